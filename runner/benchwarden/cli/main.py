@@ -1,0 +1,41 @@
+"""The entry point. Commands import what they need when they run, so that `--help` stays quick."""
+
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from benchwarden.cli import check, demo, init, measure, new, publish, run
+from benchwarden.cli.boundary import error_boundary
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (demo.demo, init.init, new.new, check.check, run.run, measure.measure):
+    app.command()(command)
+app.command()(publish.publish)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"benchwarden {version('benchwarden')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Learn whether a change made the science worse. Start with `benchwarden demo`."""
+
+
+def main() -> None:
+    with error_boundary():
+        app(prog_name="benchwarden")

@@ -1,0 +1,1 @@
+"""benchwarden.yml and test directories, parsed into typed values."""

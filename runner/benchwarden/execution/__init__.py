@@ -1,0 +1,1 @@
+"""Where and how samples run: environments, the journal and executors."""

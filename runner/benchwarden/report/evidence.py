@@ -1,0 +1,40 @@
+"""What a page shows beyond `result.json`."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+
+Columns = Mapping[str, NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Figure:
+    """An image that a script made."""
+
+    path: Path
+    caption: str
+
+
+@dataclass(frozen=True)
+class Section:
+    """Markdown that a script wrote."""
+
+    title: str
+    markdown: str
+
+
+@dataclass(frozen=True)
+class Evidence:
+    folder: Path
+    """The test directory: its readme, the readme's images and its citations."""
+    draws: Callable[[str, str, str], Sequence[Columns]]
+    """For (metric, variant, target): the columns that the metric was measured on, per draw.
+
+    They are named as in the metric's options and hold all rows, before `top` picks some. For a
+    metric with `over`, the column `target` names each row's target. Empty where there are no rows.
+    """
+    figures: Sequence[Figure] = ()
+    sections: Sequence[Section] = ()

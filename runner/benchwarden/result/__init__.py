@@ -1,0 +1,1 @@
+"""The result of a test: its model, and how it is stored."""

@@ -1,0 +1,172 @@
+"""What `result.json` holds. Everything posted to GitHub is made from this alone."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
+
+from benchwarden.result.state import State
+
+ALL = "ALL"
+"""The target of a metric that spans all targets."""
+
+DEFAULT_VARIANT = "default"
+
+
+class _Model(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
+
+
+class RunInfo(_Model):
+    """The run that a result belongs to."""
+
+    id: str
+    head: str | None = None
+    """The commit that was tested; null outside git."""
+    base: str | None = None
+    dirty: bool = False
+    """The working tree differed from `head`."""
+    platform: str | None = None
+    trusted: bool = True
+    debug: bool = False
+    started: datetime
+
+
+class MetricInfo(_Model):
+    """How a metric is defined."""
+
+    name: str
+    measure: str | None = None
+    """Null for a number that a script records."""
+    options: dict[str, JsonValue] = {}
+    """The measure's keys with their defaults filled in, and `top`, `score` and `per`."""
+    better: Literal["higher", "lower", "none"] = "none"
+    over: Literal["targets", "rows"] | None = None
+    by: str | None = None
+    reference: float | str | None = None
+    """A number or a parameter's name. The metric is then the distance from it."""
+    tolerance: str | None = None
+
+
+class DefinitionInfo(_Model):
+    """The test as it was defined for this run."""
+
+    hash: str = ""
+    path: str | None = None
+    """The test directory from the repository's root, with forward slashes."""
+    cutoffs_file: str | None = None
+    """The cutoffs file from the repository's root, if the test has one."""
+    command: str | None = None
+    scripts: list[str] = []
+    targets: int = 0
+    variants: list[str] = []
+    samples: int = 0
+    """Per target and variant."""
+    metrics: list[MetricInfo] = []
+    """The first is the test's headline."""
+    data: dict[str, str] = {}
+    """The version of each input that lives outside git."""
+    observers: list[str] = []
+
+
+class SampleCounts(_Model):
+    """Samples of all draws. Those neither done nor failed did not run."""
+
+    planned: int = 0
+    done: int = 0
+    """Ended well and wrote a readable table."""
+    failed: int = 0
+
+
+class MetricValue(_Model):
+    """One metric of one target and variant, against its cutoff."""
+
+    variant: str
+    target: str
+    """A target's name; `ALL` or a group's name for a metric with `over`."""
+    metric: str
+    value: float | None
+    """The value that decided: the second draw's if the first missed. Null if there is none."""
+    cutoff: float | None = None
+    """Of `at_least` and `at_most`, the one that was missed or else the nearer."""
+    passed: bool | None = None
+    """Null where there is a value but no cutoff."""
+    at_least: float | None = None
+    at_most: float | None = None
+    line: int | None = None
+    """The line of the cutoffs file that applies."""
+    draws: tuple[float | None, ...] = ()
+    """The value in the first and in the second draw; empty without a second draw."""
+    stochastic: bool = False
+    """The first draw missed the cutoff and the second met it."""
+    excused: bool = False
+    """It missed the cutoff, within `allowed_misses`."""
+    measured: float | None = None
+    """For a metric with a reference: the measure, of which `value` is the distance."""
+    reference: float | None = None
+    problem: str | None = None
+    """Why there is no value."""
+
+
+class FailedSample(_Model):
+    """A sample that failed, with what it takes to run it again."""
+
+    variant: str
+    target: str
+    draw: int
+    sample: int
+    seed: int
+    command: str
+    reason: str
+    log: str = ""
+    """The end of what it printed."""
+    expected: bool = False
+    """Its target is listed in `expected_failures`."""
+
+
+class FailedStep(_Model):
+    """The environment, build or script that failed."""
+
+    name: str
+    command: str
+    reason: str
+    log: str = ""
+    """The end of what it printed."""
+
+
+class Environment(_Model):
+    """Where the samples ran."""
+
+    benchwarden: str = ""
+    system: str = ""
+    python: str = ""
+    executor: str = ""
+    packages: dict[str, str] = {}
+    """The versions in the test's own environment, if it has one."""
+
+
+class Result(_Model):
+    """The outcome of one test in one run."""
+
+    format: Literal[1] = 1
+    test: str
+    """The test's path below the tests folder, such as `docking/vina`."""
+    state: State
+    reason: str
+    """Why the test has its state, in a sentence or two of plain text."""
+    run: RunInfo
+    definition: DefinitionInfo = DefinitionInfo()
+    samples: SampleCounts = SampleCounts()
+    metrics: list[MetricValue] = Field(default_factory=list)
+    comparison: None = None
+    failed_samples: list[FailedSample] = []
+    """The first 100 at most, unexpected ones first. `logs/failed-samples.log` has them all."""
+    failed_step: FailedStep | None = None
+    script_failures: list[str] = []
+    """The reasons that scripts gave to `fail`."""
+    unexpected_passes: list[str] = []
+    """Targets listed in `expected_failures` that did not fail."""
+    warnings: list[str] = []
+    cpu_hours: float = 0.0
+    wall_seconds: float = 0.0
+    environment: Environment = Environment()

@@ -1,0 +1,51 @@
+"""Reading and writing `result.json`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from benchwarden.errors import UserError
+from benchwarden.result.model import Result
+
+RESULT_FILE = "result.json"
+
+
+def write_result(result: Result, folder: Path) -> None:
+    """Replace the folder's result in one step, so that a reader never sees half of it."""
+    folder.mkdir(parents=True, exist_ok=True)
+    draft = folder / f".{RESULT_FILE}.tmp"
+    draft.write_text(result.model_dump_json(indent=1) + "\n", encoding="utf-8")
+    draft.replace(folder / RESULT_FILE)
+
+
+def read_results(path: Path) -> list[Result]:
+    """The results in a run's folder, a test's folder or one `result.json`."""
+    if not path.exists():
+        raise UserError("no such file or folder. Name the --out folder of a run.", path)
+    files = [path] if path.is_file() else list(result_files(path))
+    if not files:
+        raise UserError(f"no {RESULT_FILE} in here. Name the --out folder of a run.", path)
+    return [_read(file) for file in files]
+
+
+def result_files(folder: Path) -> Iterator[Path]:
+    """Each test's result below `folder`, passing over files of that name that samples kept."""
+    if (folder / RESULT_FILE).is_file():
+        yield folder / RESULT_FILE
+        return
+    for child in sorted(folder.iterdir()):
+        if child.is_dir() and not child.is_symlink():
+            yield from result_files(child)
+
+
+def _read(file: Path) -> Result:
+    try:
+        return Result.model_validate_json(file.read_bytes())
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(map(str, first["loc"])) or "the file"
+        raise UserError(
+            f"not a result that this version of benchwarden can read ({where}: {first['msg']}).",
+            file,
+        ) from None

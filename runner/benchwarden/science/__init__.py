@@ -1,0 +1,1 @@
+"""Measures, derived columns and cutoffs. No I/O."""

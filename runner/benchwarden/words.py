@@ -1,0 +1,67 @@
+"""Small pieces of wording that every layer's messages share."""
+
+import difflib
+import re
+from collections.abc import Iterable
+
+
+def nearest(name: str, known: Iterable[str], similarity: float = 0.6) -> str | None:
+    """The known name that `name` is most likely a slip for."""
+    by_folded = {each.casefold(): each for each in known}
+    close = difflib.get_close_matches(name.casefold(), by_folded, n=1, cutoff=similarity)
+    return by_folded[close[0]] if close else None
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known name, or else lists them."""
+    choices = list(known)
+    if close := nearest(name, choices):
+        return f"Did you mean '{close}'?"
+    return f"Choose from {listing(choices, limit=30)}." if choices else "There are none."
+
+
+def listing(names: Iterable[str], limit: int = 5) -> str:
+    """'a, b and c', or 'a, b and 7 more' beyond the limit."""
+    shown = list(names)
+    if len(shown) > limit:
+        shown = [*shown[:limit], f"{len(shown) - limit:,} more"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def counted(count: int, noun: str) -> str:
+    """'1 sample', '1,200 samples'."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def figure(value: float, *beside: float | None) -> str:
+    """A number in four digits, or in as many as tell it from the numbers it stands beside."""
+    others = [other for other in beside if other is not None and other != value]
+    for digits in range(4, 17):
+        text = _rounded(value, digits)
+        if all(text != _rounded(other, digits) for other in others):
+            return text
+    return repr(value)
+
+
+def _rounded(value: float, digits: int) -> str:
+    # Energies such as -26012.3 read badly as -2.601e+04.
+    whole_digits = len(f"{abs(value):.0f}")
+    return f"{value + 0.0:.{max(digits, whole_digits) if whole_digits < 13 else digits}g}"
+
+
+def duration(seconds: float) -> str:
+    """'0.4 s', '12 s', '3 min 20 s', '2 h 5 min'."""
+    if seconds < 9.95:
+        return f"{seconds:.2g} s"
+    minutes, rest = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    parts = [(hours, "h"), (minutes, "min")] if hours else [(minutes, "min"), (rest, "s")]
+    return " ".join(f"{count:,} {unit}" for count, unit in parts if count)
+
+
+def printable(text: str) -> str:
+    """Text that a terminal or a workflow's log shows as it is and does not obey."""
+    text = re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", text.replace("\r\n", "\n").replace("\r", "\n"))
+    text = re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "\ufffd", text)
+    # GitHub's runner obeys `::name::` at the start of a line and `##[name]` anywhere in it.
+    return re.sub(r"(?m)^([^\S\n]*)::", r"\1: :", text).replace("##[", "## [")

@@ -1,0 +1,68 @@
+"""A user's project on disk, and the `benchwarden` command run in it."""
+
+import json
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+BIN = Path(sys.executable).parent
+
+
+class Project:
+    def __init__(self, folder):
+        self.root = folder / "my lab"
+        self.out = folder / "out"
+        self.state = folder / "state"
+        self.root.mkdir()
+        self.env = {k: v for k, v in os.environ.items() if not k.startswith("GITHUB_")} | {
+            "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}",
+            "BENCHWARDEN_STATE": str(self.state),
+        }
+        self.git("init", "--quiet", "--initial-branch=main")
+
+    def write(self, path, text):
+        file = self.root / path
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(textwrap.dedent(text).lstrip("\n"), encoding="utf-8")
+        return file
+
+    def add_test(self, definition=None, cutoffs=None, name="t", files=None):
+        files = {"test.yml": definition, "cutoffs": cutoffs} | (files or {})
+        for file, text in files.items():
+            if text is not None:
+                self.write(f"scientific/{name}/{file}", text)
+
+    def git(self, *arguments):
+        who = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
+        command = ["git", *who, *arguments]
+        return subprocess.check_output(command, cwd=self.root, text=True).strip()
+
+    def commit(self, message="Change"):
+        self.git("add", "--all")
+        self.git("commit", "--quiet", "--allow-empty", "--message", message)
+        return self.git("rev-parse", "HEAD")
+
+    def start(self, *arguments, env=None):
+        return subprocess.Popen(
+            [BIN / "benchwarden", *map(str, arguments)],
+            cwd=self.root,
+            env=self.env | (env or {}),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+
+    def benchwarden(self, *arguments, env=None):
+        """Run the command; `.stdout` holds standard error too."""
+        process = self.start(*arguments, env=env)
+        output, _ = process.communicate()
+        assert "a bug in benchwarden" not in output, output
+        return subprocess.CompletedProcess(process.args, process.returncode, output)
+
+    def run(self, *arguments, env=None):
+        return self.benchwarden("run", "--out", self.out, *arguments, env=env)
+
+    def result(self, name="t"):
+        return json.loads((self.out / name / "result.json").read_text())

@@ -1,0 +1,22 @@
+"""Finding the outside programs that some tests need."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+TOOLS = ROOT / ".tools"
+
+
+def missing(what):
+    """Skip for want of `what`, except in CI, where nothing may skip."""
+    if os.environ.get("BENCHWARDEN_NO_SKIPS"):
+        pytest.fail(f"{what} is missing")
+    pytest.skip(f"needs {what}")
+
+
+def program(name):
+    search = os.pathsep.join([str(TOOLS / "conda" / "bin"), os.environ["PATH"]])
+    return shutil.which(name, path=search) or missing(name)
