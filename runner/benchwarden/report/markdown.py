@@ -1,0 +1,141 @@
+"""A result as Markdown: `summary.md`, and the body of its check run."""
+
+from collections.abc import Iterator
+
+from benchwarden.report.markup import code_block, document, table, text
+from benchwarden.result.model import DEFAULT_VARIANT, FailedSample, MetricValue, Result
+from benchwarden.result.state import State
+from benchwarden.words import counted, duration, figure
+
+SUMMARY_BYTES = 60_000
+_ROWS = 40
+_FAILED_SAMPLES = 3
+_NOTES = 10
+
+_SIGNS = {
+    State.CANCELLED: "🚫",
+    State.FAILED: "❌",
+    State.BUILD_FAILED: "🟣",
+    State.SCRIPT_FAILED: "🟣",
+    State.ERROR: "🟠",
+    State.INCONCLUSIVE: "🔵",
+    State.RUNNING: "🟡",
+    State.QUEUED: "⏳",
+    State.MEASURED: "⚪",
+    State.PASSED: "✅",
+}
+
+
+def summary(result: Result) -> str:
+    """The verdict, then what failed, then the rest, in at most `SUMMARY_BYTES`."""
+    return document([heading(result), *details(result)], SUMMARY_BYTES)
+
+
+def heading(result: Result) -> str:
+    return f"## {sign(result.state)} {text(result.test)}: {result.state}"
+
+
+def sign(state: State) -> str:
+    return _SIGNS[state]
+
+
+def details(result: Result) -> Iterator[str]:
+    """The blocks below the heading, the most important first."""
+    yield text(result.reason, 2000)
+    yield _facts(result)
+    if step := result.failed_step:
+        yield f"**Failed step:** {text(step.name)}: {text(step.reason, 1000)}"
+        yield _transcript(step.command, step.log)
+    yield from _notes("Failures that scripts reported", result.script_failures)
+    yield from _metrics(result.metrics)
+    yield from _failed_samples(result)
+    yield from _notes("Expected to fail, but passed", result.unexpected_passes)
+    yield from _notes("Warnings", result.warnings)
+
+
+def subject(metric: MetricValue) -> str:
+    """The target, and the variant if it has a name, as plain text."""
+    variant = "" if metric.variant == DEFAULT_VARIANT else f" ({metric.variant})"
+    return metric.target + variant
+
+
+def shown_value(metric: MetricValue) -> str:
+    if metric.value is None:
+        return "no value"
+    return figure(metric.value, metric.cutoff, metric.at_least, metric.at_most)
+
+
+def shown_cutoff(metric: MetricValue) -> str:
+    bounds = [("≥ ", metric.at_least), ("≤ ", metric.at_most)]
+    if metric.at_least is None and metric.at_most is None:
+        bounds = [("", metric.cutoff)]
+    return " and ".join(
+        relation + figure(bound, metric.value) for relation, bound in bounds if bound is not None
+    )
+
+
+def _facts(result: Result) -> str:
+    run, samples = result.run, result.samples
+    facts = [
+        samples.planned and f"{samples.done:,} of {counted(samples.planned, 'sample')} done",
+        samples.failed and f"{samples.failed:,} failed",
+        result.wall_seconds and duration(result.wall_seconds),
+        result.cpu_hours and f"{result.cpu_hours:,.2f} CPU hours",
+        run.head and f"commit {text(run.head[:7])}{' with local changes' if run.dirty else ''}",
+        run.platform and f"platform {text(run.platform)}",
+        run.debug and "debug run",
+    ]
+    return " · ".join(str(fact) for fact in facts if fact)
+
+
+def _metrics(metrics: list[MetricValue]) -> Iterator[str]:
+    if not metrics:
+        return
+    first = sorted(metrics, key=lambda metric: _outcome(metric)[0])[:_ROWS]
+    yield table(["Target", "Metric", "Value", "Cutoff", "Outcome"], map(_row, first))
+    if len(metrics) > len(first):
+        yield f"The report has {counted(len(metrics) - len(first), 'more value')}."
+
+
+def _row(metric: MetricValue) -> list[str]:
+    value = shown_value(metric)
+    if metric.draws and metric.draws[0] is not None:
+        value += f" (first draw {figure(metric.draws[0], metric.cutoff)})"
+    outcome = _outcome(metric)[1] + (f": {text(metric.problem)}" if metric.problem else "")
+    return [text(subject(metric)), text(metric.metric), value, shown_cutoff(metric), outcome]
+
+
+def _outcome(metric: MetricValue) -> tuple[int, str]:
+    """Its place in the table, and the words for it."""
+    if metric.passed is False:
+        return (1, "missed, within the allowed misses") if metric.excused else (0, "**missed**")
+    if metric.stochastic:
+        return 2, "met in the second draw"
+    return (3, "met") if metric.passed else (4, "not judged")
+
+
+def _failed_samples(result: Result) -> Iterator[str]:
+    unexpected = [sample for sample in result.failed_samples if not sample.expected]
+    if unexpected:
+        yield "### Failed samples"
+    for sample in unexpected[:_FAILED_SAMPLES]:
+        yield f"{_sample_name(sample)}: {text(sample.reason, 500)}"
+        yield _transcript(sample.command, sample.log)
+    if len(unexpected) > _FAILED_SAMPLES:
+        yield "The report has the others."
+
+
+def _sample_name(sample: FailedSample) -> str:
+    variant = "" if sample.variant == DEFAULT_VARIANT else f", variant {text(sample.variant)}"
+    return f"Target {text(sample.target)}{variant}, sample {sample.sample}, seed {sample.seed}"
+
+
+def _transcript(command: str, log: str) -> str:
+    return "\n".join(code_block(part) for part in (command, log) if part.strip())
+
+
+def _notes(title: str, notes: list[str]) -> Iterator[str]:
+    if notes:
+        shown = [text(note, 500) for note in notes[:_NOTES]]
+        rest = [f"and {len(notes) - _NOTES:,} more"] if len(notes) > _NOTES else []
+        yield f"### {title}\n\n" + "\n".join(f"- {note}" for note in shown + rest)
