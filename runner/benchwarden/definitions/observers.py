@@ -1,0 +1,59 @@
+"""A test's `observers` file: who hears of its failures."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchwarden.definitions.documents import find_document
+from benchwarden.errors import UserError
+from benchwarden.tables.text import read_text
+
+_ADDRESS = r"[\w.%+'=-]+@[\w-]+(?:\.[\w-]+)+"
+_HANDLE = r"@[A-Za-z0-9][A-Za-z0-9_-]*(?:/[A-Za-z0-9][A-Za-z0-9._-]*)?"
+_WHO = re.compile(f"{_ADDRESS}|{_HANDLE}")
+# As mail programs copy it: Ada Lovelace <ada@example.org>
+_NAMED_ADDRESS = re.compile(rf'(?:"[^"]*"\s*|[^,;<>@"]*)<({_ADDRESS})>')
+
+
+@dataclass(frozen=True)
+class Observer:
+    who: str
+    """A mail address, an @handle or an @org/team."""
+    branch: str | None = None
+    """The one branch that they watch; None for all."""
+    lead: bool = False
+
+
+def read_observers(folder: Path) -> list[Observer]:
+    path = find_document(folder, "observers")
+    if path is None:
+        return []
+    observers = [
+        observer
+        for number, line in enumerate(read_text(path).split("\n"), start=1)
+        for observer in _read_line(line, path, number)
+    ]
+    return list(dict.fromkeys(observers))
+
+
+def _read_line(line: str, path: Path, number: int) -> list[Observer]:
+    before, _, people = re.sub(r"(^|\s)#.*", "", line).rpartition(":")
+    scope = before.strip()
+    if re.search(r"[\s:,]", scope) or _WHO.fullmatch(scope):
+        raise UserError(
+            f"'{scope}' is not the name of a branch. "
+            "Write each line as 'who', 'BRANCH: who' or 'lead: who'.",
+            path,
+            number,
+        )
+    names = re.findall(r"[^\s,;]+", _NAMED_ADDRESS.sub(r" \1 ", people))
+    for name in names:
+        if not _WHO.fullmatch(name):
+            raise UserError(
+                f"'{name}' is neither a mail address nor a GitHub name. "
+                "Write name@example.org, @handle or @org/team.",
+                path,
+                number,
+            )
+    lead = scope.lower() == "lead"
+    return [Observer(name, None if lead else scope or None, lead) for name in names]

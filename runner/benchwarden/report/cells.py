@@ -1,0 +1,42 @@
+"""One metric's value in words, as tables, panels and JUnit show it."""
+
+from dataclasses import dataclass
+
+from benchwarden.report.states import Outcome
+from benchwarden.result.model import MetricValue
+from benchwarden.words import figure
+
+
+@dataclass(frozen=True)
+class Cell:
+    metric: str
+    outcome: Outcome
+    value: str
+    cutoff: str
+    """Such as '≥ 0.5'; empty if there is none."""
+    notes: list[str]
+
+
+def cell(value: MetricValue) -> Cell:
+    # A miss must never round to its cutoff, so each number gets the digits that tell them apart.
+    numbers = [value.value, *value.draws, value.at_least, value.at_most, value.cutoff]
+
+    def number(each: float | None) -> str:
+        return "no value" if each is None else figure(each, *numbers)
+
+    notes = [value.problem] if value.problem else []
+    if value.measured is not None and value.reference is not None:
+        measured = figure(value.measured, value.reference)
+        notes.append(f"measured {measured}, reference {figure(value.reference, value.measured)}")
+    if value.draws:
+        notes.append(", ".join(f"draw {n}: {number(v)}" for n, v in enumerate(value.draws, 1)))
+
+    if value.at_least is not None and value.at_most is not None:
+        cutoff = f"{number(value.at_least)} to {number(value.at_most)}"
+    elif value.at_least is not None:
+        cutoff = f"≥ {number(value.at_least)}"
+    elif value.at_most is not None:
+        cutoff = f"≤ {number(value.at_most)}"
+    else:
+        cutoff = "" if value.cutoff is None else number(value.cutoff)
+    return Cell(value.metric, Outcome.of(value), number(value.value), cutoff, notes)

@@ -1,0 +1,76 @@
+"""What people and scripts add to a page: figures, sections, the readme and citations."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from markupsafe import Markup
+
+from benchwarden.definitions.citations import Citation, read_citations
+from benchwarden.definitions.readme import read_readme
+from benchwarden.errors import UserError
+from benchwarden.report.evidence import Evidence, Figure, Section
+from benchwarden.report.images import Images, NotShown
+from benchwarden.report.prose import MAX_CHARACTERS, prose
+from benchwarden.words import counted
+
+MAX_FIGURES = 60
+MAX_SECTIONS = 60
+MAX_SECTION_CHARACTERS = 2 * MAX_CHARACTERS
+"""Of all sections together."""
+
+
+@dataclass(frozen=True)
+class Picture:
+    caption: str
+    name: str
+    uri: str = ""
+    problem: str = ""
+
+
+@dataclass
+class Documents:
+    pictures: list[Picture] = field(default_factory=list)
+    sections: list[tuple[str, Markup]] = field(default_factory=list)
+    script_notes: list[str] = field(default_factory=list)
+    readme: Markup = field(default_factory=Markup)
+    readme_notes: list[str] = field(default_factory=list)
+    citations: list[Citation] = field(default_factory=list)
+
+
+def documents(evidence: Evidence) -> Documents:
+    found, images = Documents(), Images()
+    found.pictures = [_picture(figure, images) for figure in evidence.figures[:MAX_FIGURES]]
+    sections = _that_fit(list(evidence.sections[:MAX_SECTIONS]))
+    found.sections = [(s.title, prose(s.markdown, evidence.folder, images)) for s in sections]
+    for noun, count in {
+        "more figure": len(evidence.figures) - len(found.pictures),
+        "more section": len(evidence.sections) - len(sections),
+    }.items():
+        if count:
+            found.script_notes.append(f"Left out: {counted(count, noun)}.")
+    try:
+        _add_readme(found, evidence.folder, images)
+        found.citations = read_citations(evidence.folder)
+    except (UserError, OSError) as error:
+        found.readme_notes.append(f"Not shown: {error}")
+    return found
+
+
+def _picture(figure: Figure, images: Images) -> Picture:
+    try:
+        return Picture(figure.caption, figure.path.name, uri=images.embed(figure.path))
+    except NotShown as why:
+        return Picture(figure.caption, figure.path.name, problem=str(why))
+
+
+def _that_fit(sections: list[Section]) -> list[Section]:
+    while sum(min(len(s.markdown), MAX_CHARACTERS) for s in sections) > MAX_SECTION_CHARACTERS:
+        sections.pop()
+    return sections
+
+
+def _add_readme(found: Documents, folder: Path, images: Images) -> None:
+    if readme := read_readme(folder):
+        found.readme = prose(readme.markdown(), folder, images)
+        if unanswered := [heading.lower() for heading, _ in readme.unanswered()]:
+            found.readme_notes.append(f"The readme leaves open: {'; '.join(unanswered)}.")

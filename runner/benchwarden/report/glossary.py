@@ -1,0 +1,96 @@
+"""What each metric means, in words."""
+
+from collections.abc import Mapping
+from string import Formatter
+
+from pydantic import JsonValue
+
+from benchwarden.result.model import MetricInfo
+
+_MEASURES = {
+    "pnear": "PNear, the Boltzmann weight by {score} that lies near zero {rmsd}, with "
+    "λ = {lambda} and kT = {kT}: 1 is a perfect funnel and 0 is none",
+    "weighted_rmsd": "The mean of {rmsd}, Boltzmann-weighted by {score} with kT = {kT}",
+    "mean": "The mean of {column}",
+    "median": "The median of {column}",
+    "min": "The lowest {column}",
+    "max": "The highest {column}",
+    "sd": "The standard deviation of {column}",
+    "quantile": "The {q} quantile of {column}",
+    "fraction": "The share of rows with {column} {bound}",
+    "count": "The number of rows with {column} {bound}",
+    "energy_gap": "The best {score} where {rmsd} is beyond {radius}, less the best of all",
+    "discrimination": "The discrimination score: how far the best {score} at low {rmsd} lies "
+    "from the best at high {rmsd}, summed over six cuts",
+    "pearson": "Pearson's correlation of {x} and {y}",
+    "spearman": "Spearman's rank correlation of {x} and {y}",
+    "kendall": "Kendall's rank correlation of {x} and {y}",
+    "r2": "R² of {y} against {x}",
+    "slope": "The slope of the least-squares line of {y} against {x}",
+    "mae": "The mean absolute difference of {x} and {y}",
+    "rmse": "The root-mean-square difference of {x} and {y}",
+    "classified": "The share of rows in which {x} and {y} are both above {threshold}, both below "
+    "its negative, or both between",
+    "accuracy": "The share of rows in which {x} and {y} agree",
+    "roc_auc": "The area under the ROC curve of {x} and {y}",
+    "sequence_recovery": "The share of equal positions in the sequences {x} and {y}",
+    "kl_divergence": "The Kullback–Leibler divergence of the letter frequencies of {x} and {y}",
+    "profile_similarity": "One less the Jensen–Shannon divergence, in bits, of the letter "
+    "frequencies of {x} and {y}",
+    "capri": "The best CAPRI class by {fnat}, {lrms} and {irms}, from 0 (incorrect) to 3 (high)",
+}
+_OVER = {"targets": "Taken over a row per target", "rows": "Pools the rows of all targets"}
+
+
+def definition(info: MetricInfo) -> str:
+    sentences = [_measure(info), selection(info)]
+    if info.over:
+        sentences.append(_OVER[info.over] + (f", for each {info.by}" if info.by else ""))
+    if info.reference is not None:
+        reference = _text(info.reference)
+        sentences.append(f"The value shown is its distance from the reference, {reference}")
+    if info.better != "none":
+        sentences.append(f"{info.better.capitalize()} is better")
+    if info.tolerance:
+        sentences.append(f"The tolerance is {info.tolerance}")
+    return " ".join(f"{sentence}." for sentence in sentences if sentence)
+
+
+def parameters(info: MetricInfo) -> str:
+    """What must stand beside every value of the metric, because it means nothing without."""
+    if info.reference is not None:
+        return "distance from reference"
+    if info.measure != "pnear":
+        return ""
+    return f"λ = {_text(info.options.get('lambda'))}, kT = {_text(info.options.get('kT'))}"
+
+
+def selection(info: MetricInfo) -> str:
+    """Which rows the metric keeps, if not all."""
+    top = info.options.get("top")
+    if top is None:
+        return ""
+    rows = {"1": "row"}.get(_text(top), f"{_text(top)} of the rows" if "%" in str(top) else "")
+    each = f" of each {per}" if (per := info.options.get("per")) else ""
+    return f"Uses only the best {rows or f'{_text(top)} rows'}{each} by {info.options.get('score')}"
+
+
+def _measure(info: MetricInfo) -> str:
+    if info.measure is None:
+        return "A number that a script records"
+    options = {key: _text(value) for key, value in info.options.items() if value is not None}
+    phrase = _MEASURES.get(info.measure, "")
+    words = options | {"bound": _bound(options)}
+    if phrase and all(key in words for _, key, _, _ in Formatter().parse(phrase) if key):
+        return phrase.format_map(words)
+    keys = ", ".join(f"{key} = {value}" for key, value in options.items())
+    return f"The measure {info.measure}" + (f", with {keys}" if keys else "")
+
+
+def _bound(options: Mapping[str, str]) -> str:
+    signs = {"above": "≥", "below": "≤"}
+    return " and ".join(f"{sign} {options[key]}" for key, sign in signs.items() if key in options)
+
+
+def _text(value: JsonValue) -> str:
+    return f"{value:.12g}" if isinstance(value, float) else str(value)

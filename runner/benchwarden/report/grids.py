@@ -1,0 +1,130 @@
+"""The tables of metrics against cutoffs: a row per target, the misses first."""
+
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from benchwarden.report.cells import Cell, cell
+from benchwarden.report.states import Outcome
+from benchwarden.report.values import Values
+from benchwarden.result.model import ALL, MetricInfo
+from benchwarden.words import figure
+
+MAX_COLUMNS = 8
+"""More would push a miss off the screen, so further metrics go into further tables."""
+MAX_GRIDS = 12
+MAX_ROWS = 200
+MAX_CELLS = 2400
+OPEN_ROWS = 20
+"""Rows beyond these are folded away."""
+SUMMARY_FROM = 10
+
+
+@dataclass(frozen=True)
+class Row:
+    target: str
+    variant: str
+    """Set only where there are too many variants to stand side by side."""
+    outcome: Outcome
+    cells: list[Cell | None]
+
+
+@dataclass(frozen=True)
+class Summary:
+    """One column, over all of its targets."""
+
+    tally: list[tuple[Outcome, int]]
+    median: str
+    extent: str
+
+
+@dataclass(frozen=True)
+class Grid:
+    corner: str
+    """What the rows are."""
+    metrics: list[MetricInfo]
+    variants: list[str]
+    """The labels of each metric's columns."""
+    rows: list[Row]
+    summaries: list[Summary]
+    left_out: int
+    left_out_misses: int
+
+
+def grids(values: Values) -> tuple[list[Grid], list[str]]:
+    """The tables, gravest first, and the names of the metrics that found no room."""
+    groups = [(metrics, values.targets(metrics)) for metrics in _groups(values)]
+    groups.sort(key=lambda group: min(group[1][0][1], Outcome.MET))
+    shown = groups[:MAX_GRIDS]
+    left_out = [info.name for metrics, _ in groups[MAX_GRIDS:] for info in metrics]
+    return [_grid(values, *group, MAX_CELLS // len(shown)) for group in shown], left_out
+
+
+def _side_by_side(values: Values) -> bool:
+    return len(values.variants) <= MAX_COLUMNS
+
+
+def _groups(values: Values) -> Iterator[list[MetricInfo]]:
+    """Metrics that have the same rows and fit into one table."""
+    alike: dict[tuple[bool, str | None], list[MetricInfo]] = defaultdict(list)
+    for info in values.metrics:
+        alike[info.over is not None, info.by].append(info)
+    for metrics in alike.values():
+        size = MAX_COLUMNS // (len(values.variants) if _side_by_side(values) else 1)
+        yield from (metrics[start : start + size] for start in range(0, len(metrics), size))
+
+
+def _grid(
+    values: Values, metrics: list[MetricInfo], targets: list[tuple[str, Outcome]], room: int
+) -> Grid:
+    if _side_by_side(values):
+        variants = [values.label(variant) for variant in values.variants]
+        keys = [(target, "", outcome) for target, outcome in targets]
+    else:
+        variants = [""]
+        keys = _a_row_per_variant(values, metrics, targets)
+    limit = min(MAX_ROWS, room // (len(metrics) * len(variants)))
+    rows = [
+        Row(target, variant, outcome, _cells(values, metrics, target, variant))
+        for target, variant, outcome in keys[:limit]
+    ]
+    summaries = []
+    if len(keys) >= SUMMARY_FROM:
+        columns = [[each] for each in values.variants] if len(variants) > 1 else [values.variants]
+        summaries = [_summary(values, info.name, each) for info in metrics for each in columns]
+    pooled = [target for target, _ in targets[:2]] == [ALL]
+    corner = "All targets together" if pooled else metrics[0].by or "Target"
+    misses = sum(outcome <= Outcome.MISSING for _, _, outcome in keys[limit:])
+    return Grid(corner, metrics, variants, rows, summaries, len(keys) - len(rows), misses)
+
+
+def _a_row_per_variant(
+    values: Values, metrics: list[MetricInfo], targets: list[tuple[str, Outcome]]
+) -> list[tuple[str, str, Outcome]]:
+    keys = [
+        (target, variant, min(outcomes))
+        for target, _ in targets
+        for variant in values.variants
+        if (outcomes := [Outcome.of(value) for value in values.at(metrics, variant, target)])
+    ]
+    return sorted(keys, key=lambda key: min(key[2], Outcome.MET))
+
+
+def _cells(
+    values: Values, metrics: list[MetricInfo], target: str, variant: str
+) -> list[Cell | None]:
+    variants = [variant] if variant else values.variants
+    found = [values.column(info.name, each).get(target) for info in metrics for each in variants]
+    return [cell(value) if value else None for value in found]
+
+
+def _summary(values: Values, metric: str, variants: list[str]) -> Summary:
+    column = [value for variant in variants for value in values.column(metric, variant).values()]
+    tally = sorted(Counter(map(Outcome.of, column)).items())
+    numbers = [value.value for value in column if value.value is not None]
+    if not numbers:
+        return Summary(tally, "", "")
+    low, high = min(numbers), max(numbers)
+    extent = f"{figure(low, high)} to {figure(high, low)}"
+    return Summary(tally, figure(statistics.median(numbers)), extent)

@@ -1,0 +1,81 @@
+"""A result as JUnit XML, which is red exactly when the test is."""
+
+import heapq
+import re
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from benchwarden.report.cells import cell
+from benchwarden.report.states import Outcome
+from benchwarden.result.model import FailedSample, FailedStep, MetricValue, Result
+from benchwarden.result.state import State
+from benchwarden.words import printable
+
+MAX_VALUES = 5000
+"""Readers of JUnit choke on far fewer cases than a test may have targets."""
+
+_VERDICTS = {
+    State.PASSED: None,
+    State.MEASURED: "skipped",
+    State.FAILED: "failure",
+    State.INCONCLUSIVE: "failure",
+}
+
+
+def junit(result: Result) -> str:
+    """A case for the verdict, then one for each value and each failed sample."""
+    cases = [_verdict(result)]
+    kept = heapq.nsmallest(MAX_VALUES, result.metrics, key=Outcome.of)
+    cases += [_value(result, value) for value in kept]
+    cases += [_sample(result, sample) for sample in result.failed_samples]
+    if left_out := len(result.metrics) - len(kept):
+        name = f"{left_out:,} more values"
+        cases.append(_case(result, name, "skipped", "They are in result.json."))
+
+    counts = {"tests": str(len(cases)), "time": f"{result.wall_seconds:.3f}"}
+    for name, tag in {"failures": "failure", "errors": "error", "skipped": "skipped"}.items():
+        counts[name] = str(sum(case.find(tag) is not None for case in cases))
+    root = Element("testsuites", counts)
+    started = result.run.started.strftime("%Y-%m-%dT%H:%M:%S")
+    SubElement(root, "testsuite", counts, name=result.test, timestamp=started).extend(cases)
+    indent(root)
+    xml = re.sub("[\ufffe\uffff]", "\ufffd", printable(tostring(root, encoding="unicode")))
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{xml}\n'
+
+
+def _verdict(result: Result) -> Element:
+    details = result.script_failures + ([_log(result.failed_step)] if result.failed_step else [])
+    tag = _VERDICTS.get(result.state, "error")
+    case = _case(result, "verdict", tag, f"{result.state}: {result.reason}", "\n".join(details))
+    case.set("time", f"{result.wall_seconds:.3f}")
+    return case
+
+
+def _value(result: Result, value: MetricValue) -> Element:
+    shown = cell(value)
+    cutoff = f", cutoff {shown.cutoff}" if shown.cutoff else ""
+    message = "; ".join([f"{shown.outcome.look.label}: {shown.value}{cutoff}", *shown.notes])
+    tag: str | None = "skipped"
+    if shown.outcome in (Outcome.MET, Outcome.STOCHASTIC):
+        tag = None
+    elif shown.outcome <= Outcome.MISSING and result.state.exit_code:
+        tag = "failure"
+    return _case(result, f"{value.target} ({value.variant}): {value.metric}", tag, message)
+
+
+def _sample(result: Result, sample: FailedSample) -> Element:
+    name = f"{sample.target} ({sample.variant}): draw {sample.draw}, sample {sample.sample}"
+    tag = "error" if result.state.exit_code and not sample.expected else "skipped"
+    return _case(result, name, tag, f"{sample.reason} (seed {sample.seed})", _log(sample))
+
+
+def _log(failed: FailedSample | FailedStep) -> str:
+    return f"$ {failed.command}\n{failed.log}"
+
+
+def _case(result: Result, name: str, tag: str | None, message: str, details: str = "") -> Element:
+    case = Element("testcase", classname=result.test, name=name)
+    if tag:
+        SubElement(case, tag, message=message).text = details
+    else:
+        SubElement(case, "system-out").text = message
+    return case

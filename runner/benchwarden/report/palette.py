@@ -1,0 +1,10 @@
+"""The colours of plots, which the page's key to them shares."""
+
+from benchwarden.report.states import RED
+
+INK = "#1f2630"
+RULE = "#8a939e"
+POINTS = "#1f6fb5"
+EARLIER = "#e0982b"
+"""The first draw, where there was a second."""
+LINE_COLOURS = {"cutoff": RED.ink, "parameter": "#555e68", "value": INK}

@@ -1,0 +1,196 @@
+"""The page's plots: a panel per target with a plot per variant, the misses first."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from benchwarden.report.cells import Cell, cell
+from benchwarden.report.evidence import Evidence
+from benchwarden.report.glossary import selection
+from benchwarden.report.images import data_uri
+from benchwarden.report.points import ALWAYS_KEPT, MAX_POINTS, Frame, Points, frames, points
+from benchwarden.report.states import Outcome
+from benchwarden.report.values import Values
+from benchwarden.report.views import Line, View, cutoff_lines, lines, views
+from benchwarden.result.model import MetricInfo
+from benchwarden.words import counted
+
+MAX_PLOTS = 24
+MAX_VARIANTS = 6
+ROOM = 1_500_000
+"""Bytes of a page for its plots."""
+OVERVIEW_FROM = 25
+"""With this many targets, a metric also gets a histogram of its values."""
+MAX_OVERVIEWS = 3
+
+
+@dataclass(frozen=True)
+class Plot:
+    variant: str
+    cells: list[Cell]
+    uri: str = ""
+    key: list[tuple[str, str]] = field(default_factory=list)
+    """Each mark's role and label."""
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Panel:
+    target: str
+    outcome: Outcome
+    plots: list[Plot]
+
+
+@dataclass
+class Gallery:
+    """The panels of one view."""
+
+    title: str
+    metrics: list[MetricInfo]
+    panels: list[Panel] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _Data:
+    """What one plot is drawn from."""
+
+    variant: str
+    cells: list[Cell]
+    draws: list[Points]
+    lines: list[Line]
+
+
+def galleries(values: Values, evidence: Evidence) -> list[Gallery]:
+    overview = _overview(values)
+    targets = {view: values.targets(view.metrics) for view in views(values.metrics)}
+    found = {view: Gallery(view.title, view.metrics) for view in targets}
+    queue = [(view, *each) for view in targets for each in targets[view][:MAX_PLOTS]]
+    queue.sort(key=lambda each: (min(each[2], Outcome.MET), each[0].over is None))
+    plots = [plot for panel in overview.panels for plot in panel.plots]
+    untried = {view: len(targets[view]) for view in targets}
+    for view, target, outcome in queue:
+        if len(plots) >= MAX_PLOTS or sum(len(plot.uri) for plot in plots) > ROOM:
+            break
+        untried[view] -= 1
+        if drawn := _target_plots(view, target, values, evidence):
+            found[view].panels.append(Panel(target, outcome, drawn))
+            plots += drawn
+    for view, gallery in found.items():
+        # A view whose targets turned out to have nothing to plot has left nothing out.
+        if gallery.panels or untried[view] == len(targets[view]):
+            gallery.notes = _gallery_notes(view, untried[view], len(values.variants))
+    ordered = sorted(found.values(), key=_gravity)
+    return [gallery for gallery in (*ordered, overview) if gallery.panels or gallery.notes]
+
+
+def _gravity(gallery: Gallery) -> Outcome:
+    return min([Outcome.MET, *(panel.outcome for panel in gallery.panels)])
+
+
+def _gallery_notes(view: View, untried: int, variants: int) -> list[str]:
+    notes = [
+        f"{info.name}: {rows[0].lower()}{rows[1:]}; all rows are drawn."
+        for info in view.metrics
+        if (rows := selection(info))
+    ]
+    if untried:
+        notes.append(f"Left out: the plots of {counted(untried, 'target')}. Misses come first.")
+    if variants > MAX_VARIANTS:
+        notes.append(f"Each target shows {MAX_VARIANTS} of {variants} variants, misses first.")
+    return notes
+
+
+def _target_plots(view: View, target: str, values: Values, evidence: Evidence) -> list[Plot]:
+    data = []
+    try:
+        for variant in values.variants_of(view.metrics, target, MAX_VARIANTS):
+            own = list(values.at(view.metrics, variant, target))
+            # A second draw is made for the metric that missed, which may be any of them.
+            asked = max(own, key=lambda value: len(value.draws) * _has_columns(view, value.metric))
+            draws = [points(view, each) for each in evidence.draws(asked.metric, variant, target)]
+            data.append(_Data(values.label(variant), [*map(cell, own)], draws, lines(view, own)))
+    except Exception as error:  # The result matters more than any plot of it.
+        return [Plot("", [], notes=[_apology(error)])]
+    # One number is in the table already.
+    if all(len(draw.x) < 2 for each in data for draw in each.draws):
+        return []
+    return _plots(view, data)
+
+
+def _has_columns(view: View, metric: str) -> bool:
+    """Whether the metric's rows hold both axes; one that a funnel took in may have only one."""
+    info = next(info for info in view.metrics if info.name == metric)
+    return view.kind != "funnel" or "rmsd" in info.options
+
+
+def _overview(values: Values) -> Gallery:
+    gallery = Gallery("Values across all targets", [])
+    for info in values.metrics:
+        columns = {each: values.column(info.name, each) for each in values.variants[:MAX_VARIANTS]}
+        if max(map(len, columns.values())) < OVERVIEW_FROM or len(gallery.panels) == MAX_OVERVIEWS:
+            continue
+        data = []
+        for variant, column in columns.items():
+            numbers = np.array([each.value for each in column.values() if each.value is not None])
+            cutoffs = [*{(each.at_least, each.at_most): each for each in column.values()}.values()]
+            common = [*cutoff_lines("x", cutoffs[0])] if len(cutoffs) == 1 else []
+            data.append(_Data(values.label(variant), [], [Points(numbers, numbers)], common))
+        view = View("distribution", info.name, None, "targets", None)
+        gallery.panels.append(Panel(info.name, Outcome.UNJUDGED, _plots(view, data)))
+    return gallery
+
+
+def _plots(view: View, data: Sequence[_Data]) -> list[Plot]:
+    plots = [Plot(each.variant, each.cells, notes=["There are no rows to plot."]) for each in data]
+    filled = {at: each for at, each in enumerate(data) if any(len(d.x) for d in each.draws)}
+    if not filled:
+        return plots
+    try:
+        from benchwarden.report.plots import draw
+
+        with np.errstate(all="ignore"):
+            scales = frames(view, [(each.draws, each.lines) for each in filled.values()])
+            for (at, each), frame in zip(filled.items(), scales, strict=True):
+                uri = data_uri(draw(view, each.draws, each.lines, frame))
+                notes = _notes(view, each.draws, frame)
+                if len(set(scales)) > 1:
+                    notes.append("The variants' scales differ.")
+                plots[at] = replace(plots[at], uri=uri, key=_key(view, each, frame), notes=notes)
+    except Exception as error:  # The result matters more than any plot of it.
+        return [plot if plot.uri else replace(plot, notes=[_apology(error)]) for plot in plots]
+    return plots
+
+
+def _key(view: View, data: _Data, frame: Frame) -> list[tuple[str, str]]:
+    noun = "target" if view.over == "targets" else "row"
+    *earlier, last = (counted(len(draw.x), noun) for draw in data.draws)
+    key = [("earlier", f"draw {number}, {rows}") for number, rows in enumerate(earlier, 1)]
+    key.append(("points", f"draw {len(data.draws)}, {last}" if earlier else last))
+    if view.kind == "funnel":
+        key.append(("best", f"lowest {view.y}"))
+    if frame.diagonal:
+        key.append(("diagonal", "equal values"))
+    for line in data.lines:
+        key.append((line.role, line.label + ("" if frame.holds(line) else " (off the scale)")))
+    return list(dict.fromkeys(key))
+
+
+def _notes(view: View, draws: Sequence[Points], frame: Frame) -> list[str]:
+    notes = []
+    if beyond := sum(int(frame.outside(draw).sum()) for draw in draws):
+        marked = ", marked ▲ at its edge" if view.y else ", left out"
+        notes.append(f"{counted(beyond, 'outlier')} beyond the scale{marked}.")
+    if view.y and any(len(draw.x) > MAX_POINTS for draw in draws):
+        kept = "lowest-scoring" if view.kind == "funnel" else "most outlying"
+        notes.append(
+            f"Thinned to {MAX_POINTS:,} points: the {ALWAYS_KEPT} {kept} and a random choice."
+        )
+    if not_finite := sum(draw.not_finite for draw in draws):
+        notes.append(f"{counted(not_finite, 'row')} without a finite number left out.")
+    return notes
+
+
+def _apology(error: Exception) -> str:
+    return f"This plot could not be drawn ({type(error).__name__}: {error})."

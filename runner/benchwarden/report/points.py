@@ -1,0 +1,140 @@
+"""The points of a plot: which are drawn, and on what scale."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from benchwarden.report.evidence import Columns
+from benchwarden.report.views import Line, View
+
+Numbers = NDArray[np.float64]
+Span = tuple[float, float]
+
+MAX_POINTS = 4000
+ALWAYS_KEPT = 500
+MAX_LABELS = 20
+
+
+@dataclass(frozen=True)
+class Points:
+    """One draw's rows. In a distribution, `y` is `x` again."""
+
+    x: Numbers
+    y: Numbers
+    labels: Sequence[str] = ()
+    not_finite: int = 0
+
+
+@dataclass(frozen=True)
+class Frame:
+    x: Span
+    y: Span
+    diagonal: bool = False
+    """Both axes measure the same thing, on the same scale."""
+
+    def holds(self, line: Line) -> bool:
+        low, high = self.x if line.axis == "x" else self.y
+        return low <= line.at <= high
+
+    def outside(self, points: Points) -> NDArray[np.bool_]:
+        (left, right), (bottom, top) = self.x, self.y
+        return (points.x < left) | (points.x > right) | (points.y < bottom) | (points.y > top)
+
+
+def points(view: View, columns: Columns) -> Points:
+    x = np.asarray(columns[view.x], dtype=float)
+    y = np.asarray(columns[view.y or view.x], dtype=float)
+    finite = np.isfinite(x) & np.isfinite(y)
+    labels = []
+    if view.over and "target" in columns and len(x) <= MAX_LABELS:
+        labels = [str(target) for target in np.asarray(columns["target"])[finite]]
+    return Points(x[finite], y[finite], labels, int((~finite).sum()))
+
+
+def frames(view: View, variants: Sequence[tuple[list[Points], list[Line]]]) -> list[Frame]:
+    """A frame for each variant. They share an axis unless that would flatten one of them."""
+    own = [_frame(view, draws, lines) for draws, lines in variants]
+    xs, ys = _shared([each.x for each in own]), _shared([each.y for each in own])
+    if view.kind != "pairs":
+        return [Frame(x, y) for x, y in zip(xs, ys, strict=True)]
+    differences = any(info.measure in ("mae", "rmse", "classified") for info in view.metrics)
+    return [
+        Frame(_union([x, y]), _union([x, y]), diagonal=True)
+        if differences or _alike([x, y], stretch=1.6)
+        else Frame(x, y)
+        for x, y in zip(xs, ys, strict=True)
+    ]
+
+
+def thinned(view: View, all_points: Points) -> Points:
+    """A seeded choice that keeps a funnel's lowest scores, or else the farthest outliers."""
+    x, y = all_points.x, all_points.y
+    if len(x) <= MAX_POINTS:
+        return all_points
+    interest = y if view.kind == "funnel" else -_strangeness(x, y)
+    order = np.argpartition(interest, ALWAYS_KEPT)
+    rest = np.random.default_rng(0).choice(order[ALWAYS_KEPT:], MAX_POINTS - ALWAYS_KEPT, False)
+    kept = np.concatenate([rest, order[:ALWAYS_KEPT]])
+    return Points(x[kept], y[kept])
+
+
+def _strangeness(x: Numbers, y: Numbers) -> Numbers:
+    """The Mahalanobis distance, squared: large off the trend and at its ends."""
+    centred = np.stack([x - x.mean(), y - y.mean()]) / [[x.std() or 1], [y.std() or 1]]
+    distance: Numbers = (centred * (np.linalg.pinv(np.cov(centred)) @ centred)).sum(axis=0)
+    return distance
+
+
+def _frame(view: View, draws: list[Points], lines: list[Line]) -> Frame:
+    x, y = np.concatenate([d.x for d in draws]), np.concatenate([d.y for d in draws])
+    if view.kind == "funnel":
+        # The best-scoring point of each draw decides most measures, so it is always in sight.
+        best = [float(d.x[d.y.argmin()]) for d in draws if len(d.x)]
+        xs = (min(0.0, x.min()), max(_far_end(x, x.min(), 0.9, 5 * view.largest("lambda")), *best))
+        ys = (y.min(), _far_end(y, y.min(), 0.5, 20 * view.largest("kT")))
+    elif view.kind == "distribution" and len(x) > MAX_LABELS:
+        middle = float(np.median(x))
+        xs = ys = (-_far_end(-x, -middle, 0.95), _far_end(x, middle, 0.95))
+    else:
+        xs, ys = (x.min(), x.max()), (y.min(), y.max())
+    xs = _padded(xs, [line.at for line in lines if line.axis == "x"])
+    if view.kind == "distribution":
+        return Frame(xs, xs)
+    return Frame(xs, _padded(ys, [line.at for line in lines if line.axis == "y"]))
+
+
+def _far_end(values: Numbers, start: float, bulk: float, least_reach: float = 0.0) -> float:
+    """The highest value that is not an outlier, judged by how far the bulk is from `start`."""
+    reaches = (
+        np.quantile(values, [bulk, (1 + bulk) / 2, (9 + bulk) / 10, 1], method="lower") - start
+    )
+    # Where most samples find the same minimum, the bulk has no width: look further out.
+    reach = next((each for each in reaches if each > 1e-6 * abs(start)), 0.0)
+    fence = max(5 * reach, least_reach)
+    if not reach or values.max() <= start + 1.5 * fence:
+        return float(values.max())
+    return float(values[values <= start + fence].max())
+
+
+def _padded(span: Span, marks: Iterable[float]) -> Span:
+    """The span with a margin, widened to the marks that are near enough not to flatten it."""
+    low, high = span
+    reach = 10 * (high - low) if high - low > 1e-6 * abs(low) else np.inf
+    low, high = _union([span, *((at, at) for at in marks if low - reach <= at <= high + reach)])
+    margin = max(0.05 * (high - low), 1e-9 * abs(low)) if high > low else 0.05 * abs(low) or 0.5
+    return low - margin, high + margin
+
+
+def _shared(spans: list[Span]) -> list[Span]:
+    return [_union(spans)] * len(spans) if _alike(spans, stretch=4) else spans
+
+
+def _alike(spans: list[Span], stretch: float) -> bool:
+    low, high = _union(spans)
+    return high - low <= stretch * min(end - start for start, end in spans)
+
+
+def _union(spans: list[Span]) -> Span:
+    return float(min(low for low, _ in spans)), float(max(high for _, high in spans))

@@ -1,0 +1,89 @@
+"""How each state looks. A colour never stands alone: a symbol and a label go with it."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+from benchwarden.result.model import MetricValue
+from benchwarden.result.state import State
+
+
+@dataclass(frozen=True)
+class Colour:
+    name: str
+    ink: str
+    """For text and lines; readable on white and on `wash`."""
+    wash: str
+
+
+GREEN = Colour("green", "#17702f", "#e9f6ec")
+RED = Colour("red", "#c01527", "#fdecec")
+GREY = Colour("grey", "#555e68", "#eff1f4")
+BLUE = Colour("blue", "#0b5cc4", "#e7f1fe")
+MAGENTA = Colour("magenta", "#a8128f", "#fceaf8")
+ORANGE = Colour("orange", "#b04600", "#ffeedd")
+YELLOW = Colour("yellow", "#7d5e00", "#fff7d1")
+WHITE = Colour("white", "#555e68", "#ffffff")
+COLOURS = (GREEN, RED, GREY, BLUE, MAGENTA, ORANGE, YELLOW, WHITE)
+
+
+@dataclass(frozen=True)
+class Look:
+    label: str
+    symbol: str
+    colour: Colour
+    meaning: str = ""
+
+
+STATE_LOOKS = {
+    State.PASSED: Look("Passed", "✓", GREEN),
+    State.FAILED: Look("Failed", "✗", RED, "a scientific failure"),
+    State.MEASURED: Look("Measured", "○", GREY, "neither passed nor failed"),
+    State.INCONCLUSIVE: Look("Inconclusive", "?", BLUE, "a person must look"),
+    State.BUILD_FAILED: Look("Build failed", "!", MAGENTA, "a technical failure"),
+    State.SCRIPT_FAILED: Look("Script failed", "!", MAGENTA, "a technical failure"),
+    State.ERROR: Look("Error", "!", ORANGE, "the platform failed, not the code"),
+    State.CANCELLED: Look("Cancelled", "–", GREY, "no verdict"),
+    State.RUNNING: Look("Running", "…", YELLOW, "no verdict yet"),
+    State.QUEUED: Look("Queued", "…", WHITE, "no verdict yet"),
+}
+
+
+class Outcome(IntEnum):
+    """What became of one value, from the gravest."""
+
+    MISSED = 0
+    MISSING = 1
+    EXCUSED = 2
+    STOCHASTIC = 3
+    MET = 4
+    UNJUDGED = 5
+
+    @classmethod
+    def of(cls, value: MetricValue) -> "Outcome":
+        if value.excused:
+            return cls.EXCUSED
+        if value.value is None:
+            return cls.MISSING
+        if value.passed is None:
+            return cls.UNJUDGED
+        if not value.passed:
+            return cls.MISSED
+        return cls.STOCHASTIC if value.stochastic else cls.MET
+
+    @property
+    def look(self) -> Look:
+        return _OUTCOME_LOOKS[self]
+
+    @property
+    def needs_a_look(self) -> bool:
+        return self < Outcome.MET
+
+
+_OUTCOME_LOOKS = {
+    Outcome.MISSED: Look("missed", "✗", RED),
+    Outcome.MISSING: Look("no value", "✗", RED),
+    Outcome.EXCUSED: Look("allowed miss", "!", YELLOW),
+    Outcome.STOCHASTIC: Look("met on the second draw", "↻", YELLOW),
+    Outcome.MET: Look("met", "✓", GREEN),
+    Outcome.UNJUDGED: Look("not judged", "", GREY),
+}

@@ -1,0 +1,59 @@
+"""A result's values, arranged by metric and target."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from benchwarden.report.states import Outcome
+from benchwarden.result.model import DEFAULT_VARIANT, MetricInfo, MetricValue, Result
+
+
+class Values:
+    def __init__(self, result: Result):
+        self._columns: dict[tuple[str, str], dict[str, MetricValue]] = defaultdict(dict)
+        self._gravest: dict[str, dict[str, Outcome]] = defaultdict(dict)
+        self.tally: Counter[Outcome] = Counter()
+        for value in result.metrics:
+            outcome, gravest = Outcome.of(value), self._gravest[value.metric]
+            gravest[value.target] = min(outcome, gravest.get(value.target, outcome))
+            self._columns[value.metric, value.variant][value.target] = value
+            self.tally[outcome] += 1
+
+        declared = {info.name: info for info in result.definition.metrics}
+        self.metrics = [
+            declared.get(name) or MetricInfo(name=name)
+            for name in dict.fromkeys([*declared, *self._gravest])
+            if name in self._gravest
+        ]
+        """Those that have values, the headline first."""
+        seen = dict.fromkeys(variant for _, variant in self._columns)
+        ordered = dict.fromkeys([*result.definition.variants, *seen])
+        self.variants = [variant for variant in ordered if variant in seen]
+
+    def label(self, variant: str) -> str:
+        """The variant's name, or nothing in a test without variants."""
+        return "" if self.variants == [DEFAULT_VARIANT] else variant
+
+    def column(self, metric: str, variant: str) -> dict[str, MetricValue]:
+        """The values by target."""
+        return self._columns.get((metric, variant), {})
+
+    def at(self, metrics: Sequence[MetricInfo], variant: str, target: str) -> Iterator[MetricValue]:
+        return filter(None, (self.column(info.name, variant).get(target) for info in metrics))
+
+    def targets(self, metrics: Sequence[MetricInfo]) -> list[tuple[str, Outcome]]:
+        """The metrics' targets, each with its gravest outcome; those that need a look first."""
+        gravest: dict[str, Outcome] = {}
+        for info in metrics:
+            for target, outcome in self._gravest[info.name].items():
+                gravest[target] = min(outcome, gravest.get(target, outcome))
+        return sorted(gravest.items(), key=lambda pair: min(pair[1], Outcome.MET))
+
+    def variants_of(self, metrics: Sequence[MetricInfo], target: str, limit: int) -> list[str]:
+        """The target's variants in their usual order, or beyond the limit its gravest ones."""
+        gravest = {
+            variant: min(outcomes)
+            for variant in self.variants
+            if (outcomes := [Outcome.of(value) for value in self.at(metrics, variant, target)])
+        }
+        kept = set(sorted(gravest, key=gravest.__getitem__)[:limit])
+        return [variant for variant in gravest if variant in kept]

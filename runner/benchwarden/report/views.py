@@ -1,0 +1,129 @@
+"""Which kind of plot shows which metrics, and the lines that it needs."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from benchwarden.result.model import MetricInfo, MetricValue
+from benchwarden.words import figure
+
+Axis = Literal["x", "y"]
+Kind = Literal["funnel", "pairs", "distribution"]
+
+_IN_THE_COLUMNS_UNITS = {"mean", "median", "min", "max", "quantile"}
+_NOT_NUMBERS = {"accuracy", "sequence_recovery", "kl_divergence", "profile_similarity"}
+
+
+@dataclass(frozen=True)
+class View:
+    """One plot, repeated for each target and variant."""
+
+    kind: Kind
+    x: str
+    y: str | None
+    over: str | None
+    by: str | None
+    metrics: list[MetricInfo] = field(default_factory=list, compare=False)
+    """The first one's rows are drawn."""
+
+    @property
+    def title(self) -> str:
+        title = f"{self.y} against {self.x}" if self.y else f"Distribution of {self.x}"
+        scope = {None: "", "rows": ", all rows pooled", "targets": ", a point per target"}
+        return title + scope[self.over]
+
+    def axis_of(self, column: object) -> Axis | None:
+        return "x" if column == self.x else "y" if column and column == self.y else None
+
+    def largest(self, option: str) -> float:
+        """The largest value that a metric gives this option, or 0."""
+        return max((_number(info, option) or 0.0 for info in self.metrics), default=0.0)
+
+
+@dataclass(frozen=True)
+class Line:
+    axis: Axis
+    at: float
+    role: Literal["cutoff", "parameter", "value"]
+    label: str
+
+
+def views(metrics: Sequence[MetricInfo]) -> list[View]:
+    """A view for each set of columns. A funnel also takes the metrics of its two columns."""
+    own = [(info, view) for info in metrics if (view := _view(info))]
+    funnels = [view for _, view in own if view.kind == "funnel"]
+    found: dict[View, View] = {}
+    for info, view in own:
+        home = next((funnel for funnel in funnels if _shows(funnel, view)), view)
+        found.setdefault(home, home).metrics.append(info)
+    for view in found:
+        view.metrics.sort(key=lambda info: _view(info) != view)
+    return list(found)
+
+
+def lines(view: View, values: Iterable[MetricValue]) -> list[Line]:
+    """The cutoffs and parameters that are in the units of one of the view's axes."""
+    infos = {info.name: info for info in view.metrics}
+    found = [line for value in values for line in _lines(view, infos[value.metric], value)]
+    return list(dict.fromkeys(found))
+
+
+def cutoff_lines(axis: Axis, value: MetricValue, centre: float | None = None) -> Iterator[Line]:
+    """With a centre, the cutoffs are distances from it."""
+    for bound in (value.at_least, value.at_most):
+        if bound is not None:
+            for at in [bound] if centre is None else [centre - bound, centre + bound]:
+                yield Line(axis, at, "cutoff", f"{value.metric} cutoff {figure(at, centre)}")
+
+
+def _view(info: MetricInfo) -> View | None:
+    names = {key: name for key, name in info.options.items() if isinstance(name, str)}
+    if info.measure in _NOT_NUMBERS:
+        return None
+    if "score" in names and "rmsd" in names:
+        return View("funnel", names["rmsd"], names["score"], info.over, info.by)
+    if "x" in names and "y" in names:
+        return View("pairs", names["x"], names["y"], info.over, info.by)
+    if "column" in names:
+        return View("distribution", names["column"], None, info.over, info.by)
+    return None
+
+
+def _shows(funnel: View, other: View) -> bool:
+    same_rows = (funnel.over, funnel.by) == (other.over, other.by)
+    return same_rows and other.kind == "distribution" and funnel.axis_of(other.x) is not None
+
+
+def _lines(view: View, info: MetricInfo, value: MetricValue) -> Iterator[Line]:
+    yield from _parameter_lines(view, info)
+    axis = "x" if info.measure == "weighted_rmsd" else view.axis_of(info.options.get("column"))
+    if axis is None or info.measure not in {*_IN_THE_COLUMNS_UNITS, "weighted_rmsd"}:
+        return
+    if info.reference is None:
+        yield from cutoff_lines(axis, value)
+    elif value.reference is not None:
+        yield Line(axis, value.reference, "parameter", f"reference {figure(value.reference)}")
+        yield from cutoff_lines(axis, value, value.reference)
+    measured = value.value if info.reference is None else value.measured
+    if view.kind == "distribution" and measured is not None:
+        yield Line(axis, measured, "value", f"{info.measure} {figure(measured, value.reference)}")
+
+
+def _parameter_lines(view: View, info: MetricInfo) -> Iterator[Line]:
+    if view.kind == "funnel":
+        for option, name in {"lambda": "λ", "radius": "radius"}.items():
+            if (at := _number(info, option)) is not None:
+                yield Line("x", at, "parameter", f"{name} = {at:.12g}")
+    if info.measure == "classified" and (threshold := _number(info, "threshold")):
+        for at in (-threshold, threshold):
+            yield Line("x", at, "parameter", f"threshold ±{threshold:.12g}")
+            yield Line("y", at, "parameter", f"threshold ±{threshold:.12g}")
+    column = info.options.get("column")
+    for option, sign in {"below": "≤", "above": "≥"}.items():
+        if (axis := view.axis_of(column)) and (at := _number(info, option)) is not None:
+            yield Line(axis, at, "parameter", f"{column} {sign} {at:.12g}")
+
+
+def _number(info: MetricInfo, option: str) -> float | None:
+    value = info.options.get(option)
+    return float(value) if isinstance(value, int | float) else None

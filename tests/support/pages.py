@@ -1,0 +1,97 @@
+"""Results and evidence made by hand, and the pages made from them, read back."""
+
+import base64
+from datetime import UTC, datetime
+from html.parser import HTMLParser
+from xml.etree import ElementTree
+
+import numpy as np
+
+from benchwarden.report.evidence import Evidence
+from benchwarden.report.folder import write_report
+from benchwarden.result.model import (
+    DefinitionInfo,
+    FailedSample,
+    MetricInfo,
+    MetricValue,
+    Result,
+    RunInfo,
+)
+
+RUN = RunInfo(id="run-1", head="c0ffee12" * 5, started=datetime(2026, 1, 2, 3, 4, tzinfo=UTC))
+PNEAR = MetricInfo(
+    name="pnear",
+    measure="pnear",
+    options={"score": "energy", "rmsd": "distance", "lambda": 1.5, "kT": 0.62},
+    better="higher",
+)
+
+
+def metric(name, measure="mean", over=None, by=None, reference=None, **options):
+    return MetricInfo(
+        name=name, measure=measure, options=options, over=over, by=by, reference=reference
+    )
+
+
+def value(target, number, metric="pnear", variant="default", **fields):
+    low, high = fields.get("at_least"), fields.get("at_most")
+    if number is None:
+        fields["passed"] = False
+    elif low is not None or high is not None:
+        fields["passed"] = (low is None or number >= low) and (high is None or number <= high)
+    return MetricValue(variant=variant, target=target, metric=metric, value=number, **fields)
+
+
+def failed_sample(target, **fields):
+    usual = {"variant": "default", "draw": 1, "sample": 7, "seed": 12345}
+    words = {"command": f"fold {target} --seed 12345", "reason": "exit code 139", "log": "segfault"}
+    return FailedSample(target=target, **usual | words | fields)
+
+
+def result(values=(), metrics=(), **fields):
+    usual = {"test": "folding", "state": "passed", "reason": "All is well.", "run": RUN}
+    definition = DefinitionInfo(metrics=list(metrics))
+    return Result(metrics=list(values), **{"definition": definition} | usual | fields)
+
+
+def funnel(rows=50, depth=-100.0):
+    random = np.random.default_rng(1)
+    distance = random.uniform(0.2, 10, rows)
+    return {"distance": distance, "energy": depth + distance + random.exponential(2, rows)}
+
+
+def evidence(folder, *draws, **fields):
+    """Evidence in which every metric, variant and target has these draws."""
+    return Evidence(folder, lambda metric, variant, target: draws, **fields)
+
+
+def report(folder, result, evidence=None):
+    write_report(result, evidence, folder / "out")
+    return Page((folder / "out" / "index.html").read_text(encoding="utf-8"))
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.size = len(html.encode())
+        self.elements = []
+        self._words = []
+        self.feed(html.partition("<body>")[2] or html)
+        self.text = " ".join("".join(self._words).split())
+
+    def handle_starttag(self, tag, attrs):
+        self.elements.append((tag, dict(attrs)))
+        if tag in ("td", "th", "dt", "dd", "p", "li", "small"):
+            self._words.append(" ")
+
+    def handle_data(self, data):
+        self._words.append(data)
+
+    def all(self, tag):
+        return [attributes for name, attributes in self.elements if name == tag]
+
+    def plots(self):
+        """The texts in each SVG image."""
+        uris = [image["src"] for image in self.all("img") if "svg" in image["src"][:20]]
+        roots = [ElementTree.fromstring(base64.b64decode(uri.split(",")[1])) for uri in uris]
+        return [[each.text for each in root.findall(".//{*}text")] for root in roots]
