@@ -1,0 +1,74 @@
+"""The built-in measures, with their keys and natural directions."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from benchwarden.science import agreement, funnels, labels, summaries
+from benchwarden.science.options import Column, Label, Number
+
+Better = Literal["higher", "lower", "none"]
+
+
+@dataclass(frozen=True)
+class Entry:
+    """`function` is called with the columns and then the settings, in this order."""
+
+    function: Callable[..., float]
+    better: Better
+    columns: tuple[Column, ...]
+    settings: tuple[Number | Label, ...] = ()
+    takes_shares: bool = False
+
+
+def _positive(key: str, default: float) -> Number:
+    return Number(key, default, "a number above 0", lambda value: value > 0)
+
+
+def _not_negative(key: str, default: float) -> Number:
+    return Number(key, default, "a number, 0 or more", lambda value: value >= 0)
+
+
+SCORE = Column("score", "score")
+_FUNNEL = (SCORE, Column("rmsd", "rmsd"))
+_INTERFACE = (Column("fnat", "fnat"), Column("lrms", "lrms"), Column("irms", "irms"))
+_ONE = (Column("column"),)
+_PAIR = (Column("x"), Column("y"))
+_LABELS = (Column("x", kind="values"), Column("y", kind="values"))
+_SEQUENCES = (Column("x", kind="text"), Column("y", kind="text"))
+_BOUNDS = (Number("below", optional=True), Number("above", optional=True))
+_Q = Number("q", None, "a share from 0 to 1, as in 0.9 or 90%", lambda q: 0 <= q <= 1, percent=True)
+
+CATALOGUE = {
+    "pnear": Entry(
+        funnels.pnear, "higher", _FUNNEL, (_positive("lambda", 1.5), _positive("kT", 0.62))
+    ),
+    "weighted_rmsd": Entry(funnels.weighted_rmsd, "lower", _FUNNEL, (_positive("kT", 0.5),)),
+    "energy_gap": Entry(funnels.energy_gap, "higher", _FUNNEL, (_not_negative("radius", 1.5),)),
+    "discrimination": Entry(funnels.discrimination, "lower", _FUNNEL),
+    "capri": Entry(funnels.capri, "higher", _INTERFACE),
+    "mean": Entry(summaries.mean, "none", _ONE, takes_shares=True),
+    "median": Entry(summaries.median, "none", _ONE),
+    "min": Entry(summaries.smallest, "none", _ONE),
+    "max": Entry(summaries.largest, "none", _ONE),
+    "sd": Entry(summaries.sd, "none", _ONE),
+    "quantile": Entry(summaries.quantile, "none", _ONE, (_Q,)),
+    # The field counts successes: hit rates, N5, docking success.
+    "fraction": Entry(summaries.fraction, "higher", _ONE, _BOUNDS, takes_shares=True),
+    "count": Entry(summaries.count, "higher", _ONE, _BOUNDS, takes_shares=True),
+    "pearson": Entry(agreement.pearson, "higher", _PAIR),
+    "spearman": Entry(agreement.spearman, "higher", _PAIR),
+    "kendall": Entry(agreement.kendall, "higher", _PAIR),
+    "r2": Entry(agreement.r2, "higher", _PAIR),
+    "slope": Entry(agreement.slope, "none", _PAIR),
+    "mae": Entry(agreement.mae, "lower", _PAIR),
+    "rmse": Entry(agreement.rmse, "lower", _PAIR),
+    "classified": Entry(agreement.classified, "higher", _PAIR, (_not_negative("threshold", 1.0),)),
+    "accuracy": Entry(labels.accuracy, "higher", _LABELS),
+    "roc_auc": Entry(labels.roc_auc, "higher", (_PAIR[0], _LABELS[1]), (Label("positive"),)),
+    "sequence_recovery": Entry(labels.sequence_recovery, "higher", _SEQUENCES),
+    "kl_divergence": Entry(
+        labels.kl_divergence, "lower", _SEQUENCES, (_not_negative("pseudocount", 0.0),)
+    ),
+    "profile_similarity": Entry(labels.profile_similarity, "higher", _SEQUENCES),
+}

@@ -1,0 +1,179 @@
+"""The arithmetic language of `columns:`.
+
+Python's parser gives the tree, but sees only placeholders and operators, and nothing is executed:
+each node that the language has becomes a numpy call, and any other is refused.
+"""
+
+import ast
+import math
+import re
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from benchwarden.errors import UserError
+from benchwarden.science.frame import Numbers
+from benchwarden.science.functions import FUNCTIONS, both, either, keeping_nan, negation, where
+from benchwarden.words import counted, suggestion
+
+MAX_LENGTH = 2000
+MAX_DEPTH = 100
+
+Lookup = Callable[[str], Numbers]
+Step = Callable[[Lookup], Any]
+
+_TOKEN = re.compile(
+    r"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)"
+    r"|(?P<symbol>\*\*|//|[<>=!]=|[-+*/%^<>(),−×≤≥]|(?:and|or|not|if|else)\b(?!\.))"
+    r"|(?P<name>`[^`]+`|[^\W\d]\w*(?:\.\w+)*)"
+    r"|(?P<other>\S)"
+)
+_SPELLINGS = {"^": "**", "−": "-", "×": "*", "≤": "<=", "≥": ">="}
+_MENDS = {
+    "=": "Compare with ==.",
+    "&": "Write 'and'.",
+    "|": "Write 'or', or abs(x).",
+    "!": "Write 'not'.",
+    "{": "Write a parameter's name without braces.",
+    "`": "Put a back quote on each side of a name.",
+}
+_OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
+    ast.Add: np.add,
+    ast.Sub: np.subtract,
+    ast.Mult: np.multiply,
+    ast.Div: np.divide,
+    ast.FloorDiv: np.floor_divide,
+    ast.Mod: np.mod,
+    ast.Pow: keeping_nan(np.power),
+    ast.USub: np.negative,
+    ast.UAdd: np.positive,
+    ast.Not: negation,
+    ast.And: both,
+    ast.Or: either,
+    ast.Lt: keeping_nan(np.less),
+    ast.LtE: keeping_nan(np.less_equal),
+    ast.Gt: keeping_nan(np.greater),
+    ast.GtE: keeping_nan(np.greater_equal),
+    ast.Eq: keeping_nan(np.equal),
+    ast.NotEq: keeping_nan(np.not_equal),
+}
+
+
+@dataclass(frozen=True)
+class Expression:
+    text: str
+    names: frozenset[str]
+    _step: Step
+
+    def evaluate(self, column: Lookup) -> Numbers:
+        """A value per row, or one for all. A row without a value gets NaN or an infinity."""
+        with np.errstate(all="ignore"):
+            return np.asarray(self._step(column), dtype=np.float64)
+
+
+def parse(text: str) -> Expression:
+    if len(text) > MAX_LENGTH:
+        raise UserError(f"the formula has over {MAX_LENGTH:,} characters. Split it into columns.")
+    if not text.strip():
+        raise UserError("the formula is empty. Write one such as abs(predicted - measured).")
+    compiler = _Compiler(text)
+    step = compiler.compile()
+    return Expression(text, frozenset(compiler.names), step)
+
+
+class _Compiler:
+    def __init__(self, text: str):
+        self.names: set[str] = set()
+        self._text = text
+        self._tokens: dict[str, re.Match[str]] = {}
+
+    def compile(self) -> Step:
+        source = " ".join(map(self._translate, _TOKEN.finditer(self._text)))
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                tree = ast.parse(source, mode="eval")
+        except (SyntaxError, RecursionError, MemoryError):
+            if source.count("(") != source.count(")"):
+                raise self._error("has a bracket without its partner. Add it.") from None
+            raise self._malformed() from None
+        return self._step(tree.body, 0)
+
+    def _translate(self, token: re.Match[str]) -> str:
+        if token.lastgroup == "symbol":
+            return _SPELLINGS.get(token[0], token[0])
+        if token.lastgroup == "other":
+            mend = _MENDS.get(token[0], "If it is part of a name, put the name in `back quotes`.")
+            raise self._error(f"cannot hold {token[0]!r}. {mend}")
+        placeholder = f"_{len(self._tokens)}"
+        self._tokens[placeholder] = token
+        return placeholder
+
+    def _step(self, node: ast.expr, depth: int) -> Step:
+        if depth > MAX_DEPTH:
+            raise self._error(f"is over {MAX_DEPTH} operations deep. Split it into columns.")
+        if isinstance(node, ast.Name):
+            return self._leaf(self._tokens[node.id])
+        apply, operands = self._operation(node)
+        steps = [self._step(operand, depth + 1) for operand in operands]
+        return lambda column: apply(*(step(column) for step in steps))
+
+    def _leaf(self, token: re.Match[str]) -> Step:
+        if token.lastgroup == "number" or token[0] == "pi":
+            constant = np.float64(math.pi if token[0] == "pi" else token[0])
+            return lambda _: constant
+        name = token[0].strip("`")
+        self.names.add(name)
+        return lambda column: column(name)
+
+    def _operation(self, node: ast.expr) -> tuple[Callable[..., Any], Sequence[ast.expr]]:
+        match node:
+            case ast.BinOp(left, operator, right):
+                return _OPERATORS[type(operator)], [left, right]
+            case ast.UnaryOp(sign, operand):
+                return _OPERATORS[type(sign)], [operand]
+            case ast.BoolOp(word, operands):
+                return lambda *values: reduce(_OPERATORS[type(word)], values), operands
+            case ast.Compare(left, comparisons, others):
+                return _chain([_OPERATORS[type(each)] for each in comparisons]), [left, *others]
+            case ast.IfExp(condition, then, otherwise):
+                return where, [condition, then, otherwise]
+            case ast.Call(ast.Name(placeholder), arguments, []):
+                return self._function(self._tokens[placeholder], len(arguments)), arguments
+        raise self._malformed()
+
+    def _function(self, token: re.Match[str], given: int) -> Callable[..., Any]:
+        name = token[0]
+        if token.lastgroup == "number":
+            raise self._malformed()
+        if name not in FUNCTIONS:
+            hint = suggestion(name.rpartition(".")[2], FUNCTIONS)
+            raise self._error(f"calls '{name}', which is not a function. {hint}")
+        apply, fewest, most = FUNCTIONS[name]
+        if not fewest <= given <= (most or given):
+            wanted = fewest if most == fewest else f"{fewest} or {most or 'more'}"
+            raise self._error(
+                f"gives {name} {counted(given, 'value')}. It takes {wanted}, from the same row."
+            )
+        return apply
+
+    def _malformed(self) -> UserError:
+        return self._error(
+            "is not arithmetic. Put an operator between every two values, write decimals with a "
+            "point, and put a name with spaces in `back quotes`."
+        )
+
+    def _error(self, problem: str) -> UserError:
+        shown = self._text if len(self._text) <= 80 else f"{self._text[:77]}..."
+        return UserError(f"the formula '{shown}' {problem}")
+
+
+def _chain(tests: Sequence[Callable[..., Any]]) -> Callable[..., Any]:
+    """0 < x < 1."""
+    return lambda *values: reduce(
+        both, [test(*pair) for test, pair in zip(tests, pairwise(values), strict=True)]
+    )

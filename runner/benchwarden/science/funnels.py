@@ -1,0 +1,52 @@
+"""Measures of how well a score picks out the models that are near the right answer."""
+
+import numpy as np
+
+from benchwarden.science.frame import Numbers, Undefined
+from benchwarden.science.summaries import mean
+
+_CUTS = (0, 0.5, 1, 1.5, 2, 4)
+_ROUNDING = 1e-9  # 0.36 + 1 is less than 1.36 in floating point
+
+
+def _boltzmann(score: Numbers, kt: float) -> Numbers:
+    # Relative to the best score, or exp() would overflow for any real protein.
+    return np.exp((float(score.min()) - score) / kt)
+
+
+def pnear(score: Numbers, rmsd: Numbers, width: float, kt: float) -> float:
+    return mean(np.exp(-((rmsd / width) ** 2)), _boltzmann(score, kt))
+
+
+def weighted_rmsd(score: Numbers, rmsd: Numbers, kt: float) -> float:
+    return mean(rmsd, _boltzmann(score, kt))
+
+
+def energy_gap(score: Numbers, rmsd: Numbers, radius: float) -> float:
+    beyond = score[rmsd > radius]
+    if not len(beyond):
+        raise Undefined(f"no row lies beyond the radius of {radius:g}")
+    return float(beyond.min() - score.min())
+
+
+def discrimination(score: Numbers, rmsd: Numbers) -> float:
+    score = score - score.min()
+    low, high = np.percentile(score, [5, 95])
+    if low == high:
+        raise Undefined("the 5th and 95th percentiles of the score are equal")
+    insides = [rmsd <= rmsd.min() + cut + _ROUNDING for cut in _CUTS]
+    gaps = [score[inside].min() - score[~inside].min() for inside in insides if not inside.all()]
+    if not gaps:
+        raise Undefined("every row has the same RMSD")
+    return float(sum(gaps) / (high - low))
+
+
+def capri(fnat: Numbers, lrms: Numbers, irms: Numbers) -> float:
+    if fnat.min() < 0 or fnat.max() > 1:
+        raise Undefined("fnat must be a share between 0 and 1, not a percentage")
+    classes = {
+        3: (fnat >= 0.5) & ((lrms <= 1) | (irms <= 1)),
+        2: (fnat >= 0.5) | (fnat >= 0.3) & ((lrms <= 5) | (irms <= 2)),
+        1: (fnat >= 0.3) | (fnat >= 0.1) & ((lrms <= 10) | (irms <= 4)),
+    }
+    return next((quality for quality, rows in classes.items() if rows.any()), 0)

@@ -1,0 +1,63 @@
+"""Measures of one column. `shares` weighs rows that tie for the last places of a `top`."""
+
+import math
+
+import numpy as np
+
+from benchwarden.science.frame import Numbers, Undefined
+
+
+def mean(values: Numbers, shares: Numbers | None = None) -> float:
+    if len(values) == 1:
+        return float(values[0])
+    # Exact sums do not depend on the order in which samples finished. The second pass makes the
+    # mean of equal values that very value, which matters at a cutoff.
+    weights = np.ones(len(values)) if shares is None else shares
+    total = math.fsum(weights.tolist())
+    rough = math.fsum((values * weights).tolist()) / total
+    terms = np.concatenate([values * weights, -rough * weights])
+    return rough + math.fsum(terms.tolist()) / total
+
+
+def median(values: Numbers) -> float:
+    return float(np.median(values))
+
+
+def smallest(values: Numbers) -> float:
+    return float(values.min())
+
+
+def largest(values: Numbers) -> float:
+    return float(values.max())
+
+
+def quantile(values: Numbers, q: float) -> float:
+    return float(np.quantile(values, q))
+
+
+def sd(values: Numbers) -> float:
+    if len(values) < 2:
+        raise Undefined("a standard deviation needs at least two rows")
+    return length(values - mean(values)) / math.sqrt(len(values) - 1)
+
+
+def length(vector: Numbers) -> float:
+    """The Euclidean norm, also of values whose squares a float cannot hold."""
+    return math.hypot(*vector.tolist())
+
+
+def count(
+    values: Numbers, below: float | None, above: float | None, shares: Numbers | None = None
+) -> float:
+    if above is None:
+        within = values <= (math.inf if below is None else below)
+    else:
+        within = values >= above if below is None else (values >= above) & (values <= below)
+    return float(np.count_nonzero(within)) if shares is None else math.fsum(shares[within].tolist())
+
+
+def fraction(
+    values: Numbers, below: float | None, above: float | None, shares: Numbers | None = None
+) -> float:
+    total = len(values) if shares is None else math.fsum(shares.tolist())
+    return count(values, below, above, shares) / total

@@ -1,0 +1,1 @@
+"""Reading what scientific programs write."""

@@ -1,0 +1,66 @@
+"""Text tables: CSV and its relatives, and columns aligned with spaces."""
+
+import re
+from collections.abc import Iterable
+from itertools import chain, islice
+
+from benchwarden.tables.header import MAX_LINES_ABOVE, ROWS_TRIED, Header, find_header
+from benchwarden.tables.lines import Line, cells_of, content
+from benchwarden.tables.numbers import is_missing, is_number
+from benchwarden.tables.strays import check_rows, is_message
+from benchwarden.tables.table import Builder, Table, TableError, misfit
+
+_UNITS = re.compile(r"\(.*\)|\[.*\]|")
+
+
+def read_delimited(text: str, source: str) -> Table:
+    lines = content(text)
+    start = list(islice(lines, MAX_LINES_ABOVE + ROWS_TRIED))
+    if not start:
+        raise TableError("the table is empty. It needs a header and at least one row.", source)
+    header = find_header(start, source)
+    table = _read_rows(chain(start[header.index + 1 :], lines), header, source)
+    check_rows(table, header, text[-1].isspace())
+    return table
+
+
+def _read_rows(lines: Iterable[Line], header: Header, source: str) -> Table:
+    builder = Builder(source)
+    names, delimiter, width = header.names, header.delimiter, len(header.names)
+    known = set(names)
+    message: TableError | None = None  # raised if the table goes on below it
+    for number, line, is_comment in lines:
+        cells = cells_of(line.lstrip("# ") if is_comment else line, delimiter, width)
+        if cells and cells[0] in known and sorted(cells) == sorted(names):
+            names = tuple(cells)  # files joined with `cat`, perhaps in another order
+        elif is_comment:
+            continue
+        elif cells is None:
+            problem = 'a quote is not closed. Close it, and write "" for a quote inside a cell.'
+            raise TableError(problem, source, number)
+        elif _may_be_message(cells) and builder and is_message(line, cells, header):
+            message = message or _interruption(len(cells), width, source, number)
+        elif message:
+            raise message
+        elif builder or not _is_units(cells):
+            builder.add(names, cells, number)
+    return builder.table(semicolons=delimiter == ";")
+
+
+def _may_be_message(cells: list[str]) -> bool:
+    """A quick way past nearly every row of a large table."""
+    return len(cells) == 1 or not cells[0][-1:].isdigit() or " " in cells[0]
+
+
+def _is_units(cells: list[str]) -> bool:
+    return (
+        all(map(_UNITS.fullmatch, cells))
+        and not all(map(is_missing, cells))
+        and not any(is_number(cell[1:-1]) or "," in cell for cell in cells)
+    )
+
+
+def _interruption(cells: int, width: int, source: str, line: int) -> TableError:
+    if cells != width:
+        return misfit(cells, width, source, line)
+    return TableError("a message interrupts the table. Print it to standard error.", source, line)

@@ -1,0 +1,91 @@
+"""The lines of a text table, and the ways to split one into cells."""
+
+import csv
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+SPACES = " "
+WIDE_SPACES = "  "  # for names and cells that hold single spaces
+WHOLE_LINE = ""
+EXPLICIT = ("\t", ";", "|", ",")
+
+_MOST_LINES_IN_CELL = 100
+_EMPTY = re.compile(r"[\s,;|#]*+(?:\"\"[,;\t]++(?:\"\")?[,;\t]*+)*+")
+_RULE = re.compile(r"(?=.*[-=_─━═]{2})[-=_+|:#*\s\u2500-\u257f]+")
+_LOG = re.compile(r"\s*(?:\[(?:debug|info|note|warn|warning)\]|(?:debug|info|note|warning):)", re.I)
+_COMMENT = re.compile(r"\s*#(?!N/A|[A-Z/0]+[!?])")  # but not a spreadsheet's #DIV/0!
+_OPEN_QUOTE = re.compile(r'(?:^|[,;\t]) *"(?:[^"]|"")*+$')
+_WORD = re.compile(r'"((?:[^"]|"")*+)"(?!\S)|(\S+)')
+_GAP = re.compile(r"\s{2,}|\t")
+
+
+class Line(NamedTuple):
+    number: int
+    text: str
+    is_comment: bool
+
+
+def content(text: str) -> Iterator[Line]:
+    """The lines that are not empty, rules or log messages. A quoted cell may span several."""
+    lines = text.split("\n")
+    resume = 0
+    for index, line in enumerate(lines):
+        if index < resume:
+            continue
+        if not (line[:1].isdigit() or line[1:2].isdigit()) and _is_filler(line):
+            continue
+        is_comment = "#" in line and _COMMENT.match(line) is not None
+        if '"' in line and not is_comment and line.count('"') % 2 and _OPEN_QUOTE.search(line):
+            resume = _end_of_quote(lines, index)
+            line = "\n".join(lines[index:resume])
+        yield Line(index + 1, line, is_comment)
+
+
+def _is_filler(line: str) -> bool:
+    return bool(_EMPTY.fullmatch(line) or _RULE.fullmatch(line) or _LOG.match(line))
+
+
+def _end_of_quote(lines: list[str], start: int) -> int:
+    for index in range(start + 1, min(start + _MOST_LINES_IN_CELL, len(lines))):
+        if lines[index].count('"') % 2:
+            return index + 1
+    return start + 1
+
+
+def split(line: str, delimiter: str) -> list[str] | None:
+    """The line's cells, or None if its quotes do not pair up."""
+    if delimiter == SPACES:
+        if '"' not in line:
+            return line.split()
+        return [bare or quoted.replace('""', '"') for quoted, bare in _WORD.findall(line)]
+    if delimiter == WIDE_SPACES:
+        return _GAP.split(line.strip())
+    if delimiter == WHOLE_LINE:
+        cell = line.strip()
+        quoted = _WORD.fullmatch(cell)
+        return [quoted[1].replace('""', '"') if quoted and quoted[1] is not None else cell]
+    if delimiter == "|":
+        line = line.strip().removeprefix("|").removesuffix("|")
+    if '"' not in line:
+        return list(map(str.strip, line.split(delimiter)))
+    for attempt in (line, re.sub(f'" +(?=[{delimiter}]|$)', '"', line)):
+        try:
+            rows = csv.reader([attempt], delimiter=delimiter, skipinitialspace=True, strict=True)
+            return list(map(str.strip, next(rows)))
+        except csv.Error:
+            continue
+    return None
+
+
+def cells_of(line: str, delimiter: str, width: int) -> list[str] | None:
+    """As `split`, without a trailing comment or empty cells beyond the header's width."""
+    cells = split(line, delimiter)
+    if cells is None:
+        return None
+    if delimiter == SPACES and "#" in line:
+        marks = (
+            at for at, cell in enumerate(cells) if cell == "#" or (at >= width and cell[:1] == "#")
+        )
+        return cells[: next(marks, len(cells))]
+    return cells[:width] if len(cells) > width and not any(cells[width:]) else cells

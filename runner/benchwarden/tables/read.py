@@ -1,0 +1,72 @@
+"""Reading a table, whose form is told from its content and never from its name."""
+
+import re
+from functools import lru_cache
+from pathlib import Path
+
+from benchwarden.errors import UserError
+from benchwarden.tables.delimited import read_delimited
+from benchwarden.tables.json_rows import is_json, read_json
+from benchwarden.tables.numbers import is_number
+from benchwarden.tables.rosetta import is_score_file, read_scores
+from benchwarden.tables.table import JOINER, Names, Table, TableError, shared
+from benchwarden.tables.text import check_size, decode, read_bytes
+
+MAX_LINES = 10_000_000
+
+_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_PLAIN_HEADER = re.compile(r"[A-Za-z]\w*(?:([,\t ])[A-Za-z]\w*(?:\1[A-Za-z]\w*)*)?")
+_PLAIN_ROW = re.compile(r"[-+]?[0-9A-Za-z][-+.\w]*+(?:[,\t ][-+]?[0-9A-Za-z][-+.\w]*+)*+\n?")
+_SECOND_LINE = (2,)
+
+
+def read_table(path: Path) -> Table:
+    try:
+        data = read_bytes(path)
+    except UserError as error:
+        raise TableError(error.problem, error.file) from None
+    return parse_table(data, str(path))
+
+
+def parse_table(data: bytes, source: str) -> Table:
+    try:
+        check_size(len(data), source)
+        text = decode(data, source)
+    except UserError as error:
+        raise TableError(error.problem, source) from None
+    if len(text) < 2000 and (table := _one_plain_row(text, source)):
+        return table
+    if text.count("\n") > MAX_LINES:
+        raise TableError(f"the file has over {MAX_LINES:,} lines. Write fewer rows.", source)
+    if text.startswith("version https://git-lfs"):
+        raise TableError("this is a Git LFS pointer, not the table. Run `git lfs pull`.", source)
+    text = _COLOUR.sub("", text).removesuffix("\x1a")
+    if is_score_file(text):
+        return read_scores(text, source)
+    return read_json(text, source) if is_json(text) else read_delimited(text, source)
+
+
+def _one_plain_row(text: str, source: str) -> Table | None:
+    """What most samples write, read without the search for a header. The result is the same."""
+    first, _, row = text.partition("\n")
+    if not (header := _plain_header(first)):
+        return None
+    names, delimiter = header
+    if delimiter == " ":
+        row = re.sub(" +", " ", row.strip(" ")) if "  " in row or row[:1] == " " else row
+    cells = row.removesuffix("\n").split(delimiter)
+    separators = row.count(",") + row.count("\t") + row.count(" ")
+    if not (len(cells) == len(names) == separators + 1 and _PLAIN_ROW.fullmatch(row)):
+        return None
+    if sorted(cells) == sorted(names):
+        return None
+    return Table(source, names, ((len(names), JOINER.join(cells)),), _SECOND_LINE)
+
+
+@lru_cache(maxsize=256)
+def _plain_header(line: str) -> tuple[Names, str] | None:
+    found = _PLAIN_HEADER.fullmatch(re.sub(" +", " ", line.removeprefix("#").strip(" ")))
+    if not found:
+        return None
+    names = tuple(found[0].split(found[1]))
+    return None if any(map(is_number, names)) else (shared(names), found[1] or ",")

@@ -1,0 +1,262 @@
+"""A table of cells, kept as they were written until a column is asked for."""
+
+import math
+from array import array
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
+from itertools import chain, repeat
+
+from benchwarden.errors import UserError
+from benchwarden.tables.notation import marks_in, with_point
+from benchwarden.tables.numbers import is_missing, parse_number
+from benchwarden.words import counted, suggestion
+
+MAX_COLUMNS = 10_000
+MAX_CELLS = 100_000_000
+
+# A string per cell would take five times the memory, so blocks of rows are joined by a character
+# that text never holds. A block has its own width, since later rows may bring new columns.
+JOINER = "\0"
+Block = tuple[int, str]
+Names = tuple[str, ...]
+
+_CELLS_IN_BLOCK = 50_000
+_TRUTH = {"true": 1.0, "false": 0.0}
+
+
+class TableError(UserError):
+    """A table that cannot be read, or a column that does not hold what is asked of it."""
+
+
+class Table:
+    __slots__ = ("_blocks", "_lines", "_semicolons", "names", "source")
+
+    def __init__(
+        self,
+        source: str,
+        names: Names,
+        blocks: tuple[Block, ...],
+        lines: Sequence[int],
+        semicolons: bool = False,
+    ):
+        self.source = source
+        self.names = names
+        self._blocks = blocks
+        self._lines = lines
+        self._semicolons = semicolons
+
+    def __len__(self) -> int:
+        return len(self._lines)
+
+    def line(self, row: int) -> int:
+        """The line of the file on which a row (from 0) starts."""
+        return self._lines[row]
+
+    def find(self, name: str) -> str | None:
+        """The column's name as the table writes it."""
+        if name in self.names:
+            return name
+        return next((each for each in self.names if each.casefold() == name.casefold()), None)
+
+    def text(self, name: str) -> list[str]:
+        return self.column(self._index(name))
+
+    def numbers(self, name: str) -> list[float]:
+        """A column of finite numbers; true and false are 1 and 0."""
+        index = self._index(name)
+        cells = self.column(index)
+        joined = "".join(cells)
+        if joined.isascii() and "_" not in joined and not self._has_commas():
+            try:
+                values = list(map(float, cells))
+                if math.isfinite(sum(values)):
+                    return values
+            except ValueError:
+                pass
+        marks = self._marks(cells)
+        return [self._number(cell, marks, index, row) for row, cell in enumerate(cells)]
+
+    def rows(self) -> Iterator[Sequence[str]]:
+        """Cells in the order of `names`, with decimal points in the columns of numbers."""
+        rewrite = self._columns_with_commas() if self._has_commas() else {}
+        for width, block in self._blocks:
+            cells = block.split(JOINER)
+            padding = [""] * (len(self.names) - width)
+            for start in range(0, len(cells), width):
+                row = cells[start : start + width] + padding
+                for index, marks in rewrite.items():
+                    row[index] = with_point(row[index], marks) or row[index]
+                yield row
+
+    def column(self, index: int) -> list[str]:
+        """Cells as written, by position."""
+        column: list[str] = []
+        for width, block in self._blocks:
+            cells = block.split(JOINER)
+            column += cells[index::width] if index < width else repeat("", len(cells) // width)
+        return column
+
+    def row(self, row: int) -> list[str]:
+        """One row's cells as written. To read them all, use `rows`."""
+        for width, block in self._blocks:
+            rows = (block.count(JOINER) + 1) // width
+            if row < rows:
+                cells = block.split(JOINER)[row * width : (row + 1) * width]
+                return cells + [""] * (len(self.names) - width)
+            row -= rows
+        raise IndexError(row)
+
+    def _index(self, name: str) -> int:
+        if self.names.count(name) == 1:
+            return self.names.index(name)
+        found = [at for at, each in enumerate(self.names) if each.casefold() == name.casefold()]
+        if not found:
+            hint = suggestion(name, filter(None, self.names))
+            raise TableError(f"there is no column '{name}'. {hint}", self.source)
+        if len(found) > 1:
+            raise TableError(
+                f"'{name}' is ambiguous: columns {found[0] + 1} and {found[1] + 1} both have that "
+                "name. Rename one.",
+                self.source,
+            )
+        return found[0]
+
+    def _has_commas(self) -> bool:
+        for _, block in self._blocks:  # noqa: SIM110 (a generator would double a small table's time)
+            if "," in block:
+                return True
+        return False
+
+    def _marks(self, cells: list[str]) -> set[str]:
+        """The decimal marks in use: by the column, else the table, else its delimiter."""
+        if not self._has_commas():
+            return {"."}
+        everything = chain.from_iterable(block.split(JOINER) for _, block in self._blocks)
+        if marks := marks_in(cells) or marks_in(everything):
+            return marks
+        return {","} if self._semicolons and any("," in cell for cell in cells) else set()
+
+    def _columns_with_commas(self) -> dict[int, set[str]]:
+        columns = {}
+        for index in range(len(self.names)):
+            cells = self.column(index)
+            if any("," in cell for cell in cells):
+                plain = (with_point(cell, {"."}) or "" for cell in cells if not is_missing(cell))
+                if all(parse_number(cell) is not None for cell in plain):
+                    columns[index] = self._marks(cells)
+        return columns
+
+    def _number(self, cell: str, marks: set[str], index: int, row: int) -> float:
+        plain = with_point(cell, marks)
+        value = None if plain is None else parse_number(plain)
+        if value is None:
+            value = _TRUTH.get(cell.lower())
+        if value is not None and math.isfinite(value):
+            return value
+        if plain is None:
+            whole = cell.replace(",", "").replace(".", "")
+            problem = f"is '{cell}', which may mean {cell.replace(',', '.')} or {whole}"
+            mend = "Write numbers with a decimal point and without thousands separators."
+        else:
+            kind = "a number" if value is None else "a finite number"
+            problem = f"is '{cell:.60}', not {kind}" if cell else "is empty"
+            mend = "A measured column needs a number in every row."
+        raise TableError(f"'{self.names[index]}' {problem}. {mend}", self.source, self.line(row))
+
+
+@lru_cache(maxsize=256)
+def shared(names: Names) -> Names:
+    """One tuple for all the tables that have this header."""
+    return names
+
+
+class Builder:
+    """Collects rows, whose columns may differ from row to row."""
+
+    def __init__(self, source: str):
+        self._source = source
+        self._places: dict[tuple[str, int], int] = {}
+        self._header: Names = ()
+        self._order: list[int] | None = None
+        self._blocks: list[Block] = []
+        self._cells: list[str] = []
+        self._lines = array("I")
+
+    def __len__(self) -> int:
+        return len(self._lines)
+
+    def add(self, names: Names, cells: Sequence[str], line: int) -> None:
+        if len(cells) != len(names):
+            raise misfit(len(cells), len(names), self._source, line)
+        if names != self._header:
+            self._arrange(names, line)
+        if self._order is not None:
+            placed = dict(zip(self._order, cells, strict=True))
+            cells = [placed.get(place, "") for place in range(len(self._places))]
+        self._cells += cells
+        self._lines.append(line)
+        if len(self._cells) >= _CELLS_IN_BLOCK:
+            self._close_block()
+
+    def table(self, semicolons: bool = False) -> Table:
+        if not self._places:
+            raise TableError("the table has no rows. It needs at least one.", self._source)
+        self._close_block()
+        names = shared(tuple(name for name, _ in self._places))
+        return Table(self._source, names, tuple(self._blocks), self._lines, semicolons)
+
+    def _arrange(self, names: Names, line: int) -> None:
+        seen: Counter[str] = Counter()
+        order = []
+        for name in names:
+            seen[name] += 1
+            if (name, seen[name]) not in self._places:
+                self._close_block()
+            order.append(self._places.setdefault((name, seen[name]), len(self._places)))
+            if len(self._places) > MAX_COLUMNS:
+                raise self._too_large(f"{MAX_COLUMNS:,} columns", line)
+        self._header = names
+        self._order = None if order == list(range(len(self._places))) else order
+
+    def _close_block(self) -> None:
+        if self._cells:
+            if len(self._lines) * len(self._places) > MAX_CELLS:
+                raise self._too_large(f"{MAX_CELLS:,} cells", self._lines[-1])
+            self._blocks.append((len(self._places), JOINER.join(self._cells)))
+            self._cells = []
+
+    def _too_large(self, limit: str, line: int) -> TableError:
+        problem = f"the table has over {limit}. Write only what is measured."
+        return TableError(problem, self._source, line)
+
+
+def misfit(cells: int, names: int, source: str, line: int) -> TableError:
+    cause = (
+        "If it is a row, it was cut short or lacks a value."
+        if cells < names
+        else "If it is a row, give every column a name and quote cells that hold the delimiter."
+    )
+    return TableError(
+        f"the line has {counted(cells, 'cell')}, but the header has {names}. {cause} "
+        "If it is a message, print it to standard error.",
+        source,
+        line,
+    )
+
+
+def storable(text: str) -> str:
+    """Text from JSON or Python, which can hold characters that no file can."""
+    text = text if text.isascii() else text.encode(errors="replace").decode()
+    return text.replace(JOINER, "\ufffd")
+
+
+def table_of(records: Sequence[Mapping[str, object]], source: str) -> Table:
+    """A table of Python values, whose lines are the records' numbers."""
+    builder = Builder(source)
+    for number, record in enumerate(records, 1):
+        if not record:
+            raise TableError("the row has no columns. Give it at least one.", source, number)
+        cells = ["" if value is None else storable(str(value)) for value in record.values()]
+        builder.add(tuple(storable(str(name)) for name in record), cells, number)
+    return builder.table()

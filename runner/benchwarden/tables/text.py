@@ -1,0 +1,99 @@
+"""Users' files as text, whichever program or system saved them."""
+
+import codecs
+import re
+from pathlib import Path
+
+from benchwarden.errors import UserError
+
+MAX_BYTES = 256_000_000
+
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",  # before UTF-16's, with which it starts
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+_BINARY = {
+    b"PK\x03\x04": "a spreadsheet or a zip archive",
+    b"\xd0\xcf\x11\xe0": "a spreadsheet or another Office file",
+    b"\x1f\x8b": "compressed with gzip",
+    b"\x89HDF": "an HDF5 file",
+    b"\x93NUMPY": "a numpy file",
+    b"%PDF-": "a PDF",
+}
+_BINARY_STARTS = tuple(_BINARY)
+_CONTROL = re.compile(rb"[\x01-\x06\x0e-\x19]")
+
+
+def decode(data: bytes, source: str | Path) -> str:
+    """The text, with LF line ends and no byte order mark."""
+    if b"\0" in data or data.startswith(_BINARY_STARTS):
+        text = _wide(data, source)
+    else:
+        try:
+            text = data.decode()
+        except UnicodeDecodeError:
+            text = _legacy(data, source)
+    if "\r" in text:
+        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    # Joining files with `cat` leaves marks in the middle too.
+    return text.replace("\ufeff", "")
+
+
+def read_text(path: Path) -> str:
+    return decode(read_bytes(path), path)
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            check_size(path.stat().st_size, path)
+            data = bytearray()
+            while piece := file.read(1 << 16):  # a pipe has no size to ask for
+                data += piece
+                check_size(len(data), path)
+    except FileNotFoundError:
+        raise UserError("there is no such file. Check its name and folder.", path) from None
+    except IsADirectoryError:
+        raise UserError("this is a folder. Name a file.", path) from None
+    except OSError as error:
+        raise UserError(f"the file cannot be read: {error.strerror}.", path) from None
+    return bytes(data)
+
+
+def check_size(size: int, source: str | Path) -> None:
+    if size > MAX_BYTES:
+        raise UserError(
+            f"the file is over the limit of {MAX_BYTES // 10**6} MB. Write only what is measured.",
+            source,
+        )
+
+
+def _wide(data: bytes, source: str | Path) -> str:
+    encoding = next((name for mark, name in _MARKS.items() if data.startswith(mark)), None)
+    if encoding is None:
+        start = data[:200]
+        for name, high_bytes in (("utf-16-le", start[1::2]), ("utf-16-be", start[::2])):
+            if high_bytes.count(0) > 0.7 * len(high_bytes) and not _CONTROL.search(start):
+                encoding = name
+    try:
+        if encoding and "\0" not in (text := data.decode(encoding)):
+            return text
+    except UnicodeDecodeError:
+        pass
+    raise _not_text(data, source)
+
+
+def _legacy(data: bytes, source: str | Path) -> str:
+    if data.startswith(tuple(_MARKS)):
+        return _wide(data, source)
+    if _CONTROL.search(data):
+        raise _not_text(data, source)
+    return data.removeprefix(codecs.BOM_UTF8).decode("cp1252", errors="replace")
+
+
+def _not_text(data: bytes, source: str | Path) -> UserError:
+    kinds = (kind for start, kind in _BINARY.items() if data.startswith(start))
+    kind = next(kinds, "binary or damaged")
+    return UserError(f"the file is {kind}, not text. Save it as plain text (UTF-8).", source)
