@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from benchwarden.cli import check, demo, init, measure, new, publish, run
+from benchwarden.cli import action, check, demo, init, measure, new, publish, run
 from benchwarden.cli.boundary import error_boundary
 
 app = typer.Typer(
@@ -18,6 +18,7 @@ app = typer.Typer(
 for command in (demo.demo, init.init, new.new, check.check, run.run, measure.measure):
     app.command()(command)
 app.command()(publish.publish)
+app.add_typer(action.app, name="action", hidden=True)
 
 
 def _show_version(wanted: bool) -> None:

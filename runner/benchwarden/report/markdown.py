@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from benchwarden.report.markup import code_block, document, table, text
+from benchwarden.report.states import Outcome
 from benchwarden.result.model import DEFAULT_VARIANT, FailedSample, MetricValue, Result
 from benchwarden.result.state import State
 from benchwarden.words import counted, duration, figure
@@ -91,7 +92,7 @@ def _facts(result: Result) -> str:
 def _metrics(metrics: list[MetricValue]) -> Iterator[str]:
     if not metrics:
         return
-    first = sorted(metrics, key=lambda metric: _outcome(metric)[0])[:_ROWS]
+    first = sorted(metrics, key=Outcome.of)[:_ROWS]
     yield table(["Target", "Metric", "Value", "Cutoff", "Outcome"], map(_row, first))
     if len(metrics) > len(first):
         yield f"The report has {counted(len(metrics) - len(first), 'more value')}."
@@ -101,17 +102,10 @@ def _row(metric: MetricValue) -> list[str]:
     value = shown_value(metric)
     if metric.draws and metric.draws[0] is not None:
         value += f" (first draw {figure(metric.draws[0], metric.cutoff)})"
-    outcome = _outcome(metric)[1] + (f": {text(metric.problem)}" if metric.problem else "")
+    look = Outcome.of(metric).look
+    problem = f": {text(metric.problem)}" if metric.problem else ""
+    outcome = f"{look.symbol} {look.label}{problem}".strip()
     return [text(subject(metric)), text(metric.metric), value, shown_cutoff(metric), outcome]
-
-
-def _outcome(metric: MetricValue) -> tuple[int, str]:
-    """Its place in the table, and the words for it."""
-    if metric.passed is False:
-        return (1, "missed, within the allowed misses") if metric.excused else (0, "**missed**")
-    if metric.stochastic:
-        return 2, "met in the second draw"
-    return (3, "met") if metric.passed else (4, "not judged")
 
 
 def _failed_samples(result: Result) -> Iterator[str]:

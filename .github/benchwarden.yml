@@ -1,0 +1,5 @@
+tests: runner/benchwarden/examples
+
+labels:
+  scientific tests: ["*"]
+  quick scientific tests: [lj]

@@ -1,0 +1,1 @@
+"""Posting results to GitHub. What is posted (`outcome`, `checks`, `rollup`) does no I/O."""

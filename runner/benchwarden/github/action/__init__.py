@@ -1,0 +1,1 @@
+"""The logic of `action.yml`, whose steps call `benchwarden action`."""

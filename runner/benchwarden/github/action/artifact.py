@@ -1,0 +1,90 @@
+"""What a job that ran tests hands to the job that publishes them."""
+
+import os
+import re
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from benchwarden.errors import UserError
+from benchwarden.result.model import Result
+from benchwarden.result.store import read_results, result_files
+
+JOB_FILE = "benchwarden-job.json"
+RESULTS = "results"
+
+# actions/upload-artifact refuses a whole upload for one name that has any of these.
+_REFUSED_IN_NAMES = re.compile(r'["<>|*?:%\r\n]')
+
+
+class Job(BaseModel):
+    """Written before the tests start, so that a test without a result is noticed."""
+
+    name: str
+    attempt: int
+    platform: str
+    patterns: list[str]
+    tests: list[str] = []
+    """The tests that the patterns picked."""
+    available: list[str] | None = None
+    """All tests of the commit, once they have been listed."""
+    problem: str | None = None
+    """The error that stopped the job."""
+    report_url: str | None = None
+
+    def save(self, folder: Path) -> None:
+        (folder / JOB_FILE).write_text(self.model_dump_json(indent=1), encoding="utf-8")
+
+    @classmethod
+    def load(cls, folder: Path) -> "Job":
+        try:
+            return cls.model_validate_json((folder / JOB_FILE).read_bytes())
+        except ValidationError:
+            raise UserError(
+                "not written by this version of benchwarden. Use one version in all jobs.", JOB_FILE
+            ) from None
+
+
+@dataclass(frozen=True)
+class Delivery:
+    job: Job
+    results: list[Result]
+
+
+def results_in(folder: Path) -> list[Result]:
+    """A job that stopped early has none."""
+    return read_results(folder) if folder.is_dir() and any(result_files(folder)) else []
+
+
+def pack(job: Job, results: Path, artifact: Path) -> None:
+    """Lay out the archive: the job, and the results without the page that is uploaded alone."""
+    artifact.mkdir()
+    job.save(artifact)
+    for parent, _, names in os.walk(results):
+        for file in (Path(parent, name) for name in names):
+            # An upload would follow a link to anything on the runner.
+            if file.is_file() and not file.is_symlink() and file != results / "index.html":
+                name = _REFUSED_IN_NAMES.sub(_escape, str(file.relative_to(results)))
+                _place(file, artifact / RESULTS / name)
+
+
+def unpack(downloads: Path) -> list[Delivery]:
+    """The newest attempt of each job. A lone artifact is downloaded without a folder of its own."""
+    folders = [file.parent for depth in ("", "*/") for file in downloads.glob(depth + JOB_FILE)]
+    jobs = sorted(((Job.load(folder), folder) for folder in folders), key=lambda j: j[0].attempt)
+    newest = {job.name: (job, folder) for job, folder in jobs}
+    return [Delivery(job, results_in(folder / RESULTS)) for job, folder in newest.values()]
+
+
+def _escape(match: re.Match[str]) -> str:
+    return f"%{ord(match[0]):02X}"
+
+
+def _place(file: Path, copy: Path) -> None:
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        copy.hardlink_to(file)
+    except OSError:
+        shutil.copyfile(file, copy)

@@ -1,0 +1,84 @@
+"""What the jobs delivered, set against what was asked for, so that nothing passes by omission."""
+
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from benchwarden.definitions.catalog import is_test_file, matches
+from benchwarden.github.action.artifact import Delivery, Job
+from benchwarden.github.action.request import Request
+from benchwarden.github.checks import RESUME
+from benchwarden.github.context import Context
+from benchwarden.github.outcome import Outcome, Report
+from benchwarden.words import listing
+
+
+def gather(
+    request: Request, deliveries: list[Delivery], removed_files: list[str], context: Context
+) -> Outcome:
+    problems = [request.problem, *(delivery.job.problem for delivery in deliveries)]
+    for delivery in deliveries:
+        problems += _lost_results(delivery)
+    if request.wants_run:
+        for platform in request.platforms:
+            jobs = [each.job for each in deliveries if each.job.platform == platform]
+            problems += _never_run(request.patterns, jobs, platform)
+    return Outcome(
+        commit=context.commit,
+        reports=tuple(
+            Report(result, delivery.job.report_url)
+            for delivery in deliveries
+            for result in delivery.results
+        ),
+        problems=tuple(dict.fromkeys(filter(None, problems))),
+        deleted=tuple(_deleted(request, [each.job for each in deliveries], removed_files)),
+        run_url=context.run_url,
+    )
+
+
+def _lost_results(delivery: Delivery) -> Iterator[str]:
+    job = delivery.job
+    lost = sorted(set(job.tests) - {result.test for result in delivery.results})
+    if not job.problem and (lost or not job.tests):
+        yield (
+            f"The job{_on(job.platform)} stopped without a result for "
+            f"{listing(lost or job.patterns)}. {RESUME}"
+        )
+
+
+def _never_run(patterns: list[str], jobs: list[Job], platform: str) -> Iterator[str]:
+    if not jobs:
+        yield (
+            f"No results came from the job that runs the tests{_on(platform)}. "
+            f"It failed, was cancelled or never started: see its log. {RESUME}"
+        )
+    if not jobs or any(job.problem for job in jobs):
+        return
+    available = {name for job in jobs for name in job.available or []}
+    picked = {name for job in jobs for name in job.tests}
+    # Several jobs may have shared out the tests, each with patterns of its own.
+    for pattern in sorted(set(patterns).difference(*(job.patterns for job in jobs))):
+        wanted = {name for name in available if matches(name, pattern)} or {pattern}
+        if left := sorted(wanted - picked):
+            yield (
+                f"No job ran {listing(left)}{_on(platform)}. "
+                "Give the jobs that run and publish the same input tests."
+            )
+
+
+def _deleted(request: Request, jobs: list[Job], removed_files: list[str]) -> list[str]:
+    listings = [job.available for job in jobs if job.available is not None]
+    folder = PurePosixPath(request.tests_folder)
+    touched = {
+        file.parent.relative_to(folder)
+        for file in map(PurePosixPath, removed_files)
+        if is_test_file(file.name) and folder in file.parent.parents
+    }
+    available = {PurePosixPath(name) for names in listings for name in names}
+    gone = (
+        str(test) for test in touched if listings and available.isdisjoint([test, *test.parents])
+    )
+    return sorted(name for name in gone if any(matches(name, each) for each in request.patterns))
+
+
+def _on(platform: str) -> str:
+    return f" on {platform}" if platform else ""

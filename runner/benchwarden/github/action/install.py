@@ -1,0 +1,69 @@
+"""Installs benchwarden from the action's checkout, and prints the installation's Python.
+
+Run as a script before anything is installed, so it uses the standard library only.
+Usage: install.py CHECKOUT CACHE
+"""
+
+import hashlib
+import os
+import platform
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+
+def content_key(checkout: Path) -> str:
+    """The same for the same source on the same kind of machine, wherever it is checked out."""
+    machine = (sys.version, sys.base_prefix, platform.machine(), platform.libc_ver())
+    digest = hashlib.sha256(repr(machine).encode())
+    for file in sorted([checkout / "pyproject.toml", *(checkout / "runner").rglob("*")]):
+        if file.is_file() and "__pycache__" not in file.parts:
+            digest.update(os.fsencode(file.relative_to(checkout)) + b"\0")
+            digest.update(hashlib.sha256(file.read_bytes()).digest())
+    return digest.hexdigest()[:16]
+
+
+def install(checkout: Path, cache: Path) -> Path:
+    """Each job builds in a folder of its own and the first to finish links it, so none waits
+    for a lock, and none sees half an installation."""
+    ready = cache / content_key(checkout)
+    if ready.is_symlink() and not (ready / "bin" / "python").exists():
+        ready.unlink(missing_ok=True)
+    if ready.exists():
+        print(f"Reusing benchwarden in {ready}", file=sys.stderr)
+    else:
+        print(f"Installing benchwarden in {ready}", file=sys.stderr, flush=True)
+        cache.mkdir(parents=True, exist_ok=True)
+        _build_and_link(checkout, ready)
+    return ready.resolve() / "bin" / "python"
+
+
+def _build_and_link(checkout: Path, ready: Path) -> None:
+    venv = Path(tempfile.mkdtemp(prefix=f"{ready.name}-", dir=ready.parent))
+    try:
+        venv.chmod(0o755)
+        _call(sys.executable, "-I", "-m", "venv", venv)
+        _call(venv / "bin" / "python", "-I", "-m", "pip", "install", "-q", "--no-compile", checkout)
+        ready.symlink_to(venv.name)
+    except FileExistsError:
+        print("Another job installed it first.", file=sys.stderr)
+    finally:
+        if ready.resolve() != venv.resolve():
+            shutil.rmtree(venv, ignore_errors=True)
+
+
+def _call(*command: str | Path) -> None:
+    subprocess.run(command, check=True, stdout=sys.stderr)
+
+
+if __name__ == "__main__":
+    try:
+        print(install(Path(sys.argv[1]).resolve(), Path(sys.argv[2]).resolve()))
+    except (OSError, subprocess.CalledProcessError) as error:
+        sys.exit(
+            f"error: benchwarden could not be installed with {sys.executable} ({error}).\n"
+            "The runner needs Python's venv module (python3-venv on Debian and Ubuntu), a package "
+            f"index that pip can reach, and leave to write in {sys.argv[2]}."
+        )

@@ -1,0 +1,155 @@
+"""What a workflow's event and the action's inputs ask for. Every job works this out alike."""
+
+import hashlib
+import os
+import re
+import shlex
+from typing import Literal
+
+from pydantic import BaseModel
+
+from benchwarden.definitions.project import Project
+from benchwarden.errors import UserError
+from benchwarden.github.context import Context
+from benchwarden.words import listing, suggestion
+
+Mode = Literal["plan", "run", "publish", "all"]
+_MODES: dict[str, Mode] = {"plan": "plan", "run": "run", "publish": "publish", "all": "all"}
+_EVENTS_WITHOUT_TESTS = ("merge_group",)
+
+_NO_FORKS = (
+    "mode 'all' would run a fork's code in a job that holds a token. Use one job with mode "
+    "'run' and another with mode 'publish', as `benchwarden init` writes them."
+)
+_NOT_APPROVED = (
+    "A label approves one commit of a fork, and this one has not been approved. "
+    "Read the changes, then remove the label and add it again."
+)
+
+
+class Inputs(BaseModel):
+    mode: Mode
+    tests: list[str]
+    platforms: list[str]
+    debug: bool
+    max_wait: str
+    state: str
+
+    @classmethod
+    def from_environment(cls) -> "Inputs":
+        def given(name: str) -> str:
+            return os.environ.get(f"BENCHWARDEN_INPUT_{name}", "").strip()
+
+        mode, debug = given("MODE"), given("DEBUG").lower() or "false"
+        if mode not in _MODES:
+            raise UserError(f"the action has no mode '{mode}'. {suggestion(mode, _MODES)}")
+        if debug not in ("true", "false"):
+            raise UserError(f"the action's input debug is '{debug}'. Write true or false.")
+        return cls(
+            mode=_MODES[mode],
+            tests=_names(given("TESTS")),
+            platforms=[name.strip() for name in given("PLATFORM").split(",") if name.strip()],
+            debug=debug == "true",
+            max_wait=given("MAX_WAIT"),
+            state=given("STATE"),
+        )
+
+
+class Request(BaseModel):
+    patterns: list[str] = []
+    platforms: dict[str, list[str]] = {"": ["ubuntu-latest"]}
+    """The runner labels of each platform. The name is empty if none is declared."""
+    unrelated: bool = False
+    """Only a label that picks no tests has changed: another workflow run has the tests."""
+    problem: str | None = None
+    """Why nothing can run."""
+    tests_folder: str = ""
+    """On the default branch, from the repository's root."""
+
+    @property
+    def wants_run(self) -> bool:
+        return bool(self.patterns) and not self.unrelated and not self.problem
+
+    @property
+    def platform(self) -> str:
+        """Of a job that runs tests, which has just one."""
+        return next(iter(self.platforms))
+
+
+def may_ask_for_tests(inputs: Inputs, context: Context) -> bool:
+    """If not, the settings need not be read, and a mistake in them blocks nobody."""
+    if pull := context.event.pull_request:
+        return bool(inputs.tests or pull.labels)
+    return bool(inputs.tests) or context.event_name not in _EVENTS_WITHOUT_TESTS
+
+
+def make_request(inputs: Inputs, context: Context, settings: Project) -> Request:
+    """`settings` are the default branch's."""
+    pull, event = context.event.pull_request, context.event
+    by_label = pull is not None and not inputs.tests
+    labels = {name.casefold(): patterns for name, patterns in settings.labels.items()}
+    present = [label.name.casefold() for label in pull.labels] if pull else []
+    labelled = [pattern for name in present for pattern in labels.get(name, [])]
+    patterns = sorted(set(labelled if by_label else inputs.tests or ["*"]))
+    if not patterns:
+        return Request()
+    if by_label and event.label and event.label.name.casefold() not in labels:
+        return Request(patterns=patterns, unrelated=True)
+    if context.from_fork and inputs.mode == "all":
+        raise UserError(_NO_FORKS)
+    if context.from_fork and by_label and event.action != "labeled":
+        raise UserError(_NOT_APPROVED)
+    return Request(
+        patterns=patterns,
+        platforms=_platforms(inputs, settings),
+        tests_folder=os.path.relpath(settings.tests_folder, settings.root),
+    )
+
+
+def job_name(request: Request, inputs: Inputs) -> str:
+    """Tells apart the jobs of one workflow run, in letters that an id or a file's name may have."""
+    platform = re.sub(r"[^A-Za-z0-9_-]+", "-", request.platform)[:20].strip("-")
+    digest = _digest(request.platform, request.patterns, inputs.debug)
+    return f"{platform}-{digest}" if platform else digest
+
+
+def run_id(request: Request, inputs: Inputs, context: Context) -> str:
+    """The same for every attempt, so that a re-run resumes and cannot draw again until green.
+
+    For a pull request it is the same for every workflow run too: labelling again is no new draw.
+    """
+    occasion = f"pr{context.pull_request}" if context.pull_request else f"run{context.workflow_run}"
+    repository = _digest(context.repository)
+    return f"{occasion}-{context.commit[:12]}-{job_name(request, inputs)}-{repository}"
+
+
+def _platforms(inputs: Inputs, settings: Project) -> dict[str, list[str]]:
+    declared = {name: list(platform.runs_on) for name, platform in settings.platforms.items()}
+    for name in inputs.platforms:
+        if name not in declared:
+            raise UserError(
+                f"the default branch's benchwarden.yml has no platform '{name}'. "
+                + suggestion(name, declared)
+            )
+    names = inputs.platforms or [name for name, runs_on in declared.items() if runs_on]
+    if len(names) > 1 and inputs.mode in ("run", "all"):
+        raise UserError(
+            f"a job runs on one platform, not on {listing(names)}. "
+            "Name one in the action's input platform."
+        )
+    anywhere = Request().platforms
+    return {name: declared[name] or anywhere[""] for name in names} or anywhere
+
+
+def _names(text: str) -> list[str]:
+    """Names between spaces, commas or line breaks; a name with spaces is quoted."""
+    try:
+        return shlex.split(text.replace(",", " "))
+    except ValueError:
+        raise UserError(
+            f"a quote is not closed in the action's input {text!r}. Close it."
+        ) from None
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:8]

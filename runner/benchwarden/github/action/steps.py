@@ -1,0 +1,179 @@
+"""The steps of `action.yml`. They share one new folder, so nothing of an earlier job shows up."""
+
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from benchwarden.definitions.catalog import list_tests, select_tests
+from benchwarden.definitions.project import SETTINGS_FILES, load_project
+from benchwarden.errors import BenchwardenError, PlatformError, UserError
+from benchwarden.github import publisher, rollup
+from benchwarden.github.action import artifact
+from benchwarden.github.action.artifact import Delivery, Job
+from benchwarden.github.action.gather import gather
+from benchwarden.github.action.request import (
+    Inputs,
+    Request,
+    job_name,
+    make_request,
+    may_ask_for_tests,
+    run_id,
+)
+from benchwarden.github.checks import allows_merging
+from benchwarden.github.client import Client
+from benchwarden.github.context import Context, set_outputs
+from benchwarden.github.outcome import Outcome
+from benchwarden.github.transport import Refused
+from benchwarden.result.state import State, gravest
+
+_INPUTS_FILE = "inputs.json"
+
+
+class Steps:
+    def __init__(self, folder: Path):
+        self.inputs = Inputs.model_validate_json((folder / _INPUTS_FILE).read_bytes())
+        self.context = Context.from_environment()
+        self.folder = folder
+        self.results = folder / "results"
+        self.artifacts = folder / "artifacts"
+        self.settings = folder / "default-branch" / "benchwarden.yml"
+        self._request_file = folder / "request.json"
+
+    @classmethod
+    def begin(cls) -> "Steps":
+        inputs = Inputs.from_environment()
+        folder = Path(tempfile.mkdtemp(prefix="benchwarden-", dir=os.environ.get("RUNNER_TEMP")))
+        (folder / _INPUTS_FILE).write_text(inputs.model_dump_json(), encoding="utf-8")
+        return cls(folder)
+
+    @property
+    def request(self) -> Request:
+        return Request.model_validate_json(self._request_file.read_bytes())
+
+    @property
+    def run_id(self) -> str:
+        return run_id(self.request, self.inputs, self.context)
+
+    def plan(self) -> None:
+        """Work out what to run. All reading from GitHub is done here, where the token is."""
+        client, mode = self.context.client(), self.inputs.mode
+        request = self._make_request(client)
+        self._request_file.write_text(request.model_dump_json(), encoding="utf-8")
+        runs = mode in ("run", "all") and bool(request.wants_run or request.problem)
+        if runs:
+            job = Job(
+                name=job_name(request, self.inputs),
+                attempt=self.context.attempt,
+                platform=request.platform,
+                patterns=request.patterns,
+            )
+            job.save(self.folder)
+        matrix = [{"platform": name, "runs-on": on} for name, on in request.platforms.items()]
+        set_outputs(
+            {
+                "folder": self.folder,
+                "run": json.dumps(runs),
+                "wanted": json.dumps(request.wants_run),
+                "platforms": json.dumps(matrix),
+            }
+        )
+        if request.wants_run and mode in ("plan", "all"):
+            commit, url = self.context.commit, self.context.run_url
+            running = Outcome(commit, awaited=tuple(request.patterns), run_url=url)
+            publisher.publish(running, self.context, client)
+
+    def _make_request(self, client: Client) -> Request:
+        if not may_ask_for_tests(self.inputs, self.context):
+            return Request()
+        files = (client.default_branch_file(name) for name in SETTINGS_FILES)
+        self.settings.parent.mkdir()
+        self.settings.write_bytes(next((file for file in files if file is not None), b""))
+        try:
+            return make_request(self.inputs, self.context, load_project(self.settings.parent))
+        except UserError as error:
+            file = error.file and "benchwarden.yml of the default branch"
+            return Request(problem=str(UserError(error.problem, file, error.line)))
+
+    @contextmanager
+    def running(self) -> Iterator[Request]:
+        """Note the tests before they run, and any error that stops them, for the roll-up."""
+        request, job, root = self.request, Job.load(self.folder), Path.cwd()
+        try:
+            if request.problem:
+                raise UserError(request.problem)
+            _require_checkout(self.context.commit)
+            project = load_project(root, self.settings)
+            job.available = list(list_tests(project))
+            job.tests = list(select_tests(project, request.patterns))
+            job.save(self.folder)
+            yield request
+        except (BenchwardenError, OSError) as error:
+            said = PlatformError.from_os(error) if isinstance(error, OSError) else error
+            job.problem = str(said).replace(f"{root}{os.sep}", "")
+            job.save(self.folder)
+            raise
+
+    def collect(self) -> None:
+        """An upload is named after its file, and names must differ within a workflow run."""
+        job = Job.load(self.folder)
+        name = f"{job.name}-{job.attempt}"
+        outputs: dict[str, object] = {"archive": f"benchwarden-results-{name}"}
+        if (page := self.results / "index.html").is_file():
+            outputs["page"] = shutil.copyfile(page, self.folder / f"benchwarden-report-{name}.html")
+        set_outputs(outputs)
+
+    def pack(self, report_url: str) -> None:
+        job = Job.load(self.folder)
+        job.report_url = report_url or None
+        artifact.pack(job, self.results, self.artifacts)
+        delivery = Delivery(job, artifact.results_in(self.results))
+        outcome = gather(self.request, [delivery], [], self.context)
+        set_outputs({"state": _state(outcome), "results": self.results})
+
+    def publish(self) -> bool:
+        """Whether the job may pass: not if the roll-up would block a merge and is not there to."""
+        request, client = self.request, self.context.client()
+        if request.unrelated:
+            print("This label picks no tests, so the commit's checks stay as they are.")
+            return True
+        try:
+            deliveries = artifact.unpack(self.artifacts)
+        except UserError as error:
+            deliveries, request = [], Request(problem=str(error))
+        removed = self._removed_files(client) if deliveries else []
+        outcome = gather(request, deliveries, removed, self.context)
+        url = next((report.url for report in outcome.own_reports if report.url), "")
+        results = self.artifacts if deliveries else ""
+        set_outputs({"state": _state(outcome), "results": results, "report-url": url})
+        receipt = publisher.publish(outcome, self.context, client)
+        allowed = allows_merging(rollup.roll_up(receipt.outcome).conclusion)
+        return allowed or "checks" not in receipt.forbidden
+
+    def _removed_files(self, client: Client) -> list[str]:
+        try:
+            number = self.context.pull_request
+            return client.removed_files(number) if number else []
+        except Refused as refusal:
+            print(f"warning: deleted tests cannot be reported. {refusal}")
+            return []
+
+
+def _state(outcome: Outcome) -> str:
+    states = [report.result.state for report in outcome.own_reports]
+    states += [State.ERROR] if outcome.all_problems else []
+    return gravest(states) if states else ""
+
+
+def _require_checkout(commit: str) -> None:
+    found = subprocess.run(["git", "rev-parse", "HEAD"], capture_output=True, text=True)
+    if found.returncode or found.stdout.strip() != commit:
+        held = "no git checkout" if found.returncode else f"commit {found.stdout[:7]}"
+        raise UserError(
+            f"the workspace holds {held}, but commit {commit[:7]} is to be tested. Before this "
+            "action, use actions/checkout with `ref: ${{ github.event.pull_request.head.sha }}`."
+        )

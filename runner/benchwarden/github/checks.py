@@ -1,0 +1,116 @@
+"""The check run of one test."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Literal, TypedDict
+
+from benchwarden.github.outcome import Report
+from benchwarden.report import markdown
+from benchwarden.report.markup import document, link, one_line
+from benchwarden.result.model import MetricValue, Result
+from benchwarden.result.state import State
+
+TEXT_BYTES = 65_000
+"""GitHub's limit for a summary or a comment, which it counts in bytes, less a margin."""
+TITLE_BYTES = 255
+NAME_PREFIX = "benchwarden / "
+RESUME = "Re-run the job to continue."
+
+_MOST_ANNOTATIONS = 500
+_MISSES_PER_LINE = 20
+
+Conclusion = Literal["success", "neutral", "failure", "action_required", "cancelled"]
+
+CONCLUSIONS: dict[State, Conclusion] = {
+    State.CANCELLED: "cancelled",
+    State.FAILED: "failure",
+    State.BUILD_FAILED: "failure",
+    State.SCRIPT_FAILED: "failure",
+    State.ERROR: "failure",
+    State.INCONCLUSIVE: "action_required",
+    State.RUNNING: "action_required",
+    State.QUEUED: "action_required",
+    State.MEASURED: "neutral",
+    State.PASSED: "success",
+}
+
+
+class Annotation(TypedDict):
+    path: str
+    start_line: int
+    end_line: int
+    annotation_level: Literal["warning", "failure"]
+    title: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    conclusion: Conclusion | None
+    """None while its tests run."""
+    title: str
+    summary: str
+    url: str | None = None
+    annotations: tuple[Annotation, ...] = ()
+
+
+def allows_merging(conclusion: str | None) -> bool:
+    """GitHub lets a grey check satisfy a required check, just as a green one."""
+    return conclusion in ("success", "neutral", "skipped")
+
+
+def unfinished(result: Result) -> bool:
+    return result.state in (State.QUEUED, State.RUNNING)
+
+
+def check_of(report: Report) -> Check:
+    result = report.result
+    blocks = [
+        link("Open the report", report.url) if report.url else "",
+        f"**The test has not finished.** {RESUME}" if unfinished(result) else "",
+        *markdown.details(result),
+    ]
+    return Check(
+        name=one_line(NAME_PREFIX + report.name, TITLE_BYTES),
+        conclusion=CONCLUSIONS[result.state],
+        title=one_line(f"{result.state.capitalize()}: {result.reason}", TITLE_BYTES),
+        summary=document(blocks, TEXT_BYTES),
+        url=report.url,
+        annotations=_annotations(result),
+    )
+
+
+def _annotations(result: Result) -> tuple[Annotation, ...]:
+    """One for each missed line of the cutoffs file: a `*` line may stand for many targets."""
+    path = result.definition.cutoffs_file
+    if not path:
+        return ()
+    by_line: dict[int, list[MetricValue]] = defaultdict(list)
+    for metric in sorted(result.metrics, key=lambda metric: metric.excused):
+        if metric.passed is False and metric.line:
+            by_line[metric.line].append(metric)
+    lines = list(by_line.items())[:_MOST_ANNOTATIONS]
+    return tuple(_annotation(result, path, line, misses) for line, misses in lines)
+
+
+def _annotation(result: Result, path: str, line: int, misses: list[MetricValue]) -> Annotation:
+    sentences = [_miss(metric) for metric in misses[:_MISSES_PER_LINE]]
+    if len(misses) > _MISSES_PER_LINE:
+        sentences.append(f"The report has {len(misses) - _MISSES_PER_LINE:,} more.")
+    fatal = not misses[0].excused and not allows_merging(CONCLUSIONS[result.state])
+    return Annotation(
+        path=path,
+        start_line=line,
+        end_line=line,
+        annotation_level="failure" if fatal else "warning",
+        title=one_line(f"{result.test}: missed cutoff", TITLE_BYTES),
+        message="\n".join(sentences),
+    )
+
+
+def _miss(metric: MetricValue) -> str:
+    found = "has no value" if metric.value is None else f"is {markdown.shown_value(metric)}"
+    cutoff = markdown.shown_cutoff(metric)
+    sentence = f"{markdown.subject(metric)}: {metric.metric} {found}; the cutoff is {cutoff}."
+    return one_line(f"{sentence} {metric.problem or ''}", 1000)

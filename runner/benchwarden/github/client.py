@@ -1,0 +1,167 @@
+"""The parts of GitHub's REST API that benchwarden uses, for one repository."""
+
+import base64
+import hashlib
+import sys
+from dataclasses import dataclass
+from urllib.parse import quote
+
+from benchwarden.github.checks import Annotation, Check
+from benchwarden.github.transport import Json, Refused, Transport
+
+_ANNOTATIONS_PER_REQUEST = 50
+_ID_PREFIX = "benchwarden:"
+_ACTIONS_APP = "github-actions"
+
+
+@dataclass(frozen=True)
+class PostedCheck:
+    id: int
+    external_id: str
+    conclusion: str | None
+    annotations: int
+    app: str
+
+    @classmethod
+    def parse(cls, run: Json) -> "PostedCheck":
+        app = (run.get("app") or {}).get("slug", _ACTIONS_APP)
+        annotations = run["output"]["annotations_count"]
+        return cls(run["id"], run["external_id"], run["conclusion"], annotations, app)
+
+    @property
+    def workflow_run(self) -> int:
+        """The id of the workflow run that posted it; later runs have greater ids."""
+        number = self.external_id.split(":")[1]
+        return int(number) if number.isdecimal() else 0
+
+
+class Client:
+    def __init__(self, transport: Transport, repository: str):
+        self._api = transport
+        self._repo = f"/repos/{repository}"
+
+    def default_branch_file(self, path: str) -> bytes | None:
+        try:
+            file = self._api.get(f"{self._repo}/contents/{quote(path)}")
+        except Refused as refusal:
+            if refusal.status == 404:
+                return None
+            raise
+        return base64.b64decode(file["content"])
+
+    def head_of(self, pull_request: int) -> str:
+        return str(self._api.get(f"{self._repo}/pulls/{pull_request}")["head"]["sha"])
+
+    def removed_files(self, pull_request: int) -> list[str]:
+        """The paths that the pull request deletes or moves away."""
+        return [
+            file.get("previous_filename", file["filename"])
+            for page in self._api.pages(f"{self._repo}/pulls/{pull_request}/files")
+            for file in page
+            if file["status"] in ("removed", "renamed")
+        ]
+
+    def checks(self, commit: str) -> dict[str, PostedCheck]:
+        """The newest of each of benchwarden's checks on a commit, by name."""
+        pages = self._api.pages(f"{self._repo}/commits/{commit}/check-runs", filter="all")
+        runs = sorted((run for page in pages for run in page["check_runs"]), key=lambda r: r["id"])
+        ours = (run for run in runs if (run.get("external_id") or "").startswith(_ID_PREFIX))
+        return {run["name"]: PostedCheck.parse(run) for run in ours}
+
+    def post_check(
+        self, check: Check, commit: str, workflow_run: int, newest: PostedCheck | None
+    ) -> PostedCheck:
+        """Make `check` the newest of its name, posting only what `newest` lacks."""
+        digest = hashlib.sha256(repr(check).encode()).hexdigest()[:16]
+        external_id = f"{_ID_PREFIX}{workflow_run}:{digest}"
+        posted = newest if newest and newest.external_id == external_id else None
+        if not posted and newest and newest.conclusion is None:
+            posted = self._take_over(newest, check, external_id)
+        posted = posted or self._create(check, commit, external_id)
+        try:
+            for start in range(
+                posted.annotations, len(check.annotations), _ANNOTATIONS_PER_REQUEST
+            ):
+                self._annotate(posted, check, start)
+        except Refused as refusal:
+            print(f"warning: some annotations are left out. {refusal}", file=sys.stderr)
+        return posted
+
+    def _take_over(
+        self, running: PostedCheck, check: Check, external_id: str
+    ) -> PostedCheck | None:
+        """Finish a check that says 'running'. If GitHub refuses, a newer one will hide it."""
+        path = f"{self._repo}/check-runs/{running.id}"
+        try:
+            answer = self._api.write("PATCH", path, _body(check, external_id, ()), landed=None)
+        except Refused:
+            return None
+        return PostedCheck.parse(answer)
+
+    def _create(self, check: Check, commit: str, external_id: str) -> PostedCheck:
+        def landed() -> PostedCheck | None:
+            newest = self.checks(commit).get(check.name)
+            return newest if newest and newest.external_id == external_id else None
+
+        body = _body(check, external_id, _batch(check, 0)) | {"head_sha": commit}
+        answer = self._api.write("POST", f"{self._repo}/check-runs", body, landed)
+        return answer if isinstance(answer, PostedCheck) else PostedCheck.parse(answer)
+
+    def _annotate(self, posted: PostedCheck, check: Check, start: int) -> None:
+        # GitHub appends annotations, so the count tells whether a batch arrived.
+        path = f"{self._repo}/check-runs/{posted.id}"
+        self._api.write(
+            "PATCH",
+            path,
+            {"output": _output(check, _batch(check, start))},
+            landed=lambda: PostedCheck.parse(self._api.get(path)).annotations > start,
+        )
+
+    def login(self, app: str | None) -> str:
+        """Whose comments this token writes, given the App that it made a check as, if any."""
+        if app:
+            return f"{app}[bot]"
+        try:
+            return str(self._api.get("/user")["login"])
+        except Refused:
+            return f"{_ACTIONS_APP}[bot]"
+
+    def find_comment(self, pull_request: int, author: str, mark: str) -> Json:
+        for page in self._api.pages(f"{self._repo}/issues/{pull_request}/comments"):
+            for comment in page:
+                login = (comment["user"] or {}).get("login")
+                if login == author and comment.get("body", "").startswith(mark):
+                    return comment
+        return None
+
+    def add_comment(self, pull_request: int, author: str, mark: str, body: str) -> None:
+        self._api.write(
+            "POST",
+            f"{self._repo}/issues/{pull_request}/comments",
+            {"body": body},
+            landed=lambda: self.find_comment(pull_request, author, mark),
+        )
+
+    def edit_comment(self, comment: int, body: str) -> None:
+        path = f"{self._repo}/issues/comments/{comment}"
+        self._api.write("PATCH", path, {"body": body}, landed=None)
+
+
+def _body(check: Check, external_id: str, annotations: tuple[Annotation, ...]) -> dict[str, Json]:
+    body = {
+        "name": check.name,
+        "external_id": external_id,
+        "status": "completed" if check.conclusion else "in_progress",
+        "conclusion": check.conclusion,
+        "details_url": check.url,
+        "output": _output(check, annotations),
+    }
+    return {key: value for key, value in body.items() if value is not None}
+
+
+def _output(check: Check, annotations: tuple[Annotation, ...]) -> dict[str, Json]:
+    return {"title": check.title, "summary": check.summary, "annotations": annotations}
+
+
+def _batch(check: Check, start: int) -> tuple[Annotation, ...]:
+    return check.annotations[start : start + _ANNOTATIONS_PER_REQUEST]

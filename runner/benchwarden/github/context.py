@@ -1,0 +1,116 @@
+"""The workflow job that benchwarden runs in: its event, its summary and its outputs."""
+
+import os
+import re
+import uuid
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from benchwarden.errors import UserError
+from benchwarden.github.client import Client
+from benchwarden.github.transport import Transport
+
+
+class _Repository(BaseModel):
+    full_name: str
+
+
+class _Branch(BaseModel):
+    sha: str
+    repo: _Repository | None = None
+
+
+class Label(BaseModel):
+    name: str
+
+
+class PullRequest(BaseModel):
+    number: int
+    head: _Branch
+    labels: list[Label] = []
+
+
+class Event(BaseModel):
+    action: str | None = None
+    pull_request: PullRequest | None = None
+    label: Label | None = None
+    """The label that was just added or removed."""
+
+
+@dataclass(frozen=True)
+class Context:
+    repository: str
+    commit: str
+    """A pull request's head, never the merge commit that GitHub makes of it."""
+    pull_request: int | None = None
+    event_name: str = ""
+    event: Event = field(default_factory=Event)
+    workflow_run: int = 0
+    attempt: int = 1
+
+    @classmethod
+    def from_environment(cls) -> "Context":
+        event = _read_event()
+        pull = event.pull_request
+        return cls(
+            repository=os.environ.get("GITHUB_REPOSITORY", ""),
+            commit=pull.head.sha if pull else os.environ.get("GITHUB_SHA", ""),
+            pull_request=pull.number if pull else None,
+            event_name=os.environ.get("GITHUB_EVENT_NAME", ""),
+            event=event,
+            workflow_run=int(os.environ.get("GITHUB_RUN_ID") or 0),
+            attempt=int(os.environ.get("GITHUB_RUN_ATTEMPT") or 1),
+        )
+
+    @property
+    def from_fork(self) -> bool:
+        if not (pull := self.event.pull_request):
+            return False
+        # The repository of a deleted fork is null.
+        return not pull.head.repo or pull.head.repo.full_name.lower() != self.repository.lower()
+
+    @property
+    def run_url(self) -> str | None:
+        server = os.environ.get("GITHUB_SERVER_URL")
+        if not (server and self.workflow_run):
+            return None
+        return f"{server}/{self.repository}/actions/runs/{self.workflow_run}"
+
+    def client(self) -> Client:
+        if not re.fullmatch(r"[\w.-]+/[\w.-]+", self.repository):
+            raise UserError("name the repository as OWNER/NAME, in --repo or GITHUB_REPOSITORY.")
+        if not (token := os.environ.get("GITHUB_TOKEN", "").strip()):
+            raise UserError(
+                "GITHUB_TOKEN is not set. In a workflow, set it to ${{ github.token }}."
+            )
+        api_url = os.environ.get("GITHUB_API_URL") or "https://api.github.com"
+        return Client(Transport(api_url, token), self.repository)
+
+
+def add_to_summary(markdown: str) -> bool:
+    """False outside a workflow, where there is no summary."""
+    return _append("GITHUB_STEP_SUMMARY", f"{markdown}\n")
+
+
+def set_outputs(outputs: dict[str, object]) -> None:
+    for name, value in outputs.items():
+        end = uuid.uuid4().hex
+        _append("GITHUB_OUTPUT", f"{name}<<{end}\n{value}\n{end}\n")
+
+
+def _append(variable: str, text: str) -> bool:
+    if path := os.environ.get(variable):
+        with Path(path).open("a", encoding="utf-8") as file:
+            file.write(text)
+    return bool(path)
+
+
+def _read_event() -> Event:
+    if not (path := os.environ.get("GITHUB_EVENT_PATH")):
+        return Event()
+    try:
+        return Event.model_validate_json(Path(path).read_bytes())
+    except ValidationError:
+        raise UserError("not an event of GitHub's. Check GITHUB_EVENT_PATH.", path) from None

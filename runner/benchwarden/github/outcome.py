@@ -1,0 +1,60 @@
+"""Everything that is known about one commit, from which all posts are made."""
+
+from dataclasses import dataclass
+
+from benchwarden.result.model import Result
+
+
+@dataclass(frozen=True)
+class Report:
+    """A result, and the address of the page that shows it."""
+
+    result: Result
+    url: str | None = None
+
+    @property
+    def name(self) -> str:
+        return on_platform(self.result.test, self.result.run.platform)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    commit: str
+    reports: tuple[Report, ...] = ()
+    problems: tuple[str, ...] = ()
+    """Why tests that were asked for have no result, in plain text."""
+    awaited: tuple[str, ...] = ()
+    """The patterns of tests that are about to run."""
+    deleted: tuple[str, ...] = ()
+    """Tests that would have run, had the pull request not deleted them."""
+    earlier_failures: tuple[str, ...] = ()
+    """Checks that another run left red on this commit."""
+    run_url: str | None = None
+
+    @property
+    def nothing_asked(self) -> bool:
+        return not (self.reports or self.problems or self.awaited or self.deleted)
+
+    @property
+    def own_reports(self) -> list[Report]:
+        """The reports that are about this commit, the gravest first."""
+        own = (report for report in self.reports if report.result.run.head == self.commit)
+        return sorted(own, key=lambda report: (report.result.state.rank, report.name))
+
+    @property
+    def all_problems(self) -> list[str]:
+        foreign = [
+            f"The result of {report.name} is for {_commit_name(report.result.run.head)}, "
+            f"not for {_commit_name(self.commit)}. Run the test on that commit."
+            for report in self.reports
+            if report.result.run.head != self.commit
+        ]
+        return [*self.problems, *foreign]
+
+
+def on_platform(test: str, platform: str | None) -> str:
+    return f"{test} ({platform})" if platform else test
+
+
+def _commit_name(commit: str | None) -> str:
+    return f"commit {commit[:7]}" if commit else "files outside git"

@@ -1,0 +1,131 @@
+"""Posting an outcome: the checks, the comment and the job summary."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+
+from benchwarden.errors import PlatformError
+from benchwarden.github import rollup
+from benchwarden.github.checks import NAME_PREFIX, Check, allows_merging, check_of
+from benchwarden.github.client import Client, PostedCheck
+from benchwarden.github.context import Context, add_to_summary
+from benchwarden.github.outcome import Outcome
+from benchwarden.github.transport import Refused
+from benchwarden.words import printable
+
+
+@dataclass
+class Receipt:
+    """How far the posting got."""
+
+    outcome: Outcome
+    """With what the commit's other checks add to it."""
+    app: str | None = None
+    """The App that the token made checks as."""
+    superseded: bool = False
+    """The commit's roll-up says more than this outcome does, and stays."""
+    forbidden: list[str] = field(default_factory=list)
+    """The permissions that the token lacks."""
+
+
+def publish(outcome: Outcome, context: Context, client: Client) -> Receipt:
+    """Post what the token allows. The job summary is written even if GitHub is down."""
+    receipt = Receipt(outcome)
+    try:
+        with _needing("checks", receipt):
+            _post_checks(receipt, context, client)
+        if context.pull_request and not receipt.superseded and not outcome.awaited:
+            with _needing("pull-requests", receipt):
+                _post_comment(receipt, context.pull_request, client)
+    finally:
+        summarised = add_to_summary(_summary(receipt))
+    if receipt.forbidden and not summarised:
+        raise PlatformError(
+            f"{_lack(receipt)} Only a workflow's or an App's token can post checks."
+        )
+    check = rollup.roll_up(receipt.outcome)
+    print(printable(_STAYS if receipt.superseded else f"{check.name}: {check.title}"))
+    if receipt.forbidden:
+        print(f"warning: {_lack(receipt)} The results are in the job summary.")
+    return receipt
+
+
+_STAYS = f"The check '{rollup.ROLL_UP}' keeps the verdict of another run of this commit."
+
+
+@contextmanager
+def _needing(permission: str, receipt: Receipt) -> Iterator[None]:
+    try:
+        yield
+    except Refused as refusal:
+        if refusal.status == 401:
+            raise PlatformError(
+                f"{refusal} The token is wrong or has expired. A job's token lasts 24 hours "
+                "at most, so publish from a job of its own."
+            ) from None
+        if refusal.status != 403:
+            raise
+        receipt.forbidden.append(permission)
+
+
+def _post_checks(receipt: Receipt, context: Context, client: Client) -> None:
+    commit = receipt.outcome.commit
+    posted = client.checks(commit)
+
+    def post(check: Check) -> None:
+        receipt.app = client.post_check(
+            check, commit, context.workflow_run, posted.get(check.name)
+        ).app
+
+    # The gravest goes last, to be the one that shows should two have the same name.
+    checks = [check_of(report) for report in reversed(receipt.outcome.own_reports)]
+    receipt.outcome = replace(receipt.outcome, earlier_failures=_left_red(posted, checks))
+    for check in checks:
+        post(check)
+    receipt.superseded = _stays(posted.get(rollup.ROLL_UP), receipt.outcome, context.workflow_run)
+    if not receipt.superseded:
+        post(rollup.roll_up(receipt.outcome))
+
+
+def _left_red(posted: dict[str, PostedCheck], checks: list[Check]) -> tuple[str, ...]:
+    """Running other tests, or on another platform, must not hide a failure of this commit."""
+    replaced = {check.name for check in checks} | {rollup.ROLL_UP}
+    return tuple(
+        name.removeprefix(NAME_PREFIX)
+        for name, check in posted.items()
+        if name not in replaced and not allows_merging(check.conclusion)
+    )
+
+
+def _stays(posted: PostedCheck | None, outcome: Outcome, workflow_run: int) -> bool:
+    """Whether the commit's present roll-up knows more than this outcome."""
+    if not posted:
+        return False
+    if outcome.nothing_asked:
+        return True
+    blocked_later = posted.workflow_run > workflow_run > 0 and not allows_merging(posted.conclusion)
+    conclusion = rollup.roll_up(outcome).conclusion
+    return blocked_later and (conclusion is None or allows_merging(conclusion))
+
+
+def _post_comment(receipt: Receipt, pull_request: int, client: Client) -> None:
+    outcome, author = receipt.outcome, client.login(receipt.app)
+    body = rollup.comment(outcome)
+    existing = client.find_comment(pull_request, author, rollup.COMMENT_MARK)
+    if client.head_of(pull_request) != outcome.commit:
+        print("The pull request has a newer commit, so its comment is left alone.")
+    elif existing:
+        client.edit_comment(existing["id"], body)
+    elif not outcome.nothing_asked:
+        client.add_comment(pull_request, author, rollup.COMMENT_MARK, body)
+
+
+def _summary(receipt: Receipt) -> str:
+    notes = [_lack(receipt)] if receipt.forbidden else []
+    notes += [_STAYS] if receipt.superseded else []
+    return "\n\n".join([rollup.job_summary(receipt.outcome), *notes])
+
+
+def _lack(receipt: Receipt) -> str:
+    wanted = " and ".join(f"`{permission}: write`" for permission in receipt.forbidden)
+    return f"Not everything was posted: the token lacks {wanted}, as it always does for a fork."

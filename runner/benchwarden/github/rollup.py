@@ -1,0 +1,116 @@
+"""What is said about a commit as a whole: the roll-up check, the comment and the job summary."""
+
+from collections.abc import Iterator
+
+from benchwarden.github.checks import (
+    CONCLUSIONS,
+    RESUME,
+    TEXT_BYTES,
+    TITLE_BYTES,
+    Check,
+    Conclusion,
+    allows_merging,
+    unfinished,
+)
+from benchwarden.github.outcome import Outcome, Report
+from benchwarden.report import markdown
+from benchwarden.report.markup import code_block, document, link, one_line, table, text
+from benchwarden.result.state import State
+from benchwarden.words import counted, listing
+
+ROLL_UP = "Scientific tests"
+COMMENT_MARK = "<!-- benchwarden -->"
+
+_JOB_SUMMARY_BYTES = 1_000_000
+_COMMENT_ROWS = 10
+_ROLL_UP_ROWS = 30
+_PROBLEMS = 5
+
+
+def roll_up(outcome: Outcome) -> Check:
+    conclusion, title = _verdict(outcome)
+    summary = document(_overview(outcome, _ROLL_UP_ROWS), TEXT_BYTES)
+    url = next((report.url for report in outcome.own_reports if report.url), outcome.run_url)
+    return Check(ROLL_UP, conclusion, one_line(title, TITLE_BYTES), summary, url)
+
+
+def comment(outcome: Outcome) -> str:
+    blocks = [COMMENT_MARK, _heading(outcome), *_overview(outcome, _COMMENT_ROWS)]
+    return document(blocks, TEXT_BYTES)
+
+
+def job_summary(outcome: Outcome) -> str:
+    blocks = [_heading(outcome), *_overview(outcome, _ROLL_UP_ROWS)]
+    for report in outcome.own_reports:
+        blocks += [markdown.heading(report.result), *markdown.details(report.result)]
+    return document(blocks, _JOB_SUMMARY_BYTES)
+
+
+def _verdict(outcome: Outcome) -> tuple[Conclusion | None, str]:
+    """The first line that fits. Whatever blocks a merge comes before whatever allows one."""
+    reports = outcome.own_reports
+    conclusion = CONCLUSIONS[reports[0].result.state] if reports else "neutral"
+    if problems := outcome.all_problems:
+        return "failure", problems[0]
+    if not allows_merging(conclusion):
+        return conclusion, _tally(reports)
+    if outcome.awaited:
+        return None, "Running"
+    if outcome.earlier_failures:
+        return "failure", f"Not passed on this commit: {listing(outcome.earlier_failures)}"
+    if any(report.result.run.debug for report in reports):
+        return "action_required", "A debug run judges nothing: run the tests in full"
+    if outcome.deleted:
+        return "neutral", f"{_tally(reports)}; deleted: {listing(outcome.deleted)}"
+    return conclusion, _tally(reports)
+
+
+def _tally(reports: list[Report]) -> str:
+    """'vina failed, 12 tests passed'."""
+    groups = {state: [r.name for r in reports if r.result.state is state] for state in State}
+    parts = [
+        f"{names[0] if len(names) == 1 else counted(len(names), 'test')}"
+        f"{':' if state.exit_code == State.ERROR.exit_code else ''} {state}"
+        for state, names in groups.items()
+        if names
+    ]
+    return ", ".join(parts) or "No tests were asked for"
+
+
+def _heading(outcome: Outcome) -> str:
+    return f"### {ROLL_UP}: {text(_verdict(outcome)[1], TITLE_BYTES)}"
+
+
+def _overview(outcome: Outcome, rows: int) -> Iterator[str]:
+    reports = outcome.own_reports
+    yield from (code_block(one_line(problem, 1500)) for problem in outcome.all_problems[:_PROBLEMS])
+    if len(outcome.all_problems) > _PROBLEMS:
+        yield f"And {counted(len(outcome.all_problems) - _PROBLEMS, 'more problem')}."
+    if reports:
+        yield table(["Test", "State", "Why", "Page"], map(_row, reports[:rows]))
+    if len(reports) > rows:
+        yield f"And {counted(len(reports) - rows, 'more test')}, each with a check of its own."
+    yield from _notes(outcome)
+    run = f" · {link('workflow run', outcome.run_url)}" if outcome.run_url else ""
+    yield f"Commit {text(outcome.commit[:7])}{run}"
+
+
+def _row(report: Report) -> list[str]:
+    result = report.result
+    state = f"{markdown.sign(result.state)} {result.state}"
+    page = link("report", report.url) if report.url else ""
+    return [text(report.name), state, text(result.reason, 400), page]
+
+
+def _notes(outcome: Outcome) -> Iterator[str]:
+    if outcome.nothing_asked:
+        yield "No tests were asked for. Label the pull request to run them."
+    if any(unfinished(report.result) for report in outcome.own_reports):
+        yield f"**Not every test has finished.** {RESUME}"
+    for lead, names in [
+        ("Asked for:", outcome.awaited),
+        ("**Deleted by this pull request, and so not run:**", outcome.deleted),
+        ("**Not passed in another run of this commit:**", outcome.earlier_failures),
+    ]:
+        if names:
+            yield f"{lead} {text(listing(names, limit=20), 2000)}"

@@ -1,0 +1,75 @@
+import json
+import subprocess
+
+import pytest
+import yaml
+
+from benchwarden.definitions.project import load_project
+from benchwarden.github.scaffold import WORKFLOW_FILE
+from tests.support.act import ACTION
+from tests.support.project import BIN
+from tests.support.tools import program
+
+COMMIT = "c" * 40
+FROM_GIT = {"vcs_info": {"vcs": "git", "commit_id": COMMIT}}
+
+
+@pytest.mark.parametrize("arguments", [[], ["--action", ACTION]])
+def test_the_workflow_passes_actionlint_and_zizmor(project, arguments):
+    project.benchwarden("init", *arguments)
+
+    for linter in (
+        [program("actionlint"), "-shellcheck", program("shellcheck")],
+        [BIN / "zizmor", "--offline", "--no-progress", "--strict-collection"],
+    ):
+        done = subprocess.run([*linter, WORKFLOW_FILE], cwd=project.root, capture_output=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_the_job_that_runs_code_can_only_read_and_the_settings_load(project):
+    project.benchwarden("init")
+
+    jobs = yaml.safe_load((project.root / WORKFLOW_FILE).read_text())["jobs"]
+    assert [name for name, job in jobs.items() if "checkout" in str(job)] == ["run"]
+    assert jobs["run"]["permissions"] == {"contents": "read"}
+    assert load_project(project.root).labels == {"scientific tests": ["*"]}
+
+
+def test_an_edited_workflow_is_replaced_only_by_force_and_settings_never(project):
+    settings = project.write("benchwarden.yml", "tests: mine\n")
+    workflow = project.write(WORKFLOW_FILE, "# mine\n")
+
+    refused = project.benchwarden("init")
+    assert (refused.returncode, workflow.read_text()) == (2, "# mine\n")
+    assert "--force" in refused.stdout
+
+    project.benchwarden("init", "--force")
+    assert "jobs:" in workflow.read_text()
+    assert settings.read_text() == "tests: mine\n"
+
+
+def test_a_reference_without_a_version_is_refused(project):
+    done = project.benchwarden("init", "--action", "acme/benchwarden")
+
+    assert done.returncode == 2
+    assert not (project.root / "benchwarden.yml").exists()
+
+
+@pytest.mark.parametrize(
+    ("origin", "uses"),
+    [
+        ({"url": "https://github.com/acme/bw.git"} | FROM_GIT, f"acme/bw@{COMMIT}"),
+        ({"url": "ssh://git@github.com/acme/bw"} | FROM_GIT, f"acme/bw@{COMMIT}"),
+        ({"url": "https://github.com/acme/bw/archive/refs/tags/v1.2.zip"}, "acme/bw@v1.2"),
+        ({"url": "https://github.com.example/acme/bw"} | FROM_GIT, "# EDIT"),
+        ({"url": "file:///home/me/bw"}, "# EDIT"),
+    ],
+)
+def test_the_action_is_the_one_that_was_installed_or_is_left_to_edit(project, origin, uses):
+    project.write("site/benchwarden-1.dist-info/METADATA", "Name: benchwarden\nVersion: 1\n")
+    project.write("site/benchwarden-1.dist-info/direct_url.json", json.dumps(origin))
+
+    done = project.benchwarden("init", env={"PYTHONPATH": "site"})
+
+    assert (project.root / WORKFLOW_FILE).read_text().count(uses) == 3
+    assert ("marked EDIT" in done.stdout) == (uses == "# EDIT")

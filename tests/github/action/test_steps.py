@@ -1,0 +1,298 @@
+"""Stories of workflow runs. The steps are called as `action.yml` calls them, without act."""
+
+import json
+import os
+import re
+import time
+
+import pytest
+
+from benchwarden.errors import UserError
+from benchwarden.github.action.steps import Steps
+from tests.support.actions import artifacts
+from tests.support.github.server import READ_ONLY_TOKEN
+from tests.support.github.workflow import LABEL, pull_request_event
+
+ROLL_UP = "Scientific tests"
+TWO_PLATFORMS = "platforms: {big one: {runs_on: [self-hosted, hpc]}, mac: {runs_on: [mac]}, pc: {}}"
+sleep = time.sleep
+
+
+class Workflow:
+    """The jobs of workflow runs for the project's newest commit."""
+
+    def __init__(self, project, github, enter_job, monkeypatch):
+        self.project, self.github = project, github
+        self.enter_job, self.monkeypatch = enter_job, monkeypatch
+        self.job = {"run": 0}
+        self.calls = project.root.parent / "calls"
+
+    def add_test(self, name="t", value=1, before="true"):
+        definition = f"""
+            targets: [one]
+            samples: 1
+            command: echo {name} >>'{self.calls}'; {before}; printf 'x\\n{value}\\n'
+            metrics:
+              size: {{measure: mean, column: x, better: higher}}
+        """
+        self.project.add_test(definition, "target size\none 0.5\n", name)
+
+    def push(self, **event):
+        self.commit = self.project.commit()
+        self.github.repo.push(self.commit)
+        self.trigger(**event)
+
+    def trigger(self, **event):
+        self.event = pull_request_event(self.commit, **event)
+        self.job |= {"run": self.job["run"] + 1, "attempt": 1}
+
+    def plan(self, mode="plan", **inputs):
+        self.folder = self.enter_job(self.event, **self.job)
+        for name in ("mode", "tests", "platform", "debug"):
+            value = (inputs | {"mode": mode}).get(name, "")
+            self.monkeypatch.setenv(f"BENCHWARDEN_INPUT_{name.upper()}", value)
+        steps = Steps.begin()
+        steps.plan()
+        return steps
+
+    def start(self, steps):
+        job = {name: value for name, value in os.environ.items() if name.startswith("GITHUB_")}
+        return self.project.start("action", "run", steps.folder, env=job | {"GITHUB_TOKEN": ""})
+
+    def upload(self, steps):
+        steps.collect()
+        page = self.outputs.get("page")
+        steps.pack(artifacts.upload("", page, archive="false") if page else "")
+        artifacts.upload(self.outputs["archive"], steps.artifacts)
+
+    def run(self, mode="run", **inputs):
+        """The exit code of the step that runs tests, or None if it is skipped."""
+        self.steps = self.plan(mode, **inputs)
+        if self.outputs["run"] == "false":
+            return None
+        process = self.start(self.steps)
+        self.log, _ = process.communicate()
+        assert "a bug in benchwarden" not in self.log, self.log
+        self.upload(self.steps)
+        return process.returncode
+
+    def publish(self, **inputs):
+        steps = self.plan("publish", **inputs)
+        artifacts.download("benchwarden-results-*", steps.artifacts)
+        return steps.publish()
+
+    @property
+    def outputs(self):
+        text = (self.folder / "outputs").read_text()
+        return {name: value for name, _, value in re.findall(r"(.+)<<(\w+)\n(.*)\n\2", text)}
+
+    @property
+    def conclusions(self):
+        return self.github.repo.conclusions(self.commit)
+
+    @property
+    def roll_up(self):
+        return self.github.repo.checks(self.commit)[ROLL_UP]["output"]["summary"]
+
+
+@pytest.fixture
+def workflow(project, github, enter_job, monkeypatch):
+    workflow = Workflow(project, github, enter_job, monkeypatch)
+    workflow.add_test()
+    return workflow
+
+
+def test_labels_come_from_the_default_branch_whatever_the_pull_request_says(
+    workflow, project, github
+):
+    github.repo.files[".github/benchwarden.yml"] = "labels: {Docking Tests: [docking/*]}"
+    project.write("benchwarden.yml", "labels: {docking tests: [t]}")
+    workflow.add_test("docking/vina")
+    workflow.push(labels=["bug", "docking tests"])
+
+    assert workflow.run("all") == 0
+    assert workflow.conclusions == {ROLL_UP: None}
+    workflow.steps.publish()
+
+    assert workflow.conclusions == {"benchwarden / docking/vina": "success", ROLL_UP: "success"}
+    assert workflow.outputs["state"] == "passed"
+    assert workflow.outputs["report-url"].endswith(".html")
+
+
+def test_without_a_label_nothing_runs_and_broken_settings_block_nobody(workflow, github):
+    github.repo.files["benchwarden.yml"] = "tests: scientific\nlables: {}"
+    workflow.push(action="opened", labels=[])
+    assert workflow.run() is None
+    workflow.publish()
+    assert workflow.conclusions == {ROLL_UP: "neutral"}
+
+    workflow.trigger()
+    workflow.publish()
+    assert workflow.conclusions == {ROLL_UP: "failure"}
+    assert "benchwarden.yml of the default branch, line 2" in workflow.roll_up
+
+
+def test_a_failure_outlasts_other_labels_reruns_and_labelling_again(workflow):
+    workflow.add_test(value=0)
+    workflow.push()
+    assert workflow.run() == 1
+    workflow.publish()
+    calls = workflow.calls.read_text()
+
+    for labels in ([LABEL, "bug"], ["bug"]):
+        workflow.trigger(labels=labels)
+        assert workflow.run() is None
+        workflow.publish()
+        assert workflow.conclusions[ROLL_UP] == "failure"
+
+    workflow.trigger()
+    workflow.job["attempt"] = 2
+    assert workflow.run() == 1
+    assert workflow.calls.read_text() == calls
+
+
+def test_a_cancelled_job_is_not_green_and_its_rerun_resumes(workflow, tmp_path):
+    workflow.add_test("z", before=f"test -e {tmp_path}/go || sleep 600")
+    workflow.push()
+    steps = workflow.plan("run")
+    process = workflow.start(steps)
+    finished = steps.results / "t" / "result.json"
+    while not (finished.exists() and json.loads(finished.read_text())["state"] == "passed"):
+        assert process.poll() is None, process.communicate()
+        sleep(0.05)
+    process.terminate()
+    process.communicate()
+    workflow.upload(steps)
+    workflow.publish()
+    assert workflow.conclusions[ROLL_UP] == "cancelled"
+
+    (tmp_path / "go").touch()
+    workflow.job["attempt"] = 2
+    workflow.run()
+    workflow.publish()
+
+    assert set(workflow.conclusions.values()) == {"success"}
+    assert workflow.calls.read_text().split().count("t") == 1
+
+
+@pytest.mark.parametrize("uploads", [False, True])
+def test_a_job_that_died_is_red(workflow, uploads):
+    workflow.push()
+    steps = workflow.plan("run")
+    if uploads:
+        workflow.upload(steps)
+
+    workflow.publish()
+
+    assert workflow.conclusions == {ROLL_UP: "failure"}
+    assert workflow.outputs["state"] == "error"
+
+
+def test_a_mistake_in_a_definition_is_a_red_check_with_the_message(workflow, project):
+    project.add_test("targets: [a]\ncommand: echo\nsampels: 3\n")
+    workflow.push()
+
+    assert workflow.run() == 2
+    workflow.publish()
+
+    assert workflow.conclusions == {ROLL_UP: "failure"}
+    assert re.search(r"\nscientific/t/test.yml, line 3: .*sampels", workflow.roll_up)
+
+
+def test_a_label_whose_pattern_matches_nothing_is_red(workflow, github):
+    github.repo.files["benchwarden.yml"] = "labels: {scientific tests: [t, dokcing/*]}"
+    workflow.push()
+
+    workflow.run()
+    workflow.publish()
+
+    assert workflow.conclusions == {ROLL_UP: "failure"}
+    assert "no test matches 'dokcing/*'" in workflow.roll_up
+
+
+def test_a_checkout_of_another_commit_is_refused(workflow, project):
+    workflow.push()
+    project.commit("GitHub's merge commit")
+
+    assert workflow.run() == 2
+    assert "github.event.pull_request.head.sha" in workflow.log
+    assert not workflow.calls.exists()
+
+
+def test_a_deleted_test_is_reported(workflow, github):
+    removed = [f"docs/{n}/test.yml" for n in range(100)]
+    removed += ["scientific/t/2.analyze.py", "scientific/suite/hard/test.yml"]
+    moved = {"filename": "attic/test.yml", "previous_filename": "scientific/moved/test.yml"}
+    github.repo.pulls[7].files = [{"filename": name, "status": "removed"} for name in removed]
+    github.repo.pulls[7].files.append(moved | {"status": "renamed"})
+    workflow.push()
+
+    workflow.run()
+    workflow.publish()
+
+    assert workflow.conclusions[ROLL_UP] == "neutral"
+    assert "not run:** moved and suite/hard\n" in workflow.roll_up
+
+
+def test_every_platform_with_runners_must_deliver(workflow, github):
+    github.repo.files["benchwarden.yml"] = TWO_PLATFORMS
+    workflow.push()
+    workflow.plan()
+    assert json.loads(workflow.outputs["platforms"]) == [
+        {"platform": "big one", "runs-on": ["self-hosted", "hpc"]},
+        {"platform": "mac", "runs-on": ["mac"]},
+    ]
+
+    workflow.run(platform="big one")
+    workflow.publish()
+    assert workflow.conclusions == {"benchwarden / t (big one)": "success", ROLL_UP: "failure"}
+    assert "runs the tests on mac" in workflow.roll_up
+
+    workflow.run(platform="mac")
+    workflow.publish()
+    assert list(workflow.conclusions.values()) == ["success"] * 3
+
+
+def test_a_job_that_ran_fewer_tests_than_the_label_asks_for_is_red(workflow):
+    workflow.add_test("other")
+    workflow.push()
+
+    workflow.run(tests="t")
+    workflow.publish()
+
+    assert workflow.conclusions == {"benchwarden / t": "success", ROLL_UP: "failure"}
+    assert "No job ran other" in workflow.roll_up
+
+
+def test_a_fork_runs_untrusted_and_its_job_fails_in_place_of_the_roll_up(workflow):
+    workflow.job["token"] = READ_ONLY_TOKEN
+    workflow.push(fork=True)
+
+    assert workflow.run(debug="true") == 0
+    result = json.loads((workflow.steps.results / "t" / "result.json").read_text())
+    assert result["run"]["trusted"] is False
+
+    assert workflow.publish() is False
+    assert "A debug run judges nothing" in (workflow.folder / "summary.md").read_text()
+
+
+@pytest.mark.parametrize(
+    ("mode", "action", "message"),
+    [("all", "labeled", "mode 'all'"), ("run", "synchronize", "has not been approved")],
+)
+def test_a_fork_runs_neither_beside_a_token_nor_after_a_new_push(workflow, mode, action, message):
+    workflow.push(fork=True, action=action)
+
+    assert workflow.run(mode) == 2
+    assert message in workflow.log
+    assert not workflow.calls.exists()
+
+
+@pytest.mark.parametrize(
+    ("inputs", "message"),
+    [({"mode": "publsh"}, "'publish'"), ({"debug": "yes"}, "true"), ({"tests": "'a"}, "quote")],
+)
+def test_a_mistaken_input_is_named(workflow, inputs, message):
+    workflow.push()
+    with pytest.raises(UserError, match=message):
+        workflow.plan(**inputs)

@@ -1,0 +1,87 @@
+"""Running a project's workflow, with the real action, under act and against the fake GitHub."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+from tests.support.examples import copy_example, plant_regression
+from tests.support.github.server import TOKEN
+from tests.support.github.workflow import pull_request_event, run_variables
+from tests.support.tools import ROOT, program
+
+ACTION = f"acme/benchwarden@{'a1' * 20}"
+_STAND_INS = Path(__file__).parent / "actions"
+
+
+class Act:
+    def __init__(self, project, github, folder):
+        self.project, self.github, self.folder = project, github, folder
+        self.program = program("act")
+        self.action = folder / "action"
+        self.runs = 0
+        junk = shutil.ignore_patterns("__pycache__")
+        shutil.copytree(ROOT / "runner", self.action / "runner", ignore=junk)
+        for name in ("action.yml", "pyproject.toml", "README.md", "LICENSE"):
+            shutil.copy(ROOT / name, self.action)
+
+    def pull_request(self, event):
+        """Run the workflows for an event; `.stdout` holds standard error too."""
+        self.runs += 1
+        (self.folder / "event.json").write_text(json.dumps(event))
+        variables = run_variables(self.github, run=self.runs) | {
+            "STAND_IN_ORIGIN": self.project.root,
+            "STAND_IN_ARTIFACTS": _STAND_INS / "artifacts.py",
+            "BENCHWARDEN_STATE": self.project.state,
+        }
+        command = [
+            *(self.program, "pull_request", "--eventpath", self.folder / "event.json"),
+            *("-P", "ubuntu-latest=-self-hosted", "-P", "self-hosted=-self-hosted"),
+            *("--action-offline-mode", "--action-cache-path", self.folder / "cache"),
+            *("--no-cache-server", "--container-daemon-socket", "-", "--no-skip-checkout"),
+            *("--cache-server-addr", "127.0.0.1", "--artifact-server-addr", "127.0.0.1"),
+            *("--secret", f"GITHUB_TOKEN={TOKEN}"),
+            *(f"--env={name}={value}" for name, value in variables.items()),
+            *(f"--local-repository={used}={path}" for used, path in self._actions().items()),
+        ]
+        env = {k: v for k, v in os.environ.items() if not k.startswith(("GITHUB_", "RUNNER_"))}
+        env |= {"ACT_DISABLE_VERSION_CHECK": "1", "XDG_CONFIG_HOME": str(self.folder)}
+        return subprocess.run(
+            command,
+            cwd=self.project.root,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+
+    def _actions(self):
+        """A local folder for every action in use, so that act has nothing to fetch."""
+        files = [self.action / "action.yml", *self.project.root.glob(".github/workflows/*")]
+        used = {use for file in files for use in re.findall(r"uses: (\S+)", file.read_text())}
+        stand_ins = {use: _STAND_INS / re.split("[/@]", use)[1] for use in used - {ACTION}}
+        assert all(folder.is_dir() for folder in stand_ins.values()), stand_ins
+        return stand_ins | {ACTION: self.action}
+
+
+def label_healthy_then_harmful(example, project, github, folder):
+    """Label a pull request that holds an example, then one with its planted regression.
+
+    Returns the commit and act's log of each.
+    """
+    test = copy_example(example, project.root / "scientific" / example)
+    project.benchwarden("init", "--action", ACTION)
+    github.repo.files["benchwarden.yml"] = (project.root / "benchwarden.yml").read_text()
+    act = Act(project, github, folder)
+
+    def label():
+        github.repo.push(commit := project.commit())
+        project.commit("Stands for GitHub's merge commit, which must not be tested")
+        return commit, act.pull_request(pull_request_event(commit)).stdout
+
+    healthy = label()
+    plant_regression(example, test)
+    return healthy, label()

@@ -1,0 +1,173 @@
+"""The endpoints, with the rules of GitHub's that its OpenAPI description does not state."""
+
+import base64
+import re
+from dataclasses import dataclass
+
+from tests.support.github.state import Rejection, Repository, Token
+
+ROUTES = []
+REPO = "/repos/{owner}/{repo}"
+
+
+@dataclass
+class Call:
+    repo: Repository
+    token: Token
+    parameters: dict
+    body: dict
+
+    def number(self, name):
+        return int(self.parameters[name])
+
+
+@dataclass
+class Listing:
+    """An answer that comes in pages, each under `key` if there is one."""
+
+    items: list
+    key: str | None = None
+
+
+@dataclass
+class Route:
+    verb: str
+    template: str
+    needs: str | None
+    handle: object
+
+    def match(self, verb, path):
+        pattern = self.template.replace("{path}", "(?P<path>.+)")
+        found = re.fullmatch(re.sub(r"{(\w+)}", r"(?P<\1>[^/]+)", pattern), path)
+        return found if verb == self.verb else None
+
+
+def route(verb, template, needs=None):
+    """`template` is the description's. `needs` is a permission: to read for GET, else to write."""
+    return lambda handle: ROUTES.append(Route(verb, template, needs, handle))
+
+
+@route("GET", "/user")
+def user(call):
+    if not call.token.user:
+        raise Rejection(403, "Resource not accessible by integration")
+    return call.token.author
+
+
+@route("GET", REPO + "/contents/{path}", "contents")
+def contents(call):
+    text = _found(call.repo.files.get(call.parameters["path"]))
+    return {"encoding": "base64", "content": base64.encodebytes(text.encode()).decode()}
+
+
+@route("GET", REPO + "/pulls/{pull_number}", "pull_requests")
+def pull(call):
+    return {"head": {"sha": _pull(call, "pull_number").head}}
+
+
+@route("GET", REPO + "/pulls/{pull_number}/files", "pull_requests")
+def pull_files(call):
+    return Listing(_pull(call, "pull_number").files[:3000])
+
+
+@route("GET", REPO + "/issues/{issue_number}/comments", "pull_requests")
+def comments(call):
+    return Listing(_pull(call, "issue_number").comments)
+
+
+@route("POST", REPO + "/issues/{issue_number}/comments", "pull_requests")
+def create_comment(call):
+    _pull(call, "issue_number")
+    body = _within(call.body["body"], 65536, "body")
+    return call.repo.add_comment(call.number("issue_number"), call.token.author, body)
+
+
+@route("PATCH", REPO + "/issues/comments/{comment_id}", "pull_requests")
+def update_comment(call):
+    # Whoever may write can edit anyone's comment, so nothing but care protects a person's.
+    everyones = [comment for each in call.repo.pulls.values() for comment in each.comments]
+    comment = _by_id(everyones, call.number("comment_id"))
+    comment["body"] = _within(call.body["body"], 65536, "body")
+    return comment
+
+
+@route("GET", REPO + "/commits/{ref}/check-runs", "checks")
+def check_runs(call):
+    commit = _commit(call, call.parameters["ref"])
+    runs = [run for run in call.repo.check_runs if run["head_sha"] == commit]
+    if call.parameters.get("filter", "latest") == "latest":
+        runs = list(call.repo.checks(commit).values())
+    return Listing([_shown(run) for run in reversed(runs)], "check_runs")
+
+
+@route("GET", REPO + "/check-runs/{check_run_id}", "checks")
+def check_run(call):
+    return _shown(_by_id(call.repo.check_runs, call.number("check_run_id")))
+
+
+@route("POST", REPO + "/check-runs", "checks")
+def create_check_run(call):
+    if not call.token.app:
+        raise Rejection(403, "You must authenticate via a GitHub App.")
+    _commit(call, call.body["head_sha"])
+    run = {"id": next(call.repo.ids), "app": {"slug": call.token.app}, "annotations": []}
+    run |= {"status": "queued", "conclusion": None, "external_id": "", "output": {}}
+    call.repo.check_runs.append(_change(run, call.body))
+    return _shown(run)
+
+
+@route("PATCH", REPO + "/check-runs/{check_run_id}", "checks")
+def update_check_run(call):
+    run = _by_id(call.repo.check_runs, call.number("check_run_id"))
+    if run["app"]["slug"] != call.token.app:
+        raise Rejection(403, "Invalid app_id")
+    if run["status"] == "completed" and call.body.get("status", "completed") != "completed":
+        raise Rejection(422, "A completed check run cannot be reopened")
+    return _shown(_change(run, call.body))
+
+
+def _change(run, body):
+    output = dict(body.get("output", {}))
+    annotations = output.pop("annotations", [])
+    if body.get("status") == "completed" and not body.get("conclusion"):
+        raise Rejection(422, "A completed check run needs a conclusion")
+    for key in ("summary", "text"):
+        _within(output.get(key, ""), 65535, key)
+    for annotation in annotations:
+        _within(annotation["message"], 65536, "message")
+        _within(annotation.get("title", ""), 255, "title")
+    run |= body | {"output": run["output"] | output}
+    run["annotations"] += annotations
+    run["status"] = "completed" if run["conclusion"] else run["status"]
+    return run
+
+
+def _shown(run):
+    output = run["output"] | {"annotations_count": len(run["annotations"])}
+    return {key: value for key, value in run.items() if key != "annotations"} | {"output": output}
+
+
+def _within(text, limit, name):
+    if len(text.encode()) > limit:
+        raise Rejection(422, f"{name} is longer than {limit} bytes")
+    return text
+
+
+def _commit(call, commit):
+    if commit not in call.repo.commits:
+        raise Rejection(422, f"No commit found for SHA: {commit}")
+    return commit
+
+
+def _pull(call, parameter):
+    return _found(call.repo.pulls.get(call.number(parameter)))
+
+
+def _by_id(things, number):
+    return _found(next((thing for thing in things if thing["id"] == number), None))
+
+
+def _found(thing):
+    if thing is None:
+        raise Rejection(404, "Not Found")
+    return thing
