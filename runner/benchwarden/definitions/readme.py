@@ -86,11 +86,14 @@ class Readme:
 
     def markdown(self) -> str:
         """The text to show: without the questions and the headings that have no answer."""
-        hidden = set(self._questions)
+        changed = dict.fromkeys(self._questions, "")
+        for heading in self._headings:
+            # Markdown itself wants a space in `##AUTHOR`.
+            changed[heading.start] = re.sub(r"^( *#+)\s*", r"\1 ", self._lines[heading.start])
         for heading in self._known.values():
             if not self._is_answered(heading):
-                hidden.update(range(heading.start, heading.end))
-        return "\n".join("" if at in hidden else line for at, line in enumerate(self._lines))
+                changed |= dict.fromkeys(range(heading.start, heading.end), "")
+        return "\n".join(changed.get(at, line) for at, line in enumerate(self._lines))
 
     def _is_answered(self, heading: _Heading) -> bool:
         not_text = set(self._questions)

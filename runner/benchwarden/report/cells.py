@@ -28,8 +28,7 @@ def cell(value: MetricValue) -> Cell:
     if value.measured is not None and value.reference is not None:
         measured = figure(value.measured, value.reference)
         notes.append(f"measured {measured}, reference {figure(value.reference, value.measured)}")
-    if value.draws:
-        notes.append(", ".join(f"draw {n}: {number(v)}" for n, v in enumerate(value.draws, 1)))
+    notes += [f"draw {draw}: {number(each)}" for draw, each in enumerate(value.draws, start=1)]
 
     if value.at_least is not None and value.at_most is not None:
         cutoff = f"{number(value.at_least)} to {number(value.at_most)}"

@@ -37,9 +37,11 @@ class Documents:
     citations: list[Citation] = field(default_factory=list)
 
 
-def documents(evidence: Evidence) -> Documents:
-    found, images = Documents(), Images()
-    found.pictures = [_picture(figure, images) for figure in evidence.figures[:MAX_FIGURES]]
+def documents(evidence: Evidence, room: int) -> Documents:
+    """The images among them take at most `room` bytes."""
+    found, images = Documents(), Images(room)
+    figures = evidence.figures[:MAX_FIGURES]
+    found.pictures = [_picture(each, images, len(figures) - at) for at, each in enumerate(figures)]
     sections = _that_fit(list(evidence.sections[:MAX_SECTIONS]))
     found.sections = [(s.title, prose(s.markdown, evidence.folder, images)) for s in sections]
     for noun, count in {
@@ -56,9 +58,9 @@ def documents(evidence: Evidence) -> Documents:
     return found
 
 
-def _picture(figure: Figure, images: Images) -> Picture:
+def _picture(figure: Figure, images: Images, others: int) -> Picture:
     try:
-        return Picture(figure.caption, figure.path.name, uri=images.embed(figure.path))
+        return Picture(figure.caption, figure.path.name, uri=images.embed(figure.path, others))
     except NotShown as why:
         return Picture(figure.caption, figure.path.name, problem=str(why))
 

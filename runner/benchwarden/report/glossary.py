@@ -8,8 +8,8 @@ from pydantic import JsonValue
 from benchwarden.result.model import MetricInfo
 
 _MEASURES = {
-    "pnear": "PNear, the Boltzmann weight by {score} that lies near zero {rmsd}, with "
-    "λ = {lambda} and kT = {kT}: 1 is a perfect funnel and 0 is none",
+    "pnear": "PNear of {score} against {rmsd}, with λ = {lambda} and kT = {kT}: the share of the "
+    "Boltzmann weight that lies within about λ of the reference, from 0 to 1",
     "weighted_rmsd": "The mean of {rmsd}, Boltzmann-weighted by {score} with kT = {kT}",
     "mean": "The mean of {column}",
     "median": "The median of {column}",

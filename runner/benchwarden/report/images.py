@@ -5,9 +5,7 @@ import io
 import warnings
 from pathlib import Path
 
-ROOM = 2_000_000
-"""Bytes of a page for the images of the readme and the scripts together."""
-LARGEST = 600_000
+LARGEST = 1_200_000
 _SVG = "image/svg+xml"
 _TYPES = {
     ".png": "image/png",
@@ -27,21 +25,23 @@ def data_uri(content: bytes, media_type: str = _SVG) -> str:
 
 
 class Images:
-    def __init__(self, room: int = ROOM):
+    def __init__(self, room: int):
         self._room = room
 
-    def embed(self, path: Path) -> str:
+    def embed(self, path: Path, others: int = 2) -> str:
+        """The image, made smaller if it would crowd out that many others."""
         media_type = _TYPES.get(path.suffix.lower())
         if media_type is None:
             raise NotShown("only PNG, JPEG, GIF and SVG files can be")
+        share = self._room if media_type == _SVG else self._room // (1 + others)
         # Base 64 makes four bytes of three.
-        limit = min(LARGEST, self._room) * 3 // 4
+        limit = min(LARGEST, share) * 3 // 4
         try:
             if not path.is_file():
                 raise NotShown("there is no such file")
             if path.stat().st_size <= limit:
                 uri = data_uri(path.read_bytes(), media_type)
-            elif media_type != _SVG and limit > 20_000:
+            elif media_type != _SVG and limit > 10_000:
                 uri = data_uri(_shrunk(path, limit), "image/jpeg")
             else:
                 raise NotShown("it is too large for the room left on this page")

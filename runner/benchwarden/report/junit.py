@@ -1,14 +1,13 @@
 """A result as JUnit XML, which is red exactly when the test is."""
 
 import heapq
-import re
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from benchwarden.report.cells import cell
 from benchwarden.report.states import Outcome
+from benchwarden.report.text import legible
 from benchwarden.result.model import FailedSample, FailedStep, MetricValue, Result
 from benchwarden.result.state import State
-from benchwarden.words import printable
 
 MAX_VALUES = 5000
 """Readers of JUnit choke on far fewer cases than a test may have targets."""
@@ -38,7 +37,7 @@ def junit(result: Result) -> str:
     started = result.run.started.strftime("%Y-%m-%dT%H:%M:%S")
     SubElement(root, "testsuite", counts, name=result.test, timestamp=started).extend(cases)
     indent(root)
-    xml = re.sub("[\ufffe\uffff]", "\ufffd", printable(tostring(root, encoding="unicode")))
+    xml = legible(tostring(root, encoding="unicode"))
     return f'<?xml version="1.0" encoding="utf-8"?>\n{xml}\n'
 
 

@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from benchwarden import words
-from benchwarden.report import glossary, grids, palette, states
+from benchwarden.report import glossary, grids, palette, states, text
 from benchwarden.report.documents import Documents, documents
 from benchwarden.report.evidence import Evidence
 from benchwarden.report.panels import galleries
@@ -20,6 +20,7 @@ from benchwarden.result.state import State
 
 ROOM = 4_700_000
 """Bytes for a page's chapters, which leaves it under 5 MB."""
+_PROSE_ROOM = 700_000
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Chapter:
 def chapter(result: Result, evidence: Evidence | None) -> Chapter:
     values = Values(result)
     tables, metrics_left_out = grids.grids(values)
-    anchor = "test-" + hashlib.sha256(words.printable(result.test).encode()).hexdigest()[:10]
+    anchor = "test-" + hashlib.sha256(text.legible(result.test).encode()).hexdigest()[:10]
     context = {
         "result": result,
         "anchor": anchor,
@@ -48,14 +49,13 @@ def chapter(result: Result, evidence: Evidence | None) -> Chapter:
         "grids": tables,
         "metrics_left_out": metrics_left_out,
     }
-    full = _render(
-        "chapter.html",
-        **context,
-        galleries=galleries(values, evidence) if evidence else [],
-        documents=documents(evidence) if evidence else Documents(),
-        brief=False,
-    )
     brief = _render("chapter.html", **context, galleries=[], documents=Documents(), brief=True)
+    plots, added = [], Documents()
+    if evidence:
+        room = ROOM - _PROSE_ROOM - _size(brief)
+        plots = galleries(values, evidence, room // 2)
+        added = documents(evidence, room - sum(gallery.size for gallery in plots))
+    full = _render("chapter.html", **context, galleries=plots, documents=added, brief=False)
     return Chapter(
         result.test, result.state, result.reason, result.run, result.cpu_hours, anchor, full, brief
     )
@@ -96,18 +96,8 @@ def _render(template: str, **context: object) -> Markup:
 def _plain(value: object) -> object:
     """Applied to all that a template prints: no control characters, no lone surrogates."""
     if isinstance(value, str) and not isinstance(value, Markup) and not value.isprintable():
-        return words.printable(value)
+        return text.legible(value)
     return value
-
-
-def _start(text: str, limit: int = 200) -> str:
-    return (
-        text if len(text) <= limit else f"{text[:limit]}… ({len(text) - limit:,} more characters)"
-    )
-
-
-def _end(text: str, limit: int) -> str:
-    return text if len(text) <= limit else f"…{text[-limit:]}"
 
 
 def _cpu_time(hours: float) -> str:
@@ -125,8 +115,8 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters.update(
-        start=_start,
-        end=_end,
+        start=text.beginning,
+        end=text.ending,
         hours=_cpu_time,
         thousands="{:,}".format,
         counted=words.counted,

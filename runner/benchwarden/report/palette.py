@@ -7,4 +7,4 @@ RULE = "#8a939e"
 POINTS = "#1f6fb5"
 EARLIER = "#e0982b"
 """The first draw, where there was a second."""
-LINE_COLOURS = {"cutoff": RED.ink, "parameter": "#555e68", "value": INK}
+LINE_COLOURS = {"cutoff": RED.ink, "parameter": "#c3cad3", "value": INK}

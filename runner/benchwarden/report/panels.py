@@ -5,11 +5,12 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from benchwarden.report import captions
 from benchwarden.report.cells import Cell, cell
 from benchwarden.report.evidence import Evidence
 from benchwarden.report.glossary import selection
 from benchwarden.report.images import data_uri
-from benchwarden.report.points import ALWAYS_KEPT, MAX_POINTS, Frame, Points, frames, points
+from benchwarden.report.points import Points, frames, points
 from benchwarden.report.states import Outcome
 from benchwarden.report.values import Values
 from benchwarden.report.views import Line, View, cutoff_lines, lines, views
@@ -18,8 +19,6 @@ from benchwarden.words import counted
 
 MAX_PLOTS = 24
 MAX_VARIANTS = 6
-ROOM = 1_500_000
-"""Bytes of a page for its plots."""
 OVERVIEW_FROM = 25
 """With this many targets, a metric also gets a histogram of its values."""
 MAX_OVERVIEWS = 3
@@ -51,6 +50,10 @@ class Gallery:
     panels: list[Panel] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
+    @property
+    def size(self) -> int:
+        return sum(len(plot.uri) for panel in self.panels for plot in panel.plots)
+
 
 @dataclass(frozen=True)
 class _Data:
@@ -62,16 +65,17 @@ class _Data:
     lines: list[Line]
 
 
-def galleries(values: Values, evidence: Evidence) -> list[Gallery]:
+def galleries(values: Values, evidence: Evidence, room: int) -> list[Gallery]:
+    """As many plots as fit into about `room` bytes."""
     overview = _overview(values)
     targets = {view: values.targets(view.metrics) for view in views(values.metrics)}
     found = {view: Gallery(view.title, view.metrics) for view in targets}
     queue = [(view, *each) for view in targets for each in targets[view][:MAX_PLOTS]]
     queue.sort(key=lambda each: (min(each[2], Outcome.MET), each[0].over is None))
-    plots = [plot for panel in overview.panels for plot in panel.plots]
+    plots: list[Plot] = []
     untried = {view: len(targets[view]) for view in targets}
     for view, target, outcome in queue:
-        if len(plots) >= MAX_PLOTS or sum(len(plot.uri) for plot in plots) > ROOM:
+        if len(plots) >= MAX_PLOTS or sum(len(plot.uri) for plot in plots) + overview.size > room:
             break
         untried[view] -= 1
         if drawn := _target_plots(view, target, values, evidence):
@@ -139,6 +143,8 @@ def _overview(values: Values) -> Gallery:
             data.append(_Data(values.label(variant), [], [Points(numbers, numbers)], common))
         view = View("distribution", info.name, None, "targets", None)
         gallery.panels.append(Panel(info.name, Outcome.UNJUDGED, _plots(view, data)))
+    if gallery.panels and len(values.variants) > MAX_VARIANTS:
+        gallery.notes.append(f"Shown: the first {MAX_VARIANTS} of {len(values.variants)} variants.")
     return gallery
 
 
@@ -154,42 +160,14 @@ def _plots(view: View, data: Sequence[_Data]) -> list[Plot]:
             scales = frames(view, [(each.draws, each.lines) for each in filled.values()])
             for (at, each), frame in zip(filled.items(), scales, strict=True):
                 uri = data_uri(draw(view, each.draws, each.lines, frame))
-                notes = _notes(view, each.draws, frame)
+                key = captions.key(view, each.draws, each.lines, frame)
+                notes = captions.omissions(view, each.draws, frame)
                 if len(set(scales)) > 1:
                     notes.append("The variants' scales differ.")
-                plots[at] = replace(plots[at], uri=uri, key=_key(view, each, frame), notes=notes)
+                plots[at] = replace(plots[at], uri=uri, key=key, notes=notes)
     except Exception as error:  # The result matters more than any plot of it.
         return [plot if plot.uri else replace(plot, notes=[_apology(error)]) for plot in plots]
     return plots
-
-
-def _key(view: View, data: _Data, frame: Frame) -> list[tuple[str, str]]:
-    noun = "target" if view.over == "targets" else "row"
-    *earlier, last = (counted(len(draw.x), noun) for draw in data.draws)
-    key = [("earlier", f"draw {number}, {rows}") for number, rows in enumerate(earlier, 1)]
-    key.append(("points", f"draw {len(data.draws)}, {last}" if earlier else last))
-    if view.kind == "funnel":
-        key.append(("best", f"lowest {view.y}"))
-    if frame.diagonal:
-        key.append(("diagonal", "equal values"))
-    for line in data.lines:
-        key.append((line.role, line.label + ("" if frame.holds(line) else " (off the scale)")))
-    return list(dict.fromkeys(key))
-
-
-def _notes(view: View, draws: Sequence[Points], frame: Frame) -> list[str]:
-    notes = []
-    if beyond := sum(int(frame.outside(draw).sum()) for draw in draws):
-        marked = ", marked ▲ at its edge" if view.y else ", left out"
-        notes.append(f"{counted(beyond, 'outlier')} beyond the scale{marked}.")
-    if view.y and any(len(draw.x) > MAX_POINTS for draw in draws):
-        kept = "lowest-scoring" if view.kind == "funnel" else "most outlying"
-        notes.append(
-            f"Thinned to {MAX_POINTS:,} points: the {ALWAYS_KEPT} {kept} and a random choice."
-        )
-    if not_finite := sum(draw.not_finite for draw in draws):
-        notes.append(f"{counted(not_finite, 'row')} without a finite number left out.")
-    return notes
 
 
 def _apology(error: Exception) -> str:

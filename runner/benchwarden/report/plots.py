@@ -10,14 +10,17 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from benchwarden.report.labels import places
 from benchwarden.report.palette import EARLIER, INK, LINE_COLOURS, POINTS, RULE
 from benchwarden.report.points import MAX_LABELS, Frame, Points, thinned
+from benchwarden.report.text import legible
 from benchwarden.report.views import Line, View
-from benchwarden.words import printable
 
-WIDTH, HEIGHT = 3.7, 2.8
+WIDTH, HEIGHT = 3.4, 2.7
 RASTER_FROM = 300
-_DASHES = {"cutoff": "--", "parameter": ":", "value": "-"}
+# A parameter's line is wide and pale, so that a cutoff at the same place leaves it visible.
+_STROKES = {"cutoff": ("--", 1.2, 2.2), "parameter": ("-", 2.4, 0.5), "value": ("-", 1.2, 2.1)}
+"""Dashes, width and layer."""
 _STYLE = {
     # The browser sets the text, so it has the glyphs of every script; `$` is only a dollar.
     "svg.fonttype": "none",
@@ -52,7 +55,8 @@ def draw(view: View, draws: Sequence[Points], lines: Sequence[Line], frame: Fram
             _histogram(axes, view, draws, lines, frame)
         for line in filter(frame.holds, lines):
             rule = axes.axvline if line.axis == "x" else axes.axhline
-            rule(line.at, color=LINE_COLOURS[line.role], ls=_DASHES[line.role], lw=1.2, zorder=1.5)
+            dashes, width, layer = _STROKES[line.role]
+            rule(line.at, color=LINE_COLOURS[line.role], ls=dashes, lw=width, zorder=layer)
         _fit_margins(figure, axes)
         figure.savefig(svg := io.BytesIO(), format="svg", dpi=170, metadata={"Date": None})
     return svg.getvalue()
@@ -60,37 +64,39 @@ def draw(view: View, draws: Sequence[Points], lines: Sequence[Line], frame: Fram
 
 def _scatter(axes: Axes, view: View, draws: Sequence[Points], frame: Frame) -> None:
     axes.set(ylim=frame.y, ylabel=_text(view.y or "", 34))
-    axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
     if frame.diagonal:
         axes.plot(frame.x, frame.y, color=RULE, lw=0.8, zorder=1)
     for everything, colour in zip(draws, _colours(draws), strict=True):
         shown = thinned(view, everything)
-        many, beyond = len(shown.x) > RASTER_FROM, frame.outside(shown)
-        size, alpha = (2.6, 0.4) if many else (4.6, 0.6 if len(shown.x) > MAX_LABELS else 0.9)
-        x, y = shown.x.clip(*frame.x), shown.y.clip(*frame.y)
-        for chosen, marker in ((~beyond, "o"), (beyond, "^")):
-            axes.plot(
-                *(x[chosen], y[chosen], marker),
-                color=colour,
-                ms=size,
-                mew=0,
-                alpha=alpha,
-                clip_on=False,
-                rasterized=many and bool(chosen.any()),
-            )
+        many = len(shown.x) > RASTER_FROM
+        size, alpha = (2.8, 0.45) if many else (4.6, 0.6 if len(shown.x) > MAX_LABELS else 0.9)
+        axes.plot(shown.x, shown.y, "o", color=colour, ms=size, mew=0, alpha=alpha, rasterized=many)
+        _mark_outliers(axes, everything, frame, colour)
     last = draws[-1]
     if view.kind == "funnel" and len(last.y):
         best = last.y.argmin()
         axes.plot(last.x[best], last.y[best], "o", ms=9, mfc="none", mec=INK, mew=1.1)
-    if len(set(last.labels)) == len(last.labels):
+    if last.labels:
         _label_points(axes, last, frame)
 
 
+def _mark_outliers(axes: Axes, points: Points, frame: Frame, colour: str) -> None:
+    beyond = np.flatnonzero(frame.outside(points))[:RASTER_FROM]
+    x, y = points.x[beyond].clip(*frame.x), points.y[beyond].clip(*frame.y)
+    axes.plot(x, y, "^", color=colour, ms=5, mew=0, alpha=0.6, clip_on=False)
+
+
 def _label_points(axes: Axes, points: Points, frame: Frame) -> None:
-    for label, x, y in zip(points.labels, points.x, points.y, strict=False):
-        side, align = (-1, "right") if x > np.mean(frame.x) else (1, "left")
-        axes.annotate(
-            _text(label, 16), (x, y), (5 * side, 2), textcoords="offset points", ha=align, size=7.5
+    names = [_text(label, 16) for label in points.labels]
+    across, up = np.interp(points.x, frame.x, (0, 1)), np.interp(points.y, frame.y, (0, 1))
+    for name, x, box in zip(
+        names, across, places(names, [*zip(across, up, strict=True)]), strict=True
+    ):
+        left, bottom, right, top = box
+        start, align = (left, "left") if left > x else (right, "right")
+        axes.text(
+            start, (bottom + top) / 2, name, transform=axes.transAxes, ha=align, va="center", size=8
         )
 
 
@@ -112,13 +118,14 @@ def _histogram(
     axes: Axes, view: View, draws: Sequence[Points], lines: Sequence[Line], frame: Frame
 ) -> None:
     edges = _edges(draws, lines, frame)
+    # A value on the bound counts as within it, so it must fall into the bin on that side.
+    above = any(info.options.get("above") is not None for info in view.metrics)
     for each, colour in zip(draws, _colours(draws), strict=True):
-        # Negated, so that a value on an edge counts to its left, as it does for `below`.
-        counts = np.histogram(-each.x, -edges[::-1])[0][::-1]
-        last = each is draws[-1]
-        axes.stairs(
-            counts, edges, color=colour, fill=last, alpha=0.75 if last else 1, lw=1.4 * (not last)
-        )
+        counts = np.diff(np.searchsorted(np.sort(each.x), edges, "left" if above else "right"))
+        if each is draws[-1]:
+            axes.stairs(counts, edges, color=colour, fill=True, alpha=0.75, lw=0)
+        else:
+            axes.stairs(counts, edges, color=colour, lw=1.4, zorder=2)
     axes.set_ylabel("targets" if view.over == "targets" else "rows")
     axes.yaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
 
@@ -142,7 +149,7 @@ def _colours(draws: Sequence[Points]) -> list[str]:
 def _locator(span: tuple[float, float]) -> MaxNLocator:
     """Fewer ticks where each needs many digits."""
     digits = np.log10(max(map(abs, span)) / (span[1] - span[0]))
-    return MaxNLocator(3 if digits > 2 else 5, steps=[1, 2, 5, 10])
+    return MaxNLocator(3 if digits > 2 else 6, steps=[1, 2, 5, 10])
 
 
 def _fit_margins(figure: Figure, axes: Axes) -> None:
@@ -154,5 +161,5 @@ def _fit_margins(figure: Figure, axes: Axes) -> None:
 
 
 def _text(name: str, limit: int) -> str:
-    name = " ".join(printable(name).split()).translate({0xFFFE: 0xFFFD, 0xFFFF: 0xFFFD})
+    name = " ".join(legible(name).split())
     return name if len(name) <= limit else f"{name[: limit - 1]}…"

@@ -44,10 +44,14 @@ class Frame:
 
 
 def points(view: View, columns: Columns) -> Points:
-    x = np.asarray(columns[view.x], dtype=float)
-    y = np.asarray(columns[view.y or view.x], dtype=float)
+    try:
+        x = np.asarray(columns[view.x], dtype=float)
+        y = np.asarray(columns[view.y or view.x], dtype=float)
+    except (KeyError, ValueError):
+        # To a test's own measure, `x` or `column` need not be a column of numbers.
+        return Points(np.empty(0), np.empty(0))
     finite = np.isfinite(x) & np.isfinite(y)
-    labels = []
+    labels: list[str] = []
     if view.over and "target" in columns and len(x) <= MAX_LABELS:
         labels = [str(target) for target in np.asarray(columns["target"])[finite]]
     return Points(x[finite], y[finite], labels, int((~finite).sum()))
@@ -93,7 +97,7 @@ def _frame(view: View, draws: list[Points], lines: list[Line]) -> Frame:
         # The best-scoring point of each draw decides most measures, so it is always in sight.
         best = [float(d.x[d.y.argmin()]) for d in draws if len(d.x)]
         xs = (min(0.0, x.min()), max(_far_end(x, x.min(), 0.9, 5 * view.largest("lambda")), *best))
-        ys = (y.min(), _far_end(y, y.min(), 0.5, 20 * view.largest("kT")))
+        ys = (y.min(), _far_end(y, y.min(), 0.5, 10 * view.largest("kT")))
     elif view.kind == "distribution" and len(x) > MAX_LABELS:
         middle = float(np.median(x))
         xs = ys = (-_far_end(-x, -middle, 0.95), _far_end(x, middle, 0.95))

@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from benchwarden.report.images import Images, NotShown
-from benchwarden.words import printable
+from benchwarden.report.text import legible
 
 MAX_CHARACTERS = 60_000
 
@@ -39,8 +39,7 @@ _ATTRIBUTES = {
 
 def prose(markdown: str, folder: Path, images: Images) -> Markup:
     """`markdown` with its images embedded, as far as they lie inside `folder`."""
-    text = printable(markdown[:MAX_CHARACTERS])
-    text = re.sub(r"(?m)^(#{2,6})(?=[^\W\d])", r"\1 ", text)
+    text = legible(markdown[:MAX_CHARACTERS])
     html = MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(text)
     rewriter = _Rewriter(folder, images)
     # Some versions of the parser raise on a malformed `<![`.

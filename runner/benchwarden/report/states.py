@@ -81,8 +81,8 @@ class Outcome(IntEnum):
 
 _OUTCOME_LOOKS = {
     Outcome.MISSED: Look("missed", "✗", RED),
-    Outcome.MISSING: Look("no value", "✗", RED),
-    Outcome.EXCUSED: Look("allowed miss", "!", YELLOW),
+    Outcome.MISSING: Look("without a value", "✗", RED),
+    Outcome.EXCUSED: Look("missed, but allowed", "!", YELLOW),
     Outcome.STOCHASTIC: Look("met on the second draw", "↻", YELLOW),
     Outcome.MET: Look("met", "✓", GREEN),
     Outcome.UNJUDGED: Look("not judged", "", GREY),

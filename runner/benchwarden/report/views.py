@@ -70,10 +70,11 @@ def lines(view: View, values: Iterable[MetricValue]) -> list[Line]:
 
 def cutoff_lines(axis: Axis, value: MetricValue, centre: float | None = None) -> Iterator[Line]:
     """With a centre, the cutoffs are distances from it."""
+    beside = (value.value,) if centre is None else (value.measured, centre)
     for bound in (value.at_least, value.at_most):
         if bound is not None:
             for at in [bound] if centre is None else [centre - bound, centre + bound]:
-                yield Line(axis, at, "cutoff", f"{value.metric} cutoff {figure(at, centre)}")
+                yield Line(axis, at, "cutoff", f"{value.metric} cutoff {figure(at, *beside)}")
 
 
 def _view(info: MetricInfo) -> View | None:
@@ -99,14 +100,16 @@ def _lines(view: View, info: MetricInfo, value: MetricValue) -> Iterator[Line]:
     axis = "x" if info.measure == "weighted_rmsd" else view.axis_of(info.options.get("column"))
     if axis is None or info.measure not in {*_IN_THE_COLUMNS_UNITS, "weighted_rmsd"}:
         return
-    if info.reference is None:
-        yield from cutoff_lines(axis, value)
-    elif value.reference is not None:
-        yield Line(axis, value.reference, "parameter", f"reference {figure(value.reference)}")
-        yield from cutoff_lines(axis, value, value.reference)
+    if value.reference is not None:
+        yield Line(axis, value.reference, "parameter", f"reference {value.reference:.12g}")
+    elif info.reference is not None:
+        return
+    cutoffs = list(cutoff_lines(axis, value, value.reference))
+    yield from cutoffs
     measured = value.value if info.reference is None else value.measured
     if view.kind == "distribution" and measured is not None:
-        yield Line(axis, measured, "value", f"{info.measure} {figure(measured, value.reference)}")
+        shown = figure(measured, value.reference, *(line.at for line in cutoffs))
+        yield Line(axis, measured, "value", f"{info.measure} {shown}")
 
 
 def _parameter_lines(view: View, info: MetricInfo) -> Iterator[Line]:

@@ -1,0 +1,52 @@
+"""The words under a plot. They are HTML, so that they wrap and can be searched."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from benchwarden.report.points import ALWAYS_KEPT, MAX_POINTS, Frame, Points
+from benchwarden.report.views import Line, View
+from benchwarden.words import counted
+
+
+def key(
+    view: View, draws: Sequence[Points], lines: Sequence[Line], frame: Frame
+) -> list[tuple[str, str]]:
+    """The role and the label of each kind of mark."""
+    noun = "target" if view.over == "targets" else "row"
+    *earlier, last = (counted(len(draw.x), noun) for draw in draws)
+    marks = [("earlier", f"draw {number}, {rows}") for number, rows in enumerate(earlier, 1)]
+    marks.append(("points", f"draw {len(draws)}, {last}" if earlier else last))
+    if view.kind == "funnel":
+        marks.append(("best", f"lowest {view.y}{_coinciding(draws[-1], frame)}"))
+    if frame.diagonal:
+        marks.append(("diagonal", "equal values"))
+    for line in lines:
+        marks.append((line.role, line.label + ("" if frame.holds(line) else " (off the scale)")))
+    return list(dict.fromkeys(marks))
+
+
+def _coinciding(draw: Points, frame: Frame) -> str:
+    """A minimum that most samples find is one dot, so the key says how many lie under it."""
+    if not len(draw.y):
+        return ""
+    best = draw.y.argmin()
+    near_x = abs(draw.x - draw.x[best]) < np.ptp(frame.x) / 1000
+    count = int((near_x & (draw.y - draw.y[best] < np.ptp(frame.y) / 1000)).sum())
+    return f" ({count:,} rows coincide)" if count > 1 else ""
+
+
+def omissions(view: View, draws: Sequence[Points], frame: Frame) -> list[str]:
+    """The points that the plot does not show where they are."""
+    notes = []
+    if beyond := sum(int(frame.outside(draw).sum()) for draw in draws):
+        outliers = f"{counted(beyond, 'outlier')} beyond the scale"
+        notes.append(f"▲ {outliers}." if view.y else f"Left out: {outliers}.")
+    if view.y and any(len(draw.x) > MAX_POINTS for draw in draws):
+        kept = "lowest-scoring" if view.kind == "funnel" else "most outlying"
+        notes.append(
+            f"Thinned to {MAX_POINTS:,} points: the {ALWAYS_KEPT} {kept} and a random choice."
+        )
+    if not_finite := sum(draw.not_finite for draw in draws):
+        notes.append(f"{counted(not_finite, 'row')} without a finite number left out.")
+    return notes

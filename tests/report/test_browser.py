@@ -1,0 +1,95 @@
+"""The page as a real browser lays it out."""
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from benchwarden.report.evidence import Figure, Section
+from benchwarden.report.folder import write_report, write_run_page
+from benchwarden.result.model import FailedStep
+from tests.support.pages import PNEAR, evidence, failed_sample, funnel, metric, result, value
+from tests.support.tools import program
+
+QUIET = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+MARKUP = '"><marquee id=live>{{7*7}}</marquee><script>document.title="ran"</script>'
+NAME = MARKUP + "W" * 100
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = program("chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    """A run in which every text that a user chooses is long and looks like markup."""
+    folder = tmp_path_factory.mktemp("run")
+    (folder / "readme.md").write_text(f"{NAME}\n\n![x](beside.png)\n\n    {NAME}")
+    (folder / "citation").write_text(f"{NAME} 10.1000/{NAME}")
+    (folder / "figure.svg").write_text(
+        '<svg xmlns="http://www.w3.org/2000/svg" width="3000" height="90">'
+        '<image href="beside.png"/><script>top.document.title="ran"</script></svg>'
+    )
+    metrics = [PNEAR, metric(NAME, column="energy"), metric("r", "r2", x="energy", y="distance")]
+    values = [
+        value(NAME, 0.1 if each.name == "r" else 0.9, each.name, variant, at_least=0.5)
+        for each in metrics
+        for variant in ("plain", NAME)
+    ]
+    failed = result(
+        [*values, value("lost", None, variant="plain", problem=NAME)],
+        metrics,
+        test=NAME,
+        state="failed",
+        reason=NAME,
+        failed_step=FailedStep(name=NAME, command=NAME, reason=NAME, log=NAME),
+        failed_samples=[failed_sample(NAME, variant=NAME, reason=NAME, log=NAME)],
+        **{key: [NAME] for key in ("warnings", "script_failures", "unexpected_passes")},
+    )
+    added = {"figures": [Figure(folder / "figure.svg", NAME)], "sections": [Section(NAME, NAME)]}
+    chapters = [
+        write_report(result(), None, folder / "passed"),
+        write_report(failed, evidence(folder, funnel(), **added), folder / "failed"),
+    ]
+    write_run_page(chapters, folder)
+    return folder
+
+
+@pytest.fixture(params=["index.html", "failed/index.html"])
+def address(run, request):
+    return (run / request.param).as_uri()
+
+
+@pytest.mark.parametrize("width", [390, 1280])
+def test_the_verdict_is_on_the_first_screen_and_nothing_lies_beyond_the_edge(
+    browser, address, width
+):
+    with browser.new_page(viewport={"width": width, "height": 720}) as tab:
+        tab.goto(address)
+        assert "Failed" in tab.locator(".state").first.inner_text()
+        reason = tab.locator(".reason").first.bounding_box()
+        assert reason["y"] + reason["height"] < 720
+        assert tab.evaluate("document.documentElement.scrollWidth") == width
+        misses = [each.bounding_box() for each in tab.locator("td.flagged").all()]
+        assert len(misses) == 3
+        assert max(box["x"] + box["width"] for box in misses) <= width
+
+
+def test_the_page_asks_for_nothing_and_names_stay_text(browser, address):
+    with browser.new_page() as tab:
+        asked = []
+        tab.on("request", lambda request: asked.append(request.url))
+        tab.goto(address)
+        assert asked == [address]
+        assert tab.locator("script, marquee, #live").count() == 0
+        assert tab.title().startswith("Failed")
+        assert MARKUP in tab.locator("pre.command").first.inner_text()
+        assert tab.evaluate("[...document.images].map(i => i.naturalWidth > 0)") == [True] * 6

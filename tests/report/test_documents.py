@@ -1,0 +1,104 @@
+import base64
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from benchwarden.definitions.readme import template
+from benchwarden.report.evidence import Figure, Section
+from benchwarden.report.images import Images
+from benchwarden.report.prose import prose
+from tests.support.pages import evidence, report, result
+
+
+def picture(path, side=4):
+    pixels = np.random.default_rng(1).integers(0, 256, (side, side, 3), dtype=np.uint8)
+    Image.fromarray(pixels).save(path)
+    return path
+
+
+def page(folder, **fields):
+    return report(folder, result(), evidence(folder, **fields))
+
+
+def html(markdown, folder):
+    return str(prose(markdown, folder, Images(100_000))).strip()
+
+
+def test_the_readme_is_shown_without_its_questions(tmp_path):
+    text = template("Folding").replace("## Limitations", "## Limitations\nOnly *small* ones.")
+    (tmp_path / "README.md").write_text(text)
+    shown = page(tmp_path).text
+    assert "Folding Limitations Only small ones. The readme leaves open: author and date;" in shown
+    assert "?" not in shown
+
+
+def test_citations_link_to_their_doi(tmp_path):
+    (tmp_path / "citation").write_text("1. Paper <b>, doi:10.1000/a<b>#c.\n2. A talk\n")
+    shown = page(tmp_path)
+    assert shown.all("a") == [{"href": "https://doi.org/10.1000/a%3Cb%3E%23c"}]
+    assert "Paper <b>, doi:10.1000/a<b>#c. A talk" in shown.text
+
+
+@pytest.mark.parametrize(
+    ("markdown", "expected"),
+    [
+        ("H<SUB>2</SUB>O<br/>x", "<p>H<sub>2</sub>O<br>x</p>"),
+        ("Run <target> now", "<p>Run &lt;target&gt; now</p>"),
+        ("<script>go()</script>", "&lt;script&gt;go()&lt;/script&gt;"),
+        ("a <title> *b*", "<p>a &lt;title&gt; <em>b</em></p>"),
+        ('a <b onclick="go()" style="position:fixed">b', "<p>a <b>b</b></p>"),
+        ('a <a href="javascript:go()">b</a>', "<p>a <a>b</a></p>"),
+        ("[a](https://example.org/)", '<p><a href="https://example.org/">a</a></p>'),
+        ("</div></main>x<!-- hidden -->", "&lt;/main&gt;x"),
+        ("<div><![oops]>", "<p>&lt;![oops]&gt;</p>"),
+        ("# Title", "<h3>Title</h3>"),
+        ("```sh\n##step\n```", "<pre><code>##step\n</code></pre>"),
+    ],
+)
+def test_raw_html_reads_well_and_does_nothing(tmp_path, markdown, expected):
+    assert html(markdown, tmp_path) == expected
+
+
+@pytest.mark.parametrize("markdown", ["![x](my%20plot.png)", '<img src="./my plot.png" width=50>'])
+def test_an_image_in_the_test_folder_is_embedded(tmp_path, markdown):
+    content = picture(tmp_path / "my plot.png").read_bytes()
+    assert f"data:image/png;base64,{base64.b64encode(content).decode()}" in html(markdown, tmp_path)
+
+
+@pytest.mark.parametrize(
+    "source", ["../other.png", "{}/other.png", "link.png", "https://example.org/a.png", "none.png"]
+)
+def test_any_other_image_is_only_named(tmp_path, source):
+    (folder := tmp_path / "test").mkdir()
+    (folder / "link.png").symlink_to(picture(tmp_path / "other.png"))
+    shown = html(f"![x]({source.format(tmp_path)})", folder)
+    assert "<img" not in shown
+    assert "is not shown" in shown
+
+
+def test_figures_are_embedded_or_else_named(tmp_path):
+    (tmp_path / "d.svg").write_text('<svg xmlns="http://www.w3.org/2000/svg"/>')
+    files = [picture(tmp_path / name) for name in ("a.PNG", "b.jpg", "c.gif", "e.pdf")]
+    figures = [Figure(path, "Fit") for path in (*files, tmp_path / "d.svg", tmp_path / "gone.png")]
+    shown = page(tmp_path, figures=figures, sections=[Section("Worst", "| a |\n|-|\n| 1 |")])
+    kinds = [image["src"].partition(";")[0].partition("/")[2] for image in shown.all("img")]
+    assert kinds == ["png", "jpeg", "gif", "svg+xml"]
+    assert "e.pdf (Fit) is not shown" in shown.text
+    assert "gone.png (Fit) is not shown: there is no such file" in shown.text
+    assert "Worst a 1" in shown.text
+
+
+def test_large_figures_and_sections_are_made_to_fit(tmp_path):
+    (tmp_path / "huge.svg").write_text(" " * 6_000_000)
+    (tmp_path / "broken.png").write_text(" " * 6_000_000)
+    paths = [picture(tmp_path / "noise.png", side=900)] * 8
+    figures = [
+        Figure(path, "") for path in (*paths, tmp_path / "huge.svg", tmp_path / "broken.png")
+    ]
+    shown = page(tmp_path, figures=figures, sections=[Section("Log", "line\n" * 200_000)] * 5)
+    assert shown.size < 5_000_000
+    assert len(shown.all("img")) == 8
+    for note in ("huge.svg is not shown", "broken.png is not shown", "Left out: 3 more sections"):
+        assert note in shown.text
+    assert "940,000 more characters are left out" in shown.text
