@@ -20,8 +20,15 @@ class UserError(BenchwardenError):
         self.file = file
         self.line = line
 
+    def within(self, root: Path) -> "UserError":
+        """The same, with its file named from `root` if it lies there."""
+        if isinstance(self.file, Path) and self.file.is_relative_to(root):
+            return UserError(self.problem, self.file.relative_to(root), self.line)
+        return self
+
     def __str__(self) -> str:
-        place = ", ".join(filter(None, [str(self.file or ""), self.line and f"line {self.line}"]))
+        line = f"line {self.line}" if self.line else ""
+        place = ", ".join(filter(None, [str(self.file or ""), line]))
         return f"{place}: {self.problem}" if place else self.problem
 
 

@@ -33,6 +33,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def sentence(text: str) -> str:
+    """With a capital, and one stop at the end."""
+    return f"{text[:1].upper()}{text[1:]}{'' if text.endswith(('.', '?', '!')) else '.'}"
+
+
 def figure(value: float, *beside: float | None) -> str:
     """A number in four digits, or in as many as tell it from the numbers it stands beside."""
     others = [other for other in beside if other is not None and other != value]

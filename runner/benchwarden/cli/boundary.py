@@ -5,9 +5,10 @@ import tempfile
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import NoReturn
 
-from benchwarden.errors import BenchwardenError, PlatformError
+from benchwarden.errors import BenchwardenError, PlatformError, UserError
 from benchwarden.words import printable
 
 
@@ -15,6 +16,8 @@ from benchwarden.words import printable
 def error_boundary() -> Iterator[None]:
     try:
         yield
+    except UserError as error:
+        _leave(str(error.within(Path.cwd())), error.exit_code)
     except BenchwardenError as error:
         _leave(str(error), error.exit_code)
     except OSError as error:

@@ -11,6 +11,7 @@ ALL = "ALL"
 """The target of a metric that spans all targets."""
 
 DEFAULT_VARIANT = "default"
+DEFAULT_TARGET = "default"
 
 
 class _Model(BaseModel):
@@ -62,6 +63,8 @@ class DefinitionInfo(_Model):
     variants: list[str] = []
     samples: int = 0
     """Per target and variant."""
+    deterministic: bool = False
+    resample: Literal["samples", "rows", "targets"] = "samples"
     metrics: list[MetricInfo] = []
     """The first is the test's headline."""
     data: dict[str, str] = {}

@@ -1,0 +1,87 @@
+"""Cutoffs that would judge nothing, and targets that nothing would judge."""
+
+from collections.abc import Iterator
+
+from benchwarden.definitions.cutoffs import REST, Cutoffs, bare_name
+from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.limits import Limits
+from benchwarden.definitions.scripts import Stage
+from benchwarden.errors import UserError
+from benchwarden.result.model import ALL
+from benchwarden.tables.text import read_text
+from benchwarden.words import listing, nearest, suggestion
+
+
+def cutoff_mistakes(test: Definition) -> Iterator[UserError]:
+    """Where scripts choose the targets or record numbers, the run itself shows such gaps."""
+    if (cutoffs := test.cutoffs) is None:
+        return
+    limits = test.limits()
+    for (_, variant), row in cutoffs.rows.items():
+        if variant != REST and variant not in test.variants and not test.replaces(Stage.SUBMIT):
+            problem = f"'{variant}' is not a variant. {suggestion(variant, test.variants)}"
+            yield UserError(problem, cutoffs.path, row.line)
+    if test.scripts_see_samples:
+        return
+    for column in limits.unused:
+        if not is_for_reference(test, limits, column):
+            yield unused_column(test, cutoffs, column)
+    yield from _idle_cutoffs(test, cutoffs, limits)
+
+
+def is_for_reference(test: Definition, limits: Limits, column: str) -> bool:
+    """Whether a column that bounds no metric is there to be read, rather than by a slip."""
+    unbounded = [name for name in test.metrics if name not in limits.columns]
+    is_slip = bare_name(column) != column or nearest(column, unbounded, similarity=0.75)
+    return bool(limits.columns) and not is_slip and not named_in_scripts(test, column)
+
+
+def named_in_scripts(test: Definition, column: str) -> bool:
+    """Only a run knows what scripts record, but they are likely to spell the name out."""
+    name = bare_name(column).casefold()
+    return any(name in read_text(script.path).casefold() for script in test.scripts)
+
+
+def unused_column(test: Definition, cutoffs: Cutoffs, column: str) -> UserError:
+    name = bare_name(column)
+    hint = suggestion(name, test.metrics) if test.metrics else "Add it to 'metrics' in test.yml."
+    problem = f"column '{column}' is no metric, so it judges nothing. {hint}"
+    return UserError(problem, cutoffs.path, cutoffs.header_line)
+
+
+def uncovered_targets(test: Definition) -> UserError | None:
+    """Targets without a row, in a test that judges others."""
+    if (cutoffs := test.cutoffs) is None:
+        return None
+    if all(test.metrics[name].over for name in test.limits().columns):
+        return None
+    uncovered = [
+        target
+        for target in test.targets
+        if target not in test.expected_failures
+        and not all(cutoffs.row_for(target, variant) for variant in test.variants)
+    ]
+    problem = f"no row covers {listing(uncovered)}, so nothing there is judged. Add rows, or `*`."
+    return UserError(problem, cutoffs.path) if uncovered else None
+
+
+def _idle_cutoffs(test: Definition, cutoffs: Cutoffs, limits: Limits) -> Iterator[UserError]:
+    reported = {
+        name: {group for v in test.variants for group in test.groups(metric, v, test.targets)}
+        for name, metric in test.metrics.items()
+    }
+    known = set(test.targets).union(*reported.values())
+    for (target, _), row in cutoffs.rows.items():
+        if target not in known and target not in (REST, ALL):
+            problem = f"'{target}' is not a target of this test. {suggestion(target, known)}"
+            yield UserError(problem, cutoffs.path, row.line)
+        for name, columns in limits.columns.items():
+            if row.amounts.keys().isdisjoint(columns.values()) or target in reported[name]:
+                continue
+            if target == REST and (reported[name] != {ALL} or not cutoffs.has_targets):
+                continue
+            problem = (
+                f"'{name}' is measured for {listing(sorted(reported[name]), limit=3)}, so its "
+                f"cutoff in the row '{target}' judges nothing. Write - here."
+            )
+            yield UserError(problem, cutoffs.path, row.line)

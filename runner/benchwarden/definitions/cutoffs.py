@@ -1,0 +1,211 @@
+"""The `cutoffs` file, in the forms that people write it."""
+
+import csv
+import re
+import shlex
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from benchwarden.definitions.values import parse_amount
+from benchwarden.errors import UserError
+from benchwarden.result.model import ALL
+from benchwarden.science.cutoffs import Amount
+from benchwarden.tables.numbers import parse_number
+from benchwarden.tables.text import read_text
+from benchwarden.words import counted
+
+REST = "*"
+Side = Literal["at_least", "at_most"]
+_PREFIXES: dict[str, Side] = {"min_": "at_least", "max_": "at_most"}
+
+
+class Row(NamedTuple):
+    line: int
+    amounts: dict[str, Amount]
+    """By column, without those that are `-`."""
+    texts: dict[str, str]
+    """Cells that are no numbers: fine in a column that is only there for reference."""
+
+
+@dataclass(frozen=True)
+class Cutoffs:
+    path: Path
+    header_line: int
+    columns: list[str]
+    rows: dict[tuple[str, str], Row]
+    """By target and variant, either of which may be `*`."""
+    has_targets: bool
+    """Without a column of targets, a row stands for `ALL` too."""
+
+    def row_for(self, target: str, variant: str) -> Row | None:
+        """The most specific row."""
+        for name in (target,) if target == ALL and self.has_targets else (target, REST):
+            if row := self.rows.get((name, variant)) or self.rows.get((name, REST)):
+                return row
+        return None
+
+
+def column_meaning(column: str, metrics: Collection[str]) -> tuple[str | None, Side | None]:
+    """The metric that a column bounds, if it is known, and the side, if the name gives it."""
+    if metric := _named(column, metrics):
+        return metric, None
+    side = _PREFIXES.get(column[:4].lower())
+    return (_named(column[4:], metrics) if side else None), side
+
+
+def bare_name(column: str) -> str:
+    """Without `min_` or `max_`."""
+    return column[4:] if column[:4].lower() in _PREFIXES else column
+
+
+def read_cutoffs(
+    path: Path, metrics: Collection[str], targets: Collection[str], variants: Collection[str]
+) -> Cutoffs:
+    lines = list(_lines(read_text(path)))
+    header, body = _split(lines, metrics, path)
+    _check_shape(header, body, path)
+    keys = _key_columns(header, body, metrics, targets, variants)
+    columns = {n: name for n, name in enumerate(header.cells) if n not in keys.values()}
+    rows: dict[tuple[str, str], Row] = {}
+    for line in body:
+        target, variant = (
+            line.cells[keys[k]] if k in keys else REST for k in ("target", "variant")
+        )
+        if earlier := rows.get((target, variant)):
+            which = " ".join(line.cells[n] for n in keys.values()) or "every target"
+            problem = f"'{which}' has cutoffs on line {earlier.line} too. Remove one of the rows."
+            raise UserError(problem, path, line.number)
+        rows[target, variant] = _row(line, columns)
+    return Cutoffs(path, header.number, list(columns.values()), rows, "target" in keys)
+
+
+class _Line(NamedTuple):
+    number: int
+    cells: list[str]
+    commented: bool
+    decimal_comma: bool
+
+
+def _lines(text: str) -> Iterator[_Line]:
+    for number, raw in enumerate(text.split("\n"), 1):
+        commented = raw.lstrip(' \t"').startswith("#")
+        if commented:
+            raw = raw.replace("#", "", 1).lstrip("#")
+            # A header may have a # on every name; then only a loose # starts a comment.
+            if all(word.startswith("#") for word in re.split(r"\s#\W", raw)[0].split()[1:]):
+                raw = re.sub(r"(?<=\s)#(?=\w)", "", raw)
+        content = re.sub(r"\s#.*", "", raw).strip(" |")
+        cells, delimiter = _cells(content)
+        if any(cell.strip("-=:|") for cell in cells) or (cells == ["-"] * len(cells) and cells):
+            yield _Line(number, cells, commented, delimiter != ",")
+
+
+def _cells(content: str) -> tuple[list[str], str]:
+    # With spaces between the cells, a comma is a decimal comma.
+    spaced = len(re.sub(r'"[^"]*"|\s*,\s*', "", content).split()) > 1
+    delimiter = next((each for each in ";|" if each in content), "")
+    if not delimiter and "," in content and not (spaced and re.search(r"\s[-+]?\d+,\d", content)):
+        delimiter = ","
+    if delimiter:
+        cells = next(csv.reader([content], delimiter=delimiter, skipinitialspace=True))
+        cells = [cell.strip() for cell in cells]
+        return (cells if any(cells) else []), delimiter
+    if '"' in content and content.count('"') % 2 == 0:
+        return shlex.split(content.replace("\\", "\\\\").replace("'", "\\'")), " "
+    return content.split(), " "
+
+
+def _split(lines: list[_Line], metrics: Collection[str], path: Path) -> tuple[_Line, list[_Line]]:
+    """The header is the line of names above the first row; titles and comments may surround it."""
+    start = next((n for n, line in enumerate(lines) if _is_row(line)), None)
+    if start is None:
+        raise UserError("no row of cutoffs in here. Add one, or remove the file.", path)
+    width = len(_trimmed(lines[start].cells))
+    names = [line for line in lines[:start] if not any(map(_is_value, line.cells[1:]))]
+
+    def likeness(line: _Line) -> tuple[bool, bool, bool, int]:
+        known = any(any(column_meaning(cell, metrics)) for cell in line.cells)
+        fits = len(_trimmed(line.cells)) == width
+        return known and fits, not line.commented and (known or fits), known or fits, line.number
+
+    if not names:
+        raise UserError(
+            "the columns have no names. Add a first line such as `target "
+            f"{' '.join(metrics) or 'min_score'}`, in the order of the numbers.",
+            path,
+            lines[start].number,
+        )
+    header = max(names, key=likeness)
+    body = [line for line in lines if line.number > header.number and not line.commented]
+    return header._replace(cells=_trimmed(header.cells)), body
+
+
+def _is_value(cell: str) -> bool:
+    return cell == "-" or parse_number(cell.removesuffix("%").replace(",", ".")) is not None
+
+
+def _is_row(line: _Line) -> bool:
+    """A title may hold a number too, but among many words."""
+    values = sum(map(_is_value, line.cells))
+    return not line.commented and values > 0 and len(_trimmed(line.cells)) - values <= 3
+
+
+def _trimmed(cells: list[str]) -> list[str]:
+    """Without the empty cells that a spreadsheet adds on the right."""
+    return cells[: max((n + 1 for n, cell in enumerate(cells) if cell), default=0)]
+
+
+def _check_shape(header: _Line, body: list[_Line], path: Path) -> None:
+    names = header.cells
+    if twice := next((name for n, name in enumerate(names) if name in names[:n]), None):
+        raise UserError(f"column '{twice}' is there twice. Remove one.", path, header.number)
+    for line in body:
+        if not len(_trimmed(line.cells)) <= len(names) <= len(line.cells):
+            raise UserError(
+                f"{counted(len(line.cells), 'cell')} under the {counted(len(names), 'name')} of "
+                f"line {header.number}. Write - for no cutoff, and a name with spaces in quotes.",
+                path,
+                line.number,
+            )
+
+
+def _key_columns(
+    header: _Line,
+    body: list[_Line],
+    metrics: Collection[str],
+    targets: Collection[str],
+    variants: Collection[str],
+) -> dict[str, int]:
+    names = [name.lower() for name in header.cells]
+    keys: dict[str, int] = {key: names.index(key) for key in ("target", "variant") if key in names}
+    if "target" in keys or 0 in keys.values() or any(column_meaning(header.cells[0], metrics)):
+        return keys
+    first = {line.cells[0] for line in body} - {REST}
+    if len(body) == 1 and first and all(_is_value(c) and c not in targets for c in first):
+        return keys
+    of_variants = first and all(name in variants and name not in targets for name in first)
+    return {"variant" if of_variants and not keys else "target": 0} | keys
+
+
+def _row(line: _Line, columns: Mapping[int, str]) -> Row:
+    row = Row(line.number, {}, {})
+    for at, column in columns.items():
+        if (cell := line.cells[at]) == "-":
+            continue
+        # 1,234 could be either a thousand or one.
+        comma = line.decimal_comma and bool(
+            re.fullmatch(r"(?![-+]?[1-9]\d{0,2},\d{3}$).*,.*", cell)
+        )
+        try:
+            row.amounts[column] = parse_amount(cell, comma)
+        except ValueError:
+            row.texts[column] = cell
+    return row
+
+
+def _named(name: str, known: Collection[str]) -> str | None:
+    if name in known:
+        return name
+    return next((each for each in known if each.casefold() == name.casefold()), None)

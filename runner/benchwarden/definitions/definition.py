@@ -1,0 +1,70 @@
+"""A test directory, as one typed value."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+
+from benchwarden.definitions.command import Parameters, as_text
+from benchwarden.definitions.cutoffs import Cutoffs
+from benchwarden.definitions.limits import Limits
+from benchwarden.definitions.metrics import Derived, Metric
+from benchwarden.definitions.schema import TestKeys
+from benchwarden.definitions.scripts import Script, Stage
+from benchwarden.definitions.targets import Named
+from benchwarden.definitions.yaml_file import YamlFile
+from benchwarden.result.model import ALL
+
+
+@dataclass(frozen=True)
+class Definition:
+    name: str
+    folder: Path
+    file: YamlFile
+    keys: TestKeys
+    """With `build`, `install` and `python` filled in from the project."""
+    targets: Named
+    """Empty if the scripts choose them."""
+    variants: Named
+    metrics: dict[str, Metric]
+    derived: Derived
+    scripts: list[Script]
+    cutoffs: Cutoffs | None
+    expected_failures: frozenset[str]
+    requirements: Path | None
+    left_out: frozenset[str] = frozenset()
+    """Targets that a debug run leaves out."""
+
+    def with_first_targets(self, count: int) -> "Definition":
+        kept = dict(islice(self.targets.items(), count))
+        return replace(self, targets=kept, left_out=frozenset(self.targets.keys() - kept.keys()))
+
+    @property
+    def inherited(self) -> list[object]:
+        """The keys that may come from benchwarden.yml rather than from the test's own files."""
+        return [self.keys.build, self.keys.install, self.keys.python]
+
+    def replaces(self, stage: Stage) -> bool:
+        return any(script.replaces(stage) for script in self.scripts)
+
+    @property
+    def scripts_see_samples(self) -> bool:
+        """Whether a script runs late enough to give rows or numbers."""
+        return any(script.number >= Stage.SUBMIT for script in self.scripts)
+
+    def parameters(self, variant: str, target: str) -> Parameters:
+        of_variant, of_target = self.variants.get(variant, {}), self.targets.get(target, {})
+        return {**of_variant, **of_target} if of_variant else of_target
+
+    def limits(self, recorded: dict[str, Metric] | None = None) -> Limits:
+        return Limits(self.cutoffs, self.metrics | (recorded or {}), self.keys.deterministic)
+
+    def groups(self, metric: Metric, variant: str, targets: Iterable[str]) -> dict[str, list[str]]:
+        """What a metric is reported for, each with the targets that it spans."""
+        if not metric.over:
+            return {target: [target] for target in targets}
+        groups: dict[str, list[str]] = {}
+        for target in targets:
+            name = self.parameters(variant, target).get(metric.by, ALL) if metric.by else ALL
+            groups.setdefault(as_text(name), []).append(target)
+        return groups

@@ -1,0 +1,91 @@
+"""Which cutoff applies to which metric."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from benchwarden.definitions.cutoffs import Cutoffs, Row, Side, column_meaning
+from benchwarden.definitions.metrics import Metric
+from benchwarden.errors import UserError
+from benchwarden.science.cutoffs import Bounds
+
+_SIDES: dict[str, Side] = {"higher": "at_least", "lower": "at_most"}
+
+
+class Limit(NamedTuple):
+    bounds: Bounds
+    line: int | None
+
+
+class Limits:
+    """A cutoffs file read against a set of metrics, which scripts can add to as they run."""
+
+    def __init__(self, cutoffs: Cutoffs | None, metrics: Mapping[str, Metric], deterministic: bool):
+        self.unused: list[str] = []
+        """Columns that bound no metric."""
+        self.columns: dict[str, dict[Side, str]] = {}
+        """For each metric with cutoffs, the column for each side."""
+        self._cutoffs = cutoffs
+        self._deterministic = deterministic
+        if cutoffs:
+            for column in cutoffs.columns:
+                self._assign(cutoffs, column, metrics)
+            for row in cutoffs.rows.values():
+                self._check_row(cutoffs, row, metrics)
+
+    def of(
+        self, metric: Metric, variant: str, target: str, reference: float | None
+    ) -> Limit | None:
+        columns = self.columns.get(metric.name)
+        row = self._cutoffs.row_for(target, variant) if self._cutoffs and columns else None
+        if row and columns and (sides := _sides(row, columns, reference or 0)):
+            return Limit(Bounds(**sides), row.line)
+        # Without noise, the distance from a reference that does not matter is itself a cutoff.
+        if self._deterministic and metric.tolerance and metric.reference is not None:
+            return Limit(Bounds(at_most=metric.tolerance.of(reference or 0)), None)
+        return None
+
+    def is_set(self, metric: Metric) -> bool:
+        """Whether any row gives the metric a cutoff."""
+        rows = self._cutoffs.rows.values() if self._cutoffs else ()
+        return any(_sides(row, self.columns.get(metric.name, {}), 0) for row in rows)
+
+    def _assign(self, cutoffs: Cutoffs, column: str, metrics: Mapping[str, Metric]) -> None:
+        name, side = column_meaning(column, metrics)
+        if name is None:
+            self.unused.append(column)
+            return
+        if (side := side or _SIDES.get(metrics[name].better)) is None:
+            raise UserError(
+                f"is a higher or a lower '{name}' better? Name the column min_{name} or "
+                f"max_{name}, or give the metric `better: higher` or `better: lower`.",
+                cutoffs.path,
+                cutoffs.header_line,
+            )
+        if (other := self.columns.setdefault(name, {}).setdefault(side, column)) != column:
+            problem = f"'{other}' and '{column}' both set the same cutoff. Remove one."
+            raise UserError(problem, cutoffs.path, cutoffs.header_line)
+
+    def _check_row(self, cutoffs: Cutoffs, row: Row, metrics: Mapping[str, Metric]) -> None:
+        for name, columns in self.columns.items():
+            if problem := _row_problem(row, metrics[name], columns):
+                raise UserError(problem, cutoffs.path, row.line)
+
+
+def _sides(row: Row, columns: dict[Side, str], reference: float) -> dict[Side, float]:
+    given = {side: row.amounts.get(column) for side, column in columns.items()}
+    return {side: amount.of(reference) for side, amount in given.items() if amount}
+
+
+def _row_problem(row: Row, metric: Metric, columns: dict[Side, str]) -> str | None:
+    for column in columns.values():
+        if column in row.texts:
+            return (
+                f"'{row.texts[column]}' under '{column}' is not a plain number. "
+                "Write one such as 1234.5, or - for no cutoff."
+            )
+        if (amount := row.amounts.get(column)) and amount.percent and metric.reference is None:
+            return f"'{amount}' needs a 'reference' on '{metric.name}'. Or write 0.75 for 75%."
+    sides = _sides(row, columns, 1)
+    if metric.reference is None and len(sides) == 2 and sides["at_least"] > sides["at_most"]:
+        return f"the least '{metric.name}' is above the greatest, so nothing can pass. Swap them."
+    return None

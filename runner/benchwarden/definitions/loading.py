@@ -1,0 +1,84 @@
+"""Reading a test directory."""
+
+from pathlib import Path
+
+from benchwarden.definitions.catalog import TEST_FILES
+from benchwarden.definitions.consistency import refuse_mistakes
+from benchwarden.definitions.cutoffs import read_cutoffs
+from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.metrics import read_columns, read_metric
+from benchwarden.definitions.project import Project
+from benchwarden.definitions.schema import TestKeys
+from benchwarden.definitions.scripts import find_scripts
+from benchwarden.definitions.targets import Named, read_named, read_names
+from benchwarden.definitions.yaml_file import YamlFile, read_yaml
+from benchwarden.errors import UserError
+from benchwarden.result.model import DEFAULT_TARGET, DEFAULT_VARIANT
+from benchwarden.words import suggestion
+
+CUTOFFS_FILES = ("cutoffs", "cutoffs.txt", "cutoffs.csv", "cutoffs.tsv")
+
+
+def load_definition(project: Project, name: str, folder: Path) -> Definition:
+    """Raises for every mistake that can be seen before anything runs."""
+    scripts = find_scripts(folder)
+    path = _one_of(folder, TEST_FILES)
+    if path is None and not scripts:
+        raise UserError("a test needs a test.yml or numbered scripts. Add one.", folder)
+    file = read_yaml(path) if path else YamlFile(folder / TEST_FILES[0])
+    keys = _with_project_defaults(file.parse(TestKeys), project)
+    targets = _named(file, "targets", keys.targets) or (
+        {DEFAULT_TARGET: {}} if keys.command else {}
+    )
+    variants = _named(file, "variants", keys.variants) or {DEFAULT_VARIANT: {}}
+    metrics = {n: read_metric(file, n, given, bool(scripts)) for n, given in keys.metrics.items()}
+    cutoffs = _one_of(folder, CUTOFFS_FILES)
+    definition = Definition(
+        name=name,
+        folder=folder,
+        file=file,
+        keys=keys,
+        targets=targets,
+        variants=variants,
+        metrics=metrics,
+        derived=read_columns(file, keys.columns),
+        scripts=scripts,
+        cutoffs=read_cutoffs(cutoffs, metrics, targets, variants) if cutoffs else None,
+        expected_failures=_expected_failures(file, keys.expected_failures, targets),
+        requirements=_one_of(folder, ("requirements.txt",)),
+    )
+    refuse_mistakes(definition, project)
+    return definition
+
+
+def _one_of(folder: Path, names: tuple[str, ...]) -> Path | None:
+    found = sorted(p for p in folder.iterdir() if p.name.lower() in names and p.is_file())
+    if len(found) > 1:
+        raise UserError(f"both {found[0].name} and {found[1].name} are here. Keep one.", folder)
+    return found[0] if found else None
+
+
+def _with_project_defaults(keys: TestKeys, project: Project) -> TestKeys:
+    unset = {"build", "install", "python"} - keys.model_fields_set
+    return keys.model_copy(update={key: getattr(project.settings, key) for key in unset})
+
+
+def _named(file: YamlFile, key: str, given: object) -> Named:
+    if given is None and key in (file.data or {}):
+        raise file.error(f"'{key}' names nothing. List at least one.", key)
+    return {} if given is None else read_named(file, key, given)
+
+
+def _expected_failures(file: YamlFile, filename: str | None, targets: Named) -> frozenset[str]:
+    if filename is None:
+        return frozenset()
+    path = file.path.parent / filename
+    if not path.is_file():
+        problem = f"no file '{filename}' in the test. Write it, with one target a line."
+        raise file.error(problem, "expected_failures")
+    names = read_names(path)
+    for name, line in names.items():
+        if targets and name not in targets:
+            problem = f"'{name}' is not a target. {suggestion(name, targets)} Reasons go after a #."
+            raise UserError(problem, path, line)
+    return frozenset(names)

@@ -1,0 +1,161 @@
+"""A test's metrics and derived columns."""
+
+import runpy
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
+from typing import Any, Literal
+
+from benchwarden.definitions.schema import Better, MetricKeys
+from benchwarden.definitions.yaml_file import YamlFile
+from benchwarden.errors import UserError
+from benchwarden.result.model import MetricInfo
+from benchwarden.science import expressions
+from benchwarden.science.cutoffs import Amount
+from benchwarden.science.measures import Measure, OptionError, bind, bind_own
+from benchwarden.tables.numbers import parse_number
+from benchwarden.words import nearest, suggestion
+
+Derived = dict[str, expressions.Expression]
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    measure: Measure | None = None
+    """None for a number that a script records."""
+    better: Better = "none"
+    over: Literal["targets", "rows"] | None = None
+    by: str | None = None
+    reference: float | str | None = None
+    tolerance: Amount | None = None
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (*self.measure.numeric_columns, *self.measure.text_columns) if self.measure else ()
+
+    def info(self) -> MetricInfo:
+        return MetricInfo(
+            name=self.name,
+            measure=self.measure.name if self.measure else None,
+            options=self.measure.options if self.measure else {},
+            better=self.better,
+            over=self.over,
+            by=self.by,
+            reference=self.reference,
+            tolerance=str(self.tolerance) if self.tolerance else None,
+        )
+
+
+def read_metric(file: YamlFile, name: str, keys: MetricKeys, has_scripts: bool) -> Metric:
+    def error(problem: str, *key: str) -> UserError:
+        return file.error(f"metric '{name}': {problem}", "metrics", name, *key)
+
+    if keys.by and not keys.over:
+        raise error("'by' groups targets, so it needs `over: targets` or `over: rows`.", "by")
+    if keys.reference is not None and keys.better == "higher":
+        raise error("with a 'reference', nearer is better. Remove 'better'.", "better")
+    try:
+        measure = _measure(file.path.parent, keys, has_scripts)
+    except OptionError as wrong:
+        raise error(wrong.problem, wrong.key or "measure") from None
+    natural: Better = "lower" if keys.reference else measure.better if measure else "none"
+    number = parse_number(keys.reference) if keys.reference else None
+    reference = keys.reference if number is None else number
+    better = keys.better or natural
+    return Metric(name, measure, better, keys.over, keys.by, reference, keys.tolerance)
+
+
+def read_columns(file: YamlFile, columns: dict[str, str]) -> Derived:
+    derived = {}
+    for name, text in columns.items():
+        try:
+            derived[name] = expressions.parse(text)
+        except UserError as wrong:
+            raise file.error(f"column '{name}': {wrong.problem}", "columns", name) from None
+    # A column may use its own name, which then means the program's column.
+    uses = {name: expression.names - {name} for name, expression in derived.items()}
+    try:
+        TopologicalSorter(uses).prepare()
+    except CycleError as cycle:
+        circle = cycle.args[1]
+        problem = f"columns are made from each other: {' → '.join(circle)}. Break the circle."
+        raise file.error(problem, "columns", circle[0]) from None
+    return derived
+
+
+def underlying(name: str, derived: Derived) -> set[str]:
+    """The columns and parameters that a column comes down to."""
+    found, seen, waiting = set(), set(), [name]
+    while waiting:
+        if (each := waiting.pop()) in seen:
+            continue
+        seen.add(each)
+        if each not in derived or each in derived[each].names:
+            found.add(each)
+        waiting += derived[each].names if each in derived else ()
+    return found
+
+
+def _measure(folder: Path, keys: MetricKeys, has_scripts: bool) -> Measure | None:
+    options = keys.model_extra or {}
+    for key in options:
+        # The measure would only offer its own keys, and a test's own measure accepts any.
+        if meant := nearest(key, MetricKeys.model_fields, similarity=0.8):
+            raise _option_error(f"unknown key '{key}'. Did you mean '{meant}'?", key)
+    if keys.measure is None:
+        if options or keys.over or not has_scripts:
+            raise _option_error("say which 'measure' it is, such as `measure: mean`.", "measure")
+        return None
+    if ":" not in keys.measure:
+        return bind(keys.measure, options)
+    typed = {key: _typed(value) for key, value in options.items()}
+    return bind_own(keys.measure, _own_function(folder, keys.measure), typed)
+
+
+def _own_function(folder: Path, spec: str) -> Callable[..., object]:
+    filename, _, name = spec.rpartition(":")
+    path = folder / filename
+    if not path.is_file():
+        raise _option_error(f"no file '{filename}' in the test.", "measure")
+    loaded, sys.path = set(sys.modules), [str(path.parent), *sys.path]
+    try:
+        defined = runpy.run_path(str(path))
+    except (Exception, SystemExit) as crash:
+        problem = f"{filename} cannot be loaded: {type(crash).__name__}: {crash}."
+        raise _option_error(problem, "measure") from None
+    finally:
+        sys.path.remove(str(path.parent))
+        _forget_modules_in(path.parent, set(sys.modules) - loaded)
+    functions = {key: value for key, value in defined.items() if callable(value)}
+    if name not in functions:
+        problem = f"{filename} has no function '{name}'. {suggestion(name, functions)}"
+        raise _option_error(problem, "measure")
+    function: Callable[..., object] = functions[name]
+    return function
+
+
+def _forget_modules_in(folder: Path, names: set[str]) -> None:
+    """Two tests may each have a `helpers.py`."""
+    for name in names:
+        if Path(getattr(sys.modules[name], "__file__", None) or "/").is_relative_to(folder):
+            del sys.modules[name]
+
+
+def _typed(value: Any) -> Any:
+    """What YAML would have made of a key of the test's own measure."""
+    if isinstance(value, list):
+        return [_typed(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _typed(item) for key, item in value.items()}
+    if value is None or value.lower() in ("true", "false"):
+        return value and value.lower() == "true"
+    if (number := parse_number(value)) is None:
+        return value
+    return int(value) if value.removeprefix("-").isdecimal() else number
+
+
+def _option_error(problem: str, key: str) -> OptionError:
+    return OptionError(problem, key)

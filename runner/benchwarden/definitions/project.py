@@ -1,0 +1,93 @@
+"""The repository's `benchwarden.yml`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from pydantic import PositiveInt
+
+from benchwarden.definitions.values import ShellLines, Variables, Words
+from benchwarden.definitions.yaml_file import Schema, YamlFile, read_yaml
+from benchwarden.errors import UserError
+from benchwarden.words import suggestion
+
+SETTINGS_FILES = ("benchwarden.yml", ".github/benchwarden.yml")
+
+
+class Platform(Schema):
+    """A place where tests run."""
+
+    runs_on: Words = []
+    slots: PositiveInt = 1
+    executor: Literal["local", "slurm", "pbs", "lsf"] = "local"
+    queue: str | None = None
+    setup: ShellLines | None = None
+    state: str | None = None
+    data: dict[str, str] = {}
+    env: Variables = {}
+
+
+class Branch(Schema):
+    on_push: Words = []
+    rolling: Words = []
+
+
+class Settings(Schema):
+    tests: str = "scientific"
+    build: ShellLines | None = None
+    install: Words = []
+    python: str | None = None
+    data: dict[str, str] = {}
+    env: Variables = {}
+    labels: dict[str, Words] = {"scientific tests": ["*"]}
+    branches: dict[str, Branch] = {}
+    platforms: dict[str, Platform] = {}
+
+
+@dataclass(frozen=True)
+class Project:
+    root: Path
+    file: YamlFile
+    settings: Settings
+    labels: dict[str, list[str]]
+    platforms: dict[str, Platform]
+
+    @property
+    def tests_folder(self) -> Path:
+        return self.root / self.settings.tests
+
+    def platform(self, name: str | None) -> Platform:
+        """The named platform, or this machine, over the project's own `data` and `env`."""
+        if name is not None and name not in self.platforms:
+            problem = f"no platform '{name}' under 'platforms'. {suggestion(name, self.platforms)}"
+            raise UserError(problem, self.file.path)
+        own = Platform() if name is None else self.platforms[name]
+        return own.model_copy(
+            update={"data": self.settings.data | own.data, "env": self.settings.env | own.env}
+        )
+
+
+def find_root(start: Path) -> Path:
+    """The nearest folder upwards with settings or a git repository, or else `start`."""
+    start = start.resolve()
+    return next((folder for folder in (start, *start.parents) if is_root(folder)), start)
+
+
+def is_root(folder: Path) -> bool:
+    in_github_folder = folder.name == ".github"
+    return not in_github_folder and bool(settings_file(folder) or (folder / ".git").exists())
+
+
+def settings_file(root: Path) -> Path | None:
+    return next((root / name for name in SETTINGS_FILES if (root / name).is_file()), None)
+
+
+def load_project(root: Path, trusted_settings: Path | None = None) -> Project:
+    """Labels and platforms come from `trusted_settings` if given: the default branch's file."""
+    path = settings_file(root)
+    if path is None and (misnamed := next(root.glob("[Bb]ench[Ww]arden.y*ml"), None)):
+        raise UserError(f"this file is not read. Rename it to {SETTINGS_FILES[0]}.", misnamed)
+    file = read_yaml(path) if path else YamlFile(root / SETTINGS_FILES[0])
+    settings = file.parse(Settings)
+    trusted = read_yaml(trusted_settings).parse(Settings) if trusted_settings else settings
+    return Project(root, file, settings, trusted.labels, trusted.platforms)

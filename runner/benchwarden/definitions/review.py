@@ -1,0 +1,101 @@
+"""What is amiss in a test that can nevertheless run."""
+
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from benchwarden.definitions.catalog import matches
+from benchwarden.definitions.citations import read_citations
+from benchwarden.definitions.consistency import placeholder_slips
+from benchwarden.definitions.cutoff_review import named_in_scripts, uncovered_targets, unused_column
+from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.observers import read_observers
+from benchwarden.definitions.project import Project
+from benchwarden.definitions.readme import read_readme
+from benchwarden.definitions.scripts import Stage
+from benchwarden.errors import UserError
+from benchwarden.words import counted, suggestion
+
+MAX_INPUT_BYTES = 5_000_000
+FEWEST_TO_DECIDE = 3
+"""With fewer independent values, nothing tells a change from noise."""
+
+
+class Finding(NamedTuple):
+    error: UserError
+    must_mend: bool = True
+
+
+def doubts(test: Definition, project: Project) -> Iterator[Finding]:
+    """What bears on the verdict. A run shows these too."""
+    for slip, error in placeholder_slips(test, project):
+        yield Finding(error, must_mend=slip.meant is not None)
+    if test.cutoffs:
+        for column in test.limits().unused:
+            if not named_in_scripts(test, column):
+                yield Finding(unused_column(test, test.cutoffs, column))
+    for advice in filter(None, [uncovered_targets(test), _too_few(test), _cannot_miss(test)]):
+        yield Finding(advice, must_mend=False)
+
+
+def gaps(folder: Path, files: list[Path]) -> Iterator[Finding]:
+    """What keeps a test from being understood and looked after. `files` would go into git."""
+    for review in (_readme_gaps, _observer_gaps):
+        try:
+            yield from map(Finding, review(folder))
+        except UserError as error:
+            yield Finding(error)
+    for file in files:
+        if (size := file.stat().st_size) > MAX_INPUT_BYTES:
+            problem = (
+                f"{size / 1e6:,.1f} MB is over 5 MB, and every clone would carry it. "
+                "Move it to a git submodule, or outside git with 'data'."
+            )
+            yield Finding(UserError(problem, file))
+
+
+def idle_patterns(project: Project, tests: Collection[str]) -> Iterator[Finding]:
+    for label, patterns in project.settings.labels.items():
+        for pattern in patterns:
+            if not any(matches(name, pattern) for name in tests):
+                problem = f"'{pattern}' matches no test. {suggestion(pattern, tests)}"
+                yield Finding(project.file.error(problem, "labels", label))
+
+
+def _readme_gaps(folder: Path) -> Iterator[UserError]:
+    read_citations(folder)
+    if (readme := read_readme(folder)) is None:
+        yield UserError("no readme.md. `benchwarden new` writes one to start from.", folder)
+        return
+    for heading, line in readme.unanswered():
+        state = "is missing" if line is None else "is not answered"
+        yield UserError(f"section '{heading}' {state}. Write a few lines.", readme.path, line)
+
+
+def _observer_gaps(folder: Path) -> Iterator[UserError]:
+    if not read_observers(folder):
+        problem = "the test has no observer. List an address or an @handle in this file."
+        yield UserError(problem, folder / "observers")
+
+
+def _too_few(test: Definition) -> UserError | None:
+    keys = test.keys
+    if keys.deterministic or keys.resample == "rows" or test.replaces(Stage.SUBMIT):
+        return None
+    count = len(test.targets) if keys.resample == "targets" else keys.samples
+    if count >= FEWEST_TO_DECIDE or not any(metric.measure for metric in test.metrics.values()):
+        return None
+    return test.file.error(
+        f"{counted(count, keys.resample[:-1])}: too few ever to decide between a change and noise. "
+        f"Use at least {FEWEST_TO_DECIDE}, or say `deterministic: true`, or say with 'resample' "
+        "whether samples, rows or targets are independent.",
+        keys.resample,
+    )
+
+
+def _cannot_miss(test: Definition) -> UserError | None:
+    allowed = test.keys.allowed_misses.count_of(len(test.targets))
+    if not test.targets or allowed < len(test.targets):
+        return None
+    problem = "every target may miss its cutoffs, so they judge nothing. Allow fewer misses."
+    return test.file.error(problem, "allowed_misses")

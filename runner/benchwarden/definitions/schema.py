@@ -1,0 +1,82 @@
+"""The keys of `test.yml`."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, ConfigDict, Field, NonNegativeInt, PositiveInt
+
+from benchwarden.definitions.values import (
+    Allowance,
+    Duration,
+    ShellLines,
+    Size,
+    Tolerance,
+    Variables,
+    Words,
+)
+from benchwarden.definitions.yaml_file import Schema
+from benchwarden.science.cutoffs import Amount
+
+MAX_SAMPLES = 5_000_000
+"""Of one test. Beyond it lies a slip of the finger, not a plan."""
+
+Better = Literal["higher", "lower", "none"]
+
+
+def _inside(pattern: str) -> str:
+    if not pattern.strip("./") or pattern.startswith("/") or ".." in pattern.split("/"):
+        raise ValueError(f"must name files inside the sample's folder, not '{pattern}'.")
+    if any("**" in part and part != "**" for part in pattern.split("/")):
+        raise ValueError(f"can have ** only for whole folders, as in **/*.pdb, not '{pattern}'.")
+    return pattern
+
+
+def _all_inside(patterns: list[str]) -> list[str]:
+    return [_inside(pattern) for pattern in patterns]
+
+
+class Resources(Schema):
+    """What one sample needs."""
+
+    cpus: PositiveInt = 1
+    ranks: PositiveInt = 1
+    gpus: NonNegativeInt = 0
+    memory: Size | None = None
+    time: Duration | None = None
+
+
+class DataSet(Schema):
+    version: str = ""
+
+
+class MetricKeys(Schema):
+    """The keys that all metrics have. Any others belong to the measure."""
+
+    model_config = ConfigDict(extra="allow")
+
+    measure: str | None = None
+    over: Literal["targets", "rows"] | None = None
+    by: str | None = None
+    better: Better | None = None
+    reference: str | None = None
+    tolerance: Tolerance | None = None
+
+
+class TestKeys(Schema):
+    targets: Any = None
+    variants: Any = None
+    samples: Annotated[int, Field(gt=0, le=MAX_SAMPLES)] = 1
+    command: ShellLines | None = None
+    metrics: dict[str, MetricKeys] = {}
+    columns: dict[str, str] = {}
+    resources: Resources = Resources()
+    keep: Annotated[Words, AfterValidator(_all_inside)] = []
+    deterministic: bool = False
+    resample: Literal["samples", "rows", "targets"] = "samples"
+    allowed_misses: Allowance = Amount(0)
+    allowed_failed_samples: Allowance = Amount(0)
+    expected_failures: str | None = None
+    data: dict[str, DataSet] = {}
+    env: Variables = {}
+    build: ShellLines | None = None
+    install: Words | None = None
+    python: str | None = None

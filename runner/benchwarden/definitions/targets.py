@@ -1,0 +1,117 @@
+"""Targets and variants: names with parameters, from `test.yml` or from a table."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from benchwarden.definitions.command import Parameters
+from benchwarden.definitions.yaml_file import YamlFile
+from benchwarden.errors import UserError
+from benchwarden.result.model import ALL
+from benchwarden.tables.read import read_table
+from benchwarden.tables.text import read_text
+
+Named = dict[str, Parameters]
+_Entry = tuple[str, Parameters, int | None]
+
+_NAME_COLUMNS = ("target", "targets", "variant", "name", "id")
+_NO_PARAMETERS: Parameters = {}
+
+
+def read_named(file: YamlFile, key: str, given: Any) -> Named:
+    """The `targets` or the `variants`."""
+    path = None
+    if isinstance(given, str):
+        path = file.path.parent / given
+        if not path.is_file():
+            raise file.error(f"no file '{given}' in the test. A list is written [a, b].", key)
+    entries = _from_file(path) if path else _from_yaml(file, key, given)
+    named = _collect(entries, path or file.path)
+    if not named:
+        raise file.error(f"'{key}' names nothing. List at least one.", key)
+    return named
+
+
+def read_names(path: Path) -> dict[str, int]:
+    """A name a line, with # comments; gives each name's line."""
+    return dict(_listed(read_text(path)))
+
+
+def name_problem(name: str) -> str | None:
+    if name in (ALL, "*"):
+        return f"'{name}' has its own meaning in cutoffs. Choose another name."
+    if not name.strip() or not name.isprintable():
+        return f"a name must be one line of visible text, not {name!r}."
+    return None
+
+
+def _collect(entries: Iterator[_Entry], path: Path) -> Named:
+    named: Named = {}
+    lines: dict[str, int | None] = {}
+    for name, parameters, line in entries:
+        if problem := name_problem(name):
+            raise UserError(problem, path, line)
+        if name in named:
+            problem = f"'{name}' is already listed on line {lines[name]}. Remove one of them."
+            raise UserError(problem, path, line)
+        named[name], lines[name] = parameters, line
+    return named
+
+
+def _from_yaml(file: YamlFile, key: str, given: Any) -> Iterator[_Entry]:
+    items = enumerate(given) if isinstance(given, list) else ((n, {n: given[n]}) for n in given)
+    for place, item in items:
+        line = file.lines.get((key, place))
+        if isinstance(item, str):
+            yield item, _NO_PARAMETERS, line
+        elif isinstance(item, dict) and len(item) == 1:
+            [(name, parameters)] = item.items()
+            yield name, _parameters(name, parameters, file.path, line), line
+        else:
+            problem = f"each of '{key}' must be a name, or `name: {{parameter: value}}`."
+            raise file.error(problem, key, place)
+
+
+def _parameters(name: str, given: Any, path: Path, line: int | None) -> Parameters:
+    if not isinstance(given, dict | None):
+        problem = f"give the parameters of '{name}' names, as in `{name}: {{step: 0.1}}`."
+        raise UserError(problem, path, line)
+    for key, value in (given or {}).items():
+        words = value if isinstance(value, list) else [value]
+        if not all(isinstance(word, str) for word in words):
+            raise UserError(
+                f"parameter '{key}' of '{name}' must be a value or a list of values. "
+                "Put a space after each colon, write decimals with a point, and '' for nothing.",
+                path,
+                line,
+            )
+    return given or _NO_PARAMETERS
+
+
+def _from_file(path: Path) -> Iterator[_Entry]:
+    listed = list(_listed(read_text(path)))
+    # A plain list has no header to tell from its first name, so it is not read as a table.
+    if not any(re.search(r"[\s,;{\[]", name) for name, _ in listed):
+        yield from ((name, _NO_PARAMETERS, line) for name, line in listed)
+        return
+    table = read_table(path)
+    named = [name for name in table.names if name]
+    key = next(filter(None, map(table.find, _NAME_COLUMNS)), named[0])
+    at = table.names.index(key)
+    for name in named:
+        table.text(name)  # refuses a column that is there twice
+    for row, (name, cells) in enumerate(zip(table.text(key), table.rows(), strict=True)):
+        pairs = enumerate(zip(table.names, cells, strict=True))
+        yield name, {column: cell for n, (column, cell) in pairs if n != at}, table.line(row)
+
+
+def _listed(text: str) -> Iterator[tuple[str, int]]:
+    first = True
+    for line, content in enumerate(text.split("\n"), 1):
+        name = re.sub(r"(^|\s)#.*", "", content).strip().rstrip(",;")
+        if name.startswith('"') and name.endswith('"') and name.count('"') == 2:
+            name = name[1:-1]
+        if name and not (first and name.lower() in _NAME_COLUMNS):
+            yield name, line
+        first = first and not name

@@ -1,0 +1,101 @@
+"""The kinds of value that the YAML files share."""
+
+import math
+import re
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, PlainValidator
+
+from benchwarden.science.cutoffs import Amount
+from benchwarden.tables.numbers import parse_number
+
+_SECONDS = {
+    **dict.fromkeys(["s", "sec", "secs", "second", "seconds"], 1),
+    **dict.fromkeys(["m", "min", "mins", "minute", "minutes"], 60),
+    **dict.fromkeys(["h", "hr", "hrs", "hour", "hours"], 3600),
+    **dict.fromkeys(["d", "day", "days"], 86400),
+}
+_PART = r"(\d+(?:\.\d+)?)\s*([a-z]+)\s*"
+_GITHUB_SECRET = re.compile(
+    r"(GITHUB|GH|GH_ENTERPRISE|GITHUB_ENTERPRISE)_TOKEN|ACTIONS_.*|INPUT_.*|BENCHWARDEN_.*"
+)
+
+
+def parse_duration(given: Any) -> float:
+    """Seconds, from `90s`, `10m`, `1h30m` or a scheduler's `1-12:00:00`."""
+    text = str(given).strip().lower()
+    if clock := re.fullmatch(r"(?:(\d+)-)?(\d+):(\d\d):(\d\d)", text):
+        days, hours, minutes, seconds = (int(part or 0) for part in clock.groups())
+        return float(((days * 24 + hours) * 60 + minutes) * 60 + seconds)
+    parts = re.findall(_PART, text) if re.fullmatch(f"(?:{_PART})+", text) else []
+    # A bare number is seconds to some and minutes to Slurm's users.
+    if not parts or any(unit not in _SECONDS for _, unit in parts):
+        raise ValueError(f"must be a time with its unit, such as 90s, 10m or 2h, not '{given}'.")
+    return sum(float(number) * _SECONDS[unit] for number, unit in parts)
+
+
+def parse_size(given: Any) -> int:
+    """Bytes, from `500M` or `2G`."""
+    if not (match := re.fullmatch(r"(\d+(?:\.\d+)?)\s*([KMGT])(?:I?B)?", str(given).upper())):
+        raise ValueError(f"must be a size with its unit, such as 500M or 2G, not '{given}'.")
+    return int(float(match[1]) * 1024 ** ("KMGT".index(match[2]) + 1))
+
+
+def parse_amount(given: Any, decimal_comma: bool = False) -> Amount:
+    text = str(given).strip()
+    number = parse_number(text.removesuffix("%").strip(), decimal_comma)
+    if number is None or not math.isfinite(number):
+        raise ValueError(f"must be a number such as 0.5, or a share such as 10%, not '{given}'.")
+    return Amount(number, text.endswith("%"))
+
+
+def _tolerance(given: Any) -> Amount:
+    if (amount := parse_amount(given)).number < 0:
+        raise ValueError("cannot be negative.")
+    return amount
+
+
+def _allowance(given: Any) -> Amount:
+    amount = _tolerance(given)
+    if amount.percent and amount.number >= 100:
+        raise ValueError("must be below 100%, or the test could never fail.")
+    if not amount.percent and not amount.number.is_integer():
+        raise ValueError(f"must be a whole number or a share such as 10%, not '{given}'.")
+    return amount
+
+
+def _positive(number: float) -> float:
+    if number <= 0:
+        raise ValueError("must be more than zero.")
+    return number
+
+
+def _as_list(given: Any) -> Any:
+    return [] if given is None else [given] if isinstance(given, str) else given
+
+
+def _as_lines(given: Any) -> Any:
+    is_lines = isinstance(given, list) and all(isinstance(line, str) for line in given)
+    return "\n".join(given) if is_lines else given
+
+
+def _variables(given: Any) -> dict[str, str | None]:
+    """`[NAME]` passes a variable on; `{NAME: value}` sets it."""
+    variables: dict[str, str | None] = {}
+    for item in given if isinstance(given, list) else [given]:
+        variables |= item if isinstance(item, dict) else {str(item): None}
+    for name, value in variables.items():
+        if not re.fullmatch(r"[A-Za-z_]\w*", name) or not isinstance(value, str | None):
+            raise ValueError(f"must be [NAME, ...] or {{NAME: value}}, which '{name}' is not.")
+        if _GITHUB_SECRET.fullmatch(name):
+            raise ValueError(f"cannot name {name}: it is kept from the code under test. Remove it.")
+    return variables
+
+
+Duration = Annotated[float, BeforeValidator(parse_duration), AfterValidator(_positive)]
+Size = Annotated[int, BeforeValidator(parse_size), AfterValidator(_positive)]
+Tolerance = Annotated[Amount, PlainValidator(_tolerance)]
+Allowance = Annotated[Amount, PlainValidator(_allowance)]
+Words = Annotated[list[str], BeforeValidator(_as_list)]
+ShellLines = Annotated[str, BeforeValidator(_as_lines)]
+Variables = Annotated[dict[str, str | None], PlainValidator(_variables)]

@@ -1,0 +1,44 @@
+"""Bounds on a metric, and amounts that may be given as a share."""
+
+import math
+from dataclasses import dataclass
+
+# Far above the rounding of a sum or a difference, far below any digit that a person types.
+_ROUNDING = 1e-14
+
+
+@dataclass(frozen=True, slots=True)
+class Amount:
+    """`2` or `10%`."""
+
+    number: float
+    percent: bool = False
+
+    def of(self, whole: float) -> float:
+        return abs(whole) * self.number / 100 if self.percent else self.number
+
+    def count_of(self, whole: int) -> int:
+        """How many whole things out of `whole` the amount covers."""
+        return math.floor(self.of(whole) * (1 + _ROUNDING))
+
+    def __str__(self) -> str:
+        return f"{self.number:.15g}{'%' if self.percent else ''}"
+
+
+@dataclass(frozen=True, slots=True)
+class Bounds:
+    """At least one of the two is given."""
+
+    at_least: float | None = None
+    at_most: float | None = None
+
+    def met_by(self, value: float, reference: float | None = None) -> bool:
+        """A value at the cutoff passes, even where binary arithmetic puts it a hair beyond."""
+        slack = _ROUNDING * max(abs(value), abs(reference or 0))
+        too_low = self.at_least is not None and value < self.at_least - slack
+        too_high = self.at_most is not None and value > self.at_most + slack
+        return not (too_low or too_high)
+
+    def nearest(self, value: float | None) -> float:
+        given = [bound for bound in (self.at_least, self.at_most) if bound is not None]
+        return given[0] if value is None else min(given, key=lambda bound: abs(bound - value))
