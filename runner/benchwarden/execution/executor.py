@@ -1,0 +1,19 @@
+"""What every place that runs samples can do."""
+
+from collections.abc import Iterable
+from typing import Protocol
+
+from benchwarden.execution.worker import Conditions, Task
+
+
+class Executor(Protocol):
+    """Its workers write each outcome to the journal. It decides nothing itself."""
+
+    def submit(self, tasks: Iterable[Task], conditions: Conditions) -> None:
+        """Start on the tasks and return at once."""
+
+    def poll(self, wait: float) -> bool:
+        """Whether any task is still waiting or running, after at most `wait` seconds."""
+
+    def cancel(self) -> None:
+        """End all tasks. Those that it cuts short leave no outcome."""

@@ -1,0 +1,105 @@
+"""Running samples on this machine."""
+
+import os
+import shlex
+import shutil
+import subprocess
+import tempfile
+import threading
+from collections.abc import Iterable, Iterator
+from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor
+from concurrent.futures import wait as wait_for
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from pathlib import Path
+
+from benchwarden.errors import PlatformError
+from benchwarden.execution.journal import JournalWriter
+from benchwarden.execution.posix import physical_memory
+from benchwarden.execution.watchdog import Watchdog
+from benchwarden.execution.worker import Conditions, Task, Worker, remove
+from benchwarden.words import counted
+
+
+class LocalPool:
+    """As many workers as fit into `cpus`, the machine's memory and its GPUs."""
+
+    def __init__(self, journal: Path, cpus: int):
+        self._journal = journal
+        self._cpus = cpus
+        self._workers: list[Future[None]] = []
+        self._taking = threading.Lock()
+        self._cancelled = threading.Event()
+        self._open = ExitStack()
+
+    def submit(self, tasks: Iterable[Task], conditions: Conditions) -> None:
+        self.cancel()
+        shares = _shares(conditions, self._cpus)
+        scratch = _scratch_folder()
+        self._open.callback(remove, scratch)
+        journal = self._open.enter_context(closing(JournalWriter(self._journal, "worker")))
+        threads = self._open.enter_context(ThreadPoolExecutor(len(shares)))
+        watchdog = self._open.enter_context(closing(Watchdog()))
+        self._cancelled.clear()
+        queue = iter(tasks)
+        for n, share in enumerate(shares):
+            worker = Worker(scratch / str(n), share, watchdog)
+            self._workers.append(threads.submit(self._work, worker, queue, journal))
+
+    def poll(self, wait: float) -> bool:
+        ended, busy = wait_for(self._workers, wait, FIRST_EXCEPTION)
+        for worker in ended:
+            worker.result()
+        return bool(busy)
+
+    def cancel(self) -> None:
+        self._cancelled.set()
+        self._open.close()
+        self._workers.clear()
+
+    def _work(self, worker: Worker, queue: Iterator[Task], journal: JournalWriter) -> None:
+        while not self._cancelled.is_set():
+            with self._taking:
+                task = next(queue, None)
+            if task is None:
+                return
+            record = worker.run(task)
+            if not self._cancelled.is_set():
+                journal.append(record)
+
+
+def _shares(conditions: Conditions, cpus: int) -> list[Conditions]:
+    """The conditions for each worker: no two get the same GPU."""
+    count = cpus // conditions.cpus
+    if conditions.memory:
+        count = min(count, physical_memory() // conditions.memory)
+    count = max(1, count)
+    if not (each := conditions.gpus):
+        return [conditions] * count
+    gpus = _gpus()
+    if len(gpus) < each:
+        raise PlatformError(
+            f"a sample needs {counted(each, 'GPU')} and this machine shows {len(gpus)}. "
+            "Run it where there are enough, or list them in CUDA_VISIBLE_DEVICES."
+        )
+    groups = (gpus[n * each : (n + 1) * each] for n in range(min(count, len(gpus) // each)))
+    return [
+        replace(conditions, env={**conditions.env, "CUDA_VISIBLE_DEVICES": ",".join(group)})
+        for group in groups
+    ]
+
+
+def _gpus() -> list[str]:
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    if visible is None and shutil.which("nvidia-smi"):
+        query = ["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"]
+        answer = subprocess.run(query, capture_output=True, text=True, check=False)
+        return [] if answer.returncode else answer.stdout.split()
+    return [gpu for gpu in map(str.strip, (visible or "").split(",")) if gpu not in ("", "-1")]
+
+
+def _scratch_folder() -> Path:
+    # Its path goes into commands as it is, inside quotes or not.
+    usual = tempfile.gettempdir()
+    parent = usual if shlex.quote(usual) == usual else "/tmp"
+    return Path(tempfile.mkdtemp(prefix="benchwarden-", dir=parent))

@@ -1,0 +1,136 @@
+"""Every call that exists only on Linux and macOS. Standard library only."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+import subprocess
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import IO, NamedTuple
+
+MARK = "BENCHWARDEN_PROCESS"
+"""Inherited by a command's descendants, so that those that leave its session can be found."""
+
+
+class Ending(NamedTuple):
+    status: int
+    """The exit code, or the negative number of the signal that ended it."""
+    cpu_seconds: float
+
+
+class ProcessTree:
+    """A command in a session of its own, with all that it starts."""
+
+    def __init__(
+        self,
+        arguments: Sequence[str],
+        cwd: Path | str,
+        env: Mapping[str, str],
+        stdout: IO[bytes],
+        stderr: IO[bytes],
+    ):
+        self._mark = os.urandom(8).hex()
+        self._process = subprocess.Popen(
+            arguments,
+            cwd=cwd,
+            env={**env, MARK: self._mark},
+            stdin=subprocess.DEVNULL,
+            stdout=stdout,
+            stderr=stderr,
+            start_new_session=True,
+        )
+
+    def wait(self) -> Ending:
+        """Block until the command ends, then end what it left running in the background."""
+        _, status, usage = os.wait4(self._process.pid, 0)
+        self._process.returncode = os.waitstatus_to_exitcode(status)
+        _send(os.killpg, self._process.pid, signal.SIGKILL)
+        return Ending(self._process.returncode, usage.ru_utime + usage.ru_stime)
+
+    def kill(self) -> None:
+        # Stopped first, so that none can start another or hand its children to init.
+        _send(os.killpg, self._process.pid, signal.SIGSTOP)
+        stopped: set[int] = set()
+        while found := self._members() - stopped:
+            for pid in found:
+                _send(os.kill, pid, signal.SIGSTOP)
+            stopped |= found
+        for pid in stopped:
+            _send(os.kill, pid, signal.SIGKILL)
+        _send(os.killpg, self._process.pid, signal.SIGKILL)
+
+    def _members(self) -> set[int]:
+        table = _process_table()
+        mark = f"{MARK}={self._mark}".encode()
+        root = self._process.pid
+        members = {pid for pid, _, group in table if group == root or mark in _environment(pid)}
+        while children := {pid for pid, parent, _ in table if parent in members} - members:
+            members |= children
+        return members
+
+
+def describe_status(status: int) -> str:
+    # bash reports a child's signal as 128 plus its number.
+    number = -status if status < 0 else status - 128
+    names = {each.value: each.name for each in signal.Signals}
+    if status < 0:
+        return f"killed by {names.get(number, f'signal {number}')}"
+    meaning = {126: "not executable", 127: "command not found"}.get(status) or names.get(number)
+    return f"exit code {status}" + (f" ({meaning})" if meaning else "")
+
+
+def usable_cpus() -> int:
+    affinity = getattr(os, "sched_getaffinity", None)
+    return len(affinity(0)) if affinity else os.cpu_count() or 1
+
+
+def physical_memory() -> int:
+    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+
+
+@contextlib.contextmanager
+def interrupts_as_one() -> Iterator[None]:
+    """SIGINT, SIGTERM and SIGHUP raise KeyboardInterrupt, once: clean-up is not cut short."""
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    # Under nohup, a hang-up is to be ignored.
+    numbers += [signal.SIGHUP] if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN else []
+
+    def interrupt(*_: object) -> None:
+        for number in numbers:
+            signal.signal(number, signal.SIG_IGN)
+        raise KeyboardInterrupt
+
+    before = {number: signal.signal(number, interrupt) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def _send(kill: Callable[[int, int], None], pid: int, number: int) -> None:
+    # macOS answers EPERM for a group of zombies.
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        kill(pid, number)
+
+
+def _process_table() -> list[tuple[int, int, int]]:
+    """Each process with its parent and its group."""
+    if not Path("/proc/self/stat").exists():
+        listing = subprocess.check_output(["ps", "-A", "-o", "pid=", "-o", "ppid=", "-o", "pgid="])
+        return [(int(a), int(b), int(c)) for a, b, c in map(bytes.split, listing.splitlines())]
+    table = []
+    for folder in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError, IndexError):
+            fields = (folder / "stat").read_bytes().rpartition(b")")[2].split()
+            table.append((int(folder.name), int(fields[1]), int(fields[2])))
+    return table
+
+
+def _environment(pid: int) -> bytes:
+    try:
+        return Path(f"/proc/{pid}/environ").read_bytes()
+    except OSError:
+        return b""

@@ -1,0 +1,86 @@
+"""The code under test: its commit, its files and their checksums."""
+
+import hashlib
+import json
+import os
+import subprocess
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+
+
+class Source:
+    """A working tree, in git or not. `leave_out` are benchwarden's own folders."""
+
+    def __init__(self, root: Path, leave_out: Iterable[Path] = ()):
+        self.root = root
+        self._leave_out = [folder.resolve() for folder in leave_out]
+        self.commit = git(root, "rev-parse", "--verify", "--quiet", "HEAD").decode().strip() or None
+        changes = git(root, "diff", "--no-ext-diff", "--binary", "HEAD") if self.commit else b""
+        self.changes = hashlib.sha256(changes).hexdigest() if changes else None
+        """A checksum of the edits to files in git, if there are any."""
+
+    def files(self, folder: Path) -> list[Path]:
+        """The files below a folder that git has or would take, with those of submodules."""
+        files = []
+        for path in _listed(folder):
+            if any(map(path.is_relative_to, self._leave_out)):
+                continue
+            if path.is_symlink() or path.is_file():
+                files.append(path)
+            elif (path / ".git").exists():
+                files += self.files(path)
+        return files
+
+    def checksums(self, folder: Path) -> dict[str, str]:
+        return {file.relative_to(folder).as_posix(): _checksum(file) for file in self.files(folder)}
+
+    @cached_property
+    def content(self) -> str:
+        """Changes whenever the code does, committed or not."""
+        return digest([self.commit, self.checksums(self.root)])
+
+
+def files_for_git(folder: Path) -> list[Path]:
+    """The files that every clone would carry: none of a submodule or of Git LFS."""
+    in_lfs = set(_ls_files(folder, ":(attr:filter=lfs)"))
+    return [p for p in _listed(folder) if p.is_file() and not p.is_symlink() and p not in in_lfs]
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def git(folder: Path, *arguments: str) -> bytes:
+    """What git prints; nothing outside a repository, or without git."""
+    try:
+        ran = subprocess.run(["git", *arguments], cwd=folder, capture_output=True, check=False)
+    except FileNotFoundError:
+        return b""
+    return b"" if ran.returncode else ran.stdout
+
+
+def _listed(folder: Path) -> list[Path]:
+    # Outside git, and in a folder that git ignores, all files count.
+    paths = set(_ls_files(folder)) or _walk(folder)
+    return sorted(path for path in paths if "__pycache__" not in path.parts)
+
+
+def _ls_files(folder: Path, *only: str) -> Iterator[Path]:
+    listed = git(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard", *only)
+    return (folder / os.fsdecode(name) for name in listed.split(b"\0") if name)
+
+
+def _checksum(file: Path) -> str:
+    if not file.is_file():
+        return digest(str(file.readlink()))
+    with file.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    for entry in folder.iterdir():
+        if entry.is_symlink() or not entry.is_dir():
+            yield entry
+        elif not entry.name.startswith(".") and not (entry / "pyvenv.cfg").exists():
+            yield from _walk(entry)

@@ -1,0 +1,65 @@
+"""Running a build, an installation or a script, with its output in a log."""
+
+import shlex
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from benchwarden.execution.posix import ProcessTree, describe_status
+from benchwarden.execution.worker import tail
+from benchwarden.result.model import FailedStep
+from benchwarden.result.state import State
+
+
+class StepFailed(Exception):
+    def __init__(self, state: State, step: FailedStep):
+        self.state = state
+        self.step = step
+
+    @property
+    def reason(self) -> str:
+        what = {"build": "The build", "environment": "Installing the test's environment"}
+        said = self.step.log.strip().rpartition("\n")[2].strip()[:200]
+        ending = f" Its last line: {said}" if said else ""
+        cause = self.step.reason.rstrip(".")
+        return f"{what.get(self.step.name, self.step.name)} failed: {cause}.{ending}"
+
+
+class Steps:
+    """The steps of one test. They log to its `logs` folder."""
+
+    def __init__(self, logs: Path):
+        self.seconds = 0.0
+        """CPU time so far."""
+        self._logs = logs
+
+    def run(
+        self, name: str, arguments: Sequence[str], cwd: Path, env: Mapping[str, str], state: State
+    ) -> None:
+        """Raises StepFailed with `state` unless the command succeeds."""
+        self._logs.mkdir(parents=True, exist_ok=True)
+        command = shlex.join(arguments)
+        with (self._logs / f"{name}.log").open("a+b", buffering=0) as log:
+            log.write(f"[{time.strftime('%F %T')}] {command}\n".encode(errors="replace"))
+            start = log.tell()
+            try:
+                tree = ProcessTree(arguments, cwd, env, log, log)
+            except OSError as error:
+                reason = f"{error.filename or arguments[0]}: {error.strerror}"
+                raise StepFailed(
+                    state, FailedStep(name=name, command=command, reason=reason)
+                ) from None
+            if status := self._wait(tree):
+                reason, end = describe_status(status), tail(log, start)
+                raise StepFailed(
+                    state, FailedStep(name=name, command=command, reason=reason, log=end)
+                )
+
+    def _wait(self, tree: ProcessTree) -> int:
+        try:
+            ending = tree.wait()
+        except BaseException:
+            tree.kill()
+            raise
+        self.seconds += ending.cpu_seconds
+        return ending.status
