@@ -1,0 +1,78 @@
+"""The verdict without a base: cutoffs decide, and a miss by chance gets one second draw."""
+
+from collections import defaultdict
+
+from benchwarden.definitions.definition import Definition
+from benchwarden.errors import UserError
+from benchwarden.pipeline.ledger import Cell, Ledger, SecondDraw
+from benchwarden.pipeline.requests import Fail
+from benchwarden.pipeline.scoring import Score, Scorer
+from benchwarden.pipeline.verdict import Verdict, all_ran, met, missed
+from benchwarden.result.model import ALL
+from benchwarden.result.state import State
+from benchwarden.words import counted
+
+
+def judge(test: Definition, ledger: Ledger, debug: bool) -> tuple[Verdict, SecondDraw | None]:
+    """The verdict as things stand, and the second draw that is owed before it is final."""
+    try:
+        scorer = Scorer(test, ledger, debug)
+        scores = _excuse(test, scorer, list(scorer.scores()))
+    except UserError as error:
+        return Verdict(State.SCRIPT_FAILED, str(error)), None
+    misses = [each for each in scores if each.value.passed is False and not each.value.excused]
+    state, reason = _decide(test, ledger, scores, misses, debug)
+    values = [score.value for score in scores]
+    verdict = Verdict(state, reason, values, list(scorer.metrics.values()))
+    if ledger.second_draw or test.keys.deterministic:
+        return verdict, None
+    return verdict, _second_draw(scorer, misses)
+
+
+def _excuse(test: Definition, scorer: Scorer, scores: list[Score]) -> list[Score]:
+    """`allowed_misses` counts per variant. It covers no aggregate, and no missing value."""
+    judged: dict[str, set[str]] = defaultdict(set)
+    missing: dict[str, set[str]] = defaultdict(set)
+    candidates = []
+    for at, (value, _, _) in enumerate(scores):
+        if value.cutoff is None or value.target == ALL or scorer.metrics[value.metric].over:
+            continue
+        judged[value.variant].add(value.target)
+        if not value.passed:
+            missing[value.variant].add(value.target)
+            candidates.append(at)
+    for at in candidates:
+        value = scores[at].value
+        allowed = test.keys.allowed_misses.count_of(len(judged[value.variant]))
+        if value.value is not None and len(missing[value.variant]) <= allowed:
+            scores[at] = scores[at]._replace(value=value.model_copy(update={"excused": True}))
+    return scores
+
+
+def _second_draw(scorer: Scorer, misses: list[Score]) -> SecondDraw | None:
+    unlucky = [each for each in misses if each.by_chance and each.value.cutoff is not None]
+    cells = frozenset(Cell(s.value.variant, target) for s in unlucky for target in s.members)
+    scripts = any(scorer.first.needs_scripts(scorer.metrics[s.value.metric]) for s in unlucky)
+    return SecondDraw(cells, scripts) if cells else None
+
+
+def _decide(
+    test: Definition, ledger: Ledger, scores: list[Score], misses: list[Score], debug: bool
+) -> tuple[State, str]:
+    counts = ledger.counts
+    if debug:
+        return State.MEASURED, f"A debug run of {counted(counts.done, 'sample')}: too few to judge."
+    for _, failure in ledger.requests(Fail):
+        return State.FAILED, failure.reason
+    if certain := [s.value for s in misses if s.value.cutoff is not None or not s.by_chance]:
+        allowance = test.keys.allowed_misses
+        beyond = f" The test allows misses on {allowance} of its targets." * bool(allowance.number)
+        return State.FAILED, missed(certain) + beyond
+    if misses:
+        mend = "It has no cutoff, so look at the samples, then mend the metric or the code."
+        return State.INCONCLUSIVE, f"{missed([misses[0].value])} {mend}"
+    if any(score.value.passed is not None for score in scores):
+        return State.PASSED, met([score.value for score in scores])
+    if scores and test.keys.expected_failures is None:
+        return State.MEASURED, "There are no cutoffs to judge the metrics by."
+    return State.PASSED, all_ran(counts.done, counts.failed, len(test.scripts))

@@ -1,0 +1,134 @@
+"""A test's journal, read into what planners and judges ask about."""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from benchwarden.definitions.definition import Definition
+from benchwarden.execution.journal import JournalReader, JournalWriter, Record
+from benchwarden.execution.worker import SampleKey
+from benchwarden.pipeline.intake import Intake, Outcome
+from benchwarden.pipeline.requests import REQUEST, Request
+from benchwarden.result.model import SampleCounts
+
+R = TypeVar("R", bound=Request)
+
+
+class Cell(NamedTuple):
+    variant: str
+    target: str
+
+
+class Origin(NamedTuple):
+    """The stage that ran or asked for something: a script's name, or that of a built-in one."""
+
+    stage: str
+    draw: int
+
+
+class Planned(NamedTuple):
+    seed: int
+    command: str
+    origin: Origin
+
+
+class ScriptRun(NamedTuple):
+    requests: list[Request]
+    state: dict[str, Any]
+
+
+class SecondDraw(NamedTuple):
+    cells: frozenset[Cell]
+    scripts: bool
+    """Whether the scripts run again too, because they gave a number that missed."""
+
+
+class Ledger:
+    """Nothing changes here except by way of the journal, so a resumed run sees the same."""
+
+    def __init__(self, folder: Path, test: Definition):
+        self.planned: dict[SampleKey, Planned] = {}
+        self.outcomes: dict[SampleKey, Outcome] = {}
+        self.batches: set[Origin] = set()
+        self.scripts: dict[Origin, ScriptRun] = {}
+        self.second_draw: SecondDraw | None = None
+        self.attempt = 1
+        self.succeeded: Counter[Origin] = Counter()
+        self.failed: Counter[Origin] = Counter()
+        """Without the failures of targets in `expected_failures`."""
+        self.retried = 0
+        """Failed samples of earlier attempts."""
+        self.sample_seconds = 0.0
+        self._test = test
+        self._intake = Intake(test)
+        self._reader = JournalReader(folder)
+        # "driver" sorts before "worker", so a sample's plan is read before its outcome.
+        self._writer = JournalWriter(folder, "driver")
+        self.refresh()
+
+    def write(self, record: Record) -> None:
+        self._writer.append(record)
+        self.refresh()
+
+    def refresh(self) -> None:
+        for record in self._reader.read_new():
+            getattr(self, f"_read_{record['kind']}")(record)
+
+    def close(self, retry_failed: bool) -> None:
+        """With `retry_failed`, the next leg runs the failed samples again, with their seeds."""
+        if retry_failed:
+            self._writer.append({"kind": "retry"})
+        self._writer.close()
+
+    @property
+    def counts(self) -> SampleCounts:
+        done = self.succeeded.total()
+        return SampleCounts(planned=len(self.planned), done=done, failed=len(self.outcomes) - done)
+
+    def pending(self) -> list[SampleKey]:
+        """All targets advance together, in random order, so that the first few stand for all."""
+        waiting = (key for key in self.planned if key not in self.outcomes)
+        return sorted(waiting, key=lambda key: (key.number, self.planned[key].seed))
+
+    def requests(self, kind: type[R], draw: int | None = None) -> Iterator[tuple[Origin, R]]:
+        for origin, run in self.scripts.items():
+            if draw in (None, origin.draw):
+                yield from ((origin, each) for each in run.requests if isinstance(each, kind))
+
+    def draw_of(self, cell: Cell, newest: int) -> int:
+        """The draw that stands for a cell, when looking no further than `newest`."""
+        return 2 if newest > 1 and self.second_draw and cell in self.second_draw.cells else 1
+
+    def _read_batch(self, record: Record) -> None:
+        origin = Origin(*record["origin"])
+        self.batches.add(origin)
+        for command, samples in record["samples"].items():
+            for variant, target, number, seed in samples:
+                key = SampleKey(record["commit"], variant, target, origin.draw, number)
+                self.planned[key] = Planned(seed, command, origin)
+
+    def _read_sample(self, record: Record) -> None:
+        self.sample_seconds += record["seconds"]
+        key = SampleKey(*record["key"])
+        planned = self.planned[key]
+        outcome = self._intake.read(key, planned.command, record)
+        if outcome.problem and record["attempt"] < self.attempt:
+            self.retried += 1
+        elif key not in self.outcomes:
+            self.outcomes[key] = outcome
+            if not outcome.problem:
+                self.succeeded[planned.origin] += 1
+            elif key.target not in self._test.expected_failures:
+                self.failed[planned.origin] += 1
+
+    def _read_script(self, record: Record) -> None:
+        requests = [REQUEST.validate_python(each) for each in record["requests"]]
+        self.scripts[Origin(*record["origin"])] = ScriptRun(requests, record["state"])
+
+    def _read_second_draw(self, record: Record) -> None:
+        cells = frozenset(Cell(*cell) for cell in record["cells"])
+        self.second_draw = SecondDraw(cells, record["scripts"])
+
+    def _read_retry(self, _: Record) -> None:
+        self.attempt += 1

@@ -1,0 +1,144 @@
+"""The table that a metric is measured on: samples' rows, with parameters and derived columns."""
+
+import math
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from benchwarden.definitions.command import Parameters, as_text
+from benchwarden.definitions.metrics import Derived
+from benchwarden.errors import UserError
+from benchwarden.execution.worker import SampleKey
+from benchwarden.tables.numbers import parse_number
+from benchwarden.words import suggestion
+
+KEY_COLUMNS = ("commit", "variant", "target", "draw", "sample", "seed")
+
+
+class NotFinite(UserError):
+    """A derived column has no value in some row, as for the logarithm of zero."""
+
+
+class Columns(Protocol):
+    """The part of a table that is needed here."""
+
+    @property
+    def names(self) -> tuple[str, ...]: ...
+    def __len__(self) -> int: ...
+    def find(self, name: str) -> str | None: ...
+    def numbers(self, name: str) -> list[float]: ...
+    def text(self, name: str) -> list[str]: ...
+
+
+class Part(NamedTuple):
+    """The rows of one sample."""
+
+    table: Columns
+    key: SampleKey
+    seed: int | None
+    parameters: Parameters
+
+    def own_column(self, name: str) -> str | None:
+        """A program's column comes before a parameter or a key of the same name."""
+        if name in self.table.names:
+            return name
+        if name in self.parameters:
+            return None
+        # As samples.csv names a program's `target` or `seed`.
+        return self.table.find(name) or (self.table.find(name[4:]) if name[:4] == "out_" else None)
+
+    def has(self, name: str) -> bool:
+        return name in self.parameters or name in KEY_COLUMNS or bool(self.own_column(name))
+
+    def text(self, name: str) -> list[str]:
+        column = self.own_column(name)
+        return self.table.text(column) if column else [self._constant(name)] * len(self.table)
+
+    def numbers(self, name: str) -> list[float]:
+        if column := self.own_column(name):
+            return self.table.numbers(column)
+        number = parse_number(text := self._constant(name))
+        if number is None or not math.isfinite(number):
+            raise UserError(f"'{name}' of {self.key.target} is '{text}', not a number.")
+        return [number] * len(self.table)
+
+    def _constant(self, name: str) -> str:
+        if name in self.parameters:
+            return as_text(self.parameters[name])
+        if name in KEY_COLUMNS:
+            return str((*self.key, self.seed)[KEY_COLUMNS.index(name)])
+        known = [*self.table.names, *self.parameters]
+        raise UserError(f"no column '{name}'. {suggestion(name, known)}")
+
+
+class Rows:
+    """Several parts as one frame. A column is put together when it is first asked for."""
+
+    def __init__(self, parts: Sequence[Part], derived: Derived):
+        self.parts = parts
+        self._derived = derived
+        self._numbers: dict[str, NDArray[np.float64]] = {}
+        self._length = sum(len(part.table) for part in parts)
+
+    def __len__(self) -> int:
+        return self._length
+
+    def names(self) -> list[str]:
+        found = chain.from_iterable((*part.table.names, *part.parameters) for part in self.parts)
+        return list(dict.fromkeys([*found, *self._derived, "target", "variant", "sample", "seed"]))
+
+    def numbers(self, name: str) -> NDArray[np.float64]:
+        if name not in self._numbers:
+            column = self._derive(name) if name in self._derived else self._given(name)
+            # Shared between metrics, so a test's own measure must not sort it in place.
+            column.flags.writeable = False
+            self._numbers[name] = column
+        return self._numbers[name]
+
+    def text(self, name: str) -> NDArray[Any]:
+        if name in self._derived:
+            return np.array([f"{number:.15g}" for number in self.numbers(name)], dtype=object)
+        return np.array([cell for part in self.parts for cell in part.text(name)], dtype=object)
+
+    def values(self, name: str) -> NDArray[Any]:
+        if name in self._derived:
+            return self.numbers(name)
+        text = self.text(name)
+        try:
+            return (
+                text if name in ("target", "variant") and self._is_key(name) else self.numbers(name)
+            )
+        except UserError:
+            # One NaN among numbers is a fault, not a reason to call them all text.
+            if all(not cell or parse_number(cell) is not None for cell in text):
+                raise
+            return text
+
+    def samples(self) -> NDArray[np.int64]:
+        lengths = [len(part.table) for part in self.parts]
+        return np.repeat(np.arange(len(self.parts), dtype=np.int64), lengths)
+
+    def targets(self) -> NDArray[Any]:
+        """The target of each row, whatever columns the program wrote."""
+        return np.array([part.key.target for part in self.parts], dtype=object)[self.samples()]
+
+    def _is_key(self, name: str) -> bool:
+        return not any(part.own_column(name) for part in self.parts)
+
+    def _given(self, name: str) -> NDArray[np.float64]:
+        numbers = chain.from_iterable(part.numbers(name) for part in self.parts)
+        return np.fromiter(numbers, np.float64, self._length)
+
+    def _derive(self, name: str) -> NDArray[np.float64]:
+        column = self._derived[name].evaluate(
+            lambda used: self._given(used) if used == name else self.numbers(used)
+        )
+        column = np.broadcast_to(column, self._length)
+        if not (finite := np.isfinite(column)).all():
+            row = int(finite.argmin())
+            target = self.targets()[row]
+            raise NotFinite(f"the column '{name}' comes out as {column[row]} for {target}.")
+        return column

@@ -1,0 +1,47 @@
+"""`samples.csv`: every row of every sample, behind the keys that say whose it is."""
+
+import csv
+from collections.abc import Sequence
+from pathlib import Path
+
+from benchwarden.pipeline.holdings import Sample
+from benchwarden.pipeline.rows import KEY_COLUMNS
+from benchwarden.tables.numbers import parse_number
+
+_FORMULA_STARTS = tuple("=+-@\t\r")
+
+
+def write_samples(path: Path, samples: Sequence[Sample], for_spreadsheets: bool = True) -> None:
+    headers = dict.fromkeys(sample.table.names for sample in samples if sample.table)
+    renamed = {header: _apart_from_keys(header) for header in headers}
+    columns = list(dict.fromkeys(name for names in renamed.values() for name in names))
+    places = {header: [columns.index(name) for name in names] for header, names in renamed.items()}
+    safe = _as_text if for_spreadsheets else str
+    with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(map(safe, [*KEY_COLUMNS, *columns]))
+        for key, seed, table in samples:
+            keys = [key.commit, safe(key.variant), safe(key.target), key.draw, key.number, seed]
+            line = [""] * len(columns)
+            if table is None:
+                writer.writerow(keys + line)
+                continue
+            for cells in table.rows():
+                for place, cell in zip(places[table.names], cells, strict=True):
+                    line[place] = safe(cell)
+                writer.writerow(keys + line)
+
+
+def _apart_from_keys(header: tuple[str, ...]) -> list[str]:
+    names: list[str] = []
+    for given in header:
+        name = given
+        while name.lower() in KEY_COLUMNS or name in names or (name != given and name in header):
+            name = f"out_{name}"
+        names.append(name)
+    return names
+
+
+def _as_text(cell: str) -> str:
+    """A spreadsheet would run what looks like a formula."""
+    return f"'{cell}" if cell.startswith(_FORMULA_STARTS) and parse_number(cell) is None else cell

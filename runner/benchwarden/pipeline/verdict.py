@@ -1,0 +1,62 @@
+"""A test's state, with the sentence that gives its reason."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from benchwarden.definitions.metrics import Metric
+from benchwarden.result.model import ALL, DEFAULT_TARGET, DEFAULT_VARIANT, FailedStep, MetricValue
+from benchwarden.result.state import State
+from benchwarden.words import counted, figure, listing
+
+
+@dataclass(frozen=True)
+class Verdict:
+    state: State
+    reason: str
+    values: list[MetricValue] = field(default_factory=list)
+    metrics: list[Metric] = field(default_factory=list)
+    """Those that were measured or recorded; empty if it never came to that."""
+    failed_step: FailedStep | None = None
+    retry_samples: bool = False
+    """Failed samples are the cause, so resuming runs them again."""
+
+
+def missed(values: Sequence[MetricValue]) -> str:
+    first, others = values[0], values[1:]
+    more = f" Also missed: {listing(map(subject, others), limit=3)}." if others else ""
+    if first.value is None or first.cutoff is None:
+        return f"{subject(first)} has no value: {first.problem}.{more}"
+    side = "below" if first.value < first.cutoff else "above"
+    value, cutoff = figure(first.value, first.cutoff), figure(first.cutoff, first.value)
+    if first.measured is not None and first.reference is not None:
+        measured = figure(first.measured, first.reference)
+        value = f"{measured}, which is {value} from {figure(first.reference, first.measured)}"
+    twice = ", and it missed in both draws" if first.draws else ""
+    return f"{subject(first)} is {value}, {side} its cutoff of {cutoff}{twice}.{more}"
+
+
+def met(values: Sequence[MetricValue]) -> str:
+    judged = [value for value in values if value.passed is not None]
+    excused = dict.fromkeys(value.target for value in judged if value.excused)
+    if excused:
+        count = sum(bool(value.passed) for value in judged)
+        reason = f"{count:,} of {len(judged):,} cutoffs were met. "
+        reason += f"{listing(excused)} missed, which the test allows."
+    else:
+        reason = f"All {len(judged):,} cutoffs were met." if judged[1:] else "The cutoff was met."
+    if lucky := [subject(value) for value in judged if value.stochastic]:
+        reason += f" {listing(lucky, limit=3)} missed once and passed in a second draw."
+    return reason
+
+
+def subject(value: MetricValue) -> str:
+    where = {ALL: " over all targets", DEFAULT_TARGET: ""}.get(value.target, f" of {value.target}")
+    variant = "" if value.variant == DEFAULT_VARIANT else f" ({value.variant})"
+    return f"{value.metric}{where}{variant}"
+
+
+def all_ran(done: int, failed: int, scripts: int) -> str:
+    if failed:
+        return f"{counted(done, 'sample')} succeeded and {failed:,} failed, which the test allows."
+    ran = [counted(n, noun) for n, noun in ((done, "sample"), (scripts, "script")) if n]
+    return f"{' and '.join(ran)} ran, and none failed."
