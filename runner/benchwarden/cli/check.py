@@ -1,0 +1,46 @@
+"""`benchwarden check`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import typer
+
+from benchwarden.cli.projects import Tests, open_tests
+from benchwarden.errors import UserError
+from benchwarden.words import counted, printable
+
+if TYPE_CHECKING:
+    from benchwarden.definitions.project import Project
+    from benchwarden.definitions.review import Finding
+
+
+def check(tests: Tests = None) -> None:
+    """Validate tests and their documentation, without running anything."""
+    from benchwarden.definitions.review import idle_patterns
+
+    project, chosen = open_tests(tests)
+    findings = [] if tests else list(idle_patterns(project, chosen))
+    for name, folder in chosen.items():
+        findings += _review(project, name, folder)
+    for error, must_mend in findings:
+        print(printable(f"{'error' if must_mend else 'warning'}: {error.within(Path.cwd())}"))
+    errors = sum(finding.must_mend for finding in findings)
+    print(
+        f"Checked {counted(len(chosen), 'test')}: "
+        f"{counted(errors, 'error')}, {counted(len(findings) - errors, 'warning')}."
+    )
+    raise typer.Exit(UserError.exit_code if errors else 0)
+
+
+def _review(project: Project, name: str, folder: Path) -> list[Finding]:
+    from benchwarden.definitions.loading import load_definition
+    from benchwarden.definitions.review import Finding, doubts, gaps
+    from benchwarden.execution.source import files_for_git
+
+    try:
+        findings = list(doubts(load_definition(project, name, folder), project))
+    except UserError as error:
+        findings = [Finding(error)]
+    return [*findings, *gaps(folder, files_for_git(folder))]
