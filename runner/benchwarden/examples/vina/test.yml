@@ -1,0 +1,18 @@
+targets: [1ia1, 1of6, 1s3v, 1uou]
+variants: [vina, vinardo]
+
+samples: 12
+command: >-
+  {python} {test}/dock.py {test}/complexes/{target}
+  --scoring {variant} --seed {seed} --out {output}
+
+metrics:
+  # How much the low scores favour poses near the crystal pose.
+  pnear: {measure: pnear, score: score, rmsd: rmsd, lambda: 2, kT: 0.62}
+  # The share of searches whose best-scoring pose is within 2 Å of the crystal pose.
+  success_rate: {measure: fraction, column: rmsd, below: 2, top: 1, per: sample, score: score, better: higher}
+  # Bounded on both sides in `cutoffs`: a lower score is not a better scoring function.
+  best_score: {measure: min, column: score}
+  mean_pnear: {measure: mean, column: pnear, over: targets, better: higher}
+
+resources: {cpus: 1, memory: 1G, time: 5m}
