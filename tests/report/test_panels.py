@@ -2,7 +2,7 @@ import matplotlib
 import numpy as np
 import pytest
 
-from benchwarden.report.evidence import Evidence
+from benchwarden.report.evidence import SAMPLE_IDS, Evidence
 from tests.support.pages import PNEAR, evidence, funnel, metric, report, result, value
 
 
@@ -117,3 +117,19 @@ def test_a_plot_that_cannot_be_drawn_costs_nothing_else(tmp_path):
     assert page.text.count("This plot could not be drawn") == 2
     assert "the disk is gone" in page.text
     assert len(page.plots()) == 1
+
+
+@pytest.mark.parametrize(
+    ("top", "key", "largest"),
+    [
+        ({"top": 3}, "the best 3 of 6 rows", 3),
+        ({"top": 1, "per": "sample"}, "the best 2 of 6 rows", 40),
+        ({"top": 1}, "all 6 rows", 600),
+    ],
+)
+def test_a_distribution_shows_the_rows_that_top_keeps(tmp_path, top, key, largest):
+    rows = {"e": np.arange(6.0), "gap": [1, 2, 3, 40, 500, 600], SAMPLE_IDS: np.arange(6) // 3}
+    kept = metric("m", column="gap", score="e", **top)
+    page = plotted(tmp_path, [value("a", 2, "m")], [kept], rows)
+    assert key in page.text
+    assert max(ticks(page.plots()[0])) == largest

@@ -14,7 +14,7 @@ def key(
 ) -> list[tuple[str, str]]:
     """The role and the label of each kind of mark."""
     noun = "target" if view.over == "targets" else "row"
-    *earlier, last = (counted(len(draw.x), noun) for draw in draws)
+    *earlier, last = (_count(view, draw, noun) for draw in draws)
     marks = [("earlier", f"draw {number}, {rows}") for number, rows in enumerate(earlier, 1)]
     marks.append(("points", f"draw {len(draws)}, {last}" if earlier else last))
     if view.kind == "funnel":
@@ -26,6 +26,13 @@ def key(
     return list(dict.fromkeys(marks))
 
 
+def _count(view: View, draw: Points, noun: str) -> str:
+    if draw.chosen_from:
+        return f"the best {len(draw.x):,} of {counted(draw.chosen_from, noun)}"
+    some_are_kept = any("top" in info.options for info in view.metrics)
+    return ("all " if some_are_kept else "") + counted(len(draw.x), noun)
+
+
 def _coinciding(draw: Points, frame: Frame) -> str:
     """A minimum that most samples find is one dot, so the key says how many lie under it."""
     if not len(draw.y):
@@ -33,7 +40,7 @@ def _coinciding(draw: Points, frame: Frame) -> str:
     best = draw.y.argmin()
     near_x = abs(draw.x - draw.x[best]) < np.ptp(frame.x) / 1000
     count = int((near_x & (draw.y - draw.y[best] < np.ptp(frame.y) / 1000)).sum())
-    return f" ({count:,} rows coincide)" if count > 1 else ""
+    return f" ({count:,} rows coincide)" if count > max(1, len(draw.y) / 20) else ""
 
 
 def omissions(view: View, draws: Sequence[Points], frame: Frame) -> list[str]:

@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 
 Columns = Mapping[str, NDArray[Any]]
 
+SAMPLE_IDS = "(sample)"
+"""The column that tells each row's sample, without which `per: sample` plots all rows."""
+
 
 @dataclass(frozen=True)
 class Figure:

@@ -25,14 +25,14 @@ _MEASURES = {
     "pearson": "Pearson's correlation of {x} and {y}",
     "spearman": "Spearman's rank correlation of {x} and {y}",
     "kendall": "Kendall's rank correlation of {x} and {y}",
-    "r2": "R² of {y} against {x}",
+    "r2": "The square of Pearson's correlation of {x} and {y}",
     "slope": "The slope of the least-squares line of {y} against {x}",
     "mae": "The mean absolute difference of {x} and {y}",
     "rmse": "The root-mean-square difference of {x} and {y}",
     "classified": "The share of rows in which {x} and {y} are both above {threshold}, both below "
     "its negative, or both between",
     "accuracy": "The share of rows in which {x} and {y} agree",
-    "roc_auc": "The area under the ROC curve of {x} and {y}",
+    "roc_auc": "The area under the ROC curve of {x} as a predictor of {y}",
     "sequence_recovery": "The share of equal positions in the sequences {x} and {y}",
     "kl_divergence": "The Kullback–Leibler divergence of the letter frequencies of {x} and {y}",
     "profile_similarity": "One less the Jensen–Shannon divergence, in bits, of the letter "
@@ -70,9 +70,9 @@ def selection(info: MetricInfo) -> str:
     top = info.options.get("top")
     if top is None:
         return ""
-    rows = {"1": "row"}.get(_text(top), f"{_text(top)} of the rows" if "%" in str(top) else "")
+    rows = "row" if top == 1 else f"{top} of the rows" if "%" in str(top) else f"{top} rows"
     each = f" of each {per}" if (per := info.options.get("per")) else ""
-    return f"Uses only the best {rows or f'{_text(top)} rows'}{each} by {info.options.get('score')}"
+    return f"Uses only the best {rows}{each} by {info.options.get('score')}"
 
 
 def _measure(info: MetricInfo) -> str:

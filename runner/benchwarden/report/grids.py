@@ -94,7 +94,7 @@ def _grid(
         columns = [[each] for each in values.variants] if len(variants) > 1 else [values.variants]
         summaries = [_summary(values, info.name, each) for info in metrics for each in columns]
     pooled = [target for target, _ in targets[:2]] == [ALL]
-    corner = "All targets together" if pooled else metrics[0].by or "Target"
+    corner = "Targets" if pooled else metrics[0].by or "Target"
     misses = sum(outcome <= Outcome.MISSING for _, _, outcome in keys[limit:])
     return Grid(corner, metrics, variants, rows, summaries, len(keys) - len(rows), misses)
 

@@ -95,7 +95,7 @@ def _gravity(gallery: Gallery) -> Outcome:
 
 def _gallery_notes(view: View, untried: int, variants: int) -> list[str]:
     notes = [
-        f"{info.name}: {rows[0].lower()}{rows[1:]}; all rows are drawn."
+        f"{info.name} {rows[0].lower()}{rows[1:]}."
         for info in view.metrics
         if (rows := selection(info))
     ]

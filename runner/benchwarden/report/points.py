@@ -2,12 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from benchwarden.report.evidence import Columns
+from benchwarden.report.evidence import SAMPLE_IDS, Columns
 from benchwarden.report.views import Line, View
+from benchwarden.science import frame
+from benchwarden.science.top import Top
 
 Numbers = NDArray[np.float64]
 Span = tuple[float, float]
@@ -25,6 +29,8 @@ class Points:
     y: Numbers
     labels: Sequence[str] = ()
     not_finite: int = 0
+    chosen_from: int = 0
+    """How many rows there were before `top` kept these; 0 if it was not applied."""
 
 
 @dataclass(frozen=True)
@@ -51,10 +57,21 @@ def points(view: View, columns: Columns) -> Points:
         # To a test's own measure, `x` or `column` need not be a column of numbers.
         return Points(np.empty(0), np.empty(0))
     finite = np.isfinite(x) & np.isfinite(y)
+    best = _best_rows(view.top, columns) if view.top else None
+    shown = np.flatnonzero(finite) if best is None else best[finite[best]]
     labels: list[str] = []
-    if view.over and "target" in columns and len(x) <= MAX_LABELS:
-        labels = [str(target) for target in np.asarray(columns["target"])[finite]]
-    return Points(x[finite], y[finite], labels, int((~finite).sum()))
+    if view.over and "target" in columns and len(shown) <= MAX_LABELS:
+        labels = [str(target) for target in np.asarray(columns["target"])[shown]]
+    return Points(x[shown], y[shown], labels, int((~finite).sum()), 0 if best is None else len(x))
+
+
+def _best_rows(top: Top, columns: Columns) -> NDArray[np.intp] | None:
+    """The rows that `top` keeps, unless they are unknown or too few to make a plot."""
+    if top.per_sample and SAMPLE_IDS not in columns:
+        return None
+    scores = SimpleNamespace(numbers=columns.__getitem__, samples=lambda: columns[SAMPLE_IDS])
+    rows = next(top.select(cast(frame.Frame, scores)).tie_breaks([]))
+    return rows if len(rows) > 1 else None
 
 
 def frames(view: View, variants: Sequence[tuple[list[Points], list[Line]]]) -> list[Frame]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from benchwarden.result.model import MetricInfo, MetricValue
+from benchwarden.science.top import Top
 from benchwarden.words import figure
 
 Axis = Literal["x", "y"]
@@ -23,6 +24,8 @@ class View:
     y: str | None
     over: str | None
     by: str | None
+    top: Top | None = None
+    """The rows that its metrics keep. A funnel shows all rows regardless."""
     metrics: list[MetricInfo] = field(default_factory=list, compare=False)
     """The first one's rows are drawn."""
 
@@ -83,10 +86,11 @@ def _view(info: MetricInfo) -> View | None:
         return None
     if "score" in names and "rmsd" in names:
         return View("funnel", names["rmsd"], names["score"], info.over, info.by)
+    top = Top.read(info.options)
     if "x" in names and "y" in names:
-        return View("pairs", names["x"], names["y"], info.over, info.by)
+        return View("pairs", names["x"], names["y"], info.over, info.by, top)
     if "column" in names:
-        return View("distribution", names["column"], None, info.over, info.by)
+        return View("distribution", names["column"], None, info.over, info.by, top)
     return None
 
 
