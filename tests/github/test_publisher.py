@@ -21,12 +21,22 @@ MANY_MISSES = result(state="failed", metrics=[miss(f"T{n}", line=n) for n in ran
 def publish(enter_job):
     """Publish as a job does, and return its summary."""
 
-    def post(*results, commit=HEAD, awaited=(), **job):
+    def post(*results, commit=HEAD, **job):
         post.summary = enter_job(pull_request_event(commit), **job) / "summary.md"
         context = Context.from_environment()
         reports = tuple(Report(each, PAGE) for each in results)
-        publisher.publish(Outcome(commit, reports, awaited=awaited), context, context.client())
+        publisher.publish(Outcome(commit, reports), context, context.client())
         return post.summary.read_text()
+
+    return post
+
+
+@pytest.fixture
+def announce(enter_job):
+    def post(**job):
+        enter_job(pull_request_event(HEAD), **job)
+        context = Context.from_environment()
+        publisher.announce(["*"], context, context.client())
 
     return post
 
@@ -186,10 +196,10 @@ def test_a_mended_technical_failure_turns_green(github, publish):
     assert set(github.repo.conclusions(HEAD).values()) == {"success"}
 
 
-def test_the_roll_up_runs_until_the_last_run_that_was_asked_for_ends(github, publish):
+def test_the_roll_up_runs_until_the_last_run_that_was_asked_for_ends(github, publish, announce):
     publish(run=1)
-    publish(awaited=("lj",), run=2)
-    publish(awaited=("*",), run=3)
+    announce(run=2)
+    announce(run=3)
     publish(result(), run=2)
     assert github.repo.checks(HEAD)[ROLL_UP]["status"] == "in_progress"
 
@@ -199,8 +209,8 @@ def test_the_roll_up_runs_until_the_last_run_that_was_asked_for_ends(github, pub
     assert {run["status"] for run in github.repo.check_runs} == {"completed"}
 
 
-def test_the_verdict_arrives_even_if_github_refuses_every_update(github, publish):
-    publish(awaited=("*",))
+def test_the_verdict_arrives_even_if_github_refuses_every_update(github, publish, announce):
+    announce()
     github.fail("PATCH .*check-runs", status=403, message="Invalid app_id", times=99)
 
     publish(MANY_MISSES)

@@ -47,7 +47,7 @@ class Act:
             *(f"--local-repository={used}={path}" for used, path in self._actions().items()),
         ]
         env = {k: v for k, v in os.environ.items() if not k.startswith(("GITHUB_", "RUNNER_"))}
-        env |= {"ACT_DISABLE_VERSION_CHECK": "1", "XDG_CONFIG_HOME": str(self.folder)}
+        env["ACT_DISABLE_VERSION_CHECK"] = "1"
         return subprocess.run(
             command,
             cwd=self.project.root,

@@ -28,7 +28,7 @@ def run(folder: Path) -> None:
             tests=request.patterns,
             out=steps.results,
             state=Path(steps.inputs.state).expanduser() if steps.inputs.state else None,
-            run_id=steps.run_id,
+            id=steps.run_id,
             debug=steps.inputs.debug,
             platform=request.platform or None,
             max_wait=steps.inputs.max_wait or None,

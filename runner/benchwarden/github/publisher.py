@@ -13,6 +13,8 @@ from benchwarden.github.outcome import Outcome
 from benchwarden.github.transport import Refused
 from benchwarden.words import printable
 
+_STAYS = f"The check '{rollup.ROLL_UP}' keeps the verdict of another run of this commit."
+
 
 @dataclass
 class Receipt:
@@ -34,7 +36,7 @@ def publish(outcome: Outcome, context: Context, client: Client) -> Receipt:
     try:
         with _needing("checks", receipt):
             _post_checks(receipt, context, client)
-        if context.pull_request and not receipt.superseded and not outcome.awaited:
+        if context.pull_request and not receipt.superseded:
             with _needing("pull-requests", receipt):
                 _post_comment(receipt, context.pull_request, client)
     finally:
@@ -50,7 +52,11 @@ def publish(outcome: Outcome, context: Context, client: Client) -> Receipt:
     return receipt
 
 
-_STAYS = f"The check '{rollup.ROLL_UP}' keeps the verdict of another run of this commit."
+def announce(patterns: list[str], context: Context, client: Client) -> None:
+    """Mark the roll-up as running, lest an earlier one allow a merge in the meantime."""
+    receipt = Receipt(Outcome(context.commit, awaited=tuple(patterns), run_url=context.run_url))
+    with _needing("checks", receipt):
+        _post_checks(receipt, context, client)
 
 
 @contextmanager
@@ -82,6 +88,8 @@ def _post_checks(receipt: Receipt, context: Context, client: Client) -> None:
     receipt.outcome = replace(receipt.outcome, earlier_failures=_left_red(posted, checks))
     for check in checks:
         post(check)
+    if checks:
+        posted = client.checks(commit)  # Posting takes a while, and another run may have begun.
     receipt.superseded = _stays(posted.get(rollup.ROLL_UP), receipt.outcome, context.workflow_run)
     if not receipt.superseded:
         post(rollup.roll_up(receipt.outcome))

@@ -42,4 +42,6 @@ def test_a_label_gets_green_for_healthy_code_and_red_for_a_regression(project, g
     assert (log + later_log).count("Installing benchwarden in") == 1
     environment = (tmp_path / "environment").read_text()
     assert TOKEN not in environment
-    assert not re.search(r"(?m)^PATH=.*tool_cache/benchwarden", environment)
+    # benchwarden's own Python may come last, for runners that have none, but must hide nothing.
+    [path] = re.findall(r"(?m)^PATH=(.*)", environment)
+    assert not any("tool_cache/benchwarden" in folder for folder in path.split(":")[:-1])

@@ -83,9 +83,7 @@ class Steps:
             }
         )
         if request.wants_run and mode in ("plan", "all"):
-            commit, url = self.context.commit, self.context.run_url
-            running = Outcome(commit, awaited=tuple(request.patterns), run_url=url)
-            publisher.publish(running, self.context, client)
+            publisher.announce(request.patterns, self.context, client)
 
     def _make_request(self, client: Client) -> Request:
         if not may_ask_for_tests(self.inputs, self.context):
