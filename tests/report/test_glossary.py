@@ -1,6 +1,8 @@
 import pytest
 
 from benchwarden.report.glossary import definition
+from benchwarden.science.catalogue import CATALOGUE
+from benchwarden.science.measures import bind
 from tests.support.pages import PNEAR, metric
 
 
@@ -19,3 +21,12 @@ from tests.support.pages import PNEAR, metric
 )
 def test_a_metric_is_defined_in_words(info, words):
     assert words in definition(info)
+
+
+@pytest.mark.parametrize("name", CATALOGUE)
+def test_every_built_in_measure_has_words_that_name_its_columns(name):
+    columns = {column.key: f"my_{column.key}" for column in CATALOGUE[name].columns}
+    needed = {"fraction": {"below": 1}, "count": {"above": 1}, "quantile": {"q": 0.9}}
+    words = definition(metric("m", name, **bind(name, columns | needed.get(name, {})).options))
+    assert not words.startswith("The measure")
+    assert all(column in words for column in columns.values())

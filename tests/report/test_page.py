@@ -173,3 +173,21 @@ def test_a_full_run_page_keeps_the_plots_of_the_failure(tmp_path, monkeypatch):
 
 def test_a_run_without_tests_says_so(tmp_path):
     assert run_page(tmp_path).text == "No tests ran"
+
+
+def test_a_page_at_every_limit_at_once_stays_under_5_mb_and_keeps_its_plots(tmp_path):
+    long = "n" * 300
+    metrics = [PNEAR, *(metric(f"{long}{n}", None) for n in range(7))]
+    values = [
+        value(f"{n}{long}", None, each.name, at_least=1, problem=long)
+        for n in range(250)
+        for each in metrics
+    ]
+    samples = [failed_sample(long, command=long * 50, log=long * 50)] * 100
+    page = report(
+        tmp_path,
+        result(values, metrics, state="script failed", failed_samples=samples),
+        evidence(tmp_path, funnel(390), funnel(390)),
+    )
+    assert page.size < 5_000_000
+    assert page.plots()

@@ -69,7 +69,7 @@ def test_only_a_cutoff_in_the_columns_units_becomes_a_line(tmp_path):
         value("a", 3, "spread", at_most=4),
         value("a", 0.5, "typical", at_most=1, measured=5.5, reference=5),
     ]
-    key = "50 rows distance ≤ 2 reference 5 typical cutoff 4 typical cutoff 6 median 5.5 hits"
+    key = "50 rows distance ≤ 2 reference 5 typical cutoff ±1 median 5.5 hits"
     assert key in plotted(tmp_path, values, metrics, funnel()).text
 
 

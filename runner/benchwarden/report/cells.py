@@ -25,10 +25,12 @@ def cell(value: MetricValue) -> Cell:
         return "no value" if each is None else figure(each, *numbers)
 
     notes = [value.problem] if value.problem else []
-    if value.measured is not None and value.reference is not None:
-        measured = figure(value.measured, value.reference)
-        notes.append(f"measured {measured}, reference {figure(value.reference, value.measured)}")
     notes += [f"draw {draw}: {number(each)}" for draw, each in enumerate(value.draws, start=1)]
+    if value.measured is not None and value.reference is not None:
+        pair = (value.measured, value.reference)
+        # In digits that resolve the cutoff: -32.77 twice says nothing about 0.0001.
+        measured, reference = (figure(n, *pair, pair[1] + (value.at_most or 0)) for n in pair)
+        notes.append(f"measured {measured}, reference {reference}")
 
     if value.at_least is not None and value.at_most is not None:
         cutoff = f"{number(value.at_least)} to {number(value.at_most)}"

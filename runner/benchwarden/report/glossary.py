@@ -47,7 +47,8 @@ def definition(info: MetricInfo) -> str:
     if info.over:
         sentences.append(_OVER[info.over] + (f", for each {info.by}" if info.by else ""))
     if info.reference is not None:
-        reference = _text(info.reference)
+        kind = "the parameter " if isinstance(info.reference, str) else ""
+        reference = kind + _text(info.reference)
         sentences.append(f"The value shown is its distance from the reference, {reference}")
     if info.better != "none":
         sentences.append(f"{info.better.capitalize()} is better")

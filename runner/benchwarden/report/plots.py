@@ -17,7 +17,7 @@ from benchwarden.report.text import legible
 from benchwarden.report.views import Line, View
 
 WIDTH, HEIGHT = 3.4, 2.7
-RASTER_FROM = 300
+RASTER_FROM = 400
 # A parameter's line is wide and pale, so that a cutoff at the same place leaves it visible.
 _STROKES = {"cutoff": ("--", 1.2, 2.2), "parameter": ("-", 2.4, 0.5), "value": ("-", 1.2, 2.1)}
 """Dashes, width and layer."""
@@ -70,7 +70,12 @@ def _scatter(axes: Axes, view: View, draws: Sequence[Points], frame: Frame) -> N
     for everything, colour in zip(draws, _colours(draws), strict=True):
         shown = thinned(view, everything)
         many = len(shown.x) > RASTER_FROM
-        size, alpha = (2.8, 0.45) if many else (4.6, 0.6 if len(shown.x) > MAX_LABELS else 0.9)
+        # The more points, the smaller and paler.
+        crowd = np.log10(len(shown.x) or 1)
+        size, alpha = (
+            np.interp(crowd, (1, 3.6), (5.5, 2.6)),
+            np.interp(crowd, (1, 3.6), (0.9, 0.35)),
+        )
         axes.plot(shown.x, shown.y, "o", color=colour, ms=size, mew=0, alpha=alpha, rasterized=many)
         _mark_outliers(axes, everything, frame, colour)
     last = draws[-1]
@@ -104,14 +109,14 @@ def _dots(axes: Axes, draws: Sequence[Points]) -> None:
     """A few rows, each on a line of its own, or on its target's."""
     names = list(dict.fromkeys(label for each in draws for label in each.labels))
     for each, colour in zip(draws, _colours(draws), strict=True):
-        rows = [names.index(label) for label in each.labels] or list(range(len(each.x)))
+        rows = [names.index(label) for label in each.labels] or each.x.argsort().argsort()
         axes.plot(each.x, rows, "o", color=colour, ms=5.5, mew=0, alpha=0.9)
     axes.set_ylim((len(names) or max(len(each.x) for each in draws)) - 0.4, -0.6)
     axes.set_yticks(range(len(names)), [_text(name, 16) for name in names], size=8)
     if names:
         axes.grid(axis="y", color=RULE, alpha=0.25, lw=0.6)
     else:
-        axes.set_ylabel("rows, in order")
+        axes.set_ylabel("rows, lowest first")
 
 
 def _histogram(
@@ -148,8 +153,8 @@ def _colours(draws: Sequence[Points]) -> list[str]:
 
 def _locator(span: tuple[float, float]) -> MaxNLocator:
     """Fewer ticks where each needs many digits."""
-    digits = np.log10(max(map(abs, span)) / (span[1] - span[0]))
-    return MaxNLocator(3 if digits > 2 else 6, steps=[1, 2, 5, 10])
+    whole, decimals = np.log10(max(*map(abs, span), 1)), -np.log10(min(span[1] - span[0], 1))
+    return MaxNLocator(3 if whole + decimals > 3 else 6, steps=[1, 2, 5, 10])
 
 
 def _fit_margins(figure: Figure, axes: Axes) -> None:

@@ -32,7 +32,8 @@ class View:
     @property
     def title(self) -> str:
         title = f"{self.y} against {self.x}" if self.y else f"Distribution of {self.x}"
-        scope = {None: "", "rows": ", all rows pooled", "targets": ", a point per target"}
+        pooled = f", rows pooled by {self.by}" if self.by else ", all rows pooled"
+        scope = {None: "", "rows": pooled, "targets": ", a point per target"}
         return title + scope[self.over]
 
     def axis_of(self, column: object) -> Axis | None:
@@ -73,11 +74,12 @@ def lines(view: View, values: Iterable[MetricValue]) -> list[Line]:
 
 def cutoff_lines(axis: Axis, value: MetricValue, centre: float | None = None) -> Iterator[Line]:
     """With a centre, the cutoffs are distances from it."""
-    beside = (value.value,) if centre is None else (value.measured, centre)
     for bound in (value.at_least, value.at_most):
-        if bound is not None:
-            for at in [bound] if centre is None else [centre - bound, centre + bound]:
-                yield Line(axis, at, "cutoff", f"{value.metric} cutoff {figure(at, *beside)}")
+        if bound is None:
+            continue
+        label = f"{value.metric} cutoff {'' if centre is None else '±'}{figure(bound, value.value)}"
+        for at in [bound] if centre is None else [centre - bound, centre + bound]:
+            yield Line(axis, at, "cutoff", label)
 
 
 def _view(info: MetricInfo) -> View | None:
