@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchwarden.science.frame import Numbers, Undefined
-from benchwarden.science.summaries import length, mean
+from benchwarden.science.summaries import exact_sum, length, mean
 
 
 def _require_spread(**columns: Numbers) -> None:
@@ -26,7 +26,7 @@ def _centred(values: Numbers) -> tuple[Numbers, float]:
 
 
 def _dot(x: Numbers, y: Numbers) -> float:
-    return math.fsum((x * y).tolist())
+    return exact_sum(x * y)
 
 
 def pearson(x: Numbers, y: Numbers) -> float:

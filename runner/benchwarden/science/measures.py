@@ -37,7 +37,7 @@ class Measure:
             raise Undefined("there are no rows")
         try:
             value = self._of_best(frame, self._top) if self._top else self._compute(frame)
-        except (OverflowError, ValueError):  # how math.fsum reports an infinite sum
+        except OverflowError:
             value = math.inf
         if not math.isfinite(value):
             raise Undefined("the values are too large to compute with")

@@ -6,6 +6,7 @@ import numbers
 import traceback
 import warnings
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
@@ -36,8 +37,7 @@ class _Columns(Mapping[str, NDArray[Any]]):
         if name not in self._read:
             if name not in self:
                 raise KeyError(f"no column {name!r}. {suggestion(str(name), self._names)}")
-            # A copy, so that sorting it in place cannot change another metric.
-            self._read[name] = self._frame.values(name).copy()
+            self._read[name] = _own_copy(self._frame.values(name))
         return self._read[name]
 
     def __contains__(self, name: object) -> bool:
@@ -48,6 +48,17 @@ class _Columns(Mapping[str, NDArray[Any]]):
 
     def __len__(self) -> int:
         return len(self._names)
+
+
+def _own_copy(values: NDArray[Any]) -> NDArray[Any]:
+    """A copy, so that sorting it in place cannot change another metric."""
+    if values.dtype.kind not in "fiu" and any(values):
+        # One NaN must not turn numbers into text, which would quietly equal no number.
+        with suppress(ValueError):
+            floats = np.array([float(cell or "nan") for cell in values.tolist()])
+            if not np.isfinite(floats).all():
+                return floats
+    return values.copy()
 
 
 def arguments(name: str, function: Function, options: Mapping[str, object]) -> dict[str, object]:

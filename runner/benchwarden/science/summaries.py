@@ -7,16 +7,20 @@ import numpy as np
 from benchwarden.science.frame import Numbers, Undefined
 
 
+def exact_sum(values: Numbers) -> float:
+    """A sum that does not depend on the order in which samples finished."""
+    return math.fsum(values.tolist()) if np.isfinite(values).all() else math.nan
+
+
 def mean(values: Numbers, shares: Numbers | None = None) -> float:
     if len(values) == 1:
         return float(values[0])
-    # Exact sums do not depend on the order in which samples finished. The second pass makes the
-    # mean of equal values that very value, which matters at a cutoff.
+    # The second pass makes the mean of equal values that very value, which matters at a cutoff.
     weights = np.ones(len(values)) if shares is None else shares
-    total = math.fsum(weights.tolist())
-    rough = math.fsum((values * weights).tolist()) / total
+    total = exact_sum(weights)
+    rough = exact_sum(values * weights) / total
     terms = np.concatenate([values * weights, -rough * weights])
-    return rough + math.fsum(terms.tolist()) / total
+    return rough + exact_sum(terms) / total
 
 
 def median(values: Numbers) -> float:
@@ -53,11 +57,11 @@ def count(
         within = values <= (math.inf if below is None else below)
     else:
         within = values >= above if below is None else (values >= above) & (values <= below)
-    return float(np.count_nonzero(within)) if shares is None else math.fsum(shares[within].tolist())
+    return float(np.count_nonzero(within)) if shares is None else exact_sum(shares[within])
 
 
 def fraction(
     values: Numbers, below: float | None, above: float | None, shares: Numbers | None = None
 ) -> float:
-    total = len(values) if shares is None else math.fsum(shares.tolist())
+    total = len(values) if shares is None else exact_sum(shares)
     return count(values, below, above, shares) / total

@@ -4,13 +4,16 @@ import re
 from collections.abc import Iterable
 from itertools import chain, islice
 
-from benchwarden.tables.header import MAX_LINES_ABOVE, ROWS_TRIED, Header, find_header
+from benchwarden.tables.builder import Builder, TableError, misfit
+from benchwarden.tables.header import MAX_LINES_ABOVE, find_header
 from benchwarden.tables.lines import Line, cells_of, content
 from benchwarden.tables.numbers import is_missing, is_number
+from benchwarden.tables.readings import ROWS_TRIED, Header
 from benchwarden.tables.strays import check_rows, is_message
-from benchwarden.tables.table import Builder, Table, TableError, misfit
+from benchwarden.tables.table import Table
 
 _UNITS = re.compile(r"\(.*\)|\[.*\]|")
+_NUMBERED = re.compile(r"#[0-9]+[,;]")
 
 
 def read_delimited(text: str, source: str) -> Table:
@@ -19,6 +22,13 @@ def read_delimited(text: str, source: str) -> Table:
     if not start:
         raise TableError("the table is empty. It needs a header and at least one row.", source)
     header = find_header(start, source)
+    if header.index == len(start) - 1:
+        raise TableError(
+            f"the table has no rows below '{start[-1].text.strip():.60}'. "
+            "It needs a line of names and at least one line of values.",
+            source,
+            start[-1].number,
+        )
     table = _read_rows(chain(start[header.index + 1 :], lines), header, source)
     check_rows(table, header, text[-1].isspace())
     return table
@@ -34,7 +44,9 @@ def _read_rows(lines: Iterable[Line], header: Header, source: str) -> Table:
         if cells and cells[0] in known and sorted(cells) == sorted(names):
             names = tuple(cells)  # files joined with `cat`, perhaps in another order
         elif is_comment:
-            continue
+            if _NUMBERED.match(line) and len(cells or ()) == width:
+                problem = "is this a row or a comment? Quote the cell, or put a space after #."
+                raise TableError(problem, source, number)
         elif cells is None:
             problem = 'a quote is not closed. Close it, and write "" for a quote inside a cell.'
             raise TableError(problem, source, number)
@@ -44,7 +56,7 @@ def _read_rows(lines: Iterable[Line], header: Header, source: str) -> Table:
             raise message
         elif builder or not _is_units(cells):
             builder.add(names, cells, number)
-    return builder.table(semicolons=delimiter == ";")
+    return Table(source, *builder.finish(), usual_mark="," if delimiter == ";" else None)
 
 
 def _may_be_message(cells: list[str]) -> bool:

@@ -12,7 +12,7 @@ EXPLICIT = ("\t", ";", "|", ",")
 
 _MOST_LINES_IN_CELL = 100
 _EMPTY = re.compile(r"[\s,;|#]*+(?:\"\"[,;\t]++(?:\"\")?[,;\t]*+)*+")
-_RULE = re.compile(r"(?=.*[-=_─━═]{2})[-=_+|:#*\s\u2500-\u257f]+")
+_RULE = re.compile(r"(?=.*(?:[-=_─━═]{3}|\|:?-))[-=_+|:#*\s\u2500-\u257f]+|```\w*")
 _LOG = re.compile(r"\s*(?:\[(?:debug|info|note|warn|warning)\]|(?:debug|info|note|warning):)", re.I)
 _COMMENT = re.compile(r"\s*#(?!N/A|[A-Z/0]+[!?])")  # but not a spreadsheet's #DIV/0!
 _OPEN_QUOTE = re.compile(r'(?:^|[,;\t]) *"(?:[^"]|"")*+$')
@@ -89,3 +89,7 @@ def cells_of(line: str, delimiter: str, width: int) -> list[str] | None:
         )
         return cells[: next(marks, len(cells))]
     return cells[:width] if len(cells) > width and not any(cells[width:]) else cells
+
+
+def word_ends(line: str) -> list[int]:
+    return [word.end() for word in re.finditer(r"\S+", line)]

@@ -2,7 +2,7 @@
 
 import re
 
-_MINUSES = str.maketrans("−–‐‑－", "-----")
+_TO_ASCII = str.maketrans("−–‐‑－＋．０１２３４５６７８９", "-----+.0123456789")
 # Fortran drops the letter from an exponent of three digits. Without the point, 1-100 is a range.
 _FORTRAN = re.compile(
     r"([-+]?(?:[0-9]+\.[0-9]*|\.[0-9]+))(?:[dDqQ]([-+]?[0-9]+)|([-+][0-9]{3}))"
@@ -18,7 +18,7 @@ _NO_VALUE = re.compile(
 def parse_number(text: str, decimal_comma: bool = False) -> float | None:
     """The number in `text`, which may be NaN or infinite, or None if there is none."""
     if not text.isascii():
-        text = text.strip().translate(_MINUSES)
+        text = text.strip().translate(_TO_ASCII)
     if "_" in text or not text.isascii():
         return None
     if decimal_comma:

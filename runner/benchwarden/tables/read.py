@@ -5,12 +5,13 @@ from functools import lru_cache
 from pathlib import Path
 
 from benchwarden.errors import UserError
+from benchwarden.tables.builder import JOINER, Names, TableError, shared
 from benchwarden.tables.delimited import read_delimited
 from benchwarden.tables.json_rows import is_json, read_json
 from benchwarden.tables.numbers import is_number
 from benchwarden.tables.rosetta import is_score_file, read_scores
-from benchwarden.tables.table import JOINER, Names, Table, TableError, shared
-from benchwarden.tables.text import check_size, decode, read_bytes
+from benchwarden.tables.table import Table
+from benchwarden.tables.text import decode, read_text
 
 MAX_LINES = 10_000_000
 
@@ -22,18 +23,21 @@ _SECOND_LINE = (2,)
 
 def read_table(path: Path) -> Table:
     try:
-        data = read_bytes(path)
+        text = read_text(path)
     except UserError as error:
         raise TableError(error.problem, error.file) from None
-    return parse_table(data, str(path))
+    return _parse(text, str(path))
 
 
 def parse_table(data: bytes, source: str) -> Table:
     try:
-        check_size(len(data), source)
         text = decode(data, source)
     except UserError as error:
         raise TableError(error.problem, source) from None
+    return _parse(text, source)
+
+
+def _parse(text: str, source: str) -> Table:
     if len(text) < 2000 and (table := _one_plain_row(text, source)):
         return table
     if text.count("\n") > MAX_LINES:

@@ -3,9 +3,9 @@
 import math
 import re
 
-from benchwarden.tables.header import KEY_NAMES, Header
 from benchwarden.tables.lines import EXPLICIT, WHOLE_LINE
 from benchwarden.tables.numbers import is_missing, is_number, parse_number
+from benchwarden.tables.readings import KEY_NAMES, Header
 from benchwarden.tables.table import Table, TableError
 
 _FAREWELL = re.compile(
@@ -13,22 +13,23 @@ _FAREWELL = re.compile(
     r"|(total|wall|cpu|run) ?time|normal termination|end of)\b(?![-_])",
     re.IGNORECASE,
 )
+_TROUBLE = re.compile(r"fail|fault|error\b|abort|killed|crash|timed? ?out", re.IGNORECASE)
 _WORD = re.compile(r"[^\W\d_]{2,}[.:=!]*|=")
-_SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average|avg):?", re.IGNORECASE)
+_SUMMARY = re.compile(r"(grand )?(totals?|sum|(?P<mean>mean|average|avg)):?", re.IGNORECASE)
+_FOOTER_ROWS = 4
+_STATUS_NAMES = {"status", "state", "result", "outcome"}
 _DECIMALS = re.compile(r"[-+]?[0-9]*[.,]([0-9]+(?:[eEdD][-+][0-9]+)?)")
 
 
 def is_message(line: str, cells: list[str], header: Header) -> bool:
     """Whether a line after the last row is surely not a damaged row."""
-    if not cells or is_number(cells[0]) or is_missing(cells[0]):
+    if not cells or is_number(cells[0]) or is_missing(cells[0]) or _TROUBLE.search(line):
         return False
     starts_with_number = all(is_number(row[0]) for row in header.rows[:1])
     if header.delimiter == WHOLE_LINE:
         return starts_with_number and _FAREWELL.match(line) is not None
     if len(cells) == len(header.names):
-        return (
-            header.delimiter not in EXPLICIT and starts_with_number and bool(_FAREWELL.match(line))
-        )
+        return starts_with_number and " " in line and _FAREWELL.match(line) is not None
     if _FAREWELL.match(line):
         return True
     words = line.split()
@@ -43,27 +44,28 @@ def check_rows(table: Table, header: Header, ends_in_newline: bool) -> None:
     """Refuse rows that have the right number of cells by accident."""
     if len(table) < 2:
         return
-    last = table.row(len(table) - 1)
     if not ends_in_newline:
-        _check_ending(table)
-    if any(map(_SUMMARY.fullmatch, last)):
-        _check_summary(table, last)
+        check_ending(table)
+    for row in range(max(len(table) - _FOOTER_ROWS, 2), len(table)):
+        _check_summary(table, row)
     if header.delimiter not in EXPLICIT and len(table.names) > 1:
         _check_words(table)
 
 
-def _check_ending(table: Table) -> None:
+def check_ending(table: Table) -> None:
+    """For a file without a final newline, which may stop in the middle of a number."""
     *above, last = table.column(len(table.names) - 1)[-20:]
     found = [_DECIMALS.fullmatch(cell) for cell in above]
     decimals = [each[1] for each in found if each]
-    if len(decimals) < len(above) or len(set(map(len, decimals))) > 1:
+    if not above or len(decimals) < len(above) or len(set(map(len, decimals))) > 1:
         return
     # Only a fixed format pads with zeros or writes an exponent in every row.
     is_fixed = any(
         len(each) > 1 and (each.endswith("0") or not each.isdigit()) for each in decimals
     )
-    written = len(re.split("[.,]", f"{last}.")[1])
-    if is_number(last) and (last.endswith(".") or (is_fixed and written < len(decimals[0]))):
+    if is_number(last) and (
+        last.endswith(".") or (is_fixed and _decimals(last) < len(decimals[0]))
+    ):
         raise TableError(
             f"the file seems cut short: it stops at '{last}', with fewer digits than the rows "
             "above. If that is the whole number, end the line with a newline.",
@@ -72,33 +74,39 @@ def _check_ending(table: Table) -> None:
         )
 
 
-def _check_summary(table: Table, last: list[str]) -> None:
+def _check_summary(table: Table, row: int) -> None:
+    """The label alone is not enough: 'mean' may be one of the methods that a table compares."""
+    label = next(filter(None, map(_SUMMARY.fullmatch, table.row(row))), None)
+    if not label:
+        return
+    matches = []
     for index in range(len(table.names)):
-        parsed = [parse_number(cell, decimal_comma=True) for cell in table.column(index)]
-        values = [value for value in parsed if value is not None]
-        if len(values) < max(len(parsed), 3):
-            continue
-        total = sum(values[:-1])
-        rounding = 10.0 ** -len(re.split("[.,]", f"{last[index]}.")[1])
-        if any(
-            math.isclose(values[-1], summary, rel_tol=1e-6, abs_tol=rounding / 2)
-            for summary in (total, total / (len(values) - 1))
-        ):
-            raise TableError(
-                "this row sums up the others, and would be measured as one more of them. "
-                "Remove it, or start it with #.",
-                table.source,
-                table.line(len(table) - 1),
-            )
+        cells = table.column(index)[: row + 1]
+        values = [value for cell in cells if (value := parse_number(cell, True)) is not None]
+        if len(values) == len(cells) and len(set(values)) > 1 and table.names[index]:
+            summary = sum(values[:-1]) / (row if label["mean"] else 1)
+            rounding = 10.0 ** -_decimals(cells[-1]) / 2
+            matches.append(math.isclose(values[-1], summary, rel_tol=1e-6, abs_tol=rounding))
+    if matches and sum(matches) * 2 >= len(matches):
+        raise TableError(
+            "this row sums up the others, and would be measured as one more of them. "
+            "Remove it, or start it with #.",
+            table.source,
+            table.line(row),
+        )
+
+
+def _decimals(cell: str) -> int:
+    return len(re.split("[.,]", f"{cell}.")[1])
 
 
 def _check_words(table: Table) -> None:
     """Split at spaces, 'Elapsed 3.2' fits under 'score rmsd' and would add an RMSD of 3.2."""
     for index, name in enumerate(table.names):
         cells = table.column(index)
-        if name.lower() not in KEY_NAMES and is_number(cells[0]):
+        if name.lower() not in KEY_NAMES and is_number(cells[0]) and table.names[0] != "target":
             odd = _word_among_numbers(cells)
-        elif index == 0 and not cells[0].endswith((":", "=")):
+        elif index == 0 and name.lower() not in _STATUS_NAMES and not cells[0].endswith((":", "=")):
             odd = next((at for at, cell in enumerate(cells) if cell.endswith((":", "="))), None)
             odd = len(cells) - 1 if odd is None and _FAREWELL.match(cells[-1]) else odd
         else:

@@ -1,36 +1,21 @@
 """A table of cells, kept as they were written until a column is asked for."""
 
 import math
-from array import array
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from functools import lru_cache
 from itertools import chain, repeat
 
-from benchwarden.errors import UserError
+from benchwarden.tables.builder import JOINER, Block, Builder, Names, TableError, storable
 from benchwarden.tables.notation import marks_in, with_point
 from benchwarden.tables.numbers import is_missing, parse_number
-from benchwarden.words import counted, suggestion
+from benchwarden.words import suggestion
 
-MAX_COLUMNS = 10_000
-MAX_CELLS = 100_000_000
+__all__ = ["Table", "TableError", "table_of"]
 
-# A string per cell would take five times the memory, so blocks of rows are joined by a character
-# that text never holds. A block has its own width, since later rows may bring new columns.
-JOINER = "\0"
-Block = tuple[int, str]
-Names = tuple[str, ...]
-
-_CELLS_IN_BLOCK = 50_000
 _TRUTH = {"true": 1.0, "false": 0.0}
 
 
-class TableError(UserError):
-    """A table that cannot be read, or a column that does not hold what is asked of it."""
-
-
 class Table:
-    __slots__ = ("_blocks", "_lines", "_semicolons", "names", "source")
+    __slots__ = ("_blocks", "_lines", "_usual_mark", "names", "source")
 
     def __init__(
         self,
@@ -38,13 +23,14 @@ class Table:
         names: Names,
         blocks: tuple[Block, ...],
         lines: Sequence[int],
-        semicolons: bool = False,
+        usual_mark: str | None = ".",
     ):
+        """`usual_mark` is the decimal mark that the file's form implies, if it implies one."""
         self.source = source
         self.names = names
         self._blocks = blocks
         self._lines = lines
-        self._semicolons = semicolons
+        self._usual_mark = usual_mark
 
     def __len__(self) -> int:
         return len(self._lines)
@@ -67,7 +53,8 @@ class Table:
         index = self._index(name)
         cells = self.column(index)
         joined = "".join(cells)
-        if joined.isascii() and "_" not in joined and not self._has_commas():
+        has_points = self._usual_mark == "." or not self._has_commas()
+        if has_points and joined.isascii() and "_" not in joined:
             try:
                 values = list(map(float, cells))
                 if math.isfinite(sum(values)):
@@ -130,12 +117,13 @@ class Table:
 
     def _marks(self, cells: list[str]) -> set[str]:
         """The decimal marks in use: by the column, else the table, else its delimiter."""
-        if not self._has_commas():
+        has_commas = any("," in cell for cell in cells)
+        if not has_commas and (self._usual_mark == "." or not self._has_commas()):
             return {"."}
         everything = chain.from_iterable(block.split(JOINER) for _, block in self._blocks)
         if marks := marks_in(cells) or marks_in(everything):
             return marks
-        return {","} if self._semicolons and any("," in cell for cell in cells) else set()
+        return {","} if has_commas and self._usual_mark == "," else set()
 
     def _columns_with_commas(self) -> dict[int, set[str]]:
         columns = {}
@@ -161,94 +149,8 @@ class Table:
         else:
             kind = "a number" if value is None else "a finite number"
             problem = f"is '{cell:.60}', not {kind}" if cell else "is empty"
-            mend = "A measured column needs a number in every row."
+            mend = "A measured column needs one number in every row."
         raise TableError(f"'{self.names[index]}' {problem}. {mend}", self.source, self.line(row))
-
-
-@lru_cache(maxsize=256)
-def shared(names: Names) -> Names:
-    """One tuple for all the tables that have this header."""
-    return names
-
-
-class Builder:
-    """Collects rows, whose columns may differ from row to row."""
-
-    def __init__(self, source: str):
-        self._source = source
-        self._places: dict[tuple[str, int], int] = {}
-        self._header: Names = ()
-        self._order: list[int] | None = None
-        self._blocks: list[Block] = []
-        self._cells: list[str] = []
-        self._lines = array("I")
-
-    def __len__(self) -> int:
-        return len(self._lines)
-
-    def add(self, names: Names, cells: Sequence[str], line: int) -> None:
-        if len(cells) != len(names):
-            raise misfit(len(cells), len(names), self._source, line)
-        if names != self._header:
-            self._arrange(names, line)
-        if self._order is not None:
-            placed = dict(zip(self._order, cells, strict=True))
-            cells = [placed.get(place, "") for place in range(len(self._places))]
-        self._cells += cells
-        self._lines.append(line)
-        if len(self._cells) >= _CELLS_IN_BLOCK:
-            self._close_block()
-
-    def table(self, semicolons: bool = False) -> Table:
-        if not self._places:
-            raise TableError("the table has no rows. It needs at least one.", self._source)
-        self._close_block()
-        names = shared(tuple(name for name, _ in self._places))
-        return Table(self._source, names, tuple(self._blocks), self._lines, semicolons)
-
-    def _arrange(self, names: Names, line: int) -> None:
-        seen: Counter[str] = Counter()
-        order = []
-        for name in names:
-            seen[name] += 1
-            if (name, seen[name]) not in self._places:
-                self._close_block()
-            order.append(self._places.setdefault((name, seen[name]), len(self._places)))
-            if len(self._places) > MAX_COLUMNS:
-                raise self._too_large(f"{MAX_COLUMNS:,} columns", line)
-        self._header = names
-        self._order = None if order == list(range(len(self._places))) else order
-
-    def _close_block(self) -> None:
-        if self._cells:
-            if len(self._lines) * len(self._places) > MAX_CELLS:
-                raise self._too_large(f"{MAX_CELLS:,} cells", self._lines[-1])
-            self._blocks.append((len(self._places), JOINER.join(self._cells)))
-            self._cells = []
-
-    def _too_large(self, limit: str, line: int) -> TableError:
-        problem = f"the table has over {limit}. Write only what is measured."
-        return TableError(problem, self._source, line)
-
-
-def misfit(cells: int, names: int, source: str, line: int) -> TableError:
-    cause = (
-        "If it is a row, it was cut short or lacks a value."
-        if cells < names
-        else "If it is a row, give every column a name and quote cells that hold the delimiter."
-    )
-    return TableError(
-        f"the line has {counted(cells, 'cell')}, but the header has {names}. {cause} "
-        "If it is a message, print it to standard error.",
-        source,
-        line,
-    )
-
-
-def storable(text: str) -> str:
-    """Text from JSON or Python, which can hold characters that no file can."""
-    text = text if text.isascii() else text.encode(errors="replace").decode()
-    return text.replace(JOINER, "\ufffd")
 
 
 def table_of(records: Sequence[Mapping[str, object]], source: str) -> Table:
@@ -259,4 +161,4 @@ def table_of(records: Sequence[Mapping[str, object]], source: str) -> Table:
             raise TableError("the row has no columns. Give it at least one.", source, number)
         cells = ["" if value is None else storable(str(value)) for value in record.values()]
         builder.add(tuple(storable(str(name)) for name in record), cells, number)
-    return builder.table()
+    return Table(source, *builder.finish())

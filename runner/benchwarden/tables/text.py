@@ -23,11 +23,12 @@ _BINARY = {
     b"%PDF-": "a PDF",
 }
 _BINARY_STARTS = tuple(_BINARY)
-_CONTROL = re.compile(rb"[\x01-\x06\x0e-\x19]")
+_CONTROL = re.compile(r"[\x00-\x06\x0e-\x19]")
 
 
 def decode(data: bytes, source: str | Path) -> str:
     """The text, with LF line ends and no byte order mark."""
+    _check_size(len(data), source)
     if b"\0" in data or data.startswith(_BINARY_STARTS):
         text = _wide(data, source)
     else:
@@ -42,17 +43,17 @@ def decode(data: bytes, source: str | Path) -> str:
 
 
 def read_text(path: Path) -> str:
-    return decode(read_bytes(path), path)
+    return decode(_read_bytes(path), path)
 
 
-def read_bytes(path: Path) -> bytes:
+def _read_bytes(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
-            check_size(path.stat().st_size, path)
+            _check_size(path.stat().st_size, path)
             data = bytearray()
             while piece := file.read(1 << 16):  # a pipe has no size to ask for
                 data += piece
-                check_size(len(data), path)
+                _check_size(len(data), path)
     except FileNotFoundError:
         raise UserError("there is no such file. Check its name and folder.", path) from None
     except IsADirectoryError:
@@ -62,7 +63,7 @@ def read_bytes(path: Path) -> bytes:
     return bytes(data)
 
 
-def check_size(size: int, source: str | Path) -> None:
+def _check_size(size: int, source: str | Path) -> None:
     if size > MAX_BYTES:
         raise UserError(
             f"the file is over the limit of {MAX_BYTES // 10**6} MB. Write only what is measured.",
@@ -75,10 +76,10 @@ def _wide(data: bytes, source: str | Path) -> str:
     if encoding is None:
         start = data[:200]
         for name, high_bytes in (("utf-16-le", start[1::2]), ("utf-16-be", start[::2])):
-            if high_bytes.count(0) > 0.7 * len(high_bytes) and not _CONTROL.search(start):
+            if high_bytes.count(0) > 0.7 * len(high_bytes):
                 encoding = name
     try:
-        if encoding and "\0" not in (text := data.decode(encoding)):
+        if encoding and not _CONTROL.search(text := data.decode(encoding)):
             return text
     except UnicodeDecodeError:
         pass
@@ -88,9 +89,10 @@ def _wide(data: bytes, source: str | Path) -> str:
 def _legacy(data: bytes, source: str | Path) -> str:
     if data.startswith(tuple(_MARKS)):
         return _wide(data, source)
-    if _CONTROL.search(data):
+    text = data.removeprefix(codecs.BOM_UTF8).decode("cp1252", errors="replace")
+    if _CONTROL.search(text):
         raise _not_text(data, source)
-    return data.removeprefix(codecs.BOM_UTF8).decode("cp1252", errors="replace")
+    return text
 
 
 def _not_text(data: bytes, source: str | Path) -> UserError:

@@ -1,0 +1,111 @@
+"""Packing a table's rows as they are read."""
+
+from array import array
+from collections import Counter
+from collections.abc import Sequence
+from functools import lru_cache
+
+from benchwarden.errors import UserError
+from benchwarden.words import counted
+
+MAX_COLUMNS = 10_000
+MAX_CELLS = 100_000_000
+
+# A string per cell would take five times the memory, so blocks of rows are joined by a character
+# that text never holds. A block has its own width, since later rows may bring new columns.
+JOINER = "\0"
+Block = tuple[int, str]
+Names = tuple[str, ...]
+
+_CELLS_IN_BLOCK = 50_000
+
+
+class TableError(UserError):
+    """A table that cannot be read, or a column that does not hold what is asked of it."""
+
+
+@lru_cache(maxsize=256)
+def shared(names: Names) -> Names:
+    """One tuple for all the tables that have this header."""
+    return names
+
+
+class Builder:
+    """Collects rows, whose columns may differ from row to row."""
+
+    def __init__(self, source: str):
+        self._source = source
+        self._places: dict[tuple[str, int], int] = {}
+        self._header: Names = ()
+        self._order: list[int] | None = None
+        self._blocks: list[Block] = []
+        self._cells: list[str] = []
+        self._lines = array("I")
+
+    def __len__(self) -> int:
+        return len(self._lines)
+
+    def add(self, names: Names, cells: Sequence[str], line: int) -> None:
+        if len(cells) != len(names):
+            raise misfit(len(cells), len(names), self._source, line)
+        if names != self._header:
+            self._arrange(names, line)
+        if self._order is not None:
+            placed = dict(zip(self._order, cells, strict=True))
+            cells = [placed.get(place, "") for place in range(len(self._places))]
+        self._cells += cells
+        self._lines.append(line)
+        if len(self._cells) >= _CELLS_IN_BLOCK:
+            self._close_block()
+
+    def finish(self) -> tuple[Names, tuple[Block, ...], Sequence[int]]:
+        """The names, the cells and each row's line."""
+        if not self._places:
+            raise TableError("the table has no rows. It needs at least one.", self._source)
+        self._close_block()
+        names = shared(tuple(name for name, _ in self._places))
+        return names, tuple(self._blocks), self._lines
+
+    def _arrange(self, names: Names, line: int) -> None:
+        seen: Counter[str] = Counter()
+        order = []
+        for name in names:
+            seen[name] += 1
+            if (name, seen[name]) not in self._places:
+                self._close_block()
+            order.append(self._places.setdefault((name, seen[name]), len(self._places)))
+            if len(self._places) > MAX_COLUMNS:
+                raise self._too_large(f"{MAX_COLUMNS:,} columns", line)
+        self._header = names
+        self._order = None if order == list(range(len(self._places))) else order
+
+    def _close_block(self) -> None:
+        if self._cells:
+            if len(self._lines) * len(self._places) > MAX_CELLS:
+                raise self._too_large(f"{MAX_CELLS:,} cells", self._lines[-1])
+            self._blocks.append((len(self._places), JOINER.join(self._cells)))
+            self._cells = []
+
+    def _too_large(self, limit: str, line: int) -> TableError:
+        problem = f"the table has over {limit}. Write only what is measured."
+        return TableError(problem, self._source, line)
+
+
+def misfit(cells: int, names: int, source: str, line: int) -> TableError:
+    cause = (
+        "If it is a row, it was cut short or lacks a value."
+        if cells < names
+        else "If it is a row, give every column a name and quote cells that hold the delimiter."
+    )
+    return TableError(
+        f"the line has {counted(cells, 'cell')}, but the header has {names}. {cause} "
+        "If it is a message, print it to standard error.",
+        source,
+        line,
+    )
+
+
+def storable(text: str) -> str:
+    """Text from JSON or Python, which can hold characters that no file can."""
+    text = text if text.isascii() else text.encode(errors="replace").decode()
+    return text.replace(JOINER, "\ufffd")

@@ -1,0 +1,90 @@
+"""The rows that one JSON object stands for."""
+
+from collections.abc import Iterator, Sequence
+from itertools import repeat
+from typing import Any
+
+from benchwarden.tables.builder import Names, storable
+from benchwarden.tables.numbers import is_number
+
+MAX_DEPTH = 20
+TOO_DEEP = f"the JSON is nested over {MAX_DEPTH} levels deep. Write flat rows."
+
+# An object is a tuple of pairs, so that a repeated key is seen and not overwritten.
+Object = tuple[tuple[str, Any], ...]
+Row = tuple[Names, Sequence[str]]
+
+_CONSTANTS = {None: "", True: "true", False: "false"}
+_NOT_MEASURED = {"seed", "sample", "target", "version"}
+
+
+class ShapeError(Exception):
+    """An object that is no table."""
+
+
+def rows_of(record: Object, alone: bool) -> Iterator[Row]:
+    """One row, unless the object's lists are the table. `alone`: it is the file's only object."""
+    fields = tuple(_flat(_as_columns(record)))
+    lists = [(name, value) for name, value in fields if isinstance(value, list)]
+    singles = tuple((name, value) for name, value in fields if not isinstance(value, list))
+    lengths = {len(value) for _, value in lists}
+    if singles and not (alone and len(lengths) == 1 and 0 not in lengths and _are_labels(singles)):
+        yield _row(fields)
+    elif len(lengths) > 1:
+        sizes = ", ".join(f"'{name}' {len(value)}" for name, value in lists[:8])
+        raise ShapeError(f"the columns differ in length ({sizes}). Give each a value in every row.")
+    elif len(lists) == 1 and all(isinstance(item, tuple) and item for item in lists[0][1]):
+        for item in lists[0][1]:
+            own = tuple(_flat(item))
+            yield _row(own + tuple(pair for pair in singles if pair[0] not in dict(own)))
+    else:
+        columns = [
+            map(_cell, value) if isinstance(value, list) else repeat(_cell(value))
+            for _, value in fields
+        ]
+        yield from zip(repeat(tuple(name for name, _ in fields)), zip(*columns, strict=False))
+
+
+def _are_labels(singles: Object) -> bool:
+    """Repeating an accuracy for each entry of a list of losses would weigh it by their number."""
+    return all(
+        name in _NOT_MEASURED or (isinstance(value, str) and not is_number(value))
+        for name, value in singles
+    )
+
+
+def _row(fields: Object) -> Row:
+    return tuple(name for name, _ in fields), [_cell(value) for _, value in fields]
+
+
+def _flat(record: Object, prefix: str = "", depth: int = 1) -> Iterator[tuple[str, Any]]:
+    if depth > MAX_DEPTH:
+        raise ShapeError(TOO_DEEP)
+    for key, value in record:
+        if isinstance(value, tuple) and value:
+            yield from _flat(value, f"{prefix}{key}.", depth + 1)
+        else:
+            yield storable(prefix + key), value
+
+
+def _cell(value: Any, depth: int = 1) -> str:
+    if isinstance(value, str):
+        return storable(value)
+    if depth > MAX_DEPTH:
+        raise ShapeError(TOO_DEEP)
+    if isinstance(value, list):
+        return f"[{', '.join(_cell(item, depth + 1) for item in value)}]"
+    if isinstance(value, tuple):
+        pairs = (f"{storable(key)}: {_cell(item, depth + 1)}" for key, item in value)
+        return f"{{{', '.join(pairs)}}}"
+    return _CONSTANTS[value]
+
+
+def _as_columns(record: Object) -> Object:
+    """pandas writes each column as an object whose keys are the rows' numbers."""
+    if not all(isinstance(value, tuple) and value for _, value in record):
+        return record
+    indexes = {tuple(key for key, _ in value) for _, value in record}
+    if len(indexes) > 1 or not all(map(str.isdigit, indexes.pop())):
+        return record
+    return tuple((name, [cell for _, cell in value]) for name, value in record)
