@@ -1,0 +1,32 @@
+import pytest
+
+from tests.support.examples import EXAMPLES, copy_example, plant_regression
+
+NAMES = sorted(file.parent.name for file in EXAMPLES.glob("*/test.yml"))
+
+
+def test_three_examples_are_shipped():
+    assert NAMES == ["lj", "solubility", "vina"]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_an_example_passes_check_wherever_it_is_copied(project, name):
+    copy_example(name, project.root / "scientific" / "my suite" / name)
+
+    checked = project.benchwarden("check")
+
+    assert checked.returncode == 0, checked.stdout
+    assert "1 test: 0 errors, 0 warnings" in checked.stdout
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_planted_regression_is_one_line(tmp_path, name):
+    def lines():
+        return {line for file in tmp_path.glob("*.py") for line in file.read_text().splitlines()}
+
+    copy_example(name, tmp_path)
+    before = lines()
+
+    plant_regression(name, tmp_path)
+
+    assert len(before - lines()) == len(lines() - before) == 1

@@ -1,0 +1,44 @@
+import csv
+import sys
+
+import pytest
+
+from tests.support.examples import copy_example
+from tests.support.tools import missing
+
+
+@pytest.fixture
+def vina(project, tmp_path_factory):
+    if sys.version_info >= (3, 13):
+        missing("Python 3.11 or 3.12, for which Vina has wheels")
+    # One state folder for these tests, so that Vina is installed once.
+    project.env["BENCHWARDEN_STATE"] = str(tmp_path_factory.getbasetemp() / "vina-state")
+    return copy_example("vina", project.root / "scientific" / "vina")
+
+
+def test_a_debug_run_docks_with_both_scoring_functions(project, vina):
+    ran = project.run("--debug")
+
+    assert ran.returncode == 0, ran.stdout
+    result = project.result("vina")
+    assert result["state"] == "measured"
+    assert result["samples"] == {"planned": 8, "done": 8, "failed": 0}
+    assert result["environment"]["packages"]["vina"] == "1.2.7"
+    with (project.out / "vina" / "samples.csv").open(encoding="utf-8-sig") as file:
+        poses = list(csv.DictReader(file))
+    for variant in ("vina", "vinardo"):
+        # Even a poor search finds a pose that binds.
+        assert min(float(pose["score"]) for pose in poses if pose["variant"] == variant) < -4
+    assert all(0 < float(pose["rmsd"]) < 30 for pose in poses)
+
+
+def test_an_empty_receptor_is_an_error_and_not_a_score_of_zero(project, vina):
+    for pocket in vina.glob("complexes/*/pocket.pdbqt"):
+        pocket.write_text("")
+
+    ran = project.run("--debug")
+
+    assert ran.returncode == 3, ran.stdout
+    result = project.result("vina")
+    assert result["samples"]["done"] == 0
+    assert "has no atom in the search box" in result["failed_samples"][0]["log"]

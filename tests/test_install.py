@@ -1,0 +1,58 @@
+import json
+import sys
+
+from tests.support.examples import EXAMPLES
+from tests.support.install import call, install, release
+
+HEAVY = {"github", "jinja2", "markdown_it", "matplotlib", "numpy", "pydantic", "rich", "yaml"}
+
+HELP_THEN_MODULES = """
+import atexit, runpy, sys
+atexit.register(lambda: print(*sys.modules))
+sys.argv = ["benchwarden", "--help"]
+runpy.run_module("benchwarden", run_name="__main__")
+"""
+
+
+def files(folder):
+    return {
+        file.relative_to(folder): file.read_bytes()
+        for file in folder.rglob("*")
+        if file.is_file() and "__pycache__" not in file.parts
+    }
+
+
+def package(venv):
+    (folder,) = venv.glob("lib/*/site-packages/benchwarden")
+    return folder
+
+
+def test_the_demo_works_when_installed_from_a_wheel_or_a_git_url(tmp_path):
+    from_wheel, from_git, home = tmp_path / "wheel", tmp_path / "git", tmp_path / "my folder"
+    wheel, git_url = release(tmp_path)
+    commands = install(wheel, from_wheel)
+    install(git_url, from_git, "--no-deps")
+    # The two are the same to the byte, so one demo speaks for both.
+    assert files(package(from_wheel)) == files(package(from_git))
+    assert files(package(from_wheel) / "examples") == files(EXAMPLES)
+    paths = set(package(from_wheel).rglob("*"))
+    home.mkdir()
+
+    output = call(commands / "benchwarden", "demo", cwd=home)
+
+    out = home / "benchwarden-demo"
+    result = json.loads((out / "lj" / "result.json").read_text())
+    assert result["state"] == "passed"
+    assert result["samples"]["done"] >= 60
+    assert "LJ13" in (out / "index.html").read_text(encoding="utf-8")
+    assert "index.html" in output
+    assert list(home.iterdir()) == [out]
+    assert set(package(from_wheel).rglob("*")) == paths
+
+
+def test_help_loads_no_heavy_library():
+    *lines, modules = call(sys.executable, "-c", HELP_THEN_MODULES).splitlines()
+
+    assert any("demo" in line for line in lines)
+    assert "benchwarden.cli.main" in modules.split()
+    assert HEAVY.isdisjoint(modules.split())
