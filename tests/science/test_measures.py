@@ -252,7 +252,7 @@ def test_a_bound_measure_shows_its_defaults_and_columns():
         ("mean", R | {"top": 1, "per": "target"}, "per", "'sample'"),
         ("mean", R | {"score": "e"}, "score", "only with 'top'"),
         ("quantile", R | {"q": 90}, "q", "from 0 to 1"),
-        ("count", R, None, "needs a bound"),
+        ("fraction", R, None, "needs a bound"),
         ("count", R | {"above": 2, "below": 1}, "above", "Swap"),
     ],
 )

@@ -108,7 +108,7 @@ def _check_keys(name: str, entry: Entry, options: Mapping[str, object]) -> None:
 
 
 def _check_bounds(name: str, below: float | None, above: float | None) -> None:
-    if below is None and above is None:
+    if below is None and above is None and name != "count":
         raise OptionError(f"{name} needs a bound. Add the key 'below' or 'above'.")
     if below is not None and above is not None and above > below:
         raise OptionError(
