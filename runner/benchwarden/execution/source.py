@@ -3,10 +3,13 @@
 import hashlib
 import json
 import os
+import re
 import subprocess
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
+
+_PACKAGING_OUTPUT = re.compile(r"(/build/(?:lib|temp|bdist|scripts)(?:[.-][^/]*)?/)|\.egg-info/")
 
 
 class Source:
@@ -63,7 +66,15 @@ def git(folder: Path, *arguments: str) -> bytes:
 def _listed(folder: Path) -> list[Path]:
     # Outside git, and in a folder that git ignores, all files count.
     paths = set(_ls_files(folder)) or _walk(folder)
-    return sorted(path for path in paths if "__pycache__" not in path.parts)
+    return sorted(path for path in paths if not _is_python_leftover(path))
+
+
+def _is_python_leftover(path: Path) -> bool:
+    """setuptools would install what it finds in `build/`, even if another commit left it there."""
+    if not (match := _PACKAGING_OUTPUT.search(path.as_posix())):
+        return "__pycache__" in path.parts
+    package = Path(path.as_posix()[: match.start()])
+    return not match[1] or any((package / name).exists() for name in ("pyproject.toml", "setup.py"))
 
 
 def _ls_files(folder: Path, *only: str) -> Iterator[Path]:
