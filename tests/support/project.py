@@ -1,5 +1,6 @@
 """A user's project on disk, and the `benchwarden` command run in it."""
 
+import csv
 import json
 import os
 import subprocess
@@ -66,3 +67,10 @@ class Project:
 
     def result(self, name="t"):
         return json.loads((self.out / name / "result.json").read_text())
+
+    def samples(self, name="t"):
+        with (self.out / name / "samples.csv").open(newline="") as file:
+            return list(csv.DictReader(file))
+
+    def metrics(self, name="t"):
+        return {(each["target"], each["metric"]): each for each in self.result(name)["metrics"]}

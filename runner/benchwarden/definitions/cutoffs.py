@@ -63,7 +63,7 @@ def bare_name(column: str) -> str:
 def read_cutoffs(
     path: Path, metrics: Collection[str], targets: Collection[str], variants: Collection[str]
 ) -> Cutoffs:
-    lines = list(_lines(read_text(path)))
+    lines = _without_title(list(_lines(read_text(path))), metrics)
     header, body = _split(lines, metrics, path)
     _check_shape(header, body, path)
     keys = _key_columns(header, body, metrics, targets, variants)
@@ -117,6 +117,20 @@ def _cells(content: str) -> tuple[list[str], str]:
     return content.split(), " "
 
 
+def _without_title(lines: list[_Line], metrics: Collection[str]) -> list[_Line]:
+    """A title may hold a number, such as a year, but has another width than the table."""
+    for at, line in enumerate(lines):
+        if not line.commented and not _is_row(line) and _names_a_metric(line, metrics):
+            width = len(_trimmed(line.cells))
+            above = [each for each in lines[:at] if len(_trimmed(each.cells)) == width]
+            return lines if any(_is_row(each) for each in above) else [*above, *lines[at:]]
+    return lines
+
+
+def _names_a_metric(line: _Line, metrics: Collection[str]) -> bool:
+    return any(any(column_meaning(cell, metrics)) for cell in line.cells)
+
+
 def _split(lines: list[_Line], metrics: Collection[str], path: Path) -> tuple[_Line, list[_Line]]:
     """The header is the line of names above the first row; titles and comments may surround it."""
     start = next((n for n, line in enumerate(lines) if _is_row(line)), None)
@@ -126,7 +140,7 @@ def _split(lines: list[_Line], metrics: Collection[str], path: Path) -> tuple[_L
     names = [line for line in lines[:start] if not any(map(_is_value, line.cells[1:]))]
 
     def likeness(line: _Line) -> tuple[bool, bool, bool, int]:
-        known = any(any(column_meaning(cell, metrics)) for cell in line.cells)
+        known = _names_a_metric(line, metrics)
         fits = len(_trimmed(line.cells)) == width
         return known and fits, not line.commented and (known or fits), known or fits, line.number
 

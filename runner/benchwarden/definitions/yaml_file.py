@@ -161,7 +161,7 @@ def _quoting_advice(line: str) -> str | None:
     if not (match := _OPENS_WITH_PLACEHOLDER.fullmatch(line)):
         return None
     key, value = match.groups()
-    quoted = "'" + value.rstrip().replace("'", "''") + "'"
+    quoted = "'" + re.sub(r"\s+#.*", "", value).rstrip().replace("'", "''") + "'"
     in_list = "[" in line[: match.start(2)]
     example = '["{source}"]' if in_list else f"{f'{key}:' if key else '-'} {quoted}"
     return f"YAML takes text that starts with {{ for a mapping. Put it in quotes: {example}"

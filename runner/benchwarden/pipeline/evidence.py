@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from functools import cache
+from typing import Any
 
+from benchwarden.definitions.scripts import Stage
 from benchwarden.errors import UserError
 from benchwarden.pipeline.ledger import Cell, Ledger, Origin
 from benchwarden.pipeline.measuring import Measurer
 from benchwarden.pipeline.requests import ShowFigure, ShowSection
 from benchwarden.pipeline.workspace import Workspace
-from benchwarden.report.evidence import Columns, Evidence, Figure, Section
+from benchwarden.report.evidence import SAMPLE_IDS, Columns, Evidence, Figure, Section
 from benchwarden.science.measures import Undefined
 
 
@@ -30,10 +32,13 @@ def gather_evidence(workspace: Workspace, ledger: Ledger) -> Evidence:
         for draw in (1, 2) if twice else (1,):
             try:
                 rows = measurer(draw).rows(metric, variant, members)
-                columns = {column: rows.numbers(column) for column in measure.numeric_columns}
+                columns: dict[str, Any] = {
+                    column: rows.numbers(column) for column in measure.numeric_columns
+                }
                 columns |= {column: rows.values(column) for column in measure.text_columns}
             except (Undefined, UserError):
                 break
+            columns[SAMPLE_IDS] = rows.samples()
             found.append({"target": rows.targets()} | columns if metric.over else columns)
         return found
 
@@ -45,7 +50,8 @@ def gather_evidence(workspace: Workspace, ledger: Ledger) -> Evidence:
         Section(_labelled(each.title, origin), each.markdown)
         for origin, each in ledger.requests(ShowSection)
     ]
-    return Evidence(test.folder, draws, figures, sections)
+    has_own_plots = bool(figures) and test.replaces(Stage.PLOT)
+    return Evidence(test.folder, (lambda *_: []) if has_own_plots else draws, figures, sections)
 
 
 def _labelled(text: str, origin: Origin) -> str:

@@ -1,6 +1,7 @@
 """The plan of a run without a base: the stages in order, a second draw for misses, the verdict."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.scripts import Script, Stage
@@ -32,7 +33,7 @@ class PlainPlanner:
 
     def next_step(self, ledger: Ledger) -> Step | Verdict:
         if verdict := failure_verdict(self._test, ledger):
-            return verdict
+            return self._with_values(verdict, ledger)
         if step := next(self._draws(ledger), None):
             return step
         closing = next((s for each in self._closing for s in self._open(each, 1, ledger)), None)
@@ -43,6 +44,13 @@ class PlainPlanner:
 
     def gives_up(self, ledger: Ledger) -> bool:
         return always_fails(self._test, ledger)
+
+    def _with_values(self, verdict: Verdict, ledger: Ledger) -> Verdict:
+        """One failed sample in thousands must not hide what the others measured."""
+        if self._test.scripts_see_samples or not ledger.succeeded:
+            return verdict
+        judged, _ = judge(self._test, ledger, self._debug)
+        return replace(verdict, values=judged.values, metrics=judged.metrics)
 
     def _has_begun(self, script: Script, ledger: Ledger) -> bool:
         return Origin(script.name, 1) in ledger.scripts

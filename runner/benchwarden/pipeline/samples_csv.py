@@ -35,7 +35,7 @@ def write_samples(path: Path, samples: Sequence[Sample], for_spreadsheets: bool 
 def _apart_from_keys(header: tuple[str, ...]) -> list[str]:
     names: list[str] = []
     for given in header:
-        name = given
+        name = given or "index"
         while name.lower() in KEY_COLUMNS or name in names or (name != given and name in header):
             name = f"out_{name}"
         names.append(name)

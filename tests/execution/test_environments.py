@@ -1,0 +1,58 @@
+import zipfile
+
+import pytest
+
+TEST = "command: python -c 'import probe; print(\"v\"); print(probe.VERSION)'"
+
+
+@pytest.fixture
+def index(tmp_path):
+    """A package index of our own, with two versions of one package."""
+    folder = tmp_path / "index"
+    folder.mkdir()
+    for version in (1, 2):
+        info = f"probe-{version}.dist-info"
+        with zipfile.ZipFile(folder / f"probe-{version}-py3-none-any.whl", "w") as wheel:
+            wheel.writestr("probe.py", f"VERSION = {version}")
+            wheel.writestr(
+                f"{info}/METADATA", f"Metadata-Version: 2.1\nName: probe\nVersion: {version}"
+            )
+            wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true")
+            wheel.writestr(f"{info}/RECORD", "")
+    return {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(folder)}
+
+
+def test_requirements_make_an_environment_that_is_cached_by_content(project, index):
+    script = "import benchwarden, probe\nbenchwarden.current_run().record('a', 'v', probe.VERSION)"
+    files = {"requirements.txt": "-r pins.txt", "pins.txt": "probe==1", "4.look.py": script}
+    project.add_test(TEST, files=files)
+    project.write("elsewhere/probe.py", "VERSION = 0")
+    shadow = {"PYTHONPATH": str(project.root / "elsewhere")}
+    assert project.run(env=index | shadow).returncode == 0
+    assert project.samples()[0]["v"] == "1"
+    assert project.metrics()["a", "v"]["value"] == 1
+    assert project.result()["environment"]["packages"]["probe"] == "1"
+
+    project.add_test(files={"pins.txt": "probe==2"})
+    assert project.run(env=index).returncode == 0
+    assert project.samples()[0]["v"] == "2"
+
+    project.add_test(files={"pins.txt": "probe==1"})
+    assert project.run(env=index | {"PIP_FIND_LINKS": ""}).returncode == 0
+    assert project.samples()[0]["v"] == "1"
+    assert not (project.out / "t/logs/environment.log").exists()
+
+
+def test_a_failed_installation_is_shown_and_not_cached(project, index):
+    project.add_test(TEST, files={"requirements.txt": "probe==2"})
+    assert project.run(env=index | {"PIP_FIND_LINKS": ""}).returncode == 3
+    assert project.result()["state"] == "build failed"
+    assert "probe==2" in project.result()["failed_step"]["log"]
+    assert project.run(env=index).returncode == 0
+
+
+def test_a_python_that_is_not_there_is_an_error(project):
+    project.add_test(f"{TEST}\npython: 3.100")
+    assert project.run().returncode == 3
+    assert project.result()["state"] == "error"
+    assert "Python 3.100" in project.result()["reason"]

@@ -1,0 +1,91 @@
+import signal
+
+import pytest
+
+from tests.support.processes import is_alive, lines_of, wait_until
+
+# Samples after the third hang until the file `go` is there.
+HANGING = """
+    samples: 6
+    command: |
+      echo {sample} >> {source}/calls
+      if (( {sample} > 3 )) && [[ ! -e {source}/go ]]; then echo $$ >> {source}/pids; sleep 600; fi
+      echo x; echo {sample}
+"""
+
+
+def start_hanging(project):
+    project.add_test(HANGING, files={"0.compile.sh": 'echo >> "$BENCHWARDEN_SOURCE/compiled"'})
+    project.add_test("command: 'true'", name="u")
+    process = project.start("run", "--out", project.out, "--id", "r", "-j", 1)
+    wait_until(lambda: lines_of(project.root / "pids"))
+    return process
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_cancelled_run_leaves_nothing_running_and_goes_on_where_it_stopped(project, number):
+    process = start_hanging(project)
+    assert project.result("u")["state"] == "queued"
+    assert project.run("--id", "r").returncode == 75
+    process.send_signal(number)
+    output, _ = process.communicate()
+    assert process.returncode == 130, output
+    assert [project.result(name)["state"] for name in "tu"] == ["cancelled"] * 2
+    assert project.result()["samples"] == {"planned": 6, "done": 3, "failed": 0}
+    wait_until(lambda: not is_alive(lines_of(project.root / "pids")[0]))
+
+    project.write("go", "")
+    assert project.run("--id", "r", "-j", 1).returncode == 0
+    assert [row["x"] for row in project.samples()] == list("123456")
+    assert lines_of(project.root / "calls") == list("1234456")
+    assert len(lines_of(project.root / "compiled")) == 1
+
+
+def test_a_leg_that_runs_out_of_time_reports_running(project):
+    project.add_test(HANGING)
+    assert project.run("--id", "r", "--max-wait", "1s").returncode == 75
+    assert project.result()["state"] == "running"
+    project.write("go", "")
+    assert project.run("--id", "r").returncode == 0
+    assert project.result()["samples"] == {"planned": 6, "done": 6, "failed": 0}
+
+
+def test_a_scientific_failure_is_not_rerun_until_green(project):
+    test = "command: echo x; cat {source}/value\nmetrics: {m: {measure: mean, column: x}}"
+    project.add_test(test, "min_m\n1")
+    for value in ("0", "1"):
+        project.write("value", value)
+        assert project.run("--id", "r").returncode == 1
+
+
+def test_after_a_technical_failure_the_failed_samples_run_again_with_their_seeds(project):
+    project.add_test(
+        "samples: 3\ncommand: echo {seed} >> {source}/calls; test {sample} != 2 -o -e {source}/up"
+    )
+    assert project.run("--id", "r", "-j", 1).returncode == 3
+    project.write("up", "")
+    assert project.run("--id", "r").returncode == 0
+    calls = lines_of(project.root / "calls")
+    assert calls[3:] == [calls[1]]
+    assert project.result()["warnings"] == ["1 sample failed in an earlier attempt and ran again."]
+
+
+@pytest.mark.parametrize(
+    ("path", "said"), [("scientific/t/test.yml", "t/test.yml"), ("code.txt", "not committed")]
+)
+def test_a_run_refuses_to_go_on_with_something_else(project, path, said):
+    project.add_test("command: 'true'")
+    project.write("code.txt", "")
+    project.commit()
+    assert project.run("--id", "r").returncode == 0
+    project.write(path, "command: 'false'")
+    ran = project.run("--id", "r")
+    assert (ran.returncode, said in ran.stdout) == (2, True)
+
+
+def test_untrusted_runs_are_kept_apart(project):
+    project.add_test("command: echo >> {source}/calls")
+    project.run("--id", "r", "--untrusted")
+    assert project.result()["run"]["trusted"] is False
+    project.run("--id", "r")
+    assert len(lines_of(project.root / "calls")) == 2
