@@ -63,3 +63,12 @@ def test_a_failed_sample_shows_its_command_seed_and_the_end_of_its_log():
     assert "search --seed 99" in written
     assert "Segmentation fault" in written
     assert "start" not in written
+
+
+def test_a_first_draw_is_shown_only_if_a_second_one_decided():
+    draws = [miss("redrawn", draws=(0.5, 0.25)), miss("kept", value=0.9, draws=(0.9, 0.7))]
+
+    written = summary(result(metrics=draws))
+
+    assert "| 0.25 (first draw 0.5) |" in written
+    assert "| 0.9 |" in written

@@ -100,7 +100,7 @@ def _metrics(metrics: list[MetricValue]) -> Iterator[str]:
 
 def _row(metric: MetricValue) -> list[str]:
     value = shown_value(metric)
-    if metric.draws and metric.draws[0] is not None:
+    if metric.draws and metric.draws[0] is not None and metric.draws[0] != metric.value:
         value += f" (first draw {figure(metric.draws[0], metric.cutoff)})"
     look = Outcome.of(metric).look
     problem = f": {text(metric.problem)}" if metric.problem else ""
