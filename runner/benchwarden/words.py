@@ -64,9 +64,13 @@ def duration(seconds: float) -> str:
     return " ".join(f"{count:,} {unit}" for count, unit in parts if count)
 
 
+def legible(text: str) -> str:
+    """Without colour codes, and without the characters that XML forbids or a terminal obeys."""
+    text = re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", re.sub("\r\n?", "\n", text))
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", "\ufffd", text)
+
+
 def printable(text: str) -> str:
-    """Text that a terminal or a workflow's log shows as it is and does not obey."""
-    text = re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", text.replace("\r\n", "\n").replace("\r", "\n"))
-    text = re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "\ufffd", text)
+    """Text that a workflow's log does not obey. Only for printing: it alters `${name##[a-z]}`."""
     # GitHub's runner obeys `::name::` at the start of a line and `##[name]` anywhere in it.
-    return re.sub(r"(?m)^([^\S\n]*)::", r"\1: :", text).replace("##[", "## [")
+    return re.sub(r"(?m)^([^\S\n]*)::", r"\1: :", legible(text)).replace("##[", "## [")

@@ -72,3 +72,9 @@ def test_a_first_draw_is_shown_only_if_a_second_one_decided():
 
     assert "| 0.25 (first draw 0.5) |" in written
     assert "| 0.9 |" in written
+
+
+def test_a_command_can_be_copied_from_its_fence():
+    command = "echo ${name##[a-z]}\n::not a workflow command"
+
+    assert GITHUB.parse(code_block(command))[0].content == command + "\n"

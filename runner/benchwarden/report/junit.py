@@ -5,9 +5,9 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from benchwarden.report.cells import cell
 from benchwarden.report.states import Outcome
-from benchwarden.report.text import legible
 from benchwarden.result.model import FailedSample, FailedStep, MetricValue, Result
 from benchwarden.result.state import State
+from benchwarden.words import legible
 
 MAX_VALUES = 5000
 """Readers of JUnit choke on far fewer cases than a test may have targets."""

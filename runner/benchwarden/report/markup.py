@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from urllib.parse import quote
 
-from benchwarden.words import printable
+from benchwarden.words import legible
 
 _MARKUP = re.compile(r"[\\`*\[\]<>&|~$]|(?<![^\W_])_|_(?![^\W_])|^[-+=#]")
 _LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
@@ -22,7 +22,7 @@ def clip(words: str, limit: int) -> str:
 
 
 def one_line(words: str, limit: int) -> str:
-    return clip(" ".join(printable(words).split()), limit)
+    return clip(" ".join(legible(words).split()), limit)
 
 
 def text(words: str, limit: int = 200) -> str:
@@ -33,7 +33,7 @@ def text(words: str, limit: int = 200) -> str:
 
 def code_block(log: str, limit: int = 2000) -> str:
     """The end of a log, in a fence that nothing in it can close."""
-    raw = printable(log).strip("\n").encode()
+    raw = legible(log).strip("\n").encode()
     shown = ("…" if len(raw) > limit else "") + raw[-limit:].decode(errors="ignore")
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", shown))])
     return f"{fence}text\n{shown}\n{fence}"

@@ -41,7 +41,7 @@ class Chapter:
 def chapter(result: Result, evidence: Evidence | None) -> Chapter:
     values = Values(result)
     tables, metrics_left_out = grids.grids(values)
-    anchor = "test-" + hashlib.sha256(text.legible(result.test).encode()).hexdigest()[:10]
+    anchor = "test-" + hashlib.sha256(words.legible(result.test).encode()).hexdigest()[:10]
     context = {
         "result": result,
         "anchor": anchor,
@@ -96,7 +96,7 @@ def _render(template: str, **context: object) -> Markup:
 def _plain(value: object) -> object:
     """Applied to all that a template prints: no control characters, no lone surrogates."""
     if isinstance(value, str) and not isinstance(value, Markup) and not value.isprintable():
-        return text.legible(value)
+        return words.legible(value)
     return value
 
 

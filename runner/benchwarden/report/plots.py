@@ -13,8 +13,8 @@ from matplotlib.ticker import MaxNLocator
 from benchwarden.report.labels import places
 from benchwarden.report.palette import EARLIER, INK, LINE_COLOURS, POINTS, RULE
 from benchwarden.report.points import MAX_LABELS, Frame, Points, thinned
-from benchwarden.report.text import legible
 from benchwarden.report.views import Line, View
+from benchwarden.words import legible
 
 WIDTH, HEIGHT = 3.4, 2.7
 RASTER_FROM = 400

@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from benchwarden.report.images import Images, NotShown
-from benchwarden.report.text import legible
+from benchwarden.words import legible
 
 MAX_CHARACTERS = 60_000
 

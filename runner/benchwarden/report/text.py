@@ -1,18 +1,4 @@
-"""Users' text, made fit for HTML and XML."""
-
-import re
-
-_COLOUR_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
-_FORBIDDEN = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
-
-
-def legible(text: str) -> str:
-    """Without the characters that XML forbids.
-
-    `words.printable` also disarms workflow commands, which would change a `${name##[a-z]}` in
-    a command that someone copies from the page.
-    """
-    return _FORBIDDEN.sub("\ufffd", _COLOUR_CODES.sub("", re.sub("\r\n?", "\n", text)))
+"""Users' text, cut to a length that a page has room for."""
 
 
 def beginning(text: str, limit: int = 200) -> str:
