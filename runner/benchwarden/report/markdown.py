@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from benchwarden.report.markup import code_block, document, table, text
-from benchwarden.report.states import Outcome
+from benchwarden.report.states import STATE_LOOKS, Outcome
 from benchwarden.result.model import DEFAULT_VARIANT, FailedSample, MetricValue, Result
 from benchwarden.result.state import State
 from benchwarden.words import counted, duration, figure
@@ -12,19 +12,6 @@ SUMMARY_BYTES = 60_000
 _ROWS = 40
 _FAILED_SAMPLES = 3
 _NOTES = 10
-
-_SIGNS = {
-    State.CANCELLED: "🚫",
-    State.FAILED: "❌",
-    State.BUILD_FAILED: "🟣",
-    State.SCRIPT_FAILED: "🟣",
-    State.ERROR: "🟠",
-    State.INCONCLUSIVE: "🔵",
-    State.RUNNING: "🟡",
-    State.QUEUED: "⏳",
-    State.MEASURED: "⚪",
-    State.PASSED: "✅",
-}
 
 
 def summary(result: Result) -> str:
@@ -37,7 +24,7 @@ def heading(result: Result) -> str:
 
 
 def sign(state: State) -> str:
-    return _SIGNS[state]
+    return STATE_LOOKS[state].emoji
 
 
 def details(result: Result) -> Iterator[str]:

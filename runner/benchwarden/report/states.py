@@ -32,19 +32,21 @@ class Look:
     symbol: str
     colour: Colour
     meaning: str = ""
+    emoji: str = ""
+    """Stands for colour and symbol in Markdown, which has no colours."""
 
 
 STATE_LOOKS = {
-    State.PASSED: Look("Passed", "✓", GREEN),
-    State.FAILED: Look("Failed", "✗", RED, "a scientific failure"),
-    State.MEASURED: Look("Measured", "○", GREY, "neither passed nor failed"),
-    State.INCONCLUSIVE: Look("Inconclusive", "?", BLUE, "a person must look"),
-    State.BUILD_FAILED: Look("Build failed", "!", MAGENTA, "a technical failure"),
-    State.SCRIPT_FAILED: Look("Script failed", "!", MAGENTA, "a technical failure"),
-    State.ERROR: Look("Error", "!", ORANGE, "the platform failed, not the code"),
-    State.CANCELLED: Look("Cancelled", "–", GREY, "no verdict"),
-    State.RUNNING: Look("Running", "…", YELLOW, "no verdict yet"),
-    State.QUEUED: Look("Queued", "…", WHITE, "no verdict yet"),
+    State.PASSED: Look("Passed", "✓", GREEN, emoji="✅"),
+    State.FAILED: Look("Failed", "✗", RED, "a scientific failure", "❌"),
+    State.MEASURED: Look("Measured", "○", GREY, "neither passed nor failed", "⚪"),
+    State.INCONCLUSIVE: Look("Inconclusive", "?", BLUE, "a person must look", "🔵"),
+    State.BUILD_FAILED: Look("Build failed", "!", MAGENTA, "a technical failure", "🟣"),
+    State.SCRIPT_FAILED: Look("Script failed", "!", MAGENTA, "a technical failure", "🟣"),
+    State.ERROR: Look("Error", "!", ORANGE, "the platform failed, not the code", "🟠"),
+    State.CANCELLED: Look("Cancelled", "–", GREY, "no verdict", "🚫"),
+    State.RUNNING: Look("Running", "…", YELLOW, "no verdict yet", "🟡"),
+    State.QUEUED: Look("Queued", "…", WHITE, "no verdict yet", "⏳"),
 }
 
 
