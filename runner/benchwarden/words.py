@@ -33,6 +33,13 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def failures(failed: int, expected: int) -> str:
+    """'3 failed', '3 failed as expected', '202 failed, 199 of them as expected'."""
+    if expected in (0, failed):
+        return f"{failed:,} failed{' as expected' if expected else ''}"
+    return f"{failed:,} failed, {expected:,} of them as expected"
+
+
 def sentence(text: str) -> str:
     """With a capital, and one stop at the end."""
     return f"{text[:1].upper()}{text[1:]}{'' if text.endswith(('.', '?', '!')) else '.'}"

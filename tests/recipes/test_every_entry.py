@@ -12,6 +12,7 @@ def test_known_failures_are_green(recipe):
     result = recipe.green("loads").result
 
     assert result["samples"] == {"planned": 300, "done": 297, "failed": 3}
+    assert result["reason"] == "297 samples succeeded and 3 failed as expected."
     failed = [(each["target"], each["expected"]) for each in result["failed_samples"]]
     assert failed == [("entry7", True), ("entry107", True), ("entry207", True)]
 
@@ -21,6 +22,7 @@ def test_a_new_crash_does_not_hide_behind_a_fixed_one(recipe):
     outcome = recipe.red("loads")
 
     assert outcome.result["samples"]["failed"] == 3
+    assert "3 failed, 2 of them as expected" in outcome.page
     assert outcome.result["unexpected_passes"] == ["entry107"]
     assert "entry250" in outcome.result["reason"]
     assert outcome.page.index("entry250") < outcome.page.index("entry207")

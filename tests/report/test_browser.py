@@ -93,3 +93,12 @@ def test_the_page_asks_for_nothing_and_names_stay_text(browser, address):
         assert tab.title().startswith("Failed")
         assert MARKUP in tab.locator("pre.command").first.inner_text()
         assert tab.evaluate("[...document.images].map(i => i.naturalWidth > 0)") == [True] * 6
+
+
+def test_a_targets_name_stays_on_one_line(browser, tmp_path):
+    names = ["a", "entry19998", "T4_lysozyme_L99A_benzene"]
+    write_report(result([value(name, 0.9) for name in names], [PNEAR]), None, tmp_path)
+    with browser.new_page(viewport={"width": 1200, "height": 720}) as tab:
+        tab.goto((tmp_path / "index.html").as_uri())
+        [height] = {each.bounding_box()["height"] for each in tab.locator(".grid .name").all()}
+        assert height < 30

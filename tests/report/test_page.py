@@ -92,21 +92,23 @@ def test_failures_show_their_exact_command_seed_and_log(tmp_path):
                 failed_sample("known", expected=True),
                 failed_sample("new", command=command, log="\x1b[31mboom\x1b[0m"),
             ],
+            expected_failures=199,
             script_failures=["Too few clusters."],
             unexpected_passes=["mended"],
             warnings=["A column is unused."],
         ),
     ).text
     in_order = [
-        "10 of 300 done, 250 failed, 40 not run",
+        "10 of 300 done, 250 failed, 199 of them as expected, 40 not run",
         "Failed step: build Exit 2. Command make The end of its output no cc",
         "Too few clusters.",
         "Failed samples new sample 7, seed 12345 exit code 139",
         "fold ${name##[a-z]} '<in>' The end of its output boom",
+        "Shown: 1 of 51.",
         "did not fail: mended",
-        "Expected failures known",
-        "Shown: 2 of 250 failed samples",
         "A column is unused.",
+        "Expected failures known",
+        "Shown: 1 of 199.",
     ]
     assert sorted(in_order, key=text.index) == in_order
 

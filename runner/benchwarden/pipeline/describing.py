@@ -13,7 +13,7 @@ from benchwarden.definitions.review import doubts
 from benchwarden.errors import UserError
 from benchwarden.execution.source import digest
 from benchwarden.execution.worker import OUTPUT
-from benchwarden.pipeline.failures import failed_keys, unexpected_passes
+from benchwarden.pipeline.failures import count_expected, failed_keys, unexpected_passes
 from benchwarden.pipeline.ledger import Ledger
 from benchwarden.pipeline.requests import Fail
 from benchwarden.pipeline.settings import RunContext
@@ -77,6 +77,7 @@ def final_result(
             "samples": ledger.counts,
             "metrics": verdict.values,
             "failed_samples": list(islice(failed_samples(workspace, ledger), SHOWN_FAILURES)),
+            "expected_failures": count_expected(ledger),
             "failed_step": verdict.failed_step,
             "script_failures": [failure.reason for _, failure in ledger.requests(Fail)],
             "unexpected_passes": unexpected_passes(test, ledger),

@@ -21,6 +21,10 @@ def failed_keys(test: Definition, ledger: Ledger) -> Iterator[SampleKey]:
                 yield key
 
 
+def count_expected(ledger: Ledger) -> int:
+    return ledger.counts.failed - ledger.failed.total()
+
+
 def unexpected_passes(test: Definition, ledger: Ledger) -> list[str]:
     listed = [key for key in ledger.planned if key.target in test.expected_failures]
     outcomes = ledger.outcomes

@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from benchwarden.definitions.definition import Definition
 from benchwarden.errors import UserError
+from benchwarden.pipeline.failures import count_expected
 from benchwarden.pipeline.ledger import Cell, Ledger, SecondDraw
 from benchwarden.pipeline.requests import Fail
 from benchwarden.pipeline.scoring import Score, Scorer
@@ -75,4 +76,5 @@ def _decide(
         return State.PASSED, met([score.value for score in scores])
     if scores and test.keys.expected_failures is None:
         return State.MEASURED, "There are no cutoffs to judge the metrics by."
-    return State.PASSED, all_ran(counts.done, counts.failed, len(test.scripts))
+    expected = count_expected(ledger)
+    return State.PASSED, all_ran(counts.done, counts.failed, expected, len(test.scripts))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from benchwarden.definitions.metrics import Metric
 from benchwarden.result.model import ALL, DEFAULT_TARGET, DEFAULT_VARIANT, FailedStep, MetricValue
 from benchwarden.result.state import State
-from benchwarden.words import counted, figure, listing
+from benchwarden.words import counted, failures, figure, listing
 
 
 @dataclass(frozen=True)
@@ -55,8 +55,9 @@ def subject(value: MetricValue) -> str:
     return f"{value.metric}{where}{variant}"
 
 
-def all_ran(done: int, failed: int, scripts: int) -> str:
+def all_ran(done: int, failed: int, expected: int, scripts: int) -> str:
     if failed:
-        return f"{counted(done, 'sample')} succeeded and {failed:,} failed, which the test allows."
+        allowed = ", which the test allows" if failed > expected else ""
+        return f"{counted(done, 'sample')} succeeded and {failures(failed, expected)}{allowed}."
     ran = [counted(n, noun) for n, noun in ((done, "sample"), (scripts, "script")) if n]
     return f"{' and '.join(ran)} ran, and none failed."

@@ -6,7 +6,7 @@ from benchwarden.report.markup import code_block, document, table, text
 from benchwarden.report.states import STATE_LOOKS, Outcome
 from benchwarden.result.model import DEFAULT_VARIANT, FailedSample, MetricValue, Result
 from benchwarden.result.state import State
-from benchwarden.words import counted, duration, figure
+from benchwarden.words import counted, duration, failures, figure
 
 SUMMARY_BYTES = 60_000
 _ROWS = 40
@@ -66,7 +66,7 @@ def _facts(result: Result) -> str:
     run, samples = result.run, result.samples
     facts = [
         samples.planned and f"{samples.done:,} of {counted(samples.planned, 'sample')} done",
-        samples.failed and f"{samples.failed:,} failed",
+        samples.failed and failures(samples.failed, result.expected_failures),
         result.wall_seconds and duration(result.wall_seconds),
         result.cpu_hours and f"{result.cpu_hours:,.2f} CPU hours",
         run.head and f"commit {text(run.head[:7])}{' with local changes' if run.dirty else ''}",

@@ -121,6 +121,7 @@ def _environment() -> Environment:
         thousands="{:,}".format,
         counted=words.counted,
         duration=words.duration,
+        failures=words.failures,
         listing=words.listing,
         definition=glossary.definition,
         parameters=glossary.parameters,

@@ -164,6 +164,8 @@ class Result(_Model):
     comparison: None = None
     failed_samples: list[FailedSample] = []
     """The first 100 at most, unexpected ones first. `logs/failed-samples.log` has them all."""
+    expected_failures: int = 0
+    """How many of `samples.failed` are of targets listed in `expected_failures`."""
     failed_step: FailedStep | None = None
     script_failures: list[str] = []
     """The reasons that scripts gave to `fail`."""
