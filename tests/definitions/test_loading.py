@@ -73,6 +73,8 @@ def test_a_script_in_another_language_is_not_passed_over(load, project):
         ("command: x\ntargets: []", 2, "names nothing"),
         ("command: x\ntargets:", 2, "names nothing"),
         ("command: x\ntargets: a, b", 2, "[a, b]"),
+        ("command: x\ntargets: " + "a, " * 100, 2, "[a, b]"),
+        (METRIC + "{measure: pnear, reference: inf}", 3, "a finite number"),
         ("command: x\ntargets: {a: {step: 0,5}}", 2, "decimals with a point"),
         ("command: x {trget}", 1, "Did you mean {target}?"),
         ("command: x {data.pdb}", 1, "Declare it"),
@@ -133,3 +135,29 @@ def test_tests_are_chosen_by_name_suite_pattern_or_path(project):
     assert select("lj", str(project.root / "scientific/docking/vina")) == ["docking/vina", "lj"]
     with pytest.raises(UserError, match="Did you mean 'docking/vina'"):
         select("lj", "vina")
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["2,4-dinitrophenol", "benzene", "phenol"],
+        ["ala dipeptide", "gly dimer"],
+        ["1abc A", "2xyz B"],
+    ],
+)
+def test_names_that_look_like_a_table_need_a_header_and_none_is_lost(load, names):
+    with pytest.raises(UserError, match="'target' alone"):
+        load("targets: t.txt\ncommand: x", t_txt="\n".join(names))
+    headed = load("targets: t.txt\ncommand: x", t_txt="\n".join(["target", *names]))
+    assert list(headed.targets) == names
+
+
+@pytest.mark.parametrize("title", ["", "Targets\n"])
+def test_a_header_is_known_by_a_parameter_that_the_test_uses(load, title):
+    test = load("targets: t.txt\ncommand: x {chain}", t_txt=f"{title}pdb,chain\n1abc,A\n")
+    assert test.targets == {"1abc": {"chain": "A"}}
+
+
+def test_an_own_measure_may_be_given_infinity(load):
+    test = load(METRIC + "{measure: own.py:f, up_to: inf}", own_py="def f(columns, up_to): pass")
+    assert test.metrics["m"].info().options["up_to"] == "inf"

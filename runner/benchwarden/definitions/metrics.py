@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
+from math import isfinite
 from pathlib import Path
 from typing import Any, Literal
 
@@ -40,7 +41,7 @@ class Metric:
         return MetricInfo(
             name=self.name,
             measure=self.measure.name if self.measure else None,
-            options=self.measure.options if self.measure else {},
+            options=_storable(self.measure.options) if self.measure else {},
             better=self.better,
             over=self.over,
             by=self.by,
@@ -63,6 +64,8 @@ def read_metric(file: YamlFile, name: str, keys: MetricKeys, has_scripts: bool) 
         raise error(wrong.problem, wrong.key or "measure") from None
     natural: Better = "lower" if keys.reference else measure.better if measure else "none"
     number = parse_number(keys.reference) if keys.reference else None
+    if number is not None and not isfinite(number):
+        raise error(f"'reference' must be a finite number, not {keys.reference}.", "reference")
     reference = keys.reference if number is None else number
     better = keys.better or natural
     return Metric(name, measure, better, keys.over, keys.by, reference, keys.tolerance)
@@ -155,6 +158,15 @@ def _typed(value: Any) -> Any:
     if (number := parse_number(value)) is None:
         return value
     return int(value) if value.removeprefix("-").isdecimal() else number
+
+
+def _storable(value: Any) -> Any:
+    """JSON has no infinity, which a test's own measure may well be given."""
+    if isinstance(value, list):
+        return [_storable(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _storable(item) for key, item in value.items()}
+    return str(value) if isinstance(value, float) and not isfinite(value) else value
 
 
 def _option_error(problem: str, key: str) -> OptionError:

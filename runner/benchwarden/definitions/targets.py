@@ -9,7 +9,9 @@ from benchwarden.definitions.command import Parameters
 from benchwarden.definitions.yaml_file import YamlFile
 from benchwarden.errors import UserError
 from benchwarden.result.model import ALL
+from benchwarden.tables.numbers import is_number
 from benchwarden.tables.read import read_table
+from benchwarden.tables.table import Table
 from benchwarden.tables.text import read_text
 
 Named = dict[str, Parameters]
@@ -24,9 +26,10 @@ def read_named(file: YamlFile, key: str, given: Any) -> Named:
     path = None
     if isinstance(given, str):
         path = file.path.parent / given
-        if not path.is_file():
-            raise file.error(f"no file '{given}' in the test. A list is written [a, b].", key)
-    entries = _from_file(path) if path else _from_yaml(file, key, given)
+        # A list without its brackets can be too long even to ask the file system about.
+        if len(given.encode()) > 255 or not path.is_file():
+            raise file.error(f"no file '{given:.60}' in the test. A list is written [a, b].", key)
+    entries = _from_file(path, str(file.data)) if path else _from_yaml(file, key, given)
     named = _collect(entries, path or file.path)
     if not named:
         raise file.error(f"'{key}' names nothing. List at least one.", key)
@@ -35,7 +38,8 @@ def read_named(file: YamlFile, key: str, given: Any) -> Named:
 
 def read_names(path: Path) -> dict[str, int]:
     """A name a line, with # comments; gives each name's line."""
-    return dict(_listed(read_text(path)))
+    listed = list(_listed(read_text(path)))
+    return dict(listed[_is_headed(listed) :])
 
 
 def name_problem(name: str) -> str | None:
@@ -89,13 +93,43 @@ def _parameters(name: str, given: Any, path: Path, line: int | None) -> Paramete
     return given or _NO_PARAMETERS
 
 
-def _from_file(path: Path) -> Iterator[_Entry]:
-    listed = list(_listed(read_text(path)))
+def _from_file(path: Path, settings: str) -> Iterator[_Entry]:
+    text = read_text(path)
+    listed = list(_listed(text))
+    is_headed = _is_headed(listed)
+    entries = ((name, _NO_PARAMETERS, line) for name, line in listed[is_headed:])
     # A plain list has no header to tell from its first name, so it is not read as a table.
     if not any(re.search(r"[\s,;{\[]", name) for name, _ in listed):
-        yield from ((name, _NO_PARAMETERS, line) for name, line in listed)
-        return
-    table = read_table(path)
+        return entries
+    try:
+        table = read_table(path)
+    except UserError:
+        if is_headed:
+            return entries
+        raise
+    is_json = text.lstrip().startswith(("{", "["))
+    if is_json or (len(table.names) > 1 and _has_header(table, settings)):
+        return _from_table(table)
+    if is_headed:
+        return entries
+    raise UserError(
+        f"is '{' '.join(table.names)}' a header? Call the column of names 'target'. "
+        "For names that hold spaces or commas, put a line with 'target' alone above them.",
+        path,
+    )
+
+
+def _has_header(table: Table, settings: str) -> bool:
+    """Whether the first line is surely no name, which would be lost without a word."""
+    return any(map(table.find, _NAME_COLUMNS)) or any(
+        re.search(rf"(?<!\w){re.escape(name)}(?!\w)", settings)
+        or any(map(is_number, table.column(at)))
+        for at, name in enumerate(table.names)
+        if at and name
+    )
+
+
+def _from_table(table: Table) -> Iterator[_Entry]:
     named = [name for name in table.names if name]
     key = next(filter(None, map(table.find, _NAME_COLUMNS)), named[0])
     at = table.names.index(key)
@@ -107,11 +141,13 @@ def _from_file(path: Path) -> Iterator[_Entry]:
 
 
 def _listed(text: str) -> Iterator[tuple[str, int]]:
-    first = True
     for line, content in enumerate(text.split("\n"), 1):
         name = re.sub(r"(^|\s)#.*", "", content).strip().rstrip(",;")
         if name.startswith('"') and name.endswith('"') and name.count('"') == 2:
             name = name[1:-1]
-        if name and not (first and name.lower() in _NAME_COLUMNS):
+        if name:
             yield name, line
-        first = first and not name
+
+
+def _is_headed(listed: list[tuple[str, int]]) -> bool:
+    return bool(listed) and listed[0][0].lower() in _NAME_COLUMNS
