@@ -3,6 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchwarden.definitions.cutoffs import read_cutoffs
+from benchwarden.definitions.project import load_project
+from benchwarden.definitions.review import doubts
 from benchwarden.errors import UserError
 
 TEST = """
@@ -38,6 +40,7 @@ def cutoff(test, metric, target, variant="default"):
         "target\tpnear\ttop_rmsd\n1abc\t0,5\t2,0\n1e10\t0,25\t3,5\n",
         "| target | pnear | top_rmsd |\n|---|---|---|\n| 1abc | 0.5 | 2 |\n| 1e10 | 0.25 | 3.5 |",
         "target pnear top_rmsd source\n1abc 0.5 2.0 paper\n1e10 0.25 3.5 guess\n",
+        "top_rmsd Targets pnear\n2.0 1abc 0.5\n3.5 1e10 0.25\n",
         "target pnear top_rmsd\n* 0.25 3.5\n1abc 0.5 2.0\n",
         "target pnear top_rmsd\n1abc 0.5 2.0\n1e10 0.25 3.5\n".encode("utf-16"),
     ],
@@ -129,3 +132,21 @@ def test_any_text_is_read_or_refused_clearly(tmp_path_factory, text):
         assert refusal.file == path
     else:
         assert cutoffs.rows
+
+
+@pytest.mark.parametrize("row", ["{} 0.5", "{}\t0,5", '"{}" 0.5  # a, b', '"{}",0.5'])
+@pytest.mark.parametrize("name", ["2,4-dinitrophenol", "sp|P69905", "ala dipeptide", "cmpd #3"])
+def test_a_targets_name_may_hold_what_separates_cells(load, name, row):
+    test = load(TEST.replace("1abc", f"'{name}'"), f"target pnear\n{row.format(name)}\n")
+    assert cutoff(test, "pnear", name) == (0.5, None)
+
+
+def test_the_reference_itself_is_no_cutoff(load):
+    with pytest.raises(UserError, match="distance from its reference"):
+        load("command: x\nmetrics: {m: {measure: min, column: x, reference: -32.7}}", "m\n-32.7")
+
+
+def test_a_slip_in_a_targets_name_is_pointed_out_though_a_script_could_give_it(load, project):
+    project.add_test(files={"3.plot.py": ""})
+    found = doubts(load(TEST, "target pnear\n* 0.1\n1abd 0.5"), load_project(project.root))
+    assert "Did you mean '1abc'?" in next(found).error.problem

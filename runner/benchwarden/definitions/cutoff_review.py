@@ -1,6 +1,8 @@
 """Cutoffs that would judge nothing, and targets that nothing would judge."""
 
+import re
 from collections.abc import Iterator
+from itertools import product
 
 from benchwarden.definitions.cutoffs import REST, Cutoffs, bare_name
 from benchwarden.definitions.definition import Definition
@@ -33,13 +35,17 @@ def is_for_reference(test: Definition, limits: Limits, column: str) -> bool:
     """Whether a column that bounds no metric is there to be read, rather than by a slip."""
     unbounded = [name for name in test.metrics if name not in limits.columns]
     is_slip = bare_name(column) != column or nearest(column, unbounded, similarity=0.75)
-    return bool(limits.columns) and not is_slip and not named_in_scripts(test, column)
+    rows = test.cutoffs.rows.values() if test.cutoffs else ()
+    is_awaited = any(column in row.amounts for row in rows) and named_in_scripts(test, column)
+    return bool(limits.columns) and not is_slip and not is_awaited
 
 
 def named_in_scripts(test: Definition, column: str) -> bool:
     """Only a run knows what scripts record, but they are likely to spell the name out."""
-    name = bare_name(column).casefold()
-    return any(name in read_text(script.path).casefold() for script in test.scripts)
+    name = re.escape(bare_name(column))
+    # As a word of its own: `size` is not in `figsize`, but is in printf's `\tsize`.
+    word = re.compile(rf"(?:(?<![^\W_])|(?<=\\t)){name}(?![^\W_])", re.IGNORECASE)
+    return any(word.search(read_text(script.path)) for script in test.scripts)
 
 
 def unused_column(test: Definition, cutoffs: Cutoffs, column: str) -> UserError:
@@ -63,6 +69,20 @@ def uncovered_targets(test: Definition) -> UserError | None:
     ]
     problem = f"no row covers {listing(uncovered)}, so nothing there is judged. Add rows, or `*`."
     return UserError(problem, cutoffs.path) if uncovered else None
+
+
+def undeclared_target(test: Definition) -> UserError | None:
+    """A script may bring it in. If none does, the test is red, but only after all its samples."""
+    if not (test.cutoffs and test.keys.targets and test.scripts_see_samples):
+        return None
+    known = {REST, ALL, *test.targets}
+    for metric, variant in product(test.metrics.values(), test.variants):
+        known.update(test.groups(metric, variant, test.targets) if metric.by else ())
+    for (target, _), row in test.cutoffs.rows.items():
+        if target not in known and (meant := nearest(target, test.targets)):
+            problem = f"'{target}' is missed unless a script gives it. Did you mean '{meant}'?"
+            return UserError(problem, test.cutoffs.path, row.line)
+    return None
 
 
 def _idle_cutoffs(test: Definition, cutoffs: Cutoffs, limits: Limits) -> Iterator[UserError]:

@@ -19,6 +19,7 @@ from benchwarden.words import counted
 REST = "*"
 Side = Literal["at_least", "at_most"]
 _PREFIXES: dict[str, Side] = {"min_": "at_least", "max_": "at_most"}
+_PLURALS = {"targets": "target", "variants": "variant"}
 
 
 class Row(NamedTuple):
@@ -63,7 +64,7 @@ def bare_name(column: str) -> str:
 def read_cutoffs(
     path: Path, metrics: Collection[str], targets: Collection[str], variants: Collection[str]
 ) -> Cutoffs:
-    lines = _without_title(list(_lines(read_text(path))), metrics)
+    lines = _without_title(list(_lines(read_text(path), targets)), metrics)
     header, body = _split(lines, metrics, path)
     _check_shape(header, body, path)
     keys = _key_columns(header, body, metrics, targets, variants)
@@ -88,7 +89,7 @@ class _Line(NamedTuple):
     decimal_comma: bool
 
 
-def _lines(text: str) -> Iterator[_Line]:
+def _lines(text: str, targets: Collection[str]) -> Iterator[_Line]:
     for number, raw in enumerate(text.split("\n"), 1):
         commented = raw.lstrip(' \t"').startswith("#")
         if commented:
@@ -96,17 +97,32 @@ def _lines(text: str) -> Iterator[_Line]:
             # A header may have a # on every name; then only a loose # starts a comment.
             if all(word.startswith("#") for word in re.split(r"\s#\W", raw)[0].split()[1:]):
                 raw = re.sub(r"(?<=\s)#(?=\w)", "", raw)
-        content = re.sub(r"\s#.*", "", raw).strip(" |")
-        cells, delimiter = _cells(content)
+        raw = _with_name_quoted(raw.lstrip(" "), targets)
+        comment = re.search(r"\s#", _masked(raw))
+        cells, delimiter = _cells(raw[: comment.start() if comment else None].strip(" |"))
         if any(cell.strip("-=:|") for cell in cells) or (cells == ["-"] * len(cells) and cells):
             yield _Line(number, cells, commented, delimiter != ",")
 
 
+def _with_name_quoted(raw: str, targets: Collection[str]) -> str:
+    """A target such as 2,4-dinitrophenol or sp|P69905 is one cell."""
+    for end in reversed([word.end() for word in re.finditer(r"\S+", raw)][:-1]):
+        if (name := raw[:end]) in targets and '"' not in name and re.search(r"[\s,;|]", name):
+            return f'"{name}"{raw[end:]}'
+    return raw
+
+
+def _masked(content: str) -> str:
+    """What is in quotes separates nothing."""
+    return re.sub(r'"[^"]*"', lambda quoted: "x" * len(quoted[0]), content)
+
+
 def _cells(content: str) -> tuple[list[str], str]:
+    bare = _masked(content)
     # With spaces between the cells, a comma is a decimal comma.
-    spaced = len(re.sub(r'"[^"]*"|\s*,\s*', "", content).split()) > 1
-    delimiter = next((each for each in ";|" if each in content), "")
-    if not delimiter and "," in content and not (spaced and re.search(r"\s[-+]?\d+,\d", content)):
+    spaced = len(re.sub(r"\s*,\s*", "", bare).split()) > 1
+    delimiter = next((each for each in ";|" if each in bare), "")
+    if not delimiter and "," in bare and not (spaced and re.search(r"\s[-+]?\d+,\d", bare)):
         delimiter = ","
     if delimiter:
         cells = next(csv.reader([content], delimiter=delimiter, skipinitialspace=True))
@@ -192,7 +208,7 @@ def _key_columns(
     targets: Collection[str],
     variants: Collection[str],
 ) -> dict[str, int]:
-    names = [name.lower() for name in header.cells]
+    names = [_PLURALS.get(name.lower(), name.lower()) for name in header.cells]
     keys: dict[str, int] = {key: names.index(key) for key in ("target", "variant") if key in names}
     if "target" in keys or 0 in keys.values() or any(column_meaning(header.cells[0], metrics)):
         return keys

@@ -86,6 +86,8 @@ def _row_problem(row: Row, metric: Metric, columns: dict[Side, str]) -> str | No
         if (amount := row.amounts.get(column)) and amount.percent and metric.reference is None:
             return f"'{amount}' needs a 'reference' on '{metric.name}'. Or write 0.75 for 75%."
     sides = _sides(row, columns, 1)
+    if metric.reference is not None and min(sides.values(), default=0) < 0:
+        return f"'{metric.name}' is a distance from its reference. Give how far it may be, from 0."
     if metric.reference is None and len(sides) == 2 and sides["at_least"] > sides["at_most"]:
         return f"the least '{metric.name}' is above the greatest, so nothing can pass. Swap them."
     return None

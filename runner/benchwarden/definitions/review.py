@@ -7,7 +7,12 @@ from typing import NamedTuple
 from benchwarden.definitions.catalog import matches
 from benchwarden.definitions.citations import read_citations
 from benchwarden.definitions.consistency import placeholder_slips
-from benchwarden.definitions.cutoff_review import named_in_scripts, uncovered_targets, unused_column
+from benchwarden.definitions.cutoff_review import (
+    named_in_scripts,
+    uncovered_targets,
+    undeclared_target,
+    unused_column,
+)
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.observers import read_observers
 from benchwarden.definitions.project import Project
@@ -34,8 +39,9 @@ def doubts(test: Definition, project: Project) -> Iterator[Finding]:
         for column in test.limits().unused:
             if not named_in_scripts(test, column):
                 yield Finding(unused_column(test, test.cutoffs, column))
-    for advice in filter(None, [uncovered_targets(test), _too_few(test), _cannot_miss(test)]):
-        yield Finding(advice, must_mend=False)
+    for review in (undeclared_target, uncovered_targets, _too_few, _cannot_miss):
+        if advice := review(test):
+            yield Finding(advice, must_mend=False)
 
 
 def gaps(folder: Path, files: list[Path]) -> Iterator[Finding]:
