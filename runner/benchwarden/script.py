@@ -18,7 +18,9 @@ from typing import Any
 _KEYS = ("commit", "variant", "target", "draw", "sample", "seed")
 _WHOLE = re.compile(r"[-+]?(0|[1-9]\d*)")
 _NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf(inity)?)", re.IGNORECASE)
-_FORTRAN = re.compile(r"([-+]?\d*\.\d*)[dD]([-+]?\d+)")
+_FORTRAN = re.compile(r"([-+]?(?:\d+\.\d*|\.\d+))(?:[dD]([-+]?\d+)|([-+]\d{3}))")
+_NO_VALUE = re.compile(r"|-+|\?|\.|\*+|n/?a|<na>|null|none|#n/a", re.IGNORECASE)
+_TRUTH = {"true": True, "false": False}
 
 
 class Run:
@@ -57,7 +59,7 @@ class Run:
         self._request("submit", command=command, target=target, variant=variant, samples=samples)
 
     def rows(self, target: str | None = None, variant: str | None = None) -> list[dict[str, Any]]:
-        """The rows that a target's samples wrote, each with its `sample` and `seed`."""
+        """The rows that a target's samples wrote, each with its `draw`, `sample` and `seed`."""
         variant, target = _only(variant, self.variants, "variant"), _only(target, self.targets)
         found = self._samples.get((variant, target), [])
         if not found and target not in self.targets:
@@ -66,7 +68,9 @@ class Run:
         for row in found:
             if not any(row[name] for name in columns):
                 raise ValueError(f"sample {row['sample']} of '{target}' wrote no readable table")
-        used = [name for name in ("sample", "seed", *columns) if any(row[name] for row in found)]
+        used = [
+            name for name in ("draw", "sample", "seed", *columns) if any(row[name] for row in found)
+        ]
         values = [_column([row[name] for row in found]) for name in used]
         return [dict(zip(used, cells)) for cells in zip(*values)]  # noqa: B905
 
@@ -146,16 +150,19 @@ def _only(given: str | None, known: Mapping[str, Any], kind: str = "target") -> 
 
 
 def _column(cells: list[str]) -> list[Any]:
-    """Numbers if all cells are, with None for the empty ones."""
-    numbers = [_number(cell) if cell else None for cell in cells]
-    return cells if any(isinstance(each, str) for each in numbers) else numbers
+    """Numbers if all cells are, with None for NA and its kin: as text, 10 would sort before 9."""
+    numbers = [None if _NO_VALUE.fullmatch(cell) else _number(cell) for cell in cells]
+    kinds = set(map(type, numbers)) - {type(None)}
+    return numbers if kinds and str not in kinds else cells
 
 
 def _number(text: str) -> Any:
+    if text.lower() in _TRUTH:
+        return _TRUTH[text.lower()]
     if _WHOLE.fullmatch(text):
         return int(text)
     if fortran := _FORTRAN.fullmatch(text):
-        return float("e".join(fortran.groups()))
+        return float("e".join(filter(None, fortran.groups())))
     # Leading zeros make a name, such as 0123.
     return float(text) if _NUMBER.fullmatch(text) and not text.isdigit() else text
 

@@ -14,8 +14,10 @@ def python(**scripts):
 def test_a_test_may_be_scripts_alone_in_python_bash_and_r(project):
     program("Rscript")
     files = python(
-        _1_submit="run.submit('echo x; echo {sample}', target='0123', samples=3)\nrun.state['k'] = 10",
-        _2_analyze="run.record('0123', 'sum', sum(r['x'] for r in run.rows('0123')) * run.state['k'])",
+        _1_submit="run.submit('echo x; echo {sample}', target='0123', samples=3)\n"
+        "run.state['k'] = 10",
+        _2_analyze="total = sum(r['x'] for r in run.rows('0123'))\n"
+        "run.record('0123', 'sum', total * run.state['k'])",
     )
     files["1b.count.sh"] = r"""
         rows=$(tail -n +2 "$BENCHWARDEN_SAMPLES" | wc -l | tr -d ' ')
@@ -73,7 +75,8 @@ def test_a_second_draw_goes_through_the_scripts_again_before_the_closing_ones(pr
         files=python(
             _2_analyze="(run.work / 'seen').touch()\n"
             "run.state['calls'] = run.state.get('calls', 0) + 1\n"
-            "for t in run.targets: run.add_rows([{'y': 2 * r['x']} for r in run.rows(t)], target=t)",
+            "for t in run.targets:\n"
+            "    run.add_rows([{'y': 2 * r['x']} for r in run.rows(t)], target=t)",
             _9_finalize="run.record('a', 'saw', run.rows('a')[0]['x'] + 10 * run.state['calls'])",
         ),
     )
@@ -123,6 +126,7 @@ def test_a_declared_target_that_no_script_submits_is_red(project):
         ("run.submit('x {seeed}')", "Did you mean {seed}?"),
         ("run.submit('x', samples=0)", "greater than 0"),
         ("run.state['x'] = object()", "not a JSON object"),
+        ("for n in (9, 1): run.record('a', 'm', n)", "recorded both 9.0 and 1.0"),
         ("run.rows('typo')", "'typo' has no samples"),
         ("import os; open(os.environ['BENCHWARDEN_REQUESTS'], 'a').write('recrod a')", "'record'"),
     ],
@@ -149,3 +153,80 @@ def test_a_debug_run_cuts_what_scripts_submit(project):
     project.add_test("targets: [a, b, c]", files=submit)
     assert project.run("--debug").returncode == 0
     assert project.result()["samples"]["planned"] == 4
+
+
+def test_scripts_may_name_the_targets_of_the_declared_command(project):
+    files = python(_1_submit="run.submit(target='a')")
+    project.add_test(f"command: echo y; echo 1\n{MEAN}", "target m\n* 1", files=files)
+    assert project.run().returncode == 0
+    assert list(project.metrics()) == [("a", "m")]
+
+
+def test_an_analysis_may_split_one_commands_rows_into_targets(project):
+    script = """for r in run.rows():
+    run.add_rows([{'y': r['x']}], target=r['name'])
+    run.record(r['name'], 'n', r['x'])
+(run.work / 'seen').touch()"""
+    command = "echo name x; echo a 1; if [[ -e {work}/seen ]]; then echo b 1; else echo b 0; fi"
+    cutoffs = "target m min_n\n* 1 0"
+    project.add_test(f"command: {command}\n{MEAN}", cutoffs, files=python(_2_analyze=script))
+    assert project.run().returncode == 0
+    assert {target for target, _ in project.metrics()} == {"a", "b"}
+    assert project.metrics()["b", "m"]["draws"] == [0, 1]
+
+
+def test_an_analysis_that_keeps_no_row_is_not_replaced_by_the_samples(project):
+    script = "run.add_rows([r for r in run.rows() if r['converged']])"
+    command = "command: echo y converged; echo 1 False\n"
+    project.add_test(command + MEAN, "m\n1", files=python(_2_analyze=script))
+    assert project.run().returncode == 1
+    assert "an empty table" in project.result()["reason"]
+
+
+def test_added_rows_join_the_samples_beside_an_analysis_that_adds_none(project):
+    files = python(_2_analyze="", _4_extra="run.add_rows([{'y': 10, 'variant': 1}])")
+    project.add_test(f"variants: [1]\ncommand: echo y; echo 2\n{MEAN}", files=files)
+    assert project.run().returncode == 0
+    assert project.metrics()["default", "m"]["value"] == 6
+
+
+def test_a_gap_in_a_column_does_not_turn_its_numbers_into_text(project):
+    script = "assert [r['x'] for r in run.rows()] == [9, None, 10, 1e-101]"
+    command = r"command: printf 'n,x\n1,9\n2,NA\n3,10\n4,0.1-100\n'"
+    project.add_test(command, files=python(_2_analyze=script))
+    assert project.run().returncode == 0
+
+
+def test_a_tolerance_misses_the_target_that_no_script_recorded(project):
+    definition = "targets: [a, b]\ndeterministic: true\nmetrics: {m: {reference: 1, tolerance: 1%}}"
+    project.add_test(definition, files=python(_2_analyze="run.record('a', 'm', 1)"))
+    assert project.run().returncode == 1
+    assert "m of b has no value" in project.result()["reason"]
+
+
+def test_scripts_may_name_the_variants_of_their_numbers(project):
+    script = "run.record('a', 'm', 1, variant='fast', better='higher'); figsize = source = 1"
+    cutoffs = "target m size source\n* 1 20 paper"
+    project.add_test("targets: [a]", cutoffs, files=python(_2_analyze=script))
+    assert project.run().returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("scripts", "more_cutoffs"),
+    [
+        ({"_2_analyze": "run.record('a', 'm', 0); run.fail('No funnel.')"}, ""),
+        ({"_9_finalize": "run.record('a', 'm', 0)"}, ""),
+        ({"_2_analyze": "run.record('a', 'm', 0)"}, "never_recorded 1"),
+    ],
+)
+def test_there_is_no_second_draw_that_could_not_help(project, scripts, more_cutoffs):
+    cutoffs = f"target min_m\na 1\n{more_cutoffs}"
+    project.add_test("targets: [a]\ncommand: 'true'", cutoffs, files=python(**scripts))
+    assert project.run().returncode == 1
+    assert project.result()["samples"]["planned"] == 1
+
+
+def test_a_debug_run_shows_a_cutoff_that_no_script_serves(project):
+    project.add_test(cutoffs="target min_m\na 1", files=python(_2_analyze=""))
+    assert project.run("--debug").returncode == 0
+    assert project.metrics()["a", "m"]["problem"] == "no script recorded it"

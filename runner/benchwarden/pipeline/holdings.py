@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from benchwarden.definitions.definition import Definition
@@ -13,6 +14,8 @@ from benchwarden.pipeline.intake import serves
 from benchwarden.pipeline.ledger import Cell, Ledger
 from benchwarden.pipeline.requests import AddRows
 from benchwarden.pipeline.rows import Part
+from benchwarden.result.model import DEFAULT_TARGET
+from benchwarden.science.measures import Undefined
 from benchwarden.tables.table import Table, table_of
 
 
@@ -60,12 +63,21 @@ class Holdings:
         self._added = _by_cell(of_draw(added_samples(ledger), ledger, draw))
         planned = (Cell(key.variant, key.target) for key in ledger.planned)
         self._cells = dict.fromkeys([*planned, *self._added])
-        self.any_added = bool(self._added)
+        self._analysed = _analysed_cells(test, ledger, draw)
+        self.any_cells = bool(self._cells)
+        self.any_added = bool(self._added or self._analysed)
         self.targets = self._targets()
         """Of each variant: the declared ones and any that scripts brought in."""
 
     def has_rows(self, cell: Cell) -> bool:
         return cell in self._sampled or cell in self._added
+
+    def has_samples(self, cell: Cell) -> bool:
+        return cell in self._sampled
+
+    def is_unnamed(self, target: str) -> bool:
+        """Whether it only stands in for the targets that test.yml does not list."""
+        return target == DEFAULT_TARGET and self._test.keys.targets is None
 
     def should_have_rows(self, cell: Cell) -> bool:
         return cell in self._cells and not self.failed_as_expected(cell)
@@ -78,12 +90,25 @@ class Holdings:
         sampled, added = self._sampled.get(cell, []), self._added.get(cell, [])
         if serving := [p for p in self._parts(added) if serves(p, metric, self._test)]:
             samples_serve = any(serves(p, metric, self._test) for p in self._parts(sampled))
-            if self._test.replaces(Stage.ANALYZE) or not samples_serve:
+            if cell in self._analysed or not samples_serve:
                 return serving
+        elif not added and cell in self._analysed and metric.name in self._of_analysis:
+            # Falling back on the samples would measure the very rows that the script refused.
+            raise Undefined("the script added an empty table")
         for sample in sampled:
             if sample.table is None:
                 raise UserError(f"sample {sample.key.number} printed no readable table.")
         return self._parts(sampled or added) + serving
+
+    @cached_property
+    def _of_analysis(self) -> set[str]:
+        """The metrics that added rows are meant for, as far as there are any to tell by."""
+        parts = self._parts([samples[0] for samples in self._added.values()])
+        return {
+            name
+            for name, metric in self._test.metrics.items()
+            if not parts or any(serves(part, metric, self._test) for part in parts)
+        }
 
     def _parts(self, samples: list[Sample]) -> list[Part]:
         return [
@@ -95,15 +120,39 @@ class Holdings:
     def _targets(self) -> dict[str, list[str]]:
         test = self._test
         declared = test.variants if test.keys.variants or not self._cells else ()
-        found = {variant: dict.fromkeys(test.targets) for variant in declared}
-        for variant, target in self._cells:
-            if variant not in found:
-                found[variant] = dict.fromkeys(test.targets)
-            found[variant][target] = None
+        listed = [each for each in test.targets if not (self._cells and self.is_unnamed(each))]
+        found = {variant: dict.fromkeys(listed) for variant in declared}
+        for cell in self._cells:
+            if cell.variant not in found:
+                found[cell.variant] = dict.fromkeys(listed)
+            if not self._is_split(cell):
+                found[cell.variant][cell.target] = None
+        for targets in found.values():
+            targets.update({} if targets else dict.fromkeys(test.targets))
         return {
             variant: [each for each in targets if not self.failed_as_expected(Cell(variant, each))]
             for variant, targets in found.items()
         }
+
+    def _is_split(self, cell: Cell) -> bool:
+        """One command wrote all targets' rows, and the analysis gave each target its own."""
+        return (
+            self.is_unnamed(cell.target)
+            and cell not in self._analysed
+            and any(each.variant == cell.variant for each in self._analysed)
+        )
+
+
+def _analysed_cells(test: Definition, ledger: Ledger, draw: int) -> set[Cell]:
+    """Those that the script which replaces the analysis gave a table, even an empty one."""
+    scripts = {script.name for script in test.scripts if script.replaces(Stage.ANALYZE)}
+    return {
+        cell
+        for origin, request in ledger.requests(AddRows)
+        if origin.stage in scripts
+        and ledger.draw_of(cell := Cell(str(request.variant), str(request.target)), draw)
+        == origin.draw
+    }
 
 
 def _by_cell(samples: Iterable[Sample]) -> dict[Cell, list[Sample]]:

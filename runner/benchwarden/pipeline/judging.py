@@ -6,10 +6,11 @@ from benchwarden.definitions.definition import Definition
 from benchwarden.errors import UserError
 from benchwarden.pipeline.failures import count_expected
 from benchwarden.pipeline.ledger import Cell, Ledger, SecondDraw
+from benchwarden.pipeline.measuring import closing_scripts
 from benchwarden.pipeline.requests import Fail
 from benchwarden.pipeline.scoring import Score, Scorer
 from benchwarden.pipeline.verdict import Verdict, all_ran, met, missed
-from benchwarden.result.model import ALL
+from benchwarden.result.model import ALL, DEFAULT_TARGET
 from benchwarden.result.state import State
 from benchwarden.words import counted
 
@@ -25,7 +26,7 @@ def judge(test: Definition, ledger: Ledger, debug: bool) -> tuple[Verdict, Secon
     state, reason = _decide(test, ledger, scores, misses, debug)
     values = [score.value for score in scores]
     verdict = Verdict(state, reason, values, list(scorer.metrics.values()))
-    if ledger.second_draw or test.keys.deterministic:
+    if ledger.second_draw or test.keys.deterministic or _is_final(test, ledger, misses):
         return verdict, None
     return verdict, _second_draw(scorer, misses)
 
@@ -50,9 +51,24 @@ def _excuse(test: Definition, scorer: Scorer, scores: list[Score]) -> list[Score
     return scores
 
 
+def _is_final(test: Definition, ledger: Ledger, misses: list[Score]) -> bool:
+    """Whether no second draw could turn the test green, so that it would be wasted."""
+    if any(ledger.requests(Fail)):
+        return True
+    if closing := closing_scripts(test):
+        # Until they have run, they may yet give what is missing.
+        return any(origin.stage in closing for origin in ledger.scripts)
+    excusable = bool(test.keys.allowed_misses.number)
+    return any(not s.by_chance and (s.value.value is None or not excusable) for s in misses)
+
+
 def _second_draw(scorer: Scorer, misses: list[Score]) -> SecondDraw | None:
     unlucky = [each for each in misses if each.by_chance and each.value.cutoff is not None]
     cells = frozenset(Cell(s.value.variant, target) for s in unlucky for target in s.members)
+    holdings = scorer.first.holdings
+    # Rows that a script made for a target without samples come from the unnamed target's.
+    sources = {Cell(c.variant, DEFAULT_TARGET) for c in cells if not holdings.has_samples(c)}
+    cells |= {c for c in sources if holdings.is_unnamed(c.target) and holdings.has_samples(c)}
     scripts = any(scorer.first.needs_scripts(scorer.metrics[s.value.metric]) for s in unlucky)
     return SecondDraw(cells, scripts) if cells else None
 

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.metrics import Metric
+from benchwarden.definitions.scripts import Stage
 from benchwarden.errors import UserError
 from benchwarden.execution.worker import SampleKey
 from benchwarden.pipeline.holdings import Holdings
-from benchwarden.pipeline.ledger import Cell, Ledger
+from benchwarden.pipeline.ledger import Cell, Ledger, Origin
 from benchwarden.pipeline.requests import RecordValue
 from benchwarden.pipeline.rows import NotFinite, Part, Rows
 from benchwarden.science.measures import MeasureCrashed, Undefined
@@ -31,6 +32,10 @@ class NoRows(Undefined):
     """Nothing to measure, which no second draw is meant to mend."""
 
 
+def closing_scripts(test: Definition) -> set[str]:
+    return {script.name for script in test.scripts if script.number >= Stage.FINALIZE}
+
+
 class Measurer:
     """Measures one draw."""
 
@@ -40,6 +45,8 @@ class Measurer:
         """The declared ones, then those that only scripts name."""
         self._test = test
         self._recorded: dict[str, dict[Cell, float]] = {}
+        self._final: set[tuple[str, Cell]] = set()
+        """What closing scripts recorded. They run once, so it has no second draw."""
         self._read_records(ledger, draw)
         self._per_target = {name: m for name, m in self.metrics.items() if not m.over}
 
@@ -103,7 +110,8 @@ class Measurer:
         due = filter(holdings.should_have_rows, spanned)
         if lost := [each.target for each in due if not holdings.has_rows(each)]:
             raise NoRows(f"no samples of {listing(lost)}")
-        return Reading(value, by_chance=any(map(holdings.has_rows, spanned)))
+        is_final = (metric.name, cell) in self._final
+        return Reading(value, by_chance=not is_final and any(map(holdings.has_rows, spanned)))
 
     def _has_data(self, metric: Metric, cell: Cell) -> bool:
         recorded = metric.over == "targets" and any(cell in of for of in self._recorded.values())
@@ -114,9 +122,18 @@ class Measurer:
         return Part(row, SampleKey("", *cell, 1, 1), None, self._test.parameters(*cell))
 
     def _read_records(self, ledger: Ledger, draw: int) -> None:
+        closing = closing_scripts(self._test)
+        given: dict[tuple[Origin, str, Cell], str] = {}
         for origin, record in ledger.requests(RecordValue):
             if origin.draw <= draw:
-                cell = Cell(str(record.variant), record.target)
+                cell, value = Cell(str(record.variant), record.target), repr(record.value)
+                if (other := given.setdefault((origin, record.metric, cell), value)) != value:
+                    raise UserError(
+                        f"{origin.stage} recorded both {other} and {value} as {record.metric} of "
+                        f"{cell.target}. Record one number, or use add_rows and a measure."
+                    )
+                if origin.stage in closing:
+                    self._final.add((record.metric, cell))
                 self._recorded.setdefault(record.metric, {})[cell] = record.value
                 metric = self.metrics.get(record.metric) or Metric(record.metric)
                 self.metrics[metric.name] = replace(metric, better=record.better or metric.better)

@@ -41,15 +41,19 @@ class Scorer:
             if not self._debug:
                 is_judged = any(score.value.cutoff is not None for score in scores)
                 yield from self._omissions(metric, cells, is_judged)
+            elif not cells and not metric.measure:
+                # Better seen now than after the full run.
+                for value, _, _ in self._omissions(metric, cells, False)[:1]:
+                    yield Score(value.model_copy(update={"passed": None}), [], False)
 
     def _score(self, metric: Metric, cell: Cell, members: list[str]) -> Score:
         reading = first = self.first.read(metric, cell, members)
         limit = None if self._debug else self._limits.of(metric, *cell, first.reference)
         draws: tuple[float | None, ...] = ()
-        if self._second and self._was_redrawn(metric, cell.variant, members):
+        if self._second and first.by_chance and self._was_redrawn(metric, cell.variant, members):
             second = self._second.read(metric, cell, members)
             draws = (first.value, second.value)
-            if limit and first.by_chance and not _passes(first, limit):
+            if limit and not _passes(first, limit):
                 reading = second
                 limit = self._limits.of(metric, *cell, second.reference or first.reference)
         passed = None if self._debug else _passes(reading, limit)
@@ -76,20 +80,25 @@ class Scorer:
 
     def _due(self, metric: Metric, reported: dict[Cell, list[str]]) -> Iterator[Cell]:
         """What has a cutoff for the metric. Without scripts, loading the test has seen to it."""
-        cutoffs, holdings = self._test.cutoffs, self.first.holdings
-        if not cutoffs or not self._test.scripts_see_samples:
+        test, holdings = self._test, self.first.holdings
+        if not test.scripts_see_samples:
             return
         spans_targets = metric.over or {cell.target for cell in reported} == {ALL}
-        variants = {cell.variant: None for cell in reported} | dict.fromkeys(holdings.targets)
-        if reported and not self._test.keys.variants and not any(holdings.targets.values()):
-            variants = {cell.variant: None for cell in reported}
+        variants = {cell.variant: None for cell in reported}
+        if not reported or test.keys.variants or holdings.any_cells:
+            variants |= dict.fromkeys(holdings.targets)
+
+        def the_rest(variant: str) -> list[str]:
+            targets = [] if spans_targets else holdings.targets.get(variant, list(test.targets))
+            is_split = any(cell.variant == variant for cell in reported)
+            return [each for each in targets if not (is_split and holdings.is_unnamed(each))]
+
         due: dict[Cell, None] = {}
-        for target, of_variant in cutoffs.rows:
+        # A tolerance can be a cutoff too, and holds for every target.
+        for target, of_variant in [*(test.cutoffs.rows if test.cutoffs else ()), (REST, REST)]:
             for variant in variants if of_variant == REST else [of_variant]:
-                rest = [] if spans_targets else holdings.targets.get(variant, [])
-                due |= {
-                    Cell(variant, name): None for name in (rest if target == REST else [target])
-                }
+                names = the_rest(variant) if target == REST else [target]
+                due |= {Cell(variant, name): None for name in names}
         for cell in due:
             if self._limits.of(metric, *cell, None) and not holdings.failed_as_expected(cell):
                 yield cell

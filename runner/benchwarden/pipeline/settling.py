@@ -66,12 +66,16 @@ def _rows_by_cell(request: AddRows, workspace: Workspace) -> Iterator[AddRows]:
         rows = [dict(zip(table.names, cells, strict=True)) for cells in table.rows()]
     only_target = None if len(test.targets) > 1 else next(iter(test.targets), DEFAULT_TARGET)
     by_cell: dict[tuple[str, str], list[dict[str, Any]]] = {}
+    has_variant = request.variant or len(test.variants) == 1
+    if not rows and has_variant and (target := request.target or only_target):
+        yield AddRows.model_construct(target=target, variant=_variant(request.variant, test))
     for row in map(_with_whole_keys, rows):
         target = request.target or row.pop("target", only_target)
         variant = request.variant or row.pop("variant", None)
         if target is None:
             raise UserError("the test has more than one target. Say which one the rows are of.")
-        by_cell.setdefault((_variant(variant, test), str(target)), []).append(row)
+        variant = _variant(None if variant is None else str(variant), test)
+        by_cell.setdefault((variant, str(target)), []).append(row)
     for (variant, target), own in by_cell.items():
         table_of(own, "the added rows")  # refuses now what could not be measured later
         yield AddRows.model_construct(target=target, variant=variant, rows=own)
