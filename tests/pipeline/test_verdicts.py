@@ -29,7 +29,7 @@ def test_a_result_has_the_published_shape(project):
     assert (result["run"]["head"], result["run"]["dirty"]) == (head, False)
     expected = {"variant": "default", "target": "a", "metric": "m", "value": 2, "cutoff": 2}
     assert result["metrics"][0].items() >= (expected | {"passed": True}).items()
-    assert list(project.samples()[0]) == "commit variant target draw sample seed x".split()
+    assert " ".join(project.samples()[0]) == "commit variant target draw sample seed x"
     for name in ("index.html", "t/index.html", "t/summary.md", "t/junit.xml"):
         assert (project.out / name).stat().st_size
     assert project.git("status", "--porcelain") == ""

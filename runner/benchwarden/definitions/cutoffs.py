@@ -1,13 +1,12 @@
 """The `cutoffs` file, in the forms that people write it."""
 
-import csv
 import re
-import shlex
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from benchwarden.definitions.cutoff_lines import Line, split_lines
 from benchwarden.definitions.values import parse_amount
 from benchwarden.errors import UserError
 from benchwarden.result.model import ALL
@@ -64,7 +63,7 @@ def bare_name(column: str) -> str:
 def read_cutoffs(
     path: Path, metrics: Collection[str], targets: Collection[str], variants: Collection[str]
 ) -> Cutoffs:
-    lines = _without_title(list(_lines(read_text(path), targets)), metrics)
+    lines = _without_title(list(split_lines(read_text(path), targets)), metrics)
     header, body = _split(lines, metrics, path)
     _check_shape(header, body, path)
     keys = _key_columns(header, body, metrics, targets, variants)
@@ -82,58 +81,7 @@ def read_cutoffs(
     return Cutoffs(path, header.number, list(columns.values()), rows, "target" in keys)
 
 
-class _Line(NamedTuple):
-    number: int
-    cells: list[str]
-    commented: bool
-    decimal_comma: bool
-
-
-def _lines(text: str, targets: Collection[str]) -> Iterator[_Line]:
-    for number, raw in enumerate(text.split("\n"), 1):
-        commented = raw.lstrip(' \t"').startswith("#")
-        if commented:
-            raw = raw.replace("#", "", 1).lstrip("#")
-            # A header may have a # on every name; then only a loose # starts a comment.
-            if all(word.startswith("#") for word in re.split(r"\s#\W", raw)[0].split()[1:]):
-                raw = re.sub(r"(?<=\s)#(?=\w)", "", raw)
-        raw = _with_name_quoted(raw.lstrip(" "), targets)
-        comment = re.search(r"\s#", _masked(raw))
-        cells, delimiter = _cells(raw[: comment.start() if comment else None].strip(" |"))
-        if any(cell.strip("-=:|") for cell in cells) or (cells == ["-"] * len(cells) and cells):
-            yield _Line(number, cells, commented, delimiter != ",")
-
-
-def _with_name_quoted(raw: str, targets: Collection[str]) -> str:
-    """A target such as 2,4-dinitrophenol or sp|P69905 is one cell."""
-    for end in reversed([word.end() for word in re.finditer(r"\S+", raw)][:-1]):
-        if (name := raw[:end]) in targets and '"' not in name and re.search(r"[\s,;|]", name):
-            return f'"{name}"{raw[end:]}'
-    return raw
-
-
-def _masked(content: str) -> str:
-    """What is in quotes separates nothing."""
-    return re.sub(r'"[^"]*"', lambda quoted: "x" * len(quoted[0]), content)
-
-
-def _cells(content: str) -> tuple[list[str], str]:
-    bare = _masked(content)
-    # With spaces between the cells, a comma is a decimal comma.
-    spaced = len(re.sub(r"\s*,\s*", "", bare).split()) > 1
-    delimiter = next((each for each in ";|" if each in bare), "")
-    if not delimiter and "," in bare and not (spaced and re.search(r"\s[-+]?\d+,\d", bare)):
-        delimiter = ","
-    if delimiter:
-        cells = next(csv.reader([content], delimiter=delimiter, skipinitialspace=True))
-        cells = [cell.strip() for cell in cells]
-        return (cells if any(cells) else []), delimiter
-    if '"' in content and content.count('"') % 2 == 0:
-        return shlex.split(content.replace("\\", "\\\\").replace("'", "\\'")), " "
-    return content.split(), " "
-
-
-def _without_title(lines: list[_Line], metrics: Collection[str]) -> list[_Line]:
+def _without_title(lines: list[Line], metrics: Collection[str]) -> list[Line]:
     """A title may hold a number, such as a year, but has another width than the table."""
     for at, line in enumerate(lines):
         if not line.commented and not _is_row(line) and _names_a_metric(line, metrics):
@@ -143,11 +91,11 @@ def _without_title(lines: list[_Line], metrics: Collection[str]) -> list[_Line]:
     return lines
 
 
-def _names_a_metric(line: _Line, metrics: Collection[str]) -> bool:
+def _names_a_metric(line: Line, metrics: Collection[str]) -> bool:
     return any(any(column_meaning(cell, metrics)) for cell in line.cells)
 
 
-def _split(lines: list[_Line], metrics: Collection[str], path: Path) -> tuple[_Line, list[_Line]]:
+def _split(lines: list[Line], metrics: Collection[str], path: Path) -> tuple[Line, list[Line]]:
     """The header is the line of names above the first row; titles and comments may surround it."""
     start = next((n for n, line in enumerate(lines) if _is_row(line)), None)
     if start is None:
@@ -155,7 +103,7 @@ def _split(lines: list[_Line], metrics: Collection[str], path: Path) -> tuple[_L
     width = len(_trimmed(lines[start].cells))
     names = [line for line in lines[:start] if not any(map(_is_value, line.cells[1:]))]
 
-    def likeness(line: _Line) -> tuple[bool, bool, bool, int]:
+    def likeness(line: Line) -> tuple[bool, bool, bool, int]:
         known = _names_a_metric(line, metrics)
         fits = len(_trimmed(line.cells)) == width
         return known and fits, not line.commented and (known or fits), known or fits, line.number
@@ -176,7 +124,7 @@ def _is_value(cell: str) -> bool:
     return cell == "-" or parse_number(cell.removesuffix("%").replace(",", ".")) is not None
 
 
-def _is_row(line: _Line) -> bool:
+def _is_row(line: Line) -> bool:
     """A title may hold a number too, but among many words."""
     values = sum(map(_is_value, line.cells))
     return not line.commented and values > 0 and len(_trimmed(line.cells)) - values <= 3
@@ -187,7 +135,7 @@ def _trimmed(cells: list[str]) -> list[str]:
     return cells[: max((n + 1 for n, cell in enumerate(cells) if cell), default=0)]
 
 
-def _check_shape(header: _Line, body: list[_Line], path: Path) -> None:
+def _check_shape(header: Line, body: list[Line], path: Path) -> None:
     names = header.cells
     if twice := next((name for n, name in enumerate(names) if name in names[:n]), None):
         raise UserError(f"column '{twice}' is there twice. Remove one.", path, header.number)
@@ -202,8 +150,8 @@ def _check_shape(header: _Line, body: list[_Line], path: Path) -> None:
 
 
 def _key_columns(
-    header: _Line,
-    body: list[_Line],
+    header: Line,
+    body: list[Line],
     metrics: Collection[str],
     targets: Collection[str],
     variants: Collection[str],
@@ -219,7 +167,7 @@ def _key_columns(
     return {"variant" if of_variants and not keys else "target": 0} | keys
 
 
-def _row(line: _Line, columns: Mapping[int, str]) -> Row:
+def _row(line: Line, columns: Mapping[int, str]) -> Row:
     row = Row(line.number, {}, {})
     for at, column in columns.items():
         if (cell := line.cells[at]) == "-":

@@ -1,0 +1,58 @@
+"""Splitting the lines of a `cutoffs` file into cells, whatever sets them apart."""
+
+import csv
+import re
+import shlex
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+
+class Line(NamedTuple):
+    number: int
+    cells: list[str]
+    commented: bool
+    decimal_comma: bool
+
+
+def split_lines(text: str, targets: Collection[str]) -> Iterator[Line]:
+    for number, raw in enumerate(text.split("\n"), 1):
+        commented = raw.lstrip(' \t"').startswith("#")
+        if commented:
+            raw = raw.replace("#", "", 1).lstrip("#")
+            # A header may have a # on every name; then only a loose # starts a comment.
+            if all(word.startswith("#") for word in re.split(r"\s#\W", raw)[0].split()[1:]):
+                raw = re.sub(r"(?<=\s)#(?=\w)", "", raw)
+        raw = _with_name_quoted(raw.lstrip(" "), targets)
+        comment = re.search(r"\s#", _masked(raw))
+        cells, delimiter = _cells(raw[: comment.start() if comment else None].strip(" |"))
+        if any(cell.strip("-=:|") for cell in cells) or (cells == ["-"] * len(cells) and cells):
+            yield Line(number, cells, commented, delimiter != ",")
+
+
+def _with_name_quoted(raw: str, targets: Collection[str]) -> str:
+    """A target such as 2,4-dinitrophenol or sp|P69905 is one cell."""
+    for end in reversed([word.end() for word in re.finditer(r"\S+", raw)][:-1]):
+        if (name := raw[:end]) in targets and '"' not in name and re.search(r"[\s,;|]", name):
+            return f'"{name}"{raw[end:]}'
+    return raw
+
+
+def _masked(content: str) -> str:
+    """What is in quotes separates nothing."""
+    return re.sub(r'"[^"]*"', lambda quoted: "x" * len(quoted[0]), content)
+
+
+def _cells(content: str) -> tuple[list[str], str]:
+    bare = _masked(content)
+    # With spaces between the cells, a comma is a decimal comma.
+    spaced = len(re.sub(r"\s*,\s*", "", bare).split()) > 1
+    delimiter = next((each for each in ";|" if each in bare), "")
+    if not delimiter and "," in bare and not (spaced and re.search(r"\s[-+]?\d+,\d", bare)):
+        delimiter = ","
+    if delimiter:
+        cells = next(csv.reader([content], delimiter=delimiter, skipinitialspace=True))
+        cells = [cell.strip() for cell in cells]
+        return (cells if any(cells) else []), delimiter
+    if '"' in content and content.count('"') % 2 == 0:
+        return shlex.split(content.replace("\\", "\\\\").replace("'", "\\'")), " "
+    return content.split(), " "
