@@ -20,7 +20,7 @@ inputs:
     description: Run 2 targets x 2 samples. Such a run never satisfies the roll-up check.
     default: "false"
   max-wait:
-    description: Stop after this long, such as `5h`. Re-running the job then goes on from there.
+    description: Stop after this long, such as `5h`. Cluster jobs go on, and so does a re-run.
     default: ""
   state:
     description: The folder that keeps finished samples, builds and environments between jobs.
@@ -90,6 +90,14 @@ runs:
         python=$PYTHON folder=$FOLDER
         unset PYTHON FOLDER GITHUB_TOKEN GH_TOKEN INPUT_TOKEN
         exec "$python" -I -m benchwarden action run "$folder"
+
+    - name: Cancel what a killed run left behind
+      if: always() && steps.plan.outputs.run == 'true'
+      shell: bash
+      env:
+        PYTHON: ${{ steps.install.outputs.python }}
+        FOLDER: ${{ steps.plan.outputs.folder }}
+      run: exec "$PYTHON" -I -m benchwarden action clean-up "$FOLDER"
 
     - name: Name the uploads
       id: collect

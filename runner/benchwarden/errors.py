@@ -1,5 +1,8 @@
 """The errors that reach a person as one message, never as a traceback."""
 
+from __future__ import annotations
+
+import errno
 from pathlib import Path
 
 
@@ -20,7 +23,7 @@ class UserError(BenchwardenError):
         self.file = file
         self.line = line
 
-    def within(self, root: Path) -> "UserError":
+    def within(self, root: Path) -> UserError:
         """The same, with its file named from `root` if it lies there."""
         if isinstance(self.file, Path) and self.file.is_relative_to(root):
             return UserError(self.problem, self.file.relative_to(root), self.line)
@@ -36,6 +39,8 @@ class PlatformError(BenchwardenError):
     """The machine, the cluster or GitHub failed, not the code under test."""
 
     @classmethod
-    def from_os(cls, error: OSError) -> "PlatformError":
+    def from_os(cls, error: OSError) -> PlatformError:
         where = f"{error.filename}: " if error.filename else ""
-        return cls(f"{where}{error.strerror or error}.")
+        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+        mend = " Free some space, as with `benchwarden prune`; the run can then go on." * is_full
+        return cls(f"{where}{error.strerror or error}.{mend}")

@@ -15,9 +15,10 @@ from benchwarden.words import printable
 @contextmanager
 def error_boundary() -> Iterator[None]:
     try:
+        here = Path.cwd()
         yield
     except UserError as error:
-        _leave(str(error.within(Path.cwd())), error.exit_code)
+        _leave(str(error.within(here)), error.exit_code)
     except BenchwardenError as error:
         _leave(str(error), error.exit_code)
     except OSError as error:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from benchwarden.cli.projects import Tests, open_tests
+from benchwarden.cli.projects import Tests, open_project
 from benchwarden.errors import UserError
 from benchwarden.words import counted, printable
 
@@ -18,9 +18,11 @@ if TYPE_CHECKING:
 
 def check(tests: Tests = None) -> None:
     """Validate tests and their documentation, without running anything."""
+    from benchwarden.definitions.catalog import select_tests
     from benchwarden.definitions.review import idle_patterns
 
-    project, chosen = open_tests(tests)
+    project = open_project(tests)
+    chosen = select_tests(project, tests or ())
     findings = [] if tests else list(idle_patterns(project, chosen))
     for name, folder in chosen.items():
         findings += _review(project, name, folder)

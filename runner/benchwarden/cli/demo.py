@@ -28,9 +28,9 @@ def demo(
         # A project of its own: the package may be read-only, or lie inside someone's repository.
         scratch = Path(name).resolve()
         project = load_project(scratch / "project")
-        test = shutil.copytree(EXAMPLE, project.tests_folder / EXAMPLE.name)
+        shutil.copytree(EXAMPLE, project.tests_folder / EXAMPLE.name)
         settings = RunSettings(out=out, state=scratch / "state")
-        state = run_and_report(project, {EXAMPLE.name: test}, settings)
+        state = run_and_report(project, [EXAMPLE.name], settings)
     if state is State.PASSED:
         print(printable(f"To see it fail, copy {EXAMPLE} here,"))
         print("set STEP = 0.1 in its search.py, and run `benchwarden run lj`.")

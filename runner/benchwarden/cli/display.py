@@ -1,14 +1,17 @@
 """A run on the screen: a bar on a terminal, plain lines elsewhere."""
 
+import os
 import sys
 import textwrap
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from rich.console import Console, RenderableType
+from rich.console import Console, Group, RenderableType
 from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.spinner import Spinner
@@ -16,6 +19,7 @@ from rich.table import Table
 from rich.text import Text
 
 from benchwarden.pipeline.verdict import subject
+from benchwarden.report.states import Outcome
 from benchwarden.result.model import MetricValue, Result, SampleCounts
 from benchwarden.result.state import State
 from benchwarden.words import counted, duration, figure, listing, printable
@@ -32,14 +36,28 @@ _STYLES = {
 }
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """Rich would exit."""
+        self.quiet = True
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+@dataclass
+class _Batch:
+    planned: int
+    ended_before: int
+    began: float
+    next_line: float
+
+
 class Display:
     def __init__(self, clock: Callable[[], float] = time.monotonic):
-        self._console = Console(force_terminal=sys.stdout.isatty(), soft_wrap=True)
+        self._console = _Console(force_terminal=sys.stdout.isatty(), soft_wrap=True)
         self._live = Live(console=self._console, transient=True, refresh_per_second=4)
         self._clock = clock
-        self._batch: tuple[str, int] | None = None
-        self._began = self._next_line = 0.0
-        self._ended_before = 0
+        self._batches: dict[str, _Batch] = {}
+        self._bars: dict[str, RenderableType] = {}
 
     def __enter__(self) -> Self:
         if self._console.is_interactive:
@@ -47,37 +65,41 @@ class Display:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._live.stop()
+        with suppress(OSError):
+            self._live.stop()
 
     def step(self, test: str, doing: str) -> None:
         self._say(f"{test}: {doing}")
-        self._live.update(Spinner("dots"))
+        self._show(test, Spinner("dots", Text(printable(test))))
+
+    def note(self, text: str) -> None:
+        self._say(text, "yellow")
 
     def samples(self, test: str, counts: SampleCounts) -> None:
         now, ended = self._clock(), counts.done + counts.failed
-        if self._batch != (test, counts.planned):
-            self._batch, self._ended_before = (test, counts.planned), ended
-            self._began = self._next_line = now
+        batch = self._batches.get(test)
+        if batch is None or batch.planned != counts.planned:
+            batch = self._batches[test] = _Batch(counts.planned, ended, began=now, next_line=now)
         line = f"{test}: {ended:,} of {counted(counts.planned, 'sample')}"
         line += f", {counts.failed:,} failed" if counts.failed else ""
-        if self._ended_before < ended < counts.planned:
-            pace = (now - self._began) / (ended - self._ended_before)
+        if batch.ended_before < ended < counts.planned:
+            pace = (now - batch.began) / (ended - batch.ended_before)
             line += f", about {duration(pace * (counts.planned - ended))} left"
         if self._console.is_interactive:
-            self._live.update(_bar(line, ended, counts.planned))
-        elif now >= self._next_line:
+            self._show(test, _bar(line, ended, counts.planned))
+        elif now >= batch.next_line:
             self._say(line)
             # Rarer as it goes on, so that days of running make a log that can be read.
-            self._next_line = now + min(max(5, (now - self._began) / 2), 600)
+            batch.next_line = now + min(max(5, (now - batch.began) / 2), 600)
 
     def finished(self, result: Result) -> None:
-        self._live.update("")
+        self._show(result.test, None)
         for warning in result.warnings:
             self._say(f"{result.test}: warning: {warning}", "yellow")
         self._say(
             f"{result.test}: {result.state}. {result.reason}", _STYLES.get(result.state, "bold")
         )
-        values = sorted(result.metrics, key=lambda value: value.passed is not False)[:SHOWN_VALUES]
+        values = sorted(result.metrics, key=Outcome.of)[:SHOWN_VALUES]
         width = max((len(subject(value)) for value in values), default=0)
         for value in values:
             line = f"  {subject(value):<{width}}  {_against_cutoff(value)}"
@@ -106,8 +128,14 @@ class Display:
                 textwrap.indent(f"$ {failure.command.strip()}\n{failure.log}".rstrip(), "  | ")
             )
 
+    def _show(self, test: str, bar: RenderableType | None) -> None:
+        self._bars = {name: each for name, each in (self._bars | {test: bar}).items() if each}
+        self._live.update(Group(*self._bars.values()))
+
     def _say(self, line: str, style: str = "") -> None:
-        self._console.print(Text(printable(line), style))
+        # A closed terminal or pipe must not end a run of days.
+        with suppress(OSError):
+            self._console.print(Text(printable(line), style))
 
 
 def _bar(line: str, ended: int, planned: int) -> RenderableType:

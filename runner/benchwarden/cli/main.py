@@ -5,7 +5,19 @@ from typing import Annotated
 
 import typer
 
-from benchwarden.cli import action, check, demo, init, measure, new, publish, run
+from benchwarden.cli import (
+    action,
+    cancel,
+    check,
+    demo,
+    init,
+    measure,
+    new,
+    prune,
+    publish,
+    replay,
+    run,
+)
 from benchwarden.cli.boundary import error_boundary
 
 app = typer.Typer(
@@ -15,9 +27,11 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo.demo, init.init, new.new, check.check, run.run, measure.measure):
+for command in (
+    *(demo.demo, init.init, new.new, check.check, run.run, cancel.cancel, prune.prune),
+    *(measure.measure, replay.replay, publish.publish),
+):
     app.command()(command)
-app.command()(publish.publish)
 app.add_typer(action.app, name="action", hidden=True)
 
 

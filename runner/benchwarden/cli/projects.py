@@ -1,4 +1,4 @@
-"""Finding the project and the tests that a command line means."""
+"""Finding the project that a command line means."""
 
 from __future__ import annotations
 
@@ -17,15 +17,11 @@ Tests = Annotated[
 ]
 
 
-def open_tests(
-    wanted: Sequence[str] | None, trusted_settings: Path | None = None
-) -> tuple[Project, dict[str, Path]]:
-    from benchwarden.definitions.catalog import select_tests
+def open_project(wanted: Sequence[str] | None, trusted_settings: Path | None = None) -> Project:
     from benchwarden.definitions.project import find_root, is_root, load_project
 
     root = find_root(Path.cwd())
     # From outside any project, the path of a test leads to its own.
     if not is_root(root) and wanted and Path(wanted[0]).exists():
         root = found if is_root(found := find_root(Path(wanted[0]))) else root
-    project = load_project(root, trusted_settings)
-    return project, select_tests(project, wanted or ())
+    return load_project(root, trusted_settings)

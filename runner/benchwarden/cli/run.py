@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
 
-from benchwarden.cli.projects import Tests, open_tests
-from benchwarden.errors import UserError
+from benchwarden.cli import options
+from benchwarden.cli.projects import Tests, open_project
 from benchwarden.result.state import State, gravest
+from benchwarden.words import printable
 
 if TYPE_CHECKING:
     from benchwarden.definitions.project import Project
@@ -19,81 +21,68 @@ if TYPE_CHECKING:
 
 def run(
     tests: Tests = None,
-    out: Annotated[Path, Option(metavar="DIR", file_okay=False, help="For the results.")] = Path(
-        "benchwarden-results"
-    ),
-    state: Annotated[
-        Path | None,
-        Option(
-            metavar="DIR",
-            file_okay=False,
-            help="For journals and environments. Default: the platform's, or ~/.cache/benchwarden.",
-        ),
-    ] = None,
-    jobs: Annotated[
-        int | None,
-        Option("-j", "--jobs", metavar="N", min=1, max=4096, help="CPUs to use. Default: all."),
-    ] = None,
+    out: options.Out = Path("benchwarden-results"),
+    state: options.StateFolder = None,
+    jobs: options.Jobs = None,
     debug: Annotated[bool, Option("--debug", help="2 targets x 2 samples, not judged.")] = False,
     id: Annotated[
         str | None, Option(metavar="NAME", help="Name the run. The same name goes on with it.")
     ] = None,
-    platform: Annotated[
-        str | None, Option(metavar="NAME", help="A platform of benchwarden.yml.")
+    rev: Annotated[
+        str | None, Option("--rev", metavar="REV", help="Test a snapshot of this commit.")
     ] = None,
-    data: Annotated[
-        list[str] | None, Option(metavar="NAME=PATH", help="Where a test's data is. Repeatable.")
-    ] = None,
+    platform: options.PlatformName = None,
+    executor: options.Executor = None,
+    data: options.Data = None,
     max_wait: Annotated[
-        str | None, Option(metavar="TIME", help="Stop after this long, such as 5h, and exit 75.")
+        str | None,
+        Option(metavar="TIME", help="Exit 75 after this long, such as 5h. Cluster jobs go on."),
     ] = None,
-    untrusted: Annotated[
-        bool, Option("--untrusted", help="Keep caches and journals apart from trusted ones.")
+    untrusted: options.Untrusted = False,
+    settings: options.Settings = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Show the commands and the estimated cost.")
     ] = False,
-    settings: Annotated[
-        Path | None, Option(metavar="FILE", help="Take the platforms from this file.")
-    ] = None,
 ) -> None:
     """Run tests and write their results."""
     from benchwarden.execution.posix import usable_cpus
     from benchwarden.pipeline.settings import RunSettings
 
-    project, chosen = open_tests(tests, settings)
+    project = open_project(tests, settings)
     how = RunSettings(
         out=out,
         state=state,
         id=id,
         jobs=jobs or usable_cpus(),
         debug=debug,
+        revision=rev,
         platform=platform,
-        max_wait=None if max_wait is None else _seconds(max_wait),
+        executor=executor,
+        max_wait=None if max_wait is None else options.seconds("--max-wait", max_wait),
         untrusted=untrusted,
-        data=dict(map(_data_path, data or ())),
+        data=options.data_paths(data),
     )
-    raise typer.Exit(run_and_report(project, chosen, how).exit_code)
+    if dry_run:
+        return _describe(project, tests or (), how)
+    raise typer.Exit(run_and_report(project, tests or (), how).exit_code)
 
 
-def run_and_report(project: Project, tests: dict[str, Path], settings: RunSettings) -> State:
+def run_and_report(project: Project, wanted: Sequence[str], settings: RunSettings) -> State:
     from benchwarden.cli.display import Display
+    from benchwarden.pipeline.opening import by_name
     from benchwarden.pipeline.run import run_tests
 
     with Display() as display:
-        results = run_tests(project, tests, settings, display)
+        results = run_tests(project, by_name(wanted, project.root), settings, display)
         display.close_run(results, settings.out / "index.html")
-    return gravest(result.state for result in results)
+    states = {result.state for result in results}
+    # Whoever runs the legs must go on, even if a test has failed already.
+    return State.RUNNING if states & {State.QUEUED, State.RUNNING} else gravest(states)
 
 
-def _seconds(time: str) -> float:
-    from benchwarden.definitions.values import parse_duration
+def _describe(project: Project, wanted: Sequence[str], settings: RunSettings) -> None:
+    from benchwarden.pipeline.dry_run import describe_run
+    from benchwarden.pipeline.opening import by_name, look_ahead
 
-    try:
-        return parse_duration(time)
-    except ValueError as error:
-        raise UserError(f"--max-wait {error}") from None
-
-
-def _data_path(given: str) -> tuple[str, Path]:
-    name, _, path = given.partition("=")
-    if not path:
-        raise UserError(f"--data takes NAME=PATH, not '{given}'.")
-    return name, Path(path).expanduser().resolve()
+    for line in describe_run(look_ahead(project, by_name(wanted, project.root), settings, print)):
+        print(printable(line))

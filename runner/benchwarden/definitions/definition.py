@@ -14,6 +14,7 @@ from benchwarden.definitions.scripts import Script, Stage
 from benchwarden.definitions.targets import Named
 from benchwarden.definitions.yaml_file import YamlFile
 from benchwarden.result.model import ALL
+from benchwarden.tables.text import read_text
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,15 @@ class Definition:
     left_out: frozenset[str] = frozenset()
     """Targets that a debug run leaves out."""
 
+    def moved(self, folder: Path) -> "Definition":
+        """The same test in a copy of its directory."""
+        return replace(
+            self,
+            folder=folder,
+            scripts=[replace(script, path=folder / script.name) for script in self.scripts],
+            requirements=self.requirements and folder / self.requirements.name,
+        )
+
     def with_first_targets(self, count: int) -> "Definition":
         kept = dict(islice(self.targets.items(), count))
         return replace(self, targets=kept, left_out=frozenset(self.targets.keys() - kept.keys()))
@@ -51,6 +61,15 @@ class Definition:
     def scripts_see_samples(self) -> bool:
         """Whether a script runs late enough to give rows or numbers."""
         return any(script.number >= Stage.SUBMIT for script in self.scripts)
+
+    @property
+    def scripts_may_add_rows(self) -> bool:
+        """A script that comes after the analysis is taken to do so only if it says the word."""
+        return any(
+            script.number < Stage.PLOT or "add_rows" in read_text(script.path)
+            for script in self.scripts
+            if script.number >= Stage.SUBMIT
+        )
 
     def parameters(self, variant: str, target: str) -> Parameters:
         of_variant, of_target = self.variants.get(variant, {}), self.targets.get(target, {})

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import PositiveInt
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt, StringConstraints
 
-from benchwarden.definitions.values import ShellLines, Variables, Words
+from benchwarden.definitions.schema import Resources
+from benchwarden.definitions.values import Duration, ShellLines, Variables, Words
 from benchwarden.definitions.yaml_file import Schema, YamlFile, read_yaml
 from benchwarden.errors import UserError
 from benchwarden.words import suggestion
@@ -14,17 +15,38 @@ from benchwarden.words import suggestion
 SETTINGS_FILES = ("benchwarden.yml", ".github/benchwarden.yml")
 
 
-class Platform(Schema):
+Word = Annotated[str, StringConstraints(pattern=r"^[\w.,@:+/=-]+$")]
+ExecutorName = Literal["local", "slurm", "pbs", "lsf"]
+
+
+class _Site(Schema):
+    """What the project says for all platforms, and each may say for itself."""
+
+    data: dict[str, str] = {}
+    env: Variables = {}
+    max_cpu_hours: PositiveFloat = 3000
+    max_gpu_hours: PositiveFloat | None = None
+
+
+class Platform(_Site):
     """A place where tests run."""
 
     runs_on: Words = []
     slots: PositiveInt = 1
-    executor: Literal["local", "slurm", "pbs", "lsf"] = "local"
-    queue: str | None = None
+    executor: ExecutorName = "local"
     setup: ShellLines | None = None
     state: str | None = None
-    data: dict[str, str] = {}
-    env: Variables = {}
+    queue: Word | None = None
+    account: Word | None = None
+    options: Words = []
+    launcher: str | None = None
+    build_job: Resources | None = None
+    max_jobs: PositiveInt = 100
+    job_time: Duration = 3600
+    max_time: Duration | None = None
+    poll: Duration = 30
+    grace: Duration = 120
+    retries: NonNegativeInt = 3
 
 
 class Branch(Schema):
@@ -32,13 +54,11 @@ class Branch(Schema):
     rolling: Words = []
 
 
-class Settings(Schema):
+class Settings(_Site):
     tests: str = "scientific"
     build: ShellLines | None = None
     install: Words = []
     python: str | None = None
-    data: dict[str, str] = {}
-    env: Variables = {}
     labels: dict[str, Words] = {"scientific tests": ["*"]}
     branches: dict[str, Branch] = {}
     platforms: dict[str, Platform] = {}
@@ -49,21 +69,31 @@ class Project:
     root: Path
     file: YamlFile
     settings: Settings
-    labels: dict[str, list[str]]
-    platforms: dict[str, Platform]
+    trusted: Settings
+    """Labels, platforms and budgets come from these: on a pull request, the default branch's."""
+
+    @property
+    def labels(self) -> dict[str, list[str]]:
+        return self.trusted.labels
+
+    @property
+    def platforms(self) -> dict[str, Platform]:
+        return self.trusted.platforms
 
     @property
     def tests_folder(self) -> Path:
         return self.root / self.settings.tests
 
     def platform(self, name: str | None) -> Platform:
-        """The named platform, or this machine, over the project's own `data` and `env`."""
+        """The named platform, or this machine, over what the project says for all."""
         if name is not None and name not in self.platforms:
             problem = f"no platform '{name}' under 'platforms'. {suggestion(name, self.platforms)}"
             raise UserError(problem, self.file.path)
         own = Platform() if name is None else self.platforms[name]
+        budgets = {"max_cpu_hours", "max_gpu_hours"} - own.model_fields_set
         return own.model_copy(
             update={"data": self.settings.data | own.data, "env": self.settings.env | own.env}
+            | {key: getattr(self.trusted, key) for key in budgets}
         )
 
 
@@ -90,4 +120,4 @@ def load_project(root: Path, trusted_settings: Path | None = None) -> Project:
     file = read_yaml(path) if path else YamlFile(root / SETTINGS_FILES[0])
     settings = file.parse(Settings)
     trusted = read_yaml(trusted_settings).parse(Settings) if trusted_settings else settings
-    return Project(root, file, settings, trusted.labels, trusted.platforms)
+    return Project(root, file, settings, trusted)

@@ -20,7 +20,7 @@ class Stage(IntEnum):
     FINALIZE = 9
 
 
-@dataclass(frozen=True, order=True)
+@dataclass(frozen=True)
 class Script:
     number: int
     letter: str
@@ -29,6 +29,10 @@ class Script:
     @property
     def name(self) -> str:
         return self.path.name
+
+    @property
+    def order(self) -> tuple[int, str, str]:
+        return self.number, self.letter, self.name
 
     def replaces(self, stage: Stage) -> bool:
         return self.number == stage and not self.letter
@@ -53,4 +57,4 @@ def find_scripts(folder: Path) -> list[Script]:
                 path,
             )
         scripts.append(Script(int(match[1]), match[2].lower(), path))
-    return sorted(scripts)
+    return sorted(scripts, key=lambda script: script.order)

@@ -9,6 +9,9 @@ from benchwarden.execution.worker import Conditions, Task
 class Executor(Protocol):
     """Its workers write each outcome to the journal. It decides nothing itself."""
 
+    outlives_driver: bool
+    """Its tasks go on when a leg ends, and the next leg's `submit` finds them again."""
+
     def submit(self, tasks: Iterable[Task], conditions: Conditions) -> None:
         """Start on the tasks and return at once."""
 

@@ -6,46 +6,77 @@ by a crash; either way it does not count. Standard library only.
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import threading
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 Record = dict[str, Any]
 
 
 class JournalWriter:
-    """Writes a new file. Files sort by role, then in the order in which they were opened."""
+    """Files sort by role, then in the order in which they were opened."""
 
     def __init__(self, folder: Path, role: str):
-        folder.mkdir(parents=True, exist_ok=True)
-        number = len(list(folder.glob(f"{role}-*"))) + 1
-        self._file = (folder / f"{role}-{number:06}-{os.urandom(4).hex()}.jsonl").open("xb")
+        self._folder = folder
+        self._role = role
+        self._file: IO[bytes] | None = None
         self._lock = threading.Lock()
 
-    def append(self, record: Record) -> None:
-        line = json.dumps(record, separators=(",", ":")).encode() + b"\n"
+    def append(self, record: Record, durable: bool = False) -> None:
+        """A durable record is on disk on return: for plans, which others' records refer to."""
+        line = memoryview(json.dumps(record, separators=(",", ":")).encode() + b"\n")
         with self._lock:
-            self._file.write(line)
-            self._file.flush()
+            file = self._file = self._file or self._new_file()
+            try:
+                while line:
+                    line = line[file.write(line) :]
+                if durable:
+                    os.fsync(file.fileno())
+            except BaseException as error:
+                # Nothing may follow half a line, so the next record starts a new file.
+                self.close()
+                if isinstance(error, OSError):
+                    error.filename = str(self._folder)
+                raise
 
     def close(self) -> None:
-        self._file.close()
+        file, self._file = self._file, None
+        if file:
+            with contextlib.suppress(OSError):
+                file.close()
+
+    def _new_file(self) -> IO[bytes]:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        number = len(list(self._folder.glob(f"{self._role}-*"))) + 1
+        name = f"{self._role}-{number:06}-{os.urandom(4).hex()}.jsonl"
+        return (self._folder / name).open("xb", buffering=0)
 
 
 class JournalReader:
-    def __init__(self, folder: Path):
+    def __init__(self, folder: Path, role: str = "*"):
         self._folder = folder
+        self._pattern = f"{role}-*.jsonl"
         self._positions: dict[Path, int] = {}
 
     def read_new(self) -> Iterator[Record]:
         """The records that were written since the last call."""
-        for path in sorted(self._folder.glob("*.jsonl")):
-            end = path.stat().st_size
-            with path.open("rb") as file:
-                file.seek(self._positions.get(path, 0))
-                while file.tell() < end and (line := file.readline()).endswith(b"\n"):
-                    self._positions[path] = file.tell()
-                    yield json.loads(line)
+        for path in sorted(self._folder.glob(self._pattern)):
+            start, end = self._positions.get(path, 0), path.stat().st_size
+            if start < end:
+                yield from self._read(path, start, end)
+
+    def _read(self, path: Path, start: int, end: int) -> Iterator[Record]:
+        with path.open("rb") as file:
+            file.seek(start)
+            while file.tell() < end and (line := file.readline()).endswith(b"\n"):
+                try:
+                    record = json.loads(line)
+                except ValueError:
+                    # A network file system shows zeros where data has yet to arrive.
+                    return
+                self._positions[path] = file.tell()
+                yield record

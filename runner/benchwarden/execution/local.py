@@ -1,30 +1,37 @@
 """Running samples on this machine."""
 
 import os
-import shlex
 import shutil
 import subprocess
-import tempfile
 import threading
 from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor
 from concurrent.futures import wait as wait_for
 from contextlib import ExitStack, closing
-from dataclasses import replace
 from pathlib import Path
 
 from benchwarden.errors import PlatformError
 from benchwarden.execution.journal import JournalWriter
-from benchwarden.execution.posix import physical_memory
+from benchwarden.execution.posix import RUN_MARK, physical_memory
 from benchwarden.execution.watchdog import Watchdog
-from benchwarden.execution.worker import Conditions, Task, Worker, remove
+from benchwarden.execution.worker import (
+    Conditions,
+    Task,
+    Worker,
+    file_outcome,
+    remove,
+    scratch_folder,
+)
 from benchwarden.words import counted
 
 
 class LocalPool:
     """As many workers as fit into `cpus`, the machine's memory and its GPUs."""
 
-    def __init__(self, journal: Path, cpus: int):
+    outlives_driver = False
+
+    def __init__(self, journal: Path, cpus: int, run_mark: str):
+        self._run_mark = run_mark
         self._journal = journal
         self._cpus = cpus
         self._workers: list[Future[None]] = []
@@ -35,7 +42,8 @@ class LocalPool:
     def submit(self, tasks: Iterable[Task], conditions: Conditions) -> None:
         self.cancel()
         shares = _shares(conditions, self._cpus)
-        scratch = _scratch_folder()
+        env = conditions.variables.resolve() | {RUN_MARK: self._run_mark}
+        scratch = scratch_folder(env.get("TMPDIR"))
         self._open.callback(remove, scratch)
         journal = self._open.enter_context(closing(JournalWriter(self._journal, "worker")))
         threads = self._open.enter_context(ThreadPoolExecutor(len(shares)))
@@ -43,7 +51,7 @@ class LocalPool:
         self._cancelled.clear()
         queue = iter(tasks)
         for n, share in enumerate(shares):
-            worker = Worker(scratch / str(n), share, watchdog)
+            worker = Worker(scratch / str(n), conditions, env | share, watchdog)
             self._workers.append(threads.submit(self._work, worker, queue, journal))
 
     def poll(self, wait: float) -> bool:
@@ -65,17 +73,17 @@ class LocalPool:
                 return
             record = worker.run(task)
             if not self._cancelled.is_set():
-                journal.append(record)
+                file_outcome(task, record, journal)
 
 
-def _shares(conditions: Conditions, cpus: int) -> list[Conditions]:
-    """The conditions for each worker: no two get the same GPU."""
-    count = cpus // conditions.cpus
+def _shares(conditions: Conditions, cpus: int) -> list[dict[str, str]]:
+    """Each worker's own variables: no two get the same GPU."""
+    count = cpus // (conditions.cpus * conditions.ranks)
     if conditions.memory:
         count = min(count, physical_memory() // conditions.memory)
     count = max(1, count)
     if not (each := conditions.gpus):
-        return [conditions] * count
+        return [{}] * count
     gpus = _gpus()
     if len(gpus) < each:
         raise PlatformError(
@@ -83,10 +91,7 @@ def _shares(conditions: Conditions, cpus: int) -> list[Conditions]:
             "Run it where there are enough, or list them in CUDA_VISIBLE_DEVICES."
         )
     groups = (gpus[n * each : (n + 1) * each] for n in range(min(count, len(gpus) // each)))
-    return [
-        replace(conditions, env={**conditions.env, "CUDA_VISIBLE_DEVICES": ",".join(group)})
-        for group in groups
-    ]
+    return [{"CUDA_VISIBLE_DEVICES": ",".join(group)} for group in groups]
 
 
 def _gpus() -> list[str]:
@@ -96,10 +101,3 @@ def _gpus() -> list[str]:
         answer = subprocess.run(query, capture_output=True, text=True, check=False)
         return [] if answer.returncode else answer.stdout.split()
     return [gpu for gpu in map(str.strip, (visible or "").split(",")) if gpu not in ("", "-1")]
-
-
-def _scratch_folder() -> Path:
-    # Its path goes into commands as it is, inside quotes or not.
-    usual = tempfile.gettempdir()
-    parent = usual if shlex.quote(usual) == usual else "/tmp"
-    return Path(tempfile.mkdtemp(prefix="benchwarden-", dir=parent))

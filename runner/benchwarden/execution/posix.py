@@ -4,8 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
+import shutil
 import signal
 import subprocess
+import sys
+import threading
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -13,11 +18,19 @@ from typing import IO, NamedTuple
 MARK = "BENCHWARDEN_PROCESS"
 """Inherited by a command's descendants, so that those that leave its session can be found."""
 
+RUN_MARK = "BENCHWARDEN_RUN"
+"""On all that a driver starts on its own machine, to be found after it was killed."""
+
+
+class HungUp(KeyboardInterrupt):
+    """The terminal went away, which is not a wish to cancel."""
+
 
 class Ending(NamedTuple):
     status: int
     """The exit code, or the negative number of the signal that ended it."""
     cpu_seconds: float
+    peak_bytes: int
 
 
 class ProcessTree:
@@ -47,7 +60,15 @@ class ProcessTree:
         _, status, usage = os.wait4(self._process.pid, 0)
         self._process.returncode = os.waitstatus_to_exitcode(status)
         _send(os.killpg, self._process.pid, signal.SIGKILL)
-        return Ending(self._process.returncode, usage.ru_utime + usage.ru_stime)
+        peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+        return Ending(self._process.returncode, usage.ru_utime + usage.ru_stime, peak)
+
+    def ask_to_end(self, seconds: float) -> None:
+        """Give the command time to write its checkpoint."""
+        _send(os.killpg, self._process.pid, signal.SIGTERM)
+        deadline = time.monotonic() + seconds
+        while any(map(_is_running, self._members())) and time.monotonic() < deadline:
+            time.sleep(0.2)
 
     def kill(self) -> None:
         # Stopped first, so that none can start another or hand its children to init.
@@ -69,6 +90,41 @@ class ProcessTree:
         while children := {pid for pid, parent, _ in table if parent in members} - members:
             members |= children
         return members
+
+
+def shell(command: str, env: Mapping[str, str]) -> list[str]:
+    return [shutil.which("bash", path=env.get("PATH")) or "bash", "-eo", "pipefail", "-c", command]
+
+
+def kill_leftovers(run_mark: str) -> None:
+    """End what a killed driver of this run left on this machine. Only Linux can tell."""
+    mark = f"{RUN_MARK}={run_mark}".encode()
+    while found := [pid for pid, _, _ in _process_table() if mark in _environment(pid)]:
+        for pid in found:
+            _send(os.kill, pid, signal.SIGKILL)
+        time.sleep(0.05)
+
+
+def interrupt_self() -> None:
+    """From any thread: what Ctrl-C does to the main one, even inside a system call."""
+    signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
+
+
+def memory_kills(proc: Path = Path("/proc"), groups: Path = Path("/sys/fs/cgroup")) -> int:
+    """How often the kernel has killed for want of memory in our cgroup; 0 if it does not say."""
+    with contextlib.suppress(OSError):
+        for line in (proc / "self/cgroup").read_text().splitlines():
+            _, controllers, group = line.split(":", 2)
+            file = {"": f".{group}/memory.events", "memory": f"memory{group}/memory.oom_control"}
+            if controllers in file and (path := groups / file[controllers]).exists():
+                counted = re.search(r"(?m)^oom_kill (\d+)", path.read_text())
+                return int(counted[1]) if counted else 0
+    return 0
+
+
+def was_killed(status: int) -> bool:
+    """As the kernel ends a process that is out of memory."""
+    return status in (-signal.SIGKILL, 128 + signal.SIGKILL)
 
 
 def describe_status(status: int) -> str:
@@ -97,10 +153,10 @@ def interrupts_as_one() -> Iterator[None]:
     # Under nohup, a hang-up is to be ignored.
     numbers += [signal.SIGHUP] if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN else []
 
-    def interrupt(*_: object) -> None:
+    def interrupt(received: int, _: object) -> None:
         for number in numbers:
             signal.signal(number, signal.SIG_IGN)
-        raise KeyboardInterrupt
+        raise HungUp if received == signal.SIGHUP else KeyboardInterrupt
 
     before = {number: signal.signal(number, interrupt) for number in numbers}
     try:
@@ -127,6 +183,11 @@ def _process_table() -> list[tuple[int, int, int]]:
             fields = (folder / "stat").read_bytes().rpartition(b")")[2].split()
             table.append((int(folder.name), int(fields[1]), int(fields[2])))
     return table
+
+
+def _is_running(pid: int) -> bool:
+    """A process that has ended has no environment, even before it is waited for."""
+    return bool(_environment(pid))
 
 
 def _environment(pid: int) -> bytes:

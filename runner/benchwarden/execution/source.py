@@ -4,24 +4,51 @@ import hashlib
 import json
 import os
 import re
+import shutil
 import subprocess
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Protocol
 
 _PACKAGING_OUTPUT = re.compile(r"(/build/(?:lib|temp|bdist|scripts)(?:[.-][^/]*)?/)|\.egg-info/")
 
 
-class Source:
-    """A working tree, in git or not. `leave_out` are benchwarden's own folders."""
+class Source(Protocol):
+    @property
+    def root(self) -> Path: ...
+
+    @property
+    def commit(self) -> str | None: ...
+
+    @property
+    def changes(self) -> str | None:
+        """A checksum of the edits to files in git, if there are any."""
+
+    @property
+    def content(self) -> str:
+        """Changes whenever the code does, committed or not."""
+
+    def files(self, folder: Path) -> list[Path]: ...
+
+    def copy_to(self, tree: Path) -> Path:
+        """Gives the copy of `root`."""
+
+
+class WorkingTree:
+    """The user's own files, in git or not. `leave_out` are benchwarden's folders."""
 
     def __init__(self, root: Path, leave_out: Iterable[Path] = ()):
         self.root = root
         self._leave_out = [folder.resolve() for folder in leave_out]
         self.commit = git(root, "rev-parse", "--verify", "--quiet", "HEAD").decode().strip() or None
-        changes = git(root, "diff", "--no-ext-diff", "--binary", "HEAD") if self.commit else b""
-        self.changes = hashlib.sha256(changes).hexdigest() if changes else None
-        """A checksum of the edits to files in git, if there are any."""
+        self.patch = git(root, "diff", "--no-ext-diff", "--binary", "HEAD") if self.commit else b""
+        self.changes = hashlib.sha256(self.patch).hexdigest() if self.patch else None
+
+    @cached_property
+    def content(self) -> str:
+        return digest([self.commit, checksums(self, self.root)])
 
     def files(self, folder: Path) -> list[Path]:
         """The files below a folder that git has or would take, with those of submodules."""
@@ -35,13 +62,51 @@ class Source:
                 files += self.files(path)
         return files
 
-    def checksums(self, folder: Path) -> dict[str, str]:
-        return {file.relative_to(folder).as_posix(): _checksum(file) for file in self.files(folder)}
+    def copy_to(self, tree: Path) -> Path:
+        copy_files(self.files(self.root), self.root, tree)
+        if (self.root / ".git").exists():
+            # For builds that ask git for their version.
+            git_folder = git(self.root, "rev-parse", "--absolute-git-dir")
+            (tree / ".git").write_bytes(b"gitdir: " + git_folder)
+        return tree
 
-    @cached_property
-    def content(self) -> str:
-        """Changes whenever the code does, committed or not."""
-        return digest([self.commit, self.checksums(self.root)])
+
+@dataclass(frozen=True)
+class Snapshot:
+    """Code in the state folder, which nobody edits."""
+
+    tree: Path
+    root: Path
+    """The project, which may be a folder inside the tree."""
+    commit: str | None
+    changes: str | None
+    content: str
+
+    def files(self, folder: Path) -> list[Path]:
+        return sorted(path for path in _walk(folder) if not _is_python_leftover(path))
+
+    def copy_to(self, tree: Path) -> Path:
+        shutil.copytree(self.tree, tree, symlinks=True, dirs_exist_ok=True)
+        return moved(self.root, self.tree, tree)
+
+
+def checksums(source: Source, folder: Path) -> dict[str, str]:
+    return {file.relative_to(folder).as_posix(): _checksum(file) for file in source.files(folder)}
+
+
+def copy_files(files: Iterable[Path], folder: Path, copy: Path, links: bool = True) -> None:
+    copy.mkdir(parents=True, exist_ok=True)
+    for file in files:
+        target = copy / file.relative_to(folder)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        # With their times, so that make does not take a generated file for an old one.
+        shutil.copy2(file, target, follow_symlinks=not links)
+
+
+def moved(path: Path, root: Path, copy: Path) -> Path:
+    """The same path in a copy of the root, or the path itself if the copy does not have it."""
+    there = copy / path.relative_to(root) if path.is_relative_to(root) else path
+    return there if there.exists() else path
 
 
 def files_for_git(folder: Path) -> list[Path]:

@@ -1,11 +1,13 @@
 """Running a build, an installation or a script, with its output in a log."""
 
+import errno
+import os
 import shlex
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from benchwarden.execution.posix import ProcessTree, describe_status
+from benchwarden.execution.posix import RUN_MARK, ProcessTree, describe_status
 from benchwarden.execution.worker import tail
 from benchwarden.result.model import FailedStep
 from benchwarden.result.state import State
@@ -13,7 +15,8 @@ from benchwarden.result.state import State
 
 class StepFailed(Exception):
     def __init__(self, state: State, step: FailedStep):
-        self.state = state
+        is_full = any(os.strerror(code) in step.log for code in (errno.ENOSPC, errno.EDQUOT))
+        self.state = State.ERROR if is_full else state
         self.step = step
 
     @property
@@ -28,7 +31,8 @@ class StepFailed(Exception):
 class Steps:
     """The steps of one test. They log to its `logs` folder."""
 
-    def __init__(self, logs: Path):
+    def __init__(self, logs: Path, run_mark: str):
+        self._run_mark = run_mark
         self.seconds = 0.0
         """CPU time so far."""
         self._logs = logs
@@ -43,7 +47,7 @@ class Steps:
             log.write(f"[{time.strftime('%F %T')}] {command}\n".encode(errors="replace"))
             start = log.tell()
             try:
-                tree = ProcessTree(arguments, cwd, env, log, log)
+                tree = ProcessTree(arguments, cwd, {**env, RUN_MARK: self._run_mark}, log, log)
             except OSError as error:
                 reason = f"{error.filename or arguments[0]}: {error.strerror}"
                 raise StepFailed(

@@ -1,13 +1,19 @@
-"""The environment variables that the code under test gets. Only listed ones: no token is."""
+"""The environment variables that the code under test gets. Only listed ones: no token is.
+
+Standard library only.
+"""
+
+from __future__ import annotations
 
 import os
 import re
 import subprocess
 from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from fnmatch import translate
 
 from benchwarden.errors import PlatformError
-from benchwarden.execution.worker import shell
+from benchwarden.execution.posix import shell
 
 _PASSED = """
     PATH HOME USER LOGNAME SHELL HOSTNAME LANG LANGUAGE LC_* TZ TMPDIR XDG_* SCRATCH
@@ -19,20 +25,65 @@ _PASSED = """
     BASH_FUNC__module_raw* OMP_* MKL* OPENBLAS_* OMPI_* I_MPI_* CUDA_* ROCR_* HIP_*
     SSL_CERT_* *_CA_BUNDLE
 """
+_OF_A_TOOLCHAIN = (
+    "CC CXX FC F77 F90 *FLAGS CPATH *LIBRARY_PATH *_INCLUDE_PATH PKG_CONFIG_PATH CMAKE_*"
+)
+_OF_A_TOOLCHAIN += " LOADEDMODULES CONDA_PREFIX"
 _FOR_DOWNLOADS = "PIP_* UV_* *_PROXY *_proxy"
-_SECRET = re.compile(r"TOKEN|SECRET|PASSWORD|CREDENTIAL|_KEY", re.IGNORECASE)
+_FOR_SCHEDULERS = (
+    "PATH HOME USER LOGNAME LD_LIBRARY_PATH KRB5CCNAME SLURM_CONF* PBS_CONF* PBS_SERVER LSF_*"
+)
+_OF_A_JOB = "SLURM* PBS_* LSB_* LSF_* HOSTNAME TMPDIR *_VISIBLE_DEVICES"
+_SECRET = re.compile(r"TOKEN|SECRET|PASSWORD|JWT|CREDENTIAL|_KEY", re.IGNORECASE)
 _THREAD_COUNTS = (
     *("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"),
     *("NUMEXPR_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"),
 )
 
 
-def allowed_variables(wanted: Mapping[str, str | None], setup: str | None) -> dict[str, str]:
-    """The usual ones, then what `setup` makes of them, then those that `env` names or sets."""
-    named = {name: os.environ.get(name) if to is None else to for name, to in wanted.items()}
-    own = {name: value for name, value in named.items() if value is not None}
-    variables = {"PATH": os.defpath} | _matching(_PASSED) | own
-    return _after(setup, variables) | own if setup else variables
+@dataclass(frozen=True)
+class Variables:
+    """How to make a command's environment, on this machine or on a node."""
+
+    usual: dict[str, str]
+    setup: str | None
+    own: dict[str, str]
+    """What `env` names or sets, which nothing overrides."""
+    path: str = "{}"
+    """PATH, with {} for what it was."""
+    isolate: bool = False
+
+    @classmethod
+    def allowed(cls, wanted: Mapping[str, str | None], setup: str | None) -> Variables:
+        named = {name: os.environ.get(name) if to is None else to for name, to in wanted.items()}
+        own = {name: value for name, value in named.items() if value is not None}
+        return cls({"PATH": os.defpath} | _matching(_PASSED), setup, own)
+
+    def on_this_node(self) -> Variables:
+        """What the scheduler tells a job takes the place of what the driver's machine said."""
+        of_job = _matching(_OF_A_JOB)
+        usual = {n: value for n, value in self.usual.items() if not _listed(_OF_A_JOB).match(n)}
+        return replace(self, usual=usual | of_job)
+
+    def resolve(self) -> dict[str, str]:
+        env = _after(self.setup, self.usual | self.own) if self.setup else self.usual
+        env = (isolated(env) if self.isolate else env) | self.own
+        return env | {"PATH": self.path.replace("{}", env["PATH"])}
+
+
+def isolated(env: Mapping[str, str]) -> dict[str, str]:
+    """Without the variables through which other code could be imported instead."""
+    return {name: value for name, value in env.items() if name not in ("PYTHONPATH", "PYTHONHOME")}
+
+
+def scheduler_variables() -> dict[str, str]:
+    """For the scheduler's own commands, and so for jobs. SQUEUE_PARTITION would hide a job."""
+    return {"PATH": os.defpath} | _matching(_FOR_SCHEDULERS)
+
+
+def toolchain_variables(env: Mapping[str, str]) -> dict[str, str]:
+    """Those that make another program of the same code."""
+    return {name: value for name, value in env.items() if _listed(_OF_A_TOOLCHAIN).match(name)}
 
 
 def download_variables() -> dict[str, str]:
@@ -45,17 +96,20 @@ def thread_counts(cpus: int) -> dict[str, str]:
     return dict.fromkeys(_THREAD_COUNTS, str(cpus))
 
 
+def _listed(patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(map(translate, patterns.split())))
+
+
 def _matching(patterns: str) -> dict[str, str]:
-    listed = re.compile("|".join(map(translate, patterns.split())))
-    return {
-        n: value for n, value in os.environ.items() if listed.match(n) and not _SECRET.search(n)
-    }
+    listed = _listed(patterns)
+    return {n: v for n, v in os.environ.items() if listed.match(n) and not _SECRET.search(n)}
 
 
 def _after(setup: str, variables: dict[str, str]) -> dict[str, str]:
     ran = subprocess.run(
         shell(f"{{ {setup}\n}} >&2\nenv -0", variables),
         env=variables,
+        cwd="/",
         stdin=subprocess.DEVNULL,
         capture_output=True,
         check=False,

@@ -31,11 +31,13 @@ class Watchdog:
         with self._changed:
             return ending, self._deadlines.pop(tree, None) is None
 
-    def close(self) -> None:
+    def close(self, grace: float = 0) -> None:
         """End all commands, and any that come later."""
         with self._changed:
             self._closed = True
             for tree in list(self._deadlines):
+                if grace:
+                    tree.ask_to_end(grace)
                 self._end(tree)
             self._changed.notify()
         self._thread.join()

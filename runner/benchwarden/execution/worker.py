@@ -2,16 +2,27 @@
 
 from __future__ import annotations
 
+import errno
 import os
+import shlex
 import shutil
+import tempfile
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from benchwarden.execution.journal import Record
-from benchwarden.execution.posix import ProcessTree, describe_status
+from benchwarden.execution.journal import JournalWriter, Record
+from benchwarden.execution.posix import (
+    Ending,
+    ProcessTree,
+    describe_status,
+    memory_kills,
+    shell,
+    was_killed,
+)
+from benchwarden.execution.variables import Variables
 from benchwarden.execution.watchdog import Watchdog
 
 OUTPUT = "@benchwarden-output@"
@@ -20,6 +31,7 @@ OUTPUT = "@benchwarden-output@"
 MAX_OUTPUT_BYTES = 256 * 1024**2
 TAIL_BYTES = 4000
 TAIL_LINES = 30
+_NEARLY_FULL = 256 * 1024
 
 
 class SampleKey(NamedTuple):
@@ -45,8 +57,10 @@ class Task(NamedTuple):
 class Conditions:
     """What the samples of a test have in common."""
 
-    env: Mapping[str, str]
+    variables: Variables
     cpus: int
+    """Of each rank."""
+    ranks: int
     gpus: int
     memory: int | None
     time_limit: float | None
@@ -54,8 +68,35 @@ class Conditions:
     attempt: int
 
 
-def shell(command: str, env: Mapping[str, str]) -> list[str]:
-    return [shutil.which("bash", path=env.get("PATH")) or "bash", "-eo", "pipefail", "-c", command]
+def sample_record(key: SampleKey, seed: int, attempt: int) -> Record:
+    return {"kind": "sample", "key": key, "seed": seed, "attempt": attempt, "seconds": 0, "log": ""}
+
+
+def overran_memory(limit: int | None) -> str:
+    asked = f" of {limit / 1024**2:,.0f} MB" if limit else ", which resources.memory can raise"
+    return f"it overran its memory limit{asked}"
+
+
+def file_outcome(task: Task, record: Record, journal: JournalWriter) -> None:
+    journal.append(record)
+    # Not before: a sample whose outcome is lost starts again from it.
+    if task.checkpoint:
+        remove(task.checkpoint)
+
+
+def require_space(folder: Path) -> None:
+    usage = shutil.disk_usage(folder)
+    # Some network file systems report no size at all.
+    if usage.total and usage.free < _NEARLY_FULL:
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(folder))
+
+
+def scratch_folder(parent: str | None) -> Path:
+    # Its path goes into commands as it is, inside quotes or not.
+    usable = parent and shlex.quote(parent) == parent and os.access(parent, os.W_OK)
+    return Path(
+        tempfile.mkdtemp(prefix="benchwarden-", dir=parent if usable else "/tmp")
+    ).absolute()
 
 
 def tail(log: IO[bytes], start: int = 0) -> str:
@@ -66,10 +107,14 @@ def tail(log: IO[bytes], start: int = 0) -> str:
 class Worker:
     """Runs samples one after another, in a scratch folder that only it uses."""
 
-    def __init__(self, scratch: Path, conditions: Conditions, watchdog: Watchdog):
+    def __init__(
+        self, scratch: Path, conditions: Conditions, env: Mapping[str, str], dog: Watchdog
+    ):
         self._conditions = conditions
-        self._watchdog = watchdog
-        self._shell = shell("", conditions.env)[:-1]
+        self._env = env
+        self._memory_kills = memory_kills()
+        self._watchdog = dog
+        self._shell = shell("", env)[:-1]
         self._folder = scratch / "sample"
         self._output = scratch / "output.txt"
         self._log = scratch / "log"
@@ -83,42 +128,48 @@ class Worker:
             record = self._call(task, log)
             # Only the driver can tell whether the output is a table, so a log is always kept.
             record["log"] = tail(log)
+        self._refuse_full_disk(record)
         self._keep(task)
         for used in (self._folder, self._output, self._log):
             remove(used)
-        if task.checkpoint and "problem" not in record:
-            remove(task.checkpoint)
         return record
 
     def _call(self, task: Task, log: IO[bytes]) -> Record:
         started = time.monotonic()
         tree = self._start(task.command, log)
         ending, overdue = self._watchdog.wait(tree, self._conditions.time_limit)
-        seconds = time.monotonic() - started
-        record: Record = {
-            "kind": "sample",
-            "key": task.key,
-            "seed": task.seed,
-            "attempt": self._conditions.attempt,
-            "seconds": round(seconds, 4),
-        }
-        if overdue:
-            record["problem"] = (
-                f"it overran its time limit of {self._conditions.time_limit or 0:g} s"
-            )
-        elif ending.status:
-            record["problem"] = describe_status(ending.status)
-        if "problem" in record and OUTPUT not in task.command and self._output.is_file():
+        record = sample_record(task.key, task.seed, self._conditions.attempt)
+        record["seconds"] = round(time.monotonic() - started, 4)
+        if not overdue and not ending.status:
+            return record | self._read_output()
+        if OUTPUT not in task.command and self._output.is_file():
             with self._output.open("rb") as printed:
                 record["printed"] = tail(printed)
-        return record if "problem" in record else record | self._read_output()
+        return record | {"problem": self._problem(ending, overdue)}
+
+    def _problem(self, ending: Ending, overdue: bool) -> str:
+        memory = self._conditions.memory
+        if overdue:
+            return f"it overran its time limit of {self._conditions.time_limit or 0:g} s"
+        if was_killed(ending.status):
+            before, self._memory_kills = self._memory_kills, memory_kills()
+            if self._memory_kills > before or (memory and ending.peak_bytes > 0.8 * memory):
+                return overran_memory(memory)
+        return describe_status(ending.status)
+
+    def _refuse_full_disk(self, record: Record) -> None:
+        """A full disk is no fault of the code, and what was written on it may be cut short."""
+        require_space(self._log.parent)
+        for code in (errno.ENOSPC, errno.EDQUOT) if "problem" in record else ():
+            if os.strerror(code) in record["log"]:
+                raise OSError(code, f"a sample said '{os.strerror(code)}'")
 
     def _start(self, command: str, log: IO[bytes]) -> ProcessTree:
         arguments = [*self._shell, command.replace(OUTPUT, str(self._output))]
         if OUTPUT in command:
-            return ProcessTree(arguments, self._folder, self._conditions.env, log, log)
+            return ProcessTree(arguments, self._folder, self._env, log, log)
         with self._output.open("wb", buffering=0) as output:
-            return ProcessTree(arguments, self._folder, self._conditions.env, output, log)
+            return ProcessTree(arguments, self._folder, self._env, output, log)
 
     def _read_output(self) -> Record:
         if not self._output.is_file():

@@ -27,6 +27,8 @@ labels:
 #   lab:
 #     runs_on: [self-hosted, lab]
 #     state: /scratch/lab/benchwarden
+#     executor: slurm
+#     queue: short
 """
 
 # No commit has this hash, so until it is edited it cannot run a stranger's code.

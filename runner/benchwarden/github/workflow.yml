@@ -58,6 +58,8 @@ jobs:
           mode: run
           tests: ${{ inputs.tests }}
           platform: ${{ matrix.platform }}
+          # Before GitHub would end the job. Cluster jobs go on, and Re-run picks them up.
+          max-wait: 116h
 
   # Posts the results, or that there are none, with a token of its own.
   publish:

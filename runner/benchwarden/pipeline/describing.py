@@ -8,7 +8,6 @@ from pathlib import Path
 
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.observers import read_observers
-from benchwarden.definitions.project import Project
 from benchwarden.definitions.review import doubts
 from benchwarden.errors import UserError
 from benchwarden.execution.source import digest
@@ -27,15 +26,16 @@ SHOWN_FAILURES = 100
 _DOCUMENTS = ("readme", "observers", "citation")
 
 
-def queued_result(test: Definition, project: Project, run: RunContext) -> Result:
+def queued_result(test: Definition, run: RunContext) -> Result:
     """What is known of a test before it runs."""
+    project = run.project
     warnings = [str(finding.error.within(project.root)) for finding in doubts(test, project)]
     try:
         observers = [observer.who for observer in read_observers(test.folder)]
     except UserError as error:
         observers = []
         warnings.append(str(error.within(project.root)))
-    checksums = run.source.checksums(test.folder)
+    checksums = run.inputs[test.name]
     decisive = {n: sha for n, sha in checksums.items() if not n.lower().startswith(_DOCUMENTS)}
     definition = DefinitionInfo(
         hash=digest([decisive, test.inherited]),
@@ -68,7 +68,6 @@ def final_result(
     test, needs = workspace.test, workspace.test.keys.resources
     cpu_seconds = ledger.sample_seconds * needs.cpus * needs.ranks + workspace.steps.seconds
     retried = f"{counted(ledger.retried, 'sample')} failed in an earlier attempt and ran again."
-    python = workspace.python
     return queued.model_copy(
         update={
             "state": verdict.state,
@@ -87,9 +86,9 @@ def final_result(
             "environment": Environment(
                 benchwarden=version("benchwarden"),
                 system=f"{platform.system()} {platform.release()} {platform.machine()}",
-                python=python.version if python else "",
+                python=workspace.prepared.version,
                 executor=workspace.run.platform.executor,
-                packages=python.packages if python else {},
+                packages=workspace.prepared.packages,
             ),
         }
     )

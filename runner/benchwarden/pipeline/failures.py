@@ -34,11 +34,16 @@ def unexpected_passes(test: Definition, ledger: Ledger) -> list[str]:
 
 def always_fails(test: Definition, ledger: Ledger) -> bool:
     """Only once the verdict is certain, so that giving up never turns a test red."""
-    never_worked = any(
-        count >= FAILURES_TO_GIVE_UP and not ledger.succeeded[origin]
-        for origin, count in ledger.failed.items()
-    )
-    return never_worked and ledger.failed.total() > _allowed(test, ledger)
+    return bool(_never_worked(ledger)) and ledger.failed.total() > _allowed(test, ledger)
+
+
+def _never_worked(ledger: Ledger) -> list[str]:
+    """The variants whose command, at some stage, has done nothing but fail."""
+    return [
+        variant
+        for (origin, variant), count in ledger.failed.items()
+        if count >= FAILURES_TO_GIVE_UP and not ledger.succeeded[origin, variant]
+    ]
 
 
 def failure_verdict(test: Definition, ledger: Ledger) -> Verdict | None:
@@ -50,7 +55,8 @@ def failure_verdict(test: Definition, ledger: Ledger) -> Verdict | None:
     cause = f"Sample {keys[0].number} of {keys[0].target}: {ledger.outcomes[keys[0]].problem}"
     is_new_crash = test.keys.expected_failures is not None
     if len(ledger.outcomes) < len(ledger.planned):
-        reason = f"The first {failed:,} samples all failed, so the rest were not run."
+        which = f" of {listing(_never_worked(ledger))}" if len(test.variants) > 1 else ""
+        reason = f"The first samples{which} all failed, so the rest were not run."
     elif is_new_crash:
         targets = dict.fromkeys(key.target for key in keys)
         reason = f"{counted(len(targets), 'target')} newly failed: {listing(targets)}."

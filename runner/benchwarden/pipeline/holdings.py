@@ -11,7 +11,7 @@ from benchwarden.definitions.scripts import Stage
 from benchwarden.errors import UserError
 from benchwarden.execution.worker import SampleKey
 from benchwarden.pipeline.intake import serves
-from benchwarden.pipeline.ledger import Cell, Ledger
+from benchwarden.pipeline.ledger import Cell, Ledger, Origin
 from benchwarden.pipeline.requests import AddRows
 from benchwarden.pipeline.rows import Part
 from benchwarden.result.model import DEFAULT_TARGET
@@ -32,7 +32,11 @@ def finished_samples(ledger: Ledger) -> Iterator[Sample]:
             yield Sample(key, planned.seed, outcome.table)
 
 
-def added_samples(ledger: Ledger, commit: str = "") -> Iterator[Sample]:
+def added_samples(ledger: Ledger, commit: str) -> Iterator[Sample]:
+    return (sample for _, sample in _added(ledger, commit))
+
+
+def _added(ledger: Ledger, commit: str) -> Iterator[tuple[Origin, Sample]]:
     """Without a `sample` column, the rows of one request are one sample."""
     calls: Counter[tuple[Cell, int]] = Counter()
     for origin, request in ledger.requests(AddRows):
@@ -46,7 +50,17 @@ def added_samples(ledger: Ledger, commit: str = "") -> Iterator[Sample]:
         for number, rows in by_sample.items():
             own = [{n: v for n, v in row.items() if n not in ("sample", "seed")} for row in rows]
             table = table_of(own, f"the rows that {origin.stage} added")
-            yield Sample(SampleKey(commit, *cell, origin.draw, number), rows[0].get("seed"), table)
+            key = SampleKey(commit, *cell, origin.draw, number)
+            yield origin, Sample(key, rows[0].get("seed"), table)
+
+
+def _standing_rows(ledger: Ledger, draw: int) -> Iterator[Sample]:
+    """The added rows of a draw. Those of a script that runs only once stand for both."""
+    for origin, sample in _added(ledger, ""):
+        standing = ledger.draw_of(Cell(sample.key.variant, sample.key.target), draw)
+        runs_once = origin._replace(draw=2) not in ledger.scripts
+        if origin.draw == standing or runs_once:
+            yield sample
 
 
 def of_draw(samples: Iterable[Sample], ledger: Ledger, draw: int) -> Iterator[Sample]:
@@ -60,7 +74,7 @@ class Holdings:
     def __init__(self, test: Definition, ledger: Ledger, draw: int):
         self._test = test
         self._sampled = _by_cell(of_draw(finished_samples(ledger), ledger, draw))
-        self._added = _by_cell(of_draw(added_samples(ledger), ledger, draw))
+        self._added = _by_cell(_standing_rows(ledger, draw))
         planned = (Cell(key.variant, key.target) for key in ledger.planned)
         self._cells = dict.fromkeys([*planned, *self._added])
         self._analysed = _analysed_cells(test, ledger, draw)

@@ -25,7 +25,7 @@ class Intake:
         self._test = test
         self._metrics = [m for m in test.metrics.values() if m.measure and m.over != "targets"]
         # Scripts may supply the metrics' rows, so their samples need not.
-        self._optional = test.scripts_see_samples or not self._metrics
+        self._optional = test.scripts_may_add_rows or not self._metrics
         self._first_header: tuple[str, ...] | None = None
 
     def read(self, key: SampleKey, command: str, record: Record) -> Outcome:

@@ -36,6 +36,7 @@ class Planned(NamedTuple):
 class ScriptRun(NamedTuple):
     requests: list[Request]
     state: dict[str, Any]
+    seed: int
 
 
 class SecondDraw(NamedTuple):
@@ -53,13 +54,16 @@ class Ledger:
         self.batches: set[Origin] = set()
         self.scripts: dict[Origin, ScriptRun] = {}
         self.second_draw: SecondDraw | None = None
+        self.breakdown: Record | None = None
+        """The technical failure that ended the test, until a later attempt retries it."""
         self.attempt = 1
-        self.succeeded: Counter[Origin] = Counter()
-        self.failed: Counter[Origin] = Counter()
-        """Without the failures of targets in `expected_failures`."""
+        self.succeeded: Counter[tuple[Origin, str]] = Counter()
+        self.failed: Counter[tuple[Origin, str]] = Counter()
+        """Both by stage and variant. Without the failures of targets in `expected_failures`."""
         self.retried = 0
         """Failed samples of earlier attempts."""
         self.sample_seconds = 0.0
+        self.seconds: dict[Cell, list[float]] = {}
         self._test = test
         self._intake = Intake(test)
         self._reader = JournalReader(folder)
@@ -68,17 +72,16 @@ class Ledger:
         self.refresh()
 
     def write(self, record: Record) -> None:
-        self._writer.append(record)
+        self._writer.append(record, durable=True)
         self.refresh()
 
     def refresh(self) -> None:
         for record in self._reader.read_new():
-            getattr(self, f"_read_{record['kind']}")(record)
+            # The others are an executor's notes to itself.
+            if read := getattr(self, f"_read_{record['kind']}", None):
+                read(record)
 
-    def close(self, retry_failed: bool) -> None:
-        """With `retry_failed`, the next leg runs the failed samples again, with their seeds."""
-        if retry_failed:
-            self._writer.append({"kind": "retry"})
+    def close(self) -> None:
         self._writer.close()
 
     @property
@@ -111,6 +114,7 @@ class Ledger:
     def _read_sample(self, record: Record) -> None:
         self.sample_seconds += record["seconds"]
         key = SampleKey(*record["key"])
+        self.seconds.setdefault(Cell(key.variant, key.target), []).append(record["seconds"])
         planned = self.planned[key]
         outcome = self._intake.read(key, planned.command, record)
         if outcome.problem and record["attempt"] < self.attempt:
@@ -118,17 +122,31 @@ class Ledger:
         elif key not in self.outcomes:
             self.outcomes[key] = outcome
             if not outcome.problem:
-                self.succeeded[planned.origin] += 1
+                self.succeeded[planned.origin, key.variant] += 1
             elif key.target not in self._test.expected_failures:
-                self.failed[planned.origin] += 1
+                self.failed[planned.origin, key.variant] += 1
 
     def _read_script(self, record: Record) -> None:
         requests = [REQUEST.validate_python(each) for each in record["requests"]]
-        self.scripts[Origin(*record["origin"])] = ScriptRun(requests, record["state"])
+        self.scripts[Origin(*record["origin"])] = ScriptRun(
+            requests, record["state"], record["seed"]
+        )
 
     def _read_second_draw(self, record: Record) -> None:
         cells = frozenset(Cell(*cell) for cell in record["cells"])
         self.second_draw = SecondDraw(cells, record["scripts"])
 
-    def _read_retry(self, _: Record) -> None:
-        self.attempt += 1
+    def _read_job_end(self, record: Record) -> None:
+        self.sample_seconds += record["seconds"]
+
+    def _read_breakdown(self, record: Record) -> None:
+        self.breakdown = record
+
+    def _read_retry(self, record: Record) -> None:
+        self.breakdown = None
+        if record["samples"]:
+            kept = {key: outcome for key, outcome in self.outcomes.items() if not outcome.problem}
+            self.retried += len(self.outcomes) - len(kept)
+            self.outcomes = kept
+            self.failed.clear()
+            self.attempt += 1

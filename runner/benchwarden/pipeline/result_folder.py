@@ -7,6 +7,7 @@ from pathlib import Path
 
 from benchwarden.errors import UserError
 from benchwarden.execution.worker import remove
+from benchwarden.pipeline.capture import CAPTURE_FOLDER, write_capture
 from benchwarden.pipeline.describing import failed_samples, final_result
 from benchwarden.pipeline.evidence import gather_evidence
 from benchwarden.pipeline.holdings import added_samples, finished_samples
@@ -24,7 +25,7 @@ class ResultFolder:
     """Every test has a result from the start, so that one that never ends cannot go unnoticed."""
 
     def __init__(self, path: Path, queued: Sequence[Result]):
-        self._path = path
+        self._path = path = path.absolute()
         self._results = {result.test: result for result in queued}
         self._chapters: dict[str, Chapter] = {}
         self._refuse_other_files()
@@ -48,6 +49,11 @@ class ResultFolder:
         write_samples(folder / "samples.csv", samples)
         for made in filter(Path.exists, (workspace.logs, workspace.kept, workspace.figures)):
             shutil.copytree(made, folder / made.name, dirs_exist_ok=True)
+        for log in workspace.journal.with_name("jobs").glob("*.out"):
+            if log.stat().st_size:
+                (folder / "logs").mkdir(exist_ok=True)
+                shutil.copyfile(log, folder / "logs" / f"job-{log.stem}.log")
+        write_capture(folder / CAPTURE_FOLDER, result, workspace, ledger)
         if result.failed_samples:
             _write_failures(
                 folder / "logs" / "failed-samples.log", failed_samples(workspace, ledger)

@@ -1,120 +1,129 @@
-"""A run from start to end: each test is driven to its verdict and written to the result folder."""
+"""One leg of a run: its tests are driven to their verdicts and written to the result folder."""
 
 import math
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Any
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
 
 from benchwarden.definitions.definition import Definition
-from benchwarden.definitions.loading import load_definition
-from benchwarden.definitions.project import Platform, Project
-from benchwarden.errors import UserError
+from benchwarden.definitions.project import Project
+from benchwarden.execution.cluster.executor import ClusterExecutor
+from benchwarden.execution.executor import Executor
 from benchwarden.execution.local import LocalPool
-from benchwarden.execution.posix import interrupts_as_one
-from benchwarden.execution.source import Source
+from benchwarden.execution.posix import HungUp, interrupts_as_one
 from benchwarden.pipeline.describing import queued_result
 from benchwarden.pipeline.driver import Driver
 from benchwarden.pipeline.ledger import Ledger
+from benchwarden.pipeline.opening import Choice, look_ahead
 from benchwarden.pipeline.plain import DEBUG_SIZE, PlainPlanner
+from benchwarden.pipeline.planner import Planner
 from benchwarden.pipeline.progress import Progress
 from benchwarden.pipeline.result_folder import ResultFolder
-from benchwarden.pipeline.run_folder import claim, default_state, run_id
-from benchwarden.pipeline.seeds import seed_range
+from benchwarden.pipeline.seeds import FreshSeeds, Seeds
 from benchwarden.pipeline.settings import RunContext, RunSettings
-from benchwarden.pipeline.workspace import Workspace, expand
-from benchwarden.result.model import Result, RunInfo
+from benchwarden.pipeline.verdict import Verdict
+from benchwarden.pipeline.workspace import Workspace
+from benchwarden.result.model import Result
 from benchwarden.result.state import State
+
+Plan = Callable[[Definition, Planner, Seeds], tuple[Planner, Seeds]]
+"""May put another planner and other seeds in place of a plain run's."""
 
 
 def run_tests(
-    project: Project, folders: dict[str, Path], settings: RunSettings, progress: Progress
+    project: Project,
+    choose: Choice,
+    settings: RunSettings,
+    progress: Progress,
+    plan: Plan = lambda _, planner, seeds: (planner, seeds),
 ) -> list[Result]:
-    """A mistake in any definition is raised before anything runs."""
-    tests = [load_definition(project, name, folders[name]) for name in sorted(folders)]
-    with _open_run(project, tests, settings) as run, interrupts_as_one():
-        out = ResultFolder(settings.out, [queued_result(test, project, run) for test in tests])
-        try:
-            for position, test in enumerate(tests):
-                result = _run_test(test, run, seed_range(position, len(tests)), out, progress)
-                progress.finished(result)
-                if result.state is State.CANCELLED:
-                    raise KeyboardInterrupt
-        except KeyboardInterrupt:
-            out.cancel_the_rest()
-        return out.close()
-
-
-def _run_test(
-    test: Definition, run: RunContext, seeds: range, out: ResultFolder, progress: Progress
-) -> Result:
-    began = time.monotonic()
-    debug = run.settings.debug
-    test = test.with_first_targets(DEBUG_SIZE) if debug else test
-    workspace = Workspace(test, run)
-    ledger = Ledger(workspace.journal, test)
-    executor = LocalPool(workspace.journal, run.settings.jobs)
-    verdict = Driver(
-        workspace, ledger, PlainPlanner(test, debug), executor, seeds, progress
-    ).drive()
-    ledger.close(verdict.retry_samples)
-    return out.write(workspace, ledger, verdict, time.monotonic() - began)
-
-
-@contextmanager
-def _open_run(
-    project: Project, tests: Sequence[Definition], settings: RunSettings
-) -> Iterator[RunContext]:
     deadline = time.monotonic() + (math.inf if settings.max_wait is None else settings.max_wait)
-    platform = project.platform(settings.platform)
-    _refuse_unfit_platform(project, platform, tests, settings)
-    of_platform = expand(platform.state, project.root) if platform.state else None
-    state = (settings.state or of_platform or default_state()).resolve()
-    source = Source(project.root, leave_out=[settings.out, state])
-    state = state / "untrusted" if settings.untrusted else state
-    name = run_id(settings.id)
-    folder = state / "runs" / name
-    with claim(folder, _identity(tests, source, settings)) as started:
-        info = RunInfo(
-            id=name,
-            head=source.commit,
-            dirty=source.changes is not None,
-            platform=settings.platform,
-            trusted=not settings.untrusted,
-            debug=settings.debug,
-            started=started,
-        )
-        yield RunContext(settings, info, source, platform, state, folder, deadline)
+    with interrupts_as_one():
+        prospect = look_ahead(project, choose, settings, progress.note)
+        with prospect.claimed() as run:
+            out = ResultFolder(settings.out, [queued_result(test, run) for test in prospect.tests])
+            _Leg(run, prospect.tests, out, progress, plan).run(deadline)
+            results = out.close()
+            if not {result.state for result in results} & {State.QUEUED, State.RUNNING}:
+                run.folder.ended.touch()
+            return results
 
 
-def _identity(tests: Sequence[Definition], source: Source, settings: RunSettings) -> dict[str, Any]:
-    """What must stay the same for samples of different legs to belong together."""
-    identity: dict[str, Any] = {
-        "the commit": source.commit,
-        "the edits that are not committed": source.changes,
-        "the choice of tests": [test.name for test in tests],
-        "--debug": settings.debug,
-        "--platform": settings.platform,
-    }
-    for test in tests:
-        identity[f"the settings of {test.name}"] = test.inherited
-        identity |= {f"{test.name}/{f}": sha for f, sha in source.checksums(test.folder).items()}
-    return identity
+class _Leg:
+    """Locally, one test at a time has the pool. On a cluster, all wait in the queue together."""
 
+    def __init__(
+        self,
+        run: RunContext,
+        tests: list[Definition],
+        out: ResultFolder,
+        progress: Progress,
+        plan: Plan,
+    ):
+        self._run = run
+        self._out = out
+        self._progress = progress
+        self._plan = plan
+        self._count = len(tests)
+        self._waiting = deque(enumerate(tests))
+        self._active: list[Driver] = []
 
-def _refuse_unfit_platform(
-    project: Project, platform: Platform, tests: Sequence[Definition], settings: RunSettings
-) -> None:
-    if platform.executor != "local":
-        problem = f"this version runs samples only locally, not through {platform.executor}."
-        raise project.file.error(problem, "platforms", str(settings.platform), "executor")
-    for test in tests:
-        for name in test.keys.data.keys() - platform.data.keys() - settings.data.keys():
-            raise test.file.error(
-                f"where is the data '{name}'? Say `--data {name}=PATH`, or "
-                f"`data: {{{name}: PATH}}` in benchwarden.yml or under its platform.",
-                *("data", name),
-            )
-    for name in settings.data.keys() - {name for test in tests for name in test.keys.data}:
-        raise UserError(f"--data {name}: none of the chosen tests declares data of this name.")
+    def run(self, deadline: float) -> None:
+        try:
+            with suppress(HungUp):
+                self._until(deadline)
+            self._stop(Driver.detach)
+        except KeyboardInterrupt:
+            # One request for the jobs of all tests, since time is short.
+            if scheduler := self._run.scheduler:
+                scheduler.cancel(scheduler.in_flight, in_a_hurry=True)
+            self._stop(Driver.cancel)
+            self._out.cancel_the_rest()
+        except BaseException:
+            # Whatever it was, leave no job behind.
+            for driver in self._active:
+                driver.cancel()
+            if scheduler := self._run.scheduler:
+                scheduler.cancel(scheduler.in_flight)
+            raise
+
+    def _until(self, deadline: float) -> None:
+        while True:
+            while self._waiting and (self._run.scheduler or not self._active):
+                self._active.append(self._open(*self._waiting.popleft()))
+            rests = [self._advance(driver) for driver in list(self._active)]
+            left = deadline - time.monotonic()
+            if left <= 0 or not (self._active or self._waiting):
+                return
+            time.sleep(min(*rests, left))
+
+    def _advance(self, driver: Driver) -> float:
+        if not isinstance(step := driver.advance(), Verdict):
+            return step
+        self._finish(driver, step)
+        return 0
+
+    def _stop(self, how: Callable[[Driver], Verdict]) -> None:
+        for driver, verdict in [(driver, how(driver)) for driver in self._active]:
+            self._finish(driver, verdict)
+
+    def _finish(self, driver: Driver, verdict: Verdict) -> None:
+        seconds = time.monotonic() - driver.began
+        result = self._out.write(driver.workspace, driver.ledger, verdict, seconds)
+        self._active.remove(driver)
+        self._progress.finished(result)
+
+    def _open(self, position: int, test: Definition) -> Driver:
+        run, debug = self._run, self._run.settings.debug
+        test = test.with_first_targets(DEBUG_SIZE) if debug else test
+        workspace = Workspace(test, run)
+        executor: Executor
+        if run.scheduler:
+            executor = ClusterExecutor(workspace.journal, run.scheduler, run.cache)
+        else:
+            executor = LocalPool(workspace.journal, run.settings.jobs, run.folder.mark)
+        ledger = Ledger(workspace.journal, test)
+        fresh = FreshSeeds(position, self._count, (each.seed for each in ledger.planned.values()))
+        planner, seeds = self._plan(test, PlainPlanner(test, debug), fresh)
+        return Driver(workspace, ledger, planner, seeds, executor, self._progress)

@@ -3,16 +3,20 @@
 import json
 import os
 import re
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 from benchwarden.errors import BenchwardenError, UserError
+from benchwarden.execution.posix import interrupt_self, kill_leftovers
+from benchwarden.execution.source import digest
 from benchwarden.result.state import State
+from benchwarden.result.store import write_whole
 from benchwarden.words import listing
 
 STATE_FORMAT = 1
@@ -35,32 +39,79 @@ def run_id(given: str | None) -> str:
     return given
 
 
-@contextmanager
-def claim(folder: Path, identity: dict[str, Any]) -> Iterator[datetime]:
-    """Start the run or go on with it; gives the time at which it began."""
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(folder / "lock").acquire(timeout=0)
-    except Timeout:
-        raise AlreadyRunning(f"run '{folder.name}' is already running. Wait for it.") from None
-    with lock:
-        file = folder / "run.json"
-        if not file.exists():
-            began = datetime.now(UTC).isoformat(timespec="seconds")
-            draft = folder / "run.json.tmp"
-            draft.write_text(json.dumps({"format": STATE_FORMAT, "started": began, "is": identity}))
-            draft.replace(file)
-        stored = json.loads(file.read_bytes())
+class RunFolder:
+    def __init__(self, path: Path):
+        self.path = path
+        self.file = path / "run.json"
+        self.cancel_request = path / "cancel"
+        self.ended = path / "ended"
+        """There once a leg has left nothing to wait for."""
+        self.mark = digest(str(path))[:16]
+        """On the processes that its drivers start."""
+
+    @property
+    def attempt(self) -> int:
+        """Going on with a run that had ended is a new attempt. Its legs all belong to it."""
+        return len(list(self.path.glob("ended-*"))) + 1
+
+    def lock(self) -> BaseFileLock:
+        return FileLock(self.path / "lock")
+
+    def read(self) -> dict[str, Any]:
+        stored: dict[str, Any] = json.loads(self.file.read_bytes())
         if stored["format"] > STATE_FORMAT:
-            raise UserError(
-                "a newer benchwarden wrote this. Upgrade, or choose another --id.", file
+            raise UserError("a newer benchwarden wrote this. Upgrade it.", self.file)
+        return stored
+
+    @contextmanager
+    def claim(self, identity: dict[str, Any]) -> Iterator[datetime]:
+        """Start the run or go on with it; gives the time at which it began."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            # `prune` and `cancel` hold it for a moment.
+            lock = self.lock().acquire(timeout=1)
+        except Timeout:
+            raise AlreadyRunning(f"run '{self.path.name}' is already running.") from None
+        with lock:
+            started = self._check_identity(identity)
+            if self.ended.exists():
+                self.ended.rename(self.path / f"ended-{self.attempt}")
+            self.cancel_request.unlink(missing_ok=True)
+            self.file.touch()
+            kill_leftovers(self.mark)
+            with self._obeying_cancel():
+                yield started
+
+    def _check_identity(self, identity: dict[str, Any]) -> datetime:
+        if not self.file.exists():
+            began = datetime.now(UTC).isoformat(timespec="seconds")
+            write_whole(
+                self.file, json.dumps({"format": STATE_FORMAT, "started": began, "is": identity})
             )
+        stored = self.read()
         if changed := _differences(stored["is"], identity):
             raise UserError(
-                f"run '{folder.name}' cannot go on, since these have changed: {listing(changed)}. "
+                f"run '{self.path.name}' cannot go on. These have changed: {listing(changed)}. "
                 "Put them back, or start afresh with another --id."
             )
-        yield datetime.fromisoformat(stored["started"])
+        return datetime.fromisoformat(stored["started"])
+
+    @contextmanager
+    def _obeying_cancel(self) -> Iterator[None]:
+        """A file, unlike a signal, reaches a driver on another login node."""
+        over = threading.Event()
+
+        def watch() -> None:
+            while not over.wait(0.5):
+                if self.cancel_request.exists():
+                    over.set()
+                    interrupt_self()
+
+        threading.Thread(target=watch, daemon=True).start()
+        try:
+            yield
+        finally:
+            over.set()
 
 
 def _differences(before: dict[str, Any], now: dict[str, Any]) -> list[str]:

@@ -8,8 +8,9 @@ from benchwarden.definitions.cutoffs import REST, bare_name
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.limits import Limit
 from benchwarden.definitions.metrics import Metric
+from benchwarden.errors import UserError
 from benchwarden.pipeline.ledger import Cell, Ledger
-from benchwarden.pipeline.measuring import Measurer, Reading
+from benchwarden.pipeline.measuring import Measurer, Reading, closing_scripts
 from benchwarden.result.model import ALL, MetricValue
 
 
@@ -27,6 +28,9 @@ class Scorer:
         self._redrawn = ledger.second_draw
         self._test = test
         self._debug = debug
+        closing = closing_scripts(test)
+        # A closing script may yet add the rows that a metric lacks.
+        self._awaits_scripts = not closing <= {origin.stage for origin in ledger.scripts}
         limits = test.limits(self.first.metrics)
         # A cutoff whose number no script gave is missed, not passed over.
         awaited = [bare_name(c) for c in limits.unused if not is_for_reference(test, limits, c)]
@@ -36,7 +40,12 @@ class Scorer:
     def scores(self) -> Iterator[Score]:
         for metric in self.metrics.values():
             cells = dict(self.first.cells(metric))
-            scores = [self._score(metric, cell, members) for cell, members in cells.items()]
+            try:
+                scores = [self._score(metric, cell, members) for cell, members in cells.items()]
+            except UserError:
+                if self._awaits_scripts:
+                    continue
+                raise
             yield from scores
             if not self._debug:
                 is_judged = any(score.value.cutoff is not None for score in scores)

@@ -2,7 +2,6 @@
 
 import json
 import os
-import random
 import re
 import shutil
 from pathlib import Path
@@ -14,20 +13,21 @@ from benchwarden.errors import PlatformError, UserError
 from benchwarden.execution.journal import Record
 from benchwarden.execution.steps import StepFailed
 from benchwarden.execution.variables import download_variables
-from benchwarden.pipeline.holdings import finished_samples, of_draw
+from benchwarden.execution.worker import remove
+from benchwarden.pipeline.holdings import Sample, finished_samples, of_draw
 from benchwarden.pipeline.ledger import Ledger
 from benchwarden.pipeline.requests import read_requests
 from benchwarden.pipeline.samples_csv import write_samples
-from benchwarden.pipeline.seeds import LARGEST_SEED
 from benchwarden.pipeline.settling import settle
 from benchwarden.pipeline.workspace import Workspace
 from benchwarden.result.model import FailedStep
 from benchwarden.result.state import State
 
 
-def run_script(script: Script, draw: int, workspace: Workspace, ledger: Ledger) -> Record:
+def run_script(
+    script: Script, draw: int, seed: int, workspace: Workspace, ledger: Ledger
+) -> Record:
     """The journal's record of a script that succeeded."""
-    seed = random.Random().randint(1, LARGEST_SEED)
     # What the closing scripts read is the newest there is.
     newest = 2 if script.number >= Stage.FINALIZE else draw
     files = _lay_out(workspace, ledger, newest, _state_before(script, newest, workspace, ledger))
@@ -36,7 +36,8 @@ def run_script(script: Script, draw: int, workspace: Workspace, ledger: Ledger) 
     is_build = script.number == Stage.BUILD
     state = State.BUILD_FAILED if is_build else State.SCRIPT_FAILED
     env = download_variables() | env if is_build else env
-    workspace.steps.run(script.name, _arguments(script, workspace), workspace.work, env, state)
+    arguments = _arguments(workspace.test.folder / script.name, workspace)
+    workspace.steps.run(script.name, arguments, workspace.work, env, state)
     try:
         given = read_requests(files["REQUESTS"])
         requests = [vars(settled) for each in given for settled in settle(each, workspace)]
@@ -48,22 +49,22 @@ def run_script(script: Script, draw: int, workspace: Workspace, ledger: Ledger) 
     return {"kind": "script", "origin": origin, "seed": seed, "requests": requests, "state": left}
 
 
-def _arguments(script: Script, workspace: Workspace) -> list[str]:
+def _arguments(script: Path, workspace: Workspace) -> list[str]:
     interpreter, *options = {
         ".py": [workspace.values["python"], "-u"],
         ".sh": ["bash", "-eo", "pipefail"],
         ".r": ["Rscript"],
-    }[script.path.suffix.lower()]
+    }[script.suffix.lower()]
     if not (found := shutil.which(interpreter, path=workspace.env["PATH"])):
         raise PlatformError(f"{script.name} needs {interpreter}, which is not on PATH. Install it.")
-    return [found, *options, str(script.path)]
+    return [found, *options, str(script)]
 
 
 def _state_before(
     script: Script, draw: int, workspace: Workspace, ledger: Ledger
 ) -> dict[str, Any]:
     """What the script before it left. The second draw starts over from where the build ended."""
-    earlier = [each for each in workspace.test.scripts if each < script]
+    earlier = [each for each in workspace.test.scripts if each.order < script.order]
     if not earlier:
         return {}
     runs = (run for origin, run in ledger.scripts.items() if origin.stage == earlier[-1].name)
@@ -90,14 +91,32 @@ def _lay_out(
         (folder / name).write_text(text, encoding="utf-8")
     samples = list(of_draw(finished_samples(ledger), ledger, draw))
     write_samples(folder / "samples.csv", samples, for_spreadsheets=False)
-    return {Path(name).stem.upper(): folder / name for name in [*texts, "samples.csv"]}
+    files = {Path(name).stem.upper(): folder / name for name in [*texts, "samples.csv"]}
+    if draw == 1 or not ledger.second_draw:
+        return files | {"KEPT": workspace.kept}
+    return files | {"KEPT": _kept_of(samples, workspace, folder / "kept")}
+
+
+def _kept_of(samples: list[Sample], workspace: Workspace, view: Path) -> Path:
+    """A script that saw the files of both draws would count double, or take the best of both."""
+    remove(view)
+    view.mkdir()
+    for kept in filter(Path.is_dir, (Path(workspace.kept_in(each.key)) for each in samples)):
+        shutil.copytree(kept, view / kept.relative_to(workspace.kept), copy_function=_link)
+    return view
+
+
+def _link(file: str, link: str) -> None:
+    try:
+        os.link(file, link)
+    except OSError:  # some parallel file systems have no hard links
+        shutil.copyfile(file, link)
 
 
 def _variables(workspace: Workspace, files: dict[str, Path]) -> dict[str, str]:
     values = {
         **files,
         **{re.sub(r"\W", "_", name).upper(): value for name, value in workspace.values.items()},
-        "KEPT": workspace.kept,
         "DEBUG": int(workspace.run.settings.debug),
         "CPUS": workspace.run.settings.jobs,
     }

@@ -1,21 +1,39 @@
-"""Fresh seeds, distinct within a run."""
+"""Where a run's seeds come from."""
 
 import random
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from typing import Protocol
+
+from benchwarden.execution.worker import SampleKey
+from benchwarden.pipeline.ledger import Origin
 
 LARGEST_SEED = 2**31 - 1
 
 
-def seed_range(position: int, tests: int) -> range:
-    """Each test of a run draws from a range of its own, so none needs to know another's seeds."""
-    width = LARGEST_SEED // tests
-    return range(1 + position * width, 1 + (position + 1) * width)
+class Seeds(Protocol):
+    def of_sample(self, key: SampleKey, origin: Origin) -> int | None:
+        """None leaves the sample out."""
+
+    def of_script(self, origin: Origin) -> int: ...
 
 
-def fresh_seeds(within: range, used: Iterable[int]) -> Iterator[int]:
-    taken = set(used)
-    chance = random.Random()
-    while True:
-        if (seed := chance.choice(within)) not in taken:
-            taken.add(seed)
-            yield seed
+class FreshSeeds:
+    """Distinct within a run: each test draws from a range of its own."""
+
+    def __init__(self, position: int, tests: int, used: Iterable[int]):
+        width = LARGEST_SEED // tests
+        self._range = range(1 + position * width, 1 + (position + 1) * width)
+        self._used = set(used)
+        self._chance = random.Random()
+
+    def of_sample(self, key: SampleKey, origin: Origin) -> int:
+        return self._draw()
+
+    def of_script(self, origin: Origin) -> int:
+        return self._draw()
+
+    def _draw(self) -> int:
+        while (seed := self._chance.choice(self._range)) in self._used:
+            pass
+        self._used.add(seed)
+        return seed

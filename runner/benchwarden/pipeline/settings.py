@@ -3,9 +3,12 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from benchwarden.definitions.project import Platform
+from benchwarden.definitions.project import ExecutorName, Platform, Project
+from benchwarden.execution.cache import Cache
+from benchwarden.execution.cluster.scheduler import Scheduler
 from benchwarden.execution.posix import usable_cpus
 from benchwarden.execution.source import Source
+from benchwarden.pipeline.run_folder import RunFolder
 from benchwarden.result.model import RunInfo
 
 
@@ -16,7 +19,9 @@ class RunSettings:
     id: str | None = None
     jobs: int = field(default_factory=usable_cpus)
     debug: bool = False
+    revision: str | None = None
     platform: str | None = None
+    executor: ExecutorName | None = None
     max_wait: float | None = None
     untrusted: bool = False
     data: dict[str, Path] = field(default_factory=dict)
@@ -26,12 +31,18 @@ class RunSettings:
 class RunContext:
     settings: RunSettings
     info: RunInfo
+    project: Project
+    """Where the tests were read from."""
     source: Source
+    patch: bytes
+    """The edits that are not committed."""
+    inputs: dict[str, dict[str, str]]
+    """The checksums of each test's files."""
     platform: Platform
-    state: Path
-    folder: Path
-    """The run's own, in the state folder."""
-    deadline: float
-    """On the monotonic clock: when this leg ends."""
+    data: dict[str, dict[str, Path]]
+    """Where each test's data is."""
+    cache: Cache
+    folder: RunFolder
+    scheduler: Scheduler | None
     builds: list[str] = field(default_factory=list)
-    """The build command that the tree was last built with, if any."""
+    """The command that the working tree was last built with, if any."""

@@ -1,5 +1,6 @@
 """Reading and writing `result.json`."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,11 +13,20 @@ RESULT_FILE = "result.json"
 
 
 def write_result(result: Result, folder: Path) -> None:
-    """Replace the folder's result in one step, so that a reader never sees half of it."""
-    folder.mkdir(parents=True, exist_ok=True)
-    draft = folder / f".{RESULT_FILE}.tmp"
-    draft.write_text(result.model_dump_json(indent=1) + "\n", encoding="utf-8")
-    draft.replace(folder / RESULT_FILE)
+    write_whole(folder / RESULT_FILE, result.model_dump_json(indent=1) + "\n")
+
+
+def write_whole(path: Path, text: str) -> None:
+    """Replace a file in one step, so that a reader never sees half of it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
+    try:
+        draft.write_text(text, encoding="utf-8")
+    except OSError as error:
+        draft.unlink(missing_ok=True)
+        error.filename = str(path)
+        raise
+    draft.replace(path)
 
 
 def read_results(path: Path) -> list[Result]:

@@ -1,0 +1,60 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Option
+
+from benchwarden.errors import UserError
+
+Out = Annotated[Path, Option("--out", metavar="DIR", file_okay=False, help="For the results.")]
+StateFolder = Annotated[
+    Path | None,
+    Option(
+        "--state",
+        metavar="DIR",
+        file_okay=False,
+        help="For journals and caches. Default: the platform's, or ~/.cache/benchwarden.",
+    ),
+]
+Jobs = Annotated[
+    int | None,
+    Option("-j", "--jobs", metavar="N", min=1, max=4096, help="CPUs to use here. Default: all."),
+]
+PlatformName = Annotated[
+    str | None, Option("--platform", metavar="NAME", help="A platform of benchwarden.yml.")
+]
+Executor = Annotated[
+    Literal["local", "slurm", "pbs", "lsf"] | None,
+    Option("--executor", help="Where samples run. Default: the platform's."),
+]
+Data = Annotated[
+    list[str] | None,
+    Option("--data", metavar="NAME=PATH", help="Where a test's data is. Repeatable."),
+]
+Untrusted = Annotated[
+    bool, Option("--untrusted", help="Use the state that is kept apart for untrusted code.")
+]
+Settings = Annotated[
+    Path | None,
+    Option("--settings", metavar="FILE", help="Take platforms and budgets from this file."),
+]
+
+
+def seconds(option: str, time: str) -> float:
+    from benchwarden.definitions.values import parse_duration
+
+    try:
+        return parse_duration(time)
+    except ValueError as error:
+        raise UserError(f"{option} {error}") from None
+
+
+def data_paths(given: list[str] | None) -> dict[str, Path]:
+    paths = {}
+    for each in given or ():
+        name, _, path = each.partition("=")
+        if not path:
+            raise UserError(f"--data takes NAME=PATH, not '{each}'.")
+        paths[name] = Path(path).expanduser().resolve()
+    return paths

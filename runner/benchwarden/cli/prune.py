@@ -1,0 +1,32 @@
+"""`benchwarden prune`."""
+
+from typing import Annotated
+
+from typer import Option
+
+from benchwarden.cli import options
+from benchwarden.cli.projects import open_project
+from benchwarden.words import counted
+
+
+def prune(
+    older_than: Annotated[
+        str, Option(metavar="TIME", help="Keep what was used more recently than this.")
+    ] = "14d",
+    state: options.StateFolder = None,
+    platform: options.PlatformName = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only list what would go.")] = False,
+) -> None:
+    """Free old runs, snapshots, builds and environments. A live run's are kept."""
+    from benchwarden.pipeline import pruning
+    from benchwarden.pipeline.opening import state_folder
+
+    age, project = options.seconds("--older-than", older_than), open_project(None)
+    sizes = []
+    for untrusted in (False, True):
+        folder = state_folder(project, platform, state, untrusted)
+        for path, size in pruning.prune(folder, age, dry_run):
+            print(f"{size / 1e6:10,.1f} MB  {path}")
+            sizes.append(size)
+    verb = "Would free" if dry_run else "Freed"
+    print(f"{verb} {sum(sizes) / 1e6:,.1f} MB in {counted(len(sizes), 'folder')}.")

@@ -1,0 +1,78 @@
+"""`benchwarden replay`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from benchwarden.cli import options
+from benchwarden.cli.projects import open_project
+from benchwarden.errors import UserError
+from benchwarden.result.state import State
+from benchwarden.words import listing, printable
+
+
+def replay(
+    result: Annotated[Path, typer.Argument(help="A test's result folder.")],
+    seed: Annotated[
+        int | None, typer.Option(metavar="N", help="Run only the sample that had this seed.")
+    ] = None,
+    out: options.Out = Path("benchwarden-replay"),
+    state: options.StateFolder = None,
+    jobs: options.Jobs = None,
+    platform: options.PlatformName = None,
+    executor: options.Executor = None,
+    data: options.Data = None,
+) -> None:
+    """Run a test again with its captured commit, files and seeds, and say what differs."""
+    from benchwarden.cli.display import Display
+    from benchwarden.execution.posix import usable_cpus
+    from benchwarden.pipeline.differences import differences
+    from benchwarden.pipeline.opening import state_folder
+    from benchwarden.pipeline.replay import Replay
+    from benchwarden.pipeline.run import run_tests
+    from benchwarden.pipeline.run_folder import run_id
+    from benchwarden.pipeline.settings import RunSettings
+    from benchwarden.result.store import read_results
+
+    folder = _test_folder(result)
+    [original] = read_results(folder)
+    again, project = Replay(folder, original, seed), open_project(None)
+    if (
+        folder.is_relative_to((new := out / original.test).resolve())
+        or ".." in original.test.split("/")
+        or original.test.startswith("/")
+    ):
+        raise UserError("the replay would overwrite other files. Use another --out.", new)
+    settings = RunSettings(
+        out=out,
+        state=state,
+        id=run_id(None),
+        jobs=jobs or usable_cpus(),
+        debug=original.run.debug,
+        revision=again.revision(project.root),
+        platform=platform,
+        executor=executor,
+        untrusted=not original.run.trusted,
+        data=options.data_paths(data),
+    )
+    runs = state_folder(project, platform, state, settings.untrusted) / "runs"
+    scratch = runs / str(settings.id) / "captured"
+    with Display() as display:
+        [ran] = run_tests(
+            project, lambda p, s: again.choose(p, s, scratch), settings, display, again.plan
+        )
+        display.close_run([ran], out / "index.html")
+    if ran.state is not State.CANCELLED:
+        found = list(differences(folder, new, whole=seed is None))
+        print(printable("\n  ".join(["What differs:", *found]) if found else "Nothing differs."))
+    raise typer.Exit(ran.state.exit_code)
+
+
+def _test_folder(given: Path) -> Path:
+    from benchwarden.result.store import read_results, result_files
+
+    if len(results := read_results(given)) > 1:
+        names = listing(each.test for each in results)
+        raise UserError(f"this holds several tests: {names}. Name the folder of one.", given)
+    return (given if given.is_file() else next(result_files(given))).resolve().parent

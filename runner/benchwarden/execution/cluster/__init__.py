@@ -1,0 +1,1 @@
+"""Running samples as jobs of Slurm, PBS or LSF."""

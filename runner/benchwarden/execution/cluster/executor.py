@@ -1,0 +1,216 @@
+"""Running one journal's samples as cluster jobs. Only the journal decides what is done."""
+
+import os
+import re
+import time
+from collections import deque
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from benchwarden.errors import PlatformError
+from benchwarden.execution.cache import Cache
+from benchwarden.execution.cluster.dialect import JobStatus
+from benchwarden.execution.cluster.jobs import Job, JobBook
+from benchwarden.execution.cluster.packing import PILOTS, Pack, Packer
+from benchwarden.execution.cluster.scheduler import Queue, Scheduler
+from benchwarden.execution.cluster.shipping import ship_worker, write_order
+from benchwarden.execution.worker import (
+    Conditions,
+    Task,
+    overran_memory,
+    require_space,
+    sample_record,
+    tail,
+)
+from benchwarden.words import counted, sentence
+
+_OUT_OF_MEMORY = re.compile(r"(?i)^OUT_OF_MEMORY|exceeded (job )?memory limit|MEMLIMIT")
+
+
+class ClusterExecutor:
+    outlives_driver = True
+
+    def __init__(self, journal: Path, scheduler: Scheduler, cache: Cache):
+        self._journal = journal
+        self._folder = journal.with_name("jobs")
+        self._scheduler = scheduler
+        self._platform = scheduler.platform
+        self._cache = cache
+        self._book = JobBook(journal)
+        self._tasks: dict[int, Task] = {}
+        self._waiting: deque[Task] = deque()
+        self._conditions: Conditions
+        scheduler.in_flight |= {job.name: job.id for job in self._book.open.values()}
+
+    def submit(self, tasks: Iterable[Task], conditions: Conditions) -> None:
+        """Tasks that an open job already has stay with it."""
+        self._conditions = conditions
+        self._tasks = {task.seed: task for task in tasks}
+        taken = {seed for job in self._book.open.values() for seed in job.seeds}
+        self._waiting = deque(task for seed, task in self._tasks.items() if seed not in taken)
+
+    def poll(self, wait: float) -> bool:
+        """It does not wait: the run rests once for all its tests."""
+        # A job that cannot write has no way to say so, and would look lost.
+        require_space(self._cache.state)
+        queue = self._scheduler.queue()
+        # After the query, so that whatever a job wrote before it ended is seen.
+        self._book.refresh()
+        for job in list(self._book.open.values()):
+            self._follow(job, queue)
+        self._cancel_strays(queue)
+        self._fill()
+        return bool(self._waiting or self._book.open)
+
+    def cancel(self) -> None:
+        self._waiting.clear()
+        self._scheduler.wanting.discard(self)
+        self._scheduler.cancel(self._book.open.keys() & self._scheduler.in_flight.keys())
+        if self._book.open or self._book.losses:
+            with suppress(OSError):
+                self._book.write({"kind": "withdrawn"})
+        self._book.close()
+
+    def _follow(self, job: Job, queue: Queue | None) -> None:
+        if job.done:
+            self._end(job, job.problem)
+            return
+        if queue is None or queue.asked_at < job.offered_at:
+            return
+        status = queue.jobs.get(job.name)
+        if status and not job.id:
+            self._note_id(job.name, status.id)
+        if status and status.waits_for and not job.withdrawn:
+            self._explain_waiting(status)
+        is_gone = not (status and status.active)
+        if is_gone != (job.gone_since is not None):
+            # In the journal, since a leg may be shorter than the grace period.
+            self._book.write(
+                {"kind": "job_gone", "job": job.name, "at": time.time() if is_gone else None}
+            )
+        if job.gone_since is None:
+            return
+        # Files may be late, and a job whose submission timed out may yet turn up.
+        is_due = queue.asked_at - job.gone_since >= self._platform.grace
+        if is_due or (job.withdrawn and status):
+            state = status.state if status else job.id and self._scheduler.last_state(job.id)
+            self._end_lost(job, state or "gone from the queue")
+
+    def _explain_waiting(self, status: JobStatus) -> None:
+        if status.never_starts:
+            raise PlatformError(
+                f"job {status.id} can never start: {status.waits_for}. Check the test's resources, "
+                "and the platform's queue, account and max_time."
+            )
+        self._scheduler.say_once(f"jobs are waiting: {status.waits_for}")
+
+    def _end_lost(self, job: Job, state: str) -> None:
+        log = self._log(job)
+        if job.withdrawn or not job.id:
+            self._end(job, None)
+        elif job.began_at and job.unfinished and _OUT_OF_MEMORY.search(f"{state} {log}"):
+            if task := self._tasks.get(job.unfinished[0]):
+                record = sample_record(task.key, task.seed, job.attempt) | {"job": job.name}
+                problem = overran_memory(self._conditions.memory)
+                self._book.write(record | {"problem": problem, "log": log})
+            self._end(job, None)
+        else:
+            said = log.strip().rpartition("\n")[2]
+            fault = f"job {job.id} ended as {state}{f' ({said})' if said else ''}"
+            # A sample that hangs must still count against the budget.
+            wasted = job.time_limit - job.seconds if state == "TIMEOUT" and job.began_at else 0
+            self._end(job, fault, wasted)
+
+    def _end(self, job: Job, fault: str | None, wasted: float = 0) -> None:
+        """Hand back what the job did not finish. A fault counts against the sample it was on."""
+        back = [self._tasks[seed] for seed in job.unfinished if seed in self._tasks]
+        lost = [task.seed for task in back[:1] if fault and not job.withdrawn]
+        about = {"done": job.done, "fault": fault, "lost": lost, "seconds": wasted}
+        about["faulty_node"] = job.node if job.problem else None
+        self._book.write({"kind": "job_end", "job": job.name} | about)
+        self._scheduler.in_flight.pop(job.name, None)
+        self._waiting.extendleft(reversed(back))
+        self._tidy(job, keep_log=bool(fault))
+        if lost and (times := self._book.losses[lost[0]]) > self._platform.retries:
+            key = back[0].key
+            raise self._with_faulty_nodes(
+                f"sample {key.number} of {key.target} was lost {counted(times, 'time')}. "
+                f"The last time, {fault}"
+            )
+
+    def _with_faulty_nodes(self, problem: str) -> PlatformError:
+        """With all nodes left out, their faults are the real cause."""
+        faults = self._book.faulty_nodes.items()
+        avoided = (f"It avoids {node}, where {fault}" for node, fault in faults)
+        return PlatformError(" ".join(map(sentence, [problem, *avoided])))
+
+    def _cancel_strays(self, queue: Queue | None) -> None:
+        """A job that was given up for lost, and is there after all."""
+        for name, status in queue.jobs.items() if queue else ():
+            if status.active and name in self._book.given_up:
+                self._book.given_up.discard(name)
+                self._scheduler.cancel([name])
+
+    def _fill(self) -> None:
+        if self._waiting and self._has_room():
+            self._offer_all()
+        is_full = self._waiting and not self._has_room()
+        (self._scheduler.wanting.add if is_full else self._scheduler.wanting.discard)(self)
+
+    def _has_room(self) -> bool:
+        return self._scheduler.has_room(self, len(self._book.open))
+
+    def _offer_all(self) -> None:
+        finished, attempt = self._book.finished, self._conditions.attempt
+        self._waiting = deque(t for t in self._waiting if (attempt, t.seed) not in finished)
+        began = [job.began_at for job in self._book.open.values() if job.began_at]
+        packer = Packer(
+            self._platform,
+            self._scheduler.time_limit(),
+            self._conditions.time_limit,
+            self._book.seconds,
+            at_least=time.time() - min(began, default=time.time()),
+        )
+        length = packer.job_length(self._waiting)
+        while self._waiting and self._has_room():
+            if not packer.can_pack and len(self._book.open) >= PILOTS:
+                return
+            was_lost = self._waiting[0].seed in self._book.losses
+            self._offer(packer.take(self._waiting, length, was_lost))
+
+    def _offer(self, pack: Pack) -> None:
+        name = f"bw-{os.urandom(6).hex()}"
+        order, script = self._folder / f"{name}.json", self._folder / f"{name}.sh"
+        write_order(order, name, pack, self._conditions, self._journal)
+        command = [*ship_worker(self._cache), str(order)]
+        self._scheduler.submitter.write_script(script, command, pack.time_limit)
+        # Named in the journal first: whatever happens next, the job can be looked up.
+        seeds = [task.seed for task in pack.tasks]
+        about = {"seeds": seeds, "attempt": self._conditions.attempt, "at": time.time()}
+        self._book.write({"kind": "job", "job": name, "time_limit": pack.time_limit} | about)
+        self._scheduler.in_flight[name] = None
+        try:
+            answer = self._scheduler.submit(name, script, self._conditions, self._book.faulty_nodes)
+        except PlatformError as refusal:
+            self._end(self._book.open[name], None)
+            raise self._with_faulty_nodes(str(refusal)) from None
+        if answer.id:
+            self._note_id(name, answer.id)
+        elif answer.refused:
+            self._end(self._book.open[name], None)
+
+    def _note_id(self, name: str, job_id: str) -> None:
+        self._scheduler.in_flight[name] = job_id
+        self._book.write({"kind": "job_id", "job": name, "id": job_id})
+
+    def _log(self, job: Job) -> str:
+        with suppress(OSError), (self._folder / f"{job.id}.out").open("rb") as log:
+            return tail(log)
+        return ""
+
+    def _tidy(self, job: Job, keep_log: bool) -> None:
+        """Sites limit the number of files."""
+        names = [f"{job.name}.json", f"{job.name}.sh", f"{job.id}.nodefile"]
+        for name in names if keep_log else [*names, f"{job.id}.out"]:
+            (self._folder / name).unlink(missing_ok=True)

@@ -1,0 +1,58 @@
+"""Putting into the state folder all that a job needs, the worker's own code included."""
+
+import json
+import os
+import sys
+from dataclasses import asdict
+from pathlib import Path
+
+import benchwarden
+from benchwarden.execution.cache import Cache
+from benchwarden.execution.cluster.packing import Pack
+from benchwarden.execution.source import copy_files, digest
+from benchwarden.execution.worker import Conditions
+
+WORKER_FILES = (
+    *("__init__.py", "errors.py", "execution/__init__.py", "execution/job.py"),
+    *("execution/journal.py", "execution/posix.py", "execution/variables.py"),
+    *("execution/watchdog.py", "execution/worker.py"),
+)
+_START = """\
+# Starts the worker with the first Python of 3.9 or later that this node has.
+here=$(dirname "$0")
+for python in "$1" python3 /usr/bin/python3 python3.{9..20}; do
+    if "$python" -ISc 'import sys; sys.exit(sys.version_info < (3, 9))' 2>/dev/null; then
+        PYTHONPATH=$here exec "$python" -Ssm benchwarden.execution.job "$2"
+    fi
+done
+echo "benchwarden needs Python 3.9 or later on the nodes, and $(hostname) has none." >&2
+exit 1
+"""
+
+
+def ship_worker(cache: Cache) -> list[str]:
+    """The command that runs a job file. An upgrade does not reach jobs that are already queued."""
+    package = Path(benchwarden.__file__).parent
+    files = [package / name for name in WORKER_FILES]
+
+    def make(folder: Path) -> None:
+        copy_files(files, package, folder / "benchwarden", links=False)
+        (folder / "start.sh").write_text(_START)
+
+    key = digest([_START, *(file.read_text(encoding="utf-8") for file in files)])
+    folder = cache.entry("workers", key).provide(make)
+    return ["/bin/bash", str(folder / "start.sh"), os.path.realpath(sys.executable)]
+
+
+def write_order(path: Path, name: str, pack: Pack, conditions: Conditions, journal: Path) -> None:
+    order = {
+        "name": name,
+        "journal": str(journal),
+        "conditions": asdict(conditions),
+        "start_within": pack.start_within,
+        "tasks": pack.tasks,
+    }
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # It holds the values of `env`, such as licence keys.
+    path.touch(mode=0o600)
+    path.write_text(json.dumps(order), encoding="utf-8")

@@ -1,0 +1,88 @@
+"""What a cluster job runs: the samples of a job file, one by one. Standard library only."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import time
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+from benchwarden.errors import PlatformError
+from benchwarden.execution.journal import JournalWriter, Record
+from benchwarden.execution.posix import interrupts_as_one
+from benchwarden.execution.variables import Variables
+from benchwarden.execution.watchdog import Watchdog
+from benchwarden.execution.worker import (
+    Conditions,
+    SampleKey,
+    Task,
+    Worker,
+    file_outcome,
+    remove,
+    scratch_folder,
+)
+
+_CHECKPOINT_SECONDS = 20
+_SIGNAL_SECONDS = 1
+
+
+def main(path: Path) -> int:
+    order = _read(path)
+    with closing(JournalWriter(Path(order["journal"]), "worker")) as journal, interrupts_as_one():
+        try:
+            where = {"at": time.time(), "node": os.environ.get("SLURMD_NODENAME")}
+            journal.append({"kind": "job_began", "job": order["name"]} | where)
+            problem = _work(order, journal)
+        except KeyboardInterrupt:
+            return 143
+        journal.append({"kind": "job_done", "job": order["name"], "problem": problem}, durable=True)
+    return 1 if problem else 0
+
+
+def _read(path: Path) -> Record:
+    # A network file system may show the file to this node late.
+    for _ in range(60):
+        if path.exists():
+            break
+        time.sleep(1)
+    order: Record = json.loads(path.read_bytes())
+    return order
+
+
+def _work(order: Record, journal: JournalWriter) -> str | None:
+    """What is wrong with this node, if anything."""
+    try:
+        _run_samples(order, journal)
+    except PlatformError as error:
+        return str(error)
+    except OSError as error:
+        return str(PlatformError.from_os(error))
+    return None
+
+
+def _run_samples(order: Record, journal: JournalWriter) -> None:
+    last_start = time.monotonic() + order["start_within"]
+    variables = Variables(**order["conditions"]["variables"]).on_this_node()
+    conditions = Conditions(**order["conditions"] | {"variables": variables})
+    env = variables.resolve()
+    with ExitStack() as stack:
+        scratch = scratch_folder(env.get("TMPDIR"))
+        stack.callback(remove, scratch)
+        watchdog = Watchdog()
+        stack.callback(watchdog.close, _CHECKPOINT_SECONDS)
+        worker = Worker(scratch / "0", conditions, env, watchdog)
+        for key, *rest in order["tasks"]:
+            task = Task(SampleKey(*key), *rest)
+            record = worker.run(task) | {"job": order["name"]}
+            if "problem" in record:
+                # A scheduler that ends the job may reach the sample before it reaches the worker.
+                time.sleep(_SIGNAL_SECONDS if record["seconds"] > _SIGNAL_SECONDS else 0.1)
+            file_outcome(task, record, journal)
+            if time.monotonic() > last_start:
+                break
+
+
+if __name__ == "__main__":
+    sys.exit(main(Path(sys.argv[1])))

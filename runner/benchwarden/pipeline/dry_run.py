@@ -1,0 +1,62 @@
+"""What a run would do and cost, without running anything."""
+
+import shlex
+from collections.abc import Iterator
+from itertools import product
+from pathlib import Path
+
+from benchwarden.definitions.scripts import Stage
+from benchwarden.execution.worker import OUTPUT, SampleKey
+from benchwarden.pipeline.budget import Budget
+from benchwarden.pipeline.ledger import Cell, Origin, Planned
+from benchwarden.pipeline.opening import Prospect
+from benchwarden.pipeline.plain import DEBUG_SIZE
+from benchwarden.pipeline.workspace import Workspace
+from benchwarden.words import counted, figure
+
+_SHOWN_COMMANDS = 6
+
+
+def describe_run(prospect: Prospect) -> Iterator[str]:
+    debug = prospect.run.settings.debug
+    for test in prospect.tests:
+        workspace = Workspace(test.with_first_targets(DEBUG_SIZE) if debug else test, prospect.run)
+        samples = min(test.keys.samples, DEBUG_SIZE) if debug else test.keys.samples
+        yield f"{test.name}:"
+        yield from (f"  {line}" for line in _describe(workspace, samples))
+
+
+def _describe(workspace: Workspace, samples: int) -> Iterator[str]:
+    test, scheduler = workspace.test, workspace.run.scheduler
+    cells = [Cell(*each) for each in product(test.variants, test.targets)]
+    if test.requirements or test.keys.install:
+        wanted = [test.requirements.name] if test.requirements else []
+        yield f"install: {' '.join([*wanted, *(test.keys.install or ())])}"
+    if test.keys.build and not test.replaces(Stage.BUILD):
+        yield f"build: {test.keys.build.strip()}"
+    yield from (f"script: {script.name}" for script in test.scripts)
+    if test.keys.command and not test.replaces(Stage.SUBMIT):
+        yield f"{counted(len(cells) * samples, 'sample')}, each with a seed of its own:"
+        planned = Planned(1, test.keys.command, Origin("", 1))
+        for cell in cells[:_SHOWN_COMMANDS]:
+            command = workspace.task(SampleKey("", *cell, 1, 1), planned).command
+            yield f"$ {command.replace(OUTPUT, 'output.txt').strip()}"
+    if scheduler:
+        flags = scheduler.dialect.flags("NAME", workspace.conditions(1))
+        yield f"jobs: {shlex.join(scheduler.submitter.submit_command(Path('job'), flags))}"
+    yield f"cost: {_cost(workspace, dict.fromkeys(cells, samples))}"
+
+
+def _cost(workspace: Workspace, samples: dict[Cell, int]) -> str:
+    budget, needs = Budget(workspace), workspace.test.keys.resources
+    if workspace.test.replaces(Stage.SUBMIT):
+        return "unknown, since a script chooses the samples"
+    if (seconds := budget.estimate(samples)) is None:
+        return "unknown, since it has not run here. A --debug run gives a first estimate"
+    if excess := budget.excess(seconds):
+        return f"{excess}, going by the last run"
+    hours = seconds / 3600
+    gpus = f" and {figure(hours * needs.gpus)} GPU hours" if needs.gpus else ""
+    return (
+        f"about {figure(hours * needs.cpus * needs.ranks)} CPU hours{gpus}, going by the last run"
+    )
