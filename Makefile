@@ -23,6 +23,7 @@ benchmarks: .venv/installed-dev
 	$(BIN)/python -m tests.benchmarks.overhead
 	$(BIN)/python -m tests.benchmarks.scale
 	$(BIN)/python -m tests.benchmarks.first_use
+	$(BIN)/python -m tests.benchmarks.packing
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

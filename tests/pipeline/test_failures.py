@@ -119,3 +119,15 @@ def test_results_never_replace_other_files(project):
     ran = project.benchwarden("run", "--out", "scientific")
     assert (ran.returncode, "would be lost" in ran.stdout) == (2, True)
     assert (project.root / "scientific/t/test.yml").exists()
+
+
+def test_one_broken_variant_stops_the_run_early(project):
+    project.add_test("variants: [old, new]\nsamples: 5000\ncommand: test {variant} = old")
+    assert project.run("-j", 2).returncode == 3
+    assert "The first samples of new all failed" in project.result()["reason"]
+
+
+def test_a_plotting_script_does_not_hide_a_mistyped_column(project):
+    project.add_test(f"samples: 5000\ncommand: echo xs; echo 1\n{MEAN}", files={"3.plot.sh": "\n"})
+    assert project.run("-j", 2).returncode == 3
+    assert "the rest were not run" in project.result()["reason"]

@@ -1,3 +1,4 @@
+import json
 import signal
 
 import pytest
@@ -48,6 +49,32 @@ def test_a_leg_that_runs_out_of_time_reports_running(project):
     project.write("go", "")
     assert project.run("--id", "r").returncode == 0
     assert project.result()["samples"] == {"planned": 6, "done": 6, "failed": 0}
+
+
+@pytest.mark.parametrize("key", ["command", "build"])
+def test_a_later_leg_does_not_retry_a_crash_but_a_new_attempt_does(project, key):
+    once = "test -e {source}/crashed || { touch {source}/crashed; exit 139; }"
+    project.add_test(json.dumps({"command": "true", key: once}), name="a")
+    project.add_test(HANGING)
+    driver = project.start("run", "--out", project.out, "--id", "r")
+    wait_until(lambda: lines_of(project.root / "pids"))
+    driver.send_signal(signal.SIGHUP)
+    output, _ = driver.communicate()
+    assert driver.returncode == 75, output
+    reason = project.result("a")["reason"]
+
+    project.write("go", "")
+    assert project.run("--id", "r").returncode == 3
+    assert project.result("a")["reason"] == reason
+    assert project.run("--id", "r").returncode == 0
+
+
+def test_a_run_outlives_whoever_reads_its_output(project):
+    project.add_test("command: 'true'")
+    driver = project.start("run", "--out", project.out)
+    driver.stdout.close()
+    assert driver.wait() == 0
+    assert project.result()["state"] == "passed"
 
 
 def test_a_scientific_failure_is_not_rerun_until_green(project):

@@ -230,3 +230,15 @@ def test_a_debug_run_shows_a_cutoff_that_no_script_serves(project):
     project.add_test(cutoffs="target min_m\na 1", files=python(_2_analyze=""))
     assert project.run("--debug").returncode == 0
     assert project.metrics()["a", "m"]["problem"] == "no script recorded it"
+
+
+def test_in_the_second_draw_scripts_see_only_its_files_and_closing_rows_still_count(project):
+    count = "run.record('default', 'files', len(list(run.kept.rglob('*.pdb'))))"
+    project.add_test(
+        f"samples: 2\nkeep: '*.pdb'\ncommand: touch a.pdb\n{MEAN}",
+        "min_files m\n3 1",
+        files=python(_2_analyze=count, _9_finalize="run.add_rows([{'y': 1}])"),
+    )
+    assert project.run().returncode == 1
+    assert project.metrics()["default", "files"]["draws"] == [2, 2]
+    assert project.metrics()["default", "m"]["passed"]

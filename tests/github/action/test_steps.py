@@ -12,6 +12,7 @@ from benchwarden.github.action.steps import Steps
 from tests.support.actions import artifacts
 from tests.support.github.server import READ_ONLY_TOKEN
 from tests.support.github.workflow import LABEL, pull_request_event
+from tests.support.processes import is_alive, lines_of, wait_until
 
 ROLL_UP = "Scientific tests"
 TWO_PLATFORMS = "platforms: {big one: {runs_on: [self-hosted, hpc]}, mac: {runs_on: [mac]}, pc: {}}"
@@ -55,9 +56,9 @@ class Workflow:
         steps.plan()
         return steps
 
-    def start(self, steps):
+    def start(self, steps, step="run"):
         job = {name: value for name, value in os.environ.items() if name.startswith("GITHUB_")}
-        return self.project.start("action", "run", steps.folder, env=job | {"GITHUB_TOKEN": ""})
+        return self.project.start("action", step, steps.folder, env=job | {"GITHUB_TOKEN": ""})
 
     def upload(self, steps):
         steps.collect()
@@ -173,6 +174,30 @@ def test_a_cancelled_job_is_not_green_and_its_rerun_resumes(workflow, tmp_path):
 
     assert set(workflow.conclusions.values()) == {"success"}
     assert workflow.calls.read_text().split().count("t") == 1
+
+
+def test_the_clean_up_step_ends_what_a_killed_job_left(workflow, tmp_path):
+    workflow.add_test(before=f"echo $$ > {tmp_path}/pid; sleep 600")
+    workflow.push()
+    steps = workflow.plan("run")
+    process = workflow.start(steps)
+    wait_until(lambda: lines_of(tmp_path / "pid"))
+    process.kill()
+    process.communicate()
+    [pid] = lines_of(tmp_path / "pid")
+    assert is_alive(pid)
+
+    assert "Cancelled" in workflow.start(steps, "clean-up").communicate()[0]
+    wait_until(lambda: not is_alive(pid))
+
+
+def test_the_clean_up_step_leaves_a_detached_run_alone(workflow, monkeypatch):
+    workflow.add_test(before="sleep 600")
+    workflow.push()
+    monkeypatch.setenv("BENCHWARDEN_INPUT_MAX_WAIT", "1s")
+
+    assert workflow.run() == 75
+    assert workflow.start(workflow.steps, "clean-up").communicate()[0] == ""
 
 
 @pytest.mark.parametrize("uploads", [False, True])

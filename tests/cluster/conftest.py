@@ -1,0 +1,103 @@
+import shutil
+from collections import Counter
+
+import pytest
+
+from tests.support.processes import lines_of, wait_until
+from tests.support.slurm import running_slurm, use_slurm
+
+# Sample 3 of `a` hangs until the file `go` is there, and counts its starts in its checkpoint.
+TEST = """
+    targets: [a, b]
+    samples: %d
+    command: |
+      echo {seed} >> {data.notes}/began; echo >> {checkpoint}/starts
+      if [[ {target}{sample} == a3 && ! -e {data.notes}/go ]]; then
+        echo $SLURM_JOB_ID {seed} >> {data.notes}/hanging
+        until [[ -e {data.notes}/go ]]; do sleep 0.1; done
+      fi
+      sleep %s; echo got starts; echo {seed} $(wc -l < {checkpoint}/starts)
+    data: {notes: {}}
+"""
+
+
+@pytest.fixture(scope="session")
+def slurm():
+    with running_slurm() as started:
+        yield started
+
+
+@pytest.fixture
+def lab(project, slurm, tmp_path):
+    lab = Lab(project, slurm, tmp_path)
+    yield lab
+    for process in lab.drivers:
+        process.kill()
+        process.communicate()
+    if jobs := slurm.jobs():
+        slurm("scancel", *jobs)
+    slurm.wait_until_empty()
+
+
+class Lab:
+    """A project on the cluster, and the moves of the stories told about it."""
+
+    def __init__(self, project, slurm, folder):
+        self.project, self.slurm = project, slurm
+        self.notes = folder / "notes"
+        self.shims = folder / "shims"
+        self.drivers = []
+        self.notes.mkdir()
+        self.shims.mkdir()
+        project.state = folder / "shared state"
+        project.env["BENCHWARDEN_STATE"] = str(project.state)
+        project.env["PATH"] = f"{self.shims}:{project.env['PATH']}"
+        self.set_up()
+
+    def set_up(self, samples=8, seconds=0, **platform):
+        self.planned = 2 * samples
+        self.project.add_test(TEST % (samples, seconds))
+        use_slurm(self.project, self.slurm, data={"notes": str(self.notes)}, **platform)
+
+    def start(self, *more):
+        arguments = ("run", "--out", self.project.out, "--platform", "hpc", "--id", "r", *more)
+        self.drivers.append(self.project.start(*arguments))
+        return self.drivers[-1]
+
+    def end(self, driver, code=0):
+        output, _ = driver.communicate(timeout=240)
+        assert driver.returncode == code, output
+        self.drivers.remove(driver)
+        return output
+
+    def run(self, *more, code=0):
+        return self.end(self.start(*more), code)
+
+    def hanging_job(self, times=1):
+        wait_until(lambda: len(lines_of(self.notes / "hanging")) >= times)
+        return lines_of(self.notes / "hanging")[times - 1].split()[0]
+
+    def go(self):
+        (self.notes / "go").touch()
+
+    def shim(self, name, script):
+        """Put a script in front of one of Slurm's commands; it calls that as $REAL."""
+        text = f'#!/bin/bash\nREAL={shutil.which(name)} NOTES="{self.notes}"\n{script}\n'
+        (self.shims / name).write_text(text)
+        (self.shims / name).chmod(0o755)
+
+    def assert_whole(self):
+        """Every planned sample is there exactly once, and the queue is empty."""
+        rows = self.project.samples()
+        counts = {"planned": self.planned, "done": self.planned, "failed": 0}
+        assert self.project.result()["samples"] == counts
+        assert len({(row["target"], row["sample"]) for row in rows}) == len(rows) == self.planned
+        assert all(row["got"] == row["seed"] for row in rows)
+        self.slurm.wait_until_empty()
+
+    def repeated(self):
+        """The seeds that were started more than once."""
+        return {seed for seed, n in Counter(lines_of(self.notes / "began")).items() if n > 1}
+
+    def hung_row(self):
+        return next(r for r in self.project.samples() if (r["target"], r["sample"]) == ("a", "3"))

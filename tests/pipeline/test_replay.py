@@ -1,0 +1,73 @@
+import hashlib
+import json
+import shutil
+
+from tests.support.processes import lines_of
+
+TEST = """
+    targets: [a, b]
+    samples: 3
+    command: echo x; echo $(( {seed} % 1000 + $(cat {source}/offset) + $(cat {test}/input) ))
+    metrics: {m: {measure: mean, column: x}}
+"""
+
+
+def original(project):
+    project.add_test(TEST, "min_m\n0", files={"input": "1"})
+    project.write("offset", "0")
+    project.commit()
+    assert project.run().returncode == 0
+
+
+def test_the_capture_holds_files_checksums_seeds_and_exact_commands(project):
+    original(project)
+    protocol = project.out / "t/protocol"
+    assert (protocol / "test/input").read_text() == "1"
+    inputs = json.loads((protocol / "capture.json").read_text())["inputs"]
+    assert inputs["input"] == hashlib.sha256(b"1").hexdigest()
+    commands = [json.loads(line) for line in lines_of(protocol / "commands.jsonl")]
+    assert [str(each["seed"]) for each in commands] == [row["seed"] for row in project.samples()]
+    assert all(f"$(( {each['seed']} % 1000" in each["command"] for each in commands)
+
+
+def test_a_replay_uses_the_captured_commit_however_the_checkout_has_moved_on(project):
+    original(project)
+    project.write("offset", "5")
+    project.add_test("broken: [", files={"input": "9"})
+    project.commit()
+    ran = project.benchwarden("replay", project.out)
+    assert (ran.returncode, ran.stdout.splitlines()[-1]) == (0, "Nothing differs.")
+
+
+def test_elsewhere_a_replay_uses_the_captured_test_and_says_what_differs(project):
+    original(project)
+    shutil.rmtree(project.root / ".git")
+    shutil.rmtree(project.root / "scientific")
+    project.write("offset", "5")
+    said = project.benchwarden("replay", project.out / "t").stdout
+    first = project.samples()[0]
+    assert "the commit was " in said
+    assert "the rows of 6 of 6 samples differ" in said
+    assert f"(seed {first['seed']}): x was {first['x']} and is {int(first['x']) + 5}" in said
+    assert "m of a was " in said
+
+
+def test_one_sample_of_a_scripted_test_is_replayed_alone(project, tmp_path):
+    calls = tmp_path / "calls"
+    submit = (
+        "import benchwarden\nrun = benchwarden.current_run()\n"
+        f"run.submit('echo {{seed}} >> {calls}; echo x; echo %d' % run.seed, samples=4)"
+    )
+    project.add_test(files={"1.submit.py": submit})
+    project.run()
+    assert "numpy" in project.result()["environment"]["packages"]
+    seed = project.samples()[2]["seed"]
+    ran = project.benchwarden("replay", project.out, "--seed", seed)
+    assert (ran.returncode, ran.stdout.splitlines()[-1]) == (0, "Nothing differs.")
+    assert lines_of(calls)[4:] == [seed]
+    assert project.benchwarden("replay", project.out, "--seed", 0).returncode == 2
+
+
+def test_a_replay_never_overwrites_its_original(project):
+    original(project)
+    assert project.benchwarden("replay", project.out, "--out", project.out).returncode == 2
