@@ -69,6 +69,16 @@ def test_a_later_leg_does_not_retry_a_crash_but_a_new_attempt_does(project, key)
     assert project.run("--id", "r").returncode == 0
 
 
+def test_samples_of_a_torn_plan_are_drawn_anew(project):
+    project.add_test("samples: 3\ncommand: echo got; echo {seed}")
+    project.run("--id", "r")
+    [plan] = project.state.glob("runs/r/tests/t/journal/driver-*")
+    plan.write_bytes(plan.read_bytes()[:-5])
+    for _ in range(2):
+        assert project.run("--id", "r").returncode == 0
+        assert [row["got"] == row["seed"] for row in project.samples()] == [True] * 3
+
+
 def test_a_run_outlives_whoever_reads_its_output(project):
     project.add_test("command: 'true'")
     driver = project.start("run", "--out", project.out)

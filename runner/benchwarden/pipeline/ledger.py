@@ -115,7 +115,8 @@ class Ledger:
         self.sample_seconds += record["seconds"]
         key = SampleKey(*record["key"])
         self.seconds.setdefault(Cell(key.variant, key.target), []).append(record["seconds"])
-        planned = self.planned[key]
+        if (planned := self.planned.get(key)) is None or planned.seed != record["seed"]:
+            return  # of a plan that was torn, and has been or will be made anew
         outcome = self._intake.read(key, planned.command, record)
         if outcome.problem and record["attempt"] < self.attempt:
             self.retried += 1
