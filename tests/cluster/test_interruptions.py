@@ -61,6 +61,20 @@ def test_a_lost_sample_runs_again_with_its_seed_and_checkpoint(lab, blow):
     assert lab.hung_row()["starts"] == "2"
 
 
+def test_a_sample_that_is_ended_has_time_for_its_checkpoint_and_does_not_count(lab):
+    lab.project.add_test("""
+        data: {notes: }
+        command: |
+          [[ -e {checkpoint}/saved ]] && { echo x; echo resumed; exit; }
+          trap 'sleep 1; touch "{checkpoint}/saved"; echo x; echo partial; exit 0' TERM
+          echo $SLURM_JOB_ID >> {data.notes}/hanging; while :; do sleep 0.1 || :; done
+    """)
+    driver = lab.start()
+    lab.slurm("scancel", lab.hanging_job())
+    lab.end(driver)
+    assert [row["x"] for row in lab.project.samples()] == ["resumed"]
+
+
 def test_a_sample_that_is_lost_too_often_is_an_error_that_can_be_resumed(lab):
     lab.set_up(retries=1)
     driver = lab.start()
@@ -157,6 +171,8 @@ def test_the_checkout_is_deleted_mid_run(lab, how):
     lab.set_up(max_jobs=1)
     test = lab.project.root / "scientific/t/test.yml"
     test.write_text(test.read_text().replace("echo got starts", "cat {source}/header"))
+    # With a metric, so that the plotting library too is first loaded without a checkout.
+    test.write_text(test.read_text() + "metrics: {m: {measure: mean, column: got}}\n")
     lab.project.write("header", "got starts\n")
     lab.project.commit()
     driver = lab.start(*how)

@@ -76,12 +76,16 @@ def _run_samples(order: Record, journal: JournalWriter) -> None:
         for key, *rest in order["tasks"]:
             task = Task(SampleKey(*key), *rest)
             record = worker.run(task) | {"job": order["name"]}
-            if "problem" in record:
-                # A scheduler that ends the job may reach the sample before it reaches the worker.
-                time.sleep(_SIGNAL_SECONDS if record["seconds"] > _SIGNAL_SECONDS else 0.1)
+            _await_signal(record)
             file_outcome(task, record, journal)
             if time.monotonic() > last_start:
                 break
+
+
+def _await_signal(record: Record) -> None:
+    """A scheduler that ends the job may reach the sample first, which may even exit with 0."""
+    least = 0.1 if "problem" in record else 0
+    time.sleep(min(max(record["seconds"] / 50, least), _SIGNAL_SECONDS))
 
 
 if __name__ == "__main__":

@@ -65,7 +65,9 @@ class ProcessTree:
 
     def ask_to_end(self, seconds: float) -> None:
         """Give the command time to write its checkpoint."""
-        _send(os.killpg, self._process.pid, signal.SIGTERM)
+        # Slurm has signalled all processes itself, and a second signal would cut the writing short.
+        if "SLURM_JOB_ID" not in os.environ:
+            _send(os.killpg, self._process.pid, signal.SIGTERM)
         deadline = time.monotonic() + seconds
         while any(map(_is_running, self._members())) and time.monotonic() < deadline:
             time.sleep(0.2)
