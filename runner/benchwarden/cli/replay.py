@@ -38,11 +38,8 @@ def replay(
     folder = _test_folder(result)
     [original] = read_results(folder)
     again, project = Replay(folder, original, seed), open_project(None)
-    if (
-        folder.is_relative_to((new := out / original.test).resolve())
-        or ".." in original.test.split("/")
-        or original.test.startswith("/")
-    ):
+    new = (out / original.test).resolve()
+    if folder.is_relative_to(new) or not new.is_relative_to(out.resolve()):
         raise UserError("the replay would overwrite other files. Use another --out.", new)
     settings = RunSettings(
         out=out,
