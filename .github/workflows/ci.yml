@@ -24,4 +24,4 @@ jobs:
         run: >-
           "$CONDA/bin/conda" create --quiet --yes --prefix "$RUNNER_TEMP/mamba"
           --override-channels --channel conda-forge micromamba
-      - run: PATH="$PATH:$RUNNER_TEMP/mamba/bin" .ci/run
+      - run: sudo env PATH="$PATH:$RUNNER_TEMP/mamba/bin" .ci/run
