@@ -19,7 +19,7 @@ def test_every_system_gives_the_same_text(encoding, newline):
 @pytest.mark.parametrize(
     ("data", "kind"),
     [
-        (gzip.compress(b"a\n1\n"), "gzip"),
+        (gzip.compress(b"a\n1\n", mtime=0), "gzip"),
         (b"PK\x03\x04\x14", "spreadsheet"),
         (b"a,b\n1,2\n\0\0\0\0", "binary or damaged"),
         (b"\0" * 64, "binary or damaged"),
