@@ -5,6 +5,8 @@ from __future__ import annotations
 import errno
 from pathlib import Path
 
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
+
 
 class BenchwardenError(Exception):
     """A problem whose message says what happened and what to do."""
@@ -41,6 +43,6 @@ class PlatformError(BenchwardenError):
     @classmethod
     def from_os(cls, error: OSError) -> PlatformError:
         where = f"{error.filename}: " if error.filename else ""
-        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+        is_full = error.errno in DISK_FULL
         mend = " Free some space, as with `benchwarden prune`; the run can then go on." * is_full
         return cls(f"{where}{error.strerror or error}.{mend}")

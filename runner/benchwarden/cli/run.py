@@ -77,7 +77,7 @@ def run_and_report(project: Project, wanted: Sequence[str], settings: RunSetting
         display.close_run(results, settings.out / "index.html")
     states = {result.state for result in results}
     # Whoever runs the legs must go on, even if a test has failed already.
-    return State.RUNNING if states & {State.QUEUED, State.RUNNING} else gravest(states)
+    return State.RUNNING if any(state.is_unfinished for state in states) else gravest(states)
 
 
 def _describe(project: Project, wanted: Sequence[str], settings: RunSettings) -> None:

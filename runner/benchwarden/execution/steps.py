@@ -1,12 +1,12 @@
 """Running a build, an installation or a script, with its output in a log."""
 
-import errno
 import os
 import shlex
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from benchwarden.errors import DISK_FULL
 from benchwarden.execution.posix import RUN_MARK, ProcessTree, describe_status
 from benchwarden.execution.worker import tail
 from benchwarden.result.model import FailedStep
@@ -15,7 +15,7 @@ from benchwarden.result.state import State
 
 class StepFailed(Exception):
     def __init__(self, state: State, step: FailedStep):
-        is_full = any(os.strerror(code) in step.log for code in (errno.ENOSPC, errno.EDQUOT))
+        is_full = any(os.strerror(code) in step.log for code in DISK_FULL)
         self.state = State.ERROR if is_full else state
         self.step = step
 

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, NamedTuple
 
+from benchwarden.errors import DISK_FULL
 from benchwarden.execution.journal import JournalWriter, Record
 from benchwarden.execution.posix import (
     Ending,
@@ -51,6 +52,11 @@ class Task(NamedTuple):
     keep_in: str
     """The folder for its kept files."""
     checkpoint: str | None
+
+    @property
+    def portable_command(self) -> str:
+        """As it runs wherever it is pasted, since the worker's scratch folder does not last."""
+        return self.command.replace(OUTPUT, "output.txt")
 
 
 @dataclass(frozen=True)
@@ -160,7 +166,7 @@ class Worker:
     def _refuse_full_disk(self, record: Record) -> None:
         """A full disk is no fault of the code, and what was written on it may be cut short."""
         require_space(self._log.parent)
-        for code in (errno.ENOSPC, errno.EDQUOT) if "problem" in record else ():
+        for code in DISK_FULL if "problem" in record else ():
             if os.strerror(code) in record["log"]:
                 raise OSError(code, f"a sample said '{os.strerror(code)}'")
 

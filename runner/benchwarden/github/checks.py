@@ -60,15 +60,11 @@ def allows_merging(conclusion: str | None) -> bool:
     return conclusion in ("success", "neutral", "skipped")
 
 
-def unfinished(result: Result) -> bool:
-    return result.state in (State.QUEUED, State.RUNNING)
-
-
 def check_of(report: Report) -> Check:
     result = report.result
     blocks = [
         link("Open the report", report.url) if report.url else "",
-        f"**The test has not finished.** {RESUME}" if unfinished(result) else "",
+        f"**The test has not finished.** {RESUME}" if result.state.is_unfinished else "",
         *markdown.details(result),
     ]
     return Check(

@@ -10,7 +10,6 @@ from benchwarden.github.checks import (
     Check,
     Conclusion,
     allows_merging,
-    unfinished,
 )
 from benchwarden.github.outcome import Outcome, Report
 from benchwarden.report import markdown
@@ -105,7 +104,7 @@ def _row(report: Report) -> list[str]:
 def _notes(outcome: Outcome) -> Iterator[str]:
     if outcome.nothing_asked:
         yield "No tests were asked for. Label the pull request to run them."
-    if any(unfinished(report.result) for report in outcome.own_reports):
+    if any(report.result.state.is_unfinished for report in outcome.own_reports):
         yield f"**Not every test has finished.** {RESUME}"
     for lead, names in [
         ("Asked for:", outcome.awaited),

@@ -9,7 +9,6 @@ from pydantic import BaseModel, ValidationError
 
 from benchwarden.errors import UserError
 from benchwarden.execution.source import copy_files
-from benchwarden.execution.worker import OUTPUT
 from benchwarden.pipeline.ledger import Ledger
 from benchwarden.pipeline.workspace import Workspace
 from benchwarden.result.model import Result
@@ -64,7 +63,7 @@ def write_capture(folder: Path, result: Result, workspace: Workspace, ledger: Le
     (folder / "capture.json").write_text(capture.model_dump_json(indent=1), encoding="utf-8")
     with (folder / "commands.jsonl").open("w", encoding="utf-8") as commands:
         for key, planned in ledger.planned.items():
-            command = workspace.task(key, planned).command.replace(OUTPUT, "output.txt")
+            command = workspace.task(key, planned).portable_command
             sample = CapturedSample(*key[1:], planned.seed, planned.origin.stage, command)
             commands.write(json.dumps(sample._asdict()) + "\n")
 

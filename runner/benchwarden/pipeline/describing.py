@@ -11,7 +11,6 @@ from benchwarden.definitions.observers import read_observers
 from benchwarden.definitions.review import doubts
 from benchwarden.errors import UserError
 from benchwarden.execution.source import digest
-from benchwarden.execution.worker import OUTPUT
 from benchwarden.pipeline.failures import count_expected, failed_keys, unexpected_passes
 from benchwarden.pipeline.ledger import Ledger
 from benchwarden.pipeline.requests import Fail
@@ -103,8 +102,7 @@ def failed_samples(workspace: Workspace, ledger: Ledger) -> Iterator[FailedSampl
             draw=key.draw,
             sample=key.number,
             seed=task.seed,
-            # The scratch folder is gone; this way the command runs wherever it is pasted.
-            command=task.command.replace(OUTPUT, "output.txt"),
+            command=task.portable_command,
             reason=str(outcome.problem),
             log=outcome.log,
             expected=key.target in workspace.test.expected_failures,

@@ -6,7 +6,7 @@ from itertools import product
 from pathlib import Path
 
 from benchwarden.definitions.scripts import Stage
-from benchwarden.execution.worker import OUTPUT, SampleKey
+from benchwarden.execution.worker import SampleKey
 from benchwarden.pipeline.budget import Budget
 from benchwarden.pipeline.ledger import Cell, Origin, Planned
 from benchwarden.pipeline.opening import Prospect
@@ -39,8 +39,8 @@ def _describe(workspace: Workspace, samples: int) -> Iterator[str]:
         yield f"{counted(len(cells) * samples, 'sample')}, each with a seed of its own:"
         planned = Planned(1, test.keys.command, Origin("", 1))
         for cell in cells[:_SHOWN_COMMANDS]:
-            command = workspace.task(SampleKey("", *cell, 1, 1), planned).command
-            yield f"$ {command.replace(OUTPUT, 'output.txt').strip()}"
+            command = workspace.task(SampleKey("", *cell, 1, 1), planned).portable_command
+            yield f"$ {command.strip()}"
     if scheduler:
         flags = scheduler.dialect.flags("NAME", workspace.conditions(1))
         yield f"jobs: {shlex.join(scheduler.submitter.submit_command(Path('job'), flags))}"

@@ -25,7 +25,6 @@ from benchwarden.pipeline.settings import RunContext, RunSettings
 from benchwarden.pipeline.verdict import Verdict
 from benchwarden.pipeline.workspace import Workspace
 from benchwarden.result.model import Result
-from benchwarden.result.state import State
 
 Plan = Callable[[Definition, Planner, Seeds], tuple[Planner, Seeds]]
 """May put another planner and other seeds in place of a plain run's."""
@@ -45,7 +44,7 @@ def run_tests(
             out = ResultFolder(settings.out, [queued_result(test, run) for test in prospect.tests])
             _Leg(run, prospect.tests, out, progress, plan).run(deadline)
             results = out.close()
-            if not {result.state for result in results} & {State.QUEUED, State.RUNNING}:
+            if not any(result.state.is_unfinished for result in results):
                 run.folder.ended.touch()
             return results
 

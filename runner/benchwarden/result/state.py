@@ -23,6 +23,10 @@ class State(StrEnum):
         return _EXIT_CODES[self]
 
     @property
+    def is_unfinished(self) -> bool:
+        return self in (State.QUEUED, State.RUNNING)
+
+    @property
     def rank(self) -> int:
         """0 for the gravest state: sorting by it puts failures first."""
         return list(State).index(self)
