@@ -1,4 +1,7 @@
+import platform
+import venv
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -49,6 +52,20 @@ def test_a_failed_installation_is_shown_and_not_cached(project, index):
     assert project.result()["state"] == "build failed"
     assert "probe==2" in project.result()["failed_step"]["log"]
     assert project.run(env=index).returncode == 0
+
+
+def test_python_chooses_the_interpreter_by_its_path_or_its_version(project, tmp_path):
+    venv.create(tmp_path / "mine", symlinks=True)
+    show = "command: echo prefix; python -c 'import sys; print(sys.prefix)'"
+    project.add_test(f"{show}\npython: {tmp_path}/mine/bin/python")
+    assert project.run().returncode == 0
+    assert Path(project.samples()[0]["prefix"]) == tmp_path / "mine"
+
+    series = ".".join(platform.python_version_tuple()[:2])
+    project.add_test(f"{show}\npython: {series}")
+    assert project.run().returncode == 0
+    assert Path(project.samples()[0]["prefix"]).parent == project.state / "environments"
+    assert project.result()["environment"]["python"].startswith(f"{series}.")
 
 
 def test_a_python_that_is_not_there_is_an_error(project):
