@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt, StringConstraints
 
 from benchwarden.definitions.schema import Resources
-from benchwarden.definitions.values import Duration, ShellLines, Variables, Words
+from benchwarden.definitions.values import Duration, Rate, ShellLines, Variables, Words
 from benchwarden.definitions.yaml_file import Schema, YamlFile, read_yaml
 from benchwarden.errors import UserError
 from benchwarden.words import suggestion
@@ -59,6 +59,7 @@ class Settings(_Site):
     build: ShellLines | None = None
     install: Words = []
     python: str | None = None
+    false_alarm: Rate = 0.01
     labels: dict[str, Words] = {"scientific tests": ["*"]}
     branches: dict[str, Branch] = {}
     platforms: dict[str, Platform] = {}

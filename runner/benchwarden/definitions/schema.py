@@ -7,6 +7,7 @@ from pydantic import AfterValidator, ConfigDict, Field, NonNegativeInt, Positive
 from benchwarden.definitions.values import (
     Allowance,
     Duration,
+    Rate,
     ShellLines,
     Size,
     Tolerance,
@@ -72,6 +73,7 @@ class TestKeys(Schema):
     keep: Annotated[Words, AfterValidator(_all_inside)] = []
     deterministic: bool = False
     resample: Literal["samples", "rows", "targets"] = "samples"
+    false_alarm: Rate | None = None
     allowed_misses: Allowance = Amount(0)
     allowed_failed_samples: Allowance = Amount(0)
     expected_failures: str | None = None

@@ -64,6 +64,13 @@ def _allowance(given: Any) -> Amount:
     return amount
 
 
+def parse_rate(given: Any) -> float:
+    """A small probability, from `1%` or `0.01`."""
+    if not 1e-4 <= (rate := parse_amount(given).of(1)) <= 0.25:
+        raise ValueError(f"must lie between 0.01% and 25%, as 1% and 0.01 do, not '{given}'.")
+    return rate
+
+
 def _positive(number: float) -> float:
     if number <= 0:
         raise ValueError("must be more than zero.")
@@ -96,6 +103,7 @@ Duration = Annotated[float, BeforeValidator(parse_duration), AfterValidator(_pos
 Size = Annotated[int, BeforeValidator(parse_size), AfterValidator(_positive)]
 Tolerance = Annotated[Amount, PlainValidator(_tolerance)]
 Allowance = Annotated[Amount, PlainValidator(_allowance)]
+Rate = Annotated[float, PlainValidator(parse_rate)]
 Words = Annotated[list[str], BeforeValidator(_as_list)]
 ShellLines = Annotated[str, BeforeValidator(_as_lines)]
 Variables = Annotated[dict[str, str | None], PlainValidator(_variables)]

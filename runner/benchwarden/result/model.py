@@ -3,8 +3,11 @@
 from datetime import datetime
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue
+from pydantic import Field, JsonValue
 
+from benchwarden.result.base import Model
+from benchwarden.result.bisection import Bisection
+from benchwarden.result.comparison import Comparison, Goalposts
 from benchwarden.result.state import State
 
 ALL = "ALL"
@@ -14,11 +17,7 @@ DEFAULT_VARIANT = "default"
 DEFAULT_TARGET = "default"
 
 
-class _Model(BaseModel):
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
-
-
-class RunInfo(_Model):
+class RunInfo(Model):
     """The run that a result belongs to."""
 
     id: str
@@ -33,7 +32,7 @@ class RunInfo(_Model):
     started: datetime
 
 
-class MetricInfo(_Model):
+class MetricInfo(Model):
     """How a metric is defined."""
 
     name: str
@@ -49,7 +48,7 @@ class MetricInfo(_Model):
     tolerance: str | None = None
 
 
-class DefinitionInfo(_Model):
+class DefinitionInfo(Model):
     """The test as it was defined for this run."""
 
     hash: str = ""
@@ -72,7 +71,7 @@ class DefinitionInfo(_Model):
     observers: list[str] = []
 
 
-class SampleCounts(_Model):
+class SampleCounts(Model):
     """Samples of all draws. Those neither done nor failed did not run."""
 
     planned: int = 0
@@ -81,7 +80,7 @@ class SampleCounts(_Model):
     failed: int = 0
 
 
-class MetricValue(_Model):
+class MetricValue(Model):
     """One metric of one target and variant, against its cutoff."""
 
     variant: str
@@ -104,6 +103,10 @@ class MetricValue(_Model):
     """The first draw missed the cutoff and the second met it."""
     excused: bool = False
     """It missed the cutoff, within `allowed_misses`."""
+    inherited: bool = False
+    """It missed the cutoff, and so does the base."""
+    not_needed: bool = False
+    """The comparison stopped before it had the samples that the cutoff was made for."""
     measured: float | None = None
     """For a metric with a reference: the measure, of which `value` is the distance."""
     reference: float | None = None
@@ -111,7 +114,7 @@ class MetricValue(_Model):
     """Why there is no value."""
 
 
-class FailedSample(_Model):
+class FailedSample(Model):
     """A sample that failed, with what it takes to run it again."""
 
     variant: str
@@ -127,7 +130,7 @@ class FailedSample(_Model):
     """Its target is listed in `expected_failures`."""
 
 
-class FailedStep(_Model):
+class FailedStep(Model):
     """The environment, build or script that failed."""
 
     name: str
@@ -137,7 +140,7 @@ class FailedStep(_Model):
     """The end of what it printed."""
 
 
-class Environment(_Model):
+class Environment(Model):
     """Where the samples ran."""
 
     benchwarden: str = ""
@@ -148,7 +151,7 @@ class Environment(_Model):
     """The versions in the test's own environment, if it has one."""
 
 
-class Result(_Model):
+class Result(Model):
     """The outcome of one test in one run."""
 
     format: Literal[1] = 1
@@ -161,7 +164,10 @@ class Result(_Model):
     definition: DefinitionInfo = DefinitionInfo()
     samples: SampleCounts = SampleCounts()
     metrics: list[MetricValue] = Field(default_factory=list)
-    comparison: None = None
+    comparison: Comparison | None = None
+    goalposts: Goalposts | None = None
+    """Null unless there is a base, and the test differs from the base's."""
+    bisection: Bisection | None = None
     failed_samples: list[FailedSample] = []
     """The first 100 at most, unexpected ones first. `logs/failed-samples.log` has them all."""
     expected_failures: int = 0

@@ -1,0 +1,1 @@
+"""The tiered test of a packaged model."""
