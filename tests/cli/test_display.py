@@ -2,8 +2,9 @@ import os
 import pty
 import subprocess
 
-from benchwarden.cli.display import Display
+from benchwarden.cli.display import Display, show_bisection, show_comparison
 from benchwarden.result.model import SampleCounts
+from tests.support.pages import bisection, change, comparison, goalposts, result, value
 from tests.support.project import BIN
 
 
@@ -38,3 +39,48 @@ def test_a_log_cannot_command_the_terminal_or_the_workflow(project):
     assert "\x1b" not in ran.stdout
     assert "##[" not in ran.stdout
     assert not any(line.lstrip().startswith("::") for line in ran.stdout.splitlines())
+
+
+def printed(capsys):
+    return [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
+
+
+def test_a_comparison_is_its_answer_and_then_a_table_with_the_regression_first(capsys):
+    changes = [change("a", 0.9, 0.9), change("b", 0.8, 0.2, "regressed")]
+    show_comparison(comparison(*changes, verdict="regressed"))
+    assert printed(capsys) == [
+        "regressed. The search is regressed.",
+        "Metric Target Base Head Change (95% interval) Unnoticed loss Finding",
+        "pnear b 0.8 0.2 -0.6 (-0.7 to -0.5) ✗ regressed",
+        "pnear a 0.9 0.9 0 (-0.1 to +0.1) up to 0.1 ✓ unchanged",
+        "False alarms: at most 1% of runs with no real change.",
+    ]
+
+
+def test_a_bisection_is_its_answer_and_then_the_commits_that_bear_on_it(capsys):
+    show_bisection(bisection())
+    assert printed(capsys)[:8] == [
+        "The first bad commit is 0040004000 (Change 40), with probability 99.7%.",
+        "Commit Subject Probability Value Samples Note",
+        "0000000000 Change 0 0.8 30 good end",
+        "… 19 untested commits",
+        "0020002000 Typo ! skipped: the build failed",
+        "… 18 untested commits",
+        "0039003900 Change 39 0.8 30",
+        "0040004000 Change 40 99.7% 0.1 30 ✗ first bad commit",
+    ]
+
+
+def test_a_compared_result_tells_of_moved_goalposts_and_of_a_miss_that_the_base_shares(capsys):
+    values = [value("a", 0.2, at_least=0.5, inherited=True), value("b", 0.9, at_least=0.5)]
+    compared = comparison(change("a", 0.2, 0.2))
+    Display().finished(result(values, comparison=compared, goalposts=goalposts()))
+    lines = printed(capsys)
+    assert "goalposts moved" in lines[1]
+    assert lines[2] == "Under the old cutoffs: failed. pnear of a is below 0.9."
+    assert lines[-1] == "pnear of a 0.2 at least 0.5 inherited miss"
+
+
+def test_a_name_in_a_table_cannot_command_the_terminal_or_the_workflow(capsys):
+    show_comparison(comparison(change("[red]\x1b[2J\n::error::", 1, 1, metric="::error::x")))
+    assert printed(capsys)[2].startswith(": :error::x [red] ::error:: 1 1")

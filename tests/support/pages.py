@@ -9,6 +9,8 @@ import numpy as np
 
 from benchwarden.report.evidence import Evidence
 from benchwarden.report.folder import write_report
+from benchwarden.result.bisection import Bisection, Suspect
+from benchwarden.result.comparison import Change, Comparison, Edit, Goalposts
 from benchwarden.result.model import (
     DefinitionInfo,
     FailedSample,
@@ -52,6 +54,44 @@ def result(values=(), metrics=(), **fields):
     usual = {"test": "folding", "state": "passed", "reason": "All is well.", "run": RUN}
     definition = DefinitionInfo(metrics=list(metrics))
     return Result(metrics=list(values), **{"definition": definition} | usual | fields)
+
+
+def change(target, base, head, verdict="unchanged", metric="pnear", **fields):
+    usual = {"variant": "default", "better": "higher", "samples": 20, "method": "permutation"}
+    if None not in (base, head):
+        usual |= {
+            "interval": (head - base - 0.1, head - base + 0.1),
+            "unnoticed": base - head + 0.1,
+        }
+    fields |= {"target": target, "base": base, "head": head, "verdict": verdict, "metric": metric}
+    return Change(**usual | fields)
+
+
+def comparison(*changes, verdict="unchanged", **fields):
+    usual = {"reason": f"The search is {verdict}.", "false_alarm": 0.01}
+    return Comparison(verdict=verdict, changes=list(changes), **usual | fields)
+
+
+def goalposts(path="scientific/lj/cutoffs", diff="@@ -2 +2 @@\n-a 0.9\n+a 0.1\n", **fields):
+    usual = {"old_state": "failed", "old_reason": "pnear of a is below 0.9."}
+    return Goalposts(edits=[Edit(path=path, kind="cutoffs", diff=diff)], **usual | fields)
+
+
+def sha(number):
+    return f"{number:04d}" * 10
+
+
+def bisection(length=64, bad=40, **fields):
+    """A search that skipped the commit halfway to the culprit."""
+    commits = [Suspect(sha=sha(n), subject=f"Change {n}") for n in range(length)]
+    for n in (0, bad - 1, bad, length - 1):
+        seen = {"samples": 30, "value": 0.8 if n < bad else 0.1, "probability": 0.997 * (n == bad)}
+        commits[n] = commits[n].model_copy(update=seen)
+    commits[bad // 2] = Suspect(sha=sha(bad // 2), subject="Typo", problem="the build failed")
+    followed = change("a", 0.8, 0.1, "regressed")
+    usual = {"answer": "culprit", "culprit": sha(bad), "candidates": [sha(bad)], "commits": commits}
+    usual |= {"probability": 0.997, "followed": followed, "ends": [followed]}
+    return Bisection(**usual | fields)
 
 
 def funnel(rows=50, depth=-100.0):

@@ -1,7 +1,5 @@
 """A run on the screen: a bar on a terminal, plain lines elsewhere."""
 
-import os
-import sys
 import textwrap
 import time
 from collections import Counter
@@ -11,36 +9,38 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from rich.console import Console, Group, RenderableType
+from rich.console import Group, RenderableType
 from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
 
+from benchwarden.cli.terminal import Terminal, style
 from benchwarden.pipeline.verdict import subject
-from benchwarden.report.states import Outcome
+from benchwarden.report import bisections, changes, comparisons
+from benchwarden.report.states import FINDING_LOOKS, Outcome, look_of
+from benchwarden.result.bisection import Bisection
+from benchwarden.result.comparison import Comparison, Goalposts
 from benchwarden.result.model import MetricValue, Result, SampleCounts
-from benchwarden.result.state import State
 from benchwarden.words import counted, duration, figure, listing, printable
 
 SHOWN_VALUES = 24
-_STYLES = {
-    State.PASSED: "bold green",
-    State.FAILED: "bold red",
-    State.INCONCLUSIVE: "bold blue",
-    State.BUILD_FAILED: "bold magenta",
-    State.SCRIPT_FAILED: "bold magenta",
-    State.ERROR: "bold dark_orange",
-    State.RUNNING: "bold yellow",
-}
 
 
-class _Console(Console):
-    def on_broken_pipe(self) -> None:
-        """Rich would exit."""
-        self.quiet = True
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+def show_comparison(comparison: Comparison) -> None:
+    """Print the answer and a table of the changes. `Display.finished` does so for a result."""
+    terminal = Terminal()
+    look = FINDING_LOOKS[comparison.verdict]
+    terminal.say(f"{comparison.verdict}. {comparison.reason}", f"bold {style(look)}")
+    _show_changes(terminal, comparison)
+
+
+def show_bisection(bisection: Bisection) -> None:
+    """Print the answer and a table of the commits. `Display.finished` does so for a result."""
+    terminal = Terminal()
+    terminal.say(bisections.answer(bisection), "bold")
+    _show_commits(terminal, bisection)
 
 
 @dataclass
@@ -53,7 +53,8 @@ class _Batch:
 
 class Display:
     def __init__(self, clock: Callable[[], float] = time.monotonic):
-        self._console = _Console(force_terminal=sys.stdout.isatty(), soft_wrap=True)
+        self._console = Terminal()
+        self._say = self._console.say
         self._live = Live(console=self._console, transient=True, refresh_per_second=4)
         self._clock = clock
         self._batches: dict[str, _Batch] = {}
@@ -96,16 +97,19 @@ class Display:
         self._show(result.test, None)
         for warning in result.warnings:
             self._say(f"{result.test}: warning: {warning}", "yellow")
-        self._say(
-            f"{result.test}: {result.state}. {result.reason}", _STYLES.get(result.state, "bold")
-        )
-        values = sorted(result.metrics, key=Outcome.of)[:SHOWN_VALUES]
-        width = max((len(subject(value)) for value in values), default=0)
-        for value in values:
-            line = f"  {subject(value):<{width}}  {_against_cutoff(value)}"
-            self._say(line, "red" if value.passed is False else "")
-        if hidden := len(result.metrics) - len(values):
-            self._say(f"  and {hidden:,} more on the page")
+        look = look_of(result)
+        self._say(f"{result.test}: {look.label.lower()}. {result.reason}", f"bold {style(look)}")
+        if result.goalposts:
+            _show_goalposts(self._console, result.goalposts)
+        if result.bisection:
+            _show_commits(self._console, result.bisection)
+        values = result.metrics
+        if result.comparison and result.comparison.changes:
+            # The table of changes has the values already.
+            values = [value for value in values if Outcome.of(value).needs_a_look]
+        if result.comparison:
+            _show_changes(self._console, result.comparison, result.cpu_hours)
+        self._show_values(values)
         self._show_failure(result)
 
     def close_run(self, results: Sequence[Result], page: Path) -> None:
@@ -113,6 +117,16 @@ class Display:
             states = Counter(sorted((result.state for result in results), key=lambda s: s.rank))
             self._say(", ".join(f"{count} {state}" for state, count in states.items()), "bold")
         self._say(f"Open the page: {page}")
+
+    def _show_values(self, values: Sequence[MetricValue]) -> None:
+        first = sorted(values, key=Outcome.of)[:SHOWN_VALUES]
+        width = max((len(subject(value)) for value in first), default=0)
+        for value in first:
+            line = f"  {subject(value):<{width}}  {_against_cutoff(value)}"
+            outcome = Outcome.of(value)
+            self._say(line, style(outcome.look) if outcome.needs_a_look else "")
+        if hidden := len(values) - len(first):
+            self._say(f"  and {hidden:,} more on the page")
 
     def _show_failure(self, result: Result) -> None:
         if result.unexpected_passes:
@@ -132,10 +146,29 @@ class Display:
         self._bars = {name: each for name, each in (self._bars | {test: bar}).items() if each}
         self._live.update(Group(*self._bars.values()))
 
-    def _say(self, line: str, style: str = "") -> None:
-        # A closed terminal or pipe must not end a run of days.
-        with suppress(OSError):
-            self._console.print(Text(printable(line), style))
+
+def _show_changes(terminal: Terminal, comparison: Comparison, cpu_hours: float = 0.0) -> None:
+    rows, hidden = changes.gravest_rows(comparison.changes, SHOWN_VALUES)
+    terminal.table(changes.as_table(rows, comparisons.SIDES), [style(row.look) for row in rows])
+    if hidden:
+        terminal.say(f"  and {hidden:,} more")
+    costs = [f"{label}: {words}." for label, words in comparisons.costs(comparison, cpu_hours)]
+    for line in (*comparisons.remarks(comparison), *costs):
+        terminal.say(f"  {line}")
+
+
+def _show_commits(terminal: Terminal, bisection: Bisection) -> None:
+    rows = bisections.commit_rows(bisection, SHOWN_VALUES)
+    terminal.table(bisections.as_table(rows), [style(*row.looks[:1]) for row in rows])
+    for line in bisections.remarks(bisection):
+        terminal.say(f"  {line}")
+
+
+def _show_goalposts(terminal: Terminal, goalposts: Goalposts) -> None:
+    files = f" ({listing(edit.path for edit in goalposts.edits)})" if goalposts.edits else ""
+    terminal.say(f"  {comparisons.goalposts_title(goalposts)}{files}.", "bold yellow")
+    for line in comparisons.goalposts_remarks(goalposts):
+        terminal.say(f"  {line}", "yellow")
 
 
 def _bar(line: str, ended: int, planned: int) -> RenderableType:
@@ -151,4 +184,6 @@ def _against_cutoff(value: MetricValue) -> str:
     bounds = [f"{side} {figure(bound, value.value)}" for side, bound in sides if bound is not None]
     outcome = {True: "ok", False: "MISSED", None: ""}[value.passed]
     outcome += " in the second draw" if value.stochastic else ", as allowed" * value.excused
+    if value.inherited or value.not_needed:
+        outcome = Outcome.of(value).look.label
     return f"{figure(value.value, value.cutoff):>10}  {', '.join(bounds):<16}  {outcome}".rstrip()

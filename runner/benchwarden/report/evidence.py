@@ -41,3 +41,5 @@ class Evidence:
     """
     figures: Sequence[Figure] = ()
     sections: Sequence[Section] = ()
+    base: Callable[[str, str, str], Columns | None] = lambda metric, variant, target: None
+    """As `draws`, for the base of a comparison, which has one draw. None where it has no rows."""

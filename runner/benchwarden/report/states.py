@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from enum import IntEnum
 
-from benchwarden.result.model import MetricValue
+from benchwarden.result.comparison import Finding
+from benchwarden.result.model import MetricValue, Result
 from benchwarden.result.state import State
 
 
@@ -49,6 +50,30 @@ STATE_LOOKS = {
     State.QUEUED: Look("Queued", "…", WHITE, "no verdict yet", "⏳"),
 }
 
+FINDING_LOOKS: dict[Finding | None, Look] = {
+    "regressed": Look("regressed", "✗", RED),
+    "inconclusive": Look("inconclusive", "?", BLUE),
+    "improved": Look("improved", "★", GREEN),
+    "unchanged": Look("unchanged", "✓", GREY),
+    None: Look("not judged", "", GREY),
+}
+"""From the one that most needs a look."""
+
+_ANSWER_LOOKS = {
+    "culprit": Look("Culprit found", "✗", RED, "bisection", "❌"),
+    "range": Look("Narrowed to a range", "✗", RED, "bisection", "❌"),
+    "no real change": Look("No real change", "✓", GREEN, "bisection", "✅"),
+    "undecided": Look("Undecided", "?", BLUE, "bisection", "🔵"),
+}
+
+
+def look_of(result: Result) -> Look:
+    """That of its state; or of its answer, for a bisection that came to its end."""
+    cut_short = result.state.is_unfinished or result.state in (State.CANCELLED, State.ERROR)
+    if result.bisection and not cut_short:
+        return _ANSWER_LOOKS[result.bisection.answer]
+    return STATE_LOOKS[result.state]
+
 
 class Outcome(IntEnum):
     """What became of one value, from the gravest."""
@@ -56,12 +81,18 @@ class Outcome(IntEnum):
     MISSED = 0
     MISSING = 1
     EXCUSED = 2
-    STOCHASTIC = 3
-    MET = 4
-    UNJUDGED = 5
+    INHERITED = 3
+    STOCHASTIC = 4
+    MET = 5
+    NOT_NEEDED = 6
+    UNJUDGED = 7
 
     @classmethod
     def of(cls, value: MetricValue) -> "Outcome":
+        if value.not_needed:
+            return cls.NOT_NEEDED
+        if value.inherited:
+            return cls.INHERITED
         if value.excused:
             return cls.EXCUSED
         if value.value is None:
@@ -85,7 +116,9 @@ _OUTCOME_LOOKS = {
     Outcome.MISSED: Look("missed", "✗", RED),
     Outcome.MISSING: Look("without a value", "✗", RED),
     Outcome.EXCUSED: Look("missed, but allowed", "!", YELLOW),
+    Outcome.INHERITED: Look("inherited miss", "!", YELLOW),
     Outcome.STOCHASTIC: Look("met on the second draw", "↻", YELLOW),
     Outcome.MET: Look("met", "✓", GREEN),
+    Outcome.NOT_NEEDED: Look("cutoff not needed", "○", GREY),
     Outcome.UNJUDGED: Look("not judged", "", GREY),
 }

@@ -1,4 +1,6 @@
-"""Users' text, cut to a length that a page has room for."""
+"""Users' text, cut to a length that a page has room for, and numbers in few digits."""
+
+from benchwarden.words import figure
 
 
 def beginning(text: str, limit: int = 200) -> str:
@@ -8,3 +10,23 @@ def beginning(text: str, limit: int = 200) -> str:
 
 def ending(text: str, limit: int) -> str:
     return text if len(text) <= limit else f"…{text[-limit:]}"
+
+
+def rough(number: float) -> str:
+    """In the three digits that an estimate deserves."""
+    return figure(float(f"{number:.3g}"))
+
+
+def signed(number: float) -> str:
+    return f"{'+' * (number > 0)}{rough(number)}"
+
+
+def percent(share: float) -> str:
+    """'1%', '0.25%', '99.7%'. Only certainty is 100%."""
+    if 0.9995 <= share < 1:
+        return ">99.9%"
+    return f"{100 * share:.{3 if share >= 0.99 else 2}g}%"
+
+
+def cpu_time(hours: float) -> str:
+    return f"{hours:,.0f}" if hours >= 100 else f"{hours:.1f}" if hours >= 1 else f"{hours:.2g}"

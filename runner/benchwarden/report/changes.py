@@ -1,0 +1,101 @@
+"""One metric's change from base to head in words, as tables and JUnit show it."""
+
+import heapq
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from benchwarden.report.states import FINDING_LOOKS, Look
+from benchwarden.report.text import beginning, rough, signed
+from benchwarden.result.comparison import FAILURE_RATE, Change
+from benchwarden.result.model import ALL, DEFAULT_VARIANT
+from benchwarden.words import figure
+
+_GRAVITY = {finding: rank for rank, finding in enumerate(FINDING_LOOKS)}
+
+
+@dataclass(frozen=True)
+class ChangeRow:
+    change: Change
+    target: str
+    """With the variant, if it has a name."""
+    base: str
+    head: str
+    difference: str
+    interval: str
+    unnoticed: str
+    """Empty where a loss was found, or none was looked for."""
+    look: Look
+    notes: list[str]
+
+    @property
+    def finding(self) -> str:
+        return "; ".join([f"{self.look.symbol} {self.look.label}".strip(), *self.notes])
+
+    @property
+    def with_interval(self) -> str:
+        return f"{self.difference} ({self.interval})" if self.interval else self.difference
+
+
+def change_row(change: Change) -> ChangeRow:
+    # Twelve digits, so that the last bit of a sum is not shown as a difference.
+    base, head = (n if n is None else float(f"{n:.12g}") for n in (change.base, change.head))
+    low, high = change.interval or (0, 0)
+    notes = [beginning(change.problem)] if change.problem else []
+    notes += ["cleared early"] * change.cleared + ["t-test"] * (change.method == "t")
+    return ChangeRow(
+        change=change,
+        target=place(change),
+        base="no value" if base is None else figure(base, head),
+        head="no value" if head is None else figure(head, base),
+        difference="" if base is None or head is None else signed(head - base),
+        interval=f"{signed(low)} to {signed(high)}" if low != high else "",
+        unnoticed=_unnoticed(change),
+        look=FINDING_LOOKS[change.verdict],
+        notes=notes,
+    )
+
+
+def place(change: Change) -> str:
+    """The target, and the variant if it has a name."""
+    spanning = "mean of all targets" if change.averaged else "all targets"
+    target = spanning if change.target == ALL else beginning(change.target, 80)
+    named = change.variant != DEFAULT_VARIANT
+    return f"{target} ({beginning(change.variant, 80)})" if named else target
+
+
+def gravity(change: Change) -> int:
+    """0 for a regression: sorting by it puts first what needs a look."""
+    return _GRAVITY[change.verdict]
+
+
+def worth_showing(changes: Iterable[Change]) -> list[Change]:
+    """All but the failure rates of targets of which no sample failed on either side."""
+    return [
+        each for each in changes if each.metric != FAILURE_RATE or (each.base, each.head) != (0, 0)
+    ]
+
+
+def gravest_rows(changes: Iterable[Change], limit: int) -> tuple[list[ChangeRow], int]:
+    """The rows that matter most, and how many are left out."""
+    shown = worth_showing(changes)
+    rows = [*map(change_row, heapq.nsmallest(limit, shown, key=gravity))]
+    return rows, len(shown) - len(rows)
+
+
+def as_table(rows: list[ChangeRow], sides: tuple[str, str]) -> list[list[str]]:
+    """A header and then the rows, in plain text, without the columns that none of them fills."""
+    header = ["Metric", "Target", *sides, "Change (95% interval)", "Unnoticed loss", "Finding"]
+    body = [
+        [r.change.metric, r.target, r.base, r.head, r.with_interval, r.unnoticed, r.finding]
+        for r in rows
+    ]
+    filled = [at for at in range(len(header)) if any(line[at] for line in body)]
+    return [[line[at] for at in filled] for line in (header, *body)]
+
+
+def _unnoticed(change: Change) -> str:
+    if change.verdict in (None, "regressed"):
+        return ""
+    if change.unnoticed is None:
+        return "unknown"
+    return f"up to {rough(change.unnoticed)}" if change.unnoticed > 0 else "none"

@@ -1,0 +1,128 @@
+"""What there is to say about a comparison beside its changes. All of it is plain text."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from benchwarden.report.changes import place, worth_showing
+from benchwarden.report.text import beginning, cpu_time, percent, rough
+from benchwarden.result.comparison import Change, Comparison, Goalposts, Spending
+from benchwarden.result.model import ALL
+from benchwarden.words import counted, duration, listing, sentence
+
+SIDES = ("Base", "Head")
+_RECHECKS = {
+    "confirmed": "The regression was found against reused samples of the base, "
+    "and fresh ones confirmed it.",
+    "not confirmed": "Reused samples of the base suggested a regression, "
+    "but fresh ones did not confirm it.",
+}
+
+
+def remarks(comparison: Comparison) -> list[str]:
+    """What qualifies the answer, the most important first."""
+    found = []
+    if comparison.base_problem and comparison.base_problem not in comparison.reason:
+        found.append(f"The base could not run. {sentence(beginning(comparison.base_problem, 700))}")
+    if comparison.samples_needed:
+        found.append(f"About {counted(comparison.samples_needed, 'sample')} a target would tell.")
+    if comparison.recheck:
+        found.append(_RECHECKS[comparison.recheck])
+    if comparison.stopped_early:
+        found.append("Sampling stopped early, since the regression was certain.")
+    if comparison.verdict != "regressed" and (losses := largest_unnoticed(comparison.changes)):
+        found.append(f"The largest loss that could have gone unnoticed: {losses}.")
+    return [*found, *methods(comparison.changes)]
+
+
+def largest_unnoticed(changes: Iterable[Change]) -> str:
+    """Of each metric, the largest loss that the samples leave open, and where."""
+    worst: dict[str, Change] = {}
+    for change in worth_showing(changes):
+        if change.verdict not in (None, "regressed"):
+            worst[change.metric] = max(worst.get(change.metric, change), change, key=_room)
+    return listing((_loss(change) for change in worst.values() if _room(change) > 0), limit=6)
+
+
+def methods(changes: Sequence[Change]) -> Iterator[str]:
+    """How changes were judged, where that was not by a permutation test of all samples."""
+    if cleared := _places(each for each in changes if each.cleared):
+        yield f"Cleared early, since a loss as large as the tolerance was ruled out: {cleared}."
+    if few := _places(each for each in changes if each.method == "t"):
+        yield (
+            f"Too few samples for a permutation test, so a t-test was used for {few}. "
+            "It assumes that the noise is about normal, without rare outliers."
+        )
+    if exact := dict.fromkeys(each.metric for each in changes if each.method == "tolerance"):
+        names = listing(beginning(name, 80) for name in exact)
+        yield f"Judged by tolerance alone, since there is no noise to go by: {names}."
+
+
+def costs(comparison: Comparison, cpu_hours: float = 0.0) -> list[tuple[str, str]]:
+    """The error rate, and what the comparison used and saved, each under a label."""
+    spent = comparison.spending or Spending()
+    looks = listing((f"{each:,}" for each in comparison.looks), limit=8)
+    hours = [f"{cpu_time(cpu_hours)} used"] if cpu_hours else []
+    hours += [f"{cpu_time(spent.cpu_hours_saved)} saved"] if spent.cpu_hours_saved else []
+    found = {
+        "False alarms": f"at most {percent(comparison.false_alarm)} of runs with no real change",
+        "Judged at": looks and f"{looks} samples a target",
+        "Samples": _samples(spent),
+        "CPU hours": ", ".join(hours),
+        "A sample takes": _speed(spent.base_seconds, spent.head_seconds),
+    }
+    return [(label, words) for label, words in found.items() if words]
+
+
+def goalposts_title(goalposts: Goalposts) -> str:
+    if goalposts.is_new:
+        return "This test is new"
+    kinds = sorted({edit.kind for edit in goalposts.edits}) or ["definition"]
+    return f"The goalposts moved: this change edits the test's {listing(kinds)}"
+
+
+def goalposts_remarks(goalposts: Goalposts) -> list[str]:
+    """What the edits mean for the verdict."""
+    found = []
+    if goalposts.is_new:
+        found.append("The base does not have it, so this change sets the bar that it is judged by.")
+    if goalposts.old_state:
+        why = beginning(goalposts.old_reason or "", 700)
+        found.append(f"Under the old cutoffs: {goalposts.old_state}. {why}".strip())
+    elif not goalposts.is_new and any(edit.kind == "cutoffs" for edit in goalposts.edits):
+        found.append("There is no verdict under the old cutoffs, so read the edits.")
+    if not goalposts.is_new and any(edit.kind == "definition" for edit in goalposts.edits):
+        found.append("Both sides ran the edited test, so the comparison cannot judge the edit.")
+    return found
+
+
+def _room(change: Change) -> float:
+    return float("inf") if change.unnoticed is None else change.unnoticed
+
+
+def _loss(change: Change) -> str:
+    size = "an unknown amount" if change.unnoticed is None else rough(change.unnoticed)
+    return f"{size} in {beginning(change.metric, 80)} of {place(change)}"
+
+
+def _places(changes: Iterable[Change]) -> str:
+    """The targets; or all targets together, if that is all there is."""
+    found = list(changes)
+    return listing(dict.fromkeys(map(place, [c for c in found if c.target != ALL] or found)), 8)
+
+
+def _samples(spent: Spending) -> str:
+    if not spent.samples and not spent.reused_samples:
+        return ""
+    words = f"{spent.samples:,} run"
+    if spent.full_samples > spent.samples:
+        words += f", {percent(spent.samples / spent.full_samples)} of a full {spent.full_samples:,}"
+    reused = f"; {spent.reused_samples:,} of the base reused" if spent.reused_samples else ""
+    return words + reused
+
+
+def _speed(base: float | None, head: float | None) -> str:
+    sides = {"base": base, "head": head}
+    words = ", ".join(f"{duration(time)} on the {side}" for side, time in sides.items() if time)
+    # Timings on a shared machine wander, so a small ratio means nothing.
+    if base and head and base > 0 and head > 0 and (ratio := max(base / head, head / base)) >= 1.2:
+        words += f" ({ratio:.1f}× {'faster' if head < base else 'slower'})"
+    return words
