@@ -5,8 +5,21 @@ from playwright.sync_api import sync_playwright
 
 from benchwarden.report.evidence import Figure, Section
 from benchwarden.report.folder import write_report, write_run_page
+from benchwarden.result.bisection import Suspect
 from benchwarden.result.model import FailedStep
-from tests.support.pages import PNEAR, evidence, failed_sample, funnel, metric, result, value
+from tests.support.pages import (
+    PNEAR,
+    bisection,
+    change,
+    comparison,
+    evidence,
+    failed_sample,
+    funnel,
+    goalposts,
+    metric,
+    result,
+    value,
+)
 from tests.support.tools import program
 
 QUIET = [
@@ -52,10 +65,20 @@ def run(tmp_path_factory):
         reason=NAME,
         failed_step=FailedStep(name=NAME, command=NAME, reason=NAME, log=NAME),
         failed_samples=[failed_sample(NAME, variant=NAME, reason=NAME, log=NAME)],
+        comparison=comparison(
+            change(NAME, -26012.345, -26012.346, "regressed", NAME, variant=NAME, cleared=True),
+            change("lost", 1, None, "inconclusive", problem=NAME, method="t"),
+            reason=NAME[1:] + "!",
+            base_problem=NAME,
+        ),
+        goalposts=goalposts(NAME, f"+{NAME}", old_reason=NAME),
         **{key: [NAME] for key in ("warnings", "script_failures", "unexpected_passes")},
     )
     added = {"figures": [Figure(folder / "figure.svg", NAME)], "sections": [Section(NAME, NAME)]}
+    suspects = [Suspect(sha=NAME, subject=NAME, problem=NAME, value=n) for n in range(3)]
+    bisected = result(test="b", bisection=bisection(commits=suspects, culprit=NAME))
     chapters = [
+        write_report(bisected, None, folder / "bisected"),
         write_report(result(), None, folder / "passed"),
         write_report(failed, evidence(folder, funnel(), **added), folder / "failed"),
     ]

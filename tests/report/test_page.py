@@ -58,7 +58,13 @@ def test_misses_come_first_and_every_kind_of_value_is_told_in_words(tmp_path):
 def test_variants_stand_side_by_side_under_the_parameters_of_pnear(tmp_path):
     values = [value("a", 0.1, variant="old"), value("a", 0.2, variant="new")]
     text = report(tmp_path, result(values, [PNEAR])).text
-    assert "Target pnear λ = 1.5, kT = 0.62 old new a 0.1 0.2" in text
+    assert "Target pnear λ = 1.5, kT = 0.62 old new a 0.1 0.2 ★ best" in text
+
+
+def test_no_variant_is_best_where_all_are_level_or_no_direction_is_better(tmp_path):
+    level = [value("a", 0.1, variant=name) for name in ("old", "new")]
+    undirected = [value("a", n, "size", variant=name) for n, name in enumerate(("old", "new"))]
+    assert "★" not in report(tmp_path, result(level + undirected, [PNEAR, metric("size")])).text
 
 
 def test_many_variants_become_rows_with_the_miss_first(tmp_path):

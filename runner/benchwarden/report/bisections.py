@@ -69,7 +69,7 @@ def remarks(bisection: Bisection) -> Iterator[str]:
         yield f"It followed {followed(bisection)}, which went from {row.base} to {row.head}."
     if bisection.sought == "metric" and (skipped := [c for c in bisection.commits if c.problem]):
         names = listing(each.sha[:SHORT_SHA] for each in skipped)
-        yield f"Skipped, since they do not build or run: {names}."
+        yield f"Skipped for not building or running: {names}."
 
 
 def followed(bisection: Bisection) -> str:

@@ -16,7 +16,8 @@ def key(
     noun = "target" if view.over == "targets" else "row"
     *earlier, last = (_count(view, draw, noun) for draw in draws)
     marks = [("earlier", f"draw {number}, {rows}") for number, rows in enumerate(earlier, 1)]
-    marks.append(("points", f"draw {len(draws)}, {last}" if earlier else last))
+    role = "base" if draws[-1].of_base else "points"
+    marks.append((role, f"draw {len(draws)}, {last}" if earlier else last))
     if view.kind == "funnel":
         marks.append(("best", f"lowest {view.y}{_coinciding(draws[-1], frame)}"))
     if frame.diagonal:

@@ -15,6 +15,8 @@ class Cell:
     cutoff: str
     """Such as '≥ 0.5'; empty if there is none."""
     notes: list[str]
+    is_best: bool = False
+    """Of the variants of its target, unless they are all level."""
 
 
 def cell(value: MetricValue) -> Cell:

@@ -1,6 +1,7 @@
 """One metric's change from base to head in words, as tables and JUnit show it."""
 
 import heapq
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -73,6 +74,12 @@ def worth_showing(changes: Iterable[Change]) -> list[Change]:
     return [
         each for each in changes if each.metric != FAILURE_RATE or (each.base, each.head) != (0, 0)
     ]
+
+
+def findings(changes: Iterable[Change]) -> list[tuple[Look, int]]:
+    """How many changes have each finding, the gravest first."""
+    counts = Counter(change.verdict for change in worth_showing(changes))
+    return [(look, counts[finding]) for finding, look in FINDING_LOOKS.items() if counts[finding]]
 
 
 def gravest_rows(changes: Iterable[Change], limit: int) -> tuple[list[ChangeRow], int]:

@@ -3,7 +3,7 @@
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from benchwarden.report.cells import Cell, cell
 from benchwarden.report.states import Outcome
@@ -50,6 +50,10 @@ class Grid:
     summaries: list[Summary]
     left_out: int
     left_out_misses: int
+
+    @property
+    def has_best(self) -> bool:
+        return any(each and each.is_best for row in self.rows for each in row.cells)
 
 
 def grids(values: Values) -> tuple[list[Grid], list[str]]:
@@ -115,8 +119,13 @@ def _cells(
     values: Values, metrics: list[MetricInfo], target: str, variant: str
 ) -> list[Cell | None]:
     variants = [variant] if variant else values.variants
-    found = [values.column(info.name, each).get(target) for info in metrics for each in variants]
-    return [cell(value) if value else None for value in found]
+    cells: list[Cell | None] = []
+    for info in metrics:
+        best = values.best(info, target)
+        for each in variants:
+            value = values.column(info.name, each).get(target)
+            cells.append(replace(cell(value), is_best=each in best) if value else None)
+    return cells
 
 
 def _summary(values: Values, metric: str, variants: list[str]) -> Summary:

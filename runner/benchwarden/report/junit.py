@@ -1,9 +1,12 @@
 """A result as JUnit XML, which is red exactly when the test is."""
 
 import heapq
+from collections.abc import Iterator
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from benchwarden.report import bisections, comparisons
 from benchwarden.report.cells import cell
+from benchwarden.report.changes import ChangeRow, gravest_rows
 from benchwarden.report.states import Outcome
 from benchwarden.result.model import FailedSample, FailedStep, MetricValue, Result
 from benchwarden.result.state import State
@@ -18,11 +21,12 @@ _VERDICTS = {
     State.FAILED: "failure",
     State.INCONCLUSIVE: "failure",
 }
+_DECISIVE = (("regressed", State.FAILED), ("inconclusive", State.INCONCLUSIVE))
 
 
 def junit(result: Result) -> str:
-    """A case for the verdict, then one for each value and each failed sample."""
-    cases = [_verdict(result)]
+    """A case for the verdict, then one for each change, each value and each failed sample."""
+    cases = [_verdict(result), *_compared(result)]
     kept = heapq.nsmallest(MAX_VALUES, result.metrics, key=Outcome.of)
     cases += [_value(result, value) for value in kept]
     cases += [_sample(result, sample) for sample in result.failed_samples]
@@ -43,10 +47,35 @@ def junit(result: Result) -> str:
 
 def _verdict(result: Result) -> Element:
     details = result.script_failures + ([_log(result.failed_step)] if result.failed_step else [])
+    if result.bisection:
+        details += [bisections.answer(result.bisection), *bisections.remarks(result.bisection)]
+    if result.comparison:
+        details += comparisons.remarks(result.comparison)
     tag = _VERDICTS.get(result.state, "error")
     case = _case(result, "verdict", tag, f"{result.state}: {result.reason}", "\n".join(details))
     case.set("time", f"{result.wall_seconds:.3f}")
     return case
+
+
+def _compared(result: Result) -> Iterator[Element]:
+    if goalposts := result.goalposts:
+        lines = [*comparisons.goalposts_remarks(goalposts), *(e.path for e in goalposts.edits)]
+        title = comparisons.goalposts_title(goalposts)
+        yield _case(result, "goalposts", "skipped", title, "\n".join(lines))
+    if result.comparison:
+        rows, left_out = gravest_rows(result.comparison.changes, MAX_VALUES)
+        yield from (_change(result, row) for row in rows)
+        if left_out:
+            yield _case(result, f"{left_out:,} more changes", "skipped", "They are in result.json.")
+
+
+def _change(result: Result, row: ChangeRow) -> Element:
+    message = f"{row.finding}: {row.base} to {row.head}, change {row.with_interval or '?'}"
+    message += f"; unnoticed loss: {row.unnoticed}" if row.unnoticed else ""
+    tag = None if row.change.verdict in ("unchanged", "improved") else "skipped"
+    if (row.change.verdict, result.state) in _DECISIVE:
+        tag = "failure"
+    return _case(result, f"{row.target}: {row.change.metric} against the base", tag, message)
 
 
 def _value(result: Result, value: MetricValue) -> Element:
@@ -76,5 +105,5 @@ def _case(result: Result, name: str, tag: str | None, message: str, details: str
     if tag:
         SubElement(case, tag, message=message).text = details
     else:
-        SubElement(case, "system-out").text = message
+        SubElement(case, "system-out").text = f"{message}\n{details}".strip()
     return case

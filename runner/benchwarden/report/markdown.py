@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from benchwarden.report.markdown_changes import bisection_blocks, comparison_blocks, goalposts_alert
 from benchwarden.report.markup import code_block, document, table, text
-from benchwarden.report.states import STATE_LOOKS, Outcome
+from benchwarden.report.states import STATE_LOOKS, Outcome, look_of
 from benchwarden.result.model import DEFAULT_VARIANT, FailedSample, MetricValue, Result
 from benchwarden.result.state import State
 from benchwarden.words import counted, duration, failures, figure
@@ -20,7 +21,8 @@ def summary(result: Result) -> str:
 
 
 def heading(result: Result) -> str:
-    return f"## {sign(result.state)} {text(result.test)}: {result.state}"
+    look = look_of(result)
+    return f"## {look.emoji} {text(result.test)}: {look.label.lower()}"
 
 
 def sign(state: State) -> str:
@@ -30,11 +32,18 @@ def sign(state: State) -> str:
 def details(result: Result) -> Iterator[str]:
     """The blocks below the heading, the most important first."""
     yield text(result.reason, 2000)
+    if result.goalposts:
+        yield goalposts_alert(result.goalposts)
     yield _facts(result)
     if step := result.failed_step:
         yield f"**Failed step:** {text(step.name)}: {text(step.reason, 1000)}"
         yield _transcript(step.command, step.log)
     yield from _notes("Failures that scripts reported", result.script_failures)
+    if result.bisection:
+        yield from bisection_blocks(result.bisection)
+    elif result.comparison:
+        yield from comparison_blocks(result, result.comparison)
+        yield "### Against the cutoffs" if result.metrics else ""
     yield from _metrics(result.metrics)
     yield from _failed_samples(result)
     yield from _notes("Expected to fail, but passed", result.unexpected_passes)
@@ -70,6 +79,7 @@ def _facts(result: Result) -> str:
         result.wall_seconds and duration(result.wall_seconds),
         result.cpu_hours and f"{result.cpu_hours:,.2f} CPU hours",
         run.head and f"commit {text(run.head[:7])}{' with local changes' if run.dirty else ''}",
+        run.base and f"{'good end' if result.bisection else 'base'} {text(run.base[:7])}",
         run.platform and f"platform {text(run.platform)}",
         run.debug and "debug run",
     ]

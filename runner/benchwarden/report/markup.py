@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from benchwarden.words import legible
 
-_MARKUP = re.compile(r"[\\`*\[\]<>&|~$]|(?<![^\W_])_|_(?![^\W_])|^[-+=#]")
+_MARKUP = re.compile(r"[\\`*\[\]<>&|~$]|(?<![^\W_])_|_(?![^\W_])|^[=#]|^[-+](?!\d)")
 _LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
 # GitHub finds mentions, references, addresses and emoji after it has undone every escape.
 # Only a character in between stops it, and the word joiner is invisible.

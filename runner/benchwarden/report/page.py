@@ -4,17 +4,22 @@ import hashlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from benchwarden import words
-from benchwarden.report import glossary, grids, palette, states, text
+from benchwarden.report import bisections, grids
+from benchwarden.report.changes import findings
+from benchwarden.report.comparisons import goalposts_title
 from benchwarden.report.documents import Documents, documents
 from benchwarden.report.evidence import Evidence
+from benchwarden.report.forest import forests
+from benchwarden.report.history import Point, history_chart
 from benchwarden.report.panels import galleries
+from benchwarden.report.rendering import render
+from benchwarden.report.states import Look, look_of
 from benchwarden.report.values import Values
+from benchwarden.result.bisection import Bisection
 from benchwarden.result.model import Result, RunInfo
 from benchwarden.result.state import State
 
@@ -29,7 +34,10 @@ class Chapter:
 
     test: str
     state: State
+    look: Look
     reason: str
+    goalposts: str
+    """What the change does to the test itself, if anything."""
     run: RunInfo
     cpu_hours: float
     anchor: str
@@ -42,22 +50,38 @@ def chapter(result: Result, evidence: Evidence | None) -> Chapter:
     values = Values(result)
     tables, metrics_left_out = grids.grids(values)
     anchor = "test-" + hashlib.sha256(words.legible(result.test).encode()).hexdigest()[:10]
+    changes, changes_left_out = forests(values.changes, [info.name for info in values.metrics])
+    look = look_of(result)
     context = {
         "result": result,
+        "look": look,
+        "findings": findings(result.comparison.changes) if result.comparison else [],
+        "forests": changes,
+        "forests_left_out": changes_left_out,
+        "chart": result.bisection and _along_the_history(result.bisection),
         "anchor": anchor,
         "tally": sorted(values.tally.items()),
         "grids": tables,
         "metrics_left_out": metrics_left_out,
     }
-    brief = _render("chapter.html", **context, galleries=[], documents=Documents(), brief=True)
+    brief = render("chapter.html", **context, galleries=[], documents=Documents(), brief=True)
     plots, added = [], Documents()
     if evidence:
         room = ROOM - _PROSE_ROOM - _size(brief)
         plots = galleries(values, evidence, room // 2)
         added = documents(evidence, room - sum(gallery.size for gallery in plots))
-    full = _render("chapter.html", **context, galleries=plots, documents=added, brief=False)
+    full = render("chapter.html", **context, galleries=plots, documents=added, brief=False)
     return Chapter(
-        result.test, result.state, result.reason, result.run, result.cpu_hours, anchor, full, brief
+        test=result.test,
+        state=result.state,
+        look=look,
+        reason=result.reason,
+        goalposts=goalposts_title(result.goalposts) if result.goalposts else "",
+        run=result.run,
+        cpu_hours=result.cpu_hours,
+        anchor=anchor,
+        full=full,
+        brief=brief,
     )
 
 
@@ -66,8 +90,21 @@ def page(chapters: Sequence[Chapter]) -> str:
     ordered = sorted(chapters, key=lambda each: (each.state.rank, each.test))
     tally = Counter(each.state for each in ordered)
     context = {"chapters": ordered, "tally": list(tally.items())}
-    frame = _render("page.html", **context, bodies={})
-    return _render("page.html", **context, bodies=_bodies(ordered, ROOM - _size(frame)))
+    frame = render("page.html", **context, bodies={})
+    return render("page.html", **context, bodies=_bodies(ordered, ROOM - _size(frame)))
+
+
+def _along_the_history(bisection: Bisection) -> Markup:
+    points = [
+        Point(
+            label=commit.sha[: bisections.SHORT_SHA],
+            value=commit.value,
+            mark=next((look for look in looks if look.symbol), None),
+            weight=commit.probability,
+        )
+        for commit, looks in zip(bisection.commits, bisections.looks(bisection), strict=True)
+    ]
+    return history_chart("The commits of the table below, from the good end to the bad one", points)
 
 
 def _bodies(chapters: Sequence[Chapter], room: int) -> dict[str, Markup]:
@@ -87,45 +124,3 @@ def _bodies(chapters: Sequence[Chapter], room: int) -> dict[str, Markup]:
 
 def _size(html: str) -> int:
     return len(html.encode())
-
-
-def _render(template: str, **context: object) -> Markup:
-    return Markup(_environment().get_template(template).render(context))
-
-
-def _plain(value: object) -> object:
-    """Applied to all that a template prints: no control characters, no lone surrogates."""
-    if isinstance(value, str) and not isinstance(value, Markup) and not value.isprintable():
-        return words.legible(value)
-    return value
-
-
-def _cpu_time(hours: float) -> str:
-    return f"{hours:,.0f}" if hours >= 100 else f"{hours:.1f}" if hours >= 1 else f"{hours:.2g}"
-
-
-@cache
-def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader("benchwarden.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        finalize=_plain,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters.update(
-        start=text.beginning,
-        end=text.ending,
-        hours=_cpu_time,
-        thousands="{:,}".format,
-        counted=words.counted,
-        duration=words.duration,
-        failures=words.failures,
-        listing=words.listing,
-        definition=glossary.definition,
-        parameters=glossary.parameters,
-        look=states.STATE_LOOKS.__getitem__,
-    )
-    environment.globals.update(colours=states.COLOURS, palette=palette, open_rows=grids.OPEN_ROWS)
-    return environment

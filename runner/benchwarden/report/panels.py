@@ -7,13 +7,15 @@ import numpy as np
 
 from benchwarden.report import captions
 from benchwarden.report.cells import Cell, cell
+from benchwarden.report.changes import change_row
 from benchwarden.report.evidence import Evidence
 from benchwarden.report.glossary import selection
 from benchwarden.report.images import data_uri
 from benchwarden.report.points import Points, frames, points
-from benchwarden.report.states import Outcome
+from benchwarden.report.states import FINDING_LOOKS, Look, Outcome
 from benchwarden.report.values import Values
 from benchwarden.report.views import Line, View, cutoff_lines, lines, views
+from benchwarden.result.comparison import Change
 from benchwarden.result.model import MetricInfo
 from benchwarden.words import counted
 
@@ -22,11 +24,13 @@ MAX_VARIANTS = 6
 OVERVIEW_FROM = 25
 """With this many targets, a metric also gets a histogram of its values."""
 MAX_OVERVIEWS = 3
+_REGRESSED = FINDING_LOOKS["regressed"]
 
 
 @dataclass(frozen=True)
 class Plot:
     variant: str
+    """With the side, in a comparison."""
     cells: list[Cell]
     uri: str = ""
     key: list[tuple[str, str]] = field(default_factory=list)
@@ -37,7 +41,8 @@ class Plot:
 @dataclass(frozen=True)
 class Panel:
     target: str
-    outcome: Outcome
+    flag: Look | None
+    """Why it needs a look, if it does."""
     plots: list[Plot]
 
 
@@ -49,6 +54,8 @@ class Gallery:
     metrics: list[MetricInfo]
     panels: list[Panel] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    paired: bool = False
+    """Each of the head's plots follows the base's."""
 
     @property
     def size(self) -> int:
@@ -68,29 +75,42 @@ class _Data:
 def galleries(values: Values, evidence: Evidence, room: int) -> list[Gallery]:
     """As many plots as fit into about `room` bytes."""
     overview = _overview(values)
-    targets = {view: values.targets(view.metrics) for view in views(values.metrics)}
+    targets = {view: _targets(view, values) for view in views(values.metrics)}
     found = {view: Gallery(view.title, view.metrics) for view in targets}
     queue = [(view, *each) for view in targets for each in targets[view][:MAX_PLOTS]]
-    queue.sort(key=lambda each: (min(each[2], Outcome.MET), each[0].over is None))
+    queue.sort(key=lambda each: (_gravity(each[2]), each[0].over is None))
     plots: list[Plot] = []
     untried = {view: len(targets[view]) for view in targets}
-    for view, target, outcome in queue:
+    for view, target, flag in queue:
         if len(plots) >= MAX_PLOTS or sum(len(plot.uri) for plot in plots) + overview.size > room:
             break
         untried[view] -= 1
         if drawn := _target_plots(view, target, values, evidence):
-            found[view].panels.append(Panel(target, outcome, drawn))
+            found[view].panels.append(Panel(target, flag, drawn))
+            found[view].paired |= any(role == "base" for plot in drawn for role, _ in plot.key)
             plots += drawn
     for view, gallery in found.items():
         # A view whose targets turned out to have nothing to plot has left nothing out.
         if gallery.panels or untried[view] == len(targets[view]):
             gallery.notes = _gallery_notes(view, untried[view], len(values.variants))
-    ordered = sorted(found.values(), key=_gravity)
+    ordered = sorted(
+        found.values(), key=lambda each: _gravity(each.panels[0].flag if each.panels else None)
+    )
     return [gallery for gallery in (*ordered, overview) if gallery.panels or gallery.notes]
 
 
-def _gravity(gallery: Gallery) -> Outcome:
-    return min([Outcome.MET, *(panel.outcome for panel in gallery.panels)])
+def _targets(view: View, values: Values) -> list[tuple[str, Look | None]]:
+    """Each with its flag, the gravest first."""
+    regressed = values.regressed(view.metrics)
+    flags = {outcome: outcome.look for outcome in Outcome if outcome.needs_a_look}
+    targets = values.targets(view.metrics)
+    return [(target, _REGRESSED) for target, _ in targets if target in regressed] + [
+        (target, flags.get(outcome)) for target, outcome in targets if target not in regressed
+    ]
+
+
+def _gravity(flag: Look | None) -> int:
+    return [_REGRESSED, *(outcome.look for outcome in Outcome), None].index(flag)
 
 
 def _gallery_notes(view: View, untried: int, variants: int) -> list[str]:
@@ -114,13 +134,33 @@ def _target_plots(view: View, target: str, values: Values, evidence: Evidence) -
             # A second draw is made for the metric that missed, which may be any of them.
             asked = max(own, key=lambda value: len(value.draws) * _has_columns(view, value.metric))
             draws = [points(view, each) for each in evidence.draws(asked.metric, variant, target)]
-            data.append(_Data(values.label(variant), [*map(cell, own)], draws, lines(view, own)))
+            head = _Data(values.label(variant), [*map(cell, own)], draws, lines(view, own))
+            if (rows := evidence.base(asked.metric, variant, target)) is None:
+                data.append(head)
+            else:
+                data += _sides(head, points(view, rows), [*map(values.change, own)])
     except Exception as error:  # The result matters more than any plot of it.
         return [Plot("", [], notes=[_apology(error)])]
     # One number is in the table already.
     if all(len(draw.x) < 2 for each in data for draw in each.draws):
         return []
     return _plots(view, data)
+
+
+def _sides(head: _Data, base: Points, changes: Sequence[Change | None]) -> list[_Data]:
+    """The base beside the head, under the same cutoffs. `changes` go with the head's cells."""
+    name = f"{head.variant}: " if head.variant else ""
+    rows = [change_row(change) if change else None for change in changes]
+    before = [Cell(row.change.metric, Outcome.UNJUDGED, row.base, "", []) for row in rows if row]
+    after = [
+        replace(each, notes=[*each.notes, row.finding]) if row and row.look is _REGRESSED else each
+        for each, row in zip(head.cells, rows, strict=True)
+    ]
+    shared = [line for line in head.lines if line.role != "value"]
+    return [
+        _Data(f"{name}base", before, [replace(base, of_base=True)], shared),
+        _Data(f"{name}head", after, head.draws, head.lines),
+    ]
 
 
 def _has_columns(view: View, metric: str) -> bool:
@@ -142,7 +182,7 @@ def _overview(values: Values) -> Gallery:
             common = [*cutoff_lines("x", cutoffs[0])] if len(cutoffs) == 1 else []
             data.append(_Data(values.label(variant), [], [Points(numbers, numbers)], common))
         view = View("distribution", info.name, None, "targets", None)
-        gallery.panels.append(Panel(info.name, Outcome.UNJUDGED, _plots(view, data)))
+        gallery.panels.append(Panel(info.name, None, _plots(view, data)))
     if gallery.panels and len(values.variants) > MAX_VARIANTS:
         gallery.notes.append(f"Shown: the first {MAX_VARIANTS} of {len(values.variants)} variants.")
     return gallery
@@ -163,7 +203,7 @@ def _plots(view: View, data: Sequence[_Data]) -> list[Plot]:
                 key = captions.key(view, each.draws, each.lines, frame)
                 notes = captions.omissions(view, each.draws, frame)
                 if len(set(scales)) > 1:
-                    notes.append("The variants' scales differ.")
+                    notes.append("The scales of these plots differ.")
                 plots[at] = replace(plots[at], uri=uri, key=key, notes=notes)
     except Exception as error:  # The result matters more than any plot of it.
         return [plot if plot.uri else replace(plot, notes=[_apology(error)]) for plot in plots]

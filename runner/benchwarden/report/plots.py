@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from benchwarden.report.labels import places
-from benchwarden.report.palette import EARLIER, INK, LINE_COLOURS, POINTS, RULE
+from benchwarden.report.palette import BASE, EARLIER, INK, LINE_COLOURS, POINTS, RULE
 from benchwarden.report.points import MAX_LABELS, Frame, Points, thinned
 from benchwarden.report.views import Line, View
 from benchwarden.words import legible
@@ -148,7 +148,7 @@ def _edges(draws: Sequence[Points], lines: Sequence[Line], frame: Frame) -> np.n
 
 
 def _colours(draws: Sequence[Points]) -> list[str]:
-    return [EARLIER] * (len(draws) - 1) + [POINTS]
+    return [EARLIER] * (len(draws) - 1) + [BASE if draws[-1].of_base else POINTS]
 
 
 def _locator(span: tuple[float, float]) -> MaxNLocator:

@@ -31,6 +31,7 @@ class Points:
     not_finite: int = 0
     chosen_from: int = 0
     """How many rows there were before `top` kept these; 0 if it was not applied."""
+    of_base: bool = False
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from benchwarden.report.states import Outcome
+from benchwarden.result.comparison import Change
 from benchwarden.result.model import DEFAULT_VARIANT, MetricInfo, MetricValue, Result
 
 
@@ -17,6 +18,10 @@ class Values:
             gravest[value.target] = min(outcome, gravest.get(value.target, outcome))
             self._columns[value.metric, value.variant][value.target] = value
             self.tally[outcome] += 1
+
+        compared = result.comparison.changes if result.comparison else []
+        self.changes = result.bisection.ends if result.bisection else compared
+        self._changes = {(c.metric, c.variant, c.target): c for c in self.changes if not c.averaged}
 
         declared = {info.name: info for info in result.definition.metrics}
         self.metrics = [
@@ -39,6 +44,25 @@ class Values:
 
     def at(self, metrics: Sequence[MetricInfo], variant: str, target: str) -> Iterator[MetricValue]:
         return filter(None, (self.column(info.name, variant).get(target) for info in metrics))
+
+    def best(self, info: MetricInfo, target: str) -> set[str]:
+        """The variants with the best value, if another has a worse one."""
+        if info.better == "none" or len(self.variants) < 2:
+            return set()
+        found = {each: self.column(info.name, each).get(target) for each in self.variants}
+        numbers = {name: v.value for name, v in found.items() if v and v.value is not None}
+        top = (max if info.better == "higher" else min)(numbers.values(), default=None)
+        best = {name for name, number in numbers.items() if number == top}
+        return best if len(best) < len(numbers) else set()
+
+    def change(self, value: MetricValue) -> Change | None:
+        return self._changes.get((value.metric, value.variant, value.target))
+
+    def regressed(self, metrics: Sequence[MetricInfo]) -> set[str]:
+        """The targets on which one of the metrics regressed."""
+        names = {info.name for info in metrics}
+        regressions = (each for each in self._changes.values() if each.verdict == "regressed")
+        return {each.target for each in regressions if each.metric in names}
 
     def targets(self, metrics: Sequence[MetricInfo]) -> list[tuple[str, Outcome]]:
         """The metrics' targets, each with its gravest outcome; those that need a look first."""

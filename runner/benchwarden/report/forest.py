@@ -1,0 +1,102 @@
+"""The page's tables of changes: one per metric, with each interval drawn on a common scale."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from benchwarden.report.changes import ChangeRow, change_row, gravity, worth_showing
+from benchwarden.report.grids import MAX_GRIDS, MAX_ROWS
+from benchwarden.report.text import rough
+from benchwarden.result.comparison import Change
+from benchwarden.result.model import ALL
+
+MAX_BARS = 400
+"""Of all tables together."""
+_CALM = 2
+"""The gravity from which a change needs no look."""
+
+
+@dataclass(frozen=True)
+class Bar:
+    """A change, and where its marks lie in percent of the plot's width. No change is at 50."""
+
+    row: ChangeRow
+    point: float | None
+    interval: tuple[float, float] | None
+    tolerance: float | None
+
+
+@dataclass(frozen=True)
+class Forest:
+    metric: str
+    better: str
+    reach: str
+    """The change at either end of the scale."""
+    bars: list[Bar]
+    left_out: int
+    left_out_regressions: int
+
+    @property
+    def has_tolerance(self) -> bool:
+        return any(bar.tolerance for bar in self.bars)
+
+
+def forests(changes: Iterable[Change], metrics: Sequence[str]) -> tuple[list[Forest], list[str]]:
+    """The tables, gravest first and else as in `metrics`, and the metrics that found no room."""
+    groups: dict[str, list[Change]] = defaultdict(list, {name: [] for name in metrics})
+    for change in worth_showing(changes):
+        groups[change.metric].append(change)
+    ordered = sorted(filter(None, groups.values()), key=lambda group: min(map(_urgency, group)))
+    shown, rest = ordered[:MAX_GRIDS], ordered[MAX_GRIDS:]
+    tables = [_forest(group, min(MAX_ROWS, MAX_BARS // len(shown))) for group in shown]
+    return tables, [group[0].metric for group in rest]
+
+
+def _urgency(change: Change) -> int:
+    return min(gravity(change), _CALM)
+
+
+def _forest(changes: list[Change], limit: int) -> Forest:
+    ordered = _by_target(changes, limit)
+    shown, rest = ordered[:limit], ordered[limit:]
+    sizes = [abs(n) for each in shown for n in _marks(each) if n and math.isfinite(n)]
+    reach = float(rough(max(sizes, default=0.0)))
+    bars = [_bar(each, reach or 1.0) for each in shown]
+    regressions = sum(each.verdict == "regressed" for each in rest)
+    label = rough(reach) if reach else ""
+    return Forest(shown[0].metric, shown[0].better, label, bars, len(rest), regressions)
+
+
+def _by_target(changes: list[Change], limit: int) -> list[Change]:
+    """What spans all targets, then the gravest. Variants stay together while there is room."""
+    places: dict[str, tuple[int, int, int]] = {}
+    for at, change in enumerate(changes):
+        place = (int(change.target != ALL), gravity(change), at)
+        places[change.target] = min(place, places.get(change.target, place))
+    if len(changes) > limit:
+        return sorted(changes, key=lambda each: (each.target != ALL, gravity(each)))
+    return sorted(changes, key=lambda each: places[each.target])
+
+
+def _difference(change: Change) -> float | None:
+    return None if change.base is None or change.head is None else change.head - change.base
+
+
+def _marks(change: Change) -> list[float | None]:
+    return [_difference(change), *(change.interval or ()), change.tolerance]
+
+
+def _bar(change: Change, reach: float) -> Bar:
+    def across(number: float) -> float:
+        share = number / reach
+        return round(50 + 46 * max(-1.0, min(share, 1.0)), 1)
+
+    difference, interval = _difference(change), change.interval
+    loss = {"higher": -1, "lower": 1, "none": 0}[change.better] * (change.tolerance or 0)
+    return Bar(
+        change_row(change),
+        None if difference is None else across(difference),
+        interval and (across(interval[0]), across(interval[1])),
+        across(loss) if loss else None,
+    )

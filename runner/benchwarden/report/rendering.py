@@ -1,0 +1,55 @@
+"""Filling the templates, in which users' text stays text."""
+
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from benchwarden import words
+from benchwarden.report import bisections, comparisons, glossary, grids, palette, states, text
+
+
+def render(template: str, **context: object) -> Markup:
+    return Markup(_environment().get_template(template).render(context))
+
+
+def _plain(value: object) -> object:
+    """Applied to all that a template prints: no control characters, no lone surrogates."""
+    if isinstance(value, str) and not isinstance(value, Markup) and not value.isprintable():
+        return words.legible(value)
+    return value
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("benchwarden.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_plain,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        start=text.beginning,
+        end=text.ending,
+        hours=text.cpu_time,
+        percent=text.percent,
+        thousands="{:,}".format,
+        counted=words.counted,
+        duration=words.duration,
+        failures=words.failures,
+        figure=words.figure,
+        listing=words.listing,
+        definition=glossary.definition,
+        parameters=glossary.parameters,
+        look=states.STATE_LOOKS.__getitem__,
+    )
+    environment.globals.update(
+        colours=states.COLOURS,
+        palette=palette,
+        open_rows=grids.OPEN_ROWS,
+        comparisons=comparisons,
+        bisections=bisections,
+    )
+    return environment

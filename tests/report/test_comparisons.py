@@ -1,0 +1,188 @@
+"""A comparison on the page, in the summary and in JUnit."""
+
+from xml.etree import ElementTree
+
+import pytest
+from markdown_it import MarkdownIt
+
+from benchwarden.report.junit import junit
+from benchwarden.report.markdown import SUMMARY_BYTES, summary
+from benchwarden.result.comparison import FAILURE_RATE, Goalposts, Spending
+from tests.support.pages import (
+    PNEAR,
+    Page,
+    change,
+    comparison,
+    evidence,
+    funnel,
+    goalposts,
+    report,
+    result,
+    value,
+)
+
+GITHUB = MarkdownIt("commonmark").enable("table")
+
+
+@pytest.fixture(params=["page", "summary"])
+def shown(request, tmp_path):
+    """A result's words, as either of them shows them."""
+
+    def words(*arguments, **fields):
+        made = result(*arguments, **fields)
+        if request.param == "page":
+            return report(tmp_path, made).text
+        return Page(GITHUB.render(summary(made))).text.replace("\u2060", "")
+
+    return words
+
+
+def in_order(text, *parts):
+    return sorted(parts, key=text.index) == list(parts)
+
+
+def test_the_answer_comes_first_and_then_the_regression_with_its_interval(shown):
+    changes = [change("calm", 0.9, 0.9), change("broken", 0.8, 0.2, "regressed")]
+    compared = comparison(*changes, verdict="regressed", reason="It got worse.")
+    text = shown([value("calm", 0.9, at_least=0.5)], comparison=compared, reason="It got worse.")
+    assert in_order(
+        text, "It got worse.", "broken", "0.8 0.2 -0.6", "-0.7 to -0.5", "calm", "≥ 0.5"
+    )
+    assert text.count("It got worse.") == 1
+
+
+def test_a_pass_says_how_large_a_loss_could_have_gone_unnoticed(shown):
+    changes = [
+        change("a", 0.9, 0.9),
+        change("b", 0.9, 0.75),
+        change("b", 3, 3, metric="rmsd", unnoticed=None),
+        change("b", 9, 1, None, "seconds"),
+    ]
+    text = shown(comparison=comparison(*changes))
+    assert "unnoticed: 0.25 in pnear of b and an unknown amount in rmsd of b." in text
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [
+        ({"samples_needed": 1200}, "About 1,200 samples a target would tell."),
+        ({"base_problem": "its build failed"}, "The base could not run. Its build failed."),
+        ({"recheck": "confirmed"}, "fresh ones confirmed it"),
+        ({"recheck": "not confirmed"}, "fresh ones did not confirm it"),
+        ({"stopped_early": True}, "Sampling stopped early"),
+        ({"false_alarm": 0.0025}, "at most 0.25% of runs"),
+        ({"looks": [10, 30, 100]}, "10, 30 and 100 samples a target"),
+        ({"changes": [change("a", 1, 1, cleared=True), change("b", 1, 1)]}, "ruled out: a."),
+        ({"changes": [change("a", 1, 1, method="t")]}, "used for a. It assumes"),
+        ({"changes": [change("a", 1, 1, method="tolerance")]}, "by tolerance alone"),
+        ({"changes": [change("a", 1, None, "inconclusive", problem="no rows")]}, "no rows"),
+        ({"changes": [change("ALL", 1, 1, averaged=True)]}, "mean of all targets"),
+    ],
+)
+def test_what_qualifies_the_answer_is_said_when_it_applies(shown, fields, words):
+    assert words in shown(comparison=comparison().model_copy(update=fields))
+    assert words not in shown(comparison=comparison(change("z", 2, 2)))
+
+
+def test_the_cost_the_saving_and_the_speed_of_both_sides_are_told(shown):
+    used = {"samples": 120, "full_samples": 600, "reused_samples": 60, "cpu_hours_saved": 3.21}
+    spent = Spending(**used, base_seconds=200, head_seconds=80)
+    text = shown(comparison=comparison(spending=spent), cpu_hours=0.8)
+    assert "120 run, 20% of a full 600; 60 of the base reused" in text
+    assert "0.8 used, 3.2 saved" in text
+    assert "3 min 20 s on the base, 1 min 20 s on the head (2.5× faster)" in text
+
+
+def test_a_failure_rate_is_shown_only_where_a_sample_failed(shown):
+    rates = [change(name, 0, n, metric=FAILURE_RATE) for name, n in (("sound", 0), ("frail", 0.1))]
+    text = shown(comparison=comparison(*rates))
+    assert "frail" in text
+    assert "sound" not in text
+
+
+def test_inherited_and_needless_misses_are_named_and_not_red(shown):
+    values = [
+        value("a", 0.1, at_least=0.5, inherited=True),
+        value("b", 0.1, at_least=0.5, not_needed=True),
+    ]
+    text = shown(values)
+    assert "inherited miss" in text
+    assert "cutoff not needed" in text
+    assert "✗" not in text
+    assert ElementTree.fromstring(junit(result(values, state="failed"))).get("failures") == "1"
+
+
+def test_moved_goalposts_come_right_after_the_answer(shown):
+    text = shown(comparison=comparison(change("first", 1, 1)), goalposts=goalposts())
+    old = "Under the old cutoffs: failed. pnear of a is below 0.9."
+    assert in_order(text, "All is well.", "goalposts moved", old, "scientific/lj/cutoffs", "first")
+
+
+def test_edited_cutoffs_without_an_old_verdict_say_so(shown):
+    assert "no verdict under the old cutoffs" in shown(goalposts=goalposts(old_state=None))
+
+
+def test_a_new_test_is_not_said_to_move_goalposts(shown):
+    text = shown(goalposts=Goalposts(is_new=True))
+    assert "This test is new" in text
+    assert "goalposts" not in text
+
+
+def test_the_page_has_the_diff(tmp_path):
+    assert "-a 0.9 +a 0.1" in report(tmp_path, result(goalposts=goalposts())).text
+
+
+def test_no_text_of_a_result_becomes_markup_in_the_summary():
+    name = "<b>|[x](y)\n# *z*"
+    compared = comparison(change(name, 1, 2, metric=name, problem=name), base_problem=name)
+    moved = goalposts(name, old_reason=name)
+    page = Page(GITHUB.render(summary(result(comparison=compared, goalposts=moved))))
+    assert not any(page.all(tag) for tag in ("b", "a", "em", "h1"))
+    assert len(page.all("td")) == len(page.all("th"))
+
+
+def test_an_interval_is_drawn_to_scale_with_the_tolerance_on_the_side_of_loss(tmp_path):
+    worse = change("a", 1, 1.5, better="lower", interval=(0, 1), tolerance=0.25)
+    page = report(tmp_path, result(comparison=comparison(worse)))
+    lines = {line["class"]: (line["x1"], line["x2"]) for line in page.all("line")}
+    assert lines["interval"] == ("50.0%", "96.0%")
+    assert lines["tolerance"] == ("61.5%", "61.5%")
+    assert page.all("circle")[0]["cx"] == "73.0%"
+    assert "-1 better 0 worse +1" in page.text
+
+
+@pytest.mark.parametrize(("base", "head"), [(-1.7e308, 1.7e308), (0, 5e-324), (0, 0)])
+def test_extreme_numbers_are_drawn_within_the_plot(tmp_path, base, head):
+    extreme = change("a", None, None).model_copy(update={"base": base, "head": head})
+    [dot] = report(tmp_path, result(comparison=comparison(extreme))).all("circle")
+    assert 0 < float(dot["cx"].removesuffix("%")) < 100
+
+
+def test_the_one_regression_among_very_many_targets_comes_first(tmp_path):
+    calm = change("t", 0.5, 0.5)
+    changes = [calm.model_copy(update={"target": f"t{n}"}) for n in range(20_000)]
+    made = result(comparison=comparison(*changes, change("last", 1, 0, "regressed")))
+    page, written = report(tmp_path, made), summary(made)
+    assert "Finding last" in page.text
+    assert "Left out: 19,801 rows" in page.text
+    assert page.size < 200_000
+    assert next(line for line in written.splitlines() if "| pnear" in line).count("last")
+    assert len(written.encode()) < SUMMARY_BYTES
+
+
+def test_the_bases_samples_stand_beside_the_heads_with_the_regressed_target_first(tmp_path):
+    compared = comparison(change("a", 0.9, 0.9), change("b", 0.8, 0.2, "regressed"))
+    made = result([value("a", 0.9), value("b", 0.2)], [PNEAR], comparison=compared)
+    rows = evidence(tmp_path, funnel(40), base=lambda *key: funnel(30) if "b" in key else None)
+    page = report(tmp_path, made, rows)
+    assert [image["alt"].split(": ")[1] for image in page.all("img")] == ["b base", "b head", "a "]
+    plots = page.text.partition("Plots")[2]
+    assert in_order(plots, "b ✗ regressed", "30 rows", "pnear 0.8", "40 rows", "pnear 0.2")
+
+
+@pytest.mark.parametrize(("state", "red"), [("failed", 1), ("inconclusive", 2), ("passed", None)])
+def test_in_junit_a_change_is_red_only_if_it_decided(state, red):
+    changes = [change("a", 1, 0, "regressed"), change("b", 1, 0.8, "inconclusive")]
+    cases = ElementTree.fromstring(junit(result(state=state, comparison=comparison(*changes))))[0]
+    assert [at for at in (1, 2) if cases[at].find("failure") is not None] == [red] * bool(red)
+    assert cases[1][0].get("message") == "✗ regressed: 1 to 0, change -1 (-1.1 to -0.9)"
