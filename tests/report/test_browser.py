@@ -3,10 +3,12 @@
 import pytest
 from playwright.sync_api import sync_playwright
 
+from benchwarden.cli.site import site
 from benchwarden.report.evidence import Figure, Section
 from benchwarden.report.folder import write_report, write_run_page
 from benchwarden.result.bisection import Suspect
 from benchwarden.result.model import FailedStep
+from benchwarden.result.store import write_result
 from tests.support.pages import (
     PNEAR,
     bisection,
@@ -125,3 +127,24 @@ def test_a_targets_name_stays_on_one_line(browser, tmp_path):
         tab.goto((tmp_path / "index.html").as_uri())
         [height] = {each.bounding_box()["height"] for each in tab.locator(".grid .name").all()}
         assert height < 30
+
+
+def test_a_site_fits_a_phone_and_a_stored_page_runs_and_loads_nothing(browser, tmp_path):
+    write_result(result([value(NAME, 0.5, NAME)], test=NAME), tmp_path)
+    (tmp_path / "index.html").write_text(
+        '<p id="kept">Kept</p><script>kept.innerText = "ran"</script><img src="beside.png">'
+    )
+    site([tmp_path], tmp_path / "site")
+    [version] = tmp_path.glob("site/tests/*/2026*")
+    (version / "beside.png").write_text("It would load if it were allowed to.")
+    with browser.new_page(viewport={"width": 390, "height": 720}) as tab:
+        loaded = []
+        tab.on("requestfinished", lambda request: loaded.append(request.url))
+        tab.goto((tmp_path / "site/index.html").as_uri())
+        for link in (MARKUP, "The latest result"):
+            assert tab.evaluate("document.documentElement.scrollWidth") == 390
+            assert tab.locator("script, marquee").count() == 0
+            tab.get_by_role("link", name=link).click()
+            tab.wait_for_load_state()
+        assert tab.frame_locator("iframe").locator("#kept").inner_text() == "Kept"
+        assert all(url.endswith("index.html") for url in loaded)

@@ -1,0 +1,1 @@
+"""A static site of results, whose addresses last."""

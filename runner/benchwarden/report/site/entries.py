@@ -1,0 +1,169 @@
+"""What the site keeps of a result to list it, so that its result.json is never read again."""
+
+import hashlib
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from itertools import pairwise
+from pathlib import Path
+from typing import Literal
+
+from markdown_it import MarkdownIt
+
+from benchwarden.definitions.readme import read_readme
+from benchwarden.errors import UserError
+from benchwarden.report.states import Outcome
+from benchwarden.report.text import beginning
+from benchwarden.report.values import Values
+from benchwarden.result.base import Model
+from benchwarden.result.model import MetricValue, Result
+from benchwarden.result.state import State
+
+MAX_TARGETS = 12
+"""Of a metric with more targets, only the mean is followed."""
+MAX_READINGS = 300
+_WORD = r"[a-z0-9]+(?:[._-][a-z0-9]+)*"
+
+
+class Reading(Model):
+    """A point of a metric's history."""
+
+    metric: str
+    variant: str
+    target: str | None
+    """Null for the mean of all targets."""
+    value: float | None
+    cutoffs: tuple[float, ...] = ()
+    trouble: Literal["regressed", "missed"] | None = None
+
+
+class Entry(Model):
+    format: Literal[1] = 1
+    test: str
+    version: str
+    """The name of its folder."""
+    state: State
+    started: datetime
+    commit: str | None
+    dirty: bool
+    trusted: bool
+    platform: str | None
+    definition: str
+    authors: str
+    purpose: str
+    measures: list[str]
+    targets: int
+    variants: int
+    samples: int
+    cpu_hours: float
+    checksum: str | None
+    """The SHA-256 of its protocol capture, if it has one."""
+    readings: list[Reading]
+
+    @property
+    def slug(self) -> str:
+        return slug(self.test)
+
+
+def slug(test: str) -> str:
+    """A test's name as one folder's, which no other test has even where case is ignored."""
+    if len(test) <= 100 and re.fullmatch(f"{_WORD}(/{_WORD})*", test):
+        return test.replace("/", "--")
+    words = "-".join(re.findall("[a-z0-9]+", test.lower()))[:60] or "test"
+    return f"{words}~{hashlib.sha256(test.encode(errors='replace')).hexdigest()[:10]}"
+
+
+def started(result: Result) -> datetime:
+    time = result.run.started
+    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+def entry(result: Result, version: str, checksum: str | None, test_folder: Path | None) -> Entry:
+    run, definition = result.run, result.definition
+    answers = _answers(test_folder) if test_folder else {}
+    measures = (info.measure or info.name for info in definition.metrics)
+    return Entry(
+        test=result.test,
+        version=version,
+        state=result.state,
+        started=started(result),
+        commit=run.head,
+        dirty=run.dirty,
+        trusted=run.trusted,
+        platform=run.platform,
+        definition=definition.hash,
+        authors=answers.get("author", ""),
+        purpose=answers.get("purpose", ""),
+        measures=list(dict.fromkeys(measures)),
+        targets=definition.targets,
+        variants=len(definition.variants),
+        samples=result.samples.done,
+        cpu_hours=result.cpu_hours,
+        checksum=checksum,
+        readings=list(_readings(Values(result)))[:MAX_READINGS],
+    )
+
+
+def _readings(values: Values) -> Iterator[Reading]:
+    for info in values.metrics:
+        for variant in values.variants:
+            column = list(values.column(info.name, variant).values())
+            if len(column) > MAX_TARGETS:
+                yield _mean(column, values)
+            else:
+                yield from (_reading(value, values) for value in column)
+
+
+def _reading(value: MetricValue, values: Values) -> Reading:
+    return Reading(
+        metric=value.metric,
+        variant=value.variant,
+        target=value.target,
+        value=value.value,
+        cutoffs=tuple(bound for bound in (value.at_least, value.at_most) if bound is not None),
+        trouble=_trouble([value], values),
+    )
+
+
+def _mean(column: list[MetricValue], values: Values) -> Reading:
+    # Without a target's value there is no mean: losing a hard target must not improve it.
+    shares = [each.value / len(column) for each in column if each.value is not None]
+    return Reading(
+        metric=column[0].metric,
+        variant=column[0].variant,
+        target=None,
+        value=sum(shares) if len(shares) == len(column) else None,
+        trouble=_trouble(column, values),
+    )
+
+
+def _trouble(column: list[MetricValue], values: Values) -> Literal["regressed", "missed"] | None:
+    if any(change.verdict == "regressed" for change in filter(None, map(values.change, column))):
+        return "regressed"
+    return "missed" if any(Outcome.of(value) <= Outcome.MISSING for value in column) else None
+
+
+def _answers(test_folder: Path) -> dict[str, str]:
+    """The readme's first paragraph on its authors and on its purpose, as plain text."""
+    try:
+        readme = read_readme(test_folder)
+    except UserError:
+        return {}
+    if readme is None or readme.path.is_symlink():
+        return {}
+    paragraphs: dict[str, list[str]] = defaultdict(list)
+    heading, tokens = "", MarkdownIt().parse(readme.markdown())
+    for opening, token in pairwise(tokens):
+        kept = (each for each in token.children or () if each.type != "html_inline")
+        words = "".join(" " if "break" in each.type else each.content for each in kept)
+        if opening.type == "heading_open":
+            heading = words.lower()
+        elif words:
+            paragraphs[heading].append(beginning(words, 300))
+    return {
+        topic: found[0]
+        for heading, found in reversed(paragraphs.items())
+        for topic in ("author", "purpose")
+        if topic in heading
+    }

@@ -1,0 +1,71 @@
+"""The site's folder. Results are only ever added; the pages that list them are made anew."""
+
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from benchwarden.errors import UserError
+from benchwarden.report.folder import PAGE_FILE
+from benchwarden.report.rendering import render
+from benchwarden.report.site.entries import Entry
+from benchwarden.report.site.trends import trends
+from benchwarden.report.site.versions import ENTRY_FILE, TESTS_FOLDER, address, write_version
+from benchwarden.result.model import Result
+from benchwarden.result.state import State
+from benchwarden.result.store import write_whole
+
+_MARK = "benchwarden-site.json"
+
+
+def why_not_published(result: Result) -> str | None:
+    """An address lasts, so it is given only to a result that is worth citing."""
+    if result.state.is_unfinished or result.state is State.CANCELLED:
+        return "it did not finish"
+    if result.run.debug:
+        return "it is a debug run"
+    return "it is a bisection" if result.bisection else None
+
+
+class Site:
+    def __init__(self, root: Path):
+        self._root = root
+        if not (root / _MARK).exists():
+            for taken in filter(Path.exists, (root / PAGE_FILE, root / TESTS_FOLDER)):
+                raise UserError("this is not part of a site of results. Use another --out.", taken)
+            write_whole(root / _MARK, '{"format": 1}\n')
+        # GitHub Pages would otherwise run the site through Jekyll.
+        (root / ".nojekyll").touch()
+
+    def add(self, file: Path, result: Result) -> tuple[Path, bool]:
+        """The folder of the result in `file`, and whether it is new."""
+        place = self._root / address(file, result)
+        if is_new := not place.exists():
+            write_version(file, result, place)
+        return place, is_new
+
+    def write_lists(self) -> Path:
+        """Write each test's history and the catalogue, and return the catalogue's file."""
+        listed = []
+        for folder in sorted((self._root / TESTS_FOLDER).glob("*/")):
+            entries = [_read(file) for file in folder.glob(f"[0-9]*/{ENTRY_FILE}")]
+            entries.sort(key=lambda each: (each.started, each.version))
+            if entries:
+                charts, left_out = trends(entries)
+                # A run that broke early says little about the test.
+                about = next((each for each in reversed(entries) if each.samples), entries[-1])
+                context = {"entries": entries, "trends": charts, "left_out": left_out}
+                write_whole(folder / PAGE_FILE, render("site/test.html", about=about, **context))
+                listed.append((about, entries[-1], len(entries)))
+        suites: dict[str, list[tuple[Entry, Entry, int]]] = {}
+        for test in sorted(listed, key=lambda each: each[0].test.rpartition("/")[::2]):
+            suites.setdefault(test[0].test.rpartition("/")[0], []).append(test)
+        write_whole(self._root / PAGE_FILE, render("site/catalogue.html", suites=suites))
+        return self._root / PAGE_FILE
+
+
+def _read(file: Path) -> Entry:
+    try:
+        return Entry.model_validate_json(file.read_bytes())
+    except ValidationError:
+        problem = "this version of benchwarden cannot read it. Restore the file, or upgrade."
+        raise UserError(problem, file) from None

@@ -1,0 +1,62 @@
+"""A test's metrics over its runs, as charts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from markupsafe import Markup
+
+from benchwarden.report.history import Point, history_chart
+from benchwarden.report.site.entries import Entry, Reading
+from benchwarden.report.states import FINDING_LOOKS, GREY, STATE_LOOKS, Look, Outcome
+from benchwarden.result.model import ALL, DEFAULT_VARIANT
+
+MAX_CHARTS = 60
+_TROUBLES = {"regressed": FINDING_LOOKS["regressed"], "missed": Outcome.MISSED.look}
+_REDEFINED = Look("the test was edited", "◆", GREY)
+
+_Key = tuple[str, str, str | None]
+_Run = tuple[Entry, dict[_Key, Reading]]
+
+
+@dataclass(frozen=True)
+class Trend:
+    metric: str
+    title: str
+    chart: Markup
+
+
+def trends(entries: Sequence[Entry]) -> tuple[list[Trend], int]:
+    """The charts of `entries`, which are oldest first, and how many found no room."""
+    # Platforms differ, so each has a history of its own.
+    platforms: dict[str | None, list[_Run]] = {}
+    for each in entries:
+        readings = {(r.metric, r.variant, r.target): r for r in each.readings}
+        platforms.setdefault(each.platform, []).append((each, readings))
+    wanted = dict.fromkeys(
+        ((r.metric, r.variant, r.target), each.platform)
+        for each in reversed(entries)
+        for r in each.readings
+    )
+    shown = [_trend(key, platforms[platform]) for key, platform in list(wanted)[:MAX_CHARTS]]
+    return shown, len(wanted) - len(shown)
+
+
+def _trend(key: _Key, runs: list[_Run]) -> Trend:
+    metric, variant, target = key
+    where = {None: "mean of all targets", ALL: "all targets"}.get(target, target)
+    parts = [where, variant if variant != DEFAULT_VARIANT else "", runs[0][0].platform]
+    title = " · ".join(filter(None, parts))
+    points = [
+        _point(entry, readings.get(key), entry.definition != before.definition)
+        for (entry, readings), (before, _) in zip(runs, [runs[0], *runs], strict=False)
+    ]
+    return Trend(metric, title, history_chart(f"{metric} over the runs: {title}", points))
+
+
+def _point(entry: Entry, reading: Reading | None, is_redefined: bool) -> Point:
+    label = entry.started.date().isoformat()
+    mark = _REDEFINED if is_redefined else None
+    if reading is None:
+        return Point(label, None, mark=STATE_LOOKS[entry.state] if entry.state.exit_code else mark)
+    mark = _TROUBLES[reading.trouble] if reading.trouble else mark
+    return Point(label, reading.value, cutoffs=reading.cutoffs, mark=mark)

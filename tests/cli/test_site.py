@@ -1,0 +1,152 @@
+import hashlib
+import shutil
+import zipfile
+from datetime import datetime
+
+import pytest
+
+from benchwarden.cli.site import site
+from benchwarden.errors import UserError
+from benchwarden.report.site.entries import slug
+from benchwarden.result.store import write_result
+from tests.support.pages import PNEAR, RUN, Page, bisection, result, value
+
+README = """
+    # Folding
+    ## AUTHOR
+    #### Who set the test up?
+    The **folding** group,
+    2026.
+    ## Purpose of the test
+    Does it fold?
+"""
+
+
+def stored(folder, day=1, values=None, run=None, **fields):
+    when = {"started": RUN.started.replace(day=day)}
+    values = [value("a", day / 10, at_least=0.15)] if values is None else values
+    write_result(
+        result(values, [PNEAR], run=RUN.model_copy(update=when | (run or {})), **fields), folder
+    )
+    return folder
+
+
+def page(folder):
+    return Page((folder / "index.html").read_text(encoding="utf-8"))
+
+
+def files(folder):
+    return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+
+
+def test_a_run_is_catalogued_and_its_published_capture_replays(project, tmp_path):
+    definition = """
+        targets: [a, b]
+        samples: 2
+        command: printf 'x\\n{seed}\\n'
+        metrics: {typical: {measure: median, column: x}}
+    """
+    project.add_test(definition, name="proteins/folding", files={"readme.md": README})
+    project.commit()
+    project.run()
+    out = tmp_path / "site"
+    assert project.benchwarden("site", project.out, "--out", out).returncode == 0
+
+    catalogue = page(out).text
+    assert "Suite: proteins proteins/folding ○ Measured" in catalogue
+    assert "Does it fold? Targets 2 Samples 4 CPU hours" in catalogue
+    assert "Measures median Authors The folding group, 2026." in catalogue
+    for file in out.rglob("index.html"):
+        assert all((file.parent / link["href"]).is_file() for link in page(file.parent).all("a"))
+
+    [archive] = out.glob("tests/proteins--folding/*/protocol.zip")
+    assert hashlib.sha256(archive.read_bytes()).hexdigest() in page(archive.parent).text
+    shutil.unpack_archive(archive, tmp_path / "unpacked")
+    replayed = project.benchwarden("replay", tmp_path / "unpacked" / archive.parent.name)
+    assert "Nothing differs." in replayed.stdout
+
+
+def test_building_again_adds_results_and_changes_none(tmp_path, capsys):
+    out, first = tmp_path / "site", stored(tmp_path / "first", day=2)
+    site([first], out)
+    [version] = out.glob("tests/folding/2026-01-02-c0ffee1-*")
+    published = files(version)
+
+    (first / "index.html").write_text("Rewritten since.")
+    site([first], out)
+    assert "already there" in capsys.readouterr().out
+    shutil.rmtree(first)
+    site([stored(tmp_path / "rerun", day=2, reason="Again."), stored(tmp_path / "older")], out)
+
+    assert files(version) == published
+    history = page(out / "tests/folding")
+    assert "2026-01-01: 0.1, missed" in history.text
+    assert len(history.all("polyline")[0]["points"].split()) == 3
+    assert "2026-01-02, the latest of 3 results" in page(out).text
+
+
+def test_a_history_marks_a_run_that_broke_and_keeps_platforms_apart(tmp_path):
+    stored(tmp_path / "runs/1", 2)
+    stored(tmp_path / "runs/2", 3, [], state="build failed")
+    stored(tmp_path / "runs/3", 4, run={"platform": "hpc", "started": datetime(2026, 1, 4)})
+    site([tmp_path / "runs"], tmp_path / "site")
+    history = page(tmp_path / "site/tests/folding")
+    assert "2026-01-03: Build failed" in history.text
+    titles = [each["aria-label"] for each in history.all("svg") if "role" in each]
+    assert titles == ["pnear over the runs: a · hpc", "pnear over the runs: a"]
+
+
+def test_of_many_targets_the_mean_is_followed_unless_one_is_lost(tmp_path):
+    values = [value(f"t{n}", n) for n in range(101)]
+    stored(tmp_path / "runs/1", 1, values)
+    stored(tmp_path / "runs/2", 2, [value("t0", None), *values[1:]])
+    site([tmp_path / "runs"], tmp_path / "site")
+    history = page(tmp_path / "site/tests/folding").text
+    assert "mean of all targets" in history
+    assert "2026-01-01: 50 2026-01-02: missed" in history
+
+
+@pytest.mark.parametrize(
+    "fields", [{"state": "running"}, {"run": {"debug": True}}, {"bisection": bisection()}]
+)
+def test_what_is_not_worth_citing_gets_no_address(tmp_path, capsys, fields):
+    with pytest.raises(UserError, match="nothing to publish"):
+        site([stored(tmp_path / "run", **fields)], tmp_path / "site")
+    assert "left out, since it" in capsys.readouterr().out
+    assert not (tmp_path / "site").exists()
+
+
+def test_another_site_is_not_overwritten(tmp_path):
+    (tmp_path / "index.html").write_text("Our group")
+    with pytest.raises(UserError, match="Use another --out"):
+        site([stored(tmp_path / "run")], tmp_path)
+    assert (tmp_path / "index.html").read_text() == "Our group"
+
+
+def test_a_damaged_entry_is_named_and_not_dropped_from_the_lists(tmp_path):
+    site([stored(tmp_path / "run")], tmp_path / "site")
+    [entry] = tmp_path.glob("site/tests/*/*/entry.json")
+    entry.write_text("{")
+    with pytest.raises(UserError, match=r"entry\.json: .* Restore"):
+        site([tmp_path / "run"], tmp_path / "site")
+
+
+def test_names_and_links_in_a_result_reach_nothing_outside_it(tmp_path):
+    run = stored(tmp_path / "run", test="../../<b>", run={"head": "../../x"})
+    private = tmp_path / "private"
+    private.write_text("# Author\nunpublished")
+    (run / "protocol/test").mkdir(parents=True)
+    (run / "protocol/test/test.yml").touch()
+    for link in ("index.html", "samples.csv", "protocol/test/readme.md"):
+        (run / link).symlink_to(private)
+    site([run], tmp_path / "site")
+    [archive] = tmp_path.glob("site/tests/b~*/*/protocol.zip")
+    names = [name.partition("/")[2] for name in zipfile.ZipFile(archive).namelist()]
+    assert names == ["result.json", "protocol/test/test.yml"]
+    assert not any(b"unpublished" in content for content in files(tmp_path / "site").values())
+    assert not page(tmp_path / "site").all("b")
+
+
+def test_no_two_tests_share_an_address():
+    names = ["a/b", "a--b", "a-b", "A/b", "a b", "a/b/", "水", "火", "", "n" * 300, "n" * 301]
+    assert len({slug(name).lower() for name in names}) == len(names)
