@@ -17,6 +17,7 @@ from benchwarden.cli import (
     publish,
     replay,
     run,
+    site,
     test_model,
 )
 from benchwarden.cli.boundary import error_boundary
@@ -31,6 +32,7 @@ app = typer.Typer(
 for command in (
     *(demo.demo, init.init, new.new, check.check, run.run, cancel.cancel, prune.prune),
     *(measure.measure, replay.replay, publish.publish, test_model.test_model),
+    site.site,
 ):
     app.command()(command)
 app.add_typer(action.app, name="action", hidden=True)
