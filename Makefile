@@ -33,5 +33,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/installed-dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable '.[dev,models]'
+	$(BIN)/python -m pip install --quiet --editable '.[app,dev,models]'
 	touch $@ .venv/installed

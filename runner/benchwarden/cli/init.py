@@ -16,6 +16,9 @@ def init(
             help="Where the workflow finds the action. Default: where this was installed from.",
         ),
     ] = None,
+    app: Annotated[
+        bool, typer.Option("--app", help="Write the workflow that the GitHub App starts.")
+    ] = False,
     force: Annotated[
         bool, typer.Option("--force", help="Replace the workflow if it exists.")
     ] = False,
@@ -26,7 +29,7 @@ def init(
 
     root = find_root(Path.cwd())
     action = action or scaffold.installed_action()
-    text, workflow = scaffold.workflow(action), root / scaffold.WORKFLOW_FILE
+    text, workflow = scaffold.workflow(action, app), root / scaffold.WORKFLOW_FILE
     if workflow.exists() and not force and workflow.read_bytes() != text.encode():
         raise UserError("it exists, so nothing was written. --force replaces it.", workflow)
     if settings := settings_file(root):
@@ -40,8 +43,11 @@ def init(
     if not action:
         print(
             "It cannot run yet: on its lines marked EDIT, name the GitHub repository that holds\n"
-            "benchwarden, or run `benchwarden init --force --action OWNER/REPOSITORY@COMMIT`."
+            f"benchwarden, or run `benchwarden init{' --app' * app} --force "
+            "--action OWNER/REPOSITORY@COMMIT`."
         )
+    if app:
+        print("Install the App on this repository; `benchwarden-app doctor` says what is missing.")
     print(
         "Next: write a test with `benchwarden new NAME`, push, and label a pull request "
         '"scientific tests".'

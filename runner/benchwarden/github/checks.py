@@ -6,7 +6,7 @@ from typing import Literal, TypedDict
 
 from benchwarden.github.outcome import Report
 from benchwarden.report import markdown
-from benchwarden.report.markup import document, link, one_line
+from benchwarden.report.markup import document, link, one_line, text
 from benchwarden.result.model import MetricValue, Result
 from benchwarden.result.state import State
 
@@ -15,6 +15,9 @@ TEXT_BYTES = 65_000
 TITLE_BYTES = 255
 NAME_PREFIX = "benchwarden / "
 RESUME = "Re-run the job to continue."
+ACCEPT = "accept"
+"""The identifier of the button."""
+ACCEPTABLE = (State.FAILED, State.INCONCLUSIVE)
 
 _MOST_ANNOTATIONS = 500
 _MISSES_PER_LINE = 20
@@ -53,6 +56,9 @@ class Check:
     summary: str
     url: str | None = None
     annotations: tuple[Annotation, ...] = ()
+    queued: bool = False
+    acceptable: bool = False
+    """It has the button Accept."""
 
 
 def allows_merging(conclusion: str | None) -> bool:
@@ -60,20 +66,39 @@ def allows_merging(conclusion: str | None) -> bool:
     return conclusion in ("success", "neutral", "skipped")
 
 
+def conclusion_of(report: Report) -> Conclusion | None:
+    if report.managed and report.result.state.is_unfinished:
+        return None
+    return "neutral" if report.accepted_by else CONCLUSIONS[report.result.state]
+
+
+def is_abandoned(report: Report) -> bool:
+    """It has not finished, and nothing will go on with it unasked."""
+    return report.result.state.is_unfinished and not report.managed
+
+
+def check_name(report: Report) -> str:
+    return one_line(NAME_PREFIX + report.name, TITLE_BYTES)
+
+
 def check_of(report: Report) -> Check:
-    result = report.result
+    result, accepted_by = report.result, report.accepted_by
+    state = f"Accepted by {accepted_by}" if accepted_by else result.state.capitalize()
     blocks = [
         link("Open the report", report.url) if report.url else "",
-        f"**The test has not finished.** {RESUME}" if result.state.is_unfinished else "",
+        f"**The test has not finished.** {RESUME}" if is_abandoned(report) else "",
+        f"**{text(accepted_by)} accepted this as an intended change.**" if accepted_by else "",
         *markdown.details(result),
     ]
     return Check(
-        name=one_line(NAME_PREFIX + report.name, TITLE_BYTES),
-        conclusion=CONCLUSIONS[result.state],
-        title=one_line(f"{result.state.capitalize()}: {result.reason}", TITLE_BYTES),
+        name=check_name(report),
+        conclusion=conclusion_of(report),
+        title=one_line(f"{state}: {result.reason}", TITLE_BYTES),
         summary=document(blocks, TEXT_BYTES),
         url=report.url,
-        annotations=_annotations(result),
+        # GitHub keeps every annotation that a check was ever given, so only its verdict has any.
+        annotations=_annotations(result) if conclusion_of(report) and not accepted_by else (),
+        acceptable=report.managed and result.state in ACCEPTABLE and not accepted_by,
     )
 
 

@@ -6,12 +6,14 @@ import sys
 from dataclasses import dataclass
 from urllib.parse import quote
 
-from benchwarden.github.checks import Annotation, Check
-from benchwarden.github.transport import Json, Refused, Transport
+from benchwarden.definitions.project import SETTINGS_FILES
+from benchwarden.github.checks import ACCEPT, Annotation, Check
+from benchwarden.github.transport import Api, Json, Refused
 
 _ANNOTATIONS_PER_REQUEST = 50
 _ID_PREFIX = "benchwarden:"
 _ACTIONS_APP = "github-actions"
+_ACCEPT_BUTTON = {"label": "Accept", "description": "This change is intended", "identifier": ACCEPT}
 
 
 @dataclass(frozen=True)
@@ -36,18 +38,33 @@ class PostedCheck:
 
 
 class Client:
-    def __init__(self, transport: Transport, repository: str):
+    def __init__(self, transport: Api, repository: str):
         self._api = transport
         self._repo = f"/repos/{repository}"
 
-    def default_branch_file(self, path: str) -> bytes | None:
+    def _find(self, path: str, **query: str) -> Json:
+        """None if there is no such thing."""
         try:
-            file = self._api.get(f"{self._repo}/contents/{quote(path)}")
+            return self._api.get(self._repo + path, **query)
         except Refused as refusal:
             if refusal.status == 404:
                 return None
             raise
-        return base64.b64decode(file["content"])
+
+    def settings(self, commit: str | None = None) -> bytes:
+        """The `benchwarden.yml` of a commit or of the default branch; empty if there is none."""
+        files = (self.file(path, commit) for path in SETTINGS_FILES)
+        return next((file for file in files if file is not None), b"")
+
+    def file(self, path: str, commit: str | None = None) -> bytes | None:
+        file = self._find(f"/contents/{quote(path)}", **({"ref": commit} if commit else {}))
+        return base64.b64decode(file["content"]) if file and "content" in file else None
+
+    def merge_base(self, base: str, head: str) -> str | None:
+        """None if they have no history in common."""
+        # The files are all on the first page, and are not wanted.
+        found = self._find(f"/compare/{quote(base)}...{head}", per_page="1", page="2")
+        return str(found["merge_base_commit"]["sha"]) if found else None
 
     def head_of(self, pull_request: int) -> str:
         return str(self._api.get(f"{self._repo}/pulls/{pull_request}")["head"]["sha"])
@@ -61,9 +78,9 @@ class Client:
             if file["status"] in ("removed", "renamed")
         ]
 
-    def checks(self, commit: str) -> dict[str, PostedCheck]:
+    def checks(self, commit: str, **only: str) -> dict[str, PostedCheck]:
         """The newest of each of benchwarden's checks on a commit, by name."""
-        pages = self._api.pages(f"{self._repo}/commits/{commit}/check-runs", filter="all")
+        pages = self._api.pages(f"{self._repo}/commits/{commit}/check-runs", filter="all", **only)
         runs = sorted((run for page in pages for run in page["check_runs"]), key=lambda r: r["id"])
         ours = (run for run in runs if (run.get("external_id") or "").startswith(_ID_PREFIX))
         return {run["name"]: PostedCheck.parse(run) for run in ours}
@@ -148,13 +165,15 @@ class Client:
 
 
 def _body(check: Check, external_id: str, annotations: tuple[Annotation, ...]) -> dict[str, Json]:
+    unfinished = "queued" if check.queued else "in_progress"
     body = {
         "name": check.name,
         "external_id": external_id,
-        "status": "completed" if check.conclusion else "in_progress",
+        "status": "completed" if check.conclusion else unfinished,
         "conclusion": check.conclusion,
         "details_url": check.url,
         "output": _output(check, annotations),
+        "actions": [_ACCEPT_BUTTON] if check.acceptable else None,
     }
     return {key: value for key, value in body.items() if value is not None}
 

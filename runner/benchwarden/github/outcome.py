@@ -11,6 +11,10 @@ class Report:
 
     result: Result
     url: str | None = None
+    managed: bool = False
+    """By the App, which goes on with an unfinished test, and obeys a check's button."""
+    accepted_by: str | None = None
+    """Who said that the change behind a scientific failure is intended."""
 
     @property
     def name(self) -> str:
@@ -30,16 +34,23 @@ class Outcome:
     earlier_failures: tuple[str, ...] = ()
     """Checks that another run left red on this commit."""
     run_url: str | None = None
+    progress: str | None = None
+    """From the App, while it has tests to finish: how far they are, in plain text."""
+    queued: bool = False
+    """None of those tests has started."""
+    unapproved: bool = False
+    """It is a fork's, and its tests wait for someone to approve it."""
 
     @property
     def nothing_asked(self) -> bool:
-        return not (self.reports or self.problems or self.awaited or self.deleted)
+        asked = (self.reports, self.problems, self.awaited, self.deleted, self.unapproved)
+        return not any(asked)
 
     @property
     def own_reports(self) -> list[Report]:
         """The reports that are about this commit, the gravest first."""
         own = (report for report in self.reports if report.result.run.head == self.commit)
-        return sorted(own, key=lambda report: (report.result.state.rank, report.name))
+        return sorted(own, key=lambda r: (bool(r.accepted_by), r.result.state.rank, r.name))
 
     @property
     def all_problems(self) -> list[str]:

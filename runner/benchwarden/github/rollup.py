@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 
 from benchwarden.github.checks import (
-    CONCLUSIONS,
     RESUME,
     TEXT_BYTES,
     TITLE_BYTES,
     Check,
     Conclusion,
     allows_merging,
+    conclusion_of,
+    is_abandoned,
 )
 from benchwarden.github.outcome import Outcome, Report
 from benchwarden.report import markdown
@@ -30,7 +31,8 @@ def roll_up(outcome: Outcome) -> Check:
     conclusion, title = _verdict(outcome)
     summary = document(_overview(outcome, _ROLL_UP_ROWS), TEXT_BYTES)
     url = next((report.url for report in outcome.own_reports if report.url), outcome.run_url)
-    return Check(ROLL_UP, conclusion, one_line(title, TITLE_BYTES), summary, url)
+    title = one_line(title, TITLE_BYTES)
+    return Check(ROLL_UP, conclusion, title, summary, url, queued=outcome.queued)
 
 
 def comment(outcome: Outcome) -> str:
@@ -45,12 +47,23 @@ def job_summary(outcome: Outcome) -> str:
     return document(blocks, _JOB_SUMMARY_BYTES)
 
 
+def approval_request(commit: str) -> str:
+    return (
+        "An approval covers one commit of a fork. Someone with write permission must read the "
+        f"changes, then add the label or comment `/benchwarden run {commit}`."
+    )
+
+
 def _verdict(outcome: Outcome) -> tuple[Conclusion | None, str]:
     """The first line that fits. Whatever blocks a merge comes before whatever allows one."""
     reports = outcome.own_reports
-    conclusion = CONCLUSIONS[reports[0].result.state] if reports else "neutral"
+    conclusion = conclusion_of(reports[0]) if reports else "neutral"
+    if outcome.progress:
+        return None, outcome.progress
     if problems := outcome.all_problems:
         return "failure", problems[0]
+    if outcome.unapproved:
+        return "action_required", "Waiting for approval: this commit comes from a fork"
     if not allows_merging(conclusion):
         return conclusion, _tally(reports)
     if outcome.awaited:
@@ -61,19 +74,25 @@ def _verdict(outcome: Outcome) -> tuple[Conclusion | None, str]:
         return "action_required", "A debug run judges nothing: run the tests in full"
     if outcome.deleted:
         return "neutral", f"{_tally(reports)}; deleted: {listing(outcome.deleted)}"
-    return conclusion, _tally(reports)
+    accepted = any(report.accepted_by for report in reports)
+    return "neutral" if accepted else conclusion, _tally(reports)
 
 
 def _tally(reports: list[Report]) -> str:
     """'vina failed, 12 tests passed'."""
-    groups = {state: [r.name for r in reports if r.result.state is state] for state in State}
+    groups: dict[str, list[str]] = {}
+    for report in reports:
+        technical = report.result.state.exit_code == State.ERROR.exit_code
+        groups.setdefault(f"{':' * technical} {_state(report)}", []).append(report.name)
     parts = [
-        f"{names[0] if len(names) == 1 else counted(len(names), 'test')}"
-        f"{':' if state.exit_code == State.ERROR.exit_code else ''} {state}"
+        f"{names[0] if len(names) == 1 else counted(len(names), 'test')}{state}"
         for state, names in groups.items()
-        if names
     ]
     return ", ".join(parts) or "No tests were asked for"
+
+
+def _state(report: Report) -> str:
+    return f"accepted by {report.accepted_by}" if report.accepted_by else report.result.state
 
 
 def _heading(outcome: Outcome) -> str:
@@ -96,7 +115,7 @@ def _overview(outcome: Outcome, rows: int) -> Iterator[str]:
 
 def _row(report: Report) -> list[str]:
     result = report.result
-    state = f"{markdown.sign(result.state)} {result.state}"
+    state = f"{markdown.sign(result.state)} {text(_state(report))}"
     page = link("report", report.url) if report.url else ""
     return [text(report.name), state, text(result.reason, 400), page]
 
@@ -104,7 +123,9 @@ def _row(report: Report) -> list[str]:
 def _notes(outcome: Outcome) -> Iterator[str]:
     if outcome.nothing_asked:
         yield "No tests were asked for. Label the pull request to run them."
-    if any(report.result.state.is_unfinished for report in outcome.own_reports):
+    if outcome.unapproved:
+        yield approval_request(outcome.commit)
+    if any(map(is_abandoned, outcome.own_reports)):
         yield f"**Not every test has finished.** {RESUME}"
     for lead, names in [
         ("Asked for:", outcome.awaited),

@@ -40,11 +40,12 @@ _GITHUB_URL = re.compile(
 )
 
 
-def workflow(action: str | None) -> str:
+def workflow(action: str | None, for_app: bool = False) -> str:
     """The workflow. Without the action's reference, its lines are marked for editing."""
     if action is not None and not _REFERENCE.fullmatch(action):
         raise UserError(f"--action is '{action}'. Write it as OWNER/REPOSITORY@COMMIT.")
-    template = resources.files(__package__).joinpath("workflow.yml").read_text(encoding="utf-8")
+    name = "app-workflow.yml" if for_app else "workflow.yml"
+    template = resources.files(__package__).joinpath(name).read_text(encoding="utf-8")
     return template.replace("THE_ACTION", action or _TO_EDIT)
 
 

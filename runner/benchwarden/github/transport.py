@@ -2,7 +2,9 @@
 
 import sys
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from itertools import count
 from typing import Any
 from urllib.parse import urlsplit
@@ -12,11 +14,14 @@ from github import Auth, Github, GithubException
 from benchwarden.errors import PlatformError, UserError
 from benchwarden.words import duration
 
-_API_VERSION = "2022-11-28"
+API_VERSION = "2022-11-28"
+SECONDS_BETWEEN_WRITES = 1
 _ATTEMPTS = 6
 _LONGEST_WAIT = 3700  # The hourly limit starts afresh within an hour.
 
 Json = Any
+Answer = tuple[Mapping[str, str], Json]
+"""Its headers and its body."""
 
 
 class Refused(PlatformError):
@@ -27,29 +32,72 @@ class Refused(PlatformError):
         self.status = status
 
 
-class Transport:
-    def __init__(self, api_url: str, token: str):
+class Unavailable(PlatformError):
+    """Sending it again may help. Without a `pause`, it may have taken effect all the same."""
+
+    def __init__(self, request: str, trouble: str, pause: float | None = None):
+        super().__init__(f"GitHub did not take {request} ({trouble}). Try again later.")
+        self.trouble = trouble
+        self.pause = pause
+        """The seconds that a rate limit tells us to wait."""
+
+
+@dataclass(frozen=True)
+class Call:
+    verb: str
+    path: str
+    query: dict[str, str] | None = None
+    body: Json = None
+    landed: Callable[[], Json] | None = None
+
+    def __str__(self) -> str:
+        return f"{self.verb} {self.path}"
+
+
+class Connection:
+    """Sends each request once. For one thread."""
+
+    def __init__(
+        self,
+        api_url: str,
+        auth: Auth.Auth | None,
+        seconds_between_writes: float | None = None,
+        now: Callable[[], float] | None = None,
+    ):
         address = urlsplit(api_url)
         if address.scheme not in ("http", "https") or not address.hostname:
             raise UserError(f"GITHUB_API_URL is '{api_url}'. Give an address with https://.")
+        self._now = now or time.time
         self._requester = Github(
-            auth=Auth.Token(token),
+            auth=auth,
             base_url=api_url.rstrip("/"),
-            api_version=_API_VERSION,
+            api_version=API_VERSION,
             user_agent="benchwarden",
             # PyGithub's own retries repeat a POST that may have taken effect.
             retry=None,
             seconds_between_requests=None,
-            seconds_between_writes=1,
+            seconds_between_writes=seconds_between_writes,
         ).requester
 
+    def send(self, call: Call, attempt: int = 0) -> Answer:
+        try:
+            return self._requester.requestJsonAndCheck(
+                call.verb, call.path, call.query, input=call.body
+            )
+        except GithubException as error:
+            raise failure(call, error, self._now(), attempt) from None
+        except OSError as error:
+            raise Unavailable(str(call), f"no answer: {type(error).__name__}") from None
+
+
+class Api(ABC):
     def get(self, path: str, **query: str) -> Json:
-        return self._request("GET", path, query=query)[1]
+        return self._request(Call("GET", path, query))[1]
 
     def pages(self, path: str, **query: str) -> Iterator[Json]:
         for page in count(1):
             paging = {"per_page": "100", "page": str(page)}
-            headers, answer = self._request("GET", path, query=query | paging)
+            headers, answer = self._request(Call("GET", path, query | paging))
             yield answer
             if 'rel="next"' not in headers.get("link", ""):
                 return
@@ -60,33 +108,39 @@ class Transport:
         A server error leaves open whether it took effect, so `landed` looks before each retry and
         returns what it found, or None. A change that is harmless to repeat needs no `landed`.
         """
-        return self._request(verb, path, body=body, landed=landed)[1]
+        return self._request(Call(verb, path, body=body, landed=landed))[1]
 
-    def _request(
-        self,
-        verb: str,
-        path: str,
-        query: dict[str, str] | None = None,
-        body: Json = None,
-        landed: Callable[[], Json] | None = None,
-    ) -> tuple[Mapping[str, str], Json]:
+    @abstractmethod
+    def _request(self, call: Call) -> Answer: ...
+
+
+class Transport(Api):
+    """Waits and tries again, for a program that has nothing else to do."""
+
+    def __init__(self, api_url: str, token: str):
+        self._connection = Connection(api_url, Auth.Token(token), SECONDS_BETWEEN_WRITES)
+
+    def _request(self, call: Call) -> Answer:
         for attempt in range(_ATTEMPTS):
             try:
-                return self._requester.requestJsonAndCheck(verb, path, query, input=body)
-            except GithubException as error:
-                trouble = _describe(error)
-                pause = _rate_limit_pause(error, attempt)
-                if pause is None and error.status < 500:
-                    message = f"GitHub refused {verb} {path} ({trouble})."
-                    raise Refused(message, error.status) from None
-            except OSError as error:
-                trouble, pause = f"no answer: {type(error).__name__}", None
-            if pause is not None and pause > _LONGEST_WAIT:
+                return self._connection.send(call, attempt)
+            except Unavailable as error:
+                last = error
+            if last.pause is not None and last.pause > _LONGEST_WAIT:
                 break
-            _wait(2.0**attempt if pause is None else pause, trouble)
-            if pause is None and landed and (found := landed()):
+            _wait(2.0**attempt if last.pause is None else last.pause, last.trouble)
+            if last.pause is None and call.landed and (found := call.landed()):
                 return {}, found
-        raise PlatformError(f"GitHub did not take {verb} {path} ({trouble}). Try again later.")
+        raise last
+
+
+def failure(
+    call: Call, error: GithubException, now: float, attempt: int = 0
+) -> Refused | Unavailable:
+    pause = _rate_limit_pause(error, now, attempt)
+    if pause is None and error.status < 500:
+        return Refused(f"GitHub refused {call} ({_describe(error)}).", error.status)
+    return Unavailable(str(call), _describe(error), pause)
 
 
 def _wait(seconds: float, trouble: str) -> None:
@@ -99,7 +153,7 @@ def _describe(error: GithubException) -> str:
     return " ".join(f"{error.status} {message or ''}".split())
 
 
-def _rate_limit_pause(error: GithubException, attempt: int) -> float | None:
+def _rate_limit_pause(error: GithubException, now: float, attempt: int) -> float | None:
     """How long GitHub wants us to wait, or None if this is no rate limit."""
     if error.status not in (403, 429):
         return None
@@ -108,7 +162,7 @@ def _rate_limit_pause(error: GithubException, attempt: int) -> float | None:
         return float(after)
     reset = headers.get("x-ratelimit-reset", "")
     if headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
-        return max(float(reset) - time.time(), 0) + 1
+        return max(float(reset) - now, 0) + 1
     if error.status == 429 or "rate limit" in _describe(error).lower():
         return 60 * 2.0**attempt
     return None

@@ -1,1 +1,1 @@
-"""A stateful GitHub on loopback. `server` has HTTP and faults, and `routes` the endpoints."""
+"""A stateful GitHub on loopback. `server` has HTTP and faults, and `*routes` the endpoints."""

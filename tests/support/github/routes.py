@@ -2,7 +2,8 @@
 
 import base64
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 from tests.support.github.state import Rejection, Repository, Token
 
@@ -16,6 +17,7 @@ class Call:
     token: Token
     parameters: dict
     body: dict
+    github: object
 
     def number(self, name):
         return int(self.parameters[name])
@@ -30,16 +32,28 @@ class Listing:
 
 
 @dataclass
+class Reply:
+    """An answer with another status than the usual one."""
+
+    status: int
+    body: object = None
+    headers: dict = field(default_factory=dict)
+
+
+@dataclass
 class Route:
     verb: str
     template: str
     needs: str | None
     handle: object
 
+    @cached_property
+    def pattern(self):
+        with_slashes = re.sub(r"{(path|ref|basehead|name)}", r"(?P<\1>.+)", self.template)
+        return re.compile(re.sub(r"{(\w+)}", r"(?P<\1>[^/]+)", with_slashes))
+
     def match(self, verb, path):
-        pattern = self.template.replace("{path}", "(?P<path>.+)")
-        found = re.fullmatch(re.sub(r"{(\w+)}", r"(?P<\1>[^/]+)", pattern), path)
-        return found if verb == self.verb else None
+        return self.pattern.fullmatch(path) if verb == self.verb else None
 
 
 def route(verb, template, needs=None):
@@ -56,28 +70,30 @@ def user(call):
 
 @route("GET", REPO + "/contents/{path}", "contents")
 def contents(call):
-    text = _found(call.repo.files.get(call.parameters["path"]))
+    ref = call.parameters.get("ref")
+    files = found(call.repo.trees.get(ref)) if ref else call.repo.files
+    text = found(files.get(call.parameters["path"]))
     return {"encoding": "base64", "content": base64.encodebytes(text.encode()).decode()}
 
 
 @route("GET", REPO + "/pulls/{pull_number}", "pull_requests")
 def pull(call):
-    return {"head": {"sha": _pull(call, "pull_number").head}}
+    return call.repo.shown_pull(pull_of(call, "pull_number"))
 
 
 @route("GET", REPO + "/pulls/{pull_number}/files", "pull_requests")
 def pull_files(call):
-    return Listing(_pull(call, "pull_number").files[:3000])
+    return Listing(pull_of(call, "pull_number").files[:3000])
 
 
 @route("GET", REPO + "/issues/{issue_number}/comments", "pull_requests")
 def comments(call):
-    return Listing(_pull(call, "issue_number").comments)
+    return Listing(pull_of(call, "issue_number").comments)
 
 
 @route("POST", REPO + "/issues/{issue_number}/comments", "pull_requests")
 def create_comment(call):
-    _pull(call, "issue_number")
+    pull_of(call, "issue_number")
     body = _within(call.body["body"], 65536, "body")
     return call.repo.add_comment(call.number("issue_number"), call.token.author, body)
 
@@ -86,7 +102,7 @@ def create_comment(call):
 def update_comment(call):
     # Whoever may write can edit anyone's comment, so nothing but care protects a person's.
     everyones = [comment for each in call.repo.pulls.values() for comment in each.comments]
-    comment = _by_id(everyones, call.number("comment_id"))
+    comment = by_id(everyones, call.number("comment_id"))
     comment["body"] = _within(call.body["body"], 65536, "body")
     return comment
 
@@ -97,12 +113,14 @@ def check_runs(call):
     runs = [run for run in call.repo.check_runs if run["head_sha"] == commit]
     if call.parameters.get("filter", "latest") == "latest":
         runs = list(call.repo.checks(commit).values())
+    if "app_id" in call.parameters:
+        runs = [run for run in runs if run["app"]["id"] == call.number("app_id")]
     return Listing([_shown(run) for run in reversed(runs)], "check_runs")
 
 
 @route("GET", REPO + "/check-runs/{check_run_id}", "checks")
 def check_run(call):
-    return _shown(_by_id(call.repo.check_runs, call.number("check_run_id")))
+    return _shown(by_id(call.repo.check_runs, call.number("check_run_id")))
 
 
 @route("POST", REPO + "/check-runs", "checks")
@@ -110,7 +128,8 @@ def create_check_run(call):
     if not call.token.app:
         raise Rejection(403, "You must authenticate via a GitHub App.")
     _commit(call, call.body["head_sha"])
-    run = {"id": next(call.repo.ids), "app": {"slug": call.token.app}, "annotations": []}
+    app = {"slug": call.token.app, "id": call.token.app_id}
+    run = {"id": next(call.repo.ids), "app": app, "annotations": []}
     run |= {"status": "queued", "conclusion": None, "external_id": "", "output": {}}
     call.repo.check_runs.append(_change(run, call.body))
     return _shown(run)
@@ -118,7 +137,7 @@ def create_check_run(call):
 
 @route("PATCH", REPO + "/check-runs/{check_run_id}", "checks")
 def update_check_run(call):
-    run = _by_id(call.repo.check_runs, call.number("check_run_id"))
+    run = by_id(call.repo.check_runs, call.number("check_run_id"))
     if run["app"]["slug"] != call.token.app:
         raise Rejection(403, "Invalid app_id")
     if run["status"] == "completed" and call.body.get("status", "completed") != "completed":
@@ -159,15 +178,15 @@ def _commit(call, commit):
     return commit
 
 
-def _pull(call, parameter):
-    return _found(call.repo.pulls.get(call.number(parameter)))
+def pull_of(call, parameter):
+    return found(call.repo.pulls.get(call.number(parameter)))
 
 
-def _by_id(things, number):
-    return _found(next((thing for thing in things if thing["id"] == number), None))
+def by_id(things, number):
+    return found(next((thing for thing in things if thing["id"] == number), None))
 
 
-def _found(thing):
+def found(thing):
     if thing is None:
         raise Rejection(404, "Not Found")
     return thing

@@ -3,12 +3,14 @@
 import json
 import re
 import threading
+from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
-from tests.support.github import spec
-from tests.support.github.routes import ROUTES, Call, Listing
+from tests.support.github import actions_routes, app_routes, git_routes, spec  # noqa: F401
+from tests.support.github.routes import ROUTES, Call, Listing, Reply
 from tests.support.github.state import REPOSITORY, Rejection, Repository, Token
 
 TOKEN = "ghs_read_and_write"
@@ -42,9 +44,14 @@ class Fault:
 
 
 class FakeGitHub:
-    def __init__(self):
+    def __init__(self, now=lambda: datetime.now(UTC)):
         spec.description()
-        self.repo = Repository()
+        self.now = now
+        self.repos = {}
+        self.repo = self.add_repository(REPOSITORY)
+        self.app = app_routes.App()
+        self.lock = threading.RLock()
+        """Held for each request, and by a test that changes things while an App is running."""
         self.tokens = {
             TOKEN: Token(dict.fromkeys(_SCOPES, "write")),
             READ_ONLY_TOKEN: Token(dict.fromkeys(_SCOPES, "read")),
@@ -67,6 +74,10 @@ class FakeGitHub:
         self._http.server_close()
         assert not self.violations, self.violations
 
+    def add_repository(self, name):
+        self.repos[name] = Repository(name, len(self.repos) + 1, now=self.now)
+        return self.repos[name]
+
     def fail(self, request, **how):
         self.faults.append(Fault(request, **how))
 
@@ -80,7 +91,7 @@ class FakeGitHub:
             if not fault or fault.after_effect:
                 answer = self._dispatch(verb, path, query, headers, body)
         except Rejection as rejection:
-            if rejection.status in (400, 422):
+            if rejection.status in (400, 422) and not rejection.fair:
                 self.violations.append(f"{request}: {rejection.message}")
             answer = rejection.status, rejection.headers, {"message": rejection.message}
         return (fault.status, fault.headers, {"message": fault.message}) if fault else answer
@@ -88,28 +99,43 @@ class FakeGitHub:
     def _dispatch(self, verb, path, query, headers, body):
         if path == "/artifacts":
             return 200, {}, self._artifacts(verb, query["run"], body)
+        if path.startswith("/signed/"):
+            return 200, {}, actions_routes.signed_download(self, path, headers)
         for route in ROUTES:
             if path.startswith(_PREFIX) and (found := route.match(verb, path[len(_PREFIX) :])):
                 call = self._admit(route, found.groupdict() | query, headers, body)
                 if isinstance(answer := route.handle(call), Listing):
                     return self._page(answer, path, query)
+                if isinstance(answer, Reply):
+                    return answer.status, answer.headers, answer.body
                 return (201 if verb == "POST" else 200), {}, answer
         raise Rejection(400, "no such endpoint")
 
     def _admit(self, route, parameters, headers, body):
-        token = self.tokens.get(headers.get("Authorization", "").rpartition(" ")[2])
-        if not token or token.expired:
-            raise Rejection(401, "Bad credentials")
+        token = self._token(route, headers.get("Authorization", "").rpartition(" ")[2])
         if headers.get("X-GitHub-Api-Version") != "2022-11-28":
             raise Rejection(400, "the API's version is not pinned")
         if mistakes := list(spec.mistakes(route.verb, route.template, parameters, body)):
             raise Rejection(422, "; ".join(mistakes))
-        if "repo" in parameters and f"{parameters['owner']}/{parameters['repo']}" != REPOSITORY:
+        repo = self.repos.get(f"{parameters.get('owner')}/{parameters.get('repo')}")
+        if "repo" in parameters and (
+            not repo or token.installation not in (None, repo.installation)
+        ):
             raise Rejection(404, "Not Found")
         enough = ("read", "write") if route.verb == "GET" else ("write",)
         if route.needs and token.permissions.get(route.needs) not in enough:
             raise Rejection(403, "Resource not accessible by integration")
-        return Call(self.repo, token, parameters, body)
+        return Call(repo, token, parameters, body, self)
+
+    def _token(self, route, given):
+        if route.template.startswith("/app-manifests/"):
+            return None
+        if route.template.startswith("/app"):
+            return self.app.verify(given, self.now())
+        token = self.tokens.get(given)
+        if not token or token.expired or (token.expires_at and token.expires_at <= self.now()):
+            raise Rejection(401, "Bad credentials")
+        return token
 
     def _page(self, listing, path, query):
         size, page = min(int(query.get("per_page", 30)), 100), int(query.get("page", 1))
@@ -132,20 +158,25 @@ class FakeGitHub:
 
 class _Handler(BaseHTTPRequestHandler):
     def _serve(self):
-        body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "null")
-        github = self.server.github
-        status, headers, answer = github.answer(self.command, self.path, self.headers, body)
+        length = int(self.headers.get("Content-Length", 0))
+        if len(sent := self.rfile.read(length)) < length:
+            return  # The client was killed.
+        github, body = self.server.github, json.loads(sent or "null")
+        with github.lock:
+            status, headers, answer = github.answer(self.command, self.path, self.headers, body)
+            is_json = answer is not None and not isinstance(answer, bytes)
+            content = json.dumps(answer).encode() if is_json else answer or b""
         if status == DROP:
             return
-        content = json.dumps(answer).encode()
-        self.send_response(status)
-        for name, value in (headers | {"Content-Length": len(content)}).items():
-            self.send_header(name, str(value))
-        self.send_header("Content-Type", "application/json")
-        self.end_headers()
-        self.wfile.write(content)
+        with suppress(ConnectionError):
+            self.send_response(status)
+            for name, value in (headers | {"Content-Length": len(content)}).items():
+                self.send_header(name, str(value))
+            self.send_header("Content-Type", "application/json" if is_json else "application/zip")
+            self.end_headers()
+            self.wfile.write(content)
 
-    do_GET = do_POST = do_PATCH = _serve
+    do_GET = do_POST = do_PATCH = do_DELETE = _serve
 
     def log_message(self, *_):
         pass

@@ -1,14 +1,26 @@
 """What the fake GitHub remembers."""
 
+import hashlib
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from itertools import count
 
 ACTIONS = "github-actions"
 REPOSITORY = "acme/lab"
 
 
+def stamp(moment):
+    return f"{moment:%Y-%m-%dT%H:%M:%SZ}"
+
+
+def digest(*parts):
+    return hashlib.sha1(repr(parts).encode()).hexdigest()
+
+
 class Rejection(Exception):
-    def __init__(self, status, message, headers=None):
+    def __init__(self, status, message, headers=None, fair=False):
+        """It is `fair` if the client could not have known."""
+        self.fair = fair
         self.status, self.message, self.headers = status, message, headers or {}
 
 
@@ -20,6 +32,9 @@ class Token:
     app: str | None = ACTIONS
     user: str | None = None
     expired: bool = False
+    app_id: int = 15368
+    installation: int | None = None
+    expires_at: datetime | None = None
 
     @property
     def author(self):
@@ -29,28 +44,104 @@ class Token:
 @dataclass
 class Pull:
     head: str
+    number: int = 7
+    author: str = "ada"
+    fork: bool = False
+    base: str = "main"
+    state: str = "open"
+    updated_at: str = "2026-01-01T00:00:00Z"
+    labels: list = field(default_factory=list)
+    events: list = field(default_factory=list)
     files: list = field(default_factory=list)
     comments: list = field(default_factory=list)
 
 
 @dataclass
 class Repository:
+    name: str = REPOSITORY
+    id: int = 1
+    installation: int | None = None
+    private: bool = True
+    default_branch: str = "main"
     files: dict = field(default_factory=dict)
     """Of the default branch: text by path."""
     commits: set = field(default_factory=set)
+    trees: dict = field(default_factory=dict)
+    """The files of each commit, and of each folder that has been listed."""
+    parents: dict = field(default_factory=dict)
+    branches: dict = field(default_factory=dict)
+    permissions: dict = field(default_factory=dict)
+    """By login. Everyone else may read."""
     pulls: dict = field(default_factory=dict)
     check_runs: list = field(default_factory=list)
+    workflow_runs: list = field(default_factory=list)
     artifacts: dict = field(default_factory=dict)
-    """The files of each artifact, by workflow run and name."""
+    """By workflow run and name: its files in base 64, or the bytes of its archive."""
     ids: count = field(default_factory=lambda: count(1000))
+    now: object = lambda: datetime.now(UTC)
+    webhooks: list = field(default_factory=list)
+    """The event and payload of each that has not been delivered."""
 
     def push(self, commit, pull=7):
         self.commits.add(commit)
-        self.pulls.setdefault(pull, Pull(commit)).head = commit
+        self.pulls.setdefault(pull, Pull(commit, pull)).head = commit
+
+    def commit(self, parent=None, changes=None, sha=None):
+        """`changes` are texts by path; None deletes a file."""
+        sha = sha or digest(self.name, next(self.ids))
+        files = self.trees.get(parent, {}) | (changes or {})
+        self.trees[sha] = {path: text for path, text in files.items() if text is not None}
+        self.parents[sha] = parent
+        self.commits.add(sha)
+        return sha
+
+    def history(self, commit):
+        """From the commit back to the first."""
+        while commit:
+            yield commit
+            commit = self.parents.get(commit)
+
+    def tell(self, event, sender="ada", **payload):
+        """Have a webhook sent, if the App is installed."""
+        if self.installation:
+            about = {"repository": self.shown(), "installation": {"id": self.installation}}
+            self.webhooks.append((event, about | {"sender": {"login": sender}} | payload))
+
+    def shown(self):
+        known = {"id": self.id, "full_name": self.name, "private": self.private}
+        return known | {"default_branch": self.default_branch}
+
+    def shown_pull(self, pull):
+        return {
+            "number": pull.number,
+            "state": pull.state,
+            "user": {"login": pull.author},
+            "labels": [{"name": name} for name in pull.labels],
+            "updated_at": pull.updated_at,
+            "head": {"sha": pull.head, "repo": {"id": -self.id if pull.fork else self.id}},
+            "base": {"ref": pull.base},
+        }
+
+    def change_pull(self, pull, action, login, **more):
+        pull.updated_at = stamp(self.now())
+        self.tell("pull_request", login, action=action, pull_request=self.shown_pull(pull), **more)
+
+    def add_event(self, pull, event, login, **more):
+        new = {"id": next(self.ids), "event": event, "actor": {"login": login}}
+        pull.events.append(new | {"created_at": stamp(self.now())} | more)
+
+    def set_label(self, pull, name, login, present):
+        action = "labeled" if present else "unlabeled"
+        pull.labels = [each for each in pull.labels if each != name] + [name] * present
+        self.add_event(pull, action, login, label={"name": name})
+        self.change_pull(pull, action, login, label={"name": name})
 
     def add_comment(self, pull, author, body):
-        comment = {"id": next(self.ids), "user": author, "body": body}
+        now = self.pulls[pull].updated_at = stamp(self.now())
+        comment = {"id": next(self.ids), "user": author, "body": body, "created_at": now}
         self.pulls[pull].comments.append(comment)
+        issue = {"number": pull, "pull_request": {"url": "here"}}
+        self.tell("issue_comment", action="created", issue=issue, comment=dict(comment))
         return comment
 
     def checks(self, commit):

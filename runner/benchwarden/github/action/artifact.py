@@ -14,6 +14,12 @@ from benchwarden.result.store import read_results, result_files
 
 JOB_FILE = "benchwarden-job.json"
 RESULTS = "results"
+PAGE_PREFIX = "benchwarden-report-"
+EXTRACT_PREFIX = "benchwarden-app-"
+"""Of the artifact that the App reads: the job, and of each test its result and `EXTRACT_FILES`."""
+EXTRACT_FILES = ("index.html", "samples.csv")
+EXTRACT_FILE_BYTES = 30_000_000
+EXTRACT_BYTES = 200_000_000
 
 # actions/upload-artifact refuses a whole upload for one name that has any of these.
 _REFUSED_IN_NAMES = re.compile(r'["<>|*?:%\r\n]')
@@ -32,6 +38,8 @@ class Job(BaseModel):
     """All tests of the commit, once they have been listed."""
     problem: str | None = None
     """The error that stopped the job."""
+    exit_code: int | None = None
+    """Of that error."""
     report_url: str | None = None
 
     def save(self, folder: Path) -> None:
@@ -66,8 +74,12 @@ def pack(job: Job, results: Path, artifact: Path) -> None:
         for file in (Path(parent, name) for name in names):
             # An upload would follow a link to anything on the runner.
             if file.is_file() and not file.is_symlink() and file != results / "index.html":
-                name = _REFUSED_IN_NAMES.sub(_escape, str(file.relative_to(results)))
-                _place(file, artifact / RESULTS / name)
+                _place(file, artifact / packed_name(str(file.relative_to(results))))
+
+
+def packed_name(path: str) -> str:
+    """Where a file of the result folder is in an artifact."""
+    return f"{RESULTS}/{_REFUSED_IN_NAMES.sub(_escape, path)}"
 
 
 def unpack(downloads: Path) -> list[Delivery]:

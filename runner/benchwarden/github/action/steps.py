@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from benchwarden.definitions.catalog import list_tests, select_tests
-from benchwarden.definitions.project import SETTINGS_FILES, load_project
+from benchwarden.definitions.project import load_project
 from benchwarden.errors import BenchwardenError, PlatformError, UserError
 from benchwarden.github import publisher, rollup
 from benchwarden.github.action import artifact
@@ -88,9 +88,8 @@ class Steps:
     def _make_request(self, client: Client) -> Request:
         if not may_ask_for_tests(self.inputs, self.context):
             return Request()
-        files = (client.default_branch_file(name) for name in SETTINGS_FILES)
         self.settings.parent.mkdir()
-        self.settings.write_bytes(next((file for file in files if file is not None), b""))
+        self.settings.write_bytes(client.settings())
         try:
             return make_request(self.inputs, self.context, load_project(self.settings.parent))
         except UserError as error:

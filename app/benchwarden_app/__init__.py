@@ -1,0 +1,1 @@
+"""The GitHub App: it queues, dispatches and reports the runs of many repositories."""

@@ -1,0 +1,21 @@
+"""The command `benchwarden-app`, which is installed even where its libraries are not."""
+
+from importlib.util import find_spec
+
+from benchwarden.cli.boundary import error_boundary
+from benchwarden.errors import UserError
+
+_LIBRARIES = ("alembic", "fastapi", "httpx", "prometheus_client", "sqlalchemy", "uvicorn")
+
+
+def main() -> None:
+    with error_boundary():
+        if not all(map(find_spec, _LIBRARIES)):
+            raise UserError("the App needs more libraries. Install benchwarden[app].")
+        from benchwarden_app.cli import commands
+
+        commands(prog_name="benchwarden-app")
+
+
+if __name__ == "__main__":
+    main()

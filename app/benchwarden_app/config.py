@@ -1,0 +1,137 @@
+"""The App's settings, from the environment and from what the set-up page stored."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import timedelta
+from pathlib import Path
+from typing import Self
+from urllib.parse import urlsplit
+
+from cryptography.hazmat.primitives.serialization import load_pem_private_key
+from pydantic import BaseModel, Field, ValidationError
+
+from benchwarden.definitions.values import parse_duration
+from benchwarden.errors import UserError
+from benchwarden.words import listing
+
+Environment = Mapping[str, str]
+
+_IDENTITY = ("BENCHWARDEN_APP_ID", "BENCHWARDEN_PRIVATE_KEY_FILE")
+_GITHUB_API = "https://api.github.com"
+
+
+class Credentials(BaseModel):
+    """Named as GitHub names them at the end of the manifest flow."""
+
+    id: int
+    pem: str = Field(repr=False)
+    webhook_secret: str | None = Field(default=None, repr=False)
+    """Without one, every webhook is refused, and the App learns everything by asking."""
+    client_id: str | None = None
+    client_secret: str | None = Field(default=None, repr=False)
+    """These two are for logging people in."""
+
+    def save(self, file: Path) -> None:
+        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        draft = file.with_suffix(".draft")
+        draft.touch(mode=0o600)
+        draft.write_text(self.model_dump_json(indent=1), encoding="utf-8")
+        draft.replace(file)
+
+
+@dataclass(frozen=True)
+class Config:
+    data: Path
+    """The folder of the SQLite database and of stored credentials."""
+    database_url: str = field(repr=False)
+    api_url: str = _GITHUB_API
+    credentials: Credentials | None = None
+    """None until the App is registered."""
+    url: str | None = None
+    """Where people and GitHub reach the App, without a slash at the end."""
+    owners: tuple[str, ...] = ()
+    """Whose installations are served. If none are listed, those of the App's own owner."""
+    repair_every: timedelta = timedelta(minutes=5)
+    leg: timedelta = timedelta(minutes=30)
+
+    @classmethod
+    def from_environment(cls, environment: Environment = os.environ) -> Self:
+        env = {name: value.strip() for name, value in environment.items() if value.strip()}
+        home = Path(env.get("XDG_DATA_HOME") or Path.home() / ".local" / "share")
+        data = Path(env.get("BENCHWARDEN_DATA") or home / "benchwarden-app").expanduser().absolute()
+        return cls(
+            data=data,
+            database_url=env.get("DATABASE_URL") or f"sqlite:///{data / 'benchwarden.db'}",
+            api_url=_address(env, "GITHUB_API_URL") or _GITHUB_API,
+            credentials=_credentials(env, _credentials_file(data)),
+            url=_address(env, "BENCHWARDEN_URL"),
+            owners=tuple(env.get("BENCHWARDEN_OWNERS", "").replace(",", " ").split()),
+            repair_every=time_setting(env, "BENCHWARDEN_REPAIR_EVERY", cls.repair_every),
+            leg=time_setting(env, "BENCHWARDEN_LEG", cls.leg),
+        )
+
+    @property
+    def credentials_file(self) -> Path:
+        return _credentials_file(self.data)
+
+    @property
+    def github_url(self) -> str:
+        """Of GitHub's pages, as opposed to its API."""
+        return self.api_url.removesuffix("/api/v3").replace("://api.", "://", 1)
+
+
+def time_setting(env: Environment, name: str, default: timedelta) -> timedelta:
+    try:
+        seconds = parse_duration(env[name]) if name in env else default.total_seconds()
+    except ValueError as error:
+        raise UserError(f"{name} {error}") from None
+    if not 1 <= seconds <= 1e9:
+        raise UserError(f"{name} is '{env[name]}'. Give a time of a second or more, such as 5m.")
+    return timedelta(seconds=seconds)
+
+
+def _address(env: Environment, name: str) -> str | None:
+    if name not in env:
+        return None
+    address = urlsplit(env[name])
+    if address.scheme not in ("http", "https") or not address.hostname:
+        raise UserError(f"{name} is '{env[name]}'. Give an address with https://.")
+    return env[name].rstrip("/")
+
+
+def _credentials_file(data: Path) -> Path:
+    return data / "credentials.json"
+
+
+def _credentials(env: Environment, stored: Path) -> Credentials | None:
+    secrets = {
+        key: env[name]
+        for key in ("webhook_secret", "client_id", "client_secret")
+        if (name := f"BENCHWARDEN_{key.upper()}") in env
+    }
+    if any(name in env for name in _IDENTITY):
+        return _given(env).model_copy(update=secrets)
+    if not stored.exists():
+        return None
+    try:
+        return Credentials.model_validate_json(stored.read_bytes()).model_copy(update=secrets)
+    except ValidationError:
+        raise UserError("it is damaged. Restore it, or delete it to set up anew.", stored) from None
+
+
+def _given(env: Environment) -> Credentials:
+    if not all(name in env for name in _IDENTITY):
+        raise UserError(f"set both {listing(_IDENTITY)}, or neither to get the set-up page.")
+    number, file = env[_IDENTITY[0]], Path(env[_IDENTITY[1]]).expanduser()
+    if not number.isdecimal():
+        raise UserError(f"{_IDENTITY[0]} must be the number called App ID on the App's page.")
+    try:
+        pem = file.read_bytes()
+        load_pem_private_key(pem, password=None)
+    except OSError as error:
+        # Not the value: it may be the key itself, pasted in place of a path.
+        raise UserError(f"{_IDENTITY[1]} must name the key's file: {error.strerror}.") from None
+    except (ValueError, TypeError):
+        raise UserError("not a private key. Generate one on the App's page.", file) from None
+    return Credentials(id=int(number), pem=pem.decode())

@@ -1,0 +1,1 @@
+"""From what happened on GitHub to the runs that it asks for."""

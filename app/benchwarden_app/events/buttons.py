@@ -1,0 +1,63 @@
+"""The buttons of a check: GitHub's Re-run, and our Accept."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+from benchwarden.github.checks import ACCEPTABLE, check_name
+from benchwarden.github.outcome import Report
+from benchwarden.github.rollup import ROLL_UP
+from benchwarden.report.markup import text
+from benchwarden.words import listing
+from benchwarden_app import posting
+from benchwarden_app.scheduling import runs
+from benchwarden_app.store.runs import StoredResult
+from benchwarden_app.work import Work
+
+
+def re_run(work: Work, head: str, check: str | None, login: str) -> None:
+    """The task 're-run'. What was cancelled or broke down goes on; a verdict stays."""
+    if not work.github.may_write(login):
+        return
+    results = _results(work, head, check)
+    pulls = {pull.number for pull in posting.pulls_at(work, head)}
+    resumable = [each for each in results if runs.is_resumable(each)]
+    for run in {each.run for each in resumable}:
+        if run.pull_request is None or run.pull_request in pulls:
+            runs.resume(work, run, login)
+    judged = [each.test for each in results if each.state in ACCEPTABLE and not each.accepted_by]
+    for number in pulls:
+        work.soon("pull", number=number)  # The settings may have been mended.
+        if judged and not resumable:
+            work.note(
+                number, f"re-run-{head}", f"@{login} {text(not_drawn_again(judged, head), 999)}"
+            )
+    work.soon("post", head=head)
+
+
+def accept(work: Work, head: str, check: str, login: str, at: str) -> None:
+    """The task 'accept'."""
+    if work.github.may_write(login):
+        accept_results(work, _results(work, head, check), login, datetime.fromisoformat(at))
+
+
+def accept_results(work: Work, results: Iterable[StoredResult], login: str, at: datetime) -> bool:
+    """Only verdicts that were there to be read at that time. False if there are none."""
+    failed = (each for each in results if each.state in ACCEPTABLE)
+    seen = [each for each in failed if each.finished_at and each.finished_at <= at]
+    for result in seen:
+        if not result.accepted_by:
+            result.accepted_by, result.accepted_at = login, at
+            work.soon("post", head=result.head)
+    return bool(seen)
+
+
+def not_drawn_again(tests: Sequence[str], head: str) -> str:
+    return (
+        f"Commit {head[:7]} keeps its verdict for {listing(sorted(set(tests)))}: nothing is run "
+        "again until it passes. Push a change, or accept a failure that is intended."
+    )
+
+
+def _results(work: Work, head: str, check: str | None) -> list[StoredResult]:
+    shown = posting.shown_results(work, head)
+    return [each for each in shown if check in (None, ROLL_UP, check_name(Report(each.result)))]

@@ -1,0 +1,63 @@
+"""Turning stored webhooks into tasks."""
+
+import logging
+from dataclasses import dataclass
+from datetime import timedelta
+
+from sqlalchemy import delete, select, update
+from sqlalchemy.exc import DataError
+from sqlalchemy.orm import Session
+
+from benchwarden_app.events import installations
+from benchwarden_app.events.webhooks import EVENTS, INSTALLATION_EVENTS
+from benchwarden_app.store.boxes import Delivery
+from benchwarden_app.store.repositories import Repository
+from benchwarden_app.work import App, Work
+
+log = logging.getLogger(__name__)
+
+_BATCH = 200
+_REMEMBERED = timedelta(days=8)
+"""GitHub can deliver a webhook again for a week at most."""
+
+
+@dataclass(frozen=True)
+class Read:
+    count: int
+    installations_changed: bool
+
+
+def read(app: App, session: Session) -> Read:
+    app.github.serves("")  # It may have to ask GitHub, so not while the database is locked.
+    waiting = select(Delivery).filter_by(handled=False).order_by(Delivery.id).limit(_BATCH)
+    deliveries = session.scalars(waiting).all()
+    if not deliveries:
+        return Read(0, False)
+    handled = update(Delivery).where(Delivery.id.in_([each.id for each in deliveries]))
+    session.execute(
+        handled.values(handled=True, body=b""), execution_options={"synchronize_session": False}
+    )
+    for delivery in deliveries:
+        if delivery.event in EVENTS:
+            try:
+                with session.begin_nested():
+                    _route(app, session, delivery)
+            except (ValueError, TypeError, KeyError, OverflowError, DataError):
+                log.warning("Ignored the %s webhook %r: unreadable", delivery.event, delivery.guid)
+    session.commit()
+    return Read(len(deliveries), any(each.event in INSTALLATION_EVENTS for each in deliveries))
+
+
+def prune(app: App, session: Session) -> None:
+    old = Delivery.received_at < app.clock.now() - _REMEMBERED
+    session.execute(delete(Delivery).where(Delivery.handled, old))
+
+
+def _route(app: App, session: Session, delivery: Delivery) -> None:
+    event = EVENTS[delivery.event].model_validate_json(delivery.body)
+    info = event.repository
+    if event.installation and app.github.serves(info.owner):
+        # A webhook may be older than what is known, so it only ever adds a repository.
+        repository = session.get(Repository, info.id)
+        repository = repository or installations.serve(app, session, info, event.installation)
+        event.route(Work(app, session, repository), delivery)

@@ -1,0 +1,100 @@
+"""Labels: who added them, for which commit, and the tests that they ask for."""
+
+from collections.abc import Sequence
+
+from benchwarden.definitions.catalog import matches
+from benchwarden.errors import UserError
+from benchwarden.github.rollup import approval_request
+from benchwarden.report.markup import text
+from benchwarden_app.events.view import PullView
+from benchwarden_app.github.payloads import IssueEvent
+from benchwarden_app.scheduling import asking, runs
+from benchwarden_app.store.repositories import Approval
+from benchwarden_app.work import Work
+
+_SETTINGS = "settings"
+
+
+def obey(view: PullView) -> bool:
+    """False if a label cannot be decided on yet."""
+    work, pull = view.work, view.pull
+    # Without labels the settings need not be read, and a mistake in them blocks nobody.
+    if view.info.labels and view.settings_problem:
+        asking.set_problems(work, pull.head, {_SETTINGS: view.settings_problem})
+        return True
+    patterns = view.label_patterns
+    pull.labels = {name: event for name, event in pull.labels.items() if name in patterns}
+    _cancel_unwanted(view, [pattern for each in patterns.values() for pattern in each])
+    events = work.github.events(pull.number) if patterns else []
+    problems, decided = {}, True
+    for name in patterns:
+        try:
+            decided &= _obey_label(view, name, events)
+        except UserError as error:
+            problems[name] = str(error)
+    asking.set_problems(work, pull.head, problems)
+    return decided
+
+
+def remove(work: Work, pull_request: int, label: str, event: int) -> None:
+    """The task 'unlabel'. It leaves a label alone that has been added again since."""
+    added = _last_added(work.github.events(pull_request), label)
+    if added and added.label and added.id == event:
+        work.github.remove_label(pull_request, added.label.name)
+
+
+def _cancel_unwanted(view: PullView, patterns: Sequence[str]) -> None:
+    """A run goes on while any label still asks for any of its tests."""
+    for run in view.runs:
+        wanted = any(matches(each.test, pattern) for each in run.results for pattern in patterns)
+        if run.label and not wanted:
+            runs.cancel(view.work, run, f"The label '{run.label}' was removed.")
+
+
+def _obey_label(view: PullView, name: str, events: list[IssueEvent]) -> bool:
+    work, pull = view.work, view.pull
+    added = _last_added(events, name)
+    if added is None and not view.is_recent(view.info.updated_at):
+        raise UserError(f"GitHub does not say who added the label '{name}'. Remove and add it.")
+    if added is None or view.is_too_new(added.created_at):
+        return False
+    if pull.labels.get(name) == added.id:
+        return True
+    if not work.github.may_write(added.actor):
+        who = f"@{added.actor}" if added.actor else "A deleted account"
+        _refuse(view, name, added, f"{who} may not start tests: that takes write permission.")
+    elif not view.from_fork or _is_for_this_head(view, name, added, events):
+        view.ask(view.label_patterns[name], added.actor, name)
+    elif added.id > pull.spent_event and view.is_recent(added.created_at):
+        return False
+    else:
+        pull.awaits_approval = True
+        _refuse(view, name, added, approval_request(pull.head))
+    pull.labels = pull.labels | {name: added.id}
+    return True
+
+
+def _is_for_this_head(
+    view: PullView, name: str, added: IssueEvent, events: list[IssueEvent]
+) -> bool:
+    """By the webhook's word, or because the commit was the head both before and after."""
+    pull = view.pull
+    if view.work.row(Approval, pull.number, pull.head, name, added.actor):
+        return True
+    # It takes a force push to show another commit in between, and then to come back.
+    forced = (each for each in events if each.event == "head_ref_force_pushed")
+    return pull.head_seen_at < added.created_at and not any(
+        each.created_at > pull.head_seen_at for each in forced
+    )
+
+
+def _refuse(view: PullView, name: str, added: IssueEvent, why: str) -> None:
+    work, number = view.work, view.pull.number
+    work.soon("unlabel", pull_request=number, label=name, event=added.id)
+    work.note(number, f"label-{added.id}", f"The label *{text(name)}* was removed. {why}")
+
+
+def _last_added(events: list[IssueEvent], name: str) -> IssueEvent | None:
+    """None if the last that is known of the label is that it was removed."""
+    own = [each for each in events if each.label and each.label.name.casefold() == name]
+    return own[-1] if own and own[-1].event == "labeled" else None

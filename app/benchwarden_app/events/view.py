@@ -1,0 +1,76 @@
+"""A pull request while it is being looked at."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import cached_property
+
+from sqlalchemy import select
+
+from benchwarden.errors import UserError
+from benchwarden_app.github.payloads import PullInfo
+from benchwarden_app.scheduling import asking
+from benchwarden_app.scheduling.runs import Request
+from benchwarden_app.store.repositories import Pull
+from benchwarden_app.store.runs import Kind, Run
+from benchwarden_app.work import Work
+
+_GITHUB_DELAY = timedelta(minutes=5)
+
+
+@dataclass
+class PullView:
+    work: Work
+    pull: Pull
+    info: PullInfo
+
+    @property
+    def from_fork(self) -> bool:
+        return self.info.head_repository != self.work.repository.id
+
+    def is_too_new(self, moment: datetime) -> bool:
+        """What came after the pull request was read may be meant for a newer head."""
+        return moment > self.info.updated_at + timedelta(seconds=1) and self.is_recent(moment)
+
+    def is_recent(self, moment: datetime) -> bool:
+        """Word of it may still be on its way."""
+        return self.work.now < moment + _GITHUB_DELAY
+
+    @cached_property
+    def settings_problem(self) -> str | None:
+        """Asking for it brings the settings up to date."""
+        return self.work.refresh_settings()
+
+    @property
+    def runs(self) -> Sequence[Run]:
+        """Those of its head."""
+        own = select(Run).filter_by(
+            repository_id=self.pull.repository_id,
+            pull_request=self.pull.number,
+            head=self.pull.head,
+        )
+        return self.work.session.scalars(own).all()
+
+    @property
+    def label_patterns(self) -> dict[str, list[str]]:
+        """The tests that each of its labels picks. GitHub ignores the case of a label."""
+        known = {name.casefold(): tests for name, tests in self.work.settings.labels.items()}
+        present = (label.name.casefold() for label in self.info.labels)
+        return {name: known[name] for name in present if known.get(name)}
+
+    def ask(self, patterns: Sequence[str], login: str, label: str | None = None) -> asking.Asked:
+        """Have tests run on its head, for someone who is known to be allowed that."""
+        if self.settings_problem:
+            raise UserError(self.settings_problem)
+        request = Request(
+            kind=Kind.PULL_REQUEST,
+            head=self.pull.head,
+            base=self.work.github.merge_base(self.info.base, self.pull.head),
+            pull_request=self.pull.number,
+            trusted=not self.from_fork,
+            requested_by=login,
+            label=label,
+        )
+        asked = asking.ask(self.work, request, patterns)
+        self.pull.awaits_approval = False
+        return asked

@@ -1,0 +1,1 @@
+"""Speaking to GitHub as the App."""

@@ -1,0 +1,174 @@
+"""The App's identity: its tokens, and requests that are sent once and never waited for.
+
+Whoever sends a request that fails is called again later, and finds out what became of it.
+"""
+
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
+
+import httpx
+import jwt
+from github import Auth, GithubException
+
+from benchwarden.github.transport import (
+    API_VERSION,
+    SECONDS_BETWEEN_WRITES,
+    Answer,
+    Api,
+    Call,
+    Connection,
+    Refused,
+    Unavailable,
+    failure,
+)
+from benchwarden_app.clock import Clock
+from benchwarden_app.config import Config, Credentials
+from benchwarden_app.github.payloads import AppInfo, Installation, RepositoryInfo
+
+_LONG_AGO = datetime(1970, 1, 1, tzinfo=UTC)
+_MARGIN = timedelta(minutes=2)
+
+
+@dataclass
+class _Access:
+    """A token, and what the rate limits of its holder allow."""
+
+    token: str = ""
+    expires_at: datetime = _LONG_AGO
+    paused_until: datetime = _LONG_AGO
+    wrote_at: datetime = _LONG_AGO
+
+
+class _Bearer(Auth.Auth):
+    """A token that can be exchanged, so that one connection serves every installation."""
+
+    token_type = "Bearer"
+    token = ""
+
+
+class GitHub:
+    def __init__(self, config: Config, credentials: Credentials, clock: Clock):
+        self.app_id = credentials.id
+        self._config = config
+        self._credentials = credentials
+        self._clock = clock
+        self._access: dict[int | None, _Access] = {}
+        self._thread = threading.local()
+
+    def api(
+        self, installation: int | None = None, before: Callable[[], None] = lambda: None
+    ) -> "AppApi":
+        """As an installation, or else as the App itself. `before` is called for each request."""
+        return AppApi(self, installation, before)
+
+    @cached_property
+    def app(self) -> AppInfo:
+        return AppInfo.model_validate(self.api().get("/app"))
+
+    def serves(self, owner: str) -> bool:
+        return owner.lower() in map(str.lower, self._config.owners or [self.app.owner])
+
+    def installations(self) -> list[Installation]:
+        pages = self.api().pages("/app/installations")
+        return [Installation.model_validate(each) for page in pages for each in page]
+
+    def repositories(self, installation: int) -> list[RepositoryInfo]:
+        pages = self.api(installation).pages("/installation/repositories")
+        return [RepositoryInfo.model_validate(r) for page in pages for r in page["repositories"]]
+
+    def send(self, installation: int | None, call: Call) -> Answer:
+        access = self._access.setdefault(installation, _Access())
+        if (left := (access.paused_until - self._clock.now()).total_seconds()) > 0:
+            raise Unavailable(str(call), "a rate limit", left)
+        if installation and call.verb != "GET":
+            since = (self._clock.now() - access.wrote_at).total_seconds()
+            self._clock.sleep(min(max(SECONDS_BETWEEN_WRITES - since, 0), SECONDS_BETWEEN_WRITES))
+            access.wrote_at = self._clock.now()
+        try:
+            return self._send_signed(installation, call)
+        except Unavailable as error:
+            access.paused_until = self._clock.now() + timedelta(seconds=error.pause or 0)
+            raise
+
+    def download(self, installation: int | None, path: str) -> Iterator[bytes]:
+        """httpx drops the token when GitHub redirects it to another host."""
+        call = Call("GET", path)
+        token = self._token(installation)
+        headers = {"Authorization": f"Bearer {token}", "X-GitHub-Api-Version": API_VERSION}
+        url = self._config.api_url + path
+        try:
+            with httpx.stream(
+                "GET", url, headers=headers, follow_redirects=True, timeout=30
+            ) as got:
+                if got.status_code != 200:
+                    raise self._not_downloaded(call, got)
+                yield from got.iter_bytes()
+        except httpx.HTTPError as error:
+            raise Unavailable(str(call), f"no answer: {type(error).__name__}") from None
+
+    def _not_downloaded(self, call: Call, answer: httpx.Response) -> Refused | Unavailable:
+        error = GithubException(answer.status_code, None, dict(answer.headers))
+        found = failure(call, error, self._clock.now().timestamp())
+        # A token or a signed address that has expired is no reason to give up results.
+        is_final = isinstance(found, Unavailable) or answer.status_code in (404, 410)
+        return found if is_final else Unavailable(str(call), str(answer.status_code))
+
+    def _send_signed(self, installation: int | None, call: Call) -> Answer:
+        for _ in range(2):
+            try:
+                return self._send_with(self._token(installation), call)
+            except Refused as refusal:
+                if refusal.status != 401 or not installation:
+                    raise
+                self._access[installation].expires_at = _LONG_AGO
+        # Not a refusal of this call: it can succeed once the App's key is in order.
+        raise Unavailable(str(call), "401, even with a new token", pause=60)
+
+    def _send_with(self, token: str, call: Call) -> Answer:
+        own = self._thread
+        if not hasattr(own, "connection"):
+            own.bearer = _Bearer()
+            own.connection = Connection(
+                self._config.api_url, own.bearer, now=lambda: self._clock.now().timestamp()
+            )
+        own.bearer.token = token
+        answer: Answer = own.connection.send(call)
+        return answer
+
+    def _token(self, installation: int | None) -> str:
+        access, now = self._access.setdefault(installation, _Access()), self._clock.now()
+        if access.expires_at - _MARGIN > now:
+            return access.token
+        if installation:
+            call = Call("POST", f"/app/installations/{installation}/access_tokens", body={})
+            try:
+                _, made = self.send(None, call)
+            except Refused as refusal:
+                # Lest a 404 for the installation be taken for one for the thing asked about.
+                raise Unavailable(str(call), str(refusal), pause=60) from None
+            access.token = made["token"]
+            access.expires_at = datetime.fromisoformat(made["expires_at"])
+        else:
+            # GitHub allows ten minutes, by a clock that may differ from ours.
+            access.expires_at = now + timedelta(minutes=8)
+            claims = {"iss": str(self.app_id), "iat": now - _MARGIN, "exp": access.expires_at}
+            access.token = jwt.encode(claims, self._credentials.pem, "RS256")
+        return access.token
+
+
+class AppApi(Api):
+    def __init__(self, github: GitHub, installation: int | None, before: Callable[[], None]):
+        self._github = github
+        self._installation = installation
+        self._before = before
+
+    def download(self, path: str) -> Iterator[bytes]:
+        self._before()
+        return self._github.download(self._installation, path)
+
+    def _request(self, call: Call) -> Answer:
+        self._before()
+        return self._github.send(self._installation, call)

@@ -1,0 +1,93 @@
+"""The parts of GitHub's JSON that the App reads, in webhooks and in answers alike."""
+
+from datetime import datetime
+from typing import Annotated
+
+from pydantic import AliasPath, BaseModel, BeforeValidator, Field
+
+from benchwarden.github.context import Label
+
+Login = Annotated[str, BeforeValidator(lambda user: user["login"] if user else "")]
+"""Of a user; empty if the account is gone."""
+
+
+class RepositoryInfo(BaseModel):
+    id: int
+    full_name: str
+    private: bool
+    default_branch: str = ""
+    archived: bool = False
+
+    @property
+    def owner(self) -> str:
+        return self.full_name.partition("/")[0]
+
+
+class Installation(BaseModel):
+    id: int
+    owner: str = Field(default="", validation_alias=AliasPath("account", "login"))
+    permissions: dict[str, str] = {}
+    suspended_at: datetime | None = None
+
+
+class AppInfo(BaseModel):
+    slug: str
+    owner: str = Field(default="", validation_alias=AliasPath("owner", "login"))
+    html_url: str
+    permissions: dict[str, str]
+    events: list[str]
+
+
+class PullInfo(BaseModel):
+    number: int
+    state: str
+    user: Login
+    labels: list[Label]
+    updated_at: datetime
+    head: str = Field(validation_alias=AliasPath("head", "sha"))
+    head_repository: int | None = Field(None, validation_alias=AliasPath("head", "repo", "id"))
+    """None if it was a fork that has been deleted."""
+    base: str = Field(validation_alias=AliasPath("base", "ref"))
+
+
+class IssueEvent(BaseModel):
+    id: int
+    event: str
+    actor: Login
+    created_at: datetime
+    label: Label | None = None
+
+
+class Comment(BaseModel):
+    id: int
+    user: Login
+    body: str = ""
+    created_at: datetime
+
+
+class WorkflowRun(BaseModel):
+    id: int
+    display_title: str = ""
+    actor: Login = ""
+    status: str | None
+    conclusion: str | None
+    html_url: str
+
+
+class Artifact(BaseModel):
+    id: int
+    name: str
+    size_in_bytes: int
+    expired: bool
+
+
+class TreeEntry(BaseModel):
+    path: str
+    mode: str
+    type: str
+    sha: str
+
+
+class Tree(BaseModel):
+    tree: list[TreeEntry]
+    truncated: bool

@@ -1,0 +1,138 @@
+"""Making GitHub show what the database says. Each post is looked for first, and so made once."""
+
+import hashlib
+from collections.abc import Sequence
+from datetime import timedelta
+
+from sqlalchemy import select
+
+from benchwarden.github import rollup
+from benchwarden.github.checks import check_name, check_of
+from benchwarden.github.outcome import Outcome, Report
+from benchwarden.report.markup import link, text
+from benchwarden.result.state import State
+from benchwarden.words import counted, duration
+from benchwarden_app.store.repositories import Notice, Pull
+from benchwarden_app.store.runs import Kind, Run, Status, StoredResult
+from benchwarden_app.work import Work
+
+_TOLD_OF = 5
+
+
+def post(work: Work, head: str) -> None:
+    """The task 'post': a commit's checks, and the summary of each pull request that it heads."""
+    results, pulls = shown_results(work, head), pulls_at(work, head)
+    outcome = _outcome(work, head, results, pulls)
+    github = work.github
+    posted = github.checks(head)
+    # The gravest comes last, and so stands for a test that several runs of the commit have.
+    for name, report in {check_name(each): each for each in outcome.own_reports[::-1]}.items():
+        # The roll-up speaks for tests that never began, and GitHub allows 500 posts an hour.
+        if name in posted or _has_begun(report):
+            github.post_check(check_of(report), head, 0, posted.get(name))
+    github.post_check(rollup.roll_up(outcome), head, 0, posted.get(rollup.ROLL_UP))
+    for pull in pulls:
+        _summarise(work, pull, outcome)
+
+
+def note(work: Work, pull_request: int, name: str, markdown: str) -> None:
+    """The task 'note'."""
+    github = work.github
+    mark = f"<!-- benchwarden note {hashlib.sha256(name.encode()).hexdigest()[:16]} -->"
+    if not github.find_comment(pull_request, github.bot, mark):
+        github.add_comment(pull_request, github.bot, mark, f"{mark}\n{markdown}")
+
+
+def page_url(work: Work, result: StoredResult) -> str | None:
+    return result.report_url
+
+
+def shown_results(work: Work, head: str) -> Sequence[StoredResult]:
+    """Those that the commit's checks are about."""
+    own = select(StoredResult).join(Run).where(Run.repository_id == work.repository.id)
+    own = own.where(Run.head == head, Run.kind.in_(k for k in Kind if not k.is_background))
+    return work.session.scalars(own.order_by(StoredResult.id)).all()
+
+
+def pulls_at(work: Work, head: str) -> Sequence[Pull]:
+    own = select(Pull).filter_by(repository_id=work.repository.id, head=head, open=True)
+    return work.session.scalars(own).all()
+
+
+def _has_begun(report: Report) -> bool:
+    result = report.result
+    return result.samples.planned > 0 or result.state not in (State.QUEUED, State.CANCELLED)
+
+
+def _outcome(
+    work: Work, head: str, results: Sequence[StoredResult], pulls: Sequence[Pull]
+) -> Outcome:
+    notice = work.row(Notice, head) or Notice(problems={}, deleted=[])
+    runs = list(dict.fromkeys(result.run for result in results))
+    live = [run for run in runs if run.status is not Status.FINISHED]
+    reports = [Report(r.result, page_url(work, r), True, r.accepted_by) for r in results]
+    workflow_runs = [leg.workflow_run for run in runs for leg in run.legs if not leg.cancels]
+    newest = max(filter(None, workflow_runs), default=None)
+    actions = f"{work.app.config.github_url}/{work.repository.name}/actions"
+    return Outcome(
+        commit=head,
+        reports=tuple(reports),
+        problems=tuple(dict.fromkeys(notice.problems.values())),
+        deleted=tuple(notice.deleted),
+        run_url=f"{actions}/runs/{newest}" if newest else None,
+        progress=_progress(live, reports) if live else None,
+        queued=bool(live) and all(run.status is Status.QUEUED for run in live),
+        unapproved=any(pull.awaits_approval for pull in pulls),
+    )
+
+
+def _progress(live: list[Run], reports: list[Report]) -> str:
+    if all(run.status is Status.QUEUED for run in live):
+        return _queued(max(live, key=lambda run: run.place or 0))
+    results = [report.result for report in reports]
+    done = sum(not result.state.is_unfinished for result in results)
+    planned = sum(result.samples.planned for result in results)
+    ended = sum(result.samples.done + result.samples.failed for result in results)
+    samples = f", {ended:,} of {counted(planned, 'sample')}" if planned else ""
+    return f"Running: {done:,} of {counted(len(results), 'test')} done{samples}"
+
+
+def _queued(run: Run) -> str:
+    if not run.place:
+        return "Queued"
+    place = f"Queued: number {run.place:,} in line{f' for {run.platform}' if run.platform else ''}"
+    if not run.expected_at:
+        return f"{place}. There is no estimate until a run has finished there"
+    wait = max(run.expected_at - run.queued_at, timedelta(minutes=1)) // timedelta(minutes=1)
+    return f"{place}, to start at about {run.expected_at:%H:%M} UTC, after {duration(wait * 60)}"
+
+
+def _summarise(work: Work, pull: Pull, outcome: Outcome) -> None:
+    """The summary first appears with a verdict, since only a new comment notifies."""
+    github, body = work.github, rollup.comment(outcome)
+    said = [each for each in outcome.own_reports if each.result.state is not State.CANCELLED]
+    has_verdict = not outcome.progress and bool(said or outcome.problems or outcome.deleted)
+    if not has_verdict and pull.failing is None:
+        return
+    existing = github.find_comment(pull.number, github.bot, rollup.COMMENT_MARK)
+    if existing and existing["body"].strip() != body.strip():
+        github.edit_comment(existing["id"], body)
+    elif has_verdict and not existing:
+        github.add_comment(pull.number, github.bot, rollup.COMMENT_MARK, body)
+    if has_verdict:
+        failed = [r for r in said if r.result.state is State.FAILED and not r.accepted_by]
+        if pull.failing is not None:
+            _tell_of(work, pull, [each for each in failed if each.name not in pull.failing])
+        pull.failing = [report.name for report in failed]
+
+
+def _tell_of(work: Work, pull: Pull, failures: list[Report]) -> None:
+    if not failures:
+        return
+    lines = [f"@{pull.author} " * bool(pull.author) + f"Newly failing on commit {pull.head[:7]}:"]
+    for report in failures[:_TOLD_OF]:
+        name = link(text(report.name), report.url) if report.url else text(report.name)
+        lines.append(f"- {name}: {text(report.result.reason, 600)}")
+    if len(failures) > _TOLD_OF:
+        lines.append(f"- and {len(failures) - _TOLD_OF:,} more")
+    work.note(pull.number, f"failed-{pull.head}-{failures[0].name}", "\n".join(lines))

@@ -1,0 +1,82 @@
+"""From patterns to runs. A commit gets each test once, however often it is asked for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from sqlalchemy import select
+
+from benchwarden.definitions.catalog import matches
+from benchwarden.errors import UserError
+from benchwarden.words import suggestion
+from benchwarden_app.scheduling import runs
+from benchwarden_app.scheduling.catalog import catalog_of
+from benchwarden_app.scheduling.runs import Request
+from benchwarden_app.store.repositories import Notice
+from benchwarden_app.store.runs import Run, StoredResult
+from benchwarden_app.work import Work
+
+
+@dataclass
+class Asked:
+    queued: list[str] = field(default_factory=list)
+    """The tests that are on their way, perhaps since earlier."""
+    judged: list[str] = field(default_factory=list)
+    """Those that have their verdict already."""
+
+
+def ask(work: Work, request: Request, patterns: Sequence[str]) -> Asked:
+    """Queue what is missing, and resume what broke down. Raises before it changes anything."""
+    catalog = catalog_of(work, request.head)
+    deleted = [name for name in _tests_of_base(work, request) if name not in catalog.tests]
+    for pattern in patterns:
+        if not any(matches(name, pattern) for name in [*catalog.tests, *deleted]):
+            raise UserError(f"no test matches '{pattern}'. {suggestion(pattern, catalog.tests)}")
+
+    def picked(names: Sequence[str]) -> list[str]:
+        return [name for name in names if any(matches(name, each) for each in patterns)]
+
+    places = {test: catalog.platforms(work, test) for test in picked(list(catalog.tests))}
+    notice = _notice(work, request.head)
+    notice.deleted = sorted({*notice.deleted, *picked(deleted)})
+    return _fill_in(work, request, places)
+
+
+def set_problems(work: Work, head: str, problems: dict[str, str]) -> None:
+    """Say in the commit's roll-up why tests were not queued."""
+    if problems or work.row(Notice, head):
+        _notice(work, head).problems = problems
+
+
+def _fill_in(work: Work, request: Request, places: dict[str, list[str]]) -> Asked:
+    earlier = select(StoredResult).join(Run).where(Run.repository_id == work.repository.id)
+    earlier = earlier.where(Run.head == request.head, Run.kind == request.kind)
+    earlier = earlier.where(Run.pull_request == request.pull_request, Run.branch == request.branch)
+    known = {(each.test, each.platform): each for each in work.session.scalars(earlier)}
+    asked = Asked()
+    missing: dict[str, list[str]] = {}
+    for test, platforms in places.items():
+        for platform in platforms:
+            if not (result := known.get((test, platform))):
+                missing.setdefault(platform, []).append(test)
+            elif runs.is_resumable(result):
+                runs.resume(work, result.run, request.requested_by)
+                result.run.label = request.label
+            is_judged = result and not result.state.is_unfinished
+            (asked.judged if is_judged else asked.queued).append(test)
+    for platform, tests in missing.items():
+        runs.enqueue(work, request, platform, tests)
+    return asked
+
+
+def _tests_of_base(work: Work, request: Request) -> list[str]:
+    try:
+        return list(catalog_of(work, request.base).tests) if request.base else []
+    except UserError:
+        return []  # The change may be the very mend.
+
+
+def _notice(work: Work, head: str) -> Notice:
+    if not (notice := work.row(Notice, head)):
+        notice = Notice(repository_id=work.repository.id, head=head, problems={}, deleted=[])
+        work.session.add(notice)
+    return notice

@@ -1,0 +1,102 @@
+"""The tests of a commit and where each may run, read through GitHub's API. None of it is run."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from pydantic import ConfigDict, Field
+
+from benchwarden.definitions.catalog import TEST_FILES, is_test_file
+from benchwarden.definitions.values import Words
+from benchwarden.definitions.yaml_file import Schema
+from benchwarden.errors import UserError
+from benchwarden.words import listing
+from benchwarden_app.github.client import RepositoryClient
+from benchwarden_app.github.payloads import TreeEntry
+from benchwarden_app.github.settings import parse_settings, parse_yaml
+from benchwarden_app.work import Work
+
+_LINK, _SUBMODULE = "120000", "160000"
+_REMEMBERED = 10_000
+_named_platforms: dict[str, list[str]] = {}
+"""By the hash of a `test.yml`, which seldom changes from one commit to the next."""
+
+
+class _Placement(Schema):
+    model_config = ConfigDict(extra="allow")
+
+    platforms: Words = Field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Catalog:
+    commit: str
+    folder: PurePosixPath
+    tests: dict[str, TreeEntry | None]
+    """By name, each with its `test.yml` if it has one."""
+
+    def platforms(self, work: Work, test: str) -> list[str]:
+        """Those that the test names, or else all that have runners. '' if none is declared."""
+        declared = work.settings.platforms
+        usable = [name for name, platform in declared.items() if platform.runs_on]
+        if not (declared and (named := self._named(work.github, test))):
+            return usable or [""]
+        if chosen := [name for name in usable if name in named]:
+            return chosen
+        raise UserError(
+            f"the test {test} runs only on {listing(named)}, but the default branch's "
+            "benchwarden.yml has no such platform with runs_on. Declare it, or mend the name."
+        )
+
+    def _named(self, github: RepositoryClient, test: str) -> list[str]:
+        if not (file := self.tests[test]):
+            return []
+        if file.sha not in _named_platforms:
+            if len(_named_platforms) >= _REMEMBERED:
+                _named_platforms.clear()
+            path = str(self.folder / file.path)
+            content = github.file(path, self.commit) or b""
+            _named_platforms[file.sha] = parse_yaml(content, path).parse(_Placement).platforms
+        return _named_platforms[file.sha]
+
+
+def catalog_of(work: Work, commit: str) -> Catalog:
+    github = work.github
+    folder = PurePosixPath(parse_settings(github.settings(commit), "benchwarden.yml").tests)
+    tree = commit
+    for part in folder.parts:
+        found = [e.sha for e in github.tree(tree).tree if (e.path, e.type) == (part, "tree")]
+        if not found:
+            return Catalog(commit, folder, {})
+        tree = found[0]
+    return Catalog(commit, folder, _tests(list(_entries(github, tree))))
+
+
+def _entries(github: RepositoryClient, sha: str) -> Iterator[TreeEntry]:
+    whole = github.tree(sha, recursive=True)
+    if not whole.truncated:
+        yield from whole.tree
+        return
+    for entry in github.tree(sha).tree:
+        yield entry
+        for inner in _entries(github, entry.sha) if entry.type == "tree" else ():
+            yield inner.model_copy(update={"path": f"{entry.path}/{inner.path}"})
+
+
+def _tests(entries: list[TreeEntry]) -> dict[str, TreeEntry | None]:
+    """As the runner finds them: a test's folder holds no further tests, and hidden ones none."""
+    found: dict[PurePosixPath, TreeEntry | None] = {}
+    for entry in entries:
+        path = PurePosixPath(entry.path)
+        if entry.type == "blob" and is_test_file(path.name):
+            is_definition = path.name.lower() in TEST_FILES
+            found[path.parent] = entry if is_definition else found.get(path.parent)
+        elif entry.mode == _SUBMODULE or (entry.mode == _LINK and not path.suffix):
+            # There is no looking inside from here. Better an error than a test that never runs.
+            found[path] = None
+    return {
+        str(folder): file
+        for folder, file in sorted(found.items())
+        if found.keys().isdisjoint(folder.parents)
+        and not any(part.startswith(".") for part in folder.parts)
+    }

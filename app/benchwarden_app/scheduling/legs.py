@@ -1,0 +1,124 @@
+"""Seeing a run through its legs, and a cancellation through to the cluster."""
+
+import logging
+from datetime import timedelta
+
+from benchwarden.github.scaffold import WORKFLOW_FILE
+from benchwarden.github.transport import Refused
+from benchwarden.result.state import State
+from benchwarden_app.github.payloads import WorkflowRun
+from benchwarden_app.scheduling import dispatching, results, runs
+from benchwarden_app.scheduling.dispatching import GRACE, LOOK_AGAIN
+from benchwarden_app.scheduling.queue import LONGEST_RUN, platform_of
+from benchwarden_app.store.runs import Leg, Run, Status
+from benchwarden_app.work import Later, Work
+
+log = logging.getLogger(__name__)
+
+_LONGEST_WAIT = timedelta(hours=24)
+"""GitHub's own limit for a job that no runner takes."""
+_BETWEEN_LEGS = timedelta(minutes=1)
+_BETWEEN_CANCELLATIONS = timedelta(hours=1)
+
+
+def follow(work: Work, run: int) -> None:
+    """The task 'follow'. A webhook or the repair pass calls it again when a workflow has ended."""
+    followed = work.session.get_one(Run, run)
+    while leg := _open_leg(followed) or _next_leg(work, followed):
+        if not _advance(work, followed, leg):
+            return
+        leg.ended_at = work.now
+
+
+def _open_leg(run: Run) -> Leg | None:
+    return run.legs[-1] if run.legs and not run.legs[-1].ended_at else None
+
+
+def _next_leg(work: Work, run: Run) -> Leg | None:
+    if run.stopping and not _may_have_jobs(work, run):
+        _stopped(work, run)
+    if not (run.stopping or run.status is Status.RUNNING):
+        return None
+    if run.legs and run.legs[-1].cancels == run.stopping:
+        # A leg that returns at once must not become a stream of workflow runs.
+        tries = sum(leg.cancels for leg in run.legs) if run.stopping else 1
+        pause = min(_BETWEEN_LEGS * (1 << min(tries - 1, 10)), _BETWEEN_CANCELLATIONS)
+        if (left := run.legs[-1].created_at + pause - work.now) > timedelta():
+            raise Later(left)
+    run.legs.append(Leg(number=len(run.legs) + 1, cancels=run.stopping, created_at=work.now))
+    return run.legs[-1]
+
+
+def _may_have_jobs(work: Work, run: Run) -> bool:
+    sent = [leg.sent_at for leg in run.legs if leg.sent_at and not leg.cancels]
+    # No scheduler keeps a job for ever.
+    return bool(sent) and dispatching.on_cluster(work, run) and work.now < sent[-1] + LONGEST_RUN
+
+
+def _stopped(work: Work, run: Run) -> None:
+    run.stopping = False
+    work.soon("schedule")
+
+
+def _advance(work: Work, run: Run, leg: Leg) -> bool:
+    """Whether the leg is over."""
+    dispatching.find(work, run, leg)
+    unwanted = run.stopping and not leg.cancels
+    if not leg.workflow_run:
+        return unwanted or _send(work, run, leg)
+    workflow = work.github.workflow_run(leg.workflow_run)
+    if workflow is None:
+        if work.now < (leg.sent_at or leg.created_at) + GRACE:
+            raise Later(LOOK_AGAIN)
+        _fail(work, run, leg, "Its workflow run was deleted.")
+    elif workflow.status != "completed":
+        _watch(work, run, leg, workflow)
+        return False
+    elif leg.cancels and workflow.conclusion == "success":
+        _stopped(work, run)
+    elif leg.cancels:
+        _fail(work, run, leg, f"Its workflow run ended as {workflow.conclusion}.")
+    elif not unwanted:
+        results.collect(work, run, workflow)
+    return True
+
+
+def _send(work: Work, run: Run, leg: Leg) -> bool:
+    if work.now > leg.created_at + _LONGEST_WAIT:
+        _fail(work, run, leg, "GitHub did not start its workflow within 24 hours.")
+        return True
+    if run.platform and run.platform not in work.settings.platforms:
+        _fail(work, run, leg, f"benchwarden.yml no longer has the platform {run.platform}.")
+        return True
+    try:
+        dispatching.send(work, run, leg)
+    except Refused as refusal:
+        mend = (
+            f"The default branch needs the {WORKFLOW_FILE} that `benchwarden init --app` writes, "
+            "and it must be enabled."
+        )
+        _fail(work, run, leg, f"The workflow could not be started. {mend} {refusal}")
+        return True
+    if not leg.workflow_run:
+        raise Later(LOOK_AGAIN)
+    return False
+
+
+def _watch(work: Work, run: Run, leg: Leg, workflow: WorkflowRun) -> None:
+    overdue = workflow.status != "in_progress" and work.now > leg.created_at + _LONGEST_WAIT
+    if overdue and not leg.cancels:
+        labels = ", ".join(platform_of(work, run.platform).runs_on) or "GitHub's"
+        reason = (
+            f"No runner took the job within 24 hours. Is one with these labels online: {labels}?"
+        )
+        runs.cancel(work, run, reason, State.ERROR)
+    if overdue or (run.stopping and not leg.cancels):
+        work.github.cancel_workflow_run(workflow.id)
+
+
+def _fail(work: Work, run: Run, leg: Leg, reason: str) -> None:
+    """Cluster jobs are left running, for a re-run to pick up."""
+    if leg.cancels:
+        log.warning("%s: run %s is not yet cancelled. %s", work.repository.name, run.key, reason)
+    elif run.status is Status.RUNNING:
+        runs.finish(work, run, State.ERROR, reason)

@@ -1,0 +1,111 @@
+"""Taking in what a leg's workflow run left behind."""
+
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from benchwarden.errors import UserError
+from benchwarden.github.action import artifact
+from benchwarden.github.action.artifact import Job
+from benchwarden.github.transport import Refused
+from benchwarden.report.markup import clip
+from benchwarden.result.model import Result
+from benchwarden.result.state import State
+from benchwarden.result.store import RESULT_FILE
+from benchwarden.words import legible
+from benchwarden_app.github.payloads import Artifact, WorkflowRun
+from benchwarden_app.scheduling import runs
+from benchwarden_app.scheduling.archive import Archive, BadArchive, opened
+from benchwarden_app.store.runs import Kind, Run, StoredFile, StoredResult
+from benchwarden_app.work import Work
+
+Model = TypeVar("Model", bound=BaseModel)
+
+_REASON_BYTES = 2000
+_ENDS = {
+    "cancelled": "was cancelled",
+    "timed_out": "ran out of time",
+    "startup_failure": "could not start",
+    "success": "ended",
+}
+
+
+def collect(work: Work, run: Run, workflow: WorkflowRun) -> None:
+    """Store its results. The run is finished unless it asks for another leg."""
+    end = _ENDS.get(workflow.conclusion or "", "failed")
+    died = f"The workflow run {end} without a result for this test. Its log may say why."
+    try:
+        job = _take_artifact(work, run, workflow)
+    except (BadArchive, Refused) as error:
+        return runs.finish(work, run, State.ERROR, str(error))
+    # Another driver has the run, perhaps one whose leg GitHub had given up for dead.
+    is_busy = job and job.exit_code == State.RUNNING.exit_code
+    if job and job.problem and not is_busy:
+        state = State.SCRIPT_FAILED if job.exit_code == UserError.exit_code else State.ERROR
+        return runs.finish(work, run, state, clip(job.problem, _REASON_BYTES))
+    waiting = [each for each in run.results if each.state.is_unfinished]
+    told = job and all(each.test in job.tests for each in waiting)
+    if waiting and workflow.conclusion == "success" and (is_busy or told):
+        return runs.show(work, run)
+    return runs.finish(work, run, State.ERROR, died)
+
+
+def _take_artifact(work: Work, run: Run, workflow: WorkflowRun) -> Job | None:
+    """The job, whose `tests` are those that it brought a result for."""
+    artifacts = work.github.artifacts(workflow.id)
+    if not (extract := _newest(artifacts, artifact.EXTRACT_PREFIX)):
+        return None
+    page = _newest(artifacts, artifact.PAGE_PREFIX)
+    with opened(extract.size_in_bytes, work.github.download(extract)) as archive:
+        if not (job := _parse(archive, artifact.JOB_FILE, Job)):
+            raise BadArchive(f"the archive has no {artifact.JOB_FILE}")
+        # A verdict is final, even if a runner that kept nothing has drawn the test again.
+        waiting = [stored for stored in run.results if stored.state.is_unfinished]
+        found = {stored: _result(archive, stored) for stored in waiting}
+        for stored, result in found.items():
+            if result:
+                stored.report_url = f"{workflow.html_url}/artifacts/{page.id}" if page else None
+                _store(work, archive, stored, result)
+    job.tests = [stored.test for stored, result in found.items() if result]
+    return job
+
+
+def _newest(artifacts: list[Artifact], prefix: str) -> Artifact | None:
+    named = (each for each in artifacts if each.name.startswith(prefix) and not each.expired)
+    return max(named, key=lambda each: each.id, default=None)
+
+
+def _result(archive: Archive, stored: StoredResult) -> Result | None:
+    run = stored.run
+    result = _parse(archive, artifact.packed_name(f"{stored.test}/{RESULT_FILE}"), Result)
+    if result is None:
+        return None
+    is_own = (result.test, result.run.id) == (stored.test, run.key)
+    if not is_own or (result.run.head != run.head and run.kind is not Kind.BISECT):
+        raise BadArchive(f"the result of {stored.test} is of another test, run or commit")
+    return result
+
+
+def _parse(archive: Archive, name: str, model: type[Model]) -> Model | None:
+    content = archive.read(name)
+    try:
+        return None if content is None else model.model_validate_json(content)
+    except ValidationError as error:
+        where = clip(".".join(map(str, error.errors()[0]["loc"])), 100) or "its syntax"
+        raise BadArchive(
+            f"{name} is not valid ({where}). If the action is newer than the App, upgrade the App"
+        ) from None
+
+
+def _store(work: Work, archive: Archive, stored: StoredResult, result: Result) -> None:
+    if not result.state.is_unfinished:
+        names = {n: artifact.packed_name(f"{stored.test}/{n}") for n in artifact.EXTRACT_FILES}
+        for name, path in names.items():
+            if (content := archive.read(path)) is not None:
+                file = StoredFile(result_id=stored.id, name=name)
+                file.content = content
+                work.session.merge(file)
+        stored.finished_at = work.now
+    stored.state, stored.reason = result.state, clip(legible(result.reason), _REASON_BYTES)
+    stored.cpu_hours = max(result.cpu_hours, 0)
+    stored.document = result.model_dump_json()

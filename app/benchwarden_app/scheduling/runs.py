@@ -1,0 +1,103 @@
+"""The changes in a run's life. None speaks to GitHub, so each is all or nothing."""
+
+import logging
+import secrets
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+
+from benchwarden.result.state import State
+from benchwarden.words import legible
+from benchwarden_app.store.runs import Kind, Run, Status, StoredResult
+from benchwarden_app.work import Work
+
+log = logging.getLogger(__name__)
+
+_RESUMABLE = (State.CANCELLED, State.BUILD_FAILED, State.SCRIPT_FAILED, State.ERROR)
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the runs that are asked for together have in common. `Run` explains the fields."""
+
+    kind: Kind
+    head: str
+    base: str | None = None
+    branch: str | None = None
+    pull_request: int | None = None
+    trusted: bool = True
+    requested_by: str | None = None
+    label: str | None = None
+
+
+def enqueue(work: Work, request: Request, platform: str, tests: Sequence[str]) -> Run:
+    """A new run, whatever ran before. `tests` are names, not patterns."""
+    occasion = f"pr{request.pull_request}" if request.pull_request else request.kind.split()[0]
+    where = {"repository_id": work.repository.id, "platform": platform}
+    run = Run(
+        key=f"{occasion}-{request.head[:7]}-{secrets.token_hex(6)}",
+        queued_at=work.now,
+        results=[
+            StoredResult(test=test, head=request.head, branch=request.branch, **where)
+            for test in tests
+        ],
+        **where | asdict(request),
+    )
+    work.session.add(run)
+    work.session.flush()
+    changed(work, run, "queued")
+    return run
+
+
+def is_resumable(result: StoredResult) -> bool:
+    return result.state in _RESUMABLE
+
+
+def resume(work: Work, run: Run, login: str | None) -> None:
+    """Go on under the same id, so that no finished sample is drawn again."""
+    for result in filter(is_resumable, run.results):
+        result.state, result.reason, result.finished_at = State.QUEUED, "", None
+    if run.status is Status.FINISHED:
+        run.status, run.queued_at, run.requested_by = Status.QUEUED, work.now, login
+        run.started_at = run.finished_at = run.place = run.expected_at = None
+    changed(work, run, "resumed")
+
+
+def start(work: Work, run: Run) -> None:
+    run.status, run.started_at = Status.RUNNING, work.now
+    work.soon("follow", run=run.id)
+    changed(work, run, "started")
+
+
+def cancel(work: Work, run: Run, reason: str, state: State = State.CANCELLED) -> None:
+    """The check says so at once. The cluster is told until it confirms."""
+    if run.status is not Status.FINISHED:
+        run.stopping = bool(run.legs)
+        work.soon("follow", run=run.id)
+        finish(work, run, state, reason)
+
+
+def cancel_by_id(work: Work, run: int, reason: str) -> None:
+    """The task 'cancel', for whoever is not the worker."""
+    cancel(work, work.session.get_one(Run, run), reason)
+
+
+def finish(work: Work, run: Run, state: State, reason: str) -> None:
+    """The tests that have no verdict yet get this one."""
+    for result in run.results:
+        if result.state.is_unfinished:
+            result.state, result.reason, result.finished_at = state, legible(reason), work.now
+    run.status, run.finished_at = Status.FINISHED, work.now
+    for kind in work.app.wiring.after_run:
+        work.soon(kind, run=run.id)
+    changed(work, run, "finished")
+
+
+def changed(work: Work, run: Run, how: str) -> None:
+    log.info("%s: run %s %s", work.repository.name, run.key, how)
+    work.soon("schedule")
+    show(work, run)
+
+
+def show(work: Work, run: Run) -> None:
+    if not run.kind.is_background:
+        work.soon("post", head=run.head)

@@ -1,0 +1,1 @@
+"""The database: all that the App knows, so that a restart loses nothing."""

@@ -1,0 +1,50 @@
+"""What all tables have in common."""
+
+from datetime import UTC, datetime
+from enum import Enum
+from typing import Annotated
+
+import sqlalchemy
+from sqlalchemy import JSON, BigInteger, DateTime, Dialect, Integer, MetaData, Text, TypeDecorator
+from sqlalchemy.orm import DeclarativeBase, mapped_column
+
+# SQLite counts up only a column that is called INTEGER, which has 64 bits there.
+BIG = BigInteger().with_variant(Integer(), "sqlite")
+Id = Annotated[int, mapped_column(primary_key=True)]
+
+
+class Moment(TypeDecorator[datetime]):
+    """Stored in UTC without its zone, since SQLite would lose it."""
+
+    impl = DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.astimezone(UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=UTC)
+
+
+class Table(DeclarativeBase):
+    """A change inside a list or a dict goes unnoticed: assign a new one."""
+
+    metadata = MetaData(
+        naming_convention={
+            "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+            "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_name)s",
+            "pk": "pk_%(table_name)s",
+        }
+    )
+    type_annotation_map = {  # noqa: RUF012
+        int: BIG,
+        str: Text,
+        datetime: Moment,
+        list[str]: JSON,
+        dict[str, int]: JSON,
+        dict[str, str]: JSON,
+        Enum: sqlalchemy.Enum(
+            Enum, native_enum=False, length=20, values_callable=lambda enum: list(map(str, enum))
+        ),
+    }

@@ -1,0 +1,12 @@
+"""Run by Alembic, inside the transaction that `Database.migrate` has begun."""
+
+from alembic import context
+
+from benchwarden_app.store.base import Table
+
+context.configure(
+    connection=context.config.attributes["connection"],
+    target_metadata=Table.metadata,  # for the names of indexes and constraints
+    transactional_ddl=True,
+)
+context.run_migrations()

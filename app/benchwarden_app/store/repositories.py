@@ -1,0 +1,83 @@
+"""What the App has seen of a repository."""
+
+from datetime import datetime
+
+from sqlalchemy import ForeignKey, Index
+from sqlalchemy.orm import Mapped, mapped_column
+
+from benchwarden_app.store.base import Table
+
+
+class Repository(Table):
+    __tablename__ = "repositories"
+
+    id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    """GitHub's, which outlasts a change of name."""
+    name: Mapped[str]
+    """As OWNER/NAME."""
+    installation: Mapped[int]
+    default_branch: Mapped[str]
+    private: Mapped[bool]
+    active: Mapped[bool] = mapped_column(default=True)
+    """The App is installed on it and serves it. If not, its history stays and its tasks wait."""
+    settings: Mapped[bytes] = mapped_column(default=b"")
+    """The default branch's `benchwarden.yml` when it was last seen without a mistake."""
+    added_at: Mapped[datetime]
+
+
+class Branch(Table):
+    """The default branch, one that the settings track, or one of a merge queue."""
+
+    __tablename__ = "branches"
+
+    repository_id: Mapped[int] = mapped_column(ForeignKey(Repository.id), primary_key=True)
+    name: Mapped[str] = mapped_column(primary_key=True)
+    head: Mapped[str]
+
+
+class Pull(Table):
+    __tablename__ = "pulls"
+    __table_args__ = (Index(None, "repository_id", "head"),)
+
+    repository_id: Mapped[int] = mapped_column(ForeignKey(Repository.id), primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True)
+    author: Mapped[str]
+    open: Mapped[bool] = mapped_column(default=True)
+    head: Mapped[str]
+    head_seen_at: Mapped[datetime]
+    """When this was first known to be the head. The push came earlier."""
+    labels: Mapped[dict[str, int]] = mapped_column(default=dict)
+    """The labels that have been acted on for this head, each with the event that added it."""
+    spent_event: Mapped[int] = mapped_column(default=0)
+    """The last event that added a label for an earlier head."""
+    awaits_approval: Mapped[bool] = mapped_column(default=False)
+    last_comment: Mapped[int] = mapped_column(default=0)
+    """Commands up to this comment have been obeyed."""
+    failing: Mapped[list[str] | None]
+    """The tests that failed when the summary last gave a verdict. None before the first."""
+    updated_at: Mapped[datetime | None]
+    """GitHub's time of the last change, once nothing is left to do about it."""
+
+
+class Approval(Table):
+    """A webhook's word on which commit was the head when a label was added."""
+
+    __tablename__ = "approvals"
+
+    repository_id: Mapped[int] = mapped_column(ForeignKey(Repository.id), primary_key=True)
+    pull_request: Mapped[int] = mapped_column(primary_key=True)
+    head: Mapped[str] = mapped_column(primary_key=True)
+    label: Mapped[str] = mapped_column(primary_key=True)
+    login: Mapped[str] = mapped_column(primary_key=True)
+
+
+class Notice(Table):
+    """What a commit's roll-up says beside its results."""
+
+    __tablename__ = "notices"
+
+    repository_id: Mapped[int] = mapped_column(ForeignKey(Repository.id), primary_key=True)
+    head: Mapped[str] = mapped_column(primary_key=True)
+    problems: Mapped[dict[str, str]] = mapped_column(default=dict)
+    """Why tests could not be queued, by what asked for them."""
+    deleted: Mapped[list[str]] = mapped_column(default=list)

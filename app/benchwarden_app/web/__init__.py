@@ -1,0 +1,1 @@
+"""What the App serves over HTTP."""

@@ -1,0 +1,90 @@
+"""`POST /webhook`: verify, store, answer. The worker does the rest."""
+
+import asyncio
+import hashlib
+import hmac
+import logging
+from urllib.parse import parse_qs
+
+from fastapi import APIRouter, HTTPException, Request, Response
+from sqlalchemy.exc import DBAPIError
+
+from benchwarden_app.events.webhooks import EVENTS, INSTALLATION_EVENTS
+from benchwarden_app.store.boxes import Delivery
+from benchwarden_app.web.context import app_of
+from benchwarden_app.work import App
+
+log = logging.getLogger(__name__)
+router = APIRouter()
+
+MOST_BYTES = 25 * 2**20
+"""GitHub sends nothing larger."""
+
+
+class Doorstep:
+    """Stores the webhooks that wait together in one transaction, so a burst is no slow queue."""
+
+    def __init__(self, app: App):
+        self._app = app
+        self._rows: list[dict[str, object]] = []
+        self._stored: asyncio.Task[None] | None = None
+        self._writing = asyncio.Lock()
+
+    async def store(self, guid: str, event: str, body: bytes) -> None:
+        now = self._app.clock.now()
+        self._rows.append({"guid": guid, "event": event, "body": body, "received_at": now})
+        self._stored = self._stored or asyncio.create_task(self._store_waiting())
+        await asyncio.shield(self._stored)
+
+    async def _store_waiting(self) -> None:
+        async with self._writing:
+            rows, self._rows, self._stored = self._rows, [], None
+            await asyncio.to_thread(self._write, rows)
+
+    def _write(self, rows: list[dict[str, object]]) -> None:
+        database = self._app.database
+        with database.engine.begin() as connection:
+            connection.execute(database.insert_new(Delivery), rows)
+
+
+@router.post("/webhook", status_code=202, include_in_schema=False)
+async def receive(request: Request) -> Response:
+    credentials, headers = (await app_of(request)).config.credentials, request.headers
+    signature = headers.get("x-hub-signature-256", "")
+    if not (credentials and credentials.webhook_secret):
+        raise HTTPException(503, "The App has no webhook secret. Set BENCHWARDEN_WEBHOOK_SECRET.")
+    if not signature:
+        raise HTTPException(401, "No signature. Give the App's webhook a secret on GitHub.")
+    body = await _body(request)
+    if not is_signed(body, signature, credentials.webhook_secret):
+        raise HTTPException(401, "Wrong signature. GitHub and the App have different secrets.")
+    event, guid = headers.get("x-github-event", ""), headers.get("x-github-delivery", "")
+    if not event or not 0 < len(guid) <= 200:
+        raise HTTPException(400, "X-GitHub-Event or X-GitHub-Delivery is missing.")
+    if event in EVENTS or event in INSTALLATION_EVENTS:
+        if body.startswith(b"payload="):
+            body = parse_qs(body.decode(errors="replace")).get("payload", [""])[0].encode()
+        try:
+            await request.app.state.doorstep.store(guid, event, body)
+        except DBAPIError as error:
+            log.warning("A webhook could not be stored: %s", error.orig)
+            raise HTTPException(503, "The database does not answer.") from None
+    return Response(status_code=202)
+
+
+def is_signed(body: bytes, signature: str, secret: str) -> bool:
+    digest = hmac.new(secret.encode(), body, hashlib.sha256).hexdigest()
+    return hmac.compare_digest(f"sha256={digest}".encode(), signature.encode())
+
+
+async def _body(request: Request) -> bytes:
+    too_large = HTTPException(413, "Larger than any webhook of GitHub's.")
+    length = request.headers.get("content-length", "")
+    if length.isdecimal() and int(length) > MOST_BYTES:
+        raise too_large
+    body = bytearray()
+    async for piece in request.stream():
+        body += piece
+        if len(body) > MOST_BYTES:
+            raise too_large
+    return bytes(body)

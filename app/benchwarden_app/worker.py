@@ -1,0 +1,148 @@
+"""The loop that does all the work: webhooks become tasks, and tasks are carried out in turn."""
+
+import json
+import logging
+import time
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import NoReturn
+
+from sqlalchemy import Connection, delete, select, update
+from sqlalchemy.exc import DBAPIError
+from sqlalchemy.orm import Session
+
+from benchwarden.errors import BenchwardenError
+from benchwarden.github.transport import Unavailable
+from benchwarden.words import legible
+from benchwarden_app.events import inbox, installations
+from benchwarden_app.store.boxes import Task
+from benchwarden_app.store.repositories import Repository
+from benchwarden_app.work import App, Later, Work
+
+log = logging.getLogger(__name__)
+
+_TASKS_PER_TURN = 20
+_REST_SECONDS = 0.5
+_FIRST_RETRY = timedelta(seconds=10)
+_LAST_RETRY = timedelta(minutes=15)
+_MOST_FAILURES = 100
+"""About a day. A task is never given up because GitHub is down."""
+
+
+class Worker:
+    def __init__(self, app: App):
+        self._app = app
+        self._due: dict[str, datetime] = {}
+        self.worked_at = app.clock.now()
+        """When it last finished a task, or found none for it to do."""
+
+    def run(self) -> NoReturn:
+        while True:
+            try:
+                if not self.take_turn():
+                    time.sleep(_REST_SECONDS)
+            except Exception as error:
+                _log("The worker will try again", error)
+                self._app.clock.sleep(_FIRST_RETRY.total_seconds())
+
+    def take_turn(self) -> bool:
+        """Do some of what is due. False if there was nothing, or another process has the turn."""
+        with self._app.database.turn() as connection:
+            busy = connection is not None and self._work(connection)
+        self.worked_at = self._app.clock.now()
+        return busy
+
+    def _work(self, connection: Connection) -> bool:
+        with self._app.database.session(connection) as session:
+            busy = self._find_tasks(session)
+        for _ in range(_TASKS_PER_TURN):
+            with self._app.database.session(connection) as session:
+                if not (task := self._next_task(session)):
+                    break
+                self._carry_out(session, task)
+            busy, self.worked_at = True, self._app.clock.now()
+        return busy
+
+    def _find_tasks(self, session: Session) -> bool:
+        app, now = self._app, self._app.clock.now()
+        if self._due.get("retry", now) > now:
+            return False
+        try:
+            read = inbox.read(app, session)
+            if read.installations_changed:
+                self._due.pop("installations", None)
+            if self._is_due("installations", app.config.repair_every):
+                installations.discover(app, session)
+                inbox.prune(app, session)
+        except BenchwardenError as error:
+            session.rollback()
+            _log("GitHub did not say whom the App serves", error)
+            self._due.pop("installations", None)
+            self._due["retry"] = now + _FIRST_RETRY
+            return False
+        for kind, every in app.wiring.periodic.items():
+            if self._is_due(kind, every):
+                for repository in session.scalars(select(Repository).where(Repository.active)):
+                    Work(app, session, repository).soon(kind)
+        session.commit()
+        return read.count > 0
+
+    def _is_due(self, name: str, every: timedelta) -> bool:
+        now = self._app.clock.now()
+        if is_due := self._due.get(name, now) <= now:
+            self._due[name] = now + every
+        return is_due
+
+    def _next_task(self, session: Session) -> Task | None:
+        due = select(Task).join(Repository).where(Repository.active)
+        due = due.where(
+            Task.due_at <= self._app.clock.now(), Task.kind.in_(self._app.wiring.handlers)
+        )
+        return session.scalar(due.order_by(Task.due_at, Task.id).limit(1))
+
+    def _carry_out(self, session: Session, task: Task) -> None:
+        # Only those that are there now: a later one may come of a change that this call misses.
+        twins = [] if task.key else _twins(session, task)
+        work = Work(self._app, session, session.get_one(Repository, task.repository_id))
+        try:
+            self._app.wiring.handlers[task.kind](work, **json.loads(task.arguments))
+            session.flush()
+            wait, failures, problem = None, 0, None
+        except Later as later:
+            wait, failures, problem = later.wait, 0, None
+        except Exception as error:
+            # SQLAlchemy would connect anew, and go on without the lock.
+            if isinstance(error, DBAPIError) and error.connection_invalidated:
+                raise
+            session.rollback()
+            failures, problem = task.failures + 1, legible(str(error))[:1000]
+            wait = _wait_after(error, failures)
+            fate = "was given up" if wait is None else "will be tried again"
+            _log(f"{work.repository.name}: the task '{task.kind}' {fate}", error)
+        if wait is None and not task.key:
+            twins = [*twins, task.id]
+        due_at = None if wait is None else work.now + wait
+        this = update(Task).where(Task.id == task.id)
+        session.execute(this.values(due_at=due_at, failures=failures, error=problem))
+        session.execute(delete(Task).where(Task.id.in_(twins)))
+        session.commit()
+
+
+def _twins(session: Session, task: Task) -> Sequence[int]:
+    same = select(Task.id).filter_by(
+        repository_id=task.repository_id, kind=task.kind, arguments=task.arguments, key=None
+    )
+    return session.scalars(same.where(Task.id != task.id).limit(10_000)).all()
+
+
+def _wait_after(error: Exception, failures: int) -> timedelta | None:
+    if isinstance(error, Unavailable) and error.pause:
+        return timedelta(seconds=error.pause)
+    if failures >= _MOST_FAILURES and not isinstance(error, Unavailable):
+        return None
+    return min(_FIRST_RETRY * (1 << min(failures - 1, 10)), _LAST_RETRY)
+
+
+def _log(what: str, error: Exception) -> None:
+    expected = isinstance(error, BenchwardenError | DBAPIError)
+    log.warning("%s: %s", what, legible(str(error)), exc_info=None if expected else error)

@@ -1,0 +1,72 @@
+"""A real PostgreSQL of a test process's own, on loopback."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+
+import psycopg
+
+from tests.support.processes import wait_until
+from tests.support.tools import missing
+
+
+class Postgres:
+    def __init__(self, port):
+        self._server = f"postgresql://benchwarden@127.0.0.1:{port}"
+        self._numbers = count()
+
+    def execute(self, statement):
+        with psycopg.connect(f"{self._server}/postgres", autocommit=True) as connection:
+            connection.execute(statement)
+
+    def answers(self):
+        try:
+            self.execute("SELECT 1")
+        except psycopg.OperationalError:
+            return False
+        return True
+
+    def new_database(self):
+        """Its address."""
+        self.execute(f"CREATE DATABASE {(name := f'test_{next(self._numbers)}')}")
+        return f"{self._server}/{name}"
+
+
+@contextmanager
+def running_postgres():
+    programs, port = _programs(), free_port()
+    # PostgreSQL refuses to run as root.
+    who = {"user": "nobody", "extra_groups": []} if os.geteuid() == 0 else {}
+    with tempfile.TemporaryDirectory(prefix="benchwarden-postgres-") as folder:
+        if who:
+            shutil.chown(folder, "nobody")
+        how = {"cwd": folder, "stdout": subprocess.DEVNULL, **who}
+        create = [programs / "initdb", "-NU", "benchwarden", "-A", "trust", "-E", "UTF8"]
+        subprocess.run([*create, "--no-locale", folder], check=True, **how)
+        start = [programs / "postgres", "-FD", folder, "-h", "127.0.0.1", "-p", str(port), "-k", ""]
+        with subprocess.Popen(start, stderr=subprocess.DEVNULL, **how) as process:
+            try:
+                server = Postgres(port)
+                wait_until(lambda: process.poll() is not None or server.answers())
+                assert process.poll() is None, "PostgreSQL did not start"
+                yield server
+            finally:
+                process.send_signal(signal.SIGQUIT)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def _programs():
+    """Debian keeps them off the PATH."""
+    debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
+    found = debian[-1] if debian else shutil.which("initdb") or missing("PostgreSQL")
+    return Path(found).parent

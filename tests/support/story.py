@@ -1,0 +1,160 @@
+"""Telling the App a story: people act on the fake GitHub, and time passes only when told to."""
+
+import hashlib
+import hmac
+import json
+import uuid
+from datetime import UTC, datetime, timedelta
+
+from fastapi.testclient import TestClient
+from sqlalchemy import select
+
+from benchwarden.github import scaffold
+from benchwarden_app.clock import Clock
+from benchwarden_app.config import Config
+from benchwarden_app.store.boxes import Task
+from benchwarden_app.store.repositories import Repository
+from benchwarden_app.web.server import web_service
+from benchwarden_app.wiring import ROUTERS, open_app
+from benchwarden_app.work import Work
+from benchwarden_app.worker import Worker
+from tests.support.act import ACTION
+from tests.support.github import runners
+from tests.support.github.people import People
+
+ROLL_UP = "Scientific tests"
+CLUSTER = "platforms: {hpc: {runs_on: [self-hosted, hpc], executor: slurm, slots: 1}}\n"
+FILES = {
+    scaffold.WORKFLOW_FILE: scaffold.workflow(ACTION, for_app=True),
+    "scientific/lj/test.yml": "command: search",
+    "scientific/docking/vina/test.yml": "command: dock",
+}
+
+
+class ManualClock(Clock):
+    def __init__(self):
+        self._now = datetime(2027, 1, 4, 9, tzinfo=UTC)
+
+    def now(self):
+        return self._now
+
+    def sleep(self, seconds):
+        pass
+
+    def advance(self, **time):
+        self._now += timedelta(**time)
+
+
+def environment(github, folder, database_url):
+    """The variables of an App that is registered with the fake, and speaks to nothing else."""
+    (folder / "key.pem").write_text(github.app.pem)
+    return {
+        "GITHUB_API_URL": github.api_url,
+        "DATABASE_URL": database_url,
+        "BENCHWARDEN_DATA": str(folder / "data"),
+        "BENCHWARDEN_APP_ID": str(github.app.id),
+        "BENCHWARDEN_PRIVATE_KEY_FILE": str(folder / "key.pem"),
+        "BENCHWARDEN_WEBHOOK_SECRET": github.app.webhook_secret,
+        "BENCHWARDEN_CLIENT_ID": github.app.client_id,
+        "BENCHWARDEN_CLIENT_SECRET": github.app.client_secret,
+    }
+
+
+def signed(secret, event, payload, guid=None):
+    """The arguments of a webhook's POST."""
+    body = payload if isinstance(payload, bytes) else json.dumps(payload).encode()
+    signature = hmac.new(secret.encode(), body, hashlib.sha256).hexdigest()
+    headers = {"X-GitHub-Event": event, "X-GitHub-Delivery": guid or str(uuid.uuid4())}
+    return {"content": body, "headers": headers | {"X-Hub-Signature-256": f"sha256={signature}"}}
+
+
+class Story(People):
+    """The App is installed on a repository with the tests `lj` and `docking/vina`."""
+
+    def __init__(self, github, clock, env):
+        super().__init__(github, github.repo, lambda: clock.advance(seconds=2))
+        self.clock, self.env = clock, env
+        self.webhooks_arrive = True
+        self.app = None
+        self.push(FILES)
+        github.app.install(github.repo)
+        self.restart()
+        self.settle()
+
+    def restart(self, **env):
+        """A new process, as it were, with these variables changed."""
+        self.close()
+        self.env |= env
+        self.app = open_app(Config.from_environment(self.env), self.clock)
+        self.worker = Worker(self.app)
+        self.web = TestClient(web_service(self.app, ROUTERS)).__enter__()
+
+    def close(self):
+        if self.app:
+            self.web.__exit__(None, None, None)
+            self.app.database.engine.dispose()
+
+    def configure(self, settings):
+        """Push this `benchwarden.yml` to the default branch."""
+        self.push({"benchwarden.yml": settings})
+        self.settle()
+
+    def send(self, event, payload, guid=None):
+        request = signed(self.github.app.webhook_secret, event, payload, guid)
+        assert self.web.post("/webhook", **request).status_code == 202
+
+    def settle(self):
+        """Deliver webhooks and work until nothing is left to do at this time."""
+        for _ in range(1000):
+            for repo in self.github.repos.values():
+                webhooks, repo.webhooks = repo.webhooks, []
+                for webhook in webhooks if self.webhooks_arrive else ():
+                    self.send(*webhook)
+            if not self.worker.take_turn():
+                return
+        raise AssertionError("the App never comes to rest")
+
+    def wait(self, steps=1, **time):
+        """Let this time pass, `steps` times over."""
+        self.settle()
+        for _ in range(steps):
+            self.clock.advance(**time)
+            self.settle()
+
+    @property
+    def waiting(self):
+        """The workflow runs that wait for a runner."""
+        return runners.waiting(self.repo)
+
+    @property
+    def jobs(self):
+        """The input of every workflow run so far."""
+        return [run.job for run in self.repo.workflow_runs]
+
+    def finish(self, states=None, **how):
+        """Settle, end the one workflow run that waits as `runners.finish` does, and settle."""
+        self.settle()
+        [run] = self.waiting
+        runners.finish(run, states, **how)
+        self.settle()
+        return run
+
+    def check(self, commit, name=ROLL_UP):
+        run = self.repo.checks(commit)[name]
+        return run | run["output"]
+
+    def replies(self, pull):
+        """What the App has commented."""
+        return [each["body"] for each in pull.comments if each["user"]["type"] == "Bot"]
+
+    def rows(self, table):
+        with self.app.database.session() as session:
+            return session.scalars(select(table).order_by(*table.__table__.primary_key)).all()
+
+    def work(self, session):
+        """For calling the App's functions as a handler would. Commit the session afterwards."""
+        return Work(self.app, session, session.get_one(Repository, self.repo.id))
+
+    @property
+    def task_errors(self):
+        return [task.error for task in self.rows(Task) if task.error]
