@@ -3,8 +3,12 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator
 
 from benchwarden.definitions.documents import find_document
+from benchwarden.definitions.values import Words
 from benchwarden.errors import UserError
 from benchwarden.tables.text import read_text
 
@@ -22,6 +26,20 @@ class Observer:
     branch: str | None = None
     """The one branch that they watch; None for all."""
     lead: bool = False
+
+
+def is_address(who: str) -> bool:
+    return re.fullmatch(_ADDRESS, who) is not None
+
+
+def _people(names: list[str]) -> list[str]:
+    for name in names:
+        if not _WHO.fullmatch(name):
+            raise ValueError(f'must be like [name@example.org, "@handle"], which {name!r} is not.')
+    return names
+
+
+People = Annotated[Words, AfterValidator(_people)]
 
 
 def read_observers(folder: Path) -> list[Observer]:

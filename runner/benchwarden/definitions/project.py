@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt, StringConstraints
 
+from benchwarden.definitions.observers import People
 from benchwarden.definitions.schema import Resources
 from benchwarden.definitions.values import Duration, Rate, ShellLines, Variables, Words
 from benchwarden.definitions.yaml_file import Schema, YamlFile, read_yaml
@@ -13,7 +14,7 @@ from benchwarden.errors import UserError
 from benchwarden.words import suggestion
 
 SETTINGS_FILES = ("benchwarden.yml", ".github/benchwarden.yml")
-
+_DAY = 86400
 
 Word = Annotated[str, StringConstraints(pattern=r"^[\w.,@:+/=-]+$")]
 ExecutorName = Literal["local", "slurm", "pbs", "lsf"]
@@ -33,6 +34,8 @@ class Platform(_Site):
 
     runs_on: Words = []
     slots: PositiveInt = 1
+    reserved_slots: NonNegativeInt = 1
+    monthly_cpu_hours: PositiveFloat | None = None
     executor: ExecutorName = "local"
     setup: ShellLines | None = None
     state: str | None = None
@@ -52,6 +55,17 @@ class Platform(_Site):
 class Branch(Schema):
     on_push: Words = []
     rolling: Words = []
+    repeat_after: Duration = 7 * _DAY
+    bisect: bool = True
+
+
+class Escalation(Schema):
+    """How long a test is red before each of these is told."""
+
+    observers: Duration = 2 * _DAY
+    lead: Duration = 5 * _DAY
+    author: Duration = 7 * _DAY
+    maintainers: Duration = 14 * _DAY
 
 
 class Settings(_Site):
@@ -63,6 +77,9 @@ class Settings(_Site):
     labels: dict[str, Words] = {"scientific tests": ["*"]}
     branches: dict[str, Branch] = {}
     platforms: dict[str, Platform] = {}
+    monthly_cpu_hours: PositiveFloat | None = None
+    escalate: Escalation = Escalation()
+    maintainers: People = []
 
 
 @dataclass(frozen=True)
