@@ -10,7 +10,7 @@ from benchwarden.report import bisections, comparisons, glossary, grids, palette
 
 
 def render(template: str, **context: object) -> Markup:
-    return Markup(_environment().get_template(template).render(context))
+    return Markup(shared_environment().get_template(template).render(context))
 
 
 def _plain(value: object) -> object:
@@ -21,7 +21,7 @@ def _plain(value: object) -> object:
 
 
 @cache
-def _environment() -> Environment:
+def shared_environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("benchwarden.report"),
         autoescape=True,

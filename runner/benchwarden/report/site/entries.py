@@ -65,6 +65,10 @@ class Entry(Model):
     def slug(self) -> str:
         return slug(self.test)
 
+    @property
+    def label(self) -> str:
+        return self.started.date().isoformat()
+
 
 def slug(test: str) -> str:
     """A test's name as one folder's, which no other test has even where case is ignored."""
@@ -101,8 +105,12 @@ def entry(result: Result, version: str, checksum: str | None, test_folder: Path 
         samples=result.samples.done,
         cpu_hours=result.cpu_hours,
         checksum=checksum,
-        readings=list(_readings(Values(result)))[:MAX_READINGS],
+        readings=readings_of(result),
     )
+
+
+def readings_of(result: Result) -> list[Reading]:
+    return list(_readings(Values(result)))[:MAX_READINGS]
 
 
 def _readings(values: Values) -> Iterator[Reading]:

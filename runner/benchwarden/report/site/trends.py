@@ -2,30 +2,52 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 from markupsafe import Markup
 
 from benchwarden.report.history import Point, history_chart
-from benchwarden.report.site.entries import Entry, Reading
+from benchwarden.report.site.entries import Reading
 from benchwarden.report.states import FINDING_LOOKS, GREY, STATE_LOOKS, Look, Outcome
 from benchwarden.result.model import ALL, DEFAULT_VARIANT
+from benchwarden.result.state import State
 
 MAX_CHARTS = 60
 _TROUBLES = {"regressed": FINDING_LOOKS["regressed"], "missed": Outcome.MISSED.look}
 _REDEFINED = Look("the test was edited", "◆", GREY)
 
+
+class Charted(Protocol):
+    """A run, as far as its points go."""
+
+    @property
+    def label(self) -> str: ...
+    @property
+    def state(self) -> State: ...
+    @property
+    def platform(self) -> str | None: ...
+    @property
+    def definition(self) -> str: ...
+    @property
+    def readings(self) -> list[Reading]: ...
+
+
 _Key = tuple[str, str, str | None]
-_Run = tuple[Entry, dict[_Key, Reading]]
+_Run = tuple[Charted, dict[_Key, Reading]]
 
 
 @dataclass(frozen=True)
 class Trend:
     metric: str
     title: str
-    chart: Markup
+    points: list[Point]
+
+    @property
+    def chart(self) -> Markup:
+        return history_chart(f"{self.metric} over the runs: {self.title}", self.points)
 
 
-def trends(entries: Sequence[Entry]) -> tuple[list[Trend], int]:
+def trends(entries: Sequence[Charted]) -> tuple[list[Trend], int]:
     """The charts of `entries`, which are oldest first, and how many found no room."""
     # Platforms differ, so each has a history of its own.
     platforms: dict[str | None, list[_Run]] = {}
@@ -50,11 +72,11 @@ def _trend(key: _Key, runs: list[_Run]) -> Trend:
         _point(entry, readings.get(key), entry.definition != before.definition)
         for (entry, readings), (before, _) in zip(runs, [runs[0], *runs], strict=False)
     ]
-    return Trend(metric, title, history_chart(f"{metric} over the runs: {title}", points))
+    return Trend(metric, title, points)
 
 
-def _point(entry: Entry, reading: Reading | None, is_redefined: bool) -> Point:
-    label = entry.started.date().isoformat()
+def _point(entry: Charted, reading: Reading | None, is_redefined: bool) -> Point:
+    label = entry.label
     mark = _REDEFINED if is_redefined else None
     if reading is None:
         return Point(label, None, mark=STATE_LOOKS[entry.state] if entry.state.exit_code else mark)
