@@ -104,5 +104,5 @@ def _unnoticed(change: Change) -> str:
     if change.verdict in (None, "regressed"):
         return ""
     if change.unnoticed is None:
-        return "unknown"
+        return "unknown" if change.verdict == "unchanged" else ""
     return f"up to {rough(change.unnoticed)}" if change.unnoticed > 0 else "none"

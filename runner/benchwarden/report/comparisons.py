@@ -37,7 +37,7 @@ def largest_unnoticed(changes: Iterable[Change]) -> str:
     """Of each metric, the largest loss that the samples leave open, and where."""
     worst: dict[str, Change] = {}
     for change in worth_showing(changes):
-        if change.verdict not in (None, "regressed"):
+        if change.verdict in ("unchanged", "inconclusive"):
             worst[change.metric] = max(worst.get(change.metric, change), change, key=_room)
     return listing((_loss(change) for change in worst.values() if _room(change) > 0), limit=6)
 
