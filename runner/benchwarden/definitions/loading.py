@@ -7,6 +7,8 @@ from benchwarden.definitions.consistency import refuse_mistakes
 from benchwarden.definitions.cutoffs import read_cutoffs
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.metrics import read_columns, read_metric
+from benchwarden.definitions.model_metrics import model_metrics
+from benchwarden.definitions.model_test import ModelDefinition, expanded
 from benchwarden.definitions.project import Project
 from benchwarden.definitions.schema import TestKeys
 from benchwarden.definitions.scripts import find_scripts
@@ -26,14 +28,18 @@ def load_definition(project: Project, name: str, folder: Path) -> Definition:
     if path is None and not scripts:
         raise UserError("a test needs a test.yml or numbered scripts. Add one.", folder)
     file = read_yaml(path) if path else YamlFile(folder / TEST_FILES[0])
-    keys = _with_project_defaults(file.parse(TestKeys), project)
+    keys = file.parse(TestKeys)
+    if model := keys.model:
+        keys = expanded(keys, model, file, project)
+    keys = _with_project_defaults(keys, project)
     targets = _named(file, "targets", keys.targets) or (
         {DEFAULT_TARGET: {}} if keys.command else {}
     )
     variants = _named(file, "variants", keys.variants) or {DEFAULT_VARIANT: {}}
     metrics = {n: read_metric(file, n, given, bool(scripts)) for n, given in keys.metrics.items()}
+    metrics |= model_metrics(model) if model else {}
     cutoffs = _one_of(folder, CUTOFFS_FILES)
-    definition = Definition(
+    definition = (ModelDefinition if model else Definition)(
         name=name,
         folder=folder,
         file=file,
@@ -45,7 +51,7 @@ def load_definition(project: Project, name: str, folder: Path) -> Definition:
         scripts=scripts,
         cutoffs=read_cutoffs(cutoffs, metrics, targets, variants) if cutoffs else None,
         expected_failures=_expected_failures(file, keys.expected_failures, targets),
-        requirements=_one_of(folder, ("requirements.txt",)),
+        requirements=None if model else _one_of(folder, ("requirements.txt",)),
     )
     refuse_mistakes(definition, project)
     return definition

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, ConfigDict, Field, NonNegativeInt, PositiveInt
 
+from benchwarden.definitions.model_keys import Model
 from benchwarden.definitions.values import (
     Allowance,
     Duration,
@@ -82,3 +83,4 @@ class TestKeys(Schema):
     build: ShellLines | None = None
     install: Words | None = None
     python: str | None = None
+    model: Model | None = None

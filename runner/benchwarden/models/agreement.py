@@ -1,0 +1,135 @@
+"""Whether two outputs for the same inputs agree, column by column."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+import numpy as np
+
+from benchwarden.models.columns import Column, is_null, number
+from benchwarden.models.findings import Fault, Finding, quoted, warning
+from benchwarden.models.hub import Limits
+from benchwarden.models.sheets import Sheet
+from benchwarden.models.significance import spearman_p
+from benchwarden.science.agreement import rmse, spearman
+from benchwarden.science.frame import Numbers, Undefined
+from benchwarden.words import counted, figure, sentence
+
+_NOISE = 1e-5
+"""Up to this share of a value, a difference is rounding, as from 32-bit floats."""
+_ZERO = 1e-12
+
+
+class Differs(Fault):
+    """In values only, which `--permissive` can let pass."""
+
+
+class _Ranks(NamedTuple):
+    spearman: float
+    x: Numbers
+    y: Numbers
+
+    def __str__(self) -> str:
+        p = spearman_p(self.x, self.y)
+        return f"Spearman {figure(self.spearman)} with p {'< 0.001' if p < 0.001 else f'= {p:.2g}'}"
+
+
+@dataclass
+class _Pair:
+    """One column of both outputs."""
+
+    name: str
+    differs: bool = False
+    problem: str | None = None
+    rmse: float | None = None
+    ranks: _Ranks | None = None
+    similarity: float | None = None
+
+
+def agreement(
+    first: Sheet, second: Sheet, columns: Sequence[Column], limits: Limits, between: str, mend: str
+) -> Finding:
+    """Raises Differs beyond the limits. `between` names the two, as in 'Two runs'."""
+    at = {name: place for place, name in enumerate(first.names)}
+    pairs = []
+    for column in columns:
+        compare = _numbers if column.is_numeric else _texts
+        cells = first.column(at[column.name]), second.column(at[column.name])
+        pairs.append(compare(_Pair(column.name), *cells, limits))
+    differing = [pair for pair in pairs if pair.differs]
+    if differing and sorted(first.rows) == sorted(second.rows):
+        raise Fault(
+            f"{between} have the same rows in another order.",
+            "Write the rows in the order of the inputs.",
+        )
+    if wrong := [pair for pair in pairs if pair.problem]:
+        others = f", and in {counted(len(wrong) - 1, 'more column')}" * bool(wrong[1:])
+        said = f"{between} differ in {quoted(wrong[0].name)} ({wrong[0].problem}){others}."
+        raise Differs(said, mend)
+    if differing:
+        said = f"{between} differ in {quoted(differing[0].name)}, though within the limits."
+        return warning(f"{said} {_figures(pairs)}", mend)
+    return Finding(_figures(pairs))
+
+
+def _numbers(pair: _Pair, first: list[str], second: list[str], limits: Limits) -> _Pair:
+    x, y = (np.array([number(cell) for cell in cells]) for cells in (first, second))
+    finite = np.isfinite(x) & np.isfinite(y)
+    if (odd := ~finite & (x != y) & ~(np.isnan(x) & np.isnan(y))).any():
+        return _unequal(pair, first, second, int(odd.argmax()))
+    if not finite.any():
+        return pair
+    x, y = x[finite], y[finite]
+    with np.errstate(over="ignore", invalid="ignore"):
+        # A value near zero carries the rounding of the larger ones that it came from.
+        scale = np.maximum(np.abs(x), min(np.abs(x).max(), 1))
+        pair.differs = bool((np.abs(x - y) > _NOISE * scale + _ZERO).any())
+        pair.rmse = rmse(x, y)
+    with suppress(Undefined):
+        pair.ranks = _Ranks(spearman(x, y), x, y)
+    if pair.differs and not pair.rmse <= limits.rmse:
+        pair.problem = f"RMSE {figure(pair.rmse, limits.rmse)}, over {limits.rmse:g}"
+    elif pair.differs and pair.ranks and pair.ranks.spearman < limits.spearman:
+        pair.problem = f"{pair.ranks}, under {limits.spearman:g}"
+    return pair
+
+
+def _texts(pair: _Pair, first: list[str], second: list[str], limits: Limits) -> _Pair:
+    similarities = [_similarity(a, b) for a, b in zip(first, second, strict=True)]
+    pair.similarity = min(similarities)
+    pair.differs = pair.similarity < 100
+    if pair.similarity < limits.similarity:
+        _unequal(pair, first, second, similarities.index(pair.similarity))
+        similarity = figure(pair.similarity, limits.similarity)
+        pair.problem = f"{pair.problem}; similarity {similarity}, under {limits.similarity:g}"
+    return pair
+
+
+def _unequal(pair: _Pair, first: list[str], second: list[str], row: int) -> _Pair:
+    pair.differs = True
+    pair.problem = f"row {row + 1} is {quoted(first[row])} against {quoted(second[row])}"
+    return pair
+
+
+def _similarity(a: str, b: str) -> float:
+    """From 0 to 100. A server may write a null, a truth or a number in its own way."""
+    if a == b or (is_null(a) and is_null(b)):
+        return 100
+    with suppress(ValueError):
+        if number(a) == number(b) and not (a.isdigit() and b.isdigit()):
+            return 100
+    return 100 * SequenceMatcher(None, a, b, autojunk=len(a) > 5000).ratio()
+
+
+def _figures(pairs: list[_Pair]) -> str:
+    """Of the column that agrees least."""
+    said = []
+    if errors := [pair.rmse for pair in pairs if pair.rmse is not None]:
+        said.append(f"RMSE {figure(max(errors))}")
+    if ranks := [pair.ranks for pair in pairs if pair.ranks]:
+        said.append(str(min(ranks, key=lambda each: each.spearman)))
+    if similarities := [pair.similarity for pair in pairs if pair.similarity is not None]:
+        said.append(f"string similarity {figure(min(similarities), 100)}")
+    return sentence(f"{'; '.join(said) or 'both are empty'}{', at worst' * bool(pairs[1:])}")

@@ -1,0 +1,159 @@
+"""A model's own environment: built once from its recipe, and kept in the state folder."""
+
+import json
+import os
+import platform
+import re
+import shlex
+import shutil
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from benchwarden.errors import PlatformError
+from benchwarden.execution.cache import Entry
+from benchwarden.execution.source import Snapshot, checksums, digest
+from benchwarden.execution.variables import isolated
+from benchwarden.models.findings import Fault, quoted
+from benchwarden.models.folders import copy_model, disk_usage, files_in
+from benchwarden.models.interpreters import find_conda, find_python
+from benchwarden.models.recipe import Recipe, split_words
+from benchwarden.models.request import Request
+from benchwarden.models.shell import Ran, call
+from benchwarden.pipeline.run_folder import default_state
+
+_CONDAS = ("conda", "mamba", "micromamba")
+_SYSTEM_INSTALLERS = ("apt", "apt-get", "yum", "dnf", "apk")
+_NO_NETWORK = re.compile(
+    "NewConnectionError|ConnectTimeoutError|ReadTimeoutError|ProxyError|SSLError|IncompleteRead"
+    "|name resolution|Could not resolve|Connection (refused|reset|timed out)|Network is unreachable"
+    r"|Failed to connect|CondaHTTPError|Download error|HTTP error (5\d\d|429)|too many \d+ error",
+    re.IGNORECASE,
+)
+_ONLY_INSTALLS = re.compile(r"(pip|conda) install [^&;|\n]*")
+_REDIRECTING = ("VIRTUAL_ENV", "CONDA_PREFIX", "CONDA_DEFAULT_ENV", "PIP_TARGET", "PIP_PREFIX")
+
+
+class Environment:
+    def __init__(self, request: Request, recipe: Recipe, folder: Path):
+        """`folder` is a copy of the model, which may be changed."""
+        self._request = request
+        self._recipe = recipe
+        self._folder = folder
+        self._words = {word for command in recipe.commands for word in split_words(command)}
+        self._conda = find_conda()
+        wants_conda = not self._words.isdisjoint(_CONDAS)
+        self._python = None if wants_conda else find_python(request, recipe.python)
+        if not (self._python or self._conda):
+            needs = (
+                "conda packages" if wants_conda else f"Python {recipe.python}, which is not here"
+            )
+            raise PlatformError(
+                f"{request.id} needs {needs}. Put micromamba, mamba or conda on PATH."
+            )
+        state = (request.state or default_state()).resolve()
+        self._entry = Entry(state / "environments" / self._key()[:24])
+        self._home = self._entry.path
+        self._prefix = self._home / "prefix"
+
+    @property
+    def left_out(self) -> list[str]:
+        """The installers of system packages that the recipe calls, which are never run."""
+        return sorted(self._words.intersection(_SYSTEM_INSTALLERS))
+
+    def provide(self) -> None:
+        self._entry.provide(self._build)
+        for name in json.loads((self._home / "added.json").read_bytes()):
+            (self._folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(self._home / "source" / name, self._folder / name)
+
+    def size(self) -> int:
+        return disk_usage(self._prefix) + disk_usage(self._home / "envs")
+
+    def remove(self) -> None:
+        with self._entry.lock():
+            self._entry.clear()
+
+    def call(self, line: str, limit: float, cwd: Path, before: Sequence[str] = ()) -> Ran:
+        """Run a line of bash in the environment, through the command `before` if there is one."""
+        script = "\n".join([*self._activation(), line])
+        env = {name: to for name, to in isolated(os.environ).items() if name not in _REDIRECTING}
+        return call(self._request, [*before, "bash", "-c", script], limit, cwd, env, shown=line)
+
+    def _reads_files(self) -> bool:
+        names = {re.sub(r"\[.*", "", word) for word in self._words}
+        return any(os.path.lexists(self._folder / name) for name in names if name[:1] not in "/")
+
+    def _key(self) -> str:
+        code = Snapshot(self._folder, self._folder, None, None, "")
+        maker = self._python or self._request.hub.sources.conda_channel
+        files = self._reads_files() and checksums(code, self._folder)
+        return digest([vars(self._recipe), maker, platform.machine(), files])
+
+    def _activation(self) -> Iterator[str]:
+        for name, value in self._recipe.variables:
+            yield f"export {shlex.quote(name)}={json.dumps(value, ensure_ascii=False)}"
+        variables = {"PYTHONNOUSERSITE": "1", "PIP_USER": "0", "PIP_NO_INPUT": "1"}
+        variables["VIRTUAL_ENV" if self._python else "CONDA_PREFIX"] = str(self._prefix)
+        if not self._python:
+            variables |= {"CONDA_ALWAYS_YES": "true", "MAMBA_ALWAYS_YES": "true"}
+            variables["CONDA_ENVS_DIRS"] = str(self._home / "envs")
+            variables["CONDA_CHANNELS"] = self._request.hub.sources.conda_channel
+        yield from (f"export {name}={shlex.quote(value)}" for name, value in variables.items())
+        home = shlex.quote(str(self._home))
+        yield f'export PATH={home}/tools:{home}/prefix/bin:"$PATH" PIP_REQUIRE_VIRTUALENV=0'
+        yield f'for f in {home}/prefix/etc/conda/activate.d/*.sh; do [ -e "$f" ] && . "$f"; done'
+
+    def _build(self, home: Path) -> None:
+        recipe, source = self._recipe, home / "source"
+        self._request.tell(f"Building its environment, with Python {recipe.python}")
+        deadline = time.monotonic() + self._request.setup_limit
+        self._write_tools(home / "tools")
+        # Commands may read the model's files or add to them, and what they add must be kept.
+        if self._reads_files() or not all(map(_ONLY_INSTALLS.fullmatch, recipe.commands)):
+            copy_model(self._folder, source)
+        source.mkdir(exist_ok=True)
+        before = {file: file.stat().st_mtime_ns for file in files_in(source)}
+        for line in [self._creation(), *recipe.commands]:
+            ran = self.call(line, deadline - time.monotonic(), source)
+            if ran.problem:
+                raise self._failure(line, ran)
+        added = [f for f in files_in(source) if before.get(f) != f.stat().st_mtime_ns]
+        (home / "added.json").write_text(json.dumps([str(f.relative_to(source)) for f in added]))
+
+    def _creation(self) -> str:
+        if self._python:
+            options = [] if self._recipe.commands else ["--without-pip"]
+            return shlex.join([self._python, "-m", "venv", *options, str(self._prefix)])
+        channel = ["--override-channels", "-c", self._request.hub.sources.conda_channel]
+        packages = [f"python={self._recipe.python}", "pip"]
+        create = shlex.join(["conda", "create", "-p", str(self._prefix), *channel, *packages])
+        # conda refuses to make the environment that is active.
+        return f"CONDA_PREFIX= {create}"
+
+    def _write_tools(self, folder: Path) -> None:
+        """A recipe is written for a container. Here it must not change the machine."""
+        tools = dict.fromkeys(_SYSTEM_INSTALLERS, 'echo "Left out: ${0##*/} $*"')
+        tools["sudo"] = 'while [[ $1 == -* ]]; do shift; done; exec env "$@"'
+        if self._conda and not self._python:
+            tools |= dict.fromkeys(_CONDAS, f'exec {shlex.quote(self._conda)} "$@"')
+        folder.mkdir(parents=True)
+        for name, line in tools.items():
+            (folder / name).write_text(f"#!/usr/bin/env bash\n{line}\n")
+            (folder / name).chmod(0o755)
+
+    def _failure(self, line: str, ran: Ran) -> Exception:
+        is_first = line == self._creation()
+        step = (
+            f"Making an environment of Python {self._recipe.python}" if is_first else quoted(line)
+        )
+        if ran.overdue:
+            reason = f"{step} was still running when the time to build the environment was over."
+            return Fault(reason, "If it only needs longer, raise --setup_timeout.", ran.log)
+        if _NO_NETWORK.search(ran.log) or (is_first and self._python):
+            return PlatformError(
+                f"{step} failed for a reason outside the model, so {self._request.id} has no "
+                f"verdict. Check the network and this machine, and try again.\n{ran.log}"
+            )
+        mend = "Check that each package exists in that version, for this Python and machine."
+        return Fault(f"{step} failed: {ran}", mend, ran.log)

@@ -1,0 +1,157 @@
+"""The first level: all that can be seen without running anything of the model."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchwarden.definitions.model_levels import Group, Outcome
+from benchwarden.models import columns as declared
+from benchwarden.models.columns import Column
+from benchwarden.models.documents import read_mapping
+from benchwarden.models.findings import Check, Fault, Finding, Findings
+from benchwarden.models.folders import files_in, megabytes, size_of
+from benchwarden.models.hub import Hub
+from benchwarden.models.metadata import Metadata, check_metadata, metadata_checks
+from benchwarden.models.pins import check_pins
+from benchwarden.models.recipe import Recipe, read_recipe
+from benchwarden.models.sheets import Sheet, read_sheet
+from benchwarden.models.weights import check_weights
+from benchwarden.words import counted
+
+DIMENSION = Check(Group.FILES, "metadata_dim_and_run_column_file_dim_check", "Output dimension")
+NAMES = Check(Group.FILES, "column_names_validation_check", "Column names")
+WEIGHTS = Check(Group.FILES, "model_weights", "Weights")
+COLUMNS = Check(Group.CONTENTS, "columns", "Columns")
+EXAMPLES = Check(Group.CONTENTS, "examples", "Examples")
+DIRECTORY_SIZE = Check(Group.SIZES, "directory_size_mb", "Directory")
+
+
+@dataclass(frozen=True)
+class Package:
+    """A model that is whole enough to run."""
+
+    folder: Path
+    metadata: Metadata
+    recipe: Recipe
+    columns: list[Column]
+    example_input: Sheet
+    example_output: Sheet
+
+
+class Inspection:
+    def __init__(self, folder: Path, id: str, hub: Hub, findings: Findings):
+        self._folder = folder
+        self._id = id
+        self._hub = hub
+        self._findings = findings
+        self._layout = layout = hub.layout_of(folder)
+        self._files = {
+            name: Check(Group.FILES, re.sub(r"\W", "_", name.lower()), name)
+            for name in hub.required_files(layout)
+        }
+        key = "dockerfile_check" if "Dockerfile" in layout.install else "install_yaml_check"
+        self._pins = Check(Group.CONTENTS, key, "Dependencies")
+
+    def run(self) -> Package | None:
+        findings = self._findings
+        findings.expect(*metadata_checks(self._hub), *self._files.values(), DIMENSION, NAMES)
+        findings.expect(WEIGHTS, COLUMNS, EXAMPLES, self._pins)
+        for name, check in self._files.items():
+            with findings.blaming(check):
+                findings[check] = self._present(name)
+        metadata, columns, recipe = self._metadata(), self._columns(), self._recipe()
+        examples = self._examples()
+        if metadata is not None and columns:
+            findings.judge(DIMENSION, lambda: _dimension(metadata, columns))
+        if columns and examples:
+            self._compare(columns, *examples)
+        files = files_in(self._folder)
+        findings[WEIGHTS] = check_weights(self._folder, files, metadata or {}, self._hub.files)
+        size = megabytes(size_of(files))
+        findings[DIRECTORY_SIZE] = Finding(f"{size:,} MB", value=size)
+        can_run = findings.hold(self._files[self._hub.files.script], NAMES, EXAMPLES)
+        if can_run and metadata is not None and recipe and columns and examples:
+            return Package(self._folder, metadata, recipe, columns, *examples)
+        return None
+
+    def _present(self, name: str) -> Finding:
+        path = self._folder / name
+        if path.is_file():
+            return Finding()
+        stem = path.stem.lower()
+        near = (f.name for f in path.parent.glob("*") if f.stem.lower() == stem and f.is_file())
+        other = next(near, None)
+        raise Fault(
+            f"{name} is missing.", f"Rename {other} to {path.name}." if other else "Add it."
+        )
+
+    def _path(self, name: str) -> Path | None:
+        return self._folder / name if self._findings.hold(self._files[name]) else None
+
+    def _metadata(self) -> Metadata | None:
+        if path := self._path(self._layout.metadata):
+            with self._findings.blaming(self._files[self._layout.metadata]):
+                metadata = read_mapping(path)
+                check_metadata(metadata, self._id, self._hub, self._findings)
+                return metadata
+        return None
+
+    def _columns(self) -> list[Column] | None:
+        columns = None
+        if path := self._path(self._hub.files.columns):
+            with self._findings.blaming(COLUMNS):
+                columns = declared.read_columns(path)
+                declared.require_rules(columns, self._hub.columns)
+        return columns
+
+    def _recipe(self) -> Recipe | None:
+        recipe = None
+        if path := self._path(self._layout.install):
+            with self._findings.blaming(self._pins):
+                recipe = read_recipe(path, self._layout, self._hub.sources.conda_channel)
+                self._findings[self._pins] = check_pins(recipe, self._folder)
+        return recipe
+
+    def _examples(self) -> tuple[Sheet, Sheet] | None:
+        files = self._hub.files
+        with self._findings.blaming(EXAMPLES):
+            if path := self._path(files.example_input):
+                inputs = read_sheet(path, path.name)
+                _require_inputs(inputs, path.name)
+                if path := self._path(files.example_output):
+                    return inputs, read_sheet(path, path.name, len(inputs))
+        return None
+
+    def _compare(self, columns: list[Column], inputs: Sheet, output: Sheet) -> None:
+        findings, name = self._findings, Path(self._hub.files.example_output).name
+        with findings.blaming(NAMES):
+            declared.require_distinct(columns)
+            declared.require_names(output, columns, name)
+            findings[NAMES] = Finding(f"As in {name}.")
+        if not findings.hold(NAMES):
+            return
+        if findings[COLUMNS].outcome is not Outcome.FAILED:
+            findings[COLUMNS] = Finding(f"{counted(len(columns), 'column')}.")
+        with findings.blaming(EXAMPLES):
+            declared.require_rows(output, columns, len(inputs), name)
+            declared.require_values(output, name)
+            findings[EXAMPLES] = Finding(f"{counted(len(inputs), 'input')}, with a row for each.")
+
+
+def _require_inputs(inputs: Sheet, name: str) -> None:
+    mend = "Write one column: a header such as smiles, and an input on each line below it."
+    if len(inputs.names) != 1:
+        raise Fault(f"{name} has {counted(len(inputs.names), 'column')}.", mend)
+    if not inputs.rows:
+        raise Fault(f"{name} has no input.", mend)
+
+
+def _dimension(metadata: Metadata, columns: list[Column]) -> Finding:
+    dimension = metadata.get("Output Dimension")
+    if type(dimension) is not int or dimension != len(columns):
+        said = f"is {dimension}" if type(dimension) is int else "is not given as a number"
+        raise Fault(
+            f"Output Dimension {said}, but the columns file has {counted(len(columns), 'column')}.",
+            f"Set it to {len(columns)}, or mend the columns file.",
+        )
+    return Finding()

@@ -1,0 +1,33 @@
+"""The levels that run the model, each of which waits for the one before it to hold."""
+
+from contextlib import ExitStack
+from pathlib import Path
+
+from benchwarden.definitions.model_levels import Level
+from benchwarden.models import deep, shallow, surface
+from benchwarden.models.findings import Findings
+from benchwarden.models.inspection import Package
+from benchwarden.models.request import Request
+from benchwarden.models.starting import START, size_check, start
+
+
+def run_levels(request: Request, package: Package | None, findings: Findings, plot: Path) -> None:
+    level = request.level
+    findings.expect(size_check(request), START, *surface.CHECKS)
+    findings.expect(*shallow.CHECKS if level.includes(Level.SHALLOW) else ())
+    findings.expect(*deep.CHECKS if level.includes(Level.DEEP) else ())
+    if package is None:
+        return
+    with ExitStack() as clean_up:
+        subject = None
+        with findings.blaming(START):
+            subject = start(request, package, findings, clean_up)
+        if not (subject and (example := surface.surface(subject, findings))):
+            return
+        if level.includes(Level.SHALLOW):
+            shallow.Shallow(subject, findings, example).run()
+        goes_on = level.includes(Level.DEEP) and findings.hold(*shallow.CONSISTENCY)
+        if goes_on and (costs := deep.deep(subject, findings)):
+            from benchwarden.models.plot import save_plot
+
+            save_plot(request.id, costs, plot)

@@ -1,0 +1,116 @@
+"""A model that is served over HTTP."""
+
+import json
+import time
+from collections.abc import Callable
+from typing import Any
+
+import httpx
+
+from benchwarden.models.findings import Fault, quoted
+from benchwarden.models.routes import Inputs, NoSuchPath, Overdue, Run, as_list, key_of
+from benchwarden.models.sheets import Sheet
+
+_LARGEST_REPLY = 2 * 1024**3
+_MEND = "Look at the server's log."
+
+
+class Server:
+    def __init__(
+        self,
+        url: str,
+        names: list[str],
+        limit: float,
+        peak_bytes: Callable[[], int | None] = lambda: None,
+    ):
+        """`names` are the declared columns."""
+        self._url = url.rstrip("/")
+        self._names = names
+        self._limit = limit
+        self._peak_bytes = peak_bytes
+        is_here = httpx.URL(url).host in ("127.0.0.1", "localhost", "::1")
+        self._client = httpx.Client(follow_redirects=True, trust_env=not is_here)
+
+    def close(self) -> None:
+        self._client.close()
+
+    def trouble(self) -> str | None:
+        """Why it does not answer. A server without /healthz answers all the same."""
+        try:
+            reply = self._client.get(f"{self._url}/healthz", timeout=min(self._limit, 20))
+        except httpx.HTTPError as error:
+            return str(error) or type(error).__name__
+        is_up = reply.is_success or reply.status_code == httpx.codes.NOT_FOUND
+        return None if is_up else f"it answered {reply.status_code} {reply.reason_phrase}"
+
+    def run(self, inputs: Inputs) -> Run:
+        began = time.monotonic()
+        reply = self._ask("POST", "/run", began + self._limit, _body(inputs))
+        seconds = time.monotonic() - began
+        return Run(self._sheet(reply), seconds, self._peak_bytes())
+
+    def run_as_job(self, inputs: Inputs) -> Run:
+        """Raises NoSuchPath if the server takes no jobs."""
+        began = time.monotonic()
+        deadline = began + self._limit
+        job = _field(self._ask("POST", "/job/submit", deadline, _body(inputs)), "job_id")
+        try:
+            path = f"/job/status/{job}"
+            while (status := _field(self._ask("GET", path, deadline), "status")) != "completed":
+                if status == "failed":
+                    raise Fault("The job failed.", _MEND)
+                time.sleep(min(1, 0.05 + (time.monotonic() - began) / 10))
+            reply = self._ask("GET", f"/job/result/{job}", deadline)
+        except NoSuchPath as lost:
+            raise Fault(f"The server lost the job. {lost}", _MEND) from None
+        return Run(self._sheet(reply), time.monotonic() - began, None)
+
+    def _ask(self, method: str, path: str, deadline: float, body: Any = None) -> Any:
+        what, content = f"{method} {path}", bytearray()
+        try:
+            left = max(deadline - time.monotonic(), 0.01)
+            with self._client.stream(method, self._url + path, json=body, timeout=left) as reply:
+                for piece in reply.iter_bytes():
+                    content += piece
+                    if time.monotonic() > deadline:
+                        raise Overdue.after(self._limit)
+                    if len(content) > _LARGEST_REPLY:
+                        raise Fault(f"The reply to {what} is over 2 GB.", _MEND)
+        except httpx.TimeoutException:
+            raise Overdue.after(self._limit) from None
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            raise Fault(f"{what} got no reply: {error}", _MEND) from None
+        said = content[:2000].decode(errors="replace")
+        if not reply.is_success:
+            kind = NoSuchPath if reply.status_code in (404, 405) else Fault
+            raise kind(f"{what} answered {reply.status_code} {reply.reason_phrase}.", _MEND, said)
+        try:
+            return json.loads(content)
+        except (ValueError, RecursionError):
+            raise Fault(f"The reply to {what} is not JSON.", _MEND, said) from None
+
+    def _sheet(self, reply: Any) -> Sheet:
+        mend = "Reply with a list that has one {column: value} for each input."
+        if not (isinstance(reply, list) and all(isinstance(row, dict) for row in reply)):
+            raise Fault("The reply is not a list of records.", mend, json.dumps(reply)[:2000])
+        # JSON gives a record's fields no order.
+        names = list(reply[0]) if reply and reply[0].keys() != set(self._names) else self._names
+        if any(row.keys() != reply[0].keys() for row in reply):
+            raise Fault("The records of the reply have different fields.", mend)
+        return Sheet.of(names, ([_text(row[name]) for name in names] for row in reply))
+
+
+def _body(inputs: Inputs) -> list[Any]:
+    """A list goes as strings and a file as keyed records, so that both forms are tried."""
+    given = as_list(inputs)
+    return list(given) if given is inputs else [{"key": key_of(i), "input": i} for i in given]
+
+
+def _field(reply: Any, name: str) -> str:
+    if not (isinstance(reply, dict) and name in reply):
+        raise Fault(f"The reply {quoted(json.dumps(reply))} has no '{name}'.", _MEND)
+    return str(reply[name])
+
+
+def _text(value: Any) -> str:
+    return "" if value is None else str(value)

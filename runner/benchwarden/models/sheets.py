@@ -1,0 +1,87 @@
+"""The CSV files of a model. They are read strictly: guessing at their form would hide faults."""
+
+import csv
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from benchwarden.models.findings import Fault
+from benchwarden.models.folders import is_pointer
+from benchwarden.words import counted
+
+KEPT_CELLS = 2_000_000
+"""10,000 fingerprints would fill gigabytes, so later rows are only counted."""
+
+
+@dataclass(frozen=True)
+class Sheet:
+    names: list[str]
+    rows: list[list[str]]
+    unread: int = 0
+
+    @classmethod
+    def of(cls, names: list[str], rows: Iterator[list[str]]) -> "Sheet":
+        kept = list(islice(rows, KEPT_CELLS // max(len(names), 1)))
+        return cls(names, kept, sum(1 for _ in rows))
+
+    def __len__(self) -> int:
+        return len(self.rows) + self.unread
+
+    def column(self, at: int) -> list[str]:
+        return [row[at] for row in self.rows]
+
+    def pick(self, rows: Iterable[int]) -> "Sheet":
+        return Sheet(self.names, [self.rows[at] for at in rows])
+
+
+def read_sheet(path: Path, name: str, expected_rows: int = 0) -> Sheet:
+    """In a single column, blank lines are empty cells if they make up the expected rows."""
+    if is_pointer(path):
+        raise Fault(f"{name} is only a Git LFS pointer.", "Run `git lfs pull`.")
+    sheet = _read(path, name, blanks_until=0)
+    may_lack_blanks = len(sheet) < expected_rows and len(sheet.names) == 1
+    return _read(path, name, expected_rows) if may_lack_blanks else sheet
+
+
+def write_sheet(path: Path, names: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file, lineterminator="\n").writerows([names, *rows])
+
+
+def _read(path: Path, name: str, blanks_until: int) -> Sheet:
+    records = _records(path, name)
+    names = [cell.strip() for cell in next(filter(None, records), [])]
+    if not names:
+        raise Fault(f"{name} is empty.", "Write a header, and the rows below it.")
+    return Sheet.of(names, _rows(records, len(names), name, blanks_until))
+
+
+def _rows(
+    records: Iterator[list[str]], width: int, name: str, blanks_until: int
+) -> Iterator[list[str]]:
+    count = 0
+    for record in records:
+        if not record and count >= blanks_until:
+            continue
+        count += 1
+        if record and len(record) != width:
+            raise Fault(
+                f"Row {count} of {name} has {counted(len(record), 'cell')} "
+                f"under {counted(width, 'name')}.",
+                "Give each row a cell for each column, and quote cells that hold commas.",
+            )
+        yield record or [""]
+
+
+def _records(path: Path, name: str) -> Iterator[list[str]]:
+    csv.field_size_limit(2**28)
+    try:
+        with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+            if "\0" in file.read(1000):
+                raise Fault(f"{name} is not UTF-8 text.", "Write it as CSV, in UTF-8.")
+            file.seek(0)
+            for record in csv.reader(file):
+                yield [] if len(record) == 1 and record[0].isspace() else record
+    except csv.Error as error:
+        raise Fault(f"{name} is not CSV: {error}.", "Close its quotes.") from None

@@ -1,0 +1,63 @@
+"""Running a command within a time limit, with all that it starts."""
+
+import os
+import re
+import shlex
+import tempfile
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+
+from benchwarden.errors import DISK_FULL, PlatformError
+from benchwarden.execution.posix import ProcessTree, describe_status
+from benchwarden.execution.watchdog import Watchdog
+from benchwarden.execution.worker import tail
+from benchwarden.models.request import Request
+from benchwarden.words import duration
+
+
+class Ran(NamedTuple):
+    problem: str | None
+    """None if it succeeded."""
+    overdue: bool
+    log: str
+    """The end of what it printed."""
+
+    @property
+    def last_line(self) -> str:
+        return self.log.strip().rpartition("\n")[2].strip()[:200]
+
+    def __str__(self) -> str:
+        """With the line that is most likely the cause."""
+        errors = re.findall(r"(?m)^[\w.]*(?:Error|ERROR|error|Exception)\b.*", self.log)
+        said = errors[-1][:200] if errors else self.last_line
+        return f"{self.problem}. It said: {said.rstrip('.')}." if said else f"{self.problem}."
+
+
+def call(
+    request: Request,
+    arguments: Sequence[str | Path],
+    limit: float,
+    cwd: Path | str = "/",
+    env: Mapping[str, str] = os.environ,
+    shown: str | None = None,
+) -> Ran:
+    """`shown` is what `-v` says is run, if not the arguments."""
+    words = list(map(str, arguments))
+    if request.verbose:
+        request.tell(f"$ {shown or shlex.join(words)}")
+    with tempfile.TemporaryFile(buffering=0) as log, closing(Watchdog()) as watchdog:
+        ending, overdue = watchdog.wait(ProcessTree(words, cwd, env, log, log), max(limit, 1e-3))
+        said = tail(log)
+        if request.verbose and said:
+            log.seek(max(0, log.tell() - 1024**2))
+            request.tell(log.read().decode(errors="replace").rstrip())
+    if overdue:
+        return Ran(f"it did not end within {duration(limit)}", True, said)
+    if not ending.status:
+        return Ran(None, False, said)
+    for full in map(os.strerror, DISK_FULL):
+        if full in said:
+            raise PlatformError(f"{full}. Free some space, as with `benchwarden prune`.")
+    return Ran(describe_status(ending.status), False, said)

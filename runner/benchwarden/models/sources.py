@@ -1,0 +1,43 @@
+"""Getting a model's files from wherever the user said they are."""
+
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from benchwarden.models.documents import read_mapping
+from benchwarden.models.findings import Fault
+from benchwarden.models.folders import files_in
+from benchwarden.models.github_source import clone
+from benchwarden.models.request import Request
+from benchwarden.models.weights import lacks_weights
+
+
+def download(request: Request, scratch: Path) -> Path:
+    """Gives the model's folder. A download that fails is never the model's fault."""
+    if request.from_s3:
+        return _from_s3(request, scratch)
+    folder = scratch / "clone"
+    clone(request, folder)
+    if request.needs_weights and _keeps_weights_elsewhere(request, folder):
+        weights = request.hub.files.weights
+        if (kept := _from_s3(request, scratch) / weights).is_dir():
+            shutil.copytree(kept, folder / weights, dirs_exist_ok=True, copy_function=_if_absent)
+    return folder
+
+
+def _from_s3(request: Request, scratch: Path) -> Path:
+    from benchwarden.models.s3_source import download_archive
+
+    return download_archive(request, scratch)
+
+
+def _keeps_weights_elsewhere(request: Request, folder: Path) -> bool:
+    with suppress(Fault):
+        metadata = read_mapping(folder / request.hub.layout_of(folder).metadata)
+        return lacks_weights(folder, files_in(folder), metadata, request.hub.files)
+    return False
+
+
+def _if_absent(file: str, copy: str) -> None:
+    if not Path(copy).exists():
+        shutil.copy(file, copy)

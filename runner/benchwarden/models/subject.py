@@ -1,0 +1,76 @@
+"""A model that is ready to run, and what every run of it must keep to."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from benchwarden.models.agreement import Differs, agreement
+from benchwarden.models.columns import Column, require_names, require_rows, require_values
+from benchwarden.models.findings import Finding
+from benchwarden.models.hub import InputKind
+from benchwarden.models.inputs import own_inputs, shared_inputs
+from benchwarden.models.inspection import Package
+from benchwarden.models.metadata import listed
+from benchwarden.models.request import Request
+from benchwarden.models.routes import Inputs, Route, Run, as_list
+from benchwarden.models.sheets import Sheet
+
+_ENOUGH_FOR_A_VALUE = 10
+"""A few inputs may all lie outside a model's domain, but not this many."""
+
+
+@dataclass(frozen=True)
+class Subject:
+    request: Request
+    package: Package
+    route: Route
+    """The way that its users take: served, or else called as a server would."""
+    direct: Callable[[], Route]
+    """Its `run.sh`, for which a served model's environment is built only when it is asked for."""
+    as_job: Route | None = None
+
+    @cached_property
+    def input_kind(self) -> InputKind | None:
+        kinds, said = self.request.hub.inputs, listed(self.package.metadata, "Input")
+        return next((kinds[name] for name in said if isinstance(name, str) and name in kinds), None)
+
+    @cached_property
+    def inputs(self) -> list[str]:
+        """The user's, the hub's for this kind of model, or else the example's."""
+        if self.request.inputs:
+            return own_inputs(self.request.inputs)
+        kind = self.input_kind
+        return shared_inputs(kind) if kind else self.package.example_input.column(0)
+
+    @property
+    def varies_as(self) -> str | None:
+        """What it is declared as, if that lets its values differ from run to run."""
+        exempt = self.request.hub.agreement.exempt.items()
+        return next((to for f, to in exempt if to in listed(self.package.metadata, f)), None)
+
+    def run(self, inputs: Inputs, route: Route | None = None) -> Run:
+        """Raises unless there is a row of the declared columns for each input."""
+        run = (route or self.route)(inputs)
+        require_names(run.output, self.package.columns, "the output")
+        count = len(as_list(inputs))
+        require_rows(run.output, self.package.columns, count, "the output")
+        if count >= _ENOUGH_FOR_A_VALUE:
+            require_values(run.output, "the output")
+        return run
+
+    def compare(
+        self,
+        first: Sheet,
+        second: Sheet,
+        between: str,
+        mend: str,
+        columns: Sequence[Column] = (),
+        may_permit: bool = False,
+    ) -> Finding:
+        limits = self.request.hub.agreement
+        try:
+            return agreement(first, second, columns or self.package.columns, limits, between, mend)
+        except Differs as fault:
+            if may_permit and self.request.permissive:
+                return fault.as_warning()
+            raise

@@ -1,0 +1,60 @@
+"""One model, from its source to its findings."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from benchwarden.definitions.model_levels import Level
+from benchwarden.models.documents import read_mapping
+from benchwarden.models.extras import require_extras
+from benchwarden.models.findings import Fault, Findings
+from benchwarden.models.folders import copy_model
+from benchwarden.models.hub import Hub
+from benchwarden.models.inspection import Inspection
+from benchwarden.models.request import Request
+
+
+def validate(request: Request, plot: Path) -> Findings:
+    """Raises a BenchwardenError if something other than the model keeps it from a verdict."""
+    require_extras(request)
+    findings = Findings()
+    if request.folder and request.level is Level.INSPECT:
+        Inspection(request.folder, request.id, request.hub, findings).run()
+    else:
+        _in_scratch(request, findings, plot)
+    return findings
+
+
+def stated_id(folder: Path, hub: Hub) -> str | None:
+    with suppress(Fault):
+        metadata = read_mapping(folder / hub.layout_of(folder).metadata)
+        fields = [rule.field for rule in hub.metadata.values() if rule.kind == "id"]
+        return next((metadata[f] for f in fields if isinstance(metadata.get(f), str)), None)
+    return None
+
+
+def _in_scratch(request: Request, findings: Findings, plot: Path) -> None:
+    # Imported here, since inspecting a folder needs none of it.
+    from benchwarden.execution.posix import interrupts_as_one
+    from benchwarden.execution.worker import remove, scratch_folder
+    from benchwarden.models.inputs import own_inputs
+    from benchwarden.models.sources import download
+
+    if request.inputs:
+        own_inputs(request.inputs)
+    # Its path has no spaces, which the usual run.sh could not bear.
+    scratch = scratch_folder(os.environ.get("TMPDIR"))
+    try:
+        with interrupts_as_one():
+            folder = scratch / "package"
+            if request.folder:
+                copy_model(request.folder, folder)
+            else:
+                download(request, scratch).rename(folder)
+            package = Inspection(folder, request.id, request.hub, findings).run()
+            if request.level is not Level.INSPECT:
+                from benchwarden.models.running import run_levels
+
+                run_levels(request, package, findings, plot)
+    finally:
+        remove(scratch)

@@ -1,0 +1,136 @@
+"""Models behind the hub's HTTP API: at an address, and in the containers of stand-in engines."""
+
+import os
+import time
+
+import pytest
+
+from tests.support import engine
+from tests.support.model_servers import Api, serving
+from tests.support.models import ID, Model
+from tests.support.processes import is_alive, lines_of, wait_until
+
+
+@pytest.fixture
+def api(tmp_path):
+    api = Api(Model(tmp_path / "served").folder)
+    with serving(api) as api.address:
+        yield api
+
+
+def test_a_served_model_passes_with_its_jobs_and_against_run_sh(check, api):
+    verdict = check("--url", api.address, "--deep")
+
+    assert (verdict.exit_code, verdict.warned) == (0, []), verdict.screen
+    assert verdict.checks["async_simple_model_run"] is verdict.checks["rmse_mean"] is True
+    assert verdict.checks["peak_memory_mb"] == "~ SKIPPED"
+    assert {type(body[0]) for body in api.bodies} == {str, dict}
+
+
+def test_a_server_that_differs_from_the_files_fails_unless_permitted(model, check, api):
+    model.then("for row in rows: row[1] += 1")
+
+    assert check("--url", api.address, "--shallow").failed == ["rmse_mean"]
+    assert check("--url", api.address, "--shallow", "--permissive").warned == ["rmse_mean"]
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        (lambda records: records[1:], "2 rows"),
+        (lambda records: [dict.fromkeys(each) for each in records], "Every cell"),
+        (lambda records: {"detail": "busy"}, "not a list of records"),
+        (lambda records: b"<html>", "not JSON"),
+        (lambda records: [*records[:2], {}], "different fields"),
+    ],
+)
+def test_a_wrong_reply_fails_the_run(check, api, change, reason):
+    api.change = change
+
+    verdict = check("--url", api.address, "--surface")
+
+    assert verdict.failed == ["simple_model_run"]
+    assert reason in verdict.screen
+
+
+def test_a_server_that_hangs_fails_at_the_time_limit(check, api):
+    api.change = lambda _: time.sleep(5)
+
+    assert (
+        "did not end within 2 s" in check("--url", api.address, "--surface", "--timeout=2s").screen
+    )
+
+
+@pytest.mark.parametrize(("states", "outcome"), [([], "~ SKIPPED"), (["failed"], False)])
+def test_jobs_are_optional_but_must_work(check, api, states, outcome):
+    api.job_states = states
+
+    assert check("--url", api.address, "--surface").checks["async_simple_model_run"] == outcome
+
+
+def test_an_address_at_which_no_model_answers_gives_no_verdict(check):
+    with serving(lambda *_: (503, b"")) as address:
+        verdict = check("--url", address, "--surface")
+
+    assert (verdict.exit_code, verdict.report) == (3, None)
+
+
+@pytest.fixture
+def engines(tmp_path, monkeypatch):
+    """All three stand first on PATH, so that no real one is ever called."""
+    folder = tmp_path / "engines"
+    for name in ("docker", "podman", "apptainer"):
+        path = engine.install(folder, name)
+    monkeypatch.setenv("PATH", f"{path}{os.pathsep}{os.environ['PATH']}")
+    Model(engine.image_folder(folder, f"mylab/{ID}:dev"))
+    return folder
+
+
+IMAGE = ("--from_dockerhub", "--image", "mylab/{id}", "--version", "dev")
+
+
+@pytest.mark.parametrize("name", ["docker", "podman", "apptainer"])
+def test_an_image_is_pulled_run_and_stopped(check, engines, name):
+    verdict = check(*IMAGE, "--engine", name, "--surface")
+
+    assert verdict.exit_code == 0, verdict.screen
+    assert verdict.checks["image_size_mb"] == (0.01 if name == "apptainer" else 300)
+    assert "environment_size_mb" not in verdict.checks
+    (server,) = engines.glob("benchwarden-*")
+    wait_until(lambda: not is_alive(server.read_text()))
+    assert not any(" rmi " in call for call in lines_of(engines / "calls"))
+
+
+def test_a_container_has_its_memory_measured_and_its_image_removed(check, engines):
+    verdict = check(*IMAGE, "--deep", "--remove")
+
+    assert (verdict.exit_code, verdict.checks["peak_memory_mb"]) == (0, 50)
+    assert lines_of(engines / "calls")[-1] == f"docker rmi mylab/{ID}:dev"
+
+
+def test_inspect_pulls_no_image(check, engines):
+    assert check(*IMAGE).exit_code == 0
+    assert not (engines / "calls").exists()
+
+
+def test_an_engine_that_does_not_answer_is_passed_over(check, engines):
+    (engines / "down").touch()
+
+    assert check(*IMAGE, "--surface").exit_code == 0
+    assert lines_of(engines / "calls")[-1].startswith("apptainer exec")
+    assert "docker does not answer" in check(*IMAGE, "--surface", "--engine", "docker").screen
+
+
+def test_an_image_that_cannot_be_pulled_gives_no_verdict(check, engines):
+    verdict = check(*IMAGE, "--surface", "--version", "v9.9.9")
+
+    assert (verdict.exit_code, verdict.report) == (3, None)
+
+
+def test_a_container_that_dies_fails_with_its_log(check, engines):
+    (engine.image_folder(engines, f"mylab/{ID}:dev") / "dies").touch()
+
+    verdict = check(*IMAGE, "--surface")
+
+    assert verdict.failed == ["model_setup"]
+    assert "no module named rdkit" in verdict.screen

@@ -1,0 +1,158 @@
+"""Models from a git server and a bucket on loopback."""
+
+import shutil
+import stat
+import subprocess
+import zipfile
+
+import pytest
+
+from tests.support.model_servers import Hub, serving
+from tests.support.models import EXAMPLE_OUTPUT, ID
+from tests.support.tools import program
+
+WEIGHTS = "model/checkpoints/net.pt"
+NEEDS_WEIGHTS = "assert Path('../checkpoints/net.pt').read_text() == 'weights'"
+
+
+@pytest.fixture
+def hub(model):
+    hub = Hub(model.folder.parent)
+    with serving(hub) as hub.address:
+        yield hub
+
+
+@pytest.fixture
+def fetch(command, hub):
+    return lambda *arguments: command(
+        ID, "--owner", hub.address, "--bucket", hub.address, *arguments
+    )
+
+
+def git(model, *arguments):
+    who = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
+    subprocess.run(["git", *who, *arguments], cwd=model.folder, check=True, capture_output=True)
+
+
+def commit(model):
+    for arguments in (["init"], ["add", "--all"], ["commit", "--message", "Change"]):
+        git(model, *arguments)
+
+
+def pack(model):
+    return shutil.make_archive(model.folder, "zip", model.folder.parent, ID)
+
+
+def test_github_is_the_default_and_a_version_names_a_tag(model, fetch):
+    commit(model)
+    git(model, "tag", "v1.0.0")
+    model.state(Status="Done")
+    commit(model)
+
+    assert fetch().failed == ["model_status"]
+    assert fetch("--from_github", "--version", "v1.0.0", "--surface").exit_code == 0
+
+
+def test_the_owner_may_be_a_folder(model, command):
+    commit(model)
+
+    assert command(ID, "--owner", model.folder.parent).exit_code == 0
+
+
+def test_weights_in_lfs_are_downloaded_only_to_run_the_model(model, fetch, monkeypatch):
+    program("git-lfs")
+    commit(model)
+    git(model, "lfs", "install", "--local")
+    git(model, "lfs", "track", "*.pt", "run_output.csv")
+    model.replace(EXAMPLE_OUTPUT, "172.095", "172.0950")
+    model.write(WEIGHTS, "weights")
+    model.then(NEEDS_WEIGHTS)
+    commit(model)
+
+    inspected, run = fetch(), fetch("--surface")
+
+    assert (inspected.exit_code, inspected.warned) == (0, ["model_weights"]), inspected.screen
+    assert (run.exit_code, run.warned) == (0, []), run.screen
+    shutil.rmtree(model.folder / ".git/lfs/objects")
+    monkeypatch.setenv("GIT_CONFIG_PARAMETERS", "'lfs.transfer.maxretries=1'")
+    assert fetch("--surface").exit_code == 3
+
+
+def test_weights_that_are_kept_outside_git_come_from_the_bucket(model, fetch):
+    model.state(Model_Size=400)
+    model.write("access.json", "{}")
+    model.then(NEEDS_WEIGHTS)
+    commit(model)
+    model.write(WEIGHTS, "weights")
+    pack(model)
+
+    assert fetch().warned == ["model_weights"]
+    assert fetch("--surface").checks["simple_model_run"] is True
+
+
+def test_a_link_in_a_repository_cannot_lead_to_this_machines_files(model, fetch, tmp_path):
+    (tmp_path / "private").write_text("Identifier: private")
+    model.remove("metadata.yml")
+    (model.folder / "metadata.yml").symlink_to(tmp_path / "private")
+    commit(model)
+
+    verdict = fetch()
+
+    assert verdict.failed == ["metadata_yml"]
+    assert "private" not in verdict.screen
+
+
+def test_a_model_comes_from_the_bucket(model, fetch, hub):
+    pack(model)
+
+    assert fetch("--from_s3", "--surface").exit_code == 0
+    assert hub.asked == [f"/{ID}.zip"]
+
+
+def assert_no_verdict(verdict, reason):
+    assert (verdict.exit_code, verdict.report) == (3, None)
+    assert "nothing was tested" in verdict.screen
+    assert reason in verdict.screen
+
+
+def test_a_broken_download_is_not_a_bad_model(model, fetch, hub):
+    assert_no_verdict(fetch(), "not found")
+    assert_no_verdict(fetch("--from_s3"), "404")
+    commit(model)
+    assert_no_verdict(fetch("--version", "v9"), "v9")
+    model.folder.with_suffix(".zip").write_text("<html>Sign in</html>")
+    assert_no_verdict(fetch("--from_s3"), "damaged")
+    pack(model)
+    hub.cuts_short = True
+    assert_no_verdict(fetch("--from_s3"), "without sending complete")
+
+
+@pytest.mark.parametrize(
+    "entries",
+    [
+        {"../../escaped": None},
+        {"{here}/escaped": None},
+        {f"{ID}/out": "{here}"},
+        {f"{ID}/out": "../../..", f"{ID}/out/escaped": "anything"},
+        {f"{ID}/a": "b", f"{ID}/b": "a"},
+    ],
+)
+def test_an_archive_cannot_reach_outside_its_folder(model, fetch, tmp_path, monkeypatch, entries):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    with zipfile.ZipFile(pack(model), "a") as archive:
+        for name, target in entries.items():
+            entry = zipfile.ZipInfo(name.format(here=tmp_path))
+            entry.external_attr = (stat.S_IFLNK if target else stat.S_IFREG) << 16
+            archive.writestr(entry, (target or "text").format(here=tmp_path))
+
+    assert_no_verdict(fetch("--from_s3"), "the archive is")
+    assert not list(tmp_path.rglob("escaped"))
+    assert not list(tmp_path.glob("benchwarden-*"))
+
+
+def test_an_archive_that_would_fill_the_disk_is_not_unpacked(model, fetch):
+    with zipfile.ZipFile(pack(model), "a") as archive:
+        archive.writestr("zeros", "0")
+        archive.getinfo("zeros").file_size = 2**60
+
+    assert_no_verdict(fetch("--from_s3"), "would fill the disk")

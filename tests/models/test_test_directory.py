@@ -1,0 +1,110 @@
+"""`model:` in a test.yml, through the ordinary pipeline."""
+
+import html
+import shutil
+
+import pytest
+
+from benchwarden.definitions.loading import load_definition
+from benchwarden.definitions.project import load_project
+from benchwarden.errors import UserError
+from tests.support.model_servers import Hub, serving
+from tests.support.models import ID, Model
+from tests.support.slurm import running_slurm, use_slurm
+
+
+def test_a_healthy_model_passes_with_its_report_and_measurements(project):
+    Model(project.root)
+    project.write("benchwarden.yml", "install: [not-for-models]")
+    project.add_test("model: {path: ., level: deep}", "target max_peak_memory_mb\nmodel 500")
+
+    ran = project.run()
+
+    assert ran.returncode == 0, ran.stdout
+    assert (project.result()["state"], project.result()["warnings"]) == ("passed", [])
+    assert project.metrics()["model", "consistency"]["passed"]
+    assert project.metrics()["model", "peak_memory_mb"]["cutoff"] == 500
+    kept = {file.name for file in (project.out / "t" / "kept").rglob("*.*")}
+    assert kept == {f"{ID}-test.{suffix}" for suffix in ("json", "md", "png")}
+    assert list(project.state.glob("environments/*.ready"))
+
+
+def test_a_failed_check_fails_the_test_with_its_reason_and_mend(project):
+    model = Model(project.root)
+    model.state(Status="Redy")
+    model.then("rows.pop()")
+    project.add_test("model: {path: ., level: shallow}")
+
+    ran = project.run()
+
+    assert (ran.returncode, project.result()["state"]) == (1, "failed")
+    assert "model_status failed: Status has 'Redy'" in project.result()["reason"]
+    page = html.unescape((project.out / "t" / "index.html").read_text())
+    assert "Did you mean 'Ready'?" in page
+    assert "for 3 inputs. Write one row for each input" in page
+    assert project.metrics()["model", "consistency"]["passed"] is False
+
+
+def test_a_broken_download_among_remote_models_is_a_technical_failure(project, model):
+    shutil.make_archive(model.folder, "zip", model.folder.parent, ID)
+    with serving(Hub(model.folder.parent)) as address:
+        project.add_test(f"model: {{ids: [{ID}, eos0gon], source: s3, bucket: '{address}'}}")
+
+        ran = project.run()
+
+    assert ran.returncode == 3
+    assert project.metrics()[ID, "metadata"]["passed"]
+    (failure,) = project.result()["failed_samples"]
+    assert failure["target"] == "eos0gon"
+    assert "nothing was tested: the server answered 404" in failure["log"]
+
+
+def test_a_model_that_is_its_own_test_directory_runs_on_a_cluster(project):
+    Model(project.root / "scientific" / "t")
+    project.add_test(f"model: {{path: ., id: {ID}, level: shallow, timeout: 90s}}")
+    project.commit()
+    with running_slurm() as slurm:
+        use_slurm(project, slurm)
+
+        ran = project.run("--platform", "hpc")
+
+    assert ran.returncode == 0, ran.stdout
+    assert project.result()["environment"]["executor"] == "slurm"
+    assert project.metrics()[ID, "routes"]["passed"]
+
+
+def load(project, text):
+    project.add_test(text)
+    return load_definition(load_project(project.root), "t", project.root / "scientific" / "t")
+
+
+def test_a_list_of_ids_is_inspected_without_building_the_project(project):
+    project.write("benchwarden.yml", "build: make")
+
+    test = load(project, "model: [eos3b5e, eos4djh]")
+
+    assert list(test.targets) == ["eos3b5e", "eos4djh"]
+    assert "test-model {target} --inspect" in test.keys.command
+    assert test.keys.build is None
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("model: {level: deep}", "which model"),
+        ("model: {path: ., level: deeep}", "'model.level' must be 'inspect'"),
+        ("model: {pth: .}", "Did you mean 'path'"),
+        ("model: {path: gone}", "no folder 'gone'"),
+        ("model: ./mine", "For a folder, use 'path'"),
+        ("model: [a, a]", "listed twice"),
+        ("model: {path: ., ids: [a, b]}", "of one model"),
+        ("model: {path: ., source: s3}", "Keep one"),
+        ("model: {id: a, hub: hub.yml}", "no file 'hub.yml'"),
+        ("model: a\ncommand: ls", "line 2: a test of a model has no use for 'command'"),
+    ],
+)
+def test_a_mistake_in_the_key_is_named(project, text, message):
+    with pytest.raises(UserError) as raised:
+        load(project, text)
+
+    assert message in str(raised.value)

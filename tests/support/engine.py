@@ -1,0 +1,76 @@
+"""A stand-in for docker, podman and apptainer, which refuses what they would not know.
+
+Usage: engine.py FOLDER NAME ARGUMENTS... An image is a model's folder below FOLDER/images.
+"""
+
+import os
+import shlex
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+SERVER = Path(__file__).with_name("model_servers.py")
+
+
+def install(folder, name):
+    """Gives the folder to put on PATH."""
+    (folder / "bin").mkdir(parents=True, exist_ok=True)
+    start = shlex.join([sys.executable, "-S", __file__, str(folder), name])
+    (folder / "bin" / name).write_text(f'#!/bin/sh\nexec {start} "$@"\n')
+    (folder / "bin" / name).chmod(0o755)
+    return folder / "bin"
+
+
+def image_folder(folder, image):
+    return folder / "images" / image.removeprefix("docker://").removeprefix("docker.io/")
+
+
+def _docker(folder, arguments):
+    match arguments:
+        case ["info"] | ["rmi", _]:
+            sys.exit("Cannot connect to the daemon" if (folder / "down").exists() else 0)
+        case ["pull", image] | ["image", "inspect", "--format", "{{.Size}}", image]:
+            print(300 * 2**20) if image_folder(folder, image).exists() else sys.exit(
+                "no such image"
+            )
+        case ["run", "--detach", "--name", name, "--publish", ports, image]:
+            _start(folder / name, image_folder(folder, image), ports)
+        case ["container", "inspect", "--format", "{{.State.Running}}", name]:
+            print("true" if (folder / name).exists() else "false")
+        case ["logs", "--tail", _, _]:
+            print("ImportError: no module named rdkit")
+        case ["exec", _, "sh", "-c", _]:
+            print(50 * 2**20)
+        case ["rm", "--force", name]:
+            os.kill(int((folder / name).read_text()), signal.SIGKILL)
+        case _:
+            sys.exit(f"unknown command {arguments}")
+
+
+def _start(note, image, ports):
+    host, port, inside = ports.split(":")
+    assert (host, inside) == ("127.0.0.1", "80")
+    if not (image / "dies").exists():
+        server = subprocess.Popen(
+            [sys.executable, "-S", SERVER, image, port], start_new_session=True
+        )
+        note.write_text(str(server.pid))
+
+
+def _apptainer(folder, arguments):
+    match arguments:
+        case ["pull", file, image] if image_folder(folder, image).exists():
+            Path(file).write_text(str(image_folder(folder, image)))
+        case ["exec", *_, file, "ersilia_model_serve", "--bundle_path", _, "--port", port]:
+            (folder / "benchwarden-server").write_text(str(os.getpid()))
+            os.execv(sys.executable, [sys.executable, "-S", SERVER, Path(file).read_text(), port])
+        case _:
+            sys.exit(f"unknown command {arguments}")
+
+
+if __name__ == "__main__":
+    home, engine, *words = sys.argv[1:]
+    with Path(home, "calls").open("a") as calls:
+        print(engine, *words, file=calls)
+    (_apptainer if engine == "apptainer" else _docker)(Path(home), words)
