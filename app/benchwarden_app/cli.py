@@ -1,5 +1,6 @@
 """The commands of `benchwarden-app`. Each imports what it needs, so that `--help` stays quick."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -32,3 +33,27 @@ def serve(
     from benchwarden_app.wiring import open_app
 
     serving.serve(open_app(Config.from_environment(), Clock()), host, port)
+
+
+@commands.command()
+def export(file: Annotated[Path, typer.Argument(help="The archive to write.")]) -> None:
+    """Write the whole database, with the stored pages, to one file. The App may keep running."""
+    from benchwarden_app.backup.exporting import export
+    from benchwarden_app.config import Config
+    from benchwarden_app.store.database import Database
+
+    config = Config.from_environment()
+    print(f"Wrote {export(Database(config.database_url), file)} to {file}.")
+    if config.credentials_file.exists():
+        print(f"The App's keys are not in it. Keep a copy of {config.credentials_file} too.")
+
+
+@commands.command("import")
+def import_(file: Annotated[Path, typer.Argument(help="What `export` wrote.")]) -> None:
+    """Fill an empty database, SQLite or PostgreSQL, from an export: wholly or not at all."""
+    from benchwarden_app.backup.importing import import_
+    from benchwarden_app.config import Config
+    from benchwarden_app.store.database import Database
+
+    database = Database(Config.from_environment().database_url)
+    print(f"Put {import_(database, file)} into {database}.")

@@ -1,0 +1,1 @@
+"""Moving all that the App knows out of one database and into another."""

@@ -1,0 +1,74 @@
+"""`benchwarden-app export`. It changes nothing, so the App may go on working meanwhile."""
+
+import os
+import tempfile
+from pathlib import Path
+from typing import IO
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
+
+from sqlalchemy import Connection, Table, select
+from sqlalchemy.exc import DBAPIError
+
+from benchwarden.errors import PlatformError, UserError
+from benchwarden_app.backup import archive, schema
+from benchwarden_app.backup.archive import MANIFEST_FILE, Manifest
+from benchwarden_app.store.database import Database
+
+_ROWS_AT_ONCE = 20
+"""Few, since a row may hold a file of 30 MB."""
+
+
+def export(database: Database, file: Path) -> Manifest:
+    """An earlier export in `file` stays until the new one is whole."""
+    if file.exists() and not _is_export(file):
+        raise UserError("this exists, and is not an export. Choose another name.", file)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".draft-", dir=file.parent) as scratch:
+        (draft := Path(scratch, file.name)).touch(mode=0o600)
+        with draft.open("wb") as content:
+            try:
+                manifest = _write(database, content)
+            except DBAPIError as error:
+                said = " ".join(str(error.orig).split())
+                raise PlatformError(f"cannot read {database} ({said}).") from None
+            content.flush()
+            os.fsync(content.fileno())
+        draft.replace(file)
+    return manifest
+
+
+def _is_export(file: Path) -> bool:
+    try:
+        with ZipFile(file) as found:
+            return MANIFEST_FILE in found.namelist()
+    except (BadZipFile, IsADirectoryError):
+        return False
+
+
+def _write(database: Database, content: IO[bytes]) -> Manifest:
+    with database.engine.connect() as connection, ZipFile(content, "w", ZIP_DEFLATED) as packed:
+        # All tables are read as of one moment.
+        if connection.dialect.name == "sqlite":
+            connection.exec_driver_sql("BEGIN")
+        else:
+            connection.execution_options(isolation_level="REPEATABLE READ")
+        if not (revisions := schema.revisions_of(connection)):
+            raise UserError(
+                f"the App has never used {database}. "
+                "Set DATABASE_URL or BENCHWARDEN_DATA as for `benchwarden-app serve`."
+            )
+        tables = schema.tables(connection, schema.table_names(revisions, database))
+        rows = {table.name: _write_table(connection, table, packed) for table in tables}
+        manifest = Manifest(revisions=revisions, rows=rows)
+        packed.writestr(MANIFEST_FILE, manifest.model_dump_json(indent=1))
+    return manifest
+
+
+def _write_table(connection: Connection, table: Table, packed: ZipFile) -> int:
+    every = select(*map(archive.exported, table.columns)).order_by(*table.primary_key)
+    count = 0
+    with packed.open(archive.table_file(table), "w", force_zip64=True) as lines:
+        for row in connection.execute(every.execution_options(yield_per=_ROWS_AT_ONCE)):
+            lines.write(archive.line_of(row._asdict()))
+            count += 1
+    return count

@@ -1,0 +1,87 @@
+"""`benchwarden-app import`: one transaction, and only into a database that holds nothing."""
+
+import zlib
+from pathlib import Path
+from zipfile import BadZipFile, ZipFile
+
+from sqlalchemy import Connection, Table, func, insert, select
+from sqlalchemy.exc import DBAPIError, StatementError
+
+from benchwarden.errors import PlatformError, UserError
+from benchwarden_app.backup import archive, schema
+from benchwarden_app.backup.archive import MANIFEST_FILE, Manifest
+from benchwarden_app.store.database import Database
+
+_BYTES_AT_ONCE = 4 * 2**20
+_DAMAGE = (BadZipFile, EOFError, KeyError, StatementError, TypeError, ValueError, zlib.error)
+
+
+def import_(database: Database, file: Path) -> Manifest:
+    if not file.is_file():
+        raise UserError("no such file. Name one that `benchwarden-app export` wrote.", file)
+    try:
+        with ZipFile(file) as packed:
+            manifest = Manifest.model_validate_json(packed.read(MANIFEST_FILE))
+            names = schema.table_names(manifest.revisions, file)
+            if not names or names != set(manifest.rows):
+                raise ValueError("tables are missing")
+            with database.engine.begin() as connection:
+                _make_room(connection, database)
+                _fill(connection, packed, manifest)
+    except DBAPIError as error:
+        said = " ".join(str(error.orig).split())
+        raise PlatformError(f"cannot fill {database} ({said}). Nothing was changed.") from None
+    except _DAMAGE:
+        problem = "this is not a whole export. Nothing was changed. Copy or export it again."
+        raise UserError(problem, file) from None
+    return manifest
+
+
+def _make_room(connection: Connection, database: Database) -> None:
+    """Take away the App's tables if all are empty: the export may need those of another version."""
+    is_sqlite = connection.dialect.name == "sqlite"
+    if is_sqlite:
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+    if not (revisions := schema.revisions_of(connection)):
+        return
+    tables = schema.tables(connection, schema.table_names(revisions, database))
+    for table in tables:
+        _refuse_rows(connection, table, database)
+    for table in reversed(tables):
+        if not is_sqlite:
+            # Only now, so that an App which is at work on a full database is not held up.
+            name = connection.dialect.identifier_preparer.format_table(table)
+            connection.exec_driver_sql(f"LOCK TABLE {name}")
+            _refuse_rows(connection, table, database)
+        table.drop(connection)
+    connection.exec_driver_sql(f"DROP TABLE {schema.VERSION_TABLE}")
+
+
+def _refuse_rows(connection: Connection, table: Table, database: Database) -> None:
+    if connection.scalar(select(1).select_from(table).limit(1)):
+        raise UserError(
+            f"{database} is in use: its table '{table.name}' has rows. Nothing was changed. "
+            "Set DATABASE_URL to a new database, and import before the App first starts on it."
+        )
+
+
+def _fill(connection: Connection, packed: ZipFile, manifest: Manifest) -> None:
+    schema.upgrade(connection, manifest.revisions)
+    for table in schema.tables(connection, set(manifest.rows)):
+        read, count = archive.row_reader(table), 0
+        with packed.open(archive.table_file(table)) as content:
+            while lines := content.readlines(_BYTES_AT_ONCE):
+                connection.execute(insert(table), [read(line) for line in lines])
+                count += len(lines)
+        if count != manifest.rows[table.name]:
+            raise ValueError("rows are missing")
+        _count_on(connection, table)
+    schema.upgrade(connection, ["heads"])
+
+
+def _count_on(connection: Connection, table: Table) -> None:
+    """PostgreSQL would otherwise give the next row the id 1."""
+    column = table.autoincrement_column
+    if column is not None and connection.dialect.name == "postgresql":
+        sequence = func.pg_get_serial_sequence(table.name, column.name)
+        connection.execute(select(func.setval(sequence, func.max(column))))
