@@ -20,10 +20,13 @@ lint: .venv/installed-dev
 	$(BIN)/zizmor --offline --no-progress action.yml .github
 
 benchmarks: .venv/installed-dev
+	.ci/tools
 	$(BIN)/python -m tests.benchmarks.overhead
 	$(BIN)/python -m tests.benchmarks.scale
 	$(BIN)/python -m tests.benchmarks.first_use
 	$(BIN)/python -m tests.benchmarks.packing
+	$(BIN)/python -m tests.benchmarks.app_burst
+	$(BIN)/python -m tests.benchmarks.app_faults
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

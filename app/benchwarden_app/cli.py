@@ -36,6 +36,22 @@ def serve(
 
 
 @commands.command()
+def doctor() -> None:
+    """Name what is missing, here and on GitHub. Exits 1 if that keeps tests from running."""
+    from benchwarden.words import printable
+    from benchwarden_app.clock import Clock
+    from benchwarden_app.config import Config
+    from benchwarden_app.doctor import examine
+    from benchwarden_app.wiring import open_app
+
+    levels = set()
+    for finding in examine(open_app(Config.from_environment(), Clock())):
+        print(f"{finding.level:8}{printable(finding.text)}", flush=True)
+        levels.add(finding.level)
+    raise typer.Exit(1 if "missing" in levels else 0)
+
+
+@commands.command()
 def export(file: Annotated[Path, typer.Argument(help="The archive to write.")]) -> None:
     """Write the whole database, with the stored pages, to one file. The App may keep running."""
     from benchwarden_app.backup.exporting import export

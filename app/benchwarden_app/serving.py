@@ -3,16 +3,23 @@
 import logging
 import socket
 import threading
+from dataclasses import replace
 
 import uvicorn
+from fastapi import FastAPI
 
 from benchwarden.errors import UserError
+from benchwarden_app.config import Credentials
+from benchwarden_app.web import health
 from benchwarden_app.web.server import web_service
+from benchwarden_app.web.setup import Setup
 from benchwarden_app.wiring import ROUTERS
 from benchwarden_app.work import App
 from benchwarden_app.worker import Worker
 
 log = logging.getLogger(__name__)
+
+_EVERYWHERE = ("0.0.0.0", "::", "")
 
 
 def serve(app: App, host: str, port: int) -> None:
@@ -21,13 +28,31 @@ def serve(app: App, host: str, port: int) -> None:
     # Other libraries log whole addresses, which may be signed.
     logging.getLogger("benchwarden_app").setLevel(logging.INFO)
     listener = _listen(host, port)
-    log.info("Listening on http://%s:%d, with %s", host, listener.getsockname()[1], app.database)
-    service = web_service(app, ROUTERS)
+    here = f"http://{'127.0.0.1' if host in _EVERYWHERE else host}:{listener.getsockname()[1]}"
+    log.info("Listening on %s, with %s", here, app.database)
+    if not app.config.credentials:
+        app.config = replace(app.config, credentials=_register(app, listener, here))
     if app.config.credentials:
+        service = web_service(app, ROUTERS)
         service.state.worker = worker = Worker(app)
-        threading.Thread(target=worker.run, name="worker", daemon=True).start()
+        give_way = service.state.doorstep.wait_for_a_lull
+        threading.Thread(target=worker.run, args=[give_way], name="worker", daemon=True).start()
+        _server(service).run([listener])
+
+
+def _register(app: App, listener: socket.socket, here: str) -> Credentials | None:
+    """Serve the set-up pages until they are done. None if a signal came first."""
+    setup = Setup(app.config, lambda: setattr(server, "should_exit", True))
+    server = _server(web_service(app, [setup.router, health.router]))
+    link = f"{app.config.url or here}/setup?token={setup.token}"
+    log.warning("The App is not registered with GitHub. To do that, open %s", link)
+    server.run([listener.dup()])
+    return setup.credentials
+
+
+def _server(service: FastAPI) -> uvicorn.Server:
     config = uvicorn.Config(service, log_config=None, access_log=False, timeout_graceful_shutdown=5)
-    uvicorn.Server(config).run([listener])
+    return uvicorn.Server(config)
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -3,7 +3,7 @@
 import json
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from typing import NoReturn
 
@@ -36,8 +36,9 @@ class Worker:
         self.worked_at = app.clock.now()
         """When it last finished a task, or found none for it to do."""
 
-    def run(self) -> NoReturn:
+    def run(self, give_way: Callable[[], None]) -> NoReturn:
         while True:
+            give_way()
             try:
                 if not self.take_turn():
                     time.sleep(_REST_SECONDS)

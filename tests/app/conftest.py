@@ -16,7 +16,7 @@ def database_url(request, tmp_path):
     """For one alone: `@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)`."""
     if request.param == "sqlite":
         return f"sqlite:///{tmp_path}/app.db"
-    return request.getfixturevalue("postgres").new_database()
+    return request.getfixturevalue("postgres").emptied_database()
 
 
 @pytest.fixture

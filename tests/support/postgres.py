@@ -21,6 +21,13 @@ class Postgres:
         self._server = f"postgresql://benchwarden@127.0.0.1:{port}"
         self._numbers = count()
 
+    def emptied_database(self):
+        """The address of the one that is always there: much quicker than a new one."""
+        others = "pg_stat_activity WHERE datname = 'postgres' AND pid <> pg_backend_pid()"
+        self.execute(f"SELECT pg_terminate_backend(pid) FROM {others}")
+        self.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+        return f"{self._server}/postgres"
+
     def execute(self, statement):
         with psycopg.connect(f"{self._server}/postgres", autocommit=True) as connection:
             connection.execute(statement)
@@ -39,7 +46,7 @@ class Postgres:
 
 
 @contextmanager
-def running_postgres():
+def running_postgres(fsync=False):
     programs, port = _programs(), free_port()
     # PostgreSQL refuses to run as root.
     who = {"user": "nobody", "extra_groups": []} if os.geteuid() == 0 else {}
@@ -49,7 +56,8 @@ def running_postgres():
         how = {"cwd": folder, "stdout": subprocess.DEVNULL, **who}
         create = [programs / "initdb", "-NU", "benchwarden", "-A", "trust", "-E", "UTF8"]
         subprocess.run([*create, "--no-locale", folder], check=True, **how)
-        start = [programs / "postgres", "-FD", folder, "-h", "127.0.0.1", "-p", str(port), "-k", ""]
+        start = [programs / "postgres", "-D", folder, "-h", "127.0.0.1", "-p", str(port), "-k", ""]
+        start += ["-c", f"fsync={fsync}"]
         with subprocess.Popen(start, stderr=subprocess.DEVNULL, **how) as process:
             try:
                 server = Postgres(port)

@@ -61,6 +61,9 @@ class RepositoryClient(Client):
         pages = self._api.pages(f"{self._repo}/issues/{pull_request}/comments")
         return [Comment.model_validate(each) for page in pages for each in page]
 
+    def labels(self) -> list[str]:
+        return [each["name"] for page in self._api.pages(f"{self._repo}/labels") for each in page]
+
     def remove_label(self, pull_request: int, label: str) -> None:
         path = f"{self._repo}/issues/{pull_request}/labels/{quote(label, safe='')}"
         with _unless(404):
@@ -77,6 +80,10 @@ class RepositoryClient(Client):
     def tree(self, sha: str, recursive: bool = False) -> Tree:
         query = {"recursive": "1"} if recursive else {}
         return Tree.model_validate(self._api.get(f"{self._repo}/git/trees/{sha}", **query))
+
+    def workflow_is_enabled(self) -> bool:
+        found = self._find(_WORKFLOW)
+        return found is not None and found["state"] == "active"
 
     def dispatch(self, branch: str, order: Order) -> int | None:
         """The id of the workflow run, if GitHub tells it."""

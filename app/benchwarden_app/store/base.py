@@ -1,11 +1,22 @@
 """What all tables have in common."""
 
+import zlib
 from datetime import UTC, datetime
 from enum import Enum
 from typing import Annotated
 
 import sqlalchemy
-from sqlalchemy import JSON, BigInteger, DateTime, Dialect, Integer, MetaData, Text, TypeDecorator
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    DateTime,
+    Dialect,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Text,
+    TypeDecorator,
+)
 from sqlalchemy.orm import DeclarativeBase, mapped_column
 
 # SQLite counts up only a column that is called INTEGER, which has 64 bits there.
@@ -24,6 +35,19 @@ class Moment(TypeDecorator[datetime]):
 
     def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
         return value and value.replace(tzinfo=UTC)
+
+
+class Squeezed(TypeDecorator[bytes]):
+    """Compressed lightly, which takes less time than writing it all would."""
+
+    impl = LargeBinary
+    cache_ok = True
+
+    def process_bind_param(self, value: bytes | None, dialect: Dialect) -> bytes | None:
+        return value and zlib.compress(value, level=1)
+
+    def process_result_value(self, value: bytes | None, dialect: Dialect) -> bytes | None:
+        return value and zlib.decompress(value)
 
 
 class Table(DeclarativeBase):

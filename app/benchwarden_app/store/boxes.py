@@ -5,7 +5,7 @@ from datetime import datetime
 from sqlalchemy import ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
-from benchwarden_app.store.base import Id, Table
+from benchwarden_app.store.base import Id, Squeezed, Table
 from benchwarden_app.store.repositories import Repository
 
 
@@ -18,7 +18,7 @@ class Delivery(Table):
     guid: Mapped[str] = mapped_column(unique=True)
     """GitHub's, which a redelivery repeats."""
     event: Mapped[str]
-    body: Mapped[bytes]
+    body: Mapped[bytes] = mapped_column(Squeezed)
     """Emptied once it is handled."""
     received_at: Mapped[datetime]
     handled: Mapped[bool] = mapped_column(default=False, index=True)

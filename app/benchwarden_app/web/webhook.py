@@ -4,6 +4,8 @@ import asyncio
 import hashlib
 import hmac
 import logging
+import math
+import time
 from urllib.parse import parse_qs
 
 from fastapi import APIRouter, HTTPException, Request, Response
@@ -19,6 +21,8 @@ router = APIRouter()
 
 MOST_BYTES = 25 * 2**20
 """GitHub sends nothing larger."""
+_LULL_SECONDS = 0.2
+_LONGEST_BURST_SECONDS = 5
 
 
 class Doorstep:
@@ -29,6 +33,13 @@ class Doorstep:
         self._rows: list[dict[str, object]] = []
         self._stored: asyncio.Task[None] | None = None
         self._writing = asyncio.Lock()
+        self._stored_at = -math.inf
+
+    def wait_for_a_lull(self) -> None:
+        """For the worker. GitHub waits ten seconds for an answer, and never asks again."""
+        deadline = time.monotonic() + _LONGEST_BURST_SECONDS
+        while time.monotonic() < min(self._stored_at + _LULL_SECONDS, deadline):
+            time.sleep(_LULL_SECONDS)
 
     async def store(self, guid: str, event: str, body: bytes) -> None:
         now = self._app.clock.now()
@@ -45,6 +56,7 @@ class Doorstep:
         database = self._app.database
         with database.engine.begin() as connection:
             connection.execute(database.insert_new(Delivery), rows)
+        self._stored_at = time.monotonic()
 
 
 @router.post("/webhook", status_code=202, include_in_schema=False)

@@ -32,7 +32,7 @@ class App:
     client_id: str = "Iv1.client"
     client_secret: str = "the client secret"
     permissions: dict = field(default_factory=lambda: dict(_PERMISSIONS))
-    events: list = field(default_factory=lambda: [*_EVENTS, "workflow_run"])
+    events: list = field(default_factory=lambda: [*_EVENTS, "repository", "workflow_run"])
     installations: dict = field(default_factory=dict)
     """The owner of each."""
     manifests: dict = field(default_factory=dict)
@@ -69,6 +69,10 @@ class App:
 
 @route("GET", "/app")
 def app(call):
+    return _shown_app(call)
+
+
+def _shown_app(call):
     app = call.github.app
     known = {key: getattr(app, key) for key in ("id", "slug", "permissions", "events")}
     return known | {"owner": {"login": app.owner}, "html_url": f"{call.github.url}/apps/{app.slug}"}
@@ -80,7 +84,7 @@ def convert_manifest(call):
     manifest = found(own.manifests.pop(call.parameters["code"], None))
     own.permissions, own.events = manifest["default_permissions"], manifest["default_events"]
     secrets = ("pem", "webhook_secret", "client_id", "client_secret")
-    return app(call) | {key: getattr(own, key) for key in secrets}
+    return _shown_app(call) | {key: getattr(own, key) for key in secrets}
 
 
 @route("GET", "/app/installations")

@@ -19,6 +19,11 @@ def events(call):
     return Listing(pull_of(call, "issue_number").events)
 
 
+@route("GET", REPO + "/labels", "pull_requests")
+def labels(call):
+    return Listing([{"name": name} for name in call.repo.labels])
+
+
 @route("DELETE", REPO + "/issues/{issue_number}/labels/{name}", "pull_requests")
 def remove_label(call):
     pull, name = pull_of(call, "issue_number"), call.parameters["name"]

@@ -72,6 +72,7 @@ class Repository:
     branches: dict = field(default_factory=dict)
     permissions: dict = field(default_factory=dict)
     """By login. Everyone else may read."""
+    labels: list = field(default_factory=list)
     pulls: dict = field(default_factory=dict)
     check_runs: list = field(default_factory=list)
     workflow_runs: list = field(default_factory=list)

@@ -1,0 +1,43 @@
+"""What the App needs of GitHub, and registering it with just that."""
+
+from benchwarden.github.transport import Call, Connection, Json
+from benchwarden_app.config import Config, Credentials
+
+PERMISSIONS = {
+    "actions": ("write", "to start and cancel the workflow, and to fetch its results"),
+    "checks": ("write", "to post checks"),
+    "pull_requests": ("write", "to comment, and to remove a label that may not stay"),
+    "contents": ("read", "to read benchwarden.yml and list tests"),
+    "issues": ("read", "to hear of comments"),
+    "merge_queues": ("read", "to hear of merge queues"),
+    "metadata": ("read", "to learn who has write permission"),
+}
+EVENTS = [
+    *("check_run", "check_suite", "issue_comment", "merge_group"),
+    *("pull_request", "push", "repository", "workflow_run"),
+]
+LOGIN_CALLBACK = "/login/callback"
+
+
+def manifest(config: Config, name: str, here: str) -> dict[str, Json]:
+    """`here` is where the browser reaches the App, which GitHub perhaps does not."""
+    # GitHub wants a public address even for a webhook that is switched off.
+    hook = {"url": f"{config.url or 'https://example.com'}/webhook", "active": bool(config.url)}
+    return {
+        "name": name,
+        "description": "Runs scientific tests on our own machines and reports them as checks.",
+        "url": here,
+        "hook_attributes": hook,
+        "redirect_url": f"{here}/setup/done",
+        "callback_urls": [here + LOGIN_CALLBACK],
+        "public": False,
+        "default_permissions": {name: level for name, (level, _) in PERMISSIONS.items()},
+        "default_events": EVENTS,
+    }
+
+
+def convert(config: Config, code: str) -> tuple[Credentials, str]:
+    """The new App's credentials, which GitHub gives only once, and the address of its page."""
+    call = Call("POST", f"/app-manifests/{code}/conversions")
+    _, answer = Connection(config.api_url, None).send(call)
+    return Credentials.model_validate(answer), answer["html_url"]

@@ -1,0 +1,170 @@
+"""Many pull requests through real App processes, while everything that can go wrong does.
+
+The seed fixes the sequence of faults. Which request each one strikes depends on timing.
+"""
+
+import random
+import re
+import time
+import uuid
+from collections import Counter
+from contextlib import ExitStack
+
+import httpx
+
+from tests.support.app_process import AppProcess, FastClock
+from tests.support.github import runners
+from tests.support.github.people import People
+from tests.support.github.server import DROP, FakeGitHub
+from tests.support.github.workflow import LABEL
+from tests.support.story import FILES, ROLL_UP, environment, signed
+
+SETTINGS = "platforms: {hpc: {runs_on: [self-hosted, hpc], executor: slurm, slots: 8}}"
+SPEED = 60
+"""A minute of the App's and of GitHub's passes in a second."""
+_WRITES = ["POST .*/dispatches", "POST .*/check-runs", "PATCH .*/check-runs", "POST .*/comments"]
+_PATIENCE_SECONDS = 120
+
+
+class Weather:
+    """A fault of the fake GitHub's that strikes at random."""
+
+    message = "Trouble"
+
+    def __init__(self, run):
+        self._run = run
+        self.kill_at = None
+        """The next request of this kind takes effect, and an App dies before it is answered."""
+
+    def strikes(self, request):
+        run, self.headers, self.after_effect = self._run, {}, False
+        dice = run.dice.random() / (1 if request.startswith("GET") else 5)
+        if self.kill_at and re.match(self.kill_at, request):
+            self.kill_at, self.status, self.after_effect = None, DROP, True
+            run.kill()
+        elif dice < 0.002:
+            reset = int(run.github.now().timestamp()) + 30
+            hourly = {"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": reset}
+            self.status, self.headers = run.dice.choice([(403, hourly), (429, {"Retry-After": 20})])
+            run.seen["rate limits"] += 1
+        elif dice < 0.02:
+            self.status = run.dice.choice([500, 502, 503, DROP])
+            self.after_effect = run.dice.random() < 0.5
+            run.seen[f"failures {'after' if self.after_effect else 'before'} the effect"] += 1
+        elif dice < 0.024:
+            for token in run.github.tokens.values():
+                token.expired = True
+            run.seen["tokens expired early"] += 1
+            return False
+        else:
+            return False
+        return True
+
+
+class FaultRun:
+    def __init__(self, folder, database_url, pulls, kills, processes=1, seed=1):
+        self.clock = FastClock(SPEED)
+        self.github = FakeGitHub(self.clock.now)
+        self.repo, self.dice, self.seen = self.github.repo, random.Random(seed), Counter()
+        self._count, self._kills = pulls, kills
+        env = environment(self.github, folder, database_url) | {"BENCHWARDEN_REPAIR_EVERY": "2m"}
+        self.apps = [AppProcess(env, folder / f"log-{n}", self.clock) for n in range(processes)]
+        self._people = People(self.github, self.repo)
+        self._weather = Weather(self)
+        self._in_the_post = []
+
+    def run(self):
+        """What went wrong; nothing, if all is well."""
+        self._people.push(FILES | {"benchwarden.yml": SETTINGS})
+        self.github.app.install(self.repo)
+        with ExitStack() as stack:
+            self._http = stack.enter_context(httpx.Client(timeout=60))
+            for each in (self.github, *self.apps):
+                stack.enter_context(each)
+            self.github.faults.append(self._weather)
+            done, deadline = -1, 0
+            while done < self._count:
+                if (now_done := self._step()) > done:
+                    done, deadline = now_done, time.monotonic() + _PATIENCE_SECONDS
+                if time.monotonic() > deadline:
+                    break
+            # Time for a second run or post to show, if one is on its way.
+            self.github.faults.clear()
+            quiet_until = time.monotonic() + 5
+            while time.monotonic() < quiet_until:
+                self._step()
+        return list(self._faults())
+
+    def kill(self):
+        app = self.apps[self.seen["SIGKILLs"] % len(self.apps)]
+        app.kill()
+        app.start()
+        self.seen["SIGKILLs"] += 1
+
+    def _step(self):
+        """A moment of people, runners and webhooks. Returns how many pull requests are done."""
+        time.sleep(0.05)
+        with self.github.lock:
+            if len(self.repo.pulls) < self._count:
+                self._people.open_pull(labels=[LABEL])
+            for run in runners.waiting(self.repo):
+                if self.dice.random() < 0.3:
+                    number = int(re.match(r"pr(\d+)", run.job["id"])[1])
+                    goes_on = number % 4 == 0 and run.job["leg"] == 1
+                    runners.finish(run, {"lj": "running" if goes_on else _verdict(number)})
+            self._post(self.repo.webhooks)
+            self.repo.webhooks = []
+            killed, started = self.seen["SIGKILLs"], len(self.repo.workflow_runs)
+            if killed < self._kills and started >= killed * self._count / self._kills:
+                self._weather.kill_at = _WRITES[killed % len(_WRITES)]
+            done = sum(bool(pull.comments) for pull in self.repo.pulls.values())
+            arriving = self._take_some()
+        self._deliver(arriving)
+        return done
+
+    def _post(self, webhooks):
+        for webhook in webhooks:
+            copies = self.dice.choices([0, 1, 2], [2, 6, 2])[0]
+            self.seen[f"webhooks sent {['never', 'once', 'twice'][copies]}"] += 1
+            guid = str(uuid.UUID(int=self.dice.getrandbits(128)))
+            self._in_the_post += [signed(self.github.app.webhook_secret, *webhook, guid)] * copies
+
+    def _take_some(self):
+        self.dice.shuffle(self._in_the_post)
+        some = self.dice.randint(0, len(self._in_the_post))
+        arriving, self._in_the_post = self._in_the_post[:some], self._in_the_post[some:]
+        return [(self.dice.choice(self.apps), request) for request in arriving]
+
+    def _deliver(self, arriving):
+        for app, request in arriving:
+            try:
+                url = app.url
+                stored = url and self._http.post(f"{url}/webhook", **request).status_code == 202
+            except httpx.TransportError:
+                stored = False
+            self.seen["webhooks lost to a dead App"] += not stored
+
+    def _faults(self):
+        if self.seen["SIGKILLs"] != self._kills:
+            yield f"the App was killed {self.seen['SIGKILLs']} times"
+        yield from (app.log for app in self.apps if "Traceback" in app.log)
+        for number, pull in self.repo.pulls.items():
+            jobs = [run.job for run in self.repo.workflow_runs if run.job["head"] == pull.head]
+            legs = [job["leg"] for job in jobs]
+            if len({job["id"] for job in jobs}) != 1 or legs != [1, 2][: 1 + (number % 4 == 0)]:
+                yield f"#{number} had the workflow runs {jobs}"
+            own = [run for run in self.repo.check_runs if run["head_sha"] == pull.head]
+            checks = sorted((run["name"], str(run["conclusion"])) for run in own)
+            conclusion = {"failed": "failure", "passed": "success"}[_verdict(number)]
+            if checks != [
+                (ROLL_UP, conclusion),
+                ("benchwarden / docking/vina (hpc)", "success"),
+                ("benchwarden / lj (hpc)", conclusion),
+            ]:
+                yield f"#{number} has the checks {checks}"
+            if len(pull.comments) != 1:
+                yield f"#{number} has the comments {pull.comments}"
+
+
+def _verdict(number):
+    return "failed" if number % 3 == 0 else "passed"
