@@ -25,9 +25,9 @@ def test_each_size_has_its_time_and_the_models_own_memory(model, check, tmp_path
 
 
 def test_a_size_that_takes_too_long_is_left_out_with_a_warning(model, check):
-    model.then("time.sleep(600 * (len(inputs) >= 1000))")
+    model.then("time.sleep(len(inputs) / 100 * (len(inputs) > 12))")
 
-    verdict = check("--deep", "--timeout", "3s")
+    verdict = check("--deep", "--timeout", "5s")
 
     assert (verdict.exit_code, verdict.warned) == (0, ["computational_performance_tracking"])
     assert verdict.checks["computational_performance_tracking_details"]["pred_4"] == -1

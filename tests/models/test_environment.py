@@ -49,7 +49,8 @@ def test_a_change_to_a_file_that_a_command_reads_builds_it_anew(model, check):
 
     model.write("prepare.sh", "false")
 
-    assert check("--surface").failed == ["model_setup"]
+    # It need not get far to show that it does not take the old one.
+    assert "Building its environment" in check("--surface", "--setup_timeout", "0.01s").screen
 
 
 def test_the_model_cannot_import_what_it_does_not_declare(model, check, monkeypatch):
@@ -109,7 +110,10 @@ def test_without_conda_or_its_python_the_model_has_no_verdict(model, check, tmp_
 
 def test_conda_gives_another_python_and_its_packages(model, check):
     program("micromamba")
-    model.install(["conda", "six", "1.16.0", "default"], python="3.10")
+    second = "conda create -n second && conda install -n second zstd=1.5.7"
+    model.install(["conda", "six", "1.16.0", "default"], second, python="3.10")
+    activate = "source $CONDA_PREFIX_1/etc/profile.d/conda.sh; conda activate second"
+    model.write(SCRIPT, f"set -e; {activate}; ls $CONDA_PREFIX/bin/zstd; python code/main.py $2 $3")
     model.then("import six; assert (six.__version__, sys.version[:4]) == ('1.16.0', '3.10')")
 
     verdict = check("--surface", "--remove")

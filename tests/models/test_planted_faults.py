@@ -4,6 +4,7 @@ import datetime
 
 import pytest
 
+from benchwarden.models import deep
 from tests.support.models import COLUMNS, EXAMPLE_INPUT, EXAMPLE_OUTPUT, POINTER, SCRIPT
 
 DIMENSION = "metadata_dim_and_run_column_file_dim_check"
@@ -167,6 +168,24 @@ def test_a_model_that_breaks_on_many_inputs_fails_at_deep(model, check):
     seconds = verdict.checks["computational_performance_tracking_details"]
     assert seconds["pred_3"] > 0
     assert seconds["pred_4"] == seconds["pred_5"] == -1
+
+
+def test_a_model_that_hangs_on_many_inputs_is_not_taken_for_slow(model, check, monkeypatch):
+    monkeypatch.setattr(deep, "_HANGS", 1)  # for a busy machine, and a short limit
+    model.then("time.sleep(600 * (len(inputs) == 100))")
+
+    verdict = check("--deep", "--timeout", "4s")
+
+    assert_fails(
+        verdict, "computational_performance_tracking", "With 100 inputs: The model did not"
+    )
+
+
+def test_a_crash_without_weights_points_to_them(model, check):
+    model.write("model/checkpoints/net.pt", POINTER)
+    model.then("sys.exit('invalid load key')")
+
+    assert "Mend: Its weights seem to be missing" in check("--surface").screen
 
 
 def test_a_model_that_hangs_fails_at_its_time_limit(model, check):

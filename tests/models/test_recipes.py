@@ -53,6 +53,8 @@ PINNED = [
     "sudo apt install -y libxrender1 && wget https://example.org/a",
     "V=1.2 && pip install a==$V 2>&1 > log  # isn't it pinned",
     "pip install -r pinned.txt",
+    "pip install -e model/framework/own && echo 'a # b'",
+    "conda env create -f environment.yml",
 ]
 UNPINNED = [
     "pip install a==1 b",

@@ -7,6 +7,7 @@ import pytest
 
 from benchwarden.definitions.loading import load_definition
 from benchwarden.definitions.project import load_project
+from benchwarden.definitions.review import doubts
 from benchwarden.errors import UserError
 from tests.support.model_servers import Hub, serving
 from tests.support.models import ID, Model
@@ -88,6 +89,13 @@ def test_a_list_of_ids_is_inspected_without_building_the_project(project):
     assert test.keys.build is None
 
 
+def test_settings_become_flags(project):
+    test = load(project, "model: {id: a, source: dockerhub, image: 'lab/{id}', timeout: 2m}")
+
+    assert "--from_dockerhub --image 'lab/{id}' --timeout 120s" in test.keys.command
+    assert not list(doubts(test, load_project(project.root)))
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -99,6 +107,7 @@ def test_a_list_of_ids_is_inspected_without_building_the_project(project):
         ("model: [a, a]", "listed twice"),
         ("model: {path: ., ids: [a, b]}", "of one model"),
         ("model: {path: ., source: s3}", "Keep one"),
+        ("model: {id: a, url: 'http://127.0.0.1', source: dockerhub}", "Keep one"),
         ("model: {id: a, hub: hub.yml}", "no file 'hub.yml'"),
         ("model: a\ncommand: ls", "line 2: a test of a model has no use for 'command'"),
     ],

@@ -90,6 +90,8 @@ def _subject(model: ModelKeys, file: YamlFile, project: Project) -> Iterator[str
         if model.source in ("github", "s3"):
             raise file.error("'path' and 'source' each say where the model is. Keep one.", "model")
         yield f"--from_dir {_model_folder(model.path, file, project)}"
+    if model.url and model.source == "dockerhub":
+        raise file.error("'url' and 'source' each say where the model runs. Keep one.", "model")
     if model.source:
         yield f"--from_{model.source}"
 
@@ -98,7 +100,8 @@ def _settings(model: ModelKeys, file: YamlFile) -> Iterator[str]:
     yield from (f"--{key}" for key in ("permissive", "remove") if getattr(model, key))
     for key in _PLAIN_FLAGS:
         if value := getattr(model, key):
-            yield f"--{key} {shlex.quote(value)}"
+            is_folder = key == "owner" and value.startswith(".")
+            yield f"--{key} {_below('{source}', value) if is_folder else shlex.quote(value)}"
     for key in ("timeout", "setup_timeout"):
         if seconds := getattr(model, key):
             yield f"--{key} {seconds:.3f}".rstrip("0").rstrip(".") + "s"

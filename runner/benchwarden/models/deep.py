@@ -13,6 +13,8 @@ from benchwarden.words import counted, duration, figure
 
 SIZES = (1, 10, 100, 1_000, 10_000)
 NOT_MEASURED = -1
+_HANGS = 20
+"""A run that takes this many times what the smaller sizes foretell is not just slow."""
 
 TRACKING = Check(Group.PERFORMANCE, "computational_performance_tracking", "All sizes")
 SECONDS = Check(Group.PERFORMANCE, "computational_performance_tracking_details", "Wall time")
@@ -71,14 +73,16 @@ def _measure(subject: Subject, costs: list[Cost]) -> Finding:
     limit, mend = subject.request.run_limit, "Raise --timeout to measure the larger sizes."
     for size in SIZES:
         inputs = counted(size, "input")
+        start_up, each = split_time(costs) if costs else (0, 0)
+        expected = start_up + each * size
         # With a margin, since the noise of a short run grows tenfold with it.
-        if len(costs) > 1 and (expected := split_time(costs)[1] * size) > 1.5 * limit:
+        if len(costs) > 1 and expected > 1.5 * limit:
             return warning(f"{inputs} would take about {duration(expected)}.", mend)
         subject.request.tell(f"Timing {inputs}")
         try:
             run = subject.run(first(size, subject.inputs))
         except Fault as fault:
-            if isinstance(fault, Overdue) and costs:
+            if isinstance(fault, Overdue) and _HANGS * expected > limit:
                 return warning(f"{inputs} took over {duration(limit)}.", mend)
             raise fault.during(f"With {inputs}") from None
         costs.append(Cost(size, run.seconds, run.peak_bytes and megabytes(run.peak_bytes)))

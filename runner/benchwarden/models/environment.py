@@ -14,6 +14,7 @@ from benchwarden.errors import PlatformError
 from benchwarden.execution.cache import Entry
 from benchwarden.execution.source import Snapshot, checksums, digest
 from benchwarden.execution.variables import isolated
+from benchwarden.models import stand_ins
 from benchwarden.models.findings import Fault, quoted
 from benchwarden.models.folders import copy_model, disk_usage, files_in
 from benchwarden.models.interpreters import find_conda, find_python
@@ -22,8 +23,6 @@ from benchwarden.models.request import Request
 from benchwarden.models.shell import Ran, call
 from benchwarden.pipeline.run_folder import default_state
 
-_CONDAS = ("conda", "mamba", "micromamba")
-_SYSTEM_INSTALLERS = ("apt", "apt-get", "yum", "dnf", "apk")
 _NO_NETWORK = re.compile(
     "NewConnectionError|ConnectTimeoutError|ReadTimeoutError|ProxyError|SSLError|IncompleteRead"
     "|name resolution|Could not resolve|Connection (refused|reset|timed out)|Network is unreachable"
@@ -31,7 +30,14 @@ _NO_NETWORK = re.compile(
     re.IGNORECASE,
 )
 _ONLY_INSTALLS = re.compile(r"(pip|conda) install [^&;|\n]*")
-_REDIRECTING = ("VIRTUAL_ENV", "CONDA_PREFIX", "CONDA_DEFAULT_ENV", "PIP_TARGET", "PIP_PREFIX")
+_REDIRECTING = (
+    "VIRTUAL_ENV",
+    "CONDA_PREFIX",
+    "CONDA_DEFAULT_ENV",
+    "CONDA_ENVS_PATH",
+    "PIP_TARGET",
+    "PIP_PREFIX",
+)
 
 
 class Environment:
@@ -42,7 +48,7 @@ class Environment:
         self._folder = folder
         self._words = {word for command in recipe.commands for word in split_words(command)}
         self._conda = find_conda()
-        wants_conda = not self._words.isdisjoint(_CONDAS)
+        wants_conda = not self._words.isdisjoint(stand_ins.CONDAS)
         self._python = None if wants_conda else find_python(request, recipe.python)
         if not (self._python or self._conda):
             needs = (
@@ -59,7 +65,7 @@ class Environment:
     @property
     def left_out(self) -> list[str]:
         """The installers of system packages that the recipe calls, which are never run."""
-        return sorted(self._words.intersection(_SYSTEM_INSTALLERS))
+        return sorted(self._words.intersection(stand_ins.SYSTEM_INSTALLERS))
 
     def provide(self) -> None:
         self._entry.provide(self._build)
@@ -97,25 +103,27 @@ class Environment:
         variables["VIRTUAL_ENV" if self._python else "CONDA_PREFIX"] = str(self._prefix)
         if not self._python:
             variables |= {"CONDA_ALWAYS_YES": "true", "MAMBA_ALWAYS_YES": "true"}
+            variables["CONDA_PREFIX_1"] = str(self._home)
             variables["CONDA_ENVS_DIRS"] = str(self._home / "envs")
             variables["CONDA_CHANNELS"] = self._request.hub.sources.conda_channel
         yield from (f"export {name}={shlex.quote(value)}" for name, value in variables.items())
         home = shlex.quote(str(self._home))
         yield f'export PATH={home}/tools:{home}/prefix/bin:"$PATH" PIP_REQUIRE_VIRTUALENV=0'
-        yield f'for f in {home}/prefix/etc/conda/activate.d/*.sh; do [ -e "$f" ] && . "$f"; done'
+        scripts = f"{home}/{stand_ins.CONDA_PROFILE} {home}/prefix/etc/conda/activate.d/*.sh"
+        yield f'for file in {scripts}; do [ -e "$file" ] && . "$file"; done'
 
     def _build(self, home: Path) -> None:
         recipe, source = self._recipe, home / "source"
         self._request.tell(f"Building its environment, with Python {recipe.python}")
         deadline = time.monotonic() + self._request.setup_limit
-        self._write_tools(home / "tools")
+        stand_ins.write_stand_ins(home, None if self._python else self._conda)
         # Commands may read the model's files or add to them, and what they add must be kept.
         if self._reads_files() or not all(map(_ONLY_INSTALLS.fullmatch, recipe.commands)):
             copy_model(self._folder, source)
         source.mkdir(exist_ok=True)
         before = {file: file.stat().st_mtime_ns for file in files_in(source)}
         for line in [self._creation(), *recipe.commands]:
-            ran = self.call(line, deadline - time.monotonic(), source)
+            ran = self.call(stand_ins.without_tidying(line), deadline - time.monotonic(), source)
             if ran.problem:
                 raise self._failure(line, ran)
         added = [f for f in files_in(source) if before.get(f) != f.stat().st_mtime_ns]
@@ -130,17 +138,6 @@ class Environment:
         create = shlex.join(["conda", "create", "-p", str(self._prefix), *channel, *packages])
         # conda refuses to make the environment that is active.
         return f"CONDA_PREFIX= {create}"
-
-    def _write_tools(self, folder: Path) -> None:
-        """A recipe is written for a container. Here it must not change the machine."""
-        tools = dict.fromkeys(_SYSTEM_INSTALLERS, 'echo "Left out: ${0##*/} $*"')
-        tools["sudo"] = 'while [[ $1 == -* ]]; do shift; done; exec env "$@"'
-        if self._conda and not self._python:
-            tools |= dict.fromkeys(_CONDAS, f'exec {shlex.quote(self._conda)} "$@"')
-        folder.mkdir(parents=True)
-        for name, line in tools.items():
-            (folder / name).write_text(f"#!/usr/bin/env bash\n{line}\n")
-            (folder / name).chmod(0o755)
 
     def _failure(self, line: str, ran: Ran) -> Exception:
         is_first = line == self._creation()

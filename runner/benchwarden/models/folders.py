@@ -14,12 +14,12 @@ def files_in(folder: Path) -> list[Path]:
 
 
 def _entries(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
-    """With what links lead to, and without git's folder and Python environments."""
+    """With what links lead to, and without git's folder, results and Python environments."""
     real = folder.resolve()
     if any(each.is_relative_to(real) for each in above):
         return  # a link back up
     for entry in sorted(folder.iterdir()):
-        if entry.name in (".git", "__pycache__"):
+        if entry.name in (".git", "__pycache__", "benchwarden-results"):
             continue
         if entry.is_file():
             yield entry

@@ -36,7 +36,7 @@ class Results:
 def round_trip(
     form: str, columns: Sequence[Column], inputs: Sequence[str], output: Sheet, folder: Path
 ) -> Finding:
-    meant, name = Results.of(columns, inputs, output.rows), FORMATS[form][0]
+    meant, name = Results.of(columns, inputs[: len(output.rows)], output.rows), FORMATS[form][0]
     try:
         read = FORMATS[form][1](meant, folder / f"results.{form}")
     except (ValueError, OverflowError) as error:

@@ -47,7 +47,9 @@ def check_pins(recipe: Recipe, folder: Path) -> Finding:
 def _is_exact(tool: str, package: str) -> bool:
     if "git+" in package:
         return "@" in package.partition("://")[2].partition("/")[2]
-    is_file = "://" in package or package.startswith((".", "/")) or package.endswith(_ARCHIVES)
+    is_file = (
+        "/" in package.rpartition("::")[2] or package[:1] == "." or package.endswith(_ARCHIVES)
+    )
     # What a variable holds is known only when it runs.
     return is_file or "$" in package or bool(_EXACT[tool].fullmatch(package))
 
@@ -60,7 +62,8 @@ def _packages(line: str, folder: Path) -> Iterator[tuple[str, str]]:
             yield from _packages(words[2], folder)
         verb = next((at for at, word in enumerate(words) if word in ("install", "create")), 0)
         tools = [_INSTALLERS.fullmatch(PurePath(word).name) for word in words[:verb]]
-        if found := next(filter(None, reversed(tools)), None):
+        # `conda env create` reads a file of another form.
+        if (found := next(filter(None, reversed(tools)), None)) and words[verb - 1] != "env":
             tool = "pip" if found["pip"] else "conda"
             yield from ((tool, each) for each in _arguments(tool, words[verb + 1 :], folder, ()))
 

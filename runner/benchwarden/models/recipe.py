@@ -64,7 +64,7 @@ def _command(given: Any, channel: str) -> str:
         name += f"{'==' if tool == 'pip' else '='}{version}" if version else ""
     if tool == "conda":
         rest = _with_channels(rest, channel)
-    return shlex.join([tool, "install", name, *rest])
+    return shlex.join([tool, "install", name, *filter(None, rest)])
 
 
 def _with_channels(words: list[str], usual: str) -> list[str]:
@@ -120,9 +120,10 @@ def _variables(instruction: str, text: str) -> list[tuple[str, str]]:
 
 def split_words(line: str) -> list[str]:
     """As bash would, with `&&`, `;` and `|` as words of their own."""
-    words = shlex.shlex(re.sub(r"(?m)(^|\s)#.*", "", line), posix=True, punctuation_chars=";&|()\n")
-    words.whitespace, words.whitespace_split, words.commenters = " \t\r", True, ""
-    try:
-        return list(words)
-    except ValueError:
-        raise Fault(f"The line {quoted(line)} has an open quote.", "Close it.") from None
+    # A # may open a comment or stand inside quotes.
+    for text in (re.sub(r"(?m)(^|\s)#.*", "", line), line):
+        words = shlex.shlex(text, posix=True, punctuation_chars=";&|()\n")
+        words.whitespace, words.whitespace_split, words.commenters = " \t\r", True, ""
+        with suppress(ValueError):
+            return list(words)
+    raise Fault(f"The line {quoted(line)} has an open quote.", "Close it.")

@@ -24,7 +24,7 @@ _MOST_TITLES = 6
 def fresh_files(given: Path, id: str) -> tuple[Path, Path]:
     """Where the report and the plot go. Older ones are removed, lest they be taken for new."""
     report = given if given.suffix == ".json" else given / f"{id}-test.json"
-    plot = report.with_suffix(".png")
+    plot = report.with_name(f"{id}-test.png")
     try:
         report.parent.mkdir(parents=True, exist_ok=True)
         report.touch()

@@ -1,12 +1,13 @@
 """The levels that run the model, each of which waits for the one before it to hold."""
 
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
-from benchwarden.definitions.model_levels import Level
+from benchwarden.definitions.model_levels import Level, Outcome
 from benchwarden.models import deep, shallow, surface
 from benchwarden.models.findings import Findings
-from benchwarden.models.inspection import Package
+from benchwarden.models.inspection import WEIGHTS, Package
 from benchwarden.models.request import Request
 from benchwarden.models.starting import START, size_check, start
 
@@ -23,6 +24,7 @@ def run_levels(request: Request, package: Package | None, findings: Findings, pl
         with findings.blaming(START):
             subject = start(request, package, findings, clean_up)
         if not (subject and (example := surface.surface(subject, findings))):
+            _suspect_the_weights(findings)
             return
         if level.includes(Level.SHALLOW):
             shallow.Shallow(subject, findings, example).run()
@@ -31,3 +33,9 @@ def run_levels(request: Request, package: Package | None, findings: Findings, pl
             from benchwarden.models.plot import save_plot
 
             save_plot(request.id, costs, plot)
+
+
+def _suspect_the_weights(findings: Findings) -> None:
+    run, weights = findings[surface.RUN], findings[WEIGHTS]
+    if run.outcome is Outcome.FAILED and weights.outcome is Outcome.WARNING:
+        findings[surface.RUN] = replace(run, mend=f"Its weights seem to be missing. {weights.mend}")
