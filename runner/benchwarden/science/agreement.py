@@ -53,11 +53,15 @@ def rmse(x: Numbers, y: Numbers) -> float:
     return length(x - y) / math.sqrt(len(x))
 
 
-def classified(x: Numbers, y: Numbers, threshold: float) -> float:
+def same_class(x: Numbers, y: Numbers, threshold: float) -> NDArray[np.bool_]:
     def side(values: Numbers) -> Numbers:
         return np.sign(values) * (np.abs(values) >= threshold)
 
-    return np.count_nonzero(side(x) == side(y)) / len(x)
+    return np.equal(side(x), side(y))
+
+
+def classified(x: Numbers, y: Numbers, threshold: float) -> float:
+    return np.count_nonzero(same_class(x, y, threshold)) / len(x)
 
 
 def ranks(values: Numbers) -> Numbers:

@@ -72,3 +72,5 @@ CATALOGUE = {
     ),
     "profile_similarity": Entry(labels.profile_similarity, "higher", _SEQUENCES),
 }
+
+GROW_WITH_SAMPLES = frozenset({"min", "max", "count", "energy_gap", "discrimination", "capri"})

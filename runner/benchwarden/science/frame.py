@@ -1,5 +1,6 @@
 """What a measure needs from a table."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -54,3 +55,62 @@ class Subset:
 
     def samples(self) -> NDArray[np.int64]:
         return self._frame.samples()[self._rows]
+
+
+class Joined:
+    """Frames one below the other. No two of them share a sample."""
+
+    def __init__(self, frames: Sequence[Frame]):
+        self._frames = frames
+        self._columns: dict[tuple[str, str], NDArray[Any]] = {}
+
+    def __len__(self) -> int:
+        return sum(map(len, self._frames))
+
+    def names(self) -> list[str]:
+        return list(dict.fromkeys(name for frame in self._frames for name in frame.names()))
+
+    def numbers(self, name: str) -> Numbers:
+        return self._column("numbers", name)
+
+    def text(self, name: str) -> NDArray[Any]:
+        return self._column("text", name)
+
+    def values(self, name: str) -> NDArray[Any]:
+        values = self._column("values", name)
+        return self.text(name) if values.dtype == object else values
+
+    def samples(self) -> NDArray[np.int64]:
+        count = len(self._frames)
+        return np.concatenate([f.samples() * count + at for at, f in enumerate(self._frames)])
+
+    def _column(self, kind: str, name: str) -> NDArray[Any]:
+        if (kind, name) not in self._columns:
+            pieces = [getattr(frame, kind)(name) for frame in self._frames]
+            self._columns[kind, name] = np.concatenate(pieces)
+        return self._columns[kind, name]
+
+
+class Arrays:
+    """Columns of numbers, with each row a sample."""
+
+    def __init__(self, columns: Mapping[str, Numbers]):
+        self._columns = columns
+
+    def __len__(self) -> int:
+        return len(next(iter(self._columns.values())))
+
+    def names(self) -> list[str]:
+        return list(self._columns)
+
+    def numbers(self, name: str) -> Numbers:
+        return self._columns[name]
+
+    def text(self, name: str) -> NDArray[Any]:
+        return np.array([f"{number:.15g}" for number in self._columns[name]], dtype=object)
+
+    def values(self, name: str) -> NDArray[Any]:
+        return self._columns[name]
+
+    def samples(self) -> NDArray[np.int64]:
+        return np.arange(len(self), dtype=np.int64)

@@ -14,8 +14,12 @@ def _boltzmann(score: Numbers, kt: float) -> Numbers:
     return np.exp((float(score.min()) - score) / kt)
 
 
+def nearness(rmsd: Numbers, width: float) -> Numbers:
+    return np.exp(-((rmsd / width) ** 2))
+
+
 def pnear(score: Numbers, rmsd: Numbers, width: float, kt: float) -> float:
-    return mean(np.exp(-((rmsd / width) ** 2)), _boltzmann(score, kt))
+    return mean(nearness(rmsd, width), _boltzmann(score, kt))
 
 
 def weighted_rmsd(score: Numbers, rmsd: Numbers, kt: float) -> float:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from benchwarden.science import own
-from benchwarden.science.catalogue import CATALOGUE, Better, Entry
+from benchwarden.science.catalogue import CATALOGUE, GROW_WITH_SAMPLES, Better, Entry
 from benchwarden.science.frame import Frame, Subset, Undefined
 from benchwarden.science.options import OptionError
 from benchwarden.science.own import MeasureCrashed
@@ -28,15 +28,25 @@ class Measure:
     numeric_columns: tuple[str, ...]
     text_columns: tuple[str, ...]
     _compute: Callable[..., float]
-    _top: Top | None
+    top: Top | None
     _takes_shares: bool = False
+
+    @property
+    def is_own(self) -> bool:
+        return self.name not in CATALOGUE
+
+    @property
+    def depends_on_size(self) -> bool:
+        """Whether more samples of the same code would move it, as they do a minimum."""
+        keeps_the_best = self.top is not None and not self.top.per_sample
+        return keeps_the_best or self.is_own or self.name in GROW_WITH_SAMPLES
 
     @np.errstate(all="ignore")
     def __call__(self, frame: Frame) -> float:
         if not len(frame):
             raise Undefined("there are no rows")
         try:
-            value = self._of_best(frame, self._top) if self._top else self._compute(frame)
+            value = self._of_best(frame, self.top) if self.top else self._compute(frame)
         except OverflowError:
             value = math.inf
         if not math.isfinite(value):

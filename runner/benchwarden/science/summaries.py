@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from benchwarden.science.frame import Numbers, Undefined
 
@@ -50,14 +51,17 @@ def length(vector: Numbers) -> float:
     return math.hypot(*vector.tolist())
 
 
+def within(values: Numbers, below: float | None, above: float | None) -> NDArray[np.bool_]:
+    if above is None:
+        return values <= (math.inf if below is None else below)
+    return values >= above if below is None else (values >= above) & (values <= below)
+
+
 def count(
     values: Numbers, below: float | None, above: float | None, shares: Numbers | None = None
 ) -> float:
-    if above is None:
-        within = values <= (math.inf if below is None else below)
-    else:
-        within = values >= above if below is None else (values >= above) & (values <= below)
-    return float(np.count_nonzero(within)) if shares is None else exact_sum(shares[within])
+    inside = within(values, below, above)
+    return float(np.count_nonzero(inside)) if shares is None else exact_sum(shares[inside])
 
 
 def fraction(

@@ -1,0 +1,69 @@
+"""Ways to deal the units of both sides out anew. The first is always the one that happened.
+
+They are fixed, so that the same data always give the same verdict.
+"""
+
+import math
+from functools import lru_cache
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from benchwarden.science.statistic import Choices
+
+# From here on one target has arrangements enough, and all can share them. That stays right even
+# if the targets' samples are not quite independent.
+_SHARED_FROM = 10
+
+
+class Dealt(NamedTuple):
+    """Of the base's units followed by the head's."""
+
+    base: Choices
+    head: Choices
+
+
+def ways(size: int, paired: bool) -> int:
+    """How many arrangements two sides of that size have."""
+    return 1 << size if paired else math.comb(2 * size, size)
+
+
+def is_enough(arrangements: float, rate: float) -> bool:
+    """Whether being the most extreme of so many is rare enough, with room for a tie."""
+    return arrangements * rate >= 2
+
+
+def enough_units(rate: float, paired: bool) -> int:
+    """The fewest on each side with which a permutation test can reach the rate."""
+    return next(size for size in range(1, 100) if is_enough(ways(size, paired), rate))
+
+
+@lru_cache(maxsize=12)
+def deal(size: int, paired: bool, count: int) -> Dealt:
+    """`count` arrangements by chance, or all that there are if they are fewer."""
+    chance = np.random.RandomState(size)  # its stream never changes
+    if paired:
+        if ways(size, paired) <= count:
+            swapped = (np.arange(1 << size) >> np.arange(size)[:, None]) & 1 == 1
+        else:
+            swapped = chance.random_sample((size, count)) < 0.5
+        in_base = np.concatenate([~swapped, swapped])
+    elif ways(size, paired) <= count:
+        chosen = np.array(list(combinations(range(2 * size), size)))
+        in_base = (chosen[None] == np.arange(2 * size)[:, None, None]).any(axis=2)
+    else:
+        lots = chance.random_sample((count, 2 * size))
+        in_base = np.ascontiguousarray((lots < np.median(lots, axis=1, keepdims=True)).T)
+    in_base[:, 0] = np.arange(2 * size) < size
+    return Dealt(Choices(in_base), Choices(~in_base))
+
+
+@lru_cache(maxsize=256)
+def picks(size: int, paired: bool, count: int, stratum: int) -> NDArray[np.intp]:
+    """Which of `deal`'s arrangements a target has in each of the `count` trials."""
+    order = np.arange(count)
+    if size < _SHARED_FROM:
+        order[1:] = np.random.RandomState(stratum).permutation(order[1:])
+    return order % min(count, ways(size, paired))

@@ -1,0 +1,70 @@
+"""A permutation test of many contrasts at once, with one error rate for them all.
+
+Each arrangement is scored by its most extreme contrast (Westfall and Young's smallest p), so
+metrics that move together cost no more than one.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from benchwarden.science.contrasts import Contrast, standard_changes
+from benchwarden.science.frame import Numbers
+
+_SCREEN = 256
+_MOST_VALUES = 10_000_000
+_TIE = 1e-9
+
+
+class Chances(NamedTuple):
+    """Of so extreme a change if nothing had changed."""
+
+    alone: float
+    """Of this loss in this contrast."""
+    loss: float
+    gain: float
+    """These two in any of the contrasts: they are to be held against the error rate."""
+
+
+def chances(contrasts: Sequence[tuple[Contrast, int]], rate: float) -> list[Chances]:
+    """Each contrast comes with the sign of a gain. The result is as fine as `rate` needs."""
+    if not contrasts:
+        return []
+    rough = _chances(contrasts, _SCREEN)
+    if all(min(each.loss, each.gain) > max(0.05, 3 * rate) for each in rough):
+        return rough
+    affordable = min(20_000, _MOST_VALUES // len(contrasts))
+    return _chances(contrasts, math.ceil(max(2 / rate, min(affordable, max(10 / rate, 1000)))))
+
+
+def _chances(contrasts: Sequence[tuple[Contrast, int]], count: int) -> list[Chances]:
+    extremes = np.full((2, count), -np.inf)
+    observed = []
+    for contrast, sign in contrasts:
+        scores = _scores(-sign * standard_changes(contrast, count))
+        np.maximum(extremes, scores, out=extremes)
+        observed.append(scores[:, 0].tolist())
+    extremes.sort(axis=1)
+
+    def beyond(side: int, score: float) -> float:
+        return 1 - int(np.searchsorted(extremes[side], score - _TIE)) / count
+
+    return [
+        Chances(-math.floor(loss) / count, beyond(0, loss), beyond(1, gain))
+        for loss, gain in observed
+    ]
+
+
+def _scores(losses: Numbers) -> Numbers:
+    """For a loss and for a gain: less the number of arrangements that are as extreme.
+
+    With many contrasts, many arrangements are the most extreme of one. The size of the change,
+    as a fraction that is added, tells those apart.
+    """
+    ordered = np.sort(losses)
+    as_large = len(losses) - np.searchsorted(ordered, losses - _TIE)
+    as_small = np.searchsorted(ordered, losses + _TIE)
+    size = losses / (1 + np.abs(losses)) / 2
+    return np.stack([0.5 + size - as_large, 0.5 - size - as_small])

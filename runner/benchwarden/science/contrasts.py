@@ -1,0 +1,195 @@
+"""One metric on the base and on the head, and what it would be if their samples were mixed."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Protocol
+
+import numpy as np
+
+from benchwarden.science import spread
+from benchwarden.science.arrangements import deal, picks, ways
+from benchwarden.science.frame import Numbers
+from benchwarden.science.measures import Measure
+from benchwarden.science.spread import Spread
+from benchwarden.science.statistic import Choices, Summed, statistic
+from benchwarden.science.units import Units
+
+Both = tuple[Numbers, Numbers]
+"""The base's, and the head's."""
+
+_MOST_UNITS = 250
+"""Beyond this, bundling them costs no power and saves much time."""
+
+
+class Contrast(Protocol):
+    base: float
+    head: float
+    size: int
+    """Units on each side."""
+    ways: float
+    """How many arrangements it has."""
+    paired: bool
+
+    def arranged(self, count: int) -> Both:
+        """Its values in so many arrangements, of which the first is the one that happened."""
+
+    def singly(self) -> Both | None:
+        """Each unit's own value, unless those are nothing like normal noise."""
+
+    def spreads(self, wary: bool) -> tuple[Spread, Spread] | None: ...
+
+
+class Sampled:
+    """A measure of two sides' units. Raises Undefined if either side has no value."""
+
+    def __init__(
+        self,
+        measure: Measure,
+        reference: float | None,
+        sides: tuple[Units, Units],
+        stratum: int = 0,
+        paired: bool = False,
+    ):
+        """Contrasts of one `stratum` have the same samples, and are rearranged alike."""
+        self.size = min(side.count for side in sides)
+        self.paired = paired
+        self._measure, self._reference, self._stratum = measure, reference, stratum
+        self._equal = [side.first(self.size).bundled(_MOST_UNITS) for side in sides]
+        self._units = self._equal[0].count
+        self.ways: float = min(ways(self._units, paired), 10**300)
+        # A base that was measured in full is known better than its first few samples say.
+        self._sides = (
+            [side.first(self.size) for side in sides] if measure.depends_on_size else sides
+        )
+        self._measured = [measure(side) for side in self._sides]
+        self.base, self.head = map(float, _distance(np.array(self._measured), reference))
+        base, head = self._equal
+        self._mixed = statistic(
+            measure, Units.join([base, head], [base.unit, head.unit + base.count])
+        )
+        self._arranged: dict[int, Both] = {}
+
+    def arranged(self, count: int) -> Both:
+        if count not in self._arranged:
+            order = picks(self._units, self.paired, count, self._stratum)
+            dealt = deal(self._units, self.paired, count)
+            base, head = (_distance(self._mixed(side), self._reference)[order] for side in dealt)
+            self._arranged = {count: (base, head)}
+        return self._arranged[count]
+
+    def singly(self) -> Both | None:
+        mixed, count = self._mixed, 2 * self._units
+        if isinstance(mixed, Summed) and mixed.sums.is_share and mixed.rows <= count:
+            return None  # hit or miss
+        values = _distance(mixed(Choices(np.eye(count, dtype=np.bool_))), self._reference)
+        # One row each and two values in all could be a coin, however far apart they lie.
+        is_coin = len(np.unique(values)) == 2 and sum(map(len, self._equal)) == count
+        if is_coin or np.isnan(values).any():
+            return None
+        return values[: self._units], values[self._units :]
+
+    def spreads(self, wary: bool) -> tuple[Spread, Spread] | None:
+        if self.size < 2:
+            return None
+        base, head = (self._spread(at, wary) for at in (0, 1))
+        return base, head
+
+    def _spread(self, at: int, wary: bool) -> Spread:
+        side, value = self._sides[at], self._measured[at]
+        units = side.bundled(_MOST_UNITS)
+        of_side, lot = statistic(self._measure, units), 2 * self._stratum + at * (not self.paired)
+        if isinstance(of_side, Summed) and of_side.sums.is_average and not self.paired:
+            found = spread.of_average(of_side, value, side.count, wary, lot)
+        else:
+            found = spread.of_halves(of_side, value, units.count, lot)
+        return found if self._reference is None else found.from_reference(self._reference)
+
+
+class Across:
+    """A metric of the targets' own metrics, which is worked out anew in every arrangement."""
+
+    paired = False
+
+    def __init__(
+        self,
+        parts: Mapping[str, Sequence[Contrast]],
+        combine: Callable[[Mapping[str, Numbers]], Numbers],
+        reference: float | None = None,
+    ):
+        """`combine` gets, by metric, a line for each target and a column for each trial."""
+        self._parts, self._combine, self._reference = parts, combine, reference
+        self._all = [part for of_metric in parts.values() for part in of_metric]
+        self.size = min(part.size for part in self._all)
+        self.ways = max(math.prod(float(p.ways) for p in each) for each in parts.values())
+        observed = self._of(lambda part: (np.array([part.base]), np.array([part.head])))
+        self.base, self.head = (float(values[0]) for values in observed)
+
+    def arranged(self, count: int) -> Both:
+        return self._of(lambda part: part.arranged(count))
+
+    def singly(self) -> Both | None:
+        found = {id(part): part.singly() for part in self._all}
+        known = {key: (b[0][: self.size], b[1][: self.size]) for key, b in found.items() if b}
+        if len(known) < len(found):
+            return None
+        both = self._of(lambda part: known[id(part)])
+        return None if np.isnan(both).any() else both
+
+    def spreads(self, wary: bool) -> tuple[Spread, Spread] | None:
+        found = {id(part): both for part in self._all if (both := part.spreads(wary))}
+        if len(found) < len(self._all):
+            return None
+        return self._spreads(lambda part: found[id(part)])
+
+    def _spreads(self, of: Callable[[Contrast], tuple[Spread, Spread]]) -> tuple[Spread, Spread]:
+        few = slice(spread.SLOW_DRAWS)
+        drawn = self._of(lambda part: (of(part)[0].plain[few], of(part)[1].plain[few]))
+        base, head = (Spread(*[np.resize(each, spread.DRAWS)] * 3) for each in drawn)
+        return base, head
+
+    def _of(self, values: Callable[[Contrast], Both]) -> Both:
+        both = {name: np.array([values(p) for p in parts]) for name, parts in self._parts.items()}
+        base, head = (self._combine({n: each[:, at] for n, each in both.items()}) for at in (0, 1))
+        return _distance(base, self._reference), _distance(head, self._reference)
+
+
+class Mean(Across):
+    """Of one metric over the targets."""
+
+    def __init__(self, parts: Sequence[Contrast]):
+        super().__init__({"": parts}, lambda values: values[""].mean(axis=0))
+
+    def _spreads(self, of: Callable[[Contrast], tuple[Spread, Spread]]) -> tuple[Spread, Spread]:
+        means = np.mean([of(part) for part in self._all], axis=0)
+        # Bad luck on every target at once is too much to expect.
+        means[:, 1:] = means[:, :1] + (means[:, 1:] - means[:, :1]) / math.sqrt(len(self._all))
+        return Spread(*means[0]), Spread(*means[1])
+
+
+class Trend(Mean):
+    """The mean again, but tested with each target's change in units of its own noise.
+
+    Otherwise the target with the largest numbers would drown a small loss on all the others.
+    """
+
+    def arranged(self, count: int) -> Both:
+        total = np.sum([standard_changes(part, count) for part in self._all], axis=0)
+        return np.zeros(count), total
+
+    def singly(self) -> Both | None:
+        return None
+
+
+def standard_changes(contrast: Contrast, count: int) -> Numbers:
+    """Head less base in each arrangement, in standard deviations. Zero where it has no value."""
+    base, head = contrast.arranged(count)
+    changes = head - base
+    changes[np.isnan(changes)] = 0
+    changes -= changes.mean()
+    deviation = math.sqrt(changes @ changes / count)
+    is_rounding = deviation <= 1e-12 * max(abs(contrast.base), abs(contrast.head))
+    return np.zeros(count) if is_rounding else changes / deviation
+
+
+def _distance(values: Numbers, reference: float | None) -> Numbers:
+    return values if reference is None else np.abs(values - reference)
