@@ -10,11 +10,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from benchwarden.pipeline.comparing.api import compare
     from benchwarden.script import current_run
 
-__all__ = ["current_run"]
+__all__ = ["compare", "current_run"]
 
-_HOMES = {"current_run": "benchwarden.script"}
+_HOMES = {"compare": "benchwarden.pipeline.comparing.api", "current_run": "benchwarden.script"}
 
 
 def __getattr__(name: str) -> Any:

@@ -84,7 +84,7 @@ def test_a_script_in_another_language_is_not_passed_over(load, project):
         ("samples: 3", None, "nothing to run"),
         ("- a\n- b", None, "must be a mapping"),
         ("command: x\nallowed_misses: 100%", 2, "could never fail"),
-        ("command: x\nkeep: ../*", 2, "inside the sample's folder"),
+        ("command: x\nkeep: ../*", 2, "inside its folder"),
         ("command: x\nenv: [GITHUB_TOKEN]", 2, "kept from the code under test"),
         ("command: x\nexpected_failures: known", 2, "no file 'known'"),
         ("command: x\ncolumns: {a: b + 1, b: a + 1}", 2, "made from each other"),

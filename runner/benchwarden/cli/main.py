@@ -9,6 +9,7 @@ from benchwarden.cli import (
     action,
     cancel,
     check,
+    compare,
     demo,
     init,
     measure,
@@ -31,7 +32,7 @@ app = typer.Typer(
 )
 for command in (
     *(demo.demo, init.init, new.new, check.check, run.run, cancel.cancel, prune.prune),
-    *(measure.measure, replay.replay, publish.publish, test_model.test_model),
+    *(measure.measure, compare.compare, replay.replay, publish.publish, test_model.test_model),
     site.site,
 ):
     app.command()(command)

@@ -35,6 +35,7 @@ Data = Annotated[
 Untrusted = Annotated[
     bool, Option("--untrusted", help="Use the state that is kept apart for untrusted code.")
 ]
+Json = Annotated[bool, Option("--json", help="Print the answer as JSON.")]
 Settings = Annotated[
     Path | None,
     Option("--settings", metavar="FILE", help="Take platforms and budgets from this file."),

@@ -11,6 +11,7 @@ import typer
 if TYPE_CHECKING:
     from benchwarden.definitions.project import Project
 
+Test = Annotated[str, typer.Argument(metavar="TEST", help="A test's name or path.")]
 Tests = Annotated[
     list[str] | None,
     typer.Argument(metavar="[TEST]...", help="Names, patterns or paths. Default: all tests."),
@@ -18,10 +19,6 @@ Tests = Annotated[
 
 
 def open_project(wanted: Sequence[str] | None, trusted_settings: Path | None = None) -> Project:
-    from benchwarden.definitions.project import find_root, is_root, load_project
+    from benchwarden.definitions.project import project_of
 
-    root = find_root(Path.cwd())
-    # From outside any project, the path of a test leads to its own.
-    if not is_root(root) and wanted and Path(wanted[0]).exists():
-        root = found if is_root(found := find_root(Path(wanted[0]))) else root
-    return load_project(root, trusted_settings)
+    return project_of(wanted, trusted_settings)

@@ -31,6 +31,9 @@ def run(
     rev: Annotated[
         str | None, Option("--rev", metavar="REV", help="Test a snapshot of this commit.")
     ] = None,
+    base: Annotated[
+        str | None, Option("--base", metavar="REV", help="Compare with this commit.")
+    ] = None,
     platform: options.PlatformName = None,
     executor: options.Executor = None,
     data: options.Data = None,
@@ -56,6 +59,7 @@ def run(
         jobs=jobs or usable_cpus(),
         debug=debug,
         revision=rev,
+        base=base,
         platform=platform,
         executor=executor,
         max_wait=None if max_wait is None else options.seconds("--max-wait", max_wait),

@@ -7,7 +7,7 @@ from pathlib import Path
 from benchwarden.definitions.project import Project
 from benchwarden.definitions.scripts import is_script
 from benchwarden.errors import UserError
-from benchwarden.words import suggestion
+from benchwarden.words import listing, suggestion
 
 TEST_FILES = ("test.yml", "test.yaml")
 
@@ -42,6 +42,14 @@ def select_tests(project: Project, wanted: Sequence[str]) -> dict[str, Path]:
             if chosen.setdefault(name, folder).resolve() != folder.resolve():
                 raise UserError(f"{folder} and {chosen[name]} share a name. Run them apart.")
     return chosen
+
+
+def select_one(project: Project, word: str) -> tuple[str, Path]:
+    first, *others = select_tests(project, [word]).items()
+    if others:
+        names = listing(name for name, _ in (first, *others))
+        raise UserError(f"'{word}' stands for several tests: {names}. Name one.")
+    return first
 
 
 def _at_path(project: Project, word: str, known: dict[str, Path]) -> dict[str, Path]:

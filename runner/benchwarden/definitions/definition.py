@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 from itertools import islice
 from pathlib import Path
 
 from benchwarden.definitions.command import Parameters, as_text
-from benchwarden.definitions.cutoffs import Cutoffs
+from benchwarden.definitions.cutoffs import CUTOFFS_FILES, Cutoffs
+from benchwarden.definitions.documents import is_document
 from benchwarden.definitions.limits import Limits
 from benchwarden.definitions.metrics import Derived, Metric
 from benchwarden.definitions.schema import TestKeys
@@ -64,12 +66,35 @@ class Definition:
 
     @property
     def scripts_may_add_rows(self) -> bool:
-        """A script that comes after the analysis is taken to do so only if it says the word."""
+        return self._scripts_may("add_rows")
+
+    @property
+    def scripts_may_give_numbers(self) -> bool:
+        return self.scripts_may_add_rows or self._scripts_may("record")
+
+    @property
+    def has_noisy_metrics(self) -> bool:
+        has_metrics = bool(self.metrics) or self.scripts_may_give_numbers
+        may_fail = bool(self.keys.allowed_failed_samples.number)
+        return (has_metrics and not self.keys.deterministic) or may_fail
+
+    def _scripts_may(self, request: str) -> bool:
+        """A script that comes after the analysis is taken to make one only if it says the word."""
         return any(
-            script.number < Stage.PLOT or "add_rows" in read_text(script.path)
+            script.number < Stage.PLOT or request in read_text(script.path)
             for script in self.scripts
             if script.number >= Stage.SUBMIT
         )
+
+    def is_under_test(self, file: str) -> bool:
+        """Whether a file of the test directory is code that each commit brings for itself."""
+        patterns = (pattern.rstrip("/") for pattern in self.keys.under_test)
+        return any(fnmatchcase(file, p) or fnmatchcase(file, f"{p}/*") for p in patterns)
+
+    def shapes_samples(self, file: str) -> bool:
+        """Whether a file of the test directory is part of how the samples are made."""
+        is_apart = is_document(file) or file.lower() in CUTOFFS_FILES
+        return not is_apart and not self.is_under_test(file)
 
     def parameters(self, variant: str, target: str) -> Parameters:
         of_variant, of_target = self.variants.get(variant, {}), self.targets.get(target, {})

@@ -44,6 +44,10 @@ class Limits:
             return Limit(Bounds(at_most=metric.tolerance.of(reference or 0)), None)
         return None
 
+    def sides(self, metric: Metric) -> set[Side]:
+        """On which sides the cutoffs file has a column for the metric."""
+        return set(self.columns.get(metric.name, ()))
+
     def is_set(self, metric: Metric) -> bool:
         """Whether any row gives the metric a cutoff."""
         rows = self._cutoffs.rows.values() if self._cutoffs else ()

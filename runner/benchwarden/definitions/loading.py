@@ -4,7 +4,7 @@ from pathlib import Path
 
 from benchwarden.definitions.catalog import TEST_FILES
 from benchwarden.definitions.consistency import refuse_mistakes
-from benchwarden.definitions.cutoffs import read_cutoffs
+from benchwarden.definitions.cutoffs import CUTOFFS_FILES, read_cutoffs
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.metrics import read_columns, read_metric
 from benchwarden.definitions.model_metrics import model_metrics
@@ -17,8 +17,6 @@ from benchwarden.definitions.yaml_file import YamlFile, read_yaml
 from benchwarden.errors import UserError
 from benchwarden.result.model import DEFAULT_TARGET, DEFAULT_VARIANT
 from benchwarden.words import suggestion
-
-CUTOFFS_FILES = ("cutoffs", "cutoffs.txt", "cutoffs.csv", "cutoffs.tsv")
 
 
 def load_definition(project: Project, name: str, folder: Path) -> Definition:

@@ -1,5 +1,6 @@
 """The repository's `benchwarden.yml`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
@@ -7,7 +8,7 @@ from typing import Annotated, Literal
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt, StringConstraints
 
 from benchwarden.definitions.observers import People
-from benchwarden.definitions.schema import Resources
+from benchwarden.definitions.schema import Resources, TestKeys
 from benchwarden.definitions.values import Duration, Rate, ShellLines, Variables, Words
 from benchwarden.definitions.yaml_file import Schema, YamlFile, read_yaml
 from benchwarden.errors import UserError
@@ -15,6 +16,7 @@ from benchwarden.words import suggestion
 
 SETTINGS_FILES = ("benchwarden.yml", ".github/benchwarden.yml")
 _DAY = 86400
+_LOW_PRIORITY = {"slurm": ["--nice=1000"], "pbs": ["-p -1000"]}
 
 Word = Annotated[str, StringConstraints(pattern=r"^[\w.,@:+/=-]+$")]
 ExecutorName = Literal["local", "slurm", "pbs", "lsf"]
@@ -50,6 +52,13 @@ class Platform(_Site):
     poll: Duration = 30
     grace: Duration = 120
     retries: NonNegativeInt = 3
+    low_priority: Words | None = None
+
+    def giving_way(self) -> "Platform":
+        """With the options for jobs that nobody is waiting for."""
+        usual = _LOW_PRIORITY.get(self.executor, [])
+        more = usual if self.low_priority is None else self.low_priority
+        return self.model_copy(update={"options": [*self.options, *more]})
 
 
 class Branch(Schema):
@@ -102,6 +111,9 @@ class Project:
     def tests_folder(self) -> Path:
         return self.root / self.settings.tests
 
+    def false_alarm(self, test: TestKeys) -> float:
+        return test.false_alarm or self.trusted.false_alarm
+
     def platform(self, name: str | None) -> Platform:
         """The named platform, or this machine, over what the project says for all."""
         if name is not None and name not in self.platforms:
@@ -139,3 +151,11 @@ def load_project(root: Path, trusted_settings: Path | None = None) -> Project:
     settings = file.parse(Settings)
     trusted = read_yaml(trusted_settings).parse(Settings) if trusted_settings else settings
     return Project(root, file, settings, trusted)
+
+
+def project_of(wanted: Sequence[str] | None, trusted_settings: Path | None = None) -> Project:
+    """The project around the current folder; from outside any, that of the first test's path."""
+    root = find_root(Path.cwd())
+    if not is_root(root) and wanted and Path(wanted[0]).exists():
+        root = found if is_root(found := find_root(Path(wanted[0]))) else root
+    return load_project(root, trusted_settings)

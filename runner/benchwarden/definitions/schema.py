@@ -26,7 +26,7 @@ Better = Literal["higher", "lower", "none"]
 
 def _inside(pattern: str) -> str:
     if not pattern.strip("./") or pattern.startswith("/") or ".." in pattern.split("/"):
-        raise ValueError(f"must name files inside the sample's folder, not '{pattern}'.")
+        raise ValueError(f"must name files inside its folder, not '{pattern}'.")
     if any("**" in part and part != "**" for part in pattern.split("/")):
         raise ValueError(f"can have ** only for whole folders, as in **/*.pdb, not '{pattern}'.")
     return pattern
@@ -72,6 +72,7 @@ class TestKeys(Schema):
     columns: dict[str, str] = {}
     resources: Resources = Resources()
     keep: Annotated[Words, AfterValidator(_all_inside)] = []
+    under_test: Annotated[Words, AfterValidator(_all_inside)] = []
     deterministic: bool = False
     resample: Literal["samples", "rows", "targets"] = "samples"
     false_alarm: Rate | None = None

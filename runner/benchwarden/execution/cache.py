@@ -8,7 +8,7 @@ from filelock import BaseFileLock, FileLock
 
 from benchwarden.execution.worker import remove
 
-KINDS = ("builds", "environments", "snapshots", "workers")
+KINDS = ("bases", "builds", "environments", "snapshots", "workers")
 
 
 @dataclass(frozen=True)

@@ -16,12 +16,16 @@ _LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\n"
 
 def snapshot_of(root: Path, revision: str, cache: Cache) -> Snapshot:
     """With its submodules and LFS files. `root` may be a folder inside the repository."""
-    commit = find_commit(root, revision)
-    if commit is None:
-        raise UserError(f"git knows no commit '{revision}' here. Fetch it, or check its name.")
+    commit = commit_of(root, revision)
     top = Path(os.fsdecode(git(root, "rev-parse", "--show-toplevel").rstrip(b"\n")))
     tree = cache.entry("snapshots", commit).provide(lambda path: _make(top, commit, path))
     return Snapshot(tree, tree / root.resolve().relative_to(top.resolve()), commit, None, commit)
+
+
+def commit_of(root: Path, revision: str) -> str:
+    if (commit := find_commit(root, revision)) is None:
+        raise UserError(f"git knows no commit '{revision}' here. Fetch it, or check its name.")
+    return commit
 
 
 def find_commit(root: Path, revision: str) -> str | None:

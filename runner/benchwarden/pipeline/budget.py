@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from itertools import islice
 from statistics import fmean
@@ -53,9 +53,10 @@ class Budget:
                 )
         return None
 
-    def enforce(self, ledger: Ledger) -> None:
+    def enforce(self, ledger: Ledger, of_test: Iterable[Ledger]) -> None:
         """Raises if the samples that are planned would cost more than the test may."""
-        if excess := self.excess(ledger.sample_seconds + self._remaining(ledger)):
+        spent = sum(each.sample_seconds for each in of_test)
+        if excess := self.excess(spent + self._remaining(ledger)):
             basis = "its samples so far" if ledger.outcomes else "an earlier run of this commit"
             raise PlatformError(
                 f"going by {basis}, the test would take {excess}. "

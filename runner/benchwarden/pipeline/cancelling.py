@@ -66,8 +66,9 @@ def _possible_jobs(folder: RunFolder) -> dict[str, str | None]:
 
 
 def _journals(folder: RunFolder) -> Iterator[Path]:
-    yield from folder.path.glob("tests/*/journal")
-    yield from folder.path.glob("tests/*/source.job/journal")
+    for lane in ("tests/*", "tests/*/lanes/*"):
+        yield from folder.path.glob(f"{lane}/journal")
+        yield from folder.path.glob(f"{lane}/source.job/journal")
     for used in folder.path.glob("uses/builds/*"):
         build = Entry(folder.path.parents[1] / "builds" / used.name)
         # Locked, it is being waited for by another run.

@@ -1,7 +1,7 @@
 """The protocol capture: all that it takes to run a test again as it was run."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -9,6 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from benchwarden.errors import UserError
 from benchwarden.execution.source import copy_files
+from benchwarden.pipeline.holdings import Sample, added_samples, finished_samples
 from benchwarden.pipeline.ledger import Ledger
 from benchwarden.pipeline.workspace import Workspace
 from benchwarden.result.model import Result
@@ -31,6 +32,8 @@ class Capture(BaseModel):
     """The SHA-256 of each file of the test directory."""
     script_seeds: list[tuple[str, int, int]]
     """Name, draw and seed."""
+    rows: tuple[int, int] | None = None
+    """samples.csv starts with so many rows that samples wrote, and so many that scripts added."""
 
 
 class CapturedSample(NamedTuple):
@@ -59,6 +62,7 @@ def write_capture(folder: Path, result: Result, workspace: Workspace, ledger: Le
         setup=run.platform.setup,
         inputs=inputs,
         script_seeds=[(*origin, script.seed) for origin, script in ledger.scripts.items()],
+        rows=(_rows(finished_samples(ledger)), _rows(added_samples(ledger, ""))),
     )
     (folder / "capture.json").write_text(capture.model_dump_json(indent=1), encoding="utf-8")
     with (folder / "commands.jsonl").open("w", encoding="utf-8") as commands:
@@ -66,6 +70,10 @@ def write_capture(folder: Path, result: Result, workspace: Workspace, ledger: Le
             command = workspace.task(key, planned).portable_command
             sample = CapturedSample(*key[1:], planned.seed, planned.origin.stage, command)
             commands.write(json.dumps(sample._asdict()) + "\n")
+
+
+def _rows(samples: Iterable[Sample]) -> int:
+    return sum(1 if sample.table is None else len(sample.table) for sample in samples)
 
 
 def read_capture(folder: Path) -> Capture:

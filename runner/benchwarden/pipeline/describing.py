@@ -7,11 +7,13 @@ from itertools import islice
 from pathlib import Path
 
 from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.documents import is_document
 from benchwarden.definitions.observers import read_observers
 from benchwarden.definitions.review import doubts
 from benchwarden.errors import UserError
 from benchwarden.execution.source import digest
 from benchwarden.pipeline.failures import count_expected, failed_keys, unexpected_passes
+from benchwarden.pipeline.lanes import Lanes
 from benchwarden.pipeline.ledger import Ledger
 from benchwarden.pipeline.requests import Fail
 from benchwarden.pipeline.settings import RunContext
@@ -22,7 +24,6 @@ from benchwarden.result.state import State
 from benchwarden.words import counted
 
 SHOWN_FAILURES = 100
-_DOCUMENTS = ("readme", "observers", "citation")
 
 
 def queued_result(test: Definition, run: RunContext) -> Result:
@@ -35,7 +36,7 @@ def queued_result(test: Definition, run: RunContext) -> Result:
         observers = []
         warnings.append(str(error.within(project.root)))
     checksums = run.inputs[test.name]
-    decisive = {n: sha for n, sha in checksums.items() if not n.lower().startswith(_DOCUMENTS)}
+    decisive = {n: sha for n, sha in checksums.items() if not is_document(n)}
     definition = DefinitionInfo(
         hash=digest([decisive, test.inherited]),
         path=_from_root(test.folder, project.root),
@@ -61,18 +62,18 @@ def queued_result(test: Definition, run: RunContext) -> Result:
     )
 
 
-def final_result(
-    queued: Result, workspace: Workspace, ledger: Ledger, verdict: Verdict, seconds: float
-) -> Result:
-    test, needs = workspace.test, workspace.test.keys.resources
-    cpu_seconds = ledger.sample_seconds * needs.cpus * needs.ranks + workspace.steps.seconds
+def final_result(queued: Result, lanes: Lanes, verdict: Verdict, seconds: float) -> Result:
+    workspace, ledger, test = lanes.head.workspace, lanes.head.ledger, lanes.test
     retried = f"{counted(ledger.retried, 'sample')} failed in an earlier attempt and ran again."
     return queued.model_copy(
         update={
             "state": verdict.state,
             "reason": verdict.reason,
             "definition": _as_run(queued.definition, ledger, verdict),
-            "samples": ledger.counts,
+            "samples": ledger.counts if ledger.planned else lanes.counts,
+            "comparison": verdict.comparison,
+            "goalposts": verdict.goalposts,
+            "bisection": verdict.bisection,
             "metrics": verdict.values,
             "failed_samples": list(islice(failed_samples(workspace, ledger), SHOWN_FAILURES)),
             "expected_failures": count_expected(ledger),
@@ -80,7 +81,7 @@ def final_result(
             "script_failures": [failure.reason for _, failure in ledger.requests(Fail)],
             "unexpected_passes": unexpected_passes(test, ledger),
             "warnings": queued.warnings + [retried] * bool(ledger.retried),
-            "cpu_hours": cpu_seconds / 3600,
+            "cpu_hours": lanes.cpu_hours,
             "wall_seconds": round(seconds, 2),
             "environment": Environment(
                 benchwarden=version("benchwarden"),

@@ -1,11 +1,12 @@
 """What differs between a result and its replay."""
 
-import csv
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from pathlib import Path
 
 from benchwarden.pipeline.capture import CAPTURE_FOLDER, captured_samples, read_capture
 from benchwarden.pipeline.rows import KEY_COLUMNS
+from benchwarden.pipeline.samples_csv import read_samples
 from benchwarden.pipeline.verdict import subject
 from benchwarden.result.model import Result
 from benchwarden.result.store import read_results
@@ -21,7 +22,8 @@ def differences(then: Path, now: Path, whole: bool) -> Iterator[str]:
     yield from _changed(_conditions(then, before), _conditions(now, after))
     yield from _sample_differences(then, now)
     if whole:
-        yield from _changed({"the state": before.state}, {"the state": after.state})
+        if not before.comparison:
+            yield from _changed({"the state": before.state}, {"the state": after.state})
         values = [{subject(each): each.value for each in r.metrics} for r in (before, after)]
         yield from _changed(*values)
 
@@ -74,10 +76,10 @@ def _first_difference(before: list[dict[str, str]], after: list[dict[str, str]])
 
 def _rows(folder: Path) -> dict[_Key, list[dict[str, str]]]:
     """By variant, target, draw, sample and seed."""
-    csv.field_size_limit(2**28)
+    table = read_samples(folder / "samples.csv", None)
     rows: dict[_Key, list[dict[str, str]]] = {}
-    with (folder / "samples.csv").open(encoding="utf-8", newline="") as file:
-        for row in csv.DictReader(file):
-            key = tuple(row.pop(name).removeprefix("'") for name in KEY_COLUMNS)[1:]
-            rows.setdefault(key, []).append({name: cell for name, cell in row.items() if cell})
+    for cells in table.rows():
+        own = islice(zip(table.names, cells, strict=True), len(KEY_COLUMNS), None)
+        key = tuple(cells[1 : len(KEY_COLUMNS)])
+        rows.setdefault(key, []).append({name: cell for name, cell in own if cell})
     return rows

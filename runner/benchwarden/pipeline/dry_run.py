@@ -10,7 +10,7 @@ from benchwarden.execution.worker import SampleKey
 from benchwarden.pipeline.budget import Budget
 from benchwarden.pipeline.ledger import Cell, Origin, Planned
 from benchwarden.pipeline.opening import Prospect
-from benchwarden.pipeline.plain import DEBUG_SIZE
+from benchwarden.pipeline.stages import DEBUG_SIZE
 from benchwarden.pipeline.workspace import Workspace
 from benchwarden.words import counted, figure
 

@@ -32,9 +32,39 @@ def unexpected_passes(test: Definition, ledger: Ledger) -> list[str]:
     return list(dict.fromkeys(key.target for key in listed if key.target not in unproven))
 
 
-def always_fails(test: Definition, ledger: Ledger) -> bool:
-    """Only once the verdict is certain, so that giving up never turns a test red."""
-    return bool(_never_worked(ledger)) and ledger.failed.total() > _allowed(test, ledger)
+class Strict:
+    """Holds a test to its `allowed_failed_samples`."""
+
+    def __init__(self, test: Definition, in_full: int = 0):
+        """`in_full` is how many samples a run in stages would come to."""
+        self._test, self._in_full = test, in_full
+
+    def verdict(self, ledger: Ledger) -> Verdict | None:
+        return _beyond(self._allowed(ledger), self._test, ledger)
+
+    def gives_up(self, ledger: Ledger) -> bool:
+        """Only once the verdict is certain, so that giving up never turns a test red."""
+        return bool(_never_worked(ledger)) and ledger.failed.total() > self._allowed(ledger)
+
+    def _allowed(self, ledger: Ledger) -> int:
+        planned = max(len(ledger.planned), self._in_full)
+        return self._test.keys.allowed_failed_samples.count_of(planned)
+
+
+class Lenient:
+    """For a commit that is only a yardstick: whatever it does measure is of use."""
+
+    def __init__(self, test: Definition):
+        self._test = test
+
+    def verdict(self, ledger: Ledger) -> Verdict | None:
+        return None if ledger.succeeded.total() else _beyond(0, self._test, ledger)
+
+    def gives_up(self, ledger: Ledger) -> bool:
+        return False
+
+
+FailureRule = Strict | Lenient
 
 
 def _never_worked(ledger: Ledger) -> list[str]:
@@ -46,10 +76,9 @@ def _never_worked(ledger: Ledger) -> list[str]:
     ]
 
 
-def failure_verdict(test: Definition, ledger: Ledger) -> Verdict | None:
+def _beyond(allowed: int, test: Definition, ledger: Ledger) -> Verdict | None:
     """The verdict if more samples failed than may."""
-    failed, allowed = ledger.failed.total(), _allowed(test, ledger)
-    if failed <= allowed:
+    if (failed := ledger.failed.total()) <= allowed:
         return None
     keys = [key for key in failed_keys(test, ledger) if key.target not in test.expected_failures]
     cause = f"Sample {keys[0].number} of {keys[0].target}: {ledger.outcomes[keys[0]].problem}"
@@ -65,7 +94,3 @@ def failure_verdict(test: Definition, ledger: Ledger) -> Verdict | None:
         reason = f"{failed:,} of {counted(len(ledger.planned), 'sample')} failed{may}."
     state = State.FAILED if is_new_crash else State.SCRIPT_FAILED
     return Verdict(state, f"{reason} {sentence(cause)}", retry_samples=not is_new_crash)
-
-
-def _allowed(test: Definition, ledger: Ledger) -> int:
-    return test.keys.allowed_failed_samples.count_of(len(ledger.planned))

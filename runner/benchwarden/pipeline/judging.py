@@ -1,6 +1,8 @@
 """The verdict without a base: cutoffs decide, and a miss by chance gets one second draw."""
 
 from collections import defaultdict
+from collections.abc import Collection
+from typing import NamedTuple
 
 from benchwarden.definitions.definition import Definition
 from benchwarden.errors import UserError
@@ -10,25 +12,61 @@ from benchwarden.pipeline.measuring import closing_scripts
 from benchwarden.pipeline.requests import Fail
 from benchwarden.pipeline.scoring import Score, Scorer
 from benchwarden.pipeline.verdict import Verdict, all_ran, met, missed
-from benchwarden.result.model import ALL, DEFAULT_TARGET
+from benchwarden.result.model import ALL, DEFAULT_TARGET, MetricValue
 from benchwarden.result.state import State
 from benchwarden.words import counted
 
 
-def judge(test: Definition, ledger: Ledger, debug: bool) -> tuple[Verdict, SecondDraw | None]:
+class Waivers(NamedTuple):
+    """The cutoffs that a comparison sets aside."""
+
+    short: Collection[Cell] = ()
+    """These have fewer samples than the cutoffs were made for."""
+    missed_by_base: Collection[tuple[str, Cell]] = ()
+    """By metric and cell."""
+
+
+_NONE = Waivers()
+
+
+def judge(
+    test: Definition, ledger: Ledger, debug: bool = False, waivers: Waivers = _NONE
+) -> tuple[Verdict, SecondDraw | None]:
     """The verdict as things stand, and the second draw that is owed before it is final."""
     try:
         scorer = Scorer(test, ledger, debug)
-        scores = _excuse(test, scorer, list(scorer.scores()))
+        scores = _excuse(test, scorer, [_if_short(each, waivers) for each in scorer.scores()])
     except UserError as error:
         return Verdict(State.SCRIPT_FAILED, str(error)), None
-    misses = [each for each in scores if each.value.passed is False and not each.value.excused]
+    scores = [_if_inherited(each, waivers) for each in scores]
+    misses = [each for each in scores if is_miss(each.value)]
     state, reason = _decide(test, ledger, scores, misses, debug)
     values = [score.value for score in scores]
     verdict = Verdict(state, reason, values, list(scorer.metrics.values()))
     if ledger.second_draw or test.keys.deterministic or _is_final(test, ledger, misses):
         return verdict, None
     return verdict, _second_draw(scorer, misses)
+
+
+def is_miss(value: MetricValue) -> bool:
+    return value.passed is False and not value.excused and not value.inherited
+
+
+def _if_short(score: Score, waivers: Waivers) -> Score:
+    value = score.value
+    if not waivers.short or value.cutoff is None or value.value is None:
+        return score
+    if not any(Cell(value.variant, target) in waivers.short for target in score.members):
+        return score
+    return score._replace(value=value.model_copy(update={"passed": None, "not_needed": True}))
+
+
+def _if_inherited(score: Score, waivers: Waivers) -> Score:
+    value = score.value
+    is_shared = (value.metric, (value.variant, value.target)) in waivers.missed_by_base
+    if not (is_shared and is_miss(value) and value.value is not None):
+        return score
+    return score._replace(value=value.model_copy(update={"inherited": True}))
 
 
 def _excuse(test: Definition, scorer: Scorer, scores: list[Score]) -> list[Score]:
@@ -40,7 +78,7 @@ def _excuse(test: Definition, scorer: Scorer, scores: list[Score]) -> list[Score
         if value.cutoff is None or value.target == ALL or scorer.metrics[value.metric].over:
             continue
         judged[value.variant].add(value.target)
-        if not value.passed:
+        if value.passed is False:
             missing[value.variant].add(value.target)
             candidates.append(at)
     for at in candidates:

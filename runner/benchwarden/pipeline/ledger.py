@@ -1,7 +1,7 @@
 """A test's journal, read into what planners and judges ask about."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -62,6 +62,9 @@ class Ledger:
         """Both by stage and variant. Without the failures of targets in `expected_failures`."""
         self.retried = 0
         """Failed samples of earlier attempts."""
+        self.reused: Counter[Cell] = Counter()
+        """Samples that an earlier run measured. They cost this one nothing."""
+        self.is_reused = False
         self.sample_seconds = 0.0
         self.seconds: dict[Cell, list[float]] = {}
         self._test = test
@@ -77,6 +80,7 @@ class Ledger:
 
     def refresh(self) -> None:
         for record in self._reader.read_new():
+            self.is_reused |= "reused" in record
             # The others are an executor's notes to itself.
             if read := getattr(self, f"_read_{record['kind']}", None):
                 read(record)
@@ -88,6 +92,10 @@ class Ledger:
     def counts(self) -> SampleCounts:
         done = self.succeeded.total()
         return SampleCounts(planned=len(self.planned), done=done, failed=len(self.outcomes) - done)
+
+    def first_draw(self) -> Counter[Cell]:
+        """How many samples each cell has been given in it."""
+        return Counter(Cell(key.variant, key.target) for key in self.planned if key.draw == 1)
 
     def pending(self) -> list[SampleKey]:
         """All targets advance together, in random order, so that the first few stand for all."""
@@ -110,9 +118,11 @@ class Ledger:
             for variant, target, number, seed in samples:
                 key = SampleKey(record["commit"], variant, target, origin.draw, number)
                 self.planned[key] = Planned(seed, command, origin)
+                if "reused" in record:
+                    self.reused[Cell(variant, target)] += 1
 
     def _read_sample(self, record: Record) -> None:
-        self.sample_seconds += record["seconds"]
+        self.sample_seconds += 0 if "reused" in record else record["seconds"]
         key = SampleKey(*record["key"])
         self.seconds.setdefault(Cell(key.variant, key.target), []).append(record["seconds"])
         if (planned := self.planned.get(key)) is None or planned.seed != record["seed"]:
@@ -151,3 +161,12 @@ class Ledger:
             self.outcomes = kept
             self.failed.clear()
             self.attempt += 1
+
+
+def all_counts(ledgers: Sequence[Ledger]) -> SampleCounts:
+    counts = [ledger.counts for ledger in ledgers]
+    return SampleCounts(
+        planned=sum(each.planned for each in counts),
+        done=sum(each.done for each in counts),
+        failed=sum(each.failed for each in counts),
+    )

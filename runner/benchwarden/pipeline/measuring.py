@@ -36,6 +36,15 @@ def closing_scripts(test: Definition) -> set[str]:
     return {script.name for script in test.scripts if script.number >= Stage.FINALIZE}
 
 
+def reference_of(test: Definition, metric: Metric, cell: Cell, members: list[str]) -> float:
+    if isinstance(metric.reference, float):
+        return metric.reference
+    given = test.parameters(cell.variant, members[0] if metric.over else cell.target)
+    if (number := parse_number(str(given.get(str(metric.reference))))) is None:
+        raise UserError(f"{cell.target} has no number '{metric.reference}' for {metric.name}.")
+    return number
+
+
 class Measurer:
     """Measures one draw."""
 
@@ -44,7 +53,7 @@ class Measurer:
         self.metrics = dict(test.metrics)
         """The declared ones, then those that only scripts name."""
         self._test = test
-        self._recorded: dict[str, dict[Cell, float]] = {}
+        self.recorded: dict[str, dict[Cell, float]] = {}
         self._final: set[tuple[str, Cell]] = set()
         """What closing scripts recorded. They run once, so it has no second draw."""
         self._read_records(ledger, draw)
@@ -54,7 +63,7 @@ class Measurer:
         """What the metric is reported for, each with the targets that it spans."""
         targets = self.holdings.targets
         if metric.measure is None:
-            for cell in self._recorded.get(metric.name, ()):
+            for cell in self.recorded.get(metric.name, ()):
                 is_target = self.holdings.should_have_rows(cell)
                 yield cell, [cell.target] if is_target else targets.get(cell.variant, [])
             return
@@ -73,7 +82,7 @@ class Measurer:
         return Rows(parts, self._test.derived)
 
     def needs_scripts(self, metric: Metric) -> bool:
-        from_records = metric.measure is None or (metric.over == "targets" and self._recorded)
+        from_records = metric.measure is None or (metric.over == "targets" and self.recorded)
         return bool(from_records) or self.holdings.any_added
 
     def read(self, metric: Metric, cell: Cell, members: list[str]) -> Reading:
@@ -88,20 +97,12 @@ class Measurer:
             raise UserError(f"{metric.name} of {cell.target} cannot be measured: {error}") from None
         if metric.reference is None or reading.value is None:
             return reading
-        reference = self._reference(metric, cell, members)
+        reference = reference_of(self._test, metric, cell, members)
         distance = abs(reading.value - reference)
         return reading._replace(value=distance, measured=reading.value, reference=reference)
 
-    def _reference(self, metric: Metric, cell: Cell, members: list[str]) -> float:
-        if isinstance(metric.reference, float):
-            return metric.reference
-        given = self._test.parameters(cell.variant, members[0] if metric.over else cell.target)
-        if (number := parse_number(str(given.get(str(metric.reference))))) is None:
-            raise UserError(f"{cell.target} has no number '{metric.reference}' for {metric.name}.")
-        return number
-
     def _as_recorded(self, metric: Metric, cell: Cell, members: list[str]) -> Reading:
-        if (value := self._recorded.get(metric.name, {}).get(cell)) is None:
+        if (value := self.recorded.get(metric.name, {}).get(cell)) is None:
             raise NoRows("no script recorded it")
         if not math.isfinite(value):
             raise Undefined(f"the script recorded {value}")
@@ -114,7 +115,7 @@ class Measurer:
         return Reading(value, by_chance=not is_final and any(map(holdings.has_rows, spanned)))
 
     def _has_data(self, metric: Metric, cell: Cell) -> bool:
-        recorded = metric.over == "targets" and any(cell in of for of in self._recorded.values())
+        recorded = metric.over == "targets" and any(cell in of for of in self.recorded.values())
         return recorded or self.holdings.has_rows(cell)
 
     def _target_row(self, cell: Cell) -> Part:
@@ -134,7 +135,7 @@ class Measurer:
                     )
                 if origin.stage in closing:
                     self._final.add((record.metric, cell))
-                self._recorded.setdefault(record.metric, {})[cell] = record.value
+                self.recorded.setdefault(record.metric, {})[cell] = record.value
                 metric = self.metrics.get(record.metric) or Metric(record.metric)
                 self.metrics[metric.name] = replace(metric, better=record.better or metric.better)
 

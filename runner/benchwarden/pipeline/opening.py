@@ -15,7 +15,7 @@ from benchwarden.definitions.project import Platform, Project, load_project
 from benchwarden.errors import UserError
 from benchwarden.execution.cache import Cache, Entry
 from benchwarden.execution.cluster.scheduler import Scheduler
-from benchwarden.execution.snapshots import snapshot_of
+from benchwarden.execution.snapshots import commit_of, snapshot_of
 from benchwarden.execution.source import Snapshot, Source, WorkingTree, checksums, moved
 from benchwarden.pipeline.run_folder import RunFolder, default_state, run_id
 from benchwarden.pipeline.settings import RunContext, RunSettings
@@ -69,6 +69,8 @@ class Prospect:
             "the edits that are not committed": run.source.changes,
             "the choice of tests": [test.name for test in self.tests],
             "--rev": run.settings.revision is not None,
+            "--base": run.info.base,
+            "what it is for": run.settings.purpose,
             "--debug": run.settings.debug,
             "--platform": run.settings.platform,
             "--executor": run.platform.executor,
@@ -99,12 +101,14 @@ def look_ahead(
         tests = choose(project, source)
         platform = project.platform(settings.platform)
         platform = platform.model_copy(update={"executor": settings.executor or platform.executor})
+        platform = platform.giving_way() if settings.low_priority else platform
         data = _data_paths(tests, platform, settings, checkout.root)
     except UserError as error:
         raise error if settings.revision is None else error.within(source.root) from None
     info = RunInfo(
         id=folder.path.name,
         head=source.commit,
+        base=settings.base and commit_of(checkout.root, settings.base),
         dirty=source.changes is not None,
         platform=settings.platform,
         trusted=not settings.untrusted,
@@ -115,6 +119,7 @@ def look_ahead(
         settings=settings,
         info=info,
         project=project,
+        checkout=checkout.root,
         source=source,
         patch=source.patch if isinstance(source, WorkingTree) else b"",
         inputs={test.name: checksums(source, test.folder) for test in tests},
@@ -123,6 +128,7 @@ def look_ahead(
         cache=cache,
         folder=folder,
         scheduler=None if platform.executor == "local" else Scheduler(platform, say),
+        noisy_tests=sum(test.has_noisy_metrics for test in tests),
     )
     return Prospect(run, tests)
 

@@ -2,7 +2,9 @@
 
 import shutil
 import tempfile
+from collections import Counter
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from benchwarden.definitions.definition import Definition
@@ -18,8 +20,14 @@ from benchwarden.pipeline.capture import (
     captured_samples,
     read_capture,
 )
-from benchwarden.pipeline.ledger import Ledger, Origin
+from benchwarden.pipeline.failures import Strict
+from benchwarden.pipeline.judging import Waivers, judge
+from benchwarden.pipeline.lane import Work
+from benchwarden.pipeline.lanes import Lanes
+from benchwarden.pipeline.ledger import Cell, Ledger, Origin
+from benchwarden.pipeline.plain import PlainPlanner
 from benchwarden.pipeline.planner import Batch, Planner, Step
+from benchwarden.pipeline.sampling import SAMPLED, SamplingPlanner, is_sampled_by_count
 from benchwarden.pipeline.seeds import Seeds
 from benchwarden.pipeline.verdict import Verdict
 from benchwarden.result.model import Result
@@ -61,10 +69,27 @@ class Replay:
             folder = Path(shutil.copytree(self._copy, copy, dirs_exist_ok=True))
         return [load_definition(project, self.result.test, folder)]
 
-    def plan(self, _: Definition, planner: Planner, fresh: Seeds) -> tuple[Planner, Seeds]:
+    def plan(self, lanes: Lanes) -> Work:
+        lane, debug = lanes.head, lanes.run.settings.debug
         scripts = {Origin(name, draw): seed for name, draw, seed in self.capture.script_seeds}
-        seeds = _CapturedSeeds(self._seeds, scripts, self._only, fresh)
-        return (_OneSample(planner, self._only) if self._only else planner), seeds
+        lane.seeds = _CapturedSeeds(self._seeds, scripts, self._only, lane.seeds)
+        plain = PlainPlanner(lanes.test, debug)
+        if self._only:
+            return (yield from lane.follow(_OneSample(plain, self._only)))
+        if not (self.result.comparison and is_sampled_by_count(lanes.test)):
+            return (yield from lane.follow(plain))
+        # A comparison may have stopped early, and cutoffs do not hold for fewer samples.
+        counts = Counter(Cell(v, t) for v, t, draw, _ in self._seeds if draw == 1)
+        sampled = yield from lane.follow(SamplingPlanner(lanes.test, counts, Strict(lanes.test)))
+        if sampled is not SAMPLED:
+            return sampled
+        short = {cell for cell, count in counts.items() if count < lanes.test.keys.samples}
+        judging = partial(judge, lanes.test, waivers=Waivers(short))
+        verdict = yield from lane.follow(PlainPlanner(lanes.test, judging=judging))
+        if verdict.is_technical:
+            return verdict
+        reason = "The head's samples ran again. To judge them, run against the base."
+        return replace(verdict, state=State.MEASURED, reason=reason)
 
 
 class _CapturedSeeds:

@@ -1,7 +1,7 @@
 """The `--out` folder."""
 
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 
@@ -10,13 +10,14 @@ from benchwarden.execution.worker import remove
 from benchwarden.pipeline.capture import CAPTURE_FOLDER, write_capture
 from benchwarden.pipeline.describing import failed_samples, final_result
 from benchwarden.pipeline.evidence import gather_evidence
-from benchwarden.pipeline.holdings import added_samples, finished_samples
-from benchwarden.pipeline.ledger import Ledger
+from benchwarden.pipeline.holdings import Sample, added_samples, finished_samples
+from benchwarden.pipeline.lane import Lane
+from benchwarden.pipeline.lanes import Lanes
 from benchwarden.pipeline.samples_csv import write_samples
 from benchwarden.pipeline.verdict import Verdict
 from benchwarden.pipeline.workspace import Workspace
 from benchwarden.report.folder import Chapter, write_report, write_run_page
-from benchwarden.result.model import FailedSample, Result
+from benchwarden.result.model import Result
 from benchwarden.result.state import State
 from benchwarden.result.store import RESULT_FILE, result_files, write_result
 
@@ -37,28 +38,21 @@ class ResultFolder:
             write_result(result, path / result.test)
         remove(path / "index.html")
 
-    def write(
-        self, workspace: Workspace, ledger: Ledger, verdict: Verdict, seconds: float
-    ) -> Result:
-        name = workspace.test.name
+    def write(self, lanes: Lanes, verdict: Verdict, seconds: float) -> Result:
+        name, workspace, ledger = lanes.test.name, lanes.head.workspace, lanes.head.ledger
         folder = self._path / name
-        result = final_result(self._results[name], workspace, ledger, verdict, seconds)
+        result = final_result(self._results[name], lanes, verdict, seconds)
         self._store(result)
-        commit = result.run.head or ""
-        samples = list(chain(finished_samples(ledger), added_samples(ledger, commit)))
-        write_samples(folder / "samples.csv", samples)
-        for made in filter(Path.exists, (workspace.logs, workspace.kept, workspace.figures)):
+        write_samples(folder / "samples.csv", list(_all_samples(lanes)))
+        for made in filter(Path.exists, (workspace.kept, workspace.figures)):
             shutil.copytree(made, folder / made.name, dirs_exist_ok=True)
-        for log in workspace.journal.with_name("jobs").glob("*.out"):
-            if log.stat().st_size:
-                (folder / "logs").mkdir(exist_ok=True)
-                shutil.copyfile(log, folder / "logs" / f"job-{log.stem}.log")
+        _copy_logs(workspace, folder / "logs")
+        for lane_name, lane in lanes.others.items():
+            _copy_logs(lane.workspace, folder / "logs" / lane_name)
+            _write_failures(lane, folder / "logs" / lane_name)
         write_capture(folder / CAPTURE_FOLDER, result, workspace, ledger)
-        if result.failed_samples:
-            _write_failures(
-                folder / "logs" / "failed-samples.log", failed_samples(workspace, ledger)
-            )
-        self._chapters[name] = write_report(result, gather_evidence(workspace, ledger), folder)
+        _write_failures(lanes.head, folder / "logs")
+        self._chapters[name] = write_report(result, gather_evidence(lanes), folder)
         return result
 
     def cancel_the_rest(self) -> None:
@@ -89,10 +83,32 @@ class ResultFolder:
             raise UserError("this is not a result, and would be lost. Use another --out.", page)
 
 
-def _write_failures(path: Path, failures: Iterable[FailedSample]) -> None:
-    path.parent.mkdir(exist_ok=True)
-    with path.open("w", encoding="utf-8", errors="replace") as log:
-        for each in failures:
+def _all_samples(lanes: Lanes) -> Iterator[Sample]:
+    """The head's come first. A base that is the same commit is marked as the base."""
+    head = lanes.run.info.head or ""
+    yield from chain(finished_samples(lanes.head.ledger), added_samples(lanes.head.ledger, head))
+    for lane in [lanes.base] if lanes.base else lanes.others.values():
+        commit = lane.workspace.run.info.head or ""
+        commit += " (base)" if lanes.base and commit == head else ""
+        for sample in chain(finished_samples(lane.ledger), added_samples(lane.ledger, commit)):
+            yield sample._replace(key=sample.key._replace(commit=commit))
+
+
+def _copy_logs(workspace: Workspace, logs: Path) -> None:
+    if workspace.logs.exists():
+        shutil.copytree(workspace.logs, logs, dirs_exist_ok=True)
+    for log in workspace.journal.with_name("jobs").glob("*.out"):
+        if log.stat().st_size:
+            logs.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(log, logs / f"job-{log.stem}.log")
+
+
+def _write_failures(lane: Lane, logs: Path) -> None:
+    if not lane.ledger.counts.failed:
+        return
+    logs.mkdir(parents=True, exist_ok=True)
+    with (logs / "failed-samples.log").open("w", encoding="utf-8", errors="replace") as log:
+        for each in failed_samples(lane.workspace, lane.ledger):
             log.write(
                 f"== {each.target} ({each.variant}), draw {each.draw}, sample {each.sample}, "
                 f"seed {each.seed}: {each.reason}\n$ {each.command}\n{each.log}\n\n"

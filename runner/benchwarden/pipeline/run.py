@@ -8,26 +8,31 @@ from contextlib import suppress
 
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.project import Project
-from benchwarden.execution.cluster.executor import ClusterExecutor
-from benchwarden.execution.executor import Executor
-from benchwarden.execution.local import LocalPool
 from benchwarden.execution.posix import HungUp, interrupts_as_one
+from benchwarden.pipeline.comparing.running import against_the_base, keep_as_base
 from benchwarden.pipeline.describing import queued_result
-from benchwarden.pipeline.driver import Driver
-from benchwarden.pipeline.ledger import Ledger
+from benchwarden.pipeline.driver import Driver, Plan
+from benchwarden.pipeline.lane import Work
+from benchwarden.pipeline.lanes import Lanes
 from benchwarden.pipeline.opening import Choice, look_ahead
-from benchwarden.pipeline.plain import DEBUG_SIZE, PlainPlanner
-from benchwarden.pipeline.planner import Planner
+from benchwarden.pipeline.plain import PlainPlanner
 from benchwarden.pipeline.progress import Progress
 from benchwarden.pipeline.result_folder import ResultFolder
-from benchwarden.pipeline.seeds import FreshSeeds, Seeds
+from benchwarden.pipeline.seeds import FreshSeeds
 from benchwarden.pipeline.settings import RunContext, RunSettings
+from benchwarden.pipeline.stages import DEBUG_SIZE
 from benchwarden.pipeline.verdict import Verdict
-from benchwarden.pipeline.workspace import Workspace
 from benchwarden.result.model import Result
 
-Plan = Callable[[Definition, Planner, Seeds], tuple[Planner, Seeds]]
-"""May put another planner and other seeds in place of a plain run's."""
+
+def judge_the_head(lanes: Lanes) -> Work:
+    """The usual plan: against the base if there is one, and else by the cutoffs."""
+    run = lanes.run
+    if run.info.base and not run.settings.debug:
+        return (yield from against_the_base(lanes, run.info.base))
+    verdict = yield from lanes.head.follow(PlainPlanner(lanes.test, run.settings.debug))
+    keep_as_base(lanes, lanes.head)
+    return verdict
 
 
 def run_tests(
@@ -35,7 +40,7 @@ def run_tests(
     choose: Choice,
     settings: RunSettings,
     progress: Progress,
-    plan: Plan = lambda _, planner, seeds: (planner, seeds),
+    plan: Plan = judge_the_head,
 ) -> list[Result]:
     deadline = time.monotonic() + (math.inf if settings.max_wait is None else settings.max_wait)
     with interrupts_as_one():
@@ -109,20 +114,12 @@ class _Leg:
 
     def _finish(self, driver: Driver, verdict: Verdict) -> None:
         seconds = time.monotonic() - driver.began
-        result = self._out.write(driver.workspace, driver.ledger, verdict, seconds)
+        result = self._out.write(driver.lanes, verdict, seconds)
         self._active.remove(driver)
         self._progress.finished(result)
 
     def _open(self, position: int, test: Definition) -> Driver:
         run, debug = self._run, self._run.settings.debug
         test = test.with_first_targets(DEBUG_SIZE) if debug else test
-        workspace = Workspace(test, run)
-        executor: Executor
-        if run.scheduler:
-            executor = ClusterExecutor(workspace.journal, run.scheduler, run.cache)
-        else:
-            executor = LocalPool(workspace.journal, run.settings.jobs, run.folder.mark)
-        ledger = Ledger(workspace.journal, test)
-        fresh = FreshSeeds(position, self._count, (each.seed for each in ledger.planned.values()))
-        planner, seeds = self._plan(test, PlainPlanner(test, debug), fresh)
-        return Driver(workspace, ledger, planner, seeds, executor, self._progress)
+        seeds = FreshSeeds(position, self._count)
+        return Driver(Lanes(test, run, seeds, self._progress), self._plan)

@@ -2,11 +2,15 @@
 
 import csv
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 
+from benchwarden.errors import UserError
 from benchwarden.pipeline.holdings import Sample
 from benchwarden.pipeline.rows import KEY_COLUMNS
+from benchwarden.tables.builder import Builder
 from benchwarden.tables.numbers import parse_number
+from benchwarden.tables.table import Table
 
 _FORMULA_STARTS = tuple("=+-@\t\r")
 
@@ -32,6 +36,23 @@ def write_samples(path: Path, samples: Sequence[Sample], for_spreadsheets: bool 
                 writer.writerow(keys + line)
 
 
+def read_samples(path: Path, rows: int | None) -> Table:
+    """The first so many rows, or all. Its form is known, so none of it is guessed at."""
+    csv.field_size_limit(2**28)
+    builder = Builder(str(path))
+    try:
+        with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+            reader = csv.reader(file)
+            names = tuple(map(_as_written, next(reader, ())))
+            for cells in islice(reader, rows):
+                builder.add(names, list(map(_as_written, cells)), reader.line_num)
+    except FileNotFoundError:
+        raise UserError("no such file. Did the test ever start?", path) from None
+    if names[: len(KEY_COLUMNS)] != KEY_COLUMNS:
+        raise UserError("this is not as benchwarden wrote it. Name it as a table.", path)
+    return Table(str(path), *builder.finish()) if builder else Table(str(path), names, (), ())
+
+
 def _apart_from_keys(header: tuple[str, ...]) -> list[str]:
     names: list[str] = []
     for given in header:
@@ -45,3 +66,7 @@ def _apart_from_keys(header: tuple[str, ...]) -> list[str]:
 def _as_text(cell: str) -> str:
     """A spreadsheet would run what looks like a formula."""
     return f"'{cell}" if cell.startswith(_FORMULA_STARTS) and parse_number(cell) is None else cell
+
+
+def _as_written(cell: str) -> str:
+    return cell[1:] if cell[:1] == "'" and cell[1:].startswith(_FORMULA_STARTS) else cell

@@ -20,11 +20,14 @@ class Seeds(Protocol):
 class FreshSeeds:
     """Distinct within a run: each test draws from a range of its own."""
 
-    def __init__(self, position: int, tests: int, used: Iterable[int]):
+    def __init__(self, position: int, tests: int):
         width = LARGEST_SEED // tests
         self._range = range(1 + position * width, 1 + (position + 1) * width)
-        self._used = set(used)
+        self._used: set[int] = set()
         self._chance = random.Random()
+
+    def avoid(self, used: Iterable[int]) -> None:
+        self._used.update(used)
 
     def of_sample(self, key: SampleKey, origin: Origin) -> int:
         return self._draw()

@@ -25,6 +25,11 @@ class RunSettings:
     max_wait: float | None = None
     untrusted: bool = False
     data: dict[str, Path] = field(default_factory=dict)
+    base: str | None = None
+    low_priority: bool = False
+    """Cluster jobs give way to the user's other jobs."""
+    purpose: str | None = None
+    """What else must stay the same between legs, such as the ends of a bisection."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,8 @@ class RunContext:
     info: RunInfo
     project: Project
     """Where the tests were read from."""
+    checkout: Path
+    """The user's own copy of it, which has the history."""
     source: Source
     patch: bytes
     """The edits that are not committed."""
@@ -44,5 +51,7 @@ class RunContext:
     cache: Cache
     folder: RunFolder
     scheduler: Scheduler | None
+    noisy_tests: int
+    """How many share the run's false-alarm rate."""
     builds: list[str] = field(default_factory=list)
     """The command that the working tree was last built with, if any."""

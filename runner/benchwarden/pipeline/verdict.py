@@ -4,9 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from benchwarden.definitions.metrics import Metric
+from benchwarden.errors import PlatformError
+from benchwarden.result.bisection import Bisection
+from benchwarden.result.comparison import Change, Comparison, Goalposts
 from benchwarden.result.model import ALL, DEFAULT_TARGET, DEFAULT_VARIANT, FailedStep, MetricValue
 from benchwarden.result.state import State
-from benchwarden.words import counted, failures, figure, listing
+from benchwarden.words import counted, failures, figure, listing, sentence
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,18 @@ class Verdict:
     failed_step: FailedStep | None = None
     retry_samples: bool = False
     """Failed samples are the cause, so resuming runs them again."""
+    comparison: Comparison | None = None
+    goalposts: Goalposts | None = None
+    bisection: Bisection | None = None
+
+    @property
+    def is_technical(self) -> bool:
+        return self.state.exit_code == State.ERROR.exit_code
+
+    @classmethod
+    def of_error(cls, error: PlatformError | OSError) -> "Verdict":
+        said = PlatformError.from_os(error) if isinstance(error, OSError) else error
+        return cls(State.ERROR, sentence(str(said)))
 
 
 def missed(values: Sequence[MetricValue]) -> str:
@@ -49,7 +64,7 @@ def met(values: Sequence[MetricValue]) -> str:
     return reason
 
 
-def subject(value: MetricValue) -> str:
+def subject(value: MetricValue | Change) -> str:
     where = {ALL: " over all targets", DEFAULT_TARGET: ""}.get(value.target, f" of {value.target}")
     variant = "" if value.variant == DEFAULT_VARIANT else f" ({value.variant})"
     return f"{value.metric}{where}{variant}"

@@ -31,9 +31,11 @@ class Prepared(BaseModel):
 
 
 class Workspace:
-    def __init__(self, test: Definition, run: RunContext):
+    def __init__(self, test: Definition, run: RunContext, lane: str | None = None):
+        """`lane` is for any commit but the run's head."""
         self.run = run
-        self.folder = folder = run.folder.path / "tests" / _folder(test.name)
+        folder = run.folder.path / "tests" / _folder(test.name)
+        self.folder = folder = folder / "lanes" / _folder(lane) if lane else folder
         self.journal = folder / "journal"
         self.work = folder / "work"
         self.kept = folder / "kept"

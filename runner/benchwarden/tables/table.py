@@ -48,8 +48,8 @@ class Table:
     def text(self, name: str) -> list[str]:
         return self.column(self._index(name))
 
-    def numbers(self, name: str) -> list[float]:
-        """A column of finite numbers; true and false are 1 and 0."""
+    def numbers(self, name: str, may_be_empty: bool = False) -> list[float]:
+        """A column of finite numbers; true and false are 1 and 0. An empty cell may be NaN."""
         index = self._index(name)
         cells = self.column(index)
         joined = "".join(cells)
@@ -62,7 +62,10 @@ class Table:
             except ValueError:
                 pass
         marks = self._marks(cells)
-        return [self._number(cell, marks, index, row) for row, cell in enumerate(cells)]
+        return [
+            math.nan if may_be_empty and not cell else self._number(cell, marks, index, row)
+            for row, cell in enumerate(cells)
+        ]
 
     def rows(self) -> Iterator[Sequence[str]]:
         """Cells in the order of `names`, with decimal points in the columns of numbers."""

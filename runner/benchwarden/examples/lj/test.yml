@@ -6,6 +6,7 @@ targets:
 
 samples: 20
 command: "{python} {test}/search.py {test}/minima/{target}.xyz --seed {seed}"
+under_test: search.py
 
 columns:
   gap: energy - published

@@ -3,6 +3,7 @@ targets:
   logS: {molecules: 1282}
 
 samples: 5
+under_test: model.py
 
 metrics:
   pearson: {measure: pearson, x: measured, y: predicted}

@@ -5,6 +5,7 @@ samples: 12
 command: >-
   {python} {test}/dock.py {test}/complexes/{target}
   --scoring {variant} --seed {seed} --out {output}
+under_test: dock.py
 
 metrics:
   # How much the low scores favour poses near the crystal pose.

@@ -1,0 +1,33 @@
+"""`benchwarden compare`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument
+
+from benchwarden.cli import options
+from benchwarden.cli.projects import Test
+from benchwarden.result.state import State
+
+_STATES = {"regressed": State.FAILED, "inconclusive": State.INCONCLUSIVE}
+_SIDE = "A result folder, or a table with the columns target and sample."
+
+
+def compare(
+    test: Test,
+    base: Annotated[Path, Argument(help=_SIDE)],
+    head: Annotated[Path, Argument(help=_SIDE)],
+    json: options.Json = False,
+) -> None:
+    """Say whether HEAD is worse than BASE, from samples that have been run."""
+    from benchwarden.pipeline.comparing import api
+
+    comparison = api.compare(test, base, head)
+    if json:
+        print(comparison.model_dump_json(indent=1))
+    else:
+        from benchwarden.cli.display import show_comparison
+
+        show_comparison(comparison)
+    raise typer.Exit(_STATES.get(comparison.verdict, State.PASSED).exit_code)

@@ -1,0 +1,1 @@
+"""Setting a head against its base."""

@@ -1,0 +1,27 @@
+"""Comparing what has already been measured."""
+
+import os
+from pathlib import Path
+
+from benchwarden.definitions.catalog import select_one
+from benchwarden.definitions.loading import load_definition
+from benchwarden.definitions.project import project_of
+from benchwarden.pipeline.comparing.look import Look
+from benchwarden.pipeline.comparing.questions import ask
+from benchwarden.pipeline.comparing.summary import summarise
+from benchwarden.pipeline.stored import read_side
+from benchwarden.result.comparison import Comparison
+
+Place = str | os.PathLike[str]
+
+
+def compare(test: Place, base: Place, head: Place) -> Comparison:
+    """Whether `head` is worse than `base`, by the metrics of a test, given by its name or path.
+
+    Each side is a result folder, or a table with the columns `target` and `sample`.
+    """
+    project = project_of([os.fspath(test)])
+    definition = load_definition(project, *select_one(project, os.fspath(test)))
+    sides = (read_side(definition, Path(each)) for each in (base, head))
+    rate = project.false_alarm(definition.keys)
+    return summarise(Look(ask(definition, *sides), rate, may_assume=True), rate)

@@ -1,0 +1,93 @@
+"""Keeping a commit's samples, so that the next change against that base need not pay for them."""
+
+import json
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from benchwarden.execution.journal import JournalReader, Record
+from benchwarden.execution.source import digest
+from benchwarden.execution.variables import toolchain_variables
+from benchwarden.execution.worker import SampleKey
+from benchwarden.pipeline.grafting import definition_files
+from benchwarden.pipeline.lane import Lane
+from benchwarden.pipeline.sampling import is_sampled_by_count
+from benchwarden.pipeline.stages import Stages
+from benchwarden.pipeline.workspace import Workspace
+from benchwarden.result.store import write_whole
+
+KEPT_DAYS = 30
+"""Machines and unpinned packages change without any commit."""
+
+_FILE = "journal.jsonl"
+_AS_JOURNAL = "driver-000000-reused.jsonl"
+
+
+class Bases:
+    """Of one test. Only trusted runs write here, and untrusted ones read what those wrote."""
+
+    def __init__(self, head: Workspace):
+        self._head = head
+
+    def fill(self, commit: str, journal: Path) -> None:
+        run = self._head.run
+        state = run.cache.state if run.info.trusted else run.cache.state.parent
+        with suppress(OSError, ValueError, KeyError):
+            text = (state / "bases" / self._key(commit) / _FILE).read_text(encoding="utf-8")
+            measured = [json.loads(line)["reused"] for line in text.splitlines()]
+            if time.time() - min(measured) < KEPT_DAYS * 24 * 3600:
+                write_whole(journal / _AS_JOURNAL, text)
+
+    def keep(self, lane: Lane) -> None:
+        run, ledger = lane.workspace.run, lane.ledger
+        is_new = len(ledger.planned) + len(ledger.scripts) > ledger.reused.total()
+        if not (run.info.trusted and run.info.head and is_new and _is_whole(lane)):
+            return
+        now = {"reused": time.time()}
+        text = "".join(f"{json.dumps(now | record)}\n" for record in _first_draw(lane))
+        with suppress(OSError):
+            entry = run.cache.entry("bases", self._key(run.info.head))
+            with entry.lock():
+                write_whole(entry.path / _FILE, text)
+                entry.mark.touch()
+
+    def _key(self, commit: str) -> str:
+        head = self._head
+        run, test = head.run, head.test
+        variables = head.variables
+        data = {name: [str(path), test.keys.data[name].version] for name, path in head.data.items()}
+        where = run.platform.model_dump(include={"executor", "queue", "setup", "env", "launcher"})
+        key = {
+            "code": commit,
+            "definition": [test.name, definition_files(head), test.inherited],
+            "data": data,
+            "platform": [run.settings.platform, where],
+            "variables": [variables.own, toolchain_variables(variables.usual)],
+        }
+        return digest(key)[:24]
+
+
+def _is_whole(lane: Lane) -> bool:
+    ledger, test = lane.ledger, lane.workspace.test
+    if ledger.breakdown or len(ledger.outcomes) < len(ledger.planned):
+        return False
+    if is_sampled_by_count(test):
+        return True
+    stages = Stages(test)
+    # After a second draw, the closing scripts tell of that one.
+    has_seen_both = ledger.second_draw and stages.is_closing(ledger)
+    return not (stages.drawing(ledger, 1) or stages.closing(ledger) or has_seen_both)
+
+
+def _first_draw(lane: Lane) -> Iterator[Record]:
+    """Scripts are left out where more samples may follow, since those need the build."""
+    ledger = lane.ledger
+    kinds = ("batch",) if is_sampled_by_count(lane.workspace.test) else ("batch", "script")
+    for record in JournalReader(lane.workspace.journal).read_new():
+        if record["kind"] in kinds and record["origin"][1] == 1:
+            yield record
+        elif record["kind"] == "sample" and (key := SampleKey(*record["key"])).draw == 1:
+            was_retried = record["attempt"] < ledger.attempt and record.get("problem")
+            if key in ledger.outcomes and not was_retried:
+                yield record

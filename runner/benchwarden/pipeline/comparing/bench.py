@@ -1,0 +1,65 @@
+"""Real samples for a plan in stages: from a lane for each side that it names."""
+
+from collections.abc import Callable, Generator
+from typing import TypeVar
+
+from benchwarden.pipeline.comparing.sides import LedgerSide, Side
+from benchwarden.pipeline.comparing.staged import CannotRun, Wanted
+from benchwarden.pipeline.failures import Lenient, Strict
+from benchwarden.pipeline.lane import Lane
+from benchwarden.pipeline.lanes import Lanes
+from benchwarden.pipeline.sampling import SAMPLED, Counts, SamplingPlanner, is_sampled_by_count
+from benchwarden.pipeline.verdict import Verdict
+from benchwarden.result.state import State
+
+T = TypeVar("T")
+
+
+class Bench:
+    def __init__(self, lanes: Lanes, lane_of: Callable[[str], Lane]):
+        self._lanes, self._lane_of = lanes, lane_of
+        test = self._test = lanes.test
+        self._by_count = is_sampled_by_count(test)
+        in_full = test.keys.samples * len(test.targets) * len(test.variants)
+        self.strict = Strict(test, in_full * self._by_count)
+        self._broken: dict[str, Verdict] = {}
+
+    def carry_out(self, plan: Generator[Wanted, None, T]) -> Generator[float, None, T]:
+        """Raises CannotRun at once if the head or the platform fails."""
+        while True:
+            try:
+                wanted = next(plan)
+            except StopIteration as end:
+                outcome: T = end.value
+                return outcome
+            yield from self._sample(wanted)
+
+    def side(self, name: str, counts: Counts) -> Side:
+        if name in self._broken:
+            raise CannotRun(name, self._broken[name])
+        ledger = self._lane_of(name).ledger
+        reach = {cell: max(count, ledger.reused[cell]) for cell, count in counts.items()}
+        return LedgerSide(self._test, ledger, reach if self._by_count else None)
+
+    def reuses(self, name: str) -> bool:
+        return self._lane_of(name).ledger.is_reused
+
+    def _sample(self, wanted: Wanted) -> Generator[float, None, None]:
+        works = {}
+        for name, counts in wanted.items():
+            lane = self._lane_of(name)
+            is_head = lane is self._lanes.head
+            rule = self.strict if is_head else Lenient(self._test)
+            planner = SamplingPlanner(self._test, counts, rule, close=not is_head)
+            if not planner.is_behind(lane.ledger):
+                works[name] = lane.follow(planner)
+        verdicts = yield from self._lanes.together(works, self._is_fatal)
+        for name, verdict in verdicts.items():
+            if self._is_fatal(name, verdict):
+                raise CannotRun(name, verdict)
+            if verdict is not SAMPLED:
+                self._broken[name] = verdict
+
+    def _is_fatal(self, name: str, verdict: Verdict) -> bool:
+        is_head = self._lane_of(name) is self._lanes.head
+        return verdict.state is State.ERROR or (is_head and verdict is not SAMPLED)

@@ -1,0 +1,100 @@
+"""What a change does to the test that judges it."""
+
+import difflib
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+from benchwarden.definitions.catalog import is_test_file
+from benchwarden.definitions.command import parse_command
+from benchwarden.definitions.cutoffs import CUTOFFS_FILES, read_cutoffs
+from benchwarden.definitions.definition import Definition
+from benchwarden.errors import UserError
+from benchwarden.execution.snapshots import snapshot_of
+from benchwarden.pipeline.grafting import files_at, place_of
+from benchwarden.pipeline.verdict import Verdict
+from benchwarden.pipeline.workspace import Workspace
+from benchwarden.result.comparison import Edit, Goalposts
+from benchwarden.result.state import State
+from benchwarden.tables.text import read_text
+from benchwarden.words import listing
+
+_MOST_EDITS = 50
+_MOST_LINES = 200
+_LONGEST_LINE = 400
+_LARGEST_FILE = 1_000_000
+
+
+class Edits:
+    """The files of the test directory that differ between the base and the head."""
+
+    def __init__(self, head: Workspace, base: str):
+        run, test = head.run, head.as_defined
+        self._test, self._place = test, place_of(head) or Path()
+        snapshot = snapshot_of(run.checkout, base, run.cache)
+        self._old_folder = snapshot.root / self._place
+        new = run.inputs[test.name]
+        self._old = files_at(snapshot, self._place) if place_of(head) else new
+        self.is_new = not any(map(is_test_file, self._old))
+        differing = sorted(name for name in self._old | new if self._old.get(name) != new.get(name))
+        self._cutoffs = [name for name in differing if name.lower() in CUTOFFS_FILES]
+        self._definition = [name for name in differing if test.shapes_samples(name)]
+
+    def hidden_code(self) -> str | None:
+        """Why the base would run the very code of the head, and so could never differ from it."""
+        keys = self._test.keys
+        command = keys.command or ""
+        reaches_out = "source" in parse_command(command).names or keys.build or keys.install
+        if reaches_out or keys.under_test or self._test.scripts or self.is_new:
+            return None
+        if not (named := [name for name in self._definition if name in command]):
+            return None
+        return (
+            f"the change edits {listing(named)} in the test directory, which both sides take from "
+            f"the head. If that is the code under test, say `under_test: {named[0]}` in test.yml."
+        )
+
+    def goalposts(self, decide: Callable[[Definition], Verdict] | None) -> Goalposts | None:
+        """`decide` gives the verdict under other cutoffs, if it came to a verdict."""
+        if self.is_new:
+            return Goalposts(is_new=True)
+        if not (names := [*self._cutoffs, *self._definition]):
+            return None
+        old = self._under_old_cutoffs(decide) if decide and self._cutoffs else None
+        return Goalposts(
+            edits=[self._edit(name) for name in names[:_MOST_EDITS]],
+            old_state=old.state if old else None,
+            old_reason=old.reason if old else None,
+        )
+
+    def _under_old_cutoffs(self, decide: Callable[[Definition], Verdict]) -> Verdict | None:
+        test = self._test
+        name = next((name for name in self._old if name.lower() in CUTOFFS_FILES), None)
+        known = (test.metrics, test.targets, test.variants)
+        try:
+            cutoffs = read_cutoffs(self._old_folder / name, *known) if name else None
+        except UserError:
+            return None
+        verdict = decide(replace(test, cutoffs=cutoffs))
+        return None if verdict.state is State.SCRIPT_FAILED else verdict
+
+    def _edit(self, name: str) -> Edit:
+        path = (self._place / name).as_posix()
+        old, new = _lines(self._old_folder / name), _lines(self._test.folder / name)
+        diff = "The file is too large to show, or is not text."
+        if old is not None and new is not None:
+            lines = difflib.unified_diff(old, new, f"a/{path}", f"b/{path}", lineterm="")
+            diff = "\n".join(line[:_LONGEST_LINE] for line in islice(lines, _MOST_LINES))
+        return Edit(path=path, kind="cutoffs" if name in self._cutoffs else "definition", diff=diff)
+
+
+def _lines(file: Path) -> list[str] | None:
+    if file.is_symlink():  # it may lead anywhere, and the diff is posted
+        return [f"a link to {file.readlink()}"]
+    if not file.exists():
+        return []
+    try:
+        return read_text(file).splitlines() if file.stat().st_size <= _LARGEST_FILE else None
+    except UserError:
+        return None

@@ -1,0 +1,189 @@
+"""One look at the data: what got worse, what is settled, and what cannot be told."""
+
+import math
+from collections.abc import Collection
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from benchwarden.pipeline.comparing.questions import Question
+from benchwarden.pipeline.ledger import Cell
+from benchwarden.result.comparison import Change, Finding
+from benchwarden.science import student
+from benchwarden.science.arrangements import enough_units, is_enough
+from benchwarden.science.comparison import Chances, chances
+from benchwarden.science.contrasts import Contrast
+from benchwarden.science.spread import interval
+from benchwarden.words import counted
+
+_FEWEST_FOR_T = 3
+_MOST_FOR_T = 5
+_NO_SIGN = Chances(1, 1, 1)
+# Sums in another order, or on another processor, differ by about this much.
+_ROUNDING = 1e-12
+
+
+class Doubt(NamedTuple):
+    why: str
+    needed: int | None = None
+    """The units that would settle it."""
+
+
+class Look:
+    def __init__(self, questions: list[Question], rate: float, may_assume: bool):
+        """`rate` is its chance of a false alarm. `may_assume` normal noise, for want of samples."""
+        self.questions = questions
+        self._rate = rate
+        tested = {at: q.contrast for at, q in enumerate(questions) if q.contrast and q.sign}
+        found = {at: self._student(c) for at, c in tested.items()} if may_assume else {}
+        self._by_t = {at: difference for at, difference in found.items() if difference}
+        # Each kind of test has half of the rate, where both are in use.
+        self._share = 0.5 if self._by_t else 1.0
+        signed = [(contrast, questions[at].sign) for at, contrast in tested.items()]
+        self._permuted = dict(zip(tested, chances(signed, rate * self._share), strict=True))
+        self._intervals: dict[tuple[int, bool], tuple[float, float] | None] = {}
+
+    @cached_property
+    def regressed(self) -> bool:
+        return any(self._moved(at, -1) for at in range(len(self.questions)))
+
+    @property
+    def least_chance(self) -> float:
+        """Of its most extreme loss, if nothing had changed."""
+        return min((self._chances(at).loss for at in self._permuted), default=1.0)
+
+    def rules_out(self, at: int, wary: bool) -> bool:
+        """Whether a loss as large as the question's tolerance is ruled out."""
+        if not (tolerance := self.questions[at].tolerance):
+            return False
+        unnoticed = self._unnoticed(at, wary)
+        return unnoticed is not None and unnoticed < tolerance
+
+    def change(self, at: int, cleared: Collection[Cell]) -> tuple[Change, Doubt | None]:
+        question = self.questions[at]
+        contrast, variant = question.contrast, question.cell.variant
+        members = question.members
+        is_cleared = bool(members) and all(Cell(variant, each) in cleared for each in members)
+        verdict, doubt = self._verdict(at, is_cleared)
+        change = Change(
+            variant=variant,
+            target=question.cell.target,
+            metric=question.metric.name,
+            averaged=question.averaged,
+            better=question.metric.better,
+            base=None if question.problem else question.base,
+            head=None if question.problem else question.head,
+            interval=self._interval(at, is_cleared),
+            verdict=verdict,
+            p_value=self._chances(at).alone if at in self._permuted else None,
+            unnoticed=self._unnoticed(at, is_cleared) if verdict == "unchanged" else None,
+            tolerance=question.tolerance,
+            samples=contrast.size if contrast else 0,
+            cleared=is_cleared,
+            method=self._method(at) if verdict and not doubt else None,
+            problem=doubt.why if doubt else question.problem,
+        )
+        return change, doubt
+
+    def _student(self, contrast: Contrast) -> student.Difference | None:
+        is_few = contrast.size <= _MOST_FOR_T or not is_enough(contrast.ways, self._rate / 2)
+        values = contrast.singly() if is_few and contrast.size >= _FEWEST_FOR_T else None
+        return student.difference(*values, contrast.paired) if values else None
+
+    def _chances(self, at: int) -> Chances:
+        """Scaled so that either kind of test can be held against the whole rate."""
+        alone, loss, gain = self._permuted.get(at, _NO_SIGN)
+        loss, gain = loss / self._share, gain / self._share
+        if difference := self._by_t.get(at):
+            sign, tests = self.questions[at].sign, len(self._by_t) / self._share
+            alone = difference.chance(-sign)
+            loss, gain = min(loss, alone * tests), min(gain, difference.chance(sign) * tests)
+        return Chances(alone, loss, gain)
+
+    def _method(self, at: int) -> Literal["permutation", "t", "tolerance"]:
+        return "t" if at in self._by_t else "permutation" if at in self._permuted else "tolerance"
+
+    def _moved(self, at: int, way: int) -> bool:
+        """Beyond chance and beyond the tolerance: for the worse with -1, the better with 1."""
+        question = self.questions[at]
+        scale = max(abs(question.base), abs(question.head), abs(question.reference or 0))
+        if not -way * question.loss > (question.tolerance or 0) + _ROUNDING * scale:
+            return False
+        if not question.contrast:
+            return not question.lacks_replicates
+        found = self._chances(at)
+        return (found.gain if way > 0 else found.loss) <= self._rate
+
+    def _verdict(self, at: int, wary: bool) -> tuple[Finding | None, Doubt | None]:
+        question = self.questions[at]
+        if not question.sign or (question.is_extra and question.problem):
+            return None, None
+        if self._moved(at, -1):
+            return "regressed", None
+        if self._moved(at, 1):
+            return "improved", None
+        if doubt := self._doubt(at, wary):
+            return (None, None) if question.is_extra else ("inconclusive", doubt)
+        return "unchanged", None
+
+    def _doubt(self, at: int, wary: bool) -> Doubt | None:
+        question = self.questions[at]
+        contrast = question.contrast
+        if question.problem:
+            return Doubt(question.problem)
+        if not (contrast or question.lacks_replicates) or self.rules_out(at, wary):
+            return None
+        size, unit = contrast.size if contrast else 1, question.unit
+        enough = enough_units(self._rate / 2, bool(contrast and contrast.paired))
+        if not contrast or not (at in self._by_t or is_enough(contrast.ways, self._rate / 2)):
+            return Doubt(f"{counted(size, unit)} a side cannot tell a loss from chance", enough)
+        if question.tolerance:
+            why = "a loss as large as its tolerance is neither shown nor ruled out"
+            return Doubt(why, max(enough, self._to_settle(at, size, question.tolerance)))
+        if self._may_have_collapsed(at, contrast):
+            why = f"it looks far worse, but {counted(size, unit)} a side cannot rule out chance"
+            return Doubt(why, max(enough, 2 * size))
+        return None
+
+    def _to_settle(self, at: int, size: int, tolerance: float) -> int:
+        """The interval must shrink to fit between the loss and the farther of the two answers."""
+        loss, unnoticed = self.questions[at].loss, self._unnoticed(at, wary=False)
+        room = max(min(tolerance - loss, tolerance), loss)
+        times = 4 if unnoticed is None else (1.5 * (unnoticed - loss) / room) ** 2
+        return math.ceil(size * min(max(times, 1.5), 1e6))
+
+    def _may_have_collapsed(self, at: int, contrast: Contrast) -> bool:
+        """Short of proof, but too grave to pass."""
+        question, found = self.questions[at], self._chances(at)
+        is_halved = question.loss >= max(abs(question.base), abs(question.head)) / 2 > 0
+        if is_halved and found.loss <= 5 * self._rate:
+            return True
+        if at not in self._by_t or not (values := contrast.singly()):
+            return False
+        base, head = (question.sign * each for each in values)
+        has_one_sign = np.min(values) >= 0 or np.max(values) <= 0
+        is_far = found.alone <= 0.01 or (is_halved and has_one_sign)
+        return bool(is_far and head.max() < base.min())
+
+    def _unnoticed(self, at: int, wary: bool) -> float | None:
+        question = self.questions[at]
+        if not question.contrast:
+            return None if question.lacks_replicates else max(0.0, question.loss)
+        if not (bounds := self._interval(at, wary)):
+            return None
+        return max(0.0, -bounds[0] if question.sign > 0 else bounds[1])
+
+    def _interval(self, at: int, wary: bool) -> tuple[float, float] | None:
+        if (at, wary) not in self._intervals:
+            self._intervals[at, wary] = self._new_interval(at, wary)
+        return self._intervals[at, wary]
+
+    def _new_interval(self, at: int, wary: bool) -> tuple[float, float] | None:
+        question = self.questions[at]
+        change = question.head - question.base
+        if difference := self._by_t.get(at):
+            return change - difference.margin, change + difference.margin
+        spreads = question.contrast.spreads(wary) if question.contrast else None
+        bounds = interval(*spreads) if spreads else None
+        return (min(bounds[0], change), max(bounds[1], change)) if bounds else None

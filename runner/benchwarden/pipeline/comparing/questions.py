@@ -1,0 +1,233 @@
+"""From two sides' samples to the list of what is to be compared."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.metrics import Metric
+from benchwarden.errors import UserError
+from benchwarden.pipeline.comparing.pairing import Pairing
+from benchwarden.pipeline.comparing.sides import FAILURES, Side
+from benchwarden.pipeline.comparing.target_rows import TargetRows, metrics_used
+from benchwarden.pipeline.ledger import Cell
+from benchwarden.pipeline.measuring import reference_of
+from benchwarden.pipeline.rows import NotFinite
+from benchwarden.result.model import ALL
+from benchwarden.science.contrasts import Across, Contrast, Mean, Sampled, Trend
+from benchwarden.science.frame import Arrays, Frame, Numbers, Undefined
+from benchwarden.science.measures import Measure, MeasureCrashed, bind
+from benchwarden.science.units import Units
+
+_SIGNS = {"higher": 1, "lower": -1, "none": 0}
+_MEAN = bind("mean", {"column": "value"})
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    """Did this metric of this target, or of this group of targets, get worse?"""
+
+    metric: Metric
+    cell: Cell
+    members: list[str]
+    sign: int
+    """Of a gain. Zero if it is only shown."""
+    base: float = math.nan
+    head: float = math.nan
+    reference: float | None = None
+    contrast: Contrast | None = None
+    """None where there is no noise to go by."""
+    problem: str | None = None
+    averaged: bool = False
+    unit: str = "sample"
+    """What is independent, and so what more of would tell more."""
+    lacks_replicates: bool = False
+    """It has noise, and only one sample a side."""
+    is_extra: bool = False
+    """It can find a regression, but the others say whether there were samples enough."""
+
+    @property
+    def loss(self) -> float:
+        return self.sign * (self.base - self.head)
+
+    @property
+    def tolerance(self) -> float | None:
+        whole = self.base if self.reference is None else self.reference
+        given = self.metric.tolerance
+        return given.of(whole) if given and not (given.percent and math.isnan(whole)) else None
+
+
+def ask(test: Definition, base: Side, head: Side) -> list[Question]:
+    pairing = Pairing(test, base, head)
+    metrics = {**base.metrics, **head.metrics}
+    return [
+        question
+        for variant, targets in pairing.targets.items()
+        for question in _Variant(test, pairing, metrics, variant, targets).questions()
+    ]
+
+
+class _Variant:
+    def __init__(
+        self,
+        test: Definition,
+        pairing: Pairing,
+        metrics: dict[str, Metric],
+        variant: str,
+        targets: list[str],
+    ):
+        self._test, self._pairing, self._metrics = test, pairing, metrics
+        self._variant, self._targets = variant, targets
+        self._asked: dict[tuple[str, str], Question] = {}
+
+    def questions(self) -> Iterator[Question]:
+        failures = [FAILURES] if self._pairing.any_failed else []
+        for metric in [*self._metrics.values(), *failures]:
+            asked = [self._ask(metric, name, members) for name, members in self._groups(metric)]
+            yield from asked
+            known = [each for each in asked if not each.problem and each.members]
+            if len(known) > 1 and self._is_averaged(metric):
+                yield self._average(metric, known)
+
+    @cached_property
+    def _by_target(self) -> bool:
+        """Whether whole targets are what is swapped between the sides."""
+        if self._test.keys.resample != "samples":
+            return self._test.keys.resample == "targets"
+        cells = (Cell(self._variant, target) for target in self._targets)
+        return not any(self._pairing.has_several(cell) for cell in cells)
+
+    def _is_noisy(self, metric: Metric) -> bool:
+        return metric is FAILURES or not self._test.keys.deterministic
+
+    def _is_averaged(self, metric: Metric) -> bool:
+        has_noise = bool(metric.measure) or self._test.keys.resample == "targets"
+        return has_noise and self._is_noisy(metric) and not metric.over and metric.better != "none"
+
+    def _groups(self, metric: Metric) -> Iterator[tuple[str, list[str]]]:
+        if metric.measure:
+            yield from self._test.groups(metric, self._variant, self._targets).items()
+            return
+        targets = set(self._targets)
+        for name in self._pairing.recorded_for(metric, self._variant):
+            yield name, [name] if name in targets else []
+
+    def _ask(self, metric: Metric, name: str, members: list[str]) -> Question:
+        if (metric.name, name) not in self._asked:
+            self._asked[metric.name, name] = self._new(metric, Cell(self._variant, name), members)
+        return self._asked[metric.name, name]
+
+    def _new(self, metric: Metric, cell: Cell, members: list[str]) -> Question:
+        question = Question(metric, cell, members, self._sign(metric), is_extra=metric is FAILURES)
+        try:
+            if metric.reference is not None:
+                reference = reference_of(self._test, metric, cell, members)
+                question = replace(question, reference=reference)
+            return self._measured(question)
+        except (Undefined, NotFinite) as why:
+            return replace(question, problem=str(why).rstrip("."))
+        except (UserError, MeasureCrashed) as error:
+            raise UserError(f"{metric.name} of {cell.target} cannot be measured: {error}") from None
+
+    def _sign(self, metric: Metric) -> int:
+        keys = self._test.keys
+        if not metric.over and keys.resample == "targets" and self._is_noisy(metric):
+            return 0  # only the targets together say anything
+        has_yardstick = metric.measure or metric.tolerance or keys.deterministic
+        return _SIGNS[metric.better] if has_yardstick else 0
+
+    def _measured(self, question: Question) -> Question:
+        metric, pairing = question.metric, self._pairing
+        if not (measure := metric.measure):
+            return _exactly(question, pairing.recorded(metric, question.cell))
+        if metric.over == "targets":
+            return self._over_targets(question, measure)
+        cells = [Cell(self._variant, target) for target in question.members]
+        if not self._is_noisy(metric):
+            return _exactly(question, [measure(side) for side in pairing.whole(metric, cells)])
+        if self._by_target:
+            sides = pairing.by_target(metric, cells)
+            if metric.over:
+                return _by_swapping(question, measure, sides)
+            return _exactly(replace(question, lacks_replicates=True), list(map(measure, sides)))
+        sides, paired = pairing.by_unit(metric, cells)
+        contrast = Sampled(measure, question.reference, sides, pairing.stratum(cells), paired)
+        return _from(replace(question, unit=self._test.keys.resample[:-1]), contrast)
+
+    def _over_targets(self, question: Question, measure: Measure) -> Question:
+        used = {
+            each.name: [self._ask(each, target, [target]) for target in question.members]
+            for each in metrics_used(self._test, question.metric, self._metrics)
+        }
+        for part in (part for parts in used.values() for part in parts if part.problem):
+            raise Undefined(f"{part.metric.name} of {part.cell.target} has none: {part.problem}")
+        rows = TargetRows(self._test, self._variant, question.members)
+        contrasts = {name: _contrasts(parts) for name, parts in used.items()}
+        if used and all(contrasts.values()):
+            return _from(question, _across(measure, question.reference, rows, contrasts))
+        sides = [rows.holding({n: _values(p)[at] for n, p in used.items()}) for at in (0, 1)]
+        if not self._is_noisy(question.metric):
+            return _exactly(question, [measure(side) for side in sides])
+        return _by_swapping(question, measure, _each_row_a_unit(sides))
+
+    def _average(self, metric: Metric, parts: list[Question]) -> Question:
+        references = [abs(part.reference) for part in parts if part.reference is not None]
+        question = Question(
+            metric,
+            Cell(self._variant, ALL),
+            [part.cell.target for part in parts],
+            _SIGNS[metric.better],
+            averaged=True,
+            is_extra=metric is FAILURES or self._test.keys.resample != "targets",
+        )
+        if contrasts := _contrasts(parts):
+            question = _from(question, Trend(contrasts))
+        else:
+            sides = _each_row_a_unit([Arrays({"value": values}) for values in _values(parts)])
+            question = _by_swapping(question, _MEAN, sides)
+        return replace(question, reference=float(np.mean(references)) if references else None)
+
+
+def _across(
+    measure: Measure, reference: float | None, rows: TargetRows, parts: dict[str, list[Contrast]]
+) -> Contrast:
+    is_plain_mean = measure.name == "mean" and not measure.top and reference is None
+    if is_plain_mean and rows.is_given(column := measure.options["column"]) and column in parts:
+        return Mean(parts[column])
+    contrast = Across(parts, partial(rows.measured, measure), reference)
+    if math.isnan(contrast.base + contrast.head):
+        raise Undefined(f"{measure.name} has no value over these targets")
+    return contrast
+
+
+def _contrasts(parts: list[Question]) -> list[Contrast]:
+    """Of all, or of none."""
+    found = [part.contrast for part in parts if part.contrast]
+    return found if len(found) == len(parts) else []
+
+
+def _values(parts: list[Question]) -> tuple[Numbers, Numbers]:
+    return np.array([part.base for part in parts]), np.array([part.head for part in parts])
+
+
+def _each_row_a_unit(frames: Sequence[Frame]) -> tuple[Units, Units]:
+    base, head = (Units.of(frame, np.arange(len(frame))) for frame in frames)
+    return base, head
+
+
+def _by_swapping(question: Question, measure: Measure, sides: tuple[Units, Units]) -> Question:
+    contrast = Sampled(measure, question.reference, sides, paired=True)
+    return _from(replace(question, unit="target"), contrast)
+
+
+def _from(question: Question, contrast: Contrast) -> Question:
+    return replace(question, base=contrast.base, head=contrast.head, contrast=contrast)
+
+
+def _exactly(question: Question, values: Sequence[float]) -> Question:
+    reference = question.reference
+    base, head = (value if reference is None else abs(value - reference) for value in values)
+    return replace(question, base=base, head=head)

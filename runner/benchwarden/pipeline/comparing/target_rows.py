@@ -1,0 +1,69 @@
+"""The table of `over: targets`, made again and again with other values of the metrics."""
+
+from collections.abc import Mapping
+from copy import copy
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.metrics import Metric, underlying
+from benchwarden.execution.worker import SampleKey
+from benchwarden.pipeline.rows import NotFinite, Part, Rows
+from benchwarden.science.frame import Arrays, Numbers
+from benchwarden.science.measures import Measure
+from benchwarden.science.statistic import value_or_nan
+from benchwarden.tables.table import table_of
+
+_NO_COLUMNS = table_of([{"": ""}], "the table of targets")
+
+
+def metrics_used(test: Definition, metric: Metric, known: Mapping[str, Metric]) -> list[Metric]:
+    """A test's own measure does not say which columns it reads."""
+    per_target = [each for each in known.values() if not each.over]
+    if metric.measure and metric.measure.is_own:
+        return per_target
+    names = {name for column in metric.columns for name in underlying(column, test.derived)}
+    return [each for each in per_target if each.name in names]
+
+
+class TargetRows(Rows):
+    def __init__(self, test: Definition, variant: str, members: list[str]):
+        keys = (SampleKey("", variant, target, 1, 1) for target in members)
+        parts = [Part(_NO_COLUMNS, k, None, test.parameters(variant, k.target)) for k in keys]
+        super().__init__(parts, test.derived)
+        self._parameters = Rows(parts, {})
+        self._values: Mapping[str, Numbers] = {}
+
+    def holding(self, values: Mapping[str, Numbers]) -> "TargetRows":
+        rows = copy(self)
+        rows._values, rows._numbers = values, {}
+        return rows
+
+    def measured(self, measure: Measure, values: Mapping[str, Numbers]) -> Numbers:
+        """For each column of the values, whose lines are the targets."""
+        found = np.full(next(iter(values.values())).shape[1], np.nan)
+        for at in range(len(found)):
+            trial = {name: each[:, at] for name, each in values.items()}
+            if all(np.isfinite(each).all() for each in trial.values()):
+                try:
+                    found[at] = value_or_nan(measure, self.holding(trial))
+                except NotFinite:
+                    continue
+        return found
+
+    def is_given(self, name: str) -> bool:
+        return name not in self._derived
+
+    def names(self) -> list[str]:
+        return list(dict.fromkeys([*self._values, *filter(None, super().names())]))
+
+    def text(self, name: str) -> NDArray[Any]:
+        is_metric = name in self._values and name not in self._derived
+        return Arrays(self._values).text(name) if is_metric else super().text(name)
+
+    def _given(self, name: str) -> Numbers:
+        if name in self._values:
+            return self._values[name].copy()
+        return self._parameters.numbers(name)

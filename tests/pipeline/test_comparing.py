@@ -1,0 +1,252 @@
+"""`run --base`, on a program whose numbers follow from the sample's number, not its seed."""
+
+import pytest
+
+# Noise of about 0.3 around the level in `level`, the same on both sides.
+PROGRAM = """
+    echo "$1 $2" >>"$CALLS"
+    level=$(awk -v t="$1" '$1 == t || $1 == "*" {l = $2} END {print l}' "$(dirname "$0")/level")
+    [ "$level" != crash ]
+    awk -v n="$2" -v l="$level" 'BEGIN {print "x"; print l + (n * 0.618) % 1}'
+"""
+TEST = """
+    targets: [a, b]
+    samples: {samples}
+    command: bash -e {{source}}/program.sh {{target}} {{sample}}
+    env: [CALLS]
+    metrics:
+      quality: {{measure: mean, column: x, better: higher{more}}}
+"""
+
+
+@pytest.fixture
+def lab(project, tmp_path):
+    project.env["CALLS"] = str(tmp_path / "calls")
+    project.write("program.sh", PROGRAM)
+
+    def start(samples=20, more="", keys="", cutoffs=None, level="* 5"):
+        project.add_test(TEST.format(samples=samples, more=more) + f"    {keys}\n", cutoffs)
+        return change(level)
+
+    def change(level):
+        project.write("level", f"* 5\n{level}\n")
+        return project.commit()
+
+    def calls():
+        file = tmp_path / "calls"
+        count = len(file.read_text().splitlines())
+        file.write_text("")
+        return count
+
+    project.start_lab, project.change, project.calls = start, change, calls
+    return project
+
+
+def test_a_broken_target_is_caught_at_the_first_look(lab):
+    base = lab.start_lab(samples=40)
+    head = lab.change("b 3")
+    ran = lab.run("--base", "HEAD~")
+    result = lab.result()
+    comparison = result["comparison"]
+    assert (ran.returncode, result["state"], comparison["verdict"]) == (1, "failed", "regressed")
+    assert "makes the results worse: quality of b fell from 5.53 to 3.53" in result["reason"]
+    assert (comparison["looks"], comparison["stopped_early"]) == ([8], True)
+    assert lab.calls() == comparison["spending"]["samples"] == 32
+    assert comparison["spending"]["full_samples"] == 160
+    assert comparison["spending"]["cpu_hours_saved"] > result["cpu_hours"]
+    low, high = comparison["changes"][0]["interval"]
+    assert low < -2 < high < -1
+    assert result["run"]["base"] == base
+    assert {row["commit"] for row in lab.samples()} == {base, head}
+    assert len({row["seed"] for row in lab.samples()}) == 32
+    assert result["goalposts"] is None
+
+
+def test_a_base_is_measured_once_and_a_red_against_it_is_confirmed_afresh(lab):
+    base = lab.start_lab()
+    lab.run("--rev", base)
+    assert lab.calls() == 40
+
+    lab.change("# harmless")
+    assert lab.run("--base", base).returncode == 0
+    comparison = lab.result()["comparison"]
+    assert (comparison["verdict"], comparison["recheck"]) == ("unchanged", None)
+    assert "could go unnoticed" in lab.result()["reason"]
+    assert lab.calls() == comparison["spending"]["reused_samples"] == 40
+
+    lab.change("a 3")
+    assert lab.run("--base", base).returncode == 1
+    assert lab.result()["comparison"]["recheck"] == "confirmed"
+    assert lab.calls() == 2 * 16
+
+
+def test_a_lucky_stored_base_turns_nothing_red_and_is_replaced(lab, tmp_path):
+    lab.write("program.sh", PROGRAM.replace('-v l="$level"', '-v l="$(cat $CALLS.luck)"'))
+    base = lab.start_lab()
+    (tmp_path / "calls.luck").write_text("9")
+    lab.run("--rev", base)
+    (tmp_path / "calls.luck").write_text("5")
+    assert lab.run("--base", base).returncode == 0
+    assert lab.result()["comparison"]["recheck"] == "not confirmed"
+    assert lab.run("--base", base).returncode == 0
+    assert lab.result()["comparison"]["recheck"] is None
+
+
+def test_only_a_trusted_base_of_the_same_definition_is_reused(lab):
+    base = lab.start_lab(samples=6)
+
+    def reused(*flags):
+        lab.run("--base", base, *flags)
+        return lab.result()["comparison"]["spending"]["reused_samples"]
+
+    assert [reused("--untrusted"), reused("--untrusted"), reused()] == [0, 0, 0]
+    lab.add_test(cutoffs="target quality\n* 1\n", files={"readme.md": "About"})
+    assert reused("--untrusted") == 12
+    lab.add_test(files={"input.dat": "1"})
+    assert reused() == 0
+
+
+def test_a_target_stops_once_a_loss_that_matters_is_ruled_out(lab):
+    lab.start_lab(samples=100, more=", tolerance: 1", cutoffs="target quality\n* 5.6\n")
+    lab.change("a 4.9")
+    assert lab.run("--base", "HEAD~").returncode == 0
+    result = lab.result()
+    assert lab.calls() == 40
+    assert all(c["cleared"] and c["unnoticed"] < 1 for c in result["comparison"]["changes"])
+    assert [(m["not_needed"], m["passed"]) for m in result["metrics"]] == [(True, None)] * 2
+
+
+def test_a_bound_that_the_comparison_does_not_guard_needs_all_samples(lab):
+    cutoffs = "target min_quality max_quality\n* 5 6\n"
+    lab.start_lab(more=", tolerance: 1", cutoffs=cutoffs)
+    lab.change("a 9")
+    assert lab.run("--base", "HEAD~").returncode == 4
+    assert "quality of a is 9.4" in lab.result()["reason"]
+
+
+@pytest.mark.parametrize(
+    ("keys", "before", "after", "state", "said"),
+    [
+        ("", "a 4.95", "a 4.95", "passed", "missed the cutoff, as on the base"),
+        ("", "a 5", "a 4.95", "inconclusive", "The base meets it"),
+        ("deterministic: true", "a 5", "a 4.95", "failed", "The base meets it"),
+        ("", "* crash", "a 5", "passed", "There is no base to compare with"),
+        ("", "* crash", "a 4.95", "inconclusive", "below its cutoff"),
+        ("", "a crash", "b 3", "failed", "quality of b fell"),
+        ("", "a 5", "a crash", "script failed", "8 of 16 samples failed"),
+    ],
+)
+def test_cutoffs_and_comparison_give_the_state_together(lab, keys, before, after, state, said):
+    more = ", tolerance: 0.5" if keys else ""
+    lab.start_lab(12, more, keys, cutoffs="target quality\n* 5.5\n", level=before)
+    lab.change(after)
+    lab.run("--base", "HEAD~")
+    assert (lab.result()["state"], said in lab.result()["reason"]) == (state, True), lab.result()
+
+
+def test_without_cutoffs_a_base_that_does_not_build_is_no_pass(lab):
+    lab.start_lab(samples=6, keys="build: test -f mended")
+    lab.write("mended", "")
+    assert lab.run("--base", "HEAD").returncode == 4
+    assert "build" in lab.result()["comparison"]["base_problem"].lower()
+    assert (lab.out / "t/logs/base/build.log").exists()
+
+
+def test_too_few_samples_are_inconclusive_and_the_number_given_does(lab):
+    lab.start_lab(samples=2)
+    assert lab.run("--base", "HEAD").returncode == 4
+    needed = lab.result()["comparison"]["samples_needed"]
+    assert f"`samples: {needed}` would do" in lab.result()["reason"]
+    lab.start_lab(samples=needed)
+    assert lab.run("--base", "HEAD").returncode == 0
+    assert len({row["commit"] for row in lab.samples()}) == 2
+
+
+def test_more_crashes_than_the_base_has_are_a_regression_though_allowed(lab):
+    lab.start_lab(keys="allowed_failed_samples: 90%")
+    lab.write("program.sh", f"    [ $(($2 % 4)) = 0 ]\n{PROGRAM}")
+    assert lab.run("--base", "HEAD").returncode == 1
+    assert "failure rate" in lab.result()["reason"]
+
+
+def test_loosened_cutoffs_are_shown_with_the_verdict_under_the_old_ones(lab):
+    lab.start_lab(2, ", tolerance: 1", "deterministic: true", "target quality\n* 5.4\n")
+    lab.add_test(cutoffs="target quality\n* 5\n")
+    lab.change("a 4.8")
+    assert lab.run("--base", "HEAD~").returncode == 0
+    goalposts = lab.result()["goalposts"]
+    [edit] = goalposts["edits"]
+    assert (edit["path"], edit["kind"]) == ("scientific/t/cutoffs", "cutoffs")
+    assert edit["diff"].endswith("-* 5.4\n+* 5")
+    assert goalposts["old_state"] == "failed"
+    for shown in ("summary.md", "index.html"):
+        assert "below its cutoff of 5.4" in (lab.out / "t" / shown).read_text()
+
+
+def test_a_new_test_runs_on_the_code_of_the_base(lab):
+    base = lab.change("a 9")
+    lab.start_lab()
+    assert lab.run("--base", base).returncode == 1
+    assert lab.result()["goalposts"]["is_new"]
+
+
+def test_code_in_the_test_directory_is_never_compared_with_itself(lab):
+    definition = TEST.format(samples=8, more="").replace("{source}", "{test}")
+    lab.add_test(definition, files={"program.sh": PROGRAM, "level": "* 5"})
+    lab.commit()
+    lab.add_test(files={"program.sh": PROGRAM.replace("l + ", "l - 2 + ")})
+    assert lab.run("--base", "HEAD").returncode == 4
+    assert "under_test: program.sh" in lab.result()["reason"]
+    lab.add_test(f"{definition}    under_test: program.sh\n")
+    assert lab.run("--base", "HEAD").returncode == 1
+    assert [e["path"] for e in lab.result()["goalposts"]["edits"]] == ["scientific/t/test.yml"]
+
+
+def test_a_comparison_in_legs_runs_no_sample_twice(lab):
+    lab.write("program.sh", f"    sleep 0.02\n{PROGRAM}")
+    lab.start_lab()
+    legs = 1
+    while lab.run("--base", "HEAD", "--id", "x", "--max-wait", "0.6s", "-j", 1).returncode == 75:
+        legs += 1
+    assert legs > 1
+    assert lab.result()["comparison"]["looks"] == [8, 13, 20]
+    assert len(lab.samples()) == 80
+    assert lab.calls() < 80 + legs
+    lab.change("# moved on")
+    assert "--base" in lab.run("--base", "HEAD", "--id", "x").stdout
+
+
+def test_scripts_run_on_both_sides_and_a_recorded_number_is_held_to_its_tolerance(lab):
+    script = """
+        import benchwarden
+        run = benchwarden.current_run()
+        run.record("a", "size", float((run.source / "size").read_text()))
+    """
+    lab.add_test(files={"9.finalize.py": script})
+    lab.write("size", "10")
+    lab.start_lab(samples=6, keys="  size: {better: lower, tolerance: 10%}")
+    lab.write("size", "10.5")
+    assert lab.run("--base", "HEAD").returncode == 0
+    lab.write("size", "12")
+    assert lab.run("--base", "HEAD").returncode == 1
+    assert "size of a rose from 10 to 12" in lab.result()["reason"]
+    assert lab.result()["comparison"]["recheck"] == "confirmed"
+
+
+def test_compare_gives_the_same_answer_from_two_result_folders(lab, tmp_path):
+    base = lab.start_lab()
+    lab.run()
+    before = lab.out.rename(tmp_path / "before")
+    lab.change("b 3")
+    lab.run("--base", base)
+    ran = lab.benchwarden("compare", "t", before, lab.out)
+    assert (ran.returncode, "quality of b fell" in ran.stdout) == (1, True), ran.stdout
+    assert lab.benchwarden("compare", "t", lab.out / "t", before).returncode == 0
+    replayed = lab.benchwarden("replay", lab.out / "t", "--out", tmp_path / "again")
+    assert "Nothing differs" in replayed.stdout
+
+
+def test_an_unknown_base_is_refused_before_anything_runs(lab):
+    lab.start_lab()
+    ran = lab.run("--base", "mian")
+    assert (ran.returncode, "no commit 'mian'" in ran.stdout) == (2, True)

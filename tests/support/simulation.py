@@ -1,0 +1,198 @@
+"""Samples drawn from pools or by formula, in place of real runs, for the product's own plans.
+
+pools/lj.csv holds basin-hopping searches of Lennard-Jones clusters, and pools/docking.csv Vina runs
+on four complexes of the PoseBusters set. Each `condition` is one version of the code: `bh` and
+`vina` are the healthy ones.
+"""
+
+import csv
+import tempfile
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from benchwarden.definitions.loading import load_definition
+from benchwarden.definitions.project import load_project
+from benchwarden.pipeline.comparing.staged import Names, compare_in_stages
+from benchwarden.pipeline.comparing.summary import summarise
+from benchwarden.pipeline.ledger import Cell
+from benchwarden.science.frame import Arrays
+from benchwarden.science.units import Units
+
+POOLS = Path(__file__).with_name("pools")
+
+LJ = """
+targets: [LJ11, LJ13, LJ19]
+samples: 100
+metrics:
+  pnear: {measure: pnear, lambda: 0.03, kT: 0.8 TOLERANCE}
+  hit_rate: {measure: fraction, column: gap, below: 0.001 TOLERANCE}
+"""
+DOCKING = """
+targets: [1ia1, 1of6, 1s3v, 1uou]
+samples: 40
+metrics:
+  pnear: {measure: pnear, lambda: 2, kT: 0.62 TOLERANCE}
+  hit_rate: {measure: fraction, column: rmsd, below: 2, top: 1, per: sample TOLERANCE}
+"""
+
+
+def synthetic(targets=4, samples=40):
+    """A test of one column, `x`, of which more is better."""
+    return f"""
+targets: [{", ".join(f"t{n}" for n in range(targets))}]
+samples: {samples}
+metrics:
+  mean: {{measure: mean, column: x, better: higher TOLERANCE}}
+  median: {{measure: median, column: x, better: higher TOLERANCE}}
+  best: {{measure: max, column: x, better: higher}}
+"""
+
+
+@cache
+def define(text, tolerance=None):
+    text = text.replace(" TOLERANCE", f", tolerance: {tolerance}" if tolerance else "")
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "test.yml").write_text(f"command: unused\n{text}")
+        return load_definition(load_project(folder), "study", folder)
+
+
+@cache
+def _pool(name):
+    samples = {}
+    with (POOLS / f"{name}.csv").open(newline="") as file:
+        for row in csv.DictReader(file):
+            key = row.pop("condition"), row.pop("target")
+            samples.setdefault(key, {}).setdefault(row.pop("sample"), []).append(row)
+    return {key: _packed(list(of_target.values())) for key, of_target in samples.items()}
+
+
+def _packed(samples):
+    rows = [row for sample in samples for row in sample]
+    lengths = np.array([len(sample) for sample in samples])
+    columns = {name: np.array([float(row[name]) for row in rows]) for name in rows[0]}
+    return columns, np.cumsum(lengths) - lengths, lengths
+
+
+def from_pool(name, condition, odds=None):
+    """A version of the code. `odds` may weigh a target's samples, given their columns."""
+    healthy = {"lj": "bh", "docking": "vina"}[name]
+
+    def draw(target, count, chance):
+        pool = _pool(name)
+        columns, starts, lengths = pool.get((condition, target)) or pool[healthy, target]
+        picked = chance.choice(len(starts), count, p=odds(target, columns) if odds else None)
+        sample = np.repeat(np.arange(count), lengths[picked])
+        rows = starts[picked][sample] + np.arange(len(sample)) - np.searchsorted(sample, sample)
+        return {name: column[rows] for name, column in columns.items()}, sample
+
+    return draw
+
+
+def lj_with_fewer_hits(on, loss):
+    """The healthy search, except that its hit rate on one target is lower by exactly `loss`."""
+
+    def odds(target, columns):
+        hits = columns["gap"] < 0.001
+        rate = hits.mean() - loss * (target == on)
+        return np.where(hits, rate / hits.sum(), (1 - rate) / (~hits).sum())
+
+    return from_pool("lj", "bh", odds)
+
+
+def by_formula(values):
+    """`values(target, count, chance)` gives the column `x`, with one row a sample."""
+    return lambda target, count, chance: ({"x": values(target, count, chance)}, np.arange(count))
+
+
+NORMAL = by_formula(lambda _, count, chance: chance.normal(size=count))
+HEAVY_TAILED = by_formula(lambda _, count, chance: -chance.lognormal(0, 1.5, count))
+TIED = by_formula(lambda _, count, chance: chance.choice([0.0, 1, 2], count, p=[0.1, 0.2, 0.7]))
+
+
+class Drawn:
+    """One commit's samples, of which more are drawn as they are asked for."""
+
+    def __init__(self, test, code, chance, at_once=None):
+        self.test, self.held, self.reused = test, {}, 0
+        self._code, self._chance, self._at_once = code, chance, at_once or test.keys.samples
+        self._rows, self._units = {}, {}
+
+    def in_full(self):
+        """As if an earlier run had measured it."""
+        self.reused = self.test.keys.samples
+        return self
+
+    def units(self, cell, count):
+        while cell not in self._units or self._units[cell].count < count:
+            self._rows.setdefault(cell, []).append(
+                self._code(cell.target, self._at_once, self._chance)
+            )
+            tables, samples = zip(*self._rows[cell], strict=True)
+            columns = {name: np.concatenate([each[name] for each in tables]) for name in tables[0]}
+            numbers = np.concatenate([each + at * self._at_once for at, each in enumerate(samples)])
+            self._units[cell] = Units.of(Arrays(columns), numbers)
+        return self._units[cell].first(count)
+
+    def side(self, counts=None):
+        cells = [Cell("default", target) for target in self.test.targets]
+        counts = counts or dict.fromkeys(cells, self.test.keys.samples)
+        return _Side(self, {cell: max(count, self.reused) for cell, count in counts.items()})
+
+
+class _Side:
+    def __init__(self, drawn, counts):
+        self._drawn, self._counts = drawn, counts
+        self.targets = {"default": list(drawn.test.targets)}
+        self.metrics = drawn.test.metrics
+        self.recorded, self.failed, self.is_linked = {}, {}, False
+
+    def units(self, metric, cell):
+        return self._drawn.units(cell, self._counts[cell]) if self._counts.get(cell) else None
+
+
+class Simulation:
+    """Stands in for the cluster, and counts what it is asked to run."""
+
+    def __init__(self, commit_of):
+        self._commit_of = cache(commit_of)
+        self._held = {}
+
+    @property
+    def samples(self):
+        return sum(self._held.values())
+
+    def carry_out(self, plan):
+        try:
+            while True:
+                for name, counts in next(plan).items():
+                    for cell, count in counts.items():
+                        fresh = count - self._commit_of(name).reused
+                        self._held[name, cell] = max(self._held.get((name, cell), 0), fresh)
+        except StopIteration as end:
+            return end.value
+
+    def side(self, name, counts):
+        return self._commit_of(name).side(counts)
+
+    def reuses(self, name):
+        return bool(self._commit_of(name).reused)
+
+
+def staged(test, base, head, chance, reused=None, rate=0.01):
+    """A run with a base: the comparison, and the share of both sides in full that it ran."""
+
+    def commit_of(name):
+        if name == "base" and reused:
+            return reused
+        return Drawn(test, head if name == "head" else base, chance)
+
+    lab = Simulation(commit_of)
+    ended = lab.carry_out(compare_in_stages(test, lab, rate, Names()))
+    return ended, lab.samples / (2 * test.keys.samples * len(test.targets))
+
+
+def verdict_of(ended, rate=0.01):
+    return summarise(ended.look, rate, ended.cleared).verdict
