@@ -78,7 +78,7 @@ def test_a_compared_result_tells_of_moved_goalposts_and_of_a_miss_that_the_base_
     lines = printed(capsys)
     assert "goalposts moved" in lines[1]
     assert lines[2] == "Under the old cutoffs: failed. pnear of a is below 0.9."
-    assert lines[-1] == "pnear of a 0.2 at least 0.5 inherited miss"
+    assert lines[-1] == "pnear of a 0.2 at least 0.5 missed, but inherited"
 
 
 def test_a_name_in_a_table_cannot_command_the_terminal_or_the_workflow(capsys):

@@ -63,6 +63,21 @@ def test_a_pass_says_how_large_a_loss_could_have_gone_unnoticed(shown):
 
 
 @pytest.mark.parametrize(
+    ("fields", "is_unproven"),
+    [
+        ({}, True),
+        ({"tolerance": 0.3}, True),
+        ({"tolerance": 0.7}, False),
+        ({"better": "lower"}, False),
+    ],
+)
+def test_a_loss_that_the_interval_shows_is_not_called_unchanged(shown, fields, is_unproven):
+    text = shown(comparison=comparison(change("a", 0.9, 0.4, **fields)))
+    assert ("loss not proven" in text) == is_unproven
+    assert ("✓ unchanged" in text) != is_unproven
+
+
+@pytest.mark.parametrize(
     ("fields", "words"),
     [
         ({"samples_needed": 1200}, "About 1,200 samples a target would tell."),
@@ -106,8 +121,8 @@ def test_inherited_and_needless_misses_are_named_and_not_red(shown):
         value("b", 0.1, at_least=0.5, not_needed=True),
     ]
     text = shown(values)
-    assert "inherited miss" in text
-    assert "cutoff not needed" in text
+    assert "missed, but inherited" in text
+    assert "not needed" in text
     assert "✗" not in text
     assert ElementTree.fromstring(junit(result(values, state="failed"))).get("failures") == "1"
 
@@ -116,6 +131,10 @@ def test_moved_goalposts_come_right_after_the_answer(shown):
     text = shown(comparison=comparison(change("first", 1, 1)), goalposts=goalposts())
     old = "Under the old cutoffs: failed. pnear of a is below 0.9."
     assert in_order(text, "All is well.", "goalposts moved", old, "scientific/lj/cutoffs", "first")
+
+
+def test_the_same_reason_under_the_old_cutoffs_is_given_once(shown):
+    assert shown(goalposts=goalposts(old_reason="All is well.")).count("All is well.") == 1
 
 
 def test_edited_cutoffs_without_an_old_verdict_say_so(shown):
@@ -178,6 +197,12 @@ def test_the_bases_samples_stand_beside_the_heads_with_the_regressed_target_firs
     assert [image["alt"].split(": ")[1] for image in page.all("img")] == ["b base", "b head", "a "]
     plots = page.text.partition("Plots")[2]
     assert in_order(plots, "b ✗ regressed", "30 rows", "pnear 0.8", "40 rows", "pnear 0.2")
+
+
+def test_base_and_head_share_a_scale_however_far_apart_they_lie(tmp_path):
+    rows = evidence(tmp_path, funnel(), base=lambda *_: funnel(depth=-900))
+    base, head = report(tmp_path, result([value("a", 0.2)], [PNEAR]), rows).plots()
+    assert base == head
 
 
 @pytest.mark.parametrize(("state", "red"), [("failed", 1), ("inconclusive", 2), ("passed", None)])

@@ -100,7 +100,7 @@ class Display:
         look = look_of(result)
         self._say(f"{result.test}: {look.label.lower()}. {result.reason}", f"bold {style(look)}")
         if result.goalposts:
-            _show_goalposts(self._console, result.goalposts)
+            _show_goalposts(self._console, result.goalposts, result.reason)
         if result.bisection:
             _show_commits(self._console, result.bisection)
         values = result.metrics
@@ -164,10 +164,10 @@ def _show_commits(terminal: Terminal, bisection: Bisection) -> None:
         terminal.say(f"  {line}")
 
 
-def _show_goalposts(terminal: Terminal, goalposts: Goalposts) -> None:
+def _show_goalposts(terminal: Terminal, goalposts: Goalposts, reason: str) -> None:
     files = f" ({listing(edit.path for edit in goalposts.edits)})" if goalposts.edits else ""
     terminal.say(f"  {comparisons.goalposts_title(goalposts)}{files}.", "bold yellow")
-    for line in comparisons.goalposts_remarks(goalposts):
+    for line in comparisons.goalposts_remarks(goalposts, reason):
         terminal.say(f"  {line}", "yellow")
 
 

@@ -5,13 +5,16 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from benchwarden.report.states import FINDING_LOOKS, Look
+from benchwarden.report.states import FINDING_LOOKS, GREY, Look
 from benchwarden.report.text import beginning, rough, signed
 from benchwarden.result.comparison import FAILURE_RATE, Change
 from benchwarden.result.model import ALL, DEFAULT_VARIANT
 from benchwarden.words import figure
 
-_GRAVITY = {finding: rank for rank, finding in enumerate(FINDING_LOOKS)}
+_UNPROVEN = Look("loss not proven", "↘", GREY)
+_LOOKS = [*FINDING_LOOKS.values()]
+_LOOKS.insert(_LOOKS.index(FINDING_LOOKS["unchanged"]), _UNPROVEN)
+_GRAVITY = {look.label: rank for rank, look in enumerate(_LOOKS)}
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,7 @@ def change_row(change: Change) -> ChangeRow:
         difference="" if base is None or head is None else signed(head - base),
         interval=f"{signed(low)} to {signed(high)}" if low != high else "",
         unnoticed=_unnoticed(change),
-        look=FINDING_LOOKS[change.verdict],
+        look=_look(change),
         notes=notes,
     )
 
@@ -66,7 +69,7 @@ def place(change: Change) -> str:
 
 def gravity(change: Change) -> int:
     """0 for a regression: sorting by it puts first what needs a look."""
-    return _GRAVITY[change.verdict]
+    return _GRAVITY[_look(change).label]
 
 
 def worth_showing(changes: Iterable[Change]) -> list[Change]:
@@ -78,8 +81,8 @@ def worth_showing(changes: Iterable[Change]) -> list[Change]:
 
 def findings(changes: Iterable[Change]) -> list[tuple[Look, int]]:
     """How many changes have each finding, the gravest first."""
-    counts = Counter(change.verdict for change in worth_showing(changes))
-    return [(look, counts[finding]) for finding, look in FINDING_LOOKS.items() if counts[finding]]
+    counts = Counter(map(gravity, worth_showing(changes)))
+    return [(_LOOKS[rank], count) for rank, count in sorted(counts.items())]
 
 
 def gravest_rows(changes: Iterable[Change], limit: int) -> tuple[list[ChangeRow], int]:
@@ -98,6 +101,16 @@ def as_table(rows: list[ChangeRow], sides: tuple[str, str]) -> list[list[str]]:
     ]
     filled = [at for at in range(len(header)) if any(line[at] for line in body)]
     return [[line[at] for at in filled] for line in (header, *body)]
+
+
+def _look(change: Change) -> Look:
+    """An interval that lies wholly on the side of loss must not be called unchanged."""
+    if change.verdict == "unchanged" and change.interval:
+        low, high = change.interval
+        least, most = (low, high) if change.better == "lower" else (-high, -low)
+        if least > 0 and most > (change.tolerance or 0):
+            return _UNPROVEN
+    return FINDING_LOOKS[change.verdict]
 
 
 def _unnoticed(change: Change) -> str:

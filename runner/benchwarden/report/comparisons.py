@@ -27,7 +27,7 @@ def remarks(comparison: Comparison) -> list[str]:
     if comparison.recheck:
         found.append(_RECHECKS[comparison.recheck])
     if comparison.stopped_early:
-        found.append("Sampling stopped early, since the regression was certain.")
+        found.append("Sampling stopped early, once a regression was certain. There may be more.")
     if comparison.verdict != "regressed" and (losses := largest_unnoticed(comparison.changes)):
         found.append(f"The largest loss that could have gone unnoticed: {losses}.")
     return [*found, *methods(comparison.changes)]
@@ -79,13 +79,14 @@ def goalposts_title(goalposts: Goalposts) -> str:
     return f"The goalposts moved: this change edits the test's {listing(kinds)}"
 
 
-def goalposts_remarks(goalposts: Goalposts) -> list[str]:
-    """What the edits mean for the verdict."""
+def goalposts_remarks(goalposts: Goalposts, reason: str = "") -> list[str]:
+    """What the edits mean for the verdict, whose `reason` is not repeated."""
     found = []
     if goalposts.is_new:
         found.append("The base does not have it, so this change sets the bar that it is judged by.")
     if goalposts.old_state:
-        why = beginning(goalposts.old_reason or "", 700)
+        why = goalposts.old_reason or ""
+        why = "The reason is the same." if why and why in reason else beginning(why, 700)
         found.append(f"Under the old cutoffs: {goalposts.old_state}. {why}".strip())
     elif not goalposts.is_new and any(edit.kind == "cutoffs" for edit in goalposts.edits):
         found.append("There is no verdict under the old cutoffs, so read the edits.")

@@ -33,7 +33,7 @@ def details(result: Result) -> Iterator[str]:
     """The blocks below the heading, the most important first."""
     yield text(result.reason, 2000)
     if result.goalposts:
-        yield goalposts_alert(result.goalposts)
+        yield goalposts_alert(result.goalposts, reason=result.reason)
     yield _facts(result)
     if step := result.failed_step:
         yield f"**Failed step:** {text(step.name)}: {text(step.reason, 1000)}"

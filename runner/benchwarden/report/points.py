@@ -78,6 +78,10 @@ def _best_rows(top: Top, columns: Columns) -> NDArray[np.intp] | None:
 def frames(view: View, variants: Sequence[tuple[list[Points], list[Line]]]) -> list[Frame]:
     """A frame for each variant. They share an axis unless that would flatten one of them."""
     own = [_frame(view, draws, lines) for draws, lines in variants]
+    for at, (draws, _) in enumerate(variants[:-1]):
+        if draws[-1].of_base:  # and the head follows it: their difference is what is to be seen
+            base, head = own[at : at + 2]
+            own[at] = own[at + 1] = Frame(_union([base.x, head.x]), _union([base.y, head.y]))
     xs, ys = _shared([each.x for each in own]), _shared([each.y for each in own])
     if view.kind != "pairs":
         return [Frame(x, y) for x, y in zip(xs, ys, strict=True)]

@@ -116,11 +116,13 @@ _OUTCOME_LOOKS = {
     Outcome.MISSED: Look("missed", "✗", RED),
     Outcome.MISSING: Look("without a value", "✗", RED),
     Outcome.EXCUSED: Look("missed, but allowed", "!", YELLOW),
-    Outcome.INHERITED: Look("inherited miss", "!", YELLOW, "The base misses this cutoff too."),
+    Outcome.INHERITED: Look(
+        "missed, but inherited", "!", YELLOW, "The base misses this cutoff too."
+    ),
     Outcome.STOCHASTIC: Look("met on the second draw", "↻", YELLOW),
     Outcome.MET: Look("met", "✓", GREEN),
     Outcome.NOT_NEEDED: Look(
-        "cutoff not needed",
+        "not needed",
         "○",
         GREY,
         "The comparison had its answer before all samples ran, and a cutoff needs them all.",
