@@ -1,0 +1,70 @@
+"""`benchwarden rank`."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+from benchwarden.cli import options
+from benchwarden.errors import UserError
+
+if TYPE_CHECKING:
+    from benchwarden.science.ranking import Ranking
+
+_DATA_FILE = "ranking.json"
+_SHOWN_DIFFERENCES = 40
+
+
+def rank(
+    results: Annotated[
+        list[Path], typer.Argument(metavar="RESULT...", help="The --out folders of runs.")
+    ],
+    out: Annotated[Path, Option(metavar="DIR", file_okay=False, help="For the page.")] = Path(
+        "benchwarden-ranking"
+    ),
+    as_json: options.Json = False,
+) -> None:
+    """Compare variants across tests, and say which differences are more than noise."""
+    from benchwarden.cli.results import stored_results
+    from benchwarden.pipeline.ranking import rank_results
+    from benchwarden.report.folder import PAGE_FILE
+    from benchwarden.report.ranking import ranking_page
+    from benchwarden.result.store import write_whole
+
+    page = out / PAGE_FILE
+    if page.exists() and not (out / _DATA_FILE).exists():
+        raise UserError("this is not a ranking, and would be lost. Use another --out.", page)
+    ranking, notes = rank_results(stored_results(results))
+    data = json.dumps({"format": 1, **asdict(ranking), "notes": notes}, indent=1)
+    write_whole(out / _DATA_FILE, data + "\n")
+    write_whole(page, ranking_page(ranking, notes))
+    if as_json:
+        print(data)
+    else:
+        _show(ranking, notes, page)
+
+
+def _show(ranking: Ranking, notes: Sequence[str], page: Path) -> None:
+    from benchwarden.cli.terminal import Terminal, style
+    from benchwarden.report.ranking import HEADER, answer, differences, heat_maps, remarks
+
+    terminal = Terminal()
+    terminal.say(answer(ranking), "bold")
+    for each in heat_maps(ranking):
+        terminal.say(f"\n{each.title}. {each.explanation}")
+        lines = [[test, about, *(tile.words for tile in tiles)] for test, about, tiles in each.rows]
+        styles = [["", "", *(f"black on {t.colour}" for t in tiles)] for *_, tiles in each.rows]
+        terminal.table([["Test", "", *ranking.variants], *lines], styles)
+    found = differences(ranking)
+    first = found[:_SHOWN_DIFFERENCES]
+    terminal.say("\nDifferences between means.")
+    terminal.table([HEADER, *(cells for cells, _ in first)], [style(look) for _, look in first])
+    if hidden := len(found) - len(first):
+        terminal.say(f"  and {hidden:,} more on the page")
+    terminal.say("\n".join(["", *notes, *remarks(ranking), f"Open the page: {page}"]))

@@ -1,0 +1,201 @@
+"""From stored results to a ranking of their variants."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from pathlib import Path
+
+from benchwarden.definitions.catalog import TEST_FILES
+from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.loading import load_definition
+from benchwarden.definitions.metrics import Metric
+from benchwarden.definitions.project import load_project
+from benchwarden.definitions.schema import TestKeys
+from benchwarden.definitions.yaml_file import read_yaml
+from benchwarden.errors import UserError
+from benchwarden.pipeline.capture import CAPTURE_FOLDER
+from benchwarden.pipeline.comparing.questions import ask
+from benchwarden.pipeline.comparing.sides import Side
+from benchwarden.pipeline.ledger import Cell
+from benchwarden.pipeline.stored import ResultSide
+from benchwarden.result.model import MetricInfo, Result
+from benchwarden.result.state import State
+from benchwarden.science.contrasts import Mean
+from benchwarden.science.ranking import Contest, Ranking, Resampled, rank
+from benchwarden.science.units import Units
+from benchwarden.words import listing
+
+FALSE_ALARM = 0.01
+_MOST_TARGETS = 200
+"""More have power enough as pairs, and their samples would take long to shuffle."""
+
+
+def rank_results(results: Mapping[Path, Result]) -> tuple[Ranking, list[str]]:
+    """Of results by their files. The notes say what was left out, and what could not be read."""
+    notes: list[str] = []
+    groups: dict[str, list[_Run]] = {}
+    for file, result in sorted(results.items(), key=lambda each: _age(each[1])):
+        if why := _why_not(result):
+            notes.append(f"{result.test} is left out: {why}.")
+        else:
+            groups.setdefault(_identity(result), []).append(_Run(file.parent, result, notes))
+    contests = list(_contests(sorted(groups.values(), key=lambda runs: runs[0].result.test), notes))
+    if not contests:
+        why = " ".join(list(dict.fromkeys(notes))[:5])
+        raise UserError(f"there is nothing to rank. {why} Run a test that has `variants`.")
+    ranking = rank(contests, FALSE_ALARM)
+    if not any(each.targets for each in ranking.tests):
+        raise UserError("no target has a value for every variant. Mend the failed runs first.")
+    return ranking, list(dict.fromkeys(notes))
+
+
+@dataclass(eq=False)
+class _Run:
+    folder: Path
+    result: Result
+    notes: list[str]
+
+    @property
+    def headline(self) -> MetricInfo:
+        return self.result.definition.metrics[0]
+
+    @cached_property
+    def values(self) -> dict[str, dict[str, float]]:
+        """By variant and target. Of first draws: only a bad value gets a second chance."""
+        found: dict[str, dict[str, float]] = {}
+        for each in self.result.metrics:
+            if each.metric == self.headline.name:
+                of_variant = found.setdefault(each.variant, {})
+                if (first := each.draws[0] if each.draws else each.value) is not None:
+                    of_variant[each.target] = first
+        return {variant: values for variant, values in found.items() if values}
+
+    def references(self, variant: str) -> dict[str, float | None]:
+        wanted = (self.headline.name, variant)
+        return {
+            v.target: v.reference for v in self.result.metrics if (v.metric, v.variant) == wanted
+        }
+
+    @cached_property
+    def samples(self) -> tuple[Definition, Side] | None:
+        try:
+            test = _captured_test(self.folder / CAPTURE_FOLDER / "test", self.result.test)
+            return test, ResultSide(test, self.result, self.folder)
+        except (UserError, OSError) as error:
+            why = error.problem if isinstance(error, UserError) else f"{error.strerror}."
+            self.notes.append(f"{self.result.test}: its samples are not used: {why}")
+            return None
+
+
+@dataclass(frozen=True)
+class _Renamed:
+    """One variant's samples under another's name, so that the two can be compared as sides."""
+
+    side: Side
+    variant: str
+    targets: Mapping[str, list[str]]
+    metrics: Mapping[str, Metric]
+    recorded: Mapping[str, Mapping[Cell, float]]
+    is_linked: bool
+    failed: Mapping[Cell, list[bool]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, side: Side, variant: str, name: str, headline: MetricInfo) -> "_Renamed":
+        is_made_of_others = headline.over == "targets"
+        metrics = {n: m for n, m in side.metrics.items() if n == headline.name or is_made_of_others}
+        recorded = {
+            metric: {Cell(name, c.target): n for c, n in numbers.items() if c.variant == variant}
+            for metric, numbers in side.recorded.items()
+        }
+        targets = {name: side.targets.get(variant, [])}
+        return cls(side, variant, targets, metrics, recorded, side.is_linked)
+
+    def units(self, metric: Metric, cell: Cell) -> Units | None:
+        return self.side.units(metric, Cell(self.variant, cell.target))
+
+
+def _age(result: Result) -> tuple[float, str]:
+    return result.run.started.timestamp(), result.run.id
+
+
+def _why_not(result: Result) -> str | None:
+    if result.state.is_unfinished or result.state is State.CANCELLED:
+        return "it did not finish"
+    if result.run.debug or result.bisection:
+        return f"it is a {'debug run' if result.run.debug else 'bisection'}"
+    if not result.definition.metrics or not result.metrics:
+        return "it measured nothing"
+    if (headline := result.definition.metrics[0]).better == "none":
+        return f"its first metric, {headline.name}, does not say which way is `better`"
+    return None
+
+
+def _identity(result: Result) -> str:
+    """What two runs must have in common for their values to be comparable."""
+    definition = result.definition
+    metric = definition.metrics[0].model_dump(exclude={"tolerance"})
+    data = sorted(definition.data.items())
+    return repr([result.test, result.run.platform, metric, data, definition.samples])
+
+
+def _contests(groups: list[list[_Run]], notes: list[str]) -> Iterator[Contest]:
+    seen: Counter[str] = Counter()
+    for runs in groups:
+        result, headline = runs[0].result, runs[0].headline
+        name = result.test + (f" ({result.run.platform})" if result.run.platform else "")
+        latest = {variant: run for run in runs for variant in run.values}
+        if len(latest) < 2:
+            notes.append(f"{name} is left out: no two variants have values that are comparable.")
+            continue
+        seen[name] += 1
+        if seen[name] > 1:
+            notes.append(f"{name} has several rows: its runs differ in metric, data or samples.")
+            name += f" #{seen[name]}"
+        if twice := [v for v in latest if sum(v in run.values for run in runs) > 1]:
+            notes.append(f"{name}: only the latest run of {listing(twice)} counts.")
+        ran = dict.fromkeys(variant for run in runs for variant in run.result.definition.variants)
+        if lost := [variant for variant in ran if variant not in latest]:
+            notes.append(f"{name}: there is no value of {listing(lost)}.")
+        values = {variant: run.values[variant] for variant, run in latest.items()}
+        yield Contest(name, headline.name, headline.better, values, partial(_resampled, latest))
+
+
+def _resampled(
+    runs: Mapping[str, _Run], first: str, second: str, targets: Sequence[str]
+) -> Resampled | None:
+    one, other = runs[first], runs[second]
+    headline = one.headline
+    if one.result.definition.deterministic or not headline.measure or len(targets) > _MOST_TARGETS:
+        return None
+    # Samples that aim at different references are not exchangeable, however good both are.
+    references = one.references(first), other.references(second)
+    if any(references[0][target] != references[1][target] for target in targets):
+        return None
+    if not one.samples or not other.samples:
+        return None
+    (test, of_first), (_, of_second) = one.samples, other.samples
+    sides = (
+        _Renamed.of(s, v, first, headline) for s, v in ((of_first, first), (of_second, second))
+    )
+    try:
+        asked = [each for each in ask(test, *sides) if each.metric.name == headline.name]
+    except UserError as error:
+        one.notes.append(f"{one.result.test}: its samples are not used: {error.problem}")
+        return None
+    by_target = {each.cell.target: each for each in asked if not each.averaged}
+    contrasts = [q.contrast for t in targets if (q := by_target.get(t)) and q.contrast]
+    if len(contrasts) < len(targets):
+        return None
+    return Resampled(Mean(contrasts), f"{by_target[targets[0]].unit}s")
+
+
+def _captured_test(folder: Path, name: str) -> Definition:
+    if not folder.is_dir():
+        raise UserError("there is no protocol capture.")
+    # Loading a test imports its own measures, and a result may come from anyone.
+    for file in (each for each in folder.iterdir() if each.name.lower() in TEST_FILES):
+        metrics = read_yaml(file).parse(TestKeys).metrics.values()
+        if any(":" in (keys.measure or "") for keys in metrics):
+            raise UserError("it has a measure of its own, and no code of a result is run.")
+    return load_definition(load_project(folder), name, folder)
