@@ -16,6 +16,7 @@ from benchwarden.cli import (
     new,
     prune,
     publish,
+    rank,
     replay,
     run,
     site,
@@ -33,7 +34,7 @@ app = typer.Typer(
 for command in (
     *(demo.demo, init.init, new.new, check.check, run.run, cancel.cancel, prune.prune),
     *(measure.measure, compare.compare, replay.replay, publish.publish, test_model.test_model),
-    site.site,
+    *(rank.rank, site.site),
 ):
     app.command()(command)
 app.add_typer(action.app, name="action", hidden=True)
