@@ -3,7 +3,7 @@ from PIL import Image
 
 from benchwarden.models.deep import SIZES, Cost, split_time
 from benchwarden.models.hub import load_hub
-from benchwarden.models.inputs import shared_inputs
+from benchwarden.models.inputs import own_inputs, shared_inputs
 from tests.support.models import ID
 
 
@@ -41,6 +41,13 @@ def test_the_users_own_inputs_are_used_and_repeated(model, check, tmp_path):
 
     assert verdict.exit_code == 0, verdict.screen
     assert "The list of 2 inputs was repeated" in verdict.screen
+
+
+@pytest.mark.parametrize("text", ["n;text\n1;a b\n2;c\n", "n\tText\n1\ta b\n2\tc", "mine\na b\nc"])
+def test_own_inputs_may_come_from_a_spreadsheet_or_a_plain_list(tmp_path, text):
+    (tmp_path / "mine").write_text(text)
+
+    assert own_inputs(tmp_path / "mine") == ["a b", "c"]
 
 
 def test_start_up_is_told_from_the_time_for_each_input_despite_a_slow_first_run():

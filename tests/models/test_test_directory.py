@@ -19,7 +19,7 @@ def test_a_healthy_model_passes_with_its_report_and_measurements(project):
     project.write("benchwarden.yml", "install: [not-for-models]")
     project.add_test("model: {path: ., level: deep}", "target max_peak_memory_mb\nmodel 500")
 
-    ran = project.run()
+    ran = project.run("--state", project.state / "chosen")
 
     assert ran.returncode == 0, ran.stdout
     assert (project.result()["state"], project.result()["warnings"]) == ("passed", [])
@@ -27,7 +27,7 @@ def test_a_healthy_model_passes_with_its_report_and_measurements(project):
     assert project.metrics()["model", "peak_memory_mb"]["cutoff"] == 500
     kept = {file.name for file in (project.out / "t" / "kept").rglob("*.*")}
     assert kept == {f"{ID}-test.{suffix}" for suffix in ("json", "md", "png")}
-    assert list(project.state.glob("environments/*.ready"))
+    assert list(project.state.glob("chosen/environments/*.ready"))
 
 
 def test_a_failed_check_fails_the_test_with_its_reason_and_mend(project):

@@ -85,6 +85,7 @@ def test_model(
     state: options.StateFolder = None,
     # For a test directory's `model:`, whose pipeline gives the verdict.
     table: Annotated[Path | None, Option(hidden=True)] = None,
+    work: Annotated[Path | None, Option(hidden=True)] = None,
 ) -> None:
     """Validate a packaged model, at one of four levels."""
     from benchwarden.models.hub import load_hub
@@ -112,7 +113,7 @@ def test_model(
         inputs=inputs,
         permissive=permissive,
         remove=remove,
-        state=state,
+        state=_state_above(work) if work else state,
         run_limit=_limit("--timeout", timeout) or Request.run_limit,
         setup_limit=_limit("--setup_timeout", setup_timeout) or Request.setup_limit,
         tell=say,
@@ -162,6 +163,13 @@ def _id(given: str | None, folder: Path | None, hub: Hub) -> str:
     if not ID.fullmatch(given):
         raise UserError(f"'{given}' is no id, such as eos3b5e. For a folder, use --from_dir.")
     return given
+
+
+def _state_above(work: Path) -> Path | None:
+    """The run's own, so that environments are shared by its nodes and kept from untrusted runs."""
+    from benchwarden.pipeline.run_folder import RunFolder
+
+    return next((run.parents[1] for run in work.parents if RunFolder(run).file.exists()), None)
 
 
 def _limit(option: str, time: str | None) -> float | None:

@@ -27,7 +27,7 @@ def model_metrics(model: ModelKeys) -> dict[str, Metric]:
         ),
         _metric("warnings", "checks", _count, "none", outcome=Outcome.WARNING.value),
         # Shown and not judged, unless the test has cutoffs for them: times are noisy.
-        *(_metric(key, "size or cost", partial(_value, key), "none") for key in _measured(model)),
+        *(_metric(key, "as reported", partial(_value, key), "none") for key in _measured(model)),
     ]
     return {metric.name: metric for metric in metrics}
 

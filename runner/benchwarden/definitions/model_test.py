@@ -32,8 +32,6 @@ _FOR_DOWNLOADS = (
     *("PIP_CONFIG_FILE", "PIP_CACHE_DIR", "PIP_TRUSTED_HOST", "CONDARC", "DOCKER_HOST"),
     *("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"),
 )
-_STATE = "{work}/../../../../.."
-"""Of the platform, so that environments are shared by its nodes and kept from untrusted runs."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +55,7 @@ def expanded(keys: TestKeys, model: ModelKeys, file: YamlFile, project: Project)
     words += _settings(model, file)
     update = {
         "targets": _targets(model, file),
-        "command": " ".join([*words, "--state", _STATE, "--table {output}"]),
+        "command": " ".join([*words, "--work {work} --table {output}"]),
         "deterministic": True,
         "keep": [*keys.keep, "*-test.*"],
         "env": dict.fromkeys(_FOR_DOWNLOADS) | keys.env,

@@ -14,6 +14,7 @@ from benchwarden.models.hub import Hub, Rule
 from benchwarden.words import counted, listing, nearest
 
 Metadata = Mapping[Any, Any]
+_HUB_FILE = "benchwarden/models/ersilia.yml, or in your --hub file"
 
 
 def metadata_checks(hub: Hub) -> list[Check]:
@@ -85,9 +86,7 @@ class _Field:
     def _choices(self) -> str:
         terms = self._terms or []
         if len(terms) > 6:
-            return (
-                f"one of the {len(terms)} terms under '{self._rule.vocabulary}' in the hub's file"
-            )
+            return f"one of the {len(terms)} terms under '{self._rule.vocabulary}' in {_HUB_FILE}"
         return f"one of: {', '.join(terms)}"
 
     def _integer(self, value: object) -> None:

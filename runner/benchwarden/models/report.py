@@ -71,7 +71,7 @@ def as_markdown(findings: Findings) -> str:
     for found in findings.by_group().values():
         for title, finding in merged(found):
             if finding.mend or finding.value is not None:
-                cells = (title, finding.outcome, finding.reason, finding.mend)
+                cells = (title, finding.outcome, finding.reason.replace("\n", "; "), finding.mend)
                 rows.append([markup.text(cell, limit=2000) for cell in cells])
             if finding.log:
                 logs += [f"{markup.text(title)}:", markup.code_block(finding.log)]

@@ -37,11 +37,12 @@ def _in_scratch(request: Request, findings: Findings, plot: Path) -> None:
     # Imported here, since inspecting a folder needs none of it.
     from benchwarden.execution.posix import interrupts_as_one
     from benchwarden.execution.worker import remove, scratch_folder
-    from benchwarden.models.inputs import own_inputs
     from benchwarden.models.sources import download
 
     if request.inputs:
-        own_inputs(request.inputs)
+        from benchwarden.models.inputs import own_inputs
+
+        own_inputs(request.inputs)  # a mistake in it is better seen before the build
     # Its path has no spaces, which the usual run.sh could not bear.
     scratch = scratch_folder(os.environ.get("TMPDIR"))
     try:
