@@ -14,9 +14,13 @@ import numpy as np
 
 from benchwarden.definitions.loading import load_definition
 from benchwarden.definitions.project import load_project
-from benchwarden.pipeline.comparing.staged import Names, compare_in_stages
+from benchwarden.pipeline.bisecting.planning import REPEAT, Bisector
+from benchwarden.pipeline.comparing.staged import CannotRun, Names, compare_in_stages
 from benchwarden.pipeline.comparing.summary import summarise
 from benchwarden.pipeline.ledger import Cell
+from benchwarden.pipeline.verdict import Verdict
+from benchwarden.result.bisection import Suspect
+from benchwarden.result.state import State
 from benchwarden.science.frame import Arrays
 from benchwarden.science.units import Units
 
@@ -196,3 +200,22 @@ def staged(test, base, head, chance, reused=None, rate=0.01):
 
 def verdict_of(ended, rate=0.01):
     return summarise(ended.look, rate, ended.cleared).verdict
+
+
+def bisected(test, healthy, harmful, culprit, chance, commits=64, broken=()):
+    """A bisection of so many commits after the good one: its report, and the samples it ran."""
+
+    def commit_of(name):
+        number = int(name.partition(REPEAT)[0])
+        return Drawn(test, harmful if culprit and number >= culprit else healthy, chance)
+
+    class WithBrokenBuilds(Simulation):
+        def side(self, name, counts):
+            if int(name.partition(REPEAT)[0]) in broken:
+                raise CannotRun(name, Verdict(State.BUILD_FAILED, "It does not build."))
+            return super().side(name, counts)
+
+    lab = WithBrokenBuilds(commit_of)
+    bisector = Bisector(test, [Suspect(sha=str(n)) for n in range(commits + 1)], lab, 0.01)
+    lab.carry_out(bisector.plan())
+    return bisector.report(), lab.samples

@@ -7,6 +7,7 @@ import typer
 
 from benchwarden.cli import (
     action,
+    bisect,
     cancel,
     check,
     compare,
@@ -33,8 +34,8 @@ app = typer.Typer(
 )
 for command in (
     *(demo.demo, init.init, new.new, check.check, run.run, cancel.cancel, prune.prune),
-    *(measure.measure, compare.compare, replay.replay, publish.publish, test_model.test_model),
-    *(rank.rank, site.site),
+    *(compare.compare, bisect.bisect, rank.rank, measure.measure),
+    *(replay.replay, site.site, publish.publish, test_model.test_model),
 ):
     app.command()(command)
 app.add_typer(action.app, name="action", hidden=True)

@@ -32,6 +32,16 @@ Data = Annotated[
     list[str] | None,
     Option("--data", metavar="NAME=PATH", help="Where a test's data is. Repeatable."),
 ]
+RunId = Annotated[
+    str | None, Option("--id", metavar="NAME", help="Name the run. The same name goes on with it.")
+]
+MaxWait = Annotated[
+    str | None,
+    Option(metavar="TIME", help="Exit 75 after this long, such as 5h. Cluster jobs go on."),
+]
+LowPriority = Annotated[
+    bool, Option("--low-priority", help="Let your other cluster jobs go first.")
+]
 Untrusted = Annotated[
     bool, Option("--untrusted", help="Use the state that is kept apart for untrusted code.")
 ]

@@ -25,9 +25,7 @@ def run(
     state: options.StateFolder = None,
     jobs: options.Jobs = None,
     debug: Annotated[bool, Option("--debug", help="2 targets x 2 samples, not judged.")] = False,
-    id: Annotated[
-        str | None, Option(metavar="NAME", help="Name the run. The same name goes on with it.")
-    ] = None,
+    id: options.RunId = None,
     rev: Annotated[
         str | None, Option("--rev", metavar="REV", help="Test a snapshot of this commit.")
     ] = None,
@@ -37,10 +35,8 @@ def run(
     platform: options.PlatformName = None,
     executor: options.Executor = None,
     data: options.Data = None,
-    max_wait: Annotated[
-        str | None,
-        Option(metavar="TIME", help="Exit 75 after this long, such as 5h. Cluster jobs go on."),
-    ] = None,
+    max_wait: options.MaxWait = None,
+    low_priority: options.LowPriority = False,
     untrusted: options.Untrusted = False,
     settings: options.Settings = None,
     dry_run: Annotated[
@@ -63,6 +59,7 @@ def run(
         platform=platform,
         executor=executor,
         max_wait=None if max_wait is None else options.seconds("--max-wait", max_wait),
+        low_priority=low_priority,
         untrusted=untrusted,
         data=options.data_paths(data),
     )

@@ -45,11 +45,14 @@ def select_tests(project: Project, wanted: Sequence[str]) -> dict[str, Path]:
 
 
 def select_one(project: Project, word: str) -> tuple[str, Path]:
-    first, *others = select_tests(project, [word]).items()
-    if others:
-        names = listing(name for name, _ in (first, *others))
-        raise UserError(f"'{word}' stands for several tests: {names}. Name one.")
-    return first
+    found = select_tests(project, [word])
+    require_one(word, list(found))
+    return found.popitem()
+
+
+def require_one(word: str, names: Sequence[str]) -> None:
+    if len(names) > 1:
+        raise UserError(f"'{word}' stands for several tests: {listing(names)}. Name one.")
 
 
 def _at_path(project: Project, word: str, known: dict[str, Path]) -> dict[str, Path]:

@@ -37,6 +37,8 @@ class Definition:
     requirements: Path | None
     left_out: frozenset[str] = frozenset()
     """Targets that a debug run leaves out."""
+    runs_whole: bool = False
+    """All its scripts are to run on every commit, so it is not sampled in stages."""
 
     def moved(self, folder: Path) -> "Definition":
         """The same test in a copy of its directory."""

@@ -54,4 +54,4 @@ class Driver:
         counts = self.lanes.counts
         how_far = f"{counts.done + counts.failed:,} of {counts.planned:,} samples have run"
         go_on = f"re-run to continue (--id {self.lanes.run.info.id})"
-        return Verdict(state, f"{why}. {how_far}; {go_on}.", bisection=self.lanes.interim)
+        return Verdict(state, f"{why}. {how_far}; {go_on}.", bisection=self.lanes.interim())

@@ -27,8 +27,8 @@ class Lanes:
         self.others: dict[str, Lane] = {}
         self.base: Lane | None = None
         """The one that the head is compared with."""
-        self.interim: Bisection | None = None
-        """What to report if the leg ends now."""
+        self.interim: Callable[[], Bisection | None] = lambda: None
+        """Gives what to report if the leg ends now."""
 
     def __iter__(self) -> Iterator[Lane]:
         return iter([self.head, *self.others.values()])

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from benchwarden.definitions.catalog import select_tests
+from benchwarden.definitions.catalog import require_one, select_tests
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.loading import load_definition
 from benchwarden.definitions.project import Platform, Project, load_project
@@ -33,6 +33,15 @@ def by_name(wanted: Sequence[str], checkout: Path) -> Choice:
         with chdir(moved(Path.cwd(), checkout, project.root)):
             folders = select_tests(project, words)
         return [load_definition(project, name, folders[name]) for name in sorted(folders)]
+
+    return choose
+
+
+def just_one(wanted: str, checkout: Path) -> Choice:
+    def choose(project: Project, source: Source) -> list[Definition]:
+        tests = by_name([wanted], checkout)(project, source)
+        require_one(wanted, [test.name for test in tests])
+        return tests
 
     return choose
 

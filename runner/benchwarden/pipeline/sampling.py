@@ -20,7 +20,7 @@ SAMPLED = Verdict(State.MEASURED, "The samples have run.")
 def is_sampled_by_count(test: Definition) -> bool:
     """Whether samples can be added at will. Scripts that make samples or numbers run only once."""
     has_own_samples = test.replaces(Stage.SUBMIT) or not test.keys.command
-    return not has_own_samples and not test.scripts_may_give_numbers
+    return not (has_own_samples or test.runs_whole or test.scripts_may_give_numbers)
 
 
 class SamplingPlanner:

@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 class Bench:
     def __init__(self, lanes: Lanes, lane_of: Callable[[str], Lane]):
-        self._lanes, self._lane_of = lanes, lane_of
+        self._lanes, self.lane_of = lanes, lane_of
         test = self._test = lanes.test
         self._by_count = is_sampled_by_count(test)
         in_full = test.keys.samples * len(test.targets) * len(test.variants)
@@ -37,17 +37,17 @@ class Bench:
     def side(self, name: str, counts: Counts) -> Side:
         if name in self._broken:
             raise CannotRun(name, self._broken[name])
-        ledger = self._lane_of(name).ledger
+        ledger = self.lane_of(name).ledger
         reach = {cell: max(count, ledger.reused[cell]) for cell, count in counts.items()}
         return LedgerSide(self._test, ledger, reach if self._by_count else None)
 
     def reuses(self, name: str) -> bool:
-        return self._lane_of(name).ledger.is_reused
+        return self.lane_of(name).ledger.is_reused
 
     def _sample(self, wanted: Wanted) -> Generator[float, None, None]:
         works = {}
         for name, counts in wanted.items():
-            lane = self._lane_of(name)
+            lane = self.lane_of(name)
             is_head = lane is self._lanes.head
             rule = self.strict if is_head else Lenient(self._test)
             planner = SamplingPlanner(self._test, counts, rule, close=not is_head)
@@ -61,5 +61,5 @@ class Bench:
                 self._broken[name] = verdict
 
     def _is_fatal(self, name: str, verdict: Verdict) -> bool:
-        is_head = self._lane_of(name) is self._lanes.head
+        is_head = self.lane_of(name) is self._lanes.head
         return verdict.state is State.ERROR or (is_head and verdict is not SAMPLED)

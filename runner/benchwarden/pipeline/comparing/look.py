@@ -45,8 +45,15 @@ class Look:
         self._intervals: dict[tuple[int, bool], tuple[float, float] | None] = {}
 
     @cached_property
+    def regressions(self) -> list[Question]:
+        return [question for at, question in enumerate(self.questions) if self._moved(at, -1)]
+
+    @property
     def regressed(self) -> bool:
-        return any(self._moved(at, -1) for at in range(len(self.questions)))
+        return bool(self.regressions)
+
+    def chance_alone(self, at: int) -> float:
+        return self._chances(at).alone
 
     @property
     def least_chance(self) -> float:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import chain
 
 import numpy as np
@@ -24,26 +25,29 @@ class Pairing:
     def __init__(self, test: Definition, base: Side, head: Side):
         self._test = test
         self._sides = base, head
-        self._sampled = [each for each in head.metrics.values() if each.measure]
-        self._sampled = [each for each in self._sampled if each.over != "targets"]
-        self.targets = {
-            variant: self._targets_of(variant) for variant in {**head.targets, **base.targets}
-        }
+
+    @cached_property
+    def targets(self) -> dict[str, list[str]]:
+        base, head = self._sides
+        return {variant: self._targets_of(variant) for variant in {**head.targets, **base.targets}}
+
+    @cached_property
+    def any_failed(self) -> bool:
+        failed = chain.from_iterable(side.failed.items() for side in self._sides)
+        return any(any(samples) for cell, samples in failed if cell in self._strata)
+
+    @cached_property
+    def _strata(self) -> dict[Cell, int]:
         cells = (Cell(v, target) for v, targets in self.targets.items() for target in targets)
-        self._strata = {cell: at for at, cell in enumerate(cells)}
-        self.any_failed = any(
-            any(failed)
-            for side in self._sides
-            for cell, failed in side.failed.items()
-            if cell in self._strata
-        )
+        return {cell: at for at, cell in enumerate(cells)}
 
     def stratum(self, cells: Sequence[Cell]) -> int:
         return 0 if any(side.is_linked for side in self._sides) else self._strata[cells[0]]
 
     def has_several(self, cell: Cell) -> bool:
         """Whether both sides have more than one sample."""
-        for metric in self._sampled or [FAILURES]:
+        metrics = self._sides[1].metrics.values()
+        for metric in [m for m in metrics if m.measure and m.over != "targets"] or [FAILURES]:
             try:
                 if min(side.count for side in self._units(metric, cell)) > 1:
                     return True

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from statistics import fmean
 
 import numpy as np
 
@@ -26,7 +27,7 @@ _SIGNS = {"higher": 1, "lower": -1, "none": 0}
 _MEAN = bind("mean", {"column": "value"})
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Question:
     """Did this metric of this target, or of this group of targets, get worse?"""
 
@@ -70,6 +71,15 @@ def ask(test: Definition, base: Side, head: Side) -> list[Question]:
     ]
 
 
+def value_of(test: Definition, question: Question, side: Side) -> float:
+    """What the question is about, on other samples. NaN if it has no value there."""
+    metric, (variant, name), members = question.metric, question.cell, question.members
+    asking = _Variant(test, Pairing(test, side, side), dict(side.metrics), variant, members, True)
+    if question.averaged:
+        return fmean(asking.ask(metric, target, [target]).head for target in members)
+    return asking.ask(metric, name, members).head
+
+
 class _Variant:
     def __init__(
         self,
@@ -78,7 +88,10 @@ class _Variant:
         metrics: dict[str, Metric],
         variant: str,
         targets: list[str],
+        exactly: bool = False,
     ):
+        """`exactly` gives only the values, whatever their noise."""
+        self._exactly = exactly
         self._test, self._pairing, self._metrics = test, pairing, metrics
         self._variant, self._targets = variant, targets
         self._asked: dict[tuple[str, str], Question] = {}
@@ -86,7 +99,7 @@ class _Variant:
     def questions(self) -> Iterator[Question]:
         failures = [FAILURES] if self._pairing.any_failed else []
         for metric in [*self._metrics.values(), *failures]:
-            asked = [self._ask(metric, name, members) for name, members in self._groups(metric)]
+            asked = [self.ask(metric, name, members) for name, members in self._groups(metric)]
             yield from asked
             known = [each for each in asked if not each.problem and each.members]
             if len(known) > 1 and self._is_averaged(metric):
@@ -101,7 +114,7 @@ class _Variant:
         return not any(self._pairing.has_several(cell) for cell in cells)
 
     def _is_noisy(self, metric: Metric) -> bool:
-        return metric is FAILURES or not self._test.keys.deterministic
+        return not self._exactly and (metric is FAILURES or not self._test.keys.deterministic)
 
     def _is_averaged(self, metric: Metric) -> bool:
         has_noise = bool(metric.measure) or self._test.keys.resample == "targets"
@@ -115,7 +128,7 @@ class _Variant:
         for name in self._pairing.recorded_for(metric, self._variant):
             yield name, [name] if name in targets else []
 
-    def _ask(self, metric: Metric, name: str, members: list[str]) -> Question:
+    def ask(self, metric: Metric, name: str, members: list[str]) -> Question:
         if (metric.name, name) not in self._asked:
             self._asked[metric.name, name] = self._new(metric, Cell(self._variant, name), members)
         return self._asked[metric.name, name]
@@ -159,7 +172,7 @@ class _Variant:
 
     def _over_targets(self, question: Question, measure: Measure) -> Question:
         used = {
-            each.name: [self._ask(each, target, [target]) for target in question.members]
+            each.name: [self.ask(each, target, [target]) for target in question.members]
             for each in metrics_used(self._test, question.metric, self._metrics)
         }
         for part in (part for parts in used.values() for part in parts if part.problem):

@@ -101,4 +101,4 @@ def _rate_of_look(at: int, count: int, rate: float) -> float:
 
 def _is_futile(look: Look, at: int, sizes: list[int]) -> bool:
     share = sizes[at] / sizes[-1]
-    return sizes[at] >= 20 and share >= 0.3 and look.least_chance > (0.45 if share < 0.5 else 0.15)
+    return sizes[at] >= 20 and share >= 0.3 and look.least_chance > (0.4 if share < 0.5 else 0.12)

@@ -1,0 +1,92 @@
+"""`benchwarden bisect`."""
+
+from __future__ import annotations
+
+import sys
+from contextlib import redirect_stdout
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+from benchwarden.cli import options
+from benchwarden.cli.projects import Test, open_project
+from benchwarden.result.state import State
+
+if TYPE_CHECKING:
+    from benchwarden.definitions.project import Project
+    from benchwarden.pipeline.settings import RunSettings
+
+
+def bisect(
+    test: Test,
+    good: Annotated[str, Option("--good", metavar="REV", help="A commit where it was well.")],
+    bad: Annotated[str, Option("--bad", metavar="REV", help="A later one where it is not.")],
+    json: options.Json = False,
+    out: options.Out = Path("benchwarden-bisect"),
+    state: options.StateFolder = None,
+    jobs: options.Jobs = None,
+    id: options.RunId = None,
+    rev: Annotated[
+        str | None,
+        Option("--rev", metavar="REV", help="Take the test from this commit, not from here."),
+    ] = None,
+    platform: options.PlatformName = None,
+    executor: options.Executor = None,
+    data: options.Data = None,
+    max_wait: options.MaxWait = None,
+    low_priority: options.LowPriority = False,
+    untrusted: options.Untrusted = False,
+    settings: options.Settings = None,
+) -> None:
+    """Find the commit that broke a test, or made its results worse."""
+    from benchwarden.execution.posix import usable_cpus
+    from benchwarden.pipeline.settings import RunSettings
+
+    how = RunSettings(
+        out=out,
+        state=state,
+        id=id,
+        jobs=jobs or usable_cpus(),
+        revision=rev,
+        platform=platform,
+        executor=executor,
+        max_wait=None if max_wait is None else options.seconds("--max-wait", max_wait),
+        low_priority=low_priority,
+        untrusted=untrusted,
+        data=options.data_paths(data),
+    )
+    project = open_project([test], settings)
+    raise typer.Exit(bisect_and_report(project, test, good, bad, how, json).exit_code)
+
+
+def bisect_and_report(
+    project: Project, test: str, good: str, bad: str, settings: RunSettings, as_json: bool = False
+) -> State:
+    from json import dumps
+
+    from benchwarden.cli.display import Display
+    from benchwarden.pipeline.bisecting.history import first_parents
+    from benchwarden.pipeline.bisecting.running import find_the_commit, for_bisecting
+    from benchwarden.pipeline.opening import just_one
+    from benchwarden.pipeline.run import run_tests
+
+    history = first_parents(project.root, good, bad)
+    settings = replace(settings, purpose=f"bisecting {history[0].sha}..{history[-1].sha}")
+    choose = just_one(test, project.root)
+    with redirect_stdout(sys.stderr if as_json else sys.stdout), Display() as display:
+        [result] = run_tests(
+            project,
+            lambda *at: list(map(for_bisecting, choose(*at))),
+            settings,
+            display,
+            partial(find_the_commit, history),
+        )
+        display.close_run([result], settings.out / "index.html")
+    if as_json:
+        found = result.bisection.model_dump(mode="json") if result.bisection else {"culprit": None}
+        print(dumps({"state": result.state, "reason": result.reason} | found, indent=1))
+    return result.state

@@ -1,0 +1,84 @@
+"""A bisection as a run: with a lane for each commit that it tries."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.schema import Better
+from benchwarden.pipeline.bisecting.planning import REPEAT, Bisector
+from benchwarden.pipeline.comparing.bench import Bench
+from benchwarden.pipeline.comparing.sides import Side
+from benchwarden.pipeline.comparing.staged import CannotRun
+from benchwarden.pipeline.comparing.summary import left_open, movement
+from benchwarden.pipeline.lane import Work
+from benchwarden.pipeline.lanes import Lanes
+from benchwarden.pipeline.requests import Fail
+from benchwarden.pipeline.sampling import Counts
+from benchwarden.pipeline.verdict import Verdict
+from benchwarden.result.bisection import Bisection, Suspect
+from benchwarden.result.state import State
+from benchwarden.words import counted
+
+_GUARDS: dict[str, tuple[Better, str]] = {
+    "at_least": ("higher", "min"),
+    "at_most": ("lower", "max"),
+}
+
+
+def for_bisecting(test: Definition) -> Definition:
+    """It must show whatever can turn it red: a late script, or a bound with no `better`."""
+    limits, metrics = test.limits(), dict(test.metrics)
+    for metric in test.metrics.values():
+        for side in sorted(limits.sides(metric)) if metric.measure else ():
+            better, prefix = _GUARDS[side]
+            if better != metric.better:
+                name = f"{metric.name} ({prefix})"
+                metrics[name] = replace(metric, name=name, better=better)
+    return replace(test, metrics=metrics, runs_whole=test.scripts_see_samples)
+
+
+def find_the_commit(history: Sequence[Suspect], lanes: Lanes) -> Work:
+    bench = _Bench(lanes, lambda name: lanes.open(name, name.partition(REPEAT)[0]))
+    bisector = Bisector(lanes.test, history, bench, lanes.run.project.false_alarm(lanes.test.keys))
+    lanes.interim = bisector.report
+    try:
+        yield from bench.carry_out(bisector.plan())
+    except CannotRun as failure:
+        return replace(failure.verdict, bisection=bisector.report())
+    found = bisector.report()
+    state = State.INCONCLUSIVE if found.answer == "undecided" else State.MEASURED
+    return Verdict(
+        state, _reason(found, bisector, next(iter(lanes.test.metrics), "")), bisection=found
+    )
+
+
+class _Bench(Bench):
+    def side(self, name: str, counts: Counts) -> Side:
+        for _, failure in self.lane_of(name).ledger.requests(Fail):
+            raise CannotRun(name, Verdict(State.FAILED, failure.reason))
+        return super().side(name, counts)
+
+
+def _reason(found: Bisection, bisector: Bisector, headline: str) -> str:
+    if bisector.obstacle:
+        return f"The good commit does not run either. Name one that does. {bisector.obstacle}"
+    if found.answer == "no real change":
+        loss = left_open([each for each in found.ends if each.method != "tolerance"], headline)
+        excluded = f"All but {loss} is ruled out." if loss else "No loss is beyond its tolerance."
+        if found.followed:
+            excluded = "They seemed to differ at first, which fresh samples did not bear out."
+        return f"There is no real change between the two commits. {excluded}"
+    if bisector.ends and not found.followed:
+        return bisector.ends.reason.replace("this change", "the bad commit")
+    commits = {each.sha: each for each in found.commits}
+    first, last = commits[found.candidates[0]], commits[found.candidates[-1]]
+    harm = f"Between the ends, {movement(found.followed)}." if found.followed else last.problem
+    harm = harm or found.commits[-1].problem
+    if found.answer == "culprit":
+        return f'{first.sha[:7]} "{first.subject}" is the first bad commit. {harm}'
+    among = f"{counted(len(found.candidates), 'commit')} from {first.sha[:7]} to {last.sha[:7]}"
+    if found.answer == "undecided":
+        return f"No commit stands out: the loss is too small or too gradual to place. {harm}"
+    is_skipped = all(commits[sha].problem for sha in found.candidates[:-1]) and first is not last
+    why = "All but the last had to be skipped" if is_skipped else "The noise hides any more"
+    return f"The first bad commit is among the {among}. {why}. {harm}"

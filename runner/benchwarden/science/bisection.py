@@ -1,0 +1,138 @@
+"""Which commit of a row is the first bad one, from observations that only look good or bad.
+
+Commit 0 is the good end. Nothing is assumed of the noise: an observation looks bad with one chance
+before the culprit and with another from it on, and both chances are learnt as the search goes.
+"""
+
+import math
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from benchwarden.science.frame import Numbers
+
+SURE = 0.995
+
+_TRUST_IN_ENDS = 6
+"""In observations. The ends chose what to follow, so they make it look clearer than it is."""
+
+_log_gamma = np.vectorize(math.lgamma)
+
+
+class Split(NamedTuple):
+    """A value beyond which an observation looks bad, and how often it does at either end."""
+
+    threshold: float
+    of_good: float
+    of_bad: float
+
+    @property
+    def information(self) -> float:
+        """What one observation tells of a commit that is as likely good as bad, in nats."""
+        good, bad = self.of_good, self.of_bad
+        gain = float(_entropy(np.array([(good + bad) / 2, good, bad])) @ [1, -0.5, -0.5])
+        return gain if self.of_bad > self.of_good else 0.0
+
+
+def best_split(good: Numbers, bad: Numbers) -> Split | None:
+    """Of losses: higher is worse."""
+    levels = np.unique(np.concatenate([good, bad]))
+    splits = (
+        Split(float(between), _rate(good > between), _rate(bad > between))
+        for between in (levels[1:] + levels[:-1]) / 2
+    )
+    return max(splits, key=lambda split: split.information, default=None)
+
+
+class Search:
+    def __init__(self, commits: int, split: Split | None):
+        """Without a split there is no noise, and one observation settles a commit."""
+        self.skipped: set[int] = set()
+        self._split = split
+        self._looks = np.zeros((commits, 2))
+        """How often each commit looked good, and bad."""
+
+    def observe(self, commit: int, good: int, bad: int) -> None:
+        self._looks[commit] += good, bad
+
+    def ends_differ(self) -> float:
+        """The log of the odds that they differ by half as much as they seemed to, or not at all."""
+        if not self._split:
+            return math.inf
+        looks = self._looks[[0, -1]]
+        both = (looks[:, 1].sum() + 0.5) / (looks.sum() + 1)
+        gap = (self._split.of_bad - self._split.of_good) / 2
+        rates = np.clip(both + np.array([-gap, gap]) / 2, both / 4, 1 - (1 - both) / 4)
+        return float(
+            looks[:, 0] @ np.log((1 - rates) / (1 - both)) + looks[:, 1] @ np.log(rates / both)
+        )
+
+    def chances(self) -> Numbers:
+        """That each commit is the first bad one."""
+        if self._split:
+            logs = _log_beta(self._beliefs(self._split)).sum(axis=0)
+        else:
+            before, after = _around(self._looks)
+            logs = np.where(before[:, 1] + after[:, 0] > 0, -np.inf, 0)
+        logs[0] = -np.inf
+        chances: Numbers = np.exp(logs - logs.max())
+        return chances / float(chances.sum())
+
+    def likeliest(self) -> tuple[range, float]:
+        """The commit, with the skipped ones before it, which nothing can tell from it."""
+        chances, usable = self.chances(), self._usable()
+        spans = (range(low + 1, high + 1) for low, high in pairwise(usable))
+        return max(((span, float(chances[span].sum())) for span in spans), key=lambda x: x[1])
+
+    def credible(self) -> tuple[range, float]:
+        """The commits among which the first bad one most probably is."""
+        chances = self.chances()
+        low, high = np.searchsorted(np.cumsum(chances), [0.0125, 0.9875])
+        span = range(int(low), int(high) + 1)
+        return span, float(chances[span].sum())
+
+    def next_commit(self) -> int:
+        """Where an observation tells the most: the median, unless a rate is what is in doubt."""
+        chances = self.chances()
+
+        def expected(if_good: Numbers, if_bad: Numbers) -> Numbers:
+            """For each commit: it is good if the culprit comes later, and else bad."""
+            return float(chances @ if_good) + np.cumsum(chances * (if_bad - if_good))
+
+        rates = np.array([np.zeros(len(chances)), np.ones(len(chances))])
+        if self._split:
+            beliefs = self._beliefs(self._split)
+            rates = beliefs[..., 1] / beliefs.sum(axis=2)
+        gains = _entropy(expected(*rates)) - expected(*_entropy(rates))
+        return max(self._usable(), key=gains.__getitem__)
+
+    def _beliefs(self, split: Split) -> Numbers:
+        """Beta distributions of the rates before and from each commit on, were it the culprit."""
+        ends = np.array([[1 - rate, rate] for rate in (split.of_good, split.of_bad)])
+        return np.array(_around(self._looks)) + 0.5 + _TRUST_IN_ENDS * ends[:, None]
+
+    def _usable(self) -> list[int]:
+        return [at for at in range(len(self._looks)) if at not in self.skipped]
+
+
+def _around(looks: Numbers) -> tuple[Numbers, Numbers]:
+    """The looks before each commit, and from it on."""
+    before = np.cumsum(looks, axis=0) - looks
+    return before, looks.sum(axis=0) - before
+
+
+def _log_beta(pairs: Numbers) -> Numbers:
+    logs: Numbers = _log_gamma(pairs).sum(axis=-1) - _log_gamma(pairs.sum(axis=-1))
+    return logs
+
+
+def _rate(looks_bad: NDArray[np.bool_]) -> float:
+    return (int(looks_bad.sum()) + 0.5) / (len(looks_bad) + 1)
+
+
+def _entropy(rates: Numbers) -> Numbers:
+    p = np.clip(rates, 1e-15, 1 - 1e-15)
+    entropy: Numbers = -p * np.log(p) - (1 - p) * np.log(1 - p)
+    return entropy
