@@ -55,7 +55,7 @@ def test_a_pass_says_how_large_a_loss_could_have_gone_unnoticed(shown):
     changes = [
         change("a", 0.9, 0.9),
         change("b", 0.9, 0.75),
-        change("b", 3, 3, metric="rmsd", unnoticed=None),
+        change("b", 3, 3, metric="rmsd", unnoticed=None, interval=None),
         change("b", 9, 1, None, "seconds"),
     ]
     text = shown(comparison=comparison(*changes))
@@ -95,8 +95,19 @@ def test_a_loss_that_the_interval_shows_is_not_called_unchanged(shown, fields, i
     ],
 )
 def test_what_qualifies_the_answer_is_said_when_it_applies(shown, fields, words):
-    assert words in shown(comparison=comparison().model_copy(update=fields))
+    assert words in shown(comparison=comparison(change("z", 2, 2)).model_copy(update=fields))
     assert words not in shown(comparison=comparison(change("z", 2, 2)))
+
+
+def test_an_inconclusive_change_leaves_open_the_loss_at_the_end_of_its_interval(shown):
+    doubtful = change("a", 0.9, 0.7, "inconclusive", unnoticed=None)
+    assert "unnoticed: 0.3 in pnear of a." in shown(comparison=comparison(doubtful))
+
+
+def test_numbers_without_noise_have_no_false_alarm_rate(shown):
+    text = shown(comparison=comparison(change("a", 1, 1, method="tolerance"), looks=[1]))
+    assert "False alarms" not in text
+    assert "Judged at" not in text
 
 
 def test_the_cost_the_saving_and_the_speed_of_both_sides_are_told(shown):

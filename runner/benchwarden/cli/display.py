@@ -110,6 +110,10 @@ class Display:
         if result.comparison:
             _show_changes(self._console, result.comparison, result.cpu_hours)
         self._show_values(values)
+        if spared := sum(value.not_needed for value in result.metrics):
+            self._say(
+                f"  {counted(spared, 'cutoff')} not needed. {Outcome.NOT_NEEDED.look.meaning}"
+            )
         self._show_failure(result)
 
     def close_run(self, results: Sequence[Result], page: Path) -> None:

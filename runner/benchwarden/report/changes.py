@@ -1,6 +1,7 @@
 """One metric's change from base to head in words, as tables and JUnit show it."""
 
 import heapq
+import math
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -11,6 +12,8 @@ from benchwarden.result.comparison import FAILURE_RATE, Change
 from benchwarden.result.model import ALL, DEFAULT_VARIANT
 from benchwarden.words import figure
 
+NOTHING_FOUND = ("unchanged", "inconclusive")
+"""The findings that leave a loss open."""
 _UNPROVEN = Look("loss not proven", "↘", GREY)
 _LOOKS = [*FINDING_LOOKS.values()]
 _LOOKS.insert(_LOOKS.index(FINDING_LOOKS["unchanged"]), _UNPROVEN)
@@ -27,7 +30,7 @@ class ChangeRow:
     difference: str
     interval: str
     unnoticed: str
-    """Empty where a loss was found, or none was looked for."""
+    """Empty where a change was found, or none was looked for."""
     look: Look
     notes: list[str]
 
@@ -103,19 +106,29 @@ def as_table(rows: list[ChangeRow], sides: tuple[str, str]) -> list[list[str]]:
     return [[line[at] for at in filled] for line in (header, *body)]
 
 
+def open_loss(change: Change) -> float:
+    """The largest loss that is not ruled out. Infinite if there is no telling."""
+    if change.unnoticed is not None:
+        return change.unnoticed
+    return max(0.0, *_losses(change)) if change.interval else math.inf
+
+
+def _losses(change: Change) -> list[float]:
+    """The ends of its interval, with a loss counted as positive."""
+    return [end if change.better == "lower" else -end for end in change.interval or ()]
+
+
 def _look(change: Change) -> Look:
     """An interval that lies wholly on the side of loss must not be called unchanged."""
-    if change.verdict == "unchanged" and change.interval:
-        low, high = change.interval
-        least, most = (low, high) if change.better == "lower" else (-high, -low)
-        if least > 0 and most > (change.tolerance or 0):
-            return _UNPROVEN
+    losses = _losses(change) if change.verdict == "unchanged" else []
+    if losses and min(losses) > 0 and max(losses) > (change.tolerance or 0):
+        return _UNPROVEN
     return FINDING_LOOKS[change.verdict]
 
 
 def _unnoticed(change: Change) -> str:
-    if change.verdict in (None, "regressed"):
+    if change.verdict not in NOTHING_FOUND:
         return ""
-    if change.unnoticed is None:
-        return "unknown" if change.verdict == "unchanged" else ""
-    return f"up to {rough(change.unnoticed)}" if change.unnoticed > 0 else "none"
+    if math.isinf(loss := open_loss(change)):
+        return "unknown"
+    return f"up to {rough(loss)}" if loss > 0 else "none"

@@ -1,8 +1,9 @@
 """What there is to say about a comparison beside its changes. All of it is plain text."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 
-from benchwarden.report.changes import place, worth_showing
+from benchwarden.report.changes import NOTHING_FOUND, open_loss, place, worth_showing
 from benchwarden.report.text import beginning, cpu_time, percent, rough
 from benchwarden.result.comparison import Change, Comparison, Goalposts, Spending
 from benchwarden.result.model import ALL
@@ -37,9 +38,9 @@ def largest_unnoticed(changes: Iterable[Change]) -> str:
     """Of each metric, the largest loss that the samples leave open, and where."""
     worst: dict[str, Change] = {}
     for change in worth_showing(changes):
-        if change.verdict in ("unchanged", "inconclusive"):
-            worst[change.metric] = max(worst.get(change.metric, change), change, key=_room)
-    return listing((_loss(change) for change in worst.values() if _room(change) > 0), limit=6)
+        if change.verdict in NOTHING_FOUND:
+            worst[change.metric] = max(worst.get(change.metric, change), change, key=open_loss)
+    return listing((_loss(change) for change in worst.values() if open_loss(change) > 0), limit=6)
 
 
 def methods(changes: Sequence[Change]) -> Iterator[str]:
@@ -62,9 +63,11 @@ def costs(comparison: Comparison, cpu_hours: float = 0.0) -> list[tuple[str, str
     looks = listing((f"{each:,}" for each in comparison.looks), limit=8)
     hours = [f"{cpu_time(cpu_hours)} used"] if cpu_hours else []
     hours += [f"{cpu_time(spent.cpu_hours_saved)} saved"] if spent.cpu_hours_saved else []
+    alarms = f"at most {percent(comparison.false_alarm)} of runs with no real change"
+    has_noise = any(each.verdict and each.method != "tolerance" for each in comparison.changes)
     found = {
-        "False alarms": f"at most {percent(comparison.false_alarm)} of runs with no real change",
-        "Judged at": looks and f"{looks} samples a target",
+        "False alarms": alarms * has_noise,
+        "Judged at": f"{looks} samples a target" * (max(comparison.looks, default=0) > 1),
         "Samples": _samples(spent),
         "CPU hours": ", ".join(hours),
         "A sample takes": _speed(spent.base_seconds, spent.head_seconds),
@@ -95,12 +98,8 @@ def goalposts_remarks(goalposts: Goalposts, reason: str = "") -> list[str]:
     return found
 
 
-def _room(change: Change) -> float:
-    return float("inf") if change.unnoticed is None else change.unnoticed
-
-
 def _loss(change: Change) -> str:
-    size = "an unknown amount" if change.unnoticed is None else rough(change.unnoticed)
+    size = "an unknown amount" if math.isinf(loss := open_loss(change)) else rough(loss)
     return f"{size} in {beginning(change.metric, 80)} of {place(change)}"
 
 

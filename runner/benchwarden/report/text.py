@@ -29,4 +29,6 @@ def percent(share: float) -> str:
 
 
 def cpu_time(hours: float) -> str:
+    if 0 < hours < 0.001:
+        return "under 0.001"
     return f"{hours:,.0f}" if hours >= 100 else f"{hours:.1f}" if hours >= 1 else f"{hours:.2g}"
