@@ -54,6 +54,8 @@ class Config:
     """Whose installations are served. If none are listed, those of the App's own owner."""
     repair_every: timedelta = timedelta(minutes=5)
     leg: timedelta = timedelta(minutes=30)
+    smtp_url: str | None = field(default=None, repr=False)
+    mail_from: str | None = None
 
     @classmethod
     def from_environment(cls, environment: Environment = os.environ) -> Self:
@@ -69,6 +71,8 @@ class Config:
             owners=tuple(env.get("BENCHWARDEN_OWNERS", "").replace(",", " ").split()),
             repair_every=time_setting(env, "BENCHWARDEN_REPAIR_EVERY", cls.repair_every),
             leg=time_setting(env, "BENCHWARDEN_LEG", cls.leg),
+            smtp_url=env.get("BENCHWARDEN_SMTP_URL"),
+            mail_from=env.get("BENCHWARDEN_MAIL_FROM"),
         )
 
     @property

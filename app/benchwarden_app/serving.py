@@ -10,6 +10,7 @@ from fastapi import FastAPI
 
 from benchwarden.errors import UserError
 from benchwarden_app.config import Credentials
+from benchwarden_app.mail.postman import Postman
 from benchwarden_app.web import health
 from benchwarden_app.web.server import web_service
 from benchwarden_app.web.setup import Setup
@@ -27,6 +28,7 @@ def serve(app: App, host: str, port: int) -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
     # Other libraries log whole addresses, which may be signed.
     logging.getLogger("benchwarden_app").setLevel(logging.INFO)
+    postman = Postman(app)
     listener = _listen(host, port)
     here = f"http://{'127.0.0.1' if host in _EVERYWHERE else host}:{listener.getsockname()[1]}"
     log.info("Listening on %s, with %s", here, app.database)
@@ -37,6 +39,7 @@ def serve(app: App, host: str, port: int) -> None:
         service.state.worker = worker = Worker(app)
         give_way = service.state.doorstep.wait_for_a_lull
         threading.Thread(target=worker.run, args=[give_way], name="worker", daemon=True).start()
+        postman.start()
         _server(service).run([listener])
 
 

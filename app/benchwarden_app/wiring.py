@@ -8,6 +8,7 @@ from benchwarden_app.config import Config
 from benchwarden_app.events import branches, buttons, labels, pulls, repair
 from benchwarden_app.scheduling import legs, queue, runs
 from benchwarden_app.store.database import Database
+from benchwarden_app.watching.tasks import WATCHING
 from benchwarden_app.web import health, webhook
 from benchwarden_app.work import App, Wiring
 
@@ -32,11 +33,12 @@ def wiring(config: Config) -> Wiring:
             "repair": repair.repair,
             "schedule": queue.schedule,
             "unlabel": labels.remove,
+            **WATCHING,
         },
         periodic={
             "repair": config.repair_every,
         },
-        after_run=[],
+        after_run=["ran"],
     )
 
 

@@ -5,7 +5,7 @@ import pytest
 from benchwarden_app.store.runs import Run, StoredResult
 from tests.support.story import ROLL_UP
 
-TRACKED = "branches: {main: {on_push: [lj]}, stable: {on_push: ['*']}}"
+TRACKED = "branches: {main: {on_push: [lj], bisect: false}, stable: {on_push: ['*']}}"
 
 
 def test_each_push_to_a_tracked_branch_runs_its_tests_once(story):

@@ -40,6 +40,7 @@ def on_push(work: Work, branch: str, head: str) -> None:
         return
     group = _MERGE_GROUP.fullmatch(branch)
     problem = work.refresh_settings()
+    work.soon("watch")
     tracked = work.settings.branches.get(group["target"] if group else branch)
     patterns = tracked.on_push if tracked else []
     if patterns and not problem:

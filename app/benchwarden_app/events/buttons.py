@@ -48,6 +48,7 @@ def accept_results(work: Work, results: Iterable[StoredResult], login: str, at: 
         if not result.accepted_by:
             result.accepted_by, result.accepted_at = login, at
             work.soon("post", head=result.head)
+            work.soon("watch")
     return bool(seen)
 
 

@@ -14,6 +14,7 @@ from benchwarden_app.github.identity import AppApi, GitHub
 from benchwarden_app.github.payloads import (
     Artifact,
     Comment,
+    CommitInfo,
     IssueEvent,
     PullInfo,
     Tree,
@@ -76,6 +77,26 @@ class RepositoryClient(Client):
     def branches(self, prefix: str) -> list[str]:
         found = self._find(f"/git/matching-refs/heads/{quote(prefix)}") or []
         return [each["ref"].removeprefix("refs/heads/") for each in found]
+
+    def contains(self, head: str, commit: str) -> bool:
+        """Whether the commit is in the history of `head`, which includes `head`."""
+        return commit == head or self.merge_base(commit, head) == commit
+
+    def commit(self, sha: str) -> CommitInfo:
+        return CommitInfo.model_validate(self._api.get(f"{self._repo}/commits/{sha}", per_page="1"))
+
+    def merged_as(self, commit: str, branch: str | None = None) -> PullInfo | None:
+        """The pull request that brought the commit in; of several, the one into this branch."""
+        pulls = map(PullInfo.model_validate, self._find(f"/commits/{commit}/pulls") or [])
+        merged = (pull for pull in pulls if pull.merged_at)
+        return max(merged, key=lambda pull: pull.base == branch, default=None)
+
+    def comment_on_commit(self, commit: str, mark: str, body: str) -> None:
+        """Unless the App has a comment there that starts with the mark."""
+        path = f"{self._repo}/commits/{commit}/comments"
+        posted = (Comment.model_validate(each) for page in self._api.pages(path) for each in page)
+        if not any(each.user == self.bot and each.body.startswith(mark) for each in posted):
+            self._api.write("POST", path, {"body": body}, landed=None)
 
     def tree(self, sha: str, recursive: bool = False) -> Tree:
         query = {"recursive": "1"} if recursive else {}

@@ -48,6 +48,18 @@ class PullInfo(BaseModel):
     head_repository: int | None = Field(None, validation_alias=AliasPath("head", "repo", "id"))
     """None if it was a fork that has been deleted."""
     base: str = Field(validation_alias=AliasPath("base", "ref"))
+    merged_at: datetime | None = None
+    merge_commit_sha: str | None = None
+    """Before the merge, that of a trial."""
+
+
+class CommitInfo(BaseModel):
+    sha: str
+    parents: list[object]
+    message: str = Field(validation_alias=AliasPath("commit", "message"))
+    email: str = Field("", validation_alias=AliasPath("commit", "author", "email"))
+    login: str = Field("", validation_alias=AliasPath("author", "login"))
+    """Of its author, if GitHub knows the address."""
 
 
 class IssueEvent(BaseModel):

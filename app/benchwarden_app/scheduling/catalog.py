@@ -1,7 +1,8 @@
 """The tests of a commit and where each may run, read through GitHub's API. None of it is run."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import PurePosixPath
 
 from pydantic import ConfigDict, Field
@@ -18,8 +19,8 @@ from benchwarden_app.work import Work
 
 _LINK, _SUBMODULE = "120000", "160000"
 _REMEMBERED = 10_000
-_named_platforms: dict[str, list[str]] = {}
-"""By the hash of a `test.yml`, which seldom changes from one commit to the next."""
+_contents: dict[str, bytes] = {}
+"""By the hash of a test's file, which seldom changes from one commit to the next."""
 
 
 class _Placement(Schema):
@@ -34,6 +35,8 @@ class Catalog:
     folder: PurePosixPath
     tests: dict[str, TreeEntry | None]
     """By name, each with its `test.yml` if it has one."""
+    observers: dict[str, TreeEntry] = field(default_factory=dict)
+    """The files of that name, by their folder."""
 
     def platforms(self, work: Work, test: str) -> list[str]:
         """Those that the test names, or else all that have runners. '' if none is declared."""
@@ -51,13 +54,19 @@ class Catalog:
     def _named(self, github: RepositoryClient, test: str) -> list[str]:
         if not (file := self.tests[test]):
             return []
-        if file.sha not in _named_platforms:
-            if len(_named_platforms) >= _REMEMBERED:
-                _named_platforms.clear()
-            path = str(self.folder / file.path)
-            content = github.file(path, self.commit) or b""
-            _named_platforms[file.sha] = parse_yaml(content, path).parse(_Placement).platforms
-        return _named_platforms[file.sha]
+        return _named_platforms(self.read(github, file), str(self.folder / file.path))
+
+    def read(self, github: RepositoryClient, file: TreeEntry) -> bytes:
+        if file.sha not in _contents:
+            if len(_contents) >= _REMEMBERED:
+                _contents.clear()
+            _contents[file.sha] = github.file(str(self.folder / file.path), self.commit) or b""
+        return _contents[file.sha]
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def _named_platforms(content: bytes, path: str) -> list[str]:
+    return parse_yaml(content, path).parse(_Placement).platforms
 
 
 def catalog_of(work: Work, commit: str) -> Catalog:
@@ -69,7 +78,12 @@ def catalog_of(work: Work, commit: str) -> Catalog:
         if not found:
             return Catalog(commit, folder, {})
         tree = found[0]
-    return Catalog(commit, folder, _tests(list(_entries(github, tree))))
+    entries = list(_entries(github, tree))
+    files = {PurePosixPath(entry.path): entry for entry in entries if entry.type == "blob"}
+    observers = {
+        str(path.parent): e for path, e in files.items() if path.name.lower() == "observers"
+    }
+    return Catalog(commit, folder, _tests(entries), observers)
 
 
 def _entries(github: RepositoryClient, sha: str) -> Iterator[TreeEntry]:

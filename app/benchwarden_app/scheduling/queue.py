@@ -33,12 +33,21 @@ def schedule(work: Work) -> None:
         queued = [run for run in own if run.status is Status.QUEUED]
         for run in list(queued):
             # A run that was cancelled and resumed waits until its old jobs are gone.
-            if len(running) < platform_of(work, name).slots and not run.stopping:
+            if has_room(work, name, running, run.kind.is_background) and not run.stopping:
                 runs.start(work, run)
                 running.append(run)
                 queued.remove(run)
         if queued:
             _tell_places(work, name, running, queued)
+    work.soon("watch")
+
+
+def has_room(work: Work, name: str, holders: list[Run], for_background: bool) -> bool:
+    """Background runs leave the reserved slots alone, but always have one."""
+    platform = platform_of(work, name)
+    in_background = sum(run.kind.is_background for run in holders)
+    is_reserved = in_background >= max(platform.slots - platform.reserved_slots, 1)
+    return len(holders) < platform.slots and not (for_background and is_reserved)
 
 
 def unfinished(work: Work) -> list[Run]:

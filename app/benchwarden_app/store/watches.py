@@ -77,6 +77,11 @@ class Cause(StrEnum):
     """The code has not been shown to be any worse."""
     SCIENTIFIC = "scientific"
 
+    @property
+    def is_of_science(self) -> bool:
+        """The test ran, and its results are what failed."""
+        return self in (Cause.STOCHASTIC, Cause.SCIENTIFIC)
+
 
 class Ending(StrEnum):
     RECOVERED = "recovered"
@@ -123,7 +128,7 @@ class Breakage(Table):
     bisection_id: Mapped[int | None] = mapped_column(ForeignKey(StoredResult.id))
     """Whose `result.bisection` has the commits and their probabilities, also while it runs."""
     answer: Mapped[str | None]
-    """As `Bisection.answer`, once the search has ended. A lone suspect needs no search."""
+    """As `Bisection.answer`, once the search has ended."""
     culprit: Mapped[str | None]
     culprit_subject: Mapped[str | None]
     culprit_pull: Mapped[int | None]

@@ -44,11 +44,13 @@ People = Annotated[Words, AfterValidator(_people)]
 
 def read_observers(folder: Path) -> list[Observer]:
     path = find_document(folder, "observers")
-    if path is None:
-        return []
+    return parse_observers(read_text(path), path) if path else []
+
+
+def parse_observers(text: str, path: Path) -> list[Observer]:
     observers = [
         observer
-        for number, line in enumerate(read_text(path).split("\n"), start=1)
+        for number, line in enumerate(text.split("\n"), start=1)
         for observer in _read_line(line, path, number)
     ]
     return list(dict.fromkeys(observers))

@@ -54,6 +54,21 @@ class People:
         pull.state = state
         self.repo.change_pull(pull, "closed" if state == "closed" else "reopened", MAINTAINER)
 
+    def merge(self, pull):
+        """As a squash merge does. Returns the new commit."""
+        repo = self.repo
+        on_base = set(repo.history(repo.branches[pull.base]))
+        old = repo.trees[next(commit for commit in repo.history(pull.head) if commit in on_base)]
+        new = repo.trees[pull.head]
+        changes = {path: new.get(path) for path in old | new if old.get(path) != new.get(path)}
+        pull.merged_as = self.push(changes, pull.base)
+        self.set_state(pull, "closed")
+        return pull.merged_as
+
+    def force_push(self, onto, changes=None, branch="main"):
+        self.repo.branches[branch] = onto
+        return self.push(changes, branch)
+
     def comment(self, pull, body, by=MAINTAINER):
         self._take_a_moment()
         self.repo.add_comment(pull.number, {"login": by, "type": "User"}, body)

@@ -94,7 +94,7 @@ def comments(call):
 @route("POST", REPO + "/issues/{issue_number}/comments", "pull_requests")
 def create_comment(call):
     pull_of(call, "issue_number")
-    body = _within(call.body["body"], 65536, "body")
+    body = within(call.body["body"], 65536, "body")
     return call.repo.add_comment(call.number("issue_number"), call.token.author, body)
 
 
@@ -103,7 +103,7 @@ def update_comment(call):
     # Whoever may write can edit anyone's comment, so nothing but care protects a person's.
     everyones = [comment for each in call.repo.pulls.values() for comment in each.comments]
     comment = by_id(everyones, call.number("comment_id"))
-    comment["body"] = _within(call.body["body"], 65536, "body")
+    comment["body"] = within(call.body["body"], 65536, "body")
     return comment
 
 
@@ -151,10 +151,10 @@ def _change(run, body):
     if body.get("status") == "completed" and not body.get("conclusion"):
         raise Rejection(422, "A completed check run needs a conclusion")
     for key in ("summary", "text"):
-        _within(output.get(key, ""), 65535, key)
+        within(output.get(key, ""), 65535, key)
     for annotation in annotations:
-        _within(annotation["message"], 65536, "message")
-        _within(annotation.get("title", ""), 255, "title")
+        within(annotation["message"], 65536, "message")
+        within(annotation.get("title", ""), 255, "title")
     run |= body | {"output": run["output"] | output}
     run["annotations"] += annotations
     run["status"] = "completed" if run["conclusion"] else run["status"]
@@ -166,7 +166,7 @@ def _shown(run):
     return {key: value for key, value in run.items() if key != "annotations"} | {"output": output}
 
 
-def _within(text, limit, name):
+def within(text, limit, name):
     if len(text.encode()) > limit:
         raise Rejection(422, f"{name} is longer than {limit} bytes")
     return text

@@ -9,7 +9,13 @@ from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
-from tests.support.github import actions_routes, app_routes, git_routes, spec  # noqa: F401
+from tests.support.github import (  # noqa: F401
+    actions_routes,
+    app_routes,
+    commit_routes,
+    git_routes,
+    spec,
+)
 from tests.support.github.routes import ROUTES, Call, Listing, Reply
 from tests.support.github.state import REPOSITORY, Rejection, Repository, Token
 

@@ -54,6 +54,7 @@ class Pull:
     events: list = field(default_factory=list)
     files: list = field(default_factory=list)
     comments: list = field(default_factory=list)
+    merged_as: str | None = None
 
 
 @dataclass
@@ -69,6 +70,8 @@ class Repository:
     trees: dict = field(default_factory=dict)
     """The files of each commit, and of each folder that has been listed."""
     parents: dict = field(default_factory=dict)
+    messages: dict = field(default_factory=dict)
+    commit_comments: dict = field(default_factory=dict)
     branches: dict = field(default_factory=dict)
     permissions: dict = field(default_factory=dict)
     """By login. Everyone else may read."""
@@ -121,6 +124,8 @@ class Repository:
             "updated_at": pull.updated_at,
             "head": {"sha": pull.head, "repo": {"id": -self.id if pull.fork else self.id}},
             "base": {"ref": pull.base},
+            "merged_at": pull.merged_as and pull.updated_at,
+            "merge_commit_sha": pull.merged_as,
         }
 
     def change_pull(self, pull, action, login, **more):

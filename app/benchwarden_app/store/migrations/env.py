@@ -2,7 +2,6 @@
 
 from alembic import context
 
-from benchwarden_app.store import letters, watches  # noqa: F401
 from benchwarden_app.store.base import Table
 
 context.configure(

@@ -1,0 +1,1 @@
+"""Mail. Letters are stored first and sent by a thread of their own, which alone waits for SMTP."""

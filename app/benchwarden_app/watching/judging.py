@@ -1,0 +1,145 @@
+"""What a result on a tracked branch means for its test: broken, mended, or as before."""
+
+from benchwarden.github.checks import ACCEPTABLE
+from benchwarden.result.model import Result
+from benchwarden.result.state import State
+from benchwarden_app.store.runs import Kind, Run, StoredResult
+from benchwarden_app.store.watches import Breakage, Cause, Ending, Survey, Watch
+from benchwarden_app.watching import accepting, breakages, findings, flags
+from benchwarden_app.watching.survey import survey
+from benchwarden_app.work import Work
+
+_BREAKDOWNS = {
+    State.ERROR: Cause.PLATFORM,
+    State.BUILD_FAILED: Cause.TECHNICAL,
+    State.SCRIPT_FAILED: Cause.TECHNICAL,
+}
+_GOT_PAST = {
+    Cause.PLATFORM: (),
+    Cause.TECHNICAL: (Cause.PLATFORM,),
+    None: (Cause.PLATFORM, Cause.TECHNICAL),
+}
+"""The breakdowns that a result shows to be over, by its own."""
+_GOOD = (State.PASSED, State.MEASURED)
+
+
+def after_run(work: Work, run: int) -> None:
+    """The task 'ran'. Each verdict is taken in once, however often its run finishes."""
+    finished = work.session.get_one(Run, run)
+    is_foreign = finished.base and not finished.kind.is_background
+    if finished.branch not in work.settings.branches or is_foreign or not finished.trusted:
+        return
+    task = "conclude" if finished.kind is Kind.BISECT else "judge"
+    for result in finished.results:
+        if result.finished_at:
+            work.once(f"{task} {result.id} {result.finished_at}", task, result=result.id)
+
+
+def judge(work: Work, result: int) -> None:
+    """The task 'judge'. All that it asks of GitHub comes before all that it changes."""
+    stored = work.session.get_one(StoredResult, result)
+    if stored.state.is_unfinished or stored.state is State.CANCELLED or not stored.branch:
+        return
+    survey(work, stored.branch)
+    watch = work.row(Watch, stored.branch, stored.test, stored.platform)
+    branch = work.row(Survey, stored.branch)
+    if not (watch and branch and work.github.contains(branch.head, stored.head)):
+        return
+    if stored.run.base not in (None, watch.base):
+        watch.rolled = None  # Its base has been replaced, as by an accepted change.
+    else:
+        newest = watch.result.head if watch.result else stored.head
+        is_newest = work.github.contains(stored.head, newest)
+        is_expected = stored.state in ACCEPTABLE and accepting.may_explain(work, watch, stored)
+        _Judgement(work, watch, stored, is_newest, is_expected).make()
+    work.soon("watch")
+
+
+class _Judgement:
+    def __init__(
+        self, work: Work, watch: Watch, stored: StoredResult, is_newest: bool, is_expected: bool
+    ):
+        self._work, self._watch, self._stored = work, watch, stored
+        self._result: Result = stored.result
+        self._is_newest, self._is_expected = is_newest, is_expected
+
+    def make(self) -> None:
+        work, watch, stored = self._work, self._watch, self._stored
+        cause = _BREAKDOWNS.get(stored.state)
+        if stored.run.kind is Kind.ROLLING:
+            watch.waiting_since = work.now
+        if self._is_newest:
+            watch.result = stored
+        if not cause:
+            # A costly run raises the estimate at once, and cheap ones lower it by halves.
+            watch.cpu_hours = max(stored.cpu_hours, ((watch.cpu_hours or 0) + stored.cpu_hours) / 2)
+            self._weigh(breakages.of_science(work, watch))
+        if self._is_newest:
+            self._note_breakdown(cause)
+
+    def _note_breakdown(self, cause: Cause | None) -> None:
+        work, watch, stored = self._work, self._watch, self._stored
+        if cause:
+            breakages.fail(work, watch, stored, cause, watch.ran)
+        else:
+            watch.ran = stored.head
+        unended = breakages.of_watch(work, watch)
+        over = [each for each in unended if each.cause in _GOT_PAST[cause]]
+        for breakage in over:
+            ending = Ending.RECOVERED if over == unended else Ending.RUNS_AGAIN
+            breakages.end(work, breakage, ending, stored)
+
+    def _weigh(self, breakage: Breakage | None) -> None:
+        watch, result = self._watch, self._result
+        regression = breakage.regression if breakage and self._is_newest else None
+        if breakage and regression and findings.has_new_cutoffs(regression.result, result):
+            breakage.regression, watch.base = None, self._stored.head
+            if result.comparison:
+                watch.recheck = self._stored.head
+                return
+        is_good = result.state in _GOOD and not findings.missed(result)
+        if is_good or findings.only_misses(result, watch.excused):
+            self._pass(breakage)
+        elif not breakage and self._blames_the_base():
+            watch.base = watch.recheck = self._stored.head
+        elif result.state in ACCEPTABLE and (self._is_newest or findings.is_regression(result)):
+            self._fail()
+
+    def _blames_the_base(self) -> bool:
+        """The base cannot run, or shares the misses. Only a run on its own can tell then."""
+        result = self._result
+        if not result.comparison or result.state is State.FAILED:
+            return False
+        is_shared = all(m.inherited or m.excused for m in result.metrics if m.passed is False)
+        return is_shared and bool(findings.missed(result) or result.comparison.base_problem)
+
+    def _fail(self) -> None:
+        watch, stored, result = self._watch, self._stored, self._result
+        is_unsure = result.state is State.INCONCLUSIVE and not findings.missed(result)
+        has_passed = stored.head == watch.passed and not result.definition.deterministic
+        is_worse = findings.is_regression(result)
+        is_noise = (is_unsure or has_passed) and not is_worse
+        cause = Cause.STOCHASTIC if is_noise else Cause.SCIENTIFIC
+        good = stored.run.base if is_worse or is_unsure else watch.passed
+        breakages.fail(self._work, watch, stored, cause, good, quietly=self._is_expected)
+
+    def _pass(self, breakage: Breakage | None) -> None:
+        work, watch, stored = self._work, self._watch, self._stored
+        if breakage and breakage.regression:
+            if not self._clears_a_regression():
+                return
+            breakage.regression = None
+        if stored.run.base or not watch.base:
+            watch.base = stored.head
+        if self._is_newest:
+            watch.passed = stored.head
+            watch.excused = sorted(findings.maybe_missed(self._result) & set(watch.excused))
+        if breakage and (self._is_newest or breakage.result.id != watch.result_id):
+            breakages.end(work, breakage, Ending.RECOVERED, stored)
+        flags.update(work, watch, stored)
+
+    def _clears_a_regression(self) -> bool:
+        if comparison := self._result.comparison:
+            return comparison.verdict in ("unchanged", "improved")
+        # A force push has taken the branch back to the base, or left none.
+        return self._watch.base in (None, self._stored.head) and self._is_newest

@@ -1,0 +1,15 @@
+"""The handlers of this package, by the kind of task."""
+
+from collections.abc import Callable
+
+from benchwarden_app.watching import bisecting, judging, survey, telling, tending
+
+WATCHING: dict[str, Callable[..., None]] = {
+    "blame": bisecting.blame,
+    "conclude": bisecting.conclude,
+    "judge": judging.judge,
+    "mention": telling.comment_on_commit,
+    "ran": judging.after_run,
+    "survey": survey.survey,
+    "watch": tending.tend,
+}

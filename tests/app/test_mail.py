@@ -1,0 +1,147 @@
+"""Letters, against a real SMTP server."""
+
+import secrets
+import smtplib
+
+import pytest
+
+from benchwarden.errors import UserError
+from benchwarden_app.config import Config
+from benchwarden_app.mail.postman import Postman
+from benchwarden_app.mail.server import Server
+from benchwarden_app.store.letters import Letter
+from benchwarden_app.wiring import open_app
+from tests.support.smtp import HOST, SENDER, Mailbox, certified, only
+
+on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+
+
+class Office:
+    def __init__(self, mailbox, clock, env):
+        self.mailbox, self.clock, self.env = mailbox, clock, mailbox.env | env
+        self.apps = []
+        self.postman = self.hire()
+
+    def hire(self, **env):
+        self.apps.append(open_app(Config.from_environment(self.env | env), self.clock))
+        return Postman(self.apps[-1])
+
+    def write(self, subject, to="ada@example.org"):
+        letter = Letter(token=secrets.token_hex(), thread="a", recipient=to, subject=subject)
+        letter.body, letter.written_at, letter.due_at = "Größe", self.clock.now(), self.clock.now()
+        with self.apps[0].database.session() as session:
+            session.add(letter)
+            session.commit()
+
+    def delivered(self, **later):
+        self.clock.advance(**later)
+        self.postman.deliver()
+        return [message["Subject"] for message in self.mailbox.messages]
+
+
+@pytest.fixture
+def office(clock, database_url, tmp_path):
+    with Mailbox() as mailbox:
+        env = {"DATABASE_URL": database_url, "BENCHWARDEN_DATA": str(tmp_path)}
+        yield (office := Office(mailbox, clock, env))
+    for app in office.apps:
+        app.database.engine.dispose()
+
+
+def test_an_outage_of_weeks_loses_nothing_and_keeps_the_order(office):
+    office.mailbox.stop()
+    for subject in ("broke", "recovered"):
+        office.write(subject)
+        assert office.delivered(days=10) == []
+
+    office.mailbox.start()
+    office.postman = office.hire()
+
+    assert office.delivered() == office.delivered(days=1) == ["broke", "recovered"]
+    assert office.mailbox.messages[0].get_content().strip() == "Größe"
+
+
+@on_sqlite
+def test_a_subject_arrives_as_it_was_written(office):
+    subjects = ["a" * 200, "long " * 40 + "end", "Å " * 60 + "=?utf-8?q?a=0ABcc:_b?= " + "x" * 40]
+    subjects.append(f"{'x' * 70} =?utf-8?q?a=0ABcc:_b?=")
+    for subject in subjects:
+        office.write(subject)
+
+    assert [each.strip() for each in office.delivered()] == subjects
+
+
+def test_two_processes_send_each_letter_once(office, monkeypatch):
+    for subject in "abc":
+        office.write(subject)
+    other, send = office.hire(), smtplib.SMTP.send_message
+
+    def let_the_other_in(*arguments):
+        monkeypatch.undo()
+        other.deliver()
+        send(*arguments)
+
+    monkeypatch.setattr(smtplib.SMTP, "send_message", let_the_other_in)
+
+    assert office.delivered() == ["b", "c", "a"]
+
+
+@on_sqlite
+def test_a_refused_address_holds_up_no_other_and_only_a_hopeless_one_is_given_up(office, caplog):
+    office.mailbox.refusals |= {"gone@example.org": "550 No", "full@example.org": "452 Later"}
+    for name in ("gone", "full", "ada"):
+        office.write(name, f"{name}@example.org")
+    assert office.delivered() == office.delivered(days=8) == ["ada"]
+    assert "gone@example.org was given up" in caplog.text
+
+    office.mailbox.refusals.clear()
+
+    assert office.delivered(hours=1) == ["ada", "full"]
+
+
+@on_sqlite
+@pytest.mark.filterwarnings("ignore:Requiring AUTH", "ignore:Session.login_data")
+@pytest.mark.parametrize("scheme", ["smtps", "smtp+starttls"])
+def test_mail_waits_for_a_trusted_certificate_and_the_right_password(
+    office, scheme, tmp_path, monkeypatch, caplog
+):
+    context, mailbox = certified(tmp_path / "server.pem"), office.mailbox
+    tls = {"ssl_context": context, "auth_require_tls": False}
+    mailbox.stop()
+    mailbox.start(
+        authenticator=only("me@lab", "se/cret"),
+        auth_required=True,
+        **tls if scheme == "smtps" else {"tls_context": context},
+    )
+    office.write("a")
+
+    def delivered_with(password):
+        url = f"{scheme}://me@lab:{password}@{HOST}:{mailbox.port}"
+        office.postman = office.hire(BENCHWARDEN_SMTP_URL=url)
+        return office.delivered()
+
+    assert delivered_with("se%2Fcret") == []
+    assert "CERTIFICATE_VERIFY_FAILED" in caplog.text
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "server.pem"))
+    assert delivered_with("wrong") == []
+    assert delivered_with("se%2Fcret") == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("url", "sender", "mend"),
+    [
+        ("mail.example.org", SENDER, "write BENCHWARDEN_SMTP_URL as"),
+        ("https://mail.example.org:25", SENDER, "write BENCHWARDEN_SMTP_URL as"),
+        ("smtps://me:hunter/2@mail.example.org", SENDER, "%2F"),
+        ("smtps://me:12#hunter@mail.example.org", SENDER, "%23"),
+        ("smtps://me:hunterä@mail.example.org", SENDER, "ASCII"),
+        ("smtp://me:hunter@mail.example.org", SENDER, "smtp+starttls://"),
+        ("smtp://mail.example.org", None, "set BENCHWARDEN_MAIL_FROM"),
+    ],
+)
+def test_a_mistake_in_the_settings_names_its_mend_and_not_the_password(url, sender, mend):
+    with pytest.raises(UserError) as raised:
+        Server.parse(url, sender)
+
+    assert mend in str(raised.value)
+    assert "hunter" not in str(raised.value)
