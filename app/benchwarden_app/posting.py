@@ -44,7 +44,9 @@ def note(work: Work, pull_request: int, name: str, markdown: str) -> None:
 
 
 def page_url(work: Work, result: StoredResult) -> str | None:
-    return result.report_url
+    """The dashboard's lasts, and GitHub's expires."""
+    url = work.app.config.url
+    return f"{url}/results/{result.id}/" if url else result.report_url
 
 
 def shown_results(work: Work, head: str) -> Sequence[StoredResult]:

@@ -29,7 +29,7 @@ def serve(app: App, host: str, port: int) -> None:
     # Other libraries log whole addresses, which may be signed.
     logging.getLogger("benchwarden_app").setLevel(logging.INFO)
     postman = Postman(app)
-    listener = _listen(host, port)
+    listener = listen(host, port)
     here = f"http://{'127.0.0.1' if host in _EVERYWHERE else host}:{listener.getsockname()[1]}"
     log.info("Listening on %s, with %s", here, app.database)
     if not app.config.credentials:
@@ -40,25 +40,25 @@ def serve(app: App, host: str, port: int) -> None:
         give_way = service.state.doorstep.wait_for_a_lull
         threading.Thread(target=worker.run, args=[give_way], name="worker", daemon=True).start()
         postman.start()
-        _server(service).run([listener])
+        server_of(service).run([listener])
 
 
 def _register(app: App, listener: socket.socket, here: str) -> Credentials | None:
     """Serve the set-up pages until they are done. None if a signal came first."""
     setup = Setup(app.config, lambda: setattr(server, "should_exit", True))
-    server = _server(web_service(app, [setup.router, health.router]))
+    server = server_of(web_service(app, [setup.router, health.router]))
     link = f"{app.config.url or here}/setup?token={setup.token}"
     log.warning("The App is not registered with GitHub. To do that, open %s", link)
     server.run([listener.dup()])
     return setup.credentials
 
 
-def _server(service: FastAPI) -> uvicorn.Server:
+def server_of(service: FastAPI) -> uvicorn.Server:
     config = uvicorn.Config(service, log_config=None, access_log=False, timeout_graceful_shutdown=5)
     return uvicorn.Server(config)
 
 
-def _listen(host: str, port: int) -> socket.socket:
+def listen(host: str, port: int) -> socket.socket:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family)

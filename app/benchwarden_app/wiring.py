@@ -5,6 +5,7 @@ from fastapi import APIRouter
 from benchwarden_app import posting
 from benchwarden_app.clock import Clock
 from benchwarden_app.config import Config
+from benchwarden_app.dashboard import commits, history, routers
 from benchwarden_app.events import branches, buttons, labels, pulls, repair
 from benchwarden_app.scheduling import legs, queue, runs
 from benchwarden_app.store.database import Database
@@ -15,6 +16,7 @@ from benchwarden_app.work import App, Wiring
 ROUTERS: list[APIRouter] = [
     webhook.router,
     health.router,
+    *routers.ROUTERS,
 ]
 
 
@@ -24,6 +26,7 @@ def wiring(config: Config) -> Wiring:
             "accept": buttons.accept,
             "branch": branches.sync,
             "cancel": runs.cancel_by_id,
+            "commits": commits.fetch,
             "follow": legs.follow,
             "note": posting.note,
             "post": posting.post,
@@ -32,13 +35,15 @@ def wiring(config: Config) -> Wiring:
             "re-run": buttons.re_run,
             "repair": repair.repair,
             "schedule": queue.schedule,
+            "summarise": history.summarise,
             "unlabel": labels.remove,
             **WATCHING,
         },
         periodic={
+            "commits": commits.FETCH_EVERY,
             "repair": config.repair_every,
         },
-        after_run=["ran"],
+        after_run=["ran", "summarise"],
     )
 
 

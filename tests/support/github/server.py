@@ -16,6 +16,7 @@ from tests.support.github import (  # noqa: F401
     git_routes,
     spec,
 )
+from tests.support.github.login_routes import Logins
 from tests.support.github.routes import ROUTES, Call, Listing, Reply
 from tests.support.github.state import REPOSITORY, Rejection, Repository, Token
 
@@ -56,6 +57,7 @@ class FakeGitHub:
         self.repos = {}
         self.repo = self.add_repository(REPOSITORY)
         self.app = app_routes.App()
+        self.logins = Logins(self)
         self.lock = threading.RLock()
         """Held for each request, and by a test that changes things while an App is running."""
         self.tokens = {
@@ -105,6 +107,8 @@ class FakeGitHub:
     def _dispatch(self, verb, path, query, headers, body):
         if path == "/artifacts":
             return 200, {}, self._artifacts(verb, query["run"], body)
+        if path.startswith("/login/"):
+            return self.logins.answer(verb, path, query, headers, body)
         if path.startswith("/signed/"):
             return 200, {}, actions_routes.signed_download(self, path, headers)
         for route in ROUTES:

@@ -1,0 +1,93 @@
+"""Who may read and change what. GitHub decides, asked with the visitor's own token."""
+
+import hashlib
+import secrets
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from enum import IntEnum
+
+from github import Auth
+from pydantic import BaseModel, Field
+
+from benchwarden.errors import PlatformError
+from benchwarden.github.transport import Call, Connection, Json
+from benchwarden_app.store.repositories import Repository
+from benchwarden_app.work import App, Work
+
+_GOOD_FOR = timedelta(minutes=2)
+_REMEMBERED = 10_000
+_ASKED_AT_ONCE = 8
+
+
+class Level(IntEnum):
+    NONE = 0
+    READ = 1
+    WRITE = 2
+
+
+_granted: dict[tuple[bytes, int], tuple[Level, datetime]] = {}
+"""By a token's hash and a repository. A refusal is not kept: it may be mended at any moment."""
+
+
+class Person(BaseModel):
+    login: str
+    token: str = Field(repr=False)
+    csrf: str = Field(default_factory=secrets.token_urlsafe, repr=False)
+    """Each form carries it, and no other site can know it."""
+
+
+@dataclass(frozen=True)
+class Visitor:
+    app: App
+    person: Person | None = None
+    """None for a stranger, and for a program that brings a token of its own."""
+    token: str | None = field(default=None, repr=False)
+    notice: str = ""
+    """Shown above every page."""
+
+    def may_read(self, repository: Repository) -> bool:
+        # Once the App has been taken off a repository, nothing tells it if that turns private.
+        is_public = repository.active and not repository.private
+        return is_public or self.level(repository) >= Level.READ
+
+    def readable(self, repositories: Sequence[Repository]) -> list[Repository]:
+        with ThreadPoolExecutor(_ASKED_AT_ONCE) as pool:
+            answers = pool.map(self.may_read, repositories)
+        return [each for each, may in zip(repositories, answers, strict=True) if may]
+
+    def gets_forms(self, repository: Repository) -> bool:
+        return bool(self.person) and repository.active and self.level(repository) is Level.WRITE
+
+    def may_write(self, work: Work) -> bool:
+        """By the rule that holds for labels too, and asked anew for every change."""
+        login = self.person.login if self.person else ""
+        return self.gets_forms(work.repository) and work.github.may_write(login)
+
+    def level(self, repository: Repository) -> Level:
+        if not self.token:
+            return Level.NONE
+        key = hashlib.sha256(self.token.encode()).digest(), repository.id
+        now = self.app.clock.now()
+        level, until = _granted.get(key, (Level.NONE, now))
+        if until <= now and (level := _ask(self.app, self.token, repository)):
+            if len(_granted) >= _REMEMBERED:
+                _granted.clear()
+            _granted[key] = level, now + _GOOD_FOR
+        return level
+
+
+def as_person(app: App, token: str, path: str) -> Json:
+    return Connection(app.config.api_url, Auth.Token(token)).send(Call("GET", path))[1]
+
+
+def _ask(app: App, token: str, repository: Repository) -> Level:
+    try:
+        found = as_person(app, token, f"/repos/{repository.name}")
+    except PlatformError:
+        # Also when GitHub is down: an error of its own would tell that the repository exists.
+        return Level.NONE
+    if found.get("id") != repository.id:  # Another has taken its name.
+        return Level.NONE
+    return Level.WRITE if found.get("permissions", {}).get("push") else Level.READ

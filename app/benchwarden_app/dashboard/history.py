@@ -1,0 +1,173 @@
+"""A test's results on one branch and platform, and its metrics along them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+from sqlalchemy import and_, select, tuple_
+
+from benchwarden.report.history import Point
+from benchwarden.report.site.entries import Reading, readings_of
+from benchwarden.report.site.trends import Trend, trends
+from benchwarden.result.model import MetricInfo
+from benchwarden.result.state import State
+from benchwarden.science.drift import ChangePoint, change_points
+from benchwarden.science.student import critical
+from benchwarden_app.dashboard.shapes import ResultShape, Shape
+from benchwarden_app.store.board import Summary
+from benchwarden_app.store.runs import Kind, Run, StoredResult
+from benchwarden_app.work import Work
+
+RUNS_A_PAGE = 100
+_FEWEST_FOR_AN_INTERVAL = 4
+_SHARES = ("accuracy", "classified", "fraction", "pnear", "roc_auc", "sequence_recovery")
+
+Bounds = tuple[float | None, float | None]
+
+
+class Gist(Shape):
+    """What a `Summary` holds."""
+
+    definition: str
+    """The hash of the test's definition."""
+    deterministic: bool
+    bounds: dict[str, Bounds]
+    """The least and the most that a metric can be."""
+    readings: list[Reading]
+    """Of a metric with more than 12 targets, only their mean."""
+
+
+class Entry(ResultShape, Gist):
+    """A result, with its points in the history."""
+
+    kind: Kind
+    pull_request: int | None
+
+    @property
+    def label(self) -> str:
+        return f"{self.finished_at:%Y-%m-%d} {self.head[:7]}"
+
+
+@dataclass(frozen=True)
+class Chart:
+    trend: Trend
+    steps: list[tuple[Entry, ChangePoint]]
+
+
+def summarise(work: Work, run: int) -> None:
+    """The task 'summarise'."""
+    for result in work.session.get_one(Run, run).results:
+        if result.finished_at:
+            document = _gist(result).model_dump_json()
+            work.session.merge(
+                Summary(result_id=result.id, finished_at=result.finished_at, document=document)
+            )
+
+
+def _gist(stored: StoredResult) -> Gist:
+    result = stored.result
+    return Gist(
+        definition=result.definition.hash,
+        deterministic=result.definition.deterministic,
+        bounds={info.name: _bounds(info) for info in result.definition.metrics},
+        readings=[] if result.run.debug else readings_of(result),
+    )
+
+
+def _bounds(info: MetricInfo) -> Bounds:
+    if info.reference is not None:
+        return 0, None
+    return (0, 1) if info.measure in _SHARES else (None, None)
+
+
+def platforms(work: Work, test: str, branch: str) -> list[str]:
+    """Those of today's on which it has a result, on the branch or in a pull request."""
+    own = select(StoredResult.id).filter_by(repository_id=work.repository.id, test=test)
+    return [
+        name
+        for name in [*work.settings.platforms, ""]
+        if any(
+            work.session.scalar(own.filter_by(branch=where, platform=name).limit(1))
+            for where in (branch, None)
+        )
+    ]
+
+
+def entries(
+    work: Work,
+    test: str,
+    branch: str | None,
+    platform: str,
+    count: int = RUNS_A_PAGE,
+    before: StoredResult | None = None,
+) -> list[Entry]:
+    """The latest to finish come first. Without a branch: those of pull requests and commits."""
+    result = StoredResult
+    holds = and_(Summary.result_id == result.id, Summary.finished_at == result.finished_at)
+    only = select(result).filter_by(repository_id=work.repository.id, branch=branch)
+    only = only.filter_by(test=test, platform=platform)
+    own = only.add_columns(Run.kind, Run.pull_request, Summary.document)
+    own = own.join(result.run).outerjoin(Summary, holds)
+    own = own.where(Run.kind != Kind.BISECT, result.state != State.CANCELLED)
+    own = own.where(result.finished_at.is_not(None))
+    if before and before.finished_at:
+        own = own.where(tuple_(result.finished_at, result.id) < (before.finished_at, before.id))
+    latest = own.order_by(result.finished_at.desc(), result.id.desc()).limit(count)
+    found = []
+    for stored, kind, pull, summary in work.session.execute(latest).all():
+        gist = Gist.model_validate_json(summary) if summary else _gist(stored)
+        found.append(
+            Entry(kind=kind, pull_request=pull, **dict(ResultShape.of(stored)), **dict(gist))
+        )
+    return found
+
+
+def charts(found: Sequence[Entry]) -> tuple[list[Chart], int]:
+    """And how many found no room."""
+    # In the order in which they were asked for, which is that of their commits.
+    ordered = sorted(found, key=lambda each: each.id)
+    for before, each in pairwise(ordered):
+        each.definition = each.definition or before.definition  # A run that died knew none.
+    shown, left_out = trends(ordered)
+    return [_chart(trend, ordered) for trend in shown], left_out
+
+
+def _chart(trend: Trend, ordered: list[Entry]) -> Chart:
+    steps = change_points([point.value for point in trend.points])
+    latest = next(each for each in reversed(ordered) if each.readings)
+    bounds = latest.bounds.get(trend.metric, (None, None))
+    points: list[Point] = []
+    for start, end in pairwise([0, *(step.index for step in steps), len(trend.points)]):
+        level = trend.points[start:end]
+        points += level if latest.deterministic else with_intervals(level, bounds)
+    for step in steps:
+        points[step.index] = replace(points[step.index], weight=1.0)
+    return Chart(replace(trend, points=points), [(ordered[step.index], step) for step in steps])
+
+
+def with_intervals(level: list[Point], bounds: Bounds) -> list[Point]:
+    """95%, from the differences between neighbouring runs, which slow drift does not widen.
+
+    So it needs no samples, and holds for a test's own measures too. It assumes normal noise.
+    """
+    values = [point.value for point in level if point.value is not None]
+    if len(values) < _FEWEST_FOR_AN_INTERVAL:
+        return level
+    jumps = [after - before for before, after in pairwise(values)]
+    # Neighbouring differences share a value, so they are worth two thirds of their number.
+    margin = critical(2 * len(jumps) // 3) * math.hypot(*jumps) / math.sqrt(2 * len(jumps))
+    if not margin or not math.isfinite(max(map(abs, values)) + margin):
+        return level
+    low, high = (
+        default if b is None else b
+        for b, default in zip(bounds, (-math.inf, math.inf), strict=True)
+    )
+    return [
+        point
+        if point.value is None
+        else replace(
+            point, interval=(max(point.value - margin, low), min(point.value + margin, high))
+        )
+        for point in level
+    ]

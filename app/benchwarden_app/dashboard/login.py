@@ -1,0 +1,137 @@
+"""Logging in with GitHub. A login lives in an encrypted cookie, so the database holds no token."""
+
+import base64
+import hashlib
+import hmac
+import re
+import secrets
+from datetime import timedelta
+from typing import TypeVar
+from urllib.parse import urlencode
+
+import httpx
+from cryptography.fernet import Fernet, InvalidToken
+from fastapi import HTTPException, Request, Response
+from fastapi.responses import RedirectResponse
+from pydantic import BaseModel, Field
+
+from benchwarden.errors import PlatformError
+from benchwarden_app.config import Credentials
+from benchwarden_app.dashboard.access import Person, Visitor, as_person
+from benchwarden_app.dashboard.addresses import address_of, root_of
+from benchwarden_app.github.manifest import LOGIN_CALLBACK
+from benchwarden_app.work import App
+
+Content = TypeVar("Content", bound=BaseModel)
+
+_OWN_PATH = re.compile(r"/(?![/\\])[!-\[\]-~]{0,1000}")
+
+
+class _Attempt(BaseModel):
+    """A login that has gone to GitHub and not come back yet."""
+
+    state: str = Field(default_factory=secrets.token_urlsafe)
+    verifier: str = Field(default_factory=secrets.token_urlsafe)
+    back_to: str
+
+
+_COOKIES: dict[type[BaseModel], tuple[str, timedelta]] = {
+    _Attempt: ("benchwarden_attempt", timedelta(minutes=15)),
+    Person: ("benchwarden_login", timedelta(hours=8)),  # as long as GitHub's token
+}
+
+
+def visitor_of(app: App, request: Request) -> Visitor:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() in ("bearer", "token") and re.fullmatch(r"[!-~]+", token):
+        return Visitor(app, token=token)
+    person = _read(app, request, Person)
+    return Visitor(app, person, person.token if person else None)
+
+
+def begin(app: App, request: Request, back_to: str) -> Response:
+    attempt = _Attempt(back_to=back_to if _OWN_PATH.fullmatch(back_to) else "/")
+    challenge = base64.urlsafe_b64encode(hashlib.sha256(attempt.verifier.encode()).digest())
+    query = {
+        "client_id": _credentials(app).client_id,
+        "redirect_uri": _callback(app, request),
+        "state": attempt.state,
+        "code_challenge": challenge.decode().rstrip("="),
+        "code_challenge_method": "S256",
+    }
+    address = f"{app.config.github_url}/login/oauth/authorize?{urlencode(query)}"
+    return _with_cookie(app, request, RedirectResponse(address, 303), attempt)
+
+
+def finish(app: App, request: Request, code: str, state: str) -> Response:
+    attempt = _read(app, request, _Attempt)
+    if not attempt or not hmac.compare_digest(attempt.state.encode(), state.encode()):
+        raise HTTPException(400, "This login began elsewhere, or too long ago. Log in again.")
+    if not code:
+        raise HTTPException(400, "GitHub did not allow the login. Log in again to allow it.")
+    token = _exchange(app, code, attempt.verifier, _callback(app, request))
+    person = Person(login=as_person(app, token, "/user")["login"], token=token)
+    response = RedirectResponse(root_of(app.config) + attempt.back_to, 303)
+    response.delete_cookie(_COOKIES[_Attempt][0])
+    return _with_cookie(app, request, response, person)
+
+
+def end(app: App) -> Response:
+    response = RedirectResponse(f"{root_of(app.config)}/", 303)
+    response.delete_cookie(_COOKIES[Person][0])
+    return response
+
+
+def _exchange(app: App, code: str, verifier: str, callback: str) -> str:
+    own = _credentials(app)
+    form = {"client_id": own.client_id, "client_secret": own.client_secret}
+    form |= {"code": code, "code_verifier": verifier, "redirect_uri": callback}
+    address = f"{app.config.github_url}/login/oauth/access_token"
+    try:
+        answer = httpx.post(address, json=form, headers={"Accept": "application/json"}, timeout=15)
+        said = answer.raise_for_status().json()
+    except (httpx.HTTPError, ValueError):
+        raise PlatformError("GitHub did not answer. Log in again in a moment.") from None
+    if "access_token" not in said:  # Its refusals have the status 200.
+        raise HTTPException(400, f"GitHub refused the login ({said.get('error')}). Log in again.")
+    return str(said["access_token"])
+
+
+def _credentials(app: App) -> Credentials:
+    own = app.config.credentials
+    if not (own and own.client_id and own.client_secret):
+        raise PlatformError(
+            "Nobody can log in yet. Whoever runs the App must set BENCHWARDEN_CLIENT_ID and "
+            "BENCHWARDEN_CLIENT_SECRET, from its page on GitHub."
+        )
+    return own
+
+
+def _callback(app: App, request: Request) -> str:
+    return address_of(app.config, request) + LOGIN_CALLBACK
+
+
+def _cipher(own: Credentials, cookie: str) -> Fernet:
+    """The same in every process and after a restart, and another for each cookie."""
+    key = hmac.digest(f"{own.pem}{own.client_secret}".encode(), cookie.encode(), "sha256")
+    return Fernet(base64.urlsafe_b64encode(key))
+
+
+def _with_cookie(app: App, request: Request, response: Response, content: BaseModel) -> Response:
+    name, life = _COOKIES[type(content)]
+    plain, now = content.model_dump_json().encode(), int(app.clock.now().timestamp())
+    sealed = _cipher(_credentials(app), name).encrypt_at_time(plain, now).decode()
+    is_secure = _callback(app, request).startswith("https:")
+    response.set_cookie(name, sealed, life.seconds, secure=is_secure, httponly=True, samesite="lax")
+    return response
+
+
+def _read(app: App, request: Request, model: type[Content]) -> Content | None:
+    name, life = _COOKIES[model]
+    if not (app.config.credentials and (sealed := request.cookies.get(name))):
+        return None
+    cipher, now = _cipher(app.config.credentials, name), int(app.clock.now().timestamp())
+    try:
+        return model.model_validate_json(cipher.decrypt_at_time(sealed, life.seconds, now))
+    except (InvalidToken, ValueError):
+        return None

@@ -1,0 +1,195 @@
+"""What the API answers with, and the pages are made from."""
+
+from collections import Counter
+from datetime import datetime
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from benchwarden.report.states import GREY, STATE_LOOKS, WHITE, Look
+from benchwarden.result.state import State
+from benchwarden_app.store.runs import Kind, Status
+from benchwarden_app.store.watches import Cause
+
+NOT_RUN = Look("Not run yet", "…", WHITE)
+ACCEPTED = Look("Accepted", "✓", GREY, "an intended change")
+
+
+class Shape(BaseModel):
+    model_config = ConfigDict(from_attributes=True, use_attribute_docstrings=True)
+
+    @classmethod
+    def of(cls, row: object) -> Self:
+        return cls.model_validate(row)
+
+
+class RepositoryShape(Shape):
+    name: str
+    """As OWNER/NAME."""
+    default_branch: str
+    private: bool
+    active: bool
+    """The App is installed on it. If not, only its history is left."""
+
+
+class ResultShape(Shape):
+    """One test of one run."""
+
+    id: int
+    """Its page is /results/ID/."""
+    test: str
+    platform: str
+    """Empty if none is declared."""
+    head: str
+    state: State
+    reason: str
+    cpu_hours: float
+    accepted_by: str | None
+    """Who said that its failure is intended."""
+    finished_at: datetime | None
+
+
+class RunShape(Shape):
+    """Some tests of one commit on one platform."""
+
+    id: int
+    kind: Kind
+    status: Status
+    platform: str
+    head: str
+    base: str | None
+    """What it is compared with. When bisecting, the good commit."""
+    branch: str | None
+    pull_request: int | None
+    trusted: bool
+    requested_by: str | None
+    expected_at: datetime | None
+    """When it should start, while it is queued."""
+    queued_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+    results: list[ResultShape]
+
+    @property
+    def states(self) -> Counter[State]:
+        return Counter(sorted((each.state for each in self.results), key=lambda state: state.rank))
+
+
+class Broken(Shape):
+    """A time during which a watched test was red."""
+
+    test: str
+    branch: str
+    platform: str
+    state: State
+    reason: str
+    cause: Cause
+    since: datetime
+    ended_at: datetime | None
+    """Null while it is broken."""
+    owners: list[str] = Field(default_factory=list)
+    """Its observers, the leads first."""
+    result_id: int
+    """Its latest failure."""
+    good: str | None
+    bad: str | None
+    """The culprit is after `good`, up to this commit."""
+    awaits_bisection: bool
+    bisection_id: int | None
+    """The result that has the search."""
+    answer: str | None
+    """Of the search, once it has ended."""
+    culprit: str | None
+    culprit_subject: str | None
+    culprit_pull: int | None
+    culprit_authors: list[str]
+
+
+class Standing(Shape):
+    """How a watched test does on its branch."""
+
+    test: str
+    branch: str
+    platform: str
+    state: State | None = None
+    """Null until it has run. A test that is still broken keeps its failure's state."""
+    accepted: bool = False
+    """Its latest result is not a pass, but has been accepted."""
+    activity: Status | None = None
+    """If a run of it is queued or running."""
+    result: ResultShape | None
+    """The verdict on the newest commit that has one."""
+    owners: list[str]
+    needs_calibration: bool
+    """It has repeated stochastic failures."""
+    drift: str | None
+    """What is drifting, and how far."""
+
+    @property
+    def look(self) -> Look:
+        if self.accepted:
+            return ACCEPTED
+        return STATE_LOOKS[self.state] if self.state else NOT_RUN
+
+
+class CommitShape(Shape):
+    sha: str
+    parent: str | None
+    message: str
+    author: str
+    committer: str
+    committed_at: datetime
+    pull_request: int | None
+    """The one that was merged as this commit."""
+    states: dict[State, int] = Field(default_factory=dict)
+    """How many of its results have each state, the gravest first."""
+    remarks: int = 0
+
+    @property
+    def subject(self) -> str:
+        return self.message.partition("\n")[0]
+
+
+class RemarkShape(Shape):
+    """A person's comment on a commit."""
+
+    id: int
+    login: str
+    text: str
+    written_at: datetime
+
+
+class Revision(Shape):
+    """All that is known of one commit."""
+
+    sha: str
+    commit: CommitShape | None
+    """Null unless it is in the history of a tracked branch."""
+    runs: list[RunShape]
+    remarks: list[RemarkShape]
+
+
+class Usage(Shape):
+    platform: str | None
+    """Null for all platforms together."""
+    used: float
+    """CPU hours of this calendar month, in UTC."""
+    limit: float | None
+    """The monthly budget."""
+
+
+class Lane(Shape):
+    """A platform and its queue."""
+
+    name: str
+    executor: str
+    runs_on: list[str]
+    slots: int
+    running: list[RunShape]
+    queued: list[RunShape]
+    """The next comes first."""
+
+
+class Queue(Shape):
+    platforms: list[Lane]
+    cpu_hours: list[Usage]

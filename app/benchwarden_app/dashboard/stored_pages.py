@@ -1,0 +1,61 @@
+"""A result at its lasting address. Code under test wrote its files, so they are sandboxed."""
+
+from fastapi import APIRouter, Response
+from sqlalchemy import select
+
+from benchwarden.github.checks import ACCEPTABLE
+from benchwarden.report.folder import PAGE_FILE
+from benchwarden.report.page import chapter, page
+from benchwarden.report.states import look_of
+from benchwarden.result.store import RESULT_FILE
+from benchwarden_app.dashboard import history
+from benchwarden_app.dashboard.visits import AtResult, NotFound, Number, VisitRoute
+from benchwarden_app.store.runs import StoredFile
+
+router = APIRouter(route_class=VisitRoute, include_in_schema=False)
+
+# It has an origin of its own, and can run no script, send no form and load nothing.
+_SANDBOX = (
+    "sandbox allow-popups allow-popups-to-escape-sandbox; default-src 'none'; img-src data:; "
+    "style-src 'unsafe-inline'; form-action 'none'; base-uri 'none'; frame-ancestors 'self'"
+)
+
+
+@router.get("/results/{number}/")
+def result_page(inside: AtResult, number: Number) -> Response:
+    """The verdict above the stored page is the App's own, which that page cannot cover."""
+    work, stored = inside.work, inside.result(number)
+    files = work.session.scalars(select(StoredFile.name).filter_by(result_id=number)).all()
+    branch = stored.branch or work.repository.default_branch
+    earlier = history.entries(work, stored.test, branch, stored.platform, 1, stored)
+    result = stored.result
+    return inside.page(
+        "result.html",
+        stored=stored,
+        look=look_of(result),
+        # A re-run keeps the files of its last attempt until it has new ones.
+        files=[] if stored.state.is_unfinished else files,
+        has_report=stored.document is not None,
+        earlier=earlier,
+        is_acceptable=stored.state in ACCEPTABLE and not stored.accepted_by,
+    )
+
+
+@router.get("/results/{number}/{name}")
+def result_file(inside: AtResult, number: Number, name: str) -> Response:
+    stored, headers = inside.result(number), {"Content-Security-Policy": _SANDBOX}
+    if name == RESULT_FILE:
+        document = stored.result.model_dump_json(indent=1)
+        return Response(document, headers=headers, media_type="application/json")
+    file = (
+        None if stored.state.is_unfinished else inside.work.session.get(StoredFile, (number, name))
+    )
+    if name == PAGE_FILE:
+        html = file.content if file else page([chapter(stored.result, None)]).encode()
+        # A link must leave the frame, in which nothing else may load.
+        html = html.replace(b"<head>", b'<head><base target="_blank">', 1)
+        return Response(html, headers=headers, media_type="text/html")
+    if not file:
+        raise NotFound
+    headers["Content-Disposition"] = f'attachment; filename="{file.name}"'
+    return Response(file.content, headers=headers, media_type="text/csv")
