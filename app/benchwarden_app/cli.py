@@ -73,3 +73,11 @@ def import_(file: Annotated[Path, typer.Argument(help="What `export` wrote.")]) 
 
     database = Database(Config.from_environment().database_url)
     print(f"Put {import_(database, file)} into {database}.")
+
+
+@commands.command()
+def demo(port: Port = 8000) -> None:
+    """Serve the dashboard on this machine, filled by real runs. It needs no GitHub account."""
+    from benchwarden_app.demo.show import show
+
+    show(port)

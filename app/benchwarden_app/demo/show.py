@@ -1,0 +1,138 @@
+"""Serving the dashboard while the demo's history is pushed and tested."""
+
+import signal
+import sys
+import tempfile
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import timedelta
+from pathlib import Path
+
+from fastapi import APIRouter, FastAPI, HTTPException
+from fastapi.responses import PlainTextResponse
+from sqlalchemy import select
+from starlette.middleware.trustedhost import TrustedHostMiddleware
+
+from benchwarden_app import serving
+from benchwarden_app.clock import Clock
+from benchwarden_app.config import Config
+from benchwarden_app.dashboard.access import Level, Person, Visitor
+from benchwarden_app.dashboard.routers import ROUTERS
+from benchwarden_app.demo.project import BRANCH, PUSHES, Edit, Project
+from benchwarden_app.demo.stand_in import NAME, StandIn
+from benchwarden_app.store.boxes import Task
+from benchwarden_app.store.repositories import Repository
+from benchwarden_app.store.runs import Run
+from benchwarden_app.web.server import web_service
+from benchwarden_app.wiring import open_app
+from benchwarden_app.work import App
+from benchwarden_app.worker import Worker
+
+_HOST = "127.0.0.1"
+_GITHUB = "/github"
+"""Where the links to GitHub lead."""
+_POSTS = ("blame", "mention", "note", "post")
+_LOOK_EVERY = timedelta(seconds=1)
+_FILLING = "This demo is still running real tests on a short history. Reload to see more."
+_FILLED = "This is a demo. Every result comes from a real run on this machine; you can queue more."
+
+
+class _Guest(Visitor):
+    """Whoever reaches the demo may do everything."""
+
+    def level(self, repository: Repository) -> Level:
+        return Level.WRITE
+
+
+class Demo:
+    def __init__(self, folder: Path, pushes: Sequence[list[Edit]] = PUSHES):
+        self._project, self._pushes = Project(folder / "project"), list(pushes)
+        config = Config(folder, f"sqlite:///{folder / 'demo.db'}", api_url=f"{_GITHUB}/api/v3")
+        self._app: App = open_app(replace(config, repair_every=_LOOK_EVERY), Clock())
+        wiring = self._app.wiring
+        silent = {**wiring.handlers, **dict.fromkeys(_POSTS, lambda *_, **__: None)}
+        quick = dict.fromkeys(wiring.periodic, _LOOK_EVERY)
+        self._app.wiring = replace(wiring, handlers=silent, periodic=quick)
+        self._app.github = self._github = StandIn(config, self._project)
+        self.service = self._web_service()
+        self.filled, self._stopping = threading.Event(), threading.Event()
+        self._thread = threading.Thread(target=self._work, name="worker")
+
+    def __enter__(self) -> "Demo":
+        worker = Worker(self._app)
+        while worker.take_turn() and not self._github.jobs:  # So that the first page is not empty.
+            pass
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stopping.set()
+        self._thread.join()
+        for job in self._github.jobs:
+            job.stop()
+        self._app.database.engine.dispose()
+
+    def _work(self) -> None:
+        worker = Worker(self._app)
+        while not self._stopping.wait(0 if worker.take_turn() else 0.2):
+            if self.filled.is_set() or not self._is_idle():
+                continue
+            if self._pushes:
+                self._project.push(edits := self._pushes.pop(0))
+                print(f"Pushed: {'; '.join(e.message.splitlines()[0] for e in edits)}", flush=True)
+            else:
+                self.service.state.visitor = replace(self.service.state.visitor, notice=_FILLED)
+                print("The history has been tested. Press Ctrl-C to end the demo.", flush=True)
+                self.filled.set()
+
+    def _is_idle(self) -> bool:
+        """The newest commit has been tested, and nothing has come of it that is still to do."""
+        with self._app.database.session() as session:
+            runs = session.execute(select(Run.head, Run.finished_at)).all()
+            is_due = session.scalar(select(Task.id).where(Task.due_at.is_not(None)).limit(1))
+        if is_due or not all(run.finished_at for run in runs):
+            return False
+        return self._github.commit(BRANCH) in (run.head for run in runs)
+
+    def _web_service(self) -> FastAPI:
+        service = web_service(self._app, [*ROUTERS, self._github_pages()])
+        # Or a page of another site could read the CSRF token, under a name that leads here.
+        service.add_middleware(TrustedHostMiddleware, allowed_hosts=[_HOST, "localhost"])
+        service.state.visitor = _Guest(self._app, Person(login="you", token=""), notice=_FILLING)
+        return service
+
+    def _github_pages(self) -> APIRouter:
+        router, github = (
+            APIRouter(prefix=f"{_GITHUB}/{NAME}", include_in_schema=False),
+            self._github,
+        )
+
+        @router.get("/commit/{sha}")
+        @router.get("/compare/{sha}")
+        def diff(sha: str) -> PlainTextResponse:
+            ends = [github.commit(each) for each in sha.split("...")]
+            return PlainTextResponse(self._project.git("diff" if ends[1:] else "show", *ends))
+
+        @router.get("/actions/runs/{number}")
+        def log(number: int) -> PlainTextResponse:
+            if not 1 <= number <= len(github.jobs):
+                raise HTTPException(404)
+            return PlainTextResponse(github.jobs[number - 1].log.read_bytes())
+
+        return router
+
+
+def show(port: int) -> None:
+    """Until a signal ends it. It leaves nothing behind."""
+    listener = serving.listen(_HOST, port)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    with (
+        suppress(KeyboardInterrupt),
+        tempfile.TemporaryDirectory(prefix="benchwarden-app-demo-") as folder,
+        Demo(Path(folder).resolve()) as demo,
+    ):
+        print(f"Open http://{_HOST}:{listener.getsockname()[1]}/r/{NAME}")
+        print("It fills over a few minutes, as the example is run on each push.", flush=True)
+        serving.server_of(demo.service).run([listener])
