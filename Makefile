@@ -25,6 +25,7 @@ benchmarks: .venv/installed-dev
 	$(BIN)/python -m tests.benchmarks.scale
 	$(BIN)/python -m tests.benchmarks.first_use
 	$(BIN)/python -m tests.benchmarks.packing
+	$(BIN)/python -m tests.benchmarks.dashboard
 	$(BIN)/python -m tests.benchmarks.app_burst
 	$(BIN)/python -m tests.benchmarks.app_faults
 
