@@ -2,13 +2,15 @@ import pytest
 
 from benchwarden.report.bisections import answer, commit_rows
 from benchwarden.report.markdown import summary
+from benchwarden.result.bisection import Suspect
 from tests.support.pages import bisection, change, report, result, sha
 
 
 def test_the_page_starts_with_the_answer_and_shows_each_commit_that_bears_on_it(tmp_path):
     page = report(tmp_path, result(state="failed", bisection=bisection()))
     assert page.text.startswith("✗ Culprit found")
-    assert "It followed pnear of a, which went from 0.8 to 0.1." in page.text
+    assert "Good end 0000000000 Bad end 0063006300" in page.text
+    assert "It followed pnear of a, which went from 0.8 to 0.1 in the first 20 samples" in page.text
     assert "0020002000 Typo ! skipped the build failed 18 untested commits" in page.text
     assert "0040004000 Change 40 99.7% 0.1 30 ✗ first bad commit" in page.text
     assert len(page.all("polyline")[0]["points"].split()) == 4
@@ -27,6 +29,12 @@ def test_no_real_change_says_what_loss_it_excludes(tmp_path):
 def test_a_search_that_was_cut_short_is_headed_by_its_state(state):
     made = result(state=state, bisection=bisection(answer="undecided"))
     assert summary(made).splitlines()[0].endswith(state)
+
+
+def test_a_search_that_ended_at_the_ends_has_no_empty_plot(tmp_path):
+    ends = [Suspect(sha=sha(n), samples=20) for n in (0, 1)]
+    found = bisection(answer="no real change", commits=ends)
+    assert not report(tmp_path, result(bisection=found)).all("figure")
 
 
 def test_a_range_names_its_ends():

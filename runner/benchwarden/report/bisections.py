@@ -66,7 +66,9 @@ def remarks(bisection: Bisection) -> Iterator[str]:
         yield f"The search was for the first {bisection.sought}."
     elif bisection.followed:
         row = change_row(bisection.followed)
-        yield f"It followed {followed(bisection)}, which went from {row.base} to {row.head}."
+        count = row.change.samples
+        seen = f" in the first {counted(count, 'sample')} of each end" * (count > 1)
+        yield f"It followed {followed(bisection)}, which went from {row.base} to {row.head}{seen}."
     if bisection.sought == "metric" and (skipped := [c for c in bisection.commits if c.problem]):
         names = listing(each.sha[:SHORT_SHA] for each in skipped)
         yield f"Skipped for not building or running: {names}."

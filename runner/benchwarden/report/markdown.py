@@ -79,7 +79,7 @@ def _facts(result: Result) -> str:
         result.wall_seconds and duration(result.wall_seconds),
         result.cpu_hours and f"{result.cpu_hours:,.2f} CPU hours",
         run.head and f"commit {text(run.head[:7])}{' with local changes' if run.dirty else ''}",
-        run.base and f"{'good end' if result.bisection else 'base'} {text(run.base[:7])}",
+        run.base and f"base {text(run.base[:7])}",
         run.platform and f"platform {text(run.platform)}",
         run.debug and "debug run",
     ]

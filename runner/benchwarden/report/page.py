@@ -94,7 +94,9 @@ def page(chapters: Sequence[Chapter]) -> str:
     return render("page.html", **context, bodies=_bodies(ordered, ROOM - _size(frame)))
 
 
-def _along_the_history(bisection: Bisection) -> Markup:
+def _along_the_history(bisection: Bisection) -> Markup | None:
+    if all(each.value is None and not each.probability for each in bisection.commits):
+        return None
     points = [
         Point(
             label=commit.sha[: bisections.SHORT_SHA],
