@@ -26,6 +26,7 @@ benchmarks: .venv/installed-dev
 	$(BIN)/python -m tests.benchmarks.first_use
 	$(BIN)/python -m tests.benchmarks.packing
 	$(BIN)/python -m tests.benchmarks.dashboard
+	$(BIN)/python -m tests.benchmarks.month
 	$(BIN)/python -m tests.benchmarks.app_burst
 	$(BIN)/python -m tests.benchmarks.app_faults
 

@@ -17,8 +17,11 @@ from benchwarden_app.github import manifest
 from benchwarden_app.github.client import RepositoryClient
 from benchwarden_app.github.payloads import Installation, RepositoryInfo
 from benchwarden_app.github.settings import parse_settings
+from benchwarden_app.mail.server import Server
 from benchwarden_app.store.boxes import Delivery, Task
+from benchwarden_app.store.letters import Letter
 from benchwarden_app.store.repositories import Repository
+from benchwarden_app.store.watches import Survey
 from benchwarden_app.work import App
 
 _INIT = "Run `benchwarden init --app --force` there, and push."
@@ -47,6 +50,7 @@ def examine(app: App) -> Iterator[Finding]:
     with app.database.session() as session:
         yield from _webhooks(app, session)
         yield from _tasks(app, session)
+        yield from _watching(app, session)
 
 
 def _registration(app: App) -> Iterator[Finding]:
@@ -132,3 +136,20 @@ def _tasks(app: App, session: Session) -> Iterator[Finding]:
     for task, name in failing[:5]:
         times = counted(task.failures, "time")
         yield Finding("warning", f"{name}: the task '{task.kind}' has failed {times}: {task.error}")
+
+
+def _watching(app: App, session: Session) -> Iterator[Finding]:
+    surveys = select(Survey, Repository.name).join(Repository).where(Repository.active)
+    watched = session.execute(surveys).all()
+    for survey, name in watched:
+        yield from (Finding("warning", f"{name}, {survey.branch}: {p}") for p in survey.problems)
+    if url := app.config.smtp_url:
+        try:
+            with (server := Server.parse(url, app.config.mail_from)).connection():
+                yield Finding("ok", f"Mail goes through {server.host}.")
+        except (BenchwardenError, OSError) as error:
+            yield Finding("warning", f"Mail waits, since it cannot be sent: {error}")
+    elif watched:
+        yield Finding("warning", "BENCHWARDEN_SMTP_URL is not set, so only @handles are told.")
+    for letter in session.scalars(select(Letter).where(Letter.error.is_not(None)).limit(5)):
+        yield Finding("warning", f"A letter to {letter.recipient} waits: {letter.error}")

@@ -2,16 +2,24 @@
 
 import secrets
 import smtplib
+import socket
 
+import httpx
 import pytest
 
 from benchwarden.errors import UserError
+from benchwarden_app.clock import Clock
 from benchwarden_app.config import Config
+from benchwarden_app.doctor import examine
 from benchwarden_app.mail.postman import Postman
 from benchwarden_app.mail.server import Server
 from benchwarden_app.store.letters import Letter
 from benchwarden_app.wiring import open_app
+from tests.support.app_process import AppProcess
+from tests.support.github.workflow import LABEL
+from tests.support.processes import wait_until
 from tests.support.smtp import HOST, SENDER, Mailbox, certified, only
+from tests.support.story import signed
 
 on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
@@ -125,6 +133,41 @@ def test_mail_waits_for_a_trusted_certificate_and_the_right_password(
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "server.pem"))
     assert delivered_with("wrong") == []
     assert delivered_with("se%2Fcret") == ["a"]
+
+
+@on_sqlite
+def test_the_service_sends_mail_and_dispatches_while_the_server_hangs(office, story, tmp_path):
+    office.clock = Clock()
+    story.github.now = story.repo.now = office.clock.now
+    office.write("waited")
+    with socket.create_server((HOST, 0)) as silent:
+        hanging = {"BENCHWARDEN_SMTP_URL": f"smtp://{HOST}:{silent.getsockname()[1]}"}
+        silent.settimeout(60)
+        with (
+            AppProcess(story.env | office.env | hanging, tmp_path / "log") as app,
+            silent.accept()[0],
+        ):
+            pull = story.open_pull(labels=[LABEL])
+            event, payload = story.repo.webhooks[-1]
+            httpx.post(
+                f"{app.url}/webhook", **signed(story.github.app.webhook_secret, event, payload)
+            )
+            wait_until(lambda: story.jobs)
+
+    with AppProcess(story.env | office.env, tmp_path / "log"):
+        wait_until(lambda: office.mailbox.messages)
+    assert story.jobs[0]["head"] == pull.head
+
+
+@on_sqlite
+def test_the_doctor_tries_the_server(office, story):
+    def findings():
+        story.restart(**office.env)
+        return [(each.level, each.text[:10]) for each in examine(story.app)]
+
+    assert ("ok", "Mail goes ") in findings()
+    office.mailbox.stop()
+    assert ("warning", "Mail waits") in findings()
 
 
 @pytest.mark.parametrize(

@@ -102,7 +102,7 @@ def _about(work: Work, breakage: Breakage, title: str, shown: StoredResult | Non
     paragraphs = [
         f"At commit {breakage.result.head[:7]}: {breakage.reason}",
         _CAUSES[breakage.cause],
-        " ".join(_search(breakage)),
+        " ".join(filter(None, _search(breakage))),
         _IF_INTENDED * (breakage.cause is Cause.SCIENTIFIC),
         *_replay(breakage.result),
     ]
@@ -118,6 +118,7 @@ def _search(breakage: Breakage) -> Iterator[str]:
     if bisection and bisection.answer == breakage.answer:
         yield bisections.answer(bisection)
         yield from bisections.remarks(bisection)
+        yield stored.reason if stored and bisection.answer == "undecided" else ""
     elif stored and breakage.answer:
         yield f"Bisecting gave no answer that can be used ({stored.state}): {stored.reason}"
     elif not bad:

@@ -25,15 +25,13 @@ class Purse:
         self._live = queue.unfinished(work)
         self._saving: set[Budget] = set()
 
-    def cost(self, watch: Watch, kind: Kind) -> float:
-        return self._expected(watch.test, watch.platform, kind)
-
     def can_never_pay(self, watch: Watch) -> bool:
         return any((watch.cpu_hours or 0) > budget.ceiling for budget in self._of(watch))
 
     def pays_for(self, watch: Watch, kind: Kind) -> bool:
         """A budget saves up for the first run that it cannot yet pay, lest cheap ones starve it."""
-        needs = {b: b.used + self._promised(b) + self.cost(watch, kind) for b in self._of(watch)}
+        cost = self._expected(watch.test, watch.platform, kind)
+        needs = {budget: budget.used + self._promised(budget) + cost for budget in self._of(watch)}
         if needs and not self._costs and any(run.kind.is_background for run in self._live):
             return False  # One at a time, until something is known of what they cost.
         if any(need > budget.ceiling for budget, need in needs.items()):

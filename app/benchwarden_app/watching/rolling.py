@@ -10,7 +10,6 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import select
 
-from benchwarden.report.text import cpu_time
 from benchwarden.result.state import State
 from benchwarden_app.scheduling import queue, runs
 from benchwarden_app.scheduling.runs import Request
@@ -64,16 +63,6 @@ def fill(work: Work, outdated: Collection[str]) -> None:
             _start_search(work, job.breakage)
         else:
             _start_run(work, job.watch)
-
-
-def unaffordable(work: Work, branch: str) -> Iterator[str]:
-    purse = Purse(work, watches := _watches(work))
-    for watch in watches:
-        if watch.branch == branch and watch.rolling and purse.can_never_pay(watch):
-            yield (
-                f"{watch.test} takes about {cpu_time(purse.cost(watch, Kind.ROLLING))} CPU hours, "
-                "more than a month has for rolling runs. Raise monthly_cpu_hours."
-            )
 
 
 def _watches(work: Work) -> list[Watch]:

@@ -11,12 +11,14 @@ from benchwarden.definitions import project
 from benchwarden.definitions.catalog import matches
 from benchwarden.definitions.observers import Observer, parse_observers
 from benchwarden.errors import UserError
+from benchwarden.report.text import cpu_time
 from benchwarden.tables.text import decode
 from benchwarden.words import legible
 from benchwarden_app.scheduling.catalog import Catalog, catalog_of
 from benchwarden_app.store.repositories import Branch
 from benchwarden_app.store.watches import Ending, Survey, Watch
 from benchwarden_app.watching import breakages, force_pushes, rolling
+from benchwarden_app.watching.purse import Purse
 from benchwarden_app.work import Work
 
 log = logging.getLogger(__name__)
@@ -54,7 +56,7 @@ def survey(work: Work, branch: str) -> None:
         if last and not work.github.contains(head, last.head):
             force_pushes.recover(work, branch, head, watches)
         _apply(work, branch, found, watches)
-        _record(work, branch, head, [*found.problems, *rolling.unaffordable(work, branch)])
+        _record(work, branch, head, found.problems)
     work.soon("watch")
 
 
@@ -90,7 +92,23 @@ def _look(work: Work, wanted: project.Branch, head: str, watches: list[Watch]) -
             found.observers[test] = _observers(work, catalog, test)
         except UserError as error:
             found.problems.append(str(error))
+    found.problems += _too_costly(work, catalog, watches)
     return found
+
+
+def _too_costly(work: Work, catalog: Catalog, watches: list[Watch]) -> Iterator[str]:
+    """A test that never runs cannot show that it has got cheaper, so an edit gives it a try."""
+    purse = Purse(work, watches)
+    for watch in (each for each in watches if each.rolling and purse.can_never_pay(each)):
+        measured = catalog_of(work, watch.ran or catalog.commit)
+        if measured.tests.get(watch.test) != catalog.tests.get(watch.test):
+            watch.cpu_hours = None
+        else:
+            hours = cpu_time(watch.cpu_hours or 0)
+            yield (
+                f"{watch.test} takes about {hours} CPU hours, more than a month has for rolling "
+                "runs. Raise monthly_cpu_hours, or ask for less in its test.yml."
+            )
 
 
 def _picks(patterns: list[str], test: str) -> bool:

@@ -123,6 +123,10 @@ def test_the_budget_saves_up_for_a_costly_test_but_not_for_one_that_it_can_never
     [problem] = story.rows(Survey)[0].problems
     assert problem.startswith("a takes about 500 CPU hours")
 
+    story.push({"scientific/a/test.yml": "command: x\nsamples: 2"})
+    lab.run_next(cpu_hours=1)
+    assert [job["tests"] for job in waiting(story)] == [["a"]]
+
 
 def test_a_test_is_watched_on_each_platform_that_it_names(lab, story):
     story.push({"scientific/lj/test.yml": "platforms: [gpu]"})

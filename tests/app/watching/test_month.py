@@ -1,0 +1,19 @@
+"""The first days of the month that tests/benchmarks/month.py lives through, with fewer tests."""
+
+import pytest
+
+from tests.support.month import Month
+
+
+@pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
+def test_days_of_commits_starve_no_test_keep_the_budget_and_name_each_culprit_once(lab):
+    month = Month(lab, tests=6, days=4, slots=2, budget=4000, planted=2).live()
+
+    assert month.longest_wait <= 3 * month.fair_wait
+    assert month.pulls
+    assert month.held_up == 0
+    by_now = month.budget * (4 + 3.1) / 31
+    assert 0.7 * by_now < month.spent < by_now
+    assert month.misreported == []
+    for test in month.planted[0].tests:
+        assert month.told(test, "broke: build failed") == 1
