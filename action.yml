@@ -16,6 +16,11 @@ inputs:
   platform:
     description: A platform of the default branch's benchwarden.yml.
     default: ""
+  base:
+    description: >-
+      The revision to compare with, or `none`. By default a pull request is compared with its merge
+      base, and anything else with nothing.
+    default: ""
   debug:
     description: Run 2 targets x 2 samples. Such a run never satisfies the roll-up check.
     default: "false"
@@ -26,8 +31,11 @@ inputs:
     description: The folder that keeps finished samples, builds and environments between jobs.
     default: ""
   token:
-    description: Reads the default branch's settings and posts. Tests never see it.
+    description: Reads the default branch's settings, fetches the base and posts. Tests never see it.
     default: ${{ github.token }}
+  job:
+    description: Written by the App. It takes the place of all inputs but `state` and `token`.
+    default: ""
 
 outputs:
   state:
@@ -74,10 +82,20 @@ runs:
         BENCHWARDEN_INPUT_MODE: ${{ inputs.mode }}
         BENCHWARDEN_INPUT_TESTS: ${{ inputs.tests }}
         BENCHWARDEN_INPUT_PLATFORM: ${{ inputs.platform }}
+        BENCHWARDEN_INPUT_BASE: ${{ inputs.base }}
+        BENCHWARDEN_INPUT_JOB: ${{ inputs.job }}
         BENCHWARDEN_INPUT_DEBUG: ${{ inputs.debug }}
         BENCHWARDEN_INPUT_MAX_WAIT: ${{ inputs.max-wait }}
         BENCHWARDEN_INPUT_STATE: ${{ inputs.state }}
       run: exec "$PYTHON" -I -m benchwarden action plan
+
+    - name: Cancel the run's cluster jobs
+      if: steps.plan.outputs.cancel == 'true'
+      shell: bash
+      env:
+        PYTHON: ${{ steps.install.outputs.python }}
+        FOLDER: ${{ steps.plan.outputs.folder }}
+      run: exec "$PYTHON" -I -m benchwarden action cancel "$FOLDER"
 
     # A cancellation signals only the step's first process, hence the exec.
     - name: Run the tests
@@ -126,6 +144,14 @@ runs:
         REPORT_URL: ${{ steps.page.outputs.artifact-url }}
       run: exec "$PYTHON" -I -m benchwarden action pack "$FOLDER" "$REPORT_URL"
 
+    - name: Upload what the App reads
+      if: always() && steps.collect.outputs.extract
+      uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+      with:
+        name: ${{ steps.collect.outputs.extract }}
+        path: ${{ steps.plan.outputs.folder }}/extract
+        if-no-files-found: error
+
     - name: Upload the results
       if: always() && steps.collect.outputs.archive
       uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
@@ -136,7 +162,7 @@ runs:
         if-no-files-found: error
 
     - name: Download the results
-      if: inputs.mode == 'publish'
+      if: inputs.mode == 'publish' && !inputs.job
       uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
       with:
         pattern: benchwarden-results-*
@@ -144,7 +170,7 @@ runs:
 
     - name: Publish
       id: publish
-      if: always() && steps.plan.outputs.folder && (inputs.mode == 'publish' || inputs.mode == 'all')
+      if: always() && steps.plan.outputs.publish == 'true'
       shell: bash
       env:
         PYTHON: ${{ steps.install.outputs.python }}

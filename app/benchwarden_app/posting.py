@@ -57,7 +57,7 @@ def shown_results(work: Work, head: str) -> Sequence[StoredResult]:
 
 
 def pulls_at(work: Work, head: str) -> Sequence[Pull]:
-    own = select(Pull).filter_by(repository_id=work.repository.id, head=head, open=True)
+    own = select(Pull).filter_by(repository_id=work.repository.id, head=head)
     return work.session.scalars(own).all()
 
 
@@ -84,7 +84,7 @@ def _outcome(
         run_url=f"{actions}/runs/{newest}" if newest else None,
         progress=_progress(live, reports) if live else None,
         queued=bool(live) and all(run.status is Status.QUEUED for run in live),
-        unapproved=any(pull.awaits_approval for pull in pulls),
+        unapproved=any(pull.awaits_approval for pull in pulls if pull.open),
     )
 
 
@@ -113,7 +113,8 @@ def _summarise(work: Work, pull: Pull, outcome: Outcome) -> None:
     """The summary first appears with a verdict, since only a new comment notifies."""
     github, body = work.github, rollup.comment(outcome)
     said = [each for each in outcome.own_reports if each.result.state is not State.CANCELLED]
-    has_verdict = not outcome.progress and bool(said or outcome.problems or outcome.deleted)
+    is_final = pull.open and not outcome.progress
+    has_verdict = is_final and bool(said or outcome.problems or outcome.deleted)
     if not has_verdict and pull.failing is None:
         return
     existing = github.find_comment(pull.number, github.bot, rollup.COMMENT_MARK)

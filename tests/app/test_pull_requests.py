@@ -84,6 +84,19 @@ def test_removing_the_label_or_closing_cancels_and_undoing_that_resumes(story, h
     assert (second["id"], second["leg"]) == (first["id"], 2)
 
 
+def test_the_summary_does_not_say_running_once_the_pull_request_is_closed(story):
+    pull = story.open_pull(labels=[LABEL])
+    story.finish()
+    story.push_to(pull)
+    story.settle()
+    assert "Running" in story.replies(pull)[0]
+
+    story.set_state(pull, "closed")
+    story.settle()
+
+    assert "2 tests cancelled" in story.replies(pull)[0]
+
+
 def test_a_second_label_adds_only_the_tests_that_are_missing(story):
     story.configure(TWO_LABELS)
     pull = story.open_pull(labels=["quick"])

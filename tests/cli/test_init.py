@@ -14,7 +14,7 @@ COMMIT = "c" * 40
 FROM_GIT = {"vcs_info": {"vcs": "git", "commit_id": COMMIT}}
 
 
-@pytest.mark.parametrize("arguments", [[], ["--action", ACTION]])
+@pytest.mark.parametrize("arguments", [[], ["--action", ACTION], ["--app", "--action", ACTION]])
 def test_the_workflow_passes_actionlint_and_zizmor(project, arguments):
     project.benchwarden("init", *arguments)
 
@@ -26,8 +26,9 @@ def test_the_workflow_passes_actionlint_and_zizmor(project, arguments):
         assert done.returncode == 0, done.stdout + done.stderr
 
 
-def test_the_job_that_runs_code_can_only_read_and_the_settings_load(project):
-    project.benchwarden("init")
+@pytest.mark.parametrize("arguments", [[], ["--app"]])
+def test_the_job_that_runs_code_can_only_read_and_the_settings_load(project, arguments):
+    project.benchwarden("init", *arguments)
 
     jobs = yaml.safe_load((project.root / WORKFLOW_FILE).read_text())["jobs"]
     assert [name for name, job in jobs.items() if "checkout" in str(job)] == ["run"]

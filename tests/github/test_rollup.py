@@ -3,6 +3,7 @@ import pytest
 from benchwarden.github.checks import allows_merging, check_of
 from benchwarden.github.outcome import Outcome, Report
 from benchwarden.github.rollup import comment, roll_up
+from benchwarden.result.comparison import Edit, Goalposts
 from benchwarden.result.state import State
 from tests.support.github.results import HEAD, miss, result
 
@@ -46,3 +47,26 @@ def test_targets_that_share_a_line_share_one_annotation():
     assert (shared["start_line"], shared["annotation_level"]) == (3, "failure")
     assert shared["message"].endswith("The report has 980 more.")
     assert (excused["start_line"], excused["annotation_level"]) == (2, "warning")
+
+
+def test_the_comment_leads_with_the_gravest_reason_unless_something_else_decides():
+    def lead(*results, **rest):
+        return comment(outcome(*results, **rest)).split("\n\n")[1]
+
+    worse = result("z", "failed", reason="The hit rate of LJ13 fell from 0.9 to 0.2.")
+
+    assert lead(result(), worse) == "❌ **z:** The hit rate of LJ13 fell from 0.9 to 0.2."
+    assert lead(result()) == "✅ **lj:** The test is passed."
+    for other in ("problems", "earlier_failures", "awaited"):
+        assert lead(result(), **{other: ("vina",)}).startswith("### Scientific tests: ")
+
+
+def test_the_comment_names_every_test_whose_goalposts_moved_with_edits_first():
+    edited = Goalposts(edits=[Edit(path="cutoffs", kind="cutoffs", diff="")], old_state="failed")
+    new = [result(f"new{n}", goalposts=Goalposts(is_new=True)) for n in range(4)]
+
+    text = comment(outcome(*new, *(result("z", platform=p, goalposts=edited) for p in "ab")))
+
+    assert text.count("z: The goalposts moved") == 1
+    assert text.index("Under the old cutoffs: failed") < text.index("new0: This test is new")
+    assert "also edits or adds:** new2 and new3" in text

@@ -24,20 +24,30 @@ class Act:
         self.runs = 0
         junk = shutil.ignore_patterns("__pycache__")
         shutil.copytree(ROOT / "runner", self.action / "runner", ignore=junk)
+        shutil.copytree(ROOT / "app", self.action / "app", ignore=junk)
         for name in ("action.yml", "pyproject.toml", "README.md", "LICENSE"):
             shutil.copy(ROOT / name, self.action)
 
     def pull_request(self, event):
         """Run the workflows for an event; `.stdout` holds standard error too."""
         self.runs += 1
+        return self._run("pull_request", event, self.runs)
+
+    def take(self, run):
+        """Be the runner of a workflow run that was dispatched to the fake."""
+        ran = self._run("workflow_dispatch", {"inputs": run.inputs}, run.id)
+        run.end("failure" if ran.returncode else "success")
+        return ran.stdout
+
+    def _run(self, name, event, number):
         (self.folder / "event.json").write_text(json.dumps(event))
-        variables = run_variables(self.github, run=self.runs) | {
+        variables = run_variables(self.github, run=number) | {
             "STAND_IN_ORIGIN": self.project.root,
             "STAND_IN_ARTIFACTS": _STAND_INS / "artifacts.py",
             "BENCHWARDEN_STATE": self.project.state,
         }
         command = [
-            *(self.program, "pull_request", "--eventpath", self.folder / "event.json"),
+            *(self.program, name, "--eventpath", self.folder / "event.json"),
             *("-P", "ubuntu-latest=-self-hosted", "-P", "self-hosted=-self-hosted"),
             *("--action-offline-mode", "--action-cache-path", self.folder / "cache"),
             *("--no-cache-server", "--container-daemon-socket", "-", "--no-skip-checkout"),
@@ -68,7 +78,7 @@ class Act:
 
 
 def label_healthy_then_harmful(example, project, github, folder):
-    """Label a pull request that holds an example, then one with its planted regression.
+    """Label a pull request that leaves an example as it is, then one with its planted regression.
 
     Returns the commit and act's log of each.
     """
@@ -78,7 +88,9 @@ def label_healthy_then_harmful(example, project, github, folder):
     act = Act(project, github, folder)
 
     def label():
-        github.repo.push(commit := project.commit())
+        parent = github.repo.branches.get("main") or github.repo.commit(sha=project.commit())
+        github.repo.branches["main"] = parent
+        github.repo.push(commit := github.repo.commit(parent, sha=project.commit()))
         project.commit("Stands for GitHub's merge commit, which must not be tested")
         return commit, act.pull_request(pull_request_event(commit)).stdout
 

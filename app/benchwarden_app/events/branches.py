@@ -44,9 +44,9 @@ def on_push(work: Work, branch: str, head: str) -> None:
     tracked = work.settings.branches.get(group["target"] if group else branch)
     patterns = tracked.on_push if tracked else []
     if patterns and not problem:
-        base = work.github.merge_base(group["target"], head) if group else None
         kind = Kind.MERGE_QUEUE if group else Kind.PUSH
         try:
+            base = work.github.base_for(head, group["target"]) if group else None
             asking.ask(work, Request(kind, head, base, branch), patterns)
         except UserError as error:
             problem = str(error)

@@ -65,7 +65,7 @@ class PullView:
         request = Request(
             kind=Kind.PULL_REQUEST,
             head=self.pull.head,
-            base=self.work.github.merge_base(self.info.base, self.pull.head),
+            base=self.work.github.base_for(self.pull.head, self.info.base),
             pull_request=self.pull.number,
             trusted=not self.from_fork,
             requested_by=login,

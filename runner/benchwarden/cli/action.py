@@ -1,19 +1,23 @@
 """`benchwarden action`: the steps of `action.yml`. Hidden, since only the action calls it."""
 
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import typer
 
-from benchwarden.cli import cancel as cancel_command
-from benchwarden.cli import run as run_command
+from benchwarden.cli import options
+from benchwarden.cli.projects import open_project
 from benchwarden.errors import BenchwardenError, UserError
 from benchwarden.result.state import State
+from benchwarden.words import printable
 
 if TYPE_CHECKING:
     from benchwarden.github.action.steps import Steps
+    from benchwarden.pipeline.settings import RunSettings
 
 app = typer.Typer()
 _MAY_HAVE_JOBS = "may-have-jobs"
@@ -29,24 +33,35 @@ def plan() -> None:
 @app.command()
 def run(folder: Path) -> None:
     steps = _steps(folder)
-    with steps.running() as request, _noting_an_orderly_end(folder):
-        run_command.run(
-            tests=request.patterns,
-            out=steps.results,
-            rev=steps.context.commit,
-            debug=steps.inputs.debug,
-            max_wait=steps.inputs.max_wait or None,
-            **_which_run(steps),
-        )
+    with _leaving_it_to_the_app(steps), steps.running(), _noting_an_orderly_end(folder):
+        raise typer.Exit(_carry_out(steps).exit_code)
 
 
 @app.command()
 def clean_up(folder: Path) -> None:
     """After a run step that was cancelled or killed. One that detached keeps its jobs."""
     if (folder / _MAY_HAVE_JOBS).exists():
-        # No such run: it was killed before it began.
-        with suppress(UserError):
-            cancel_command.cancel(**_which_run(_steps(folder)))
+        cancel(folder)
+
+
+@app.command()
+def cancel(folder: Path) -> None:
+    """The App takes its success to mean that nothing of the run is left. It needs no checkout."""
+    from benchwarden.definitions.project import load_project
+    from benchwarden.pipeline.cancelling import cancel_run
+    from benchwarden.pipeline.opening import state_folder
+    from benchwarden.pipeline.run_folder import RunFolder, run_id
+
+    steps = _steps(folder)
+    if steps.request.problem:
+        raise UserError(steps.request.problem)
+    how = _settings(steps)
+    project = replace(load_project(steps.settings.parent), root=Path.cwd())
+    path = state_folder(project, how.platform, how.state, how.untrusted) / "runs" / run_id(how.id)
+    # Without a folder, it was stopped before it began.
+    if path.is_dir():
+        cancel_run(RunFolder(path))
+    print(f"Cancelled {how.id}: nothing of it is left running.")
 
 
 @app.command()
@@ -75,14 +90,40 @@ def _noting_an_orderly_end(folder: Path) -> Iterator[None]:
         raise
 
 
-def _which_run(steps: "Steps") -> dict[str, Any]:
-    return {
-        "id": steps.run_id,
-        "state": Path(steps.inputs.state).expanduser() if steps.inputs.state else None,
-        "platform": steps.request.platform or None,
-        "untrusted": steps.context.from_fork,
-        "settings": steps.settings,
-    }
+@contextmanager
+def _leaving_it_to_the_app(steps: "Steps") -> Iterator[None]:
+    """Its workflow runs belong to the default branch, which another commit's test must not mark."""
+    try:
+        yield
+    except (typer.Exit, BenchwardenError) as end:
+        if not steps.inputs.order or end.exit_code == State.CANCELLED.exit_code:
+            raise
+        if isinstance(end, BenchwardenError):
+            print(printable(f"error: {end}"), file=sys.stderr)
+
+
+def _carry_out(steps: "Steps") -> State:
+    from benchwarden.cli.run import run_and_report
+
+    project, request, how = open_project(None, steps.settings), steps.request, _settings(steps)
+    head = steps.context.commit
+    return run_and_report(project, request.patterns, replace(how, revision=head, base=request.base))
+
+
+def _settings(steps: "Steps") -> "RunSettings":
+    from benchwarden.pipeline.settings import RunSettings
+
+    inputs = steps.inputs
+    return RunSettings(
+        out=steps.results,
+        state=Path(inputs.state).expanduser() if inputs.state else None,
+        id=steps.run_id,
+        debug=inputs.debug,
+        platform=steps.request.platform or None,
+        max_wait=options.seconds("max-wait", inputs.max_wait) if inputs.max_wait else None,
+        untrusted=steps.untrusted,
+        low_priority=bool(inputs.order and inputs.order.low_priority),
+    )
 
 
 def _steps(folder: Path) -> "Steps":

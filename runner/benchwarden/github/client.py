@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from urllib.parse import quote
 
 from benchwarden.definitions.project import SETTINGS_FILES
+from benchwarden.errors import UserError
 from benchwarden.github.checks import ACCEPT, Annotation, Check
 from benchwarden.github.transport import Api, Json, Refused
 
@@ -62,9 +63,14 @@ class Client:
 
     def merge_base(self, base: str, head: str) -> str | None:
         """None if they have no history in common."""
-        # The files are all on the first page, and are not wanted.
-        found = self._find(f"/compare/{quote(base)}...{head}", per_page="1", page="2")
+        found = self._find(f"/compare/{quote(base)}...{head}", per_page="1")
         return str(found["merge_base_commit"]["sha"]) if found else None
+
+    def base_for(self, head: str, branch: str) -> str:
+        """What a change to the branch is compared with."""
+        if not (base := self.merge_base(branch, head)):
+            raise UserError(f"the commit has no history in common with {branch}. Rebase it.")
+        return base
 
     def head_of(self, pull_request: int) -> str:
         return str(self._api.get(f"{self._repo}/pulls/{pull_request}")["head"]["sha"])

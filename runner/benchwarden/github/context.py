@@ -18,7 +18,8 @@ class _Repository(BaseModel):
 
 
 class _Branch(BaseModel):
-    sha: str
+    sha: str = ""
+    ref: str = ""
     repo: _Repository | None = None
 
 
@@ -29,6 +30,7 @@ class Label(BaseModel):
 class PullRequest(BaseModel):
     number: int
     head: _Branch
+    base: _Branch = _Branch()
     labels: list[Label] = []
 
 

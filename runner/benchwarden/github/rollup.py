@@ -14,6 +14,7 @@ from benchwarden.github.checks import (
 )
 from benchwarden.github.outcome import Outcome, Report
 from benchwarden.report import markdown
+from benchwarden.report.markdown_changes import goalposts_alert
 from benchwarden.report.markup import code_block, document, link, one_line, table, text
 from benchwarden.result.state import State
 from benchwarden.words import counted, listing
@@ -25,6 +26,7 @@ _JOB_SUMMARY_BYTES = 1_000_000
 _COMMENT_ROWS = 10
 _ROLL_UP_ROWS = 30
 _PROBLEMS = 5
+_GOALPOSTS = 3
 
 
 def roll_up(outcome: Outcome) -> Check:
@@ -36,7 +38,7 @@ def roll_up(outcome: Outcome) -> Check:
 
 
 def comment(outcome: Outcome) -> str:
-    blocks = [COMMENT_MARK, _heading(outcome), *_overview(outcome, _COMMENT_ROWS)]
+    blocks = [COMMENT_MARK, _answer(outcome), _heading(outcome), *_overview(outcome, _COMMENT_ROWS)]
     return document(blocks, TEXT_BYTES)
 
 
@@ -95,6 +97,20 @@ def _state(report: Report) -> str:
     return f"accepted by {report.accepted_by}" if report.accepted_by else report.result.state
 
 
+def _answer(outcome: Outcome) -> str:
+    """The gravest result in its own words, unless something else decides the roll-up."""
+    if not (reports := outcome.own_reports):
+        return ""
+    gravest, conclusion = reports[0], _verdict(outcome)[0]
+    is_decisive = conclusion and allows_merging(conclusion) == allows_merging(
+        conclusion_of(gravest)
+    )
+    if not is_decisive or outcome.all_problems or gravest.accepted_by:
+        return ""
+    result = gravest.result
+    return f"{markdown.sign(result.state)} **{text(gravest.name)}:** {text(result.reason, 1000)}"
+
+
 def _heading(outcome: Outcome) -> str:
     return f"### {ROLL_UP}: {text(_verdict(outcome)[1], TITLE_BYTES)}"
 
@@ -104,6 +120,7 @@ def _overview(outcome: Outcome, rows: int) -> Iterator[str]:
     yield from (code_block(one_line(problem, 1500)) for problem in outcome.all_problems[:_PROBLEMS])
     if len(outcome.all_problems) > _PROBLEMS:
         yield f"And {counted(len(outcome.all_problems) - _PROBLEMS, 'more problem')}."
+    yield from _goalposts(reports)
     if reports:
         yield table(["Test", "State", "Why", "Page"], map(_row, reports[:rows]))
     if len(reports) > rows:
@@ -111,6 +128,15 @@ def _overview(outcome: Outcome, rows: int) -> Iterator[str]:
     yield from _notes(outcome)
     run = f" · {link('workflow run', outcome.run_url)}" if outcome.run_url else ""
     yield f"Commit {text(outcome.commit[:7])}{run}"
+
+
+def _goalposts(reports: list[Report]) -> Iterator[str]:
+    """Edited tests before new ones, and each once, on however many platforms it ran."""
+    moved = {r.result.test: r.result.goalposts for r in reversed(reports) if r.result.goalposts}
+    tests = sorted(moved, key=lambda test: (moved[test].is_new, test))
+    yield from (goalposts_alert(moved[test], test) for test in tests[:_GOALPOSTS])
+    if rest := tests[_GOALPOSTS:]:
+        yield f"**This change also edits or adds:** {text(listing(rest, limit=20), 2000)}"
 
 
 def _row(report: Report) -> list[str]:

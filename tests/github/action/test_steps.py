@@ -1,106 +1,19 @@
-"""Stories of workflow runs. The steps are called as `action.yml` calls them, without act."""
+"""Stories of workflow runs."""
 
 import json
-import os
 import re
 import time
 
 import pytest
 
 from benchwarden.errors import UserError
-from benchwarden.github.action.steps import Steps
-from tests.support.actions import artifacts
 from tests.support.github.server import READ_ONLY_TOKEN
-from tests.support.github.workflow import LABEL, pull_request_event
+from tests.support.github.workflow import LABEL
 from tests.support.processes import is_alive, lines_of, wait_until
+from tests.support.steps import ROLL_UP
 
-ROLL_UP = "Scientific tests"
 TWO_PLATFORMS = "platforms: {big one: {runs_on: [self-hosted, hpc]}, mac: {runs_on: [mac]}, pc: {}}"
 sleep = time.sleep
-
-
-class Workflow:
-    """The jobs of workflow runs for the project's newest commit."""
-
-    def __init__(self, project, github, enter_job, monkeypatch):
-        self.project, self.github = project, github
-        self.enter_job, self.monkeypatch = enter_job, monkeypatch
-        self.job = {"run": 0}
-        self.calls = project.root.parent / "calls"
-
-    def add_test(self, name="t", value=1, before="true"):
-        definition = f"""
-            targets: [one]
-            samples: 1
-            command: echo {name} >>'{self.calls}'; {before}; printf 'x\\n{value}\\n'
-            metrics:
-              size: {{measure: mean, column: x, better: higher}}
-        """
-        self.project.add_test(definition, "target size\none 0.5\n", name)
-
-    def push(self, **event):
-        self.commit = self.project.commit()
-        self.github.repo.push(self.commit)
-        self.trigger(**event)
-
-    def trigger(self, **event):
-        self.event = pull_request_event(self.commit, **event)
-        self.job |= {"run": self.job["run"] + 1, "attempt": 1}
-
-    def plan(self, mode="plan", **inputs):
-        self.folder = self.enter_job(self.event, **self.job)
-        for name in ("mode", "tests", "platform", "debug"):
-            value = (inputs | {"mode": mode}).get(name, "")
-            self.monkeypatch.setenv(f"BENCHWARDEN_INPUT_{name.upper()}", value)
-        steps = Steps.begin()
-        steps.plan()
-        return steps
-
-    def start(self, steps, step="run"):
-        job = {name: value for name, value in os.environ.items() if name.startswith("GITHUB_")}
-        return self.project.start("action", step, steps.folder, env=job | {"GITHUB_TOKEN": ""})
-
-    def upload(self, steps):
-        steps.collect()
-        page = self.outputs.get("page")
-        steps.pack(artifacts.upload("", page, archive="false") if page else "")
-        artifacts.upload(self.outputs["archive"], steps.artifacts)
-
-    def run(self, mode="run", **inputs):
-        """The exit code of the step that runs tests, or None if it is skipped."""
-        self.steps = self.plan(mode, **inputs)
-        if self.outputs["run"] == "false":
-            return None
-        process = self.start(self.steps)
-        self.log, _ = process.communicate()
-        assert "a bug in benchwarden" not in self.log, self.log
-        self.upload(self.steps)
-        return process.returncode
-
-    def publish(self, **inputs):
-        steps = self.plan("publish", **inputs)
-        artifacts.download("benchwarden-results-*", steps.artifacts)
-        return steps.publish()
-
-    @property
-    def outputs(self):
-        text = (self.folder / "outputs").read_text()
-        return {name: value for name, _, value in re.findall(r"(.+)<<(\w+)\n(.*)\n\2", text)}
-
-    @property
-    def conclusions(self):
-        return self.github.repo.conclusions(self.commit)
-
-    @property
-    def roll_up(self):
-        return self.github.repo.checks(self.commit)[ROLL_UP]["output"]["summary"]
-
-
-@pytest.fixture
-def workflow(project, github, enter_job, monkeypatch):
-    workflow = Workflow(project, github, enter_job, monkeypatch)
-    workflow.add_test()
-    return workflow
 
 
 def test_labels_come_from_the_default_branch_whatever_the_pull_request_says(

@@ -40,6 +40,13 @@ def mistakes(verb, template, parameters, body):
         yield from (f"unknown key {key}" for key in body or {} if key not in schema["properties"])
 
 
+def examples(verb, template):
+    """Of what a request is answered with when it succeeds."""
+    answers = description()["paths"][template][verb]["responses"]
+    success = _resolve(answers.get("200") or answers["201"])["content"]["application/json"]
+    return [_resolve(example)["value"] for example in success["examples"].values()]
+
+
 def _resolve(node):
     if "$ref" not in node:
         return node

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from benchwarden.errors import UserError
 from benchwarden.result.model import Result
-from benchwarden.result.store import read_results, result_files
+from benchwarden.result.store import RESULT_FILE, read_results, result_files, write_whole
 
 JOB_FILE = "benchwarden-job.json"
 RESULTS = "results"
@@ -72,9 +72,25 @@ def pack(job: Job, results: Path, artifact: Path) -> None:
     job.save(artifact)
     for parent, _, names in os.walk(results):
         for file in (Path(parent, name) for name in names):
-            # An upload would follow a link to anything on the runner.
-            if file.is_file() and not file.is_symlink() and file != results / "index.html":
+            if _is_plain(file) and file != results / "index.html":
                 _place(file, artifact / packed_name(str(file.relative_to(results))))
+
+
+def extract(delivery: Delivery, results: Path, artifact: Path) -> None:
+    """Lay out what the App reads, within its limits, however much the samples have kept."""
+    artifact.mkdir()
+    delivery.job.save(artifact)
+    room = EXTRACT_BYTES * 0.9
+    for result in delivery.results:
+        text = result.model_dump_json(exclude_defaults=True)
+        write_whole(artifact / packed_name(f"{result.test}/{RESULT_FILE}"), text)
+        room -= len(text.encode())
+    for path in (f"{result.test}/{name}" for name in EXTRACT_FILES for result in delivery.results):
+        if _is_plain(file := results / path) and file.stat().st_size <= min(
+            room, EXTRACT_FILE_BYTES
+        ):
+            _place(file, artifact / packed_name(path))
+            room -= file.stat().st_size
 
 
 def packed_name(path: str) -> str:
@@ -88,6 +104,11 @@ def unpack(downloads: Path) -> list[Delivery]:
     jobs = sorted(((Job.load(folder), folder) for folder in folders), key=lambda j: j[0].attempt)
     newest = {job.name: (job, folder) for job, folder in jobs}
     return [Delivery(job, results_in(folder / RESULTS)) for job, folder in newest.values()]
+
+
+def _is_plain(file: Path) -> bool:
+    """An upload would follow a link to anything on the runner."""
+    return file.is_file() and not file.is_symlink()
 
 
 def _escape(match: re.Match[str]) -> str:

@@ -11,10 +11,12 @@ from pydantic import BaseModel
 from benchwarden.definitions.project import Project
 from benchwarden.errors import UserError
 from benchwarden.github.context import Context
+from benchwarden.github.order import HOSTED_RUNNER, Order
 from benchwarden.words import listing, suggestion
 
 Mode = Literal["plan", "run", "publish", "all"]
 _MODES: dict[str, Mode] = {"plan": "plan", "run": "run", "publish": "publish", "all": "all"}
+NO_BASE = "none"
 _EVENTS_WITHOUT_TESTS = ("merge_group",)
 
 _NO_FORKS = (
@@ -34,12 +36,17 @@ class Inputs(BaseModel):
     debug: bool
     max_wait: str
     state: str
+    base: str = ""
+    order: Order | None = None
+    """The App's, which takes the place of the event and of all inputs but `state`."""
 
     @classmethod
     def from_environment(cls) -> "Inputs":
         def given(name: str) -> str:
             return os.environ.get(f"BENCHWARDEN_INPUT_{name}", "").strip()
 
+        if given("JOB"):
+            return cls._from_order(Order.parse(given("JOB")), given("STATE"))
         mode, debug = given("MODE"), given("DEBUG").lower() or "false"
         if mode not in _MODES:
             raise UserError(f"the action has no mode '{mode}'. {suggestion(mode, _MODES)}")
@@ -52,12 +59,26 @@ class Inputs(BaseModel):
             debug=debug == "true",
             max_wait=given("MAX_WAIT"),
             state=given("STATE"),
+            base=given("BASE"),
+        )
+
+    @classmethod
+    def _from_order(cls, order: Order, state: str) -> "Inputs":
+        return cls(
+            mode="run",
+            tests=order.tests,
+            platforms=[order.platform] if order.platform else [],
+            debug=False,
+            max_wait=f"{order.max_wait:.0f}s" if order.max_wait else "",
+            state=state,
+            base=order.base or NO_BASE,
+            order=order,
         )
 
 
 class Request(BaseModel):
     patterns: list[str] = []
-    platforms: dict[str, list[str]] = {"": ["ubuntu-latest"]}
+    platforms: dict[str, list[str]] = {"": [HOSTED_RUNNER]}
     """The runner labels of each platform. The name is empty if none is declared."""
     unrelated: bool = False
     """Only a label that picks no tests has changed: another workflow run has the tests."""
@@ -65,6 +86,8 @@ class Request(BaseModel):
     """Why nothing can run."""
     tests_folder: str = ""
     """On the default branch, from the repository's root."""
+    base: str | None = None
+    """The commit to compare with. Only a job that runs tests works it out."""
 
     @property
     def wants_run(self) -> bool:
@@ -118,9 +141,12 @@ def run_id(request: Request, inputs: Inputs, context: Context) -> str:
 
     For a pull request it is the same for every workflow run too: labelling again is no new draw.
     """
+    if inputs.order:
+        return inputs.order.id
     occasion = f"pr{context.pull_request}" if context.pull_request else f"run{context.workflow_run}"
     repository = _digest(context.repository)
-    return f"{occasion}-{context.commit[:12]}-{job_name(request, inputs)}-{repository}"
+    commits = context.commit[:12] + (f"-{request.base[:12]}" if request.base else "")
+    return f"{occasion}-{commits}-{job_name(request, inputs)}-{repository}"
 
 
 def _platforms(inputs: Inputs, settings: Project) -> dict[str, list[str]]:
@@ -131,7 +157,8 @@ def _platforms(inputs: Inputs, settings: Project) -> dict[str, list[str]]:
                 f"the default branch's benchwarden.yml has no platform '{name}'. "
                 + suggestion(name, declared)
             )
-    names = inputs.platforms or [name for name, runs_on in declared.items() if runs_on]
+    with_runners = [name for name, runs_on in declared.items() if runs_on]
+    names = inputs.platforms or ([] if inputs.order else with_runners)
     if len(names) > 1 and inputs.mode in ("run", "all"):
         raise UserError(
             f"a job runs on one platform, not on {listing(names)}. "

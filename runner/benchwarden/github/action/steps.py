@@ -7,16 +7,18 @@ import subprocess
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from benchwarden.definitions.catalog import list_tests, select_tests
 from benchwarden.definitions.project import load_project
 from benchwarden.errors import BenchwardenError, PlatformError, UserError
 from benchwarden.github import publisher, rollup
-from benchwarden.github.action import artifact
+from benchwarden.github.action import artifact, history
 from benchwarden.github.action.artifact import Delivery, Job
 from benchwarden.github.action.gather import gather
 from benchwarden.github.action.request import (
+    NO_BASE,
     Inputs,
     Request,
     job_name,
@@ -27,6 +29,7 @@ from benchwarden.github.action.request import (
 from benchwarden.github.checks import allows_merging
 from benchwarden.github.client import Client
 from benchwarden.github.context import Context, set_outputs
+from benchwarden.github.order import Operation
 from benchwarden.github.outcome import Outcome
 from benchwarden.github.transport import Refused
 from benchwarden.result.state import State, gravest
@@ -38,6 +41,8 @@ class Steps:
     def __init__(self, folder: Path):
         self.inputs = Inputs.model_validate_json((folder / _INPUTS_FILE).read_bytes())
         self.context = Context.from_environment()
+        if self.inputs.order:
+            self.context = replace(self.context, commit=self.inputs.order.head)
         self.folder = folder
         self.results = folder / "results"
         self.artifacts = folder / "artifacts"
@@ -59,12 +64,26 @@ class Steps:
     def run_id(self) -> str:
         return run_id(self.request, self.inputs, self.context)
 
+    @property
+    def operation(self) -> Operation:
+        return self.inputs.order.operation if self.inputs.order else "run"
+
+    @property
+    def untrusted(self) -> bool:
+        return not self.inputs.order.trusted if self.inputs.order else self.context.from_fork
+
     def plan(self) -> None:
         """Work out what to run. All reading from GitHub is done here, where the token is."""
         client, mode = self.context.client(), self.inputs.mode
         request = self._make_request(client)
+        cancels = self.operation == "cancel"
+        runs = mode in ("run", "all") and not cancels and bool(request.wants_run or request.problem)
+        if runs and request.wants_run:
+            try:
+                request.base = self._fetch_base(client)
+            except BenchwardenError as error:
+                request.problem = str(error)
         self._request_file.write_text(request.model_dump_json(), encoding="utf-8")
-        runs = mode in ("run", "all") and bool(request.wants_run or request.problem)
         if runs:
             job = Job(
                 name=job_name(request, self.inputs),
@@ -78,6 +97,8 @@ class Steps:
             {
                 "folder": self.folder,
                 "run": json.dumps(runs),
+                "publish": json.dumps(mode in ("publish", "all")),
+                "cancel": json.dumps(cancels),
                 "wanted": json.dumps(request.wants_run),
                 "platforms": json.dumps(matrix),
             }
@@ -96,14 +117,27 @@ class Steps:
             file = error.file and "benchwarden.yml of the default branch"
             return Request(problem=str(UserError(error.problem, file, error.line)))
 
+    def _fetch_base(self, client: Client) -> str | None:
+        base, head, pull = self.inputs.base, self.context.commit, self.context.event.pull_request
+        _require_checkout(head)
+        # A push that makes a branch has zeros for the commit before it.
+        if base.lower() == NO_BASE or set(base) == {"0"} or not (base or pull):
+            return None
+        if self.operation == "bisect":
+            history.fetch_range(Path.cwd(), base, head)
+        elif pull and not base:
+            base = client.base_for(head, pull.base.ref)
+        commit = history.fetch_base(Path.cwd(), base)
+        return None if commit == head else commit
+
     @contextmanager
     def running(self) -> Iterator[Request]:
         """Note the tests before they run, and any error that stops them, for the roll-up."""
         request, job, root = self.request, Job.load(self.folder), Path.cwd()
         try:
             if request.problem:
-                raise UserError(request.problem)
-            _require_checkout(self.context.commit)
+                # To the App, a user's mistake is one in the commit under test, and this is not.
+                raise (PlatformError if self.inputs.order else UserError)(request.problem)
             project = load_project(root, self.settings)
             job.available = list(list_tests(project))
             job.tests = list(select_tests(project, request.patterns))
@@ -112,6 +146,7 @@ class Steps:
         except (BenchwardenError, OSError) as error:
             said = PlatformError.from_os(error) if isinstance(error, OSError) else error
             job.problem = str(said).replace(f"{root}{os.sep}", "")
+            job.exit_code = said.exit_code
             job.save(self.folder)
             raise
 
@@ -121,7 +156,10 @@ class Steps:
         name = f"{job.name}-{job.attempt}"
         outputs: dict[str, object] = {"archive": f"benchwarden-results-{name}"}
         if (page := self.results / "index.html").is_file():
-            outputs["page"] = shutil.copyfile(page, self.folder / f"benchwarden-report-{name}.html")
+            copy = self.folder / f"{artifact.PAGE_PREFIX}{name}.html"
+            outputs["page"] = shutil.copyfile(page, copy)
+        if self.inputs.order:
+            outputs["extract"] = artifact.EXTRACT_PREFIX + name
         set_outputs(outputs)
 
     def pack(self, report_url: str) -> None:
@@ -129,6 +167,8 @@ class Steps:
         job.report_url = report_url or None
         artifact.pack(job, self.results, self.artifacts)
         delivery = Delivery(job, artifact.results_in(self.results))
+        if self.inputs.order:
+            artifact.extract(delivery, self.results, self.folder / "extract")
         outcome = gather(self.request, [delivery], [], self.context)
         set_outputs({"state": _state(outcome), "results": self.results})
 

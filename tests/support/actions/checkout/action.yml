@@ -15,5 +15,6 @@ runs:
         REF: ${{ inputs.ref }}
       run: |
         git init --quiet
-        git fetch --quiet --depth 1 "$STAND_IN_ORIGIN" "${REF:-HEAD}"
+        git remote add origin "$STAND_IN_ORIGIN"
+        git fetch --quiet --depth 1 origin "${REF:-HEAD}"
         git checkout --quiet FETCH_HEAD

@@ -1,0 +1,116 @@
+"""Fetching the commits that a comparison or a bisection needs into a shallow checkout.
+
+The checkout holds no credentials, so this is done in the step that has the token. Git gets it in
+its environment, and only for GitHub's own address, so nothing of it stays on disk.
+"""
+
+import base64
+import os
+import re
+import subprocess
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from benchwarden.errors import PlatformError, UserError
+from benchwarden.execution.snapshots import find_commit
+from benchwarden.execution.source import git
+
+_NAME = re.compile(r"(?!HEAD$)\w[\w./+-]*")
+_PAUSES = (2, 10)
+
+
+def fetch_base(root: Path, revision: str) -> str:
+    """The commit that a revision names, with its submodules and LFS files."""
+    if not (commit := _resolve(root, revision)):
+        raise UserError(
+            f"the action's input base is '{revision}', but the repository has no such commit. "
+            "Name a branch, a tag or a commit, or write none."
+        )
+    _complete(root, [commit])
+    return commit
+
+
+def fetch_range(root: Path, good: str, bad: str) -> None:
+    """Every commit of the first-parent history between the two."""
+    depth = 64
+    while good not in (line := _first_parents(root, bad)) and _is_shallow(root):
+        _fetch_or_fail(root, f"--depth={(depth := depth * 4)}", "origin", bad)
+        if _first_parents(root, bad) == line:
+            break
+    # If the good one is not among them, `bisect` says so.
+    if good in line:
+        _complete(root, line[: line.index(good) + 1])
+
+
+def _resolve(root: Path, revision: str) -> str | None:
+    if (known := find_commit(root, revision)) == revision:
+        return known
+    if _NAME.fullmatch(revision) and not _fetch(root, *_shallowly(root), "origin", revision):
+        return find_commit(root, "FETCH_HEAD")
+    # Such as HEAD~3 or a short hash, which only the whole history can answer.
+    everything = ["--tags", "origin", "+refs/heads/*:refs/remotes/origin/*"]
+    _fetch_or_fail(root, *["--unshallow"] * _is_shallow(root), *everything)
+    return find_commit(root, revision) or find_commit(root, f"origin/{revision}")
+
+
+def _complete(root: Path, commits: Sequence[str]) -> None:
+    """As far as the checkout itself has LFS files and submodules. A run names what is lacking."""
+    if (root / _lines(root, "rev-parse", "--git-path", "lfs/objects")[0]).is_dir():
+        _with_token(root, "lfs", "fetch", "origin", *commits)
+    for path in _lines(root, "submodule", "--quiet", "foreach", 'echo "$sm_path"'):
+        asked = (_lines(root, "rev-parse", "--verify", f"{commit}:{path}") for commit in commits)
+        inner = {sha for found in asked for sha in found}
+        for sha in inner:
+            if not find_commit(root / path, sha):
+                _fetch(root / path, *_shallowly(root / path), "origin", sha)
+        _complete(root / path, sorted(inner))
+
+
+def _first_parents(root: Path, commit: str) -> list[str]:
+    return _lines(root, "rev-list", "--first-parent", commit)
+
+
+def _is_shallow(root: Path) -> bool:
+    return _lines(root, "rev-parse", "--is-shallow-repository") == ["true"]
+
+
+def _shallowly(root: Path) -> list[str]:
+    """A checkout that has its whole history keeps it, for builds that count commits."""
+    return ["--depth=1"] * _is_shallow(root)
+
+
+def _lines(root: Path, *arguments: str) -> list[str]:
+    return os.fsdecode(git(root, *arguments)).splitlines()
+
+
+def _fetch_or_fail(root: Path, *arguments: str) -> None:
+    for pause in (0, *_PAUSES):
+        time.sleep(pause)
+        if not (complaint := _fetch(root, *arguments)):
+            return
+    raise PlatformError(f"git could not fetch the commits to compare with: {complaint}")
+
+
+def _fetch(root: Path, *arguments: str) -> str:
+    return _with_token(root, "fetch", "--quiet", "--no-recurse-submodules", *arguments)
+
+
+def _with_token(root: Path, *arguments: str) -> str:
+    """Git's complaint, or nothing if it succeeded."""
+    server = os.environ.get("GITHUB_SERVER_URL", "https://github.com").rstrip("/")
+    login = base64.b64encode(f"x-access-token:{os.environ['GITHUB_TOKEN'].strip()}".encode())
+    header = f"http.{server}/.extraheader"
+    settings = [
+        # The empty one clears what a checkout has kept, since GitHub refuses two.
+        (header, ""),
+        (header, f"Authorization: Basic {login.decode()}"),
+        (f"url.{server}/.insteadOf", f"git@{urlsplit(server).hostname}:"),
+    ]
+    first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+    env = {"GIT_CONFIG_COUNT": str(first + len(settings)), "GIT_TERMINAL_PROMPT": "0"}
+    for number, (key, value) in enumerate(settings, first):
+        env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+    ran = subprocess.run(["git", *arguments], cwd=root, env=os.environ | env, capture_output=True)
+    return (ran.stderr.decode(errors="replace").strip()[-500:] or "failed") * bool(ran.returncode)

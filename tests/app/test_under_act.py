@@ -1,0 +1,44 @@
+"""From a signed webhook, through the real workflow and action, to the final check and comment."""
+
+import pytest
+
+from benchwarden_app.store.runs import StoredFile
+from tests.support.act import ACTION, Act
+from tests.support.examples import copy_example, plant_regression
+from tests.support.github.workflow import LABEL
+from tests.support.story import ROLL_UP
+
+
+def files_of(project):
+    """As changes to the story's repository, whose own tests they replace."""
+    files = {path: (project.root / path).read_text() for path in project.git("ls-files").split()}
+    return files | {"scientific/docking/vina/test.yml": None}
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_a_label_on_a_harmful_change_ends_as_a_red_check_and_a_comment(story, project, tmp_path):
+    test = copy_example("lj", project.root / "scientific" / "lj")
+    project.benchwarden("init", "--app", "--action", ACTION)
+    base = story.push(sha=project.commit(), changes=files_of(project))
+    plant_regression("lj", test)
+    pull = story.open_pull(sha=project.commit(), changes=files_of(project))
+    project.commit("Stands for the default branch, whose workflow is dispatched")
+
+    story.label(pull, LABEL)
+    story.settle()
+    log = Act(project, story.github, tmp_path).take(*story.waiting)
+    story.settle()
+
+    conclusions = {"benchwarden / lj": "failure", ROLL_UP: "failure"}
+    assert story.repo.conclusions(pull.head) == conclusions, log
+    assert [(run.job["base"], run.conclusion) for run in story.repo.workflow_runs] == [
+        (base, "success")
+    ]
+    check = story.check(pull.head, "benchwarden / lj")
+    assert check["title"].startswith("Failed: "), log
+    assert "Against the base" in check["summary"]
+    [comment] = story.replies(pull)
+    assert comment.split("\n\n")[1].startswith("❌ **lj:** ")
+    page, samples = story.rows(StoredFile)
+    assert b"LJ13" in page.content
+    assert base.encode() in samples.content

@@ -1,0 +1,59 @@
+"""What the action compares a pull request with, and what its comment then says."""
+
+import json
+
+import pytest
+
+from tests.support.steps import ROLL_UP
+
+SIZE = """
+    targets: [one]
+    deterministic: true
+    command: printf 'x\\n'; cat {source}/size
+    metrics:
+      size: {measure: mean, column: x, better: higher}
+"""
+
+
+@pytest.fixture
+def commits(workflow, project, github):
+    """A pull request that makes things smaller, of a branch that has moved on since."""
+    project.add_test(SIZE, "target size\none 5\n")
+    project.write("size", "10\n")
+    fork_point = github.repo.commit(sha=project.commit())
+    github.repo.branches["main"] = github.repo.commit(fork_point)
+    project.write("size", "8\n")
+    project.add_test(cutoffs="target size\none 4\n")
+    workflow.push()
+    return fork_point, github.repo.commit(fork_point, sha=workflow.commit)
+
+
+def test_a_pull_request_is_compared_with_its_merge_base_and_the_comment_leads_with_the_answer(
+    workflow, github, commits
+):
+    assert workflow.run(base="") == 1
+    result = json.loads((workflow.steps.results / "t" / "result.json").read_text())
+    workflow.publish()
+
+    assert (result["run"]["base"], result["run"]["head"]) == commits
+    assert result["comparison"]["verdict"] == "regressed"
+    [comment] = github.repo.pulls[7].comments
+    _, answer, *_ = comment["body"].split("\n\n")
+    assert answer.replace("\\", "").replace("\u2060", "") == f"❌ **t:** {result['reason']}"
+    assert "t: The goalposts moved: this change edits the test's cutoffs" in comment["body"]
+
+
+@pytest.mark.parametrize("base", ["none", "0" * 40, "HEAD"])
+def test_without_a_base_the_cutoffs_decide(workflow, commits, base):
+    assert workflow.run(base=base) == 0
+    assert json.loads((workflow.steps.results / "t/result.json").read_text())["run"]["base"] is None
+
+
+def test_a_base_that_cannot_be_found_is_red_rather_than_left_out(workflow, github, commits):
+    github.repo.branches["main"] = github.repo.commit()
+
+    assert workflow.run(base="") == 2
+    workflow.publish()
+
+    assert workflow.conclusions == {ROLL_UP: "failure"}
+    assert "no history in common with main" in workflow.roll_up

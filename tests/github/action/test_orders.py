@@ -1,0 +1,91 @@
+"""The input `job`: what the App asks for, and what it gets back."""
+
+import json
+
+import pytest
+
+from benchwarden.errors import UserError
+from benchwarden.github.action import artifact
+from benchwarden.github.action.artifact import Job
+from benchwarden.github.order import Order
+from tests.support.processes import is_alive, lines_of, wait_until
+
+
+def order(workflow, operation="run", **fields):
+    """Make the job a dispatched one, and return its input."""
+    workflow.event, workflow.job["name"] = {}, "workflow_dispatch"
+    usual = {"id": "pr7-1", "leg": 1, "head": workflow.commit, "tests": ["t"], "trusted": False}
+    return Order(operation=operation, **usual | fields).model_dump_json()
+
+
+def extract(workflow):
+    folder = workflow.steps.folder / "extract"
+    files = {str(file.relative_to(folder)) for file in folder.rglob("*") if file.is_file()}
+    results = artifact.results_in(folder / artifact.RESULTS)
+    return Job.load(folder), results, files
+
+
+def test_a_failure_is_handed_to_the_app_and_does_not_fail_the_job(workflow, monkeypatch):
+    workflow.add_test(value=0)
+    workflow.push()
+    monkeypatch.setattr(artifact, "EXTRACT_FILE_BYTES", 5000)
+
+    assert workflow.run("all", job=order(workflow)) == 0
+
+    _, [result], files = extract(workflow)
+    assert (result.state, result.run.id, result.run.trusted) == ("failed", "pr7-1", False)
+    assert files == {artifact.JOB_FILE, "results/t/result.json", "results/t/samples.csv"}
+    assert not workflow.conclusions
+
+
+@pytest.mark.parametrize(
+    ("fields", "problem", "code"),
+    [({"tests": ["nosuch"]}, "no test matches", 2), ({"platform": "gone"}, "no platform", 3)],
+)
+def test_the_app_learns_whose_mistake_stopped_the_job(workflow, fields, problem, code):
+    workflow.push()
+
+    assert workflow.run(job=order(workflow, **fields)) == 0
+
+    job, results, _ = extract(workflow)
+    assert (problem in job.problem, job.exit_code, results) == (True, code, [])
+
+
+def test_a_second_driver_says_so_and_cancel_ends_the_first_whatever_is_checked_out(
+    workflow, project, tmp_path
+):
+    workflow.add_test(before=f"echo $$ > {tmp_path}/pid; sleep 600")
+    workflow.push()
+    first = workflow.start(workflow.plan(job=order(workflow)))
+    wait_until(lambda: lines_of(tmp_path / "pid"))
+
+    assert workflow.run(job=order(workflow, leg=2)) == 0
+    assert extract(workflow)[0].exit_code == 75
+
+    project.write("benchwarden.yml", "broken: [")
+    for name in ("pr7-1", "never-began"):
+        steps = workflow.plan(job=order(workflow, "cancel", leg=3, id=name))
+        assert (workflow.outputs["cancel"], workflow.outputs["run"]) == ("true", "false")
+        cancel = workflow.start(steps, "cancel")
+        assert "nothing of it is left" in cancel.communicate()[0]
+    first.communicate()
+    assert first.returncode == 130
+    assert not is_alive(*lines_of(tmp_path / "pid"))
+
+
+def test_cancel_fails_rather_than_confirm_what_it_could_not_look_for(workflow, github):
+    github.repo.files["benchwarden.yml"] = "platforms: ["
+    workflow.push()
+
+    cancel = workflow.start(workflow.plan(job=order(workflow, "cancel")), "cancel")
+
+    assert "benchwarden.yml of the default branch" in cancel.communicate()[0]
+    assert cancel.returncode == 2
+
+
+def test_an_order_of_a_newer_version_is_refused_with_the_mend(workflow):
+    workflow.push()
+    newer = json.loads(order(workflow)) | {"version": 2}
+
+    with pytest.raises(UserError, match=r"version.*init --app --force"):
+        workflow.plan(job=json.dumps(newer))
