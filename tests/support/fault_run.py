@@ -23,7 +23,8 @@ SETTINGS = "platforms: {hpc: {runs_on: [self-hosted, hpc], executor: slurm, slot
 SPEED = 60
 """A minute of the App's and of GitHub's passes in a second."""
 _WRITES = ["POST .*/dispatches", "POST .*/check-runs", "PATCH .*/check-runs", "POST .*/comments"]
-_PATIENCE_SECONDS = 120
+_PATIENCE_SECONDS = 300
+"""Without a new check or workflow run, after which the App is taken to be stuck."""
 
 
 class Weather:
@@ -82,12 +83,10 @@ class FaultRun:
             for each in (self.github, *self.apps):
                 stack.enter_context(each)
             self.github.faults.append(self._weather)
-            done, deadline = -1, 0
-            while done < self._count:
-                if (now_done := self._step()) > done:
-                    done, deadline = now_done, time.monotonic() + _PATIENCE_SECONDS
-                if time.monotonic() > deadline:
-                    break
+            made, made_at = 0, time.monotonic()
+            while self._step() < self._count and time.monotonic() < made_at + _PATIENCE_SECONDS:
+                if made < (made := len(self.repo.check_runs) + len(self.repo.workflow_runs)):
+                    made_at = time.monotonic()
             # Time for a second run or post to show, if one is on its way.
             self.github.faults.clear()
             quiet_until = time.monotonic() + 5

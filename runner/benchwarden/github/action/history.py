@@ -45,7 +45,8 @@ def fetch_range(root: Path, good: str, bad: str) -> None:
 
 
 def _resolve(root: Path, revision: str) -> str | None:
-    if (known := find_commit(root, revision)) == revision:
+    # A name may be stale in a workspace that earlier jobs have used.
+    if (known := find_commit(root, revision)) and revision.startswith((known, "HEAD")):
         return known
     if _NAME.fullmatch(revision) and not _fetch(root, *_shallowly(root), "origin", revision):
         return find_commit(root, "FETCH_HEAD")
