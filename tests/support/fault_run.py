@@ -85,8 +85,8 @@ class FaultRun:
             self.github.faults.append(self._weather)
             made, made_at = 0, time.monotonic()
             while self._step() < self._count and time.monotonic() < made_at + _PATIENCE_SECONDS:
-                if made < (made := len(self.repo.check_runs) + len(self.repo.workflow_runs)):
-                    made_at = time.monotonic()
+                if (now_made := len(self.repo.check_runs) + len(self.repo.workflow_runs)) > made:
+                    made, made_at = now_made, time.monotonic()
             # Time for a second run or post to show, if one is on its way.
             self.github.faults.clear()
             quiet_until = time.monotonic() + 5

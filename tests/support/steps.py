@@ -8,6 +8,13 @@ from tests.support.actions import artifacts
 from tests.support.github.workflow import pull_request_event
 
 ROLL_UP = "Scientific tests"
+SIZE = """
+    targets: [one]
+    deterministic: true
+    command: printf 'x\\n'; cat {source}/size
+    metrics:
+      size: {measure: mean, column: x, better: higher}
+"""
 
 
 class Workflow:

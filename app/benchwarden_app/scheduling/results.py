@@ -16,7 +16,7 @@ from benchwarden.words import legible
 from benchwarden_app.github.payloads import Artifact, WorkflowRun
 from benchwarden_app.scheduling import runs
 from benchwarden_app.scheduling.archive import Archive, BadArchive, opened
-from benchwarden_app.store.runs import Kind, Run, StoredFile, StoredResult
+from benchwarden_app.store.runs import Run, StoredFile, StoredResult
 from benchwarden_app.work import Work
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -80,8 +80,7 @@ def _result(archive: Archive, stored: StoredResult) -> Result | None:
     result = _parse(archive, artifact.packed_name(f"{stored.test}/{RESULT_FILE}"), Result)
     if result is None:
         return None
-    is_own = (result.test, result.run.id) == (stored.test, run.key)
-    if not is_own or (result.run.head != run.head and run.kind is not Kind.BISECT):
+    if (result.test, result.run.id, result.run.head) != (stored.test, run.key, run.head):
         raise BadArchive(f"the result of {stored.test} is of another test, run or commit")
     return result
 

@@ -103,11 +103,14 @@ def _leaving_it_to_the_app(steps: "Steps") -> Iterator[None]:
 
 
 def _carry_out(steps: "Steps") -> State:
+    from benchwarden.cli.bisect import bisect_and_report
     from benchwarden.cli.run import run_and_report
 
     project, request, how = open_project(None, steps.settings), steps.request, _settings(steps)
-    head = steps.context.commit
-    return run_and_report(project, request.patterns, replace(how, revision=head, base=request.base))
+    if steps.operation == "bisect":
+        good, bad = steps.inputs.base, steps.context.commit
+        return bisect_and_report(project, request.patterns[0], good, bad, how)
+    return run_and_report(project, request.patterns, replace(how, base=request.base))
 
 
 def _settings(steps: "Steps") -> "RunSettings":
@@ -119,6 +122,7 @@ def _settings(steps: "Steps") -> "RunSettings":
         state=Path(inputs.state).expanduser() if inputs.state else None,
         id=steps.run_id,
         debug=inputs.debug,
+        revision=steps.context.commit,
         platform=steps.request.platform or None,
         max_wait=options.seconds("max-wait", inputs.max_wait) if inputs.max_wait else None,
         untrusted=steps.untrusted,

@@ -4,15 +4,7 @@ import json
 
 import pytest
 
-from tests.support.steps import ROLL_UP
-
-SIZE = """
-    targets: [one]
-    deterministic: true
-    command: printf 'x\\n'; cat {source}/size
-    metrics:
-      size: {measure: mean, column: x, better: higher}
-"""
+from tests.support.steps import ROLL_UP, SIZE
 
 
 @pytest.fixture

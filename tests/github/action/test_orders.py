@@ -9,6 +9,7 @@ from benchwarden.github.action import artifact
 from benchwarden.github.action.artifact import Job
 from benchwarden.github.order import Order
 from tests.support.processes import is_alive, lines_of, wait_until
+from tests.support.steps import SIZE
 
 
 def order(workflow, operation="run", **fields):
@@ -36,6 +37,31 @@ def test_a_failure_is_handed_to_the_app_and_does_not_fail_the_job(workflow, monk
     assert (result.state, result.run.id, result.run.trusted) == ("failed", "pr7-1", False)
     assert files == {artifact.JOB_FILE, "results/t/result.json", "results/t/samples.csv"}
     assert not workflow.conclusions
+
+
+def test_a_leg_that_runs_out_of_time_reports_running_and_passes(workflow):
+    workflow.add_test(before="sleep 600")
+    workflow.push()
+
+    assert workflow.run(job=order(workflow, max_wait=1)) == 0
+
+    assert [result.state for result in extract(workflow)[1]] == ["running"]
+    assert workflow.start(workflow.steps, "clean-up").communicate()[0] == ""
+
+
+def test_bisecting_hands_the_culprit_to_the_app(workflow, project):
+    project.add_test(SIZE, "target size\none 5\n")
+    commits = []
+    for size in (9, 9, 1, 1):
+        project.write("size", f"{size}\n")
+        commits.append(project.commit())
+    workflow.push()
+
+    assert workflow.run(job=order(workflow, "bisect", base=commits[0], low_priority=True)) == 0
+
+    job, [result], _ = extract(workflow)
+    assert (job.problem, result.bisection.culprit) == (None, commits[2])
+    assert (result.test, result.run.id, result.run.head) == ("t", "pr7-1", workflow.commit)
 
 
 @pytest.mark.parametrize(
