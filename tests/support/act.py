@@ -7,6 +7,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from benchwarden.github.scaffold import WORKFLOW_FILE
 from tests.support.examples import copy_example, plant_regression
 from tests.support.github.server import TOKEN
 from tests.support.github.workflow import pull_request_event, run_variables
@@ -78,19 +79,19 @@ class Act:
 
 
 def label_healthy_then_harmful(example, project, github, folder):
-    """Label a pull request that leaves an example as it is, then one with its planted regression.
+    """Label a pull request that holds an example, then one with its planted regression.
 
-    Returns the commit and act's log of each.
+    Cutoffs alone judge them. Returns the commit and act's log of each.
     """
     test = copy_example(example, project.root / "scientific" / example)
     project.benchwarden("init", "--action", ACTION)
+    workflow = project.root / WORKFLOW_FILE
+    workflow.write_text(re.sub(r"( +)mode: run\n", r"\g<0>\1base: none\n", workflow.read_text()))
     github.repo.files["benchwarden.yml"] = (project.root / "benchwarden.yml").read_text()
     act = Act(project, github, folder)
 
     def label():
-        parent = github.repo.branches.get("main") or github.repo.commit(sha=project.commit())
-        github.repo.branches["main"] = parent
-        github.repo.push(commit := github.repo.commit(parent, sha=project.commit()))
+        github.repo.push(commit := project.commit())
         project.commit("Stands for GitHub's merge commit, which must not be tested")
         return commit, act.pull_request(pull_request_event(commit)).stdout
 
