@@ -13,6 +13,8 @@ from benchwarden.result.model import ALL
 from benchwarden.tables.text import read_text
 from benchwarden.words import listing, nearest, suggestion
 
+_MADE_FOR = "Calibrated for samples: "
+
 
 def cutoff_mistakes(test: Definition) -> Iterator[UserError]:
     """Where scripts choose the targets or record numbers, the run itself shows such gaps."""
@@ -82,6 +84,26 @@ def undeclared_target(test: Definition) -> UserError | None:
         if target not in known and (meant := nearest(target, test.targets)):
             problem = f"'{target}' is missed unless a script gives it. Did you mean '{meant}'?"
             return UserError(problem, test.cutoffs.path, row.line)
+    return None
+
+
+def made_for(samples: int) -> str:
+    """The comment by which `other_samples` knows a calibrated file."""
+    return f"{_MADE_FOR}{samples}"
+
+
+def other_samples(test: Definition) -> UserError | None:
+    if not (test.cutoffs and test.cutoffs.path.is_file()):
+        return None
+    for number, line in enumerate(read_text(test.cutoffs.path).split("\n"), 1):
+        if (said := re.search(rf"{_MADE_FOR}(\d{{1,9}})", line)) and int(
+            said[1]
+        ) != test.keys.samples:
+            problem = (
+                f"these cutoffs hold for `samples: {said[1]}`, but the test has "
+                f"{test.keys.samples}. Make them again with `benchwarden calibrate {test.name}`."
+            )
+            return UserError(problem, test.cutoffs.path, number)
     return None
 
 

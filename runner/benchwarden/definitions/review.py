@@ -9,6 +9,7 @@ from benchwarden.definitions.citations import read_citations
 from benchwarden.definitions.consistency import placeholder_slips
 from benchwarden.definitions.cutoff_review import (
     named_in_scripts,
+    other_samples,
     uncovered_targets,
     undeclared_target,
     unused_column,
@@ -39,7 +40,7 @@ def doubts(test: Definition, project: Project) -> Iterator[Finding]:
         for column in test.limits().unused:
             if not named_in_scripts(test, column):
                 yield Finding(unused_column(test, test.cutoffs, column))
-    for review in (undeclared_target, uncovered_targets, _too_few, _cannot_miss):
+    for review in (undeclared_target, uncovered_targets, other_samples, _too_few, _cannot_miss):
         if advice := review(test):
             yield Finding(advice, must_mend=False)
 

@@ -1,0 +1,85 @@
+"""`benchwarden calibrate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from benchwarden.cli import options
+from benchwarden.cli.projects import Test, open_project
+from benchwarden.errors import UserError
+
+
+def calibrate(
+    test: Test,
+    runs: Annotated[
+        int | None,
+        Option(metavar="N", min=1, max=1000, help="Default: 10, or 1 for a deterministic test."),
+    ] = None,
+    false_alarm: Annotated[
+        str | None,
+        Option(
+            metavar="RATE",
+            help="How often healthy code may be red, such as 0.1%. "
+            "Default: the project's, shared among its noisy tests.",
+        ),
+    ] = None,
+    out: options.Out = Path("benchwarden-calibration"),
+    state: options.StateFolder = None,
+    jobs: options.Jobs = None,
+    id: options.RunId = None,
+    rev: Annotated[
+        str | None, Option("--rev", metavar="REV", help="Run a snapshot of this commit.")
+    ] = None,
+    platform: options.PlatformName = None,
+    executor: options.Executor = None,
+    data: options.Data = None,
+    max_wait: options.MaxWait = None,
+    low_priority: options.LowPriority = False,
+    settings: options.Settings = None,
+) -> None:
+    """Write a test's cutoffs from runs of healthy code."""
+    from benchwarden.cli.display import SHOWN_VALUES, Display
+    from benchwarden.cli.terminal import Terminal
+    from benchwarden.execution.posix import usable_cpus
+    from benchwarden.pipeline.calibrating.running import Calibrator
+    from benchwarden.pipeline.calibrating.telling import losses
+    from benchwarden.pipeline.settings import RunSettings
+
+    how = RunSettings(
+        out=out,
+        state=state,
+        id=id,
+        jobs=jobs or usable_cpus(),
+        revision=rev,
+        platform=platform,
+        executor=executor,
+        max_wait=None if max_wait is None else options.seconds("--max-wait", max_wait),
+        low_priority=low_priority,
+        data=options.data_paths(data),
+    )
+    calibrator = Calibrator(open_project([test], settings), test, how, runs, _rate(false_alarm))
+    with Display() as display:
+        result = calibrator.run(display)
+    terminal = Terminal()
+    if calibrator.calibration:
+        header, *lines = losses(calibrator.calibration)
+        shown = lines[:SHOWN_VALUES]
+        terminal.table([header, *shown], [""] * len(shown))
+        if hidden := len(lines) - len(shown):
+            terminal.say(f"  and {hidden:,} more")
+    for warning in calibrator.warnings:
+        terminal.say(warning, "yellow")
+    if not result.state.is_unfinished:
+        terminal.say(calibrator.install())
+    raise typer.Exit(result.state.exit_code)
+
+
+def _rate(given: str | None) -> float | None:
+    from benchwarden.definitions.values import parse_rate
+
+    try:
+        return None if given is None else parse_rate(given)
+    except ValueError as error:
+        raise UserError(f"--false-alarm {error}") from None

@@ -1,0 +1,1 @@
+"""Writing `cutoffs` from real runs, for a stated false-alarm rate."""

@@ -1,0 +1,142 @@
+"""Many runs that healthy code might give, imagined from the few that it did give."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from benchwarden.science.calibration import RUNS
+from benchwarden.science.frame import Numbers
+from benchwarden.science.measures import Measure
+from benchwarden.science.statistic import Choices, Statistic, Summed, statistic
+from benchwarden.science.units import Units
+
+Times = NDArray[np.uint8]
+Range = tuple[float, float]
+
+UNBOUNDED = (-np.inf, np.inf)
+_SHARES = ("pnear", "fraction", "r2", "classified", "accuracy", "roc_auc", "sequence_recovery")
+_SIZES = ("count", "sd", "mae", "rmse", "weighted_rmsd", "kl_divergence", "energy_gap", "capri")
+_RANGES = {
+    **dict.fromkeys((*_SHARES, "profile_similarity"), (0.0, 1.0)),
+    **dict.fromkeys(_SIZES, (0.0, np.inf)),
+    **dict.fromkeys(("pearson", "spearman", "kendall"), (-1.0, 1.0)),
+}
+_CELLS_AT_ONCE = 4_000_000
+_MOST_EFFECTS = 2000
+_TAIL = 5
+"""So many of the most extreme samples say how far beyond them another may lie."""
+
+
+class Pool(NamedTuple):
+    """One target's samples."""
+
+    units: Units
+    tried: int
+    """With those that failed, of which imagined runs get their share too."""
+
+
+def range_of(measure: Measure | None) -> Range:
+    return _RANGES.get(measure.name, UNBOUNDED) if measure else UNBOUNDED
+
+
+def from_samples(
+    measure: Measure, pools: Sequence[Pool], size: int, worlds: int, chance: np.random.Generator
+) -> tuple[Numbers, Range]:
+    """Runs of `size` samples of each pool, and the values that the measure can take at all."""
+    units = _joined([pool.units for pool in pools])
+    of = statistic(measure, units)
+    times = [_drawn(pool.tried, size, worlds)[: pool.units.count] for pool in pools]
+    step = max(1, _CELLS_AT_ONCE // units.count)
+    pieces = (
+        np.vstack([each[:, at : at + step] for each in times])
+        for at in range(0, worlds * RUNS, step)
+    )
+    values = np.concatenate([of(Choices(piece)) for piece in pieces])
+    if not len(defined := np.flatnonzero(~np.isnan(values))):
+        return values, UNBOUNDED
+    middle = defined[np.argsort(values[defined])[len(defined) // 2]]
+    effects = _effects(of, np.concatenate([each[:, middle] for each in times]))
+    possible, whole_sample = range_of(measure), None
+    if isinstance(of, Summed) and of.sums.is_share and "kT" not in measure.options:
+        is_count = measure.name == "count"
+        whole_sample = of.rows / units.count if is_count else 1 / (size * len(pools))
+        possible = possible if is_count else (0, 1)
+    runs = pools[0].tried / size
+    return np.clip(
+        values + _unseen(effects, runs, worlds, chance, whole_sample), *possible
+    ), possible
+
+
+def from_whole_runs(
+    seen: Numbers, worlds: int, chance: np.random.Generator, whole_sample: float | None
+) -> Numbers:
+    """Normal runs, whose mean and spread are only known as well as those that were seen tell."""
+    known = seen[~np.isnan(seen)]
+    freedom = len(known) - 1
+    spread = known.std(ddof=1) * np.sqrt(freedom / chance.chisquare(freedom, (worlds, 1)))
+    noise = chance.normal(size=(worlds, RUNS)) + chance.normal(0, len(known) ** -0.5, (worlds, 1))
+    values: Numbers = (known.mean() + spread * noise).ravel()
+    values += _unseen(known, len(known), worlds, chance, None if np.ptp(known) else whole_sample)
+    values[np.isnan(chance.choice(seen, len(values)))] = np.nan
+    return values
+
+
+@lru_cache(maxsize=2)
+def _drawn(pool: int, size: int, worlds: int) -> Times:
+    """How often each sample is in each run. Targets share this: their samples are independent."""
+    chance = np.random.default_rng([pool, size])
+    times = np.empty((pool, worlds * RUNS), np.uint8)
+    for start in range(0, worlds * RUNS, RUNS):
+        world = chance.dirichlet(np.ones(pool))
+        times[:, start : start + RUNS] = chance.multinomial(size, world, RUNS).T
+    return times
+
+
+def _joined(parts: Sequence[Units]) -> Units:
+    if len(parts) == 1:
+        return parts[0]
+    starts = np.cumsum([0, *(each.count for each in parts[:-1])])
+    return Units.join(parts, [each.unit + at for each, at in zip(parts, starts, strict=True)])
+
+
+def _effects(of: Statistic, run: Times) -> Numbers:
+    """The value of a run with each sample in turn added to it."""
+    added = np.arange(0, len(run), -(-len(run) // _MOST_EFFECTS))
+    found = []
+    for some in np.array_split(added, -(-len(run) * len(added) // _CELLS_AT_ONCE)):
+        times = np.repeat(run[:, None], len(some), axis=1)
+        times[some, np.arange(len(some))] += 1
+        found.append(of(Choices(times)))
+    effects = np.concatenate(found)
+    return effects[~np.isnan(effects)]
+
+
+def _unseen(
+    effects: Numbers,
+    runs: float,
+    worlds: int,
+    chance: np.random.Generator,
+    whole_sample: float | None,
+) -> Numbers:
+    """What samples more extreme than any that was seen do to each run, on either side.
+
+    After r runs, about one more run in r holds such a sample. Without this, the worst value seen
+    would pass for the worst possible. A share cannot move by more than `whole_sample`, and is
+    taken to move by that much if it never moved at all.
+    """
+    moves = np.zeros((worlds, RUNS))
+    if (tail := min(_TAIL, len(effects) - 1)) < 1:
+        return moves.ravel()
+    for sign in (-1, 1):
+        extreme = np.sort(sign * (effects - effects.mean()))[-tail - 1 :]
+        count = chance.poisson(chance.exponential(1 / runs, (worlds, 1)), moves.shape)
+        scale = (extreme - extreme[0]).sum() / chance.gamma(tail, size=(worlds, 1))
+        move = count * extreme[-1] + scale * chance.gamma(count)
+        if whole_sample:
+            most = count * whole_sample
+            move = np.minimum(move, most) if np.ptp(effects) else most
+        moves += sign * move
+    return moves.ravel()

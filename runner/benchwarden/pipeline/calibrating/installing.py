@@ -1,0 +1,30 @@
+"""Putting new cutoffs in place of the old, which are never lost."""
+
+import shutil
+from itertools import count
+from pathlib import Path
+
+from benchwarden.definitions.cutoffs import CUTOFFS_FILES
+from benchwarden.definitions.documents import find_document
+from benchwarden.execution.source import git
+from benchwarden.result.store import write_whole
+
+
+def install(text: str, folder: Path) -> str:
+    """Says what was done."""
+    old = find_document(folder, *CUTOFFS_FILES)
+    path = old or folder / CUTOFFS_FILES[0]
+    if old and old.read_bytes() == text.encode():
+        return f"{path} is unchanged."
+    kept = f" {_keep(old)}" if old else ""
+    write_whole(path, text)
+    return f"Wrote {path}.{kept}"
+
+
+def _keep(old: Path) -> str:
+    if git(old.parent, "show", f"HEAD:./{old.name}") == old.read_bytes():
+        return "The old cutoffs are in git."
+    names = (old.with_name(f"{old.name}.old{number if number > 1 else ''}") for number in count(1))
+    copy = next(each for each in names if not each.exists())
+    shutil.copyfile(old, copy)
+    return f"The old cutoffs are in {copy.name}; remove it when you no longer need it."

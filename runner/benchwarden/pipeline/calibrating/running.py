@@ -1,0 +1,168 @@
+"""One leg of a calibration: its runs, its cutoffs, and their way into the test directory."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+
+from benchwarden.definitions.catalog import list_tests, select_one
+from benchwarden.definitions.cutoffs import CUTOFFS_FILES
+from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.loading import load_definition
+from benchwarden.definitions.project import Project
+from benchwarden.errors import BenchwardenError, PlatformError, UserError
+from benchwarden.execution.source import Source
+from benchwarden.pipeline.calibrating import telling
+from benchwarden.pipeline.calibrating.forecasts import bounded
+from benchwarden.pipeline.calibrating.gathering import gather, is_pooled
+from benchwarden.pipeline.calibrating.installing import install
+from benchwarden.pipeline.calibrating.setting import Calibration, set_cutoffs
+from benchwarden.pipeline.lane import Work
+from benchwarden.pipeline.lanes import Lanes
+from benchwarden.pipeline.opening import Choice, Prospect, just_one, look_ahead
+from benchwarden.pipeline.progress import Progress
+from benchwarden.pipeline.run import run_tests
+from benchwarden.pipeline.run_folder import run_id
+from benchwarden.pipeline.settings import RunSettings
+from benchwarden.pipeline.verdict import Verdict
+from benchwarden.result.model import Result
+from benchwarden.result.state import State
+from benchwarden.result.store import write_whole
+from benchwarden.words import counted
+
+USUAL_RUNS = 10
+
+
+class Calibrator:
+    def __init__(
+        self,
+        project: Project,
+        word: str,
+        settings: RunSettings,
+        runs: int | None,
+        rate: float | None,
+    ):
+        self._project, self._runs, self._rate = project, runs, rate
+        self._folder = select_one(project, word)[1]
+        self._settings = replace(settings, id=run_id(settings.id), purpose="calibration")
+        self._choose = partial(self._chosen, just_one(word, project.root))
+        self.calibration: Calibration | None = None
+        self.warnings: list[str] = []
+        self._finished: Path | None = None
+        """The new file, in the run's state."""
+
+    def run(self, progress: Progress) -> Result:
+        [result] = run_tests(self._project, self._choose, self._settings, progress, self._plan)
+        return result
+
+    def install(self) -> str:
+        """Says what was done."""
+        if not self._finished:
+            return "No cutoffs were written."
+        look = partial(look_ahead, self._project, self._choose, self._settings, lambda _: None)
+        try:
+            with _as_the_same_run(look):
+                done = install(self._finished.read_text(encoding="utf-8"), self._folder)
+        except OSError as error:
+            problem = PlatformError.from_os(error)
+            raise PlatformError(f"{problem} The new cutoffs are in {self._finished}.") from None
+        return (
+            f"{done}\nFor another rate or more runs, reuse these samples: --id {self._settings.id}"
+        )
+
+    def _chosen(self, choose: Choice, project: Project, source: Source) -> list[Definition]:
+        """Refuses before anything runs what no run could make good."""
+        try:
+            tests = choose(project, source)
+        except UserError as error:
+            if Path(error.file or "").name.lower() not in CUTOFFS_FILES:
+                raise
+            problem = f"{error.problem} Or rename the file, to calibrate without it."
+            raise UserError(problem, error.file, error.line) from None
+        for test in tests:
+            if test.keys.model:
+                raise test.file.error("a model's checks need no calibration. Just run it.", "model")
+            if not test.scripts_may_give_numbers and not bounded(test, test.metrics):
+                raise test.file.error(
+                    "no metric says which way is better, so there is nothing to calibrate. "
+                    "Give one `better: higher`, `better: lower` or a 'reference'.",
+                    "metrics",
+                )
+            if self._runs == 1 and not test.keys.deterministic:
+                raise UserError(
+                    "one run cannot show how runs differ. Use --runs 10, or at least 2."
+                )
+        return tests
+
+    def _plan(self, lanes: Lanes) -> Work:
+        test = lanes.test
+        runs = self._runs or (1 if test.keys.deterministic else USUAL_RUNS)
+        rate = self._rate or _share_of_the_rate(lanes.run.project, test)
+        forecasts = yield from gather(lanes, runs, rate)
+        if isinstance(forecasts, Verdict):
+            return forecasts
+        calibration = self.calibration = set_cutoffs(test, forecasts, rate)
+        self.warnings = [*telling.warnings(test, calibration, rate, runs), *_failures(lanes)]
+        if not (made := sum(each.value is not None for each in calibration.cutoffs)):
+            return Verdict(
+                State.INCONCLUSIVE, "There is no cutoff to set that could catch anything."
+            )
+        promise = telling.promise(calibration, rate)
+        text = telling.cutoffs_text(
+            test, calibration, [_origin(lanes, runs), promise, *self.warnings]
+        )
+        path = lanes.head.workspace.folder / CUTOFFS_FILES[0]
+        for copy in (path, self._settings.out / test.name / path.name):
+            write_whole(copy, text)
+        self._finished = path
+        reason = f"Set {counted(made, 'cutoff')} from {counted(runs, 'run')}. {promise}"
+        return Verdict(State.MEASURED, reason)
+
+
+def _share_of_the_rate(project: Project, test: Definition) -> float:
+    """A run of all the project's tests must keep the rate too."""
+
+    def is_noisy(name: str, folder: Path) -> bool:
+        with suppress(UserError):
+            return load_definition(project, name, folder).has_noisy_metrics
+        return True
+
+    others = sum(is_noisy(*each) for each in list_tests(project).items() if each[0] != test.name)
+    return project.false_alarm(test.keys) / (1 + others)
+
+
+def _origin(lanes: Lanes, runs: int) -> str:
+    info, test = lanes.run.info, lanes.test
+    code = (
+        f"commit {info.head[:12]}{' with edits' * info.dirty}" if info.head else "the working tree"
+    )
+    where = f" on {info.platform}" if info.platform else ""
+    how = ", pooled and resampled" if is_pooled(test) else ", taken as roughly normal"
+    return (
+        f"Made by `benchwarden calibrate` {version('benchwarden')} on {info.started:%Y-%m-%d}, "
+        f"from {counted(runs, 'run')} of {code}{where}{'' if test.keys.deterministic else how}."
+    )
+
+
+def _failures(lanes: Lanes) -> Iterator[str]:
+    if failed := sum(lane.ledger.failed.total() for lane in lanes):
+        yield (
+            f"{counted(failed, 'sample')} failed. The rate leaves out runs "
+            "in which more fail than `allowed_failed_samples`."
+        )
+
+
+@contextmanager
+def _as_the_same_run(look: Callable[[], Prospect]) -> Iterator[None]:
+    """New cutoffs change the test's files but none of its samples, so the run may go on."""
+    is_same = False
+    with suppress(BenchwardenError), look().claimed():
+        is_same = True  # else the user has edited it meanwhile, which must still stop it
+    yield
+    if is_same:
+        prospect = look()
+        prospect.run.folder.file.unlink()
+        with prospect.claimed() as run:
+            run.folder.ended.touch()

@@ -1,0 +1,158 @@
+"""A calibration in words, and as the text of a `cutoffs` file."""
+
+import csv
+import io
+import re
+import textwrap
+from collections.abc import Iterator, Sequence
+
+from benchwarden.definitions.cutoff_review import made_for
+from benchwarden.definitions.definition import Definition
+from benchwarden.pipeline.calibrating.forecasts import WORSE_SIDE
+from benchwarden.pipeline.calibrating.setting import Calibration, Cutoff
+from benchwarden.pipeline.ledger import Cell
+from benchwarden.pipeline.verdict import subject
+from benchwarden.result.model import DEFAULT_VARIANT, MetricValue
+from benchwarden.science.calibration import CAUGHT
+from benchwarden.words import counted, figure, listing
+
+_PREFIXES = {"at_least": "min_", "at_most": "max_"}
+_DELIMITERS = {".csv": ",", ".tsv": "\t"}
+_ADVISED_RUNS = 5
+
+
+def percent(rate: float) -> str:
+    return f"{float(f'{rate * 100:.2g}'):.12f}".rstrip("0").rstrip(".") + "%"
+
+
+def cutoffs_text(test: Definition, calibration: Calibration, remarks: Sequence[str]) -> str:
+    """The remarks, the table, and below it what each cutoff can catch."""
+    above = [line for remark in remarks for line in textwrap.wrap(remark, 98)]
+    below = [
+        f"A loss is how much worse a metric must get to be caught in {CAUGHT:.0%} of runs.",
+        *_aligned(losses(calibration)),
+    ]
+    comments = [
+        [f"# {' '.join(line.splitlines())}" for line in lines]
+        for lines in ([made_for(test.keys.samples), *above], below)
+    ]
+    return "\n".join([*comments[0], *_table(test, calibration), "", *comments[1], ""])
+
+
+def promise(calibration: Calibration, rate: float) -> str:
+    if not (rates := calibration.rates):
+        return (
+            "Nothing is left to chance, so the cutoffs only leave room for rounding or tolerance."
+        )
+    return (
+        f"Asked for {percent(rate)} false alarms. By estimate, {percent(rates.red)} of healthy "
+        f"runs are red, and {percent(rates.second_draw)} need a second draw."
+    )
+
+
+def losses(calibration: Calibration) -> list[list[str]]:
+    """A header, and a line for each cutoff."""
+    lines = [["metric", "healthy", "cutoff", "loss"]]
+    for each in calibration.cutoffs:
+        healthy = "no value" if each.healthy is None else figure(each.healthy, each.value)
+        if each.value is None:
+            lines.append([_name(each), healthy, "-", "catches nothing"])
+            continue
+        loss = "a collapse" if each.loss is None else f"{float(f'{each.loss:.2g}'):g}"
+        lines.append([_name(each), healthy, f"{each.bound.replace('_', ' ')} {_cell(each)}", loss])
+    return lines
+
+
+def warnings(test: Definition, calibration: Calibration, rate: float, runs: int) -> Iterator[str]:
+    cutoffs, rates = calibration.cutoffs, calibration.rates
+    is_noisy = not test.keys.deterministic
+    kinds = {
+        "No cutoff for {}: too few runs gave a value, and a run without one is not green.": [
+            each for each in cutoffs if each.healthy is None
+        ],
+        "No cutoff can catch anything for {}: healthy code reaches the worst possible value. "
+        "More samples or more --runs may help.": [
+            each for each in cutoffs if each.healthy is not None and each.value is None
+        ],
+        "Only a collapse is sure to be caught for {}. More samples would help.": [
+            each for each in cutoffs if each.value is not None and each.loss is None
+        ],
+        "The same value came out every time for {}, so only rounding or `tolerance` is allowed.": [
+            each for each in cutoffs if each.is_constant and each.value is not None and is_noisy
+        ],
+        "The test is called deterministic, but its runs differ in {}.": [
+            each
+            for each in cutoffs
+            if each.value is not None and not (each.is_constant or is_noisy)
+        ],
+        "This code misses the old cutoffs of {}. Make sure that it is healthy.": [
+            each for each in cutoffs if _misses_the_old(test, each)
+        ],
+    }
+    for text, found in kinds.items():
+        if found:
+            yield text.format(listing(dict.fromkeys(map(_name, found))))
+    if rates and rates.red > rate:
+        why = "A metric sometimes has no value" if rates.undefined else "The rate is too low to set"
+        yield f"{why}: expect {percent(rates.red)} false alarms, not {percent(rate)}."
+    if spare := max(calibration.allowed.values(), default=0):
+        yield f"A loss on only {counted(spare, 'target')} passes, as `allowed_misses` says."
+    if rates and runs < _ADVISED_RUNS:
+        yield f"{runs} runs say little about rare outcomes. More --runs give tighter cutoffs."
+
+
+def _misses_the_old(test: Definition, cutoff: Cutoff) -> bool:
+    metric, cell, reference = (
+        cutoff.forecast.metric,
+        cutoff.forecast.cell,
+        cutoff.forecast.reference,
+    )
+    old = test.limits({metric.name: metric}).of(metric, *cell, reference)
+    return bool(old and cutoff.healthy is not None and not old.bounds.met_by(cutoff.healthy))
+
+
+def _name(cutoff: Cutoff) -> str:
+    variant, target = cutoff.forecast.cell
+    name = cutoff.forecast.metric.name
+    return subject(MetricValue(variant=variant, target=target, metric=name, value=None))
+
+
+def _column(cutoff: Cutoff, metrics: set[str]) -> str:
+    """The metric's own name, where that says which side is meant."""
+    metric = cutoff.forecast.metric
+    natural = WORSE_SIDE.get(metric.better) == cutoff.bound
+    prefixed = _PREFIXES[cutoff.bound] + metric.name
+    is_plain = len(cutoff.forecast.bounds) == 1 or prefixed in metrics
+    return metric.name if natural and is_plain else prefixed
+
+
+def _cell(cutoff: Cutoff) -> str:
+    return "-" if cutoff.value is None else repr(cutoff.value).removesuffix(".0")
+
+
+def _table(test: Definition, calibration: Calibration) -> list[str]:
+    metrics = {*test.metrics, *(each.forecast.metric.name for each in calibration.cutoffs)}
+    rows: dict[Cell, dict[str, str]] = {}
+    for each in calibration.cutoffs:
+        rows.setdefault(each.forecast.cell, {})[_column(each, metrics)] = _cell(each)
+    columns = list(dict.fromkeys(_column(each, metrics) for each in calibration.cutoffs))
+    keys = 1 if all(cell.variant == DEFAULT_VARIANT for cell in rows) else 2
+    lines = [["target", "variant"][:keys] + columns] + [
+        [cell.target, cell.variant][:keys] + [row.get(column, "-") for column in columns]
+        for cell, row in rows.items()
+    ]
+    is_awkward = any(re.search(r"""[\s,;|#"'\\]""", cell) for line in lines for cell in line)
+    delimiter = _DELIMITERS.get(test.cutoffs.path.suffix.lower()) if test.cutoffs else None
+    if not (is_awkward or delimiter):
+        return _aligned(lines)
+    text = io.StringIO()
+    if is_awkward:
+        csv.writer(text, quoting=csv.QUOTE_ALL).writerows(lines)
+    else:
+        csv.writer(text, delimiter=str(delimiter)).writerows(lines)
+    return text.getvalue().splitlines()
+
+
+def _aligned(lines: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return ["  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]
