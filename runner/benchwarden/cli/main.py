@@ -8,6 +8,7 @@ import typer
 from benchwarden.cli import (
     action,
     bisect,
+    calibrate,
     cancel,
     check,
     compare,
@@ -34,7 +35,7 @@ app = typer.Typer(
 )
 for command in (
     *(demo.demo, init.init, new.new, check.check, run.run, cancel.cancel, prune.prune),
-    *(compare.compare, bisect.bisect, rank.rank, measure.measure),
+    *(compare.compare, calibrate.calibrate, bisect.bisect, rank.rank, measure.measure),
     *(replay.replay, site.site, publish.publish, test_model.test_model),
 ):
     app.command()(command)
