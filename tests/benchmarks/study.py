@@ -1,0 +1,219 @@
+"""How often comparisons and bisections are right, and what they cost, beside simpler rules.
+
+    python -m tests.benchmarks.study [--trials N] [ROW...]
+
+Every trial draws fresh samples from the pools or by formula, and goes through the plans that
+`run --base` and `bisect` follow. It is seeded, so it gives the same figures every time.
+"""
+
+import argparse
+import math
+import sys
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+
+from benchwarden.pipeline.ledger import Cell
+from tests.support import simulation as sim
+from tests.support.simulation import Drawn, bisected, define, from_pool, staged, verdict_of
+
+HEALTHY = {
+    "lj": (sim.LJ, from_pool("lj", "bh")),
+    "docking": (sim.DOCKING, from_pool("docking", "vina")),
+    "heavy-tailed": (sim.synthetic(), sim.HEAVY_TAILED),
+    "tied": (sim.synthetic(), sim.TIED),
+    "50-targets": (sim.synthetic(targets=50), sim.NORMAL),
+    "3-replicates": (sim.synthetic(samples=3), sim.NORMAL),
+}
+
+
+class Figure(NamedTuple):
+    what: str
+    value: float
+    at_most: float = math.inf
+    at_least: float = 0
+    is_share: bool = True
+
+    @property
+    def is_met(self):
+        return self.at_least <= self.value <= self.at_most
+
+    def __str__(self):
+        form = "{:.1%}" if self.is_share else "{:.0f}"
+        limit = f"at most {form.format(self.at_most)}" * (self.at_most < math.inf)
+        limit += f"at least {form.format(self.at_least)}" * (self.at_least > 0)
+        said = f" ({limit}{'' if self.is_met else ': MISSED'})" * bool(limit)
+        return f"{self.what} {form.format(self.value)}{said}"
+
+
+def within_error(rate, trials):
+    """What a true rate comes out below in 97.5% of studies of this size."""
+    return rate + 1.96 * math.sqrt(rate * (1 - rate) / trials)
+
+
+def values(test, code, chance):
+    """One full run's metrics, of which more is better in all these tests."""
+    side = Drawn(test, code, chance).side()
+    cells = [Cell("default", target) for target in test.targets]
+    return np.array([m.measure(side.units(m, c)) for m in test.metrics.values() for c in cells])
+
+
+def rivals(test, base, head, trials, chance):
+    """How often each simpler rule turns red. Both need every sample."""
+    # Earlier runs are drawn from a stock, which is as good and ten times as quick.
+    earlier = np.array([values(test, base, chance) for _ in range(max(trials, 10))])
+    fell = worst = 0
+    for _ in range(trials):
+        now, before = values(test, head, chance), chance.choice(earlier, 10, replace=False)
+        fell += (now < before[0] - 0.1 * np.abs(before[0])).any()
+        worst += (now < before.min(axis=0)).any()
+    return [Figure('"fell 10%"', fell / trials), Figure('"worst of ten"', worst / trials)]
+
+
+def no_change(data, trials, chance):
+    test, code = define(HEALTHY[data][0]), HEALTHY[data][1]
+    red = sum(staged(test, code, code, chance)[0].look.regressed for _ in range(trials))
+    ours = Figure("false alarms", red / trials, within_error(0.01, trials))
+    return [ours, *rivals(test, code, code, trials, chance)]
+
+
+def one_reused_base(data, trials, chance, bases=20):
+    """The target is about each base, so each gets a quarter of the trials, not a twentieth."""
+    test, code = define(HEALTHY[data][0]), HEALTHY[data][1]
+    confirmed, unconfirmed = [], []
+    for _ in range(bases):
+        kept = Drawn(test, code, chance).in_full()
+        ended = [staged(test, code, code, chance, kept)[0] for _ in range(trials // 4)]
+        confirmed.append(np.mean([each.look.regressed for each in ended]))
+        unconfirmed.append(np.mean([each.base != "base" for each in ended]))
+    most = np.quantile(confirmed, 0.95, method="inverted_cdf")
+    return [
+        Figure("false alarms for 95% of bases", most, 0.015),
+        Figure("for the worst", max(confirmed)),
+        Figure("for the worst without fresh samples", max(unconfirmed)),
+    ]
+
+
+def regression(data, condition, trials, chance, caught=0.99, cost=0.3):
+    test, base, head = define(HEALTHY[data][0]), HEALTHY[data][1], from_pool(data, condition)
+    ran = [staged(test, base, head, chance) for _ in range(trials)]
+    return [
+        Figure("caught", np.mean([ended.look.regressed for ended, _ in ran]), at_least=caught),
+        Figure("samples", np.mean([share for _, share in ran]), cost),
+        *rivals(test, base, head, trials, chance),
+    ]
+
+
+def _with_tolerance(data, head, trials, chance):
+    test, base = define(HEALTHY[data][0], 0.3), HEALTHY[data][1]
+    verdicts, cost = Counter(), 0
+    for _ in range(trials):
+        ended, share = staged(test, base, head or base, chance, Drawn(test, base, chance).in_full())
+        verdicts[verdict_of(ended)] += 1 / trials
+        cost += share / trials
+    return verdicts, cost
+
+
+def saving(data, trials, chance):
+    verdicts, cost = _with_tolerance(data, None, trials, chance)
+    return [
+        Figure("samples", cost, {"lj": 0.18, "docking": 0.25}[data]),
+        Figure("unchanged", verdicts["unchanged"], at_least=0.97 if data == "lj" else 0),
+        Figure("regressed", verdicts["regressed"], within_error(0.01, trials)),
+    ]
+
+
+def loss_of_the_tolerance(target, trials, chance):
+    verdicts, _ = _with_tolerance("lj", sim.lj_with_fewer_hits(target, 0.3), trials, chance)
+    return [
+        Figure("unchanged", verdicts["unchanged"], 0.07),
+        Figure("regressed", verdicts["regressed"]),
+    ]
+
+
+def _bisections(harmful, trials, chance):
+    test, healthy = define(sim.LJ), HEALTHY["lj"][1]
+    answers, samples = Counter(), 0
+    for _ in range(trials):
+        culprit = int(chance.integers(1, 65)) if harmful else None
+        found, ran = bisected(test, healthy, harmful, culprit, chance)
+        is_wrong = found.answer in ("culprit", "range") and str(culprit) not in found.candidates
+        answers["wrong" if is_wrong else found.answer] += 1 / trials
+        samples += ran / trials
+    return answers, samples
+
+
+def bisecting(trials, chance):
+    answers, samples = _bisections(from_pool("lj", "step_0.1"), trials, chance)
+    return [
+        Figure("right", answers["culprit"], at_least=0.99),
+        Figure("samples", samples, 300, is_share=False),
+        Figure('halving by "fell 10%" with 1,800 samples is right in', _halving(trials, chance)),
+    ]
+
+
+def _halving(trials, chance):
+    """It is right only if each of six full runs is judged rightly."""
+    test, good, bad = define(sim.LJ), HEALTHY["lj"][1], from_pool("lj", "step_0.1")
+    right = 0
+    for _ in range(trials):
+        limit, are_bad = 0.9 * values(test, good, chance), chance.random(6) < 0.5
+        right += all((values(test, bad if b else good, chance) < limit).any() == b for b in are_bad)
+    return right / trials
+
+
+def bisecting_nothing(trials, chance):
+    answers, samples = _bisections(None, trials, chance)
+    return [
+        Figure("no real change", answers["no real change"], at_least=0.98),
+        Figure("samples", samples, 300, is_share=False),
+    ]
+
+
+def bisecting_a_small_loss(trials, chance):
+    answers, samples = _bisections(sim.lj_with_fewer_hits("LJ11", 0.3), trials, chance)
+    shares = [Figure(each, answers[each]) for each in ("culprit", "no real change", "wrong")]
+    return [*shares, Figure("samples", samples, is_share=False)]
+
+
+def _row(function, *arguments, **more):
+    return lambda trials, chance: function(*arguments, trials, chance, **more)
+
+
+ROWS = {
+    **{f"no-change/{data}": _row(no_change, data) for data in HEALTHY},
+    **{f"reused/{data}": _row(one_reused_base, data) for data in ("lj", "docking")},
+    "catch/step_0.1": _row(regression, "lj", "step_0.1"),
+    **{
+        f"catch/{c}": _row(regression, "docking", c)
+        for c in ("vina_hbond_sign", "vina_repulsion_typo")
+    },
+    "catch/metropolis_sign": _row(regression, "lj", "metropolis_sign", caught=0, cost=math.inf),
+    **{f"saving/{data}": _row(saving, data) for data in ("lj", "docking")},
+    **{f"tolerance/{t}": _row(loss_of_the_tolerance, t) for t in ("LJ11", "LJ13", "LJ19")},
+    "bisect/step_0.1": bisecting,
+    "bisect/nothing": bisecting_nothing,
+    "bisect/small-loss": bisecting_a_small_loss,
+}
+
+
+def study(row, trials):
+    return ROWS[row](trials, np.random.default_rng(list(row.encode())))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--trials", type=int, default=1000)
+    parser.add_argument("rows", nargs="*", default=[""], help="the starts of their names")
+    arguments = parser.parse_args()
+    are_met = []
+    for row in (row for row in ROWS if row.startswith(tuple(arguments.rows))):
+        figures = study(row, arguments.trials)
+        print(f"{row}: {'; '.join(map(str, figures))}", flush=True)
+        are_met += [figure.is_met for figure in figures]
+    return 0 if all(are_met) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,34 @@
+"""The study in tests/benchmarks/, small. So few trials only show that nothing is far off."""
+
+import pytest
+
+from tests.benchmarks.study import study
+
+
+def figures(row, trials):
+    return {figure.what: figure.value for figure in study(row, trials)}
+
+
+@pytest.mark.parametrize("data", ["lj", "docking", "heavy-tailed", "tied", "3-replicates"])
+def test_with_no_change_alarms_are_rare_where_a_fixed_rule_cries_wolf(data):
+    found = figures(f"no-change/{data}", 60)
+    assert found["false alarms"] <= 2 / 60
+    assert found['"fell 10%"'] > 0.25
+
+
+@pytest.mark.parametrize("condition", ["step_0.1", "vina_hbond_sign", "vina_repulsion_typo"])
+def test_real_regressions_are_caught_with_a_fraction_of_the_samples(condition):
+    found = figures(f"catch/{condition}", 25)
+    assert (found["caught"], found["samples"] <= 0.3) == (1, True)
+
+
+def test_tolerances_save_most_samples_and_let_no_loss_of_their_size_pass():
+    healthy = figures("saving/lj", 30)
+    assert healthy["samples"] <= 0.18 and healthy["unchanged"] > 0.9
+    assert figures("tolerance/LJ11", 30)["unchanged"] < 0.15
+
+
+def test_bisecting_is_right_and_cheap():
+    planted, nothing = figures("bisect/step_0.1", 12), figures("bisect/nothing", 12)
+    assert planted["right"] == nothing["no real change"] == pytest.approx(1)
+    assert planted["samples"] <= 300
