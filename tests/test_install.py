@@ -42,8 +42,10 @@ def test_the_demo_works_when_installed_from_a_wheel_or_a_git_url(tmp_path):
 
     out = home / "benchwarden-demo"
     result = json.loads((out / "lj" / "result.json").read_text())
-    assert result["state"] == "passed"
-    assert result["samples"]["done"] >= 60
+    assert result["comparison"]["verdict"] == "regressed"
+    assert result["goalposts"] is None
+    assert "makes the results worse" in (out / "comment.md").read_text(encoding="utf-8")
+    assert "### Scientific tests" in output
     assert "LJ13" in (out / "index.html").read_text(encoding="utf-8")
     assert "index.html" in output
     assert list(home.iterdir()) == [out]

@@ -1,6 +1,8 @@
 """`benchwarden demo`."""
 
+import os
 import shutil
+import subprocess
 import tempfile
 from pathlib import Path
 from typing import Annotated
@@ -8,10 +10,16 @@ from typing import Annotated
 import typer
 
 from benchwarden.cli.run import run_and_report
+from benchwarden.errors import PlatformError
 from benchwarden.result.state import State
 from benchwarden.words import printable
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "lj"
+
+_STORY = """\
+A program searches for the lowest-energy shapes of small clusters of atoms. A pull request makes it
+take smaller steps, which is quicker, and every unit test still passes. Is the science still right?
+"""
 
 
 def demo(
@@ -19,19 +27,54 @@ def demo(
         Path, typer.Option(metavar="DIR", file_okay=False, help="For the results.")
     ] = Path("benchwarden-demo"),
 ) -> None:
-    """Run a real scientific test and write its page, with nothing to set up."""
+    """Catch a commit that makes a real search faster and worse, with nothing to set up."""
     from benchwarden.definitions.project import load_project
     from benchwarden.pipeline.settings import RunSettings
 
-    print("Does basin-hopping find the published minima of three Lennard-Jones clusters?")
+    print(_STORY)
     with tempfile.TemporaryDirectory(prefix="benchwarden-demo-") as name:
         # A project of its own: the package may be read-only, or lie inside someone's repository.
         scratch = Path(name).resolve()
         project = load_project(scratch / "project")
-        shutil.copytree(EXAMPLE, project.tests_folder / EXAMPLE.name)
-        settings = RunSettings(out=out, state=scratch / "state")
+        _make_history(project.root, project.tests_folder / EXAMPLE.name)
+        settings = RunSettings(out=out, state=scratch / "state", base="HEAD~")
         state = run_and_report(project, [EXAMPLE.name], settings)
-    if state is State.PASSED:
-        print(printable(f"To see it fail, copy {EXAMPLE} here,"))
-        print("set STEP = 0.1 in its search.py, and run `benchwarden run lj`.")
-    raise typer.Exit(state.exit_code)
+    if state is not State.FAILED:
+        raise typer.Exit(state.exit_code or State.INCONCLUSIVE.exit_code)
+    _show_comment(out)
+
+
+def _make_history(root: Path, test: Path) -> None:
+    shutil.copytree(
+        EXAMPLE, test, ignore=shutil.ignore_patterns("__pycache__"), copy_function=shutil.copyfile
+    )
+    _git(root, "init")
+    _git(root, "add", "--all")
+    _git(root, "commit", "--message", "Search by basin-hopping")
+    search = test / "search.py"
+    code = search.read_text(encoding="utf-8")
+    search.write_text(code.replace("STEP = 0.45", "STEP = 0.1"), encoding="utf-8")
+    _git(root, "commit", "--all", "--message", "Take smaller steps")
+
+
+def _git(root: Path, *arguments: str) -> None:
+    """Without the user's settings, which may sign commits or run hooks."""
+    env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    env |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+    who = ["-c", "user.name=benchwarden demo", "-c", "user.email=demo@example.invalid"]
+    if not shutil.which("git"):
+        raise PlatformError("the demo compares two commits, so it needs git. Install it.")
+    subprocess.run(["git", *who, *arguments], cwd=root, env=env, capture_output=True, check=True)
+
+
+def _show_comment(out: Path) -> None:
+    from benchwarden.github.outcome import Outcome, Report
+    from benchwarden.github.rollup import COMMENT_MARK, comment
+    from benchwarden.result.store import read_results, write_whole
+
+    [result] = read_results(out / EXAMPLE.name)
+    posted = comment(Outcome(result.run.head or "", (Report(result),)))
+    write_whole(out / "comment.md", posted)
+    print(printable(f"\nThe pull request would get this comment ({out / 'comment.md'}):\n"))
+    for line in posted.replace(COMMENT_MARK, "").strip().splitlines():
+        print(printable(f"    {line}".rstrip()))
