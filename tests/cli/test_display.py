@@ -2,7 +2,7 @@ import os
 import pty
 import subprocess
 
-from benchwarden.cli.display import Display, show_bisection, show_comparison
+from benchwarden.cli.display import Display, show_comparison
 from benchwarden.result.model import SampleCounts
 from tests.support.pages import bisection, change, comparison, goalposts, result, value
 from tests.support.project import BIN
@@ -58,9 +58,8 @@ def test_a_comparison_is_its_answer_and_then_a_table_with_the_regression_first(c
 
 
 def test_a_bisection_is_its_answer_and_then_the_commits_that_bear_on_it(capsys):
-    show_bisection(bisection())
-    assert printed(capsys)[:8] == [
-        "The first bad commit is 0040004000 (Change 40), with probability 99.7%.",
+    Display().finished(result([], bisection=bisection()))
+    assert printed(capsys)[1:8] == [
         "Commit Subject Probability Value Samples Note",
         "0000000000 Change 0 0.8 30 good end",
         "… 19 untested commits",

@@ -60,6 +60,7 @@ def test_a_broken_target_is_caught_at_the_first_look(lab):
     assert {row["commit"] for row in lab.samples()} == {base, head}
     assert len({row["seed"] for row in lab.samples()}) == 32
     assert result["goalposts"] is None
+    assert {c["target"]: c["verdict"] for c in comparison["changes"]}["a"] == "inconclusive"
 
 
 def test_a_base_is_measured_once_and_a_red_against_it_is_confirmed_afresh(lab):
@@ -67,15 +68,15 @@ def test_a_base_is_measured_once_and_a_red_against_it_is_confirmed_afresh(lab):
     lab.run("--rev", base)
     assert lab.calls() == 40
 
-    lab.change("# harmless")
-    assert lab.run("--base", base).returncode == 0
+    harmless = lab.change("# harmless")
+    assert lab.run("--rev", harmless, "--base", base).returncode == 0
     comparison = lab.result()["comparison"]
     assert (comparison["verdict"], comparison["recheck"]) == ("unchanged", None)
     assert "could go unnoticed" in lab.result()["reason"]
     assert lab.calls() == comparison["spending"]["reused_samples"] == 40
 
     lab.change("a 3")
-    assert lab.run("--base", base).returncode == 1
+    assert lab.run("--base", harmless).returncode == 1
     assert lab.result()["comparison"]["recheck"] == "confirmed"
     assert lab.calls() == 2 * 16
 
@@ -130,7 +131,7 @@ def test_a_bound_that_the_comparison_does_not_guard_needs_all_samples(lab):
         ("", "a 4.95", "a 4.95", "passed", "missed the cutoff, as on the base"),
         ("", "a 5", "a 4.95", "inconclusive", "The base meets it"),
         ("deterministic: true", "a 5", "a 4.95", "failed", "The base meets it"),
-        ("", "* crash", "a 5", "passed", "There is no base to compare with"),
+        ("", "* crash", "a 5", "passed", "The base cannot be run"),
         ("", "* crash", "a 4.95", "inconclusive", "below its cutoff"),
         ("", "a crash", "b 3", "failed", "quality of b fell"),
         ("", "a 5", "a crash", "script failed", "8 of 16 samples failed"),

@@ -36,13 +36,6 @@ def show_comparison(comparison: Comparison) -> None:
     _show_changes(terminal, comparison)
 
 
-def show_bisection(bisection: Bisection) -> None:
-    """Print the answer and a table of the commits. `Display.finished` does so for a result."""
-    terminal = Terminal()
-    terminal.say(bisections.answer(bisection), "bold")
-    _show_commits(terminal, bisection)
-
-
 @dataclass
 class _Batch:
     planned: int

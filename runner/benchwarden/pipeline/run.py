@@ -31,7 +31,7 @@ def judge_the_head(lanes: Lanes) -> Work:
     if run.info.base and not run.settings.debug:
         return (yield from against_the_base(lanes, run.info.base))
     verdict = yield from lanes.head.follow(PlainPlanner(lanes.test, run.settings.debug))
-    keep_as_base(lanes, lanes.head)
+    keep_as_base(lanes)
     return verdict
 
 

@@ -111,7 +111,8 @@ class Search:
     def _beliefs(self, split: Split) -> Numbers:
         """Beta distributions of the rates before and from each commit on, were it the culprit."""
         ends = np.array([[1 - rate, rate] for rate in (split.of_good, split.of_bad)])
-        return np.array(_around(self._looks)) + 0.5 + _TRUST_IN_ENDS * ends[:, None]
+        beliefs: Numbers = np.array(_around(self._looks)) + _TRUST_IN_ENDS * ends[:, None]
+        return beliefs + 0.5
 
     def _usable(self) -> list[int]:
         return [at for at in range(len(self._looks)) if at not in self.skipped]

@@ -74,3 +74,5 @@ CATALOGUE = {
 }
 
 GROW_WITH_SAMPLES = frozenset({"min", "max", "count", "energy_gap", "discrimination", "capri"})
+SHARES = frozenset({"pnear", "fraction", "classified", "accuracy", "roc_auc"})
+"""Measures that lie between 0 and 1."""

@@ -39,6 +39,12 @@ def chances(contrasts: Sequence[tuple[Contrast, int]], rate: float) -> list[Chan
     return _chances(contrasts, math.ceil(max(2 / rate, min(affordable, max(10 / rate, 1000)))))
 
 
+def chance_margin(contrast: Contrast) -> float:
+    """The change that mixing the sides' samples stays within 19 times in 20."""
+    base, head = contrast.arranged(_SCREEN)
+    return float(np.quantile(np.nan_to_num(np.abs(head - base)), 0.95))
+
+
 def _chances(contrasts: Sequence[tuple[Contrast, int]], count: int) -> list[Chances]:
     extremes = np.full((2, count), -np.inf)
     observed = []
@@ -63,8 +69,10 @@ def _scores(losses: Numbers) -> Numbers:
     With many contrasts, many arrangements are the most extreme of one. The size of the change,
     as a fraction that is added, tells those apart.
     """
-    ordered = np.sort(losses)
-    as_large = len(losses) - np.searchsorted(ordered, losses - _TIE)
-    as_small = np.searchsorted(ordered, losses + _TIE)
+    order = np.argsort(losses)
+    ordered = losses[order]
+    as_large, as_small = np.empty((2, len(losses)))
+    as_large[order] = len(losses) - np.searchsorted(ordered, ordered - _TIE)
+    as_small[order] = np.searchsorted(ordered, ordered + _TIE)
     size = losses / (1 + np.abs(losses)) / 2
     return np.stack([0.5 + size - as_large, 0.5 - size - as_small])

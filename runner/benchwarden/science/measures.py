@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from benchwarden.science import own
-from benchwarden.science.catalogue import CATALOGUE, GROW_WITH_SAMPLES, Better, Entry
+from benchwarden.science.catalogue import CATALOGUE, GROW_WITH_SAMPLES, SHARES, Better, Entry
 from benchwarden.science.frame import Frame, Subset, Undefined
 from benchwarden.science.options import OptionError
 from benchwarden.science.own import MeasureCrashed
@@ -34,6 +34,10 @@ class Measure:
     @property
     def is_own(self) -> bool:
         return self.name not in CATALOGUE
+
+    @property
+    def is_share(self) -> bool:
+        return self.name in SHARES
 
     @property
     def depends_on_size(self) -> bool:

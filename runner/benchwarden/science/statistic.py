@@ -14,6 +14,8 @@ from benchwarden.science.units import Ids, Units
 
 _QUANTILES = {"min": 0.0, "median": 0.5, "max": 1.0}
 _BLOCK = 32
+_ADDING_UP = np.tri(_BLOCK, dtype=np.float32)
+"""Multiplying by it is many times as quick as a cumulative sum."""
 _CELLS_AT_ONCE = 8_000_000
 
 
@@ -95,8 +97,9 @@ class _Quantile:
 
         def ranked(rank: Numbers) -> Numbers:
             block = np.minimum((ends <= rank).sum(axis=0), len(ends) - 1)
-            rest = rank - (ends - sizes)[block, columns]
-            inside = (blocks[block, :, columns].cumsum(axis=1) <= rest[:, None]).sum(axis=1)
+            rest = rank - ends[block, columns] + sizes[block, columns]
+            so_far = _ADDING_UP @ blocks[block, :, columns].T.astype(np.float32)
+            inside = (so_far <= rest.astype(np.float32)).sum(axis=0, dtype=np.int8)
             found: Numbers = np.take(self._values, block * _BLOCK + inside, mode="clip")
             return found
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from benchwarden.science.agreement import same_class
+from benchwarden.science.catalogue import SHARES
 from benchwarden.science.frame import Frame, Numbers
 from benchwarden.science.funnels import nearness
 from benchwarden.science.summaries import within
@@ -34,7 +35,7 @@ def sums_of(name: str, options: Options, frame: Frame, unit: Ids) -> Sums | None
         weights = np.ones(len(frame))
         if "kT" in options:
             weights = _boltzmann(frame.numbers(options["score"]) / options["kT"], unit)
-        is_share = name == "pnear" or bool(((values == 0) | (values == 1)).all())
+        is_share = name in SHARES or bool(((values == 0) | (values == 1)).all())
         return Sums(
             np.stack([values * weights, weights]), _FINISH.get(name, _ratio), True, is_share
         )

@@ -6,7 +6,6 @@ import sys
 from dataclasses import asdict
 from pathlib import Path
 
-import benchwarden
 from benchwarden.execution.cache import Cache
 from benchwarden.execution.cluster.packing import Pack
 from benchwarden.execution.source import copy_files, digest
@@ -32,7 +31,7 @@ exit 1
 
 def ship_worker(cache: Cache) -> list[str]:
     """The command that runs a job file. An upgrade does not reach jobs that are already queued."""
-    package = Path(benchwarden.__file__).parent
+    package = Path(__file__).parents[2]
     files = [package / name for name in WORKER_FILES]
 
     def make(folder: Path) -> None:

@@ -64,7 +64,9 @@ def _reason(found: Bisection, bisector: Bisector, headline: str) -> str:
         return f"The good commit does not run either. Name one that does. {bisector.obstacle}"
     if found.answer == "no real change":
         loss = left_open([each for each in found.ends if each.method != "tolerance"], headline)
-        excluded = f"All but {loss} is ruled out." if loss else "No loss is beyond its tolerance."
+        excluded = (
+            f"That leaves open {loss}, and no more." if loss else "No loss is beyond its tolerance."
+        )
         if found.followed:
             excluded = "They seemed to differ at first, which fresh samples did not bear out."
         return f"There is no real change between the two commits. {excluded}"

@@ -12,7 +12,7 @@ from benchwarden.pipeline.ledger import Cell
 from benchwarden.result.comparison import Change, Finding
 from benchwarden.science import student
 from benchwarden.science.arrangements import enough_units, is_enough
-from benchwarden.science.comparison import Chances, chances
+from benchwarden.science.comparison import Chances, chance_margin, chances
 from benchwarden.science.contrasts import Contrast
 from benchwarden.science.spread import interval
 from benchwarden.words import counted
@@ -88,7 +88,7 @@ class Look:
             tolerance=question.tolerance,
             samples=contrast.size if contrast else 0,
             cleared=is_cleared,
-            method=self._method(at) if verdict and not doubt else None,
+            method=self._method(at) if verdict and (at in self._by_t or not doubt) else None,
             problem=doubt.why if doubt else question.problem,
         )
         return change, doubt
@@ -191,6 +191,15 @@ class Look:
         change = question.head - question.base
         if difference := self._by_t.get(at):
             return change - difference.margin, change + difference.margin
-        spreads = question.contrast.spreads(wary) if question.contrast else None
-        bounds = interval(*spreads) if spreads else None
-        return (min(bounds[0], change), max(bounds[1], change)) if bounds else None
+        contrast, measure = question.contrast, question.metric.measure
+        if not contrast or not (spreads := contrast.spreads(wary)):
+            return None
+        if not (bounds := interval(*spreads)):
+            return None
+        # A side's own samples cannot show the best value that it happened to miss.
+        is_extreme = measure and measure.depends_on_size and not measure.is_own
+        margin = chance_margin(contrast) if is_extreme and not question.averaged else 0
+        low, high = min(bounds[0], change - margin), max(bounds[1], change + margin)
+        if measure and measure.is_share and question.reference is None:
+            return max(low, -1.0), min(high, 1.0)
+        return low, high

@@ -19,18 +19,18 @@ from benchwarden.pipeline.measuring import closing_scripts
 from benchwarden.pipeline.plain import PlainPlanner
 from benchwarden.pipeline.sampling import SAMPLED, SamplingPlanner, is_sampled_by_count
 from benchwarden.pipeline.verdict import Verdict
-from benchwarden.result.comparison import Comparison
+from benchwarden.result.comparison import Change, Comparison
 from benchwarden.result.state import State
 from benchwarden.words import sentence
 
 _NAMES = Names()
 
 
-def keep_as_base(lanes: Lanes, lane: Lane) -> None:
+def keep_as_base(lanes: Lanes) -> None:
     """Only a snapshot is surely the commit and nothing else."""
     settings = lanes.run.settings
     if settings.revision and not settings.debug:
-        Bases(lanes.head.workspace).keep(lane)
+        Bases(lanes.head.workspace).keep(lanes.head)
 
 
 def against_the_base(lanes: Lanes, commit: str) -> Work:
@@ -48,6 +48,14 @@ def against_the_base(lanes: Lanes, commit: str) -> Work:
 
 def _by_cutoffs(lanes: Lanes, test: Definition) -> Verdict:
     return judge(test, lanes.head.ledger)[0]
+
+
+def _cut_short(change: Change) -> Change:
+    """What had not yet shown a loss when the sampling stopped was not found unchanged either."""
+    is_settled = change.tolerance and change.unnoticed is not None
+    if change.verdict != "unchanged" or is_settled:
+        return change
+    return change.model_copy(update={"verdict": "inconclusive", "unnoticed": None})
 
 
 class _Against:
@@ -68,6 +76,7 @@ class _Against:
                 verdict = yield from self._lanes.head.follow(self._rest())
                 if not verdict.comparison:
                     return verdict
+                keep_as_base(self._lanes)
                 if closing_scripts(self._test) and not is_sampled_by_count(self._test):
                     yield from self._compare()  # with the numbers that those gave
         except CannotRun as failure:
@@ -121,7 +130,7 @@ class _Against:
             problem = sentence(str(self._base_problem))
             self._comparison = Comparison(
                 verdict="inconclusive",
-                reason=f"There is no base to compare with. {problem}",
+                reason=f"The base cannot be run for comparison. {problem}",
                 false_alarm=self._false_alarm,
                 base_problem=problem,
             )
@@ -130,9 +139,11 @@ class _Against:
         found = summarise(staged.look, self._false_alarm, staged.cleared, cost)
         is_red = found.verdict == "regressed"
         recheck = "confirmed" if is_red else "not confirmed"
+        is_early = is_red and staged.sizes[-1] < self._test.keys.samples
         update = {
+            "changes": list(map(_cut_short, found.changes)) if is_early else found.changes,
             "looks": staged.sizes,
-            "stopped_early": is_red and staged.sizes[-1] < self._test.keys.samples,
+            "stopped_early": is_early,
             "recheck": recheck if staged.base == _NAMES.fresh else None,
         }
         self._comparison = found.model_copy(update=update)

@@ -11,6 +11,9 @@ samples: 20
 command: |
   awk 'BEGIN { srand({seed}); print "error"; print {size} * rand() }' > {output}
 
+# If the program is a file in this folder, name it, so that each commit is tried with its own.
+# under_test: program.py
+
 # EDIT: what to make of the table's columns. The first metric is the headline.
 metrics:
   mean_error: {measure: mean, column: error, better: lower}

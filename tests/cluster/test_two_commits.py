@@ -1,0 +1,39 @@
+"""A comparison and a bisection have jobs of several commits in the queue."""
+
+from tests.support.processes import wait_until
+
+TEST = """
+    samples: 6
+    command: |
+      until [[ -e {data.notes}/go ]]; do sleep 0.1; done
+      echo x; echo $(($(cat {source}/level) + {sample} % 3))
+    data: {notes: {}}
+    metrics: {m: {measure: mean, column: x, better: higher}}
+"""
+
+
+def two_commits(lab):
+    lab.project.add_test(TEST)
+    for level in ("20", "10"):
+        lab.project.write("level", level)
+        lab.project.commit()
+
+
+def test_both_sides_wait_in_the_queue_together_and_a_later_leg_judges_them(lab):
+    two_commits(lab)
+    run = ("--platform", "hpc", "--base", "HEAD~", "--id", "x")
+    assert lab.project.run(*run, "--max-wait", "1s").returncode == 75
+    assert len(list(lab.project.state.glob("runs/x/tests/t/**/jobs"))) == 2
+    (lab.notes / "go").touch()
+    assert lab.project.run(*run).returncode == 1
+    assert lab.project.result()["comparison"]["spending"]["samples"] == 12
+
+
+def test_a_bisection_gives_way_and_cancelling_it_ends_the_jobs_of_every_commit(lab):
+    two_commits(lab)
+    ends = ("--good", "HEAD~", "--bad", "HEAD", "--low-priority", "--out", lab.project.out)
+    leg = ("--platform", "hpc", "--id", "x", "--max-wait", "1s")
+    assert lab.project.benchwarden("bisect", "t", *ends, *leg).returncode == 75
+    assert set(lab.slurm("squeue", "-h", "-o", "%y").split()) == {"1000"}
+    assert lab.project.benchwarden("cancel", "--id", "x", "--platform", "hpc").returncode == 0
+    wait_until(lambda: not lab.slurm.jobs())

@@ -1,0 +1,149 @@
+import json
+
+import numpy as np
+import pytest
+
+from tests.support.simulation import NORMAL, bisected, by_formula, define, synthetic
+
+# Its noise follows from the sample's number, so that every run tells the same story.
+PROGRAM = """
+    . "$(dirname "$0")/settings"
+    [ "$1" = b ] || level=5
+    [ "$level" != crash ]
+    awk -v n="$2" -v l="$level" 'BEGIN {print "x"; print l + (n * 0.618) % 1}'
+"""
+TEST = """
+    targets: [a, b]
+    samples: 12
+    build: "! grep broken settings"
+    command: bash -e {source}/program.sh {target} {sample}
+    metrics:
+      quality: {measure: mean, column: x, better: higher}
+"""
+
+
+@pytest.fixture
+def history(project):
+    """A commit for each level of the target b. `5!` does not build."""
+
+    def make(levels, test=TEST, **files):
+        project.write("program.sh", PROGRAM)
+        project.add_test(test, files=files)
+        commits = []
+        for number, level in enumerate(levels.split()):
+            project.write("settings", f"level={level.replace('!', ' # broken')}\n")
+            commits.append(project.commit(f"Step {number}"))
+        return commits
+
+    return make
+
+
+def bisect(project, commits, *more):
+    ends = ("--good", commits[0], "--bad", commits[-1])
+    ran = project.benchwarden("bisect", "t", *ends, "--out", project.out, *more)
+    return ran, project.result()["bisection"]
+
+
+def test_the_culprit_is_found_on_the_affected_target_past_a_commit_that_does_not_build(
+    project, history
+):
+    commits = history("5 5 5 5! 5! 5 3 3 3")
+    ran, found = bisect(project, commits, "--json")
+    assert (ran.returncode, found["answer"], found["culprit"]) == (0, "culprit", commits[6])
+    assert json.loads(ran.stdout[ran.stdout.index("{\n") :])["culprit"] == commits[6]
+    assert found["probability"] >= 0.995
+    assert '"Step 6" is the first bad commit' in project.result()["reason"]
+    assert any(each["problem"] for each in found["commits"])
+    between = [row for row in project.samples() if row["commit"] in commits[1:-1]]
+    assert {row["target"] for row in between} == {"b"}
+    assert len(project.samples()) == sum(each["samples"] for each in found["commits"])
+
+
+def test_commits_that_cannot_be_tried_make_the_answer_a_range(project, history):
+    commits = history("5 5 5! 3! 3 3")
+    _, found = bisect(project, commits)
+    assert (found["answer"], found["culprit"], found["candidates"]) == ("range", None, commits[2:5])
+
+
+def test_no_real_change_says_what_loss_it_excludes(project, history):
+    ran, found = bisect(project, history("5 5 5"))
+    assert (ran.returncode, found["answer"], found["culprit"]) == (0, "no real change", None)
+    assert "in quality of" in project.result()["reason"]
+
+
+@pytest.mark.parametrize(
+    ("levels", "sought"),
+    [("5 crash 5 5! 5!", "build failure"), ("5 5! 5 crash crash", "script failure")],
+)
+def test_failures_are_found_too(project, history, levels, sought):
+    commits = history(levels)
+    _, found = bisect(project, commits)
+    assert (found["sought"], found["culprit"]) == (sought, commits[3])
+
+
+def test_a_late_script_that_fails_the_test_is_followed(project, history):
+    script = """
+        import benchwarden
+        run = benchwarden.current_run()
+        if "4" in (run.source / "settings").read_text():
+            run.fail("The level is wrong.")
+    """
+    commits = history("5 5 4 4", TEST.replace("12", "2"), **{"4.check.py": script})
+    assert bisect(project, commits)[1]["culprit"] == commits[2]
+
+
+def test_a_bound_without_a_direction_is_followed_without_noise(project, history):
+    test = TEST.replace(", better: higher", "").replace("samples: 12", "deterministic: true")
+    cutoffs = "target min_quality max_quality\n* 5 6\n"
+    commits = history("5 5.001 5.001 8 8", test, cutoffs=cutoffs)
+    assert bisect(project, commits)[1]["culprit"] == commits[3]
+    assert project.result()["samples"]["done"] <= 4 + 2
+
+
+def test_a_merged_branch_counts_as_its_merge(project, history):
+    [good] = history("5")
+    project.git("switch", "--quiet", "--create", "side")
+    history("3 3")
+    project.git("switch", "--quiet", "main")
+    project.commit("Meanwhile")
+    project.git("merge", "--quiet", "--no-ff", "--no-edit", "side")
+    merge = project.git("rev-parse", "HEAD")
+    _, found = bisect(project, [good, project.commit("Later")])
+    assert (found["culprit"], len(found["commits"])) == (merge, 4)
+
+
+def test_a_bisection_goes_on_in_the_next_leg(project, history):
+    commits = history("5 5 3 3 3", TEST.replace("command: ", "command: sleep 0.02; "))
+    legs = []
+    while not legs or legs[-1][0].returncode == 75:
+        legs.append(bisect(project, commits, "--id", "x", "--max-wait", "0.8s", "-j", 1))
+    assert (legs[0][1]["answer"], legs[-1][1]["culprit"]) == ("undecided", commits[2])
+    assert len(project.samples()) == sum(each["samples"] for each in legs[-1][1]["commits"])
+
+
+def test_ends_that_make_no_sense_are_refused_or_reported(project, history):
+    commits = history("5! 5 3")
+    for good, bad, said in [(2, 0, "Swap them"), (1, 1, "are both")]:
+        ran = project.benchwarden("bisect", "t", "--good", commits[good], "--bad", commits[bad])
+        assert (ran.returncode, said in ran.stdout) == (2, True)
+    ran, _ = bisect(project, commits)
+    assert (ran.returncode, "The good commit does not run" in ran.stdout) == (4, True)
+
+
+@pytest.mark.parametrize(
+    ("definition", "harmful"),
+    [
+        (synthetic(samples=3), lambda _, n, chance: chance.normal(-30, 1, n)),
+        (synthetic(targets=12), lambda _, n, chance: chance.normal(-0.6, 1, n)),
+        (
+            "samples: 60\nmetrics: {spread: {measure: sd, column: x, better: lower}}",
+            lambda _, n, chance: chance.normal(0, 4, n),
+        ),
+        (f"resample: targets\n{synthetic(20, 1)}", lambda _, n, chance: chance.normal(-3, 1, n)),
+    ],
+    ids=["three replicates", "a small loss on all", "a wider spread", "one sample a target"],
+)
+def test_other_kinds_of_loss_are_placed(definition, harmful):
+    chance = np.random.default_rng(1)
+    found, _ = bisected(define(definition), NORMAL, by_formula(harmful), 11, chance, commits=16)
+    assert "11" in found.candidates and len(found.candidates) <= 3

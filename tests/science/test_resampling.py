@@ -1,0 +1,103 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from benchwarden.science import student
+from benchwarden.science.arrangements import deal
+from benchwarden.science.comparison import chances
+from benchwarden.science.contrasts import Sampled
+from benchwarden.science.frame import Arrays
+from benchwarden.science.measures import bind
+from benchwarden.science.spread import interval
+from benchwarden.science.statistic import Choices, statistic, value_or_nan
+from benchwarden.science.units import Units
+
+X, XY = {"column": "rmsd"}, {"x": "score", "y": "rmsd"}
+BEST = {"top": 1, "per": "sample"}
+MEAN = bind("mean", {"column": "x"})
+
+
+def units(values, rows_each=1):
+    values = np.asarray(values, dtype=float)
+    return Units.of(Arrays({"x": values}), np.arange(len(values)) // rows_each)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        *[(name, X) for name in ("mean", "median", "min", "max", "sd")],
+        *[
+            (name, XY)
+            for name in ("mae", "rmse", "classified", "pearson", "r2", "slope", "kendall")
+        ],
+        ("quantile", X | {"q": 0.9}),
+        ("fraction", X | {"below": 2} | BEST),
+        ("count", X | {"above": 1}),
+        ("median", X | BEST),
+        ("mean", X | {"top": 5}),
+        ("pnear", {}),
+        ("weighted_rmsd", {}),
+    ],
+)
+def test_the_quick_way_to_many_values_agrees_with_the_measure(name, options):
+    chance = np.random.default_rng(1)
+    frame = Arrays({"score": chance.normal(-300, 3, 150).round(), "rmsd": chance.gamma(2, 1, 150)})
+    rows, measure = Units.of(frame, chance.integers(40, size=150)), bind(name, options)
+
+    for times in (chance.random((rows.count, 9)) < 0.5, chance.integers(3, size=(rows.count, 9))):
+        one_by_one = [value_or_nan(measure, rows.weighted(each)) for each in times.T]
+        assert statistic(measure, rows)(Choices(times)) == pytest.approx(one_by_one, rel=1e-9)
+
+
+def test_pnear_is_resampled_rightly_when_all_energies_of_a_side_are_shifted():
+    frame = Arrays({"score": np.array([-9000.0, -8999, 0, 1]), "rmsd": np.array([9.0, 9, 0, 9])})
+    of_upper = statistic(bind("pnear", {"kT": 1}), Units.of(frame, np.arange(4)))
+    assert of_upper(Choices(np.array([[0, 0, 1, 1]]).T)) == pytest.approx(1 / (1 + np.exp(-1)))
+
+
+@pytest.mark.parametrize("freedom", [1, 2, 3, 4, 7, 8, 198])
+def test_students_t_agrees_with_scipy(freedom):
+    for t in (-3, 0, 0.5, 2, 9):
+        assert student.tail(t, freedom) == pytest.approx(stats.t.sf(t, freedom), abs=1e-12)
+    assert student.critical(freedom) == pytest.approx(stats.t.isf(0.025, freedom))
+
+
+@pytest.mark.parametrize(("size", "paired"), [(3, False), (30, False), (4, True), (30, True)])
+def test_every_arrangement_is_an_even_split_and_the_first_is_what_happened(size, paired):
+    base, head = (side.times for side in deal(size, paired, 100))
+    assert (base.sum(axis=0) == size).all() and (base != head).all()
+    assert base[:size, 0].all()
+    assert len(np.unique(base, axis=1).T) == base.shape[1]
+
+
+def test_the_chance_of_a_loss_is_that_of_an_exact_permutation_test():
+    base, head = [5.0, 6.1, 4.2, 7.3, 5.5, 6.6], [4.0, 5.2, 3.1, 4.4, 5.6, 3.3]
+    exact = stats.permutation_test(
+        (base, head), lambda a, b: np.mean(a) - np.mean(b), alternative="greater"
+    )
+    [found] = chances([(Sampled(MEAN, None, (units(base), units(head))), 1)], 0.001)
+    assert found.loss == pytest.approx(exact.pvalue, rel=0.1)
+    assert found.gain > 0.9
+
+
+@pytest.mark.parametrize(
+    ("measure", "draw"),
+    [
+        (MEAN, lambda chance: chance.normal(size=8)),
+        (MEAN, lambda chance: chance.random(20) < 0.9),
+        (bind("median", {"column": "x"}), lambda chance: chance.normal(size=30)),
+    ],
+)
+def test_an_interval_holds_the_true_change_about_as_often_as_it_says(measure, draw):
+    chance, covered = np.random.default_rng(2), 0
+    for _ in range(300):
+        contrast = Sampled(measure, None, (units(draw(chance)), units(draw(chance))))
+        low, high = interval(*contrast.spreads(wary=False))
+        covered += low <= 0 <= high
+    assert covered >= 0.92 * 300
+
+
+def test_ten_hits_in_ten_do_not_rule_out_misses():
+    contrast = Sampled(MEAN, None, (units([1] * 10), units([1] * 10)))
+    low, _ = interval(*contrast.spreads(wary=False))
+    assert low == pytest.approx(stats.beta.ppf(0.025, 10, 1) - 1, abs=0.04)
