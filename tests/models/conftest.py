@@ -6,7 +6,7 @@ from tests.support.models import ID, Model, run_command
 @pytest.fixture(scope="session")
 def shared_state(tmp_path_factory):
     """So that the example's environment is built once."""
-    return tmp_path_factory.mktemp("state")
+    return tmp_path_factory.mktemp("state") / "with a space"
 
 
 @pytest.fixture

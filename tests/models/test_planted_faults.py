@@ -72,6 +72,7 @@ IN_THE_FILES = {
     "no metadata": (("remove", "metadata.yml"), "metadata_yml", "is missing"),
     "no columns file": (("remove", COLUMNS), "model_framework_columns_run_columns_csv", "missing"),
     "malformed metadata": (("write", "metadata.yml", "a: [b\nc: d"), "metadata_yml", "on line 2"),
+    "mistagged metadata": (("write", "metadata.yml", "a: !!bool b"), "metadata_yml", "not valid"),
     "metadata is a list": (("write", "metadata.yml", "- a"), "metadata_yml", "holds no fields"),
     "endless metadata": (("write", "metadata.yml", "[" * 600), "metadata_yml", "not valid YAML"),
     "unknown type": (("replace", COLUMNS, "float", "double"), "columns", "type 'double'"),

@@ -68,8 +68,9 @@ def test_jobs_are_optional_but_must_work(check, api, states, outcome):
     assert check("--url", api.address, "--surface").checks["async_simple_model_run"] == outcome
 
 
-def test_an_address_at_which_no_model_answers_gives_no_verdict(check):
-    with serving(lambda *_: (503, b"")) as address:
+@pytest.mark.parametrize("statuses", [{"GET": 503}, {"GET": 200, "POST": 429}])
+def test_a_server_that_is_down_or_busy_gives_no_verdict(check, statuses):
+    with serving(lambda method, *_: (statuses[method], b"")) as address:
         verdict = check("--url", address, "--surface")
 
     assert (verdict.exit_code, verdict.report) == (3, None)

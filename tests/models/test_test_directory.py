@@ -41,9 +41,23 @@ def test_a_failed_check_fails_the_test_with_its_reason_and_mend(project):
     assert (ran.returncode, project.result()["state"]) == (1, "failed")
     assert "model_status failed: Status has 'Redy'" in project.result()["reason"]
     page = html.unescape((project.out / "t" / "index.html").read_text())
-    assert "Did you mean 'Ready'?" in page
+    assert "Write 'Ready', if that is meant" in page
     assert "for 3 inputs. Write one row for each input" in page
     assert project.metrics()["model", "consistency"]["passed"] is False
+
+
+def test_against_a_base_the_reason_still_names_the_check(project):
+    model = Model(project.root)
+    project.add_test("model: {path: .}")
+    base = project.commit()
+    assert project.run("--base", base).returncode == 0
+    model.remove("LICENSE")
+    project.commit()
+
+    ran = project.run("--base", base)
+
+    assert (ran.returncode, project.result()["state"]) == (1, "failed")
+    assert "license failed: LICENSE is missing. Add it" in project.result()["reason"]
 
 
 def test_a_broken_download_among_remote_models_is_a_technical_failure(project, model):

@@ -18,12 +18,14 @@ _COLUMNS = ("group", "check", "outcome", "value", "details")
 
 
 def model_metrics(model: ModelKeys) -> dict[str, Metric]:
+    is_served = model.url or model.source == "dockerhub"
     metrics = [
-        _metric("failed_checks", "checks", _count, "lower", outcome=Outcome.FAILED.value),
+        # Not judged, or a comparison's reason would give this count and not the check.
+        _metric("failed_checks", "checks", _count, "none", outcome=Outcome.FAILED.value),
         *(
             _metric(group.metric, "failed checks", _failures, "lower", group=group.metric)
             for group in Group
-            if model.level.includes(group.level)
+            if model.level.includes(group.level) and (is_served or group is not Group.JOBS)
         ),
         _metric("warnings", "checks", _count, "none", outcome=Outcome.WARNING.value),
         # Shown and not judged, unless the test has cutoffs for them: times are noisy.

@@ -25,7 +25,8 @@ def read_mapping(path: Path, as_text: bool = False) -> dict[Any, Any]:
     try:
         loader = yaml.BaseLoader if as_text else yaml.SafeLoader
         data = json.loads(text) if is_json else yaml.load(text, loader)
-    except (ValueError, yaml.YAMLError, RecursionError) as error:
+    # A tag such as !!bool on the wrong text raises whatever its constructor runs into.
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError, RecursionError) as error:
         form = "JSON" if is_json else "YAML"
         mend = "Check its commas, quotes and brackets." if is_json else _YAML_MEND
         raise Fault(f"{path.name} is not valid {form}: {_syntax_problem(error)}.", mend) from None

@@ -72,7 +72,7 @@ class _Field:
 
     def _fault(self, problem: str, mend: str) -> Fault:
         when = "".join(f", while {field} is {to}" for field, to in self._rule.when.items())
-        return Fault(f"{self._rule.field} {problem}{when}.", mend + "." * (mend[-1] != "?"))
+        return Fault(f"{self._rule.field} {problem}{when}.", f"{mend}.")
 
     def _absent(self, metadata: Metadata) -> Finding:
         if self._rule.optional:
@@ -117,7 +117,7 @@ class _Field:
     def _known(self, texts: list[str]) -> None:
         if self._terms is not None and (unknown := [t for t in texts if t not in self._terms]):
             close = nearest(unknown[0][:200], self._terms, similarity=0.75)
-            mend = f"Did you mean '{close}'?" if close else f"Use {self._choices()}"
+            mend = f"Write '{close}', if that is meant" if close else f"Use {self._choices()}"
             raise self._fault(f"has {listing(map(quoted, unknown))}, unknown to the hub", mend)
 
     def _missed_form(self, value: str) -> str | None:

@@ -1,5 +1,6 @@
 """Whether a recipe installs the same packages every time."""
 
+import os
 import re
 from collections.abc import Iterator
 from itertools import groupby
@@ -81,7 +82,7 @@ def _arguments(tool: str, words: list[str], folder: Path, seen: tuple[Path, ...]
 
 def _listed_in(tool: str, file: Path, seen: tuple[Path, ...]) -> Iterator[str]:
     """A file that an earlier command downloads cannot be looked at."""
-    if not file.is_file() or file.resolve() in seen:
+    if not os.path.isfile(file) or file.resolve() in seen:  # noqa: PTH113 (any name will do)
         return
     for line in text_of(file).replace("\\\n", " ").splitlines():
         line = re.sub(r"(^|\s)#.*|\s--hash.*", "", line).strip()

@@ -18,7 +18,7 @@ from benchwarden.words import printable
 
 _OUTCOME_WIDTH = max(map(len, Outcome))
 _TITLE_WIDTH = 40
-_NARROWEST_DETAILS = 30
+_NARROWEST_DETAILS = 27
 _COLOURS = {Outcome.PASSED: "green", Outcome.FAILED: "red", Outcome.WARNING: "yellow"}
 
 

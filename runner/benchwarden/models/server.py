@@ -7,6 +7,7 @@ from typing import Any
 
 import httpx
 
+from benchwarden.errors import PlatformError
 from benchwarden.models.findings import Fault, quoted
 from benchwarden.models.routes import Inputs, NoSuchPath, Overdue, Run, as_list, key_of
 from benchwarden.models.sheets import Sheet
@@ -81,6 +82,8 @@ class Server:
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             raise Fault(f"{what} got no reply: {error}", _MEND) from None
         said = content[:2000].decode(errors="replace")
+        if reply.status_code == httpx.codes.TOO_MANY_REQUESTS:
+            raise PlatformError(f"{self._url} takes no more requests for now. Try again later.")
         if not reply.is_success:
             kind = NoSuchPath if reply.status_code in (404, 405) else Fault
             raise kind(f"{what} answered {reply.status_code} {reply.reason_phrase}.", _MEND, said)
