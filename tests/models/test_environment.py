@@ -112,8 +112,8 @@ def test_conda_gives_another_python_and_its_packages(model, check):
     program("micromamba")
     second = "conda create -n second && conda install -n second zstd=1.5.7"
     model.install(["conda", "six", "1.16.0", "default"], second, python="3.10")
-    activate = "source $CONDA_PREFIX_1/etc/profile.d/conda.sh; conda activate second"
-    model.write(SCRIPT, f"set -e; {activate}; ls $CONDA_PREFIX/bin/zstd; python code/main.py $2 $3")
+    activate = 'source "$CONDA_PREFIX_1/etc/profile.d/conda.sh"; conda activate second'
+    model.write(SCRIPT, f"set -e; {activate}; which zstd | grep second; python code/main.py $2 $3")
     model.then("import six; assert (six.__version__, sys.version[:4]) == ('1.16.0', '3.10')")
 
     verdict = check("--surface", "--remove")
