@@ -116,7 +116,8 @@ def test_a_bisection_goes_on_in_the_next_leg(project, history):
     commits = history("5 5 3 3 3", TEST.replace("command: ", "command: sleep 0.02; "))
     legs = []
     while not legs or legs[-1][0].returncode == 75:
-        legs.append(bisect(project, commits, "--id", "x", "--max-wait", "0.8s", "-j", 1))
+        wait = f"{0.3 * 3 ** len(legs):.1f}s"
+        legs.append(bisect(project, commits, "--id", "x", "--max-wait", wait, "-j", 1))
     assert (legs[0][1]["answer"], legs[-1][1]["culprit"]) == ("undecided", commits[2])
     assert len(project.samples()) == sum(each["samples"] for each in legs[-1][1]["commits"])
 

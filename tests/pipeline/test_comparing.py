@@ -207,7 +207,8 @@ def test_a_comparison_in_legs_runs_no_sample_twice(lab):
     lab.write("program.sh", f"    sleep 0.02\n{PROGRAM}")
     lab.start_lab()
     legs = 1
-    while lab.run("--base", "HEAD", "--id", "x", "--max-wait", "0.6s", "-j", 1).returncode == 75:
+    run = ("--base", "HEAD", "--id", "x", "-j", 1, "--max-wait")
+    while lab.run(*run, f"{0.2 * 2**legs}s").returncode == 75:
         legs += 1
     assert legs > 1
     assert lab.result()["comparison"]["looks"] == [8, 13, 20]

@@ -14,6 +14,7 @@ from benchwarden.pipeline.measuring import Measurer
 from benchwarden.pipeline.requests import ShowFigure, ShowSection
 from benchwarden.report.evidence import SAMPLE_IDS, Columns, Evidence, Figure, Section
 from benchwarden.science.measures import Undefined
+from benchwarden.tables.text import read_text
 
 
 def gather_evidence(lanes: Lanes) -> Evidence:
@@ -27,6 +28,11 @@ def gather_evidence(lanes: Lanes) -> Evidence:
         Section(_labelled(each.title, origin), each.markdown)
         for origin, each in ledger.requests(ShowSection)
     ]
+    for kept in sorted(workspace.kept.glob("*/*/*/*-test.*")) if test.keys.model else ():
+        if kept.suffix == ".md":
+            sections.append(Section(f"Checks of {kept.parts[-3]}", read_text(kept)))
+        elif kept.suffix == ".png":
+            figures.append(Figure(kept, f"Time and memory of {kept.parts[-3]}"))
     has_own_plots = bool(figures) and test.replaces(Stage.PLOT)
     if has_own_plots:
         return Evidence(test.folder, lambda *_: [], figures, sections)

@@ -11,7 +11,7 @@ from benchwarden.pipeline.ledger import Cell, Ledger, SecondDraw
 from benchwarden.pipeline.measuring import closing_scripts
 from benchwarden.pipeline.requests import Fail
 from benchwarden.pipeline.scoring import Score, Scorer
-from benchwarden.pipeline.verdict import Verdict, all_ran, met, missed
+from benchwarden.pipeline.verdict import Verdict, all_ran, failed_checks, met, missed
 from benchwarden.result.model import ALL, DEFAULT_TARGET, MetricValue
 from benchwarden.result.state import State
 from benchwarden.words import counted
@@ -120,6 +120,8 @@ def _decide(
     for _, failure in ledger.requests(Fail):
         return State.FAILED, failure.reason
     if certain := [s.value for s in misses if s.value.cutoff is not None or not s.by_chance]:
+        if test.keys.model and certain[0].value is None:
+            return State.FAILED, failed_checks(certain)
         allowance = test.keys.allowed_misses
         beyond = f" The test allows misses on {allowance} of its targets." * bool(allowance.number)
         return State.FAILED, missed(certain) + beyond

@@ -50,6 +50,13 @@ def missed(values: Sequence[MetricValue]) -> str:
     return f"{subject(first)} is {value}, {side} its cutoff of {cutoff}{twice}.{more}"
 
 
+def failed_checks(values: Sequence[MetricValue]) -> str:
+    """Of models, where a group with a failed check has no value, and the problem names it."""
+    first, *others = dict.fromkeys(value.target for value in values)
+    more = f" Also failed: {listing(others, limit=3)}." if others else ""
+    return f"{first}: {values[0].problem}.{more}"
+
+
 def met(values: Sequence[MetricValue]) -> str:
     judged = [value for value in values if value.passed is not None]
     excused = dict.fromkeys(value.target for value in judged if value.excused)

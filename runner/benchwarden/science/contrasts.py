@@ -8,7 +8,7 @@ import numpy as np
 
 from benchwarden.science import spread
 from benchwarden.science.arrangements import deal, picks, ways
-from benchwarden.science.frame import Numbers
+from benchwarden.science.frame import Frame, Numbers, Undefined
 from benchwarden.science.measures import Measure
 from benchwarden.science.spread import Spread
 from benchwarden.science.statistic import Choices, Summed, statistic
@@ -61,7 +61,7 @@ class Sampled:
         self._sides = (
             [side.first(self.size) for side in sides] if measure.depends_on_size else sides
         )
-        self._measured = [measure(side) for side in self._sides]
+        self._measured = measure_both(measure, self._sides)
         self.base, self.head = map(float, _distance(np.array(self._measured), reference))
         base, head = self._equal
         self._mixed = statistic(
@@ -178,6 +178,17 @@ class Trend(Mean):
 
     def singly(self) -> Both | None:
         return None
+
+
+def measure_both(measure: Measure, sides: Sequence[Frame]) -> list[float]:
+    """Raises Undefined, saying which side has no value."""
+    values = []
+    for name, side in zip(("base", "head"), sides, strict=True):
+        try:
+            values.append(measure(side))
+        except Undefined as why:
+            raise Undefined(f"on the {name}, {why}") from None
+    return values
 
 
 def standard_changes(contrast: Contrast, count: int) -> Numbers:

@@ -45,7 +45,8 @@ def _build_and_link(checkout: Path, ready: Path) -> None:
     try:
         venv.chmod(0o755)
         _call(sys.executable, "-I", "-m", "venv", venv)
-        _call(venv / "bin" / "python", "-I", "-m", "pip", "install", "-q", "--no-compile", checkout)
+        pip = (venv / "bin" / "python", "-I", "-m", "pip")
+        _call(*pip, "install", "-q", "--no-compile", f"{checkout}[models]")
         ready.symlink_to(venv.name)
     except FileExistsError:
         print("Another job installed it first.", file=sys.stderr)

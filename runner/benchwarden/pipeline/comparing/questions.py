@@ -18,7 +18,7 @@ from benchwarden.pipeline.ledger import Cell
 from benchwarden.pipeline.measuring import reference_of
 from benchwarden.pipeline.rows import NotFinite
 from benchwarden.result.model import ALL
-from benchwarden.science.contrasts import Across, Contrast, Mean, Sampled, Trend
+from benchwarden.science.contrasts import Across, Contrast, Mean, Sampled, Trend, measure_both
 from benchwarden.science.frame import Arrays, Frame, Numbers, Undefined
 from benchwarden.science.measures import Measure, MeasureCrashed, bind
 from benchwarden.science.units import Units
@@ -160,12 +160,12 @@ class _Variant:
             return self._over_targets(question, measure)
         cells = [Cell(self._variant, target) for target in question.members]
         if not self._is_noisy(metric):
-            return _exactly(question, [measure(side) for side in pairing.whole(metric, cells)])
+            return _exactly(question, measure_both(measure, pairing.whole(metric, cells)))
         if self._by_target:
             sides = pairing.by_target(metric, cells)
             if metric.over:
                 return _by_swapping(question, measure, sides)
-            return _exactly(replace(question, lacks_replicates=True), list(map(measure, sides)))
+            return _exactly(replace(question, lacks_replicates=True), measure_both(measure, sides))
         sides, paired = pairing.by_unit(metric, cells)
         contrast = Sampled(measure, question.reference, sides, pairing.stratum(cells), paired)
         return _from(replace(question, unit=self._test.keys.resample[:-1]), contrast)
@@ -183,7 +183,7 @@ class _Variant:
             return _from(question, _across(measure, question.reference, rows, contrasts))
         sides = [rows.holding({n: _values(p)[at] for n, p in used.items()}) for at in (0, 1)]
         if not self._is_noisy(question.metric):
-            return _exactly(question, [measure(side) for side in sides])
+            return _exactly(question, measure_both(measure, sides))
         return _by_swapping(question, measure, _each_row_a_unit(sides))
 
     def _average(self, metric: Metric, parts: list[Question]) -> Question:
