@@ -5,7 +5,7 @@ from fastapi import APIRouter
 from benchwarden_app import posting
 from benchwarden_app.clock import Clock
 from benchwarden_app.config import Config
-from benchwarden_app.dashboard import commits, history, routers
+from benchwarden_app.dashboard import fetching, history, routers
 from benchwarden_app.events import branches, buttons, labels, pulls, repair
 from benchwarden_app.scheduling import legs, queue, runs
 from benchwarden_app.store.database import Database
@@ -26,7 +26,7 @@ def wiring(config: Config) -> Wiring:
             "accept": buttons.accept,
             "branch": branches.sync,
             "cancel": runs.cancel_by_id,
-            "commits": commits.fetch,
+            "commits": fetching.fetch,
             "follow": legs.follow,
             "note": posting.note,
             "post": posting.post,
@@ -40,7 +40,7 @@ def wiring(config: Config) -> Wiring:
             **WATCHING,
         },
         periodic={
-            "commits": commits.FETCH_EVERY,
+            "commits": fetching.FETCH_EVERY,
             "repair": config.repair_every,
         },
         after_run=["ran", "summarise"],

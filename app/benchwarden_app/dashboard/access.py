@@ -11,8 +11,7 @@ from enum import IntEnum
 from github import Auth
 from pydantic import BaseModel, Field
 
-from benchwarden.errors import PlatformError
-from benchwarden.github.transport import Call, Connection, Json
+from benchwarden.github.transport import Call, Connection, Json, Refused, Unavailable
 from benchwarden_app.store.repositories import Repository
 from benchwarden_app.work import App, Work
 
@@ -27,8 +26,8 @@ class Level(IntEnum):
     WRITE = 2
 
 
-_granted: dict[tuple[bytes, int], tuple[Level, datetime]] = {}
-"""By a token's hash and a repository. A refusal is not kept: it may be mended at any moment."""
+_answers: dict[tuple[bytes, int, str], tuple[Level, datetime]] = {}
+"""By a token's hash and a repository."""
 
 
 class Person(BaseModel):
@@ -68,13 +67,17 @@ class Visitor:
     def level(self, repository: Repository) -> Level:
         if not self.token:
             return Level.NONE
-        key = hashlib.sha256(self.token.encode()).digest(), repository.id
+        key = hashlib.sha256(self.token.encode()).digest(), repository.id, repository.name
         now = self.app.clock.now()
-        level, until = _granted.get(key, (Level.NONE, now))
-        if until <= now and (level := _ask(self.app, self.token, repository)):
-            if len(_granted) >= _REMEMBERED:
-                _granted.clear()
-            _granted[key] = level, now + _GOOD_FOR
+        level, until = _answers.get(key, (Level.NONE, now))
+        if until <= now:
+            try:
+                level = _ask(self.app, self.token, repository)
+            except Unavailable:
+                return Level.NONE  # An error of its own would tell that the repository exists.
+            if len(_answers) >= _REMEMBERED:
+                _answers.clear()
+            _answers[key] = level, now + _GOOD_FOR
         return level
 
 
@@ -85,8 +88,7 @@ def as_person(app: App, token: str, path: str) -> Json:
 def _ask(app: App, token: str, repository: Repository) -> Level:
     try:
         found = as_person(app, token, f"/repos/{repository.name}")
-    except PlatformError:
-        # Also when GitHub is down: an error of its own would tell that the repository exists.
+    except Refused:
         return Level.NONE
     if found.get("id") != repository.id:  # Another has taken its name.
         return Level.NONE

@@ -10,6 +10,7 @@ from benchwarden_app.dashboard import commits, differences, history, standings
 from benchwarden_app.dashboard.differences import SideBySide
 from benchwarden_app.dashboard.history import Entry
 from benchwarden_app.dashboard.pages import Before, Id
+from benchwarden_app.dashboard.route import API, VisitRoute
 from benchwarden_app.dashboard.shapes import (
     Broken,
     CommitShape,
@@ -20,12 +21,10 @@ from benchwarden_app.dashboard.shapes import (
     Standing,
 )
 from benchwarden_app.dashboard.visits import (
-    API,
     AtResult,
     InRepository,
     Number,
     TheVisit,
-    VisitRoute,
 )
 
 _TOKEN = HTTPBearer(auto_error=False, description="A GitHub token that can read the repository.")
@@ -80,7 +79,7 @@ def list_commits(
     inside: InRepository,
     branch: Branch = "",
     count: Count = 30,
-    start: Annotated[str, Query(description="The `parent` of the page before's last.")] = "",
+    start: Annotated[str, Query(description="The newest commit to list, as a full hash.")] = "",
 ) -> list[CommitShape]:
     """A tracked branch's commits along first parents, the newest first."""
     work = inside.work

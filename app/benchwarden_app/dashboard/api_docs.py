@@ -7,7 +7,8 @@ from typing import Any
 from fastapi import APIRouter, Response
 from markupsafe import Markup, escape
 
-from benchwarden_app.dashboard.visits import TheVisit, VisitRoute
+from benchwarden_app.dashboard.route import VisitRoute
+from benchwarden_app.dashboard.visits import TheVisit
 
 router = APIRouter(route_class=VisitRoute, include_in_schema=False)
 
@@ -34,4 +35,4 @@ def _type_of(schema: dict[str, Any]) -> Markup:
 
 
 def _prose(text: str) -> Markup:
-    return Markup(re.sub("`(.+?)`", r"<code>\1</code>", escape(text)))
+    return Markup(re.sub("`(.+?)`", r"<code>\1</code>", str(escape(text))))

@@ -1,90 +1,18 @@
-"""The commits of tracked branches: fetched by the worker, so that no page waits for GitHub."""
+"""What is known of commits: their results, bisections and comments."""
 
 import re
-from collections.abc import Iterator
-from datetime import datetime, timedelta
-from itertools import islice
 
-from pydantic import AliasPath, BaseModel, Field
 from sqlalchemy import func, literal, select
 
 from benchwarden.errors import UserError
-from benchwarden.github.transport import Refused
 from benchwarden.report.text import beginning
-from benchwarden.words import legible
 from benchwarden_app.dashboard.shapes import CommitShape, RemarkShape, Revision
 from benchwarden_app.dashboard.standings import runs_of
 from benchwarden_app.store.board import Commit, Remark
 from benchwarden_app.store.repositories import Branch, Pull
 from benchwarden_app.store.runs import Kind, Run, StoredResult
+from benchwarden_app.store.watches import Breakage
 from benchwarden_app.work import Work
-
-FETCH_EVERY = timedelta(minutes=1)
-_AT_FIRST, _AT_ONCE = 30, 250
-"""How far back a new branch is fetched, and how far for one push. Each commit costs a request."""
-_MESSAGE_LENGTH = 5000
-
-
-class Listed(BaseModel):
-    """A commit, as GitHub lists it."""
-
-    sha: str
-    parent: str | None = Field(None, validation_alias=AliasPath("parents", 0, "sha"))
-    message: str = Field(validation_alias=AliasPath("commit", "message"))
-    author: str = Field("", validation_alias=AliasPath("commit", "author", "name"))
-    committer: str = Field("", validation_alias=AliasPath("commit", "committer", "name"))
-    at: datetime | None = Field(None, validation_alias=AliasPath("commit", "committer", "date"))
-
-
-def fetch(work: Work) -> None:
-    """The task 'commits'. It asks GitHub nothing unless a branch has moved."""
-    own = select(Branch.name, Branch.head).filter_by(repository_id=work.repository.id)
-    tracked = {work.repository.default_branch, *work.settings.branches}
-    has_some = work.session.scalar(
-        select(Commit.sha).filter_by(repository_id=work.repository.id).limit(1)
-    )
-    for name, head in work.session.execute(own).all():
-        new = islice(_unknown(work, head), _AT_ONCE if has_some else _AT_FIRST)
-        # The oldest first, so that a known commit's ancestors are known too.
-        for info in reversed(list(new) if name in tracked else []):
-            work.session.add(_commit(work, info, name))
-
-
-def listed(work: Work, revision: str, count: int) -> list[Listed]:
-    """The newest commits up to a branch, tag or hash. Empty if GitHub has no such thing."""
-    api = work.app.github.api(work.repository.installation, before=work.session.commit)
-    try:
-        found = api.get(f"/repos/{work.repository.name}/commits", sha=revision, per_page=str(count))
-    except Refused as refusal:
-        if refusal.status in (404, 409, 422):
-            return []
-        raise
-    return list(map(Listed.model_validate, found))
-
-
-def _unknown(work: Work, sha: str | None) -> Iterator[Listed]:
-    page: dict[str, Listed] = {}
-    while sha and not work.row(Commit, sha):
-        if sha not in page:
-            page = {each.sha: each for each in listed(work, sha, 100)}
-        if sha not in page:
-            return
-        yield page[sha]
-        sha = page[sha].parent
-
-
-def _commit(work: Work, info: Listed, branch: str) -> Commit:
-    merged = work.github.merged_as(info.sha, branch)
-    return Commit(
-        repository_id=work.repository.id,
-        sha=info.sha,
-        parent=info.parent,
-        message=beginning(legible(info.message), _MESSAGE_LENGTH),
-        author=legible(info.author),
-        committer=legible(info.committer),
-        committed_at=info.at or work.now,
-        pull_request=merged.number if merged else None,
-    )
 
 
 def recent(work: Work, branch: str, count: int, start: str | None = None) -> list[CommitShape]:
@@ -100,6 +28,7 @@ def recent(work: Work, branch: str, count: int, start: str | None = None) -> lis
     rows = work.session.scalars(select(Commit).where(own, Commit.sha.in_(shas)))
     found = {each.sha: CommitShape.of(each) for each in rows}
     _count_results(work, found)
+    _add_bisections(work, found)
     remarks = select(Remark.sha, func.count()).filter_by(repository_id=work.repository.id)
     for sha, number in work.session.execute(
         remarks.where(Remark.sha.in_(shas)).group_by(Remark.sha)
@@ -114,6 +43,18 @@ def _count_results(work: Work, commits: dict[str, CommitShape]) -> None:
     counts = counts.where(Run.kind != Kind.BISECT).group_by(Run.head, StoredResult.state)
     for sha, state, number in sorted(work.session.execute(counts), key=lambda row: row[1].rank):
         commits[sha].states[state] = number
+
+
+def _add_bisections(work: Work, commits: dict[str, CommitShape]) -> None:
+    own = select(Breakage).filter_by(repository_id=work.repository.id)
+    blamed = own.with_only_columns(Breakage.culprit, Breakage.test).distinct()
+    for sha, test in sorted(work.session.execute(blamed.where(Breakage.culprit.in_(commits)))):
+        commits[sha or ""].culprit_of.append(test)
+    for breakage in work.session.scalars(own.filter_by(ended_at=None)).all():
+        search = breakage.bisection.result.bisection if breakage.bisection else None
+        for each in search.commits if search else ():
+            if each.sha in commits and (each.samples or each.problem):
+                commits[each.sha].bisected_for.append(breakage.test)
 
 
 def known(work: Work, name: str) -> str:

@@ -7,6 +7,7 @@ from benchwarden.errors import UserError
 from benchwarden.words import sentence
 from benchwarden_app.dashboard import login, ordering
 from benchwarden_app.dashboard.pages import REPOSITORY, queue_page
+from benchwarden_app.dashboard.route import VisitRoute
 from benchwarden_app.dashboard.visits import (
     AtResult,
     InRepository,
@@ -14,7 +15,6 @@ from benchwarden_app.dashboard.visits import (
     NotFound,
     Number,
     TheVisit,
-    VisitRoute,
     sender,
 )
 from benchwarden_app.events.buttons import accept_results

@@ -1,26 +1,16 @@
 """A test's results on one branch and platform, and its metrics along them."""
 
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from itertools import pairwise
-
 from sqlalchemy import and_, select, tuple_
 
-from benchwarden.report.history import Point
 from benchwarden.report.site.entries import Reading, readings_of
-from benchwarden.report.site.trends import Trend, trends
 from benchwarden.result.model import MetricInfo
 from benchwarden.result.state import State
-from benchwarden.science.drift import ChangePoint, change_points
-from benchwarden.science.student import critical
 from benchwarden_app.dashboard.shapes import ResultShape, Shape
 from benchwarden_app.store.board import Summary
 from benchwarden_app.store.runs import Kind, Run, StoredResult
 from benchwarden_app.work import Work
 
 RUNS_A_PAGE = 100
-_FEWEST_FOR_AN_INTERVAL = 4
 _SHARES = ("accuracy", "classified", "fraction", "pnear", "roc_auc", "sequence_recovery")
 
 Bounds = tuple[float | None, float | None]
@@ -47,12 +37,6 @@ class Entry(ResultShape, Gist):
     @property
     def label(self) -> str:
         return f"{self.finished_at:%Y-%m-%d} {self.head[:7]}"
-
-
-@dataclass(frozen=True)
-class Chart:
-    trend: Trend
-    steps: list[tuple[Entry, ChangePoint]]
 
 
 def summarise(work: Work, run: int) -> None:
@@ -121,53 +105,3 @@ def entries(
             Entry(kind=kind, pull_request=pull, **dict(ResultShape.of(stored)), **dict(gist))
         )
     return found
-
-
-def charts(found: Sequence[Entry]) -> tuple[list[Chart], int]:
-    """And how many found no room."""
-    # In the order in which they were asked for, which is that of their commits.
-    ordered = sorted(found, key=lambda each: each.id)
-    for before, each in pairwise(ordered):
-        each.definition = each.definition or before.definition  # A run that died knew none.
-    shown, left_out = trends(ordered)
-    return [_chart(trend, ordered) for trend in shown], left_out
-
-
-def _chart(trend: Trend, ordered: list[Entry]) -> Chart:
-    steps = change_points([point.value for point in trend.points])
-    latest = next(each for each in reversed(ordered) if each.readings)
-    bounds = latest.bounds.get(trend.metric, (None, None))
-    points: list[Point] = []
-    for start, end in pairwise([0, *(step.index for step in steps), len(trend.points)]):
-        level = trend.points[start:end]
-        points += level if latest.deterministic else with_intervals(level, bounds)
-    for step in steps:
-        points[step.index] = replace(points[step.index], weight=1.0)
-    return Chart(replace(trend, points=points), [(ordered[step.index], step) for step in steps])
-
-
-def with_intervals(level: list[Point], bounds: Bounds) -> list[Point]:
-    """95%, from the differences between neighbouring runs, which slow drift does not widen.
-
-    So it needs no samples, and holds for a test's own measures too. It assumes normal noise.
-    """
-    values = [point.value for point in level if point.value is not None]
-    if len(values) < _FEWEST_FOR_AN_INTERVAL:
-        return level
-    jumps = [after - before for before, after in pairwise(values)]
-    # Neighbouring differences share a value, so they are worth two thirds of their number.
-    margin = critical(2 * len(jumps) // 3) * math.hypot(*jumps) / math.sqrt(2 * len(jumps))
-    if not margin or not math.isfinite(max(map(abs, values)) + margin):
-        return level
-    low, high = (
-        default if b is None else b
-        for b, default in zip(bounds, (-math.inf, math.inf), strict=True)
-    )
-    return [
-        point
-        if point.value is None
-        else replace(
-            point, interval=(max(point.value - margin, low), min(point.value + margin, high))
-        )
-        for point in level
-    ]

@@ -8,7 +8,7 @@ from benchwarden.definitions.catalog import matches
 from benchwarden.errors import UserError
 from benchwarden.report.text import beginning
 from benchwarden.words import listing, suggestion
-from benchwarden_app.dashboard import commits
+from benchwarden_app.dashboard import fetching
 from benchwarden_app.scheduling import runs
 from benchwarden_app.scheduling.catalog import catalog_of
 from benchwarden_app.scheduling.queue import unfinished
@@ -44,7 +44,7 @@ def _resolved(work: Work, revision: str) -> tuple[str, str | None, bool]:
         raise UserError(f"'{beginning(revision, 80)}' cannot be a branch, tag or commit.")
     if head := work.github.branch_head(revision):
         return head, revision, True
-    if not (found := commits.listed(work, revision, 1)):
+    if not (found := fetching.listed(work, revision, 1)):
         raise UserError(f"GitHub has no branch, tag or commit '{revision}'.")
     sha = found[0].sha
     # GitHub answers for the commits of forks too, as if they were the repository's.

@@ -8,14 +8,15 @@ from fastapi import APIRouter, Query, Response
 from benchwarden.errors import UserError
 from benchwarden.report import forest
 from benchwarden_app.dashboard import badges, commits, differences, history, standings
+from benchwarden_app.dashboard.charts import charts_of
 from benchwarden_app.dashboard.rendering import style
+from benchwarden_app.dashboard.route import VisitRoute
 from benchwarden_app.dashboard.shapes import Standing
 from benchwarden_app.dashboard.visits import (
     LARGEST_ID,
     InRepository,
     NotFound,
     TheVisit,
-    VisitRoute,
 )
 
 router = APIRouter(route_class=VisitRoute, include_in_schema=False)
@@ -24,7 +25,7 @@ REPOSITORY = "/r/{owner}/{repo}"
 COMMITS_A_PAGE, RUNS_A_PAGE = 30, 20
 _ON_THE_OVERVIEW = 10
 
-Id = Annotated[int, Query(ge=1, le=LARGEST_ID)]
+Id = Annotated[int, Query(ge=1, le=LARGEST_ID, description="A result's id.")]
 Before = Annotated[
     int | None, Query(ge=1, le=LARGEST_ID, description="The last id of the page before.")
 ]
@@ -86,7 +87,7 @@ def one_test(
     entries = history.entries(work, test, branch, platform, before=start)
     if not (entries or platform in platforms):
         raise NotFound
-    charts, left_out = history.charts(entries)
+    charts, left_out = charts_of(entries)
     return inside.page(
         "test.html",
         test=test,

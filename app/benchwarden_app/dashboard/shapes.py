@@ -6,13 +6,15 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from benchwarden.report.states import GREY, STATE_LOOKS, WHITE, Look
+from benchwarden.report.states import GREY, RED, STATE_LOOKS, WHITE, Look
 from benchwarden.result.state import State
 from benchwarden_app.store.runs import Kind, Status
 from benchwarden_app.store.watches import Cause
 
 NOT_RUN = Look("Not run yet", "…", WHITE)
-ACCEPTED = Look("Accepted", "✓", GREY, "an intended change")
+BISECTED = Look("Bisected", "○", GREY)
+CULPRIT = Look("Culprit", "✗", RED)
+ACCEPTED = Look("Accepted", "✓", GREY)
 
 
 class Shape(BaseModel):
@@ -70,9 +72,13 @@ class RunShape(Shape):
     finished_at: datetime | None
     results: list[ResultShape]
 
+    def look_of(self, result: ResultShape) -> Look:
+        is_answer = self.kind is Kind.BISECT and result.state is State.MEASURED
+        return BISECTED if is_answer else STATE_LOOKS[result.state]
+
     @property
-    def states(self) -> Counter[State]:
-        return Counter(sorted((each.state for each in self.results), key=lambda state: state.rank))
+    def tally(self) -> Counter[Look]:
+        return Counter(map(self.look_of, sorted(self.results, key=lambda each: each.state.rank)))
 
 
 class Broken(Shape):
@@ -143,7 +149,21 @@ class CommitShape(Shape):
     """The one that was merged as this commit."""
     states: dict[State, int] = Field(default_factory=dict)
     """How many of its results have each state, the gravest first."""
+    culprit_of: list[str] = Field(default_factory=list)
+    """The tests that bisecting found it to have broken."""
+    bisected_for: list[str] = Field(default_factory=list)
+    """The broken tests whose bisection has sampled it."""
     remarks: int = 0
+
+    @property
+    def finding(self) -> Look | None:
+        return (
+            CULPRIT
+            if self.culprit_of
+            else BISECTED
+            if self.bisected_for and not self.states
+            else None
+        )
 
     @property
     def subject(self) -> str:

@@ -1,5 +1,7 @@
 """A result at its lasting address. Code under test wrote its files, so they are sandboxed."""
 
+import json
+
 from fastapi import APIRouter, Response
 from sqlalchemy import select
 
@@ -9,8 +11,9 @@ from benchwarden.report.page import chapter, page
 from benchwarden.report.states import look_of
 from benchwarden.result.store import RESULT_FILE
 from benchwarden_app.dashboard import history
-from benchwarden_app.dashboard.visits import AtResult, NotFound, Number, VisitRoute
-from benchwarden_app.store.runs import StoredFile
+from benchwarden_app.dashboard.route import VisitRoute
+from benchwarden_app.dashboard.visits import AtResult, NotFound, Number
+from benchwarden_app.store.runs import StoredFile, StoredResult
 
 router = APIRouter(route_class=VisitRoute, include_in_schema=False)
 
@@ -33,8 +36,7 @@ def result_page(inside: AtResult, number: Number) -> Response:
         "result.html",
         stored=stored,
         look=look_of(result),
-        # A re-run keeps the files of its last attempt until it has new ones.
-        files=[] if stored.state.is_unfinished else files,
+        files=files if _has_own_files(stored) else [],
         has_report=stored.document is not None,
         earlier=earlier,
         is_acceptable=stored.state in ACCEPTABLE and not stored.accepted_by,
@@ -47,9 +49,7 @@ def result_file(inside: AtResult, number: Number, name: str) -> Response:
     if name == RESULT_FILE:
         document = stored.result.model_dump_json(indent=1)
         return Response(document, headers=headers, media_type="application/json")
-    file = (
-        None if stored.state.is_unfinished else inside.work.session.get(StoredFile, (number, name))
-    )
+    file = inside.work.session.get(StoredFile, (number, name)) if _has_own_files(stored) else None
     if name == PAGE_FILE:
         html = file.content if file else page([chapter(stored.result, None)]).encode()
         # A link must leave the frame, in which nothing else may load.
@@ -59,3 +59,9 @@ def result_file(inside: AtResult, number: Number, name: str) -> Response:
         raise NotFound
     headers["Content-Disposition"] = f'attachment; filename="{file.name}"'
     return Response(file.content, headers=headers, media_type="text/csv")
+
+
+def _has_own_files(stored: StoredResult) -> bool:
+    """Not if they are an earlier attempt's, and the re-run is on its way or has brought none."""
+    told = json.loads(stored.document or "{}").get("state")
+    return told == stored.state and not stored.state.is_unfinished

@@ -1,45 +1,26 @@
-"""What every route of the dashboard starts from, and how it ends if something is wrong."""
+"""Who visits, and the repository that they have been let into."""
 
-import asyncio
 import hmac
-from collections.abc import Callable, Coroutine
+import re
 from dataclasses import dataclass
-from http import HTTPStatus
-from typing import Annotated, Any
-from urllib.parse import parse_qsl
+from typing import Annotated
 
-from fastapi import Depends, HTTPException, Path, Request, Response
-from fastapi.exceptions import RequestValidationError
-from fastapi.responses import HTMLResponse, JSONResponse
-from fastapi.routing import APIRoute
+from fastapi import Depends, HTTPException, Path, Request
+from fastapi.responses import HTMLResponse
 from sqlalchemy import func, select
-from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
-from starlette.concurrency import run_in_threadpool
 
-from benchwarden.errors import PlatformError, UserError
-from benchwarden.words import legible, sentence
+from benchwarden.errors import UserError
 from benchwarden_app.dashboard import commits
 from benchwarden_app.dashboard.access import Visitor
 from benchwarden_app.dashboard.addresses import Links, address_of, root_of
-from benchwarden_app.dashboard.login import visitor_of
 from benchwarden_app.dashboard.rendering import render
 from benchwarden_app.store.repositories import Repository
 from benchwarden_app.store.runs import StoredResult
 from benchwarden_app.work import App, Work
 
-API = "/api/v1"
 LARGEST_ID = 2**63 - 1
-_FORM_BYTES = 200_000
-_VISITS_AT_ONCE = 8
-"""Fewer than the database's connections, so that a crawler holds up no webhook."""
-_HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; style-src 'self'; img-src 'self' data:; "
-    "frame-src 'self'; frame-ancestors 'none'; base-uri 'none'",
-    "Cache-Control": "no-store",
-    "Referrer-Policy": "same-origin",
-    "X-Content-Type-Options": "nosniff",
-}
+_NAME = re.compile(r"[a-z0-9_-]{1,100}/\.?[a-z0-9_-][a-z0-9._-]{0,99}")
 
 
 class NotFound(HTTPException):
@@ -97,8 +78,8 @@ class Inside:
 
     def page(self, template: str, status: int = 200, **context: object) -> HTMLResponse:
         repository = self.work.repository
-        known = {"links": self.links, "repository": repository}
-        known["may_change"] = self.visit.visitor.gets_forms(repository)
+        may_change = self.visit.visitor.gets_forms(repository)
+        known = {"links": self.links, "repository": repository, "may_change": may_change}
         return self.visit.page(template, status, **known | context)
 
     def result(self, number: int) -> StoredResult:
@@ -138,10 +119,14 @@ TheVisit = Annotated[Visit, Depends(_visit)]
 
 
 def _inside(visit: TheVisit, owner: str, repo: str) -> Inside:
-    named = select(Repository).where(func.lower(Repository.name) == f"{owner}/{repo}".lower())
+    name = f"{owner}/{repo}".lower()
+    named = select(Repository).where(func.lower(Repository.name) == name)
     # A deleted repository keeps its history, and another may have taken its name.
     newest = named.order_by(Repository.active.desc(), Repository.id.desc())
-    return visit.enter(visit.session.scalar(newest.limit(1)))
+    if not (found := visit.session.scalar(newest.limit(1))) and _NAME.fullmatch(name):
+        # Asked in vain, since a quicker answer would tell that there is no such repository.
+        visit.visitor.level(Repository(id=0, name=name))
+    return visit.enter(found)
 
 
 Number = Annotated[int, Path(ge=1, le=LARGEST_ID)]
@@ -154,60 +139,3 @@ def _inside_of_result(visit: TheVisit, number: Number) -> Inside:
 
 InRepository = Annotated[Inside, Depends(_inside)]
 AtResult = Annotated[Inside, Depends(_inside_of_result)]
-
-
-class VisitRoute(APIRoute):
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handle = super().get_route_handler()
-
-        async def guarded(request: Request) -> Response:
-            app, state = request.app.state.app, request.app.state
-            if not hasattr(state, "visits"):
-                state.visits = asyncio.Semaphore(_VISITS_AT_ONCE)
-            visitor = getattr(state, "visitor", None) or visitor_of(app, request)
-            request.state.visit = visit = Visit(app, request, app.database.session(), visitor, {})
-            try:
-                visit.form = await _form(request)
-                async with state.visits:
-                    try:
-                        response = await handle(request)
-                    finally:
-                        await run_in_threadpool(visit.session.close)
-            except _EXPECTED as error:
-                response = _refusal(visit, *_explained(error))
-            for name, value in _HEADERS.items():
-                response.headers.setdefault(name, value)
-            return response
-
-        return guarded
-
-
-async def _form(request: Request) -> dict[str, str]:
-    # PostgreSQL cannot even look for a name with this character.
-    if "\0" in request.scope["path"] or b"%00" in request.scope["query_string"]:
-        raise NotFound
-    body = b""
-    async for piece in request.stream():
-        if len(body := body + piece) > _FORM_BYTES:
-            raise HTTPException(413, "This is too long. Go back and shorten it.")
-    return {key: legible(text).strip() for key, text in parse_qsl(body.decode(errors="replace"))}
-
-
-_EXPECTED = (HTTPException, OperationalError, PlatformError, RequestValidationError, UserError)
-
-
-def _explained(error: Exception) -> tuple[int, str]:
-    if isinstance(error, HTTPException):
-        return error.status_code, error.detail
-    if isinstance(error, RequestValidationError):
-        first = error.errors()[0]
-        return 422, f"The address has no usable '{first['loc'][-1]}'. {sentence(first['msg'])}"
-    if isinstance(error, OperationalError):
-        return 503, "The database does not answer. Try again in a moment."
-    return 422 if isinstance(error, UserError) else 503, sentence(str(error))
-
-
-def _refusal(visit: Visit, status: int, message: str) -> Response:
-    if visit.request.url.path.startswith(API):
-        return JSONResponse({"detail": message}, status)
-    return visit.page("refusal.html", status, title=HTTPStatus(status).phrase, message=message)

@@ -43,6 +43,8 @@ PUSHES = [
         Edit("Write distances to five places", "reference):.4f}", "reference):.5f}"),
     ],
     [Edit("Describe --seed", "required=True", 'required=True, help="of the random start"')],
+    [Edit("Explain the first guess", "/ 100  # a bond's", "/ 100  # since a bond's")],
+    [Edit("Name the method in full", "by BFGS with", "by the BFGS method with")],
 ]
 """The smaller steps are a real regression, between two commits that are harmless."""
 

@@ -4,14 +4,12 @@ import signal
 import sys
 import tempfile
 import threading
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
-from fastapi import APIRouter, FastAPI, HTTPException
-from fastapi.responses import PlainTextResponse
+from fastapi import FastAPI
 from sqlalchemy import select
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 
@@ -20,7 +18,8 @@ from benchwarden_app.clock import Clock
 from benchwarden_app.config import Config
 from benchwarden_app.dashboard.access import Level, Person, Visitor
 from benchwarden_app.dashboard.routers import ROUTERS
-from benchwarden_app.demo.project import BRANCH, PUSHES, Edit, Project
+from benchwarden_app.demo import github_pages
+from benchwarden_app.demo.project import BRANCH, PUSHES, Project
 from benchwarden_app.demo.stand_in import NAME, StandIn
 from benchwarden_app.store.boxes import Task
 from benchwarden_app.store.repositories import Repository
@@ -31,8 +30,6 @@ from benchwarden_app.work import App
 from benchwarden_app.worker import Worker
 
 _HOST = "127.0.0.1"
-_GITHUB = "/github"
-"""Where the links to GitHub lead."""
 _POSTS = ("blame", "mention", "note", "post")
 _LOOK_EVERY = timedelta(seconds=1)
 _FILLING = "This demo is still running real tests on a short history. Reload to see more."
@@ -47,9 +44,9 @@ class _Guest(Visitor):
 
 
 class Demo:
-    def __init__(self, folder: Path, pushes: Sequence[list[Edit]] = PUSHES):
-        self._project, self._pushes = Project(folder / "project"), list(pushes)
-        config = Config(folder, f"sqlite:///{folder / 'demo.db'}", api_url=f"{_GITHUB}/api/v3")
+    def __init__(self, folder: Path):
+        self._project, self._pushes = Project(folder / "project"), list(PUSHES)
+        config = Config(folder, f"sqlite:///{folder / 'demo.db'}", api_url=github_pages.API_URL)
         self._app: App = open_app(replace(config, repair_every=_LOOK_EVERY), Clock())
         wiring = self._app.wiring
         silent = {**wiring.handlers, **dict.fromkeys(_POSTS, lambda *_, **__: None)}
@@ -57,7 +54,7 @@ class Demo:
         self._app.wiring = replace(wiring, handlers=silent, periodic=quick)
         self._app.github = self._github = StandIn(config, self._project)
         self.service = self._web_service()
-        self.filled, self._stopping = threading.Event(), threading.Event()
+        self._is_filled, self._stopping = False, threading.Event()
         self._thread = threading.Thread(target=self._work, name="worker")
 
     def __enter__(self) -> "Demo":
@@ -77,7 +74,7 @@ class Demo:
     def _work(self) -> None:
         worker = Worker(self._app)
         while not self._stopping.wait(0 if worker.take_turn() else 0.2):
-            if self.filled.is_set() or not self._is_idle():
+            if self._is_filled or not self._is_idle():
                 continue
             if self._pushes:
                 self._project.push(edits := self._pushes.pop(0))
@@ -85,7 +82,7 @@ class Demo:
             else:
                 self.service.state.visitor = replace(self.service.state.visitor, notice=_FILLED)
                 print("The history has been tested. Press Ctrl-C to end the demo.", flush=True)
-                self.filled.set()
+                self._is_filled = True
 
     def _is_idle(self) -> bool:
         """The newest commit has been tested, and nothing has come of it that is still to do."""
@@ -97,31 +94,13 @@ class Demo:
         return self._github.commit(BRANCH) in (run.head for run in runs)
 
     def _web_service(self) -> FastAPI:
-        service = web_service(self._app, [*ROUTERS, self._github_pages()])
+        service = web_service(
+            self._app, [*ROUTERS, github_pages.router(self._project, self._github)]
+        )
         # Or a page of another site could read the CSRF token, under a name that leads here.
         service.add_middleware(TrustedHostMiddleware, allowed_hosts=[_HOST, "localhost"])
         service.state.visitor = _Guest(self._app, Person(login="you", token=""), notice=_FILLING)
         return service
-
-    def _github_pages(self) -> APIRouter:
-        router, github = (
-            APIRouter(prefix=f"{_GITHUB}/{NAME}", include_in_schema=False),
-            self._github,
-        )
-
-        @router.get("/commit/{sha}")
-        @router.get("/compare/{sha}")
-        def diff(sha: str) -> PlainTextResponse:
-            ends = [github.commit(each) for each in sha.split("...")]
-            return PlainTextResponse(self._project.git("diff" if ends[1:] else "show", *ends))
-
-        @router.get("/actions/runs/{number}")
-        def log(number: int) -> PlainTextResponse:
-            if not 1 <= number <= len(github.jobs):
-                raise HTTPException(404)
-            return PlainTextResponse(github.jobs[number - 1].log.read_bytes())
-
-        return router
 
 
 def show(port: int) -> None:

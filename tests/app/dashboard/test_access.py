@@ -49,6 +49,7 @@ def test_a_private_repository_looks_to_others_like_one_that_is_not_there(watched
                 assert without_its_address(one) == without_its_address(other)
         assert "acme" not in visitor.get("/").text
         assert visitor.json("/api/v1/repositories") == []
+    assert "GET /repos/acme/no" in watched.github.requests  # So it takes as long, too.
     assert len(list(addresses(watched, "GET"))) > 15
 
 

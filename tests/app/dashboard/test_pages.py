@@ -1,7 +1,10 @@
+import re
+
 import jsonschema
 import pytest
 from sqlalchemy import delete
 
+from benchwarden.result.bisection import Bisection, Suspect
 from benchwarden_app.store.board import Summary
 from tests.support.board import API, LAB, ON_PUSH, Visitor, measured, push_and_run
 from tests.support.github import runners
@@ -149,6 +152,42 @@ def test_a_stored_page_is_sandboxed_under_the_apps_own_verdict(watched, ada):
     assert ada.get("/results/4").url.path == "/results/4/"
 
 
+@on_sqlite
+def test_a_re_run_that_brings_no_page_does_not_show_the_earlier_one(watched, ada):
+    commit = push_and_run(watched, 0.9, lj="script failed")
+    assert "The page of lj" in ada.get("/results/4/index.html").text
+
+    watched.re_run(commit)
+    watched.wait(minutes=1)
+    watched.finish({"lj": None})
+
+    assert "without a result for this test" in ada.page("/results/4/index.html").text
+
+
+@on_sqlite
+def test_a_bisection_shows_on_the_commits_that_it_sampled(watched, ada):
+    watched.push({"benchwarden.yml": ON_PUSH.replace("false", "true")})
+    watched.finish({"lj": measured(0.9)})
+    watched.webhooks_arrive = False
+    _, sampled, guilty, _ = (watched.push({"code": str(number)}) for number in range(4))
+    watched.wait(minutes=6)
+    watched.webhooks_arrive = True
+    watched.finish({"lj": measured(0.1)})
+    assert "Bisecting is under way." in ada.page(LAB).text
+
+    seen = [Suspect(sha=sha, samples=8) for sha in (sampled, guilty)]
+    found = Bisection(answer="culprit", culprit=guilty, commits=seen)
+    watched.finish({"lj": measured(0.1, state="measured", bisection=found)})
+    watched.wait(minutes=1)
+
+    broken, _, commits = ada.page(LAB).text.partition("Recent commits")
+    assert f"Culprit {guilty[:7]}" in broken
+    marks = re.findall("✗ Culprit|○ Bisected|not tested", commits)
+    assert marks[:3] == ["✗ Culprit", "○ Bisected", "not tested"]
+    assert "it broke lj" in ada.page(f"{LAB}/commits/{guilty}").text
+    assert len(ada.json(f"{API}/tests/lj")) == 3
+
+
 def test_a_mistaken_address_gets_a_message(watched, ada):
     mistakes = {
         f"{LAB}/tests/lj?before={2**70}": 422,
@@ -181,4 +220,4 @@ def test_the_api_answers_as_its_description_says(watched, ada):
         jsonschema.validate(answer, schema | {"components": described["components"]})
         assert f"GET {path}" in docs.text
     assert len(described["paths"]) == 10
-    assert not docs.all("script")
+    assert not docs.all("script") and "<code>" not in docs.text

@@ -1,0 +1,78 @@
+"""A history's charts: the site's, with intervals and change points added."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+from benchwarden.report.history import Point
+from benchwarden.report.site.trends import Trend, trends
+from benchwarden.report.states import RED
+from benchwarden.science.drift import ChangePoint, change_points
+from benchwarden.science.student import critical
+from benchwarden_app.dashboard.history import Bounds, Entry
+
+_FEWEST_FOR_AN_INTERVAL = 4
+
+
+@dataclass(frozen=True)
+class Chart:
+    trend: Trend
+    steps: list[tuple[Entry, ChangePoint]]
+
+
+def charts_of(found: Sequence[Entry]) -> tuple[list[Chart], int]:
+    """And how many found no room."""
+    # In the order in which they were asked for, which is that of their commits.
+    ordered = sorted(found, key=lambda each: each.id)
+    for before, each in pairwise(ordered):
+        each.definition = each.definition or before.definition  # A run that died knew none.
+    shown, left_out = trends(ordered)
+    return [_chart(trend, ordered) for trend in shown], left_out
+
+
+def _chart(trend: Trend, ordered: list[Entry]) -> Chart:
+    points, latest = list(trend.points), next(each for each in reversed(ordered) if each.readings)
+    steps = change_points([point.value for point in points])
+    bounds = latest.bounds.get(trend.metric, (None, None))
+    for level in [] if latest.deterministic else _levels(points, steps):
+        found = with_intervals([points[at] for at in level], bounds)
+        for at, point in zip(level, found, strict=True):
+            points[at] = point
+    for step in steps:
+        points[step.index] = replace(points[step.index], weight=1.0)
+    return Chart(replace(trend, points=points), [(ordered[step.index], step) for step in steps])
+
+
+def _levels(points: list[Point], steps: list[ChangePoint]) -> Iterator[list[int]]:
+    """The places of runs that differ by noise alone.
+
+    Failures are kept apart, since a regression is no noise even before it is a change point.
+    """
+    failed = [bool(point.mark and point.mark.colour is RED) for point in points]
+    for start, end in pairwise([0, *(step.index for step in steps), len(points)]):
+        for kind in (False, True):
+            yield [at for at in range(start, end) if failed[at] is kind]
+
+
+def with_intervals(level: list[Point], bounds: Bounds) -> list[Point]:
+    """95%, from the differences between neighbouring runs, which slow drift does not widen.
+
+    So it needs no samples, and holds for a test's own measures too. It assumes normal noise.
+    """
+    values = [point.value for point in level if point.value is not None]
+    if len(values) < _FEWEST_FOR_AN_INTERVAL:
+        return level
+    jumps = [after - before for before, after in pairwise(values)]
+    # Neighbouring differences share a value, so they are worth two thirds of their number.
+    margin = critical(2 * len(jumps) // 3) * math.hypot(*jumps) / math.sqrt(2 * len(jumps))
+    if not margin or not math.isfinite(max(map(abs, values)) + margin):
+        return level
+    return [replace(point, interval=_around(point.value, margin, bounds)) for point in level]
+
+
+def _around(value: float | None, margin: float, bounds: Bounds) -> tuple[float, float] | None:
+    if value is None:
+        return None
+    (least, most), low, high = bounds, value - margin, value + margin
+    return low if least is None else max(low, least), high if most is None else min(high, most)

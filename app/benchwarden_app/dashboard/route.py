@@ -1,0 +1,88 @@
+"""Around every request to the dashboard: its visit, its headers, and an error as a message."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from http import HTTPStatus
+from typing import Any
+from urllib.parse import parse_qsl
+
+from fastapi import HTTPException, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from fastapi.routing import APIRoute
+from sqlalchemy.exc import OperationalError
+from starlette.concurrency import run_in_threadpool
+
+from benchwarden.errors import PlatformError, UserError
+from benchwarden.words import legible, sentence
+from benchwarden_app.dashboard.login import visitor_of
+from benchwarden_app.dashboard.visits import NotFound, Visit
+
+API = "/api/v1"
+_FORM_BYTES = 200_000
+_VISITS_AT_ONCE = 8
+"""Fewer than the database's connections, so that a crawler holds up no webhook."""
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'self'; img-src 'self' data:; "
+    "frame-src 'self'; frame-ancestors 'none'; base-uri 'none'",
+    "Cache-Control": "no-store",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+class VisitRoute(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def guarded(request: Request) -> Response:
+            app, state = request.app.state.app, request.app.state
+            if not hasattr(state, "visits"):
+                state.visits = asyncio.Semaphore(_VISITS_AT_ONCE)
+            visitor = getattr(state, "visitor", None) or visitor_of(app, request)
+            request.state.visit = visit = Visit(app, request, app.database.session(), visitor, {})
+            try:
+                visit.form = await _form(request)
+                async with state.visits:
+                    try:
+                        response = await handle(request)
+                    finally:
+                        await run_in_threadpool(visit.session.close)
+            except _EXPECTED as error:
+                response = _refusal(visit, *_explained(error))
+            for name, value in _HEADERS.items():
+                response.headers.setdefault(name, value)
+            return response
+
+        return guarded
+
+
+async def _form(request: Request) -> dict[str, str]:
+    # PostgreSQL cannot even look for a name with this character.
+    if "\0" in request.scope["path"] or b"%00" in request.scope["query_string"]:
+        raise NotFound
+    body = b""
+    async for piece in request.stream():
+        if len(body := body + piece) > _FORM_BYTES:
+            raise HTTPException(413, "This is too long. Go back and shorten it.")
+    return {key: legible(text).strip() for key, text in parse_qsl(body.decode(errors="replace"))}
+
+
+_EXPECTED = (HTTPException, OperationalError, PlatformError, RequestValidationError, UserError)
+
+
+def _explained(error: Exception) -> tuple[int, str]:
+    if isinstance(error, HTTPException):
+        return error.status_code, error.detail
+    if isinstance(error, RequestValidationError):
+        first = error.errors()[0]
+        return 422, f"The address has no usable '{first['loc'][-1]}'. {sentence(first['msg'])}"
+    if isinstance(error, OperationalError):
+        return 503, "The database does not answer. Try again in a moment."
+    return 422 if isinstance(error, UserError) else 503, sentence(str(error))
+
+
+def _refusal(visit: Visit, status: int, message: str) -> Response:
+    if visit.request.url.path.startswith(API):
+        return JSONResponse({"detail": message}, status)
+    return visit.page("refusal.html", status, title=HTTPStatus(status).phrase, message=message)
