@@ -1,6 +1,6 @@
-"""Weeks in the life of a project, an hour at a time, told to the App through the fake GitHub.
+"""Weeks in the life of a project, a leg at a time, told to the App through the fake GitHub.
 
-The App, its database and its mail are real. The cluster is made up: a run takes some one-hour legs,
+The App, its database and its mail are real. The cluster is made up: a run takes one or more legs,
 and ends as `lab.outcome` says, unless chance gives it an error or a false alarm. All that is
 measured is seen from outside the App.
 """
@@ -19,7 +19,7 @@ from tests.support.github.workflow import LABEL
 from tests.support.lab import HEALTHY, outcome
 
 START = datetime(2027, 3, 1, tzinfo=UTC)
-CPUS = 8
+CPUS, LEG_HOURS = 8, 2
 COMMITS_A_DAY, PULLS_A_DAY = 5, 3
 ERRORS = FALSE_ALARMS = 0.01
 HOURS_TO_MEND = 24
@@ -41,14 +41,14 @@ class Month:
         self.hours, self.slots, self.budget = days * 24, slots, budget
         self._random = random.Random(seed)
         self.tests = [f"suite{n % 4}/test{n}" for n in range(tests)]
-        self._legs = {test: self._random.choice([1, 1, 2, 2, 3, 6]) for test in self.tests}
+        self._legs = {test: self._random.choice([1, 1, 1, 2, 2, 4]) for test in self.tests}
         self.drifting, *others = self.tests
         victims = iter(self._random.sample(others, planted + 1))
         self.planted = [
             # The first breaks the build of two tests.
             Planted([next(victims) for _ in range(1 + (n == 0))], "0.7" if n else "broken", hour)
             for n in range(planted)
-            for hour in [self.hours // 5 + n * self.hours * 2 // (5 * planted)]
+            for hour in [LEG_HOURS * round(self.hours / LEG_HOURS * (0.2 + 0.4 * n / planted))]
         ]
         self.spent, self.held_up, self.commits, self.pulls = 0, 0, 0, 0
         self.ran = defaultdict(list)
@@ -58,13 +58,13 @@ class Month:
 
     def live(self):
         self._set_up()
-        for hour in range(self.hours):
+        for hour in range(0, self.hours, LEG_HOURS):
             self.hour = hour
             self._disturb()
             self._develop()
             self.story.settle()
             self._note_held_up()
-            self.story.clock.advance(hours=1)
+            self.story.clock.advance(hours=LEG_HOURS)
             for run in self.story.waiting:
                 self._end_leg(run)
             self.story.settle()
@@ -99,10 +99,10 @@ class Month:
         story, chance = self.story, self._random.random
         for each in self.planted:
             self._follow(each)
-        if chance() < COMMITS_A_DAY / 24:
+        if chance() < COMMITS_A_DAY * LEG_HOURS / 24:
             self.commits += 1
             story.push({f"code/{self.drifting}": str(HEALTHY - 0.0002 * self.hour)})
-        if chance() < PULLS_A_DAY / 24 / 2:
+        if chance() < PULLS_A_DAY * LEG_HOURS / 24 / 2:
             burst = [story.open_pull(labels=[LABEL]) for _ in range(self._random.randint(1, 3))]
             self._unstarted += burst
             self.pulls += len(burst)
@@ -127,7 +127,7 @@ class Month:
         jobs = [run.job for run in runners.waiting(self.repo) if run.job["operation"] != "cancel"]
         started = {job["head"] for job in jobs}
         self._unstarted = [pull for pull in self._unstarted if pull.head not in started]
-        self.held_up += len(self._unstarted) * any(job["low_priority"] for job in jobs)
+        self.held_up += LEG_HOURS * len(self._unstarted) * any(job["low_priority"] for job in jobs)
 
     def _end_leg(self, run):
         job = run.job
@@ -138,18 +138,20 @@ class Month:
         is_error = self._random.random() < ERRORS
         for test in job["tests"]:
             needed = self._legs[test] * (2 if job["operation"] == "bisect" else 1)
-            self.spent += CPUS * (legs <= needed)
+            self.spent += CPUS * LEG_HOURS * (legs <= needed)
             if is_error or legs < needed:
                 made = result(test, "error" if is_error else "running")
             else:
                 made = self._verdict(job, test)
-            results[test] = made.model_copy(update={"cpu_hours": CPUS * min(legs, needed)})
+            results[test] = made.model_copy(
+                update={"cpu_hours": CPUS * LEG_HOURS * min(legs, needed)}
+            )
         return runners.finish(run, results)
 
     def _verdict(self, job, test):
         made = outcome(self.repo, job, test, noise=self._random.gauss(0, 0.01))
         if job["operation"] == "run" and job["low_priority"]:
-            self.ran[test].append(self.hour + 1)
+            self.ran[test].append(self.hour + LEG_HOURS)
             if made.comparison and self._random.random() < FALSE_ALARMS:
                 alarm = made.comparison.model_copy(update={"verdict": "regressed"})
                 return made.model_copy(update={"state": State.FAILED, "comparison": alarm})
