@@ -47,7 +47,7 @@ def accept_results(work: Work, results: Iterable[StoredResult], login: str, at: 
     for result in seen:
         if not result.accepted_by:
             result.accepted_by, result.accepted_at = login, at
-            work.soon("post", head=result.head)
+            runs.show(work, result.run)
             work.soon("watch")
     return bool(seen)
 

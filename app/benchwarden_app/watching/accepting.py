@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from sqlalchemy import Select, and_, or_, select
 
+from benchwarden.result.state import State
 from benchwarden_app.store.repositories import Pull
 from benchwarden_app.store.runs import Kind, Run, StoredResult
 from benchwarden_app.store.watches import Breakage, Ending, Watch
@@ -12,6 +13,8 @@ from benchwarden_app.watching import breakages, findings, rolling
 from benchwarden_app.work import Work
 
 _RECENT = timedelta(days=90)
+_FAILED = StoredResult.state == State.FAILED
+"""Who lets an inconclusive pull request through has not accepted a loss that shows later."""
 
 
 def end_if_accepted(work: Work, breakage: Breakage) -> bool:
@@ -26,7 +29,7 @@ def end_if_accepted(work: Work, breakage: Breakage) -> bool:
         merged = [Run.head == commit]
         if pull := breakage.culprit_pull and work.row(Pull, breakage.culprit_pull):
             merged.append(and_(Run.pull_request == pull.number, Run.head == pull.head))
-        found = work.session.scalar(accepted.where(or_(*merged)))
+        found = work.session.scalar(accepted.where(_FAILED, or_(*merged)))
     if not (found and commit):
         return False
     watch = work.session.get_one(Watch, breakage.watch_key)
@@ -50,7 +53,7 @@ def may_explain(work: Work, watch: Watch, failure: StoredResult) -> bool:
 
 
 def _accepted_merges(work: Work, watch: Watch) -> Iterator[str]:
-    recent = _accepted(watch).where(StoredResult.finished_at >= work.now - _RECENT)
+    recent = _accepted(watch).where(_FAILED, StoredResult.finished_at >= work.now - _RECENT)
     for result in work.session.scalars(recent).all():
         pull = work.github.pull(result.run.pull_request) if result.run.pull_request else None
         if pull and pull.merged_at and pull.merge_commit_sha and pull.head == result.head:

@@ -24,7 +24,10 @@ _CAUSES = {
     ),
     Cause.SCIENTIFIC: "The failure is scientific: the test runs, but its results fall short.",
 }
-_IF_INTENDED = "If the change is intended, accept the failed result, or commit new cutoffs."
+_IF_INTENDED = (
+    "If the change is intended, accept the failure on the dashboard or on the test's check, "
+    "or commit new cutoffs."
+)
 
 
 def broke(work: Work, breakage: Breakage) -> Message:
@@ -135,7 +138,7 @@ def _search(breakage: Breakage) -> Iterator[str]:
 def _replay(stored: StoredResult) -> Iterator[str | Command]:
     if stored.document:
         yield (
-            "To replay it with the same seeds, unpack the workflow run's artifact "
+            "To replay the failure with its seeds, unpack the workflow run's artifact "
             "benchwarden-results-… as benchwarden-results in a clone, and run:"
         )
         yield Command(shlex.join(["benchwarden", "replay", f"benchwarden-results/{stored.test}"]))

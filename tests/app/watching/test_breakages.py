@@ -164,9 +164,9 @@ def test_a_run_against_the_old_base_is_dropped_when_a_change_is_accepted(lab, st
     assert (story.jobs[-1]["head"], story.jobs[-1]["base"], lab.broken) == (head, accepted, [])
 
 
-def accepted_pull(lab, story, changes):
+def accepted_pull(lab, story, changes, state=None):
     pull = story.open_pull(changes, labels=[LABEL])
-    lab.run_all()
+    lab.run_next(state)
     story.press(pull.head, "benchwarden / lj", "Accept")
     story.settle()
     return pull
@@ -180,6 +180,14 @@ def test_a_change_that_was_accepted_before_its_merge_alarms_nobody(lab, story):
 
     assert (lab.broken, lab.mail(), len(story.replies(pull))) == ([], [], 1)
     assert story.jobs[-1]["base"] == merged
+
+
+def test_letting_an_inconclusive_pull_request_through_accepts_no_loss(lab, story):
+    lab.watch()
+    merged = story.merge(accepted_pull(lab, story, WORSE, "inconclusive"))
+    lab.run_all()
+
+    assert [each.culprit for each in lab.broken] == [merged]
 
 
 @pytest.mark.parametrize("order", [1, -1])

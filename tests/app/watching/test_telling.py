@@ -1,7 +1,10 @@
 """Who is told of what."""
 
 import numpy as np
+import pytest
 
+from benchwarden.errors import UserError
+from benchwarden_app.github.settings import parse_settings
 from tests.support.github.results import miss
 from tests.support.lab import outcome
 
@@ -27,6 +30,11 @@ def test_a_test_left_red_escalates_step_by_step_and_is_never_forgotten(lab):
 
     lab.push({"code/lj": None})
     assert [each["To"] for each in lab.mail()] == everyone
+
+
+def test_a_maintainer_is_an_address_or_a_handle():
+    with pytest.raises(UserError, match=r"line 2: 'maintainers' must be like .* 'Ada' is not"):
+        parse_settings(b"\nmaintainers: ['@acme/core', Ada]")
 
 
 def test_without_mail_the_next_who_can_be_reached_is_told(lab, story):
