@@ -131,7 +131,7 @@ class Steps:
         return None if commit == head else commit
 
     @contextmanager
-    def running(self) -> Iterator[Request]:
+    def running(self) -> Iterator[None]:
         """Note the tests before they run, and any error that stops them, for the roll-up."""
         request, job, root = self.request, Job.load(self.folder), Path.cwd()
         try:
@@ -142,7 +142,7 @@ class Steps:
             job.available = list(list_tests(project))
             job.tests = list(select_tests(project, request.patterns))
             job.save(self.folder)
-            yield request
+            yield
         except (BenchwardenError, OSError) as error:
             said = PlatformError.from_os(error) if isinstance(error, OSError) else error
             job.problem = str(said).replace(f"{root}{os.sep}", "")
