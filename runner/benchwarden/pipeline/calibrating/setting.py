@@ -15,6 +15,8 @@ from benchwarden.science import calibration
 from benchwarden.science.calibration import ROUNDING, Check, Rates
 
 _SIGNS: dict[Bound, int] = {"at_least": 1, "at_most": -1}
+# The estimate of the rate has an error of its own, and the rate is a promise.
+_AIM = 0.75
 
 
 class Cutoff(NamedTuple):
@@ -49,7 +51,7 @@ def set_cutoffs(test: Definition, forecasts: Sequence[Forecast], rate: float) ->
         if test.keys.deterministic or not checks:
             found = [float(np.nanmin(check.values)) for check in checks]
         else:
-            found, rates = calibration.choose(checks, allowed, rate)
+            found, rates = calibration.choose(checks, allowed, _AIM * rate)
         cutoffs = list(map(_finished, known, checks, found))
         # A share of the targets is a share of those that have a cutoff in the end.
         left = _allowed(test, [each for each in cutoffs if each.value is not None])
