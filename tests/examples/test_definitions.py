@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from tests.support.examples import EXAMPLES, copy_example, plant_regression
@@ -30,3 +32,11 @@ def test_a_planted_regression_is_one_line(tmp_path, name):
     plant_regression(name, tmp_path)
 
     assert len(before - lines()) == len(lines() - before) == 1
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_cutoffs_are_calibrated_to_be_safe_with_fresh_seeds(name):
+    comments = (EXAMPLES / name / "cutoffs").read_text().replace("\n# ", " ")
+
+    assert comments.startswith("# Calibrated for samples: ")
+    assert float(re.search(r"By estimate, ([\d.]+)% of healthy", comments)[1]) <= 0.01

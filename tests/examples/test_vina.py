@@ -1,9 +1,14 @@
 import csv
 import sys
 
+import numpy as np
 import pytest
 
+from benchwarden.definitions.loading import load_definition
+from benchwarden.definitions.project import load_project
+from benchwarden.pipeline.ledger import Cell
 from tests.support.examples import copy_example
+from tests.support.simulation import Drawn, from_pool
 from tests.support.tools import missing
 
 
@@ -42,3 +47,28 @@ def test_an_empty_receptor_is_an_error_and_not_a_score_of_zero(project, vina):
     result = project.result("vina")
     assert result["samples"]["done"] == 0
     assert "has no atom in the search box" in result["failed_samples"][0]["log"]
+
+
+@pytest.mark.parametrize(
+    ("variant", "condition", "red"),
+    [("vina", "vina", 0), ("vinardo", "vinardo", 0), ("vina", "vina_hbond_sign", 50)],
+)
+def test_the_cutoffs_hold_on_searches_that_they_were_not_made_from(
+    tmp_path, variant, condition, red
+):
+    test = load_definition(load_project(tmp_path), "vina", copy_example("vina", tmp_path / "vina"))
+    limits, chance = test.limits(), np.random.default_rng(1)
+
+    def misses():
+        drawn = Drawn(test, from_pool("docking", condition), chance)
+        return {
+            (target, name)
+            for target in test.targets
+            for name, metric in test.metrics.items()
+            if (limit := limits.of(metric, variant, target, None))
+            and not limit.bounds.met_by(
+                metric.measure(drawn.units(Cell(variant, target), test.keys.samples))
+            )
+        }
+
+    assert sum(bool(misses() & misses()) for _ in range(50)) == red
