@@ -188,6 +188,16 @@ def test_a_bisection_shows_on_the_commits_that_it_sampled(watched, ada):
     assert len(ada.json(f"{API}/tests/lj")) == 3
 
 
+@on_sqlite
+def test_a_check_links_to_the_lasting_page_if_the_app_knows_its_address(watched):
+    watched.restart(BENCHWARDEN_URL="https://lab.example")
+
+    commit = push_and_run(watched, 0.9)
+
+    check = watched.check(commit, "benchwarden / lj")
+    assert check["details_url"] == "https://lab.example/results/4/"
+
+
 def test_a_mistaken_address_gets_a_message(watched, ada):
     mistakes = {
         f"{LAB}/tests/lj?before={2**70}": 422,
