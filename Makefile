@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+BENCHMARKS := study calibration_study compare_speed lj_bisect overhead scale first_use packing \
+	inspecting app_burst app_faults month dashboard
 
 .PHONY: demo test lint benchmarks
 
@@ -21,14 +23,7 @@ lint: .venv/installed-dev
 
 benchmarks: .venv/installed-dev
 	.ci/tools
-	$(BIN)/python -m tests.benchmarks.overhead
-	$(BIN)/python -m tests.benchmarks.scale
-	$(BIN)/python -m tests.benchmarks.first_use
-	$(BIN)/python -m tests.benchmarks.packing
-	$(BIN)/python -m tests.benchmarks.dashboard
-	$(BIN)/python -m tests.benchmarks.month
-	$(BIN)/python -m tests.benchmarks.app_burst
-	$(BIN)/python -m tests.benchmarks.app_faults
+	for name in $(BENCHMARKS); do $(BIN)/python -m tests.benchmarks.$$name || exit; done
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -84,6 +84,7 @@ def test_a_script_in_another_language_is_not_passed_over(load, project):
         ("samples: 3", None, "nothing to run"),
         ("- a\n- b", None, "must be a mapping"),
         ("command: x\nallowed_misses: 100%", 2, "could never fail"),
+        ("command: x\nplatforms: @gpu", 2, "Put a handle in quotes"),
         ("command: x\nkeep: ../*", 2, "inside its folder"),
         ("command: x\nenv: [GITHUB_TOKEN]", 2, "kept from the code under test"),
         ("command: x\nexpected_failures: known", 2, "no file 'known'"),

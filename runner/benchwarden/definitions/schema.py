@@ -71,6 +71,7 @@ class TestKeys(Schema):
     metrics: dict[str, MetricKeys] = {}
     columns: dict[str, str] = {}
     resources: Resources = Resources()
+    platforms: Words = []
     keep: Annotated[Words, AfterValidator(_all_inside)] = []
     under_test: Annotated[Words, AfterValidator(_all_inside)] = []
     deterministic: bool = False
