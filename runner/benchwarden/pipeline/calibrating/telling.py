@@ -36,7 +36,7 @@ def cutoffs_text(test: Definition, calibration: Calibration, remarks: Sequence[s
         [f"# {' '.join(line.splitlines())}" for line in lines]
         for lines in ([made_for(test.keys.samples), *above], below)
     ]
-    return "\n".join([*comments[0], *_table(test, calibration), "", *comments[1], ""])
+    return "\n".join([*comments[0], *_table(test, calibration), "#", *comments[1], ""])
 
 
 def promise(calibration: Calibration, rate: float) -> str:
