@@ -81,6 +81,27 @@ def test_failures_are_found_too(project, history, levels, sought):
     assert (found["sought"], found["culprit"]) == (sought, commits[3])
 
 
+@pytest.mark.parametrize(
+    ("command", "said"),
+    [
+        ("echo x; echo {sample}", "The ends cannot differ"),
+        ("[ {sample} != 3 ] || grep -q =5$ {source}/settings; echo x; echo 1", "1 of 8"),
+    ],
+)
+def test_what_cannot_be_followed_is_not_called_no_real_change(project, history, command, said):
+    metrics = "metrics: {m: {measure: mean, column: x, better: higher}}"
+    test = f"samples: 8\ncommand: '{command}'\n{metrics}"
+    ran, found = bisect(project, history("5 5.0", test))
+    assert (ran.returncode, found["answer"]) == (4, "undecided")
+    assert said in project.result()["reason"]
+
+
+def test_the_ends_are_sampled_until_a_tolerance_is_settled():
+    test = define(synthetic(targets=1, samples=400), 0.28)
+    found, _ = bisected(test, NORMAL, None, None, np.random.default_rng(4))
+    assert found.answer == "no real change"
+
+
 def test_a_late_script_that_fails_the_test_is_followed(project, history):
     script = """
         import benchwarden

@@ -49,8 +49,11 @@ def test_one_broken_target_among_fifty_is_named(compare):
 
 def test_a_small_loss_on_all_targets_is_caught_though_one_has_far_larger_numbers(compare):
     base, head = noise(1, 50), noise(2, 50, shift=-0.2)
-    base["t0"], head["t0"] = noise(3, scale=1000)["t0"], noise(3, scale=1000)["t0"][::-1]
-    assert ("ALL", "m") in regressed(compare(base, head))
+    base["t0"] = noise(3, scale=1000)["t0"]
+    head["t0"] = base["t0"] + 50
+    comparison = compare(base, head)
+    assert regressed(comparison) == [("ALL", "m")]
+    assert comparison.reason.endswith("worse: m of most targets fell.")
 
 
 def test_a_pass_says_what_could_have_gone_unnoticed_and_more_samples_leave_less(compare):
@@ -76,6 +79,8 @@ def test_a_gain_is_an_improvement_and_the_direction_follows_better(compare):
         ([5, 10, 30], [0, 0, 0.1], "inconclusive"),
         ([1, 1, 1], [0, 0, 0], "inconclusive"),
         ([0.9, 0.91], [0.1, 0.11], "inconclusive"),
+        ([44.3, 44.2, 44.1], [-1e3, -1e6, -1e9], "inconclusive"),
+        ([44.3, 44.2, 44.1], [40, 30, 20], "inconclusive"),
         ([1] * 6, [0] * 6, "regressed"),
         ([1] * 7, [0] * 5 + [1] * 2, "inconclusive"),
     ],
@@ -84,6 +89,28 @@ def test_a_collapse_in_few_replicates_never_passes(compare, base, head, verdict)
     comparison = compare({"a": base}, {"a": head})
     assert comparison.verdict == verdict
     assert bool(comparison.samples_needed) == (verdict == "inconclusive")
+
+
+@pytest.mark.parametrize("samples", [4, 30])
+def test_numbers_too_large_to_square_are_judged_like_any(compare, samples):
+    base, head = noise(1, samples=samples), noise(2, samples=samples)
+    assert compare(base, {"t0": -1e200 * head["t0"]}).verdict == "regressed"
+    head["t0"][:2] = -1e200, 1e200
+    assert compare(base, head, MEAN.replace("higher", "higher, tolerance: 1")).samples_needed
+
+
+@pytest.mark.parametrize(
+    ("code", "samples", "said"),
+    [
+        ("statistics.stdev(rows['x'].tolist())", 4, "`samples: 6` would do"),
+        ("1 / (len(set(rows['sample'])) == len(rows['x'])) * rows['x'].mean()", 20, "are mixed"),
+    ],
+)
+def test_an_own_measure_may_fail_on_resampled_rows(compare, tmp_path, code, samples, said):
+    (tmp_path / "t").mkdir()
+    (tmp_path / "t/own.py").write_text(f"import statistics\ndef f(rows): return {code}\n")
+    own = "metrics: {m: {measure: 'own.py:f', better: lower}}"
+    assert said in compare(noise(1, samples=samples), noise(2, samples=samples), own).reason
 
 
 def test_three_hits_that_become_misses_on_several_targets_are_proof_together(compare):
@@ -177,6 +204,14 @@ def test_nothing_passes_by_omission(compare):
     undefined = "metrics: {m: {measure: pearson, x: x, y: y}}"
     assert compare(one, one, undefined).verdict == "inconclusive"
     assert compare(one, one, MEAN.replace("higher", "none")).verdict == "inconclusive"
+
+
+def test_a_variant_that_neither_table_has_is_no_pass(tmp_path):
+    (tmp_path / "t").mkdir()
+    (tmp_path / "t/test.yml").write_text(f"command: x\nvariants: {{one: {{}}, two: {{}}}}\n{MEAN}")
+    table = tmp_path / "head"
+    table.write_text("variant,sample,x\n" + "".join(f"one,{n},{n}\n" for n in range(20)))
+    assert "(two) worse cannot be told" in benchwarden.compare(tmp_path / "t", table, table).reason
 
 
 def test_the_order_of_the_rows_changes_nothing(compare, tmp_path):

@@ -79,6 +79,8 @@ def test_a_base_is_measured_once_and_a_red_against_it_is_confirmed_afresh(lab):
     assert lab.run("--base", harmless).returncode == 1
     assert lab.result()["comparison"]["recheck"] == "confirmed"
     assert lab.calls() == 2 * 16
+    stored = lab.state.glob("bases/*/journal.jsonl")
+    assert [file.read_text().count('"kind": "sample"') for file in stored] == [40, 40]
 
 
 def test_a_lucky_stored_base_turns_nothing_red_and_is_replaced(lab, tmp_path):
@@ -91,6 +93,29 @@ def test_a_lucky_stored_base_turns_nothing_red_and_is_replaced(lab, tmp_path):
     assert lab.result()["comparison"]["recheck"] == "not confirmed"
     assert lab.run("--base", base).returncode == 0
     assert lab.result()["comparison"]["recheck"] is None
+
+
+def test_a_base_that_had_a_bad_day_is_not_kept(lab, tmp_path):
+    lab.write(
+        "program.sh", f'    [ $1 = a ] || [ ! -e "$CALLS.down" ] || [ -e "$0.new" ]\n{PROGRAM}'
+    )
+    lab.start_lab(samples=6)
+    lab.write("program.sh.new", "")
+    (tmp_path / "calls.down").touch()
+    assert lab.run("--base", "HEAD").returncode == 4
+    (tmp_path / "calls.down").unlink()
+    assert lab.run("--base", "HEAD").returncode == 0
+
+
+def test_a_metric_that_only_the_head_can_give_leaves_it_to_the_cutoffs(lab):
+    base = lab.start_lab(samples=6)
+    lab.write("program.sh", PROGRAM.replace('"x"', '"y"'))
+    own = "measure: 'own.py:f'"
+    definition = TEST.format(samples=6, more="").replace("measure: mean, column: x", own)
+    files = {"own.py": "def f(rows): return rows['y'].mean()"}
+    lab.add_test(definition, "target quality\n* 5\n", files=files)
+    assert lab.run("--base", base).returncode == 0
+    assert "no column 'y'" in lab.result()["comparison"]["base_problem"]
 
 
 def test_only_a_trusted_base_of_the_same_definition_is_reused(lab):
@@ -201,6 +226,23 @@ def test_code_in_the_test_directory_is_never_compared_with_itself(lab):
     lab.add_test(f"{definition}    under_test: program.sh\n")
     assert lab.run("--base", "HEAD").returncode == 1
     assert [e["path"] for e in lab.result()["goalposts"]["edits"]] == ["scientific/t/test.yml"]
+
+
+@pytest.mark.parametrize(
+    ("command", "said"),
+    [
+        ("echo x; echo {sample}", "Nothing in the test leads to a commit's code"),
+        ("bash {source}/scientific/t/main.sh\nunder_test: typo.sh", "`under_test: helper.sh`"),
+    ],
+)
+def test_a_base_that_could_only_run_the_program_of_the_head_is_no_pass(project, command, said):
+    metrics = "metrics: {m: {measure: mean, column: x, better: higher}}"
+    files = {"main.sh": '. "$(dirname "$0")/helper.sh"', "helper.sh": "echo x; echo 2"}
+    project.add_test(f"samples: 6\ncommand: {command}\n{metrics}", files=files)
+    project.commit()
+    project.add_test(files={"helper.sh": "echo x; echo 1"})
+    assert project.run("--base", "HEAD").returncode == 4
+    assert said in project.result()["reason"]
 
 
 def test_a_comparison_in_legs_runs_no_sample_twice(lab):

@@ -14,7 +14,8 @@ import numpy as np
 
 from benchwarden.definitions.loading import load_definition
 from benchwarden.definitions.project import load_project
-from benchwarden.pipeline.bisecting.planning import REPEAT, Bisector
+from benchwarden.pipeline.bisecting.planning import Bisector
+from benchwarden.pipeline.bisecting.suspects import REPEAT
 from benchwarden.pipeline.comparing.staged import CannotRun, Names, compare_in_stages
 from benchwarden.pipeline.comparing.summary import summarise
 from benchwarden.pipeline.ledger import Cell

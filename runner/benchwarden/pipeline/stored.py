@@ -106,7 +106,8 @@ class TableSide:
         found = {variant: dict.fromkeys(due) for variant in variants}
         for variant, target in self._rows:
             found.setdefault(variant, dict.fromkeys(due))[target] = None
-        return {variant: list(targets) for variant, targets in found.items()}
+        unnamed = [] if keys.targets or not self._rows else [DEFAULT_TARGET]
+        return {variant: list(targets) or unnamed for variant, targets in found.items()}
 
 
 class ResultSide(TableSide):

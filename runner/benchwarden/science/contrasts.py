@@ -17,6 +17,7 @@ from benchwarden.science.units import Units
 Both = tuple[Numbers, Numbers]
 """The base's, and the head's."""
 
+_TRIALS = 16
 _MOST_UNITS = 250
 """Beyond this, bundling them costs no power and saves much time."""
 
@@ -68,6 +69,9 @@ class Sampled:
             measure, Units.join([base, head], [base.unit, head.unit + base.count])
         )
         self._arranged: dict[int, Both] = {}
+        # Or else the arrangement that happened would stand out, whatever the samples.
+        if measure.is_own and np.isnan(self.arranged(_TRIALS)).any(axis=0).mean() > 0.75:
+            raise Undefined(f"{measure.name} has no value when the sides' samples are mixed")
 
     def arranged(self, count: int) -> Both:
         if count not in self._arranged:
@@ -197,7 +201,8 @@ def standard_changes(contrast: Contrast, count: int) -> Numbers:
     changes = head - base
     changes[np.isnan(changes)] = 0
     changes -= changes.mean()
-    deviation = math.sqrt(changes @ changes / count)
+    scale = float(np.abs(changes).max()) or 1  # the squares of huge numbers would overflow
+    deviation = scale * float(np.linalg.norm(changes / scale)) / math.sqrt(count)
     is_rounding = deviation <= 1e-12 * max(abs(contrast.base), abs(contrast.head))
     return np.zeros(count) if is_rounding else changes / deviation
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchwarden.science.frame import Frame, Numbers, Subset, Undefined
-from benchwarden.science.measures import Measure
+from benchwarden.science.measures import Measure, MeasureCrashed
 from benchwarden.science.sums import Sums, sums_of
 from benchwarden.science.units import Ids, Units
 
@@ -54,9 +54,10 @@ def statistic(measure: Measure, units: Units) -> Statistic:
 
 
 def value_or_nan(measure: Measure, frame: Frame) -> float:
+    """Of resampled rows. A test's own measure was not written for those, and may raise."""
     try:
         return measure(frame)
-    except Undefined:
+    except (Undefined, MeasureCrashed):
         return math.nan
 
 

@@ -8,6 +8,8 @@ import numpy as np
 
 from benchwarden.science.frame import Numbers
 
+_ROUNDING = 1e-12
+
 
 class Difference(NamedTuple):
     """Of two means: the head's less the base's."""
@@ -30,11 +32,13 @@ class Difference(NamedTuple):
 
 def difference(base: Numbers, head: Numbers, paired: bool) -> Difference:
     n = len(base)
+    scale = float(np.abs([base, head]).max()) or 1  # the squares of huge numbers would overflow
+    base, head = base / scale, head / scale
     variance = np.var(head - base, ddof=1) if paired else base.var(ddof=1) + head.var(ddof=1)
-    rounding = 1e-12 * max(np.abs(base).max(), np.abs(head).max())
     size, error = float(head.mean() - base.mean()), math.sqrt(variance / n)
     freedom = n - 1 if paired else 2 * n - 2
-    return Difference(size * (abs(size) > rounding), error * (error > rounding), freedom)
+    size, error = (scale * each * (abs(each) > _ROUNDING) for each in (size, error))
+    return Difference(size, error, freedom)
 
 
 def tail(t: float, freedom: int) -> float:

@@ -1,22 +1,14 @@
 """The plan of a bisection. Like that of a comparison, it only yields what it wants sampled."""
 
 import math
-from collections import Counter
 from collections.abc import Generator, Sequence
 from typing import Literal
 
 from benchwarden.definitions.definition import Definition
 from benchwarden.pipeline.bisecting.signals import Signal, choose_signal
-from benchwarden.pipeline.comparing.questions import value_of
+from benchwarden.pipeline.bisecting.suspects import Suspects
 from benchwarden.pipeline.comparing.sides import Side
-from benchwarden.pipeline.comparing.staged import (
-    CannotRun,
-    Lab,
-    Names,
-    Wanted,
-    compare_in_stages,
-    looks,
-)
+from benchwarden.pipeline.comparing.staged import Lab, Names, Wanted, compare_in_stages, looks
 from benchwarden.pipeline.comparing.summary import summarise
 from benchwarden.pipeline.ledger import Cell
 from benchwarden.pipeline.sampling import Counts, is_sampled_by_count
@@ -27,9 +19,6 @@ from benchwarden.science.bisection import SURE, Search
 
 Plan = Generator[Wanted, None, None]
 Answer = Literal["culprit", "range", "no real change", "undecided"]
-
-REPEAT = "+"
-"""In the name of a side, between the commit and the number of a run that is added to it."""
 
 _NATS_A_ROUND = 2
 _MOST_CHECKS = 8
@@ -42,26 +31,24 @@ class Bisector:
         """`history` goes from the good commit to the bad one."""
         self.ends: Comparison | None = None
         self.obstacle: str | None = None
-        """Why the good commit is no yardstick."""
+        """Why there is no answer, if the comparison of the ends does not say."""
         self._test, self._lab, self._rate = test, lab, rate
-        self._commits = list(history)
+        self._suspects = Suspects(test, history, lab)
+        self._commits = self._suspects.commits
         self._last = len(history) - 1
         self._search: Search | None = None
-        self._signal: Signal | None = None
         self._sought: Literal["metric", "build failure", "script failure"] = "metric"
         self._answer: Answer = "undecided"
-        self._by_count = is_sampled_by_count(test)
-        self._held: dict[str, dict[Cell, int]] = {}
-        self._runs: Counter[int] = Counter()
 
     def plan(self) -> Plan:
         test = self._test
         first = {Cell(v, t): looks(test)[0] for v in test.variants for t in test.targets}
         names = [self._commits[at].sha for at in (0, self._last)]
         yield dict.fromkeys(names, first)
-        good, bad = (self._side(at, self._commits[at].sha, first) for at in (0, self._last))
+        good, bad = (self._suspects.side(at, first) for at in (0, self._last))
         if isinstance(good, State):
-            self.obstacle = self._commits[0].problem
+            mend = "The good commit does not run either. Name one that does."
+            self.obstacle = f"{mend} {self._commits[0].problem}"
         elif isinstance(bad, State):
             self._sought = "build failure" if bad is State.BUILD_FAILED else "script failure"
             one = list(first.items())[:1]
@@ -70,7 +57,7 @@ class Bisector:
             )
         elif crashing := self._newly_crashing(good, bad):
             self._sought = "script failure"
-            self._note(self._last, problem=f"The samples of {crashing.target} fail.")
+            self._suspects.note(self._last, problem=f"The samples of {crashing.target} fail.")
             yield from self._find_failure({crashing: looks(test)[0]})
         else:
             yield from self._find_regression(Names(*names))
@@ -85,7 +72,7 @@ class Bisector:
             pairs = zip(commits, search.chances().tolist(), strict=True)
             commits = [each.model_copy(update={"probability": p}) for each, p in pairs]
         changes = self.ends.changes if self.ends else []
-        about = self._signal.question if self._signal else None
+        about = self._suspects.signal.question if self._suspects.signal else None
         followed = (
             each
             for each in changes
@@ -113,7 +100,7 @@ class Bisector:
         while search.likeliest()[1] < SURE:
             at = search.next_commit()
             yield {self._commits[at].sha: counts}
-            side = self._side(at, self._commits[at].sha, counts)
+            side = self._suspects.side(at, counts)
             if self._sought == "build failure":
                 is_bad = side is State.BUILD_FAILED
             elif side is State.BUILD_FAILED:
@@ -125,26 +112,27 @@ class Bisector:
         self._conclude(search)
 
     def _find_regression(self, names: Names) -> Plan:
-        test = self._test
+        test, ends = self._test, (0, self._last)
         ended = yield from compare_in_stages(test, self._lab, self._rate, names, impatient=True)
         self.ends = summarise(ended.look, self._rate, ended.cleared)
         if not ended.look.regressed:
-            self._answer = "undecided" if self.ends.verdict == "inconclusive" else "no real change"
-            for at in (0, self._last):
-                self._side(at, self._commits[at].sha, ended.counts)
+            sides = [self._suspects.side(at, ended.counts) for at in ends]
+            if not (test.keys.allowed_failed_samples.number or test.expected_failures):
+                self.obstacle = _rare_crashes(*sides)
+            if self.ends.verdict != "inconclusive" and not self.obstacle:
+                self._answer = "no real change"
             return
         good, bad = (self._lab.side(name, ended.counts) for name in names[:2])
-        signal = self._signal = choose_signal(test, ended.look, good, bad)
-        for at in (0, self._last):
-            self._runs[at] += 1
-            self._side(at, self._commits[at].sha, ended.counts)
+        signal = self._suspects.signal = choose_signal(test, ended.look, good, bad)
+        for at in ends:
+            self._suspects.side(at, ended.counts)
         is_exact = test.keys.deterministic and not signal.question.contrast
         search = self._search = Search(len(self._commits), None if is_exact else signal.split)
         # The ends' first samples chose the signal, so only fresh ones can bear it out.
         for _ in range(_MOST_CHECKS):
             if not _FALSE_START < search.ends_differ() < _BORNE_OUT:
                 break
-            yield from self._probe(search, signal, 0, self._last)
+            yield from self._probe(search, signal, *ends)
         if search.ends_differ() <= _FALSE_START:
             self._answer = "no real change"
             return
@@ -157,54 +145,26 @@ class Bisector:
 
     def _probe(self, search: Search, signal: Signal, *commits: int) -> Plan:
         more = self._round_size(signal)
-        wanted = {at: self._more_of(at, signal, more) for at in commits}
+        wanted = {at: self._suspects.more_of(at, signal, more) for at in commits}
         yield dict(wanted.values())
         for at, (name, counts) in wanted.items():
-            side, stop = self._side(at, name, counts), max(counts.values(), default=more)
+            side, stop = self._suspects.side(at, counts, name), max(counts.values(), default=more)
             seen = (0, 0) if isinstance(side, State) else signal.looks(side, stop - more, stop)
             search.observe(at, *seen)
             if not any(seen) and 0 < at < self._last:
                 search.skipped.add(at)
-                self._note(at, problem=self._commits[at].problem or "The metric has no value.")
+                self._suspects.note(
+                    at, problem=self._commits[at].problem or "The metric has no value."
+                )
 
     def _round_size(self, signal: Signal) -> int:
         """Enough to tell a commit's side fairly well, since each round may cost a build."""
         samples = self._test.keys.samples
-        if not signal.group or not self._by_count:
+        if not signal.group or not is_sampled_by_count(self._test):
             contrast = signal.question.contrast
             return contrast.size if contrast and signal.group else samples
         observations = math.ceil(_NATS_A_ROUND / signal.split.information)
         return signal.group * max(1, min(observations, max(samples, 8) // signal.group))
-
-    def _more_of(self, at: int, signal: Signal, more: int) -> tuple[str, Counts]:
-        """Samples are added to a commit's; a whole run needs a side of its own."""
-        name = self._commits[at].sha
-        if signal.group and self._by_count:
-            held = max(self._held.get(name, {}).get(cell, 0) for cell in signal.cells)
-            return name, dict.fromkeys(signal.cells, held + more)
-        self._runs[at] += 1
-        repeat = f"{REPEAT}{self._runs[at]}" if self._runs[at] > 1 else ""
-        return name + repeat, dict.fromkeys(signal.cells, more)
-
-    def _side(self, at: int, name: str, counts: Counts) -> Side | State:
-        """Its samples, or how it broke. Either is noted for the report."""
-        try:
-            side = self._lab.side(name, counts)
-        except CannotRun as failure:
-            self._note(at, problem=failure.verdict.reason)
-            return failure.verdict.state
-        held = self._held.setdefault(name, {})
-        before = sum(held.values())
-        held |= counts if self._by_count else {c: len(each) for c, each in side.failed.items()}
-        self._note(at, samples=self._commits[at].samples + sum(held.values()) - before)
-        if self._signal and not math.isnan(
-            value := value_of(self._test, self._signal.question, side)
-        ):
-            self._note(at, value=value)
-        return side
-
-    def _note(self, at: int, **facts: object) -> None:
-        self._commits[at] = self._commits[at].model_copy(update=facts)
 
     def _conclude(self, search: Search) -> None:
         span, chance = search.likeliest()
@@ -212,6 +172,20 @@ class Bisector:
             self._answer = "culprit" if len(span) == 1 else "range"
         elif (found := search.credible())[1] >= 0.9 and len(found[0]) <= max(2, self._last / 2):
             self._answer = "range"
+
+
+def _rare_crashes(good: Side | State, bad: Side | State) -> str | None:
+    """Too few to count as a regression, yet one is enough to turn a run red."""
+    if isinstance(good, State) or isinstance(bad, State):
+        return None
+    steady = (cell for cell, failed in good.failed.items() if not any(failed))
+    for cell in (cell for cell in steady if any(bad.failed.get(cell, ()))):
+        failed = bad.failed[cell]
+        return (
+            f"{sum(failed)} of {len(failed)} samples of {cell.target} failed on the bad commit and "
+            "none on the good one, which is too few to follow. Raise `samples`."
+        )
+    return None
 
 
 def _mostly_fails(side: Side, counts: Counts) -> bool:

@@ -5,8 +5,10 @@ from dataclasses import replace
 
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.schema import Better
-from benchwarden.pipeline.bisecting.planning import REPEAT, Bisector
+from benchwarden.pipeline.bisecting.planning import Bisector
+from benchwarden.pipeline.bisecting.suspects import REPEAT
 from benchwarden.pipeline.comparing.bench import Bench
+from benchwarden.pipeline.comparing.goalposts import Edits
 from benchwarden.pipeline.comparing.sides import Side
 from benchwarden.pipeline.comparing.staged import CannotRun
 from benchwarden.pipeline.comparing.summary import left_open, movement
@@ -46,10 +48,18 @@ def find_the_commit(history: Sequence[Suspect], lanes: Lanes) -> Work:
     except CannotRun as failure:
         return replace(failure.verdict, bisection=bisector.report())
     found = bisector.report()
+    if found.answer == "no real change" and (why := _hidden_code(history, lanes)):
+        found = found.model_copy(update={"answer": "undecided"})
+        return Verdict(State.INCONCLUSIVE, f"The ends cannot differ: {why}", bisection=found)
     state = State.INCONCLUSIVE if found.answer == "undecided" else State.MEASURED
     return Verdict(
         state, _reason(found, bisector, next(iter(lanes.test.metrics), "")), bisection=found
     )
+
+
+def _hidden_code(history: Sequence[Suspect], lanes: Lanes) -> str | None:
+    whys = (Edits(lanes.head.workspace, history[at].sha).hidden_code() for at in (0, -1))
+    return next(filter(None, whys), None)
 
 
 class _Bench(Bench):
@@ -61,8 +71,10 @@ class _Bench(Bench):
 
 def _reason(found: Bisection, bisector: Bisector, headline: str) -> str:
     if bisector.obstacle:
-        return f"The good commit does not run either. Name one that does. {bisector.obstacle}"
+        return bisector.obstacle
     if found.answer == "no real change":
+        if bisector.ends and bisector.ends.verdict == "improved":
+            return bisector.ends.reason.replace("This change", "There is no loss. The bad commit")
         loss = left_open([each for each in found.ends if each.method != "tolerance"], headline)
         excluded = (
             f"That leaves open {loss}, and no more." if loss else "No loss is beyond its tolerance."

@@ -9,7 +9,8 @@ import numpy as np
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.metrics import Metric
 from benchwarden.pipeline.comparing.look import Look
-from benchwarden.pipeline.comparing.questions import Question, value_of
+from benchwarden.pipeline.comparing.question import Question
+from benchwarden.pipeline.comparing.questions import value_of
 from benchwarden.pipeline.comparing.sides import Side
 from benchwarden.pipeline.ledger import Cell
 from benchwarden.science.bisection import Split, best_split
@@ -55,7 +56,7 @@ def choose_signal(test: Definition, look: Look, good: Side, bad: Side) -> Signal
 
 
 def _relative_loss(question: Question) -> float:
-    return question.loss / max(abs(question.base), abs(question.head))
+    return question.loss / (max(abs(question.base), abs(question.head)) or 1)
 
 
 def _information_per_sample(signal: Signal) -> float:

@@ -10,6 +10,7 @@ from benchwarden.execution.journal import JournalReader, Record
 from benchwarden.execution.source import digest
 from benchwarden.execution.variables import toolchain_variables
 from benchwarden.execution.worker import SampleKey
+from benchwarden.pipeline.failures import Strict
 from benchwarden.pipeline.grafting import definition_files
 from benchwarden.pipeline.lane import Lane
 from benchwarden.pipeline.sampling import is_sampled_by_count
@@ -31,26 +32,33 @@ class Bases:
         self._head = head
 
     def fill(self, commit: str, journal: Path) -> None:
-        run = self._head.run
-        state = run.cache.state if run.info.trusted else run.cache.state.parent
-        with suppress(OSError, ValueError, KeyError):
-            text = (state / "bases" / self._key(commit) / _FILE).read_text(encoding="utf-8")
-            measured = [json.loads(line)["reused"] for line in text.splitlines()]
-            if time.time() - min(measured) < KEPT_DAYS * 24 * 3600:
-                write_whole(journal / _AS_JOURNAL, text)
+        if records := self._stored(commit):
+            write_whole(journal / _AS_JOURNAL, _as_text(records))
 
-    def keep(self, lane: Lane) -> None:
+    def keep(self, lane: Lane, corrects: bool = False) -> None:
+        """Fewer samples take the place of more only if they showed those to mislead."""
         run, ledger = lane.workspace.run, lane.ledger
         is_new = len(ledger.planned) + len(ledger.scripts) > ledger.reused.total()
         if not (run.info.trusted and run.info.head and is_new and _is_whole(lane)):
             return
-        now = {"reused": time.time()}
-        text = "".join(f"{json.dumps(now | record)}\n" for record in _first_draw(lane))
+        records = [{"reused": time.time()} | record for record in _first_draw(lane)]
+        if not corrects and _samples(records) < _samples(self._stored(run.info.head)):
+            return
         with suppress(OSError):
             entry = run.cache.entry("bases", self._key(run.info.head))
             with entry.lock():
-                write_whole(entry.path / _FILE, text)
+                write_whole(entry.path / _FILE, _as_text(records))
                 entry.mark.touch()
+
+    def _stored(self, commit: str) -> list[Record]:
+        run = self._head.run
+        state = run.cache.state if run.info.trusted else run.cache.state.parent
+        with suppress(OSError, ValueError, KeyError):
+            text = (state / "bases" / self._key(commit) / _FILE).read_text(encoding="utf-8")
+            records = [json.loads(line) for line in text.splitlines()]
+            if time.time() - min(each["reused"] for each in records) < KEPT_DAYS * 24 * 3600:
+                return records
+        return []
 
     def _key(self, commit: str) -> str:
         head = self._head
@@ -61,6 +69,8 @@ class Bases:
         key = {
             "code": commit,
             "definition": [test.name, definition_files(head), test.inherited],
+            # A table of them may lie outside the test directory.
+            "parameters": [test.targets, test.variants],
             "data": data,
             "platform": [run.settings.platform, where],
             "variables": [variables.own, toolchain_variables(variables.usual)],
@@ -68,9 +78,19 @@ class Bases:
         return digest(key)[:24]
 
 
+def _as_text(records: list[Record]) -> str:
+    return "".join(f"{json.dumps(record)}\n" for record in records)
+
+
+def _samples(records: list[Record]) -> int:
+    return sum(record["kind"] == "sample" for record in records)
+
+
 def _is_whole(lane: Lane) -> bool:
     ledger, test = lane.ledger, lane.workspace.test
     if ledger.breakdown or len(ledger.outcomes) < len(ledger.planned):
+        return False
+    if Strict(test).verdict(ledger):  # one bad day would blind every later comparison
         return False
     if is_sampled_by_count(test):
         return True

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.metrics import Metric
 from benchwarden.pipeline.comparing.look import Look
-from benchwarden.pipeline.comparing.questions import Question
+from benchwarden.pipeline.comparing.question import Question
 from benchwarden.pipeline.comparing.sides import Side
 from benchwarden.pipeline.comparing.target_rows import metrics_used
 from benchwarden.pipeline.ledger import Cell

@@ -36,6 +36,7 @@ class Edits:
         self._old_folder = snapshot.root / self._place
         new = run.inputs[test.name]
         self._old = files_at(snapshot, self._place) if place_of(head) else new
+        self._brings_its_own = any(map(test.is_under_test, new))
         self.is_new = not any(map(is_test_file, self._old))
         differing = sorted(name for name in self._old | new if self._old.get(name) != new.get(name))
         self._cutoffs = [name for name in differing if name.lower() in CUTOFFS_FILES]
@@ -43,16 +44,24 @@ class Edits:
 
     def hidden_code(self) -> str | None:
         """Why the base would run the very code of the head, and so could never differ from it."""
-        keys = self._test.keys
-        command = keys.command or ""
-        reaches_out = "source" in parse_command(command).names or keys.build or keys.install
-        if reaches_out or keys.under_test or self._test.scripts or self.is_new:
+        test, keys = self._test, self._test.keys
+        command = (keys.command or "").replace(f"{{source}}/{self._place.as_posix()}/", "{test}/")
+        names = parse_command(command).names
+        is_made = keys.build or keys.install or keys.model or test.scripts
+        if is_made or self._brings_its_own or "source" in names or "{test}/.." in command:
             return None
-        if not (named := [name for name in self._definition if name in command]):
+        if "test" not in names and not test.requirements:
+            return (
+                "nothing in the test leads to a commit's code, so every commit would run the same "
+                "program. Name it by {source} in the command, or set `install`."
+            )
+        edited = [name for name in self._definition if not is_test_file(name)]
+        if self.is_new or "test" not in names or not edited:
             return None
+        likeliest = max(edited, key=lambda name: name in command)
         return (
-            f"the change edits {listing(named)} in the test directory, which both sides take from "
-            f"the head. If that is the code under test, say `under_test: {named[0]}` in test.yml."
+            f"the change edits {listing(edited)} in the test directory, which both sides take from "
+            f"the head. If that is the code under test, say `under_test: {likeliest}` in test.yml."
         )
 
     def goalposts(self, decide: Callable[[Definition], Verdict] | None) -> Goalposts | None:

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from benchwarden.pipeline.comparing.questions import Question
+from benchwarden.pipeline.comparing.question import Question
 from benchwarden.pipeline.ledger import Cell
 from benchwarden.result.comparison import Change, Finding
 from benchwarden.science import student
@@ -19,6 +19,7 @@ from benchwarden.words import counted
 
 _FEWEST_FOR_T = 3
 _MOST_FOR_T = 5
+_FAR_BEYOND = 10
 _NO_SIGN = Chances(1, 1, 1)
 # Sums in another order, or on another processor, differ by about this much.
 _ROUNDING = 1e-12
@@ -59,6 +60,12 @@ class Look:
     def least_chance(self) -> float:
         """Of its most extreme loss, if nothing had changed."""
         return min((self._chances(at).loss for at in self._permuted), default=1.0)
+
+    @property
+    def wants_samples(self) -> bool:
+        """Whether more of them would settle something that is open."""
+        doubts = (self._verdict(at, wary=False)[1] for at in range(len(self.questions)))
+        return any(doubt and doubt.needed for doubt in doubts)
 
     def rules_out(self, at: int, wary: bool) -> bool:
         """Whether a loss as large as the question's tolerance is ruled out."""
@@ -115,7 +122,9 @@ class Look:
         """Beyond chance and beyond the tolerance: for the worse with -1, the better with 1."""
         question = self.questions[at]
         scale = max(abs(question.base), abs(question.head), abs(question.reference or 0))
-        if not -way * question.loss > (question.tolerance or 0) + _ROUNDING * scale:
+        is_beyond = -way * question.loss > (question.tolerance or 0) + _ROUNDING * scale
+        # The noise of one target with large numbers can turn a mean against all the others.
+        if not (is_beyond or (-way * question.lean > 0 and not question.tolerance)):
             return False
         if not question.contrast:
             return not question.lacks_replicates
@@ -157,8 +166,8 @@ class Look:
         """The interval must shrink to fit between the loss and the farther of the two answers."""
         loss, unnoticed = self.questions[at].loss, self._unnoticed(at, wary=False)
         room = max(min(tolerance - loss, tolerance), loss)
-        times = 4 if unnoticed is None else (1.5 * (unnoticed - loss) / room) ** 2
-        return math.ceil(size * min(max(times, 1.5), 1e6))
+        times = 4 if unnoticed is None else min(1.5 * (unnoticed - loss) / room, 1e3) ** 2
+        return math.ceil(size * max(times, 1.5))
 
     def _may_have_collapsed(self, at: int, contrast: Contrast) -> bool:
         """Short of proof, but too grave to pass."""
@@ -171,7 +180,9 @@ class Look:
         base, head = (question.sign * each for each in values)
         has_one_sign = np.min(values) >= 0 or np.max(values) <= 0
         is_far = found.alone <= 0.01 or (is_halved and has_one_sign)
-        return bool(is_far and head.max() < base.min())
+        # A head that blows up scatters so widely that Student's t sees nothing.
+        gap = base.min() - head.max()
+        return bool(gap > (0 if is_far else _FAR_BEYOND * np.ptp(base)))
 
     def _unnoticed(self, at: int, wary: bool) -> float | None:
         question = self.questions[at]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 from statistics import fmean
 
@@ -12,6 +12,7 @@ from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.metrics import Metric
 from benchwarden.errors import UserError
 from benchwarden.pipeline.comparing.pairing import Pairing
+from benchwarden.pipeline.comparing.question import Question
 from benchwarden.pipeline.comparing.sides import FAILURES, Side
 from benchwarden.pipeline.comparing.target_rows import TargetRows, metrics_used
 from benchwarden.pipeline.ledger import Cell
@@ -25,40 +26,6 @@ from benchwarden.science.units import Units
 
 _SIGNS = {"higher": 1, "lower": -1, "none": 0}
 _MEAN = bind("mean", {"column": "value"})
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class Question:
-    """Did this metric of this target, or of this group of targets, get worse?"""
-
-    metric: Metric
-    cell: Cell
-    members: list[str]
-    sign: int
-    """Of a gain. Zero if it is only shown."""
-    base: float = math.nan
-    head: float = math.nan
-    reference: float | None = None
-    contrast: Contrast | None = None
-    """None where there is no noise to go by."""
-    problem: str | None = None
-    averaged: bool = False
-    unit: str = "sample"
-    """What is independent, and so what more of would tell more."""
-    lacks_replicates: bool = False
-    """It has noise, and only one sample a side."""
-    is_extra: bool = False
-    """It can find a regression, but the others say whether there were samples enough."""
-
-    @property
-    def loss(self) -> float:
-        return self.sign * (self.base - self.head)
-
-    @property
-    def tolerance(self) -> float | None:
-        whole = self.base if self.reference is None else self.reference
-        given = self.metric.tolerance
-        return given.of(whole) if given and not (given.percent and math.isnan(whole)) else None
 
 
 def ask(test: Definition, base: Side, head: Side) -> list[Question]:
@@ -75,9 +42,12 @@ def value_of(test: Definition, question: Question, side: Side) -> float:
     """What the question is about, on other samples. NaN if it has no value there."""
     metric, (variant, name), members = question.metric, question.cell, question.members
     asking = _Variant(test, Pairing(test, side, side), dict(side.metrics), variant, members, True)
-    if question.averaged:
-        return fmean(asking.ask(metric, target, [target]).head for target in members)
-    return asking.ask(metric, name, members).head
+    try:
+        if question.averaged:
+            return fmean(asking.ask(metric, target, [target]).head for target in members)
+        return asking.ask(metric, name, members).head
+    except UserError:  # a test's own measure need not work on a few samples, or on every commit
+        return math.nan
 
 
 class _Variant:
@@ -178,12 +148,13 @@ class _Variant:
         for part in (part for parts in used.values() for part in parts if part.problem):
             raise Undefined(f"{part.metric.name} of {part.cell.target} has none: {part.problem}")
         rows = TargetRows(self._test, self._variant, question.members)
+        sides = [rows.holding({n: _values(p)[at] for n, p in used.items()}) for at in (0, 1)]
+        values = measure_both(measure, sides)
         contrasts = {name: _contrasts(parts) for name, parts in used.items()}
         if used and all(contrasts.values()):
             return _from(question, _across(measure, question.reference, rows, contrasts))
-        sides = [rows.holding({n: _values(p)[at] for n, p in used.items()}) for at in (0, 1)]
         if not self._is_noisy(question.metric):
-            return _exactly(question, measure_both(measure, sides))
+            return _exactly(question, values)
         return _by_swapping(question, measure, _each_row_a_unit(sides))
 
     def _average(self, metric: Metric, parts: list[Question]) -> Question:
@@ -197,7 +168,8 @@ class _Variant:
             is_extra=metric is FAILURES or self._test.keys.resample != "targets",
         )
         if contrasts := _contrasts(parts):
-            question = _from(question, Trend(contrasts))
+            lean = int(np.sign([part.loss for part in parts]).sum())
+            question = _from(replace(question, lean=lean), Trend(contrasts))
         else:
             sides = _each_row_a_unit([Arrays({"value": values}) for values in _values(parts)])
             question = _by_swapping(question, _MEAN, sides)
@@ -210,10 +182,7 @@ def _across(
     is_plain_mean = measure.name == "mean" and not measure.top and reference is None
     if is_plain_mean and rows.is_given(column := measure.options["column"]) and column in parts:
         return Mean(parts[column])
-    contrast = Across(parts, partial(rows.measured, measure), reference)
-    if math.isnan(contrast.base + contrast.head):
-        raise Undefined(f"{measure.name} has no value over these targets")
-    return contrast
+    return Across(parts, partial(rows.measured, measure), reference)
 
 
 def _contrasts(parts: list[Question]) -> list[Contrast]:

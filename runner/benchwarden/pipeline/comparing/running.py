@@ -101,8 +101,9 @@ class _Against:
         if not self._base_problem:
             try:
                 plan = compare_in_stages(self._test, self._bench, rate, _NAMES)
-                self._staged = yield from self._bench.carry_out(plan)
-                self._bases.keep(self._lane(self._staged.base))
+                staged = self._staged = yield from self._bench.carry_out(plan)
+                corrects = staged.base == _NAMES.fresh and not staged.look.regressed
+                self._bases.keep(self._lane(staged.base), corrects)
                 return
             except CannotRun as failure:
                 if failure.side == _NAMES.head or failure.verdict.state is State.ERROR:

@@ -9,13 +9,17 @@ from collections.abc import Generator, Mapping
 from typing import NamedTuple, Protocol
 
 from benchwarden.definitions.definition import Definition
+from benchwarden.errors import UserError
 from benchwarden.pipeline.comparing.clearing import cleared_by, may_clear
 from benchwarden.pipeline.comparing.look import Look
+from benchwarden.pipeline.comparing.question import Question
 from benchwarden.pipeline.comparing.questions import ask
 from benchwarden.pipeline.comparing.sides import Side
 from benchwarden.pipeline.ledger import Cell
 from benchwarden.pipeline.sampling import Counts, is_sampled_by_count
 from benchwarden.pipeline.verdict import Verdict
+from benchwarden.result.state import State
+from benchwarden.words import sentence
 
 Wanted = Mapping[str, Counts]
 """By side: how many samples each cell is to have in all."""
@@ -77,7 +81,7 @@ def compare_in_stages(
         counts = {cell: n if cell in cleared else sizes[at] for cell, n in counts.items()}
         yield {names.head: counts, base: counts}
         head = lab.side(names.head, counts)
-        questions = ask(test, lab.side(base, counts), head)
+        questions = _ask(test, base, lab.side(base, counts), head)
         look = Look(questions, _rate_of_look(at, len(sizes), rate), may_assume=len(sizes) == 1)
         if look.regressed and lab.reuses(base):
             # One lucky base would otherwise turn every change red, for as long as it is kept.
@@ -92,6 +96,15 @@ def compare_in_stages(
         at += 1
 
 
+def _ask(test: Definition, name: str, base: Side, head: Side) -> list[Question]:
+    """A metric that cannot be measured on the base alone is no fault of the head."""
+    try:
+        return ask(test, base, head)
+    except UserError as error:
+        ask(test, head, head)
+        raise CannotRun(name, Verdict(State.SCRIPT_FAILED, sentence(str(error)))) from None
+
+
 def _rate_of_look(at: int, count: int, rate: float) -> float:
     """The last look has half, since only it can see a small loss. The others share the rest."""
     if count == 1:
@@ -101,4 +114,5 @@ def _rate_of_look(at: int, count: int, rate: float) -> float:
 
 def _is_futile(look: Look, at: int, sizes: list[int]) -> bool:
     share = sizes[at] / sizes[-1]
-    return sizes[at] >= 20 and share >= 0.3 and look.least_chance > (0.4 if share < 0.5 else 0.12)
+    is_calm = look.least_chance > (0.4 if share < 0.5 else 0.12)
+    return sizes[at] >= 20 and share >= 0.3 and is_calm and not look.wants_samples

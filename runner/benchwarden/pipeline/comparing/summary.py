@@ -50,6 +50,10 @@ def movement(change: Change) -> str:
     """'hit_rate of LJ13 fell from 0.8 to 0.1'."""
     base, head = change.base or 0, change.head or 0
     verb = "fell" if head < base else "rose"
+    looks_worse = (head < base) == (change.better == "higher")
+    if change.averaged and change.verdict == ("improved" if looks_worse else "regressed"):
+        of_most = subject(change.model_copy(update={"target": "most targets"}))
+        return f"{of_most} {'rose' if head < base else 'fell'}"
     return f"{_subject(change)} {verb} from {_short(base, head)} to {_short(head, base)}"
 
 

@@ -1,0 +1,44 @@
+"""One thing that is compared."""
+
+import math
+from dataclasses import dataclass
+
+from benchwarden.definitions.metrics import Metric
+from benchwarden.pipeline.ledger import Cell
+from benchwarden.science.contrasts import Contrast
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Question:
+    """Did this metric of this target, or of this group of targets, get worse?"""
+
+    metric: Metric
+    cell: Cell
+    members: list[str]
+    sign: int
+    """Of a gain. Zero if it is only shown."""
+    base: float = math.nan
+    head: float = math.nan
+    reference: float | None = None
+    contrast: Contrast | None = None
+    """None where there is no noise to go by."""
+    problem: str | None = None
+    averaged: bool = False
+    unit: str = "sample"
+    """What is independent, and so what more of would tell more."""
+    lacks_replicates: bool = False
+    """It has noise, and only one sample a side."""
+    is_extra: bool = False
+    """It can find a regression, but the others say whether there were samples enough."""
+    lean: int = 0
+    """Of a mean: how many more targets lost than gained, whatever the size of their numbers."""
+
+    @property
+    def loss(self) -> float:
+        return self.sign * (self.base - self.head)
+
+    @property
+    def tolerance(self) -> float | None:
+        whole = self.base if self.reference is None else self.reference
+        given = self.metric.tolerance
+        return given.of(whole) if given and not (given.percent and math.isnan(whole)) else None
