@@ -162,3 +162,9 @@ def test_a_header_is_known_by_a_parameter_that_the_test_uses(load, title):
 def test_an_own_measure_may_be_given_infinity(load):
     test = load(METRIC + "{measure: own.py:f, up_to: inf}", own_py="def f(columns, up_to): pass")
     assert test.metrics["m"].info().options["up_to"] == "inf"
+
+
+def test_only_the_documents_themselves_have_no_part_in_the_samples(load):
+    test = load("command: x")
+    files = ["README.md", "citation", "cutoffs", "cutoffs.old", "citation_counts.csv", "test.yml"]
+    assert list(filter(test.shapes_samples, files)) == ["citation_counts.csv", "test.yml"]

@@ -101,3 +101,9 @@ def test_ten_hits_in_ten_do_not_rule_out_misses():
     contrast = Sampled(MEAN, None, (units([1] * 10), units([1] * 10)))
     low, _ = interval(*contrast.spreads(wary=False))
     assert low == pytest.approx(stats.beta.ppf(0.025, 10, 1) - 1, abs=0.04)
+
+
+def test_a_tiny_rate_can_be_reached():
+    base, head = units(np.arange(45) + 30), units(np.arange(45))
+    [found] = chances([(Sampled(MEAN, None, (base, head)), 1)], 2e-5)
+    assert found.loss <= 2e-5

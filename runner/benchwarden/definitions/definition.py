@@ -95,7 +95,7 @@ class Definition:
 
     def shapes_samples(self, file: str) -> bool:
         """Whether a file of the test directory is part of how the samples are made."""
-        is_apart = is_document(file) or file.lower() in CUTOFFS_FILES
+        is_apart = is_document(file) or file.lower().partition(".old")[0] in CUTOFFS_FILES
         return not is_apart and not self.is_under_test(file)
 
     def parameters(self, variant: str, target: str) -> Parameters:

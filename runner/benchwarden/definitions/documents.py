@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+_DOCUMENTS = ("readme.md", "readme", "observers", "citation", "citations")
+
 
 def find_document(folder: Path, *names: str) -> Path | None:
     """The file that has the first of these lower-case names to be found in `folder`."""
@@ -11,4 +13,4 @@ def find_document(folder: Path, *names: str) -> Path | None:
 
 def is_document(file: str) -> bool:
     """Whether a file of a test directory only tells of the test."""
-    return file.lower().startswith(("readme", "observers", "citation"))
+    return file.lower() in _DOCUMENTS

@@ -149,7 +149,7 @@ def _syntax_error(file: YamlFile, error: yaml.YAMLError) -> UserError:
         return UserError(advice, file.path, number)
     if "\t" in line[: len(line) - len(line.lstrip())]:
         mend = "Indent with spaces, not tabs."
-    elif "'@'" in (error.problem or ""):
+    elif re.search(r"(^|[\s\[,])@", line):
         mend = "Put a handle in quotes, as in '@name'."
     elif "flow" in (error.context or "") or "quoted" in (error.context or ""):
         number = error.context_mark.line + 1 if error.context_mark else number

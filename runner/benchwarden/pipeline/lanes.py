@@ -55,6 +55,11 @@ class Lanes:
             self.others[name] = self._lane(workspace)
         return self.others[name]
 
+    def again(self, name: str) -> Lane:
+        """Another run of the head's own code, which need not be a commit."""
+        self.others[name] = self._lane(Workspace(self.test, self.run, lane=name))
+        return self.others[name]
+
     def together(
         self, works: Mapping[str, Work], is_fatal: Callable[[str, Verdict], bool]
     ) -> Generator[float, None, dict[str, Verdict]]:

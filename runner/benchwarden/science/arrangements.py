@@ -16,6 +16,7 @@ from benchwarden.science.statistic import Choices
 # From here on one target has arrangements enough, and all can share them. That stays right even
 # if the targets' samples are not quite independent.
 _SHARED_FROM = 10
+_AT_ONCE = 5000
 
 
 class Dealt(NamedTuple):
@@ -54,8 +55,10 @@ def deal(size: int, paired: bool, count: int) -> Dealt:
         chosen = np.array(list(combinations(range(2 * size), size)))
         in_base = (chosen[None] == np.arange(2 * size)[:, None, None]).any(axis=2)
     else:
-        lots = chance.random_sample((count, 2 * size))
-        in_base = np.ascontiguousarray((lots < np.median(lots, axis=1, keepdims=True)).T)
+        pieces = (min(_AT_ONCE, count - done) for done in range(0, count, _AT_ONCE))
+        lots = (chance.random_sample((piece, 2 * size)) for piece in pieces)
+        halves = [each < np.median(each, axis=1, keepdims=True) for each in lots]
+        in_base = np.ascontiguousarray(np.vstack(halves).T)
     in_base[:, 0] = np.arange(2 * size) < size
     return Dealt(Choices(in_base), Choices(~in_base))
 

@@ -14,6 +14,9 @@ from benchwarden.science.contrasts import Contrast, standard_changes
 from benchwarden.science.frame import Numbers
 
 _SCREEN = 256
+_SECOND_SCREEN = 10_000
+_MOST_ARRANGEMENTS = 20_000
+"""Unless the rate cannot be reached with so few."""
 _MOST_VALUES = 10_000_000
 _TIE = 1e-9
 
@@ -32,11 +35,14 @@ def chances(contrasts: Sequence[tuple[Contrast, int]], rate: float) -> list[Chan
     """Each contrast comes with the sign of a gain. The result is as fine as `rate` needs."""
     if not contrasts:
         return []
-    rough = _chances(contrasts, _SCREEN)
-    if all(min(each.loss, each.gain) > max(0.05, 3 * rate) for each in rough):
-        return rough
-    affordable = min(20_000, _MOST_VALUES // len(contrasts))
-    return _chances(contrasts, math.ceil(max(2 / rate, min(affordable, max(10 / rate, 1000)))))
+    affordable = min(_MOST_ARRANGEMENTS, _MOST_VALUES // len(contrasts))
+    full = math.ceil(max(2 / rate, min(affordable, max(10 / rate, 1000))))
+    # Most data are soon seen to be far from the rate, and a tiny rate makes the full count dear.
+    for count in (_SCREEN, _SECOND_SCREEN)[: 1 + (full > _MOST_ARRANGEMENTS)]:
+        rough = _chances(contrasts, count)
+        if all(min(each.loss, each.gain) > max(0.05 * _SCREEN / count, 3 * rate) for each in rough):
+            return rough
+    return _chances(contrasts, full)
 
 
 def chance_margin(contrast: Contrast) -> float:

@@ -25,8 +25,15 @@ class Choices:
     def __init__(self, times: NDArray[Any]):
         self.times = times
 
+    def totals(self, terms: Numbers) -> Numbers:
+        """Of the chosen units' terms. Many choices are taken in pieces, to spare memory."""
+        if self.times.size <= _CELLS_AT_ONCE:
+            return terms @ self._weights
+        pieces = np.array_split(self.times, self.times.size // _CELLS_AT_ONCE + 1, axis=1)
+        return np.hstack([terms @ piece for piece in pieces])
+
     @cached_property
-    def weights(self) -> Numbers:
+    def _weights(self) -> Numbers:
         return self.times.astype(np.float64)
 
 
@@ -68,7 +75,7 @@ class Summed:
         self.rows = float(shares.sum())
 
     def __call__(self, choices: Choices) -> Numbers:
-        return self.finish(self.of_units @ choices.weights)
+        return self.finish(choices.totals(self.of_units))
 
     @np.errstate(all="ignore")
     def finish(self, totals: Numbers) -> Numbers:

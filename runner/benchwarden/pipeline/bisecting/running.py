@@ -18,6 +18,7 @@ from benchwarden.pipeline.requests import Fail
 from benchwarden.pipeline.sampling import Counts
 from benchwarden.pipeline.verdict import Verdict
 from benchwarden.result.bisection import Bisection, Suspect
+from benchwarden.result.comparison import Change
 from benchwarden.result.state import State
 from benchwarden.words import counted
 
@@ -69,18 +70,25 @@ class _Bench(Bench):
         return super().side(name, counts)
 
 
+def _with_bound(change: Change) -> Change:
+    """A loss that fresh samples did not bear out is at most what it first seemed it might be."""
+    if change.verdict != "regressed" or not change.interval:
+        return change
+    return change.model_copy(update={"unnoticed": max(map(abs, change.interval))})
+
+
 def _reason(found: Bisection, bisector: Bisector, headline: str) -> str:
     if bisector.obstacle:
         return bisector.obstacle
     if found.answer == "no real change":
         if bisector.ends and bisector.ends.verdict == "improved":
             return bisector.ends.reason.replace("This change", "There is no loss. The bad commit")
-        loss = left_open([each for each in found.ends if each.method != "tolerance"], headline)
+        loss = left_open([_with_bound(e) for e in found.ends if e.method != "tolerance"], headline)
         excluded = (
             f"That leaves open {loss}, and no more." if loss else "No loss is beyond its tolerance."
         )
         if found.followed:
-            excluded = "They seemed to differ at first, which fresh samples did not bear out."
+            excluded = f"Fresh samples did not bear out a first sign of one. {excluded}"
         return f"There is no real change between the two commits. {excluded}"
     if bisector.ends and not found.followed:
         return bisector.ends.reason.replace("this change", "the bad commit")

@@ -9,14 +9,12 @@ from benchwarden.pipeline.calibrating import forecasts
 from benchwarden.pipeline.calibrating.forecasts import Forecast
 from benchwarden.pipeline.comparing.sides import LedgerSide
 from benchwarden.pipeline.failures import Strict
-from benchwarden.pipeline.lane import Lane
 from benchwarden.pipeline.lanes import Lanes
 from benchwarden.pipeline.ledger import Cell
 from benchwarden.pipeline.measuring import Measurer
 from benchwarden.pipeline.requests import Fail
 from benchwarden.pipeline.sampling import SAMPLED, Counts, SamplingPlanner, is_sampled_by_count
 from benchwarden.pipeline.verdict import Verdict
-from benchwarden.pipeline.workspace import Workspace
 from benchwarden.result.state import State
 from benchwarden.science.cutoffs import Amount
 
@@ -59,9 +57,7 @@ def _pooled(lanes: Lanes, runs: int, rate: float) -> Gathering:
 def _whole_runs(lanes: Lanes, runs: int, rate: float) -> Gathering:
     test = lanes.test
     planner = SamplingPlanner(test, _counts(test, 1), Strict(test), close=True)
-    each = {"run-1": lanes.head} | {
-        f"run-{n}": _again(lanes, f"run-{n}") for n in range(2, runs + 1)
-    }
+    each = {"run-1": lanes.head} | {f"run-{n}": lanes.again(f"run-{n}") for n in range(2, runs + 1)}
 
     def trouble(name: str, verdict: Verdict) -> Verdict | None:
         for _, failure in each[name].ledger.requests(Fail):
@@ -76,9 +72,3 @@ def _whole_runs(lanes: Lanes, runs: int, rate: float) -> Gathering:
     lanes.progress.step(test.name, _WORKING_OUT)
     measurers = [Measurer(test, lane.ledger, 1) for lane in each.values()]
     return forecasts.from_whole_runs(test, measurers, rate)
-
-
-def _again(lanes: Lanes, name: str) -> Lane:
-    """A lane on the head's own code, which need not be a commit."""
-    lanes.others[name] = lanes._lane(Workspace(lanes.test, lanes.run, lane=name))
-    return lanes.others[name]
