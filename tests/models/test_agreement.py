@@ -24,6 +24,8 @@ def compare(first, second, type="float"):
     [
         (range(100), np.arange(100) + 0.5, "failed"),  # divided by the root of n, it would pass
         ([1, 2, 3], [1.05, 2.05, 3.05], "warning"),
+        ([0, 0, 0], [0.02, 0.05, 0.09], "failed"),
+        ([0.5, 0.5], [0.51, 0.51], "warning"),
         ([0.04, 0.05], [0.05, 0.04], "failed"),
         ([1e-8, 2e-8, 3e-8], [3.1e-8, 2e-8, 1e-8], "failed"),
         ([123456789012.0, 5], [np.float32(123456789012.0), 5], "passed"),
@@ -46,6 +48,8 @@ def test_numbers_are_judged_by_the_true_rmse_and_their_ranks(first, second, outc
         (["active"] * 50, ["active"] * 49 + ["inactive"], "failed"),
         (["C" * 99 + "N"], ["C" * 99 + "O"], "warning"),
         (["true", ""], ["True", "None"], "passed"),
+        (["0.123456789"], ["0.12345679104328156"], "passed"),
+        (["1000001"], ["1000002.0"], "failed"),
         (["0011"], ["11"], "failed"),
     ],
 )

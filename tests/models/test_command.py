@@ -60,3 +60,26 @@ def test_inspecting_a_folder_needs_no_extra_and_no_heavy_library(model, tmp_path
     assert inspected.stdout.endswith(f"The report: {ID}-test.json\n\n")
     assert shallow.returncode == 2
     assert "needs h5py. Install benchwarden with its extra 'models'" in shallow.stderr
+
+
+def test_the_report_does_not_land_in_the_models_folder_unasked(model, tmp_path):
+    before = model.files()
+    arguments = ["test-model", "--from_dir", ".", "--state", tmp_path]
+
+    ran = subprocess.run(
+        [sys.executable, "-m", "benchwarden", *arguments],
+        cwd=model.folder,
+        capture_output=True,
+        text=True,
+    )
+
+    report = tmp_path / "model-reports" / f"{ID}-test.json"
+    assert f"The report: {report}" in ran.stdout
+    assert report.exists()
+    assert model.files() == before
+
+
+def test_an_environment_in_the_models_folder_is_no_part_of_it(model, check):
+    model.write("env/conda-meta/history", "x" * 2**20)
+
+    assert check().checks["directory_size_mb"] < 1

@@ -14,7 +14,7 @@ def test_each_size_has_its_time_and_the_models_own_memory(model, check, tmp_path
     verdict = check("--deep")
 
     first = shared_inputs(load_hub().inputs["Compound"])[0]
-    assert (tmp_path / "runs").read_text().splitlines()[-5:] == [f"{n} {first}" for n in SIZES]
+    assert (tmp_path / "runs").read_text().splitlines()[-6:-1] == [f"{n} {first}" for n in SIZES]
     seconds = verdict.checks["computational_performance_tracking_details"]
     assert list(seconds) == ["pred_1", "pred_2", "pred_3", "pred_4", "pred_5"]
     assert min(seconds.values()) > 0
@@ -48,6 +48,16 @@ def test_own_inputs_may_come_from_a_spreadsheet_or_a_plain_list(tmp_path, text):
     (tmp_path / "mine").write_text(text)
 
     assert own_inputs(tmp_path / "mine") == ["a b", "c"]
+
+
+def test_a_model_of_pairs_is_not_given_the_hubs_single_inputs(model, check):
+    model.state(Input_Dimension=2)
+    model.then("assert len(set(inputs)) <= 3")
+
+    verdict = check("--deep")
+
+    assert verdict.exit_code == 0, verdict.screen
+    assert "The list of 3 inputs was repeated" in verdict.screen
 
 
 def test_start_up_is_told_from_the_time_for_each_input_despite_a_slow_first_run():

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.models import SCRIPT
-from tests.support.tools import program
+from tests.support.tools import missing, program
 
 
 @pytest.fixture
@@ -34,6 +34,15 @@ def test_an_environment_is_built_once_and_keeps_what_its_commands_add(model, che
     assert second.exit_code == 0
     assert "Building" not in second.screen
     assert not (model.folder / "model/framework/weights").exists()
+
+
+def test_a_command_may_name_the_models_files_by_a_wildcard(model, check, index, tmp_path):
+    (model.folder / "dist").mkdir()
+    shutil.move(next(tmp_path.glob("*.whl")), model.folder / "dist")
+    model.install("pip install dist/*.whl")
+    model.then("import probe")
+
+    assert check("--surface", "--remove").exit_code == 0
 
 
 def test_remove_takes_the_environment_away(check, tmp_path):
@@ -94,12 +103,24 @@ def test_a_script_with_windows_line_ends_is_told_so(model, check):
     assert "with LF line ends" in check("--surface").screen
 
 
-def test_without_conda_or_its_python_the_model_has_no_verdict(model, check, tmp_path, monkeypatch):
+@pytest.fixture
+def without_conda(tmp_path, monkeypatch):
     (tmp_path / "bin").mkdir()
     (tmp_path / "bin" / "bash").symlink_to(shutil.which("bash"))
     monkeypatch.setenv("PATH", str(tmp_path / "bin"))
     for name in ("CONDA_EXE", "MAMBA_EXE"):
         monkeypatch.delenv(name, raising=False)
+
+
+@pytest.mark.parametrize("line", ["bash -c 'conda install a=1'", "cd model && bash prepare.sh"])
+def test_a_hidden_call_of_conda_is_not_left_to_the_users_own(model, check, without_conda, line):
+    model.install(line)
+    model.write("model/prepare.sh", "conda install a=1")
+
+    assert "needs conda packages" in check("--surface").screen
+
+
+def test_without_conda_or_its_python_the_model_has_no_verdict(model, check, without_conda):
     model.install(python="3.99")
 
     verdict = check("--surface")
@@ -108,8 +129,8 @@ def test_without_conda_or_its_python_the_model_has_no_verdict(model, check, tmp_
     assert "needs Python 3.99, which is not here. Put micromamba" in verdict.screen
 
 
-def test_conda_gives_another_python_and_its_packages(model, check):
-    program("micromamba")
+def test_conda_gives_another_python_and_its_packages(model, check, monkeypatch):
+    monkeypatch.setenv("MAMBA_EXE", program("micromamba"))
     second = "conda create -n second && conda install -n second zstd=1.5.7"
     model.install(["conda", "six", "1.16.0", "default"], second, python="3.10")
     activate = 'source "$CONDA_PREFIX_1/etc/profile.d/conda.sh"; conda activate second'
@@ -118,4 +139,6 @@ def test_conda_gives_another_python_and_its_packages(model, check):
 
     verdict = check("--surface", "--remove")
 
+    if "Check the network" in verdict.screen:
+        missing("a way to reach conda-forge")
     assert verdict.exit_code == 0, verdict.screen

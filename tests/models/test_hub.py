@@ -51,3 +51,10 @@ def test_a_mistake_in_it_is_named(check, tmp_path, text, message):
 
     assert verdict.exit_code == 2
     assert message in verdict.screen
+
+
+def test_a_hub_may_do_without_an_output_dimension(model, check, tmp_path):
+    (tmp_path / "hub.yml").write_text("metadata: {model_output_dimension: null}")
+    model.state(Output_Dimension=...)
+
+    assert check("--hub", tmp_path / "hub.yml").exit_code == 0

@@ -4,6 +4,7 @@ import pytest
 
 from benchwarden.models.hub import load_hub
 from benchwarden.models.recipe import read_recipe
+from benchwarden.models.stand_ins import without_tidying
 
 
 def recipe_of(model):
@@ -20,6 +21,9 @@ def recipe_of(model):
         (["conda", "pandas", "1.3.5"], "conda install pandas=1.3.5"),
         (["conda", "a", "1", "default", "b", "-y"], "conda install a=1 -c conda-forge -c b -y"),
         (["conda", "install", "-y", "-c", "b", "a=1"], "conda install -y -c b a=1"),
+        (["pip", "a", "1", "--index-url u"], "pip install a==1 --index-url u"),
+        (["conda", "a", "1", "-c b"], "conda install a=1 -c b"),
+        ("pip install dist/*.whl", "pip install dist/*.whl"),
         ("pip install six>=1.16", "pip install 'six>=1.16'"),
         ("pip install six==1.16 > log", "pip install six==1.16 > log"),
     ],
@@ -67,8 +71,12 @@ UNPINNED = [
     "pip install b==latest",
     "pip install b=1.0",
     "pip install -r loose.txt",
+    "pip install --requirement=loose.txt",
+    "pip install -rloose.txt",
+    "cd model && pip install -r ../loose.txt",
 ]
 MOVING = ["pip install 'b>=1.0'", "pip install b==1.*", "pip install git+ssh://git@example.org/b"]
+MOVING += ["pip install -r https://example.org/requirements.txt"]
 
 
 @pytest.mark.parametrize(
@@ -93,3 +101,23 @@ def test_a_dockerfile_must_name_its_python_and_copy_the_model(model, check, old)
     model.replace("Dockerfile", old, "")
 
     assert check().failed == ["dockerfile_check"]
+
+
+def test_a_package_on_a_continued_line_must_be_pinned(model, check):
+    model.install("pip install a==1 \\\n b")
+
+    assert check().failed == ["install_yaml_check"]
+
+
+@pytest.mark.parametrize(
+    ("line", "run"),
+    [
+        ("make && rm -rf /var/lib/apt/lists/* /tmp/* /var/tmp/*", "make && rm -f -rf"),
+        ('sudo rm -r ~/.cache "$HOME/.conda" /tmp/ build; ls /', "sudo rm -f -r build; ls /"),
+        ("bash -c 'rm -r /tmp/*' && rm a 2> /dev/null", "bash -c 'rm -f -r' && rm a 2> /dev/null"),
+        ("/bin/rm /tmp/pip-* /tmp/mine.zip", "/bin/rm -f /tmp/mine.zip"),
+        ("rm mine.zip && confirm /a --rm /b", "rm mine.zip && confirm /a --rm /b"),
+    ],
+)
+def test_tidying_an_image_spares_this_machines_files(line, run):
+    assert without_tidying(line) == run

@@ -53,6 +53,19 @@ def test_a_wrong_reply_fails_the_run(check, api, change, reason):
     assert reason in verdict.screen
 
 
+def test_an_invalid_input_that_breaks_the_server_for_good_only_warns(check, api):
+    def break_for_good(records):
+        if any(each["mass"] is None for each in records):
+            api.change = lambda _: b"broken"
+        return api.change(records) if api.change is not break_for_good else records
+
+    api.change = break_for_good
+
+    verdict = check("--url", api.address, "--deep")
+
+    assert (verdict.exit_code, verdict.warned) == (0, ["robustness_test"]), verdict.screen
+
+
 def test_a_server_that_hangs_fails_at_the_time_limit(check, api):
     api.change = lambda _: time.sleep(5)
 
@@ -68,8 +81,10 @@ def test_jobs_are_optional_but_must_work(check, api, states, outcome):
     assert check("--url", api.address, "--surface").checks["async_simple_model_run"] == outcome
 
 
-@pytest.mark.parametrize("statuses", [{"GET": 503}, {"GET": 200, "POST": 429}])
-def test_a_server_that_is_down_or_busy_gives_no_verdict(check, statuses):
+@pytest.mark.parametrize(
+    "statuses", [{"GET": 503}, {"GET": 200, "POST": 429}, {"GET": 200, "POST": 401}]
+)
+def test_a_server_that_is_down_busy_or_closed_gives_no_verdict(check, statuses):
     with serving(lambda method, *_: (statuses[method], b"")) as address:
         verdict = check("--url", address, "--surface")
 

@@ -1,9 +1,11 @@
 """Models from a git server and a bucket on loopback."""
 
+import os
 import shutil
 import stat
 import subprocess
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -59,8 +61,16 @@ def test_the_owner_may_be_a_folder(model, command):
     assert command(ID, "--owner", model.folder.parent).exit_code == 0
 
 
+def test_the_users_line_ends_in_git_do_not_break_the_model(model, fetch, tmp_path, monkeypatch):
+    commit(model)
+    (tmp_path / "gitconfig").write_text("[core]\nautocrlf = true\n")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "gitconfig"))
+
+    assert fetch("--surface").exit_code == 0
+
+
 def test_weights_in_lfs_are_downloaded_only_to_run_the_model(model, fetch, monkeypatch):
-    program("git-lfs")
+    monkeypatch.setenv("PATH", str(Path(program("git-lfs")).parent), prepend=os.pathsep)
     commit(model)
     git(model, "lfs", "install", "--local")
     git(model, "lfs", "track", "*.pt", "run_output.csv")
@@ -107,6 +117,25 @@ def test_a_model_comes_from_the_bucket(model, fetch, hub):
 
     assert fetch("--from_s3", "--surface").exit_code == 0
     assert hub.asked == [f"/{ID}.zip"]
+
+
+def test_hidden_files_beside_the_model_in_an_archive_are_passed_over(model, fetch):
+    with zipfile.ZipFile(pack(model), "a") as archive:
+        archive.writestr(".DS_Store", "")
+
+    assert fetch("--from_s3").exit_code == 0
+
+
+def test_a_link_cannot_leave_once_the_model_is_moved(model, fetch, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    (tmp_path / "archive").mkdir()
+    (model.folder / "LICENSE").rename(tmp_path / "archive/private")
+    with zipfile.ZipFile(pack(model), "a") as archive:
+        entry = zipfile.ZipInfo(f"{ID}/LICENSE")
+        entry.external_attr = stat.S_IFLNK << 16
+        archive.writestr(entry, "../../archive/private")
+
+    assert fetch("--from_s3").failed == ["license"]
 
 
 def assert_no_verdict(verdict, reason):

@@ -44,9 +44,9 @@ def test_model(
         str | None, Option(metavar="TAG", help="The image's tag, or a tag, branch or commit.")
     ] = None,
     report_path: Annotated[
-        Path,
+        Path | None,
         Option("--report_path", metavar="PATH", help="A folder for ID-test.json, or a .json file."),
-    ] = Path(),
+    ] = None,
     permissive: Annotated[
         bool,
         Option("--permissive", help="Only warn of values that differ from the example or run.sh."),
@@ -120,7 +120,7 @@ def test_model(
         verbose=verbose,
     )
     request.refuse_mistakes()
-    passed = _test(request, report_path, table)
+    passed = _test(request, report_path or (Path() if table else _usual_place(request)), table)
     raise typer.Exit(0 if passed or table else 1)
 
 
@@ -137,6 +137,15 @@ def _test(request: Request, report_path: Path, table: Path | None) -> bool:
     screen.show(findings, report.verdict(request.id, request.level, findings))
     screen.say(f"The report: {file}" + f"\nThe plot: {plot}" * plot.exists())
     return findings.hold(*findings)
+
+
+def _usual_place(request: Request) -> Path:
+    """For the report: the working folder, unless that would change the model's."""
+    if not (request.folder and Path.cwd().is_relative_to(request.folder)):
+        return Path()
+    from benchwarden.pipeline.run_folder import default_state
+
+    return (request.state or default_state()) / "model-reports"
 
 
 def _at_most_one(**flags: object) -> None:

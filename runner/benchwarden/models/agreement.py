@@ -1,5 +1,6 @@
 """Whether two outputs for the same inputs agree, column by column."""
 
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -68,10 +69,17 @@ def agreement(
         others = f", and in {counted(len(wrong) - 1, 'more column')}" * bool(wrong[1:])
         said = f"{between} differ in {quoted(wrong[0].name)} ({wrong[0].problem}){others}."
         raise Differs(said, mend)
+    if differing and _is_constant(first) != _is_constant(second):
+        # Small values keep within the RMSE, and a constant has no ranks.
+        raise Differs(f"{between} differ: only one has the same row for every input.", mend)
     if differing:
         said = f"{between} differ in {quoted(differing[0].name)}, though within the limits."
         return warning(f"{said} {_figures(pairs)}", mend)
     return Finding(_figures(pairs))
+
+
+def _is_constant(sheet: Sheet) -> bool:
+    return all(row == sheet.rows[0] for row in sheet.rows)
 
 
 def _numbers(pair: _Pair, first: list[str], second: list[str], limits: Limits) -> _Pair:
@@ -118,7 +126,8 @@ def _similarity(a: str, b: str) -> float:
     if a == b or (is_null(a) and is_null(b)):
         return 100
     with suppress(ValueError):
-        if number(a) == number(b) and not (a.isdigit() and b.isdigit()):
+        noise = _NOISE if "." in a and "." in b else 0
+        if math.isclose(number(a), number(b), rel_tol=noise) and not (a + b).isdigit():
             return 100
     return 100 * SequenceMatcher(None, a, b, autojunk=len(a) > 5000).ratio()
 

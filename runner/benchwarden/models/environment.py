@@ -8,6 +8,7 @@ import shlex
 import shutil
 import time
 from collections.abc import Iterator, Sequence
+from glob import glob
 from pathlib import Path
 
 from benchwarden.errors import PlatformError
@@ -18,7 +19,7 @@ from benchwarden.models import stand_ins
 from benchwarden.models.findings import Fault, quoted
 from benchwarden.models.folders import copy_model, disk_usage, files_in
 from benchwarden.models.interpreters import find_conda, find_python
-from benchwarden.models.recipe import Recipe, split_words
+from benchwarden.models.recipe import Recipe, split_words, without_comments
 from benchwarden.models.request import Request
 from benchwarden.models.shell import Ran, call
 from benchwarden.pipeline.run_folder import default_state
@@ -30,6 +31,7 @@ _NO_NETWORK = re.compile(
     re.IGNORECASE,
 )
 _ONLY_INSTALLS = re.compile(r"(pip|conda) install [^&;|\n]*")
+_WORD = re.compile(r"[^\s;&|()'\"`=]+")
 _REDIRECTING = (
     "VIRTUAL_ENV",
     "CONDA_PREFIX",
@@ -40,13 +42,24 @@ _REDIRECTING = (
 )
 
 
+def _words_of(recipe: Recipe, folder: Path) -> set[str]:
+    """Also within quotes and options, and in the model's scripts that the commands name."""
+    words = {word for command in recipe.commands for word in split_words(command)}
+    words |= {part for word in words for part in _WORD.findall(word)}
+    scripts = {Path(word).name for word in words if word.endswith(".sh")}
+    for file in files_in(folder) if scripts else ():
+        if file.name in scripts:
+            words.update(_WORD.findall(without_comments(file.read_text(errors="replace"))))
+    return words
+
+
 class Environment:
     def __init__(self, request: Request, recipe: Recipe, folder: Path):
         """`folder` is a copy of the model, which may be changed."""
         self._request = request
         self._recipe = recipe
         self._folder = folder
-        self._words = {word for command in recipe.commands for word in split_words(command)}
+        self._words = _words_of(recipe, folder)
         self._conda = find_conda()
         wants_conda = not self._words.isdisjoint(stand_ins.CONDAS)
         self._python = None if wants_conda else find_python(request, recipe.python)
@@ -87,8 +100,9 @@ class Environment:
         return call(self._request, [*before, "bash", "-c", script], limit, cwd, env, shown=line)
 
     def _reads_files(self) -> bool:
-        names = {re.sub(r"\[.*", "", word) for word in self._words}
-        return any(os.path.lexists(self._folder / name) for name in names if name[:1] not in "/")
+        names = {re.sub(r"^-r|\[.*", "", word) for word in self._words}
+        # Unlike Path.glob, this takes any text.
+        return any(glob(name, root_dir=self._folder) for name in names if name[:1] not in "/")  # noqa: PTH207
 
     def _key(self) -> str:
         code = Snapshot(self._folder, self._folder, None, None, "")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 MB = 1024**2
 _POINTER = b"version https://git-lfs"
+_OF_AN_ENVIRONMENT = ("pyvenv.cfg", "conda-meta")
 
 
 def files_in(folder: Path) -> list[Path]:
@@ -23,7 +24,7 @@ def _entries(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
             continue
         if entry.is_file():
             yield entry
-        elif entry.is_dir() and not (entry / "pyvenv.cfg").exists():
+        elif entry.is_dir() and not any((entry / mark).exists() for mark in _OF_AN_ENVIRONMENT):
             yield entry
             yield from _entries(entry, (*above, real))
 
@@ -46,6 +47,13 @@ def disk_usage(folder: Path) -> int:
 def is_pointer(file: Path) -> bool:
     """Whether Git LFS has left a note in place of the file."""
     return file.is_file() and file.stat().st_size < 1024 and file.read_bytes().startswith(_POINTER)
+
+
+def drop_links_that_leave(folder: Path) -> None:
+    for parent, folders, files in os.walk(folder):
+        for path in filter(Path.is_symlink, (Path(parent, name) for name in folders + files)):
+            if not Path(os.path.realpath(path)).is_relative_to(folder.resolve()):
+                path.unlink()
 
 
 def copy_model(folder: Path, copy: Path) -> None:

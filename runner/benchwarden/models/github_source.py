@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 from benchwarden.errors import PlatformError
-from benchwarden.models.folders import files_in, is_pointer
+from benchwarden.models.folders import drop_links_that_leave, files_in, is_pointer
 from benchwarden.models.request import Request
 from benchwarden.models.shell import call
 
@@ -30,8 +30,9 @@ def clone(request: Request, folder: Path) -> None:
     _git(request, folder, "init", "--quiet")
     _git(request, folder, "remote", "add", "--", "origin", address)
     _git(request, folder, "fetch", "--quiet", "--depth=1", "--", "origin", _revision(request))
-    _git(request, folder, "checkout", "--quiet", "FETCH_HEAD")
-    _drop_links_that_leave(folder)
+    # The user's own setting could give run.sh line ends that bash does not take.
+    _git(request, folder, "-c", "core.autocrlf=false", "checkout", "--quiet", "FETCH_HEAD")
+    drop_links_that_leave(folder)
     _pull_large_files(request, folder)
 
 
@@ -40,13 +41,6 @@ def _revision(request: Request) -> str:
     version = request.version or "HEAD"
     is_release = re.fullmatch(r"v\d+\.\d+\.\d+", version)
     return version if is_release or not (request.from_image or version == "latest") else "HEAD"
-
-
-def _drop_links_that_leave(folder: Path) -> None:
-    for parent, folders, files in os.walk(folder):
-        for path in filter(Path.is_symlink, (Path(parent, name) for name in folders + files)):
-            if not Path(os.path.realpath(path)).is_relative_to(folder.resolve()):
-                path.unlink()
 
 
 def _pull_large_files(request: Request, folder: Path) -> None:

@@ -8,7 +8,7 @@ from benchwarden.definitions.model_levels import Group, Outcome
 from benchwarden.models import columns as declared
 from benchwarden.models.columns import Column
 from benchwarden.models.documents import read_mapping
-from benchwarden.models.findings import Check, Fault, Finding, Findings
+from benchwarden.models.findings import Check, Fault, Finding, Findings, skipped
 from benchwarden.models.folders import files_in, megabytes, size_of
 from benchwarden.models.hub import Hub
 from benchwarden.models.metadata import Metadata, check_metadata, metadata_checks
@@ -62,7 +62,7 @@ class Inspection:
         metadata, columns, recipe = self._metadata(), self._columns(), self._recipe()
         examples = self._examples()
         if metadata is not None and columns:
-            findings.judge(DIMENSION, lambda: _dimension(metadata, columns))
+            findings.judge(DIMENSION, lambda: _dimension(metadata, columns, self._hub))
         if columns and examples:
             self._compare(columns, *examples)
         files = files_in(self._folder)
@@ -146,7 +146,9 @@ def _require_inputs(inputs: Sheet, name: str) -> None:
         raise Fault(f"{name} has no input.", mend)
 
 
-def _dimension(metadata: Metadata, columns: list[Column]) -> Finding:
+def _dimension(metadata: Metadata, columns: list[Column], hub: Hub) -> Finding:
+    if all(rule.field != "Output Dimension" for rule in hub.metadata.values()):
+        return skipped("The hub has no rule for Output Dimension.")
     dimension = metadata.get("Output Dimension")
     if type(dimension) is not int or dimension != len(columns):
         said = f"is {dimension}" if type(dimension) is int else "is not given as a number"

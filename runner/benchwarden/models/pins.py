@@ -26,13 +26,16 @@ _TAKE_A_VALUE = {
     "conda": "-c --channel -n --name -p --prefix --solver --clone --repodata-fn",
 }
 _READ_A_FILE = ("-r", "--requirement", "--file")
+_JOINED_TO_A_FILE = re.compile(r"(?:-r|--requirement=|--file=)(.+)")
+_UNSEEN = "-r "
+"""Marks a file of packages that is not among the model's, as one that a command downloads."""
 _ARCHIVES = (".whl", ".tar.gz", ".tar.bz2", ".zip", ".conda")
 
 
 def check_pins(recipe: Recipe, folder: Path) -> Finding:
     wanted = [each for command in recipe.commands for each in _packages(command, folder)]
     inexact = [package for tool, package in wanted if not _is_exact(tool, package)]
-    if loose := [each for each in inexact if not ("git+" in each or _RANGE.fullmatch(each))]:
+    if loose := [each for each in inexact if not _is_partly_pinned(each)]:
         raise Fault(
             f"No version is pinned for {listing(map(quoted, loose))}.",
             "Give each package the exact version that the model was tested with.",
@@ -40,12 +43,18 @@ def check_pins(recipe: Recipe, folder: Path) -> Finding:
     if inexact:
         return warning(
             f"What is installed for {listing(map(quoted, inexact))} can change over time.",
-            "Pin one version with ==, or one commit with @.",
+            "Pin one version with ==, or one commit with @, in the model's own files.",
         )
     return Finding(f"Python {recipe.python} and {counted(len(wanted), 'pinned package')}.")
 
 
+def _is_partly_pinned(package: str) -> bool:
+    return "git+" in package or package.startswith(_UNSEEN) or bool(_RANGE.fullmatch(package))
+
+
 def _is_exact(tool: str, package: str) -> bool:
+    if package.startswith(_UNSEEN):
+        return False
     if "git+" in package:
         return "@" in package.partition("://")[2].partition("/")[2]
     is_file = (
@@ -59,6 +68,8 @@ def _packages(line: str, folder: Path) -> Iterator[tuple[str, str]]:
     """What pip and conda are asked for anywhere in a line of shell, each with its tool."""
     for _, group in groupby(split_words(line), key=lambda word: not word.strip(";&|()\n")):
         words = list(group)
+        if words[0] == "cd" and words[1:]:
+            folder /= words[1]
         if len(words) > 2 and PurePath(words[0]).name in ("bash", "sh") and "c" in words[1]:
             yield from _packages(words[2], folder)
         verb = next((at for at, word in enumerate(words) if word in ("install", "create")), 0)
@@ -74,6 +85,8 @@ def _arguments(tool: str, words: list[str], folder: Path, seen: tuple[Path, ...]
     for word in rest:
         if word in _READ_A_FILE:
             yield from _listed_in(tool, folder / next(rest, ""), seen)
+        elif joined := _JOINED_TO_A_FILE.fullmatch(word):
+            yield from _listed_in(tool, folder / joined[1], seen)
         elif word in _TAKE_A_VALUE[tool].split() or re.fullmatch(r"\d?[<>]+", word):
             next(rest, None)
         elif not re.match(r"-|\d?[<>]", word):
@@ -81,8 +94,10 @@ def _arguments(tool: str, words: list[str], folder: Path, seen: tuple[Path, ...]
 
 
 def _listed_in(tool: str, file: Path, seen: tuple[Path, ...]) -> Iterator[str]:
-    """A file that an earlier command downloads cannot be looked at."""
-    if not os.path.isfile(file) or file.resolve() in seen:  # noqa: PTH113 (any name will do)
+    if not os.path.isfile(file):  # noqa: PTH113 (any name will do)
+        yield _UNSEEN + file.name
+        return
+    if file.resolve() in seen:
         return
     for line in text_of(file).replace("\\\n", " ").splitlines():
         line = re.sub(r"(^|\s)#.*|\s--hash.*", "", line).strip()

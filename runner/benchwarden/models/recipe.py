@@ -57,8 +57,10 @@ def _command(given: Any, channel: str) -> str:
             "Write [pip, NAME, VERSION], [conda, NAME, VERSION, CHANNEL], or one line of shell.",
         )
     tool, name, *rest = given
+    # An option and its value are often one item.
+    rest = [word for each in rest for word in (split_words(each) if each[:1] == "-" else [each])]
     if name == "install":
-        return shlex.join(given)
+        return shlex.join([tool, name, *rest])
     if rest and not rest[0].startswith("-") and "://" not in name:
         version = rest.pop(0)
         name += f"{'==' if tool == 'pip' else '='}{version}" if version else ""
@@ -80,11 +82,11 @@ def _with_channels(words: list[str], usual: str) -> list[str]:
 def _as_meant(line: str) -> str:
     """To bash, `pip install six>=1.16` would write a file named `=1.16`."""
     is_plain = _PACKAGES_ONLY.fullmatch(line.strip()) and not _REDIRECTION.search(line)
-    return shlex.join(line.split()) if is_plain else line
+    return re.sub(r"\S*[<>]\S*", lambda pin: shlex.quote(pin[0]), line) if is_plain else line
 
 
 def _from_dockerfile(path: Path, layout: Layout) -> Recipe:
-    text = re.sub(r"\\[ \t]*\n", " ", re.sub(r"(?m)^[ \t]*#.*\n?", "", text_of(path)))
+    text = re.sub(r"[ \t]*\\[ \t]*\n[ \t]*", " ", re.sub(r"(?m)^[ \t]*#.*\n?", "", text_of(path)))
     lines = [(word.upper(), rest.strip()) for word, rest in re.findall(r"(?m)^\s*(\w+)(.*)", text)]
     base = " ".join(rest for word, rest in lines if word == "FROM")
     if not (python := _BASE_PYTHON.search(base)):
@@ -118,10 +120,15 @@ def _variables(instruction: str, text: str) -> list[tuple[str, str]]:
     return [(name, value) for name, is_set, value in (w.partition("=") for w in words) if is_set]
 
 
+def without_comments(script: str) -> str:
+    return re.sub(r"(?m)(^|[ \t])#.*", "", script)
+
+
 def split_words(line: str) -> list[str]:
     """As bash would, with `&&`, `;` and `|` as words of their own."""
+    line = line.replace("\\\n", "")
     # A # may open a comment or stand inside quotes.
-    for text in (re.sub(r"(?m)(^|\s)#.*", "", line), line):
+    for text in (without_comments(line), line):
         words = shlex.shlex(text, posix=True, punctuation_chars=";&|()\n")
         words.whitespace, words.whitespace_split, words.commenters = " \t\r", True, ""
         with suppress(ValueError):

@@ -26,13 +26,18 @@ def run_levels(request: Request, package: Package | None, findings: Findings, pl
         if not (subject and (example := surface.surface(subject, findings))):
             _suspect_the_weights(findings)
             return
-        if level.includes(Level.SHALLOW):
-            shallow.Shallow(subject, findings, example).run()
+        if not level.includes(Level.SHALLOW):
+            return
+        trials = shallow.Shallow(subject, findings, example)
+        if (whole := trials.run()) is None:
+            return
         goes_on = level.includes(Level.DEEP) and findings.hold(*shallow.CONSISTENCY)
         if goes_on and (costs := deep.deep(subject, findings)):
             from benchwarden.models.plot import save_plot
 
             save_plot(request.id, costs, plot)
+        # Last, since it may bring a server down.
+        findings[shallow.INVALID] = trials.with_invalid(whole)
 
 
 def _suspect_the_weights(findings: Findings) -> None:

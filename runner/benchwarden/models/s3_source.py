@@ -45,7 +45,7 @@ def download_archive(request: Request, scratch: Path) -> Path:
         problem, mend = f"the archive is refused, since {error}", "Pack the model's folder again."
     else:
         archive.unlink()
-        inside = [each for each in folder.iterdir() if each.name != "__MACOSX"]
+        inside = [each for each in folder.iterdir() if not each.name.startswith(("__MACOSX", "."))]
         return inside[0] if len(inside) == 1 and inside[0].is_dir() else folder
     raise PlatformError(
         f"{address} could not be downloaded, so nothing was tested: {problem.rstrip('.')}. {mend}"

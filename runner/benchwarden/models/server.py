@@ -13,6 +13,7 @@ from benchwarden.models.routes import Inputs, NoSuchPath, Overdue, Run, as_list,
 from benchwarden.models.sheets import Sheet
 
 _LARGEST_REPLY = 2 * 1024**3
+_NOT_LET_IN = (401, 403, 407)
 _MEND = "Look at the server's log."
 
 
@@ -84,6 +85,8 @@ class Server:
         said = content[:2000].decode(errors="replace")
         if reply.status_code == httpx.codes.TOO_MANY_REQUESTS:
             raise PlatformError(f"{self._url} takes no more requests for now. Try again later.")
+        if reply.status_code in _NOT_LET_IN:
+            raise PlatformError(f"{self._url} refuses {what} without a login. Use another address.")
         if not reply.is_success:
             kind = NoSuchPath if reply.status_code in (404, 405) else Fault
             raise kind(f"{what} answered {reply.status_code} {reply.reason_phrase}.", _MEND, said)

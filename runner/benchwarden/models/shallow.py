@@ -43,14 +43,15 @@ class Shallow:
         more = subject.inputs if example.seconds < _SLOW * len(inputs) else []
         self._inputs = list(dict.fromkeys([*inputs, *more[:_LIST_LENGTH]]))[:_LIST_LENGTH]
 
-    def run(self) -> None:
+    def run(self) -> Sheet | None:
+        """All but the invalid input. Gives the output for the list, if there is one."""
         subject, findings = self._subject, self._findings
         subject.request.tell("Trying one input, a list and a CSV")
         alone = self._trips("str", self._inputs[:1])
         whole = self._trips("list", self._inputs)
         self._trips("csv", subject.package.folder / subject.request.hub.files.example_input)
         if whole is None:
-            return
+            return None
         subject.request.tell("Comparing runs")
         findings.judge(AGAIN, lambda: self._again(whole))
         if subject.varies_as:
@@ -63,8 +64,7 @@ class Shallow:
         if findings.hold(AGAIN):
             with findings.blaming(NUMBERS, TEXTS):
                 self._against_direct(whole)
-        # Last, since it may bring a server down.
-        findings[INVALID] = self._with_invalid(whole)
+        return whole
 
     def _output(self, inputs: Inputs, occasion: str, route: Route | None = None) -> Sheet:
         try:
@@ -145,7 +145,7 @@ class Shallow:
         between = f"The {route} and the direct run"
         return subject.compare(whole, direct, between, mend, columns, may_permit=True)
 
-    def _with_invalid(self, whole: Sheet) -> Finding:
+    def with_invalid(self, whole: Sheet) -> Finding:
         subject, kind = self._subject, self._subject.input_kind
         if not (kind and kind.invalid):
             return skipped("The hub names no invalid input of this kind.")

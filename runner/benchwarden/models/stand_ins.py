@@ -1,11 +1,17 @@
 """Commands that a recipe expects of a container, in forms that leave this machine as it is."""
 
+import re
 import shlex
 from pathlib import Path
 
 CONDAS = ("conda", "mamba", "micromamba")
-SYSTEM_INSTALLERS = ("apt", "apt-get", "yum", "dnf", "apk")
+SYSTEM_INSTALLERS = ("apt", "apt-get", "apt-key", "add-apt-repository", "yum", "dnf", "apk")
 CONDA_PROFILE = "etc/profile.d/conda.sh"
+
+_REMOVAL = re.compile(r"(?<![\w.-])(rm)(\s[^;&|()<>\n]*)")
+# An absolute path or one in the home folder, but not one thing in /tmp that is named.
+_OUTSIDE = r"""(?!/tmp/\w[^\s*?"']*(?![^\s"']))(?:/|~|\$\{?HOME\b)"""
+_OF_THE_MACHINE = re.compile(rf"""\s(?:"{_OUTSIDE}[^"]*"|'{_OUTSIDE}[^']*'|{_OUTSIDE})[^\s"']*""")
 
 _ACTIVATE = """\
 conda() {
@@ -39,5 +45,10 @@ def write_stand_ins(home: Path, conda: str | None) -> None:
 
 
 def without_tidying(line: str) -> str:
-    """Dockerfiles clear apt's lists to keep the image small. Here they are the machine's."""
-    return line.replace("/var/lib/apt/lists/*", "")
+    """Dockerfiles clear /tmp and caches to keep the image small. Here those are the user's."""
+
+    def spare(removal: re.Match[str]) -> str:
+        kept, spared = _OF_THE_MACHINE.subn("", removal[2])
+        return f"{removal[1]} -f{kept}" if spared else removal[0]
+
+    return _REMOVAL.sub(spare, line)

@@ -31,6 +31,10 @@ class Subject:
 
     @cached_property
     def input_kind(self) -> InputKind | None:
+        """None for a model of pairs or sets, which the hub's single inputs would not fit."""
+        dimension = self.package.metadata.get("Input Dimension")
+        if isinstance(dimension, int) and dimension > 1:
+            return None
         kinds, said = self.request.hub.inputs, listed(self.package.metadata, "Input")
         return next((kinds[name] for name in said if isinstance(name, str) and name in kinds), None)
 

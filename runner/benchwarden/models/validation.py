@@ -8,7 +8,7 @@ from benchwarden.definitions.model_levels import Level
 from benchwarden.models.documents import read_mapping
 from benchwarden.models.extras import require_extras
 from benchwarden.models.findings import Fault, Findings
-from benchwarden.models.folders import copy_model
+from benchwarden.models.folders import copy_model, drop_links_that_leave
 from benchwarden.models.hub import Hub
 from benchwarden.models.inspection import Inspection
 from benchwarden.models.request import Request
@@ -52,6 +52,7 @@ def _in_scratch(request: Request, findings: Findings, plot: Path) -> None:
                 copy_model(request.folder, folder)
             else:
                 download(request, scratch).rename(folder)
+                drop_links_that_leave(folder)  # once moved, a link may lead elsewhere
             package = Inspection(folder, request.id, request.hub, findings).run()
             if request.level is not Level.INSPECT:
                 from benchwarden.models.running import run_levels
