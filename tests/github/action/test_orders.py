@@ -49,15 +49,24 @@ def test_a_leg_that_runs_out_of_time_reports_running_and_passes(workflow):
     assert workflow.start(workflow.steps, "clean-up").communicate()[0] == ""
 
 
-def test_bisecting_hands_the_culprit_to_the_app(workflow, project):
-    project.add_test(SIZE, "target size\none 5\n")
+def test_a_bisection_that_gave_way_goes_on_and_hands_over_the_culprit(workflow, project, tmp_path):
+    waiting = f"command: test -e '{tmp_path}/go' || sleep 600; "
+    project.add_test(SIZE.replace("command: ", waiting), "target size\none 5\n")
     commits = []
     for size in (9, 9, 1, 1):
         project.write("size", f"{size}\n")
         commits.append(project.commit())
     workflow.push()
 
-    assert workflow.run(job=order(workflow, "bisect", base=commits[0], low_priority=True)) == 0
+    search = {"base": commits[0], "low_priority": True}
+    assert workflow.run(job=order(workflow, "bisect", max_wait=3, **search)) == 0
+    assert [(r.state, r.run.head) for r in extract(workflow)[1]] == [("running", workflow.commit)]
+    cancel = workflow.start(workflow.plan(job=order(workflow, "cancel", leg=2)), "cancel")
+    assert "nothing of it is left" in cancel.communicate()[0]
+    (tmp_path / "go").touch()
+    workflow.job["run"] += 1
+
+    assert workflow.run(job=order(workflow, "bisect", leg=3, **search)) == 0
 
     job, [result], _ = extract(workflow)
     assert (job.problem, result.bisection.culprit) == (None, commits[2])
