@@ -12,7 +12,7 @@ from benchwarden.github.outcome import Outcome, Report
 from benchwarden.report.markup import link, text
 from benchwarden.result.state import State
 from benchwarden.words import counted, duration
-from benchwarden_app.store.repositories import Notice, Pull
+from benchwarden_app.store.repositories import Asker, Notice, Pull
 from benchwarden_app.store.runs import Kind, Run, Status, StoredResult
 from benchwarden_app.work import Work
 
@@ -50,10 +50,12 @@ def page_url(work: Work, result: StoredResult) -> str | None:
 
 
 def shown_results(work: Work, head: str) -> Sequence[StoredResult]:
-    """Those that the commit's checks are about."""
+    """Those that the commit's checks are about: all verdicts, and what nothing has replaced."""
     own = select(StoredResult).join(Run).where(Run.repository_id == work.repository.id)
     own = own.where(Run.head == head, Run.kind.in_(k for k in Kind if not k.is_background))
-    return work.session.scalars(own.order_by(StoredResult.id)).all()
+    found = work.session.scalars(own.order_by(StoredResult.id)).all()
+    newest = {(each.test, each.platform, each.run.kind): each for each in found}.values()
+    return [each for each in found if not each.is_resumable or each in newest]
 
 
 def pulls_at(work: Work, head: str) -> Sequence[Pull]:
@@ -114,7 +116,10 @@ def _summarise(work: Work, pull: Pull, outcome: Outcome) -> None:
     github, body = work.github, rollup.comment(outcome)
     said = [each for each in outcome.own_reports if each.result.state is not State.CANCELLED]
     is_final = pull.open and not outcome.progress
-    has_verdict = is_final and bool(said or outcome.problems or outcome.deleted)
+    notice = work.row(Notice, pull.head)
+    # A command that cannot be obeyed has a reply of its own.
+    unanswered = notice and notice.problems.keys() - {Asker.COMMAND.of(pull)}
+    has_verdict = is_final and bool(said or unanswered or outcome.deleted)
     if not has_verdict and pull.failing is None:
         return
     existing = github.find_comment(pull.number, github.bot, rollup.COMMENT_MARK)

@@ -132,3 +132,18 @@ def test_only_listed_owners_are_served(story, github):
 
     assert len(other.repo.workflow_runs) == 1
     assert len(story.repo.check_runs) == 1
+
+
+def test_a_stranger_cannot_resume_a_cancelled_run_by_closing_and_reopening(story):
+    pull = story.open_pull(fork=True, labels=[LABEL])
+    story.settle()
+    story.comment(pull, "/benchwarden cancel")
+    for state in ("closed", "open"):
+        story.wait(minutes=2)
+        story.set_state(pull, state)
+    story.wait(minutes=2)
+    assert (len(story.jobs), story.check(pull.head)["conclusion"]) == (1, "cancelled")
+
+    story.re_run(pull.head)
+    story.finish()
+    assert story.check(pull.head)["conclusion"] == "success"

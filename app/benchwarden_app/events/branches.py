@@ -52,7 +52,8 @@ def on_push(work: Work, branch: str, head: str) -> None:
             problem = str(error)
     # A broken file must not block the merge queue of a repository that asks for no tests there.
     if problem and (patterns or not group):
-        asking.set_problems(work, head, {branch: problem})
+        asking.set_problem(work, head, branch, problem)
+        work.soon("untested", branch=branch, head=head, problem=problem)
     if group or problem or patterns:
         work.soon("post", head=head)
 

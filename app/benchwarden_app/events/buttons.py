@@ -20,7 +20,7 @@ def re_run(work: Work, head: str, check: str | None, login: str) -> None:
         return
     results = _results(work, head, check)
     pulls = {pull.number for pull in posting.pulls_at(work, head) if pull.open}
-    resumable = [each for each in results if runs.is_resumable(each)]
+    resumable = [each for each in results if each.is_resumable]
     for run in {each.run for each in resumable}:
         if run.pull_request is None or run.pull_request in pulls:
             runs.resume(work, run, login)

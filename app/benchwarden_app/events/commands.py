@@ -13,6 +13,7 @@ from benchwarden_app.events import buttons
 from benchwarden_app.events.view import PullView
 from benchwarden_app.github.payloads import Comment
 from benchwarden_app.scheduling import runs
+from benchwarden_app.store.repositories import Asker
 
 _COMMAND = re.compile(r"\s*/benchwarden(?![\w-])(.*)", re.IGNORECASE)
 _SHA = re.compile(r"[0-9a-f]{7,64}", re.IGNORECASE)
@@ -58,7 +59,18 @@ def _obey(view: PullView, comment: Comment, line: str) -> None:
 
 
 def _run(view: PullView, comment: Comment, words: list[str]) -> None:
+    """If it starts nothing, the commit must not pass for one of which no tests were asked."""
+    try:
+        _start(view, comment, words)
+    except UserError as error:
+        if not (view.runs or view.pull.awaits_approval):
+            view.set_problem(Asker.COMMAND, str(error))
+        raise
+
+
+def _start(view: PullView, comment: Comment, words: list[str]) -> None:
     head = view.pull.head
+    view.pull.awaits_approval |= view.from_fork and not view.runs
     named, patterns = _split(words, head)
     # Seven digits of a hash can be forged in minutes.
     if view.from_fork and named != head:
@@ -79,7 +91,7 @@ def _cancel(view: PullView, comment: Comment, words: list[str]) -> None:
         raise UserError("cancel takes no arguments: it cancels all tests of the pull request.")
     for run in view.runs:
         runs.cancel(view.work, run, f"{comment.user} cancelled the run.")
-    view.pull.awaits_approval = False
+    view.stop_waiting()
 
 
 def _accept(view: PullView, comment: Comment, words: list[str]) -> None:

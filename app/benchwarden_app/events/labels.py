@@ -8,11 +8,9 @@ from benchwarden.github.rollup import approval_request
 from benchwarden.report.markup import text
 from benchwarden_app.events.view import PullView
 from benchwarden_app.github.payloads import IssueEvent
-from benchwarden_app.scheduling import asking, runs
-from benchwarden_app.store.repositories import Approval
+from benchwarden_app.scheduling import runs
+from benchwarden_app.store.repositories import Approval, Asker
 from benchwarden_app.work import Work
-
-_SETTINGS = "settings"
 
 
 def obey(view: PullView) -> bool:
@@ -20,19 +18,19 @@ def obey(view: PullView) -> bool:
     work, pull = view.work, view.pull
     # Without labels the settings need not be read, and a mistake in them blocks nobody.
     if view.info.labels and view.settings_problem:
-        asking.set_problems(work, pull.head, {_SETTINGS: view.settings_problem})
+        view.set_problem(Asker.LABELS, view.settings_problem)
         return True
     patterns = view.label_patterns
     pull.labels = {name: event for name, event in pull.labels.items() if name in patterns}
     _cancel_unwanted(view, [pattern for each in patterns.values() for pattern in each])
     events = work.github.events(pull.number) if patterns else []
-    problems, decided = {}, True
+    problems, decided = [], True
     for name in patterns:
         try:
             decided &= _obey_label(view, name, events)
         except UserError as error:
-            problems[name] = str(error)
-    asking.set_problems(work, pull.head, problems)
+            problems.append(str(error))
+    view.set_problem(Asker.LABELS, " ".join(dict.fromkeys(problems)))
     return decided
 
 

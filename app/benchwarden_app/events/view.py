@@ -11,7 +11,7 @@ from benchwarden.errors import UserError
 from benchwarden_app.github.payloads import PullInfo
 from benchwarden_app.scheduling import asking
 from benchwarden_app.scheduling.runs import Request
-from benchwarden_app.store.repositories import Pull
+from benchwarden_app.store.repositories import Asker, Pull
 from benchwarden_app.store.runs import Kind, Run
 from benchwarden_app.work import Work
 
@@ -72,5 +72,13 @@ class PullView:
             label=label,
         )
         asked = asking.ask(self.work, request, patterns)
-        self.pull.awaits_approval = False
+        self.stop_waiting()
         return asked
+
+    def stop_waiting(self) -> None:
+        """Someone with write permission has said which tests are wanted."""
+        self.pull.awaits_approval = False
+        self.set_problem(Asker.COMMAND, None)
+
+    def set_problem(self, asker: Asker, problem: str | None) -> None:
+        asking.set_problem(self.work, self.pull.head, asker.of(self.pull), problem)

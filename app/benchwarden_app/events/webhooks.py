@@ -16,7 +16,7 @@ from benchwarden_app.store.repositories import Approval
 from benchwarden_app.store.runs import Run
 from benchwarden_app.work import Work
 
-_PULL_ACTIONS = ("opened", "reopened", "closed", "synchronize", "labeled", "unlabeled")
+_PULL_ACTIONS = ("opened", "reopened", "closed", "edited", "synchronize", "labeled", "unlabeled")
 
 
 class Event(BaseModel):

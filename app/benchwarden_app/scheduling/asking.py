@@ -36,29 +36,45 @@ def ask(work: Work, request: Request, patterns: Sequence[str]) -> Asked:
         return [name for name in names if any(matches(name, each) for each in patterns)]
 
     places = {test: catalog.platforms(work, test) for test in picked(list(catalog.tests))}
+    earlier = _earlier(work, request)
     notice = _notice(work, request.head)
     notice.deleted = sorted({*notice.deleted, *picked(deleted)})
-    return _fill_in(work, request, places)
+    return _fill_in(work, request, places, earlier)
 
 
-def set_problems(work: Work, head: str, problems: dict[str, str]) -> None:
-    """Say in the commit's roll-up why tests were not queued."""
-    if problems or work.row(Notice, head):
-        _notice(work, head).problems = problems
+def set_problem(work: Work, head: str, asker: str, problem: str | None) -> None:
+    """Say in the commit's roll-up why tests were not queued. Only that asker can take it back."""
+    if problem or work.row(Notice, head):
+        notice = _notice(work, head)
+        problems = notice.problems | {asker: problem}
+        notice.problems = {name: said for name, said in problems.items() if said}
 
 
-def _fill_in(work: Work, request: Request, places: dict[str, list[str]]) -> Asked:
+def _earlier(work: Work, request: Request) -> list[StoredResult]:
+    """Those that answer the request: not if their base has changes that its own lacks."""
     earlier = select(StoredResult).join(Run).where(Run.repository_id == work.repository.id)
     earlier = earlier.where(Run.head == request.head, Run.kind == request.kind)
     earlier = earlier.where(Run.pull_request == request.pull_request, Run.branch == request.branch)
-    known = {(each.test, each.platform): each for each in work.session.scalars(earlier)}
+    found = work.session.scalars(earlier.order_by(StoredResult.id)).all()
+    foreign = {
+        base
+        for base in {each.run.base for each in found}
+        if base and request.base and not work.github.contains(request.base, base)
+    }
+    return [each for each in found if each.run.base not in foreign]
+
+
+def _fill_in(
+    work: Work, request: Request, places: dict[str, list[str]], earlier: list[StoredResult]
+) -> Asked:
+    known = {(each.test, each.platform): each for each in earlier}
     asked = Asked()
     missing: dict[str, list[str]] = {}
     for test, platforms in places.items():
         for platform in platforms:
             if not (result := known.get((test, platform))):
                 missing.setdefault(platform, []).append(test)
-            elif runs.is_resumable(result):
+            elif result.is_resumable:
                 runs.resume(work, result.run, request.requested_by)
                 result.run.label = request.label
             is_judged = result and not result.state.is_unfinished

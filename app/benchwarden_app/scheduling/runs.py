@@ -12,8 +12,6 @@ from benchwarden_app.work import Work
 
 log = logging.getLogger(__name__)
 
-_RESUMABLE = (State.CANCELLED, State.BUILD_FAILED, State.SCRIPT_FAILED, State.ERROR)
-
 
 @dataclass(frozen=True)
 class Request:
@@ -48,13 +46,9 @@ def enqueue(work: Work, request: Request, platform: str, tests: Sequence[str]) -
     return run
 
 
-def is_resumable(result: StoredResult) -> bool:
-    return result.state in _RESUMABLE
-
-
 def resume(work: Work, run: Run, login: str | None) -> None:
     """Go on under the same id, so that no finished sample is drawn again."""
-    for result in filter(is_resumable, run.results):
+    for result in (each for each in run.results if each.is_resumable):
         result.state, result.reason, result.finished_at = State.QUEUED, "", None
     if run.status is Status.FINISHED:
         run.status, run.queued_at, run.requested_by = Status.QUEUED, work.now, login

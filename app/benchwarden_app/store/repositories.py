@@ -1,6 +1,7 @@
 """What the App has seen of a repository."""
 
 from datetime import datetime
+from enum import StrEnum
 
 from sqlalchemy import ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
@@ -69,6 +70,18 @@ class Approval(Table):
     head: Mapped[str] = mapped_column(primary_key=True)
     label: Mapped[str] = mapped_column(primary_key=True)
     login: Mapped[str] = mapped_column(primary_key=True)
+
+
+class Asker(StrEnum):
+    """What has a pull request's tests run."""
+
+    LABELS = "labels"
+    COMMAND = "command"
+    TARGET = "target"
+
+    def of(self, pull: Pull) -> str:
+        """Its key in `Notice.problems`, since several pull requests can have one head."""
+        return f"{self} of {pull.number}"
 
 
 class Notice(Table):

@@ -132,6 +132,11 @@ class StoredResult(Table):
     run: Mapped[Run] = relationship(back_populates="results")
 
     @property
+    def is_resumable(self) -> bool:
+        """It has ended without a scientific verdict."""
+        return self.state in (State.CANCELLED, State.BUILD_FAILED, State.SCRIPT_FAILED, State.ERROR)
+
+    @property
     def result(self) -> Result:
         """What the test reported, if anything, under the App's own record of its run and state."""
         run = self.run

@@ -1,8 +1,11 @@
 """What a result on a tracked branch means for its test: broken, mended, or as before."""
 
+from sqlalchemy import select
+
 from benchwarden.github.checks import ACCEPTABLE
 from benchwarden.result.model import Result
 from benchwarden.result.state import State
+from benchwarden_app.scheduling import runs
 from benchwarden_app.store.runs import Kind, Run, StoredResult
 from benchwarden_app.store.watches import Breakage, Cause, Ending, Survey, Watch
 from benchwarden_app.watching import accepting, breakages, findings, flags
@@ -33,6 +36,17 @@ def after_run(work: Work, run: int) -> None:
     for result in finished.results:
         if result.finished_at:
             work.once(f"{task} {result.id} {result.finished_at}", task, result=result.id)
+
+
+def untested(work: Work, branch: str, head: str, problem: str) -> None:
+    """The task 'untested'. A test that only pushes run must not stay green while none can."""
+    survey(work, branch)
+    own = select(Watch).filter_by(repository_id=work.repository.id, branch=branch, rolling=False)
+    watches = work.session.scalars(own).all()
+    for platform in sorted({watch.platform for watch in watches}):
+        tests = [watch.test for watch in watches if watch.platform == platform]
+        run = runs.enqueue(work, runs.Request(Kind.PUSH, head, branch=branch), platform, tests)
+        runs.finish(work, run, State.ERROR, f"It could not be queued: {problem}")
 
 
 def judge(work: Work, result: int) -> None:

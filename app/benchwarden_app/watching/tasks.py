@@ -11,5 +11,6 @@ WATCHING: dict[str, Callable[..., None]] = {
     "mention": telling.comment_on_commit,
     "ran": judging.after_run,
     "survey": survey.survey,
+    "untested": judging.untested,
     "watch": tending.tend,
 }

@@ -304,3 +304,15 @@ def test_what_is_deleted_is_no_longer_watched_and_its_observers_are_told(lab, st
     last = lab.mail()[-1]
     assert "lj on release is no longer watched" in last["Subject"]
     assert "/tests/lj?branch=release" in last.get_content()
+
+
+def test_observers_hear_of_a_mistake_that_keeps_a_push_from_being_tested(lab, story):
+    lab.watch("on_push: [lj, docking/vina]")
+
+    lab.push({"scientific/docking/vina/test.yml": None})
+    assert [(each.test, each.state) for each in lab.broken] == [("lj", "error")]
+    assert "no test matches 'docking/vina'" in lab.broken[0].reason
+    lab.wait(days=1)
+    lab.watch("on_push: [lj]")
+
+    assert lab.subjects() == [" broke: error", " has recovered"]
