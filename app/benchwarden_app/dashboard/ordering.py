@@ -27,7 +27,11 @@ def order(work: Work, login: str, revision: str, base: str, tests: str) -> None:
     if other == head:
         raise UserError("the base is the same commit. Choose another, or leave it empty.")
     places = _places(work, head, tests)
-    request = runs.Request(Kind.MANUAL, head, other, branch, None, is_own and base_is_own, login)
+    trusted = is_own and base_is_own
+    # A fork's code could write any result, so it has no part in a branch's history.
+    request = runs.Request(
+        Kind.MANUAL, head, other, branch if trusted else None, None, trusted, login
+    )
     # A write that changes nothing: of two forms that arrive together, one waits here.
     this = update(Repository).filter_by(id=work.repository.id)
     work.session.execute(this.values(name=Repository.name))

@@ -42,6 +42,16 @@ def test_a_commit_that_may_be_a_forks_takes_its_whole_hash_and_is_untrusted(watc
 
 
 @on_sqlite
+def test_a_run_with_a_forks_code_stays_out_of_the_branchs_history(watched, ada):
+    history = ada.json(f"{API}/tests/lj")
+
+    ada.send(QUEUE, revision="main", base=watched.open_pull(fork=True).head, tests="lj")
+    watched.finish()
+
+    assert ada.json(f"{API}/tests/lj") == history
+
+
+@on_sqlite
 def test_a_mistake_in_the_form_is_named_and_what_was_typed_stays(watched, ada):
     mistakes = {
         "Did you mean 'docking/vina'?": {"revision": "main", "tests": "docking/vena"},
