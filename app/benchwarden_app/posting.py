@@ -7,7 +7,7 @@ from datetime import timedelta
 from sqlalchemy import select
 
 from benchwarden.github import rollup
-from benchwarden.github.checks import check_name, check_of
+from benchwarden.github.checks import ACCEPTABLE, check_name, check_of
 from benchwarden.github.outcome import Outcome, Report
 from benchwarden.report.markup import link, text
 from benchwarden.result.state import State
@@ -50,12 +50,12 @@ def page_url(work: Work, result: StoredResult) -> str | None:
 
 
 def shown_results(work: Work, head: str) -> Sequence[StoredResult]:
-    """Those that the commit's checks are about: all verdicts, and what nothing has replaced."""
+    """Those that the commit's checks are about: a later run hides no scientific failure."""
     own = select(StoredResult).join(Run).where(Run.repository_id == work.repository.id)
     own = own.where(Run.head == head, Run.kind.in_(k for k in Kind if not k.is_background))
     found = work.session.scalars(own.order_by(StoredResult.id)).all()
     newest = {(each.test, each.platform, each.run.kind): each for each in found}.values()
-    return [each for each in found if not each.is_resumable or each in newest]
+    return [r for r in found if r in newest or r.state in ACCEPTABLE or r.state.is_unfinished]
 
 
 def pulls_at(work: Work, head: str) -> Sequence[Pull]:

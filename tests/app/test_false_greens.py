@@ -8,14 +8,13 @@ from tests.support.story import CLUSTER, ROLL_UP
 UNREADABLE = {"scientific/lj/test.yml": "command: ["}
 
 
-def stacked_on_another(story, **how):
-    """A pull request whose tests have passed against the branch `first`."""
+def stacked_on_another(story, states=None, **how):
+    """A pull request whose tests have run against the branch `first`."""
     first = story.push({"slow": "now"}, branch="first")
     pull = story.open_pull(**how)
     pull.base, pull.head = "first", story.repo.commit(first)
     story.label(pull)
-    story.finish()
-    assert story.check(pull.head)["conclusion"] == "success"
+    story.finish(states)
     return pull
 
 
@@ -60,6 +59,16 @@ def test_a_forks_new_target_blocks_the_merge_until_a_maintainer_asks(story):
     story.comment(pull, command)
     story.finish()
     assert story.check(pull.head)["conclusion"] == "success"
+    assert story.check(pull.head)["title"] == "2 tests passed"
+
+
+def test_a_pass_against_a_new_target_hides_no_failure(story):
+    pull = stacked_on_another(story, {"lj": "failed"})
+
+    retarget(story, pull, "main")
+    story.finish()
+
+    assert story.check(pull.head, "benchwarden / lj")["conclusion"] == "failure"
 
 
 @pytest.mark.parametrize("push_comes_first", [False, True])
