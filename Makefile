@@ -10,7 +10,7 @@ demo: .venv/installed
 
 test: .venv/installed-dev
 	.ci/tools
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 3 --dist worksteal
 
 lint: .venv/installed-dev
 	.ci/tools

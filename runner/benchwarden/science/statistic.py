@@ -71,7 +71,8 @@ def value_or_nan(measure: Measure, frame: Frame) -> float:
 class Summed:
     def __init__(self, sums: Sums, unit: Ids, shares: Numbers, count: int):
         self.sums = sums
-        self.of_units = np.stack([np.bincount(unit, each * shares, count) for each in sums.terms])
+        by_unit = [np.bincount(unit, each * shares, count) for each in sums.terms]
+        self.of_units = np.array(by_unit, np.float64)
         self.rows = float(shares.sum())
 
     def __call__(self, choices: Choices) -> Numbers:
