@@ -5,10 +5,9 @@ import shutil
 import subprocess
 import threading
 from collections.abc import Iterable, Iterator
-from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor
-from concurrent.futures import wait as wait_for
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
+from queue import Empty, SimpleQueue
 
 from benchwarden.errors import PlatformError
 from benchwarden.execution.journal import JournalWriter
@@ -34,9 +33,11 @@ class LocalPool:
         self._run_mark = run_mark
         self._journal = journal
         self._cpus = cpus
-        self._workers: list[Future[None]] = []
+        self._busy = 0
+        # Not futures or events: a signal can leave one of their locks held, and a worker stuck.
+        self._ended: SimpleQueue[Exception | None] = SimpleQueue()
         self._taking = threading.Lock()
-        self._cancelled = threading.Event()
+        self._cancelled = False
         self._open = ExitStack()
 
     def submit(self, tasks: Iterable[Task], conditions: Conditions) -> None:
@@ -46,33 +47,44 @@ class LocalPool:
         scratch = scratch_folder(env.get("TMPDIR"))
         self._open.callback(remove, scratch)
         journal = self._open.enter_context(closing(JournalWriter(self._journal, "worker")))
-        threads = self._open.enter_context(ThreadPoolExecutor(len(shares)))
+        threads = self._open.enter_context(ExitStack())
         watchdog = self._open.enter_context(closing(Watchdog()))
-        self._cancelled.clear()
+        self._cancelled, self._busy, self._ended = False, len(shares), SimpleQueue()
         queue = iter(tasks)
         for n, share in enumerate(shares):
             worker = Worker(scratch / str(n), conditions, env | share, watchdog)
-            self._workers.append(threads.submit(self._work, worker, queue, journal))
+            thread = threading.Thread(target=self._serve, args=(worker, queue, journal))
+            thread.start()
+            threads.callback(thread.join)
 
     def poll(self, wait: float) -> bool:
-        ended, busy = wait_for(self._workers, wait, FIRST_EXCEPTION)
-        for worker in ended:
-            worker.result()
-        return bool(busy)
+        with suppress(Empty):
+            while self._busy:
+                error = self._ended.get(timeout=wait)
+                self._busy, wait = self._busy - 1, 0
+                if error:
+                    raise error
+        return bool(self._busy)
 
     def cancel(self) -> None:
-        self._cancelled.set()
+        self._cancelled, self._busy = True, 0
         self._open.close()
-        self._workers.clear()
+
+    def _serve(self, worker: Worker, queue: Iterator[Task], journal: JournalWriter) -> None:
+        try:
+            self._work(worker, queue, journal)
+            self._ended.put(None)
+        except Exception as error:
+            self._ended.put(error)
 
     def _work(self, worker: Worker, queue: Iterator[Task], journal: JournalWriter) -> None:
-        while not self._cancelled.is_set():
+        while not self._cancelled:
             with self._taking:
                 task = next(queue, None)
             if task is None:
                 return
             record = worker.run(task)
-            if not self._cancelled.is_set():
+            if not self._cancelled:
                 file_outcome(task, record, journal)
 
 
