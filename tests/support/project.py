@@ -8,7 +8,10 @@ import sys
 import textwrap
 from pathlib import Path
 
+from tests.support.forking import run_forked
+
 BIN = Path(sys.executable).parent
+_READ_AT_START = ("PYTHON", "LC_", "LANG", "MPL")
 
 
 class Project:
@@ -57,10 +60,14 @@ class Project:
 
     def benchwarden(self, *arguments, env=None):
         """Run the command; `.stdout` holds standard error too."""
-        process = self.start(*arguments, env=env)
-        output, _ = process.communicate()
+        words = list(map(str, arguments))
+        if any(name.startswith(_READ_AT_START) for name in env or ()):
+            process = self.start(*words, env=env)
+            output, code = process.communicate()[0], process.returncode
+        else:
+            code, output = run_forked(words, self.root, self.env | (env or {}))
         assert "a bug in benchwarden" not in output, output
-        return subprocess.CompletedProcess(process.args, process.returncode, output)
+        return subprocess.CompletedProcess(words, code, output)
 
     def run(self, *arguments, env=None):
         return self.benchwarden("run", "--out", self.out, *arguments, env=env)
