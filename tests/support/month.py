@@ -53,6 +53,8 @@ class Month:
         self.spent, self.held_up, self.commits, self.pulls = 0, 0, 0, 0
         self.ran = defaultdict(list)
         """The hours at which each test's rolling runs came to a verdict."""
+        self.starts = []
+        """For each background run: the hour at which it began, and the CPU hours spent by then."""
         self.letters = []
         self._done, self._unstarted = Counter(), []
 
@@ -64,6 +66,9 @@ class Month:
             self._develop()
             self.story.settle()
             self._note_held_up()
+            jobs = [run.job for run in self.story.waiting if run.job["operation"] != "cancel"]
+            if any(job["low_priority"] and not self._done[job["id"]] for job in jobs):
+                self.starts.append((hour, self.spent))
             self.story.clock.advance(hours=LEG_HOURS)
             for run in self.story.waiting:
                 self._end_leg(run)
@@ -162,6 +167,17 @@ class Month:
         """In hours, of any test for its next verdict, from the first hour to the last."""
         ends = ([0, *self.ran[test], self.hours] for test in self.tests)
         return max(later - earlier for hours in ends for earlier, later in pairwise(hours))
+
+    @property
+    def most_overtaking(self):
+        """The most verdicts that others got while one test waited, in rounds of all the tests.
+
+        Hours alone cannot tell starving from a budget that slows all tests alike.
+        """
+        everyone = [hour for hours in self.ran.values() for hour in hours]
+        ends = ([0, *self.ran[test], self.hours] for test in self.tests)
+        gaps = (gap for hours in ends for gap in pairwise(hours))
+        return max(sum(a < hour < b for hour in everyone) for a, b in gaps) / len(self.tests)
 
     @property
     def fair_wait(self):

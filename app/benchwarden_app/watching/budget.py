@@ -12,7 +12,7 @@ from benchwarden_app.store.runs import StoredResult
 _BACKGROUND_SHARE = 0.9
 """The rest is for the month's last pull requests, and for runs that cost more than expected."""
 _HEAD_START = 0.1
-"""The share of a month by which spending may be ahead of the calendar."""
+"""The share that may be spent at once when a month begins."""
 
 
 @dataclass(frozen=True)
@@ -28,10 +28,10 @@ class Budget:
         return _BACKGROUND_SHARE * (self.limit or float("inf"))
 
     def allowance(self, now: datetime) -> float:
-        """The same by now. It grows evenly, so that the month's last weeks are watched too."""
+        """The same by now. It grows evenly, so that the month's last days are watched too."""
         start = _month_start(now)
         end = _month_start(start + timedelta(days=32))
-        return self.ceiling * min((now - start) / (end - start) + _HEAD_START, 1)
+        return self.ceiling * (_HEAD_START + (1 - _HEAD_START) * ((now - start) / (end - start)))
 
 
 def budgets(session: Session, repository: int, settings: Settings, now: datetime) -> list[Budget]:

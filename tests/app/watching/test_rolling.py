@@ -89,10 +89,10 @@ def test_the_budget_is_spread_over_the_month_and_never_holds_up_a_pull_request(l
     go_to(story, 3, 1)
     story.configure(ALL + (platform(limit) if where else limit))
     lab.run_next(cpu_hours=30)
-    go_to(story, 3, 18)
+    go_to(story, 3, 20)
     assert not story.waiting
 
-    go_to(story, 3, 19)
+    go_to(story, 3, 21)
     lab.run_next(cpu_hours=30)
     story.open_pull(labels=[LABEL])
     lab.run_next(cpu_hours=1)
@@ -117,7 +117,7 @@ def test_the_budget_saves_up_for_a_costly_test_but_not_for_one_that_it_can_never
 
     go_to(story, 3, 2)
     assert not story.waiting
-    go_to(story, 3, 12)
+    go_to(story, 3, 13)
 
     assert [job["tests"] for job in waiting(story)] == [["b"]]
     [problem] = story.rows(Survey)[0].problems
@@ -146,3 +146,9 @@ def test_a_mistake_is_named_and_the_observers_that_were_known_are_kept(lab, stor
     assert observers.startswith("scientific/lj/Observers, line 2: 'Ada' is neither")
     assert [each.owners for each in story.rows(Watch)] == [["owner@example.org"]]
     assert len(story.jobs) == 2
+
+
+def test_the_budget_still_grows_on_the_last_day_of_a_month():
+    budget = Budget(None, used=0, limit=1000)
+    last_day = [budget.allowance(datetime(2027, 3, 31, hour, tzinfo=UTC)) for hour in (0, 23)]
+    assert 870 < last_day[0] < last_day[1] - 20 < 880
