@@ -36,7 +36,7 @@ def report(month):
     print(f"{len(month.letters)} letters")
     drifting = {each.test for each in story.rows(Watch) if each.drift}
     return [
-        verdict("longest wait, in even rounds", month.longest_wait / month.fair_wait, 2),
+        verdict("most rounds that others ran while one test waited", month.most_overtaking, 2),
         verdict("hours that pull requests waited behind background work", month.held_up, 0),
         verdict("share of the budget spent", month.spent / month.budget, 1),
         verdict("culprits not reported once, or wrongly", len(month.misreported), 0),
