@@ -43,18 +43,17 @@ def bisect(
     settings: options.Settings = None,
 ) -> None:
     """Find the commit that broke a test, or made its results worse."""
-    from benchwarden.execution.posix import usable_cpus
     from benchwarden.pipeline.settings import RunSettings
 
     how = RunSettings(
         out=out,
         state=state,
         id=id,
-        jobs=jobs or usable_cpus(),
+        jobs=options.cpus(jobs),
         revision=rev,
         platform=platform,
         executor=executor,
-        max_wait=None if max_wait is None else options.seconds("--max-wait", max_wait),
+        max_wait=options.max_wait(max_wait),
         low_priority=low_priority,
         untrusted=untrusted,
         data=options.data_paths(data),

@@ -42,7 +42,6 @@ def calibrate(
     """Write a test's cutoffs from runs of healthy code."""
     from benchwarden.cli.display import SHOWN_VALUES, Display
     from benchwarden.cli.terminal import Terminal
-    from benchwarden.execution.posix import usable_cpus
     from benchwarden.pipeline.calibrating.running import Calibrator
     from benchwarden.pipeline.calibrating.telling import losses
     from benchwarden.pipeline.settings import RunSettings
@@ -51,11 +50,11 @@ def calibrate(
         out=out,
         state=state,
         id=id,
-        jobs=jobs or usable_cpus(),
+        jobs=options.cpus(jobs),
         revision=rev,
         platform=platform,
         executor=executor,
-        max_wait=None if max_wait is None else options.seconds("--max-wait", max_wait),
+        max_wait=options.max_wait(max_wait),
         low_priority=low_priority,
         data=options.data_paths(data),
     )

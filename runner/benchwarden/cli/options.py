@@ -61,6 +61,16 @@ def seconds(option: str, time: str) -> float:
         raise UserError(f"{option} {error}") from None
 
 
+def max_wait(given: str | None) -> float | None:
+    return None if given is None else seconds("--max-wait", given)
+
+
+def cpus(jobs: int | None) -> int:
+    from benchwarden.execution.posix import usable_cpus
+
+    return jobs or usable_cpus()
+
+
 def data_paths(given: list[str] | None) -> dict[str, Path]:
     paths = {}
     for each in given or ():

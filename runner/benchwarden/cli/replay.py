@@ -26,7 +26,6 @@ def replay(
 ) -> None:
     """Run a test again with its captured commit, files and seeds, and say what differs."""
     from benchwarden.cli.display import Display
-    from benchwarden.execution.posix import usable_cpus
     from benchwarden.pipeline.differences import differences
     from benchwarden.pipeline.opening import state_folder
     from benchwarden.pipeline.replay import Replay
@@ -45,7 +44,7 @@ def replay(
         out=out,
         state=state,
         id=run_id(None),
-        jobs=jobs or usable_cpus(),
+        jobs=options.cpus(jobs),
         debug=original.run.debug,
         revision=again.revision(project.root),
         platform=platform,

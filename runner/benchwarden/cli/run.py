@@ -44,7 +44,6 @@ def run(
     ] = False,
 ) -> None:
     """Run tests and write their results."""
-    from benchwarden.execution.posix import usable_cpus
     from benchwarden.pipeline.settings import RunSettings
 
     project = open_project(tests, settings)
@@ -52,13 +51,13 @@ def run(
         out=out,
         state=state,
         id=id,
-        jobs=jobs or usable_cpus(),
+        jobs=options.cpus(jobs),
         debug=debug,
         revision=rev,
         base=base,
         platform=platform,
         executor=executor,
-        max_wait=None if max_wait is None else options.seconds("--max-wait", max_wait),
+        max_wait=options.max_wait(max_wait),
         low_priority=low_priority,
         untrusted=untrusted,
         data=options.data_paths(data),
