@@ -294,3 +294,17 @@ def test_an_unknown_base_is_refused_before_anything_runs(lab):
     lab.start_lab()
     ran = lab.run("--base", "mian")
     assert (ran.returncode, "no commit 'mian'" in ran.stdout) == (2, True)
+
+
+def test_the_tests_of_a_run_share_its_false_alarm_rate(lab):
+    lab.start_lab(samples=2, keys="platforms: [gpu]")
+    for name in "uv":
+        lab.add_test(TEST.format(samples=2, more=""), name=name)
+    lab.commit()
+
+    def needed(*tests):
+        lab.run(*tests, "--base", "HEAD")
+        return lab.result()["comparison"]["samples_needed"]
+
+    # A third of the rate takes more arrangements than six samples a side have.
+    assert (needed("t"), needed()) == (6, 7)
