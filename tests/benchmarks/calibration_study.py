@@ -23,7 +23,7 @@ from benchwarden.pipeline.calibrating.forecasts import from_samples
 from benchwarden.pipeline.calibrating.running import USUAL_RUNS
 from benchwarden.pipeline.calibrating.setting import set_cutoffs
 from benchwarden.pipeline.calibrating.telling import cutoffs_text
-from benchwarden.pipeline.ledger import Cell
+from benchwarden.pipeline.records.ledger import Cell
 from tests.support import simulation
 from tests.support.simulation import Drawn, define, from_pool, synthetic
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchwarden.pipeline.ledger import Cell
+from benchwarden.pipeline.records.ledger import Cell
 from tests.support import simulation as sim
 from tests.support.simulation import Drawn, bisected, define, from_pool, staged, verdict_of
 

@@ -18,8 +18,8 @@ from benchwarden.pipeline.bisecting.planning import Bisector
 from benchwarden.pipeline.bisecting.suspects import REPEAT
 from benchwarden.pipeline.comparing.staged import CannotRun, Names, compare_in_stages
 from benchwarden.pipeline.comparing.summary import summarise
-from benchwarden.pipeline.ledger import Cell
-from benchwarden.pipeline.verdict import Verdict
+from benchwarden.pipeline.judging.verdict import Verdict
+from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.result.bisection import Suspect
 from benchwarden.result.state import State
 from benchwarden.science.frame import Arrays

@@ -17,7 +17,7 @@ from benchwarden.words import printable
 
 if TYPE_CHECKING:
     from benchwarden.github.action.steps import Steps
-    from benchwarden.pipeline.settings import RunSettings
+    from benchwarden.pipeline.runs.settings import RunSettings
 
 app = typer.Typer()
 _MAY_HAVE_JOBS = "may-have-jobs"
@@ -48,9 +48,9 @@ def clean_up(folder: Path) -> None:
 def cancel(folder: Path) -> None:
     """The App takes its success to mean that nothing of the run is left. It needs no checkout."""
     from benchwarden.definitions.project import load_project
-    from benchwarden.pipeline.cancelling import cancel_run
-    from benchwarden.pipeline.opening import state_folder
-    from benchwarden.pipeline.run_folder import RunFolder, run_id
+    from benchwarden.pipeline.runs.cancelling import cancel_run
+    from benchwarden.pipeline.runs.folder import RunFolder, run_id
+    from benchwarden.pipeline.runs.opening import state_folder
 
     steps = _steps(folder)
     if steps.request.problem:
@@ -114,7 +114,7 @@ def _carry_out(steps: "Steps") -> State:
 
 
 def _settings(steps: "Steps") -> "RunSettings":
-    from benchwarden.pipeline.settings import RunSettings
+    from benchwarden.pipeline.runs.settings import RunSettings
 
     inputs = steps.inputs
     return RunSettings(

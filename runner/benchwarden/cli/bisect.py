@@ -18,7 +18,7 @@ from benchwarden.result.state import State
 
 if TYPE_CHECKING:
     from benchwarden.definitions.project import Project
-    from benchwarden.pipeline.settings import RunSettings
+    from benchwarden.pipeline.runs.settings import RunSettings
 
 
 def bisect(
@@ -43,7 +43,7 @@ def bisect(
     settings: options.Settings = None,
 ) -> None:
     """Find the commit that broke a test, or made its results worse."""
-    from benchwarden.pipeline.settings import RunSettings
+    from benchwarden.pipeline.runs.settings import RunSettings
 
     how = RunSettings(
         out=out,
@@ -70,8 +70,8 @@ def bisect_and_report(
     from benchwarden.cli.display import Display
     from benchwarden.pipeline.bisecting.history import first_parents
     from benchwarden.pipeline.bisecting.running import find_the_commit, for_bisecting
-    from benchwarden.pipeline.opening import just_one
-    from benchwarden.pipeline.run import run_tests
+    from benchwarden.pipeline.leg import run_tests
+    from benchwarden.pipeline.runs.opening import just_one
 
     history = first_parents(project.root, good, bad)
     settings = replace(settings, purpose=f"bisecting {history[0].sha}..{history[-1].sha}")

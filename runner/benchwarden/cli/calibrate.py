@@ -44,7 +44,7 @@ def calibrate(
     from benchwarden.cli.terminal import Terminal
     from benchwarden.pipeline.calibrating.running import Calibrator
     from benchwarden.pipeline.calibrating.telling import losses
-    from benchwarden.pipeline.settings import RunSettings
+    from benchwarden.pipeline.runs.settings import RunSettings
 
     how = RunSettings(
         out=out,

@@ -18,9 +18,9 @@ def cancel(
     settings: options.Settings = None,
 ) -> None:
     """End a run's jobs, and its driver if it still has one. Finished samples are kept."""
-    from benchwarden.pipeline.cancelling import cancel_run
-    from benchwarden.pipeline.opening import state_folder
-    from benchwarden.pipeline.run_folder import RunFolder, run_id
+    from benchwarden.pipeline.runs.cancelling import cancel_run
+    from benchwarden.pipeline.runs.folder import RunFolder, run_id
+    from benchwarden.pipeline.runs.opening import state_folder
 
     runs = state_folder(open_project(None, settings), platform, state, untrusted) / "runs"
     if not (path := runs / run_id(id)).is_dir():

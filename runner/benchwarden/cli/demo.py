@@ -29,7 +29,7 @@ def demo(
 ) -> None:
     """Catch a commit that makes a real search faster and worse, with nothing to set up."""
     from benchwarden.definitions.project import load_project
-    from benchwarden.pipeline.settings import RunSettings
+    from benchwarden.pipeline.runs.settings import RunSettings
 
     print(_STORY)
     with tempfile.TemporaryDirectory(prefix="benchwarden-demo-") as name:

@@ -17,7 +17,7 @@ from rich.table import Table
 from rich.text import Text
 
 from benchwarden.cli.terminal import Terminal, style
-from benchwarden.pipeline.verdict import subject
+from benchwarden.pipeline.judging.verdict import subject
 from benchwarden.report import bisections, changes, comparisons
 from benchwarden.report.states import FINDING_LOOKS, Outcome, look_of
 from benchwarden.result.bisection import Bisection

@@ -26,12 +26,12 @@ def replay(
 ) -> None:
     """Run a test again with its captured commit, files and seeds, and say what differs."""
     from benchwarden.cli.display import Display
-    from benchwarden.pipeline.differences import differences
-    from benchwarden.pipeline.opening import state_folder
-    from benchwarden.pipeline.replay import Replay
-    from benchwarden.pipeline.run import run_tests
-    from benchwarden.pipeline.run_folder import run_id
-    from benchwarden.pipeline.settings import RunSettings
+    from benchwarden.pipeline.leg import run_tests
+    from benchwarden.pipeline.replaying.differences import differences
+    from benchwarden.pipeline.replaying.running import Replay
+    from benchwarden.pipeline.runs.folder import run_id
+    from benchwarden.pipeline.runs.opening import state_folder
+    from benchwarden.pipeline.runs.settings import RunSettings
     from benchwarden.result.store import read_results
 
     folder = _test_folder(result)

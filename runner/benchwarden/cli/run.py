@@ -16,7 +16,7 @@ from benchwarden.words import printable
 
 if TYPE_CHECKING:
     from benchwarden.definitions.project import Project
-    from benchwarden.pipeline.settings import RunSettings
+    from benchwarden.pipeline.runs.settings import RunSettings
 
 
 def run(
@@ -44,7 +44,7 @@ def run(
     ] = False,
 ) -> None:
     """Run tests and write their results."""
-    from benchwarden.pipeline.settings import RunSettings
+    from benchwarden.pipeline.runs.settings import RunSettings
 
     project = open_project(tests, settings)
     how = RunSettings(
@@ -69,8 +69,8 @@ def run(
 
 def run_and_report(project: Project, wanted: Sequence[str], settings: RunSettings) -> State:
     from benchwarden.cli.display import Display
-    from benchwarden.pipeline.opening import by_name
-    from benchwarden.pipeline.run import run_tests
+    from benchwarden.pipeline.leg import run_tests
+    from benchwarden.pipeline.runs.opening import by_name
 
     with Display() as display:
         results = run_tests(project, by_name(wanted, project.root), settings, display)
@@ -82,7 +82,7 @@ def run_and_report(project: Project, wanted: Sequence[str], settings: RunSetting
 
 def _describe(project: Project, wanted: Sequence[str], settings: RunSettings) -> None:
     from benchwarden.pipeline.dry_run import describe_run
-    from benchwarden.pipeline.opening import by_name, look_ahead
+    from benchwarden.pipeline.runs.opening import by_name, look_ahead
 
     for line in describe_run(look_ahead(project, by_name(wanted, project.root), settings, print)):
         print(printable(line))

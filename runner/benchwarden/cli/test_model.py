@@ -143,7 +143,7 @@ def _usual_place(request: Request) -> Path:
     """For the report: the working folder, unless that would change the model's."""
     if not (request.folder and Path.cwd().is_relative_to(request.folder)):
         return Path()
-    from benchwarden.pipeline.run_folder import default_state
+    from benchwarden.pipeline.runs.folder import default_state
 
     return (request.state or default_state()) / "model-reports"
 
@@ -176,7 +176,7 @@ def _id(given: str | None, folder: Path | None, hub: Hub) -> str:
 
 def _state_above(work: Path) -> Path | None:
     """The run's own, so that environments are shared by its nodes and kept from untrusted runs."""
-    from benchwarden.pipeline.run_folder import RunFolder
+    from benchwarden.pipeline.runs.folder import RunFolder
 
     return next((run.parents[1] for run in work.parents if RunFolder(run).file.exists()), None)
 

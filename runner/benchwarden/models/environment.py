@@ -22,7 +22,7 @@ from benchwarden.models.interpreters import find_conda, find_python
 from benchwarden.models.recipe import Recipe, split_words, without_comments
 from benchwarden.models.request import Request
 from benchwarden.models.shell import Ran, call
-from benchwarden.pipeline.run_folder import default_state
+from benchwarden.pipeline.runs.folder import default_state
 
 _NO_NETWORK = re.compile(
     "NewConnectionError|ConnectTimeoutError|ReadTimeoutError|ProxyError|SSLError|IncompleteRead"

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from benchwarden.definitions.scripts import Stage
 from benchwarden.execution.worker import SampleKey
-from benchwarden.pipeline.budget import Budget
-from benchwarden.pipeline.ledger import Cell, Origin, Planned
-from benchwarden.pipeline.opening import Prospect
-from benchwarden.pipeline.stages import DEBUG_SIZE
-from benchwarden.pipeline.workspace import Workspace
+from benchwarden.pipeline.driving.budget import Budget
+from benchwarden.pipeline.driving.workspace import Workspace
+from benchwarden.pipeline.planners.stages import DEBUG_SIZE
+from benchwarden.pipeline.records.ledger import Cell, Origin, Planned
+from benchwarden.pipeline.runs.opening import Prospect
 from benchwarden.words import counted, figure
 
 _SHOWN_COMMANDS = 6

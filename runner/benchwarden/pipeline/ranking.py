@@ -14,11 +14,11 @@ from benchwarden.definitions.project import load_project
 from benchwarden.definitions.schema import TestKeys
 from benchwarden.definitions.yaml_file import read_yaml
 from benchwarden.errors import UserError
-from benchwarden.pipeline.capture import CAPTURE_FOLDER
 from benchwarden.pipeline.comparing.questions import ask
 from benchwarden.pipeline.comparing.sides import Side
-from benchwarden.pipeline.ledger import Cell
-from benchwarden.pipeline.stored import ResultSide
+from benchwarden.pipeline.comparing.stored_sides import ResultSide
+from benchwarden.pipeline.records.ledger import Cell
+from benchwarden.pipeline.writing.capture import CAPTURE_FOLDER
 from benchwarden.result.model import MetricInfo, Result
 from benchwarden.result.state import State
 from benchwarden.science.contrasts import Mean

@@ -7,7 +7,7 @@ from benchwarden.pipeline.calibrating import imagining
 from benchwarden.pipeline.calibrating.forecasts import from_samples
 from benchwarden.pipeline.calibrating.setting import set_cutoffs
 from benchwarden.pipeline.calibrating.telling import warnings
-from benchwarden.pipeline.ledger import Cell
+from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.science.calibration import Check, choose
 from tests.benchmarks.calibration_study import calibrated, study
 from tests.support.simulation import NORMAL, Drawn, by_formula, define

@@ -10,14 +10,14 @@ from benchwarden.pipeline.bisecting.suspects import Suspects
 from benchwarden.pipeline.comparing.sides import Side
 from benchwarden.pipeline.comparing.staged import Lab, Names, Wanted, compare_in_stages, looks
 from benchwarden.pipeline.comparing.summary import summarise
-from benchwarden.pipeline.ledger import Cell
-from benchwarden.pipeline.sampling import Counts, is_sampled_by_count
+from benchwarden.pipeline.planners.sampling import Counts, is_sampled_by_count
+from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.result.bisection import Bisection, Suspect
 from benchwarden.result.comparison import Comparison
 from benchwarden.result.state import State
 from benchwarden.science.bisection import SURE, Search
 
-Plan = Generator[Wanted, None, None]
+Sampling = Generator[Wanted, None, None]
 Answer = Literal["culprit", "range", "no real change", "undecided"]
 
 _NATS_A_ROUND = 2
@@ -40,7 +40,7 @@ class Bisector:
         self._sought: Literal["metric", "build failure", "script failure"] = "metric"
         self._answer: Answer = "undecided"
 
-    def plan(self) -> Plan:
+    def plan(self) -> Sampling:
         test = self._test
         first = {Cell(v, t): looks(test)[0] for v in test.variants for t in test.targets}
         names = [self._commits[at].sha for at in (0, self._last)]
@@ -95,7 +95,7 @@ class Bisector:
         new = (cell for cell in always if not any(good.failed.get(cell, [True])))
         return next((c for c in new if c.target not in self._test.expected_failures), None)
 
-    def _find_failure(self, counts: Counts) -> Plan:
+    def _find_failure(self, counts: Counts) -> Sampling:
         search = self._search = Search(len(self._commits), None)
         while search.likeliest()[1] < SURE:
             at = search.next_commit()
@@ -111,7 +111,7 @@ class Bisector:
             search.observe(at, not is_bad, is_bad)
         self._conclude(search)
 
-    def _find_regression(self, names: Names) -> Plan:
+    def _find_regression(self, names: Names) -> Sampling:
         test, ends = self._test, (0, self._last)
         ended = yield from compare_in_stages(test, self._lab, self._rate, names, impatient=True)
         self.ends = summarise(ended.look, self._rate, ended.cleared)
@@ -143,7 +143,7 @@ class Bisector:
             rounds += len(search.skipped) == skipped
         self._conclude(search)
 
-    def _probe(self, search: Search, signal: Signal, *commits: int) -> Plan:
+    def _probe(self, search: Search, signal: Signal, *commits: int) -> Sampling:
         more = self._round_size(signal)
         wanted = {at: self._suspects.more_of(at, signal, more) for at in commits}
         yield dict(wanted.values())

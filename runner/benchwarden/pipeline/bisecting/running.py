@@ -12,11 +12,11 @@ from benchwarden.pipeline.comparing.goalposts import Edits
 from benchwarden.pipeline.comparing.sides import Side
 from benchwarden.pipeline.comparing.staged import CannotRun
 from benchwarden.pipeline.comparing.summary import left_open, movement
-from benchwarden.pipeline.lane import Work
-from benchwarden.pipeline.lanes import Lanes
-from benchwarden.pipeline.requests import Fail
-from benchwarden.pipeline.sampling import Counts
-from benchwarden.pipeline.verdict import Verdict
+from benchwarden.pipeline.driving.lane import Work
+from benchwarden.pipeline.driving.lanes import Lanes
+from benchwarden.pipeline.judging.verdict import Verdict
+from benchwarden.pipeline.planners.sampling import Counts
+from benchwarden.pipeline.records.requests import Fail
 from benchwarden.result.bisection import Bisection, Suspect
 from benchwarden.result.comparison import Change
 from benchwarden.result.state import State

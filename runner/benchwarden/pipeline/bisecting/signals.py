@@ -12,7 +12,7 @@ from benchwarden.pipeline.comparing.look import Look
 from benchwarden.pipeline.comparing.question import Question
 from benchwarden.pipeline.comparing.questions import value_of
 from benchwarden.pipeline.comparing.sides import Side
-from benchwarden.pipeline.ledger import Cell
+from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.science.bisection import Split, best_split
 from benchwarden.science.frame import Numbers
 from benchwarden.science.units import Units

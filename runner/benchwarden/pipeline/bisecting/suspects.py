@@ -9,8 +9,8 @@ from benchwarden.pipeline.bisecting.signals import Signal
 from benchwarden.pipeline.comparing.questions import value_of
 from benchwarden.pipeline.comparing.sides import Side
 from benchwarden.pipeline.comparing.staged import CannotRun, Lab
-from benchwarden.pipeline.ledger import Cell
-from benchwarden.pipeline.sampling import Counts, is_sampled_by_count
+from benchwarden.pipeline.planners.sampling import Counts, is_sampled_by_count
+from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.result.bisection import Suspect
 from benchwarden.result.state import State
 

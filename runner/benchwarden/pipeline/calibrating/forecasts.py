@@ -13,9 +13,9 @@ from benchwarden.pipeline.calibrating import imagining
 from benchwarden.pipeline.calibrating.imagining import UNBOUNDED, Pool, Range, range_of
 from benchwarden.pipeline.comparing.sides import Side
 from benchwarden.pipeline.comparing.target_rows import TargetRows, metrics_used
-from benchwarden.pipeline.ledger import Cell
-from benchwarden.pipeline.measuring import Measurer, Reading, reference_of
-from benchwarden.pipeline.rows import NotFinite
+from benchwarden.pipeline.judging.measuring import Measurer, Reading, reference_of
+from benchwarden.pipeline.records.ledger import Cell
+from benchwarden.pipeline.records.rows import NotFinite
 from benchwarden.science.calibration import RUNS, worlds_needed
 from benchwarden.science.frame import Numbers, Undefined
 from benchwarden.science.measures import Measure, MeasureCrashed

@@ -8,13 +8,18 @@ from benchwarden.definitions.definition import Definition
 from benchwarden.pipeline.calibrating import forecasts
 from benchwarden.pipeline.calibrating.forecasts import Forecast
 from benchwarden.pipeline.comparing.sides import LedgerSide
-from benchwarden.pipeline.failures import Strict
-from benchwarden.pipeline.lanes import Lanes
-from benchwarden.pipeline.ledger import Cell
-from benchwarden.pipeline.measuring import Measurer
-from benchwarden.pipeline.requests import Fail
-from benchwarden.pipeline.sampling import SAMPLED, Counts, SamplingPlanner, is_sampled_by_count
-from benchwarden.pipeline.verdict import Verdict
+from benchwarden.pipeline.driving.lanes import Lanes
+from benchwarden.pipeline.judging.failures import Strict
+from benchwarden.pipeline.judging.measuring import Measurer
+from benchwarden.pipeline.judging.verdict import Verdict
+from benchwarden.pipeline.planners.sampling import (
+    SAMPLED,
+    Counts,
+    SamplingPlanner,
+    is_sampled_by_count,
+)
+from benchwarden.pipeline.records.ledger import Cell
+from benchwarden.pipeline.records.requests import Fail
 from benchwarden.result.state import State
 from benchwarden.science.cutoffs import Amount
 

@@ -19,14 +19,14 @@ from benchwarden.pipeline.calibrating.forecasts import bounded
 from benchwarden.pipeline.calibrating.gathering import gather, is_pooled
 from benchwarden.pipeline.calibrating.installing import install
 from benchwarden.pipeline.calibrating.setting import Calibration, set_cutoffs
-from benchwarden.pipeline.lane import Work
-from benchwarden.pipeline.lanes import Lanes
-from benchwarden.pipeline.opening import Choice, Prospect, just_one, look_ahead
-from benchwarden.pipeline.progress import Progress
-from benchwarden.pipeline.run import run_tests
-from benchwarden.pipeline.run_folder import run_id
-from benchwarden.pipeline.settings import RunSettings
-from benchwarden.pipeline.verdict import Verdict
+from benchwarden.pipeline.driving.lane import Work
+from benchwarden.pipeline.driving.lanes import Lanes
+from benchwarden.pipeline.judging.verdict import Verdict
+from benchwarden.pipeline.leg import run_tests
+from benchwarden.pipeline.runs.folder import run_id
+from benchwarden.pipeline.runs.opening import Choice, Prospect, just_one, look_ahead
+from benchwarden.pipeline.runs.progress import Progress
+from benchwarden.pipeline.runs.settings import RunSettings
 from benchwarden.result.model import Result
 from benchwarden.result.state import State
 from benchwarden.result.store import write_whole

@@ -10,8 +10,8 @@ from benchwarden.definitions.cutoff_review import made_for
 from benchwarden.definitions.definition import Definition
 from benchwarden.pipeline.calibrating.forecasts import WORSE_SIDE
 from benchwarden.pipeline.calibrating.setting import Calibration, Cutoff
-from benchwarden.pipeline.ledger import Cell
-from benchwarden.pipeline.verdict import subject
+from benchwarden.pipeline.judging.verdict import subject
+from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.result.model import DEFAULT_VARIANT, MetricValue
 from benchwarden.science.calibration import CAUGHT
 from benchwarden.words import counted, figure, listing

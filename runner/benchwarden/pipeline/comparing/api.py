@@ -8,8 +8,8 @@ from benchwarden.definitions.loading import load_definition
 from benchwarden.definitions.project import project_of
 from benchwarden.pipeline.comparing.look import Look
 from benchwarden.pipeline.comparing.questions import ask
+from benchwarden.pipeline.comparing.stored_sides import read_side
 from benchwarden.pipeline.comparing.summary import summarise
-from benchwarden.pipeline.stored import read_side
 from benchwarden.result.comparison import Comparison
 
 Place = str | os.PathLike[str]

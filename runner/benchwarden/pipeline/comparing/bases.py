@@ -10,12 +10,12 @@ from benchwarden.execution.journal import JournalReader, Record
 from benchwarden.execution.source import digest
 from benchwarden.execution.variables import toolchain_variables
 from benchwarden.execution.worker import SampleKey
-from benchwarden.pipeline.failures import Strict
-from benchwarden.pipeline.grafting import definition_files
-from benchwarden.pipeline.lane import Lane
-from benchwarden.pipeline.sampling import is_sampled_by_count
-from benchwarden.pipeline.stages import Stages
-from benchwarden.pipeline.workspace import Workspace
+from benchwarden.pipeline.driving.grafting import definition_files
+from benchwarden.pipeline.driving.lane import Lane
+from benchwarden.pipeline.driving.workspace import Workspace
+from benchwarden.pipeline.judging.failures import Strict
+from benchwarden.pipeline.planners.sampling import is_sampled_by_count
+from benchwarden.pipeline.planners.stages import Stages
 from benchwarden.result.store import write_whole
 
 KEPT_DAYS = 30

@@ -5,11 +5,16 @@ from typing import TypeVar
 
 from benchwarden.pipeline.comparing.sides import LedgerSide, Side
 from benchwarden.pipeline.comparing.staged import CannotRun, Wanted
-from benchwarden.pipeline.failures import Lenient, Strict
-from benchwarden.pipeline.lane import Lane
-from benchwarden.pipeline.lanes import Lanes
-from benchwarden.pipeline.sampling import SAMPLED, Counts, SamplingPlanner, is_sampled_by_count
-from benchwarden.pipeline.verdict import Verdict
+from benchwarden.pipeline.driving.lane import Lane
+from benchwarden.pipeline.driving.lanes import Lanes
+from benchwarden.pipeline.judging.failures import Lenient, Strict
+from benchwarden.pipeline.judging.verdict import Verdict
+from benchwarden.pipeline.planners.sampling import (
+    SAMPLED,
+    Counts,
+    SamplingPlanner,
+    is_sampled_by_count,
+)
 from benchwarden.result.state import State
 
 T = TypeVar("T")

@@ -8,7 +8,7 @@ from benchwarden.pipeline.comparing.look import Look
 from benchwarden.pipeline.comparing.question import Question
 from benchwarden.pipeline.comparing.sides import Side
 from benchwarden.pipeline.comparing.target_rows import metrics_used
-from benchwarden.pipeline.ledger import Cell
+from benchwarden.pipeline.records.ledger import Cell
 
 _GUARDED = {"higher": {"at_least"}, "lower": {"at_most"}, "none": set()}
 

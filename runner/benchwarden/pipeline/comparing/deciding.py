@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from benchwarden.definitions.definition import Definition
 from benchwarden.errors import UserError
-from benchwarden.pipeline.judging import Waivers, is_miss, judge
-from benchwarden.pipeline.ledger import Cell, Ledger, SecondDraw
-from benchwarden.pipeline.requests import Fail
-from benchwarden.pipeline.scoring import Scorer
-from benchwarden.pipeline.verdict import Verdict, missed, subject
+from benchwarden.pipeline.judging.by_cutoffs import Waivers, is_miss, judge
+from benchwarden.pipeline.judging.scoring import Scorer
+from benchwarden.pipeline.judging.verdict import Verdict, missed, subject
+from benchwarden.pipeline.records.ledger import Cell, Ledger, SecondDraw
+from benchwarden.pipeline.records.requests import Fail
 from benchwarden.result.comparison import FAILURE_RATE, Comparison
 from benchwarden.result.model import MetricValue
 from benchwarden.result.state import State

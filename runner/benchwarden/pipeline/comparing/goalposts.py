@@ -12,9 +12,9 @@ from benchwarden.definitions.cutoffs import CUTOFFS_FILES, read_cutoffs
 from benchwarden.definitions.definition import Definition
 from benchwarden.errors import UserError
 from benchwarden.execution.snapshots import snapshot_of
-from benchwarden.pipeline.grafting import files_at, place_of
-from benchwarden.pipeline.verdict import Verdict
-from benchwarden.pipeline.workspace import Workspace
+from benchwarden.pipeline.driving.grafting import files_at, place_of
+from benchwarden.pipeline.driving.workspace import Workspace
+from benchwarden.pipeline.judging.verdict import Verdict
 from benchwarden.result.comparison import Edit, Goalposts
 from benchwarden.result.state import State
 from benchwarden.tables.text import read_text

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from benchwarden.pipeline.comparing.question import Question
-from benchwarden.pipeline.ledger import Cell
+from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.result.comparison import Change, Finding
 from benchwarden.science import student
 from benchwarden.science.arrangements import enough_units, is_enough

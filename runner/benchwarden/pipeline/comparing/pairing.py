@@ -10,7 +10,7 @@ import numpy as np
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.metrics import Metric
 from benchwarden.pipeline.comparing.sides import FAILURES, Side, units_of
-from benchwarden.pipeline.ledger import Cell
+from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.science.frame import Undefined
 from benchwarden.science.units import Units
 

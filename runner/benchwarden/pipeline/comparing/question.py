@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from benchwarden.definitions.metrics import Metric
-from benchwarden.pipeline.ledger import Cell
+from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.science.contrasts import Contrast
 
 

@@ -15,9 +15,9 @@ from benchwarden.pipeline.comparing.pairing import Pairing
 from benchwarden.pipeline.comparing.question import Question
 from benchwarden.pipeline.comparing.sides import FAILURES, Side
 from benchwarden.pipeline.comparing.target_rows import TargetRows, metrics_used
-from benchwarden.pipeline.ledger import Cell
-from benchwarden.pipeline.measuring import reference_of
-from benchwarden.pipeline.rows import NotFinite
+from benchwarden.pipeline.judging.measuring import reference_of
+from benchwarden.pipeline.records.ledger import Cell
+from benchwarden.pipeline.records.rows import NotFinite
 from benchwarden.result.model import ALL
 from benchwarden.science.contrasts import Across, Contrast, Mean, Sampled, Trend, measure_both
 from benchwarden.science.frame import Arrays, Frame, Numbers, Undefined

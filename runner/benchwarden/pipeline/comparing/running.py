@@ -12,13 +12,13 @@ from benchwarden.pipeline.comparing.goalposts import Edits
 from benchwarden.pipeline.comparing.spending import spending
 from benchwarden.pipeline.comparing.staged import CannotRun, Names, Staged, compare_in_stages
 from benchwarden.pipeline.comparing.summary import summarise
-from benchwarden.pipeline.judging import judge
-from benchwarden.pipeline.lane import Lane, Work
-from benchwarden.pipeline.lanes import Lanes
-from benchwarden.pipeline.measuring import closing_scripts
-from benchwarden.pipeline.plain import PlainPlanner
-from benchwarden.pipeline.sampling import SAMPLED, SamplingPlanner, is_sampled_by_count
-from benchwarden.pipeline.verdict import Verdict
+from benchwarden.pipeline.driving.lane import Lane, Work
+from benchwarden.pipeline.driving.lanes import Lanes
+from benchwarden.pipeline.judging.by_cutoffs import judge
+from benchwarden.pipeline.judging.measuring import closing_scripts
+from benchwarden.pipeline.judging.verdict import Verdict
+from benchwarden.pipeline.planners.plain import PlainPlanner
+from benchwarden.pipeline.planners.sampling import SAMPLED, SamplingPlanner, is_sampled_by_count
 from benchwarden.result.comparison import Change, Comparison
 from benchwarden.result.state import State
 from benchwarden.words import sentence

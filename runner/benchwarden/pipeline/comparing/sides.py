@@ -8,10 +8,10 @@ import numpy as np
 
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.metrics import Metric
-from benchwarden.pipeline.ledger import Cell, Ledger
-from benchwarden.pipeline.measuring import Measurer
-from benchwarden.pipeline.rows import Rows
-from benchwarden.pipeline.sampling import Counts
+from benchwarden.pipeline.judging.measuring import Measurer
+from benchwarden.pipeline.planners.sampling import Counts
+from benchwarden.pipeline.records.ledger import Cell, Ledger
+from benchwarden.pipeline.records.rows import Rows
 from benchwarden.result.comparison import FAILURE_RATE
 from benchwarden.science.frame import Arrays
 from benchwarden.science.measures import bind

@@ -2,10 +2,10 @@
 
 from statistics import fmean
 
-from benchwarden.pipeline.lane import Lane
-from benchwarden.pipeline.lanes import Lanes
-from benchwarden.pipeline.ledger import Cell
-from benchwarden.pipeline.sampling import is_sampled_by_count
+from benchwarden.pipeline.driving.lane import Lane
+from benchwarden.pipeline.driving.lanes import Lanes
+from benchwarden.pipeline.planners.sampling import is_sampled_by_count
+from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.result.comparison import Spending
 
 

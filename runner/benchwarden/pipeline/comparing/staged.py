@@ -15,9 +15,9 @@ from benchwarden.pipeline.comparing.look import Look
 from benchwarden.pipeline.comparing.question import Question
 from benchwarden.pipeline.comparing.questions import ask
 from benchwarden.pipeline.comparing.sides import Side
-from benchwarden.pipeline.ledger import Cell
-from benchwarden.pipeline.sampling import Counts, is_sampled_by_count
-from benchwarden.pipeline.verdict import Verdict
+from benchwarden.pipeline.judging.verdict import Verdict
+from benchwarden.pipeline.planners.sampling import Counts, is_sampled_by_count
+from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.result.state import State
 from benchwarden.words import sentence
 

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Sequence
 
 from benchwarden.pipeline.comparing.look import Doubt, Look
-from benchwarden.pipeline.ledger import Cell
-from benchwarden.pipeline.verdict import subject
+from benchwarden.pipeline.judging.verdict import subject
+from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.result.comparison import FAILURE_RATE, Change, Comparison, Finding, Spending
 from benchwarden.words import counted, figure, listing
 

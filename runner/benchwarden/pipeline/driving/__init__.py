@@ -1,0 +1,1 @@
+"""Doing what planners say: builds, scripts and samples, in a lane for each commit."""

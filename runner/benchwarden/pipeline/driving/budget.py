@@ -1,0 +1,96 @@
+"""What a test costs, from its own samples or from earlier runs, and what it may cost."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from itertools import islice
+from statistics import fmean
+
+from benchwarden.errors import PlatformError
+from benchwarden.execution.source import digest
+from benchwarden.pipeline.driving.workspace import Workspace
+from benchwarden.pipeline.records.ledger import Cell, Ledger
+from benchwarden.result.store import write_whole
+from benchwarden.words import figure
+
+_ENOUGH_TO_PROJECT = 10
+_REMEMBERED_CELLS = 1000
+
+
+class Budget:
+    def __init__(self, workspace: Workspace):
+        test, run = workspace.test, workspace.run
+        needs = test.keys.resources
+        self._limits = {
+            "cpu": (needs.cpus * needs.ranks, run.platform.max_cpu_hours),
+            "gpu": (needs.gpus, run.platform.max_gpu_hours),
+        }
+        scripts = [script.name for script in test.scripts]
+        key = digest(
+            [test.name, test.keys.command, scripts, run.settings.platform, needs.model_dump()]
+        )
+        self._file = run.cache.state / "timings" / f"{key[:24]}.json"
+        self._code = [run.source.commit, run.source.changes]
+        self._earlier: dict[Cell, float] = {}
+        self._is_same_code = False
+        with suppress(OSError, ValueError):
+            stored = json.loads(self._file.read_bytes())
+            self._earlier = {Cell(v, t): seconds for v, t, seconds in stored["means"]}
+            self._is_same_code = stored["code"] == self._code and run.source.commit is not None
+        self._projected_at = (0, 0)
+
+    def estimate(self, samples: Mapping[Cell, int]) -> float | None:
+        """The seconds of so many samples of each cell, going by the last run."""
+        return _total(samples, self._earlier, fmean) if self._earlier else None
+
+    def excess(self, seconds: float) -> str | None:
+        for unit, (count, limit) in self._limits.items():
+            if limit is not None and (hours := seconds * count / 3600) > limit:
+                return (
+                    f"{figure(hours, limit)} {unit.upper()} hours, "
+                    f"over its max_{unit}_hours of {limit:,g}"
+                )
+        return None
+
+    def enforce(self, ledger: Ledger, of_test: Iterable[Ledger]) -> None:
+        """Raises if the samples that are planned would cost more than the test may."""
+        spent = sum(each.sample_seconds for each in of_test)
+        if excess := self.excess(spent + self._remaining(ledger)):
+            basis = "its samples so far" if ledger.outcomes else "an earlier run of this commit"
+            raise PlatformError(
+                f"going by {basis}, the test would take {excess}. "
+                "Use fewer samples, or raise the limit in benchwarden.yml."
+            )
+
+    def remember(self, ledger: Ledger) -> None:
+        if ledger.succeeded:
+            means = islice(_means(ledger).items(), _REMEMBERED_CELLS)
+            stored = {"code": self._code, "means": [[*cell, seconds] for cell, seconds in means]}
+            with suppress(OSError):
+                write_whole(self._file, json.dumps(stored))
+
+    def _remaining(self, ledger: Ledger) -> float:
+        """Worked out afresh only now and then, since it goes through all samples."""
+        planned, ended = len(ledger.planned), len(ledger.outcomes)
+        if planned == self._projected_at[0] and ended <= self._projected_at[1] * 1.5:
+            return 0
+        self._projected_at = (planned, ended)
+        # Another commit's times must not refuse the very commit that made it quick again.
+        known = self._earlier if self._is_same_code else {}
+        if not (known := _means(ledger) if ended >= _ENOUGH_TO_PROJECT else known):
+            return 0
+        waiting = (key for key in ledger.planned if key not in ledger.outcomes)
+        # The quickest stands in for unmeasured targets, so that a run that fits is not refused.
+        return _total(Counter(Cell(key.variant, key.target) for key in waiting), known, min)
+
+
+def _total(
+    samples: Mapping[Cell, int], known: Mapping[Cell, float], guess: Callable[[list[float]], float]
+) -> float:
+    rest = guess(list(known.values()))
+    return sum(count * known.get(cell, rest) for cell, count in samples.items())
+
+
+def _means(ledger: Ledger) -> dict[Cell, float]:
+    return {cell: fmean(seconds) for cell, seconds in ledger.seconds.items()}

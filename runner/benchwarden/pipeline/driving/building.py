@@ -1,0 +1,171 @@
+"""Building the code under test: in the working tree, or once for each snapshot."""
+
+import os
+import shlex
+import shutil
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from filelock import Timeout
+
+from benchwarden.definitions.command import parse_command
+from benchwarden.definitions.schema import Resources
+from benchwarden.definitions.scripts import Stage
+from benchwarden.execution.cache import Entry
+from benchwarden.execution.cluster.executor import ClusterExecutor
+from benchwarden.execution.cluster.scheduler import Scheduler
+from benchwarden.execution.journal import JournalReader
+from benchwarden.execution.posix import shell
+from benchwarden.execution.source import Snapshot, digest
+from benchwarden.execution.steps import StepFailed
+from benchwarden.execution.variables import download_variables, toolchain_variables
+from benchwarden.execution.worker import Conditions, SampleKey, Task, remove, tail
+from benchwarden.pipeline.driving.workspace import Workspace
+from benchwarden.pipeline.runs.progress import Progress
+from benchwarden.result.model import FailedStep
+from benchwarden.result.state import State
+from benchwarden.result.store import write_whole
+
+_COMPILERS = ("cc", "c++", "gcc", "clang", "gfortran", "mpicc", "nvcc", "rustc")
+
+Waiting = Generator[float, None, None]
+"""Work that yields whenever it has to wait, with the seconds after which it wants to go on."""
+
+
+def build(workspace: Workspace, progress: Progress) -> Waiting:
+    test, run = workspace.test, workspace.run
+    template = None if test.replaces(Stage.BUILD) else test.keys.build
+    has_scripts = any(script.number == Stage.BUILD for script in test.scripts)
+    if not isinstance(run.source, Snapshot):
+        # Tests share the tree, so another build in between may have undone this one.
+        if template and run.builds != [command := _command(workspace, template, run.settings.jobs)]:
+            run.builds.clear()
+            with _failing_once(workspace, command):
+                _build_here(workspace, command, progress)
+            run.builds.append(command)
+    elif has_scripts or (template and "work" in parse_command(template).names):
+        yield from _provide(
+            Entry(workspace.folder / "source"), workspace, run.source, template, progress
+        )
+    elif template:
+        entry = run.cache.entry("builds", _build_key(workspace, template))
+        yield from _provide(entry, workspace, run.source, template, progress)
+
+
+def _command(workspace: Workspace, template: str, cpus: int) -> str:
+    return parse_command(template).fill(workspace.values | {"cpus": str(cpus)})
+
+
+def _build_key(workspace: Workspace, template: str) -> str:
+    run, test, env = workspace.run, workspace.test, workspace.env
+    used = parse_command(template).names
+    data = [name for name in workspace.data if f"data.{name}" in used]
+    compilers = (shutil.which(name, path=env["PATH"]) for name in _COMPILERS)
+    key = {
+        "code": [run.source.content, run.source.root.name],
+        "command": [template, test.name if "test" in used else None],
+        "data": [[str(workspace.data[name]), test.keys.data[name].version] for name in data],
+        "platform": [run.settings.platform, run.platform.setup],
+        "variables": [toolchain_variables(env), workspace.variables.own, workspace.variables.path],
+        "compilers": [os.path.realpath(path) for path in compilers if path],
+    }
+    return digest(key)
+
+
+def _provide(
+    entry: Entry, workspace: Workspace, source: Snapshot, template: str | None, progress: Progress
+) -> Waiting:
+    lock = entry.lock()
+    while True:
+        with suppress(Timeout):
+            lock.acquire(timeout=0)
+            break
+        yield 1  # another test or run is building it
+    try:
+        if not entry.is_ready:
+            with _failing_once(workspace, str(entry.path)):
+                yield from _make(entry, workspace, source, template, progress)
+        _move_in(entry, workspace, source)
+        entry.mark.touch()
+    finally:
+        lock.release()
+
+
+def _make(
+    entry: Entry, workspace: Workspace, source: Snapshot, template: str | None, progress: Progress
+) -> Waiting:
+    run = workspace.run
+    as_job = run.platform.build_job if run.scheduler and template else None
+    if not (as_job and entry.beside("job").exists()):
+        entry.clear()
+        source.copy_to(entry.path)
+    _move_in(entry, workspace, source)
+    if template and run.scheduler and as_job:
+        progress.step(workspace.test.name, "building in a job")
+        yield from _build_in_job(entry, workspace, template, run.scheduler, as_job)
+    elif template:
+        _build_here(workspace, _command(workspace, template, run.settings.jobs), progress)
+
+
+def _move_in(entry: Entry, workspace: Workspace, source: Snapshot) -> None:
+    root = entry.path / source.root.relative_to(source.tree)
+    workspace.use(workspace.prepared.model_copy(update={"root": root}))
+
+
+@contextmanager
+def _failing_once(workspace: Workspace, build: str) -> Iterator[None]:
+    """Tests that share a build share its failure, rather than each waiting to see it again."""
+    folder = workspace.run.folder
+    note = folder.path / "failed-builds" / f"{folder.attempt}-{digest(build)[:16]}.json"
+    if note.exists():
+        raise StepFailed(State.BUILD_FAILED, FailedStep.model_validate_json(note.read_bytes()))
+    try:
+        yield
+    except StepFailed as failure:
+        write_whole(note, failure.step.model_dump_json())
+        raise
+
+
+def _build_here(workspace: Workspace, command: str, progress: Progress) -> None:
+    progress.step(workspace.test.name, "building")
+    env = download_variables() | workspace.env
+    workspace.steps.run(
+        "build", shell(command, env), workspace.prepared.root, env, State.BUILD_FAILED
+    )
+
+
+def _build_in_job(
+    entry: Entry, workspace: Workspace, template: str, scheduler: Scheduler, needs: Resources
+) -> Waiting:
+    """As one sample with a journal of its own, so that any leg of any run can go on waiting."""
+    journal, log = entry.beside("job") / "journal", entry.beside("job") / "build.log"
+    command = _command(workspace, template, needs.cpus)
+    root = shlex.quote(str(workspace.prepared.root))
+    whole = f"exec >{shlex.quote(str(log))} 2>&1; cd {root}\n{command}"
+    task = Task(SampleKey("", "", "the build", 1, 1), 1, whole, "", None)
+    variables = replace(workspace.variables, usual=download_variables() | workspace.variables.usual)
+    conditions = Conditions(variables, needs.cpus, 1, needs.gpus, needs.memory, needs.time, [], 1)
+    executor = ClusterExecutor(journal, scheduler, workspace.run.cache)
+    executor.submit([task], conditions)
+    try:
+        while executor.poll(0):
+            yield scheduler.rest
+    except Exception:
+        executor.cancel()
+        raise
+    outcome = next(each for each in JournalReader(journal).read_new() if each["kind"] == "sample")
+    workspace.steps.seconds += outcome["seconds"] * needs.cpus
+    said = _keep_log(log, workspace.logs / "build.log")
+    remove(entry.beside("job"))
+    if problem := outcome.get("problem"):
+        step = FailedStep(name="build", command=command, reason=problem, log=said)
+        raise StepFailed(State.BUILD_FAILED, step)
+
+
+def _keep_log(log: Path, copy: Path) -> str:
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    copy.write_bytes(log.read_bytes() if log.exists() else b"")
+    with copy.open("rb") as kept:
+        return tail(kept)

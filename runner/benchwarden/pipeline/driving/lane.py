@@ -1,0 +1,166 @@
+"""One commit's samples of a test: doing what a planner says, each step in the journal first."""
+
+from collections import Counter
+from collections.abc import Generator, Sequence
+from contextlib import closing, suppress
+
+from benchwarden.errors import PlatformError
+from benchwarden.execution.cluster.executor import ClusterExecutor
+from benchwarden.execution.executor import Executor
+from benchwarden.execution.journal import Record
+from benchwarden.execution.local import LocalPool
+from benchwarden.execution.steps import StepFailed
+from benchwarden.execution.worker import SampleKey
+from benchwarden.pipeline.driving.budget import Budget
+from benchwarden.pipeline.driving.building import Waiting
+from benchwarden.pipeline.driving.preparing import prepare
+from benchwarden.pipeline.driving.scripting import run_script
+from benchwarden.pipeline.driving.seeds import Seeds
+from benchwarden.pipeline.driving.workspace import Workspace
+from benchwarden.pipeline.judging.verdict import Verdict
+from benchwarden.pipeline.planners.planner import Batch, Move, Planner, RunScript
+from benchwarden.pipeline.records.ledger import Ledger, Origin, SecondDraw, all_counts
+from benchwarden.pipeline.runs.progress import Progress
+from benchwarden.result.model import FailedStep
+from benchwarden.result.state import State
+from benchwarden.words import listing
+
+Work = Generator[float, None, Verdict]
+"""It never waits long, but yields the seconds to rest, so that a run can take turns among many."""
+
+
+class Lane:
+    def __init__(
+        self,
+        workspace: Workspace,
+        ledger: Ledger,
+        seeds: Seeds,
+        progress: Progress,
+        of_test: Sequence[Ledger],
+    ):
+        """`of_test` are the ledgers of all the test's lanes, which share its budget."""
+        run = workspace.run
+        self.workspace = workspace
+        self.ledger = ledger
+        self.seeds = seeds
+        self.budget = Budget(workspace)
+        self._progress = progress
+        self._of_test = of_test
+        self._name = workspace.test.name
+        self._executor: Executor
+        if run.scheduler:
+            self._executor = ClusterExecutor(workspace.journal, run.scheduler, run.cache)
+        else:
+            self._executor = LocalPool(workspace.journal, run.settings.jobs, run.folder.mark)
+
+    @property
+    def outlives_driver(self) -> bool:
+        return self._executor.outlives_driver
+
+    def follow(self, planner: Planner) -> Work:
+        """As far as the planner's verdict, after which nothing is left running."""
+        try:
+            verdict = yield from self._until_verdict(planner)
+        except StepFailed as failure:
+            verdict = Verdict(failure.state, failure.reason, failed_step=failure.step)
+        except (PlatformError, OSError) as error:
+            verdict = Verdict.of_error(error)
+        self.end(cancel=True)
+        self._note_breakdown(verdict)
+        return verdict
+
+    def end(self, cancel: bool) -> None:
+        if cancel:
+            self._executor.cancel()
+        with suppress(OSError):
+            self.ledger.refresh()
+        self.ledger.close()
+
+    def _note_breakdown(self, verdict: Verdict) -> None:
+        if verdict.is_technical and not self.ledger.breakdown:
+            record = {
+                "kind": "breakdown",
+                "attempt": self.workspace.run.folder.attempt,
+                "state": verdict.state,
+                "reason": verdict.reason,
+                "step": verdict.failed_step and verdict.failed_step.model_dump(),
+                "samples": verdict.retry_samples,
+            }
+            with suppress(OSError), closing(self.ledger):
+                self.ledger.write(record)
+
+    def _standing_breakdown(self) -> Verdict | None:
+        """A later leg must not retry a crash until it passes. Only a new attempt retries it."""
+        if not (record := self.ledger.breakdown):
+            return None
+        if record["attempt"] < self.workspace.run.folder.attempt:
+            self.ledger.write({"kind": "retry", "samples": record["samples"]})
+        elif not record["samples"]:  # failed samples speak for themselves
+            step = record["step"] and FailedStep(**record["step"])
+            return Verdict(State(record["state"]), record["reason"], failed_step=step)
+        return None
+
+    def _until_verdict(self, planner: Planner) -> Work:
+        if verdict := self._standing_breakdown():
+            return verdict
+        while True:
+            while self._has_samples_to_run(planner):
+                yield from self._run_samples(planner)
+            move = planner.next_move(self.ledger)
+            if isinstance(move, Verdict):
+                return move
+            if isinstance(move, RunScript):
+                yield from prepare(self.workspace, self._progress)
+            self.ledger.write(self._take(move))
+            if isinstance(move, RunScript):
+                yield 0
+
+    def _take(self, move: Move) -> Record:
+        match move:
+            case Batch():
+                return self._with_seeds(move)
+            case RunScript(script, draw):
+                self._progress.step(self._name, f"running {script.name}")
+                seed = self.seeds.of_script(Origin(script.name, draw))
+                return run_script(script, draw, seed, self.workspace, self.ledger)
+            case SecondDraw(cells, scripts):
+                targets = listing(sorted({cell.target for cell in cells}))
+                self._progress.step(self._name, f"a cutoff was missed: second draw of {targets}")
+                return {"kind": "second_draw", "cells": sorted(cells), "scripts": scripts}
+
+    def _with_seeds(self, batch: Batch) -> Record:
+        commit, draw = self.workspace.run.info.head or "", batch.origin.draw
+        numbers = Counter((k.variant, k.target) for k in self.ledger.planned if k.draw == draw)
+        samples: dict[str, list[tuple[str, str, int, int]]] = {}
+        for command, cells, count in batch.quotas:
+            for cell in cells:
+                for number in range(numbers[cell] + 1, numbers[cell] + count + 1):
+                    key = SampleKey(commit, *cell, draw, number)
+                    if seed := self.seeds.of_sample(key, batch.origin):
+                        samples.setdefault(command, []).append((*cell, number, seed))
+                numbers[cell] += count
+        return {"kind": "batch", "origin": batch.origin, "commit": commit, "samples": samples}
+
+    def _has_samples_to_run(self, planner: Planner) -> bool:
+        ledger = self.ledger
+        return len(ledger.outcomes) < len(ledger.planned) and not planner.gives_up(ledger)
+
+    def _run_samples(self, planner: Planner) -> Waiting:
+        ledger, workspace = self.ledger, self.workspace
+        self.budget.enforce(ledger, self._of_test)
+        yield from prepare(workspace, self._progress)
+        tasks = (workspace.task(key, ledger.planned[key]) for key in ledger.pending())
+        self._progress.samples(self._name, all_counts(self._of_test))
+        self._executor.submit(tasks, workspace.conditions(ledger.attempt))
+        succeeded = ledger.counts.done
+        # Look closely until the command has worked once.
+        while self._executor.poll(0.25 if ledger.counts.done > succeeded else 0.02):
+            ledger.refresh()
+            self._progress.samples(self._name, all_counts(self._of_test))
+            if planner.gives_up(ledger):
+                break
+            if self._has_samples_to_run(planner):
+                self.budget.enforce(ledger, self._of_test)
+            yield workspace.run.scheduler.rest if workspace.run.scheduler else 0
+        self._executor.cancel()
+        ledger.refresh()

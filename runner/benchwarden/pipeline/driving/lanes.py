@@ -1,0 +1,88 @@
+"""A test's lanes: one for the run's head, and one for each other commit that it is run on."""
+
+from collections.abc import Callable, Generator, Iterator, Mapping
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from pathlib import Path
+
+from benchwarden.definitions.definition import Definition
+from benchwarden.pipeline.driving.grafting import grafted
+from benchwarden.pipeline.driving.lane import Lane, Work
+from benchwarden.pipeline.driving.seeds import FreshSeeds
+from benchwarden.pipeline.driving.workspace import Workspace
+from benchwarden.pipeline.judging.verdict import Verdict
+from benchwarden.pipeline.records.ledger import Ledger, all_counts
+from benchwarden.pipeline.runs.progress import Progress
+from benchwarden.pipeline.runs.settings import RunContext
+from benchwarden.result.bisection import Bisection
+from benchwarden.result.model import SampleCounts
+
+
+class Lanes:
+    def __init__(self, test: Definition, run: RunContext, seeds: FreshSeeds, progress: Progress):
+        self.test, self.run, self.progress = test, run, progress
+        self._seeds = seeds
+        self._ledgers: list[Ledger] = []
+        self.head = self._lane(Workspace(test, run))
+        self.others: dict[str, Lane] = {}
+        self.base: Lane | None = None
+        """The one that the head is compared with."""
+        self.interim: Callable[[], Bisection | None] = lambda: None
+        """Gives what to report if the leg ends now."""
+
+    def __iter__(self) -> Iterator[Lane]:
+        return iter([self.head, *self.others.values()])
+
+    @property
+    def counts(self) -> SampleCounts:
+        return all_counts(self._ledgers)
+
+    @property
+    def cpu_hours(self) -> float:
+        needs = self.test.keys.resources
+        samples = sum(lane.ledger.sample_seconds for lane in self) * needs.cpus * needs.ranks
+        return (samples + sum(lane.workspace.steps.seconds for lane in self)) / 3600
+
+    def open(self, name: str, commit: str, fill: Callable[[Path], None] | None = None) -> Lane:
+        """The head's test on another commit's code. `fill` may give a new journal a start."""
+        if name not in self.others:
+            source = grafted(self.head.workspace, commit)
+            info = self.run.info.model_copy(update={"head": commit, "dirty": False})
+            run = replace(self.run, source=source, info=info, patch=b"")
+            workspace = Workspace(self.test, run, lane=name)
+            if fill and not any(workspace.journal.glob("*.jsonl")):
+                fill(workspace.journal)
+            self.others[name] = self._lane(workspace)
+        return self.others[name]
+
+    def again(self, name: str) -> Lane:
+        """Another run of the head's own code, which need not be a commit."""
+        self.others[name] = self._lane(Workspace(self.test, self.run, lane=name))
+        return self.others[name]
+
+    def together(
+        self, works: Mapping[str, Work], is_fatal: Callable[[str, Verdict], bool]
+    ) -> Generator[float, None, dict[str, Verdict]]:
+        """On a cluster all wait in the queue at once. Here, one at a time has the machine."""
+        verdicts: dict[str, Verdict] = {}
+        with ExitStack() as ending:
+            waiting = {name: ending.enter_context(closing(work)) for name, work in works.items()}
+            while waiting:
+                rests = []
+                for name in list(waiting)[: None if self.run.scheduler else 1]:
+                    try:
+                        rests.append(next(waiting[name]))
+                    except StopIteration as end:
+                        verdicts[name] = end.value
+                        del waiting[name]
+                        if is_fatal(name, end.value):
+                            return verdicts
+                if rests:
+                    yield min(rests)
+        return verdicts
+
+    def _lane(self, workspace: Workspace) -> Lane:
+        ledger = Ledger(workspace.journal, self.test)
+        self._ledgers.append(ledger)
+        self._seeds.avoid(each.seed for each in ledger.planned.values())
+        return Lane(workspace, ledger, self._seeds, self.progress, self._ledgers)

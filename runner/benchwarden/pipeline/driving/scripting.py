@@ -1,0 +1,143 @@
+"""Running a numbered script: the runner's side of the protocol in docs/scripts.md."""
+
+import json
+import os
+import re
+import shutil
+from pathlib import Path
+from typing import Any
+
+import benchwarden.script
+from benchwarden.definitions.scripts import Script, Stage
+from benchwarden.errors import PlatformError, UserError
+from benchwarden.execution.journal import Record
+from benchwarden.execution.steps import StepFailed
+from benchwarden.execution.variables import download_variables
+from benchwarden.execution.worker import remove
+from benchwarden.pipeline.driving.vetting import vet
+from benchwarden.pipeline.driving.workspace import Workspace
+from benchwarden.pipeline.records.holdings import Sample, finished_samples, of_draw
+from benchwarden.pipeline.records.ledger import Ledger
+from benchwarden.pipeline.records.requests import read_requests
+from benchwarden.pipeline.records.samples_csv import write_samples
+from benchwarden.result.model import FailedStep
+from benchwarden.result.state import State
+
+
+def run_script(
+    script: Script, draw: int, seed: int, workspace: Workspace, ledger: Ledger
+) -> Record:
+    """The journal's record of a script that succeeded."""
+    # What the closing scripts read is the newest there is.
+    newest = 2 if script.number >= Stage.FINALIZE else draw
+    files = _lay_out(workspace, ledger, newest, _state_before(script, newest, workspace, ledger))
+    env = workspace.env | _variables(workspace, files) | {"BENCHWARDEN_SEED": str(seed)}
+    env |= {"BENCHWARDEN_DRAW": str(draw)} | _importable(workspace)
+    is_build = script.number == Stage.BUILD
+    state = State.BUILD_FAILED if is_build else State.SCRIPT_FAILED
+    env = download_variables() | env if is_build else env
+    arguments = _arguments(workspace.test.folder / script.name, workspace)
+    workspace.steps.run(script.name, arguments, workspace.work, env, state)
+    try:
+        given = read_requests(files["REQUESTS"])
+        requests = [vars(vetted) for each in given for vetted in vet(each, workspace)]
+        left = _state_left(files["SCRIPT_STATE"])
+    except UserError as error:
+        step = FailedStep(name=script.name, command=str(script.path), reason=str(error))
+        raise StepFailed(state, step) from None
+    origin = (script.name, draw)
+    return {"kind": "script", "origin": origin, "seed": seed, "requests": requests, "state": left}
+
+
+def _arguments(script: Path, workspace: Workspace) -> list[str]:
+    interpreter, *options = {
+        ".py": [workspace.values["python"], "-u"],
+        ".sh": ["bash", "-eo", "pipefail"],
+        ".r": ["Rscript"],
+    }[script.suffix.lower()]
+    if not (found := shutil.which(interpreter, path=workspace.env["PATH"])):
+        raise PlatformError(f"{script.name} needs {interpreter}, which is not on PATH. Install it.")
+    return [found, *options, str(script)]
+
+
+def _state_before(
+    script: Script, draw: int, workspace: Workspace, ledger: Ledger
+) -> dict[str, Any]:
+    """What the script before it left. The second draw starts over from where the build ended."""
+    earlier = [each for each in workspace.test.scripts if each.order < script.order]
+    if not earlier:
+        return {}
+    runs = (run for origin, run in ledger.scripts.items() if origin.stage == earlier[-1].name)
+    return list(runs)[:draw][-1].state
+
+
+def _lay_out(
+    workspace: Workspace, ledger: Ledger, draw: int, state: dict[str, Any]
+) -> dict[str, Path]:
+    test = workspace.test
+    data = {name: str(path) for name, path in workspace.data.items()}
+    texts = {
+        "targets.txt": "".join(f"{name}\n" for name in test.targets),
+        "variants.txt": "".join(f"{name}\n" for name in test.variants),
+        "settings.json": json.dumps(
+            {"targets": test.targets, "variants": test.variants, "data": data}
+        ),
+        "script_state.json": json.dumps(state),
+        "requests.txt": "",
+    }
+    folder = workspace.folder / "protocol"
+    folder.mkdir(exist_ok=True)
+    for name, text in texts.items():
+        (folder / name).write_text(text, encoding="utf-8")
+    samples = list(of_draw(finished_samples(ledger), ledger, draw))
+    write_samples(folder / "samples.csv", samples, for_spreadsheets=False)
+    files = {Path(name).stem.upper(): folder / name for name in [*texts, "samples.csv"]}
+    if draw == 1 or not ledger.second_draw:
+        return files | {"KEPT": workspace.kept}
+    return files | {"KEPT": _kept_of(samples, workspace, folder / "kept")}
+
+
+def _kept_of(samples: list[Sample], workspace: Workspace, view: Path) -> Path:
+    """A script that saw the files of both draws would count double, or take the best of both."""
+    remove(view)
+    view.mkdir()
+    for kept in filter(Path.is_dir, (Path(workspace.kept_in(each.key)) for each in samples)):
+        shutil.copytree(kept, view / kept.relative_to(workspace.kept), copy_function=_link)
+    return view
+
+
+def _link(file: str, link: str) -> None:
+    try:
+        os.link(file, link)
+    except OSError:  # some parallel file systems have no hard links
+        shutil.copyfile(file, link)
+
+
+def _variables(workspace: Workspace, files: dict[str, Path]) -> dict[str, str]:
+    values = {
+        **files,
+        **{re.sub(r"\W", "_", name).upper(): value for name, value in workspace.values.items()},
+        "DEBUG": int(workspace.run.settings.debug),
+        "CPUS": workspace.run.settings.jobs,
+    }
+    return {f"BENCHWARDEN_{name}": str(value) for name, value in values.items()}
+
+
+def _importable(workspace: Workspace) -> dict[str, str]:
+    """Lets any Python import benchwarden, without showing it benchwarden's own dependencies."""
+    link = workspace.folder / "client" / "benchwarden"
+    link.parent.mkdir(exist_ok=True)
+    link.unlink(missing_ok=True)
+    link.symlink_to(Path(benchwarden.script.__file__).parent)
+    paths = filter(None, [workspace.env.get("PYTHONPATH"), str(link.parent)])
+    return {"PYTHONPATH": os.pathsep.join(paths)}
+
+
+def _state_left(path: Path) -> dict[str, Any]:
+    try:
+        state = json.loads(path.read_bytes())
+    except (OSError, ValueError):
+        state = None
+    if not isinstance(state, dict):
+        raise UserError("its state is not a JSON object. Keep to text, numbers, lists and dicts.")
+    return state

@@ -1,0 +1,121 @@
+"""One test's folders in the run's state, and the commands of its samples."""
+
+import re
+import shlex
+from dataclasses import replace
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from benchwarden.definitions.command import Parameters, parse_command
+from benchwarden.definitions.definition import Definition
+from benchwarden.execution.source import moved
+from benchwarden.execution.steps import Steps
+from benchwarden.execution.variables import Variables, thread_counts
+from benchwarden.execution.worker import OUTPUT, Conditions, SampleKey, Task
+from benchwarden.pipeline.records.ledger import Planned
+from benchwarden.pipeline.runs.settings import RunContext
+from benchwarden.result.store import write_whole
+
+_LOCAL_LAUNCHER = "mpiexec -n {ranks}"
+
+
+class Prepared(BaseModel):
+    """What preparing a test came to. It is stored for legs that have nothing left to run."""
+
+    root: Path
+    """The code as built."""
+    python: str = "python"
+    version: str = ""
+    packages: dict[str, str] = {}
+
+
+class Workspace:
+    def __init__(self, test: Definition, run: RunContext, lane: str | None = None):
+        """`lane` is for any commit but the run's head."""
+        self.run = run
+        folder = run.folder.path / "tests" / _folder(test.name)
+        self.folder = folder = folder / "lanes" / _folder(lane) if lane else folder
+        self.journal = folder / "journal"
+        self.work = folder / "work"
+        self.kept = folder / "kept"
+        self.figures = folder / "figures"
+        self.logs = folder / "logs"
+        self.steps = Steps(self.logs, run.folder.mark)
+        self.data = run.data[test.name]
+        self.variables = Variables.allowed(run.platform.env | test.keys.env, run.platform.setup)
+        self.env: dict[str, str] = {}
+        """The variables as they come out on this machine; empty until the test is prepared."""
+        self.test = self.as_defined = test.moved(
+            moved(test.folder, run.project.root, run.source.root)
+        )
+        self.prepared = Prepared(root=run.source.root)
+        self.values: dict[str, str] = {}
+        """The placeholders that are the same for all samples."""
+        stored = folder / "prepared.json"
+        self.use(
+            Prepared.model_validate_json(stored.read_bytes()) if stored.exists() else self.prepared
+        )
+
+    def use(self, prepared: Prepared) -> None:
+        self.prepared = prepared
+        self.test = self.as_defined.moved(
+            moved(self.as_defined.folder, self.run.source.root, prepared.root)
+        )
+        self.values = {
+            "source": str(prepared.root),
+            "test": str(self.test.folder),
+            "work": str(self.work),
+            "python": prepared.python,
+            "cpus": str(self.test.keys.resources.cpus),
+        } | {f"data.{name}": str(path) for name, path in self.data.items()}
+
+    def store(self, prepared: Prepared) -> None:
+        self.use(prepared)
+        write_whole(self.folder / "prepared.json", prepared.model_dump_json())
+
+    def conditions(self, attempt: int) -> Conditions:
+        needs = self.test.keys.resources
+        return Conditions(
+            variables=replace(self.variables, own=thread_counts(needs.cpus) | self.variables.own),
+            cpus=needs.cpus,
+            ranks=needs.ranks,
+            gpus=needs.gpus,
+            memory=needs.memory,
+            time_limit=needs.time,
+            keep=self.test.keys.keep,
+            attempt=attempt,
+        )
+
+    def task(self, key: SampleKey, planned: Planned) -> Task:
+        seed, template = planned.seed, parse_command(planned.command)
+        checkpoint = f"{self.folder}/checkpoints/{seed}"
+        values: Parameters = {
+            **self.test.parameters(key.variant, key.target),
+            **self.values,
+            "variant": key.variant,
+            "target": key.target,
+            "sample": str(key.number),
+            "seed": str(seed),
+            "checkpoint": checkpoint,
+            "launcher": self._launcher(),
+            "output": OUTPUT,
+        }
+        own = checkpoint if "checkpoint" in template.names else None
+        return Task(key, seed, template.fill(values), self.kept_in(key), own)
+
+    def kept_in(self, key: SampleKey) -> str:
+        return f"{self.kept}/{_folder(key.variant)}/{_folder(key.target)}/{key.draw}-{key.number}"
+
+    def _launcher(self) -> list[str]:
+        needs, scheduler = self.test.keys.resources, self.run.scheduler
+        if needs.ranks == 1:
+            return []
+        usual = scheduler.dialect.launcher if scheduler else _LOCAL_LAUNCHER
+        words = parse_command(self.run.platform.launcher or usual)
+        return shlex.split(words.fill({"ranks": str(needs.ranks), "cpus": str(needs.cpus)}))
+
+
+def _folder(name: str) -> str:
+    """A name that is safe as one folder, and still differs from all others."""
+    return re.sub(r"^\.|[/%]", lambda match: f"%{ord(match[0]):02X}", name)

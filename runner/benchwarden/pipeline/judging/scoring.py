@@ -1,0 +1,146 @@
+"""Each value of each metric against its cutoff, over both draws."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from benchwarden.definitions.cutoff_review import is_for_reference
+from benchwarden.definitions.cutoffs import REST, bare_name
+from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.limits import Limit
+from benchwarden.definitions.metrics import Metric
+from benchwarden.errors import UserError
+from benchwarden.pipeline.judging.measuring import Measurer, Reading, closing_scripts
+from benchwarden.pipeline.records.ledger import Cell, Ledger
+from benchwarden.result.model import ALL, MetricValue
+
+
+class Score(NamedTuple):
+    value: MetricValue
+    members: list[str]
+    """The targets that it spans."""
+    by_chance: bool
+
+
+class Scorer:
+    def __init__(self, test: Definition, ledger: Ledger, debug: bool):
+        self.first = Measurer(test, ledger, 1)
+        self._second = Measurer(test, ledger, 2) if ledger.second_draw else None
+        self._redrawn = ledger.second_draw
+        self._test = test
+        self._debug = debug
+        closing = closing_scripts(test)
+        # A closing script may yet add the rows that a metric lacks.
+        self._awaits_scripts = not closing <= {origin.stage for origin in ledger.scripts}
+        limits = test.limits(self.first.metrics)
+        # A cutoff whose number no script gave is missed, not passed over.
+        awaited = [bare_name(c) for c in limits.unused if not is_for_reference(test, limits, c)]
+        self.metrics = self.first.metrics | {n: Metric(n, better="higher") for n in awaited}
+        self._limits = test.limits(self.metrics)
+
+    def scores(self) -> Iterator[Score]:
+        for metric in self.metrics.values():
+            cells = dict(self.first.cells(metric))
+            try:
+                scores = [self._score(metric, cell, members) for cell, members in cells.items()]
+            except UserError:
+                if self._awaits_scripts:
+                    continue
+                raise
+            yield from scores
+            if not self._debug:
+                is_judged = any(score.value.cutoff is not None for score in scores)
+                yield from self._omissions(metric, cells, is_judged)
+            elif not cells and not metric.measure:
+                # Better seen now than after the full run.
+                for value, _, _ in self._omissions(metric, cells, False)[:1]:
+                    yield Score(value.model_copy(update={"passed": None}), [], False)
+
+    def _score(self, metric: Metric, cell: Cell, members: list[str]) -> Score:
+        reading = first = self.first.read(metric, cell, members)
+        limit = None if self._debug else self._limits.of(metric, *cell, first.reference)
+        draws: tuple[float | None, ...] = ()
+        if self._second and first.by_chance and self._was_redrawn(metric, cell.variant, members):
+            second = self._second.read(metric, cell, members)
+            draws = (first.value, second.value)
+            if limit and not _passes(first, limit):
+                reading = second
+                limit = self._limits.of(metric, *cell, second.reference or first.reference)
+        passed = None if self._debug else _passes(reading, limit)
+        stochastic = bool(passed) and reading is not first
+        value = _value(metric, cell, reading, limit, passed, draws, stochastic)
+        return Score(value, members, first.by_chance)
+
+    def _was_redrawn(self, metric: Metric, variant: str, members: list[str]) -> bool:
+        if not self._redrawn or (self.first.needs_scripts(metric) and not self._redrawn.scripts):
+            return False
+        return bool(members) and all((variant, each) in self._redrawn.cells for each in members)
+
+    def _omissions(
+        self, metric: Metric, reported: dict[Cell, list[str]], is_judged: bool
+    ) -> list[Score]:
+        """Cutoffs and declared metrics that were left without a value."""
+        due = [cell for cell in self._due(metric, reported) if cell not in reported]
+        if not due and (not reported or (not is_judged and self._limits.is_set(metric))):
+            due = [Cell(next(iter(self.first.holdings.targets)), REST if reported else ALL)]
+        problem = "nothing ran under this name" if metric.measure else "no script recorded it"
+        nothing = Reading(problem=problem)
+        limits = ((cell, self._limits.of(metric, *cell, None)) for cell in due)
+        return [Score(_value(metric, c, nothing, limit, False), [], False) for c, limit in limits]
+
+    def _due(self, metric: Metric, reported: dict[Cell, list[str]]) -> Iterator[Cell]:
+        """What has a cutoff for the metric. Without scripts, loading the test has seen to it."""
+        test, holdings = self._test, self.first.holdings
+        if not test.scripts_see_samples:
+            return
+        spans_targets = metric.over or {cell.target for cell in reported} == {ALL}
+        variants = {cell.variant: None for cell in reported}
+        if not reported or test.keys.variants or holdings.any_cells:
+            variants |= dict.fromkeys(holdings.targets)
+
+        def the_rest(variant: str) -> list[str]:
+            targets = [] if spans_targets else holdings.targets.get(variant, list(test.targets))
+            is_split = any(cell.variant == variant for cell in reported)
+            return [each for each in targets if not (is_split and holdings.is_unnamed(each))]
+
+        due: dict[Cell, None] = {}
+        # A tolerance can be a cutoff too, and holds for every target.
+        for target, of_variant in [*(test.cutoffs.rows if test.cutoffs else ()), (REST, REST)]:
+            for variant in variants if of_variant == REST else [of_variant]:
+                names = the_rest(variant) if target == REST else [target]
+                due |= {Cell(variant, name): None for name in names}
+        for cell in due:
+            if self._limits.of(metric, *cell, None) and not holdings.failed_as_expected(cell):
+                yield cell
+
+
+def _passes(reading: Reading, limit: Limit | None) -> bool | None:
+    if reading.value is None:
+        return False
+    return limit.bounds.met_by(reading.value, reading.reference) if limit else None
+
+
+def _value(
+    metric: Metric,
+    cell: Cell,
+    reading: Reading,
+    limit: Limit | None,
+    passed: bool | None,
+    draws: tuple[float | None, ...] = (),
+    stochastic: bool = False,
+) -> MetricValue:
+    return MetricValue(
+        variant=cell.variant,
+        target=cell.target,
+        metric=metric.name,
+        value=reading.value,
+        cutoff=limit.bounds.nearest(reading.value) if limit else None,
+        passed=passed,
+        at_least=limit.bounds.at_least if limit else None,
+        at_most=limit.bounds.at_most if limit else None,
+        line=limit.line if limit else None,
+        draws=draws,
+        stochastic=stochastic,
+        measured=reading.measured,
+        reference=reading.reference,
+        problem=reading.problem,
+    )

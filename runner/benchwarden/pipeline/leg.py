@@ -1,0 +1,125 @@
+"""One leg of a run: its tests are driven to their verdicts and written to the result folder."""
+
+import math
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+
+from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.project import Project
+from benchwarden.execution.posix import HungUp, interrupts_as_one
+from benchwarden.pipeline.comparing.running import against_the_base, keep_as_base
+from benchwarden.pipeline.driving.driver import Driver, Plan
+from benchwarden.pipeline.driving.lane import Work
+from benchwarden.pipeline.driving.lanes import Lanes
+from benchwarden.pipeline.driving.seeds import FreshSeeds
+from benchwarden.pipeline.judging.verdict import Verdict
+from benchwarden.pipeline.planners.plain import PlainPlanner
+from benchwarden.pipeline.planners.stages import DEBUG_SIZE
+from benchwarden.pipeline.runs.opening import Choice, look_ahead
+from benchwarden.pipeline.runs.progress import Progress
+from benchwarden.pipeline.runs.settings import RunContext, RunSettings
+from benchwarden.pipeline.writing.describing import queued_result
+from benchwarden.pipeline.writing.result_folder import ResultFolder
+from benchwarden.result.model import Result
+
+
+def judge_the_head(lanes: Lanes) -> Work:
+    """The usual plan: against the base if there is one, and else by the cutoffs."""
+    run = lanes.run
+    if run.info.base and not run.settings.debug:
+        return (yield from against_the_base(lanes, run.info.base))
+    verdict = yield from lanes.head.follow(PlainPlanner(lanes.test, run.settings.debug))
+    keep_as_base(lanes)
+    return verdict
+
+
+def run_tests(
+    project: Project,
+    choose: Choice,
+    settings: RunSettings,
+    progress: Progress,
+    plan: Plan = judge_the_head,
+) -> list[Result]:
+    deadline = time.monotonic() + (math.inf if settings.max_wait is None else settings.max_wait)
+    with interrupts_as_one():
+        prospect = look_ahead(project, choose, settings, progress.note)
+        with prospect.claimed() as run:
+            out = ResultFolder(settings.out, [queued_result(test, run) for test in prospect.tests])
+            _Leg(run, prospect.tests, out, progress, plan).run(deadline)
+            results = out.close()
+            if not any(result.state.is_unfinished for result in results):
+                run.folder.ended.touch()
+            return results
+
+
+class _Leg:
+    """Locally, one test at a time has the pool. On a cluster, all wait in the queue together."""
+
+    def __init__(
+        self,
+        run: RunContext,
+        tests: list[Definition],
+        out: ResultFolder,
+        progress: Progress,
+        plan: Plan,
+    ):
+        self._run = run
+        self._out = out
+        self._progress = progress
+        self._plan = plan
+        self._count = len(tests)
+        self._waiting = deque(enumerate(tests))
+        self._active: list[Driver] = []
+
+    def run(self, deadline: float) -> None:
+        try:
+            with suppress(HungUp):
+                self._until(deadline)
+            self._stop(Driver.detach)
+        except KeyboardInterrupt:
+            # One request for the jobs of all tests, since time is short.
+            if scheduler := self._run.scheduler:
+                scheduler.cancel(scheduler.in_flight, in_a_hurry=True)
+            self._stop(Driver.cancel)
+            self._out.cancel_the_rest()
+        except BaseException:
+            # Whatever it was, leave no job behind.
+            for driver in self._active:
+                driver.cancel()
+            if scheduler := self._run.scheduler:
+                scheduler.cancel(scheduler.in_flight)
+            raise
+
+    def _until(self, deadline: float) -> None:
+        while True:
+            while self._waiting and (self._run.scheduler or not self._active):
+                self._active.append(self._open(*self._waiting.popleft()))
+            rests = [self._advance(driver) for driver in list(self._active)]
+            left = deadline - time.monotonic()
+            if left <= 0 or not (self._active or self._waiting):
+                return
+            time.sleep(min(*rests, left))
+
+    def _advance(self, driver: Driver) -> float:
+        if not isinstance(step := driver.advance(), Verdict):
+            return step
+        self._finish(driver, step)
+        return 0
+
+    def _stop(self, how: Callable[[Driver], Verdict]) -> None:
+        for driver, verdict in [(driver, how(driver)) for driver in self._active]:
+            self._finish(driver, verdict)
+
+    def _finish(self, driver: Driver, verdict: Verdict) -> None:
+        seconds = time.monotonic() - driver.began
+        result = self._out.write(driver.lanes, verdict, seconds)
+        self._active.remove(driver)
+        self._progress.finished(result)
+
+    def _open(self, position: int, test: Definition) -> Driver:
+        run, debug = self._run, self._run.settings.debug
+        test = test.with_first_targets(DEBUG_SIZE) if debug else test
+        seeds = FreshSeeds(position, self._count)
+        return Driver(Lanes(test, run, seeds, self._progress), self._plan)

@@ -1,0 +1,37 @@
+"""A planner reads the ledger and says what comes next. It runs nothing and writes nothing."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+from benchwarden.definitions.scripts import Script
+from benchwarden.pipeline.judging.verdict import Verdict
+from benchwarden.pipeline.records.ledger import Cell, Ledger, Origin, SecondDraw
+
+
+class Quota(NamedTuple):
+    """So many more samples of a command, for each of the cells."""
+
+    command: str
+    cells: Sequence[Cell]
+    samples: int
+
+
+class Batch(NamedTuple):
+    origin: Origin
+    quotas: list[Quota]
+
+
+class RunScript(NamedTuple):
+    script: Script
+    draw: int
+
+
+Move = Batch | RunScript | SecondDraw
+
+
+class Planner(Protocol):
+    def next_move(self, ledger: Ledger) -> Move | Verdict:
+        """Asked whenever no sample is in flight."""
+
+    def gives_up(self, ledger: Ledger) -> bool:
+        """Asked while samples run: would the rest be wasted?"""

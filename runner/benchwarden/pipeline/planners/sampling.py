@@ -1,0 +1,60 @@
+"""The plan that only gathers samples, for a comparison, a bisection or a calibration to judge."""
+
+from collections.abc import Mapping
+
+from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.scripts import Stage
+from benchwarden.pipeline.judging.failures import FailureRule
+from benchwarden.pipeline.judging.verdict import Verdict
+from benchwarden.pipeline.planners.planner import Batch, Move, Quota
+from benchwarden.pipeline.planners.stages import BUILT_IN_SUBMIT, Stages
+from benchwarden.pipeline.records.ledger import Cell, Ledger, Origin
+from benchwarden.result.state import State
+
+Counts = Mapping[Cell, int]
+"""How many samples of each cell."""
+
+SAMPLED = Verdict(State.MEASURED, "The samples have run.")
+
+
+def is_sampled_by_count(test: Definition) -> bool:
+    """Whether samples can be added at will. Scripts that make samples or numbers run only once."""
+    has_own_samples = test.replaces(Stage.SUBMIT) or not test.keys.command
+    return not (has_own_samples or test.runs_whole or test.scripts_may_give_numbers)
+
+
+class SamplingPlanner:
+    """Brings the first draw up to the counts; or through its scripts, if those decide."""
+
+    def __init__(
+        self, test: Definition, counts: Counts, failures: FailureRule, close: bool = False
+    ):
+        """`close` runs the closing scripts too, after which there can be no second draw."""
+        self._test, self._counts, self._failures, self._close = test, counts, failures, close
+        self._stages = Stages(test)
+        self._by_count = is_sampled_by_count(test)
+
+    def next_move(self, ledger: Ledger) -> Move | Verdict:
+        if verdict := self._failures.verdict(ledger):
+            return verdict
+        if not self._by_count:
+            closing = self._stages.closing(ledger) if self._close else None
+            return self._stages.drawing(ledger, 1) or closing or SAMPLED
+        held, command = ledger.first_draw(), self._test.keys.command or ""
+        lacking = ((cell, count - held[cell]) for cell, count in self._counts.items())
+        if not (quotas := [Quota(command, [cell], more) for cell, more in lacking if more > 0]):
+            return SAMPLED
+        return self._stages.building(ledger) or Batch(Origin(BUILT_IN_SUBMIT, 1), quotas)
+
+    def gives_up(self, ledger: Ledger) -> bool:
+        return self._failures.gives_up(ledger)
+
+    def is_behind(self, ledger: Ledger) -> bool:
+        """Whether an earlier leg got all that is wanted here, and went on to more."""
+        held = ledger.first_draw()
+        if not self._by_count or any(held[cell] < n for cell, n in self._counts.items()):
+            return False
+        open_keys = (key for key in ledger.planned if key not in ledger.outcomes and key.draw == 1)
+        if any(key.number <= self._counts.get(Cell(*key[1:3]), 0) for key in open_keys):
+            return False
+        return len(ledger.planned) > sum(self._counts.values())

@@ -1,0 +1,71 @@
+"""A test's stages in their order, and what each has yet to do."""
+
+from collections.abc import Iterator
+
+from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.scripts import Script, Stage
+from benchwarden.pipeline.planners.planner import Batch, Move, Quota, RunScript
+from benchwarden.pipeline.records.ledger import Cell, Ledger, Origin
+from benchwarden.pipeline.records.requests import Submit
+from benchwarden.result.model import DEFAULT_TARGET
+
+DEBUG_SIZE = 2
+"""Targets, and samples of each."""
+
+BUILT_IN_SUBMIT = "submit"
+
+
+class Stages:
+    def __init__(self, test: Definition, debug: bool = False):
+        self._test = test
+        self._debug = debug
+        stages: list[Script | None] = [s for s in test.scripts if s.number < Stage.FINALIZE]
+        if test.keys.command and not test.replaces(Stage.SUBMIT):
+            stages.insert(sum(script.number < Stage.SUBMIT for script in test.scripts), None)
+        self._stages = stages
+        """None is the built-in stage that submits the samples of test.yml."""
+        # They may tidy up what a second draw needs, so they come after it.
+        self._closing = [script for script in test.scripts if script.number >= Stage.FINALIZE]
+
+    def building(self, ledger: Ledger) -> Move | None:
+        early = (each for each in self._stages if each and each.number < Stage.SUBMIT)
+        return next((move for each in early for move in self._open(each, 1, ledger)), None)
+
+    def drawing(self, ledger: Ledger, draw: int) -> Move | None:
+        return next(
+            (move for each in self._stages for move in self._open(each, draw, ledger)), None
+        )
+
+    def closing(self, ledger: Ledger) -> Move | None:
+        return next((move for each in self._closing for move in self._open(each, 1, ledger)), None)
+
+    def is_closing(self, ledger: Ledger) -> bool:
+        return bool(self._closing) and Origin(self._closing[0].name, 1) in ledger.scripts
+
+    def _open(self, script: Script | None, draw: int, ledger: Ledger) -> Iterator[Move]:
+        """What a stage has yet to do in a draw."""
+        origin = Origin(script.name if script else BUILT_IN_SUBMIT, draw)
+        submits = [Submit()]
+        if script:
+            again = (
+                ledger.second_draw and ledger.second_draw.scripts and script.number > Stage.BUILD
+            )
+            if origin not in ledger.scripts and (draw == 1 or again):
+                yield RunScript(script, draw)
+                return
+            ran = ledger.scripts.get(origin) or ledger.scripts[origin._replace(draw=1)]
+            submits = [each for each in ran.requests if isinstance(each, Submit)]
+        if submits and origin not in ledger.batches:
+            yield Batch(origin, [self._quota(each, draw, ledger) for each in submits])
+
+    def _quota(self, submit: Submit, draw: int, ledger: Ledger) -> Quota:
+        test = self._test
+        targets = [submit.target] if submit.target else list(test.targets or [DEFAULT_TARGET])
+        variants = [submit.variant] if submit.variant else test.variants
+        cells = [Cell(v, t) for v in variants for t in targets if t not in test.left_out]
+        samples = submit.samples or test.keys.samples
+        return Quota(
+            submit.command or test.keys.command or "",
+            [cell for cell in cells if ledger.draw_of(cell, draw) == draw],
+            min(samples, DEBUG_SIZE) if self._debug else samples,
+        )

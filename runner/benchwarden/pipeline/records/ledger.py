@@ -1,0 +1,172 @@
+"""A test's journal, read into what planners and judges ask about."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from benchwarden.definitions.definition import Definition
+from benchwarden.execution.journal import JournalReader, JournalWriter, Record
+from benchwarden.execution.worker import SampleKey
+from benchwarden.pipeline.records.intake import Intake, Outcome
+from benchwarden.pipeline.records.requests import REQUEST, Request
+from benchwarden.result.model import SampleCounts
+
+R = TypeVar("R", bound=Request)
+
+
+class Cell(NamedTuple):
+    variant: str
+    target: str
+
+
+class Origin(NamedTuple):
+    """The stage that ran or asked for something: a script's name, or that of a built-in one."""
+
+    stage: str
+    draw: int
+
+
+class Planned(NamedTuple):
+    seed: int
+    command: str
+    origin: Origin
+
+
+class ScriptRun(NamedTuple):
+    requests: list[Request]
+    state: dict[str, Any]
+    seed: int
+
+
+class SecondDraw(NamedTuple):
+    cells: frozenset[Cell]
+    scripts: bool
+    """Whether the scripts run again too, because they gave a number that missed."""
+
+
+class Ledger:
+    """Nothing changes here except by way of the journal, so a resumed run sees the same."""
+
+    def __init__(self, folder: Path, test: Definition):
+        self.planned: dict[SampleKey, Planned] = {}
+        self.outcomes: dict[SampleKey, Outcome] = {}
+        self.batches: set[Origin] = set()
+        self.scripts: dict[Origin, ScriptRun] = {}
+        self.second_draw: SecondDraw | None = None
+        self.breakdown: Record | None = None
+        """The technical failure that ended the test, until a later attempt retries it."""
+        self.attempt = 1
+        self.succeeded: Counter[tuple[Origin, str]] = Counter()
+        self.failed: Counter[tuple[Origin, str]] = Counter()
+        """Both by stage and variant. Without the failures of targets in `expected_failures`."""
+        self.retried = 0
+        """Failed samples of earlier attempts."""
+        self.reused: Counter[Cell] = Counter()
+        """Samples that an earlier run measured. They cost this one nothing."""
+        self.is_reused = False
+        self.sample_seconds = 0.0
+        self.seconds: dict[Cell, list[float]] = {}
+        self._test = test
+        self._intake = Intake(test)
+        self._reader = JournalReader(folder)
+        # "driver" sorts before "worker", so a sample's plan is read before its outcome.
+        self._writer = JournalWriter(folder, "driver")
+        self.refresh()
+
+    def write(self, record: Record) -> None:
+        self._writer.append(record, durable=True)
+        self.refresh()
+
+    def refresh(self) -> None:
+        for record in self._reader.read_new():
+            self.is_reused |= "reused" in record
+            # The others are an executor's notes to itself.
+            if read := getattr(self, f"_read_{record['kind']}", None):
+                read(record)
+
+    def close(self) -> None:
+        self._writer.close()
+
+    @property
+    def counts(self) -> SampleCounts:
+        done = self.succeeded.total()
+        return SampleCounts(planned=len(self.planned), done=done, failed=len(self.outcomes) - done)
+
+    def first_draw(self) -> Counter[Cell]:
+        """How many samples each cell has been given in it."""
+        return Counter(Cell(key.variant, key.target) for key in self.planned if key.draw == 1)
+
+    def pending(self) -> list[SampleKey]:
+        """All targets advance together, in random order, so that the first few stand for all."""
+        waiting = (key for key in self.planned if key not in self.outcomes)
+        return sorted(waiting, key=lambda key: (key.number, self.planned[key].seed))
+
+    def requests(self, kind: type[R], draw: int | None = None) -> Iterator[tuple[Origin, R]]:
+        for origin, run in self.scripts.items():
+            if draw in (None, origin.draw):
+                yield from ((origin, each) for each in run.requests if isinstance(each, kind))
+
+    def draw_of(self, cell: Cell, newest: int) -> int:
+        """The draw that stands for a cell, when looking no further than `newest`."""
+        return 2 if newest > 1 and self.second_draw and cell in self.second_draw.cells else 1
+
+    def _read_batch(self, record: Record) -> None:
+        origin = Origin(*record["origin"])
+        self.batches.add(origin)
+        for command, samples in record["samples"].items():
+            for variant, target, number, seed in samples:
+                key = SampleKey(record["commit"], variant, target, origin.draw, number)
+                self.planned[key] = Planned(seed, command, origin)
+                if "reused" in record:
+                    self.reused[Cell(variant, target)] += 1
+
+    def _read_sample(self, record: Record) -> None:
+        self.sample_seconds += 0 if "reused" in record else record["seconds"]
+        key = SampleKey(*record["key"])
+        self.seconds.setdefault(Cell(key.variant, key.target), []).append(record["seconds"])
+        if (planned := self.planned.get(key)) is None or planned.seed != record["seed"]:
+            return  # of a plan that was torn, and has been or will be made anew
+        outcome = self._intake.read(key, planned.command, record)
+        if outcome.problem and record["attempt"] < self.attempt:
+            self.retried += 1
+        elif key not in self.outcomes:
+            self.outcomes[key] = outcome
+            if not outcome.problem:
+                self.succeeded[planned.origin, key.variant] += 1
+            elif key.target not in self._test.expected_failures:
+                self.failed[planned.origin, key.variant] += 1
+
+    def _read_script(self, record: Record) -> None:
+        requests = [REQUEST.validate_python(each) for each in record["requests"]]
+        self.scripts[Origin(*record["origin"])] = ScriptRun(
+            requests, record["state"], record["seed"]
+        )
+
+    def _read_second_draw(self, record: Record) -> None:
+        cells = frozenset(Cell(*cell) for cell in record["cells"])
+        self.second_draw = SecondDraw(cells, record["scripts"])
+
+    def _read_job_end(self, record: Record) -> None:
+        self.sample_seconds += record["seconds"]
+
+    def _read_breakdown(self, record: Record) -> None:
+        self.breakdown = record
+
+    def _read_retry(self, record: Record) -> None:
+        self.breakdown = None
+        if record["samples"]:
+            kept = {key: outcome for key, outcome in self.outcomes.items() if not outcome.problem}
+            self.retried += len(self.outcomes) - len(kept)
+            self.outcomes = kept
+            self.failed.clear()
+            self.attempt += 1
+
+
+def all_counts(ledgers: Sequence[Ledger]) -> SampleCounts:
+    counts = [ledger.counts for ledger in ledgers]
+    return SampleCounts(
+        planned=sum(each.planned for each in counts),
+        done=sum(each.done for each in counts),
+        failed=sum(each.failed for each in counts),
+    )

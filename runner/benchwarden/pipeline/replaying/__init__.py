@@ -1,0 +1,1 @@
+"""Running a test again as it was captured."""

@@ -1,0 +1,85 @@
+"""What differs between a result and its replay."""
+
+from collections.abc import Iterator, Mapping
+from itertools import islice
+from pathlib import Path
+
+from benchwarden.pipeline.judging.verdict import subject
+from benchwarden.pipeline.records.rows import KEY_COLUMNS
+from benchwarden.pipeline.records.samples_csv import read_samples
+from benchwarden.pipeline.writing.capture import CAPTURE_FOLDER, captured_samples, read_capture
+from benchwarden.result.model import Result
+from benchwarden.result.store import read_results
+from benchwarden.words import counted, figure
+
+_Key = tuple[str, ...]
+_SHOWN = 10
+
+
+def differences(then: Path, now: Path, whole: bool) -> Iterator[str]:
+    """Of two result folders of one test. Unless `whole`, only some samples ran again."""
+    [before], [after] = read_results(then), read_results(now)
+    yield from _changed(_conditions(then, before), _conditions(now, after))
+    yield from _sample_differences(then, now)
+    if whole:
+        if not before.comparison:
+            yield from _changed({"the state": before.state}, {"the state": after.state})
+        values = [{subject(each): each.value for each in r.metrics} for r in (before, after)]
+        yield from _changed(*values)
+
+
+def _conditions(folder: Path, result: Result) -> dict[str, object]:
+    capture, environment = read_capture(folder / CAPTURE_FOLDER), result.environment
+    return {
+        "the commit": result.run.head and result.run.head[:12],
+        "the edits in changes.patch": capture.changes and capture.changes[:12],
+        "the platform's setup": capture.setup,
+        **environment.model_dump(exclude={"packages"}),
+        **{f"the package {name}": version for name, version in environment.packages.items()},
+        **{f"the data {name}": version for name, version in result.definition.data.items()},
+        **{f"the file {name}": checksum[:12] for name, checksum in capture.inputs.items()},
+    }
+
+
+def _changed(before: Mapping[str, object], after: Mapping[str, object]) -> Iterator[str]:
+    names = [name for name in {**before, **after} if before.get(name) != after.get(name)]
+    for name in names[: 3 * _SHOWN]:
+        old, new = before.get(name), after.get(name)
+        yield f"{name} was {_shown(old, new)} and is {_shown(new, old)}"
+    if names[3 * _SHOWN :]:
+        yield f"and {len(names) - 3 * _SHOWN:,} more of that kind"
+
+
+def _shown(value: object, other: object) -> str:
+    if isinstance(value, float):
+        return figure(value, other if isinstance(other, float) else None)
+    return "absent" if value is None else str(value)
+
+
+def _sample_differences(then: Path, now: Path) -> Iterator[str]:
+    before, after = _rows(then), _rows(now)
+    ran = [tuple(map(str, each[:5])) for each in captured_samples(now / CAPTURE_FOLDER)]
+    differing = [key for key in ran if before.get(key) != after.get(key)]
+    if differing:
+        yield f"the rows of {len(differing):,} of {counted(len(ran), 'sample')} differ"
+    for key in differing[:_SHOWN]:
+        _, target, _, number, seed = key
+        how = _first_difference(before.get(key, []), after.get(key, []))
+        yield f"sample {number} of {target} (seed {seed}): {how}"
+
+
+def _first_difference(before: list[dict[str, str]], after: list[dict[str, str]]) -> str:
+    if len(before) != len(after):
+        return f"{counted(len(before), 'row')} then, {len(after):,} now"
+    return next(line for pair in zip(before, after, strict=True) for line in _changed(*pair))
+
+
+def _rows(folder: Path) -> dict[_Key, list[dict[str, str]]]:
+    """By variant, target, draw, sample and seed."""
+    table = read_samples(folder / "samples.csv", None)
+    rows: dict[_Key, list[dict[str, str]]] = {}
+    for cells in table.rows():
+        own = islice(zip(table.names, cells, strict=True), len(KEY_COLUMNS), None)
+        key = tuple(cells[1 : len(KEY_COLUMNS)])
+        rows.setdefault(key, []).append({name: cell for name, cell in own if cell})
+    return rows

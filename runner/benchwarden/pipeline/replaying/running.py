@@ -1,0 +1,147 @@
+"""Running a test again from its protocol capture, with the same files and seeds."""
+
+import shutil
+import tempfile
+from collections import Counter
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.loading import load_definition
+from benchwarden.definitions.project import Project
+from benchwarden.errors import UserError
+from benchwarden.execution.snapshots import find_commit
+from benchwarden.execution.source import Source, WorkingTree, checksums, copy_files
+from benchwarden.execution.worker import SampleKey
+from benchwarden.pipeline.driving.lane import Work
+from benchwarden.pipeline.driving.lanes import Lanes
+from benchwarden.pipeline.driving.seeds import Seeds
+from benchwarden.pipeline.judging.by_cutoffs import Waivers, judge
+from benchwarden.pipeline.judging.failures import Strict
+from benchwarden.pipeline.judging.verdict import Verdict
+from benchwarden.pipeline.planners.plain import PlainPlanner
+from benchwarden.pipeline.planners.planner import Batch, Move, Planner
+from benchwarden.pipeline.planners.sampling import SAMPLED, SamplingPlanner, is_sampled_by_count
+from benchwarden.pipeline.records.ledger import Cell, Ledger, Origin
+from benchwarden.pipeline.writing.capture import (
+    CAPTURE_FOLDER,
+    CapturedSample,
+    captured_samples,
+    read_capture,
+)
+from benchwarden.result.model import Result
+from benchwarden.result.state import State
+
+
+class Replay:
+    """Of one test's result folder, or of the one sample in it that had `seed`."""
+
+    def __init__(self, folder: Path, result: Result, seed: int | None):
+        self.result = result
+        self.capture = read_capture(folder / CAPTURE_FOLDER)
+        self._copy = folder / CAPTURE_FOLDER / "test"
+        samples = list(captured_samples(folder / CAPTURE_FOLDER))
+        self._seeds = {sample[:4]: sample.seed for sample in samples}
+        self._only = next((sample for sample in samples if sample.seed == seed), None)
+        if seed is not None and self._only is None:
+            raise UserError(f"no sample had the seed {seed}. They are in samples.csv.", folder)
+
+    def revision(self, root: Path) -> str | None:
+        """The captured commit; None for the working tree, if that is as near or all there is."""
+        head, tree = self.result.run.head, WorkingTree(root)
+        if self.capture.changes and (tree.commit, tree.changes) == (head, self.capture.changes):
+            return None
+        return find_commit(root, head) if head else None
+
+    def choose(self, project: Project, source: Source, scratch: Path) -> list[Definition]:
+        """The test in its own place if it is unchanged there, since it may use its neighbours."""
+        captured = self.capture.model_dump(include={"build", "install", "python"})
+        project = replace(project, settings=project.settings.model_copy(update=captured))
+        folder = project.root / (self.result.definition.path or "")
+        is_there = self.result.definition.path and folder.resolve().is_relative_to(project.root)
+        found = checksums(source, folder) if is_there and folder.is_dir() else {}
+        if found != self.capture.inputs:
+            scratch.mkdir(parents=True, exist_ok=True)
+            copy = Path(tempfile.mkdtemp(dir=scratch))
+            # Those too large to capture can only come from here.
+            copy_files([folder / n for n in self.capture.inputs if n in found], folder, copy, False)
+            folder = Path(shutil.copytree(self._copy, copy, dirs_exist_ok=True))
+        return [load_definition(project, self.result.test, folder)]
+
+    def plan(self, lanes: Lanes) -> Work:
+        lane, debug = lanes.head, lanes.run.settings.debug
+        scripts = {Origin(name, draw): seed for name, draw, seed in self.capture.script_seeds}
+        lane.seeds = _CapturedSeeds(self._seeds, scripts, self._only, lane.seeds)
+        plain = PlainPlanner(lanes.test, debug)
+        if self._only:
+            return (yield from lane.follow(_OneSample(plain, self._only)))
+        if not (self.result.comparison and is_sampled_by_count(lanes.test)):
+            return (yield from lane.follow(plain))
+        # A comparison may have stopped early, and cutoffs do not hold for fewer samples.
+        counts = Counter(Cell(v, t) for v, t, draw, _ in self._seeds if draw == 1)
+        sampled = yield from lane.follow(SamplingPlanner(lanes.test, counts, Strict(lanes.test)))
+        if sampled is not SAMPLED:
+            return sampled
+        short = {cell for cell, count in counts.items() if count < lanes.test.keys.samples}
+        judging = partial(judge, lanes.test, waivers=Waivers(short))
+        verdict = yield from lane.follow(PlainPlanner(lanes.test, judging=judging))
+        if verdict.is_technical:
+            return verdict
+        reason = "The head's samples ran again. To judge them, run against the base."
+        return replace(verdict, state=State.MEASURED, reason=reason)
+
+
+class _CapturedSeeds:
+    """A second draw that the original did not need gets fresh ones."""
+
+    def __init__(
+        self,
+        samples: dict[tuple[str, str, int, int], int],
+        scripts: dict[Origin, int],
+        only: CapturedSample | None,
+        fresh: Seeds,
+    ):
+        self._samples = samples
+        self._scripts = scripts
+        self._only = only
+        self._fresh = fresh
+
+    def of_sample(self, key: SampleKey, origin: Origin) -> int | None:
+        if self._only and origin.stage == self._only.stage and key[1:] != self._only[:4]:
+            return None
+        return self._samples.get(key[1:]) or self._fresh.of_sample(key, origin)
+
+    def of_script(self, origin: Origin) -> int:
+        return self._scripts.get(origin) or self._fresh.of_script(origin)
+
+
+class _OneSample:
+    """The plain plan as far as the sample's stage, since it may need what came before."""
+
+    def __init__(self, plain: Planner, sample: CapturedSample):
+        self._plain = plain
+        self._sample = sample
+        self._origin = Origin(sample.stage, sample.draw)
+
+    def next_move(self, ledger: Ledger) -> Move | Verdict:
+        if self._origin in ledger.batches:
+            return self._verdict(ledger)
+        move = self._plain.next_move(ledger)
+        is_its_stage = isinstance(move, Batch) and move.origin.stage == self._origin.stage
+        return (
+            move._replace(origin=self._origin) if isinstance(move, Batch) and is_its_stage else move
+        )
+
+    def gives_up(self, ledger: Ledger) -> bool:
+        return self._plain.gives_up(ledger)
+
+    def _verdict(self, ledger: Ledger) -> Verdict:
+        name = f"Sample {self._sample.sample} of {self._sample.target}"
+        outcome = next(
+            (o for key, o in ledger.outcomes.items() if key[1:] == self._sample[:4]), None
+        )
+        if outcome is None or outcome.problem:
+            problem = outcome.problem if outcome else "its script no longer submits it"
+            return Verdict(State.SCRIPT_FAILED, f"{name} failed: {problem}")
+        return Verdict(State.MEASURED, f"{name} ran again, alone.")

@@ -1,0 +1,177 @@
+"""From what was asked for to a run that is ready to start: its code, its tests and its places."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import chdir, contextmanager
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from benchwarden.definitions.catalog import require_one, select_tests
+from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.loading import load_definition
+from benchwarden.definitions.project import Platform, Project, load_project
+from benchwarden.errors import UserError
+from benchwarden.execution.cache import Cache, Entry
+from benchwarden.execution.cluster.scheduler import Scheduler
+from benchwarden.execution.snapshots import commit_of, snapshot_of
+from benchwarden.execution.source import Snapshot, Source, WorkingTree, checksums, moved
+from benchwarden.pipeline.runs.folder import RunFolder, default_state, run_id
+from benchwarden.pipeline.runs.settings import RunContext, RunSettings
+from benchwarden.result.model import RunInfo
+
+Choice = Callable[[Project, Source], list[Definition]]
+"""Picks the tests, from the project as it is at the commit under test."""
+
+
+def by_name(wanted: Sequence[str], checkout: Path) -> Choice:
+    """Names, patterns and paths. A path in the checkout means the same path at the commit."""
+
+    def choose(project: Project, _: Source) -> list[Definition]:
+        words = [str(moved(Path(w), checkout, project.root)) if w[:1] == "/" else w for w in wanted]
+        with chdir(moved(Path.cwd(), checkout, project.root)):
+            folders = select_tests(project, words)
+        return [load_definition(project, name, folders[name]) for name in sorted(folders)]
+
+    return choose
+
+
+def just_one(wanted: str, checkout: Path) -> Choice:
+    def choose(project: Project, source: Source) -> list[Definition]:
+        tests = by_name([wanted], checkout)(project, source)
+        require_one(wanted, [test.name for test in tests])
+        return tests
+
+    return choose
+
+
+def state_folder(
+    project: Project, platform: str | None, given: Path | None, untrusted: bool
+) -> Path:
+    of_platform = project.platform(platform).state
+    state = given or (_expand(of_platform, project.root) if of_platform else default_state())
+    return state.resolve() / "untrusted" if untrusted else state.resolve()
+
+
+@dataclass(frozen=True)
+class Prospect:
+    """A run that has not been claimed, which is all that a dry run needs."""
+
+    run: RunContext
+    tests: list[Definition]
+
+    @contextmanager
+    def claimed(self) -> Iterator[RunContext]:
+        run = self.run
+        with run.folder.claim(self._identity()) as started:
+            source = run.source
+            if run.scheduler and isinstance(source, WorkingTree):
+                source = _frozen(source, run.folder.path / "source")
+            yield replace(run, source=source, info=run.info.model_copy(update={"started": started}))
+
+    def _identity(self) -> dict[str, Any]:
+        """What must stay the same for samples of different legs to belong together."""
+        run = self.run
+        identity: dict[str, Any] = {
+            "the commit": run.source.commit,
+            "the edits that are not committed": run.source.changes,
+            "the choice of tests": [test.name for test in self.tests],
+            "--rev": run.settings.revision is not None,
+            "--base": run.info.base,
+            "what it is for": run.settings.purpose,
+            "--debug": run.settings.debug,
+            "--platform": run.settings.platform,
+            "--executor": run.platform.executor,
+        }
+        for test in self.tests:
+            identity[f"the settings of {test.name}"] = test.inherited
+            # A commit says all there is to say about its files.
+            if run.settings.revision is None:
+                identity |= {f"{test.name}/{f}": sha for f, sha in run.inputs[test.name].items()}
+        return identity
+
+
+def look_ahead(
+    checkout: Project, choose: Choice, settings: RunSettings, say: Callable[[str], None]
+) -> Prospect:
+    """A mistake in any definition is raised here, before anything runs."""
+    state = state_folder(checkout, settings.platform, settings.state, settings.untrusted)
+    folder = RunFolder(state / "runs" / run_id(settings.id))
+    cache = Cache(state, folder.path)
+    source: Source
+    if settings.revision is None:
+        top = state.parent if settings.untrusted else state
+        source = WorkingTree(checkout.root, leave_out=[settings.out, top])
+    else:
+        source = snapshot_of(checkout.root, settings.revision, cache)
+    try:
+        project = replace(load_project(source.root), trusted=checkout.trusted)
+        tests = choose(project, source)
+        platform = project.platform(settings.platform)
+        platform = platform.model_copy(update={"executor": settings.executor or platform.executor})
+        platform = platform.giving_way() if settings.low_priority else platform
+        data = _data_paths(tests, platform, settings, checkout.root)
+    except UserError as error:
+        raise error if settings.revision is None else error.within(source.root) from None
+    info = RunInfo(
+        id=folder.path.name,
+        head=source.commit,
+        base=settings.base and commit_of(checkout.root, settings.base),
+        dirty=source.changes is not None,
+        platform=settings.platform,
+        trusted=not settings.untrusted,
+        debug=settings.debug,
+        started=datetime.now(UTC),
+    )
+    run = RunContext(
+        settings=settings,
+        info=info,
+        project=project,
+        checkout=checkout.root,
+        source=source,
+        patch=source.patch if isinstance(source, WorkingTree) else b"",
+        inputs={test.name: checksums(source, test.folder) for test in tests},
+        platform=platform,
+        data=data,
+        cache=cache,
+        folder=folder,
+        scheduler=None if platform.executor == "local" else Scheduler(platform, say),
+        noisy_tests=sum(test.has_noisy_metrics for test in tests),
+    )
+    return Prospect(run, tests)
+
+
+def _frozen(tree: WorkingTree, path: Path) -> Snapshot:
+    """Nodes see only the state folder, and the user may go on editing while jobs wait."""
+    entry = Entry(path)
+
+    def make(copy: Path) -> None:
+        tree.copy_to(copy)
+        entry.beside("content").write_text(tree.content)
+
+    entry.provide(make)
+    return Snapshot(path, path, tree.commit, tree.changes, entry.beside("content").read_text())
+
+
+def _data_paths(
+    tests: Sequence[Definition], platform: Platform, settings: RunSettings, root: Path
+) -> dict[str, dict[str, Path]]:
+    for name in settings.data.keys() - {name for test in tests for name in test.keys.data}:
+        raise UserError(f"--data {name}: none of the chosen tests declares data of this name.")
+    paths: dict[str, dict[str, Path]] = {test.name: {} for test in tests}
+    for test in tests:
+        for name, wanted in test.keys.data.items():
+            if (given := settings.data.get(name) or platform.data.get(name)) is None:
+                raise test.file.error(
+                    f"where is the data '{name}'? Say `--data {name}=PATH`, or "
+                    f"`data: {{{name}: PATH}}` in benchwarden.yml or under its platform.",
+                    *("data", name),
+                )
+            paths[test.name][name] = _expand(str(given).replace("{version}", wanted.version), root)
+    return paths
+
+
+def _expand(path: str, root: Path) -> Path:
+    """A path from the settings, which may hold ~ and $VARIABLES."""
+    return root / Path(os.path.expandvars(path)).expanduser()

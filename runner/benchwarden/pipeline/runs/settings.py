@@ -1,0 +1,57 @@
+"""How a run was asked for, and what its tests share."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from benchwarden.definitions.project import ExecutorName, Platform, Project
+from benchwarden.execution.cache import Cache
+from benchwarden.execution.cluster.scheduler import Scheduler
+from benchwarden.execution.posix import usable_cpus
+from benchwarden.execution.source import Source
+from benchwarden.pipeline.runs.folder import RunFolder
+from benchwarden.result.model import RunInfo
+
+
+@dataclass(frozen=True)
+class RunSettings:
+    out: Path
+    state: Path | None = None
+    id: str | None = None
+    jobs: int = field(default_factory=usable_cpus)
+    debug: bool = False
+    revision: str | None = None
+    platform: str | None = None
+    executor: ExecutorName | None = None
+    max_wait: float | None = None
+    untrusted: bool = False
+    data: dict[str, Path] = field(default_factory=dict)
+    base: str | None = None
+    low_priority: bool = False
+    """Cluster jobs give way to the user's other jobs."""
+    purpose: str | None = None
+    """What else must stay the same between legs, such as the ends of a bisection."""
+
+
+@dataclass(frozen=True)
+class RunContext:
+    settings: RunSettings
+    info: RunInfo
+    project: Project
+    """Where the tests were read from."""
+    checkout: Path
+    """The user's own copy of it, which has the history."""
+    source: Source
+    patch: bytes
+    """The edits that are not committed."""
+    inputs: dict[str, dict[str, str]]
+    """The checksums of each test's files."""
+    platform: Platform
+    data: dict[str, dict[str, Path]]
+    """Where each test's data is."""
+    cache: Cache
+    folder: RunFolder
+    scheduler: Scheduler | None
+    noisy_tests: int
+    """How many share the run's false-alarm rate."""
+    builds: list[str] = field(default_factory=list)
+    """The command that the working tree was last built with, if any."""

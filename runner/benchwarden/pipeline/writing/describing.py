@@ -1,0 +1,129 @@
+"""Turning what the pipeline knows into a `Result`."""
+
+import platform
+from collections.abc import Iterator
+from importlib.metadata import version
+from itertools import islice
+from pathlib import Path
+
+from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.documents import is_document
+from benchwarden.definitions.observers import read_observers
+from benchwarden.definitions.review import doubts
+from benchwarden.errors import UserError
+from benchwarden.execution.source import digest
+from benchwarden.pipeline.driving.lanes import Lanes
+from benchwarden.pipeline.driving.workspace import Workspace
+from benchwarden.pipeline.judging.failures import count_expected, failed_keys, unexpected_passes
+from benchwarden.pipeline.judging.verdict import Verdict
+from benchwarden.pipeline.records.ledger import Ledger
+from benchwarden.pipeline.records.requests import Fail
+from benchwarden.pipeline.runs.settings import RunContext
+from benchwarden.result.model import DefinitionInfo, Environment, FailedSample, Result
+from benchwarden.result.state import State
+from benchwarden.words import counted
+
+SHOWN_FAILURES = 100
+
+
+def queued_result(test: Definition, run: RunContext) -> Result:
+    """What is known of a test before it runs."""
+    project = run.project
+    warnings = [str(finding.error.within(project.root)) for finding in doubts(test, project)]
+    try:
+        observers = [observer.who for observer in read_observers(test.folder)]
+    except UserError as error:
+        observers = []
+        warnings.append(str(error.within(project.root)))
+    checksums = run.inputs[test.name]
+    decisive = {n: sha for n, sha in checksums.items() if not is_document(n)}
+    definition = DefinitionInfo(
+        hash=digest([decisive, test.inherited]),
+        path=_from_root(test.folder, project.root),
+        cutoffs_file=_from_root(test.cutoffs.path, project.root) if test.cutoffs else None,
+        command=test.keys.command,
+        scripts=[script.name for script in test.scripts],
+        targets=len(test.targets),
+        variants=list(test.variants),
+        samples=test.keys.samples,
+        deterministic=test.keys.deterministic,
+        resample=test.keys.resample,
+        metrics=[metric.info() for metric in test.metrics.values()],
+        data={name: data.version for name, data in test.keys.data.items()},
+        observers=list(dict.fromkeys(observers)),
+    )
+    return Result(
+        test=test.name,
+        state=State.QUEUED,
+        reason="The test has not finished.",
+        run=run.info,
+        definition=definition,
+        warnings=warnings,
+    )
+
+
+def final_result(queued: Result, lanes: Lanes, verdict: Verdict, seconds: float) -> Result:
+    workspace, ledger, test = lanes.head.workspace, lanes.head.ledger, lanes.test
+    retried = f"{counted(ledger.retried, 'sample')} failed in an earlier attempt and ran again."
+    return queued.model_copy(
+        update={
+            "state": verdict.state,
+            "reason": verdict.reason,
+            "definition": _as_run(queued.definition, ledger, verdict),
+            "samples": ledger.counts if ledger.planned else lanes.counts,
+            "comparison": verdict.comparison,
+            "goalposts": verdict.goalposts,
+            "bisection": verdict.bisection,
+            "metrics": verdict.values,
+            "failed_samples": list(islice(failed_samples(workspace, ledger), SHOWN_FAILURES)),
+            "expected_failures": count_expected(ledger),
+            "failed_step": verdict.failed_step,
+            "script_failures": [failure.reason for _, failure in ledger.requests(Fail)],
+            "unexpected_passes": unexpected_passes(test, ledger),
+            "warnings": queued.warnings + [retried] * bool(ledger.retried),
+            "cpu_hours": lanes.cpu_hours,
+            "wall_seconds": round(seconds, 2),
+            "environment": Environment(
+                benchwarden=version("benchwarden"),
+                system=f"{platform.system()} {platform.release()} {platform.machine()}",
+                python=workspace.prepared.version,
+                executor=workspace.run.platform.executor,
+                packages=workspace.prepared.packages,
+            ),
+        }
+    )
+
+
+def failed_samples(workspace: Workspace, ledger: Ledger) -> Iterator[FailedSample]:
+    for key in failed_keys(workspace.test, ledger):
+        task, outcome = workspace.task(key, ledger.planned[key]), ledger.outcomes[key]
+        yield FailedSample(
+            variant=key.variant,
+            target=key.target,
+            draw=key.draw,
+            sample=key.number,
+            seed=task.seed,
+            command=task.portable_command,
+            reason=str(outcome.problem),
+            log=outcome.log,
+            expected=key.target in workspace.test.expected_failures,
+        )
+
+
+def _as_run(declared: DefinitionInfo, ledger: Ledger, verdict: Verdict) -> DefinitionInfo:
+    """Scripts and debug runs change what test.yml declares."""
+    keys = ledger.planned.keys()
+    cells = dict.fromkeys((key.variant, key.target) for key in keys) or dict.fromkeys(
+        (value.variant, value.target) for value in verdict.values
+    )
+    update = {
+        "targets": len({target for _, target in cells}),
+        "variants": list(dict.fromkeys(variant for variant, _ in cells)),
+        "metrics": [metric.info() for metric in verdict.metrics],
+        "samples": max((key.number for key in keys), default=0),
+    }
+    return declared.model_copy(update={name: value for name, value in update.items() if value})
+
+
+def _from_root(path: Path, root: Path) -> str | None:
+    return path.relative_to(root).as_posix() if path.is_relative_to(root) else None
