@@ -13,7 +13,7 @@ _FORKS.set_forkserver_preload(
     [
         __name__,
         *(f"benchwarden.cli.{name}" for name in ("main", "display")),
-        *(f"benchwarden.{name}" for name in ("pipeline.run", "report.plots", "github.publisher")),
+        *(f"benchwarden.{name}" for name in ("pipeline.leg", "report.plots", "github.publisher")),
         "matplotlib.backends.backend_svg",
         "psij",
     ]
