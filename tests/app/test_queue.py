@@ -109,6 +109,15 @@ def test_a_leg_that_finds_another_driver_is_followed_by_the_next_after_a_pause(s
     assert [run.job["leg"] for run in story.waiting] == [2]
 
 
+def test_a_short_leg_that_has_had_its_time_is_followed_at_once(story):
+    story.restart(BENCHWARDEN_LEG="10s")
+    story.configure(CLUSTER)
+    story.open_pull(labels=[LABEL])
+    story.wait(seconds=10)
+    story.finish({"lj": "running"})
+    assert [run.job["leg"] for run in story.waiting] == [2]
+
+
 def test_a_cancellation_between_legs_bypasses_the_slots_and_is_tried_until_confirmed(story):
     story.configure(CLUSTER)
     pull = story.open_pull(labels=[LABEL])

@@ -39,14 +39,19 @@ def _next_leg(work: Work, run: Run) -> Leg | None:
         _stopped(work, run)
     if not (run.stopping or run.status is Status.RUNNING):
         return None
-    if run.legs and run.legs[-1].cancels == run.stopping:
-        # A leg that returns at once must not become a stream of workflow runs.
-        tries = sum(leg.cancels for leg in run.legs) if run.stopping else 1
-        pause = min(_BETWEEN_LEGS * (1 << min(tries - 1, 10)), _BETWEEN_CANCELLATIONS)
-        if (left := run.legs[-1].created_at + pause - work.now) > timedelta():
-            raise Later(left)
+    repeats = run.legs and run.legs[-1].cancels == run.stopping
+    if repeats and (left := run.legs[-1].created_at + _pause(work, run) - work.now) > timedelta():
+        raise Later(left)
     run.legs.append(Leg(number=len(run.legs) + 1, cancels=run.stopping, created_at=work.now))
     return run.legs[-1]
+
+
+def _pause(work: Work, run: Run) -> timedelta:
+    """From one leg's start to the next: one that returns at once must not become a stream."""
+    if not run.stopping:
+        return min(_BETWEEN_LEGS, work.app.config.leg)
+    tries = sum(leg.cancels for leg in run.legs)
+    return min(_BETWEEN_LEGS * (1 << min(tries - 1, 10)), _BETWEEN_CANCELLATIONS)
 
 
 def _may_have_jobs(work: Work, run: Run) -> bool:
@@ -101,6 +106,8 @@ def _send(work: Work, run: Run, leg: Leg) -> bool:
         return True
     if not leg.workflow_run:
         raise Later(LOOK_AGAIN)
+    what = "its cancellation" if leg.cancels else f"leg {leg.number}"
+    runs.log_that(work, run, f"has {what} in workflow run {leg.workflow_run}")
     return False
 
 

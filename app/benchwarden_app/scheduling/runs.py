@@ -2,6 +2,7 @@
 
 import logging
 import secrets
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
@@ -83,13 +84,18 @@ def finish(work: Work, run: Run, state: State, reason: str) -> None:
     run.status, run.finished_at = Status.FINISHED, work.now
     for kind in work.app.wiring.after_run:
         work.soon(kind, run=run.id)
-    changed(work, run, "finished")
+    states = Counter(result.state for result in run.results)
+    changed(work, run, f"finished: {', '.join(f'{n} {each}' for each, n in states.items())}")
 
 
 def changed(work: Work, run: Run, how: str) -> None:
-    log.info("%s: run %s %s", work.repository.name, run.key, how)
+    log_that(work, run, how)
     work.soon("schedule")
     show(work, run)
+
+
+def log_that(work: Work, run: Run, news: str) -> None:
+    log.info("%s: run %s %s", work.repository.name, run.key, news)
 
 
 def show(work: Work, run: Run) -> None:
