@@ -5,13 +5,8 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import PurePosixPath
 
-from pydantic import ConfigDict, Field
-
 from benchwarden.definitions.catalog import TEST_FILES, is_test_file
-from benchwarden.definitions.values import Words
-from benchwarden.definitions.yaml_file import Schema
-from benchwarden.errors import UserError
-from benchwarden.words import listing
+from benchwarden.github.placement import Placement
 from benchwarden_app.github.client import RepositoryClient
 from benchwarden_app.github.payloads import TreeEntry
 from benchwarden_app.github.settings import parse_settings, parse_yaml
@@ -21,12 +16,6 @@ _LINK, _SUBMODULE = "120000", "160000"
 _REMEMBERED = 10_000
 _contents: dict[str, bytes] = {}
 """By the hash of a test's file, which seldom changes from one commit to the next."""
-
-
-class _Placement(Schema):
-    model_config = ConfigDict(extra="allow")
-
-    platforms: Words = Field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -39,22 +28,11 @@ class Catalog:
     """The files of that name, by their folder."""
 
     def platforms(self, work: Work, test: str) -> list[str]:
-        """Those that the test names, or else all that have runners. '' if none is declared."""
-        declared = work.settings.platforms
-        usable = [name for name, platform in declared.items() if platform.runs_on]
-        if not (declared and (named := self._named(work.github, test))):
-            return usable or [""]
-        if chosen := [name for name in usable if name in named]:
-            return chosen
-        raise UserError(
-            f"the test {test} runs only on {listing(named)}, but the default branch's "
-            "benchwarden.yml has no such platform with runs_on. Declare it, or mend the name."
-        )
-
-    def _named(self, github: RepositoryClient, test: str) -> list[str]:
-        if not (file := self.tests[test]):
-            return []
-        return _named_platforms(self.read(github, file), str(self.folder / file.path))
+        declared, file = work.settings.platforms, self.tests[test]
+        if not (declared and file):
+            return Placement().among(declared, test)
+        content, path = self.read(work.github, file), str(self.folder / file.path)
+        return _placement(content, path).among(declared, test)
 
     def read(self, github: RepositoryClient, file: TreeEntry) -> bytes:
         if file.sha not in _contents:
@@ -65,8 +43,8 @@ class Catalog:
 
 
 @lru_cache(maxsize=_REMEMBERED)
-def _named_platforms(content: bytes, path: str) -> list[str]:
-    return parse_yaml(content, path).parse(_Placement).platforms
+def _placement(content: bytes, path: str) -> Placement:
+    return parse_yaml(content, path).parse(Placement)
 
 
 def catalog_of(work: Work, commit: str) -> Catalog:

@@ -33,8 +33,10 @@ def plan() -> None:
 @app.command()
 def run(folder: Path) -> None:
     steps = _steps(folder)
-    with _leaving_it_to_the_app(steps), steps.running(), _noting_an_orderly_end(folder):
-        raise typer.Exit(_carry_out(steps).exit_code)
+    with _leaving_it_to_the_app(steps), steps.running() as tests, _noting_an_orderly_end(folder):
+        if not tests:
+            print("The tests that were asked for run on other platforms.")
+        raise typer.Exit(_carry_out(steps, tests).exit_code if tests else 0)
 
 
 @app.command()
@@ -102,15 +104,15 @@ def _leaving_it_to_the_app(steps: "Steps") -> Iterator[None]:
             print(printable(f"error: {end}"), file=sys.stderr)
 
 
-def _carry_out(steps: "Steps") -> State:
+def _carry_out(steps: "Steps", tests: list[str]) -> State:
     from benchwarden.cli.bisect import bisect_and_report
     from benchwarden.cli.run import run_and_report
 
     project, request, how = open_project(None, steps.settings), steps.request, _settings(steps)
     if steps.operation == "bisect":
         good, bad = steps.inputs.base, steps.context.commit
-        return bisect_and_report(project, request.patterns[0], good, bad, how)
-    return run_and_report(project, request.patterns, replace(how, base=request.base))
+        return bisect_and_report(project, tests[0], good, bad, how)
+    return run_and_report(project, tests, replace(how, base=request.base))
 
 
 def _settings(steps: "Steps") -> "RunSettings":

@@ -191,6 +191,24 @@ def test_every_platform_with_runners_must_deliver(workflow, github):
     assert list(workflow.conclusions.values()) == ["success"] * 3
 
 
+def test_a_test_runs_only_on_the_platforms_that_it_names(workflow, project, github):
+    github.repo.files["benchwarden.yml"] = TWO_PLATFORMS
+    file = project.root / "scientific" / "t" / "test.yml"
+    file.write_text(f"{file.read_text().rstrip()}\nplatforms: [mac]\n")
+    workflow.push()
+
+    assert [workflow.run(platform=name) for name in ("big one", "mac")] == [0, 0]
+    workflow.publish()
+    assert workflow.conclusions == {"benchwarden / t (mac)": "success", ROLL_UP: "success"}
+
+    file.write_text(file.read_text().replace("[mac]", "[gpu]"))
+    workflow.push()
+    assert [workflow.run(platform=name) for name in ("big one", "mac")] == [2, 2]
+    workflow.publish()
+    assert workflow.conclusions == {ROLL_UP: "failure"}
+    assert "runs only on gpu" in workflow.roll_up
+
+
 def test_a_job_that_ran_fewer_tests_than_the_label_asks_for_is_red(workflow):
     workflow.add_test("other")
     workflow.push()

@@ -34,6 +34,8 @@ class Job(BaseModel):
     patterns: list[str]
     tests: list[str] = []
     """The tests that the patterns picked."""
+    elsewhere: list[str] = []
+    """Those that they picked too, but that name other platforms."""
     available: list[str] | None = None
     """All tests of the commit, once they have been listed."""
     problem: str | None = None

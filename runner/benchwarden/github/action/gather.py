@@ -38,7 +38,7 @@ def gather(
 def _lost_results(delivery: Delivery) -> Iterator[str]:
     job = delivery.job
     lost = sorted(set(job.tests) - {result.test for result in delivery.results})
-    if not job.problem and (lost or not job.tests):
+    if not job.problem and (lost or not (job.tests or job.elsewhere)):
         yield (
             f"The job{_on(job.platform)} stopped without a result for "
             f"{listing(lost or job.patterns)}. {RESUME}"
@@ -54,7 +54,7 @@ def _never_run(patterns: list[str], jobs: list[Job], platform: str) -> Iterator[
     if not jobs or any(job.problem for job in jobs):
         return
     available = {name for job in jobs for name in job.available or []}
-    picked = {name for job in jobs for name in job.tests}
+    picked = {name for job in jobs for name in (*job.tests, *job.elsewhere)}
     # Several jobs may have shared out the tests, each with patterns of its own.
     for pattern in sorted(set(patterns).difference(*(job.patterns for job in jobs))):
         wanted = {name for name in available if matches(name, pattern)} or {pattern}

@@ -31,6 +31,7 @@ from benchwarden.github.client import Client
 from benchwarden.github.context import Context, set_outputs
 from benchwarden.github.order import Operation
 from benchwarden.github.outcome import Outcome
+from benchwarden.github.placement import placed_elsewhere
 from benchwarden.github.transport import Refused
 from benchwarden.result.state import State, gravest
 
@@ -131,8 +132,8 @@ class Steps:
         return None if commit == head else commit
 
     @contextmanager
-    def running(self) -> Iterator[None]:
-        """Note the tests before they run, and any error that stops them, for the roll-up."""
+    def running(self) -> Iterator[list[str]]:
+        """Yields the tests to run. Notes them, and any error that stops them, for the roll-up."""
         request, job, root = self.request, Job.load(self.folder), Path.cwd()
         try:
             if request.problem:
@@ -140,9 +141,13 @@ class Steps:
                 raise (PlatformError if self.inputs.order else UserError)(request.problem)
             project = load_project(root, self.settings)
             job.available = list(list_tests(project))
-            job.tests = list(select_tests(project, request.patterns))
+            picked = select_tests(project, request.patterns)
+            # The App has placed the tests of its orders.
+            if not self.inputs.order:
+                job.elsewhere = placed_elsewhere(project, picked, job.platform)
+            job.tests = [name for name in picked if name not in job.elsewhere]
             job.save(self.folder)
-            yield
+            yield job.tests
         except (BenchwardenError, OSError) as error:
             said = PlatformError.from_os(error) if isinstance(error, OSError) else error
             job.problem = str(said).replace(f"{root}{os.sep}", "")
