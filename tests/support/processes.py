@@ -1,7 +1,8 @@
 """Waiting for things that other processes do."""
 
-import subprocess
 import time
+
+import psutil
 
 
 def wait_until(condition, seconds=60):
@@ -13,8 +14,10 @@ def wait_until(condition, seconds=60):
 
 
 def is_alive(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True)
-    return state.stdout.strip()[:1] not in ("", "Z")
+    try:
+        return psutil.Process(int(pid)).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 def lines_of(path):
