@@ -3,7 +3,11 @@ BIN := .venv/bin
 BENCHMARKS := study calibration_study compare_speed lj_bisect overhead scale first_use packing \
 	inspecting app_burst app_faults month dashboard
 
-.PHONY: demo test lint benchmarks
+# Tests start Python a thousand times, which should neither compile anew nor spin idle threads.
+test trial: export PYTHONDONTWRITEBYTECODE =
+test trial: export OPENBLAS_NUM_THREADS = 1
+
+.PHONY: demo test lint trial benchmarks
 
 demo: .venv/installed
 	$(BIN)/benchwarden demo
@@ -20,6 +24,11 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 	.tools/conda/bin/actionlint -shellcheck .tools/conda/bin/shellcheck
 	$(BIN)/zizmor --offline --no-progress action.yml .github
+
+trial: .venv/installed-dev
+	if [ "$$(id -u)" = 0 ] && type apt-get >/dev/null; then .ci/packages; fi
+	.ci/tools
+	$(BIN)/python -m tests.trial
 
 benchmarks: .venv/installed-dev
 	.ci/tools

@@ -1,8 +1,9 @@
 import pytest
 
+from tests.support.app_process import environment
 from tests.support.github.server import FakeGitHub
 from tests.support.postgres import running_postgres
-from tests.support.story import ManualClock, Story, environment
+from tests.support.story import ManualClock, Story
 
 
 @pytest.fixture(scope="session")

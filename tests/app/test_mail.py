@@ -15,11 +15,10 @@ from benchwarden_app.mail.postman import Postman
 from benchwarden_app.mail.server import Server
 from benchwarden_app.store.letters import Letter
 from benchwarden_app.wiring import open_app
-from tests.support.app_process import AppProcess
+from tests.support.app_process import AppProcess, signed
 from tests.support.github.workflow import LABEL
 from tests.support.processes import wait_until
 from tests.support.smtp import HOST, SENDER, Mailbox, certified, only
-from tests.support.story import signed
 
 on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 

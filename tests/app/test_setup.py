@@ -13,13 +13,13 @@ from benchwarden_app.config import Config
 from benchwarden_app.doctor import examine
 from benchwarden_app.wiring import open_app
 from tests.support.act import ACTION
-from tests.support.app_process import AppProcess, benchwarden_app
+from tests.support.app_process import AppProcess, benchwarden_app, environment, signed
 from tests.support.github.people import People
 from tests.support.github.server import FakeGitHub
 from tests.support.github.workflow import LABEL
 from tests.support.postgres import free_port
 from tests.support.processes import wait_until
-from tests.support.story import CLUSTER, FILES, environment, signed
+from tests.support.story import CLUSTER, FILES
 
 ON_SQLITE = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 

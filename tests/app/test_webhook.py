@@ -8,8 +8,8 @@ import pytest
 from benchwarden_app.events.webhooks import EVENTS
 from benchwarden_app.store.boxes import Delivery
 from benchwarden_app.web.webhook import MOST_BYTES, is_signed
+from tests.support.app_process import signed
 from tests.support.github.workflow import LABEL
-from tests.support.story import signed
 from tests.support.tools import TOOLS, missing
 
 

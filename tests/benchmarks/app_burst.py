@@ -18,12 +18,12 @@ import httpx
 from fastapi import FastAPI, Request, Response
 
 from tests.benchmarks.measuring import verdict
-from tests.support.app_process import AppProcess
+from tests.support.app_process import AppProcess, environment, signed
 from tests.support.github.people import People
 from tests.support.github.server import FakeGitHub
 from tests.support.postgres import free_port, running_postgres
 from tests.support.processes import wait_until
-from tests.support.story import FILES, environment, signed
+from tests.support.story import FILES
 from tests.support.tools import ROOT, TOOLS
 
 BURST, CONNECTIONS, ROUNDS = 2000, 32, 3

@@ -10,11 +10,12 @@ from pathlib import Path
 
 from benchwarden_app.store.watches import Breakage, Watch
 from tests.benchmarks.measuring import verdict
+from tests.support.app_process import environment
 from tests.support.github.server import FakeGitHub
 from tests.support.lab import Lab
 from tests.support.month import CPUS, Month
 from tests.support.smtp import Mailbox
-from tests.support.story import ManualClock, Story, environment
+from tests.support.story import ManualClock, Story
 
 
 def report(month):

@@ -1,7 +1,6 @@
 """The page as a real browser lays it out."""
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 from benchwarden.cli.site import site
 from benchwarden.report.evidence import Figure, Section
@@ -22,25 +21,9 @@ from tests.support.pages import (
     result,
     value,
 )
-from tests.support.tools import program
 
-QUIET = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 MARKUP = '"><marquee id=live>{{7*7}}</marquee><script>document.title="ran"</script>'
 NAME = MARKUP + "W" * 100
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = program("chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
 
 
 @pytest.fixture(scope="module")

@@ -4,7 +4,9 @@ import json
 import os
 import re
 import shutil
+import signal
 import subprocess
+import time
 from pathlib import Path
 
 from benchwarden.github.scaffold import WORKFLOW_FILE
@@ -18,8 +20,10 @@ _STAND_INS = Path(__file__).parent / "actions"
 
 
 class Act:
-    def __init__(self, project, github, folder):
+    def __init__(self, project, github, folder, variables=None):
+        """`variables` are the runner's own."""
         self.project, self.github, self.folder = project, github, folder
+        self.variables = variables or {}
         self.program = program("act")
         self.action = folder / "action"
         self.runs = 0
@@ -36,11 +40,22 @@ class Act:
 
     def take(self, run):
         """Be the runner of a workflow run that was dispatched to the fake."""
-        ran = self._run("workflow_dispatch", {"inputs": run.inputs}, run.id)
-        run.end("failure" if ran.returncode else "success")
+        event = {"inputs": run.inputs}
+        ran = self._run("workflow_dispatch", event, run.id, lambda: bool(run.conclusion))
+        with self.github.lock:
+            if not run.conclusion:
+                run.end("failure" if ran.returncode else "success")
         return ran.stdout
 
-    def _run(self, name, event, number):
+    def _run(self, name, event, number, is_cancelled=lambda: False):
+        log = self.folder / f"workflow-run-{number}.log"
+        with log.open("w") as output, self._start(name, event, number, output) as act:
+            while act.poll() is None and not is_cancelled():
+                time.sleep(0.1)
+            act.send_signal(signal.SIGINT)
+        return subprocess.CompletedProcess(act.args, act.returncode, log.read_text())
+
+    def _start(self, name, event, number, output):
         (self.folder / "event.json").write_text(json.dumps(event))
         variables = run_variables(self.github, run=number) | {
             "STAND_IN_ORIGIN": self.project.root,
@@ -58,15 +73,14 @@ class Act:
             *(f"--local-repository={used}={path}" for used, path in self._actions().items()),
         ]
         env = {k: v for k, v in os.environ.items() if not k.startswith(("GITHUB_", "RUNNER_"))}
-        env["ACT_DISABLE_VERSION_CHECK"] = "1"
-        return subprocess.run(
+        env |= self.variables | {"ACT_DISABLE_VERSION_CHECK": "1"}
+        return subprocess.Popen(
             command,
             cwd=self.project.root,
             env=env,
             stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
+            stdout=output,
             stderr=subprocess.STDOUT,
-            text=True,
         )
 
     def _actions(self):

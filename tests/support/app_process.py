@@ -1,10 +1,14 @@
 """The App as a process of its own, on loopback. As a program, it serves with a fast clock."""
 
+import hashlib
+import hmac
+import json
 import os
 import re
 import subprocess
 import sys
 import time
+import uuid
 from datetime import UTC, datetime
 
 from benchwarden_app.clock import Clock
@@ -26,6 +30,29 @@ class FastClock(Clock):
         time.sleep(seconds / self.speed)
 
 
+def environment(github, folder, database_url):
+    """The variables of an App that is registered with the fake, and speaks to nothing else."""
+    (folder / "key.pem").write_text(github.app.pem)
+    return {
+        "GITHUB_API_URL": github.api_url,
+        "DATABASE_URL": database_url,
+        "BENCHWARDEN_DATA": str(folder / "data"),
+        "BENCHWARDEN_APP_ID": str(github.app.id),
+        "BENCHWARDEN_PRIVATE_KEY_FILE": str(folder / "key.pem"),
+        "BENCHWARDEN_WEBHOOK_SECRET": github.app.webhook_secret,
+        "BENCHWARDEN_CLIENT_ID": github.app.client_id,
+        "BENCHWARDEN_CLIENT_SECRET": github.app.client_secret,
+    }
+
+
+def signed(secret, event, payload, guid=None):
+    """The arguments of a webhook's POST."""
+    body = payload if isinstance(payload, bytes) else json.dumps(payload).encode()
+    signature = hmac.new(secret.encode(), body, hashlib.sha256).hexdigest()
+    headers = {"X-GitHub-Event": event, "X-GitHub-Delivery": guid or str(uuid.uuid4())}
+    return {"content": body, "headers": headers | {"X-Hub-Signature-256": f"sha256={signature}"}}
+
+
 def only(env):
     """This process's variables with `env` as the App's only settings."""
     assert env["GITHUB_API_URL"].startswith("http://127.0.0.1:")
@@ -40,9 +67,9 @@ def benchwarden_app(*arguments, env):
 
 
 class AppProcess:
-    def __init__(self, env, log, clock=None):
+    def __init__(self, env, log, clock=None, port=0):
         self._env, self._log = only(env), log
-        self._command = [BIN / "benchwarden-app", "serve", "--port", "0"]
+        self._command = [BIN / "benchwarden-app", "serve", "--port", str(port)]
         if clock:
             self._command = [sys.executable, "-m", __name__, str(clock.speed), str(clock.origin)]
 

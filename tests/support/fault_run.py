@@ -12,12 +12,12 @@ from contextlib import ExitStack
 
 import httpx
 
-from tests.support.app_process import AppProcess, FastClock
+from tests.support.app_process import AppProcess, FastClock, environment, signed
 from tests.support.github import runners
 from tests.support.github.people import People
 from tests.support.github.server import DROP, FakeGitHub
 from tests.support.github.workflow import LABEL
-from tests.support.story import FILES, ROLL_UP, environment, signed
+from tests.support.story import FILES, ROLL_UP
 
 SETTINGS = "platforms: {hpc: {runs_on: [self-hosted, hpc], executor: slurm, slots: 8}}"
 SPEED = 60

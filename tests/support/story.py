@@ -1,9 +1,5 @@
 """Telling the App a story: people act on the fake GitHub, and time passes only when told to."""
 
-import hashlib
-import hmac
-import json
-import uuid
 from datetime import UTC, datetime, timedelta
 
 from fastapi.testclient import TestClient
@@ -19,6 +15,7 @@ from benchwarden_app.wiring import ROUTERS, open_app
 from benchwarden_app.work import Work
 from benchwarden_app.worker import Worker
 from tests.support.act import ACTION
+from tests.support.app_process import signed
 from tests.support.github import runners
 from tests.support.github.people import People
 
@@ -43,29 +40,6 @@ class ManualClock(Clock):
 
     def advance(self, **time):
         self._now += timedelta(**time)
-
-
-def environment(github, folder, database_url):
-    """The variables of an App that is registered with the fake, and speaks to nothing else."""
-    (folder / "key.pem").write_text(github.app.pem)
-    return {
-        "GITHUB_API_URL": github.api_url,
-        "DATABASE_URL": database_url,
-        "BENCHWARDEN_DATA": str(folder / "data"),
-        "BENCHWARDEN_APP_ID": str(github.app.id),
-        "BENCHWARDEN_PRIVATE_KEY_FILE": str(folder / "key.pem"),
-        "BENCHWARDEN_WEBHOOK_SECRET": github.app.webhook_secret,
-        "BENCHWARDEN_CLIENT_ID": github.app.client_id,
-        "BENCHWARDEN_CLIENT_SECRET": github.app.client_secret,
-    }
-
-
-def signed(secret, event, payload, guid=None):
-    """The arguments of a webhook's POST."""
-    body = payload if isinstance(payload, bytes) else json.dumps(payload).encode()
-    signature = hmac.new(secret.encode(), body, hashlib.sha256).hexdigest()
-    headers = {"X-GitHub-Event": event, "X-GitHub-Delivery": guid or str(uuid.uuid4())}
-    return {"content": body, "headers": headers | {"X-Hub-Signature-256": f"sha256={signature}"}}
 
 
 class Story(People):

@@ -5,25 +5,17 @@ import threading
 from contextlib import contextmanager
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 from benchwarden_app.serving import server_of
-from tests.report.test_browser import MARKUP, QUIET
+from tests.report.test_browser import MARKUP
 from tests.support.board import LAB, ON_PUSH, Visitor, measured, push_and_run
 from tests.support.github import runners
 from tests.support.pages import change, comparison, metric, result, value
 from tests.support.processes import wait_until
-from tests.support.tools import TOOLS, missing, program
+from tests.support.tools import TOOLS, missing
 
 pytestmark = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 LONG = MARKUP + "W" * 100
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = program("chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
 
 
 @pytest.fixture

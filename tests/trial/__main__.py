@@ -1,0 +1,42 @@
+"""The whole system on one machine: `make trial`. Its logs, mail and screenshots stay in OUT."""
+
+import argparse
+import shutil
+import signal
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from tests.support.tools import ROOT
+from tests.trial.story import Trial
+from tests.trial.world import running_world
+
+OUT = ROOT / "benchwarden-trial"
+LEGS = {"vina": "10s", "lj": "2s"}
+"""So short that every run needs several."""
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("example", nargs="?", choices=LEGS, default="vina")
+    example = parser.parse_args().example
+    # So that its servers are stopped too.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    shutil.rmtree(OUT, ignore_errors=True)
+    OUT.mkdir()
+    with tempfile.TemporaryDirectory(prefix="benchwarden-trial-") as name:
+        try:
+            with running_world(Path(name), LEGS[example]) as world:
+                Trial(world, example, OUT).tell()
+        except pytest.skip.Exception as lack:
+            sys.exit(f"The trial {lack}.")
+        finally:
+            for log in [*Path(name).glob("*.log"), *Path(name).glob("runner-*/*.log")]:
+                shutil.copy(log, OUT)
+    print(f"The trial has passed. Its logs, mail and screenshots are in {OUT.name}/.")
+
+
+if __name__ == "__main__":
+    main()
