@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import PurePosixPath
 
-from benchwarden.definitions.catalog import TEST_FILES, is_test_file
+from benchwarden.definitions.catalog import is_test_file
+from benchwarden.definitions.file_names import TEST_FILES
 from benchwarden.github.placement import Placement
 from benchwarden_app.github.client import RepositoryClient
 from benchwarden_app.github.payloads import TreeEntry

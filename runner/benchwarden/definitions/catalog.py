@@ -4,18 +4,17 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from benchwarden.definitions.file_names import CUTOFFS_FILES, TEST_FILES
 from benchwarden.definitions.project import Project
 from benchwarden.definitions.scripts import is_script
 from benchwarden.errors import UserError
 from benchwarden.words import listing, suggestion
 
-TEST_FILES = ("test.yml", "test.yaml")
-
 
 def is_test_file(filename: str) -> bool:
     """Whether a file of this name makes its folder a test."""
     # A folder with cutoffs is meant as a test: better an error than a test that never runs.
-    return filename.lower() in (*TEST_FILES, "cutoffs") or is_script(filename)
+    return filename.lower() in (*TEST_FILES, *CUTOFFS_FILES) or is_script(filename)
 
 
 def list_tests(project: Project) -> dict[str, Path]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
 
-from benchwarden.definitions.documents import find_document
+from benchwarden.definitions.file_names import CITATION_FILES, find_file
 from benchwarden.tables.text import read_text
 
 # At most three digits and then a space, so that neither a year nor a bare DOI loses its start.
@@ -21,7 +21,7 @@ class Citation:
 
 
 def read_citations(folder: Path) -> list[Citation]:
-    path = find_document(folder, "citation", "citations")
+    path = find_file(folder, *CITATION_FILES)
     lines = [line.strip() for line in read_text(path).split("\n")] if path else []
     texts = [_NUMBERING.sub("", line) for line in lines if not line.startswith("#")]
     return [Citation(text, _doi(text)) for text in texts if text]

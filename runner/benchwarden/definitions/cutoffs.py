@@ -15,7 +15,6 @@ from benchwarden.tables.numbers import parse_number
 from benchwarden.tables.text import read_text
 from benchwarden.words import counted
 
-CUTOFFS_FILES = ("cutoffs", "cutoffs.txt", "cutoffs.csv", "cutoffs.tsv")
 REST = "*"
 Side = Literal["at_least", "at_most"]
 _PREFIXES: dict[str, Side] = {"min_": "at_least", "max_": "at_most"}

@@ -7,8 +7,8 @@ from itertools import islice
 from pathlib import Path
 
 from benchwarden.definitions.command import Parameters, as_text
-from benchwarden.definitions.cutoffs import CUTOFFS_FILES, Cutoffs
-from benchwarden.definitions.documents import is_document
+from benchwarden.definitions.cutoffs import Cutoffs
+from benchwarden.definitions.file_names import CUTOFFS_FILES, is_document
 from benchwarden.definitions.limits import Limits
 from benchwarden.definitions.metrics import Derived, Metric
 from benchwarden.definitions.schema import TestKeys

@@ -2,10 +2,16 @@
 
 from pathlib import Path
 
-from benchwarden.definitions.catalog import TEST_FILES
 from benchwarden.definitions.consistency import refuse_mistakes
-from benchwarden.definitions.cutoffs import CUTOFFS_FILES, read_cutoffs
+from benchwarden.definitions.cutoffs import read_cutoffs
 from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.file_names import (
+    CUTOFFS_FILES,
+    TEST_FILES,
+    absence,
+    only_file,
+    refuse_misnamed,
+)
 from benchwarden.definitions.metrics import read_columns, read_metric
 from benchwarden.definitions.model_metrics import model_metrics
 from benchwarden.definitions.model_test import ModelDefinition, expanded
@@ -22,7 +28,7 @@ from benchwarden.words import suggestion
 def load_definition(project: Project, name: str, folder: Path) -> Definition:
     """Raises for every mistake that can be seen before anything runs."""
     scripts = find_scripts(folder)
-    path = _one_of(folder, TEST_FILES)
+    path = only_file(folder, *TEST_FILES)
     if path is None and not scripts:
         raise UserError("a test needs a test.yml or numbered scripts. Add one.", folder)
     file = read_yaml(path) if path else YamlFile(folder / TEST_FILES[0])
@@ -36,7 +42,8 @@ def load_definition(project: Project, name: str, folder: Path) -> Definition:
     variants = _named(file, "variants", keys.variants) or {DEFAULT_VARIANT: {}}
     metrics = {n: read_metric(file, n, given, bool(scripts)) for n, given in keys.metrics.items()}
     metrics |= model_metrics(model) if model else {}
-    cutoffs = _one_of(folder, CUTOFFS_FILES)
+    if not (cutoffs := only_file(folder, *CUTOFFS_FILES)):
+        refuse_misnamed(folder, CUTOFFS_FILES[0], in_use=str(file.data))
     definition = (ModelDefinition if model else Definition)(
         name=name,
         folder=folder,
@@ -49,17 +56,10 @@ def load_definition(project: Project, name: str, folder: Path) -> Definition:
         scripts=scripts,
         cutoffs=read_cutoffs(cutoffs, metrics, targets, variants) if cutoffs else None,
         expected_failures=_expected_failures(file, keys.expected_failures, targets),
-        requirements=None if model else _one_of(folder, ("requirements.txt",)),
+        requirements=None if model else only_file(folder, "requirements.txt"),
     )
     refuse_mistakes(definition, project)
     return definition
-
-
-def _one_of(folder: Path, names: tuple[str, ...]) -> Path | None:
-    found = sorted(p for p in folder.iterdir() if p.name.lower() in names and p.is_file())
-    if len(found) > 1:
-        raise UserError(f"both {found[0].name} and {found[1].name} are here. Keep one.", folder)
-    return found[0] if found else None
 
 
 def _with_project_defaults(keys: TestKeys, project: Project) -> TestKeys:
@@ -76,10 +76,9 @@ def _named(file: YamlFile, key: str, given: object) -> Named:
 def _expected_failures(file: YamlFile, filename: str | None, targets: Named) -> frozenset[str]:
     if filename is None:
         return frozenset()
+    if problem := absence(file.path.parent, filename):
+        raise file.error(f"{problem} It lists one target a line.", "expected_failures")
     path = file.path.parent / filename
-    if not path.is_file():
-        problem = f"no file '{filename}' in the test. Write it, with one target a line."
-        raise file.error(problem, "expected_failures")
     names = read_names(path)
     for name, line in names.items():
         if targets and name not in targets:

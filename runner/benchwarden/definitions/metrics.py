@@ -9,6 +9,7 @@ from math import isfinite
 from pathlib import Path
 from typing import Any, Literal
 
+from benchwarden.definitions.file_names import absence
 from benchwarden.definitions.schema import Better, MetricKeys
 from benchwarden.definitions.yaml_file import YamlFile
 from benchwarden.errors import UserError
@@ -107,10 +108,10 @@ def _measure(folder: Path, keys: MetricKeys, has_scripts: bool) -> Measure | Non
     for key in options:
         # The measure would only offer its own keys, and a test's own measure accepts any.
         if meant := nearest(key, MetricKeys.model_fields, similarity=0.8):
-            raise _option_error(f"unknown key '{key}'. Did you mean '{meant}'?", key)
+            raise OptionError(f"unknown key '{key}'. Did you mean '{meant}'?", key)
     if keys.measure is None:
         if options or keys.over or not has_scripts:
-            raise _option_error("say which 'measure' it is, such as `measure: mean`.", "measure")
+            raise OptionError("say which 'measure' it is, such as `measure: mean`.", "measure")
         return None
     if ":" not in keys.measure:
         return bind(keys.measure, options)
@@ -120,22 +121,22 @@ def _measure(folder: Path, keys: MetricKeys, has_scripts: bool) -> Measure | Non
 
 def _own_function(folder: Path, spec: str) -> Callable[..., object]:
     filename, _, name = spec.rpartition(":")
+    if problem := absence(folder, filename):
+        raise OptionError(problem, "measure")
     path = folder / filename
-    if not path.is_file():
-        raise _option_error(f"no file '{filename}' in the test.", "measure")
     loaded, sys.path = set(sys.modules), [str(path.parent), *sys.path]
     try:
         defined = runpy.run_path(str(path))
     except (Exception, SystemExit) as crash:
         problem = f"{filename} cannot be loaded: {type(crash).__name__}: {crash}."
-        raise _option_error(problem, "measure") from None
+        raise OptionError(problem, "measure") from None
     finally:
         sys.path.remove(str(path.parent))
         _forget_modules_in(path.parent, set(sys.modules) - loaded)
     functions = {key: value for key, value in defined.items() if callable(value)}
     if name not in functions:
         problem = f"{filename} has no function '{name}'. {suggestion(name, functions)}"
-        raise _option_error(problem, "measure")
+        raise OptionError(problem, "measure")
     function: Callable[..., object] = functions[name]
     return function
 
@@ -167,7 +168,3 @@ def _storable(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _storable(item) for key, item in value.items()}
     return str(value) if isinstance(value, float) and not isfinite(value) else value
-
-
-def _option_error(problem: str, key: str) -> OptionError:
-    return OptionError(problem, key)

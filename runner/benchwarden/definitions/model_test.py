@@ -12,6 +12,7 @@ from pathlib import Path
 
 from benchwarden.definitions.cutoffs import REST, Cutoffs, Row
 from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.file_names import absence
 from benchwarden.definitions.limits import Limits
 from benchwarden.definitions.metrics import Metric
 from benchwarden.definitions.model_keys import ModelKeys
@@ -105,8 +106,8 @@ def _settings(model: ModelKeys, file: YamlFile) -> Iterator[str]:
             yield f"--{key} {seconds:.3f}".rstrip("0").rstrip(".") + "s"
     for key in ("hub", "inputs"):
         if name := getattr(model, key):
-            if not (file.path.parent / name).is_file():
-                raise file.error(f"no file '{name}' in the test.", "model", key)
+            if problem := absence(file.path.parent, name):
+                raise file.error(problem, "model", key)
             yield f"--{key} {_below('{test}', name)}"
 
 

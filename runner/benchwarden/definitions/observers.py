@@ -7,7 +7,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator
 
-from benchwarden.definitions.documents import find_document
+from benchwarden.definitions.file_names import OBSERVERS_FILE, find_file
 from benchwarden.definitions.values import Words
 from benchwarden.errors import UserError
 from benchwarden.tables.text import read_text
@@ -43,7 +43,7 @@ People = Annotated[Words, AfterValidator(_people)]
 
 
 def read_observers(folder: Path) -> list[Observer]:
-    path = find_document(folder, "observers")
+    path = find_file(folder, OBSERVERS_FILE)
     return parse_observers(read_text(path), path) if path else []
 
 

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt, StringConstraints
 
+from benchwarden.definitions.file_names import refuse_misnamed
 from benchwarden.definitions.observers import People
 from benchwarden.definitions.schema import Resources, TestKeys
 from benchwarden.definitions.values import Duration, Rate, ShellLines, Variables, Words
@@ -142,11 +143,20 @@ def settings_file(root: Path) -> Path | None:
     return next((root / name for name in SETTINGS_FILES if (root / name).is_file()), None)
 
 
+def _only_settings_file(root: Path) -> Path | None:
+    places = [root / name for name in SETTINGS_FILES]
+    # As it is listed, since macOS would open Benchwarden.yml under this name, and GitHub not.
+    found = [path for path in places if path in path.parent.glob("*")]
+    if len(found) > 1:
+        raise UserError(f"{SETTINGS_FILES[0]} is read, and this is not. Keep one.", found[1])
+    for path in () if found else places:
+        refuse_misnamed(path.parent, path.name)
+    return found[0] if found else None
+
+
 def load_project(root: Path, trusted_settings: Path | None = None) -> Project:
     """Labels and platforms come from `trusted_settings` if given: the default branch's file."""
-    path = settings_file(root)
-    if path is None and (misnamed := next(root.glob("[Bb]ench[Ww]arden.y*ml"), None)):
-        raise UserError(f"this file is not read. Rename it to {SETTINGS_FILES[0]}.", misnamed)
+    path = _only_settings_file(root)
     file = read_yaml(path) if path else YamlFile(root / SETTINGS_FILES[0])
     settings = file.parse(Settings)
     trusted = read_yaml(trusted_settings).parse(Settings) if trusted_settings else settings

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchwarden.definitions.documents import find_document
+from benchwarden.definitions.file_names import README_FILES, find_file
 from benchwarden.tables.text import read_text
 
 HEADINGS: dict[str, tuple[str, ...]] = {
@@ -108,7 +108,7 @@ class Readme:
 
 
 def read_readme(folder: Path) -> Readme | None:
-    path = find_document(folder, "readme.md", "readme")
+    path = find_file(folder, *README_FILES)
     return Readme(path, read_text(path)) if path else None
 
 

@@ -15,6 +15,7 @@ from benchwarden.definitions.cutoff_review import (
     unused_column,
 )
 from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.file_names import OBSERVERS_FILE, find_file, refuse_misnamed
 from benchwarden.definitions.observers import read_observers
 from benchwarden.definitions.project import Project
 from benchwarden.definitions.readme import read_readme
@@ -80,9 +81,11 @@ def _readme_gaps(folder: Path) -> Iterator[UserError]:
 
 
 def _observer_gaps(folder: Path) -> Iterator[UserError]:
+    if not find_file(folder, OBSERVERS_FILE):
+        refuse_misnamed(folder, OBSERVERS_FILE)
     if not read_observers(folder):
         problem = "the test has no observer. List an address or an @handle in this file."
-        yield UserError(problem, folder / "observers")
+        yield UserError(problem, folder / OBSERVERS_FILE)
 
 
 def _too_few(test: Definition) -> UserError | None:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from benchwarden.definitions.command import Parameters
+from benchwarden.definitions.file_names import absence
 from benchwarden.definitions.yaml_file import YamlFile
 from benchwarden.errors import UserError
 from benchwarden.result.model import ALL
@@ -25,10 +26,9 @@ def read_named(file: YamlFile, key: str, given: Any) -> Named:
     """The `targets` or the `variants`."""
     path = None
     if isinstance(given, str):
+        if problem := absence(file.path.parent, given):
+            raise file.error(f"{problem} A list is written [a, b].", key)
         path = file.path.parent / given
-        # A list without its brackets can be too long even to ask the file system about.
-        if len(given.encode()) > 255 or not path.is_file():
-            raise file.error(f"no file '{given:.60}' in the test. A list is written [a, b].", key)
     entries = _from_file(path, str(file.data)) if path else _from_yaml(file, key, given)
     named = _collect(entries, path or file.path)
     if not named:

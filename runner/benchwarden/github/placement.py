@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import ConfigDict, Field
 
-from benchwarden.definitions.catalog import TEST_FILES
+from benchwarden.definitions.file_names import TEST_FILES
 from benchwarden.definitions.project import Platform, Project
 from benchwarden.definitions.values import Words
 from benchwarden.definitions.yaml_file import Schema, read_yaml

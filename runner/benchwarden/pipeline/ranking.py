@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
 
-from benchwarden.definitions.catalog import TEST_FILES
 from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.file_names import TEST_FILES
 from benchwarden.definitions.loading import load_definition
 from benchwarden.definitions.metrics import Metric
 from benchwarden.definitions.project import load_project

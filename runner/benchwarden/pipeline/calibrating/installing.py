@@ -4,15 +4,14 @@ import shutil
 from itertools import count
 from pathlib import Path
 
-from benchwarden.definitions.cutoffs import CUTOFFS_FILES
-from benchwarden.definitions.documents import find_document
+from benchwarden.definitions.file_names import CUTOFFS_FILES, find_file
 from benchwarden.execution.source import git
 from benchwarden.result.store import write_whole
 
 
 def install(text: str, folder: Path) -> str:
     """Says what was done."""
-    old = find_document(folder, *CUTOFFS_FILES)
+    old = find_file(folder, *CUTOFFS_FILES)
     path = old or folder / CUTOFFS_FILES[0]
     if old and old.read_bytes() == text.encode():
         return f"{path} is unchanged."

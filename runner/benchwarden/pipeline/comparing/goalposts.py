@@ -8,8 +8,9 @@ from pathlib import Path
 
 from benchwarden.definitions.catalog import is_test_file
 from benchwarden.definitions.command import parse_command
-from benchwarden.definitions.cutoffs import CUTOFFS_FILES, read_cutoffs
+from benchwarden.definitions.cutoffs import read_cutoffs
 from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.file_names import CUTOFFS_FILES
 from benchwarden.errors import UserError
 from benchwarden.execution.snapshots import snapshot_of
 from benchwarden.pipeline.driving.grafting import files_at, place_of

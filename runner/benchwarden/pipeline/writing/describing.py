@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 from benchwarden.definitions.definition import Definition
-from benchwarden.definitions.documents import is_document
+from benchwarden.definitions.file_names import is_document
 from benchwarden.definitions.observers import read_observers
 from benchwarden.definitions.review import doubts
 from benchwarden.errors import UserError

@@ -1,0 +1,65 @@
+"""What the files of a test are called. People write their names in any letter case."""
+
+import os
+import re
+from pathlib import Path
+
+from benchwarden.errors import UserError
+from benchwarden.words import nearest
+
+# Notepad adds .txt to a name without showing it.
+TEST_FILES = ("test.yml", "test.yaml", "test.yml.txt")
+CUTOFFS_FILES = ("cutoffs", "cutoffs.txt", "cutoffs.csv", "cutoffs.tsv")
+README_FILES = ("readme.md", "readme", "readme.txt")
+CITATION_FILES = ("citation", "citations", "citation.txt")
+OBSERVERS_FILE = "observers"
+
+_DOCUMENTS = (*README_FILES, *CITATION_FILES, OBSERVERS_FILE)
+_AS_SAVED = r"(?: ?\(\d+\)| copy)?(?:\.(?:txt|[ct]sv|ya?ml|md|rtf|docx?|xlsx?|ods|numbers))*"
+
+
+def is_document(file: str) -> bool:
+    """Whether a file of a test directory only tells of the test."""
+    return file.lower() in _DOCUMENTS
+
+
+def find_file(folder: Path, *names: str) -> Path | None:
+    """The file that has the first of these lower-case names to be found in `folder`."""
+    files = {path.name.lower(): path for path in _files(folder) if path.is_file()}
+    return next((files[name] for name in names if name in files), None)
+
+
+def only_file(folder: Path, *names: str) -> Path | None:
+    """For a file that bears on the verdict, where neither of two may be passed over."""
+    found = [path for path in _files(folder) if path.name.lower() in names]
+    if len(found) > 1:
+        raise UserError(f"both {found[0].name} and {found[1].name} are here. Keep one.", folder)
+    return found[0] if found else None
+
+
+def refuse_misnamed(folder: Path, name: str, in_use: str = "") -> None:
+    """Where `name` is absent, refuse a file that is meant as it, unless `in_use` has its path."""
+    stem = Path(name).stem.removesuffix("s")
+    form = r"(?=.*\.ya?ml)" if name.endswith(".yml") else ""
+    alike = rf"{form}\.?{stem}s?{_AS_SAVED}"
+    for path in _files(folder):
+        is_alike = re.fullmatch(alike, re.sub("[-_]", "", path.name.lower()))
+        if is_alike and f"/{path.name}" not in in_use:
+            raise UserError(
+                f"this file is not read. Save it as plain text under the name '{name}', or move it "
+                "to a subfolder if it is something else.",
+                path,
+            )
+
+
+def absence(folder: Path, name: str) -> str | None:
+    """What to say if a file that test.yml names is not in the test."""
+    if os.path.isfile(folder / name):  # noqa: PTH113 (any text will do, however long)
+        return None
+    close = nearest(name[:255], (path.name for path in _files(folder)), similarity=0.8)
+    return f"no file '{name:.60}' in the test." + f" Did you mean '{close}'?" * bool(close)
+
+
+def _files(folder: Path) -> list[Path]:
+    """With links that lead nowhere."""
+    return sorted(path for path in folder.glob("*") if not path.is_dir())
