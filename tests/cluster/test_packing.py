@@ -2,7 +2,7 @@ from collections import deque
 
 from benchwarden.definitions.project import Platform
 from benchwarden.execution.cluster.packing import Packer
-from benchwarden.execution.worker import SampleKey, Task
+from benchwarden.execution.tasks import SampleKey, Task
 
 HOUR = 3600
 

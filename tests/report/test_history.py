@@ -3,9 +3,9 @@ from xml.etree import ElementTree
 import pytest
 
 from benchwarden.report.history import Point, history_chart
-from benchwarden.report.states import FINDING_LOOKS
+from benchwarden.report.states import FINDING_EMBLEMS
 
-REGRESSED = FINDING_LOOKS["regressed"]
+REGRESSED = FINDING_EMBLEMS["regressed"]
 
 
 def chart(*points, title="pnear"):

@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 
 from benchwarden.report.labels import places
-from benchwarden.report.points import MAX_POINTS, Points, frames, points, thinned
+from benchwarden.report.points import MAX_POINTS, Points, points, thinned, windows
 from benchwarden.report.views import Line, views
 from tests.support.pages import PNEAR, funnel, metric
 
@@ -11,36 +11,36 @@ from tests.support.pages import PNEAR, funnel, metric
 [PAIRS] = views([metric("r", "pearson", x="x", y="y")])
 
 
-def frame(columns, *lines):
-    return frames(FUNNEL, [([points(FUNNEL, columns)], list(lines))])[0]
+def window(columns, *lines):
+    return windows(FUNNEL, [([points(FUNNEL, columns)], list(lines))])[0]
 
 
 def test_many_clashes_do_not_flatten_the_funnel():
     rows = funnel(100)
     rows["energy"][:30] = np.geomspace(1e3, 1e9, 30)
-    assert frame(rows).outside(points(FUNNEL, rows)).tolist() == [True] * 30 + [False] * 70
+    assert window(rows).outside(points(FUNNEL, rows)).tolist() == [True] * 30 + [False] * 70
 
 
 def test_a_deep_false_minimum_far_from_the_rest_stays_in_sight():
     rows = funnel(100)
     rows["energy"][0], rows["distance"][0] = -5000, 900
-    assert not frame(rows).outside(points(FUNNEL, rows)).any()
+    assert not window(rows).outside(points(FUNNEL, rows)).any()
 
 
 def test_other_minima_stay_in_sight_when_most_samples_find_the_best():
     energy = np.concatenate([np.linspace(-44.326801, -44.3268, 80), np.linspace(-41, -20, 20)])
-    assert frame({"energy": energy, "distance": np.zeros(100)}).y[1] > -20
+    assert window({"energy": energy, "distance": np.zeros(100)}).y[1] > -20
 
 
 def test_a_near_cutoff_widens_the_frame_and_a_far_one_does_not():
     near, far = (Line("x", at, "cutoff", "") for at in (15, 1e6))
-    both = frame(funnel(), near, far)
+    both = window(funnel(), near, far)
     assert (both.holds(near), both.holds(far)) == (True, False)
 
 
 def test_variants_share_a_scale_unless_their_scores_are_far_apart():
     def two(depth):
-        return frames(FUNNEL, [([points(FUNNEL, funnel(depth=d))], []) for d in (-100, depth)])
+        return windows(FUNNEL, [([points(FUNNEL, funnel(depth=d))], []) for d in (-100, depth)])
 
     assert two(-95)[0] == two(-95)[1]
     assert two(-26_000)[0].y[0] > -110

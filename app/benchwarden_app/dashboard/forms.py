@@ -5,7 +5,7 @@ from fastapi.responses import RedirectResponse
 
 from benchwarden.errors import UserError
 from benchwarden.words import sentence
-from benchwarden_app.dashboard import login, ordering
+from benchwarden_app.dashboard import login, queueing
 from benchwarden_app.dashboard.pages import REPOSITORY, queue_page
 from benchwarden_app.dashboard.route import VisitRoute
 from benchwarden_app.dashboard.visits import (
@@ -48,7 +48,8 @@ def log_out(visit: TheVisit) -> Response:
 def queue_tests(inside: InRepository) -> Response:
     who, form = inside.writer(), inside.visit.form
     try:
-        ordering.order(inside.work, who, *(form.get(n, "") for n in ("revision", "base", "tests")))
+        asked = (form.get(name, "") for name in ("revision", "base", "tests"))
+        queueing.queue_tests(inside.work, who, *asked)
     except UserError as error:
         return queue_page(inside, form, sentence(str(error)))
     return _done(inside, inside.links.to("queue", done="queued"))

@@ -10,7 +10,7 @@ from benchwarden_app.store.board import Summary
 from benchwarden_app.store.runs import Kind, Run, StoredResult
 from benchwarden_app.work import Work
 
-RUNS_A_PAGE = 100
+RESULTS_A_PAGE = 100
 _SHARES = ("accuracy", "classified", "fraction", "pnear", "roc_auc", "sequence_recovery")
 
 Bounds = tuple[float | None, float | None]
@@ -83,7 +83,7 @@ def entries(
     test: str,
     branch: str | None,
     platform: str,
-    count: int = RUNS_A_PAGE,
+    count: int = RESULTS_A_PAGE,
     before: StoredResult | None = None,
 ) -> list[Entry]:
     """The latest to finish come first. Without a branch: those of pull requests and commits."""

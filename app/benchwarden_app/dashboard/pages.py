@@ -99,7 +99,7 @@ def one_test(
         breakages=standings.breakages_of(work, test, branch, platform),
         entries=entries,
         is_latest=not before,
-        has_older=len(entries) == history.RUNS_A_PAGE,
+        has_older=len(entries) == history.RESULTS_A_PAGE,
         others=history.entries(work, test, None, platform, _ON_THE_OVERVIEW),
         charts=charts,
         left_out=left_out,

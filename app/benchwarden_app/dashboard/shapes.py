@@ -6,15 +6,15 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from benchwarden.report.states import GREY, RED, STATE_LOOKS, WHITE, Look
+from benchwarden.report.states import GREY, RED, STATE_EMBLEMS, WHITE, Emblem
 from benchwarden.result.state import State
 from benchwarden_app.store.runs import Kind, Status
 from benchwarden_app.store.watches import Cause
 
-NOT_RUN = Look("Not run yet", "…", WHITE)
-BISECTED = Look("Bisected", "○", GREY)
-CULPRIT = Look("Culprit", "✗", RED)
-ACCEPTED = Look("Accepted", "✓", GREY)
+NOT_RUN = Emblem("Not run yet", "…", WHITE)
+BISECTED = Emblem("Bisected", "○", GREY)
+CULPRIT = Emblem("Culprit", "✗", RED)
+ACCEPTED = Emblem("Accepted", "✓", GREY)
 
 
 class Shape(BaseModel):
@@ -72,13 +72,13 @@ class RunShape(Shape):
     finished_at: datetime | None
     results: list[ResultShape]
 
-    def look_of(self, result: ResultShape) -> Look:
+    def emblem_of(self, result: ResultShape) -> Emblem:
         is_answer = self.kind is Kind.BISECT and result.state is State.MEASURED
-        return BISECTED if is_answer else STATE_LOOKS[result.state]
+        return BISECTED if is_answer else STATE_EMBLEMS[result.state]
 
     @property
-    def tally(self) -> Counter[Look]:
-        return Counter(map(self.look_of, sorted(self.results, key=lambda each: each.state.rank)))
+    def tally(self) -> Counter[Emblem]:
+        return Counter(map(self.emblem_of, sorted(self.results, key=lambda each: each.state.rank)))
 
 
 class Broken(Shape):
@@ -132,10 +132,10 @@ class Standing(Shape):
     """What is drifting, and how far."""
 
     @property
-    def look(self) -> Look:
+    def emblem(self) -> Emblem:
         if self.accepted:
             return ACCEPTED
-        return STATE_LOOKS[self.state] if self.state else NOT_RUN
+        return STATE_EMBLEMS[self.state] if self.state else NOT_RUN
 
 
 class CommitShape(Shape):
@@ -156,7 +156,7 @@ class CommitShape(Shape):
     remarks: int = 0
 
     @property
-    def finding(self) -> Look | None:
+    def finding(self) -> Emblem | None:
         return (
             CULPRIT
             if self.culprit_of
@@ -198,7 +198,7 @@ class Usage(Shape):
     """The monthly budget."""
 
 
-class Lane(Shape):
+class PlatformQueue(Shape):
     """A platform and its queue."""
 
     name: str
@@ -211,5 +211,5 @@ class Lane(Shape):
 
 
 class Queue(Shape):
-    platforms: list[Lane]
+    platforms: list[PlatformQueue]
     cpu_hours: list[Usage]

@@ -6,7 +6,7 @@ from sqlalchemy import Select, select
 from sqlalchemy.orm import joinedload, selectinload
 
 from benchwarden.github.checks import ACCEPTABLE
-from benchwarden_app.dashboard.shapes import Broken, Lane, Queue, RunShape, Standing, Usage
+from benchwarden_app.dashboard.shapes import Broken, PlatformQueue, Queue, RunShape, Standing, Usage
 from benchwarden_app.scheduling.queue import platform_of, unfinished
 from benchwarden_app.store.runs import Kind, Run, Status
 from benchwarden_app.store.watches import Breakage, Survey, Watch
@@ -96,11 +96,11 @@ def _unfinished(work: Work) -> list[Run]:
 
 
 def queue(work: Work) -> Queue:
-    live, lanes = list(map(RunShape.of, _unfinished(work))), []
+    live, platforms = list(map(RunShape.of, _unfinished(work))), []
     for name in dict.fromkeys([*work.settings.platforms, *(run.platform for run in live)]) or [""]:
         platform, own = platform_of(work, name), [run for run in live if run.platform == name]
-        lanes.append(
-            Lane(
+        platforms.append(
+            PlatformQueue(
                 name=name,
                 executor=platform.executor,
                 runs_on=platform.runs_on,
@@ -110,7 +110,7 @@ def queue(work: Work) -> Queue:
             )
         )
     used = budgets(work.session, work.repository.id, work.settings, work.now)
-    return Queue(platforms=lanes, cpu_hours=list(map(Usage.of, used)))
+    return Queue(platforms=platforms, cpu_hours=list(map(Usage.of, used)))
 
 
 def finished_runs(work: Work, count: int, before: int | None = None) -> list[RunShape]:

@@ -6,10 +6,9 @@ from fastapi import APIRouter, Response
 from sqlalchemy import select
 
 from benchwarden.github.checks import ACCEPTABLE
-from benchwarden.report.folder import PAGE_FILE
 from benchwarden.report.page import chapter, page
-from benchwarden.report.states import look_of
-from benchwarden.result.store import RESULT_FILE
+from benchwarden.report.states import emblem_of
+from benchwarden.result.store import PAGE_FILE, RESULT_FILE
 from benchwarden_app.dashboard import history
 from benchwarden_app.dashboard.route import VisitRoute
 from benchwarden_app.dashboard.visits import AtResult, NotFound, Number
@@ -35,7 +34,7 @@ def result_page(inside: AtResult, number: Number) -> Response:
     return inside.page(
         "result.html",
         stored=stored,
-        look=look_of(result),
+        emblem=emblem_of(result),
         files=files if _has_own_files(stored) else [],
         has_report=stored.document is not None,
         earlier=earlier,

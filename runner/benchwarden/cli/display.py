@@ -19,7 +19,7 @@ from rich.text import Text
 from benchwarden.cli.terminal import Terminal, style
 from benchwarden.pipeline.judging.verdict import subject
 from benchwarden.report import bisections, changes, comparisons
-from benchwarden.report.states import FINDING_LOOKS, Outcome, look_of
+from benchwarden.report.states import FINDING_EMBLEMS, Outcome, emblem_of
 from benchwarden.result.bisection import Bisection
 from benchwarden.result.comparison import Comparison, Goalposts
 from benchwarden.result.model import MetricValue, Result, SampleCounts
@@ -31,8 +31,8 @@ SHOWN_VALUES = 24
 def show_comparison(comparison: Comparison) -> None:
     """Print the answer and a table of the changes. `Display.finished` does so for a result."""
     terminal = Terminal()
-    look = FINDING_LOOKS[comparison.verdict]
-    terminal.say(f"{comparison.verdict}. {comparison.reason}", f"bold {style(look)}")
+    emblem = FINDING_EMBLEMS[comparison.verdict]
+    terminal.say(f"{comparison.verdict}. {comparison.reason}", f"bold {style(emblem)}")
     _show_changes(terminal, comparison)
 
 
@@ -90,8 +90,10 @@ class Display:
         self._show(result.test, None)
         for warning in result.warnings:
             self._say(f"{result.test}: warning: {warning}", "yellow")
-        look = look_of(result)
-        self._say(f"{result.test}: {look.label.lower()}. {result.reason}", f"bold {style(look)}")
+        emblem = emblem_of(result)
+        self._say(
+            f"{result.test}: {emblem.label.lower()}. {result.reason}", f"bold {style(emblem)}"
+        )
         if result.goalposts:
             _show_goalposts(self._console, result.goalposts, result.reason)
         if result.bisection:
@@ -105,7 +107,7 @@ class Display:
         self._show_values(values)
         if spared := sum(value.not_needed for value in result.metrics):
             self._say(
-                f"  {counted(spared, 'cutoff')} not needed. {Outcome.NOT_NEEDED.look.meaning}"
+                f"  {counted(spared, 'cutoff')} not needed. {Outcome.NOT_NEEDED.emblem.meaning}"
             )
         self._show_failure(result)
 
@@ -121,7 +123,7 @@ class Display:
         for value in first:
             line = f"  {subject(value):<{width}}  {_against_cutoff(value)}"
             outcome = Outcome.of(value)
-            self._say(line, style(outcome.look) if outcome.needs_a_look else "")
+            self._say(line, style(outcome.emblem) if outcome.needs_a_look else "")
         if hidden := len(values) - len(first):
             self._say(f"  and {hidden:,} more on the page")
 
@@ -146,7 +148,7 @@ class Display:
 
 def _show_changes(terminal: Terminal, comparison: Comparison, cpu_hours: float = 0.0) -> None:
     rows, hidden = changes.gravest_rows(comparison.changes, SHOWN_VALUES)
-    terminal.table(changes.as_table(rows, comparisons.SIDES), [style(row.look) for row in rows])
+    terminal.table(changes.as_table(rows, comparisons.SIDES), [style(row.emblem) for row in rows])
     if hidden:
         terminal.say(f"  and {hidden:,} more")
     costs = [f"{label}: {words}." for label, words in comparisons.costs(comparison, cpu_hours)]
@@ -156,7 +158,7 @@ def _show_changes(terminal: Terminal, comparison: Comparison, cpu_hours: float =
 
 def _show_commits(terminal: Terminal, bisection: Bisection) -> None:
     rows = bisections.commit_rows(bisection, SHOWN_VALUES)
-    terminal.table(bisections.as_table(rows), [style(*row.looks[:1]) for row in rows])
+    terminal.table(bisections.as_table(rows), [style(*row.emblems[:1]) for row in rows])
     for line in bisections.remarks(bisection):
         terminal.say(f"  {line}")
 
@@ -182,5 +184,5 @@ def _against_cutoff(value: MetricValue) -> str:
     outcome = {True: "ok", False: "MISSED", None: ""}[value.passed]
     outcome += " in the second draw" if value.stochastic else ", as allowed" * value.excused
     if value.inherited or value.not_needed:
-        outcome = Outcome.of(value).look.label
+        outcome = Outcome.of(value).emblem.label
     return f"{figure(value.value, value.cutoff):>10}  {', '.join(bounds):<16}  {outcome}".rstrip()

@@ -18,7 +18,8 @@ def measure(
     ] = None,
 ) -> None:
     """Print one measure of a table, at full precision, as the last line."""
-    from benchwarden.science.measures import Undefined, bind
+    from benchwarden.science.frame import Undefined
+    from benchwarden.science.measures import bind
     from benchwarden.tables.frame import TableFrame
     from benchwarden.tables.read import read_table
 

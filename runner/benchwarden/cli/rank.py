@@ -33,9 +33,8 @@ def rank(
     """Compare variants across tests, and say which differences are more than noise."""
     from benchwarden.cli.results import stored_results
     from benchwarden.pipeline.ranking import rank_results
-    from benchwarden.report.folder import PAGE_FILE
     from benchwarden.report.ranking import ranking_page
-    from benchwarden.result.store import write_whole
+    from benchwarden.result.store import PAGE_FILE, write_whole
 
     page = out / PAGE_FILE
     if page.exists() and not (out / _DATA_FILE).exists():
@@ -64,7 +63,7 @@ def _show(ranking: Ranking, notes: Sequence[str], page: Path) -> None:
     found = differences(ranking)
     first = found[:_SHOWN_DIFFERENCES]
     terminal.say("\nDifferences between means.")
-    terminal.table([HEADER, *(cells for cells, _ in first)], [style(look) for _, look in first])
+    terminal.table([HEADER, *(cells for cells, _ in first)], [style(emblem) for _, emblem in first])
     if hidden := len(found) - len(first):
         terminal.say(f"  and {hidden:,} more on the page")
     terminal.say("\n".join(["", *notes, *remarks(ranking), f"Open the page: {page}"]))

@@ -10,14 +10,14 @@ from rich.console import Console
 from rich.text import Text
 
 from benchwarden.report.markup import one_line
-from benchwarden.report.states import Look
+from benchwarden.report.states import Emblem
 from benchwarden.words import printable
 
 _STYLES = {"grey": "", "white": "", "orange": "dark_orange"}
 
 
-def style(look: Look | None = None) -> str:
-    return _STYLES.get(look.colour.name, look.colour.name) if look else ""
+def style(emblem: Emblem | None = None) -> str:
+    return _STYLES.get(emblem.colour.name, emblem.colour.name) if emblem else ""
 
 
 class Terminal(Console):

@@ -16,7 +16,8 @@ from benchwarden.errors import UserError
 from benchwarden.result.model import MetricInfo
 from benchwarden.science import expressions
 from benchwarden.science.cutoffs import Amount
-from benchwarden.science.measures import Measure, OptionError, bind, bind_own
+from benchwarden.science.measures import Measure, bind, bind_own
+from benchwarden.science.options import OptionError
 from benchwarden.tables.numbers import parse_number
 from benchwarden.words import nearest, suggestion
 

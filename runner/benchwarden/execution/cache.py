@@ -6,7 +6,7 @@ from pathlib import Path
 
 from filelock import BaseFileLock, FileLock
 
-from benchwarden.execution.worker import remove
+from benchwarden.execution.disk import remove
 
 KINDS = ("bases", "builds", "environments", "snapshots", "workers")
 
@@ -18,12 +18,12 @@ class Entry:
     path: Path
 
     @property
-    def mark(self) -> Path:
+    def ready_file(self) -> Path:
         return self.beside("ready")
 
     @property
     def is_ready(self) -> bool:
-        return self.mark.exists()
+        return self.ready_file.exists()
 
     def lock(self) -> BaseFileLock:
         self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -37,11 +37,11 @@ class Entry:
             if not self.is_ready:
                 remove(self.path)
                 make(self.path)
-            self.mark.touch()
+            self.ready_file.touch()
         return self.path
 
     def clear(self) -> None:
-        for path in (self.mark, self.path, self.beside("job")):
+        for path in (self.ready_file, self.path, self.beside("job")):
             remove(path)
 
 

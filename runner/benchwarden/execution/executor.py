@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Protocol
 
-from benchwarden.execution.worker import Conditions, Task
+from benchwarden.execution.tasks import Conditions, Task
 
 
 class Executor(Protocol):

@@ -10,34 +10,28 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from benchwarden.errors import PlatformError
+from benchwarden.execution.disk import remove, scratch_folder
 from benchwarden.execution.journal import JournalWriter, Record
 from benchwarden.execution.posix import interrupts_as_one
+from benchwarden.execution.tasks import Conditions, SampleKey, Task
 from benchwarden.execution.variables import Variables
 from benchwarden.execution.watchdog import Watchdog
-from benchwarden.execution.worker import (
-    Conditions,
-    SampleKey,
-    Task,
-    Worker,
-    file_outcome,
-    remove,
-    scratch_folder,
-)
+from benchwarden.execution.worker import Worker, file_outcome
 
 _CHECKPOINT_SECONDS = 20
 _SIGNAL_SECONDS = 1
 
 
 def main(path: Path) -> int:
-    order = _read(path)
-    with closing(JournalWriter(Path(order["journal"]), "worker")) as journal, interrupts_as_one():
+    job = _read(path)
+    with closing(JournalWriter(Path(job["journal"]), "worker")) as journal, interrupts_as_one():
         try:
             where = {"at": time.time(), "node": os.environ.get("SLURMD_NODENAME")}
-            journal.append({"kind": "job_began", "job": order["name"]} | where)
-            problem = _work(order, journal)
+            journal.append({"kind": "job_began", "job": job["name"]} | where)
+            problem = _work(job, journal)
         except KeyboardInterrupt:
             return 143
-        journal.append({"kind": "job_done", "job": order["name"], "problem": problem}, durable=True)
+        journal.append({"kind": "job_done", "job": job["name"], "problem": problem}, durable=True)
     return 1 if problem else 0
 
 
@@ -47,14 +41,14 @@ def _read(path: Path) -> Record:
         if path.exists():
             break
         time.sleep(1)
-    order: Record = json.loads(path.read_bytes())
-    return order
+    job: Record = json.loads(path.read_bytes())
+    return job
 
 
-def _work(order: Record, journal: JournalWriter) -> str | None:
+def _work(job: Record, journal: JournalWriter) -> str | None:
     """What is wrong with this node, if anything."""
     try:
-        _run_samples(order, journal)
+        _run_samples(job, journal)
     except PlatformError as error:
         return str(error)
     except OSError as error:
@@ -62,10 +56,10 @@ def _work(order: Record, journal: JournalWriter) -> str | None:
     return None
 
 
-def _run_samples(order: Record, journal: JournalWriter) -> None:
-    last_start = time.monotonic() + order["start_within"]
-    variables = Variables(**order["conditions"]["variables"]).on_this_node()
-    conditions = Conditions(**order["conditions"] | {"variables": variables})
+def _run_samples(job: Record, journal: JournalWriter) -> None:
+    last_start = time.monotonic() + job["start_within"]
+    variables = Variables(**job["conditions"]["variables"]).on_this_node()
+    conditions = Conditions(**job["conditions"] | {"variables": variables})
     env = variables.resolve()
     with ExitStack() as stack:
         scratch = scratch_folder(env.get("TMPDIR"))
@@ -73,9 +67,9 @@ def _run_samples(order: Record, journal: JournalWriter) -> None:
         watchdog = Watchdog()
         stack.callback(watchdog.close, _CHECKPOINT_SECONDS)
         worker = Worker(scratch / "0", conditions, env, watchdog)
-        for key, *rest in order["tasks"]:
+        for key, *rest in job["tasks"]:
             task = Task(SampleKey(*key), *rest)
-            record = worker.run(task) | {"job": order["name"]}
+            record = worker.run(task) | {"job": job["name"]}
             _await_signal(record)
             file_outcome(task, record, journal)
             if time.monotonic() > last_start:

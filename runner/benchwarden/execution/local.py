@@ -10,17 +10,12 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 
 from benchwarden.errors import PlatformError
+from benchwarden.execution.disk import remove, scratch_folder
 from benchwarden.execution.journal import JournalWriter
 from benchwarden.execution.posix import RUN_MARK, physical_memory
+from benchwarden.execution.tasks import Conditions, Task
 from benchwarden.execution.watchdog import Watchdog
-from benchwarden.execution.worker import (
-    Conditions,
-    Task,
-    Worker,
-    file_outcome,
-    remove,
-    scratch_folder,
-)
+from benchwarden.execution.worker import Worker, file_outcome
 from benchwarden.words import counted
 
 

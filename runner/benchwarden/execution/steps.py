@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from benchwarden.errors import DISK_FULL
+from benchwarden.execution.disk import tail
 from benchwarden.execution.posix import RUN_MARK, ProcessTree, describe_status
-from benchwarden.execution.worker import tail
 from benchwarden.result.model import FailedStep
 from benchwarden.result.state import State
 

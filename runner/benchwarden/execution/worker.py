@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import errno
 import os
-import shlex
 import shutil
-import tempfile
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO
 
 from benchwarden.errors import DISK_FULL
+from benchwarden.execution.disk import remove, require_space, tail
 from benchwarden.execution.journal import JournalWriter, Record
 from benchwarden.execution.posix import (
     Ending,
@@ -23,55 +20,10 @@ from benchwarden.execution.posix import (
     shell,
     was_killed,
 )
-from benchwarden.execution.variables import Variables
+from benchwarden.execution.tasks import OUTPUT, Conditions, SampleKey, Task
 from benchwarden.execution.watchdog import Watchdog
 
-OUTPUT = "@benchwarden-output@"
-"""Stands in a task's command for the output file, whose place only the worker knows."""
-
 MAX_OUTPUT_BYTES = 256 * 1024**2
-TAIL_BYTES = 4000
-TAIL_LINES = 30
-_NEARLY_FULL = 256 * 1024
-
-
-class SampleKey(NamedTuple):
-    """Within one test's journal."""
-
-    commit: str
-    variant: str
-    target: str
-    draw: int
-    number: int
-
-
-class Task(NamedTuple):
-    key: SampleKey
-    seed: int
-    command: str
-    keep_in: str
-    """The folder for its kept files."""
-    checkpoint: str | None
-
-    @property
-    def portable_command(self) -> str:
-        """As it runs wherever it is pasted, since the worker's scratch folder does not last."""
-        return self.command.replace(OUTPUT, "output.txt")
-
-
-@dataclass(frozen=True)
-class Conditions:
-    """What the samples of a test have in common."""
-
-    variables: Variables
-    cpus: int
-    """Of each rank."""
-    ranks: int
-    gpus: int
-    memory: int | None
-    time_limit: float | None
-    keep: list[str]
-    attempt: int
 
 
 def sample_record(key: SampleKey, seed: int, attempt: int) -> Record:
@@ -88,26 +40,6 @@ def file_outcome(task: Task, record: Record, journal: JournalWriter) -> None:
     # Not before: a sample whose outcome is lost starts again from it.
     if task.checkpoint:
         remove(task.checkpoint)
-
-
-def require_space(folder: Path) -> None:
-    usage = shutil.disk_usage(folder)
-    # Some network file systems report no size at all.
-    if usage.total and usage.free < _NEARLY_FULL:
-        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(folder))
-
-
-def scratch_folder(parent: str | None) -> Path:
-    # Its path goes into commands as it is, inside quotes or not.
-    usable = parent and shlex.quote(parent) == parent and os.access(parent, os.W_OK)
-    return Path(
-        tempfile.mkdtemp(prefix="benchwarden-", dir=parent if usable else "/tmp")
-    ).absolute()
-
-
-def tail(log: IO[bytes], start: int = 0) -> str:
-    log.seek(max(start, log.seek(0, os.SEEK_END) - TAIL_BYTES))
-    return "\n".join(log.read().decode(errors="replace").splitlines()[-TAIL_LINES:])
 
 
 class Worker:
@@ -192,18 +124,3 @@ class Worker:
                     copy = Path(task.keep_in, file.relative_to(self._folder))
                     copy.parent.mkdir(parents=True, exist_ok=True)
                     shutil.copyfile(file, copy)
-
-
-def remove(path: Path | str) -> None:
-    """Remove a file or a folder, if it is there, whatever permissions a program left in it."""
-    path = Path(path)
-    if path.is_symlink() or not path.is_dir():
-        path.unlink(missing_ok=True)
-        return
-    try:
-        path.rmdir()
-    except OSError:
-        path.chmod(0o700)
-        for child in path.iterdir():
-            remove(child)
-        path.rmdir()

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Protocol, get_args
 
 from benchwarden.errors import PlatformError
+from benchwarden.execution.disk import tail
 from benchwarden.execution.posix import ProcessTree
-from benchwarden.execution.worker import tail
 from benchwarden.models.request import Engine, Request
 from benchwarden.models.shell import Ran, call
 

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchwarden.errors import DISK_FULL, PlatformError
+from benchwarden.execution.disk import tail
 from benchwarden.execution.posix import ProcessTree, describe_status
 from benchwarden.execution.watchdog import Watchdog
-from benchwarden.execution.worker import tail
 from benchwarden.models.request import Request
 from benchwarden.words import duration
 

@@ -35,8 +35,8 @@ def stated_id(folder: Path, hub: Hub) -> str | None:
 
 def _in_scratch(request: Request, findings: Findings, plot: Path) -> None:
     # Imported here, since inspecting a folder needs none of it.
+    from benchwarden.execution.disk import remove, scratch_folder
     from benchwarden.execution.posix import interrupts_as_one
-    from benchwarden.execution.worker import remove, scratch_folder
     from benchwarden.models.sources import download
 
     if request.inputs:

@@ -6,7 +6,7 @@ from itertools import product
 from pathlib import Path
 
 from benchwarden.definitions.scripts import Stage
-from benchwarden.execution.worker import SampleKey
+from benchwarden.execution.tasks import SampleKey
 from benchwarden.pipeline.driving.budget import Budget
 from benchwarden.pipeline.driving.workspace import Workspace
 from benchwarden.pipeline.planners.stages import DEBUG_SIZE

@@ -18,9 +18,9 @@ from benchwarden.pipeline.comparing.questions import ask
 from benchwarden.pipeline.comparing.sides import Side
 from benchwarden.pipeline.comparing.stored_sides import ResultSide
 from benchwarden.pipeline.records.ledger import Cell
-from benchwarden.pipeline.writing.capture import CAPTURE_FOLDER
 from benchwarden.result.model import MetricInfo, Result
 from benchwarden.result.state import State
+from benchwarden.result.store import CAPTURE_FOLDER
 from benchwarden.science.contrasts import Mean
 from benchwarden.science.ranking import Contest, Ranking, Resampled, rank
 from benchwarden.science.units import Units

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from benchwarden.report.changes import change_row
 from benchwarden.report.comparisons import largest_unnoticed
-from benchwarden.report.states import BLUE, GREY, RED, YELLOW, Look
+from benchwarden.report.states import BLUE, GREY, RED, YELLOW, Emblem
 from benchwarden.report.text import beginning, percent
 from benchwarden.result.bisection import Bisection, Suspect
 from benchwarden.words import counted, figure, listing
@@ -14,11 +14,11 @@ from benchwarden.words import counted, figure, listing
 ENDS = ("Good end", "Bad end")
 SHORT_SHA = 10
 
-_CULPRIT = Look("first bad commit", "✗", RED)
-_CANDIDATE = Look("candidate", "?", BLUE)
-_SKIPPED = Look("skipped", "!", YELLOW)
-_FAILS = Look("fails", "!", YELLOW)
-_GOOD_END, _BAD_END = Look("good end", "", GREY), Look("bad end", "", GREY)
+_CULPRIT = Emblem("first bad commit", "✗", RED)
+_CANDIDATE = Emblem("candidate", "?", BLUE)
+_SKIPPED = Emblem("skipped", "!", YELLOW)
+_FAILS = Emblem("fails", "!", YELLOW)
+_GOOD_END, _BAD_END = Emblem("good end", "", GREY), Emblem("bad end", "", GREY)
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class CommitRow:
     probability: float = 0.0
     value: str = ""
     samples: int = 0
-    looks: tuple[Look, ...] = ()
+    emblems: tuple[Emblem, ...] = ()
     problem: str = ""
 
     @property
@@ -39,7 +39,7 @@ class CommitRow:
 
     @property
     def remark(self) -> str:
-        labels = "; ".join(f"{look.symbol} {look.label}".strip() for look in self.looks)
+        labels = "; ".join(f"{emblem.symbol} {emblem.label}".strip() for emblem in self.emblems)
         return f"{labels}: {self.problem}" if self.problem else labels
 
 
@@ -80,7 +80,7 @@ def followed(bisection: Bisection) -> str:
     return f"{beginning(change.metric, 80)} of {change_row(change).target}"
 
 
-def looks(bisection: Bisection) -> list[tuple[Look, ...]]:
+def emblems(bisection: Bisection) -> list[tuple[Emblem, ...]]:
     """For each commit, what it is to the answer."""
     candidates = set(bisection.candidates if bisection.answer != "no real change" else ())
     broken = _SKIPPED if bisection.sought == "metric" else _FAILS
@@ -90,13 +90,13 @@ def looks(bisection: Bisection) -> list[tuple[Look, ...]]:
         blame = _CULPRIT if commit.sha == bisection.culprit else _CANDIDATE
         is_blamed = commit.sha == bisection.culprit or commit.sha in candidates
         roles = (is_blamed and blame, commit.problem and broken, ends.get(at))
-        found.append(tuple(role for role in roles if isinstance(role, Look)))
+        found.append(tuple(role for role in roles if isinstance(role, Emblem)))
     return found
 
 
 def commit_rows(bisection: Bisection, limit: int) -> list[CommitRow]:
     """From the good end on: at most `limit` commits that matter, and a row for each gap."""
-    commits, roles = bisection.commits, looks(bisection)
+    commits, roles = bisection.commits, emblems(bisection)
 
     def interest(at: int) -> tuple[bool, bool, float]:
         is_landmark = bool({_CULPRIT, _GOOD_END, _BAD_END} & {*roles[at]})
@@ -127,14 +127,14 @@ def as_table(rows: list[CommitRow]) -> list[list[str]]:
     return [["Commit", "Subject", "Probability", "Value", "Samples", "Note"], *body]
 
 
-def _row(commit: Suspect, roles: tuple[Look, ...]) -> CommitRow:
+def _row(commit: Suspect, roles: tuple[Emblem, ...]) -> CommitRow:
     return CommitRow(
         sha=commit.sha[:SHORT_SHA],
         subject=beginning(commit.subject, 100),
         probability=commit.probability,
         value="" if commit.value is None else figure(commit.value),
         samples=commit.samples,
-        looks=roles,
+        emblems=roles,
         problem=beginning(commit.problem or ""),
     )
 

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from benchwarden.report.points import ALWAYS_KEPT, MAX_POINTS, Frame, Points
+from benchwarden.report.points import ALWAYS_KEPT, MAX_POINTS, Points, Window
 from benchwarden.report.views import Line, View
 from benchwarden.words import counted
 
 
 def key(
-    view: View, draws: Sequence[Points], lines: Sequence[Line], frame: Frame
+    view: View, draws: Sequence[Points], lines: Sequence[Line], window: Window
 ) -> list[tuple[str, str]]:
     """The role and the label of each kind of mark."""
     noun = "target" if view.over == "targets" else "row"
@@ -19,11 +19,11 @@ def key(
     role = "base" if draws[-1].of_base else "points"
     marks.append((role, f"draw {len(draws)}, {last}" if earlier else last))
     if view.kind == "funnel":
-        marks.append(("best", f"lowest {view.y}{_coinciding(draws[-1], frame)}"))
-    if frame.diagonal:
+        marks.append(("best", f"lowest {view.y}{_coinciding(draws[-1], window)}"))
+    if window.diagonal:
         marks.append(("diagonal", "equal values"))
     for line in lines:
-        marks.append((line.role, line.label + ("" if frame.holds(line) else " (off the scale)")))
+        marks.append((line.role, line.label + ("" if window.holds(line) else " (off the scale)")))
     return list(dict.fromkeys(marks))
 
 
@@ -34,20 +34,20 @@ def _count(view: View, draw: Points, noun: str) -> str:
     return ("all " if some_are_kept else "") + counted(len(draw.x), noun)
 
 
-def _coinciding(draw: Points, frame: Frame) -> str:
+def _coinciding(draw: Points, window: Window) -> str:
     """A minimum that most samples find is one dot, so the key says how many lie under it."""
     if not len(draw.y):
         return ""
     best = draw.y.argmin()
-    near_x = abs(draw.x - draw.x[best]) < np.ptp(frame.x) / 1000
-    count = int((near_x & (draw.y - draw.y[best] < np.ptp(frame.y) / 1000)).sum())
+    near_x = abs(draw.x - draw.x[best]) < np.ptp(window.x) / 1000
+    count = int((near_x & (draw.y - draw.y[best] < np.ptp(window.y) / 1000)).sum())
     return f" ({count:,} rows coincide)" if count > max(1, len(draw.y) / 20) else ""
 
 
-def omissions(view: View, draws: Sequence[Points], frame: Frame) -> list[str]:
+def omissions(view: View, draws: Sequence[Points], window: Window) -> list[str]:
     """The points that the plot does not show where they are."""
     notes = []
-    if beyond := sum(int(frame.outside(draw).sum()) for draw in draws):
+    if beyond := sum(int(window.outside(draw).sum()) for draw in draws):
         outliers = f"{counted(beyond, 'outlier')} beyond the scale"
         notes.append(f"▲ {outliers}." if view.y else f"Left out: {outliers}.")
     if view.y and any(len(draw.x) > MAX_POINTS for draw in draws):

@@ -8,7 +8,7 @@ from benchwarden.words import figure
 
 
 @dataclass(frozen=True)
-class Cell:
+class TableCell:
     metric: str
     outcome: Outcome
     value: str
@@ -19,7 +19,7 @@ class Cell:
     """Of the variants of its target, unless they are all level."""
 
 
-def cell(value: MetricValue) -> Cell:
+def cell(value: MetricValue) -> TableCell:
     # A miss must never round to its cutoff, so each number gets the digits that tell them apart.
     numbers = [value.value, *value.draws, value.at_least, value.at_most, value.cutoff]
 
@@ -42,4 +42,4 @@ def cell(value: MetricValue) -> Cell:
         cutoff = f"≤ {number(value.at_most)}"
     else:
         cutoff = "" if value.cutoff is None else number(value.cutoff)
-    return Cell(value.metric, Outcome.of(value), number(value.value), cutoff, notes)
+    return TableCell(value.metric, Outcome.of(value), number(value.value), cutoff, notes)

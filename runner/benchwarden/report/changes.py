@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from benchwarden.report.states import FINDING_LOOKS, GREY, Look
+from benchwarden.report.states import FINDING_EMBLEMS, GREY, Emblem
 from benchwarden.report.text import beginning, rough, signed
 from benchwarden.result.comparison import FAILURE_RATE, Change
 from benchwarden.result.model import ALL, DEFAULT_VARIANT
@@ -14,10 +14,10 @@ from benchwarden.words import figure
 
 NOTHING_FOUND = ("unchanged", "inconclusive")
 """The findings that leave a loss open."""
-_UNPROVEN = Look("loss not proven", "↘", GREY)
-_LOOKS = [*FINDING_LOOKS.values()]
-_LOOKS.insert(_LOOKS.index(FINDING_LOOKS["unchanged"]), _UNPROVEN)
-_GRAVITY = {look.label: rank for rank, look in enumerate(_LOOKS)}
+_UNPROVEN = Emblem("loss not proven", "↘", GREY)
+_EMBLEMS = [*FINDING_EMBLEMS.values()]
+_EMBLEMS.insert(_EMBLEMS.index(FINDING_EMBLEMS["unchanged"]), _UNPROVEN)
+_GRAVITY = {emblem.label: rank for rank, emblem in enumerate(_EMBLEMS)}
 
 
 @dataclass(frozen=True)
@@ -31,12 +31,12 @@ class ChangeRow:
     interval: str
     unnoticed: str
     """Empty where a change was found, or none was looked for."""
-    look: Look
+    emblem: Emblem
     notes: list[str]
 
     @property
     def finding(self) -> str:
-        return "; ".join([f"{self.look.symbol} {self.look.label}".strip(), *self.notes])
+        return "; ".join([f"{self.emblem.symbol} {self.emblem.label}".strip(), *self.notes])
 
     @property
     def with_interval(self) -> str:
@@ -57,7 +57,7 @@ def change_row(change: Change) -> ChangeRow:
         difference="" if base is None or head is None else signed(head - base),
         interval=f"{signed(low)} to {signed(high)}" if low != high else "",
         unnoticed=_unnoticed(change),
-        look=_look(change),
+        emblem=_emblem(change),
         notes=notes,
     )
 
@@ -72,7 +72,7 @@ def place(change: Change) -> str:
 
 def gravity(change: Change) -> int:
     """0 for a regression: sorting by it puts first what needs a look."""
-    return _GRAVITY[_look(change).label]
+    return _GRAVITY[_emblem(change).label]
 
 
 def worth_showing(changes: Iterable[Change]) -> list[Change]:
@@ -82,10 +82,10 @@ def worth_showing(changes: Iterable[Change]) -> list[Change]:
     ]
 
 
-def findings(changes: Iterable[Change]) -> list[tuple[Look, int]]:
+def findings(changes: Iterable[Change]) -> list[tuple[Emblem, int]]:
     """How many changes have each finding, the gravest first."""
     counts = Counter(map(gravity, worth_showing(changes)))
-    return [(_LOOKS[rank], count) for rank, count in sorted(counts.items())]
+    return [(_EMBLEMS[rank], count) for rank, count in sorted(counts.items())]
 
 
 def gravest_rows(changes: Iterable[Change], limit: int) -> tuple[list[ChangeRow], int]:
@@ -118,12 +118,12 @@ def _losses(change: Change) -> list[float]:
     return [end if change.better == "lower" else -end for end in change.interval or ()]
 
 
-def _look(change: Change) -> Look:
+def _emblem(change: Change) -> Emblem:
     """An interval that lies wholly on the side of loss must not be called unchanged."""
     losses = _losses(change) if change.verdict == "unchanged" else []
     if losses and min(losses) > 0 and max(losses) > (change.tolerance or 0):
         return _UNPROVEN
-    return FINDING_LOOKS[change.verdict]
+    return FINDING_EMBLEMS[change.verdict]
 
 
 def _unnoticed(change: Change) -> str:

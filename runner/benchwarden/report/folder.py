@@ -8,10 +8,7 @@ from benchwarden.report.junit import junit
 from benchwarden.report.markdown import summary
 from benchwarden.report.page import Chapter, chapter, page
 from benchwarden.result.model import Result
-
-__all__ = ["PAGE_FILE", "Chapter", "write_report", "write_run_page"]
-
-PAGE_FILE = "index.html"
+from benchwarden.result.store import PAGE_FILE
 
 
 def write_report(result: Result, evidence: Evidence | None, folder: Path) -> Chapter:

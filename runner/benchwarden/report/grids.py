@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from benchwarden.report.cells import Cell, cell
+from benchwarden.report.cells import TableCell, cell
 from benchwarden.report.states import Outcome
 from benchwarden.report.values import Values
 from benchwarden.result.model import ALL, MetricInfo
@@ -27,7 +27,7 @@ class Row:
     variant: str
     """Set only where there are too many variants to stand side by side."""
     outcome: Outcome
-    cells: list[Cell | None]
+    cells: list[TableCell | None]
 
 
 @dataclass(frozen=True)
@@ -117,9 +117,9 @@ def _a_row_per_variant(
 
 def _cells(
     values: Values, metrics: list[MetricInfo], target: str, variant: str
-) -> list[Cell | None]:
+) -> list[TableCell | None]:
     variants = [variant] if variant else values.variants
-    cells: list[Cell | None] = []
+    cells: list[TableCell | None] = []
     for info in metrics:
         best = values.best(info, target)
         for each in variants:

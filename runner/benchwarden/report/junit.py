@@ -81,7 +81,7 @@ def _change(result: Result, row: ChangeRow) -> Element:
 def _value(result: Result, value: MetricValue) -> Element:
     shown = cell(value)
     cutoff = f", cutoff {shown.cutoff}" if shown.cutoff else ""
-    message = "; ".join([f"{shown.outcome.look.label}: {shown.value}{cutoff}", *shown.notes])
+    message = "; ".join([f"{shown.outcome.emblem.label}: {shown.value}{cutoff}", *shown.notes])
     tag: str | None = "skipped"
     if shown.outcome in (Outcome.MET, Outcome.STOCHASTIC):
         tag = None

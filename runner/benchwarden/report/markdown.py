@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from benchwarden.report.markdown_changes import bisection_blocks, comparison_blocks, goalposts_alert
 from benchwarden.report.markup import code_block, document, table, text
-from benchwarden.report.states import STATE_LOOKS, Outcome, look_of
+from benchwarden.report.states import STATE_EMBLEMS, Outcome, emblem_of
 from benchwarden.result.model import DEFAULT_VARIANT, FailedSample, MetricValue, Result
 from benchwarden.result.state import State
 from benchwarden.words import counted, duration, failures, figure
@@ -21,12 +21,12 @@ def summary(result: Result) -> str:
 
 
 def heading(result: Result) -> str:
-    look = look_of(result)
-    return f"## {look.emoji} {text(result.test)}: {look.label.lower()}"
+    emblem = emblem_of(result)
+    return f"## {emblem.emoji} {text(result.test)}: {emblem.label.lower()}"
 
 
 def sign(state: State) -> str:
-    return STATE_LOOKS[state].emoji
+    return STATE_EMBLEMS[state].emoji
 
 
 def details(result: Result) -> Iterator[str]:
@@ -99,9 +99,9 @@ def _row(metric: MetricValue) -> list[str]:
     value = shown_value(metric)
     if metric.draws and metric.draws[0] is not None and metric.draws[0] != metric.value:
         value += f" (first draw {figure(metric.draws[0], metric.cutoff)})"
-    look = Outcome.of(metric).look
+    emblem = Outcome.of(metric).emblem
     problem = f": {text(metric.problem)}" if metric.problem else ""
-    outcome = f"{look.symbol} {look.label}{problem}".strip()
+    outcome = f"{emblem.symbol} {emblem.label}{problem}".strip()
     return [text(subject(metric)), text(metric.metric), value, shown_cutoff(metric), outcome]
 
 

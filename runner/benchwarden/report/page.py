@@ -17,7 +17,7 @@ from benchwarden.report.forest import forests
 from benchwarden.report.history import Point, history_chart
 from benchwarden.report.panels import galleries
 from benchwarden.report.rendering import render
-from benchwarden.report.states import Look, look_of
+from benchwarden.report.states import Emblem, emblem_of
 from benchwarden.report.values import Values
 from benchwarden.result.bisection import Bisection
 from benchwarden.result.model import Result, RunInfo
@@ -34,7 +34,7 @@ class Chapter:
 
     test: str
     state: State
-    look: Look
+    emblem: Emblem
     reason: str
     goalposts: str
     """What the change does to the test itself, if anything."""
@@ -51,10 +51,10 @@ def chapter(result: Result, evidence: Evidence | None) -> Chapter:
     tables, metrics_left_out = grids.grids(values)
     anchor = "test-" + hashlib.sha256(words.legible(result.test).encode()).hexdigest()[:10]
     changes, changes_left_out = forests(values.changes, [info.name for info in values.metrics])
-    look = look_of(result)
+    emblem = emblem_of(result)
     context = {
         "result": result,
-        "look": look,
+        "emblem": emblem,
         "findings": findings(result.comparison.changes) if result.comparison else [],
         "forests": changes,
         "forests_left_out": changes_left_out,
@@ -74,7 +74,7 @@ def chapter(result: Result, evidence: Evidence | None) -> Chapter:
     return Chapter(
         test=result.test,
         state=result.state,
-        look=look,
+        emblem=emblem,
         reason=result.reason,
         goalposts=goalposts_title(result.goalposts) if result.goalposts else "",
         run=result.run,
@@ -101,10 +101,10 @@ def _along_the_history(bisection: Bisection) -> Markup | None:
         Point(
             label=commit.sha[: bisections.SHORT_SHA],
             value=commit.value,
-            mark=next((look for look in looks if look.symbol), None),
+            mark=next((emblem for emblem in emblems if emblem.symbol), None),
             weight=commit.probability,
         )
-        for commit, looks in zip(bisection.commits, bisections.looks(bisection), strict=True)
+        for commit, emblems in zip(bisection.commits, bisections.emblems(bisection), strict=True)
     ]
     return history_chart("The commits of the table below, from the good end to the bad one", points)
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from benchwarden.report import captions
-from benchwarden.report.cells import Cell, cell
+from benchwarden.report.cells import TableCell, cell
 from benchwarden.report.changes import change_row
 from benchwarden.report.evidence import Evidence
 from benchwarden.report.glossary import selection
 from benchwarden.report.images import data_uri
-from benchwarden.report.points import Points, frames, points
-from benchwarden.report.states import FINDING_LOOKS, Look, Outcome
+from benchwarden.report.points import Points, points, windows
+from benchwarden.report.states import FINDING_EMBLEMS, Emblem, Outcome
 from benchwarden.report.values import Values
 from benchwarden.report.views import Line, View, cutoff_lines, lines, views
 from benchwarden.result.comparison import Change
@@ -24,14 +24,14 @@ MAX_VARIANTS = 6
 OVERVIEW_FROM = 25
 """With this many targets, a metric also gets a histogram of its values."""
 MAX_OVERVIEWS = 3
-_REGRESSED = FINDING_LOOKS["regressed"]
+_REGRESSED = FINDING_EMBLEMS["regressed"]
 
 
 @dataclass(frozen=True)
 class Plot:
     variant: str
     """With the side, in a comparison."""
-    cells: list[Cell]
+    cells: list[TableCell]
     uri: str = ""
     key: list[tuple[str, str]] = field(default_factory=list)
     """Each mark's role and label."""
@@ -41,7 +41,7 @@ class Plot:
 @dataclass(frozen=True)
 class Panel:
     target: str
-    flag: Look | None
+    flag: Emblem | None
     """Why it needs a look, if it does."""
     plots: list[Plot]
 
@@ -67,7 +67,7 @@ class _Data:
     """What one plot is drawn from."""
 
     variant: str
-    cells: list[Cell]
+    cells: list[TableCell]
     draws: list[Points]
     lines: list[Line]
 
@@ -99,18 +99,18 @@ def galleries(values: Values, evidence: Evidence, room: int) -> list[Gallery]:
     return [gallery for gallery in (*ordered, overview) if gallery.panels or gallery.notes]
 
 
-def _targets(view: View, values: Values) -> list[tuple[str, Look | None]]:
+def _targets(view: View, values: Values) -> list[tuple[str, Emblem | None]]:
     """Each with its flag, the gravest first."""
     regressed = values.regressed(view.metrics)
-    flags = {outcome: outcome.look for outcome in Outcome if outcome.needs_a_look}
+    flags = {outcome: outcome.emblem for outcome in Outcome if outcome.needs_a_look}
     targets = values.targets(view.metrics)
     return [(target, _REGRESSED) for target, _ in targets if target in regressed] + [
         (target, flags.get(outcome)) for target, outcome in targets if target not in regressed
     ]
 
 
-def _gravity(flag: Look | None) -> int:
-    return [_REGRESSED, *(outcome.look for outcome in Outcome), None].index(flag)
+def _gravity(flag: Emblem | None) -> int:
+    return [_REGRESSED, *(outcome.emblem for outcome in Outcome), None].index(flag)
 
 
 def _gallery_notes(view: View, untried: int, variants: int) -> list[str]:
@@ -151,9 +151,13 @@ def _sides(head: _Data, base: Points, changes: Sequence[Change | None]) -> list[
     """The base beside the head, under the same cutoffs. `changes` go with the head's cells."""
     name = f"{head.variant}: " if head.variant else ""
     rows = [change_row(change) if change else None for change in changes]
-    before = [Cell(row.change.metric, Outcome.UNJUDGED, row.base, "", []) for row in rows if row]
+    before = [
+        TableCell(row.change.metric, Outcome.UNJUDGED, row.base, "", []) for row in rows if row
+    ]
     after = [
-        replace(each, notes=[*each.notes, row.finding]) if row and row.look is _REGRESSED else each
+        replace(each, notes=[*each.notes, row.finding])
+        if row and row.emblem is _REGRESSED
+        else each
         for each, row in zip(head.cells, rows, strict=True)
     ]
     shared = [line for line in head.lines if line.role != "value"]
@@ -197,11 +201,11 @@ def _plots(view: View, data: Sequence[_Data]) -> list[Plot]:
         from benchwarden.report.plots import draw
 
         with np.errstate(all="ignore"):
-            scales = frames(view, [(each.draws, each.lines) for each in filled.values()])
-            for (at, each), frame in zip(filled.items(), scales, strict=True):
-                uri = data_uri(draw(view, each.draws, each.lines, frame))
-                key = captions.key(view, each.draws, each.lines, frame)
-                notes = captions.omissions(view, each.draws, frame)
+            scales = windows(view, [(each.draws, each.lines) for each in filled.values()])
+            for (at, each), window in zip(filled.items(), scales, strict=True):
+                uri = data_uri(draw(view, each.draws, each.lines, window))
+                key = captions.key(view, each.draws, each.lines, window)
+                notes = captions.omissions(view, each.draws, window)
                 if len(set(scales)) > 1:
                     notes.append("The scales of these plots differ.")
                 plots[at] = replace(plots[at], uri=uri, key=key, notes=notes)

@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 
 from benchwarden.report.labels import places
 from benchwarden.report.palette import BASE, EARLIER, INK, LINE_COLOURS, POINTS, RULE
-from benchwarden.report.points import MAX_LABELS, Frame, Points, thinned
+from benchwarden.report.points import MAX_LABELS, Points, Window, thinned
 from benchwarden.report.views import Line, View
 from benchwarden.words import legible
 
@@ -41,19 +41,19 @@ _STYLE = {
 }
 
 
-def draw(view: View, draws: Sequence[Points], lines: Sequence[Line], frame: Frame) -> bytes:
+def draw(view: View, draws: Sequence[Points], lines: Sequence[Line], window: Window) -> bytes:
     # "default" sets aside the user's matplotlibrc, which may ask for LaTeX or a dark theme.
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings(action="ignore"):
         figure = Figure(figsize=(WIDTH, HEIGHT))
-        axes = figure.add_subplot(xlim=frame.x, xlabel=_text(view.x, 45))
-        axes.xaxis.set_major_locator(_locator(frame.x))
+        axes = figure.add_subplot(xlim=window.x, xlabel=_text(view.x, 45))
+        axes.xaxis.set_major_locator(_locator(window.x))
         if view.y is not None:
-            _scatter(axes, view, draws, frame)
+            _scatter(axes, view, draws, window)
         elif max(len(each.x) for each in draws) <= MAX_LABELS:
             _dots(axes, draws)
         else:
-            _histogram(axes, view, draws, lines, frame)
-        for line in filter(frame.holds, lines):
+            _histogram(axes, view, draws, lines, window)
+        for line in filter(window.holds, lines):
             rule = axes.axvline if line.axis == "x" else axes.axhline
             dashes, width, layer = _STROKES[line.role]
             rule(line.at, color=LINE_COLOURS[line.role], ls=dashes, lw=width, zorder=layer)
@@ -62,11 +62,11 @@ def draw(view: View, draws: Sequence[Points], lines: Sequence[Line], frame: Fram
     return svg.getvalue()
 
 
-def _scatter(axes: Axes, view: View, draws: Sequence[Points], frame: Frame) -> None:
-    axes.set(ylim=frame.y, ylabel=_text(view.y or "", 34))
+def _scatter(axes: Axes, view: View, draws: Sequence[Points], window: Window) -> None:
+    axes.set(ylim=window.y, ylabel=_text(view.y or "", 34))
     axes.yaxis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
-    if frame.diagonal:
-        axes.plot(frame.x, frame.y, color=RULE, lw=0.8, zorder=1)
+    if window.diagonal:
+        axes.plot(window.x, window.y, color=RULE, lw=0.8, zorder=1)
     for everything, colour in zip(draws, _colours(draws), strict=True):
         shown = thinned(view, everything)
         many = len(shown.x) > RASTER_FROM
@@ -77,24 +77,24 @@ def _scatter(axes: Axes, view: View, draws: Sequence[Points], frame: Frame) -> N
             np.interp(crowd, (1, 3.6), (0.9, 0.35)),
         )
         axes.plot(shown.x, shown.y, "o", color=colour, ms=size, mew=0, alpha=alpha, rasterized=many)
-        _mark_outliers(axes, everything, frame, colour)
+        _mark_outliers(axes, everything, window, colour)
     last = draws[-1]
     if view.kind == "funnel" and len(last.y):
         best = last.y.argmin()
         axes.plot(last.x[best], last.y[best], "o", ms=9, mfc="none", mec=INK, mew=1.1)
     if last.labels:
-        _label_points(axes, last, frame)
+        _label_points(axes, last, window)
 
 
-def _mark_outliers(axes: Axes, points: Points, frame: Frame, colour: str) -> None:
-    beyond = np.flatnonzero(frame.outside(points))[:RASTER_FROM]
-    x, y = points.x[beyond].clip(*frame.x), points.y[beyond].clip(*frame.y)
+def _mark_outliers(axes: Axes, points: Points, window: Window, colour: str) -> None:
+    beyond = np.flatnonzero(window.outside(points))[:RASTER_FROM]
+    x, y = points.x[beyond].clip(*window.x), points.y[beyond].clip(*window.y)
     axes.plot(x, y, "^", color=colour, ms=5, mew=0, alpha=0.6, clip_on=False)
 
 
-def _label_points(axes: Axes, points: Points, frame: Frame) -> None:
+def _label_points(axes: Axes, points: Points, window: Window) -> None:
     names = [_text(label, 16) for label in points.labels]
-    across, up = np.interp(points.x, frame.x, (0, 1)), np.interp(points.y, frame.y, (0, 1))
+    across, up = np.interp(points.x, window.x, (0, 1)), np.interp(points.y, window.y, (0, 1))
     for name, x, box in zip(
         names, across, places(names, [*zip(across, up, strict=True)]), strict=True
     ):
@@ -120,9 +120,9 @@ def _dots(axes: Axes, draws: Sequence[Points]) -> None:
 
 
 def _histogram(
-    axes: Axes, view: View, draws: Sequence[Points], lines: Sequence[Line], frame: Frame
+    axes: Axes, view: View, draws: Sequence[Points], lines: Sequence[Line], window: Window
 ) -> None:
-    edges = _edges(draws, lines, frame)
+    edges = _edges(draws, lines, window)
     # A value on the bound counts as within it, so it must fall into the bin on that side.
     above = any(info.options.get("above") is not None for info in view.metrics)
     for each, colour in zip(draws, _colours(draws), strict=True):
@@ -135,11 +135,11 @@ def _histogram(
     axes.yaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
 
 
-def _edges(draws: Sequence[Points], lines: Sequence[Line], frame: Frame) -> np.ndarray:
+def _edges(draws: Sequence[Points], lines: Sequence[Line], window: Window) -> np.ndarray:
     """Equal bins, of which none straddles the first bound."""
-    low, high = frame.x
+    low, high = window.x
     width = (high - low) / np.clip(2 * np.sqrt(len(draws[-1].x)), 22, 50)
-    anchor = next((each.at for each in lines if each.role != "value" and frame.holds(each)), low)
+    anchor = next((each.at for each in lines if each.role != "value" and window.holds(each)), low)
     if width > 0.2 and all((each.x == each.x.round()).all() for each in draws):
         width, anchor = np.ceil(width), np.floor(anchor) + 0.5
     steps = np.arange(np.floor((low - anchor) / width), np.ceil((high - anchor) / width) + 1)

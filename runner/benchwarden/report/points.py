@@ -10,10 +10,9 @@ from numpy.typing import NDArray
 
 from benchwarden.report.evidence import SAMPLE_IDS, Columns
 from benchwarden.report.views import Line, View
-from benchwarden.science import frame
+from benchwarden.science.frame import Frame, Numbers
 from benchwarden.science.top import Top
 
-Numbers = NDArray[np.float64]
 Span = tuple[float, float]
 
 MAX_POINTS = 4000
@@ -35,7 +34,7 @@ class Points:
 
 
 @dataclass(frozen=True)
-class Frame:
+class Window:
     x: Span
     y: Span
     diagonal: bool = False
@@ -71,25 +70,25 @@ def _best_rows(top: Top, columns: Columns) -> NDArray[np.intp] | None:
     if top.per_sample and SAMPLE_IDS not in columns:
         return None
     scores = SimpleNamespace(numbers=columns.__getitem__, samples=lambda: columns[SAMPLE_IDS])
-    rows = next(top.select(cast(frame.Frame, scores)).tie_breaks([]))
+    rows = next(top.select(cast(Frame, scores)).tie_breaks([]))
     return rows if len(rows) > 1 else None
 
 
-def frames(view: View, variants: Sequence[tuple[list[Points], list[Line]]]) -> list[Frame]:
-    """A frame for each variant. They share an axis unless that would flatten one of them."""
-    own = [_frame(view, draws, lines) for draws, lines in variants]
+def windows(view: View, variants: Sequence[tuple[list[Points], list[Line]]]) -> list[Window]:
+    """A window for each variant. They share an axis unless that would flatten one of them."""
+    own = [_window(view, draws, lines) for draws, lines in variants]
     for at, (draws, _) in enumerate(variants[:-1]):
         if draws[-1].of_base:  # and the head follows it: their difference is what is to be seen
             base, head = own[at : at + 2]
-            own[at] = own[at + 1] = Frame(_union([base.x, head.x]), _union([base.y, head.y]))
+            own[at] = own[at + 1] = Window(_union([base.x, head.x]), _union([base.y, head.y]))
     xs, ys = _shared([each.x for each in own]), _shared([each.y for each in own])
     if view.kind != "pairs":
-        return [Frame(x, y) for x, y in zip(xs, ys, strict=True)]
+        return [Window(x, y) for x, y in zip(xs, ys, strict=True)]
     differences = any(info.measure in ("mae", "rmse", "classified") for info in view.metrics)
     return [
-        Frame(_union([x, y]), _union([x, y]), diagonal=True)
+        Window(_union([x, y]), _union([x, y]), diagonal=True)
         if differences or _alike([x, y], stretch=1.6)
-        else Frame(x, y)
+        else Window(x, y)
         for x, y in zip(xs, ys, strict=True)
     ]
 
@@ -113,7 +112,7 @@ def _strangeness(x: Numbers, y: Numbers) -> Numbers:
     return distance
 
 
-def _frame(view: View, draws: list[Points], lines: list[Line]) -> Frame:
+def _window(view: View, draws: list[Points], lines: list[Line]) -> Window:
     x, y = np.concatenate([d.x for d in draws]), np.concatenate([d.y for d in draws])
     if view.kind == "funnel":
         # The best-scoring point of each draw decides most measures, so it is always in sight.
@@ -127,8 +126,8 @@ def _frame(view: View, draws: list[Points], lines: list[Line]) -> Frame:
         xs, ys = (x.min(), x.max()), (y.min(), y.max())
     xs = _padded(xs, [line.at for line in lines if line.axis == "x"])
     if view.kind == "distribution":
-        return Frame(xs, xs)
-    return Frame(xs, _padded(ys, [line.at for line in lines if line.axis == "y"]))
+        return Window(xs, xs)
+    return Window(xs, _padded(ys, [line.at for line in lines if line.axis == "y"]))
 
 
 def _far_end(values: Numbers, start: float, bulk: float, least_reach: float = 0.0) -> float:

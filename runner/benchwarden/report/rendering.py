@@ -43,7 +43,7 @@ def shared_environment() -> Environment:
         listing=words.listing,
         definition=glossary.definition,
         parameters=glossary.parameters,
-        look=states.STATE_LOOKS.__getitem__,
+        emblem=states.STATE_EMBLEMS.__getitem__,
     )
     environment.globals.update(
         colours=states.COLOURS,

@@ -28,7 +28,7 @@ COLOURS = (GREEN, RED, GREY, BLUE, MAGENTA, ORANGE, YELLOW, WHITE)
 
 
 @dataclass(frozen=True)
-class Look:
+class Emblem:
     label: str
     symbol: str
     colour: Colour
@@ -37,42 +37,42 @@ class Look:
     """Stands for colour and symbol in Markdown, which has no colours."""
 
 
-STATE_LOOKS = {
-    State.PASSED: Look("Passed", "✓", GREEN, emoji="✅"),
-    State.FAILED: Look("Failed", "✗", RED, "a scientific failure", "❌"),
-    State.MEASURED: Look("Measured", "○", GREY, "neither passed nor failed", "⚪"),
-    State.INCONCLUSIVE: Look("Inconclusive", "?", BLUE, "a person must look", "🔵"),
-    State.BUILD_FAILED: Look("Build failed", "!", MAGENTA, "a technical failure", "🟣"),
-    State.SCRIPT_FAILED: Look("Script failed", "!", MAGENTA, "a technical failure", "🟣"),
-    State.ERROR: Look("Error", "!", ORANGE, "the platform failed, not the code", "🟠"),
-    State.CANCELLED: Look("Cancelled", "–", GREY, "no verdict", "🚫"),
-    State.RUNNING: Look("Running", "…", YELLOW, "no verdict yet", "🟡"),
-    State.QUEUED: Look("Queued", "…", WHITE, "no verdict yet", "⏳"),
+STATE_EMBLEMS = {
+    State.PASSED: Emblem("Passed", "✓", GREEN, emoji="✅"),
+    State.FAILED: Emblem("Failed", "✗", RED, "a scientific failure", "❌"),
+    State.MEASURED: Emblem("Measured", "○", GREY, "neither passed nor failed", "⚪"),
+    State.INCONCLUSIVE: Emblem("Inconclusive", "?", BLUE, "a person must look", "🔵"),
+    State.BUILD_FAILED: Emblem("Build failed", "!", MAGENTA, "a technical failure", "🟣"),
+    State.SCRIPT_FAILED: Emblem("Script failed", "!", MAGENTA, "a technical failure", "🟣"),
+    State.ERROR: Emblem("Error", "!", ORANGE, "the platform failed, not the code", "🟠"),
+    State.CANCELLED: Emblem("Cancelled", "–", GREY, "no verdict", "🚫"),
+    State.RUNNING: Emblem("Running", "…", YELLOW, "no verdict yet", "🟡"),
+    State.QUEUED: Emblem("Queued", "…", WHITE, "no verdict yet", "⏳"),
 }
 
-FINDING_LOOKS: dict[Finding | None, Look] = {
-    "regressed": Look("regressed", "✗", RED),
-    "inconclusive": Look("inconclusive", "?", BLUE),
-    "improved": Look("improved", "★", GREEN),
-    "unchanged": Look("unchanged", "✓", GREY),
-    None: Look("not judged", "", GREY),
+FINDING_EMBLEMS: dict[Finding | None, Emblem] = {
+    "regressed": Emblem("regressed", "✗", RED),
+    "inconclusive": Emblem("inconclusive", "?", BLUE),
+    "improved": Emblem("improved", "★", GREEN),
+    "unchanged": Emblem("unchanged", "✓", GREY),
+    None: Emblem("not judged", "", GREY),
 }
 """From the one that most needs a look."""
 
-_ANSWER_LOOKS = {
-    "culprit": Look("Culprit found", "✗", RED, "bisection", "❌"),
-    "range": Look("Narrowed to a range", "✗", RED, "bisection", "❌"),
-    "no real change": Look("No real change", "✓", GREEN, "bisection", "✅"),
-    "undecided": Look("Undecided", "?", BLUE, "bisection", "🔵"),
+_ANSWER_EMBLEMS = {
+    "culprit": Emblem("Culprit found", "✗", RED, "bisection", "❌"),
+    "range": Emblem("Narrowed to a range", "✗", RED, "bisection", "❌"),
+    "no real change": Emblem("No real change", "✓", GREEN, "bisection", "✅"),
+    "undecided": Emblem("Undecided", "?", BLUE, "bisection", "🔵"),
 }
 
 
-def look_of(result: Result) -> Look:
+def emblem_of(result: Result) -> Emblem:
     """That of its state; or of its answer, for a bisection that came to its end."""
     cut_short = result.state.is_unfinished or result.state in (State.CANCELLED, State.ERROR)
     if result.bisection and not cut_short:
-        return _ANSWER_LOOKS[result.bisection.answer]
-    return STATE_LOOKS[result.state]
+        return _ANSWER_EMBLEMS[result.bisection.answer]
+    return STATE_EMBLEMS[result.state]
 
 
 class Outcome(IntEnum):
@@ -104,28 +104,28 @@ class Outcome(IntEnum):
         return cls.STOCHASTIC if value.stochastic else cls.MET
 
     @property
-    def look(self) -> Look:
-        return _OUTCOME_LOOKS[self]
+    def emblem(self) -> Emblem:
+        return _OUTCOME_EMBLEMS[self]
 
     @property
     def needs_a_look(self) -> bool:
         return self < Outcome.MET
 
 
-_OUTCOME_LOOKS = {
-    Outcome.MISSED: Look("missed", "✗", RED),
-    Outcome.MISSING: Look("without a value", "✗", RED),
-    Outcome.EXCUSED: Look("missed, but allowed", "!", YELLOW),
-    Outcome.INHERITED: Look(
+_OUTCOME_EMBLEMS = {
+    Outcome.MISSED: Emblem("missed", "✗", RED),
+    Outcome.MISSING: Emblem("without a value", "✗", RED),
+    Outcome.EXCUSED: Emblem("missed, but allowed", "!", YELLOW),
+    Outcome.INHERITED: Emblem(
         "missed, but inherited", "!", YELLOW, "The base misses this cutoff too."
     ),
-    Outcome.STOCHASTIC: Look("met on the second draw", "↻", YELLOW),
-    Outcome.MET: Look("met", "✓", GREEN),
-    Outcome.NOT_NEEDED: Look(
+    Outcome.STOCHASTIC: Emblem("met on the second draw", "↻", YELLOW),
+    Outcome.MET: Emblem("met", "✓", GREEN),
+    Outcome.NOT_NEEDED: Emblem(
         "not needed",
         "○",
         GREY,
         "The comparison had its answer before all samples ran, and a cutoff needs them all.",
     ),
-    Outcome.UNJUDGED: Look("not judged", "", GREY),
+    Outcome.UNJUDGED: Emblem("not judged", "", GREY),
 }

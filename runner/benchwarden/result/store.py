@@ -1,4 +1,4 @@
-"""Reading and writing `result.json`."""
+"""The files of a result folder, and reading and writing `result.json`."""
 
 import os
 from collections.abc import Iterator
@@ -10,6 +10,9 @@ from benchwarden.errors import UserError
 from benchwarden.result.model import Result
 
 RESULT_FILE = "result.json"
+PAGE_FILE = "index.html"
+SAMPLES_FILE = "samples.csv"
+CAPTURE_FOLDER = "protocol"
 
 
 def write_result(result: Result, folder: Path) -> None:

@@ -51,22 +51,22 @@ class Search:
         """Without a split there is no noise, and one observation settles a commit."""
         self.skipped: set[int] = set()
         self._split = split
-        self._looks = np.zeros((commits, 2))
+        self._tally = np.zeros((commits, 2))
         """How often each commit looked good, and bad."""
 
     def observe(self, commit: int, good: int, bad: int) -> None:
-        self._looks[commit] += good, bad
+        self._tally[commit] += good, bad
 
     def ends_differ(self) -> float:
         """The log of the odds that they differ by half as much as they seemed to, or not at all."""
         if not self._split:
             return math.inf
-        looks = self._looks[[0, -1]]
-        both = (looks[:, 1].sum() + 0.5) / (looks.sum() + 1)
+        tally = self._tally[[0, -1]]
+        both = (tally[:, 1].sum() + 0.5) / (tally.sum() + 1)
         gap = (self._split.of_bad - self._split.of_good) / 2
         rates = np.clip(both + np.array([-gap, gap]) / 2, both / 4, 1 - (1 - both) / 4)
         return float(
-            looks[:, 0] @ np.log((1 - rates) / (1 - both)) + looks[:, 1] @ np.log(rates / both)
+            tally[:, 0] @ np.log((1 - rates) / (1 - both)) + tally[:, 1] @ np.log(rates / both)
         )
 
     def chances(self) -> Numbers:
@@ -74,7 +74,7 @@ class Search:
         if self._split:
             logs = _log_beta(self._beliefs(self._split)).sum(axis=0)
         else:
-            before, after = _around(self._looks)
+            before, after = _around(self._tally)
             logs = np.where(before[:, 1] + after[:, 0] > 0, -np.inf, 0)
         logs[0] = -np.inf
         chances: Numbers = np.exp(logs - logs.max())
@@ -111,17 +111,17 @@ class Search:
     def _beliefs(self, split: Split) -> Numbers:
         """Beta distributions of the rates before and from each commit on, were it the culprit."""
         ends = np.array([[1 - rate, rate] for rate in (split.of_good, split.of_bad)])
-        beliefs: Numbers = np.array(_around(self._looks)) + _TRUST_IN_ENDS * ends[:, None]
+        beliefs: Numbers = np.array(_around(self._tally)) + _TRUST_IN_ENDS * ends[:, None]
         return beliefs + 0.5
 
     def _usable(self) -> list[int]:
-        return [at for at in range(len(self._looks)) if at not in self.skipped]
+        return [at for at in range(len(self._tally)) if at not in self.skipped]
 
 
-def _around(looks: Numbers) -> tuple[Numbers, Numbers]:
-    """The looks before each commit, and from it on."""
-    before = np.cumsum(looks, axis=0) - looks
-    return before, looks.sum(axis=0) - before
+def _around(tally: Numbers) -> tuple[Numbers, Numbers]:
+    """The observations before each commit, and from it on."""
+    before = np.cumsum(tally, axis=0) - tally
+    return before, tally.sum(axis=0) - before
 
 
 def _log_beta(pairs: Numbers) -> Numbers:

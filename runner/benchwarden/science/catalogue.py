@@ -11,7 +11,7 @@ Better = Literal["higher", "lower", "none"]
 
 
 @dataclass(frozen=True)
-class Entry:
+class BuiltIn:
     """`function` is called with the columns and then the settings, in this order."""
 
     function: Callable[..., float]
@@ -40,37 +40,39 @@ _BOUNDS = (Number("below", optional=True), Number("above", optional=True))
 _Q = Number("q", None, "a share from 0 to 1, as in 0.9 or 90%", lambda q: 0 <= q <= 1, percent=True)
 
 CATALOGUE = {
-    "pnear": Entry(
+    "pnear": BuiltIn(
         funnels.pnear, "higher", _FUNNEL, (_positive("lambda", 1.5), _positive("kT", 0.62))
     ),
-    "weighted_rmsd": Entry(funnels.weighted_rmsd, "lower", _FUNNEL, (_positive("kT", 0.5),)),
-    "energy_gap": Entry(funnels.energy_gap, "higher", _FUNNEL, (_not_negative("radius", 1.5),)),
-    "discrimination": Entry(funnels.discrimination, "lower", _FUNNEL),
-    "capri": Entry(funnels.capri, "higher", _INTERFACE),
-    "mean": Entry(summaries.mean, "none", _ONE, takes_shares=True),
-    "median": Entry(summaries.median, "none", _ONE),
-    "min": Entry(summaries.smallest, "none", _ONE),
-    "max": Entry(summaries.largest, "none", _ONE),
-    "sd": Entry(summaries.sd, "none", _ONE),
-    "quantile": Entry(summaries.quantile, "none", _ONE, (_Q,)),
+    "weighted_rmsd": BuiltIn(funnels.weighted_rmsd, "lower", _FUNNEL, (_positive("kT", 0.5),)),
+    "energy_gap": BuiltIn(funnels.energy_gap, "higher", _FUNNEL, (_not_negative("radius", 1.5),)),
+    "discrimination": BuiltIn(funnels.discrimination, "lower", _FUNNEL),
+    "capri": BuiltIn(funnels.capri, "higher", _INTERFACE),
+    "mean": BuiltIn(summaries.mean, "none", _ONE, takes_shares=True),
+    "median": BuiltIn(summaries.median, "none", _ONE),
+    "min": BuiltIn(summaries.smallest, "none", _ONE),
+    "max": BuiltIn(summaries.largest, "none", _ONE),
+    "sd": BuiltIn(summaries.sd, "none", _ONE),
+    "quantile": BuiltIn(summaries.quantile, "none", _ONE, (_Q,)),
     # The field counts successes: hit rates, N5, docking success.
-    "fraction": Entry(summaries.fraction, "higher", _ONE, _BOUNDS, takes_shares=True),
-    "count": Entry(summaries.count, "higher", _ONE, _BOUNDS, takes_shares=True),
-    "pearson": Entry(agreement.pearson, "higher", _PAIR),
-    "spearman": Entry(agreement.spearman, "higher", _PAIR),
-    "kendall": Entry(agreement.kendall, "higher", _PAIR),
-    "r2": Entry(agreement.r2, "higher", _PAIR),
-    "slope": Entry(agreement.slope, "none", _PAIR),
-    "mae": Entry(agreement.mae, "lower", _PAIR),
-    "rmse": Entry(agreement.rmse, "lower", _PAIR),
-    "classified": Entry(agreement.classified, "higher", _PAIR, (_not_negative("threshold", 1.0),)),
-    "accuracy": Entry(labels.accuracy, "higher", _LABELS),
-    "roc_auc": Entry(labels.roc_auc, "higher", (_PAIR[0], _LABELS[1]), (Label("positive"),)),
-    "sequence_recovery": Entry(labels.sequence_recovery, "higher", _SEQUENCES),
-    "kl_divergence": Entry(
+    "fraction": BuiltIn(summaries.fraction, "higher", _ONE, _BOUNDS, takes_shares=True),
+    "count": BuiltIn(summaries.count, "higher", _ONE, _BOUNDS, takes_shares=True),
+    "pearson": BuiltIn(agreement.pearson, "higher", _PAIR),
+    "spearman": BuiltIn(agreement.spearman, "higher", _PAIR),
+    "kendall": BuiltIn(agreement.kendall, "higher", _PAIR),
+    "r2": BuiltIn(agreement.r2, "higher", _PAIR),
+    "slope": BuiltIn(agreement.slope, "none", _PAIR),
+    "mae": BuiltIn(agreement.mae, "lower", _PAIR),
+    "rmse": BuiltIn(agreement.rmse, "lower", _PAIR),
+    "classified": BuiltIn(
+        agreement.classified, "higher", _PAIR, (_not_negative("threshold", 1.0),)
+    ),
+    "accuracy": BuiltIn(labels.accuracy, "higher", _LABELS),
+    "roc_auc": BuiltIn(labels.roc_auc, "higher", (_PAIR[0], _LABELS[1]), (Label("positive"),)),
+    "sequence_recovery": BuiltIn(labels.sequence_recovery, "higher", _SEQUENCES),
+    "kl_divergence": BuiltIn(
         labels.kl_divergence, "lower", _SEQUENCES, (_not_negative("pseudocount", 0.0),)
     ),
-    "profile_similarity": Entry(labels.profile_similarity, "higher", _SEQUENCES),
+    "profile_similarity": BuiltIn(labels.profile_similarity, "higher", _SEQUENCES),
 }
 
 GROW_WITH_SAMPLES = frozenset({"min", "max", "count", "energy_gap", "discrimination", "capri"})

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchwarden.science.cutoffs import Amount
+from benchwarden.science.frame import Numbers
 
 Series = Sequence[float | None]
 """Oldest first. What is None or not finite is passed over."""
-_Values = NDArray[np.float64]
 _Places = NDArray[np.intp]
 
 _FEWEST = 6
@@ -92,13 +92,13 @@ def change_points(series: Series, false_alarm: float = 0.01) -> list[ChangePoint
     return [ChangePoint(int(places[cut]), *levels[n : n + 2]) for n, cut in enumerate(cuts)]
 
 
-def _finite(series: Series) -> tuple[_Places, _Values]:
+def _finite(series: Series) -> tuple[_Places, Numbers]:
     values = np.array(series, dtype=float)
     places = np.flatnonzero(np.isfinite(values))
     return places, values[places]
 
 
-def _rounded(values: _Values) -> _Values:
+def _rounded(values: Numbers) -> Numbers:
     """Within ±1, and without the last digits, in which equal sums may differ."""
     return np.round(values / (np.abs(values).max() or 1) / _ROUNDING) * _ROUNDING
 
@@ -107,12 +107,12 @@ def _pair_weight(sizes: NDArray[np.intp]) -> float:
     return float((sizes * (sizes - 1) * (2 * sizes + 5)).sum())
 
 
-def _running_median(values: _Values) -> _Values:
+def _running_median(values: Numbers) -> Numbers:
     inner = np.median([values[:-2], values[1:-1], values[2:]], axis=0)
     return np.pad(inner, 1, mode="edge")
 
 
-def _noise(values: _Values, smooth: _Values) -> float:
+def _noise(values: Numbers, smooth: Numbers) -> float:
     """A standard deviation that steps do not inflate. The factors are those of normal noise."""
     from_neighbours = 1.048 * np.median(np.abs(np.diff(values)))
     # For a series that mostly repeats one value, such as a hit rate near 1.
@@ -120,7 +120,7 @@ def _noise(values: _Values, smooth: _Values) -> float:
     return float(max(from_neighbours, from_outliers, _ROUNDING))
 
 
-def _sharpest_step(values: _Values) -> tuple[float, int]:
+def _sharpest_step(values: Numbers) -> tuple[float, int]:
     """The largest difference of means, in standard errors of unit noise, and its place.
 
     Windows of all widths are tried, so that a short dip in a long series is found too.
@@ -139,7 +139,7 @@ def _sharpest_step(values: _Values) -> tuple[float, int]:
     return float(sizes.max()), int(inside[sizes.argmax()])
 
 
-def _step_sizes(sums: _Values, start: _Places, at: _Places, end: _Places) -> _Values:
+def _step_sizes(sums: Numbers, start: _Places, at: _Places, end: _Places) -> Numbers:
     left, right = at - start, end - at
     gaps = (sums[end] - sums[at]) / right - (sums[at] - sums[start]) / left
     return np.asarray(np.abs(gaps) / np.sqrt(1 / left + 1 / right))

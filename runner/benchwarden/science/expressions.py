@@ -25,7 +25,7 @@ MAX_LENGTH = 2000
 MAX_DEPTH = 100
 
 Lookup = Callable[[str], Numbers]
-Step = Callable[[Lookup], Any]
+Evaluator = Callable[[Lookup], Any]
 
 _TOKEN = re.compile(
     r"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)"
@@ -68,12 +68,12 @@ _OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
 class Expression:
     text: str
     names: frozenset[str]
-    _step: Step
+    _evaluator: Evaluator
 
     def evaluate(self, column: Lookup) -> Numbers:
         """A value per row, or one for all. A row without a value gets NaN or an infinity."""
         with np.errstate(all="ignore"):
-            return np.asarray(self._step(column), dtype=np.float64)
+            return np.asarray(self._evaluator(column), dtype=np.float64)
 
 
 def parse(text: str) -> Expression:
@@ -82,8 +82,8 @@ def parse(text: str) -> Expression:
     if not text.strip():
         raise UserError("the formula is empty. Write one such as abs(predicted - measured).")
     compiler = _Compiler(text)
-    step = compiler.compile()
-    return Expression(text, frozenset(compiler.names), step)
+    evaluator = compiler.compile()
+    return Expression(text, frozenset(compiler.names), evaluator)
 
 
 class _Compiler:
@@ -92,7 +92,7 @@ class _Compiler:
         self._text = text
         self._tokens: dict[str, re.Match[str]] = {}
 
-    def compile(self) -> Step:
+    def compile(self) -> Evaluator:
         source = " ".join(map(self._translate, _TOKEN.finditer(self._text)))
         try:
             with warnings.catch_warnings(action="ignore"):
@@ -101,7 +101,7 @@ class _Compiler:
             if source.count("(") != source.count(")"):
                 raise self._error("has a bracket without its partner. Add it.") from None
             raise self._malformed() from None
-        return self._step(tree.body, 0)
+        return self._evaluator(tree.body, 0)
 
     def _translate(self, token: re.Match[str]) -> str:
         if token.lastgroup == "symbol":
@@ -113,16 +113,16 @@ class _Compiler:
         self._tokens[placeholder] = token
         return placeholder
 
-    def _step(self, node: ast.expr, depth: int) -> Step:
+    def _evaluator(self, node: ast.expr, depth: int) -> Evaluator:
         if depth > MAX_DEPTH:
             raise self._error(f"is over {MAX_DEPTH} operations deep. Split it into columns.")
         if isinstance(node, ast.Name):
             return self._leaf(self._tokens[node.id])
         apply, operands = self._operation(node)
-        steps = [self._step(operand, depth + 1) for operand in operands]
-        return lambda column: apply(*(step(column) for step in steps))
+        evaluators = [self._evaluator(operand, depth + 1) for operand in operands]
+        return lambda column: apply(*(evaluator(column) for evaluator in evaluators))
 
-    def _leaf(self, token: re.Match[str]) -> Step:
+    def _leaf(self, token: re.Match[str]) -> Evaluator:
         if token.lastgroup == "number" or token[0] == "pi":
             constant = np.float64(math.pi if token[0] == "pi" else token[0])
             return lambda _: constant

@@ -9,15 +9,12 @@ from typing import Any
 import numpy as np
 
 from benchwarden.science import own
-from benchwarden.science.catalogue import CATALOGUE, GROW_WITH_SAMPLES, SHARES, Better, Entry
+from benchwarden.science.catalogue import CATALOGUE, GROW_WITH_SAMPLES, SHARES, Better, BuiltIn
 from benchwarden.science.frame import Frame, Subset, Undefined
 from benchwarden.science.options import OptionError
-from benchwarden.science.own import MeasureCrashed
 from benchwarden.science.summaries import mean
 from benchwarden.science.top import Top
 from benchwarden.words import suggestion
-
-__all__ = ["Measure", "MeasureCrashed", "OptionError", "Undefined", "bind", "bind_own"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,30 +70,30 @@ def bind(name: str, options: Mapping[str, object]) -> Measure:
     """The built-in measure of that name, with its keys checked and its defaults filled in."""
     if name not in CATALOGUE:
         raise OptionError(f"there is no measure '{name}'. {suggestion(name, CATALOGUE)}", "measure")
-    entry = CATALOGUE[name]
-    _check_keys(name, entry, options)
+    built_in = CATALOGUE[name]
+    _check_keys(name, built_in, options)
     top = Top.read(options)
-    columns = {column.key: column.read(options) for column in entry.columns}
-    settings: dict[str, Any] = {setting.key: setting.read(options) for setting in entry.settings}
+    columns = {column.key: column.read(options) for column in built_in.columns}
+    settings: dict[str, Any] = {setting.key: setting.read(options) for setting in built_in.settings}
     if "below" in settings:
         _check_bounds(name, settings["below"], settings["above"])
-    reads = [(column.kind, columns[column.key]) for column in entry.columns]
+    reads = [(column.kind, columns[column.key]) for column in built_in.columns]
     numeric = [column for kind, column in reads if kind == "numbers"] + ([top.score] if top else [])
     given = {key: value for key, value in settings.items() if value is not None}
 
     def compute(frame: Frame, *shares: object) -> float:
         arrays = [getattr(frame, kind)(column) for kind, column in reads]
-        return entry.function(*arrays, *settings.values(), *shares)
+        return built_in.function(*arrays, *settings.values(), *shares)
 
     return Measure(
         name,
         columns | given | (top.options() if top else {}),
-        entry.better,
+        built_in.better,
         tuple(dict.fromkeys(numeric)),
         tuple(dict.fromkeys(column for kind, column in reads if kind != "numbers")),
         compute,
         top,
-        entry.takes_shares,
+        built_in.takes_shares,
     )
 
 
@@ -109,8 +106,10 @@ def bind_own(name: str, function: Callable[..., object], options: Mapping[str, o
     return Measure(name, shown, "none", (top.score,) if top else (), (), compute, top)
 
 
-def _check_keys(name: str, entry: Entry, options: Mapping[str, object]) -> None:
-    known = [column.key for column in entry.columns] + [setting.key for setting in entry.settings]
+def _check_keys(name: str, built_in: BuiltIn, options: Mapping[str, object]) -> None:
+    known = [column.key for column in built_in.columns] + [
+        setting.key for setting in built_in.settings
+    ]
     for key in options:
         if key not in (*known, "top", "per", "score"):
             hint = suggestion(str(key), [*known, "top", "per"])

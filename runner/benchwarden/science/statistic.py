@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchwarden.science.frame import Frame, Numbers, Subset, Undefined
-from benchwarden.science.measures import Measure, MeasureCrashed
+from benchwarden.science.measures import Measure
+from benchwarden.science.own import MeasureCrashed
 from benchwarden.science.sums import Sums, sums_of
 from benchwarden.science.units import Ids, Units
 

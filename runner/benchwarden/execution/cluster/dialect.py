@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple, Protocol
 
-from benchwarden.execution.worker import Conditions
+from benchwarden.execution.tasks import Conditions
 
 Ask = Callable[[Sequence[str]], str]
 """Runs one of the scheduler's commands. Raises CalledProcessError if it fails or hangs."""

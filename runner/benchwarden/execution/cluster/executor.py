@@ -15,14 +15,9 @@ from benchwarden.execution.cluster.jobs import Job, JobBook
 from benchwarden.execution.cluster.packing import PILOTS, Pack, Packer
 from benchwarden.execution.cluster.scheduler import Queue, Scheduler
 from benchwarden.execution.cluster.shipping import ship_worker, write_order
-from benchwarden.execution.worker import (
-    Conditions,
-    Task,
-    overran_memory,
-    require_space,
-    sample_record,
-    tail,
-)
+from benchwarden.execution.disk import require_space, tail
+from benchwarden.execution.tasks import Conditions, Task
+from benchwarden.execution.worker import overran_memory, sample_record
 from benchwarden.words import counted, sentence
 
 _OUT_OF_MEMORY = re.compile(r"(?i)^OUT_OF_MEMORY|exceeded (job )?memory limit|MEMLIMIT")

@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection
 
 from benchwarden.execution.cluster.dialect import Ask, JobStatus, megabytes
-from benchwarden.execution.worker import Conditions
+from benchwarden.execution.tasks import Conditions
 
 
 class Lsf:

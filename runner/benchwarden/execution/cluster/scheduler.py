@@ -19,8 +19,8 @@ from benchwarden.execution.cluster.lsf import Lsf
 from benchwarden.execution.cluster.pbs import Pbs
 from benchwarden.execution.cluster.slurm import Slurm
 from benchwarden.execution.cluster.submitting import Submitter
+from benchwarden.execution.tasks import Conditions
 from benchwarden.execution.variables import scheduler_variables
-from benchwarden.execution.worker import Conditions
 
 DIALECTS: dict[str, Dialect] = {"slurm": Slurm(), "pbs": Pbs(), "lsf": Lsf()}
 

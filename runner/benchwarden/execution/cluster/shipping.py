@@ -9,12 +9,12 @@ from pathlib import Path
 from benchwarden.execution.cache import Cache
 from benchwarden.execution.cluster.packing import Pack
 from benchwarden.execution.source import copy_files, digest
-from benchwarden.execution.worker import Conditions
+from benchwarden.execution.tasks import Conditions
 
 WORKER_FILES = (
     *("__init__.py", "errors.py", "execution/__init__.py", "execution/job.py"),
     *("execution/journal.py", "execution/posix.py", "execution/variables.py"),
-    *("execution/watchdog.py", "execution/worker.py"),
+    *("execution/disk.py", "execution/tasks.py", "execution/watchdog.py", "execution/worker.py"),
 )
 _START = """\
 # Starts the worker with the first Python of 3.9 or later that this node has.

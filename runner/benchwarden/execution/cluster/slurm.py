@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 
 from benchwarden.execution.cluster.dialect import Ask, JobStatus, megabytes
-from benchwarden.execution.worker import Conditions
+from benchwarden.execution.tasks import Conditions
 
 # Any other state, known today or not, means that the job may yet run.
 _FINAL = {

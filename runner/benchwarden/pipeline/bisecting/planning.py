@@ -149,7 +149,7 @@ class Bisector:
         yield dict(wanted.values())
         for at, (name, counts) in wanted.items():
             side, stop = self._suspects.side(at, counts, name), max(counts.values(), default=more)
-            seen = (0, 0) if isinstance(side, State) else signal.looks(side, stop - more, stop)
+            seen = (0, 0) if isinstance(side, State) else signal.tally(side, stop - more, stop)
             search.observe(at, *seen)
             if not any(seen) and 0 < at < self._last:
                 search.skipped.add(at)

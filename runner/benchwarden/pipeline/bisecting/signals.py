@@ -34,7 +34,7 @@ class Signal:
     def cells(self) -> list[Cell]:
         return [Cell(self.question.cell.variant, target) for target in self.question.members]
 
-    def looks(self, side: Side, start: int, stop: int) -> tuple[int, int]:
+    def tally(self, side: Side, start: int, stop: int) -> tuple[int, int]:
         """How many observations among these samples look good, and how many bad."""
         losses = _losses(self.test, self.question, side, self.group, range(start, stop))
         bad = int((losses > self.split.threshold).sum())

@@ -18,7 +18,8 @@ from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.pipeline.records.rows import NotFinite
 from benchwarden.science.calibration import RUNS, worlds_needed
 from benchwarden.science.frame import Numbers, Undefined
-from benchwarden.science.measures import Measure, MeasureCrashed
+from benchwarden.science.measures import Measure
+from benchwarden.science.own import MeasureCrashed
 from benchwarden.science.statistic import value_or_nan
 
 WORSE_SIDE: dict[str, Bound] = {"higher": "at_least", "lower": "at_most"}

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from benchwarden.execution.journal import JournalReader, Record
 from benchwarden.execution.source import digest
+from benchwarden.execution.tasks import SampleKey
 from benchwarden.execution.variables import toolchain_variables
-from benchwarden.execution.worker import SampleKey
 from benchwarden.pipeline.driving.grafting import definition_files
 from benchwarden.pipeline.driving.lane import Lane
 from benchwarden.pipeline.driving.workspace import Workspace
@@ -48,7 +48,7 @@ class Bases:
             entry = run.cache.entry("bases", self._key(run.info.head))
             with entry.lock():
                 write_whole(entry.path / _FILE, _as_text(records))
-                entry.mark.touch()
+                entry.ready_file.touch()
 
     def _stored(self, commit: str) -> list[Record]:
         run = self._head.run

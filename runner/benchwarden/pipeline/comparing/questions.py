@@ -21,7 +21,8 @@ from benchwarden.pipeline.records.rows import NotFinite
 from benchwarden.result.model import ALL
 from benchwarden.science.contrasts import Across, Contrast, Mean, Sampled, Trend, measure_both
 from benchwarden.science.frame import Arrays, Frame, Numbers, Undefined
-from benchwarden.science.measures import Measure, MeasureCrashed, bind
+from benchwarden.science.measures import Measure, bind
+from benchwarden.science.own import MeasureCrashed
 from benchwarden.science.units import Units
 
 _SIGNS = {"higher": 1, "lower": -1, "none": 0}

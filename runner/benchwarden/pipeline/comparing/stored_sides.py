@@ -10,14 +10,20 @@ from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.metrics import Metric, underlying
 from benchwarden.definitions.scripts import Stage
 from benchwarden.errors import UserError
-from benchwarden.execution.worker import SampleKey
+from benchwarden.execution.tasks import SampleKey
 from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.pipeline.records.rows import Part, Rows
 from benchwarden.pipeline.records.samples_csv import read_samples
-from benchwarden.pipeline.writing.capture import CAPTURE_FOLDER, captured_samples, read_capture
+from benchwarden.pipeline.writing.capture import captured_samples, read_capture
 from benchwarden.result.model import DEFAULT_TARGET, Result
 from benchwarden.result.state import State
-from benchwarden.result.store import RESULT_FILE, read_results, result_files
+from benchwarden.result.store import (
+    CAPTURE_FOLDER,
+    RESULT_FILE,
+    SAMPLES_FILE,
+    read_results,
+    result_files,
+)
 from benchwarden.science.units import Units
 from benchwarden.tables.read import read_table
 from benchwarden.tables.slices import Positions, Slice, Slicer
@@ -117,7 +123,7 @@ class ResultSide(TableSide):
         if result.state.is_unfinished or result.state is State.CANCELLED or result.bisection:
             raise UserError("this is not the result of a finished run.", folder)
         counts = read_capture(folder / CAPTURE_FOLDER).rows
-        super().__init__(test, read_samples(folder / "samples.csv", counts and sum(counts)))
+        super().__init__(test, read_samples(folder / SAMPLES_FILE, counts and sum(counts)))
         self._sampled = counts[0] if counts else len(self._table)
         self.is_linked = self._sampled < len(self._table)
         self.failed = self._failures(folder)

@@ -16,12 +16,13 @@ from benchwarden.definitions.scripts import Stage
 from benchwarden.execution.cache import Entry
 from benchwarden.execution.cluster.executor import ClusterExecutor
 from benchwarden.execution.cluster.scheduler import Scheduler
+from benchwarden.execution.disk import remove, tail
 from benchwarden.execution.journal import JournalReader
 from benchwarden.execution.posix import shell
 from benchwarden.execution.source import Snapshot, digest
 from benchwarden.execution.steps import StepFailed
+from benchwarden.execution.tasks import Conditions, SampleKey, Task
 from benchwarden.execution.variables import download_variables, toolchain_variables
-from benchwarden.execution.worker import Conditions, SampleKey, Task, remove, tail
 from benchwarden.pipeline.driving.workspace import Workspace
 from benchwarden.pipeline.runs.progress import Progress
 from benchwarden.result.model import FailedStep
@@ -88,7 +89,7 @@ def _provide(
             with _failing_once(workspace, str(entry.path)):
                 yield from _make(entry, workspace, source, template, progress)
         _move_in(entry, workspace, source)
-        entry.mark.touch()
+        entry.ready_file.touch()
     finally:
         lock.release()
 

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from benchwarden.execution.disk import remove
 from benchwarden.execution.snapshots import snapshot_of
 from benchwarden.execution.source import Snapshot, checksums, copy_files, digest
-from benchwarden.execution.worker import remove
 from benchwarden.pipeline.driving.workspace import Workspace
 
 

@@ -10,7 +10,7 @@ from benchwarden.execution.executor import Executor
 from benchwarden.execution.journal import Record
 from benchwarden.execution.local import LocalPool
 from benchwarden.execution.steps import StepFailed
-from benchwarden.execution.worker import SampleKey
+from benchwarden.execution.tasks import SampleKey
 from benchwarden.pipeline.driving.budget import Budget
 from benchwarden.pipeline.driving.building import Waiting
 from benchwarden.pipeline.driving.preparing import prepare

@@ -10,10 +10,10 @@ from typing import Any
 import benchwarden.script
 from benchwarden.definitions.scripts import Script, Stage
 from benchwarden.errors import PlatformError, UserError
+from benchwarden.execution.disk import remove
 from benchwarden.execution.journal import Record
 from benchwarden.execution.steps import StepFailed
 from benchwarden.execution.variables import download_variables
-from benchwarden.execution.worker import remove
 from benchwarden.pipeline.driving.vetting import vet
 from benchwarden.pipeline.driving.workspace import Workspace
 from benchwarden.pipeline.records.holdings import Sample, finished_samples, of_draw
@@ -85,7 +85,7 @@ def _lay_out(
         "script_state.json": json.dumps(state),
         "requests.txt": "",
     }
-    folder = workspace.folder / "protocol"
+    folder = workspace.folder / "script-files"
     folder.mkdir(exist_ok=True)
     for name, text in texts.items():
         (folder / name).write_text(text, encoding="utf-8")

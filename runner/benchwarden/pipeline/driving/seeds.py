@@ -4,7 +4,7 @@ import random
 from collections.abc import Iterable
 from typing import Protocol
 
-from benchwarden.execution.worker import SampleKey
+from benchwarden.execution.tasks import SampleKey
 from benchwarden.pipeline.records.ledger import Origin
 
 LARGEST_SEED = 2**31 - 1

@@ -11,8 +11,8 @@ from benchwarden.definitions.command import Parameters, parse_command
 from benchwarden.definitions.definition import Definition
 from benchwarden.execution.source import moved
 from benchwarden.execution.steps import Steps
+from benchwarden.execution.tasks import OUTPUT, Conditions, SampleKey, Task
 from benchwarden.execution.variables import Variables, thread_counts
-from benchwarden.execution.worker import OUTPUT, Conditions, SampleKey, Task
 from benchwarden.pipeline.records.ledger import Planned
 from benchwarden.pipeline.runs.settings import RunContext
 from benchwarden.result.store import write_whole

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from benchwarden.definitions.definition import Definition
-from benchwarden.execution.worker import SampleKey
+from benchwarden.execution.tasks import SampleKey
 from benchwarden.pipeline.judging.verdict import Verdict
 from benchwarden.pipeline.records.ledger import Ledger
 from benchwarden.result.state import State

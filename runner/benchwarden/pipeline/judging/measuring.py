@@ -9,12 +9,13 @@ from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.metrics import Metric
 from benchwarden.definitions.scripts import Stage
 from benchwarden.errors import UserError
-from benchwarden.execution.worker import SampleKey
+from benchwarden.execution.tasks import SampleKey
 from benchwarden.pipeline.records.holdings import Holdings
 from benchwarden.pipeline.records.ledger import Cell, Ledger, Origin
 from benchwarden.pipeline.records.requests import RecordValue
 from benchwarden.pipeline.records.rows import NotFinite, Part, Rows
-from benchwarden.science.measures import MeasureCrashed, Undefined
+from benchwarden.science.frame import Undefined
+from benchwarden.science.own import MeasureCrashed
 from benchwarden.tables.numbers import parse_number
 from benchwarden.words import listing
 

@@ -9,13 +9,13 @@ from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.metrics import Metric
 from benchwarden.definitions.scripts import Stage
 from benchwarden.errors import UserError
-from benchwarden.execution.worker import SampleKey
+from benchwarden.execution.tasks import SampleKey
 from benchwarden.pipeline.records.intake import serves
 from benchwarden.pipeline.records.ledger import Cell, Ledger, Origin
 from benchwarden.pipeline.records.requests import AddRows
 from benchwarden.pipeline.records.rows import Part
 from benchwarden.result.model import DEFAULT_TARGET
-from benchwarden.science.measures import Undefined
+from benchwarden.science.frame import Undefined
 from benchwarden.tables.table import Table, table_of
 
 

@@ -7,7 +7,7 @@ from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.metrics import Metric, underlying
 from benchwarden.errors import UserError
 from benchwarden.execution.journal import Record
-from benchwarden.execution.worker import SampleKey
+from benchwarden.execution.tasks import SampleKey
 from benchwarden.pipeline.records.rows import Part, Rows
 from benchwarden.tables.read import parse_table
 from benchwarden.tables.table import Table

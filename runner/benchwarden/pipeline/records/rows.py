@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from benchwarden.definitions.command import Parameters, as_text
 from benchwarden.definitions.metrics import Derived
 from benchwarden.errors import UserError
-from benchwarden.execution.worker import SampleKey
+from benchwarden.execution.tasks import SampleKey
+from benchwarden.science.frame import Numbers
 from benchwarden.tables.numbers import parse_number
 from benchwarden.words import suggestion
 
@@ -80,7 +81,7 @@ class Rows:
     def __init__(self, parts: Sequence[Part], derived: Derived):
         self.parts = parts
         self._derived = derived
-        self._numbers: dict[str, NDArray[np.float64]] = {}
+        self._numbers: dict[str, Numbers] = {}
         self._length = sum(len(part.table) for part in parts)
 
     def __len__(self) -> int:
@@ -90,7 +91,7 @@ class Rows:
         found = chain.from_iterable((*part.table.names, *part.parameters) for part in self.parts)
         return list(dict.fromkeys([*found, *self._derived, "target", "variant", "sample", "seed"]))
 
-    def numbers(self, name: str) -> NDArray[np.float64]:
+    def numbers(self, name: str) -> Numbers:
         if name not in self._numbers:
             column = self._derive(name) if name in self._derived else self._given(name)
             # Shared between metrics, so a test's own measure must not sort it in place.
@@ -128,11 +129,11 @@ class Rows:
     def _is_key(self, name: str) -> bool:
         return not any(part.own_column(name) for part in self.parts)
 
-    def _given(self, name: str) -> NDArray[np.float64]:
+    def _given(self, name: str) -> Numbers:
         numbers = chain.from_iterable(part.numbers(name) for part in self.parts)
         return np.fromiter(numbers, np.float64, self._length)
 
-    def _derive(self, name: str) -> NDArray[np.float64]:
+    def _derive(self, name: str) -> Numbers:
         column = self._derived[name].evaluate(
             lambda used: self._given(used) if used == name else self.numbers(used)
         )

@@ -7,9 +7,9 @@ from pathlib import Path
 from benchwarden.pipeline.judging.verdict import subject
 from benchwarden.pipeline.records.rows import KEY_COLUMNS
 from benchwarden.pipeline.records.samples_csv import read_samples
-from benchwarden.pipeline.writing.capture import CAPTURE_FOLDER, captured_samples, read_capture
+from benchwarden.pipeline.writing.capture import captured_samples, read_capture
 from benchwarden.result.model import Result
-from benchwarden.result.store import read_results
+from benchwarden.result.store import CAPTURE_FOLDER, SAMPLES_FILE, read_results
 from benchwarden.words import counted, figure
 
 _Key = tuple[str, ...]
@@ -76,7 +76,7 @@ def _first_difference(before: list[dict[str, str]], after: list[dict[str, str]])
 
 def _rows(folder: Path) -> dict[_Key, list[dict[str, str]]]:
     """By variant, target, draw, sample and seed."""
-    table = read_samples(folder / "samples.csv", None)
+    table = read_samples(folder / SAMPLES_FILE, None)
     rows: dict[_Key, list[dict[str, str]]] = {}
     for cells in table.rows():
         own = islice(zip(table.names, cells, strict=True), len(KEY_COLUMNS), None)

@@ -13,7 +13,7 @@ from benchwarden.definitions.project import Project
 from benchwarden.errors import UserError
 from benchwarden.execution.snapshots import find_commit
 from benchwarden.execution.source import Source, WorkingTree, checksums, copy_files
-from benchwarden.execution.worker import SampleKey
+from benchwarden.execution.tasks import SampleKey
 from benchwarden.pipeline.driving.lane import Work
 from benchwarden.pipeline.driving.lanes import Lanes
 from benchwarden.pipeline.driving.seeds import Seeds
@@ -24,14 +24,10 @@ from benchwarden.pipeline.planners.plain import PlainPlanner
 from benchwarden.pipeline.planners.planner import Batch, Move, Planner
 from benchwarden.pipeline.planners.sampling import SAMPLED, SamplingPlanner, is_sampled_by_count
 from benchwarden.pipeline.records.ledger import Cell, Ledger, Origin
-from benchwarden.pipeline.writing.capture import (
-    CAPTURE_FOLDER,
-    CapturedSample,
-    captured_samples,
-    read_capture,
-)
+from benchwarden.pipeline.writing.capture import CapturedSample, captured_samples, read_capture
 from benchwarden.result.model import Result
 from benchwarden.result.state import State
+from benchwarden.result.store import CAPTURE_FOLDER
 
 
 class Replay:

@@ -9,7 +9,7 @@ from filelock import Timeout
 
 from benchwarden.errors import PlatformError
 from benchwarden.execution.cache import KINDS, Entry
-from benchwarden.execution.worker import remove
+from benchwarden.execution.disk import remove
 from benchwarden.pipeline.runs.cancelling import active_jobs, scheduler_of
 from benchwarden.pipeline.runs.folder import RunFolder
 
@@ -38,7 +38,7 @@ def prune(state: Path, older_than: float, dry_run: bool) -> Iterator[tuple[Path,
                 }
                 if (
                     users <= gone
-                    and _age(entry.mark if entry.is_ready else entry.path) >= older_than
+                    and _age(entry.ready_file if entry.is_ready else entry.path) >= older_than
                 ):
                     yield entry.path, _size(entry.path)
                     if not dry_run:

@@ -14,7 +14,6 @@ from benchwarden.pipeline.records.holdings import Sample, added_samples, finishe
 from benchwarden.pipeline.records.ledger import Ledger
 from benchwarden.result.model import Result
 
-CAPTURE_FOLDER = "protocol"
 _LARGEST_COPY = 5_000_000
 
 

@@ -13,7 +13,7 @@ from benchwarden.pipeline.judging.measuring import Measurer
 from benchwarden.pipeline.records.ledger import Cell, Ledger, Origin
 from benchwarden.pipeline.records.requests import ShowFigure, ShowSection
 from benchwarden.report.evidence import SAMPLE_IDS, Columns, Evidence, Figure, Section
-from benchwarden.science.measures import Undefined
+from benchwarden.science.frame import Undefined
 from benchwarden.tables.text import read_text
 
 

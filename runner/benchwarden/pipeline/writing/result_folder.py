@@ -6,20 +6,28 @@ from itertools import chain
 from pathlib import Path
 
 from benchwarden.errors import UserError
-from benchwarden.execution.worker import remove
+from benchwarden.execution.disk import remove
 from benchwarden.pipeline.driving.lane import Lane
 from benchwarden.pipeline.driving.lanes import Lanes
 from benchwarden.pipeline.driving.workspace import Workspace
 from benchwarden.pipeline.judging.verdict import Verdict
 from benchwarden.pipeline.records.holdings import Sample, added_samples, finished_samples
 from benchwarden.pipeline.records.samples_csv import write_samples
-from benchwarden.pipeline.writing.capture import CAPTURE_FOLDER, write_capture
+from benchwarden.pipeline.writing.capture import write_capture
 from benchwarden.pipeline.writing.describing import failed_samples, final_result
 from benchwarden.pipeline.writing.evidence import gather_evidence
-from benchwarden.report.folder import Chapter, write_report, write_run_page
+from benchwarden.report.folder import write_report, write_run_page
+from benchwarden.report.page import Chapter
 from benchwarden.result.model import Result
 from benchwarden.result.state import State
-from benchwarden.result.store import RESULT_FILE, result_files, write_result
+from benchwarden.result.store import (
+    CAPTURE_FOLDER,
+    PAGE_FILE,
+    RESULT_FILE,
+    SAMPLES_FILE,
+    result_files,
+    write_result,
+)
 
 
 class ResultFolder:
@@ -36,14 +44,14 @@ class ResultFolder:
         for result in queued:
             remove(path / result.test)
             write_result(result, path / result.test)
-        remove(path / "index.html")
+        remove(path / PAGE_FILE)
 
     def write(self, lanes: Lanes, verdict: Verdict, seconds: float) -> Result:
         name, workspace, ledger = lanes.test.name, lanes.head.workspace, lanes.head.ledger
         folder = self._path / name
         result = final_result(self._results[name], lanes, verdict, seconds)
         self._store(result)
-        write_samples(folder / "samples.csv", list(_all_samples(lanes)))
+        write_samples(folder / SAMPLES_FILE, list(_all_samples(lanes)))
         for made in filter(Path.exists, (workspace.kept, workspace.figures)):
             shutil.copytree(made, folder / made.name, dirs_exist_ok=True)
         _copy_logs(workspace, folder / "logs")
@@ -78,7 +86,7 @@ class ResultFolder:
                 raise UserError(
                     "this is not a result, and would be lost. Use another --out.", folder
                 )
-        page = self._path / "index.html"
+        page = self._path / PAGE_FILE
         if page.exists() and not any(result_files(self._path)):
             raise UserError("this is not a result, and would be lost. Use another --out.", page)
 

@@ -5,14 +5,13 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from benchwarden.errors import UserError
-from benchwarden.report.folder import PAGE_FILE
 from benchwarden.report.rendering import render
 from benchwarden.report.site.entries import Entry
 from benchwarden.report.site.trends import trends
 from benchwarden.report.site.versions import ENTRY_FILE, TESTS_FOLDER, address, write_version
 from benchwarden.result.model import Result
 from benchwarden.result.state import State
-from benchwarden.result.store import write_whole
+from benchwarden.result.store import PAGE_FILE, write_whole
 
 _MARK = "benchwarden-site.json"
 

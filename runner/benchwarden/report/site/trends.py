@@ -8,13 +8,13 @@ from markupsafe import Markup
 
 from benchwarden.report.history import Point, history_chart
 from benchwarden.report.site.entries import Reading
-from benchwarden.report.states import FINDING_LOOKS, GREY, STATE_LOOKS, Look, Outcome
+from benchwarden.report.states import FINDING_EMBLEMS, GREY, STATE_EMBLEMS, Emblem, Outcome
 from benchwarden.result.model import ALL, DEFAULT_VARIANT
 from benchwarden.result.state import State
 
 MAX_CHARTS = 60
-_TROUBLES = {"regressed": FINDING_LOOKS["regressed"], "missed": Outcome.MISSED.look}
-_REDEFINED = Look("the test was edited", "◆", GREY)
+_TROUBLES = {"regressed": FINDING_EMBLEMS["regressed"], "missed": Outcome.MISSED.emblem}
+_REDEFINED = Emblem("the test was edited", "◆", GREY)
 
 
 class Charted(Protocol):
@@ -79,6 +79,8 @@ def _point(entry: Charted, reading: Reading | None, is_redefined: bool) -> Point
     label = entry.label
     mark = _REDEFINED if is_redefined else None
     if reading is None:
-        return Point(label, None, mark=STATE_LOOKS[entry.state] if entry.state.exit_code else mark)
+        return Point(
+            label, None, mark=STATE_EMBLEMS[entry.state] if entry.state.exit_code else mark
+        )
     mark = _TROUBLES[reading.trouble] if reading.trouble else mark
     return Point(label, reading.value, cutoffs=reading.cutoffs, mark=mark)

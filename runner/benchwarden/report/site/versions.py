@@ -9,17 +9,15 @@ import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchwarden.report.folder import PAGE_FILE
 from benchwarden.report.page import chapter, page
 from benchwarden.report.rendering import render
 from benchwarden.report.site.entries import entry, slug, started
 from benchwarden.result.model import Result
-from benchwarden.result.store import RESULT_FILE
+from benchwarden.result.store import CAPTURE_FOLDER, PAGE_FILE, RESULT_FILE, SAMPLES_FILE
 
 TESTS_FOLDER = "tests"
 ENTRY_FILE = "entry.json"
 ARCHIVE_FILE = "protocol.zip"
-_CAPTURE = "protocol"
 
 
 def address(file: Path, result: Result) -> Path:
@@ -38,9 +36,9 @@ def write_version(file: Path, result: Result, place: Path) -> None:
         draft = Path(scratch, place.name)
         draft.mkdir()
         shutil.copyfile(file, draft / RESULT_FILE)
-        captured = list(_own_files(file.with_name(_CAPTURE)))
+        captured = list(_own_files(file.with_name(CAPTURE_FOLDER)))
         checksum = _archive(file, captured, draft / ARCHIVE_FILE) if captured else None
-        test = file.with_name(_CAPTURE) / "test"
+        test = file.with_name(CAPTURE_FOLDER) / "test"
         has_test = any(each.parent == test for each in captured)
         listed = entry(result, place.name, checksum, test if has_test else None)
         html = render("site/version.html", entry=listed, report=_report(file, result))
@@ -61,7 +59,7 @@ def _report(file: Path, result: Result) -> str:
 
 def _archive(file: Path, captured: list[Path], path: Path) -> str:
     """Zip what `benchwarden replay` needs, and return the checksum."""
-    files = [*_own_files(file.with_name("samples.csv")), *captured]
+    files = [*_own_files(file.with_name(SAMPLES_FILE)), *captured]
     names = {RESULT_FILE: file} | {each.relative_to(file.parent).as_posix(): each for each in files}
     with zipfile.ZipFile(path, "w") as archive:
         for name, source in names.items():

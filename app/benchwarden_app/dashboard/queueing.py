@@ -20,7 +20,7 @@ _REVISION = re.compile(r"(?!.*\.\.)[^\s~^:?*\[\\]{1,250}")
 """As git allows in a name."""
 
 
-def order(work: Work, login: str, revision: str, base: str, tests: str) -> None:
+def queue_tests(work: Work, login: str, revision: str, base: str, tests: str) -> None:
     """What is on its way already is not queued again, so a second click costs nothing."""
     head, branch, is_own = _resolved(work, revision or work.repository.default_branch)
     other, _, base_is_own = _resolved(work, base) if base else (None, None, True)
