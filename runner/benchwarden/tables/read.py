@@ -5,7 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from benchwarden.errors import UserError
-from benchwarden.tables.builder import JOINER, Names, TableError, shared
+from benchwarden.tables.builder import JOINER, Builder, Names, TableError, shared
 from benchwarden.tables.delimited import read_delimited
 from benchwarden.tables.json_rows import is_json, read_json
 from benchwarden.tables.numbers import is_number
@@ -19,6 +19,11 @@ _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _PLAIN_HEADER = re.compile(r"[A-Za-z]\w*(?:([,\t ])[A-Za-z]\w*(?:\1[A-Za-z]\w*)*)?")
 _PLAIN_ROW = re.compile(r"[-+]?[0-9A-Za-z][-+.\w]*+(?:[,\t ][-+]?[0-9A-Za-z][-+.\w]*+)*+\n?")
 _SECOND_LINE = (2,)
+_LABELLED = re.compile(
+    r"(?m)(?:^[ \t]*+|[,;] |  )([^\s\d=:,#][^=:,\n]{0,60}?)[ \t]*+[=:][ \t]*+"
+    r"([-+]?\.?\d(?:[-+.,]*+\w)*+\.?|-?(?i:nan|inf\w*)|\*+)(?![^\s,;])"
+)
+_ROW = re.compile(r"(?m)^[ \t]*+(?:[^\s=:,;]++[ \t,;]++)?[-+.]*+\d[-+.,;\deE \t]*+$")
 
 
 def read_table(path: Path) -> Table:
@@ -47,7 +52,22 @@ def _parse(text: str, source: str) -> Table:
     text = _COLOUR.sub("", text).removesuffix("\x1a")
     if is_score_file(text):
         return read_scores(text, source)
-    return read_json(text, source) if is_json(text) else read_delimited(text, source)
+    return read_json(text, source) if is_json(text) else _rows_or_labels(text, source)
+
+
+def _rows_or_labels(text: str, source: str) -> Table:
+    """Where there is no table, lines such as `energy = -1.5 eV` are one row."""
+    try:
+        first = (table := read_delimited(text, source)).row(0)
+        has_label = len(first) == 1 or any(cell.endswith((":", "=")) for cell in first)
+        if not (has_label and _LABELLED.match(" ".join(first)) and _LABELLED.search(text)):
+            return table
+    except TableError:
+        if _ROW.search(text) or not _LABELLED.search(text):
+            raise
+    names, cells = zip(*_LABELLED.findall(text), strict=True)
+    (builder := Builder(source)).add(names, cells, 1)
+    return Table(source, *builder.finish())
 
 
 def _one_plain_row(text: str, source: str) -> Table | None:

@@ -1,0 +1,23 @@
+import pytest
+
+from benchwarden.tables.read import parse_table
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "energy = -1.5\nmean path = 2\n",
+        "energy=-1.5\nmean path=2\n",
+        "2D Ising model, L = 16\n energy: -0.15D+01 +/- 0.1\n mean path:   2. cm\n done\n",
+        "energy = -1.5, mean path = 2\n",
+        "A long banner here\nmean path = 2\nenergy = -1.5 eV\n",
+    ],
+)
+def test_labelled_numbers_are_one_row(text):
+    table = parse_table(text.encode(), "f")
+    assert (table.numbers("energy"), table.numbers("mean path")) == ([-1.5], [2])
+
+
+@pytest.mark.parametrize("text", ["e = 9\nL: 16\ncase e\na 1\n", "case e\nT=3 1\n"])
+def test_a_table_comes_before_labels(text):
+    assert parse_table(text.encode(), "f").numbers("e") == [1]
