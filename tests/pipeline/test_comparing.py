@@ -308,3 +308,16 @@ def test_the_tests_of_a_run_share_its_false_alarm_rate(lab):
 
     # A third of the rate takes more arrangements than six samples a side have.
     assert (needed("t"), needed()) == (6, 7)
+
+
+@pytest.mark.parametrize(
+    ("level", "verdict"), [("b 3", "regressed"), ("b 7", "regressed"), ("b 5", "unchanged")]
+)
+def test_a_metric_that_must_stay_the_same_regresses_either_way(lab, level, verdict):
+    lab.start_lab(samples=10)
+    lab.add_test(TEST.format(samples=10, more="").replace("higher", "same"))
+    lab.change(level)
+    lab.run("--base", "HEAD~")
+    comparison = lab.result()["comparison"]
+    assert comparison["verdict"] == verdict
+    assert [each["verdict"] for each in comparison["changes"] if each["target"] == "b"] == [verdict]

@@ -34,6 +34,8 @@ class Metric:
     by: str | None = None
     reference: float | str | None = None
     tolerance: Amount | None = None
+    must_stay: bool = False
+    """`better: same`: neither way is better, and a change either way is a loss."""
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -58,7 +60,7 @@ def read_metric(file: YamlFile, name: str, keys: MetricKeys, has_scripts: bool) 
 
     if keys.by and not keys.over:
         raise error("'by' groups targets, so it needs `over: targets` or `over: rows`.", "by")
-    if keys.reference is not None and keys.better == "higher":
+    if keys.reference is not None and keys.better in ("higher", "same"):
         raise error("with a 'reference', nearer is better. Remove 'better'.", "better")
     try:
         measure = _measure(file.path.parent, keys, has_scripts)
@@ -69,8 +71,9 @@ def read_metric(file: YamlFile, name: str, keys: MetricKeys, has_scripts: bool) 
     if number is not None and not isfinite(number):
         raise error(f"'reference' must be a finite number, not {keys.reference}.", "reference")
     reference = keys.reference if number is None else number
-    better = keys.better or natural
-    return Metric(name, measure, better, keys.over, keys.by, reference, keys.tolerance)
+    better: Better = "none" if keys.better == "same" else keys.better or natural
+    must_stay = keys.better == "same"
+    return Metric(name, measure, better, keys.over, keys.by, reference, keys.tolerance, must_stay)
 
 
 def read_columns(file: YamlFile, columns: dict[str, str]) -> Derived:

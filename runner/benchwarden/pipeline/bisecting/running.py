@@ -34,7 +34,7 @@ def for_bisecting(test: Definition) -> Definition:
     for metric in test.metrics.values():
         for side in sorted(limits.sides(metric)) if metric.measure else ():
             better, prefix = _GUARDS[side]
-            if better != metric.better:
+            if better != metric.better and not metric.must_stay:
                 name = f"{metric.name} ({prefix})"
                 metrics[name] = replace(metric, name=name, better=better)
     return replace(test, metrics=metrics, runs_whole=test.scripts_see_samples)

@@ -47,7 +47,9 @@ def bounded(test: Definition, metrics: dict[str, Metric]) -> dict[str, list[Boun
     """The metrics that get cutoffs: on their worse side, and wherever they had one before."""
     limits, found = test.limits(metrics), {}
     for name, metric in metrics.items():
-        natural = {WORSE_SIDE[metric.better]} if metric.better in WORSE_SIDE else set()
+        natural = {
+            side for way, side in WORSE_SIDE.items() if metric.must_stay or way == metric.better
+        }
         if sides := natural | limits.sides(metric):
             found[name] = sorted(sides)
     return found

@@ -87,7 +87,7 @@ class Calibrator:
             if not test.scripts_may_give_numbers and not bounded(test, test.metrics):
                 raise test.file.error(
                     "no metric says which way is better, so there is nothing to calibrate. "
-                    "Give one `better: higher`, `better: lower` or a 'reference'.",
+                    "Give one `better: higher`, `lower` or `same`, or a 'reference'.",
                     "metrics",
                 )
             if self._runs == 1 and not test.keys.deterministic:

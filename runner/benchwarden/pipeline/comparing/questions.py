@@ -1,7 +1,7 @@
 """From two sides' samples to the list of what is to be compared."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from statistics import fmean
@@ -65,11 +65,11 @@ class _Variant:
         self._exactly = exactly
         self._test, self._pairing, self._metrics = test, pairing, metrics
         self._variant, self._targets = variant, targets
-        self._asked: dict[tuple[str, str], Question] = {}
+        self._asked: dict[tuple[str, str, str], Question] = {}
 
     def questions(self) -> Iterator[Question]:
         failures = [FAILURES] if self._pairing.any_failed else []
-        for metric in [*self._metrics.values(), *failures]:
+        for metric in [*_each_way(self._metrics.values()), *failures]:
             asked = [self.ask(metric, name, members) for name, members in self._groups(metric)]
             yield from asked
             known = [each for each in asked if not each.problem and each.members]
@@ -100,9 +100,9 @@ class _Variant:
             yield name, [name] if name in targets else []
 
     def ask(self, metric: Metric, name: str, members: list[str]) -> Question:
-        if (metric.name, name) not in self._asked:
-            self._asked[metric.name, name] = self._new(metric, Cell(self._variant, name), members)
-        return self._asked[metric.name, name]
+        if (key := (metric.name, metric.better, name)) not in self._asked:
+            self._asked[key] = self._new(metric, Cell(self._variant, name), members)
+        return self._asked[key]
 
     def _new(self, metric: Metric, cell: Cell, members: list[str]) -> Question:
         question = Question(metric, cell, members, self._sign(metric), is_extra=metric is FAILURES)
@@ -175,6 +175,12 @@ class _Variant:
             sides = _each_row_a_unit([Arrays({"value": values}) for values in _values(parts)])
             question = _by_swapping(question, _MEAN, sides)
         return replace(question, reference=float(np.mean(references)) if references else None)
+
+
+def _each_way(metrics: Iterable[Metric]) -> Iterator[Metric]:
+    for each in metrics:
+        ways = (replace(each, better="lower"), replace(each, better="higher"))
+        yield from ways if each.must_stay else [each]
 
 
 def _across(

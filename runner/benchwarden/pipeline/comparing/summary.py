@@ -1,6 +1,6 @@
 """A look as the verdict of a comparison, with the sentence that gives it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from benchwarden.pipeline.comparing.look import Doubt, Look
 from benchwarden.pipeline.judging.verdict import subject
@@ -21,7 +21,7 @@ def summarise(
     look: Look, false_alarm: float, cleared: Collection[Cell] = (), spending: Spending | None = None
 ) -> Comparison:
     answers = [look.change(at, cleared) for at in range(len(look.questions))]
-    changes = sorted((change for change, _ in answers), key=_gravity)
+    changes = sorted(_graver_way(change for change, _ in answers), key=_gravity)
     doubts = [
         (change, doubt, question.unit)
         for (change, doubt), question in zip(answers, look.questions, strict=True)
@@ -67,6 +67,14 @@ def left_open(changes: Sequence[Change], headline: str) -> str | None:
     return f"a loss of up to {_short(worst.unnoticed or 0, 0)} in {_subject(worst)}"
 
 
+def _graver_way(changes: Iterable[Change]) -> list[Change]:
+    """A metric that must stay the same was asked about in both directions."""
+    ways: dict[tuple[str, str, str, bool], list[Change]] = {}
+    for each in changes:
+        ways.setdefault((each.variant, each.target, each.metric, each.averaged), []).append(each)
+    return [min(two, key=lambda e: (_gravity(e), -(e.unnoticed or 0))) for two in ways.values()]
+
+
 def _gravity(change: Change) -> tuple[int, float]:
     rank = (*_GRAVEST_FIRST, None).index(change.verdict)
     return rank, (change.p_value or 0) if change.verdict == "regressed" else 0
@@ -96,7 +104,9 @@ def _unchanged(changes: Sequence[Change], headline: str) -> str:
 
 def _why_not(doubts: Sequence[tuple[Change, Doubt, str]]) -> tuple[str, int | None]:
     change, doubt, unit = max(doubts, key=lambda each: (not each[1].needed, each[1].needed))
-    others = listing((_subject(each) for each, _, _ in doubts if each is not change), limit=2)
+    others = listing(
+        dict.fromkeys(_subject(e) for e, _, _ in doubts if _subject(e) != _subject(change)), limit=2
+    )
     reason = f"Whether this change makes {_subject(change)} worse cannot be told: {doubt.why}."
     reason += f" Also open: {others}." if others else ""
     if not doubt.needed:
