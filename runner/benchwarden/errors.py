@@ -25,12 +25,6 @@ class UserError(BenchwardenError):
         self.file = file
         self.line = line
 
-    def within(self, root: Path) -> UserError:
-        """The same, with its file named from `root` if it lies there."""
-        if isinstance(self.file, Path) and self.file.is_relative_to(root):
-            return UserError(self.problem, self.file.relative_to(root), self.line)
-        return self
-
     def __str__(self) -> str:
         line = f"line {self.line}" if self.line else ""
         place = ", ".join(filter(None, [str(self.file or ""), line]))
@@ -46,3 +40,15 @@ class PlatformError(BenchwardenError):
         is_full = error.errno in DISK_FULL
         mend = " Free some space, as with `benchwarden prune`; the run can then go on." * is_full
         return cls(f"{where}{error.strerror or error}.{mend}")
+
+
+def within(root: Path, error: UserError) -> UserError:
+    """The same, with its file named from `root` if it lies there."""
+    if isinstance(error.file, Path) and error.file.is_relative_to(root):
+        return UserError(error.problem, error.file.relative_to(root), error.line)
+    return error
+
+
+def too_new(stored: object) -> UserError:
+    """For a file or a database in a format that this version does not know."""
+    return UserError(f"a newer benchwarden wrote {stored}. Upgrade this one.")

@@ -13,6 +13,7 @@ from benchwarden_app.backup.exporting import export
 from benchwarden_app.backup.importing import import_
 from benchwarden_app.cli import commands
 from benchwarden_app.store.database import Database
+from benchwarden_app.store.migrating import upgrade
 from benchwarden_app.store.runs import StoredFile
 
 on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
@@ -61,7 +62,7 @@ def filled(url, revision="heads"):
     """With two rows in every table that there is."""
     database = Database(url)
     with database.engine.begin() as connection:
-        schema.upgrade(connection, [revision])
+        upgrade(connection, [revision], database)
     for table in tables(database):
         with database.engine.begin() as connection:
             for number in (1, 2):

@@ -6,7 +6,7 @@ import time
 import httpx
 
 from benchwarden.cli.demo import EXAMPLE
-from benchwarden_app.demo.project import PUSHES, Project
+from benchwarden_app.demo.project import PUSHES, DemoProject
 from tests.support.app_process import only
 from tests.support.pages import Page
 from tests.support.processes import wait_until
@@ -38,13 +38,13 @@ def test_the_demo_serves_at_once_fills_with_real_results_and_leaves_nothing(tmp_
             form = {"csrf": csrf, "revision": first["head"][:7], "tests": "energy/*"}
             assert web.post(f"{address[2]}/queue", data=form).status_code == 303
         finally:
-            demo.send_signal(signal.SIGTERM)
+            demo.send_signal(signal.SIGHUP)
     assert demo.returncode == 0
     assert list(scratch.iterdir()) == []
 
 
 def test_each_of_its_commits_changes_one_line_of_the_example(tmp_path):
-    project = Project(tmp_path / "project")
+    project = DemoProject(tmp_path / "project")
     assert project.git("show", "HEAD:search.py") == (EXAMPLE / "search.py").read_text()
 
     for edits in PUSHES:

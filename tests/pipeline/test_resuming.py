@@ -3,6 +3,7 @@ import signal
 
 import pytest
 
+from benchwarden.result.state import State
 from tests.support.processes import is_alive, lines_of, wait_until
 
 # Samples after the third hang until the file `go` is there.
@@ -67,6 +68,48 @@ def test_a_later_leg_does_not_retry_a_crash_but_a_new_attempt_does(project, key)
     assert project.run("--id", "r").returncode == 3
     assert project.result("a")["reason"] == reason
     assert project.run("--id", "r").returncode == 0
+
+
+@pytest.mark.parametrize("how", ["signal", "while it runs", "between legs", "after its end"])
+def test_a_cancel_does_not_forgive_a_crash(project, how):
+    once = "test -e {source}/crashed || { touch {source}/crashed; exit 139; }"
+    project.add_test(json.dumps({"command": once}), name="a")
+    project.add_test(HANGING)
+    if how == "after its end":
+        project.write("go", "")
+        assert project.run("--id", "r").returncode == 3
+    else:
+        driver = project.start("run", "--out", project.out, "--id", "r")
+        wait_until(lambda: lines_of(project.root / "pids"))
+        if how == "while it runs":
+            project.benchwarden("cancel", "--id", "r")
+        else:
+            driver.send_signal(signal.SIGINT if how == "signal" else signal.SIGHUP)
+        driver.communicate()
+    if how in ("between legs", "after its end"):
+        assert project.benchwarden("cancel", "--id", "r").returncode == 0
+    listed = project.benchwarden("prune", "--older-than", "0s", "--dry-run").stdout
+    assert str(project.state / "runs" / "r") in listed
+
+    project.write("go", "")
+    assert project.run("--id", "r").returncode == 3
+    assert [project.result(name)["state"] for name in "at"] == ["script failed", "passed"]
+    assert project.run("--id", "r").returncode == 0
+
+
+def test_a_platform_that_changes_its_executor_is_no_fault_of_the_commit(project, tmp_path):
+    project.add_test("command: 'true'")
+    settings = tmp_path / "benchwarden.yml"
+    how = ("--id", "r", "--platform", "hpc", "--settings", settings)
+    settings.write_text("platforms: {hpc: {executor: local}}")
+    assert project.run(*how).returncode == 0
+
+    settings.write_text("platforms: {hpc: {executor: slurm}}")
+    ran = project.run(*how)
+
+    assert ran.returncode == State.ERROR.exit_code
+    assert "began with the executor local, and its platform now has slurm" in ran.stdout
+    assert project.run(*how, "--executor", "local").returncode == 0
 
 
 def test_samples_of_a_torn_plan_are_drawn_anew(project):

@@ -12,7 +12,7 @@ from sqlalchemy.exc import DBAPIError
 from benchwarden.errors import PlatformError, UserError
 from benchwarden_app.backup import archive, schema
 from benchwarden_app.backup.archive import MANIFEST_FILE, Manifest
-from benchwarden_app.store.database import Database
+from benchwarden_app.store.database import Database, said
 
 _ROWS_AT_ONCE = 20
 """Few, since a row may hold a file of 30 MB."""
@@ -29,8 +29,7 @@ def export(database: Database, file: Path) -> Manifest:
             try:
                 manifest = _write(database, content)
             except DBAPIError as error:
-                said = " ".join(str(error.orig).split())
-                raise PlatformError(f"cannot read {database} ({said}).") from None
+                raise PlatformError(f"cannot read {database} ({said(error)}).") from None
             content.flush()
             os.fsync(content.fileno())
         draft.replace(file)

@@ -4,13 +4,16 @@ import zlib
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
+from pydantic import ValidationError
 from sqlalchemy import Connection, Table, func, insert, select
 from sqlalchemy.exc import DBAPIError, StatementError
 
-from benchwarden.errors import PlatformError, UserError
+from benchwarden.errors import PlatformError, UserError, too_new
+from benchwarden.result.store import is_newer_format
 from benchwarden_app.backup import archive, schema
 from benchwarden_app.backup.archive import MANIFEST_FILE, Manifest
-from benchwarden_app.store.database import Database
+from benchwarden_app.store.database import Database, said
+from benchwarden_app.store.migrating import upgrade
 
 _BYTES_AT_ONCE = 4 * 2**20
 _DAMAGE = (BadZipFile, EOFError, KeyError, StatementError, TypeError, ValueError, zlib.error)
@@ -27,11 +30,16 @@ def import_(database: Database, file: Path) -> Manifest:
                 raise ValueError("tables are missing")
             with database.engine.begin() as connection:
                 _make_room(connection, database)
+                upgrade(connection, manifest.revisions, file)
                 _fill(connection, packed, manifest)
+                upgrade(connection, ["heads"], file)
     except DBAPIError as error:
-        said = " ".join(str(error.orig).split())
-        raise PlatformError(f"cannot fill {database} ({said}). Nothing was changed.") from None
-    except _DAMAGE:
+        raise PlatformError(
+            f"cannot fill {database} ({said(error)}). Nothing was changed."
+        ) from None
+    except _DAMAGE as error:
+        if isinstance(error, ValidationError) and is_newer_format(error):
+            raise too_new(file) from None
         problem = "this is not a whole export. Nothing was changed. Copy or export it again."
         raise UserError(problem, file) from None
     return manifest
@@ -66,7 +74,6 @@ def _refuse_rows(connection: Connection, table: Table, database: Database) -> No
 
 
 def _fill(connection: Connection, packed: ZipFile, manifest: Manifest) -> None:
-    schema.upgrade(connection, manifest.revisions)
     for table in schema.tables(connection, set(manifest.rows)):
         read, count = archive.row_reader(table), 0
         with packed.open(archive.table_file(table)) as content:
@@ -76,7 +83,6 @@ def _fill(connection: Connection, packed: ZipFile, manifest: Manifest) -> None:
         if count != manifest.rows[table.name]:
             raise ValueError("rows are missing")
         _count_on(connection, table)
-    schema.upgrade(connection, ["heads"])
 
 
 def _count_on(connection: Connection, table: Table) -> None:

@@ -2,13 +2,10 @@
 
 from collections.abc import Sequence
 
-from alembic import command
-from alembic.config import Config
 from alembic.migration import MigrationContext
-from alembic.util import CommandError
 from sqlalchemy import Connection, MetaData, NullPool, Table, create_engine, inspect
 
-from benchwarden.errors import UserError
+from benchwarden_app.store.migrating import upgrade
 
 VERSION_TABLE = "alembic_version"
 
@@ -18,22 +15,10 @@ def revisions_of(connection: Connection) -> list[str]:
     return sorted(MigrationContext.configure(connection).get_current_heads())
 
 
-def upgrade(connection: Connection, revisions: Sequence[str]) -> None:
-    """Inside the connection's transaction."""
-    config = Config()
-    config.set_main_option("script_location", "benchwarden_app.store:migrations")
-    config.attributes["connection"] = connection
-    for revision in revisions:
-        command.upgrade(config, revision)
-
-
 def table_names(revisions: Sequence[str], source: object) -> set[str]:
     """Found by migrating a scratch database, since the real one may hold others' tables too."""
     with create_engine("sqlite://", poolclass=NullPool).begin() as scratch:
-        try:
-            upgrade(scratch, revisions)
-        except CommandError:
-            raise UserError(f"a newer benchwarden wrote {source}. Upgrade this one.") from None
+        upgrade(scratch, revisions, source)
         return set(inspect(scratch).get_table_names()) - {VERSION_TABLE}
 
 

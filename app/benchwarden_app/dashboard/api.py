@@ -55,7 +55,7 @@ def list_broken_tests(inside: InRepository) -> list[Broken]:
 @router.get(_REPOSITORY + "/tests")
 def list_tests(inside: InRepository, branch: Branch = "") -> list[Standing]:
     """The state of each test that is watched on a branch."""
-    return standings.standings(inside.work, branch or inside.work.repository.default_branch)
+    return standings.standings(inside.work, inside.branch(branch))
 
 
 @router.get(_REPOSITORY + "/tests/{test:path}")
@@ -69,7 +69,7 @@ def list_history(
 ) -> list[Entry]:
     """A test's results on a branch with their metrics, the latest first."""
     work, start = inside.work, inside.result(before) if before else None
-    branch = branch or work.repository.default_branch
+    branch = inside.branch(branch)
     platform = platform or next(iter(history.platforms(work, test, branch)), "")
     return history.entries(work, test, branch, platform, count, start)
 
@@ -83,7 +83,7 @@ def list_commits(
 ) -> list[CommitShape]:
     """A tracked branch's commits along first parents, the newest first."""
     work = inside.work
-    return commits.recent(work, branch or work.repository.default_branch, count, start)
+    return commits.recent(work, inside.branch(branch), count, start)
 
 
 @router.get(_REPOSITORY + "/commits/{name}")

@@ -3,7 +3,7 @@
 from sqlalchemy import select
 
 from benchwarden.report.states import Outcome
-from benchwarden.report.text import signed
+from benchwarden.report.text import exact_enough, signed
 from benchwarden.result.comparison import Comparison
 from benchwarden.result.model import MetricValue, Result
 from benchwarden.result.state import State
@@ -27,13 +27,10 @@ class Difference(Shape):
 
     @property
     def size(self) -> str:
-        base, head = (each and each.value for each in (self.base, self.head))
-        # Twelve digits, so that the last bit of a sum is not shown as a difference.
-        return (
-            ""
-            if base is None or head is None
-            else signed(float(f"{head:.12g}") - float(f"{base:.12g}"))
-        )
+        base, head = (each.value if each else None for each in (self.base, self.head))
+        if base is None or head is None:
+            return ""
+        return signed(exact_enough(head) - exact_enough(base))
 
     @property
     def outcomes(self) -> tuple[Outcome | None, ...]:

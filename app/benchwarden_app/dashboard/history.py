@@ -5,13 +5,13 @@ from sqlalchemy import and_, select, tuple_
 from benchwarden.report.site.entries import Reading, readings_of
 from benchwarden.result.model import MetricInfo
 from benchwarden.result.state import State
+from benchwarden.science.catalogue import SHARES
 from benchwarden_app.dashboard.shapes import ResultShape, Shape
 from benchwarden_app.store.board import Summary
 from benchwarden_app.store.runs import Kind, Run, StoredResult
 from benchwarden_app.work import Work
 
 RESULTS_A_PAGE = 100
-_SHARES = ("accuracy", "classified", "fraction", "pnear", "roc_auc", "sequence_recovery")
 
 Bounds = tuple[float | None, float | None]
 
@@ -62,7 +62,7 @@ def _gist(stored: StoredResult) -> Gist:
 def _bounds(info: MetricInfo) -> Bounds:
     if info.reference is not None:
         return 0, None
-    return (0, 1) if info.measure in _SHARES else (None, None)
+    return (0, 1) if info.measure in SHARES else (None, None)
 
 
 def platforms(work: Work, test: str, branch: str) -> list[str]:

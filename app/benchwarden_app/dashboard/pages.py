@@ -49,7 +49,7 @@ def home(visit: TheVisit) -> Response:
 @router.get(REPOSITORY)
 def overview(inside: InRepository, branch: str = "") -> Response:
     work = inside.work
-    branch = branch or work.repository.default_branch
+    branch = inside.branch(branch)
     tests = standings.standings(work, branch)
     suites: dict[str, list[Standing]] = defaultdict(list)
     for each in tests:
@@ -70,7 +70,7 @@ def overview(inside: InRepository, branch: str = "") -> Response:
 @router.get(REPOSITORY + "/badge.svg")
 def badge(inside: InRepository, branch: str = "", test: str = "") -> Response:
     work = inside.work
-    tests = standings.standings(work, branch or work.repository.default_branch, test)
+    tests = standings.standings(work, inside.branch(branch), test)
     return Response(badges.badge(test or "scientific tests", tests), media_type="image/svg+xml")
 
 
@@ -79,7 +79,7 @@ def one_test(
     inside: InRepository, test: str, branch: str = "", platform: str = "", before: Before = None
 ) -> Response:
     work, test = inside.work, test.rstrip("/")
-    branch = branch or work.repository.default_branch
+    branch = inside.branch(branch)
     watched = {each.platform: each for each in standings.standings(work, branch, test)}
     platforms = list(dict.fromkeys([*watched, *history.platforms(work, test, branch)]))
     platform = platform or next(iter(platforms), "")
@@ -109,7 +109,7 @@ def one_test(
 @router.get(REPOSITORY + "/commits")
 def commit_list(inside: InRepository, branch: str = "", start: str = "") -> Response:
     work = inside.work
-    branch = branch or work.repository.default_branch
+    branch = inside.branch(branch)
     found = commits.recent(work, branch, COMMITS_A_PAGE + 1, start)
     return inside.page(
         "commits.html",

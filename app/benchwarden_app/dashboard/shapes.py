@@ -157,13 +157,9 @@ class CommitShape(Shape):
 
     @property
     def finding(self) -> Emblem | None:
-        return (
-            CULPRIT
-            if self.culprit_of
-            else BISECTED
-            if self.bisected_for and not self.states
-            else None
-        )
+        if self.culprit_of:
+            return CULPRIT
+        return BISECTED if self.bisected_for and not self.states else None
 
     @property
     def subject(self) -> str:

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Response
 from sqlalchemy import select
 
 from benchwarden.github.checks import ACCEPTABLE
-from benchwarden.report.page import chapter, page
+from benchwarden.report.page import framed
 from benchwarden.report.states import emblem_of
 from benchwarden.result.store import PAGE_FILE, RESULT_FILE
 from benchwarden_app.dashboard import history
@@ -28,7 +28,7 @@ def result_page(inside: AtResult, number: Number) -> Response:
     """The verdict above the stored page is the App's own, which that page cannot cover."""
     work, stored = inside.work, inside.result(number)
     files = work.session.scalars(select(StoredFile.name).filter_by(result_id=number)).all()
-    branch = stored.branch or work.repository.default_branch
+    branch = inside.branch(stored.branch)
     earlier = history.entries(work, stored.test, branch, stored.platform, 1, stored)
     result = stored.result
     return inside.page(
@@ -50,9 +50,7 @@ def result_file(inside: AtResult, number: Number, name: str) -> Response:
         return Response(document, headers=headers, media_type="application/json")
     file = inside.work.session.get(StoredFile, (number, name)) if _has_own_files(stored) else None
     if name == PAGE_FILE:
-        html = file.content if file else page([chapter(stored.result, None)]).encode()
-        # A link must leave the frame, in which nothing else may load.
-        html = html.replace(b"<head>", b'<head><base target="_blank">', 1)
+        html = framed(file.content.decode(errors="replace") if file else None, stored.result)
         return Response(html, headers=headers, media_type="text/html")
     if not file:
         raise NotFound

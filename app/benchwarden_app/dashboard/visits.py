@@ -82,6 +82,9 @@ class Inside:
         known = {"links": self.links, "repository": repository, "may_change": may_change}
         return self.visit.page(template, status, **known | context)
 
+    def branch(self, asked: str | None) -> str:
+        return asked or self.work.repository.default_branch
+
     def result(self, number: int) -> StoredResult:
         found = self.work.session.get(StoredResult, number)
         if not found or found.repository_id != self.work.repository.id:

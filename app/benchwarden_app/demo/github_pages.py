@@ -3,7 +3,7 @@
 from fastapi import APIRouter, HTTPException
 from fastapi.responses import PlainTextResponse
 
-from benchwarden_app.demo.project import Project
+from benchwarden_app.demo.project import DemoProject
 from benchwarden_app.demo.stand_in import NAME, StandIn
 
 _ROOT = "/github"
@@ -11,7 +11,7 @@ API_URL = f"{_ROOT}/api/v3"
 """It names no host, so the links stay here."""
 
 
-def router(project: Project, github: StandIn) -> APIRouter:
+def router(project: DemoProject, github: StandIn) -> APIRouter:
     pages = APIRouter(prefix=f"{_ROOT}/{NAME}", include_in_schema=False)
 
     @pages.get("/commit/{sha}")

@@ -1,8 +1,6 @@
 """The demo's project: the Lennard-Jones example, and the pushes that are made to it."""
 
-import os
 import shutil
-import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,9 +8,11 @@ from typing import Any
 import yaml
 
 from benchwarden.cli.demo import EXAMPLE
-from benchwarden.errors import PlatformError
+from benchwarden.definitions.loading import load_definition
+from benchwarden.definitions.project import load_project
+from benchwarden.execution.throwaway import BRANCH, ThrowawayRepository
+from benchwarden.result.model import DEFAULT_VARIANT
 
-BRANCH = "main"
 _CODE = "search.py"
 _SETTINGS = {"branches": {BRANCH: {"on_push": ["*"]}}, "monthly_cpu_hours": 1}
 _SEARCHED = ("LJ11", "LJ13")
@@ -49,45 +49,22 @@ PUSHES = [
 """The smaller steps are a real regression, between two commits that are harmless."""
 
 
-class Project:
+class DemoProject(ThrowawayRepository):
     def __init__(self, folder: Path):
-        self.folder = folder
-        if not shutil.which("git"):
-            raise PlatformError("the demo needs git. Install it.")
-        folder.mkdir()
-        self.git("init")
-        self.git("symbolic-ref", "HEAD", f"refs/heads/{BRANCH}")
+        super().__init__(folder)
         shutil.copyfile(EXAMPLE / _CODE, folder / _CODE)
         (folder / "benchwarden.yml").write_text(yaml.dump(_SETTINGS))
         example = yaml.safe_load((EXAMPLE / "test.yml").read_text())
         for target in _SEARCHED:
             self._add_test(f"search/{target}", *_search(example, target))
         self._add_test("energy/minima", *_energies(example))
-        self._commit("Add the search and its tests")
-
-    def git(self, *arguments: str) -> str:
-        """Empty if it fails. The user's own settings, such as signing and hooks, do not apply."""
-        who = ["-c", "user.name=benchwarden demo", "-c", "user.email=demo@example.org"]
-        ran = subprocess.run(
-            ["git", *who, *arguments],
-            cwd=self.folder,
-            env=environment(),
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-        )
-        return "" if ran.returncode else ran.stdout
+        self.commit("Add the search and its tests")
 
     def push(self, edits: list[Edit]) -> None:
         for edit in edits:
             code = self.folder / _CODE
             code.write_text(code.read_text().replace(edit.old, edit.new))
-            self._commit(edit.message)
-
-    def _commit(self, message: str) -> None:
-        self.git("add", "--all")
-        if not self.git("commit", "--message", message):
-            raise PlatformError(f"git made no commit in {self.folder}. Is the disk full?")
+            self.commit(edit.message)
 
     def _add_test(self, name: str, definition: dict[str, object], cutoffs: list[str]) -> None:
         folder = self.folder / "scientific" / name
@@ -98,20 +75,18 @@ class Project:
         (folder / "observers").write_text(_OBSERVERS)
 
 
-def environment() -> dict[str, str]:
-    """Without what would lead git or benchwarden to anything of the user's."""
-    own = {k: v for k, v in os.environ.items() if not k.startswith(("GIT", "BENCHWARDEN_"))}
-    return own | {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
-
-
 def _search(example: dict[str, Any], target: str) -> tuple[dict[str, object], list[str]]:
-    """The example on one target, without the last metric and column, which span all targets."""
+    """The example on one target, without the metrics that span all targets."""
     definition = {key: example[key] for key in ("samples", "columns", "resources")}
     definition["targets"] = {target: example["targets"][target]}
     definition["command"] = example["command"].replace(f"{{test}}/{_CODE}", f"{{source}}/{_CODE}")
-    definition["metrics"] = {k: v for k, v in example["metrics"].items() if "over" not in v}
-    lines = [line.split() for line in (EXAMPLE / "cutoffs").read_text().splitlines()]
-    return definition, [" ".join(line[:-1]) for line in lines if line[0] in ("target", target)]
+    definition["metrics"] = metrics = {
+        k: v for k, v in example["metrics"].items() if "over" not in v
+    }
+    test = load_definition(load_project(EXAMPLE), EXAMPLE.name, EXAMPLE)
+    limits = (test.limits().of(test.metrics[n], DEFAULT_VARIANT, target, None) for n in metrics)
+    cutoffs = (repr(limit.bounds.nearest(None)) if limit else "-" for limit in limits)
+    return definition, [" ".join(["target", *metrics]), " ".join([target, *cutoffs])]
 
 
 def _energies(example: dict[str, Any]) -> tuple[dict[str, object], list[str]]:

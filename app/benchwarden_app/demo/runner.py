@@ -6,14 +6,15 @@ import subprocess
 import sys
 from pathlib import Path
 
+from benchwarden.execution.throwaway import without_user_settings
 from benchwarden.github.action import artifact
 from benchwarden.github.order import Order
 from benchwarden.result.state import State
-from benchwarden_app.demo.project import Project, environment
+from benchwarden_app.demo.project import DemoProject
 
 
 class Job:
-    def __init__(self, project: Project, order: Order, folder: Path):
+    def __init__(self, project: DemoProject, order: Order, folder: Path):
         self.order, self._folder = order, folder
         self.log = folder / "log"
         folder.mkdir(parents=True)
@@ -22,7 +23,7 @@ class Job:
             self._process = subprocess.Popen(
                 [sys.executable, "-m", "benchwarden", *_arguments(order), *own],
                 cwd=project.folder,
-                env=environment(),
+                env=without_user_settings(),
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -49,21 +50,7 @@ class Job:
 
 
 def _arguments(order: Order) -> list[str]:
+    tested = [*order.tests, "--rev", order.head]
     if order.operation == "bisect":
-        return [
-            "bisect",
-            *order.tests,
-            "--good",
-            str(order.base),
-            "--bad",
-            order.head,
-            "--rev",
-            order.head,
-        ]
-    return [
-        "run",
-        *order.tests,
-        "--rev",
-        order.head,
-        *(["--base", order.base] if order.base else []),
-    ]
+        return ["bisect", *tested, "--good", str(order.base), "--bad", order.head]
+    return ["run", *tested, *(["--base", order.base] if order.base else [])]

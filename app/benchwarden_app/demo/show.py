@@ -1,7 +1,5 @@
 """Serving the dashboard while the demo's history is pushed and tested."""
 
-import signal
-import sys
 import tempfile
 import threading
 from contextlib import suppress
@@ -13,13 +11,15 @@ from fastapi import FastAPI
 from sqlalchemy import select
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 
+from benchwarden.execution.posix import interrupts_as_one
+from benchwarden.execution.throwaway import BRANCH
 from benchwarden_app import serving
 from benchwarden_app.clock import Clock
 from benchwarden_app.config import Config
 from benchwarden_app.dashboard.access import Level, Person, Visitor
 from benchwarden_app.dashboard.routers import ROUTERS
 from benchwarden_app.demo import github_pages
-from benchwarden_app.demo.project import BRANCH, PUSHES, Project
+from benchwarden_app.demo.project import PUSHES, DemoProject
 from benchwarden_app.demo.stand_in import NAME, StandIn
 from benchwarden_app.store.boxes import Task
 from benchwarden_app.store.repositories import Repository
@@ -45,7 +45,7 @@ class _Guest(Visitor):
 
 class Demo:
     def __init__(self, folder: Path):
-        self._project, self._pushes = Project(folder / "project"), list(PUSHES)
+        self._project, self._pushes = DemoProject(folder / "project"), list(PUSHES)
         config = Config(folder, f"sqlite:///{folder / 'demo.db'}", api_url=github_pages.API_URL)
         self._app: App = open_app(replace(config, repair_every=_LOOK_EVERY), Clock())
         wiring = self._app.wiring
@@ -106,9 +106,9 @@ class Demo:
 def show(port: int) -> None:
     """Until a signal ends it. It leaves nothing behind."""
     listener = serving.listen(_HOST, port)
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with (
         suppress(KeyboardInterrupt),
+        interrupts_as_one(),
         tempfile.TemporaryDirectory(prefix="benchwarden-app-demo-") as folder,
         Demo(Path(folder).resolve()) as demo,
     ):

@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
+from benchwarden.execution.throwaway import BRANCH
 from benchwarden.github.action.artifact import EXTRACT_PREFIX
 from benchwarden.github.order import Order
 from benchwarden.github.transport import Answer, Call, Json, Refused
 from benchwarden_app.clock import Clock
 from benchwarden_app.config import Config, Credentials
-from benchwarden_app.demo.project import BRANCH, Project
+from benchwarden_app.demo.project import DemoProject
 from benchwarden_app.demo.runner import Job
 from benchwarden_app.github.identity import GitHub
 
@@ -21,7 +22,7 @@ _REPOSITORY = {"id": 1, "full_name": NAME, "private": False, "default_branch": B
 
 
 class StandIn(GitHub):
-    def __init__(self, config: Config, project: Project):
+    def __init__(self, config: Config, project: DemoProject):
         super().__init__(config, Credentials(id=1, pem=""), Clock())
         self._project, self._git = project, project.git
         self._folder: Path = config.data / "jobs"

@@ -5,9 +5,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from alembic import command
-from alembic.config import Config as AlembicConfig
-from alembic.util import CommandError
 from filelock import FileLock, Timeout
 from sqlalchemy import URL, Connection, Insert, create_engine, event, func, make_url, select
 from sqlalchemy.dialects import postgresql, sqlite
@@ -16,6 +13,7 @@ from sqlalchemy.orm import Session
 
 from benchwarden.errors import PlatformError, UserError
 from benchwarden_app.store.base import Table
+from benchwarden_app.store.migrating import upgrade
 
 # PostgreSQL's advisory locks are numbers, and each database has its own.
 _MIGRATION_LOCK, _WORK_LOCK = 0x62_77_00, 0x62_77_01
@@ -52,21 +50,15 @@ class Database:
 
     def migrate(self) -> None:
         """All or nothing, and by one process at a time."""
-        config = AlembicConfig()
-        config.set_main_option("script_location", "benchwarden_app.store:migrations")
         try:
             with self.engine.begin() as connection:
                 if self._file:
                     connection.exec_driver_sql("BEGIN IMMEDIATE")
                 else:
                     connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
-                config.attributes["connection"] = connection
-                command.upgrade(config, "heads")
+                upgrade(connection, ["heads"], self)
         except DBAPIError as error:
-            said = " ".join(str(error.orig).split())
-            raise PlatformError(f"cannot use {self} ({said}). Check DATABASE_URL.") from None
-        except CommandError:
-            raise UserError(f"a newer benchwarden has changed {self}. Upgrade this one.") from None
+            raise PlatformError(f"cannot use {self} ({said(error)}). Check DATABASE_URL.") from None
 
     @contextmanager
     def turn(self) -> Iterator[Connection | None]:
@@ -79,6 +71,11 @@ class Database:
             lock = _file_lock(self._file) if self._file else _advisory_lock(connection)
             with lock as held:
                 yield connection if held else None
+
+
+def said(error: DBAPIError) -> str:
+    """The driver's own words, on one line."""
+    return " ".join(str(error.orig).split())
 
 
 @contextmanager

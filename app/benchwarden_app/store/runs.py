@@ -134,7 +134,7 @@ class StoredResult(Table):
     @property
     def is_resumable(self) -> bool:
         """It has ended without a scientific verdict."""
-        return self.state in (State.CANCELLED, State.BUILD_FAILED, State.SCRIPT_FAILED, State.ERROR)
+        return self.state.is_technical or self.state is State.CANCELLED
 
     @property
     def result(self) -> Result:

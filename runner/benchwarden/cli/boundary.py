@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NoReturn
 
-from benchwarden.errors import BenchwardenError, PlatformError, UserError
+from benchwarden.errors import BenchwardenError, PlatformError, UserError, within
 from benchwarden.words import printable
 
 
@@ -18,7 +18,7 @@ def error_boundary() -> Iterator[None]:
         here = Path.cwd()
         yield
     except UserError as error:
-        _leave(str(error.within(here)), error.exit_code)
+        _leave(str(within(here, error)), error.exit_code)
     except BenchwardenError as error:
         _leave(str(error), error.exit_code)
     except OSError as error:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from benchwarden.cli.projects import Tests, open_project
-from benchwarden.errors import UserError
+from benchwarden.errors import UserError, within
 from benchwarden.words import counted, printable
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ def check(tests: Tests = None) -> None:
     for name, folder in chosen.items():
         findings += _review(project, name, folder)
     for error, must_mend in findings:
-        print(printable(f"{'error' if must_mend else 'warning'}: {error.within(Path.cwd())}"))
+        print(printable(f"{'error' if must_mend else 'warning'}: {within(Path.cwd(), error)}"))
     errors = sum(finding.must_mend for finding in findings)
     print(
         f"Checked {counted(len(chosen), 'test')}: "

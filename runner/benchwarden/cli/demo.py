@@ -1,8 +1,6 @@
 """`benchwarden demo`."""
 
-import os
 import shutil
-import subprocess
 import tempfile
 from pathlib import Path
 from typing import Annotated
@@ -10,7 +8,7 @@ from typing import Annotated
 import typer
 
 from benchwarden.cli.run import run_and_report
-from benchwarden.errors import PlatformError
+from benchwarden.execution.throwaway import ThrowawayRepository
 from benchwarden.result.state import State
 from benchwarden.words import printable
 
@@ -48,23 +46,12 @@ def _make_history(root: Path, test: Path) -> None:
     shutil.copytree(
         EXAMPLE, test, ignore=shutil.ignore_patterns("__pycache__"), copy_function=shutil.copyfile
     )
-    _git(root, "init")
-    _git(root, "add", "--all")
-    _git(root, "commit", "--message", "Search by basin-hopping")
+    repository = ThrowawayRepository(root)
+    repository.commit("Search by basin-hopping")
     search = test / "search.py"
     code = search.read_text(encoding="utf-8")
     search.write_text(code.replace("STEP = 0.45", "STEP = 0.1"), encoding="utf-8")
-    _git(root, "commit", "--all", "--message", "Take smaller steps")
-
-
-def _git(root: Path, *arguments: str) -> None:
-    """Without the user's settings, which may sign commits or run hooks."""
-    env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    env |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
-    who = ["-c", "user.name=benchwarden demo", "-c", "user.email=demo@example.invalid"]
-    if not shutil.which("git"):
-        raise PlatformError("the demo compares two commits, so it needs git. Install it.")
-    subprocess.run(["git", *who, *arguments], cwd=root, env=env, capture_output=True, check=True)
+    repository.commit("Take smaller steps")
 
 
 def _show_comment(out: Path) -> None:

@@ -9,7 +9,7 @@ from benchwarden.definitions.scripts import Stage
 from benchwarden.execution.tasks import SampleKey
 from benchwarden.pipeline.driving.budget import Budget
 from benchwarden.pipeline.driving.workspace import Workspace
-from benchwarden.pipeline.planners.stages import DEBUG_SIZE
+from benchwarden.pipeline.planners.stages import sized
 from benchwarden.pipeline.records.ledger import Cell, Origin, Planned
 from benchwarden.pipeline.runs.opening import Prospect
 from benchwarden.words import counted, figure
@@ -18,16 +18,15 @@ _SHOWN_COMMANDS = 6
 
 
 def describe_run(prospect: Prospect) -> Iterator[str]:
-    debug = prospect.run.settings.debug
     for test in prospect.tests:
-        workspace = Workspace(test.with_first_targets(DEBUG_SIZE) if debug else test, prospect.run)
-        samples = min(test.keys.samples, DEBUG_SIZE) if debug else test.keys.samples
+        workspace = Workspace(sized(test, prospect.run.settings.debug), prospect.run)
         yield f"{test.name}:"
-        yield from (f"  {line}" for line in _describe(workspace, samples))
+        yield from (f"  {line}" for line in _describe(workspace))
 
 
-def _describe(workspace: Workspace, samples: int) -> Iterator[str]:
+def _describe(workspace: Workspace) -> Iterator[str]:
     test, scheduler = workspace.test, workspace.run.scheduler
+    samples = test.keys.samples
     cells = [Cell(*each) for each in product(test.variants, test.targets)]
     if test.requirements or test.keys.install:
         wanted = [test.requirements.name] if test.requirements else []

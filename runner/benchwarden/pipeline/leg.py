@@ -16,13 +16,14 @@ from benchwarden.pipeline.driving.lanes import Lanes
 from benchwarden.pipeline.driving.seeds import FreshSeeds
 from benchwarden.pipeline.judging.verdict import Verdict
 from benchwarden.pipeline.planners.plain import PlainPlanner
-from benchwarden.pipeline.planners.stages import DEBUG_SIZE
+from benchwarden.pipeline.planners.stages import sized
 from benchwarden.pipeline.runs.opening import Choice, look_ahead
 from benchwarden.pipeline.runs.progress import Progress
 from benchwarden.pipeline.runs.settings import RunContext, RunSettings
 from benchwarden.pipeline.writing.describing import queued_result
 from benchwarden.pipeline.writing.result_folder import ResultFolder
 from benchwarden.result.model import Result
+from benchwarden.result.state import State
 
 
 def judge_the_head(lanes: Lanes) -> Work:
@@ -49,8 +50,10 @@ def run_tests(
             out = ResultFolder(settings.out, [queued_result(test, run) for test in prospect.tests])
             _Leg(run, prospect.tests, out, progress, plan).run(deadline)
             results = out.close()
-            if not any(result.state.is_unfinished for result in results):
-                run.folder.ended.touch()
+            if any(result.state is State.CANCELLED for result in results):
+                run.folder.note_cancel()
+            elif not any(result.state.is_unfinished for result in results):
+                run.folder.note_end()
             return results
 
 
@@ -119,7 +122,6 @@ class _Leg:
         self._progress.finished(result)
 
     def _open(self, position: int, test: Definition) -> Driver:
-        run, debug = self._run, self._run.settings.debug
-        test = test.with_first_targets(DEBUG_SIZE) if debug else test
+        run, test = self._run, sized(test, self._run.settings.debug)
         seeds = FreshSeeds(position, self._count)
         return Driver(Lanes(test, run, seeds, self._progress), self._plan)

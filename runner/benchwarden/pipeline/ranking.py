@@ -19,7 +19,6 @@ from benchwarden.pipeline.comparing.sides import Side
 from benchwarden.pipeline.comparing.stored_sides import ResultSide
 from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.result.model import MetricInfo, Result
-from benchwarden.result.state import State
 from benchwarden.result.store import CAPTURE_FOLDER
 from benchwarden.science.contrasts import Mean
 from benchwarden.science.ranking import Contest, Ranking, Resampled, rank
@@ -62,13 +61,13 @@ class _Run:
 
     @cached_property
     def values(self) -> dict[str, dict[str, float]]:
-        """By variant and target. Of first draws: only a bad value gets a second chance."""
+        """By variant and target."""
         found: dict[str, dict[str, float]] = {}
         for each in self.result.metrics:
             if each.metric == self.headline.name:
                 of_variant = found.setdefault(each.variant, {})
-                if (first := each.draws[0] if each.draws else each.value) is not None:
-                    of_variant[each.target] = first
+                if each.first_draw is not None:
+                    of_variant[each.target] = each.first_draw
         return {variant: values for variant, values in found.items() if values}
 
     def references(self, variant: str) -> dict[str, float | None]:
@@ -120,7 +119,7 @@ def _age(result: Result) -> tuple[float, str]:
 
 
 def _why_not(result: Result) -> str | None:
-    if result.state.is_unfinished or result.state is State.CANCELLED:
+    if not result.state.has_verdict:
         return "it did not finish"
     if result.run.debug or result.bisection:
         return f"it is a {'debug run' if result.run.debug else 'bisection'}"

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from benchwarden.report.states import FINDING_EMBLEMS, GREY, Emblem
-from benchwarden.report.text import beginning, rough, signed
+from benchwarden.report.text import beginning, exact_enough, rough, signed
 from benchwarden.result.comparison import FAILURE_RATE, Change
 from benchwarden.result.model import ALL, DEFAULT_VARIANT
 from benchwarden.words import figure
@@ -44,8 +44,7 @@ class ChangeRow:
 
 
 def change_row(change: Change) -> ChangeRow:
-    # Twelve digits, so that the last bit of a sum is not shown as a difference.
-    base, head = (n if n is None else float(f"{n:.12g}") for n in (change.base, change.head))
+    base, head = (n and exact_enough(n) for n in (change.base, change.head))
     low, high = change.interval or (0, 0)
     notes = [beginning(change.problem)] if change.problem else []
     notes += ["cleared early"] * change.cleared + ["t-test"] * (change.method == "t")

@@ -10,6 +10,7 @@ from benchwarden.report.grids import MAX_GRIDS, MAX_ROWS
 from benchwarden.report.text import rough
 from benchwarden.result.comparison import Change
 from benchwarden.result.model import ALL
+from benchwarden.science.cutoffs import SIGN_OF_A_GAIN
 
 MAX_BARS = 400
 """Of all tables together."""
@@ -93,7 +94,7 @@ def _bar(change: Change, reach: float) -> Bar:
         return round(50 + 46 * max(-1.0, min(share, 1.0)), 1)
 
     difference, interval = _difference(change), change.interval
-    loss = {"higher": -1, "lower": 1, "none": 0}[change.better] * (change.tolerance or 0)
+    loss = -SIGN_OF_A_GAIN[change.better] * (change.tolerance or 0)
     return Bar(
         change_row(change),
         None if difference is None else across(difference),

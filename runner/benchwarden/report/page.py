@@ -94,6 +94,13 @@ def page(chapters: Sequence[Chapter]) -> str:
     return render("page.html", **context, bodies=_bodies(ordered, ROOM - _size(frame)))
 
 
+def framed(stored: str | None, result: Result) -> str:
+    """For a sandboxed frame: the page as the run wrote it, or else one without plots."""
+    html = page([chapter(result, None)]) if stored is None else stored
+    # A link must leave the frame, in which nothing else may load. As plain text: it is not trusted.
+    return str.replace(html, "<head>", '<head><base target="_blank">', 1)
+
+
 def _along_the_history(bisection: Bisection) -> Markup | None:
     if all(each.value is None and not each.probability for each in bisection.commits):
         return None

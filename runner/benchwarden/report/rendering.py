@@ -34,7 +34,6 @@ def shared_environment() -> Environment:
         start=text.beginning,
         end=text.ending,
         hours=text.cpu_time,
-        percent=text.percent,
         thousands="{:,}".format,
         counted=words.counted,
         duration=words.duration,

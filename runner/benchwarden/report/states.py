@@ -69,7 +69,7 @@ _ANSWER_EMBLEMS = {
 
 def emblem_of(result: Result) -> Emblem:
     """That of its state; or of its answer, for a bisection that came to its end."""
-    cut_short = result.state.is_unfinished or result.state in (State.CANCELLED, State.ERROR)
+    cut_short = not result.state.has_verdict or result.state is State.ERROR
     if result.bisection and not cut_short:
         return _ANSWER_EMBLEMS[result.bisection.answer]
     return STATE_EMBLEMS[result.state]

@@ -21,6 +21,11 @@ def signed(number: float) -> str:
     return f"{'+' * (number > 0)}{rough(number)}"
 
 
+def exact_enough(number: float) -> float:
+    """In twelve digits, so that the last bit of a sum is not shown as a difference."""
+    return float(f"{number:.12g}")
+
+
 def percent(share: float) -> str:
     """'1%', '0.25%', '99.7%'. Only certainty is 100%."""
     if 0.9995 <= share < 1:

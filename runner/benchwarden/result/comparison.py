@@ -4,6 +4,7 @@ from typing import Literal
 
 from benchwarden.result.base import Model
 from benchwarden.result.state import State
+from benchwarden.science.cutoffs import Better
 
 Finding = Literal["regressed", "improved", "unchanged", "inconclusive"]
 
@@ -19,7 +20,7 @@ class Change(Model):
     metric: str
     averaged: bool = False
     """It is the mean of the metric over all targets, under the target `ALL`."""
-    better: Literal["higher", "lower", "none"] = "none"
+    better: Better = "none"
     base: float | None = None
     head: float | None = None
     interval: tuple[float, float] | None = None

@@ -9,6 +9,7 @@ from benchwarden.result.base import Model
 from benchwarden.result.bisection import Bisection
 from benchwarden.result.comparison import Comparison, Goalposts
 from benchwarden.result.state import State
+from benchwarden.science.cutoffs import Better
 
 ALL = "ALL"
 """The target of a metric that spans all targets."""
@@ -40,7 +41,7 @@ class MetricInfo(Model):
     """Null for a number that a script records."""
     options: dict[str, JsonValue] = {}
     """The measure's keys with their defaults filled in, and `top`, `score` and `per`."""
-    better: Literal["higher", "lower", "none"] = "none"
+    better: Better = "none"
     over: Literal["targets", "rows"] | None = None
     by: str | None = None
     reference: float | str | None = None
@@ -112,6 +113,11 @@ class MetricValue(Model):
     reference: float | None = None
     problem: str | None = None
     """Why there is no value."""
+
+    @property
+    def first_draw(self) -> float | None:
+        """The fair one to compare by, since only a bad value gets a second chance."""
+        return self.draws[0] if self.draws else self.value
 
 
 class FailedSample(Model):

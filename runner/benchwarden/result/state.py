@@ -27,6 +27,15 @@ class State(StrEnum):
         return self in (State.QUEUED, State.RUNNING)
 
     @property
+    def has_verdict(self) -> bool:
+        return not self.is_unfinished and self is not State.CANCELLED
+
+    @property
+    def is_technical(self) -> bool:
+        """A failure that says nothing of the science, and that a new attempt retries."""
+        return self in (State.BUILD_FAILED, State.SCRIPT_FAILED, State.ERROR)
+
+    @property
     def rank(self) -> int:
         """0 for the gravest state: sorting by it puts failures first."""
         return list(State).index(self)

@@ -3,11 +3,14 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TypeVar
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
-from benchwarden.errors import UserError
+from benchwarden.errors import UserError, too_new
 from benchwarden.result.model import Result
+
+Stored = TypeVar("Stored", bound=BaseModel)
 
 RESULT_FILE = "result.json"
 PAGE_FILE = "index.html"
@@ -39,7 +42,7 @@ def read_results(path: Path) -> list[Result]:
     files = [path] if path.is_file() else list(result_files(path))
     if not files:
         raise UserError(f"no {RESULT_FILE} in here. Name the --out folder of a run.", path)
-    return [_read(file) for file in files]
+    return [read_stored(Result, file, "a result") for file in files]
 
 
 def result_files(folder: Path) -> Iterator[Path]:
@@ -52,13 +55,19 @@ def result_files(folder: Path) -> Iterator[Path]:
             yield from result_files(child)
 
 
-def _read(file: Path) -> Result:
+def read_stored(model: type[Stored], file: Path, what: str) -> Stored:
     try:
-        return Result.model_validate_json(file.read_bytes())
+        return model.model_validate_json(file.read_bytes())
     except ValidationError as error:
+        if is_newer_format(error):
+            raise too_new(file) from None
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"])) or "the file"
-        raise UserError(
-            f"not a result that this version of benchwarden can read ({where}: {first['msg']}).",
-            file,
-        ) from None
+        problem = f"not {what} that this version of benchwarden can read ({where}: {first['msg']})."
+        raise UserError(f"{problem} Restore it as it was written.", file) from None
+
+
+def is_newer_format(error: ValidationError) -> bool:
+    """A model's `format` allows all numbers that there have been."""
+    faults = (each for each in error.errors() if each["loc"] == ("format",))
+    return any(isinstance(each["input"], int) for each in faults)

@@ -2,12 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
 
 from benchwarden.science import agreement, funnels, labels, summaries
+from benchwarden.science.cutoffs import Better
 from benchwarden.science.options import Column, Label, Number
-
-Better = Literal["higher", "lower", "none"]
 
 
 @dataclass(frozen=True)
@@ -76,5 +74,5 @@ CATALOGUE = {
 }
 
 GROW_WITH_SAMPLES = frozenset({"min", "max", "count", "energy_gap", "discrimination", "capri"})
-SHARES = frozenset({"pnear", "fraction", "classified", "accuracy", "roc_auc"})
+SHARES = frozenset({"pnear", "fraction", "classified", "accuracy", "roc_auc", "sequence_recovery"})
 """Measures that lie between 0 and 1."""

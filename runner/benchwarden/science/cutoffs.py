@@ -1,7 +1,11 @@
-"""Bounds on a metric, and amounts that may be given as a share."""
+"""Which way is better, bounds on a metric, and amounts that may be given as a share."""
 
 import math
 from dataclasses import dataclass
+from typing import Literal
+
+Better = Literal["higher", "lower", "none"]
+SIGN_OF_A_GAIN: dict[Better, int] = {"higher": 1, "lower": -1, "none": 0}
 
 # Far above the rounding of a sum or a difference, far below any digit that a person types.
 _ROUNDING = 1e-14

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from benchwarden.science import own
-from benchwarden.science.catalogue import CATALOGUE, GROW_WITH_SAMPLES, SHARES, Better, BuiltIn
+from benchwarden.science.catalogue import CATALOGUE, GROW_WITH_SAMPLES, SHARES, BuiltIn
+from benchwarden.science.cutoffs import Better
 from benchwarden.science.frame import Frame, Subset, Undefined
 from benchwarden.science.options import OptionError
 from benchwarden.science.summaries import mean

@@ -9,9 +9,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from benchwarden.science.arrangements import deal, ways
-from benchwarden.science.catalogue import Better
 from benchwarden.science.comparison import chances
 from benchwarden.science.contrasts import Contrast
+from benchwarden.science.cutoffs import SIGN_OF_A_GAIN, Better
 from benchwarden.science.frame import Numbers
 
 _TIE = 1e-12
@@ -99,7 +99,7 @@ def _standing(contest: Contest, level: float) -> Standing:
     if not targets:
         return Standing(*about, {}, {}, [])
     table = np.array([[contest.values[name][each] for each in targets] for name in names])
-    merits = table if contest.better == "higher" else -table
+    merits = SIGN_OF_A_GAIN[contest.better] * table
     is_best = np.isclose(merits, merits.max(axis=0), rtol=_TIE, atol=0)
     wins, means = (is_best / is_best.sum(axis=0)).sum(axis=1), (table / len(targets)).sum(axis=1)
     of = dict(zip(names, merits, strict=True))
@@ -123,7 +123,7 @@ def _difference(
     lead = float(gains.mean())
     if resampled := contest.resampled(*pair, targets):
         contrast, grounds = resampled
-        [found] = chances([(contrast, 1 if contest.better == "higher" else -1)], level / 2)
+        [found] = chances([(contrast, SIGN_OF_A_GAIN[contest.better])], level / 2)
         # The side that the table shows as ahead must be the one that the samples favour.
         chance = min(1.0, 2 * (found.gain if lead > 0 else found.loss)) if lead else 1.0
         arrangements = contrast.ways

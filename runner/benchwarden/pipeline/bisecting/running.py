@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from benchwarden.definitions.definition import Definition
-from benchwarden.definitions.schema import Better
 from benchwarden.pipeline.bisecting.planning import Bisector
 from benchwarden.pipeline.bisecting.suspects import REPEAT
 from benchwarden.pipeline.comparing.bench import Bench
@@ -20,6 +19,7 @@ from benchwarden.pipeline.records.requests import Fail
 from benchwarden.result.bisection import Bisection, Suspect
 from benchwarden.result.comparison import Change
 from benchwarden.result.state import State
+from benchwarden.science.cutoffs import Better
 from benchwarden.words import counted
 
 _GUARDS: dict[str, tuple[Better, str]] = {

@@ -165,4 +165,4 @@ def _as_the_same_run(look: Callable[[], Prospect]) -> Iterator[None]:
         prospect = look()
         prospect.run.folder.file.unlink()
         with prospect.claimed() as run:
-            run.folder.ended.touch()
+            run.folder.note_end()

@@ -19,6 +19,7 @@ def compare(test: Place, base: Place, head: Place) -> Comparison:
     """Whether `head` is worse than `base`, by the metrics of a test, given by its name or path.
 
     Each side is a result folder, or a table with the columns `target` and `sample`.
+    Raises UserError if the test or a side cannot be read.
     """
     project = project_of([os.fspath(test)])
     definition = load_definition(project, *select_one(project, os.fspath(test)))

@@ -20,12 +20,12 @@ from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.pipeline.records.rows import NotFinite
 from benchwarden.result.model import ALL
 from benchwarden.science.contrasts import Across, Contrast, Mean, Sampled, Trend, measure_both
+from benchwarden.science.cutoffs import SIGN_OF_A_GAIN
 from benchwarden.science.frame import Arrays, Frame, Numbers, Undefined
 from benchwarden.science.measures import Measure, bind
 from benchwarden.science.own import MeasureCrashed
 from benchwarden.science.units import Units
 
-_SIGNS = {"higher": 1, "lower": -1, "none": 0}
 _MEAN = bind("mean", {"column": "value"})
 
 
@@ -121,7 +121,7 @@ class _Variant:
         if not metric.over and keys.resample == "targets" and self._is_noisy(metric):
             return 0  # only the targets together say anything
         has_yardstick = metric.measure or metric.tolerance or keys.deterministic
-        return _SIGNS[metric.better] if has_yardstick else 0
+        return SIGN_OF_A_GAIN[metric.better] if has_yardstick else 0
 
     def _measured(self, question: Question) -> Question:
         metric, pairing = question.metric, self._pairing
@@ -164,7 +164,7 @@ class _Variant:
             metric,
             Cell(self._variant, ALL),
             [part.cell.target for part in parts],
-            _SIGNS[metric.better],
+            SIGN_OF_A_GAIN[metric.better],
             averaged=True,
             is_extra=metric is FAILURES or self._test.keys.resample != "targets",
         )

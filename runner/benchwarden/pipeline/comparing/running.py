@@ -43,7 +43,9 @@ def against_the_base(lanes: Lanes, commit: str) -> Work:
     else:  # it only has to run, so the base has nothing to say
         verdict = yield from lanes.head.follow(PlainPlanner(test))
         decide = partial(_by_cutoffs, lanes)
-    return replace(verdict, goalposts=edits.goalposts(None if verdict.is_technical else decide))
+    return replace(
+        verdict, goalposts=edits.goalposts(None if verdict.state.is_technical else decide)
+    )
 
 
 def _by_cutoffs(lanes: Lanes, test: Definition) -> Verdict:

@@ -16,7 +16,6 @@ from benchwarden.pipeline.records.rows import Part, Rows
 from benchwarden.pipeline.records.samples_csv import read_samples
 from benchwarden.pipeline.writing.capture import captured_samples, read_capture
 from benchwarden.result.model import DEFAULT_TARGET, Result
-from benchwarden.result.state import State
 from benchwarden.result.store import (
     CAPTURE_FOLDER,
     RESULT_FILE,
@@ -120,7 +119,7 @@ class ResultSide(TableSide):
     """The head's samples in a test's result folder."""
 
     def __init__(self, test: Definition, result: Result, folder: Path):
-        if result.state.is_unfinished or result.state is State.CANCELLED or result.bisection:
+        if not result.state.has_verdict or result.bisection:
             raise UserError("this is not the result of a finished run.", folder)
         counts = read_capture(folder / CAPTURE_FOLDER).rows
         super().__init__(test, read_samples(folder / SAMPLES_FILE, counts and sum(counts)))
@@ -160,7 +159,7 @@ class ResultSide(TableSide):
                 self.metrics[info.name] = replace(metric, better=better)
                 self.recorded[info.name] = {}
         for each in result.metrics:
-            first = each.draws[0] if each.draws else each.value
+            first = each.first_draw
             if each.metric in self.recorded and first is not None:
                 number = first + (each.reference or 0)  # what is stored is the distance from it
                 self.recorded[each.metric][Cell(each.variant, each.target)] = number

@@ -27,9 +27,9 @@ class Budget:
             "gpu": (needs.gpus, run.platform.max_gpu_hours),
         }
         scripts = [script.name for script in test.scripts]
-        key = digest(
-            [test.name, test.keys.command, scripts, run.settings.platform, needs.model_dump()]
-        )
+        # Without defaults, so that a new kind of resource loses nobody their timings.
+        asked = needs.model_dump(exclude_defaults=True)
+        key = digest([test.name, test.keys.command, scripts, run.settings.platform, asked])
         self._file = run.cache.state / "timings" / f"{key[:24]}.json"
         self._code = [run.source.commit, run.source.changes]
         self._earlier: dict[Cell, float] = {}

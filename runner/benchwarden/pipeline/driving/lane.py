@@ -77,7 +77,7 @@ class Lane:
         self.ledger.close()
 
     def _note_breakdown(self, verdict: Verdict) -> None:
-        if verdict.is_technical and not self.ledger.breakdown:
+        if verdict.state.is_technical and not self.ledger.breakdown:
             record = {
                 "kind": "breakdown",
                 "attempt": self.workspace.run.folder.attempt,

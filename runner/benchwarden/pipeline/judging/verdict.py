@@ -26,10 +26,6 @@ class Verdict:
     goalposts: Goalposts | None = None
     bisection: Bisection | None = None
 
-    @property
-    def is_technical(self) -> bool:
-        return self.state.exit_code == State.ERROR.exit_code
-
     @classmethod
     def of_error(cls, error: PlatformError | OSError) -> "Verdict":
         said = PlatformError.from_os(error) if isinstance(error, OSError) else error

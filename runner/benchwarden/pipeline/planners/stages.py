@@ -1,6 +1,7 @@
 """A test's stages in their order, and what each has yet to do."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.scripts import Script, Stage
@@ -9,14 +10,23 @@ from benchwarden.pipeline.records.ledger import Cell, Ledger, Origin
 from benchwarden.pipeline.records.requests import Submit
 from benchwarden.result.model import DEFAULT_TARGET
 
-DEBUG_SIZE = 2
+_DEBUG_SIZE = 2
 """Targets, and samples of each."""
 
 BUILT_IN_SUBMIT = "submit"
 
 
+def sized(test: Definition, debug: bool) -> Definition:
+    """The test as it is run."""
+    if not debug:
+        return test
+    keys = test.keys.model_copy(update={"samples": min(test.keys.samples, _DEBUG_SIZE)})
+    return replace(test.with_first_targets(_DEBUG_SIZE), keys=keys)
+
+
 class Stages:
     def __init__(self, test: Definition, debug: bool = False):
+        """`test` is `sized` already. `debug` holds what its scripts submit to that size too."""
         self._test = test
         self._debug = debug
         stages: list[Script | None] = [s for s in test.scripts if s.number < Stage.FINALIZE]
@@ -67,5 +77,5 @@ class Stages:
         return Quota(
             submit.command or test.keys.command or "",
             [cell for cell in cells if ledger.draw_of(cell, draw) == draw],
-            min(samples, DEBUG_SIZE) if self._debug else samples,
+            min(samples, _DEBUG_SIZE) if self._debug else samples,
         )

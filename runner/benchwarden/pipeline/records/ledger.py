@@ -57,6 +57,7 @@ class Ledger:
         self.breakdown: Record | None = None
         """The technical failure that ended the test, until a later attempt retries it."""
         self.attempt = 1
+        """Counts only those of the run's attempts that ran failed samples again."""
         self.succeeded: Counter[tuple[Origin, str]] = Counter()
         self.failed: Counter[tuple[Origin, str]] = Counter()
         """Both by stage and variant. Without the failures of targets in `expected_failures`."""
@@ -81,9 +82,7 @@ class Ledger:
     def refresh(self) -> None:
         for record in self._reader.read_new():
             self.is_reused |= "reused" in record
-            # The others are an executor's notes to itself.
-            if read := getattr(self, f"_read_{record['kind']}", None):
-                read(record)
+            self._read(record)
 
     def close(self) -> None:
         self._writer.close()
@@ -110,6 +109,25 @@ class Ledger:
     def draw_of(self, cell: Cell, newest: int) -> int:
         """The draw that stands for a cell, when looking no further than `newest`."""
         return 2 if newest > 1 and self.second_draw and cell in self.second_draw.cells else 1
+
+    def _read(self, record: Record) -> None:
+        """The other kinds are an executor's notes to itself."""
+        match record["kind"]:
+            case "batch":
+                self._read_batch(record)
+            case "sample":
+                self._read_sample(record)
+            case "script":
+                self._read_script(record)
+            case "second_draw":
+                cells = frozenset(Cell(*cell) for cell in record["cells"])
+                self.second_draw = SecondDraw(cells, record["scripts"])
+            case "job_end":
+                self.sample_seconds += record["seconds"]
+            case "breakdown":
+                self.breakdown = record
+            case "retry":
+                self._read_retry(record)
 
     def _read_batch(self, record: Record) -> None:
         origin = Origin(*record["origin"])
@@ -142,16 +160,6 @@ class Ledger:
         self.scripts[Origin(*record["origin"])] = ScriptRun(
             requests, record["state"], record["seed"]
         )
-
-    def _read_second_draw(self, record: Record) -> None:
-        cells = frozenset(Cell(*cell) for cell in record["cells"])
-        self.second_draw = SecondDraw(cells, record["scripts"])
-
-    def _read_job_end(self, record: Record) -> None:
-        self.sample_seconds += record["seconds"]
-
-    def _read_breakdown(self, record: Record) -> None:
-        self.breakdown = record
 
     def _read_retry(self, record: Record) -> None:
         self.breakdown = None

@@ -7,9 +7,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
-from benchwarden.definitions.schema import MAX_SAMPLES, Better
+from benchwarden.definitions.schema import MAX_SAMPLES
 from benchwarden.definitions.targets import name_problem
 from benchwarden.errors import UserError
+from benchwarden.science.cutoffs import Better
 from benchwarden.tables.text import read_text
 from benchwarden.words import suggestion
 

@@ -82,7 +82,7 @@ class Replay:
         short = {cell for cell, count in counts.items() if count < lanes.test.keys.samples}
         judging = partial(judge, lanes.test, waivers=Waivers(short))
         verdict = yield from lane.follow(PlainPlanner(lanes.test, judging=judging))
-        if verdict.is_technical:
+        if verdict.state.is_technical:
             return verdict
         reason = "The head's samples ran again. To judge them, run against the base."
         return replace(verdict, state=State.MEASURED, reason=reason)

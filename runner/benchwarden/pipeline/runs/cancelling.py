@@ -30,7 +30,7 @@ def cancel_run(folder: RunFolder) -> None:
         kill_leftovers(folder.mark)
         _cancel_jobs(folder)
         with suppress(OSError):
-            folder.ended.touch()
+            folder.note_cancel()
 
 
 def active_jobs(folder: RunFolder, scheduler: Scheduler) -> list[str] | None:
@@ -42,7 +42,7 @@ def active_jobs(folder: RunFolder, scheduler: Scheduler) -> list[str] | None:
 
 
 def scheduler_of(folder: RunFolder) -> Scheduler | None:
-    executor = folder.read()["is"]["--executor"] if folder.file.exists() else "local"
+    executor = folder.executor or "local"
     return None if executor == "local" else Scheduler(Platform(executor=executor))
 
 

@@ -12,7 +12,8 @@ from typing import Any
 
 from filelock import BaseFileLock, FileLock, Timeout
 
-from benchwarden.errors import BenchwardenError, UserError
+from benchwarden.definitions.project import ExecutorName
+from benchwarden.errors import BenchwardenError, PlatformError, UserError, too_new
 from benchwarden.execution.posix import interrupt_self, kill_leftovers
 from benchwarden.execution.source import digest
 from benchwarden.result.state import State
@@ -44,15 +45,33 @@ class RunFolder:
         self.path = path
         self.file = path / "run.json"
         self.cancel_request = path / "cancel"
-        self.ended = path / "ended"
-        """There once a leg has left nothing to wait for."""
+        self._ended = path / "ended"
+        self._cancelled = path / "cancelled"
         self.mark = digest(str(path))[:16]
         """On the processes that its drivers start."""
 
     @property
     def attempt(self) -> int:
-        """Going on with a run that had ended is a new attempt. Its legs all belong to it."""
+        """Going on with a run that had ended by itself is a new attempt, which retries failures."""
         return len(list(self.path.glob("ended-*"))) + 1
+
+    @property
+    def is_over(self) -> bool:
+        """It has ended or was cancelled, so no next leg is expected."""
+        return self._ended.exists() or self._cancelled.exists()
+
+    @property
+    def last_used(self) -> float:
+        notes = filter(Path.exists, (self._ended, self._cancelled, self.file))
+        return max((note.stat().st_mtime for note in notes), default=self.path.stat().st_mtime)
+
+    def note_end(self) -> None:
+        self._ended.touch()
+
+    def note_cancel(self) -> None:
+        """Also of a run that had just ended: whoever cancels it may never see how."""
+        self._ended.unlink(missing_ok=True)
+        self._cancelled.touch()
 
     def lock(self) -> BaseFileLock:
         return FileLock(self.path / "lock")
@@ -60,8 +79,14 @@ class RunFolder:
     def read(self) -> dict[str, Any]:
         stored: dict[str, Any] = json.loads(self.file.read_bytes())
         if stored["format"] > STATE_FORMAT:
-            raise UserError("a newer benchwarden wrote this. Upgrade it.", self.file)
+            # No fault of the code under test, as when one runner is upgraded before another.
+            raise PlatformError(str(too_new(self.file)))
         return stored
+
+    @property
+    def executor(self) -> ExecutorName | None:
+        """The one that it began with; None before that."""
+        return self.read()["is"]["--executor"] if self.file.exists() else None
 
     @contextmanager
     def claim(self, identity: dict[str, Any]) -> Iterator[datetime]:
@@ -74,8 +99,9 @@ class RunFolder:
             raise AlreadyRunning(f"run '{self.path.name}' is already running.") from None
         with lock:
             started = self._check_identity(identity)
-            if self.ended.exists():
-                self.ended.rename(self.path / f"ended-{self.attempt}")
+            if self._ended.exists():
+                self._ended.rename(self.path / f"ended-{self.attempt}")
+            self._cancelled.unlink(missing_ok=True)
             self.cancel_request.unlink(missing_ok=True)
             self.file.touch()
             kill_leftovers(self.mark)

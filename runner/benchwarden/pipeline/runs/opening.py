@@ -12,7 +12,7 @@ from benchwarden.definitions.catalog import require_one, select_tests
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.loading import load_definition
 from benchwarden.definitions.project import Platform, Project, load_project
-from benchwarden.errors import UserError
+from benchwarden.errors import PlatformError, UserError, within
 from benchwarden.execution.cache import Cache, Entry
 from benchwarden.execution.cluster.scheduler import Scheduler
 from benchwarden.execution.snapshots import commit_of, snapshot_of
@@ -64,11 +64,22 @@ class Prospect:
     @contextmanager
     def claimed(self) -> Iterator[RunContext]:
         run = self.run
+        self._require_same_executor()
         with run.folder.claim(self._identity()) as started:
             source = run.source
             if run.scheduler and isinstance(source, WorkingTree):
                 source = _frozen(source, run.folder.path / "source")
             yield replace(run, source=source, info=run.info.model_copy(update={"started": started}))
+
+    def _require_same_executor(self) -> None:
+        """The platform comes from the default branch, so this is no fault of the commit."""
+        run = self.run
+        before, now = run.folder.executor, run.platform.executor
+        if before not in (None, now) and run.settings.executor is None:
+            raise PlatformError(
+                f"run '{run.info.id}' began with the executor {before}, and its platform now has "
+                f"{now}. Put that back to go on, or start a new run."
+            )
 
     def _identity(self) -> dict[str, Any]:
         """What must stay the same for samples of different legs to belong together."""
@@ -113,7 +124,7 @@ def look_ahead(
         platform = platform.giving_way() if settings.low_priority else platform
         data = _data_paths(tests, platform, settings, checkout.root)
     except UserError as error:
-        raise error if settings.revision is None else error.within(source.root) from None
+        raise error if settings.revision is None else within(source.root, error) from None
     info = RunInfo(
         id=folder.path.name,
         head=source.commit,

@@ -21,8 +21,8 @@ def prune(state: Path, older_than: float, dry_run: bool) -> Iterator[tuple[Path,
     """Each folder that is removed, with its size in bytes."""
     gone = set()
     for run in map(RunFolder, sorted(state.glob("runs/*/"))):
-        idle = _idle_seconds(run)
-        if idle < (older_than if run.ended.exists() else max(older_than, _BETWEEN_LEGS)):
+        idle = time.time() - run.last_used
+        if idle < (older_than if run.is_over else max(older_than, _BETWEEN_LEGS)):
             continue
         with suppress(Timeout), run.lock().acquire(timeout=0):
             if not _may_have_jobs(run):
@@ -51,10 +51,6 @@ def _may_have_jobs(run: RunFolder) -> bool:
         return scheduler is not None and active_jobs(run, scheduler) != []
     except PlatformError:
         return True
-
-
-def _idle_seconds(run: RunFolder) -> float:
-    return min(map(_age, filter(Path.exists, (run.ended, run.file))), default=_age(run.path))
 
 
 def _age(path: Path) -> float:

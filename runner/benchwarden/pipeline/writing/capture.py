@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from benchwarden.errors import UserError
 from benchwarden.execution.source import copy_files
@@ -13,6 +13,7 @@ from benchwarden.pipeline.driving.workspace import Workspace
 from benchwarden.pipeline.records.holdings import Sample, added_samples, finished_samples
 from benchwarden.pipeline.records.ledger import Ledger
 from benchwarden.result.model import Result
+from benchwarden.result.store import read_stored
 
 _LARGEST_COPY = 5_000_000
 
@@ -77,10 +78,9 @@ def _rows(samples: Iterable[Sample]) -> int:
 
 def read_capture(folder: Path) -> Capture:
     file = folder / "capture.json"
-    try:
-        return Capture.model_validate_json(file.read_bytes())
-    except (OSError, ValidationError):
-        raise UserError("no readable protocol capture. Did the test ever start?", file) from None
+    if not file.is_file():
+        raise UserError("no readable protocol capture. Did the test ever start?", file)
+    return read_stored(Capture, file, "a protocol capture")
 
 
 def captured_samples(folder: Path) -> Iterator[CapturedSample]:

@@ -10,7 +10,7 @@ from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.file_names import is_document
 from benchwarden.definitions.observers import read_observers
 from benchwarden.definitions.review import doubts
-from benchwarden.errors import UserError
+from benchwarden.errors import UserError, within
 from benchwarden.execution.source import digest
 from benchwarden.pipeline.driving.lanes import Lanes
 from benchwarden.pipeline.driving.workspace import Workspace
@@ -29,12 +29,12 @@ SHOWN_FAILURES = 100
 def queued_result(test: Definition, run: RunContext) -> Result:
     """What is known of a test before it runs."""
     project = run.project
-    warnings = [str(finding.error.within(project.root)) for finding in doubts(test, project)]
+    warnings = [str(within(project.root, finding.error)) for finding in doubts(test, project)]
     try:
         observers = [observer.who for observer in read_observers(test.folder)]
     except UserError as error:
         observers = []
-        warnings.append(str(error.within(project.root)))
+        warnings.append(str(within(project.root, error)))
     checksums = run.inputs[test.name]
     decisive = {n: sha for n, sha in checksums.items() if not is_document(n)}
     definition = DefinitionInfo(

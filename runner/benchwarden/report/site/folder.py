@@ -1,24 +1,27 @@
 """The site's folder. Results are only ever added; the pages that list them are made anew."""
 
 from pathlib import Path
-
-from pydantic import ValidationError
+from typing import Literal
 
 from benchwarden.errors import UserError
 from benchwarden.report.rendering import render
 from benchwarden.report.site.entries import Entry
 from benchwarden.report.site.trends import trends
 from benchwarden.report.site.versions import ENTRY_FILE, TESTS_FOLDER, address, write_version
+from benchwarden.result.base import Model
 from benchwarden.result.model import Result
-from benchwarden.result.state import State
-from benchwarden.result.store import PAGE_FILE, write_whole
+from benchwarden.result.store import PAGE_FILE, read_stored, write_whole
 
 _MARK = "benchwarden-site.json"
 
 
+class SiteMark(Model):
+    format: Literal[1] = 1
+
+
 def why_not_published(result: Result) -> str | None:
     """An address lasts, so it is given only to a result that is worth citing."""
-    if result.state.is_unfinished or result.state is State.CANCELLED:
+    if not result.state.has_verdict:
         return "it did not finish"
     if result.run.debug:
         return "it is a debug run"
@@ -31,7 +34,8 @@ class Site:
         if not (root / _MARK).exists():
             for taken in filter(Path.exists, (root / PAGE_FILE, root / TESTS_FOLDER)):
                 raise UserError("this is not part of a site of results. Use another --out.", taken)
-            write_whole(root / _MARK, '{"format": 1}\n')
+            write_whole(root / _MARK, SiteMark().model_dump_json() + "\n")
+        read_stored(SiteMark, root / _MARK, "a site")
         # GitHub Pages would otherwise run the site through Jekyll.
         (root / ".nojekyll").touch()
 
@@ -46,7 +50,8 @@ class Site:
         """Write each test's history and the catalogue, and return the catalogue's file."""
         listed = []
         for folder in sorted((self._root / TESTS_FOLDER).glob("*/")):
-            entries = [_read(file) for file in folder.glob(f"[0-9]*/{ENTRY_FILE}")]
+            files = folder.glob(f"[0-9]*/{ENTRY_FILE}")
+            entries = [read_stored(Entry, file, "an entry") for file in files]
             entries.sort(key=lambda each: (each.started, each.version))
             if entries:
                 charts, left_out = trends(entries)
@@ -60,11 +65,3 @@ class Site:
             suites.setdefault(test[0].test.rpartition("/")[0], []).append(test)
         write_whole(self._root / PAGE_FILE, render("site/catalogue.html", suites=suites))
         return self._root / PAGE_FILE
-
-
-def _read(file: Path) -> Entry:
-    try:
-        return Entry.model_validate_json(file.read_bytes())
-    except ValidationError:
-        problem = "this version of benchwarden cannot read it. Restore the file, or upgrade."
-        raise UserError(problem, file) from None

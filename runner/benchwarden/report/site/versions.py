@@ -9,7 +9,7 @@ import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchwarden.report.page import chapter, page
+from benchwarden.report.page import framed
 from benchwarden.report.rendering import render
 from benchwarden.report.site.entries import entry, slug, started
 from benchwarden.result.model import Result
@@ -48,13 +48,8 @@ def write_version(file: Path, result: Result, place: Path) -> None:
 
 
 def _report(file: Path, result: Result) -> str:
-    """The page as the run wrote it, with its plots. As plain text, since it is not trusted."""
-    if stored := next(_own_files(file.with_name(PAGE_FILE)), None):
-        html = stored.read_text(encoding="utf-8", errors="replace")
-    else:
-        html = page([chapter(result, None)])
-    # A link must leave the frame, in which nothing else may load.
-    return str.replace(html, "<head>", '<head><base target="_blank">', 1)
+    stored = next(_own_files(file.with_name(PAGE_FILE)), None)
+    return framed(stored.read_text(encoding="utf-8", errors="replace") if stored else None, result)
 
 
 def _archive(file: Path, captured: list[Path], path: Path) -> str:

@@ -1,0 +1,44 @@
+"""A git repository for a demo, which nothing of the user's own reaches."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+from benchwarden.errors import PlatformError
+
+BRANCH = "main"
+_WHO = ("-c", "user.name=benchwarden demo", "-c", "user.email=demo@example.org")
+
+
+class ThrowawayRepository:
+    def __init__(self, folder: Path):
+        if not shutil.which("git"):
+            raise PlatformError("the demo compares commits, so it needs git. Install it.")
+        self.folder = folder
+        folder.mkdir(parents=True, exist_ok=True)
+        self.git("init")
+        self.git("symbolic-ref", "HEAD", f"refs/heads/{BRANCH}")
+
+    def git(self, *arguments: str) -> str:
+        """What it prints; nothing if it fails."""
+        ran = subprocess.run(
+            ["git", *_WHO, *arguments],
+            cwd=self.folder,
+            env=without_user_settings(),
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+        )
+        return "" if ran.returncode else ran.stdout
+
+    def commit(self, message: str) -> None:
+        self.git("add", "--all")
+        if not self.git("commit", "--message", message):
+            raise PlatformError(f"git made no commit in {self.folder}. Is the disk full?")
+
+
+def without_user_settings() -> dict[str, str]:
+    """Those may sign commits, run hooks, or lead to the user's own repository and state."""
+    own = {k: v for k, v in os.environ.items() if not k.startswith(("GIT", "BENCHWARDEN_"))}
+    return own | {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
