@@ -227,6 +227,11 @@ def test_code_in_the_test_directory_is_never_compared_with_itself(lab):
     assert lab.run("--base", "HEAD").returncode == 1
     assert [e["path"] for e in lab.result()["goalposts"]["edits"]] == ["scientific/t/test.yml"]
 
+    definition = lab.result()["definition"]["hash"]
+    lab.add_test(files={"program.sh": PROGRAM})
+    lab.run("--debug")
+    assert lab.result()["definition"]["hash"] == definition
+
 
 @pytest.mark.parametrize(
     ("command", "said"),

@@ -36,7 +36,8 @@ def queued_result(test: Definition, run: RunContext) -> Result:
         observers = []
         warnings.append(str(within(project.root, error)))
     checksums = run.inputs[test.name]
-    decisive = {n: sha for n, sha in checksums.items() if not is_document(n)}
+    # A change to the code under test is no edit of the test, and must not start its history anew.
+    decisive = {n: s for n, s in checksums.items() if not (is_document(n) or test.is_under_test(n))}
     definition = DefinitionInfo(
         hash=digest([decisive, test.inherited]),
         path=_from_root(test.folder, project.root),
