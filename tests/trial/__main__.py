@@ -14,7 +14,7 @@ from tests.trial.story import Trial
 from tests.trial.world import running_world
 
 OUT = ROOT / "benchwarden-trial"
-LEGS = {"vina": "10s", "lj": "2s"}
+LEGS = {"vina": "10s", "lj": "3s"}
 """So short that every run needs several."""
 
 

@@ -22,16 +22,17 @@ class Repository:
         self.project.git("switch", "--quiet", "main")
         with self._github.lock:
             pull = self._people.open_pull(self._files(head), sha=head)
-            self._github.repo.messages[head] = message
+            pull.title = message
             self._people.label(pull)
         return pull
 
     def merge(self, pull):
         """With a merge commit, whatever its checks say."""
-        message = f"Merge pull request #{pull.number}\n\n{self._github.repo.messages[pull.head]}"
+        message = f"Merge pull request #{pull.number}\n\n{pull.title}"
         self.project.git("merge", "--quiet", "--no-ff", "--message", message, pull.head)
         with self._github.lock:
             pull.merged_as = self._push(self.project.git("rev-parse", "HEAD"))
+            self._github.repo.second_parents[pull.merged_as] = pull.head
             self._people.set_state(pull, "closed")
         return pull.merged_as
 

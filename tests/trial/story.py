@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import time
 from collections import defaultdict
 from functools import partial
@@ -9,9 +10,11 @@ from functools import partial
 from benchwarden.github.rollup import ROLL_UP
 from benchwarden.words import counted, duration
 from tests.support.act import ACTION
+from tests.support.actions import artifacts
 from tests.support.app_process import benchwarden_app
 from tests.support.browser import running_browser
 from tests.support.examples import REGRESSIONS, copy_example, plant_regression
+from tests.support.github.workflow import run_variables
 from tests.trial.repository import Repository
 
 OBSERVER = "observer@example.org"
@@ -44,6 +47,7 @@ class Trial:
         culprit = self.merge_among_others(healthy, harmful)
         self.hear_of_it(culprit, harmful)
         self.look_at_the_dashboard(culprit)
+        self.replay_as_the_mail_says()
         self.mend(culprit)
         self.count_the_legs()
 
@@ -89,7 +93,8 @@ class Trial:
 
     def hear_of_it(self, culprit, pull):
         self._expect_mail(1, "broke: failed")
-        self._expect_mail(2, f"was broken by commit {culprit[:7]} of pull request {pull.number}")
+        named = f"commit {culprit[:7]} of pull request {pull.number}: {pull.title}"
+        self._expect_mail(2, f"was broken by {named}")
         blame = f"Bisecting found that commit {culprit} broke"
         self.world.wait_for(lambda: any(blame in each["body"] for each in pull.comments))
         self._say(f"Pull request {pull.number} has a comment with the evidence.")
@@ -110,6 +115,16 @@ class Trial:
             tab.screenshot(path=self.folder / "report.png", full_page=True)
             assert culprit[:7] in tab.frame_locator("iframe").locator("body").inner_text()
         self._say("The dashboard shows the culprit, and so does the report that the mail links to.")
+
+    def replay_as_the_mail_says(self):
+        project, body = self.world.project, self.world.mailbox.messages[0].get_content()
+        workflow_run = re.search(r"/actions/runs/(\d+)", body)[1]
+        env = run_variables(self.world.github, workflow_run)
+        artifacts.download("benchwarden-results-*", project.root / "benchwarden-results", env)
+        command = re.search(r"benchwarden (replay .*)", body)[1]
+        replayed = project.benchwarden(*shlex.split(command))
+        assert "Nothing differs." in replayed.stdout, replayed.stdout
+        self._say("The mail's command replays the failure off the cluster, and nothing differs.")
 
     def mend(self, culprit):
         self._expect_rolling_run(self.git.revert(culprit), "passed")
@@ -139,7 +154,7 @@ class Trial:
         expected = dict.fromkeys((name, ROLL_UP), conclusion)
         assert repo.conclusions(pull.head) == expected, check["summary"]
         (self.folder / f"comment-{pull.number}.md").write_text(pull.comments[0]["body"])
-        self._say(f"Pull request {pull.number}, '{repo.messages[pull.head]}': {check['title']}")
+        self._say(f"Pull request {pull.number}, '{pull.title}': {check['title']}")
 
     def _expect_rolling_run(self, commit, state):
         def verdict():
@@ -164,4 +179,4 @@ class Trial:
 
 
 def _report_link(message):
-    return re.search(r"http://\S+/results/\d+/", message.get_body(["plain"]).get_content())[0]
+    return re.search(r"http://\S+/results/\d+/", message.get_content())[0]

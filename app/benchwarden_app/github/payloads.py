@@ -40,6 +40,7 @@ class AppInfo(BaseModel):
 
 class PullInfo(BaseModel):
     number: int
+    title: str = ""
     state: str
     user: Login
     labels: list[Label]

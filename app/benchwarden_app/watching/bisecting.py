@@ -57,7 +57,7 @@ def _take_answer(work: Work, breakage: Breakage, bisection: Bisection) -> None:
     elif commit := _suspect(work, breakage, bisection.culprit or ""):
         pull = work.github.merged_as(commit.sha, breakage.branch)
         breakage.answer, breakage.culprit = "culprit", commit.sha
-        breakage.culprit_subject = one_line(commit.message.partition("\n")[0], 200)
+        breakage.culprit_subject = one_line(_subject(commit, pull), 200)
         breakage.culprit_pull = pull.number if pull else None
         breakage.culprit_authors = _authors(commit, pull)
     else:
@@ -71,6 +71,12 @@ def _suspect(work: Work, breakage: Breakage, sha: str) -> CommitInfo | None:
         return None
     is_between = github.contains(bad, sha) and not github.contains(good, sha)
     return github.commit(sha) if is_between else None
+
+
+def _subject(commit: CommitInfo, pull: PullInfo | None) -> str:
+    """That of a merge commit says only that something was merged."""
+    title = pull.title if pull and len(commit.parents) > 1 else ""
+    return title or commit.message.partition("\n")[0]
 
 
 def _authors(commit: CommitInfo, pull: PullInfo | None) -> list[str]:

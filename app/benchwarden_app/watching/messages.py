@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from urllib.parse import quote, urlencode
 
+from benchwarden.github.action.artifact import packed_name
 from benchwarden.github.checks import TEXT_BYTES
 from benchwarden.github.outcome import on_platform
 from benchwarden.report import bisections
@@ -50,7 +51,7 @@ def still_red(work: Work, breakage: Breakage) -> Message:
 
 
 def ended(work: Work, breakage: Breakage, by: StoredResult | None) -> Message:
-    name, now = _name(breakage), f"At commit {by.head[:7]}: {by.state}. {by.reason}" if by else ""
+    name, now = _name(breakage), f"{_where(by)}: {by.state}. {by.reason}" if by else ""
     title, news = {
         Ending.RECOVERED: (f"{name} has recovered", now),
         Ending.RUNS_AGAIN: (f"{name} gets further, but is still red", now),
@@ -103,7 +104,7 @@ def evidence(work: Work, broken: Sequence[Breakage]) -> str:
 
 def _about(work: Work, breakage: Breakage, title: str, shown: StoredResult | None) -> Message:
     paragraphs = [
-        f"At commit {breakage.result.head[:7]}: {breakage.reason}",
+        f"{_where(breakage.result)}: {breakage.reason}",
         _CAUSES[breakage.cause],
         " ".join(filter(None, _search(breakage))),
         _IF_INTENDED * (breakage.cause is Cause.SCIENTIFIC),
@@ -141,7 +142,8 @@ def _replay(stored: StoredResult) -> Iterator[str | Command]:
             "To replay the failure with its seeds, unpack the workflow run's artifact "
             "benchwarden-results-… as benchwarden-results in a clone, and run:"
         )
-        yield Command(shlex.join(["benchwarden", "replay", f"benchwarden-results/{stored.test}"]))
+        folder = f"benchwarden-results/{packed_name(stored.test)}"
+        yield Command(shlex.join(["benchwarden", "replay", folder]))
     options = {"--rev": stored.head, "--base": stored.run.base, "--platform": stored.platform}
     words = [word for name, value in options.items() if value for word in (name, value)]
     yield "To run it afresh:"
@@ -166,6 +168,12 @@ def _links(work: Work, of: Watch | Breakage, shown: StoredResult) -> dict[str, s
     elif isinstance(of, Breakage) and of.good and of.bad and of.good != of.bad:
         links["Commits"] = f"{on_github}/compare/{of.good}...{of.bad}"
     return {label: url for label, url in links.items() if url}
+
+
+def _where(stored: StoredResult) -> str:
+    """A comparison speaks of all the commits since its base, and the newest may be innocent."""
+    head, base = stored.head[:7], stored.run.base
+    return f"From commit {base[:7]} to {head}" if base else f"At commit {head}"
 
 
 def _name(of: Watch | Breakage) -> str:

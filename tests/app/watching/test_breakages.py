@@ -28,6 +28,7 @@ def test_observers_hear_once_of_the_break_the_culprit_and_the_recovery(lab, stor
     good = lab.watch(observers="owner@example.org @olga\nrelease: other@example.org")
     story.push()
     culprit = story.merge(pull := story.open_pull(WORSE))
+    pull.title, story.repo.second_parents[culprit] = "Take smaller steps", pull.head
     bad = story.push()
     lab.run_next()
 
@@ -36,7 +37,8 @@ def test_observers_hear_once_of_the_break_the_culprit_and_the_recovery(lab, stor
     assert broke["Subject"] == "[acme/lab] lj on main broke: failed"
     assert "The failure is scientific" in (body := broke.get_content())
     assert f"benchwarden run lj --rev {bad} --base {good}" in body
-    assert "benchwarden replay benchwarden-results/lj" in body
+    assert "benchwarden replay benchwarden-results/results/lj" in body
+    assert f"From commit {good[:7]} to {bad[:7]}: " in body
     assert f"https://tests.example.org/results/{lab.broken[0].result_id}/" in body
     assert "https://tests.example.org/r/acme/lab/tests/lj" in body
 
@@ -47,7 +49,7 @@ def test_observers_hear_once_of_the_break_the_culprit_and_the_recovery(lab, stor
         lab.push()
         assert story.jobs[-1]["base"] == good
     [named] = lab.mail()
-    assert f"was broken by commit {culprit[:7]} of pull request 1" in named["Subject"]
+    assert f"was broken by commit {culprit[:7]} of pull request 1: {pull.title}" in named["Subject"]
     assert named["References"] == broke["References"]
     [comment] = story.replies(pull)
     assert f"@ada Bisecting found that commit {culprit} broke lj on main." in comment

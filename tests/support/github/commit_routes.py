@@ -36,7 +36,7 @@ def shown_commit(repo, sha):
     person = {"name": "Ada", "email": "ada@example.org", "date": stamp(repo.now())}
     message = repo.messages.get(sha, f"Change {sha[:4]}\n\nAnd why.")
     about = {"message": message, "author": person, "committer": person}
-    parents = [{"sha": parent} for parent in [repo.parents.get(sha)] if parent]
+    parents = [{"sha": each[sha]} for each in (repo.parents, repo.second_parents) if each.get(sha)]
     return {"sha": sha, "commit": about, "author": {"login": "ada"}, "parents": parents}
 
 

@@ -55,6 +55,7 @@ class Pull:
     files: list = field(default_factory=list)
     comments: list = field(default_factory=list)
     merged_as: str | None = None
+    title: str = "A change"
 
 
 @dataclass
@@ -70,6 +71,7 @@ class Repository:
     trees: dict = field(default_factory=dict)
     """The files of each commit, and of each folder that has been listed."""
     parents: dict = field(default_factory=dict)
+    second_parents: dict = field(default_factory=dict)
     messages: dict = field(default_factory=dict)
     commit_comments: dict = field(default_factory=dict)
     branches: dict = field(default_factory=dict)
@@ -118,6 +120,7 @@ class Repository:
     def shown_pull(self, pull):
         return {
             "number": pull.number,
+            "title": pull.title,
             "state": pull.state,
             "user": {"login": pull.author},
             "labels": [{"name": name} for name in pull.labels],
