@@ -24,4 +24,6 @@ jobs:
         run: >-
           "$CONDA/bin/conda" create --quiet --yes --prefix "$RUNNER_TEMP/mamba"
           --override-channels --channel conda-forge micromamba
+      - name: Keep the tests' Slurm on loopback
+        run: sudo sed -i "1i 127.0.0.1 $(hostname)" /etc/hosts
       - run: sudo env PATH="$PATH:$RUNNER_TEMP/mamba/bin" .ci/run

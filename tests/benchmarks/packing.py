@@ -1,4 +1,4 @@
-"""2,000 trivial samples on a real Slurm, beside one array element for each. Needs root."""
+"""2,000 trivial samples on a real Slurm, beside one array element for each."""
 
 import sys
 import tempfile

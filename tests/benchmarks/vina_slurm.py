@@ -1,4 +1,4 @@
-"""The Vina example on a real Slurm, from a snapshot and in legs of 30 s. Needs root."""
+"""The Vina example on a real Slurm, from a snapshot and in legs of 30 s."""
 
 import sys
 import tempfile

@@ -13,6 +13,7 @@ from tests.support.processes import is_alive, wait_until
 from tests.support.tools import ROOT, missing
 
 SCRIPT = ROOT / ".ci" / "slurm-local"
+_PROGRAMS = ("slurmctld", "slurmd", "sbatch", "munged", "ps")
 EXTRA = """\
 PreemptType=preempt/partition_prio
 PreemptMode=REQUEUE
@@ -50,8 +51,11 @@ class Slurm:
 
 @contextmanager
 def running_slurm():
-    if os.geteuid() != 0 or not shutil.which("slurmctld", path=f"{os.environ['PATH']}:/usr/sbin"):
-        missing("root and Slurm, which `.ci/slurm-local install` installs")
+    search = f"{os.environ['PATH']}:/usr/sbin"
+    if not all(shutil.which(name, path=search) for name in _PROGRAMS):
+        missing("Slurm, which `sudo .ci/slurm-local install` installs")
+    if not socket.gethostbyname(socket.gethostname()).startswith("127."):
+        missing("a host name that resolves to loopback, or its Slurm would listen on the network")
     # Not below pytest's folder: the path of a socket must be short.
     with tempfile.TemporaryDirectory(prefix="slurm-") as name:
         env = os.environ | {"SLURM_LOCAL_PORT": str(_two_ports()), "SLURM_LOCAL_EXTRA": EXTRA}
