@@ -24,7 +24,10 @@ def snapshot_of(root: Path, revision: str, cache: Cache) -> Snapshot:
 
 def commit_of(root: Path, revision: str) -> str:
     if (commit := find_commit(root, revision)) is None:
-        raise UserError(f"git knows no commit '{revision}' here. Fetch it, or check its name.")
+        listed = git(root, "for-each-ref", "--format=%(refname:short)", "refs/heads")
+        branches = listing(os.fsdecode(listed).split()) or "none, until you commit"
+        mend = f"Fetch it, or check its name. The branches are: {branches}."
+        raise UserError(f"git knows no commit '{revision}' here. {mend}")
     return commit
 
 
