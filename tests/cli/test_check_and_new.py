@@ -90,3 +90,12 @@ def test_a_mistake_in_one_test_stops_a_run_before_anything_starts(project):
         "error: scientific/z/test.yml, line 1: unknown key 'comand'. Did you mean 'command'?\n"
     )
     assert not (project.root / "ran").exists()
+
+
+def test_the_example_can_be_compared_with_a_base(project):
+    project.benchwarden("new", "t")
+    project.commit()
+    program = project.root / "scientific/t/program.sh"
+    program.write_text(program.read_text().replace("rand() }", "rand() + 9 }"))
+    project.run("--base", "main")
+    assert project.result()["comparison"]["verdict"] == "regressed"

@@ -14,6 +14,12 @@ COMMIT = "c" * 40
 FROM_GIT = {"vcs_info": {"vcs": "git", "commit_id": COMMIT}}
 
 
+def init_as_installed_from(project, origin):
+    project.write("site/benchwarden-1.dist-info/METADATA", "Name: benchwarden\nVersion: 1\n")
+    project.write("site/benchwarden-1.dist-info/direct_url.json", json.dumps(origin))
+    return project.benchwarden("init", env={"PYTHONPATH": "site"})
+
+
 @pytest.mark.parametrize("arguments", [[], ["--action", ACTION], ["--app", "--action", ACTION]])
 def test_the_workflow_passes_actionlint_and_zizmor(project, arguments):
     project.benchwarden("init", *arguments)
@@ -67,10 +73,18 @@ def test_a_reference_without_a_version_is_refused(project):
     ],
 )
 def test_the_action_is_the_one_that_was_installed_or_is_left_to_edit(project, origin, uses):
-    project.write("site/benchwarden-1.dist-info/METADATA", "Name: benchwarden\nVersion: 1\n")
-    project.write("site/benchwarden-1.dist-info/direct_url.json", json.dumps(origin))
-
-    done = project.benchwarden("init", env={"PYTHONPATH": "site"})
+    done = init_as_installed_from(project, origin)
 
     assert (project.root / WORKFLOW_FILE).read_text().count(uses) == 3
-    assert ("marked EDIT" in done.stdout) == (uses == "# EDIT")
+    assert ("cannot run yet" in done.stdout) == (uses == "# EDIT")
+
+
+def test_a_clone_names_its_origin_once_that_has_the_commit(project):
+    project.git("remote", "add", "origin", "git@github.com:acme/bw.git")
+    commit, clone = project.commit(), {"url": project.root.as_uri()}
+    assert "cannot run yet" in init_as_installed_from(project, clone).stdout
+
+    project.git("update-ref", "refs/remotes/origin/main", commit)
+    init_as_installed_from(project, clone)
+
+    assert (project.root / WORKFLOW_FILE).read_text().count(f"acme/bw@{commit}") == 3

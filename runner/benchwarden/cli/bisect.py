@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import sys
 from contextlib import redirect_stdout
 from dataclasses import replace
@@ -24,8 +25,10 @@ if TYPE_CHECKING:
 def bisect(
     test: Test,
     good: Annotated[str, Option("--good", metavar="REV", help="A commit where it was well.")],
-    bad: Annotated[str, Option("--bad", metavar="REV", help="A later one where it is not.")],
-    json: options.Json = False,
+    bad: Annotated[
+        str, Option("--bad", metavar="REV", help="A later one where it is not.")
+    ] = "HEAD",
+    as_json: options.Json = False,
     out: options.Out = Path("benchwarden-bisect"),
     state: options.StateFolder = None,
     jobs: options.Jobs = None,
@@ -59,14 +62,12 @@ def bisect(
         data=options.data_paths(data),
     )
     project = open_project([test], settings)
-    raise typer.Exit(bisect_and_report(project, test, good, bad, how, json).exit_code)
+    raise typer.Exit(bisect_and_report(project, test, good, bad, how, as_json).exit_code)
 
 
 def bisect_and_report(
     project: Project, test: str, good: str, bad: str, settings: RunSettings, as_json: bool = False
 ) -> State:
-    from json import dumps
-
     from benchwarden.cli.display import Display
     from benchwarden.pipeline.bisecting.history import first_parents
     from benchwarden.pipeline.bisecting.running import find_the_commit, for_bisecting
@@ -87,5 +88,5 @@ def bisect_and_report(
         display.close_run([result], settings.out / "index.html")
     if as_json:
         found = result.bisection.model_dump(mode="json") if result.bisection else {"culprit": None}
-        print(dumps({"state": result.state, "reason": result.reason} | found, indent=1))
+        print(json.dumps({"state": result.state, "reason": result.reason} | found, indent=1))
     return result.state

@@ -15,7 +15,12 @@ def calibrate(
     test: Test,
     runs: Annotated[
         int | None,
-        Option(metavar="N", min=1, max=1000, help="Default: 10, or 1 for a deterministic test."),
+        Option(
+            metavar="N",
+            min=1,
+            max=1000,
+            help="Runs to go by. Default: 10, or 1 for a deterministic test.",
+        ),
     ] = None,
     false_alarm: Annotated[
         str | None,
@@ -29,9 +34,7 @@ def calibrate(
     state: options.StateFolder = None,
     jobs: options.Jobs = None,
     id: options.RunId = None,
-    rev: Annotated[
-        str | None, Option("--rev", metavar="REV", help="Run a snapshot of this commit.")
-    ] = None,
+    rev: options.Revision = None,
     platform: options.PlatformName = None,
     executor: options.Executor = None,
     data: options.Data = None,
@@ -40,10 +43,12 @@ def calibrate(
     settings: options.Settings = None,
 ) -> None:
     """Write a test's cutoffs from runs of healthy code."""
+    from benchwarden.cli.builds import refusing_stale
     from benchwarden.cli.display import SHOWN_VALUES, Display
     from benchwarden.cli.terminal import Terminal
     from benchwarden.pipeline.calibrating.running import Calibrator
     from benchwarden.pipeline.calibrating.telling import losses
+    from benchwarden.pipeline.runs.opening import just_one
     from benchwarden.pipeline.runs.settings import RunSettings
 
     how = RunSettings(
@@ -58,9 +63,10 @@ def calibrate(
         low_priority=low_priority,
         data=options.data_paths(data),
     )
-    calibrator = Calibrator(open_project([test], settings), test, how, runs, _rate(false_alarm))
+    project = open_project([test], settings)
+    calibrator = Calibrator(project, test, how, runs, _rate(false_alarm))
     with Display() as display:
-        result = calibrator.run(display)
+        result = calibrator.run(refusing_stale(just_one(test, project.root), display.note), display)
     terminal = Terminal()
     if calibrator.calibration:
         header, *lines = losses(calibrator.calibration)

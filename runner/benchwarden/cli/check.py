@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def check(tests: Tests = None) -> None:
-    """Validate tests and their documentation, without running anything."""
+    """Find mistakes in tests and gaps in their readmes. Runs nothing."""
     from benchwarden.definitions.catalog import select_tests
     from benchwarden.definitions.review import idle_patterns
 
@@ -37,12 +37,14 @@ def check(tests: Tests = None) -> None:
 
 
 def _review(project: Project, name: str, folder: Path) -> list[Finding]:
+    from benchwarden.cli.builds import stale_builds
     from benchwarden.definitions.loading import load_definition
     from benchwarden.definitions.review import Finding, doubts, gaps
     from benchwarden.execution.source import files_for_git
 
     try:
-        findings = list(doubts(load_definition(project, name, folder), project))
+        test = load_definition(project, name, folder)
+        findings = [*doubts(test, project), *stale_builds(test, project.root)]
     except UserError as error:
         findings = [Finding(error)]
     return [*findings, *gaps(folder, files_for_git(folder))]

@@ -16,15 +16,15 @@ _SIDE = "A result folder, or a table with the columns target and sample."
 
 def compare(
     test: Test,
-    base: Annotated[Path, Argument(help=_SIDE)],
-    head: Annotated[Path, Argument(help=_SIDE)],
-    json: options.Json = False,
+    base: Annotated[Path, Argument(metavar="BASE", help=_SIDE)],
+    head: Annotated[Path, Argument(metavar="HEAD", help=_SIDE)],
+    as_json: options.Json = False,
 ) -> None:
     """Say whether HEAD is worse than BASE, from samples that have been run."""
     from benchwarden.pipeline.comparing import api
 
     comparison = api.compare(test, base, head)
-    if json:
+    if as_json:
         print(comparison.model_dump_json(indent=1))
     else:
         from benchwarden.cli.display import show_comparison

@@ -3,10 +3,10 @@
 import shutil
 import tempfile
 from pathlib import Path
-from typing import Annotated
 
 import typer
 
+from benchwarden.cli import options
 from benchwarden.cli.run import run_and_report
 from benchwarden.execution.throwaway import ThrowawayRepository
 from benchwarden.result.state import State
@@ -21,9 +21,7 @@ take smaller steps, which is quicker, and every unit test still passes. Is the s
 
 
 def demo(
-    out: Annotated[
-        Path, typer.Option(metavar="DIR", file_okay=False, help="For the results.")
-    ] = Path("benchwarden-demo"),
+    out: options.Out = Path("benchwarden-demo"),
 ) -> None:
     """Catch a commit that makes a real search faster and worse, with nothing to set up."""
     from benchwarden.definitions.project import load_project

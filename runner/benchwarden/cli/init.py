@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Option
 
 from benchwarden.errors import UserError
 
@@ -11,44 +11,65 @@ from benchwarden.errors import UserError
 def init(
     action: Annotated[
         str | None,
-        typer.Option(
+        Option(
             metavar="OWNER/REPOSITORY@COMMIT",
             help="Where the workflow finds the action. Default: where this was installed from.",
         ),
     ] = None,
     app: Annotated[
-        bool, typer.Option("--app", help="Write the workflow that the GitHub App starts.")
+        bool, Option("--app", help="Write the workflow that the GitHub App starts.")
     ] = False,
     force: Annotated[
-        bool, typer.Option("--force", help="Replace the workflow if it exists.")
+        bool, Option("--force", help="Replace the workflow, even if it was edited.")
     ] = False,
 ) -> None:
     """Write benchwarden.yml and the GitHub workflow that runs tests for a label."""
-    from benchwarden.definitions.project import find_root, settings_file
+    from benchwarden.definitions.project import find_root
     from benchwarden.github import scaffold
 
     root = find_root(Path.cwd())
     action = action or scaffold.installed_action()
     text, workflow = scaffold.workflow(action, app), root / scaffold.WORKFLOW_FILE
-    if workflow.exists() and not force and workflow.read_bytes() != text.encode():
+    unedited = (text.encode(), scaffold.workflow(None, app).encode())
+    if workflow.exists() and not force and workflow.read_bytes() not in unedited:
         raise UserError("it exists, so nothing was written. --force replaces it.", workflow)
-    if settings := settings_file(root):
-        print(f"Kept {settings.relative_to(root)}")
-    else:
-        (root / "benchwarden.yml").write_text(scaffold.SETTINGS, encoding="utf-8")
-        print("Wrote benchwarden.yml")
+    _write_settings(root)
     workflow.parent.mkdir(parents=True, exist_ok=True)
     workflow.write_text(text, encoding="utf-8")
     print(f"Wrote {scaffold.WORKFLOW_FILE}")
     if not action:
         print(
-            "It cannot run yet: on its lines marked EDIT, name the GitHub repository that holds\n"
-            f"benchwarden, or run `benchwarden init{' --app' * app} --force "
-            "--action OWNER/REPOSITORY@COMMIT`."
+            "It cannot run yet, since this benchwarden did not come from GitHub. Say where it is:\n"
+            f"  benchwarden init{' --app' * app} --action OWNER/REPOSITORY@COMMIT"
         )
-    if app:
-        print("Install the App on this repository; `benchwarden-app doctor` says what is missing.")
-    print(
-        "Next: write a test with `benchwarden new NAME`, push, and label a pull request "
-        '"scientific tests".'
-    )
+    print("Next:")
+    for number, step in enumerate(_next_steps(root, app), 1):
+        print(f"  {number}. {step}")
+
+
+def _write_settings(root: Path) -> None:
+    from benchwarden.cli.builds import proposed_build
+    from benchwarden.definitions.project import SETTINGS_FILES, settings_file
+    from benchwarden.github import scaffold
+
+    if existing := settings_file(root):
+        print(f"Kept {existing.relative_to(root)}")
+        return
+    build = proposed_build(root)
+    (root / SETTINGS_FILES[0]).write_text(scaffold.settings(build), encoding="utf-8")
+    print(f"Wrote {SETTINGS_FILES[0]}" + (f", which builds with `{build}`" if build else ""))
+
+
+def _next_steps(root: Path, app: bool) -> list[str]:
+    from benchwarden.definitions.catalog import list_tests
+    from benchwarden.definitions.project import load_project
+
+    project = load_project(root)
+    label = next(iter(project.labels), None)
+    steps = {
+        "Write a test: benchwarden new NAME --command './program {seed}'": not list_tests(project),
+        "Commit the new files, and push them to your default branch.": True,
+        "Install the App on this repository. `benchwarden-app doctor` says what is missing.": app,
+        f'On GitHub, create the label "{label}" and put it on a pull request.': label,
+    }
+    return [step for step, is_needed in steps.items() if is_needed]

@@ -14,7 +14,7 @@ def measure(
     name: Annotated[str, typer.Argument(metavar="MEASURE", help="Such as pnear, mean or rmse.")],
     keys: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[KEY=VALUE]...", help="Such as rmsd=rms, lambda=4 or top=10%."),
+        typer.Argument(metavar="KEY=VALUE", help="Such as rmsd=rms, lambda=4 or top=10%."),
     ] = None,
 ) -> None:
     """Print one measure of a table, at full precision, as the last line."""

@@ -1,44 +1,131 @@
 """`benchwarden new`."""
 
+from __future__ import annotations
+
 import re
 from importlib.resources import files
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
-import typer
+from typer import Argument, Option
 
+from benchwarden.cli.projects import open_project
 from benchwarden.errors import UserError
+from benchwarden.words import from_here, listing, printable
+
+if TYPE_CHECKING:
+    from benchwarden.cli.adopting.trial import Trial
+    from benchwarden.definitions.project import Project
 
 
 def new(
-    name: Annotated[str, typer.Argument(help="The test's name, such as docking/redock.")],
+    name: Annotated[str, Argument(metavar="NAME", help="The test's name, such as docking/redock.")],
+    command: Annotated[
+        str | None,
+        Option(
+            "--command",
+            metavar="COMMAND",
+            help="One call of your program, such as './ising {target} {seed}'. It is tried, and "
+            "the numbers that it gives become the metrics.",
+        ),
+    ] = None,
+    targets: Annotated[
+        str | None, Option(metavar="A,B,...", help="What {target} stands for in the command.")
+    ] = None,
+    build: Annotated[
+        str | None,
+        Option(
+            metavar="COMMAND",
+            help="How to build the program. Default: the project's, or by make or CMake.",
+        ),
+    ] = None,
     scripts: Annotated[
-        bool, typer.Option("--scripts", help="Write numbered scripts instead of a command.")
+        bool, Option("--scripts", help="Write numbered scripts instead of a command.")
     ] = False,
 ) -> None:
-    """Write a test directory that runs as it is, with the lines to edit marked."""
+    """Write a test of your program, or without --command an example to edit."""
+    if command and scripts:
+        raise UserError("give either --command or --scripts.")
+    if (targets or build) and not command:
+        raise UserError("--targets and --build need a --command.")
+    project = open_project(None)
+    folder = _free_folder(project, name)
+    if command:
+        _from_a_trial(project, folder, _tried(project, name, command, targets or "", build))
+    else:
+        _from_an_example(folder, name, "scripts" if scripts else "command")
+
+
+def _free_folder(project: Project, name: str) -> Path:
     from benchwarden.definitions.catalog import list_tests
-    from benchwarden.definitions.project import find_root, load_project
-    from benchwarden.definitions.readme import template
 
     if not re.fullmatch(r"\w[\w.+-]*(/\w[\w.+-]*)*", name):
         raise UserError(f"'{name}' must be letters, digits, dots and dashes, with / after a suite.")
-    project = load_project(find_root(Path.cwd()))
-    folder = project.tests_folder / name
-    if folder.exists():
+    if (folder := project.tests_folder / name).exists():
         raise UserError("this exists already. Choose another name.", folder)
     if outer := next((each for each in list_tests(project) if name.startswith(f"{each}/")), None):
         raise UserError(f"'{outer}' is a test, so it cannot be a suite too. Choose another name.")
-    folder.mkdir(parents=True)
-    starters = files("benchwarden.cli") / "starters"
-    for kind in ("common", "scripts" if scripts else "command"):
-        for file in (starters / kind).iterdir():
-            if file.is_file():
-                (folder / file.name).write_bytes(file.read_bytes())
-    (folder / "readme.md").write_text(template(name), encoding="utf-8")
+    return folder
+
+
+def _tried(project: Project, name: str, command: str, targets: str, build: str | None) -> Trial:
+    from benchwarden.cli.adopting.trial import Plan, anchored, try_out
+    from benchwarden.cli.builds import proposed_build
+
+    names = re.findall(r"[^\s,]+", targets)
+    if bool(names) != ("{target}" in command):
+        raise UserError("{target} in the command and --targets go together. Give both or neither.")
+    if not (build or project.settings.build):
+        build = proposed_build(project.root)
+    return try_out(project, Plan(name, anchored(command.strip(), project.root), names, build))
+
+
+def _from_a_trial(project: Project, folder: Path, trial: Trial) -> None:
+    from benchwarden.cli.adopting.drafts import drafts
+
+    drafted = drafts(trial, project.root)
+    _write(folder, _starters("common") | drafted)
+    lines = [f"  It runs:      {trial.plan.command}"]
+    if build := trial.plan.build or project.settings.build:
+        lines.append(f"  It builds:    {build.strip()}")
+    lines.append(f"  It watches:   {listing(trial.results, limit=12)}")
+    if trial.others:
+        lines.append(f"  It leaves out {listing(trial.others, limit=12)}, as settings or timings")
+    if trial.is_deterministic:
+        lines.append(
+            "Two calls gave the same numbers, so the test is deterministic. If the program is "
+            "random, give it {seed} and write the test anew."
+        )
+    elif not trial.varies:
+        lines.append("warning: two seeds gave the same numbers. Does the program use its seed?")
+    elif not trial.is_seeded:
+        lines.append("warning: without {seed} in the command, no sample can be replayed.")
+    if "observers" not in drafted:
+        lines.append("Put your address into its file `observers`: git does not know it.")
+    lines.append("Its readme.md has the facts. Add why the test matters.")
+    print(printable("\n".join([*lines, f"Next: benchwarden calibrate {trial.plan.name}"])))
+
+
+def _from_an_example(folder: Path, name: str, kind: str) -> None:
+    from benchwarden.definitions.readme import template
+
+    starters = _starters("common") | _starters("example") | _starters(kind)
+    _write(folder, starters | {"readme.md": template(name)})
     print(
-        f"Wrote {folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder}\n"
         f"  1. Try it:  benchwarden run {name}\n"
         "  2. Change the lines marked EDIT, and answer the questions in readme.md.\n"
-        f"  3. See what is left:  benchwarden check {name}"
+        f"  3. See what is left:  benchwarden check {name}\n"
+        "With --command, `new` writes a whole test of your own program."
     )
+
+
+def _starters(kind: str) -> dict[str, str]:
+    found = (files("benchwarden.cli.adopting") / "starters" / kind).iterdir()
+    return {file.name: file.read_text(encoding="utf-8") for file in found if file.is_file()}
+
+
+def _write(folder: Path, texts: dict[str, str]) -> None:
+    folder.mkdir(parents=True)
+    for name, text in texts.items():
+        (folder / name).write_text(text, encoding="utf-8")
+    print(printable(f"Wrote {from_here(folder)}"))

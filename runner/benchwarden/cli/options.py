@@ -1,12 +1,15 @@
-"""Options that several commands share."""
+"""Arguments and options that several commands share."""
 
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Option
+from typer import Argument, Option
 
 from benchwarden.errors import UserError
 
+RESULTS = Path("benchwarden-results")
+
+Results = Annotated[list[Path], Argument(metavar="RESULT", help="The --out folders of runs.")]
 Out = Annotated[Path, Option("--out", metavar="DIR", file_okay=False, help="For the results.")]
 StateFolder = Annotated[
     Path | None,
@@ -34,6 +37,10 @@ Data = Annotated[
 ]
 RunId = Annotated[
     str | None, Option("--id", metavar="NAME", help="Name the run. The same name goes on with it.")
+]
+Revision = Annotated[
+    str | None,
+    Option("--rev", metavar="REV", help="Run this commit. Default: the working tree as it is."),
 ]
 MaxWait = Annotated[
     str | None,

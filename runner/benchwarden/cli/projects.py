@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 Test = Annotated[str, typer.Argument(metavar="TEST", help="A test's name or path.")]
 Tests = Annotated[
     list[str] | None,
-    typer.Argument(metavar="[TEST]...", help="Names, patterns or paths. Default: all tests."),
+    typer.Argument(metavar="TEST", help="Names, patterns or paths. Default: all tests."),
 ]
 
 

@@ -2,18 +2,16 @@
 
 import re
 from dataclasses import replace
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from benchwarden.cli import options
 from benchwarden.errors import UserError
 
 
 def publish(
-    results: Annotated[
-        list[Path], typer.Argument(metavar="RESULT...", help="The --out folders of runs.")
-    ],
+    results: options.Results,
     report_url: Annotated[
         str | None, typer.Option(metavar="URL", help="Where the run's index.html can be opened.")
     ] = None,

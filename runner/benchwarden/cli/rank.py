@@ -6,10 +6,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
-
-import typer
-from typer import Option
+from typing import TYPE_CHECKING
 
 from benchwarden.cli import options
 from benchwarden.errors import UserError
@@ -22,12 +19,8 @@ _SHOWN_DIFFERENCES = 40
 
 
 def rank(
-    results: Annotated[
-        list[Path], typer.Argument(metavar="RESULT...", help="The --out folders of runs.")
-    ],
-    out: Annotated[Path, Option(metavar="DIR", file_okay=False, help="For the page.")] = Path(
-        "benchwarden-ranking"
-    ),
+    results: options.Results,
+    out: options.Out = Path("benchwarden-ranking"),
     as_json: options.Json = False,
 ) -> None:
     """Compare variants across tests, and say which differences are more than noise."""

@@ -13,7 +13,9 @@ from benchwarden.words import listing, printable
 
 
 def replay(
-    result: Annotated[Path, typer.Argument(help="A test's result folder.")],
+    result: Annotated[
+        Path, typer.Argument(metavar="RESULT", help="A test's result folder.")
+    ] = options.RESULTS,
     seed: Annotated[
         int | None, typer.Option(metavar="N", help="Run only the sample that had this seed.")
     ] = None,

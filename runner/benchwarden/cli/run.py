@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -21,14 +20,12 @@ if TYPE_CHECKING:
 
 def run(
     tests: Tests = None,
-    out: options.Out = Path("benchwarden-results"),
+    out: options.Out = options.RESULTS,
     state: options.StateFolder = None,
     jobs: options.Jobs = None,
     debug: Annotated[bool, Option("--debug", help="2 targets x 2 samples, not judged.")] = False,
     id: options.RunId = None,
-    rev: Annotated[
-        str | None, Option("--rev", metavar="REV", help="Test a snapshot of this commit.")
-    ] = None,
+    rev: options.Revision = None,
     base: Annotated[
         str | None, Option("--base", metavar="REV", help="Compare with this commit.")
     ] = None,
@@ -68,12 +65,14 @@ def run(
 
 
 def run_and_report(project: Project, wanted: Sequence[str], settings: RunSettings) -> State:
+    from benchwarden.cli.builds import refusing_stale
     from benchwarden.cli.display import Display
     from benchwarden.pipeline.leg import run_tests
     from benchwarden.pipeline.runs.opening import by_name
 
     with Display() as display:
-        results = run_tests(project, by_name(wanted, project.root), settings, display)
+        choose = refusing_stale(by_name(wanted, project.root), display.note)
+        results = run_tests(project, choose, settings, display)
         display.close_run(results, settings.out / "index.html")
     states = {result.state for result in results}
     # Whoever runs the legs must go on, even if a test has failed already.

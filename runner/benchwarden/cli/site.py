@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from benchwarden.cli import options
 from benchwarden.errors import UserError
 from benchwarden.words import printable
 
@@ -12,9 +13,7 @@ _LARGEST_ON_GITHUB = 100 * 2**20
 
 
 def site(
-    results: Annotated[
-        list[Path], typer.Argument(metavar="RESULT...", help="The --out folders of runs.")
-    ],
+    results: options.Results,
     out: Annotated[
         Path, typer.Option(metavar="DIR", file_okay=False, help="The site, new or to add to.")
     ] = Path("benchwarden-site"),

@@ -37,13 +37,16 @@ class Source(Protocol):
 
 
 class WorkingTree:
-    """The user's own files, in git or not. `leave_out` are benchwarden's folders."""
+    """The user's own files, in git or not. `leave_out` are benchwarden's own."""
 
     def __init__(self, root: Path, leave_out: Iterable[Path] = ()):
         self.root = root
         self._leave_out = [folder.resolve() for folder in leave_out]
         self.commit = git(root, "rev-parse", "--verify", "--quiet", "HEAD").decode().strip() or None
-        self.patch = git(root, "diff", "--no-ext-diff", "--binary", "HEAD") if self.commit else b""
+        files = (p for p in self._leave_out if p.is_relative_to(root) and not p.is_dir())
+        diff = ["diff", "--no-ext-diff", "--binary", "HEAD", "--", ":/"]
+        diff += (f":(exclude,literal){file.relative_to(root)}" for file in files)
+        self.patch = git(root, *diff) if self.commit else b""
         self.changes = hashlib.sha256(self.patch).hexdigest() if self.patch else None
 
     @cached_property

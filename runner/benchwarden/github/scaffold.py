@@ -2,20 +2,23 @@
 
 import json
 import re
+import shutil
+import subprocess
 from importlib import metadata, resources
+from urllib.parse import unquote, urlsplit
 
 from benchwarden.errors import UserError
 
 WORKFLOW_FILE = ".github/workflows/benchwarden.yml"
 
-SETTINGS = """\
+_SETTINGS = """\
 # Every key is optional. In a workflow, labels and platforms are read from the default branch.
 
 # The folder of test directories.
 tests: scientific
 
 # How to build the code under test, once per commit.
-# build: make -j {cpus}
+THE_BUILD
 
 # The tests that each label of a pull request runs.
 labels:
@@ -35,9 +38,13 @@ labels:
 _TO_EDIT = f"EDIT_THIS_OWNER/benchwarden@{'0' * 40} # EDIT: OWNER/REPOSITORY@COMMIT of benchwarden"
 _REFERENCE = re.compile(r"[\w.-]+/[\w./-]+@[\w./+-]+|\./[\w./-]*")
 _GITHUB_URL = re.compile(
-    r"\w+://(?:[^@/]+@)?github\.com/(?P<repository>[\w.-]+/[\w.-]+?)(?:\.git)?"
+    r"(?:\w+://)?(?:[^@/]+@)?github\.com[/:](?P<repository>[\w.-]+/[\w.-]+?)(?:\.git)?"
     r"(?:/?|/archive/(?:refs/(?:heads|tags)/)?(?P<ref>[\w./+-]+)\.(?:zip|tar\.gz))"
 )
+
+
+def settings(build: str | None) -> str:
+    return _SETTINGS.replace("THE_BUILD", f"build: {build}" if build else "# build: make -B")
 
 
 def workflow(action: str | None, for_app: bool = False) -> str:
@@ -53,7 +60,22 @@ def installed_action() -> str | None:
     """The action at the very commit that this benchwarden was installed from, if on GitHub."""
     record = metadata.distribution("benchwarden").read_text("direct_url.json")
     origin = json.loads(record or "{}")
-    if not (url := _GITHUB_URL.fullmatch(origin.get("url", ""))):
+    address, commit = origin.get("url", ""), origin.get("vcs_info", {}).get("commit_id")
+    if address.startswith("file:") and shutil.which("git"):
+        address, commit = _upstream(unquote(urlsplit(address).path), commit or "HEAD")
+    if not (url := _GITHUB_URL.fullmatch(address)):
         return None
-    ref = origin.get("vcs_info", {}).get("commit_id") or url["ref"]
+    ref = commit or url["ref"]
     return f"{url['repository']}@{ref}" if ref else None
+
+
+def _upstream(clone: str, commit: str) -> tuple[str, str]:
+    """Where a clone came from, and the commit if that place has it too."""
+
+    def git(*arguments: str) -> str:
+        # Not `-C`, which would take a repository that merely surrounds the folder.
+        command = ["git", f"--git-dir={clone}/.git", *arguments]
+        return subprocess.run(command, capture_output=True, text=True, check=False).stdout.strip()
+
+    is_pushed = git("for-each-ref", "--contains", commit, "refs/remotes/origin")
+    return git("config", "remote.origin.url"), git("rev-parse", commit) if is_pushed else ""

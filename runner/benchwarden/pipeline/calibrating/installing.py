@@ -7,6 +7,13 @@ from pathlib import Path
 from benchwarden.definitions.file_names import CUTOFFS_FILES, find_file
 from benchwarden.execution.source import git
 from benchwarden.result.store import write_whole
+from benchwarden.words import from_here
+
+
+def cutoffs_files(folder: Path) -> list[Path]:
+    """All that installing may write, or has written."""
+    there = (p for p in folder.iterdir() if p.name.lower().partition(".old")[0] in CUTOFFS_FILES)
+    return [folder / CUTOFFS_FILES[0], *there]
 
 
 def install(text: str, folder: Path) -> str:
@@ -14,10 +21,10 @@ def install(text: str, folder: Path) -> str:
     old = find_file(folder, *CUTOFFS_FILES)
     path = old or folder / CUTOFFS_FILES[0]
     if old and old.read_bytes() == text.encode():
-        return f"{path} is unchanged."
+        return f"{from_here(path)} is unchanged."
     kept = f" {_keep(old)}" if old else ""
     write_whole(path, text)
-    return f"Wrote {path}.{kept}"
+    return f"Wrote {from_here(path)}.{kept}"
 
 
 def _keep(old: Path) -> str:

@@ -1,7 +1,7 @@
 """One leg of a calibration: its runs, its cutoffs, and their way into the test directory."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
@@ -12,19 +12,19 @@ from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.file_names import CUTOFFS_FILES
 from benchwarden.definitions.loading import load_definition
 from benchwarden.definitions.project import Project
-from benchwarden.errors import BenchwardenError, PlatformError, UserError
+from benchwarden.errors import PlatformError, UserError
 from benchwarden.execution.source import Source
 from benchwarden.pipeline.calibrating import telling
 from benchwarden.pipeline.calibrating.forecasts import bounded
 from benchwarden.pipeline.calibrating.gathering import gather, is_pooled
-from benchwarden.pipeline.calibrating.installing import install
+from benchwarden.pipeline.calibrating.installing import cutoffs_files, install
 from benchwarden.pipeline.calibrating.setting import Calibration, set_cutoffs
 from benchwarden.pipeline.driving.lane import Work
 from benchwarden.pipeline.driving.lanes import Lanes
 from benchwarden.pipeline.judging.verdict import Verdict
 from benchwarden.pipeline.leg import run_tests
 from benchwarden.pipeline.runs.folder import run_id
-from benchwarden.pipeline.runs.opening import Choice, Prospect, just_one, look_ahead
+from benchwarden.pipeline.runs.opening import Choice
 from benchwarden.pipeline.runs.progress import Progress
 from benchwarden.pipeline.runs.settings import RunSettings
 from benchwarden.result.model import Result
@@ -46,25 +46,28 @@ class Calibrator:
     ):
         self._project, self._runs, self._rate = project, runs, rate
         self._folder = select_one(project, word)[1]
-        self._settings = replace(settings, id=run_id(settings.id), purpose="calibration")
-        self._choose = partial(self._chosen, just_one(word, project.root))
+        self._settings = replace(
+            settings,
+            id=run_id(settings.id),
+            purpose="calibration",
+            rewrites=cutoffs_files(self._folder),
+        )
         self.calibration: Calibration | None = None
         self.warnings: list[str] = []
         self._finished: Path | None = None
         """The new file, in the run's state."""
 
-    def run(self, progress: Progress) -> Result:
-        [result] = run_tests(self._project, self._choose, self._settings, progress, self._plan)
+    def run(self, choose: Choice, progress: Progress) -> Result:
+        checked = partial(self._chosen, choose)
+        [result] = run_tests(self._project, checked, self._settings, progress, self._plan)
         return result
 
     def install(self) -> str:
         """Says what was done."""
         if not self._finished:
             return "No cutoffs were written."
-        look = partial(look_ahead, self._project, self._choose, self._settings, lambda _: None)
         try:
-            with _as_the_same_run(look):
-                done = install(self._finished.read_text(encoding="utf-8"), self._folder)
+            done = install(self._finished.read_text(encoding="utf-8"), self._folder)
         except OSError as error:
             problem = PlatformError.from_os(error)
             raise PlatformError(f"{problem} The new cutoffs are in {self._finished}.") from None
@@ -152,17 +155,3 @@ def _failures(lanes: Lanes) -> Iterator[str]:
             f"{counted(failed, 'sample')} failed. The rate leaves out runs "
             "in which more fail than `allowed_failed_samples`."
         )
-
-
-@contextmanager
-def _as_the_same_run(look: Callable[[], Prospect]) -> Iterator[None]:
-    """New cutoffs change the test's files but none of its samples, so the run may go on."""
-    is_same = False
-    with suppress(BenchwardenError), look().claimed():
-        is_same = True  # else the user has edited it meanwhile, which must still stop it
-    yield
-    if is_same:
-        prospect = look()
-        prospect.run.folder.file.unlink()
-        with prospect.claimed() as run:
-            run.folder.note_end()

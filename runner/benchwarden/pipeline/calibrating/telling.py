@@ -89,6 +89,8 @@ def warnings(test: Definition, calibration: Calibration, rate: float, runs: int)
             each for each in cutoffs if _misses_the_old(test, each)
         ],
     }
+    if is_noisy and len(cutoffs) > 1 and all(each.is_constant for each in cutoffs):
+        yield "No number ever varied. Does the program use {seed}? Or say `deterministic: true`."
     for text, found in kinds.items():
         if found:
             yield text.format(listing(dict.fromkeys(map(_name, found))))

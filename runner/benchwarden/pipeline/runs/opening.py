@@ -113,7 +113,7 @@ def look_ahead(
     source: Source
     if settings.revision is None:
         top = state.parent if settings.untrusted else state
-        source = WorkingTree(checkout.root, leave_out=[settings.out, top])
+        source = WorkingTree(checkout.root, leave_out=[settings.out, top, *settings.rewrites])
     else:
         source = snapshot_of(checkout.root, settings.revision, cache)
     try:

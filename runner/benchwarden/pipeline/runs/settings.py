@@ -30,6 +30,8 @@ class RunSettings:
     """Cluster jobs give way to the user's other jobs."""
     purpose: str | None = None
     """What else must stay the same between legs, such as the ends of a bisection."""
+    rewrites: list[Path] = field(default_factory=list)
+    """Files of the project that the run replaces, which are thus no part of the code."""
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,14 @@ samples: 20
 
 # EDIT: your program. It writes a table (CSV, aligned columns, JSON, ...) to {output}.
 # {source} is your repository and {test} this folder; {target} and {seed} change with the sample.
-command: |
-  awk 'BEGIN { srand({seed}); print "error"; print {size} * rand() }' > {output}
+command: bash {test}/program.sh {size} {seed} > {output}
 
-# If the program is a file in this folder, name it, so that each commit is tried with its own.
-# under_test: program.py
+# EDIT: the program's files in this folder, so that each commit is tried with its own.
+# Remove this if the command takes the program from {source}.
+under_test: program.sh
 
 # EDIT: what to make of the table's columns. The first metric is the headline.
+# `better` is higher, lower, or same if a change either way is harm.
 metrics:
   mean_error: {measure: mean, column: error, better: lower}
 

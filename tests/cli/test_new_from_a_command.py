@@ -1,0 +1,58 @@
+import pytest
+
+from benchwarden.cli.adopting.trial import anchored
+from benchwarden.definitions.loading import load_definition
+from benchwarden.definitions.project import load_project
+
+
+def new(project, command, *more):
+    done = project.benchwarden("new", "t", "--command", command, *more)
+    assert done.returncode == 0, done.stdout
+    return load_definition(load_project(project.root), "t", project.root / "scientific/t"), done
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("./sim in/{target}.dat > in/out", "{source}/sim {source}/in/{target}.dat > in/out"),
+        ("build/sim <./a --to=in/b", "{source}/build/sim <{source}/a --to={source}/in/b"),
+        ("echo 1/2 | ./sim /in/x {test}/in/y", "echo 1/2 | {source}/sim /in/x {test}/in/y"),
+    ],
+)
+def test_paths_that_work_from_here_start_at_the_source(tmp_path, monkeypatch, typed, meant):
+    (tmp_path / "in").mkdir()
+    monkeypatch.chdir(tmp_path)
+    assert anchored(typed, tmp_path.resolve()) == meant
+
+
+@pytest.mark.parametrize("end", ["", "> {output}", "> 'my results.dat' && echo Done"])
+def test_what_changes_with_the_seed_is_measured_wherever_it_is_written(project, end):
+    printing = r"printf 'size = 4\nk-eff: {seed}\nCPU time = {seed}\n'"
+    test, _ = new(project, f"true {{target}}; {printing} {end}", "--targets", "1e10, no")
+    assert list(test.targets) == ["1e10", "no"]
+    assert {name: each.must_stay for name, each in test.metrics.items()} == {"k-eff": True}
+    assert project.run("--debug").returncode == 0
+
+
+def test_a_program_without_noise_is_deterministic_unless_it_was_given_a_seed(project):
+    test, _ = new(project, "echo e = 1.5")
+    assert (test.keys.deterministic, test.keys.samples) == (True, 1)
+    seeded = project.benchwarden("new", "u", "--command", "echo e = 1.5 # {seed}")
+    assert "Does the program use its seed?" in seeded.stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (["echo oops >&2; false"], "| oops"),
+        (["true", "--build", "false"], "--build says how"),
+        (["echo Done"], "cannot be measured"),
+        (["echo e = 1 | tee a > b"], "several tables: a and b"),
+        (["echo {target}"], "go together"),
+        (["echo {sede}"], "Did you mean {seed}?"),
+    ],
+)
+def test_a_command_that_gives_no_numbers_leaves_no_test(project, arguments, said):
+    done = project.benchwarden("new", "t", "--command", *arguments)
+    assert (done.returncode, said in done.stdout) == (2, True), done.stdout
+    assert not (project.root / "scientific").exists()
