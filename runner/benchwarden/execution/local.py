@@ -7,7 +7,6 @@ import threading
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
-from queue import Empty, SimpleQueue
 
 from benchwarden.errors import PlatformError
 from benchwarden.execution.disk import remove, scratch_folder
@@ -29,8 +28,10 @@ class LocalPool:
         self._journal = journal
         self._cpus = cpus
         self._busy = 0
-        # Not futures or events: a signal can leave one of their locks held, and a worker stuck.
-        self._ended: SimpleQueue[Exception | None] = SimpleQueue()
+        self._ended: list[Exception | None] = []
+        # Released when a worker ends. A signal can leave the lock inside a future or an event held,
+        # and a SimpleQueue waits for ever if its timeout passes at the wrong moment.
+        self._no_news = threading.Lock()
         self._taking = threading.Lock()
         self._cancelled = False
         self._open = ExitStack()
@@ -44,7 +45,7 @@ class LocalPool:
         journal = self._open.enter_context(closing(JournalWriter(self._journal, "worker")))
         threads = self._open.enter_context(ExitStack())
         watchdog = self._open.enter_context(closing(Watchdog()))
-        self._cancelled, self._busy, self._ended = False, len(shares), SimpleQueue()
+        self._cancelled, self._busy, self._ended = False, len(shares), []
         queue = iter(tasks)
         for n, share in enumerate(shares):
             worker = Worker(scratch / str(n), conditions, env | share, watchdog)
@@ -53,12 +54,12 @@ class LocalPool:
             threads.callback(thread.join)
 
     def poll(self, wait: float) -> bool:
-        with suppress(Empty):
-            while self._busy:
-                error = self._ended.get(timeout=wait)
-                self._busy, wait = self._busy - 1, 0
-                if error:
-                    raise error
+        if self._busy:
+            self._no_news.acquire(timeout=wait)
+        while self._busy and self._ended:
+            self._busy -= 1
+            if error := self._ended.pop(0):
+                raise error
         return bool(self._busy)
 
     def cancel(self) -> None:
@@ -68,9 +69,11 @@ class LocalPool:
     def _serve(self, worker: Worker, queue: Iterator[Task], journal: JournalWriter) -> None:
         try:
             self._work(worker, queue, journal)
-            self._ended.put(None)
+            self._ended.append(None)
         except Exception as error:
-            self._ended.put(error)
+            self._ended.append(error)
+        with suppress(RuntimeError):
+            self._no_news.release()
 
     def _work(self, worker: Worker, queue: Iterator[Task], journal: JournalWriter) -> None:
         while not self._cancelled:
