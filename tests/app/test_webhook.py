@@ -22,7 +22,7 @@ def test_a_signature_is_made_as_in_githubs_example():
 
 def test_githubs_published_examples_are_read_and_routed(story, caplog):
     if not (file := TOOLS / "webhook-examples.json").is_file():
-        missing("GitHub's example payloads (.ci/tools fetches them)")
+        missing("GitHub's example payloads, which .ci/tools fetches with npm")
     examples = {each["name"]: each["examples"] for each in json.loads(file.read_bytes())}
     own = {"repository": story.repo.shown(), "installation": {"id": story.repo.installation}}
 

@@ -89,7 +89,7 @@ def test_every_page_passes_axe_and_fits_a_phone_whatever_people_have_written(
     browser, watched, address
 ):
     if not (axe := TOOLS / "axe.min.js").is_file():
-        missing("axe-core (.ci/tools fetches it)")
+        missing("axe-core, which .ci/tools fetches with npm")
     good, odd = watched.repo.branches["main"], "suite/" + LONG.replace("/", "")
     for pnear in (0.9, 0.8, 0.85, 0.9, 0.1):
         push_and_run(watched, pnear)

@@ -13,7 +13,7 @@ DESCRIPTION = TOOLS / "api.github.com.json"
 @cache
 def description():
     if not DESCRIPTION.is_file():
-        missing("GitHub's OpenAPI description (.ci/tools fetches it)")
+        missing("GitHub's OpenAPI description, which .ci/tools fetches with npm")
     return json.loads(DESCRIPTION.read_bytes(), object_hook=_null_as_a_type)
 
 
