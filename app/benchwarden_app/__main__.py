@@ -11,7 +11,7 @@ _LIBRARIES = ("alembic", "fastapi", "httpx", "prometheus_client", "sqlalchemy", 
 def main() -> None:
     with error_boundary():
         if not all(map(find_spec, _LIBRARIES)):
-            raise UserError("the App needs more libraries. Install benchwarden[app].")
+            raise UserError("the App lacks libraries. Install benchwarden with its extra 'app'.")
         from benchwarden_app.cli import commands
 
         commands(prog_name="benchwarden-app")

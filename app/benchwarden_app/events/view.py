@@ -8,6 +8,7 @@ from functools import cached_property
 from sqlalchemy import select
 
 from benchwarden.errors import UserError
+from benchwarden.github.context import picked_by
 from benchwarden_app.github.payloads import PullInfo
 from benchwarden_app.scheduling import asking
 from benchwarden_app.scheduling.runs import Request
@@ -53,10 +54,7 @@ class PullView:
 
     @property
     def label_patterns(self) -> dict[str, list[str]]:
-        """The tests that each of its labels picks. GitHub ignores the case of a label."""
-        known = {name.casefold(): tests for name, tests in self.work.settings.labels.items()}
-        present = (label.name.casefold() for label in self.info.labels)
-        return {name: known[name] for name in present if known.get(name)}
+        return picked_by(self.info.labels, self.work.settings.labels)
 
     def ask(self, patterns: Sequence[str], login: str, label: str | None = None) -> asking.Asked:
         """Have tests run on its head, for someone who is known to be allowed that."""

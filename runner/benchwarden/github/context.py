@@ -3,6 +3,7 @@
 import os
 import re
 import uuid
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -25,6 +26,13 @@ class _Branch(BaseModel):
 
 class Label(BaseModel):
     name: str
+
+
+def picked_by(labels: Iterable[Label], settings: Mapping[str, list[str]]) -> dict[str, list[str]]:
+    """The patterns of each label that picks tests. GitHub ignores the case of a label."""
+    known = {name.casefold(): patterns for name, patterns in settings.items()}
+    present = (label.name.casefold() for label in labels)
+    return {name: known[name] for name in present if known.get(name)}
 
 
 class PullRequest(BaseModel):

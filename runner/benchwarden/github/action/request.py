@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from benchwarden.definitions.project import Project
 from benchwarden.errors import UserError
-from benchwarden.github.context import Context
+from benchwarden.github.context import Context, picked_by
 from benchwarden.github.order import HOSTED_RUNNER, Order
 from benchwarden.words import listing, suggestion
 
@@ -110,13 +110,12 @@ def make_request(inputs: Inputs, context: Context, settings: Project) -> Request
     """`settings` are the default branch's."""
     pull, event = context.event.pull_request, context.event
     by_label = pull is not None and not inputs.tests
-    labels = {name.casefold(): patterns for name, patterns in settings.labels.items()}
-    present = [label.name.casefold() for label in pull.labels] if pull else []
-    labelled = [pattern for name in present for pattern in labels.get(name, [])]
+    picked = picked_by(pull.labels if pull else [], settings.labels)
+    labelled = [pattern for patterns in picked.values() for pattern in patterns]
     patterns = sorted(set(labelled if by_label else inputs.tests or ["*"]))
     if not patterns:
         return Request()
-    if by_label and event.label and event.label.name.casefold() not in labels:
+    if by_label and event.label and not picked_by([event.label], settings.labels):
         return Request(patterns=patterns, unrelated=True)
     if context.from_fork and inputs.mode == "all":
         raise UserError(_NO_FORKS)
