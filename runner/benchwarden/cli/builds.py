@@ -8,7 +8,7 @@ from pathlib import Path
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.project import Project
 from benchwarden.definitions.review import Finding
-from benchwarden.errors import UserError
+from benchwarden.errors import UserError, within
 from benchwarden.execution.source import Source, git
 from benchwarden.pipeline.runs.opening import Choice
 
@@ -50,7 +50,7 @@ def refusing_stale(choose: Choice, warn: Callable[[str], None]) -> Choice:
             for error, must_mend in stale_builds(test, project.root):
                 if must_mend:
                     raise error
-                warn(f"{test.name}: warning: {error.within(project.root)}")
+                warn(f"{test.name}: warning: {within(project.root, error)}")
         return tests
 
     return checked
