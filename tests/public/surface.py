@@ -1,0 +1,144 @@
+"""All that users may rely on, one fact a line.
+
+`python -m tests.public.surface` adds the new ones to kept.txt. It never takes one away.
+"""
+
+import inspect
+import re
+from enum import Enum
+from pathlib import Path
+from typing import Literal, get_args, get_origin
+
+import typer
+import yaml
+from pydantic import BaseModel
+
+import benchwarden
+from benchwarden.cli import main
+from benchwarden.definitions.command import SAMPLE_PLACEHOLDERS
+from benchwarden.definitions.project import Settings
+from benchwarden.definitions.schema import TestKeys as Keys
+from benchwarden.github.order import Order
+from benchwarden.pipeline.records.requests import Request
+from benchwarden.result.base import Model as PartOfAResult
+from benchwarden.result.model import Result
+from benchwarden.result.state import State
+from benchwarden.science.catalogue import CATALOGUE
+from benchwarden.science.functions import FUNCTIONS
+from benchwarden_app import cli, wiring
+
+ROOT = Path(__file__).parents[2]
+KEPT = Path(__file__).with_name("kept.txt")
+
+
+def kept():
+    return set(KEPT.read_text(encoding="utf-8").splitlines())
+
+
+def surface():
+    return {
+        *_python(),
+        *_commands("benchwarden", typer.main.get_command(main.app)),
+        *_commands("benchwarden-app", typer.main.get_command(cli.commands)),
+        *(f"exit code {state.exit_code}: {state}" for state in State),
+        *_keys("test.yml ", Keys),
+        *_keys("benchwarden.yml ", Settings),
+        *_keys("result.json ", Result),
+        *_keys("job ", Order),
+        *(f"placeholder {name}" for name in SAMPLE_PLACEHOLDERS),
+        *_measures(),
+        *(f"function {name}" for name in FUNCTIONS),
+        *_requests(),
+        *_action(),
+        *_routes(),
+    }
+
+
+def _python():
+    for name in benchwarden.__all__:
+        thing = getattr(benchwarden, name)
+        yield f"python {name}"
+        if not inspect.isclass(thing):
+            yield from _parameters(f"python {name}", thing)
+            continue
+        for attribute in _attributes(thing):
+            yield f"python {name}.{attribute}"
+            if inspect.isfunction(method := getattr(thing, attribute, None)):
+                yield from _parameters(f"python {name}.{attribute}", method)
+
+
+def _attributes(kind):
+    """Of its own: those that it has from pydantic or Exception are theirs to keep."""
+    names = set(kind.model_fields) if issubclass(kind, BaseModel) else set()
+    for each in (each for each in kind.__mro__ if each.__module__.startswith("benchwarden")):
+        names |= {*vars(each), *re.findall(r"self\.(\w+)(?::.+)? = ", inspect.getsource(each))}
+    return sorted(name for name in names if not name.startswith(("_", "model_")))
+
+
+def _parameters(name, function):
+    parameters = [p for p in inspect.signature(function).parameters.values() if p.name != "self"]
+    yield f"{name} needs ({', '.join(p.name for p in parameters if p.default is p.empty)})"
+    for place, each in enumerate(parameters, 1):
+        yield f"{name} takes {each.name}" + f" as number {place}" * (each.kind != each.KEYWORD_ONLY)
+
+
+def _commands(name, command):
+    yield name
+    for each in command.params:
+        if each.param_type_name == "option":
+            yield from (f"{name} {flag}" for flag in [*each.opts, *each.secondary_opts])
+    for word, below in getattr(command, "commands", {}).items():
+        if not below.hidden:
+            yield from _commands(f"{name} {word}", below)
+
+
+def _keys(prefix, shape):
+    """Each key with the words that it allows. The user's own names are `*`."""
+    if inspect.isclass(shape) and issubclass(shape, BaseModel):
+        if prefix.startswith("route") and issubclass(shape, PartOfAResult):
+            return  # listed once, under result.json
+        for key, field in shape.model_fields.items():
+            yield f"{prefix}{key}"
+            yield from _keys(f"{prefix}{key}.", field.annotation)
+    elif get_origin(shape) is Literal:
+        yield from (f"{prefix[:-1]}: {word}" for word in get_args(shape))
+    elif inspect.isclass(shape) and issubclass(shape, Enum):
+        yield from (f"{prefix[:-1]}: {word}" for word in shape)
+    else:
+        for inner in get_args(shape):
+            yield from _keys(prefix + "*." * (get_origin(shape) is dict), inner)
+
+
+def _measures():
+    for name, measure in CATALOGUE.items():
+        yield f"measure {name}, where better is {measure.better}"
+        for each in (*measure.columns, *measure.settings):
+            default = getattr(each, "default", None)
+            yield f"measure {name} {each.key}" + (
+                "" if default is None else f", by default {default}"
+            )
+
+
+def _requests():
+    for kind in get_args(Request):
+        (_, do), *fields = kind.model_fields.items()
+        for place, (name, _) in enumerate(fields, 1):
+            yield f"request {do.default} takes {name} as number {place}"
+
+
+def _action():
+    action = yaml.safe_load((ROOT / "action.yml").read_text(encoding="utf-8"))
+    return (f"action {kind} {name}" for kind in ("inputs", "outputs") for name in action[kind])
+
+
+def _routes():
+    for route in (route for router in wiring.ROUTERS for route in router.routes):
+        for method in route.methods:
+            name = f"route {method} {re.sub('{.*?}', '*', route.path)}"
+            yield name
+            yield from (f"{name} ?{each.alias}" for each in route.dependant.query_params)
+            yield from _keys(f"{name} gives ", route.response_model)
+
+
+if __name__ == "__main__":
+    KEPT.write_text("".join(f"{fact}\n" for fact in sorted(kept() | surface())), encoding="utf-8")

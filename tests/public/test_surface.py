@@ -1,0 +1,35 @@
+import subprocess
+import sys
+
+import pytest
+
+import benchwarden
+from tests.public.surface import ROOT, kept, surface
+
+
+def test_nothing_that_users_rely_on_is_gone():
+    """If this fails, put the name back. A new one may stand beside it."""
+    assert kept()
+    assert sorted(kept() - surface()) == []
+
+
+def test_the_package_shows_its_api_alone_and_the_docs_name_all_of_it():
+    page = (ROOT / "docs/api.md").read_text(encoding="utf-8")
+
+    assert [name for name in dir(benchwarden) if name[0] != "_"] == benchwarden.__all__
+    assert [name for name in benchwarden.__all__ if f"`{name}" not in page] == []
+    assert not hasattr(benchwarden, "current_rnu")
+
+
+def test_what_compare_raises_can_be_caught_by_name(project):
+    project.add_test("command: 'true'")
+
+    with pytest.raises(benchwarden.BenchwardenError, match="no such file") as raised:
+        benchwarden.compare(project.root / "scientific/t", "absent", "absent")
+
+    assert type(raised.value) is benchwarden.UserError
+
+
+def test_a_script_needs_nothing_but_the_standard_library():
+    code = "from benchwarden import BenchwardenError, Run, UserError, current_run"
+    subprocess.run([sys.executable, "-SBc", code], cwd=ROOT / "runner", check=True)

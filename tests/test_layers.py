@@ -1,0 +1,52 @@
+"""The rules of docs/architecture.md that import-linter cannot state."""
+
+import ast
+import sys
+from pathlib import Path
+
+import pytest
+
+import benchwarden
+from benchwarden.execution.cluster.shipping import WORKER_FILES
+
+PACKAGE = Path(benchwarden.__file__).parent
+WITHOUT_IO = {
+    *("ast", "collections", "contextlib", "dataclasses", "decimal", "enum", "fractions"),
+    *("functools", "inspect", "itertools", "math", "numbers", "numpy", "operator", "re"),
+    *("statistics", "traceback", "typing", "warnings"),
+}
+
+
+def nodes(file):
+    return list(ast.walk(ast.parse(file.read_bytes())))
+
+
+def imports(file):
+    found = nodes(file)
+    named = {each.name for node in found if isinstance(node, ast.Import) for each in node.names}
+    return named | {node.module for node in found if isinstance(node, ast.ImportFrom)}
+
+
+def beyond(allowed, modules):
+    return sorted(name for name in modules if name.partition(".")[0] not in allowed)
+
+
+def test_science_does_no_io():
+    files = list(PACKAGE.glob("science/**/*.py"))
+    names = {node.id for file in files for node in nodes(file) if isinstance(node, ast.Name)}
+
+    assert "np" in names
+    assert names & {"open", "print", "input"} == set()
+    assert beyond({*WITHOUT_IO, "benchwarden"}, set().union(*map(imports, files))) == []
+
+
+@pytest.mark.parametrize(
+    ("names", "oldest"),
+    [(["script.py"], (3, 8)), (set(WORKER_FILES) - {"__init__.py"}, (3, 9))],
+    ids=["scripts", "the worker"],
+)
+def test_what_runs_in_other_pythons_uses_only_the_standard_library(names, oldest):
+    own = {f"benchwarden.{name.removesuffix('.py').replace('/', '.')}" for name in names}
+    for name in names:
+        assert beyond(sys.stdlib_module_names, imports(PACKAGE / name) - own) == [], name
+        ast.parse((PACKAGE / name).read_bytes(), name, feature_version=oldest)
