@@ -1,6 +1,7 @@
 """Small pieces of wording that every layer's messages share."""
 
 import difflib
+import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -74,7 +75,7 @@ def duration(seconds: float) -> str:
 
 def from_here(path: Path) -> Path:
     """As the user would type it."""
-    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+    return Path(os.path.relpath(path))
 
 
 def legible(text: str) -> str:

@@ -16,6 +16,7 @@ def new(project, command, *more):
     [
         ("./sim in/{target}.dat > in/out", "{source}/sim {source}/in/{target}.dat > in/out"),
         ("build/sim <./a --to=in/b", "{source}/build/sim <{source}/a --to={source}/in/b"),
+        ("echo 1 | build/sim", "echo 1 | {source}/build/sim"),
         ("echo 1/2 | ./sim /in/x {test}/in/y", "echo 1/2 | {source}/sim /in/x {test}/in/y"),
     ],
 )

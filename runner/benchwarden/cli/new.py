@@ -98,7 +98,7 @@ def _from_a_trial(project: Project, folder: Path, trial: Trial) -> None:
         )
     elif not trial.varies:
         lines.append("warning: two seeds gave the same numbers. Does the program use its seed?")
-    elif not trial.is_seeded:
+    elif not trial.plan.is_seeded:
         lines.append("warning: without {seed} in the command, no sample can be replayed.")
     if "observers" not in drafted:
         lines.append("Put your address into its file `observers`: git does not know it.")

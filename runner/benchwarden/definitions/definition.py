@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchwarden.definitions.command import Parameters, as_text
 from benchwarden.definitions.cutoffs import Cutoffs
-from benchwarden.definitions.file_names import CUTOFFS_FILES, is_document
+from benchwarden.definitions.file_names import is_cutoffs, is_document
 from benchwarden.definitions.limits import Limits
 from benchwarden.definitions.metrics import Derived, Metric
 from benchwarden.definitions.schema import TestKeys
@@ -95,7 +95,7 @@ class Definition:
 
     def shapes_samples(self, file: str) -> bool:
         """Whether a file of the test directory is part of how the samples are made."""
-        is_apart = is_document(file) or file.lower().partition(".old")[0] in CUTOFFS_FILES
+        is_apart = is_document(file) or is_cutoffs(file)
         return not is_apart and not self.is_under_test(file)
 
     def parameters(self, variant: str, target: str) -> Parameters:

@@ -23,6 +23,11 @@ def is_document(file: str) -> bool:
     return file.lower() in _DOCUMENTS
 
 
+def is_cutoffs(file: str) -> bool:
+    """Also the old ones that `calibrate` keeps."""
+    return file.lower().partition(".old")[0] in CUTOFFS_FILES
+
+
 def find_file(folder: Path, *names: str) -> Path | None:
     """The file that has the first of these lower-case names to be found in `folder`."""
     files = {path.name.lower(): path for path in _files(folder) if path.is_file()}

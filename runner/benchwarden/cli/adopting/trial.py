@@ -1,5 +1,6 @@
 """Trying a program, to learn where it writes its numbers and which of them are results."""
 
+import os
 import re
 import shlex
 import tempfile
@@ -24,7 +25,7 @@ from benchwarden.tables.read import read_table
 from benchwarden.words import listing
 
 _OUTPUT = "benchwarden-output"
-_PATH = re.compile(r"""(?P<before>^\s*|>?>\s*|[\s<=(;&|])(?P<first>[\w.][\w.+-]*)/""")
+_PATH = re.compile(r"""(?P<before>(?P<program>^|[(;&|]\s*)|>\s*|[\s<=])(?P<first>[\w.][\w.+-]*)/""")
 _NO_RESULT = re.compile(r"seed|elapsed|(^|\W|_)(wall|cpu|seconds|runtime)(\W|_|$)|^(\w+ )?time\b")
 
 Means = dict[str, float]
@@ -41,6 +42,10 @@ class Plan:
     build: str | None
     """The test's own, if the project's will not do."""
 
+    @property
+    def is_seeded(self) -> bool:
+        return "seed" in parse_command(self.command).names
+
 
 @dataclass(frozen=True)
 class Trial:
@@ -52,26 +57,21 @@ class Trial:
     varies: bool
 
     @property
-    def is_seeded(self) -> bool:
-        return "seed" in parse_command(self.plan.command).names
-
-    @property
     def is_deterministic(self) -> bool:
-        return not (self.varies or self.is_seeded)
+        return not (self.varies or self.plan.is_seeded)
 
 
 def anchored(command: str, root: Path) -> str:
     """Samples run in an empty folder, so paths that work from here must start at {source}."""
     here = Path.cwd().resolve()
-    start = Path("{source}", here.relative_to(root))
 
     def anchor(path: re.Match[str]) -> str:
         before, first = path["before"], path["first"]
         # A folder that the build has yet to make is known only as the program's.
-        is_ours = (here / first).is_dir() or path.start() == 0
+        is_ours = (here / first).is_dir() or path["program"] is not None
         if ">" in before or not is_ours:
             return path[0]
-        return f"{before}{start / first}/"
+        return f"{before}{Path('{source}', os.path.relpath(here / first, root))}/"
 
     return _PATH.sub(anchor, command)
 
@@ -95,16 +95,21 @@ def try_out(project: Project, plan: Plan) -> Trial:
     if not results:
         raise UserError("the samples have no column of finite numbers in common. Try them by hand.")
     noisy = [c for c in results if any(len({m[c] for m in ms}) > 1 for ms in by_target.values())]
-    results = noisy or results
+    if noisy and plan.is_seeded:
+        results = noisy
     return Trial(plan, results, [each for each in columns if each not in results], bool(noisy))
 
 
 class _Quiet(Display):
-    """Of a trial's result, only a failure is of interest."""
+    """Of a trial's result, only a failure is shown, without the lines around the command."""
 
     def finished(self, result: Result) -> None:
-        if result.state is not State.MEASURED and result.state is not State.PASSED:
-            super().finished(result)
+        if result.state.exit_code:
+            failed = [
+                each.model_copy(update={"command": "\n".join(each.command.split("\n")[1:-1])})
+                for each in result.failed_samples
+            ]
+            super().finished(result.model_copy(update={"failed_samples": failed}))
 
 
 def _run(project: Project, plan: Plan, scratch: Path) -> None:
@@ -126,9 +131,12 @@ def _run(project: Project, plan: Plan, scratch: Path) -> None:
     if result.state is State.CANCELLED:
         raise KeyboardInterrupt
     if result.state.exit_code:
-        where = " A sample runs in an empty folder: name your files by a path, as in ./input.dat."
-        mend = where if result.failed_samples else " --build says how to build."
-        raise UserError(f"the trial failed, so no test was written.{mend}")
+        problem = "the trial failed, so no test was written."
+        if result.failed_samples:
+            problem += " A sample runs in an empty folder: name files by a path, as in ./input.dat."
+        if result.failed_step or not test.keys.build:
+            problem += " --build says how to build the program."
+        raise UserError(problem)
 
 
 def _table_file(sample: Path) -> str:

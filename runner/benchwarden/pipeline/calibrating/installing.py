@@ -4,7 +4,7 @@ import shutil
 from itertools import count
 from pathlib import Path
 
-from benchwarden.definitions.file_names import CUTOFFS_FILES, find_file
+from benchwarden.definitions.file_names import CUTOFFS_FILES, find_file, is_cutoffs
 from benchwarden.execution.source import git
 from benchwarden.result.store import write_whole
 from benchwarden.words import from_here
@@ -12,8 +12,7 @@ from benchwarden.words import from_here
 
 def cutoffs_files(folder: Path) -> list[Path]:
     """All that installing may write, or has written."""
-    there = (p for p in folder.iterdir() if p.name.lower().partition(".old")[0] in CUTOFFS_FILES)
-    return [folder / CUTOFFS_FILES[0], *there]
+    return [folder / CUTOFFS_FILES[0], *(p for p in folder.iterdir() if is_cutoffs(p.name))]
 
 
 def install(text: str, folder: Path) -> str:
