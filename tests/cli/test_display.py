@@ -84,3 +84,12 @@ def test_a_compared_result_tells_of_moved_goalposts_and_of_a_miss_that_the_base_
 def test_a_name_in_a_table_cannot_command_the_terminal_or_the_workflow(capsys):
     show_comparison(comparison(change("[red]\x1b[2J\n::error::", 1, 1, metric="::error::x")))
     assert printed(capsys)[2].startswith(": :error::x [red] ::error:: 1 1")
+
+
+def test_a_cutoff_on_both_sides_is_a_range_whose_ends_differ(project):
+    project.add_test(
+        "deterministic: true\ncommand: echo e = 1.5\n"
+        "metrics: {e: {measure: mean, column: e, better: same}}",
+        "min_e max_e\n1.49999 1.50001",
+    )
+    assert "1.49999 to 1.50001" in project.run().stdout

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Self
 
@@ -180,9 +181,11 @@ def _against_cutoff(value: MetricValue) -> str:
     if value.value is None:
         return f"no value: {value.problem}"
     sides = (("at least", value.at_least), ("at most", value.at_most))
-    bounds = [f"{side} {figure(bound, value.value)}" for side, bound in sides if bound is not None]
+    beside = (value.value, value.at_least, value.at_most)
+    bounds = {side: figure(bound, *beside) for side, bound in sides if bound is not None}
+    words = " to ".join(bounds.values()) if len(bounds) == 2 else " ".join(chain(*bounds.items()))
     outcome = {True: "ok", False: "MISSED", None: ""}[value.passed]
     outcome += " in the second draw" if value.stochastic else ", as allowed" * value.excused
     if value.inherited or value.not_needed:
         outcome = Outcome.of(value).emblem.label
-    return f"{figure(value.value, value.cutoff):>10}  {', '.join(bounds):<16}  {outcome}".rstrip()
+    return f"{figure(value.value, value.cutoff):>10}  {words:<20}  {outcome}".rstrip()

@@ -34,6 +34,8 @@ def rank(
         raise UserError("this is not a ranking, and would be lost. Use another --out.", page)
     ranking, notes = rank_results(stored_results(results))
     data = json.dumps({"format": 1, **asdict(ranking), "notes": notes}, indent=1)
+    if not out.exists():
+        write_whole(out / ".gitignore", "*\n")
     write_whole(out / _DATA_FILE, data + "\n")
     write_whole(page, ranking_page(ranking, notes))
     if as_json:

@@ -17,7 +17,7 @@ from benchwarden.words import counted
 
 REST = "*"
 Side = Literal["at_least", "at_most"]
-_PREFIXES: dict[str, Side] = {"min_": "at_least", "max_": "at_most"}
+PREFIXES: dict[str, Side] = {"min_": "at_least", "max_": "at_most"}
 _PLURALS = {"targets": "target", "variants": "variant"}
 
 
@@ -51,13 +51,13 @@ def column_meaning(column: str, metrics: Collection[str]) -> tuple[str | None, S
     """The metric that a column bounds, if it is known, and the side, if the name gives it."""
     if metric := _named(column, metrics):
         return metric, None
-    side = _PREFIXES.get(column[:4].lower())
+    side = PREFIXES.get(column[:4].lower())
     return (_named(column[4:], metrics) if side else None), side
 
 
 def bare_name(column: str) -> str:
     """Without `min_` or `max_`."""
-    return column[4:] if column[:4].lower() in _PREFIXES else column
+    return column[4:] if column[:4].lower() in PREFIXES else column
 
 
 def read_cutoffs(

@@ -8,7 +8,7 @@ from benchwarden.definitions.metrics import Metric
 from benchwarden.errors import UserError
 from benchwarden.science.cutoffs import Bounds
 
-_SIDES: dict[str, Side] = {"higher": "at_least", "lower": "at_most"}
+WORSE_SIDE: dict[str, Side] = {"higher": "at_least", "lower": "at_most"}
 
 
 class Limit(NamedTuple):
@@ -58,7 +58,7 @@ class Limits:
         if name is None:
             self.unused.append(column)
             return
-        if (side := side or _SIDES.get(metrics[name].better)) is None:
+        if (side := side or WORSE_SIDE.get(metrics[name].better)) is None:
             raise UserError(
                 f"is a higher or a lower '{name}' better? Name the column min_{name} or "
                 f"max_{name}, or give the metric `better: higher` or `better: lower`.",

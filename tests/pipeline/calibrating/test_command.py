@@ -51,6 +51,8 @@ def test_a_test_is_calibrated_in_legs_judged_and_calibrated_again_from_the_same_
     assert f"10 runs of commit {commit[:12]}" in first.replace("\n# ", " ")
     assert first == (project.out / "t" / "cutoffs").read_text()
 
+    assert "left out, since it is a calibration" in project.benchwarden("site", project.out).stdout
+
     again = calibrate(project, "--id", "c", "--false-alarm", "0.01%")
 
     assert again.returncode == 0, again.stdout

@@ -7,6 +7,7 @@ import numpy as np
 
 from benchwarden.definitions.cutoffs import Side as Bound
 from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.limits import WORSE_SIDE
 from benchwarden.definitions.metrics import Metric
 from benchwarden.errors import UserError
 from benchwarden.pipeline.calibrating import imagining
@@ -22,7 +23,6 @@ from benchwarden.science.measures import Measure
 from benchwarden.science.own import MeasureCrashed
 from benchwarden.science.statistic import value_or_nan
 
-WORSE_SIDE: dict[str, Bound] = {"higher": "at_least", "lower": "at_most"}
 _MOST_DRAWN = 300_000_000
 
 

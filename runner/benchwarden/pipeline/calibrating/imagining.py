@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchwarden.science.calibration import RUNS
+from benchwarden.science.catalogue import SHARES
 from benchwarden.science.frame import Numbers
 from benchwarden.science.measures import Measure
 from benchwarden.science.statistic import Choices, Statistic, Summed, statistic
@@ -17,10 +18,9 @@ Times = NDArray[np.uint8]
 Range = tuple[float, float]
 
 UNBOUNDED = (-np.inf, np.inf)
-_SHARES = ("pnear", "fraction", "r2", "classified", "accuracy", "roc_auc", "sequence_recovery")
 _SIZES = ("count", "sd", "mae", "rmse", "weighted_rmsd", "kl_divergence", "energy_gap", "capri")
 _RANGES = {
-    **dict.fromkeys((*_SHARES, "profile_similarity"), (0.0, 1.0)),
+    **dict.fromkeys((*SHARES, "r2", "profile_similarity"), (0.0, 1.0)),
     **dict.fromkeys(_SIZES, (0.0, np.inf)),
     **dict.fromkeys(("pearson", "spearman", "kendall"), (-1.0, 1.0)),
 }

@@ -108,7 +108,9 @@ class Calibrator:
             return forecasts
         calibration = self.calibration = set_cutoffs(test, forecasts, rate)
         self.warnings = [*telling.warnings(test, calibration, rate, runs), *_failures(lanes)]
-        if not (made := sum(each.value is not None for each in calibration.cutoffs)):
+        # Both sides of a value are one cutoff, as a run counts them.
+        cut = (each.forecast for each in calibration.cutoffs if each.value is not None)
+        if not (made := len({(each.metric.name, each.cell) for each in cut})):
             return Verdict(
                 State.INCONCLUSIVE, "There is no cutoff to set that could catch anything."
             )

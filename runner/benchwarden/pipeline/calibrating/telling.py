@@ -7,22 +7,20 @@ import textwrap
 from collections.abc import Iterator, Sequence
 
 from benchwarden.definitions.cutoff_review import made_for
+from benchwarden.definitions.cutoffs import PREFIXES
 from benchwarden.definitions.definition import Definition
-from benchwarden.pipeline.calibrating.forecasts import WORSE_SIDE
+from benchwarden.definitions.limits import WORSE_SIDE
 from benchwarden.pipeline.calibrating.setting import Calibration, Cutoff
 from benchwarden.pipeline.judging.verdict import subject
 from benchwarden.pipeline.records.ledger import Cell
+from benchwarden.report.text import percent
 from benchwarden.result.model import DEFAULT_VARIANT, MetricValue
 from benchwarden.science.calibration import CAUGHT
 from benchwarden.words import counted, figure, listing
 
-_PREFIXES = {"at_least": "min_", "at_most": "max_"}
+_PREFIX_OF = {side: prefix for prefix, side in PREFIXES.items()}
 _DELIMITERS = {".csv": ",", ".tsv": "\t"}
 _ADVISED_RUNS = 5
-
-
-def percent(rate: float) -> str:
-    return f"{float(f'{rate * 100:.2g}'):.12f}".rstrip("0").rstrip(".") + "%"
 
 
 def cutoffs_text(test: Definition, calibration: Calibration, remarks: Sequence[str]) -> str:
@@ -104,12 +102,8 @@ def warnings(test: Definition, calibration: Calibration, rate: float, runs: int)
 
 
 def _misses_the_old(test: Definition, cutoff: Cutoff) -> bool:
-    metric, cell, reference = (
-        cutoff.forecast.metric,
-        cutoff.forecast.cell,
-        cutoff.forecast.reference,
-    )
-    old = test.limits({metric.name: metric}).of(metric, *cell, reference)
+    forecast, metric = cutoff.forecast, cutoff.forecast.metric
+    old = test.limits({metric.name: metric}).of(metric, *forecast.cell, forecast.reference)
     return bool(old and cutoff.healthy is not None and not old.bounds.met_by(cutoff.healthy))
 
 
@@ -123,7 +117,7 @@ def _column(cutoff: Cutoff, metrics: set[str]) -> str:
     """The metric's own name, where that says which side is meant."""
     metric = cutoff.forecast.metric
     natural = WORSE_SIDE.get(metric.better) == cutoff.bound
-    prefixed = _PREFIXES[cutoff.bound] + metric.name
+    prefixed = _PREFIX_OF[cutoff.bound] + metric.name
     is_plain = len(cutoff.forecast.bounds) == 1 or prefixed in metrics
     return metric.name if natural and is_plain else prefixed
 

@@ -10,6 +10,7 @@ from benchwarden.report.site.trends import trends
 from benchwarden.report.site.versions import ENTRY_FILE, TESTS_FOLDER, address, write_version
 from benchwarden.result.base import Model
 from benchwarden.result.model import Result
+from benchwarden.result.state import State
 from benchwarden.result.store import PAGE_FILE, read_stored, write_whole
 
 _MARK = "benchwarden-site.json"
@@ -25,6 +26,8 @@ def why_not_published(result: Result) -> str | None:
         return "it did not finish"
     if result.run.debug:
         return "it is a debug run"
+    if result.state is State.MEASURED and not (result.metrics or result.bisection):
+        return "it is a calibration"
     return "it is a bisection" if result.bisection else None
 
 
