@@ -1,18 +1,22 @@
 """The App's settings, from the environment and from what the set-up page stored."""
 
 import os
+import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
 from typing import Self
 from urllib.parse import urlsplit
 
+from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from pydantic import BaseModel, Field, ValidationError
 
 from benchwarden.definitions.values import parse_duration
 from benchwarden.errors import UserError
+from benchwarden.tables.text import read_typed
 from benchwarden.words import listing
 
 Environment = Mapping[str, str]
@@ -60,6 +64,7 @@ class Config:
     @classmethod
     def from_environment(cls, environment: Environment = os.environ) -> Self:
         env = {name: value.strip() for name, value in environment.items() if value.strip()}
+        _refuse_quotes(env)
         home = Path(env.get("XDG_DATA_HOME") or Path.home() / ".local" / "share")
         data = Path(env.get("BENCHWARDEN_DATA") or home / "benchwarden-app").expanduser().absolute()
         return cls(
@@ -68,7 +73,7 @@ class Config:
             api_url=_address(env, "GITHUB_API_URL") or _GITHUB_API,
             credentials=_credentials(env, _credentials_file(data)),
             url=_address(env, "BENCHWARDEN_URL"),
-            owners=tuple(env.get("BENCHWARDEN_OWNERS", "").replace(",", " ").split()),
+            owners=tuple(re.findall(r"[^\s,;@]+", env.get("BENCHWARDEN_OWNERS", ""))),
             repair_every=time_setting(env, "BENCHWARDEN_REPAIR_EVERY", cls.repair_every),
             leg=time_setting(env, "BENCHWARDEN_LEG", cls.leg),
             smtp_url=env.get("BENCHWARDEN_SMTP_URL"),
@@ -95,13 +100,22 @@ def time_setting(env: Environment, name: str, default: timedelta) -> timedelta:
     return timedelta(seconds=seconds)
 
 
+def _refuse_quotes(env: Environment) -> None:
+    """Docker's --env-file keeps them, and a secret with quotes would fail without a word."""
+    for name, value in env.items():
+        is_ours = name.startswith("BENCHWARDEN_") or name == "DATABASE_URL"
+        if is_ours and re.fullmatch(r"""(["']).*\1""", value):
+            raise UserError(f"{name} has quotes as part of its value. Remove them.")
+
+
 def _address(env: Environment, name: str) -> str | None:
     if name not in env:
         return None
-    address = urlsplit(env[name])
-    if address.scheme not in ("http", "https") or not address.hostname:
-        raise UserError(f"{name} is '{env[name]}'. Give an address with https://.")
-    return env[name].rstrip("/")
+    with suppress(ValueError):
+        address = urlsplit(env[name])
+        if address.scheme in ("http", "https") and address.hostname:
+            return env[name].rstrip("/")
+    raise UserError(f"{name} is '{env[name]}'. Give an address with https://.")
 
 
 def _credentials_file(data: Path) -> Path:
@@ -119,7 +133,7 @@ def _credentials(env: Environment, stored: Path) -> Credentials | None:
     if not stored.exists():
         return None
     try:
-        return Credentials.model_validate_json(stored.read_bytes()).model_copy(update=secrets)
+        return Credentials.model_validate_json(read_typed(stored)).model_copy(update=secrets)
     except ValidationError:
         raise UserError("it is damaged. Restore it, or delete it to set up anew.", stored) from None
 
@@ -131,11 +145,13 @@ def _given(env: Environment) -> Credentials:
     if not number.isdecimal():
         raise UserError(f"{_IDENTITY[0]} must be the number called App ID on the App's page.")
     try:
-        pem = file.read_bytes()
-        load_pem_private_key(pem, password=None)
-    except OSError as error:
+        pem = read_typed(file)
+        is_rsa = isinstance(load_pem_private_key(pem.encode(), password=None), RSAPrivateKey)
+    except UserError as error:
         # Not the value: it may be the key itself, pasted in place of a path.
-        raise UserError(f"{_IDENTITY[1]} must name the key's file: {error.strerror}.") from None
+        raise UserError(f"{_IDENTITY[1]} must name the key's file: {error.problem}") from None
     except (ValueError, TypeError):
-        raise UserError("not a private key. Generate one on the App's page.", file) from None
-    return Credentials(id=int(number), pem=pem.decode())
+        is_rsa = False
+    if not is_rsa:
+        raise UserError("not a private key of an App. Generate one on the App's page.", file)
+    return Credentials(id=int(number), pem=pem)

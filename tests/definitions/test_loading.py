@@ -98,8 +98,8 @@ def test_a_script_in_another_language_is_not_passed_over(load, project):
         (METRIC + "{measure: mean, column: x, over: targets}", 3, "the other metrics"),
         (METRIC + "{measure: pnear, reference: exp}", 3, "'exp' is not a parameter"),
         (METRIC + "{measure: own.py:f}", 3, "no file 'own.py'"),
-        ("command: x\ntargets: " + "[" * 50 + "]" * 50, None, "levels deep"),
-        ("command: x\ntargets: &a [*a]", None, "aliases"),
+        ("command: x\ntargets: " + "[" * 50 + "]" * 50, 2, "levels deep"),
+        ("command: x\ntargets: &a [*a]", 2, "aliases"),
     ],
 )
 def test_a_mistake_is_named_with_its_line_and_mend(load, text, line, said):

@@ -71,10 +71,14 @@ IN_THE_FILES = {
     "no licence": (("remove", "LICENSE"), "license", "LICENSE is missing"),
     "no metadata": (("remove", "metadata.yml"), "metadata_yml", "is missing"),
     "no columns file": (("remove", COLUMNS), "model_framework_columns_run_columns_csv", "missing"),
-    "malformed metadata": (("write", "metadata.yml", "a: [b\nc: d"), "metadata_yml", "on line 2"),
+    "malformed metadata": (
+        ("write", "metadata.yml", "a: [b\nc: d"),
+        "metadata_yml",
+        "metadata.yml, line 1",
+    ),
     "mistagged metadata": (("write", "metadata.yml", "a: !!bool b"), "metadata_yml", "not valid"),
     "metadata is a list": (("write", "metadata.yml", "- a"), "metadata_yml", "holds no fields"),
-    "endless metadata": (("write", "metadata.yml", "[" * 600), "metadata_yml", "not valid YAML"),
+    "endless metadata": (("write", "metadata.yml", "[" * 600), "metadata_yml", "levels deep"),
     "unknown type": (("replace", COLUMNS, "float", "double"), "columns", "type 'double'"),
     "unknown direction": (("replace", COLUMNS, "float,high", "float,up"), "columns", "'up'"),
     "short description": (

@@ -1,6 +1,7 @@
 """`model:` in a test.yml, through the ordinary pipeline."""
 
 import html
+import re
 import shutil
 
 import pytest
@@ -27,6 +28,9 @@ def test_a_healthy_model_passes_with_its_report_and_measurements(project):
     assert project.metrics()["model", "peak_memory_mb"]["cutoff"] == 500
     kept = {file.name for file in (project.out / "t" / "kept").rglob("*.*")}
     assert kept == {f"{ID}-test.{suffix}" for suffix in ("json", "md", "png")}
+    page = (project.out / "t" / "index.html").read_text()
+    assert re.search(r"(?s)Checks of model.*?<table.*?<td>Peak memory</td>\s*<td>passed", page)
+    assert re.search(r'<img[^>]* src="data:image/[^>]*Time and memory of model', page)
     assert list(project.state.glob("chosen/environments/*.ready"))
 
 
@@ -43,6 +47,9 @@ def test_a_failed_check_fails_the_test_with_its_reason_and_mend(project):
     page = html.unescape((project.out / "t" / "index.html").read_text())
     assert "Write 'Ready', if that is meant" in page
     assert "for 3 inputs. Write one row for each input" in page
+    row = r"<td>Status</td>\s*<td>failed</td>\s*<td>Status has 'Redy'.*\s*<td>Write 'Ready'"
+    assert re.search(row, page.partition("Checks of model")[2])
+    assert "Time and memory of" not in page
     assert project.metrics()["model", "consistency"]["passed"] is False
 
 

@@ -3,7 +3,7 @@ import gzip
 import pytest
 
 from benchwarden.errors import UserError
-from benchwarden.tables import text
+from benchwarden.tables.limits import MAX_TABLE_BYTES
 from benchwarden.tables.text import decode, read_text
 
 
@@ -40,6 +40,6 @@ def test_a_missing_file_or_a_folder_is_the_users_mistake(tmp_path):
 
 def test_a_file_beyond_the_limit_is_refused(tmp_path):
     with (tmp_path / "huge").open("wb") as file:
-        file.truncate(text.MAX_BYTES + 1)
+        file.truncate(MAX_TABLE_BYTES + 1)
     with pytest.raises(UserError, match="limit of 256 MB"):
         read_text(tmp_path / "huge")

@@ -8,6 +8,7 @@ from benchwarden.definitions.file_names import CUTOFFS_FILES, TEST_FILES
 from benchwarden.definitions.project import Project
 from benchwarden.definitions.scripts import is_script
 from benchwarden.errors import UserError
+from benchwarden.tables.spelling import composed
 from benchwarden.words import listing, suggestion
 
 
@@ -25,7 +26,7 @@ def list_tests(project: Project) -> dict[str, Path]:
 
 def matches(name: str, pattern: str) -> bool:
     """A pattern is a test's name, a suite's name, or either with wildcards."""
-    pattern = pattern.rstrip("/")
+    name, pattern = composed(name), composed(pattern.rstrip("/"))
     return name == pattern or fnmatchcase(name, pattern) or fnmatchcase(name, f"{pattern}/*")
 
 

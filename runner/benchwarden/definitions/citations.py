@@ -6,7 +6,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from benchwarden.definitions.file_names import CITATION_FILES, find_file
-from benchwarden.tables.text import read_text
+from benchwarden.tables.text import read_typed, typed_lines
 
 # At most three digits and then a space, so that neither a year nor a bare DOI loses its start.
 _NUMBERING = re.compile(r"^(?:\[\d+\]\s*|\(?\d{1,3}[.)](?!\d)\s*|[-*]\s+)")
@@ -22,7 +22,7 @@ class Citation:
 
 def read_citations(folder: Path) -> list[Citation]:
     path = find_file(folder, *CITATION_FILES)
-    lines = [line.strip() for line in read_text(path).split("\n")] if path else []
+    lines = [line.strip() for _, line in typed_lines(read_typed(path), path)] if path else []
     texts = [_NUMBERING.sub("", line) for line in lines if not line.startswith("#")]
     return [Citation(text, _doi(text)) for text in texts if text]
 

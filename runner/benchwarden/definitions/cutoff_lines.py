@@ -3,38 +3,48 @@
 import csv
 import re
 import shlex
-from collections.abc import Collection, Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
+
+from benchwarden.tables.lines import word_ends
+from benchwarden.tables.spelling import Spelling
+
+_MOST_WORDS_IN_NAME = 20
+_FIRST_CELL = re.compile(r'"([^"]+)"|[^\s,;|]+')
 
 
 class Line(NamedTuple):
     number: int
     cells: list[str]
     commented: bool
-    decimal_comma: bool
 
 
-def split_lines(text: str, targets: Collection[str]) -> Iterator[Line]:
-    for number, raw in enumerate(text.split("\n"), 1):
-        commented = raw.lstrip(' \t"').startswith("#")
+def split_lines(lines: Iterable[tuple[int, str]], targets: Spelling) -> Iterator[Line]:
+    for number, raw in lines:
+        raw = _with_name_quoted(raw.lstrip(" "), targets)
+        commented = raw.lstrip(' \t"').startswith("#") and not _starts_with_name(raw, targets)
         if commented:
             raw = raw.replace("#", "", 1).lstrip("#")
             # A header may have a # on every name; then only a loose # starts a comment.
             if all(word.startswith("#") for word in re.split(r"\s#\W", raw)[0].split()[1:]):
                 raw = re.sub(r"(?<=\s)#(?=\w)", "", raw)
-        raw = _with_name_quoted(raw.lstrip(" "), targets)
         comment = re.search(r"\s#", _masked(raw))
-        cells, delimiter = _cells(raw[: comment.start() if comment else None].strip(" |"))
+        cells = _cells(raw[: comment.start() if comment else None].strip(" |"))
         if any(cell.strip("-=:|") for cell in cells) or (cells == ["-"] * len(cells) and cells):
-            yield Line(number, cells, commented, delimiter != ",")
+            yield Line(number, cells, commented)
 
 
-def _with_name_quoted(raw: str, targets: Collection[str]) -> str:
+def _with_name_quoted(raw: str, targets: Spelling) -> str:
     """A target such as 2,4-dinitrophenol or sp|P69905 is one cell."""
-    for end in reversed([word.end() for word in re.finditer(r"\S+", raw)][:-1]):
+    for end in reversed(word_ends(raw)[:-1][:_MOST_WORDS_IN_NAME]):
         if (name := raw[:end]) in targets and '"' not in name and re.search(r"[\s,;|]", name):
             return f'"{name}"{raw[end:]}'
     return raw
+
+
+def _starts_with_name(raw: str, targets: Spelling) -> bool:
+    """A target may be called #3."""
+    return (first := _FIRST_CELL.match(raw)) is not None and (first[1] or first[0]) in targets
 
 
 def _masked(content: str) -> str:
@@ -42,7 +52,7 @@ def _masked(content: str) -> str:
     return re.sub(r'"[^"]*"', lambda quoted: "x" * len(quoted[0]), content)
 
 
-def _cells(content: str) -> tuple[list[str], str]:
+def _cells(content: str) -> list[str]:
     bare = _masked(content)
     # With spaces between the cells, a comma is a decimal comma.
     spaced = len(re.sub(r"\s*,\s*", "", bare).split()) > 1
@@ -52,7 +62,7 @@ def _cells(content: str) -> tuple[list[str], str]:
     if delimiter:
         cells = next(csv.reader([content], delimiter=delimiter, skipinitialspace=True))
         cells = [cell.strip() for cell in cells]
-        return (cells if any(cells) else []), delimiter
+        return cells if any(cells) else []
     if '"' in content and content.count('"') % 2 == 0:
-        return shlex.split(content.replace("\\", "\\\\").replace("'", "\\'")), " "
-    return content.split(), " "
+        return shlex.split(content.replace("\\", "\\\\").replace("'", "\\'"))
+    return content.split()

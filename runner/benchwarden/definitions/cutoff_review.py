@@ -96,9 +96,8 @@ def other_samples(test: Definition) -> UserError | None:
     if not (test.cutoffs and test.cutoffs.path.is_file()):
         return None
     for number, line in enumerate(read_text(test.cutoffs.path).split("\n"), 1):
-        if (said := re.search(rf"{_MADE_FOR}(\d{{1,9}})", line)) and int(
-            said[1]
-        ) != test.keys.samples:
+        said = re.search(rf"{_MADE_FOR}(\d{{1,9}})", line)
+        if said and int(said[1]) != test.keys.samples:
             problem = (
                 f"these cutoffs hold for `samples: {said[1]}`, but the test has "
                 f"{test.keys.samples}. Make them again with `benchwarden calibrate {test.name}`."

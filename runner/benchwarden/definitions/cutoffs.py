@@ -1,6 +1,5 @@
 """The `cutoffs` file, in the forms that people write it."""
 
-import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,8 +10,11 @@ from benchwarden.definitions.values import parse_amount
 from benchwarden.errors import UserError
 from benchwarden.result.model import ALL
 from benchwarden.science.cutoffs import Amount
-from benchwarden.tables.numbers import parse_number
-from benchwarden.tables.text import read_text
+from benchwarden.tables.notation import marks_in, with_point
+from benchwarden.tables.numbers import is_number
+from benchwarden.tables.spelling import Spelling, find_name
+from benchwarden.tables.spreadsheets import restored
+from benchwarden.tables.text import read_typed, typed_lines
 from benchwarden.words import counted
 
 REST = "*"
@@ -49,10 +51,10 @@ class Cutoffs:
 
 def column_meaning(column: str, metrics: Collection[str]) -> tuple[str | None, Side | None]:
     """The metric that a column bounds, if it is known, and the side, if the name gives it."""
-    if metric := _named(column, metrics):
+    if metric := find_name(column, metrics):
         return metric, None
     side = PREFIXES.get(column[:4].lower())
-    return (_named(column[4:], metrics) if side else None), side
+    return (find_name(column[4:], metrics) if side else None), side
 
 
 def bare_name(column: str) -> str:
@@ -63,22 +65,32 @@ def bare_name(column: str) -> str:
 def read_cutoffs(
     path: Path, metrics: Collection[str], targets: Collection[str], variants: Collection[str]
 ) -> Cutoffs:
-    lines = _without_title(list(split_lines(read_text(path), targets)), metrics)
+    spellings = {"target": Spelling(targets), "variant": Spelling(variants)}
+    typed = typed_lines(read_typed(path), path)
+    lines = _without_title(list(split_lines(typed, spellings["target"])), metrics)
     header, body = _split(lines, metrics, path)
     _check_shape(header, body, path)
     keys = _key_columns(header, body, metrics, targets, variants)
     columns = {n: name for n, name in enumerate(header.cells) if n not in keys.values()}
+    # Several people edit this file, so among points 1,234 is not taken for a thousand.
+    marks = marks_in(line.cells[at] for line in body for at in columns)
+    marks = marks if marks == {","} else set()
     rows: dict[tuple[str, str], Row] = {}
     for line in body:
         target, variant = (
-            line.cells[keys[k]] if k in keys else REST for k in ("target", "variant")
+            _name(line.cells[keys[key]], spelling) if key in keys else REST
+            for key, spelling in spellings.items()
         )
         if earlier := rows.get((target, variant)):
             which = " ".join(line.cells[n] for n in keys.values()) or "every target"
             problem = f"'{which}' has cutoffs on line {earlier.line} too. Remove one of the rows."
             raise UserError(problem, path, line.number)
-        rows[target, variant] = _row(line, columns)
+        rows[target, variant] = _row(line, columns, marks)
     return Cutoffs(path, header.number, list(columns.values()), rows, "target" in keys)
+
+
+def _name(cell: str, spelling: Spelling) -> str:
+    return spelling(cell if cell in spelling else restored(cell))
 
 
 def _without_title(lines: list[Line], metrics: Collection[str]) -> list[Line]:
@@ -111,17 +123,19 @@ def _split(lines: list[Line], metrics: Collection[str], path: Path) -> tuple[Lin
     if not names:
         raise UserError(
             "the columns have no names. Add a first line such as `target "
-            f"{' '.join(metrics) or 'min_score'}`, in the order of the numbers.",
+            f"{' '.join(metrics) or 'min_score'}`, in the order of the numbers. "
+            "If this is a title, put # before it.",
             path,
             lines[start].number,
         )
     header = max(names, key=likeness)
     body = [line for line in lines if line.number > header.number and not line.commented]
-    return header._replace(cells=_trimmed(header.cells)), body
+    return header._replace(cells=list(map(restored, _trimmed(header.cells)))), body
 
 
 def _is_value(cell: str) -> bool:
-    return cell == "-" or parse_number(cell.removesuffix("%").replace(",", ".")) is not None
+    number = cell.removesuffix("%")
+    return cell == "-" or is_number(with_point(number, set()) or number)
 
 
 def _is_row(line: Line) -> bool:
@@ -167,23 +181,15 @@ def _key_columns(
     return {"variant" if of_variants and not keys else "target": 0} | keys
 
 
-def _row(line: Line, columns: Mapping[int, str]) -> Row:
+def _row(line: Line, columns: Mapping[int, str], marks: set[str]) -> Row:
     row = Row(line.number, {}, {})
     for at, column in columns.items():
         if (cell := line.cells[at]) == "-":
             continue
-        # 1,234 could be either a thousand or one.
-        comma = line.decimal_comma and bool(
-            re.fullmatch(r"(?![-+]?[1-9]\d{0,2},\d{3}$).*,.*", cell)
-        )
+        number = cell.rstrip("% ")
         try:
-            row.amounts[column] = parse_amount(cell, comma)
+            plain = with_point(number, marks) or ""
+            row.amounts[column] = parse_amount(plain + cell.removeprefix(number))
         except ValueError:
             row.texts[column] = cell
     return row
-
-
-def _named(name: str, known: Collection[str]) -> str | None:
-    if name in known:
-        return name
-    return next((each for each in known if each.casefold() == name.casefold()), None)

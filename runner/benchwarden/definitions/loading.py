@@ -22,6 +22,7 @@ from benchwarden.definitions.targets import Named, read_named, read_names
 from benchwarden.definitions.yaml_file import YamlFile, read_yaml
 from benchwarden.errors import UserError
 from benchwarden.result.model import DEFAULT_TARGET, DEFAULT_VARIANT
+from benchwarden.tables.spelling import Spelling
 from benchwarden.words import suggestion
 
 
@@ -79,7 +80,8 @@ def _expected_failures(file: YamlFile, filename: str | None, targets: Named) -> 
     if problem := absence(file.path.parent, filename):
         raise file.error(f"{problem} It lists one target a line.", "expected_failures")
     path = file.path.parent / filename
-    names = read_names(path)
+    spelling = Spelling(targets)
+    names = {spelling(name): line for name, line in read_names(path).items()}
     for name, line in names.items():
         if targets and name not in targets:
             problem = f"'{name}' is not a target. {suggestion(name, targets)} Reasons go after a #."

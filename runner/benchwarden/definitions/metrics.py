@@ -109,7 +109,9 @@ def underlying(name: str, derived: Derived) -> set[str]:
 
 def _measure(folder: Path, keys: MetricKeys, has_scripts: bool) -> Measure | None:
     options = keys.model_extra or {}
-    for key in options:
+    for key, value in options.items():
+        if value is None and (":" in key or ":" not in (keys.measure or "")):
+            raise OptionError(f"'{key}' has no value. Write `key: value`, with the space.", key)
         # The measure would only offer its own keys, and a test's own measure accepts any.
         if meant := nearest(key, MetricKeys.model_fields, similarity=0.8):
             raise OptionError(f"unknown key '{key}'. Did you mean '{meant}'?", key)

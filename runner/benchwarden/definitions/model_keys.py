@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from benchwarden.definitions.model_levels import ID, Level
+from benchwarden.definitions.model_levels import ID, Engine, Level
 from benchwarden.definitions.values import Duration, Words
 from benchwarden.definitions.yaml_file import Schema
 
@@ -36,7 +36,7 @@ class ModelKeys(Schema):
     owner: str | None = None
     bucket: str | None = None
     image: str | None = None
-    engine: Literal["docker", "podman", "apptainer"] | None = None
+    engine: Engine | None = None
 
 
 def _ids_alone(given: Any) -> Any:

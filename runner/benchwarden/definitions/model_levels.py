@@ -2,9 +2,12 @@
 
 import re
 from enum import Enum, StrEnum
+from typing import Literal
 
 ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}")
 """What any hub's ids must keep to, since they become names of files and parts of addresses."""
+
+Engine = Literal["docker", "podman", "apptainer"]
 
 
 class Level(StrEnum):

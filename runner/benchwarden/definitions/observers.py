@@ -10,7 +10,7 @@ from pydantic import AfterValidator
 from benchwarden.definitions.file_names import OBSERVERS_FILE, find_file
 from benchwarden.definitions.values import Words
 from benchwarden.errors import UserError
-from benchwarden.tables.text import read_text
+from benchwarden.tables.text import read_typed, typed_lines, without_comment
 
 _ADDRESS = r"[\w.%+'=-]+@[\w-]+(?:\.[\w-]+)+"
 _HANDLE = r"@[A-Za-z0-9][A-Za-z0-9_-]*(?:/[A-Za-z0-9][A-Za-z0-9._-]*)?"
@@ -44,20 +44,20 @@ People = Annotated[Words, AfterValidator(_people)]
 
 def read_observers(folder: Path) -> list[Observer]:
     path = find_file(folder, OBSERVERS_FILE)
-    return parse_observers(read_text(path), path) if path else []
+    return parse_observers(read_typed(path), path) if path else []
 
 
 def parse_observers(text: str, path: Path) -> list[Observer]:
     observers = [
         observer
-        for number, line in enumerate(text.split("\n"), start=1)
+        for number, line in typed_lines(text, path)
         for observer in _read_line(line, path, number)
     ]
     return list(dict.fromkeys(observers))
 
 
 def _read_line(line: str, path: Path, number: int) -> list[Observer]:
-    before, _, people = re.sub(r"(^|\s)#.*", "", line).rpartition(":")
+    before, _, people = without_comment(line).rpartition(":")
     scope = before.strip()
     if re.search(r"[\s:,]", scope) or _WHO.fullmatch(scope):
         raise UserError(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchwarden.definitions.file_names import README_FILES, find_file
-from benchwarden.tables.text import read_text
+from benchwarden.tables.text import read_typed
 
 HEADINGS: dict[str, tuple[str, ...]] = {
     "Author and date": ("Who set the test up, how can they be reached, and when was that?",),
@@ -109,7 +109,7 @@ class Readme:
 
 def read_readme(folder: Path) -> Readme | None:
     path = find_file(folder, *README_FILES)
-    return Readme(path, read_text(path)) if path else None
+    return Readme(path, read_typed(path)) if path else None
 
 
 def template(title: str) -> str:

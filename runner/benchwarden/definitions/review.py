@@ -1,6 +1,8 @@
 """What is amiss in a test that can nevertheless run."""
 
+import re
 from collections.abc import Collection, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,8 +21,9 @@ from benchwarden.definitions.file_names import OBSERVERS_FILE, find_file, refuse
 from benchwarden.definitions.observers import read_observers
 from benchwarden.definitions.project import Project
 from benchwarden.definitions.readme import read_readme
-from benchwarden.definitions.scripts import Stage
+from benchwarden.definitions.scripts import Stage, looks_numbered
 from benchwarden.errors import UserError
+from benchwarden.tables.text import read_text
 from benchwarden.words import counted, suggestion
 
 MAX_INPUT_BYTES = 5_000_000
@@ -41,7 +44,8 @@ def doubts(test: Definition, project: Project) -> Iterator[Finding]:
         for column in test.limits().unused:
             if not named_in_scripts(test, column):
                 yield Finding(unused_column(test, test.cutoffs, column))
-    for review in (undeclared_target, uncovered_targets, other_samples, _too_few, _cannot_miss):
+    of_cutoffs = (undeclared_target, uncovered_targets, other_samples)
+    for review in (*of_cutoffs, _too_few, _cannot_miss, _idle_script, _decimal_comma):
         if advice := review(test):
             yield Finding(advice, must_mend=False)
 
@@ -109,3 +113,25 @@ def _cannot_miss(test: Definition) -> UserError | None:
         return None
     problem = "every target may miss its cutoffs, so they judge nothing. Allow fewer misses."
     return test.file.error(problem, "allowed_misses")
+
+
+def _idle_script(test: Definition) -> UserError | None:
+    for path in sorted(test.folder.iterdir()):
+        callers = chain([test.file.text], (read_text(script.path) for script in test.scripts))
+        if looks_numbered(path.name) and not any(path.name in text for text in callers):
+            return UserError("this is not run. A numbered script is named like 2.analyze.py.", path)
+    return None
+
+
+def _decimal_comma(test: Definition) -> UserError | None:
+    """A program in C would read 0,5 as 0."""
+    for key, named in (("targets", test.targets), ("variants", test.variants)):
+        for name, parameters in named.items():
+            for parameter, value in parameters.items():
+                if isinstance(value, str) and re.fullmatch(r"-?\d+,\d+", value):
+                    problem = (
+                        f"'{parameter}' of '{name}' reaches the command as {value}. "
+                        "If that is one number, write it with a point."
+                    )
+                    return test.file.error(problem, key, name, parameter)
+    return None

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, ConfigDict, Field, NonNegativeInt, PositiveInt
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, NonNegativeInt, PositiveInt
 
 from benchwarden.definitions.model_keys import Model
 from benchwarden.definitions.values import (
@@ -17,6 +17,7 @@ from benchwarden.definitions.values import (
 )
 from benchwarden.definitions.yaml_file import Schema
 from benchwarden.science.cutoffs import Amount
+from benchwarden.tables.notation import AMBIGUOUS
 
 MAX_SAMPLES = 5_000_000
 """Of one test. Beyond it lies a slip of the finger, not a plan."""
@@ -34,6 +35,12 @@ def _inside(pattern: str) -> str:
 
 def _all_inside(patterns: list[str]) -> list[str]:
     return [_inside(pattern) for pattern in patterns]
+
+
+def _ungrouped(count: Any) -> Any:
+    if isinstance(count, str) and AMBIGUOUS.fullmatch(count):
+        raise ValueError(f"is '{count}', which can be read in two ways. Write only digits.")
+    return count
 
 
 class Resources(Schema):
@@ -66,7 +73,7 @@ class MetricKeys(Schema):
 class TestKeys(Schema):
     targets: Any = None
     variants: Any = None
-    samples: Annotated[int, Field(gt=0, le=MAX_SAMPLES)] = 1
+    samples: Annotated[int, BeforeValidator(_ungrouped), Field(gt=0, le=MAX_SAMPLES)] = 1
     command: ShellLines | None = None
     metrics: dict[str, MetricKeys] = {}
     columns: dict[str, str] = {}

@@ -1,14 +1,18 @@
 """Numbered scripts, such as `1.submit.py` and `1b.rescore.sh`."""
 
 import re
+from codecs import BOM_UTF8
 from dataclasses import dataclass
 from enum import IntEnum
+from importlib.util import decode_source
 from pathlib import Path
 
 from benchwarden.errors import UserError
+from benchwarden.tables.text import read_typed
 
 LANGUAGES = (".py", ".sh", ".r")
 _NAME = re.compile(r"(\d+)([a-z]?)\.[^\W\d].*\.\w+", re.IGNORECASE)
+_NEARLY = re.compile(r"\d\d?[a-z]?[-_. ]+[^\W\d].*\.(py|sh|r)(\.txt)?", re.IGNORECASE)
 _UNKNOWN_LANGUAGES = (".pl", ".jl", ".rb", ".js", ".m", ".tcl", ".bash", ".csh", ".zsh", ".ipynb")
 
 
@@ -56,5 +60,29 @@ def find_scripts(folder: Path) -> list[Script]:
                 "Take the number off this one, and call it from a numbered .sh script.",
                 path,
             )
+        read_typed(path)  # refuses what is no text at all
+        # Or the interpreter would, but only after all the samples.
+        if problem := saving_problem(path):
+            raise UserError(problem, path)
         scripts.append(Script(int(match[1]), match[2].lower(), path))
     return sorted(scripts, key=lambda script: script.order)
+
+
+def looks_numbered(filename: str) -> bool:
+    """Whether a file that is no script, such as `2_analyze.py`, seems to be meant as one."""
+    return _NEARLY.fullmatch(filename) is not None and not is_script(filename)
+
+
+def saving_problem(script: Path) -> str | None:
+    """How it must be saved, if its interpreter cannot read it as it is."""
+    data, language = script.read_bytes(), script.suffix.lower()
+    if language == ".py":
+        try:
+            decode_source(data)
+        except (SyntaxError, UnicodeError):
+            return f"Save {script.name} as UTF-8: Python cannot read its encoding."
+    if b"\0" in data or (language != ".py" and data.startswith(BOM_UTF8)):
+        return f"Save {script.name} as UTF-8 without a byte order mark (BOM)."
+    if language == ".sh" and b"\r\n" in data:
+        return f"Save {script.name} with LF line ends: bash does not take CRLF."
+    return None

@@ -1,7 +1,7 @@
 """Targets and variants: names with parameters, from `test.yml` or from a table."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +10,10 @@ from benchwarden.definitions.file_names import absence
 from benchwarden.definitions.yaml_file import YamlFile
 from benchwarden.errors import UserError
 from benchwarden.result.model import ALL
-from benchwarden.tables.numbers import is_number
+from benchwarden.tables.numbers import in_ascii, is_number
 from benchwarden.tables.read import read_table
 from benchwarden.tables.table import Table
-from benchwarden.tables.text import read_text
+from benchwarden.tables.text import read_text, read_typed, typed_lines, without_comment
 
 Named = dict[str, Parameters]
 _Entry = tuple[str, Parameters, int | None]
@@ -38,8 +38,8 @@ def read_named(file: YamlFile, key: str, given: Any) -> Named:
 
 def read_names(path: Path) -> dict[str, int]:
     """A name a line, with # comments; gives each name's line."""
-    listed = list(_listed(read_text(path)))
-    return dict(listed[_is_headed(listed) :])
+    listed = list(_listed(typed_lines(read_typed(path), path)))
+    return dict(_below_header(listed, path))
 
 
 def name_problem(name: str) -> str | None:
@@ -86,7 +86,7 @@ def _parameters(name: str, given: Any, path: Path, line: int | None) -> Paramete
         if not all(isinstance(word, str) for word in words):
             raise UserError(
                 f"parameter '{key}' of '{name}' must be a value or a list of values. "
-                "Put a space after each colon, write decimals with a point, and '' for nothing.",
+                "Put a space after each colon, and write '' for nothing and 'null' in quotes.",
                 path,
                 line,
             )
@@ -95,9 +95,9 @@ def _parameters(name: str, given: Any, path: Path, line: int | None) -> Paramete
 
 def _from_file(path: Path, settings: str) -> Iterator[_Entry]:
     text = read_text(path)
-    listed = list(_listed(text))
+    listed = list(_listed(enumerate(text.split("\n"), 1)))
     is_headed = _is_headed(listed)
-    entries = ((name, _NO_PARAMETERS, line) for name, line in listed[is_headed:])
+    entries = ((name, _NO_PARAMETERS, line) for name, line in _below_header(listed, path))
     # A plain list has no header to tell from its first name, so it is not read as a table.
     if not any(re.search(r"[\s,;{\[]", name) for name, _ in listed):
         return entries
@@ -110,7 +110,7 @@ def _from_file(path: Path, settings: str) -> Iterator[_Entry]:
     is_json = text.lstrip().startswith(("{", "["))
     if is_json or (len(table.names) > 1 and _has_header(table, settings)):
         return _from_table(table)
-    if is_headed:
+    if is_headed or table.find("target"):
         return entries
     raise UserError(
         f"is '{' '.join(table.names)}' a header? Call the column of names 'target'. "
@@ -137,16 +137,25 @@ def _from_table(table: Table) -> Iterator[_Entry]:
         table.text(name)  # refuses a column that is there twice
     for row, (name, cells) in enumerate(zip(table.text(key), table.rows(), strict=True)):
         pairs = enumerate(zip(table.names, cells, strict=True))
-        yield name, {column: cell for n, (column, cell) in pairs if n != at}, table.line(row)
+        parameters = {column: in_ascii(cell) for n, (column, cell) in pairs if column and n != at}
+        yield name, parameters, table.line(row)
 
 
-def _listed(text: str) -> Iterator[tuple[str, int]]:
-    for line, content in enumerate(text.split("\n"), 1):
-        name = re.sub(r"(^|\s)#.*", "", content).strip().rstrip(",;")
+def _listed(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[str, int]]:
+    for line, content in lines:
+        name = without_comment(content).strip().rstrip(",;")
         if name.startswith('"') and name.endswith('"') and name.count('"') == 2:
             name = name[1:-1]
         if name:
             yield name, line
+
+
+def _below_header(listed: list[tuple[str, int]], path: Path) -> Iterator[tuple[str, int]]:
+    for name, line in listed[_is_headed(listed) :]:
+        if name.lower() in ("target", "targets"):
+            problem = "the lines above this header would be taken for names. Put # before a title."
+            raise UserError(problem, path, line)
+        yield name, line
 
 
 def _is_headed(listed: list[tuple[str, int]]) -> bool:

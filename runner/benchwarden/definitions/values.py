@@ -41,9 +41,9 @@ def parse_size(given: Any) -> int:
     return int(float(match[1]) * 1024 ** ("KMGT".index(match[2]) + 1))
 
 
-def parse_amount(given: Any, decimal_comma: bool = False) -> Amount:
+def parse_amount(given: Any) -> Amount:
     text = str(given).strip()
-    number = parse_number(text.removesuffix("%").strip(), decimal_comma)
+    number = parse_number(text.removesuffix("%").strip())
     if number is None or not math.isfinite(number):
         raise ValueError(f"must be a number such as 0.5, or a share such as 10%, not '{given}'.")
     return Amount(number, text.endswith("%"))

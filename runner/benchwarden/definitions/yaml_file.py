@@ -4,8 +4,8 @@ All scalars stay text until a schema says otherwise: `1e10`, `0123` and `no` are
 """
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,16 +13,20 @@ import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic_core import ErrorDetails, PydanticCustomError
 
+from benchwarden.definitions.yaml_syntax import (
+    TextLoader,
+    quoting_advice,
+    require_limits,
+    syntax_error,
+)
 from benchwarden.errors import UserError
-from benchwarden.tables.text import read_text
+from benchwarden.tables.text import read_typed
 from benchwarden.words import suggestion
 
-MAX_DEPTH = 20
-MAX_VALUES = 500_000
-
 Keys = tuple[str | int, ...]
-_Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-_OPENS_WITH_PLACEHOLDER = re.compile(r"\s*(?:(\w+):|-)\s+\[?\s*(\{[\w.]+\}.*)")
+
+_TAG = re.compile("!(?!!)")  # as in `command: ! grep`, but not in `!!str`
+_IN_CURLY_QUOTES = re.compile("[“„‘].*[”“’]")
 
 
 class Schema(BaseModel):
@@ -39,7 +43,7 @@ class Schema(BaseModel):
             for key in (key for key in given if key not in cls.model_fields):
                 problem = f"unknown key '{key}'. {suggestion(key, cls.model_fields)}"
                 raise PydanticCustomError("key", "{problem}", {"problem": problem, "key": key})
-        return {key: value for key, value in given.items() if value is not None}
+        return {k: v for k, v in given.items() if v is not None or k not in cls.model_fields}
 
 
 S = TypeVar("S", bound=Schema)
@@ -68,105 +72,95 @@ class YamlFile:
         if detail["type"] == "key":
             return self.error(detail["msg"], *keys, detail["ctx"]["key"])
         error = self.error(f"{_subject(keys)} {_complaint(detail)}", *keys)
-        if error.line and (advice := _quoting_advice(self.text.split("\n")[error.line - 1])):
+        if error.line and (advice := quoting_advice(self.text, error.line)):
             error.problem = advice
         return error
 
 
 def read_yaml(path: Path) -> YamlFile:
-    file = YamlFile(path, read_text(path))
+    # Text from a web page has no-break spaces, at which neither YAML nor a shell would split.
+    file = YamlFile(path, read_typed(path).replace("\xa0", " "))
     try:
-        _check_depth(file)
-        root = yaml.compose(file.text, _Loader)
+        require_limits(file.text, path)
+        root = yaml.compose(file.text, TextLoader)
     except yaml.YAMLError as error:
-        raise _syntax_error(file, error) from None
-    file.data = None if root is None else _plain(root, (), file, iter(range(MAX_VALUES)))
+        raise syntax_error(file.text, path, error) from None
+    file.data = None if root is None else _plain(root, (), file)
     return file
 
 
-def _check_depth(file: YamlFile) -> None:
-    # Before composing, which recurses in C.
-    depth = 0
-    for event in yaml.parse(file.text, _Loader):
-        depth += isinstance(event, yaml.CollectionStartEvent)
-        depth -= isinstance(event, yaml.CollectionEndEvent)
-        if depth > MAX_DEPTH:
-            raise file.error(f"nested more than {MAX_DEPTH} levels deep. Flatten it.")
-
-
-def _plain(node: yaml.Node, keys: Keys, file: YamlFile, budget: Iterator[int]) -> Any:
-    # Aliases can make a small file endless.
-    if next(budget, None) is None or len(keys) > MAX_DEPTH:
-        raise file.error(
-            f"more than {MAX_VALUES:,} values or {MAX_DEPTH} levels once aliases are written out. "
-            "Put a long list of targets in a table file."
-        )
+def _plain(node: yaml.Node, keys: Keys, file: YamlFile) -> Any:
     if isinstance(node, yaml.MappingNode):
-        return _mapping(node, keys, file, budget)
+        return _mapping(node, keys, file)
     if isinstance(node, yaml.SequenceNode):
+        _refuse_decimal_commas(list(pairwise(node.value)), file, in_mapping=False)
         file.lines.update({(*keys, n): _line(item) for n, item in enumerate(node.value)})
-        return [_plain(item, (*keys, n), file, budget) for n, item in enumerate(node.value)]
-    unquoted = isinstance(node, yaml.ScalarNode) and not node.style
-    return None if unquoted and node.value in ("", "~", "null") else node.value
+        return [_plain(item, (*keys, n), file) for n, item in enumerate(node.value)]
+    text = _text(node, file)
+    is_item = bool(keys) and isinstance(keys[-1], int)  # a list of variants may well hold 'null'
+    return None if _is_bare(node) and text in ("", "~", "" if is_item else "null") else text
 
 
-def _mapping(
-    node: yaml.MappingNode, keys: Keys, file: YamlFile, budget: Iterator[int]
-) -> dict[str, Any]:
+def _text(node: yaml.Node, file: YamlFile) -> str:
+    if _TAG.match(file.text, node.start_mark.index):
+        problem = "YAML drops a word that starts with !. Put the whole text in quotes."
+    elif _is_bare(node) and _IN_CURLY_QUOTES.fullmatch(node.value):
+        problem = f'{node.value:.60} is in curly quotes. Type them again as ".'
+    else:
+        return str(node.value)
+    raise UserError(problem, file.path, _line(node))
+
+
+def _mapping(node: yaml.MappingNode, keys: Keys, file: YamlFile) -> dict[str, Any]:
+    neighbours = [(value, key) for (_, value), (key, _) in pairwise(node.value)]
+    _refuse_decimal_commas(neighbours, file, in_mapping=True)
     merged: dict[str, Any] = {}
     own: dict[str, Any] = {}
     for key, value in node.value:
         if not isinstance(key, yaml.ScalarNode):
             problem = "a key must be a name. Put text that starts with { or [ in quotes."
             raise UserError(problem, file.path, _line(key))
-        if key.value in own:
-            first = file.lines[(*keys, key.value)]
-            problem = f"'{key.value}' is already given on line {first}. Remove one of them."
+        if (name := _text(key, file)) in own:
+            first = file.lines[(*keys, name)]
+            problem = f"'{name}' is already given on line {first}. Remove one of them."
             raise UserError(problem, file.path, _line(key))
-        if key.value != "<<":
-            file.lines[(*keys, key.value)] = _line(key)
-            own[key.value] = _plain(value, (*keys, key.value), file, budget)
+        if name != "<<":
+            file.lines[(*keys, name)] = _line(key)
+            own[name] = _plain(value, (*keys, name), file)
             continue
         for source in value.value if isinstance(value, yaml.SequenceNode) else [value]:
-            shared = _plain(source, (*keys, "<<"), file, budget)
+            shared = _plain(source, (*keys, "<<"), file)
             if not isinstance(shared, dict):
                 raise UserError("'<<' must name a mapping.", file.path, _line(key))
             merged = shared | merged
     return merged | own
 
 
+def _refuse_decimal_commas(
+    neighbours: list[tuple[yaml.Node, yaml.Node]], file: YamlFile, in_mapping: bool
+) -> None:
+    """YAML reads {below: 0,5} as `below: 0`, and [0,5, 1,5] as four values. [1,2,3] is fine."""
+    touching = [(a, b) for a, b in neighbours if _between(a, b, file) == ","]
+    for a, b in touching if in_mapping or len(touching) < len(neighbours) else ():
+        if _is_bare(a) and _is_bare(b) and re.match(r"[-+]?\d+,\d", f"{a.value},{b.value}"):
+            problem = (
+                f"YAML splits {a.value},{b.value:.60} at its comma. Write decimals with a point, "
+                "put a name in quotes, or put a space after the comma."
+            )
+            raise UserError(problem, file.path, _line(a))
+
+
+def _between(a: yaml.Node, b: yaml.Node, file: YamlFile) -> str:
+    start = a.end_mark.index
+    return file.text[start : min(b.start_mark.index, start + 2)]
+
+
+def _is_bare(node: yaml.Node) -> bool:
+    return isinstance(node, yaml.ScalarNode) and not node.style
+
+
 def _line(node: yaml.Node) -> int:
     return int(node.start_mark.line) + 1
-
-
-def _syntax_error(file: YamlFile, error: yaml.YAMLError) -> UserError:
-    if not isinstance(error, yaml.MarkedYAMLError) or error.problem_mark is None:
-        return file.error(f"not valid YAML: {str(error).splitlines()[0]}.")
-    lines = file.text.split("\n")
-    number = min(error.problem_mark.line + 1, len(lines))
-    line = lines[number - 1]
-    if advice := _quoting_advice(line):
-        return UserError(advice, file.path, number)
-    if "\t" in line[: len(line) - len(line.lstrip())]:
-        mend = "Indent with spaces, not tabs."
-    elif re.search(r"(^|[\s\[,])@", line):
-        mend = "Put a handle in quotes, as in '@name'."
-    elif "flow" in (error.context or "") or "quoted" in (error.context or ""):
-        number = error.context_mark.line + 1 if error.context_mark else number
-        mend = "Close the bracket or quote opened here. Quote text that holds { } [ ] or commas."
-    else:
-        mend = "Check the indentation, and put text that holds ': ' in quotes."
-    return UserError(f"not valid YAML: {error.problem}. {mend}", file.path, number)
-
-
-def _quoting_advice(line: str) -> str | None:
-    if not (match := _OPENS_WITH_PLACEHOLDER.fullmatch(line)):
-        return None
-    key, value = match.groups()
-    quoted = "'" + re.sub(r"\s+#.*", "", value).rstrip().replace("'", "''") + "'"
-    in_list = "[" in line[: match.start(2)]
-    example = '["{source}"]' if in_list else f"{f'{key}:' if key else '-'} {quoted}"
-    return f"YAML takes text that starts with {{ for a mapping. Put it in quotes: {example}"
 
 
 def _subject(keys: Keys) -> str:

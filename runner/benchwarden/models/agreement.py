@@ -11,7 +11,7 @@ import numpy as np
 
 from benchwarden.models.columns import Column, is_null, number
 from benchwarden.models.findings import Fault, Finding, quoted, warning
-from benchwarden.models.hub import Limits
+from benchwarden.models.hub import Margins
 from benchwarden.models.sheets import Sheet
 from benchwarden.models.significance import spearman_p
 from benchwarden.science.agreement import rmse, spearman
@@ -50,7 +50,12 @@ class _Pair:
 
 
 def agreement(
-    first: Sheet, second: Sheet, columns: Sequence[Column], limits: Limits, between: str, mend: str
+    first: Sheet,
+    second: Sheet,
+    columns: Sequence[Column],
+    limits: Margins,
+    between: str,
+    mend: str,
 ) -> Finding:
     """Raises Differs beyond the limits. `between` names the two, as in 'Two runs'."""
     at = {name: place for place, name in enumerate(first.names)}
@@ -82,7 +87,7 @@ def _is_constant(sheet: Sheet) -> bool:
     return all(row == sheet.rows[0] for row in sheet.rows)
 
 
-def _numbers(pair: _Pair, first: list[str], second: list[str], limits: Limits) -> _Pair:
+def _numbers(pair: _Pair, first: list[str], second: list[str], limits: Margins) -> _Pair:
     x, y = (np.array([number(cell) for cell in cells]) for cells in (first, second))
     finite = np.isfinite(x) & np.isfinite(y)
     if (odd := ~finite & (x != y) & ~(np.isnan(x) & np.isnan(y))).any():
@@ -104,7 +109,7 @@ def _numbers(pair: _Pair, first: list[str], second: list[str], limits: Limits) -
     return pair
 
 
-def _texts(pair: _Pair, first: list[str], second: list[str], limits: Limits) -> _Pair:
+def _texts(pair: _Pair, first: list[str], second: list[str], limits: Margins) -> _Pair:
     similarities = [_similarity(a, b) for a, b in zip(first, second, strict=True)]
     pair.similarity = min(similarities)
     pair.differs = pair.similarity < 100

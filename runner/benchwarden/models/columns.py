@@ -9,11 +9,11 @@ from pathlib import Path
 from benchwarden.models.findings import Fault, quoted
 from benchwarden.models.hub import ColumnRules
 from benchwarden.models.sheets import Sheet, read_sheet
+from benchwarden.tables.numbers import TRUTH
 from benchwarden.words import counted, listing
 
 HEADER = ["name", "type", "direction", "description"]
 _NULLS = {"", "nan", "none", "null", "na", "n/a", "<na>"}
-_TRUTH = {"true": 1.0, "false": 0.0}
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,8 @@ def read_columns(path: Path) -> list[Column]:
     if sheet.names != HEADER:
         problem = f"The header of {path.name} is {quoted(','.join(sheet.names))}."
         raise Fault(problem, f"Make it {','.join(HEADER)}.")
+    if not all(map(any, sheet.rows)):
+        raise Fault(f"{path.name} has a row of empty cells.", "Remove it.")
     if not sheet.rows:
         raise Fault(f"{path.name} declares no column.", "Add a row for each column of the output.")
     return [Column(*map(str.strip, row)) for row in sheet.rows]
@@ -78,7 +80,8 @@ def require_rows(sheet: Sheet, columns: Sequence[Column], count: int, what: str)
         raise Fault(
             f"There {'is' if len(sheet) == 1 else 'are'} {counted(len(sheet), 'row')} in {what} "
             f"for {counted(count, 'input')}.",
-            "Write one row for each input, in order, with empty cells where there is no result.",
+            "Write one row for each input, in order, with empty cells where there is no result."
+            + " Remove any title, units or spare rows of commas." * what.endswith(".csv"),
         )
     for at, column in enumerate(columns):
         for cell in dict.fromkeys(sheet.column(at)) if column.is_numeric else ():
@@ -104,7 +107,7 @@ def number(cell: str) -> float:
     """NaN for a null. Raises ValueError for other text."""
     if is_null(cell):
         return math.nan
-    truth = _TRUTH.get(cell.strip().lower())
+    truth = TRUTH.get(cell.strip().lower())
     return float(cell) if truth is None else truth
 
 

@@ -9,10 +9,11 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Protocol, get_args
 
+from benchwarden.definitions.model_levels import Engine
 from benchwarden.errors import PlatformError
 from benchwarden.execution.disk import tail
 from benchwarden.execution.posix import ProcessTree
-from benchwarden.models.request import Engine, Request
+from benchwarden.models.request import Request
 from benchwarden.models.shell import Ran, call
 
 _QUICK = 120

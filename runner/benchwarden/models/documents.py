@@ -1,46 +1,58 @@
 """A model's JSON and YAML files, read as its hub reads them."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import yaml
 
+from benchwarden.definitions.yaml_syntax import require_limits, syntax_error
 from benchwarden.errors import UserError
 from benchwarden.models.findings import Fault
-from benchwarden.tables.text import read_text
+from benchwarden.tables.text import read_typed
 
 
 def text_of(path: Path) -> str:
-    try:
-        return read_text(path)
-    except UserError as error:
-        reason, _, mend = error.problem.partition(". ")
-        raise Fault(f"{path.name}: {reason.rstrip('.')}.", mend or "Make it readable.") from None
+    with _as_fault(path):
+        return read_typed(path)
 
 
 def read_mapping(path: Path, as_text: bool = False) -> dict[Any, Any]:
     """With `as_text`, YAML's scalars stay as they were typed."""
-    text, is_json = text_of(path), path.suffix == ".json"
-    try:
-        loader = yaml.BaseLoader if as_text else yaml.SafeLoader
-        data = json.loads(text) if is_json else yaml.load(text, loader)
-    # A tag such as !!bool on the wrong text raises whatever its constructor runs into.
-    except (yaml.YAMLError, ValueError, LookupError, AttributeError, RecursionError) as error:
-        form = "JSON" if is_json else "YAML"
-        mend = "Check its commas, quotes and brackets." if is_json else _YAML_MEND
-        raise Fault(f"{path.name} is not valid {form}: {_syntax_problem(error)}.", mend) from None
+    text = text_of(path)
+    with _as_fault(path):
+        data = _json(text) if path.suffix == ".json" else _yaml(text, path, as_text)
     if not isinstance(data, dict):
         raise Fault(f"{path.name} holds no fields.", "Write it as a mapping of names to values.")
     return data
 
 
-_YAML_MEND = "Check its indentation, and put text that holds ': ' in quotes."
+def _json(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        mend = "Check its commas, quotes and brackets."
+        raise UserError(f"not valid JSON: {error!s:.100}. {mend}") from None
 
 
-def _syntax_problem(error: Exception) -> str:
-    if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
-        return f"{error.problem}, on line {error.problem_mark.line + 1}"
-    if isinstance(error, json.JSONDecodeError):
-        return f"{error.msg}, on line {error.lineno}"
-    return "it is nested too deeply" if isinstance(error, RecursionError) else str(error)[:100]
+def _yaml(text: str, path: Path, as_text: bool) -> Any:
+    try:
+        require_limits(text, path)
+        return yaml.load(text, yaml.BaseLoader if as_text else yaml.SafeLoader)
+    except yaml.YAMLError as error:
+        raise syntax_error(text, path, error) from None
+    # A date such as 2026-13-01, or !!bool on the wrong text, raises whatever it runs into.
+    except (ValueError, LookupError, AttributeError) as error:
+        raise UserError(f"not valid YAML: {error!s:.100}. Put that value in quotes.") from None
+
+
+@contextmanager
+def _as_fault(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except UserError as error:
+        reason, _, mend = error.problem.partition(". ")
+        placed = UserError(f"{reason.rstrip('.')}.", path.name, error.line)
+        raise Fault(str(placed), mend or "Make it readable.") from None

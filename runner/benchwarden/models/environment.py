@@ -19,10 +19,11 @@ from benchwarden.models import stand_ins
 from benchwarden.models.findings import Fault, quoted
 from benchwarden.models.folders import copy_model, disk_usage, files_in
 from benchwarden.models.interpreters import find_conda, find_python
-from benchwarden.models.recipe import Recipe, split_words, without_comments
+from benchwarden.models.recipe import Recipe, split_words
 from benchwarden.models.request import Request
 from benchwarden.models.shell import Ran, call
 from benchwarden.pipeline.runs.folder import default_state
+from benchwarden.tables.text import without_comment
 
 _NO_NETWORK = re.compile(
     "NewConnectionError|ConnectTimeoutError|ReadTimeoutError|ProxyError|SSLError|IncompleteRead"
@@ -49,7 +50,7 @@ def _words_of(recipe: Recipe, folder: Path) -> set[str]:
     scripts = {Path(word).name for word in words if word.endswith(".sh")}
     for file in files_in(folder) if scripts else ():
         if file.name in scripts:
-            words.update(_WORD.findall(without_comments(file.read_text(errors="replace"))))
+            words.update(_WORD.findall(without_comment(file.read_text(errors="replace"))))
     return words
 
 

@@ -5,8 +5,9 @@ import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from benchwarden.tables.text import LFS_POINTER
+
 MB = 1024**2
-_POINTER = b"version https://git-lfs"
 _OF_AN_ENVIRONMENT = ("pyvenv.cfg", "conda-meta")
 
 
@@ -46,7 +47,8 @@ def disk_usage(folder: Path) -> int:
 
 def is_pointer(file: Path) -> bool:
     """Whether Git LFS has left a note in place of the file."""
-    return file.is_file() and file.stat().st_size < 1024 and file.read_bytes().startswith(_POINTER)
+    is_small = file.is_file() and file.stat().st_size < 1024
+    return is_small and file.read_bytes().startswith(LFS_POINTER)
 
 
 def drop_links_that_leave(folder: Path) -> None:

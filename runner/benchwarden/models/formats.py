@@ -12,7 +12,8 @@ import numpy as np
 from benchwarden.models.columns import Column, number
 from benchwarden.models.findings import Fault, Finding, quoted
 from benchwarden.models.routes import key_of
-from benchwarden.models.sheets import Sheet, read_sheet, write_sheet
+from benchwarden.models.sheets import Sheet, read_sheet
+from benchwarden.tables.spreadsheets import write_csv
 
 Cell = float | str | None
 
@@ -77,7 +78,7 @@ def _through_csv(results: Results, path: Path) -> Results:
         [key_of(input), input, *("" if cell is None else str(cell) for cell in row)]
         for input, row in zip(results.inputs, results.values, strict=True)
     )
-    write_sheet(path, ["key", "input", *results.names], rows)
+    write_csv(path, [["key", "input", *results.names], *rows])
     sheet = read_sheet(path, path.name)
     return Results.of(results.columns, sheet.column(1), (row[2:] for row in sheet.rows))
 

@@ -56,7 +56,7 @@ class ColumnRules:
 
 
 @dataclass(frozen=True)
-class Limits:
+class Margins:
     """How far two outputs may differ."""
 
     rmse: float
@@ -94,7 +94,7 @@ class Hub:
     files: Files
     layouts: dict[str, Layout]
     columns: ColumnRules
-    agreement: Limits
+    agreement: Margins
     metadata: dict[str, Rule]
     advice: dict[str, Rule]
     vocabularies: dict[str, list[str]]
@@ -134,7 +134,7 @@ def load_hub(path: Path | None = None) -> Hub:
         files=Files(**data["files"]),
         layouts={name: Layout(**each) for name, each in data["layouts"].items()},
         columns=ColumnRules(**data["columns"]),
-        agreement=Limits(**data["agreement"]),
+        agreement=Margins(**data["agreement"]),
         metadata={key: Rule(**each) for key, each in data["metadata"].items()},
         advice={key: Rule(**each) for key, each in data["advice"].items()},
         vocabularies=data["vocabularies"],

@@ -1,18 +1,20 @@
 """The inputs that a model is tried on, beyond its example."""
 
 import hashlib
+import io
 import re
 from itertools import cycle, islice, product
 from pathlib import Path
 
 from benchwarden.errors import UserError
-from benchwarden.models.findings import Fault
+from benchwarden.models.findings import quoted
 from benchwarden.models.hub import InputKind
-from benchwarden.models.sheets import Sheet, read_sheet
-from benchwarden.tables.read import read_table
+from benchwarden.tables.spreadsheets import csv_rows
 from benchwarden.tables.text import read_text
 
 _HEADERS = ("input", "smiles", "sequence", "text")
+_HEADER_LINE = re.compile(rf'(?im)^(.*[,;\t])?[ "]*({"|".join(_HEADERS)})[ "]*([,;\t].*)?$')
+_LONGEST_TITLE = 1000
 _MOST = 1_000_000
 
 
@@ -24,26 +26,27 @@ def shared_inputs(kind: InputKind) -> list[str]:
 
 def own_inputs(path: Path) -> list[str]:
     """A CSV with a header. Of several columns, the one that is named for inputs."""
-    if not path.is_file():
-        raise UserError("there is no such file of inputs. Check its name and folder.", path)
-    sheet = _read(path)
-    named = [at for at, name in enumerate(sheet.names) if name.lower() in _HEADERS]
-    if len(sheet.names) > 1 and not named:
+    names, *rows = _records(path) or [[]]
+    named = [at for at, name in enumerate(names) if name.lower() in _HEADERS]
+    if any(names[1:]) and not named:
         raise UserError("which column holds the inputs? Name it 'input', or keep only it.", path)
-    if not (inputs := [cell.strip() for cell in sheet.column(min(named, default=0)) if cell]):
+    at = min(named, default=0)
+    if odd := next((row for row in rows if any(row[len(names) :]) or len(row) <= at), None):
+        problem = f"the row {quoted(','.join(odd))} does not fit the header."
+        raise UserError(f"{problem} Put an input that holds commas in quotes.", path)
+    if not (inputs := [row[at] for row in rows if row[at]]):
         raise UserError("no inputs in here. Write a header, and an input on each line.", path)
     return inputs
 
 
-def _read(path: Path) -> Sheet:
+def _records(path: Path) -> list[list[str]]:
     # The reader of tables would split a plain list of sentences at its spaces.
-    if re.match(r"[^\n]*[;\t]", read_text(path)):
-        table = read_table(path)
-        return Sheet(list(table.names), [list(row) for row in table.rows()])
-    try:
-        return read_sheet(path, "the file")
-    except Fault as fault:
-        raise UserError(f"{fault} {fault.finding.mend}", path) from None
+    text = read_text(path)
+    if header := _HEADER_LINE.search(text, endpos=_LONGEST_TITLE):
+        text = text[header.start() :]
+    separator = re.search("[;\t]", text.partition("\n")[0])
+    rows = csv_rows(io.StringIO(text), separator[0] if separator else ",")
+    return [cells for row in rows if any(cells := [cell.strip() for cell in row])]
 
 
 def first(count: int, inputs: list[str]) -> list[str]:

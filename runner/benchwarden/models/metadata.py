@@ -5,16 +5,25 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import date
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 from benchwarden.definitions.model_levels import Group, Outcome
+from benchwarden.models.documents import read_mapping
 from benchwarden.models.findings import Check, Fault, Finding, Findings, quoted
 from benchwarden.models.hub import Hub, Rule
 from benchwarden.words import counted, listing, nearest
 
 Metadata = Mapping[Any, Any]
 _HUB_FILE = "benchwarden/models/ersilia.yml, or in your --hub file"
+
+
+def metadata_if_readable(folder: Path, hub: Hub) -> Metadata:
+    """For use before the inspection, which will say what is wrong with it."""
+    with suppress(Fault):
+        return read_mapping(folder / hub.layout_of(folder).metadata)
+    return {}
 
 
 def metadata_checks(hub: Hub) -> list[Check]:

@@ -9,6 +9,7 @@ from pathlib import Path, PurePath
 from benchwarden.models.documents import text_of
 from benchwarden.models.findings import Fault, Finding, quoted, warning
 from benchwarden.models.recipe import Recipe, split_words
+from benchwarden.tables.text import without_comment
 from benchwarden.words import counted, listing
 
 _NAME = r"(?:[\w./-]+::)?[A-Za-z0-9_][\w.-]*(?:\[[\w,. -]+\])?\s*"
@@ -100,7 +101,7 @@ def _listed_in(tool: str, file: Path, seen: tuple[Path, ...]) -> Iterator[str]:
     if file.resolve() in seen:
         return
     for line in text_of(file).replace("\\\n", " ").splitlines():
-        line = re.sub(r"(^|\s)#.*|\s--hash.*", "", line).strip()
+        line = re.sub(r"\s--hash.*", "", without_comment(line)).strip()
         if line.startswith("-"):
             yield from _arguments(tool, line.split(), file.parent, (*seen, file.resolve()))
         elif line:

@@ -11,6 +11,7 @@ from typing import Any
 from benchwarden.models.documents import read_mapping, text_of
 from benchwarden.models.findings import Fault, quoted
 from benchwarden.models.hub import Layout
+from benchwarden.tables.text import without_comment
 
 _BASE_PYTHON = re.compile(r"py(\d)(\d+)\b|python:?(\d+)\.(\d+)")
 _PACKAGES_ONLY = re.compile(r"(?:pip|conda) install [^;&|$`'\"\\#()\n]*")
@@ -120,15 +121,11 @@ def _variables(instruction: str, text: str) -> list[tuple[str, str]]:
     return [(name, value) for name, is_set, value in (w.partition("=") for w in words) if is_set]
 
 
-def without_comments(script: str) -> str:
-    return re.sub(r"(?m)(^|[ \t])#.*", "", script)
-
-
 def split_words(line: str) -> list[str]:
     """As bash would, with `&&`, `;` and `|` as words of their own."""
     line = line.replace("\\\n", "")
     # A # may open a comment or stand inside quotes.
-    for text in (without_comments(line), line):
+    for text in (without_comment(line), line):
         words = shlex.shlex(text, posix=True, punctuation_chars=";&|()\n")
         words.whitespace, words.whitespace_split, words.commenters = " \t\r", True, ""
         with suppress(ValueError):

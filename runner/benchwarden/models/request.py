@@ -4,14 +4,11 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
-from benchwarden.definitions.model_levels import Level
+from benchwarden.definitions.model_levels import Engine, Level
 from benchwarden.errors import UserError
 from benchwarden.models.hub import Hub
 from benchwarden.models.metadata import is_url
-
-Engine = Literal["docker", "podman", "apptainer"]
 
 
 @dataclass(frozen=True)

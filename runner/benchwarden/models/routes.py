@@ -9,11 +9,13 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from benchwarden.definitions.scripts import saving_problem
 from benchwarden.models.environment import Environment
 from benchwarden.models.findings import Fault
 from benchwarden.models.inspection import Package
 from benchwarden.models.request import Request
-from benchwarden.models.sheets import Sheet, read_sheet, write_sheet
+from benchwarden.models.sheets import Sheet, read_sheet
+from benchwarden.tables.spreadsheets import write_csv
 from benchwarden.words import duration
 
 _METER = Path(__file__).with_name("meter.py")
@@ -72,7 +74,7 @@ class Script:
             if isinstance(inputs, Path):
                 shutil.copyfile(inputs, given)
             else:
-                write_sheet(given, self._package.example_input.names, ([each] for each in inputs))
+                write_csv(given, [self._package.example_input.names, *([each] for each in inputs)])
             line = shlex.join(["exec", "bash", *first, str(given), str(output), *last])
             meter = [sys.executable, "-IS", str(_METER), str(cost)]
             ran = self._environment.call(line, self._limit, cwd, meter)
@@ -93,6 +95,4 @@ class Script:
     def _likely_mend(self, log: str) -> str | None:
         if "ModuleNotFoundError" in log:
             return "Add the package to the model's dependencies."
-        if b"\r\n" in self._script.read_bytes():
-            return f"Save {self._script.name} with LF line ends: bash does not take CRLF."
-        return None
+        return saving_problem(self._script)

@@ -1,13 +1,15 @@
 """The CSV files of a model. They are read strictly: guessing at their form would hide faults."""
 
 import csv
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from benchwarden.models.findings import Fault
+from benchwarden.models.findings import Fault, quoted
 from benchwarden.models.folders import is_pointer
+from benchwarden.tables.spreadsheets import csv_rows
 from benchwarden.words import counted
 
 KEPT_CELLS = 2_000_000
@@ -44,17 +46,23 @@ def read_sheet(path: Path, name: str, expected_rows: int = 0) -> Sheet:
     return _read(path, name, expected_rows) if may_lack_blanks else sheet
 
 
-def write_sheet(path: Path, names: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    with path.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file, lineterminator="\n").writerows([names, *rows])
-
-
 def _read(path: Path, name: str, blanks_until: int) -> Sheet:
     records = _records(path, name)
     names = [cell.strip() for cell in next(filter(None, records), [])]
     if not names:
         raise Fault(f"{name} is empty.", "Write a header, and the rows below it.")
+    _require_plain_header(names, name)
     return Sheet.of(names, _rows(records, len(names), name, blanks_until))
+
+
+def _require_plain_header(names: list[str], name: str) -> None:
+    """What a spreadsheet adds, and the hub would not read."""
+    if len(names) == 1 and re.search("[;\t]", names[0]):
+        mend = "Save it with commas between the cells, and with decimal points."
+        raise Fault(f"{name} has semicolons or tabs between its cells.", mend)
+    if re.match("# |sep=|```", names[0]) or (names[1:] and not any(names[1:])):
+        mend = "Start with the names of the columns, with no title and no comma at the end."
+        raise Fault(f"{name} starts with {quoted(','.join(names))}, which is no header.", mend)
 
 
 def _rows(
@@ -69,19 +77,19 @@ def _rows(
             raise Fault(
                 f"Row {count} of {name} has {counted(len(record), 'cell')} "
                 f"under {counted(width, 'name')}.",
-                "Give each row a cell for each column, and quote cells that hold commas.",
+                "Give each row a cell for each column, and quote cells that hold commas."
+                + " Remove any title above the header." * (width == 1),
             )
         yield record or [""]
 
 
 def _records(path: Path, name: str) -> Iterator[list[str]]:
-    csv.field_size_limit(2**28)
     try:
         with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
             if "\0" in file.read(1000):
                 raise Fault(f"{name} is not UTF-8 text.", "Write it as CSV, in UTF-8.")
             file.seek(0)
-            for record in csv.reader(file):
+            for record in csv_rows(file):
                 yield [] if len(record) == 1 and record[0].isspace() else record
     except csv.Error as error:
         raise Fault(f"{name} is not CSV: {error}.", "Close its quotes.") from None

@@ -1,13 +1,11 @@
 """Getting a model's files from wherever the user said they are."""
 
 import shutil
-from contextlib import suppress
 from pathlib import Path
 
-from benchwarden.models.documents import read_mapping
-from benchwarden.models.findings import Fault
 from benchwarden.models.folders import files_in
 from benchwarden.models.github_source import clone
+from benchwarden.models.metadata import metadata_if_readable
 from benchwarden.models.request import Request
 from benchwarden.models.weights import lacks_weights
 
@@ -32,10 +30,8 @@ def _from_s3(request: Request, scratch: Path) -> Path:
 
 
 def _keeps_weights_elsewhere(request: Request, folder: Path) -> bool:
-    with suppress(Fault):
-        metadata = read_mapping(folder / request.hub.layout_of(folder).metadata)
-        return lacks_weights(folder, files_in(folder), metadata, request.hub.files)
-    return False
+    metadata = metadata_if_readable(folder, request.hub)
+    return lacks_weights(folder, files_in(folder), metadata, request.hub.files)
 
 
 def _if_absent(file: str, copy: str) -> None:

@@ -1,16 +1,15 @@
 """One model, from its source to its findings."""
 
 import os
-from contextlib import suppress
 from pathlib import Path
 
 from benchwarden.definitions.model_levels import Level
-from benchwarden.models.documents import read_mapping
 from benchwarden.models.extras import require_extras
-from benchwarden.models.findings import Fault, Findings
+from benchwarden.models.findings import Findings
 from benchwarden.models.folders import copy_model, drop_links_that_leave
 from benchwarden.models.hub import Hub
 from benchwarden.models.inspection import Inspection
+from benchwarden.models.metadata import metadata_if_readable
 from benchwarden.models.request import Request
 
 
@@ -26,11 +25,9 @@ def validate(request: Request, plot: Path) -> Findings:
 
 
 def stated_id(folder: Path, hub: Hub) -> str | None:
-    with suppress(Fault):
-        metadata = read_mapping(folder / hub.layout_of(folder).metadata)
-        fields = [rule.field for rule in hub.metadata.values() if rule.kind == "id"]
-        return next((metadata[f] for f in fields if isinstance(metadata.get(f), str)), None)
-    return None
+    metadata = metadata_if_readable(folder, hub)
+    fields = [rule.field for rule in hub.metadata.values() if rule.kind == "id"]
+    return next((metadata[f] for f in fields if isinstance(metadata.get(f), str)), None)
 
 
 def _in_scratch(request: Request, findings: Findings, plot: Path) -> None:

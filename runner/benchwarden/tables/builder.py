@@ -6,10 +6,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from benchwarden.errors import UserError
+from benchwarden.tables.limits import MAX_CELLS, MAX_COLUMNS
 from benchwarden.words import counted
-
-MAX_COLUMNS = 10_000
-MAX_CELLS = 100_000_000
 
 # A string per cell would take five times the memory, so blocks of rows are joined by a character
 # that text never holds. A block has its own width, since later rows may bring new columns.

@@ -4,20 +4,22 @@ import re
 from collections.abc import Iterable
 from itertools import chain, islice
 
-from benchwarden.tables.builder import Builder, TableError, misfit
-from benchwarden.tables.header import MAX_LINES_ABOVE, find_header
+from benchwarden.tables.builder import Builder, Names, TableError, misfit
+from benchwarden.tables.header import find_header
+from benchwarden.tables.limits import MAX_LINES_ABOVE
 from benchwarden.tables.lines import Line, cells_of, content
 from benchwarden.tables.numbers import is_missing, is_number
 from benchwarden.tables.readings import ROWS_TRIED, Header
+from benchwarden.tables.spreadsheets import restored
 from benchwarden.tables.strays import check_rows, is_message
-from benchwarden.tables.table import Table
+from benchwarden.tables.table import SAMPLE_KEYS, Table
 
 _UNITS = re.compile(r"\(.*\)|\[.*\]|")
 _NUMBERED = re.compile(r"#[0-9]+[,;]")
 
 
 def read_delimited(text: str, source: str) -> Table:
-    lines = content(text)
+    lines = content(text, source)
     start = list(islice(lines, MAX_LINES_ABOVE + ROWS_TRIED))
     if not start:
         raise TableError("the table is empty. It needs a header and at least one row.", source)
@@ -38,6 +40,7 @@ def _read_rows(lines: Iterable[Line], header: Header, source: str) -> Table:
     builder = Builder(source)
     names, delimiter, width = header.names, header.delimiter, len(header.names)
     known = set(names)
+    is_ours = names[: len(SAMPLE_KEYS)] == SAMPLE_KEYS
     message: TableError | None = None  # raised if the table goes on below it
     for number, line, is_comment in lines:
         cells = cells_of(line.lstrip("# ") if is_comment else line, delimiter, width)
@@ -55,8 +58,12 @@ def _read_rows(lines: Iterable[Line], header: Header, source: str) -> Table:
         elif message:
             raise message
         elif builder or not _is_units(cells):
-            builder.add(names, cells, number)
+            builder.add(*(_restored(names, cells) if is_ours else (names, cells)), number)
     return Table(source, *builder.finish(), usual_mark="," if delimiter == ";" else None)
+
+
+def _restored(names: Names, cells: list[str]) -> tuple[Names, list[str]]:
+    return tuple(map(restored, names)), list(map(restored, cells))
 
 
 def _may_be_message(cells: list[str]) -> bool:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from benchwarden.tables.table import Table, TableError
+from benchwarden.tables.table import SAMPLE_KEYS, Table, TableError
 
 
 class TableFrame:
@@ -38,7 +38,7 @@ class TableFrame:
             problem = "'per=sample' needs a column 'sample' that says which rows belong together."
             raise TableError(problem, self._table.source)
         # In a run's samples.csv, every target and variant numbers its samples from 1.
-        keys = filter(self._table.find, ("commit", "variant", "target", "draw", "sample"))
+        keys = filter(self._table.find, SAMPLE_KEYS)
         ids: dict[tuple[str, ...], int] = {}
         rows = zip(*map(self._table.text, keys), strict=True)
         return np.array([ids.setdefault(row, len(ids)) for row in rows], dtype=np.int64)

@@ -9,11 +9,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from benchwarden.tables.builder import TableError
+from benchwarden.tables.limits import MAX_LINES_ABOVE
 from benchwarden.tables.lines import EXPLICIT, Line, cells_of, split
 from benchwarden.tables.numbers import is_missing, is_number
 from benchwarden.tables.readings import KEY_NAMES, ROWS_TRIED, Header, readings
-
-MAX_LINES_ABOVE = 10_000
 
 _NAME = re.compile(r"[^\W\d][\w ()/\[\]%-]*")
 

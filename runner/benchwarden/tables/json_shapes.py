@@ -5,9 +5,9 @@ from itertools import repeat
 from typing import Any
 
 from benchwarden.tables.builder import Names, storable
+from benchwarden.tables.limits import MAX_DEPTH
 from benchwarden.tables.numbers import is_number
 
-MAX_DEPTH = 20
 TOO_DEEP = f"the JSON is nested over {MAX_DEPTH} levels deep. Write flat rows."
 
 # An object is a tuple of pairs, so that a repeated key is seen and not overwritten.

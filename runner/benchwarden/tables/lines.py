@@ -5,6 +5,10 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from benchwarden.tables.builder import TableError
+from benchwarden.tables.limits import MAX_TABLE_LINE
+from benchwarden.tables.spreadsheets import csv_rows
+
 SPACES = " "
 WIDE_SPACES = "  "  # for names and cells that hold single spaces
 WHOLE_LINE = ""
@@ -26,9 +30,12 @@ class Line(NamedTuple):
     is_comment: bool
 
 
-def content(text: str) -> Iterator[Line]:
+def content(text: str, source: str) -> Iterator[Line]:
     """The lines that are not empty, rules or log messages. A quoted cell may span several."""
     lines = text.split("\n")
+    if len(longest := max(lines, key=len)) > MAX_TABLE_LINE:
+        problem = f"the line is over the limit of {MAX_TABLE_LINE:,} characters. Write less in it."
+        raise TableError(problem, source, lines.index(longest) + 1)
     resume = 0
     for index, line in enumerate(lines):
         if index < resume:
@@ -71,8 +78,7 @@ def split(line: str, delimiter: str) -> list[str] | None:
         return list(map(str.strip, line.split(delimiter)))
     for attempt in (line, re.sub(f'" +(?=[{delimiter}]|$)', '"', line)):
         try:
-            rows = csv.reader([attempt], delimiter=delimiter, skipinitialspace=True, strict=True)
-            return list(map(str.strip, next(rows)))
+            return list(map(str.strip, next(csv_rows([attempt], delimiter, typed=True))))
         except csv.Error:
             continue
     return None

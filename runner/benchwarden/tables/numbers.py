@@ -2,6 +2,8 @@
 
 import re
 
+TRUTH = {"true": 1.0, "false": 0.0}
+
 _TO_ASCII = str.maketrans("−–‐‑－＋．０１２３４５６７８９", "-----+.0123456789")
 # Fortran drops the letter from an exponent of three digits. Without the point, 1-100 is a range.
 _FORTRAN = re.compile(
@@ -30,6 +32,11 @@ def parse_number(text: str, decimal_comma: bool = False) -> float | None:
     if found := _FORTRAN.fullmatch(text):
         return float("e".join(filter(None, found.groups())))
     return float("nan") if _C_NAN.fullmatch(text) else None
+
+
+def in_ascii(cell: str) -> str:
+    """A number as any program reads it: C takes −3 for 0. Other text stays."""
+    return cell.translate(_TO_ASCII) if not cell.isascii() and is_number(cell) else cell
 
 
 def is_number(cell: str) -> bool:

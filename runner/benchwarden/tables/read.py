@@ -8,12 +8,11 @@ from benchwarden.errors import UserError
 from benchwarden.tables.builder import JOINER, Builder, Names, TableError, shared
 from benchwarden.tables.delimited import read_delimited
 from benchwarden.tables.json_rows import is_json, read_json
+from benchwarden.tables.limits import MAX_LINES
 from benchwarden.tables.numbers import is_number
 from benchwarden.tables.rosetta import is_score_file, read_scores
 from benchwarden.tables.table import Table
 from benchwarden.tables.text import decode, read_text
-
-MAX_LINES = 10_000_000
 
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _PLAIN_HEADER = re.compile(r"[A-Za-z]\w*(?:([,\t ])[A-Za-z]\w*(?:\1[A-Za-z]\w*)*)?")
@@ -47,8 +46,6 @@ def _parse(text: str, source: str) -> Table:
         return table
     if text.count("\n") > MAX_LINES:
         raise TableError(f"the file has over {MAX_LINES:,} lines. Write fewer rows.", source)
-    if text.startswith("version https://git-lfs"):
-        raise TableError("this is a Git LFS pointer, not the table. Run `git lfs pull`.", source)
     text = _COLOUR.sub("", text).removesuffix("\x1a")
     if is_score_file(text):
         return read_scores(text, source)

@@ -6,12 +6,14 @@ from itertools import chain, repeat
 
 from benchwarden.tables.builder import JOINER, Block, Builder, Names, TableError, storable
 from benchwarden.tables.notation import marks_in, with_point
-from benchwarden.tables.numbers import is_missing, parse_number
+from benchwarden.tables.numbers import TRUTH, is_missing, parse_number
+from benchwarden.tables.spelling import find_name, folded
 from benchwarden.words import suggestion
 
-__all__ = ["Table", "TableError", "table_of"]
+__all__ = ["SAMPLE_KEYS", "Table", "TableError", "table_of"]
 
-_TRUTH = {"true": 1.0, "false": 0.0}
+SAMPLE_KEYS = ("commit", "variant", "target", "draw", "sample")
+"""The first columns of a run's samples.csv."""
 
 
 class Table:
@@ -41,9 +43,7 @@ class Table:
 
     def find(self, name: str) -> str | None:
         """The column's name as the table writes it."""
-        if name in self.names:
-            return name
-        return next((each for each in self.names if each.casefold() == name.casefold()), None)
+        return find_name(name, self.names)
 
     def text(self, name: str) -> list[str]:
         return self.column(self._index(name))
@@ -100,7 +100,7 @@ class Table:
     def _index(self, name: str) -> int:
         if self.names.count(name) == 1:
             return self.names.index(name)
-        found = [at for at, each in enumerate(self.names) if each.casefold() == name.casefold()]
+        found = [at for at, each in enumerate(self.names) if folded(each) == folded(name)]
         if not found:
             hint = suggestion(name, filter(None, self.names))
             raise TableError(f"there is no column '{name}'. {hint}", self.source)
@@ -142,7 +142,7 @@ class Table:
         plain = with_point(cell, marks)
         value = None if plain is None else parse_number(plain)
         if value is None:
-            value = _TRUTH.get(cell.lower())
+            value = TRUTH.get(cell.lower())
         if value is not None and math.isfinite(value):
             return value
         if plain is None:

@@ -2,11 +2,13 @@
 
 import codecs
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from benchwarden.errors import UserError
+from benchwarden.tables.limits import MAX_TABLE_BYTES, MAX_TYPED_BYTES, MAX_TYPED_LINE
 
-MAX_BYTES = 256_000_000
+LFS_POINTER = b"version https://git-lfs"
 
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",  # before UTF-16's, with which it starts
@@ -23,12 +25,15 @@ _BINARY = {
     b"%PDF-": "a PDF",
 }
 _BINARY_STARTS = tuple(_BINARY)
+_COMMENT = re.compile(r"(?m)(?:^|[^\S\n])#.*")
 _CONTROL = re.compile(r"[\x00-\x06\x0e-\x19]")
 
 
-def decode(data: bytes, source: str | Path) -> str:
+def decode(data: bytes, source: str | Path, limit: int = MAX_TABLE_BYTES) -> str:
     """The text, with LF line ends and no byte order mark."""
-    _check_size(len(data), source)
+    _check_size(len(data), source, limit)
+    if data.startswith(LFS_POINTER):
+        raise UserError("this is only a Git LFS pointer. Run `git lfs pull`.", source)
     if b"\0" in data or data.startswith(_BINARY_STARTS):
         text = _wide(data, source)
     else:
@@ -42,18 +47,37 @@ def decode(data: bytes, source: str | Path) -> str:
     return text.replace("\ufeff", "")
 
 
-def read_text(path: Path) -> str:
-    return decode(_read_bytes(path), path)
+def read_text(path: Path, limit: int = MAX_TABLE_BYTES) -> str:
+    return decode(_read_bytes(path, limit), path, limit)
 
 
-def _read_bytes(path: Path) -> bytes:
+def read_typed(path: Path) -> str:
+    """A file that a person types."""
+    return read_text(path, MAX_TYPED_BYTES)
+
+
+def typed_lines(text: str, source: str | Path) -> Iterator[tuple[int, str]]:
+    """Each with its number."""
+    for number, line in enumerate(text.split("\n"), 1):
+        if len(line) > MAX_TYPED_LINE:
+            problem = f"the line is over the limit of {MAX_TYPED_LINE:,} characters. Break it up."
+            raise UserError(problem, source, number)
+        yield number, line
+
+
+def without_comment(text: str) -> str:
+    """Each line up to a # that starts a word."""
+    return _COMMENT.sub("", text)
+
+
+def _read_bytes(path: Path, limit: int) -> bytes:
     try:
         with path.open("rb") as file:
-            _check_size(path.stat().st_size, path)
+            _check_size(path.stat().st_size, path, limit)
             data = bytearray()
             while piece := file.read(1 << 16):  # a pipe has no size to ask for
                 data += piece
-                _check_size(len(data), path)
+                _check_size(len(data), path, limit)
     except FileNotFoundError:
         raise UserError("there is no such file. Check its name and folder.", path) from None
     except IsADirectoryError:
@@ -63,12 +87,10 @@ def _read_bytes(path: Path) -> bytes:
     return bytes(data)
 
 
-def _check_size(size: int, source: str | Path) -> None:
-    if size > MAX_BYTES:
-        raise UserError(
-            f"the file is over the limit of {MAX_BYTES // 10**6} MB. Write only what is measured.",
-            source,
-        )
+def _check_size(size: int, source: str | Path, limit: int) -> None:
+    if size > limit:
+        problem = f"the file is over the limit of {limit // 10**6} MB. Write only what is needed."
+        raise UserError(problem, source)
 
 
 def _wide(data: bytes, source: str | Path) -> str:

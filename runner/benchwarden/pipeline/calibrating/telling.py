@@ -16,6 +16,7 @@ from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.report.text import percent
 from benchwarden.result.model import DEFAULT_VARIANT, MetricValue
 from benchwarden.science.calibration import CAUGHT
+from benchwarden.tables.spreadsheets import defused
 from benchwarden.words import counted, figure, listing
 
 _PREFIX_OF = {side: prefix for prefix, side in PREFIXES.items()}
@@ -34,6 +35,9 @@ def cutoffs_text(test: Definition, calibration: Calibration, remarks: Sequence[s
         [f"# {' '.join(line.splitlines())}" for line in lines]
         for lines in ([made_for(test.keys.samples), *above], below)
     ]
+    if test.cutoffs and test.cutoffs.path.suffix.lower() in _DELIMITERS:
+        # To a spreadsheet, a comment is a row of cells too.
+        comments = [[",".join(map(defused, c.split(","))) for c in each] for each in comments]
     return "\n".join([*comments[0], *_table(test, calibration), "#", *comments[1], ""])
 
 
@@ -142,6 +146,7 @@ def _table(test: Definition, calibration: Calibration) -> list[str]:
     if not (is_awkward or delimiter):
         return _aligned(lines)
     text = io.StringIO()
+    lines = [[cell if cell == "-" else defused(cell) for cell in line] for line in lines]
     if is_awkward:
         csv.writer(text, quoting=csv.QUOTE_ALL).writerows(lines)
     else:

@@ -1,7 +1,6 @@
 """`samples.csv`: every row of every sample, behind the keys that say whose it is."""
 
-import csv
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -9,47 +8,45 @@ from benchwarden.errors import UserError
 from benchwarden.pipeline.records.holdings import Sample
 from benchwarden.pipeline.records.rows import KEY_COLUMNS
 from benchwarden.tables.builder import Builder
-from benchwarden.tables.numbers import parse_number
+from benchwarden.tables.spreadsheets import csv_rows, defused, restored, write_csv
 from benchwarden.tables.table import Table
-
-_FORMULA_STARTS = tuple("=+-@\t\r")
 
 
 def write_samples(path: Path, samples: Sequence[Sample], for_spreadsheets: bool = True) -> None:
+    write_csv(path, _lines(samples, defused if for_spreadsheets else str))
+
+
+def _lines(samples: Sequence[Sample], safe: Callable[[str], str]) -> Iterator[Sequence[object]]:
     headers = dict.fromkeys(sample.table.names for sample in samples if sample.table)
     renamed = {header: _apart_from_keys(header) for header in headers}
     columns = list(dict.fromkeys(name for names in renamed.values() for name in names))
     places = {header: [columns.index(name) for name in names] for header, names in renamed.items()}
-    safe = _as_text if for_spreadsheets else str
-    with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(map(safe, [*KEY_COLUMNS, *columns]))
-        for key, seed, table in samples:
-            keys = [key.commit, safe(key.variant), safe(key.target), key.draw, key.number, seed]
-            line = [""] * len(columns)
-            if table is None:
-                writer.writerow(keys + line)
-                continue
-            for cells in table.rows():
-                for place, cell in zip(places[table.names], cells, strict=True):
-                    line[place] = safe(cell)
-                writer.writerow(keys + line)
+    yield [safe(name) for name in (*KEY_COLUMNS, *columns)]
+    for key, seed, table in samples:
+        keys = [key.commit, safe(key.variant), safe(key.target), key.draw, key.number, seed]
+        line = [""] * len(columns)
+        if table is None:
+            yield keys + line
+            continue
+        for cells in table.rows():
+            for place, cell in zip(places[table.names], cells, strict=True):
+                line[place] = safe(cell)
+            yield keys + line
 
 
 def read_samples(path: Path, rows: int | None) -> Table:
     """The first so many rows, or all. Its form is known, so none of it is guessed at."""
-    csv.field_size_limit(2**28)
     builder = Builder(str(path))
     try:
         with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-            reader = csv.reader(file)
-            names = tuple(map(_as_written, next(reader, ())))
-            for cells in islice(reader, rows):
-                builder.add(names, list(map(_as_written, cells)), reader.line_num)
+            records = filter(any, csv_rows(file))
+            names = tuple(map(restored, next(records, ())))
+            if names[: len(KEY_COLUMNS)] != KEY_COLUMNS:
+                raise UserError("this is not as benchwarden wrote it. Name it as a table.", path)
+            for number, cells in enumerate(islice(records, rows), 2):
+                builder.add(names, list(map(restored, cells)), number)
     except FileNotFoundError:
         raise UserError("no such file. Did the test ever start?", path) from None
-    if names[: len(KEY_COLUMNS)] != KEY_COLUMNS:
-        raise UserError("this is not as benchwarden wrote it. Name it as a table.", path)
     return Table(str(path), *builder.finish()) if builder else Table(str(path), names, (), ())
 
 
@@ -61,12 +58,3 @@ def _apart_from_keys(header: tuple[str, ...]) -> list[str]:
             name = f"out_{name}"
         names.append(name)
     return names
-
-
-def _as_text(cell: str) -> str:
-    """A spreadsheet would run what looks like a formula."""
-    return f"'{cell}" if cell.startswith(_FORMULA_STARTS) and parse_number(cell) is None else cell
-
-
-def _as_written(cell: str) -> str:
-    return cell[1:] if cell[:1] == "'" and cell[1:].startswith(_FORMULA_STARTS) else cell

@@ -1,0 +1,35 @@
+"""Names that people take for the same: macOS writes é as two characters, and others as one."""
+
+import unicodedata
+from collections.abc import Collection
+from functools import partial
+
+composed = partial(unicodedata.normalize, "NFC")
+
+
+def folded(name: str) -> str:
+    """The same for any letter case and any way to write accents."""
+    return composed(name.casefold())
+
+
+def find_name(name: str, known: Collection[str]) -> str | None:
+    """The name as `known` spells it."""
+    if name in known:
+        return name
+    wanted = folded(name)
+    return next((each for each in known if folded(each) == wanted), None)
+
+
+class Spelling:
+    """Of targets or variants, where letter case matters: CO is not Co."""
+
+    def __init__(self, declared: Collection[str]):
+        self._declared = declared
+        self._by_composed = {composed(name): name for name in declared}
+
+    def __contains__(self, name: str) -> bool:
+        return composed(name) in self._by_composed
+
+    def __call__(self, name: str) -> str:
+        """As it is declared, if it is."""
+        return name if name in self._declared else self._by_composed.get(composed(name), name)

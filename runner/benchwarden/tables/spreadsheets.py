@@ -1,0 +1,45 @@
+"""Reading and writing CSV, and text that a spreadsheet will not run as a formula."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from types import SimpleNamespace
+
+from benchwarden.tables.limits import MAX_TABLE_BYTES
+from benchwarden.tables.numbers import parse_number
+
+# A spreadsheet that is set for semicolons or tabs also starts a cell after each of those.
+_CELL_START = r"(?:^|(?<=[;\t\r\n]))"
+_FORMULA = r"""(?='*+[ "]*+[-+=@\t\r])"""
+_BARE = re.compile(_CELL_START + _FORMULA)
+_DEFUSED = re.compile(f"{_CELL_START}'{_FORMULA}")
+_SIGN = re.compile(r"[-+=@\t\r]")
+
+
+def csv_rows(
+    lines: Iterable[str], delimiter: str = ",", typed: bool = False
+) -> Iterator[list[str]]:
+    """`typed`: spaces may follow a delimiter, and a stray quote raises csv.Error."""
+    csv.field_size_limit(MAX_TABLE_BYTES)
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=typed, strict=typed)
+
+
+def write_csv(path: Path, rows: Iterable[Iterable[object]]) -> None:
+    with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
+        # Only when its lines end in CRLF does the writer quote a cell that holds a lone CR.
+        with_lf = SimpleNamespace(write=lambda line: file.write(f"{line[:-2]}\n"))
+        csv.writer(with_lf).writerows(rows)
+
+
+def defused(cell: str) -> str:
+    """With ' before what could start a formula. A number stays as it is."""
+    if not _SIGN.search(cell):
+        return cell
+    is_number = parse_number(cell) is not None and cell.isprintable() and "(" not in cell
+    return cell if is_number else _BARE.sub("'", cell)
+
+
+def restored(cell: str) -> str:
+    """The text that `defused` was given."""
+    return _DEFUSED.sub("", cell) if "'" in cell else cell

@@ -1,0 +1,90 @@
+import re
+import tracemalloc
+from pathlib import Path
+
+import pytest
+
+from benchwarden.definitions.cutoffs import read_cutoffs
+from benchwarden.definitions.observers import read_observers
+from benchwarden.definitions.schema import MAX_SAMPLES
+from benchwarden.definitions.yaml_file import read_yaml
+from benchwarden.errors import UserError
+from benchwarden.models.documents import read_mapping
+from benchwarden.models.findings import Fault
+from benchwarden.science import expressions
+from benchwarden.tables import limits
+from benchwarden.tables.read import read_table
+
+STATED = {
+    "bytes in a table": limits.MAX_TABLE_BYTES,
+    "lines in a table": limits.MAX_LINES,
+    "columns in a table": limits.MAX_COLUMNS,
+    "cells in a table": limits.MAX_CELLS,
+    "lines of text above": limits.MAX_LINES_ABOVE,
+    "characters in a line of a table": limits.MAX_TABLE_LINE,
+    "bytes in any other file": limits.MAX_TYPED_BYTES,
+    "characters in a line of `cutoffs`": limits.MAX_TYPED_LINE,
+    "levels of YAML": limits.MAX_DEPTH,
+    "values in a YAML file": limits.MAX_YAML_VALUES,
+    "characters in a formula": expressions.MAX_LENGTH,
+    "levels in a formula": expressions.MAX_DEPTH,
+    "samples in a test": MAX_SAMPLES,
+}
+BOMB = "a0: &a0 {k: v}\n" + "".join(
+    f"a{n + 1}: &a{n + 1} {{<<: [{', '.join([f'*a{n}'] * 50)}]}}\n" for n in range(8)
+)
+CHAIN = "a0: &a0 []\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in range(30))
+
+
+def cutoffs(path):
+    return read_cutoffs(path, [], [], [])
+
+
+def observers(path):
+    return read_observers(path.parent)
+
+
+def test_the_manual_states_each_limit_as_it_is():
+    page = (Path(__file__).parents[2] / "docs" / "files.md").read_text(encoding="utf-8")
+    rows = re.findall(r"(?m)^\| (.*) \| ([\d,]+) \|$", page)
+    for (what, said), (start, limit) in zip(rows, STATED.items(), strict=True):
+        assert (what[: len(start)], said) == (start, f"{limit:,}")
+    assert {value for name, value in vars(limits).items() if name.isupper()} <= {*STATED.values()}
+
+
+@pytest.mark.parametrize("read", [read_yaml, read_mapping, cutoffs, observers, read_table])
+def test_a_file_that_is_too_large_is_refused_unread(tmp_path, read):
+    limit = limits.MAX_TABLE_BYTES if read is read_table else limits.MAX_TYPED_BYTES
+    with (tmp_path / "observers").open("wb") as file:
+        file.truncate(limit + 1)
+    tracemalloc.start()
+    try:
+        with pytest.raises((UserError, Fault), match=f"limit of {limit // 10**6} MB"):
+            read(tmp_path / "observers")
+        assert tracemalloc.get_traced_memory()[1] < limit / 10
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("read", [read_yaml, read_mapping])
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        pytest.param(BOMB, "line 5: more than 500,000 values", id="bomb"),
+        pytest.param(f"a: &a {'x' * 10**5}\nb: [{'*a, ' * 101}]", "line 2: .* 10 MB", id="long"),
+        pytest.param(CHAIN, "line 20: nested more than 20", id="chain"),
+        pytest.param("[" * 100_000, "line 1: nested more than 20", id="deep"),
+    ],
+)
+def test_yaml_is_refused_at_the_line_where_it_passes_a_limit(tmp_path, read, text, said):
+    (tmp_path / "a.yml").write_text(text)
+    with pytest.raises((UserError, Fault), match=said):
+        read(tmp_path / "a.yml")
+
+
+@pytest.mark.parametrize("read", [cutoffs, observers, read_table])
+def test_a_line_that_is_too_long_is_refused(tmp_path, read):
+    limit = limits.MAX_TABLE_LINE if read is read_table else limits.MAX_TYPED_LINE
+    (tmp_path / "observers").write_text(f"# a\n{'1' * (limit + 1)}\n")
+    with pytest.raises(UserError, match=f"line 2: the line is over the limit of {limit:,}"):
+        read(tmp_path / "observers")
