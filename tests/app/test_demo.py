@@ -15,7 +15,7 @@ from tests.support.project import BIN
 API = "/api/v1/repositories/demo/clusters"
 
 
-def test_the_demo_serves_at_once_fills_with_real_results_and_leaves_nothing(tmp_path):
+def test_the_demo_serves_at_once_fills_with_real_results_and_leaves_nothing(tmp_path, capfd):
     (scratch := tmp_path / "scratch").mkdir()
     of_the_user = {"DATABASE_URL": f"sqlite:///{scratch}/own.db", "GIT_DIR": str(scratch / "git")}
     env = only({"GITHUB_API_URL": "http://127.0.0.1:9", "TMPDIR": str(scratch)} | of_the_user)
@@ -40,6 +40,7 @@ def test_the_demo_serves_at_once_fills_with_real_results_and_leaves_nothing(tmp_
         finally:
             demo.send_signal(signal.SIGHUP)
     assert demo.returncode == 0
+    assert "Traceback" not in capfd.readouterr().err
     assert list(scratch.iterdir()) == []
 
 

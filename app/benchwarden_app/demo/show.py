@@ -11,7 +11,7 @@ from fastapi import FastAPI
 from sqlalchemy import select
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 
-from benchwarden.execution.posix import interrupts_as_one
+from benchwarden.execution.posix import exit_on_signals
 from benchwarden.execution.throwaway import BRANCH
 from benchwarden_app import serving
 from benchwarden_app.clock import Clock
@@ -106,9 +106,9 @@ class Demo:
 def show(port: int) -> None:
     """Until a signal ends it. It leaves nothing behind."""
     listener = serving.listen(_HOST, port)
+    exit_on_signals()
     with (
         suppress(KeyboardInterrupt),
-        interrupts_as_one(),
         tempfile.TemporaryDirectory(prefix="benchwarden-app-demo-") as folder,
         Demo(Path(folder).resolve()) as demo,
     ):

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any, Literal
 
 from benchwarden.definitions.file_names import absence
-from benchwarden.definitions.schema import Better, MetricKeys
+from benchwarden.definitions.schema import MetricKeys
 from benchwarden.definitions.yaml_file import YamlFile
 from benchwarden.errors import UserError
 from benchwarden.result.model import MetricInfo
 from benchwarden.science import expressions
-from benchwarden.science.cutoffs import Amount
+from benchwarden.science.cutoffs import Amount, Better
 from benchwarden.science.measures import Measure, bind, bind_own
 from benchwarden.science.options import OptionError
 from benchwarden.tables.numbers import parse_number

@@ -8,7 +8,7 @@ from typing import Any
 from benchwarden.definitions.metrics import Metric
 from benchwarden.definitions.model_keys import ModelKeys
 from benchwarden.definitions.model_levels import Group, Level, Outcome
-from benchwarden.definitions.schema import Better
+from benchwarden.science.cutoffs import Better
 from benchwarden.science.frame import Undefined
 from benchwarden.science.measures import bind_own
 from benchwarden.words import listing

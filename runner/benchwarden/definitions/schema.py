@@ -16,13 +16,11 @@ from benchwarden.definitions.values import (
     Words,
 )
 from benchwarden.definitions.yaml_file import Schema
-from benchwarden.science.cutoffs import Amount
+from benchwarden.science.cutoffs import Amount, Better
 from benchwarden.tables.notation import AMBIGUOUS
 
 MAX_SAMPLES = 5_000_000
 """Of one test. Beyond it lies a slip of the finger, not a plan."""
-
-Better = Literal["higher", "lower", "none"]
 
 
 def _inside(pattern: str) -> str:

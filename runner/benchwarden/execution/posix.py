@@ -168,6 +168,13 @@ def interrupts_as_one() -> Iterator[None]:
             signal.signal(number, handler)
 
 
+def exit_on_signals() -> None:
+    """For a server that shuts down in order on SIGTERM, and should on a hang-up too."""
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
+
+
 def _send(kill: Callable[[int, int], None], pid: int, number: int) -> None:
     # macOS answers EPERM for a group of zombies.
     with contextlib.suppress(ProcessLookupError, PermissionError):

@@ -42,6 +42,10 @@ class Forest:
     def has_tolerance(self) -> bool:
         return any(bar.tolerance for bar in self.bars)
 
+    @property
+    def has_unnoticed(self) -> bool:
+        return any(bar.row.unnoticed for bar in self.bars)
+
 
 def forests(changes: Iterable[Change], metrics: Sequence[str]) -> tuple[list[Forest], list[str]]:
     """The tables, gravest first and else as in `metrics`, and the metrics that found no room."""
