@@ -68,6 +68,8 @@ def test_a_script_in_another_language_is_not_passed_over(load, project):
         ("targets: [a, b\ncommand: x", 1, "Close the bracket"),
         ("command: x\nresources: {time: 10}", 2, "with its unit"),
         ("command: x\nresources: {memory: 2}", 2, "with its unit"),
+        ("command: x\nresources: {memory: " + "9" * 400 + "G}", 2, "must be a size"),
+        ("command: x\nresources: {time: " + "9" * 400 + ":00:00}", 2, "must be a time"),
         ("command: x\ntargets: [a, b, a]", 2, "already listed"),
         ("command: x\ntargets: [ALL]", 2, "own meaning"),
         ("command: x\ntargets: []", 2, "names nothing"),

@@ -180,6 +180,7 @@ def test_a_typeset_minus_reaches_the_command_as_a_plain_one(load):
         ("2.analyze.sh", b"\xef\xbb\xbftrue\n", "byte order mark"),
         ("2.analyze.R", b"\xef\xbb\xbf1\n", "byte order mark"),
         ("2.analyze.py", "pass".encode("utf-16"), "as UTF-8"),
+        ("2.analyze.py", b"# coding: hex\n", "as UTF-8"),
         ("2.analyze.py", b"\n\n# caf\xe9\n", "as UTF-8"),
     ],
 )

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchwarden.tables.builder import TableError
 from benchwarden.tables.read import parse_table, read_table
-from benchwarden.tables.table import TableError
 
 INPUTS = Path(__file__).parent / "inputs"
 

@@ -1,7 +1,8 @@
 import pytest
 
+from benchwarden.tables.builder import TableError
 from benchwarden.tables.read import parse_table
-from benchwarden.tables.table import TableError, table_of
+from benchwarden.tables.table import table_of
 
 
 def table(text):

@@ -164,7 +164,7 @@ def _typed(value: Any) -> Any:
         return value and value.lower() == "true"
     if (number := parse_number(value)) is None:
         return value
-    return int(value) if value.removeprefix("-").isdecimal() else number
+    return int(value) if value.removeprefix("-").isdecimal() and isfinite(number) else number
 
 
 def _storable(value: Any) -> Any:

@@ -52,7 +52,7 @@ _KEY_WORDS = dict(
     )
 )
 _QUESTION_LEVEL = 4
-_COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
+_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 
 
 @dataclass(frozen=True)

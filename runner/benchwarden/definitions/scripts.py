@@ -79,7 +79,7 @@ def saving_problem(script: Path) -> str | None:
     if language == ".py":
         try:
             decode_source(data)
-        except (SyntaxError, UnicodeError):
+        except (SyntaxError, UnicodeError, LookupError):
             return f"Save {script.name} as UTF-8: Python cannot read its encoding."
     if b"\0" in data or (language != ".py" and data.startswith(BOM_UTF8)):
         return f"Save {script.name} as UTF-8 without a byte order mark (BOM)."

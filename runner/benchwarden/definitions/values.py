@@ -15,7 +15,7 @@ _SECONDS = {
     **dict.fromkeys(["h", "hr", "hrs", "hour", "hours"], 3600),
     **dict.fromkeys(["d", "day", "days"], 86400),
 }
-_PART = r"(\d+(?:\.\d+)?)\s*([a-z]+)\s*"
+_PART = r"(\d{1,15}(?:\.\d+)?)\s*([a-z]+)\s*"
 _GITHUB_SECRET = re.compile(
     r"(GITHUB|GH|GH_ENTERPRISE|GITHUB_ENTERPRISE)_TOKEN|ACTIONS_.*|INPUT_.*|BENCHWARDEN_.*"
 )
@@ -24,7 +24,7 @@ _GITHUB_SECRET = re.compile(
 def parse_duration(given: Any) -> float:
     """Seconds, from `90s`, `10m`, `1h30m` or a scheduler's `1-12:00:00`."""
     text = str(given).strip().lower()
-    if clock := re.fullmatch(r"(?:(\d+)-)?(\d+):(\d\d):(\d\d)", text):
+    if clock := re.fullmatch(r"(?:(\d{1,9})-)?(\d{1,9}):(\d\d):(\d\d)", text):
         days, hours, minutes, seconds = (int(part or 0) for part in clock.groups())
         return float(((days * 24 + hours) * 60 + minutes) * 60 + seconds)
     parts = re.findall(_PART, text) if re.fullmatch(f"(?:{_PART})+", text) else []
@@ -36,7 +36,7 @@ def parse_duration(given: Any) -> float:
 
 def parse_size(given: Any) -> int:
     """Bytes, from `500M` or `2G`."""
-    if not (match := re.fullmatch(r"(\d+(?:\.\d+)?)\s*([KMGT])(?:I?B)?", str(given).upper())):
+    if not (match := re.fullmatch(r"(\d{1,15}(?:\.\d+)?)\s*([KMGT])(?:I?B)?", str(given).upper())):
         raise ValueError(f"must be a size with its unit, such as 500M or 2G, not '{given}'.")
     return int(float(match[1]) * 1024 ** ("KMGT".index(match[2]) + 1))
 

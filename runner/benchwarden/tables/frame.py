@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from benchwarden.tables.table import SAMPLE_KEYS, Table, TableError
+from benchwarden.tables.builder import TableError
+from benchwarden.tables.table import SAMPLE_KEYS, Table
 
 
 class TableFrame:

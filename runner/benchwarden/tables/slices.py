@@ -5,7 +5,8 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from benchwarden.tables.table import Table, TableError
+from benchwarden.tables.builder import TableError
+from benchwarden.tables.table import Table
 
 Positions = NDArray[np.intp]
 

@@ -3,10 +3,11 @@
 import math
 import re
 
+from benchwarden.tables.builder import TableError
 from benchwarden.tables.lines import EXPLICIT, WHOLE_LINE
 from benchwarden.tables.numbers import is_missing, is_number, parse_number
 from benchwarden.tables.readings import KEY_NAMES, Header
-from benchwarden.tables.table import Table, TableError
+from benchwarden.tables.table import Table
 
 _FAREWELL = re.compile(
     r"\W*(all |job |run )?(done|finished|completed?|elapsed|took|wrote|saved|exiting|bye"

@@ -10,8 +10,6 @@ from benchwarden.tables.numbers import TRUTH, is_missing, parse_number
 from benchwarden.tables.spelling import find_name, folded
 from benchwarden.words import suggestion
 
-__all__ = ["SAMPLE_KEYS", "Table", "TableError", "table_of"]
-
 SAMPLE_KEYS = ("commit", "variant", "target", "draw", "sample")
 """The first columns of a run's samples.csv."""
 
