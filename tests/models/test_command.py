@@ -26,7 +26,7 @@ runpy.run_module("benchwarden", run_name="__main__")
         ([ID, "--version=--all"], "is no version"),
         ([ID, "--timeout", "5"], "a time with its unit"),
         ([ID, "--timeout", "0s"], "more than zero"),
-        ([ID, "--deep", "--inputs", "none.csv"], "no such file of inputs"),
+        ([ID, "--deep", "--inputs", "none.csv"], "none.csv: there is no such file"),
         ([ID, "--report_path", f"{__file__}/below"], "Use another --report_path"),
     ],
 )
