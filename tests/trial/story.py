@@ -123,8 +123,9 @@ class Trial:
         artifacts.download("benchwarden-results-*", project.root / "benchwarden-results", env)
         command = re.search(r"benchwarden (replay .*)", body)[1]
         replayed = project.benchwarden(*shlex.split(command))
-        assert "Nothing differs." in replayed.stdout, replayed.stdout
-        self._say("The mail's command replays the failure off the cluster, and nothing differs.")
+        differences = replayed.stdout.partition("What differs:")[2].strip()
+        assert differences == "executor was slurm and is local", replayed.stdout
+        self._say("The mail's command replays the failure off the cluster, to the same values.")
 
     def mend(self, culprit):
         self._expect_rolling_run(self.git.revert(culprit), "passed")
