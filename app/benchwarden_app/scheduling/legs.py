@@ -85,6 +85,8 @@ def _advance(work: Work, run: Run, leg: Leg) -> bool:
         _fail(work, run, leg, f"Its workflow run ended as {workflow.conclusion}.")
     elif not unwanted:
         results.collect(work, run, workflow)
+    elif run.status is Status.QUEUED:
+        results.keep_verdicts(work, run, workflow)
     return True
 
 

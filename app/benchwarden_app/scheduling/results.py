@@ -1,5 +1,6 @@
 """Taking in what a leg's workflow run left behind."""
 
+from contextlib import suppress
 from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -50,7 +51,20 @@ def collect(work: Work, run: Run, workflow: WorkflowRun) -> None:
     return runs.finish(work, run, State.ERROR, died)
 
 
-def _take_artifact(work: Work, run: Run, workflow: WorkflowRun) -> Job | None:
+def keep_verdicts(work: Work, run: Run, workflow: WorkflowRun) -> None:
+    """Of a leg that got to them before it could be cancelled, for a run that is to go on.
+
+    To the runner that run has ended, so another leg would give its crashed samples a second try.
+    """
+    with suppress(BadArchive, Refused):
+        _take_artifact(work, run, workflow, only_verdicts=True)
+    if not any(each.state.is_unfinished for each in run.results):
+        runs.close(work, run)
+
+
+def _take_artifact(
+    work: Work, run: Run, workflow: WorkflowRun, only_verdicts: bool = False
+) -> Job | None:
     """The job, whose `tests` are those that it brought a result for."""
     artifacts = work.github.artifacts(workflow.id)
     if not (extract := _newest(artifacts, artifact.EXTRACT_PREFIX)):
@@ -63,7 +77,7 @@ def _take_artifact(work: Work, run: Run, workflow: WorkflowRun) -> Job | None:
         waiting = [stored for stored in run.results if stored.state.is_unfinished]
         found = {stored: _result(archive, stored) for stored in waiting}
         for stored, result in found.items():
-            if result:
+            if result and (result.state.has_verdict or not only_verdicts):
                 stored.report_url = f"{workflow.html_url}/artifacts/{page.id}" if page else None
                 _store(work, archive, stored, result)
     job.tests = [stored.test for stored, result in found.items() if result]

@@ -81,6 +81,11 @@ def finish(work: Work, run: Run, state: State, reason: str) -> None:
     for result in run.results:
         if result.state.is_unfinished:
             result.state, result.reason, result.finished_at = state, legible(reason), work.now
+    close(work, run)
+
+
+def close(work: Work, run: Run) -> None:
+    """Of a run whose tests have all ended."""
     run.status, run.finished_at = Status.FINISHED, work.now
     for kind in work.app.wiring.after_run:
         work.soon(kind, run=run.id)

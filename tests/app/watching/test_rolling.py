@@ -6,6 +6,7 @@ import pytest
 
 from benchwarden_app.store.watches import Survey, Watch
 from benchwarden_app.watching.budget import Budget, budgets
+from tests.support.github import runners
 from tests.support.github.workflow import LABEL
 
 ALL = "branches: {main: {rolling: ['*'], repeat_after: 2d}}\n"
@@ -70,6 +71,24 @@ def test_a_rolling_run_gives_way_to_a_pull_request_and_goes_on_under_its_id(lab,
     for run in story.waiting:
         lab.finish(run, "passed")
     assert [(job["operation"], job["id"]) for job in waiting(story)] == [("run", rolling["id"])]
+
+
+@pytest.mark.parametrize(("state", "goes_on"), [("script failed", False), ("cancelled", True)])
+def test_a_run_that_ends_as_it_gives_way_keeps_a_verdict(lab, story, state, goes_on):
+    story.configure(ALL)
+    [rolling] = story.waiting
+
+    # The App hears of the label before it hears that the workflow has ended.
+    story.open_pull(labels=[LABEL])
+    heard = list(story.repo.webhooks)
+    runners.finish(rolling, {rolling.job["tests"][0]: state})
+    story.repo.webhooks = heard
+    story.settle()
+    lab.run_next("passed")
+    story.wait(minutes=1)
+
+    assert ([job["id"] for job in waiting(story)] == [rolling.job["id"]]) == goes_on
+    assert [each.state for each in lab.broken] == [state] * (not goes_on)
 
 
 def test_bisections_and_rolling_runs_take_turns(lab, story):
