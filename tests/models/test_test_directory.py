@@ -74,7 +74,7 @@ def test_a_broken_download_among_remote_models_is_a_technical_failure(project, m
 
         ran = project.run()
 
-    assert ran.returncode == 3
+    assert (ran.returncode, project.result()["state"]) == (3, "error")
     assert project.metrics()[ID, "metadata"]["passed"]
     (failure,) = project.result()["failed_samples"]
     assert failure["target"] == "eos0gon"

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 
 from benchwarden.definitions.definition import Definition
+from benchwarden.errors import PlatformError
+from benchwarden.execution.posix import describe_status
 from benchwarden.execution.tasks import SampleKey
 from benchwarden.pipeline.judging.verdict import Verdict
 from benchwarden.pipeline.records.ledger import Ledger
@@ -10,6 +12,8 @@ from benchwarden.result.state import State
 from benchwarden.words import counted, listing, sentence
 
 FAILURES_TO_GIVE_UP = 10
+_NOT_THE_MODEL = describe_status(PlatformError.exit_code)
+"""How `test-model` ends when a download, the network or the machine failed."""
 
 
 def failed_keys(test: Definition, ledger: Ledger) -> Iterator[SampleKey]:
@@ -93,4 +97,6 @@ def _beyond(allowed: int, test: Definition, ledger: Ledger) -> Verdict | None:
         may = f", and only {allowed:,} may" if allowed else ""
         reason = f"{failed:,} of {counted(len(ledger.planned), 'sample')} failed{may}."
     state = State.FAILED if is_new_crash else State.SCRIPT_FAILED
+    if test.keys.model and all(ledger.outcomes[key].problem == _NOT_THE_MODEL for key in keys):
+        state = State.ERROR
     return Verdict(state, f"{reason} {sentence(cause)}", retry_samples=not is_new_crash)
