@@ -14,9 +14,10 @@ from benchwarden.errors import UserError
 from benchwarden.execution.tasks import SampleKey
 from benchwarden.science.frame import Numbers
 from benchwarden.tables.numbers import parse_number
+from benchwarden.tables.table import SAMPLE_KEYS
 from benchwarden.words import suggestion
 
-KEY_COLUMNS = ("commit", "variant", "target", "draw", "sample", "seed")
+KEY_COLUMNS = (*SAMPLE_KEYS, "seed")
 
 
 class NotFinite(UserError):
