@@ -64,6 +64,15 @@ def test_each_platform_has_its_slots_and_a_test_goes_only_where_it_says(story):
     }
 
 
+def test_a_file_too_large_for_githubs_usual_answer_is_not_taken_as_empty(story):
+    story.push({"scientific/lj/test.yml": "platforms: [gpu]\n" + "# padding\n" * 110_000})
+    story.configure(TWO_PLATFORMS)
+    story.open_pull(labels=[LABEL])
+    story.settle()
+
+    assert [job["platform"] for job in story.jobs if "lj" in job["tests"]] == ["gpu"]
+
+
 def test_a_queued_check_shows_its_place_and_an_estimate(story):
     story.configure(CLUSTER)
     *_, last = [story.open_pull(labels=[LABEL]) for _ in range(4)]

@@ -59,6 +59,9 @@ class Client:
 
     def file(self, path: str, commit: str | None = None) -> bytes | None:
         file = self._find(f"/contents/{quote(path)}", **({"ref": commit} if commit else {}))
+        if isinstance(file, dict) and file.get("encoding") == "none":
+            # Above 1 MB it comes as if it were empty.
+            file = self._api.get(f"{self._repo}/git/blobs/{file['sha']}")
         return base64.b64decode(file["content"]) if file and "content" in file else None
 
     def merge_base(self, base: str, head: str) -> str | None:

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from tests.support.github.state import Rejection, Repository, Token
+from tests.support.github.state import Rejection, Repository, Token, digest
 
 ROUTES = []
 REPO = "/repos/{owner}/{repo}"
@@ -73,6 +73,19 @@ def contents(call):
     ref = call.parameters.get("ref")
     files = found(call.repo.trees.get(ref)) if ref else call.repo.files
     text = found(files.get(call.parameters["path"]))
+    if len(text.encode()) > 1 << 20:
+        return {"encoding": "none", "content": "", "sha": digest(text)}
+    return _encoded(text)
+
+
+@route("GET", REPO + "/git/blobs/{file_sha}", "contents")
+def blob(call):
+    trees = (call.repo.files, *call.repo.trees.values())
+    texts = {digest(text): text for files in trees for text in files.values()}
+    return _encoded(found(texts.get(call.parameters["file_sha"])))
+
+
+def _encoded(text):
     return {"encoding": "base64", "content": base64.encodebytes(text.encode()).decode()}
 
 
