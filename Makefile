@@ -42,5 +42,7 @@ $(BIN)/python:
 	touch $@
 
 .venv/installed-dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable '.[app,dev,models]'
+	$(BIN)/python -m pip install --quiet --editable '.[app,dev]'
+	@# A new Python waits months for its wheel. The tests that need it then skip.
+	-$(BIN)/python -m pip install --quiet --only-binary h5py --editable '.[models]'
 	touch $@ .venv/installed

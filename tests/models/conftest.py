@@ -1,6 +1,12 @@
 import pytest
 
 from tests.support.models import ID, Model, run_command
+from tests.support.tools import library
+
+
+@pytest.fixture(autouse=True)
+def h5py():
+    return library("h5py")
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,6 @@
 import hashlib
 import json
 
-import h5py
 import pytest
 
 from benchwarden.models import sheets
@@ -40,7 +39,7 @@ def test_csv_and_json_have_the_hubs_form(tmp_path):
         ({"float": "0.1", "string": "µ"}, "object"),
     ],
 )
-def test_hdf5_has_the_hubs_datasets(tmp_path, cells, kind):
+def test_hdf5_has_the_hubs_datasets(h5py, tmp_path, cells, kind):
     with h5py.File(store("h5", tmp_path, **cells)) as file:
         assert set(file) == {"Values", "Keys", "Inputs", "Features"}
         assert (file["Values"].dtype, file["Values"].shape) == (kind, (1, len(cells)))

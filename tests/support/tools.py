@@ -2,6 +2,8 @@
 
 import os
 import shutil
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -20,3 +22,7 @@ def missing(what):
 def program(name):
     search = os.pathsep.join([str(TOOLS / "conda" / "bin"), os.environ["PATH"]])
     return shutil.which(name, path=search) or missing(name)
+
+
+def library(name):
+    return import_module(name) if find_spec(name) else missing(f"the Python package {name}")
