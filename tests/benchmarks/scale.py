@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tests.benchmarks.measuring import timed, verdict
-from tests.recipes.cookbook import entries_recipe, rows_recipe
+from tests.docs.recipes.cookbook import entries_recipe, rows_recipe
 from tests.support.project import BIN, Project
 
 GROWTH_LIMIT = 11

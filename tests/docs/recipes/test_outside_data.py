@@ -4,7 +4,7 @@ from statistics import fmean
 import pytest
 from pytest import approx
 
-from tests.recipes.cookbook import Recipe
+from tests.docs.recipes.cookbook import Recipe
 
 PLACES = ["home/datasets/cells-2026-10", "scratch/cells/2026-10", "downloads/cells"]
 """Where each of the recipe's commands looks."""

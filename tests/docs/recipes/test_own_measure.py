@@ -1,7 +1,7 @@
 import pytest
 from pytest import approx
 
-from tests.recipes.cookbook import Recipe
+from tests.docs.recipes.cookbook import Recipe
 
 
 @pytest.fixture

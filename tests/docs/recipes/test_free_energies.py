@@ -5,7 +5,7 @@ from statistics import fmean
 import pytest
 from pytest import approx
 
-from tests.recipes.cookbook import Recipe
+from tests.docs.recipes.cookbook import Recipe
 
 GPUS = {"CUDA_VISIBLE_DEVICES": "GPU-a,GPU-b"}
 ERRORS = {

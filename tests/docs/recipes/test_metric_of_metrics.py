@@ -5,7 +5,7 @@ import pytest
 from pytest import approx
 from scipy.stats import linregress
 
-from tests.recipes.cookbook import Recipe
+from tests.docs.recipes.cookbook import Recipe
 
 IC50 = {f"pep{n}": nM for n, nM in enumerate([52000, 9800, 4100, 690, 310, 48, 21], 1)}
 

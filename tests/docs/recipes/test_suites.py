@@ -4,7 +4,7 @@ from statistics import fmean
 import pytest
 from pytest import approx
 
-from tests.recipes.cookbook import Recipe
+from tests.docs.recipes.cookbook import Recipe
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.recipes.cookbook import Recipe
+from tests.docs.recipes.cookbook import Recipe
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.recipes.cookbook import entries_recipe
+from tests.docs.recipes.cookbook import entries_recipe
 
 
 @pytest.fixture

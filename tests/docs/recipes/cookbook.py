@@ -5,28 +5,10 @@ import shlex
 import shutil
 from pathlib import Path
 
-from markdown_it import MarkdownIt
+from tests.docs.manual import blocks
 
-from tests.support.tools import ROOT
-
-PAGE = ROOT / "docs" / "recipes.md"
+PAGE = "docs/recipes.md"
 PROGRAMS = Path(__file__).with_name("programs")
-
-
-def blocks(title):
-    """The fenced blocks under a heading, each with the path that stands above it, if any."""
-    heading = path = None
-    tokens = MarkdownIt().parse(PAGE.read_text(encoding="utf-8"))
-    for at, token in enumerate(tokens):
-        if token.type == "heading_open":
-            heading = tokens[at + 1].content
-        elif token.type == "inline":
-            is_path = [child.type for child in token.children] == ["code_inline", "text"]
-            path = token.children[0].content if is_path and token.content.endswith("`:") else None
-        elif token.type == "fence" and heading == title:
-            assert path or token.info == "sh", f"line {token.map[0] + 1}: a block without a path"
-            yield path, token.content
-            path = None
 
 
 class Recipe:
@@ -34,13 +16,13 @@ class Recipe:
         self.project = project
         self.commands = []
         """The arguments of each `benchwarden run` that the recipe shows."""
-        found = list(blocks(title))
+        found = blocks(PAGE, title)
         assert found, f"{PAGE} has no recipe '{title}'"
-        for path, text in found:
-            if path:
-                project.write(path, text)
+        for block in found:
+            if block.path:
+                project.write(block.path, block.text)
             else:
-                lines = text.splitlines()
+                lines = block.text.splitlines()
                 self.commands += [shlex.split(c.removeprefix("benchwarden run")) for c in lines]
         if (PROGRAMS / program).is_dir():
             shutil.copytree(PROGRAMS / program, project.root, dirs_exist_ok=True)

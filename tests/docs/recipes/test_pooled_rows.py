@@ -4,7 +4,7 @@ from statistics import fmean
 from pytest import approx
 from scipy.stats import pearsonr
 
-from tests.recipes.cookbook import Recipe
+from tests.docs.recipes.cookbook import Recipe
 
 SIZES = {f"complex{n}": 11 + n for n in range(18)} | {"complex18": 30}
 

@@ -1,7 +1,7 @@
 import pytest
 from pytest import approx
 
-from tests.recipes.cookbook import Recipe
+from tests.docs.recipes.cookbook import Recipe
 
 GRID_ERROR = 1 / (1 - 1 / 40**2)
 """The trapezoid rule gives 1 - h² of a parabolic profile's flow."""

@@ -5,7 +5,7 @@ from statistics import fmean
 import pytest
 from pytest import approx
 
-from tests.recipes.cookbook import rows_recipe
+from tests.docs.recipes.cookbook import rows_recipe
 
 ROWS = 4000
 

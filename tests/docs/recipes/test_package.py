@@ -4,7 +4,7 @@ import time
 import mpmath
 from pytest import approx
 
-from tests.recipes.cookbook import Recipe
+from tests.docs.recipes.cookbook import Recipe
 
 MODULE = "boltzmann/__main__.py"
 IN_KCAL, IN_KJ = "0.0019872", "0.0083145"
