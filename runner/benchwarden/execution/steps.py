@@ -1,6 +1,7 @@
 """Running a build, an installation or a script, with its output in a log."""
 
 import os
+import re
 import shlex
 import time
 from collections.abc import Mapping, Sequence
@@ -12,6 +13,8 @@ from benchwarden.execution.posix import RUN_MARK, ProcessTree, describe_status
 from benchwarden.result.model import FailedStep
 from benchwarden.result.state import State
 
+_ERROR = re.compile(r"(?i)\berror: (?!subprocess-exited)\S")
+
 
 class StepFailed(Exception):
     def __init__(self, state: State, step: FailedStep):
@@ -22,8 +25,8 @@ class StepFailed(Exception):
     @property
     def reason(self) -> str:
         what = {"build": "The build", "environment": "Installing the test's environment"}
-        said = self.step.log.strip().rpartition("\n")[2].strip()[:200]
-        ending = f" Its last line: {said}" if said else ""
+        said = _telling_line(self.step.log)[:200]
+        ending = f" It said: {said}" if said else ""
         cause = self.step.reason.rstrip(".")
         return f"{what.get(self.step.name, self.step.name)} failed: {cause}.{ending}"
 
@@ -67,3 +70,9 @@ class Steps:
             raise
         self.seconds += ending.cpu_seconds
         return ending.status
+
+
+def _telling_line(log: str) -> str:
+    """A compiler's or pip's first error. Their last line only says that there was one."""
+    lines = log.strip().splitlines() or [""]
+    return next(filter(_ERROR.search, lines), lines[-1]).strip()
