@@ -78,6 +78,26 @@ def no_change(data, trials, chance):
     return [ours, *rivals(test, code, code, trials, chance)]
 
 
+def must_stay(mean, samples, trials, chance):
+    """`better: same`. The shift is of one target, by two standard deviations of a sample."""
+    test = define(sim.unchanging(samples))
+
+    def verdicts(shift):
+        base, head = (sim.normal_around(mean, t0=each) for each in (0, shift))
+        return Counter(verdict_of(staged(test, base, head, chance)[0]) for _ in range(trials))
+
+    healthy = verdicts(0)
+    figures = [
+        Figure("false alarms", healthy["regressed"] / trials, within_error(0.01, trials)),
+        Figure("inconclusive", healthy["inconclusive"] / trials, 0.01 if samples > 5 else 0.05),
+    ]
+    shifts = {"a rise caught": 2, "a fall caught": -2} if samples > 5 else {}
+    return figures + [
+        Figure(what, verdicts(shift)["regressed"] / trials, at_least=0.95)
+        for what, shift in shifts.items()
+    ]
+
+
 def one_reused_base(data, trials, chance, bases=20):
     """The target is about each base, so each gets a quarter of the trials, not a twentieth."""
     test, code = define(HEALTHY[data][0]), HEALTHY[data][1]
@@ -183,6 +203,9 @@ def _row(function, *arguments, **more):
 
 ROWS = {
     **{f"no-change/{data}": _row(no_change, data) for data in HEALTHY},
+    "same/far-from-zero": _row(must_stay, 100, 20),
+    "same/zero": _row(must_stay, 0, 20),
+    "same/3-replicates": _row(must_stay, 0, 3),
     **{f"reused/{data}": _row(one_reused_base, data) for data in ("lj", "docking")},
     "catch/step_0.1": _row(regression, "lj", "step_0.1"),
     **{

@@ -31,7 +31,7 @@ def test_what_changes_with_the_seed_is_measured_wherever_it_is_written(project, 
     printing = r"printf 'size = 4\nk-eff: {seed}\nCPU time = {seed}\n'"
     test, _ = new(project, f"true {{target}}; {printing} {end}", "--targets", "1e10, no")
     assert list(test.targets) == ["1e10", "no"]
-    assert {name: each.must_stay for name, each in test.metrics.items()} == {"k-eff": True}
+    assert {name: each.better for name, each in test.metrics.items()} == {"k-eff": "same"}
     assert project.run("--debug").returncode == 0
 
 

@@ -122,10 +122,14 @@ def test_values_that_were_measured_otherwise_are_not_set_against_each_other(tmp_
         rank([tmp_path / "runs"], tmp_path / "ranking")
 
 
-def test_a_headline_without_a_direction_is_explained(tmp_path):
+@pytest.mark.parametrize(
+    ("better", "said"), [("none", "does not say which way is `better`"), ("same", "must stay the")]
+)
+def test_a_headline_without_a_direction_is_explained(tmp_path, better, said):
     values = [value("a", 1, "size", variant=name) for name in "xy"]
-    with pytest.raises(UserError, match="size, does not say which way is `better`"):
-        rank([stored(tmp_path, values, metrics=[metric("size")])], tmp_path / "ranking")
+    size = metric("size").model_copy(update={"better": better})
+    with pytest.raises(UserError, match=f"size, {said}"):
+        rank([stored(tmp_path, values, metrics=[size])], tmp_path / "ranking")
 
 
 def test_a_runs_page_is_not_overwritten(run):

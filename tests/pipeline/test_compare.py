@@ -245,3 +245,16 @@ def test_the_command_prints_json_and_exits_by_the_verdict(compare, project, tmp_
     ran = project.benchwarden("compare", *(tmp_path / n for n in ("t", "base", "head")), "--json")
     said = json.loads(ran.stdout)
     assert (ran.returncode, said["verdict"], said["false_alarm"]) == (1, "regressed", 0.05)
+
+
+def test_noise_around_zero_is_not_taken_for_a_collapse(compare):
+    spread = np.linspace(-1.5, 1.5, 20)
+    around_zero, halved = (compare({"a": at + spread}, {"a": at - 0.6 + spread}) for at in (0.3, 1))
+    assert (around_zero.verdict, halved.verdict) == ("unchanged", "inconclusive")
+
+
+def test_one_unlikely_target_among_many_with_few_replicates_is_chance(compare):
+    base, head = {"a": [100.0, 101, 102]}, {"a": [96.5, 97.5, 98.5]}
+    others = dict.fromkeys("bcdefghij", base["a"])
+    assert compare(base, head).verdict == "inconclusive"
+    assert compare(base | others, head | others).verdict == "unchanged"

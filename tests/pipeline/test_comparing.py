@@ -326,3 +326,5 @@ def test_a_metric_that_must_stay_the_same_regresses_either_way(lab, level, verdi
     comparison = lab.result()["comparison"]
     assert comparison["verdict"] == verdict
     assert [each["verdict"] for each in comparison["changes"] if each["target"] == "b"] == [verdict]
+    declared = lab.result()["definition"]["metrics"]
+    assert {each["better"] for each in (*declared, *comparison["changes"])} == {"same"}

@@ -32,3 +32,9 @@ def test_bisecting_is_right_and_cheap():
     planted, nothing = figures("bisect/step_0.1", 12), figures("bisect/nothing", 12)
     assert planted["right"] == nothing["no real change"] == pytest.approx(1)
     assert planted["samples"] <= 300
+
+
+def test_a_mean_of_zero_that_must_stay_is_quiet_and_caught_both_ways():
+    found = figures("same/zero", 30)
+    assert found["false alarms"] + found["inconclusive"] <= 1 / 30
+    assert min(found["a rise caught"], found["a fall caught"]) > 0.9

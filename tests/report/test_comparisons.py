@@ -112,7 +112,7 @@ def test_numbers_without_noise_have_no_false_alarm_rate(shown):
 
 def test_the_cost_the_saving_and_the_speed_of_both_sides_are_told(shown):
     used = {"samples": 120, "full_samples": 600, "reused_samples": 60, "cpu_hours_saved": 3.21}
-    spent = Spending(**used, base_seconds=200, head_seconds=80)
+    spent = Spending(**used, base_seconds=200, head_seconds=80, speedup=2.5)
     text = shown(comparison=comparison(spending=spent), cpu_hours=0.8)
     assert "120 run, 20% of a full 600; 60 of the base reused" in text
     assert "0.8 used, 3.2 saved" in text

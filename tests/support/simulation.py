@@ -55,6 +55,16 @@ metrics:
 """
 
 
+def unchanging(samples):
+    """A test as `new` writes it, of one column, `x`."""
+    return f"""
+targets: [t0, t1, t2, t3]
+samples: {samples}
+metrics:
+  mean: {{measure: mean, column: x, better: same}}
+"""
+
+
 @cache
 def define(text, tolerance=None):
     text = text.replace(" TOLERANCE", f", tolerance: {tolerance}" if tolerance else "")
@@ -110,6 +120,11 @@ def lj_with_fewer_hits(on, loss):
 def by_formula(values):
     """`values(target, count, chance)` gives the column `x`, with one row a sample."""
     return lambda target, count, chance: ({"x": values(target, count, chance)}, np.arange(count))
+
+
+def normal_around(mean, **shifts):
+    """`shifts` are of single targets."""
+    return by_formula(lambda t, count, chance: chance.normal(mean + shifts.get(t, 0), size=count))
 
 
 NORMAL = by_formula(lambda _, count, chance: chance.normal(size=count))

@@ -20,7 +20,7 @@ class Difference(Shape):
     variant: str
     target: str
     better: str
-    """`higher`, `lower` or `none`."""
+    """`higher`, `lower`, `same` or `none`."""
     base: MetricValue | None
     head: MetricValue | None
     """Null where a result does not have it."""

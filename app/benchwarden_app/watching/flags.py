@@ -11,7 +11,7 @@ from sqlalchemy.orm import undefer
 from benchwarden.definitions.values import parse_amount
 from benchwarden.result.model import DEFAULT_VARIANT, Result
 from benchwarden.result.state import State
-from benchwarden.science.cutoffs import Amount
+from benchwarden.science.cutoffs import GUARDED, Amount
 from benchwarden.science.drift import drift
 from benchwarden.words import counted, figure
 from benchwarden_app.store.runs import Kind, Run, StoredResult
@@ -85,13 +85,13 @@ def _drift(results: list[Result], false_alarm: float) -> str | None:
     series: dict[_Cell, list[float]] = defaultdict(list)
     for result in results:
         for cell, value in _readings(result):
-            if cell[0] in metrics and metrics[cell[0]].better != "none":
+            if cell[0] in metrics:
                 series[cell].append(value)
     found = []
-    for cell, values in series.items():
-        info = metrics[cell[0]]
-        limits = _tolerance(info.tolerance), false_alarm / len(series)
-        if each := drift(values, "higher" if info.better == "higher" else "lower", *limits):
+    asked = [(cell, way) for cell in series for way in GUARDED[metrics[cell[0]].better]]
+    for cell, way in asked:
+        limits = _tolerance(metrics[cell[0]].tolerance), false_alarm / len(asked)
+        if each := drift(series[cell], way, *limits):
             found.append((each, cell))
     if not found:
         return None

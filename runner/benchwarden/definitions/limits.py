@@ -6,9 +6,13 @@ from typing import NamedTuple
 from benchwarden.definitions.cutoffs import Cutoffs, Row, Side, column_meaning
 from benchwarden.definitions.metrics import Metric
 from benchwarden.errors import UserError
-from benchwarden.science.cutoffs import Bounds
+from benchwarden.science.cutoffs import GUARDED, Bounds
 
 WORSE_SIDE: dict[str, Side] = {"higher": "at_least", "lower": "at_most"}
+
+
+def worse_sides(metric: Metric) -> set[Side]:
+    return {WORSE_SIDE[way] for way in GUARDED[metric.better]}
 
 
 class Limit(NamedTuple):

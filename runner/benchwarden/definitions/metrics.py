@@ -34,8 +34,6 @@ class Metric:
     by: str | None = None
     reference: float | str | None = None
     tolerance: Amount | None = None
-    must_stay: bool = False
-    """`better: same`: neither way is better, and a change either way is a loss."""
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -71,9 +69,8 @@ def read_metric(file: YamlFile, name: str, keys: MetricKeys, has_scripts: bool) 
     if number is not None and not isfinite(number):
         raise error(f"'reference' must be a finite number, not {keys.reference}.", "reference")
     reference = keys.reference if number is None else number
-    better: Better = "none" if keys.better == "same" else keys.better or natural
-    must_stay = keys.better == "same"
-    return Metric(name, measure, better, keys.over, keys.by, reference, keys.tolerance, must_stay)
+    better = keys.better or natural
+    return Metric(name, measure, better, keys.over, keys.by, reference, keys.tolerance)
 
 
 def read_columns(file: YamlFile, columns: dict[str, str]) -> Derived:

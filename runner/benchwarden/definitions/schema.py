@@ -63,7 +63,7 @@ class MetricKeys(Schema):
     measure: str | None = None
     over: Literal["targets", "rows"] | None = None
     by: str | None = None
-    better: Better | Literal["same"] | None = None
+    better: Better | None = None
     reference: str | None = None
     tolerance: Tolerance | None = None
 

@@ -125,7 +125,9 @@ def _why_not(result: Result) -> str | None:
         return f"it is a {'debug run' if result.run.debug else 'bisection'}"
     if not result.definition.metrics or not result.metrics:
         return "it measured nothing"
-    if (headline := result.definition.metrics[0]).better == "none":
+    if (headline := result.definition.metrics[0]).better == "same":
+        return f"its first metric, {headline.name}, must stay the same, so no value is the best"
+    if headline.better == "none":
         return f"its first metric, {headline.name}, does not say which way is `better`"
     return None
 

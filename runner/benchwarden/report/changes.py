@@ -114,7 +114,9 @@ def open_loss(change: Change) -> float:
 
 def _losses(change: Change) -> list[float]:
     """The ends of its interval, with a loss counted as positive."""
-    return [end if change.better == "lower" else -end for end in change.interval or ()]
+    ends = change.interval or ()
+    is_a_rise_lost = sum(ends) > 0 if change.better == "same" else change.better == "lower"
+    return [end if is_a_rise_lost else -end for end in ends]
 
 
 def _emblem(change: Change) -> Emblem:

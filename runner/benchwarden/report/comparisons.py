@@ -70,7 +70,7 @@ def costs(comparison: Comparison, cpu_hours: float = 0.0) -> list[tuple[str, str
         "Judged at": f"{looks} samples a target" * (max(comparison.looks, default=0) > 1),
         "Samples": _samples(spent),
         "CPU hours": ", ".join(hours),
-        "A sample takes": _speed(spent.base_seconds, spent.head_seconds),
+        "A sample takes": _speed(spent),
     }
     return [(label, words) for label, words in found.items() if words]
 
@@ -119,10 +119,9 @@ def _samples(spent: Spending) -> str:
     return words + reused
 
 
-def _speed(base: float | None, head: float | None) -> str:
-    sides = {"base": base, "head": head}
+def _speed(spent: Spending) -> str:
+    sides = {"base": spent.base_seconds, "head": spent.head_seconds}
     words = ", ".join(f"{duration(time)} on the {side}" for side, time in sides.items() if time)
-    # Timings on a shared machine wander, so a small ratio means nothing.
-    if base and head and base > 0 and head > 0 and (ratio := max(base / head, head / base)) >= 1.2:
-        words += f" ({ratio:.1f}× {'faster' if head < base else 'slower'})"
+    if ratio := spent.speedup:
+        words += f" ({max(ratio, 1 / ratio):.1f}× {'faster' if ratio > 1 else 'slower'})"
     return words

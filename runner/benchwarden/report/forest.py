@@ -10,7 +10,7 @@ from benchwarden.report.grids import MAX_GRIDS, MAX_ROWS
 from benchwarden.report.text import rough
 from benchwarden.result.comparison import Change
 from benchwarden.result.model import ALL
-from benchwarden.science.cutoffs import SIGN_OF_A_GAIN
+from benchwarden.science.cutoffs import GUARDED, SIGN_OF_A_GAIN
 
 MAX_BARS = 400
 """Of all tables together."""
@@ -25,7 +25,7 @@ class Bar:
     row: ChangeRow
     point: float | None
     interval: tuple[float, float] | None
-    tolerance: float | None
+    tolerance: list[float]
 
 
 @dataclass(frozen=True)
@@ -98,10 +98,10 @@ def _bar(change: Change, reach: float) -> Bar:
         return round(50 + 46 * max(-1.0, min(share, 1.0)), 1)
 
     difference, interval = _difference(change), change.interval
-    loss = -SIGN_OF_A_GAIN[change.better] * (change.tolerance or 0)
+    losses = [-SIGN_OF_A_GAIN[way] * (change.tolerance or 0) for way in GUARDED[change.better]]
     return Bar(
         change_row(change),
         None if difference is None else across(difference),
         interval and (across(interval[0]), across(interval[1])),
-        across(loss) if loss else None,
+        [across(loss) for loss in losses if loss],
     )

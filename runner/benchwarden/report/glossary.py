@@ -50,7 +50,9 @@ def definition(info: MetricInfo) -> str:
         kind = "the parameter " if isinstance(info.reference, str) else ""
         reference = kind + _text(info.reference)
         sentences.append(f"The value shown is its distance from the reference, {reference}")
-    if info.better != "none":
+    if info.better == "same":
+        sentences.append("It must stay the same: a change either way is a loss")
+    elif info.better != "none":
         sentences.append(f"{info.better.capitalize()} is better")
     if info.tolerance:
         sentences.append(f"The tolerance is {info.tolerance}")

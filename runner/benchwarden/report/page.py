@@ -3,7 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from markupsafe import Markup
 
@@ -51,9 +51,6 @@ def chapter(result: Result, evidence: Evidence | None) -> Chapter:
     tables, metrics_left_out = grids.grids(values)
     anchor = "test-" + hashlib.sha256(words.legible(result.test).encode()).hexdigest()[:10]
     changes, changes_left_out = forests(values.changes, [info.name for info in values.metrics])
-    # The rows of a metric that must stay the same each have the direction that they moved in.
-    neither = {info.name for info in result.definition.metrics if info.better == "none"}
-    changes = [replace(e, better="none") if e.metric in neither else e for e in changes]
     emblem = emblem_of(result)
     context = {
         "result": result,

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from benchwarden.report.states import Outcome
 from benchwarden.result.comparison import Change
 from benchwarden.result.model import DEFAULT_VARIANT, MetricInfo, MetricValue, Result
+from benchwarden.science.cutoffs import SIGN_OF_A_GAIN
 
 
 class Values:
@@ -47,7 +48,7 @@ class Values:
 
     def best(self, info: MetricInfo, target: str) -> set[str]:
         """The variants with the best value, if another has a worse one."""
-        if info.better == "none" or len(self.variants) < 2:
+        if not SIGN_OF_A_GAIN[info.better] or len(self.variants) < 2:
             return set()
         found = {each: self.column(info.name, each).get(target) for each in self.variants}
         numbers = {name: v.value for name, v in found.items() if v and v.value is not None}

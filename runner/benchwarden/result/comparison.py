@@ -56,6 +56,8 @@ class Spending(Model):
     base_seconds: float | None = None
     head_seconds: float | None = None
     """The mean time of a sample on each side."""
+    speedup: float | None = None
+    """The first over the second. Null unless the times of this run's own samples differ clearly."""
 
 
 class Comparison(Model):

@@ -4,8 +4,16 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
-Better = Literal["higher", "lower", "none"]
-SIGN_OF_A_GAIN: dict[Better, int] = {"higher": 1, "lower": -1, "none": 0}
+Better = Literal["higher", "lower", "same", "none"]
+"""With `same`, a change either way is a loss. With `none`, neither is."""
+SIGN_OF_A_GAIN: dict[Better, int] = {"higher": 1, "lower": -1, "same": 0, "none": 0}
+GUARDED: dict[Better, tuple[Literal["higher", "lower"], ...]] = {
+    "higher": ("higher",),
+    "lower": ("lower",),
+    "same": ("lower", "higher"),
+    "none": (),
+}
+"""A metric is judged as if each of these were its better way."""
 
 # Far above the rounding of a sum or a difference, far below any digit that a person types.
 _ROUNDING = 1e-14

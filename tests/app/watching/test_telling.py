@@ -4,9 +4,12 @@ import numpy as np
 import pytest
 
 from benchwarden.errors import UserError
+from benchwarden.result.model import DefinitionInfo, MetricInfo
 from benchwarden_app.github.settings import parse_settings
-from tests.support.github.results import miss
+from benchwarden_app.watching.flags import _drift
+from tests.support.github.results import miss, result
 from tests.support.lab import outcome
+from tests.support.pages import value
 
 WORSE = {"code/lj": "0.7"}
 PEOPLE = "owner@example.org\nlead: lead@example.org"
@@ -91,6 +94,16 @@ def test_repeated_stochastic_failures_flag_a_test_until_it_has_new_cutoffs(lab, 
 
     lab.push({"scientific/lj/cutoffs": "0.4"})
     assert not lab.watched.needs_calibration
+
+
+@pytest.mark.parametrize(
+    ("better", "rise", "is_flagged"), [("same", 1, True), ("same", -1, True), ("higher", 1, False)]
+)
+def test_what_must_stay_the_same_drifts_either_way(better, rise, is_flagged):
+    definition = DefinitionInfo(metrics=[MetricInfo(name="pnear", better=better)])
+    results = [result("lj", "passed", metrics=[value("a", rise * n)]) for n in range(12)]
+    alike = [each.model_copy(update={"definition": definition}) for each in results]
+    assert bool(_drift(alike, 0.001)) == is_flagged
 
 
 def test_drift_that_no_single_step_shows_is_flagged_once(lab, story):

@@ -19,7 +19,7 @@ from benchwarden.pipeline.records.requests import Fail
 from benchwarden.result.bisection import Bisection, Suspect
 from benchwarden.result.comparison import Change
 from benchwarden.result.state import State
-from benchwarden.science.cutoffs import Better
+from benchwarden.science.cutoffs import GUARDED, Better
 from benchwarden.words import counted
 
 _GUARDS: dict[str, tuple[Better, str]] = {
@@ -34,7 +34,7 @@ def for_bisecting(test: Definition) -> Definition:
     for metric in test.metrics.values():
         for side in sorted(limits.sides(metric)) if metric.measure else ():
             better, prefix = _GUARDS[side]
-            if better != metric.better and not metric.must_stay:
+            if better not in GUARDED[metric.better]:
                 name = f"{metric.name} ({prefix})"
                 metrics[name] = replace(metric, name=name, better=better)
     return replace(test, metrics=metrics, runs_whole=test.scripts_see_samples)

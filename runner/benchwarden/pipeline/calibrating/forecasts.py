@@ -7,7 +7,7 @@ import numpy as np
 
 from benchwarden.definitions.cutoffs import Side as Bound
 from benchwarden.definitions.definition import Definition
-from benchwarden.definitions.limits import WORSE_SIDE
+from benchwarden.definitions.limits import worse_sides
 from benchwarden.definitions.metrics import Metric
 from benchwarden.errors import UserError
 from benchwarden.pipeline.calibrating import imagining
@@ -47,10 +47,7 @@ def bounded(test: Definition, metrics: dict[str, Metric]) -> dict[str, list[Boun
     """The metrics that get cutoffs: on their worse side, and wherever they had one before."""
     limits, found = test.limits(metrics), {}
     for name, metric in metrics.items():
-        natural = {
-            side for way, side in WORSE_SIDE.items() if metric.must_stay or way == metric.better
-        }
-        if sides := natural | limits.sides(metric):
+        if sides := worse_sides(metric) | limits.sides(metric):
             found[name] = sorted(sides)
     return found
 

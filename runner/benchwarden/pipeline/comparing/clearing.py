@@ -3,14 +3,13 @@
 from collections.abc import Collection
 
 from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.limits import worse_sides
 from benchwarden.definitions.metrics import Metric
 from benchwarden.pipeline.comparing.look import Look
 from benchwarden.pipeline.comparing.question import Question
 from benchwarden.pipeline.comparing.sides import Side
 from benchwarden.pipeline.comparing.target_rows import metrics_used
 from benchwarden.pipeline.records.ledger import Cell
-
-_GUARDED = {"higher": {"at_least"}, "lower": {"at_most"}, "none": set()}
 
 
 def may_clear(test: Definition) -> bool:
@@ -19,7 +18,7 @@ def may_clear(test: Definition) -> bool:
     return (
         not test.scripts_see_samples
         and any(metric.tolerance for metric in test.metrics.values())
-        and all(limits.sides(m) <= _GUARDED[m.better] for m in test.metrics.values())
+        and all(limits.sides(m) <= worse_sides(m) for m in test.metrics.values())
     )
 
 

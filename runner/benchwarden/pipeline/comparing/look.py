@@ -14,6 +14,7 @@ from benchwarden.science import student
 from benchwarden.science.arrangements import enough_units, is_enough
 from benchwarden.science.comparison import Chances, chance_margin, chances
 from benchwarden.science.contrasts import Contrast
+from benchwarden.science.cutoffs import GUARDED
 from benchwarden.science.spread import interval
 from benchwarden.words import counted
 
@@ -90,7 +91,7 @@ class Look:
             head=None if question.problem else question.head,
             interval=self._interval(at, is_cleared),
             verdict=verdict,
-            p_value=self._chances(at).alone if at in self._permuted else None,
+            p_value=self._p_value(at) if at in self._permuted else None,
             unnoticed=self._unnoticed(at, is_cleared) if verdict == "unchanged" else None,
             tolerance=question.tolerance,
             samples=contrast.size if contrast else 0,
@@ -114,6 +115,10 @@ class Look:
             alone = difference.chance(-sign)
             loss, gain = min(loss, alone * tests), min(gain, difference.chance(sign) * tests)
         return Chances(alone, loss, gain)
+
+    def _p_value(self, at: int) -> float:
+        ways = len(GUARDED[self.questions[at].metric.better])
+        return min(1.0, ways * self._chances(at).alone)
 
     def _method(self, at: int) -> Literal["permutation", "t", "tolerance"]:
         return "t" if at in self._by_t else "permutation" if at in self._permuted else "tolerance"
@@ -172,14 +177,19 @@ class Look:
     def _may_have_collapsed(self, at: int, contrast: Contrast) -> bool:
         """Short of proof, but too grave to pass."""
         question, found = self.questions[at], self._chances(at)
-        is_halved = question.loss >= max(abs(question.base), abs(question.head)) / 2 > 0
-        if is_halved and found.loss <= 5 * self._rate:
+        before, after = abs(question.base), abs(question.head)
+        is_halved = question.loss >= max(before, after) / 2 > 0
+        # Beside a mean of zero, all noise looks like a halving.
+        is_around_zero = question.base * question.head < 0 and after < _FAR_BEYOND * before
+        if is_halved and not is_around_zero and found.loss <= 5 * self._rate:
             return True
         if at not in self._by_t or not (values := contrast.singly()):
             return False
         base, head = (question.sign * each for each in values)
         has_one_sign = np.min(values) >= 0 or np.max(values) <= 0
-        is_far = found.alone <= 0.01 or (is_halved and has_one_sign)
+        # Among many questions, one in a hundred is that unlikely by chance.
+        is_unlikely = found.alone <= 0.01 and found.loss <= 0.05
+        is_far = is_unlikely or (is_halved and has_one_sign)
         # A head that blows up scatters so widely that Student's t sees nothing.
         gap = base.min() - head.max()
         return bool(gap > (0 if is_far else _FAR_BEYOND * np.ptp(base)))

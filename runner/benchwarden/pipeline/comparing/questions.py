@@ -1,7 +1,7 @@
 """From two sides' samples to the list of what is to be compared."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from statistics import fmean
@@ -20,7 +20,7 @@ from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.pipeline.records.rows import NotFinite
 from benchwarden.result.model import ALL
 from benchwarden.science.contrasts import Across, Contrast, Mean, Sampled, Trend, measure_both
-from benchwarden.science.cutoffs import SIGN_OF_A_GAIN
+from benchwarden.science.cutoffs import GUARDED, SIGN_OF_A_GAIN
 from benchwarden.science.frame import Arrays, Frame, Numbers, Undefined
 from benchwarden.science.measures import Measure, bind
 from benchwarden.science.own import MeasureCrashed
@@ -65,16 +65,18 @@ class _Variant:
         self._exactly = exactly
         self._test, self._pairing, self._metrics = test, pairing, metrics
         self._variant, self._targets = variant, targets
-        self._asked: dict[tuple[str, str, str], Question] = {}
+        self._asked: dict[tuple[str, str], Question] = {}
 
     def questions(self) -> Iterator[Question]:
         failures = [FAILURES] if self._pairing.any_failed else []
-        for metric in [*_each_way(self._metrics.values()), *failures]:
-            asked = [self.ask(metric, name, members) for name, members in self._groups(metric)]
-            yield from asked
-            known = [each for each in asked if not each.problem and each.members]
-            if len(known) > 1 and self._is_averaged(metric):
-                yield self._average(metric, known)
+        for metric in [*self._metrics.values(), *failures]:
+            measured = [self.ask(metric, name, members) for name, members in self._groups(metric)]
+            for sign in _signs(metric):
+                asked = [replace(each, sign=sign * self._is_judged(metric)) for each in measured]
+                yield from asked
+                known = [each for each in asked if not each.problem and each.members]
+                if len(known) > 1 and self._is_averaged(metric):
+                    yield self._average(metric, sign, known)
 
     @cached_property
     def _by_target(self) -> bool:
@@ -100,12 +102,12 @@ class _Variant:
             yield name, [name] if name in targets else []
 
     def ask(self, metric: Metric, name: str, members: list[str]) -> Question:
-        if (key := (metric.name, metric.better, name)) not in self._asked:
+        if (key := (metric.name, name)) not in self._asked:
             self._asked[key] = self._new(metric, Cell(self._variant, name), members)
         return self._asked[key]
 
     def _new(self, metric: Metric, cell: Cell, members: list[str]) -> Question:
-        question = Question(metric, cell, members, self._sign(metric), is_extra=metric is FAILURES)
+        question = Question(metric, cell, members, sign=0, is_extra=metric is FAILURES)
         try:
             if metric.reference is not None:
                 reference = reference_of(self._test, metric, cell, members)
@@ -116,12 +118,11 @@ class _Variant:
         except (UserError, MeasureCrashed) as error:
             raise UserError(f"{metric.name} of {cell.target} cannot be measured: {error}") from None
 
-    def _sign(self, metric: Metric) -> int:
+    def _is_judged(self, metric: Metric) -> bool:
         keys = self._test.keys
         if not metric.over and keys.resample == "targets" and self._is_noisy(metric):
-            return 0  # only the targets together say anything
-        has_yardstick = metric.measure or metric.tolerance or keys.deterministic
-        return SIGN_OF_A_GAIN[metric.better] if has_yardstick else 0
+            return False  # only the targets together say anything
+        return bool(metric.measure or metric.tolerance or keys.deterministic)
 
     def _measured(self, question: Question) -> Question:
         metric, pairing = question.metric, self._pairing
@@ -158,13 +159,13 @@ class _Variant:
             return _exactly(question, values)
         return _by_swapping(question, measure, _each_row_a_unit(sides))
 
-    def _average(self, metric: Metric, parts: list[Question]) -> Question:
+    def _average(self, metric: Metric, sign: int, parts: list[Question]) -> Question:
         references = [abs(part.reference) for part in parts if part.reference is not None]
         question = Question(
             metric,
             Cell(self._variant, ALL),
             [part.cell.target for part in parts],
-            SIGN_OF_A_GAIN[metric.better],
+            sign,
             averaged=True,
             is_extra=metric is FAILURES or self._test.keys.resample != "targets",
         )
@@ -177,10 +178,9 @@ class _Variant:
         return replace(question, reference=float(np.mean(references)) if references else None)
 
 
-def _each_way(metrics: Iterable[Metric]) -> Iterator[Metric]:
-    for each in metrics:
-        ways = (replace(each, better="lower"), replace(each, better="higher"))
-        yield from ways if each.must_stay else [each]
+def _signs(metric: Metric) -> list[int]:
+    """Of a gain. What must stay the same is asked about both ways."""
+    return [SIGN_OF_A_GAIN[way] for way in GUARDED[metric.better]] or [0]
 
 
 def _across(

@@ -1,12 +1,20 @@
 """What a comparison cost, beside both sides in full."""
 
-from statistics import fmean
+from collections.abc import Mapping
+from statistics import fmean, quantiles
 
 from benchwarden.pipeline.driving.lane import Lane
 from benchwarden.pipeline.driving.lanes import Lanes
 from benchwarden.pipeline.planners.sampling import is_sampled_by_count
 from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.result.comparison import Spending
+
+Times = Mapping[Cell, list[float]]
+"""The seconds of each sample."""
+
+_FEWEST_TIMES = 4
+# Timings on a shared machine wander, and starting a process alone can take this long.
+_LEAST_RATIO, _LEAST_SECONDS = 1.2, 0.05
 
 
 def spending(lanes: Lanes, base: Lane) -> Spending:
@@ -17,6 +25,10 @@ def spending(lanes: Lanes, base: Lane) -> Spending:
     in_full = [_seconds(lane, full) for lane in (base, head)]
     spent = sum(lane.ledger.sample_seconds for lane in lanes)
     cpus, count = test.keys.resources.cpus * test.keys.resources.ranks, sum(full.values())
+    # Reused samples ran on another day, under another load.
+    shows_speed = not base.ledger.reused and differ_clearly(
+        base.ledger.seconds, head.ledger.seconds
+    )
     return Spending(
         samples=sum(len(lane.ledger.planned) - lane.ledger.reused.total() for lane in lanes),
         full_samples=2 * count,
@@ -24,7 +36,18 @@ def spending(lanes: Lanes, base: Lane) -> Spending:
         cpu_hours_saved=round(max(0, sum(in_full) - spent) * cpus / 3600, 12),
         base_seconds=in_full[0] / count if count else None,
         head_seconds=in_full[1] / count if count else None,
+        speedup=in_full[0] / in_full[1] if shows_speed and all(in_full) else None,
     )
+
+
+def differ_clearly(base: Times, head: Times) -> bool:
+    """Whether one side's quick samples take well longer than the other's slow ones."""
+    cells = base.keys() & head.keys()
+    if not cells or any(len(side[cell]) < _FEWEST_TIMES for side in (base, head) for cell in cells):
+        return False
+    quartiles = ([quantiles(side[cell]) for cell in cells] for side in (base, head))
+    quicker, slower = sorted([*map(fmean, zip(*each, strict=True))] for each in quartiles)
+    return slower[0] >= max(_LEAST_RATIO * quicker[-1], quicker[-1] + _LEAST_SECONDS)
 
 
 def _seconds(lane: Lane, counts: dict[Cell, int]) -> float:

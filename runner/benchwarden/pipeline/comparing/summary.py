@@ -9,7 +9,7 @@ from benchwarden.result.comparison import FAILURE_RATE, Change, Comparison, Find
 from benchwarden.words import counted, figure, listing
 
 NOTHING_TO_JUDGE = (
-    "No metric can be judged against the base. Give one `better: higher` or `better: lower`, "
+    "No metric can be judged against the base. Give one `better: higher`, `lower` or `same`, "
     "and a number that a script records a `tolerance` too."
 )
 
@@ -51,7 +51,8 @@ def movement(change: Change) -> str:
     base, head = change.base or 0, change.head or 0
     verb = "fell" if head < base else "rose"
     looks_worse = (head < base) == (change.better == "higher")
-    if change.averaged and change.verdict == ("improved" if looks_worse else "regressed"):
+    is_against_the_mean = change.verdict == ("improved" if looks_worse else "regressed")
+    if change.averaged and is_against_the_mean and change.better != "same":
         of_most = subject(change.model_copy(update={"target": "most targets"}))
         return f"{of_most} {'rose' if head < base else 'fell'}"
     return f"{_subject(change)} {verb} from {_short(base, head)} to {_short(head, base)}"
@@ -87,7 +88,7 @@ def _moved(changes: Sequence[Change], spending: Spending | None) -> str:
     too = f", and {counted(len(others), 'other value')} {first.verdict} too" if others else ""
     if first.verdict == "improved":
         return f"This change makes the results better: {movement(first)}{too}."
-    speed = (spending.base_seconds or 0) / (spending.head_seconds or 1e9) if spending else 0
+    speed = (spending and spending.speedup) or 0
     faster = f"runs {speed:.1f} times as fast, but " if speed >= _NOTABLY_FASTER else ""
     return f"This change {faster}makes the results worse: {movement(first)}{too}."
 
