@@ -39,6 +39,31 @@ def test_a_replay_uses_the_captured_commit_however_the_checkout_has_moved_on(pro
     assert (ran.returncode, ran.stdout.splitlines()[-1]) == (0, "Nothing differs.")
 
 
+def test_a_replay_has_the_edits_that_were_not_committed(project):
+    original(project)
+    project.git("config", "diff.noprefix", "true")
+    project.write("offset", "5")
+    project.run()
+    project.write("offset", "7")
+    ran = project.benchwarden("replay", project.out)
+    assert (ran.returncode, ran.stdout.splitlines()[-1]) == (0, "Nothing differs.")
+    assert (project.root / "offset").read_text() == "7"
+
+
+def test_a_replayed_comparison_shows_no_cutoff_that_was_not_judged(project):
+    project.add_test(
+        TEST.replace("samples: 3", "samples: 20").replace("x}", "x, better: higher}"),
+        "min_m\n0",
+        files={"input": "1"},
+    )
+    project.write("offset", "5000")
+    project.commit()
+    project.write("offset", "0")
+    assert "not needed" in project.run("--base", "HEAD").stdout
+    said = project.benchwarden("replay", project.out).stdout
+    assert ("m of a" in said, "not needed" in said, "at least" in said) == (True, False, False)
+
+
 def test_elsewhere_a_replay_uses_the_captured_test_and_says_what_differs(project):
     original(project)
     shutil.rmtree(project.root / ".git")

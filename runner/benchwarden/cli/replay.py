@@ -49,6 +49,7 @@ def replay(
         jobs=options.cpus(jobs),
         debug=original.run.debug,
         revision=again.revision(project.root),
+        patch=again.patch,
         platform=platform,
         executor=executor,
         untrusted=not original.run.trusted,

@@ -1,5 +1,6 @@
 """A commit's files in the state folder, so that the checkout can change or go while jobs run."""
 
+import hashlib
 import os
 import subprocess
 import tempfile
@@ -8,7 +9,7 @@ from pathlib import Path
 
 from benchwarden.errors import PlatformError, UserError
 from benchwarden.execution.cache import Cache
-from benchwarden.execution.source import Snapshot, git
+from benchwarden.execution.source import Snapshot, digest, git
 from benchwarden.words import listing
 
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\n"
@@ -20,6 +21,21 @@ def snapshot_of(root: Path, revision: str, cache: Cache) -> Snapshot:
     top = Path(os.fsdecode(git(root, "rev-parse", "--show-toplevel").rstrip(b"\n")))
     tree = cache.entry("snapshots", commit).provide(lambda path: _make(top, commit, path))
     return Snapshot(tree, tree / root.resolve().relative_to(top.resolve()), commit, None, commit)
+
+
+def patched(snapshot: Snapshot, patch: bytes, cache: Cache) -> Snapshot:
+    """A copy of it, with the edits of a `WorkingTree`."""
+
+    def make(tree: Path) -> None:
+        snapshot.copy_to(tree)
+        (file := tree / ".git" / "changes.patch").write_bytes(patch)
+        _git(tree, "apply", "--whitespace=nowarn", str(file))
+
+    changes = hashlib.sha256(patch).hexdigest()
+    content = digest([snapshot.content, changes])
+    tree = cache.entry("snapshots", content).provide(make)
+    root = tree / snapshot.root.relative_to(snapshot.tree)
+    return Snapshot(tree, root, snapshot.commit, changes, content)
 
 
 def commit_of(root: Path, revision: str) -> str:

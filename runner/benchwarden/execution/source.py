@@ -44,7 +44,8 @@ class WorkingTree:
         self._leave_out = [folder.resolve() for folder in leave_out]
         self.commit = git(root, "rev-parse", "--verify", "--quiet", "HEAD").decode().strip() or None
         files = (p for p in self._leave_out if p.is_relative_to(root) and not p.is_dir())
-        diff = ["diff", "--no-ext-diff", "--binary", "HEAD", "--", ":/"]
+        # Unlike `git diff`, it gives a patch that applies whatever the user's settings are.
+        diff = ["diff-index", "--patch", "--binary", "HEAD", "--", ":/"]
         diff += (f":(exclude,literal){file.relative_to(root)}" for file in files)
         self.patch = git(root, *diff) if self.commit else b""
         self.changes = hashlib.sha256(self.patch).hexdigest() if self.patch else None

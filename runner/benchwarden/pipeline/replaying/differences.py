@@ -32,7 +32,7 @@ def _conditions(folder: Path, result: Result) -> dict[str, object]:
     capture, environment = read_capture(folder / CAPTURE_FOLDER), result.environment
     return {
         "the commit": result.run.head and result.run.head[:12],
-        "the edits in changes.patch": capture.changes and capture.changes[:12],
+        "the checksum of the uncommitted edits": capture.changes and capture.changes[:12],
         "the platform's setup": capture.setup,
         **environment.model_dump(exclude={"packages"}),
         **{f"the package {name}": version for name, version in environment.packages.items()},

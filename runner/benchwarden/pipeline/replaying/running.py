@@ -24,8 +24,13 @@ from benchwarden.pipeline.planners.plain import PlainPlanner
 from benchwarden.pipeline.planners.planner import Batch, Move, Planner
 from benchwarden.pipeline.planners.sampling import SAMPLED, SamplingPlanner, is_sampled_by_count
 from benchwarden.pipeline.records.ledger import Cell, Ledger, Origin
-from benchwarden.pipeline.writing.capture import CapturedSample, captured_samples, read_capture
-from benchwarden.result.model import Result
+from benchwarden.pipeline.writing.capture import (
+    PATCH_FILE,
+    CapturedSample,
+    captured_samples,
+    read_capture,
+)
+from benchwarden.result.model import MetricValue, Result
 from benchwarden.result.state import State
 from benchwarden.result.store import CAPTURE_FOLDER
 
@@ -36,6 +41,8 @@ class Replay:
     def __init__(self, folder: Path, result: Result, seed: int | None):
         self.result = result
         self.capture = read_capture(folder / CAPTURE_FOLDER)
+        patch = folder / CAPTURE_FOLDER / PATCH_FILE
+        self.patch = patch.read_bytes() if self.capture.changes and patch.is_file() else b""
         self._copy = folder / CAPTURE_FOLDER / "test"
         samples = list(captured_samples(folder / CAPTURE_FOLDER))
         self._seeds = {sample[:4]: sample.seed for sample in samples}
@@ -85,7 +92,14 @@ class Replay:
         if verdict.state.is_technical:
             return verdict
         reason = "The head's samples ran again. To judge them, run against the base."
-        return replace(verdict, state=State.MEASURED, reason=reason)
+        values = list(map(_without_idle_cutoff, verdict.values))
+        return replace(verdict, state=State.MEASURED, reason=reason, values=values)
+
+
+def _without_idle_cutoff(value: MetricValue) -> MetricValue:
+    """A replay has no comparison that could make a cutoff needless."""
+    blank = dict.fromkeys(("cutoff", "at_least", "at_most", "line")) | {"not_needed": False}
+    return value.model_copy(update=blank) if value.not_needed else value
 
 
 class _CapturedSeeds:

@@ -15,7 +15,7 @@ from benchwarden.definitions.project import Platform, Project, load_project
 from benchwarden.errors import PlatformError, UserError, within
 from benchwarden.execution.cache import Cache, Entry
 from benchwarden.execution.cluster.scheduler import Scheduler
-from benchwarden.execution.snapshots import commit_of, snapshot_of
+from benchwarden.execution.snapshots import commit_of, patched, snapshot_of
 from benchwarden.execution.source import Snapshot, Source, WorkingTree, checksums, moved
 from benchwarden.pipeline.runs.folder import RunFolder, default_state, run_id
 from benchwarden.pipeline.runs.settings import RunContext, RunSettings
@@ -116,6 +116,7 @@ def look_ahead(
         source = WorkingTree(checkout.root, leave_out=[settings.out, top, *settings.rewrites])
     else:
         source = snapshot_of(checkout.root, settings.revision, cache)
+        source = patched(source, settings.patch, cache) if settings.patch else source
     try:
         project = replace(load_project(source.root), trusted=checkout.trusted)
         tests = choose(project, source)
@@ -141,7 +142,7 @@ def look_ahead(
         project=project,
         checkout=checkout.root,
         source=source,
-        patch=source.patch if isinstance(source, WorkingTree) else b"",
+        patch=source.patch if isinstance(source, WorkingTree) else settings.patch,
         inputs={test.name: checksums(source, test.folder) for test in tests},
         platform=platform,
         data=data,

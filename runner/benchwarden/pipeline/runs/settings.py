@@ -20,6 +20,8 @@ class RunSettings:
     jobs: int = field(default_factory=usable_cpus)
     debug: bool = False
     revision: str | None = None
+    patch: bytes = b""
+    """Edits on top of the revision."""
     platform: str | None = None
     executor: ExecutorName | None = None
     max_wait: float | None = None

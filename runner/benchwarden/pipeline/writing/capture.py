@@ -15,6 +15,7 @@ from benchwarden.pipeline.records.ledger import Ledger
 from benchwarden.result.model import Result
 from benchwarden.result.store import read_stored
 
+PATCH_FILE = "changes.patch"
 _LARGEST_COPY = 5_000_000
 
 
@@ -53,7 +54,7 @@ def write_capture(folder: Path, result: Result, workspace: Workspace, ledger: Le
     small = [file for file in files if file.is_file() and file.stat().st_size <= _LARGEST_COPY]
     copy_files(small, test.folder, folder / "test", links=False)
     if run.patch:
-        (folder / "changes.patch").write_bytes(run.patch)
+        (folder / PATCH_FILE).write_bytes(run.patch)
     capture = Capture(
         changes=run.source.changes,
         build=test.keys.build,
