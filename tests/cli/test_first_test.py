@@ -34,7 +34,9 @@ def test_five_commands_give_a_calibrated_test_that_catches_a_mistake(project):
 
     checked = follow(project, commands)
 
-    assert checked.stdout == "Checked 1 test: 0 errors, 0 warnings.\n"
+    assert checked.returncode == 0
+    assert "only the drafted text" in checked.stdout
+    assert checked.stdout.endswith("Checked 1 test: 0 errors, 1 warning.\n")
     assert (project.root / ".github/workflows/benchwarden.yml").is_file()
     assert not list(project.root.rglob("*.py"))
     cutoffs = (project.root / "scientific/ising/cutoffs").read_text()

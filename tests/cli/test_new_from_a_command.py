@@ -26,13 +26,58 @@ def test_paths_that_work_from_here_start_at_the_source(tmp_path, monkeypatch, ty
     assert anchored(typed, tmp_path.resolve()) == meant
 
 
-@pytest.mark.parametrize("end", ["", "> {output}", "> 'my results.dat' && echo Done"])
+@pytest.mark.parametrize("end", ["", "> {output}", "> 'my results.dat' && echo L = 16"])
 def test_what_changes_with_the_seed_is_measured_wherever_it_is_written(project, end):
-    printing = r"printf 'size = 4\nk-eff: {seed}\nCPU time = {seed}\n'"
+    printing = r"printf 'size = 4\nk-eff: 0.{seed}\nCPU time = {seed}\n'"
     test, _ = new(project, f"true {{target}}; {printing} {end}", "--targets", "1e10, no")
     assert list(test.targets) == ["1e10", "no"]
     assert {name: each.better for name, each in test.metrics.items()} == {"k-eff": "same"}
     assert project.run("--debug").returncode == 0
+
+
+def test_only_results_are_watched_whether_or_not_the_seed_moves_them(project):
+    lines = {
+        "start": "{seed}",
+        "process": "$BASHPID",
+        "now": "$(date +%s)",
+        "n_threads": "$(nproc)",
+        "Total MC time": "0.00",
+        "T": "{target}",
+        "sweeps": "50000",
+        "lost": "0",
+        "exact": "1.7724539",
+        "second moment": "0.{seed}",
+        "autocorrelation time": "2.{seed}",
+    }
+    summary = "".join(f"echo {name} = {value}; " for name, value in lines.items())
+    progress = r"printf 'sweep e\n1 0.5\n2 0.6\n'"
+    test, done = new(project, f"({progress}; {summary})", "--targets", "0.5,2,0.5")
+    assert list(test.metrics) == ["second moment", "autocorrelation time", "lost", "exact"]
+    assert "leaves out process, as different in two calls" in done.stdout
+    assert project.run("--debug").returncode == 0
+
+
+def test_a_time_series_is_measured_and_what_is_printed_beside_it_is_named(project):
+    test, done = new(project, r"printf 'step e\n1 0.{seed}\n2 0.5\nbest = 1.{seed}\n'")
+    assert list(test.metrics) == ["e"]
+    assert "It does not see best." in done.stdout
+
+
+def test_a_program_that_ignores_its_seed_is_still_watched(project):
+    test, done = new(project, "echo e = 0.$BASHPID # {seed}")
+    assert list(test.metrics) == ["e"]
+    assert "two calls with one seed differ in e." in done.stdout
+
+
+def test_what_the_build_leaves_is_named_and_check_asks_for_the_authors_words(project):
+    project.git("config", "user.email", "ada@example.org")
+    _, done = new(project, "echo e = 1.5", "--build", "touch sim.o")
+    assert "The build made sim.o." in done.stdout
+    readme = project.root / "scientific/t/readme.md"
+    readme.write_text(readme.read_text() + "\nOnly small lattices are covered.\n")
+    checked = project.benchwarden("check")
+    assert checked.returncode == 0
+    assert "under 'Purpose of the test' is only the drafted text" in checked.stdout
 
 
 def test_a_program_without_noise_is_deterministic_unless_it_was_given_a_seed(project):
@@ -48,7 +93,8 @@ def test_a_program_without_noise_is_deterministic_unless_it_was_given_a_seed(pro
         (["echo oops >&2; false"], "| oops"),
         (["true", "--build", "false"], "--build says how"),
         (["echo Done"], "cannot be measured"),
-        (["echo e = 1 | tee a > b"], "several tables: a and b"),
+        (["echo e = 1 | tee a > b"], "one of `&& mv a {output}` and `&& mv b {output}`"),
+        (["echo time = {seed}"], "but timings"),
         (["echo {target}"], "go together"),
         (["echo {sede}"], "Did you mean {seed}?"),
     ],

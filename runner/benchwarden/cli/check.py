@@ -37,6 +37,7 @@ def check(tests: Tests = None) -> None:
 
 
 def _review(project: Project, name: str, folder: Path) -> list[Finding]:
+    from benchwarden.cli.adopting.drafts import still_drafted
     from benchwarden.cli.builds import stale_builds
     from benchwarden.definitions.loading import load_definition
     from benchwarden.definitions.review import Finding, doubts, gaps
@@ -47,4 +48,4 @@ def _review(project: Project, name: str, folder: Path) -> list[Finding]:
         findings = [*doubts(test, project), *stale_builds(test, project.root)]
     except UserError as error:
         findings = [Finding(error)]
-    return [*findings, *gaps(folder, files_for_git(folder))]
+    return [*findings, *gaps(folder, files_for_git(folder)), *still_drafted(folder)]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,11 +12,13 @@ from typer import Argument, Option
 
 from benchwarden.cli.projects import open_project
 from benchwarden.errors import UserError
-from benchwarden.words import from_here, listing, printable
+from benchwarden.words import duration, from_here, listing, printable
 
 if TYPE_CHECKING:
     from benchwarden.cli.adopting.trial import Trial
     from benchwarden.definitions.project import Project
+
+_LONG_RUN = 60
 
 
 def new(
@@ -51,7 +54,12 @@ def new(
     project = open_project(None)
     folder = _free_folder(project, name)
     if command:
-        _from_a_trial(project, folder, _tried(project, name, command, targets or "", build))
+        from benchwarden.cli.builds import untracked
+
+        before = untracked(project.root)
+        trial = _tried(project, name, command, targets or "", build)
+        made = sorted(untracked(project.root) - before)
+        _from_a_trial(project, folder, trial, [str(from_here(each)) for each in made])
     else:
         _from_an_example(folder, name, "scripts" if scripts else "command")
 
@@ -62,7 +70,7 @@ def _free_folder(project: Project, name: str) -> Path:
     if not re.fullmatch(r"\w[\w.+-]*(/\w[\w.+-]*)*", name):
         raise UserError(f"'{name}' must be letters, digits, dots and dashes, with / after a suite.")
     if (folder := project.tests_folder / name).exists():
-        raise UserError("this exists already. Choose another name.", folder)
+        raise UserError("this exists already. Choose another name, or delete it first.", folder)
     if outer := next((each for each in list_tests(project) if name.startswith(f"{each}/")), None):
         raise UserError(f"'{outer}' is a test, so it cannot be a suite too. Choose another name.")
     return folder
@@ -72,7 +80,7 @@ def _tried(project: Project, name: str, command: str, targets: str, build: str |
     from benchwarden.cli.adopting.trial import Plan, anchored, try_out
     from benchwarden.cli.builds import proposed_build
 
-    names = re.findall(r"[^\s,]+", targets)
+    names = list(dict.fromkeys(re.findall(r"[^\s,]+", targets)))
     if bool(names) != ("{target}" in command):
         raise UserError("{target} in the command and --targets go together. Give both or neither.")
     if not (build or project.settings.build):
@@ -80,7 +88,7 @@ def _tried(project: Project, name: str, command: str, targets: str, build: str |
     return try_out(project, Plan(name, anchored(command.strip(), project.root), names, build))
 
 
-def _from_a_trial(project: Project, folder: Path, trial: Trial) -> None:
+def _from_a_trial(project: Project, folder: Path, trial: Trial, products: list[str]) -> None:
     from benchwarden.cli.adopting.drafts import drafts
 
     drafted = drafts(trial, project.root)
@@ -88,22 +96,48 @@ def _from_a_trial(project: Project, folder: Path, trial: Trial) -> None:
     lines = [f"  It runs:      {trial.plan.command}"]
     if build := trial.plan.build or project.settings.build:
         lines.append(f"  It builds:    {build.strip()}")
-    lines.append(f"  It watches:   {listing(trial.results, limit=12)}")
+    lines.append(f"  It watches:   {listing(trial.watched, limit=12)}")
+    for why in dict.fromkeys(trial.others.values()):
+        idle = (name for name, reason in trial.others.items() if reason is why)
+        lines.append(f"  It leaves out {listing(idle, limit=12)}, {why}")
     if trial.others:
-        lines.append(f"  It leaves out {listing(trial.others, limit=12)}, as settings or timings")
-    if trial.is_deterministic:
+        lines.append("If one of those is a result, take the # from its line in test.yml.")
+    for end, names in trial.elsewhere.items():
         lines.append(
-            "Two calls gave the same numbers, so the test is deterministic. If the program is "
-            "random, give it {seed} and write the test anew."
+            f"It does not see {listing(names)}. For that, add a test that ends in `{end}`."
         )
-    elif not trial.varies:
-        lines.append("warning: two seeds gave the same numbers. Does the program use its seed?")
-    elif not trial.plan.is_seeded:
-        lines.append("warning: without {seed} in the command, no sample can be replayed.")
+    lines += _cautions(trial)
+    if products:
+        lines.append(f"The build made {listing(products)}. Put that into .gitignore.")
     if "observers" not in drafted:
         lines.append("Put your address into its file `observers`: git does not know it.")
     lines.append("Its readme.md has the facts. Add why the test matters.")
     print(printable("\n".join([*lines, f"Next: benchwarden calibrate {trial.plan.name}"])))
+
+
+def _cautions(trial: Trial) -> Iterator[str]:
+    from benchwarden.cli.adopting.drafts import SAMPLES
+
+    if trial.is_deterministic:
+        yield (
+            "Two calls gave the same numbers, so the test is deterministic. If the program is "
+            "random, give it {seed} and write the test anew."
+        )
+        return
+    if not trial.varies:
+        yield "warning: two seeds gave the same numbers. Does the program use its seed?"
+    elif not trial.plan.is_seeded:
+        yield "warning: without {seed} in the command, no sample can be replayed."
+    elif loose := [each.name for each in trial.results if not each.repeats]:
+        yield (
+            f"warning: two calls with one seed differ in {listing(loose)}. Does the program use "
+            "its seed? Remove any timing from test.yml, or healthy runs will fail."
+        )
+    if (run := trial.seconds * SAMPLES * max(len(trial.plan.targets), 1)) > _LONG_RUN:
+        yield (
+            f"A call takes {duration(trial.seconds)}, so a run takes {duration(run)} on one core, "
+            "and calibrating is ten runs. Fewer `samples` in test.yml cost less."
+        )
 
 
 def _from_an_example(folder: Path, name: str, kind: str) -> None:

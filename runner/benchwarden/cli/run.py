@@ -65,14 +65,14 @@ def run(
 
 
 def run_and_report(project: Project, wanted: Sequence[str], settings: RunSettings) -> State:
-    from benchwarden.cli.builds import refusing_stale
+    from benchwarden.cli.builds import minding_headers, refusing_stale
     from benchwarden.cli.display import Display
-    from benchwarden.pipeline.leg import run_tests
+    from benchwarden.pipeline.leg import judge_the_head, run_tests
     from benchwarden.pipeline.runs.opening import by_name
 
     with Display() as display:
         choose = refusing_stale(by_name(wanted, project.root), display.note)
-        results = run_tests(project, choose, settings, display)
+        results = run_tests(project, choose, settings, display, minding_headers(judge_the_head))
         display.close_run(results, settings.out / "index.html")
     states = {result.state for result in results}
     # Whoever runs the legs must go on, even if a test has failed already.

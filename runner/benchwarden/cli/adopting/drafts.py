@@ -1,19 +1,34 @@
 """The files of a new test, from what its trial showed."""
 
+from __future__ import annotations
+
 import json
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from datetime import date
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from benchwarden.cli.adopting.trial import Trial
 from benchwarden.definitions.observers import is_address
-from benchwarden.definitions.readme import HEADINGS, template
+from benchwarden.definitions.readme import HEADINGS, read_readme, template
+from benchwarden.definitions.review import Finding
+from benchwarden.errors import UserError
 from benchwarden.execution.source import git
 from benchwarden.words import listing
+
+if TYPE_CHECKING:
+    from benchwarden.cli.adopting.trial import Trial
 
 SAMPLES = 20
 # Another compiler or processor rounds differently.
 _ROUNDING = "0.001%"
+_PURPOSE = "To notice when a change to the code moves"
+_LIMITATIONS = "The test shows that the results stay the same, not that they are right."
+_DRAFTED = {
+    "Purpose of the test": rf"{_PURPOSE} .*(`|more)\.",
+    "Limitations": re.escape(_LIMITATIONS),
+}
 
 
 def drafts(trial: Trial, root: Path) -> dict[str, str]:
@@ -26,6 +41,20 @@ def drafts(trial: Trial, root: Path) -> dict[str, str]:
             f"# Who looks after this test. One address or @handle a line.\n{address}\n"
         )
     return files
+
+
+def still_drafted(folder: Path) -> Iterator[Finding]:
+    """The answers that only the author can give, where the readme has nothing but the draft."""
+    with suppress(UserError):  # a gap in itself
+        if readme := read_readme(folder):
+            text = readme.markdown()
+            if left := [
+                f"'{heading}'"
+                for heading, draft in _DRAFTED.items()
+                if re.search(rf"(?m)^## {heading}\s+{draft}\s*(^## |\Z)", text)
+            ]:
+                problem = f"under {listing(left)} is only the drafted text. Add your own words."
+                yield Finding(UserError(problem, readme.path), must_mend=False)
 
 
 def _git_setting(root: Path, key: str) -> str:
@@ -52,7 +81,7 @@ def _definition(trial: Trial) -> str:
     metrics = [
         "# With `better: same`, a change either way fails. `higher` and `lower` allow one way.",
         "metrics:",
-        *(f"  {_metric(column, trial)}" for column in trial.results),
+        *(f"  {_metric(column, trial)}" for column in trial.watched),
         *(f"  # {_metric(column, trial)}" for column in trial.others),
     ]
     blocks += [
@@ -76,18 +105,18 @@ def _scalar(text: str) -> str:
 def _readme(trial: Trial, author: str) -> str:
     """Only what is known to be so. The questions stay, for the author to say more."""
     plan = trial.plan
-    results = listing((f"`{each}`" for each in trial.results), limit=30)
+    results = listing((f"`{each}`" for each in trial.watched), limit=30)
     targets = listing((f"`{each}`" for each in plan.targets), limit=30)
     command = "\n".join(f"    {line}" for line in plan.command.splitlines())
     answers = (
         f"{author}.",
-        f"To notice when a change to the code moves {results}.",
+        f"{_PURPOSE} {results}.",
         f"The targets are {targets}." if targets else "One case, which the command gives.",
         f"A sample is one call of:\n\n{command}",
         f"The mean of {results} over each target's samples. A change either way fails the test.",
         "The results are compared with those of the code's own earlier commits.",
         "`benchwarden calibrate` makes the cutoffs, and says in their file what they can catch.",
-        "The test shows that the results stay the same, not that they are right.",
+        _LIMITATIONS,
     )
     text = template(plan.name)
     for questions, answer in zip(HEADINGS.values(), answers, strict=True):

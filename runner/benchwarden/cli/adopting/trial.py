@@ -2,34 +2,31 @@
 
 import os
 import re
-import shlex
 import tempfile
-from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from statistics import fmean
 
 import yaml
 
+from benchwarden.cli.adopting.columns import SEEDS, Column, Idle, left_out
+from benchwarden.cli.adopting.outputs import LABELS, OUTPUT, Calls
 from benchwarden.cli.display import Display
 from benchwarden.definitions.command import parse_command
 from benchwarden.definitions.loading import load_definition
 from benchwarden.definitions.project import Project
 from benchwarden.errors import UserError
-from benchwarden.pipeline.leg import run_tests
+from benchwarden.execution.tasks import SampleKey
+from benchwarden.pipeline.driving.lane import Work
+from benchwarden.pipeline.driving.lanes import Lanes
+from benchwarden.pipeline.leg import judge_the_head, run_tests
+from benchwarden.pipeline.records.ledger import Origin
 from benchwarden.pipeline.runs.settings import RunSettings
-from benchwarden.result.model import Result
+from benchwarden.result.model import DEFAULT_VARIANT, Result
 from benchwarden.result.state import State
-from benchwarden.tables.read import read_table
 from benchwarden.words import listing
 
-_OUTPUT = "benchwarden-output"
 _PATH = re.compile(r"""(?P<before>(?P<program>^|[(;&|]\s*)|>\s*|[\s<=])(?P<first>[\w.][\w.+-]*)/""")
-_NO_RESULT = re.compile(r"seed|elapsed|(^|\W|_)(wall|cpu|seconds|runtime)(\W|_|$)|^(\w+ )?time\b")
-
-Means = dict[str, float]
-"""Of each column of numbers in one sample's table."""
+_AGAIN = "again"
 
 
 @dataclass(frozen=True)
@@ -43,6 +40,10 @@ class Plan:
     """The test's own, if the project's will not do."""
 
     @property
+    def names_output(self) -> bool:
+        return "output" in parse_command(self.command).names
+
+    @property
     def is_seeded(self) -> bool:
         return "seed" in parse_command(self.command).names
 
@@ -51,10 +52,20 @@ class Plan:
 class Trial:
     plan: Plan
     """With a command that gives its table."""
-    results: list[str]
-    others: list[str]
-    """Columns that look like settings or timings."""
-    varies: bool
+    results: list[Column]
+    others: dict[str, Idle]
+    seconds: float
+    """Of one call."""
+    elsewhere: dict[str, list[str]] = field(default_factory=dict)
+    """The results that the command would give with another end."""
+
+    @property
+    def watched(self) -> list[str]:
+        return [each.name for each in self.results]
+
+    @property
+    def varies(self) -> bool:
+        return any(each.varies for each in self.results)
 
     @property
     def is_deterministic(self) -> bool:
@@ -79,32 +90,62 @@ def anchored(command: str, root: Path) -> str:
 def try_out(project: Project, plan: Plan) -> Trial:
     """With a debug run, in which each sample keeps all that it wrote."""
     with tempfile.TemporaryDirectory(prefix="benchwarden-") as name:
-        scratch = Path(name).resolve()
-        _run(project, plan, scratch)
-        kept = (scratch / "out" / plan.name / "kept").rglob(_OUTPUT)
-        samples = sorted(output.parent for output in kept)
-        file = _table_file(samples[0])
-        by_target: dict[Path, list[Means]] = {}
-        for sample in samples:
-            by_target.setdefault(sample.parent, []).append(_means(sample / file))
-    if file != _OUTPUT:
-        plan = replace(plan, command=f"{plan.command} && mv {shlex.quote(file)} {{output}}")
-    every = [means for of_target in by_target.values() for means in of_target]
-    columns = [column for column in every[0] if all(column in means for means in every)]
-    results = [column for column in columns if not _NO_RESULT.search(column.lower())] or columns
-    if not results:
-        raise UserError("the samples have no column of finite numbers in common. Try them by hand.")
-    noisy = [c for c in results if any(len({m[c] for m in ms}) > 1 for ms in by_target.values())]
-    if noisy and plan.is_seeded:
-        results = noisy
-    return Trial(plan, results, [each for each in columns if each not in results], bool(noisy))
+        sampler = _run(project, plan, Path(name).resolve())
+        found = {
+            end: _trial(plan, end, columns, sampler.seconds)
+            for end, columns in sampler.calls.tables(is_printed=not plan.names_output)
+        }
+        if not (trials := {end: each for end, each in found.items() if each.results}):
+            raise sampler.calls.unmeasurable()
+    # Not a banner of settings, if the results went to a file.
+    trials = {end: each for end, each in trials.items() if each.varies} or trials
+    if (first := next(iter(trials))) not in ("", LABELS) and len(trials) > 1:
+        ends = listing(f"`{end.strip()}`" for end in trials)
+        raise UserError(f"the command writes several tables. End it with one of {ends}.")
+    chosen = trials.pop(first)
+    return replace(chosen, elsewhere={end.strip(): each.watched for end, each in trials.items()})
+
+
+def _trial(plan: Plan, end: str, columns: list[Column], seconds: float) -> Trial:
+    idle = left_out(columns, plan.targets, plan.is_seeded)
+    results = [each for each in columns if each.name not in idle]
+    results.sort(key=lambda each: not each.varies)  # the first is the test's headline
+    return Trial(replace(plan, command=plan.command + end), results, idle, seconds)
+
+
+class _Sampler:
+    """Calls each target with two seeds, and repeats the very first call."""
+
+    def __init__(self) -> None:
+        self.calls, self.seconds, self._first = Calls(), 0.0, ""
+
+    def work(self, lanes: Lanes) -> Work:
+        lane, self._first = lanes.head, next(iter(lanes.test.targets))
+        lane.seeds = self
+        verdict = yield from judge_the_head(lanes)
+        for key in lane.ledger.planned:
+            kept = Path(lane.workspace.kept_in(key)).relative_to(lane.workspace.kept)
+            folder = lanes.run.settings.out / lanes.test.name / "kept" / kept
+            if key.variant == _AGAIN:
+                self.calls.again = folder
+            else:
+                self.calls.by_target.setdefault(key.target, []).append(folder)
+        self.seconds = lane.ledger.sample_seconds / max(len(lane.ledger.planned), 1)
+        return verdict
+
+    def of_sample(self, key: SampleKey, origin: Origin) -> int | None:
+        is_wanted = key.variant != _AGAIN or (key.target, key.number) == (self._first, 1)
+        return SEEDS[key.number - 1] if is_wanted else None
+
+    def of_script(self, origin: Origin) -> int:
+        return SEEDS[0]
 
 
 class _Quiet(Display):
     """Of a trial's result, only a failure is shown, without the lines around the command."""
 
     def finished(self, result: Result) -> None:
-        if result.state.exit_code:
+        if result.state.exit_code and result.state is not State.CANCELLED:
             failed = [
                 each.model_copy(update={"command": "\n".join(each.command.split("\n")[1:-1])})
                 for each in result.failed_samples
@@ -112,12 +153,11 @@ class _Quiet(Display):
             super().finished(result.model_copy(update={"failed_samples": failed}))
 
 
-def _run(project: Project, plan: Plan, scratch: Path) -> None:
-    names_output = "output" in parse_command(plan.command).names
-    saving = f"; cp {{output}} {_OUTPUT}; printf 'x\\n1\\n' >{{output}}"
-    command = f"(\n{plan.command}\n){saving if names_output else f' | tee {_OUTPUT}'}"
+def _run(project: Project, plan: Plan, scratch: Path) -> _Sampler:
+    saving = f"; cp {{output}} {OUTPUT}; printf 'x\\n1\\n' >{{output}}"
+    command = f"(\n{plan.command}\n){saving if plan.names_output else f' | tee {OUTPUT}'}"
     keys = {"command": command, "samples": 2, "keep": ["*"], "targets": plan.targets}
-    keys |= {"build": plan.build}
+    keys |= {"build": plan.build, "variants": {DEFAULT_VARIANT: {}, _AGAIN: {}}}
     (folder := scratch / "test").mkdir()
     text = yaml.safe_dump({key: value for key, value in keys.items() if value})
     (folder / "test.yml").write_text(text, encoding="utf-8")
@@ -125,9 +165,10 @@ def _run(project: Project, plan: Plan, scratch: Path) -> None:
         test = load_definition(project, plan.name, folder)
     except UserError as error:
         raise UserError(error.problem) from None
+    sampler = _Sampler()
     with _Quiet() as display:
         settings = RunSettings(out=scratch / "out", debug=True)
-        [result] = run_tests(project, lambda *_: [test], settings, display)
+        [result] = run_tests(project, lambda *_: [test], settings, display, sampler.work)
     if result.state is State.CANCELLED:
         raise KeyboardInterrupt
     if result.state.exit_code:
@@ -137,39 +178,4 @@ def _run(project: Project, plan: Plan, scratch: Path) -> None:
         if result.failed_step or not test.keys.build:
             problem += " --build says how to build the program."
         raise UserError(problem)
-
-
-def _table_file(sample: Path) -> str:
-    """What the sample gave as its output, unless it wrote its one table to a file instead."""
-    files = [each.name for each in sorted(sample.iterdir()) if each.is_file() and _means(each)]
-    if _OUTPUT in files:
-        return _OUTPUT
-    if len(files) == 1:
-        return files[0]
-    if files:
-        raise UserError(
-            f"the command writes several tables: {listing(files)}. "
-            f"Choose one: end it with `&& mv {files[0]} {{output}}`."
-        )
-    try:
-        read_table(sample / _OUTPUT)
-        why = "it has no column of finite numbers."
-    except UserError as error:
-        why = error.problem
-    printed = (sample / _OUTPUT).read_text(encoding="utf-8", errors="replace").splitlines()[-10:]
-    raise UserError(
-        f"the command's output cannot be measured: {why} Lines such as `energy = -1.5` will do too."
-        + "".join(f"\n  | {line:.200}" for line in printed)
-    )
-
-
-def _means(file: Path) -> Means:
-    return dict(_columns(file))
-
-
-def _columns(file: Path) -> Iterator[tuple[str, float]]:
-    with suppress(UserError):
-        table = read_table(file)
-        for name in filter(None, table.names):
-            with suppress(UserError):
-                yield name, fmean(table.numbers(name))
+    return sampler
