@@ -10,6 +10,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 TOOLS = ROOT / ".tools"
+_FROM_CONDA = ("act", "actionlint", "shellcheck")
 
 
 def missing(what):
@@ -21,7 +22,8 @@ def missing(what):
 
 def program(name):
     search = os.pathsep.join([str(TOOLS / "conda" / "bin"), os.environ["PATH"]])
-    return shutil.which(name, path=search) or missing(name)
+    hint = ", which .ci/tools fetches with micromamba" * (name in _FROM_CONDA)
+    return shutil.which(name, path=search) or missing(name + hint)
 
 
 def library(name):
