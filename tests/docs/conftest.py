@@ -66,6 +66,12 @@ def predictor(reader, project):
 
 
 @pytest.fixture
+def search(reader, project):
+    table = r"energy distance gap\n-44.3 0 0\n"
+    project.write("search.py", f"import sys\nopen(sys.argv[-1], 'w').write('{table}')")
+
+
+@pytest.fixture
 def own_model(reader, project):
     shutil.copytree(EXAMPLES / "model", project.root, dirs_exist_ok=True)
 

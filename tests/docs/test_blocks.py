@@ -8,15 +8,7 @@ from tests.docs.manual import PAGES, Block, blocks
 from tests.docs.recipes import cookbook
 from tests.support.tools import ROOT
 
-LATER = ("first-test", "writing-tests", "calibrating", "tables", "architecture")
-SECTIONS = list(
-    dict.fromkeys(
-        (page, each.heading)
-        for page in PAGES
-        for each in blocks(page)
-        if Path(page).stem not in LATER
-    )
-)
+SECTIONS = list(dict.fromkeys((page, each.heading) for page in PAGES for each in blocks(page)))
 RECIPE_TESTS = "".join(
     file.read_text(encoding="utf-8") for file in Path(cookbook.__file__).parent.glob("*.py")
 )
@@ -33,6 +25,7 @@ GIVEN = {
     ("docs/scripts.md", "In R"): ["rscript"],
     ("docs/statistics.md", "Derived columns"): ["predictor"],
     ("docs/statistics.md", "Ranking variants"): ["variants"],
+    ("docs/writing-tests.md", "test.yml"): ["search"],
 }
 """The fixtures of the sections that need more than `reader`."""
 
