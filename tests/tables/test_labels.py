@@ -9,6 +9,9 @@ from benchwarden.tables.read import parse_table
         "energy = -1.5\nmean path = 2\n",
         "energy=-1.5\nmean path=2\n",
         "2D Ising model, L = 16\n energy: -0.15D+01 +/- 0.1\n mean path:   2. cm\n done\n",
+        "energy = -1.5+/-0.1\nmean path = 2+-1\n",
+        "energy = -1.5±0.1\nmean path: 2%\n",
+        "energy = -1.50(12)\nmean path = 2.0(1) cm\n",
         "energy = -1.5, mean path = 2\n",
         "A long banner here\nmean path = 2\nenergy = -1.5 eV\n",
     ],
@@ -16,6 +19,10 @@ from benchwarden.tables.read import parse_table
 def test_labelled_numbers_are_one_row(text):
     table = parse_table(text.encode(), "f")
     assert (table.numbers("energy"), table.numbers("mean path")) == ([-1.5], [2])
+
+
+def test_a_number_is_not_read_without_the_exponent_after_its_error():
+    assert list(parse_table(b"a = 1\nb = 1.23(4)e-3\nc = 2\n", "f").names) == ["a", "c"]
 
 
 @pytest.mark.parametrize("text", ["e = 9\nL: 16\ncase e\na 1\n", "case e\nT=3 1\n"])
