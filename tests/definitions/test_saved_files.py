@@ -113,6 +113,8 @@ def test_any_bytes_are_read_or_refused_as_the_users_mistake(file, data):
         ("# é\nbuild: ! grep -q NaN log", 2, "starts with !"),
         ("targets: [“a”]", 1, "curly quotes"),
         ("targets: {a: {model: null}}", 1, "'null' in quotes"),
+        ('build: "{source}/make.sh" all', 1, "Put the whole text in quotes"),
+        ("build: [ -f x ] || make", 1, "Put the whole text in quotes"),
         ("keep: *.pdb", 1, "starts with * in quotes"),
         ("My test\nsamples: 3", 1, "put # before it"),
         ("```yaml\nsamples: 3", 1, "Remove this line"),
@@ -133,6 +135,17 @@ def test_what_only_looks_like_a_trap_is_read(load):
     )
     assert (test.keys.command, list(test.variants)) == ("x {n}", ["null", "off"])
     assert test.targets == {"a": {"n": ["1", "2", "3"], "m": "1"}}
+
+
+@pytest.mark.parametrize("end", ["", " # the small ones"])
+def test_a_list_without_spaces_may_go_on_over_lines(load, end):
+    test = load(f"command: x\ntargets: [10,20,{end}\n  30,40]")
+    assert list(test.targets) == ["10", "20", "30", "40"]
+
+
+def test_listed_names_that_look_like_a_programs_results_are_names():
+    test = loaded({"test.yml": "command: x\ntargets: list", "list": "target\nT = 300\nP = 2\n"})
+    assert list(test.targets) == ["T = 300", "P = 2"]
 
 
 def test_settings_keep_versions_and_names_as_typed(project):

@@ -1,5 +1,8 @@
+import re
+
 import pytest
 
+from benchwarden.errors import UserError
 from benchwarden.tables.read import parse_table
 
 
@@ -28,3 +31,14 @@ def test_a_number_is_not_read_without_the_exponent_after_its_error():
 @pytest.mark.parametrize("text", ["e = 9\nL: 16\ncase e\na 1\n", "case e\nT=3 1\n"])
 def test_a_table_comes_before_labels(text):
     assert parse_table(text.encode(), "f").numbers("e") == [1]
+
+
+@pytest.mark.parametrize(("number", "value"), [("−1.5", -1.5), ("1\u202f234,5", 1234.5)])
+def test_a_number_is_read_as_in_a_table(number, value):
+    assert parse_table(f"e = {number} eV\nn = 2\n".encode(), "f").numbers("e") == [value]
+
+
+@pytest.mark.parametrize("number", ["1 234,5", "1.5 x 10^-3", "1.5 * 10**3", "1.5 E-3"])
+def test_a_number_with_spaces_is_not_taken_for_its_first_word(number):
+    with pytest.raises(UserError, match=re.escape(f"'{number}', not a number")):
+        parse_table(f"e = {number} eV\nn = 2\n".encode(), "f").numbers("e")

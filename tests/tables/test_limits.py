@@ -9,6 +9,7 @@ from benchwarden.definitions.observers import read_observers
 from benchwarden.definitions.schema import MAX_SAMPLES
 from benchwarden.definitions.yaml_file import read_yaml
 from benchwarden.errors import UserError
+from benchwarden.execution.worker import MAX_OUTPUT_BYTES
 from benchwarden.models.documents import read_mapping
 from benchwarden.models.findings import Fault
 from benchwarden.science import expressions
@@ -50,6 +51,7 @@ def test_the_manual_states_each_limit_as_it_is():
     for (what, said), (start, limit) in zip(rows, STATED.items(), strict=True):
         assert (what[: len(start)], said) == (start, f"{limit:,}")
     assert {value for name, value in vars(limits).items() if name.isupper()} <= {*STATED.values()}
+    assert MAX_OUTPUT_BYTES == limits.MAX_TABLE_BYTES
 
 
 @pytest.mark.parametrize("read", [read_yaml, read_mapping, cutoffs, observers, read_table])

@@ -102,7 +102,7 @@ def _from_file(path: Path, settings: str) -> Iterator[_Entry]:
     if not any(re.search(r"[\s,;{\[]", name) for name, _ in listed):
         return entries
     try:
-        table = read_table(path)
+        table = read_table(path, labels=False)
     except UserError:
         if is_headed:
             return entries

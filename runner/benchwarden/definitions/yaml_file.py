@@ -141,7 +141,8 @@ def _refuse_decimal_commas(
 ) -> None:
     """YAML reads {below: 0,5} as `below: 0`, and [0,5, 1,5] as four values. [1,2,3] is fine."""
     touching = [(a, b) for a, b in neighbours if _between(a, b, file) == ","]
-    for a, b in touching if in_mapping or len(touching) < len(neighbours) else ():
+    is_spaced = any(_line(a) == _line(b) and _between(a, b, file) != "," for a, b in neighbours)
+    for a, b in touching if in_mapping or is_spaced else ():
         if _is_bare(a) and _is_bare(b) and re.match(r"[-+]?\d+,\d", f"{a.value},{b.value}"):
             problem = (
                 f"YAML splits {a.value},{b.value:.60} at its comma. Write decimals with a point, "

@@ -17,6 +17,9 @@ _OPENS_WITH_PLACEHOLDER = re.compile(r"\s*(?:(\w+):|-)\s+(?:\[\s*)?(\{[\w.]+\}.*
 _MENDS = {
     r"^ *\t": "Indent with spaces, not tabs.",
     r"^(```|---)": "Remove this line.",
+    r"""^\s*\w+: +("[^"]*"|'[^']*'|\[ [^]]* \]) *[^\s#'"]""": (
+        "YAML takes the first quote or bracket for its own. Put the whole text in quotes."
+    ),
     r"(^|[\s\[,])@": "Put a handle in quotes, as in '@name'.",
     r"(^|[:\[,-] ?)\*": "Put text that starts with * in quotes.",
 }

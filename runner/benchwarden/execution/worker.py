@@ -23,7 +23,7 @@ from benchwarden.execution.posix import (
 from benchwarden.execution.tasks import OUTPUT, Conditions, SampleKey, Task
 from benchwarden.execution.watchdog import Watchdog
 
-MAX_OUTPUT_BYTES = 256 * 1024**2
+MAX_OUTPUT_BYTES = 256_000_000  # MAX_TABLE_BYTES, which a worker cannot import
 
 
 def sample_record(key: SampleKey, seed: int, attempt: int) -> Record:
@@ -113,7 +113,7 @@ class Worker:
         if not self._output.is_file():
             return {"problem": "it wrote no file to {output}"}
         if self._output.stat().st_size > MAX_OUTPUT_BYTES:
-            return {"problem": f"its output is over {MAX_OUTPUT_BYTES >> 20} MB"}
+            return {"problem": f"its output is over {MAX_OUTPUT_BYTES // 10**6} MB"}
         # Latin-1 carries any bytes through JSON unchanged.
         return {"output": self._output.read_bytes().decode("latin-1")}
 

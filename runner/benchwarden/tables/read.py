@@ -18,20 +18,23 @@ _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _PLAIN_HEADER = re.compile(r"[A-Za-z]\w*(?:([,\t ])[A-Za-z]\w*(?:\1[A-Za-z]\w*)*)?")
 _PLAIN_ROW = re.compile(r"[-+]?[0-9A-Za-z][-+.\w]*+(?:[,\t ][-+]?[0-9A-Za-z][-+.\w]*+)*+\n?")
 _SECOND_LINE = (2,)
+# Neither 1 234,5 nor 1.5 x 10^-3 may be taken for its first word.
+_GOES_ON = r"(?:[ \xa0\u2009\u202f]\d{3}(?![\d.])| ?[x×*] ?10(?:\^|\*\*)?| [eE](?=[-+]\d))"
 _LABELLED = re.compile(
     r"(?m)(?:^[ \t]*+|[,;] |  )([^\s\d=:,#][^=:,\n]{0,60}?)[ \t]*+[=:][ \t]*+"
-    r"([-+]?\.?\d(?:(?!\+-)[-+.,]*+\w)*+\.?|-?(?i:nan|inf\w*)|\*+)"
+    rf"([-+−]?\.?\d(?:(?!\+-)[-+.,]*+\w|{_GOES_ON})*+\.?|-?(?i:nan|inf\w*)|\*+)"
     r"(?=\+/?-|±|(?:%|\([\d.]++\))?(?![^\s,;]))"
 )
 _ROW = re.compile(r"(?m)^[ \t]*+(?:[^\s=:,;]++[ \t,;]++)?[-+.]*+\d[-+.,;\deE \t]*+$")
 
 
-def read_table(path: Path) -> Table:
+def read_table(path: Path, labels: bool = True) -> Table:
+    """`labels`: lines such as `energy = -1.5` may stand for a table."""
     try:
         text = read_text(path)
     except UserError as error:
         raise TableError(error.problem, error.file) from None
-    return _parse(text, str(path))
+    return _parse(text, str(path), labels)
 
 
 def parse_table(data: bytes, source: str) -> Table:
@@ -42,7 +45,7 @@ def parse_table(data: bytes, source: str) -> Table:
     return _parse(text, source)
 
 
-def _parse(text: str, source: str) -> Table:
+def _parse(text: str, source: str, labels: bool = True) -> Table:
     if len(text) < 2000 and (table := _one_plain_row(text, source)):
         return table
     if text.count("\n") > MAX_LINES:
@@ -50,7 +53,9 @@ def _parse(text: str, source: str) -> Table:
     text = _COLOUR.sub("", text).removesuffix("\x1a")
     if is_score_file(text):
         return read_scores(text, source)
-    return read_json(text, source) if is_json(text) else _rows_or_labels(text, source)
+    if is_json(text):
+        return read_json(text, source)
+    return _rows_or_labels(text, source) if labels else read_delimited(text, source)
 
 
 def _rows_or_labels(text: str, source: str) -> Table:
