@@ -14,7 +14,7 @@ from benchwarden.models.documents import read_mapping
 from benchwarden.models.findings import Fault
 from benchwarden.science import expressions
 from benchwarden.tables import limits
-from benchwarden.tables.read import read_table
+from benchwarden.tables.read import parse_table, read_table
 
 STATED = {
     "bytes in a table": limits.MAX_TABLE_BYTES,
@@ -90,3 +90,11 @@ def test_a_line_that_is_too_long_is_refused(tmp_path, read):
     (tmp_path / "observers").write_text(f"# a\n{'1' * (limit + 1)}\n")
     with pytest.raises(UserError, match=f"line 2: the line is over the limit of {limit:,}"):
         read(tmp_path / "observers")
+
+
+@pytest.mark.parametrize("first", [b"step 0\n", b"some words\nand more\n"])
+def test_a_table_below_too_long_a_log_is_refused_with_the_limit(first):
+    text = b"step 1\n" * limits.MAX_LINES_ABOVE + b"e,f\n1,2\n3,4\n"
+    assert parse_table(text, "f").numbers("e") == [1, 3]
+    with pytest.raises(UserError, match="At most 10,000 lines of other text"):
+        parse_table(first + text, "f")

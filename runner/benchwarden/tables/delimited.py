@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import chain, islice
 
 from benchwarden.tables.builder import Builder, Names, TableError, misfit
-from benchwarden.tables.header import find_header
+from benchwarden.tables.header import find_header, unsearched
 from benchwarden.tables.limits import MAX_LINES_ABOVE
 from benchwarden.tables.lines import Line, cells_of, content
 from benchwarden.tables.numbers import is_missing, is_number
@@ -20,7 +20,7 @@ _NUMBERED = re.compile(r"#[0-9]+[,;]")
 
 def read_delimited(text: str, source: str) -> Table:
     lines = content(text, source)
-    start = list(islice(lines, MAX_LINES_ABOVE + ROWS_TRIED))
+    start = list(islice(lines, MAX_LINES_ABOVE + 1 + ROWS_TRIED))
     if not start:
         raise TableError("the table is empty. It needs a header and at least one row.", source)
     header = find_header(start, source)
@@ -31,7 +31,11 @@ def read_delimited(text: str, source: str) -> Table:
             source,
             start[-1].number,
         )
-    table = _read_rows(chain(start[header.index + 1 :], lines), header, source)
+    try:
+        table = _read_rows(chain(start[header.index + 1 :], lines), header, source)
+    except TableError as error:
+        error.problem += unsearched(start) * ((error.line or 0) > MAX_LINES_ABOVE)
+        raise
     check_rows(table, header, text[-1].isspace())
     return table
 

@@ -31,17 +31,23 @@ class _Merit(NamedTuple):
 
 def find_header(lines: Sequence[Line], source: str) -> Header:
     found: list[tuple[_Merit, Header]] = []
-    for index in range(min(len(lines), MAX_LINES_ABOVE)):
+    for index in range(min(len(lines), MAX_LINES_ABOVE + 1)):
         if header := max(readings(lines, index), key=_fit, default=None):
             found.append((merit := _merit(header, lines), header))
             if all(merit):
                 break
     if not found:
         problem = "there is no header. Name the columns in the line above the first row."
-        raise TableError(problem, source, lines[0].number)
+        raise TableError(problem + unsearched(lines), source, lines[0].number)
     header = max(found, key=lambda each: each[0])[1]
     _check_above(header, [other for _, other in found if other.index < header.index], lines, source)
     return header
+
+
+def unsearched(lines: Sequence[Line]) -> str:
+    """What to add to an error, if the real header may lie beyond the lines that were tried."""
+    note = f" At most {MAX_LINES_ABOVE:,} lines of other text may stand above a header."
+    return note * (len(lines) > MAX_LINES_ABOVE + 1)
 
 
 def _fit(header: Header) -> tuple[int, int]:
