@@ -28,7 +28,7 @@ STATED = {
     "levels of YAML": limits.MAX_DEPTH,
     "values in a YAML file": limits.MAX_YAML_VALUES,
     "characters in a formula": expressions.MAX_LENGTH,
-    "levels in a formula": expressions.MAX_DEPTH,
+    "operations within one another": expressions.MAX_DEPTH,
     "samples in a test": MAX_SAMPLES,
 }
 BOMB = "a0: &a0 {k: v}\n" + "".join(
