@@ -12,6 +12,7 @@ from typer.main import get_command
 from benchwarden.cli.main import app
 from benchwarden_app.cli import commands
 from tests.docs.manual import PAGES, anchors, blocks, links, spans
+from tests.public.surface import kept
 from tests.support.tools import ROOT
 
 PROGRAMS = {"benchwarden": get_command(app), "benchwarden-app": get_command(commands)}
@@ -95,6 +96,12 @@ def test_the_links_of_a_page_lead_somewhere(page):
 @pytest.mark.parametrize("page", PAGES)
 def test_no_two_headings_of_a_page_share_an_address(page):
     assert sorted(anchors(page)) == sorted(set(anchors(page)))
+
+
+def test_the_manual_names_every_key_of_the_files_that_people_write():
+    named = {word for page in PAGES for code in spans(page) for word in re.findall(r"\w+", code)}
+    keys = (re.fullmatch(r"(?:test|benchwarden)\.yml (?:\S+\.)?(\w+)", fact) for fact in kept())
+    assert {key[1] for key in keys if key} - named == set()
 
 
 def test_the_readme_links_every_page():
