@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from benchwarden.definitions.catalog import matches
 from benchwarden.definitions.loading import load_definition
+from benchwarden.definitions.observers import Observer, parse_observers
 from benchwarden.definitions.project import load_project
 from benchwarden.definitions.review import doubts, gaps
 from benchwarden.errors import UserError
@@ -146,6 +147,11 @@ def test_a_list_without_spaces_may_go_on_over_lines(load, end):
 def test_listed_names_that_look_like_a_programs_results_are_names():
     test = loaded({"test.yml": "command: x\ntargets: list", "list": "target\nT = 300\nP = 2\n"})
     assert list(test.targets) == ["T = 300", "P = 2"]
+
+
+def test_an_address_copied_from_a_link_is_for_every_branch():
+    read = parse_observers("mailto:ada@example.org", Path("observers"))
+    assert read == [Observer("ada@example.org")]
 
 
 def test_settings_keep_versions_and_names_as_typed(project):

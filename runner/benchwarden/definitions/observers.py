@@ -57,7 +57,8 @@ def parse_observers(text: str, path: Path) -> list[Observer]:
 
 
 def _read_line(line: str, path: Path, number: int) -> list[Observer]:
-    before, _, people = without_comment(line).rpartition(":")
+    # An address that is copied from a link is not for a branch called mailto.
+    before, _, people = without_comment(line).replace("mailto:", "").rpartition(":")
     scope = before.strip()
     if re.search(r"[\s:,]", scope) or _WHO.fullmatch(scope):
         raise UserError(
