@@ -37,3 +37,21 @@ def test_a_bisection_gives_way_and_cancelling_it_ends_the_jobs_of_every_commit(l
     assert set(lab.slurm("squeue", "-h", "-o", "%y").split()) == {"1000"}
     assert lab.project.benchwarden("cancel", "--id", "x", "--platform", "hpc").returncode == 0
     wait_until(lambda: not lab.slurm.jobs())
+
+
+def test_jobs_that_ended_between_legs_leave_room_for_those_of_the_next_commit(lab):
+    lab.set_up(max_jobs=2)
+    lab.go()
+    lab.project.add_test(f"{TEST}    targets: [a, b]")
+    for level in ("20", "10", "10"):
+        lab.project.write("level", level)
+        lab.project.commit()
+    ends = ("--good", "HEAD~2", "--bad", "HEAD", "--out", lab.project.out)
+    leg = ("bisect", "t", *ends, "--platform", "hpc", "--id", "x", "--max-wait", "0.01s")
+
+    for _ in range(15):
+        if lab.project.benchwarden(*leg).returncode != 75:
+            break
+        lab.slurm.wait_until_empty()
+
+    assert lab.project.result()["bisection"]["culprit"] == lab.project.git("rev-parse", "HEAD~")

@@ -36,7 +36,7 @@ class ClusterExecutor:
         self._tasks: dict[int, Task] = {}
         self._waiting: deque[Task] = deque()
         self._conditions: Conditions
-        scheduler.in_flight |= {job.name: job.id for job in self._book.open.values()}
+        scheduler.in_flight |= {j.name: j.id for j in self._book.open.values() if not j.done}
 
     def submit(self, tasks: Iterable[Task], conditions: Conditions) -> None:
         """Tasks that an open job already has stay with it."""

@@ -60,6 +60,8 @@ class Scheduler:
         self._began = time.monotonic()
         self._say = say
         self._queue: Queue | None = None
+        self._left: set[str] = set()
+        """Those of `in_flight` that the last answer to a query no longer had as active."""
         self._next_query = self._next_submit = 0.0
         self._setbacks = 0
         self._is_silent = False
@@ -79,7 +81,11 @@ class Scheduler:
         """For one more job of an executor that has so many. Those that want more share alike."""
         share = math.ceil(self.platform.max_jobs / len(self.wanting | {executor}))
         is_paused = time.monotonic() < self._next_submit
-        return len(self.in_flight) < self.platform.max_jobs and jobs < share and not is_paused
+        return self._in_the_queue() < self.platform.max_jobs and jobs < share and not is_paused
+
+    def _in_the_queue(self) -> int:
+        """A lane that has all its samples is not polled again, so its last jobs stay open."""
+        return len(self.in_flight.keys() - self._left)
 
     def say_once(self, text: str) -> None:
         if text not in self._said:
@@ -153,6 +159,8 @@ class Scheduler:
             self._is_silent = True
             return None
         self._is_silent = False
+        active = {name for name, job in jobs.items() if job.active}
+        self._left = {name for name, job_id in self.in_flight.items() if job_id} - active
         return Queue(asked_at, jobs)
 
     def _after_error(self, name: str, said: str) -> Answer | None:
