@@ -17,8 +17,8 @@ from tests.support.smtp import Mailbox
 
 RUNNERS = 2
 """One more than the platform has slots, as the manual advises."""
-PATIENCE_SECONDS = 600
-"""Without a new workflow run, after which something is taken to be stuck."""
+PATIENCE_SECONDS = 1800
+"""For one step, which takes a few minutes on two cores."""
 
 
 @contextmanager
@@ -50,14 +50,12 @@ class World:
 
     def wait_for(self, find):
         """Returns what `find` returns, once that is something."""
-        seen, since = 0, time.monotonic()
+        deadline = time.monotonic() + PATIENCE_SECONDS
         while not (found := find()):
             for thread in self._threads:
                 if thread.done():
                     thread.result()
-            if len(self.repo.workflow_runs) > seen:
-                seen, since = len(self.repo.workflow_runs), time.monotonic()
-            assert time.monotonic() < since + PATIENCE_SECONDS, "nothing happens any more"
+            assert time.monotonic() < deadline, "it is stuck: see app.log"
             assert "Traceback" not in self.app.log, self.app.log
             time.sleep(0.5)
         return found
