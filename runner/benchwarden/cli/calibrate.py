@@ -43,8 +43,8 @@ def calibrate(
     settings: options.Settings = None,
 ) -> None:
     """Write a test's cutoffs from runs of healthy code."""
-    from benchwarden.cli.builds import refusing_stale
     from benchwarden.cli.display import SHOWN_VALUES, Display
+    from benchwarden.cli.stale_builds import refusing_stale
     from benchwarden.cli.terminal import Terminal
     from benchwarden.pipeline.calibrating.running import Calibrator
     from benchwarden.pipeline.calibrating.telling import losses

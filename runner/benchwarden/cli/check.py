@@ -38,7 +38,7 @@ def check(tests: Tests = None) -> None:
 
 def _review(project: Project, name: str, folder: Path) -> list[Finding]:
     from benchwarden.cli.adopting.drafts import still_drafted
-    from benchwarden.cli.builds import stale_builds
+    from benchwarden.cli.stale_builds import stale_builds
     from benchwarden.definitions.loading import load_definition
     from benchwarden.definitions.review import Finding, doubts, gaps
     from benchwarden.execution.source import files_for_git

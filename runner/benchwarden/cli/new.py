@@ -15,7 +15,7 @@ from benchwarden.errors import UserError
 from benchwarden.words import duration, from_here, listing, printable
 
 if TYPE_CHECKING:
-    from benchwarden.cli.adopting.trial import Trial
+    from benchwarden.cli.adopting.tryout import Tryout
     from benchwarden.definitions.project import Project
 
 _LONG_RUN = 60
@@ -57,9 +57,9 @@ def new(
         from benchwarden.cli.builds import untracked
 
         before = untracked(project.root)
-        trial = _tried(project, name, command, targets or "", build)
+        tryout = _tried(project, name, command, targets or "", build)
         made = sorted(untracked(project.root) - before)
-        _from_a_trial(project, folder, trial, [str(from_here(each)) for each in made])
+        _from_a_tryout(project, folder, tryout, [str(from_here(each)) for each in made])
     else:
         _from_an_example(folder, name, "scripts" if scripts else "command")
 
@@ -76,8 +76,8 @@ def _free_folder(project: Project, name: str) -> Path:
     return folder
 
 
-def _tried(project: Project, name: str, command: str, targets: str, build: str | None) -> Trial:
-    from benchwarden.cli.adopting.trial import Plan, anchored, try_out
+def _tried(project: Project, name: str, command: str, targets: str, build: str | None) -> Tryout:
+    from benchwarden.cli.adopting.tryout import Proposal, anchored, try_out
     from benchwarden.cli.builds import proposed_build
 
     names = list(dict.fromkeys(re.findall(r"[^\s,]+", targets)))
@@ -85,57 +85,57 @@ def _tried(project: Project, name: str, command: str, targets: str, build: str |
         raise UserError("{target} in the command and --targets go together. Give both or neither.")
     if not (build or project.settings.build):
         build = proposed_build(project.root)
-    return try_out(project, Plan(name, anchored(command.strip(), project.root), names, build))
+    return try_out(project, Proposal(name, anchored(command.strip(), project.root), names, build))
 
 
-def _from_a_trial(project: Project, folder: Path, trial: Trial, products: list[str]) -> None:
+def _from_a_tryout(project: Project, folder: Path, tryout: Tryout, products: list[str]) -> None:
     from benchwarden.cli.adopting.drafts import drafts
 
-    drafted = drafts(trial, project.root)
+    drafted = drafts(tryout, project.root)
     _write(folder, _starters("common") | drafted)
-    lines = [f"  It runs:      {trial.plan.command}"]
-    if build := trial.plan.build or project.settings.build:
+    lines = [f"  It runs:      {tryout.proposal.command}"]
+    if build := tryout.proposal.build or project.settings.build:
         lines.append(f"  It builds:    {build.strip()}")
-    lines.append(f"  It watches:   {listing(trial.watched, limit=12)}")
-    for why in dict.fromkeys(trial.others.values()):
-        idle = (name for name, reason in trial.others.items() if reason is why)
+    lines.append(f"  It watches:   {listing(tryout.watched, limit=12)}")
+    for why in dict.fromkeys(tryout.others.values()):
+        idle = (name for name, reason in tryout.others.items() if reason is why)
         lines.append(f"  It leaves out {listing(idle, limit=12)}, {why}")
-    if trial.others:
+    if tryout.others:
         lines.append("If one of those is a result, take the # from its line in test.yml.")
-    for end, names in trial.elsewhere.items():
+    for end, names in tryout.elsewhere.items():
         lines.append(
             f"It does not see {listing(names)}. For that, add a test that ends in `{end}`."
         )
-    lines += _cautions(trial)
+    lines += _cautions(tryout)
     if products:
         lines.append(f"The build made {listing(products)}. Put that into .gitignore.")
     if "observers" not in drafted:
         lines.append("Put your address into its file `observers`: git does not know it.")
     lines.append("Its readme.md has the facts. Add why the test matters.")
-    print(printable("\n".join([*lines, f"Next: benchwarden calibrate {trial.plan.name}"])))
+    print(printable("\n".join([*lines, f"Next: benchwarden calibrate {tryout.proposal.name}"])))
 
 
-def _cautions(trial: Trial) -> Iterator[str]:
+def _cautions(tryout: Tryout) -> Iterator[str]:
     from benchwarden.cli.adopting.drafts import SAMPLES
 
-    if trial.is_deterministic:
+    if tryout.is_deterministic:
         yield (
             "Two calls gave the same numbers, so the test is deterministic. If the program is "
             "random, give it {seed} and write the test anew."
         )
         return
-    if not trial.varies:
+    if not tryout.varies:
         yield "warning: two seeds gave the same numbers. Does the program use its seed?"
-    elif not trial.plan.is_seeded:
+    elif not tryout.proposal.is_seeded:
         yield "warning: without {seed} in the command, no sample can be replayed."
-    elif loose := [each.name for each in trial.results if not each.repeats]:
+    elif loose := [each.name for each in tryout.results if not each.repeats]:
         yield (
             f"warning: two calls with one seed differ in {listing(loose)}. Does the program use "
             "its seed? Remove any timing from test.yml, or healthy runs will fail."
         )
-    if (run := trial.seconds * SAMPLES * max(len(trial.plan.targets), 1)) > _LONG_RUN:
+    if (run := tryout.seconds * SAMPLES * max(len(tryout.proposal.targets), 1)) > _LONG_RUN:
         yield (
-            f"A call takes {duration(trial.seconds)}, so a run takes {duration(run)} on one core, "
+            f"A call takes {duration(tryout.seconds)}, so a run takes {duration(run)} on one core, "
             "and calibrating is ten runs. Fewer `samples` in test.yml cost less."
         )
 

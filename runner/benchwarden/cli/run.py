@@ -65,8 +65,8 @@ def run(
 
 
 def run_and_report(project: Project, wanted: Sequence[str], settings: RunSettings) -> State:
-    from benchwarden.cli.builds import minding_headers, refusing_stale
     from benchwarden.cli.display import Display
+    from benchwarden.cli.stale_builds import minding_headers, refusing_stale
     from benchwarden.pipeline.leg import judge_the_head, run_tests
     from benchwarden.pipeline.runs.opening import by_name
 

@@ -1,1 +1,1 @@
-"""Setting a repository up: its build, a trial of its program, and the files of a first test."""
+"""Setting a repository up: its build, a tryout of its program, and the files of a first test."""

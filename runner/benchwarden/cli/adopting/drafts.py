@@ -1,4 +1,4 @@
-"""The files of a new test, from what its trial showed."""
+"""The files of a new test, from what its tryout showed."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from benchwarden.execution.source import git
 from benchwarden.words import listing
 
 if TYPE_CHECKING:
-    from benchwarden.cli.adopting.trial import Trial
+    from benchwarden.cli.adopting.tryout import Tryout
 
 SAMPLES = 20
 # Another compiler or processor rounds differently.
@@ -31,11 +31,11 @@ _DRAFTED = {
 }
 
 
-def drafts(trial: Trial, root: Path) -> dict[str, str]:
+def drafts(tryout: Tryout, root: Path) -> dict[str, str]:
     """By their names."""
     name, address = (_git_setting(root, key) for key in ("user.name", "user.email"))
     author = ", ".join(filter(None, [name, address, str(date.today())]))
-    files = {"test.yml": _definition(trial), "readme.md": _readme(trial, author)}
+    files = {"test.yml": _definition(tryout), "readme.md": _readme(tryout, author)}
     if is_address(address):
         files["observers"] = (
             f"# Who looks after this test. One address or @handle a line.\n{address}\n"
@@ -61,28 +61,28 @@ def _git_setting(root: Path, key: str) -> str:
     return git(root, "config", key).decode(errors="replace").strip()
 
 
-def _definition(trial: Trial) -> str:
-    plan, blocks = trial.plan, []
-    if plan.targets:
-        blocks.append(f"targets: [{', '.join(map(_scalar, plan.targets))}]")
-    if trial.is_deterministic:
+def _definition(tryout: Tryout) -> str:
+    proposal, blocks = tryout.proposal, []
+    if proposal.targets:
+        blocks.append(f"targets: [{', '.join(map(_scalar, proposal.targets))}]")
+    if tryout.is_deterministic:
         blocks.append("# Every call gives the same numbers.\ndeterministic: true")
     else:
         blocks.append(
             "# Calls of the command for each target. More of them catch smaller changes.\n"
             f"samples: {SAMPLES}"
         )
-    if plan.build:
-        blocks.append(f"build: {_scalar(plan.build)}")
+    if proposal.build:
+        blocks.append(f"build: {_scalar(proposal.build)}")
     blocks.append(
         "# It runs in an empty folder. {source} is the repository, at the commit under test.\n"
-        f"command: {_scalar(plan.command)}"
+        f"command: {_scalar(proposal.command)}"
     )
     metrics = [
         "# With `better: same`, a change either way fails. `higher` and `lower` allow one way.",
         "metrics:",
-        *(f"  {_metric(column, trial)}" for column in trial.watched),
-        *(f"  # {_metric(column, trial)}" for column in trial.others),
+        *(f"  {_metric(column, tryout)}" for column in tryout.watched),
+        *(f"  # {_metric(column, tryout)}" for column in tryout.others),
     ]
     blocks += [
         "\n".join(metrics),
@@ -91,8 +91,8 @@ def _definition(trial: Trial) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
-def _metric(column: str, trial: Trial) -> str:
-    tolerance = f", tolerance: {_ROUNDING}" if trial.is_deterministic else ""
+def _metric(column: str, tryout: Tryout) -> str:
+    tolerance = f", tolerance: {_ROUNDING}" if tryout.is_deterministic else ""
     name = _scalar(column)
     return f"{name}: {{measure: mean, column: {name}, better: same{tolerance}}}"
 
@@ -102,12 +102,12 @@ def _scalar(text: str) -> str:
     return text if is_plain else json.dumps(text, ensure_ascii=False)
 
 
-def _readme(trial: Trial, author: str) -> str:
+def _readme(tryout: Tryout, author: str) -> str:
     """Only what is known to be so. The questions stay, for the author to say more."""
-    plan = trial.plan
-    results = listing((f"`{each}`" for each in trial.watched), limit=30)
-    targets = listing((f"`{each}`" for each in plan.targets), limit=30)
-    command = "\n".join(f"    {line}" for line in plan.command.splitlines())
+    proposal = tryout.proposal
+    results = listing((f"`{each}`" for each in tryout.watched), limit=30)
+    targets = listing((f"`{each}`" for each in proposal.targets), limit=30)
+    command = "\n".join(f"    {line}" for line in proposal.command.splitlines())
     answers = (
         f"{author}.",
         f"{_PURPOSE} {results}.",
@@ -118,7 +118,7 @@ def _readme(trial: Trial, author: str) -> str:
         "`benchwarden calibrate` makes the cutoffs, and says in their file what they can catch.",
         _LIMITATIONS,
     )
-    text = template(plan.name)
+    text = template(proposal.name)
     for questions, answer in zip(HEADINGS.values(), answers, strict=True):
         text = text.replace(f"{questions[0]}\n", f"{questions[0]}\n\n{answer}\n", 1)
     return text

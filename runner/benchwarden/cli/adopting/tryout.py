@@ -30,7 +30,7 @@ _AGAIN = "again"
 
 
 @dataclass(frozen=True)
-class Plan:
+class Proposal:
     """What a new test is to run."""
 
     name: str
@@ -49,8 +49,8 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Trial:
-    plan: Plan
+class Tryout:
+    proposal: Proposal
     """With a command that gives its table."""
     results: list[Column]
     others: dict[str, Idle]
@@ -69,7 +69,7 @@ class Trial:
 
     @property
     def is_deterministic(self) -> bool:
-        return not (self.varies or self.plan.is_seeded)
+        return not (self.varies or self.proposal.is_seeded)
 
 
 def anchored(command: str, root: Path) -> str:
@@ -87,30 +87,30 @@ def anchored(command: str, root: Path) -> str:
     return _PATH.sub(anchor, command)
 
 
-def try_out(project: Project, plan: Plan) -> Trial:
+def try_out(project: Project, proposal: Proposal) -> Tryout:
     """With a debug run, in which each sample keeps all that it wrote."""
     with tempfile.TemporaryDirectory(prefix="benchwarden-") as name:
-        sampler = _run(project, plan, Path(name).resolve())
+        sampler = _run(project, proposal, Path(name).resolve())
         found = {
-            end: _trial(plan, end, columns, sampler.seconds)
-            for end, columns in sampler.calls.tables(is_printed=not plan.names_output)
+            end: _tryout(proposal, end, columns, sampler.seconds)
+            for end, columns in sampler.calls.tables(is_printed=not proposal.names_output)
         }
-        if not (trials := {end: each for end, each in found.items() if each.results}):
+        if not (tryouts := {end: each for end, each in found.items() if each.results}):
             raise sampler.calls.unmeasurable()
     # Not a banner of settings, if the results went to a file.
-    trials = {end: each for end, each in trials.items() if each.varies} or trials
-    if (first := next(iter(trials))) not in ("", LABELS) and len(trials) > 1:
-        ends = listing(f"`{end.strip()}`" for end in trials)
+    tryouts = {end: each for end, each in tryouts.items() if each.varies} or tryouts
+    if (first := next(iter(tryouts))) not in ("", LABELS) and len(tryouts) > 1:
+        ends = listing(f"`{end.strip()}`" for end in tryouts)
         raise UserError(f"the command writes several tables. End it with one of {ends}.")
-    chosen = trials.pop(first)
-    return replace(chosen, elsewhere={end.strip(): each.watched for end, each in trials.items()})
+    chosen = tryouts.pop(first)
+    return replace(chosen, elsewhere={end.strip(): each.watched for end, each in tryouts.items()})
 
 
-def _trial(plan: Plan, end: str, columns: list[Column], seconds: float) -> Trial:
-    idle = left_out(columns, plan.targets, plan.is_seeded)
+def _tryout(proposal: Proposal, end: str, columns: list[Column], seconds: float) -> Tryout:
+    idle = left_out(columns, proposal.targets, proposal.is_seeded)
     results = [each for each in columns if each.name not in idle]
     results.sort(key=lambda each: not each.varies)  # the first is the test's headline
-    return Trial(replace(plan, command=plan.command + end), results, idle, seconds)
+    return Tryout(replace(proposal, command=proposal.command + end), results, idle, seconds)
 
 
 class _Sampler:
@@ -142,7 +142,7 @@ class _Sampler:
 
 
 class _Quiet(Display):
-    """Of a trial's result, only a failure is shown, without the lines around the command."""
+    """Of a tryout's result, only a failure is shown, without the lines around the command."""
 
     def finished(self, result: Result) -> None:
         if result.state.exit_code and result.state is not State.CANCELLED:
@@ -153,16 +153,16 @@ class _Quiet(Display):
             super().finished(result.model_copy(update={"failed_samples": failed}))
 
 
-def _run(project: Project, plan: Plan, scratch: Path) -> _Sampler:
+def _run(project: Project, proposal: Proposal, scratch: Path) -> _Sampler:
     saving = f"; cp {{output}} {OUTPUT}; printf 'x\\n1\\n' >{{output}}"
-    command = f"(\n{plan.command}\n){saving if plan.names_output else f' | tee {OUTPUT}'}"
-    keys = {"command": command, "samples": 2, "keep": ["*"], "targets": plan.targets}
-    keys |= {"build": plan.build, "variants": {DEFAULT_VARIANT: {}, _AGAIN: {}}}
+    command = f"(\n{proposal.command}\n){saving if proposal.names_output else f' | tee {OUTPUT}'}"
+    keys = {"command": command, "samples": 2, "keep": ["*"], "targets": proposal.targets}
+    keys |= {"build": proposal.build, "variants": {DEFAULT_VARIANT: {}, _AGAIN: {}}}
     (folder := scratch / "test").mkdir()
     text = yaml.safe_dump({key: value for key, value in keys.items() if value})
     (folder / "test.yml").write_text(text, encoding="utf-8")
     try:
-        test = load_definition(project, plan.name, folder)
+        test = load_definition(project, proposal.name, folder)
     except UserError as error:
         raise UserError(error.problem) from None
     sampler = _Sampler()
@@ -172,7 +172,7 @@ def _run(project: Project, plan: Plan, scratch: Path) -> _Sampler:
     if result.state is State.CANCELLED:
         raise KeyboardInterrupt
     if result.state.exit_code:
-        problem = "the trial failed, so no test was written."
+        problem = "trying it failed, so no test was written."
         if result.failed_samples:
             problem += " A sample runs in an empty folder: name files by a path, as in ./input.dat."
         if result.failed_step or not test.keys.build:

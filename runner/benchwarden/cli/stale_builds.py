@@ -1,0 +1,124 @@
+"""Whether a compiled program could be older than its code."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+
+from benchwarden.cli.builds import MAKE, git_files, in_git, proposed_build, sources_among
+from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.project import Project
+from benchwarden.definitions.review import Finding
+from benchwarden.errors import UserError, within
+from benchwarden.execution.source import Source, WorkingTree
+from benchwarden.pipeline.driving.driver import Plan
+from benchwarden.pipeline.driving.lane import Work
+from benchwarden.pipeline.driving.lanes import Lanes
+from benchwarden.pipeline.runs.opening import Choice
+from benchwarden.result.state import State
+
+_HEADER = re.compile(r"\.(h|hh|hpp|cuh|inc|fi)", re.IGNORECASE)
+_FROM_SCRATCH = re.compile(r" -\w*B|always-make|clean|\brm\b")
+_NAMED_FILE = re.compile(r"""(?:\{source\}["']?|(?<![\w.])\.)/([\w./+-]+)""")
+
+
+def stale_builds(test: Definition, root: Path) -> Iterator[Finding]:
+    """Where a change to the code might not reach the program, and so could never be caught."""
+    programs = _programs(test, root)
+    if build := test.keys.build:
+        if _goes_by_file_times(build):
+            yield from _committed_products(programs, root)
+    elif programs and not any(script.number == 0 for script in test.scripts):
+        yield from _never_built(programs, root)
+
+
+def refusing_stale(choose: Choice, warn: Callable[[str], None]) -> Choice:
+    def checked(project: Project, source: Source) -> list[Definition]:
+        tests = choose(project, source)
+        for test in tests:
+            for error, must_mend in stale_builds(test, project.root):
+                if must_mend:
+                    raise error
+                warn(f"{test.name}: warning: {within(project.root, error)}")
+        return tests
+
+    return checked
+
+
+def minding_headers(plan: Plan) -> Plan:
+    """In the working tree, make misses an edit to a header that the Makefile does not list."""
+
+    def minded(lanes: Lanes) -> Work:
+        verdict = yield from plan(lanes)
+        run = lanes.run
+        may_be_stale = isinstance(run.source, WorkingTree) and verdict.state is State.PASSED
+        if may_be_stale and (problem := _passed_over(lanes.test, run.checkout, run.info.base)):
+            return replace(verdict, state=State.INCONCLUSIVE, reason=problem)
+        return verdict
+
+    return minded
+
+
+def _passed_over(test: Definition, root: Path, base: str | None) -> str | None:
+    if not _goes_by_file_times(test.keys.build or ""):
+        return None
+    edited = git_files(root, "diff", "-z", "--name-only", "--relative", base or "HEAD", "--")
+    headers = [each for each in edited if _HEADER.fullmatch(each.suffix) and each.exists()]
+    for program, header in product(_programs(test, root), headers):
+        if _written(program) < _written(header):
+            return (
+                f"The build left {program.relative_to(root)} older than the edited "
+                f"{header.relative_to(root)}, so old code may have run. Remove the program and its "
+                f"object files and run again, or build with `{MAKE}`."
+            )
+    return None
+
+
+def _programs(test: Definition, root: Path) -> list[Path]:
+    named = (root / name for name in _NAMED_FILE.findall(test.keys.command or ""))
+    return list(filter(_is_compiled, dict.fromkeys(named)))
+
+
+def _goes_by_file_times(build: str) -> bool:
+    return bool(re.search(r"\bmake\b", build)) and not _FROM_SCRATCH.search(build)
+
+
+def _written(file: Path) -> float:
+    return file.stat().st_mtime
+
+
+def _never_built(programs: list[Path], root: Path) -> Iterator[Finding]:
+    tracked = in_git(root)
+    if not (sources := [each for each in sources_among(tracked) if each.exists()]):
+        return
+    newest = max(sources, key=_written)
+    mend = f"Put `build: {proposed_build(root) or 'COMMAND'}` into benchwarden.yml."
+    for program in programs:
+        # One that is in git may be somebody else's, and its time says nothing.
+        if program not in tracked and _written(program) < _written(newest):
+            problem = f"it is older than {newest.relative_to(root)}, and nothing builds it."
+            yield Finding(UserError(f"{problem} {mend}", program))
+        else:
+            problem = "nothing builds it, so a change to its code would go untested."
+            yield Finding(UserError(f"{problem} {mend}", program), must_mend=False)
+
+
+def _committed_products(programs: list[Path], root: Path) -> Iterator[Finding]:
+    tracked = in_git(root)
+    stems = {each.stem for each in sources_among(tracked)}
+    for file in tracked:
+        if (file.suffix == ".o" or file in programs) and file.stem in stems:
+            problem = (
+                "it is in git, so make may take it for up to date and leave a change untested. "
+                f"Take it out with `git rm --cached`, or build with `{MAKE}`."
+            )
+            yield Finding(UserError(problem, file))
+
+
+def _is_compiled(file: Path) -> bool:
+    if not (file.is_file() and os.access(file, os.R_OK | os.X_OK)):
+        return False
+    with file.open("rb") as content:
+        return b"\0" in content.read(64)
