@@ -216,6 +216,30 @@ def test_a_new_test_runs_on_the_code_of_the_base(lab):
     assert lab.result()["goalposts"]["is_new"]
 
 
+@pytest.mark.parametrize(
+    ("resample", "targets", "rows"), [("rows", "a", 30), ("targets", ", ".join("abcdefghijkl"), 1)]
+)
+def test_one_call_a_target_is_compared_by_its_rows_or_across_targets(
+    project, resample, targets, rows
+):
+    project.add_test(f"""
+        targets: [{targets}]
+        resample: {resample}
+        command: echo x; for n in $(seq {rows}); do echo $(($(cat {{source}}/level) + n % 3)); done
+        metrics: {{quality: {{measure: mean, column: x, better: higher}}}}
+    """)
+    project.write("level", "9")
+    project.commit()
+
+    verdicts = []
+    for level in ("9", "5"):
+        project.write("level", f"{level}\n")
+        project.run("--base", "HEAD")
+        verdicts.append(project.result()["comparison"]["verdict"])
+
+    assert verdicts == ["unchanged", "regressed"]
+
+
 def test_code_in_the_test_directory_is_never_compared_with_itself(lab):
     definition = TEST.format(samples=8, more="").replace("{source}", "{test}")
     lab.add_test(definition, files={"program.sh": PROGRAM, "level": "* 5"})

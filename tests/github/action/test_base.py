@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.support.models import Model
 from tests.support.steps import ROLL_UP, SIZE
 
 
@@ -49,3 +50,17 @@ def test_a_base_that_cannot_be_found_is_red_rather_than_left_out(workflow, githu
 
     assert workflow.conclusions == {ROLL_UP: "failure"}
     assert "no history in common with main" in workflow.roll_up
+
+
+def test_a_model_test_goes_through_the_action_against_its_base(workflow, project):
+    model = Model(project.root / "model")
+    project.add_test("model: {path: model, level: inspect}", name="m")
+    base = project.commit()
+    model.state(Status="Redy")
+    workflow.push()
+
+    assert workflow.run(tests="m", base=base) == 1, workflow.log
+    workflow.publish(tests="m")
+
+    assert workflow.conclusions == {"benchwarden / m": "failure", ROLL_UP: "failure"}
+    assert "Redy" in workflow.roll_up
