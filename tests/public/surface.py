@@ -5,6 +5,7 @@
 
 import inspect
 import re
+from dataclasses import fields, is_dataclass
 from enum import Enum
 from pathlib import Path
 from typing import Literal, get_args, get_origin
@@ -25,6 +26,7 @@ from benchwarden.result.model import Result
 from benchwarden.result.state import State
 from benchwarden.science.catalogue import CATALOGUE
 from benchwarden.science.functions import FUNCTIONS
+from benchwarden.science.ranking import Ranking
 from benchwarden_app import cli, wiring
 
 ROOT = Path(__file__).parents[2]
@@ -44,6 +46,7 @@ def surface():
         *_keys("test.yml ", Keys),
         *_keys("benchwarden.yml ", Settings),
         *_keys("result.json ", Result),
+        *_keys("ranking.json ", Ranking),
         *_keys("job ", Order),
         *(f"placeholder {name}" for name in SAMPLE_PLACEHOLDERS),
         *_measures(),
@@ -84,6 +87,9 @@ def _parameters(name, function):
 
 def _commands(name, command):
     yield name
+    yield f"{name} needs ({', '.join(each.opts[0] for each in command.params if each.required)})"
+    arguments = [each for each in command.params if each.param_type_name == "argument"]
+    yield from (f"{name} takes {each.name} as number {n}" for n, each in enumerate(arguments, 1))
     for each in command.params:
         if each.param_type_name == "option":
             yield from (f"{name} {flag}" for flag in [*each.opts, *each.secondary_opts])
@@ -100,6 +106,10 @@ def _keys(prefix, shape):
         for key, field in shape.model_fields.items():
             yield f"{prefix}{key}"
             yield from _keys(f"{prefix}{key}.", field.annotation)
+    elif is_dataclass(shape) and prefix.startswith("ranking"):
+        for field in fields(shape):
+            yield f"{prefix}{field.name}"
+            yield from _keys(f"{prefix}{field.name}.", field.type)
     elif get_origin(shape) is Literal:
         yield from (f"{prefix[:-1]}: {word}" for word in get_args(shape))
     elif inspect.isclass(shape) and issubclass(shape, Enum):
@@ -121,8 +131,8 @@ def _measures():
 
 def _requests():
     for kind in get_args(Request):
-        (_, do), *fields = kind.model_fields.items()
-        for place, (name, _) in enumerate(fields, 1):
+        (_, do), *others = kind.model_fields.items()
+        for place, (name, _) in enumerate(others, 1):
             yield f"request {do.default} takes {name} as number {place}"
 
 

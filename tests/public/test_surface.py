@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -28,6 +29,19 @@ def test_what_compare_raises_can_be_caught_by_name(project):
         benchwarden.compare(project.root / "scientific/t", "absent", "absent")
 
     assert type(raised.value) is benchwarden.UserError
+
+
+def test_a_script_is_given_all_its_variables(project):
+    script = {"4.look.sh": f"env > '{project.root}/seen'"}
+    project.add_test("data: {maps: {version: 1}}\ncommand: echo x; echo 1", files=script)
+
+    project.run("--data", f"maps={project.root}")
+
+    seen = set(re.findall(r"^BENCHWARDEN_(\w+)=.", (project.root / "seen").read_text(), re.M))
+    assert seen >= {
+        *("SOURCE", "TEST", "WORK", "KEPT", "PYTHON", "DATA_MAPS", "DEBUG", "DRAW", "SEED", "CPUS"),
+        *("TARGETS", "VARIANTS", "SETTINGS", "SAMPLES", "SCRIPT_STATE", "REQUESTS"),
+    }
 
 
 def test_a_script_needs_nothing_but_the_standard_library():
