@@ -6,21 +6,23 @@ from benchwarden_app.store.runs import StoredFile
 from tests.support.act import ACTION, Act
 from tests.support.examples import copy_example, plant_regression
 from tests.support.github.workflow import LABEL
+from tests.support.models import Model
 from tests.support.story import ROLL_UP
+
+pytestmark = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
 
 def files_of(project):
     """As changes to the story's repository, whose own tests they replace."""
     files = {path: (project.root / path).read_text() for path in project.git("ls-files").split()}
-    return files | {"scientific/docking/vina/test.yml": None}
+    return dict.fromkeys(["scientific/docking/vina/test.yml", "scientific/lj/test.yml"]) | files
 
 
-@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
-def test_a_label_on_a_harmful_change_ends_as_a_red_check_and_a_comment(story, project, tmp_path):
-    test = copy_example("lj", project.root / "scientific" / "lj")
+def label_a_change(story, project, tmp_path, change):
+    """Returns the base, the pull request and act's log."""
     project.benchwarden("init", "--app", "--action", ACTION)
     base = story.push(sha=project.commit(), changes=files_of(project))
-    plant_regression("lj", test)
+    change()
     pull = story.open_pull(sha=project.commit(), changes=files_of(project))
     project.commit("Stands for the default branch, whose workflow is dispatched")
 
@@ -28,6 +30,13 @@ def test_a_label_on_a_harmful_change_ends_as_a_red_check_and_a_comment(story, pr
     story.settle()
     log = Act(project, story.github, tmp_path).take(*story.waiting)
     story.settle()
+    return base, pull, log
+
+
+def test_a_label_on_a_harmful_change_ends_as_a_red_check_and_a_comment(story, project, tmp_path):
+    test = copy_example("lj", project.root / "scientific" / "lj")
+
+    base, pull, log = label_a_change(story, project, tmp_path, lambda: plant_regression("lj", test))
 
     conclusions = {"benchwarden / lj": "failure", ROLL_UP: "failure"}
     assert story.repo.conclusions(pull.head) == conclusions, log
@@ -42,3 +51,14 @@ def test_a_label_on_a_harmful_change_ends_as_a_red_check_and_a_comment(story, pr
     page, samples = story.rows(StoredFile)
     assert b"LJ13" in page.content
     assert base.encode() in samples.content
+
+
+def test_a_fault_in_a_model_is_named_in_its_check(story, project, tmp_path):
+    model = Model(project.root / "model")
+    project.add_test("model: {path: model, level: inspect}", name="m")
+
+    _, pull, log = label_a_change(story, project, tmp_path, lambda: model.state(Status="Redy"))
+
+    conclusions = {"benchwarden / m": "failure", ROLL_UP: "failure"}
+    assert story.repo.conclusions(pull.head) == conclusions, log
+    assert "Redy" in story.check(pull.head, "benchwarden / m")["summary"]
