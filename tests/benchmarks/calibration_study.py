@@ -48,6 +48,7 @@ ROWS = {
     "3-samples": Row(synthetic(samples=3), simulation.NORMAL),
     "worst-sample": Row(WORST_SAMPLE, simulation.NORMAL),
     "50-targets": Row(synthetic(targets=50), simulation.NORMAL),
+    "both-sides": Row(simulation.unchanging(20), simulation.NORMAL),
 }
 
 

@@ -26,6 +26,14 @@ def test_the_rate_is_that_of_all_checks_together(second_draw, draws):
     assert rates.second_draw == pytest.approx(redrawn, rel=0.1)
 
 
+def test_too_high_in_one_draw_and_too_low_in_the_other_is_red():
+    [values] = normal(1)
+
+    cutoffs, _ = choose([Check(sign * values, side_of="m") for sign in (1, -1)], {}, 0.005)
+
+    assert norm.cdf(cutoffs).sum() ** 2 == pytest.approx(0.005, rel=0.2)
+
+
 def test_metrics_that_move_together_do_not_split_the_rate():
     [values] = normal(1)
 

@@ -5,7 +5,7 @@ few real runs, and both draws of a run are from the same world.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from decimal import ROUND_FLOOR, Decimal
 from typing import NamedTuple
 
@@ -38,6 +38,8 @@ class Check(NamedTuple):
     second_draw: bool = True
     excusable: tuple[str, str] | None = None
     """Its variant and target, if `allowed_misses` covers it."""
+    side_of: Hashable = None
+    """The same for both sides of one value. Too high and then too low is a miss in both draws."""
 
 
 class Rates(NamedTuple):
@@ -67,11 +69,19 @@ def choose(
     total = len(checks[0].values)
     most = int(total * _MOST_MISSES)
     worst = [np.sort(check.values[~np.isnan(check.values)])[: most + 1].copy() for check in checks]
-    ranks = [_ranks(check.values, each) for check, each in zip(checks, worst, strict=True)]
+    sides: dict[Hashable, list[int]] = {}
+    for at, check in enumerate(checks):
+        sides.setdefault(check.side_of or at, []).append(at)
+    judged = [checks[each[0]] for each in sides.values()]
+    ranks = [
+        np.min([_ranks(checks[at].values, worst[at]) for at in each], axis=0)
+        for each in sides.values()
+    ]
+    open_sides = [sum(worst[at][0] < worst[at][-1] for at in each) for each in sides.values()]
 
     def missed(shifts: range) -> Numbers:
         """The share of red runs, by how many imagined values lie beyond each cutoff."""
-        found = (_red_from(checks, ranks, allowed, shift, most + 1) for shift in shifts)
+        found = (_red_from(judged, ranks, allowed, shift, most + 1) for shift in shifts)
         counts = np.sum([np.bincount(each.ravel(), minlength=most + 2) for each in found], axis=0)
         shares: Numbers = counts.cumsum()[: most + 1] / (total * len(shifts))
         return shares
@@ -79,9 +89,9 @@ def choose(
     beyond = np.arange(most + 1)
     # A cutoff that m of the imagined values miss is missed by m + 1 in truth, on average.
     unseen = sum(
-        2 * (beyond + 1) / total**2 if check.second_draw else 1 / total
-        for check, each in zip(checks, worst, strict=True)
-        if each[0] < each[-1] and not (check.excusable and allowed[check.excusable[0]])
+        2 * (beyond + 1) * (count / total) ** 2 if check.second_draw else count / total
+        for check, count in zip(judged, open_sides, strict=True)
+        if not (check.excusable and allowed[check.excusable[0]])
     )
     twice = missed(range(1, RUNS // 2))
     red, undefined = twice + unseen, float(twice[0])

@@ -80,7 +80,8 @@ def _allowed(test: Definition, cutoffs: Sequence[Cutoff]) -> dict[str, int]:
 def _check(cutoff: Cutoff) -> Check:
     forecast = cutoff.forecast
     excusable = forecast.cell if _is_excusable(forecast) else None
-    return Check(_SIGNS[cutoff.bound] * forecast.values, forecast.second_draw, excusable)
+    values = _SIGNS[cutoff.bound] * forecast.values
+    return Check(values, forecast.second_draw, excusable, (forecast.metric.name, forecast.cell))
 
 
 def _finished(cutoff: Cutoff, check: Check, found: float) -> Cutoff:
