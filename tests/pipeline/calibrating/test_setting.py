@@ -90,6 +90,21 @@ def test_the_worst_sample_seen_is_not_taken_for_the_worst_possible():
     assert bounds(test, NORMAL).at_least < seen
 
 
+@pytest.mark.parametrize(
+    ("measure", "better", "is_said"),
+    [
+        ("min", "higher", True),
+        ("max", "same", True),
+        ("min", "lower", False),
+        ("median", "same", False),
+    ],
+)
+def test_a_cutoff_that_one_rare_sample_can_miss_is_named(measure, better, is_said):
+    test = defined(f"m: {{measure: {measure}, column: x, better: {better}}}")
+
+    assert ("One rare sample can miss the cutoff of m of a" in said(test, NORMAL)) == is_said
+
+
 def test_a_hit_rate_that_was_always_perfect_may_still_lose_a_sample():
     assert 0.8 < bounds(defined(HIT_RATE), hits(1)).at_least <= 0.95
 

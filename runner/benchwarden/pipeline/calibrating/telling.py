@@ -79,6 +79,10 @@ def warnings(test: Definition, calibration: Calibration, rate: float, runs: int)
         "Only a collapse is sure to be caught for {}. More samples would help.": [
             each for each in cutoffs if each.value is not None and each.loss is None
         ],
+        "One rare sample can miss the cutoff of {}, and the runs may have shown none. So false "
+        "alarms can be far above the estimate. A median or a quantile is steadier.": [
+            each for each in cutoffs if is_noisy and _bounds_one_sample(each)
+        ],
         "The same value came out every time for {}, so only rounding or `tolerance` is allowed.": [
             each for each in cutoffs if each.is_constant and each.value is not None and is_noisy
         ],
@@ -103,6 +107,15 @@ def warnings(test: Definition, calibration: Calibration, rate: float, runs: int)
         yield f"A loss on only {counted(spare, 'target')} passes, as `allowed_misses` says."
     if rates and runs < _ADVISED_RUNS:
         yield f"{runs} runs say little about rare outcomes. More --runs give tighter cutoffs."
+
+
+def _bounds_one_sample(cutoff: Cutoff) -> bool:
+    """A floor under a minimum, or a ceiling over a maximum."""
+    metric = cutoff.forecast.metric
+    if cutoff.value is None or cutoff.is_constant or cutoff.forecast.reference is not None:
+        return False
+    name = metric.measure.name if metric.measure and metric.over != "targets" else None
+    return (name, cutoff.bound) in {("min", "at_least"), ("max", "at_most")}
 
 
 def _misses_the_old(test: Definition, cutoff: Cutoff) -> bool:
