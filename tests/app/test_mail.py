@@ -33,9 +33,9 @@ class Office:
         self.apps.append(open_app(Config.from_environment(self.env | env), self.clock))
         return Postman(self.apps[-1])
 
-    def write(self, subject, to="ada@example.org"):
+    def write(self, subject, to="ada@example.org", body="Größe"):
         letter = Letter(token=secrets.token_hex(), thread="a", recipient=to, subject=subject)
-        letter.body, letter.written_at, letter.due_at = "Größe", self.clock.now(), self.clock.now()
+        letter.body, letter.written_at, letter.due_at = body, self.clock.now(), self.clock.now()
         with self.apps[0].database.session() as session:
             session.add(letter)
             session.commit()
@@ -66,6 +66,16 @@ def test_an_outage_of_weeks_loses_nothing_and_keeps_the_order(office):
 
     assert office.delivered() == office.delivered(days=1) == ["broke", "recovered"]
     assert office.mailbox.messages[0].get_content().strip() == "Größe"
+
+
+@on_sqlite
+def test_a_body_arrives_as_it_was_written(office):
+    lines = ["From commit a to b", ".", ">From here", "x" * 75 + "From there", "From " * 40]
+    office.write("broke", body="\n".join(lines))
+
+    office.delivered()
+
+    assert office.mailbox.messages[0].get_content().splitlines() == lines
 
 
 @on_sqlite

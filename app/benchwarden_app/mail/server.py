@@ -1,5 +1,6 @@
 """The SMTP server, and a letter in the form that it takes."""
 
+import re
 import smtplib
 import ssl
 from collections.abc import Iterator
@@ -88,6 +89,8 @@ class Server:
         message["References"] = f"<{letter.thread}@{self._domain}>"
         message["Auto-Submitted"] = "auto-generated"
         message.set_content(letter.body, cte="quoted-printable")
+        # smtplib and mailboxes put a ">" before such a line, unless its F is encoded.
+        message.set_payload(re.sub("(?m)^F(?=rom )", "=46=\n", str(message.get_payload())))
         return message
 
     @property
