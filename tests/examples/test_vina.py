@@ -49,18 +49,28 @@ def test_an_empty_receptor_is_an_error_and_not_a_score_of_zero(project, vina):
     assert "has no atom in the search box" in result["failed_samples"][0]["log"]
 
 
+def with_a_rare_well(target, count, chance):
+    """Healthy searches, of which one gets deeper than any in the pool, as real ones do."""
+    columns, sample = from_pool("docking", "vinardo")(target, count, chance)
+    columns["score"][columns["score"].argmin()] -= 0.06
+    return columns, sample
+
+
 @pytest.mark.parametrize(
-    ("variant", "condition", "red"),
-    [("vina", "vina", 0), ("vinardo", "vinardo", 0), ("vina", "vina_hbond_sign", 50)],
+    ("variant", "code", "red"),
+    [
+        ("vina", from_pool("docking", "vina"), 0),
+        ("vinardo", from_pool("docking", "vinardo"), 0),
+        ("vinardo", with_a_rare_well, 0),
+        ("vina", from_pool("docking", "vina_hbond_sign"), 50),
+    ],
 )
-def test_the_cutoffs_hold_on_searches_that_they_were_not_made_from(
-    tmp_path, variant, condition, red
-):
+def test_the_cutoffs_hold_on_searches_that_they_were_not_made_from(tmp_path, variant, code, red):
     test = load_definition(load_project(tmp_path), "vina", copy_example("vina", tmp_path / "vina"))
     limits, chance = test.limits(), np.random.default_rng(1)
 
     def misses():
-        drawn = Drawn(test, from_pool("docking", condition), chance)
+        drawn = Drawn(test, code, chance)
         return {
             (target, name)
             for target in test.targets

@@ -12,8 +12,8 @@ metrics:
   pnear: {measure: pnear, score: score, rmsd: rmsd, lambda: 2, kT: 0.62}
   # The share of searches whose best-scoring pose is within 2 Å of the crystal pose.
   success_rate: {measure: fraction, column: rmsd, below: 2, top: 1, per: sample, score: score, better: higher}
-  # Bounded on both sides in `cutoffs`: a lower score is not a better scoring function.
-  best_score: {measure: min, column: score}
+  # Of each search's best pose. Bounded on both sides in `cutoffs`: a lower score is not a better function.
+  median_score: {measure: median, column: score, top: 1, per: sample, score: score}
   mean_pnear: {measure: mean, column: pnear, over: targets, better: higher}
 
 resources: {cpus: 1, memory: 1G, time: 5m}
