@@ -11,8 +11,8 @@ _DECODER = json.JSONDecoder(
     object_pairs_hook=tuple, parse_float=str, parse_int=str, parse_constant=str
 )
 _START = re.compile(r"""^[ \t]*(?:\{\s*["'}]|\[\s*[{\[\]]|[{\[][ \t]*$)""", re.MULTILINE)
-_DEBRIS = re.compile(r'\{\s*"|"\s*:|^ *-?[0-9.]++(?:[,;\t ]++-?[0-9.]++)++$', re.MULTILINE)
-_STRING_OR_BARE = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|(?<![\w.])(-?(?:nan|inf))\b')
+_DEBRIS = re.compile(r'\{\s*"|"\s*:|^ *-?[0-9.]++(?>[,;\t ]++-?[0-9.]++)++$', re.MULTILINE)
+_STRING_OR_BARE = re.compile(r'"(?>[^"\\\n]|\\.)*+"?|(?<![\w.])(-?(?:nan|inf))\b')
 _ANOTHER = re.compile(r"\s*[,\]{]")
 _SPACE = re.compile(r"\s*")
 

@@ -15,12 +15,12 @@ WHOLE_LINE = ""
 EXPLICIT = ("\t", ";", "|", ",")
 
 _MOST_LINES_IN_CELL = 100
-_EMPTY = re.compile(r"[\s,;|#]*+(?:\"\"[,;\t]++(?:\"\")?[,;\t]*+)*+")
+_EMPTY = re.compile(r"[\s,;|#]*+(?>\"\"[,;\t]++(?:\"\")?[,;\t]*+)*+")
 _RULE = re.compile(r"(?=.*(?:[-=_─━═]{3}|\|:?-))[-=_+|:#*\s\u2500-\u257f]+|```\w*")
 _LOG = re.compile(r"\s*(?:\[(?:debug|info|note|warn|warning)\]|(?:debug|info|note|warning):)", re.I)
 _COMMENT = re.compile(r"\s*#(?!N/A|[A-Z/0]+[!?])")  # but not a spreadsheet's #DIV/0!
-_OPEN_QUOTE = re.compile(r'(?:^|[,;\t]) *"(?:[^"]|"")*+$')
-_WORD = re.compile(r'"((?:[^"]|"")*+)"(?!\S)|(\S+)')
+_OPEN_QUOTE = re.compile(r'(?:^|[,;\t]) *"(?>[^"]|"")*+$')
+_WORD = re.compile(r'"((?>[^"]|"")*+)"(?!\S)|(\S+)')
 _GAP = re.compile(r"\s{2,}|\t")
 
 

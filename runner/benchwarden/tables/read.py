@@ -16,13 +16,13 @@ from benchwarden.tables.text import decode, read_text
 
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _PLAIN_HEADER = re.compile(r"[A-Za-z]\w*(?:([,\t ])[A-Za-z]\w*(?:\1[A-Za-z]\w*)*)?")
-_PLAIN_ROW = re.compile(r"[-+]?[0-9A-Za-z][-+.\w]*+(?:[,\t ][-+]?[0-9A-Za-z][-+.\w]*+)*+\n?")
+_PLAIN_ROW = re.compile(r"[-+]?[0-9A-Za-z][-+.\w]*+(?>[,\t ][-+]?[0-9A-Za-z][-+.\w]*+)*+\n?")
 _SECOND_LINE = (2,)
 # Neither 1 234,5 nor 1.5 x 10^-3 may be taken for its first word.
 _GOES_ON = r"(?:[ \xa0\u2009\u202f]\d{3}(?![\d.])| ?[x×*] ?10(?:\^|\*\*)?| [eE](?=[-+]\d))"
 _LABELLED = re.compile(
     r"(?m)(?:^[ \t]*+|[,;] |  )([^\s\d=:,#][^=:,\n]{0,60}?)[ \t]*+[=:][ \t]*+"
-    rf"([-+−]?\.?\d(?:(?!\+-)[-+.,]*+\w|{_GOES_ON})*+\.?|-?(?i:nan|inf\w*)|\*+)"
+    rf"([-+−]?\.?\d(?>(?!\+-)[-+.,]*+\w|{_GOES_ON})*+\.?|-?(?i:nan|inf\w*)|\*+)"
     r"(?=\+/?-|±|(?:%|\([\d.]++\))?(?![^\s,;]))"
 )
 _ROW = re.compile(r"(?m)^[ \t]*+(?:[^\s=:,;]++[ \t,;]++)?[-+.]*+\d[-+.,;\deE \t]*+$")

@@ -21,7 +21,7 @@ from benchwarden.tables.numbers import is_missing, is_number
 ROWS_TRIED = 10
 KEY_NAMES = {"target", "variant", "name", "id", "label", "tag", "description", "decoy", "pdb"}
 
-_HASH = re.compile(r"^\s*#+(?:! FIELDS)?+(?![,;\t])")
+_HASH = re.compile(r"^\s*#+(?>! FIELDS)?+(?![,;\t])")
 _UNIT = re.compile(r"\(.*\)|\[.*\]")
 _SENTENCE = re.compile(
     r"^\W*[A-Za-z]{2,}ing [a-z]|^[A-Z][a-z]+,? [a-z]+\b(?!_)|^\w+ing\W*$|[.!:]$|: |\.\.\.|=|^\["
