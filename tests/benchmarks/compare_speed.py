@@ -1,8 +1,10 @@
 """`compare` of 50 targets x 1,000 samples x 3 metrics, beside reading both tables with `csv`.
 
 One target is worse on the head, so that the permutation test has to run in full.
+With --ranks, it times `spearman` instead, which is known to miss the limit.
 """
 
+import argparse
 import csv
 import sys
 import tempfile
@@ -26,6 +28,7 @@ METRICS = {
         "{measure: pearson, x: score, y: rmsd}",
     ],
 }
+RANKS = {"ranks": ["{measure: spearman, x: score, y: rmsd}", METRICS["averages"][-1]]}
 
 
 def write_table(path, seed, harm):
@@ -56,13 +59,16 @@ def read(tables):
 
 
 def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--ranks", action="store_true")
+    cases = RANKS if parser.parse_args().ranks else METRICS
     met = []
     with tempfile.TemporaryDirectory() as name:
         test, *tables = (Path(name) / each for each in ("test", "base.csv", "head.csv"))
         test.mkdir()
         write_table(tables[0], 1, harm=0)
         write_table(tables[1], 2, harm=1)
-        for kind, metrics in METRICS.items():
+        for kind, metrics in cases.items():
             lines = "".join(f"  m{at}: {each}\n" for at, each in enumerate(metrics))
             (test / "test.yml").write_text(f"command: unused\nmetrics:\n{lines}")
             assert benchwarden.compare(test, *tables).verdict == "regressed"
