@@ -10,6 +10,8 @@ import tempfile
 from pathlib import Path
 from typing import IO
 
+from benchwarden.execution.masking import Secrets
+
 _TAIL_BYTES = 4000
 _TAIL_LINES = 30
 _NEARLY_FULL = 256 * 1024
@@ -30,9 +32,12 @@ def scratch_folder(parent: str | None) -> Path:
     ).absolute()
 
 
-def tail(log: IO[bytes], start: int = 0) -> str:
-    log.seek(max(start, log.seek(0, os.SEEK_END) - _TAIL_BYTES))
-    return "\n".join(log.read().decode(errors="replace").splitlines()[-_TAIL_LINES:])
+def tail(log: IO[bytes], secrets: Secrets | None = None) -> str:
+    """The last lines of a log. They are masked before the cut, which could split a secret."""
+    margin = secrets.longest if secrets else 0
+    start = log.seek(max(0, log.seek(0, os.SEEK_END) - _TAIL_BYTES - margin))
+    end = secrets.mask_bytes(log.read(), skip=margin if start else 0) if secrets else log.read()
+    return "\n".join(end.decode(errors="replace").splitlines()[-_TAIL_LINES:])
 
 
 def remove(path: Path | str) -> None:

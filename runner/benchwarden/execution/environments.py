@@ -14,7 +14,7 @@ from benchwarden.errors import PlatformError
 from benchwarden.execution.cache import Cache
 from benchwarden.execution.source import Source, checksums, digest, moved
 from benchwarden.execution.steps import Steps
-from benchwarden.execution.variables import download_variables, isolated
+from benchwarden.execution.variables import Variables, isolated
 from benchwarden.result.state import State
 from benchwarden.tables.text import read_text
 
@@ -40,8 +40,9 @@ class Python:
 
 
 def provide_python(
-    test: Definition, source: Source, cache: Cache, env: Mapping[str, str], steps: Steps
+    test: Definition, source: Source, cache: Cache, variables: Variables, steps: Steps
 ) -> Python:
+    env = variables.resolve()
     base, identity = _find_python(test.keys.python, env)
     version = identity.split()[0]
     if not (test.requirements or test.keys.install or test.keys.python):
@@ -52,7 +53,7 @@ def provide_python(
         return Python(base, version, chosen=True)
 
     def make(folder: Path) -> None:
-        install_env = {**download_variables(), **isolated(env)}
+        install_env = {**variables.downloads(), **isolated(env)}
         venv = [str(base), "-m", "venv", str(folder)]
         steps.run("environment", venv, folder.parent, install_env, State.ERROR)
         # A `build/` folder left in the tree, or an editable link to it, would mix two commits.

@@ -10,6 +10,7 @@ from pathlib import Path
 from benchwarden.errors import DISK_FULL
 from benchwarden.execution.disk import tail
 from benchwarden.execution.posix import RUN_MARK, ProcessTree, describe_status
+from benchwarden.execution.variables import Variables
 from benchwarden.result.model import FailedStep
 from benchwarden.result.state import State
 
@@ -34,7 +35,8 @@ class StepFailed(Exception):
 class Steps:
     """The steps of one test. They log to its `logs` folder."""
 
-    def __init__(self, logs: Path, run_mark: str):
+    def __init__(self, logs: Path, run_mark: str, variables: Variables):
+        self._variables = variables
         self._run_mark = run_mark
         self.seconds = 0.0
         """CPU time so far."""
@@ -45,10 +47,10 @@ class Steps:
     ) -> None:
         """Raises StepFailed with `state` unless the command succeeds."""
         self._logs.mkdir(parents=True, exist_ok=True)
-        command = shlex.join(arguments)
-        with (self._logs / f"{name}.log").open("a+b", buffering=0) as log:
-            log.write(f"[{time.strftime('%F %T')}] {command}\n".encode(errors="replace"))
-            start = log.tell()
+        command = self._variables.secrets(env).mask(shlex.join(arguments))
+        # Outside the logs, since results copy those and this is not masked yet.
+        raw = self._logs.with_name("running-step.log")
+        with raw.open("wb", buffering=0) as log:
             try:
                 tree = ProcessTree(arguments, cwd, {**env, RUN_MARK: self._run_mark}, log, log)
             except OSError as error:
@@ -56,11 +58,29 @@ class Steps:
                 raise StepFailed(
                     state, FailedStep(name=name, command=command, reason=reason)
                 ) from None
-            if status := self._wait(tree):
-                reason, end = describe_status(status), tail(log, start)
-                raise StepFailed(
-                    state, FailedStep(name=name, command=command, reason=reason, log=end)
-                )
+        try:
+            status = self._wait(tree)
+        finally:
+            end = self.keep_log(name, command, raw, env)
+        if status:
+            reason = describe_status(status)
+            raise StepFailed(state, FailedStep(name=name, command=command, reason=reason, log=end))
+
+    def keep_log(self, name: str, command: str, raw: Path, env: Mapping[str, str]) -> str:
+        """Move what a step printed into its log, with secrets masked. Returns its last lines."""
+        if not raw.exists():
+            return ""
+        secrets = self._variables.secrets(env)
+        self._logs.mkdir(parents=True, exist_ok=True)
+        with raw.open("rb") as printed, (self._logs / f"{name}.log").open("ab") as log:
+            log.write(
+                f"[{time.strftime('%F %T')}] {secrets.mask(command)}\n".encode(errors="replace")
+            )
+            while lines := printed.readlines(2**20):
+                log.write(secrets.mask_bytes(b"".join(lines)))
+            end = tail(printed, secrets)
+        raw.unlink()
+        return end
 
     def _wait(self, tree: ProcessTree) -> int:
         try:

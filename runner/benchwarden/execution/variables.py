@@ -8,11 +8,12 @@ from __future__ import annotations
 import os
 import re
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from fnmatch import translate
 
 from benchwarden.errors import PlatformError
+from benchwarden.execution.masking import SECRET_NAME, Secrets, without_logins
 from benchwarden.execution.posix import shell
 
 _PASSED = """
@@ -34,7 +35,7 @@ _FOR_SCHEDULERS = (
     "PATH HOME USER LOGNAME LD_LIBRARY_PATH KRB5CCNAME SLURM_CONF* PBS_CONF* PBS_SERVER LSF_*"
 )
 _OF_A_JOB = "SLURM* PBS_* LSB_* LSF_* HOSTNAME TMPDIR *_VISIBLE_DEVICES"
-_SECRET = re.compile(r"TOKEN|SECRET|PASSWORD|JWT|CREDENTIAL|_KEY", re.IGNORECASE)
+_ASSIGNMENT = re.compile(r"""\b([A-Za-z_]\w*)=(?:"([^"]*)"|'([^']*)'|([^\s;&|]*))""")
 _THREAD_COUNTS = (
     *("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"),
     *("NUMEXPR_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"),
@@ -52,12 +53,25 @@ class Variables:
     path: str = "{}"
     """PATH, with {} for what it was."""
     isolate: bool = False
+    private: tuple[str, ...] = ()
+    """The names in `own` whose values do not come from the repository."""
+    trusted: bool = True
+    """If not, only the variables in `own` keep a password that is part of a URL."""
 
     @classmethod
-    def allowed(cls, wanted: Mapping[str, str | None], setup: str | None) -> Variables:
+    def allowed(
+        cls,
+        wanted: Mapping[str, str | None],
+        setup: str | None,
+        trusted: bool = True,
+        private: Iterable[str] = (),
+    ) -> Variables:
+        """`wanted` is `env`, with None for a variable that it passes on from this machine."""
         named = {name: os.environ.get(name) if to is None else to for name, to in wanted.items()}
         own = {name: value for name, value in named.items() if value is not None}
-        return cls({"PATH": os.defpath} | _matching(_PASSED), setup, own)
+        usual = {"PATH": os.defpath} | _matching(_PASSED)
+        passed_on = [name for name, to in wanted.items() if to is None]
+        return cls(usual, setup, own, private=(*passed_on, *private), trusted=trusted)
 
     def on_this_node(self) -> Variables:
         """What the scheduler tells a job takes the place of what the driver's machine said."""
@@ -66,9 +80,46 @@ class Variables:
         return replace(self, usual=usual | of_job)
 
     def resolve(self) -> dict[str, str]:
-        env = _after(self.setup, self.usual | self.own) if self.setup else self.usual
+        env = self._permitted(self._after(self.setup) if self.setup else self.usual)
         env = (isolated(env) if self.isolate else env) | self.own
         return env | {"PATH": self.path.replace("{}", env["PATH"])}
+
+    def downloads(self) -> dict[str, str]:
+        """Mirrors and proxies, for installing and building only."""
+        return self._permitted(_matching(_FOR_DOWNLOADS))
+
+    def secrets(self, env: Mapping[str, str]) -> Secrets:
+        """What to mask in the output of a command that is given `env`."""
+        found = _ASSIGNMENT.findall(self.setup or "")
+        of_setup = [(name, "".join(value)) for name, *value in found]
+        private = {name for name, _ in of_setup if not _listed(_PASSED).match(name)}
+        # A build may have left a proxy's password where a sample prints it.
+        others = {**self.usual, **_matching(_FOR_DOWNLOADS), **self.own}
+        return Secrets(env, private | set(self.private), [*others.items(), *of_setup])
+
+    def _permitted(self, env: dict[str, str]) -> dict[str, str]:
+        return env if self.trusted else {name: without_logins(to) for name, to in env.items()}
+
+    def _after(self, setup: str) -> dict[str, str]:
+        env = self.usual | self.own
+        # The trap tells which secrets a setup had loaded when it failed.
+        on_failure = "trap '[ $? = 0 ] || env -0 >&9' EXIT"
+        script = f"exec 9>&1 >&2; {on_failure}; {{ {setup}\n}}\nenv -0 >&9"
+        ran = subprocess.run(
+            shell(script, env),
+            env=env,
+            cwd="/",
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            check=False,
+        )
+        pairs = (os.fsdecode(pair).partition("=") for pair in ran.stdout.split(b"\0") if pair)
+        env = {name: to for name, _, to in pairs if name not in ("PWD", "OLDPWD", "SHLVL", "_")}
+        if ran.returncode or not env:
+            said = self.secrets(env).mask(ran.stderr.decode(errors="replace")).strip()[-500:]
+            problem = f"the platform's setup failed with exit code {ran.returncode}"
+            raise PlatformError(f"{problem}: {said}")
+        return env
 
 
 def isolated(env: Mapping[str, str]) -> dict[str, str]:
@@ -87,7 +138,6 @@ def toolchain_variables(env: Mapping[str, str]) -> dict[str, str]:
 
 
 def download_variables() -> dict[str, str]:
-    """Mirrors and proxies, for installing and building only."""
     return _matching(_FOR_DOWNLOADS)
 
 
@@ -102,20 +152,4 @@ def _listed(patterns: str) -> re.Pattern[str]:
 
 def _matching(patterns: str) -> dict[str, str]:
     listed = _listed(patterns)
-    return {n: v for n, v in os.environ.items() if listed.match(n) and not _SECRET.search(n)}
-
-
-def _after(setup: str, variables: dict[str, str]) -> dict[str, str]:
-    ran = subprocess.run(
-        shell(f"{{ {setup}\n}} >&2\nenv -0", variables),
-        env=variables,
-        cwd="/",
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        check=False,
-    )
-    if ran.returncode or not ran.stdout:
-        said = ran.stderr.decode(errors="replace").strip()[-500:]
-        raise PlatformError(f"the platform's setup failed with exit code {ran.returncode}: {said}")
-    pairs = (os.fsdecode(pair).partition("=") for pair in ran.stdout.split(b"\0") if pair)
-    return {name: value for name, _, value in pairs if name not in ("PWD", "OLDPWD", "SHLVL", "_")}
+    return {n: v for n, v in os.environ.items() if listed.match(n) and not SECRET_NAME.search(n)}

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
 import time
 from collections.abc import Mapping
 from pathlib import Path
@@ -50,6 +49,7 @@ class Worker:
     ):
         self._conditions = conditions
         self._env = env
+        self._secrets = conditions.variables.secrets(env)
         self._memory_kills = memory_kills()
         self._watchdog = dog
         self._shell = shell("", env)[:-1]
@@ -65,7 +65,7 @@ class Worker:
         with self._log.open("w+b", buffering=0) as log:
             record = self._call(task, log)
             # Only the driver can tell whether the output is a table, so a log is always kept.
-            record["log"] = tail(log)
+            record["log"] = tail(log, self._secrets)
         self._refuse_full_disk(record)
         self._keep(task)
         for used in (self._folder, self._output, self._log):
@@ -82,7 +82,7 @@ class Worker:
             return record | self._read_output()
         if OUTPUT not in task.command and self._output.is_file():
             with self._output.open("rb") as printed:
-                record["printed"] = tail(printed)
+                record["printed"] = tail(printed, self._secrets)
         return record | {"problem": self._problem(ending, overdue)}
 
     def _problem(self, ending: Ending, overdue: bool) -> str:
@@ -103,7 +103,7 @@ class Worker:
                 raise OSError(code, f"a sample said '{os.strerror(code)}'")
 
     def _start(self, command: str, log: IO[bytes]) -> ProcessTree:
-        arguments = [*self._shell, command.replace(OUTPUT, str(self._output))]
+        arguments = [*self._shell, self._secrets.unmask(command).replace(OUTPUT, str(self._output))]
         if OUTPUT in command:
             return ProcessTree(arguments, self._folder, self._env, log, log)
         with self._output.open("wb", buffering=0) as output:
@@ -115,12 +115,20 @@ class Worker:
         if self._output.stat().st_size > MAX_OUTPUT_BYTES:
             return {"problem": f"its output is over {MAX_OUTPUT_BYTES // 10**6} MB"}
         # Latin-1 carries any bytes through JSON unchanged.
-        return {"output": self._output.read_bytes().decode("latin-1")}
+        return {"output": self._secrets.mask_bytes(self._output.read_bytes()).decode("latin-1")}
 
     def _keep(self, task: Task) -> None:
         for pattern in self._conditions.keep:
             for match in self._folder.glob(pattern):
                 for file in filter(Path.is_file, match.rglob("*") if match.is_dir() else [match]):
-                    copy = Path(task.keep_in, file.relative_to(self._folder))
-                    copy.parent.mkdir(parents=True, exist_ok=True)
-                    shutil.copyfile(file, copy)
+                    self._keep_file(file, task)
+
+    def _keep_file(self, file: Path, task: Task) -> None:
+        copy = Path(task.keep_in, file.relative_to(self._folder))
+        made_in = (Path(each).resolve() for each in (self._folder.parent, task.checkpoint) if each)
+        if any(map(file.resolve().is_relative_to, made_in)):
+            self._secrets.copy_masked(file, copy)
+        else:
+            # The sample only linked to it, as to licensed data, so it must not be published.
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.with_name(f"{copy.name}.link").write_bytes(bytes(file.resolve()) + b"\n")

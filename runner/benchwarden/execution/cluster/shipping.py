@@ -15,6 +15,7 @@ WORKER_FILES = (
     *("__init__.py", "errors.py", "execution/__init__.py", "execution/job.py"),
     *("execution/journal.py", "execution/posix.py", "execution/variables.py"),
     *("execution/disk.py", "execution/tasks.py", "execution/watchdog.py", "execution/worker.py"),
+    "execution/masking.py",
 )
 _START = """\
 # Starts the worker with the first Python of 3.9 or later that this node has.

@@ -24,9 +24,7 @@ def prepare(workspace: Workspace, progress: Progress) -> Waiting:
     workspace.work.mkdir(parents=True, exist_ok=True)
     if test.requirements or test.keys.install:
         progress.step(test.name, "preparing its environment")
-    python = provide_python(
-        test, run.source, run.cache, workspace.variables.resolve(), workspace.steps
-    )
+    python = provide_python(test, run.source, run.cache, workspace.variables, workspace.steps)
     if python.chosen:
         path = f"{python.path.parent}{os.pathsep}{{}}"
         workspace.variables = replace(workspace.variables, path=path, isolate=True)

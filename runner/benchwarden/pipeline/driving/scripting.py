@@ -12,13 +12,13 @@ from benchwarden.definitions.scripts import Script, Stage
 from benchwarden.errors import PlatformError, UserError
 from benchwarden.execution.disk import remove
 from benchwarden.execution.journal import Record
+from benchwarden.execution.masking import Secrets
 from benchwarden.execution.steps import StepFailed
-from benchwarden.execution.variables import download_variables
 from benchwarden.pipeline.driving.vetting import vet
 from benchwarden.pipeline.driving.workspace import Workspace
 from benchwarden.pipeline.records.holdings import Sample, finished_samples, of_draw
 from benchwarden.pipeline.records.ledger import Ledger
-from benchwarden.pipeline.records.requests import read_requests
+from benchwarden.pipeline.records.requests import Request, read_requests
 from benchwarden.pipeline.records.samples_csv import write_samples
 from benchwarden.result.model import FailedStep
 from benchwarden.result.state import State
@@ -35,18 +35,26 @@ def run_script(
     env |= {"BENCHWARDEN_DRAW": str(draw)} | _importable(workspace)
     is_build = script.number == Stage.BUILD
     state = State.BUILD_FAILED if is_build else State.SCRIPT_FAILED
-    env = download_variables() | env if is_build else env
+    env = workspace.downloads | env if is_build else env
     arguments = _arguments(workspace.test.folder / script.name, workspace)
     workspace.steps.run(script.name, arguments, workspace.work, env, state)
+    secrets = workspace.variables.secrets(env)
     try:
         given = read_requests(files["REQUESTS"])
-        requests = [vars(vetted) for each in given for vetted in vet(each, workspace)]
+        vetted = [request for each in given for request in vet(each, workspace)]
         left = _state_left(files["SCRIPT_STATE"])
     except UserError as error:
-        step = FailedStep(name=script.name, command=str(script.path), reason=str(error))
+        reason = secrets.mask(str(error))
+        step = FailedStep(name=script.name, command=str(script.path), reason=reason)
         raise StepFailed(state, step) from None
-    origin = (script.name, draw)
+    origin, requests = (script.name, draw), [_masked(each, secrets) for each in vetted]
     return {"kind": "script", "origin": origin, "seed": seed, "requests": requests, "state": left}
+
+
+def _masked(request: Request, secrets: Secrets) -> dict[str, Any]:
+    """The other fields are names that the test or its files must match."""
+    text = ("command", "rows", "reason", "caption", "title", "markdown")
+    return {key: secrets.mask_json(to) if key in text else to for key, to in vars(request).items()}
 
 
 def _arguments(script: Path, workspace: Workspace) -> list[str]:

@@ -1,7 +1,6 @@
 """Checking a script's request against the test, and making it stand on its own in the journal."""
 
 import hashlib
-import shutil
 from collections.abc import Iterator
 from typing import Any
 
@@ -94,6 +93,5 @@ def _keep_figure(given: str, workspace: Workspace) -> str:
     if not path.is_file():
         raise UserError(f"the figure {given} does not exist. Save it before the script ends.")
     copy = f"figures/{hashlib.sha256(path.read_bytes()).hexdigest()[:8]}/{path.name}"
-    (workspace.folder / copy).parent.mkdir(parents=True, exist_ok=True)
-    shutil.copyfile(path, workspace.folder / copy)
+    workspace.secrets.copy_masked(path, workspace.folder / copy)
     return copy

@@ -2,13 +2,16 @@
 
 import re
 import shlex
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from benchwarden.definitions.command import Parameters, parse_command
 from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.project import Platform, Project
+from benchwarden.execution.masking import Secrets
 from benchwarden.execution.source import moved
 from benchwarden.execution.steps import Steps
 from benchwarden.execution.tasks import OUTPUT, Conditions, SampleKey, Task
@@ -41,9 +44,9 @@ class Workspace:
         self.kept = folder / "kept"
         self.figures = folder / "figures"
         self.logs = folder / "logs"
-        self.steps = Steps(self.logs, run.folder.mark)
         self.data = run.data[test.name]
-        self.variables = Variables.allowed(run.platform.env | test.keys.env, run.platform.setup)
+        self.variables = sample_variables(test, run.project, run.platform, run.info.trusted)
+        self.steps = Steps(self.logs, run.folder.mark, self.variables)
         self.env: dict[str, str] = {}
         """The variables as they come out on this machine; empty until the test is prepared."""
         self.test = self.as_defined = test.moved(
@@ -52,10 +55,18 @@ class Workspace:
         self.prepared = Prepared(root=run.source.root)
         self.values: dict[str, str] = {}
         """The placeholders that are the same for all samples."""
-        stored = folder / "prepared.json"
-        self.use(
-            Prepared.model_validate_json(stored.read_bytes()) if stored.exists() else self.prepared
-        )
+        # One that a power cut damaged is written again when the test is next prepared.
+        with suppress(FileNotFoundError, ValidationError):
+            self.prepared = Prepared.model_validate_json((folder / "prepared.json").read_bytes())
+        self.use(self.prepared)
+
+    @property
+    def downloads(self) -> dict[str, str]:
+        return self.variables.downloads()
+
+    @property
+    def secrets(self) -> Secrets:
+        return self.variables.secrets(self.env)
 
     def use(self, prepared: Prepared) -> None:
         self.prepared = prepared
@@ -114,6 +125,14 @@ class Workspace:
         usual = scheduler.dialect.launcher if scheduler else _LOCAL_LAUNCHER
         words = parse_command(self.run.platform.launcher or usual)
         return shlex.split(words.fill({"ranks": str(needs.ranks), "cpus": str(needs.cpus)}))
+
+
+def sample_variables(
+    test: Definition, project: Project, platform: Platform, trusted: bool
+) -> Variables:
+    # A platform may come from a settings file outside the repository.
+    private = platform.env.keys() - project.settings.env.keys() - test.keys.env.keys()
+    return Variables.allowed(platform.env | test.keys.env, platform.setup, trusted, sorted(private))
 
 
 def _folder(name: str) -> str:
