@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import errno
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
@@ -47,6 +49,23 @@ def within(root: Path, error: UserError) -> UserError:
     if isinstance(error.file, Path) and error.file.is_relative_to(root):
         return UserError(error.problem, error.file.relative_to(root), error.line)
     return error
+
+
+def not_ours(file: Path) -> UserError:
+    """For a file of the user's that is where a command would write."""
+    return UserError(
+        "benchwarden did not write this, so it is left alone. Use another --out.", file
+    )
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Add the path to an error such as "File too large", which the system gives without one."""
+    try:
+        yield
+    except OSError as error:
+        error.filename = error.filename or str(path)
+        raise
 
 
 def too_new(stored: object) -> UserError:

@@ -133,5 +133,5 @@ def test_a_headline_without_a_direction_is_explained(tmp_path, better, said):
 
 
 def test_a_runs_page_is_not_overwritten(run):
-    with pytest.raises(UserError, match="not a ranking"):
+    with pytest.raises(UserError, match="did not write this"):
         rank([run.out], run.out)

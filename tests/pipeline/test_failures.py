@@ -117,7 +117,7 @@ def test_data_must_be_placed_and_present(project, tmp_path):
 def test_results_never_replace_other_files(project):
     project.add_test("command: 'true'")
     ran = project.benchwarden("run", "--out", "scientific")
-    assert (ran.returncode, "would be lost" in ran.stdout) == (2, True)
+    assert (ran.returncode, "did not write this" in ran.stdout) == (2, True)
     assert (project.root / "scientific/t/test.yml").exists()
 
 

@@ -8,12 +8,14 @@ import typer
 
 from benchwarden.cli import options
 from benchwarden.cli.run import run_and_report
+from benchwarden.errors import not_ours
 from benchwarden.execution.throwaway import ThrowawayRepository
 from benchwarden.result.state import State
 from benchwarden.words import printable
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "lj"
 
+_COMMENT_FILE = "comment.md"
 _STORY = """\
 A program searches for the lowest-energy shapes of small clusters of atoms. A pull request makes it
 take smaller steps, which is quicker, and every unit test still passes. Is the science still right?
@@ -25,8 +27,12 @@ def demo(
 ) -> None:
     """Catch a commit that makes a real search faster and worse, with nothing to set up."""
     from benchwarden.definitions.project import load_project
+    from benchwarden.github.rollup import COMMENT_MARK
     from benchwarden.pipeline.runs.settings import RunSettings
 
+    comment = out / _COMMENT_FILE
+    if comment.exists() and COMMENT_MARK.encode() not in comment.read_bytes():
+        raise not_ours(comment)
     print(_STORY)
     with tempfile.TemporaryDirectory(prefix="benchwarden-demo-") as name:
         # A project of its own: the package may be read-only, or lie inside someone's repository.
@@ -59,7 +65,7 @@ def _show_comment(out: Path) -> None:
 
     [result] = read_results(out / EXAMPLE.name)
     posted = comment(Outcome(result.run.head or "", (Report(result),)))
-    write_whole(out / "comment.md", posted)
-    print(printable(f"\nThe pull request would get this comment ({out / 'comment.md'}):\n"))
+    write_whole(out / _COMMENT_FILE, posted)
+    print(printable(f"\nThe pull request would get this comment ({out / _COMMENT_FILE}):\n"))
     for line in posted.replace(COMMENT_MARK, "").strip().splitlines():
         print(printable(f"    {line}".rstrip()))

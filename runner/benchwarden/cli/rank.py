@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from benchwarden.cli import options
-from benchwarden.errors import UserError
+from benchwarden.errors import not_ours
 
 if TYPE_CHECKING:
     from benchwarden.science.ranking import Ranking
@@ -26,12 +27,15 @@ def rank(
     """Compare variants across tests, and say which differences are more than noise."""
     from benchwarden.cli.results import stored_results
     from benchwarden.pipeline.ranking import rank_results
+    from benchwarden.report.folder import RANKING_TITLE, title_of
     from benchwarden.report.ranking import ranking_page
     from benchwarden.result.store import PAGE_FILE, write_whole
 
     page = out / PAGE_FILE
-    if page.exists() and not (out / _DATA_FILE).exists():
-        raise UserError("this is not a ranking, and would be lost. Use another --out.", page)
+    if os.path.lexists(page) and title_of(page) != RANKING_TITLE:
+        raise not_ours(page)
+    if os.path.lexists(out / _DATA_FILE) and not _is_a_ranking(out / _DATA_FILE):
+        raise not_ours(out / _DATA_FILE)
     ranking, notes = rank_results(stored_results(results))
     data = json.dumps({"format": 1, **asdict(ranking), "notes": notes}, indent=1)
     if not out.exists():
@@ -42,6 +46,13 @@ def rank(
         print(data)
     else:
         _show(ranking, notes, page)
+
+
+def _is_a_ranking(file: Path) -> bool:
+    try:
+        return {"format", "variants", "wins", "notes"} <= set(json.loads(file.read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return False
 
 
 def _show(ranking: Ranking, notes: Sequence[str], page: Path) -> None:

@@ -34,6 +34,7 @@ def replay(
     from benchwarden.pipeline.runs.folder import run_id
     from benchwarden.pipeline.runs.opening import state_folder
     from benchwarden.pipeline.runs.settings import RunSettings
+    from benchwarden.pipeline.writing.result_folder import folder_for
     from benchwarden.result.store import read_results
 
     folder = _test_folder(result)
@@ -61,9 +62,10 @@ def replay(
         [ran] = run_tests(
             project, lambda p, s: again.choose(p, s, scratch), settings, display, again.plan
         )
+        out = folder_for(out, [ran])
         display.close_run([ran], out / "index.html")
     if ran.state is not State.CANCELLED:
-        found = list(differences(folder, new, whole=seed is None))
+        found = list(differences(folder, out / ran.test, whole=seed is None))
         print(printable("\n  ".join(["What differs:", *found]) if found else "Nothing differs."))
     raise typer.Exit(ran.state.exit_code)
 

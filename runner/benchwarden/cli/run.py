@@ -69,11 +69,12 @@ def run_and_report(project: Project, wanted: Sequence[str], settings: RunSetting
     from benchwarden.cli.stale_builds import minding_headers, refusing_stale
     from benchwarden.pipeline.leg import judge_the_head, run_tests
     from benchwarden.pipeline.runs.opening import by_name
+    from benchwarden.pipeline.writing.result_folder import folder_for
 
     with Display() as display:
         choose = refusing_stale(by_name(wanted, project.root), display.note)
         results = run_tests(project, choose, settings, display, minding_headers(judge_the_head))
-        display.close_run(results, settings.out / "index.html")
+        display.close_run(results, folder_for(settings.out, results) / "index.html")
     states = {result.state for result in results}
     # Whoever runs the legs must go on, even if a test has failed already.
     return State.RUNNING if any(state.is_unfinished for state in states) else gravest(states)

@@ -13,6 +13,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, quote_plus, unquote
 
+from benchwarden.errors import writing
+
 SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSWORD|JWT|CREDENTIAL|_KEY", re.IGNORECASE)
 """Names that may hold a secret. MAX_TOKENS and SORT_KEY match too, so the value decides."""
 
@@ -81,7 +83,7 @@ class Secrets:
         if not self._masks or not file.stat().st_size:
             shutil.copyfile(file, copy)
             return
-        with file.open("rb") as source, copy.open("wb") as target:
+        with writing(copy), file.open("rb") as source, copy.open("wb") as target:
             content = mmap.mmap(source.fileno(), 0, access=mmap.ACCESS_READ)
             with content, memoryview(content) as view:
                 start = 0

@@ -95,7 +95,7 @@ class Snapshot:
 
 
 def checksums(source: Source, folder: Path) -> dict[str, str]:
-    return {file.relative_to(folder).as_posix(): _checksum(file) for file in source.files(folder)}
+    return {file.relative_to(folder).as_posix(): checksum(file) for file in source.files(folder)}
 
 
 def copy_files(files: Iterable[Path], folder: Path, copy: Path, links: bool = True) -> None:
@@ -151,7 +151,7 @@ def _ls_files(folder: Path, *only: str) -> Iterator[Path]:
     return (folder / os.fsdecode(name) for name in listed.split(b"\0") if name)
 
 
-def _checksum(file: Path) -> str:
+def checksum(file: Path) -> str:
     if not file.is_file():
         return digest(str(file.readlink()))
     with file.open("rb") as content:

@@ -7,7 +7,7 @@ import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from benchwarden.errors import DISK_FULL
+from benchwarden.errors import DISK_FULL, writing
 from benchwarden.execution.disk import tail
 from benchwarden.execution.posix import RUN_MARK, ProcessTree, describe_status
 from benchwarden.execution.variables import Variables
@@ -72,7 +72,8 @@ class Steps:
             return ""
         secrets = self._variables.secrets(env)
         self._logs.mkdir(parents=True, exist_ok=True)
-        with raw.open("rb") as printed, (self._logs / f"{name}.log").open("ab") as log:
+        path = self._logs / f"{name}.log"
+        with writing(path), raw.open("rb") as printed, path.open("ab") as log:
             log.write(
                 f"[{time.strftime('%F %T')}] {secrets.mask(command)}\n".encode(errors="replace")
             )

@@ -1,5 +1,6 @@
 """Writing the reports into a result folder."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,23 +9,31 @@ from benchwarden.report.junit import junit
 from benchwarden.report.markdown import summary
 from benchwarden.report.page import Chapter, chapter, page
 from benchwarden.result.model import Result
-from benchwarden.result.store import PAGE_FILE
+from benchwarden.result.store import PAGE_FILE, write_whole
+
+RANKING_TITLE = "Ranking of variants"
+SITE_TITLE = "Scientific tests"
+_TITLE = re.compile(rb"<title>([^<]*) \xc2\xb7 benchwarden</title>\s*<style>")
 
 
 def write_report(result: Result, evidence: Evidence | None, folder: Path) -> Chapter:
     """Write one test's page, summary and JUnit file. `evidence` is None if nothing ran."""
-    _write(folder / "summary.md", summary(result))
-    _write(folder / "junit.xml", junit(result))
+    write_whole(folder / "summary.md", summary(result))
+    write_whole(folder / "junit.xml", junit(result))
     written = chapter(result, evidence)
-    _write(folder / PAGE_FILE, page([written]))
+    write_whole(folder / PAGE_FILE, page([written]))
     return written
 
 
 def write_run_page(chapters: Sequence[Chapter], out: Path) -> None:
     """Write the whole run as one file that can be opened without the rest of `out`."""
-    _write(out / PAGE_FILE, page(chapters))
+    write_whole(out / PAGE_FILE, page(chapters))
 
 
-def _write(file: Path, text: str) -> None:
-    file.parent.mkdir(parents=True, exist_ok=True)
-    file.write_text(text, encoding="utf-8", errors="replace")
+def title_of(file: Path) -> str | None:
+    """The title of a page that benchwarden wrote; None for any other file."""
+    if file.is_symlink() or not file.is_file():
+        return None
+    with file.open("rb") as content:
+        found = _TITLE.search(content.read(10_000))
+    return found[1].decode(errors="replace").strip() if found else None

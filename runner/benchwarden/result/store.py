@@ -54,7 +54,7 @@ def result_files(folder: Path) -> Iterator[Path]:
         yield folder / RESULT_FILE
         return
     for child in sorted(folder.iterdir()):
-        if child.is_dir() and not child.is_symlink():
+        if child.is_dir() and not child.is_symlink() and not child.name.startswith("."):
             yield from result_files(child)
 
 

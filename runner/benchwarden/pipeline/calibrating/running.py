@@ -100,7 +100,8 @@ class Calibrator:
         return tests
 
     def _plan(self, lanes: Lanes) -> Work:
-        test = lanes.test
+        test, path = lanes.test, lanes.head.workspace.attachments / CUTOFFS_FILES[0]
+        path.unlink(missing_ok=True)  # an earlier leg may have had another rate
         runs = self._runs or (1 if test.keys.deterministic else USUAL_RUNS)
         rate = self._rate or _share_of_the_rate(lanes.run.project, test)
         forecasts = yield from gather(lanes, runs, rate)
@@ -118,9 +119,7 @@ class Calibrator:
         text = telling.cutoffs_text(
             test, calibration, [_origin(lanes, runs), promise, *self.warnings]
         )
-        path = lanes.head.workspace.folder / CUTOFFS_FILES[0]
-        for copy in (path, self._settings.out / test.name / path.name):
-            write_whole(copy, text)
+        write_whole(path, text)
         self._finished = path
         reason = f"Set {counted(made, 'cutoff')} from {counted(runs, 'run')}. {promise}"
         return Verdict(State.MEASURED, reason)

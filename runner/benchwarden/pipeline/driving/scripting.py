@@ -9,7 +9,7 @@ from typing import Any
 
 import benchwarden.script
 from benchwarden.definitions.scripts import Script, Stage
-from benchwarden.errors import PlatformError, UserError
+from benchwarden.errors import PlatformError, UserError, writing
 from benchwarden.execution.disk import remove
 from benchwarden.execution.journal import Record
 from benchwarden.execution.masking import Secrets
@@ -95,10 +95,11 @@ def _lay_out(
     }
     folder = workspace.folder / "script-files"
     folder.mkdir(exist_ok=True)
-    for name, text in texts.items():
-        (folder / name).write_text(text, encoding="utf-8")
     samples = list(of_draw(finished_samples(ledger), ledger, draw))
-    write_samples(folder / "samples.csv", samples, for_spreadsheets=False)
+    with writing(folder):
+        for name, text in texts.items():
+            (folder / name).write_text(text, encoding="utf-8")
+        write_samples(folder / "samples.csv", samples, for_spreadsheets=False)
     files = {Path(name).stem.upper(): folder / name for name in [*texts, "samples.csv"]}
     if draw == 1 or not ledger.second_draw:
         return files | {"KEPT": workspace.kept}

@@ -44,6 +44,8 @@ class Workspace:
         self.kept = folder / "kept"
         self.figures = folder / "figures"
         self.logs = folder / "logs"
+        self.attachments = folder / "attachments"
+        """Files that a plan adds to the result, such as a calibration's cutoffs."""
         self.data = run.data[test.name]
         self.variables = sample_variables(test, run.project, run.platform, run.info.trusted)
         self.steps = Steps(self.logs, run.folder.mark, self.variables)

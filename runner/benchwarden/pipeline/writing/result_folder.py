@@ -1,12 +1,13 @@
 """The `--out` folder."""
 
+import os
 import shutil
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 
-from benchwarden.errors import UserError
-from benchwarden.execution.disk import remove
+from benchwarden.errors import not_ours, writing
+from benchwarden.execution.source import copy_files
 from benchwarden.pipeline.driving.lane import Lane
 from benchwarden.pipeline.driving.lanes import Lanes
 from benchwarden.pipeline.driving.workspace import Workspace
@@ -16,51 +17,52 @@ from benchwarden.pipeline.records.samples_csv import write_samples
 from benchwarden.pipeline.writing.capture import write_capture
 from benchwarden.pipeline.writing.describing import failed_samples, final_result
 from benchwarden.pipeline.writing.evidence import gather_evidence
-from benchwarden.report.folder import write_report, write_run_page
+from benchwarden.pipeline.writing.replacing import ResultSlot
+from benchwarden.report.folder import (
+    RANKING_TITLE,
+    SITE_TITLE,
+    title_of,
+    write_report,
+    write_run_page,
+)
 from benchwarden.report.page import Chapter
 from benchwarden.result.model import Result
 from benchwarden.result.state import State
 from benchwarden.result.store import (
     CAPTURE_FOLDER,
     PAGE_FILE,
-    RESULT_FILE,
     SAMPLES_FILE,
-    result_files,
     write_result,
+    write_whole,
 )
+
+_DEBUG_FOLDER = ".debug"
+
+
+def folder_for(out: Path, results: Sequence[Result]) -> Path:
+    """`--out`, or a folder inside it for a debug run that would replace a full result."""
+    tests = (result.test for result in results if result.run.debug)
+    is_taken = any(ResultSlot(out / test).holds_a_full_run for test in tests)
+    return out / _DEBUG_FOLDER if is_taken else out
 
 
 class ResultFolder:
     """Every test has a result from the start, so that one that never ends cannot go unnoticed."""
 
-    def __init__(self, path: Path, queued: Sequence[Result]):
-        self._path = path = path.absolute()
+    def __init__(self, out: Path, queued: Sequence[Result]):
+        self._path = path = folder_for(out, queued).absolute()
         self._results = {result.test: result for result in queued}
         self._chapters: dict[str, Chapter] = {}
         self._refuse_other_files()
         if not path.exists():
-            path.mkdir(parents=True)
-            (path / ".gitignore").write_text("*\n")
+            write_whole(path / ".gitignore", "*\n")
         for result in queued:
-            remove(path / result.test)
-            write_result(result, path / result.test)
-        remove(path / PAGE_FILE)
+            self._store(result)
+        self._write_page()
 
     def write(self, lanes: Lanes, verdict: Verdict, seconds: float) -> Result:
-        name, workspace, ledger = lanes.test.name, lanes.head.workspace, lanes.head.ledger
-        folder = self._path / name
-        result = final_result(self._results[name], lanes, verdict, seconds)
-        self._store(result)
-        write_samples(folder / SAMPLES_FILE, list(_all_samples(lanes)))
-        for made in filter(Path.exists, (workspace.kept, workspace.figures)):
-            shutil.copytree(made, folder / made.name, dirs_exist_ok=True)
-        _copy_logs(workspace, folder / "logs")
-        for lane_name, lane in lanes.others.items():
-            _copy_logs(lane.workspace, folder / "logs" / lane_name)
-            _write_failures(lane, folder / "logs" / lane_name)
-        write_capture(folder / CAPTURE_FOLDER, result, workspace, ledger)
-        _write_failures(lanes.head, folder / "logs")
-        self._chapters[name] = write_report(result, gather_evidence(lanes), folder)
+        result = final_result(self._results[lanes.test.name], lanes, verdict, seconds)
+        self._store(result, lanes)
         return result
 
     def cancel_the_rest(self) -> None:
@@ -70,25 +72,53 @@ class ResultFolder:
                 self._store(result.model_copy(update=update))
 
     def close(self) -> list[Result]:
-        for name in self._results.keys() - self._chapters.keys():
-            self._chapters[name] = write_report(self._results[name], None, self._path / name)
-        write_run_page([self._chapters[name] for name in self._results], self._path)
+        self._write_page()
         return list(self._results.values())
 
-    def _store(self, result: Result) -> None:
-        self._results[result.test] = result
-        write_result(result, self._path / result.test)
+    def _store(self, result: Result, lanes: Lanes | None = None) -> None:
+        with ResultSlot(self._path / result.test).replacing(result) as folder:
+            write_result(result, folder)
+            if lanes:
+                _write_samples_and_logs(folder, result, lanes)
+            chapter = write_report(result, gather_evidence(lanes) if lanes else None, folder)
+        self._results[result.test], self._chapters[result.test] = result, chapter
+
+    def _write_page(self) -> None:
+        """The user may have saved a page of that name while the tests ran."""
+        if self._may_write_page():
+            write_run_page([self._chapters[name] for name in self._results], self._path)
+
+    def _may_write_page(self) -> bool:
+        page = self._path / PAGE_FILE
+        return not os.path.lexists(page) or title_of(page) not in (None, RANKING_TITLE, SITE_TITLE)
 
     def _refuse_other_files(self) -> None:
-        """Earlier results are replaced. Nothing else is."""
-        for folder in (self._path / name for name in self._results):
-            if folder.exists() and not (folder / RESULT_FILE).exists() and any(folder.iterdir()):
-                raise UserError(
-                    "this is not a result, and would be lost. Use another --out.", folder
-                )
-        page = self._path / PAGE_FILE
-        if page.exists() and not any(result_files(self._path)):
-            raise UserError("this is not a result, and would be lost. Use another --out.", page)
+        for name in self._results:
+            ResultSlot(self._path / name).refuse_other_folder()
+        if not self._may_write_page():
+            raise not_ours(self._path / PAGE_FILE)
+
+
+def _write_samples_and_logs(folder: Path, result: Result, lanes: Lanes) -> None:
+    workspace = lanes.head.workspace
+    with writing(folder / SAMPLES_FILE):
+        write_samples(folder / SAMPLES_FILE, list(_all_samples(lanes)))
+    for made in (workspace.kept, workspace.figures):
+        _copy(made, folder / made.name)
+    _copy(workspace.attachments, folder)
+    for name, lane in {"": lanes.head, **lanes.others}.items():
+        with writing(logs := folder / "logs" / name):
+            _copy_logs(lane.workspace, logs)
+            _write_failures(lane, logs)
+    with writing(folder / CAPTURE_FOLDER):
+        write_capture(folder / CAPTURE_FOLDER, result, workspace, lanes.head.ledger)
+
+
+def _copy(folder: Path, copy: Path) -> None:
+    """A link that a script left could lead to anything on this machine."""
+    files = [each for each in folder.rglob("*") if each.is_file() and not each.is_symlink()]
+    if files:
+        copy_files(files, folder, copy)
 
 
 def _all_samples(lanes: Lanes) -> Iterator[Sample]:
@@ -103,8 +133,7 @@ def _all_samples(lanes: Lanes) -> Iterator[Sample]:
 
 
 def _copy_logs(workspace: Workspace, logs: Path) -> None:
-    if workspace.logs.exists():
-        shutil.copytree(workspace.logs, logs, dirs_exist_ok=True)
+    _copy(workspace.logs, logs)
     for log in workspace.journal.with_name("jobs").glob("*.out"):
         if log.stat().st_size:
             logs.mkdir(parents=True, exist_ok=True)

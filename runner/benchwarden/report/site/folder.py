@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import Literal
 
-from benchwarden.errors import UserError
+from benchwarden.errors import UserError, not_ours
+from benchwarden.report.folder import title_of
 from benchwarden.report.rendering import render
 from benchwarden.report.site.entries import Entry
 from benchwarden.report.site.trends import trends
@@ -39,6 +40,10 @@ class Site:
                 raise UserError("this is not part of a site of results. Use another --out.", taken)
             write_whole(root / _MARK, SiteMark().model_dump_json() + "\n")
         read_stored(SiteMark, root / _MARK, "a site")
+        for page in [*root.glob(PAGE_FILE), *root.glob(f"{TESTS_FOLDER}/*/{PAGE_FILE}")]:
+            is_written_anew = page.parent == root or any(page.parent.glob(f"*/{ENTRY_FILE}"))
+            if is_written_anew and title_of(page) is None:
+                raise not_ours(page)
         # GitHub Pages would otherwise run the site through Jekyll.
         (root / ".nojekyll").touch()
 
