@@ -6,6 +6,17 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+HIDDEN_ADDRESS = "[mail address]"
+_LIKE_AN_ADDRESS = re.compile(
+    r"(?<![\w.+\\-])(?P<url>(?<=://))?(?P<name>[\w.+\\-]++)(?:@|%40|&#64;)"
+    r"(?:[\w-]++\.){1,10}(?P<ending>[^\W\d_]{2,24}+)(?![^\W_])(?=(?P<path>:[\w/~])?)"
+)
+_UP_TO_LAST_ESCAPE = re.compile(r"(?>[^\\]*+\\(?:u[0-9A-Fa-f]{4}|.?))*+")
+_FILE_ENDING = re.compile(
+    "cif|csv|dat|extxyz|gro|gz|inp|jpe?g|json|log|mol|np[yz]|out|pdb|pdbqt|png|sdf|sif|svg|traj"
+    "|tsv|txt|vasp|xyz|ya?ml"
+)
+
 
 def nearest(name: str, known: Iterable[str], similarity: float = 0.6) -> str | None:
     """The known name that `name` is most likely a slip for."""
@@ -88,3 +99,21 @@ def printable(text: str) -> str:
     """Text that a workflow's log does not obey. Only for printing: it alters `${name##[a-z]}`."""
     # GitHub's runner obeys `::name::` at the start of a line and `##[name]` anywhere in it.
     return re.sub(r"(?m)^([^\S\n]*)::", r"\1: :", legible(text)).replace("##[", "## [")
+
+
+def without_addresses(text: str) -> str:
+    """Replace each mail address with a label. JSON, HTML and CSV stay valid."""
+    return _LIKE_AN_ADDRESS.sub(_hide_address, text)
+
+
+def _hide_address(found: re.Match[str]) -> str:
+    # In JSON, the n of a line break before the address is not a part of it.
+    escapes = _UP_TO_LAST_ESCAPE.match(found["name"])
+    before = escapes[0] if escapes else ""
+    name = found["name"].removeprefix(before)
+    is_remote = found["url"] is not None or found["path"] or name == "git" or name.endswith(".git")
+    is_licence_server = name.isdigit() and len(name) <= 5
+    # Chemists name files such as Li@C60.xyz.
+    if not name or is_remote or is_licence_server or _FILE_ENDING.fullmatch(found["ending"]):
+        return found[0]
+    return before + HIDDEN_ADDRESS
