@@ -1,4 +1,5 @@
 import hashlib
+import json
 import shutil
 import zipfile
 from datetime import datetime
@@ -107,7 +108,12 @@ def test_of_many_targets_the_mean_is_followed_unless_one_is_lost(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "fields", [{"state": "running"}, {"run": {"debug": True}}, {"bisection": bisection()}]
+    "fields",
+    [
+        {"state": "running"},
+        {"bisection": bisection()},
+        *({"run": run} for run in ({"debug": True}, {"dirty": True}, {"head": None})),
+    ],
 )
 def test_what_is_not_worth_citing_gets_no_address(tmp_path, capsys, fields):
     with pytest.raises(UserError, match="nothing to publish"):
@@ -121,6 +127,14 @@ def test_another_site_is_not_overwritten(tmp_path):
     with pytest.raises(UserError, match="Use another --out"):
         site([stored(tmp_path / "run")], tmp_path)
     assert (tmp_path / "index.html").read_text() == "Our group"
+
+
+def test_a_catalogue_that_the_user_replaced_is_left_alone(tmp_path):
+    site([stored(tmp_path / "run")], tmp_path / "site")
+    (tmp_path / "site/index.html").write_text("Our group")
+    with pytest.raises(UserError, match="did not write this"):
+        site([tmp_path / "run"], tmp_path / "site")
+    assert (tmp_path / "site/index.html").read_text() == "Our group"
 
 
 def test_a_damaged_entry_is_named_and_not_dropped_from_the_lists(tmp_path):
@@ -137,12 +151,19 @@ def test_names_and_links_in_a_result_reach_nothing_outside_it(tmp_path):
     private.write_text("# Author\nunpublished")
     (run / "protocol/test").mkdir(parents=True)
     (run / "protocol/test/test.yml").touch()
+    inputs = {"test.yml": b"", "readme.md": private.read_bytes()}
+    capture = dict.fromkeys(("changes", "build", "python", "setup_checksum")) | {
+        "inputs": {name: hashlib.sha256(each).hexdigest() for name, each in inputs.items()},
+        "install": [], "uncommitted": [], "script_seeds": [], "rows": [0, 0],
+    }
+    (run / "protocol/capture.json").write_text(json.dumps(capture))
+    (run / "protocol/test/my-notes.txt").write_text("unpublished")
     for link in ("index.html", "samples.csv", "protocol/test/readme.md"):
         (run / link).symlink_to(private)
     site([run], tmp_path / "site")
     [archive] = tmp_path.glob("site/tests/b~*/*/protocol.zip")
     names = [name.partition("/")[2] for name in zipfile.ZipFile(archive).namelist()]
-    assert names == ["result.json", "protocol/test/test.yml"]
+    assert names == ["result.json", "protocol/capture.json", "protocol/test/test.yml"]
     assert not any(b"unpublished" in content for content in files(tmp_path / "site").values())
     assert not page(tmp_path / "site").all("b")
 

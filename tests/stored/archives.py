@@ -7,9 +7,9 @@ import pytest
 from alembic.script import ScriptDirectory
 
 from benchwarden.pipeline.runs.folder import STATE_FORMAT
-from benchwarden.pipeline.writing.capture import Capture
 from benchwarden.report.site.entries import Entry
 from benchwarden.report.site.folder import SiteMark
+from benchwarden.result.capture import Capture
 from benchwarden.result.model import Result
 from benchwarden_app import store
 from benchwarden_app.backup.archive import Manifest

@@ -3,6 +3,8 @@
 import csv
 import json
 import re
+import shutil
+from pathlib import Path
 
 import pytest
 
@@ -100,6 +102,18 @@ def test_site_lists_the_stored_results(project, results):
 
     assert ran.returncode == 0, ran.stdout
     assert_lists_both(project, project.out)
+
+
+def test_a_stored_result_is_published_without_addresses_and_still_replays(project, results):
+    project.benchwarden("site", results / "plain", "--out", folder := results / "site")
+    [archive] = folder.glob("tests/search/*/protocol.zip")
+    shutil.unpack_archive(archive, folder / "unpacked")
+
+    files = filter(Path.is_file, folder.rglob("*"))
+    assert [file for file in files if b"@example.org" in file.read_bytes()] == []
+    ran = project.benchwarden("replay", folder / "unpacked", "--out", project.out)
+    assert ran.returncode == 0, ran.stdout
+    assert not re.search("the rows of|the file |the commit was", ran.stdout)
 
 
 def test_a_site_keeps_its_addresses_and_takes_more(site, tmp_path):

@@ -39,7 +39,9 @@ def replay(
 
     folder = _test_folder(result)
     [original] = read_results(folder)
-    again, project = Replay(folder, original, seed), open_project(None)
+    project = open_project(None)
+    stored = state_folder(project, platform, state, not original.run.trusted)
+    again = Replay(folder, original, seed, project.root, stored)
     new = (out / original.test).resolve()
     if folder.is_relative_to(new) or not new.is_relative_to(out.resolve()):
         raise UserError("the replay would overwrite other files. Use another --out.", new)
@@ -49,15 +51,14 @@ def replay(
         id=run_id(None),
         jobs=options.cpus(jobs),
         debug=original.run.debug,
-        revision=again.revision(project.root),
-        patch=again.patch,
+        revision=again.revision(),
+        patch=again.patch(),
         platform=platform,
         executor=executor,
         untrusted=not original.run.trusted,
         data=options.data_paths(data),
     )
-    runs = state_folder(project, platform, state, settings.untrusted) / "runs"
-    scratch = runs / str(settings.id) / "captured"
+    scratch = stored / "runs" / str(settings.id) / "captured"
     with Display() as display:
         [ran] = run_tests(
             project, lambda p, s: again.choose(p, s, scratch), settings, display, again.plan

@@ -24,12 +24,12 @@ def site(
 
     worthy = {}
     for file, result in stored_results(results).items():
-        if why := why_not_published(result):
+        if why := why_not_published(file, result):
             print(printable(f"{result.test}: left out, since {why} ({file.parent})"))
         else:
             worthy[file] = result
     if not worthy:
-        raise UserError("there is nothing to publish. Name the results of a full run that ended.")
+        raise UserError("there is nothing to publish. Name the results of a full run of a commit.")
     folder = Site(out)
     for file, result in worthy.items():
         place, is_new = folder.add(file, result)

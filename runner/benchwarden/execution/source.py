@@ -6,7 +6,8 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Iterable, Iterator
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -57,8 +58,10 @@ class WorkingTree:
     def files(self, folder: Path) -> list[Path]:
         """The files below a folder that git has or would take, with those of submodules."""
         files = []
+        # A replay restores its test inside the state folder.
+        leave_out = [each for each in self._leave_out if not folder.is_relative_to(each)]
         for path in _listed(folder):
-            if any(map(path.is_relative_to, self._leave_out)):
+            if any(map(path.is_relative_to, leave_out)):
                 continue
             if path.is_symlink() or path.is_file():
                 files.append(path)
@@ -98,6 +101,31 @@ def checksums(source: Source, folder: Path) -> dict[str, str]:
     return {file.relative_to(folder).as_posix(): checksum(file) for file in source.files(folder)}
 
 
+def uncommitted(source: Source, folder: Path, settings: Path) -> set[str]:
+    """The names of a test's files, and of the settings file, that are not as in the commit."""
+    if isinstance(source, Snapshot) and not source.changes and folder.is_relative_to(source.tree):
+        return set()
+    others = set(source.files(folder)) - set(_committed(folder))
+    names = {file.relative_to(folder).as_posix() for file in others}
+    if settings.exists() and settings not in _committed(settings.parent, settings.name):
+        names.add(settings.name)
+    return names
+
+
+def _committed(folder: Path, *only: str) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as scratch:
+        # The user's own index may hide edits, as `assume-unchanged` does for local passwords.
+        env = os.environ | {"GIT_INDEX_FILE": f"{scratch}/index"}
+        git(folder, "read-tree", "HEAD", env=env)
+        listed = git(folder, "ls-files", "-z", "-t", "--cached", "--modified", *only, env=env)
+    # Each file is listed with the tag H, and an edited one again with C.
+    tags = {each[2:]: each[:1] for each in listed.split(b"\0")}
+    for name in (name for name, tag in tags.items() if tag == b"H"):
+        path = folder / os.fsdecode(name)
+        is_submodule = not path.is_symlink() and (path / ".git").exists()
+        yield from _committed(path) if is_submodule else [path]
+
+
 def copy_files(files: Iterable[Path], folder: Path, copy: Path, links: bool = True) -> None:
     copy.mkdir(parents=True, exist_ok=True)
     for file in files:
@@ -123,10 +151,10 @@ def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
-def git(folder: Path, *arguments: str) -> bytes:
+def git(folder: Path, *arguments: str, env: Mapping[str, str] | None = None) -> bytes:
     """What git prints; nothing outside a repository, or without git."""
     try:
-        ran = subprocess.run(["git", *arguments], cwd=folder, capture_output=True, check=False)
+        ran = subprocess.run(["git", *arguments], cwd=folder, env=env, capture_output=True)
     except FileNotFoundError:
         return b""
     return b"" if ran.returncode else ran.stdout

@@ -14,7 +14,7 @@ from benchwarden.execution.tasks import SampleKey
 from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.pipeline.records.rows import Part, Rows
 from benchwarden.pipeline.records.samples_csv import read_samples
-from benchwarden.pipeline.writing.capture import captured_samples, read_capture
+from benchwarden.result.capture import captured_samples, read_capture
 from benchwarden.result.model import DEFAULT_TARGET, Result
 from benchwarden.result.store import (
     CAPTURE_FOLDER,
@@ -122,8 +122,8 @@ class ResultSide(TableSide):
         if not result.state.has_verdict or result.bisection:
             raise UserError("this is not the result of a finished run.", folder)
         counts = read_capture(folder / CAPTURE_FOLDER).rows
-        super().__init__(test, read_samples(folder / SAMPLES_FILE, counts and sum(counts)))
-        self._sampled = counts[0] if counts else len(self._table)
+        super().__init__(test, read_samples(folder / SAMPLES_FILE, sum(counts)))
+        self._sampled = counts[0]
         self.is_linked = self._sampled < len(self._table)
         self.failed = self._failures(folder)
         self._read_recorded(result)

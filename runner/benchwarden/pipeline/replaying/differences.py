@@ -7,7 +7,7 @@ from pathlib import Path
 from benchwarden.pipeline.judging.verdict import subject
 from benchwarden.pipeline.records.rows import KEY_COLUMNS
 from benchwarden.pipeline.records.samples_csv import read_samples
-from benchwarden.pipeline.writing.capture import captured_samples, read_capture
+from benchwarden.result.capture import captured_samples, read_capture
 from benchwarden.result.model import Result
 from benchwarden.result.store import CAPTURE_FOLDER, SAMPLES_FILE, read_results
 from benchwarden.words import counted, figure
@@ -33,7 +33,7 @@ def _conditions(folder: Path, result: Result) -> dict[str, object]:
     return {
         "the commit": result.run.head and result.run.head[:12],
         "the checksum of the uncommitted edits": capture.changes and capture.changes[:12],
-        "the platform's setup": capture.setup,
+        "the checksum of the platform's setup": capture.setup_checksum,
         **environment.model_dump(exclude={"packages"}),
         **{f"the package {name}": version for name, version in environment.packages.items()},
         **{f"the data {name}": version for name, version in result.definition.data.items()},

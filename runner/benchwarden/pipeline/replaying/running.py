@@ -1,5 +1,6 @@
 """Running a test again from its protocol capture, with the same files and seeds."""
 
+import os
 import shutil
 import tempfile
 from collections import Counter
@@ -7,12 +8,13 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from benchwarden.definitions.catalog import is_test_file
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.loading import load_definition
 from benchwarden.definitions.project import Project
 from benchwarden.errors import UserError
 from benchwarden.execution.snapshots import find_commit
-from benchwarden.execution.source import Source, WorkingTree, checksums, copy_files
+from benchwarden.execution.source import Source, WorkingTree, checksum, checksums
 from benchwarden.execution.tasks import SampleKey
 from benchwarden.pipeline.driving.lane import Work
 from benchwarden.pipeline.driving.lanes import Lanes
@@ -24,12 +26,8 @@ from benchwarden.pipeline.planners.plain import PlainPlanner
 from benchwarden.pipeline.planners.planner import Batch, Move, Planner
 from benchwarden.pipeline.planners.sampling import SAMPLED, SamplingPlanner, is_sampled_by_count
 from benchwarden.pipeline.records.ledger import Cell, Ledger, Origin
-from benchwarden.pipeline.writing.capture import (
-    PATCH_FILE,
-    CapturedSample,
-    captured_samples,
-    read_capture,
-)
+from benchwarden.pipeline.writing.capture import find_uncommitted
+from benchwarden.result.capture import TEST_FOLDER, CapturedSample, captured_samples, read_capture
 from benchwarden.result.model import MetricValue, Result
 from benchwarden.result.state import State
 from benchwarden.result.store import CAPTURE_FOLDER
@@ -38,24 +36,31 @@ from benchwarden.result.store import CAPTURE_FOLDER
 class Replay:
     """Of one test's result folder, or of the one sample in it that had `seed`."""
 
-    def __init__(self, folder: Path, result: Result, seed: int | None):
+    def __init__(self, folder: Path, result: Result, seed: int | None, checkout: Path, state: Path):
         self.result = result
+        self._checkout, self._state = checkout, state
         self.capture = read_capture(folder / CAPTURE_FOLDER)
-        patch = folder / CAPTURE_FOLDER / PATCH_FILE
-        self.patch = patch.read_bytes() if self.capture.changes and patch.is_file() else b""
-        self._copy = folder / CAPTURE_FOLDER / "test"
+        self._captured = folder / CAPTURE_FOLDER
         samples = list(captured_samples(folder / CAPTURE_FOLDER))
         self._seeds = {sample[:4]: sample.seed for sample in samples}
         self._only = next((sample for sample in samples if sample.seed == seed), None)
         if seed is not None and self._only is None:
             raise UserError(f"no sample had the seed {seed}. They are in samples.csv.", folder)
 
-    def revision(self, root: Path) -> str | None:
+    def patch(self) -> bytes:
+        """The edits that were not committed, if this machine has them."""
+        if not (changes := self.capture.changes):
+            return b""
+        # Format 1 kept them in the capture.
+        file = find_uncommitted(self._state, changes) or self._captured / "changes.patch"
+        return file.read_bytes() if file.is_file() else b""
+
+    def revision(self) -> str | None:
         """The captured commit; None for the working tree, if that is as near or all there is."""
-        head, tree = self.result.run.head, WorkingTree(root)
+        head, tree = self.result.run.head, WorkingTree(self._checkout)
         if self.capture.changes and (tree.commit, tree.changes) == (head, self.capture.changes):
             return None
-        return find_commit(root, head) if head else None
+        return find_commit(self._checkout, head) if head else None
 
     def choose(self, project: Project, source: Source, scratch: Path) -> list[Definition]:
         """The test in its own place if it is unchanged there, since it may use its neighbours."""
@@ -67,10 +72,36 @@ class Replay:
         if found != self.capture.inputs:
             scratch.mkdir(parents=True, exist_ok=True)
             copy = Path(tempfile.mkdtemp(dir=scratch))
-            # Those too large to capture can only come from here.
-            copy_files([folder / n for n in self.capture.inputs if n in found], folder, copy, False)
-            folder = Path(shutil.copytree(self._copy, copy, dirs_exist_ok=True))
+            self._restore_test(copy, folder)
+            folder = copy
         return [load_definition(project, self.result.test, folder)]
+
+    def _restore_test(self, copy: Path, folder: Path) -> None:
+        """Each file as it was, wherever that is found; failing that, as `folder` has it."""
+        places = (
+            self._captured / TEST_FOLDER,
+            folder,
+            self._checkout / (self.result.definition.path or ""),
+        )
+        for name, wanted in self.capture.inputs.items():
+            if not (copy / name).resolve().is_relative_to(copy.resolve()):
+                raise UserError(f"'{name}' is not a file of the test.", self._captured)
+            (copy / name).parent.mkdir(parents=True, exist_ok=True)
+            if link := self.capture.links.get(name):
+                target = Path(os.path.normpath((folder / name).parent / link))
+                is_inside = target.is_relative_to(folder)
+                (copy / name).symlink_to(copy / target.relative_to(folder) if is_inside else target)
+                continue
+            files = [place / name for place in places if (place / name).is_file()]
+            exact = next((file for file in files if checksum(file) == wanted), None)
+            if file := exact or find_uncommitted(self._state, wanted) or next(iter(files), None):
+                shutil.copy(file, copy / name)
+            elif is_test_file(name):
+                raise UserError(
+                    f"its {name} was never committed, and is not on this machine. Replay it with "
+                    "the --state or --platform that it ran with, or commit it and run it again.",
+                    self._captured.parent,
+                )
 
     def plan(self, lanes: Lanes) -> Work:
         lane, debug = lanes.head, lanes.run.settings.debug

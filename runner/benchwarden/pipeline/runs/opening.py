@@ -16,7 +16,14 @@ from benchwarden.errors import PlatformError, UserError, within
 from benchwarden.execution.cache import Cache, Entry
 from benchwarden.execution.cluster.scheduler import Scheduler
 from benchwarden.execution.snapshots import commit_of, patched, snapshot_of
-from benchwarden.execution.source import Snapshot, Source, WorkingTree, checksums, moved
+from benchwarden.execution.source import (
+    Snapshot,
+    Source,
+    WorkingTree,
+    checksums,
+    moved,
+    uncommitted,
+)
 from benchwarden.pipeline.runs.folder import RunFolder, default_state, run_id
 from benchwarden.pipeline.runs.settings import RunContext, RunSettings
 from benchwarden.result.model import RunInfo
@@ -144,6 +151,7 @@ def look_ahead(
         source=source,
         patch=source.patch if isinstance(source, WorkingTree) else settings.patch,
         inputs={test.name: checksums(source, test.folder) for test in tests},
+        uncommitted={t.name: uncommitted(source, t.folder, project.file.path) for t in tests},
         platform=platform,
         data=data,
         cache=cache,

@@ -49,6 +49,8 @@ class RunContext:
     """The edits that are not committed."""
     inputs: dict[str, dict[str, str]]
     """The checksums of each test's files."""
+    uncommitted: dict[str, set[str]]
+    """The names of those that are not as the commit has them."""
     platform: Platform
     data: dict[str, dict[str, Path]]
     """Where each test's data is."""

@@ -1,94 +1,82 @@
-"""The protocol capture: all that it takes to run a test again as it was run."""
+"""Writing the protocol capture. It holds only committed content, since results are passed on."""
 
 import json
-from collections.abc import Iterable, Iterator
+import shutil
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal, NamedTuple
 
-from pydantic import BaseModel
-
-from benchwarden.errors import UserError
-from benchwarden.execution.source import copy_files
+from benchwarden.definitions.file_names import OBSERVERS_FILE
+from benchwarden.execution.source import checksum, copy_files
 from benchwarden.pipeline.driving.workspace import Workspace
 from benchwarden.pipeline.records.holdings import Sample, added_samples, finished_samples
 from benchwarden.pipeline.records.ledger import Ledger
-from benchwarden.result.model import Result
-from benchwarden.result.store import read_stored
+from benchwarden.result.capture import (
+    CAPTURE_FILE,
+    COMMANDS_FILE,
+    TEST_FOLDER,
+    Capture,
+    CapturedSample,
+    setup_checksum,
+)
 
-PATCH_FILE = "changes.patch"
+_UNCOMMITTED = "uncommitted"
+"""In a run's state folder: the patch and the test's files that no commit has, by checksum."""
 _LARGEST_COPY = 5_000_000
 
 
-class Capture(BaseModel):
-    """What `result.json` does not already say."""
-
-    format: Literal[1] = 1
-    changes: str | None
-    """A checksum of `changes.patch`, the edits that were not committed."""
-    build: str | None
-    install: list[str]
-    python: str | None
-    setup: str | None
-    inputs: dict[str, str]
-    """The SHA-256 of each file of the test directory."""
-    script_seeds: list[tuple[str, int, int]]
-    """Name, draw and seed."""
-    rows: tuple[int, int] | None = None
-    """samples.csv starts with so many rows that samples wrote, and so many that scripts added."""
-
-
-class CapturedSample(NamedTuple):
-    variant: str
-    target: str
-    draw: int
-    sample: int
-    seed: int
-    stage: str
-    command: str
-
-
-def write_capture(folder: Path, result: Result, workspace: Workspace, ledger: Ledger) -> None:
+def write_capture(folder: Path, workspace: Workspace, ledger: Ledger) -> None:
     test, run = workspace.as_defined, workspace.run
-    inputs = run.inputs[result.test]
-    files = [test.folder / name for name in inputs]
-    small = [file for file in files if file.is_file() and file.stat().st_size <= _LARGEST_COPY]
-    copy_files(small, test.folder, folder / "test", links=False)
-    if run.patch:
-        (folder / PATCH_FILE).write_bytes(run.patch)
+    inputs, uncommitted = run.inputs[test.name], run.uncommitted[test.name]
+    files = {name: test.folder / name for name in inputs}
+    links = {name: str(file.readlink()) for name, file in files.items() if file.is_symlink()}
+    copied = {name for name, file in files.items() if _can_be_copied(file, inputs[name])}
+    # The observers' mail addresses are not for readers, and no sample depends on them.
+    public = (files[name] for name in copied - uncommitted if name.lower() != OBSERVERS_FILE)
+    copy_files(public, test.folder, folder / TEST_FOLDER)
+    _keep_uncommitted({inputs[name]: files[name] for name in copied & uncommitted}, workspace)
     capture = Capture(
         changes=run.source.changes,
         build=test.keys.build,
         install=test.keys.install or [],
         python=test.keys.python,
-        setup=run.platform.setup,
+        setup_checksum=setup_checksum(
+            workspace.variables.secrets({}).mask(run.platform.setup or "")
+        ),
         inputs=inputs,
+        links=links,
+        uncommitted=sorted(uncommitted),
         script_seeds=[(*origin, script.seed) for origin, script in ledger.scripts.items()],
         rows=(_rows(finished_samples(ledger)), _rows(added_samples(ledger, ""))),
     )
-    (folder / "capture.json").write_text(capture.model_dump_json(indent=1), encoding="utf-8")
-    with (folder / "commands.jsonl").open("w", encoding="utf-8") as commands:
+    (folder / CAPTURE_FILE).write_text(capture.model_dump_json(indent=1), encoding="utf-8")
+    with (folder / COMMANDS_FILE).open("w", encoding="utf-8") as commands:
         for key, planned in ledger.planned.items():
             command = workspace.task(key, planned).portable_command
             sample = CapturedSample(*key[1:], planned.seed, planned.origin.stage, command)
             commands.write(json.dumps(sample._asdict()) + "\n")
 
 
+def find_uncommitted(state: Path, wanted: str) -> Path | None:
+    """The patch or the file of that checksum, if a run in this state folder still has it."""
+    return next(state.glob(f"runs/*/{_UNCOMMITTED}/{wanted}"), None)
+
+
+def _can_be_copied(file: Path, at_the_start: str) -> bool:
+    is_small = file.is_file() and not file.is_symlink() and file.stat().st_size <= _LARGEST_COPY
+    return is_small and checksum(file) == at_the_start
+
+
+def _keep_uncommitted(files: dict[str, Path], workspace: Workspace) -> None:
+    run = workspace.run
+    folder = run.folder.path / _UNCOMMITTED
+    # A lab may share the state folder.
+    folder.mkdir(mode=0o700, exist_ok=True)
+    if run.patch and run.source.changes:
+        (folder / run.source.changes).write_bytes(run.patch)
+    for name, file in files.items():
+        if not (folder / name).exists():
+            shutil.copy(file, folder / name)
+
+
 def _rows(samples: Iterable[Sample]) -> int:
     return sum(1 if sample.table is None else len(sample.table) for sample in samples)
-
-
-def read_capture(folder: Path) -> Capture:
-    file = folder / "capture.json"
-    if not file.is_file():
-        raise UserError("no readable protocol capture. Did the test ever start?", file)
-    return read_stored(Capture, file, "a protocol capture")
-
-
-def captured_samples(folder: Path) -> Iterator[CapturedSample]:
-    file = folder / "commands.jsonl"
-    with file.open("rb") as lines:
-        for number, line in enumerate(lines, 1):
-            try:
-                yield CapturedSample(**json.loads(line))
-            except (ValueError, TypeError):
-                raise UserError("this is not a captured sample.", file, number) from None

@@ -79,7 +79,7 @@ class ResultFolder:
         with ResultSlot(self._path / result.test).replacing(result) as folder:
             write_result(result, folder)
             if lanes:
-                _write_samples_and_logs(folder, result, lanes)
+                _write_samples_and_logs(folder, lanes)
             chapter = write_report(result, gather_evidence(lanes) if lanes else None, folder)
         self._results[result.test], self._chapters[result.test] = result, chapter
 
@@ -99,7 +99,7 @@ class ResultFolder:
             raise not_ours(self._path / PAGE_FILE)
 
 
-def _write_samples_and_logs(folder: Path, result: Result, lanes: Lanes) -> None:
+def _write_samples_and_logs(folder: Path, lanes: Lanes) -> None:
     workspace = lanes.head.workspace
     with writing(folder / SAMPLES_FILE):
         write_samples(folder / SAMPLES_FILE, list(_all_samples(lanes)))
@@ -111,7 +111,7 @@ def _write_samples_and_logs(folder: Path, result: Result, lanes: Lanes) -> None:
             _copy_logs(lane.workspace, logs)
             _write_failures(lane, logs)
     with writing(folder / CAPTURE_FOLDER):
-        write_capture(folder / CAPTURE_FOLDER, result, workspace, lanes.head.ledger)
+        write_capture(folder / CAPTURE_FOLDER, workspace, lanes.head.ledger)
 
 
 def _copy(folder: Path, copy: Path) -> None:

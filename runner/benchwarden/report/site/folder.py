@@ -3,16 +3,23 @@
 from pathlib import Path
 from typing import Literal
 
-from benchwarden.errors import UserError, not_ours
+from benchwarden.errors import UserError, not_ours, writing
 from benchwarden.report.folder import title_of
 from benchwarden.report.rendering import render
 from benchwarden.report.site.entries import Entry
 from benchwarden.report.site.trends import trends
-from benchwarden.report.site.versions import ENTRY_FILE, TESTS_FOLDER, address, write_version
+from benchwarden.report.site.versions import (
+    ENTRY_FILE,
+    TESTS_FOLDER,
+    address,
+    capture_beside,
+    write_version,
+)
 from benchwarden.result.base import Model
 from benchwarden.result.model import Result
 from benchwarden.result.state import State
 from benchwarden.result.store import PAGE_FILE, read_stored, write_whole
+from benchwarden.words import listing, without_addresses
 
 _MARK = "benchwarden-site.json"
 
@@ -21,7 +28,7 @@ class SiteMark(Model):
     format: Literal[1] = 1
 
 
-def why_not_published(result: Result) -> str | None:
+def why_not_published(file: Path, result: Result) -> str | None:
     """An address lasts, so it is given only to a result that is worth citing."""
     if not result.state.has_verdict:
         return "it did not finish"
@@ -29,7 +36,14 @@ def why_not_published(result: Result) -> str | None:
         return "it is a debug run"
     if result.state is State.MEASURED and not (result.metrics or result.bisection):
         return "it is a calibration"
-    return "it is a bisection" if result.bisection else None
+    if result.bisection:
+        return "it is a bisection"
+    if result.run.dirty or not result.run.head:
+        return "it ran on code that was not committed"
+    capture = capture_beside(file)
+    if capture and capture.uncommitted:
+        return f"it ran with files that were not committed: {listing(capture.uncommitted)}"
+    return None
 
 
 class Site:
@@ -49,10 +63,15 @@ class Site:
 
     def add(self, file: Path, result: Result) -> tuple[Path, bool]:
         """The folder of the result in `file`, and whether it is new."""
-        place = self._root / address(file, result)
-        if is_new := not place.exists():
-            write_version(file, result, place)
-        return place, is_new
+        stored = file.read_text(encoding="utf-8")
+        public = without_addresses(stored)
+        # The site may hold a result from before mail addresses were taken out.
+        for place in (self._root / address(text, result) for text in (stored, public)):
+            if place.exists():
+                return place, False
+        with writing(place):
+            write_version(file, public, result, place)
+        return place, True
 
     def write_lists(self) -> Path:
         """Write each test's history and the catalogue, and return the catalogue's file."""

@@ -9,38 +9,57 @@ import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from benchwarden.definitions.file_names import is_document
 from benchwarden.report.page import framed
 from benchwarden.report.rendering import render
-from benchwarden.report.site.entries import entry, slug, started
+from benchwarden.report.site.entries import Entry, entry, slug, started
+from benchwarden.result.capture import (
+    CAPTURE_FILE,
+    COMMANDS_FILE,
+    TEST_FOLDER,
+    Capture,
+    read_capture,
+)
 from benchwarden.result.model import Result
 from benchwarden.result.store import CAPTURE_FOLDER, PAGE_FILE, RESULT_FILE, SAMPLES_FILE
+from benchwarden.tables.text import read_text
+from benchwarden.words import without_addresses
 
 TESTS_FOLDER = "tests"
 ENTRY_FILE = "entry.json"
 ARCHIVE_FILE = "protocol.zip"
 
 
-def address(file: Path, result: Result) -> Path:
-    """From the site's root. It depends on what `file` says, not on who reads it or when."""
-    content = json.dumps(json.loads(file.read_bytes()), sort_keys=True)
+def address(text: str, result: Result) -> Path:
+    """From the site's root. It depends on what result.json says, not on who reads it or when."""
+    content = json.dumps(json.loads(text), sort_keys=True)
     commit = re.match("[0-9a-f]{7}", result.run.head or "")
     checksum = hashlib.sha256(content.encode()).hexdigest()[:10]
     parts = [started(result).date().isoformat(), commit and commit[0], checksum]
     return Path(TESTS_FOLDER, slug(result.test), "-".join(filter(None, parts)))
 
 
-def write_version(file: Path, result: Result, place: Path) -> None:
-    """In one step, so that a build that is cut short publishes no half of a result."""
+def capture_beside(file: Path) -> Capture | None:
+    folder = file.with_name(CAPTURE_FOLDER)
+    return read_capture(folder) if folder / CAPTURE_FILE in _own_files(folder) else None
+
+
+def write_version(file: Path, public: str, result: Result, place: Path) -> None:
+    """Publish the result in `file` with the text `public`, in one step and so never by half."""
     place.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".draft-", dir=place.parent) as scratch:
         draft = Path(scratch, place.name)
         draft.mkdir()
-        shutil.copyfile(file, draft / RESULT_FILE)
-        captured = list(_own_files(file.with_name(CAPTURE_FOLDER)))
-        checksum = _archive(file, captured, draft / ARCHIVE_FILE) if captured else None
-        test = file.with_name(CAPTURE_FOLDER) / "test"
-        has_test = any(each.parent == test for each in captured)
-        listed = entry(result, place.name, checksum, test if has_test else None)
+        (draft / RESULT_FILE).write_text(public, encoding="utf-8")
+        checksum = None
+        if capture := capture_beside(file):
+            members = {RESULT_FILE: public.encode(), **dict(_replay_files(file.parent, capture))}
+            checksum = _archive(members, draft / ARCHIVE_FILE)
+        test = file.with_name(CAPTURE_FOLDER) / TEST_FOLDER
+        listed = entry(
+            result, place.name, checksum, test if capture and any(_own_files(test)) else None
+        )
+        listed = Entry.model_validate_json(without_addresses(listed.model_dump_json()))
         html = render("site/version.html", entry=listed, report=_report(file, result))
         (draft / PAGE_FILE).write_text(html, encoding="utf-8")
         (draft / ENTRY_FILE).write_text(listed.model_dump_json(), encoding="utf-8")
@@ -49,20 +68,39 @@ def write_version(file: Path, result: Result, place: Path) -> None:
 
 def _report(file: Path, result: Result) -> str:
     stored = next(_own_files(file.with_name(PAGE_FILE)), None)
-    return framed(stored.read_text(encoding="utf-8", errors="replace") if stored else None, result)
+    page = stored.read_text(encoding="utf-8", errors="replace") if stored else None
+    return without_addresses(framed(page, result))
 
 
-def _archive(file: Path, captured: list[Path], path: Path) -> str:
-    """Zip what `benchwarden replay` needs, and return the checksum."""
-    files = [*_own_files(file.with_name(SAMPLES_FILE)), *captured]
-    names = {RESULT_FILE: file} | {each.relative_to(file.parent).as_posix(): each for each in files}
+def _replay_files(folder: Path, capture: Capture) -> Iterator[tuple[str, Path | bytes]]:
+    """What `benchwarden replay` needs, by name. The user may have saved other files beside it."""
+    yield f"{CAPTURE_FOLDER}/{CAPTURE_FILE}", capture.model_dump_json(indent=1).encode()
+    for name in (SAMPLES_FILE, f"{CAPTURE_FOLDER}/{COMMANDS_FILE}"):
+        yield from ((name, file) for file in _own_files(folder / name))
+    # Without that record, a file may be one that was never committed, or the content of a link.
+    if capture.uncommitted is None:
+        return
+    test = folder / CAPTURE_FOLDER / TEST_FOLDER
+    for file in _own_files(test):
+        name, content = file.relative_to(test).as_posix(), file.read_bytes()
+        if hashlib.sha256(content).hexdigest() == capture.inputs.get(name):
+            member = f"{CAPTURE_FOLDER}/{TEST_FOLDER}/{name}"
+            yield member, without_addresses(read_text(file)).encode() if is_document(name) else file
+
+
+def _archive(members: dict[str, Path | bytes], path: Path) -> str:
+    """Zip them, and return the checksum."""
     with zipfile.ZipFile(path, "w") as archive:
-        for name, source in names.items():
+        for name, source in members.items():
             # Without the time of day, so that the same capture always has the same checksum.
             member = zipfile.ZipInfo(f"{path.parent.name}/{name}")
             member.compress_type = zipfile.ZIP_DEFLATED
+            is_program = isinstance(source, Path) and source.stat().st_mode & 0o100
+            member.external_attr = (0o100755 if is_program else 0o100644) << 16
+            if isinstance(source, bytes):
+                archive.writestr(member, source)
+                continue
             member.file_size = source.stat().st_size
-            member.external_attr = (0o100755 if source.stat().st_mode & 0o100 else 0o100644) << 16
             with source.open("rb") as content, archive.open(member, "w") as packed:
                 shutil.copyfileobj(content, packed)
     with path.open("rb") as written:
