@@ -31,7 +31,7 @@ def test_an_address_is_replaced(text, shown):
         "ada@login.example.org:/scratch https://example.org/repo.git@release.next",
         "pkg@1.2.3 actions/checkout@v4.1 image@sha256:0a",
         "27000@server 27000@licences.example.org",
-        "Li@C60.xyz CO2@MOF-5.cif Na@C60.mol2 logo@2x.png A@B.T",
+        "li@c60.xyz CO@Pt.fcc [C@@H](N)C.Cl CO2@MOF-5.cif Na@C60.mol2 logo@2x.png A@B.T",
         "@ada @lab/team.name @media",
     ],
 )

@@ -9,9 +9,10 @@ from pathlib import Path
 HIDDEN_ADDRESS = "[mail address]"
 _LIKE_AN_ADDRESS = re.compile(
     r"(?<![\w.+\\-])(?P<url>(?<=://))?(?P<name>[\w.+\\-]++)(?:@|%40|&#64;)"
-    r"(?:[\w-]++\.){1,10}(?P<ending>[^\W\d_]{2,24}+)(?![^\W_])(?=(?P<path>:[\w/~])?)"
+    r"(?P<host>(?:[\w-]++\.){1,10})(?P<ending>[^\W\d_]{2,24}+)(?![^\W_])(?=(?P<path>:[\w/~])?)"
 )
 _UP_TO_LAST_ESCAPE = re.compile(r"(?>[^\\]*+\\(?:u[0-9A-Fa-f]{4}|.?))*+")
+_USUAL_ENDING = re.compile("(?i)..|com|edu|gov|net|org")
 _FILE_ENDING = re.compile(
     "cif|csv|dat|extxyz|gro|gz|inp|jpe?g|json|log|mol|np[yz]|out|pdb|pdbqt|png|sdf|sif|svg|traj"
     "|tsv|txt|vasp|xyz|ya?ml"
@@ -103,7 +104,8 @@ def printable(text: str) -> str:
 
 def without_addresses(text: str) -> str:
     """Replace each mail address with a label. JSON, HTML and CSV stay valid."""
-    return _LIKE_AN_ADDRESS.sub(_hide_address, text)
+    has_sign = "@" in text or "%40" in text or "&#64;" in text
+    return _LIKE_AN_ADDRESS.sub(_hide_address, text) if has_sign else text
 
 
 def _hide_address(found: re.Match[str]) -> str:
@@ -113,7 +115,9 @@ def _hide_address(found: re.Match[str]) -> str:
     name = found["name"].removeprefix(before)
     is_remote = found["url"] is not None or found["path"] or name == "git" or name.endswith(".git")
     is_licence_server = name.isdigit() and len(name) <= 5
-    # Chemists name files such as Li@C60.xyz.
-    if not name or is_remote or is_licence_server or _FILE_ENDING.fullmatch(found["ending"]):
+    # Chemists have names such as CO@Pt.fcc and li@c60.xyz.
+    is_compound = not (found["host"].islower() or _USUAL_ENDING.fullmatch(found["ending"]))
+    is_file = _FILE_ENDING.fullmatch(found["ending"])
+    if not name or is_remote or is_licence_server or is_compound or is_file:
         return found[0]
     return before + HIDDEN_ADDRESS

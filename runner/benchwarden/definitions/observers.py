@@ -1,7 +1,7 @@
 """A test's `observers` file: who hears of its failures."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated
 
@@ -11,12 +11,13 @@ from benchwarden.definitions.file_names import OBSERVERS_FILE, find_file
 from benchwarden.definitions.values import Words
 from benchwarden.errors import UserError
 from benchwarden.tables.text import read_typed, typed_lines, without_comment
+from benchwarden.words import HIDDEN_ADDRESS, without_addresses
 
 _ADDRESS = r"[\w.%+'=-]+@[\w-]+(?:\.[\w-]+)+"
 _HANDLE = r"@[A-Za-z0-9][A-Za-z0-9_-]*(?:/[A-Za-z0-9][A-Za-z0-9._-]*)?"
 _WHO = re.compile(f"{_ADDRESS}|{_HANDLE}")
 # As mail programs copy it: Ada Lovelace <ada@example.org>
-_NAMED_ADDRESS = re.compile(rf'(?:"[^"]*"\s*|[^,;<>@"]*)<({_ADDRESS})>')
+_NAMED_ADDRESS = re.compile(rf'("[^"]*"\s*|[^,;<>@"]*)<({_ADDRESS})>')
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,15 @@ class Observer:
     branch: str | None = None
     """The one branch that they watch; None for all."""
     lead: bool = False
+    name: str = field(default="", compare=False)
+    """What the file has before an address in angle brackets."""
+
+    @property
+    def label(self) -> str:
+        """What may be published: a handle or a name, and never an address."""
+        if self.who.startswith("@"):
+            return self.who
+        return without_addresses(self.name) or HIDDEN_ADDRESS
 
 
 def is_address(who: str) -> bool:
@@ -67,7 +77,7 @@ def _read_line(line: str, path: Path, number: int) -> list[Observer]:
             path,
             number,
         )
-    names = re.findall(r"[^\s,;]+", _NAMED_ADDRESS.sub(r" \1 ", people))
+    names = re.findall(r"[^\s,;]+", _NAMED_ADDRESS.sub(r" \2 ", people))
     for name in names:
         if not _WHO.fullmatch(name):
             raise UserError(
@@ -77,4 +87,6 @@ def _read_line(line: str, path: Path, number: int) -> list[Observer]:
                 number,
             )
     lead = scope.lower() == "lead"
-    return [Observer(name, None if lead else scope or None, lead) for name in names]
+    branch = None if lead else scope or None
+    named = {address: name.strip(' \t"') for name, address in _NAMED_ADDRESS.findall(people)}
+    return [Observer(who, branch, lead, named.get(who, "")) for who in names]

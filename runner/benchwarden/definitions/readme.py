@@ -9,7 +9,7 @@ from benchwarden.definitions.file_names import README_FILES, find_file
 from benchwarden.tables.text import read_typed
 
 HEADINGS: dict[str, tuple[str, ...]] = {
-    "Author and date": ("Who set the test up, how can they be reached, and when was that?",),
+    "Author and date": ("Who set the test up, and when?",),
     "Purpose of the test": ("What does it test, and why does that matter?",),
     "Benchmark dataset": (
         "Which targets are in the set, and why these?",

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from urllib.parse import quote
 
-from benchwarden.words import legible
+from benchwarden.words import legible, without_addresses
 
 _MARKUP = re.compile(r"[\\`*\[\]<>&|~$]|(?<![^\W_])_|_(?![^\W_])|^[=#]|^[-+](?!\d)")
 _LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
@@ -22,7 +22,8 @@ def clip(words: str, limit: int) -> str:
 
 
 def one_line(words: str, limit: int) -> str:
-    return clip(" ".join(legible(words).split()), limit)
+    """For a post or a letter, so it holds no mail address."""
+    return clip(" ".join(without_addresses(legible(words)).split()), limit)
 
 
 def text(words: str, limit: int = 200) -> str:
@@ -33,7 +34,7 @@ def text(words: str, limit: int = 200) -> str:
 
 def code_block(log: str, limit: int = 2000) -> str:
     """The end of a log, in a fence that nothing in it can close."""
-    raw = legible(log).strip("\n").encode()
+    raw = without_addresses(legible(log)).strip("\n").encode()
     shown = ("…" if len(raw) > limit else "") + raw[-limit:].decode(errors="ignore")
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", shown))])
     return f"{fence}text\n{shown}\n{fence}"

@@ -28,7 +28,7 @@ _RENAMED = {"h1": "h3", "h2": "h4", "h3": "h5", "h4": "h6", "h5": "h6", "h6": "h
     "tt": "code",
 }
 _ATTRIBUTES = {
-    "href": re.compile(r"(https?://|mailto:)\S+", re.IGNORECASE),
+    "href": re.compile(r"https?://\S+", re.IGNORECASE),
     "style": re.compile(r"text-align:(left|center|right)"),
     "colspan": re.compile(r"\d{1,2}"),
     "rowspan": re.compile(r"\d{1,2}"),

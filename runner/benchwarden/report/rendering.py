@@ -10,7 +10,9 @@ from benchwarden.report import bisections, comparisons, glossary, grids, palette
 
 
 def render(template: str, **context: object) -> Markup:
-    return Markup(shared_environment().get_template(template).render(context))
+    """Any page may be published, so none holds a mail address."""
+    html = shared_environment().get_template(template).render(context)
+    return Markup(words.without_addresses(html))
 
 
 def _plain(value: object) -> object:

@@ -70,6 +70,7 @@ class DefinitionInfo(Model):
     data: dict[str, str] = {}
     """The version of each input that lives outside git."""
     observers: list[str] = []
+    """Their names and @handles. One who is listed only by address is `[mail address]`."""
 
 
 class SampleCounts(Model):

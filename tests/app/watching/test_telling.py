@@ -73,7 +73,7 @@ def test_users_text_stays_text_in_headers_mail_and_comments(lab, story):
     broke, named = lab.mail()
     assert "Worse. . QUIT @everyone [a](https://example.org)" in broke.get_content()
     assert """benchwarden run 'it'"'"'s $(a) _test_' --rev""" in broke.get_content()
-    assert named["Subject"].endswith("Å =?utf-8?q?a=0ABcc:_b?= Bcc: x@example.org @everyone <b>")
+    assert named["Subject"].endswith("Å =?utf-8?q?a=0ABcc:_b?= Bcc: [mail address] @everyone <b>")
     assert named.keys() == broke.keys()
     assert len(lab.mentions) == 3
     assert not any(bit in body for body in lab.mentions for bit in ("@everyone", " <b>", " [a]"))

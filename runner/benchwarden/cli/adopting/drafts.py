@@ -34,7 +34,7 @@ _DRAFTED = {
 def drafts(tryout: Tryout, root: Path) -> dict[str, str]:
     """By their names."""
     name, address = (_git_setting(root, key) for key in ("user.name", "user.email"))
-    author = ", ".join(filter(None, [name, address, str(date.today())]))
+    author = ", ".join(filter(None, [name, str(date.today())]))
     files = {"test.yml": _definition(tryout), "readme.md": _readme(tryout, author)}
     if is_address(address):
         files["observers"] = (

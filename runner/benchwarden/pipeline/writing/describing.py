@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from importlib.metadata import version
 from itertools import islice
 from pathlib import Path
+from typing import Any, TypeVar
 
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.file_names import is_document
@@ -19,11 +20,21 @@ from benchwarden.pipeline.judging.verdict import Verdict
 from benchwarden.pipeline.records.ledger import Ledger
 from benchwarden.pipeline.records.requests import Fail
 from benchwarden.pipeline.runs.settings import RunContext
+from benchwarden.result.base import Model
 from benchwarden.result.model import DefinitionInfo, Environment, FailedSample, Result
 from benchwarden.result.state import State
-from benchwarden.words import counted
+from benchwarden.words import counted, without_addresses
+
+Part = TypeVar("Part", bound=Model)
 
 SHOWN_FAILURES = 100
+_FREE_TEXT = {
+    *("reason", "old_reason", "problem", "base_problem", "warnings", "script_failures"),
+    *("command", "log", "diff", "subject"),
+    *("definition", "comparison", "goalposts", "edits", "bisection", "commits"),
+    *("failed_samples", "failed_step"),
+}
+"""The keys that hold free text, and the parts that have such keys. Names must stay as they are."""
 
 
 def queued_result(test: Definition, run: RunContext) -> Result:
@@ -31,9 +42,9 @@ def queued_result(test: Definition, run: RunContext) -> Result:
     project = run.project
     warnings = [str(within(project.root, finding.error)) for finding in doubts(test, project)]
     try:
-        observers = [observer.who for observer in read_observers(test.folder)]
+        observers = {each.who: each.label for each in read_observers(test.folder)}
     except UserError as error:
-        observers = []
+        observers = {}
         warnings.append(str(within(project.root, error)))
     checksums = run.inputs[test.name]
     # A change to the code under test is no edit of the test, and must not start its history anew.
@@ -51,9 +62,9 @@ def queued_result(test: Definition, run: RunContext) -> Result:
         resample=test.keys.resample,
         metrics=[metric.info() for metric in test.metrics.values()],
         data={name: data.version for name, data in test.keys.data.items()},
-        observers=list(dict.fromkeys(observers)),
+        observers=list(observers.values()),
     )
-    return Result(
+    result = Result(
         test=test.name,
         state=State.QUEUED,
         reason="The test has not finished.",
@@ -61,12 +72,13 @@ def queued_result(test: Definition, run: RunContext) -> Result:
         definition=definition,
         warnings=warnings,
     )
+    return _for_publishing(result)
 
 
 def final_result(queued: Result, lanes: Lanes, verdict: Verdict, seconds: float) -> Result:
     workspace, ledger, test = lanes.head.workspace, lanes.head.ledger, lanes.test
     retried = f"{counted(ledger.retried, 'sample')} failed in an earlier attempt and ran again."
-    return queued.model_copy(
+    result = queued.model_copy(
         update={
             "state": verdict.state,
             "reason": verdict.reason,
@@ -93,6 +105,20 @@ def final_result(queued: Result, lanes: Lanes, verdict: Verdict, seconds: float)
             ),
         }
     )
+    return _for_publishing(result)
+
+
+def _for_publishing(part: Part) -> Part:
+    """Without mail addresses, which programs print and commits' subjects hold."""
+
+    def cleaned(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(cleaned, value))
+        if isinstance(value, Model):
+            return _for_publishing(value)
+        return without_addresses(value) if isinstance(value, str) else value
+
+    return part.model_copy(update={key: cleaned(value) for key, value in part if key in _FREE_TEXT})
 
 
 def failed_samples(workspace: Workspace, ledger: Ledger) -> Iterator[FailedSample]:
