@@ -154,7 +154,10 @@ def test_names_and_links_in_a_result_reach_nothing_outside_it(tmp_path):
     inputs = {"test.yml": b"", "readme.md": private.read_bytes()}
     capture = dict.fromkeys(("changes", "build", "python", "setup_checksum")) | {
         "inputs": {name: hashlib.sha256(each).hexdigest() for name, each in inputs.items()},
-        "install": [], "uncommitted": [], "script_seeds": [], "rows": [0, 0],
+        "install": [],
+        "uncommitted": [],
+        "script_seeds": [],
+        "rows": [0, 0],
     }
     (run / "protocol/capture.json").write_text(json.dumps(capture))
     (run / "protocol/test/my-notes.txt").write_text("unpublished")

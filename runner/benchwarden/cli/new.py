@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator
 from importlib.resources import files
@@ -80,12 +81,30 @@ def _tried(project: Project, name: str, command: str, targets: str, build: str |
     from benchwarden.cli.adopting.tryout import Proposal, anchored, try_out
     from benchwarden.cli.builds import proposed_build
 
+    _refuse_secrets({"--command": command, "--build": build or ""})
     names = list(dict.fromkeys(re.findall(r"[^\s,]+", targets)))
     if bool(names) != ("{target}" in command):
         raise UserError("{target} in the command and --targets go together. Give both or neither.")
     if not (build or project.settings.build):
         build = proposed_build(project.root)
     return try_out(project, Proposal(name, anchored(command.strip(), project.root), names, build))
+
+
+def _refuse_secrets(options: dict[str, str]) -> None:
+    """In double quotes the shell fills in $TOKEN, and the test's files would then hold it."""
+    from benchwarden.execution.masking import Secrets, without_logins
+
+    secrets = Secrets(os.environ)
+    for option, text in options.items():
+        masked = secrets.mask(text)
+        held = re.search(r"\*{3}(\w+)", masked) if masked != text else None
+        urls = re.findall(r"://[^\s$]*", text)
+        if held or any(without_logins(url) != url for url in urls):
+            secret, name = (f"the value of {held[1]}", held[1]) if held else ("a password", "NAME")
+            raise UserError(
+                f"{option} holds {secret}, which would be committed with the test. Write ${name} "
+                f"in its place, in single quotes, and list {name} under `env` in benchwarden.yml."
+            )
 
 
 def _from_a_tryout(project: Project, folder: Path, tryout: Tryout, products: list[str]) -> None:
