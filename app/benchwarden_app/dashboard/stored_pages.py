@@ -10,6 +10,7 @@ from benchwarden.report.page import framed
 from benchwarden.report.states import emblem_of
 from benchwarden.result.store import PAGE_FILE, RESULT_FILE
 from benchwarden_app.dashboard import history
+from benchwarden_app.dashboard.downloads import without_formulas
 from benchwarden_app.dashboard.route import VisitRoute
 from benchwarden_app.dashboard.visits import AtResult, NotFound, Number
 from benchwarden_app.store.runs import StoredFile, StoredResult
@@ -55,7 +56,7 @@ def result_file(inside: AtResult, number: Number, name: str) -> Response:
     if not file:
         raise NotFound
     headers["Content-Disposition"] = f'attachment; filename="{file.name}"'
-    return Response(file.content, headers=headers, media_type="text/csv")
+    return Response(without_formulas(file.content), headers=headers, media_type="text/csv")
 
 
 def _has_own_files(stored: StoredResult) -> bool:
