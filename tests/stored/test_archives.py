@@ -10,8 +10,9 @@ def test_todays_formats_each_have_an_archive():
 
 
 def test_no_archive_is_taken_away():
-    first = ("results-1-capture-1", "site-1-entry-1", "state-1", "database-board-export-1")
-    assert [name for name in first if not (FOLDER / f"{name}.zip").exists()] == []
+    known = ("results-1-capture-1", "site-1-entry-1", "state-1", "database-board-export-1")
+    known += ("database-logins-export-1",)
+    assert [name for name in known if not (FOLDER / f"{name}.zip").exists()] == []
 
 
 def test_no_archive_tells_where_it_was_made():

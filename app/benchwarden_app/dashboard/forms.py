@@ -41,7 +41,7 @@ def come_back(visit: TheVisit, code: str = "", state: str = "") -> Response:
 def log_out(visit: TheVisit) -> Response:
     if visit.visitor.person:
         sender(visit)
-    return login.end(visit.app)
+    return login.end(visit.app, visit.request)
 
 
 @router.post(REPOSITORY + "/queue")

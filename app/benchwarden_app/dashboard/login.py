@@ -1,4 +1,4 @@
-"""Logging in with GitHub. A login lives in an encrypted cookie, so the database holds no token."""
+"""Logging in with GitHub. The token is in an encrypted cookie, and never in the database."""
 
 import base64
 import hashlib
@@ -14,12 +14,14 @@ from cryptography.fernet import Fernet, InvalidToken
 from fastapi import HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 from pydantic import BaseModel, Field
+from sqlalchemy import delete
 
 from benchwarden.errors import PlatformError
 from benchwarden_app.config import Credentials
 from benchwarden_app.dashboard.access import Person, Visitor, as_person
 from benchwarden_app.dashboard.addresses import address_of, root_of
 from benchwarden_app.github.manifest import LOGIN_CALLBACK
+from benchwarden_app.store.board import Login
 from benchwarden_app.work import App
 
 Content = TypeVar("Content", bound=BaseModel)
@@ -45,8 +47,11 @@ def visitor_of(app: App, request: Request) -> Visitor:
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() in ("bearer", "token") and re.fullmatch(r"[!-~]+", token):
         return Visitor(app, token=token)
-    person = _read(app, request, Person)
-    return Visitor(app, person, person.token if person else None)
+    if person := _read(app, request, Person):
+        with app.database.session() as session:
+            if session.get(Login, _key(person)):
+                return Visitor(app, person, person.token)
+    return Visitor(app)
 
 
 def begin(app: App, request: Request, back_to: str) -> Response:
@@ -71,15 +76,33 @@ def finish(app: App, request: Request, code: str, state: str) -> Response:
         raise HTTPException(400, "GitHub did not allow the login. Log in again to allow it.")
     token = _exchange(app, code, attempt.verifier, _callback(app, request))
     person = Person(login=as_person(app, token, "/user")["login"], token=token)
+    _replace_login(app, request, person)
     response = RedirectResponse(root_of(app.config) + attempt.back_to, 303)
     response.delete_cookie(_COOKIES[_Attempt][0])
     return _with_cookie(app, request, response, person)
 
 
-def end(app: App) -> Response:
+def end(app: App, request: Request) -> Response:
+    _replace_login(app, request, None)
     response = RedirectResponse(f"{root_of(app.config)}/", 303)
     response.delete_cookie(_COOKIES[Person][0])
     return response
+
+
+def _replace_login(app: App, request: Request, new: Person | None) -> None:
+    """End the browser's login for every copy of its cookie, and store the new one, if any."""
+    now, old = app.clock.now(), _read(app, request, Person)
+    with app.database.session() as session:
+        if old:
+            session.execute(delete(Login).filter_by(key=_key(old)))
+        if new:
+            session.execute(delete(Login).where(Login.expires_at < now))
+            session.add(Login(key=_key(new), expires_at=now + _COOKIES[Person][1]))
+        session.commit()
+
+
+def _key(person: Person) -> str:
+    return hashlib.sha256(person.csrf.encode()).hexdigest()
 
 
 def _exchange(app: App, code: str, verifier: str, callback: str) -> str:

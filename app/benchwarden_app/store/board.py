@@ -51,3 +51,13 @@ class Summary(Table):
     finished_at: Mapped[datetime]
     """The result's. It no longer holds if a re-run has finished the result again."""
     document: Mapped[str]
+
+
+class Login(Table):
+    """A login's cookie counts only while its row is here."""
+
+    __tablename__ = "logins"
+
+    key: Mapped[str] = mapped_column(primary_key=True)
+    """A hash, from which no cookie can be made."""
+    expires_at: Mapped[datetime]

@@ -1,5 +1,6 @@
 import pytest
 
+from benchwarden_app.store.board import Login
 from tests.support.board import LAB, Visitor
 
 pytestmark = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
@@ -24,6 +25,30 @@ def test_a_login_returns_to_its_page_and_lasts_eight_hours_or_until_logging_out(
     assert "Log out" in ada.page(LAB).text
     story.clock.advance(hours=2)
     assert "Log out" not in ada.page("/").text
+
+
+def test_a_copy_of_the_cookie_is_worthless_after_logging_out_or_in_again(story):
+    story.repo.private = True
+    ada, elsewhere = Visitor(story, "ada"), Visitor(story, "ada")
+    first = dict(ada.web.cookies)
+    ada.get(ada.allow("ada"))
+    second, csrf = dict(ada.web.cookies), ada.csrf
+    assert ada.get(LAB).status_code == 200
+
+    ada.send("/logout")
+    story.restart()
+
+    def holding(cookies):
+        (visitor := Visitor(story)).web.cookies.update(cookies)
+        return visitor
+
+    for cookies in (first, second):
+        assert holding(cookies).get(LAB).status_code == 404
+        assert holding(cookies).send(f"{LAB}/queue", csrf=csrf, revision="main").status_code == 404
+    assert holding(dict(elsewhere.web.cookies)).get(LAB).status_code == 200
+    story.clock.advance(hours=9)
+    Visitor(story, "ada")
+    assert len(story.rows(Login)) == 1
 
 
 def test_a_login_that_began_in_another_browser_or_was_refused_logs_nobody_in(story):
