@@ -118,6 +118,19 @@ def assert_shown(story):
 
 
 @pytest.mark.parametrize("restored", ["as it was"], indirect=True)
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_its_mail_addresses_are_shown_only_with_write_access(story):
+    story.repo.private = False
+    story.wait(minutes=10)
+    [broken] = Visitor(story, "ada").json(f"{API}/broken")
+    result = f"/results/{broken['result_id']}"
+
+    assert "owner@example.org" in broken["owners"]
+    for address in (LAB, f"{API}/broken", f"{result}/result.json", f"/api/v1{result}"):
+        assert "@example.org" not in Visitor(story).get(address).raise_for_status().text
+
+
+@pytest.mark.parametrize("restored", ["as it was"], indirect=True)
 def test_a_database_of_a_newer_version_is_refused(restored):
     with (database := Database(restored)).engine.begin() as connection:
         connection.execute(text("UPDATE alembic_version SET version_num = 'future'"))

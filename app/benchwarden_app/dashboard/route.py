@@ -14,7 +14,8 @@ from sqlalchemy.exc import OperationalError
 from starlette.concurrency import run_in_threadpool
 
 from benchwarden.errors import PlatformError, UserError
-from benchwarden.words import legible, sentence
+from benchwarden.words import legible, sentence, without_addresses
+from benchwarden_app.dashboard.access import Visitor
 from benchwarden_app.dashboard.login import visitor_of
 from benchwarden_app.dashboard.visits import NotFound, Visit
 
@@ -39,13 +40,16 @@ class VisitRoute(APIRoute):
             app, state = request.app.state.app, request.app.state
             if not hasattr(state, "visits"):
                 state.visits = asyncio.Semaphore(_VISITS_AT_ONCE)
-            visitor = getattr(state, "visitor", None) or visitor_of(app, request)
-            request.state.visit = visit = Visit(app, request, app.database.session(), visitor, {})
+            guest = getattr(state, "visitor", None)
+            visit = Visit(app, request, app.database.session(), guest or Visitor(app), {})
+            request.state.visit = visit
             try:
                 visit.form = await _form(request)
                 async with state.visits:
                     try:
+                        visit.visitor = guest or await run_in_threadpool(visitor_of, app, request)
                         response = await handle(request)
+                        await run_in_threadpool(_hide_mail_addresses, visit, response)
                     finally:
                         await run_in_threadpool(visit.session.close)
             except _EXPECTED as error:
@@ -55,6 +59,14 @@ class VisitRoute(APIRoute):
             return response
 
         return guarded
+
+
+def _hide_mail_addresses(visit: Visit, response: Response) -> None:
+    """Done to the whole answer, since any stored text may hold an address."""
+    text = bytes(response.body).decode(errors="surrogateescape")
+    if (hidden := without_addresses(text)) != text and not visit.may_see_mail_addresses():
+        response.body = hidden.encode(errors="surrogateescape")
+        response.headers["Content-Length"] = str(len(response.body))
 
 
 async def _form(request: Request) -> dict[str, str]:
@@ -83,6 +95,7 @@ def _explained(error: Exception) -> tuple[int, str]:
 
 
 def _refusal(visit: Visit, status: int, message: str) -> Response:
+    message = without_addresses(message)
     if visit.request.url.path.startswith(API):
         return JSONResponse({"detail": message}, status)
     return visit.page("refusal.html", status, title=HTTPStatus(status).phrase, message=message)

@@ -94,7 +94,7 @@ class Broken(Shape):
     ended_at: datetime | None
     """Null while it is broken."""
     owners: list[str] = Field(default_factory=list)
-    """Its observers, the leads first."""
+    """Its observers, the leads first. Without write access, an address is `[mail address]`."""
     result_id: int
     """Its latest failure."""
     good: str | None

@@ -2,7 +2,7 @@
 
 import hmac
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated
 
 from fastapi import Depends, HTTPException, Path, Request
@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 
 from benchwarden.errors import UserError
 from benchwarden_app.dashboard import commits
-from benchwarden_app.dashboard.access import Visitor
+from benchwarden_app.dashboard.access import Level, Visitor
 from benchwarden_app.dashboard.addresses import Links, address_of, root_of
 from benchwarden_app.dashboard.rendering import render
 from benchwarden_app.store.repositories import Repository
@@ -37,6 +37,12 @@ class Visit:
     session: Session
     visitor: Visitor
     form: dict[str, str]
+    entered: list[Repository] = field(default_factory=list)
+    """The repositories that the answer may tell of."""
+
+    def may_see_mail_addresses(self) -> bool:
+        levels = (self.visitor.level(each) for each in self.entered)
+        return bool(self.entered) and all(level is Level.WRITE for level in levels)
 
     def page(self, template: str, status: int = 200, **context: object) -> HTMLResponse:
         url, root = self.request.url, root_of(self.app.config)
@@ -64,6 +70,7 @@ class Visit:
 
     def inside(self, repository: Repository) -> "Inside":
         """Only for one of `repositories`."""
+        self.entered.append(repository)
         work = Work(self.app, self.session, repository)
         return Inside(self, work, Links(self.app.config, repository))
 
