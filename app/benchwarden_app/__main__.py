@@ -1,5 +1,6 @@
 """The command `benchwarden-app`, which is installed even where its libraries are not."""
 
+import os
 from importlib.util import find_spec
 
 from benchwarden.cli.boundary import error_boundary
@@ -9,6 +10,7 @@ _LIBRARIES = ("alembic", "fastapi", "httpx", "prometheus_client", "sqlalchemy", 
 
 
 def main() -> None:
+    os.umask(0o077)  # The database holds private repositories' results, and mail addresses.
     with error_boundary():
         if not all(map(find_spec, _LIBRARIES)):
             raise UserError("the App lacks libraries. Install benchwarden with its extra 'app'.")

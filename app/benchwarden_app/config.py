@@ -15,7 +15,7 @@ from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from pydantic import BaseModel, Field, ValidationError
 
 from benchwarden.definitions.values import parse_duration
-from benchwarden.errors import UserError
+from benchwarden.errors import UserError, writing
 from benchwarden.tables.text import read_typed
 from benchwarden.words import listing
 
@@ -23,6 +23,7 @@ Environment = Mapping[str, str]
 
 _IDENTITY = ("BENCHWARDEN_APP_ID", "BENCHWARDEN_PRIVATE_KEY_FILE")
 _GITHUB_API = "https://api.github.com"
+_AT_IN_PASSWORD = re.compile(r"^postgres[^:]*://[^:/]*:[^@]*@([^?]*|[^=]*)@")
 
 
 class Credentials(BaseModel):
@@ -36,12 +37,16 @@ class Credentials(BaseModel):
     client_secret: str | None = Field(default=None, repr=False)
     """These two are for logging people in."""
 
-    def save(self, file: Path) -> None:
-        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        draft = file.with_suffix(".draft")
-        draft.touch(mode=0o600)
-        draft.write_text(self.model_dump_json(indent=1), encoding="utf-8")
-        draft.replace(file)
+    def save(self, file: Path) -> Path:
+        """In `file`, or beside it if that exists: GitHub gives no key twice, so both must stay."""
+        if os.path.lexists(file):
+            file = file.with_stem(f"{file.stem}-{self.id}")
+        descriptor = os.open(file, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+        with writing(file), os.fdopen(descriptor, "w", encoding="utf-8") as content:
+            content.write(self.model_dump_json(indent=1))
+            content.flush()
+            os.fsync(descriptor)
+        return file
 
 
 @dataclass(frozen=True)
@@ -69,7 +74,7 @@ class Config:
         data = Path(env.get("BENCHWARDEN_DATA") or home / "benchwarden-app").expanduser().absolute()
         return cls(
             data=data,
-            database_url=env.get("DATABASE_URL") or f"sqlite:///{data / 'benchwarden.db'}",
+            database_url=_database_url(env) or f"sqlite:///{data / 'benchwarden.db'}",
             api_url=_address(env, "GITHUB_API_URL") or _GITHUB_API,
             credentials=_credentials(env, _credentials_file(data)),
             url=_address(env, "BENCHWARDEN_URL"),
@@ -108,9 +113,18 @@ def _refuse_quotes(env: Environment) -> None:
             raise UserError(f"{name} has quotes as part of its value. Remove them.")
 
 
+def _database_url(env: Environment) -> str | None:
+    # The rest of such a password would be taken for the host, which messages name.
+    if _AT_IN_PASSWORD.search(env.get("DATABASE_URL", "")):
+        raise UserError("write @ as %40 within the password of DATABASE_URL.")
+    return env.get("DATABASE_URL")
+
+
 def _address(env: Environment, name: str) -> str | None:
     if name not in env:
         return None
+    if "@" in env[name]:
+        raise UserError(f"{name} has a user or a password, which links would show. Remove it.")
     with suppress(ValueError):
         address = urlsplit(env[name])
         if address.scheme in ("http", "https") and address.hostname:
@@ -130,7 +144,7 @@ def _credentials(env: Environment, stored: Path) -> Credentials | None:
     }
     if any(name in env for name in _IDENTITY):
         return _given(env).model_copy(update=secrets)
-    if not stored.exists():
+    if not os.path.lexists(stored):
         return None
     try:
         return Credentials.model_validate_json(read_typed(stored)).model_copy(update=secrets)

@@ -2,9 +2,11 @@
 
 import base64
 import json
+import zlib
 from collections.abc import Callable
 from datetime import datetime
 from typing import Any, Literal
+from zipfile import BadZipFile
 
 from pydantic import BaseModel
 from sqlalchemy import JSON, Column, ColumnElement, DateTime, LargeBinary, Table, Text, cast
@@ -12,6 +14,8 @@ from sqlalchemy import JSON, Column, ColumnElement, DateTime, LargeBinary, Table
 from benchwarden.words import counted
 
 MANIFEST_FILE = "benchwarden-export.json"
+DAMAGE = (BadZipFile, EOFError, KeyError, RuntimeError, ValueError, zlib.error)
+"""What reading an archive raises if it is damaged, encrypted or not an export."""
 
 
 class Manifest(BaseModel):
@@ -25,8 +29,8 @@ class Manifest(BaseModel):
         return f"{counted(sum(self.rows.values()), 'row')} of {counted(len(self.rows), 'table')}"
 
 
-def table_file(table: Table) -> str:
-    return f"tables/{table.name}.jsonl"
+def table_file(table: str) -> str:
+    return f"tables/{table}.jsonl"
 
 
 def exported(column: Column[Any]) -> ColumnElement[Any]:

@@ -4,7 +4,7 @@ import os
 import tempfile
 from pathlib import Path
 from typing import IO
-from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
+from zipfile import ZIP_DEFLATED, ZipFile
 
 from sqlalchemy import Connection, Table, select
 from sqlalchemy.exc import DBAPIError
@@ -20,8 +20,8 @@ _ROWS_AT_ONCE = 20
 
 def export(database: Database, file: Path) -> Manifest:
     """An earlier export in `file` stays until the new one is whole."""
-    if file.exists() and not _is_export(file):
-        raise UserError("this exists, and is not an export. Choose another name.", file)
+    _refuse_other_file(file)
+    file = file.resolve()  # A link to an earlier export stays a link.
     file.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".draft-", dir=file.parent) as scratch:
         (draft := Path(scratch, file.name)).touch(mode=0o600)
@@ -32,15 +32,24 @@ def export(database: Database, file: Path) -> Manifest:
                 raise PlatformError(f"cannot read {database} ({said(error)}).") from None
             content.flush()
             os.fsync(content.fileno())
+        _refuse_other_file(file)  # Exporting takes a while.
         draft.replace(file)
     return manifest
 
 
+def _refuse_other_file(file: Path) -> None:
+    if os.path.lexists(file) and not (file.is_file() and _is_export(file)):
+        raise UserError("this exists, and is not an export. Choose another name.", file)
+
+
 def _is_export(file: Path) -> bool:
+    """Not if someone has added a file to it, such as the App's keys."""
     try:
         with ZipFile(file) as found:
-            return MANIFEST_FILE in found.namelist()
-    except (BadZipFile, IsADirectoryError):
+            tables = Manifest.model_validate_json(found.read(MANIFEST_FILE)).rows
+            own = {MANIFEST_FILE, "tables/", *map(archive.table_file, tables)}
+            return own.issuperset(found.namelist())
+    except archive.DAMAGE:
         return False
 
 
@@ -66,7 +75,7 @@ def _write(database: Database, content: IO[bytes]) -> Manifest:
 def _write_table(connection: Connection, table: Table, packed: ZipFile) -> int:
     every = select(*map(archive.exported, table.columns)).order_by(*table.primary_key)
     count = 0
-    with packed.open(archive.table_file(table), "w", force_zip64=True) as lines:
+    with packed.open(archive.table_file(table.name), "w", force_zip64=True) as lines:
         for row in connection.execute(every.execution_options(yield_per=_ROWS_AT_ONCE)):
             lines.write(archive.line_of(row._asdict()))
             count += 1

@@ -1,8 +1,7 @@
 """`benchwarden-app import`: one transaction, and only into a database that holds nothing."""
 
-import zlib
 from pathlib import Path
-from zipfile import BadZipFile, ZipFile
+from zipfile import ZipFile
 
 from pydantic import ValidationError
 from sqlalchemy import Connection, Table, func, insert, select
@@ -16,7 +15,7 @@ from benchwarden_app.store.database import Database, said
 from benchwarden_app.store.migrating import upgrade
 
 _BYTES_AT_ONCE = 4 * 2**20
-_DAMAGE = (BadZipFile, EOFError, KeyError, StatementError, TypeError, ValueError, zlib.error)
+_DAMAGE = (*archive.DAMAGE, StatementError, TypeError)
 
 
 def import_(database: Database, file: Path) -> Manifest:
@@ -76,7 +75,7 @@ def _refuse_rows(connection: Connection, table: Table, database: Database) -> No
 def _fill(connection: Connection, packed: ZipFile, manifest: Manifest) -> None:
     for table in schema.tables(connection, set(manifest.rows)):
         read, count = archive.row_reader(table), 0
-        with packed.open(archive.table_file(table)) as content:
+        with packed.open(archive.table_file(table.name)) as content:
             while lines := content.readlines(_BYTES_AT_ONCE):
                 connection.execute(insert(table), [read(line) for line in lines])
                 count += len(lines)

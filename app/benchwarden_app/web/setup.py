@@ -69,9 +69,9 @@ class Setup:
             self.credentials, app_url = manifest.convert(self._config, code)
         except BenchwardenError as error:
             return _page("failed", 502, problem=str(error).replace(code, "CODE"))
-        self.credentials.save(self._config.credentials_file)
+        file = self.credentials.save(self._config.credentials_file)
         self._on_registered()
-        return _page("done", app_url=app_url, file=self._config.credentials_file)
+        return _page("done", app_url=app_url, file=file, usual=self._config.credentials_file)
 
     def _admits(self, given: str, secret: str) -> bool:
         return not self.credentials and hmac.compare_digest(given.encode(), secret.encode())
