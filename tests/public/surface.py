@@ -1,12 +1,12 @@
-"""All that users may rely on, one fact a line.
+"""The product's names, flags, keys and routes, one fact a line.
 
-`python -m tests.public.surface` adds the new ones to kept.txt. It never takes one away.
+`python -m tests.public.surface` adds those that the user docs show to kept.txt. It removes none.
 """
 
 import inspect
 import re
-from dataclasses import fields, is_dataclass
 from enum import Enum
+from functools import cache
 from pathlib import Path
 from typing import Literal, get_args, get_origin
 
@@ -19,18 +19,34 @@ from benchwarden.cli import main
 from benchwarden.definitions.command import SAMPLE_PLACEHOLDERS
 from benchwarden.definitions.project import Settings
 from benchwarden.definitions.schema import TestKeys as Keys
-from benchwarden.github.order import Order
 from benchwarden.pipeline.records.requests import Request
 from benchwarden.result.base import Model as PartOfAResult
 from benchwarden.result.model import Result
 from benchwarden.result.state import State
 from benchwarden.science.catalogue import CATALOGUE
 from benchwarden.science.functions import FUNCTIONS
-from benchwarden.science.ranking import Ranking
 from benchwarden_app import cli, wiring
+from benchwarden_app.dashboard.route import API
 
 ROOT = Path(__file__).parents[2]
 KEPT = Path(__file__).with_name("kept.txt")
+_NOT_FOR_USERS = ("architecture.md", "credits.md", "figures.md")
+_SCHEMA = "result.schema.json"
+_SHOWN_IN = {
+    r"python (?:Run|current_run)\b(?: needs .*|.* takes (\w+).*|\.(\w+).*)?": "scripts.md",
+    r"python (?:Change|Comparison|Spending)\.(\w+)": _SCHEMA,
+    r"python (?:\w+ takes (\w+).*|\w+\.(\w+)|(\w+).*)": "api.md",
+    r"benchwarden(?:-app)? (?:\S+ )?(-\S+)": "*.md",
+    r"benchwarden(?:-app)?(?: (?!needs)(\S+))?(?: .*)?": "*.md",
+    r"exit code \d+: (.+)": "*.md",
+    r"(?:test|benchwarden)\.yml (?:.*[.:] ?)?(\w+)": "*.md",
+    r"result\.json (?:.*[.:] ?)?(.+)": _SCHEMA,
+    r"measure (?:\w+ (\w+)|(\w+)).*": "*.md",
+    r"(?:placeholder|function) (\w+)": "*.md",
+    r"request \w+ takes (\w+).*": "scripts.md",
+    r"action \w+ (\S+)": "action.md",
+}
+"""For each kind of fact: its name, as a group, and the pages that must show that name."""
 
 
 def kept():
@@ -46,8 +62,6 @@ def surface():
         *_keys("test.yml ", Keys),
         *_keys("benchwarden.yml ", Settings),
         *_keys("result.json ", Result),
-        *_keys("ranking.json ", Ranking),
-        *_keys("job ", Order),
         *(f"placeholder {name}" for name in SAMPLE_PLACEHOLDERS),
         *_measures(),
         *(f"function {name}" for name in FUNCTIONS),
@@ -55,6 +69,37 @@ def surface():
         *_action(),
         *_routes(),
     }
+
+
+def is_documented(fact):
+    if route := re.fullmatch(r"route (\w+) (\S+)(?: \?(\w+))?( gives .*)?", fact):
+        return _is_documented_route(*route.groups()[:3])
+    for pattern, pages in _SHOWN_IN.items():
+        if found := re.fullmatch(pattern, fact):
+            names = filter(None, found.groups())
+            return all(re.search(rf"(?<![\w-]){name}(?![\w-])", _code(pages)) for name in names)
+    raise AssertionError(f"no rule says where the docs would show '{fact}'")
+
+
+def _is_documented_route(method, path, parameter):
+    """The App's own /docs shows all of the API. Forms are shown as buttons, not as addresses."""
+    if path.startswith(API):
+        return True
+    code = _code("app.md").replace("BENCHWARDEN_URL/", "/")
+    shown = {re.sub("[A-Z]+", "*", re.sub("^R(?=/|$)", "/r/*/*", word)) for word in code.split()}
+    is_form = method == "POST" and path != "/webhook"
+    is_shown = path in shown or (path.endswith("/*") and path.removesuffix("*") in shown)
+    return is_shown and not is_form and (not parameter or f"?{parameter}=" in code)
+
+
+@cache
+def _code(pages):
+    """What these pages of the user docs set as code."""
+    files = [*ROOT.glob(f"docs/{pages}"), *([ROOT / "README.md"] if pages == "*.md" else [])]
+    text = "\n".join(f.read_text(encoding="utf-8") for f in files if f.name not in _NOT_FOR_USERS)
+    if pages == _SCHEMA:
+        return text
+    return "\n".join(code for _, code in re.findall(r"(?s)(`+)(.+?)\1", text))
 
 
 def _python():
@@ -91,7 +136,7 @@ def _commands(name, command):
     arguments = [each for each in command.params if each.param_type_name == "argument"]
     yield from (f"{name} takes {each.name} as number {n}" for n, each in enumerate(arguments, 1))
     for each in command.params:
-        if each.param_type_name == "option":
+        if each.param_type_name == "option" and not each.hidden:
             yield from (f"{name} {flag}" for flag in [*each.opts, *each.secondary_opts])
     for word, below in getattr(command, "commands", {}).items():
         if not below.hidden:
@@ -106,10 +151,6 @@ def _keys(prefix, shape):
         for key, field in shape.model_fields.items():
             yield f"{prefix}{key}"
             yield from _keys(f"{prefix}{key}.", field.annotation)
-    elif is_dataclass(shape) and prefix.startswith("ranking"):
-        for field in fields(shape):
-            yield f"{prefix}{field.name}"
-            yield from _keys(f"{prefix}{field.name}.", field.type)
     elif get_origin(shape) is Literal:
         yield from (f"{prefix[:-1]}: {word}" for word in get_args(shape))
     elif inspect.isclass(shape) and issubclass(shape, Enum):
@@ -151,4 +192,5 @@ def _routes():
 
 
 if __name__ == "__main__":
-    KEPT.write_text("".join(f"{fact}\n" for fact in sorted(kept() | surface())), encoding="utf-8")
+    facts = kept() | set(filter(is_documented, surface()))
+    KEPT.write_text("".join(f"{fact}\n" for fact in sorted(facts)), encoding="utf-8")

@@ -5,13 +5,27 @@ import sys
 import pytest
 
 import benchwarden
-from tests.public.surface import ROOT, kept, surface
+from tests.public.surface import ROOT, is_documented, kept, surface
 
 
 def test_nothing_that_users_rely_on_is_gone():
-    """If this fails, put the name back. A new one may stand beside it."""
+    """If this fails, put the name back, or drop its line and give the upgrade step."""
     assert kept()
     assert sorted(kept() - surface()) == []
+
+
+def test_only_what_the_docs_show_is_promised():
+    promised = set(filter(is_documented, surface()))
+
+    assert promised >= {
+        *("benchwarden run --base", "test.yml samples", "result.json state: passed"),
+        *("route GET /r/*/*/badge.svg ?test", "route GET /api/v1/results/*", "route POST /webhook"),
+    }
+    assert not (promised | kept()) & {
+        *("benchwarden test-model --work", "benchwarden action"),
+        *("route GET /style.css", "route POST /r/*/*/queue", "route GET /login ?next"),
+    }
+    assert not any(map(is_documented, ["benchwarden run --unheard-of", "test.yml unheard_of"]))
 
 
 def test_the_package_shows_its_api_alone_and_the_docs_name_all_of_it():
