@@ -13,7 +13,7 @@ PACKAGE = Path(benchwarden.__file__).parent
 WITHOUT_IO = {
     *("ast", "collections", "contextlib", "dataclasses", "decimal", "enum", "fractions"),
     *("functools", "inspect", "itertools", "math", "numbers", "numpy", "operator", "re"),
-    *("statistics", "traceback", "typing", "warnings"),
+    *("statistics", "traceback", "typing", "warnings", "weakref"),
 }
 
 

@@ -2,15 +2,16 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from benchwarden.science import student
+from benchwarden.science import contrasts, student
 from benchwarden.science.arrangements import deal
 from benchwarden.science.comparison import chances
-from benchwarden.science.contrasts import Sampled
+from benchwarden.science.contrasts import Mean, Sampled, Trend
 from benchwarden.science.frame import Arrays
 from benchwarden.science.measures import bind
 from benchwarden.science.spread import interval
 from benchwarden.science.statistic import Choices, statistic, value_or_nan
 from benchwarden.science.units import Units
+from tests.support.memory import peak_bytes
 
 X, XY = {"column": "rmsd"}, {"x": "score", "y": "rmsd"}
 BEST = {"top": 1, "per": "sample"}
@@ -47,6 +48,21 @@ def test_the_quick_way_to_many_values_agrees_with_the_measure(name, options):
     for times in (chance.random((rows.count, 9)) < 0.5, chance.integers(3, size=(rows.count, 9))):
         one_by_one = [value_or_nan(measure, rows.weighted(each)) for each in times.T]
         assert statistic(measure, rows)(Choices(times)) == pytest.approx(one_by_one, rel=1e-9)
+
+
+def test_many_targets_are_arranged_in_pieces_with_the_same_result(monkeypatch):
+    def drawn():
+        chance = np.random.default_rng(0)
+        sides = [(units(chance.random(8)), units(chance.random(8))) for _ in range(100)]
+        parts = [Sampled(MEAN, None, both, at) for at, both in enumerate(sides)]
+        mean = Mean(parts)
+        return mean.arranged(2000), Trend(parts).arranged(2000), interval(*mean.spreads(False))
+
+    whole = drawn()
+    monkeypatch.setattr(contrasts, "_MOST_VALUES", 30_000)
+
+    np.testing.assert_equal(drawn(), whole)
+    assert peak_bytes(drawn) < 3 * 10**6
 
 
 def test_pnear_is_resampled_rightly_when_all_energies_of_a_side_are_shifted():

@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from functools import reduce
 from typing import Protocol
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -20,6 +22,10 @@ Both = tuple[Numbers, Numbers]
 _TRIALS = 16
 _MOST_UNITS = 250
 """Beyond this, bundling them costs no power and saves much time."""
+_MOST_VALUES = 10_000_000
+"""Arranged values in memory at once. Each of many targets can have tens of thousands."""
+_ARRANGED: "WeakKeyDictionary[Sampled, tuple[int, Both]]" = WeakKeyDictionary()
+"""A cache of each contrast's latest arrangements, with their count, for as many as fit."""
 
 
 class Contrast(Protocol):
@@ -68,18 +74,20 @@ class Sampled:
         self._mixed = statistic(
             measure, Units.join([base, head], [base.unit, head.unit + base.count])
         )
-        self._arranged: dict[int, Both] = {}
         # Or else the arrangement that happened would stand out, whatever the samples.
         if measure.is_own and np.isnan(self.arranged(_TRIALS)).any(axis=0).mean() > 0.75:
             raise Undefined(f"{measure.name} has no value when the sides' samples are mixed")
 
     def arranged(self, count: int) -> Both:
-        if count not in self._arranged:
-            order = picks(self._units, self.paired, count, self._stratum)
-            dealt = deal(self._units, self.paired, count)
-            base, head = (_distance(self._mixed(side), self._reference)[order] for side in dealt)
-            self._arranged = {count: (base, head)}
-        return self._arranged[count]
+        if (cached := _ARRANGED.get(self)) and cached[0] == count:
+            return cached[1]
+        order = picks(self._units, self.paired, count, self._stratum)
+        dealt = deal(self._units, self.paired, count)
+        base, head = (_distance(self._mixed(side), self._reference)[order] for side in dealt)
+        _ARRANGED.pop(self, None)
+        if len(_ARRANGED) * count < _MOST_VALUES:
+            _ARRANGED[self] = count, (base, head)
+        return base, head
 
     def singly(self) -> Both | None:
         mixed, count = self._mixed, 2 * self._units
@@ -129,7 +137,12 @@ class Across:
         self.base, self.head = (float(values[0]) for values in observed)
 
     def arranged(self, count: int) -> Both:
-        return self._of(lambda part: part.arranged(count))
+        def piece(trials: slice) -> Both:
+            return self._of(lambda part: _copied(part.arranged(count), trials))
+
+        step = max(1, _MOST_VALUES // len(self._all))
+        base, head = np.hstack([piece(slice(at, at + step)) for at in range(0, count, step)])
+        return base, head
 
     def singly(self) -> Both | None:
         found = {id(part): part.singly() for part in self._all}
@@ -140,14 +153,16 @@ class Across:
         return None if np.isnan(both).any() else both
 
     def spreads(self, wary: bool) -> tuple[Spread, Spread] | None:
-        found = {id(part): both for part in self._all if (both := part.spreads(wary))}
-        if len(found) < len(self._all):
-            return None
-        return self._spreads(lambda part: found[id(part)])
+        def of(part: Contrast) -> tuple[Spread, Spread]:
+            both = part.spreads(wary)
+            assert both, "a part with two units has spreads"
+            return both
+
+        return self._spreads(of) if self.size >= 2 else None
 
     def _spreads(self, of: Callable[[Contrast], tuple[Spread, Spread]]) -> tuple[Spread, Spread]:
         few = slice(spread.SLOW_DRAWS)
-        drawn = self._of(lambda part: (of(part)[0].plain[few], of(part)[1].plain[few]))
+        drawn = self._of(lambda part: _copied([side.plain for side in of(part)], few))
         base, head = (Spread(*[np.resize(each, spread.DRAWS)] * 3) for each in drawn)
         return base, head
 
@@ -164,7 +179,7 @@ class Mean(Across):
         super().__init__({"": parts}, lambda values: values[""].mean(axis=0))
 
     def _spreads(self, of: Callable[[Contrast], tuple[Spread, Spread]]) -> tuple[Spread, Spread]:
-        means = np.mean([of(part) for part in self._all], axis=0)
+        means = reduce(np.add, (np.array(of(part)) for part in self._all)) / len(self._all)
         # Bad luck on every target at once is too much to expect.
         means[:, 1:] = means[:, :1] + (means[:, 1:] - means[:, :1]) / math.sqrt(len(self._all))
         return Spread(*means[0]), Spread(*means[1])
@@ -177,7 +192,7 @@ class Trend(Mean):
     """
 
     def arranged(self, count: int) -> Both:
-        total = np.sum([standard_changes(part, count) for part in self._all], axis=0)
+        total = reduce(np.add, (standard_changes(part, count) for part in self._all))
         return np.zeros(count), total
 
     def singly(self) -> Both | None:
@@ -205,6 +220,11 @@ def standard_changes(contrast: Contrast, count: int) -> Numbers:
     deviation = scale * float(np.linalg.norm(changes / scale)) / math.sqrt(count)
     is_rounding = deviation <= 1e-12 * max(abs(contrast.base), abs(contrast.head))
     return np.zeros(count) if is_rounding else changes / deviation
+
+
+def _copied(sides: Sequence[Numbers], trials: slice) -> Both:
+    """A view would keep all the other trials in memory."""
+    return sides[0][trials].copy(), sides[1][trials].copy()
 
 
 def _distance(values: Numbers, reference: float | None) -> Numbers:

@@ -10,7 +10,7 @@ import re
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import cache, reduce
 from itertools import pairwise
 from typing import Any
 
@@ -23,6 +23,8 @@ from benchwarden.words import counted, suggestion
 
 MAX_LENGTH = 2000
 MAX_DEPTH = 100
+_ROWS_AT_ONCE = 50_000
+"""A long formula holds hundreds of partial results at once."""
 
 Lookup = Callable[[str], Numbers]
 Evaluator = Callable[[Lookup], Any]
@@ -72,8 +74,17 @@ class Expression:
 
     def evaluate(self, column: Lookup) -> Numbers:
         """A value per row, or one for all. A row without a value gets NaN or an infinity."""
+        whole = cache(column)
+
+        def piece(start: int) -> Numbers:
+            values = self._evaluator(lambda name: whole(name)[start : start + _ROWS_AT_ONCE])
+            return np.asarray(values, dtype=np.float64)
+
         with np.errstate(all="ignore"):
-            return np.asarray(self._evaluator(column), dtype=np.float64)
+            first = piece(0)
+            rows = max((len(whole(name)) for name in self.names), default=0)
+            rest = [piece(start) for start in range(_ROWS_AT_ONCE, rows, _ROWS_AT_ONCE)]
+        return np.concatenate([first, *rest]) if rest else first
 
 
 def parse(text: str) -> Expression:

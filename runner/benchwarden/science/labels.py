@@ -3,6 +3,8 @@
 import math
 import re
 from collections import Counter
+from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -65,19 +67,20 @@ def _positive_class(classes: set[str | float], given: str | None) -> str | float
     return found.pop()
 
 
-def _letters(column: Text, key: str) -> str:
+def _letters(column: Text, key: str) -> Iterator[str]:
+    """One at a time, since a long parameter is the same string in every row until it is joined."""
     cells = column.tolist()
     if not all(cells):
         raise Undefined(f"a row has no sequence in {key}")
-    return "".join(cells).upper()
+    return chain.from_iterable(map(str.upper, cells))
 
 
 def sequence_recovery(x: Text, y: Text) -> float:
     for a, b in zip(x.tolist(), y.tolist(), strict=True):
         if len(a) != len(b):
             raise Undefined(f"a row's sequences have {len(a)} and {len(b)} letters; align them")
-    first, second = _letters(x, "x"), _letters(y, "y")
-    return sum(map(str.__eq__, first, second)) / len(first)
+    same = sum(map(str.__eq__, _letters(x, "x"), _letters(y, "y")))
+    return same / sum(map(len, x.tolist()))
 
 
 def _frequencies(x: Text, y: Text, pseudocount: float = 0) -> tuple[list[str], Numbers, Numbers]:
