@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from benchwarden.errors import UserError
-from benchwarden.tables.limits import MAX_CELLS, MAX_COLUMNS
+from benchwarden.tables.limits import MAX_CELLS, MAX_COLUMNS, MAX_NAME_CHARACTERS
 from benchwarden.words import counted
 
 # A string per cell would take five times the memory, so blocks of rows are joined by a character
@@ -16,6 +16,12 @@ Block = tuple[int, str]
 Names = tuple[str, ...]
 
 _CELLS_IN_BLOCK = 50_000
+
+TOO_MANY_COLUMNS = f"the table has over {MAX_COLUMNS:,} columns. Write only what is measured."
+TOO_LONG_NAMES = (
+    f"the names of the columns are over the limit of {MAX_NAME_CHARACTERS:,} characters in all. "
+    "Use shorter keys."
+)
 
 
 class TableError(UserError):
@@ -34,6 +40,7 @@ class Builder:
     def __init__(self, source: str):
         self._source = source
         self._places: dict[tuple[str, int], int] = {}
+        self._name_characters = 0
         self._header: Names = ()
         self._order: list[int] | None = None
         self._blocks: list[Block] = []
@@ -49,8 +56,9 @@ class Builder:
         if names != self._header:
             self._arrange(names, line)
         if self._order is not None:
-            placed = dict(zip(self._order, cells, strict=True))
-            cells = [placed.get(place, "") for place in range(len(self._places))]
+            given, cells = cells, [""] * len(self._places)
+            for place, cell in zip(self._order, given, strict=True):
+                cells[place] = cell
         self._cells += cells
         self._lines.append(line)
         if len(self._cells) >= _CELLS_IN_BLOCK:
@@ -71,22 +79,23 @@ class Builder:
             seen[name] += 1
             if (name, seen[name]) not in self._places:
                 self._close_block()
+                self._name_characters += len(name)
             order.append(self._places.setdefault((name, seen[name]), len(self._places)))
             if len(self._places) > MAX_COLUMNS:
-                raise self._too_large(f"{MAX_COLUMNS:,} columns", line)
+                raise TableError(TOO_MANY_COLUMNS, self._source, line)
+            if self._name_characters > MAX_NAME_CHARACTERS:
+                raise TableError(TOO_LONG_NAMES, self._source, line)
         self._header = names
-        self._order = None if order == list(range(len(self._places))) else order
+        is_whole = len(order) == len(self._places) and order == list(range(len(order)))
+        self._order = None if is_whole else order
 
     def _close_block(self) -> None:
         if self._cells:
             if len(self._lines) * len(self._places) > MAX_CELLS:
-                raise self._too_large(f"{MAX_CELLS:,} cells", self._lines[-1])
+                problem = f"the table has over {MAX_CELLS:,} cells. Write only what is measured."
+                raise TableError(problem, self._source, self._lines[-1])
             self._blocks.append((len(self._places), JOINER.join(self._cells)))
             self._cells = []
-
-    def _too_large(self, limit: str, line: int) -> TableError:
-        problem = f"the table has over {limit}. Write only what is measured."
-        return TableError(problem, self._source, line)
 
 
 def misfit(cells: int, names: int, source: str, line: int) -> TableError:

@@ -5,7 +5,7 @@ column instead, unless rows of the table were passed over; `_check_above` refuse
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from benchwarden.tables.builder import TableError
@@ -30,17 +30,23 @@ class _Merit(NamedTuple):
 
 
 def find_header(lines: Sequence[Line], source: str) -> Header:
-    found: list[tuple[_Merit, Header]] = []
+    # A header holds the cells of ten rows, so only the best is kept and the others are read again.
+    found: list[int] = []
+    best: tuple[_Merit, Header] | None = None
     for index in range(min(len(lines), MAX_LINES_ABOVE + 1)):
-        if header := max(readings(lines, index), key=_fit, default=None):
-            found.append((merit := _merit(header, lines), header))
+        if header := _header_at(lines, index):
+            found.append(index)
+            merit = _merit(header, lines)
+            if not best or merit > best[0]:
+                best = merit, header
             if all(merit):
                 break
-    if not found:
+    if not best:
         problem = "there is no header. Name the columns in the line above the first row."
         raise TableError(problem + unsearched(lines), source, lines[0].number)
-    header = max(found, key=lambda each: each[0])[1]
-    _check_above(header, [other for _, other in found if other.index < header.index], lines, source)
+    header = best[1]
+    above = (_header_at(lines, index) for index in found if index < header.index)
+    _check_above(header, filter(None, above), lines, source)
     return header
 
 
@@ -48,6 +54,10 @@ def unsearched(lines: Sequence[Line]) -> str:
     """What to add to an error, if the real header may lie beyond the lines that were tried."""
     note = f" At most {MAX_LINES_ABOVE:,} lines of other text may stand above a header."
     return note * (len(lines) > MAX_LINES_ABOVE + 1)
+
+
+def _header_at(lines: Sequence[Line], index: int) -> Header | None:
+    return max(readings(lines, index), key=_fit, default=None)
 
 
 def _fit(header: Header) -> tuple[int, int]:
@@ -104,7 +114,9 @@ def _is_preamble(header: Header, lines: Sequence[Line]) -> bool:
     return sum(map(_is_name, cells)) > len(header.names) and not any(map(is_number, cells))
 
 
-def _check_above(header: Header, others: list[Header], lines: Sequence[Line], source: str) -> None:
+def _check_above(
+    header: Header, others: Iterable[Header], lines: Sequence[Line], source: str
+) -> None:
     """Refuse to pass over lines that may be rows of this table."""
     suspects = [
         other.index
@@ -127,5 +139,5 @@ def _check_above(header: Header, others: list[Header], lines: Sequence[Line], so
 def _are_related(earlier: Header, header: Header) -> bool:
     if sorted(earlier.names) == sorted(header.names):
         return True
-    shares_a_name = any(name and name in header.names for name in earlier.names)
+    shares_a_name = any(set(earlier.names).intersection(header.names))
     return shares_a_name and earlier.has_numbers and not earlier.is_sentence

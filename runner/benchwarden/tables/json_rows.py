@@ -3,9 +3,12 @@
 import json
 import re
 
-from benchwarden.tables.builder import Builder, TableError
+from benchwarden.tables.builder import TOO_MANY_COLUMNS, Builder, TableError
 from benchwarden.tables.json_shapes import TOO_DEEP, Object, ShapeError, rows_of
+from benchwarden.tables.json_size import count_values, has_more_values
+from benchwarden.tables.limits import MAX_COLUMNS, MAX_JSON_VALUES
 from benchwarden.tables.table import Table
+from benchwarden.tables.text import replaced
 
 _DECODER = json.JSONDecoder(
     object_pairs_hook=tuple, parse_float=str, parse_int=str, parse_constant=str
@@ -23,7 +26,8 @@ def is_json(text: str) -> bool:
 
 def read_json(text: str, source: str) -> Table:
     if "nan" in text or "inf" in text:  # C++ writes them bare
-        text = _STRING_OR_BARE.sub(lambda found: f'"{found[1]}"' if found[1] else found[0], text)
+        bare = (found for found in _STRING_OR_BARE.finditer(text) if found[1])
+        text = replaced(text, ((found.span(), f'"{found[1]}"') for found in bare))
     reader = _Reader(text, source)
     try:
         return reader.read()
@@ -45,6 +49,8 @@ class _Reader:
         self._text = text
         self._source = source
         self._builder = Builder(source)
+        self._repeated: dict[str, str] = {}
+        self._is_large = count_values(text) > MAX_JSON_VALUES
         self._at = 0
         self._line = 1
 
@@ -61,7 +67,7 @@ class _Reader:
                 self._value()
                 self._skip_space()
         self._skip_messages(len(self._text))
-        return Table(self._source, *self._builder.finish())
+        return Table(self._source, *self._builder.finish(), repeated=self._repeated)
 
     def error(self, problem: str) -> TableError:
         return TableError(problem, self._source, self._line)
@@ -98,6 +104,12 @@ class _Reader:
         self._move(self._at + 1)
 
     def _value(self) -> None:
+        opens = self._is_large and self._text.startswith(("{", "["), self._at)
+        if opens and has_more_values(self._text, self._at, MAX_JSON_VALUES):
+            raise self.error(
+                f"the JSON object is over the limit of {MAX_JSON_VALUES:,} values. "
+                "Write an object for each row, or CSV."
+            )
         value, end = _DECODER.raw_decode(self._text, self._at)
         if not isinstance(value, tuple) or not value:
             raise self.error('there is no header: each row must be an object like {"score": 1.5}.')
@@ -105,11 +117,13 @@ class _Reader:
         self._move(end)
 
     def _add(self, record: Object, alone: bool) -> None:
+        if len(record) > MAX_COLUMNS:
+            raise self.error(TOO_MANY_COLUMNS)
         names, values = zip(*record, strict=True)
         if set(map(type, values)) == {str} and _is_plain("".join(names + values)):
             self._builder.add(names, values, self._line)
             return
-        for row_names, row in rows_of(record, alone):
+        for row_names, row in rows_of(record, alone, self._repeated):
             self._builder.add(row_names, row, self._line)
 
 

@@ -3,11 +3,13 @@
 import csv
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from benchwarden.tables.builder import TableError
 from benchwarden.tables.limits import MAX_TABLE_LINE
 from benchwarden.tables.spreadsheets import csv_rows
+from benchwarden.tables.text import lines_of
 
 SPACES = " "
 WIDE_SPACES = "  "  # for names and cells that hold single spaces
@@ -21,6 +23,7 @@ _LOG = re.compile(r"\s*(?:\[(?:debug|info|note|warn|warning)\]|(?:debug|info|not
 _COMMENT = re.compile(r"\s*#(?!N/A|[A-Z/0]+[!?])")  # but not a spreadsheet's #DIV/0!
 _OPEN_QUOTE = re.compile(r'(?:^|[,;\t]) *"(?>[^"]|"")*+$')
 _WORD = re.compile(r'"((?>[^"]|"")*+)"(?!\S)|(\S+)')
+_NEXT_LINE = re.compile(r"\n.*")
 _GAP = re.compile(r"\s{2,}|\t")
 
 
@@ -32,32 +35,40 @@ class Line(NamedTuple):
 
 def content(text: str, source: str) -> Iterator[Line]:
     """The lines that are not empty, rules or log messages. A quoted cell may span several."""
-    lines = text.split("\n")
-    if len(longest := max(lines, key=len)) > MAX_TABLE_LINE:
-        problem = f"the line is over the limit of {MAX_TABLE_LINE:,} characters. Write less in it."
-        raise TableError(problem, source, lines.index(longest) + 1)
-    resume = 0
-    for index, line in enumerate(lines):
-        if index < resume:
+    if len(text) > MAX_TABLE_LINE:
+        for number, line in enumerate(lines_of(text), 1):
+            check_length(line, source, number)
+    end, resume = -1, 0
+    for number, line in enumerate(lines_of(text), 1):
+        start, end = end + 1, end + 1 + len(line)
+        if start < resume:
             continue
         if not (line[:1].isdigit() or line[1:2].isdigit()) and _is_filler(line):
             continue
         is_comment = "#" in line and _COMMENT.match(line) is not None
         if '"' in line and not is_comment and line.count('"') % 2 and _OPEN_QUOTE.search(line):
-            resume = _end_of_quote(lines, index)
-            line = "\n".join(lines[index:resume])
-        yield Line(index + 1, line, is_comment)
+            resume = _end_of_quote(text, end)
+            check_length(line := text[start:resume], source, number)
+        yield Line(number, line, is_comment)
+
+
+def check_length(line: str, source: str, number: int) -> None:
+    """A line's cells take up to 30 times its memory, so this comes before any split."""
+    if len(line) > MAX_TABLE_LINE:
+        problem = f"the line is over the limit of {MAX_TABLE_LINE:,} characters. Write less in it."
+        raise TableError(problem, source, number)
 
 
 def _is_filler(line: str) -> bool:
     return bool(_EMPTY.fullmatch(line) or _RULE.fullmatch(line) or _LOG.match(line))
 
 
-def _end_of_quote(lines: list[str], start: int) -> int:
-    for index in range(start + 1, min(start + _MOST_LINES_IN_CELL, len(lines))):
-        if lines[index].count('"') % 2:
-            return index + 1
-    return start + 1
+def _end_of_quote(text: str, first_end: int) -> int:
+    """The end of the line that closes the quote, or `first_end` if no line does."""
+    for line in islice(_NEXT_LINE.finditer(text, first_end), _MOST_LINES_IN_CELL - 1):
+        if text.count('"', *line.span()) % 2:
+            return line.end()
+    return first_end
 
 
 def split(line: str, delimiter: str) -> list[str] | None:

@@ -1,9 +1,11 @@
 """Numbers as programs and spreadsheets write them."""
 
 import re
+from string import ascii_letters
 
 TRUTH = {"true": 1.0, "false": 0.0}
 
+_STARTS_NO_NUMBER = frozenset(ascii_letters) - set("nNiI")  # but nan and inf are numbers
 _TO_ASCII = str.maketrans("−–‐‑－＋．０１２３４５６７８９", "-----+.0123456789")
 # Fortran drops the letter from an exponent of three digits. Without the point, 1-100 is a range.
 _FORTRAN = re.compile(
@@ -41,7 +43,7 @@ def in_ascii(cell: str) -> str:
 
 def is_number(cell: str) -> bool:
     """With either decimal mark."""
-    return parse_number(cell, decimal_comma=True) is not None
+    return cell[:1] not in _STARTS_NO_NUMBER and parse_number(cell, decimal_comma=True) is not None
 
 
 def is_missing(cell: str) -> bool:

@@ -2,17 +2,18 @@
 
 import re
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 
 from benchwarden.errors import UserError
 from benchwarden.tables.builder import JOINER, Builder, Names, TableError, shared
 from benchwarden.tables.delimited import read_delimited
 from benchwarden.tables.json_rows import is_json, read_json
-from benchwarden.tables.limits import MAX_LINES
+from benchwarden.tables.limits import MAX_COLUMNS, MAX_LINES
 from benchwarden.tables.numbers import is_number
 from benchwarden.tables.rosetta import is_score_file, read_scores
 from benchwarden.tables.table import Table
-from benchwarden.tables.text import decode, read_text
+from benchwarden.tables.text import decode, read_text, replaced
 
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _PLAIN_HEADER = re.compile(r"[A-Za-z]\w*(?:([,\t ])[A-Za-z]\w*(?:\1[A-Za-z]\w*)*)?")
@@ -31,7 +32,7 @@ _ROW = re.compile(r"(?m)^[ \t]*+(?:[^\s=:,;]++[ \t,;]++)?[-+.]*+\d[-+.,;\deE \t]
 def read_table(path: Path, labels: bool = True) -> Table:
     """`labels`: lines such as `energy = -1.5` may stand for a table."""
     try:
-        text = read_text(path)
+        text = _without_colours(read_text(path))
     except UserError as error:
         raise TableError(error.problem, error.file) from None
     return _parse(text, str(path), labels)
@@ -39,10 +40,16 @@ def read_table(path: Path, labels: bool = True) -> Table:
 
 def parse_table(data: bytes, source: str) -> Table:
     try:
-        text = decode(data, source)
+        text = _without_colours(decode(data, source))
     except UserError as error:
         raise TableError(error.problem, source) from None
     return _parse(text, source)
+
+
+def _without_colours(text: str) -> str:
+    if "\x1b" in text:
+        text = replaced(text, ((code.span(), "") for code in _COLOUR.finditer(text)))
+    return text.removesuffix("\x1a")
 
 
 def _parse(text: str, source: str, labels: bool = True) -> Table:
@@ -50,7 +57,6 @@ def _parse(text: str, source: str, labels: bool = True) -> Table:
         return table
     if text.count("\n") > MAX_LINES:
         raise TableError(f"the file has over {MAX_LINES:,} lines. Write fewer rows.", source)
-    text = _COLOUR.sub("", text).removesuffix("\x1a")
     if is_score_file(text):
         return read_scores(text, source)
     if is_json(text):
@@ -68,7 +74,8 @@ def _rows_or_labels(text: str, source: str) -> Table:
     except TableError:
         if _ROW.search(text) or not _LABELLED.search(text):
             raise
-    names, cells = zip(*_LABELLED.findall(text), strict=True)
+    labelled = islice(_LABELLED.finditer(text), MAX_COLUMNS + 1)  # the builder refuses the last
+    names, cells = zip(*(found.groups() for found in labelled), strict=True)
     (builder := Builder(source)).add(names, cells, 1)
     return Table(source, *builder.finish())
 

@@ -42,7 +42,7 @@ class Header:
 
     @property
     def has_numbers(self) -> bool:
-        return any(is_number(cell) for row in self.rows for cell in row)
+        return any(map(is_number, set().union(*self.rows)))
 
 
 def readings(lines: Sequence[Line], index: int) -> Iterator[Header]:

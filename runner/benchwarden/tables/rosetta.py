@@ -4,10 +4,11 @@ import re
 from itertools import pairwise
 
 from benchwarden.tables.builder import Builder, Names, TableError
-from benchwarden.tables.lines import word_ends
+from benchwarden.tables.lines import check_length, word_ends
 from benchwarden.tables.numbers import is_number
 from benchwarden.tables.strays import check_ending
 from benchwarden.tables.table import Table
+from benchwarden.tables.text import lines_of
 
 _TAG = "SCORE:"
 _TAGGED = re.compile(r"^[ \t]*SCORE:[ \t]", re.MULTILINE)
@@ -21,9 +22,10 @@ def read_scores(text: str, source: str) -> Table:
     builder = Builder(source)
     names: Names = ()
     header = ""
-    for number, line in enumerate(text.split("\n"), 1):
+    for number, line in enumerate(lines_of(text), 1):
         if _TAG not in line or line.lstrip().startswith(("#", "REMARK")):
             continue
+        check_length(line, source, number)
         tag, *cells = line.split()
         if tag != _TAG or _TAG in cells:
             problem = "two lines have run together. Give each process a score file of its own."

@@ -48,4 +48,4 @@ class Slice:
 
     def having(self, name: str) -> "Slice":
         """Without the rows in which the column is empty."""
-        return Slice(self._slicer, self.rows[np.array(self.text(name), dtype=np.bool_)])
+        return Slice(self._slicer, self.rows[np.fromiter(map(bool, self.text(name)), np.bool_)])

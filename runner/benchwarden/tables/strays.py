@@ -81,8 +81,8 @@ def _check_summary(table: Table, row: int) -> None:
     if not label:
         return
     matches = []
-    for index in range(len(table.names)):
-        cells = table.column(index)[: row + 1]
+    for index, column in enumerate(table.columns()):
+        cells = column[: row + 1]
         values = [value for cell in cells if (value := parse_number(cell, True)) is not None]
         if len(values) == len(cells) and len(set(values)) > 1 and table.names[index]:
             summary = sum(values[:-1]) / (row if label["mean"] else 1)
@@ -103,8 +103,7 @@ def _decimals(cell: str) -> int:
 
 def _check_words(table: Table) -> None:
     """Split at spaces, 'Elapsed 3.2' fits under 'score rmsd' and would add an RMSD of 3.2."""
-    for index, name in enumerate(table.names):
-        cells = table.column(index)
+    for index, (name, cells) in enumerate(zip(table.names, table.columns(), strict=True)):
         if name.lower() not in KEY_NAMES and is_number(cells[0]) and table.names[0] != "target":
             odd = _word_among_numbers(cells)
         elif index == 0 and name.lower() not in _STATUS_NAMES and not cells[0].endswith((":", "=")):

@@ -1,10 +1,12 @@
 """A table of cells, kept as they were written until a column is asked for."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
 from itertools import chain, repeat
 
 from benchwarden.tables.builder import JOINER, Block, Builder, Names, TableError, storable
+from benchwarden.tables.limits import MAX_RECORD_CELLS, MAX_RECORDS, MAX_TABLE_BYTES
 from benchwarden.tables.notation import marks_in, with_point
 from benchwarden.tables.numbers import TRUTH, is_missing, parse_number
 from benchwarden.tables.spelling import find_name, folded
@@ -13,9 +15,11 @@ from benchwarden.words import suggestion
 SAMPLE_KEYS = ("commit", "variant", "target", "draw", "sample")
 """The first columns of a run's samples.csv."""
 
+_CELLS_AT_ONCE = 4_000_000
+
 
 class Table:
-    __slots__ = ("_blocks", "_lines", "_usual_mark", "names", "source")
+    __slots__ = ("_blocks", "_lines", "_repeated", "_usual_mark", "names", "source")
 
     def __init__(
         self,
@@ -24,13 +28,18 @@ class Table:
         blocks: tuple[Block, ...],
         lines: Sequence[int],
         usual_mark: str | None = ".",
+        repeated: Mapping[str, str] | None = None,
     ):
-        """`usual_mark` is the decimal mark that the file's form implies, if it implies one."""
+        """`usual_mark` is the decimal mark that the file's form implies, if it implies one.
+
+        `repeated` holds long texts that many rows share, by the keys that the blocks hold for them.
+        """
         self.source = source
         self.names = names
         self._blocks = blocks
         self._lines = lines
         self._usual_mark = usual_mark
+        self._repeated = repeated
 
     def __len__(self) -> int:
         return len(self._lines)
@@ -59,7 +68,7 @@ class Table:
                     return values
             except ValueError:
                 pass
-        marks = self._marks(cells)
+        marks = self._marks(cells, self._all_marks)
         return [
             math.nan if may_be_empty and not cell else self._number(cell, marks, index, row)
             for row, cell in enumerate(cells)
@@ -69,7 +78,7 @@ class Table:
         """Cells in the order of `names`, with decimal points in the columns of numbers."""
         rewrite = self._columns_with_commas() if self._has_commas() else {}
         for width, block in self._blocks:
-            cells = block.split(JOINER)
+            cells = self._cells(block)
             padding = [""] * (len(self.names) - width)
             for start in range(0, len(cells), width):
                 row = cells[start : start + width] + padding
@@ -77,23 +86,49 @@ class Table:
                     row[index] = with_point(row[index], marks) or row[index]
                 yield row
 
+    def records(self) -> Iterator[dict[str, str]]:
+        """Each row by name. Such rows take far more memory, and repeat the names once stored."""
+        for size, limit, what in (
+            (len(self), MAX_RECORDS, "rows"),
+            (len(self) * len(self.names), MAX_RECORD_CELLS, "cells"),
+            (len(self) * sum(map(len, self.names)), MAX_TABLE_BYTES, "characters of column names"),
+        ):
+            if size > limit:
+                problem = f"it has {size:,} {what} in all, over the limit of {limit:,}."
+                raise TableError(f"{problem} Leave out what is not used.", self.source)
+        return (dict(zip(self.names, cells, strict=True)) for cells in self.rows())
+
     def column(self, index: int) -> list[str]:
         """Cells as written, by position."""
-        column: list[str] = []
-        for width, block in self._blocks:
-            cells = block.split(JOINER)
-            column += cells[index::width] if index < width else repeat("", len(cells) // width)
-        return column
+        return self._columns((index,))[0]
+
+    def columns(self) -> Iterator[list[str]]:
+        """Every column. A pass over the table gives as many as fit in memory together."""
+        indexes, step = range(len(self.names)), max(1, _CELLS_AT_ONCE // max(1, len(self)))
+        for start in indexes[::step]:
+            yield from self._columns(indexes[start : start + step])
 
     def row(self, row: int) -> list[str]:
         """One row's cells as written. To read them all, use `rows`."""
         for width, block in self._blocks:
             rows = (block.count(JOINER) + 1) // width
             if row < rows:
-                cells = block.split(JOINER)[row * width : (row + 1) * width]
+                cells = self._cells(block)[row * width : (row + 1) * width]
                 return cells + [""] * (len(self.names) - width)
             row -= rows
         raise IndexError(row)
+
+    def _cells(self, block: str) -> list[str]:
+        cells = block.split(JOINER)
+        return list(map(self._repeated.get, cells, cells)) if self._repeated else cells
+
+    def _columns(self, indexes: Sequence[int]) -> list[list[str]]:
+        columns: list[list[str]] = [[] for _ in indexes]
+        for width, block in self._blocks:
+            cells = self._cells(block)
+            for index, column in zip(indexes, columns, strict=True):
+                column += cells[index::width] if index < width else repeat("", len(cells) // width)
+        return columns
 
     def _index(self, name: str) -> int:
         if self.names.count(name) == 1:
@@ -116,24 +151,25 @@ class Table:
                 return True
         return False
 
-    def _marks(self, cells: list[str]) -> set[str]:
+    def _all_marks(self) -> set[str]:
+        return marks_in(chain.from_iterable(block.split(JOINER) for _, block in self._blocks))
+
+    def _marks(self, cells: list[str], of_table: Callable[[], set[str]]) -> set[str]:
         """The decimal marks in use: by the column, else the table, else its delimiter."""
         has_commas = any("," in cell for cell in cells)
         if not has_commas and (self._usual_mark == "." or not self._has_commas()):
             return {"."}
-        everything = chain.from_iterable(block.split(JOINER) for _, block in self._blocks)
-        if marks := marks_in(cells) or marks_in(everything):
+        if marks := marks_in(cells) or of_table():
             return marks
         return {","} if has_commas and self._usual_mark == "," else set()
 
     def _columns_with_commas(self) -> dict[int, set[str]]:
-        columns = {}
-        for index in range(len(self.names)):
-            cells = self.column(index)
+        columns, of_table = {}, cache(self._all_marks)
+        for index, cells in enumerate(self.columns()):
             if any("," in cell for cell in cells):
                 plain = (with_point(cell, {"."}) or "" for cell in cells if not is_missing(cell))
                 if all(parse_number(cell) is not None for cell in plain):
-                    columns[index] = self._marks(cells)
+                    columns[index] = self._marks(cells, of_table)
         return columns
 
     def _number(self, cell: str, marks: set[str], index: int, row: int) -> float:

@@ -1,8 +1,9 @@
 """Users' files as text, whichever program or system saved them."""
 
 import codecs
+import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from benchwarden.errors import UserError
@@ -27,6 +28,7 @@ _BINARY = {
 _BINARY_STARTS = tuple(_BINARY)
 _COMMENT = re.compile(r"(?m)(?:^|[^\S\n])#.*")
 _CONTROL = re.compile(r"[\x00-\x06\x0e-\x19]")
+_SPLIT_AT_ONCE = 1_000_000
 
 
 def decode(data: bytes, source: str | Path, limit: int = MAX_TABLE_BYTES) -> str:
@@ -56,9 +58,31 @@ def read_typed(path: Path) -> str:
     return read_text(path, MAX_TYPED_BYTES)
 
 
+def lines_of(text: str) -> Iterator[str]:
+    """As `text.split("\\n")`, without holding all lines at once."""
+    start = 0
+    while (end := text.find("\n", start + _SPLIT_AT_ONCE)) >= 0:
+        yield from text[start:end].split("\n")
+        start = end + 1
+    yield from text[start:].split("\n")
+
+
+def replaced(text: str, edits: Iterable[tuple[tuple[int, int], str]]) -> str:
+    """Replace spans, given in order. `re.sub` would hold a string for each until its end."""
+    edited, at = io.StringIO(), 0
+    for (start, end), new in edits:
+        edited.write(text[at:start] + new)
+        at = end
+    if not at:
+        return text
+    for start in range(at, len(text), _SPLIT_AT_ONCE):
+        edited.write(text[start : start + _SPLIT_AT_ONCE])
+    return edited.getvalue()
+
+
 def typed_lines(text: str, source: str | Path) -> Iterator[tuple[int, str]]:
     """Each with its number."""
-    for number, line in enumerate(text.split("\n"), 1):
+    for number, line in enumerate(lines_of(text), 1):
         if len(line) > MAX_TYPED_LINE:
             problem = f"the line is over the limit of {MAX_TYPED_LINE:,} characters. Break it up."
             raise UserError(problem, source, number)
