@@ -7,9 +7,10 @@ import pytest
 
 from benchwarden_app.events.webhooks import EVENTS
 from benchwarden_app.store.boxes import Delivery
-from benchwarden_app.web.webhook import MOST_BYTES, is_signed
+from benchwarden_app.web.webhook import MOST_BYTES, MOST_VALUES, is_signed
 from tests.support.app_process import signed
 from tests.support.github.workflow import LABEL
+from tests.support.memory import peak_bytes
 from tests.support.tools import TOOLS, missing
 
 
@@ -49,6 +50,11 @@ def test_what_is_unsigned_missigned_or_too_large_is_not_stored(story):
         (400, signed(secret, "", {})),
         (413, good | {"headers": good["headers"] | {"Content-Length": str(MOST_BYTES + 1)}}),
         (413, good | {"content": iter([bytes(MOST_BYTES), b"!"])}),
+        (413, signed(secret, "push", b"[" + b"[]," * (MOST_VALUES // 2) + b"[]]")),
+        (
+            413,
+            signed(secret, "push", b"payload=" + b"%5B" * 70_000 + b"[" * (MOST_VALUES - 69_999)),
+        ),
         (202, signed(secret, "ping", {})),
     ]
 
@@ -79,6 +85,15 @@ def test_a_form_is_read_a_redelivery_is_stored_once_and_rubbish_holds_up_nothing
     assert len(story.rows(Delivery)) == before + 5
     assert caplog.text.count("unreadable") == 4
     assert len(story.jobs) == 1
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_waiting_webhooks_are_not_all_in_memory_at_once(story):
+    for _ in range(30):
+        story.send("push", {"padding": "x" * 10**6})
+
+    assert peak_bytes(story.settle) < 15 * 10**6
+    assert all(each.handled and not each.body for each in story.rows(Delivery))
 
 
 def test_health_and_metrics_tell_how_things_stand(story):

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from sqlalchemy import delete, select, update
 from sqlalchemy.exc import DataError
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, defer
 
 from benchwarden_app.events import installations
 from benchwarden_app.events.webhooks import EVENTS, INSTALLATION_EVENTS
@@ -30,13 +30,13 @@ class Read:
 def read(app: App, session: Session) -> Read:
     app.github.serves("")  # It may have to ask GitHub, so not while the database is locked.
     waiting = select(Delivery).filter_by(handled=False).order_by(Delivery.id).limit(_BATCH)
-    deliveries = session.scalars(waiting).all()
+    # One body at a time is in memory: a batch of the largest would take 5 GB.
+    deliveries = session.scalars(waiting.options(defer(Delivery.body))).all()
     if not deliveries:
         return Read(0, False)
-    handled = update(Delivery).where(Delivery.id.in_([each.id for each in deliveries]))
-    session.execute(
-        handled.values(handled=True, body=b""), execution_options={"synchronize_session": False}
-    )
+    batch = update(Delivery).where(Delivery.id.in_([each.id for each in deliveries]))
+    batch = batch.execution_options(synchronize_session=False)
+    session.execute(batch.values(handled=True))
     for delivery in deliveries:
         if delivery.event in EVENTS:
             try:
@@ -44,6 +44,7 @@ def read(app: App, session: Session) -> Read:
                     _route(app, session, delivery)
             except (ValueError, TypeError, KeyError, OverflowError, DataError):
                 log.warning("Ignored the %s webhook %r: unreadable", delivery.event, delivery.guid)
+    session.execute(batch.values(body=b""))
     session.commit()
     return Read(len(deliveries), any(each.event in INSTALLATION_EVENTS for each in deliveries))
 
@@ -54,7 +55,8 @@ def prune(app: App, session: Session) -> None:
 
 
 def _route(app: App, session: Session, delivery: Delivery) -> None:
-    event = EVENTS[delivery.event].model_validate_json(delivery.body)
+    body = session.scalars(select(Delivery.body).filter_by(id=delivery.id)).one()
+    event = EVENTS[delivery.event].model_validate_json(body)
     info = event.repository
     if event.installation and app.github.serves(info.owner):
         # A webhook may be older than what is known, so it only ever adds a repository.

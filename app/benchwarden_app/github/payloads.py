@@ -43,7 +43,7 @@ class PullInfo(BaseModel):
     title: str = ""
     state: str
     user: Login
-    labels: list[Label]
+    labels: list[Label] = Field(fail_fast=True)
     updated_at: datetime
     head: str = Field(validation_alias=AliasPath("head", "sha"))
     head_repository: int | None = Field(None, validation_alias=AliasPath("head", "repo", "id"))

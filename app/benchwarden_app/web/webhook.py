@@ -5,12 +5,14 @@ import hashlib
 import hmac
 import logging
 import math
+import re
 import time
-from urllib.parse import parse_qs
+from urllib.parse import unquote_to_bytes
 
 from fastapi import APIRouter, HTTPException, Request, Response
 from sqlalchemy.exc import DBAPIError
 
+from benchwarden.tables.json_size import count_values
 from benchwarden_app.events.webhooks import EVENTS, INSTALLATION_EVENTS
 from benchwarden_app.store.boxes import Delivery
 from benchwarden_app.web.context import app_of
@@ -21,8 +23,11 @@ router = APIRouter()
 
 MOST_BYTES = 25 * 2**20
 """GitHub sends nothing larger."""
+MOST_VALUES = 2_000_000
+"""A value takes hundreds of bytes once parsed. The repair pass finds a push that has more."""
 _LULL_SECONDS = 0.2
 _LONGEST_BURST_SECONDS = 5
+_FORM_PIECE = re.compile(rb"(?s).{1,65536}[^%]*")
 
 
 class Doorstep:
@@ -75,7 +80,9 @@ async def receive(request: Request) -> Response:
         raise HTTPException(400, "X-GitHub-Event or X-GitHub-Delivery is missing.")
     if event in EVENTS or event in INSTALLATION_EVENTS:
         if body.startswith(b"payload="):
-            body = parse_qs(body.decode(errors="replace")).get("payload", [""])[0].encode()
+            body = _from_form(body)
+        if count_values(body.decode("latin-1")) > MOST_VALUES:
+            raise HTTPException(413, f"Over the limit of {MOST_VALUES:,} JSON values.")
         try:
             await request.app.state.doorstep.store(guid, event, body)
         except DBAPIError as error:
@@ -87,6 +94,12 @@ async def receive(request: Request) -> Response:
 def is_signed(body: bytes, signature: str, secret: str) -> bool:
     digest = hmac.new(secret.encode(), body, hashlib.sha256).hexdigest()
     return hmac.compare_digest(f"sha256={digest}".encode(), signature.encode())
+
+
+def _from_form(body: bytes) -> bytes:
+    """Decoded in pieces that end before a %, since each escape becomes an object for a while."""
+    field = body.removeprefix(b"payload=").partition(b"&")[0].replace(b"+", b" ")
+    return b"".join(map(unquote_to_bytes, _FORM_PIECE.findall(field)))
 
 
 async def _body(request: Request) -> bytes:
