@@ -6,12 +6,13 @@ import pytest
 
 from benchwarden.definitions.cutoffs import read_cutoffs
 from benchwarden.definitions.observers import read_observers
-from benchwarden.definitions.schema import MAX_SAMPLES
+from benchwarden.definitions.schema import MAX_SAMPLES, MAX_VALUES
 from benchwarden.definitions.yaml_file import read_yaml
 from benchwarden.errors import UserError
 from benchwarden.execution.worker import MAX_OUTPUT_BYTES
 from benchwarden.models.documents import read_mapping
 from benchwarden.models.findings import Fault
+from benchwarden.pipeline.planners import size_limits
 from benchwarden.science import expressions
 from benchwarden.tables import limits
 from benchwarden.tables.read import parse_table, read_table
@@ -20,16 +21,27 @@ STATED = {
     "bytes in a table": limits.MAX_TABLE_BYTES,
     "lines in a table": limits.MAX_LINES,
     "columns in a table": limits.MAX_COLUMNS,
+    "characters in all column names": limits.MAX_NAME_CHARACTERS,
     "cells in a table": limits.MAX_CELLS,
     "lines of text above": limits.MAX_LINES_ABOVE,
     "characters in a line of a table": limits.MAX_TABLE_LINE,
+    "values in one JSON object": limits.MAX_JSON_VALUES,
+    "rows that a script adds": limits.MAX_RECORDS,
+    "cells in a table of targets": limits.MAX_RECORD_CELLS,
     "bytes in any other file": limits.MAX_TYPED_BYTES,
     "characters in a line of `cutoffs`": limits.MAX_TYPED_LINE,
     "levels of YAML": limits.MAX_DEPTH,
     "values in a YAML file": limits.MAX_YAML_VALUES,
+    "characters in a YAML key": limits.MAX_YAML_KEY,
     "characters in a formula": expressions.MAX_LENGTH,
     "operations within one another": expressions.MAX_DEPTH,
     "samples in a test": MAX_SAMPLES,
+    "samples in all runs": size_limits.MAX_SAMPLES_IN_ALL,
+    "bytes in the names": limits.MAX_TABLE_BYTES,
+    "values in a test": MAX_VALUES,
+    "values in a comparison": size_limits.MAX_COMPARED_VALUES,
+    "values in those, if they are noisy": size_limits.MAX_RESAMPLED_VALUES,
+    "values in a calibration": size_limits.MAX_CALIBRATED_VALUES,
 }
 BOMB = "a0: &a0 {k: v}\n" + "".join(
     f"a{n + 1}: &a{n + 1} {{<<: [{', '.join([f'*a{n}'] * 50)}]}}\n" for n in range(8)
@@ -82,6 +94,12 @@ def test_yaml_is_refused_at_the_line_where_it_passes_a_limit(tmp_path, read, tex
     (tmp_path / "a.yml").write_text(text)
     with pytest.raises((UserError, Fault), match=said):
         read(tmp_path / "a.yml")
+
+
+def test_a_yaml_key_that_is_too_long_is_refused(tmp_path):
+    (tmp_path / "a.yml").write_text(f"a: 1\n? {'k' * 1025}\n: 2\n")
+    with pytest.raises(UserError, match="line 2: the key is over the limit of 1,024"):
+        read_yaml(tmp_path / "a.yml")
 
 
 @pytest.mark.parametrize("read", [cutoffs, observers, read_table])

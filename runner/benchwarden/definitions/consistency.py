@@ -17,7 +17,7 @@ from benchwarden.definitions.cutoff_review import cutoff_mistakes
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.metrics import Metric, underlying
 from benchwarden.definitions.project import Project
-from benchwarden.definitions.schema import MAX_SAMPLES
+from benchwarden.definitions.schema import MAX_SAMPLES, MAX_VALUES
 from benchwarden.definitions.scripts import Stage
 from benchwarden.definitions.targets import Named
 from benchwarden.errors import UserError
@@ -58,6 +58,11 @@ def parameter_names(test: Definition) -> list[str]:
     return list(dict.fromkeys([*_names(test.variants), *_names(test.targets)]))
 
 
+def metrics_per_cell(test: Definition) -> int:
+    """The measured metrics that have a value for each target."""
+    return sum(bool(each.measure) and not each.over for each in test.metrics.values())
+
+
 def is_certain(slip: Slip) -> bool:
     return slip.name.startswith("data.") or (slip.meant is not None and not slip.quoted)
 
@@ -72,7 +77,11 @@ def _plan_mistakes(test: Definition) -> Iterator[UserError]:
         yield error("nothing to run. Give the test a 'command', or numbered scripts.", "command")
     planned = len(test.targets) * len(test.variants) * test.keys.samples
     if planned > MAX_SAMPLES:
-        yield error(f"{planned:,} samples are over the limit of {MAX_SAMPLES:,}.", "samples")
+        problem = f"{planned:,} samples are over the limit of {MAX_SAMPLES:,}."
+        yield error(f"{problem} Split the test, or let one sample write many rows.", "samples")
+    if (values := len(test.targets) * len(test.variants) * metrics_per_cell(test)) > MAX_VALUES:
+        problem = f"{values:,} values of metrics are over the limit of {MAX_VALUES:,}."
+        yield error(f"{problem} Split the test, or use fewer metrics.", "metrics")
     for name in _names(test.variants).keys() & _names(test.targets).keys():
         yield error(f"'{name}' is a parameter of targets and variants. Rename one.", "variants")
     if test.replaces(Stage.SUBMIT):

@@ -19,8 +19,10 @@ from benchwarden.definitions.yaml_file import Schema
 from benchwarden.science.cutoffs import Amount, Better
 from benchwarden.tables.notation import AMBIGUOUS
 
-MAX_SAMPLES = 5_000_000
-"""Of one test. Beyond it lies a slip of the finger, not a plan."""
+MAX_SAMPLES = 500_000
+"""The most samples in one draw of a test on one commit. The driver holds about 1 kB for each."""
+MAX_VALUES = 500_000
+"""The most values in one test: targets times variants times metrics."""
 
 
 def _inside(pattern: str) -> str:

@@ -1,25 +1,30 @@
 """Targets and variants: names with parameters, from `test.yml` or from a table."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from benchwarden.definitions.command import Parameters
 from benchwarden.definitions.file_names import absence
+from benchwarden.definitions.schema import MAX_SAMPLES
 from benchwarden.definitions.yaml_file import YamlFile
 from benchwarden.errors import UserError
 from benchwarden.result.model import ALL
 from benchwarden.tables.numbers import in_ascii, is_number
 from benchwarden.tables.read import read_table
 from benchwarden.tables.table import Table
-from benchwarden.tables.text import read_text, read_typed, typed_lines, without_comment
+from benchwarden.tables.text import lines_of, read_text, read_typed, typed_lines, without_comment
 
 Named = dict[str, Parameters]
 _Entry = tuple[str, Parameters, int | None]
 
 _NAME_COLUMNS = ("target", "targets", "variant", "name", "id")
 _NO_PARAMETERS: Parameters = {}
+_LINES_TRIED = MAX_SAMPLES + 2
+"""A plain list with more lines is refused in any case."""
 
 
 def read_named(file: YamlFile, key: str, given: Any) -> Named:
@@ -38,8 +43,7 @@ def read_named(file: YamlFile, key: str, given: Any) -> Named:
 
 def read_names(path: Path) -> dict[str, int]:
     """A name a line, with # comments; gives each name's line."""
-    listed = list(_listed(typed_lines(read_typed(path), path)))
-    return dict(_below_header(listed, path))
+    return dict(_below_header(_listed(typed_lines(read_typed(path), path)), path))
 
 
 def name_problem(name: str) -> str | None:
@@ -58,6 +62,9 @@ def _collect(entries: Iterator[_Entry], path: Path) -> Named:
             raise UserError(problem, path, line)
         if name in named:
             problem = f"'{name}' is already listed on line {lines[name]}. Remove one of them."
+            raise UserError(problem, path, line)
+        if len(named) == MAX_SAMPLES:
+            problem = f"the names are over the limit of {MAX_SAMPLES:,}. Split the test."
             raise UserError(problem, path, line)
         named[name], lines[name] = parameters, line
     return named
@@ -95,11 +102,14 @@ def _parameters(name: str, given: Any, path: Path, line: int | None) -> Paramete
 
 def _from_file(path: Path, settings: str) -> Iterator[_Entry]:
     text = read_text(path)
-    listed = list(_listed(enumerate(text.split("\n"), 1)))
-    is_headed = _is_headed(listed)
-    entries = ((name, _NO_PARAMETERS, line) for name, line in _below_header(listed, path))
+
+    def listed() -> Iterator[tuple[str, int]]:
+        return _listed(enumerate(lines_of(text), 1))
+
+    is_headed = any(name.lower() in _NAME_COLUMNS for name, _ in islice(listed(), 1))
+    entries = ((name, _NO_PARAMETERS, line) for name, line in _below_header(listed(), path))
     # A plain list has no header to tell from its first name, so it is not read as a table.
-    if not any(re.search(r"[\s,;{\[]", name) for name, _ in listed):
+    if not any(re.search(r"[\s,;{\[]", name) for name, _ in islice(listed(), _LINES_TRIED)):
         return entries
     try:
         table = read_table(path, labels=False)
@@ -122,9 +132,8 @@ def _from_file(path: Path, settings: str) -> Iterator[_Entry]:
 def _has_header(table: Table, settings: str) -> bool:
     """Whether the first line is surely no name, which would be lost without a word."""
     return any(map(table.find, _NAME_COLUMNS)) or any(
-        re.search(rf"(?<!\w){re.escape(name)}(?!\w)", settings)
-        or any(map(is_number, table.column(at)))
-        for at, name in enumerate(table.names)
+        re.search(rf"(?<!\w){re.escape(name)}(?!\w)", settings) or any(map(is_number, cells))
+        for at, (name, cells) in enumerate(zip(table.names, table.columns(), strict=True))
         if at and name
     )
 
@@ -132,12 +141,11 @@ def _has_header(table: Table, settings: str) -> bool:
 def _from_table(table: Table) -> Iterator[_Entry]:
     named = [name for name in table.names if name]
     key = next(filter(None, map(table.find, _NAME_COLUMNS)), named[0])
-    at = table.names.index(key)
-    for name in named:
-        table.text(name)  # refuses a column that is there twice
-    for row, (name, cells) in enumerate(zip(table.text(key), table.rows(), strict=True)):
-        pairs = enumerate(zip(table.names, cells, strict=True))
-        parameters = {column: in_ascii(cell) for n, (column, cell) in pairs if column and n != at}
+    for name, count in Counter(named).items():
+        if count > 1:
+            table.text(name)  # refuses a column that is there twice
+    for row, (cells, name) in enumerate(zip(table.records(), table.text(key), strict=True)):
+        parameters = {n: in_ascii(cell) for n, cell in cells.items() if n and n != key}
         yield name, parameters, table.line(row)
 
 
@@ -150,13 +158,11 @@ def _listed(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[str, int]]:
             yield name, line
 
 
-def _below_header(listed: list[tuple[str, int]], path: Path) -> Iterator[tuple[str, int]]:
-    for name, line in listed[_is_headed(listed) :]:
+def _below_header(listed: Iterable[tuple[str, int]], path: Path) -> Iterator[tuple[str, int]]:
+    for at, (name, line) in enumerate(listed):
+        if not at and name.lower() in _NAME_COLUMNS:
+            continue
         if name.lower() in ("target", "targets"):
             problem = "the lines above this header would be taken for names. Put # before a title."
             raise UserError(problem, path, line)
         yield name, line
-
-
-def _is_headed(listed: list[tuple[str, int]]) -> bool:
-    return bool(listed) and listed[0][0].lower() in _NAME_COLUMNS

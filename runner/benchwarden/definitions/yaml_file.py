@@ -20,6 +20,7 @@ from benchwarden.definitions.yaml_syntax import (
     syntax_error,
 )
 from benchwarden.errors import UserError
+from benchwarden.tables.limits import MAX_YAML_KEY
 from benchwarden.tables.text import read_typed
 from benchwarden.words import suggestion
 
@@ -114,11 +115,14 @@ def _text(node: yaml.Node, file: YamlFile) -> str:
 def _mapping(node: yaml.MappingNode, keys: Keys, file: YamlFile) -> dict[str, Any]:
     neighbours = [(value, key) for (_, value), (key, _) in pairwise(node.value)]
     _refuse_decimal_commas(neighbours, file, in_mapping=True)
-    merged: dict[str, Any] = {}
+    merged: list[dict[str, Any]] = []
     own: dict[str, Any] = {}
     for key, value in node.value:
         if not isinstance(key, yaml.ScalarNode):
             problem = "a key must be a name. Put text that starts with { or [ in quotes."
+            raise UserError(problem, file.path, _line(key))
+        if len(key.value) > MAX_YAML_KEY:
+            problem = f"the key is over the limit of {MAX_YAML_KEY:,} characters. Shorten it."
             raise UserError(problem, file.path, _line(key))
         if (name := _text(key, file)) in own:
             first = file.lines[(*keys, name)]
@@ -132,8 +136,8 @@ def _mapping(node: yaml.MappingNode, keys: Keys, file: YamlFile) -> dict[str, An
             shared = _plain(source, (*keys, "<<"), file)
             if not isinstance(shared, dict):
                 raise UserError("'<<' must name a mapping.", file.path, _line(key))
-            merged = shared | merged
-    return merged | own
+            merged.append(shared)
+    return {name: given for each in [*reversed(merged), own] for name, given in each.items()}
 
 
 def _refuse_decimal_commas(

@@ -19,6 +19,7 @@ from benchwarden.pipeline.driving.seeds import Seeds
 from benchwarden.pipeline.driving.workspace import Workspace
 from benchwarden.pipeline.judging.verdict import Verdict
 from benchwarden.pipeline.planners.planner import Batch, Move, Planner, RunScript
+from benchwarden.pipeline.planners.size_limits import check_samples, check_values
 from benchwarden.pipeline.records.ledger import Ledger, Origin, SecondDraw, all_counts
 from benchwarden.pipeline.runs.progress import Progress
 from benchwarden.result.model import FailedStep
@@ -47,6 +48,8 @@ class Lane:
         self._progress = progress
         self._of_test = of_test
         self._name = workspace.test.name
+        self._calibrates = run.settings.purpose == "calibration"
+        self._compares = bool(run.info.base or run.settings.purpose) and not self._calibrates
         self._executor: Executor
         if run.scheduler:
             self._executor = ClusterExecutor(workspace.journal, run.scheduler, run.cache)
@@ -104,6 +107,7 @@ class Lane:
         if verdict := self._standing_breakdown():
             return verdict
         while True:
+            check_values(self.workspace.test, self.ledger, self._compares, self._calibrates)
             while self._has_samples_to_run(planner):
                 yield from self._run_samples(planner)
             move = planner.next_move(self.ledger)
@@ -118,6 +122,7 @@ class Lane:
     def _take(self, move: Move) -> Record:
         match move:
             case Batch():
+                check_samples(move, self.ledger, self._of_test, self._calibrates)
                 return self._with_seeds(move)
             case RunScript(script, draw):
                 self._progress.step(self._name, f"running {script.name}")

@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.schema import MAX_SAMPLES
 from benchwarden.definitions.scripts import Script, Stage
+from benchwarden.errors import UserError
 from benchwarden.pipeline.planners.planner import Batch, Move, Quota, RunScript
 from benchwarden.pipeline.records.ledger import Cell, Ledger, Origin
 from benchwarden.pipeline.records.requests import Submit
@@ -66,7 +68,19 @@ class Stages:
             ran = ledger.scripts.get(origin) or ledger.scripts[origin._replace(draw=1)]
             submits = [each for each in ran.requests if isinstance(each, Submit)]
         if submits and origin not in ledger.batches:
-            yield Batch(origin, [self._quota(each, draw, ledger) for each in submits])
+            yield Batch(origin, list(self._quotas(submits, origin, ledger)))
+
+    def _quotas(self, submits: list[Submit], origin: Origin, ledger: Ledger) -> Iterator[Quota]:
+        """Counted as they are made, since each line of a script can stand for all targets."""
+        planned = sum(key.draw == origin.draw for key in ledger.planned)
+        for submit in submits:
+            yield (quota := self._quota(submit, origin.draw, ledger))
+            planned += len(quota.cells) * quota.samples
+            if planned > MAX_SAMPLES:
+                raise UserError(
+                    f"the stage '{origin.stage}' takes the test over the limit of "
+                    f"{MAX_SAMPLES:,} samples. Submit fewer, or let one sample write many rows."
+                )
 
     def _quota(self, submit: Submit, draw: int, ledger: Ledger) -> Quota:
         test = self._test

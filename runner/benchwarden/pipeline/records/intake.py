@@ -9,8 +9,15 @@ from benchwarden.errors import UserError
 from benchwarden.execution.journal import Record
 from benchwarden.execution.tasks import SampleKey
 from benchwarden.pipeline.records.rows import Part, Rows
+from benchwarden.tables.limits import MAX_COLUMNS
 from benchwarden.tables.read import parse_table
 from benchwarden.tables.table import Table
+
+# samples.csv has every column in every row, so it would grow with the square of the samples.
+_TOO_MANY_COLUMNS = (
+    f"its output takes the test over the limit of {MAX_COLUMNS:,} different columns. "
+    "Let all samples use the same names."
+)
 
 
 class Outcome(NamedTuple):
@@ -27,6 +34,7 @@ class Intake:
         # Scripts may supply the metrics' rows, so their samples need not.
         self._optional = test.scripts_may_add_rows or not self._metrics
         self._first_header: tuple[str, ...] | None = None
+        self._columns: set[str] = set()
 
     def read(self, key: SampleKey, command: str, record: Record) -> Outcome:
         if problem := record.get("problem"):
@@ -39,6 +47,9 @@ class Intake:
         if not must_be_table and self._is_chatter(table):
             return Outcome()
         part = Part(table, key, record["seed"], self._test.parameters(key.variant, key.target))
+        if len(self._columns) + len(new := set(table.names) - self._columns) > MAX_COLUMNS:
+            return _failed(_TOO_MANY_COLUMNS, record) if must_be_table else Outcome()
+        self._columns |= new
         try:
             self._read_columns(part)
         except UserError as error:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from sys import intern
 from typing import Any, NamedTuple, TypeVar
 
 from benchwarden.definitions.definition import Definition
@@ -134,14 +135,14 @@ class Ledger:
         self.batches.add(origin)
         for command, samples in record["samples"].items():
             for variant, target, number, seed in samples:
-                key = SampleKey(record["commit"], variant, target, origin.draw, number)
+                key = _key(record["commit"], variant, target, origin.draw, number)
                 self.planned[key] = Planned(seed, command, origin)
                 if "reused" in record:
                     self.reused[Cell(variant, target)] += 1
 
     def _read_sample(self, record: Record) -> None:
         self.sample_seconds += 0 if "reused" in record else record["seconds"]
-        key = SampleKey(*record["key"])
+        key = _key(*record["key"])
         self.seconds.setdefault(Cell(key.variant, key.target), []).append(record["seconds"])
         if (planned := self.planned.get(key)) is None or planned.seed != record["seed"]:
             return  # of a plan that was torn, and has been or will be made anew
@@ -169,6 +170,11 @@ class Ledger:
             self.outcomes = kept
             self.failed.clear()
             self.attempt += 1
+
+
+def _key(commit: str, variant: str, target: str, draw: int, number: int) -> SampleKey:
+    """The names are shared, since a copy for each sample is a quarter of a run's memory."""
+    return SampleKey(intern(commit), intern(variant), intern(target), draw, number)
 
 
 def all_counts(ledgers: Sequence[Ledger]) -> SampleCounts:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -11,7 +12,9 @@ from benchwarden.definitions.schema import MAX_SAMPLES
 from benchwarden.definitions.targets import name_problem
 from benchwarden.errors import UserError
 from benchwarden.science.cutoffs import Better
-from benchwarden.tables.text import read_text
+from benchwarden.tables.json_size import count_values
+from benchwarden.tables.limits import MAX_RECORD_CELLS, MAX_RECORDS
+from benchwarden.tables.text import lines_of, read_text
 from benchwarden.words import suggestion
 
 
@@ -43,7 +46,7 @@ class AddRows(_Request):
     path: str | None = None
     target: Name | None = None
     variant: Name | None = None
-    rows: list[dict[str, Any]] = []
+    rows: Annotated[list[dict[str, Any]], Field(fail_fast=True)] = []
 
 
 class RecordValue(_Request):
@@ -77,13 +80,21 @@ REQUEST: TypeAdapter[Request] = TypeAdapter(Annotated[Request, Field(discriminat
 _KINDS: dict[str, type[_Request]] = {
     kind.model_fields["do"].default: kind for kind in _Request.__subclasses__()
 }
+_MOST_FIELDS = 100
 
 
 def read_requests(path: Path) -> Iterator[Request]:
-    for number, line in enumerate(read_text(path).split("\n"), 1):
+    records = values = 0
+    for number, line in enumerate(lines_of(read_text(path)), 1):
+        if not line.strip():
+            continue
         try:
-            if line.strip():
-                yield REQUEST.validate_python(_fields(line))
+            values += count_values(line)
+            _require_within(values, MAX_RECORD_CELLS, "values")
+            request = REQUEST.validate_python(_fields(line))
+            records += max(1, len(request.rows)) if isinstance(request, AddRows) else 1
+            _require_within(records, MAX_RECORDS, "requests and rows")
+            yield request
         except ValidationError as invalid:
             detail = invalid.errors()[0]
             problem = f"{' '.join(map(str, detail['loc']))}: {detail['msg']}."
@@ -92,12 +103,21 @@ def read_requests(path: Path) -> Iterator[Request]:
             raise UserError(str(error), "BENCHWARDEN_REQUESTS", number) from None
 
 
+def _require_within(count: int, limit: int, what: str) -> None:
+    if count > limit:
+        raise ValueError(
+            f"the script is over the limit of {limit:,} {what}. Let samples print large tables."
+        )
+
+
 def _fields(line: str) -> Any:
     if line.lstrip().startswith("{"):
-        return json.loads(line)
-    cells = line.rstrip("\t ").split("\t")
+        fields = json.loads(line)
+        # Every unknown field is an error of its own, and only the first is shown.
+        return dict(islice(fields.items(), _MOST_FIELDS))
+    cells = line.rstrip("\t ").split("\t", _MOST_FIELDS)
     if cells[0] not in _KINDS:
-        hint = suggestion(cells[0].split()[0] if cells[0].strip() else "", _KINDS)
+        hint = suggestion(cells[0][:60].split()[0] if cells[0][:60].strip() else "", _KINDS)
         raise ValueError(f"unknown request '{cells[0][:60]}'. {hint} Tabs separate its fields.")
     names = list(_KINDS[cells[0]].model_fields)
     if len(cells) > len(names):

@@ -19,8 +19,11 @@ def write_samples(path: Path, samples: Sequence[Sample], for_spreadsheets: bool 
 def _lines(samples: Sequence[Sample], safe: Callable[[str], str]) -> Iterator[Sequence[object]]:
     headers = dict.fromkeys(sample.table.names for sample in samples if sample.table)
     renamed = {header: _apart_from_keys(header) for header in headers}
-    columns = list(dict.fromkeys(name for names in renamed.values() for name in names))
-    places = {header: [columns.index(name) for name in names] for header, names in renamed.items()}
+    columns: dict[str, int] = {}
+    places = {
+        header: [columns.setdefault(name, len(columns)) for name in names]
+        for header, names in renamed.items()
+    }
     yield [safe(name) for name in (*KEY_COLUMNS, *columns)]
     for key, seed, table in samples:
         keys = [key.commit, safe(key.variant), safe(key.target), key.draw, key.number, seed]
@@ -28,8 +31,9 @@ def _lines(samples: Sequence[Sample], safe: Callable[[str], str]) -> Iterator[Se
         if table is None:
             yield keys + line
             continue
+        own = places[table.names]
         for cells in table.rows():
-            for place, cell in zip(places[table.names], cells, strict=True):
+            for place, cell in zip(own, cells, strict=True):
                 line[place] = safe(cell)
             yield keys + line
 
@@ -51,10 +55,11 @@ def read_samples(path: Path, rows: int | None) -> Table:
 
 
 def _apart_from_keys(header: tuple[str, ...]) -> list[str]:
-    names: list[str] = []
+    names: dict[str, None] = {}
+    taken, latest = set(header), dict[str, str]()
     for given in header:
-        name = given or "index"
-        while name.lower() in KEY_COLUMNS or name in names or (name != given and name in header):
+        name = latest.get(given) or given or "index"
+        while name.lower() in KEY_COLUMNS or name in names or (name != given and name in taken):
             name = f"out_{name}"
-        names.append(name)
-    return names
+        names[name], latest[given] = None, name
+    return list(names)

@@ -1,0 +1,67 @@
+"""Refusing a plan that would not fit in memory, before its samples run.
+
+The limits of docs/files.md are set so that the largest plan of each kind fits in 4 GB.
+"""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+
+from benchwarden.definitions.consistency import metrics_per_cell
+from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.schema import MAX_VALUES
+from benchwarden.errors import PlatformError
+from benchwarden.pipeline.planners.planner import Batch
+from benchwarden.pipeline.records.ledger import Cell, Ledger
+from benchwarden.pipeline.records.requests import AddRows, RecordValue
+from benchwarden.tables.limits import MAX_TABLE_BYTES
+
+MAX_SAMPLES_IN_ALL = 1_500_000
+"""First draws of all lanes. The largest test can have a head, a reused base and a fresh base."""
+MAX_COMPARED_VALUES = 200_000
+MAX_RESAMPLED_VALUES = 50_000
+MAX_CALIBRATED_VALUES = 10_000
+"""Each noisy one is simulated at least 4,096 times."""
+
+
+def check_samples(batch: Batch, own: Ledger, of_test: Sequence[Ledger], calibrates: bool) -> None:
+    """`of_test` are the ledgers of all lanes. A calibration's lanes will all be as large."""
+    new: Counter[Cell] = Counter()
+    for _, cells, samples in batch.quotas:
+        for cell in cells:
+            new[cell] += samples
+    if batch.origin.draw == 1:
+        held = [own] * len(of_test) if calibrates else of_test
+        total = sum(each.first_draw().total() for each in held)
+        total += new.total() * (len(of_test) if calibrates else 1)
+        mend = "fewer --runs" if calibrates else "fewer commits to bisect"
+        _require(total, MAX_SAMPLES_IN_ALL, "samples in all", f"Use fewer samples, or {mend}.")
+    # The journal's record of a batch repeats the names for every sample.
+    names = sum(len(json.dumps(cell)) * samples for cell, samples in new.items())
+    mend = "Shorten the names of targets and variants, and put long text in a parameter."
+    _require(names, MAX_TABLE_BYTES, "bytes in the names of its samples", mend)
+
+
+def check_values(test: Definition, ledger: Ledger, compares: bool, calibrates: bool) -> None:
+    """A value is one metric of one cell. Scripts can add cells and values at any stage."""
+    cells = {Cell(key.variant, key.target) for key in ledger.planned}
+    cells.update(Cell(str(r.variant), str(r.target)) for _, r in ledger.requests(AddRows))
+    measured = len(cells) * metrics_per_cell(test)
+    values = measured + len(
+        {(r.variant, r.target, r.metric) for _, r in ledger.requests(RecordValue)}
+    )
+    mend = "Split the test, or use fewer metrics."
+    _require(values, MAX_VALUES, "values", mend)
+    is_noisy = not test.keys.deterministic
+    if calibrates and is_noisy:
+        _require(values, MAX_CALIBRATED_VALUES, "values to calibrate", mend)
+    if compares:
+        _require(values, MAX_COMPARED_VALUES, "values to compare", mend)
+        has_several = test.keys.samples > 1 or ledger.first_draw().total() > len(cells)
+        if is_noisy and (has_several or test.keys.resample == "rows"):
+            _require(measured, MAX_RESAMPLED_VALUES, "values to compare by resampling", mend)
+
+
+def _require(count: int, limit: int, what: str, mend: str) -> None:
+    if count > limit:
+        raise PlatformError(f"the test has {count:,} {what}, over the limit of {limit:,}. {mend}")
