@@ -63,7 +63,7 @@ def test_a_job_that_the_scheduler_refuses_is_an_error_with_its_words(lab):
 
 
 def test_a_job_that_can_never_start_is_an_error_and_not_a_wait(lab):
-    lab.set_up(queue="short", max_time="2h")
+    lab.set_up(queue="short", max_time="2h", grace="0.1s")
     lab.run(code=3)
     assert "can never start: PartitionTimeLimit" in lab.project.result()["reason"]
     assert not lab.slurm.jobs("--states=pending,running")

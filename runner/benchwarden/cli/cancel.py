@@ -23,8 +23,8 @@ def cancel(
     from benchwarden.pipeline.runs.opening import state_folder
 
     runs = state_folder(open_project(None, settings), platform, state, untrusted) / "runs"
-    if not (path := runs / run_id(id)).is_dir():
-        hint = suggestion(id, sorted(each.name for each in runs.glob("*")))
+    if not (folder := RunFolder(runs / run_id(id))).is_ours:
+        hint = suggestion(id, sorted(p.name for p in runs.glob("*") if RunFolder(p).is_ours))
         raise UserError(f"no run '{id}' here. {hint} Give the run's --state or --platform.", runs)
-    cancel_run(RunFolder(path))
+    cancel_run(folder)
     print(f"Cancelled {id}: nothing of it is left running.")

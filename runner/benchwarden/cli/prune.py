@@ -6,6 +6,7 @@ from typer import Option
 
 from benchwarden.cli import options
 from benchwarden.cli.projects import open_project
+from benchwarden.errors import PlatformError
 from benchwarden.words import counted
 
 
@@ -23,10 +24,13 @@ def prune(
 
     age, project = options.seconds("--older-than", older_than), open_project(None)
     sizes = []
+    failures: list[PlatformError] = []
     for untrusted in (False, True):
         folder = state_folder(project, platform, state, untrusted)
-        for path, size in pruning.prune(folder, age, dry_run):
+        for path, size in pruning.prune(folder, age, dry_run, failures.append):
             print(f"{size / 1e6:10,.1f} MB  {path}")
             sizes.append(size)
     verb = "Would free" if dry_run else "Freed"
     print(f"{verb} {sum(sizes) / 1e6:,.1f} MB in {counted(len(sizes), 'folder')}.")
+    if failures:
+        raise PlatformError("\n".join(["some folders could not be freed:", *map(str, failures)]))

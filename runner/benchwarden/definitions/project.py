@@ -99,6 +99,7 @@ class Project:
     settings: Settings
     trusted: Settings
     """Labels, platforms and budgets come from these: on a pull request, the default branch's."""
+    trusted_file: YamlFile
 
     @property
     def labels(self) -> dict[str, list[str]]:
@@ -159,8 +160,10 @@ def load_project(root: Path, trusted_settings: Path | None = None) -> Project:
     path = _only_settings_file(root)
     file = read_yaml(path) if path else YamlFile(root / SETTINGS_FILES[0])
     settings = file.parse(Settings)
-    trusted = read_yaml(trusted_settings).parse(Settings) if trusted_settings else settings
-    return Project(root, file, settings, trusted)
+    if not trusted_settings:
+        return Project(root, file, settings, settings, file)
+    trusted_file = read_yaml(trusted_settings)
+    return Project(root, file, settings, trusted_file.parse(Settings), trusted_file)
 
 
 def project_of(wanted: Sequence[str] | None, trusted_settings: Path | None = None) -> Project:

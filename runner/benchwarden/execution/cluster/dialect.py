@@ -1,8 +1,12 @@
 """What differs from one scheduler to the next, beyond what PSI/J knows."""
 
-from collections.abc import Callable, Collection, Sequence
-from typing import NamedTuple, Protocol
+import json
+import re
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
 
+from benchwarden.definitions.project import Platform
+from benchwarden.execution.cluster.options import Option
 from benchwarden.execution.tasks import Conditions
 
 Ask = Callable[[Sequence[str]], str]
@@ -16,12 +20,33 @@ class JobStatus(NamedTuple):
     active: bool
     waits_for: str | None = None
     """Why it has not started, if that is more than the usual queueing."""
-    never_starts: bool = False
+    is_blocked: bool = False
+    """That reason does not clear by waiting, if it is true."""
 
 
 class Dialect(Protocol):
     psij_class: str
     launcher: str
+    submit_program: str
+    job_id: re.Pattern[str]
+    """Finds the `id`, and perhaps the `cluster`, in what the submit command prints."""
+    passed_variables: str
+    """Patterns of the variables that configure the commands, or hold the site's defaults."""
+    address_variables: tuple[str, ...]
+    """Those that say which scheduler the commands talk to."""
+
+    def withheld_variables(self, platform: Platform) -> str:
+        """Patterns of those that break tracking, override the platform or tell of an outer job."""
+
+    def read_options(self, words: Sequence[str]) -> list[Option]: ...
+
+    def objection(self, option: Option) -> str | None:
+        """Why the option would break the tracking of jobs, and the fix."""
+
+    def destination(
+        self, queue: str | None, options: Sequence[Option], env: Mapping[str, str]
+    ) -> tuple[str | None, str | None]:
+        """The cluster and the queue that jobs go to. None is the scheduler's default."""
 
     def flags(self, name: str, needs: Conditions, avoid: Collection[str] = ()) -> list[str]:
         """For the submit command. PSI/J's templates leave out or misplace several of these.
@@ -29,14 +54,24 @@ class Dialect(Protocol):
         `avoid` are nodes that have proved faulty.
         """
 
-    def statuses(self, ask: Ask) -> dict[str, JobStatus]:
+    def statuses(self, cluster: str | None, ask: Ask) -> dict[str, JobStatus]:
         """All of the user's jobs by name, in one query."""
 
-    def time_limit(self, queue: str | None, ask: Ask) -> float | None:
+    def time_limit(self, cluster: str | None, queue: str | None, ask: Ask) -> float | None:
         """The queue's limit in seconds, if it has one and says so."""
 
-    def last_state(self, job_id: str, ask: Ask) -> str | None:
+    def last_state(self, cluster: str | None, job_id: str, ask: Ask) -> str | None:
         """Of a job that has left the queue, if the scheduler remembers."""
+
+    def cancel(self, cluster: str | None, ids: Mapping[str, str], ask: Ask) -> None:
+        """`ids` are the jobs' ids by their names."""
+
+
+def json_in(answer: str) -> Any:
+    """Sites print text of their own around a command's answer."""
+    for start in re.finditer(r'(?m)^\s*(?=\{\s*["}])', answer):
+        return json.JSONDecoder(strict=False).raw_decode(answer, start.end())[0]
+    raise ValueError(f"no JSON in '{answer.strip()[:200]}'")
 
 
 def megabytes(size: int) -> int:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from benchwarden.errors import PlatformError
 from benchwarden.execution.cache import Cache
+from benchwarden.execution.cluster.commands import Cluster
 from benchwarden.execution.cluster.dialect import JobStatus
 from benchwarden.execution.cluster.jobs import Job, JobBook
 from benchwarden.execution.cluster.packing import PILOTS, Pack, Packer
@@ -21,6 +22,8 @@ from benchwarden.execution.worker import overran_memory, sample_record
 from benchwarden.words import counted, sentence
 
 _OUT_OF_MEMORY = re.compile(r"(?i)^OUT_OF_MEMORY|exceeded (job )?memory limit|MEMLIMIT")
+_BLOCKED_GRACES = 10
+"""A reason for which a job cannot start is final when it has lasted so many grace periods."""
 
 
 class ClusterExecutor:
@@ -36,7 +39,9 @@ class ClusterExecutor:
         self._tasks: dict[int, Task] = {}
         self._waiting: deque[Task] = deque()
         self._conditions: Conditions
-        scheduler.in_flight |= {j.name: j.id for j in self._book.open.values() if not j.done}
+        for job in self._book.open.values():
+            if not job.done:
+                scheduler.follow(job.name, job.id, job.cluster)
 
     def submit(self, tasks: Iterable[Task], conditions: Conditions) -> None:
         """Tasks that an open job already has stay with it."""
@@ -74,10 +79,10 @@ class ClusterExecutor:
         if queue is None or queue.asked_at < job.offered_at:
             return
         status = queue.jobs.get(job.name)
-        if status and not job.id:
-            self._note_id(job.name, status.id)
-        if status and status.waits_for and not job.withdrawn:
-            self._explain_waiting(status)
+        if status and status.id != job.id:
+            self._note_id(job, status.id)
+        if status and not job.withdrawn:
+            self._explain_waiting(job, status, queue.asked_at)
         is_gone = not (status and status.active)
         if is_gone != (job.gone_since is not None):
             # In the journal, since a leg may be shorter than the grace period.
@@ -89,20 +94,27 @@ class ClusterExecutor:
         # Files may be late, and a job whose submission timed out may yet turn up.
         is_due = queue.asked_at - job.gone_since >= self._platform.grace
         if is_due or (job.withdrawn and status):
-            state = status.state if status else job.id and self._scheduler.last_state(job.id)
+            state = (
+                status.state if status else job.id and self._scheduler.last_state(job.name, job.id)
+            )
             self._end_lost(job, state or "gone from the queue")
 
-    def _explain_waiting(self, status: JobStatus) -> None:
-        if status.never_starts:
+    def _explain_waiting(self, job: Job, status: JobStatus, at: float) -> None:
+        reason = status.waits_for if status.is_blocked else None
+        if reason != job.blocked_by:
+            # In the journal, since it may have to last for several legs.
+            self._book.write({"kind": "job_blocked", "job": job.name, "reason": reason, "at": at})
+        elif reason and at - job.blocked_since > _BLOCKED_GRACES * self._platform.grace:
             raise PlatformError(
-                f"job {status.id} can never start: {status.waits_for}. Check the test's resources, "
+                f"job {status.id} can never start: {reason}. Check the test's resources, "
                 "and the platform's queue, account and max_time."
             )
-        self._scheduler.say_once(f"jobs are waiting: {status.waits_for}")
+        if status.waits_for:
+            self._scheduler.say_once(f"jobs are waiting: {status.waits_for}")
 
     def _end_lost(self, job: Job, state: str) -> None:
         log = self._log(job)
-        if job.withdrawn or not job.id:
+        if job.withdrawn or not (job.id or job.began_at):
             self._end(job, None)
         elif job.began_at and job.unfinished and _OUT_OF_MEMORY.search(f"{state} {log}"):
             if task := self._tasks.get(job.unfinished[0]):
@@ -112,19 +124,19 @@ class ClusterExecutor:
             self._end(job, None)
         else:
             said = log.strip().rpartition("\n")[2]
-            fault = f"job {job.id} ended as {state}{f' ({said})' if said else ''}"
+            fault = f"job {job.id or job.name} ended as {state}{f' ({said})' if said else ''}"
             # A sample that hangs must still count against the budget.
             wasted = job.time_limit - job.seconds if state == "TIMEOUT" and job.began_at else 0
             self._end(job, fault, wasted)
 
-    def _end(self, job: Job, fault: str | None, wasted: float = 0) -> None:
+    def _end(self, job: Job, fault: str | None, wasted: float = 0, refused: bool = False) -> None:
         """Hand back what the job did not finish. A fault counts against the sample it was on."""
         back = [self._tasks[seed] for seed in job.unfinished if seed in self._tasks]
         lost = [task.seed for task in back[:1] if fault and not job.withdrawn]
         about = {"done": job.done, "fault": fault, "lost": lost, "seconds": wasted}
         about["faulty_node"] = job.node if job.problem else None
-        self._book.write({"kind": "job_end", "job": job.name} | about)
-        self._scheduler.in_flight.pop(job.name, None)
+        self._book.write({"kind": "job_end", "job": job.name, "refused": refused} | about)
+        self._scheduler.forget(job.name, refused)
         self._waiting.extendleft(reversed(back))
         self._tidy(job, keep_log=bool(fault))
         if lost and (times := self._book.losses[lost[0]]) > self._platform.retries:
@@ -144,7 +156,7 @@ class ClusterExecutor:
         """A job that was given up for lost, and is there after all."""
         for name, status in queue.jobs.items() if queue else ():
             if status.active and name in self._book.given_up:
-                self._book.given_up.discard(name)
+                del self._book.given_up[name]
                 self._scheduler.cancel([name])
 
     def _fill(self) -> None:
@@ -183,21 +195,23 @@ class ClusterExecutor:
         # Named in the journal first: whatever happens next, the job can be looked up.
         seeds = [task.seed for task in pack.tasks]
         about = {"seeds": seeds, "attempt": self._conditions.attempt, "at": time.time()}
+        about["cluster"] = self._scheduler.cluster
         self._book.write({"kind": "job", "job": name, "time_limit": pack.time_limit} | about)
-        self._scheduler.in_flight[name] = None
+        job = self._book.open[name]
+        self._scheduler.follow(name, None, job.cluster)
         try:
             answer = self._scheduler.submit(name, script, self._conditions, self._book.faulty_nodes)
         except PlatformError as refusal:
-            self._end(self._book.open[name], None)
+            self._end(job, None, refused=True)
             raise self._with_faulty_nodes(str(refusal)) from None
         if answer.id:
-            self._note_id(name, answer.id)
+            self._note_id(job, answer.id, answer.cluster)
         elif answer.refused:
-            self._end(self._book.open[name], None)
+            self._end(job, None, refused=True)
 
-    def _note_id(self, name: str, job_id: str) -> None:
-        self._scheduler.in_flight[name] = job_id
-        self._book.write({"kind": "job_id", "job": name, "id": job_id})
+    def _note_id(self, job: Job, job_id: str, cluster: Cluster | None = None) -> None:
+        self._scheduler.follow(job.name, job_id, cluster or job.cluster)
+        self._book.write({"kind": "job_id", "job": job.name, "id": job_id, "cluster": cluster})
 
     def _log(self, job: Job) -> str:
         with suppress(OSError), (self._folder / f"{job.id}.out").open("rb") as log:

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from benchwarden.execution.cluster.commands import Cluster
 from benchwarden.execution.journal import JournalReader, JournalWriter, Record
 
 
@@ -15,6 +16,7 @@ class Job:
     attempt: int
     offered_at: float
     time_limit: float
+    cluster: Cluster | None = None
     id: str | None = None
     withdrawn: bool = False
     """We cancelled it, so its end is nobody's fault."""
@@ -26,10 +28,26 @@ class Job:
     problem: str | None = None
     finished: set[int] = field(default_factory=set)
     gone_since: float | None = None
+    blocked_by: str | None = None
+    """The reason for which the scheduler says that it cannot start."""
+    blocked_since: float = 0
 
     @property
     def unfinished(self) -> list[int]:
         return [seed for seed in self.seeds if seed not in self.finished]
+
+    def update(self, record: Record) -> None:
+        match record["kind"]:
+            case "job_id":
+                self.id, self.cluster = record["id"], _cluster_in(record) or self.cluster
+            case "job_blocked":
+                self.blocked_by, self.blocked_since = record["reason"], record["at"]
+            case "job_began":
+                self.began_at, self.node = record["at"], record["node"]
+            case "job_gone":
+                self.gone_since = record["at"]
+            case "job_done":
+                self.done, self.problem = True, record["problem"]
 
 
 class JobBook:
@@ -37,7 +55,7 @@ class JobBook:
 
     def __init__(self, folder: Path, role: str = "*"):
         self.open: dict[str, Job] = {}
-        self.given_up: set[str] = set()
+        self.given_up: dict[str, Job] = {}
         """Jobs that were closed without a word from their worker."""
         self.finished: set[tuple[int, int]] = set()
         """The attempt and seed of each sample that has an outcome."""
@@ -64,18 +82,11 @@ class JobBook:
     def _read(self, record: Record, job: Job | None) -> None:
         match record["kind"]:
             case "job":
-                about = (record[key] for key in ("job", "seeds", "attempt", "at", "time_limit"))
-                self.open[record["job"]] = Job(*about)
+                name, seeds, attempt = record["job"], record["seeds"], record["attempt"]
+                about = (record["at"], record["time_limit"], _cluster_in(record))
+                self.open[name] = Job(name, seeds, attempt, *about)
             case "sample":
                 self._read_sample(record, job)
-            case "job_id" if job:
-                job.id = record["id"]
-            case "job_began" if job:
-                job.began_at, job.node = record["at"], record["node"]
-            case "job_gone" if job:
-                job.gone_since = record["at"]
-            case "job_done" if job:
-                job.done, job.problem = True, record["problem"]
             case "job_end" if job:
                 self._read_end(record, job)
             case "withdrawn":
@@ -83,12 +94,14 @@ class JobBook:
                 self.faulty_nodes.clear()
                 for each in self.open.values():
                     each.withdrawn = True
+            case _ if job:
+                job.update(record)
 
     def _read_end(self, record: Record, job: Job) -> None:
         del self.open[job.name]
         self.losses.update(record["lost"])
-        if not record["done"]:
-            self.given_up.add(job.name)
+        if not (record["done"] or record.get("refused")):
+            self.given_up[job.name] = job
         if record["faulty_node"]:
             self.faulty_nodes[record["faulty_node"]] = record["fault"]
 
@@ -99,3 +112,10 @@ class JobBook:
         if job:
             job.finished.add(record["seed"])
             job.seconds += record["seconds"]
+
+
+def _cluster_in(record: Record) -> Cluster | None:
+    if not record.get("cluster"):
+        return None
+    executor, name, variables = record["cluster"]
+    return Cluster(executor, name, tuple(map(tuple, variables)))

@@ -1,23 +1,76 @@
 """IBM Spectrum LSF."""
 
-import json
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Mapping, Sequence
+from itertools import pairwise
+from subprocess import CalledProcessError
 
-from benchwarden.execution.cluster.dialect import Ask, JobStatus, megabytes
+from benchwarden.definitions.project import Platform
+from benchwarden.execution.cluster import options
+from benchwarden.execution.cluster.dialect import Ask, JobStatus, json_in, megabytes
+from benchwarden.execution.cluster.options import Option
 from benchwarden.execution.tasks import Conditions
+
+_OBJECTIONS = {
+    r"-J.*": options.NAMES,
+    r"-K|-I[SX]?[ps]?": options.WAITS,
+    r"-h|-help|-V": options.NO_JOB,
+    r"-(o|oo|e|eo)(\W.*)?": options.OUTPUT,
+    r"-(pack|json|yaml|jsdl|jsdl_strict|Zs)": options.SCRIPT,
+    r"-r|-Q.*": options.REQUEUES,
+}
+_WITHHELD = """
+    LSB_BJOBS_* LSB_JOBID LSB_JOBINDEX* LSB_JOBNAME LSB_JOBFILENAME LSB_JOBEXIT* LSB_JOBRES*
+    LSB_JOBPID* LSB_JOBGROUP LSB_JOB_EXECUSER LSB_JOB_STARTER LSB_BATCH_JID LSB_QUEUE LSB_HOSTS
+    LSB_*_HOSTS LSB_*HOSTFILE LSB_DJOB_* LSB_EXEC* LSB_EFFECTIVE_RSRCREQ LSB_SUB_* LSB_SUBCWD
+    LSB_OUTDIR LSB_OUTPUTFILE LSB_ERRORFILE LSB_CHK* LSB_RESTART* LSB_INTERACTIVE LSB_EXIT_PRE_ABORT
+    LSB_EXIT_REQUEUE LSB_PROJECT_NAME LSB_MAX_NUM_PROCESSORS LSB_BIND_* LSB_ACCT_FILE LSB_TRAPSIGS
+    LSB_REMOTE* LSB_RESIZABLE LSB_UNIXGROUP*
+"""
 
 
 class Lsf:
     psij_class = "psij.executors.batch.lsf:LsfJobExecutor"
     launcher = "mpiexec -n {ranks}"
+    submit_program = "bsub"
+    job_id = re.compile(r"Job <(?P<id>\d+)> is submitted")
+    passed_variables = "LSF_* LSB_*"
+    address_variables: tuple[str, ...] = ("LSF_ENVDIR",)
+
+    def withheld_variables(self, platform: Platform) -> str:
+        return _WITHHELD
+
+    def read_options(self, words: Sequence[str]) -> list[Option]:
+        """An option of bsub is a whole word after one dash. No value is needed here."""
+        return [
+            Option(word if word.startswith("-") else "", "", word)
+            for before, word in pairwise(["", *words])
+            if word.startswith("-") or not before.startswith("-")
+        ]
+
+    def objection(self, option: Option) -> str | None:
+        found = (why for names, why in _OBJECTIONS.items() if re.fullmatch(names, option.name))
+        return next(found, None)
+
+    def destination(
+        self, queue: str | None, options: Sequence[Option], env: Mapping[str, str]
+    ) -> tuple[str | None, str | None]:
+        """A job that is forwarded to another cluster stays in this one's list."""
+        return None, queue
 
     def flags(self, name: str, needs: Conditions, avoid: Collection[str] = ()) -> list[str]:
         flags = ["-J", name, "-rn", "-n", str(needs.cpus * needs.ranks), "-R", "span[hosts=1]"]
         flags += ["-gpu", f"num={needs.gpus}"] if needs.gpus else []
         return flags + (["-M", f"{megabytes(needs.memory)}MB"] if needs.memory else [])
 
-    def statuses(self, ask: Ask) -> dict[str, JobStatus]:
-        listed = json.loads(ask(["bjobs", "-a", "-json", "-o", "jobid stat job_name exit_reason"]))
+    def statuses(self, cluster: str | None, ask: Ask) -> dict[str, JobStatus]:
+        try:
+            listed = json_in(ask(["bjobs", "-a", "-json", "-o", "jobid stat job_name exit_reason"]))
+        except CalledProcessError as error:
+            # With LSB_BJOBS_CONSISTENT_EXIT_CODE in the site's settings, an empty list is an error.
+            if re.search(r"No (unfinished )?job found", error.output):
+                return {}
+            raise
         return {
             job["JOB_NAME"]: JobStatus(
                 job["JOBID"],
@@ -28,8 +81,11 @@ class Lsf:
             if "ERROR" not in job
         }
 
-    def time_limit(self, queue: str | None, ask: Ask) -> float | None:
+    def time_limit(self, cluster: str | None, queue: str | None, ask: Ask) -> float | None:
         return None
 
-    def last_state(self, job_id: str, ask: Ask) -> str | None:
+    def last_state(self, cluster: str | None, job_id: str, ask: Ask) -> str | None:
         return None
+
+    def cancel(self, cluster: str | None, ids: Mapping[str, str], ask: Ask) -> None:
+        ask(["bkill", *ids.values()])

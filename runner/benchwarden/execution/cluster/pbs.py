@@ -1,15 +1,61 @@
 """PBS Professional and OpenPBS."""
 
-import json
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Mapping, Sequence
 
-from benchwarden.execution.cluster.dialect import Ask, JobStatus, megabytes
+from benchwarden.definitions.project import Platform
+from benchwarden.execution.cluster import options
+from benchwarden.execution.cluster.dialect import Ask, JobStatus, json_in, megabytes
+from benchwarden.execution.cluster.options import Option, last_value
 from benchwarden.execution.tasks import Conditions
+
+_OBJECTIONS = {
+    "-N": options.NAMES,
+    "-J": options.ARRAYS,
+    "-t": options.ARRAYS,
+    "-I": options.WAITS,
+    "--version": options.NO_JOB,
+    "-o": options.OUTPUT,
+    "-e": options.OUTPUT,
+    "-C": options.SCRIPT,
+    "-z": options.QUIET,
+    "-u": options.OWNER,
+}
+_SWITCHES = ("-f", "-G", "-h", "-I", "-V", "-X", "-z")
+_WITHHELD = """
+    PBS_DPREFIX PBS_O_* PBS_JOB* PBS_ARRAY* PBS_NODE* PBS_QUEUE PBS_TASKNUM PBS_MOMPORT
+    PBS_ENVIRONMENT PBS_ACCOUNT PBS_NCPUS PBS_NGPUS PBS_TMPDIR
+"""
 
 
 class Pbs:
     psij_class = "psij.executors.batch.pbs:PBSJobExecutor"
     launcher = "mpiexec -n {ranks}"
+    submit_program = "qsub"
+    job_id = re.compile(r"(?m)^\s*(?P<id>\d+(?:\.[\w-]+)*)\s*$")
+    passed_variables = "PBS_*"
+    address_variables: tuple[str, ...] = ("PBS_CONF_FILE", "PBS_DEFAULT", "PBS_SERVER")
+
+    def withheld_variables(self, platform: Platform) -> str:
+        return _WITHHELD
+
+    def read_options(self, words: Sequence[str]) -> list[Option]:
+        return list(options.read_options(words, _SWITCHES, {}))
+
+    def objection(self, option: Option) -> str | None:
+        if option.name == "-W" and re.search(
+            r"(?i)\b(block|interactive)\s*=\s*[ty1]", option.value
+        ):
+            return options.WAITS
+        if option.name == "-r" and option.value != "n":
+            return options.REQUEUES
+        return _OBJECTIONS.get(option.name)
+
+    def destination(
+        self, queue: str | None, options: Sequence[Option], env: Mapping[str, str]
+    ) -> tuple[str | None, str | None]:
+        name, _, server = (last_value(options, "-q") or queue or "").partition("@")
+        return server or None, name or None
 
     def flags(self, name: str, needs: Conditions, avoid: Collection[str] = ()) -> list[str]:
         select = f"select=1:ncpus={needs.cpus * needs.ranks}:mpiprocs={needs.ranks}"
@@ -17,15 +63,20 @@ class Pbs:
         select += f":mem={megabytes(needs.memory)}mb" if needs.memory else ""
         return ["-N", name, "-r", "n", "-l", select]
 
-    def statuses(self, ask: Ask) -> dict[str, JobStatus]:
-        jobs = json.loads(ask(["qstat", "-f", "-F", "json"]), strict=False).get("Jobs", {})
+    def statuses(self, cluster: str | None, ask: Ask) -> dict[str, JobStatus]:
+        server = [f"@{cluster}"] if cluster else []
+        jobs = json_in(ask(["qstat", "-f", "-F", "json", *server])).get("Jobs", {})
         return {
             job["Job_Name"]: JobStatus(job_id, job["job_state"], job["job_state"] not in "FX")
             for job_id, job in jobs.items()
         }
 
-    def time_limit(self, queue: str | None, ask: Ask) -> float | None:
+    def time_limit(self, cluster: str | None, queue: str | None, ask: Ask) -> float | None:
         return None
 
-    def last_state(self, job_id: str, ask: Ask) -> str | None:
+    def last_state(self, cluster: str | None, job_id: str, ask: Ask) -> str | None:
         return None
+
+    def cancel(self, cluster: str | None, ids: Mapping[str, str], ask: Ask) -> None:
+        """An id names its server."""
+        ask(["qdel", *ids.values()])

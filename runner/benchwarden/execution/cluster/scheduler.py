@@ -3,26 +3,31 @@
 import math
 import re
 import shutil
-import subprocess
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from subprocess import CalledProcessError
 from typing import NamedTuple
 
-from benchwarden.definitions.project import Platform
+from benchwarden.definitions.project import ExecutorName, Platform
 from benchwarden.errors import PlatformError
-from benchwarden.execution.cluster.dialect import Dialect, JobStatus
+from benchwarden.execution.cluster.commands import (
+    Cluster,
+    query_variables,
+    run_command,
+    submit_variables,
+)
+from benchwarden.execution.cluster.dialect import Ask, Dialect, JobStatus
 from benchwarden.execution.cluster.lsf import Lsf
+from benchwarden.execution.cluster.options import STRAY, words_of
 from benchwarden.execution.cluster.pbs import Pbs
 from benchwarden.execution.cluster.slurm import Slurm
 from benchwarden.execution.cluster.submitting import Submitter
 from benchwarden.execution.tasks import Conditions
-from benchwarden.execution.variables import scheduler_variables
 
-DIALECTS: dict[str, Dialect] = {"slurm": Slurm(), "pbs": Pbs(), "lsf": Lsf()}
+DIALECTS: dict[ExecutorName, Dialect] = {"slurm": Slurm(), "pbs": Pbs(), "lsf": Lsf()}
 
 _COMMAND_SECONDS = 60
 _LONGEST_PAUSE = 900
@@ -30,8 +35,9 @@ _REFUSALS = 3
 _AT_LIMIT = re.compile(r"(?i)MaxSubmit|GrpSubmit|would exceed|job threshold|maximum number of jobs")
 _UNREACHED = re.compile(
     r"(?i)timed out|no answer|unable to contact|connect|temporarily|try again|not responding"
-    r"|zero bytes|is down|no job id"
+    r"|zero bytes|is down"
 )
+_NO_SUCH_CLUSTER = re.compile(r"(?i)invalid entry for --cluster|no cluster '")
 
 
 class Queue(NamedTuple):
@@ -44,12 +50,48 @@ class Answer(NamedTuple):
     id: str | None = None
     refused: bool = False
     """With neither, the job may or may not have been accepted."""
+    cluster: Cluster | None = None
+    """Where it went, if the scheduler says."""
+
+
+def installed_executor() -> ExecutorName:
+    """For jobs of which no record says what they were submitted to."""
+    found = (name for name, dialect in DIALECTS.items() if shutil.which(dialect.submit_program))
+    return next(found, "slurm")
+
+
+def option_problem(executor: ExecutorName, options: Sequence[str]) -> str | None:
+    """What is wrong with these options of the submit command, and the fix."""
+    dialect = DIALECTS[executor]
+    try:
+        words = words_of(options)
+    except ValueError:
+        return "has a quote that is not closed. Close it."
+    for option in dialect.read_options(words):
+        if why := dialect.objection(option) if option.name else STRAY:
+            return f"cannot have {option.written}: {why}"
+    return None
 
 
 class Scheduler:
-    def __init__(self, platform: Platform, say: Callable[[str], None] = lambda _: None):
+    def __init__(
+        self,
+        platform: Platform,
+        say: Callable[[str], None] = lambda _: None,
+        confirm_claim: Callable[[], None] = lambda: None,
+    ):
+        """`confirm_claim` precedes each command, so that a replaced driver gives none."""
         self.platform = platform
         self.dialect = DIALECTS[platform.executor]
+        self._env = env = submit_variables(self.dialect, platform)
+        options = self.dialect.read_options(words_of(platform.options))
+        name, self._queue_name = self.dialect.destination(platform.queue, options, env)
+        address = tuple((n, env[n]) for n in self.dialect.address_variables if n in env)
+        self.cluster = Cluster(platform.executor, name, address)
+        """Where new jobs go."""
+        self._clusters: dict[str, Cluster] = {}
+        """Of each job that is followed or was, by its name."""
+        self._confirm_claim = confirm_claim
         self.in_flight: dict[str, str | None] = {}
         """The run's open jobs by name, with their ids where known."""
         self.wanting: set[object] = set()
@@ -73,9 +115,24 @@ class Scheduler:
     def time_limit(self) -> float | None:
         if not self._knows_limit:
             with suppress(CalledProcessError):
-                self._time_limit = self.dialect.time_limit(self.platform.queue, self._ask)
+                name, ask = self.cluster.name, self._asker(self.cluster)
+                self._time_limit = self.dialect.time_limit(name, self._queue_name, ask)
                 self._knows_limit = True
         return self._time_limit
+
+    def follow(self, name: str, job_id: str | None, cluster: Cluster | None) -> None:
+        """Count a job as open. Version 0.1 stored no cluster, and knew only the default one."""
+        self.in_flight[name] = job_id
+        cluster = cluster or self.cluster._replace(name=None)
+        if cluster not in self._clusters.values():
+            self._next_query = 0
+        self._clusters[name] = cluster
+
+    def forget(self, name: str, was_refused: bool) -> None:
+        """Its cluster is still asked, since a job that seems lost may turn up."""
+        self.in_flight.pop(name, None)
+        if was_refused:
+            self._clusters.pop(name, None)
 
     def has_room(self, executor: object, jobs: int) -> bool:
         """For one more job of an executor that has so many. Those that want more share alike."""
@@ -107,15 +164,15 @@ class Scheduler:
     def submit(self, name: str, script: Path, needs: Conditions, avoid: Collection[str]) -> Answer:
         command = self.submitter.submit_command(script, self.dialect.flags(name, needs, avoid))
         for _ in range(_REFUSALS):
+            self._confirm_claim()
             try:
-                job_id = self.submitter.job_id(self._ask(command, script=script))
+                printed = run_command(command, self._env, _COMMAND_SECONDS, script)
             except CalledProcessError as error:
                 if answer := self._after_error(name, said := str(error.output)):
                     return answer
                 time.sleep(1)
             else:
-                self._setbacks = 0
-                return Answer(job_id)
+                return self._read_answer(name, printed)
         raise PlatformError(f"{self.platform.executor} refuses the job: {said}")
 
     def cancel(self, names: Collection[str], in_a_hurry: bool = False) -> bool:
@@ -123,34 +180,52 @@ class Scheduler:
         names = set(names)
         if not names:
             return True
-        # GitHub allows a cancelled job 7.5 s, so the ids that are known go first.
-        first, then = (3.5, 1.5) if in_a_hurry else (_COMMAND_SECONDS, _COMMAND_SECONDS)
-        self._cancel([job for name in names if (job := self.in_flight.pop(name, None))], first)
-        queue = self.queue(fresh=True, seconds=then)
-        jobs = queue.jobs.items() if queue else ()
-        left = [job.id for name, job in jobs if name in names and job.active]
-        if self._cancel(left, then) and queue:
-            return True
+        known = {name: job for name in names if (job := self.in_flight.pop(name, None))}
+        seconds = 1.5 if in_a_hurry else _COMMAND_SECONDS
+        if in_a_hurry:
+            # GitHub allows a cancelled job 7.5 s, so the ids that are known go first.
+            self._cancel(known, 3.5)
+        # A second round is needed if a job ended between the query and the request.
+        for _ in range(1 if in_a_hurry else 2):
+            if not (queue := self.queue(fresh=True, seconds=seconds)):
+                self._cancel({} if in_a_hurry else known, seconds)
+                break
+            left = {
+                name: job.id for name, job in queue.jobs.items() if name in names and job.active
+            }
+            if self._cancel(left, seconds):
+                return True
         self._say("the scheduler did not confirm the cancellation. Use `benchwarden cancel` later.")
         return False
 
-    def last_state(self, job_id: str) -> str | None:
+    def last_state(self, name: str, job_id: str) -> str | None:
+        cluster = self._clusters.get(name, self.cluster)
         with suppress(CalledProcessError, PlatformError):
-            return self.dialect.last_state(job_id, self._ask)
+            return self.dialect.last_state(cluster.name, job_id, self._asker(cluster))
         return None
 
-    def _cancel(self, job_ids: Sequence[str], seconds: float) -> bool:
-        try:
-            if job_ids:
-                self._ask(self.submitter.cancel_command(job_ids), seconds)
-        except CalledProcessError:
-            return False
-        return True
+    def _cancel(self, ids: Mapping[str, str], seconds: float) -> bool:
+        by_cluster: dict[Cluster, dict[str, str]] = {}
+        for name, job_id in ids.items():
+            by_cluster.setdefault(self._clusters.get(name, self.cluster), {})[name] = job_id
+        is_confirmed = True
+        for cluster, jobs in by_cluster.items():
+            try:
+                self.dialect.cancel(cluster.name, jobs, self._asker(cluster, seconds))
+            except CalledProcessError:
+                is_confirmed = False
+        return is_confirmed
 
     def _query(self, seconds: float) -> Queue | None:
         asked_at = time.time()
+        jobs: dict[str, JobStatus] = {}
         try:
-            jobs = self.dialect.statuses(lambda command: self._ask(command, seconds))
+            for cluster in dict.fromkeys(self._clusters.values()) or [self.cluster]:
+                found = self.dialect.statuses(cluster.name, self._asker(cluster, seconds))
+                jobs |= found
+                # A job of an earlier leg may turn up, and must be cancelled where it is.
+                for name in found:
+                    self._clusters.setdefault(name, cluster)
         except (CalledProcessError, ValueError, KeyError) as error:
             if not self._is_silent:
                 self._say(
@@ -163,42 +238,47 @@ class Scheduler:
         self._left = {name for name, job_id in self.in_flight.items() if job_id} - active
         return Queue(asked_at, jobs)
 
+    def _read_answer(self, name: str, printed: str) -> Answer:
+        """A site's own text may hide the id or look like one. The job's name then finds it."""
+        found = list(self.dialect.job_id.finditer(printed))
+        if len({each["id"] for each in found}) == 1:
+            self._setbacks = 0
+            where = found[-1].groupdict().get("cluster")
+            return Answer(
+                found[-1]["id"], cluster=self.cluster._replace(name=where) if where else None
+            )
+        if (queue := self.queue(fresh=True)) and name in queue.jobs:
+            self._setbacks = 0
+            return Answer(queue.jobs[name].id)
+        self._pause(f"no job id in '{' '.join(printed.split())[:500]}'")
+        return Answer()
+
     def _after_error(self, name: str, said: str) -> Answer | None:
         """None if the job itself is at fault, as with a queue that does not exist."""
-        at_limit = bool(_AT_LIMIT.search(said))
+        is_unreached = bool(_UNREACHED.search(said))
+        if _NO_SUCH_CLUSTER.search(said) and not is_unreached:
+            return None
+        at_limit = bool(_AT_LIMIT.search(said)) and not is_unreached
         queue = None if at_limit else self.queue(fresh=True)
         if queue and name in queue.jobs:
             return Answer(queue.jobs[name].id)
-        if queue and not _UNREACHED.search(said):
+        if queue and not is_unreached:
             return None
+        self._pause(said)
+        return Answer(refused=at_limit)
+
+    def _pause(self, said: str) -> None:
         if not self._setbacks:
             self._say(f"a job may not have been accepted, and if so is offered again: {said}")
         pause = self.platform.poll * 2 ** min(self._setbacks, 5)
         self._next_submit = time.monotonic() + min(pause, _LONGEST_PAUSE)
         self._setbacks += 1
-        return Answer(refused=at_limit)
 
-    def _ask(
-        self, command: Sequence[str], seconds: float = _COMMAND_SECONDS, script: Path | None = None
-    ) -> str:
-        env = scheduler_variables()
-        if not shutil.which(command[0], path=env["PATH"]):
-            raise PlatformError(
-                f"{command[0]} is not on PATH. Run this on a login node, or use --executor local."
-            )
-        try:
-            ran = subprocess.run(
-                command,
-                input=script.read_bytes() if script else b"",
-                cwd=script.parent if script else "/",
-                env=env,
-                capture_output=True,
-                timeout=seconds,
-                check=False,
-            )
-        except subprocess.TimeoutExpired:
-            raise CalledProcessError(1, command, f"{command[0]} gave no answer") from None
-        if ran.returncode:
-            said = (ran.stderr + ran.stdout).decode(errors="replace")
-            raise CalledProcessError(ran.returncode, command, " ".join(said.split())[:500])
-        return ran.stdout.decode(errors="replace")
+    def _asker(self, cluster: Cluster, seconds: float = _COMMAND_SECONDS) -> Ask:
+        env = query_variables(self.dialect, self._env, cluster)
+
+        def ask(command: Sequence[str]) -> str:
+            self._confirm_claim()
+            return run_command(command, env, seconds)
+
+        return ask

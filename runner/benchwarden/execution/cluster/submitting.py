@@ -1,4 +1,4 @@
-"""PSI/J's part: a job's script, the commands that submit and cancel it, and reading its id.
+"""PSI/J's part: a job's script, and the command that submits it.
 
 Its poll thread and its job states are not used: in 0.9.11 a job that has left the queue counts as
 completed, and three failed polls count as a failure. Its private methods are why it is pinned.
@@ -7,7 +7,6 @@ completed, and three failed polls count as a failure. Its private methods are wh
 import pkgutil
 import re
 import shlex
-import subprocess
 from collections.abc import Sequence
 from datetime import timedelta
 from pathlib import Path
@@ -15,6 +14,7 @@ from typing import Any
 
 from benchwarden.definitions.project import Platform
 from benchwarden.execution.cluster.dialect import Dialect
+from benchwarden.execution.cluster.options import words_of
 
 
 class Submitter:
@@ -27,6 +27,7 @@ class Submitter:
         # Its templates put quoted values inside quotes, which breaks on a path with a space.
         self._psij.generator.renderer.escape = str
         self._platform = platform
+        self._program = dialect.submit_program
 
     def write_script(self, script: Path, command: Sequence[str], seconds: float) -> None:
         """The job's output goes to JOB-ID.out beside the script."""
@@ -50,14 +51,4 @@ class Submitter:
 
     def submit_command(self, script: Path, flags: Sequence[str]) -> list[str]:
         """The script goes to standard input: only there does LSF read its directives."""
-        program = self._psij.get_submit_command(None, script)[0]
-        return [program, *flags, *(w for line in self._platform.options for w in shlex.split(line))]
-
-    def job_id(self, answer: str) -> str:
-        try:
-            return str(self._psij.job_id_from_submit_output(answer)).partition(";")[0]
-        except Exception:
-            raise subprocess.CalledProcessError(0, "submit", f"no job id in '{answer}'") from None
-
-    def cancel_command(self, job_ids: Sequence[str]) -> list[str]:
-        return [*self._psij.get_cancel_command(job_ids[0]), *job_ids[1:]]
+        return [self._program, *flags, *words_of(self._platform.options)]

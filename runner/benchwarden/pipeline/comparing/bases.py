@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from benchwarden.errors import PlatformError
 from benchwarden.execution.journal import JournalReader, Record
 from benchwarden.execution.source import digest
 from benchwarden.execution.tasks import SampleKey
@@ -44,16 +45,16 @@ class Bases:
         records = [{"reused": time.time()} | record for record in _first_draw(lane)]
         if not corrects and _samples(records) < _samples(self._stored(run.info.head)):
             return
-        with suppress(OSError):
+        with suppress(OSError, PlatformError):
             entry = run.cache.entry("bases", self._key(run.info.head))
             with entry.lock():
                 write_whole(entry.path / _FILE, _as_text(records))
-                entry.ready_file.touch()
+                entry.mark_ready()
 
     def _stored(self, commit: str) -> list[Record]:
         run = self._head.run
         state = run.cache.state if run.info.trusted else run.cache.state.parent
-        with suppress(OSError, ValueError, KeyError):
+        with suppress(OSError, ValueError, KeyError, TypeError):
             text = (state / "bases" / self._key(commit) / _FILE).read_text(encoding="utf-8")
             records = [json.loads(line) for line in text.splitlines()]
             if time.time() - min(each["reused"] for each in records) < KEPT_DAYS * 24 * 3600:

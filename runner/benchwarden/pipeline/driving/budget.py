@@ -34,7 +34,7 @@ class Budget:
         self._code = [run.source.commit, run.source.changes]
         self._earlier: dict[Cell, float] = {}
         self._is_same_code = False
-        with suppress(OSError, ValueError):
+        with suppress(OSError, ValueError, KeyError, TypeError):
             stored = json.loads(self._file.read_bytes())
             self._earlier = {Cell(v, t): seconds for v, t, seconds in stored["means"]}
             self._is_same_code = stored["code"] == self._code and run.source.commit is not None

@@ -6,9 +6,8 @@ import shutil
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from pathlib import Path
 
-from filelock import Timeout
+from pydantic import ValidationError
 
 from benchwarden.definitions.command import parse_command
 from benchwarden.definitions.schema import Resources
@@ -16,13 +15,13 @@ from benchwarden.definitions.scripts import Stage
 from benchwarden.execution.cache import Entry
 from benchwarden.execution.cluster.executor import ClusterExecutor
 from benchwarden.execution.cluster.scheduler import Scheduler
-from benchwarden.execution.disk import remove, tail
+from benchwarden.execution.disk import remove
 from benchwarden.execution.journal import JournalReader
 from benchwarden.execution.posix import shell
 from benchwarden.execution.source import Snapshot, digest
 from benchwarden.execution.steps import StepFailed
 from benchwarden.execution.tasks import Conditions, SampleKey, Task
-from benchwarden.execution.variables import download_variables, toolchain_variables
+from benchwarden.execution.variables import toolchain_variables
 from benchwarden.pipeline.driving.workspace import Workspace
 from benchwarden.pipeline.runs.progress import Progress
 from benchwarden.result.model import FailedStep
@@ -79,17 +78,14 @@ def _provide(
     entry: Entry, workspace: Workspace, source: Snapshot, template: str | None, progress: Progress
 ) -> Waiting:
     lock = entry.lock()
-    while True:
-        with suppress(Timeout):
-            lock.acquire(timeout=0)
-            break
+    while not lock.try_acquire():
         yield 1  # another test or run is building it
     try:
         if not entry.is_ready:
             with _failing_once(workspace, str(entry.path)):
                 yield from _make(entry, workspace, source, template, progress)
         _move_in(entry, workspace, source)
-        entry.ready_file.touch()
+        entry.mark_ready()
     finally:
         lock.release()
 
@@ -100,7 +96,7 @@ def _make(
     run = workspace.run
     as_job = run.platform.build_job if run.scheduler and template else None
     if not (as_job and entry.beside("job").exists()):
-        entry.clear()
+        entry.begin()
         source.copy_to(entry.path)
     _move_in(entry, workspace, source)
     if template and run.scheduler and as_job:
@@ -120,7 +116,8 @@ def _failing_once(workspace: Workspace, build: str) -> Iterator[None]:
     """Tests that share a build share its failure, rather than each waiting to see it again."""
     folder = workspace.run.folder
     note = folder.path / "failed-builds" / f"{folder.attempt}-{digest(build)[:16]}.json"
-    if note.exists():
+    # If a power cut damaged the note, the build is tried again.
+    with suppress(FileNotFoundError, ValidationError):
         raise StepFailed(State.BUILD_FAILED, FailedStep.model_validate_json(note.read_bytes()))
     try:
         yield
@@ -131,7 +128,7 @@ def _failing_once(workspace: Workspace, build: str) -> Iterator[None]:
 
 def _build_here(workspace: Workspace, command: str, progress: Progress) -> None:
     progress.step(workspace.test.name, "building")
-    env = download_variables() | workspace.env
+    env = workspace.downloads | workspace.env
     workspace.steps.run(
         "build", shell(command, env), workspace.prepared.root, env, State.BUILD_FAILED
     )
@@ -146,7 +143,7 @@ def _build_in_job(
     root = shlex.quote(str(workspace.prepared.root))
     whole = f"exec >{shlex.quote(str(log))} 2>&1; cd {root}\n{command}"
     task = Task(SampleKey("", "", "the build", 1, 1), 1, whole, "", None)
-    variables = replace(workspace.variables, usual=download_variables() | workspace.variables.usual)
+    variables = replace(workspace.variables, usual=workspace.downloads | workspace.variables.usual)
     conditions = Conditions(variables, needs.cpus, 1, needs.gpus, needs.memory, needs.time, [], 1)
     executor = ClusterExecutor(journal, scheduler, workspace.run.cache)
     executor.submit([task], conditions)
@@ -158,15 +155,10 @@ def _build_in_job(
         raise
     outcome = next(each for each in JournalReader(journal).read_new() if each["kind"] == "sample")
     workspace.steps.seconds += outcome["seconds"] * needs.cpus
-    said = _keep_log(log, workspace.logs / "build.log")
+    said = workspace.steps.keep_log("build", command, log, workspace.downloads | workspace.env)
     remove(entry.beside("job"))
     if problem := outcome.get("problem"):
-        step = FailedStep(name="build", command=command, reason=problem, log=said)
+        step = FailedStep(
+            name="build", command=workspace.secrets.mask(command), reason=problem, log=said
+        )
         raise StepFailed(State.BUILD_FAILED, step)
-
-
-def _keep_log(log: Path, copy: Path) -> str:
-    copy.parent.mkdir(parents=True, exist_ok=True)
-    copy.write_bytes(log.read_bytes() if log.exists() else b"")
-    with copy.open("rb") as kept:
-        return tail(kept)

@@ -1,5 +1,6 @@
 """Another commit's code with the head's test directory in it: one definition runs on both."""
 
+import os
 from pathlib import Path
 
 from benchwarden.execution.disk import remove
@@ -40,11 +41,23 @@ def grafted(head: Workspace, commit: str) -> Snapshot:
     def make(tree: Path) -> None:
         snapshot.copy_to(tree)
         own, graft = snapshot.root / place, tree / inner / place
+        _unlink_exits(graft.parent, tree)
         remove(graft)
         copy_files([own / name for name in theirs if test.is_under_test(name)], own, graft)
         kept = [name for name in run.inputs[test.name] if not test.is_under_test(name)]
+        for folder in {(graft / name).parent for name in kept}:
+            _unlink_exits(folder, tree)
         copy_files([test.folder / name for name in kept], test.folder, graft)
 
     content = digest([commit, str(inner / place), ours])
     tree = run.cache.entry("snapshots", content).provide(make)
     return Snapshot(tree, tree / inner, commit, None, content)
+
+
+def _unlink_exits(folder: Path, tree: Path) -> None:
+    """The other commit may have a link where the head has a folder, which may lead anywhere."""
+    for step in reversed((folder, *folder.parents)):
+        if tree in step.parents and step.is_symlink():
+            target = Path(os.path.realpath(step))
+            if not (target.is_dir() and target.is_relative_to(tree.resolve())):
+                step.unlink()

@@ -4,15 +4,13 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
-from filelock import Timeout
-
-from benchwarden.definitions.project import Platform
+from benchwarden.definitions.project import ExecutorName, Platform
 from benchwarden.errors import PlatformError
 from benchwarden.execution.cache import Entry
 from benchwarden.execution.cluster.jobs import JobBook
-from benchwarden.execution.cluster.scheduler import Scheduler
+from benchwarden.execution.cluster.scheduler import Scheduler, installed_executor
 from benchwarden.execution.posix import kill_leftovers
-from benchwarden.pipeline.runs.folder import RunFolder
+from benchwarden.pipeline.runs.folder import DamagedRun, RunFolder
 
 _DRIVER_SECONDS = 90
 """A network file system can take a minute to show the request to another machine."""
@@ -20,49 +18,57 @@ _DRIVER_SECONDS = 90
 
 def cancel_run(folder: RunFolder) -> None:
     """Raises unless the scheduler confirms it."""
+    if not folder.is_ours:
+        return
     with suppress(OSError):  # a full disk must not keep jobs running
         folder.cancel_request.touch()
-    try:
-        lock = folder.lock().acquire(timeout=_DRIVER_SECONDS)
-    except Timeout:
-        raise PlatformError("the run's driver does not answer. End it, and try again.") from None
-    with lock:
+    with folder.lock(even_if_full=True).if_free(within=_DRIVER_SECONDS) as is_free:
+        if not is_free:
+            raise PlatformError("the run's driver does not answer. End it, and try again.")
         kill_leftovers(folder.mark)
         _cancel_jobs(folder)
         with suppress(OSError):
             folder.note_cancel()
 
 
-def active_jobs(folder: RunFolder, scheduler: Scheduler) -> list[str] | None:
-    """The names of the run's jobs that are in the queue; None if that is unknown."""
-    if not (names := _possible_jobs(folder)):
-        return []
-    queue = scheduler.queue()
-    return queue and [name for name, job in queue.jobs.items() if name in names and job.active]
-
-
-def scheduler_of(folder: RunFolder) -> Scheduler | None:
-    executor = folder.executor or "local"
-    return None if executor == "local" else Scheduler(Platform(executor=executor))
+def may_have_jobs(folder: RunFolder) -> bool:
+    try:
+        if (scheduler := _scheduler_of(folder)) is None:
+            return False
+        queue = scheduler.queue()
+    except PlatformError:
+        return True
+    return not queue or any(job.active for n, job in queue.jobs.items() if n in scheduler.in_flight)
 
 
 def _cancel_jobs(folder: RunFolder) -> None:
-    if (scheduler := scheduler_of(folder)) is None:
-        return
-    scheduler.in_flight = _possible_jobs(folder)
-    if not scheduler.cancel(scheduler.in_flight):
+    scheduler = _scheduler_of(folder)
+    if scheduler and not scheduler.cancel(scheduler.in_flight):
         raise PlatformError("the scheduler does not answer, so jobs may be left. Try again.")
     for journal in _journals(folder):
         with suppress(OSError), closing(JobBook(journal, "scheduler")) as book:
-            book.write({"kind": "withdrawn"})
+            if book.open or book.losses:
+                book.write({"kind": "withdrawn"})
 
 
-def _possible_jobs(folder: RunFolder) -> dict[str, str | None]:
-    """By name, with their ids where known."""
-    jobs: dict[str, str | None] = {}
-    for book in (JobBook(journal, "scheduler") for journal in _journals(folder)):
-        jobs |= dict.fromkeys(book.given_up) | {job.name: job.id for job in book.open.values()}
-    return jobs
+def _scheduler_of(folder: RunFolder) -> Scheduler | None:
+    """It follows each job of the run that may be in a queue. None if there is no such job."""
+    executor: ExecutorName | None = None
+    with suppress(DamagedRun):
+        executor = folder.executor
+    if executor == "local":
+        return None
+    books = [JobBook(journal, "scheduler") for journal in _journals(folder)]
+    jobs = [job for book in books for job in (*book.open.values(), *book.given_up.values())]
+    if not jobs:
+        return None
+    recorded = next((job.cluster.executor for job in jobs if job.cluster), None)
+    scheduler = Scheduler(Platform(executor=executor or recorded or installed_executor()))
+    for job in jobs:
+        # The id of a job that was given up may be another job's by now.
+        is_open = any(job.name in book.open for book in books)
+        scheduler.follow(job.name, job.id if is_open else None, job.cluster)
+    return scheduler
 
 
 def _journals(folder: RunFolder) -> Iterator[Path]:
@@ -71,6 +77,8 @@ def _journals(folder: RunFolder) -> Iterator[Path]:
         yield from folder.path.glob(f"{lane}/source.job/journal")
     for used in folder.path.glob("uses/builds/*"):
         build = Entry(folder.path.parents[1] / "builds" / used.name)
-        # Locked, it is being waited for by another run.
-        with suppress(Timeout), build.lock().acquire(timeout=0):
-            yield from build.beside("job").glob("journal")
+        if (journal := build.beside("job") / "journal").exists():
+            # If it is locked, another run is waiting for it.
+            with build.lock(even_if_full=True).if_free() as is_free:
+                if is_free:
+                    yield journal

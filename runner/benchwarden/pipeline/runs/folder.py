@@ -5,15 +5,16 @@ import os
 import re
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from filelock import BaseFileLock, FileLock, Timeout
-
 from benchwarden.definitions.project import ExecutorName
 from benchwarden.errors import BenchwardenError, PlatformError, UserError, too_new
+from benchwarden.execution.cache import KEY
+from benchwarden.execution.disk import remove
+from benchwarden.execution.lock import Lock
 from benchwarden.execution.posix import interrupt_self, kill_leftovers
 from benchwarden.execution.source import digest
 from benchwarden.result.state import State
@@ -22,9 +23,21 @@ from benchwarden.words import listing
 
 STATE_FORMAT = 1
 
+_MARKER = ".benchwarden-run"
+_CONTENT = re.compile(
+    r"tests|uses|captured|uncommitted|failed-builds"
+    r"|source(\.(content|ready|unfinished|lock|lock\.lease))?"
+    r"|cancel|cancelled|ended(-\d+)?|\.(run\.json|source\.content)\.[0-9a-f]{8}"
+)
+"""The names that a run makes in its folder, beside run.json, the marker and the lock."""
+
 
 class AlreadyRunning(BenchwardenError):
     exit_code = State.RUNNING.exit_code
+
+
+class DamagedRun(PlatformError):
+    """Its run.json cannot be read."""
 
 
 def default_state() -> Path:
@@ -49,6 +62,47 @@ class RunFolder:
         self._cancelled = path / "cancelled"
         self.mark = digest(str(path))[:16]
         """On the processes that its drivers start."""
+        self._lock: Lock | None = None
+
+    @property
+    def is_ours(self) -> bool:
+        """The state folder may hold other people's folders under `runs`."""
+        with suppress(OSError):
+            return (self.path / _MARKER).is_file() or self._has_our_files()
+        return False
+
+    def _has_our_files(self) -> bool:
+        """Version 0.1 left no marker."""
+        journals = self.path.glob(f"tests/*/journal/driver-{'[0-9]' * 6}-*.jsonl")
+        if any(journals) or any(KEY.fullmatch(note.name) for note in self.path.glob("uses/*/*")):
+            return True
+        with suppress(PlatformError):
+            return bool(self.read())
+        return False
+
+    def refuse_foreign(self) -> None:
+        if os.path.lexists(self.path) and not self.is_ours:
+            raise UserError("benchwarden did not make this. Choose another --id.", self.path)
+
+    def create(self) -> None:
+        """The folder appears with its marker, so that it is never taken for somebody else's."""
+        if self.path.exists():
+            return
+        draft = self.path.with_name(f".{os.urandom(8).hex()}")
+        draft.mkdir(parents=True)
+        try:
+            (draft / _MARKER).touch()
+            draft.rename(self.path)
+        except OSError:
+            remove(draft)
+            if not self.is_ours:
+                raise
+
+    def contents(self) -> list[Path]:
+        """What the run made, in an order of removal that may be cut short."""
+        made = sorted(path for path in self.path.iterdir() if _CONTENT.fullmatch(path.name))
+        made.sort(key=lambda path: path in (self._ended, self._cancelled))
+        return [*made, self.file, self.path / "lock", self.path / _MARKER]
 
     @property
     def attempt(self) -> int:
@@ -73,15 +127,26 @@ class RunFolder:
         self._ended.unlink(missing_ok=True)
         self._cancelled.touch()
 
-    def lock(self) -> BaseFileLock:
-        return FileLock(self.path / "lock")
+    def lock(self, even_if_full: bool = False) -> Lock:
+        return Lock(self.path / "lock", even_if_full)
+
+    def confirm_claim(self) -> None:
+        """End this process if another driver has taken the run over."""
+        if lock := self._lock:
+            lock.confirm()
 
     def read(self) -> dict[str, Any]:
-        stored: dict[str, Any] = json.loads(self.file.read_bytes())
-        if stored["format"] > STATE_FORMAT:
-            # No fault of the code under test, as when one runner is upgraded before another.
-            raise PlatformError(str(too_new(self.file)))
-        return stored
+        with suppress(ValueError, KeyError, TypeError):
+            stored: dict[str, Any] = json.loads(self.file.read_bytes())
+            if stored["format"] > STATE_FORMAT:
+                # No fault of the code under test, as when one runner is upgraded before another.
+                raise PlatformError(str(too_new(self.file)))
+            if datetime.fromisoformat(stored["started"]) and stored["is"]["--executor"]:
+                return stored
+        raise DamagedRun(
+            f"{self.file} is damaged, as after a power cut, so the run cannot go on. End its jobs "
+            f"with `benchwarden cancel --id {self.path.name}`, and start afresh with another --id."
+        )
 
     @property
     def executor(self) -> ExecutorName | None:
@@ -91,13 +156,14 @@ class RunFolder:
     @contextmanager
     def claim(self, identity: dict[str, Any]) -> Iterator[datetime]:
         """Start the run or go on with it; gives the time at which it began."""
-        self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            # `prune` and `cancel` hold it for a moment.
-            lock = self.lock().acquire(timeout=1)
-        except Timeout:
-            raise AlreadyRunning(f"run '{self.path.name}' is already running.") from None
-        with lock:
+        self.create()
+        lock = self.lock()
+        # `prune` and `cancel` hold it for a moment.
+        with lock.if_free(within=1) as is_free:
+            if not is_free:
+                raise AlreadyRunning(f"run '{self.path.name}' is already running.")
+            self._lock = lock
+            (self.path / _MARKER).touch()
             started = self._check_identity(identity)
             if self._ended.exists():
                 self._ended.rename(self.path / f"ended-{self.attempt}")
@@ -129,15 +195,18 @@ class RunFolder:
 
         def watch() -> None:
             while not over.wait(0.5):
+                self.confirm_claim()
                 if self.cancel_request.exists():
                     over.set()
                     interrupt_self()
 
-        threading.Thread(target=watch, daemon=True).start()
+        watcher = threading.Thread(target=watch, daemon=True)
+        watcher.start()
         try:
             yield
         finally:
             over.set()
+            watcher.join()
 
 
 def _differences(before: dict[str, Any], now: dict[str, Any]) -> list[str]:

@@ -1,6 +1,7 @@
 """From what was asked for to a run that is ready to start: its code, its tests and its places."""
 
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import chdir, contextmanager
 from dataclasses import dataclass, replace
@@ -14,7 +15,7 @@ from benchwarden.definitions.loading import load_definition
 from benchwarden.definitions.project import Platform, Project, load_project
 from benchwarden.errors import PlatformError, UserError, within
 from benchwarden.execution.cache import Cache, Entry
-from benchwarden.execution.cluster.scheduler import Scheduler
+from benchwarden.execution.cluster.scheduler import Scheduler, option_problem
 from benchwarden.execution.snapshots import commit_of, patched, snapshot_of
 from benchwarden.execution.source import (
     Snapshot,
@@ -27,6 +28,7 @@ from benchwarden.execution.source import (
 from benchwarden.pipeline.runs.folder import RunFolder, default_state, run_id
 from benchwarden.pipeline.runs.settings import RunContext, RunSettings
 from benchwarden.result.model import RunInfo
+from benchwarden.result.store import write_whole
 
 Choice = Callable[[Project, Source], list[Definition]]
 """Picks the tests, from the project as it is at the commit under test."""
@@ -116,19 +118,23 @@ def look_ahead(
     """A mistake in any definition is raised here, before anything runs."""
     state = state_folder(checkout, settings.platform, settings.state, settings.untrusted)
     folder = RunFolder(state / "runs" / run_id(settings.id))
+    folder.refuse_foreign()
     cache = Cache(state, folder.path)
     source: Source
     if settings.revision is None:
         top = state.parent if settings.untrusted else state
         source = WorkingTree(checkout.root, leave_out=[settings.out, top, *settings.rewrites])
     else:
+        folder.create()
         source = snapshot_of(checkout.root, settings.revision, cache)
         source = patched(source, settings.patch, cache) if settings.patch else source
     try:
-        project = replace(load_project(source.root), trusted=checkout.trusted)
+        project = load_project(source.root)
+        project = replace(project, trusted=checkout.trusted, trusted_file=checkout.trusted_file)
         tests = choose(project, source)
         platform = project.platform(settings.platform)
         platform = platform.model_copy(update={"executor": settings.executor or platform.executor})
+        _refuse_bad_options(project, platform, settings.platform)
         platform = platform.giving_way() if settings.low_priority else platform
         data = _data_paths(tests, platform, settings, checkout.root)
     except UserError as error:
@@ -143,6 +149,7 @@ def look_ahead(
         debug=settings.debug,
         started=datetime.now(UTC),
     )
+    on_cluster = platform.executor != "local"
     run = RunContext(
         settings=settings,
         info=info,
@@ -156,22 +163,34 @@ def look_ahead(
         data=data,
         cache=cache,
         folder=folder,
-        scheduler=None if platform.executor == "local" else Scheduler(platform, say),
+        scheduler=Scheduler(platform, say, folder.confirm_claim) if on_cluster else None,
         noisy_tests=sum(test.has_noisy_metrics for test in tests),
     )
     return Prospect(run, tests)
 
 
+def _refuse_bad_options(project: Project, platform: Platform, name: str | None) -> None:
+    if name is None or platform.executor == "local":
+        return
+    for key, options in (("options", platform.options), ("low_priority", platform.low_priority)):
+        if problem := option_problem(platform.executor, options or ()):
+            raise project.trusted_file.error(f"'{key}' {problem}", "platforms", name, key)
+
+
 def _frozen(tree: WorkingTree, path: Path) -> Snapshot:
     """Nodes see only the state folder, and the user may go on editing while jobs wait."""
     entry = Entry(path)
+    note = entry.beside("content")
 
     def make(copy: Path) -> None:
         tree.copy_to(copy)
-        entry.beside("content").write_text(tree.content)
+        write_whole(note, tree.content)
 
+    # Builds are cached by this checksum, and a power cut that damaged it may have hit the copy.
+    if not (note.exists() and re.fullmatch(rb"[0-9a-f]{64}", note.read_bytes())):
+        entry.beside("ready").unlink(missing_ok=True)
     entry.provide(make)
-    return Snapshot(path, path, tree.commit, tree.changes, entry.beside("content").read_text())
+    return Snapshot(path, path, tree.commit, tree.changes, note.read_text())
 
 
 def _data_paths(

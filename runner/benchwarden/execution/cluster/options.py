@@ -1,0 +1,58 @@
+"""Reading a platform's `options` as the submit command would, in each of their spellings."""
+
+import shlex
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+NAMES = "benchwarden finds each job by a name of its own. Remove it."
+ARRAYS = "benchwarden packs samples into jobs itself. Remove it, and set the test's `samples`."
+WAITS = "the submit command must return once the job is queued. Remove it."
+NO_JOB = "no job would be submitted. Remove it; `run --dry-run` shows the submit command."
+OUTPUT = "benchwarden reads each job's output in the state folder. Remove it."
+SCRIPT = "the job must run benchwarden's own script. Remove it; shell lines belong in `setup`."
+QUIET = "benchwarden needs the job's id from the submit command. Remove it."
+REQUEUES = "a requeued job would repeat finished samples. Remove it; `retries` covers lost ones."
+OWNER = "benchwarden looks only at your own jobs. Remove it."
+STRAY = "it is no option, so it would be taken for the job's script. Remove it, or quote the value."
+
+
+class Option(NamedTuple):
+    name: str
+    """With its dashes; empty for a word that belongs to no option."""
+    value: str
+    written: str
+
+
+def words_of(options: Sequence[str]) -> list[str]:
+    return [word for line in options for word in shlex.split(line)]
+
+
+def read_options(
+    words: Sequence[str], switches: Collection[str], long_names: Mapping[str, str]
+) -> Iterator[Option]:
+    """By getopt's rules. `switches` take no next word, and `long_names` may be abbreviated."""
+    rest = list(words)
+    while rest:
+        word = rest.pop(0)
+        if word in ("-", "--") or not word.startswith("-"):
+            yield Option("", word, word)
+        elif word.startswith("--"):
+            given, has_value, value = word.partition("=")
+            name = next((to for long, to in long_names.items() if long.startswith(given)), given)
+            if not (has_value or name in switches) and rest and not rest[0].startswith("-"):
+                value = rest.pop(0)
+            yield Option(name, value, word)
+        else:
+            yield from _short_options(word, rest, switches)
+
+
+def _short_options(word: str, rest: list[str], switches: Collection[str]) -> Iterator[Option]:
+    for end, letter in enumerate(word[1:], 2):
+        if (name := f"-{letter}") not in switches:
+            yield Option(name, word[end:] or (rest.pop(0) if rest else ""), word)
+            return
+        yield Option(name, "", word)
+
+
+def last_value(options: Sequence[Option], name: str) -> str | None:
+    return next((option.value for option in reversed(options) if option.name == name), None)
