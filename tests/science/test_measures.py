@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from scipy import spatial, stats
 
 from benchwarden.science.catalogue import CATALOGUE
+from benchwarden.science.custom_measure import MeasureCrashed
 from benchwarden.science.frame import Subset, Undefined
 from benchwarden.science.measures import bind, bind_own
 from benchwarden.science.options import OptionError
-from benchwarden.science.own import MeasureCrashed
 from benchwarden.tables.frame import TableFrame
 from benchwarden.tables.table import table_of
 

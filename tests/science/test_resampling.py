@@ -9,7 +9,7 @@ from benchwarden.science.contrasts import Mean, Sampled, Trend
 from benchwarden.science.frame import Arrays
 from benchwarden.science.measures import bind
 from benchwarden.science.spread import interval
-from benchwarden.science.statistic import Choices, statistic, value_or_nan
+from benchwarden.science.statistic import Choices, statistic
 from benchwarden.science.units import Units
 from tests.support.memory import peak_bytes
 
@@ -46,7 +46,7 @@ def test_the_quick_way_to_many_values_agrees_with_the_measure(name, options):
     rows, measure = Units.of(frame, chance.integers(40, size=150)), bind(name, options)
 
     for times in (chance.random((rows.count, 9)) < 0.5, chance.integers(3, size=(rows.count, 9))):
-        one_by_one = [value_or_nan(measure, rows.weighted(each)) for each in times.T]
+        one_by_one = measure.of_each(map(rows.weighted, times.T))
         assert statistic(measure, rows)(Choices(times)) == pytest.approx(one_by_one, rel=1e-9)
 
 

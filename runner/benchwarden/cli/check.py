@@ -14,18 +14,21 @@ from benchwarden.words import counted, printable
 if TYPE_CHECKING:
     from benchwarden.definitions.project import Project
     from benchwarden.definitions.review import Finding
+    from benchwarden.pipeline.driving.custom_measures import CustomMeasures
 
 
 def check(tests: Tests = None) -> None:
     """Find mistakes in tests and gaps in their readmes. Runs nothing."""
     from benchwarden.definitions.catalog import select_tests
     from benchwarden.definitions.review import idle_patterns
+    from benchwarden.pipeline.driving.custom_measures import CustomMeasures
 
     project = open_project(tests)
     chosen = select_tests(project, tests or ())
     findings = [] if tests else list(idle_patterns(project, chosen))
-    for name, folder in chosen.items():
-        findings += _review(project, name, folder)
+    with CustomMeasures() as measures:
+        for name, folder in chosen.items():
+            findings += _review(project, name, folder, measures)
     for error, must_mend in findings:
         print(printable(f"{'error' if must_mend else 'warning'}: {within(Path.cwd(), error)}"))
     errors = sum(finding.must_mend for finding in findings)
@@ -36,7 +39,7 @@ def check(tests: Tests = None) -> None:
     raise typer.Exit(UserError.exit_code if errors else 0)
 
 
-def _review(project: Project, name: str, folder: Path) -> list[Finding]:
+def _review(project: Project, name: str, folder: Path, measures: CustomMeasures) -> list[Finding]:
     from benchwarden.cli.adopting.drafts import still_drafted
     from benchwarden.cli.stale_builds import stale_builds
     from benchwarden.definitions.loading import load_definition
@@ -44,7 +47,7 @@ def _review(project: Project, name: str, folder: Path) -> list[Finding]:
     from benchwarden.execution.source import files_for_git
 
     try:
-        test = load_definition(project, name, folder)
+        test = measures.load(load_definition(project, name, folder), project)
         findings = [*doubts(test, project), *stale_builds(test, project.root)]
     except UserError as error:
         findings = [Finding(error)]

@@ -1,8 +1,5 @@
 """A test's metrics and derived columns."""
 
-import runpy
-import sys
-from collections.abc import Callable
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from math import isfinite
@@ -16,10 +13,10 @@ from benchwarden.errors import UserError
 from benchwarden.result.model import MetricInfo
 from benchwarden.science import expressions
 from benchwarden.science.cutoffs import Amount, Better
-from benchwarden.science.measures import Measure, bind, bind_own
+from benchwarden.science.measures import Measure, bind, bind_file
 from benchwarden.science.options import OptionError
 from benchwarden.tables.numbers import parse_number
-from benchwarden.words import nearest, suggestion
+from benchwarden.words import nearest
 
 Derived = dict[str, expressions.Expression]
 
@@ -34,6 +31,8 @@ class Metric:
     by: str | None = None
     reference: float | str | None = None
     tolerance: Amount | None = None
+    custom_keys: dict[str, Any] | None = None
+    """The keys of a measure in the test's own file. Reading a test does not import that file."""
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -63,14 +62,21 @@ def read_metric(file: YamlFile, name: str, keys: MetricKeys, has_scripts: bool) 
     try:
         measure = _measure(file.path.parent, keys, has_scripts)
     except OptionError as wrong:
-        raise error(wrong.problem, wrong.key or "measure") from None
+        raise metric_error(file, name, wrong) from None
     natural: Better = "lower" if keys.reference else measure.better if measure else "none"
     number = parse_number(keys.reference) if keys.reference else None
     if number is not None and not isfinite(number):
         raise error(f"'reference' must be a finite number, not {keys.reference}.", "reference")
     reference = keys.reference if number is None else number
     better = keys.better or natural
-    return Metric(name, measure, better, keys.over, keys.by, reference, keys.tolerance)
+    custom_keys = _typed(keys.model_extra or {}) if measure and measure.is_own else None
+    return Metric(name, measure, better, keys.over, keys.by, reference, keys.tolerance, custom_keys)
+
+
+def metric_error(file: YamlFile, name: str, error: UserError) -> UserError:
+    """An error in a metric's measure, placed at the line of the key that it is about."""
+    key = error.key if isinstance(error, OptionError) else None
+    return file.error(f"metric '{name}': {error.problem}", "metrics", name, key or "measure")
 
 
 def read_columns(file: YamlFile, columns: dict[str, str]) -> Derived:
@@ -118,37 +124,9 @@ def _measure(folder: Path, keys: MetricKeys, has_scripts: bool) -> Measure | Non
         return None
     if ":" not in keys.measure:
         return bind(keys.measure, options)
-    typed = {key: _typed(value) for key, value in options.items()}
-    return bind_own(keys.measure, _own_function(folder, keys.measure), typed)
-
-
-def _own_function(folder: Path, spec: str) -> Callable[..., object]:
-    filename, _, name = spec.rpartition(":")
-    if problem := absence(folder, filename):
+    if problem := absence(folder, keys.measure.rpartition(":")[0]):
         raise OptionError(problem, "measure")
-    path = folder / filename
-    loaded, sys.path = set(sys.modules), [str(path.parent), *sys.path]
-    try:
-        defined = runpy.run_path(str(path))
-    except (Exception, SystemExit) as crash:
-        problem = f"{filename} cannot be loaded: {type(crash).__name__}: {crash}."
-        raise OptionError(problem, "measure") from None
-    finally:
-        sys.path.remove(str(path.parent))
-        _forget_modules_in(path.parent, set(sys.modules) - loaded)
-    functions = {key: value for key, value in defined.items() if callable(value)}
-    if name not in functions:
-        problem = f"{filename} has no function '{name}'. {suggestion(name, functions)}"
-        raise OptionError(problem, "measure")
-    function: Callable[..., object] = functions[name]
-    return function
-
-
-def _forget_modules_in(folder: Path, names: set[str]) -> None:
-    """Two tests may each have a `helpers.py`."""
-    for name in names:
-        if Path(getattr(sys.modules[name], "__file__", None) or "/").is_relative_to(folder):
-            del sys.modules[name]
+    return bind_file(keys.measure, _typed(options))
 
 
 def _typed(value: Any) -> Any:

@@ -3,13 +3,15 @@
 import math
 import time
 from collections import deque
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.project import Project
 from benchwarden.execution.posix import HungUp, interrupts_as_one
+from benchwarden.execution.source import Source
 from benchwarden.pipeline.comparing.running import against_the_base, keep_as_base
+from benchwarden.pipeline.driving.custom_measures import CustomMeasures
 from benchwarden.pipeline.driving.driver import Driver, Plan
 from benchwarden.pipeline.driving.lane import Work
 from benchwarden.pipeline.driving.lanes import Lanes
@@ -17,7 +19,7 @@ from benchwarden.pipeline.driving.seeds import FreshSeeds
 from benchwarden.pipeline.judging.verdict import Verdict
 from benchwarden.pipeline.planners.plain import PlainPlanner
 from benchwarden.pipeline.planners.stages import sized
-from benchwarden.pipeline.runs.opening import Choice, look_ahead
+from benchwarden.pipeline.runs.opening import Choice, Prospect, look_ahead
 from benchwarden.pipeline.runs.progress import Progress
 from benchwarden.pipeline.runs.settings import RunContext, RunSettings
 from benchwarden.pipeline.writing.describing import queued_result
@@ -36,6 +38,19 @@ def judge_the_head(lanes: Lanes) -> Work:
     return verdict
 
 
+@contextmanager
+def opened(
+    project: Project, choose: Choice, settings: RunSettings, say: Callable[[str], None]
+) -> Iterator[Prospect]:
+    """The run with its tests' own measures loaded, before anything is claimed."""
+    with CustomMeasures(settings.platform, trusted=not settings.untrusted) as measures:
+
+        def loaded(at_commit: Project, source: Source) -> list[Definition]:
+            return [measures.load(test, at_commit) for test in choose(at_commit, source)]
+
+        yield look_ahead(project, loaded, settings, say)
+
+
 def run_tests(
     project: Project,
     choose: Choice,
@@ -44,17 +59,19 @@ def run_tests(
     plan: Plan = judge_the_head,
 ) -> list[Result]:
     deadline = time.monotonic() + (math.inf if settings.max_wait is None else settings.max_wait)
-    with interrupts_as_one():
-        prospect = look_ahead(project, choose, settings, progress.note)
-        with prospect.claimed() as run:
-            out = ResultFolder(settings.out, [queued_result(test, run) for test in prospect.tests])
-            _Leg(run, prospect.tests, out, progress, plan).run(deadline)
-            results = out.close()
-            if any(result.state is State.CANCELLED for result in results):
-                run.folder.note_cancel()
-            elif not any(result.state.is_unfinished for result in results):
-                run.folder.note_end()
-            return results
+    with (
+        interrupts_as_one(),
+        opened(project, choose, settings, progress.note) as prospect,
+        prospect.claimed() as run,
+    ):
+        out = ResultFolder(settings.out, [queued_result(test, run) for test in prospect.tests])
+        _Leg(run, prospect.tests, out, progress, plan).run(deadline)
+        results = out.close()
+        if any(result.state is State.CANCELLED for result in results):
+            run.folder.note_cancel()
+        elif not any(result.state.is_unfinished for result in results):
+            run.folder.note_end()
+        return results
 
 
 class _Leg:

@@ -7,12 +7,9 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from benchwarden.definitions.definition import Definition
-from benchwarden.definitions.file_names import TEST_FILES
 from benchwarden.definitions.loading import load_definition
 from benchwarden.definitions.metrics import Metric
 from benchwarden.definitions.project import load_project
-from benchwarden.definitions.schema import TestKeys
-from benchwarden.definitions.yaml_file import read_yaml
 from benchwarden.errors import UserError
 from benchwarden.pipeline.comparing.questions import ask
 from benchwarden.pipeline.comparing.sides import Side
@@ -194,9 +191,8 @@ def _resampled(
 def _captured_test(folder: Path, name: str) -> Definition:
     if not folder.is_dir():
         raise UserError("there is no protocol capture.")
-    # Loading a test imports its own measures, and a result may come from anyone.
-    for file in (each for each in folder.iterdir() if each.name.lower() in TEST_FILES):
-        metrics = read_yaml(file).parse(TestKeys).metrics.values()
-        if any(":" in (keys.measure or "") for keys in metrics):
-            raise UserError("it has a measure of its own, and no code of a result is run.")
-    return load_definition(load_project(folder), name, folder)
+    test = load_definition(load_project(folder), name, folder)
+    # A result may come from anyone, so its own measures are never loaded.
+    if any(metric.custom_keys is not None for metric in test.metrics.values()):
+        raise UserError("it has a measure of its own, and no code of a result is run.")
+    return test

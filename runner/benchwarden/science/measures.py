@@ -1,21 +1,28 @@
 """A measure bound to a metric's keys: a function from a frame to one finite number."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from benchwarden.science import own
+from benchwarden.science import custom_measure
 from benchwarden.science.catalogue import CATALOGUE, GROW_WITH_SAMPLES, SHARES, BuiltIn
+from benchwarden.science.custom_measure import Evaluate, MeasureCrashed, Outcome, not_loaded
 from benchwarden.science.cutoffs import Better
-from benchwarden.science.frame import Frame, Subset, Undefined
+from benchwarden.science.frame import Frame, Numbers, Subset, Undefined
 from benchwarden.science.options import OptionError
 from benchwarden.science.summaries import mean
-from benchwarden.science.top import Top
+from benchwarden.science.top import Selection, Top
 from benchwarden.words import suggestion
+
+Errors = tuple[type[Exception], ...]
+
+_MOST_FRAMES_IN_A_BATCH = 100
+_MOST_ROWS_IN_A_BATCH = 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +35,7 @@ class Measure:
     _compute: Callable[..., float]
     top: Top | None
     _takes_shares: bool = False
+    _evaluate: Evaluate | None = None
 
     @property
     def is_own(self) -> bool:
@@ -55,16 +63,74 @@ class Measure:
             raise Undefined("the values are too large to compute with")
         return float(value) + 0.0  # never -0.0
 
+    @np.errstate(all="ignore")
+    def of_each(self, frames: Iterable[Frame], also_nan: Errors = ()) -> Numbers:
+        """The values of resampled frames, with NaN where there is none.
+
+        A test's own measure was not written for such rows, so it may raise on them.
+        """
+        errors: Errors = (Undefined, MeasureCrashed, *also_nan)
+        if self._evaluate:
+            return self._in_batches(self._evaluate, frames, errors)
+        return np.array([self._or_nan(frame, errors) for frame in frames])
+
+    def _or_nan(self, frame: Frame, errors: Errors) -> float:
+        try:
+            return self(frame)
+        except errors:
+            return math.nan
+
     def _of_best(self, frame: Frame, top: Top) -> float:
         best = top.select(frame)
-        if not len(best.tied):
-            return self._compute(Subset(frame, best.sure))
-        if self._takes_shares:
+        if len(best.tied) and self._takes_shares:
             rows, shares = best.shares()
             return self._compute(Subset(frame, rows), shares)
+        return _average([self._compute(rows) for rows in self._tie_breaks(frame, best)])
+
+    def _tie_breaks(self, frame: Frame, best: Selection) -> list[Frame]:
+        if not len(best.tied):
+            return [Subset(frame, best.sure)]
         columns = [*map(frame.numbers, self.numeric_columns), *map(frame.text, self.text_columns)]
-        values = [self._compute(Subset(frame, rows)) for rows in best.tie_breaks(columns)]
+        return [Subset(frame, rows) for rows in best.tie_breaks(columns)]
+
+    def _in_batches(self, evaluate: Evaluate, frames: Iterable[Frame], errors: Errors) -> Numbers:
+        """Many calls share one exchange with the process that has the function."""
+        calls: list[int] = []
+
+        def arguments() -> Iterator[Frame]:
+            for frame in frames:
+                chosen = [frame] if len(frame) else []
+                try:
+                    if chosen and self.top:
+                        chosen = self._tie_breaks(frame, self.top.select(frame))
+                except errors:
+                    chosen = []
+                calls.append(len(chosen))
+                yield from chosen
+
+        outcomes = (each for batch in _batches(arguments()) for each in evaluate(batch))
+        found = iter([math.nan if isinstance(o, errors) else _value(o) for o in outcomes])
+        values = np.array([_average(list(islice(found, n))) if n else math.nan for n in calls])
+        return np.where(np.isfinite(values), values + 0.0, math.nan)
+
+
+def _average(values: list[float]) -> float:
+    try:
         return mean(np.array(values, dtype=np.float64))
+    except OverflowError:
+        return math.inf
+
+
+def _value(outcome: Outcome) -> float:
+    if isinstance(outcome, Exception):
+        raise outcome
+    return outcome
+
+
+def _batches(frames: Iterator[Frame]) -> Iterator[list[Frame]]:
+    for first in frames:
+        size = min(_MOST_FRAMES_IN_A_BATCH, _MOST_ROWS_IN_A_BATCH // len(first) + 1)
+        yield [first, *islice(frames, size - 1)]
 
 
 def bind(name: str, options: Mapping[str, object]) -> Measure:
@@ -99,12 +165,26 @@ def bind(name: str, options: Mapping[str, object]) -> Measure:
 
 
 def bind_own(name: str, function: Callable[..., object], options: Mapping[str, object]) -> Measure:
-    """A test's own measure, called as `function(columns, **keys)`."""
+    """A function of this process, called as `function(columns, **keys)`."""
+    keys = custom_measure.arguments(name, function, options)
+    return _custom(name, options, partial(custom_measure.call, name, function, keys))
+
+
+def bind_file(spec: str, options: Mapping[str, object], evaluate: Evaluate = not_loaded) -> Measure:
+    """A test's own measure, `file.py:function`, which only `evaluate` can call."""
+    return _custom(spec, options, lambda frame: _value(evaluate([frame])[0]), evaluate)
+
+
+def _custom(
+    name: str,
+    options: Mapping[str, object],
+    compute: Callable[[Frame], float],
+    evaluate: Evaluate | None = None,
+) -> Measure:
     top = Top.read(options)
-    keys = own.arguments(name, function, options)
     shown = dict(options) | (top.options() if top else {})
-    compute = partial(own.call, name, function, keys)
-    return Measure(name, shown, "none", (top.score,) if top else (), (), compute, top)
+    columns = (top.score,) if top else ()
+    return Measure(name, shown, "none", columns, (), compute, top, _evaluate=evaluate)
 
 
 def _check_keys(name: str, built_in: BuiltIn, options: Mapping[str, object]) -> None:

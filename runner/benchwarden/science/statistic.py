@@ -7,9 +7,8 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from benchwarden.science.frame import Frame, Numbers, Subset, Undefined
+from benchwarden.science.frame import Frame, Numbers, Subset
 from benchwarden.science.measures import Measure
-from benchwarden.science.own import MeasureCrashed
 from benchwarden.science.sums import Sums, sums_of
 from benchwarden.science.units import Ids, Units
 
@@ -59,14 +58,6 @@ def statistic(measure: Measure, units: Units) -> Statistic:
         q = measure.options["q"] if measure.name == "quantile" else _QUANTILES[measure.name]
         return _Quantile(frame.numbers(measure.options["column"]), unit, q)
     return _OneByOne(measure, units)
-
-
-def value_or_nan(measure: Measure, frame: Frame) -> float:
-    """Of resampled rows. A test's own measure was not written for those, and may raise."""
-    try:
-        return measure(frame)
-    except (Undefined, MeasureCrashed):
-        return math.nan
 
 
 class Summed:
@@ -124,5 +115,4 @@ class _OneByOne:
         self._measure, self._units = measure, units
 
     def __call__(self, choices: Choices) -> Numbers:
-        frames = map(self._units.weighted, choices.times.T)
-        return np.array([value_or_nan(self._measure, frame) for frame in frames])
+        return self._measure.of_each(map(self._units.weighted, choices.times.T))

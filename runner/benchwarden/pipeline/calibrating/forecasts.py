@@ -18,10 +18,9 @@ from benchwarden.pipeline.judging.measuring import Measurer, Reading, reference_
 from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.pipeline.records.rows import NotFinite
 from benchwarden.science.calibration import RUNS, worlds_needed
+from benchwarden.science.custom_measure import MeasureCrashed
 from benchwarden.science.frame import Numbers, Undefined
 from benchwarden.science.measures import Measure
-from benchwarden.science.own import MeasureCrashed
-from benchwarden.science.statistic import value_or_nan
 
 _MOST_DRAWN = 300_000_000
 
@@ -114,7 +113,7 @@ class _Pools:
             for each in metrics_used(self._test, metric, self._test.metrics)
         }
         if not parts:  # it is made of parameters alone
-            return np.full(self._worlds * RUNS, value_or_nan(measure, rows)), range_of(measure)
+            return np.full(self._worlds * RUNS, measure.of_each([rows])[0]), range_of(measure)
         return rows.measured(measure, parts), range_of(measure)
 
 

@@ -10,6 +10,7 @@ from benchwarden.pipeline.comparing.look import Look
 from benchwarden.pipeline.comparing.questions import ask
 from benchwarden.pipeline.comparing.stored_sides import read_side
 from benchwarden.pipeline.comparing.summary import summarise
+from benchwarden.pipeline.driving.custom_measures import CustomMeasures
 from benchwarden.result.comparison import Comparison
 
 Place = str | os.PathLike[str]
@@ -23,6 +24,8 @@ def compare(test: Place, base: Place, head: Place) -> Comparison:
     """
     project = project_of([os.fspath(test)])
     definition = load_definition(project, *select_one(project, os.fspath(test)))
-    sides = (read_side(definition, Path(each)) for each in (base, head))
     rate = project.false_alarm(definition.keys)
-    return summarise(Look(ask(definition, *sides), rate, may_assume=True), rate)
+    with CustomMeasures() as measures:
+        definition = measures.load(definition, project)
+        sides = (read_side(definition, Path(each)) for each in (base, head))
+        return summarise(Look(ask(definition, *sides), rate, may_assume=True), rate)

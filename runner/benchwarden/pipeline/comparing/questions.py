@@ -20,10 +20,10 @@ from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.pipeline.records.rows import NotFinite
 from benchwarden.result.model import ALL
 from benchwarden.science.contrasts import Across, Contrast, Mean, Sampled, Trend, measure_both
+from benchwarden.science.custom_measure import MeasureCrashed
 from benchwarden.science.cutoffs import GUARDED, SIGN_OF_A_GAIN
 from benchwarden.science.frame import Arrays, Frame, Numbers, Undefined
 from benchwarden.science.measures import Measure, bind
-from benchwarden.science.own import MeasureCrashed
 from benchwarden.science.units import Units
 
 _MEAN = bind("mean", {"column": "value"})

@@ -13,7 +13,6 @@ from benchwarden.execution.tasks import SampleKey
 from benchwarden.pipeline.records.rows import NotFinite, Part, Rows
 from benchwarden.science.frame import Arrays, Numbers
 from benchwarden.science.measures import Measure
-from benchwarden.science.statistic import value_or_nan
 from benchwarden.tables.table import table_of
 
 _NO_COLUMNS = table_of([{"": ""}], "the table of targets")
@@ -43,14 +42,13 @@ class TargetRows(Rows):
 
     def measured(self, measure: Measure, values: Mapping[str, Numbers]) -> Numbers:
         """For each column of the values, whose lines are the targets."""
-        found = np.full(next(iter(values.values())).shape[1], np.nan)
-        for at in range(len(found)):
-            trial = {name: each[:, at] for name, each in values.items()}
-            if all(np.isfinite(each).all() for each in trial.values()):
-                try:
-                    found[at] = value_or_nan(measure, self.holding(trial))
-                except NotFinite:
-                    continue
+        is_known = np.all([np.isfinite(each).all(axis=0) for each in values.values()], axis=0)
+        trials = (
+            self.holding({name: each[:, at] for name, each in values.items()})
+            for at in np.flatnonzero(is_known)
+        )
+        found = np.full(len(is_known), np.nan)
+        found[is_known] = measure.of_each(trials, also_nan=(NotFinite,))
         return found
 
     def is_given(self, name: str) -> bool:

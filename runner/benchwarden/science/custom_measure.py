@@ -5,10 +5,10 @@ import math
 import numbers
 import traceback
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from decimal import Decimal
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,16 +19,34 @@ from benchwarden.science.options import OptionError
 from benchwarden.words import suggestion
 
 Function = Callable[..., object]
+Outcome = float | Exception
+"""A measure's value, or the error that stands in its place."""
+
+Evaluate = Callable[[Sequence[Frame]], list[Outcome]]
+"""Calls a function that lives elsewhere, on a batch of frames with the same column names."""
 
 
 class MeasureCrashed(Exception):
     """A test's own measure raised an exception or returned no number."""
 
 
+class ColumnSource(Protocol):
+    """The part of a frame that a test's own measure can read."""
+
+    def names(self) -> list[str]: ...
+
+    def values(self, name: str) -> NDArray[Any]: ...
+
+
+def not_loaded(_: Sequence[Frame]) -> list[Outcome]:
+    """Reading a definition runs none of its code, so its own measures start out as this."""
+    raise UserError("the test's own measure is not loaded here.")
+
+
 class _Columns(Mapping[str, NDArray[Any]]):
     """A frame's columns, each read when it is first asked for."""
 
-    def __init__(self, frame: Frame):
+    def __init__(self, frame: ColumnSource):
         self._frame = frame
         self._names = list(dict.fromkeys(frame.names()))
         self._read: dict[str, NDArray[Any]] = {}
@@ -86,7 +104,7 @@ def arguments(name: str, function: Function, options: Mapping[str, object]) -> d
     return keys
 
 
-def call(name: str, function: Function, keys: Mapping[str, object], frame: Frame) -> float:
+def call(name: str, function: Function, keys: Mapping[str, object], frame: ColumnSource) -> float:
     try:
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
             result = function(_Columns(frame), **keys)
@@ -99,12 +117,17 @@ def call(name: str, function: Function, keys: Mapping[str, object], frame: Frame
     if isinstance(result, np.ndarray | np.generic) and result.size == 1:
         result = math.nan if np.ma.is_masked(result) else result.item()
     if not isinstance(result, numbers.Real | Decimal):
+        # The value comes last and whole: secrets are masked before a message is cut short.
         raise MeasureCrashed(
-            f"{_place(function)}{name} returned {result!r:.60}. It must return one number."
+            f"{_place(function)}{name} must return one number, but returned {result!r}"
         )
-    if not math.isfinite(result):
-        raise Undefined(f"{name} returned {result}")
-    return float(result)
+    try:
+        value = float(result)
+    except (OverflowError, ValueError):
+        raise Undefined(f"{name} returned a number that no float can hold") from None
+    if not math.isfinite(value):
+        raise Undefined(f"{name} returned {value}")
+    return value
 
 
 def _place(function: Function, error: BaseException | None = None) -> str:

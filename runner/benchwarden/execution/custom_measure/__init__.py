@@ -1,0 +1,1 @@
+"""The separate process in which tests' own measures run."""

@@ -1,0 +1,156 @@
+"""Starting, talking to and ending the process. No other code starts it."""
+
+import pickle
+import socket
+import sys
+import threading
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, FiniteFloat, ValidationError
+
+from benchwarden.execution.masking import Secrets
+from benchwarden.execution.posix import ProcessTree, describe_status, shell
+from benchwarden.execution.variables import Variables
+from benchwarden.words import printable
+
+# Standard output becomes descriptor 3, which is the channel, and prints go to standard error.
+# The driver never writes to that socket, so `read` returns only when the driver is gone.
+_LAUNCH = 'exec 3>&1 >&2; { read -r _ <&2 || kill -KILL 0; } 3>&- & exec "$@"'
+
+# The variables are replaced before numpy reads its thread counts from them.
+_BOOTSTRAP = """
+import os, pickle, socket, sys
+os.set_inheritable(3, False)
+channel = socket.socket(fileno=3).makefile("rwb")
+sys.path[:], variables = pickle.load(channel)
+os.environ.clear()
+os.environ.update(variables)
+from benchwarden.execution.custom_measure.worker import Worker
+Worker(channel).serve()
+"""
+_LONGEST_REPLY = 2**27
+_LONGEST_LINE = 2**20
+_LONGEST_SHOWN = 1000
+_MOST_LINES = 1000
+_SECONDS_TO_EXIT = 3
+
+
+class Failure(BaseModel):
+    kind: Literal["undefined", "crashed", "refused", "column"]
+    message: str
+    key: str | None
+    """The metric's key or the column that it is about."""
+
+
+class Reply(BaseModel):
+    column: str | None = None
+    """Asks for this column of each frame."""
+    outcomes: list[FiniteFloat | Failure] = []
+
+
+class ProcessEnded(Exception):
+    """The process is gone. The message says how it ended."""
+
+
+class MeasureProcess:
+    def __init__(self, env: Mapping[str, str], secrets: Secrets):
+        self._secrets = secrets
+        self._last_line = ""
+        self._status = 0
+        self._channel, their_channel = socket.socketpair()
+        self._prints, their_prints = socket.socketpair()
+        # A program that calls `compare()` may have set a default timeout.
+        for each in (self._channel, their_channel, self._prints, their_prints):
+            each.settimeout(None)
+        self._replies = self._channel.makefile("rb")
+        # A platform's setup may load another Python, whose paths would keep ours from starting.
+        at_start = Variables.allowed({}, None, trusted=False).resolve()
+        python = [sys.executable, "-B", "-P", "-u", "-c", _BOOTSTRAP]
+        with (
+            their_channel,
+            their_prints,
+            their_channel.makefile("wb") as stdout,
+            their_prints.makefile("wb") as stderr,
+        ):
+            command = [*shell(_LAUNCH, at_start), "bash", *python]
+            self._tree = ProcessTree(command, Path.cwd(), at_start, stdout, stderr)
+        self._waiter = threading.Thread(target=self._wait, daemon=True)
+        self._printer = threading.Thread(target=self._show_prints, daemon=True)
+        self._waiter.start()
+        self._printer.start()
+        self._send((sys.path, dict(env)))
+
+    @property
+    def is_alive(self) -> bool:
+        return self._waiter.is_alive()
+
+    def ask(self, request: object) -> Reply:
+        self._send(request)
+        line = b""
+        with suppress(ConnectionError):
+            line = self._replies.readline(_LONGEST_REPLY)
+        if not line:
+            self.close()
+            said = f" Its last output: {self._last_line}" if self._last_line else ""
+            raise ProcessEnded(f"{describe_status(self._status)}.{said}")
+        try:
+            return Reply.model_validate_json(line)
+        except ValidationError:
+            raise self.out_of_step() from None
+
+    def out_of_step(self) -> ProcessEnded:
+        """End a process whose reply does not fit the request."""
+        self.close(at_once=True)
+        return ProcessEnded("its reply could not be read.")
+
+    def shown(self, text: str) -> str:
+        """Mask text from the process, and only then cut it short."""
+        text = self._secrets.mask(text)
+        return text if len(text) <= _LONGEST_SHOWN else f"{text[:_LONGEST_SHOWN]}…"
+
+    def close(self, at_once: bool = False) -> None:
+        """Unless `at_once`, the process has a moment to flush the files that it opened."""
+        try:
+            self._hang_up()
+            self._waiter.join(0 if at_once else _SECONDS_TO_EXIT)
+        finally:
+            if self.is_alive:
+                self._tree.kill()
+        self._waiter.join()
+        self._printer.join(_SECONDS_TO_EXIT)
+        for each in (self._replies, self._channel, self._prints):
+            each.close()
+
+    def _send(self, request: object) -> None:
+        # If the process has ended, the missing reply shows it.
+        with suppress(ConnectionError):
+            self._channel.sendall(pickle.dumps(request, pickle.HIGHEST_PROTOCOL))
+
+    def _wait(self) -> None:
+        self._status = self._tree.wait().status
+        # A process that the measure forked may still hold the other end.
+        self._hang_up()
+
+    def _hang_up(self) -> None:
+        with suppress(OSError):
+            self._channel.shutdown(socket.SHUT_RDWR)
+
+    def _show_prints(self) -> None:
+        """On standard error, so that they cannot spoil the output of `--json`."""
+        count, is_whole = 0, True
+        with suppress(OSError), self._prints.makefile("rb") as prints:
+            while piece := prints.readline(_LONGEST_LINE):
+                is_start, is_whole = is_whole, len(piece) < _LONGEST_LINE or piece[-1:] == b"\n"
+                if is_start and (line := piece.decode(errors="replace").rstrip()):
+                    self._last_line, count = self.shown(line), count + 1
+                    if count <= _MOST_LINES + 1:
+                        _say(self._last_line if count <= _MOST_LINES else "(no more is shown)")
+
+
+def _say(line: str) -> None:
+    # The prints must be read on even if the terminal is gone, or the measure would block.
+    with suppress(OSError, ValueError):
+        print(printable(f"measure: {line}"), file=sys.stderr)

@@ -1,0 +1,48 @@
+"""Loading tests' own measures with the variables that their samples get."""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import Self
+
+from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.metrics import Metric, metric_error
+from benchwarden.definitions.project import Project
+from benchwarden.errors import PlatformError, UserError
+from benchwarden.execution.custom_measure.client import Processes, RemoteMeasure
+from benchwarden.execution.variables import thread_counts
+from benchwarden.pipeline.driving.workspace import sample_variables
+from benchwarden.science.measures import bind_file
+
+
+class CustomMeasures:
+    """The measures that it loads can be called until its `with` block ends."""
+
+    def __init__(self, platform: str | None = None, trusted: bool = True):
+        self._platform, self._trusted = platform, trusted
+        self._processes = Processes()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._processes.close()
+
+    def load(self, test: Definition, project: Project) -> Definition:
+        """Raises UserError if a file cannot be imported, or a function does not take its keys."""
+        metrics = {name: self._loaded(each, test, project) for name, each in test.metrics.items()}
+        return replace(test, metrics=metrics)
+
+    def _loaded(self, metric: Metric, test: Definition, project: Project) -> Metric:
+        if metric.measure is None or metric.custom_keys is None:
+            return metric
+        variables = sample_variables(test, project, project.platform(self._platform), self._trusted)
+        variables = replace(variables, own=thread_counts(test.keys.resources.cpus) | variables.own)
+        spec, keys = metric.measure.name, metric.custom_keys
+        remote = RemoteMeasure(self._processes, variables, test.folder, spec, keys)
+        try:
+            # A setup that fails here fails again when the test is prepared, and gives it a result.
+            with suppress(PlatformError):
+                remote.load()
+        except UserError as error:
+            raise metric_error(test.file, metric.name, error) from None
+        return replace(metric, measure=bind_file(spec, keys, remote))
