@@ -24,6 +24,7 @@ runpy.run_module("benchwarden", run_name="__main__")
         ([ID, "--url", "localhost:80"], "is no address"),
         ([ID, "--from_s3", "--version", "v1"], "Leave out --version"),
         ([ID, "--version=--all"], "is no version"),
+        ([ID, "--env", "A=1"], "--env takes only a name"),
         ([ID, "--timeout", "5"], "a time with its unit"),
         ([ID, "--timeout", "0s"], "more than zero"),
         ([ID, "--deep", "--inputs", "none.csv"], "none.csv: there is no such file"),

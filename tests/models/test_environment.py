@@ -131,7 +131,7 @@ def test_without_conda_or_its_python_the_model_has_no_verdict(model, check, with
 
 def test_conda_gives_another_python_and_its_packages(model, check, monkeypatch):
     monkeypatch.setenv("MAMBA_EXE", program("micromamba"))
-    second = "conda create -n second && conda install -n second zstd=1.5.7"
+    second = "conda create -n second && conda install -n second zstd=1.5.7 && conda clean -a"
     model.install(["conda", "six", "1.16.0", "default"], second, python="3.10")
     activate = 'source "$CONDA_PREFIX_1/etc/profile.d/conda.sh"; conda activate second'
     model.write(SCRIPT, f"set -e; {activate}; which zstd | grep second; python code/main.py $2 $3")

@@ -165,9 +165,12 @@ def test_a_fault_in_the_metadata_does_not_keep_the_model_from_running(model, che
     assert (verdict.failed, verdict.checks["simple_model_run"]) == (["model_status"], True)
 
 
-def test_stopping_the_command_ends_the_model_and_leaves_no_report(model, tmp_path, shared_state):
+def test_stopping_the_command_ends_the_model_and_leaves_no_report(
+    model, check, tmp_path, shared_state
+):
     model.then(f"Path('{tmp_path}/pid').write_text(str(os.getpid())); time.sleep(600)")
-    (stale := tmp_path / f"{ID}-test.json").write_text("{}")
+    stale = tmp_path / f"{ID}-test.json"
+    assert str(stale) in check("--report_path", stale).screen
     options = ["--surface", "--from_dir", model.folder, "--state", shared_state]
     command = [sys.executable, "-m", "benchwarden", "test-model", *options]
     process = subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.DEVNULL)

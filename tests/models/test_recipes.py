@@ -1,8 +1,11 @@
 """What install.yml and Dockerfiles say, and whether it is pinned."""
 
+from pathlib import Path
+
 import pytest
 
 from benchwarden.models.hub import load_hub
+from benchwarden.models.private_folders import PrivateFolders
 from benchwarden.models.recipe import read_recipe
 from benchwarden.models.stand_ins import without_tidying
 
@@ -112,12 +115,24 @@ def test_a_package_on_a_continued_line_must_be_pinned(model, check):
 @pytest.mark.parametrize(
     ("line", "run"),
     [
-        ("make && rm -rf /var/lib/apt/lists/* /tmp/* /var/tmp/*", "make && rm -f -rf"),
-        ('sudo rm -r ~/.cache "$HOME/.conda" /tmp/ build; ls /', "sudo rm -f -r build; ls /"),
-        ("bash -c 'rm -r /tmp/*' && rm a 2> /dev/null", "bash -c 'rm -f -r' && rm a 2> /dev/null"),
-        ("/bin/rm /tmp/pip-* /tmp/mine.zip", "/bin/rm -f /tmp/mine.zip"),
+        ("make && rm -rf /var/lib/apt/lists/* /tmp/*", "make && rm -f -rf /tmp/*"),
+        ('sudo rm -r ~/.cache "/opt/a b" /root/a; ls /', "sudo rm -f -r ~/.cache /root/a; ls /"),
+        ("bash -c 'rm -r /usr/*' && rm a 2> /dev/null", "bash -c 'rm -f -r' && rm a 2> /dev/null"),
+        ("/bin/rm /tmpfiles /tmp/mine.zip", "/bin/rm -f /tmp/mine.zip"),
         ("rm mine.zip && confirm /a --rm /b", "rm mine.zip && confirm /a --rm /b"),
     ],
 )
 def test_tidying_an_image_spares_this_machines_files(line, run):
     assert without_tidying(line) == run
+
+
+@pytest.mark.parametrize(
+    ("line", "run"),
+    [
+        ("cd /tmp && cp a '/root/b' >/var/tmp/c", "cd /P/tmp && cp a '/P/root/b' >/P/tmp/c"),
+        ("curl -o/tmp/a --x=/tmp file:///tmp/a", "curl -o/P/tmp/a --x=/P/tmp file:///P/tmp/a"),
+        ('ls "$A"/tmp $(pwd)/tmp a/tmp /tmpl /var/root https://root/tmp', None),
+    ],
+)
+def test_a_containers_folders_become_private_ones(line, run):
+    assert PrivateFolders(Path("/P"), Path("/S")).relocated(line) == (run or line)

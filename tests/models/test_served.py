@@ -124,6 +124,32 @@ def test_a_container_has_its_memory_measured_and_its_image_removed(check, engine
     assert lines_of(engines / "calls")[-1] == f"docker rmi mylab/{ID}:dev"
 
 
+@pytest.mark.parametrize(("digests", "is_pulled"), [("0", False), ("1", True)])
+def test_an_image_that_was_here_is_not_removed_nor_replaced_if_built_here(
+    check, engines, digests, is_pulled
+):
+    (engine.image_folder(engines, f"mylab/{ID}:dev") / "digests").write_text(digests)
+
+    verdict = check(*IMAGE, "--surface", "--remove")
+
+    commands = {call.split()[1] for call in lines_of(engines / "calls")}
+    assert (verdict.exit_code, "rmi" in commands, "pull" in commands) == (0, False, is_pulled)
+    assert f"mylab/{ID}:dev was here before" in verdict.screen
+
+
+def test_a_container_gets_the_named_variables_and_no_proxy(check, engines, monkeypatch):
+    for name in ("LAB_MODE", "ftp_proxy", "APPTAINERENV_OTHER"):
+        monkeypatch.setenv(name, "1")
+
+    for name in ("podman", "apptainer"):
+        assert check(*IMAGE, "--surface", "--engine", name, "--env", "LAB_MODE").exit_code == 0
+
+    assert "run --detach --env=LAB_MODE --http-proxy=false " in (engines / "calls").read_text()
+    seen = set(lines_of(engines / "variables"))
+    assert "APPTAINERENV_LAB_MODE" in seen
+    assert seen.isdisjoint({"ftp_proxy", "APPTAINERENV_OTHER"})
+
+
 def test_inspect_pulls_no_image(check, engines):
     assert check(*IMAGE).exit_code == 0
     assert not (engines / "calls").exists()

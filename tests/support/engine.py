@@ -1,6 +1,7 @@
 """A stand-in for docker, podman and apptainer, which refuses what they would not know.
 
 Usage: engine.py FOLDER NAME ARGUMENTS... An image is a model's folder below FOLDER/images.
+It counts as already on this machine if it has a file `digests`, with their number.
 """
 
 import os
@@ -30,11 +31,15 @@ def _docker(folder, arguments):
     match arguments:
         case ["info"] | ["rmi", _]:
             sys.exit("Cannot connect to the daemon" if (folder / "down").exists() else 0)
+        case ["image", "inspect", "--format", "{{len .RepoDigests}}", image]:
+            digests = image_folder(folder, image) / "digests"
+            print(digests.read_text()) if digests.exists() else sys.exit("no such image")
         case ["pull", image] | ["image", "inspect", "--format", "{{.Size}}", image]:
             print(300 * 2**20) if image_folder(folder, image).exists() else sys.exit(
                 "no such image"
             )
-        case ["run", "--detach", "--name", name, "--publish", ports, image]:
+        case ["run", "--detach", *options, "--name", name, "--publish", ports, image]:
+            assert all(each.startswith(("--env=", "--http-proxy=")) for each in options)
             _start(folder / name, image_folder(folder, image), ports)
         case ["container", "inspect", "--format", "{{.State.Running}}", name]:
             print("true" if (folder / name).exists() else "false")
@@ -64,6 +69,7 @@ def _apptainer(folder, arguments):
             Path(file).write_text(str(image_folder(folder, image)))
         case ["exec", *_, file, "ersilia_model_serve", "--bundle_path", _, "--port", port]:
             (folder / "benchwarden-server").write_text(str(os.getpid()))
+            (folder / "variables").write_text("\n".join(os.environ))
             os.execv(sys.executable, [sys.executable, "-S", SERVER, Path(file).read_text(), port])
         case _:
             sys.exit(f"unknown command {arguments}")

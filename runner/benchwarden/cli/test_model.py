@@ -82,6 +82,10 @@ def test_model(
         Literal["docker", "podman", "apptainer"] | None,
         Option(help="Default: the first that works."),
     ] = None,
+    env: Annotated[
+        list[str] | None,
+        Option("--env", metavar="NAME", help="Pass this variable on to the model. Repeatable."),
+    ] = None,
     state: options.StateFolder = None,
     # For a test directory's `model:`, whose pipeline gives the verdict.
     table: Annotated[Path | None, Option(hidden=True)] = None,
@@ -114,6 +118,8 @@ def test_model(
         permissive=permissive,
         remove=remove,
         state=_state_above(work) if work else state,
+        env=tuple(env or ()),
+        is_sample=work is not None,
         run_limit=_limit("--timeout", timeout) or Request.run_limit,
         setup_limit=_limit("--setup_timeout", setup_timeout) or Request.setup_limit,
         tell=say,
@@ -126,16 +132,17 @@ def test_model(
 
 def _test(request: Request, report_path: Path, table: Path | None) -> bool:
     from benchwarden.models import report, screen
+    from benchwarden.models.masking import masking
+    from benchwarden.models.report_files import ReportFiles
     from benchwarden.models.validation import validate
+    from benchwarden.models.variables import secrets_of
 
-    file, plot = report.fresh_files(report_path, request.id)
-    findings = validate(request, plot)
-    file.write_text(report.as_json(findings), encoding="utf-8")
-    if table:
-        table.write_text(report.as_table(findings), encoding="utf-8")
-        file.with_suffix(".md").write_text(report.as_markdown(findings), encoding="utf-8")
+    files = ReportFiles(report_path, request, table)
+    with masking(secrets_of(request)):
+        findings = validate(request, files.write_plot)
+    files.write(findings)
     screen.show(findings, report.verdict(request.id, request.level, findings))
-    screen.say(f"The report: {file}" + f"\nThe plot: {plot}" * plot.exists())
+    screen.say(f"The report: {files.report}" + f"\nThe plot: {files.plot}" * bool(files.plot))
     return findings.hold(*findings)
 
 

@@ -54,6 +54,7 @@ def expanded(keys: TestKeys, model: ModelKeys, file: YamlFile, project: Project)
         raise file.error(f"a test of a model has no use for '{key}'. Remove it.", key)
     words = ["{python} -m benchwarden test-model", *_subject(model, file, project)]
     words += _settings(model, file)
+    words += (f"--env {name}" for name in project.settings.env | keys.env)
     update = {
         "targets": _targets(model, file),
         "command": " ".join([*words, "--work {work} --table {output}"]),

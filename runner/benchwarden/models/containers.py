@@ -1,9 +1,11 @@
 """A model's image, pulled and started with Docker, Podman or Apptainer."""
 
 import os
+import re
 import shlex
 import shutil
 import socket
+import tempfile
 import threading
 from contextlib import ExitStack
 from pathlib import Path
@@ -13,11 +15,13 @@ from benchwarden.definitions.model_levels import Engine
 from benchwarden.errors import PlatformError
 from benchwarden.execution.disk import tail
 from benchwarden.execution.posix import ProcessTree
+from benchwarden.models.masking import current_secrets
 from benchwarden.models.request import Request
 from benchwarden.models.shell import Ran, call
 
 _QUICK = 120
 """Seconds for a command that downloads nothing."""
+_HANDED_ON = re.compile(r"^(APPTAINER|SINGULARITY)ENV_|_proxy$", re.IGNORECASE)
 _PEAK = "cat /sys/fs/cgroup/memory.peak || cat /sys/fs/cgroup/memory/memory.max_usage_in_bytes"
 
 
@@ -58,6 +62,12 @@ def _free_port() -> int:
         return int(listener.getsockname()[1])
 
 
+def _passed_on(request: Request) -> dict[str, str]:
+    """The variables that the user named, but for those that an image must set itself."""
+    names = (name for name in request.env if name not in ("PATH", "HOME"))
+    return {name: os.environ[name] for name in names if name in os.environ}
+
+
 def _not_pulled(image: str, ran: Ran) -> PlatformError:
     return PlatformError(
         f"{image} could not be pulled, so it has no verdict. "
@@ -79,22 +89,28 @@ class _Docker:
         self._image = image if has_registry or engine == "docker" else f"docker.io/{image}"
 
     def pull(self) -> int:
-        self._request.tell(f"Pulling {self._image}")
-        pulled = call(self._request, [self._engine, "pull", self._image], self._request.setup_limit)
-        size = self._call("image", "inspect", "--format", "{{.Size}}", self._image).last_line
-        if not size.isdecimal():
-            raise _not_pulled(self._image, pulled)
-        if pulled.problem:
-            self._request.tell(f"It could not be pulled, so the {self._image} that is here is used")
-        if self._request.remove:
+        digests = self._inspect("{{len .RepoDigests}}")
+        # An image that was built here has no digest of a registry, and could not be had again.
+        if digests == "0":
+            self._request.tell(f"{self._image} was built here, so it is used and not pulled")
+        else:
+            self._pull()
+        if self._request.remove and digests.isdecimal():
+            self._request.tell(f"{self._image} was here before, so it will not be removed")
+        elif self._request.remove:
             self._clean_up.callback(self._call, "rmi", self._image)
-        return int(size)
+        size = self._inspect("{{.Size}}")
+        return int(size) if size.isdecimal() else 0
 
     def start(self) -> int:
         port = _free_port()
         ports = f"127.0.0.1:{port}:{self._request.hub.sources.port}"
         self._clean_up.callback(self._call, "rm", "--force", self._name)
-        ran = self._call("run", "--detach", "--name", self._name, "--publish", ports, self._image)
+        options = [f"--env={name}" for name in _passed_on(self._request)]
+        # Podman would hand the proxies, with their passwords, to the container.
+        options += ["--http-proxy=false"] * (self._engine == "podman")
+        options += ["--name", self._name, "--publish", ports]
+        ran = self._call("run", "--detach", *options, self._image)
         if ran.problem:
             raise PlatformError(f"{self._engine} could not start {self._image}: {ran}")
         return port
@@ -109,6 +125,17 @@ class _Docker:
     def peak_bytes(self) -> int | None:
         peak = self._call("exec", self._name, "sh", "-c", _PEAK).last_line
         return int(peak) if peak.isdecimal() else None
+
+    def _pull(self) -> None:
+        self._request.tell(f"Pulling {self._image}")
+        pulled = call(self._request, [self._engine, "pull", self._image], self._request.setup_limit)
+        if not self._inspect("{{.Size}}").isdecimal():
+            raise _not_pulled(self._image, pulled)
+        if pulled.problem:
+            self._request.tell(f"It could not be pulled, so the {self._image} that is here is used")
+
+    def _inspect(self, template: str) -> str:
+        return self._call("image", "inspect", "--format", template, self._image).last_line
 
     def _call(self, *arguments: str) -> Ran:
         return call(self._request, [self._engine, *arguments], _QUICK)
@@ -133,11 +160,15 @@ class _Apptainer:
     def start(self) -> int:
         port, serve = _free_port(), self._request.hub.sources.serve
         serve = serve.replace("{id}", self._request.id).replace("{port}", str(port))
-        # Without --no-home, the user's home would hide the image's.
-        options = ["--cleanenv", "--no-home", "--writable-tmpfs"]
+        # Without these options, the container would see the user's home and /tmp as its own.
+        options = ["--cleanenv", "--no-home", "--writable-tmpfs", "--contain"]
+        options += ["--workdir", tempfile.mkdtemp(dir=self._file.parent)]
+        # Even with --cleanenv, Apptainer hands on the proxies.
+        env = {name: to for name, to in os.environ.items() if not _HANDED_ON.search(name)}
+        env |= {f"APPTAINERENV_{name}": to for name, to in _passed_on(self._request).items()}
         command = ["apptainer", "exec", *options, str(self._file), *shlex.split(serve)]
         with self._log.open("wb") as log:
-            tree = ProcessTree(command, self._file.parent, os.environ, log, log)
+            tree = ProcessTree(command, self._file.parent, env, log, log)
         self._waiter = threading.Thread(target=tree.wait, daemon=True)
         self._waiter.start()
         self._clean_up.callback(self._waiter.join)
@@ -149,7 +180,7 @@ class _Apptainer:
 
     def log(self) -> str:
         with self._log.open("rb") as log:
-            return tail(log)
+            return tail(log, current_secrets())
 
     def peak_bytes(self) -> int | None:
         return None

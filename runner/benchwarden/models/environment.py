@@ -13,15 +13,18 @@ from pathlib import Path
 
 from benchwarden.errors import PlatformError
 from benchwarden.execution.cache import Entry
+from benchwarden.execution.posix import describe_status
 from benchwarden.execution.source import Snapshot, checksums, digest
-from benchwarden.execution.variables import isolated
 from benchwarden.models import stand_ins
+from benchwarden.models.confinement import confine
 from benchwarden.models.findings import Fault, quoted
 from benchwarden.models.folders import copy_model, disk_usage, files_in
 from benchwarden.models.interpreters import find_conda, find_python
+from benchwarden.models.private_folders import PrivateFolders
 from benchwarden.models.recipe import Recipe, split_words
 from benchwarden.models.request import Request
 from benchwarden.models.shell import Ran, call
+from benchwarden.models.variables import model_variables
 from benchwarden.pipeline.runs.folder import default_state
 from benchwarden.tables.text import without_comment
 
@@ -33,30 +36,31 @@ _NO_NETWORK = re.compile(
 )
 _ONLY_INSTALLS = re.compile(r"(pip|conda) install [^&;|\n]*")
 _WORD = re.compile(r"[^\s;&|()'\"`=]+")
-_REDIRECTING = (
-    "VIRTUAL_ENV",
-    "CONDA_PREFIX",
-    "CONDA_DEFAULT_ENV",
-    "CONDA_ENVS_PATH",
-    "PIP_TARGET",
-    "PIP_PREFIX",
+_WRITE_REFUSED = re.compile(
+    r"Permission denied|Read-only file system|Operation not permitted|cross-device link"
 )
+_LAYOUT = 2
+"""Part of an environment's key. Raise it when those built earlier would no longer run."""
+
+
+def _scripts(words: set[str], folder: Path) -> list[Path]:
+    """The model's shell scripts that these words name."""
+    names = {Path(word).name for word in words if word.endswith(".sh")}
+    return [file for file in files_in(folder) if file.name in names] if names else []
 
 
 def _words_of(recipe: Recipe, folder: Path) -> set[str]:
     """Also within quotes and options, and in the model's scripts that the commands name."""
     words = {word for command in recipe.commands for word in split_words(command)}
     words |= {part for word in words for part in _WORD.findall(word)}
-    scripts = {Path(word).name for word in words if word.endswith(".sh")}
-    for file in files_in(folder) if scripts else ():
-        if file.name in scripts:
-            words.update(_WORD.findall(without_comment(file.read_text(errors="replace"))))
+    for file in _scripts(words, folder):
+        words.update(_WORD.findall(without_comment(file.read_text(errors="replace"))))
     return words
 
 
 class Environment:
     def __init__(self, request: Request, recipe: Recipe, folder: Path):
-        """`folder` is a copy of the model, which may be changed."""
+        """`folder` is a copy of the model in a scratch folder. Both may be changed."""
         self._request = request
         self._recipe = recipe
         self._folder = folder
@@ -75,6 +79,7 @@ class Environment:
         self._entry = Entry(state / "environments" / self._key()[:24])
         self._home = self._entry.path
         self._prefix = self._home / "prefix"
+        self._private = PrivateFolders(self._home / "private", folder.parent)
 
     @property
     def left_out(self) -> list[str]:
@@ -94,10 +99,18 @@ class Environment:
         with self._entry.lock():
             self._entry.clear()
 
-    def call(self, line: str, limit: float, cwd: Path, before: Sequence[str] = ()) -> Ran:
+    def call(
+        self,
+        line: str,
+        limit: float,
+        cwd: Path,
+        before: Sequence[str] = (),
+        installing: bool = False,
+    ) -> Ran:
         """Run a line of bash in the environment, through the command `before` if there is one."""
+        self._private.make()
         script = "\n".join([*self._activation(), line])
-        env = {name: to for name, to in isolated(os.environ).items() if name not in _REDIRECTING}
+        env = model_variables(self._request, installing) | self._private.variables()
         return call(self._request, [*before, "bash", "-c", script], limit, cwd, env, shown=line)
 
     def _reads_files(self) -> bool:
@@ -109,12 +122,14 @@ class Environment:
         code = Snapshot(self._folder, self._folder, None, None, "")
         maker = self._python or self._request.hub.sources.conda_channel
         files = self._reads_files() and checksums(code, self._folder)
-        return digest([vars(self._recipe), maker, platform.machine(), files])
+        return digest([vars(self._recipe), maker, platform.machine(), files, _LAYOUT])
 
     def _activation(self) -> Iterator[str]:
         for name, value in self._recipe.variables:
-            yield f"export {shlex.quote(name)}={json.dumps(value, ensure_ascii=False)}"
+            text = json.dumps(self._private.relocated(value), ensure_ascii=False)
+            yield f"export {shlex.quote(name)}={text}"
         variables = {"PYTHONNOUSERSITE": "1", "PIP_USER": "0", "PIP_NO_INPUT": "1"}
+        variables |= self._private.variables()
         variables["VIRTUAL_ENV" if self._python else "CONDA_PREFIX"] = str(self._prefix)
         if not self._python:
             variables |= {"CONDA_ALWAYS_YES": "true", "MAMBA_ALWAYS_YES": "true"}
@@ -136,13 +151,26 @@ class Environment:
         if self._reads_files() or not all(map(_ONLY_INSTALLS.fullmatch, recipe.commands)):
             copy_model(self._folder, source)
         source.mkdir(exist_ok=True)
+        for script in _scripts(self._words, source):
+            # A self-extracting installer must stay as it is.
+            if b"\0" not in (text := script.read_bytes()):
+                script.write_bytes(os.fsencode(self._adapted(os.fsdecode(text))))
         before = {file: file.stat().st_mtime_ns for file in files_in(source)}
-        for line in [self._creation(), *recipe.commands]:
-            ran = self.call(stand_ins.without_tidying(line), deadline - time.monotonic(), source)
-            if ran.problem:
-                raise self._failure(line, ran)
+        self._private.make()
+        writable = [home, self._private.temporary]
+        confined = confine(self._request, recipe, writable, self._folder.parent)
+        steps = [(self._creation(),) * 2, *((c, self._adapted(c)) for c in recipe.commands)]
+        with self._private.installing():
+            for line, adapted in steps:
+                left = deadline - time.monotonic()
+                ran = self.call(adapted, left, source, confined, installing=True)
+                if ran.problem:
+                    raise self._failure(line, ran)
         added = [f for f in files_in(source) if before.get(f) != f.stat().st_mtime_ns]
         (home / "added.json").write_text(json.dumps([str(f.relative_to(source)) for f in added]))
+
+    def _adapted(self, commands: str) -> str:
+        return self._private.relocated(stand_ins.without_tidying(commands))
 
     def _creation(self) -> str:
         if self._python:
@@ -166,6 +194,13 @@ class Environment:
             return PlatformError(
                 f"{step} failed for a reason outside the model, so {self._request.id} has no "
                 f"verdict. Check the network and this machine, and try again.\n{ran.log}"
+            )
+        # Exit code 126 is that of a script which is not executable.
+        if _WRITE_REFUSED.search(ran.log) and ran.problem != describe_status(126):
+            return PlatformError(
+                f"{step} was denied access to a file, so {self._request.id} has no verdict. "
+                "A recipe may write only in the model's folder, its environment, ~ and /tmp. "
+                f"Change the line, or use --from_dockerhub.\n{ran.log}"
             )
         mend = "Check that each package exists in that version, for this Python and machine."
         return Fault(f"{step} failed: {ran}", mend, ran.log)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from benchwarden.definitions.model_levels import Group, Outcome
+from benchwarden.models.masking import mask
 
 Number = float | dict[str, float]
 
@@ -32,7 +33,7 @@ class Fault(Exception):
 
     def __init__(self, reason: str, mend: str, log: str = ""):
         super().__init__(reason)
-        self.finding = Finding(reason, Outcome.FAILED, mend, log)
+        self.finding = Finding(mask(reason), Outcome.FAILED, mend, mask(log))
 
     def as_warning(self) -> Finding:
         return replace(self.finding, outcome=Outcome.WARNING)
@@ -42,7 +43,7 @@ class Fault(Exception):
 
 
 def warning(reason: str, mend: str) -> Finding:
-    return Finding(reason, Outcome.WARNING, mend)
+    return Finding(mask(reason), Outcome.WARNING, mend)
 
 
 def skipped(reason: str) -> Finding:
@@ -83,5 +84,5 @@ def quoted(value: object) -> str:
     """A user's value, short enough for a message."""
     if isinstance(value, list | dict):
         return "a list" if isinstance(value, list) else "a mapping"
-    text = " ".join(str(value).split())
+    text = " ".join(mask(str(value)).split())
     return f"'{text if len(text) <= 60 else text[:59] + '…'}'"

@@ -10,7 +10,10 @@ from benchwarden.models.folders import drop_links_that_leave, files_in, is_point
 from benchwarden.models.request import Request
 from benchwarden.models.shell import call
 
-_OF_ANOTHER_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+_OF_ANOTHER_REPOSITORY = (
+    *("GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"),
+    *("GIT_OBJECT_DIRECTORY", "GIT_CONFIG"),
+)
 
 
 def repository_of(request: Request) -> str:

@@ -1,7 +1,7 @@
 """A model's time and memory against the number of inputs, as a PNG."""
 
 from collections.abc import Sequence
-from pathlib import Path
+from io import BytesIO
 
 import matplotlib.style
 import numpy as np
@@ -24,7 +24,7 @@ _STYLE = {
 }
 
 
-def save_plot(id: str, costs: Sequence[Cost], path: Path) -> None:
+def draw_plot(id: str, costs: Sequence[Cost]) -> bytes:
     memory = {cost.inputs: cost.megabytes for cost in costs if cost.megabytes}
     with matplotlib.style.context(["default", _STYLE]):
         figure = Figure(figsize=(8.4 if memory else 4.6, 3.4), layout="constrained")
@@ -38,7 +38,10 @@ def save_plot(id: str, costs: Sequence[Cost], path: Path) -> None:
             axes.set(xscale="log", xlabel="Inputs", xlim=(SIZES[0] / 1.6, SIZES[-1] * 1.6))
             axes.set_xticks(SIZES, [f"{size:,}" for size in SIZES])
             axes.set_xticks([], minor=True)
-        figure.savefig(path, dpi=150)
+        png = BytesIO()
+        # A later test replaces only a plot that names this software.
+        figure.savefig(png, format="png", dpi=150, metadata={"Software": "benchwarden"})
+    return png.getvalue()
 
 
 def _draw_time(axes: Axes, costs: Sequence[Cost]) -> None:

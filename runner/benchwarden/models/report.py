@@ -3,10 +3,8 @@
 import json
 from collections.abc import Iterator
 from itertools import groupby
-from pathlib import Path
 
 from benchwarden.definitions.model_levels import Level, Outcome
-from benchwarden.errors import UserError
 from benchwarden.models.findings import Check, Finding, Findings
 from benchwarden.words import counted, listing
 
@@ -19,21 +17,6 @@ _IN_JSON = {
     Outcome.SKIPPED: "~ SKIPPED",
 }
 _MOST_TITLES = 6
-
-
-def fresh_files(given: Path, id: str) -> tuple[Path, Path]:
-    """Where the report and the plot go. Older ones are removed, lest they be taken for new."""
-    report = given if given.suffix == ".json" else given / f"{id}-test.json"
-    plot = report.with_name(f"{id}-test.png")
-    try:
-        report.parent.mkdir(parents=True, exist_ok=True)
-        report.touch()
-        report.unlink()
-        plot.unlink(missing_ok=True)
-    except OSError as error:
-        problem = f"the report cannot be written: {error.strerror}. Use another --report_path."
-        raise UserError(problem, report) from None
-    return report, plot
 
 
 def as_json(findings: Findings) -> str:

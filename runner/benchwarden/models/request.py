@@ -27,6 +27,10 @@ class Request:
     permissive: bool = False
     remove: bool = False
     state: Path | None = None
+    env: tuple[str, ...] = ()
+    """The variables to pass on to the model, beyond those that every sample gets."""
+    is_sample: bool = False
+    """Whether this process is the sample of a test with `model:`."""
     run_limit: float = 600
     """Seconds for one run of the model."""
     setup_limit: float = 3600
@@ -46,6 +50,9 @@ class Request:
     def refuse_mistakes(self) -> None:
         if self.url is not None and not is_url(self.url):
             raise UserError(f"'{self.url}' is no address. Write it like http://127.0.0.1:8000.")
+        for name in self.env:
+            if not re.fullmatch(r"[A-Za-z_]\w*", name):
+                raise UserError("--env takes only a name. Set the variable in your shell.")
         if self.version is None:
             return
         if not re.fullmatch(r"\w[\w./+-]*", self.version):

@@ -1,8 +1,8 @@
 """The levels that run the model, each of which waits for the one before it to hold."""
 
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
-from pathlib import Path
 
 from benchwarden.definitions.model_levels import Level, Outcome
 from benchwarden.models import deep, shallow, surface
@@ -12,7 +12,12 @@ from benchwarden.models.request import Request
 from benchwarden.models.starting import START, size_check, start
 
 
-def run_levels(request: Request, package: Package | None, findings: Findings, plot: Path) -> None:
+def run_levels(
+    request: Request,
+    package: Package | None,
+    findings: Findings,
+    save_plot: Callable[[bytes], None],
+) -> None:
     level = request.level
     findings.expect(size_check(request), START, *surface.CHECKS)
     findings.expect(*shallow.CHECKS if level.includes(Level.SHALLOW) else ())
@@ -33,9 +38,9 @@ def run_levels(request: Request, package: Package | None, findings: Findings, pl
             return
         goes_on = level.includes(Level.DEEP) and findings.hold(*shallow.CONSISTENCY)
         if goes_on and (costs := deep.deep(subject, findings)):
-            from benchwarden.models.plot import save_plot
+            from benchwarden.models.plot import draw_plot
 
-            save_plot(request.id, costs, plot)
+            save_plot(draw_plot(request.id, costs))
         # Last, since it may bring a server down.
         findings[shallow.INVALID] = trials.with_invalid(whole)
 

@@ -13,6 +13,7 @@ import typer
 
 from benchwarden.definitions.model_levels import Outcome
 from benchwarden.models.findings import Finding, Findings
+from benchwarden.models.masking import mask
 from benchwarden.models.report import merged
 from benchwarden.words import printable
 
@@ -23,7 +24,7 @@ _COLOURS = {Outcome.PASSED: "green", Outcome.FAILED: "red", Outcome.WARNING: "ye
 
 
 def say(text: str) -> None:
-    print(_safe(text), flush=True)
+    print(_safe(mask(text)), flush=True)
 
 
 def show(findings: Findings, verdict: str) -> None:

@@ -9,10 +9,12 @@ import httpx
 
 from benchwarden.errors import PlatformError
 from benchwarden.models.findings import Fault, quoted
+from benchwarden.models.masking import current_secrets
 from benchwarden.models.routes import Inputs, NoSuchPath, Overdue, Run, as_list, key_of
 from benchwarden.models.sheets import Sheet
 
 _LARGEST_REPLY = 2 * 1024**3
+_SHOWN = 2000
 _NOT_LET_IN = (401, 403, 407)
 _MEND = "Look at the server's log."
 
@@ -82,7 +84,7 @@ class Server:
             raise Overdue.after(self._limit) from None
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             raise Fault(f"{what} got no reply: {error}", _MEND) from None
-        said = content[:2000].decode(errors="replace")
+        said = _start_of(content)
         if reply.status_code == httpx.codes.TOO_MANY_REQUESTS:
             raise PlatformError(f"{self._url} takes no more requests for now. Try again later.")
         if reply.status_code in _NOT_LET_IN:
@@ -98,12 +100,22 @@ class Server:
     def _sheet(self, reply: Any) -> Sheet:
         mend = "Reply with a list that has one {column: value} for each input."
         if not (isinstance(reply, list) and all(isinstance(row, dict) for row in reply)):
-            raise Fault("The reply is not a list of records.", mend, json.dumps(reply)[:2000])
+            raise Fault(
+                "The reply is not a list of records.", mend, _start_of(json.dumps(reply).encode())
+            )
         # JSON gives a record's fields no order.
         names = list(reply[0]) if reply and reply[0].keys() != set(self._names) else self._names
         if any(row.keys() != reply[0].keys() for row in reply):
             raise Fault("The records of the reply have different fields.", mend)
         return Sheet.of(names, ([_text(row[name]) for name in names] for row in reply))
+
+
+def _start_of(reply: bytes | bytearray) -> str:
+    """Masked before the cut, which could split a secret."""
+    secrets = current_secrets()
+    # Masks are shorter than some secrets, so the margin allows for many of them.
+    start = bytes(reply[: _SHOWN * (1 + secrets.longest)])
+    return secrets.mask_bytes(start)[:_SHOWN].decode(errors="replace")
 
 
 def _body(inputs: Inputs) -> list[Any]:

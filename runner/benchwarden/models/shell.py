@@ -13,6 +13,7 @@ from benchwarden.errors import DISK_FULL, PlatformError
 from benchwarden.execution.disk import tail
 from benchwarden.execution.posix import ProcessTree, describe_status
 from benchwarden.execution.watchdog import Watchdog
+from benchwarden.models.masking import current_secrets
 from benchwarden.models.request import Request
 from benchwarden.words import duration
 
@@ -44,15 +45,17 @@ def call(
     shown: str | None = None,
 ) -> Ran:
     """`shown` is what `-v` says is run, if not the arguments."""
-    words = list(map(str, arguments))
+    words, secrets = list(map(str, arguments)), current_secrets()
     if request.verbose:
         request.tell(f"$ {shown or shlex.join(words)}")
     with tempfile.TemporaryFile(buffering=0) as log, closing(Watchdog()) as watchdog:
         ending, overdue = watchdog.wait(ProcessTree(words, cwd, env, log, log), max(limit, 1e-3))
-        said = tail(log)
+        said = tail(log, secrets)
         if request.verbose and said:
-            log.seek(max(0, log.tell() - 1024**2))
-            request.tell(log.read().decode(errors="replace").rstrip())
+            cut = max(0, log.tell() - 1024**2)
+            start = log.seek(max(0, cut - secrets.longest))
+            printed = secrets.mask_bytes(log.read(), skip=cut - start)
+            request.tell(printed.decode(errors="replace").rstrip())
     if overdue:
         return Ran(f"it did not end within {duration(limit)}", True, said)
     if not ending.status:

@@ -1,4 +1,4 @@
-"""Commands that a recipe expects of a container, in forms that leave this machine as it is."""
+"""Commands that a recipe expects of a container, in forms that work on this machine."""
 
 import re
 import shlex
@@ -9,8 +9,8 @@ SYSTEM_INSTALLERS = ("apt", "apt-get", "apt-key", "add-apt-repository", "yum", "
 CONDA_PROFILE = "etc/profile.d/conda.sh"
 
 _REMOVAL = re.compile(r"(?<![\w.-])(rm)(\s[^;&|()<>\n]*)")
-# An absolute path or one in the home folder, but not one thing in /tmp that is named.
-_OUTSIDE = r"""(?!/tmp/\w[^\s*?"']*(?![^\s"']))(?:/|~|\$\{?HOME\b)"""
+# An absolute path, other than those that are moved to the model's private folders.
+_OUTSIDE = r"""/(?!(?:tmp|var/tmp|root)(?![^\s/"']))"""
 _OF_THE_MACHINE = re.compile(rf"""\s(?:"{_OUTSIDE}[^"]*"|'{_OUTSIDE}[^']*'|{_OUTSIDE})[^\s"']*""")
 
 _ACTIVATE = """\
@@ -27,6 +27,21 @@ conda() {
 }
 export -f conda
 """
+# conda looks for a name among the user's environments too, so the name becomes a path.
+_BY_PATH = """\
+[[ $1 == clean ]] && exit
+words=()
+while (($#)); do
+    case $1 in
+        -n | --name) name=$2; shift 2 ;;
+        --name=* | -n?*) name=${1#--name=}; name=${name#-n}; shift ;;
+        *) words+=("$1"); shift; continue ;;
+    esac
+    [[ $name == base || $name == root ]] && folder=prefix || folder=envs/$name
+    words+=(-p "$CONDA_PREFIX_1/$folder")
+    break
+done
+"""
 
 
 def write_stand_ins(home: Path, conda: str | None) -> None:
@@ -35,7 +50,7 @@ def write_stand_ins(home: Path, conda: str | None) -> None:
     tools["sudo"] = 'while [[ $1 == -* ]]; do shift; done; exec env "$@"'
     (home / "tools").mkdir(parents=True)
     if conda:
-        tools |= dict.fromkeys(CONDAS, f'exec {shlex.quote(conda)} "$@"')
+        tools |= dict.fromkeys(CONDAS, f'{_BY_PATH}exec {shlex.quote(conda)} "${{words[@]}}" "$@"')
         (home / "envs").mkdir()
         (home / CONDA_PROFILE).parent.mkdir(parents=True)
         (home / CONDA_PROFILE).write_text(_ACTIVATE)
@@ -45,7 +60,7 @@ def write_stand_ins(home: Path, conda: str | None) -> None:
 
 
 def without_tidying(line: str) -> str:
-    """Dockerfiles clear /tmp and caches to keep the image small. Here those are the user's."""
+    """Dockerfiles remove system files to keep the image small, which would fail here."""
 
     def spare(removal: re.Match[str]) -> str:
         kept, spared = _OF_THE_MACHINE.subn("", removal[2])

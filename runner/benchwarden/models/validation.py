@@ -1,6 +1,7 @@
 """One model, from its source to its findings."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from benchwarden.definitions.model_levels import Level
@@ -13,14 +14,14 @@ from benchwarden.models.metadata import metadata_if_readable
 from benchwarden.models.request import Request
 
 
-def validate(request: Request, plot: Path) -> Findings:
+def validate(request: Request, save_plot: Callable[[bytes], None]) -> Findings:
     """Raises a BenchwardenError if something other than the model keeps it from a verdict."""
     require_extras(request)
     findings = Findings()
     if request.folder and request.level is Level.INSPECT:
         Inspection(request.folder, request.id, request.hub, findings).run()
     else:
-        _in_scratch(request, findings, plot)
+        _in_scratch(request, findings, save_plot)
     return findings
 
 
@@ -30,7 +31,7 @@ def stated_id(folder: Path, hub: Hub) -> str | None:
     return next((metadata[f] for f in fields if isinstance(metadata.get(f), str)), None)
 
 
-def _in_scratch(request: Request, findings: Findings, plot: Path) -> None:
+def _in_scratch(request: Request, findings: Findings, save_plot: Callable[[bytes], None]) -> None:
     # Imported here, since inspecting a folder needs none of it.
     from benchwarden.execution.disk import remove, scratch_folder
     from benchwarden.execution.posix import interrupts_as_one
@@ -54,6 +55,6 @@ def _in_scratch(request: Request, findings: Findings, plot: Path) -> None:
             if request.level is not Level.INSPECT:
                 from benchwarden.models.running import run_levels
 
-                run_levels(request, package, findings, plot)
+                run_levels(request, package, findings, save_plot)
     finally:
         remove(scratch)
