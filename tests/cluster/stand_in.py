@@ -4,7 +4,7 @@ import json
 import subprocess
 
 _COMMON = """#!/bin/bash
-cd "%s"; program=${0##*/} cluster=${SLURM_CLUSTERS:-home} name= ids=()
+cd "%s"; cluster=${SLURM_CLUSTERS:-$(cat here)} name= ids=()
 for word; do
     case $word in
         --clusters=*) cluster=${word#*=} ;;
@@ -20,7 +20,7 @@ _COMMANDS = {
     "sbatch": """
         echo >> submitted; env > variables; id=$((99 + $(wc -l < submitted))) to=${cluster##*,}
         cat > "$id.sh"; echo $name > "$to.$id.job"
-        [[ $to == home ]] && echo $id || echo "$id;$to"
+        [[ $to == $(cat here) ]] && echo $id || echo "$id;$to"
     """,
     "squeue": """
         for each in ${cluster//,/ }; do for job in $each.*.job; do
@@ -33,7 +33,9 @@ _COMMANDS = {
             for job in $each.*.job; do [[ $(cat $job) != "$name" ]] || rm $job; done
         done
     """,
-    "scontrol": 'echo "AccountingStorageEnforce = $(cat enforced)"',
+    "scontrol": """
+        echo "AccountingStorageEnforce = $(cat enforced)"; echo "ClusterName = $cluster"
+    """,
     "sinfo": 'echo "short*|1:00:00"; echo "debug|10:00"',
     "sacct": "exit 1",
 }
@@ -46,7 +48,7 @@ class StandIn:
         for name, text in _COMMANDS.items():
             (folder / name).write_text(_COMMON % folder + text)
             (folder / name).chmod(0o755)
-        self.set(reason="Priority", enforced="none")
+        self.set(reason="Priority", enforced="none", here="home")
         project.env["PATH"] = f"{folder}:{project.env['PATH']}"
         project.add_test("command: echo x; echo 1")
         self.configure()
@@ -63,6 +65,10 @@ class StandIn:
     def leg(self, wait="0s", env=None):
         how = ("--platform", "hpc", "--settings", self.settings, "--max-wait", wait)
         return self.project.run("--id", "r", *how, env=env)
+
+    def legs(self, count, env=None):
+        """The last one's exit code. Each asks for the queue once, and then submits."""
+        return [self.leg(env=env) for _ in range(count)][-1].returncode
 
     @property
     def queued(self):

@@ -22,12 +22,21 @@ def site(project, tmp_path):
 )
 def test_a_job_on_another_cluster_is_followed_though_the_settings_change(site, options, env):
     site.configure(options=options)
-    assert site.leg("0.5s", env).returncode == 75
+    assert site.legs(1, env) == 75
     site.configure()
-    assert site.leg("0.5s", {"SLURM_CLUSTERS": "near"}).returncode == 75
+    assert site.legs(2, {"SLURM_CLUSTERS": "near"}) == 75
     assert site.queued == ["far.100"]
     site.run_jobs()
     assert (site.leg("1m").returncode, site.submitted) == (0, 1)
+
+
+def test_a_job_is_followed_from_a_login_node_of_another_cluster(site, project):
+    site.leg()
+    site.set(here="far", **{"far.100.job": "thesis"})
+    assert site.legs(2) == 75
+    assert site.queued == ["far.100", "home.100"]
+    assert project.benchwarden("cancel", "--id", "r").returncode == 0
+    assert site.queued == ["far.100"]
 
 
 @pytest.mark.parametrize("says_where", [True, False])
@@ -70,7 +79,7 @@ def test_cancel_ends_the_jobs_of_a_damaged_run(site, project, stored_by):
 @pytest.mark.parametrize("text", ["Balance: 4970 hours", "4970\nThis job would exceed your budget"])
 def test_a_sites_text_is_not_taken_for_the_id(site, project, text):
     site.set(before=text, after=text)
-    site.leg("0.5s")
+    site.legs(2)
     [journal] = project.state.glob("runs/r/tests/t/journal/scheduler-*")
     assert (re.findall(r'"id":"(.*?)"', journal.read_text()), site.submitted) == (["100"], 1)
 
@@ -104,7 +113,7 @@ def test_the_queue_is_read_amid_a_sites_text(executor, listed):
 def test_a_reason_is_final_only_when_it_has_lasted_across_legs(site, project):
     site.configure(grace="1h")
     site.set(reason="PartitionTimeLimit")
-    assert site.leg("0.5s").returncode == 75
+    assert site.legs(2) == 75
     site.configure()
     assert site.leg().returncode == 3
     assert "can never start: PartitionTimeLimit" in project.result()["reason"]
@@ -114,7 +123,7 @@ def test_a_reason_is_final_only_when_it_has_lasted_across_legs(site, project):
 def test_a_reason_that_has_changed_starts_afresh(site):
     site.configure(grace="1h")
     site.set(reason="PartitionTimeLimit")
-    site.leg("0.5s")
+    site.legs(2)
     site.configure()
     site.set(reason="BadConstraints")
     assert site.leg().returncode == 75
@@ -122,7 +131,7 @@ def test_a_reason_that_has_changed_starts_afresh(site):
 
 def test_an_invalid_account_is_believed_only_where_accounts_are_enforced(site):
     site.set(reason="InvalidAccount")
-    assert site.leg("1s").returncode == 75
+    assert site.legs(3) == 75
     site.set(enforced="associations,limits")
     assert site.leg("1m").returncode == 3
 

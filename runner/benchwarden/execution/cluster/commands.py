@@ -25,6 +25,8 @@ class Cluster(NamedTuple):
     """None for the one that the commands reach by default."""
     variables: tuple[tuple[str, str], ...]
     """The dialect's address variables that were set."""
+    default: str | None = None
+    """The default one's name, if known. Login nodes of several clusters may share a disk."""
 
 
 def submit_variables(dialect: Dialect, platform: Platform) -> dict[str, str]:

@@ -54,6 +54,9 @@ class Dialect(Protocol):
         `avoid` are nodes that have proved faulty.
         """
 
+    def default_cluster(self, ask: Ask) -> str | None:
+        """The name of the one that the commands reach from this machine, if they can tell."""
+
     def statuses(self, cluster: str | None, ask: Ask) -> dict[str, JobStatus]:
         """All of the user's jobs by name, in one query."""
 

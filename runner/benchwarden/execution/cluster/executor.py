@@ -195,7 +195,7 @@ class ClusterExecutor:
         # Named in the journal first: whatever happens next, the job can be looked up.
         seeds = [task.seed for task in pack.tasks]
         about = {"seeds": seeds, "attempt": self._conditions.attempt, "at": time.time()}
-        about["cluster"] = self._scheduler.cluster
+        about["cluster"] = self._scheduler.destination
         self._book.write({"kind": "job", "job": name, "time_limit": pack.time_limit} | about)
         job = self._book.open[name]
         self._scheduler.follow(name, None, job.cluster)

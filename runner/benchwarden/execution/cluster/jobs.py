@@ -117,5 +117,5 @@ class JobBook:
 def _cluster_in(record: Record) -> Cluster | None:
     if not record.get("cluster"):
         return None
-    executor, name, variables = record["cluster"]
-    return Cluster(executor, name, tuple(map(tuple, variables)))
+    executor, name, variables, default = record["cluster"]
+    return Cluster(executor, name, tuple(map(tuple, variables)), default)

@@ -63,6 +63,9 @@ class Lsf:
         flags += ["-gpu", f"num={needs.gpus}"] if needs.gpus else []
         return flags + (["-M", f"{megabytes(needs.memory)}MB"] if needs.memory else [])
 
+    def default_cluster(self, ask: Ask) -> str | None:
+        return None
+
     def statuses(self, cluster: str | None, ask: Ask) -> dict[str, JobStatus]:
         try:
             listed = json_in(ask(["bjobs", "-a", "-json", "-o", "jobid stat job_name exit_reason"]))

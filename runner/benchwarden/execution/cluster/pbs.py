@@ -63,6 +63,9 @@ class Pbs:
         select += f":mem={megabytes(needs.memory)}mb" if needs.memory else ""
         return ["-N", name, "-r", "n", "-l", select]
 
+    def default_cluster(self, ask: Ask) -> str | None:
+        return None
+
     def statuses(self, cluster: str | None, ask: Ask) -> dict[str, JobStatus]:
         server = [f"@{cluster}"] if cluster else []
         jobs = json_in(ask(["qstat", "-f", "-F", "json", *server])).get("Jobs", {})

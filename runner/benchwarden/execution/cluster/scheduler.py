@@ -88,7 +88,8 @@ class Scheduler:
         name, self._queue_name = self.dialect.destination(platform.queue, options, env)
         address = tuple((n, env[n]) for n in self.dialect.address_variables if n in env)
         self.cluster = Cluster(platform.executor, name, address)
-        """Where new jobs go."""
+        self._defaults: dict[object, str | None] = {}
+        """The default cluster's name here, for each set of address variables."""
         self._clusters: dict[str, Cluster] = {}
         """Of each job that is followed or was, by its name."""
         self._confirm_claim = confirm_claim
@@ -111,6 +112,14 @@ class Scheduler:
     @cached_property
     def submitter(self) -> Submitter:
         return Submitter(self.dialect, self.platform)
+
+    @cached_property
+    def destination(self) -> Cluster:
+        """Where new jobs go."""
+        with suppress(CalledProcessError, PlatformError):
+            if not self.cluster.name:
+                return self.cluster._replace(default=self._default_here(self.cluster))
+        return self.cluster
 
     def time_limit(self) -> float | None:
         if not self._knows_limit:
@@ -201,7 +210,7 @@ class Scheduler:
     def last_state(self, name: str, job_id: str) -> str | None:
         cluster = self._clusters.get(name, self.cluster)
         with suppress(CalledProcessError, PlatformError):
-            return self.dialect.last_state(cluster.name, job_id, self._asker(cluster))
+            return self.dialect.last_state(self._name_here(cluster), job_id, self._asker(cluster))
         return None
 
     def _cancel(self, ids: Mapping[str, str], seconds: float) -> bool:
@@ -211,7 +220,8 @@ class Scheduler:
         is_confirmed = True
         for cluster, jobs in by_cluster.items():
             try:
-                self.dialect.cancel(cluster.name, jobs, self._asker(cluster, seconds))
+                ask = self._asker(cluster, seconds)
+                self.dialect.cancel(self._name_here(cluster, seconds), jobs, ask)
             except CalledProcessError:
                 is_confirmed = False
         return is_confirmed
@@ -221,7 +231,8 @@ class Scheduler:
         jobs: dict[str, JobStatus] = {}
         try:
             for cluster in dict.fromkeys(self._clusters.values()) or [self.cluster]:
-                found = self.dialect.statuses(cluster.name, self._asker(cluster, seconds))
+                ask = self._asker(cluster, seconds)
+                found = self.dialect.statuses(self._name_here(cluster, seconds), ask)
                 jobs |= found
                 # A job of an earlier leg may turn up, and must be cancelled where it is.
                 for name in found:
@@ -273,6 +284,18 @@ class Scheduler:
         pause = self.platform.poll * 2 ** min(self._setbacks, 5)
         self._next_submit = time.monotonic() + min(pause, _LONGEST_PAUSE)
         self._setbacks += 1
+
+    def _name_here(self, cluster: Cluster, seconds: float = _COMMAND_SECONDS) -> str | None:
+        """The default cluster is not named, since Slurm takes names only if it has accounting."""
+        if cluster.default and self._default_here(cluster, seconds) not in (cluster.default, None):
+            return cluster.default
+        return cluster.name
+
+    def _default_here(self, cluster: Cluster, seconds: float = _COMMAND_SECONDS) -> str | None:
+        if cluster.variables not in self._defaults:
+            ask = self._asker(cluster, seconds)
+            self._defaults[cluster.variables] = self.dialect.default_cluster(ask)
+        return self._defaults[cluster.variables]
 
     def _asker(self, cluster: Cluster, seconds: float = _COMMAND_SECONDS) -> Ask:
         env = query_variables(self.dialect, self._env, cluster)

@@ -95,6 +95,9 @@ class Slurm:
             flags.append(f"--mem-per-cpu={megabytes(needs.memory // (needs.ranks * needs.cpus))}M")
         return flags
 
+    def default_cluster(self, ask: Ask) -> str | None:
+        return _setting("ClusterName", None, ask) or None
+
     def statuses(self, cluster: str | None, ask: Ask) -> dict[str, JobStatus]:
         mine = ["--me", "--all", "-h", "--states=all"]
         listed = ask(["squeue", *_on(cluster), *mine, "-o", "%i|%T|%r|%j"])
@@ -140,10 +143,14 @@ def _is_several(cluster: str | None) -> bool:
     return cluster == "all" or "," in (cluster or "")
 
 
+def _setting(name: str, cluster: str | None, ask: Ask) -> str:
+    found = re.search(rf"(?m)^{name} *= *(\S+)", ask(["scontrol", *_on(cluster), "show", "config"]))
+    return found[1] if found else ""
+
+
 def _enforces_accounts(cluster: str | None, ask: Ask) -> bool:
     with suppress(CalledProcessError):
-        settings = ask(["scontrol", *_on(cluster), "show", "config"])
-        return bool(re.search(r"(?m)^AccountingStorageEnforce\s*=.*associations", settings))
+        return "associations" in _setting("AccountingStorageEnforce", cluster, ask)
     return False
 
 
