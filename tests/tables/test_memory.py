@@ -54,6 +54,15 @@ def test_a_long_text_beside_a_list_is_held_once(shape):
     assert peak_bytes(read) < 5 * MB
 
 
+def test_the_empty_cells_of_sparse_rows_take_no_room():
+    content = "".join(f'{{"a": "1,5", "c{n}": 2}}\n' for n in range(2000))
+    tables = []
+
+    assert peak_bytes(lambda: tables.append(parsed(content))) < 1.5 * MB  # of 2,000,000 cells
+    assert tables[0].numbers("a") == [1.5] * 2000
+    assert tables[0].row(1500) == ["1,5", *[""] * 1500, "2", *[""] * 499]
+
+
 def test_only_one_json_object_is_held_to_the_limit_of_values(monkeypatch):
     monkeypatch.setattr(json_rows, "MAX_JSON_VALUES", 10)
     row = {"a": 1, "b": {"c": '"}]\\'}}

@@ -1,5 +1,6 @@
 """Packing a table's rows as they are read."""
 
+import zlib
 from array import array
 from collections import Counter
 from collections.abc import Sequence
@@ -12,10 +13,11 @@ from benchwarden.words import counted
 # A string per cell would take five times the memory, so blocks of rows are joined by a character
 # that text never holds. A block has its own width, since later rows may bring new columns.
 JOINER = "\0"
-Block = tuple[int, str]
+Block = tuple[int, str | bytes]
 Names = tuple[str, ...]
 
 _CELLS_IN_BLOCK = 50_000
+_FEW_CELLS = 100
 
 TOO_MANY_COLUMNS = f"the table has over {MAX_COLUMNS:,} columns. Write only what is measured."
 TOO_LONG_NAMES = (
@@ -94,8 +96,16 @@ class Builder:
             if len(self._lines) * len(self._places) > MAX_CELLS:
                 problem = f"the table has over {MAX_CELLS:,} cells. Write only what is measured."
                 raise TableError(problem, self._source, self._lines[-1])
-            self._blocks.append((len(self._places), JOINER.join(self._cells)))
+            text = JOINER.join(self._cells)
+            # JSON rows leave out their empty cells, which can outnumber a file's bytes by far.
+            is_sparse = len(self._cells) > _FEW_CELLS and len(text) < 1.2 * len(self._cells)
+            block = zlib.compress(text.encode(), level=1) if is_sparse else text
+            self._blocks.append((len(self._places), block))
             self._cells = []
+
+
+def text_of(block: str | bytes) -> str:
+    return block if isinstance(block, str) else zlib.decompress(block).decode()
 
 
 def misfit(cells: int, names: int, source: str, line: int) -> TableError:

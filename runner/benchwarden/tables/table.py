@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import chain, repeat
 
-from benchwarden.tables.builder import JOINER, Block, Builder, Names, TableError, storable
+from benchwarden.tables.builder import JOINER, Block, Builder, Names, TableError, storable, text_of
 from benchwarden.tables.limits import MAX_RECORD_CELLS, MAX_RECORDS, MAX_TABLE_BYTES
 from benchwarden.tables.notation import marks_in, with_point
 from benchwarden.tables.numbers import TRUTH, is_missing, parse_number
@@ -111,15 +111,15 @@ class Table:
     def row(self, row: int) -> list[str]:
         """One row's cells as written. To read them all, use `rows`."""
         for width, block in self._blocks:
-            rows = (block.count(JOINER) + 1) // width
+            rows = (text_of(block).count(JOINER) + 1) // width
             if row < rows:
                 cells = self._cells(block)[row * width : (row + 1) * width]
                 return cells + [""] * (len(self.names) - width)
             row -= rows
         raise IndexError(row)
 
-    def _cells(self, block: str) -> list[str]:
-        cells = block.split(JOINER)
+    def _cells(self, block: str | bytes) -> list[str]:
+        cells = text_of(block).split(JOINER)
         return list(map(self._repeated.get, cells, cells)) if self._repeated else cells
 
     def _columns(self, indexes: Sequence[int]) -> list[list[str]]:
@@ -147,12 +147,12 @@ class Table:
 
     def _has_commas(self) -> bool:
         for _, block in self._blocks:  # noqa: SIM110 (a generator would double a small table's time)
-            if "," in block:
+            if "," in text_of(block):
                 return True
         return False
 
     def _all_marks(self) -> set[str]:
-        return marks_in(chain.from_iterable(block.split(JOINER) for _, block in self._blocks))
+        return marks_in(chain.from_iterable(self._cells(block) for _, block in self._blocks))
 
     def _marks(self, cells: list[str], of_table: Callable[[], set[str]]) -> set[str]:
         """The decimal marks in use: by the column, else the table, else its delimiter."""
