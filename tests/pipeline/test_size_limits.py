@@ -26,13 +26,24 @@ def named(count):
         (definition(250_001, 1, named(2)), "run", "500,002 samples are over the limit"),
         (definition(1, 251, named(2000)), "run", "502,000 values of metrics are over the limit"),
         (definition(30_000, 1, f"targets: [{'n' * 9000}]"), "run", "bytes in the names"),
+        (definition(250_001), "run --base HEAD", "250,001 samples to compare"),
         (definition(1, 101, named(2000)), "run --base HEAD", "202,000 values to compare,"),
         (definition(2, 51, named(1000)), "run --base HEAD", "51,000 values to compare by"),
-        (definition(1, 11, named(1000)), "calibrate t", "11,000 values to calibrate"),
-        (definition(150_001), "calibrate t", "1,500,010 samples in all"),
-        (definition(150_001).replace("{seed}", "{sample}"), "calibrate t", "1,500,010 samples in"),
+        (definition(1, 6, named(1000)), "calibrate t", "6,000 values to calibrate"),
+        (definition(100_001), "calibrate t", "1,000,010 samples in all"),
+        (definition(100_001).replace("{seed}", "{sample}"), "calibrate t", "1,000,010 samples in"),
     ],
-    ids=["samples", "values", "names", "compared", "resampled", "calibrated", "pooled", "runs"],
+    ids=[
+        "samples",
+        "values",
+        "names",
+        "staged",
+        "compared",
+        "resampled",
+        "calibrated",
+        "pooled",
+        "runs",
+    ],
 )
 def test_a_plan_over_a_limit_runs_no_sample(project, text, command, said):
     project.add_test(text)

@@ -37,6 +37,7 @@ STATED = {
     "operations within one another": expressions.MAX_DEPTH,
     "samples in a test": MAX_SAMPLES,
     "samples in all runs": size_limits.MAX_SAMPLES_IN_ALL,
+    "samples on each commit": size_limits.MAX_COMPARED_SAMPLES,
     "bytes in the names": limits.MAX_TABLE_BYTES,
     "values in a test": MAX_VALUES,
     "values in a comparison": size_limits.MAX_COMPARED_VALUES,

@@ -23,8 +23,8 @@ router = APIRouter()
 
 MOST_BYTES = 25 * 2**20
 """GitHub sends nothing larger."""
-MOST_VALUES = 2_000_000
-"""A value takes hundreds of bytes once parsed. The repair pass finds a push that has more."""
+MOST_VALUES = 500_000
+"""A value takes up to 800 bytes once parsed. The repair pass finds a push that has more."""
 _LULL_SECONDS = 0.2
 _LONGEST_BURST_SECONDS = 5
 _FORM_PIECE = re.compile(rb"(?s).{1,65536}[^%]*")

@@ -19,7 +19,7 @@ from benchwarden.pipeline.driving.seeds import Seeds
 from benchwarden.pipeline.driving.workspace import Workspace
 from benchwarden.pipeline.judging.verdict import Verdict
 from benchwarden.pipeline.planners.planner import Batch, Move, Planner, RunScript
-from benchwarden.pipeline.planners.size_limits import check_samples, check_values
+from benchwarden.pipeline.planners.size_limits import check_plan, check_samples
 from benchwarden.pipeline.records.ledger import Ledger, Origin, SecondDraw, all_counts
 from benchwarden.pipeline.runs.progress import Progress
 from benchwarden.result.model import FailedStep
@@ -107,7 +107,7 @@ class Lane:
         if verdict := self._standing_breakdown():
             return verdict
         while True:
-            check_values(self.workspace.test, self.ledger, self._compares, self._calibrates)
+            check_plan(self.workspace.test, self.ledger, self._compares, self._calibrates)
             while self._has_samples_to_run(planner):
                 yield from self._run_samples(planner)
             move = planner.next_move(self.ledger)

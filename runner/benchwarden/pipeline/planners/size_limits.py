@@ -12,15 +12,18 @@ from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.schema import MAX_VALUES
 from benchwarden.errors import PlatformError
 from benchwarden.pipeline.planners.planner import Batch
+from benchwarden.pipeline.planners.sampling import is_sampled_by_count
 from benchwarden.pipeline.records.ledger import Cell, Ledger
 from benchwarden.pipeline.records.requests import AddRows, RecordValue
 from benchwarden.tables.limits import MAX_TABLE_BYTES
 
-MAX_SAMPLES_IN_ALL = 1_500_000
-"""First draws of all lanes. The largest test can have a head, a reused base and a fresh base."""
+MAX_SAMPLES_IN_ALL = 1_000_000
+"""Of the first draws of all lanes."""
+MAX_COMPARED_SAMPLES = 250_000
+"""On one commit. A comparison can hold a head, its second draw, a reused base and a fresh base."""
 MAX_COMPARED_VALUES = 200_000
 MAX_RESAMPLED_VALUES = 50_000
-MAX_CALIBRATED_VALUES = 10_000
+MAX_CALIBRATED_VALUES = 5_000
 """Each noisy one is simulated at least 4,096 times."""
 
 
@@ -42,7 +45,7 @@ def check_samples(batch: Batch, own: Ledger, of_test: Sequence[Ledger], calibrat
     _require(names, MAX_TABLE_BYTES, "bytes in the names of its samples", mend)
 
 
-def check_values(test: Definition, ledger: Ledger, compares: bool, calibrates: bool) -> None:
+def check_plan(test: Definition, ledger: Ledger, compares: bool, calibrates: bool) -> None:
     """A value is one metric of one cell. Scripts can add cells and values at any stage."""
     cells = {Cell(key.variant, key.target) for key in ledger.planned}
     cells.update(Cell(str(r.variant), str(r.target)) for _, r in ledger.requests(AddRows))
@@ -57,8 +60,12 @@ def check_values(test: Definition, ledger: Ledger, compares: bool, calibrates: b
         _require(values, MAX_CALIBRATED_VALUES, "values to calibrate", mend)
     if compares:
         _require(values, MAX_COMPARED_VALUES, "values to compare", mend)
-        has_several = test.keys.samples > 1 or ledger.first_draw().total() > len(cells)
-        if is_noisy and (has_several or test.keys.resample == "rows"):
+        # A comparison plans in stages, and must not be refused only at the last.
+        declared = len(cells) * test.keys.samples if is_sampled_by_count(test) else 0
+        samples = max(declared, ledger.first_draw().total())
+        if values:  # without any, the base is not run
+            _require(samples, MAX_COMPARED_SAMPLES, "samples to compare", "Use fewer samples.")
+        if is_noisy and (samples > len(cells) or test.keys.resample == "rows"):
             _require(measured, MAX_RESAMPLED_VALUES, "values to compare by resampling", mend)
 
 
