@@ -229,6 +229,15 @@ def test_no_secret_of_an_address_or_a_reply_is_shown(check, command, secrets):
     assert "MADEUP" not in "".join(verdict.screen for verdict in verdicts)
 
 
+def test_an_untrusted_recipe_gets_the_mirror_without_its_password(project):
+    Model(project.root).install('test "$PIP_INDEX_URL" = http://127.0.0.1:1/simple')
+    project.add_test("model: {path: ., level: surface}")
+
+    ran = project.run("--untrusted", env=SECRETS)
+
+    assert ran.returncode == 0, ran.stdout
+
+
 def test_a_test_directory_passes_env_on_and_publishes_no_secret(project, secrets, tmp_path):
     model, seen = Model(project.root), tmp_path / "seen"
     model.install(f'{PRINT}; test -n "$PIP_INDEX_URL" -a -n "$HTTPS_PROXY" -a "$MODE" = 2')

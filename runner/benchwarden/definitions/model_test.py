@@ -28,11 +28,8 @@ _GIVEN_BY_MODEL = (
     "expected_failures",
 )
 _PLAIN_FLAGS = ("url", "version", "owner", "bucket", "image", "engine")
-_FOR_DOWNLOADS = (
-    *("PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "PIP_FIND_LINKS", "PIP_NO_INDEX", "PIP_CERT"),
-    *("PIP_CONFIG_FILE", "PIP_CACHE_DIR", "PIP_TRUSTED_HOST", "CONDARC", "DOCKER_HOST"),
-    *("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"),
-)
+_FOR_DOWNLOADS = ("CONDARC", "GIT_SSL_CAINFO", "DOCKER_HOST")
+"""Beyond the mirrors and proxies that any installation gets."""
 
 
 @dataclass(frozen=True)

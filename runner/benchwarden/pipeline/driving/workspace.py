@@ -134,7 +134,12 @@ def sample_variables(
 ) -> Variables:
     # A platform may come from a settings file outside the repository.
     private = platform.env.keys() - project.settings.env.keys() - test.keys.env.keys()
-    return Variables.allowed(platform.env | test.keys.env, platform.setup, trusted, sorted(private))
+    wanted = platform.env | test.keys.env
+    allowed = Variables.allowed(wanted, platform.setup, trusted, sorted(private))
+    # A model's sample downloads and installs the model.
+    return (
+        replace(allowed, usual=allowed.downloads() | allowed.usual) if test.keys.model else allowed
+    )
 
 
 def _folder(name: str) -> str:
