@@ -82,7 +82,9 @@ def run_and_report(project: Project, wanted: Sequence[str], settings: RunSetting
 
 def _describe(project: Project, wanted: Sequence[str], settings: RunSettings) -> None:
     from benchwarden.pipeline.dry_run import describe_run
-    from benchwarden.pipeline.runs.opening import by_name, look_ahead
+    from benchwarden.pipeline.leg import opened
+    from benchwarden.pipeline.runs.opening import by_name
 
-    for line in describe_run(look_ahead(project, by_name(wanted, project.root), settings, print)):
-        print(printable(line))
+    with opened(project, by_name(wanted, project.root), settings, print) as prospect:
+        for line in describe_run(prospect):
+            print(printable(line))

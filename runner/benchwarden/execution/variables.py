@@ -31,9 +31,6 @@ _OF_A_TOOLCHAIN = (
 )
 _OF_A_TOOLCHAIN += " LOADEDMODULES CONDA_PREFIX"
 _FOR_DOWNLOADS = "PIP_* UV_* *_PROXY *_proxy"
-_FOR_SCHEDULERS = (
-    "PATH HOME USER LOGNAME LD_LIBRARY_PATH KRB5CCNAME SLURM_CONF* PBS_CONF* PBS_SERVER LSF_*"
-)
 _OF_A_JOB = "SLURM* PBS_* LSB_* LSF_* HOSTNAME TMPDIR *_VISIBLE_DEVICES"
 _ASSIGNMENT = re.compile(r"""\b([A-Za-z_]\w*)=(?:"([^"]*)"|'([^']*)'|([^\s;&|]*))""")
 _THREAD_COUNTS = (
@@ -127,18 +124,9 @@ def isolated(env: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in env.items() if name not in ("PYTHONPATH", "PYTHONHOME")}
 
 
-def scheduler_variables() -> dict[str, str]:
-    """For the scheduler's own commands, and so for jobs. SQUEUE_PARTITION would hide a job."""
-    return {"PATH": os.defpath} | _matching(_FOR_SCHEDULERS)
-
-
 def toolchain_variables(env: Mapping[str, str]) -> dict[str, str]:
     """Those that make another program of the same code."""
     return {name: value for name, value in env.items() if _listed(_OF_A_TOOLCHAIN).match(name)}
-
-
-def download_variables() -> dict[str, str]:
-    return _matching(_FOR_DOWNLOADS)
 
 
 def thread_counts(cpus: int) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """From stored results to a ranking of their variants."""
 
+import tempfile
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,12 +10,14 @@ from pathlib import Path
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.loading import load_definition
 from benchwarden.definitions.metrics import Metric
-from benchwarden.definitions.project import load_project
+from benchwarden.definitions.project import find_root, load_project
 from benchwarden.errors import UserError
 from benchwarden.pipeline.comparing.questions import ask
 from benchwarden.pipeline.comparing.sides import Side
 from benchwarden.pipeline.comparing.stored_sides import ResultSide
 from benchwarden.pipeline.records.ledger import Cell
+from benchwarden.pipeline.runs.folder import default_state
+from benchwarden.pipeline.writing.capture import restore_test
 from benchwarden.result.model import MetricInfo, Result
 from benchwarden.result.store import CAPTURE_FOLDER
 from benchwarden.science.contrasts import Mean
@@ -76,7 +79,7 @@ class _Run:
     @cached_property
     def samples(self) -> tuple[Definition, Side] | None:
         try:
-            test = _captured_test(self.folder / CAPTURE_FOLDER / "test", self.result.test)
+            test = _captured_test(self.folder / CAPTURE_FOLDER, self.result)
             return test, ResultSide(test, self.result, self.folder)
         except (UserError, OSError) as error:
             why = error.problem if isinstance(error, UserError) else f"{error.strerror}."
@@ -188,10 +191,13 @@ def _resampled(
     return Resampled(Mean(contrasts), f"{by_target[targets[0]].unit}s")
 
 
-def _captured_test(folder: Path, name: str) -> Definition:
-    if not folder.is_dir():
+def _captured_test(captured: Path, result: Result) -> Definition:
+    if not captured.is_dir():
         raise UserError("there is no protocol capture.")
-    test = load_definition(load_project(folder), name, folder)
+    with tempfile.TemporaryDirectory() as scratch:
+        folder, today = Path(scratch), find_root(Path.cwd()) / (result.definition.path or "")
+        restore_test(captured, folder, [today], default_state())
+        test = load_definition(load_project(folder), result.test, folder)
     # A result may come from anyone, so its own measures are never loaded.
     if any(metric.custom_keys is not None for metric in test.metrics.values()):
         raise UserError("it has a measure of its own, and no code of a result is run.")

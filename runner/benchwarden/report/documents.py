@@ -6,6 +6,7 @@ from pathlib import Path
 from markupsafe import Markup
 
 from benchwarden.definitions.citations import Citation, read_citations
+from benchwarden.definitions.file_names import CITATION_FILES, README_FILES, find_file
 from benchwarden.definitions.readme import read_readme
 from benchwarden.errors import UserError
 from benchwarden.report.evidence import Evidence, Figure, Section
@@ -51,11 +52,22 @@ def documents(evidence: Evidence, room: int) -> Documents:
         if count:
             found.script_notes.append(f"Left out: {counted(count, noun)}.")
     try:
-        _add_readme(found, evidence.folder, images)
-        found.citations = read_citations(evidence.folder)
+        if _is_the_projects(evidence, README_FILES, found):
+            _add_readme(found, evidence.folder, images)
+        if _is_the_projects(evidence, CITATION_FILES, found):
+            found.citations = read_citations(evidence.folder)
     except (UserError, OSError) as error:
         found.readme_notes.append(f"Not shown: {error}")
     return found
+
+
+def _is_the_projects(evidence: Evidence, names: tuple[str, ...], found: Documents) -> bool:
+    """A link could put any file of this machine on the page."""
+    file, root = find_file(evidence.folder, *names), evidence.root or evidence.folder
+    if file and file.is_symlink() and not file.resolve().is_relative_to(root.resolve()):
+        found.readme_notes.append(f"Not shown: {file.name} is a link that leaves the project.")
+        return False
+    return True
 
 
 def _picture(figure: Figure, images: Images, others: int) -> Picture:

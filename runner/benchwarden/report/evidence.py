@@ -43,3 +43,5 @@ class Evidence:
     sections: Sequence[Section] = ()
     base: Callable[[str, str, str], Columns | None] = lambda metric, variant, target: None
     """As `draws`, for the base of a comparison, which has one draw. None where it has no rows."""
+    root: Path | None = None
+    """The project, within which a readme may be a link."""

@@ -10,7 +10,7 @@ from benchwarden.definitions.catalog import is_test_file
 from benchwarden.definitions.command import parse_command
 from benchwarden.definitions.cutoffs import read_cutoffs
 from benchwarden.definitions.definition import Definition
-from benchwarden.definitions.file_names import CUTOFFS_FILES
+from benchwarden.definitions.file_names import CUTOFFS_FILES, TEST_FILES
 from benchwarden.errors import UserError
 from benchwarden.execution.snapshots import snapshot_of
 from benchwarden.pipeline.driving.grafting import files_at, place_of
@@ -33,6 +33,7 @@ class Edits:
     def __init__(self, head: Workspace, base: str):
         run, test = head.run, head.as_defined
         self._test, self._place = test, place_of(head) or Path()
+        self._uncommitted = run.uncommitted[test.name]
         snapshot = snapshot_of(run.checkout, base, run.cache)
         self._old_folder = snapshot.root / self._place
         new = run.inputs[test.name]
@@ -93,7 +94,9 @@ class Edits:
         path = (self._place / name).as_posix()
         old, new = _lines(self._old_folder / name), _lines(self._test.folder / name)
         diff = "The file is too large to show, or is not text."
-        if old is not None and new is not None:
+        if name in self._uncommitted and name.lower() not in (*TEST_FILES, *CUTOFFS_FILES):
+            diff = "The file is not committed, so it is not shown."  # it may hold a secret
+        elif old is not None and new is not None:
             lines = difflib.unified_diff(old, new, f"a/{path}", f"b/{path}", lineterm="")
             diff = "\n".join(line[:_LONGEST_LINE] for line in islice(lines, _MOST_LINES))
         return Edit(path=path, kind="cutoffs" if name in self._cutoffs else "definition", diff=diff)

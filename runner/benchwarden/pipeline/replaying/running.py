@@ -1,20 +1,17 @@
 """Running a test again from its protocol capture, with the same files and seeds."""
 
-import os
-import shutil
 import tempfile
 from collections import Counter
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from benchwarden.definitions.catalog import is_test_file
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.loading import load_definition
 from benchwarden.definitions.project import Project
 from benchwarden.errors import UserError
 from benchwarden.execution.snapshots import find_commit
-from benchwarden.execution.source import Source, WorkingTree, checksum, checksums
+from benchwarden.execution.source import Source, WorkingTree, checksums
 from benchwarden.execution.tasks import SampleKey
 from benchwarden.pipeline.driving.lane import Work
 from benchwarden.pipeline.driving.lanes import Lanes
@@ -26,8 +23,8 @@ from benchwarden.pipeline.planners.plain import PlainPlanner
 from benchwarden.pipeline.planners.planner import Batch, Move, Planner
 from benchwarden.pipeline.planners.sampling import SAMPLED, SamplingPlanner, is_sampled_by_count
 from benchwarden.pipeline.records.ledger import Cell, Ledger, Origin
-from benchwarden.pipeline.writing.capture import find_uncommitted
-from benchwarden.result.capture import TEST_FOLDER, CapturedSample, captured_samples, read_capture
+from benchwarden.pipeline.writing.capture import find_uncommitted, restore_test
+from benchwarden.result.capture import CapturedSample, captured_samples, read_capture
 from benchwarden.result.model import MetricValue, Result
 from benchwarden.result.state import State
 from benchwarden.result.store import CAPTURE_FOLDER
@@ -72,36 +69,10 @@ class Replay:
         if found != self.capture.inputs:
             scratch.mkdir(parents=True, exist_ok=True)
             copy = Path(tempfile.mkdtemp(dir=scratch))
-            self._restore_test(copy, folder)
+            own = self._checkout / (self.result.definition.path or "")
+            restore_test(self._captured, copy, [folder, own], self._state)
             folder = copy
         return [load_definition(project, self.result.test, folder)]
-
-    def _restore_test(self, copy: Path, folder: Path) -> None:
-        """Each file as it was, wherever that is found; failing that, as `folder` has it."""
-        places = (
-            self._captured / TEST_FOLDER,
-            folder,
-            self._checkout / (self.result.definition.path or ""),
-        )
-        for name, wanted in self.capture.inputs.items():
-            if not (copy / name).resolve().is_relative_to(copy.resolve()):
-                raise UserError(f"'{name}' is not a file of the test.", self._captured)
-            (copy / name).parent.mkdir(parents=True, exist_ok=True)
-            if link := self.capture.links.get(name):
-                target = Path(os.path.normpath((folder / name).parent / link))
-                is_inside = target.is_relative_to(folder)
-                (copy / name).symlink_to(copy / target.relative_to(folder) if is_inside else target)
-                continue
-            files = [place / name for place in places if (place / name).is_file()]
-            exact = next((file for file in files if checksum(file) == wanted), None)
-            if file := exact or find_uncommitted(self._state, wanted) or next(iter(files), None):
-                shutil.copy(file, copy / name)
-            elif is_test_file(name):
-                raise UserError(
-                    f"its {name} was never committed, and is not on this machine. Replay it with "
-                    "the --state or --platform that it ran with, or commit it and run it again.",
-                    self._captured.parent,
-                )
 
     def plan(self, lanes: Lanes) -> Work:
         lane, debug = lanes.head, lanes.run.settings.debug

@@ -1,11 +1,17 @@
-"""Writing the protocol capture. It holds only committed content, since results are passed on."""
+"""Writing the protocol capture, and restoring a test from it.
+
+It holds only committed content, since results are passed on.
+"""
 
 import json
+import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from benchwarden.definitions.catalog import is_test_file
 from benchwarden.definitions.file_names import OBSERVERS_FILE
+from benchwarden.errors import UserError
 from benchwarden.execution.source import checksum, copy_files
 from benchwarden.pipeline.driving.workspace import Workspace
 from benchwarden.pipeline.records.holdings import Sample, added_samples, finished_samples
@@ -16,6 +22,7 @@ from benchwarden.result.capture import (
     TEST_FOLDER,
     Capture,
     CapturedSample,
+    read_capture,
     setup_checksum,
 )
 
@@ -54,6 +61,33 @@ def write_capture(folder: Path, workspace: Workspace, ledger: Ledger) -> None:
             command = workspace.task(key, planned).portable_command
             sample = CapturedSample(*key[1:], planned.seed, planned.origin.stage, command)
             commands.write(json.dumps(sample._asdict()) + "\n")
+
+
+def restore_test(captured: Path, copy: Path, folders: Sequence[Path], state: Path) -> None:
+    """Put the test together in `copy`, from the capture, the state folder and today's `folders`.
+
+    A file that is nowhere as it was is taken as it is now. Links lead on from the first folder.
+    """
+    capture = read_capture(captured)
+    for name, wanted in capture.inputs.items():
+        if not (copy / name).resolve().is_relative_to(copy.resolve()):
+            raise UserError(f"'{name}' is not a file of the test.", captured)
+        (copy / name).parent.mkdir(parents=True, exist_ok=True)
+        if link := capture.links.get(name):
+            target = Path(os.path.normpath((folders[0] / name).parent / link))
+            is_inside = target.is_relative_to(folders[0])
+            (copy / name).symlink_to(copy / target.relative_to(folders[0]) if is_inside else target)
+            continue
+        files = [f / name for f in (captured / TEST_FOLDER, *folders) if (f / name).is_file()]
+        exact = next((file for file in files if checksum(file) == wanted), None)
+        if file := exact or find_uncommitted(state, wanted) or next(iter(files), None):
+            shutil.copy(file, copy / name)
+        elif is_test_file(name):
+            raise UserError(
+                f"its {name} was never committed, and is not in the state folder. "
+                "Commit the test, and run it again.",
+                captured.parent,
+            )
 
 
 def find_uncommitted(state: Path, wanted: str) -> Path | None:

@@ -35,7 +35,7 @@ def gather_evidence(lanes: Lanes) -> Evidence:
             figures.append(Figure(kept, f"Time and memory of {kept.parts[-3]}"))
     has_own_plots = bool(figures) and test.replaces(Stage.PLOT)
     if has_own_plots:
-        return Evidence(test.folder, lambda *_: [], figures, sections)
+        return Evidence(test.folder, lambda *_: [], figures, sections, root=workspace.prepared.root)
     of_base = _Draws(test, lanes.base.ledger) if lanes.base else None
     return Evidence(
         test.folder,
@@ -43,6 +43,7 @@ def gather_evidence(lanes: Lanes) -> Evidence:
         figures,
         sections,
         lambda *about: next(iter(of_base(*about)), None) if of_base else None,
+        workspace.prepared.root,
     )
 
 
