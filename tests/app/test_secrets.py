@@ -143,6 +143,7 @@ def dashboard(story):
 
 
 def test_no_secret_reaches_a_result_site_artifact_post_mail_or_page(leaky, story, tmp_path):
+    story.repo.private = False
     with Mailbox() as mailbox:
         lab, commit = Lab(story, mailbox), leaky.git("rev-parse", "HEAD")
         known = {f"scientific/{name}/observers": ADDRESS for name in TESTS}

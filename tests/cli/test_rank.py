@@ -30,6 +30,9 @@ def run(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("rank"))
     for name, headline in HEADLINES.items():
         project.add_test(f"{DEFINITION}      {headline}", name=name)
+        # The second test stays uncommitted, so only the state folder has its files.
+        if name == "plain":
+            project.commit()
     assert project.run().returncode == 0
     return project
 
@@ -74,6 +77,10 @@ def test_without_its_samples_the_same_difference_is_not_called_real(run, tmp_pat
 
 def test_no_code_of_a_result_is_run(run, tmp_path, capsys):
     test = shutil.copytree(run.out / "plain", tmp_path / "copy") / "protocol/test"
+    capture = test.with_name("capture.json")
+    capture.write_text(
+        capture.read_text().replace('"inputs": {', f'"inputs": {{"own.py": "{"0" * 64}",')
+    )
     (test / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')\ndef f(rows): return 1")
     with (test / "test.yml").open("a") as file:
         file.write("\n  own: {measure: 'own.py:f'}\n")

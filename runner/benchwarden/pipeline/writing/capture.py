@@ -7,11 +7,13 @@ import json
 import os
 import shutil
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from benchwarden.definitions.catalog import is_test_file
 from benchwarden.definitions.file_names import OBSERVERS_FILE
 from benchwarden.errors import UserError
+from benchwarden.execution.disk import remove
 from benchwarden.execution.source import checksum, copy_files
 from benchwarden.pipeline.driving.workspace import Workspace
 from benchwarden.pipeline.records.holdings import Sample, added_samples, finished_samples
@@ -40,7 +42,8 @@ def write_capture(folder: Path, workspace: Workspace, ledger: Ledger) -> None:
     # The observers' mail addresses are not for readers, and no sample depends on them.
     public = (files[name] for name in copied - uncommitted if name.lower() != OBSERVERS_FILE)
     copy_files(public, test.folder, folder / TEST_FOLDER)
-    _keep_uncommitted({inputs[name]: files[name] for name in copied & uncommitted}, workspace)
+    with suppress(OSError):  # a full state folder must not cost the result
+        _keep_uncommitted({inputs[name]: files[name] for name in copied & uncommitted}, workspace)
     capture = Capture(
         changes=run.source.changes,
         build=test.keys.build,
@@ -92,7 +95,8 @@ def restore_test(captured: Path, copy: Path, folders: Sequence[Path], state: Pat
 
 def find_uncommitted(state: Path, wanted: str) -> Path | None:
     """The patch or the file of that checksum, if a run in this state folder still has it."""
-    return next(state.glob(f"runs/*/{_UNCOMMITTED}/{wanted}"), None)
+    files = state.glob(f"runs/*/{_UNCOMMITTED}/{wanted}")
+    return next((file for file in files if checksum(file) == wanted), None)
 
 
 def _can_be_copied(file: Path, at_the_start: str) -> bool:
@@ -108,8 +112,8 @@ def _keep_uncommitted(files: dict[str, Path], workspace: Workspace) -> None:
     if run.patch and run.source.changes:
         (folder / run.source.changes).write_bytes(run.patch)
     for name, file in files.items():
-        if not (folder / name).exists():
-            shutil.copy(file, folder / name)
+        remove(folder / name)  # an earlier leg's copy may be read-only
+        shutil.copy(file, folder / name)
 
 
 def _rows(samples: Iterable[Sample]) -> int:
