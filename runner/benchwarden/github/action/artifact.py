@@ -1,5 +1,6 @@
 """What a job that ran tests hands to the job that publishes them."""
 
+import json
 import os
 import re
 import shutil
@@ -84,7 +85,11 @@ def extract(delivery: Delivery, results: Path, artifact: Path) -> None:
     delivery.job.save(artifact)
     room = EXTRACT_BYTES * 0.9
     for result in delivery.results:
-        text = result.model_dump_json(exclude_defaults=True)
+        # With its format, so that an older App refuses it rather than drop what it does not know.
+        text = json.dumps(
+            {"format": result.format} | result.model_dump(mode="json", exclude_defaults=True),
+            separators=(",", ":"),
+        )
         write_whole(artifact / packed_name(f"{result.test}/{RESULT_FILE}"), text)
         room -= len(text.encode())
     for path in (f"{result.test}/{name}" for name in EXTRACT_FILES for result in delivery.results):
