@@ -71,12 +71,12 @@ def test_a_bisection_is_its_answer_and_then_the_commits_that_bear_on_it(capsys):
 
 
 def test_a_compared_result_tells_of_moved_goalposts_and_of_a_miss_that_the_base_shares(capsys):
-    values = [value("a", 0.2, at_least=0.5, inherited=True), value("b", 0.9, not_needed=True)]
+    values = [value("a", 0.2, at_least=0.5, outcome="inherited"), value("b", 0.9, not_needed=True)]
     compared = comparison(change("a", 0.2, 0.2))
     Display().finished(result(values, comparison=compared, goalposts=goalposts()))
     lines = printed(capsys)
     assert "goalposts moved" in lines[1]
-    assert lines[2] == "Under the old cutoffs: failed. pnear of a is below 0.9."
+    assert lines[2] == "The base's version still applies to the cutoffs."
     assert lines[-1].startswith("1 cutoff not needed.")
     assert lines[-2] == "pnear of a 0.2 at least 0.5 missed, but inherited"
 

@@ -13,10 +13,10 @@ def outcome(*results, **rest):
 
 
 @pytest.mark.parametrize("state", State)
-def test_only_passed_and_measured_tests_allow_a_merge(state):
+def test_only_passed_accepted_and_measured_tests_allow_a_merge(state):
     check = roll_up(outcome(result("a"), result("b", state), result("c", "measured")))
 
-    assert allows_merging(check.conclusion) == (state in ("passed", "measured"))
+    assert allows_merging(check.conclusion) == (state in ("passed", "accepted", "measured"))
     assert check.conclusion not in ("success", None)
 
 
@@ -40,7 +40,7 @@ def test_the_comment_is_short_and_starts_with_the_failure():
 
 
 def test_targets_that_share_a_line_share_one_annotation():
-    misses = [miss(f"T{n}", line=3) for n in range(1000)] + [miss(line=2, excused=True)]
+    misses = [miss(f"T{n}", line=3) for n in range(1000)] + [miss(line=2, outcome="excused")]
 
     shared, excused = check_of(Report(result(state="failed", metrics=misses))).annotations
 
@@ -62,11 +62,13 @@ def test_the_comment_leads_with_the_gravest_reason_unless_something_else_decides
 
 
 def test_the_comment_names_every_test_whose_goalposts_moved_with_edits_first():
-    edited = Goalposts(edits=[Edit(path="cutoffs", kind="cutoffs", diff="")], old_state="failed")
+    edited = Goalposts(
+        edits=[Edit(path="cutoffs", kind="cutoffs", diff="")], overruled=["the cutoffs"]
+    )
     new = [result(f"new{n}", goalposts=Goalposts(is_new=True)) for n in range(4)]
 
     text = comment(outcome(*new, *(result("z", platform=p, goalposts=edited) for p in "ab")))
 
     assert text.count("z: The goalposts moved") == 1
-    assert text.index("Under the old cutoffs: failed") < text.index("new0: This test is new")
+    assert text.index("still applies to the cutoffs") < text.index("new0: This test is new")
     assert "also edits or adds:** new2 and new3" in text

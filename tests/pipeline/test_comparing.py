@@ -107,14 +107,14 @@ def test_a_base_that_had_a_bad_day_is_not_kept(lab, tmp_path):
     assert lab.run("--base", "HEAD").returncode == 0
 
 
-def test_a_metric_that_only_the_head_can_give_leaves_it_to_the_cutoffs(lab):
+def test_a_metric_that_only_the_head_can_give_is_not_passed_by_its_cutoffs(lab):
     base = lab.start_lab(samples=6)
     lab.write("program.sh", PROGRAM.replace('"x"', '"y"'))
     own = "measure: 'own.py:f'"
     definition = TEST.format(samples=6, more="").replace("measure: mean, column: x", own)
     files = {"own.py": "def f(rows): return rows['y'].mean()"}
     lab.add_test(definition, "target quality\n* 5\n", files=files)
-    assert lab.run("--base", base).returncode == 0
+    assert lab.run("--base", base).returncode == 4
     assert "no column 'y'" in lab.result()["comparison"]["base_problem"]
 
 
@@ -139,14 +139,14 @@ def test_a_target_stops_once_a_loss_that_matters_is_ruled_out(lab):
     result = lab.result()
     assert lab.calls() == 40
     assert all(c["cleared"] and c["unnoticed"] < 1 for c in result["comparison"]["changes"])
-    assert [(m["not_needed"], m["passed"]) for m in result["metrics"]] == [(True, None)] * 2
+    assert [(m["outcome"], m["passed"]) for m in result["metrics"]] == [("not_needed", None)] * 2
 
 
 def test_a_bound_that_the_comparison_does_not_guard_needs_all_samples(lab):
     cutoffs = "target min_quality max_quality\n* 5 6\n"
     lab.start_lab(more=", tolerance: 1", cutoffs=cutoffs)
     lab.change("a 9")
-    assert lab.run("--base", "HEAD~").returncode == 4
+    assert lab.run("--base", "HEAD~").returncode == 1
     assert "quality of a is 9.4" in lab.result()["reason"]
 
 
@@ -154,10 +154,10 @@ def test_a_bound_that_the_comparison_does_not_guard_needs_all_samples(lab):
     ("keys", "before", "after", "state", "said"),
     [
         ("", "a 4.95", "a 4.95", "passed", "missed the cutoff, as on the base"),
-        ("", "a 5", "a 4.95", "inconclusive", "The base meets it"),
-        ("deterministic: true", "a 5", "a 4.95", "failed", "The base meets it"),
-        ("", "* crash", "a 5", "passed", "The base cannot be run"),
-        ("", "* crash", "a 4.95", "inconclusive", "below its cutoff"),
+        ("", "a 5", "a 4.95", "inconclusive", "the base meets it"),
+        ("deterministic: true", "a 5", "a 4.95", "failed", "below its cutoff of 5.5"),
+        ("", "* crash", "a 5", "inconclusive", "The base cannot be run"),
+        ("", "* crash", "a 4.95", "failed", "below its cutoff"),
         ("", "a crash", "b 3", "failed", "quality of b fell"),
         ("", "a 5", "a crash", "script failed", "8 of 16 samples failed"),
     ],
@@ -195,16 +195,16 @@ def test_more_crashes_than_the_base_has_are_a_regression_though_allowed(lab):
     assert "failure rate" in lab.result()["reason"]
 
 
-def test_loosened_cutoffs_are_shown_with_the_verdict_under_the_old_ones(lab):
+def test_loosened_cutoffs_are_shown_and_the_old_ones_decide(lab):
     lab.start_lab(2, ", tolerance: 1", "deterministic: true", "target quality\n* 5.4\n")
     lab.add_test(cutoffs="target quality\n* 5\n")
     lab.change("a 4.8")
-    assert lab.run("--base", "HEAD~").returncode == 0
+    assert lab.run("--base", "HEAD~").returncode == 1
     goalposts = lab.result()["goalposts"]
     [edit] = goalposts["edits"]
     assert (edit["path"], edit["kind"]) == ("scientific/t/cutoffs", "cutoffs")
     assert edit["diff"].endswith("-* 5.4\n+* 5")
-    assert goalposts["old_state"] == "failed"
+    assert goalposts["overruled"] == ["the cutoffs"]
     for shown in ("summary.md", "index.html"):
         assert "below its cutoff of 5.4" in (lab.out / "t" / shown).read_text()
 

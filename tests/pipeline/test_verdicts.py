@@ -23,7 +23,7 @@ def test_a_result_has_the_published_shape(project):
     head = project.commit()
     assert project.run().returncode == 0
     result = project.result()
-    assert (result["format"], result["test"], result["state"]) == (1, "t", "passed")
+    assert (result["format"], result["test"], result["state"]) == (2, "t", "passed")
     assert result["samples"] == {"planned": 3, "done": 3, "failed": 0}
     assert result["comparison"] is None
     assert (result["run"]["head"], result["run"]["dirty"]) == (head, False)
@@ -38,7 +38,7 @@ def test_a_result_has_the_published_shape(project):
 def test_a_miss_that_the_second_draw_mends_is_stochastic(project):
     assert run_with(project, [0.25, 0.75]).returncode == 0
     value = project.metrics()["a", "m"]
-    assert (value["value"], value["draws"], value["stochastic"]) == (0.75, [0.25, 0.75], True)
+    assert (value["value"], value["draws"], value["outcome"]) == (0.75, [0.25, 0.75], "stochastic")
     assert [(row["target"], row["draw"]) for row in project.samples()][2:] == [("a", "2")]
     assert "second draw" in project.result()["reason"]
 
@@ -75,7 +75,7 @@ def test_a_missed_aggregate_draws_all_its_targets_again(project):
 
 def test_allowed_misses_need_no_second_draw(project):
     assert run_with(project, [0.25], "allowed_misses: 50%").returncode == 0
-    assert project.metrics()["a", "m"]["excused"]
+    assert project.metrics()["a", "m"]["outcome"] == "excused"
     assert project.result()["samples"]["planned"] == 2
 
 

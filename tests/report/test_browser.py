@@ -56,7 +56,7 @@ def run(tmp_path_factory):
             reason=NAME[1:] + "!",
             base_problem=NAME,
         ),
-        goalposts=goalposts(NAME, f"+{NAME}", old_reason=NAME),
+        goalposts=goalposts(NAME, f"+{NAME}", unjudged=[NAME]),
         **{key: [NAME] for key in ("warnings", "script_failures", "unexpected_passes")},
     )
     added = {"figures": [Figure(folder / "figure.svg", NAME)], "sections": [Section(NAME, NAME)]}

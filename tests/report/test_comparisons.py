@@ -128,8 +128,8 @@ def test_a_failure_rate_is_shown_only_where_a_sample_failed(shown):
 
 def test_inherited_and_needless_misses_are_named_and_not_red(shown):
     values = [
-        value("a", 0.1, at_least=0.5, inherited=True),
-        value("b", 0.1, at_least=0.5, not_needed=True),
+        value("a", 0.1, at_least=0.5, outcome="inherited"),
+        value("b", 0.1, at_least=0.5, outcome="not_needed"),
     ]
     text = shown(values)
     assert "missed, but inherited" in text
@@ -140,16 +140,12 @@ def test_inherited_and_needless_misses_are_named_and_not_red(shown):
 
 def test_moved_goalposts_come_right_after_the_answer(shown):
     text = shown(comparison=comparison(change("first", 1, 1)), goalposts=goalposts())
-    old = "Under the old cutoffs: failed. pnear of a is below 0.9."
+    old = "The base's version still applies to the cutoffs."
     assert in_order(text, "All is well.", "goalposts moved", old, "scientific/lj/cutoffs", "first")
 
 
-def test_the_same_reason_under_the_old_cutoffs_is_given_once(shown):
-    assert shown(goalposts=goalposts(old_reason="All is well.")).count("All is well.") == 1
-
-
-def test_edited_cutoffs_without_an_old_verdict_say_so(shown):
-    assert "no verdict under the old cutoffs" in shown(goalposts=goalposts(old_state=None))
+def test_an_edit_that_leaves_something_unjudged_is_named(shown):
+    assert "It drops the target b." in shown(goalposts=goalposts(unjudged=["drops the target b"]))
 
 
 def test_a_new_test_is_not_said_to_move_goalposts(shown):
@@ -165,7 +161,7 @@ def test_the_page_has_the_diff(tmp_path):
 def test_no_text_of_a_result_becomes_markup_in_the_summary():
     name = "<b>|[x](y)\n# *z*"
     compared = comparison(change(name, 1, 2, metric=name, problem=name), base_problem=name)
-    moved = goalposts(name, old_reason=name)
+    moved = goalposts(name, unjudged=[name])
     page = Page(GITHUB.render(summary(result(comparison=compared, goalposts=moved))))
     assert not any(page.all(tag) for tag in ("b", "a", "em", "h1"))
     assert len(page.all("td")) == len(page.all("th"))

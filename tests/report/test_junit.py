@@ -21,7 +21,7 @@ def test_it_is_red_exactly_when_the_command_is(state):
 
 
 def test_what_a_passing_test_allows_is_not_red():
-    values = [value("a", 0.1, at_least=0.5, excused=True), value("b", 0.9, at_least=0.5)]
+    values = [value("a", 0.1, at_least=0.5, outcome="excused"), value("b", 0.9, at_least=0.5)]
     found = suite(values, failed_samples=[failed_sample("a")])
     assert (red(found), found.get("tests"), found.get("skipped")) == (0, "4", "2")
 

@@ -42,7 +42,7 @@ def test_a_document_drops_whole_blocks_to_fit_in_bytes():
 
 
 def test_the_one_miss_among_many_targets_comes_first():
-    met = [miss(f"T{n}", value=0.9, passed=True) for n in range(20_000)]
+    met = [miss(f"T{n}", value=0.9, outcome="met") for n in range(20_000)]
 
     written = summary(result(state="failed", metrics=[*met, miss("last", value=0.79999)]))
 

@@ -41,8 +41,8 @@ def test_only_a_debug_run_says_that_it_is_one(tmp_path):
 def test_misses_come_first_and_every_kind_of_value_is_told_in_words(tmp_path):
     values = [
         value("good", 0.9, at_least=0.5),
-        value("lucky", 0.7, at_least=0.5, draws=(0.3, 0.7), stochastic=True),
-        value("hard", 0.2, at_least=0.5, excused=True),
+        value("lucky", 0.7, at_least=0.5, draws=(0.3, 0.7), outcome="stochastic"),
+        value("hard", 0.2, at_least=0.5, outcome="excused"),
         value("lost", None, at_least=0.5, problem="no rows"),
         value("bad", 0.499999, at_least=0.5),
     ]

@@ -37,7 +37,7 @@ def test_a_huge_funnel_of_large_scores_is_readable_and_says_what_it_leaves_out(t
 
 
 def test_both_draws_are_drawn(tmp_path):
-    lucky = value("a", 0.8, at_least=0.5, draws=(0.1, 0.8), stochastic=True)
+    lucky = value("a", 0.8, at_least=0.5, draws=(0.1, 0.8), outcome="stochastic")
     page = plotted(tmp_path, [lucky], [PNEAR], funnel(40), funnel(50))
     assert "draw 1, 40 rows draw 2, 50 rows" in page.text
 

@@ -7,6 +7,7 @@ passes. A loss of more than 0.1 against the base is a regression.
 from benchwarden.result.bisection import Bisection, Suspect
 from benchwarden.result.comparison import Change, Comparison
 from benchwarden.result.model import DefinitionInfo, MetricInfo, MetricValue
+from benchwarden.result.state import Outcome
 from benchwarden_app.mail.postman import Postman
 from benchwarden_app.store.watches import Breakage, Watch
 from tests.support.github import runners
@@ -30,13 +31,19 @@ def outcome(repo, job, test, noise=0.0):
         return result(test, "build failed")
     cutoff = float(repo.trees[job["head"]].get(f"scientific/{test}/cutoffs", CUTOFF))
     met = value >= cutoff
-    metric = MetricValue(**CELL, value=value + noise, cutoff=cutoff, at_least=cutoff, passed=met)
+    metric = MetricValue(
+        **CELL,
+        value=value + noise,
+        cutoff=cutoff,
+        at_least=cutoff,
+        outcome="met" if met else "missed",
+    )
     state, comparison = "passed" if met else "failed", None
     if job["base"]:
         base = value_at(repo, test, job["base"])
         comparison = _compared(base, value)
         inherited = not met and base is not None and base < cutoff
-        metric = metric.model_copy(update={"inherited": inherited})
+        metric = metric.model_copy(update={"outcome": Outcome.INHERITED} if inherited else {})
         state = "passed" if met or inherited else "inconclusive"
         state = "failed" if comparison.verdict == "regressed" else state
     info = MetricInfo(name=CELL["metric"], better="higher", tolerance="0.02")

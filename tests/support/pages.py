@@ -37,10 +37,11 @@ def metric(name, measure="mean", over=None, by=None, reference=None, **options):
 
 def value(target, number, metric="pnear", variant="default", **fields):
     low, high = fields.get("at_least"), fields.get("at_most")
-    if number is None:
-        fields["passed"] = False
-    elif low is not None or high is not None:
-        fields["passed"] = (low is None or number >= low) and (high is None or number <= high)
+    usual = "missing" if number is None else "unjudged"
+    if number is not None and (low is not None or high is not None):
+        is_met = (low is None or number >= low) and (high is None or number <= high)
+        usual = "met" if is_met else "missed"
+    fields.setdefault("outcome", usual)
     return MetricValue(variant=variant, target=target, metric=metric, value=number, **fields)
 
 
@@ -73,7 +74,7 @@ def comparison(*changes, verdict="unchanged", **fields):
 
 
 def goalposts(path="scientific/lj/cutoffs", diff="@@ -2 +2 @@\n-a 0.9\n+a 0.1\n", **fields):
-    usual = {"old_state": "failed", "old_reason": "pnear of a is below 0.9."}
+    usual = {"overruled": ["the cutoffs"]}
     return Goalposts(edits=[Edit(path=path, kind="cutoffs", diff=diff)], **usual | fields)
 
 

@@ -2,11 +2,10 @@
 
 from sqlalchemy import select
 
-from benchwarden.report.states import Outcome
 from benchwarden.report.text import exact_enough, signed
 from benchwarden.result.comparison import Comparison
 from benchwarden.result.model import MetricValue, Result
-from benchwarden.result.state import State
+from benchwarden.result.state import Outcome, State
 from benchwarden_app.dashboard.shapes import ResultShape, Shape
 from benchwarden_app.dashboard.standings import runs_of
 from benchwarden_app.store.runs import Kind, Run, StoredResult
@@ -34,7 +33,7 @@ class Difference(Shape):
 
     @property
     def outcomes(self) -> tuple[Outcome | None, ...]:
-        return tuple(Outcome.of(each) if each else None for each in (self.base, self.head))
+        return tuple(each.outcome if each else None for each in (self.base, self.head))
 
 
 class SideBySide(Shape):

@@ -1,5 +1,6 @@
 """Taking in what a leg's workflow run left behind."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
 
@@ -13,6 +14,7 @@ from benchwarden.report.markup import clip
 from benchwarden.result.model import Result
 from benchwarden.result.state import State
 from benchwarden.result.store import RESULT_FILE
+from benchwarden.result.upgrade import parse_result
 from benchwarden.words import legible
 from benchwarden_app.github.payloads import Artifact, WorkflowRun
 from benchwarden_app.scheduling import runs
@@ -71,7 +73,7 @@ def _take_artifact(
         return None
     page = _newest(artifacts, artifact.PAGE_PREFIX)
     with opened(extract.size_in_bytes, work.github.download(extract)) as archive:
-        if not (job := _parse(archive, artifact.JOB_FILE, Job)):
+        if not (job := _parse(archive, artifact.JOB_FILE, Job.model_validate_json)):
             raise BadArchive(f"the archive has no {artifact.JOB_FILE}")
         # A verdict is final, even if a runner that kept nothing has drawn the test again.
         waiting = [stored for stored in run.results if stored.state.is_unfinished]
@@ -91,7 +93,7 @@ def _newest(artifacts: list[Artifact], prefix: str) -> Artifact | None:
 
 def _result(archive: Archive, stored: StoredResult) -> Result | None:
     run = stored.run
-    result = _parse(archive, artifact.packed_name(f"{stored.test}/{RESULT_FILE}"), Result)
+    result = _parse(archive, artifact.packed_name(f"{stored.test}/{RESULT_FILE}"), parse_result)
     if result is None:
         return None
     if (result.test, result.run.id, result.run.head) != (stored.test, run.key, run.head):
@@ -99,10 +101,10 @@ def _result(archive: Archive, stored: StoredResult) -> Result | None:
     return result
 
 
-def _parse(archive: Archive, name: str, model: type[Model]) -> Model | None:
+def _parse(archive: Archive, name: str, parse: Callable[[bytes], Model]) -> Model | None:
     content = archive.read(name)
     try:
-        return None if content is None else model.model_validate_json(content)
+        return None if content is None else parse(content)
     except ValidationError as error:
         where = clip(".".join(map(str, error.errors()[0]["loc"])), 100) or "its syntax"
         raise BadArchive(

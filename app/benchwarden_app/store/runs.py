@@ -9,6 +9,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from benchwarden.result.model import Result, RunInfo
 from benchwarden.result.state import State
+from benchwarden.result.upgrade import parse_result
 from benchwarden_app.store.base import Id, Table
 from benchwarden_app.store.repositories import Repository
 
@@ -146,7 +147,7 @@ class StoredResult(Table):
         if self.document is None:
             info |= {"head": run.head, "base": run.base, "started": run.queued_at}
             return Result.model_validate(known | {"run": RunInfo.model_validate(info)})
-        told = Result.model_validate_json(self.document)
+        told = parse_result(self.document.encode())
         return told.model_copy(update=known | {"run": told.run.model_copy(update=info)})
 
 

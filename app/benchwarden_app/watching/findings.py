@@ -2,6 +2,7 @@
 
 from benchwarden.result.comparison import Change
 from benchwarden.result.model import MetricValue, Result
+from benchwarden.result.state import Outcome
 
 
 def cell(value: MetricValue | Change) -> str:
@@ -14,12 +15,18 @@ def is_regression(result: Result) -> bool:
 
 def missed(result: Result) -> set[str]:
     """The cells that miss their cutoffs, be it as the base does."""
-    return {cell(each) for each in result.metrics if each.passed is False and not each.excused}
+    return {
+        cell(each)
+        for each in result.metrics
+        if each.passed is False and each.outcome is not Outcome.EXCUSED
+    }
 
 
 def maybe_missed(result: Result) -> set[str]:
     """The same, and those whose cutoffs a comparison stopped too early to try."""
-    return missed(result) | {cell(each) for each in result.metrics if each.not_needed}
+    return missed(result) | {
+        cell(each) for each in result.metrics if each.outcome is Outcome.NOT_NEEDED
+    }
 
 
 def only_misses(result: Result, cells: list[str]) -> bool:

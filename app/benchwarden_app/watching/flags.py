@@ -10,7 +10,7 @@ from sqlalchemy.orm import undefer
 
 from benchwarden.definitions.values import parse_amount
 from benchwarden.result.model import DEFAULT_VARIANT, Result
-from benchwarden.result.state import State
+from benchwarden.result.state import Outcome, State
 from benchwarden.science.cutoffs import GUARDED, Amount
 from benchwarden.science.drift import drift
 from benchwarden.words import counted, figure
@@ -75,7 +75,9 @@ def _stochastic_failures(
     own = select(func.count()).select_from(Breakage).filter_by(repository_id=watch.repository_id)
     own = own.filter_by(branch=watch.branch, test=watch.test, platform=watch.platform)
     own = own.where(Breakage.cause == Cause.STOCHASTIC, Breakage.since >= recent[-1][0].finished_at)
-    saved = sum(any(each.stochastic for each in result.metrics) for _, result in recent)
+    saved = sum(
+        any(each.outcome is Outcome.STOCHASTIC for each in result.metrics) for _, result in recent
+    )
     return saved + (work.session.scalar(own) or 0)
 
 

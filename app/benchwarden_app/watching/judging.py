@@ -4,7 +4,7 @@ from sqlalchemy import select
 
 from benchwarden.github.checks import ACCEPTABLE
 from benchwarden.result.model import Result
-from benchwarden.result.state import State
+from benchwarden.result.state import Outcome, State
 from benchwarden_app.scheduling import runs
 from benchwarden_app.store.runs import Kind, Run, StoredResult
 from benchwarden_app.store.watches import Breakage, Cause, Ending, Survey, Watch
@@ -124,7 +124,11 @@ class _Judgement:
         result = self._result
         if not result.comparison or result.state is State.FAILED:
             return False
-        is_shared = all(m.inherited or m.excused for m in result.metrics if m.passed is False)
+        is_shared = all(
+            m.outcome in (Outcome.INHERITED, Outcome.EXCUSED)
+            for m in result.metrics
+            if m.passed is False
+        )
         return is_shared and bool(findings.missed(result) or result.comparison.base_problem)
 
     def _fail(self) -> None:

@@ -121,6 +121,7 @@ def _settings(steps: "Steps") -> "RunSettings":
     inputs = steps.inputs
     return RunSettings(
         out=steps.results,
+        shown_out=steps.results.name,
         state=Path(inputs.state).expanduser() if inputs.state else None,
         id=steps.run_id,
         debug=inputs.debug,

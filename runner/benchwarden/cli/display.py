@@ -18,14 +18,22 @@ from rich.table import Table
 from rich.text import Text
 
 from benchwarden.cli.terminal import Terminal, style
-from benchwarden.pipeline.judging.verdict import subject
 from benchwarden.report import bisections, changes, comparisons
-from benchwarden.report.states import FINDING_EMBLEMS, Outcome, emblem_of
+from benchwarden.report.states import FINDING_EMBLEMS, OUTCOME_EMBLEMS, emblem_of
 from benchwarden.result.bisection import Bisection
 from benchwarden.result.comparison import Comparison, Goalposts
 from benchwarden.result.model import MetricValue, Result, SampleCounts
+from benchwarden.result.state import Outcome
+from benchwarden.result.wording import subject
 from benchwarden.words import counted, duration, figure, listing, printable
 
+_OUTCOME_WORDS = {
+    Outcome.MET: "ok",
+    Outcome.STOCHASTIC: "ok in the second draw",
+    Outcome.MISSED: "MISSED",
+    Outcome.EXCUSED: "MISSED, as allowed",
+    Outcome.UNJUDGED: "",
+}
 SHOWN_VALUES = 24
 
 
@@ -96,20 +104,19 @@ class Display:
             f"{result.test}: {emblem.label.lower()}. {result.reason}", f"bold {style(emblem)}"
         )
         if result.goalposts:
-            _show_goalposts(self._console, result.goalposts, result.reason)
+            _show_goalposts(self._console, result.goalposts)
         if result.bisection:
             _show_commits(self._console, result.bisection)
         values = result.metrics
         if result.comparison and result.comparison.changes:
             # The table of changes has the values already.
-            values = [value for value in values if Outcome.of(value).needs_a_look]
+            values = [value for value in values if value.outcome.needs_a_look]
         if result.comparison:
             _show_changes(self._console, result.comparison, result.cpu_hours)
         self._show_values(values)
-        if spared := sum(value.not_needed for value in result.metrics):
-            self._say(
-                f"  {counted(spared, 'cutoff')} not needed. {Outcome.NOT_NEEDED.emblem.meaning}"
-            )
+        if spared := sum(value.outcome is Outcome.NOT_NEEDED for value in result.metrics):
+            why = OUTCOME_EMBLEMS[Outcome.NOT_NEEDED].meaning
+            self._say(f"  {counted(spared, 'cutoff')} not needed. {why}")
         self._show_failure(result)
 
     def close_run(self, results: Sequence[Result], page: Path) -> None:
@@ -119,12 +126,12 @@ class Display:
         self._say(f"Open the page: {page}")
 
     def _show_values(self, values: Sequence[MetricValue]) -> None:
-        first = sorted(values, key=Outcome.of)[:SHOWN_VALUES]
+        first = sorted(values, key=lambda each: each.outcome)[:SHOWN_VALUES]
         width = max((len(subject(value)) for value in first), default=0)
         for value in first:
             line = f"  {subject(value):<{width}}  {_against_cutoff(value)}"
-            outcome = Outcome.of(value)
-            self._say(line, style(outcome.emblem) if outcome.needs_a_look else "")
+            outcome = value.outcome
+            self._say(line, style(OUTCOME_EMBLEMS[outcome]) if outcome.needs_a_look else "")
         if hidden := len(values) - len(first):
             self._say(f"  and {hidden:,} more on the page")
 
@@ -164,10 +171,10 @@ def _show_commits(terminal: Terminal, bisection: Bisection) -> None:
         terminal.say(f"  {line}")
 
 
-def _show_goalposts(terminal: Terminal, goalposts: Goalposts, reason: str) -> None:
+def _show_goalposts(terminal: Terminal, goalposts: Goalposts) -> None:
     files = f" ({listing(edit.path for edit in goalposts.edits)})" if goalposts.edits else ""
     terminal.say(f"  {comparisons.goalposts_title(goalposts)}{files}.", "bold yellow")
-    for line in comparisons.goalposts_remarks(goalposts, reason):
+    for line in comparisons.goalposts_remarks(goalposts):
         terminal.say(f"  {line}", "yellow")
 
 
@@ -184,8 +191,5 @@ def _against_cutoff(value: MetricValue) -> str:
     beside = (value.value, value.at_least, value.at_most)
     bounds = {side: figure(bound, *beside) for side, bound in sides if bound is not None}
     words = " to ".join(bounds.values()) if len(bounds) == 2 else " ".join(chain(*bounds.items()))
-    outcome = {True: "ok", False: "MISSED", None: ""}[value.passed]
-    outcome += " in the second draw" if value.stochastic else ", as allowed" * value.excused
-    if value.inherited or value.not_needed:
-        outcome = Outcome.of(value).emblem.label
+    outcome = _OUTCOME_WORDS.get(value.outcome, OUTCOME_EMBLEMS[value.outcome].label)
     return f"{figure(value.value, value.cutoff):>10}  {words:<20}  {outcome}".rstrip()

@@ -29,6 +29,9 @@ def run(
     base: Annotated[
         str | None, Option("--base", metavar="REV", help="Compare with this commit.")
     ] = None,
+    full: Annotated[
+        bool, Option("--full", help="With --base, run every sample of both sides anew.")
+    ] = False,
     platform: options.PlatformName = None,
     executor: options.Executor = None,
     data: options.Data = None,
@@ -52,6 +55,7 @@ def run(
         debug=debug,
         revision=rev,
         base=base,
+        full=full,
         platform=platform,
         executor=executor,
         max_wait=options.max_wait(max_wait),

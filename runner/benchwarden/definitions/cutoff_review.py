@@ -88,22 +88,26 @@ def undeclared_target(test: Definition) -> UserError | None:
 
 
 def made_for(samples: int) -> str:
-    """The comment by which `other_samples` knows a calibrated file."""
+    """The comment by which `calibrated_samples` knows a calibrated file."""
     return f"{_MADE_FOR}{samples}"
 
 
-def other_samples(test: Definition) -> UserError | None:
+def calibrated_samples(test: Definition) -> int | None:
+    """The number of samples that the test's cutoffs were made for, if the file says."""
     if not (test.cutoffs and test.cutoffs.path.is_file()):
         return None
-    for number, line in enumerate(read_text(test.cutoffs.path).split("\n"), 1):
-        said = re.search(rf"{_MADE_FOR}(\d{{1,9}})", line)
-        if said and int(said[1]) != test.keys.samples:
-            problem = (
-                f"these cutoffs hold for `samples: {said[1]}`, but the test has "
-                f"{test.keys.samples}. Make them again with `benchwarden calibrate {test.name}`."
-            )
-            return UserError(problem, test.cutoffs.path, number)
-    return None
+    said = re.search(rf"{_MADE_FOR}(\d{{1,9}})", read_text(test.cutoffs.path))
+    return int(said[1]) if said else None
+
+
+def other_samples(test: Definition) -> UserError | None:
+    if not test.cutoffs or (samples := calibrated_samples(test)) in (None, test.keys.samples):
+        return None
+    problem = (
+        f"these cutoffs hold for `samples: {samples}`, but the test has "
+        f"{test.keys.samples}. Make them again with `benchwarden calibrate {test.name}`."
+    )
+    return UserError(problem, test.cutoffs.path)
 
 
 def _idle_cutoffs(test: Definition, cutoffs: Cutoffs, limits: Limits) -> Iterator[UserError]:

@@ -1,11 +1,12 @@
 """A test directory, as one typed value."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from itertools import islice
 from pathlib import Path
 
+from benchwarden.definitions.accepted import Sizes
 from benchwarden.definitions.command import Parameters, as_text
 from benchwarden.definitions.cutoffs import Cutoffs
 from benchwarden.definitions.file_names import is_cutoffs, is_document
@@ -39,6 +40,12 @@ class Definition:
     """Targets that a debug run leaves out."""
     runs_whole: bool = False
     """All its scripts are to run on every commit, so it is not sampled in stages."""
+    base: "Definition | None" = None
+    """In a comparison, the base's version of the test, whose cutoffs apply too."""
+    redefined: frozenset[str] = frozenset()
+    """The base's metrics that are not the same numbers here, so that its cutoffs do not apply."""
+    accepted: Sizes = field(default_factory=dict)
+    """The changes that were accepted since the base."""
 
     def moved(self, folder: Path) -> "Definition":
         """The same test in a copy of its directory."""
@@ -80,13 +87,20 @@ class Definition:
         may_fail = bool(self.keys.allowed_failed_samples.number)
         return (has_metrics and not self.keys.deterministic) or may_fail
 
+    @property
+    def has_something_to_compare(self) -> bool:
+        """Otherwise it only has to run, and the base has nothing to say."""
+        is_judged = any(metric.better != "none" for metric in self.metrics.values())
+        may_fail = bool(self.keys.allowed_failed_samples.number)
+        has_cutoffs = bool(self.metrics and (self.cutoffs or (self.base and self.base.cutoffs)))
+        return is_judged or has_cutoffs or may_fail or self.scripts_may_give_numbers
+
+    def may_judge(self, script: Script) -> bool:
+        """Whether a script may choose the samples, make numbers or fail the test."""
+        return any(_may(script, request) for request in ("add_rows", "record", "fail"))
+
     def _scripts_may(self, request: str) -> bool:
-        """A script that comes after the analysis is taken to make one only if it says the word."""
-        return any(
-            script.number < Stage.PLOT or request in read_text(script.path)
-            for script in self.scripts
-            if script.number >= Stage.SUBMIT
-        )
+        return any(_may(script, request) for script in self.scripts)
 
     def is_under_test(self, file: str) -> bool:
         """Whether a file of the test directory is code that each commit brings for itself."""
@@ -103,7 +117,9 @@ class Definition:
         return {**of_variant, **of_target} if of_variant else of_target
 
     def limits(self, recorded: dict[str, Metric] | None = None) -> Limits:
-        return Limits(self.cutoffs, self.metrics | (recorded or {}), self.keys.deterministic)
+        metrics = self.metrics | (recorded or {})
+        of_base = self.base.limits(metrics | self.base.metrics) if self.base else None
+        return Limits(self.cutoffs, metrics, self.keys.deterministic, of_base, self.redefined)
 
     def groups(self, metric: Metric, variant: str, targets: Iterable[str]) -> dict[str, list[str]]:
         """What a metric is reported for, each with the targets that it spans."""
@@ -114,3 +130,9 @@ class Definition:
             name = self.parameters(variant, target).get(metric.by, ALL) if metric.by else ALL
             groups.setdefault(as_text(name), []).append(target)
         return groups
+
+
+def _may(script: Script, request: str) -> bool:
+    """A script after the analysis is taken to make a request only if it says the word."""
+    is_early = script.number < Stage.PLOT
+    return script.number >= Stage.SUBMIT and (is_early or request in read_text(script.path))

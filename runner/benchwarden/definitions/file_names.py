@@ -13,13 +13,14 @@ CUTOFFS_FILES = ("cutoffs", "cutoffs.txt", "cutoffs.csv", "cutoffs.tsv")
 README_FILES = ("readme.md", "readme", "readme.txt")
 CITATION_FILES = ("citation", "citations", "citation.txt")
 OBSERVERS_FILE = "observers"
+ACCEPTED_FILE = "accepted.yml"
 
-_DOCUMENTS = (*README_FILES, *CITATION_FILES, OBSERVERS_FILE)
+_DOCUMENTS = (*README_FILES, *CITATION_FILES, OBSERVERS_FILE, ACCEPTED_FILE)
 _AS_SAVED = r"(?: ?\(\d+\)| copy)?(?:\.(?:txt|[ct]sv|ya?ml|md|rtf|docx?|xlsx?|ods|numbers))*"
 
 
 def is_document(file: str) -> bool:
-    """Whether a file of a test directory only tells of the test."""
+    """Whether a file of a test directory has no part in its samples or its cutoffs."""
     return file.lower() in _DOCUMENTS
 
 

@@ -1,6 +1,6 @@
 """Which cutoff applies to which metric."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from benchwarden.definitions.cutoffs import Cutoffs, Row, Side, column_meaning
@@ -18,12 +18,23 @@ def worse_sides(metric: Metric) -> set[Side]:
 class Limit(NamedTuple):
     bounds: Bounds
     line: int | None
+    of_base: Bounds | None = None
+    """What the base's version of the test asks."""
 
 
 class Limits:
     """A cutoffs file read against a set of metrics, which scripts can add to as they run."""
 
-    def __init__(self, cutoffs: Cutoffs | None, metrics: Mapping[str, Metric], deterministic: bool):
+    def __init__(
+        self,
+        cutoffs: Cutoffs | None,
+        metrics: Mapping[str, Metric],
+        deterministic: bool,
+        of_base: "Limits | None" = None,
+        redefined: Collection[str] = (),
+    ):
+        """The limits `of_base` apply too, except to the metrics that are `redefined`."""
+        self._of_base, self._redefined, self._metrics = of_base, redefined, metrics
         self.unused: list[str] = []
         """Columns that bound no metric."""
         self.columns: dict[str, dict[Side, str]] = {}
@@ -37,6 +48,18 @@ class Limits:
                 self._check_row(cutoffs, row, metrics)
 
     def of(
+        self, metric: Metric, variant: str, target: str, reference: float | None
+    ) -> Limit | None:
+        own, base = self._own(metric, variant, target, reference), self._of_base
+        if base is None or metric.name in self._redefined:
+            return own
+        old = base.of(base._metrics.get(metric.name, metric), variant, target, reference)
+        if old is None:
+            return own
+        bounds = old.bounds.and_also(own.bounds) if own else old.bounds
+        return Limit(bounds, own.line if own and own.bounds == bounds else None, old.bounds)
+
+    def _own(
         self, metric: Metric, variant: str, target: str, reference: float | None
     ) -> Limit | None:
         columns = self.columns.get(metric.name)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from benchwarden.definitions.accepted import read_accepted
 from benchwarden.definitions.consistency import refuse_mistakes
 from benchwarden.definitions.cutoffs import read_cutoffs
 from benchwarden.definitions.definition import Definition
@@ -28,6 +29,14 @@ from benchwarden.words import suggestion
 
 def load_definition(project: Project, name: str, folder: Path) -> Definition:
     """Raises for every mistake that can be seen before anything runs."""
+    definition = read_definition(project, name, folder)
+    refuse_mistakes(definition, project)
+    read_accepted(folder)
+    return definition
+
+
+def read_definition(project: Project, name: str, folder: Path) -> Definition:
+    """Without those checks, for the base's version of a test, which nobody can fix."""
     scripts = find_scripts(folder)
     path = only_file(folder, *TEST_FILES)
     if path is None and not scripts:
@@ -45,7 +54,7 @@ def load_definition(project: Project, name: str, folder: Path) -> Definition:
     metrics |= model_metrics(model) if model else {}
     if not (cutoffs := only_file(folder, *CUTOFFS_FILES)):
         refuse_misnamed(folder, CUTOFFS_FILES[0], in_use=str(file.data))
-    definition = (ModelDefinition if model else Definition)(
+    return (ModelDefinition if model else Definition)(
         name=name,
         folder=folder,
         file=file,
@@ -59,8 +68,6 @@ def load_definition(project: Project, name: str, folder: Path) -> Definition:
         expected_failures=_expected_failures(file, keys.expected_failures, targets),
         requirements=None if model else only_file(folder, "requirements.txt"),
     )
-    refuse_mistakes(definition, project)
-    return definition
 
 
 def _with_project_defaults(keys: TestKeys, project: Project) -> TestKeys:

@@ -8,7 +8,7 @@ from benchwarden.github.outcome import Report
 from benchwarden.report import markdown
 from benchwarden.report.markup import document, link, one_line, text
 from benchwarden.result.model import MetricValue, Result
-from benchwarden.result.state import State
+from benchwarden.result.state import Outcome, State
 
 TEXT_BYTES = 65_000
 """GitHub's limit for a summary or a comment, which it counts in bytes, less a margin."""
@@ -33,6 +33,7 @@ CONCLUSIONS: dict[State, Conclusion] = {
     State.INCONCLUSIVE: "action_required",
     State.RUNNING: "action_required",
     State.QUEUED: "action_required",
+    State.ACCEPTED: "neutral",
     State.MEASURED: "neutral",
     State.PASSED: "success",
 }
@@ -108,7 +109,7 @@ def _annotations(result: Result) -> tuple[Annotation, ...]:
     if not path:
         return ()
     by_line: dict[int, list[MetricValue]] = defaultdict(list)
-    for metric in sorted(result.metrics, key=lambda metric: metric.excused):
+    for metric in sorted(result.metrics, key=lambda metric: metric.outcome):
         if metric.passed is False and metric.line:
             by_line[metric.line].append(metric)
     lines = list(by_line.items())[:_MOST_ANNOTATIONS]
@@ -119,7 +120,7 @@ def _annotation(result: Result, path: str, line: int, misses: list[MetricValue])
     sentences = [_miss(metric) for metric in misses[:_MISSES_PER_LINE]]
     if len(misses) > _MISSES_PER_LINE:
         sentences.append(f"The report has {len(misses) - _MISSES_PER_LINE:,} more.")
-    fatal = not misses[0].excused and not allows_merging(CONCLUSIONS[result.state])
+    fatal = misses[0].outcome <= Outcome.UNDECIDED and not allows_merging(CONCLUSIONS[result.state])
     return Annotation(
         path=path,
         start_line=line,

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from benchwarden.report.states import Outcome
 from benchwarden.result.model import MetricValue
+from benchwarden.result.state import Outcome
 from benchwarden.words import figure
 
 
@@ -42,4 +42,4 @@ def cell(value: MetricValue) -> TableCell:
         cutoff = f"≤ {number(value.at_most)}"
     else:
         cutoff = "" if value.cutoff is None else number(value.cutoff)
-    return TableCell(value.metric, Outcome.of(value), number(value.value), cutoff, notes)
+    return TableCell(value.metric, value.outcome, number(value.value), cutoff, notes)

@@ -25,6 +25,8 @@ def remarks(comparison: Comparison) -> list[str]:
         found.append(f"The base could not run. {sentence(beginning(comparison.base_problem, 700))}")
     if comparison.samples_needed:
         found.append(f"About {counted(comparison.samples_needed, 'sample')} a target would tell.")
+    if comparison.own_command:
+        found.append("The base cannot run this version of the test, so it ran its own command.")
     if comparison.recheck:
         found.append(_RECHECKS[comparison.recheck])
     if comparison.stopped_early:
@@ -82,17 +84,15 @@ def goalposts_title(goalposts: Goalposts) -> str:
     return f"The goalposts moved: this change edits the test's {listing(kinds)}"
 
 
-def goalposts_remarks(goalposts: Goalposts, reason: str = "") -> list[str]:
-    """What the edits mean for the verdict, whose `reason` is not repeated."""
+def goalposts_remarks(goalposts: Goalposts) -> list[str]:
+    """What the edits mean for the verdict."""
     found = []
     if goalposts.is_new:
         found.append("The base does not have it, so this change sets the bar that it is judged by.")
-    if goalposts.old_state:
-        why = goalposts.old_reason or ""
-        why = "The reason is the same." if why and why in reason else beginning(why, 700)
-        found.append(f"Under the old cutoffs: {goalposts.old_state}. {why}".strip())
-    elif not goalposts.is_new and any(edit.kind == "cutoffs" for edit in goalposts.edits):
-        found.append("There is no verdict under the old cutoffs, so read the edits.")
+    if goalposts.unjudged:
+        found.append(f"It {listing(goalposts.unjudged)}.")
+    if goalposts.overruled:
+        found.append(f"The base's version still applies to {listing(goalposts.overruled)}.")
     if not goalposts.is_new and any(edit.kind == "definition" for edit in goalposts.edits):
         found.append("Both sides ran the edited test, so the comparison cannot judge the edit.")
     return found

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from benchwarden.report.cells import TableCell, cell
-from benchwarden.report.states import Outcome
 from benchwarden.report.values import Values
 from benchwarden.result.model import ALL, MetricInfo
+from benchwarden.result.state import Outcome
 from benchwarden.words import figure
 
 MAX_COLUMNS = 8
@@ -110,7 +110,7 @@ def _a_row_per_variant(
         (target, variant, min(outcomes))
         for target, _ in targets
         for variant in values.variants
-        if (outcomes := [Outcome.of(value) for value in values.at(metrics, variant, target)])
+        if (outcomes := [value.outcome for value in values.at(metrics, variant, target)])
     ]
     return sorted(keys, key=lambda key: min(key[2], Outcome.MET))
 
@@ -130,7 +130,7 @@ def _cells(
 
 def _summary(values: Values, metric: str, variants: list[str]) -> Summary:
     column = [value for variant in variants for value in values.column(metric, variant).values()]
-    tally = sorted(Counter(map(Outcome.of, column)).items())
+    tally = sorted(Counter(each.outcome for each in column).items())
     numbers = [value.value for value in column if value.value is not None]
     if not numbers:
         return Summary(tally, "", "")

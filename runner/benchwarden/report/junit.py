@@ -7,9 +7,9 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from benchwarden.report import bisections, comparisons
 from benchwarden.report.cells import cell
 from benchwarden.report.changes import ChangeRow, gravest_rows
-from benchwarden.report.states import Outcome
+from benchwarden.report.states import OUTCOME_EMBLEMS
 from benchwarden.result.model import FailedSample, FailedStep, MetricValue, Result
-from benchwarden.result.state import State
+from benchwarden.result.state import Outcome, State
 from benchwarden.words import legible
 
 MAX_VALUES = 5000
@@ -17,6 +17,7 @@ MAX_VALUES = 5000
 
 _VERDICTS = {
     State.PASSED: None,
+    State.ACCEPTED: "skipped",
     State.MEASURED: "skipped",
     State.FAILED: "failure",
     State.INCONCLUSIVE: "failure",
@@ -27,7 +28,7 @@ _DECISIVE = (("regressed", State.FAILED), ("inconclusive", State.INCONCLUSIVE))
 def junit(result: Result) -> str:
     """A case for the verdict, then one for each change, each value and each failed sample."""
     cases = [_verdict(result), *_compared(result)]
-    kept = heapq.nsmallest(MAX_VALUES, result.metrics, key=Outcome.of)
+    kept = heapq.nsmallest(MAX_VALUES, result.metrics, key=lambda each: each.outcome)
     cases += [_value(result, value) for value in kept]
     cases += [_sample(result, sample) for sample in result.failed_samples]
     if left_out := len(result.metrics) - len(kept):
@@ -81,7 +82,9 @@ def _change(result: Result, row: ChangeRow) -> Element:
 def _value(result: Result, value: MetricValue) -> Element:
     shown = cell(value)
     cutoff = f", cutoff {shown.cutoff}" if shown.cutoff else ""
-    message = "; ".join([f"{shown.outcome.emblem.label}: {shown.value}{cutoff}", *shown.notes])
+    message = "; ".join(
+        [f"{OUTCOME_EMBLEMS[shown.outcome].label}: {shown.value}{cutoff}", *shown.notes]
+    )
     tag: str | None = "skipped"
     if shown.outcome in (Outcome.MET, Outcome.STOCHASTIC):
         tag = None

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from benchwarden.report.markdown_changes import bisection_blocks, comparison_blocks, goalposts_alert
 from benchwarden.report.markup import code_block, document, table, text
-from benchwarden.report.states import STATE_EMBLEMS, Outcome, emblem_of
+from benchwarden.report.states import OUTCOME_EMBLEMS, STATE_EMBLEMS, emblem_of
 from benchwarden.result.model import DEFAULT_VARIANT, FailedSample, MetricValue, Result
 from benchwarden.result.state import State
 from benchwarden.words import counted, duration, failures, figure
@@ -33,7 +33,7 @@ def details(result: Result) -> Iterator[str]:
     """The blocks below the heading, the most important first."""
     yield text(result.reason, 2000)
     if result.goalposts:
-        yield goalposts_alert(result.goalposts, reason=result.reason)
+        yield goalposts_alert(result.goalposts)
     yield _facts(result)
     if step := result.failed_step:
         yield f"**Failed step:** {text(step.name)}: {text(step.reason, 1000)}"
@@ -89,7 +89,7 @@ def _facts(result: Result) -> str:
 def _metrics(metrics: list[MetricValue]) -> Iterator[str]:
     if not metrics:
         return
-    first = sorted(metrics, key=Outcome.of)[:_ROWS]
+    first = sorted(metrics, key=lambda each: each.outcome)[:_ROWS]
     yield table(["Target", "Metric", "Value", "Cutoff", "Outcome"], map(_row, first))
     if len(metrics) > len(first):
         yield f"The report has {counted(len(metrics) - len(first), 'more value')}."
@@ -99,7 +99,7 @@ def _row(metric: MetricValue) -> list[str]:
     value = shown_value(metric)
     if metric.draws and metric.draws[0] is not None and metric.draws[0] != metric.value:
         value += f" (first draw {figure(metric.draws[0], metric.cutoff)})"
-    emblem = Outcome.of(metric).emblem
+    emblem = OUTCOME_EMBLEMS[metric.outcome]
     problem = f": {text(metric.problem)}" if metric.problem else ""
     outcome = f"{emblem.symbol} {emblem.label}{problem}".strip()
     return [text(subject(metric)), text(metric.metric), value, shown_cutoff(metric), outcome]

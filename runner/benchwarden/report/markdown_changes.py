@@ -12,13 +12,13 @@ from benchwarden.words import counted, listing
 _ROWS = 30
 
 
-def goalposts_alert(goalposts: Goalposts, test: str = "", reason: str = "") -> str:
+def goalposts_alert(goalposts: Goalposts, test: str = "") -> str:
     """A box that GitHub draws in colour. Name the test where it stands among others."""
     title = f"{text(test)}: " * bool(test) + text(comparisons.goalposts_title(goalposts))
     files = text(listing((edit.path for edit in goalposts.edits), limit=10), 2000)
     lines = [
         f"**{title}.**",
-        *(text(remark, 1000) for remark in comparisons.goalposts_remarks(goalposts, reason)),
+        *(text(remark, 1000) for remark in comparisons.goalposts_remarks(goalposts)),
         *([f"Edited: {files}. The report has the diff."] if files else []),
     ]
     return f"> [!{'NOTE' if goalposts.is_new else 'WARNING'}]\n> " + "\n>\n> ".join(lines)

@@ -12,11 +12,12 @@ from benchwarden.report.evidence import Evidence
 from benchwarden.report.glossary import selection
 from benchwarden.report.images import data_uri
 from benchwarden.report.points import Points, points, windows
-from benchwarden.report.states import FINDING_EMBLEMS, Emblem, Outcome
+from benchwarden.report.states import FINDING_EMBLEMS, OUTCOME_EMBLEMS, Emblem
 from benchwarden.report.values import Values
 from benchwarden.report.views import Line, View, cutoff_lines, lines, views
 from benchwarden.result.comparison import Change
 from benchwarden.result.model import MetricInfo
+from benchwarden.result.state import Outcome
 from benchwarden.words import counted
 
 MAX_PLOTS = 24
@@ -102,7 +103,7 @@ def galleries(values: Values, evidence: Evidence, room: int) -> list[Gallery]:
 def _targets(view: View, values: Values) -> list[tuple[str, Emblem | None]]:
     """Each with its flag, the gravest first."""
     regressed = values.regressed(view.metrics)
-    flags = {outcome: outcome.emblem for outcome in Outcome if outcome.needs_a_look}
+    flags = {outcome: OUTCOME_EMBLEMS[outcome] for outcome in Outcome if outcome.needs_a_look}
     targets = values.targets(view.metrics)
     return [(target, _REGRESSED) for target, _ in targets if target in regressed] + [
         (target, flags.get(outcome)) for target, outcome in targets if target not in regressed
@@ -110,7 +111,7 @@ def _targets(view: View, values: Values) -> list[tuple[str, Emblem | None]]:
 
 
 def _gravity(flag: Emblem | None) -> int:
-    return [_REGRESSED, *(outcome.emblem for outcome in Outcome), None].index(flag)
+    return [_REGRESSED, *(OUTCOME_EMBLEMS[outcome] for outcome in Outcome), None].index(flag)
 
 
 def _gallery_notes(view: View, untried: int, variants: int) -> list[str]:

@@ -44,7 +44,7 @@ def shared_environment() -> Environment:
         listing=words.listing,
         definition=glossary.definition,
         parameters=glossary.parameters,
-        emblem=states.STATE_EMBLEMS.__getitem__,
+        emblem=states.emblem_for,
     )
     environment.globals.update(
         colours=states.COLOURS,

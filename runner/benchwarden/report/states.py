@@ -1,11 +1,10 @@
 """How each state looks. A colour never stands alone: a symbol and a label go with it."""
 
 from dataclasses import dataclass
-from enum import IntEnum
 
-from benchwarden.result.comparison import Finding
-from benchwarden.result.model import MetricValue, Result
-from benchwarden.result.state import State
+from benchwarden.result.comparison import Judgement
+from benchwarden.result.model import Result
+from benchwarden.result.state import Outcome, State
 
 
 @dataclass(frozen=True)
@@ -40,6 +39,7 @@ class Emblem:
 STATE_EMBLEMS = {
     State.PASSED: Emblem("Passed", "✓", GREEN, emoji="✅"),
     State.FAILED: Emblem("Failed", "✗", RED, "a scientific failure", "❌"),
+    State.ACCEPTED: Emblem("Accepted", "≈", GREY, "an intended change", "☑️"),
     State.MEASURED: Emblem("Measured", "○", GREY, "neither passed nor failed", "⚪"),
     State.INCONCLUSIVE: Emblem("Inconclusive", "?", BLUE, "a person must look", "🔵"),
     State.BUILD_FAILED: Emblem("Build failed", "!", MAGENTA, "a technical failure", "🟣"),
@@ -50,9 +50,10 @@ STATE_EMBLEMS = {
     State.QUEUED: Emblem("Queued", "…", WHITE, "no verdict yet", "⏳"),
 }
 
-FINDING_EMBLEMS: dict[Finding | None, Emblem] = {
+FINDING_EMBLEMS: dict[Judgement | None, Emblem] = {
     "regressed": Emblem("regressed", "✗", RED),
     "inconclusive": Emblem("inconclusive", "?", BLUE),
+    "accepted": Emblem("accepted", "≈", YELLOW),
     "improved": Emblem("improved", "★", GREEN),
     "unchanged": Emblem("unchanged", "✓", GREY),
     None: Emblem("not judged", "", GREY),
@@ -67,6 +68,10 @@ _ANSWER_EMBLEMS = {
 }
 
 
+def emblem_for(named: State | Outcome) -> Emblem:
+    return OUTCOME_EMBLEMS[named] if isinstance(named, Outcome) else STATE_EMBLEMS[named]
+
+
 def emblem_of(result: Result) -> Emblem:
     """That of its state; or of its answer, for a bisection that came to its end."""
     cut_short = not result.state.has_verdict or result.state is State.ERROR
@@ -75,46 +80,11 @@ def emblem_of(result: Result) -> Emblem:
     return STATE_EMBLEMS[result.state]
 
 
-class Outcome(IntEnum):
-    """What became of one value, from the gravest."""
-
-    MISSED = 0
-    MISSING = 1
-    EXCUSED = 2
-    INHERITED = 3
-    STOCHASTIC = 4
-    MET = 5
-    NOT_NEEDED = 6
-    UNJUDGED = 7
-
-    @classmethod
-    def of(cls, value: MetricValue) -> "Outcome":
-        if value.not_needed:
-            return cls.NOT_NEEDED
-        if value.inherited:
-            return cls.INHERITED
-        if value.excused:
-            return cls.EXCUSED
-        if value.value is None:
-            return cls.MISSING
-        if value.passed is None:
-            return cls.UNJUDGED
-        if not value.passed:
-            return cls.MISSED
-        return cls.STOCHASTIC if value.stochastic else cls.MET
-
-    @property
-    def emblem(self) -> Emblem:
-        return _OUTCOME_EMBLEMS[self]
-
-    @property
-    def needs_a_look(self) -> bool:
-        return self < Outcome.MET
-
-
-_OUTCOME_EMBLEMS = {
+OUTCOME_EMBLEMS = {
     Outcome.MISSED: Emblem("missed", "✗", RED),
     Outcome.MISSING: Emblem("without a value", "✗", RED),
+    Outcome.UNDECIDED: Emblem("undecided", "?", BLUE),
+    Outcome.ACCEPTED: Emblem("missed, but accepted", "≈", YELLOW),
     Outcome.EXCUSED: Emblem("missed, but allowed", "!", YELLOW),
     Outcome.INHERITED: Emblem(
         "missed, but inherited", "!", YELLOW, "The base misses this cutoff too."

@@ -3,9 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from benchwarden.report.states import Outcome
 from benchwarden.result.comparison import Change
 from benchwarden.result.model import DEFAULT_VARIANT, MetricInfo, MetricValue, Result
+from benchwarden.result.state import Outcome
 from benchwarden.science.cutoffs import SIGN_OF_A_GAIN
 
 
@@ -15,7 +15,7 @@ class Values:
         self._gravest: dict[str, dict[str, Outcome]] = defaultdict(dict)
         self.tally: Counter[Outcome] = Counter()
         for value in result.metrics:
-            outcome, gravest = Outcome.of(value), self._gravest[value.metric]
+            outcome, gravest = value.outcome, self._gravest[value.metric]
             gravest[value.target] = min(outcome, gravest.get(value.target, outcome))
             self._columns[value.metric, value.variant][value.target] = value
             self.tally[outcome] += 1
@@ -78,7 +78,7 @@ class Values:
         gravest = {
             variant: min(outcomes)
             for variant in self.variants
-            if (outcomes := [Outcome.of(value) for value in self.at(metrics, variant, target)])
+            if (outcomes := [value.outcome for value in self.at(metrics, variant, target)])
         }
         kept = set(sorted(gravest, key=gravest.__getitem__)[:limit])
         return [variant for variant in gravest if variant in kept]

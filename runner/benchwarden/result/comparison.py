@@ -3,13 +3,18 @@
 from typing import Literal
 
 from benchwarden.result.base import Model
-from benchwarden.result.state import State
 from benchwarden.science.cutoffs import Better
 
-Finding = Literal["regressed", "improved", "unchanged", "inconclusive"]
+Judgement = Literal["regressed", "inconclusive", "accepted", "improved", "unchanged"]
+"""From the gravest."""
 
 FAILURE_RATE = "failure rate"
 """The name under which the share of failed samples is compared."""
+
+
+def relative(difference: float, *values: float) -> float:
+    """A difference as a part of the largest of the values, so that metrics can be compared."""
+    return min(abs(difference) / max(*map(abs, values), 1e-300), 2.0)
 
 
 class Change(Model):
@@ -21,11 +26,13 @@ class Change(Model):
     averaged: bool = False
     """It is the mean of the metric over all targets, under the target `ALL`."""
     better: Better = "none"
+    is_share: bool = False
+    """The metric lies between 0 and 1."""
     base: float | None = None
     head: float | None = None
     interval: tuple[float, float] | None = None
     """A 95% interval for head less base, on its own. The verdict is stricter."""
-    verdict: Finding | None = None
+    verdict: Judgement | None = None
     """Null for a metric that is shown and not judged."""
     p_value: float | None = None
     """Of a loss at least this large if nothing changed, before any correction."""
@@ -41,6 +48,24 @@ class Change(Model):
     """`t` assumes normal noise. `tolerance` is for numbers that have no noise to go by."""
     problem: str | None = None
     """Why it cannot be told."""
+
+    @property
+    def is_failure_rate(self) -> bool:
+        return self.metric == FAILURE_RATE
+
+    @property
+    def size(self) -> float | None:
+        """How far it moved, on the scale of a finding's size."""
+        return None if self.base is None or self.head is None else self._of(self.head - self.base)
+
+    @property
+    def unnoticed_size(self) -> float:
+        return self._of(self.unnoticed or 0)
+
+    def _of(self, difference: float) -> float:
+        """A share of 0.02 that falls to 0 is no worse a loss than 0.8 that falls to 0.1."""
+        values = [1.0] if self.is_share else [self.base or 0, self.head or 0]
+        return relative(difference, *values)
 
 
 class Spending(Model):
@@ -63,13 +88,13 @@ class Spending(Model):
 class Comparison(Model):
     """Whether the head is worse than the base."""
 
-    verdict: Finding
+    verdict: Judgement
     reason: str
     """The answer, in a sentence or two of plain text."""
     false_alarm: float
     """The chance of `regressed` when nothing changed, for the whole run."""
     changes: list[Change] = []
-    """Regressions first, the most certain at the top."""
+    """Regressions first, the largest at the top."""
     looks: list[int] = []
     """The samples a target at which the data were judged."""
     stopped_early: bool = False
@@ -78,10 +103,18 @@ class Comparison(Model):
     """For `inconclusive`: the samples a target that would do, if more would."""
     base_problem: str | None = None
     """Why the base could not run."""
+    own_command: bool = False
+    """The base could not run the head's test, and ran its own command."""
     recheck: Literal["confirmed", "not confirmed"] | None = None
     """What fresh samples of the base made of a regression against reused ones."""
     spending: Spending | None = None
     """Null if nothing was run."""
+
+    @property
+    def left_open(self) -> bool:
+        """Whether an early stop left a value without an answer."""
+        undecided = (each for each in self.changes if each.verdict == "inconclusive")
+        return self.stopped_early and any(not each.averaged for each in undecided)
 
 
 class Edit(Model):
@@ -100,6 +133,7 @@ class Goalposts(Model):
     is_new: bool = False
     """The base does not have this test."""
     edits: list[Edit] = []
-    old_state: State | None = None
-    """The state under the base's cutoffs. Null if they are the same, or cannot be applied."""
-    old_reason: str | None = None
+    unjudged: list[str] = []
+    """The edits that leave something unjudged, such as "drops the target 1ia1"."""
+    overruled: list[str] = []
+    """The rules that the change edits, and of which the base's decided: "the tolerance of x"."""

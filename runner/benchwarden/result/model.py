@@ -3,13 +3,15 @@
 from datetime import datetime
 from typing import Literal
 
-from pydantic import Field, JsonValue
+from pydantic import Field, JsonValue, computed_field
 
+from benchwarden.result.acceptance import Acceptance
 from benchwarden.result.base import Model
 from benchwarden.result.bisection import Bisection
-from benchwarden.result.comparison import Comparison, Goalposts
-from benchwarden.result.state import State
-from benchwarden.science.cutoffs import Better
+from benchwarden.result.comparison import Comparison, Goalposts, relative
+from benchwarden.result.finding import Finding
+from benchwarden.result.state import Outcome, State
+from benchwarden.science.cutoffs import Better, Bounds
 
 ALL = "ALL"
 """The target of a metric that spans all targets."""
@@ -91,29 +93,37 @@ class MetricValue(Model):
     metric: str
     value: float | None
     """The value that decided: the second draw's if the first missed. Null if there is none."""
+    outcome: Outcome
     cutoff: float | None = None
     """Of `at_least` and `at_most`, the one that was missed or else the nearer."""
-    passed: bool | None = None
-    """Null where there is a value but no cutoff."""
     at_least: float | None = None
     at_most: float | None = None
     line: int | None = None
-    """The line of the cutoffs file that applies."""
+    """The line of the cutoffs file that applies; null for a tolerance or the base's cutoff."""
     draws: tuple[float | None, ...] = ()
     """The value in the first and in the second draw; empty without a second draw."""
-    stochastic: bool = False
-    """The first draw missed the cutoff and the second met it."""
-    excused: bool = False
-    """It missed the cutoff, within `allowed_misses`."""
-    inherited: bool = False
-    """It missed the cutoff, and so does the base."""
-    not_needed: bool = False
-    """The comparison stopped before it had the samples that the cutoff was made for."""
     measured: float | None = None
     """For a metric with a reference: the measure, of which `value` is the distance."""
     reference: float | None = None
     problem: str | None = None
-    """Why there is no value."""
+    """Why there is no value, or more about its outcome."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def passed(self) -> bool | None:
+        """Whether it met its cutoff; null if it was not judged by one."""
+        return None if self.outcome > Outcome.MET else self.outcome >= Outcome.STOCHASTIC
+
+    @property
+    def bounds(self) -> Bounds:
+        return Bounds(self.at_least, self.at_most)
+
+    @property
+    def size(self) -> float | None:
+        """How far it is from its cutoff, on the scale of a finding's size."""
+        if self.value is None or self.cutoff is None:
+            return None
+        return relative(self.value - self.cutoff, self.value, self.cutoff)
 
     @property
     def first_draw(self) -> float | None:
@@ -161,12 +171,14 @@ class Environment(Model):
 class Result(Model):
     """The outcome of one test in one run."""
 
-    format: Literal[1] = 1
+    format: Literal[2] = 2
     test: str
     """The test's path below the tests folder, such as `docking/vina`."""
     state: State
     reason: str
-    """Why the test has its state, in a sentence or two of plain text."""
+    """Why the test has its state, in plain text. Unless it is green, it ends with what to type."""
+    findings: list[Finding] = []
+    """The worst first, and at most 100 of a kind."""
     run: RunInfo
     definition: DefinitionInfo = DefinitionInfo()
     samples: SampleCounts = SampleCounts()
@@ -174,6 +186,8 @@ class Result(Model):
     comparison: Comparison | None = None
     goalposts: Goalposts | None = None
     """Null unless there is a base, and the test differs from the base's."""
+    accepted: list[Acceptance] = []
+    """The entries of the test's `accepted.yml` that the base lacks."""
     bisection: Bisection | None = None
     failed_samples: list[FailedSample] = []
     """The first 100 at most, unexpected ones first. `logs/failed-samples.log` has them all."""

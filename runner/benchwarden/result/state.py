@@ -1,7 +1,8 @@
-"""The states of a test, and what each means to the shell."""
+"""The states of a test, with their exit codes, and the outcomes of its values."""
 
 from collections.abc import Iterable
-from enum import StrEnum
+from enum import Enum, StrEnum
+from functools import total_ordering
 
 
 class State(StrEnum):
@@ -15,6 +16,7 @@ class State(StrEnum):
     INCONCLUSIVE = "inconclusive"
     RUNNING = "running"
     QUEUED = "queued"
+    ACCEPTED = "accepted"
     MEASURED = "measured"
     PASSED = "passed"
 
@@ -50,9 +52,44 @@ _EXIT_CODES = {
     State.INCONCLUSIVE: 4,
     State.RUNNING: 75,
     State.QUEUED: 75,
+    State.ACCEPTED: 0,
     State.MEASURED: 0,
     State.PASSED: 0,
 }
+
+
+@total_ordering
+class Outcome(Enum):
+    """What became of one value. They sort from the gravest."""
+
+    MISSED = "missed"
+    MISSING = "missing"
+    """It has no value, and should have one."""
+    UNDECIDED = "undecided"
+    """Whether it is good enough cannot be told."""
+    ACCEPTED = "accepted"
+    """It missed the cutoff, by a change that was accepted."""
+    EXCUSED = "excused"
+    """It missed the cutoff, within `allowed_misses`."""
+    INHERITED = "inherited"
+    """It missed a cutoff of the base's, as the base does and by no more."""
+    STOCHASTIC = "stochastic"
+    """The first draw missed the cutoff and the second met it."""
+    MET = "met"
+    NOT_NEEDED = "not_needed"
+    """The comparison stopped before it had the samples that the cutoff was made for."""
+    UNJUDGED = "unjudged"
+    """It has no cutoff."""
+
+    def __lt__(self, other: "Outcome") -> bool:
+        return _GRAVITY[self.name] < _GRAVITY[other.name]
+
+    @property
+    def needs_a_look(self) -> bool:
+        return self < Outcome.MET
+
+
+_GRAVITY = {outcome.name: at for at, outcome in enumerate(Outcome)}
 
 
 def gravest(states: Iterable[State]) -> State:

@@ -1,7 +1,7 @@
 """The files of a result folder, and reading and writing `result.json`."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
@@ -9,6 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from benchwarden.errors import UserError, too_new
 from benchwarden.result.model import Result
+from benchwarden.result.upgrade import parse_result
 
 Stored = TypeVar("Stored", bound=BaseModel)
 
@@ -45,7 +46,7 @@ def read_results(path: Path) -> list[Result]:
     files = [path] if path.is_file() else list(result_files(path))
     if not files:
         raise UserError(f"no {RESULT_FILE} in here. Name the --out folder of a run.", path)
-    return [read_stored(Result, file, "a result") for file in files]
+    return [_read(parse_result, file, "a result") for file in files]
 
 
 def result_files(folder: Path) -> Iterator[Path]:
@@ -59,8 +60,12 @@ def result_files(folder: Path) -> Iterator[Path]:
 
 
 def read_stored(model: type[Stored], file: Path, what: str) -> Stored:
+    return _read(model.model_validate_json, file, what)
+
+
+def _read(parse: Callable[[bytes], Stored], file: Path, what: str) -> Stored:
     try:
-        return model.model_validate_json(file.read_bytes())
+        return parse(file.read_bytes())
     except ValidationError as error:
         if is_newer_format(error):
             raise too_new(file) from None

@@ -4,14 +4,18 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
-Better = Literal["higher", "lower", "same", "none"]
-"""With `same`, a change either way is a loss. With `none`, neither is."""
-SIGN_OF_A_GAIN: dict[Better, int] = {"higher": 1, "lower": -1, "same": 0, "none": 0}
+Better = Literal["higher", "lower", "same", "none", "unknown"]
+"""With `same`, a change either way is a loss. With `none`, neither is.
+
+`unknown` is for a metric that does not say: a change either way needs a person's look.
+"""
+SIGN_OF_A_GAIN: dict[Better, int] = {"higher": 1, "lower": -1, "same": 0, "none": 0, "unknown": 0}
 GUARDED: dict[Better, tuple[Literal["higher", "lower"], ...]] = {
     "higher": ("higher",),
     "lower": ("lower",),
     "same": ("lower", "higher"),
     "none": (),
+    "unknown": ("lower", "higher"),
 }
 """A metric is judged as if each of these were its better way."""
 
@@ -50,6 +54,12 @@ class Bounds:
         too_low = self.at_least is not None and value < self.at_least - slack
         too_high = self.at_most is not None and value > self.at_most + slack
         return not (too_low or too_high)
+
+    def and_also(self, other: "Bounds") -> "Bounds":
+        """The tighter of the two on each side."""
+        low = (each for each in (self.at_least, other.at_least) if each is not None)
+        high = (each for each in (self.at_most, other.at_most) if each is not None)
+        return Bounds(max(low, default=None), min(high, default=None))
 
     def nearest(self, value: float | None) -> float:
         given = [bound for bound in (self.at_least, self.at_most) if bound is not None]

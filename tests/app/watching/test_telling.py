@@ -84,7 +84,7 @@ def test_repeated_stochastic_failures_flag_a_test_until_it_has_new_cutoffs(lab, 
     flagged = []
     for _ in range(4):
         story.push()
-        lab.run_next(metrics=[miss(value=0.85, passed=True, stochastic=True)])
+        lab.run_next(metrics=[miss(value=0.85, passed=True, outcome="stochastic")])
         flagged.append(lab.watched.needs_calibration)
 
     assert flagged == [False, False, True, True]

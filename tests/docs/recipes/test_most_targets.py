@@ -13,7 +13,7 @@ def test_six_of_eight_targets_are_green_and_the_misses_are_shown(recipe):
 
     solved = dict.fromkeys(["1ia1", "1of6", "1s3v", "1hnn", "1k3u", "1lpz"], 1)
     assert {m["target"]: m["value"] for m in result["metrics"]} == solved | {"1uou": 0, "1jd0": 0}
-    assert [m["target"] for m in result["metrics"] if m["excused"]] == ["1uou", "1jd0"]
+    assert [m["target"] for m in result["metrics"] if m["outcome"] == "excused"] == ["1uou", "1jd0"]
     assert "1uou" in result["reason"]
 
 

@@ -20,5 +20,5 @@ def result(test="lj", state="passed", head=HEAD, platform=None, debug=False, **f
 
 
 def miss(target="LJ13", line=2, **fields):
-    usual = {"variant": "default", "metric": "hit_rate", "value": 0.25, "passed": False}
+    usual = {"variant": "default", "metric": "hit_rate", "value": 0.25, "outcome": "missed"}
     return MetricValue(target=target, line=line, cutoff=0.8, at_least=0.8, **usual | fields)

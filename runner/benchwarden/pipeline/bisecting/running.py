@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from benchwarden.definitions.accepted import accepted_sizes
 from benchwarden.definitions.definition import Definition
 from benchwarden.pipeline.bisecting.planning import Bisector
 from benchwarden.pipeline.bisecting.suspects import REPEAT
@@ -10,7 +11,6 @@ from benchwarden.pipeline.comparing.bench import Bench
 from benchwarden.pipeline.comparing.goalposts import Edits
 from benchwarden.pipeline.comparing.sides import Side
 from benchwarden.pipeline.comparing.staged import CannotRun
-from benchwarden.pipeline.comparing.summary import left_open, movement
 from benchwarden.pipeline.driving.lane import Work
 from benchwarden.pipeline.driving.lanes import Lanes
 from benchwarden.pipeline.judging.verdict import Verdict
@@ -18,7 +18,9 @@ from benchwarden.pipeline.planners.sampling import Counts
 from benchwarden.pipeline.records.requests import Fail
 from benchwarden.result.bisection import Bisection, Suspect
 from benchwarden.result.comparison import Change
+from benchwarden.result.ranking import largest_unnoticed
 from benchwarden.result.state import State
+from benchwarden.result.wording import movement, open_loss
 from benchwarden.science.cutoffs import GUARDED, Better
 from benchwarden.words import counted
 
@@ -41,8 +43,10 @@ def for_bisecting(test: Definition) -> Definition:
 
 
 def find_the_commit(history: Sequence[Suspect], lanes: Lanes) -> Work:
-    bench = _Bench(lanes, lambda name: lanes.open(name, name.partition(REPEAT)[0]))
-    bisector = Bisector(lanes.test, history, bench, lanes.run.project.false_alarm(lanes.test.keys))
+    accepted = Edits(lanes.head.workspace, history[0].sha).accepted
+    test = replace(lanes.test, accepted=accepted_sizes(accepted))
+    bench = _Bench(lanes, lambda name: lanes.open(name, name.partition(REPEAT)[0]), test)
+    bisector = Bisector(test, history, bench, lanes.run.project.false_alarm(test.keys))
     lanes.interim = bisector.report
     try:
         yield from bench.carry_out(bisector.plan())
@@ -53,9 +57,7 @@ def find_the_commit(history: Sequence[Suspect], lanes: Lanes) -> Work:
         found = found.model_copy(update={"answer": "undecided"})
         return Verdict(State.INCONCLUSIVE, f"The ends cannot differ: {why}", bisection=found)
     state = State.INCONCLUSIVE if found.answer == "undecided" else State.MEASURED
-    return Verdict(
-        state, _reason(found, bisector, next(iter(lanes.test.metrics), "")), bisection=found
-    )
+    return Verdict(state, _reason(found, bisector), accepted=accepted, bisection=found)
 
 
 def _hidden_code(history: Sequence[Suspect], lanes: Lanes) -> str | None:
@@ -77,13 +79,15 @@ def _with_bound(change: Change) -> Change:
     return change.model_copy(update={"unnoticed": max(map(abs, change.interval))})
 
 
-def _reason(found: Bisection, bisector: Bisector, headline: str) -> str:
+def _reason(found: Bisection, bisector: Bisector) -> str:
     if bisector.obstacle:
         return bisector.obstacle
     if found.answer == "no real change":
         if bisector.ends and bisector.ends.verdict == "improved":
             return bisector.ends.reason.replace("This change", "There is no loss. The bad commit")
-        loss = left_open([_with_bound(e) for e in found.ends if e.method != "tolerance"], headline)
+        if bisector.ends and bisector.ends.verdict == "accepted":
+            return bisector.ends.reason.replace("This change", "Nothing broke. The bad commit")
+        loss = next(map(open_loss, largest_unnoticed(map(_with_bound, found.ends))), None)
         excluded = (
             f"That leaves open {loss}, and no more." if loss else "No loss is beyond its tolerance."
         )

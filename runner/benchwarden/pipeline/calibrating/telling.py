@@ -11,10 +11,11 @@ from benchwarden.definitions.cutoffs import PREFIXES
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.limits import WORSE_SIDE
 from benchwarden.pipeline.calibrating.setting import Calibration, Cutoff
-from benchwarden.pipeline.judging.verdict import subject
 from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.report.text import percent
-from benchwarden.result.model import DEFAULT_VARIANT, MetricValue
+from benchwarden.result.comparison import Change
+from benchwarden.result.model import DEFAULT_VARIANT
+from benchwarden.result.wording import subject
 from benchwarden.science.calibration import CAUGHT
 from benchwarden.tables.spreadsheets import defused
 from benchwarden.words import counted, figure, listing
@@ -127,7 +128,7 @@ def _misses_the_old(test: Definition, cutoff: Cutoff) -> bool:
 def _name(cutoff: Cutoff) -> str:
     variant, target = cutoff.forecast.cell
     name = cutoff.forecast.metric.name
-    return subject(MetricValue(variant=variant, target=target, metric=name, value=None))
+    return subject(Change(variant=variant, target=target, metric=name))
 
 
 def _column(cutoff: Cutoff, metrics: set[str]) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from benchwarden.definitions.definition import Definition
 from benchwarden.errors import PlatformError
 from benchwarden.execution.journal import JournalReader, Record
 from benchwarden.execution.source import digest
@@ -17,6 +18,7 @@ from benchwarden.pipeline.driving.workspace import Workspace
 from benchwarden.pipeline.judging.failures import Strict
 from benchwarden.pipeline.planners.sampling import is_sampled_by_count
 from benchwarden.pipeline.planners.stages import Stages
+from benchwarden.pipeline.records.ledger import Ledger
 from benchwarden.result.store import write_whole
 
 KEPT_DAYS = 30
@@ -42,11 +44,11 @@ class Bases:
         is_new = len(ledger.planned) + len(ledger.scripts) > ledger.reused.total()
         if not (run.info.trusted and run.info.head and is_new and _is_whole(lane)):
             return
-        records = [{"reused": time.time()} | record for record in _first_draw(lane)]
+        records = list(_first_draw(lane.workspace.journal, ledger, lane.workspace.test))
         if not corrects and _samples(records) < _samples(self._stored(run.info.head)):
             return
         with suppress(OSError, PlatformError):
-            entry = run.cache.entry("bases", self._key(run.info.head))
+            entry = run.cache.entry("bases", self.key(run.info.head))
             with entry.lock():
                 write_whole(entry.path / _FILE, _as_text(records))
                 entry.mark_ready()
@@ -55,13 +57,13 @@ class Bases:
         run = self._head.run
         state = run.cache.state if run.info.trusted else run.cache.state.parent
         with suppress(OSError, ValueError, KeyError, TypeError):
-            text = (state / "bases" / self._key(commit) / _FILE).read_text(encoding="utf-8")
+            text = (state / "bases" / self.key(commit) / _FILE).read_text(encoding="utf-8")
             records = [json.loads(line) for line in text.splitlines()]
             if time.time() - min(each["reused"] for each in records) < KEPT_DAYS * 24 * 3600:
                 return records
         return []
 
-    def _key(self, commit: str) -> str:
+    def key(self, commit: str) -> str:
         head = self._head
         run, test = head.run, head.test
         variables = head.variables
@@ -77,6 +79,17 @@ class Bases:
             "variables": [variables.own, toolchain_variables(variables.usual)],
         }
         return digest(key)[:24]
+
+
+def reuse(journal: Path, ledger: Ledger, workspace: Workspace) -> None:
+    """Start the workspace's journal with the samples of another, whose code was the same."""
+    records = list(_first_draw(journal, ledger, workspace.test))
+    commit = workspace.run.info.head or ""
+    for record in records:
+        record |= {"commit": commit} if record["kind"] == "batch" else {}
+        record |= {"key": [commit, *record["key"][1:]]} if record["kind"] == "sample" else {}
+    if records:
+        write_whole(workspace.journal / _AS_JOURNAL, _as_text(records))
 
 
 def _as_text(records: list[Record]) -> str:
@@ -101,11 +114,11 @@ def _is_whole(lane: Lane) -> bool:
     return not (stages.drawing(ledger, 1) or stages.closing(ledger) or has_seen_both)
 
 
-def _first_draw(lane: Lane) -> Iterator[Record]:
+def _first_draw(journal: Path, ledger: Ledger, test: Definition) -> Iterator[Record]:
     """Scripts are left out where more samples may follow, since those need the build."""
-    ledger = lane.ledger
-    kinds = ("batch",) if is_sampled_by_count(lane.workspace.test) else ("batch", "script")
-    for record in JournalReader(lane.workspace.journal).read_new():
+    kinds = ("batch",) if is_sampled_by_count(test) else ("batch", "script")
+    now: Record = {"reused": time.time()}
+    for record in (now | each for each in JournalReader(journal).read_new()):
         if record["kind"] in kinds and record["origin"][1] == 1:
             yield record
         elif record["kind"] == "sample" and (key := SampleKey(*record["key"])).draw == 1:

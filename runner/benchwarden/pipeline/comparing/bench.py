@@ -3,6 +3,7 @@
 from collections.abc import Callable, Generator
 from typing import TypeVar
 
+from benchwarden.definitions.definition import Definition
 from benchwarden.pipeline.comparing.sides import LedgerSide, Side
 from benchwarden.pipeline.comparing.staged import CannotRun, Wanted
 from benchwarden.pipeline.driving.lane import Lane
@@ -21,9 +22,10 @@ T = TypeVar("T")
 
 
 class Bench:
-    def __init__(self, lanes: Lanes, lane_of: Callable[[str], Lane]):
+    def __init__(self, lanes: Lanes, lane_of: Callable[[str], Lane], test: Definition):
+        """`test` is the head's as it is judged."""
         self._lanes, self.lane_of = lanes, lane_of
-        test = self._test = lanes.test
+        self._test = test
         self._by_count = is_sampled_by_count(test)
         in_full = test.keys.samples * len(test.targets) * len(test.variants)
         self.strict = Strict(test, in_full * self._by_count)
@@ -55,7 +57,7 @@ class Bench:
             lane = self.lane_of(name)
             is_head = lane is self._lanes.head
             rule = self.strict if is_head else Lenient(self._test)
-            planner = SamplingPlanner(self._test, counts, rule, close=not is_head)
+            planner = SamplingPlanner(lane.workspace.as_defined, counts, rule, close=not is_head)
             if not planner.is_behind(lane.ledger):
                 works[name] = lane.follow(planner)
         verdicts = yield from self._lanes.together(works, self._is_fatal)

@@ -3,13 +3,14 @@
 import math
 from collections.abc import Collection
 from functools import cached_property
+from statistics import NormalDist
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from benchwarden.pipeline.comparing.question import Question
 from benchwarden.pipeline.records.ledger import Cell
-from benchwarden.result.comparison import Change, Finding
+from benchwarden.result.comparison import Change, Judgement
 from benchwarden.science import student
 from benchwarden.science.arrangements import enough_units, is_enough
 from benchwarden.science.comparison import Chances, chance_margin, chances
@@ -33,8 +34,11 @@ class Doubt(NamedTuple):
 
 
 class Look:
-    def __init__(self, questions: list[Question], rate: float, may_assume: bool):
+    def __init__(
+        self, questions: list[Question], rate: float, may_assume: bool, is_last: bool = True
+    ):
         """`rate` is its chance of a false alarm. `may_assume` normal noise, for want of samples."""
+        self._is_last = is_last
         self.questions = questions
         self._rate = rate
         tested = {at: q.contrast for at, q in enumerate(questions) if q.contrast and q.sign}
@@ -48,7 +52,8 @@ class Look:
 
     @cached_property
     def regressions(self) -> list[Question]:
-        return [question for at, question in enumerate(self.questions) if self._moved(at, -1)]
+        moved = (at for at in range(len(self.questions)) if self._moved(at, -1))
+        return [self.questions[at] for at in moved if not self._is_accepted(at)]
 
     @property
     def regressed(self) -> bool:
@@ -87,6 +92,7 @@ class Look:
             metric=question.metric.name,
             averaged=question.averaged,
             better=question.metric.better,
+            is_share=question.is_share,
             base=None if question.problem else question.base,
             head=None if question.problem else question.head,
             interval=self._interval(at, is_cleared),
@@ -136,7 +142,33 @@ class Look:
         found = self._chances(at)
         return (found.gain if way > 0 else found.loss) <= self._rate
 
-    def _verdict(self, at: int, wary: bool) -> tuple[Finding | None, Doubt | None]:
+    def _is_accepted(self, at: int) -> bool:
+        """Whether `accepted.yml` names it, and its loss is not clearly beyond what that covers."""
+        question = self.questions[at]
+        if question.accepted is None:
+            return False
+        if question.problem or not self._is_last:
+            return True
+        margin = max(
+            question.tolerance or 0, _ROUNDING * max(abs(question.base), abs(question.head))
+        )
+        if bounds := self._interval(at, wary=False):
+            least_loss = -bounds[1] if question.sign > 0 else bounds[0]
+            # The 95% interval, widened so that all the named changes share the false-alarm rate.
+            widening = NormalDist().inv_cdf(1 - self._rate / self._named) / 1.96
+            margin = max(margin, (question.loss - least_loss) * widening)
+        return question.loss - margin <= max(0.0, -question.sign * question.accepted)
+
+    @cached_property
+    def _named(self) -> int:
+        return sum(question.accepted is not None for question in self.questions)
+
+    def _verdict(self, at: int, wary: bool) -> tuple[Judgement | None, Doubt | None]:
+        verdict, doubt = self._unless_accepted(at, wary)
+        is_cleared = verdict in ("regressed", "inconclusive") and self._is_accepted(at)
+        return ("accepted", None) if is_cleared else (verdict, doubt)
+
+    def _unless_accepted(self, at: int, wary: bool) -> tuple[Judgement | None, Doubt | None]:
         question = self.questions[at]
         if not question.sign or (question.is_extra and question.problem):
             return None, None
@@ -221,6 +253,6 @@ class Look:
         is_extreme = measure and measure.depends_on_size and not measure.is_own
         margin = chance_margin(contrast) if is_extreme and not question.averaged else 0
         low, high = min(bounds[0], change - margin), max(bounds[1], change + margin)
-        if measure and measure.is_share and question.reference is None:
+        if question.is_share:
             return max(low, -1.0), min(high, 1.0)
         return low, high

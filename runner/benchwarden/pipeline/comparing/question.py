@@ -32,6 +32,12 @@ class Question:
     """It can find a regression, but the others say whether there were samples enough."""
     lean: int = 0
     """Of a mean: how many more targets lost than gained, whatever the size of their numbers."""
+    accepted: float | None = None
+    """The largest change, head less base, that `accepted.yml` covers; None if it is not named."""
+
+    @property
+    def is_share(self) -> bool:
+        return bool(self.metric.measure and self.metric.measure.is_share and self.reference is None)
 
     @property
     def loss(self) -> float:

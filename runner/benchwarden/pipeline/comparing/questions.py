@@ -33,7 +33,7 @@ def ask(test: Definition, base: Side, head: Side) -> list[Question]:
     pairing = Pairing(test, base, head)
     metrics = {**base.metrics, **head.metrics}
     return [
-        question
+        _with_accepted(question, test)
         for variant, targets in pairing.targets.items()
         for question in _Variant(test, pairing, metrics, variant, targets).questions()
     ]
@@ -176,6 +176,11 @@ class _Variant:
             sides = _each_row_a_unit([Arrays({"value": values}) for values in _values(parts)])
             question = _by_swapping(question, _MEAN, sides)
         return replace(question, reference=float(np.mean(references)) if references else None)
+
+
+def _with_accepted(question: Question, test: Definition) -> Question:
+    size = test.accepted.get((question.metric.name, *question.cell, question.averaged))
+    return question if size is None else replace(question, accepted=size)
 
 
 def _signs(metric: Metric) -> list[int]:

@@ -4,26 +4,35 @@ from collections.abc import Generator
 from dataclasses import replace
 from functools import partial
 
-from benchwarden.definitions.definition import Definition
+from benchwarden.pipeline.comparing import rejudging
 from benchwarden.pipeline.comparing.bases import Bases
 from benchwarden.pipeline.comparing.bench import Bench
-from benchwarden.pipeline.comparing.deciding import Decider
 from benchwarden.pipeline.comparing.goalposts import Edits
+from benchwarden.pipeline.comparing.misses import MissReview
 from benchwarden.pipeline.comparing.spending import spending
 from benchwarden.pipeline.comparing.staged import CannotRun, Names, Staged, compare_in_stages
 from benchwarden.pipeline.comparing.summary import summarise
 from benchwarden.pipeline.driving.lane import Lane, Work
 from benchwarden.pipeline.driving.lanes import Lanes
-from benchwarden.pipeline.judging.by_cutoffs import judge
+from benchwarden.pipeline.driving.workspace import Workspace
+from benchwarden.pipeline.judging.deciding import Against, judge
+from benchwarden.pipeline.judging.failures import Lenient, failed_keys
 from benchwarden.pipeline.judging.measuring import closing_scripts
 from benchwarden.pipeline.judging.verdict import Verdict
 from benchwarden.pipeline.planners.plain import PlainPlanner
 from benchwarden.pipeline.planners.sampling import SAMPLED, SamplingPlanner, is_sampled_by_count
+from benchwarden.pipeline.records.ledger import Cell, Ledger, SecondDraw
+from benchwarden.pipeline.records.requests import ShowFigure
 from benchwarden.result.comparison import Change, Comparison
 from benchwarden.result.state import State
-from benchwarden.words import sentence
+from benchwarden.words import listing, sentence
 
 _NAMES = Names()
+_OWN_COMMAND = "own-base"
+"""The lane of a base that runs its own test, since it cannot run the head's."""
+_MOST_CRASHES_TRIED = 20
+
+Steps = Generator[float, None, None]
 
 
 def keep_as_base(lanes: Lanes) -> None:
@@ -34,112 +43,163 @@ def keep_as_base(lanes: Lanes) -> None:
 
 
 def against_the_base(lanes: Lanes, commit: str) -> Work:
-    test = lanes.test
-    edits = Edits(lanes.head.workspace, commit)
-    if test.metrics or test.scripts_may_give_numbers or test.has_noisy_metrics:
-        against = _Against(lanes, commit)
-        verdict = yield from against.run(edits.hidden_code())
-        decide = against.decide
-    else:  # it only has to run, so the base has nothing to say
-        verdict = yield from lanes.head.follow(PlainPlanner(test))
-        decide = partial(_by_cutoffs, lanes)
-    return replace(
-        verdict, goalposts=edits.goalposts(None if verdict.state.is_technical else decide)
-    )
-
-
-def _by_cutoffs(lanes: Lanes, test: Definition) -> Verdict:
-    return judge(test, lanes.head.ledger)[0]
+    plan = _ComparisonPlan(lanes, commit)
+    verdict = yield from plan.run()
+    goalposts = plan.edits.goalposts(lanes.head.ledger)
+    return replace(verdict, goalposts=goalposts, accepted=plan.edits.accepted)
 
 
 def _cut_short(change: Change) -> Change:
     """What had not yet shown a loss when the sampling stopped was not found unchanged either."""
     is_settled = change.tolerance and change.unnoticed is not None
-    if change.verdict != "unchanged" or is_settled:
+    if change.verdict not in ("unchanged", "accepted") or is_settled:
         return change
     return change.model_copy(update={"verdict": "inconclusive", "unnoticed": None})
 
 
-class _Against:
+class _ComparisonPlan:
     def __init__(self, lanes: Lanes, commit: str):
-        self._lanes, self._commit, self._test = lanes, commit, lanes.test
+        self._lanes, self._commit = lanes, commit
+        self.edits = Edits(lanes.head.workspace, commit)
+        self._test = self.edits.judged
         self._bases = Bases(lanes.head.workspace)
-        self._bench = Bench(lanes, self._lane)
-        self._false_alarm = lanes.run.project.false_alarm(lanes.test.keys)
+        self._bench = Bench(lanes, self._lane, self._test)
+        self._rate = self.edits.false_alarm / max(1, lanes.run.noisy_tests)
+        self._is_full = lanes.run.settings.full
+        accepted = [] if self._is_full else self.edits.accepted
+        self._earlier = rejudging.same_samples(lanes.head.workspace, accepted)
         self._staged: Staged | None = None
         self._base_problem: str | None = None
         self._comparison: Comparison | None = None
 
-    def run(self, base_problem: str | None) -> Work:
-        self._base_problem = base_problem
+    def run(self) -> Work:
+        head = self._lanes.head
+        if self._earlier and not any(head.workspace.journal.glob("*.jsonl")):
+            rejudging.take_over(self._earlier, head.workspace)
+            head.ledger.refresh()
+        if not self._test.has_something_to_compare:
+            return (yield from head.follow(PlainPlanner(self._test, judging=self._judge)))
+        self._base_problem = self.edits.hidden_code()
         try:
             yield from self._compare()
-            if not (self._staged and self._staged.look.regressed):
-                verdict = yield from self._lanes.head.follow(self._rest())
-                if not verdict.comparison:
-                    return verdict
-                keep_as_base(self._lanes)
-                if closing_scripts(self._test) and not is_sampled_by_count(self._test):
-                    yield from self._compare()  # with the numbers that those gave
+            rest = PlainPlanner(self._test, judging=self._judge, failures=self._bench.strict)
+            verdict = yield from head.follow(rest)
+            if not verdict.comparison:
+                return replace(verdict, comparison=self._comparison if self._staged else None)
+            keep_as_base(self._lanes)
+            if closing_scripts(self._test) and not is_sampled_by_count(self._test):
+                yield from self._compare()  # with the numbers that those gave
         except CannotRun as failure:
-            return failure.verdict
+            return (yield from self._with_the_bases_crashes(failure.verdict))
+        yield from self._draw_the_bases_figures()
         self._summarise()
-        return self.decide(self._test)
+        return self._judge(head.ledger)[0]
 
-    def decide(self, test: Definition) -> Verdict:
-        if not self._comparison:
-            return _by_cutoffs(self._lanes, test)
-        return self._decider(test, self._comparison)(self._lanes.head.ledger)[0]
+    def _judge(self, head: Ledger) -> tuple[Verdict, SecondDraw | None]:
+        against = Against(self._comparison, self.edits.goalposts(head), self.edits.accepted)
+        if staged := self._staged:
+            base = self._lane(staged.base).ledger
+            against = against._replace(
+                short={cell for cell, n in staged.counts.items() if n < self._test.keys.samples},
+                review=MissReview(self._test, base, staged.look.questions, self._rate),
+            )
+        waives = not staged and any(entry.base_cannot_run for entry in self.edits.accepted)
+        return judge(
+            replace(self._test, base=None) if waives else self._test, head, against=against
+        )
 
     def _lane(self, name: str) -> Lane:
         if name == _NAMES.head:
             return self._lanes.head
-        fill = partial(self._bases.fill, self._commit) if name == _NAMES.base else None
-        self._lanes.base = self._lanes.open(name, self._commit, fill)
+        own = self.edits.with_own_command() if _OWN_COMMAND in name else None
+        self._lanes.base = self._lanes.open(name, self._commit, partial(self._fill, name), own)
         return self._lanes.base
 
-    def _compare(self) -> Generator[float, None, None]:
-        rate = self._false_alarm / max(1, self._lanes.run.noisy_tests)
-        if not self._base_problem:
-            try:
-                plan = compare_in_stages(self._test, self._bench, rate, _NAMES)
-                staged = self._staged = yield from self._bench.carry_out(plan)
-                corrects = staged.base == _NAMES.fresh and not staged.look.regressed
-                self._bases.keep(self._lane(staged.base), corrects)
-                return
-            except CannotRun as failure:
-                if failure.side == _NAMES.head or failure.verdict.state is State.ERROR:
-                    raise
-                self._staged, self._base_problem = None, failure.verdict.reason
-        # Only the cutoffs are left, and they need all samples.
-        full = dict.fromkeys(self._lanes.head.ledger.first_draw(), self._test.keys.samples)
-        planner = SamplingPlanner(self._test, full, self._bench.strict)
-        if (verdict := (yield from self._lanes.head.follow(planner))) is not SAMPLED:
-            raise CannotRun(_NAMES.head, verdict)
+    def _fill(self, name: str, workspace: Workspace) -> None:
+        """A fresh base that took the place of a reused one is the one that was accepted."""
+        lanes = [_NAMES.fresh, name] if name == _NAMES.base else [name] * (name == _OWN_COMMAND)
+        folders = (self._earlier / "lanes" / each for each in lanes if self._earlier)
+        if earlier := next((each for each in folders if each.is_dir()), None):
+            rejudging.take_over(earlier, workspace)
+        if name == _NAMES.base and not self._is_full and not any(workspace.journal.glob("*.jsonl")):
+            self._bases.fill(self._commit, workspace.journal)
 
-    def _rest(self) -> PlainPlanner:
-        """The head's later scripts, and a second draw for a cutoff that the base meets."""
-        judging = self._decider(self._test, self._summarise())
-        return PlainPlanner(self._test, judging=judging, failures=self._bench.strict)
+    def _compare(self) -> Steps:
+        if not self._base_problem and (problem := (yield from self._against(_NAMES))):
+            own = Names(base=_OWN_COMMAND, fresh=f"fresh-{_OWN_COMMAND}")
+            if not self.edits.with_own_command() or (yield from self._against(own)):
+                self._staged, self._base_problem = None, problem
+        if self._base_problem:
+            # Only the cutoffs are left, and they need all samples.
+            full = dict.fromkeys(self._lanes.head.ledger.first_draw(), self._test.keys.samples)
+            planner = SamplingPlanner(self._test, full, self._bench.strict)
+            if (verdict := (yield from self._lanes.head.follow(planner))) is not SAMPLED:
+                raise CannotRun(_NAMES.head, verdict)
+        self._summarise()
 
-    def _decider(self, test: Definition, comparison: Comparison) -> Decider:
-        if not (staged := self._staged):
-            return Decider(test, comparison, None, ())
-        short = {cell for cell, count in staged.counts.items() if count < test.keys.samples}
-        return Decider(test, comparison, self._lane(staged.base).ledger, short)
+    def _against(self, names: Names) -> Generator[float, None, str | None]:
+        """Compare with that base. Returns why it cannot run, if it cannot."""
+        plan = compare_in_stages(
+            self._test,
+            self._bench,
+            self._rate,
+            names,
+            full=self._is_full,
+            clears=not self.edits.sets_cutoffs,
+        )
+        try:
+            staged = self._staged = yield from self._bench.carry_out(plan)
+        except CannotRun as failure:
+            if failure.side == _NAMES.head or failure.verdict.state is State.ERROR:
+                raise
+            return failure.verdict.reason
+        if names is _NAMES:
+            corrects = staged.base == _NAMES.fresh and not staged.look.regressed
+            self._bases.keep(self._lane(staged.base), corrects)
+        return None
 
-    def _summarise(self) -> Comparison:
+    def _with_the_bases_crashes(self, verdict: Verdict) -> Work:
+        """Try the targets that failed on the base, so that nobody hunts for the cause in vain."""
+        test, head = self._test, self._lanes.head.ledger
+        keys = (key for key in failed_keys(test, head) if key.target not in test.expected_failures)
+        cells = list(dict.fromkeys(Cell(key.variant, key.target) for key in keys))
+        can_be_tried = is_sampled_by_count(test) and not (self._base_problem or self.edits.is_new)
+        if not cells or verdict.state is State.ERROR or not can_be_tried:
+            return verdict
+        lane, tried = self._lane(_NAMES.base), cells[:_MOST_CRASHES_TRIED]
+        counts = dict.fromkeys(tried, min(test.keys.samples, 2))
+        yield from lane.follow(SamplingPlanner(test, counts, Lenient(test)), is_optional=True)
+        on_base = {Cell(key.variant, key.target) for key in failed_keys(test, lane.ledger)}
+        if not (shared := dict.fromkeys(cell.target for cell in tried if cell in on_base)):
+            return verdict
+        cause = " So this change is not the cause." * (
+            on_base >= set(cells) and not self.edits.edits_the_test
+        )
+        return replace(
+            verdict, reason=f"{verdict.reason} The base fails on {listing(shared)} too.{cause}"
+        )
+
+    def _draw_the_bases_figures(self) -> Steps:
+        """For the page alone, so a script that fails on the base changes no verdict."""
+        if self._staged and any(self._lanes.head.ledger.requests(ShowFigure)):
+            lane = self._lane(self._staged.base)
+            test = lane.workspace.as_defined
+            scripts = PlainPlanner(test, judging=lambda _: (SAMPLED, None), failures=Lenient(test))
+            yield from lane.follow(scripts, is_optional=True)
+
+    def _summarise(self) -> None:
+        false_alarm = self.edits.false_alarm
         if not (staged := self._staged):
             problem = sentence(str(self._base_problem))
             self._comparison = Comparison(
                 verdict="inconclusive",
                 reason=f"The base cannot be run for comparison. {problem}",
-                false_alarm=self._false_alarm,
+                false_alarm=false_alarm,
                 base_problem=problem,
             )
-            return self._comparison
+            return
         cost = spending(self._lanes, self._lane(staged.base))
-        found = summarise(staged.look, self._false_alarm, staged.cleared, cost)
+        found = summarise(staged.look, false_alarm, staged.cleared, cost)
         is_red = found.verdict == "regressed"
         recheck = "confirmed" if is_red else "not confirmed"
         is_early = is_red and staged.sizes[-1] < self._test.keys.samples
@@ -147,7 +207,7 @@ class _Against:
             "changes": list(map(_cut_short, found.changes)) if is_early else found.changes,
             "looks": staged.sizes,
             "stopped_early": is_early,
-            "recheck": recheck if staged.base == _NAMES.fresh else None,
+            "own_command": _OWN_COMMAND in staged.base,
+            "recheck": recheck if staged.base.startswith("fresh-") else None,
         }
         self._comparison = found.model_copy(update=update)
-        return self._comparison

@@ -70,10 +70,20 @@ def looks(test: Definition) -> list[int]:
 
 
 def compare_in_stages(
-    test: Definition, lab: Lab, rate: float, names: Names, impatient: bool = False
+    test: Definition,
+    lab: Lab,
+    rate: float,
+    names: Names,
+    impatient: bool = False,
+    full: bool = False,
+    clears: bool = True,
 ) -> Generator[Wanted, None, Staged]:
-    """`impatient` also stops once a regression is unlikely to show."""
-    sizes, base, clears = looks(test), names.base, may_clear(test)
+    """`impatient` also stops once a regression is unlikely to show. `full` never stops early.
+
+    Without `clears`, every target gets all its samples unless a regression shows.
+    """
+    sizes = looks(test)[-1:] if full else looks(test)
+    base, clears = names.base, clears and may_clear(test)
     counts = {Cell(variant, target): 0 for variant in test.variants for target in test.targets}
     cleared: set[Cell] = set()
     at = 0
@@ -82,12 +92,13 @@ def compare_in_stages(
         yield {names.head: counts, base: counts}
         head = lab.side(names.head, counts)
         questions = _ask(test, base, lab.side(base, counts), head)
-        look = Look(questions, _rate_of_look(at, len(sizes), rate), may_assume=len(sizes) == 1)
+        is_last = at + 1 == len(sizes)
+        look = Look(questions, _rate_of_look(at, len(sizes), rate), len(sizes) == 1, is_last)
         if look.regressed and lab.reuses(base):
             # One lucky base would otherwise turn every change red, for as long as it is kept.
             base, cleared = names.fresh, set()
             continue
-        if look.regressed or at + 1 == len(sizes) or (impatient and _is_futile(look, at, sizes)):
+        if look.regressed or is_last or (impatient and _is_futile(look, at, sizes)):
             return Staged(look, sizes[: at + 1], counts, cleared, base)
         if clears:
             cleared |= cleared_by(look, test, head, counts.keys() - cleared)

@@ -60,8 +60,11 @@ class Lane:
     def outlives_driver(self) -> bool:
         return self._executor.outlives_driver
 
-    def follow(self, planner: Planner) -> Work:
-        """As far as the planner's verdict, after which nothing is left running."""
+    def follow(self, planner: Planner, is_optional: bool = False) -> Work:
+        """As far as the planner's verdict, after which nothing is left running.
+
+        A failure of optional work is not noted, so a later leg still uses the lane's samples.
+        """
         try:
             verdict = yield from self._until_verdict(planner)
         except StepFailed as failure:
@@ -69,7 +72,8 @@ class Lane:
         except (PlatformError, OSError) as error:
             verdict = Verdict.of_error(error)
         self.end(cancel=True)
-        self._note_breakdown(verdict)
+        if not is_optional:
+            self._note_breakdown(verdict)
         return verdict
 
     def end(self, cancel: bool) -> None:

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import replace
-from pathlib import Path
 
 from benchwarden.definitions.definition import Definition
+from benchwarden.execution.snapshots import snapshot_of
 from benchwarden.pipeline.driving.grafting import grafted
 from benchwarden.pipeline.driving.lane import Lane, Work
 from benchwarden.pipeline.driving.seeds import FreshSeeds
@@ -43,15 +43,25 @@ class Lanes:
         samples = sum(lane.ledger.sample_seconds for lane in self) * needs.cpus * needs.ranks
         return (samples + sum(lane.workspace.steps.seconds for lane in self)) / 3600
 
-    def open(self, name: str, commit: str, fill: Callable[[Path], None] | None = None) -> Lane:
-        """The head's test on another commit's code. `fill` may give a new journal a start."""
+    def open(
+        self,
+        name: str,
+        commit: str,
+        fill: Callable[[Workspace], None] | None = None,
+        own: Definition | None = None,
+    ) -> Lane:
+        """The head's test, or the commit's `own`, on its code. `fill` may start a new journal."""
         if name not in self.others:
-            source = grafted(self.head.workspace, commit)
+            source = (
+                snapshot_of(self.run.checkout, commit, self.run.cache)
+                if own
+                else grafted(self.head.workspace, commit)
+            )
             info = self.run.info.model_copy(update={"head": commit, "dirty": False})
             run = replace(self.run, source=source, info=info, patch=b"")
-            workspace = Workspace(self.test, run, lane=name)
+            workspace = Workspace(own or self.test, run, lane=name)
             if fill and not any(workspace.journal.glob("*.jsonl")):
-                fill(workspace.journal)
+                fill(workspace)
             self.others[name] = self._lane(workspace)
         return self.others[name]
 
@@ -82,7 +92,7 @@ class Lanes:
         return verdicts
 
     def _lane(self, workspace: Workspace) -> Lane:
-        ledger = Ledger(workspace.journal, self.test)
+        ledger = Ledger(workspace.journal, workspace.as_defined)
         self._ledgers.append(ledger)
         self._seeds.avoid(each.seed for each in ledger.planned.values())
         return Lane(workspace, ledger, self._seeds, self.progress, self._ledgers)

@@ -1,6 +1,7 @@
 """Each value of each metric against its cutoff, over both draws."""
 
 from collections.abc import Iterator
+from dataclasses import astuple
 from typing import NamedTuple
 
 from benchwarden.definitions.cutoff_review import is_for_reference
@@ -12,6 +13,7 @@ from benchwarden.errors import UserError
 from benchwarden.pipeline.judging.measuring import Measurer, Reading, closing_scripts
 from benchwarden.pipeline.records.ledger import Cell, Ledger
 from benchwarden.result.model import ALL, MetricValue
+from benchwarden.result.state import Outcome
 
 
 class Score(NamedTuple):
@@ -19,6 +21,8 @@ class Score(NamedTuple):
     members: list[str]
     """The targets that it spans."""
     by_chance: bool
+    base_has_cutoff: bool = False
+    """The base's version of the test has the bound that is nearest to the value."""
 
 
 class Scorer:
@@ -52,8 +56,8 @@ class Scorer:
                 yield from self._omissions(metric, cells, is_judged)
             elif not cells and not metric.measure:
                 # Better seen now than after the full run.
-                for value, _, _ in self._omissions(metric, cells, False)[:1]:
-                    yield Score(value.model_copy(update={"passed": None}), [], False)
+                for value, *_ in self._omissions(metric, cells, False)[:1]:
+                    yield Score(value.model_copy(update={"outcome": Outcome.UNJUDGED}), [], False)
 
     def _score(self, metric: Metric, cell: Cell, members: list[str]) -> Score:
         reading = first = self.first.read(metric, cell, members)
@@ -62,13 +66,15 @@ class Scorer:
         if self._second and first.by_chance and self._was_redrawn(metric, cell.variant, members):
             second = self._second.read(metric, cell, members)
             draws = (first.value, second.value)
-            if limit and not _passes(first, limit):
+            if limit and _outcome(first, limit) is not Outcome.MET:
                 reading = second
                 limit = self._limits.of(metric, *cell, second.reference or first.reference)
-        passed = None if self._debug else _passes(reading, limit)
-        stochastic = bool(passed) and reading is not first
-        value = _value(metric, cell, reading, limit, passed, draws, stochastic)
-        return Score(value, members, first.by_chance)
+        outcome = Outcome.UNJUDGED if self._debug else _outcome(reading, limit)
+        if outcome is Outcome.MET and reading is not first:
+            outcome = Outcome.STOCHASTIC
+        value = _value(metric, cell, reading, limit, outcome, draws)
+        old = limit.of_base if limit else None
+        return Score(value, members, first.by_chance, bool(old and value.cutoff in astuple(old)))
 
     def _was_redrawn(self, metric: Metric, variant: str, members: list[str]) -> bool:
         if not self._redrawn or (self.first.needs_scripts(metric) and not self._redrawn.scripts):
@@ -85,7 +91,10 @@ class Scorer:
         problem = "nothing ran under this name" if metric.measure else "no script recorded it"
         nothing = Reading(problem=problem)
         limits = ((cell, self._limits.of(metric, *cell, None)) for cell in due)
-        return [Score(_value(metric, c, nothing, limit, False), [], False) for c, limit in limits]
+        return [
+            Score(_value(metric, c, nothing, limit, Outcome.MISSING), [], False)
+            for c, limit in limits
+        ]
 
     def _due(self, metric: Metric, reported: dict[Cell, list[str]]) -> Iterator[Cell]:
         """What has a cutoff for the metric. Without scripts, loading the test has seen to it."""
@@ -113,10 +122,13 @@ class Scorer:
                 yield cell
 
 
-def _passes(reading: Reading, limit: Limit | None) -> bool | None:
+def _outcome(reading: Reading, limit: Limit | None) -> Outcome:
     if reading.value is None:
-        return False
-    return limit.bounds.met_by(reading.value, reading.reference) if limit else None
+        # Without a cutoff, a value that chance may have left undefined is no sure failure.
+        return Outcome.UNDECIDED if reading.by_chance and not limit else Outcome.MISSING
+    if limit is None:
+        return Outcome.UNJUDGED
+    return Outcome.MET if limit.bounds.met_by(reading.value, reading.reference) else Outcome.MISSED
 
 
 def _value(
@@ -124,9 +136,8 @@ def _value(
     cell: Cell,
     reading: Reading,
     limit: Limit | None,
-    passed: bool | None,
+    outcome: Outcome,
     draws: tuple[float | None, ...] = (),
-    stochastic: bool = False,
 ) -> MetricValue:
     return MetricValue(
         variant=cell.variant,
@@ -134,12 +145,11 @@ def _value(
         metric=metric.name,
         value=reading.value,
         cutoff=limit.bounds.nearest(reading.value) if limit else None,
-        passed=passed,
+        outcome=outcome,
         at_least=limit.bounds.at_least if limit else None,
         at_most=limit.bounds.at_most if limit else None,
         line=limit.line if limit else None,
         draws=draws,
-        stochastic=stochastic,
         measured=reading.measured,
         reference=reading.reference,
         problem=reading.problem,

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from benchwarden.definitions.definition import Definition
-from benchwarden.pipeline.judging.by_cutoffs import judge
+from benchwarden.pipeline.judging.deciding import judge
 from benchwarden.pipeline.judging.failures import FailureRule, Strict
 from benchwarden.pipeline.judging.verdict import Verdict
 from benchwarden.pipeline.planners.planner import Move

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 from pathlib import Path
 
-from benchwarden.pipeline.judging.verdict import subject
 from benchwarden.pipeline.records.rows import KEY_COLUMNS
 from benchwarden.pipeline.records.samples_csv import read_samples
 from benchwarden.result.capture import captured_samples, read_capture
 from benchwarden.result.model import Result
 from benchwarden.result.store import CAPTURE_FOLDER, SAMPLES_FILE, read_results
+from benchwarden.result.wording import subject
 from benchwarden.words import counted, figure
 
 _Key = tuple[str, ...]

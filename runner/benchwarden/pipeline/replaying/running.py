@@ -16,7 +16,7 @@ from benchwarden.execution.tasks import SampleKey
 from benchwarden.pipeline.driving.lane import Work
 from benchwarden.pipeline.driving.lanes import Lanes
 from benchwarden.pipeline.driving.seeds import Seeds
-from benchwarden.pipeline.judging.by_cutoffs import Waivers, judge
+from benchwarden.pipeline.judging.deciding import Against, judge
 from benchwarden.pipeline.judging.failures import Strict
 from benchwarden.pipeline.judging.verdict import Verdict
 from benchwarden.pipeline.planners.plain import PlainPlanner
@@ -26,7 +26,7 @@ from benchwarden.pipeline.records.ledger import Cell, Ledger, Origin
 from benchwarden.pipeline.writing.capture import find_uncommitted, restore_test
 from benchwarden.result.capture import CapturedSample, captured_samples, read_capture
 from benchwarden.result.model import MetricValue, Result
-from benchwarden.result.state import State
+from benchwarden.result.state import Outcome, State
 from benchwarden.result.store import CAPTURE_FOLDER
 
 
@@ -89,7 +89,7 @@ class Replay:
         if sampled is not SAMPLED:
             return sampled
         short = {cell for cell, count in counts.items() if count < lanes.test.keys.samples}
-        judging = partial(judge, lanes.test, waivers=Waivers(short))
+        judging = partial(judge, lanes.test, against=Against(short=short))
         verdict = yield from lane.follow(PlainPlanner(lanes.test, judging=judging))
         if verdict.state.is_technical:
             return verdict
@@ -100,8 +100,8 @@ class Replay:
 
 def _without_idle_cutoff(value: MetricValue) -> MetricValue:
     """A replay has no comparison that could make a cutoff needless."""
-    blank = dict.fromkeys(("cutoff", "at_least", "at_most", "line")) | {"not_needed": False}
-    return value.model_copy(update=blank) if value.not_needed else value
+    blank = dict.fromkeys(("cutoff", "at_least", "at_most", "line")) | {"outcome": Outcome.UNJUDGED}
+    return value.model_copy(update=blank) if value.outcome is Outcome.NOT_NEEDED else value
 
 
 class _CapturedSeeds:

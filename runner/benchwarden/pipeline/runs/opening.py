@@ -99,6 +99,7 @@ class Prospect:
             "the choice of tests": [test.name for test in self.tests],
             "--rev": run.settings.revision is not None,
             "--base": run.info.base,
+            "--full": run.settings.full or None,
             "what it is for": run.settings.purpose,
             "--debug": run.settings.debug,
             "--platform": run.settings.platform,

@@ -28,6 +28,10 @@ class RunSettings:
     untrusted: bool = False
     data: dict[str, Path] = field(default_factory=dict)
     base: str | None = None
+    full: bool = False
+    """A comparison neither stops early nor reuses samples."""
+    shown_out: str | None = None
+    """What `out` is called in the commands that a result suggests, if not its path."""
     low_priority: bool = False
     """Cluster jobs give way to the user's other jobs."""
     purpose: str | None = None

@@ -21,6 +21,7 @@ from benchwarden.pipeline.records.ledger import Ledger
 from benchwarden.pipeline.records.requests import Fail
 from benchwarden.pipeline.runs.settings import RunContext
 from benchwarden.result.base import Model
+from benchwarden.result.concluding import concluded
 from benchwarden.result.model import DefinitionInfo, Environment, FailedSample, Result
 from benchwarden.result.state import State
 from benchwarden.words import counted, without_addresses
@@ -29,7 +30,16 @@ Part = TypeVar("Part", bound=Model)
 
 SHOWN_FAILURES = 100
 _FREE_TEXT = {
-    *("reason", "old_reason", "problem", "base_problem", "warnings", "script_failures"),
+    *(
+        "reason",
+        "findings",
+        "text",
+        "accepted",
+        "problem",
+        "base_problem",
+        "warnings",
+        "script_failures",
+    ),
     *("command", "log", "diff", "subject"),
     *("definition", "comparison", "goalposts", "edits", "bisection", "commits"),
     *("failed_samples", "failed_step"),
@@ -86,6 +96,7 @@ def final_result(queued: Result, lanes: Lanes, verdict: Verdict, seconds: float)
             "samples": ledger.counts if ledger.planned else lanes.counts,
             "comparison": verdict.comparison,
             "goalposts": verdict.goalposts,
+            "accepted": verdict.accepted,
             "bisection": verdict.bisection,
             "metrics": verdict.values,
             "failed_samples": list(islice(failed_samples(workspace, ledger), SHOWN_FAILURES)),
@@ -105,7 +116,8 @@ def final_result(queued: Result, lanes: Lanes, verdict: Verdict, seconds: float)
             ),
         }
     )
-    return _for_publishing(result)
+    settings = lanes.run.settings
+    return _for_publishing(concluded(result, settings.shown_out or str(settings.out)))
 
 
 def _for_publishing(part: Part) -> Part:

@@ -8,6 +8,7 @@ from typing import Any
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.scripts import Stage
 from benchwarden.errors import UserError
+from benchwarden.pipeline.driving.lane import Lane
 from benchwarden.pipeline.driving.lanes import Lanes
 from benchwarden.pipeline.judging.measuring import Measurer
 from benchwarden.pipeline.records.ledger import Cell, Ledger, Origin
@@ -24,6 +25,7 @@ def gather_evidence(lanes: Lanes) -> Evidence:
         Figure(workspace.folder / each.path, _labelled(each.caption, origin))
         for origin, each in ledger.requests(ShowFigure)
     ]
+    figures = _beside_the_bases(figures, lanes.base) if lanes.base else figures
     sections = [
         Section(_labelled(each.title, origin), each.markdown)
         for origin, each in ledger.requests(ShowSection)
@@ -70,6 +72,27 @@ class _Draws:
                 columns[SAMPLE_IDS] = rows.samples()
                 found.append({"target": rows.targets()} | columns if metric.over else columns)
         return found
+
+
+def _beside_the_bases(figures: list[Figure], base: Lane) -> list[Figure]:
+    """Each of the head's, after the base's of the same file name."""
+    drawn = [
+        (base.workspace.folder / e.path, e.caption) for _, e in base.ledger.requests(ShowFigure)
+    ]
+    of_base = {
+        file.name: Figure(file, f"Base: {text}".strip(": "))
+        for file, text in drawn
+        if file.is_file()
+    }
+    paired = []
+    for figure in figures:
+        before = of_base.pop(figure.path.name, None)
+        paired += (
+            [before, Figure(figure.path, f"Head: {figure.caption}".strip(": "))]
+            if before
+            else [figure]
+        )
+    return paired
 
 
 def _labelled(text: str, origin: Origin) -> str:

@@ -105,6 +105,8 @@ def _write_samples_and_logs(folder: Path, lanes: Lanes) -> None:
         write_samples(folder / SAMPLES_FILE, list(_all_samples(lanes)))
     for made in (workspace.kept, workspace.figures):
         _copy(made, folder / made.name)
+    if lanes.base:
+        _copy(lanes.base.workspace.figures, folder / "figures" / "base")
     _copy(workspace.attachments, folder)
     for name, lane in {"": lanes.head, **lanes.others}.items():
         with writing(logs := folder / "logs" / name):

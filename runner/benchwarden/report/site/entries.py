@@ -13,12 +13,11 @@ from markdown_it import MarkdownIt
 
 from benchwarden.definitions.readme import read_readme
 from benchwarden.errors import UserError
-from benchwarden.report.states import Outcome
 from benchwarden.report.text import beginning
 from benchwarden.report.values import Values
 from benchwarden.result.base import Model
 from benchwarden.result.model import MetricValue, Result
-from benchwarden.result.state import State
+from benchwarden.result.state import Outcome, State
 
 MAX_TARGETS = 12
 """Of a metric with more targets, only the mean is followed."""
@@ -149,7 +148,7 @@ def _mean(column: list[MetricValue], values: Values) -> Reading:
 def _trouble(column: list[MetricValue], values: Values) -> Literal["regressed", "missed"] | None:
     if any(change.verdict == "regressed" for change in filter(None, map(values.change, column))):
         return "regressed"
-    return "missed" if any(Outcome.of(value) <= Outcome.MISSING for value in column) else None
+    return "missed" if any(value.outcome <= Outcome.MISSING for value in column) else None
 
 
 def _answers(test_folder: Path) -> dict[str, str]:

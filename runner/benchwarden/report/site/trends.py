@@ -8,12 +8,12 @@ from markupsafe import Markup
 
 from benchwarden.report.history import Point, history_chart
 from benchwarden.report.site.entries import Reading
-from benchwarden.report.states import FINDING_EMBLEMS, GREY, STATE_EMBLEMS, Emblem, Outcome
+from benchwarden.report.states import FINDING_EMBLEMS, GREY, OUTCOME_EMBLEMS, STATE_EMBLEMS, Emblem
 from benchwarden.result.model import ALL, DEFAULT_VARIANT
-from benchwarden.result.state import State
+from benchwarden.result.state import Outcome, State
 
 MAX_CHARTS = 60
-_TROUBLES = {"regressed": FINDING_EMBLEMS["regressed"], "missed": Outcome.MISSED.emblem}
+_TROUBLES = {"regressed": FINDING_EMBLEMS["regressed"], "missed": OUTCOME_EMBLEMS[Outcome.MISSED]}
 _REDEFINED = Emblem("the test was edited", "◆", GREY)
 
 

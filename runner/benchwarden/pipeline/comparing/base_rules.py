@@ -1,0 +1,144 @@
+"""The base's tolerances, directions, cutoffs and allowances decide, so no change sets its own bar.
+
+An edit that these cannot make up for leaves something unjudged, and has to be accepted.
+"""
+
+import ast
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from benchwarden.definitions.cutoff_review import calibrated_samples
+from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.metrics import Metric, underlying
+from benchwarden.science.cutoffs import GUARDED
+from benchwarden.tables.text import read_text
+
+
+def under_base_rules(head: Definition, base: Definition) -> Definition:
+    """The head's test as it is judged. The cutoffs of both apply."""
+    metrics = {name: _judged(metric, head, base) for name, metric in head.metrics.items()}
+    targets = max(len(head.targets), 1)
+    fewest = min((head, base), key=lambda test: test.keys.allowed_misses.count_of(targets))
+    keys = head.keys.model_copy(update={"allowed_misses": fewest.keys.allowed_misses})
+    # Cutoffs hold for the samples and the measure that they were made for.
+    holds = calibrated_samples(base) in (None, head.keys.samples)
+    kept = {
+        n: m
+        for n, m in base.metrics.items()
+        if n in head.metrics and not _is_redefined(m, head, base)
+    }
+    return replace(
+        head,
+        metrics=metrics,
+        keys=keys,
+        base=base if holds else None,
+        redefined=frozenset(base.metrics.keys() - kept.keys()),
+    )
+
+
+def overruled(head: Definition, judged: Definition) -> Iterator[str]:
+    for name, metric in head.metrics.items():
+        if metric.tolerance != judged.metrics[name].tolerance:
+            yield f"the tolerance of {name}"
+        if metric.better != judged.metrics[name].better:
+            yield f"the direction of {name}"
+    if head.keys.allowed_misses != judged.keys.allowed_misses:
+        yield "allowed_misses"
+
+
+def unjudged(head: Definition, base: Definition) -> Iterator[str]:
+    """Each edit in words that follow "This change". An acceptance names it by those."""
+    if head.targets:
+        yield from (f"drops the target {name}" for name in base.targets if name not in head.targets)
+    yield from (f"drops the variant {name}" for name in base.variants if name not in head.variants)
+    newly_expected = head.expected_failures - base.expected_failures
+    yield from (f"lets the target {name} fail" for name in base.targets if name in newly_expected)
+    yield from _metric_edits(head, base)
+    yield from _script_edits(head, base)
+    old, new = base.keys, head.keys
+    if new.samples < old.samples and not old.deterministic:
+        yield f"lowers samples from {old.samples} to {new.samples}"
+    if old.deterministic and not new.deterministic:
+        yield "drops `deterministic: true`"
+    if new.resample != old.resample:
+        yield f"changes resample from {old.resample} to {new.resample}"
+
+
+def _judged(metric: Metric, head: Definition, base: Definition) -> Metric:
+    old = base.metrics.get(metric.name)
+    if old is None or old.better == "none" or _is_redefined(old, head, base):
+        return metric
+    # Saying which way is better is how a move of unknown direction gets its verdict.
+    better = metric.better if old.better == "unknown" else old.better
+    if metric.better not in (better, "none", "unknown"):
+        better = "same"  # a loss by either direction counts
+    return replace(metric, better=better, tolerance=old.tolerance)
+
+
+def _metric_edits(head: Definition, base: Definition) -> Iterator[str]:
+    limits = base.limits()
+    for name, old in base.metrics.items():
+        if not GUARDED[old.better] and not limits.sides(old):
+            continue
+        if (new := head.metrics.get(name)) is None:
+            yield f"drops the metric {name}"
+        elif _is_redefined(old, head, base):
+            yield f"redefines the metric {name}"
+        elif old.better == "unknown" and new.better == "none":
+            yield f"stops judging the metric {name}"
+
+
+def _is_redefined(old: Metric, head: Definition, base: Definition) -> bool:
+    new = head.metrics[old.name]
+    if _recipe(old, base) != _recipe(new, head):
+        return True
+    columns = {name for column in old.columns for name in underlying(column, base.derived)}
+    used = columns | {each for each in (old.reference, old.by) if isinstance(each, str)}
+    tables = ((base.targets, head.targets), (base.variants, head.variants))
+    return any(
+        parameters.get(name) != now[key].get(name)
+        for before, now in tables
+        for key, parameters in before.items()
+        if key in now
+        for name in used
+    )
+
+
+def _recipe(metric: Metric, test: Definition) -> object:
+    """All that decides which number the metric is."""
+    is_custom = bool(metric.measure and metric.measure.is_own)
+    names, waiting = set(), list(test.derived if is_custom else metric.columns)
+    while waiting:
+        if (name := waiting.pop()) in test.derived and name not in names:
+            names.add(name)
+            waiting += test.derived[name].names
+    formulas = {name: "".join(test.keys.columns[name].split()) for name in names}
+    info = metric.info().model_dump(exclude={"better", "tolerance"})
+    return (
+        info,
+        formulas,
+        is_custom and _code(test.folder / str(info["measure"]).rpartition(":")[0]),
+    )
+
+
+def _script_edits(head: Definition, base: Definition) -> Iterator[str]:
+    """A script may choose the targets, make the numbers, or fail the test."""
+    now = {script.name: script for script in head.scripts}
+    for script in filter(base.may_judge, base.scripts):
+        if script.name not in now:
+            yield f"drops the script {script.name}"
+        elif _code(script.path) != _code(now[script.name].path):
+            yield f"edits the script {script.name}"
+
+
+def _code(file: Path) -> object:
+    """Without its comments and its layout."""
+    text = read_text(file)
+    if file.suffix.lower() == ".py":
+        try:
+            return ast.dump(ast.parse(text))
+        except (SyntaxError, ValueError, RecursionError):
+            pass  # it may be for a newer Python than this one
+    lines = map(str.strip, text.splitlines())
+    return [line for line in lines if line and not line.startswith("#")]

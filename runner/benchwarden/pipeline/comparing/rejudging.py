@@ -1,0 +1,60 @@
+"""Judging the samples of an accepted result again, since the entry that accepts it changes none."""
+
+import os
+import shutil
+from pathlib import Path
+
+from benchwarden.definitions.file_names import ACCEPTED_FILE, is_cutoffs
+from benchwarden.execution.source import digest, git
+from benchwarden.pipeline.comparing.bases import Bases, reuse
+from benchwarden.pipeline.driving.workspace import Workspace
+from benchwarden.pipeline.records.ledger import Ledger
+from benchwarden.result.acceptance import Acceptance
+from benchwarden.result.store import write_whole
+
+_KEY_FILE = "samples-key"
+
+
+def same_samples(head: Workspace, entries: list[Acceptance]) -> Path | None:
+    """The test's folder in an accepted run, if its samples are those that this run would make.
+
+    It also notes what this run's samples depend on, in case it is accepted.
+    """
+    run, note = head.run, head.folder / _KEY_FILE
+    if not note.exists():
+        write_whole(note, _key(head))
+    inner = head.folder.relative_to(run.folder.path)
+    folders = (run.folder.path.with_name(e.run) / inner for e in reversed(entries) if e.run)
+    keys = (each / _KEY_FILE for each in folders if each != head.folder)
+    return next(
+        (k.parent for k in keys if k.is_file() and k.read_bytes() == note.read_bytes()), None
+    )
+
+
+def take_over(earlier: Path, workspace: Workspace) -> None:
+    """Start a lane with the samples of an earlier one, and with the files that scripts read."""
+    if not (earlier / workspace.journal.name).is_dir():
+        return
+    for folder in (workspace.kept, workspace.figures, workspace.work):
+        if (earlier / folder.name).is_dir():
+            shutil.copytree(earlier / folder.name, folder, symlinks=True, dirs_exist_ok=True)
+    journal = earlier / workspace.journal.name
+    reuse(journal, Ledger(journal, workspace.test), workspace)
+
+
+def _key(head: Workspace) -> str:
+    run = head.run
+    tracked = git(run.checkout, "ls-tree", "-r", "-z", "--full-tree", run.info.head or "HEAD")
+    code: list[object] = [each for each in os.fsdecode(tracked).split("\0") if _is_input(each)]
+    if not run.settings.revision:
+        listed = git(run.checkout, "ls-files", "-z", "--others", "--exclude-standard")
+        names = filter(_is_input, os.fsdecode(listed).split("\0"))
+        files = (run.checkout / name for name in names if os.path.lexists(run.checkout / name))
+        own = (file for file in files if not file.is_relative_to(run.settings.out.absolute()))
+        code += [[str(file), file.lstat().st_mtime_ns] for file in own]
+    return digest([code, run.source.changes, Bases(head).key(str(run.info.base))])
+
+
+def _is_input(entry: str) -> bool:
+    name = entry.rpartition("\t")[2].rpartition("/")[2]
+    return bool(name) and name.lower() != ACCEPTED_FILE and not is_cutoffs(name)

@@ -1,0 +1,150 @@
+"""A test's verdict from its values and, with a base, its comparison."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Sequence
+from typing import NamedTuple
+
+from benchwarden.definitions.cutoff_review import calibrated_samples
+from benchwarden.definitions.definition import Definition
+from benchwarden.errors import UserError
+from benchwarden.pipeline.judging.measuring import closing_scripts
+from benchwarden.pipeline.judging.reasons import reason_for
+from benchwarden.pipeline.judging.scoring import Score, Scorer
+from benchwarden.pipeline.judging.verdict import Verdict
+from benchwarden.pipeline.records.ledger import Cell, Ledger, SecondDraw
+from benchwarden.pipeline.records.requests import Fail
+from benchwarden.result.acceptance import Acceptance
+from benchwarden.result.comparison import Comparison, Goalposts
+from benchwarden.result.model import ALL, DEFAULT_TARGET, MetricValue
+from benchwarden.result.ranking import rank, state_of
+from benchwarden.result.state import Outcome, State
+from benchwarden.words import counted
+
+
+class Against(NamedTuple):
+    """What a run with a base knows beside the head's values."""
+
+    comparison: Comparison | None = None
+    goalposts: Goalposts | None = None
+    accepted: Sequence[Acceptance] = ()
+    short: Collection[Cell] = ()
+    """The sampling of these stopped before there were the samples that the cutoffs need."""
+    review: Callable[[Sequence[Score]], list[MetricValue]] | None = None
+    """Gives missed cutoffs their outcomes in the light of the base."""
+
+
+def judge(
+    test: Definition, ledger: Ledger, debug: bool = False, against: Against | None = None
+) -> tuple[Verdict, SecondDraw | None]:
+    """The verdict as things stand, and the second draw that is owed before it is final."""
+    known = against or Against()
+    try:
+        scorer = Scorer(test, ledger, debug)
+        scores = _reviewed(_excuse(test, scorer, _applicable(test, scorer, known.short)), known)
+    except UserError as error:
+        return Verdict(State.SCRIPT_FAILED, str(error)), None
+    values, metrics = [score.value for score in scores], list(scorer.metrics.values())
+    if debug:
+        reason = f"A debug run of {counted(ledger.counts.done, 'sample')}: too few to judge."
+        return Verdict(State.MEASURED, reason, values, metrics), None
+    failures = [failure.reason for _, failure in ledger.requests(Fail)]
+    found = rank(values, failures, known.comparison, known.goalposts, known.accepted)
+    state = state_of(found)
+    is_judged = against or test.keys.expected_failures or any(v.cutoff is not None for v in values)
+    state = State.MEASURED if state is State.PASSED and values and not is_judged else state
+    reason = reason_for(state, found, test, ledger, values, known.comparison, known.accepted)
+    verdict = Verdict(state, reason, values, metrics, comparison=known.comparison)
+    misses = [each for each in scores if _is_open(each.value)]
+    has_regressed = known.comparison and known.comparison.verdict == "regressed"
+    if (
+        ledger.second_draw
+        or test.keys.deterministic
+        or has_regressed
+        or _is_final(test, ledger, misses)
+    ):
+        return verdict, None
+    return verdict, _second_draw(scorer, misses)
+
+
+def _is_open(value: MetricValue) -> bool:
+    """Whether a better draw would help."""
+    is_beyond = value.value is None or not value.bounds.met_by(value.value, value.reference)
+    return value.outcome <= Outcome.UNDECIDED and is_beyond
+
+
+def _applicable(test: Definition, scorer: Scorer, short: Collection[Cell]) -> list[Score]:
+    """Cutoffs hold only for the number of samples that they were made for."""
+    made_for, samples = calibrated_samples(test) or test.keys.samples, test.keys.samples
+    scores = list(scorer.scores())
+    for at, score in enumerate(scores):
+        value, measure = score.value, scorer.metrics[score.value.metric].measure
+        if value.cutoff is None or value.value is None:
+            continue
+        # More samples only narrow the scatter, unless the measure grows with their number.
+        grows = not measure or measure.depends_on_size
+        if short and any(Cell(value.variant, target) in short for target in score.members):
+            scores[at] = _with(score, outcome=Outcome.NOT_NEEDED)
+        elif (
+            value.line
+            and not test.keys.deterministic
+            and (samples < made_for or (samples > made_for and grows))
+        ):
+            problem = f"its cutoff was made for {counted(made_for, 'sample')}, not {samples:,}"
+            scores[at] = _with(score, outcome=Outcome.UNDECIDED, problem=problem)._replace(
+                by_chance=False
+            )
+    return scores
+
+
+def _reviewed(scores: list[Score], against: Against) -> list[Score]:
+    if against.review:
+        missed = [at for at, each in enumerate(scores) if each.value.outcome is Outcome.MISSED]
+        for at, value in zip(missed, against.review([scores[at] for at in missed]), strict=True):
+            scores[at] = scores[at]._replace(value=value)
+    return scores
+
+
+def _with(score: Score, **fields: object) -> Score:
+    return score._replace(value=score.value.model_copy(update=fields))
+
+
+def _excuse(test: Definition, scorer: Scorer, scores: list[Score]) -> list[Score]:
+    """`allowed_misses` counts per variant. It covers no aggregate, and no missing value."""
+    judged: dict[str, set[str]] = defaultdict(set)
+    missing: dict[str, set[str]] = defaultdict(set)
+    candidates = []
+    for at, (value, *_) in enumerate(scores):
+        if value.cutoff is None or value.target == ALL or scorer.metrics[value.metric].over:
+            continue
+        judged[value.variant].add(value.target)
+        if value.outcome <= Outcome.MISSING:
+            missing[value.variant].add(value.target)
+            candidates.append(at)
+    for at in candidates:
+        value = scores[at].value
+        allowed = test.keys.allowed_misses.count_of(len(judged[value.variant]))
+        if value.value is not None and len(missing[value.variant]) <= allowed:
+            scores[at] = _with(scores[at], outcome=Outcome.EXCUSED)
+    return scores
+
+
+def _is_final(test: Definition, ledger: Ledger, misses: list[Score]) -> bool:
+    """Whether no second draw could turn the test green, so that it would be wasted."""
+    if any(ledger.requests(Fail)):
+        return True
+    if closing := closing_scripts(test):
+        # Until they have run, they may yet give what is missing.
+        return any(origin.stage in closing for origin in ledger.scripts)
+    excusable = bool(test.keys.allowed_misses.number)
+    return any(not s.by_chance and (s.value.value is None or not excusable) for s in misses)
+
+
+def _second_draw(scorer: Scorer, misses: list[Score]) -> SecondDraw | None:
+    unlucky = [each for each in misses if each.by_chance and each.value.cutoff is not None]
+    cells = frozenset(Cell(s.value.variant, target) for s in unlucky for target in s.members)
+    holdings = scorer.first.holdings
+    # Rows that a script made for a target without samples come from the unnamed target's.
+    sources = {Cell(c.variant, DEFAULT_TARGET) for c in cells if not holdings.has_samples(c)}
+    cells |= {c for c in sources if holdings.is_unnamed(c.target) and holdings.has_samples(c)}
+    scripts = any(scorer.first.needs_scripts(scorer.metrics[s.value.metric]) for s in unlucky)
+    return SecondDraw(cells, scripts) if cells else None

@@ -1,0 +1,41 @@
+"""The record that a change was intended: an entry of a test's `accepted.yml`."""
+
+import datetime
+from typing import Annotated
+
+from pydantic import ConfigDict, StringConstraints
+
+from benchwarden.result.base import Model
+
+
+class AcceptedChange(Model):
+    """How far one metric of one target may move."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    metric: str
+    target: str = "default"
+    variant: str = "default"
+    averaged: bool = False
+    base: float | None = None
+    head: float | None = None
+    """These two are for the reader."""
+    up_to: float = 0.0
+    """Head less base, at the far end of its 95% interval."""
+
+
+class Acceptance(Model):
+    """It counts only against a base that lacks it, and clears only what it names."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    reason: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+    date: datetime.date | None = None
+    by: str | None = None
+    """The GitHub login of whoever accepted it in the App."""
+    run: Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*$")] | None = None
+    """The id of the run that found it, whose samples can be judged again."""
+    changes: list[AcceptedChange] = []
+    edits: list[str] = []
+    """As `goalposts.unjudged` words them."""
+    base_cannot_run: bool = False

@@ -1,0 +1,93 @@
+"""Giving a result its list of findings, and the command to type next."""
+
+import shlex
+from collections.abc import Iterator
+
+from benchwarden.result.finding import Finding, Kind
+from benchwarden.result.model import Result
+from benchwarden.result.ranking import as_findings, rank, state_of
+from benchwarden.result.state import Outcome, State
+
+USUAL_OUT = "benchwarden-results"
+
+Step = tuple[str, str]
+"""The words that lead to a command, and the command."""
+
+
+def concluded(result: Result, out: str = USUAL_OUT) -> Result:
+    """A verdict that is not green ends with the next command. `out` is the run's folder."""
+    result = with_findings(result, out)
+    deciding = next(_deciding(result), None)
+    steps = _steps(deciding, result, out) if deciding and result.state.exit_code else []
+    advice = "".join(f" {words}, run `{command}`." for words, command in steps)
+    return result.model_copy(update={"reason": result.reason + advice})
+
+
+def with_findings(result: Result, out: str = USUAL_OUT) -> Result:
+    if not result.state.has_verdict or (result.run.debug and not result.state.exit_code):
+        return result
+    parts = (result.comparison, result.goalposts, result.accepted)
+    found = rank(result.metrics, result.script_failures, *parts)
+    findings = list(as_findings(found))
+    if result.state.exit_code and state_of(found) is not result.state:
+        kinds = {State.FAILED: Kind.FAIL, State.INCONCLUSIVE: Kind.UNDECIDED}
+        cause = Finding(kind=kinds.get(result.state, Kind.TECHNICAL), text=result.reason)
+        findings = sorted([cause, *findings], key=lambda each: each.kind.rank)
+    commands = (next(iter(_steps(each, result, out)), ("", None))[1] for each in findings)
+    findings = [
+        e.model_copy(update={"command": c}) for e, c in zip(findings, commands, strict=True)
+    ]
+    return result.model_copy(update={"findings": findings})
+
+
+def _deciding(result: Result) -> Iterator[Finding]:
+    """The findings that gave the result its state."""
+    return (e for e in result.findings if e.kind is Kind.TECHNICAL or e.kind.state is result.state)
+
+
+def _steps(finding: Finding, result: Result, out: str) -> list[Step]:
+    test = shlex.quote(result.test)
+    if finding.kind in (Kind.TECHNICAL, Kind.FAIL, Kind.NO_VALUE):
+        return [_reproducing(result, out)]
+    if finding.kind.state in (None, State.ACCEPTED) or result.bisection:
+        return []
+    if result.run.base:
+        return _against_a_base(finding, result, out)
+    if finding.kind is Kind.MISS:
+        return [
+            (
+                "To find the commit, with one that passed as REV",
+                f"benchwarden bisect {test} --good REV",
+            )
+        ]
+    is_stale = any(
+        v.outcome is Outcome.UNDECIDED and v.line and v.value is not None for v in result.metrics
+    )
+    if finding.place and is_stale:
+        return [("To make cutoffs for these samples", f"benchwarden calibrate {test}")]
+    return [_reproducing(result, out)] if finding.place else []
+
+
+def _against_a_base(finding: Finding, result: Result, out: str) -> list[Step]:
+    test, run, comparison = shlex.quote(result.test), result.run, result.comparison
+    base, where = str(run.base)[:12], "" if out == USUAL_OUT else f" --result {shlex.quote(out)}"
+    again = f"benchwarden run {test} --base {base}"
+    accept = f'benchwarden accept {test}{where} --reason "WHY"'
+    if finding.kind is Kind.UNDECIDED and comparison and comparison.samples_needed:
+        return [("With more samples", again)]
+    steps = [("If that is intended", accept)]
+    if comparison and comparison.left_open:
+        steps = [("To judge all targets, which accepting it needs", f"{again} --full")]
+    if finding.kind is Kind.REGRESSION and run.head and not run.dirty:
+        ends = f"--good {base} --bad {run.head[:12]}"
+        steps.append(("To find the commit", f"benchwarden bisect {test} {ends}"))
+    return steps
+
+
+def _reproducing(result: Result, out: str) -> Step:
+    if result.state is State.ERROR and not result.bisection:
+        base = f" --base {result.run.base[:12]}" if result.run.base else ""
+        return "Once that is fixed", f"benchwarden run {shlex.quote(result.test)}{base}"
+    replay = f"benchwarden replay {shlex.quote(f'{out}/{result.test}')}"
+    sample = next((each for each in result.failed_samples if not each.expected), None)
+    return "To see it again", f"{replay} --seed {sample.seed}" if sample else replay

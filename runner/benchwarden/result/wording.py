@@ -1,0 +1,60 @@
+"""Values and changes as phrases of plain text."""
+
+from collections.abc import Sequence
+
+from benchwarden.result.comparison import Change
+from benchwarden.result.model import ALL, DEFAULT_TARGET, DEFAULT_VARIANT, MetricValue
+from benchwarden.words import figure, listing
+
+
+def subject(value: MetricValue | Change) -> str:
+    """'pnear of 1ia1 (vina)'."""
+    where = {ALL: " over all targets", DEFAULT_TARGET: ""}.get(value.target, f" of {value.target}")
+    variant = "" if value.variant == DEFAULT_VARIANT else f" ({value.variant})"
+    mean = "the mean " if isinstance(value, Change) and value.averaged else ""
+    return f"{mean}{value.metric}{where}{variant}"
+
+
+def movement(change: Change) -> str:
+    """'hit_rate of LJ13 fell from 0.8 to 0.1'."""
+    if change.base is None or change.head is None:
+        return f"{subject(change)} could not be compared"
+    base, head = change.base, change.head
+    looks_worse = (head < base) == (change.better == "higher")
+    is_against_the_mean = change.verdict == ("improved" if looks_worse else "regressed")
+    if change.averaged and is_against_the_mean and change.better in ("higher", "lower"):
+        of_most = subject(change.model_copy(update={"target": "most targets", "averaged": False}))
+        return f"{of_most} {'rose' if head < base else 'fell'}"
+    if base == head:
+        return f"{subject(change)} stayed at {short(base, head)}"
+    verb = "fell" if head < base else "rose"
+    return f"{subject(change)} {verb} from {short(base, head)} to {short(head, base)}"
+
+
+def open_loss(change: Change) -> str:
+    """'a loss of up to 0.2 in hit_rate of LJ19'."""
+    return f"a loss of up to {short(change.unnoticed or 0, 0)} in {subject(change)}"
+
+
+def missed(values: Sequence[MetricValue]) -> str:
+    """The first in full, and the others by name."""
+    first, others = values[0], values[1:]
+    more = f" Also missed: {listing(map(subject, others), limit=3)}." if others else ""
+    if first.value is None or first.cutoff is None:
+        return f"{subject(first)} has no value: {first.problem}.{more}"
+    if first.bounds.met_by(first.value, first.reference):
+        return f"{subject(first)} cannot be judged: {first.problem}.{more}"
+    side = "below" if first.value < first.cutoff else "above"
+    value, cutoff = figure(first.value, first.cutoff), figure(first.cutoff, first.value)
+    if first.measured is not None and first.reference is not None:
+        measured = figure(first.measured, first.reference)
+        value = f"{measured}, which is {value} from {figure(first.reference, first.measured)}"
+    twice = ", and it missed in both draws" if first.draws else ""
+    why = f": {first.problem}" if first.problem else ""
+    return f"{subject(first)} is {value}, {side} its cutoff of {cutoff}{twice}{why}.{more}"
+
+
+def short(value: float, beside: float) -> str:
+    """Noisy numbers deserve few digits, unless more are needed to tell them apart."""
+    is_clear = abs(value - beside) > 0.05 * abs(value) and 1e-3 <= abs(value) < 1000
+    return f"{value:.3g}" if is_clear else figure(value, beside)
