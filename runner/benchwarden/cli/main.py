@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from benchwarden.cli import (
+    accept,
     action,
     bisect,
     calibrate,
@@ -35,7 +36,14 @@ app = typer.Typer(
 )
 for command in (
     *(demo.demo, init.init, new.new, check.check, run.run, cancel.cancel, prune.prune),
-    *(compare.compare, calibrate.calibrate, bisect.bisect, rank.rank, measure.measure),
+    *(
+        compare.compare,
+        accept.accept,
+        calibrate.calibrate,
+        bisect.bisect,
+        rank.rank,
+        measure.measure,
+    ),
     *(replay.replay, site.site, publish.publish, test_model.test_model),
 ):
     app.command()(command)
