@@ -62,7 +62,7 @@ def _rows_by_cell(request: AddRows, workspace: Workspace) -> Iterator[AddRows]:
     test, rows = workspace.test, request.rows
     if request.path:
         table = read_table(workspace.work / request.path)
-        rows = [dict(zip(table.names, cells, strict=True)) for cells in table.rows()]
+        rows = list(table.records())
     only_target = None if len(test.targets) > 1 else next(iter(test.targets), DEFAULT_TARGET)
     by_cell: dict[tuple[str, str], list[dict[str, Any]]] = {}
     has_variant = request.variant or len(test.variants) == 1
