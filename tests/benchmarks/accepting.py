@@ -25,7 +25,7 @@ ONE_MEAN = "targets: [t0]\nsamples: 50\nmetrics: {mean: {measure: mean, column: 
 CASES = {
     "one mean, accepted from a full run": (ONE_MEAN, True),
     "4 targets by mean, median and maximum, accepted from a full run": (synthetic(4, 50), True),
-    "one mean, accepted from an early stop": (ONE_MEAN, False),
+    "one mean, run in full only if accept asks for that": (ONE_MEAN, False),
 }
 
 
@@ -35,7 +35,8 @@ def compared(test, loss, chance, full=False):
 
     lab = Simulation(commit_of)
     ended = lab.carry_out(compare_in_stages(test, lab, RATE, Names(), full=full))
-    return summarise(ended.look, RATE, ended.cleared)
+    is_early = ended.sizes[-1] < test.keys.samples
+    return summarise(ended.look, RATE, ended.cleared).model_copy(update={"stopped_early": is_early})
 
 
 def trial(text, full, chance):
@@ -43,6 +44,7 @@ def trial(text, full, chance):
     test = define(text)
     run = RunInfo(id="study", base="base", started=datetime.now(UTC))
     found = compared(test, 2, chance, full)
+    found = compared(test, 2, chance, full=True) if found.left_open else found
     result = Result(test="study", state="failed", reason="", run=run, comparison=found)
     entry = acceptance_of(result, "It is intended.", date.today())
     test = replace(test, accepted=accepted_sizes([entry]))
@@ -57,10 +59,9 @@ def main():
     for name, (text, full) in CASES.items():
         chance = np.random.default_rng([arguments.seed, *name.encode()])
         same, twice = np.array([trial(text, full, chance) for _ in range(arguments.trials)]).T
-        least = 0.99 * full
         figures = [
-            Figure("the same loss is accepted", np.mean(same == "accepted"), at_least=least),
-            Figure("twice the loss is red", np.mean(twice == "regressed"), at_least=least),
+            Figure("the same loss is accepted", np.mean(same == "accepted"), at_least=0.99),
+            Figure("twice the loss is red", np.mean(twice == "regressed"), at_least=0.99),
         ]
         print(f"{name}: {'; '.join(map(str, figures))}", flush=True)
         are_met += [figure.is_met for figure in figures]

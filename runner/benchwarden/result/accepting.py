@@ -59,7 +59,7 @@ def _refuse(result: Result, found: list[Found]) -> None:
 
 
 def _to_name(result: Result, found: list[Found]) -> list[Change]:
-    """What was found, and its neighbours with a loss, which new samples could show as well."""
+    """What was found, and what new samples could show to be part of the same loss."""
     cells = {
         (e.about.metric, e.about.variant, e.about.target)
         for e in found
@@ -74,12 +74,12 @@ def _to_name(result: Result, found: list[Found]) -> list[Change]:
     targets = {(each.variant, each.target) for each in losses}
 
     def is_named(change: Change) -> bool:
-        is_near = (change.variant, change.metric) in metrics or (
-            change.variant,
-            change.target,
-        ) in targets
-        may_show = change.verdict == "unchanged" and change.interval and _is_a_loss(change)
-        return (change.metric, change.variant, change.target) in cells or bool(is_near and may_show)
+        if (change.metric, change.variant, change.target) in cells:
+            return True
+        if change.verdict != "unchanged" or not change.interval or not change.unnoticed:
+            return False
+        is_harmed = (change.variant, change.target) in targets or (change.averaged and bool(losses))
+        return is_harmed or ((change.variant, change.metric) in metrics and _is_a_loss(change))
 
     return list(filter(is_named, result.comparison.changes if result.comparison else []))
 
@@ -95,7 +95,9 @@ def _up_to(change: Change, result: Result) -> AcceptedChange:
         return AcceptedChange(**place)
     moved = far = change.head - change.base
     if change.interval:
-        far = _rounded_outwards(change.interval[moved > 0])
+        # Noise may have made a gain of what new samples show as a loss.
+        worse = {"higher": 0, "lower": 1}.get(change.better) if change.unnoticed else None
+        far = _rounded_outwards(change.interval[moved > 0 if worse is None else worse])
     # Entries add up, so this one holds only what the earlier ones of this change do not.
     earlier = (
         c

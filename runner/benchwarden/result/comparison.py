@@ -59,6 +59,12 @@ class Change(Model):
         return None if self.base is None or self.head is None else self._of(self.head - self.base)
 
     @property
+    def is_vague(self) -> bool:
+        """Its interval is so wide that accepting it could let twice the loss through."""
+        low, high = self.interval or (0, 0)
+        return high - low > abs((self.head or 0) - (self.base or 0)) / 2
+
+    @property
     def unnoticed_size(self) -> float:
         return self._of(self.unnoticed or 0)
 
@@ -112,9 +118,12 @@ class Comparison(Model):
 
     @property
     def left_open(self) -> bool:
-        """Whether an early stop left a value without an answer."""
-        undecided = (each for each in self.changes if each.verdict == "inconclusive")
-        return self.stopped_early and any(not each.averaged for each in undecided)
+        """Whether an early stop left a value without an answer, or a loss without a clear size."""
+        own = (each for each in self.changes if not each.averaged)
+        return self.stopped_early and any(
+            each.verdict == "inconclusive" or (each.verdict == "regressed" and each.is_vague)
+            for each in own
+        )
 
 
 class Edit(Model):
