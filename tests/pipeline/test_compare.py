@@ -103,14 +103,15 @@ def test_numbers_too_large_to_square_are_judged_like_any(compare, samples):
     ("code", "samples", "said"),
     [
         ("statistics.stdev(rows['x'].tolist())", 4, "`samples: 6` would do"),
-        ("1 / (len(set(rows['sample'])) == len(rows['x'])) * rows['x'].mean()", 20, "are mixed"),
+        ("rows['x'].mean() / int(rows['x'].std() < 9)", 20, "are mixed"),
     ],
 )
 def test_an_own_measure_may_fail_on_resampled_rows(compare, tmp_path, code, samples, said):
     (tmp_path / "t").mkdir()
     (tmp_path / "t/own.py").write_text(f"import statistics\ndef f(rows): return {code}\n")
     own = "metrics: {m: {measure: 'own.py:f', better: lower}}"
-    assert said in compare(noise(1, samples=samples), noise(2, samples=samples), own).reason
+    base, head = noise(1, samples=samples), noise(2, samples=samples, shift=100)
+    assert said in compare(base, head, own).reason
 
 
 def test_three_hits_that_become_misses_on_several_targets_are_proof_together(compare):

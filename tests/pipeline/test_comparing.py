@@ -352,3 +352,21 @@ def test_a_metric_that_must_stay_the_same_regresses_either_way(lab, level, verdi
     assert [each["verdict"] for each in comparison["changes"] if each["target"] == "b"] == [verdict]
     declared = lab.result()["definition"]["metrics"]
     assert {each["better"] for each in (*declared, *comparison["changes"])} == {"same"}
+
+
+def test_an_own_measure_that_groups_by_sample_sees_a_loss_within_the_samples(project):
+    wobble = """
+        def wobble(c):
+            runs = set(c["sample"])
+            return sum(c["e"][c["sample"] == run].std() for run in runs) / len(runs)
+    """
+    definition = """
+        command: bash {source}/program.sh {sample}
+        samples: 7
+        metrics: {wobble: {measure: "m.py:wobble", better: lower}}
+    """
+    project.add_test(definition, files={"m.py": wobble})
+    project.write("program.sh", "echo e; echo $1; echo $1.001")
+    project.commit()
+    project.write("program.sh", "echo e; echo $((9 - $1))00; echo $((9 - $1))00.1")
+    assert project.run("--base", "HEAD").returncode == 1

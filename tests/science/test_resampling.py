@@ -7,7 +7,7 @@ from benchwarden.science.arrangements import deal
 from benchwarden.science.comparison import chances
 from benchwarden.science.contrasts import Mean, Sampled, Trend
 from benchwarden.science.frame import Arrays
-from benchwarden.science.measures import bind
+from benchwarden.science.measures import bind, bind_own
 from benchwarden.science.spread import interval
 from benchwarden.science.statistic import Choices, statistic
 from benchwarden.science.units import Units
@@ -123,3 +123,19 @@ def test_a_tiny_rate_can_be_reached():
     base, head = units(np.arange(45) + 30), units(np.arange(45))
     [found] = chances([(Sampled(MEAN, None, (base, head)), 1)], 2e-5)
     assert found.loss <= 2e-5
+
+
+@pytest.mark.parametrize("key", ["sample", "seed"])
+def test_shuffled_and_repeated_samples_have_numbers_of_their_own(key):
+    numbers = np.arange(8) // 2
+    side = Units.of(Arrays({"x": np.arange(8.0), key: numbers + 1.0}), numbers, [key])
+    seen = set()
+
+    def note(columns):
+        seen.add(tuple(sorted(columns[key])))
+        return 0
+
+    measure = bind_own("note", note, {})
+    Sampled(measure, None, (side, side)).arranged(70)
+    statistic(measure, side)(Choices(np.array([[3], [0], [0], [1]])))
+    assert seen == {(1, 1, 2, 2, 3, 3, 4, 4)}

@@ -71,9 +71,8 @@ class Sampled:
         self._measured = measure_both(measure, self._sides)
         self.base, self.head = map(float, _distance(np.array(self._measured), reference))
         base, head = self._equal
-        self._mixed = statistic(
-            measure, Units.join([base, head], [base.unit, head.unit + base.count])
-        )
+        units = [base.unit, head.unit + base.count]
+        self._mixed = statistic(measure, Units.join([base, head], units, apart=not paired))
         # Or else the arrangement that happened would stand out, whatever the samples.
         if measure.is_own and np.isnan(self.arranged(_TRIALS)).any(axis=0).mean() > 0.75:
             raise Undefined(f"{measure.name} has no value when the sides' samples are mixed")

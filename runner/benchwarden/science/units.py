@@ -1,11 +1,12 @@
 """Rows grouped into the units that are independent of each other: samples, as a rule."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from benchwarden.science.frame import Frame, Joined, Subset
+from benchwarden.science.frame import Frame, Joined, Numbers, Subset
 
 Ids = NDArray[np.int64]
 
@@ -13,30 +14,53 @@ Ids = NDArray[np.int64]
 class Units(Subset):
     """A frame whose rows each belong to one of `count` units, numbered from 0."""
 
-    def __init__(self, frame: Frame, rows: NDArray[np.intp], unit: Ids, sample: Ids):
+    def __init__(
+        self,
+        frame: Frame,
+        rows: NDArray[np.intp],
+        unit: Ids,
+        sample: Ids,
+        labels: Mapping[str, Ids] | None = None,
+    ):
+        """`labels` has, for each column that only tells samples apart, an id for each row."""
         super().__init__(frame, rows)
         self.unit = unit
         self.count = int(unit.max(initial=-1)) + 1
         self._sample = sample
+        self._labels = labels or {}
 
     @classmethod
-    def of(cls, frame: Frame, numbers: Ids) -> "Units":
-        """Rows with the same number are a sample. Samples are in the order of their numbers."""
+    def of(cls, frame: Frame, numbers: Ids, labels: Collection[str] = ()) -> "Units":
+        """Rows with the same number are a sample. Samples are in the order of their numbers.
+
+        `labels` are those of the columns `sample` and `seed` that only tell samples apart.
+        """
         rows = np.argsort(numbers, kind="stable")
         sample = numbers[rows]
-        return cls(frame, rows, np.cumsum(np.diff(sample, prepend=sample[:1]) > 0), sample)
+        unit = np.cumsum(np.diff(sample, prepend=sample[:1]) > 0, dtype=np.int64)
+        return cls(frame, rows, unit, sample, dict.fromkeys(labels, unit))
 
     @classmethod
-    def join(cls, parts: Sequence["Units"], units: Sequence[Ids]) -> "Units":
-        """One below the other, with the units given for the rows of each."""
-        frame = Joined(parts)
-        return cls(frame, np.arange(len(frame)), np.concatenate(units), frame.samples())
+    def join(cls, parts: Sequence["Units"], units: Sequence[Ids], apart: bool = False) -> "Units":
+        """One below the other, with the units given for the rows of each.
+
+        The nth samples of the parts share their number, as those of targets do, unless `apart`.
+        """
+        frame, labels = Joined(parts), {}
+        for name in set.intersection(*(set(part._labels) for part in parts)):
+            step = apart or name == "seed"
+            ids = (part._labels[name] * len(parts) + at * step for at, part in enumerate(parts))
+            labels[name] = np.concatenate(list(ids))
+        return cls(frame, np.arange(len(frame)), np.concatenate(units), frame.samples(), labels)
 
     def samples(self) -> Ids:
         return self._sample
 
     def between(self, start: int, stop: int) -> "Units":
-        return self._keep((start <= self.unit) & (self.unit < stop), self.unit - start)
+        rows = np.flatnonzero((start <= self.unit) & (self.unit < stop))
+        labels = {name: ids[rows] for name, ids in self._labels.items()}
+        unit = self.unit[rows] - start
+        return Units(self._frame, self._rows[rows], unit, self._sample[rows], labels)
 
     def first(self, count: int) -> "Units":
         return self if count >= self.count else self.between(0, count)
@@ -50,17 +74,35 @@ class Units(Subset):
         """The same rows in no more units than that. Bundles of independent units are too."""
         if self.count <= most:
             return self
-        return Units(self._frame, self._rows, self.unit % most, self._sample)
+        return Units(self._frame, self._rows, self.unit % most, self._sample, self._labels)
 
-    def weighted(self, times: NDArray[np.integer] | NDArray[np.bool_]) -> "Units":
+    def weighted(self, times: NDArray[np.integer] | NDArray[np.bool_]) -> Frame:
         """Each unit so many times. A repeat is a sample of its own."""
-        of_row = times[self.unit]
-        if of_row.dtype == np.bool_:
-            return self._keep(of_row.astype(np.bool_), self.unit)
-        rows = np.repeat(np.arange(len(self)), of_row)
-        repeat = np.arange(len(rows)) - np.searchsorted(rows, rows)
-        sample = self._sample[rows] * int(times.max()) + repeat
-        return Units(self._frame, self._rows[rows], self.unit[rows], sample)
+        rows = np.repeat(np.arange(len(self)), times[self.unit])
+        repeat, most = np.arange(len(rows)) - np.searchsorted(rows, rows), int(times.max())
+        labels = {name: ids[rows] * most + repeat for name, ids in self._labels.items()}
+        return _Resampled(self._frame, self._rows[rows], self._sample[rows] * most + repeat, labels)
 
-    def _keep(self, kept: NDArray[np.bool_], unit: Ids) -> "Units":
-        return Units(self._frame, self._rows[kept], unit[kept], self._sample[kept])
+
+class _Resampled(Subset):
+    """Its samples are numbered anew from 1, so that a measure can group its rows by them."""
+
+    def __init__(self, frame: Frame, rows: NDArray[np.intp], sample: Ids, labels: dict[str, Ids]):
+        super().__init__(frame, rows)
+        self._sample, self._labels = sample, labels
+
+    def samples(self) -> Ids:
+        return self._sample
+
+    def numbers(self, name: str) -> Numbers:
+        if name not in self._labels:
+            return super().numbers(name)
+        return np.unique(self._labels[name], return_inverse=True)[1].astype(np.float64) + 1
+
+    def text(self, name: str) -> NDArray[Any]:
+        if name not in self._labels:
+            return super().text(name)
+        return self.numbers(name).astype(int).astype(str).astype(object)
+
+    def values(self, name: str) -> NDArray[Any]:
+        return self.numbers(name) if name in self._labels else super().values(name)

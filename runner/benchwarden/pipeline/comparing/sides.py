@@ -76,8 +76,7 @@ class LedgerSide:
         parts = [part for part in self._holdings.parts(metric, cell) if part.key.number <= last]
         if not parts:
             return None
-        rows = Rows(parts, self._test.derived)
-        return Units.of(rows, np.array([part.key.number for part in parts])[rows.samples()])
+        return Rows(parts, self._test.derived).by_sample(metric)
 
     def _last(self, cell: Cell) -> float:
         return math.inf if self._counts is None else self._counts.get(cell, 0)

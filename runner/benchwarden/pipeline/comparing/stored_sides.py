@@ -69,7 +69,7 @@ class TableSide:
     def _units_of(self, cell: Cell, rows: Positions) -> Units:
         key, parameters = SampleKey("", *cell, 1, 1), self._test.parameters(*cell)
         part = Part(Slice(self._slicer, rows), key, None, parameters)
-        return Units.of(Rows([part], self._test.derived), self._numbers[rows])
+        return Units.of(Rows([part], self._test.derived), self._numbers[rows], ["sample"])
 
     def _rows_by_cell(self) -> dict[Cell, Positions]:
         test, table = self._test, self._table

@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchwarden.definitions.command import Parameters, as_text
-from benchwarden.definitions.metrics import Derived
+from benchwarden.definitions.metrics import Derived, Metric
 from benchwarden.errors import UserError
 from benchwarden.execution.tasks import SampleKey
 from benchwarden.science.frame import Numbers
+from benchwarden.science.units import Units
 from benchwarden.tables.numbers import parse_number
 from benchwarden.tables.table import SAMPLE_KEYS
 from benchwarden.words import suggestion
@@ -122,6 +123,21 @@ class Rows:
     def samples(self) -> NDArray[np.int64]:
         lengths = [len(part.table) for part in self.parts]
         return np.repeat(np.arange(len(self.parts), dtype=np.int64), lengths)
+
+    def by_sample(self, metric: Metric) -> Units:
+        """The nth samples of several targets are one unit."""
+        numbers = np.array([part.key.number for part in self.parts])[self.samples()]
+        is_own = metric.measure and metric.measure.is_own
+        return Units.of(
+            self, numbers, [n for n in ("sample", "seed") if is_own and self._labels(n)]
+        )
+
+    def _labels(self, name: str) -> bool:
+        """Whether the column holds the samples' keys, and not a program's data of that name."""
+        return name not in self._derived and all(
+            set(part.text(name)) <= {str((part.seed or 0) if name == "seed" else part.key.number)}
+            for part in self.parts
+        )
 
     def targets(self) -> NDArray[Any]:
         """The target of each row, whatever columns the program wrote."""
