@@ -19,7 +19,7 @@ from tests.benchmarks.measuring import timed, verdict
 METRICS = {
     "averages": [
         "{measure: pnear}",
-        "{measure: fraction, column: rmsd, below: 2}",
+        "{measure: fraction, column: rmsd, below: 2, better: higher}",
         "{measure: mean, column: score, better: lower}",
     ],
     "quantiles": [

@@ -173,7 +173,7 @@ def test_metrics_over_targets_and_over_rows_are_judged(compare, samples):
 targets: {json.dumps({f"t{n}": {"known": n} for n in range(12)})}
 columns: {{error: x - known}}
 metrics:
-  m: {{measure: mean, column: x}}
+  m: {{measure: mean, column: x, better: none}}
   agreement: {{measure: pearson, x: m, y: known, over: targets}}
   pooled: {{measure: rmse, x: x, y: known, over: rows}}
 """

@@ -32,14 +32,15 @@ targets: [LJ11, LJ13, LJ19]
 samples: 100
 metrics:
   pnear: {measure: pnear, lambda: 0.03, kT: 0.8 TOLERANCE}
-  hit_rate: {measure: fraction, column: gap, below: 0.001 TOLERANCE}
+  hit_rate: {measure: fraction, column: gap, below: 0.001, better: higher TOLERANCE}
 """
 DOCKING = """
 targets: [1ia1, 1of6, 1s3v, 1uou]
 samples: 40
 metrics:
   pnear: {measure: pnear, lambda: 2, kT: 0.62 TOLERANCE}
-  hit_rate: {measure: fraction, column: rmsd, below: 2, top: 1, per: sample TOLERANCE}
+  hit_rate:
+    {measure: fraction, column: rmsd, below: 2, top: 1, per: sample, better: higher TOLERANCE}
 """
 
 

@@ -15,6 +15,11 @@ def worse_sides(metric: Metric) -> set[Side]:
     return {WORSE_SIDE[way] for way in GUARDED[metric.better]}
 
 
+def bare_side(metric: Metric) -> Side | None:
+    """The side that a column bounds if it has only the metric's name."""
+    return WORSE_SIDE.get(metric.cutoff_direction or metric.better)
+
+
 class Limit(NamedTuple):
     bounds: Bounds
     line: int | None
@@ -85,7 +90,7 @@ class Limits:
         if name is None:
             self.unused.append(column)
             return
-        if (side := side or WORSE_SIDE.get(metrics[name].better)) is None:
+        if (side := side or bare_side(metrics[name])) is None:
             raise UserError(
                 f"is a higher or a lower '{name}' better? Name the column min_{name} or "
                 f"max_{name}, or give the metric `better: higher` or `better: lower`.",

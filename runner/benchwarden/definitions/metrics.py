@@ -12,6 +12,7 @@ from benchwarden.definitions.yaml_file import YamlFile
 from benchwarden.errors import UserError
 from benchwarden.result.model import MetricInfo
 from benchwarden.science import expressions
+from benchwarden.science.catalogue import COUNTS
 from benchwarden.science.cutoffs import Amount, Better
 from benchwarden.science.measures import Measure, bind, bind_file
 from benchwarden.science.options import OptionError
@@ -26,13 +27,15 @@ class Metric:
     name: str
     measure: Measure | None = None
     """None for a number that a script records."""
-    better: Better = "none"
+    better: Better = "unknown"
     over: Literal["targets", "rows"] | None = None
     by: str | None = None
     reference: float | str | None = None
     tolerance: Amount | None = None
     custom_keys: dict[str, Any] | None = None
     """The keys of a measure in the test's own file. Reading a test does not import that file."""
+    cutoff_direction: Better | None = None
+    """What a cutoff without `min_` or `max_` goes by, even if the base overrules `better`."""
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -63,14 +66,25 @@ def read_metric(file: YamlFile, name: str, keys: MetricKeys, has_scripts: bool) 
         measure = _measure(file.path.parent, keys, has_scripts)
     except OptionError as wrong:
         raise metric_error(file, name, wrong) from None
-    natural: Better = "lower" if keys.reference else measure.better if measure else "none"
+    natural: Better = "lower" if keys.reference else measure.better if measure else "unknown"
     number = parse_number(keys.reference) if keys.reference else None
     if number is not None and not isfinite(number):
         raise error(f"'reference' must be a finite number, not {keys.reference}.", "reference")
     reference = keys.reference if number is None else number
     better = keys.better or natural
     custom_keys = _typed(keys.model_extra or {}) if measure and measure.is_own else None
-    return Metric(name, measure, better, keys.over, keys.by, reference, keys.tolerance, custom_keys)
+    of_cutoff = "higher" if better == "unknown" and keys.measure in COUNTS else better
+    return Metric(
+        name,
+        measure,
+        better,
+        keys.over,
+        keys.by,
+        reference,
+        keys.tolerance,
+        custom_keys,
+        cutoff_direction=of_cutoff if measure else None,
+    )
 
 
 def metric_error(file: YamlFile, name: str, error: UserError) -> UserError:

@@ -16,7 +16,7 @@ from benchwarden.definitions.values import (
     Words,
 )
 from benchwarden.definitions.yaml_file import Schema
-from benchwarden.science.cutoffs import Amount, Better
+from benchwarden.science.cutoffs import Amount, StatedBetter
 from benchwarden.tables.notation import AMBIGUOUS
 
 MAX_SAMPLES = 500_000
@@ -65,7 +65,7 @@ class MetricKeys(Schema):
     measure: str | None = None
     over: Literal["targets", "rows"] | None = None
     by: str | None = None
-    better: Better | None = None
+    better: StatedBetter | None = None
     reference: str | None = None
     tolerance: Tolerance | None = None
 

@@ -115,7 +115,8 @@ def open_loss(change: Change) -> float:
 def _losses(change: Change) -> list[float]:
     """The ends of its interval, with a loss counted as positive."""
     ends = change.interval or ()
-    is_a_rise_lost = sum(ends) > 0 if change.better == "same" else change.better == "lower"
+    is_two_sided = change.better in ("same", "unknown")
+    is_a_rise_lost = sum(ends) > 0 if is_two_sided else change.better == "lower"
     return [end if is_a_rise_lost else -end for end in ends]
 
 

@@ -52,6 +52,8 @@ def definition(info: MetricInfo) -> str:
         sentences.append(f"The value shown is its distance from the reference, {reference}")
     if info.better == "same":
         sentences.append("It must stay the same: a change either way is a loss")
+    elif info.better == "unknown":
+        sentences.append("The test does not say which way is better, so a change is inconclusive")
     elif info.better != "none":
         sentences.append(f"{info.better.capitalize()} is better")
     if info.tolerance:

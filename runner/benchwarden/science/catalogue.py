@@ -45,20 +45,19 @@ CATALOGUE = {
     "energy_gap": BuiltIn(funnels.energy_gap, "higher", _FUNNEL, (_not_negative("radius", 1.5),)),
     "discrimination": BuiltIn(funnels.discrimination, "lower", _FUNNEL),
     "capri": BuiltIn(funnels.capri, "higher", _INTERFACE),
-    "mean": BuiltIn(summaries.mean, "none", _ONE, takes_shares=True),
-    "median": BuiltIn(summaries.median, "none", _ONE),
-    "min": BuiltIn(summaries.smallest, "none", _ONE),
-    "max": BuiltIn(summaries.largest, "none", _ONE),
-    "sd": BuiltIn(summaries.sd, "none", _ONE),
-    "quantile": BuiltIn(summaries.quantile, "none", _ONE, (_Q,)),
-    # The field counts successes: hit rates, N5, docking success.
-    "fraction": BuiltIn(summaries.fraction, "higher", _ONE, _BOUNDS, takes_shares=True),
-    "count": BuiltIn(summaries.count, "higher", _ONE, _BOUNDS, takes_shares=True),
+    "mean": BuiltIn(summaries.mean, "unknown", _ONE, takes_shares=True),
+    "median": BuiltIn(summaries.median, "unknown", _ONE),
+    "min": BuiltIn(summaries.smallest, "unknown", _ONE),
+    "max": BuiltIn(summaries.largest, "unknown", _ONE),
+    "sd": BuiltIn(summaries.sd, "unknown", _ONE),
+    "quantile": BuiltIn(summaries.quantile, "unknown", _ONE, (_Q,)),
+    "fraction": BuiltIn(summaries.fraction, "unknown", _ONE, _BOUNDS, takes_shares=True),
+    "count": BuiltIn(summaries.count, "unknown", _ONE, _BOUNDS, takes_shares=True),
     "pearson": BuiltIn(agreement.pearson, "higher", _PAIR),
     "spearman": BuiltIn(agreement.spearman, "higher", _PAIR),
     "kendall": BuiltIn(agreement.kendall, "higher", _PAIR),
     "r2": BuiltIn(agreement.r2, "higher", _PAIR),
-    "slope": BuiltIn(agreement.slope, "none", _PAIR),
+    "slope": BuiltIn(agreement.slope, "unknown", _PAIR),
     "mae": BuiltIn(agreement.mae, "lower", _PAIR),
     "rmse": BuiltIn(agreement.rmse, "lower", _PAIR),
     "classified": BuiltIn(
@@ -74,5 +73,7 @@ CATALOGUE = {
 }
 
 GROW_WITH_SAMPLES = frozenset({"min", "max", "count", "energy_gap", "discrimination", "capri"})
+COUNTS = frozenset({"fraction", "count"})
+"""Without `better`, a column of cutoffs that is named after one of these is a minimum."""
 SHARES = frozenset({"pnear", "fraction", "classified", "accuracy", "roc_auc", "sequence_recovery"})
 """Measures that lie between 0 and 1."""

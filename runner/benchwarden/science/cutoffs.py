@@ -4,11 +4,10 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
-Better = Literal["higher", "lower", "same", "none", "unknown"]
-"""With `same`, a change either way is a loss. With `none`, neither is.
-
-`unknown` is for a metric that does not say: a change either way needs a person's look.
-"""
+StatedBetter = Literal["higher", "lower", "same", "none"]
+"""What a user can write. With `same`, a change either way is a loss. With `none`, neither is."""
+Better = Literal[StatedBetter, "unknown"]
+"""`unknown` is for a metric that does not say: a change either way needs a person's look."""
 SIGN_OF_A_GAIN: dict[Better, int] = {"higher": 1, "lower": -1, "same": 0, "none": 0, "unknown": 0}
 GUARDED: dict[Better, tuple[Literal["higher", "lower"], ...]] = {
     "higher": ("higher",),

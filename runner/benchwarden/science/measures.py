@@ -184,7 +184,7 @@ def _custom(
     top = Top.read(options)
     shown = dict(options) | (top.options() if top else {})
     columns = (top.score,) if top else ()
-    return Measure(name, shown, "none", columns, (), compute, top, _evaluate=evaluate)
+    return Measure(name, shown, "unknown", columns, (), compute, top, _evaluate=evaluate)
 
 
 def _check_keys(name: str, built_in: BuiltIn, options: Mapping[str, object]) -> None:

@@ -10,7 +10,7 @@ COUNTING = """
     metrics:
       score: {measure: mean, column: x, better: higher}
       top: {measure: max, column: x}
-      shown: {measure: sd, column: x}
+      shown: {measure: sd, column: x, better: none}
 """
 
 
@@ -139,7 +139,8 @@ def test_samples_may_fail_as_often_as_in_a_run_and_no_more(project):
 
 def test_cutoffs_that_could_catch_nothing_do_not_replace_the_old(project):
     never = (
-        "samples: 3\ncommand: echo x; echo 0\nmetrics: {m: {measure: count, column: x, above: 1}}"
+        "samples: 3\ncommand: echo x; echo 0\n"
+        "metrics: {m: {measure: count, column: x, above: 1, better: higher}}"
     )
     project.add_test(never, "m\n0\n")
 
@@ -153,7 +154,7 @@ def test_cutoffs_that_could_catch_nothing_do_not_replace_the_old(project):
 def test_mistakes_are_refused_before_anything_runs(project):
     project.add_test(COUNTING)
     refusals = [calibrate(project, "--runs", 1), calibrate(project, "--false-alarm", "5")]
-    project.add_test(COUNTING.replace(", better: higher", ""))
+    project.add_test("command: exit 1\nmetrics: {m: {measure: sd, column: x, better: none}}")
     refusals.append(calibrate(project))
     project.add_test(COUNTING, "target score\ngone 1\n")
     refusals.append(calibrate(project))

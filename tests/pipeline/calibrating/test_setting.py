@@ -40,7 +40,7 @@ def hits(rate):
     return by_formula(lambda _, count, chance: 1.0 * (chance.random(count) < rate))
 
 
-HIT_RATE = "m: {measure: fraction, column: x, above: 0.5}"
+HIT_RATE = "m: {measure: fraction, column: x, above: 0.5, better: higher}"
 
 
 def test_the_study_in_small_is_quiet_where_the_rival_is_not_and_catches_the_wrong_sign():
@@ -75,7 +75,7 @@ def test_a_reference_is_bounded_by_its_distance():
     ["m: {measure: mean, column: x, over: rows", "m: {measure: mean, column: of, over: targets"],
 )
 def test_a_metric_over_all_targets_has_the_noise_of_all_their_samples(metric):
-    metrics = ["of: {measure: mean, column: x}", f"{metric}, better: higher}}"]
+    metrics = ["of: {measure: mean, column: x, better: none}", f"{metric}, better: higher}}"]
     test = defined(*metrics, targets=", ".join("abcdefghi"))
 
     assert -2.5 < bounds(test, NORMAL, "ALL").at_least * np.sqrt(9 * 20) < -0.7

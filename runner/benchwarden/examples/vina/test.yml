@@ -13,7 +13,7 @@ metrics:
   # The share of searches whose best-scoring pose is within 2 Å of the crystal pose.
   success_rate: {measure: fraction, column: rmsd, below: 2, top: 1, per: sample, score: score, better: higher}
   # Of each search's best pose. Bounded on both sides in `cutoffs`: a lower score is not a better function.
-  median_score: {measure: median, column: score, top: 1, per: sample, score: score}
+  median_score: {measure: median, column: score, top: 1, per: sample, score: score, better: none}
   mean_pnear: {measure: mean, column: pnear, over: targets, better: higher}
 
 resources: {cpus: 1, memory: 1G, time: 5m}

@@ -115,7 +115,7 @@ class Bisector:
         test, ends = self._test, (0, self._last)
         ended = yield from compare_in_stages(test, self._lab, self._rate, names, impatient=True)
         self.ends = summarise(ended.look, self._rate, ended.cleared)
-        if not ended.look.regressed:
+        if not ended.look.possible_losses:
             sides = [self._suspects.side(at, ended.counts) for at in ends]
             if not (test.keys.allowed_failed_samples.number or test.expected_failures):
                 self.obstacle = _rare_crashes(*sides)

@@ -36,7 +36,7 @@ def for_bisecting(test: Definition) -> Definition:
     for metric in test.metrics.values():
         for side in sorted(limits.sides(metric)) if metric.measure else ():
             better, prefix = _GUARDS[side]
-            if better not in GUARDED[metric.better]:
+            if metric.better == "unknown" or better not in GUARDED[metric.better]:
                 name = f"{metric.name} ({prefix})"
                 metrics[name] = replace(metric, name=name, better=better)
     return replace(test, metrics=metrics, runs_whole=test.scripts_see_samples)

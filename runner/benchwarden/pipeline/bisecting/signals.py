@@ -42,7 +42,7 @@ class Signal:
 
 
 def choose_signal(test: Definition, look: Look, good: Side, bad: Side) -> Signal:
-    lost = sorted(look.regressions, key=_relative_loss, reverse=True)
+    lost = sorted(look.regressions or look.possible_losses, key=_relative_loss, reverse=True)
     found = [
         Signal(test, question, group, split)
         for question in _candidates(look, lost)

@@ -89,8 +89,8 @@ class Calibrator:
                 raise test.file.error("a model's checks need no calibration. Just run it.", "model")
             if not test.scripts_may_give_numbers and not bounded(test, test.metrics):
                 raise test.file.error(
-                    "no metric says which way is better, so there is nothing to calibrate. "
-                    "Give one `better: higher`, `lower` or `same`, or a 'reference'.",
+                    "no metric is judged, so there is nothing to calibrate. "
+                    "Add one that does not say `better: none`.",
                     "metrics",
                 )
             if self._runs == 1 and not test.keys.deterministic:

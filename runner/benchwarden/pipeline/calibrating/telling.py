@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from benchwarden.definitions.cutoff_review import made_for
 from benchwarden.definitions.cutoffs import PREFIXES
 from benchwarden.definitions.definition import Definition
-from benchwarden.definitions.limits import WORSE_SIDE
+from benchwarden.definitions.limits import bare_side
 from benchwarden.pipeline.calibrating.setting import Calibration, Cutoff
 from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.report.text import percent
@@ -134,7 +134,7 @@ def _name(cutoff: Cutoff) -> str:
 def _column(cutoff: Cutoff, metrics: set[str]) -> str:
     """The metric's own name, where that says which side is meant."""
     metric = cutoff.forecast.metric
-    natural = WORSE_SIDE.get(metric.better) == cutoff.bound
+    natural = bare_side(metric) == cutoff.bound
     prefixed = _PREFIX_OF[cutoff.bound] + metric.name
     is_plain = len(cutoff.forecast.bounds) == 1 or prefixed in metrics
     return metric.name if natural and is_plain else prefixed

@@ -33,6 +33,9 @@ class Doubt(NamedTuple):
     """The units that would settle it."""
 
 
+NO_DIRECTION = Doubt("it moved, and the test does not say which way is `better`")
+
+
 class Look:
     def __init__(
         self, questions: list[Question], rate: float, may_assume: bool, is_last: bool = True
@@ -51,9 +54,14 @@ class Look:
         self._intervals: dict[tuple[int, bool], tuple[float, float] | None] = {}
 
     @cached_property
-    def regressions(self) -> list[Question]:
+    def possible_losses(self) -> list[Question]:
+        """The regressions, and the real moves of metrics that have no direction."""
         moved = (at for at in range(len(self.questions)) if self._moved(at, -1))
         return [self.questions[at] for at in moved if not self._is_accepted(at)]
+
+    @property
+    def regressions(self) -> list[Question]:
+        return [question for question in self.possible_losses if question.has_direction]
 
     @property
     def regressed(self) -> bool:
@@ -86,6 +94,7 @@ class Look:
         members = question.members
         is_cleared = bool(members) and all(Cell(variant, each) in cleared for each in members)
         verdict, doubt = self._verdict(at, is_cleared)
+        is_tested = at in self._by_t or doubt in (None, NO_DIRECTION)
         change = Change(
             variant=variant,
             target=question.cell.target,
@@ -102,7 +111,7 @@ class Look:
             tolerance=question.tolerance,
             samples=contrast.size if contrast else 0,
             cleared=is_cleared,
-            method=self._method(at) if verdict and (at in self._by_t or not doubt) else None,
+            method=self._method(at) if verdict and is_tested else None,
             problem=doubt.why if doubt else question.problem,
         )
         return change, doubt
@@ -173,9 +182,10 @@ class Look:
         if not question.sign or (question.is_extra and question.problem):
             return None, None
         if self._moved(at, -1):
-            return "regressed", None
+            return ("regressed", None) if question.has_direction else ("inconclusive", NO_DIRECTION)
         if self._moved(at, 1):
-            return "improved", None
+            # A metric that is guarded both ways has no gains. Its other question judges this move.
+            return "unchanged" if GUARDED[question.metric.better][1:] else "improved", None
         if doubt := self._doubt(at, wary):
             return (None, None) if question.is_extra else ("inconclusive", doubt)
         return "unchanged", None
@@ -195,7 +205,8 @@ class Look:
             why = "a loss as large as its tolerance is neither shown nor ruled out"
             return Doubt(why, max(enough, self._to_settle(at, size, question.tolerance)))
         if self._may_have_collapsed(at, contrast):
-            why = f"it looks far worse, but {counted(size, unit)} a side cannot rule out chance"
+            how = "far worse" if question.has_direction else "very different"
+            why = f"it looks {how}, but {counted(size, unit)} a side cannot rule out chance"
             return Doubt(why, max(enough, 2 * size))
         return None
 

@@ -40,6 +40,11 @@ class Question:
         return bool(self.metric.measure and self.metric.measure.is_share and self.reference is None)
 
     @property
+    def has_direction(self) -> bool:
+        """Whether the test says that a move of this sign is a loss."""
+        return self.metric.better != "unknown"
+
+    @property
     def loss(self) -> float:
         return self.sign * (self.base - self.head)
 

@@ -155,7 +155,7 @@ class ResultSide(TableSide):
         for info in result.definition.metrics:
             metric = self.metrics.get(info.name, Metric(info.name))
             if not info.measure and not metric.measure:
-                better = info.better if metric.better == "none" else metric.better
+                better = info.better if metric.better == "unknown" else metric.better
                 self.metrics[info.name] = replace(metric, better=better)
                 self.recorded[info.name] = {}
         for each in result.metrics:

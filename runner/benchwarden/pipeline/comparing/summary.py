@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from typing import get_args
 
-from benchwarden.pipeline.comparing.look import Doubt, Look
+from benchwarden.pipeline.comparing.look import NO_DIRECTION, Doubt, Look
 from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.result.comparison import FAILURE_RATE, Change, Comparison, Judgement, Spending
 from benchwarden.result.ranking import largest_unnoticed
@@ -31,7 +31,10 @@ def summarise(
     verdict = (changes[0].verdict if changes else None) or "inconclusive"
     alike = [change for change in changes if change.verdict == verdict]
     needed = None
-    if verdict == "inconclusive":
+    undirected = [change for change, doubt, _ in doubts if doubt is NO_DIRECTION]
+    if verdict == "inconclusive" and undirected:
+        reason = _without_direction(undirected)
+    elif verdict == "inconclusive":
         reason, needed = _why_not(doubts) if doubts else (NOTHING_TO_JUDGE, None)
     elif verdict == "unchanged":
         reason = _unchanged(alike)
@@ -52,7 +55,11 @@ def _graver_way(changes: Iterable[Change]) -> list[Change]:
     ways: dict[tuple[str, str, str, bool], list[Change]] = {}
     for each in changes:
         ways.setdefault((each.variant, each.target, each.metric, each.averaged), []).append(each)
-    return [min(two, key=lambda e: (_gravity(e)[0], -(e.unnoticed or 0))) for two in ways.values()]
+
+    def urgency(change: Change) -> tuple[int, bool, float]:
+        return _gravity(change)[0], change.problem != NO_DIRECTION.why, -(change.unnoticed or 0)
+
+    return [min(two, key=urgency) for two in ways.values()]
 
 
 def _gravity(change: Change) -> tuple[int, bool, float]:
@@ -76,6 +83,19 @@ def _moved(changes: Sequence[Change], spending: Spending | None) -> str:
     speed = (spending and spending.speedup) or 0
     faster = f"runs {speed:.1f} times as fast, but " if speed >= _NOTABLY_FASTER else ""
     return f"This change {faster}makes the results worse: {movement(first)}{too}."
+
+
+def _without_direction(changes: Sequence[Change]) -> str:
+    first = min(changes, key=lambda each: (each.averaged, -(each.size or 0)))
+    has_risen = (first.head or 0) > (first.base or 0)
+    loss, gain = ("lower", "higher") if has_risen else ("higher", "lower")
+    others = dict.fromkeys(each.metric for each in changes if each.metric != first.metric)
+    too = f" {listing(others, limit=3)} moved too, with no `better`." if others else ""
+    return (
+        f"This change moves the results: {movement(first)}, and the test does not say whether "
+        f"that is worse. Give {first.metric} `better: {loss}` if it is, or `better: {gain}` if "
+        f"it is a gain.{too}"
+    )
 
 
 def _unchanged(changes: Sequence[Change]) -> str:

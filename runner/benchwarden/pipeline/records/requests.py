@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, 
 from benchwarden.definitions.schema import MAX_SAMPLES
 from benchwarden.definitions.targets import name_problem
 from benchwarden.errors import UserError
-from benchwarden.science.cutoffs import Better
+from benchwarden.science.cutoffs import StatedBetter
 from benchwarden.tables.json_size import count_values
 from benchwarden.tables.limits import MAX_RECORD_CELLS, MAX_RECORDS
 from benchwarden.tables.text import lines_of, read_text
@@ -55,7 +55,7 @@ class RecordValue(_Request):
     metric: str
     value: float
     variant: Name | None = None
-    better: Better | None = None
+    better: StatedBetter | None = None
 
 
 class Fail(_Request):
