@@ -9,7 +9,7 @@ from sqlalchemy import select
 from benchwarden.github import rollup
 from benchwarden.github.checks import ACCEPTABLE, check_name, check_of
 from benchwarden.github.outcome import Outcome, Report
-from benchwarden.report.markup import link, text
+from benchwarden.report.markup import link, reason_text, text
 from benchwarden.result.state import State
 from benchwarden.words import counted, duration
 from benchwarden_app.store.repositories import Asker, Notice, Pull
@@ -140,7 +140,7 @@ def _tell_of(work: Work, pull: Pull, failures: list[Report]) -> None:
     lines = [f"@{pull.author} " * bool(pull.author) + f"Newly failing on commit {pull.head[:7]}:"]
     for report in failures[:_TOLD_OF]:
         name = link(text(report.name), report.url) if report.url else text(report.name)
-        lines.append(f"- {name}: {text(report.result.reason, 600)}")
+        lines.append(f"- {name}: {reason_text(report.result.reason, 600)}")
     if len(failures) > _TOLD_OF:
         lines.append(f"- and {len(failures) - _TOLD_OF:,} more")
     work.note(pull.number, f"failed-{pull.head}-{failures[0].name}", "\n".join(lines))

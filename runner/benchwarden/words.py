@@ -47,6 +47,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def sample_name(number: int | str, target: str) -> str:
+    """'sample 1 of target 32', since a target's name may be a number."""
+    return f"sample {number}" + f" of target {target}" * (target != "default")
+
+
 def failures(failed: int, expected: int) -> str:
     """'3 failed', '3 failed as expected', '202 failed, 199 of them as expected'."""
     if expected in (0, failed):

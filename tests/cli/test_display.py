@@ -50,6 +50,7 @@ def test_a_comparison_is_its_answer_and_then_a_table_with_the_regression_first(c
     show_comparison(comparison(*changes, verdict="regressed"))
     assert printed(capsys) == [
         "regressed. The search is regressed.",
+        "1. regression: pnear of b fell from 0.8 to 0.2.",
         "Metric Target Base Head Change (95% interval) Unnoticed loss Finding",
         "pnear b 0.8 0.2 -0.6 (-0.7 to -0.5) ✗ regressed",
         "pnear a 0.9 0.9 0 (-0.1 to +0.1) up to 0.1 ✓ unchanged",
@@ -71,7 +72,10 @@ def test_a_bisection_is_its_answer_and_then_the_commits_that_bear_on_it(capsys):
 
 
 def test_a_compared_result_tells_of_moved_goalposts_and_of_a_miss_that_the_base_shares(capsys):
-    values = [value("a", 0.2, at_least=0.5, outcome="inherited"), value("b", 0.9, not_needed=True)]
+    values = [
+        value("a", 0.2, at_least=0.5, outcome="inherited"),
+        value("b", 0.9, outcome="not_needed"),
+    ]
     compared = comparison(change("a", 0.2, 0.2))
     Display().finished(result(values, comparison=compared, goalposts=goalposts()))
     lines = printed(capsys)
@@ -83,7 +87,16 @@ def test_a_compared_result_tells_of_moved_goalposts_and_of_a_miss_that_the_base_
 
 def test_a_name_in_a_table_cannot_command_the_terminal_or_the_workflow(capsys):
     show_comparison(comparison(change("[red]\x1b[2J\n::error::", 1, 1, metric="::error::x")))
-    assert printed(capsys)[2].startswith(": :error::x [red] ::error:: 1 1")
+    lines = printed(capsys)
+    assert not any(line.startswith("::") for line in lines)
+    assert any(line.startswith(": :error::x [red] ::error:: 1 1") for line in lines)
+
+
+def test_a_failed_sample_names_its_target_and_the_next_command_comes_last(project):
+    project.add_test("targets: [32]\nsamples: 1\ncommand: echo broken; exit 1")
+    *lines, command, _ = project.run().stdout.splitlines()
+    assert sum("ample 1 of target 32" in line for line in lines) == 2
+    assert command.strip().startswith("benchwarden replay ")
 
 
 def test_a_cutoff_on_both_sides_is_a_range_whose_ends_differ(project):

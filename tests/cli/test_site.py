@@ -97,6 +97,20 @@ def test_a_history_marks_a_run_that_broke_and_keeps_platforms_apart(tmp_path):
     assert titles == ["pnear over the runs: a · hpc", "pnear over the runs: a"]
 
 
+def test_a_history_follows_the_first_draw_and_says_what_was_accepted(tmp_path):
+    lucky = [value("a", 0.9, draws=(0.1, 0.9), at_least=0.5, outcome="stochastic")]
+    moved = [value("a", 0.2, at_least=0.5, outcome="accepted")]
+    why = {"state": "accepted", "reason": "New force field."}
+    site(
+        [stored(tmp_path / "1", 1, lucky), stored(tmp_path / "2", 2, moved, **why)], tmp_path / "s"
+    )
+
+    entries = [json.loads(each.read_text()) for each in sorted(tmp_path.rglob("entry.json"))]
+    points = [(r["value"], r["trouble"]) for each in entries for r in each["readings"]]
+    assert points == [(0.1, "stochastic"), (0.2, "accepted")]
+    assert "New force field." in page(tmp_path / "s/tests/folding").text
+
+
 def test_of_many_targets_the_mean_is_followed_unless_one_is_lost(tmp_path):
     values = [value(f"t{n}", n) for n in range(101)]
     stored(tmp_path / "runs/1", 1, values)

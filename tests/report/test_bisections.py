@@ -16,12 +16,11 @@ def test_the_page_starts_with_the_answer_and_shows_each_commit_that_bears_on_it(
     assert len(page.all("polyline")[0]["points"].split()) == 4
 
 
-def test_no_real_change_says_what_loss_it_excludes(tmp_path):
+def test_no_real_change_blames_no_commit(tmp_path):
     level = [change("a", 0.8, 0.8), change("b", 0.8, 0.7)]
     made = result(bisection=bisection(answer="no real change", culprit=None, ends=level))
     for text in (report(tmp_path, made).text, summary(made)):
         assert "no real change" in text[:40].lower()
-        assert "It excludes only losses larger than these: 0.2 in pnear of b." in text
         assert "candidate" not in text
 
 

@@ -1,13 +1,18 @@
 """A comparison on the page, in the summary and in JUnit."""
 
+import re
+from html import unescape
 from xml.etree import ElementTree
 
 import pytest
 from markdown_it import MarkdownIt
 
+from benchwarden.github.outcome import Outcome, Report
+from benchwarden.github.rollup import comment
 from benchwarden.report.junit import junit
 from benchwarden.report.markdown import SUMMARY_BYTES, summary
 from benchwarden.result.comparison import FAILURE_RATE, Goalposts, Spending
+from benchwarden.result.model import SampleCounts
 from tests.support.pages import (
     PNEAR,
     Page,
@@ -56,10 +61,10 @@ def test_a_pass_says_how_large_a_loss_could_have_gone_unnoticed(shown):
         change("a", 0.9, 0.9),
         change("b", 0.9, 0.75),
         change("b", 3, 3, metric="rmsd", unnoticed=None, interval=None),
-        change("b", 9, 1, None, "seconds"),
+        change("b", 9, 1, None, "seconds", unnoticed=None),
     ]
     text = shown(comparison=comparison(*changes))
-    assert "unnoticed: 0.25 in pnear of b and an unknown amount in rmsd of b." in text
+    assert text.count("A loss of up to 0.25 in pnear of b could go unnoticed.") == 1
 
 
 @pytest.mark.parametrize(
@@ -99,9 +104,37 @@ def test_what_qualifies_the_answer_is_said_when_it_applies(shown, fields, words)
     assert words not in shown(comparison=comparison(change("z", 2, 2)))
 
 
-def test_an_inconclusive_change_leaves_open_the_loss_at_the_end_of_its_interval(shown):
-    doubtful = change("a", 0.9, 0.7, "inconclusive", unnoticed=None)
-    assert "unnoticed: 0.3 in pnear of a." in shown(comparison=comparison(doubtful))
+def test_findings_are_shown_in_their_stored_order(shown):
+    changes = [change("slight", 0.9, 0.8, "regressed"), change("gain", 0.1, 0.9, "improved")]
+    missed = value("grave", 0.1, at_least=0.5, cutoff=0.5)
+    text = shown([missed], state="failed", comparison=comparison(*changes))
+    assert in_order(text, "pnear of grave is 0.1", "of slight fell", "of gain rose")
+
+
+def test_the_next_commands_are_code_and_survive_a_long_reason(tmp_path):
+    steps = ["benchwarden accept 'a|b' --reason \"WHY\"", "benchwarden bisect a_b --good 12"]
+    advice = f" If that is intended, run `{steps[0]}`. To find the commit, run `{steps[1]}`."
+    made = result(state="failed", reason="It is *worse*. " * 500 + advice.strip())
+    report(tmp_path, made)
+    posted = comment(Outcome(made.run.head, (Report(made),)))
+    pages = [
+        (tmp_path / "out/index.html").read_text(),
+        *map(GITHUB.render, [summary(made), posted]),
+    ]
+    for html, times in zip(pages, (1, 1, 2), strict=True):
+        code = map(unescape, re.findall("<code[^>]*>(benchwarden .*?)</code>", html))
+        assert [each for each in code if each in steps] == steps * times
+
+
+def test_a_tiny_difference_between_large_numbers_keeps_its_digits(shown):
+    tiny = change("a", -76.02676543004, -76.026765430913, "regressed", interval=None)
+    assert " -8.73e-10 " in shown(comparison=comparison(tiny))
+
+
+def test_samples_that_an_early_stop_saved_are_counted(shown):
+    compared = comparison(stopped_early=True, spending=Spending(samples=256, full_samples=640))
+    text = shown(comparison=compared, samples=SampleCounts(planned=128, done=128))
+    assert "128 of 320 samples done, 192 saved by stopping early" in text
 
 
 def test_numbers_without_noise_have_no_false_alarm_rate(shown):

@@ -105,9 +105,9 @@ def test_failures_show_their_exact_command_seed_and_log(tmp_path):
         ),
     ).text
     in_order = [
-        "10 of 300 done, 250 failed, 199 of them as expected, 40 not run",
+        "10 of 300 samples done, 250 failed, 199 of them as expected, 40 not run",
         "Failed step: build Exit 2. Command make The end of its output no cc",
-        "Too few clusters.",
+        "reported by scripts Too few clusters.",
         "Failed samples new sample 7, seed 12345 exit code 139",
         "fold ${name##[a-z]} '<in>' The end of its output boom",
         "Shown: 1 of 51.",

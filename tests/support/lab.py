@@ -75,7 +75,8 @@ def _bisected(repo, test, good, bad):
         {"answer": "culprit", "probability": 0.997} if culprit else {"answer": "no real change"}
     )
     bisection = Bisection(**answer, **about, culprit=culprit, commits=commits)
-    return result(test, "measured", bisection=bisection)
+    reason = "It is found." if culprit else "That leaves open a loss of up to 0.1."
+    return result(test, "measured", reason=reason, bisection=bisection)
 
 
 class Lab:

@@ -3,6 +3,7 @@
 import base64
 from datetime import UTC, datetime
 from html.parser import HTMLParser
+from typing import get_args
 from xml.etree import ElementTree
 
 import numpy as np
@@ -10,7 +11,8 @@ import numpy as np
 from benchwarden.report.evidence import Evidence
 from benchwarden.report.folder import write_report
 from benchwarden.result.bisection import Bisection, Suspect
-from benchwarden.result.comparison import Change, Comparison, Edit, Goalposts
+from benchwarden.result.comparison import Change, Comparison, Edit, Goalposts, Judgement
+from benchwarden.result.concluding import with_findings
 from benchwarden.result.model import (
     DefinitionInfo,
     FailedSample,
@@ -54,7 +56,8 @@ def failed_sample(target, **fields):
 def result(values=(), metrics=(), **fields):
     usual = {"test": "folding", "state": "passed", "reason": "All is well.", "run": RUN}
     definition = DefinitionInfo(metrics=list(metrics))
-    return Result(metrics=list(values), **{"definition": definition} | usual | fields)
+    made = Result(metrics=list(values), **{"definition": definition} | usual | fields)
+    return with_findings(made)
 
 
 def change(target, base, head, verdict="unchanged", metric="pnear", **fields):
@@ -70,7 +73,12 @@ def change(target, base, head, verdict="unchanged", metric="pnear", **fields):
 
 def comparison(*changes, verdict="unchanged", **fields):
     usual = {"reason": f"The search is {verdict}.", "false_alarm": 0.01}
-    return Comparison(verdict=verdict, changes=list(changes), **usual | fields)
+    stored = (*get_args(Judgement), None)
+    return Comparison(
+        verdict=verdict,
+        changes=sorted(changes, key=lambda each: stored.index(each.verdict)),
+        **usual | fields,
+    )
 
 
 def goalposts(path="scientific/lj/cutoffs", diff="@@ -2 +2 @@\n-a 0.9\n+a 0.1\n", **fields):

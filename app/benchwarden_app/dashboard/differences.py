@@ -2,7 +2,7 @@
 
 from sqlalchemy import select
 
-from benchwarden.report.text import exact_enough, signed
+from benchwarden.report.text import difference, signed
 from benchwarden.result.comparison import Comparison
 from benchwarden.result.model import MetricValue, Result
 from benchwarden.result.state import Outcome, State
@@ -29,7 +29,7 @@ class Difference(Shape):
         base, head = (each.value if each else None for each in (self.base, self.head))
         if base is None or head is None:
             return ""
-        return signed(exact_enough(head) - exact_enough(base))
+        return signed(difference(base, head))
 
     @property
     def outcomes(self) -> tuple[Outcome | None, ...]:

@@ -147,7 +147,7 @@ def compare_commits(inside: InRepository, base: str = "", head: str = "") -> Res
 @router.get(REPOSITORY + "/compare/results")
 def compare_results(inside: InRepository, base: Id, head: Id) -> Response:
     both = differences.side_by_side(inside.work, inside.result(base), inside.result(head))
-    forests, left_out = forest.forests(both.tested.changes if both.tested else [], [])
+    forests, left_out = forest.forests(both.tested.changes if both.tested else [])
     return inside.page("differences.html", both=both, forests=forests, left_out=left_out)
 
 

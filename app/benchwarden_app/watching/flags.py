@@ -106,9 +106,9 @@ def _drift(results: list[Result], false_alarm: float) -> str | None:
 def _readings(result: Result) -> Iterator[tuple[_Cell, float]]:
     columns: dict[tuple[str, str], list[float | None]] = defaultdict(list)
     for each in result.metrics:
-        columns[each.metric, each.variant].append(each.value)
-        if each.value is not None:
-            yield (each.metric, each.variant, each.target), each.value
+        columns[each.metric, each.variant].append(each.first_draw)
+        if each.first_draw is not None:
+            yield (each.metric, each.variant, each.target), each.first_draw
     for (metric, variant), column in columns.items():
         known = [value for value in column if value is not None]
         if len(known) == len(column) > 1:

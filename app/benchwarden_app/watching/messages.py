@@ -122,7 +122,9 @@ def _search(breakage: Breakage) -> Iterator[str]:
     if bisection and bisection.answer == breakage.answer:
         yield bisections.answer(bisection)
         yield from bisections.remarks(bisection)
-        yield stored.reason if stored and bisection.answer == "undecided" else ""
+        yield (
+            stored.reason if stored and bisection.answer in ("undecided", "no real change") else ""
+        )
     elif stored and breakage.answer:
         yield f"Bisecting gave no answer that can be used ({stored.state}): {stored.reason}"
     elif not bad:

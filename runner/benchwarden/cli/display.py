@@ -19,13 +19,17 @@ from rich.text import Text
 
 from benchwarden.cli.terminal import Terminal, style
 from benchwarden.report import bisections, changes, comparisons
-from benchwarden.report.states import FINDING_EMBLEMS, OUTCOME_EMBLEMS, emblem_of
+from benchwarden.report.states import FINDING_EMBLEMS, KIND_EMBLEMS, OUTCOME_EMBLEMS, emblem_of
+from benchwarden.report.text import beginning
+from benchwarden.report.verdicts import listed_findings, ranked_values, split_reason
 from benchwarden.result.bisection import Bisection
 from benchwarden.result.comparison import Comparison, Goalposts
+from benchwarden.result.finding import Finding
 from benchwarden.result.model import MetricValue, Result, SampleCounts
+from benchwarden.result.ranking import as_findings, rank
 from benchwarden.result.state import Outcome
 from benchwarden.result.wording import subject
-from benchwarden.words import counted, duration, figure, listing, printable
+from benchwarden.words import counted, duration, figure, listing, printable, sample_name
 
 _OUTCOME_WORDS = {
     Outcome.MET: "ok",
@@ -35,6 +39,7 @@ _OUTCOME_WORDS = {
     Outcome.UNJUDGED: "",
 }
 SHOWN_VALUES = 24
+_SHOWN_FINDINGS = 5
 
 
 def show_comparison(comparison: Comparison) -> None:
@@ -42,6 +47,7 @@ def show_comparison(comparison: Comparison) -> None:
     terminal = Terminal()
     emblem = FINDING_EMBLEMS[comparison.verdict]
     terminal.say(f"{comparison.verdict}. {comparison.reason}", f"bold {style(emblem)}")
+    _show_findings(terminal, list(as_findings(rank([], [], comparison))), comparison.reason)
     _show_changes(terminal, comparison)
 
 
@@ -100,14 +106,14 @@ class Display:
         for warning in result.warnings:
             self._say(f"{result.test}: warning: {warning}", "yellow")
         emblem = emblem_of(result)
-        self._say(
-            f"{result.test}: {emblem.label.lower()}. {result.reason}", f"bold {style(emblem)}"
-        )
+        answer, steps = split_reason(result.reason)
+        self._say(f"{result.test}: {emblem.label.lower()}. {answer}", f"bold {style(emblem)}")
         if result.goalposts:
             _show_goalposts(self._console, result.goalposts)
+        _show_findings(self._console, result.findings, answer)
         if result.bisection:
             _show_commits(self._console, result.bisection)
-        values = result.metrics
+        values = ranked_values(result)
         if result.comparison and result.comparison.changes:
             # The table of changes has the values already.
             values = [value for value in values if value.outcome.needs_a_look]
@@ -118,6 +124,9 @@ class Display:
             why = OUTCOME_EMBLEMS[Outcome.NOT_NEEDED].meaning
             self._say(f"  {counted(spared, 'cutoff')} not needed. {why}")
         self._show_failure(result)
+        for words, command in steps:
+            self._say(f"  {words}, run:")
+            self._say(f"    {command}", "bold")
 
     def close_run(self, results: Sequence[Result], page: Path) -> None:
         if len(results) > 1:
@@ -126,7 +135,7 @@ class Display:
         self._say(f"Open the page: {page}")
 
     def _show_values(self, values: Sequence[MetricValue]) -> None:
-        first = sorted(values, key=lambda each: each.outcome)[:SHOWN_VALUES]
+        first = values[:SHOWN_VALUES]
         width = max((len(subject(value)) for value in first), default=0)
         for value in first:
             line = f"  {subject(value):<{width}}  {_against_cutoff(value)}"
@@ -141,9 +150,8 @@ class Display:
             self._say(f"  {fixed} in expected_failures passed: {listing(result.unexpected_passes)}")
         sample = next((each for each in result.failed_samples if not each.expected), None)
         if sample:
-            self._say(
-                f"  sample {sample.sample} of {sample.target} failed, with seed {sample.seed}:"
-            )
+            name = sample_name(sample.sample, sample.target)
+            self._say(f"  {name} failed, with seed {sample.seed}:")
         if failure := result.failed_step or sample:
             self._say(
                 textwrap.indent(f"$ {failure.command.strip()}\n{failure.log}".rstrip(), "  | ")
@@ -154,8 +162,17 @@ class Display:
         self._live.update(Group(*self._bars.values()))
 
 
+def _show_findings(terminal: Terminal, findings: Sequence[Finding], answer: str) -> None:
+    listed = listed_findings(findings, answer)
+    for number, finding in enumerate(listed[:_SHOWN_FINDINGS], 1):
+        emblem = KIND_EMBLEMS[finding.kind]
+        terminal.say(f"  {number}. {emblem.label}: {beginning(finding.text, 500)}", style(emblem))
+    if listed[_SHOWN_FINDINGS:]:
+        terminal.say("  and more findings")
+
+
 def _show_changes(terminal: Terminal, comparison: Comparison, cpu_hours: float = 0.0) -> None:
-    rows, hidden = changes.gravest_rows(comparison.changes, SHOWN_VALUES)
+    rows, hidden = changes.first_rows(comparison.changes, SHOWN_VALUES)
     terminal.table(changes.as_table(rows, comparisons.SIDES), [style(row.emblem) for row in rows])
     if hidden:
         terminal.say(f"  and {hidden:,} more")

@@ -7,6 +7,7 @@ from typing import Literal, TypedDict
 from benchwarden.github.outcome import Report
 from benchwarden.report import markdown
 from benchwarden.report.markup import document, link, one_line, text
+from benchwarden.report.verdicts import ranked_values, split_reason
 from benchwarden.result.model import MetricValue, Result
 from benchwarden.result.state import Outcome, State
 
@@ -94,7 +95,7 @@ def check_of(report: Report) -> Check:
     return Check(
         name=check_name(report),
         conclusion=conclusion_of(report),
-        title=one_line(f"{state}: {result.reason}", TITLE_BYTES),
+        title=one_line(f"{state}: {split_reason(result.reason)[0]}", TITLE_BYTES),
         summary=document(blocks, TEXT_BYTES),
         url=report.url,
         # GitHub keeps every annotation that a check was ever given, so only its verdict has any.
@@ -109,7 +110,7 @@ def _annotations(result: Result) -> tuple[Annotation, ...]:
     if not path:
         return ()
     by_line: dict[int, list[MetricValue]] = defaultdict(list)
-    for metric in sorted(result.metrics, key=lambda metric: metric.outcome):
+    for metric in ranked_values(result):
         if metric.passed is False and metric.line:
             by_line[metric.line].append(metric)
     lines = list(by_line.items())[:_MOST_ANNOTATIONS]

@@ -1,5 +1,6 @@
 """What is said about a commit as a whole: the roll-up check, the comment and the job summary."""
 
+import re
 from collections.abc import Iterator
 
 from benchwarden.github.checks import (
@@ -15,7 +16,7 @@ from benchwarden.github.checks import (
 from benchwarden.github.outcome import Outcome, Report
 from benchwarden.report import markdown
 from benchwarden.report.markdown_changes import goalposts_alert
-from benchwarden.report.markup import code_block, document, link, one_line, table, text
+from benchwarden.report.markup import code_block, document, link, one_line, reason_text, table, text
 from benchwarden.result.state import State
 from benchwarden.words import counted, listing
 
@@ -26,6 +27,7 @@ _JOB_SUMMARY_BYTES = 1_000_000
 _COMMENT_ROWS = 10
 _ROLL_UP_ROWS = 30
 _PROBLEMS = 5
+_FINDINGS = 5
 _GOALPOSTS = 3
 
 
@@ -108,7 +110,9 @@ def _answer(outcome: Outcome) -> str:
     if not is_decisive or outcome.all_problems or gravest.accepted_by:
         return ""
     result = gravest.result
-    return f"{markdown.sign(result.state)} **{text(gravest.name)}:** {text(result.reason, 1000)}"
+    answer = f"{markdown.sign(result.state)} **{text(gravest.name)}:** "
+    answer += reason_text(result.reason, 1000)
+    return f"{answer}\n\n{markdown.ranked_findings(result, _FINDINGS)}".rstrip()
 
 
 def _heading(outcome: Outcome) -> str:
@@ -143,7 +147,9 @@ def _row(report: Report) -> list[str]:
     result = report.result
     state = f"{markdown.sign(result.state)} {text(_state(report))}"
     page = link("report", report.url) if report.url else ""
-    return [text(report.name), state, text(result.reason, 400), page]
+    # A bar ends a table's cell even inside code.
+    why = re.sub(r"(?<!\\)\|", r"\\|", reason_text(result.reason, 400))
+    return [text(report.name), state, why, page]
 
 
 def _notes(outcome: Outcome) -> Iterator[str]:

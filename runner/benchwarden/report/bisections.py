@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from benchwarden.report.changes import change_row
-from benchwarden.report.comparisons import largest_unnoticed
 from benchwarden.report.states import BLUE, GREY, RED, YELLOW, Emblem
 from benchwarden.report.text import beginning, percent
 from benchwarden.result.bisection import Bisection, Suspect
@@ -59,9 +58,7 @@ def answer(bisection: Bisection) -> str:
 
 
 def remarks(bisection: Bisection) -> Iterator[str]:
-    """What was looked for, and what the answer leaves open."""
-    if bisection.answer == "no real change" and (losses := largest_unnoticed(bisection.ends)):
-        yield f"It excludes only losses larger than these: {losses}."
+    """What was looked for, and what was skipped."""
     if bisection.sought != "metric":
         yield f"The search was for the first {bisection.sought}."
     elif bisection.followed:

@@ -1,23 +1,16 @@
 """One metric's change from base to head in words, as tables and JUnit show it."""
 
-import heapq
-import math
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from benchwarden.report.states import FINDING_EMBLEMS, GREY, Emblem
-from benchwarden.report.text import beginning, exact_enough, rough, signed
-from benchwarden.result.comparison import FAILURE_RATE, Change
+from benchwarden.report.text import beginning, difference, rough, signed
+from benchwarden.result.comparison import Change
 from benchwarden.result.model import ALL, DEFAULT_VARIANT
 from benchwarden.words import figure
 
-NOTHING_FOUND = ("unchanged", "inconclusive")
-"""The findings that leave a loss open."""
 _UNPROVEN = Emblem("loss not proven", "↘", GREY)
-_EMBLEMS = [*FINDING_EMBLEMS.values()]
-_EMBLEMS.insert(_EMBLEMS.index(FINDING_EMBLEMS["unchanged"]), _UNPROVEN)
-_GRAVITY = {emblem.label: rank for rank, emblem in enumerate(_EMBLEMS)}
 
 
 @dataclass(frozen=True)
@@ -30,7 +23,7 @@ class ChangeRow:
     difference: str
     interval: str
     unnoticed: str
-    """Empty where a change was found, or none was looked for."""
+    """Empty unless the change is `unchanged`."""
     emblem: Emblem
     notes: list[str]
 
@@ -44,7 +37,9 @@ class ChangeRow:
 
 
 def change_row(change: Change) -> ChangeRow:
-    base, head = (n and exact_enough(n) for n in (change.base, change.head))
+    base, head = change.base, change.head
+    moved = None if base is None or head is None else difference(base, head)
+    head = base if moved == 0 else head
     low, high = change.interval or (0, 0)
     notes = [beginning(change.problem)] if change.problem else []
     notes += ["cleared early"] * change.cleared + ["t-test"] * (change.method == "t")
@@ -53,7 +48,7 @@ def change_row(change: Change) -> ChangeRow:
         target=place(change),
         base="no value" if base is None else figure(base, head),
         head="no value" if head is None else figure(head, base),
-        difference="" if base is None or head is None else signed(head - base),
+        difference="" if moved is None else signed(moved),
         interval=f"{signed(low)} to {signed(high)}" if low != high else "",
         unnoticed=_unnoticed(change),
         emblem=_emblem(change),
@@ -69,29 +64,22 @@ def place(change: Change) -> str:
     return f"{target} ({beginning(change.variant, 80)})" if named else target
 
 
-def gravity(change: Change) -> int:
-    """0 for a regression: sorting by it puts first what needs a look."""
-    return _GRAVITY[_emblem(change).label]
-
-
 def worth_showing(changes: Iterable[Change]) -> list[Change]:
     """All but the failure rates of targets of which no sample failed on either side."""
     return [
-        each for each in changes if each.metric != FAILURE_RATE or (each.base, each.head) != (0, 0)
+        each for each in changes if not each.is_failure_rate or (each.base, each.head) != (0, 0)
     ]
 
 
-def findings(changes: Iterable[Change]) -> list[tuple[Emblem, int]]:
-    """How many changes have each finding, the gravest first."""
-    counts = Counter(map(gravity, worth_showing(changes)))
-    return [(_EMBLEMS[rank], count) for rank, count in sorted(counts.items())]
+def tally(changes: Iterable[Change]) -> list[tuple[Emblem, int]]:
+    """How many changes have each verdict, in their stored order."""
+    return list(Counter(map(_emblem, worth_showing(changes))).items())
 
 
-def gravest_rows(changes: Iterable[Change], limit: int) -> tuple[list[ChangeRow], int]:
-    """The rows that matter most, and how many are left out."""
+def first_rows(changes: Iterable[Change], limit: int) -> tuple[list[ChangeRow], int]:
+    """The first rows in the stored order, and how many are left out."""
     shown = worth_showing(changes)
-    rows = [*map(change_row, heapq.nsmallest(limit, shown, key=gravity))]
-    return rows, len(shown) - len(rows)
+    return [*map(change_row, shown[:limit])], len(shown[limit:])
 
 
 def as_table(rows: list[ChangeRow], sides: tuple[str, str]) -> list[list[str]]:
@@ -103,13 +91,6 @@ def as_table(rows: list[ChangeRow], sides: tuple[str, str]) -> list[list[str]]:
     ]
     filled = [at for at in range(len(header)) if any(line[at] for line in body)]
     return [[line[at] for at in filled] for line in (header, *body)]
-
-
-def open_loss(change: Change) -> float:
-    """The largest loss that is not ruled out. Infinite if there is no telling."""
-    if change.unnoticed is not None:
-        return change.unnoticed
-    return max(0.0, *_losses(change)) if change.interval else math.inf
 
 
 def _losses(change: Change) -> list[float]:
@@ -129,8 +110,8 @@ def _emblem(change: Change) -> Emblem:
 
 
 def _unnoticed(change: Change) -> str:
-    if change.verdict not in NOTHING_FOUND:
+    if change.verdict != "unchanged":
         return ""
-    if math.isinf(loss := open_loss(change)):
+    if change.unnoticed is None:
         return "unknown"
-    return f"up to {rough(loss)}" if loss > 0 else "none"
+    return f"up to {rough(change.unnoticed)}" if change.unnoticed > 0 else "none"

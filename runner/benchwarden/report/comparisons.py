@@ -1,10 +1,9 @@
 """What there is to say about a comparison beside its changes. All of it is plain text."""
 
-import math
 from collections.abc import Iterable, Iterator, Sequence
 
-from benchwarden.report.changes import NOTHING_FOUND, open_loss, place, worth_showing
-from benchwarden.report.text import beginning, cpu_time, percent, rough
+from benchwarden.report.changes import place
+from benchwarden.report.text import beginning, cpu_time, percent
 from benchwarden.result.comparison import Change, Comparison, Goalposts, Spending
 from benchwarden.result.model import ALL
 from benchwarden.words import counted, duration, listing, sentence
@@ -31,18 +30,7 @@ def remarks(comparison: Comparison) -> list[str]:
         found.append(_RECHECKS[comparison.recheck])
     if comparison.stopped_early:
         found.append("Sampling stopped early, once a regression was certain. There may be more.")
-    if comparison.verdict != "regressed" and (losses := largest_unnoticed(comparison.changes)):
-        found.append(f"The largest loss that could have gone unnoticed: {losses}.")
     return [*found, *methods(comparison.changes)]
-
-
-def largest_unnoticed(changes: Iterable[Change]) -> str:
-    """Of each metric, the largest loss that the samples leave open, and where."""
-    worst: dict[str, Change] = {}
-    for change in worth_showing(changes):
-        if change.verdict in NOTHING_FOUND:
-            worst[change.metric] = max(worst.get(change.metric, change), change, key=open_loss)
-    return listing((_loss(change) for change in worst.values() if open_loss(change) > 0), limit=6)
 
 
 def methods(changes: Sequence[Change]) -> Iterator[str]:
@@ -96,11 +84,6 @@ def goalposts_remarks(goalposts: Goalposts) -> list[str]:
     if not goalposts.is_new and any(edit.kind == "definition" for edit in goalposts.edits):
         found.append("Both sides ran the edited test, so the comparison cannot judge the edit.")
     return found
-
-
-def _loss(change: Change) -> str:
-    size = "an unknown amount" if math.isinf(loss := open_loss(change)) else rough(loss)
-    return f"{size} in {beginning(change.metric, 80)} of {place(change)}"
 
 
 def _places(changes: Iterable[Change]) -> str:

@@ -30,7 +30,8 @@ class Picture:
 
 @dataclass
 class Documents:
-    pictures: list[Picture] = field(default_factory=list)
+    pictures: list[list[Picture]] = field(default_factory=list)
+    """Each figure, after the base's if there is one."""
     sections: list[tuple[str, Markup]] = field(default_factory=list)
     script_notes: list[str] = field(default_factory=list)
     readme: Markup = field(default_factory=Markup)
@@ -42,7 +43,9 @@ def documents(evidence: Evidence, room: int) -> Documents:
     """The images among them take at most `room` bytes."""
     found, images = Documents(), Images(room)
     figures = evidence.figures[:MAX_FIGURES]
-    found.pictures = [_picture(each, images, len(figures) - at) for at, each in enumerate(figures)]
+    groups = [[each.base, each] if each.base else [each] for each in figures]
+    to_come = iter(range(sum(map(len, groups)), 0, -1))
+    found.pictures = [[_picture(each, images, next(to_come)) for each in group] for group in groups]
     sections = _that_fit(list(evidence.sections[:MAX_SECTIONS]))
     found.sections = [(s.title, prose(s.markdown, evidence.folder, images)) for s in sections]
     for noun, count in {

@@ -19,6 +19,8 @@ class Figure:
 
     path: Path
     caption: str
+    base: "Figure | None" = None
+    """The same figure as the base's scripts made it."""
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,10 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from benchwarden.report.changes import ChangeRow, change_row, gravity, worth_showing
+from benchwarden.report.changes import ChangeRow, change_row, worth_showing
 from benchwarden.report.grids import MAX_GRIDS, MAX_ROWS
 from benchwarden.report.text import rough
 from benchwarden.result.comparison import Change
@@ -14,8 +14,6 @@ from benchwarden.science.cutoffs import GUARDED, SIGN_OF_A_GAIN
 
 MAX_BARS = 400
 """Of all tables together."""
-_CALM = 2
-"""The gravity from which a change needs no look."""
 
 
 @dataclass(frozen=True)
@@ -47,19 +45,15 @@ class Forest:
         return any(bar.row.unnoticed for bar in self.bars)
 
 
-def forests(changes: Iterable[Change], metrics: Sequence[str]) -> tuple[list[Forest], list[str]]:
-    """The tables, gravest first and else as in `metrics`, and the metrics that found no room."""
-    groups: dict[str, list[Change]] = defaultdict(list, {name: [] for name in metrics})
+def forests(changes: Iterable[Change]) -> tuple[list[Forest], list[str]]:
+    """The tables in the stored order of the changes, and the metrics that found no room."""
+    groups: dict[str, list[Change]] = defaultdict(list)
     for change in worth_showing(changes):
         groups[change.metric].append(change)
-    ordered = sorted(filter(None, groups.values()), key=lambda group: min(map(_urgency, group)))
+    ordered = list(groups.values())
     shown, rest = ordered[:MAX_GRIDS], ordered[MAX_GRIDS:]
     tables = [_forest(group, min(MAX_ROWS, MAX_BARS // len(shown))) for group in shown]
     return tables, [group[0].metric for group in rest]
-
-
-def _urgency(change: Change) -> int:
-    return min(gravity(change), _CALM)
 
 
 def _forest(changes: list[Change], limit: int) -> Forest:
@@ -74,14 +68,12 @@ def _forest(changes: list[Change], limit: int) -> Forest:
 
 
 def _by_target(changes: list[Change], limit: int) -> list[Change]:
-    """What spans all targets, then the gravest. Variants stay together while there is room."""
-    places: dict[str, tuple[int, int, int]] = {}
-    for at, change in enumerate(changes):
-        place = (int(change.target != ALL), gravity(change), at)
-        places[change.target] = min(place, places.get(change.target, place))
+    """What spans all targets, then the rest. Variants stay together while there is room."""
+    ordered = sorted(changes, key=lambda each: each.target != ALL)
     if len(changes) > limit:
-        return sorted(changes, key=lambda each: (each.target != ALL, gravity(each)))
-    return sorted(changes, key=lambda each: places[each.target])
+        return ordered
+    places = {target: at for at, target in enumerate(dict.fromkeys(e.target for e in ordered))}
+    return sorted(ordered, key=lambda each: places[each.target])
 
 
 def _difference(change: Change) -> float | None:

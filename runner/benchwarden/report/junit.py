@@ -1,13 +1,13 @@
 """A result as JUnit XML, which is red exactly when the test is."""
 
-import heapq
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from benchwarden.report import bisections, comparisons
 from benchwarden.report.cells import cell
-from benchwarden.report.changes import ChangeRow, gravest_rows
-from benchwarden.report.states import OUTCOME_EMBLEMS
+from benchwarden.report.changes import ChangeRow, first_rows
+from benchwarden.report.states import KIND_EMBLEMS, OUTCOME_EMBLEMS
+from benchwarden.report.verdicts import ranked_values
 from benchwarden.result.model import FailedSample, FailedStep, MetricValue, Result
 from benchwarden.result.state import Outcome, State
 from benchwarden.words import legible
@@ -28,7 +28,7 @@ _DECISIVE = (("regressed", State.FAILED), ("inconclusive", State.INCONCLUSIVE))
 def junit(result: Result) -> str:
     """A case for the verdict, then one for each change, each value and each failed sample."""
     cases = [_verdict(result), *_compared(result)]
-    kept = heapq.nsmallest(MAX_VALUES, result.metrics, key=lambda each: each.outcome)
+    kept = ranked_values(result)[:MAX_VALUES]
     cases += [_value(result, value) for value in kept]
     cases += [_sample(result, sample) for sample in result.failed_samples]
     if left_out := len(result.metrics) - len(kept):
@@ -47,7 +47,8 @@ def junit(result: Result) -> str:
 
 
 def _verdict(result: Result) -> Element:
-    details = result.script_failures + ([_log(result.failed_step)] if result.failed_step else [])
+    details = [f"{KIND_EMBLEMS[each.kind].label}: {each.text}" for each in result.findings]
+    details += [_log(result.failed_step)] if result.failed_step else []
     if result.bisection:
         details += [bisections.answer(result.bisection), *bisections.remarks(result.bisection)]
     if result.comparison:
@@ -64,7 +65,7 @@ def _compared(result: Result) -> Iterator[Element]:
         title = comparisons.goalposts_title(goalposts)
         yield _case(result, "goalposts", "skipped", title, "\n".join(lines))
     if result.comparison:
-        rows, left_out = gravest_rows(result.comparison.changes, MAX_VALUES)
+        rows, left_out = first_rows(result.comparison.changes, MAX_VALUES)
         yield from (_change(result, row) for row in rows)
         if left_out:
             yield _case(result, f"{left_out:,} more changes", "skipped", "They are in result.json.")
@@ -88,7 +89,7 @@ def _value(result: Result, value: MetricValue) -> Element:
     tag: str | None = "skipped"
     if shown.outcome in (Outcome.MET, Outcome.STOCHASTIC):
         tag = None
-    elif shown.outcome <= Outcome.MISSING and result.state.exit_code:
+    elif shown.outcome <= Outcome.UNDECIDED and result.state.exit_code:
         tag = "failure"
     return _case(result, f"{value.target} ({value.variant}): {value.metric}", tag, message)
 

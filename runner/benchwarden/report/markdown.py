@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 from benchwarden.report.markdown_changes import bisection_blocks, comparison_blocks, goalposts_alert
-from benchwarden.report.markup import code_block, document, table, text
-from benchwarden.report.states import OUTCOME_EMBLEMS, STATE_EMBLEMS, emblem_of
+from benchwarden.report.markup import code_block, document, reason_text, table, text
+from benchwarden.report.states import KIND_EMBLEMS, OUTCOME_EMBLEMS, STATE_EMBLEMS, emblem_of
+from benchwarden.report.verdicts import listed_findings, ranked_values, sample_counts
 from benchwarden.result.model import DEFAULT_VARIANT, FailedSample, MetricValue, Result
 from benchwarden.result.state import State
-from benchwarden.words import counted, duration, failures, figure
+from benchwarden.words import counted, duration, figure
 
 SUMMARY_BYTES = 60_000
 _ROWS = 40
@@ -31,9 +32,10 @@ def sign(state: State) -> str:
 
 def details(result: Result) -> Iterator[str]:
     """The blocks below the heading, the most important first."""
-    yield text(result.reason, 2000)
+    yield reason_text(result.reason, 2000)
     if result.goalposts:
         yield goalposts_alert(result.goalposts)
+    yield ranked_findings(result, _NOTES)
     yield _facts(result)
     if step := result.failed_step:
         yield f"**Failed step:** {text(step.name)}: {text(step.reason, 1000)}"
@@ -44,10 +46,20 @@ def details(result: Result) -> Iterator[str]:
     elif result.comparison:
         yield from comparison_blocks(result, result.comparison)
         yield "### Against the cutoffs" if result.metrics else ""
-    yield from _metrics(result.metrics)
+    yield from _metrics(ranked_values(result))
     yield from _failed_samples(result)
     yield from _notes("Expected to fail, but passed", result.unexpected_passes)
     yield from _notes("Warnings", result.warnings)
+
+
+def ranked_findings(result: Result, limit: int) -> str:
+    """A numbered list, the worst first."""
+    findings = listed_findings(result.findings, result.reason)
+    lines = [
+        f"{number}. **{KIND_EMBLEMS[each.kind].label.capitalize()}:** {text(each.text, 500)}"
+        for number, each in enumerate(findings[:limit], 1)
+    ]
+    return "\n".join(lines) + "\n\nThe report has more findings." * (len(findings) > limit)
 
 
 def subject(metric: MetricValue) -> str:
@@ -72,10 +84,9 @@ def shown_cutoff(metric: MetricValue) -> str:
 
 
 def _facts(result: Result) -> str:
-    run, samples = result.run, result.samples
+    run = result.run
     facts = [
-        samples.planned and f"{samples.done:,} of {counted(samples.planned, 'sample')} done",
-        samples.failed and failures(samples.failed, result.expected_failures),
+        result.samples.planned and sample_counts(result),
         result.wall_seconds and duration(result.wall_seconds),
         result.cpu_hours and f"{result.cpu_hours:,.2f} CPU hours",
         run.head and f"commit {text(run.head[:7])}{' with local changes' if run.dirty else ''}",
@@ -89,7 +100,7 @@ def _facts(result: Result) -> str:
 def _metrics(metrics: list[MetricValue]) -> Iterator[str]:
     if not metrics:
         return
-    first = sorted(metrics, key=lambda each: each.outcome)[:_ROWS]
+    first = metrics[:_ROWS]
     yield table(["Target", "Metric", "Value", "Cutoff", "Outcome"], map(_row, first))
     if len(metrics) > len(first):
         yield f"The report has {counted(len(metrics) - len(first), 'more value')}."

@@ -45,7 +45,7 @@ def bisection_blocks(bisection: Bisection) -> Iterator[str]:
 
 
 def _changes(all_changes: Iterable[Change], sides: tuple[str, str]) -> Iterator[str]:
-    rows, left_out = changes.gravest_rows(all_changes, _ROWS)
+    rows, left_out = changes.first_rows(all_changes, _ROWS)
     if rows:
         yield _table(changes.as_table(rows, sides))
     if left_out:

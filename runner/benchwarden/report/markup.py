@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from urllib.parse import quote
 
+from benchwarden.report.verdicts import split_reason
 from benchwarden.words import legible, without_addresses
 
 _MARKUP = re.compile(r"[\\`*\[\]<>&|~$]|(?<![^\W_])_|_(?![^\W_])|^[=#]|^[-+](?!\d)")
@@ -30,6 +31,14 @@ def text(words: str, limit: int = 200) -> str:
     """One line that shows as it was typed, in a paragraph, a heading or a table's cell."""
     unlinked = _AUTOLINK.sub(rf"\1{_WORD_JOINER}", one_line(words, limit))
     return _LIST_NUMBER.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", unlinked))
+
+
+def reason_text(reason: str, limit: int) -> str:
+    """A result's reason. Only its answer is shortened, and its next commands are set as code."""
+    answer, steps = split_reason(reason)
+    # A command holds no back quote, so nothing in it can close its span.
+    advice = (f" {words}, run `{one_line(command, 4000)}`." for words, command in steps)
+    return text(answer, limit) + "".join(advice)
 
 
 def code_block(log: str, limit: int = 2000) -> str:

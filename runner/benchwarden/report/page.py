@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from benchwarden import words
 from benchwarden.report import bisections, grids
-from benchwarden.report.changes import findings
+from benchwarden.report.changes import tally as tally_changes
 from benchwarden.report.comparisons import goalposts_title
 from benchwarden.report.documents import Documents, documents
 from benchwarden.report.evidence import Evidence
@@ -19,6 +19,7 @@ from benchwarden.report.panels import galleries
 from benchwarden.report.rendering import render
 from benchwarden.report.states import Emblem, emblem_of
 from benchwarden.report.values import Values
+from benchwarden.report.verdicts import listed_findings, sample_counts
 from benchwarden.result.bisection import Bisection
 from benchwarden.result.model import Result, RunInfo
 from benchwarden.result.state import State
@@ -50,12 +51,14 @@ def chapter(result: Result, evidence: Evidence | None) -> Chapter:
     values = Values(result)
     tables, metrics_left_out = grids.grids(values)
     anchor = "test-" + hashlib.sha256(words.legible(result.test).encode()).hexdigest()[:10]
-    changes, changes_left_out = forests(values.changes, [info.name for info in values.metrics])
+    changes, changes_left_out = forests(values.changes)
     emblem = emblem_of(result)
     context = {
         "result": result,
         "emblem": emblem,
-        "findings": findings(result.comparison.changes) if result.comparison else [],
+        "findings": listed_findings(result.findings, result.reason),
+        "sample_counts": sample_counts(result),
+        "compared": tally_changes(result.comparison.changes) if result.comparison else [],
         "forests": changes,
         "forests_left_out": changes_left_out,
         "chart": result.bisection and _along_the_history(result.bisection),

@@ -102,12 +102,10 @@ def galleries(values: Values, evidence: Evidence, room: int) -> list[Gallery]:
 
 def _targets(view: View, values: Values) -> list[tuple[str, Emblem | None]]:
     """Each with its flag, the gravest first."""
-    regressed = values.regressed(view.metrics)
+    regressed = dict.fromkeys(values.regressed(view.metrics), _REGRESSED)
     flags = {outcome: OUTCOME_EMBLEMS[outcome] for outcome in Outcome if outcome.needs_a_look}
-    targets = values.targets(view.metrics)
-    return [(target, _REGRESSED) for target, _ in targets if target in regressed] + [
-        (target, flags.get(outcome)) for target, outcome in targets if target not in regressed
-    ]
+    others = {target: flags.get(outcome) for target, outcome in values.targets(view.metrics)}
+    return [(t, regressed.get(t, others[t])) for t in regressed | others if t in others]
 
 
 def _gravity(flag: Emblem | None) -> int:

@@ -7,6 +7,7 @@ from markupsafe import Markup
 
 from benchwarden import words
 from benchwarden.report import bisections, comparisons, glossary, grids, palette, states, text
+from benchwarden.report.verdicts import split_reason
 
 
 def render(template: str, **context: object) -> Markup:
@@ -44,6 +45,7 @@ def shared_environment() -> Environment:
         listing=words.listing,
         definition=glossary.definition,
         parameters=glossary.parameters,
+        split_reason=split_reason,
         emblem=states.emblem_for,
     )
     environment.globals.update(

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from benchwarden.result.comparison import Judgement
+from benchwarden.result.finding import Kind
 from benchwarden.result.model import Result
 from benchwarden.result.state import Outcome, State
 
@@ -60,6 +61,21 @@ FINDING_EMBLEMS: dict[Judgement | None, Emblem] = {
 }
 """From the one that most needs a look."""
 
+KIND_EMBLEMS = {
+    Kind.TECHNICAL: Emblem("technical failure", "!", MAGENTA),
+    Kind.NO_BASE: Emblem("no base", "?", BLUE),
+    Kind.EDIT: Emblem("edit", "?", BLUE),
+    Kind.FAIL: Emblem("failure", "✗", RED),
+    Kind.NO_VALUE: Emblem("no value", "✗", RED),
+    Kind.REGRESSION: Emblem("regression", "✗", RED),
+    Kind.MISS: Emblem("missed cutoff", "✗", RED),
+    Kind.UNDECIDED: Emblem("undecided", "?", BLUE),
+    Kind.ACCEPTED: FINDING_EMBLEMS["accepted"],
+    Kind.INHERITED: Emblem("inherited", "!", YELLOW),
+    Kind.GAIN: Emblem("gain", "★", GREEN),
+    Kind.UNNOTICED: Emblem("not ruled out", "○", GREY),
+}
+
 _ANSWER_EMBLEMS = {
     "culprit": Emblem("Culprit found", "✗", RED, "bisection", "❌"),
     "range": Emblem("Narrowed to a range", "✗", RED, "bisection", "❌"),
@@ -68,7 +84,9 @@ _ANSWER_EMBLEMS = {
 }
 
 
-def emblem_for(named: State | Outcome) -> Emblem:
+def emblem_for(named: State | Outcome | Kind) -> Emblem:
+    if isinstance(named, Kind):
+        return KIND_EMBLEMS[named]
     return OUTCOME_EMBLEMS[named] if isinstance(named, Outcome) else STATE_EMBLEMS[named]
 
 

@@ -1,5 +1,7 @@
 """Users' text, cut to a length that a page has room for, and numbers in few digits."""
 
+import math
+
 from benchwarden.words import figure
 
 
@@ -21,9 +23,9 @@ def signed(number: float) -> str:
     return f"{'+' * (number > 0)}{rough(number)}"
 
 
-def exact_enough(number: float) -> float:
-    """In twelve digits, so that the last bit of a sum is not shown as a difference."""
-    return float(f"{number:.12g}")
+def difference(base: float, head: float) -> float:
+    """Head less base. The last bits of a sum are not shown as a difference."""
+    return 0.0 if math.isclose(base, head, rel_tol=1e-12) else head - base
 
 
 def percent(share: float) -> str:

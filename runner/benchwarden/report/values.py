@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
+from benchwarden.report.verdicts import ranked_values
 from benchwarden.result.comparison import Change
 from benchwarden.result.model import DEFAULT_VARIANT, MetricInfo, MetricValue, Result
 from benchwarden.result.state import Outcome
@@ -19,6 +20,9 @@ class Values:
             gravest[value.target] = min(outcome, gravest.get(value.target, outcome))
             self._columns[value.metric, value.variant][value.target] = value
             self.tally[outcome] += 1
+
+        flagged = (each for each in ranked_values(result) if each.outcome.needs_a_look)
+        self._flagged = list(dict.fromkeys((each.metric, each.target) for each in flagged))
 
         compared = result.comparison.changes if result.comparison else []
         self.changes = result.bisection.ends if result.bisection else compared
@@ -59,11 +63,11 @@ class Values:
     def change(self, value: MetricValue) -> Change | None:
         return self._changes.get((value.metric, value.variant, value.target))
 
-    def regressed(self, metrics: Sequence[MetricInfo]) -> set[str]:
-        """The targets on which one of the metrics regressed."""
+    def regressed(self, metrics: Sequence[MetricInfo]) -> list[str]:
+        """The targets on which one of the metrics regressed, the worst first."""
         names = {info.name for info in metrics}
         regressions = (each for each in self._changes.values() if each.verdict == "regressed")
-        return {each.target for each in regressions if each.metric in names}
+        return list(dict.fromkeys(each.target for each in regressions if each.metric in names))
 
     def targets(self, metrics: Sequence[MetricInfo]) -> list[tuple[str, Outcome]]:
         """The metrics' targets, each with its gravest outcome; those that need a look first."""
@@ -71,7 +75,9 @@ class Values:
         for info in metrics:
             for target, outcome in self._gravest[info.name].items():
                 gravest[target] = min(outcome, gravest.get(target, outcome))
-        return sorted(gravest.items(), key=lambda pair: min(pair[1], Outcome.MET))
+        names = {info.name for info in metrics}
+        first = (target for metric, target in self._flagged if metric in names)
+        return [(target, gravest[target]) for target in dict.fromkeys([*first, *gravest])]
 
     def variants_of(self, metrics: Sequence[MetricInfo], target: str, limit: int) -> list[str]:
         """The target's variants in their usual order, or beyond the limit its gravest ones."""

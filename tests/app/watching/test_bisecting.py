@@ -80,7 +80,7 @@ def test_no_real_change_is_reported_as_that_and_the_test_is_red_until_it_passes(
 
     told = lab.mail()[-1]
     assert told["Subject"].endswith("is red, but bisecting found no real change")
-    assert "It excludes only losses larger than" in told.get_content()
+    assert "That leaves open a loss" in told.get_content()
     assert [each.cause for each in lab.broken] == ["stochastic"]
 
     lab.run_all()

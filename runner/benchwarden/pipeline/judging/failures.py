@@ -9,7 +9,7 @@ from benchwarden.execution.tasks import SampleKey
 from benchwarden.pipeline.judging.verdict import Verdict
 from benchwarden.pipeline.records.ledger import Ledger
 from benchwarden.result.state import State
-from benchwarden.words import counted, listing, sentence
+from benchwarden.words import counted, listing, sample_name, sentence
 
 FAILURES_TO_GIVE_UP = 10
 _NOT_THE_MODEL = describe_status(PlatformError.exit_code)
@@ -85,7 +85,7 @@ def _beyond(allowed: int, test: Definition, ledger: Ledger) -> Verdict | None:
     if (failed := ledger.failed.total()) <= allowed:
         return None
     keys = [key for key in failed_keys(test, ledger) if key.target not in test.expected_failures]
-    cause = f"Sample {keys[0].number} of {keys[0].target}: {ledger.outcomes[keys[0]].problem}"
+    cause = f"{sample_name(keys[0].number, keys[0].target)}: {ledger.outcomes[keys[0]].problem}"
     is_new_crash = test.keys.expected_failures is not None
     if len(ledger.outcomes) < len(ledger.planned):
         which = f" of {listing(_never_worked(ledger))}" if len(test.variants) > 1 else ""

@@ -10,7 +10,7 @@ from benchwarden.result.capture import captured_samples, read_capture
 from benchwarden.result.model import Result
 from benchwarden.result.store import CAPTURE_FOLDER, SAMPLES_FILE, read_results
 from benchwarden.result.wording import subject
-from benchwarden.words import counted, figure
+from benchwarden.words import counted, figure, sample_name
 
 _Key = tuple[str, ...]
 _SHOWN = 10
@@ -65,7 +65,7 @@ def _sample_differences(then: Path, now: Path) -> Iterator[str]:
     for key in differing[:_SHOWN]:
         _, target, _, number, seed = key
         how = _first_difference(before.get(key, []), after.get(key, []))
-        yield f"sample {number} of {target} (seed {seed}): {how}"
+        yield f"{sample_name(number, target)} (seed {seed}): {how}"
 
 
 def _first_difference(before: list[dict[str, str]], after: list[dict[str, str]]) -> str:

@@ -28,6 +28,7 @@ from benchwarden.result.capture import CapturedSample, captured_samples, read_ca
 from benchwarden.result.model import MetricValue, Result
 from benchwarden.result.state import Outcome, State
 from benchwarden.result.store import CAPTURE_FOLDER
+from benchwarden.words import sample_name, sentence
 
 
 class Replay:
@@ -149,11 +150,11 @@ class _OneSample:
         return self._plain.gives_up(ledger)
 
     def _verdict(self, ledger: Ledger) -> Verdict:
-        name = f"Sample {self._sample.sample} of {self._sample.target}"
+        name = sample_name(self._sample.sample, self._sample.target)
         outcome = next(
             (o for key, o in ledger.outcomes.items() if key[1:] == self._sample[:4]), None
         )
         if outcome is None or outcome.problem:
             problem = outcome.problem if outcome else "its script no longer submits it"
-            return Verdict(State.SCRIPT_FAILED, f"{name} failed: {problem}")
-        return Verdict(State.MEASURED, f"{name} ran again, alone.")
+            return Verdict(State.SCRIPT_FAILED, sentence(f"{name} failed: {problem}"))
+        return Verdict(State.MEASURED, sentence(f"{name} ran again, alone"))

@@ -75,7 +75,7 @@ class _Draws:
 
 
 def _beside_the_bases(figures: list[Figure], base: Lane) -> list[Figure]:
-    """Each of the head's, after the base's of the same file name."""
+    """Each of the head's, with the base's of the same file name."""
     drawn = [
         (base.workspace.folder / e.path, e.caption) for _, e in base.ledger.requests(ShowFigure)
     ]
@@ -87,11 +87,8 @@ def _beside_the_bases(figures: list[Figure], base: Lane) -> list[Figure]:
     paired = []
     for figure in figures:
         before = of_base.pop(figure.path.name, None)
-        paired += (
-            [before, Figure(figure.path, f"Head: {figure.caption}".strip(": "))]
-            if before
-            else [figure]
-        )
+        caption = f"Head: {figure.caption}".strip(": ")
+        paired.append(Figure(figure.path, caption, before) if before else figure)
     return paired
 
 

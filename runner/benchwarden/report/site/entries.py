@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from itertools import pairwise
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 from markdown_it import MarkdownIt
 
@@ -25,6 +25,17 @@ MAX_READINGS = 300
 _WORD = r"[a-z0-9]+(?:[._-][a-z0-9]+)*"
 
 
+Trouble = Literal["regressed", "missed", "accepted", "stochastic"]
+"""From the gravest."""
+
+_TROUBLES: dict[Outcome, Trouble] = {
+    Outcome.MISSED: "missed",
+    Outcome.MISSING: "missed",
+    Outcome.ACCEPTED: "accepted",
+    Outcome.STOCHASTIC: "stochastic",
+}
+
+
 class Reading(Model):
     """A point of a metric's history."""
 
@@ -33,16 +44,19 @@ class Reading(Model):
     target: str | None
     """Null for the mean of all targets."""
     value: float | None
+    """Of the first draw, since only a bad value gets a second."""
     cutoffs: tuple[float, ...] = ()
-    trouble: Literal["regressed", "missed"] | None = None
+    trouble: Trouble | None = None
 
 
 class Entry(Model):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     test: str
     version: str
     """The name of its folder."""
     state: State
+    reason: str = ""
+    """Only if it was accepted."""
     started: datetime
     commit: str | None
     dirty: bool
@@ -90,6 +104,7 @@ def entry(result: Result, version: str, checksum: str | None, test_folder: Path 
         test=result.test,
         version=version,
         state=result.state,
+        reason=beginning(result.reason, 500) if result.state is State.ACCEPTED else "",
         started=started(result),
         commit=run.head,
         dirty=run.dirty,
@@ -127,7 +142,7 @@ def _reading(value: MetricValue, values: Values) -> Reading:
         metric=value.metric,
         variant=value.variant,
         target=value.target,
-        value=value.value,
+        value=value.first_draw,
         cutoffs=tuple(bound for bound in (value.at_least, value.at_most) if bound is not None),
         trouble=_trouble([value], values),
     )
@@ -135,7 +150,7 @@ def _reading(value: MetricValue, values: Values) -> Reading:
 
 def _mean(column: list[MetricValue], values: Values) -> Reading:
     # Without a target's value there is no mean: losing a hard target must not improve it.
-    shares = [each.value / len(column) for each in column if each.value is not None]
+    shares = [each.first_draw / len(column) for each in column if each.first_draw is not None]
     return Reading(
         metric=column[0].metric,
         variant=column[0].variant,
@@ -145,10 +160,10 @@ def _mean(column: list[MetricValue], values: Values) -> Reading:
     )
 
 
-def _trouble(column: list[MetricValue], values: Values) -> Literal["regressed", "missed"] | None:
-    if any(change.verdict == "regressed" for change in filter(None, map(values.change, column))):
-        return "regressed"
-    return "missed" if any(value.outcome <= Outcome.MISSING for value in column) else None
+def _trouble(column: list[MetricValue], values: Values) -> Trouble | None:
+    found = {change.verdict for change in map(values.change, column) if change}
+    missed = {_TROUBLES.get(value.outcome) for value in column}
+    return next((each for each in get_args(Trouble) if each in found or each in missed), None)
 
 
 def _answers(test_folder: Path) -> dict[str, str]:

@@ -13,7 +13,12 @@ from benchwarden.result.model import ALL, DEFAULT_VARIANT
 from benchwarden.result.state import Outcome, State
 
 MAX_CHARTS = 60
-_TROUBLES = {"regressed": FINDING_EMBLEMS["regressed"], "missed": OUTCOME_EMBLEMS[Outcome.MISSED]}
+_TROUBLES = {
+    "regressed": FINDING_EMBLEMS["regressed"],
+    "missed": OUTCOME_EMBLEMS[Outcome.MISSED],
+    "accepted": FINDING_EMBLEMS["accepted"],
+    "stochastic": OUTCOME_EMBLEMS[Outcome.STOCHASTIC],
+}
 _REDEFINED = Emblem("the test was edited", "◆", GREY)
 
 
