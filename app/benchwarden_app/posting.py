@@ -2,13 +2,15 @@
 
 import hashlib
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import timedelta
 
 from sqlalchemy import select
 
 from benchwarden.github import rollup
-from benchwarden.github.checks import ACCEPTABLE, check_name, check_of
+from benchwarden.github.checks import ACCEPTABLE, check_of
 from benchwarden.github.outcome import Outcome, Report
+from benchwarden.github.standing import standing
 from benchwarden.report.markup import link, reason_text, text
 from benchwarden.result.state import State
 from benchwarden.words import counted, duration
@@ -25,8 +27,10 @@ def post(work: Work, head: str) -> None:
     outcome = _outcome(work, head, results, pulls)
     github = work.github
     posted = github.checks(head)
-    # The gravest comes last, and so stands for a test that several runs of the commit have.
-    for name, report in {check_name(each): each for each in outcome.own_reports[::-1]}.items():
+    # A database that was restored from a backup does not know every verdict that is posted.
+    found = standing(outcome.own_reports, posted)
+    outcome = replace(outcome, earlier_failures=found.left_red)
+    for name, report in found.to_post.items():
         # The roll-up speaks for tests that never began, and GitHub allows 500 posts an hour.
         if name in posted or _has_begun(report):
             github.post_check(check_of(report), head, 0, posted.get(name))

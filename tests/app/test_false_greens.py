@@ -1,7 +1,10 @@
 """Ways in which a commit could seem to have passed, or could never pass."""
 
+import json
+
 import pytest
 
+from tests.support.github import runners
 from tests.support.github.workflow import LABEL
 from tests.support.story import CLUSTER, ROLL_UP
 
@@ -120,3 +123,51 @@ def test_what_a_closed_pull_request_left_unfinished_does_not_block_its_successor
     story.finish()
 
     assert set(story.repo.conclusions(pull.head).values()) == {"success"}
+
+
+@pytest.mark.parametrize("labelled", [True, False])
+def test_a_database_that_has_lost_a_failure_does_not_turn_it_green(story, tmp_path, labelled):
+    pull = story.open_pull(labels=[LABEL])
+    story.finish({"lj": "failed"})
+    if not labelled:
+        story.unlabel(pull)
+        story.settle()
+
+    story.restart(DATABASE_URL=f"sqlite:///{tmp_path}/restored.db")
+    story.wait(2, minutes=6)
+    if labelled:
+        story.finish()
+
+    conclusions = story.repo.conclusions(pull.head)
+    assert conclusions["benchwarden / lj"] == conclusions[ROLL_UP] == "failure"
+    assert story.check(pull.head)["title"] == "Not passed on this commit: lj"
+
+
+def test_a_failure_that_ends_as_the_label_is_removed_is_kept(story):
+    pull = story.open_pull(labels=[LABEL])
+    story.settle()
+
+    runners.finish(story.waiting[0], {"lj": "failed"})
+    story.unlabel(pull)
+    story.repo.webhooks.reverse()
+    story.settle()
+    assert story.check(pull.head, "benchwarden / lj")["conclusion"] == "failure"
+
+    story.label(pull)
+    story.wait(minutes=2)
+    assert (len(story.jobs), story.check(pull.head)["conclusion"]) == (1, "failure")
+
+
+@pytest.mark.parametrize("base", [None, "c" * 40])
+def test_a_result_without_the_base_that_was_asked_for_is_refused(story, base):
+    pull = story.open_pull(labels=[LABEL])
+    story.settle()
+    [run] = story.waiting
+    files = runners.files_of(run)
+
+    told = json.dumps(run.job["base"]), json.dumps(base)
+    runners.deliver(run, {name: text.replace(*told) for name, text in files.items()})
+    story.settle()
+
+    assert story.check(pull.head)["conclusion"] == "failure"
+    assert "was not compared with" in story.check(pull.head)["summary"]

@@ -189,6 +189,18 @@ def test_a_later_run_of_other_tests_or_none_does_not_hide_a_failure(github, publ
     assert "lj" in comments(github)[0]
 
 
+@pytest.mark.parametrize("between", ["passed", "measured", "error", "cancelled", "running"])
+@pytest.mark.parametrize("red", ["failed", "inconclusive"])
+def test_no_series_of_later_results_replaces_a_verdict_that_blocks(github, publish, red, between):
+    publish(result(state=red), run=1)
+    publish(result(state=between), run=2)
+    publish(result(), run=3)
+
+    title = github.repo.checks(HEAD)["benchwarden / lj"]["output"]["title"]
+    assert title.startswith(red.capitalize())
+    assert github.repo.conclusions(HEAD)[ROLL_UP] == "failure"
+
+
 def test_a_mended_technical_failure_turns_green(github, publish):
     publish(result(state="error"))
     publish(result(), attempt=2)

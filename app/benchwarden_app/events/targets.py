@@ -1,8 +1,10 @@
 """A pull request that gets another target may bring in changes that no comparison has covered."""
 
 import shlex
+from functools import partial
 
 from benchwarden.errors import UserError
+from benchwarden.github.standing import foreign_bases
 from benchwarden.result.state import State
 from benchwarden_app.events.view import PullView
 from benchwarden_app.store.repositories import Asker
@@ -31,8 +33,7 @@ def follow(view: PullView) -> None:
 def _outdated(view: PullView) -> dict[Run, list[str]]:
     """The tests that have been compared only with commits that the target lacks."""
     runs, github = view.runs, view.work.github
-    bases = {run.base for run in runs if run.base}
-    foreign = {base for base in bases if github.merge_base(view.info.base, base) != base}
+    foreign = foreign_bases((run.base for run in runs), partial(github.contains, view.info.base))
     covered = {each.test for run in runs if run.base not in foreign for each in run.results}
     outdated: dict[Run, list[str]] = {}
     for each in (each for run in runs for each in run.results):

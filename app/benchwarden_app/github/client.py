@@ -78,10 +78,6 @@ class RepositoryClient(Client):
         found = self._find(f"/git/matching-refs/heads/{quote(prefix)}") or []
         return [each["ref"].removeprefix("refs/heads/") for each in found]
 
-    def contains(self, head: str, commit: str) -> bool:
-        """Whether the commit is in the history of `head`, which includes `head`."""
-        return commit == head or self.merge_base(commit, head) == commit
-
     def commit(self, sha: str) -> CommitInfo:
         return CommitInfo.model_validate(self._api.get(f"{self._repo}/commits/{sha}", per_page="1"))
 

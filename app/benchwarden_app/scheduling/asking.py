@@ -7,6 +7,7 @@ from sqlalchemy import select
 
 from benchwarden.definitions.catalog import matches
 from benchwarden.errors import UserError
+from benchwarden.github.standing import foreign_bases
 from benchwarden.words import suggestion
 from benchwarden_app.scheduling import runs
 from benchwarden_app.scheduling.catalog import catalog_of
@@ -56,11 +57,8 @@ def _earlier(work: Work, request: Request) -> list[StoredResult]:
     earlier = earlier.where(Run.head == request.head, Run.kind == request.kind)
     earlier = earlier.where(Run.pull_request == request.pull_request, Run.branch == request.branch)
     found = work.session.scalars(earlier.order_by(StoredResult.id)).all()
-    foreign = {
-        base
-        for base in {each.run.base for each in found}
-        if base and request.base and not work.github.contains(request.base, base)
-    }
+    bases = (each.run.base for each in found if request.base)
+    foreign = foreign_bases(bases, lambda base: work.github.contains(str(request.base), base))
     return [each for each in found if each.run.base not in foreign]
 
 

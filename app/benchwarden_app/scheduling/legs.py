@@ -85,7 +85,7 @@ def _advance(work: Work, run: Run, leg: Leg) -> bool:
         _fail(work, run, leg, f"Its workflow run ended as {workflow.conclusion}.")
     elif not unwanted:
         results.collect(work, run, workflow)
-    elif run.status is Status.QUEUED:
+    elif run.status is Status.QUEUED or not run.kind.is_background:
         results.keep_verdicts(work, run, workflow)
     return True
 

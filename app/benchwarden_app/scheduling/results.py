@@ -9,6 +9,7 @@ from pydantic import BaseModel, ValidationError
 from benchwarden.errors import UserError
 from benchwarden.github.action import artifact
 from benchwarden.github.action.artifact import Job
+from benchwarden.github.standing import wrong_base
 from benchwarden.github.transport import Refused
 from benchwarden.report.markup import clip
 from benchwarden.result.model import Result
@@ -19,7 +20,7 @@ from benchwarden.words import legible
 from benchwarden_app.github.payloads import Artifact, WorkflowRun
 from benchwarden_app.scheduling import runs
 from benchwarden_app.scheduling.archive import Archive, BadArchive, opened
-from benchwarden_app.store.runs import Run, StoredFile, StoredResult
+from benchwarden_app.store.runs import Kind, Run, StoredFile, StoredResult
 from benchwarden_app.work import Work
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -54,13 +55,15 @@ def collect(work: Work, run: Run, workflow: WorkflowRun) -> None:
 
 
 def keep_verdicts(work: Work, run: Run, workflow: WorkflowRun) -> None:
-    """Of a leg that got to them before it could be cancelled, for a run that is to go on.
+    """Of a leg that got to them before it could be cancelled.
 
-    To the runner that run has ended, so another leg would give its crashed samples a second try.
+    Another leg would give a failure a second try, and so would a runner that has kept nothing.
     """
+    before = [each.state for each in run.results]
     with suppress(BadArchive, Refused):
         _take_artifact(work, run, workflow, only_verdicts=True)
-    if not any(each.state.is_unfinished for each in run.results):
+    after = [each.state for each in run.results]
+    if after != before and not any(state.is_unfinished for state in after):
         runs.close(work, run)
 
 
@@ -76,7 +79,11 @@ def _take_artifact(
         if not (job := _parse(archive, artifact.JOB_FILE, Job.model_validate_json)):
             raise BadArchive(f"the archive has no {artifact.JOB_FILE}")
         # A verdict is final, even if a runner that kept nothing has drawn the test again.
-        waiting = [stored for stored in run.results if stored.state.is_unfinished]
+        waiting = [
+            stored
+            for stored in run.results
+            if stored.state.is_unfinished or (only_verdicts and not stored.state.has_verdict)
+        ]
         found = {stored: _result(archive, stored) for stored in waiting}
         for stored, result in found.items():
             if result and (result.state.has_verdict or not only_verdicts):
@@ -98,6 +105,8 @@ def _result(archive: Archive, stored: StoredResult) -> Result | None:
         return None
     if (result.test, result.run.id, result.run.head) != (stored.test, run.key, run.head):
         raise BadArchive(f"the result of {stored.test} is of another test, run or commit")
+    if run.kind is not Kind.BISECT and (problem := wrong_base(result, run.base)):
+        raise BadArchive(problem)
     return result
 
 

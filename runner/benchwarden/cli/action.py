@@ -119,17 +119,21 @@ def _settings(steps: "Steps") -> "RunSettings":
     from benchwarden.pipeline.runs.settings import RunSettings
 
     inputs = steps.inputs
+    in_background = bool(inputs.order and inputs.order.low_priority)
     return RunSettings(
         out=steps.results,
         shown_out=steps.results.name,
         state=Path(inputs.state).expanduser() if inputs.state else None,
         id=steps.run_id,
+        seeds_from=steps.seeds_from,
+        # Such a run may have ended just as it gave way, and the App may not have learned how.
+        retries_crashes=not in_background,
         debug=inputs.debug,
         revision=steps.context.commit,
         platform=steps.request.platform or None,
         max_wait=options.seconds("max-wait", inputs.max_wait) if inputs.max_wait else None,
         untrusted=steps.untrusted,
-        low_priority=bool(inputs.order and inputs.order.low_priority),
+        low_priority=in_background,
     )
 
 

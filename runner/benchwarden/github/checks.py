@@ -61,6 +61,9 @@ class Check:
     queued: bool = False
     acceptable: bool = False
     """It has the button Accept."""
+    state: State | None = None
+    base: str | None = None
+    """Of a test's result. The posted check keeps both, for later runs of the commit to read."""
 
 
 def allows_merging(conclusion: str | None) -> bool:
@@ -98,6 +101,8 @@ def check_of(report: Report) -> Check:
         title=one_line(f"{state}: {split_reason(result.reason)[0]}", TITLE_BYTES),
         summary=document(blocks, TEXT_BYTES),
         url=report.url,
+        state=result.state,
+        base=result.run.base,
         # GitHub keeps every annotation that a check was ever given, so only its verdict has any.
         annotations=_annotations(result) if conclusion_of(report) and not accepted_by else (),
         acceptable=report.managed and result.state in ACCEPTABLE and not accepted_by,

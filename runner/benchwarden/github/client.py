@@ -34,8 +34,19 @@ class PostedCheck:
     @property
     def workflow_run(self) -> int:
         """The id of the workflow run that posted it; later runs have greater ids."""
-        number = self.external_id.split(":")[1]
-        return int(number) if number.isdecimal() else 0
+        return int(number) if (number := self._field(1)).isdecimal() else 0
+
+    @property
+    def state(self) -> str:
+        """Of the result that it shows; empty if it shows none."""
+        return self._field(3)
+
+    @property
+    def base(self) -> str:
+        return self._field(4)
+
+    def _field(self, position: int) -> str:
+        return "".join(self.external_id.split(":")[position : position + 1])
 
 
 class Client:
@@ -69,11 +80,18 @@ class Client:
         found = self._find(f"/compare/{quote(base)}...{head}", per_page="1")
         return str(found["merge_base_commit"]["sha"]) if found else None
 
+    def contains(self, head: str, commit: str) -> bool:
+        """Whether the commit is in the history of `head`, which includes `head`."""
+        return commit == head or self.merge_base(head, commit) == commit
+
     def base_for(self, head: str, branch: str) -> str:
         """What a change to the branch is compared with."""
         if not (base := self.merge_base(branch, head)):
             raise UserError(f"the commit has no history in common with {branch}. Rebase it.")
         return base
+
+    def target_of(self, pull_request: int) -> str:
+        return str(self._api.get(f"{self._repo}/pulls/{pull_request}")["base"]["ref"])
 
     def head_of(self, pull_request: int) -> str:
         return str(self._api.get(f"{self._repo}/pulls/{pull_request}")["head"]["sha"])
@@ -99,7 +117,7 @@ class Client:
     ) -> PostedCheck:
         """Make `check` the newest of its name, posting only what `newest` lacks."""
         digest = hashlib.sha256(repr(check).encode()).hexdigest()[:16]
-        external_id = f"{_ID_PREFIX}{workflow_run}:{digest}"
+        external_id = f"{_ID_PREFIX}{workflow_run}:{digest}:{check.state or ''}:{check.base or ''}"
         posted = newest if newest and newest.external_id == external_id else None
         if not posted and newest and newest.conclusion is None:
             posted = self._take_over(newest, check, external_id)

@@ -47,6 +47,16 @@ class Event(BaseModel):
     pull_request: PullRequest | None = None
     label: Label | None = None
     """The label that was just added or removed."""
+    changes: dict[str, object] = {}
+
+    @property
+    def is_retargeting(self) -> bool:
+        return self.action == "edited" and "base" in self.changes
+
+    @property
+    def is_rewording(self) -> bool:
+        """Only the title or the description of a pull request has changed."""
+        return bool(self.pull_request) and self.action == "edited" and not self.is_retargeting
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,9 @@
 """Posting an outcome: the checks, the comment and the job summary."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from benchwarden.errors import PlatformError
 from benchwarden.github import rollup
@@ -10,7 +11,9 @@ from benchwarden.github.checks import NAME_PREFIX, Check, allows_merging, check_
 from benchwarden.github.client import Client, PostedCheck
 from benchwarden.github.context import Context, add_to_summary
 from benchwarden.github.outcome import Outcome
+from benchwarden.github.standing import foreign_bases, standing
 from benchwarden.github.transport import Refused
+from benchwarden.report.markup import text
 from benchwarden.words import printable
 
 _STAYS = f"The check '{rollup.ROLL_UP}' keeps the verdict of another run of this commit."
@@ -83,10 +86,15 @@ def _post_checks(receipt: Receipt, context: Context, client: Client) -> None:
             check, commit, context.workflow_run, posted.get(check.name)
         ).app
 
-    # The gravest goes last, to be the one that shows should two have the same name.
-    checks = [check_of(report) for report in reversed(receipt.outcome.own_reports)]
-    receipt.outcome = replace(receipt.outcome, earlier_failures=_left_red(posted, checks))
-    for check in checks:
+    found = standing(receipt.outcome.own_reports, posted)
+    receipt.outcome = replace(receipt.outcome, earlier_failures=found.left_red)
+    checks = {name: check_of(report) for name, report in found.to_post.items()}
+    if not receipt.outcome.awaited and (target := _new_target(context, client)):
+        outdated = _outdated({**posted, **checks}, target, client)
+        problems = (*receipt.outcome.problems, *(_compare_again(c.name, target) for c in outdated))
+        receipt.outcome = replace(receipt.outcome, problems=problems)
+        checks |= {check.name: check for check in outdated}
+    for check in checks.values():
         post(check)
     if checks:
         posted = client.checks(commit)  # Posting takes a while, and another run may have begun.
@@ -95,13 +103,38 @@ def _post_checks(receipt: Receipt, context: Context, client: Client) -> None:
         post(rollup.roll_up(receipt.outcome))
 
 
-def _left_red(posted: dict[str, PostedCheck], checks: list[Check]) -> tuple[str, ...]:
-    """Running other tests, or on another platform, must not hide a failure of this commit."""
-    replaced = {check.name for check in checks} | {rollup.ROLL_UP}
-    return tuple(
-        name.removeprefix(NAME_PREFIX)
-        for name, check in posted.items()
-        if name not in replaced and not allows_merging(check.conclusion)
+def _new_target(context: Context, client: Client) -> str | None:
+    """The pull request's target, if this event changed it or it has changed since."""
+    if not (pull := context.event.pull_request):
+        return None
+    target = pull.base.ref
+    with suppress(Refused):  # a workflow of the user's own may not read pull requests
+        target = client.target_of(pull.number)
+    return target if context.event.is_retargeting or target != pull.base.ref else None
+
+
+def _outdated(
+    checks: Mapping[str, Check | PostedCheck], target: str, client: Client
+) -> list[Check]:
+    """What replaces each green check whose base the target does not have."""
+    green = {name: each.base for name, each in checks.items() if allows_merging(each.conclusion)}
+    foreign = foreign_bases(green.values(), partial(client.contains, target))
+    return [
+        Check(
+            name,
+            "action_required",
+            "Not compared with the new target",
+            text(_compare_again(name, target), 1000),
+        )
+        for name, base in green.items()
+        if base in foreign
+    ]
+
+
+def _compare_again(check: str, target: str) -> str:
+    return (
+        f"{check.removeprefix(NAME_PREFIX)} was compared with a commit that {target} does not "
+        "have. To compare it again, add its label anew."
     )
 
 

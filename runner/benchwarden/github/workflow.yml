@@ -3,7 +3,7 @@ name: benchwarden
 
 on:
   pull_request:
-    types: [opened, reopened, synchronize, labeled]
+    types: [opened, reopened, synchronize, labeled, edited]
   workflow_dispatch:
     inputs:
       tests:
@@ -15,6 +15,8 @@ permissions: {}
 jobs:
   # Picks tests and platforms, and marks the check "Scientific tests" as running.
   plan:
+    # Of a pull request's edits, only a new target matters.
+    if: github.event.action != 'edited' || github.event.changes.base
     runs-on: ubuntu-latest
     timeout-minutes: 90
     permissions:
@@ -64,7 +66,7 @@ jobs:
   # Posts the results, or that there are none, with a token of its own.
   publish:
     needs: [plan, run]
-    if: always()
+    if: always() && needs.plan.result != 'skipped'
     runs-on: ubuntu-latest
     timeout-minutes: 90
     permissions:

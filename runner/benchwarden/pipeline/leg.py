@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
+from benchwarden.definitions.catalog import list_tests
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.project import Project
 from benchwarden.execution.posix import HungUp, interrupts_as_one
@@ -15,7 +16,7 @@ from benchwarden.pipeline.driving.custom_measures import CustomMeasures
 from benchwarden.pipeline.driving.driver import Driver, Plan
 from benchwarden.pipeline.driving.lane import Work
 from benchwarden.pipeline.driving.lanes import Lanes
-from benchwarden.pipeline.driving.seeds import FreshSeeds
+from benchwarden.pipeline.driving.seeds import SeedRange
 from benchwarden.pipeline.judging.verdict import Verdict
 from benchwarden.pipeline.planners.plain import PlainPlanner
 from benchwarden.pipeline.planners.stages import sized
@@ -26,6 +27,9 @@ from benchwarden.pipeline.writing.describing import queued_result
 from benchwarden.pipeline.writing.result_folder import ResultFolder
 from benchwarden.result.model import Result
 from benchwarden.result.state import State
+
+_MOST_SEED_RANGES = 200
+"""Each then has ten million seeds."""
 
 
 def judge_the_head(lanes: Lanes) -> Work:
@@ -70,7 +74,7 @@ def run_tests(
         if any(result.state is State.CANCELLED for result in results):
             run.folder.note_cancel()
         elif not any(result.state.is_unfinished for result in results):
-            run.folder.note_end()
+            run.folder.note_end(any(result.state is State.ERROR for result in results))
         return results
 
 
@@ -89,8 +93,8 @@ class _Leg:
         self._out = out
         self._progress = progress
         self._plan = plan
-        self._count = len(tests)
-        self._waiting = deque(enumerate(tests))
+        self._sharing_seeds = _sharing_seeds(run.project, tests)
+        self._waiting = deque(tests)
         self._active: list[Driver] = []
 
     def run(self, deadline: float) -> None:
@@ -115,7 +119,7 @@ class _Leg:
     def _until(self, deadline: float) -> None:
         while True:
             while self._waiting and (self._run.scheduler or not self._active):
-                self._active.append(self._open(*self._waiting.popleft()))
+                self._active.append(self._open(self._waiting.popleft()))
             rests = [self._advance(driver) for driver in list(self._active)]
             left = deadline - time.monotonic()
             if left <= 0 or not (self._active or self._waiting):
@@ -138,7 +142,15 @@ class _Leg:
         self._active.remove(driver)
         self._progress.finished(result)
 
-    def _open(self, position: int, test: Definition) -> Driver:
+    def _open(self, test: Definition) -> Driver:
         run, test = self._run, sized(test, self._run.settings.debug)
-        seeds = FreshSeeds(position, self._count)
+        source, names = run.settings.seeds_from or run.info.id, self._sharing_seeds
+        seeds = SeedRange(source, names.index(test.name), len(names))
         return Driver(Lanes(test, run, seeds, self._progress), self._plan)
+
+
+def _sharing_seeds(project: Project, tests: list[Definition]) -> list[str]:
+    """Also the tests that were not chosen, so that another choice gives a test no other seeds."""
+    chosen = {test.name for test in tests}
+    everyone = chosen | list_tests(project).keys()
+    return sorted(everyone if len(everyone) <= _MOST_SEED_RANGES else chosen)

@@ -124,3 +124,18 @@ def test_an_order_of_a_newer_version_is_refused_with_the_mend(workflow):
 
     with pytest.raises(UserError, match=r"version.*init --app --force"):
         workflow.plan(job=json.dumps(newer))
+
+
+@pytest.mark.parametrize(("in_background", "state"), [(True, "script failed"), (False, "passed")])
+def test_a_rolling_run_that_had_ended_as_it_gave_way_does_not_retry_a_crash(
+    workflow, tmp_path, in_background, state
+):
+    workflow.add_test(before=f"test -e {tmp_path}/lucky || exit 1")
+    workflow.push()
+    workflow.run(job=order(workflow, low_priority=in_background))
+    (tmp_path / "lucky").touch()
+    workflow.job["run"] += 1
+
+    workflow.run(job=order(workflow, low_priority=in_background, leg=2))
+
+    assert [result.state for result in extract(workflow)[1]] == [state]

@@ -9,20 +9,25 @@ LABEL = "scientific tests"
 MERGE_COMMIT = "e" * 40
 
 
-def pull_request_event(commit, action="labeled", labels=(LABEL,), fork=False):
+def pull_request_event(
+    commit, action="labeled", labels=(LABEL,), fork=False, target="main", retargeted=False
+):
     """For `labeled`, the last of `labels` is the one that was just added."""
     head = {
         "sha": commit,
         "ref": "change",
         "repo": {"full_name": "eve/lab" if fork else REPOSITORY},
     }
-    pull = {"number": 7, "head": head, "base": {"ref": "main"}}
+    pull = {"number": 7, "head": head, "base": {"ref": target}}
     event = {
         "action": action,
         "number": 7,
         "pull_request": pull | {"labels": [{"name": name} for name in labels]},
         "repository": {"full_name": REPOSITORY, "default_branch": "main"},
     }
+    if action == "edited":
+        base = {"base": {"ref": {"from": "first"}, "sha": {"from": "f" * 40}}}
+        event["changes"] = base if retargeted else {"title": {"from": "A draft"}}
     return event | ({"label": {"name": labels[-1]}} if action == "labeled" else {})
 
 

@@ -33,6 +33,8 @@ class Job(BaseModel):
     attempt: int
     platform: str
     patterns: list[str]
+    base: str | None = None
+    """The commit that its tests are to be compared with."""
     tests: list[str] = []
     """The tests that the patterns picked."""
     elsewhere: list[str] = []

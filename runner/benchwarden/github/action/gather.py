@@ -9,6 +9,7 @@ from benchwarden.github.action.request import Request
 from benchwarden.github.checks import RESUME
 from benchwarden.github.context import Context
 from benchwarden.github.outcome import Outcome, Report
+from benchwarden.github.standing import wrong_base
 from benchwarden.words import listing
 
 
@@ -18,6 +19,8 @@ def gather(
     problems = [request.problem, *(delivery.job.problem for delivery in deliveries)]
     for delivery in deliveries:
         problems += _lost_results(delivery)
+        wrong = (wrong_base(result, delivery.job.base) for result in delivery.results)
+        problems += (f"{problem}." for problem in wrong if problem)
     if request.wants_run:
         for platform in request.platforms:
             jobs = [each.job for each in deliveries if each.job.platform == platform]

@@ -81,7 +81,7 @@ class Request(BaseModel):
     platforms: dict[str, list[str]] = {"": [HOSTED_RUNNER]}
     """The runner labels of each platform. The name is empty if none is declared."""
     unrelated: bool = False
-    """Only a label that picks no tests has changed: another workflow run has the tests."""
+    """The event concerns no test, as a new title does: another workflow run has the tests."""
     problem: str | None = None
     """Why nothing can run."""
     tests_folder: str = ""
@@ -146,6 +146,11 @@ def run_id(request: Request, inputs: Inputs, context: Context) -> str:
     repository = _digest(context.repository)
     commits = context.commit[:12] + (f"-{request.base[:12]}" if request.base else "")
     return f"{occasion}-{commits}-{job_name(request, inputs)}-{repository}"
+
+
+def seeds_from(inputs: Inputs, context: Context) -> str | None:
+    """A pull request's commit gets the same seeds whichever labels, base or number it has."""
+    return context.commit if context.pull_request and not inputs.order else None
 
 
 def _platforms(inputs: Inputs, settings: Project) -> dict[str, list[str]]:

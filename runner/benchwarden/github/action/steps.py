@@ -25,6 +25,7 @@ from benchwarden.github.action.request import (
     make_request,
     may_ask_for_tests,
     run_id,
+    seeds_from,
 )
 from benchwarden.github.checks import allows_merging
 from benchwarden.github.client import Client
@@ -66,6 +67,10 @@ class Steps:
         return run_id(self.request, self.inputs, self.context)
 
     @property
+    def seeds_from(self) -> str | None:
+        return seeds_from(self.inputs, self.context)
+
+    @property
     def operation(self) -> Operation:
         return self.inputs.order.operation if self.inputs.order else "run"
 
@@ -91,6 +96,7 @@ class Steps:
                 attempt=self.context.attempt,
                 platform=request.platform,
                 patterns=request.patterns,
+                base=request.base if self.operation == "run" else None,
             )
             job.save(self.folder)
         matrix = [{"platform": name, "runs-on": on} for name, on in request.platforms.items()]
@@ -108,6 +114,8 @@ class Steps:
             publisher.announce(request.patterns, self.context, client)
 
     def _make_request(self, client: Client) -> Request:
+        if self.context.event.is_rewording:
+            return Request(unrelated=True)
         if not may_ask_for_tests(self.inputs, self.context):
             return Request()
         self.settings.parent.mkdir()
@@ -181,7 +189,7 @@ class Steps:
         """Whether the job may pass: not if the roll-up would block a merge and is not there to."""
         request, client = self.request, self.context.client()
         if request.unrelated:
-            print("This label picks no tests, so the commit's checks stay as they are.")
+            print("This event asks for no tests, so the commit's checks stay as they are.")
             return True
         try:
             deliveries = artifact.unpack(self.artifacts)

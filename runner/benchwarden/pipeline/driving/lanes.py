@@ -8,7 +8,7 @@ from benchwarden.definitions.definition import Definition
 from benchwarden.execution.snapshots import snapshot_of
 from benchwarden.pipeline.driving.grafting import grafted
 from benchwarden.pipeline.driving.lane import Lane, Work
-from benchwarden.pipeline.driving.seeds import FreshSeeds
+from benchwarden.pipeline.driving.seeds import LaneSeeds, SeedRange
 from benchwarden.pipeline.driving.workspace import Workspace
 from benchwarden.pipeline.judging.verdict import Verdict
 from benchwarden.pipeline.records.ledger import Ledger, all_counts
@@ -19,11 +19,11 @@ from benchwarden.result.model import SampleCounts
 
 
 class Lanes:
-    def __init__(self, test: Definition, run: RunContext, seeds: FreshSeeds, progress: Progress):
+    def __init__(self, test: Definition, run: RunContext, seeds: SeedRange, progress: Progress):
         self.test, self.run, self.progress = test, run, progress
         self._seeds = seeds
         self._ledgers: list[Ledger] = []
-        self.head = self._lane(Workspace(test, run))
+        self.head = self._lane("", Workspace(test, run))
         self.others: dict[str, Lane] = {}
         self.base: Lane | None = None
         """The one that the head is compared with."""
@@ -62,12 +62,12 @@ class Lanes:
             workspace = Workspace(own or self.test, run, lane=name)
             if fill and not any(workspace.journal.glob("*.jsonl")):
                 fill(workspace)
-            self.others[name] = self._lane(workspace)
+            self.others[name] = self._lane(name, workspace)
         return self.others[name]
 
     def again(self, name: str) -> Lane:
         """Another run of the head's own code, which need not be a commit."""
-        self.others[name] = self._lane(Workspace(self.test, self.run, lane=name))
+        self.others[name] = self._lane(name, Workspace(self.test, self.run, lane=name))
         return self.others[name]
 
     def together(
@@ -91,8 +91,8 @@ class Lanes:
                     yield min(rests)
         return verdicts
 
-    def _lane(self, workspace: Workspace) -> Lane:
+    def _lane(self, name: str, workspace: Workspace) -> Lane:
         ledger = Ledger(workspace.journal, workspace.as_defined)
         self._ledgers.append(ledger)
         self._seeds.avoid(each.seed for each in ledger.planned.values())
-        return Lane(workspace, ledger, self._seeds, self.progress, self._ledgers)
+        return Lane(workspace, ledger, LaneSeeds(self._seeds, name), self.progress, self._ledgers)

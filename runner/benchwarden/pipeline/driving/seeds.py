@@ -1,7 +1,10 @@
 """Where a run's seeds come from."""
 
-import random
+import hashlib
+import json
 from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import count
 from typing import Protocol
 
 from benchwarden.execution.tasks import SampleKey
@@ -17,26 +20,43 @@ class Seeds(Protocol):
     def of_script(self, origin: Origin) -> int: ...
 
 
-class FreshSeeds:
-    """Distinct within a run: each test draws from a range of its own."""
+class SeedRange:
+    """One test's share of all seeds, so that they are distinct within a run.
 
-    def __init__(self, position: int, tests: int):
+    A seed is a hash of `source` and of what it is for. So a run that is repeated on a machine that
+    kept nothing gets the same seeds, and not another chance.
+    """
+
+    def __init__(self, source: str, position: int, tests: int):
         width = LARGEST_SEED // tests
         self._range = range(1 + position * width, 1 + (position + 1) * width)
+        self._source = source
         self._used: set[int] = set()
-        self._chance = random.Random()
 
     def avoid(self, used: Iterable[int]) -> None:
         self._used.update(used)
 
-    def of_sample(self, key: SampleKey, origin: Origin) -> int:
-        return self._draw()
-
-    def of_script(self, origin: Origin) -> int:
-        return self._draw()
-
-    def _draw(self) -> int:
-        while (seed := self._chance.choice(self._range)) in self._used:
-            pass
+    def draw(self, *purpose: object) -> int:
+        """The order of drawing matters only for the rare two whose hashes give the same seed."""
+        seeds = (self._hashed(purpose, attempt) for attempt in count())
+        seed = next(each for each in seeds if each not in self._used)
         self._used.add(seed)
         return seed
+
+    def _hashed(self, *parts: object) -> int:
+        digest = hashlib.sha256(json.dumps([self._source, *parts]).encode()).digest()
+        return self._range[int.from_bytes(digest[:8]) % len(self._range)]
+
+
+@dataclass(frozen=True)
+class LaneSeeds:
+    """Lanes are independent, even those of one commit."""
+
+    of_test: SeedRange
+    lane: str
+
+    def of_sample(self, key: SampleKey, origin: Origin) -> int:
+        return self.of_test.draw(self.lane, key)
+
+    def of_script(self, origin: Origin) -> int:
+        return self.of_test.draw(self.lane, origin)

@@ -119,8 +119,11 @@ class RunFolder:
         notes = filter(Path.exists, (self._ended, self._cancelled, self.file))
         return max((note.stat().st_mtime for note in notes), default=self.path.stat().st_mtime)
 
-    def note_end(self) -> None:
+    def note_end(self, by_error: bool = False) -> None:
         self._ended.touch()
+        if by_error:
+            with suppress(OSError):  # the error may be a full disk
+                self._ended.write_text(State.ERROR, encoding="utf-8")
 
     def note_cancel(self) -> None:
         """Also of a run that had just ended: whoever cancels it may never see how."""
@@ -154,7 +157,7 @@ class RunFolder:
         return self.read()["is"]["--executor"] if self.file.exists() else None
 
     @contextmanager
-    def claim(self, identity: dict[str, Any]) -> Iterator[datetime]:
+    def claim(self, identity: dict[str, Any], retries_crashes: bool = True) -> Iterator[datetime]:
         """Start the run or go on with it; gives the time at which it began."""
         self.create()
         lock = self.lock()
@@ -165,8 +168,9 @@ class RunFolder:
             self._lock = lock
             (self.path / _MARKER).touch()
             started = self._check_identity(identity)
-            if self._ended.exists():
+            if self._ended.exists() and (retries_crashes or self._ended.stat().st_size):
                 self._ended.rename(self.path / f"ended-{self.attempt}")
+            self._ended.unlink(missing_ok=True)
             self._cancelled.unlink(missing_ok=True)
             self.cancel_request.unlink(missing_ok=True)
             self.file.touch()

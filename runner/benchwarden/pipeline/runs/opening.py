@@ -74,7 +74,7 @@ class Prospect:
     def claimed(self) -> Iterator[RunContext]:
         run = self.run
         self._require_same_executor()
-        with run.folder.claim(self._identity()) as started:
+        with run.folder.claim(self._identity(), run.settings.retries_crashes) as started:
             source = run.source
             if run.scheduler and isinstance(source, WorkingTree):
                 source = _frozen(source, run.folder.path / "source")

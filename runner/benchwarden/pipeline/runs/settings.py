@@ -17,6 +17,10 @@ class RunSettings:
     out: Path
     state: Path | None = None
     id: str | None = None
+    seeds_from: str | None = None
+    """The text that seeds are derived from, if not the run's id."""
+    retries_crashes: bool = True
+    """If not, going on with a run that has ended is a new attempt only after a platform's error."""
     jobs: int = field(default_factory=usable_cpus)
     debug: bool = False
     revision: str | None = None

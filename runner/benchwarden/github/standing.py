@@ -1,0 +1,60 @@
+"""Which verdicts on a commit count. The action and the App both decide by these pure functions.
+
+The checks on GitHub are the record, since they outlast a runner's state and the App's database.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from benchwarden.github.checks import NAME_PREFIX, allows_merging, check_name
+from benchwarden.github.client import PostedCheck
+from benchwarden.github.outcome import Report
+from benchwarden.github.rollup import ROLL_UP
+from benchwarden.result.model import Result
+from benchwarden.result.state import State
+
+
+@dataclass(frozen=True)
+class Standing:
+    to_post: dict[str, Report]
+    """By the name of its check."""
+    left_red: tuple[str, ...]
+    """The tests whose checks stay as they are, and block a merge."""
+
+
+def standing(reports: Sequence[Report], posted: Mapping[str, PostedCheck]) -> Standing:
+    """No later run hides a failure of the commit. `reports` come with the gravest first."""
+    by_name: dict[str, list[Report]] = {}
+    for report in reports:
+        by_name.setdefault(check_name(report), []).append(report)
+    to_post = {
+        name: own[0]
+        for name, own in reversed(by_name.items())
+        if name not in posted or any(_may_replace(each, posted[name]) for each in own)
+    }
+    left_red = (
+        name.removeprefix(NAME_PREFIX)
+        for name, check in posted.items()
+        if name not in to_post and name != ROLL_UP and not allows_merging(check.conclusion)
+    )
+    return Standing(to_post, tuple(left_red))
+
+
+def _may_replace(report: Report, posted: PostedCheck) -> bool:
+    """A technical failure may be retried. A scientific verdict yields only to an acceptance."""
+    if posted.state not in (State.FAILED, State.INCONCLUSIVE) or allows_merging(posted.conclusion):
+        return True
+    return bool(report.accepted_by) or report.result.state in (posted.state, State.FAILED)
+
+
+def foreign_bases(bases: Iterable[str | None], target_has: Callable[[str], bool]) -> set[str]:
+    """A comparison with one of these says nothing about a merge into the target."""
+    return {base for base in set(bases) if base and not target_has(base)}
+
+
+def wrong_base(result: Result, asked: str | None) -> str | None:
+    """The problem, if the result was not compared with the base that was asked for."""
+    # A commit is not compared with itself.
+    if not asked or asked in (result.run.base, result.run.head):
+        return None
+    return f"{result.test} was not compared with commit {asked[:7]}, which was asked for"
