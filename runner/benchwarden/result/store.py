@@ -17,6 +17,7 @@ RESULT_FILE = "result.json"
 PAGE_FILE = "index.html"
 SAMPLES_FILE = "samples.csv"
 CAPTURE_FOLDER = "protocol"
+MANIFEST = ".files.json"
 
 
 def write_result(result: Result, folder: Path) -> None:
@@ -54,6 +55,12 @@ def result_files(folder: Path) -> Iterator[Path]:
     if (folder / RESULT_FILE).is_file():
         yield folder / RESULT_FILE
         return
+    # The folders inside hold earlier results, which must not pass for the one that is missing.
+    if (folder / MANIFEST).is_file() and any(folder.glob("[!.]*")):
+        raise UserError(
+            "it was deleted, or a run was cut off while writing it. Run the test again.",
+            folder / RESULT_FILE,
+        )
     for child in sorted(folder.iterdir()):
         if child.is_dir() and not child.is_symlink() and not child.name.startswith("."):
             yield from result_files(child)

@@ -17,13 +17,13 @@ from benchwarden.execution.source import checksum
 from benchwarden.result.model import Result
 from benchwarden.result.store import (
     CAPTURE_FOLDER,
+    MANIFEST,
     RESULT_FILE,
     SAMPLES_FILE,
     read_results,
     write_whole,
 )
 
-MANIFEST = ".files.json"
 EARLIER = "earlier"
 """Holds the results that wait for a successor that is worth as much."""
 SET_ASIDE = "set-aside"
