@@ -101,3 +101,24 @@ def test_a_build_job_that_fails_shows_its_log(lab):
     lab.run(code=3)
     result = lab.project.result()
     assert (result["state"], result["failed_step"]["log"]) == ("build failed", "undefined symbol")
+
+
+def test_a_build_job_masks_its_secrets_whatever_the_next_leg_has(lab):
+    lab.set_up(build_job={"cpus": 1})
+    build = (
+        "echo refused $LAB_TOKEN; echo $PIP_INDEX_URL >&2; "
+        "until [[ -e {data.notes}/go ]]; do sleep 0.1; done; exit 2"
+    )
+    lab.project.add_test(f"build: {build}\ncommand: 'true'\ndata: {{notes: }}\nenv: [LAB_TOKEN]")
+    lab.project.env["LAB_TOKEN"] = "MADEUP-token"
+    lab.project.env["PIP_INDEX_URL"] = "https://me:MADEUP-pip@index.example.org"
+    lab.run("--max-wait", "0s", code=75)
+    del lab.project.env["PIP_INDEX_URL"]
+    lab.go()
+    lab.run(code=3)
+
+    masked = "refused ***LAB_TOKEN***\nhttps://***PIP_INDEX_URL***@index.example.org"
+    assert lab.project.result()["failed_step"]["log"] == masked
+    out = lab.project.out
+    assert masked in next(out.rglob("build.log")).read_text()
+    assert not [file for file in out.rglob("*.*") if b"MADEUP" in file.read_bytes()]

@@ -1,6 +1,7 @@
 import base64
 import io
 import json
+import shlex
 from urllib.parse import quote
 
 import pytest
@@ -22,6 +23,7 @@ def passed_on(**env):
         ("DB_PASSWORD", "sunshine"),
         ("DB_PASS", "abc1"),
         ("SAFE_PIN", "483920"),
+        ("LICENCE", "12345678901234567890"),
         ("LICENCE", "1234-5678-9012-3456"),
         ("LAB_LOGIN", "correct-horse-battery"),
         ("AWS_SECRET_ACCESS_KEY", "/madeUp7MDENG/bPxRfiCY+x"),
@@ -48,6 +50,15 @@ def test_a_secret_is_masked_by_its_variables_name(name, value):
         ("SORT_KEY", "energy"),
         ("BASIS_DIR", "/usr/share/basis-sets"),
         ("TOKEN_FILE", "/etc/lab/token"),
+        ("I_MPI_PIN", "enable"),
+        ("I_MPI_PIN_DOMAIN", "core"),
+        ("I_MPI_PIN_PROCESSOR_LIST", "0,1,2,3"),
+        ("LOW_PASS", "0.25"),
+        ("PW_CUTOFF", "40.0"),
+        ("TOKEN_DROPOUT", "1e-3"),
+        ("REFERENCE", "-76.02676109559437"),
+        ("SORT_KEY", "total_energy"),
+        ("INPUT", "data/water.xyz"),
     ],
 )
 def test_a_plain_setting_is_left_alone(name, value):
@@ -110,6 +121,29 @@ def test_the_forms_that_programs_print_are_masked():
         assert basic not in masked
 
 
+@pytest.mark.parametrize("show", [quote, repr, shlex.quote, lambda t: t.replace("/", "\\/")])
+def test_an_escaped_secret_is_masked(show):
+    for token in ("MADEUP/1+2", "MADEUP'1\"2"):
+        assert "MADEUP" not in Secrets({"API_TOKEN": token}).mask(show(token))
+
+
+@pytest.mark.parametrize("user", ["a", "me", "you"])
+def test_a_token_is_masked_in_base64_after_any_user_name(user):
+    header = base64.b64encode(f"{user}:MADEUP-1234567890\n".encode()).decode()
+    before, _, after = Secrets({"API_TOKEN": "MADEUP-1234567890"}).mask(header).split("***")
+
+    shown = base64.b64decode(before) + base64.b64decode(after)
+    assert len(shown.removeprefix(f"{user}:".encode()).strip()) <= 4
+
+
+@pytest.mark.parametrize(
+    ("before", "password"),
+    [("\x1b[31m", "madeup"), ("\x1b[1m", "483920"), ("\\n", "madeup"), ("mysql -p", "sunshine")],
+)
+def test_a_short_password_is_masked_right_after_a_code(before, password):
+    assert Secrets({"DB_PASS": password}).mask(before + password) == f"{before}***DB_PASS***"
+
+
 def test_each_line_of_a_key_is_masked():
     key = "-----BEGIN KEY-----\nMADEUPline1+abc\nMADEUPline2+def\n-----END KEY-----"
     assert "MADEUP" not in passed_on(SIGNING=key).mask(key.replace("\n", " "))
@@ -149,6 +183,15 @@ def test_a_failing_setup_shows_no_secret_that_it_loaded(tmp_path):
     with pytest.raises(PlatformError) as failure:
         Variables.allowed({}, setup).resolve()
     assert str(failure.value).endswith("exit code 3: ***LICENCE*** ***DB_TOKEN***")
+
+
+def test_a_key_that_a_setup_loads_is_masked_and_a_version_is_not(tmp_path):
+    key, version = "0a1b2c3d-0000-4000-8000-0123456789ab", "2023.3-foss-2023a-CUDA-12.1.1"
+    (file := tmp_path / "site.sh").write_text(f"export WLSACCESSID={key} EBVERSIONGMX={version}")
+    variables = Variables.allowed({}, f"source {file}")
+
+    masked = variables.secrets(variables.resolve()).mask(f"{key} {version}")
+    assert masked == f"***WLSACCESSID*** {version}"
 
 
 def test_an_untrusted_run_gets_a_password_only_through_env(monkeypatch):

@@ -10,7 +10,7 @@ import re
 import shutil
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from urllib.parse import quote, quote_plus, unquote
 
 from benchwarden.errors import writing
@@ -19,7 +19,8 @@ SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSWORD|JWT|CREDENTIAL|_KEY", re.IGNORE
 """Names that may hold a secret. MAX_TOKENS and SORT_KEY match too, so the value decides."""
 
 _PASSWORD_NAME = re.compile(
-    r"(TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|API_?KEY|(^|_)(PASS|PIN|PW)|_PWD)(_|$)",
+    r"(TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|API_?KEY|(^|_)PASS|_PWD)(_|$)"
+    r"|(^|_)(PIN|PW)[_\d]*$",  # not I_MPI_PIN_DOMAIN or PW_BASIS
     re.IGNORECASE,
 )
 _LOGIN = re.compile(
@@ -29,10 +30,17 @@ _LOGIN = re.compile(
 )
 _URL_PATH = re.compile(r"://[^\s/]*(/\S*)")
 _URL_TOKEN = re.compile(r"[\w-]*[^\W_]{16}[\w-]*|(?<=/t/)[\w-]+|(?<=token=)[^&]+")
-_NUMBER = r"[-+]?[\d.]{1,15}([eE][-+]?\d+)?"
-_PLAIN = re.compile(rf".{{0,7}}|[A-Za-z][a-z]{{,14}}|{_NUMBER}([,: ]+{_NUMBER})*")
-_NO_PASSWORD = re.compile(r".{0,3}|\d{0,5}|true|false|none", re.IGNORECASE)
-_WHOLE_WORD_BELOW = 12
+_NUMBER = r"[-+]?(?:[\d.]{1,15}|(?=[\d.]{16})\d*\.\d+)([eE][-+]?\d+)?"
+_WORDS = r"[A-Za-z][a-z]{,14}(_[a-z]{1,14})?"
+_RELATIVE_FILE = r"([\w.-]+/)+[\w.-]+\.[a-z][a-z\d]{,4}"
+_PLAIN = re.compile(rf".{{0,7}}|{_WORDS}|{_RELATIVE_FILE}|{_NUMBER}([,: ]+{_NUMBER})*")
+_NO_PASSWORD = re.compile(
+    r".{0,3}|true|false|none|(en|dis)abled?"
+    rf"|(?!\d{{6,}}$){_NUMBER}(,{_NUMBER})*",  # as in LOW_PASS=0.25
+    re.IGNORECASE,
+)
+_SHORTEST_RARE_TEXT = 8
+_SHORTEST_RARE_NUMBER = 12
 """A shorter word or number may be part of another by chance."""
 
 
@@ -60,6 +68,12 @@ class Secrets:
                 pieces += [output[skip : match.start()], self._masks[match[0]]]
                 skip = match.end()
         return b"".join([*pieces, output[skip:]])
+
+    def mask_log(self, printed: IO[bytes], log: IO[bytes]) -> None:
+        """Write what was printed to the log, without holding all of it in memory."""
+        printed.seek(0)
+        while lines := printed.readlines(2**20):
+            log.write(self.mask_bytes(b"".join(lines)))
 
     def mask(self, text: str) -> str:
         return self.mask_bytes(text.encode(errors="replace")).decode() if self._masks else text
@@ -143,15 +157,27 @@ def _is_path(value: str) -> bool:
 
 
 def _printed_forms(secret: str) -> list[str]:
-    """As programs show it: plain, in a URL, in JSON, and in an Authorization header."""
-    raw = os.fsencode(secret)
-    forms = [secret, quote(raw, safe=""), quote_plus(raw), json.dumps(secret)[1:-1]]
-    return [*forms, base64.b64encode(raw).decode()]
+    """As programs show it: plain, in a URL, in a quoted string, and in an Authorization header."""
+    raw, in_json = os.fsencode(secret), json.dumps(secret)[1:-1]
+    in_url = [quote(raw, safe=""), quote_plus(raw), quote(raw)]
+    in_shell = [secret.replace("'", escaped) for escaped in ("'\\''", "'\"'\"'")]
+    quoted = [in_json, in_json.replace("/", "\\/"), repr(secret)[1:-1], *in_shell]
+    return [secret, *in_url, *quoted, *_in_base64(raw)]
+
+
+def _in_base64(secret: bytes) -> Iterator[str]:
+    """Alone, and inside a longer text, where its groups of three bytes can start at any byte."""
+    yield base64.b64encode(secret).decode()
+    for rest in (secret, secret[1:], secret[2:]):
+        groups = base64.b64encode(rest[: len(rest) // 3 * 3]).decode()
+        if len(groups) >= _SHORTEST_RARE_TEXT:
+            yield groups
 
 
 def _pattern(secret: bytes) -> bytes:
-    if len(secret) >= _WHOLE_WORD_BELOW:
-        return re.escape(secret)
-    if secret.isdigit():
-        return rb"(?<![\w.])" + secret + rb"(?!\.?\w)"
-    return rb"(?<!\w)" + secret + rb"(?!\w)" if secret.isalpha() else re.escape(secret)
+    after_escape = rb"(?<=[\[\d]m)|(?<=\\[nrt])"  # a colour code, or an escaped line end
+    if secret.isdigit() and len(secret) < _SHORTEST_RARE_NUMBER:
+        return rb"(?:(?<![\w.])|%b)%b(?!\.?\w)" % (after_escape, secret)
+    if secret.isalpha() and len(secret) < _SHORTEST_RARE_TEXT:
+        return rb"(?:(?<!\w)|%b)%b(?!\w)" % (after_escape, secret)
+    return re.escape(secret)

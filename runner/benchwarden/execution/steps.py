@@ -77,8 +77,7 @@ class Steps:
             log.write(
                 f"[{time.strftime('%F %T')}] {secrets.mask(command)}\n".encode(errors="replace")
             )
-            while lines := printed.readlines(2**20):
-                log.write(secrets.mask_bytes(b"".join(lines)))
+            secrets.mask_log(printed, log)
             end = tail(printed, secrets)
         raw.unlink()
         return end

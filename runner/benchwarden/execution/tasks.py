@@ -28,6 +28,8 @@ class Task(NamedTuple):
     keep_in: str
     """The folder for its kept files."""
     checkpoint: str | None
+    log: str | None = None
+    """Where to keep its whole log. Otherwise only the end is kept."""
 
     @property
     def portable_command(self) -> str:

@@ -33,6 +33,7 @@ _OF_A_TOOLCHAIN += " LOADEDMODULES CONDA_PREFIX"
 _FOR_DOWNLOADS = "PIP_* UV_* *_PROXY *_proxy"
 _OF_A_JOB = "SLURM* PBS_* LSB_* LSF_* HOSTNAME TMPDIR *_VISIBLE_DEVICES"
 _ASSIGNMENT = re.compile(r"""\b([A-Za-z_]\w*)=(?:"([^"]*)"|'([^']*)'|([^\s;&|]*))""")
+_LIKE_A_KEY = re.compile(r"(?=.*\d)(?=.*[A-Za-z])(?=.*[A-Za-z\d]{12})[\w+/=-]{20,}")
 _THREAD_COUNTS = (
     *("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"),
     *("NUMEXPR_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"),
@@ -89,7 +90,10 @@ class Variables:
         """What to mask in the output of a command that is given `env`."""
         found = _ASSIGNMENT.findall(self.setup or "")
         of_setup = [(name, "".join(value)) for name, *value in found]
-        private = {name for name, _ in of_setup if not _listed(_PASSED).match(name)}
+        # A setup also loads files and modules, and most of what those set is no secret.
+        loaded = env.keys() - self.usual.keys() - self.own.keys() if self.setup else ()
+        keys = [name for name in loaded if _LIKE_A_KEY.fullmatch(env[name])]
+        private = {name for name in (*dict(of_setup), *keys) if not _listed(_PASSED).match(name)}
         # A build may have left a proxy's password where a sample prints it.
         others = {**self.usual, **_matching(_FOR_DOWNLOADS), **self.own}
         return Secrets(env, private | set(self.private), [*others.items(), *of_setup])

@@ -66,6 +66,9 @@ class Worker:
             record = self._call(task, log)
             # Only the driver can tell whether the output is a table, so a log is always kept.
             record["log"] = tail(log, self._secrets)
+        if task.log:
+            with self._log.open("rb") as printed, Path(task.log).open("wb") as kept:
+                self._secrets.mask_log(printed, kept)
         self._refuse_full_disk(record)
         self._keep(task)
         for used in (self._folder, self._output, self._log):
@@ -124,7 +127,9 @@ class Worker:
                     self._keep_file(file, task)
 
     def _keep_file(self, file: Path, task: Task) -> None:
-        copy = Path(task.keep_in, file.relative_to(self._folder))
+        # wget names a file after its URL, with any token in it.
+        name = self._secrets.mask_bytes(bytes(file.relative_to(self._folder)))
+        copy = Path(task.keep_in, os.fsdecode(name))
         made_in = (Path(each).resolve() for each in (self._folder.parent, task.checkpoint) if each)
         if any(map(file.resolve().is_relative_to, made_in)):
             self._secrets.copy_masked(file, copy)

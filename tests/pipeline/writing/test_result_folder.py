@@ -110,6 +110,26 @@ def test_a_result_outlasts_failed_runs_until_one_has_a_verdict(project, folder):
     assert not (folder / "earlier").exists()
 
 
+def test_an_earlier_result_does_not_pass_for_a_missing_one(project, folder):
+    project.write("p.sh", "exit 1")
+    assert project.run().returncode == 3
+    (folder / "result.json").unlink()
+
+    ran = project.benchwarden("site", project.out, "--out", "site")
+
+    assert ran.returncode == 2
+    assert "t/result.json: it was deleted, or a run was cut off" in ran.stdout
+    assert project.run().returncode == 3
+
+
+def test_a_kept_file_is_not_named_after_a_secret(project):
+    project.add_test('command: touch "q?key=$API_TOKEN"\nenv: [API_TOKEN]\nkeep: ["*"]\nsamples: 1')
+
+    project.run(env={"API_TOKEN": "MADEUP-1234"})
+
+    assert [file.name for file in project.out.rglob("q*")] == ["q?key=***API_TOKEN***"]
+
+
 def test_a_killed_run_neither_loses_the_old_result_nor_shows_it_as_its_own(project, folder):
     before = contents(folder)
     project.write("p.sh", f"touch '{project.root}/began'; sleep 60")

@@ -141,8 +141,9 @@ def _build_in_job(
     journal, log = entry.beside("job") / "journal", entry.beside("job") / "build.log"
     command = _command(workspace, template, needs.cpus)
     root = shlex.quote(str(workspace.prepared.root))
-    whole = f"exec >{shlex.quote(str(log))} 2>&1; cd {root}\n{command}"
-    task = Task(SampleKey("", "", "the build", 1, 1), 1, whole, "", None)
+    whole = f"exec >&2; cd {root}\n{command}"
+    # The job masks its own log, since the leg that reads it may have other secrets or none.
+    task = Task(SampleKey("", "", "the build", 1, 1), 1, whole, "", None, str(log))
     variables = replace(workspace.variables, usual=workspace.downloads | workspace.variables.usual)
     conditions = Conditions(variables, needs.cpus, 1, needs.gpus, needs.memory, needs.time, [], 1)
     executor = ClusterExecutor(journal, scheduler, workspace.run.cache)
@@ -155,7 +156,9 @@ def _build_in_job(
         raise
     outcome = next(each for each in JournalReader(journal).read_new() if each["kind"] == "sample")
     workspace.steps.seconds += outcome["seconds"] * needs.cpus
-    said = workspace.steps.keep_log("build", command, log, workspace.downloads | workspace.env)
+    env = workspace.downloads | workspace.env
+    # A job that the scheduler ended for its memory leaves only the scheduler's words.
+    said = workspace.steps.keep_log("build", command, log, env) or outcome["log"]
     remove(entry.beside("job"))
     if problem := outcome.get("problem"):
         step = FailedStep(
