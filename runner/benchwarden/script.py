@@ -38,6 +38,8 @@ class Run:
         self.debug = env["BENCHWARDEN_DEBUG"] == "1"
         self.seed = int(env["BENCHWARDEN_SEED"])
         """For the script's own random numbers."""
+        self.batch = int(env["BENCHWARDEN_BATCH"])
+        """0 in the real run; from 1 when it runs again on a batch, where only `record` counts."""
         self._env = env
         settings = json.loads(self._file("SETTINGS").read_bytes())
         self.targets: dict[str, dict[str, Any]] = _with_numbers(settings["targets"])

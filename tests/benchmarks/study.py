@@ -14,6 +14,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from benchwarden.pipeline.comparing.look import Look
+from benchwarden.pipeline.comparing.questions import ask
+from benchwarden.pipeline.comparing.summary import summarise
 from benchwarden.pipeline.records.ledger import Cell
 from tests.support import simulation as sim
 from tests.support.simulation import Drawn, bisected, define, from_pool, staged, verdict_of
@@ -152,6 +155,41 @@ def loss_of_the_tolerance(target, trials, chance):
     ]
 
 
+RECORDED = {
+    "mean": (sim.NORMAL, lambda x, _: x.mean()),
+    "heavy-tailed": (sim.HEAVY_TAILED, lambda x, _: x.mean()),
+    "worst": (sim.NORMAL, lambda x, _: x.min()),
+    "heavy-tailed-worst": (sim.HEAVY_TAILED, lambda x, _: x.min()),
+    "sum": (sim.NORMAL, lambda x, _: x.sum()),
+    "spread": (sim.NORMAL, lambda x, _: -x.std()),
+    "own-noise": (sim.NORMAL, lambda x, chance: x.mean() + chance.normal()),
+}
+"""The samples, and what a script records of them. More is better."""
+
+
+def recorded(kind, samples, trials, chance):
+    """The loss is of one target of four: by two standard deviations, or four times the spread."""
+    (healthy, statistic), targets = RECORDED[kind], "targets: [t0, t1, t2, t3]"
+    test = define(f"{targets}\nsamples: {samples}\nmetrics: {{r: {{better: higher}}}}")
+
+    def harmed(target, count, chance):
+        columns, numbers = healthy(target, count, chance)
+        x = 4 * columns["x"] if kind == "spread" else columns["x"] - 2
+        return {"x": x} if target == "t0" else columns, numbers
+
+    def verdict(head):
+        sides = (sim.Recording(test, code, statistic, chance) for code in (healthy, head))
+        return summarise(Look(ask(test, *sides), 0.01, may_assume=True), 0.01).verdict
+
+    same, worse = (Counter(verdict(head) for _ in range(trials)) for head in (healthy, harmed))
+    must_catch = samples >= 50 and kind in ("mean", "worst", "sum", "spread")
+    return [
+        Figure("false alarms", same["regressed"] / trials, within_error(0.01, trials)),
+        Figure("inconclusive", same["inconclusive"] / trials),
+        Figure("caught", worse["regressed"] / trials, at_least=0.95 * must_catch),
+    ]
+
+
 def _bisections(harmful, trials, chance):
     test, healthy = define(sim.LJ), HEALTHY["lj"][1]
     answers, samples = Counter(), 0
@@ -215,6 +253,7 @@ ROWS = {
     "catch/metropolis_sign": _row(regression, "lj", "metropolis_sign", caught=0, cost=math.inf),
     **{f"saving/{data}": _row(saving, data) for data in ("lj", "docking")},
     **{f"tolerance/{t}": _row(loss_of_the_tolerance, t) for t in ("LJ11", "LJ13", "LJ19")},
+    **{f"recorded/{k}/{n}": _row(recorded, k, n) for k in RECORDED for n in (6, 50)},
     "bisect/step_0.1": bisecting,
     "bisect/nothing": bisecting_nothing,
     "bisect/small-loss": bisecting_a_small_loss,

@@ -289,7 +289,7 @@ def test_a_comparison_in_legs_runs_no_sample_twice(lab):
     assert "--base" in lab.run("--base", "HEAD", "--id", "x").stdout
 
 
-def test_scripts_run_on_both_sides_and_a_recorded_number_is_held_to_its_tolerance(lab):
+def test_scripts_run_on_both_sides_and_a_number_that_no_batch_moves_is_held_to_its_tolerance(lab):
     script = """
         import benchwarden
         run = benchwarden.current_run()

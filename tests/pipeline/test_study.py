@@ -38,3 +38,9 @@ def test_a_mean_of_zero_that_must_stay_is_quiet_and_caught_both_ways():
     found = figures("same/zero", 30)
     assert found["false alarms"] + found["inconclusive"] <= 1 / 30
     assert min(found["a rise caught"], found["a fall caught"]) > 0.9
+
+
+@pytest.mark.parametrize("kind", ["worst", "spread"])
+def test_a_recorded_number_that_depends_on_its_samples_count_is_quiet_and_caught(kind):
+    found = figures(f"recorded/{kind}/50", 15)
+    assert (found["false alarms"] <= 1 / 15, found["caught"]) == (True, 1)

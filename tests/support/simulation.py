@@ -19,9 +19,11 @@ from benchwarden.pipeline.bisecting.suspects import REPEAT
 from benchwarden.pipeline.comparing.staged import CannotRun, Names, compare_in_stages
 from benchwarden.pipeline.comparing.summary import summarise
 from benchwarden.pipeline.judging.verdict import Verdict
+from benchwarden.pipeline.records.batches import Batches
 from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.result.bisection import Suspect
 from benchwarden.result.state import State
+from benchwarden.science.batched import batch_counts, is_degenerate
 from benchwarden.science.frame import Arrays
 from benchwarden.science.units import Units
 
@@ -72,6 +74,8 @@ def define(text, tolerance=None):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "test.yml").write_text(f"command: unused\n{text}")
+        if "measure" not in text:
+            (folder / "2.analyze.py").write_text("")
         return load_definition(load_project(folder), "study", folder)
 
 
@@ -168,10 +172,30 @@ class _Side:
         self._drawn, self._counts = drawn, counts
         self.targets = {"default": list(drawn.test.targets)}
         self.metrics = drawn.test.metrics
-        self.recorded, self.failed, self.is_linked = {}, {}, False
+        self.recorded, self.batches, self.failed, self.is_linked = {}, {}, {}, False
 
     def units(self, metric, cell):
         return self._drawn.units(cell, self._counts[cell]) if self._counts.get(cell) else None
+
+
+class Recording:
+    """A side whose script records `statistic` of each target's column `x`, as the metric `r`."""
+
+    def __init__(self, test, code, statistic, chance):
+        self.targets, self.metrics = {"default": list(test.targets)}, test.metrics
+        self.recorded, self.batches, self.failed, self.is_linked = {"r": {}}, {}, {}, False
+        for cell in (Cell("default", target) for target in test.targets):
+            x = code(cell.target, test.keys.samples, chance)[0]["x"]
+            whole = self.recorded["r"][cell] = statistic(x, chance)
+            values = {}
+            for size, count in batch_counts(len(x)).items():
+                values[size] = [statistic(x[at::count][:size], chance) for at in range(count)]
+                if not is_degenerate(whole, values[size]):
+                    break
+            self.batches["r", cell] = Batches(values)
+
+    def units(self, metric, cell):
+        return None
 
 
 class Simulation:

@@ -15,6 +15,7 @@ from benchwarden.errors import UserError
 from benchwarden.pipeline.comparing.questions import ask
 from benchwarden.pipeline.comparing.sides import Side
 from benchwarden.pipeline.comparing.stored_sides import ResultSide
+from benchwarden.pipeline.records.batches import Batches, Number
 from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.pipeline.runs.folder import default_state
 from benchwarden.pipeline.writing.capture import restore_test
@@ -98,6 +99,7 @@ class _Renamed:
     recorded: Mapping[str, Mapping[Cell, float]]
     is_linked: bool
     failed: Mapping[Cell, list[bool]] = field(default_factory=dict)
+    batches: Mapping[Number, Batches] = field(default_factory=dict)
 
     @classmethod
     def of(cls, side: Side, variant: str, name: str, headline: MetricInfo) -> "_Renamed":

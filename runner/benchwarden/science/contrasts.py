@@ -36,6 +36,8 @@ class Contrast(Protocol):
     ways: float
     """How many arrangements it has."""
     paired: bool
+    stratum: int
+    """Contrasts of one stratum are rearranged alike."""
 
     def arranged(self, count: int) -> Both:
         """Its values in so many arrangements, of which the first is the one that happened."""
@@ -60,7 +62,7 @@ class Sampled:
         """Contrasts of one `stratum` have the same samples, and are rearranged alike."""
         self.size = min(side.count for side in sides)
         self.paired = paired
-        self._measure, self._reference, self._stratum = measure, reference, stratum
+        self._measure, self._reference, self.stratum = measure, reference, stratum
         self._equal = [side.first(self.size).bundled(_MOST_UNITS) for side in sides]
         self._units = self._equal[0].count
         self.ways: float = min(ways(self._units, paired), 10**300)
@@ -80,7 +82,7 @@ class Sampled:
     def arranged(self, count: int) -> Both:
         if (cached := _ARRANGED.get(self)) and cached[0] == count:
             return cached[1]
-        order = picks(self._units, self.paired, count, self._stratum)
+        order = picks(self._units, self.paired, count, self.stratum)
         dealt = deal(self._units, self.paired, count)
         base, head = (_distance(self._mixed(side), self._reference)[order] for side in dealt)
         _ARRANGED.pop(self, None)
@@ -103,23 +105,23 @@ class Sampled:
         if self.size < 2:
             return None
         base, head = (self._spread(at, wary) for at in (0, 1))
-        return base, head
+        if (reference := self._reference) is None:
+            return base, head
+        return base.from_reference(reference), head.from_reference(reference)
 
     def _spread(self, at: int, wary: bool) -> Spread:
         side, value = self._sides[at], self._measured[at]
         units = side.bundled(_MOST_UNITS)
-        of_side, lot = statistic(self._measure, units), 2 * self._stratum + at * (not self.paired)
+        of_side, lot = statistic(self._measure, units), 2 * self.stratum + at * (not self.paired)
         if isinstance(of_side, Summed) and of_side.sums.is_average and not self.paired:
-            found = spread.of_average(of_side, value, side.count, wary, lot)
-        else:
-            found = spread.of_halves(of_side, value, units.count, lot)
-        return found if self._reference is None else found.from_reference(self._reference)
+            return spread.of_average(of_side, value, side.count, wary, lot)
+        return spread.of_halves(of_side, value, units.count, lot)
 
 
 class Across:
     """A metric of the targets' own metrics, which is worked out anew in every arrangement."""
 
-    paired = False
+    paired, stratum = False, 0
 
     def __init__(
         self,
@@ -131,7 +133,8 @@ class Across:
         self._parts, self._combine, self._reference = parts, combine, reference
         self._all = [part for of_metric in parts.values() for part in of_metric]
         self.size = min(part.size for part in self._all)
-        self.ways = max(math.prod(float(p.ways) for p in each) for each in parts.values())
+        strata = ({part.stratum: float(part.ways) for part in each} for each in parts.values())
+        self.ways = max(math.prod(each.values()) for each in strata)
         observed = self._of(lambda part: (np.array([part.base]), np.array([part.head])))
         self.base, self.head = (float(values[0]) for values in observed)
 
@@ -145,7 +148,8 @@ class Across:
 
     def singly(self) -> Both | None:
         found = {id(part): part.singly() for part in self._all}
-        known = {key: (b[0][: self.size], b[1][: self.size]) for key, b in found.items() if b}
+        count = min((len(both[0]) for both in found.values() if both), default=0)
+        known = {key: (b[0][:count], b[1][:count]) for key, b in found.items() if b}
         if len(known) < len(found):
             return None
         both = self._of(lambda part: known[id(part)])

@@ -12,6 +12,7 @@ from benchwarden.pipeline.comparing.look import Look
 from benchwarden.pipeline.comparing.question import Question
 from benchwarden.pipeline.comparing.questions import value_of
 from benchwarden.pipeline.comparing.sides import Side
+from benchwarden.pipeline.records.batches import Batches, Number
 from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.science.bisection import Split, best_split
 from benchwarden.science.frame import Numbers
@@ -112,7 +113,10 @@ class _Group:
     ):
         """`units` keeps the side's for all its groups."""
         self._side, self._start, self._stop, self._units = side, start, start + size, units
-        self.targets, self.metrics, self.recorded = side.targets, side.metrics, side.recorded
+        self.targets, self.metrics = side.targets, side.metrics
+        # A recorded number is of all samples, so a bisection follows it by whole runs.
+        self.recorded: dict[str, dict[Cell, float]] = {}
+        self.batches: dict[Number, Batches] = {}
 
     @property
     def failed(self) -> Mapping[Cell, list[bool]]:

@@ -18,8 +18,10 @@ from benchwarden.pipeline.driving.workspace import Workspace
 from benchwarden.pipeline.judging.failures import Strict
 from benchwarden.pipeline.planners.sampling import is_sampled_by_count
 from benchwarden.pipeline.planners.stages import Stages
+from benchwarden.pipeline.records.batches import may_need_batches
 from benchwarden.pipeline.records.ledger import Ledger
 from benchwarden.result.store import write_whole
+from benchwarden.science.batched import MOST_BATCHES
 
 KEPT_DAYS = 30
 """Machines and unpinned packages change without any commit."""
@@ -69,7 +71,7 @@ class Bases:
         variables = head.variables
         data = {name: [str(path), test.keys.data[name].version] for name, path in head.data.items()}
         where = run.platform.model_dump(include={"executor", "queue", "setup", "env", "launcher"})
-        key = {
+        key: dict[str, object] = {
             "code": commit,
             "definition": [test.name, definition_files(head), test.inherited],
             # A table of them may lie outside the test directory.
@@ -78,6 +80,8 @@ class Bases:
             "platform": [run.settings.platform, where],
             "variables": [variables.own, toolchain_variables(variables.usual)],
         }
+        if may_need_batches(test):
+            key["batches"] = MOST_BATCHES
         return digest(key)[:24]
 
 
@@ -111,7 +115,8 @@ def _is_whole(lane: Lane) -> bool:
     stages = Stages(test)
     # After a second draw, the closing scripts tell of that one.
     has_seen_both = ledger.second_draw and stages.is_closing(ledger)
-    return not (stages.drawing(ledger, 1) or stages.closing(ledger) or has_seen_both)
+    left = stages.drawing(ledger, 1) or stages.batching(ledger) or stages.closing(ledger)
+    return not (left or has_seen_both)
 
 
 def _first_draw(journal: Path, ledger: Ledger, test: Definition) -> Iterator[Record]:
@@ -119,7 +124,8 @@ def _first_draw(journal: Path, ledger: Ledger, test: Definition) -> Iterator[Rec
     kinds = ("batch",) if is_sampled_by_count(test) else ("batch", "script")
     now: Record = {"reused": time.time()}
     for record in (now | each for each in JournalReader(journal).read_new()):
-        if record["kind"] in kinds and record["origin"][1] == 1:
+        is_of_the_draw = record["kind"] in kinds and record["origin"][1] == 1
+        if is_of_the_draw or record["kind"] == "script_batch":
             yield record
         elif record["kind"] == "sample" and (key := SampleKey(*record["key"])).draw == 1:
             was_retried = record["attempt"] < ledger.attempt and record.get("problem")

@@ -57,7 +57,8 @@ class Bench:
             lane = self.lane_of(name)
             is_head = lane is self._lanes.head
             rule = self.strict if is_head else Lenient(self._test)
-            planner = SamplingPlanner(lane.workspace.as_defined, counts, rule, close=not is_head)
+            test = lane.workspace.as_defined
+            planner = SamplingPlanner(test, counts, rule, close=not is_head, batches=True)
             if not planner.is_behind(lane.ledger):
                 works[name] = lane.follow(planner)
         verdicts = yield from self._lanes.together(works, self._is_fatal)

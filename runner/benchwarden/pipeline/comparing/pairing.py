@@ -10,13 +10,20 @@ import numpy as np
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.metrics import Metric
 from benchwarden.pipeline.comparing.sides import FAILURES, Side, units_of
+from benchwarden.pipeline.records.batches import Batches
 from benchwarden.pipeline.records.ledger import Cell
+from benchwarden.science.batched import Batched, shows_the_change
 from benchwarden.science.frame import Undefined
 from benchwarden.science.units import Units
 
 Sides = tuple[Units, Units]
 
 _NAMES = ("base", "head")
+_NOT_RUN = Batches({}, "the scripts' numbers for batches of the samples are lacking. Run it again")
+_BLIND = (
+    "batches of the samples do not show that. Let the scripts read the samples from `rows` and "
+    "`kept`, or raise `samples`"
+)
 
 
 class Pairing:
@@ -65,6 +72,17 @@ class Pairing:
             if not math.isfinite(value):
                 raise Undefined(f"no script recorded a number for the {name}")
         return values
+
+    def batched(self, metric: Metric, cell: Cell, reference: float | None) -> Batched:
+        """A recorded number, by the smallest batches that show what became of it."""
+        wholes = self.recorded(metric, cell)
+        base, head = (side.batches.get((metric.name, cell), _NOT_RUN) for side in self._sides)
+        for size in sorted(base.values.keys() & head.values.keys()):
+            if shows_the_change(wholes, both := (base.values[size], head.values[size])):
+                return Batched(wholes, both, size, reference)
+        raise Undefined(
+            head.problem or (base.problem and f"for the base, {base.problem}") or _BLIND
+        )
 
     def whole(self, metric: Metric, cells: Sequence[Cell]) -> Sides:
         return _joined([self._units(metric, cell) for cell in cells], by_target=False)

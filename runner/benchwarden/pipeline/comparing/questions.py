@@ -19,14 +19,14 @@ from benchwarden.pipeline.judging.measuring import reference_of
 from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.pipeline.records.rows import NotFinite
 from benchwarden.result.model import ALL
+from benchwarden.result.wording import short
+from benchwarden.science.batched import MEAN
 from benchwarden.science.contrasts import Across, Contrast, Mean, Sampled, Trend, measure_both
 from benchwarden.science.custom_measure import MeasureCrashed
 from benchwarden.science.cutoffs import GUARDED, SIGN_OF_A_GAIN
 from benchwarden.science.frame import Arrays, Frame, Numbers, Undefined
-from benchwarden.science.measures import Measure, bind
+from benchwarden.science.measures import Measure
 from benchwarden.science.units import Units
-
-_MEAN = bind("mean", {"column": "value"})
 
 
 def ask(test: Definition, base: Side, head: Side) -> list[Question]:
@@ -72,9 +72,9 @@ class _Variant:
         for metric in [*self._metrics.values(), *failures]:
             measured = [self.ask(metric, name, members) for name, members in self._groups(metric)]
             for sign in _signs(metric):
-                asked = [replace(each, sign=sign * self._is_judged(metric)) for each in measured]
+                asked = [replace(each, sign=sign * self._is_judged(each)) for each in measured]
                 yield from asked
-                known = [each for each in asked if not each.problem and each.members]
+                known = [each for each in asked if _has_values(each) and each.members]
                 if len(known) > 1 and self._is_averaged(metric):
                     yield self._average(metric, sign, known)
 
@@ -90,8 +90,7 @@ class _Variant:
         return not self._exactly and (metric is FAILURES or not self._test.keys.deterministic)
 
     def _is_averaged(self, metric: Metric) -> bool:
-        has_noise = bool(metric.measure) or self._test.keys.resample == "targets"
-        return has_noise and self._is_noisy(metric) and not metric.over and metric.better != "none"
+        return self._is_noisy(metric) and not metric.over and metric.better != "none"
 
     def _groups(self, metric: Metric) -> Iterator[tuple[str, list[str]]]:
         if metric.measure:
@@ -118,16 +117,30 @@ class _Variant:
         except (UserError, MeasureCrashed) as error:
             raise UserError(f"{metric.name} of {cell.target} cannot be measured: {error}") from None
 
-    def _is_judged(self, metric: Metric) -> bool:
-        keys = self._test.keys
-        if not metric.over and keys.resample == "targets" and self._is_noisy(metric):
-            return False  # only the targets together say anything
-        return bool(metric.measure or metric.tolerance or keys.deterministic)
+    def _is_judged(self, question: Question) -> bool:
+        """With `resample: targets`, only the targets together say anything."""
+        is_of_a_target = question.members and not question.metric.over
+        by_targets = self._test.keys.resample == "targets" and self._is_noisy(question.metric)
+        return not (is_of_a_target and by_targets)
+
+    def _recorded(self, question: Question) -> Question:
+        metric, cell = question.metric, question.cell
+        base, head = values = self._pairing.recorded(metric, cell)
+        if not self._is_noisy(metric):
+            return _exactly(question, values)
+        try:
+            return _from(question, self._pairing.batched(metric, cell, question.reference))
+        except Undefined as why:
+            if math.isclose(base, head, rel_tol=1e-12):  # noise would have moved it
+                return _exactly(question, values)
+            moved = f"it went from {short(base, head)} to {short(head, base)}"
+            problem = f"{moved}, and its noise is unknown: {why}"
+            return _exactly(replace(question, lacks_replicates=True, problem=problem), values)
 
     def _measured(self, question: Question) -> Question:
         metric, pairing = question.metric, self._pairing
         if not (measure := metric.measure):
-            return _exactly(question, pairing.recorded(metric, question.cell))
+            return self._recorded(question)
         if metric.over == "targets":
             return self._over_targets(question, measure)
         cells = [Cell(self._variant, target) for target in question.members]
@@ -147,7 +160,7 @@ class _Variant:
             each.name: [self.ask(each, target, [target]) for target in question.members]
             for each in metrics_used(self._test, question.metric, self._metrics)
         }
-        for part in (part for parts in used.values() for part in parts if part.problem):
+        for part in (part for parts in used.values() for part in parts if not _has_values(part)):
             raise Undefined(f"{part.metric.name} of {part.cell.target} has none: {part.problem}")
         rows = TargetRows(self._test, self._variant, question.members)
         sides = [rows.holding({n: _values(p)[at] for n, p in used.items()}) for at in (0, 1)]
@@ -174,8 +187,12 @@ class _Variant:
             question = _from(replace(question, lean=lean), Trend(contrasts))
         else:
             sides = _each_row_a_unit([Arrays({"value": values}) for values in _values(parts)])
-            question = _by_swapping(question, _MEAN, sides)
+            question = _by_swapping(question, MEAN, sides)
         return replace(question, reference=float(np.mean(references)) if references else None)
+
+
+def _has_values(question: Question) -> bool:
+    return not question.problem or question.lacks_replicates
 
 
 def _with_accepted(question: Question, test: Definition) -> Question:

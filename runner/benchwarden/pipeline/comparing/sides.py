@@ -10,6 +10,7 @@ from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.metrics import Metric
 from benchwarden.pipeline.judging.measuring import Measurer
 from benchwarden.pipeline.planners.sampling import Counts
+from benchwarden.pipeline.records.batches import Batches, Number
 from benchwarden.pipeline.records.ledger import Cell, Ledger
 from benchwarden.pipeline.records.rows import Rows
 from benchwarden.result.comparison import FAILURE_RATE
@@ -31,6 +32,10 @@ class Side(Protocol):
 
     @property
     def recorded(self) -> Mapping[str, Mapping[Cell, float]]: ...
+
+    @property
+    def batches(self) -> Mapping[Number, Batches]:
+        """Of the recorded numbers, as far as they are known."""
 
     @property
     def failed(self) -> Mapping[Cell, list[bool]]:
@@ -64,6 +69,7 @@ class LedgerSide:
         self.targets = measurer.holdings.targets
         self.metrics = measurer.metrics
         self.recorded = measurer.recorded
+        self.batches = measurer.batches
         self.is_linked = measurer.holdings.any_added
         self.failed: dict[Cell, list[bool]] = {}
         for key in ledger.planned:

@@ -1,5 +1,6 @@
 """Samples that are already on disk, as one side of a comparison: a result folder or a table."""
 
+import math
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -11,6 +12,8 @@ from benchwarden.definitions.metrics import Metric, underlying
 from benchwarden.definitions.scripts import Stage
 from benchwarden.errors import UserError
 from benchwarden.execution.tasks import SampleKey
+from benchwarden.pipeline.records.batches import Batches, Number
+from benchwarden.pipeline.records.batches_file import read_batches
 from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.pipeline.records.rows import Part, Rows
 from benchwarden.pipeline.records.samples_csv import read_samples
@@ -58,6 +61,7 @@ class TableSide:
         self.targets = self._targets()
         self.metrics = dict(test.metrics)
         self.recorded: dict[str, dict[Cell, float]] = {}
+        self.batches: dict[Number, Batches] = {}
         self.failed: dict[Cell, list[bool]] = {}
         self.is_linked = False
 
@@ -127,6 +131,7 @@ class ResultSide(TableSide):
         self.is_linked = self._sampled < len(self._table)
         self.failed = self._failures(folder)
         self._read_recorded(result)
+        self.batches = read_batches(folder / CAPTURE_FOLDER)
         if self.is_linked and not test.keys.targets:
             # One command wrote all targets' rows, and a script gave each target its own.
             measured = {Cell(each.variant, each.target) for each in result.metrics}
@@ -161,7 +166,9 @@ class ResultSide(TableSide):
         for each in result.metrics:
             first = each.first_draw
             if each.metric in self.recorded and first is not None:
-                number = first + (each.reference or 0)  # what is stored is the distance from it
+                # What is stored of a first draw that missed is its distance from the reference.
+                way = math.copysign(1, (each.measured or 0) - (each.reference or 0))
+                number = first if each.reference is None else each.reference + way * first
                 self.recorded[each.metric][Cell(each.variant, each.target)] = number
 
     def _failures(self, folder: Path) -> dict[Cell, list[bool]]:

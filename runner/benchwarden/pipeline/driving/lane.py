@@ -11,6 +11,7 @@ from benchwarden.execution.journal import Record
 from benchwarden.execution.local import LocalPool
 from benchwarden.execution.steps import StepFailed
 from benchwarden.execution.tasks import SampleKey
+from benchwarden.pipeline.driving.batch_scripts import run_on_batch, work_before_samples
 from benchwarden.pipeline.driving.budget import Budget
 from benchwarden.pipeline.driving.building import Waiting
 from benchwarden.pipeline.driving.preparing import prepare
@@ -20,6 +21,7 @@ from benchwarden.pipeline.driving.workspace import Workspace
 from benchwarden.pipeline.judging.verdict import Verdict
 from benchwarden.pipeline.planners.planner import Batch, Move, Planner, RunScript
 from benchwarden.pipeline.planners.size_limits import check_plan, check_samples
+from benchwarden.pipeline.records.batches import RunOnBatch
 from benchwarden.pipeline.records.ledger import Ledger, Origin, SecondDraw, all_counts
 from benchwarden.pipeline.runs.progress import Progress
 from benchwarden.result.model import FailedStep
@@ -117,17 +119,22 @@ class Lane:
             move = planner.next_move(self.ledger)
             if isinstance(move, Verdict):
                 return move
-            if isinstance(move, RunScript):
+            if isinstance(move, RunScript | RunOnBatch):
                 yield from prepare(self.workspace, self._progress)
             self.ledger.write(self._take(move))
-            if isinstance(move, RunScript):
+            if isinstance(move, RunScript | RunOnBatch):
                 yield 0
 
     def _take(self, move: Move) -> Record:
         match move:
             case Batch():
                 check_samples(move, self.ledger, self._of_test, self._calibrates)
-                return self._with_seeds(move)
+                return self._with_seeds(move) | work_before_samples(self.workspace, self.ledger)
+            case RunOnBatch():
+                if not move.position:
+                    doing = f"running {move.scripts[-1].name} on batches, to measure its noise"
+                    self._progress.step(self._name, doing)
+                return run_on_batch(move, self.workspace, self.ledger)
             case RunScript(script, draw):
                 self._progress.step(self._name, f"running {script.name}")
                 seed = self.seeds.of_script(Origin(script.name, draw))

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,9 @@ from benchwarden.pipeline.records.samples_csv import write_samples
 from benchwarden.result.model import FailedStep
 from benchwarden.result.state import State
 
+ON_BATCHES = "-on-batches"
+"""Ends the name of a script's log, for its runs on batches of the samples."""
+
 
 def run_script(
     script: Script, draw: int, seed: int, workspace: Workspace, ledger: Ledger
@@ -30,25 +34,37 @@ def run_script(
     """The journal's record of a script that succeeded."""
     # What the closing scripts read is the newest there is.
     newest = 2 if script.number >= Stage.FINALIZE else draw
-    files = _lay_out(workspace, ledger, newest, _state_before(script, newest, workspace, ledger))
-    env = workspace.env | _variables(workspace, files) | {"BENCHWARDEN_SEED": str(seed)}
-    env |= {"BENCHWARDEN_DRAW": str(draw)} | _importable(workspace)
-    is_build = script.number == Stage.BUILD
-    state = State.BUILD_FAILED if is_build else State.SCRIPT_FAILED
-    env = workspace.downloads | env if is_build else env
-    arguments = _arguments(workspace.test.folder / script.name, workspace)
-    workspace.steps.run(script.name, arguments, workspace.work, env, state)
-    secrets = workspace.variables.secrets(env)
+    samples = list(of_draw(finished_samples(ledger), ledger, newest))
+    folder, kept = workspace.folder / "script-files", workspace.kept
+    files = lay_out(folder, workspace, samples, state_before(script, newest, workspace, ledger))
+    if newest > 1 and ledger.second_draw:
+        kept = _kept_of(samples, workspace, folder / "kept")
+    own = {"KEPT": kept, "WORK": workspace.work, "DRAW": draw, "BATCH": 0, "SEED": seed}
+    secrets = call(script, workspace, own | files)
     try:
         given = read_requests(files["REQUESTS"])
         vetted = [request for each in given for request in vet(each, workspace)]
-        left = _state_left(files["SCRIPT_STATE"])
+        left = state_left(files["SCRIPT_STATE"])
     except UserError as error:
         reason = secrets.mask(str(error))
         step = FailedStep(name=script.name, command=str(script.path), reason=reason)
-        raise StepFailed(state, step) from None
+        raise StepFailed(_failing(script), step) from None
     origin, requests = (script.name, draw), [_masked(each, secrets) for each in vetted]
     return {"kind": "script", "origin": origin, "seed": seed, "requests": requests, "state": left}
+
+
+def call(script: Script, workspace: Workspace, own: Mapping[str, object]) -> Secrets:
+    """`own` are this call's `BENCHWARDEN_` variables. Returns the secrets that the script saw."""
+    env = workspace.env | _variables(workspace, own) | _importable(workspace)
+    env = workspace.downloads | env if script.number == Stage.BUILD else env
+    arguments = _arguments(workspace.test.folder / script.name, workspace)
+    name = script.name + ON_BATCHES * bool(own["BATCH"])
+    workspace.steps.run(name, arguments, Path(str(own["WORK"])), env, _failing(script))
+    return workspace.variables.secrets(env)
+
+
+def _failing(script: Script) -> State:
+    return State.BUILD_FAILED if script.number == Stage.BUILD else State.SCRIPT_FAILED
 
 
 def _masked(request: Request, secrets: Secrets) -> dict[str, Any]:
@@ -68,9 +84,7 @@ def _arguments(script: Path, workspace: Workspace) -> list[str]:
     return [found, *options, str(script)]
 
 
-def _state_before(
-    script: Script, draw: int, workspace: Workspace, ledger: Ledger
-) -> dict[str, Any]:
+def state_before(script: Script, draw: int, workspace: Workspace, ledger: Ledger) -> dict[str, Any]:
     """What the script before it left. The second draw starts over from where the build ended."""
     earlier = [each for each in workspace.test.scripts if each.order < script.order]
     if not earlier:
@@ -79,8 +93,8 @@ def _state_before(
     return list(runs)[:draw][-1].state
 
 
-def _lay_out(
-    workspace: Workspace, ledger: Ledger, draw: int, state: dict[str, Any]
+def lay_out(
+    folder: Path, workspace: Workspace, samples: list[Sample], state: dict[str, Any]
 ) -> dict[str, Path]:
     test = workspace.test
     data = {name: str(path) for name, path in workspace.data.items()}
@@ -93,17 +107,12 @@ def _lay_out(
         "script_state.json": json.dumps(state),
         "requests.txt": "",
     }
-    folder = workspace.folder / "script-files"
     folder.mkdir(exist_ok=True)
-    samples = list(of_draw(finished_samples(ledger), ledger, draw))
     with writing(folder):
         for name, text in texts.items():
             (folder / name).write_text(text, encoding="utf-8")
         write_samples(folder / "samples.csv", samples, for_spreadsheets=False)
-    files = {Path(name).stem.upper(): folder / name for name in [*texts, "samples.csv"]}
-    if draw == 1 or not ledger.second_draw:
-        return files | {"KEPT": workspace.kept}
-    return files | {"KEPT": _kept_of(samples, workspace, folder / "kept")}
+    return {Path(name).stem.upper(): folder / name for name in [*texts, "samples.csv"]}
 
 
 def _kept_of(samples: list[Sample], workspace: Workspace, view: Path) -> Path:
@@ -122,12 +131,12 @@ def _link(file: str, link: str) -> None:
         shutil.copyfile(file, link)
 
 
-def _variables(workspace: Workspace, files: dict[str, Path]) -> dict[str, str]:
+def _variables(workspace: Workspace, own: Mapping[str, object]) -> dict[str, str]:
     values = {
-        **files,
         **{re.sub(r"\W", "_", name).upper(): value for name, value in workspace.values.items()},
         "DEBUG": int(workspace.run.settings.debug),
         "CPUS": workspace.run.settings.jobs,
+        **own,
     }
     return {f"BENCHWARDEN_{name}": str(value) for name, value in values.items()}
 
@@ -142,7 +151,7 @@ def _importable(workspace: Workspace) -> dict[str, str]:
     return {"PYTHONPATH": os.pathsep.join(paths)}
 
 
-def _state_left(path: Path) -> dict[str, Any]:
+def state_left(path: Path) -> dict[str, Any]:
     try:
         state = json.loads(path.read_bytes())
     except (OSError, ValueError):

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 from benchwarden.definitions.definition import Definition
@@ -10,6 +11,7 @@ from benchwarden.definitions.metrics import Metric
 from benchwarden.definitions.scripts import Stage
 from benchwarden.errors import UserError
 from benchwarden.execution.tasks import SampleKey
+from benchwarden.pipeline.records.batches import Batches, Batching, Number
 from benchwarden.pipeline.records.holdings import Holdings
 from benchwarden.pipeline.records.ledger import Cell, Ledger, Origin
 from benchwarden.pipeline.records.requests import RecordValue
@@ -53,12 +55,17 @@ class Measurer:
         self.holdings = Holdings(test, ledger, draw)
         self.metrics = dict(test.metrics)
         """The declared ones, then those that only scripts name."""
-        self._test = test
+        self._test, self._ledger = test, ledger
         self.recorded: dict[str, dict[Cell, float]] = {}
         self._final: set[tuple[str, Cell]] = set()
         """What closing scripts recorded. They run once, so it has no second draw."""
         self._read_records(ledger, draw)
         self._per_target = {name: m for name, m in self.metrics.items() if not m.over}
+
+    @cached_property
+    def batches(self) -> dict[Number, Batches]:
+        """Of the first draw's recorded numbers."""
+        return Batching(self._ledger).of_each()
 
     def cells(self, metric: Metric) -> Iterator[tuple[Cell, list[str]]]:
         """What the metric is reported for, each with the targets that it spans."""

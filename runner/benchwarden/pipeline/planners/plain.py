@@ -32,7 +32,9 @@ class PlainPlanner:
         stages = self._stages
         if verdict := self._failures.verdict(ledger):
             return self._with_values(verdict, ledger)
-        if move := stages.drawing(ledger, 1) or (ledger.second_draw and stages.drawing(ledger, 2)):
+        if move := stages.drawing(ledger, 1) or stages.batching(ledger):
+            return move
+        if move := ledger.second_draw and stages.drawing(ledger, 2):
             return move
         closing = stages.closing(ledger)
         if closing and (ledger.second_draw or stages.is_closing(ledger)):

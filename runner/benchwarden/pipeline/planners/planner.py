@@ -5,6 +5,7 @@ from typing import NamedTuple, Protocol
 
 from benchwarden.definitions.scripts import Script
 from benchwarden.pipeline.judging.verdict import Verdict
+from benchwarden.pipeline.records.batches import RunOnBatch
 from benchwarden.pipeline.records.ledger import Cell, Ledger, Origin, SecondDraw
 
 
@@ -26,7 +27,7 @@ class RunScript(NamedTuple):
     draw: int
 
 
-Move = Batch | RunScript | SecondDraw
+Move = Batch | RunScript | RunOnBatch | SecondDraw
 
 
 class Planner(Protocol):

@@ -27,9 +27,18 @@ class SamplingPlanner:
     """Brings the first draw up to the counts; or through its scripts, if those decide."""
 
     def __init__(
-        self, test: Definition, counts: Counts, failures: FailureRule, close: bool = False
+        self,
+        test: Definition,
+        counts: Counts,
+        failures: FailureRule,
+        close: bool = False,
+        batches: bool = False,
     ):
-        """`close` runs the closing scripts too, after which there can be no second draw."""
+        """`close` runs the closing scripts too, after which there can be no second draw.
+
+        `batches` measures the noise of the numbers that scripts record.
+        """
+        self._batches = batches
         self._test, self._counts, self._failures, self._close = test, counts, failures, close
         self._stages = Stages(test)
         self._by_count = is_sampled_by_count(test)
@@ -38,8 +47,9 @@ class SamplingPlanner:
         if verdict := self._failures.verdict(ledger):
             return verdict
         if not self._by_count:
-            closing = self._stages.closing(ledger) if self._close else None
-            return self._stages.drawing(ledger, 1) or closing or SAMPLED
+            stages = self._stages
+            move = stages.drawing(ledger, 1) or (self._batches and stages.batching(ledger))
+            return move or (self._close and stages.closing(ledger)) or SAMPLED
         held, command = ledger.first_draw(), self._test.keys.command or ""
         lacking = ((cell, count - held[cell]) for cell, count in self._counts.items())
         if not (quotas := [Quota(command, [cell], more) for cell, more in lacking if more > 0]):

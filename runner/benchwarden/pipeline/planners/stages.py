@@ -8,6 +8,7 @@ from benchwarden.definitions.schema import MAX_SAMPLES
 from benchwarden.definitions.scripts import Script, Stage
 from benchwarden.errors import UserError
 from benchwarden.pipeline.planners.planner import Batch, Move, Quota, RunScript
+from benchwarden.pipeline.records.batches import Batching
 from benchwarden.pipeline.records.ledger import Cell, Ledger, Origin
 from benchwarden.pipeline.records.requests import Submit
 from benchwarden.result.model import DEFAULT_TARGET
@@ -47,6 +48,10 @@ class Stages:
         return next(
             (move for each in self._stages for move in self._open(each, draw, ledger)), None
         )
+
+    def batching(self, ledger: Ledger) -> Move | None:
+        """Once the first draw's scripts have run, and again after the closing ones."""
+        return None if self._debug else Batching(ledger).next_run()
 
     def closing(self, ledger: Ledger) -> Move | None:
         return next((move for each in self._closing for move in self._open(each, 1, ledger)), None)

@@ -40,6 +40,14 @@ class ScriptRun(NamedTuple):
     seed: int
 
 
+class ScriptBatch(NamedTuple):
+    """What the scripts recorded on one batch of the samples."""
+
+    values: dict[tuple[str, str, Cell], float]
+    """By script, metric and cell."""
+    problem: str | None
+
+
 class SecondDraw(NamedTuple):
     cells: frozenset[Cell]
     scripts: bool
@@ -54,6 +62,9 @@ class Ledger:
         self.outcomes: dict[SampleKey, Outcome] = {}
         self.batches: set[Origin] = set()
         self.scripts: dict[Origin, ScriptRun] = {}
+        self.script_batches: dict[tuple[bool, int], list[ScriptBatch]] = {}
+        """By whether the closing scripts ran too, and by the samples in a batch."""
+        self.work_before_samples: dict[str, list[int]] = {}
         self.second_draw: SecondDraw | None = None
         self.breakdown: Record | None = None
         """The technical failure that ended the test, until a later attempt retries it."""
@@ -69,7 +80,7 @@ class Ledger:
         self.is_reused = False
         self.sample_seconds = 0.0
         self.seconds: dict[Cell, list[float]] = {}
-        self._test = test
+        self.test = test
         self._intake = Intake(test)
         self._reader = JournalReader(folder)
         # "driver" sorts before "worker", so a sample's plan is read before its outcome.
@@ -120,6 +131,10 @@ class Ledger:
                 self._read_sample(record)
             case "script":
                 self._read_script(record)
+            case "script_batch":
+                values = {(s, m, Cell(v, t)): value for s, m, v, t, value in record["values"]}
+                runs = self.script_batches.setdefault((record["closing"], record["size"]), [])
+                runs.append(ScriptBatch(values, record["problem"]))
             case "second_draw":
                 cells = frozenset(Cell(*cell) for cell in record["cells"])
                 self.second_draw = SecondDraw(cells, record["scripts"])
@@ -133,6 +148,7 @@ class Ledger:
     def _read_batch(self, record: Record) -> None:
         origin = Origin(*record["origin"])
         self.batches.add(origin)
+        self.work_before_samples |= record.get("work", {})
         for command, samples in record["samples"].items():
             for variant, target, number, seed in samples:
                 key = _key(record["commit"], variant, target, origin.draw, number)
@@ -153,7 +169,7 @@ class Ledger:
             self.outcomes[key] = outcome
             if not outcome.problem:
                 self.succeeded[planned.origin, key.variant] += 1
-            elif key.target not in self._test.expected_failures:
+            elif key.target not in self.test.expected_failures:
                 self.failed[planned.origin, key.variant] += 1
 
     def _read_script(self, record: Record) -> None:

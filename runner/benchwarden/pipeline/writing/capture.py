@@ -16,6 +16,7 @@ from benchwarden.errors import UserError
 from benchwarden.execution.disk import remove
 from benchwarden.execution.source import checksum, copy_files
 from benchwarden.pipeline.driving.workspace import Workspace
+from benchwarden.pipeline.records.batches_file import write_batches
 from benchwarden.pipeline.records.holdings import Sample, added_samples, finished_samples
 from benchwarden.pipeline.records.ledger import Ledger
 from benchwarden.result.capture import (
@@ -59,6 +60,7 @@ def write_capture(folder: Path, workspace: Workspace, ledger: Ledger) -> None:
         rows=(_rows(finished_samples(ledger)), _rows(added_samples(ledger, ""))),
     )
     (folder / CAPTURE_FILE).write_text(capture.model_dump_json(indent=1), encoding="utf-8")
+    write_batches(folder, ledger)
     with (folder / COMMANDS_FILE).open("w", encoding="utf-8") as commands:
         for key, planned in ledger.planned.items():
             command = workspace.task(key, planned).portable_command

@@ -1,0 +1,163 @@
+"""Disjoint batches of the first draw's samples, on which the scripts run again.
+
+A recorded number is one value a side. How it scatters over the batches shows its noise.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.scripts import Script, Stage
+from benchwarden.pipeline.records.holdings import Sample, finished_samples
+from benchwarden.pipeline.records.ledger import Cell, Ledger, Origin
+from benchwarden.pipeline.records.requests import RecordValue
+from benchwarden.science.batched import FEWEST_BATCHES, batch_counts, is_degenerate
+from benchwarden.words import counted
+
+Number = tuple[str, Cell]
+"""A recorded number's metric and cell."""
+
+_MOST_NUMBERS = 50_000
+"""Each is held in memory for every batch."""
+_IF_NO_NOISE = "or `deterministic: true` if there is no noise"
+
+
+class Batches(NamedTuple):
+    """What a recorded number came to on the batches of one side."""
+
+    values: Mapping[int, list[float]]
+    """By the samples in a batch, for the sizes at which every batch gave a number."""
+    problem: str | None = None
+    """Why a size is lacking, with what to change."""
+
+
+class RunOnBatch(NamedTuple):
+    scripts: list[Script]
+    size: int
+    position: int
+    samples: list[Sample]
+
+
+def may_need_batches(test: Definition) -> bool:
+    return not test.keys.deterministic and test.scripts_may_give_numbers
+
+
+class Batching:
+    def __init__(self, ledger: Ledger):
+        self._ledger, test = ledger, ledger.test
+        records = () if test.keys.deterministic else ledger.requests(RecordValue, draw=1)
+        self._recorded = {
+            (record.metric, Cell(str(record.variant), record.target)): (origin.stage, record.value)
+            for origin, record in records
+        }
+        self._planned = ledger.first_draw() if self._recorded else Counter()
+        self._samples: dict[Cell, list[Sample]] = {cell: [] for cell in self._planned}
+        for sample in finished_samples(ledger) if self._recorded else ():
+            if sample.key.draw == 1:
+                self._samples[Cell(sample.key.variant, sample.key.target)].append(sample)
+        self._few = {c: len(s) for c, s in self._samples.items() if 0 < len(s) < FEWEST_BATCHES}
+        """Every batch gets all the samples of these cells."""
+        self._split = [c for c, samples in self._samples.items() if len(samples) >= FEWEST_BATCHES]
+        fewest = min((self._planned[cell] for cell in self._split), default=0)
+        self._counts = batch_counts(fewest)
+        self._sizes = {size: n for size in self._counts if (n := self._filled(size))}
+        """How many batches there are of each size, the smallest first."""
+        self._stages = {ledger.planned[s.key].origin for of in self._samples.values() for s in of}
+        self._scripts = [script for script in test.scripts if self.stages_before(script)]
+
+    def stages_before(self, script: Script) -> set[Origin]:
+        """Those whose samples the script sees."""
+        later = {each.name for each in self._ledger.test.scripts if each.order >= script.order}
+        stages = self._stages if script.number >= Stage.SUBMIT else ()
+        return {origin for origin in stages if origin.stage not in later}
+
+    def next_run(self) -> RunOnBatch | None:
+        """Larger batches are tried only for numbers that smaller ones cannot show."""
+        for scripts, numbers in self._passes():
+            for size, count in self._sizes.items():
+                done = len(self._ledger.script_batches.get(self._key(scripts[-1].name, size), ()))
+                found = {number: self._values(number, size) for number in numbers}
+                if done < count and any(len(values) == done for values in found.values()):
+                    return RunOnBatch(scripts, size, done, list(self._batch(size, done)))
+                numbers = [
+                    number
+                    for number, values in found.items()
+                    if len(values) < count or is_degenerate(self._recorded[number][1], values)
+                ]
+        return None
+
+    def of_each(self) -> dict[Number, Batches]:
+        return {number: self._of(number) for number in self._recorded}
+
+    def _of(self, number: Number) -> Batches:
+        if problem := self._why_not(number):
+            return Batches({}, problem)
+        values, script = {}, self._recorded[number][0]
+        for size, count in self._sizes.items():
+            runs = self._ledger.script_batches.get(self._key(script, size), [])
+            if len(found := self._values(number, size)) == count:
+                values[size] = found
+            elif len(runs) > len(found):
+                failure = runs[len(found)].problem or f"{script} records no such number"
+                problem = (
+                    f"on a batch of {counted(size, 'sample')}, {failure}. Make the scripts work on "
+                    "any part of the samples, read from `rows` and `kept`, or raise `samples`"
+                )
+        return Batches(values, problem)
+
+    def _why_not(self, number: Number) -> str | None:
+        (_, cell), script = number, self._recorded[number][0]
+        if all(each.name != script for each in self._scripts):
+            return f"{script} has no samples behind it. Give it some by `command`, {_IF_NO_NOISE}"
+        if len(self._recorded) > _MOST_NUMBERS:
+            return f"the scripts record over {_MOST_NUMBERS:,} numbers. Split the test"
+        # A name that has no samples of its own may be made from those of any target.
+        few = [self._few.get(cell, 0)] if cell in self._samples else self._few.values()
+        if count := min(few, default=0):
+            too_few = f"{counted(count, 'sample')} cannot be split into batches"
+            return f"{too_few}. `samples: 6` would do, {_IF_NO_NOISE}"
+        return None if self._sizes else "too many samples failed to form batches"
+
+    def _passes(self) -> Iterator[tuple[list[Script], list[Number]]]:
+        """Closing scripts have a pass of their own, since they may tidy up what others read."""
+        for closing in (False, True):
+            own = {s.name for s in self._scripts if (s.number >= Stage.FINALIZE) == closing}
+            numbers = {
+                number: script
+                for number, (script, value) in self._recorded.items()
+                if script in own and math.isfinite(value) and not self._why_not(number)
+            }
+            if numbers and all(Origin(name, 1) in self._ledger.scripts for name in own):
+                recorders = set(numbers.values())
+                last = max(at for at, s in enumerate(self._scripts) if s.name in recorders)
+                yield self._scripts[: last + 1], list(numbers)
+
+    def _key(self, script: str, size: int) -> tuple[bool, int]:
+        return any(s.name == script and s.number >= Stage.FINALIZE for s in self._scripts), size
+
+    def _values(self, number: Number, size: int) -> list[float]:
+        """As far as the first batch that gave none."""
+        script, values = self._recorded[number][0], []
+        for run in self._ledger.script_batches.get(self._key(script, size), ()):
+            if (value := run.values.get((script, *number))) is None:
+                break
+            values.append(value)
+        return values
+
+    def _share(self, cell: Cell, size: int) -> int:
+        """It follows from the plan, so that failed samples leave both sides the same size."""
+        return self._planned[cell] // self._counts[size]
+
+    def _filled(self, size: int) -> int:
+        filled = (len(self._samples[cell]) // self._share(cell, size) for cell in self._split)
+        count = min(self._counts[size], *filled)
+        return count if count >= FEWEST_BATCHES else 0
+
+    def _batch(self, size: int, index: int) -> Iterator[Sample]:
+        """Samples are dealt in turn, so that each batch gets some of each command."""
+        count = self._sizes[size]
+        for cell, samples in self._samples.items():
+            is_split = len(samples) >= FEWEST_BATCHES
+            yield from samples[index::count][: self._share(cell, size)] if is_split else samples

@@ -1,0 +1,101 @@
+"""The noise of a number that is only known on all samples and on disjoint batches of them."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from benchwarden.science.contrasts import Sampled
+from benchwarden.science.frame import Arrays, Numbers
+from benchwarden.science.measures import bind
+from benchwarden.science.spread import Spread
+from benchwarden.science.units import Units
+
+FEWEST_BATCHES = 3
+MOST_BATCHES = 16
+"""Each costs a run of the scripts, and more would add little power."""
+
+MEAN = bind("mean", {"column": "value"})
+
+_ROUNDING = 1e-9
+_CLEAR = 6
+"""Standard errors."""
+
+
+def batch_counts(samples: int) -> dict[int, int]:
+    """The sizes of batch to try, the smallest first, each with the number of batches."""
+    if samples < FEWEST_BATCHES:
+        return {}
+    most = samples // math.ceil(samples / MOST_BATCHES)
+    counts: dict[int, int] = {}
+    for halvings in range(most.bit_length()):
+        count = max(most >> halvings, FEWEST_BATCHES)
+        counts.setdefault(samples // count, count)
+    return counts
+
+
+def is_degenerate(whole: float, batches: Sequence[float]) -> bool:
+    """Whether the batches agree on another value, as for the spread of single samples."""
+    rounding = _ROUNDING * abs(whole)
+    return max(batches) - min(batches) <= rounding < abs(whole - batches[0])
+
+
+def standard_error(whole: float, batches: Sequence[float]) -> float:
+    values = np.array(batches)
+    return _error(values) * _widening(whole, values)
+
+
+def shows_the_change(wholes: Sequence[float], batches: Sequence[Sequence[float]]) -> bool:
+    """False if the number moved far more than the batches explain, so that they are no guide."""
+    base, head = map(np.array, batches)
+    change = wholes[1] - wholes[0]
+    shown = float(head.mean() - base.mean()) * math.copysign(1, change)
+    noise = _CLEAR * math.hypot(_error(base), _error(head)) + _ROUNDING * max(map(abs, wholes))
+    widening = min(map(_widening, wholes, (base, head)))
+    # A script's own random numbers make it as noisy as one batch.
+    explained = max(widening, 0.7 * math.sqrt(len(base))) * (noise + 3 * max(shown, 0))
+    return shown > noise or abs(change) <= explained
+
+
+class Batched(Sampled):
+    """Its values are those of all samples, and what is shuffled are the batches' values."""
+
+    def __init__(
+        self,
+        wholes: Sequence[float],
+        batches: Sequence[Sequence[float]],
+        size: int,
+        reference: float | None,
+    ):
+        """Each batch has `size` samples."""
+        count = min(map(len, batches))
+        values = np.array([each[:count] for each in batches])
+        if not np.allclose(values.mean(axis=1), wholes, rtol=_ROUNDING, atol=0):
+            # Both sides get the same scale and shift, which leaves the test exact.
+            widening = np.mean(list(map(_widening, wholes, values)))
+            values = np.mean(wholes) + widening * (values - values.mean())
+        base, head = (Units.of(Arrays({"value": each}), np.arange(count)) for each in values)
+        # A script may mix the targets, so all its numbers are shuffled alike.
+        super().__init__(MEAN, reference, (base, head), stratum=0)
+        self._wholes, self.size = wholes, count * size
+        self.base, self.head = (w if reference is None else abs(w - reference) for w in wholes)
+
+    def _spread(self, at: int, wary: bool) -> Spread:
+        shift = self._wholes[at] - self._measured[at]
+        return Spread(*(drawn + shift for drawn in super()._spread(at, wary)))
+
+
+def _error(values: Numbers) -> float:
+    scale = float(np.abs(values).max()) or 1  # the squares of huge numbers would overflow
+    return scale * float((values / scale).std(ddof=1)) / math.sqrt(len(values))
+
+
+def _widening(whole: float, values: Numbers) -> float:
+    """How many times noisier than the batches' mean the number is taken to be.
+
+    The gap between the two tells a mean (1) from a minimum, and from a sum (the batches' count).
+    """
+    gap, error = abs(whole - float(values.mean())) / 2, _error(values)
+    if gap <= max(error, _ROUNDING * abs(whole)):
+        return 1
+    return len(values) if gap >= error * len(values) else gap / error
