@@ -8,7 +8,7 @@ from statistics import fmean
 from sqlalchemy import func, select
 from sqlalchemy.orm import undefer
 
-from benchwarden.definitions.values import parse_amount
+from benchwarden.definitions.values import parse_tolerance
 from benchwarden.result.model import DEFAULT_VARIANT, Result
 from benchwarden.result.state import Outcome, State
 from benchwarden.science.cutoffs import GUARDED, Amount
@@ -117,5 +117,5 @@ def _readings(result: Result) -> Iterator[tuple[_Cell, float]]:
 
 def _tolerance(written: str | None) -> Amount | None:
     with suppress(ValueError):
-        return parse_amount(written)
+        return parse_tolerance(written)
     return None

@@ -49,14 +49,31 @@ def parse_amount(given: Any) -> Amount:
     return Amount(number, text.endswith("%"))
 
 
-def _tolerance(given: Any) -> Amount:
+def parse_tolerance(given: Any) -> Amount:
+    """`0.3`, `1%`, or both: `{relative: 1%, absolute: 0.3}`, which a result gives as `1% + 0.3`."""
+    if isinstance(given, str) and "% + " in given:
+        given = dict(zip(("relative", "absolute"), given.split(" + ", 1), strict=True))
+    if not isinstance(given, dict):
+        return _not_negative(given)
+    if not given or given.keys() - {"relative", "absolute"} or None in given.values():
+        raise ValueError("must be like 0.3, 1% or {relative: 1%, absolute: 1e-9}.")
+    relative, absolute = (_not_negative(given.get(key, 0)) for key in ("relative", "absolute"))
+    if absolute.percent:
+        raise ValueError(f"has {absolute} as 'absolute'. A percentage goes under 'relative'.")
+    if not relative.percent and relative.number >= 1:
+        raise ValueError(f"has {relative} as 'relative'. Write a share, such as 1% or 0.01.")
+    percent = relative.number if relative.percent else float(f"{100 * relative.number:.15g}")
+    return Amount(percent, True, absolute.number) if percent else absolute
+
+
+def _not_negative(given: Any) -> Amount:
     if (amount := parse_amount(given)).number < 0:
         raise ValueError("cannot be negative.")
     return amount
 
 
 def _allowance(given: Any) -> Amount:
-    amount = _tolerance(given)
+    amount = _not_negative(given)
     if amount.percent and amount.number >= 100:
         raise ValueError("must be below 100%, or the test could never fail.")
     if not amount.percent and not amount.number.is_integer():
@@ -101,7 +118,7 @@ def _variables(given: Any) -> dict[str, str | None]:
 
 Duration = Annotated[float, BeforeValidator(parse_duration), AfterValidator(_positive)]
 Size = Annotated[int, BeforeValidator(parse_size), AfterValidator(_positive)]
-Tolerance = Annotated[Amount, PlainValidator(_tolerance)]
+Tolerance = Annotated[Amount, PlainValidator(parse_tolerance)]
 Allowance = Annotated[Amount, PlainValidator(_allowance)]
 Rate = Annotated[float, PlainValidator(parse_rate)]
 Words = Annotated[list[str], BeforeValidator(_as_list)]

@@ -28,16 +28,24 @@ class Amount:
 
     number: float
     percent: bool = False
+    plus: float = 0.0
+    """An absolute part beside a percentage, as a tolerance may have."""
 
     def of(self, whole: float) -> float:
-        return abs(whole) * self.number / 100 if self.percent else self.number
+        return abs(whole) * self.number / 100 + self.plus if self.percent else self.number
+
+    def never_exceeds(self, other: "Amount") -> bool:
+        """Whether it is at most the other, whatever whole they are taken of."""
+        shares = [each.number * each.percent for each in (self, other)]
+        return self.of(0) <= other.of(0) and shares[0] <= shares[1]
 
     def count_of(self, whole: int) -> int:
         """How many whole things out of `whole` the amount covers."""
         return math.floor(self.of(whole) * (1 + _ROUNDING))
 
     def __str__(self) -> str:
-        return f"{self.number:.15g}{'%' if self.percent else ''}"
+        plus = f" + {self.plus:.15g}" if self.plus else ""
+        return f"{self.number:.15g}{'%' if self.percent else ''}{plus}"
 
 
 @dataclass(frozen=True, slots=True)

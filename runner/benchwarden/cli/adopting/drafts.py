@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,8 +22,10 @@ if TYPE_CHECKING:
     from benchwarden.cli.adopting.tryout import Tryout
 
 SAMPLES = 20
-# Another compiler or processor rounds differently.
-_ROUNDING = "0.001%"
+# Another compiler or processor rounds differently. Of 1,000 hartrees, this is a millionth of one.
+_RELATIVE = 1e-9
+_ABSOLUTE = 1e-12
+_RESIDUAL = re.compile("err|resid|drift|diff(?!us)|delta|norm|imag", re.IGNORECASE)
 _PURPOSE = "To notice when a change to the code moves"
 _LIMITATIONS = "The test shows that the results stay the same, not that they are right."
 _DRAFTED = {
@@ -92,9 +95,20 @@ def _definition(tryout: Tryout) -> str:
 
 
 def _metric(column: str, tryout: Tryout) -> str:
-    tolerance = f", tolerance: {_ROUNDING}" if tryout.is_deterministic else ""
-    name = _scalar(column)
+    name, tolerance = _scalar(column), ""
+    if tryout.is_deterministic:
+        absolute = _absolute_tolerance(column, tryout)
+        tolerance = f", tolerance: {{relative: {_RELATIVE:g}, absolute: {absolute:g}}}"
     return f"{name}: {{measure: mean, column: {name}, better: same{tolerance}}}"
+
+
+def _absolute_tolerance(column: str, tryout: Tryout) -> float:
+    """It allows for noise around zero, but must not hide a quantity that is small in SI units."""
+    calls = (calls for each in tryout.results if each.name == column for calls in each.by_target)
+    largest = max(map(abs, chain.from_iterable(calls)), default=0.0)
+    if not largest or _RESIDUAL.search(column):
+        return _ABSOLUTE
+    return min(_ABSOLUTE, float(f"{_RELATIVE * largest:.0e}"))
 
 
 def _scalar(text: str) -> str:

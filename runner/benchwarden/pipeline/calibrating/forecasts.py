@@ -19,10 +19,13 @@ from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.pipeline.records.rows import NotFinite
 from benchwarden.science.calibration import RUNS, worlds_needed
 from benchwarden.science.custom_measure import MeasureCrashed
-from benchwarden.science.frame import Numbers, Undefined
+from benchwarden.science.frame import Frame, Numbers, Undefined
 from benchwarden.science.measures import Measure
+from benchwarden.science.printed_digits import last_digit
 
 _MOST_DRAWN = 300_000_000
+_AVERAGES = ("mean", "median", "quantile")
+"""These can show more digits than the numbers that they are made of."""
 
 
 class Forecast(NamedTuple):
@@ -35,6 +38,8 @@ class Forecast(NamedTuple):
     possible: Range = UNBOUNDED
     reference: float | None = None
     second_draw: bool = True
+    rounding: float = 0.0
+    """How far it moves if the last printed digit of its column changes by one."""
 
     @property
     def values(self) -> Numbers:
@@ -153,7 +158,17 @@ def _seen(
             run = runs[readings.index(known[0])]
             whole_sample = 1 / len(run.rows(metric, cell.variant, members).parts)
         possible = range_of(metric.measure)
-        yield Forecast(metric, cell, bounds, measured, possible, reference, by_chance), whole_sample
+        forecast = Forecast(metric, cell, bounds, measured, possible, reference, by_chance)
+        if known and metric.measure and metric.measure.name in _AVERAGES and not metric.over:
+            rows = runs[readings.index(known[0])].rows(metric, cell.variant, members)
+            forecast = forecast._replace(rounding=_rounding(rows, metric.measure))
+        yield forecast, whole_sample
+
+
+def _rounding(rows: Frame, measure: Measure) -> float:
+    column = measure.options["column"]
+    steps = map(last_digit, rows.text(column), rows.numbers(column))
+    return min(filter(None, steps), default=0.0)
 
 
 def _measured(reading: Reading) -> float | None:

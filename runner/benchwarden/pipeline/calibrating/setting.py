@@ -90,7 +90,7 @@ def _finished(cutoff: Cutoff, check: Check, found: float) -> Cutoff:
     healthy, measured = float(np.nanmedian(check.values)), float(np.nanmedian(forecast.measured))
     spread = np.nanmax(check.values) - np.nanmin(check.values)
     is_constant = bool(spread <= ROUNDING * abs(measured))
-    room = calibration.room_for_rounding(measured, is_constant)
+    room = max(calibration.room_for_rounding(measured, is_constant), forecast.rounding)
     if is_constant and (tolerance := forecast.metric.tolerance):
         room = max(
             room, tolerance.of(measured if forecast.reference is None else forecast.reference)

@@ -73,7 +73,18 @@ def _judged(metric: Metric, head: Definition, base: Definition) -> Metric:
     better = metric.better if old.better == "unknown" else old.better
     if metric.better not in (better, "none", "unknown"):
         better = "same"  # a loss by either direction counts
-    return replace(metric, better=better, tolerance=old.tolerance)
+    is_exact = head.keys.deterministic and base.keys.deterministic
+    tolerance = metric.tolerance if _is_tighter(metric, old, is_exact) else old.tolerance
+    return replace(metric, better=better, tolerance=tolerance)
+
+
+def _is_tighter(new: Metric, old: Metric, is_exact: bool) -> bool:
+    """With noise, a tolerance must be ruled out, so having none or 0 is not surely stricter."""
+    if old.tolerance is None:
+        return is_exact and new.tolerance is not None and not new.tolerance.of(1)
+    if new.tolerance is None:
+        return is_exact and bool(old.tolerance.of(1))
+    return new.tolerance.never_exceeds(old.tolerance) and (is_exact or bool(new.tolerance.of(1)))
 
 
 def _metric_edits(head: Definition, base: Definition) -> Iterator[str]:

@@ -139,6 +139,9 @@ class Look:
         return "t" if at in self._by_t else "permutation" if at in self._permuted else "tolerance"
 
     def _moved(self, at: int, way: int) -> bool:
+        return self._differs(at, way) and not self.questions[at].is_rounding
+
+    def _differs(self, at: int, way: int) -> bool:
         """Beyond chance and beyond the tolerance: for the worse with -1, the better with 1."""
         question = self.questions[at]
         scale = max(abs(question.base), abs(question.head), abs(question.reference or 0))
@@ -186,7 +189,8 @@ class Look:
         if self._moved(at, 1):
             # A metric that is guarded both ways has no gains. Its other question judges this move.
             return "unchanged" if GUARDED[question.metric.better][1:] else "improved", None
-        if doubt := self._doubt(at, wary):
+        is_only_rounding = self._differs(at, -1)
+        if not is_only_rounding and (doubt := self._doubt(at, wary)):
             return (None, None) if question.is_extra else ("inconclusive", doubt)
         return "unchanged", None
 

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from benchwarden.definitions.metrics import Metric
+from benchwarden.pipeline.comparing.rounding import Rounding
 from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.science.contrasts import Contrast
 
@@ -34,6 +35,12 @@ class Question:
     """Of a mean: how many more targets lost than gained, whatever the size of their numbers."""
     accepted: float | None = None
     """The largest change, head less base, that `accepted.yml` covers; None if it is not named."""
+    rounding: Rounding | None = None
+
+    @property
+    def is_rounding(self) -> bool:
+        """Whether the sides differ only in last printed digits. This reads the rows again."""
+        return bool(self.rounding and self.rounding.explains(self.metric, self.cell, self.members))
 
     @property
     def is_share(self) -> bool:

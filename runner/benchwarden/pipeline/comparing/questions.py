@@ -13,6 +13,7 @@ from benchwarden.definitions.metrics import Metric
 from benchwarden.errors import UserError
 from benchwarden.pipeline.comparing.pairing import Pairing
 from benchwarden.pipeline.comparing.question import Question
+from benchwarden.pipeline.comparing.rounding import Rounding
 from benchwarden.pipeline.comparing.sides import FAILURES, Side
 from benchwarden.pipeline.comparing.target_rows import TargetRows, metrics_used
 from benchwarden.pipeline.judging.measuring import reference_of
@@ -32,8 +33,9 @@ from benchwarden.science.units import Units
 def ask(test: Definition, base: Side, head: Side) -> list[Question]:
     pairing = Pairing(test, base, head)
     metrics = {**base.metrics, **head.metrics}
+    rounding = Rounding(test, pairing, metrics)
     return [
-        _with_accepted(question, test)
+        _with_accepted(replace(question, rounding=rounding), test)
         for variant, targets in pairing.targets.items()
         for question in _Variant(test, pairing, metrics, variant, targets).questions()
     ]

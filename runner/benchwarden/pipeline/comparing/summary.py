@@ -1,9 +1,11 @@
 """A look as the verdict of a comparison, with the sentence that gives it."""
 
+import math
 from collections.abc import Collection, Iterable, Sequence
 from typing import get_args
 
 from benchwarden.pipeline.comparing.look import NO_DIRECTION, Doubt, Look
+from benchwarden.pipeline.comparing.question import Question
 from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.result.comparison import FAILURE_RATE, Change, Comparison, Judgement, Spending
 from benchwarden.result.ranking import largest_unnoticed
@@ -16,6 +18,7 @@ NOTHING_TO_JUDGE = (
 
 _GRAVEST_FIRST = (*get_args(Judgement), None)
 _NOTABLY_FASTER = 1.3
+_TINY_SHARE, _NEAR_ZERO = 1e-5, 1e-9
 
 
 def summarise(
@@ -39,7 +42,7 @@ def summarise(
     elif verdict == "unchanged":
         reason = _unchanged(alike)
     else:
-        reason = _moved(alike, spending)
+        reason = _moved(alike, spending) + _if_tiny(look.regressions)
     return Comparison(
         verdict=verdict,
         reason=reason,
@@ -83,6 +86,26 @@ def _moved(changes: Sequence[Change], spending: Spending | None) -> str:
     speed = (spending and spending.speedup) or 0
     faster = f"runs {speed:.1f} times as fast, but " if speed >= _NOTABLY_FASTER else ""
     return f"This change {faster}makes the results worse: {movement(first)}{too}."
+
+
+def _if_tiny(regressions: Sequence[Question]) -> str:
+    """Name the tolerance that would allow losses which may be no more than numerical noise."""
+    if not regressions or not all(map(_is_tiny, regressions)):
+        return ""
+    # Around a reference, the tolerance is also the largest distance that is allowed.
+    largest = max(each.loss if each.reference is None else each.head for each in regressions)
+    names = listing(dict.fromkeys(each.metric.name for each in regressions), limit=3)
+    return (
+        f" If that is numerical noise, `tolerance: {10.0 ** math.ceil(math.log10(2 * largest)):g}` "
+        f"on {names} allows it, once the base has it too."
+    )
+
+
+def _is_tiny(question: Question) -> bool:
+    size = max(abs(question.base), abs(question.head))
+    if question.reference is not None:
+        return 0 < question.loss <= size <= max(_TINY_SHARE * abs(question.reference), _NEAR_ZERO)
+    return question.loss > 0 and (question.loss <= _TINY_SHARE * size or size <= _NEAR_ZERO)
 
 
 def _without_direction(changes: Sequence[Change]) -> str:

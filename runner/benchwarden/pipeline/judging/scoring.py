@@ -1,7 +1,7 @@
 """Each value of each metric against its cutoff, over both draws."""
 
 from collections.abc import Iterator
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from typing import NamedTuple
 
 from benchwarden.definitions.cutoff_review import is_for_reference
@@ -14,6 +14,7 @@ from benchwarden.pipeline.judging.measuring import Measurer, Reading, closing_sc
 from benchwarden.pipeline.records.ledger import Cell, Ledger
 from benchwarden.result.model import ALL, MetricValue
 from benchwarden.result.state import Outcome
+from benchwarden.science.printed_digits import is_rounding
 
 
 class Score(NamedTuple):
@@ -69,6 +70,7 @@ class Scorer:
             if limit and _outcome(first, limit) is not Outcome.MET:
                 reading = second
                 limit = self._limits.of(metric, *cell, second.reference or first.reference)
+        limit = limit and _allowing_for_rounding(limit, metric, reading)
         outcome = Outcome.UNJUDGED if self._debug else _outcome(reading, limit)
         if outcome is Outcome.MET and reading is not first:
             outcome = Outcome.STOCHASTIC
@@ -120,6 +122,17 @@ class Scorer:
         for cell in due:
             if self._limits.of(metric, *cell, None) and not holdings.failed_as_expected(cell):
                 yield cell
+
+
+def _allowing_for_rounding(limit: Limit, metric: Metric, reading: Reading) -> Limit:
+    """A tolerance around a reference cannot be finer than the last digit that is printed."""
+    measured, reference, allowed = reading.measured, reading.reference, limit.bounds.at_most
+    if measured is None or reference is None or not (allowed and metric.tolerance):
+        return limit
+    if allowed != metric.tolerance.of(reference) or not is_rounding(measured, reference):
+        return limit
+    widened = max(allowed, abs(measured - reference))
+    return limit._replace(bounds=replace(limit.bounds, at_most=widened))
 
 
 def _outcome(reading: Reading, limit: Limit | None) -> Outcome:
