@@ -78,6 +78,7 @@ def test_every_command_leaves_the_files_in_its_folders_alone(lab, tmp_path):
         (0, "replay", outs["run"], "--out", outs["again"]),
         (0, "site", outs["run"], "--out", outs["site"]),
         (0, "publish", outs["run"], "--repo", "acme/lab"),
+        (0, "accept", "t", "--reason", "A new model", "--result", outs["run"]),
         (0, "test-model", "--from_dir", model, "--inspect", "--report_path", tmp_path / "reports"),
         (2, "cancel", "--id", "md-2024"),
         (2, "run", "t", "--id", "md-2024", "--out", outs["run"]),
