@@ -18,6 +18,10 @@ from benchwarden.pipeline.comparing.look import Look
 from benchwarden.pipeline.comparing.questions import ask
 from benchwarden.pipeline.comparing.summary import summarise
 from benchwarden.pipeline.records.ledger import Cell
+from benchwarden.science.estimates import of_units
+from benchwarden.science.frame import Arrays
+from benchwarden.science.measures import bind
+from benchwarden.science.units import Units
 from tests.support import simulation as sim
 from tests.support.simulation import Drawn, bisected, define, from_pool, staged, verdict_of
 
@@ -190,6 +194,38 @@ def recorded(kind, samples, trials, chance):
     ]
 
 
+REFERENCED = {
+    "mean": ("mean", sim.NORMAL, 0, 1),
+    "median": ("median", sim.NORMAL, 0, 1.25),
+    "skewed": ("mean", sim.by_formula(lambda _, n, chance: chance.exponential(size=n)), 1, 1),
+    "hits": ("mean", sim.by_formula(lambda _, n, chance: chance.binomial(1, 0.8, n)), 0.8, 0.4),
+}
+"""The measure, the samples, the true value, and the standard error times the root of the count."""
+
+
+def referenced(kind, samples, trials, chance):
+    """One value against a `reference`, with a tolerance of six standard errors."""
+    name, code, truth, scatter = REFERENCED[kind]
+    measure, tolerance = bind(name, {"column": "x"}), 6 * scatter / math.sqrt(samples)
+    drawn = (code("", samples, chance) for _ in range(trials))
+    found = [of_units(measure, Units.of(Arrays(x), numbers)) for x, numbers in drawn]
+
+    def share(agreement, *offsets):
+        """The largest, of references so many tolerances from the true value."""
+        references = (truth + offset * tolerance for offset in offsets)
+        verdicts = ([each.agreement(r, tolerance, 0.01) for each in found] for r in references)
+        return max(each.count(agreement) for each in verdicts) / trials
+
+    at_the_edge = math.inf if kind == "skewed" else within_error(0.01, trials)
+    return [
+        Figure("at the reference, missed", share("beyond", 0), 0.001),
+        Figure("undecided", share("undecided", 0)),
+        Figure("at the edge, missed", share("beyond", -1, 1), at_the_edge),
+        Figure("met", share("within", -1, 1)),
+        Figure("at twice the tolerance, missed", min(share("beyond", at) for at in (-2, 2))),
+    ]
+
+
 def _bisections(harmful, trials, chance):
     test, healthy = define(sim.LJ), HEALTHY["lj"][1]
     answers, samples = Counter(), 0
@@ -254,6 +290,7 @@ ROWS = {
     **{f"saving/{data}": _row(saving, data) for data in ("lj", "docking")},
     **{f"tolerance/{t}": _row(loss_of_the_tolerance, t) for t in ("LJ11", "LJ13", "LJ19")},
     **{f"recorded/{k}/{n}": _row(recorded, k, n) for k in RECORDED for n in (6, 50)},
+    **{f"reference/{k}/{n}": _row(referenced, k, n) for k in REFERENCED for n in (8, 50)},
     "bisect/step_0.1": bisecting,
     "bisect/nothing": bisecting_nothing,
     "bisect/small-loss": bisecting_a_small_loss,

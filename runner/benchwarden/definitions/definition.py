@@ -119,7 +119,7 @@ class Definition:
     def limits(self, recorded: dict[str, Metric] | None = None) -> Limits:
         metrics = self.metrics | (recorded or {})
         of_base = self.base.limits(metrics | self.base.metrics) if self.base else None
-        return Limits(self.cutoffs, metrics, self.keys.deterministic, of_base, self.redefined)
+        return Limits(self.cutoffs, metrics, of_base, self.redefined)
 
     def groups(self, metric: Metric, variant: str, targets: Iterable[str]) -> dict[str, list[str]]:
         """What a metric is reported for, each with the targets that it spans."""

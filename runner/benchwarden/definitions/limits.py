@@ -34,7 +34,6 @@ class Limits:
         self,
         cutoffs: Cutoffs | None,
         metrics: Mapping[str, Metric],
-        deterministic: bool,
         of_base: "Limits | None" = None,
         redefined: Collection[str] = (),
     ):
@@ -45,7 +44,6 @@ class Limits:
         self.columns: dict[str, dict[Side, str]] = {}
         """For each metric with cutoffs, the column for each side."""
         self._cutoffs = cutoffs
-        self._deterministic = deterministic
         if cutoffs:
             for column in cutoffs.columns:
                 self._assign(cutoffs, column, metrics)
@@ -71,8 +69,8 @@ class Limits:
         row = self._cutoffs.row_for(target, variant) if self._cutoffs and columns else None
         if row and columns and (sides := _sides(row, columns, reference or 0)):
             return Limit(Bounds(**sides), row.line)
-        # Without noise, the distance from a reference that does not matter is itself a cutoff.
-        if self._deterministic and metric.tolerance and metric.reference is not None:
+        # The distance from a reference that does not matter is itself a cutoff.
+        if metric.tolerance and metric.reference is not None:
             return Limit(Bounds(at_most=metric.tolerance.of(reference or 0)), None)
         return None
 

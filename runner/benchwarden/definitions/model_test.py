@@ -42,7 +42,7 @@ class ModelDefinition(Definition):
         rows = {key: row._replace(amounts=row.amounts | strict) for key, row in rows.items()}
         columns = list(dict.fromkeys([*own.columns, *strict]))
         cutoffs = Cutoffs(own.path, own.header_line, columns, rows, own.has_targets)
-        return Limits(cutoffs, self.metrics | (recorded or {}), deterministic=True)
+        return Limits(cutoffs, self.metrics | (recorded or {}))
 
 
 def expanded(keys: TestKeys, model: ModelKeys, file: YamlFile, project: Project) -> TestKeys:

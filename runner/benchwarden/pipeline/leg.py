@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 
 from benchwarden.definitions.catalog import list_tests
 from benchwarden.definitions.definition import Definition
@@ -17,6 +18,7 @@ from benchwarden.pipeline.driving.driver import Driver, Plan
 from benchwarden.pipeline.driving.lane import Work
 from benchwarden.pipeline.driving.lanes import Lanes
 from benchwarden.pipeline.driving.seeds import SeedRange
+from benchwarden.pipeline.judging.deciding import judge
 from benchwarden.pipeline.judging.verdict import Verdict
 from benchwarden.pipeline.planners.plain import PlainPlanner
 from benchwarden.pipeline.planners.stages import sized
@@ -37,7 +39,8 @@ def judge_the_head(lanes: Lanes) -> Work:
     run = lanes.run
     if run.info.base and not run.settings.debug:
         return (yield from against_the_base(lanes, run.info.base))
-    verdict = yield from lanes.head.follow(PlainPlanner(lanes.test, run.settings.debug))
+    judging = partial(judge, lanes.test, rate=lanes.false_alarm, debug=run.settings.debug)
+    verdict = yield from lanes.head.follow(PlainPlanner(lanes.test, judging, run.settings.debug))
     keep_as_base(lanes)
     return verdict
 

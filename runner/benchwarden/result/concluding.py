@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from benchwarden.result.finding import Finding, Kind
 from benchwarden.result.model import Result
-from benchwarden.result.ranking import as_findings, rank, state_of
+from benchwarden.result.ranking import as_findings, place_of, rank, state_of
 from benchwarden.result.state import Outcome, State
 
 USUAL_OUT = "benchwarden-results"
@@ -63,9 +63,19 @@ def _steps(finding: Finding, result: Result, out: str) -> list[Step]:
     is_stale = any(
         v.outcome is Outcome.UNDECIDED and v.line and v.value is not None for v in result.metrics
     )
+    if _needs_samples(finding, result):
+        return [("With more samples", f"benchwarden run {test}")]
     if finding.place and is_stale:
         return [("To make cutoffs for these samples", f"benchwarden calibrate {test}")]
     return [_reproducing(result, out)] if finding.place else []
+
+
+def _needs_samples(finding: Finding, result: Result) -> bool:
+    """Whether it is a value whose noise hides whether it is near enough to its reference."""
+    undecided = (v for v in result.metrics if v.outcome is Outcome.UNDECIDED and not v.line)
+    return finding.kind is Kind.UNDECIDED and any(
+        v.reference is not None and place_of(v) == finding.place for v in undecided
+    )
 
 
 def _against_a_base(finding: Finding, result: Result, out: str) -> list[Step]:

@@ -64,7 +64,7 @@ def of_average(average: Summed, value: float, samples: int, wary: bool, lot: int
 
 def of_halves(measure: Statistic, value: float, count: int, lot: int) -> Spread:
     """From random halves of the units: a bootstrap's repeats mislead for a minimum or a top."""
-    halves = measure(_halves(count))
+    halves = measure(random_halves(count))
     if np.isnan(halves).all():
         return Spread(*[np.full(DRAWS, math.nan)] * 3)
     half = (count + 1) // 2
@@ -88,6 +88,6 @@ def _dirichlet(count: int) -> tuple[Numbers, Numbers]:
 
 
 @lru_cache(maxsize=16)
-def _halves(count: int) -> Choices:
+def random_halves(count: int) -> Choices:
     lots = np.random.RandomState(count).random_sample((count, SLOW_DRAWS))
     return Choices(lots.argsort(axis=0) < (count + 1) // 2)

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from benchwarden.definitions.definition import Definition
-from benchwarden.definitions.limits import worse_sides
+from benchwarden.definitions.limits import Limits, worse_sides
 from benchwarden.definitions.metrics import Metric
 from benchwarden.pipeline.comparing.look import Look
 from benchwarden.pipeline.comparing.question import Question
@@ -24,15 +24,26 @@ def may_clear(test: Definition) -> bool:
 
 def cleared_by(look: Look, test: Definition, head: Side, open_cells: Collection[Cell]) -> set[Cell]:
     settled: set[Cell] = set()
+    limits = test.limits()
     # Whether too many samples fail shows only when all have run.
     unsettled = {cell for cell, failed in head.failed.items() if any(failed)}
     for at, question in enumerate(look.questions):
         cells = {Cell(question.cell.variant, target) for target in question.members}
         cells = {cell for cell in cells if cell in open_cells} - unsettled
         if cells and question.sign and not question.is_extra and not _follows(test, question):
-            is_settled = _is_steady(test, question.metric) and look.rules_out(at, wary=True)
+            is_settled = (
+                _is_steady(test, question.metric)
+                and not _is_held_to_its_reference(limits, question)
+                and look.rules_out(at, wary=True)
+            )
             (settled if is_settled else unsettled).update(cells)
     return settled - unsettled
+
+
+def _is_held_to_its_reference(limits: Limits, question: Question) -> bool:
+    """The comparison says nothing of the distance itself, which may need all samples."""
+    limit = limits.of(question.metric, *question.cell, question.reference)
+    return question.reference is not None and limit is not None and limit.line is None
 
 
 def _follows(test: Definition, question: Question) -> bool:

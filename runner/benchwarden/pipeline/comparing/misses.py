@@ -59,7 +59,7 @@ class MissReview:
 
     def _base_values(self) -> dict[_Key, MetricValue]:
         with suppress(UserError):
-            scores = Scorer(self._test, self._base, debug=False).scores()
+            scores = Scorer(self._test, self._base, False, self._rate).scores()
             return {_key(each.value): each.value for each in scores}
         return {}
 

@@ -78,11 +78,11 @@ class _ComparisonPlan:
             rejudging.take_over(self._earlier, head.workspace)
             head.ledger.refresh()
         if not self._test.has_something_to_compare:
-            return (yield from head.follow(PlainPlanner(self._test, judging=self._judge)))
+            return (yield from head.follow(PlainPlanner(self._test, self._judge)))
         self._base_problem = self.edits.hidden_code()
         try:
             yield from self._compare()
-            rest = PlainPlanner(self._test, judging=self._judge, failures=self._bench.strict)
+            rest = PlainPlanner(self._test, self._judge, failures=self._bench.strict)
             verdict = yield from head.follow(rest)
             if not verdict.comparison:
                 return replace(verdict, comparison=self._comparison if self._staged else None)
@@ -105,7 +105,10 @@ class _ComparisonPlan:
             )
         waives = not staged and any(entry.base_cannot_run for entry in self.edits.accepted)
         return judge(
-            replace(self._test, base=None) if waives else self._test, head, against=against
+            replace(self._test, base=None) if waives else self._test,
+            head,
+            self._rate,
+            against=against,
         )
 
     def _lane(self, name: str) -> Lane:
@@ -184,7 +187,7 @@ class _ComparisonPlan:
         if self._staged and any(self._lanes.head.ledger.requests(ShowFigure)):
             lane = self._lane(self._staged.base)
             test = lane.workspace.as_defined
-            scripts = PlainPlanner(test, judging=lambda _: (SAMPLED, None), failures=Lenient(test))
+            scripts = PlainPlanner(test, lambda _: (SAMPLED, None), failures=Lenient(test))
             yield from lane.follow(scripts, is_optional=True)
 
     def _summarise(self) -> None:

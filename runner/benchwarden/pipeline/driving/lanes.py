@@ -34,6 +34,11 @@ class Lanes:
         return iter([self.head, *self.others.values()])
 
     @property
+    def false_alarm(self) -> float:
+        """The test's share of the run's rate."""
+        return self.run.project.false_alarm(self.test.keys) / max(1, self.run.noisy_tests)
+
+    @property
     def counts(self) -> SampleCounts:
         return all_counts(self._ledgers)
 

@@ -34,12 +34,16 @@ class Against(NamedTuple):
 
 
 def judge(
-    test: Definition, ledger: Ledger, debug: bool = False, against: Against | None = None
+    test: Definition,
+    ledger: Ledger,
+    rate: float,
+    debug: bool = False,
+    against: Against | None = None,
 ) -> tuple[Verdict, SecondDraw | None]:
     """The verdict as things stand, and the second draw that is owed before it is final."""
     known = against or Against()
     try:
-        scorer = Scorer(test, ledger, debug)
+        scorer = Scorer(test, ledger, debug, rate)
         scores = _reviewed(_excuse(test, scorer, _applicable(test, scorer, known.short)), known)
     except UserError as error:
         return Verdict(State.SCRIPT_FAILED, str(error)), None
@@ -54,7 +58,7 @@ def judge(
     state = State.MEASURED if state is State.PASSED and values and not is_judged else state
     reason = reason_for(state, found, test, ledger, values, known.comparison, known.accepted)
     verdict = Verdict(state, reason, values, metrics, comparison=known.comparison)
-    misses = [each for each in scores if _is_open(each.value)]
+    misses = [each for each in scores if _is_open(each)]
     has_regressed = known.comparison and known.comparison.verdict == "regressed"
     if (
         ledger.second_draw
@@ -66,8 +70,11 @@ def judge(
     return verdict, _second_draw(scorer, misses)
 
 
-def _is_open(value: MetricValue) -> bool:
+def _is_open(score: Score) -> bool:
     """Whether a better draw would help."""
+    value = score.value
+    if score.allows_for_noise and value.outcome is Outcome.UNDECIDED:
+        return False
     is_beyond = value.value is None or not value.bounds.met_by(value.value, value.reference)
     return value.outcome <= Outcome.UNDECIDED and is_beyond
 
@@ -82,7 +89,15 @@ def _applicable(test: Definition, scorer: Scorer, short: Collection[Cell]) -> li
             continue
         # More samples only narrow the scatter, unless the measure grows with their number.
         grows = not measure or measure.depends_on_size
-        if short and any(Cell(value.variant, target) in short for target in score.members):
+        is_short = short and any(Cell(value.variant, target) in short for target in score.members)
+        if score.allows_for_noise:
+            place = (value.metric, value.variant, value.target, False)
+            if is_short and grows:
+                problem = "the sampling stopped early, and more samples would move it"
+                scores[at] = _with(score, outcome=Outcome.UNDECIDED, problem=problem)
+            elif value.outcome is Outcome.UNDECIDED and place in test.accepted:
+                scores[at] = _with(score, outcome=Outcome.ACCEPTED)
+        elif is_short:
             scores[at] = _with(score, outcome=Outcome.NOT_NEEDED)
         elif (
             value.line

@@ -11,9 +11,11 @@ from benchwarden.definitions.limits import Limit
 from benchwarden.definitions.metrics import Metric
 from benchwarden.errors import UserError
 from benchwarden.pipeline.judging.measuring import Measurer, Reading, closing_scripts
+from benchwarden.pipeline.judging.references import References
 from benchwarden.pipeline.records.ledger import Cell, Ledger
 from benchwarden.result.model import ALL, MetricValue
 from benchwarden.result.state import Outcome
+from benchwarden.science.cutoffs import Bounds
 from benchwarden.science.printed_digits import is_rounding
 
 
@@ -24,11 +26,15 @@ class Score(NamedTuple):
     by_chance: bool
     base_has_cutoff: bool = False
     """The base's version of the test has the bound that is nearest to the value."""
+    allows_for_noise: bool = False
+    """Its cutoff is the tolerance around a reference, which holds for any number of samples."""
 
 
 class Scorer:
-    def __init__(self, test: Definition, ledger: Ledger, debug: bool):
+    def __init__(self, test: Definition, ledger: Ledger, debug: bool, rate: float):
+        """`rate` is the test's share of the run's false alarms."""
         self.first = Measurer(test, ledger, 1)
+        self._references = References(test, self.first, rate)
         self._second = Measurer(test, ledger, 2) if ledger.second_draw else None
         self._redrawn = ledger.second_draw
         self._test = test
@@ -64,7 +70,9 @@ class Scorer:
         reading = first = self.first.read(metric, cell, members)
         limit = None if self._debug else self._limits.of(metric, *cell, first.reference)
         draws: tuple[float | None, ...] = ()
-        if self._second and first.by_chance and self._was_redrawn(metric, cell.variant, members):
+        tolerance = self._noisy_tolerance(metric, limit, first)
+        may_redraw = first.by_chance and tolerance is None
+        if self._second and may_redraw and self._was_redrawn(metric, cell.variant, members):
             second = self._second.read(metric, cell, members)
             draws = (first.value, second.value)
             if limit and _outcome(first, limit) is not Outcome.MET:
@@ -74,9 +82,20 @@ class Scorer:
         outcome = Outcome.UNJUDGED if self._debug else _outcome(reading, limit)
         if outcome is Outcome.MET and reading is not first:
             outcome = Outcome.STOCHASTIC
+        if tolerance is not None:
+            outcome, problem = self._references.judge(metric, cell, members, first, tolerance)
+            reading = first._replace(problem=problem)
         value = _value(metric, cell, reading, limit, outcome, draws)
         old = limit.of_base if limit else None
-        return Score(value, members, first.by_chance, bool(old and value.cutoff in astuple(old)))
+        base_has_cutoff = bool(old and value.cutoff in astuple(old))
+        return Score(value, members, may_redraw, base_has_cutoff, tolerance is not None)
+
+    def _noisy_tolerance(self, metric: Metric, limit: Limit | None, read: Reading) -> float | None:
+        """The tolerance around a noisy value's reference, unless a cutoff takes its place."""
+        if self._test.keys.deterministic or not limit or limit.line or metric.reference is None:
+            return None
+        tolerance = metric.tolerance.of(read.reference or 0) if metric.tolerance else None
+        return tolerance if limit.bounds == Bounds(at_most=tolerance) else None
 
     def _was_redrawn(self, metric: Metric, variant: str, members: list[str]) -> bool:
         if not self._redrawn or (self.first.needs_scripts(metric) and not self._redrawn.scripts):

@@ -2,10 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 from benchwarden.definitions.definition import Definition
-from benchwarden.pipeline.judging.deciding import judge
 from benchwarden.pipeline.judging.failures import FailureRule, Strict
 from benchwarden.pipeline.judging.verdict import Verdict
 from benchwarden.pipeline.planners.planner import Move
@@ -19,13 +17,13 @@ class PlainPlanner:
     def __init__(
         self,
         test: Definition,
+        judging: Judge,
         debug: bool = False,
-        judging: Judge | None = None,
         failures: FailureRule | None = None,
     ):
         self._test = test
         self._stages = Stages(test, debug)
-        self._judge = judging or partial(judge, test, debug=debug)
+        self._judge = judging
         self._failures = failures or Strict(test)
 
     def next_move(self, ledger: Ledger) -> Move | Verdict:

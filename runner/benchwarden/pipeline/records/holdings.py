@@ -89,6 +89,10 @@ class Holdings:
     def has_samples(self, cell: Cell) -> bool:
         return cell in self._sampled
 
+    def count(self, cell: Cell) -> int:
+        """Its samples, or those that scripts made of them if these are more."""
+        return max(len(self._sampled.get(cell, ())), len(self._added.get(cell, ())))
+
     def is_unnamed(self, target: str) -> bool:
         """Whether it only stands in for the targets that test.yml does not list."""
         return target == DEFAULT_TARGET and self._test.keys.targets is None

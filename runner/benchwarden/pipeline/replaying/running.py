@@ -79,7 +79,8 @@ class Replay:
         lane, debug = lanes.head, lanes.run.settings.debug
         scripts = {Origin(name, draw): seed for name, draw, seed in self.capture.script_seeds}
         lane.seeds = _CapturedSeeds(self._seeds, scripts, self._only, lane.seeds)
-        plain = PlainPlanner(lanes.test, debug)
+        judging = partial(judge, lanes.test, rate=lanes.false_alarm, debug=debug)
+        plain = PlainPlanner(lanes.test, judging, debug)
         if self._only:
             return (yield from lane.follow(_OneSample(plain, self._only)))
         if not (self.result.comparison and is_sampled_by_count(lanes.test)):
@@ -90,8 +91,8 @@ class Replay:
         if sampled is not SAMPLED:
             return sampled
         short = {cell for cell, count in counts.items() if count < lanes.test.keys.samples}
-        judging = partial(judge, lanes.test, against=Against(short=short))
-        verdict = yield from lane.follow(PlainPlanner(lanes.test, judging=judging))
+        judging = partial(judging, against=Against(short=short))
+        verdict = yield from lane.follow(PlainPlanner(lanes.test, judging))
         if verdict.state.is_technical:
             return verdict
         reason = "The head's samples ran again. To judge them, run against the base."

@@ -1,0 +1,118 @@
+"""A value with its standard error, and whether it lies within a tolerance of a reference."""
+
+import math
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from benchwarden.science import student
+from benchwarden.science.batched import standard_error
+from benchwarden.science.cutoffs import Bounds
+from benchwarden.science.frame import Numbers, Undefined
+from benchwarden.science.measures import Measure
+from benchwarden.science.spread import random_halves
+from benchwarden.science.statistic import Choices, Summed, statistic
+from benchwarden.science.units import Units
+
+Agreement = Literal["within", "beyond", "undecided"]
+
+_MOST_UNITS = 250
+_RULED_OUT = 0.025
+"""As for a comparison's tolerance."""
+
+
+class Estimate(NamedTuple):
+    value: float
+    error: float
+    units: int
+    """How many independent ones the error is estimated from."""
+    of_all_hits: float | None = None
+    """If each unit is a hit or a miss: the value if all were hits."""
+    may_be_constant: bool = False
+    """Its units are all 0 or all 1, as those of a conserved quantity are too."""
+
+    def agreement(self, reference: float, tolerance: float, rate: float) -> Agreement:
+        """A true value at the tolerance's edge is `beyond` at the rate, and `within` in 2.5%."""
+        edges = reference - tolerance, reference + tolerance
+        if not Bounds(at_most=tolerance).met_by(abs(self.value - reference), reference):
+            way = 1 if self.value > reference else -1
+            chance = sum(self._chance(edge, way) for edge in edges)
+            return "beyond" if chance <= rate else "undecided"
+        if (self.may_be_constant and self.value == reference) or not (
+            self.error or self.of_all_hits
+        ):
+            return "within"
+        chance = max(self._chance(edges[0], 1), self._chance(edges[1], -1))
+        return "within" if chance <= _RULED_OUT else "undecided"
+
+    def times_as_many(self, reference: float, tolerance: float) -> float:
+        """By how much the units must grow, for four standard errors to fit beside the edge."""
+        error = self.error
+        if self.of_all_hits:
+            error = max(error, math.sqrt(self.of_all_hits * tolerance / self.units) / 2)
+        room = max(abs(tolerance - abs(self.value - reference)), min(tolerance, error))
+        return min(max(4 * error / room, 1.25), 1e3) ** 2 if room else 4
+
+    def _chance(self, truth: float, way: int) -> float:
+        """Of a value this far or farther in the direction `way`."""
+        if self.of_all_hits:
+            hits, share = (
+                round(self.units * self.value / self.of_all_hits),
+                truth / self.of_all_hits,
+            )
+            if way < 0:
+                hits, share = self.units - hits, 1 - share
+            return _binomial_tail(hits, self.units, share)
+        freedom = min(self.units, _MOST_UNITS) - 1
+        return student.Difference(self.value - truth, self.error, freedom).chance(way)
+
+
+def of_units(measure: Measure, units: Units) -> Estimate:
+    """By the jackknife, or by random halves where that fails, as for a median or a minimum."""
+    value, bundles = measure(units), units.bundled(_MOST_UNITS)
+    of, count = statistic(measure, bundles), bundles.count
+    if not isinstance(of, Summed):
+        half = (count + 1) // 2
+        error = _spread(of(random_halves(count))) * math.sqrt(half / (count - half))
+        # Only the few samples around a quantile tell of its noise.
+        return Estimate(value, error, min(count, round(2 * math.sqrt(count))))
+    error = _spread(of(Choices(~np.eye(count, dtype=np.bool_)))) * math.sqrt(count - 1)
+    found = Estimate(value, error, units.count)
+    is_counted = measure.name in ("mean", "fraction", "count", "classified")
+    if not (is_counted and of.sums.is_share and of.rows <= units.count):
+        return found
+    return found._replace(
+        of_all_hits=units.count if measure.name == "count" else 1,
+        may_be_constant=measure.name == "mean" and value in (0, 1),
+    )
+
+
+def of_batches(whole: float, batches: Sequence[float]) -> Estimate:
+    found = Estimate(whole, standard_error(whole, batches), len(batches))
+    if set(batches) <= {0, 1} and math.isclose(whole, sum(batches) / len(batches)):
+        return found._replace(of_all_hits=1, may_be_constant=whole in (0, 1))
+    return found
+
+
+def of_draws(value: float, draws: Numbers, units: int) -> Estimate:
+    return Estimate(value, _spread(draws), units)
+
+
+def _spread(values: Numbers) -> float:
+    known = values[np.isfinite(values)]
+    if len(known) < 0.9 * len(values):
+        raise Undefined("it has no value on a part of the samples. Raise `samples`")
+    scale = float(np.abs(known).max()) or 1  # the squares of huge numbers would overflow
+    spread = float((known / scale).std())
+    return scale * spread * (spread > 1e-14)
+
+
+def _binomial_tail(hits: int, trials: int, share: float) -> float:
+    """The chance of so many hits or more. A share at or beyond 0 or 1 is no edge to cross."""
+    if not 0 < share < 1:
+        return float(share >= 1)
+    counts = np.arange(trials + 1)
+    ways = np.append(0, np.cumsum(np.log(trials - counts[:-1]) - np.log(counts[1:])))
+    logs = ways + counts * math.log(share) + (trials - counts) * math.log1p(-share)
+    return float(np.exp(logs[hits:]).sum())
