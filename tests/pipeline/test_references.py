@@ -87,3 +87,14 @@ def test_what_cannot_be_told_stays_open_against_a_base_until_it_is_accepted(lab)
     assert lab.verdict("--base", base) == "inconclusive"
     assert lab.benchwarden("accept", "t", "--result", lab.out, "--reason", "Near.").returncode == 0
     assert lab.verdict("--base", base) == "accepted"
+
+
+def test_calibrate_neither_calls_a_far_value_healthy_nor_loosens_a_tolerance(lab):
+    lab.start_lab(5.4, metrics=f"{MEAN}, y: {{measure: max, column: x, better: lower}}", samples=3)
+    cutoffs = lab.root / "scientific/t/cutoffs"
+    ran = lab.benchwarden("calibrate", "t", "--runs", 2)
+    assert (ran.returncode, cutoffs.exists()) == (1, False)
+    assert "x of a is 0.405 from its reference, beyond its tolerance of 0.05" in ran.stdout
+    lab.change(5)
+    assert lab.benchwarden("calibrate", "t", "--runs", 2).returncode == 0
+    assert "\ntarget  y\n" in cutoffs.read_text()

@@ -18,7 +18,7 @@ from benchwarden.pipeline.calibrating import telling
 from benchwarden.pipeline.calibrating.forecasts import bounded
 from benchwarden.pipeline.calibrating.gathering import gather, is_pooled
 from benchwarden.pipeline.calibrating.installing import cutoffs_files, install
-from benchwarden.pipeline.calibrating.setting import Calibration, set_cutoffs
+from benchwarden.pipeline.calibrating.setting import Calibration, far_from_reference, set_cutoffs
 from benchwarden.pipeline.driving.lane import Work
 from benchwarden.pipeline.driving.lanes import Lanes
 from benchwarden.pipeline.judging.verdict import Verdict
@@ -107,6 +107,9 @@ class Calibrator:
         forecasts = yield from gather(lanes, runs, rate)
         if isinstance(forecasts, Verdict):
             return forecasts
+        for why in far_from_reference(test, forecasts):
+            fix = "Fix the code, or change the reference or the tolerance."
+            return Verdict(State.FAILED, f"This code is not healthy: {why} {fix}")
         calibration = self.calibration = set_cutoffs(test, forecasts, rate)
         self.warnings = [*telling.warnings(test, calibration, rate, runs), *_failures(lanes)]
         # Both sides of a value are one cutoff, as a run counts them.

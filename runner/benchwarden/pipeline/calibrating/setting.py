@@ -1,7 +1,7 @@
 """From forecasts to the cutoffs of a test, with what each can catch."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,9 +10,13 @@ import numpy as np
 from benchwarden.definitions.cutoffs import Side as Bound
 from benchwarden.definitions.definition import Definition
 from benchwarden.pipeline.calibrating.forecasts import Forecast
+from benchwarden.result.comparison import Change
 from benchwarden.result.model import ALL
+from benchwarden.result.wording import subject
 from benchwarden.science import calibration
 from benchwarden.science.calibration import ROUNDING, Check, Rates
+from benchwarden.science.cutoffs import Bounds
+from benchwarden.words import figure
 
 _SIGNS: dict[Bound, int] = {"at_least": 1, "at_most": -1}
 # The estimate of the rate has an error of its own, and the rate is a promise.
@@ -61,10 +65,33 @@ def set_cutoffs(test: Definition, forecasts: Sequence[Forecast], rate: float) ->
         allowed = fewer
 
 
+def far_from_reference(test: Definition, forecasts: Sequence[Forecast]) -> Iterator[str]:
+    """The values that their tolerance judges, and that a typical run has beyond it."""
+    for each in forecasts:
+        tolerance, reference = each.metric.tolerance, each.reference
+        if tolerance and reference is not None and not np.isnan(each.measured).all():
+            distance, allowed = (
+                abs(np.nanmedian(each.measured) - reference),
+                tolerance.of(reference),
+            )
+            is_near = Bounds(at_most=allowed).met_by(distance, reference)
+            if not is_near and not _has_own_cutoff(test, each):
+                variant, target = each.cell
+                name = subject(Change(variant=variant, target=target, metric=each.metric.name))
+                far, near = figure(distance, allowed), figure(allowed, distance)
+                yield f"{name} is {far} from its reference, beyond its tolerance of {near}."
+
+
 def _has_tolerance_for_cutoff(test: Definition, forecast: Forecast) -> bool:
-    """Without noise, the tolerance around a reference judges already, and must not be loosened."""
+    """The tolerance around a reference judges already, and must not be loosened."""
     has_both = forecast.metric.tolerance and forecast.reference is not None
-    return test.keys.deterministic and bool(has_both)
+    return bool(has_both) and (test.keys.deterministic or not _has_own_cutoff(test, forecast))
+
+
+def _has_own_cutoff(test: Definition, forecast: Forecast) -> bool:
+    metric = forecast.metric
+    limit = test.limits({metric.name: metric}).of(metric, *forecast.cell, forecast.reference)
+    return bool(limit and limit.line)
 
 
 def _is_excusable(forecast: Forecast) -> bool:
