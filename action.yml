@@ -24,6 +24,11 @@ inputs:
   debug:
     description: Run 2 targets x 2 samples. Such a run never satisfies the roll-up check.
     default: "false"
+  full:
+    description: >-
+      Run every sample of both sides anew, as accepting a loss needs after an early stop. Adding
+      the label `full comparison` to a pull request does the same, once.
+    default: "false"
   max-wait:
     description: Stop after this long, such as `5h`. Cluster jobs go on, and so does a re-run.
     default: ""
@@ -85,6 +90,7 @@ runs:
         BENCHWARDEN_INPUT_BASE: ${{ inputs.base }}
         BENCHWARDEN_INPUT_JOB: ${{ inputs.job }}
         BENCHWARDEN_INPUT_DEBUG: ${{ inputs.debug }}
+        BENCHWARDEN_INPUT_FULL: ${{ inputs.full }}
         BENCHWARDEN_INPUT_MAX_WAIT: ${{ inputs.max-wait }}
         BENCHWARDEN_INPUT_STATE: ${{ inputs.state }}
       run: exec "$PYTHON" -I -m benchwarden action plan

@@ -75,7 +75,7 @@ def _has_begun(report: Report) -> bool:
 def _outcome(
     work: Work, head: str, results: Sequence[StoredResult], pulls: Sequence[Pull]
 ) -> Outcome:
-    notice = work.row(Notice, head) or Notice(problems={}, deleted=[])
+    notice = work.row(Notice, head) or Notice(problems={})
     runs = list(dict.fromkeys(result.run for result in results))
     live = [run for run in runs if run.status is not Status.FINISHED]
     reports = [Report(r.result, page_url(work, r), True, r.accepted_by) for r in results]
@@ -86,7 +86,6 @@ def _outcome(
         commit=head,
         reports=tuple(reports),
         problems=tuple(dict.fromkeys(notice.problems.values())),
-        deleted=tuple(notice.deleted),
         run_url=f"{actions}/runs/{newest}" if newest else None,
         progress=_progress(live, reports) if live else None,
         queued=bool(live) and all(run.status is Status.QUEUED for run in live),
@@ -123,7 +122,7 @@ def _summarise(work: Work, pull: Pull, outcome: Outcome) -> None:
     notice = work.row(Notice, pull.head)
     # A command that cannot be obeyed has a reply of its own.
     unanswered = notice and notice.problems.keys() - {Asker.COMMAND.of(pull)}
-    has_verdict = is_final and bool(said or unanswered or outcome.deleted)
+    has_verdict = is_final and bool(said or unanswered)
     if not has_verdict and pull.failing is None:
         return
     existing = github.find_comment(pull.number, github.bot, rollup.COMMENT_MARK)

@@ -169,14 +169,28 @@ def test_a_head_whose_tests_cannot_be_found_is_red_and_runs_nothing(story, chang
     assert not story.jobs
 
 
-def test_tests_come_from_the_head_and_a_deleted_one_is_reported(story):
+def test_tests_come_from_the_head_and_a_deleted_one_gets_a_result(story):
     many = {f"scientific/lj/{n // 100}/{n}.xyz": "" for n in range(400)}
     changes = {"scientific/docking/vina/test.yml": None, "scientific/new/1.submit.py": ""}
     ignored = {"scientific/.old/test.yml": "", "scientific/lj/inner/test.yml": ""}
     pull = story.open_pull(many | changes | ignored, labels=[LABEL])
 
-    story.finish()
+    story.finish({"docking/vina": "inconclusive"})
 
-    assert story.jobs[0]["tests"] == ["lj", "new"]
-    assert story.check(pull.head)["conclusion"] == "neutral"
-    assert "deleted: docking/vina" in story.check(pull.head)["title"]
+    assert story.jobs[0]["tests"] == ["docking/vina", "lj", "new"]
+    assert story.check(pull.head)["conclusion"] == "action_required"
+
+
+def test_a_test_is_also_ordered_on_a_platform_that_the_change_takes_it_off(story):
+    story.configure("platforms: {hpc: {runs_on: [hpc]}, mac: {runs_on: [mac]}}")
+    story.push({"scientific/docking/vina/test.yml": "platforms: [hpc]"})
+    changes = {
+        "scientific/lj/test.yml": "platforms: [hpc]",
+        "scientific/docking/vina/test.yml": None,
+        "scientific/docking/vina/accepted.yml": "",
+    }
+    story.open_pull(changes, labels=[LABEL])
+    story.settle()
+
+    ordered = {job["platform"]: job["tests"] for job in story.jobs}
+    assert ordered == {"hpc": ["docking/vina", "lj"], "mac": ["lj"]}

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import select
 
-from benchwarden.definitions.catalog import matches
+from benchwarden.definitions.catalog import Dropped, dropped_tests, matches
 from benchwarden.errors import UserError
+from benchwarden.github.placement import with_runners
 from benchwarden.github.standing import foreign_bases
 from benchwarden.words import suggestion
 from benchwarden_app.scheduling import runs
-from benchwarden_app.scheduling.catalog import catalog_of
+from benchwarden_app.scheduling.catalog import Catalog, catalog_in, catalog_of
 from benchwarden_app.scheduling.runs import Request
 from benchwarden_app.store.repositories import Notice
 from benchwarden_app.store.runs import Run, StoredResult
@@ -28,19 +29,15 @@ class Asked:
 def ask(work: Work, request: Request, patterns: Sequence[str]) -> Asked:
     """Queue what is missing, and resume what broke down. Raises before it changes anything."""
     catalog = catalog_of(work, request.head)
-    deleted = [name for name in _tests_of_base(work, request) if name not in catalog.tests]
+    dropped = _dropped(work, request, catalog, patterns)
     for pattern in patterns:
-        if not any(matches(name, pattern) for name in [*catalog.tests, *deleted]):
+        if not any(matches(name, pattern) for name in [*catalog.tests, *(d.name for d in dropped)]):
             raise UserError(f"no test matches '{pattern}'. {suggestion(pattern, catalog.tests)}")
-
-    def picked(names: Sequence[str]) -> list[str]:
-        return [name for name in names if any(matches(name, each) for each in patterns)]
-
-    places = {test: catalog.platforms(work, test) for test in picked(list(catalog.tests))}
-    earlier = _earlier(work, request)
-    notice = _notice(work, request.head)
-    notice.deleted = sorted({*notice.deleted, *picked(deleted)})
-    return _fill_in(work, request, places, earlier)
+    places = {test: catalog.platforms(work, test) for test in _picked(catalog, patterns)}
+    # The runner writes their results, since it reads what accepts them.
+    for each in dropped:
+        places.setdefault(each.name, []).append(each.platform)
+    return _fill_in(work, request, places, _earlier(work, request))
 
 
 def set_problem(work: Work, head: str, asker: str, problem: str | None) -> None:
@@ -82,15 +79,27 @@ def _fill_in(
     return asked
 
 
-def _tests_of_base(work: Work, request: Request) -> list[str]:
+def _picked(catalog: Catalog, patterns: Sequence[str]) -> list[str]:
+    return [name for name in catalog.tests if any(matches(name, each) for each in patterns)]
+
+
+def _dropped(work: Work, request: Request, head: Catalog, patterns: Sequence[str]) -> list[Dropped]:
+    if not request.base:
+        return []
+
+    def named(catalog: Catalog) -> dict[str, list[str]]:
+        return {test: catalog.named_platforms(work, test) for test in _picked(catalog, patterns)}
+
     try:
-        return list(catalog_of(work, request.base).tests) if request.base else []
-    except UserError:
-        return []  # The change may be the very mend.
+        base = catalog_of(work, request.base)
+    except UserError:  # the change may be the very fix of the base's settings
+        base = catalog_in(work, request.base, head.folder)
+    among = with_runners(work.settings.platforms) or [""]
+    return list(dropped_tests(named(base), named(head), among))
 
 
 def _notice(work: Work, head: str) -> Notice:
     if not (notice := work.row(Notice, head)):
-        notice = Notice(repository_id=work.repository.id, head=head, problems={}, deleted=[])
+        notice = Notice(repository_id=work.repository.id, head=head, problems={})
         work.session.add(notice)
     return notice

@@ -1,12 +1,14 @@
 """The tests of a commit and where each may run, read through GitHub's API. None of it is run."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import PurePosixPath
 
-from benchwarden.definitions.catalog import is_test_file
+from benchwarden.definitions.catalog import find_tests, is_test_file
 from benchwarden.definitions.file_names import TEST_FILES
+from benchwarden.errors import UserError
 from benchwarden.github.placement import Placement
 from benchwarden_app.github.client import RepositoryClient
 from benchwarden_app.github.payloads import TreeEntry
@@ -29,11 +31,19 @@ class Catalog:
     """The files of that name, by their folder."""
 
     def platforms(self, work: Work, test: str) -> list[str]:
-        declared, file = work.settings.platforms, self.tests[test]
-        if not (declared and file):
-            return Placement().among(declared, test)
-        content, path = self.read(work.github, file), str(self.folder / file.path)
-        return _placement(content, path).among(declared, test)
+        return self._placement(work, test).among(work.settings.platforms, test)
+
+    def named_platforms(self, work: Work, test: str) -> list[str]:
+        """As on the runner, a test whose file cannot be read names none."""
+        try:
+            return self._placement(work, test).platforms
+        except UserError:
+            return []
+
+    def _placement(self, work: Work, test: str) -> Placement:
+        if not (work.settings.platforms and (file := self.tests[test])):
+            return Placement()
+        return _placement(self.read(work.github, file), str(self.folder / file.path))
 
     def read(self, github: RepositoryClient, file: TreeEntry) -> bytes:
         if file.sha not in _contents:
@@ -49,9 +59,12 @@ def _placement(content: bytes, path: str) -> Placement:
 
 
 def catalog_of(work: Work, commit: str) -> Catalog:
-    github = work.github
-    folder = PurePosixPath(parse_settings(github.settings(commit), "benchwarden.yml").tests)
-    tree = commit
+    settings = parse_settings(work.github.settings(commit), "benchwarden.yml")
+    return catalog_in(work, commit, PurePosixPath(settings.tests))
+
+
+def catalog_in(work: Work, commit: str, folder: PurePosixPath) -> Catalog:
+    github, tree = work.github, commit
     for part in folder.parts:
         found = [e.sha for e in github.tree(tree).tree if (e.path, e.type) == (part, "tree")]
         if not found:
@@ -77,19 +90,21 @@ def _entries(github: RepositoryClient, sha: str) -> Iterator[TreeEntry]:
 
 
 def _tests(entries: list[TreeEntry]) -> dict[str, TreeEntry | None]:
-    """As the runner finds them: a test's folder holds no further tests, and hidden ones none."""
-    found: dict[PurePosixPath, TreeEntry | None] = {}
+    files: dict[PurePosixPath, dict[str, TreeEntry | None]] = defaultdict(dict)
+    folders = defaultdict(list)
     for entry in entries:
         path = PurePosixPath(entry.path)
-        if entry.type == "blob" and is_test_file(path.name):
-            is_definition = path.name.lower() in TEST_FILES
-            found[path.parent] = entry if is_definition else found.get(path.parent)
-        elif entry.mode == _SUBMODULE or (entry.mode == _LINK and not path.suffix):
+        is_opaque = entry.mode == _SUBMODULE or (
+            entry.mode == _LINK and not (path.suffix or is_test_file(path.name))
+        )
+        if is_opaque:
             # There is no looking inside from here. Better an error than a test that never runs.
-            found[path] = None
+            files[path][TEST_FILES[0]] = None
+        if is_opaque or entry.type == "tree":
+            folders[path.parent].append(path)
+        else:
+            files[path.parent][path.name] = entry
     return {
-        str(folder): file
-        for folder, file in sorted(found.items())
-        if found.keys().isdisjoint(folder.parents)
-        and not any(part.startswith(".") for part in folder.parts)
+        str(test): next((e for name, e in files[test].items() if name.lower() in TEST_FILES), None)
+        for test in find_tests(PurePosixPath(), files.__getitem__, folders.__getitem__)
     }

@@ -94,3 +94,4 @@ class Notice(Table):
     problems: Mapped[dict[str, str]] = mapped_column(default=dict)
     """Why tests could not be queued, by what asked for them."""
     deleted: Mapped[list[str]] = mapped_column(default=list)
+    """No longer written or read: a deleted test has a result of its own."""

@@ -1,5 +1,7 @@
 """`benchwarden accept`."""
 
+import os
+from contextlib import suppress
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -12,9 +14,11 @@ from benchwarden.errors import UserError
 from benchwarden.words import counted, from_here, printable, suggestion
 
 if TYPE_CHECKING:
+    from benchwarden.definitions.project import Project
     from benchwarden.result.model import Result
 
 _SHOWN = 10
+_COMMIT_IT = "Commit that file, so that the pull request's reviewers see it."
 
 
 def accept(
@@ -31,7 +35,11 @@ def accept(
 
     if not reason.strip() or reason == "WHY":
         raise UserError("--reason must say why the change is intended. Reviewers will read it.")
-    name, folder = select_one(open_project([test]), test)
+    project = open_project([test])
+    if deleted := _deleted_test(project, test, result):
+        _accept_deletion(deleted, project.tests_folder / deleted, reason)
+        return
+    name, folder = select_one(project, test)
     found = _result_of(name, result)
     entry = acceptance_of(found, reason, date.today())
     if any(each.run == entry.run for each in new_entries(read_accepted(folder), found.accepted)):
@@ -49,7 +57,52 @@ def accept(
         print(
             printable(f"The test's own cutoffs are missed too. Make new ones with `{calibrate}`.")
         )
-    print("Commit that file, so that the pull request's reviewers see it.")
+    print(_COMMIT_IT)
+
+
+def _deleted_test(project: "Project", word: str, results: Path) -> str | None:
+    """The name of the test, if it is gone and the history or a result shows that it was there."""
+    from benchwarden.definitions.catalog import is_test_file, list_tests
+    from benchwarden.execution.source import git
+    from benchwarden.result.store import read_results
+
+    top, path = project.tests_folder.resolve(), Path(word).resolve()
+    named = [Path(word), *([path.relative_to(top)] if top in path.parents else [])]
+    names = [each.as_posix() for each in named if not each.is_absolute() and ".." not in each.parts]
+    if not list_tests(project).keys().isdisjoint(names):
+        return None
+    had: list[Result] = []
+    with suppress(UserError):
+        had = read_results(results)
+    for name in names:
+        folder = Path(project.settings.tests, name)
+        ever = ("log", "--all", "--format=", "--name-only", "--no-renames", "--relative", "-z")
+        listed = os.fsdecode(git(project.root, "--literal-pathspecs", *ever, "--", str(folder)))
+        files = (Path(each) for each in listed.split("\0"))
+        was_committed = any(each.parent == folder and is_test_file(each.name) for each in files)
+        if was_committed or any(each.test == name and _is_deleted(each) for each in had):
+            return name
+    return None
+
+
+def _is_deleted(result: "Result") -> bool:
+    from benchwarden.definitions.catalog import DELETES
+
+    return bool(result.goalposts and DELETES in result.goalposts.unjudged)
+
+
+def _accept_deletion(name: str, folder: Path, reason: str) -> None:
+    """There is nothing to measure, so it needs no result."""
+    from benchwarden.definitions.accepted import add_entry, new_entries, read_accepted
+    from benchwarden.definitions.catalog import DELETES
+    from benchwarden.result.acceptance import Acceptance
+
+    entry = Acceptance(reason=reason, date=date.today(), edits=[DELETES])
+    if not new_entries([entry], read_accepted(folder)):
+        raise UserError(f"the deletion of {name} is accepted already. Commit that file.", folder)
+    path = add_entry(folder, entry)
+    print(printable(f"Accepted in {from_here(path)}:\n  This change {DELETES}."))
+    print(_COMMIT_IT)
 
 
 def _result_of(name: str, folder: Path) -> "Result":

@@ -32,8 +32,11 @@ def plan() -> None:
 
 @app.command()
 def run(folder: Path) -> None:
+    from benchwarden.pipeline.runs.dropping import find_dropped
+
     steps = _steps(folder)
-    with _leaving_it_to_the_app(steps), steps.running() as tests, _noting_an_orderly_end(folder):
+    running = steps.running(lambda project, words: find_dropped(project, words, _settings(steps)))
+    with _leaving_it_to_the_app(steps), running as tests, _noting_an_orderly_end(folder):
         if not tests:
             print("The tests that were asked for run on other platforms.")
         raise typer.Exit(_carry_out(steps, tests).exit_code if tests else 0)
@@ -108,11 +111,11 @@ def _carry_out(steps: "Steps", tests: list[str]) -> State:
     from benchwarden.cli.bisect import bisect_and_report
     from benchwarden.cli.run import run_and_report
 
-    project, request, how = open_project(None, steps.settings), steps.request, _settings(steps)
+    project, how = open_project(None, steps.settings), _settings(steps)
     if steps.operation == "bisect":
         good, bad = steps.inputs.base, steps.context.commit
         return bisect_and_report(project, tests[0], good, bad, how)
-    return run_and_report(project, tests, replace(how, base=request.base))
+    return run_and_report(project, tests, how)
 
 
 def _settings(steps: "Steps") -> "RunSettings":
@@ -122,7 +125,7 @@ def _settings(steps: "Steps") -> "RunSettings":
     in_background = bool(inputs.order and inputs.order.low_priority)
     return RunSettings(
         out=steps.results,
-        shown_out=steps.results.name,
+        workflow="app" if inputs.order else "action",
         state=Path(inputs.state).expanduser() if inputs.state else None,
         id=steps.run_id,
         seeds_from=steps.seeds_from,
@@ -130,6 +133,8 @@ def _settings(steps: "Steps") -> "RunSettings":
         retries_crashes=not in_background,
         debug=inputs.debug,
         revision=steps.context.commit,
+        base=steps.base,
+        full=steps.request.full,
         platform=steps.request.platform or None,
         max_wait=options.seconds("max-wait", inputs.max_wait) if inputs.max_wait else None,
         untrusted=steps.untrusted,

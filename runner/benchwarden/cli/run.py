@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -14,6 +15,7 @@ from benchwarden.result.state import State, gravest
 from benchwarden.words import printable
 
 if TYPE_CHECKING:
+    from benchwarden.definitions.catalog import Dropped
     from benchwarden.definitions.project import Project
     from benchwarden.pipeline.runs.settings import RunSettings
 
@@ -75,9 +77,11 @@ def run_and_report(project: Project, wanted: Sequence[str], settings: RunSetting
     from benchwarden.pipeline.runs.opening import by_name
     from benchwarden.pipeline.writing.result_folder import folder_for
 
+    settings, dropped = _with_dropped(project, wanted, settings)
     with Display() as display:
-        choose = refusing_stale(by_name(wanted, project.root), display.note)
-        results = run_tests(project, choose, settings, display, minding_headers(judge_the_head))
+        choose = refusing_stale(by_name(wanted, project.root, dropped), display.note)
+        plan = minding_headers(judge_the_head)
+        results = run_tests(project, choose, settings, display, plan, dropped)
         display.close_run(results, folder_for(settings.out, results) / "index.html")
     states = {result.state for result in results}
     # Whoever runs the legs must go on, even if a test has failed already.
@@ -89,6 +93,21 @@ def _describe(project: Project, wanted: Sequence[str], settings: RunSettings) ->
     from benchwarden.pipeline.leg import opened
     from benchwarden.pipeline.runs.opening import by_name
 
-    with opened(project, by_name(wanted, project.root), settings, print) as prospect:
+    settings, dropped = _with_dropped(project, wanted, settings)
+    with opened(project, by_name(wanted, project.root, dropped), settings, print) as prospect:
         for line in describe_run(prospect):
             print(printable(line))
+    for test in dropped:
+        print(printable(f"{test.name}: nothing runs, since this change {test.edit}."))
+
+
+def _with_dropped(
+    project: Project, wanted: Sequence[str], settings: RunSettings
+) -> tuple[RunSettings, list[Dropped]]:
+    """The run gets its id first, since its folder notes the snapshots that are made for this."""
+    from benchwarden.pipeline.runs.dropping import find_dropped
+    from benchwarden.pipeline.runs.folder import run_id
+
+    settings = replace(settings, id=run_id(settings.id))
+    found = find_dropped(project, wanted, settings)
+    return settings, [each for each in found if each.platform == (settings.platform or "")]

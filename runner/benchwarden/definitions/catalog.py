@@ -1,21 +1,72 @@
 """Finding a project's tests, and choosing among them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from pathlib import Path
+from pathlib import Path, PurePath
+from typing import TypeVar
 
 from benchwarden.definitions.file_names import CUTOFFS_FILES, TEST_FILES
 from benchwarden.definitions.project import Project
 from benchwarden.definitions.scripts import is_script
 from benchwarden.errors import UserError
+from benchwarden.result.acceptance import Acceptance
 from benchwarden.tables.spelling import composed
 from benchwarden.words import listing, suggestion
+
+Folder = TypeVar("Folder", bound=PurePath)
+
+DELETES = "deletes the test"
+
+
+@dataclass(frozen=True)
+class Dropped:
+    """A test that the base runs on a platform, and the head does not."""
+
+    name: str
+    platform: str
+    edit: str
+    """In words that follow "This change". An acceptance names it by those."""
+    words: tuple[str, ...] = ()
+    """The names, patterns and paths that asked for it."""
+    accepted: tuple[Acceptance, ...] = ()
+    """The entries of its `accepted.yml` that the base lacks."""
 
 
 def is_test_file(filename: str) -> bool:
     """Whether a file of this name makes its folder a test."""
     # A folder with cutoffs is meant as a test: better an error than a test that never runs.
     return filename.lower() in (*TEST_FILES, *CUTOFFS_FILES) or is_script(filename)
+
+
+def find_tests(
+    top: Folder,
+    files_in: Callable[[Folder], Iterable[str]],
+    folders_in: Callable[[Folder], Iterable[Folder]],
+) -> Iterator[Folder]:
+    """In a tree on disk or on GitHub. A test holds no further tests, and a hidden folder none."""
+    if any(map(is_test_file, files_in(top))):
+        yield top
+        return
+    for folder in sorted(folders_in(top)):
+        if not folder.name.startswith("."):
+            yield from find_tests(folder, files_in, folders_in)
+
+
+def dropped_tests(
+    base: Mapping[str, Collection[str]], head: Mapping[str, Collection[str]], among: Sequence[str]
+) -> Iterator[Dropped]:
+    """Each commit's tests come with the platforms that they name. `among` is [""] for anywhere."""
+
+    def places(named: Collection[str]) -> list[str]:
+        return [each for each in among if not (each and named) or each in named]
+
+    for name, named in base.items():
+        if name not in head:
+            yield from (Dropped(name, each, DELETES) for each in places(named) or among)
+        else:
+            lost = (each for each in places(named) if each not in places(head[name]))
+            yield from (Dropped(name, each, f"stops running the test on {each}") for each in lost)
 
 
 def list_tests(project: Project) -> dict[str, Path]:
@@ -30,15 +81,23 @@ def matches(name: str, pattern: str) -> bool:
     return name == pattern or fnmatchcase(name, pattern) or fnmatchcase(name, f"{pattern}/*")
 
 
-def select_tests(project: Project, wanted: Sequence[str]) -> dict[str, Path]:
-    """The tests that names, patterns and paths stand for; all of them if there are none."""
+def select_tests(
+    project: Project, wanted: Sequence[str], dropped: Sequence[Dropped] = ()
+) -> dict[str, Path]:
+    """The tests that names, patterns and paths stand for; all of them if there are none.
+
+    A word that asked for a dropped test need stand for no other.
+    """
     known = list_tests(project)
-    if not known and not wanted:
+    if not (known or wanted or dropped):
         raise _no_tests(project)
     chosen = {} if wanted else dict(known)
     for word in wanted:
         found = {name: folder for name, folder in known.items() if matches(name, word)}
-        for name, folder in (found or _at_path(project, word, known)).items():
+        found = found or _at_path(project, word)
+        if not (found or any(word in each.words for each in dropped)):
+            raise _no_match(project, word, known)
+        for name, folder in found.items():
             if chosen.setdefault(name, folder).resolve() != folder.resolve():
                 raise UserError(f"{folder} and {chosen[name]} share a name. Run them apart.")
     return chosen
@@ -55,16 +114,19 @@ def require_one(word: str, names: Sequence[str]) -> None:
         raise UserError(f"'{word}' stands for several tests: {listing(names)}. Name one.")
 
 
-def _at_path(project: Project, word: str, known: dict[str, Path]) -> dict[str, Path]:
+def _at_path(project: Project, word: str) -> dict[str, Path]:
     path = Path(word).resolve()
     folder = path.parent if path.is_file() and is_test_file(path.name) else path
-    if folder.is_dir() and (found := list(_test_folders(folder))):
-        return {_name(project, each, above=folder.parent): each for each in found}
+    found = _test_folders(folder) if folder.is_dir() else ()
+    return {_name(project, each, above=folder.parent): each for each in found}
+
+
+def _no_match(project: Project, word: str, known: dict[str, Path]) -> UserError:
     if not known:
-        raise _no_tests(project)
+        return _no_tests(project)
     in_suite = [name for name in known if name.endswith(f"/{word}")]
     hint = f"Did you mean '{in_suite[0]}'?" if in_suite else suggestion(word, known)
-    raise UserError(f"no test matches '{word}'. {hint}")
+    return UserError(f"no test matches '{word}'. {hint}")
 
 
 def _no_tests(project: Project) -> UserError:
@@ -72,15 +134,16 @@ def _no_tests(project: Project) -> UserError:
     return UserError(problem, project.tests_folder)
 
 
-def _test_folders(folder: Path, seen: frozenset[Path] = frozenset()) -> Iterator[Path]:
-    entries = sorted(folder.iterdir())
-    if any(is_test_file(entry.name) and entry.is_file() for entry in entries):
-        yield folder
-        return
-    seen |= {folder.resolve()}
-    for entry in entries:
-        if entry.is_dir() and not entry.name.startswith(".") and entry.resolve() not in seen:
-            yield from _test_folders(entry, seen)
+def _test_folders(top: Path) -> Iterator[Path]:
+    def files_in(folder: Path) -> Iterator[str]:
+        return (entry.name for entry in folder.iterdir() if entry.is_file())
+
+    def folders_in(folder: Path) -> Iterator[Path]:
+        """Without links that lead back to where the search came from."""
+        above = {each.resolve() for each in (folder, *folder.parents) if each.is_relative_to(top)}
+        return (e for e in folder.iterdir() if e.is_dir() and e.resolve() not in above)
+
+    return find_tests(top, files_in, folders_in)
 
 
 def _name(project: Project, folder: Path, above: Path | None = None) -> str:

@@ -96,15 +96,6 @@ class Client:
     def head_of(self, pull_request: int) -> str:
         return str(self._api.get(f"{self._repo}/pulls/{pull_request}")["head"]["sha"])
 
-    def removed_files(self, pull_request: int) -> list[str]:
-        """The paths that the pull request deletes or moves away."""
-        return [
-            file.get("previous_filename", file["filename"])
-            for page in self._api.pages(f"{self._repo}/pulls/{pull_request}/files")
-            for file in page
-            if file["status"] in ("removed", "renamed")
-        ]
-
     def checks(self, commit: str, **only: str) -> dict[str, PostedCheck]:
         """The newest of each of benchwarden's checks on a commit, by name."""
         pages = self._api.pages(f"{self._repo}/commits/{commit}/check-runs", filter="all", **only)

@@ -29,8 +29,6 @@ class Outcome:
     """Why tests that were asked for have no result, in plain text."""
     awaited: tuple[str, ...] = ()
     """The patterns of tests that are about to run."""
-    deleted: tuple[str, ...] = ()
-    """Tests that would have run, had the pull request not deleted them."""
     earlier_failures: tuple[str, ...] = ()
     """Checks that another run left red on this commit."""
     run_url: str | None = None
@@ -43,7 +41,7 @@ class Outcome:
 
     @property
     def nothing_asked(self) -> bool:
-        asked = (self.reports, self.problems, self.awaited, self.deleted, self.unapproved)
+        asked = (self.reports, self.problems, self.awaited, self.unapproved)
         return not any(asked)
 
     @property

@@ -22,7 +22,7 @@ class Placement(Schema):
 
     def among(self, declared: Mapping[str, Platform], test: str) -> list[str]:
         """Those that the test names, or else all that have runners. '' if none is declared."""
-        usable = [name for name, platform in declared.items() if platform.runs_on]
+        usable = with_runners(declared)
         if not (declared and self.platforms):
             return usable or [""]
         if chosen := [name for name in usable if name in self.platforms]:
@@ -33,9 +33,13 @@ class Placement(Schema):
         )
 
 
+def with_runners(declared: Mapping[str, Platform]) -> list[str]:
+    return [name for name, platform in declared.items() if platform.runs_on]
+
+
 def placed_elsewhere(project: Project, tests: Mapping[str, Path], platform: str) -> list[str]:
     """Those of these tests that run only on other platforms."""
-    placements = {name: _placement_in(folder) for name, folder in tests.items()}
+    placements = {name: placement_in(folder) for name, folder in tests.items()}
     return [
         name
         for name, placement in placements.items()
@@ -45,7 +49,7 @@ def placed_elsewhere(project: Project, tests: Mapping[str, Path], platform: str)
     ]
 
 
-def _placement_in(folder: Path) -> Placement:
+def placement_in(folder: Path) -> Placement:
     """A test whose file cannot be read runs everywhere, so that its mistake is reported."""
     files = (path for path in folder.iterdir() if path.name.lower() in TEST_FILES)
     try:

@@ -76,8 +76,6 @@ def _verdict(outcome: Outcome) -> tuple[Conclusion | None, str]:
         return "failure", f"Not passed on this commit: {listing(outcome.earlier_failures)}"
     if any(report.result.run.debug for report in reports):
         return "action_required", "A debug run judges nothing: run the tests in full"
-    if outcome.deleted:
-        return "neutral", f"{_tally(reports)}; deleted: {listing(outcome.deleted)}"
     accepted = any(report.accepted_by for report in reports)
     return "neutral" if accepted else conclusion, _tally(reports)
 
@@ -161,7 +159,6 @@ def _notes(outcome: Outcome) -> Iterator[str]:
         yield f"**Not every test has finished.** {RESUME}"
     for lead, names in [
         ("Asked for:", outcome.awaited),
-        ("**Deleted by this pull request, and so not run:**", outcome.deleted),
         ("**Not passed in another run of this commit:**", outcome.earlier_failures),
     ]:
         if names:

@@ -3,11 +3,11 @@
 import math
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 
-from benchwarden.definitions.catalog import list_tests
+from benchwarden.definitions.catalog import Dropped, list_tests
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.project import Project
 from benchwarden.execution.posix import HungUp, interrupts_as_one
@@ -26,6 +26,7 @@ from benchwarden.pipeline.runs.opening import Choice, Prospect, look_ahead
 from benchwarden.pipeline.runs.progress import Progress
 from benchwarden.pipeline.runs.settings import RunContext, RunSettings
 from benchwarden.pipeline.writing.describing import queued_result
+from benchwarden.pipeline.writing.dropped_result import dropped_result
 from benchwarden.pipeline.writing.result_folder import ResultFolder
 from benchwarden.result.model import Result
 from benchwarden.result.state import State
@@ -64,6 +65,7 @@ def run_tests(
     settings: RunSettings,
     progress: Progress,
     plan: Plan = judge_the_head,
+    dropped: Sequence[Dropped] = (),
 ) -> list[Result]:
     deadline = time.monotonic() + (math.inf if settings.max_wait is None else settings.max_wait)
     with (
@@ -71,7 +73,11 @@ def run_tests(
         opened(project, choose, settings, progress.note) as prospect,
         prospect.claimed() as run,
     ):
-        out = ResultFolder(settings.out, [queued_result(test, run) for test in prospect.tests])
+        queued = [queued_result(test, run) for test in prospect.tests]
+        gone = [dropped_result(test, run) for test in dropped]
+        out = ResultFolder(settings.out, queued, gone)
+        for result in gone:
+            progress.finished(result)
         _Leg(run, prospect.tests, out, progress, plan).run(deadline)
         results = out.close()
         if any(result.state is State.CANCELLED for result in results):

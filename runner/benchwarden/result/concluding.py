@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterator
+from typing import Literal
 
 from benchwarden.result.finding import Finding, Kind
 from benchwarden.result.model import Result
@@ -9,18 +10,39 @@ from benchwarden.result.ranking import as_findings, place_of, rank, state_of
 from benchwarden.result.state import Outcome, State
 
 USUAL_OUT = "benchwarden-results"
+IN_ARTIFACT = "results"
+"""The run's folder in a workflow's artifact."""
+FULL_LABEL = "full comparison"
+"""Adding it to a pull request makes the action run as `--full` does."""
+
+Workflow = Literal["action", "app"]
+"""What started a run on GitHub, whose reader has only the pull request and the artifact."""
 
 Step = tuple[str, str]
 """The words that lead to a command, and the command."""
 
 
-def concluded(result: Result, out: str = USUAL_OUT) -> Result:
+def concluded(result: Result, out: str = USUAL_OUT, workflow: Workflow | None = None) -> Result:
     """A verdict that is not green ends with the next command. `out` is the run's folder."""
+    out = IN_ARTIFACT if workflow else out
     result = with_findings(result, out)
     deciding = next(_deciding(result), None)
     steps = _steps(deciding, result, out) if deciding and result.state.exit_code else []
+    if workflow:
+        steps = [_on_github(step, result, workflow) for step in steps]
     advice = "".join(f" {words}, run `{command}`." for words, command in steps)
     return result.model_copy(update={"reason": result.reason + advice})
+
+
+def _on_github(step: Step, result: Result, workflow: Workflow) -> Step:
+    words, command = step
+    if command.startswith(("benchwarden accept ", "benchwarden replay ")):
+        return f"{words}, with the results artifact unpacked in your checkout", command
+    if command.endswith(" --full") and workflow == "action":
+        return f"To accept it, first add the label '{FULL_LABEL}'. To measure it by hand", command
+    if result.state is State.ERROR and not result.bisection:
+        return f"{words}, have GitHub run it again or, by hand", command
+    return step
 
 
 def with_findings(result: Result, out: str = USUAL_OUT) -> Result:

@@ -157,21 +157,6 @@ def test_a_checkout_of_another_commit_is_refused(workflow, project):
     assert not workflow.calls.exists()
 
 
-def test_a_deleted_test_is_reported(workflow, github):
-    removed = [f"docs/{n}/test.yml" for n in range(100)]
-    removed += ["scientific/t/2.analyze.py", "scientific/suite/hard/test.yml"]
-    moved = {"filename": "attic/test.yml", "previous_filename": "scientific/moved/test.yml"}
-    github.repo.pulls[7].files = [{"filename": name, "status": "removed"} for name in removed]
-    github.repo.pulls[7].files.append(moved | {"status": "renamed"})
-    workflow.push()
-
-    workflow.run()
-    workflow.publish()
-
-    assert workflow.conclusions[ROLL_UP] == "neutral"
-    assert "not run:** moved and suite/hard\n" in workflow.roll_up
-
-
 def test_every_platform_with_runners_must_deliver(workflow, github):
     github.repo.files["benchwarden.yml"] = TWO_PLATFORMS
     workflow.push()

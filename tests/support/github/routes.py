@@ -94,11 +94,6 @@ def pull(call):
     return call.repo.shown_pull(pull_of(call, "pull_number"))
 
 
-@route("GET", REPO + "/pulls/{pull_number}/files", "pull_requests")
-def pull_files(call):
-    return Listing(pull_of(call, "pull_number").files[:3000])
-
-
 @route("GET", REPO + "/issues/{issue_number}/comments", "pull_requests")
 def comments(call):
     return Listing(pull_of(call, "issue_number").comments)

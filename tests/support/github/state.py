@@ -52,7 +52,6 @@ class Pull:
     updated_at: str = "2026-01-01T00:00:00Z"
     labels: list = field(default_factory=list)
     events: list = field(default_factory=list)
-    files: list = field(default_factory=list)
     comments: list = field(default_factory=list)
     merged_as: str | None = None
     title: str = "A change"

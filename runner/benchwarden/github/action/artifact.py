@@ -10,11 +10,12 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from benchwarden.errors import UserError
+from benchwarden.result.concluding import IN_ARTIFACT
 from benchwarden.result.model import Result
 from benchwarden.result.store import RESULT_FILE, read_results, result_files, write_whole
 
 JOB_FILE = "benchwarden-job.json"
-RESULTS = "results"
+RESULTS = IN_ARTIFACT
 PAGE_PREFIX = "benchwarden-report-"
 EXTRACT_PREFIX = "benchwarden-app-"
 """Of the artifact that the App reads: the job, and of each test its result and `EXTRACT_FILES`."""

@@ -1,9 +1,8 @@
 """What the jobs delivered, set against what was asked for, so that nothing passes by omission."""
 
 from collections.abc import Iterator
-from pathlib import PurePosixPath
 
-from benchwarden.definitions.catalog import is_test_file, matches
+from benchwarden.definitions.catalog import matches
 from benchwarden.github.action.artifact import Delivery, Job
 from benchwarden.github.action.request import Request
 from benchwarden.github.checks import RESUME
@@ -13,9 +12,7 @@ from benchwarden.github.standing import wrong_base
 from benchwarden.words import listing
 
 
-def gather(
-    request: Request, deliveries: list[Delivery], removed_files: list[str], context: Context
-) -> Outcome:
+def gather(request: Request, deliveries: list[Delivery], context: Context) -> Outcome:
     problems = [request.problem, *(delivery.job.problem for delivery in deliveries)]
     for delivery in deliveries:
         problems += _lost_results(delivery)
@@ -33,7 +30,6 @@ def gather(
             for result in delivery.results
         ),
         problems=tuple(dict.fromkeys(filter(None, problems))),
-        deleted=tuple(_deleted(request, [each.job for each in deliveries], removed_files)),
         run_url=context.run_url,
     )
 
@@ -66,21 +62,6 @@ def _never_run(patterns: list[str], jobs: list[Job], platform: str) -> Iterator[
                 f"No job ran {listing(left)}{_on(platform)}. "
                 "Give the jobs that run and publish the same input tests."
             )
-
-
-def _deleted(request: Request, jobs: list[Job], removed_files: list[str]) -> list[str]:
-    listings = [job.available for job in jobs if job.available is not None]
-    folder = PurePosixPath(request.tests_folder)
-    touched = {
-        file.parent.relative_to(folder)
-        for file in map(PurePosixPath, removed_files)
-        if is_test_file(file.name) and folder in file.parent.parents
-    }
-    available = {PurePosixPath(name) for names in listings for name in names}
-    gone = (
-        str(test) for test in touched if listings and available.isdisjoint([test, *test.parents])
-    )
-    return sorted(name for name in gone if any(matches(name, each) for each in request.patterns))
 
 
 def _on(platform: str) -> str:

@@ -12,6 +12,7 @@ from benchwarden.definitions.project import Project
 from benchwarden.errors import UserError
 from benchwarden.github.context import Context, picked_by
 from benchwarden.github.order import HOSTED_RUNNER, Order
+from benchwarden.result.concluding import FULL_LABEL
 from benchwarden.words import listing, suggestion
 
 Mode = Literal["plan", "run", "publish", "all"]
@@ -37,6 +38,7 @@ class Inputs(BaseModel):
     max_wait: str
     state: str
     base: str = ""
+    full: bool = False
     order: Order | None = None
     """The App's, which takes the place of the event and of all inputs but `state`."""
 
@@ -45,18 +47,22 @@ class Inputs(BaseModel):
         def given(name: str) -> str:
             return os.environ.get(f"BENCHWARDEN_INPUT_{name}", "").strip()
 
+        def is_on(name: str) -> bool:
+            if (value := given(name.upper()).lower() or "false") not in ("true", "false"):
+                raise UserError(f"the action's input {name} is '{value}'. Write true or false.")
+            return value == "true"
+
         if given("JOB"):
             return cls._from_order(Order.parse(given("JOB")), given("STATE"))
-        mode, debug = given("MODE"), given("DEBUG").lower() or "false"
+        mode = given("MODE")
         if mode not in _MODES:
             raise UserError(f"the action has no mode '{mode}'. {suggestion(mode, _MODES)}")
-        if debug not in ("true", "false"):
-            raise UserError(f"the action's input debug is '{debug}'. Write true or false.")
         return cls(
             mode=_MODES[mode],
             tests=_names(given("TESTS")),
             platforms=[name.strip() for name in given("PLATFORM").split(",") if name.strip()],
-            debug=debug == "true",
+            debug=is_on("debug"),
+            full=is_on("full"),
             max_wait=given("MAX_WAIT"),
             state=given("STATE"),
             base=given("BASE"),
@@ -84,8 +90,7 @@ class Request(BaseModel):
     """The event concerns no test, as a new title does: another workflow run has the tests."""
     problem: str | None = None
     """Why nothing can run."""
-    tests_folder: str = ""
-    """On the default branch, from the repository's root."""
+    full: bool = False
     base: str | None = None
     """The commit to compare with. Only a job that runs tests works it out."""
 
@@ -115,17 +120,17 @@ def make_request(inputs: Inputs, context: Context, settings: Project) -> Request
     patterns = sorted(set(labelled if by_label else inputs.tests or ["*"]))
     if not patterns:
         return Request()
-    if by_label and event.label and not picked_by([event.label], settings.labels):
+    # Only adding the label counts, so that later commits can stop early and reuse samples.
+    label = event.label.name.casefold() if event.label and event.action == "labeled" else None
+    full = inputs.full or label == FULL_LABEL
+    is_known = label == FULL_LABEL or not event.label or picked_by([event.label], settings.labels)
+    if by_label and not is_known:
         return Request(patterns=patterns, unrelated=True)
     if context.from_fork and inputs.mode == "all":
         raise UserError(_NO_FORKS)
     if context.from_fork and by_label and event.action != "labeled":
         raise UserError(_NOT_APPROVED)
-    return Request(
-        patterns=patterns,
-        platforms=_platforms(inputs, settings),
-        tests_folder=os.path.relpath(settings.tests_folder, settings.root),
-    )
+    return Request(patterns=patterns, platforms=_platforms(inputs, settings), full=full)
 
 
 def job_name(request: Request, inputs: Inputs) -> str:
@@ -145,7 +150,7 @@ def run_id(request: Request, inputs: Inputs, context: Context) -> str:
     occasion = f"pr{context.pull_request}" if context.pull_request else f"run{context.workflow_run}"
     repository = _digest(context.repository)
     commits = context.commit[:12] + (f"-{request.base[:12]}" if request.base else "")
-    return f"{occasion}-{commits}-{job_name(request, inputs)}-{repository}"
+    return f"{occasion}-{commits}-{job_name(request, inputs)}-{repository}{'-full' * request.full}"
 
 
 def seeds_from(inputs: Inputs, context: Context) -> str | None:

@@ -5,13 +5,13 @@ import os
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from benchwarden.definitions.catalog import list_tests, select_tests
-from benchwarden.definitions.project import load_project
+from benchwarden.definitions.catalog import Dropped, list_tests, select_tests
+from benchwarden.definitions.project import Project, load_project
 from benchwarden.errors import BenchwardenError, PlatformError, UserError
 from benchwarden.github import publisher, rollup
 from benchwarden.github.action import artifact, history
@@ -33,7 +33,6 @@ from benchwarden.github.context import Context, set_outputs
 from benchwarden.github.order import Operation
 from benchwarden.github.outcome import Outcome
 from benchwarden.github.placement import placed_elsewhere
-from benchwarden.github.transport import Refused
 from benchwarden.result.state import State, gravest
 
 _INPUTS_FILE = "inputs.json"
@@ -67,6 +66,11 @@ class Steps:
         return run_id(self.request, self.inputs, self.context)
 
     @property
+    def base(self) -> str | None:
+        """What the tests are compared with. A bisection has its good commit instead."""
+        return self.request.base if self.operation == "run" else None
+
+    @property
     def seeds_from(self) -> str | None:
         return seeds_from(self.inputs, self.context)
 
@@ -96,7 +100,7 @@ class Steps:
                 attempt=self.context.attempt,
                 platform=request.platform,
                 patterns=request.patterns,
-                base=request.base if self.operation == "run" else None,
+                base=self.base,
             )
             job.save(self.folder)
         matrix = [{"platform": name, "runs-on": on} for name, on in request.platforms.items()]
@@ -140,7 +144,9 @@ class Steps:
         return None if commit == head else commit
 
     @contextmanager
-    def running(self) -> Iterator[list[str]]:
+    def running(
+        self, find_dropped: Callable[[Project, list[str]], list[Dropped]]
+    ) -> Iterator[list[str]]:
         """Yields the tests to run. Notes them, and any error that stops them, for the roll-up."""
         request, job, root = self.request, Job.load(self.folder), Path.cwd()
         try:
@@ -148,12 +154,17 @@ class Steps:
                 # To the App, a user's mistake is one in the commit under test, and this is not.
                 raise (PlatformError if self.inputs.order else UserError)(request.problem)
             project = load_project(root, self.settings)
-            job.available = list(list_tests(project))
-            picked = select_tests(project, request.patterns)
+            dropped = find_dropped(project, request.patterns)
+            gone = {each.name for each in dropped}
+            here = {each.name for each in dropped if each.platform == job.platform}
+            job.available = sorted({*list_tests(project), *gone})
+            picked = select_tests(project, request.patterns, dropped)
+            elsewhere = gone - picked.keys()
             # The App has placed the tests of its orders.
             if not self.inputs.order:
-                job.elsewhere = placed_elsewhere(project, picked, job.platform)
-            job.tests = [name for name in picked if name not in job.elsewhere]
+                elsewhere.update(placed_elsewhere(project, picked, job.platform))
+            job.elsewhere = sorted(elsewhere - here)
+            job.tests = sorted(picked.keys() - elsewhere | here)
             job.save(self.folder)
             yield job.tests
         except (BenchwardenError, OSError) as error:
@@ -182,7 +193,7 @@ class Steps:
         delivery = Delivery(job, artifact.results_in(self.results))
         if self.inputs.order:
             artifact.extract(delivery, self.results, self.folder / "extract")
-        outcome = gather(self.request, [delivery], [], self.context)
+        outcome = gather(self.request, [delivery], self.context)
         set_outputs({"state": _state(outcome), "results": self.results})
 
     def publish(self) -> bool:
@@ -195,22 +206,13 @@ class Steps:
             deliveries = artifact.unpack(self.artifacts)
         except UserError as error:
             deliveries, request = [], Request(problem=str(error))
-        removed = self._removed_files(client) if deliveries else []
-        outcome = gather(request, deliveries, removed, self.context)
+        outcome = gather(request, deliveries, self.context)
         url = next((report.url for report in outcome.own_reports if report.url), "")
         results = self.artifacts if deliveries else ""
         set_outputs({"state": _state(outcome), "results": results, "report-url": url})
         receipt = publisher.publish(outcome, self.context, client)
         allowed = allows_merging(rollup.roll_up(receipt.outcome).conclusion)
         return allowed or "checks" not in receipt.forbidden
-
-    def _removed_files(self, client: Client) -> list[str]:
-        try:
-            number = self.context.pull_request
-            return client.removed_files(number) if number else []
-        except Refused as refusal:
-            print(f"warning: deleted tests cannot be reported. {refusal}")
-            return []
 
 
 def _state(outcome: Outcome) -> str:

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from benchwarden.definitions.catalog import require_one, select_tests
+from benchwarden.definitions.catalog import Dropped, require_one, select_tests
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.loading import load_definition
 from benchwarden.definitions.project import Platform, Project, load_project
@@ -34,14 +34,19 @@ Choice = Callable[[Project, Source], list[Definition]]
 """Picks the tests, from the project as it is at the commit under test."""
 
 
-def by_name(wanted: Sequence[str], checkout: Path) -> Choice:
+def by_name(wanted: Sequence[str], checkout: Path, dropped: Sequence[Dropped] = ()) -> Choice:
     """Names, patterns and paths. A path in the checkout means the same path at the commit."""
 
     def choose(project: Project, _: Source) -> list[Definition]:
-        words = [str(moved(Path(w), checkout, project.root)) if w[:1] == "/" else w for w in wanted]
+        def in_copy(words: Sequence[str]) -> tuple[str, ...]:
+            root = project.root
+            return tuple(str(moved(Path(w), checkout, root)) if w[:1] == "/" else w for w in words)
+
+        gone = [replace(each, words=in_copy(each.words)) for each in dropped]
         with chdir(moved(Path.cwd(), checkout, project.root)):
-            folders = select_tests(project, words)
-        return [load_definition(project, name, folders[name]) for name in sorted(folders)]
+            folders = select_tests(project, in_copy(wanted), gone)
+        names = sorted(folders.keys() - {each.name for each in dropped})
+        return [load_definition(project, name, folders[name]) for name in names]
 
     return choose
 

@@ -9,6 +9,7 @@ from benchwarden.execution.cluster.scheduler import Scheduler
 from benchwarden.execution.posix import usable_cpus
 from benchwarden.execution.source import Source
 from benchwarden.pipeline.runs.folder import RunFolder
+from benchwarden.result.concluding import Workflow
 from benchwarden.result.model import RunInfo
 
 
@@ -34,8 +35,7 @@ class RunSettings:
     base: str | None = None
     full: bool = False
     """A comparison neither stops early nor reuses samples."""
-    shown_out: str | None = None
-    """What `out` is called in the commands that a result suggests, if not its path."""
+    workflow: Workflow | None = None
     low_priority: bool = False
     """Cluster jobs give way to the user's other jobs."""
     purpose: str | None = None

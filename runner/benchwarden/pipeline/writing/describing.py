@@ -117,7 +117,7 @@ def final_result(queued: Result, lanes: Lanes, verdict: Verdict, seconds: float)
         }
     )
     settings = lanes.run.settings
-    return _for_publishing(concluded(result, settings.shown_out or str(settings.out)))
+    return _for_publishing(concluded(result, str(settings.out), settings.workflow))
 
 
 def _for_publishing(part: Part) -> Part:

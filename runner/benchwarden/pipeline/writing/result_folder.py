@@ -49,14 +49,19 @@ def folder_for(out: Path, results: Sequence[Result]) -> Path:
 class ResultFolder:
     """Every test has a result from the start, so that one that never ends cannot go unnoticed."""
 
-    def __init__(self, out: Path, queued: Sequence[Result]):
+    def __init__(self, out: Path, queued: Sequence[Result], dropped: Sequence[Result] = ()):
         self._path = path = folder_for(out, queued).absolute()
-        self._results = {result.test: result for result in queued}
+        self._results = {result.test: result for result in (*queued, *dropped)}
+        self._slots = {name: ResultSlot(path / name) for name in self._results}
+        for name in (result.test for result in dropped):
+            # A test may have become a suite or the reverse, and one result cannot hold another.
+            if any(name.startswith(f"{e}/") or e.startswith(f"{name}/") for e in self._results):
+                self._slots[name] = ResultSlot(path / f"{name.replace('/', ' ')} (deleted)")
         self._chapters: dict[str, Chapter] = {}
         self._refuse_other_files()
         if not path.exists():
             write_whole(path / ".gitignore", "*\n")
-        for result in queued:
+        for result in (*queued, *dropped):
             self._store(result)
         self._write_page()
 
@@ -76,7 +81,7 @@ class ResultFolder:
         return list(self._results.values())
 
     def _store(self, result: Result, lanes: Lanes | None = None) -> None:
-        with ResultSlot(self._path / result.test).replacing(result) as folder:
+        with self._slots[result.test].replacing(result) as folder:
             write_result(result, folder)
             if lanes:
                 _write_samples_and_logs(folder, lanes)
@@ -93,8 +98,8 @@ class ResultFolder:
         return not os.path.lexists(page) or title_of(page) not in (None, RANKING_TITLE, SITE_TITLE)
 
     def _refuse_other_files(self) -> None:
-        for name in self._results:
-            ResultSlot(self._path / name).refuse_other_folder()
+        for slot in self._slots.values():
+            slot.refuse_other_folder()
         if not self._may_write_page():
             raise not_ours(self._path / PAGE_FILE)
 
