@@ -73,17 +73,19 @@ def test_a_loss_fails_and_noise_passes_with_a_stored_base_a_resume_and_an_accept
 
 def test_batches_leave_the_real_files_state_and_requests_alone(lab):
     more = """
+pickled = __import__("pickle").loads((run.work / "pickle").read_bytes())
 files = list(run.kept.glob("*/*/*/x.txt"))
 assert len(files) == len(xs) and run.state.pop("fresh")
-for file in [*files, run.work / "notes", run.state["notes"]]:
+for file in [*files, run.work / "notes", run.state["notes"], pickled]:
     print(f"batch {run.batch}", file=open(file, "a"))
 run.section(f"Of batch {run.batch}", "text")
 if len(xs) < 6:
     run.fail("too few")
 """
     prepare = """
-        import benchwarden
+        import pickle, benchwarden
         run = benchwarden.current_run()
+        (run.work / "pickle").write_bytes(pickle.dumps(str(run.work / "notes")))
         run.state.update(fresh=True, notes=run.work / "notes")
         run.state["notes"].write_text("")
         run.submit()
@@ -92,7 +94,7 @@ if len(xs) < 6:
     lab.start_lab(more=more)
     assert (lab.run().returncode, lab.script_runs()) == (0, 7)
     [notes] = lab.state.rglob("notes")
-    assert notes.read_text() == "batch 0\n" * 2
+    assert notes.read_text() == "batch 0\n" * 3
     assert {file.read_text().count("batch") for file in lab.out.rglob("x.txt")} == {1}
     assert "Of batch 1" not in (lab.out / "t/index.html").read_text()
 

@@ -6,7 +6,6 @@ import os
 import random
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from pathlib import Path
 
 from benchwarden.definitions.scripts import Stage
@@ -36,12 +35,15 @@ def work_before_samples(workspace: Workspace, ledger: Ledger) -> Record:
 
 def run_on_batch(run: RunOnBatch, workspace: Workspace, ledger: Ledger) -> Record:
     """The journal's record of the numbers. A script that fails here does not fail the test."""
-    folder = workspace.folder / "batch"
+    # Its name is as long as the real folder's, so that even a pickle can have its paths replaced.
+    work = workspace.work.with_name("part")
+    inputs = workspace.folder / "batch-files"
     values: list[tuple[str, str, str | None, str, float]] = []
     problem = None
-    remove(folder)
+    remove(work)
+    remove(inputs)
     try:
-        for script, each in _records(run, folder, workspace, ledger):
+        for script, each in _records(run, work, inputs, workspace, ledger):
             if math.isfinite(each.value):
                 values.append((script, each.metric, each.variant, each.target, each.value))
     except StepFailed as failure:
@@ -51,7 +53,8 @@ def run_on_batch(run: RunOnBatch, workspace: Workspace, ledger: Ledger) -> Recor
     except UserError as error:
         problem = workspace.secrets.mask(str(error)).rstrip(".")
     finally:
-        remove(folder)
+        remove(work)
+        remove(inputs)
     return {
         "kind": "script_batch",
         "closing": run.scripts[-1].number >= Stage.FINALIZE,
@@ -62,11 +65,11 @@ def run_on_batch(run: RunOnBatch, workspace: Workspace, ledger: Ledger) -> Recor
 
 
 def _records(
-    run: RunOnBatch, folder: Path, workspace: Workspace, ledger: Ledger
+    run: RunOnBatch, work: Path, inputs: Path, workspace: Workspace, ledger: Ledger
 ) -> Iterator[tuple[str, RecordValue]]:
-    work, kept, batching = folder / "work", folder / "kept", Batching(ledger)
+    kept, batching = inputs / "kept", Batching(ledger)
     _restore(ledger.work_before_samples, workspace.work, work)
-    kept.mkdir()
+    kept.mkdir(parents=True)
     # A path that an earlier script handed on must not lead into the real work folder.
     real, own = (json.dumps(str(each))[1:-1] for each in (workspace.work, work))
     state = scripting.state_before(run.scripts[0], 1, workspace, ledger)
@@ -81,7 +84,7 @@ def _records(
         seen = stages
         seed = ledger.scripts[Origin(script.name, 1)].seed
         chance = random.Random(f"{seed} {run.size} {run.position}")
-        files = scripting.lay_out(folder / "files", workspace, samples, state)
+        files = scripting.lay_out(inputs, workspace, samples, state)
         given = {"KEPT": kept, "WORK": work, "DRAW": 1, "BATCH": run.position + 1}
         given |= {"SEED": chance.randint(1, LARGEST_SEED), **files}
         scripting.call(script, workspace, given)
@@ -104,9 +107,9 @@ def _restore(listed: Mapping[str, list[int]], work: Path, copy: Path) -> None:
                 own.symlink_to(str(real.readlink()).replace(str(work), str(copy)))
             elif stamp[0] > _LARGEST_COPY:
                 own.symlink_to(real)  # the scripts' real run did not write to it either
-            else:
-                with suppress(shutil.SpecialFileError):
-                    shutil.copy2(real, own)
+            elif real.is_file():
+                own.write_bytes(real.read_bytes().replace(bytes(work), bytes(copy)))
+                shutil.copystat(real, own)
 
 
 def _stamp(path: Path) -> list[int]:
