@@ -20,6 +20,11 @@ def two_commits(lab):
 
 
 def test_both_sides_wait_in_the_queue_together_and_a_later_leg_judges_them(lab):
+    record = """
+        awk -F, 'END {print "record\ta\tlast\t" $7 "\t\thigher"}' \\
+            "$BENCHWARDEN_SAMPLES" >>"$BENCHWARDEN_REQUESTS"
+    """
+    lab.project.add_test(files={"2.analyze.sh": record})
     two_commits(lab)
     run = ("--platform", "hpc", "--base", "HEAD~", "--id", "x")
     assert lab.project.run(*run, "--max-wait", "1s").returncode == 75
@@ -27,6 +32,8 @@ def test_both_sides_wait_in_the_queue_together_and_a_later_leg_judges_them(lab):
     (lab.notes / "go").touch()
     assert lab.project.run(*run).returncode == 1
     assert lab.project.result()["comparison"]["spending"]["samples"] == 12
+    changes = lab.project.result()["comparison"]["changes"]
+    assert {each["metric"]: each["verdict"] for each in changes}["last"] == "regressed"
 
 
 def test_a_bisection_gives_way_and_cancelling_it_ends_the_jobs_of_every_commit(lab):
