@@ -47,8 +47,8 @@ def test_a_complete_test_is_clean(project):
         ("smaples: 9\ncommand: x", "m\n1", 2, "test.yml, line 1: unknown key 'smaples'"),
         ("samples: 2\ncommand: x", "m\n1", 0, "2 samples: too few ever to decide"),
         ("resample: targets\ncommand: x", "m\n1", 0, "1 target: too few"),
-        ("samples: 9\ntargets: [a, b]\ncommand: x", "target m\na 1", 0, "no row covers b"),
-        ("samples: 9\nallowed_misses: 1\ncommand: x", "m\n1", 0, "every target may miss"),
+        ("samples: 9\ntargets: [a, b]\ncommand: x", "target m\na 1", 2, "no row covers b"),
+        ("samples: 9\nallowed_misses: 1\ncommand: x", "m\n1", 2, "every target may miss"),
     ],
 )
 def test_check_reports(project, definition, cutoffs, code, said):
@@ -58,8 +58,8 @@ def test_check_reports(project, definition, cutoffs, code, said):
     assert checked.returncode == code
 
 
-def test_a_column_for_reference_is_only_a_warning_in_a_run(project):
-    project.add_test(f"samples: 3\ncommand: echo x; echo 1\n{MEAN}", "m paper\n1 0.9")
+def test_a_column_of_notes_is_only_a_warning_in_a_run(project):
+    project.add_test(f"samples: 3\ncommand: echo x; echo 1\n{MEAN}", "m paper\n1 Wales")
     assert project.run().returncode == 0
     [warning] = project.result()["warnings"]
     assert warning.startswith("scientific/t/cutoffs, line 1: column 'paper'")

@@ -206,18 +206,3 @@ def test_a_typeset_minus_reaches_the_command_as_a_plain_one(load):
 def test_a_script_that_could_not_start_is_refused_before_the_samples(name, content, said):
     with pytest.raises(UserError, match=said):
         loaded({name: content})
-
-
-@pytest.mark.parametrize(
-    ("files", "said"),
-    [
-        ({"2_analyze.py": ""}, ["this is not run"]),
-        ({"2_analyze.py": "", "test.yml": "command: python {test}/2_analyze.py"}, []),
-        ({"test.yml": "command: x\nvariants:\n  a:\n    n: 0,5"}, ["'n' of 'a' reaches the"]),
-    ],
-)
-def test_what_may_be_meant_otherwise_gets_a_warning(load, project, files, said):
-    project.add_test("command: x", files=files)
-    found = [each.error.problem for each in doubts(load(), load_project(project.root))]
-    assert len(found) == len(said)
-    assert all(map(str.startswith, found, said))

@@ -98,8 +98,8 @@ def test_a_bare_number_is_judged_once(project):
     ("cutoffs", "script", "said"),
     [
         ("target min_m\na 1\nb 1", "run.record('a', 'm', 1)", "m of b has no value"),
-        ("target min_m min_n\na 1 1", "run.record('a', 'm', 1)", "n of a has no value"),
-        ("target m\n* 1", "pass", "no script recorded it"),
+        ("target min_m min_n\na 1 1", "run.record('a', 'm', 1); n = 1", "n of a has no value"),
+        ("target m\n* 1", "m = 1", "no script recorded it"),
         ("target min_m\n* 1", "run.record('ALL', 'm', 5)", "has no value"),
         ("target min_m\na 1", "run.record('a', 'm', float('nan'))", "recorded nan"),
         ("target min_m\na 1", "run.record('a', 'm', 1); run.fail('No funnel.')", "No funnel."),
@@ -205,8 +205,8 @@ def test_a_tolerance_misses_the_target_that_no_script_recorded(project):
 
 
 def test_scripts_may_name_the_variants_of_their_numbers(project):
-    script = "run.record('a', 'm', 1, variant='fast', better='higher'); figsize = source = 1"
-    cutoffs = "target m size source\n* 1 20 paper"
+    script = "run.record('a', 'm', 1, variant='fast', better='higher'); source = 1"
+    cutoffs = "target m source\n* 1 paper"
     project.add_test("targets: [a]", cutoffs, files=python(_2_analyze=script))
     assert project.run().returncode == 0
 
@@ -227,7 +227,7 @@ def test_there_is_no_second_draw_that_could_not_help(project, scripts, more_cuto
 
 
 def test_a_debug_run_shows_a_cutoff_that_no_script_serves(project):
-    project.add_test(cutoffs="target min_m\na 1", files=python(_2_analyze=""))
+    project.add_test(cutoffs="target min_m\na 1", files=python(_2_analyze="m = 1"))
     assert project.run("--debug").returncode == 0
     assert project.metrics()["a", "m"]["problem"] == "no script recorded it"
 

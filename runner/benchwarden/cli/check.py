@@ -43,12 +43,15 @@ def _review(project: Project, name: str, folder: Path, measures: CustomMeasures)
     from benchwarden.cli.adopting.drafts import still_drafted
     from benchwarden.cli.stale_builds import stale_builds
     from benchwarden.definitions.loading import load_definition
+    from benchwarden.definitions.omissions import omissions
     from benchwarden.definitions.review import Finding, doubts, gaps
     from benchwarden.execution.source import files_for_git
 
     try:
         test = measures.load(load_definition(project, name, folder), project)
-        findings = [*doubts(test, project), *stale_builds(test, project.root)]
+        found = [*map(Finding, omissions(test)), *doubts(test, project)]
+        findings = [*{str(each.error): each for each in found}.values()]
+        findings += stale_builds(test, project.root)
     except UserError as error:
         findings = [Finding(error)]
     return [*findings, *gaps(folder, files_for_git(folder)), *still_drafted(folder)]

@@ -1,4 +1,4 @@
-"""Cutoffs that would judge nothing, and targets that nothing would judge."""
+"""Cutoffs that would judge nothing."""
 
 import re
 from collections.abc import Iterator
@@ -53,24 +53,10 @@ def named_in_scripts(test: Definition, column: str) -> bool:
 def unused_column(test: Definition, cutoffs: Cutoffs, column: str) -> UserError:
     name = bare_name(column)
     hint = suggestion(name, test.metrics) if test.metrics else "Add it to 'metrics' in test.yml."
-    problem = f"column '{column}' is no metric, so it judges nothing. {hint}"
+    if test.metrics and test.scripts_may_give_numbers:
+        hint += " If a script records it, add it to 'metrics'."
+    problem = f"column '{column}' is no metric, so it judges nothing. {hint} Notes go after a #."
     return UserError(problem, cutoffs.path, cutoffs.header_line)
-
-
-def uncovered_targets(test: Definition) -> UserError | None:
-    """Targets without a row, in a test that judges others."""
-    if (cutoffs := test.cutoffs) is None:
-        return None
-    if all(test.metrics[name].over for name in test.limits().columns):
-        return None
-    uncovered = [
-        target
-        for target in test.targets
-        if target not in test.expected_failures
-        and not all(cutoffs.row_for(target, variant) for variant in test.variants)
-    ]
-    problem = f"no row covers {listing(uncovered)}, so nothing there is judged. Add rows, or `*`."
-    return UserError(problem, cutoffs.path) if uncovered else None
 
 
 def undeclared_target(test: Definition) -> UserError | None:

@@ -44,6 +44,7 @@ class Limits:
         self.columns: dict[str, dict[Side, str]] = {}
         """For each metric with cutoffs, the column for each side."""
         self._cutoffs = cutoffs
+        self._is_set: dict[str, bool] = {}
         if cutoffs:
             for column in cutoffs.columns:
                 self._assign(cutoffs, column, metrics)
@@ -80,8 +81,17 @@ class Limits:
 
     def is_set(self, metric: Metric) -> bool:
         """Whether any row gives the metric a cutoff."""
-        rows = self._cutoffs.rows.values() if self._cutoffs else ()
-        return any(_sides(row, self.columns.get(metric.name, {}), 0) for row in rows)
+        if metric.name not in self._is_set:
+            rows = self._cutoffs.rows.values() if self._cutoffs else ()
+            columns = self.columns.get(metric.name, {})
+            self._is_set[metric.name] = any(_sides(row, columns, 0) for row in rows)
+        return self._is_set[metric.name]
+
+    def lacks_row(self, metric: Metric, variant: str, target: str) -> bool:
+        """Whether the metric has cutoffs elsewhere, and here neither one nor a `-`."""
+        if not self._cutoffs or self._cutoffs.row_for(target, variant):
+            return False
+        return self.is_set(metric) and not self._own(metric, variant, target, None)
 
     def _assign(self, cutoffs: Cutoffs, column: str, metrics: Mapping[str, Metric]) -> None:
         name, side = column_meaning(column, metrics)

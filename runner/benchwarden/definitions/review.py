@@ -1,8 +1,6 @@
 """What is amiss in a test that can nevertheless run."""
 
-import re
 from collections.abc import Collection, Iterator
-from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +10,6 @@ from benchwarden.definitions.consistency import placeholder_slips
 from benchwarden.definitions.cutoff_review import (
     named_in_scripts,
     other_samples,
-    uncovered_targets,
     undeclared_target,
     unused_column,
 )
@@ -21,9 +18,8 @@ from benchwarden.definitions.file_names import OBSERVERS_FILE, find_file, refuse
 from benchwarden.definitions.observers import read_observers
 from benchwarden.definitions.project import Project
 from benchwarden.definitions.readme import read_readme
-from benchwarden.definitions.scripts import Stage, looks_numbered
+from benchwarden.definitions.scripts import Stage
 from benchwarden.errors import UserError
-from benchwarden.tables.text import read_text
 from benchwarden.words import counted, suggestion
 
 MAX_INPUT_BYTES = 5_000_000
@@ -44,8 +40,7 @@ def doubts(test: Definition, project: Project) -> Iterator[Finding]:
         for column in test.limits().unused:
             if not named_in_scripts(test, column):
                 yield Finding(unused_column(test, test.cutoffs, column))
-    of_cutoffs = (undeclared_target, uncovered_targets, other_samples)
-    for review in (*of_cutoffs, _too_few, _cannot_miss, _idle_script, _decimal_comma):
+    for review in (undeclared_target, other_samples, _too_few):
         if advice := review(test):
             yield Finding(advice, must_mend=False)
 
@@ -105,33 +100,3 @@ def _too_few(test: Definition) -> UserError | None:
         "whether samples, rows or targets are independent.",
         keys.resample,
     )
-
-
-def _cannot_miss(test: Definition) -> UserError | None:
-    allowed = test.keys.allowed_misses.count_of(len(test.targets))
-    if not test.targets or allowed < len(test.targets):
-        return None
-    problem = "every target may miss its cutoffs, so they judge nothing. Allow fewer misses."
-    return test.file.error(problem, "allowed_misses")
-
-
-def _idle_script(test: Definition) -> UserError | None:
-    for path in sorted(test.folder.iterdir()):
-        callers = chain([test.file.text], (read_text(script.path) for script in test.scripts))
-        if looks_numbered(path.name) and not any(path.name in text for text in callers):
-            return UserError("this is not run. A numbered script is named like 2.analyze.py.", path)
-    return None
-
-
-def _decimal_comma(test: Definition) -> UserError | None:
-    """A program in C would read 0,5 as 0."""
-    for key, named in (("targets", test.targets), ("variants", test.variants)):
-        for name, parameters in named.items():
-            for parameter, value in parameters.items():
-                if isinstance(value, str) and re.fullmatch(r"-?\d+,\d+", value):
-                    problem = (
-                        f"'{parameter}' of '{name}' reaches the command as {value}. "
-                        "If that is one number, write it with a point."
-                    )
-                    return test.file.error(problem, key, name, parameter)
-    return None

@@ -83,7 +83,8 @@ def _steps(finding: Finding, result: Result, out: str) -> list[Step]:
             )
         ]
     is_stale = any(
-        v.outcome is Outcome.UNDECIDED and v.line and v.value is not None for v in result.metrics
+        v.outcome is Outcome.UNDECIDED and (v.line or v.cutoff is None) and v.value is not None
+        for v in result.metrics
     )
     if _needs_samples(finding, result):
         return [("With more samples", f"benchwarden run {test}")]

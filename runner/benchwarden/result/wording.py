@@ -40,9 +40,9 @@ def missed(values: Sequence[MetricValue]) -> str:
     """The first in full, and the others by name."""
     first, others = values[0], values[1:]
     more = f" Also missed: {listing(map(subject, others), limit=3)}." if others else ""
-    if first.value is None or first.cutoff is None:
+    if first.value is None:
         return f"{subject(first)} has no value: {first.problem}.{more}"
-    if first.bounds.met_by(first.value, first.reference):
+    if first.cutoff is None or first.bounds.met_by(first.value, first.reference):
         return f"{subject(first)} cannot be judged: {first.problem}.{more}"
     side = "below" if first.value < first.cutoff else "above"
     value, cutoff = figure(first.value, first.cutoff), figure(first.cutoff, first.value)

@@ -138,6 +138,7 @@ def _excuse(test: Definition, scorer: Scorer, scores: list[Score]) -> list[Score
     for at in candidates:
         value = scores[at].value
         allowed = test.keys.allowed_misses.count_of(len(judged[value.variant]))
+        allowed = min(allowed, len(judged[value.variant]) - 1)  # or the cutoffs would judge nothing
         if value.value is not None and len(missing[value.variant]) <= allowed:
             scores[at] = _with(scores[at], outcome=Outcome.EXCUSED)
     return scores

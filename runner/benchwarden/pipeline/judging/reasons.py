@@ -59,6 +59,8 @@ def _why_missed(values: Sequence[MetricValue], test: Definition) -> str:
         _, *others = dict.fromkeys(value.target for value in values)
         more = f" Also failed: {listing(others, limit=3)}." if others else ""
         return f"{first.target}: {first.problem}.{more}"
+    if first.cutoff is None and first.value is not None:
+        return f"{missed([first])} Add one, with - for no cutoff."
     if first.cutoff is None and first.outcome is Outcome.UNDECIDED:
         fix = "It has no cutoff, so look at the samples, then fix the metric or the code."
         return f"{missed([first])} {fix}"

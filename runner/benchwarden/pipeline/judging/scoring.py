@@ -85,6 +85,9 @@ class Scorer:
         if tolerance is not None:
             outcome, problem = self._references.judge(metric, cell, members, first, tolerance)
             reading = first._replace(problem=problem)
+        if outcome is Outcome.UNJUDGED and self._is_uncovered(metric, cell):
+            outcome = Outcome.UNDECIDED
+            reading = reading._replace(problem="no row of the cutoffs covers it")
         value = _value(metric, cell, reading, limit, outcome, draws)
         old = limit.of_base if limit else None
         base_has_cutoff = bool(old and value.cutoff in astuple(old))
@@ -96,6 +99,10 @@ class Scorer:
             return None
         tolerance = metric.tolerance.of(read.reference or 0) if metric.tolerance else None
         return tolerance if limit.bounds == Bounds(at_most=tolerance) else None
+
+    def _is_uncovered(self, metric: Metric, cell: Cell) -> bool:
+        is_exempt = self._debug or cell.target in self._test.expected_failures
+        return not is_exempt and self._limits.lacks_row(metric, *cell)
 
     def _was_redrawn(self, metric: Metric, variant: str, members: list[str]) -> bool:
         if not self._redrawn or (self.first.needs_scripts(metric) and not self._redrawn.scripts):

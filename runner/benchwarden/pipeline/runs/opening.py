@@ -12,6 +12,7 @@ from typing import Any
 from benchwarden.definitions.catalog import Dropped, require_one, select_tests
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.loading import load_definition
+from benchwarden.definitions.omissions import omissions
 from benchwarden.definitions.project import Platform, Project, load_project
 from benchwarden.errors import PlatformError, UserError, within
 from benchwarden.execution.cache import Cache, Entry
@@ -34,7 +35,12 @@ Choice = Callable[[Project, Source], list[Definition]]
 """Picks the tests, from the project as it is at the commit under test."""
 
 
-def by_name(wanted: Sequence[str], checkout: Path, dropped: Sequence[Dropped] = ()) -> Choice:
+def by_name(
+    wanted: Sequence[str],
+    checkout: Path,
+    dropped: Sequence[Dropped] = (),
+    needs_cutoffs: bool = True,
+) -> Choice:
     """Names, patterns and paths. A path in the checkout means the same path at the commit."""
 
     def choose(project: Project, _: Source) -> list[Definition]:
@@ -46,14 +52,19 @@ def by_name(wanted: Sequence[str], checkout: Path, dropped: Sequence[Dropped] = 
         with chdir(moved(Path.cwd(), checkout, project.root)):
             folders = select_tests(project, in_copy(wanted), gone)
         names = sorted(folders.keys() - {each.name for each in dropped})
-        return [load_definition(project, name, folders[name]) for name in names]
+        tests = [load_definition(project, name, folders[name]) for name in names]
+        for mistake in (each for test in tests for each in omissions(test, needs_cutoffs)):
+            raise mistake
+        return tests
 
     return choose
 
 
 def just_one(wanted: str, checkout: Path) -> Choice:
+    """For a calibration or a bisection, which need no cutoff for every target."""
+
     def choose(project: Project, source: Source) -> list[Definition]:
-        tests = by_name([wanted], checkout)(project, source)
+        tests = by_name([wanted], checkout, needs_cutoffs=False)(project, source)
         require_one(wanted, [test.name for test in tests])
         return tests
 
