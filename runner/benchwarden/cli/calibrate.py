@@ -30,6 +30,14 @@ def calibrate(
             "Default: the project's, shared among its noisy tests.",
         ),
     ] = None,
+    reason: Annotated[
+        str | None,
+        Option(
+            metavar="TEXT",
+            help="Why the code is right although it misses the present cutoffs. "
+            "It is written into the new file.",
+        ),
+    ] = None,
     out: options.Out = Path("benchwarden-calibration"),
     state: options.StateFolder = None,
     jobs: options.Jobs = None,
@@ -64,7 +72,7 @@ def calibrate(
         data=options.data_paths(data),
     )
     project = open_project([test], settings)
-    calibrator = Calibrator(project, test, how, runs, _rate(false_alarm))
+    calibrator = Calibrator(project, test, how, runs, _rate(false_alarm), reason)
     with Display() as display:
         result = calibrator.run(refusing_stale(just_one(test, project.root), display.note), display)
     terminal = Terminal()

@@ -1,5 +1,7 @@
 """`benchwarden calibrate`, with programs whose noise does not hang on the run's fresh seeds."""
 
+import re
+
 # The calls of the command give 0 to 9 in turn, on top of what the file `level` holds.
 COUNTING = """
     targets: [a]
@@ -112,12 +114,29 @@ def test_a_deterministic_test_runs_once_and_keeps_the_form_of_its_file(project):
         files={"cutoffs.csv": "variant,energy\nu,-8\nv,-8\n"},
     )
 
-    made = calibrate(project, "--rev", project.commit())
+    made = calibrate(project, "--rev", project.commit(), "--reason", "A new basis.")
 
     assert made.returncode == 0, made.stdout
-    assert "This code misses the old cutoffs of energy (u) and energy (v)" in made.stdout
     assert "target,variant,energy\ndefault,u,-7.124\n" in cutoffs(project, "cutoffs.csv")
     assert project.run().returncode == 0
+
+
+def test_cutoffs_that_the_code_misses_are_replaced_only_with_a_reason(project):
+    old = "target score\na 50\n"
+    project.add_test(COUNTING, old)
+    project.write("level", "0")
+    project.commit()
+
+    refused = calibrate(project, "--runs", 3, "--reason", " ")
+
+    assert (refused.returncode, cutoffs(project), calls(project)) == (2, old, 12)
+    assert "This code misses the old cutoffs of score of a (" in refused.stdout
+    run = re.search(r"--id\s+(\S+)", refused.stdout)[1]
+
+    made = calibrate(project, "--runs", 3, "--id", run, "--reason", "The scale\nchanged.")
+
+    assert (made.returncode, calls(project)) == (0, 12)
+    assert "\n# Reason: The scale changed.\n" in cutoffs(project)
 
 
 def test_samples_may_fail_as_often_as_in_a_run_and_no_more(project):

@@ -43,8 +43,12 @@ class Calibrator:
         settings: RunSettings,
         runs: int | None,
         rate: float | None,
+        reason: str | None = None,
     ):
+        """Only with a `reason` does it replace cutoffs that the code misses."""
         self._project, self._runs, self._rate = project, runs, rate
+        self._reason = " ".join((reason or "").split())
+        self._missed: str | None = None
         self._folder = select_one(project, word)[1]
         self._settings = replace(
             settings,
@@ -66,6 +70,11 @@ class Calibrator:
         """Says what was done."""
         if not self._finished:
             return "No cutoffs were written."
+        if self._missed and not self._reason:
+            raise UserError(
+                f"{self._missed} So they were not replaced. If the code is right, repeat this "
+                f'command with `--id {self._settings.id} --reason "WHY"`, which reuses the samples.'
+            )
         try:
             done = install(self._finished.read_text(encoding="utf-8"), self._folder)
         except OSError as error:
@@ -119,12 +128,13 @@ class Calibrator:
                 State.INCONCLUSIVE, "There is no cutoff to set that could catch anything."
             )
         promise = telling.promise(calibration, rate)
-        text = telling.cutoffs_text(
-            test, calibration, [_origin(lanes, runs), promise, *self.warnings]
-        )
-        write_whole(path, text)
+        self._missed = telling.missed_cutoffs(test, calibration)
+        excuse = filter(None, [self._missed, self._reason and f"Reason: {self._reason}"])
+        remarks = [_origin(lanes, runs), *excuse, promise, *self.warnings]
+        write_whole(path, telling.cutoffs_text(test, calibration, remarks))
         self._finished = path
-        reason = f"Set {counted(made, 'cutoff')} from {counted(runs, 'run')}. {promise}"
+        verb = "Worked out" if self._missed and not self._reason else "Set"
+        reason = f"{verb} {counted(made, 'cutoff')} from {counted(runs, 'run')}. {promise}"
         return Verdict(State.MEASURED, reason)
 
 

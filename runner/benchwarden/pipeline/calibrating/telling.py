@@ -6,7 +6,7 @@ import re
 import textwrap
 from collections.abc import Iterator, Sequence
 
-from benchwarden.definitions.cutoff_review import made_for
+from benchwarden.definitions.cutoff_review import calibrated_samples, made_for
 from benchwarden.definitions.cutoffs import PREFIXES
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.limits import bare_side
@@ -92,9 +92,6 @@ def warnings(test: Definition, calibration: Calibration, rate: float, runs: int)
             for each in cutoffs
             if each.value is not None and not (each.is_constant or is_noisy)
         ],
-        "This code misses the old cutoffs of {}. Make sure that it is healthy.": [
-            each for each in cutoffs if _misses_the_old(test, each)
-        ],
     }
     if is_noisy and len(cutoffs) > 1 and all(each.is_constant for each in cutoffs):
         yield "No number ever varied. Does the program use {seed}? Or say `deterministic: true`."
@@ -119,10 +116,24 @@ def _bounds_one_sample(cutoff: Cutoff) -> bool:
     return (name, cutoff.bound) in {("min", "at_least"), ("max", "at_most")}
 
 
-def _misses_the_old(test: Definition, cutoff: Cutoff) -> bool:
-    forecast, metric = cutoff.forecast, cutoff.forecast.metric
-    old = test.limits({metric.name: metric}).of(metric, *forecast.cell, forecast.reference)
-    return bool(old and cutoff.healthy is not None and not old.bounds.met_by(cutoff.healthy))
+def missed_cutoffs(test: Definition, calibration: Calibration) -> str | None:
+    """The present cutoffs that a typical run of this code misses, in a sentence."""
+    forecasts = [each.forecast for each in calibration.cutoffs]
+    limits = test.limits({each.metric.name: each.metric for each in forecasts})
+    is_resized = calibrated_samples(test) not in (None, test.keys.samples)
+    missed = {}
+    for each in calibration.cutoffs:
+        metric, reference = each.forecast.metric, each.forecast.reference
+        if is_resized and metric.measure and metric.measure.depends_on_size:
+            continue  # its old cutoff says nothing of this number of samples
+        old = limits.of(metric, *each.forecast.cell, reference)
+        if old and each.healthy is None:
+            missed[_name(each)] = f"{_name(each)} (no value)"
+        elif old and each.healthy is not None and not old.bounds.met_by(each.healthy, reference):
+            bound = old.bounds.nearest(each.healthy)
+            figures = f"{figure(each.healthy, bound)} against {figure(bound, each.healthy)}"
+            missed[_name(each)] = f"{_name(each)} ({figures})"
+    return f"This code misses the old cutoffs of {listing(missed.values())}." if missed else None
 
 
 def _name(cutoff: Cutoff) -> str:
