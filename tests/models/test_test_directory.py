@@ -55,7 +55,7 @@ def test_a_failed_check_fails_the_test_with_its_reason_and_mend(project):
 
 def test_against_a_base_the_reason_still_names_the_check(project):
     model = Model(project.root)
-    project.add_test("model: {path: .}")
+    project.add_test("model: {path: ., level: inspect}")
     base = project.commit()
     assert project.run("--base", base).returncode == 0
     model.remove("LICENSE")
@@ -65,6 +65,15 @@ def test_against_a_base_the_reason_still_names_the_check(project):
 
     assert (ran.returncode, project.result()["state"]) == (1, "failed")
     assert "license failed: LICENSE is missing. Add it" in project.result()["reason"]
+
+
+def test_the_repositorys_own_model_is_run_by_default(project):
+    Model(project.root)
+    project.add_test("model: {path: .}")
+    project.write("model/framework/code/main.py", "syntax error(")
+
+    assert project.run().returncode == 1
+    assert "simple_model_run" in project.result()["reason"]
 
 
 def test_a_broken_download_among_remote_models_is_a_technical_failure(project, model):

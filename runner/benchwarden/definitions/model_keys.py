@@ -39,8 +39,11 @@ class ModelKeys(Schema):
     engine: Engine | None = None
 
 
-def _ids_alone(given: Any) -> Any:
+def _with_defaults(given: Any) -> Any:
+    """A pull request can break the repository's own model in ways that only a run of it shows."""
+    if isinstance(given, dict) and given.get("path") is not None and given.get("level") is None:
+        return given | {"level": Level.SURFACE}
     return {"ids": given} if isinstance(given, str | list) else given
 
 
-Model = Annotated[ModelKeys, BeforeValidator(_ids_alone)]
+Model = Annotated[ModelKeys, BeforeValidator(_with_defaults)]

@@ -75,7 +75,7 @@ def agreement(
         said = f"{between} differ in {quoted(wrong[0].name)} ({wrong[0].problem}){others}."
         raise Differs(said, mend)
     if differing and _is_constant(first) != _is_constant(second):
-        # Small values keep within the RMSE, and a constant has no ranks.
+        # Values that lie close together keep within the RMSE, and a constant has no ranks.
         raise Differs(f"{between} differ: only one has the same row for every input.", mend)
     if differing:
         said = f"{between} differ in {quoted(differing[0].name)}, though within the limits."
@@ -98,7 +98,9 @@ def _numbers(pair: _Pair, first: list[str], second: list[str], limits: Margins) 
     with np.errstate(over="ignore", invalid="ignore"):
         # A value near zero carries the rounding of the larger ones that it came from.
         scale = np.maximum(np.abs(x), min(np.abs(x).max(), 1))
-        pair.differs = bool((np.abs(x - y) > _NOISE * scale + _ZERO).any())
+        # Noise around zero changes its sign, which a quantity that is merely small does not.
+        is_one_sided = (np.sign(x) * np.sign(y) > 0).all() and len(x) > 2
+        pair.differs = bool((np.abs(x - y) > _NOISE * scale + _ZERO * (not is_one_sided)).any())
         pair.rmse = rmse(x, y)
     with suppress(Undefined):
         pair.ranks = _Ranks(spearman(x, y), x, y)
@@ -106,7 +108,16 @@ def _numbers(pair: _Pair, first: list[str], second: list[str], limits: Margins) 
         pair.problem = f"RMSE {figure(pair.rmse, limits.rmse)}, over {limits.rmse:g}"
     elif pair.differs and pair.ranks and pair.ranks.spearman < limits.spearman:
         pair.problem = f"{pair.ranks}, under {limits.spearman:g}"
+    elif pair.differs and (share := _relative_rmse(x, y)) > limits.relative_rmse:
+        percent, limit = 100 * share, 100 * limits.relative_rmse
+        pair.problem = f"RMSE {figure(percent, limit)}% of its values, over {limit:g}%"
     return pair
+
+
+def _relative_rmse(x: Numbers, y: Numbers) -> float:
+    largest = max(np.abs(x).max(), np.abs(y).max())
+    x, y = x / largest, y / largest  # so that no square overflows or vanishes
+    return rmse(x, y) / max(rmse(x, 0 * x), rmse(y, 0 * y))
 
 
 def _texts(pair: _Pair, first: list[str], second: list[str], limits: Margins) -> _Pair:

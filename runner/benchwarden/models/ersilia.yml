@@ -37,6 +37,7 @@ columns:
 
 agreement:
   rmse: 0.1
+  relative_rmse: 0.1
   spearman: 0.5
   similarity: 95
   exempt: {Output Consistency: Variable, Source: Online}

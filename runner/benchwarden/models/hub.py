@@ -60,6 +60,8 @@ class Margins:
     """How far two outputs may differ."""
 
     rmse: float
+    relative_rmse: float
+    """As a share of the root mean square of the column's own values."""
     spearman: float
     similarity: float
     exempt: dict[str, str]
