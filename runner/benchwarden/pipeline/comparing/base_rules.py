@@ -118,7 +118,7 @@ def _is_redefined(old: Metric, head: Definition, base: Definition) -> bool:
 
 def _recipe(metric: Metric, test: Definition) -> object:
     """All that decides which number the metric is."""
-    is_custom = bool(metric.measure and metric.measure.is_own)
+    is_custom = metric.custom_keys is not None
     names, waiting = set(), list(test.derived if is_custom else metric.columns)
     while waiting:
         if (name := waiting.pop()) in test.derived and name not in names:
