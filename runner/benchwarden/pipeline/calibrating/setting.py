@@ -16,6 +16,7 @@ from benchwarden.result.wording import subject
 from benchwarden.science import calibration
 from benchwarden.science.calibration import ROUNDING, Check, Rates
 from benchwarden.science.cutoffs import Bounds
+from benchwarden.science.printed_digits import is_rounding
 from benchwarden.words import figure
 
 _SIGNS: dict[Bound, int] = {"at_least": 1, "at_most": -1}
@@ -75,6 +76,7 @@ def far_from_reference(test: Definition, forecasts: Sequence[Forecast]) -> Itera
                 tolerance.of(reference),
             )
             is_near = Bounds(at_most=allowed).met_by(distance, reference)
+            is_near |= bool(allowed) and is_rounding(float(np.nanmedian(each.measured)), reference)
             if not is_near and not _has_own_cutoff(test, each):
                 variant, target = each.cell
                 name = subject(Change(variant=variant, target=target, metric=each.metric.name))
