@@ -13,7 +13,7 @@ from benchwarden.github.outcome import Outcome, Report
 from benchwarden.github.standing import standing
 from benchwarden.report.markup import link, reason_text, text
 from benchwarden.result.state import State
-from benchwarden.words import counted, duration
+from benchwarden.words import counted, duration, listing
 from benchwarden_app.store.repositories import Asker, Notice, Pull
 from benchwarden_app.store.runs import Kind, Run, Status, StoredResult
 from benchwarden_app.work import Work
@@ -67,6 +67,13 @@ def pulls_at(work: Work, head: str) -> Sequence[Pull]:
     return work.session.scalars(own).all()
 
 
+def _accepted_by(stored: StoredResult) -> str | None:
+    """Also for a push that the App has found to be within what was accepted before."""
+    if stored.accepted_by or stored.state is not State.ACCEPTED:
+        return stored.accepted_by
+    return listing(dict.fromkeys(e.by or "accepted.yml" for e in stored.acceptances)) or None
+
+
 def _has_begun(report: Report) -> bool:
     result = report.result
     return result.samples.planned > 0 or result.state not in (State.QUEUED, State.CANCELLED)
@@ -78,7 +85,7 @@ def _outcome(
     notice = work.row(Notice, head) or Notice(problems={})
     runs = list(dict.fromkeys(result.run for result in results))
     live = [run for run in runs if run.status is not Status.FINISHED]
-    reports = [Report(r.result, page_url(work, r), True, r.accepted_by) for r in results]
+    reports = [Report(r.result, page_url(work, r), True, _accepted_by(r)) for r in results]
     workflow_runs = [leg.workflow_run for run in runs for leg in run.legs if not leg.cancels]
     newest = max(filter(None, workflow_runs), default=None)
     actions = f"{work.app.config.github_url}/{work.repository.name}/actions"
@@ -131,7 +138,7 @@ def _summarise(work: Work, pull: Pull, outcome: Outcome) -> None:
     elif has_verdict and not existing:
         github.add_comment(pull.number, github.bot, rollup.COMMENT_MARK, body)
     if has_verdict:
-        failed = [r for r in said if r.result.state is State.FAILED and not r.accepted_by]
+        failed = [r for r in said if r.result.state is State.FAILED]
         if pull.failing is not None:
             _tell_of(work, pull, [each for each in failed if each.name not in pull.failing])
         pull.failing = [report.name for report in failed]

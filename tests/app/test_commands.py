@@ -78,6 +78,11 @@ def test_re_run_resumes_a_technical_failure_and_cannot_draw_a_scientific_one_aga
     assert "keeps its verdict for lj" in story.replies(pull)[-1]
 
 
+def accepted_result(story):
+    with story.app.database.session() as session:
+        return session.query(StoredResult).filter_by(state="accepted").one().result
+
+
 @pytest.mark.parametrize("how", ["button", "comment"])
 def test_accepting_is_recorded_with_a_name_and_covers_one_commit(story, how):
     pull = story.open_pull(labels=[LABEL])
@@ -87,14 +92,18 @@ def test_accepting_is_recorded_with_a_name_and_covers_one_commit(story, how):
     if how == "button":
         story.press(pull.head, LJ, "Accept")
     else:
-        story.comment(pull, "/benchwarden accept lj")
+        story.comment(pull, "/benchwarden accept lj --reason It's new, and right")
     story.settle()
 
     assert story.repo.conclusions(pull.head) == {LJ: "neutral", VINA: "success", ROLL_UP: "neutral"}
     assert story.check(pull.head, LJ)["title"].startswith("Accepted by grace")
     assert "lj accepted by grace" in story.replies(pull)[0]
     accepted = story.rows(StoredResult)[1]
-    assert (accepted.state, accepted.accepted_by) == ("failed", "grace")
+    assert (accepted.state, accepted.accepted_by) == ("accepted", "grace")
+    [entry] = accepted_result(story).accepted
+    why = "The change is intended" if how == "button" else "It's new, and right"
+    assert (entry.by, entry.reason) == ("grace", why)
+    assert why in story.replies(pull)[0]
 
     story.push_to(pull)
     story.finish({"lj": "failed"})

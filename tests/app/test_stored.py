@@ -12,11 +12,14 @@ import pytest
 from sqlalchemy import text
 
 from benchwarden.errors import UserError
+from benchwarden.result.covering import covers_miss
 from benchwarden_app.backup.archive import MANIFEST_FILE
 from benchwarden_app.backup.importing import import_
 from benchwarden_app.store.base import Table
 from benchwarden_app.store.boxes import Task
 from benchwarden_app.store.database import Database
+from benchwarden_app.store.runs import StoredResult
+from benchwarden_app.store.watches import Watch
 from tests.stored.archives import every
 from tests.stored.project import OFFSETS, error_of
 from tests.support.app_process import environment
@@ -24,6 +27,7 @@ from tests.support.board import API, LAB, Visitor
 from tests.support.github import runners
 from tests.support.github.state import Pull
 from tests.support.lab import Lab
+from tests.support.pages import value
 from tests.support.smtp import Mailbox
 from tests.support.story import Story
 
@@ -128,6 +132,25 @@ def test_its_mail_addresses_are_shown_only_with_write_access(story):
     assert "owner@example.org" in broken["owners"]
     for address in (LAB, f"{API}/broken", f"{result}/result.json", f"/api/v1{result}"):
         assert "@example.org" not in Visitor(story).get(address).raise_for_status().text
+
+
+@pytest.mark.parametrize("restored", ["as it was"], indirect=True)
+def test_what_an_earlier_version_accepted_stays_accepted(restored):
+    with (database := Database(restored)).engine.begin() as connection:
+        if "excused" not in connection.execute(text("SELECT * FROM watches")).keys():  # noqa: SIM118
+            return
+        connection.execute(text("UPDATE results SET accepted_by = 'ada' WHERE state = 'failed'"))
+        connection.execute(text("""UPDATE watches SET excused = '["pnear\\tdefault\\ta"]'"""))
+    database.migrate()
+
+    with database.session() as session:
+        results = [each.result for each in session.query(StoredResult).filter_by(accepted_by="ada")]
+        assert {(each.state, each.accepted[0].by) for each in results} == {("accepted", "ada")}
+        entries = session.query(Watch).first().acceptances
+    database.engine.dispose()
+    for number in (-1e9, 1e9):
+        assert covers_miss(value("a", number, cutoff=0, outcome="missed"), entries)
+        assert not covers_miss(value("b", number, cutoff=0, outcome="missed"), entries)
 
 
 @pytest.mark.parametrize("restored", ["as it was"], indirect=True)

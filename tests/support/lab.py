@@ -6,6 +6,7 @@ passes. A loss of more than 0.1 against the base is a regression.
 
 from benchwarden.result.bisection import Bisection, Suspect
 from benchwarden.result.comparison import Change, Comparison
+from benchwarden.result.concluding import with_findings
 from benchwarden.result.model import DefinitionInfo, MetricInfo, MetricValue
 from benchwarden.result.state import Outcome
 from benchwarden_app.mail.postman import Postman
@@ -44,10 +45,10 @@ def outcome(repo, job, test, noise=0.0):
         comparison = _compared(base, value)
         inherited = not met and base is not None and base < cutoff
         metric = metric.model_copy(update={"outcome": Outcome.INHERITED} if inherited else {})
-        state = "passed" if met or inherited else "inconclusive"
+        state = "passed" if met or inherited else "failed"
         state = "failed" if comparison.verdict == "regressed" else state
     info = MetricInfo(name=CELL["metric"], better="higher", tolerance="0.02")
-    made = result(test, state, metrics=[metric], comparison=comparison)
+    made = with_findings(result(test, state, metrics=[metric], comparison=comparison))
     return made.model_copy(update={"definition": DefinitionInfo(hash=str(cutoff), metrics=[info])})
 
 

@@ -6,14 +6,16 @@ from collections.abc import Sequence
 from benchwarden.report.states import GREY, STATE_EMBLEMS, Emblem
 from benchwarden.result.state import State
 from benchwarden_app.dashboard.rendering import render
-from benchwarden_app.dashboard.shapes import ACCEPTED, NOT_RUN, Standing
+from benchwarden_app.dashboard.shapes import NOT_RUN, Standing
 
 _LETTER, _PADDING = 6.6, 14
 """In pixels."""
 _NONE = Emblem("not watched", "○", GREY)
+_BEST = (State.ACCEPTED, State.PASSED)
 _GRAVEST_FIRST = [
-    *(STATE_EMBLEMS[state] for state in State if state is not State.PASSED),
-    *(NOT_RUN, ACCEPTED, STATE_EMBLEMS[State.PASSED]),
+    *(STATE_EMBLEMS[state] for state in State if state not in _BEST),
+    NOT_RUN,
+    *(STATE_EMBLEMS[state] for state in _BEST),
 ]
 
 

@@ -68,7 +68,9 @@ def cancel_run(inside: InRepository, number: Number) -> Response:
 def accept_result(inside: AtResult, number: Number) -> Response:
     """Rolling runs have no check on GitHub, and so no other button for it."""
     who, work = inside.writer(), inside.work
-    if not accept_results(work, [inside.result(number)], who, work.now):
+    if not accept_results(
+        work, [inside.result(number)], who, work.now, inside.visit.form.get("reason", "")
+    ):
         raise HTTPException(409, "Only a failed or inconclusive result can be accepted.")
     return _done(inside, inside.links.result(number))
 

@@ -14,7 +14,6 @@ from benchwarden_app.store.watches import Cause
 NOT_RUN = Emblem("Not run yet", "…", WHITE)
 BISECTED = Emblem("Bisected", "○", GREY)
 CULPRIT = Emblem("Culprit", "✗", RED)
-ACCEPTED = Emblem("Accepted", "✓", GREY)
 
 
 class Shape(BaseModel):
@@ -134,7 +133,7 @@ class Standing(Shape):
     @property
     def emblem(self) -> Emblem:
         if self.accepted:
-            return ACCEPTED
+            return STATE_EMBLEMS[State.ACCEPTED]
         return STATE_EMBLEMS[self.state] if self.state else NOT_RUN
 
 

@@ -6,6 +6,7 @@ from sqlalchemy import Select, select
 from sqlalchemy.orm import joinedload, selectinload
 
 from benchwarden.github.checks import ACCEPTABLE
+from benchwarden.result.state import State
 from benchwarden_app.dashboard.shapes import Broken, PlatformQueue, Queue, RunShape, Standing, Usage
 from benchwarden_app.scheduling.queue import platform_of, unfinished
 from benchwarden_app.store.runs import Kind, Run, Status
@@ -72,9 +73,11 @@ def standings(work: Work, branch: str, test: str | None = None) -> list[Standing
 
 def _is_accepted(watch: Watch) -> bool:
     result = watch.result
-    if not result or result.state not in ACCEPTABLE:
+    if not result:
         return False
-    return bool(result.accepted_by) or watch.passed == result.head
+    # Earlier versions left a result red whose missed cutoffs they excused.
+    is_excused = result.state in ACCEPTABLE and watch.passed == result.head
+    return result.state is State.ACCEPTED or is_excused
 
 
 def _owners(watch: Watch | None) -> list[str]:

@@ -8,6 +8,7 @@ from sqlalchemy import select
 from benchwarden.github.checks import ACCEPTABLE
 from benchwarden.report.page import framed
 from benchwarden.report.states import emblem_of
+from benchwarden.result.state import State
 from benchwarden.result.store import PAGE_FILE, RESULT_FILE
 from benchwarden_app.dashboard import history
 from benchwarden_app.dashboard.downloads import without_formulas
@@ -39,18 +40,21 @@ def result_page(inside: AtResult, number: Number) -> Response:
         files=files if _has_own_files(stored) else [],
         has_report=stored.document is not None,
         earlier=earlier,
-        is_acceptable=stored.state in ACCEPTABLE and not stored.accepted_by,
+        is_acceptable=stored.state in ACCEPTABLE,
+        was_red=PAGE_FILE in files and _arrived_as(stored) != stored.state,
     )
 
 
 @router.get("/results/{number}/{name}")
-def result_file(inside: AtResult, number: Number, name: str) -> Response:
+def result_file(inside: AtResult, number: Number, name: str, original: bool = False) -> Response:
     stored, headers = inside.result(number), {"Content-Security-Policy": _SANDBOX}
     if name == RESULT_FILE:
         document = stored.result.model_dump_json(indent=1)
         return Response(document, headers=headers, media_type="application/json")
     file = inside.work.session.get(StoredFile, (number, name)) if _has_own_files(stored) else None
     if name == PAGE_FILE:
+        # The run's own page has the plots, but does not know of a later acceptance.
+        file = file if original or _arrived_as(stored) == stored.state else None
         html = framed(file.content.decode(errors="replace") if file else None, stored.result)
         return Response(html, headers=headers, media_type="text/html")
     if not file:
@@ -61,5 +65,9 @@ def result_file(inside: AtResult, number: Number, name: str) -> Response:
 
 def _has_own_files(stored: StoredResult) -> bool:
     """Not if they are an earlier attempt's, and the re-run is on its way or has brought none."""
-    told = json.loads(stored.document or "{}").get("state")
-    return told == stored.state and not stored.state.is_unfinished
+    is_current = stored.state in (_arrived_as(stored), State.ACCEPTED)
+    return is_current and not stored.state.is_unfinished
+
+
+def _arrived_as(stored: StoredResult) -> object:
+    return json.loads(stored.document or "{}").get("state")

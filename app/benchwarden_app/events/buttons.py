@@ -6,12 +6,16 @@ from datetime import datetime
 from benchwarden.github.checks import ACCEPTABLE, check_name
 from benchwarden.github.outcome import Report
 from benchwarden.github.rollup import ROLL_UP
-from benchwarden.report.markup import text
+from benchwarden.report.markup import one_line, text
+from benchwarden.result.accepting import acceptance_of
 from benchwarden.words import listing
 from benchwarden_app import posting
 from benchwarden_app.scheduling import runs
-from benchwarden_app.store.runs import StoredResult
+from benchwarden_app.store.runs import INTENDED, StoredResult
+from benchwarden_app.watching import accepting
 from benchwarden_app.work import Work
+
+_REASON_BYTES = 500
 
 
 def re_run(work: Work, head: str, check: str | None, login: str) -> None:
@@ -24,7 +28,7 @@ def re_run(work: Work, head: str, check: str | None, login: str) -> None:
     for run in {each.run for each in resumable}:
         if run.pull_request is None or run.pull_request in pulls:
             runs.resume(work, run, login)
-    judged = [each.test for each in results if each.state in ACCEPTABLE and not each.accepted_by]
+    judged = [each.test for each in results if each.state in ACCEPTABLE]
     for number in pulls:
         work.soon("pull", number=number)  # The settings may have been mended.
         if judged and not resumable:
@@ -40,15 +44,18 @@ def accept(work: Work, head: str, check: str, login: str, at: str) -> None:
         accept_results(work, _results(work, head, check), login, datetime.fromisoformat(at))
 
 
-def accept_results(work: Work, results: Iterable[StoredResult], login: str, at: datetime) -> bool:
+def accept_results(
+    work: Work, results: Iterable[StoredResult], login: str, at: datetime, reason: str = ""
+) -> bool:
     """Only verdicts that were there to be read at that time. False if there are none."""
-    failed = (each for each in results if each.state in ACCEPTABLE)
+    failed = (each for each in results if each.state in ACCEPTABLE or each.accepted_by)
     seen = [each for each in failed if each.finished_at and each.finished_at <= at]
-    for result in seen:
-        if not result.accepted_by:
-            result.accepted_by, result.accepted_at = login, at
-            runs.show(work, result.run)
-            work.soon("watch")
+    reason = one_line(reason, _REASON_BYTES) or INTENDED
+    for stored in (each for each in seen if not each.accepted_by):
+        entry = acceptance_of(stored.result, reason, at.date(), login)
+        stored.accepted_by, stored.accepted_at = login, at
+        accepting.record(work, stored, [entry])
+        work.soon("accepted", result=stored.id)
     return bool(seen)
 
 

@@ -16,6 +16,7 @@ from benchwarden_app.scheduling import runs
 from benchwarden_app.store.repositories import Asker
 
 _COMMAND = re.compile(r"\s*/benchwarden(?![\w-])(.*)", re.IGNORECASE)
+_REASON = re.compile(r"\s--reason(?:[\s=]|$)")
 _SHA = re.compile(r"[0-9a-f]{7,64}", re.IGNORECASE)
 _BEFORE_INSTALLING = timedelta(hours=1)
 
@@ -49,13 +50,20 @@ def obey(view: PullView) -> bool:
 
 
 def _obey(view: PullView, comment: Comment, line: str) -> None:
+    # A reason is the rest of the line, so it needs no quotes and may hold commas.
+    line, *reason = _REASON.split(line, maxsplit=1)
     try:
         verb, *words = shlex.split(line.replace(",", " ")) or [""]
     except ValueError:
         raise UserError("a quote is not closed. Close it in a new comment.") from None
     if verb not in _VERBS:
         raise UserError(f"there is no command '{verb}'. {suggestion(verb, _VERBS)}")
-    _VERBS[verb](view, comment, words)
+    if verb == "accept":
+        _accept(view, comment, words, "".join(reason).strip().strip('"'))
+    elif reason:
+        raise UserError("only accept takes a --reason. Leave it out in a new comment.")
+    else:
+        _VERBS[verb](view, comment, words)
 
 
 def _run(view: PullView, comment: Comment, words: list[str]) -> None:
@@ -94,11 +102,11 @@ def _cancel(view: PullView, comment: Comment, words: list[str]) -> None:
     view.stop_waiting()
 
 
-def _accept(view: PullView, comment: Comment, words: list[str]) -> None:
+def _accept(view: PullView, comment: Comment, words: list[str], reason: str = "") -> None:
     _, patterns = _split(words, view.pull.head)
     results = [each for run in view.runs for each in run.results]
     chosen = [each for each in results if any(matches(each.test, p) for p in patterns or ["*"])]
-    if not buttons.accept_results(view.work, chosen, comment.user, comment.created_at):
+    if not buttons.accept_results(view.work, chosen, comment.user, comment.created_at, reason):
         raise UserError("there is no failed or inconclusive test of this commit to accept.")
 
 

@@ -3,7 +3,7 @@
 import zlib
 from datetime import UTC, datetime
 from enum import Enum
-from typing import Annotated
+from typing import Annotated, Any
 
 import sqlalchemy
 from sqlalchemy import (
@@ -18,6 +18,8 @@ from sqlalchemy import (
     TypeDecorator,
 )
 from sqlalchemy.orm import DeclarativeBase, mapped_column
+
+from benchwarden.result.acceptance import Acceptance
 
 # SQLite counts up only a column that is called INTEGER, which has 64 bits there.
 BIG = BigInteger().with_variant(Integer(), "sqlite")
@@ -50,6 +52,19 @@ class Squeezed(TypeDecorator[bytes]):
         return value and zlib.decompress(value)
 
 
+class Acceptances(TypeDecorator[list[Acceptance]]):
+    """Entries like those of accepted.yml."""
+
+    impl = JSON
+    cache_ok = True
+
+    def process_bind_param(self, value: list[Acceptance] | None, dialect: Dialect) -> object:
+        return [entry.model_dump(mode="json", exclude_defaults=True) for entry in value or ()]
+
+    def process_result_value(self, value: Any, dialect: Dialect) -> list[Acceptance]:
+        return list(map(Acceptance.model_validate, value or ()))
+
+
 class Table(DeclarativeBase):
     """A change inside a list or a dict goes unnoticed: assign a new one."""
 
@@ -66,6 +81,7 @@ class Table(DeclarativeBase):
         str: Text,
         datetime: Moment,
         list[str]: JSON,
+        list[Acceptance]: Acceptances,
         dict[str, int]: JSON,
         dict[str, str]: JSON,
         Enum: sqlalchemy.Enum(

@@ -7,11 +7,17 @@ from enum import StrEnum
 from sqlalchemy import ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
+from benchwarden.report.markup import one_line
+from benchwarden.result.acceptance import Acceptance
+from benchwarden.result.accepting import acceptance_of, with_accepted
 from benchwarden.result.model import Result, RunInfo
 from benchwarden.result.state import State
 from benchwarden.result.upgrade import parse_result
 from benchwarden_app.store.base import Id, Table
 from benchwarden_app.store.repositories import Repository
+
+INTENDED = "The change is intended"
+"""The reason of someone who accepts a result and gives none."""
 
 
 class Kind(StrEnum):
@@ -126,6 +132,10 @@ class StoredResult(Table):
     """The last `result.json` that arrived, validated."""
     report_url: Mapped[str | None]
     """Of the run's page on GitHub, which expires."""
+    acceptances: Mapped[list[Acceptance]] = mapped_column(
+        default=list, server_default="[]", deferred=True
+    )
+    """What the App has accepted it by. `document` keeps the verdict that it arrived with."""
     accepted_by: Mapped[str | None]
     accepted_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
@@ -148,7 +158,22 @@ class StoredResult(Table):
             info |= {"head": run.head, "base": run.base, "started": run.queued_at}
             return Result.model_validate(known | {"run": RunInfo.model_validate(info)})
         told = parse_result(self.document.encode())
-        return told.model_copy(update=known | {"run": told.run.model_copy(update=info)})
+        told = told.model_copy(update={"test": self.test, "run": told.run.model_copy(update=info)})
+        if self.state is State.ACCEPTED and told.state.exit_code:
+            return with_accepted(told, self.acceptances or [self._unrecorded(told)])
+        # The column holds only the start of a long reason, and the next command is at its end.
+        if self.reason.endswith("…") and told.reason.startswith(self.reason[:-1]):
+            del known["reason"]
+        return told.model_copy(update=known)
+
+    def accept(self, entries: list[Acceptance]) -> None:
+        self.acceptances, self.state = entries, State.ACCEPTED
+        self.reason = one_line(self.result.reason, 2000)
+
+    def _unrecorded(self, told: Result) -> Acceptance:
+        """Earlier versions stored only who accepted a result, and when."""
+        day = (self.accepted_at or self.run.queued_at).date()
+        return acceptance_of(told, INTENDED, day, self.accepted_by or "unknown")
 
 
 class StoredFile(Table):

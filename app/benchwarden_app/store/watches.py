@@ -6,6 +6,7 @@ from enum import StrEnum
 from sqlalchemy import ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
+from benchwarden.result.acceptance import Acceptance
 from benchwarden.result.state import State
 from benchwarden_app.store.base import Id, Table
 from benchwarden_app.store.repositories import Repository
@@ -49,8 +50,8 @@ class Watch(Table):
     """The newest on which it passed, or was accepted."""
     base: Mapped[str | None]
     """What the next rolling run is compared with. No failure moves it."""
-    excused: Mapped[list[str]] = mapped_column(default=list)
-    """The cutoffs whose miss has been accepted."""
+    acceptances: Mapped[list[Acceptance]] = mapped_column(default=list)
+    """The accepted changes that still miss their cutoffs, and how far they may."""
     accepted_at: Mapped[datetime | None]
 
     rolled: Mapped[str | None]

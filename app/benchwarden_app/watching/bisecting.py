@@ -1,7 +1,5 @@
 """Taking in a bisection's answer, and reporting a culprit where it was merged."""
 
-import re
-
 from sqlalchemy import select
 
 from benchwarden.definitions.observers import is_address
@@ -15,8 +13,6 @@ from benchwarden_app.watching import accepting, breakages, messages, telling
 from benchwarden_app.watching.survey import survey
 from benchwarden_app.work import Work
 
-_SHA = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
-
 
 def conclude(work: Work, result: int) -> None:
     """The task 'conclude'."""
@@ -29,8 +25,12 @@ def conclude(work: Work, result: int) -> None:
         breakage.awaits_bisection = True
     else:
         bisection = stored.result.bisection if stored.state is State.MEASURED else None
-        _take_answer(work, breakage, bisection or Bisection(answer="undecided"))
-        if not accepting.end_if_accepted(work, breakage):
+        # GitHub is asked first, since a task that is repeated must find no answer stored.
+        if bisection and (accepted := accepting.excused_culprit(work, breakage, bisection)):
+            breakages.forget_search(work, breakage)
+            breakage.good, breakage.awaits_bisection = accepted, True
+        else:
+            _take_answer(work, breakage, bisection or Bisection(answer="undecided"))
             _report(work, breakage)
     work.soon("watch")
 
@@ -67,7 +67,7 @@ def _take_answer(work: Work, breakage: Breakage, bisection: Bisection) -> None:
 def _suspect(work: Work, breakage: Breakage, sha: str) -> CommitInfo | None:
     """None unless it lies between the ends: the answer comes from the code under test."""
     github, good, bad = work.github, breakage.good, breakage.bad
-    if not (good and bad and _SHA.fullmatch(sha)):
+    if not (good and bad and accepting.SHA.fullmatch(sha)):
         return None
     is_between = github.contains(bad, sha) and not github.contains(good, sha)
     return github.commit(sha) if is_between else None

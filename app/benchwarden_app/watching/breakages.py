@@ -4,6 +4,7 @@ import logging
 
 from sqlalchemy import Select, func, select
 
+from benchwarden.result.finding import Kind as FindingKind
 from benchwarden_app.scheduling import runs
 from benchwarden_app.store.runs import Kind, Run, StoredResult
 from benchwarden_app.store.watches import Breakage, Cause, Ending, Watch
@@ -28,15 +29,8 @@ def of_science(work: Work, watch: Watch) -> Breakage | None:
     return next((each for each in of_watch(work, watch) if each.cause.is_of_science), None)
 
 
-def fail(
-    work: Work,
-    watch: Watch,
-    stored: StoredResult,
-    cause: Cause,
-    good: str | None,
-    quietly: bool = False,
-) -> None:
-    """Begin a breakage, or go on with one. `quietly` leaves the news to its bisection."""
+def fail(work: Work, watch: Watch, stored: StoredResult, cause: Cause, good: str | None) -> None:
+    """Begin a breakage, or go on with one."""
     alike = (each for each in of_watch(work, watch) if each.cause is cause)
     known = of_science(work, watch) if cause.is_of_science else next(alike, None)
     breakage = known or _begin(work, watch, stored, cause)
@@ -52,13 +46,15 @@ def fail(
             breakage.bad = None
     if cause is not Cause.PLATFORM and not breakage.bad:
         breakage.good, breakage.bad = good, stored.head
-        may_bisect = work.settings.branches[watch.branch].bisect
+        # A bisection runs one version of the test on all commits, so it cannot find an edit.
+        is_edit = findings.blocking(stored.result) == {FindingKind.EDIT}
+        may_bisect = work.settings.branches[watch.branch].bisect and not is_edit
         breakage.awaits_bisection = may_bisect and good not in (None, stored.head)
         if good == stored.head:
             watch.rolled = None  # Chance is the likely cause, so it gets one more run now.
     # Most errors of a platform are over by the next try.
     is_news = known if cause is Cause.PLATFORM else not known
-    if is_news and not (quietly and breakage.awaits_bisection):
+    if is_news:
         announce(work, breakage)
 
 

@@ -1,14 +1,17 @@
-"""What a result on a tracked branch means for its test: broken, mended, or as before."""
+"""What a result on a tracked branch means for its test: broken, fixed, or as before."""
 
 from sqlalchemy import select
 
 from benchwarden.github.checks import ACCEPTABLE
+from benchwarden.result.covering import covers_miss
+from benchwarden.result.finding import Kind as FindingKind
 from benchwarden.result.model import Result
-from benchwarden.result.state import Outcome, State
+from benchwarden.result.state import State
 from benchwarden_app.scheduling import runs
 from benchwarden_app.store.runs import Kind, Run, StoredResult
 from benchwarden_app.store.watches import Breakage, Cause, Ending, Survey, Watch
 from benchwarden_app.watching import accepting, breakages, findings, flags
+from benchwarden_app.watching.accepting import AcceptedCommit
 from benchwarden_app.watching.survey import survey
 from benchwarden_app.work import Work
 
@@ -64,18 +67,28 @@ def judge(work: Work, result: int) -> None:
     else:
         newest = watch.result.head if watch.result else stored.head
         is_newest = work.github.contains(stored.head, newest)
-        is_expected = stored.state in ACCEPTABLE and accepting.may_explain(work, watch, stored)
-        _Judgement(work, watch, stored, is_newest, is_expected).make()
+        may_be_intended = stored.state in (*ACCEPTABLE, State.ACCEPTED) or findings.missed(
+            stored.result
+        )
+        commits = accepting.before(work, watch, stored) if may_be_intended else []
+        accepting.cover(work, watch, stored, commits)
+        _Judgement(work, watch, stored, is_newest, commits).make()
     work.soon("watch")
 
 
 class _Judgement:
     def __init__(
-        self, work: Work, watch: Watch, stored: StoredResult, is_newest: bool, is_expected: bool
+        self,
+        work: Work,
+        watch: Watch,
+        stored: StoredResult,
+        is_newest: bool,
+        accepted: list[AcceptedCommit],
     ):
         self._work, self._watch, self._stored = work, watch, stored
         self._result: Result = stored.result
-        self._is_newest, self._is_expected = is_newest, is_expected
+        self._is_newest, self._accepted = is_newest, accepted
+        self._entries = [*watch.acceptances, *accepting.entries_of(accepted)]
 
     def make(self) -> None:
         work, watch, stored = self._work, self._watch, self._stored
@@ -105,41 +118,43 @@ class _Judgement:
 
     def _weigh(self, breakage: Breakage | None) -> None:
         watch, result = self._watch, self._result
-        regression = breakage.regression if breakage and self._is_newest else None
-        if breakage and regression and findings.has_new_cutoffs(regression.result, result):
-            breakage.regression, watch.base = None, self._stored.head
-            if result.comparison:
-                watch.recheck = self._stored.head
-                return
-        is_good = result.state in _GOOD and not findings.missed(result)
-        if is_good or findings.only_misses(result, watch.excused):
+        misses = [each for each in findings.missed(result) if not covers_miss(each, self._entries)]
+        if result.state is State.ACCEPTED and (base := self._new_base()):
+            accepting.move_base(self._work, watch, self._stored, base)
+            # A newer push's failure stays, unless this comparison is what it was red for.
+            if breakage and (self._is_newest or breakage.regression):
+                breakages.end(self._work, breakage, Ending.ACCEPTED, self._stored)
+        elif result.state is State.ACCEPTED or (result.state in _GOOD and not misses):
             self._pass(breakage)
         elif not breakage and self._blames_the_base():
             watch.base = watch.recheck = self._stored.head
         elif result.state in ACCEPTABLE and (self._is_newest or findings.is_regression(result)):
             self._fail()
 
+    def _new_base(self) -> str | None:
+        """None if only cutoffs were excused, which says nothing of a regression."""
+        stored = self._stored
+        if stored.accepted_by or not stored.acceptances:
+            return stored.head if stored.run.base or self._is_newest else None
+        return self._accepted[-1].sha if stored.run.base and self._accepted else None
+
     def _blames_the_base(self) -> bool:
         """The base cannot run, or shares the misses. Only a run on its own can tell then."""
         result = self._result
-        if not result.comparison or result.state is State.FAILED:
+        if not result.comparison or findings.blocking(result) - {FindingKind.NO_BASE}:
             return False
-        is_shared = all(
-            m.outcome in (Outcome.INHERITED, Outcome.EXCUSED)
-            for m in result.metrics
-            if m.passed is False
-        )
-        return is_shared and bool(findings.missed(result) or result.comparison.base_problem)
+        return bool(findings.missed(result) or result.comparison.base_problem)
 
     def _fail(self) -> None:
         watch, stored, result = self._watch, self._stored, self._result
         is_unsure = result.state is State.INCONCLUSIVE and not findings.missed(result)
         has_passed = stored.head == watch.passed and not result.definition.deterministic
         is_worse = findings.is_regression(result)
-        is_noise = (is_unsure or has_passed) and not is_worse
+        is_edited = FindingKind.EDIT in findings.blocking(result)
+        is_noise = (is_unsure or has_passed) and not (is_worse or is_edited)
         cause = Cause.STOCHASTIC if is_noise else Cause.SCIENTIFIC
         good = stored.run.base if is_worse or is_unsure else watch.passed
-        breakages.fail(self._work, watch, stored, cause, good, quietly=self._is_expected)
+        breakages.fail(self._work, watch, stored, cause, good)
 
     def _pass(self, breakage: Breakage | None) -> None:
         work, watch, stored = self._work, self._watch, self._stored
@@ -151,9 +166,10 @@ class _Judgement:
             watch.base = stored.head
         if self._is_newest:
             watch.passed = stored.head
-            watch.excused = sorted(findings.maybe_missed(self._result) & set(watch.excused))
+            watch.acceptances = findings.still_missed(self._result, self._entries)
         if breakage and (self._is_newest or breakage.result.id != watch.result_id):
-            breakages.end(work, breakage, Ending.RECOVERED, stored)
+            ending = Ending.ACCEPTED if stored.state is State.ACCEPTED else Ending.RECOVERED
+            breakages.end(work, breakage, ending, stored)
         flags.update(work, watch, stored)
 
     def _clears_a_regression(self) -> bool:

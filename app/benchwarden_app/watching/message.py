@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from benchwarden.report.markup import code_block, link, one_line, text
+from benchwarden.report.markup import code_block, link, one_line, reason_text, text
 
 _PARAGRAPH_BYTES = 2500
 
@@ -34,7 +34,9 @@ class Message:
     @property
     def markdown(self) -> str:
         blocks = [
-            code_block(each.line) if isinstance(each, Command) else text(each, _PARAGRAPH_BYTES)
+            code_block(each.line)
+            if isinstance(each, Command)
+            else reason_text(each, _PARAGRAPH_BYTES)
             for each in self.paragraphs
         ]
         return "\n\n".join(filter(None, [f"### {text(self.title)}", *blocks, self.link_line]))

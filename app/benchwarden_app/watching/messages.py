@@ -27,7 +27,7 @@ _CAUSES = {
 }
 _IF_INTENDED = (
     "If the change is intended, accept the failure on the dashboard or on the test's check, "
-    "or commit new cutoffs."
+    "or commit what `benchwarden accept` writes."
 )
 
 
@@ -57,7 +57,7 @@ def ended(work: Work, breakage: Breakage, by: StoredResult | None) -> Message:
         Ending.RUNS_AGAIN: (f"{name} gets further, but is still red", now),
         Ending.ACCEPTED: (
             f"{name}: the change was accepted",
-            f"{by and by.accepted_by} accepted it as intended. Later runs are compared with it.",
+            f"{_acceptance(by)} Later runs are compared with it." if by else "",
         ),
         Ending.UNWATCHED: (
             f"{name} is no longer watched, and never recovered",
@@ -100,6 +100,11 @@ def evidence(work: Work, broken: Sequence[Breakage]) -> str:
             _, *tables = bisection_blocks(bisection)
             blocks += [f"#{each}" if each.startswith("#") else each for each in tables]
     return document(blocks, TEXT_BYTES)
+
+
+def _acceptance(stored: StoredResult) -> str:
+    people = listing(dict.fromkeys(entry.by for entry in stored.result.accepted if entry.by))
+    return stored.reason + f" Accepted by {people}." * bool(people)
 
 
 def _about(work: Work, breakage: Breakage, title: str, shown: StoredResult | None) -> Message:

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 
-from benchwarden_app.watching import bisecting, judging, survey, telling, tending
+from benchwarden_app.watching import accepting, bisecting, judging, survey, telling, tending
 
 WATCHING: dict[str, Callable[..., None]] = {
+    "accepted": accepting.take_in,
     "blame": bisecting.blame,
     "conclude": bisecting.conclude,
     "judge": judging.judge,

@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from benchwarden_app.store.watches import Breakage
-from benchwarden_app.watching import accepting, breakages, messages, rolling, survey, telling
+from benchwarden_app.watching import breakages, messages, rolling, survey, telling
 from benchwarden_app.work import Work
 
 _LONGEST_SILENCE = timedelta(days=1)
@@ -15,8 +15,7 @@ def tend(work: Work) -> None:
     for branch in (outdated := survey.outdated(work)):
         work.soon("survey", branch=branch)
     for breakage in breakages.unended(work):
-        if not accepting.end_if_accepted(work, breakage):
-            _escalate(work, breakage)
+        _escalate(work, breakage)
     rolling.give_way(work)
     rolling.fill(work, outdated)
 

@@ -4,9 +4,10 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Literal, TypedDict
 
+from benchwarden.definitions.accepted import as_text
 from benchwarden.github.outcome import Report
 from benchwarden.report import markdown
-from benchwarden.report.markup import document, link, one_line, text
+from benchwarden.report.markup import code_block, document, link, one_line, text
 from benchwarden.report.verdicts import ranked_values, split_reason
 from benchwarden.result.model import MetricValue, Result
 from benchwarden.result.state import Outcome, State
@@ -22,6 +23,7 @@ ACCEPTABLE = (State.FAILED, State.INCONCLUSIVE)
 
 _MOST_ANNOTATIONS = 500
 _MISSES_PER_LINE = 20
+_ENTRY_BYTES = 20_000
 
 Conclusion = Literal["success", "neutral", "failure", "action_required", "cancelled"]
 
@@ -74,7 +76,7 @@ def allows_merging(conclusion: str | None) -> bool:
 def conclusion_of(report: Report) -> Conclusion | None:
     if report.managed and report.result.state.is_unfinished:
         return None
-    return "neutral" if report.accepted_by else CONCLUSIONS[report.result.state]
+    return CONCLUSIONS[report.result.state]
 
 
 def is_abandoned(report: Report) -> bool:
@@ -94,6 +96,7 @@ def check_of(report: Report) -> Check:
         f"**The test has not finished.** {RESUME}" if is_abandoned(report) else "",
         f"**{text(accepted_by)} accepted this as an intended change.**" if accepted_by else "",
         *markdown.details(result),
+        _entry(result) if accepted_by else "",
     ]
     return Check(
         name=check_name(report),
@@ -105,8 +108,19 @@ def check_of(report: Report) -> Check:
         base=result.run.base,
         # GitHub keeps every annotation that a check was ever given, so only its verdict has any.
         annotations=_annotations(result) if conclusion_of(report) and not accepted_by else (),
-        acceptable=report.managed and result.state in ACCEPTABLE and not accepted_by,
+        acceptable=report.managed and result.state in ACCEPTABLE,
     )
+
+
+def _entry(result: Result) -> str:
+    """The App cannot write to the repository, so it shows what `benchwarden accept` would add."""
+    entry = result.accepted[-1] if result.run.base and result.accepted else None
+    if not (entry and (entry.changes or entry.edits or entry.base_cannot_run)):
+        return ""
+    if len((written := as_text(entry)).encode()) > _ENTRY_BYTES:
+        return ""
+    lead = "To keep it accepted on later commits, add this to the test's `accepted.yml`:"
+    return f"{lead}\n{code_block(written, _ENTRY_BYTES)}"
 
 
 def _annotations(result: Result) -> tuple[Annotation, ...]:

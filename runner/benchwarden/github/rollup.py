@@ -101,11 +101,12 @@ def _answer(outcome: Outcome) -> str:
     """The gravest result in its own words, unless something else decides the roll-up."""
     if not (reports := outcome.own_reports):
         return ""
-    gravest, conclusion = reports[0], _verdict(outcome)[0]
+    gravest = min(reports, key=lambda report: report.result.state.rank)
+    conclusion = _verdict(outcome)[0]
     is_decisive = conclusion and allows_merging(conclusion) == allows_merging(
         conclusion_of(gravest)
     )
-    if not is_decisive or outcome.all_problems or gravest.accepted_by:
+    if not is_decisive or outcome.all_problems:
         return ""
     result = gravest.result
     answer = f"{markdown.sign(result.state)} **{text(gravest.name)}:** "

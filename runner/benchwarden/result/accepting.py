@@ -1,33 +1,82 @@
-"""From a result to the record that accepts it. `benchwarden accept` and the App both use this."""
+"""From a result to the record that accepts it, and from both to the accepted result."""
 
 import math
+from collections.abc import Sequence
 from datetime import date
 
 from benchwarden.errors import UserError
 from benchwarden.result.acceptance import Acceptance, AcceptedChange
 from benchwarden.result.comparison import Change
 from benchwarden.result.finding import Kind
-from benchwarden.result.model import Result
-from benchwarden.result.ranking import Found, rank
-from benchwarden.result.state import State
+from benchwarden.result.model import MetricValue, Result
+from benchwarden.result.ranking import MOST_OF_A_KIND, Found, rank
+from benchwarden.result.state import Outcome, State
+from benchwarden.words import counted, sentence
 
 _DIGITS = 3
+_BLOCKING = ("regressed", "inconclusive")
 
 
-def acceptance_of(result: Result, reason: str, today: date) -> Acceptance:
-    """Raises UserError, with what to do, if accepting would not clear the result."""
+def acceptance_of(result: Result, reason: str, today: date, by: str | None = None) -> Acceptance:
+    """Raises UserError, with what to do, if the entry would not clear the result in a new run.
+
+    `by` is a person in the App. Their word clears this one result, so nothing is refused.
+    """
     parts = (result.comparison, result.goalposts, result.accepted)
     found = [each for each in rank(result.metrics, result.script_failures, *parts) if _blocks(each)]
-    _refuse(result, found)
+    if not by:
+        _refuse(result, found)
+    changes = [_up_to(change, result) for change in _to_name(result, found)]
+    compared = {(each.metric, each.variant, each.target) for each in changes}
+    values = (each.about for each in found if by and isinstance(each.about, MetricValue))
+    misses = (_beyond(v, result) for v in values if (v.metric, v.variant, v.target) not in compared)
     unjudged = result.goalposts.unjudged if result.goalposts else []
     known = {edit for entry in result.accepted for edit in entry.edits}
     return Acceptance(
         reason=reason,
         date=today,
+        by=by,
         run=result.run.id,
-        changes=[_up_to(change, result) for change in _to_name(result, found)],
+        changes=[*changes, *filter(None, misses)],
         edits=[edit for edit in unjudged if edit not in known],
         base_cannot_run=any(each.kind is Kind.NO_BASE for each in found),
+    )
+
+
+def with_accepted(result: Result, entries: Sequence[Acceptance]) -> Result:
+    """The result with all that kept it red accepted, for the reasons of the entries."""
+    cleared = [
+        each.model_copy(update={"kind": Kind.ACCEPTED, "command": None})
+        for each in result.findings
+        if each.kind.state
+    ]
+    reason = " ".join(dict.fromkeys(sentence(entry.reason) for entry in entries))
+    reason += f" This is accepted: {cleared[0].text}" if cleared else ""
+    if others := len(cleared[1:]):
+        reason += f" So {'are' if others > 1 else 'is'} {counted(others, 'other finding')}."
+    comparison = result.comparison
+    if comparison and comparison.verdict in _BLOCKING:
+        update = {"verdict": "accepted", "reason": reason, "samples_needed": None}
+        comparison = comparison.model_copy(update=update)
+    if comparison:
+        changes = [
+            each.model_copy(update={"verdict": "accepted"}) if each.verdict in _BLOCKING else each
+            for each in comparison.changes
+        ]
+        comparison = comparison.model_copy(update={"changes": changes})
+    accepted = {"outcome": Outcome.ACCEPTED}
+    return result.model_copy(
+        update={
+            "state": State.ACCEPTED,
+            "reason": reason,
+            "findings": cleared[:MOST_OF_A_KIND] + [e for e in result.findings if not e.kind.state],
+            "comparison": comparison,
+            "metrics": [
+                each.model_copy(update=accepted) if each.outcome < Outcome.ACCEPTED else each
+                for each in result.metrics
+            ],
+            "accepted": result.accepted + [e for e in entries if e not in result.accepted],
+        }
     )
 
 
@@ -108,6 +157,19 @@ def _up_to(change: Change, result: Result) -> AcceptedChange:
     up_to = far - sum(each.up_to for each in earlier)
     base, head = (_short(each) if change.interval else each for each in (change.base, change.head))
     return AcceptedChange(**place, base=base, head=head, up_to=up_to)
+
+
+def _beyond(value: MetricValue, result: Result) -> AcceptedChange | None:
+    """A miss that was not compared, measured from its cutoff. Only its draws show its noise."""
+    if value.value is None or value.cutoff is None:
+        return None
+    misses = [each - value.cutoff for each in (value.value, *value.draws) if each is not None]
+    far = max(misses, key=abs)
+    if not result.definition.deterministic:
+        far += math.copysign(max(abs(far) / 2, 2 * (max(misses) - min(misses))), far)
+    place = value.model_dump(include={"metric", "variant", "target"})
+    up_to = far if math.isfinite(far) else 0.0
+    return AcceptedChange(**place, base=value.cutoff, head=value.value, up_to=up_to)
 
 
 def _rounded_outwards(value: float) -> float:

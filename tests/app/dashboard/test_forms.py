@@ -90,7 +90,10 @@ def test_accepting_an_intended_change_ends_its_breakage(watched, ada):
     [broken] = ada.json(f"{API}/broken")
 
     assert ada.send("/results/1/accept").status_code == 409
-    assert "Accepted by ada" in ada.send(f"/results/{broken['result_id']}/accept").text
+    address = f"/results/{broken['result_id']}"
+    assert "Accepted by ada" in ada.send(f"{address}/accept", reason="New weights").text
+    assert "Accepted" in (page := ada.page(f"{address}/index.html").text)
+    assert "New weights." in page
     watched.settle()
 
     assert ada.json(f"{API}/broken") == []

@@ -123,18 +123,12 @@ def test_a_miss_that_the_base_shares_is_not_forgiven(lab, story):
     assert lab.subjects() == [" has recovered"]
 
 
-def test_new_cutoffs_end_a_regression_if_the_test_meets_them(lab, story):
-    lab.watch()
+def test_new_cutoffs_do_not_end_a_regression(lab, story):
+    good = lab.watch()
     lab.push(WORSE)
-    lab.push({"scientific/lj/cutoffs": "0.50"})
-    lab.push({"scientific/lj/cutoffs": "0.8"})
-    assert lab.broken
-
     lab.push({"scientific/lj/cutoffs": "0.6"})
-    lab.push()
 
-    assert [each.ending for each in story.rows(Breakage)] == ["recovered"]
-    assert story.jobs[-1]["base"]
+    assert (len(lab.broken), lab.watched.base) == (1, good)
 
 
 def test_an_accepted_result_is_the_new_base_and_its_misses_are_excused(lab, story):
@@ -150,6 +144,19 @@ def test_an_accepted_result_is_the_new_base_and_its_misses_are_excused(lab, stor
     assert not lab.broken
 
     lab.push({"code/lj": "0.1"})
+    assert lab.broken
+
+
+@pytest.mark.parametrize("later", [[{"code/lj": "0.1"}], [HEALTHY, MISSES]])
+def test_an_accepted_miss_holds_up_to_its_size_and_until_the_cutoff_is_met(lab, story, later):
+    lab.watch("on_push: [lj], bisect: false")
+    lab.push(MISSES)
+    accept(lab)
+    again = lab.push({"code/lj": "0.28"})
+    assert (lab.broken, story.check(again, "benchwarden / lj")["conclusion"]) == ([], "neutral")
+
+    for changes in later:
+        lab.push(changes)
     assert lab.broken
 
 
@@ -182,6 +189,32 @@ def test_a_change_that_was_accepted_before_its_merge_alarms_nobody(lab, story):
 
     assert (lab.broken, lab.mail(), len(story.replies(pull))) == ([], [], 1)
     assert story.jobs[-1]["base"] == merged
+    assert {job["operation"] for job in story.jobs} == {"run"}
+    assert "up_to: -0.2" in story.check(pull.head, "benchwarden / lj")["summary"]
+
+
+def test_a_merge_that_loses_more_than_was_accepted_is_blamed(lab, story):
+    lab.watch()
+    merged = story.merge(accepted_pull(lab, story, WORSE))
+    story.repo.trees[merged]["code/lj"] = "0.55"
+    lab.push({"code/lj": "0.55"})
+
+    assert [each.culprit for each in lab.broken] == [merged]
+
+
+def test_accepting_a_pull_request_after_its_merge_ends_the_breakage(lab, story):
+    lab.watch()
+    pull = story.open_pull(WORSE, labels=[LABEL])
+    lab.run_all()
+    merged = story.merge(pull)
+    lab.push()
+    assert lab.broken
+
+    story.press(pull.head, "benchwarden / lj", "Accept")
+    lab.run_all()
+
+    assert (lab.broken, story.jobs[-1]["base"]) == ([], merged)
+    assert "Accepted by grace" in lab.mail()[-1].get_content()
 
 
 def test_letting_an_inconclusive_pull_request_through_accepts_no_loss(lab, story):
@@ -192,19 +225,24 @@ def test_letting_an_inconclusive_pull_request_through_accepts_no_loss(lab, story
     assert [each.culprit for each in lab.broken] == [merged]
 
 
-@pytest.mark.parametrize("order", [1, -1])
-def test_an_accepted_change_excuses_no_other_commit(lab, story, order):
+def test_an_accepted_change_excuses_no_later_commit_and_is_not_blamed_for_it(lab, story):
     lab.watch()
-    pull = accepted_pull(lab, story, {"code/lj": "0.7" if order == 1 else "0.55"})
-    steps = [
-        lambda: story.merge(pull),
-        lambda: story.push({"code/lj": "0.55" if order == 1 else "0.7"}),
-    ]
-    commits = [step() for step in steps[::order]][::order]
+    story.merge(pull := accepted_pull(lab, story, WORSE))
+    culprit = lab.push({"code/lj": "0.55"})
+
+    assert [each.culprit for each in lab.broken] == [culprit]
+    assert f"was broken by commit {culprit[:7]}" in lab.subjects()[-1]
+    assert len(story.replies(pull)) == 1
+
+
+def test_an_accepted_change_excuses_no_earlier_commit(lab, story):
+    lab.watch()
+    pull = accepted_pull(lab, story, WORSE)
+    culprit = story.push({"code/lj": "0.75"})
+    story.repo.trees[story.merge(pull)]["code/lj"] = "0.55"
     lab.run_all()
 
-    assert [each.culprit for each in lab.broken] == [commits[1]]
-    assert f"was broken by commit {commits[1][:7]}" in lab.subjects()[-1]
+    assert [each.culprit for each in lab.broken] == [culprit]
 
 
 def test_a_broken_build_has_its_own_culprit_while_the_science_is_red(lab, story):

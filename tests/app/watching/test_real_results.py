@@ -1,5 +1,7 @@
 """The other tests make up their results. Here they come from the real command."""
 
+import shutil
+
 from benchwarden.result.model import Result
 from tests.support.project import Project
 
@@ -11,9 +13,12 @@ metrics:
 """
 
 
-def test_a_regression_is_bisected_reported_and_ended_by_new_cutoffs(lab, story, tmp_path):
+def test_a_regression_is_bisected_reported_and_ended_by_an_entry_in_accepted_yml(
+    lab, story, tmp_path
+):
     project = Project(tmp_path)
     project.add_test(DEFINITION, "target x\n* 0.5", name="lj")
+    failure, entries = tmp_path / "failure", project.root / "scientific/lj/accepted.yml"
 
     def commit(message, files):
         for path, text in files.items():
@@ -32,6 +37,8 @@ def test_a_regression_is_bisected_reported_and_ended_by_new_cutoffs(lab, story, 
             project.benchwarden(
                 job["operation"], "lj", "--rev", job["head"], "--out", project.out, *ends
             )
+            if project.result("lj")["state"] == "failed":
+                shutil.copytree(project.out, failure)
             lab.run_next(Result.model_validate(project.result("lj")))
 
     settings = {"benchwarden.yml": "branches: {main: {rolling: [lj]}}"}
@@ -41,10 +48,12 @@ def test_a_regression_is_bisected_reported_and_ended_by_new_cutoffs(lab, story, 
         1
     ]
     run_all()
-    commit("Calibrate", {"scientific/lj/cutoffs": "target x\n* 0.6"})
+    project.benchwarden("accept", "lj", "--reason", "Speed", "--result", failure)
+    accepted = commit("Accept", {"scientific/lj/accepted.yml": entries.read_text()})
     run_all()
 
     named = f" was broken by commit {culprit[:7]}: Hurry"
-    assert lab.subjects() == [" broke: failed", named, " has recovered"]
+    assert lab.subjects() == [" broke: failed", named, ": the change was accepted"]
+    assert (lab.broken, lab.watched.base) == ([], accepted)
     [comment] = lab.mentions
     assert "went from 0.9 to 0.7" in comment
