@@ -53,7 +53,9 @@ def story(github, clock, stored, restored, tmp_path):
     story = Story(github, clock, environment(github, tmp_path, f"sqlite:///{tmp_path}/unused.db"))
     repo, held = github.repo, json.loads((stored / "github.json").read_text())
     clock.advance(seconds=(datetime.fromisoformat(held.pop("now")) - clock.now()).total_seconds())
-    repo.pulls = {each["number"]: Pull(**each) for each in held.pop("pulls")}
+    known = inspect.signature(Pull).parameters.keys()
+    pulls = (Pull(**{key: each[key] for key in each.keys() & known}) for each in held.pop("pulls"))
+    repo.pulls = {pull.number: pull for pull in pulls}
     vars(repo).update(held, commits=set(held["parents"]), ids=count(10**6))
     repo.files = dict(repo.trees[repo.branches["main"]])
     story.restart(DATABASE_URL=restored)
