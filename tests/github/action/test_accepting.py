@@ -11,7 +11,7 @@ from tests.support.actions import artifacts
 from tests.support.github.server import READ_ONLY_TOKEN
 from tests.support.github.workflow import LABEL
 from tests.support.processes import lines_of
-from tests.support.steps import ROLL_UP
+from tests.support.steps import ROLL_UP, SIZE
 
 TWO_PLATFORMS = "platforms: {hpc: {runs_on: [hpc]}, mac: {runs_on: [mac]}}"
 
@@ -82,6 +82,9 @@ def test_the_commit_that_accepts_a_loss_runs_no_sample(workflow, project, fork):
         """
     )
     (project.root / "scientific/t/cutoffs").unlink()
+    other = SIZE.replace("printf", f"echo other >>'{workflow.calls}'; printf")
+    project.add_test(other, name="other")
+    project.write("size", "1\n")
     for target in "ab":
         project.write(f"level-{target}", "5\n")
     base = project.commit()
@@ -99,4 +102,4 @@ def test_the_commit_that_accepts_a_loss_runs_no_sample(workflow, project, fork):
     assert compare(workflow, base).startswith("accepted")
     assert len(lines_of(workflow.calls)) == calls
     assert workflow.passes
-    assert set(workflow.conclusions.values()) == (set() if fork else {"neutral"})
+    assert set(workflow.conclusions.values()) == (set() if fork else {"neutral", "success"})

@@ -9,13 +9,12 @@ from benchwarden.execution.source import digest, git
 from benchwarden.pipeline.comparing.bases import Bases, reuse
 from benchwarden.pipeline.driving.workspace import Workspace
 from benchwarden.pipeline.records.ledger import Ledger
-from benchwarden.result.acceptance import Acceptance
 from benchwarden.result.store import write_whole
 
 _KEY_FILE = "samples-key"
 
 
-def same_samples(head: Workspace, entries: list[Acceptance]) -> Path | None:
+def same_samples(head: Workspace, accepted_runs: list[str]) -> Path | None:
     """The test's folder in an accepted run, if its samples are those that this run would make.
 
     It also notes what this run's samples depend on, in case it is accepted.
@@ -24,7 +23,7 @@ def same_samples(head: Workspace, entries: list[Acceptance]) -> Path | None:
     if not note.exists():
         write_whole(note, _key(head))
     inner = head.folder.relative_to(run.folder.path)
-    folders = (run.folder.path.with_name(e.run) / inner for e in reversed(entries) if e.run)
+    folders = (run.folder.path.with_name(each) / inner for each in reversed(accepted_runs))
     keys = (each / _KEY_FILE for each in folders if each != head.folder)
     return next(
         (k.parent for k in keys if k.is_file() and k.read_bytes() == note.read_bytes()), None

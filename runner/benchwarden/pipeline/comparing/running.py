@@ -66,7 +66,7 @@ class _ComparisonPlan:
         self._bench = Bench(lanes, self._lane, self._test)
         self._rate = self.edits.false_alarm / max(1, lanes.run.noisy_tests)
         self._is_full = lanes.run.settings.full
-        accepted = [] if self._is_full else self.edits.accepted
+        accepted = [] if self._is_full else lanes.run.accepted_runs
         self._earlier = rejudging.same_samples(lanes.head.workspace, accepted)
         self._staged: Staged | None = None
         self._base_problem: str | None = None

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from benchwarden.definitions.accepted import read_accepted
 from benchwarden.definitions.catalog import Dropped, require_one, select_tests
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.loading import load_definition
@@ -182,6 +183,7 @@ def look_ahead(
         folder=folder,
         scheduler=Scheduler(platform, say, folder.confirm_claim) if on_cluster else None,
         noisy_tests=sum(test.has_noisy_metrics for test in tests),
+        accepted_runs=[e.run for test in tests for e in read_accepted(test.folder) if e.run],
     )
     return Prospect(run, tests)
 

@@ -67,5 +67,7 @@ class RunContext:
     scheduler: Scheduler | None
     noisy_tests: int
     """How many share the run's false-alarm rate."""
+    accepted_runs: list[str] = field(default_factory=list)
+    """The runs that any of its tests accepts. The other tests can reuse their samples too."""
     builds: list[str] = field(default_factory=list)
     """The command that the working tree was last built with, if any."""
