@@ -9,7 +9,9 @@ from benchwarden.words import figure, listing
 
 def subject(value: MetricValue | Change) -> str:
     """'pnear of 1ia1 (vina)'."""
-    where = {ALL: " over all targets", DEFAULT_TARGET: ""}.get(value.target, f" of {value.target}")
+    # "x of 32" would read as a count.
+    named = f" of {'target ' * value.target.replace('.', '', 1).isdigit()}{value.target}"
+    where = {ALL: " over all targets", DEFAULT_TARGET: ""}.get(value.target, named)
     variant = "" if value.variant == DEFAULT_VARIANT else f" ({value.variant})"
     mean = "the mean " if isinstance(value, Change) and value.averaged else ""
     return f"{mean}{value.metric}{where}{variant}"

@@ -19,7 +19,7 @@ from benchwarden.execution.cluster.shipping import ship_worker, write_order
 from benchwarden.execution.disk import require_space, tail
 from benchwarden.execution.tasks import Conditions, Task
 from benchwarden.execution.worker import overran_memory, sample_record
-from benchwarden.words import counted, sentence
+from benchwarden.words import counted, sample_name, sentence
 
 _OUT_OF_MEMORY = re.compile(r"(?i)^OUT_OF_MEMORY|exceeded (job )?memory limit|MEMLIMIT")
 _BLOCKED_GRACES = 10
@@ -142,7 +142,7 @@ class ClusterExecutor:
         if lost and (times := self._book.losses[lost[0]]) > self._platform.retries:
             key = back[0].key
             raise self._with_faulty_nodes(
-                f"sample {key.number} of {key.target} was lost {counted(times, 'time')}. "
+                f"{sample_name(key.number, key.target)} was lost {counted(times, 'time')}. "
                 f"The last time, {fault}"
             )
 

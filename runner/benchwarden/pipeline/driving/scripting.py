@@ -69,7 +69,7 @@ def _failing(script: Script) -> State:
 
 def _masked(request: Request, secrets: Secrets) -> dict[str, Any]:
     """The other fields are names that the test or its files must match."""
-    text = ("command", "rows", "reason", "caption", "title", "markdown")
+    text = ("command", "rows", "metric", "reason", "caption", "title", "markdown")
     return {key: secrets.mask_json(to) if key in text else to for key, to in vars(request).items()}
 
 
