@@ -103,3 +103,19 @@ def test_a_command_that_gives_no_numbers_leaves_no_test(project, arguments, said
     done = project.benchwarden("new", "t", "--command", *arguments)
     assert (done.returncode, said in done.stdout) == (2, True), done.stdout
     assert not (project.root / "scientific").exists()
+
+
+def test_the_drafted_tolerance_fits_a_total_energy_a_residual_and_a_tiny_quantity(project):
+    def write(energy="-76.02676543210987", residual="3.1e-16", dipole="6.171e-30"):
+        project.write("out", f"energy residual dipole\n{energy} {residual} {dipole}\n")
+
+    write()
+    assert project.benchwarden("new", "t", "--command", "cat ./out").returncode == 0
+    base = project.commit()
+
+    write(energy="-76.02676543211305", residual="-8.2e-15")
+    assert project.run("--base", base).returncode == 0
+    write(energy="-76.02676643210987", dipole="7.171e-30")
+    project.run("--base", base)
+    changes = project.result()["comparison"]["changes"]
+    assert {c["metric"] for c in changes if c["verdict"] == "regressed"} == {"energy", "dipole"}

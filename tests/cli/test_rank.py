@@ -130,7 +130,8 @@ def test_values_that_were_measured_otherwise_are_not_set_against_each_other(tmp_
 
 
 @pytest.mark.parametrize(
-    ("better", "said"), [("none", "does not say which way is `better`"), ("same", "must stay the")]
+    ("better", "said"),
+    [("none", "does not say"), ("unknown", "does not say"), ("same", "must stay")],
 )
 def test_a_headline_without_a_direction_is_explained(tmp_path, better, said):
     values = [value("a", 1, "size", variant=name) for name in "xy"]
