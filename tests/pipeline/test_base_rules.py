@@ -201,7 +201,15 @@ CUTOFFS = [None, "target max_x\n* 2", "target max_x\n* 1000", "target min_x max_
     noise=st.sampled_from(
         [{}, {"deterministic": False, "samples": 8}, {"deterministic": False, "samples": 2}]
     ),
-    rule=st.sampled_from([{}, {"tolerance": 0.5}, {"better": "same"}, {"better": "none"}]),
+    rule=st.sampled_from(
+        [
+            {},
+            {"tolerance": 0.5},
+            {"better": "same"},
+            {"better": "none"},
+            {"reference": 1.5, "tolerance": 1},
+        ]
+    ),
     cutoffs=st.sampled_from(CUTOFFS),
     levels=st.sampled_from([(1, 3), (1, 50), (3, 50), (3, 0), (1, "crash")]),
     edit=st.sampled_from([{}, *LOOSENINGS]),
@@ -222,3 +230,12 @@ def test_no_cutoff_loosening_or_broken_base_makes_a_verdict_green(
         commit(project, levels[1], keys | edit, new_cutoffs, {"known": "b"})
 
         assert project.run("--base", base).returncode != 0
+
+
+@pytest.mark.parametrize("noise", [{}, {"deterministic": False, "samples": 8}])
+def test_a_new_cutoff_does_not_loosen_the_tolerance_around_a_reference(project, noise):
+    keys = noise | with_x(reference=5, tolerance=4.5)
+    base = commit(project, 7, keys)
+    commit(project, 10, keys, "x\n1000")
+
+    assert compared(project, base)["state"] == "failed"

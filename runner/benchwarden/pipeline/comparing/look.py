@@ -102,8 +102,8 @@ class Look:
             averaged=question.averaged,
             better=question.metric.better,
             is_share=question.is_share,
-            base=None if question.problem else question.base,
-            head=None if question.problem else question.head,
+            base=None if math.isnan(question.base) else question.base,
+            head=None if math.isnan(question.head) else question.head,
             interval=self._interval(at, is_cleared),
             verdict=verdict,
             p_value=self._p_value(at) if at in self._permuted else None,
@@ -159,11 +159,10 @@ class Look:
         question = self.questions[at]
         if question.accepted is None:
             return False
-        if question.problem or not self._is_last:
+        if math.isnan(question.loss) or not self._is_last:
             return True
-        margin = max(
-            question.tolerance or 0, _ROUNDING * max(abs(question.base), abs(question.head))
-        )
+        scale = max(abs(question.base), abs(question.head))
+        margin = max(question.tolerance or 0, _ROUNDING * scale)
         if bounds := self._interval(at, wary=False):
             least_loss = -bounds[1] if question.sign > 0 else bounds[0]
             # The 95% interval, widened so that all the named changes share the false-alarm rate.

@@ -157,7 +157,7 @@ class _ComparisonPlan:
                 raise
             return failure.verdict.reason
         if names is _NAMES:
-            corrects = staged.base == _NAMES.fresh and not staged.look.regressed
+            corrects = staged.base == _NAMES.fresh and not staged.look.possible_losses
             self._bases.keep(self._lane(staged.base), corrects)
         return None
 

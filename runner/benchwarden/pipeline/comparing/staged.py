@@ -94,7 +94,7 @@ def compare_in_stages(
         questions = _ask(test, base, lab.side(base, counts), head)
         is_last = at + 1 == len(sizes)
         look = Look(questions, _rate_of_look(at, len(sizes), rate), len(sizes) == 1, is_last)
-        if look.regressed and lab.reuses(base):
+        if (look.regressed or (is_last and look.possible_losses)) and lab.reuses(base):
             # One lucky base would otherwise turn every change red, for as long as it is kept.
             base, cleared = names.fresh, set()
             continue
