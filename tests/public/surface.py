@@ -148,13 +148,14 @@ def _keys(prefix, shape):
     if inspect.isclass(shape) and issubclass(shape, BaseModel):
         if prefix.startswith("route") and issubclass(shape, PartOfAResult):
             return  # listed once, under result.json
+        yield from (f"{prefix}{key}" for key in shape.model_computed_fields)
         for key, field in shape.model_fields.items():
             yield f"{prefix}{key}"
             yield from _keys(f"{prefix}{key}.", field.annotation)
     elif get_origin(shape) is Literal:
         yield from (f"{prefix[:-1]}: {word}" for word in get_args(shape))
     elif inspect.isclass(shape) and issubclass(shape, Enum):
-        yield from (f"{prefix[:-1]}: {word}" for word in shape)
+        yield from (f"{prefix[:-1]}: {word.value}" for word in shape)
     else:
         for inner in get_args(shape):
             yield from _keys(prefix + "*." * (get_origin(shape) is dict), inner)

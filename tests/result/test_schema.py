@@ -10,7 +10,9 @@ PUBLISHED = ROOT / "docs" / "result.schema.json"
 
 
 def schema():
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema"} | Result.model_json_schema()
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema"} | Result.model_json_schema(
+        mode="serialization"
+    )
 
 
 def test_the_published_schema_is_the_models():
