@@ -3,15 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from textwrap import indent
 
 import yaml
 from pydantic import TypeAdapter, ValidationError
 
 from benchwarden.definitions.file_names import ACCEPTED_FILE, find_file
 from benchwarden.definitions.yaml_file import read_yaml
+from benchwarden.definitions.yaml_syntax import TextLoader
 from benchwarden.result.acceptance import Acceptance
 from benchwarden.result.store import write_whole
-from benchwarden.tables.text import read_typed
 
 _ENTRIES = TypeAdapter(list[Acceptance])
 _HEADER = """\
@@ -37,9 +38,12 @@ def read_accepted(folder: Path) -> list[Acceptance]:
 
 
 def new_entries(head: Iterable[Acceptance], base: Sequence[Acceptance]) -> list[Acceptance]:
-    """Rewording an entry that the base has does not make it count again."""
-    known = [_substance(entry) for entry in base]
-    return [entry for entry in head if _substance(entry) not in known]
+    """Editing an entry that the base has does not make it count again, and nor does a copy."""
+    entries = {_substance(entry): entry for entry in head}
+    known = {_substance(entry): entry for entry in base}
+    gone = [entry for substance, entry in known.items() if substance not in entries]
+    added = (entry for substance, entry in entries.items() if substance not in known)
+    return [entry for entry in added if not any(_is_an_edit(entry, old) for old in gone)]
 
 
 def accepted_sizes(entries: Iterable[Acceptance]) -> Sizes:
@@ -51,10 +55,16 @@ def accepted_sizes(entries: Iterable[Acceptance]) -> Sizes:
 
 
 def add_entry(folder: Path, entry: Acceptance) -> Path:
-    """Appends, so that the user's comments stay."""
+    """Adds to the text, so that the user's comments and layout stay."""
     path = find_file(folder, ACCEPTED_FILE) or folder / ACCEPTED_FILE
-    before = read_typed(path).rstrip("\n") + "\n\n" if path.exists() else _HEADER
-    write_whole(path, before + as_text(entry))
+    text = read_yaml(path).text.rstrip("\n") + "\n" if path.exists() else _HEADER
+    root, added = yaml.compose(text, TextLoader), as_text(entry)
+    start, end = (root.start_mark.index, root.end_mark.index) if root else (len(text), len(text))
+    if isinstance(root, yaml.SequenceNode) and not root.flow_style:
+        start, added = end, "\n" + indent(added, " " * root.start_mark.column)
+    elif root:  # such as [], to which no line can be added
+        added = "\n" + "\n".join(map(as_text, [*read_accepted(folder), entry]))
+    write_whole(path, text[:start] + added + text[end:])
     return path
 
 
@@ -65,5 +75,13 @@ def as_text(entry: Acceptance) -> str:
     )
 
 
-def _substance(entry: Acceptance) -> Acceptance:
-    return entry.model_copy(update={"reason": "", "by": None})
+def _substance(entry: Acceptance) -> str:
+    return entry.model_dump_json(exclude={"reason", "by"})
+
+
+def _is_an_edit(new: Acceptance, old: Acceptance) -> bool:
+    """The run tells entries apart. Without one, most of the rest must agree."""
+    if new.run and old.run:
+        return new.run == old.run
+    parts = ({"reason"}, {"date"}, {"changes", "edits", "base_cannot_run"})
+    return sum(new.model_dump(include=each) == old.model_dump(include=each) for each in parts) > 1
