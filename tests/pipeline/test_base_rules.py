@@ -8,6 +8,9 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchwarden.definitions.loading import read_definition
+from benchwarden.definitions.project import load_project
+from benchwarden.pipeline.comparing.base_rules import under_base_rules, unjudged
 from tests.support.project import Project
 
 PROGRAM = """
@@ -90,6 +93,75 @@ def test_a_script_that_may_fail_the_test_can_change_only_its_comments(project):
         states.append(compared(project, base)["state"])
 
     assert states == ["passed", "inconclusive", "inconclusive"]
+
+
+RECORDS = {
+    "2.analyze.py": """
+        import benchwarden
+        run = benchwarden.current_run()
+        run.record("b", "rmsd", run.rows("b")[0]["x"])
+    """
+}
+UNJUDGED = {"metrics": {"x": X | {"better": "none"}}}
+
+
+@pytest.mark.parametrize(
+    ("rule", "state"),
+    [({"better": "none"}, "inconclusive"), ({"better": "lower", "tolerance": 100}, "failed")],
+)
+def test_declaring_a_number_that_the_base_records_sets_no_new_bar(project, rule, state):
+    base = commit(project, 1, UNJUDGED, files=RECORDS)
+    commit(project, 50, {"metrics": UNJUDGED["metrics"] | {"rmsd": rule}}, files=RECORDS)
+
+    assert compared(project, base)["state"] == state
+
+
+@pytest.mark.parametrize(("measure", "state"), [("mean", "failed"), ("max", "inconclusive")])
+def test_more_samples_do_not_shed_the_bases_cutoffs(project, measure, state):
+    keys = with_x(better="none", measure=measure) | {"deterministic": False, "samples": 6}
+    base = commit(project, 1, keys, "# Calibrated for samples: 6\nmax_x\n3")
+    commit(project, 50, keys | {"samples": 7})
+
+    assert compared(project, base)["state"] == state
+
+
+def definition(folder, keys, files=None):
+    for name, text in {"test.yml": yaml.dump(keys), **(files or {})}.items():
+        (folder / "scientific/t").mkdir(parents=True, exist_ok=True)
+        (folder / "scientific/t" / name).write_text(text)
+    return read_definition(load_project(folder), "t", folder / "scientific/t")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "files", "said"),
+    [
+        (TEST | {"samples": 4}, TEST, {}, ["lowers samples from 4 to 1"]),
+        (TEST | {"under_test": ["q.sh"]}, TEST, {}, []),
+        (TEST | {"under_test": ["q.sh"]}, TEST, {"q.sh": "2"}, ["takes q.sh out of under_test"]),
+        (TEST, TEST, {"1.submit.py": "run.submit('a')"}, ["lets a script choose the samples"]),
+        (
+            {"model": {"id": "eos3b5e"}},
+            {"model": {"id": "eos3b5e", "permissive": True}},
+            {},
+            ["makes the checks of the model permissive"],
+        ),
+    ],
+)
+def test_an_edit_of_what_is_run_is_named(tmp_path, old, new, files, said):
+    base = definition(tmp_path / "base", old, {"q.sh": "1"})
+    head = definition(tmp_path / "head", new, {"q.sh": "1"} | files)
+
+    assert list(unjudged(head, base)) == said
+
+
+def test_the_bases_cutoffs_hold_for_a_model_too(tmp_path):
+    keys = {"model": {"id": "eos3b5e"}}
+    base = definition(tmp_path / "base", keys, {"cutoffs": "max_directory_size_mb\n10"})
+    judged = under_base_rules(definition(tmp_path / "head", keys), base)
+
+    limit = judged.limits().of(judged.metrics["directory_size_mb"], "default", "eos3b5e", None)
+
+    assert limit.bounds.at_most == 10
 
 
 def test_a_crash_that_only_a_wider_allowance_permits_is_not_green(project):

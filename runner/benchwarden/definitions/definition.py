@@ -43,7 +43,7 @@ class Definition:
     base: "Definition | None" = None
     """In a comparison, the base's version of the test, whose cutoffs apply too."""
     redefined: frozenset[str] = frozenset()
-    """The base's metrics that are not the same numbers here, so that its cutoffs do not apply."""
+    """The metrics to which the base's cutoffs do not apply, since they are other numbers here."""
     accepted: Sizes = field(default_factory=dict)
     """The changes that were accepted since the base."""
 

@@ -7,7 +7,7 @@ a metric that allows no failure.
 import os
 import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from benchwarden.definitions.cutoffs import REST, Cutoffs, Row
@@ -42,7 +42,7 @@ class ModelDefinition(Definition):
         rows = {key: row._replace(amounts=row.amounts | strict) for key, row in rows.items()}
         columns = list(dict.fromkeys([*own.columns, *strict]))
         cutoffs = Cutoffs(own.path, own.header_line, columns, rows, own.has_targets)
-        return Limits(cutoffs, self.metrics | (recorded or {}))
+        return Definition.limits(replace(self, cutoffs=cutoffs), recorded)
 
 
 def expanded(keys: TestKeys, model: ModelKeys, file: YamlFile, project: Project) -> TestKeys:

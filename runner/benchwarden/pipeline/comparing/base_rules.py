@@ -6,34 +6,38 @@ An edit that these cannot make up for leaves something unjudged, and has to be a
 import ast
 from collections.abc import Iterator
 from dataclasses import replace
+from filecmp import cmp
 from pathlib import Path
 
 from benchwarden.definitions.cutoff_review import calibrated_samples
+from benchwarden.definitions.cutoffs import bare_name
 from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.limits import worse_sides
 from benchwarden.definitions.metrics import Metric, underlying
+from benchwarden.definitions.scripts import Stage
 from benchwarden.science.cutoffs import GUARDED
 from benchwarden.tables.text import read_text
 
 
 def under_base_rules(head: Definition, base: Definition) -> Definition:
     """The head's test as it is judged. The cutoffs of both apply."""
-    metrics = {name: _judged(metric, head, base) for name, metric in head.metrics.items()}
+    before = _metrics_of(base, head)
+    metrics = {n: _judged(metric, before.get(n), head, base) for n, metric in head.metrics.items()}
     targets = max(len(head.targets), 1)
     fewest = min((head, base), key=lambda test: test.keys.allowed_misses.count_of(targets))
     keys = head.keys.model_copy(update={"allowed_misses": fewest.keys.allowed_misses})
     # Cutoffs hold for the samples and the measure that they were made for.
-    holds = calibrated_samples(base) in (None, head.keys.samples)
-    kept = {
-        n: m
-        for n, m in base.metrics.items()
-        if n in head.metrics and not _is_redefined(m, head, base)
+    redefined = {
+        name
+        for name, old in before.items()
+        if name not in head.metrics or _is_redefined(old, head, base)
     }
     return replace(
         head,
         metrics=metrics,
         keys=keys,
-        base=base if holds else None,
-        redefined=frozenset(base.metrics.keys() - kept.keys()),
+        base=base,
+        redefined=frozenset(redefined | _outdated_cutoffs(base, head)),
     )
 
 
@@ -56,17 +60,53 @@ def unjudged(head: Definition, base: Definition) -> Iterator[str]:
     yield from (f"lets the target {name} fail" for name in base.targets if name in newly_expected)
     yield from _metric_edits(head, base)
     yield from _script_edits(head, base)
+    yield from (f"takes {name} out of under_test" for name in _no_longer_under_test(head, base))
     old, new = base.keys, head.keys
-    if new.samples < old.samples and not old.deterministic:
+    if new.samples < old.samples:
         yield f"lowers samples from {old.samples} to {new.samples}"
+    if old.model and new.model and new.model.permissive and not old.model.permissive:
+        yield "makes the checks of the model permissive"
     if old.deterministic and not new.deterministic:
         yield "drops `deterministic: true`"
     if new.resample != old.resample:
         yield f"changes resample from {old.resample} to {new.resample}"
 
 
-def _judged(metric: Metric, head: Definition, base: Definition) -> Metric:
-    old = base.metrics.get(metric.name)
+def _metrics_of(base: Definition, head: Definition) -> dict[str, Metric]:
+    """With the numbers that the base's scripts may record, and that only the head declares."""
+    undeclared = [n for n, m in head.metrics.items() if not m.measure and n not in base.metrics]
+    if not (undeclared and base.scripts_may_give_numbers):
+        return base.metrics
+    adds_a_script = {each.name for each in head.scripts} - {each.name for each in base.scripts}
+    code = "".join(read_text(script.path) for script in base.scripts)
+    return base.metrics | {n: Metric(n) for n in undeclared if n in code or not adds_a_script}
+
+
+def _outdated_cutoffs(base: Definition, head: Definition) -> set[str]:
+    """The metrics whose cutoffs on the base do not hold for the head's number of samples."""
+    made_for, samples = calibrated_samples(base), head.keys.samples
+    if made_for is None or made_for == samples:
+        return set()
+    limits = base.limits()
+    # More samples only narrow the scatter, unless the measure grows with their number.
+    steady = {n for n, m in base.metrics.items() if m.measure and not m.measure.depends_on_size}
+    bounded = {*limits.columns, *map(bare_name, limits.unused)}
+    return bounded - steady if samples > made_for else bounded
+
+
+def _no_longer_under_test(head: Definition, base: Definition) -> Iterator[str]:
+    """Edited files that both sides would now take from the head."""
+    if base.keys.under_test == head.keys.under_test:
+        return
+    for old in sorted(base.folder.rglob("*")):
+        name = old.relative_to(base.folder).as_posix()
+        new = head.folder / name
+        is_shared = base.is_under_test(name) and not head.is_under_test(name)
+        if is_shared and old.is_file() and new.is_file() and not cmp(old, new, shallow=False):
+            yield name
+
+
+def _judged(metric: Metric, old: Metric | None, head: Definition, base: Definition) -> Metric:
     if old is None or old.better == "none" or _is_redefined(old, head, base):
         return metric
     # Saying which way is better is how a move of unknown direction gets its verdict.
@@ -89,7 +129,9 @@ def _is_tighter(new: Metric, old: Metric, is_exact: bool) -> bool:
 
 def _metric_edits(head: Definition, base: Definition) -> Iterator[str]:
     limits = base.limits()
-    for name, old in base.metrics.items():
+    is_raised = head.keys.samples > base.keys.samples
+    outdated = _outdated_cutoffs(base, head) if is_raised else set()
+    for name, old in _metrics_of(base, head).items():
         if not GUARDED[old.better] and not limits.sides(old):
             continue
         if (new := head.metrics.get(name)) is None:
@@ -98,6 +140,8 @@ def _metric_edits(head: Definition, base: Definition) -> Iterator[str]:
             yield f"redefines the metric {name}"
         elif old.better == "unknown" and new.better == "none":
             yield f"stops judging the metric {name}"
+        elif name in outdated and limits.sides(old) - worse_sides(old):
+            yield f"raises samples beyond those that the cutoffs of {name} were made for"
 
 
 def _is_redefined(old: Metric, head: Definition, base: Definition) -> bool:
@@ -135,6 +179,8 @@ def _recipe(metric: Metric, test: Definition) -> object:
 
 def _script_edits(head: Definition, base: Definition) -> Iterator[str]:
     """A script may choose the targets, make the numbers, or fail the test."""
+    if head.replaces(Stage.SUBMIT) and not base.replaces(Stage.SUBMIT):
+        yield "lets a script choose the samples"
     now = {script.name: script for script in head.scripts}
     for script in filter(base.may_judge, base.scripts):
         if script.name not in now:
