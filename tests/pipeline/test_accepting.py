@@ -196,6 +196,51 @@ def test_what_accepting_would_not_clear_is_refused(lab, level, base, said):
     assert not (lab.root / "scientific/t/accepted.yml").exists()
 
 
+def test_a_copy_of_a_test_does_not_bring_old_entries_back(lab):
+    lab.write("scientific/old/test.yml", EXACT)
+    entry = "- {reason: Long ago, changes: [{metric: x, target: b, up_to: -2}]}"
+    lab.write("scientific/old/accepted.yml", entry)
+    lab.write("level", "* 5\n")
+    lab.git("tag", "base", lab.commit())
+    shutil.copytree(lab.root / "scientific/old", lab.root / "scientific/t")
+    lab.write("level", "* 5\nb 3\n")
+
+    assert lab.state_of() == "failed"
+
+
+def test_a_number_of_unknown_noise_is_accepted_with_room_for_that_noise(lab):
+    script = """
+        import benchwarden
+        run = benchwarden.current_run()
+        run.record("b", "best", run.rows("b")[0]["x"], better="higher")
+    """
+    lab.write("scientific/t/2.analyze.py", script)
+    lab.start_at(TEST.replace("better: higher", "better: none"))
+    lab.change("b 4")
+    assert lab.state_of() == "inconclusive"
+    lab.accept()
+
+    lab.change("b 3.7")
+    assert lab.state_of() == "accepted"
+    lab.change("b -50")
+    assert lab.state_of() == "inconclusive"
+
+
+@pytest.mark.parametrize("is_new", [True, False])
+def test_cutoffs_that_no_entry_could_clear_lead_to_calibrate(lab, is_new):
+    if is_new:
+        lab.git("tag", "base", lab.commit())
+        lab.change("", EXACT, "x\n9")
+    else:
+        lab.start_at(NOISY, "# Calibrated for samples: 40\nx\n5")
+    lab.state_of()
+    assert lab.result()["reason"].endswith("`benchwarden calibrate t`.")
+
+    ran = lab.accept()
+
+    assert (ran.returncode, "would not clear" in ran.stdout) == (2, True)
+
+
 def test_a_mistyped_entry_is_refused_with_its_line(lab):
     lab.start_at(EXACT)
     lab.write(

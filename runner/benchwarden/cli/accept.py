@@ -31,7 +31,8 @@ def accept(
     """Record that what the last comparison found is intended, in the test's accepted.yml."""
     from benchwarden.definitions.accepted import add_entry, new_entries, read_accepted
     from benchwarden.definitions.catalog import select_one
-    from benchwarden.result.accepting import acceptance_of
+    from benchwarden.result.accepting import acceptance_of, beyond_accepting
+    from benchwarden.result.wording import missed
 
     if not reason.strip() or reason == "WHY":
         raise UserError("--reason must say why the change is intended. Reviewers will read it.")
@@ -47,9 +48,9 @@ def accept(
             f"this result is accepted already. Commit it, and run {name} again.", folder
         )
     path = add_entry(folder, entry)
-    cleared = [
-        each.text for each in found.findings if each.kind.state and each.kind.state.exit_code
-    ]
+    stuck = {missed([each]) for each in beyond_accepting(found).values()}
+    red = (each.text for each in found.findings if each.kind.state and each.kind.state.exit_code)
+    cleared = [text for text in red if text not in stuck]
     more = [f"and {counted(len(cleared) - _SHOWN, 'more finding')}"] * (len(cleared) > _SHOWN)
     print(printable("\n  ".join([f"Accepted in {from_here(path)}:", *cleared[:_SHOWN], *more])))
     if any(each.passed is False and each.line for each in found.metrics):

@@ -7,14 +7,18 @@ from datetime import date
 from benchwarden.errors import UserError
 from benchwarden.result.acceptance import Acceptance, AcceptedChange
 from benchwarden.result.comparison import Change
-from benchwarden.result.finding import Kind
+from benchwarden.result.finding import Kind, Place
 from benchwarden.result.model import MetricValue, Result
-from benchwarden.result.ranking import MOST_OF_A_KIND, Found, rank
+from benchwarden.result.ranking import MOST_OF_A_KIND, Found, place_of, rank
 from benchwarden.result.state import Outcome, State
+from benchwarden.result.wording import OTHER_SAMPLES, missed
 from benchwarden.words import counted, sentence
 
 _DIGITS = 3
+_ROOM_FOR_UNKNOWN_NOISE = 1.5
 _BLOCKING = ("regressed", "inconclusive")
+
+Values = dict[Place | None, MetricValue]
 
 
 def acceptance_of(result: Result, reason: str, today: date, by: str | None = None) -> Acceptance:
@@ -26,6 +30,7 @@ def acceptance_of(result: Result, reason: str, today: date, by: str | None = Non
     found = [each for each in rank(result.metrics, result.script_failures, *parts) if _blocks(each)]
     if not by:
         _refuse(result, found)
+        found = _acceptable(result, found)
     changes = [_up_to(change, result) for change in _to_name(result, found)]
     compared = {(each.metric, each.variant, each.target) for each in changes}
     values = (each.about for each in found if by and isinstance(each.about, MetricValue))
@@ -107,6 +112,36 @@ def _refuse(result: Result, found: list[Found]) -> None:
         )
 
 
+def beyond_accepting(result: Result) -> Values:
+    """The values that stay red whatever an entry says, since no comparison bears on them."""
+    comparison = result.comparison
+    changes = comparison.changes if comparison else []
+    compared = {(each.metric, each.variant, each.target) for each in changes if not each.averaged}
+    waives_the_base = comparison and comparison.base_problem
+    is_new = result.goalposts and result.goalposts.is_new
+
+    def stays_red(value: MetricValue) -> bool:
+        if value.outcome not in (Outcome.MISSED, Outcome.UNDECIDED) or value.value is None:
+            return False
+        if value.cutoff is None or (value.problem or "").startswith(OTHER_SAMPLES):
+            return True
+        may_be_the_bases = waives_the_base and not (value.line or is_new)
+        return (value.metric, value.variant, value.target) not in compared and not may_be_the_bases
+
+    return {place_of(each): each for each in result.metrics if stays_red(each)}
+
+
+def _acceptable(result: Result, found: list[Found]) -> list[Found]:
+    stuck = beyond_accepting(result)
+    rest = [e for e in found if isinstance(e.about, Change) or place_of(e.about) not in stuck]
+    if not rest:
+        raise UserError(
+            f"accepting would not clear this. {missed(list(stuck.values()))} Fix the code, "
+            f"or make new cutoffs with `benchwarden calibrate {result.test}`."
+        )
+    return rest
+
+
 def _to_name(result: Result, found: list[Found]) -> list[Change]:
     """What was found, and what new samples could show to be part of the same loss."""
     cells = {
@@ -147,6 +182,8 @@ def _up_to(change: Change, result: Result) -> AcceptedChange:
         # Noise may have made a gain of what new samples show as a loss.
         worse = {"higher": 0, "lower": 1}.get(change.better) if change.unnoticed else None
         far = _rounded_outwards(change.interval[moved > 0 if worse is None else worse])
+    elif change.problem and not result.definition.deterministic:
+        far = _rounded_outwards(_ROOM_FOR_UNKNOWN_NOISE * moved)
     # Entries add up, so this one holds only what the earlier ones of this change do not.
     earlier = (
         c

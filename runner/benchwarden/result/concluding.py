@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterator
 from typing import Literal
 
+from benchwarden.result.accepting import Values, beyond_accepting
 from benchwarden.result.finding import Finding, Kind
 from benchwarden.result.model import Result
 from benchwarden.result.ranking import as_findings, place_of, rank, state_of
@@ -27,7 +28,8 @@ def concluded(result: Result, out: str = USUAL_OUT, workflow: Workflow | None = 
     out = IN_ARTIFACT if workflow else out
     result = with_findings(result, out)
     deciding = next(_deciding(result), None)
-    steps = _steps(deciding, result, out) if deciding and result.state.exit_code else []
+    stuck = beyond_accepting(result)
+    steps = _steps(deciding, result, out, stuck) if deciding and result.state.exit_code else []
     if workflow:
         steps = [_on_github(step, result, workflow) for step in steps]
     advice = "".join(f" {words}, run `{command}`." for words, command in steps)
@@ -55,7 +57,8 @@ def with_findings(result: Result, out: str = USUAL_OUT) -> Result:
         kinds = {State.FAILED: Kind.FAIL, State.INCONCLUSIVE: Kind.UNDECIDED}
         cause = Finding(kind=kinds.get(result.state, Kind.TECHNICAL), text=result.reason)
         findings = sorted([cause, *findings], key=lambda each: each.kind.rank)
-    commands = (next(iter(_steps(each, result, out)), ("", None))[1] for each in findings)
+    stuck = beyond_accepting(result)
+    commands = (next(iter(_steps(each, result, out, stuck)), ("", None))[1] for each in findings)
     findings = [
         e.model_copy(update={"command": c}) for e, c in zip(findings, commands, strict=True)
     ]
@@ -67,14 +70,14 @@ def _deciding(result: Result) -> Iterator[Finding]:
     return (e for e in result.findings if e.kind is Kind.TECHNICAL or e.kind.state is result.state)
 
 
-def _steps(finding: Finding, result: Result, out: str) -> list[Step]:
+def _steps(finding: Finding, result: Result, out: str, stuck: Values) -> list[Step]:
     test = shlex.quote(result.test)
     if finding.kind in (Kind.TECHNICAL, Kind.FAIL, Kind.NO_VALUE):
         return [_reproducing(result, out)]
     if finding.kind.state in (None, State.ACCEPTED) or result.bisection:
         return []
     if result.run.base:
-        return _against_a_base(finding, result, out)
+        return _against_a_base(finding, result, out, stuck)
     if finding.kind is Kind.MISS:
         return [
             (
@@ -101,11 +104,16 @@ def _needs_samples(finding: Finding, result: Result) -> bool:
     )
 
 
-def _against_a_base(finding: Finding, result: Result, out: str) -> list[Step]:
+def _against_a_base(finding: Finding, result: Result, out: str, stuck: Values) -> list[Step]:
     test, run, comparison = shlex.quote(result.test), result.run, result.comparison
     base, where = str(run.base)[:12], "" if out == USUAL_OUT else f" --result {shlex.quote(out)}"
     again = f"benchwarden run {test} --base {base}"
     accept = f'benchwarden accept {test}{where} --reason "WHY"'
+    value = stuck.get(finding.place) if finding.kind in (Kind.MISS, Kind.UNDECIDED) else None
+    if value:
+        if value.line or value.cutoff is None:
+            return [("If the code is right, to make new cutoffs", f"benchwarden calibrate {test}")]
+        return [_reproducing(result, out)]
     if finding.kind is Kind.UNDECIDED and comparison and comparison.samples_needed:
         return [("With more samples", again)]
     steps = [("If that is intended", accept)]

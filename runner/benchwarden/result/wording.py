@@ -6,6 +6,9 @@ from benchwarden.result.comparison import Change
 from benchwarden.result.model import ALL, DEFAULT_TARGET, DEFAULT_VARIANT, MetricValue
 from benchwarden.words import figure, listing
 
+OTHER_SAMPLES = "its cutoff was made for"
+"""How the `problem` of a value starts if only a new calibration can judge it."""
+
 
 def subject(value: MetricValue | Change) -> str:
     """'pnear of 1ia1 (vina)'."""

@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -59,7 +60,7 @@ class Edits:
         old = self._base
         rates = [run.project.false_alarm(test.keys), project.false_alarm(old.keys) if old else 0]
         self.false_alarm = max(rates)
-        self.accepted = new_entries(read_accepted(test.folder), self._accepted_before())
+        self.accepted = new_entries(read_accepted(test.folder), self._accepted_before(project))
         judged = under_base_rules(test, old) if old else test
         self.judged = replace(judged, accepted=accepted_sizes(self.accepted))
         """The head's test under the base's rules, with what was accepted since."""
@@ -77,9 +78,14 @@ class Edits:
             return None
         return old
 
-    def _accepted_before(self) -> list[Acceptance]:
+    def _accepted_before(self, project: Project) -> list[Acceptance]:
+        entries: list[Acceptance] = []
+        # A test that was renamed or copied brings the entries of another.
+        for folder in list_tests(project).values() if self.is_new else ():
+            with suppress(UserError):
+                entries += read_accepted(folder)
         try:
-            return read_accepted(self._old_folder) if self._old_folder.is_dir() else []
+            return entries + (read_accepted(self._old_folder) if self._old_folder.is_dir() else [])
         except UserError:
             # A damaged file must not make all that it ever accepted count again.
             return read_accepted(self._test.folder)

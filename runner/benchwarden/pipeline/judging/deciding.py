@@ -18,6 +18,7 @@ from benchwarden.result.comparison import Comparison, Goalposts
 from benchwarden.result.model import ALL, DEFAULT_TARGET, MetricValue
 from benchwarden.result.ranking import rank, state_of
 from benchwarden.result.state import Outcome, State
+from benchwarden.result.wording import OTHER_SAMPLES
 from benchwarden.words import counted
 
 
@@ -104,7 +105,7 @@ def _applicable(test: Definition, scorer: Scorer, short: Collection[Cell]) -> li
             and not test.keys.deterministic
             and (samples < made_for or (samples > made_for and grows))
         ):
-            problem = f"its cutoff was made for {counted(made_for, 'sample')}, not {samples:,}"
+            problem = f"{OTHER_SAMPLES} {counted(made_for, 'sample')}, not {samples:,}"
             scores[at] = _with(score, outcome=Outcome.UNDECIDED, problem=problem)._replace(
                 by_chance=False
             )
