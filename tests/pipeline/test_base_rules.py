@@ -84,6 +84,15 @@ def test_an_edit_that_hides_nothing_passes(project, keys):
     assert compared(project, base)["state"] == "passed"
 
 
+def test_an_edit_of_the_projects_settings_is_shown_without_its_values(project):
+    base = commit(project, 1)
+    project.write("benchwarden.yml", "env: {MODE: legacy}")
+
+    assert compared(project, base)["goalposts"]["edits"] == [
+        {"path": "benchwarden.yml", "kind": "definition", "diff": "The change edits env."}
+    ]
+
+
 def test_a_script_that_may_fail_the_test_can_change_only_its_comments(project):
     base = commit(project, 1, files={"4.verify.py": "limit = 2\nif limit < 1: print('fail')"})
 

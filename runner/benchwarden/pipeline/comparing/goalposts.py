@@ -31,6 +31,7 @@ _MOST_EDITS = 50
 _MOST_LINES = 200
 _LONGEST_LINE = 400
 _LARGEST_FILE = 1_000_000
+_SHAPING_SETTINGS = {"build", "install", "python", "env", "data"}
 
 
 class Edits:
@@ -52,7 +53,8 @@ class Edits:
         differing = sorted(name for name in self._old | new if self._old.get(name) != new.get(name))
         self._cutoffs = [name for name in differing if name.lower() in CUTOFFS_FILES]
         self._definition = [name for name in differing if test.shapes_samples(name)]
-        self.edits_the_test = bool(self._definition)
+        self._settings = list(_settings_edit(run.project, project))
+        self.edits_the_test = bool(self._definition or self._settings)
         self.sets_cutoffs = bool(self._cutoffs)
 
         self._unjudged: list[str] = []
@@ -138,10 +140,10 @@ class Edits:
             [*self._cutoffs, *self._definition],
             [*self._unjudged, *self._excuses(head)],
         )
-        if not (names or unjudged):
+        if not (names or unjudged or self._settings):
             return None
         return Goalposts(
-            edits=[self._edit(name) for name in names[:_MOST_EDITS]],
+            edits=[*map(self._edit, names[:_MOST_EDITS]), *self._settings],
             unjudged=unjudged,
             overruled=[
                 *overruled(self._test, self.judged),
@@ -175,6 +177,14 @@ def _project_at(snapshot: Snapshot, head: Project) -> Project:
         return load_project(snapshot.root)
     except UserError:
         return replace(head, root=snapshot.root)
+
+
+def _settings_edit(head: Project, base: Project) -> Iterator[Edit]:
+    """Both sides run with the head's settings. Only the keys are shown, as values may be secret."""
+    old, new = (each.settings.model_dump(include=_SHAPING_SETTINGS) for each in (base, head))
+    if keys := [key for key in new if new[key] != old[key]]:
+        path = head.file.path.relative_to(head.root).as_posix()
+        yield Edit(path=path, kind="definition", diff=f"The change edits {listing(keys)}.")
 
 
 def _lines(file: Path) -> list[str] | None:
