@@ -40,6 +40,8 @@ class MissReview:
             of_base = None
         is_shared = bool(of_base and _side(of_base) == _side(value))
         is_named = bool(question and question.accepted is not None)
+        # A miss of the tolerance around a reference is already beyond its noise.
+        may_be_chance = not (self._test.keys.deterministic or miss.allows_for_noise)
         problem = None
         if judgement in (None, "regressed"):
             outcome = Outcome.MISSED
@@ -50,7 +52,7 @@ class MissReview:
             outcome = Outcome.ACCEPTED
         elif is_shared:
             outcome, problem = Outcome.UNDECIDED, "so does the base, and perhaps by less"
-        elif of_base and of_base.passed and not self._test.keys.deterministic:
+        elif of_base and of_base.passed and may_be_chance:
             outcome = Outcome.UNDECIDED
             problem = "the base meets it, but the two differ no more than chance allows"
         else:
