@@ -82,7 +82,7 @@ def test_a_sample_that_is_lost_too_often_is_an_error_that_can_be_resumed(lab):
         lab.slurm("scancel", lab.hanging_job(times))
     lab.end(driver, code=3)
     assert lab.project.result()["state"] == "error"
-    assert "ample 3 of a was lost 2 times" in lab.project.result()["reason"]
+    assert "ample 3 of target a was lost 2 times" in lab.project.result()["reason"]
     assert "CANCELLED" in lab.project.result()["reason"]
     lab.slurm.wait_until_empty()
     lab.go()
