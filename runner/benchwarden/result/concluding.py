@@ -118,7 +118,7 @@ def _against_a_base(finding: Finding, result: Result, out: str, stuck: Values) -
         return [("With more samples", again)]
     steps = [("If that is intended", accept)]
     if comparison and comparison.left_open:
-        steps = [("To measure it in full, which accepting it needs", f"{again} --full")]
+        steps = [("To measure it in full before you accept it", f"{again} --full")]
     if finding.kind is Kind.REGRESSION and run.head and not run.dirty:
         ends = f"--good {base} --bad {run.head[:12]}"
         steps.append(("To find the commit", f"benchwarden bisect {test} {ends}"))
