@@ -47,7 +47,7 @@ class Manifest:
         while folders:
             folder = folders.pop()
             in_git = "/.git/" in f"/{folder}"
-            for entry in _entries(os.path.join(tree, folder)):
+            for entry in _entries(tree / folder):
                 path = folder + entry.name
                 if path in leave_out or _is_transient(entry.name, in_git):
                     continue
@@ -69,7 +69,7 @@ class Manifest:
             return None
 
     def save(self, file: Path) -> None:
-        with open(file, "w", encoding="ascii") as stream:
+        with file.open("w", encoding="ascii") as stream:
             stream.write(json.dumps(self.items, separators=(",", ":")))
             stream.flush()
             os.fsync(stream.fileno())
@@ -83,7 +83,7 @@ class Manifest:
         )
 
 
-def _entries(folder: str) -> list[os.DirEntry[str]]:
+def _entries(folder: Path) -> list[os.DirEntry[str]]:
     try:
         with os.scandir(folder) as entries:
             return list(entries)
@@ -99,7 +99,7 @@ def _is_transient(name: str, in_git: bool) -> bool:
 def _item(entry: os.DirEntry[str], in_git: bool) -> Item:
     found = entry.stat(follow_symlinks=False)
     if stat.S_ISLNK(found.st_mode):
-        return Item(stat.S_IFLNK, target=os.readlink(entry.path))
+        return Item(stat.S_IFLNK, target=str(Path(entry).readlink()))
     # `git status` rewrites the index, and a folder's time changes with every transient file.
     if not stat.S_ISREG(found.st_mode) or (in_git and entry.name == "index"):
         return Item(stat.S_IFMT(found.st_mode))
