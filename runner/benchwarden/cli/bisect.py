@@ -32,6 +32,7 @@ def bisect(
     out: options.Out = Path("benchwarden-bisect"),
     state: options.StateFolder = None,
     jobs: options.Jobs = None,
+    samples: options.Samples = None,
     id: options.RunId = None,
     rev: Annotated[
         str | None,
@@ -53,6 +54,7 @@ def bisect(
         state=state,
         id=id,
         jobs=options.cpus(jobs),
+        samples=samples,
         revision=rev,
         platform=platform,
         executor=executor,

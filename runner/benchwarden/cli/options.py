@@ -24,6 +24,10 @@ Jobs = Annotated[
     int | None,
     Option("-j", "--jobs", metavar="N", min=1, max=4096, help="CPUs to use here. Default: all."),
 ]
+Samples = Annotated[
+    int | None,
+    Option("--samples", metavar="N", min=1, help="Samples a target. Default: the test's."),
+]
 PlatformName = Annotated[
     str | None, Option("--platform", metavar="NAME", help="A platform of benchwarden.yml.")
 ]

@@ -51,6 +51,7 @@ def replay(
         id=run_id(None),
         jobs=options.cpus(jobs),
         debug=original.run.debug,
+        samples=original.run.samples,
         revision=again.revision(),
         patch=again.patch(),
         platform=platform,

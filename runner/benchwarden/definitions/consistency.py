@@ -67,6 +67,13 @@ def is_certain(slip: Slip) -> bool:
     return slip.name.startswith("data.") or (slip.meant is not None and not slip.quoted)
 
 
+def too_many_samples(test: Definition) -> str | None:
+    planned = len(test.targets) * len(test.variants) * test.keys.samples
+    if planned <= MAX_SAMPLES:
+        return None
+    return f"{planned:,} samples are over the limit of {MAX_SAMPLES:,}."
+
+
 def _names(named: Named) -> dict[str, None]:
     return dict.fromkeys(chain.from_iterable(named.values()))
 
@@ -75,9 +82,7 @@ def _plan_mistakes(test: Definition) -> Iterator[UserError]:
     error = test.file.error
     if not (test.keys.command or "").strip() and not test.scripts:
         yield error("nothing to run. Give the test a 'command', or numbered scripts.", "command")
-    planned = len(test.targets) * len(test.variants) * test.keys.samples
-    if planned > MAX_SAMPLES:
-        problem = f"{planned:,} samples are over the limit of {MAX_SAMPLES:,}."
+    if problem := too_many_samples(test):
         yield error(f"{problem} Split the test, or let one sample write many rows.", "samples")
     if (values := len(test.targets) * len(test.variants) * metrics_per_cell(test)) > MAX_VALUES:
         problem = f"{values:,} values of metrics are over the limit of {MAX_VALUES:,}."

@@ -87,11 +87,11 @@ def calibrated_samples(test: Definition) -> int | None:
 
 
 def other_samples(test: Definition) -> UserError | None:
-    if not test.cutoffs or (samples := calibrated_samples(test)) in (None, test.keys.samples):
+    if not test.cutoffs or (samples := calibrated_samples(test)) in (None, test.declared_samples):
         return None
     problem = (
         f"these cutoffs hold for `samples: {samples}`, but the test has "
-        f"{test.keys.samples}. Make them again with `benchwarden calibrate {test.name}`."
+        f"{test.declared_samples}. Make them again with `benchwarden calibrate {test.name}`."
     )
     return UserError(problem, test.cutoffs.path)
 

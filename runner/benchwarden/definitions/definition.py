@@ -46,6 +46,8 @@ class Definition:
     """The metrics to which the base's cutoffs do not apply, since they are other numbers here."""
     accepted: Sizes = field(default_factory=dict)
     """The changes that were accepted since the base."""
+    overridden_samples: int | None = None
+    """The number in test.yml, if `--samples` put another in `keys`."""
 
     def moved(self, folder: Path) -> "Definition":
         """The same test in a copy of its directory."""
@@ -59,6 +61,17 @@ class Definition:
     def with_first_targets(self, count: int) -> "Definition":
         kept = dict(islice(self.targets.items(), count))
         return replace(self, targets=kept, left_out=frozenset(self.targets.keys() - kept.keys()))
+
+    def with_samples(self, samples: int | None) -> "Definition":
+        """The test as `--samples` has it run. A model's checks always run once."""
+        if samples in (None, self.keys.samples) or self.keys.model:
+            return self
+        keys = self.keys.model_copy(update={"samples": samples})
+        return replace(self, keys=keys, overridden_samples=self.declared_samples)
+
+    @property
+    def declared_samples(self) -> int:
+        return self.overridden_samples or self.keys.samples
 
     @property
     def inherited(self) -> list[object]:

@@ -82,7 +82,7 @@ def _steps(finding: Finding, result: Result, out: str, stuck: Values) -> list[St
         return [
             (
                 "To find the commit, with one that passed as REV",
-                f"benchwarden bisect {test} --good REV",
+                f"benchwarden bisect {test} --good REV{_samples(result.run.samples)}",
             )
         ]
     is_stale = any(
@@ -92,7 +92,8 @@ def _steps(finding: Finding, result: Result, out: str, stuck: Values) -> list[St
     if _needs_samples(finding, result):
         return [("With more samples", f"benchwarden run {test}")]
     if finding.place and is_stale:
-        return [("To make cutoffs for these samples", f"benchwarden calibrate {test}")]
+        calibrate = f"benchwarden calibrate {test}{_samples(result.run.samples)}"
+        return [("To make cutoffs for these samples", calibrate)]
     return [_reproducing(result, out)] if finding.place else []
 
 
@@ -112,17 +113,24 @@ def _against_a_base(finding: Finding, result: Result, out: str, stuck: Values) -
     value = stuck.get(finding.place) if finding.kind in (Kind.MISS, Kind.UNDECIDED) else None
     if value:
         if value.line or value.cutoff is None:
-            return [("If the code is right, to make new cutoffs", f"benchwarden calibrate {test}")]
+            calibrate = f"benchwarden calibrate {test}{_samples(run.samples)}"
+            return [("If the code is right, to make new cutoffs", calibrate)]
         return [_reproducing(result, out)]
     if finding.kind is Kind.UNDECIDED and comparison and comparison.samples_needed:
-        return [("With more samples", again)]
+        return [("With more samples", again + _samples(comparison.samples_needed))]
     steps = [("If that is intended", accept)]
     if comparison and comparison.left_open:
-        steps = [("To measure it in full before you accept it", f"{again} --full")]
+        steps = [
+            ("To measure it in full before you accept it", f"{again}{_samples(run.samples)} --full")
+        ]
     if finding.kind is Kind.REGRESSION and run.head and not run.dirty:
-        ends = f"--good {base} --bad {run.head[:12]}"
+        ends = f"--good {base} --bad {run.head[:12]}{_samples(run.samples)}"
         steps.append(("To find the commit", f"benchwarden bisect {test} {ends}"))
     return steps
+
+
+def _samples(count: int | None) -> str:
+    return f" --samples {count}" if count else ""
 
 
 def _reproducing(result: Result, out: str) -> Step:

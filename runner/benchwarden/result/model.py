@@ -32,6 +32,8 @@ class RunInfo(Model):
     platform: str | None = None
     trusted: bool = True
     debug: bool = False
+    samples: int | None = None
+    """The number of `--samples`, if it took the place of a test's own."""
     started: datetime
 
 

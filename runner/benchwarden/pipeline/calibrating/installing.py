@@ -1,13 +1,21 @@
 """Putting new cutoffs in place of the old, which are never lost."""
 
+import re
 import shutil
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
-from benchwarden.definitions.file_names import CUTOFFS_FILES, find_file, is_cutoffs
+import yaml
+
+from benchwarden.definitions.file_names import CUTOFFS_FILES, TEST_FILES, find_file, is_cutoffs
+from benchwarden.definitions.schema import TestKeys
+from benchwarden.definitions.yaml_file import YamlFile, read_yaml
 from benchwarden.execution.source import git
 from benchwarden.result.store import write_whole
 from benchwarden.words import from_here
+
+_SAMPLES = re.compile(r"(\bsamples *:) +\d+(?:[,_ ]\d{3})*")
 
 
 def cutoffs_files(folder: Path) -> list[Path]:
@@ -24,6 +32,28 @@ def install(text: str, folder: Path) -> str:
     kept = f" {_keep(old)}" if old else ""
     write_whole(path, text)
     return f"Wrote {from_here(path)}.{kept}"
+
+
+def with_samples(folder: Path, samples: int) -> tuple[Path, str] | None:
+    """The test's file and its text with that `samples`; None if it has that number already."""
+    path = find_file(folder, *TEST_FILES) or folder / TEST_FILES[0]
+    old = read_yaml(path) if path.exists() else YamlFile(path)
+    if old.parse(TestKeys).samples == samples:
+        return None
+    with suppress(UnicodeError, yaml.YAMLError):
+        text = path.read_bytes().decode() if path.exists() else ""
+        newline = "\r\n" if "\r\n" in text else "\n"
+        edits = [f"{text[: m.end(1)]} {samples}{text[m.end() :]}" for m in _SAMPLES.finditer(text)]
+        ending = newline * (text[-1:] not in "\n")
+        wanted = (yaml.load(text, yaml.BaseLoader) or {}) | {"samples": str(samples)}
+        # A command may hold the word too, so the edit must be the one that changes nothing else.
+        for edit in edits:
+            if yaml.load(edit, yaml.BaseLoader) == wanted:
+                return path, edit
+        added = f"{text}{ending}samples: {samples}{newline}"
+        if "samples" not in (old.data or {}) and yaml.load(added, yaml.BaseLoader) == wanted:
+            return path, added
+    raise old.error(f"set `samples: {samples}` here, and calibrate without --samples.", "samples")
 
 
 def _keep(old: Path) -> str:

@@ -17,7 +17,7 @@ from benchwarden.execution.source import Source
 from benchwarden.pipeline.calibrating import telling
 from benchwarden.pipeline.calibrating.forecasts import bounded
 from benchwarden.pipeline.calibrating.gathering import gather, is_pooled
-from benchwarden.pipeline.calibrating.installing import cutoffs_files, install
+from benchwarden.pipeline.calibrating.installing import cutoffs_files, install, with_samples
 from benchwarden.pipeline.calibrating.setting import Calibration, far_from_reference, set_cutoffs
 from benchwarden.pipeline.driving.lane import Work
 from benchwarden.pipeline.driving.lanes import Lanes
@@ -30,7 +30,7 @@ from benchwarden.pipeline.runs.settings import RunSettings
 from benchwarden.result.model import Result
 from benchwarden.result.state import State
 from benchwarden.result.store import write_whole
-from benchwarden.words import counted
+from benchwarden.words import counted, from_here
 
 USUAL_RUNS = 10
 
@@ -62,6 +62,7 @@ class Calibrator:
         """The new file, in the run's state."""
 
     def run(self, choose: Choice, progress: Progress) -> Result:
+        self._resized()  # a test.yml that cannot be edited is refused before anything runs
         checked = partial(self._chosen, choose)
         [result] = run_tests(self._project, checked, self._settings, progress, self._plan)
         return result
@@ -77,12 +78,21 @@ class Calibrator:
             )
         try:
             done = install(self._finished.read_text(encoding="utf-8"), self._folder)
+            if resized := self._resized():
+                path, text = resized
+                write_whole(path.resolve(), text)
+                return f"{done}\nSet `samples: {self._settings.samples}` in {from_here(path)}."
         except OSError as error:
             problem = PlatformError.from_os(error)
             raise PlatformError(f"{problem} The new cutoffs are in {self._finished}.") from None
         return (
             f"{done}\nFor another rate or more runs, reuse these samples: --id {self._settings.id}"
         )
+
+    def _resized(self) -> tuple[Path, str] | None:
+        """Cutoffs hold only for their number of samples, so the test gets that number too."""
+        samples = self._settings.samples
+        return with_samples(self._folder, samples) if samples else None
 
     def _chosen(self, choose: Choice, project: Project, source: Source) -> list[Definition]:
         """Refuses before anything runs what no run could make good."""

@@ -120,7 +120,7 @@ def missed_cutoffs(test: Definition, calibration: Calibration) -> str | None:
     """The present cutoffs that a typical run of this code misses, in a sentence."""
     forecasts = [each.forecast for each in calibration.cutoffs]
     limits = test.limits({each.metric.name: each.metric for each in forecasts})
-    is_resized = calibrated_samples(test) not in (None, test.keys.samples)
+    is_resized = (calibrated_samples(test) or test.declared_samples) != test.keys.samples
     missed = {}
     for each in calibration.cutoffs:
         metric, reference = each.forecast.metric, each.forecast.reference

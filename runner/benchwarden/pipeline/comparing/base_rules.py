@@ -62,8 +62,8 @@ def unjudged(head: Definition, base: Definition) -> Iterator[str]:
     yield from _script_edits(head, base)
     yield from (f"takes {name} out of under_test" for name in _no_longer_under_test(head, base))
     old, new = base.keys, head.keys
-    if new.samples < old.samples:
-        yield f"lowers samples from {old.samples} to {new.samples}"
+    if head.declared_samples < base.declared_samples:
+        yield f"lowers samples from {base.declared_samples} to {head.declared_samples}"
     if old.model and new.model and new.model.permissive and not old.model.permissive:
         yield "makes the checks of the model permissive"
     if old.deterministic and not new.deterministic:
@@ -84,7 +84,7 @@ def _metrics_of(base: Definition, head: Definition) -> dict[str, Metric]:
 
 def _outdated_cutoffs(base: Definition, head: Definition) -> set[str]:
     """The metrics whose cutoffs on the base do not hold for the head's number of samples."""
-    made_for, samples = calibrated_samples(base), head.keys.samples
+    made_for, samples = calibrated_samples(base), head.declared_samples
     if made_for is None or made_for == samples:
         return set()
     limits = base.limits()
@@ -129,7 +129,7 @@ def _is_tighter(new: Metric, old: Metric, is_exact: bool) -> bool:
 
 def _metric_edits(head: Definition, base: Definition) -> Iterator[str]:
     limits = base.limits()
-    is_raised = head.keys.samples > base.keys.samples
+    is_raised = head.declared_samples > base.declared_samples
     outdated = _outdated_cutoffs(base, head) if is_raised else set()
     for name, old in _metrics_of(base, head).items():
         if not GUARDED[old.better] and not limits.sides(old):

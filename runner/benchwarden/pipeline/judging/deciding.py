@@ -82,7 +82,7 @@ def _is_open(score: Score) -> bool:
 
 def _applicable(test: Definition, scorer: Scorer, short: Collection[Cell]) -> list[Score]:
     """Cutoffs hold only for the number of samples that they were made for."""
-    made_for, samples = calibrated_samples(test) or test.keys.samples, test.keys.samples
+    made_for, samples = calibrated_samples(test) or test.declared_samples, test.keys.samples
     scores = list(scorer.scores())
     for at, score in enumerate(scores):
         value, measure = score.value, scorer.metrics[score.value.metric].measure
@@ -102,7 +102,7 @@ def _applicable(test: Definition, scorer: Scorer, short: Collection[Cell]) -> li
             scores[at] = _with(score, outcome=Outcome.NOT_NEEDED)
         elif (
             value.line
-            and not test.keys.deterministic
+            and (test.overridden_samples or not test.keys.deterministic)
             and (samples < made_for or (samples > made_for and grows))
         ):
             problem = f"{OTHER_SAMPLES} {counted(made_for, 'sample')}, not {samples:,}"

@@ -11,6 +11,7 @@ from typing import Any
 
 from benchwarden.definitions.accepted import read_accepted
 from benchwarden.definitions.catalog import Dropped, require_one, select_tests
+from benchwarden.definitions.consistency import too_many_samples
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.loading import load_definition
 from benchwarden.definitions.omissions import omissions
@@ -118,6 +119,7 @@ class Prospect:
             "--base": run.info.base,
             "--full": run.settings.full or None,
             "what it is for": run.settings.purpose,
+            "--samples": run.info.samples,
             "--debug": run.settings.debug,
             "--platform": run.settings.platform,
             "--executor": run.platform.executor,
@@ -149,7 +151,9 @@ def look_ahead(
     try:
         project = load_project(source.root)
         project = replace(project, trusted=checkout.trusted, trusted_file=checkout.trusted_file)
-        tests = choose(project, source)
+        tests = [test.with_samples(settings.samples) for test in choose(project, source)]
+        for problem in filter(None, map(too_many_samples, tests)):
+            raise UserError(f"--samples {settings.samples}: {problem}")
         platform = project.platform(settings.platform)
         platform = platform.model_copy(update={"executor": settings.executor or platform.executor})
         _refuse_bad_options(project, platform, settings.platform)
@@ -165,6 +169,7 @@ def look_ahead(
         platform=settings.platform,
         trusted=not settings.untrusted,
         debug=settings.debug,
+        samples=settings.samples if any(test.overridden_samples for test in tests) else None,
         started=datetime.now(UTC),
     )
     on_cluster = platform.executor != "local"

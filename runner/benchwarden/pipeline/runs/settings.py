@@ -24,6 +24,8 @@ class RunSettings:
     """If not, going on with a run that has ended is a new attempt only after a platform's error."""
     jobs: int = field(default_factory=usable_cpus)
     debug: bool = False
+    samples: int | None = None
+    """Takes the place of each test's `samples`."""
     revision: str | None = None
     patch: bytes = b""
     """Edits on top of the revision."""

@@ -60,7 +60,9 @@ def queued_result(test: Definition, run: RunContext) -> Result:
     # A change to the code under test is no edit of the test, and must not start its history anew.
     decisive = {n: s for n, s in checksums.items() if not (is_document(n) or test.is_under_test(n))}
     definition = DefinitionInfo(
-        hash=digest([decisive, test.inherited]),
+        hash=digest(
+            [decisive, test.inherited, *[test.keys.samples] * bool(test.overridden_samples)]
+        ),
         path=_from_root(test.folder, project.root),
         cutoffs_file=_from_root(test.cutoffs.path, project.root) if test.cutoffs else None,
         command=test.keys.command,
@@ -91,7 +93,7 @@ def final_result(queued: Result, lanes: Lanes, verdict: Verdict, seconds: float)
     result = queued.model_copy(
         update={
             "state": verdict.state,
-            "reason": verdict.reason,
+            "reason": verdict.reason + _if_fewer_samples(lanes),
             "definition": _as_run(queued.definition, ledger, verdict),
             "samples": ledger.counts if ledger.planned else lanes.counts,
             "comparison": verdict.comparison,
@@ -118,6 +120,12 @@ def final_result(queued: Result, lanes: Lanes, verdict: Verdict, seconds: float)
     )
     settings = lanes.run.settings
     return _for_publishing(concluded(result, str(settings.out), settings.workflow))
+
+
+def _if_fewer_samples(lanes: Lanes) -> str:
+    samples, declared = lanes.test.keys.samples, lanes.test.declared_samples
+    is_fewer = samples < declared and not lanes.run.settings.debug
+    return f" This run has `--samples {samples}`, where the test asks for {declared:,}." * is_fewer
 
 
 def _for_publishing(part: Part) -> Part:
