@@ -54,17 +54,17 @@ def minding_headers(plan: Plan) -> Plan:
         verdict = yield from plan(lanes)
         run = lanes.run
         may_be_stale = isinstance(run.source, WorkingTree) and verdict.state is State.PASSED
-        if may_be_stale and (problem := _passed_over(lanes.test, run.checkout, run.info.base)):
+        if may_be_stale and (problem := _passed_over(lanes.test, run.checkout)):
             return replace(verdict, state=State.INCONCLUSIVE, reason=problem)
         return verdict
 
     return minded
 
 
-def _passed_over(test: Definition, root: Path, base: str | None) -> str | None:
+def _passed_over(test: Definition, root: Path) -> str | None:
     if not _goes_by_file_times(test.keys.build or ""):
         return None
-    edited = git_files(root, "diff", "-z", "--name-only", "--relative", base or "HEAD", "--")
+    edited = git_files(root, "diff", "-z", "--name-only", "--relative", "HEAD", "--")
     headers = [each for each in edited if _HEADER.fullmatch(each.suffix) and each.exists()]
     for program, header in product(_programs(test, root), headers):
         if _written(program) < _written(header):

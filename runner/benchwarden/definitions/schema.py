@@ -75,6 +75,7 @@ class TestKeys(Schema):
     variants: Any = None
     samples: Annotated[int, BeforeValidator(_ungrouped), Field(gt=0, le=MAX_SAMPLES)] = 1
     command: ShellLines | None = None
+    workdir: Literal["empty", "source"] = "empty"
     metrics: dict[str, MetricKeys] = {}
     columns: dict[str, str] = {}
     resources: Resources = Resources()

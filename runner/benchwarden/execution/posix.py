@@ -175,6 +175,17 @@ def exit_on_signals() -> None:
         signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
 
 
+def open_for_output() -> set[Path]:
+    """The files that get this process's output, also by way of `tee`. Only Linux tells."""
+    links = [Path("/proc/self/fd", number) for number in "12"]
+    if links[0].exists():
+        for pid, _, group in _process_table():
+            with contextlib.suppress(OSError):
+                if group == os.getpgrp() and Path(f"/proc/{pid}/comm").read_bytes() == b"tee\n":
+                    links += Path(f"/proc/{pid}/fd").iterdir()
+    return {Path(os.path.realpath(link)) for link in links}
+
+
 def _send(kill: Callable[[int, int], None], pid: int, number: int) -> None:
     # macOS answers EPERM for a group of zombies.
     with contextlib.suppress(ProcessLookupError, PermissionError):

@@ -13,6 +13,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
+from benchwarden.execution.code_files import is_code
+from benchwarden.execution.posix import open_for_output
+
 _PACKAGING_OUTPUT = re.compile(r"(/build/(?:lib|temp|bdist|scripts)(?:[.-][^/]*)?/)|\.egg-info/")
 
 
@@ -43,6 +46,16 @@ class WorkingTree:
     def __init__(self, root: Path, leave_out: Iterable[Path] = ()):
         self.root = root
         self._leave_out = [folder.resolve() for folder in leave_out]
+        # A project of which git has no file stands alone, as in a home folder that is in git.
+        steps_up = git(root, "rev-parse", "--show-cdup").count(b"../")
+        self.top = root.parents[steps_up - 1] if steps_up and git(root, "ls-files") else root
+        """The whole repository, since a project in a folder of it may use its neighbours."""
+        self.own_logs = open_for_output()
+        """Where the user sends what this run prints."""
+        listed = git(self.top, "ls-files", "-z", "--recurse-submodules")
+        self._in_git = set(os.fsdecode(listed).split("\0"))
+        # First, so that any edit after the patch or a test was read shows.
+        self._stamps = self._stamped()
         self.commit = git(root, "rev-parse", "--verify", "--quiet", "HEAD").decode().strip() or None
         files = (p for p in self._leave_out if p.is_relative_to(root) and not p.is_dir())
         # Unlike `git diff`, it gives a patch that applies whatever the user's settings are.
@@ -53,7 +66,30 @@ class WorkingTree:
 
     @cached_property
     def content(self) -> str:
-        return digest([self.commit, checksums(self, self.root)])
+        return digest([self.commit, checksums(self, self.top)])
+
+    @property
+    def untracked_code(self) -> list[str]:
+        """The files that git would take and that may change a result, by their paths from `top`."""
+        return sorted(self._stamps.keys() - self._in_git)
+
+    @property
+    def is_as_committed(self) -> bool:
+        # `assume-unchanged` and `skip-worktree` hide edits from the patch.
+        tags = {line[:1] for line in git(self.top, "ls-files", "-v").splitlines()}
+        return tags == {b"H"} and not self.patch and not self.untracked_code
+
+    def edited(self) -> list[str]:
+        """The code that was written to or removed since, even if it was then put back."""
+        return [name for name, was in self._stamps.items() if _stamp(self.top / name) != was]
+
+    def _stamped(self) -> dict[str, tuple[int, ...] | None]:
+        files = {file.relative_to(self.top).as_posix(): file for file in self.files(self.top)}
+        return {
+            name: _stamp(file)
+            for name, file in files.items()
+            if is_code(name, name in self._in_git) and file not in self.own_logs
+        }
 
     def files(self, folder: Path) -> list[Path]:
         """The files below a folder that git has or would take, with those of submodules."""
@@ -76,6 +112,12 @@ class WorkingTree:
             git_folder = git(self.root, "rev-parse", "--absolute-git-dir")
             (tree / ".git").write_bytes(b"gitdir: " + git_folder)
         return tree
+
+    def copy_repository_to(self, tree: Path, committed: "Snapshot | None") -> None:
+        """With the history of the commit's snapshot, so that git cannot reach the user's own."""
+        copy_files(self.files(self.top), self.top, tree)
+        if committed and (self.top / ".git").exists():
+            shutil.copytree(committed.tree / ".git", tree / ".git", symlinks=True)
 
 
 @dataclass(frozen=True)
@@ -158,6 +200,15 @@ def git(folder: Path, *arguments: str, env: Mapping[str, str] | None = None) -> 
     except FileNotFoundError:
         return b""
     return b"" if ran.returncode else ran.stdout
+
+
+def _stamp(file: Path) -> tuple[int, ...] | None:
+    """No program can put back the time of the last change, `st_ctime`."""
+    try:
+        found = file.stat()
+    except OSError:
+        return None
+    return found.st_ctime_ns, found.st_mtime_ns, found.st_size
 
 
 def _listed(folder: Path) -> list[Path]:

@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 
 from benchwarden.definitions.catalog import Dropped, list_tests
@@ -153,6 +154,7 @@ class _Leg:
 
     def _open(self, test: Definition) -> Driver:
         run, test = self._run, sized(test, self._run.settings.debug)
+        run = replace(run, source=run.clean_copies.get(test.name, run.source))
         source, names = run.settings.seeds_from or run.info.id, self._sharing_seeds
         seeds = SeedRange(source, names.index(test.name), len(names))
         return Driver(Lanes(test, run, seeds, self._progress), self._plan)

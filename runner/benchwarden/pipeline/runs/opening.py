@@ -1,7 +1,6 @@
 """From what was asked for to a run that is ready to start: its code, its tests and its places."""
 
 import os
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import chdir, contextmanager
 from dataclasses import dataclass, replace
@@ -17,11 +16,10 @@ from benchwarden.definitions.loading import load_definition
 from benchwarden.definitions.omissions import omissions
 from benchwarden.definitions.project import Platform, Project, load_project
 from benchwarden.errors import PlatformError, UserError, within
-from benchwarden.execution.cache import Cache, Entry
+from benchwarden.execution.cache import Cache
 from benchwarden.execution.cluster.scheduler import Scheduler, option_problem
 from benchwarden.execution.snapshots import commit_of, patched, snapshot_of
 from benchwarden.execution.source import (
-    Snapshot,
     Source,
     WorkingTree,
     checksums,
@@ -29,9 +27,9 @@ from benchwarden.execution.source import (
     uncommitted,
 )
 from benchwarden.pipeline.runs.folder import RunFolder, default_state, run_id
+from benchwarden.pipeline.runs.freezing import with_clean_copy
 from benchwarden.pipeline.runs.settings import RunContext, RunSettings
 from benchwarden.result.model import RunInfo
-from benchwarden.result.store import write_whole
 
 Choice = Callable[[Project, Source], list[Definition]]
 """Picks the tests, from the project as it is at the commit under test."""
@@ -93,10 +91,8 @@ class Prospect:
         run = self.run
         self._require_same_executor()
         with run.folder.claim(self._identity(), run.settings.retries_crashes) as started:
-            source = run.source
-            if run.scheduler and isinstance(source, WorkingTree):
-                source = _frozen(source, run.folder.path / "source")
-            yield replace(run, source=source, info=run.info.model_copy(update={"started": started}))
+            run = with_clean_copy(run, self.tests)
+            yield replace(run, info=run.info.model_copy(update={"started": started}))
 
     def _require_same_executor(self) -> None:
         """The platform comes from the default branch, so this is no fault of the commit."""
@@ -199,22 +195,6 @@ def _refuse_bad_options(project: Project, platform: Platform, name: str | None) 
     for key, options in (("options", platform.options), ("low_priority", platform.low_priority)):
         if problem := option_problem(platform.executor, options or ()):
             raise project.trusted_file.error(f"'{key}' {problem}", "platforms", name, key)
-
-
-def _frozen(tree: WorkingTree, path: Path) -> Snapshot:
-    """Nodes see only the state folder, and the user may go on editing while jobs wait."""
-    entry = Entry(path)
-    note = entry.beside("content")
-
-    def make(copy: Path) -> None:
-        tree.copy_to(copy)
-        write_whole(note, tree.content)
-
-    # Builds are cached by this checksum, and a power cut that damaged it may have hit the copy.
-    if not (note.exists() and re.fullmatch(rb"[0-9a-f]{64}", note.read_bytes())):
-        entry.beside("ready").unlink(missing_ok=True)
-    entry.provide(make)
-    return Snapshot(path, path, tree.commit, tree.changes, note.read_text())
 
 
 def _data_paths(

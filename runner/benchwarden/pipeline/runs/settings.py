@@ -7,7 +7,7 @@ from benchwarden.definitions.project import ExecutorName, Platform, Project
 from benchwarden.execution.cache import Cache
 from benchwarden.execution.cluster.scheduler import Scheduler
 from benchwarden.execution.posix import usable_cpus
-from benchwarden.execution.source import Source
+from benchwarden.execution.source import Snapshot, Source
 from benchwarden.pipeline.runs.folder import RunFolder
 from benchwarden.result.concluding import Workflow
 from benchwarden.result.model import RunInfo
@@ -71,5 +71,7 @@ class RunContext:
     """How many share the run's false-alarm rate."""
     accepted_runs: list[str] = field(default_factory=list)
     """The runs that any of its tests accepts. The other tests can reuse their samples too."""
+    clean_copies: dict[str, Snapshot] = field(default_factory=dict)
+    """The code of the tests that cannot run in the working tree, where the others do."""
     builds: list[str] = field(default_factory=list)
     """The command that the working tree was last built with, if any."""
