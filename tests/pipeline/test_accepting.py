@@ -68,7 +68,7 @@ def test_an_accepted_loss_is_judged_again_on_the_same_samples(lab, options):
     ran = lab.run("--base", "base", *options)
 
     result = lab.result()
-    assert (ran.returncode, result["state"], lab.calls()) == (0, "accepted", calls)
+    assert (ran.returncode, result["state"], lab.calls()) == (0, "accepted", calls + 16)
     assert result["reason"].startswith("New force field. This is accepted: x of b fell")
     assert [
         each["verdict"] for each in result["comparison"]["changes"] if each["target"] == "b"

@@ -73,26 +73,33 @@ def test_a_base_is_measured_once_and_a_red_against_it_is_confirmed_afresh(lab):
     comparison = lab.result()["comparison"]
     assert (comparison["verdict"], comparison["recheck"]) == ("unchanged", None)
     assert "could go unnoticed" in lab.result()["reason"]
-    assert lab.calls() == comparison["spending"]["reused_samples"] == 40
+    assert lab.calls() == comparison["spending"]["samples"] == 40 + 10
+    assert comparison["spending"]["reused_samples"] == 40
 
     lab.change("a 3")
     assert lab.run("--base", harmless).returncode == 1
     assert lab.result()["comparison"]["recheck"] == "confirmed"
-    assert lab.calls() == 2 * 16
+    assert lab.calls() == 2 * 16 + 10
     stored = lab.state.glob("bases/*/journal.jsonl")
     assert [file.read_text().count('"kind": "sample"') for file in stored] == [40, 40]
 
 
-def test_a_lucky_stored_base_turns_nothing_red_and_is_replaced(lab, tmp_path):
-    lab.write("program.sh", PROGRAM.replace('-v l="$level"', '-v l="$(cat $CALLS.luck)"'))
-    base = lab.start_lab()
-    (tmp_path / "calls.luck").write_text("9")
-    lab.run("--rev", base)
-    (tmp_path / "calls.luck").write_text("5")
-    assert lab.run("--base", base).returncode == 0
-    assert lab.result()["comparison"]["recheck"] == "not confirmed"
-    assert lab.run("--base", base).returncode == 0
-    assert lab.result()["comparison"]["recheck"] is None
+def test_a_lucky_stored_base_turns_nothing_red_and_is_replaced(project):
+    project.add_test("""
+        samples: 8
+        command: echo x; cd {source}; grep -qx {seed} $LUCKY && echo 9.{sample} || echo 5.{sample}
+        env: [LUCKY]
+        metrics: {x: {measure: mean, column: x, better: higher}}
+    """)
+    lucky = project.state.with_name("lucky")
+    project.env["LUCKY"] = str(lucky)
+    base = project.commit()
+    project.run("--rev", base, "--id", "lucky", "--state", lucky.with_name("elsewhere"))
+    lucky.write_text("".join(f"{row['seed']}\n" for row in project.samples()))
+    project.run("--rev", base, "--id", "lucky")
+    for recheck in ("not confirmed", None):
+        assert project.run("--base", base).returncode == 0
+        assert project.result()["comparison"]["recheck"] == recheck
 
 
 def test_a_base_that_had_a_bad_day_is_not_kept(lab, tmp_path):
@@ -303,7 +310,6 @@ def test_scripts_run_on_both_sides_and_a_number_that_no_batch_moves_is_held_to_i
     lab.write("size", "12")
     assert lab.run("--base", "HEAD").returncode == 1
     assert "size of a rose from 10 to 12" in lab.result()["reason"]
-    assert lab.result()["comparison"]["recheck"] == "confirmed"
 
 
 def test_compare_gives_the_same_answer_from_two_result_folders(lab, tmp_path):

@@ -6,18 +6,16 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from benchwarden.definitions.definition import Definition
 from benchwarden.errors import PlatformError
 from benchwarden.execution.journal import JournalReader, Record
 from benchwarden.execution.source import digest
 from benchwarden.execution.tasks import SampleKey
 from benchwarden.execution.variables import toolchain_variables
+from benchwarden.pipeline.comparing.reuse import can_stand_in
 from benchwarden.pipeline.driving.grafting import definition_files
 from benchwarden.pipeline.driving.lane import Lane
 from benchwarden.pipeline.driving.workspace import Workspace
 from benchwarden.pipeline.judging.failures import Strict
-from benchwarden.pipeline.planners.sampling import is_sampled_by_count
-from benchwarden.pipeline.planners.stages import Stages
 from benchwarden.pipeline.records.batches import may_need_batches
 from benchwarden.pipeline.records.ledger import Ledger
 from benchwarden.result.store import write_whole
@@ -37,16 +35,23 @@ class Bases:
         self._head = head
 
     def fill(self, commit: str, journal: Path) -> None:
-        if records := self._stored(commit):
+        if can_stand_in(self._head.test) and (records := self._stored(commit)):
             write_whole(journal / _AS_JOURNAL, _as_text(records))
+
+    def drop(self, commit: str) -> None:
+        run = self._head.run
+        with suppress(OSError):
+            if run.info.trusted:
+                (run.cache.state / "bases" / self.key(commit) / _FILE).unlink()
 
     def keep(self, lane: Lane, corrects: bool = False) -> None:
         """Fewer samples take the place of more only if they showed those to mislead."""
         run, ledger = lane.workspace.run, lane.ledger
-        is_new = len(ledger.planned) + len(ledger.scripts) > ledger.reused.total()
-        if not (run.info.trusted and run.info.head and is_new and _is_whole(lane)):
+        is_new = len(ledger.planned) > ledger.reused.total()
+        is_useful = is_new and can_stand_in(self._head.test) and _is_whole(lane)
+        if not (run.info.trusted and run.info.head and is_useful):
             return
-        records = list(_first_draw(lane.workspace.journal, ledger, lane.workspace.test))
+        records = list(_first_draw(lane.workspace.journal, ledger))
         if not corrects and _samples(records) < _samples(self._stored(run.info.head)):
             return
         with suppress(OSError, PlatformError):
@@ -87,7 +92,7 @@ class Bases:
 
 def reuse(journal: Path, ledger: Ledger, workspace: Workspace) -> None:
     """Start the workspace's journal with the samples of another, whose code was the same."""
-    records = list(_first_draw(journal, ledger, workspace.test))
+    records = list(_first_draw(journal, ledger))
     commit = workspace.run.info.head or ""
     for record in records:
         record |= {"commit": commit} if record["kind"] == "batch" else {}
@@ -108,24 +113,14 @@ def _is_whole(lane: Lane) -> bool:
     ledger, test = lane.ledger, lane.workspace.test
     if ledger.breakdown or len(ledger.outcomes) < len(ledger.planned):
         return False
-    if Strict(test).verdict(ledger):  # one bad day would blind every later comparison
-        return False
-    if is_sampled_by_count(test):
-        return True
-    stages = Stages(test)
-    # After a second draw, the closing scripts tell of that one.
-    has_seen_both = ledger.second_draw and stages.is_closing(ledger)
-    left = stages.drawing(ledger, 1) or stages.batching(ledger) or stages.closing(ledger)
-    return not (left or has_seen_both)
+    return not Strict(test).verdict(ledger)  # one bad day would blind every later comparison
 
 
-def _first_draw(journal: Path, ledger: Ledger, test: Definition) -> Iterator[Record]:
-    """Scripts are left out where more samples may follow, since those need the build."""
-    kinds = ("batch",) if is_sampled_by_count(test) else ("batch", "script")
+def _first_draw(journal: Path, ledger: Ledger) -> Iterator[Record]:
+    """Scripts are left out, since the samples that may follow need the build."""
     now: Record = {"reused": time.time()}
     for record in (now | each for each in JournalReader(journal).read_new()):
-        is_of_the_draw = record["kind"] in kinds and record["origin"][1] == 1
-        if is_of_the_draw or record["kind"] == "script_batch":
+        if record["kind"] == "batch" and record["origin"][1] == 1:
             yield record
         elif record["kind"] == "sample" and (key := SampleKey(*record["key"])).draw == 1:
             was_retried = record["attempt"] < ledger.attempt and record.get("problem")

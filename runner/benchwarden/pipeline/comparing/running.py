@@ -9,6 +9,7 @@ from benchwarden.pipeline.comparing.bases import Bases
 from benchwarden.pipeline.comparing.bench import Bench
 from benchwarden.pipeline.comparing.goalposts import Edits
 from benchwarden.pipeline.comparing.misses import MissReview
+from benchwarden.pipeline.comparing.reuse import ReuseCheck
 from benchwarden.pipeline.comparing.spending import spending
 from benchwarden.pipeline.comparing.staged import CannotRun, Names, Staged, compare_in_stages
 from benchwarden.pipeline.comparing.summary import summarise
@@ -45,6 +46,7 @@ def keep_as_base(lanes: Lanes) -> None:
 def against_the_base(lanes: Lanes, commit: str) -> Work:
     plan = _ComparisonPlan(lanes, commit)
     verdict = yield from plan.run()
+    verdict = replace(verdict, reason=verdict.reason + plan.reuse.remark)
     goalposts = plan.edits.goalposts(lanes.head.ledger)
     return replace(verdict, goalposts=goalposts, accepted=plan.edits.accepted)
 
@@ -63,6 +65,7 @@ class _ComparisonPlan:
         self.edits = Edits(lanes.head.workspace, commit)
         self._test = self.edits.judged
         self._bases = Bases(lanes.head.workspace)
+        self.reuse = ReuseCheck(self._test)
         self._bench = Bench(lanes, self._lane, self._test)
         self._rate = self.edits.false_alarm / max(1, lanes.run.noisy_tests)
         self._is_full = lanes.run.settings.full
@@ -74,9 +77,10 @@ class _ComparisonPlan:
 
     def run(self) -> Work:
         head = self._lanes.head
-        if self._earlier and not any(head.workspace.journal.glob("*.jsonl")):
-            rejudging.take_over(self._earlier, head.workspace)
-            head.ledger.refresh()
+        try:
+            yield from self._take_over_the_head()
+        except CannotRun as failure:
+            return failure.verdict
         if not self._test.has_something_to_compare:
             return (yield from head.follow(PlainPlanner(self._test, self._judge)))
         self._base_problem = self.edits.hidden_code()
@@ -94,6 +98,30 @@ class _ComparisonPlan:
         yield from self._draw_the_bases_figures()
         self._summarise()
         return self._judge(head.ledger)[0]
+
+    def _take_over_the_head(self) -> Steps:
+        """An accepted run's base is of use only together with its head."""
+        head = self._lanes.head
+        if self._earlier:
+            stored = Ledger(self._earlier / head.workspace.journal.name, head.workspace.as_defined)
+            lane = self._lanes.again(f"rerun-{_NAMES.head}")
+            holds = yield from self.reuse.holds("the accepted run", stored, lane)
+            if holds and not any(head.workspace.journal.glob("*.jsonl")):
+                rejudging.take_over(self._earlier, head.workspace)
+                head.ledger.refresh()
+        self._earlier = self._earlier if head.ledger.is_reused else None
+
+    def _checked(self, names: Names) -> Generator[float, None, Names]:
+        """A base is sampled anew, in another lane, if its stored samples no longer hold."""
+        stored = self._lane(names.base)
+        if not stored.ledger.is_reused:
+            return names
+        lane = self._lane(f"rerun-{names.base}")
+        self._lanes.base = stored
+        if (yield from self.reuse.holds("the stored base", stored.ledger, lane)):
+            return names
+        self._bases.drop(self._commit)
+        return names._replace(base=f"new-{names.base}")
 
     def _judge(self, head: Ledger) -> tuple[Verdict, SecondDraw | None]:
         against = Against(self._comparison, self.edits.goalposts(head), self.edits.accepted)
@@ -120,7 +148,7 @@ class _ComparisonPlan:
 
     def _fill(self, name: str, workspace: Workspace) -> None:
         """A fresh base that took the place of a reused one is the one that was accepted."""
-        lanes = [_NAMES.fresh, name] if name == _NAMES.base else [name] * (name == _OWN_COMMAND)
+        lanes = [f"fresh-{name}", f"new-{name}", name] * (name in (_NAMES.base, _OWN_COMMAND))
         folders = (self._earlier / "lanes" / each for each in lanes if self._earlier)
         if earlier := next((each for each in folders if each.is_dir()), None):
             rejudging.take_over(earlier, workspace)
@@ -146,7 +174,7 @@ class _ComparisonPlan:
             self._test,
             self._bench,
             self._rate,
-            names,
+            (yield from self._checked(names)),
             full=self._is_full,
             clears=not self.edits.sets_cutoffs,
         )
@@ -169,7 +197,10 @@ class _ComparisonPlan:
         can_be_tried = is_sampled_by_count(test) and not (self._base_problem or self.edits.is_new)
         if not cells or verdict.state is State.ERROR or not can_be_tried:
             return verdict
-        lane, tried = self._lane(_NAMES.base), cells[:_MOST_CRASHES_TRIED]
+        # Stored samples cannot say whether the base fails today.
+        lane = self._lane(_NAMES.base)
+        lane = self._lane(f"new-{_NAMES.base}") if lane.ledger.is_reused else lane
+        tried = cells[:_MOST_CRASHES_TRIED]
         counts = dict.fromkeys(tried, min(test.keys.samples, 2))
         yield from lane.follow(SamplingPlanner(test, counts, Lenient(test)), is_optional=True)
         on_base = {Cell(key.variant, key.target) for key in failed_keys(test, lane.ledger)}

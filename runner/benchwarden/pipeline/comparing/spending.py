@@ -30,7 +30,7 @@ def spending(lanes: Lanes, base: Lane) -> Spending:
         base.ledger.seconds, head.ledger.seconds
     )
     return Spending(
-        samples=sum(len(lane.ledger.planned) - lane.ledger.reused.total() for lane in lanes),
+        samples=sum(len(lane.ledger.outcomes) - lane.ledger.reused.total() for lane in lanes),
         full_samples=2 * count,
         reused_samples=base.ledger.reused.total(),
         cpu_hours_saved=round(max(0, sum(in_full) - spent) * cpus / 3600, 12),

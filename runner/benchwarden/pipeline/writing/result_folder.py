@@ -132,7 +132,7 @@ def _all_samples(lanes: Lanes) -> Iterator[Sample]:
     """The head's come first. A base that is the same commit is marked as the base."""
     head = lanes.run.info.head or ""
     yield from chain(finished_samples(lanes.head.ledger), added_samples(lanes.head.ledger, head))
-    for lane in [lanes.base] if lanes.base else lanes.others.values():
+    for lane in filter(None, [lanes.base] if lanes.run.info.base else lanes.others.values()):
         commit = lane.workspace.run.info.head or ""
         commit += " (base)" if lanes.base and commit == head else ""
         for sample in chain(finished_samples(lane.ledger), added_samples(lane.ledger, commit)):
