@@ -64,11 +64,12 @@ def test_a_labs_folder_with_the_name_of_a_cache_is_not_replaced(project):
     project.add_test("command: 'true'")
     theirs = project.state / "snapshots" / project.commit()[:24]
     plant(theirs, "data")
-    ran = project.run("--rev", "HEAD", "--id", "r")
-    assert (ran.returncode, f"{theirs} is in the way" in ran.stdout) == (3, True)
-    project.benchwarden("cancel", "--id", "r")
+    assert project.run("--rev", "HEAD", "--id", "r").returncode == 0
     prune(project)
-    assert list(listing(theirs.parent)) == [theirs, theirs / "data"]
+    assert [path for path in listing(theirs.parent) if path.suffix != ".lock"] == [
+        theirs,
+        theirs / "data",
+    ]
 
 
 def test_prune_frees_a_failed_build_and_keeps_a_file_saved_in_a_run(project):
@@ -146,7 +147,7 @@ def test_a_cache_is_on_disk_before_it_is_marked_ready(tmp_path, monkeypatch):
         os, "fsync", lambda fd: flushed.update({os.fstat(fd).st_ino: entry.is_ready})
     )
     entry.provide(lambda path: plant(path, "a", "b/c"))
-    made = [entry.path, *entry.path.rglob("*")]
+    made = [entry.path, *entry.path.rglob("*"), entry.beside("manifest")]
     assert flushed == {path.stat().st_ino: False for path in made}
     assert entry.is_ready
 

@@ -35,7 +35,11 @@ def run(folder: Path) -> None:
     from benchwarden.pipeline.runs.dropping import find_dropped
 
     steps = _steps(folder)
-    running = steps.running(lambda project, words: find_dropped(project, words, _settings(steps)))
+    running = steps.running(
+        lambda project, words: find_dropped(
+            project, words, _settings(steps), lambda text: print(printable(text))
+        )
+    )
     with _leaving_it_to_the_app(steps), running as tests, _noting_an_orderly_end(folder):
         if not tests:
             print("The tests that were asked for run on other platforms.")

@@ -111,5 +111,5 @@ def _with_dropped(
     from benchwarden.pipeline.runs.folder import run_id
 
     settings = replace(settings, id=run_id(settings.id))
-    found = find_dropped(project, wanted, settings)
+    found = find_dropped(project, wanted, settings, lambda text: print(printable(text)))
     return settings, [each for each in found if each.platform == (settings.platform or "")]

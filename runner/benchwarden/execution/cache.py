@@ -1,22 +1,49 @@
-"""Folders in the state folder that runs share: each is made once, and named by its content."""
+"""Folders in the state folder that runs share: each is made once, and named by its content.
 
+Sites purge old files from scratch space, so each leg checks an entry against its manifest.
+"""
+
+import hashlib
 import os
 import re
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from errno import EIO
 from pathlib import Path
+from typing import NamedTuple
 
 from benchwarden.errors import DISK_FULL, PlatformError
 from benchwarden.execution.disk import remove
 from benchwarden.execution.lock import Lock
+from benchwarden.execution.manifest import Item, Manifest
+from benchwarden.words import listing
 
-KINDS = ("bases", "builds", "environments", "snapshots", "workers")
+KINDS = ("bases", "builds", "environments", "pins", "snapshots", "workers")
 KEY = re.compile(r"[0-9a-f]{24}")
 
+_MUST_NOT_GROW = ("builds", "snapshots")
+"""A new file there may be the output of an earlier run."""
+_NEVER_IN_USE = ("bases", "pins")
+"""These are read at once, so they can be replaced at any time."""
 _FLUSHING_THREADS = 16
+
+
+class Damage(NamedTuple):
+    reason: str
+    lost_files: bool = False
+
+
+@dataclass(frozen=True)
+class Checks:
+    """What one leg has found, so that it goes through each entry only once."""
+
+    say: Callable[[str], None] = lambda _: None
+    found: dict[Path, Damage | None] = field(default_factory=dict)
+    """The state in which each entry was first seen."""
+    sound: set[Path] = field(default_factory=set)
+    """The entries that passed the check, or were made in this leg."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +51,9 @@ class Entry:
     """It counts only once it is marked ready, so one that was cut short is made afresh."""
 
     path: Path
+    checks: Checks = field(default_factory=Checks)
+    replaces: Damage | None = None
+    """Of the entry that had the same key, and was left in place."""
 
     @property
     def is_ready(self) -> bool:
@@ -32,12 +62,14 @@ class Entry:
     @property
     def is_marked(self) -> bool:
         """The files beside it show that benchwarden made it."""
-        return self._has("lock") and (self._has("ready") or self._has("unfinished"))
+        has_state = self._has("ready") or self._has("unfinished")
+        return (self._has("lock") and has_state) or self._manifest() is not None
 
     @property
     def is_foreign(self) -> bool:
         """Somebody else's file has its name. Ours are locked before they are made."""
-        return os.path.lexists(self.path) and not any(map(self._has, ("lock", "ready")))
+        has_marks = any(map(self._has, ("lock", "ready")))
+        return os.path.lexists(self.path) and not has_marks and self._manifest() is None
 
     @property
     def last_used(self) -> float:
@@ -59,11 +91,56 @@ class Entry:
 
     def provide(self, make: Callable[[Path], object]) -> Path:
         with self.lock():
-            if not self.is_ready:
+            if self.needs_making():
                 self.begin()
                 make(self.path)
-            self.mark_ready()
+                self.mark_ready()
         return self.path
+
+    def needs_making(self) -> bool:
+        """Call it under the lock. It says why an entry is made again, and notes a use."""
+        is_trusted = self.path in self.checks.sound or not self.first_damage()
+        # Another run may have made it again while the lock was waited for.
+        damage = None if is_trusted else self.damage()
+        if self.is_ready and not damage:
+            self.checks.sound.add(self.path)
+            self.beside("ready").touch()
+            return False
+        if damage := damage or self.replaces:
+            self.checks.say(f"making {self._name} again: {damage.reason}")
+        return True
+
+    def first_damage(self) -> Damage | None:
+        """As this leg first found it, even if it has been made again since."""
+        if self.path not in self.checks.found:
+            self.checks.found[self.path] = self.damage()
+        return self.checks.found[self.path]
+
+    def damage(self) -> Damage | None:
+        """None if it is as it was made, or has not been made."""
+        before, is_there = self._manifest(), os.path.lexists(self.path)
+        if self._has("unfinished") or self.beside("job").exists() or not (is_there or before):
+            return None
+        if before is None:
+            return Damage("the list of its files is missing")
+        changes = before.changes_to(self._listed())
+        if changes.removed:
+            return Damage(f"it lost {listing(changes.removed)}", lost_files=True)
+        if "." in changes.changed:
+            return Damage("it was made in another place")
+        if changes.changed:
+            return Damage(f"{listing(changes.changed)} changed")
+        if changes.added and self.path.parent.name in _MUST_NOT_GROW:
+            return Damage(f"it gained {listing(changes.added)}")
+        return None if self.is_ready else Damage("its marker is missing")
+
+    def require_no_loss(self) -> None:
+        """For a purge in the middle of a leg."""
+        if (damage := self.damage()) and damage.lost_files:
+            raise PlatformError(
+                f"{self._name} was damaged during the run, as by a purge of scratch space: "
+                f"{damage.reason}. Run again to have it made anew."
+            )
 
     def begin(self) -> None:
         """Make room for new content."""
@@ -74,15 +151,31 @@ class Entry:
         """The content reaches the disk first, or a power cut could leave empty files in use."""
         if not self._has("ready"):
             _flush_tree(self.path)
+        self._listed().save(self.beside("manifest"))
         self.beside("ready").touch()
         remove(self.beside("unfinished"))
+        self.checks.sound.add(self.path)
 
     def clear(self) -> None:
         # A removal that is cut short leaves an entry that is still ours, and is not ready.
         with suppress(FileNotFoundError):
             self.beside("ready").replace(self.beside("unfinished"))
-        for path in (self.beside("job"), self.path, self.beside("unfinished")):
+        for path in (self.beside("job"), self.path, *map(self.beside, ("manifest", "unfinished"))):
             remove(path)
+
+    @property
+    def _name(self) -> str:
+        kind = self.path.parent.name
+        if kind in KINDS:
+            return f"the {kind.removesuffix('s')} {self.path.name[:7]}"
+        return "the run's copy of the code"
+
+    def _manifest(self) -> Manifest | None:
+        return Manifest.load(self.beside("manifest"))
+
+    def _listed(self) -> Manifest:
+        """With its own path, since environments and builds hold absolute paths."""
+        return Manifest(Manifest.of(self.path).items | {".": Item(0, target=str(self.path))})
 
     def _has(self, suffix: str) -> bool:
         mark = self.beside(suffix)
@@ -95,13 +188,46 @@ class Entry:
 class Cache:
     state: Path
     run_folder: Path
+    checks: Checks = field(default_factory=Checks)
 
     def entry(self, kind: str, key: str) -> Entry:
-        """Noted as used by the run before it is looked at, so that `prune` leaves it alone."""
-        note = self.run_folder / "uses" / kind / key[:24]
-        note.parent.mkdir(parents=True, exist_ok=True)
-        note.touch()
-        return Entry(self.state / kind / note.name)
+        """A damaged one that samples may be running in is left alone, and the next name is used."""
+        name, replaces = key[:24], None
+        while True:
+            entry = Entry(self.state / kind / name, self.checks, replaces)
+            # Noted before it is looked at, so that `prune` leaves it alone.
+            note = self.run_folder / "uses" / kind / name
+            was_noted = note.exists()
+            note.parent.mkdir(parents=True, exist_ok=True)
+            note.touch()
+            if kind in _NEVER_IN_USE or entry.path in self.checks.sound:
+                return entry
+            replaces = entry.first_damage()
+            if not (replaces and (entry.is_foreign or self._is_in_use(note, was_noted))):
+                return entry
+            name = hashlib.sha256(name.encode()).hexdigest()[:24]
+
+    def own_entry(self, path: Path) -> Entry:
+        """One in the run's folder, which is ours even if a purge took its markers."""
+        entry = Entry(path, self.checks)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        entry.beside("lock").touch()
+        return entry
+
+    def entry_of(self, path: Path) -> Entry | None:
+        """The one that holds the path."""
+        for folder in (path, *path.parents):
+            is_shared = folder.parent.parent == self.state and folder.parent.name in KINDS
+            entry = Entry(folder, self.checks)
+            is_own = self.run_folder in folder.parents and entry.beside("lock").exists()
+            if is_shared or is_own:
+                return entry
+        return None
+
+    def _is_in_use(self, note: Path, by_this_run: bool) -> bool:
+        notes = self.state.glob(f"runs/*/uses/{note.parent.name}/{note.name}")
+        runs = (each.parents[2] for each in notes if by_this_run or each != note)
+        return any(not any((run / end).exists() for end in ("ended", "cancelled")) for run in runs)
 
 
 def _flush_tree(folder: Path) -> None:

@@ -3,10 +3,10 @@
 import json
 import os
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
-from benchwarden.execution.cache import Cache
+from benchwarden.execution.cache import Cache, Checks
 from benchwarden.execution.cluster.packing import Pack
 from benchwarden.execution.source import copy_files, digest
 from benchwarden.execution.tasks import Conditions
@@ -40,7 +40,9 @@ def ship_worker(cache: Cache) -> list[str]:
         (folder / "start.sh").write_text(_START)
 
     key = digest([_START, *(file.read_text(encoding="utf-8") for file in files)])
-    folder = cache.entry("workers", key).provide(make)
+    # It is small, so it is checked for every job: one that was lost to a purge gets a whole one.
+    unchecked = replace(cache, checks=Checks(cache.checks.say))
+    folder = unchecked.entry("workers", key).provide(make)
     return ["/bin/bash", str(folder / "start.sh"), os.path.realpath(sys.executable)]
 
 

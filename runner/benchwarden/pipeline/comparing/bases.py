@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from benchwarden.errors import PlatformError
+from benchwarden.execution.cache import Entry
 from benchwarden.execution.journal import JournalReader, Record
 from benchwarden.execution.source import digest
 from benchwarden.execution.tasks import SampleKey
@@ -64,7 +65,9 @@ class Bases:
         run = self._head.run
         state = run.cache.state if run.info.trusted else run.cache.state.parent
         with suppress(OSError, ValueError, KeyError, TypeError):
-            text = (state / "bases" / self.key(commit) / _FILE).read_text(encoding="utf-8")
+            if (entry := Entry(state / "bases" / self.key(commit))).damage():
+                return []
+            text = (entry.path / _FILE).read_text(encoding="utf-8")
             records = [json.loads(line) for line in text.splitlines()]
             if time.time() - min(each["reused"] for each in records) < KEPT_DAYS * 24 * 3600:
                 return records

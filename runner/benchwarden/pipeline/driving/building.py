@@ -4,7 +4,7 @@ import os
 import shlex
 import shutil
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 
 from pydantic import ValidationError
@@ -22,7 +22,9 @@ from benchwarden.execution.source import Snapshot, digest
 from benchwarden.execution.steps import StepFailed
 from benchwarden.execution.tasks import Conditions, SampleKey, Task
 from benchwarden.execution.variables import toolchain_variables
+from benchwarden.pipeline.driving.scripting import run_script
 from benchwarden.pipeline.driving.workspace import Workspace
+from benchwarden.pipeline.records.ledger import Ledger, Origin
 from benchwarden.pipeline.runs.progress import Progress
 from benchwarden.result.model import FailedStep
 from benchwarden.result.state import State
@@ -46,9 +48,8 @@ def build(workspace: Workspace, progress: Progress) -> Waiting:
                 _build_here(workspace, command, progress)
             run.builds.append(command)
     elif has_scripts or (template and "work" in parse_command(template).names):
-        yield from _provide(
-            Entry(workspace.folder / "source"), workspace, run.source, template, progress
-        )
+        entry = run.cache.own_entry(workspace.folder / "source")
+        yield from _provide(entry, workspace, run.source, template, progress)
     elif template:
         entry = run.cache.entry("builds", _build_key(workspace, template))
         yield from _provide(entry, workspace, run.source, template, progress)
@@ -81,11 +82,11 @@ def _provide(
     while not lock.try_acquire():
         yield 1  # another test or run is building it
     try:
-        if not entry.is_ready:
+        if entry.needs_making():
             with _failing_once(workspace, str(entry.path)):
                 yield from _make(entry, workspace, source, template, progress)
+            entry.mark_ready()
         _move_in(entry, workspace, source)
-        entry.mark_ready()
     finally:
         lock.release()
 
@@ -104,6 +105,18 @@ def _make(
         yield from _build_in_job(entry, workspace, template, run.scheduler, as_job)
     elif template:
         _build_here(workspace, _command(workspace, template, run.settings.jobs), progress)
+    _repeat_build_scripts(workspace, progress)
+
+
+def _repeat_build_scripts(workspace: Workspace, progress: Progress) -> None:
+    """The journal has them as done, but what they made went with the damaged copy."""
+    if not (scripts := [each for each in workspace.test.scripts if each.number == Stage.BUILD]):
+        return
+    with closing(Ledger(workspace.journal, workspace.as_defined)) as ledger:
+        for script in scripts:
+            if done := ledger.scripts.get(Origin(script.name, 1)):
+                progress.step(workspace.test.name, f"running {script.name}")
+                run_script(script, 1, done.seed, workspace, ledger)
 
 
 def _move_in(entry: Entry, workspace: Workspace, source: Snapshot) -> None:

@@ -14,6 +14,11 @@ from benchwarden.execution.tasks import SampleKey
 from benchwarden.pipeline.driving.batch_scripts import run_on_batch, work_before_samples
 from benchwarden.pipeline.driving.budget import Budget
 from benchwarden.pipeline.driving.building import Waiting
+from benchwarden.pipeline.driving.damage import (
+    note_script_output,
+    retry_after_damage,
+    unless_damaged,
+)
 from benchwarden.pipeline.driving.preparing import prepare
 from benchwarden.pipeline.driving.scripting import run_script
 from benchwarden.pipeline.driving.seeds import Seeds
@@ -74,6 +79,7 @@ class Lane:
         except (PlatformError, OSError) as error:
             verdict = Verdict.of_error(error)
         self.end(cancel=True)
+        verdict = unless_damaged(verdict, self.workspace, self.ledger)
         if not is_optional:
             self._note_breakdown(verdict)
         return verdict
@@ -112,6 +118,7 @@ class Lane:
     def _until_verdict(self, planner: Planner) -> Work:
         if verdict := self._standing_breakdown():
             return verdict
+        retry_after_damage(self.workspace, self.ledger, self._executor)
         while True:
             check_plan(self.workspace.test, self.ledger, self._compares, self._calibrates)
             while self._has_samples_to_run(planner):
@@ -138,7 +145,9 @@ class Lane:
             case RunScript(script, draw):
                 self._progress.step(self._name, f"running {script.name}")
                 seed = self.seeds.of_script(Origin(script.name, draw))
-                return run_script(script, draw, seed, self.workspace, self.ledger)
+                record = run_script(script, draw, seed, self.workspace, self.ledger)
+                note_script_output(self.workspace)
+                return record
             case SecondDraw(cells, scripts):
                 targets = listing(sorted({cell.target for cell in cells}))
                 self._progress.step(self._name, f"a cutoff was missed: second draw of {targets}")

@@ -1,7 +1,7 @@
 """Finding the base's tests that a change deletes or keeps from running, and what accepts that."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from benchwarden.definitions.accepted import new_entries, read_accepted
 from benchwarden.definitions.catalog import DELETES, Dropped, dropped_tests, list_tests, matches
 from benchwarden.definitions.project import Project, load_project
 from benchwarden.errors import UserError, within
-from benchwarden.execution.cache import Cache
+from benchwarden.execution.cache import Cache, Checks
 from benchwarden.execution.snapshots import snapshot_of
 from benchwarden.github.placement import placement_in, with_runners
 from benchwarden.pipeline.runs.folder import RunFolder, run_id
@@ -18,7 +18,9 @@ from benchwarden.pipeline.runs.settings import RunSettings
 from benchwarden.result.acceptance import Acceptance
 
 
-def find_dropped(checkout: Project, wanted: Sequence[str], settings: RunSettings) -> list[Dropped]:
+def find_dropped(
+    checkout: Project, wanted: Sequence[str], settings: RunSettings, say: Callable[[str], None]
+) -> list[Dropped]:
     """Among those that the names, patterns and paths cover, on all platforms. It needs an id."""
     if not settings.base or settings.debug:
         return []
@@ -26,7 +28,7 @@ def find_dropped(checkout: Project, wanted: Sequence[str], settings: RunSettings
     folder = RunFolder(state / "runs" / run_id(settings.id))
     folder.refuse_foreign()
     folder.create()
-    cache = Cache(state, folder.path)
+    cache = Cache(state, folder.path, Checks(say))
     revision = settings.revision
     root = snapshot_of(checkout.root, revision, cache).root if revision else checkout.root
     try:

@@ -26,7 +26,7 @@ STATE_FORMAT = 1
 _MARKER = ".benchwarden-run"
 _CONTENT = re.compile(
     r"tests|uses|captured|uncommitted|failed-builds"
-    r"|source(\.(content|ready|unfinished|lock|lock\.lease))?"
+    r"|source(\.(content|manifest|ready|unfinished|lock|lock\.lease))?"
     r"|cancel|cancelled|ended(-\d+)?|\.(run\.json|source\.content)\.[0-9a-f]{8}"
 )
 """The names that a run makes in its folder, beside run.json, the marker and the lock."""

@@ -10,7 +10,6 @@ from pathlib import Path
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.workflows import works_in_source
 from benchwarden.errors import PlatformError, UserError
-from benchwarden.execution.cache import Entry
 from benchwarden.execution.disk import remove
 from benchwarden.execution.snapshots import snapshot_of
 from benchwarden.execution.source import Snapshot, WorkingTree
@@ -36,7 +35,7 @@ def _needs_copy(test: Definition) -> bool:
 
 
 def _frozen(tree: WorkingTree, run: RunContext) -> Snapshot:
-    entry = Entry(run.folder.path / "source")
+    entry = run.cache.own_entry(run.folder.path / "source")
     note = entry.beside("content")
     committed = None
     # A submodule that was never fetched must not stop a run that has no use for it.

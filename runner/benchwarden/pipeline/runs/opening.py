@@ -16,7 +16,7 @@ from benchwarden.definitions.loading import load_definition
 from benchwarden.definitions.omissions import omissions
 from benchwarden.definitions.project import Platform, Project, load_project
 from benchwarden.errors import PlatformError, UserError, within
-from benchwarden.execution.cache import Cache
+from benchwarden.execution.cache import Cache, Checks
 from benchwarden.execution.cluster.scheduler import Scheduler, option_problem
 from benchwarden.execution.snapshots import commit_of, patched, snapshot_of
 from benchwarden.execution.source import (
@@ -135,7 +135,7 @@ def look_ahead(
     state = state_folder(checkout, settings.platform, settings.state, settings.untrusted)
     folder = RunFolder(state / "runs" / run_id(settings.id))
     folder.refuse_foreign()
-    cache = Cache(state, folder.path)
+    cache = Cache(state, folder.path, Checks(say))
     source: Source
     if settings.revision is None:
         top = state.parent if settings.untrusted else state
