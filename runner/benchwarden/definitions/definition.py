@@ -82,6 +82,10 @@ class Definition:
         return any(script.replaces(stage) for script in self.scripts)
 
     @property
+    def builds(self) -> bool:
+        return bool(self.keys.build) or any(each.number == Stage.BUILD for each in self.scripts)
+
+    @property
     def scripts_see_samples(self) -> bool:
         """Whether a script runs late enough to give rows or numbers."""
         return any(script.number >= Stage.SUBMIT for script in self.scripts)

@@ -40,8 +40,14 @@ class Python:
 
 
 def provide_python(
-    test: Definition, source: Source, cache: Cache, variables: Variables, steps: Steps
+    test: Definition,
+    source: Source,
+    cache: Cache,
+    variables: Variables,
+    steps: Steps,
+    toolchain: str,
 ) -> Python:
+    """`toolchain` is the key of what else decides how the project's own code is compiled."""
     env = variables.resolve()
     base, identity = _find_python(test.keys.python, env)
     version = identity.split()[0]
@@ -64,7 +70,7 @@ def provide_python(
             install = [*pip, "--no-input", "install", *packages]
             steps.run("environment", install, here.folder, install_env, State.BUILD_FAILED)
 
-    code = [source.content, checksums(source, test.folder)] if has_own_code else None
+    code = [source.content, checksums(source, test.folder), toolchain] if has_own_code else None
     entry = cache.entry("environments", digest([identity, wanted, test.keys.install, code]))
     return Python(entry.provide(make) / "bin" / "python", version, chosen=True)
 

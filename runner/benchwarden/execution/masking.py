@@ -113,6 +113,10 @@ class Secrets:
             yield from self._pattern.finditer(output)
 
 
+def may_name_a_secret(name: str) -> bool:
+    return bool(SECRET_NAME.search(name) or _PASSWORD_NAME.search(name))
+
+
 def without_logins(value: str) -> str:
     """A variable's value with the user names and passwords taken out of its URLs."""
     return _LOGIN.sub(lambda match: "" if _is_secret_login(match[0][:-1]) else match[0], value)

@@ -73,6 +73,9 @@ class WorkingTree:
         """The files that git would take and that may change a result, by their paths from `top`."""
         return sorted(self._stamps.keys() - self._in_git)
 
+    def has_in_git(self, file: Path) -> bool:
+        return os.path.relpath(file, self.top) in self._in_git
+
     @property
     def is_as_committed(self) -> bool:
         # `assume-unchanged` and `skip-worktree` hide edits from the patch.

@@ -30,6 +30,10 @@ _OF_A_TOOLCHAIN = (
     "CC CXX FC F77 F90 *FLAGS CPATH *LIBRARY_PATH *_INCLUDE_PATH PKG_CONFIG_PATH CMAKE_*"
 )
 _OF_A_TOOLCHAIN += " LOADEDMODULES CONDA_PREFIX"
+_OF_LIBRARIES = (
+    "PYTHONPATH PYTHONHOME PYTHONUSERBASE R_HOME R_LIBS* JAVA_HOME JULIA_* PERL5LIB MKL_*"
+)
+_OF_LIBRARIES += " OPENBLAS_*"
 _FOR_DOWNLOADS = "PIP_* UV_* *_PROXY *_proxy"
 _OF_A_JOB = "SLURM* PBS_* LSB_* LSF_* HOSTNAME TMPDIR *_VISIBLE_DEVICES"
 _ASSIGNMENT = re.compile(r"""\b([A-Za-z_]\w*)=(?:"([^"]*)"|'([^']*)'|([^\s;&|]*))""")
@@ -38,6 +42,8 @@ _THREAD_COUNTS = (
     *("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"),
     *("NUMEXPR_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"),
 )
+_SET_UP: dict[tuple[object, ...], dict[str, str]] = {}
+"""What each setup gave in this process. Loading modules is slow, and both sides need the same."""
 
 
 @dataclass(frozen=True)
@@ -103,6 +109,8 @@ class Variables:
 
     def _after(self, setup: str) -> dict[str, str]:
         env = self.usual | self.own
+        if (key := (setup, *env.items())) in _SET_UP:
+            return _SET_UP[key]
         # The trap tells which secrets a setup had loaded when it failed.
         on_failure = "trap '[ $? = 0 ] || env -0 >&9' EXIT"
         script = f"exec 9>&1 >&2; {on_failure}; {{ {setup}\n}}\nenv -0 >&9"
@@ -120,6 +128,7 @@ class Variables:
             said = self.secrets(env).mask(ran.stderr.decode(errors="replace")).strip()[-500:]
             problem = f"the platform's setup failed with exit code {ran.returncode}"
             raise PlatformError(f"{problem}: {said}")
+        _SET_UP[key] = env
         return env
 
 
@@ -131,6 +140,12 @@ def isolated(env: Mapping[str, str]) -> dict[str, str]:
 def toolchain_variables(env: Mapping[str, str]) -> dict[str, str]:
     """Those that make another program of the same code."""
     return {name: value for name, value in env.items() if _listed(_OF_A_TOOLCHAIN).match(name)}
+
+
+def shaping_variables(env: Mapping[str, str]) -> dict[str, str]:
+    """Those that choose how code is compiled, or which libraries it runs with."""
+    listed = _listed(f"{_OF_A_TOOLCHAIN} {_OF_LIBRARIES}")
+    return {n: value for n, value in env.items() if listed.match(n) and n not in _THREAD_COUNTS}
 
 
 def thread_counts(cpus: int) -> dict[str, str]:

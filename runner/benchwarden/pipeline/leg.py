@@ -25,12 +25,14 @@ from benchwarden.pipeline.planners.plain import PlainPlanner
 from benchwarden.pipeline.planners.stages import sized
 from benchwarden.pipeline.runs.opening import Choice, Prospect, look_ahead
 from benchwarden.pipeline.runs.progress import Progress
+from benchwarden.pipeline.runs.resuming import Inputs
 from benchwarden.pipeline.runs.settings import RunContext, RunSettings
 from benchwarden.pipeline.writing.describing import queued_result
 from benchwarden.pipeline.writing.dropped_result import dropped_result
 from benchwarden.pipeline.writing.result_folder import ResultFolder
 from benchwarden.result.model import Result
 from benchwarden.result.state import State
+from benchwarden.words import listing
 
 _MOST_SEED_RANGES = 200
 """Each then has ten million seeds."""
@@ -72,20 +74,39 @@ def run_tests(
     with (
         interrupts_as_one(),
         opened(project, choose, settings, progress.note) as prospect,
-        prospect.claimed() as run,
+        prospect.claimed(inputs := Inputs(prospect.run, prospect.tests, progress.note)) as run,
     ):
         queued = [queued_result(test, run) for test in prospect.tests]
         gone = [dropped_result(test, run) for test in dropped]
         out = ResultFolder(settings.out, queued, gone)
         for result in gone:
             progress.finished(result)
-        _Leg(run, prospect.tests, out, progress, plan).run(deadline)
+        _Leg(run, prospect.tests, out, progress, partial(_on_one_state, plan, inputs)).run(deadline)
         results = out.close()
         if any(result.state is State.CANCELLED for result in results):
             run.folder.note_cancel()
         elif not any(result.state.is_unfinished for result in results):
             run.folder.note_end(any(result.state is State.ERROR for result in results))
         return results
+
+
+def _on_one_state(plan: Plan, inputs: Inputs, lanes: Lanes) -> Work:
+    """The plan's verdict, if its inputs held still, with a word on where its samples are from."""
+    verdict = yield from plan(lanes)
+    run, name = lanes.run, lanes.test.name
+    is_repeated = inputs.had_ended and not any(lane.ledger.has_grown for lane in lanes)
+    if verdict.state.is_technical:
+        return verdict
+    if changed := inputs.changed_meanwhile(name):
+        return Verdict(
+            State.INCONCLUSIVE,
+            f"These changed while the test ran, so its samples may not belong together: "
+            f"{listing(changed)}. Run it again, and let no sample write there.",
+        )
+    note = inputs.restart_note(name)
+    if is_repeated and run.settings.purpose != "calibration":
+        note = f"This repeats the verdict of the run of {run.info.started:%Y-%m-%d}; nothing ran."
+    return replace(verdict, reason=f"{verdict.reason} {note}") if note else verdict
 
 
 class _Leg:

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import BaseModel, StringConstraints, model_validator
 
 from benchwarden.errors import UserError
+from benchwarden.result.fingerprint import Fingerprint
 from benchwarden.result.store import read_stored
 
 CAPTURE_FILE = "capture.json"
@@ -35,6 +36,8 @@ class Capture(BaseModel):
     """Where the links among them lead."""
     uncommitted: list[str] | None
     """The inputs that differ from the commit. Format 1 did not record that."""
+    fingerprint: Fingerprint | None = None
+    """As it may be published. Format 1 had none."""
     script_seeds: list[tuple[str, int, int]]
     """Name, draw and seed."""
     rows: tuple[int, int]

@@ -9,18 +9,14 @@ from pathlib import Path
 from benchwarden.errors import PlatformError
 from benchwarden.execution.cache import Entry
 from benchwarden.execution.journal import JournalReader, Record
-from benchwarden.execution.source import digest
 from benchwarden.execution.tasks import SampleKey
-from benchwarden.execution.variables import toolchain_variables
 from benchwarden.pipeline.comparing.reuse import can_stand_in
-from benchwarden.pipeline.driving.grafting import definition_files
 from benchwarden.pipeline.driving.lane import Lane
 from benchwarden.pipeline.driving.workspace import Workspace
 from benchwarden.pipeline.judging.failures import Strict
-from benchwarden.pipeline.records.batches import may_need_batches
 from benchwarden.pipeline.records.ledger import Ledger
+from benchwarden.pipeline.runs.upgrade import earlier_base_key
 from benchwarden.result.store import write_whole
-from benchwarden.science.batched import MOST_BATCHES
 
 KEPT_DAYS = 30
 """Machines and unpinned packages change without any commit."""
@@ -29,68 +25,53 @@ _FILE = "journal.jsonl"
 _AS_JOURNAL = "driver-000000-reused.jsonl"
 
 
-class Bases:
-    """Of one test. Only trusted runs write here, and untrusted ones read what those wrote."""
+class StoredBase:
+    """One test's on one commit. Only trusted runs write it, and untrusted ones read it."""
 
-    def __init__(self, head: Workspace):
-        self._head = head
+    def __init__(self, workspace: Workspace):
+        self._workspace = workspace
+        self._key = workspace.fingerprint.key_of_samples
+        self._keys = (self._key, earlier_base_key(workspace.as_defined, workspace.run))
 
-    def fill(self, commit: str, journal: Path) -> None:
-        if can_stand_in(self._head.test) and (records := self._stored(commit)):
-            write_whole(journal / _AS_JOURNAL, _as_text(records))
+    def fill(self) -> None:
+        """Start the workspace's journal with it."""
+        records = next(filter(None, map(self._stored, self._keys)), None)
+        if records and can_stand_in(self._workspace.test):
+            write_whole(self._workspace.journal / _AS_JOURNAL, _as_text(records))
 
-    def drop(self, commit: str) -> None:
-        run = self._head.run
-        with suppress(OSError):
-            if run.info.trusted:
-                (run.cache.state / "bases" / self.key(commit) / _FILE).unlink()
+    def drop(self) -> None:
+        run = self._workspace.run
+        for key in self._keys if run.info.trusted else ():
+            with suppress(OSError):
+                (run.cache.state / "bases" / key / _FILE).unlink()
 
     def keep(self, lane: Lane, corrects: bool = False) -> None:
         """Fewer samples take the place of more only if they showed those to mislead."""
         run, ledger = lane.workspace.run, lane.ledger
         is_new = len(ledger.planned) > ledger.reused.total()
-        is_useful = is_new and can_stand_in(self._head.test) and _is_whole(lane)
+        is_useful = is_new and can_stand_in(lane.workspace.test) and _is_whole(lane)
         if not (run.info.trusted and run.info.head and is_useful):
             return
         records = list(_first_draw(lane.workspace.journal, ledger))
-        if not corrects and _samples(records) < _samples(self._stored(run.info.head)):
+        if not corrects and _samples(records) < _samples(self._stored(self._key)):
             return
         with suppress(OSError, PlatformError):
-            entry = run.cache.entry("bases", self.key(run.info.head))
+            entry = run.cache.entry("bases", self._key)
             with entry.lock():
                 write_whole(entry.path / _FILE, _as_text(records))
                 entry.mark_ready()
 
-    def _stored(self, commit: str) -> list[Record]:
-        run = self._head.run
+    def _stored(self, key: str) -> list[Record]:
+        run = self._workspace.run
         state = run.cache.state if run.info.trusted else run.cache.state.parent
         with suppress(OSError, ValueError, KeyError, TypeError):
-            if (entry := Entry(state / "bases" / self.key(commit))).damage():
+            if (entry := Entry(state / "bases" / key)).damage():
                 return []
             text = (entry.path / _FILE).read_text(encoding="utf-8")
             records = [json.loads(line) for line in text.splitlines()]
             if time.time() - min(each["reused"] for each in records) < KEPT_DAYS * 24 * 3600:
                 return records
         return []
-
-    def key(self, commit: str) -> str:
-        head = self._head
-        run, test = head.run, head.test
-        variables = head.variables
-        data = {name: [str(path), test.keys.data[name].version] for name, path in head.data.items()}
-        where = run.platform.model_dump(include={"executor", "queue", "setup", "env", "launcher"})
-        key: dict[str, object] = {
-            "code": commit,
-            "definition": [test.name, definition_files(head), test.inherited],
-            # A table of them may lie outside the test directory.
-            "parameters": [test.targets, test.variants],
-            "data": data,
-            "platform": [run.settings.platform, where],
-            "variables": [variables.own, toolchain_variables(variables.usual)],
-        }
-        if may_need_batches(test):
-            key["batches"] = MOST_BATCHES
-        return digest(key)[:24]
 
 
 def reuse(journal: Path, ledger: Ledger, workspace: Workspace) -> None:

@@ -2,13 +2,15 @@
 
 import os
 import shutil
+from functools import cache
 from pathlib import Path
 
 from benchwarden.definitions.file_names import ACCEPTED_FILE, is_cutoffs
 from benchwarden.execution.source import digest, git
-from benchwarden.pipeline.comparing.bases import Bases, reuse
+from benchwarden.pipeline.comparing.bases import reuse
 from benchwarden.pipeline.driving.workspace import Workspace
 from benchwarden.pipeline.records.ledger import Ledger
+from benchwarden.pipeline.runs.fingerprints import COMMIT
 from benchwarden.result.store import write_whole
 
 _KEY_FILE = "samples-key"
@@ -42,16 +44,18 @@ def take_over(earlier: Path, workspace: Workspace) -> None:
 
 
 def _key(head: Workspace) -> str:
+    """The fingerprint, but for the commit that accepts and the files that it may edit."""
     run = head.run
-    tracked = git(run.checkout, "ls-tree", "-r", "-z", "--full-tree", run.info.head or "HEAD")
-    code: list[object] = [each for each in os.fsdecode(tracked).split("\0") if _is_input(each)]
-    if not run.settings.revision:
-        listed = git(run.checkout, "ls-files", "-z", "--others", "--exclude-standard")
-        names = filter(_is_input, os.fsdecode(listed).split("\0"))
-        files = (run.checkout / name for name in names if os.path.lexists(run.checkout / name))
-        own = (file for file in files if not file.is_relative_to(run.settings.out.absolute()))
-        code += [[str(file), file.lstat().st_mtime_ns] for file in own]
-    return digest([code, run.source.changes, Bases(head).key(str(run.info.base))])
+    items = {n: to for n, to in head.fingerprint.items.items() if n != COMMIT}
+    judging = head.fingerprint.parts["cutoffs"]
+    inputs = {name: to for name, to in items.items() if name not in judging}
+    return digest([inputs, _committed_inputs(run.checkout, run.info.head), run.info.base])
+
+
+@cache
+def _committed_inputs(checkout: Path, commit: str | None) -> str:
+    tracked = git(checkout, "ls-tree", "-r", "-z", "--full-tree", commit or "HEAD")
+    return digest([each for each in os.fsdecode(tracked).split("\0") if _is_input(each)])
 
 
 def _is_input(entry: str) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from benchwarden.pipeline.comparing import rejudging
-from benchwarden.pipeline.comparing.bases import Bases
+from benchwarden.pipeline.comparing.bases import StoredBase
 from benchwarden.pipeline.comparing.bench import Bench
 from benchwarden.pipeline.comparing.goalposts import Edits
 from benchwarden.pipeline.comparing.misses import MissReview
@@ -40,7 +40,7 @@ def keep_as_base(lanes: Lanes) -> None:
     """Only a snapshot is surely the commit and nothing else."""
     settings = lanes.run.settings
     if settings.revision and not settings.debug:
-        Bases(lanes.head.workspace).keep(lanes.head)
+        StoredBase(lanes.head.workspace).keep(lanes.head)
 
 
 def against_the_base(lanes: Lanes, commit: str) -> Work:
@@ -64,7 +64,6 @@ class _ComparisonPlan:
         self._lanes, self._commit = lanes, commit
         self.edits = Edits(lanes.head.workspace, commit)
         self._test = self.edits.judged
-        self._bases = Bases(lanes.head.workspace)
         self.reuse = ReuseCheck(self._test)
         self._bench = Bench(lanes, self._lane, self._test)
         self._rate = self.edits.false_alarm / max(1, lanes.run.noisy_tests)
@@ -120,7 +119,7 @@ class _ComparisonPlan:
         self._lanes.base = stored
         if (yield from self.reuse.holds("the stored base", stored.ledger, lane)):
             return names
-        self._bases.drop(self._commit)
+        StoredBase(stored.workspace).drop()
         return names._replace(base=f"new-{names.base}")
 
     def _judge(self, head: Ledger) -> tuple[Verdict, SecondDraw | None]:
@@ -153,7 +152,7 @@ class _ComparisonPlan:
         if earlier := next((each for each in folders if each.is_dir()), None):
             rejudging.take_over(earlier, workspace)
         if name == _NAMES.base and not self._is_full and not any(workspace.journal.glob("*.jsonl")):
-            self._bases.fill(self._commit, workspace.journal)
+            StoredBase(workspace).fill()
 
     def _compare(self) -> Steps:
         if not self._base_problem and (problem := (yield from self._against(_NAMES))):
@@ -186,7 +185,8 @@ class _ComparisonPlan:
             return failure.verdict.reason
         if names is _NAMES:
             corrects = staged.base == _NAMES.fresh and not staged.look.possible_losses
-            self._bases.keep(self._lane(staged.base), corrects)
+            lane = self._lane(staged.base)
+            StoredBase(lane.workspace).keep(lane, corrects)
         return None
 
     def _with_the_bases_crashes(self, verdict: Verdict) -> Work:

@@ -1,8 +1,6 @@
 """Building the code under test: in the working tree, or once for each snapshot."""
 
-import os
 import shlex
-import shutil
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
@@ -21,7 +19,6 @@ from benchwarden.execution.posix import shell
 from benchwarden.execution.source import Snapshot, digest
 from benchwarden.execution.steps import StepFailed
 from benchwarden.execution.tasks import Conditions, SampleKey, Task
-from benchwarden.execution.variables import toolchain_variables
 from benchwarden.pipeline.driving.scripting import run_script
 from benchwarden.pipeline.driving.workspace import Workspace
 from benchwarden.pipeline.records.ledger import Ledger, Origin
@@ -29,8 +26,6 @@ from benchwarden.pipeline.runs.progress import Progress
 from benchwarden.result.model import FailedStep
 from benchwarden.result.state import State
 from benchwarden.result.store import write_whole
-
-_COMPILERS = ("cc", "c++", "gcc", "clang", "gfortran", "mpicc", "nvcc", "rustc")
 
 Waiting = Generator[float, None, None]
 """Work that yields whenever it has to wait, with the seconds after which it wants to go on."""
@@ -60,19 +55,12 @@ def _command(workspace: Workspace, template: str, cpus: int) -> str:
 
 
 def _build_key(workspace: Workspace, template: str) -> str:
-    run, test, env = workspace.run, workspace.test, workspace.env
-    used = parse_command(template).names
-    data = [name for name in workspace.data if f"data.{name}" in used]
-    compilers = (shutil.which(name, path=env["PATH"]) for name in _COMPILERS)
-    key = {
-        "code": [run.source.content, run.source.root.name],
-        "command": [template, test.name if "test" in used else None],
-        "data": [[str(workspace.data[name]), test.keys.data[name].version] for name in data],
-        "platform": [run.settings.platform, run.platform.setup],
-        "variables": [toolchain_variables(env), workspace.variables.own, workspace.variables.path],
-        "compilers": [os.path.realpath(path) for path in compilers if path],
-    }
-    return digest(key)
+    """Tests share a build unless its command leads to something of their own."""
+    source, fingerprint = workspace.run.source, workspace.fingerprint
+    used = {name.partition(".")[0] for name in parse_command(template).names}
+    own = ["test" in used and workspace.test.name, "data" in used and fingerprint.key("data")]
+    python = workspace.variables.path
+    return digest([source.content, source.root.name, fingerprint.key_of_build, python, own])
 
 
 def _provide(

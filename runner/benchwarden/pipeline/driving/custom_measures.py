@@ -10,7 +10,7 @@ from benchwarden.definitions.project import Project
 from benchwarden.errors import PlatformError, UserError
 from benchwarden.execution.custom_measure.client import Processes, RemoteMeasure
 from benchwarden.execution.variables import thread_counts
-from benchwarden.pipeline.driving.workspace import sample_variables
+from benchwarden.pipeline.runs.settings import sample_variables
 from benchwarden.science.measures import bind_file
 
 

@@ -63,7 +63,7 @@ class Lanes:
                 else grafted(self.head.workspace, commit)
             )
             info = self.run.info.model_copy(update={"head": commit, "dirty": False})
-            run = replace(self.run, source=source, info=info, patch=b"")
+            run = replace(self.run, source=source, info=info, patch=b"", untracked={})
             workspace = Workspace(own or self.test, run, lane=name)
             if fill and not any(workspace.journal.glob("*.jsonl")):
                 fill(workspace)

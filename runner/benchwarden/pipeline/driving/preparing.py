@@ -24,7 +24,10 @@ def prepare(workspace: Workspace, progress: Progress) -> Waiting:
     workspace.work.mkdir(parents=True, exist_ok=True)
     if test.requirements or test.keys.install:
         progress.step(test.name, "preparing its environment")
-    python = provide_python(test, run.source, run.cache, workspace.variables, workspace.steps)
+    toolchain = workspace.fingerprint.key_of_build
+    python = provide_python(
+        test, run.source, run.cache, workspace.variables, workspace.steps, toolchain
+    )
     if python.chosen:
         path = f"{python.path.parent}{os.pathsep}{{}}"
         workspace.variables = replace(workspace.variables, path=path, isolate=True)

@@ -1,23 +1,25 @@
 """One test's folders in the run's state, and the commands of its samples."""
 
-import re
 import shlex
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
 from benchwarden.definitions.command import Parameters, parse_command
 from benchwarden.definitions.definition import Definition
-from benchwarden.definitions.project import Platform, Project
 from benchwarden.execution.masking import Secrets
 from benchwarden.execution.source import moved
 from benchwarden.execution.steps import Steps
 from benchwarden.execution.tasks import OUTPUT, Conditions, SampleKey, Task
-from benchwarden.execution.variables import Variables, thread_counts
+from benchwarden.execution.variables import thread_counts
 from benchwarden.pipeline.records.ledger import Planned
+from benchwarden.pipeline.runs.fingerprints import take_fingerprint
+from benchwarden.pipeline.runs.folder import folder_name
 from benchwarden.pipeline.runs.settings import RunContext
+from benchwarden.result.fingerprint import Fingerprint
 from benchwarden.result.store import write_whole
 
 _LOCAL_LAUNCHER = "mpiexec -n {ranks}"
@@ -37,8 +39,8 @@ class Workspace:
     def __init__(self, test: Definition, run: RunContext, lane: str | None = None):
         """`lane` is for any commit but the run's head."""
         self.run = run
-        folder = run.folder.path / "tests" / _folder(test.name)
-        self.folder = folder = folder / "lanes" / _folder(lane) if lane else folder
+        folder = run.folder.of_test(test.name)
+        self.folder = folder = folder / "lanes" / folder_name(lane) if lane else folder
         self.journal = folder / "journal"
         self.work = folder / "work"
         self.kept = folder / "kept"
@@ -47,7 +49,7 @@ class Workspace:
         self.attachments = folder / "attachments"
         """Files that a plan adds to the result, such as a calibration's cutoffs."""
         self.data = run.data[test.name]
-        self.variables = sample_variables(test, run.project, run.platform, run.info.trusted)
+        self.variables = run.variables(test)
         self.steps = Steps(self.logs, run.folder.mark, self.variables)
         self.env: dict[str, str] = {}
         """The variables as they come out on this machine; empty until the test is prepared."""
@@ -61,6 +63,10 @@ class Workspace:
         with suppress(FileNotFoundError, ValidationError):
             self.prepared = Prepared.model_validate_json((folder / "prepared.json").read_bytes())
         self.use(self.prepared)
+
+    @cached_property
+    def fingerprint(self) -> Fingerprint:
+        return take_fingerprint(self.as_defined, self.run)
 
     @property
     def downloads(self) -> dict[str, str]:
@@ -118,7 +124,8 @@ class Workspace:
         return Task(key, seed, template.fill(values), self.kept_in(key), own)
 
     def kept_in(self, key: SampleKey) -> str:
-        return f"{self.kept}/{_folder(key.variant)}/{_folder(key.target)}/{key.draw}-{key.number}"
+        cell = f"{folder_name(key.variant)}/{folder_name(key.target)}"
+        return f"{self.kept}/{cell}/{key.draw}-{key.number}"
 
     def _launcher(self) -> list[str]:
         needs, scheduler = self.test.keys.resources, self.run.scheduler
@@ -127,21 +134,3 @@ class Workspace:
         usual = scheduler.dialect.launcher if scheduler else _LOCAL_LAUNCHER
         words = parse_command(self.run.platform.launcher or usual)
         return shlex.split(words.fill({"ranks": str(needs.ranks), "cpus": str(needs.cpus)}))
-
-
-def sample_variables(
-    test: Definition, project: Project, platform: Platform, trusted: bool
-) -> Variables:
-    # A platform may come from a settings file outside the repository.
-    private = platform.env.keys() - project.settings.env.keys() - test.keys.env.keys()
-    wanted = platform.env | test.keys.env
-    allowed = Variables.allowed(wanted, platform.setup, trusted, sorted(private))
-    # A model's sample downloads and installs the model.
-    return (
-        replace(allowed, usual=allowed.downloads() | allowed.usual) if test.keys.model else allowed
-    )
-
-
-def _folder(name: str) -> str:
-    """A name that is safe as one folder, and still differs from all others."""
-    return re.sub(r"^\.|[/%]", lambda match: f"%{ord(match[0]):02X}", name)

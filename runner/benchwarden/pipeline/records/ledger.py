@@ -86,6 +86,8 @@ class Ledger:
         # "driver" sorts before "worker", so a sample's plan is read before its outcome.
         self._writer = JournalWriter(folder, "driver")
         self.refresh()
+        self.has_grown = False
+        """Whether anything was added to the journal since it was opened."""
 
     def write(self, record: Record) -> None:
         self._writer.append(record, durable=True)
@@ -93,6 +95,7 @@ class Ledger:
 
     def refresh(self) -> None:
         for record in self._reader.read_new():
+            self.has_grown = True
             self.is_reused |= "reused" in record
             self._read(record)
 

@@ -6,11 +6,14 @@ from pathlib import Path
 
 from benchwarden.pipeline.records.rows import KEY_COLUMNS
 from benchwarden.pipeline.records.samples_csv import read_samples
+from benchwarden.pipeline.runs.fingerprints import SECRET
+from benchwarden.pipeline.runs.upgrade import fingerprint_of_capture
 from benchwarden.result.capture import captured_samples, read_capture
+from benchwarden.result.fingerprint import CHECKSUM, PACKAGE, Fingerprint
 from benchwarden.result.model import Result
 from benchwarden.result.store import CAPTURE_FOLDER, SAMPLES_FILE, read_results
 from benchwarden.result.wording import subject
-from benchwarden.words import counted, figure, sample_name
+from benchwarden.words import counted, figure, listing, sample_name
 
 _Key = tuple[str, ...]
 _SHOWN = 10
@@ -19,8 +22,13 @@ _SHOWN = 10
 def differences(then: Path, now: Path, whole: bool) -> Iterator[str]:
     """Of two result folders of one test. Unless `whole`, only some samples ran again."""
     [before], [after] = read_results(then), read_results(now)
-    yield from _changed(_conditions(then, before), _conditions(now, after))
-    yield from _sample_differences(then, now)
+    old, new = _fingerprint(then, before), _fingerprint(now, after)
+    yield from _input_differences(old, new)
+    yield from _changed(_environment(before), _environment(after))
+    yield from (in_rows := list(_sample_differences(then, now)))
+    secrets = [name for name, value in old.items.items() if value == SECRET == new.items.get(name)]
+    if secrets and in_rows:
+        yield f"these may differ too, since a secret is not recorded: {listing(secrets)}"
     if whole:
         if not before.comparison:
             yield from _changed({"the state": before.state}, {"the state": after.state})
@@ -28,17 +36,27 @@ def differences(then: Path, now: Path, whole: bool) -> Iterator[str]:
         yield from _changed(*values)
 
 
-def _conditions(folder: Path, result: Result) -> dict[str, object]:
-    capture, environment = read_capture(folder / CAPTURE_FOLDER), result.environment
-    return {
-        "the commit": result.run.head and result.run.head[:12],
-        "the checksum of the uncommitted edits": capture.changes and capture.changes[:12],
-        "the checksum of the platform's setup": capture.setup_checksum,
-        **environment.model_dump(exclude={"packages"}),
-        **{f"the package {name}": version for name, version in environment.packages.items()},
-        **{f"the data {name}": version for name, version in result.definition.data.items()},
-        **{f"the file {name}": checksum[:12] for name, checksum in capture.inputs.items()},
-    }
+def _input_differences(then: Fingerprint, now: Fingerprint) -> Iterator[str]:
+    old, new = then.items, now.items
+    for name in then.differences(now):
+        was, is_now = old.get(name), new.get(name)
+        if not (was and is_now):
+            yield f"{name} was there, and is absent" if was else f"{name} was absent, and is there"
+        elif was.startswith(CHECKSUM):
+            yield f"{name} differs"
+        else:
+            yield f"{name} was {was} and is {is_now}"
+
+
+def _fingerprint(folder: Path, result: Result) -> Fingerprint:
+    capture = read_capture(folder / CAPTURE_FOLDER)
+    return capture.fingerprint or fingerprint_of_capture(capture, result)
+
+
+def _environment(result: Result) -> dict[str, object]:
+    """What is known only once the test's environment is installed."""
+    packages = {PACKAGE + name: version for name, version in result.environment.packages.items()}
+    return result.environment.model_dump(exclude={"packages", "executor"}) | packages
 
 
 def _changed(before: Mapping[str, object], after: Mapping[str, object]) -> Iterator[str]:

@@ -26,7 +26,7 @@ def cancel_run(folder: RunFolder) -> None:
         if not is_free:
             raise PlatformError("the run's driver does not answer. End it, and try again.")
         kill_leftovers(folder.mark)
-        _cancel_jobs(folder)
+        cancel_jobs(folder)
         with suppress(OSError):
             folder.note_cancel()
 
@@ -41,24 +41,25 @@ def may_have_jobs(folder: RunFolder) -> bool:
     return not queue or any(job.active for n, job in queue.jobs.items() if n in scheduler.in_flight)
 
 
-def _cancel_jobs(folder: RunFolder) -> None:
-    scheduler = _scheduler_of(folder)
+def cancel_jobs(folder: RunFolder, within: Path | None = None) -> None:
+    """All the run's jobs, or those of the journals `within` one test's folder."""
+    scheduler = _scheduler_of(folder, within)
     if scheduler and not scheduler.cancel(scheduler.in_flight):
         raise PlatformError("the scheduler does not answer, so jobs may be left. Try again.")
-    for journal in _journals(folder):
+    for journal in _journals(folder, within):
         with suppress(OSError), closing(JobBook(journal, "scheduler")) as book:
             if book.open or book.losses:
                 book.write({"kind": "withdrawn"})
 
 
-def _scheduler_of(folder: RunFolder) -> Scheduler | None:
+def _scheduler_of(folder: RunFolder, within: Path | None = None) -> Scheduler | None:
     """It follows each job of the run that may be in a queue. None if there is no such job."""
     executor: ExecutorName | None = None
     with suppress(DamagedRun):
         executor = folder.executor
     if executor == "local":
         return None
-    books = [JobBook(journal, "scheduler") for journal in _journals(folder)]
+    books = [JobBook(journal, "scheduler") for journal in _journals(folder, within)]
     jobs = [job for book in books for job in (*book.open.values(), *book.given_up.values())]
     if not jobs:
         return None
@@ -71,11 +72,12 @@ def _scheduler_of(folder: RunFolder) -> Scheduler | None:
     return scheduler
 
 
-def _journals(folder: RunFolder) -> Iterator[Path]:
-    for lane in ("tests/*", "tests/*/lanes/*"):
-        yield from folder.path.glob(f"{lane}/journal")
-        yield from folder.path.glob(f"{lane}/source.job/journal")
-    for used in folder.path.glob("uses/builds/*"):
+def _journals(folder: RunFolder, within: Path | None) -> Iterator[Path]:
+    for test in [within] if within else folder.path.glob("tests/*"):
+        for lane in (test, *test.glob("lanes/*")):
+            yield from lane.glob("journal")
+            yield from lane.glob("source.job/journal")
+    for used in () if within else folder.path.glob("uses/builds/*"):
         build = Entry(folder.path.parents[1] / "builds" / used.name)
         if (journal := build.beside("job") / "journal").exists():
             # If it is locked, another run is waiting for it.

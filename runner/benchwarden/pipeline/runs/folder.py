@@ -4,7 +4,7 @@ import json
 import os
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -25,7 +25,7 @@ STATE_FORMAT = 1
 
 _MARKER = ".benchwarden-run"
 _CONTENT = re.compile(
-    r"tests|uses|captured|uncommitted|failed-builds"
+    r"tests|uses|captured|uncommitted|failed-builds|outdated"
     r"|source(\.(content|manifest|ready|unfinished|lock|lock\.lease))?"
     r"|cancel|cancelled|ended(-\d+)?|\.(run\.json|source\.content)\.[0-9a-f]{8}"
 )
@@ -51,6 +51,11 @@ def run_id(given: str | None) -> str:
     if not re.fullmatch(r"\w[\w.-]{0,199}", given, re.ASCII):
         raise UserError(f"--id '{given}' must be letters, digits, dots, dashes and underscores.")
     return given
+
+
+def folder_name(name: str) -> str:
+    """A name that is safe as one folder, and still differs from all others."""
+    return re.sub(r"^\.|[/%]", lambda match: f"%{ord(match[0]):02X}", name)
 
 
 class RunFolder:
@@ -110,6 +115,13 @@ class RunFolder:
         return len(list(self.path.glob("ended-*"))) + 1
 
     @property
+    def has_ended(self) -> bool:
+        return self._ended.exists()
+
+    def of_test(self, name: str) -> Path:
+        return self.path / "tests" / folder_name(name)
+
+    @property
     def is_over(self) -> bool:
         """It has ended or was cancelled, so no next leg is expected."""
         return self._ended.exists() or self._cancelled.exists()
@@ -157,8 +169,10 @@ class RunFolder:
         return self.read()["is"]["--executor"] if self.file.exists() else None
 
     @contextmanager
-    def claim(self, identity: dict[str, Any], retries_crashes: bool = True) -> Iterator[datetime]:
-        """Start the run or go on with it; gives the time at which it began."""
+    def claim(
+        self, request: dict[str, Any], check: Callable[[], None], retries_crashes: bool = True
+    ) -> Iterator[datetime]:
+        """Start the run or go on with it, unless `check` raises. Gives the time that it began."""
         self.create()
         lock = self.lock()
         # `prune` and `cancel` hold it for a moment.
@@ -167,29 +181,33 @@ class RunFolder:
                 raise AlreadyRunning(f"run '{self.path.name}' is already running.")
             self._lock = lock
             (self.path / _MARKER).touch()
-            started = self._check_identity(identity)
+            started = self._check_request(request)
+            kill_leftovers(self.mark)
+            check()
             if self._ended.exists() and (retries_crashes or self._ended.stat().st_size):
                 self._ended.rename(self.path / f"ended-{self.attempt}")
             self._ended.unlink(missing_ok=True)
             self._cancelled.unlink(missing_ok=True)
             self.cancel_request.unlink(missing_ok=True)
             self.file.touch()
-            kill_leftovers(self.mark)
             with self._obeying_cancel():
                 yield started
 
-    def _check_identity(self, identity: dict[str, Any]) -> datetime:
+    def cannot_go_on(self, changed: Iterable[str]) -> UserError:
+        return UserError(
+            f"run '{self.path.name}' cannot go on. These have changed: {listing(changed)}. "
+            "Put them back, or start afresh with another --id."
+        )
+
+    def _check_request(self, request: dict[str, Any]) -> datetime:
         if not self.file.exists():
             began = datetime.now(UTC).isoformat(timespec="seconds")
             write_whole(
-                self.file, json.dumps({"format": STATE_FORMAT, "started": began, "is": identity})
+                self.file, json.dumps({"format": STATE_FORMAT, "started": began, "is": request})
             )
         stored = self.read()
-        if changed := _differences(stored["is"], identity):
-            raise UserError(
-                f"run '{self.path.name}' cannot go on. These have changed: {listing(changed)}. "
-                "Put them back, or start afresh with another --id."
-            )
+        if changed := [name for name, now in request.items() if stored["is"].get(name) != now]:
+            raise self.cannot_go_on(changed)
         return datetime.fromisoformat(stored["started"])
 
     @contextmanager
@@ -211,7 +229,3 @@ class RunFolder:
         finally:
             over.set()
             watcher.join()
-
-
-def _differences(before: dict[str, Any], now: dict[str, Any]) -> list[str]:
-    return [name for name in before | now if before.get(name) != now.get(name)]

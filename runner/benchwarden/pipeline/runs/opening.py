@@ -26,8 +26,10 @@ from benchwarden.execution.source import (
     moved,
     uncommitted,
 )
+from benchwarden.pipeline.runs.fingerprints import untracked_files
 from benchwarden.pipeline.runs.folder import RunFolder, default_state, run_id
 from benchwarden.pipeline.runs.freezing import with_clean_copy
+from benchwarden.pipeline.runs.resuming import Inputs
 from benchwarden.pipeline.runs.settings import RunContext, RunSettings
 from benchwarden.result.model import RunInfo
 
@@ -87,12 +89,15 @@ class Prospect:
     tests: list[Definition]
 
     @contextmanager
-    def claimed(self) -> Iterator[RunContext]:
+    def claimed(self, inputs: Inputs) -> Iterator[RunContext]:
         run = self.run
         self._require_same_executor()
-        with run.folder.claim(self._identity(), run.settings.retries_crashes) as started:
+        with run.folder.claim(self._request(), inputs.check, run.settings.retries_crashes) as began:
             run = with_clean_copy(run, self.tests)
-            yield replace(run, info=run.info.model_copy(update={"started": started}))
+            try:
+                yield replace(run, info=run.info.model_copy(update={"started": began}))
+            finally:
+                inputs.note_what_was_built(run)
 
     def _require_same_executor(self) -> None:
         """The platform comes from the default branch, so this is no fault of the commit."""
@@ -104,28 +109,19 @@ class Prospect:
                 f"{now}. Put that back to go on, or start a new run."
             )
 
-    def _identity(self) -> dict[str, Any]:
-        """What must stay the same for samples of different legs to belong together."""
+    def _request(self) -> dict[str, Any]:
+        """What every leg must ask for. The tests' fingerprints have the rest."""
         run = self.run
-        identity: dict[str, Any] = {
-            "the commit": run.source.commit,
-            "the edits that are not committed": run.source.changes,
+        return {
             "the choice of tests": [test.name for test in self.tests],
             "--rev": run.settings.revision is not None,
             "--base": run.info.base,
             "--full": run.settings.full or None,
             "what it is for": run.settings.purpose,
-            "--samples": run.info.samples,
             "--debug": run.settings.debug,
             "--platform": run.settings.platform,
             "--executor": run.platform.executor,
         }
-        for test in self.tests:
-            identity[f"the settings of {test.name}"] = test.inherited
-            # A commit says all there is to say about its files.
-            if run.settings.revision is None:
-                identity |= {f"{test.name}/{f}": sha for f, sha in run.inputs[test.name].items()}
-        return identity
 
 
 def look_ahead(
@@ -178,6 +174,7 @@ def look_ahead(
         patch=source.patch if isinstance(source, WorkingTree) else settings.patch,
         inputs={test.name: checksums(source, test.folder) for test in tests},
         uncommitted={t.name: uncommitted(source, t.folder, project.file.path) for t in tests},
+        untracked=untracked_files(source, tests) if isinstance(source, WorkingTree) else {},
         platform=platform,
         data=data,
         cache=cache,

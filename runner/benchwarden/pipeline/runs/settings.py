@@ -1,13 +1,15 @@
 """How a run was asked for, and what its tests share."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.project import ExecutorName, Platform, Project
 from benchwarden.execution.cache import Cache
 from benchwarden.execution.cluster.scheduler import Scheduler
 from benchwarden.execution.posix import usable_cpus
 from benchwarden.execution.source import Snapshot, Source
+from benchwarden.execution.variables import Variables
 from benchwarden.pipeline.runs.folder import RunFolder
 from benchwarden.result.concluding import Workflow
 from benchwarden.result.model import RunInfo
@@ -61,6 +63,8 @@ class RunContext:
     """The checksums of each test's files."""
     uncommitted: dict[str, set[str]]
     """The names of those that are not as the commit has them."""
+    untracked: dict[str, str]
+    """The checksums of the working tree's code that is not in git, by its path from the root."""
     platform: Platform
     data: dict[str, dict[str, Path]]
     """Where each test's data is."""
@@ -75,3 +79,19 @@ class RunContext:
     """The code of the tests that cannot run in the working tree, where the others do."""
     builds: list[str] = field(default_factory=list)
     """The command that the working tree was last built with, if any."""
+
+    def variables(self, test: Definition) -> Variables:
+        return sample_variables(test, self.project, self.platform, self.info.trusted)
+
+
+def sample_variables(
+    test: Definition, project: Project, platform: Platform, trusted: bool
+) -> Variables:
+    # A platform may come from a settings file outside the repository.
+    private = platform.env.keys() - project.settings.env.keys() - test.keys.env.keys()
+    wanted = platform.env | test.keys.env
+    allowed = Variables.allowed(wanted, platform.setup, trusted, sorted(private))
+    # A model's sample downloads and installs the model.
+    return (
+        replace(allowed, usual=allowed.downloads() | allowed.usual) if test.keys.model else allowed
+    )

@@ -19,6 +19,7 @@ from benchwarden.pipeline.driving.workspace import Workspace
 from benchwarden.pipeline.records.batches_file import write_batches
 from benchwarden.pipeline.records.holdings import Sample, added_samples, finished_samples
 from benchwarden.pipeline.records.ledger import Ledger
+from benchwarden.pipeline.runs.fingerprints import published
 from benchwarden.result.capture import (
     CAPTURE_FILE,
     COMMANDS_FILE,
@@ -56,6 +57,7 @@ def write_capture(folder: Path, workspace: Workspace, ledger: Ledger) -> None:
         inputs=inputs,
         links=links,
         uncommitted=sorted(uncommitted),
+        fingerprint=published(workspace.fingerprint),
         script_seeds=[(*origin, script.seed) for origin, script in ledger.scripts.items()],
         rows=(_rows(finished_samples(ledger)), _rows(added_samples(ledger, ""))),
     )

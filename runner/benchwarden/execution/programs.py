@@ -1,0 +1,48 @@
+"""Finding the programs that a command names, and the packages that a Python would import."""
+
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+
+_WORD = re.compile(r"""[^\s"'`;&|<>()=]+""")
+_SCRIPT = re.compile(r"\.(py|sh|bash|r|jl|pl|m|jar|sif)", re.IGNORECASE)
+_PACKAGE_FOLDER = re.compile(r"([^-]+)-([^-]+).*\.(dist|egg)-info")
+
+
+def programs_in(command: str, env: Mapping[str, str]) -> dict[str, Path]:
+    """By the word that names each: programs on PATH, and programs or scripts with a full path."""
+    found = {}
+    for word in _WORD.findall(command):
+        expanded = re.sub(r"^(~|\$HOME|\$\{HOME\})(?=/)", lambda _: env.get("HOME", ""), word)
+        if "/" in expanded and not expanded.startswith("/"):
+            continue
+        if path := shutil.which(expanded, path=env["PATH"]):
+            found[word] = Path(path)
+        elif "/" in expanded and _SCRIPT.fullmatch(Path(expanded).suffix):
+            found |= {word: Path(expanded)} if os.path.isfile(expanded) else {}  # noqa: PTH113
+    return found
+
+
+def packages_of(python: Path, env: Mapping[str, str]) -> dict[str, tuple[str, Path]]:
+    """Each package's version and folder. Folder names tell them, which is quick to ask again."""
+    packages: dict[str, tuple[str, Path]] = {}
+    for folder in _search_path(python, tuple(env.items())):
+        for match in filter(None, (_PACKAGE_FOLDER.fullmatch(p.name) for p in folder.glob("*"))):
+            packages.setdefault(match[1].lower().replace("_", "-"), (match[2], folder))
+    return packages
+
+
+@cache
+def _search_path(python: Path, env: tuple[tuple[str, str], ...]) -> list[Path]:
+    ask = [str(python), "-c", "import sys; print(chr(10).join(sys.path))"]
+    try:
+        ran = subprocess.run(
+            ask, env=dict(env), cwd="/", stdin=subprocess.DEVNULL, capture_output=True
+        )
+    except OSError:
+        return []
+    return [Path(os.fsdecode(line)) for line in ran.stdout.splitlines() if line.startswith(b"/")]

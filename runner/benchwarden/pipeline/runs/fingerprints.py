@@ -1,0 +1,254 @@
+"""Taking a test's fingerprint on one commit.
+
+It is the run's identity, the key of stored bases, builds and environments, and what `replay`
+compares. Its values are checksums, unless they are public anyway.
+"""
+
+import hashlib
+import os
+import platform
+import re
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from functools import cache
+from itertools import islice
+from pathlib import Path
+
+from benchwarden.definitions.command import as_text
+from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.file_names import ACCEPTED_FILE, is_cutoffs
+from benchwarden.errors import PlatformError
+from benchwarden.execution.masking import Secrets, may_name_a_secret
+from benchwarden.execution.programs import packages_of, programs_in
+from benchwarden.execution.source import WorkingTree, checksum
+from benchwarden.execution.variables import shaping_variables
+from benchwarden.pipeline.runs.settings import RunContext
+from benchwarden.result.capture import setup_checksum
+from benchwarden.result.fingerprint import (
+    CHECKSUM,
+    DATA_FILE,
+    PACKAGE,
+    UNCOMMITTED,
+    Fingerprint,
+    Part,
+    checksum_of,
+)
+
+COMMIT, EDITS, SETUP = "the commit", "the patch of uncommitted edits", "the platform's setup"
+VARIABLE = "the variable "
+SECRET = "a secret"
+
+_NAMED_FILE = re.compile(r"""\{(source|test)\}["']?/([\w./+-]+)""")
+_COMPILERS = "cc c++ gcc clang gfortran mpicc nvcc rustc"
+_SYSTEM_FOLDERS = ("/bin", "/sbin", "/lib", "/usr/bin", "/usr/sbin", "/usr/lib", "/usr/lib64")
+_RUNNER_FOLDERS = ("RUNNER_TOOL_CACHE", "RUNNER_TEMP")
+_MOST_DATA_FILES = 10_000
+_LARGEST_READ, _MOST_BYTES_READ = 32_000_000, 256_000_000
+
+
+def take_fingerprint(test: Definition, run: RunContext) -> Fingerprint:
+    """`test` is the definition as it lies in `run.source`."""
+    return _Reader(test, run).fingerprint()
+
+
+def untracked_files(tree: WorkingTree, tests: Iterable[Definition]) -> dict[str, str]:
+    """The code that git lacks. A command may also name an ignored file, such as a program."""
+    files = {tree.top / name for name in tree.untracked_code}
+    for test in (test for test in tests if not test.builds):
+        places = {"source": tree.root, "test": test.folder}
+        named = (places[top] / name for top, name in _NAMED_FILE.findall(test.keys.command or ""))
+        files |= {file for file in named if file.is_file() and not tree.has_in_git(file)}
+    return {os.path.relpath(f, tree.root): stamp for f, stamp in _stamps(sorted(files)).items()}
+
+
+def published(fingerprint: Fingerprint) -> Fingerprint:
+    """Without the names of private files, and with no checksum that a password could be tried on.
+
+    A result lists the packages itself.
+    """
+    parts: dict[Part, dict[str, str]] = {}
+    for part, items in fingerprint.parts.items():
+        groups: dict[str, dict[str, str]] = {}
+        public = parts[part] = {}
+        for name, value in items.items():
+            if name.startswith(UNCOMMITTED):
+                groups.setdefault("the content of uncommitted files", {})[name] = value
+            elif name.startswith(DATA_FILE):
+                data = name.removeprefix(DATA_FILE).partition("/")[0]
+                groups.setdefault(f"the content of the data {data}", {})[name] = value
+            elif name.startswith(VARIABLE) and may_name_a_secret(name.removeprefix(VARIABLE)):
+                public[name] = SECRET
+            elif not name.startswith(PACKAGE):
+                public[name] = value
+        public |= {name: checksum_of(files) for name, files in groups.items()}
+    return Fingerprint(parts=parts)
+
+
+def file_items(files: Mapping[str, str]) -> dict[str, str]:
+    """From the checksums of files in a test directory."""
+    return {f"the file {name}": CHECKSUM + sha[:24] for name, sha in files.items()}
+
+
+def build_items(build: object, install: object, python: object) -> dict[str, str]:
+    keys = {"build": build, "install": install, "python": python}
+    return {f"the key `{key}`": checksum_of(value or None) for key, value in keys.items()}
+
+
+def code_items(commit: str | None, changes: str | None) -> dict[str, str]:
+    return {COMMIT: (commit or "none")[:12], EDITS: CHECKSUM + (changes or "")[:24]}
+
+
+class _Reader:
+    def __init__(self, test: Definition, run: RunContext):
+        self._test, self._run, self._variables = test, run, run.variables(test)
+        self._of_machine: list[str] = []
+        # Each GitHub runner has its own, and the legs of a run may go to different runners.
+        self._runner_folders = {n: os.environ[n] for n in _RUNNER_FOLDERS if os.environ.get(n)}
+        if run.settings.workflow:
+            self._runner_folders["benchwarden"] = sys.prefix
+
+    def fingerprint(self) -> Fingerprint:
+        test, run = self._test, self._run
+        files = run.inputs[test.name]
+        rules = {n: s for n, s in files.items() if is_cutoffs(n) or n.lower() == ACCEPTED_FILE}
+        parts: dict[Part, dict[str, str]] = {
+            "code": code_items(run.source.commit, run.source.changes)
+            | file_items({name: sha for name, sha in files.items() if test.is_under_test(name)})
+            | self._uncommitted(files),
+            "definition": self._definition(files),
+            "cutoffs": file_items(rules),
+            "platform": self._platform(),
+            "data": self._data(),
+        }
+        # A setup that fails is reported when the test is prepared.
+        with suppress(PlatformError):
+            env = self._variables.resolve()
+            parts["build"] = self._build(env)
+            parts["programs"] = self._programs(self._sample_commands(), env)
+            parts["variables"] = self._variable_items(env)
+        return Fingerprint(parts=parts, of_machine=self._of_machine)
+
+    def _uncommitted(self, own: Mapping[str, str]) -> dict[str, str]:
+        """Without the test's `own` files, which are listed by their names in its directory."""
+        root, folder = self._run.source.root, self._test.folder
+        listed = {os.path.relpath(folder / name, root) for name in own}
+        untracked = self._run.untracked.items()
+        return {UNCOMMITTED + name: stamp for name, stamp in untracked if name not in listed}
+
+    def _definition(self, files: Mapping[str, str]) -> dict[str, str]:
+        test = self._test
+        shaping = {n: s for n, s in files.items() if test.shapes_samples(n)}
+        return file_items(shaping) | {
+            "the test's name": test.name,
+            "the number of samples": str(test.keys.samples),
+            # A table of them may lie outside the test directory.
+            "the list of targets and variants": checksum_of([test.targets, test.variants]),
+        }
+
+    def _platform(self) -> dict[str, str]:
+        where = self._run.platform
+        self._of_machine += ["the kind of machine", "the queue"]
+        return {
+            "the platform": self._run.settings.platform or "none",
+            "the executor": where.executor,
+            "the queue": checksum_of(where.queue),
+            "the launcher": checksum_of(where.launcher),
+            SETUP: CHECKSUM
+            + (setup_checksum(self._variables.secrets({}).mask(where.setup or "")) or ""),
+            "the kind of machine": f"{platform.system()} {platform.machine()}",
+        }
+
+    def _data(self) -> dict[str, str]:
+        items = {}
+        for name, place in self._run.data[self._test.name].items():
+            items[f"the data {name}"] = self._test.keys.data[name].version or "without a version"
+            items[f"the path of the data {name}"] = checksum_of(self._portable(str(place)))
+            files = list(islice(_files_in(place), _MOST_DATA_FILES + 1))
+            # Listing a whole database would take minutes, so its version has to stand for it.
+            for file, stamp in _stamps(files if len(files) <= _MOST_DATA_FILES else []).items():
+                items[DATA_FILE + (name / file.relative_to(place)).as_posix()] = stamp
+        return items
+
+    def _build(self, env: Mapping[str, str]) -> dict[str, str]:
+        keys = self._test.keys
+        compiles = keys.build or keys.install or self._test.requirements
+        tools = self._programs([keys.build or "", _COMPILERS] if compiles else [], env)
+        return build_items(keys.build, keys.install, keys.python) | tools
+
+    def _sample_commands(self) -> Iterator[str]:
+        test = self._test
+        yield test.keys.command or ""
+        yield from ("{python}" for script in test.scripts if script.path.suffix == ".py")
+        # A variant may name the program.
+        yield from (as_text(value) for each in test.variants.values() for value in each.values())
+
+    def _programs(self, commands: Iterable[str], env: Mapping[str, str]) -> dict[str, str]:
+        """Those outside the repository that the commands name, and their Python's packages."""
+        test, items = self._test, {}
+        has_own_python = bool(test.requirements or test.keys.install or test.keys.python)
+        text = " ".join(commands).replace("{python}", "" if has_own_python else sys.executable)
+        for word, path in programs_in(text, env).items():
+            name = f"the program {Path(word).name}"
+            is_python = re.fullmatch(r"python[\d.]*", path.name)
+            if is_python and has_own_python:
+                continue
+            found = {name: (_stamps([path]).get(path, ""), path.resolve())}
+            for package, (version, folder) in (packages_of(path, env) if is_python else {}).items():
+                found[PACKAGE + package] = version, folder
+            for each, (value, place) in found.items():
+                items[each] = value
+                if any(
+                    map(place.is_relative_to, (*_SYSTEM_FOLDERS, *self._runner_folders.values()))
+                ):
+                    self._of_machine.append(each)
+        return items
+
+    def _variable_items(self, env: Mapping[str, str]) -> dict[str, str]:
+        """A token is masked first, since it may change with every leg and changes no sample."""
+        chosen = shaping_variables(env) | self._variables.own
+        values = {n: self._portable(Secrets({n: to}).mask(to)) for n, to in chosen.items()}
+        private = self._variables.private
+        return {
+            VARIABLE + name: _slow_checksum(name, to) if name in private else checksum_of(to)
+            for name, to in values.items()
+        }
+
+    def _portable(self, text: str) -> str:
+        for name, folder in {**self._runner_folders, "checkout": str(self._run.checkout)}.items():
+            text = text.replace(folder, f"{{{name}}}")
+        return text
+
+
+@cache
+def _slow_checksum(name: str, value: str) -> str:
+    """For a value that is not in the repository, so that guessing it takes long."""
+    return (
+        CHECKSUM + hashlib.pbkdf2_hmac("sha256", os.fsencode(value), name.encode(), 10**5).hex()[:8]
+    )
+
+
+def _files_in(place: Path) -> Iterator[Path]:
+    if place.is_file():
+        yield place
+    for folder, inner, names in os.walk(place):
+        # Programs keep their locks and caches in such files.
+        inner[:] = [name for name in inner if not name.startswith((".", "__pycache__"))]
+        yield from (Path(folder, name) for name in names if not name.startswith("."))
+
+
+def _stamps(files: Iterable[Path]) -> dict[Path, str]:
+    """A file's checksum, or its size and time where reading would take too long."""
+    found = {}
+    for file in files:
+        with suppress(OSError):
+            found[file] = file.stat()
+    small = sum(each.st_size for each in found.values() if each.st_size <= _LARGEST_READ)
+    largest = _LARGEST_READ if small <= _MOST_BYTES_READ else -1
+    stamps = {}
+    for file, each in found.items():
+        stamps[file] = checksum_of([each.st_size, each.st_mtime_ns])
+        if each.st_size <= largest and file.is_file():
+            with suppress(OSError):
+                stamps[file] = CHECKSUM + checksum(file)[:24]
+    return stamps

@@ -1,0 +1,73 @@
+"""All that a test's samples depend on, as named items that can be compared."""
+
+import hashlib
+import json
+from typing import Literal
+
+from pydantic import BaseModel
+
+Part = Literal[
+    "code", "definition", "cutoffs", "build", "platform", "programs", "variables", "data"
+]
+CHECKSUM = "#"
+"""It starts a value that stands for content, and so tells a reader nothing."""
+
+UNCOMMITTED = "the uncommitted file "
+DATA_FILE = "the data file "
+PACKAGE = "the package "
+_MAY_BE_ADDED = (UNCOMMITTED, DATA_FILE, PACKAGE)
+
+
+def checksum_of(value: object) -> str:
+    return CHECKSUM + hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:24]
+
+
+class Fingerprint(BaseModel):
+    parts: dict[Part, dict[str, str]]
+    """An item's name is a phrase for messages, such as "the variable MODE"."""
+    of_machine: list[str] = []
+    """The items that come with the operating system or the GitHub runner."""
+    is_partial: bool = False
+    """It was made from a record of version 0.1, so only the items that both have count."""
+
+    @property
+    def items(self) -> dict[str, str]:
+        return {name: value for part in self.parts.values() for name, value in part.items()}
+
+    def only(self, *parts: Part) -> "Fingerprint":
+        kept = {part: items for part, items in self.parts.items() if part in parts}
+        return self.model_copy(update={"parts": kept})
+
+    def with_parts_of(self, other: "Fingerprint") -> "Fingerprint":
+        of_machine = sorted({*self.of_machine, *other.of_machine})
+        return Fingerprint(parts=self.parts | other.parts, of_machine=of_machine)
+
+    def key(self, *parts: Part) -> str:
+        """The key of a cache that depends on these parts."""
+        return checksum_of([self.parts.get(part) for part in parts]).removeprefix(CHECKSUM)
+
+    @property
+    def key_of_build(self) -> str:
+        """All but the code that a build depends on, and that several tests may share."""
+        return self.key("build", "platform", "variables")
+
+    @property
+    def key_of_samples(self) -> str:
+        """Cutoffs judge samples, and do not change them."""
+        return self.key(*sorted(self.parts.keys() - {"cutoffs"}))
+
+    def differences(self, now: "Fingerprint", under_way: bool = False) -> list[str]:
+        """The names of the items that differ. A part that either side lacks is not compared.
+
+        A run that is `under_way` may go on from another login node or runner. Its user may also
+        add files and packages, which its samples have done without.
+        """
+        if self.is_partial:
+            new = now.items
+            return [name for name, value in self.items.items() if new.get(name, value) != value]
+        old, new = self.only(*now.parts).items, now.only(*self.parts).items
+        names = [name for name in old | new if old.get(name) != new.get(name)]
+        if not under_way:
+            return names
+        own = (old.keys() - self.of_machine) | (new.keys() - now.of_machine)
+        return [n for n in names if n in own and (n in old or not n.startswith(_MAY_BE_ADDED))]
