@@ -13,7 +13,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
+from benchwarden.execution.cache import Entry
 from benchwarden.execution.code_files import is_code
+from benchwarden.execution.git_history import copy_working_history, version_marks
 from benchwarden.execution.posix import open_for_output
 
 _PACKAGING_OUTPUT = re.compile(r"(/build/(?:lib|temp|bdist|scripts)(?:[.-][^/]*)?/)|\.egg-info/")
@@ -66,7 +68,8 @@ class WorkingTree:
 
     @cached_property
     def content(self) -> str:
-        return digest([self.commit, checksums(self, self.top)])
+        marks = version_marks(self.top, self.commit) if self.commit else []
+        return digest([self.commit, checksums(self, self.top), marks])
 
     @property
     def untracked_code(self) -> list[str]:
@@ -108,19 +111,13 @@ class WorkingTree:
                 files += self.files(path)
         return files
 
-    def copy_to(self, tree: Path) -> Path:
-        copy_files(self.files(self.root), self.root, tree)
-        if (self.root / ".git").exists():
-            # For builds that ask git for their version.
-            git_folder = git(self.root, "rev-parse", "--absolute-git-dir")
-            (tree / ".git").write_bytes(b"gitdir: " + git_folder)
-        return tree
-
-    def copy_repository_to(self, tree: Path, committed: "Snapshot | None") -> None:
-        """With the history of the commit's snapshot, so that git cannot reach the user's own."""
-        copy_files(self.files(self.top), self.top, tree)
-        if committed and (self.top / ".git").exists():
-            shutil.copytree(committed.tree / ".git", tree / ".git", symlinks=True)
+    def copy_to(self, tree: Path, without: Iterable[str] = ()) -> Path:
+        """With a history of its own, so that git cannot reach the user's repository."""
+        left_out = {self.top / name for name in without}
+        copy_files((file for file in self.files(self.top) if file not in left_out), self.top, tree)
+        if self.commit and (self.top / ".git").exists():
+            copy_working_history(self.top, self.commit, tree)
+        return tree / self.root.relative_to(self.top)
 
 
 @dataclass(frozen=True)
@@ -138,7 +135,10 @@ class Snapshot:
         return sorted(path for path in _walk(folder) if not _is_python_leftover(path))
 
     def copy_to(self, tree: Path) -> Path:
-        shutil.copytree(self.tree, tree, symlinks=True, dirs_exist_ok=True)
+        try:
+            shutil.copytree(self.tree, tree, symlinks=True, dirs_exist_ok=True)
+        finally:  # a copy that lacks a file would be cached as whole
+            Entry(self.tree).require_no_loss()
         return moved(self.root, self.tree, tree)
 
 

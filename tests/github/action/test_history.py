@@ -9,7 +9,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from benchwarden.errors import PlatformError, UserError
-from benchwarden.execution.snapshots import find_commit
+from benchwarden.execution.cache import Cache
+from benchwarden.execution.snapshots import find_commit, snapshot_of
+from benchwarden.execution.source import git
 from benchwarden.github.action import history
 from tests.support.project import Project
 
@@ -66,6 +68,7 @@ def test_a_revision_is_fetched_and_the_token_is_not_kept(project, check_out, nam
     root = check_out()
     assert not find_commit(root, base)
 
+    history.fetch_history(root)
     assert history.fetch_base(root, {"SHA": base, "SHORT": base[:8]}.get(name, name)) == base
 
     assert find_commit(root, base)
@@ -103,8 +106,32 @@ def test_a_range_comes_with_every_commit_and_the_commits_of_their_submodules(
     root = check_out()
     _, good, _, bad = commits
 
+    history.fetch_history(root)
     history.fetch_range(root, good, bad)
 
     for commit, pointed_at in list(commits.items())[1:]:
         assert find_commit(root, commit)
         assert find_commit(root / "data", pointed_at)
+
+
+@pytest.mark.parametrize("can_filter", [True, False])
+def test_snapshots_of_a_shallow_checkout_have_their_version(
+    project, check_out, tmp_path, can_filter
+):
+    project.git("config", "uploadpack.allowFilter", str(can_filter))
+    commits = []
+    for value in "0123":
+        project.write("value", value)
+        commits.append(project.commit())
+    project.git("tag", "-am", "First", "v1.0", commits[0])
+    root = check_out()
+
+    history.fetch_history(root)
+    history.fetch_base(root, commits[2])
+
+    for number in (2, 3):
+        tree = snapshot_of(root, commits[number], Cache(tmp_path, tmp_path / "run")).tree
+        assert (tree / "value").read_text() == str(number)
+        assert git(tree, "describe").decode().strip() == project.git("describe", commits[number])
+    objects = git(root, "rev-list", "--objects", "--missing=print", "HEAD")
+    assert objects.count(b"?") == (2 if can_filter else 0)

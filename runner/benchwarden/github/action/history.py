@@ -1,4 +1,4 @@
-"""Fetching the commits that a comparison or a bisection needs into a shallow checkout.
+"""Fetching the history that builds, comparisons and bisections need into a shallow checkout.
 
 The checkout holds no credentials, so this is done in the step that has the token. Git gets it in
 its environment, and only for GitHub's own address, so nothing of it stays on disk.
@@ -10,6 +10,7 @@ import re
 import subprocess
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -19,10 +20,26 @@ from benchwarden.execution.source import git
 
 _NAME = re.compile(r"(?!HEAD$)\w[\w./+-]*")
 _PAUSES = (2, 10)
+_TAGS = "+refs/tags/*:refs/tags/*"
+_WHOLE_HISTORY = ("--unshallow", "--filter=blob:none", "origin", _TAGS)
+_FILES_AT_ONCE = 2000
+
+
+def fetch_history(root: Path) -> None:
+    """The commits and tags before the checkout's, from which builds take their version.
+
+    Older files are left on the server, if it can do that.
+    """
+    if _is_shallow(root):
+        _fetch_or_fail(root, *_WHOLE_HISTORY, *_lines(root, "rev-parse", "HEAD"))
+    for path in _submodules(root):
+        # The token may not open a submodule that was checked out with another key.
+        with suppress(PlatformError):
+            fetch_history(root / path)
 
 
 def fetch_base(root: Path, revision: str) -> str:
-    """The commit that a revision names, with its submodules and LFS files."""
+    """The commit that a revision names, with its files, submodules and LFS files."""
     if not (commit := _resolve(root, revision)):
         raise UserError(
             f"the action's input base is '{revision}', but the repository has no such commit. "
@@ -34,52 +51,52 @@ def fetch_base(root: Path, revision: str) -> str:
 
 def fetch_range(root: Path, good: str, bad: str) -> None:
     """Every commit of the first-parent history between the two."""
-    depth = 64
-    while good not in (line := _first_parents(root, bad)) and _is_shallow(root):
-        _fetch_or_fail(root, f"--depth={(depth := depth * 4)}", "origin", bad)
-        if _first_parents(root, bad) == line:
-            break
     # If the good one is not among them, `bisect` says so.
-    if good in line:
+    if good in (line := _lines(root, "rev-list", "--first-parent", bad)):
         _complete(root, line[: line.index(good) + 1])
 
 
 def _resolve(root: Path, revision: str) -> str | None:
     # A name may be stale in a workspace that earlier jobs have used.
-    if (known := find_commit(root, revision)) and revision.startswith((known, "HEAD")):
-        return known
-    if _NAME.fullmatch(revision) and not _fetch(root, *_shallowly(root), "origin", revision):
+    if re.fullmatch(r"HEAD.*|[0-9a-f]{40}", revision) and _has_commit(root, revision):
+        return find_commit(root, revision)
+    if _NAME.fullmatch(revision) and not _fetch(root, "origin", revision):
         return find_commit(root, "FETCH_HEAD")
-    # Such as HEAD~3 or a short hash, which only the whole history can answer.
-    everything = ["--tags", "origin", "+refs/heads/*:refs/remotes/origin/*"]
-    _fetch_or_fail(root, *["--unshallow"] * _is_shallow(root), *everything)
+    # Such as main~3 or a short hash, which only all branches can answer.
+    _fetch_or_fail(root, "origin", _TAGS, "+refs/heads/*:refs/remotes/origin/*")
     return find_commit(root, revision) or find_commit(root, f"origin/{revision}")
 
 
 def _complete(root: Path, commits: Sequence[str]) -> None:
     """As far as the checkout itself has LFS files and submodules. A run names what is lacking."""
+    trees = (f"{commit}^{{tree}}" for commit in commits)
+    listed = _lines(root, "rev-list", "--objects", "--missing=print", *trees)
+    missing = [line[1:] for line in listed if line.startswith("?")]
+    for start in range(0, len(missing), _FILES_AT_ONCE):
+        some = missing[start : start + _FILES_AT_ONCE]
+        _fetch_or_fail(root, "--no-tags", "--negotiation-tip=refs/none/*", "origin", *some)
     if (root / _lines(root, "rev-parse", "--git-path", "lfs/objects")[0]).is_dir():
         _with_token(root, "lfs", "fetch", "origin", *commits)
-    for path in _lines(root, "submodule", "--quiet", "foreach", 'echo "$sm_path"'):
+    for path in _submodules(root):
         asked = (_lines(root, "rev-parse", "--verify", f"{commit}:{path}") for commit in commits)
         inner = {sha for found in asked for sha in found}
         for sha in inner:
-            if not find_commit(root / path, sha):
-                _fetch(root / path, *_shallowly(root / path), "origin", sha)
-        _complete(root / path, sorted(inner))
+            if not _has_commit(root / path, sha):
+                _fetch(root / path, "origin", sha)
+        _complete(root / path, [sha for sha in sorted(inner) if _has_commit(root / path, sha)])
 
 
-def _first_parents(root: Path, commit: str) -> list[str]:
-    return _lines(root, "rev-list", "--first-parent", commit)
+def _has_commit(root: Path, revision: str) -> bool:
+    """Other commands would try to fetch it into a partial clone, without the token."""
+    return bool(_lines(root, "rev-list", "-1", "--missing=allow-any", revision, "--"))
+
+
+def _submodules(root: Path) -> list[str]:
+    return _lines(root, "submodule", "--quiet", "foreach", 'echo "$sm_path"')
 
 
 def _is_shallow(root: Path) -> bool:
     return _lines(root, "rev-parse", "--is-shallow-repository") == ["true"]
-
-
-def _shallowly(root: Path) -> list[str]:
-    """A checkout that has its whole history keeps it, for builds that count commits."""
-    return ["--depth=1"] * _is_shallow(root)
 
 
 def _lines(root: Path, *arguments: str) -> list[str]:
@@ -91,7 +108,7 @@ def _fetch_or_fail(root: Path, *arguments: str) -> None:
         time.sleep(pause)
         if not (complaint := _fetch(root, *arguments)):
             return
-    raise PlatformError(f"git could not fetch the commits to compare with: {complaint}")
+    raise PlatformError(f"git could not fetch the repository's history: {complaint}")
 
 
 def _fetch(root: Path, *arguments: str) -> str:

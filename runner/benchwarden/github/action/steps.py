@@ -133,6 +133,7 @@ class Steps:
     def _fetch_base(self, client: Client) -> str | None:
         base, head, pull = self.inputs.base, self.context.commit, self.context.event.pull_request
         _require_checkout(head)
+        history.fetch_history(Path.cwd())
         # A push that makes a branch has zeros for the commit before it.
         if base.lower() == NO_BASE or set(base) == {"0"} or not (base or pull):
             return None

@@ -48,7 +48,7 @@ def _frozen(tree: WorkingTree, run: RunContext) -> Snapshot:
 
     def make(copy: Path) -> None:
         try:
-            tree.copy_repository_to(copy, committed)
+            tree.copy_to(copy)
             content = tree.content
         finally:  # an edit may also be why the copy failed
             _refuse_edits(tree)
