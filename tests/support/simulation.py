@@ -173,6 +173,7 @@ class _Side:
         self.targets = {"default": list(drawn.test.targets)}
         self.metrics = drawn.test.metrics
         self.recorded, self.batches, self.failed, self.is_linked = {}, {}, {}, False
+        self.printed_units = None
 
     def units(self, metric, cell):
         return self._drawn.units(cell, self._counts[cell]) if self._counts.get(cell) else None
@@ -184,6 +185,7 @@ class Recording:
     def __init__(self, test, code, statistic, chance):
         self.targets, self.metrics = {"default": list(test.targets)}, test.metrics
         self.recorded, self.batches, self.failed, self.is_linked = {"r": {}}, {}, {}, False
+        self.printed_units = None
         for cell in (Cell("default", target) for target in test.targets):
             x = code(cell.target, test.keys.samples, chance)[0]["x"]
             whole = self.recorded["r"][cell] = statistic(x, chance)

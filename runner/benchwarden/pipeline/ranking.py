@@ -100,6 +100,8 @@ class _Renamed:
     is_linked: bool
     failed: Mapping[Cell, list[bool]] = field(default_factory=dict)
     batches: Mapping[Number, Batches] = field(default_factory=dict)
+    printed_units: None = None
+    """Variants that differ in them are never compared."""
 
     @classmethod
     def of(cls, side: Side, variant: str, name: str, headline: MetricInfo) -> "_Renamed":
@@ -151,6 +153,9 @@ def _contests(groups: list[list[_Run]], notes: list[str]) -> Iterator[Contest]:
         if len(latest) < 2:
             notes.append(f"{name} is left out: no two variants have values that are comparable.")
             continue
+        if units := _differing_units(latest):
+            notes.append(f"{name} is left out: its variants print {headline.name} {units}.")
+            continue
         seen[name] += 1
         if seen[name] > 1:
             notes.append(f"{name} has several rows: its runs differ in metric, data or samples.")
@@ -162,6 +167,15 @@ def _contests(groups: list[list[_Run]], notes: list[str]) -> Iterator[Contest]:
             notes.append(f"{name}: there is no value of {listing(lost)}.")
         values = {variant: run.values[variant] for variant, run in latest.items()}
         yield Contest(name, headline.name, headline.better, values, partial(_resampled, latest))
+
+
+def _differing_units(runs: Mapping[str, _Run]) -> str | None:
+    units: dict[str, set[str]] = {}
+    for run in set(runs.values()):
+        for each in run.result.metrics:
+            if each.unit and each.metric == run.headline.name and runs.get(each.variant) is run:
+                units.setdefault(each.target, set()).add(each.unit)
+    return next((f"in {listing(sorted(u))}" for u in units.values() if len(u) > 1), None)
 
 
 def _resampled(

@@ -11,7 +11,7 @@ from benchwarden.result.finding import Kind, Place
 from benchwarden.result.model import MetricValue, Result
 from benchwarden.result.ranking import MOST_OF_A_KIND, Found, place_of, rank
 from benchwarden.result.state import Outcome, State
-from benchwarden.result.wording import OTHER_SAMPLES, missed
+from benchwarden.result.wording import MIXED_UNITS, OTHER_SAMPLES, missed
 from benchwarden.words import counted, sentence
 
 _DIGITS = 3
@@ -105,11 +105,17 @@ def _refuse(result: Result, found: list[Found]) -> None:
         raise UserError(
             f"a crash, a missing value or a script's `fail` cannot be accepted. {result.reason}"
         )
+    for value in filter(has_mixed_units, result.metrics):
+        raise UserError(f"accepting would not clear this. {missed([value])}")
     if result.comparison and result.comparison.left_open:
         raise UserError(
             "the comparison stopped early, and left some values open. "
             f"First run `benchwarden run {name} --base {base} --full`."
         )
+
+
+def has_mixed_units(value: MetricValue) -> bool:
+    return value.outcome is Outcome.UNDECIDED and (value.problem or "").startswith(MIXED_UNITS)
 
 
 def beyond_accepting(result: Result) -> Values:
@@ -121,6 +127,8 @@ def beyond_accepting(result: Result) -> Values:
     is_new = result.goalposts and result.goalposts.is_new
 
     def stays_red(value: MetricValue) -> bool:
+        if has_mixed_units(value):
+            return True
         if value.outcome not in (Outcome.MISSED, Outcome.UNDECIDED) or value.value is None:
             return False
         if value.cutoff is None or (value.problem or "").startswith(OTHER_SAMPLES):

@@ -42,6 +42,8 @@ class Capture(BaseModel):
     """Name, draw and seed."""
     rows: tuple[int, int]
     """samples.csv starts with so many rows that samples wrote, and so many that scripts added."""
+    keeps_units: bool = False
+    """Whether samples.csv has the units that were printed. Version 0.1.0 dropped them."""
 
     @model_validator(mode="before")
     @classmethod

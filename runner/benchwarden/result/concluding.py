@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterator
 from typing import Literal
 
-from benchwarden.result.accepting import Values, beyond_accepting
+from benchwarden.result.accepting import Values, beyond_accepting, has_mixed_units
 from benchwarden.result.finding import Finding, Kind
 from benchwarden.result.model import Result
 from benchwarden.result.ranking import as_findings, place_of, rank, state_of
@@ -76,6 +76,8 @@ def _steps(finding: Finding, result: Result, out: str, stuck: Values) -> list[St
         return [_reproducing(result, out)]
     if finding.kind.state in (None, State.ACCEPTED) or result.bisection:
         return []
+    if finding.place in stuck and has_mixed_units(stuck[finding.place]):
+        return [_reproducing(result, out)]
     if result.run.base:
         return _against_a_base(finding, result, out, stuck)
     if finding.kind is Kind.MISS:

@@ -107,6 +107,8 @@ class MetricValue(Model):
     measured: float | None = None
     """For a metric with a reference: the measure, of which `value` is the distance."""
     reference: float | None = None
+    unit: str | None = None
+    """The unit in which the program printed the numbers that it is made of; `+` joins several."""
     problem: str | None = None
     """Why there is no value, or more about its outcome."""
 

@@ -8,6 +8,9 @@ from benchwarden.words import figure, listing
 
 OTHER_SAMPLES = "its cutoff was made for"
 """How the `problem` of a value starts if only a new calibration can judge it."""
+OTHER_UNIT = f"{OTHER_SAMPLES} numbers in"
+MIXED_UNITS = "its units are mixed"
+"""How the `problem` of a value starts if its numbers are in several units."""
 
 
 def subject(value: MetricValue | Change) -> str:
@@ -47,7 +50,8 @@ def missed(values: Sequence[MetricValue]) -> str:
     more = f" Also missed: {listing(map(subject, others), limit=3)}." if others else ""
     if first.value is None:
         return f"{subject(first)} has no value: {first.problem}.{more}"
-    if first.cutoff is None or first.bounds.met_by(first.value, first.reference):
+    is_other_unit = (first.problem or "").startswith(OTHER_UNIT)
+    if first.cutoff is None or is_other_unit or first.bounds.met_by(first.value, first.reference):
         return f"{subject(first)} cannot be judged: {first.problem}.{more}"
     side = "below" if first.value < first.cutoff else "above"
     value, cutoff = figure(first.value, first.cutoff), figure(first.cutoff, first.value)

@@ -75,5 +75,11 @@ CATALOGUE = {
 GROW_WITH_SAMPLES = frozenset({"min", "max", "count", "energy_gap", "discrimination", "capri"})
 COUNTS = frozenset({"fraction", "count"})
 """Without `better`, a column of cutoffs that is named after one of these is a minimum."""
+SCALE_FREE = frozenset({"pearson", "spearman", "kendall", "roc_auc"})
+"""Measures that come out the same in any unit of their columns."""
+WITH_UNIT = frozenset(
+    {"mean", "median", "min", "max", "sd", "quantile", "mae", "rmse", "weighted_rmsd", "energy_gap"}
+)
+"""Measures that have the unit of their columns."""
 SHARES = frozenset({"pnear", "fraction", "classified", "accuracy", "roc_auc", "sequence_recovery"})
 """Measures that lie between 0 and 1."""

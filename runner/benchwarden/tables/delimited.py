@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from itertools import chain, islice
 
 from benchwarden.tables.builder import Builder, Names, TableError, misfit
+from benchwarden.tables.column_units import with_unit
 from benchwarden.tables.header import find_header, unsearched
 from benchwarden.tables.limits import MAX_LINES_ABOVE
 from benchwarden.tables.lines import Line, cells_of, content
@@ -13,6 +14,7 @@ from benchwarden.tables.readings import ROWS_TRIED, Header
 from benchwarden.tables.spreadsheets import restored
 from benchwarden.tables.strays import check_rows, is_message
 from benchwarden.tables.table import SAMPLE_KEYS, Table
+from benchwarden.tables.unit_names import leading_unit, stated_unit
 
 _UNITS = re.compile(r"\(.*\)|\[.*\]|")
 _NUMBERED = re.compile(r"#[0-9]+[,;]")
@@ -45,6 +47,7 @@ def _read_rows(lines: Iterable[Line], header: Header, source: str) -> Table:
     names, delimiter, width = header.names, header.delimiter, len(header.names)
     known = set(names)
     is_ours = names[: len(SAMPLE_KEYS)] == SAMPLE_KEYS
+    units: dict[str, str] = {}
     message: TableError | None = None  # raised if the table goes on below it
     for number, line, is_comment in lines:
         cells = cells_of(line.lstrip("# ") if is_comment else line, delimiter, width)
@@ -54,6 +57,8 @@ def _read_rows(lines: Iterable[Line], header: Header, source: str) -> Table:
             if _NUMBERED.match(line) and len(cells or ()) == width:
                 problem = "is this a row or a comment? Quote the cell, or put a space after #."
                 raise TableError(problem, source, number)
+            if cells and _is_comment_of_units(cells, width):
+                _note_units(units, names, cells)
         elif cells is None:
             problem = 'a quote is not closed. Close it, and write "" for a quote inside a cell.'
             raise TableError(problem, source, number)
@@ -63,7 +68,25 @@ def _read_rows(lines: Iterable[Line], header: Header, source: str) -> Table:
             raise message
         elif builder or not _is_units(cells):
             builder.add(*(_restored(names, cells) if is_ours else (names, cells)), number)
-    return Table(source, *builder.finish(), usual_mark="," if delimiter == ";" else None)
+        else:
+            _note_units(units, names, cells)
+    table = Table(source, *builder.finish(), usual_mark="," if delimiter == ";" else None)
+    table.units = units or None
+    return table
+
+
+def _note_units(units: dict[str, str], names: Names, cells: list[str]) -> None:
+    """A row with too few cells does not say whose they are, so every column gets them all."""
+    own = list(map(stated_unit, cells))
+    if len(own) != len(names):
+        own = ["+".join(own)] * len(names)
+    for name, unit in zip(names, own, strict=True):
+        with_unit(units, name, unit)
+
+
+def _is_comment_of_units(cells: list[str], width: int) -> bool:
+    fits = all(_UNITS.fullmatch(cell) or cell == "-" or leading_unit(cell) for cell in cells)
+    return fits and len(cells) == width and any(map(leading_unit, cells))
 
 
 def _restored(names: Names, cells: list[str]) -> tuple[Names, list[str]]:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from benchwarden.errors import UserError
 from benchwarden.tables.builder import JOINER, Builder, Names, TableError, shared
+from benchwarden.tables.column_units import units_in_lines
 from benchwarden.tables.delimited import read_delimited
 from benchwarden.tables.json_rows import is_json, read_json
 from benchwarden.tables.limits import MAX_COLUMNS, MAX_LINES
@@ -14,6 +15,7 @@ from benchwarden.tables.numbers import is_number
 from benchwarden.tables.rosetta import is_score_file, read_scores
 from benchwarden.tables.table import Table
 from benchwarden.tables.text import decode, read_text, replaced
+from benchwarden.tables.unit_names import leading_unit
 
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _PLAIN_HEADER = re.compile(r"[A-Za-z]\w*(?:([,\t ])[A-Za-z]\w*(?:\1[A-Za-z]\w*)*)?")
@@ -26,6 +28,7 @@ _LABELLED = re.compile(
     rf"([-+−]?\.?\d(?>(?!\+-)[-+.,]*+\w|{_GOES_ON})*+\.?|-?(?i:nan|inf\w*)|\*+)"
     r"(?=\+/?-|±|(?:%|\([\d.]++\))?(?![^\s,;]))"
 )
+_UNCERTAINTY = re.compile(r"\([\d.]+\)|[ \t]*(?:\+/?-|±)[ \t]*[\d.]+(?:[eEdD][-+]?\d+)?")
 _ROW = re.compile(r"(?m)^[ \t]*+(?:[^\s=:,;]++[ \t,;]++)?[-+.]*+\d[-+.,;\deE \t]*+$")
 
 
@@ -61,7 +64,9 @@ def _parse(text: str, source: str, labels: bool = True) -> Table:
         return read_scores(text, source)
     if is_json(text):
         return read_json(text, source)
-    return _rows_or_labels(text, source) if labels else read_delimited(text, source)
+    table = _rows_or_labels(text, source) if labels else read_delimited(text, source)
+    table.units = {**units_in_lines(text, table.names), **(table.units or {})} or None
+    return table
 
 
 def _rows_or_labels(text: str, source: str) -> Table:
@@ -74,10 +79,18 @@ def _rows_or_labels(text: str, source: str) -> Table:
     except TableError:
         if _ROW.search(text) or not _LABELLED.search(text):
             raise
-    labelled = islice(_LABELLED.finditer(text), MAX_COLUMNS + 1)  # the builder refuses the last
+    labelled = list(islice(_LABELLED.finditer(text), MAX_COLUMNS + 1))  # one more is refused
     names, cells = zip(*(found.groups() for found in labelled), strict=True)
     (builder := Builder(source)).add(names, cells, 1)
-    return Table(source, *builder.finish())
+    table = Table(source, *builder.finish())
+    table.units = {found[1]: unit for found in labelled if (unit := _unit_after(found))}
+    return table
+
+
+def _unit_after(labelled: re.Match[str]) -> str:
+    rest = labelled.string[labelled.end() : labelled.end() + 100].partition("\n")[0]
+    uncertainty = _UNCERTAINTY.match(rest)
+    return leading_unit(rest[uncertainty.end() if uncertainty else 0 :].strip())
 
 
 def _one_plain_row(text: str, source: str) -> Table | None:

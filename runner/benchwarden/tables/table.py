@@ -19,7 +19,7 @@ _CELLS_AT_ONCE = 4_000_000
 
 
 class Table:
-    __slots__ = ("_blocks", "_lines", "_repeated", "_usual_mark", "names", "source")
+    __slots__ = ("_blocks", "_lines", "_repeated", "_usual_mark", "names", "source", "units")
 
     def __init__(
         self,
@@ -40,6 +40,8 @@ class Table:
         self._lines = lines
         self._usual_mark = usual_mark
         self._repeated = repeated
+        self.units: Mapping[str, str] | None = None
+        """The units that stand outside its names and cells, by column."""
 
     def __len__(self) -> int:
         return len(self._lines)

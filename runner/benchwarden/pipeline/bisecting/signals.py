@@ -107,6 +107,7 @@ class _Group:
     """A side with only a few of its samples."""
 
     is_linked = False
+    printed_units = None
 
     def __init__(
         self, side: Side, start: int, size: int, units: dict[tuple[str, Cell], Units | None]

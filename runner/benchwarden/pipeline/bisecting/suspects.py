@@ -9,6 +9,7 @@ from benchwarden.pipeline.bisecting.signals import Signal
 from benchwarden.pipeline.comparing.questions import value_of
 from benchwarden.pipeline.comparing.sides import Side
 from benchwarden.pipeline.comparing.staged import CannotRun, Lab
+from benchwarden.pipeline.comparing.unit_changes import UnitChanges
 from benchwarden.pipeline.planners.sampling import Counts, is_sampled_by_count
 from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.result.bisection import Suspect
@@ -26,6 +27,7 @@ class Suspects:
         self._test, self._lab = test, lab
         self._by_count = is_sampled_by_count(test)
         self._held: dict[str, dict[Cell, int]] = {}
+        self._good: Side | None = None
         # The ends are run first of all.
         self._runs = Counter([0, len(history) - 1])
 
@@ -51,10 +53,23 @@ class Suspects:
         before = sum(held.values())
         held |= counts if self._by_count else {c: len(each) for c, each in side.failed.items()}
         self.note(at, samples=self.commits[at].samples + sum(held.values()) - before)
+        self._good = side if at == 0 else self._good
+        if why := self._other_unit(side):
+            self.note(at, problem=why)
+            return State.INCONCLUSIVE
         value = value_of(self._test, self.signal.question, side) if self.signal else math.nan
         if not math.isnan(value):
             self.note(at, value=value)
         return side
+
+    def _other_unit(self, side: Side) -> str | None:
+        """A commit between the ends may print what is followed in a unit of its own."""
+        if not (self.signal and self._good):
+            return None
+        about = self.signal.question
+        changes = UnitChanges(self._test, side.metrics, self._good, side)
+        change = changes.of(about.metric, about.cell.variant, about.members)
+        return f"It prints {about.metric.name} in another unit." if change else None
 
     def note(self, at: int, **facts: object) -> None:
         self.commits[at] = self.commits[at].model_copy(update=facts)

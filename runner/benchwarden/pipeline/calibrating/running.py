@@ -19,8 +19,10 @@ from benchwarden.pipeline.calibrating.forecasts import bounded
 from benchwarden.pipeline.calibrating.gathering import gather, is_pooled
 from benchwarden.pipeline.calibrating.installing import cutoffs_files, install, with_samples
 from benchwarden.pipeline.calibrating.setting import Calibration, far_from_reference, set_cutoffs
+from benchwarden.pipeline.calibrating.units import units_of_runs
 from benchwarden.pipeline.driving.lane import Work
 from benchwarden.pipeline.driving.lanes import Lanes
+from benchwarden.pipeline.judging.metric_units import MixedUnits
 from benchwarden.pipeline.judging.verdict import Verdict
 from benchwarden.pipeline.leg import run_tests
 from benchwarden.pipeline.runs.folder import run_id
@@ -126,6 +128,10 @@ class Calibrator:
         forecasts = yield from gather(lanes, runs, rate)
         if isinstance(forecasts, Verdict):
             return forecasts
+        try:
+            units = units_of_runs(test, [lane.ledger for lane in lanes], forecasts)
+        except MixedUnits as mixed:
+            return Verdict(State.INCONCLUSIVE, f"{mixed}.")
         for why in far_from_reference(test, forecasts):
             fix = "Fix the code, or change the reference or the tolerance."
             return Verdict(State.FAILED, f"This code is not healthy: {why} {fix}")
@@ -138,10 +144,10 @@ class Calibrator:
                 State.INCONCLUSIVE, "There is no cutoff to set that could catch anything."
             )
         promise = telling.promise(calibration, rate)
-        self._missed = telling.missed_cutoffs(test, calibration)
+        self._missed = telling.missed_cutoffs(test, calibration, units)
         excuse = filter(None, [self._missed, self._reason and f"Reason: {self._reason}"])
         remarks = [_origin(lanes, runs), *excuse, promise, *self.warnings]
-        write_whole(path, telling.cutoffs_text(test, calibration, remarks))
+        write_whole(path, telling.cutoffs_text(test, calibration, remarks, units))
         self._finished = path
         verb = "Worked out" if self._missed and not self._reason else "Set"
         reason = f"{verb} {counted(made, 'cutoff')} from {counted(runs, 'run')}. {promise}"

@@ -7,10 +7,12 @@ import textwrap
 from collections.abc import Iterator, Sequence
 
 from benchwarden.definitions.cutoff_review import calibrated_samples, made_for
+from benchwarden.definitions.cutoff_units import CutoffUnits, unit_comments
 from benchwarden.definitions.cutoffs import PREFIXES
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.limits import bare_side
 from benchwarden.pipeline.calibrating.setting import Calibration, Cutoff
+from benchwarden.pipeline.calibrating.units import UnitsOfMetrics
 from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.report.text import percent
 from benchwarden.result.comparison import Change
@@ -25,9 +27,15 @@ _DELIMITERS = {".csv": ",", ".tsv": "\t"}
 _ADVISED_RUNS = 5
 
 
-def cutoffs_text(test: Definition, calibration: Calibration, remarks: Sequence[str]) -> str:
+def cutoffs_text(
+    test: Definition,
+    calibration: Calibration,
+    remarks: Sequence[str],
+    units: UnitsOfMetrics | None = None,
+) -> str:
     """The remarks, the table, and below it what each cutoff can catch."""
-    above = [line for remark in remarks for line in textwrap.wrap(remark, 98)]
+    above = [line for each in (units or {}).items() for line in unit_comments(*each)]
+    above += [line for remark in remarks for line in textwrap.wrap(remark, 98)]
     below = [
         f"A loss is how much worse a metric must get to be caught in {CAUGHT:.0%} of runs.",
         *_aligned(losses(calibration)),
@@ -116,17 +124,22 @@ def _bounds_one_sample(cutoff: Cutoff) -> bool:
     return (name, cutoff.bound) in {("min", "at_least"), ("max", "at_most")}
 
 
-def missed_cutoffs(test: Definition, calibration: Calibration) -> str | None:
+def missed_cutoffs(test: Definition, calibration: Calibration, units: UnitsOfMetrics) -> str | None:
     """The present cutoffs that a typical run of this code misses, in a sentence."""
     forecasts = [each.forecast for each in calibration.cutoffs]
     limits = test.limits({each.metric.name: each.metric for each in forecasts})
     is_resized = (calibrated_samples(test) or test.declared_samples) != test.keys.samples
-    missed = {}
+    missed, old_units = {}, CutoffUnits(test.cutoffs)
     for each in calibration.cutoffs:
         metric, reference = each.forecast.metric, each.forecast.reference
         if is_resized and metric.measure and metric.measure.depends_on_size:
             continue  # its old cutoff says nothing of this number of samples
-        old = limits.of(metric, *each.forecast.cell, reference)
+        cell = each.forecast.cell
+        if was := old_units.other_than(units[metric.name].get(cell), metric.name, cell):
+            # A loss could hide behind the new unit, so a person has to vouch for the code.
+            missed[_name(each)] = f"{_name(each)} (made for numbers in {was})"
+            continue
+        old = limits.of(metric, *cell, reference)
         if old and each.healthy is None:
             missed[_name(each)] = f"{_name(each)} (no value)"
         elif old and each.healthy is not None and not old.bounds.met_by(each.healthy, reference):

@@ -139,7 +139,8 @@ class Look:
         return "t" if at in self._by_t else "permutation" if at in self._permuted else "tolerance"
 
     def _moved(self, at: int, way: int) -> bool:
-        return self._differs(at, way) and not self.questions[at].is_rounding
+        question = self.questions[at]
+        return self._differs(at, way) and not question.unit_change and not question.is_rounding
 
     def _differs(self, at: int, way: int) -> bool:
         """Beyond chance and beyond the tolerance: for the worse with -1, the better with 1."""
@@ -183,6 +184,9 @@ class Look:
         question = self.questions[at]
         if not question.sign or (question.is_extra and question.problem):
             return None, None
+        unit = question.unit_change
+        if unit and (self._differs(at, -1) or self._differs(at, 1)) and not question.is_rounding:
+            return "inconclusive", Doubt(unit.why)
         if self._moved(at, -1):
             return ("regressed", None) if question.has_direction else ("inconclusive", NO_DIRECTION)
         if self._moved(at, 1):

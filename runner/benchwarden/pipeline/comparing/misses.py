@@ -50,6 +50,8 @@ class MissReview:
             outcome = Outcome.INHERITED
         elif is_named and judgement != "inconclusive":
             outcome = Outcome.ACCEPTED
+        elif question and question.unit_change and judgement == "inconclusive":
+            outcome, problem = Outcome.UNDECIDED, question.unit_change.why
         elif is_shared:
             outcome, problem = Outcome.UNDECIDED, "so does the base, and perhaps by less"
         elif of_base and of_base.passed and may_be_chance:

@@ -10,6 +10,7 @@ import numpy as np
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.metrics import Metric
 from benchwarden.pipeline.comparing.sides import FAILURES, Side, units_of
+from benchwarden.pipeline.comparing.unit_changes import UnitChanges
 from benchwarden.pipeline.records.batches import Batches
 from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.science.batched import Batched, shows_the_change
@@ -37,6 +38,11 @@ class Pairing:
     def targets(self) -> dict[str, list[str]]:
         base, head = self._sides
         return {variant: self._targets_of(variant) for variant in {**head.targets, **base.targets}}
+
+    @cached_property
+    def unit_changes(self) -> UnitChanges:
+        base, head = self._sides
+        return UnitChanges(self._test, {**base.metrics, **head.metrics}, base, head)
 
     @cached_property
     def any_failed(self) -> bool:

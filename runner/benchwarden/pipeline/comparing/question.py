@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from benchwarden.definitions.metrics import Metric
 from benchwarden.pipeline.comparing.rounding import Rounding
+from benchwarden.pipeline.comparing.unit_changes import UnitChange
 from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.science.contrasts import Contrast
 
@@ -36,6 +37,7 @@ class Question:
     accepted: float | None = None
     """The largest change, head less base, that `accepted.yml` covers; None if it is not named."""
     rounding: Rounding | None = None
+    unit_change: UnitChange | None = None
 
     @property
     def is_rounding(self) -> bool:

@@ -109,6 +109,10 @@ class _Variant:
 
     def _new(self, metric: Metric, cell: Cell, members: list[str]) -> Question:
         question = Question(metric, cell, members, sign=0, is_extra=metric is FAILURES)
+        if change := self._pairing.unit_changes.of(metric, cell.variant, members):
+            question = replace(question, unit_change=change)
+            if change.is_certain:
+                return replace(question, problem=change.why)
         try:
             if metric.reference is not None:
                 reference = reference_of(self._test, metric, cell, members)
@@ -123,7 +127,9 @@ class _Variant:
         """With `resample: targets`, only the targets together say anything."""
         is_of_a_target = question.members and not question.metric.over
         by_targets = self._test.keys.resample == "targets" and self._is_noisy(question.metric)
-        return not (is_of_a_target and by_targets)
+        # The targets together leave out one that has no values.
+        has_other_unit = question.unit_change and question.problem
+        return bool(has_other_unit) or not (is_of_a_target and by_targets)
 
     def _recorded(self, question: Question) -> Question:
         metric, cell = question.metric, question.cell
@@ -183,6 +189,7 @@ class _Variant:
             sign,
             averaged=True,
             is_extra=metric is FAILURES or self._test.keys.resample != "targets",
+            unit_change=next(filter(None, (part.unit_change for part in parts)), None),
         )
         if contrasts := _contrasts(parts):
             lean = int(np.sign([part.loss for part in parts]).sum())

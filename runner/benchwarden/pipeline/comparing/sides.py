@@ -11,6 +11,7 @@ from benchwarden.definitions.metrics import Metric
 from benchwarden.pipeline.judging.measuring import Measurer
 from benchwarden.pipeline.planners.sampling import Counts
 from benchwarden.pipeline.records.batches import Batches, Number
+from benchwarden.pipeline.records.holdings import PrintedUnits
 from benchwarden.pipeline.records.ledger import Cell, Ledger
 from benchwarden.pipeline.records.rows import Rows
 from benchwarden.result.comparison import FAILURE_RATE
@@ -45,6 +46,10 @@ class Side(Protocol):
     def is_linked(self) -> bool:
         """Scripts made its rows, so samples of different targets may share their luck."""
 
+    @property
+    def printed_units(self) -> PrintedUnits | None:
+        """None if they were not stored."""
+
     def units(self, metric: Metric, cell: Cell) -> Units | None:
         """The samples that the metric is measured on. None if there are none."""
 
@@ -70,6 +75,7 @@ class LedgerSide:
         self.metrics = measurer.metrics
         self.recorded = measurer.recorded
         self.batches = measurer.batches
+        self.printed_units = measurer.holdings.printed_units
         self.is_linked = measurer.holdings.any_added
         self.failed: dict[Cell, list[bool]] = {}
         for key in ledger.planned:

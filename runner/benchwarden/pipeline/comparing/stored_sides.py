@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
@@ -14,8 +15,9 @@ from benchwarden.errors import UserError
 from benchwarden.execution.tasks import SampleKey
 from benchwarden.pipeline.records.batches import Batches, Number
 from benchwarden.pipeline.records.batches_file import read_batches
+from benchwarden.pipeline.records.holdings import PrintedUnits, with_added
 from benchwarden.pipeline.records.ledger import Cell
-from benchwarden.pipeline.records.rows import Part, Rows
+from benchwarden.pipeline.records.rows import KEY_COLUMNS, Part, Rows
 from benchwarden.pipeline.records.samples_csv import read_samples
 from benchwarden.result.capture import captured_samples, read_capture
 from benchwarden.result.model import DEFAULT_TARGET, Result
@@ -27,6 +29,7 @@ from benchwarden.result.store import (
     result_files,
 )
 from benchwarden.science.units import Units
+from benchwarden.tables.column_units import ColumnUnits, column_units
 from benchwarden.tables.read import read_table
 from benchwarden.tables.slices import Positions, Slice, Slicer
 from benchwarden.tables.table import Table
@@ -64,11 +67,28 @@ class TableSide:
         self.batches: dict[Number, Batches] = {}
         self.failed: dict[Cell, list[bool]] = {}
         self.is_linked = False
+        self._sampled, self._keeps_units = len(table), True
 
     def units(self, metric: Metric, cell: Cell) -> Units | None:
         if cell in self._rows and cell not in self._units:
             self._units[cell] = self._units_of(cell, self._rows[cell])
         return self._units.get(cell)
+
+    @cached_property
+    def printed_units(self) -> PrintedUnits | None:
+        table = self._table
+
+        def of(rows: Positions) -> ColumnUnits:
+            text = Slice(self._slicer, rows).text
+            found = column_units(table.names, text, table.units) if len(rows) else {}
+            return {name: units for name, units in found.items() if name not in KEY_COLUMNS}
+
+        printed = {
+            cell: units
+            for cell, at in self._rows.items()
+            if (units := with_added(of(at[at < self._sampled]), of(at[at >= self._sampled])))
+        }
+        return printed if printed or self._keeps_units else None
 
     def _units_of(self, cell: Cell, rows: Positions) -> Units:
         key, parameters = SampleKey("", *cell, 1, 1), self._test.parameters(*cell)
@@ -125,9 +145,10 @@ class ResultSide(TableSide):
     def __init__(self, test: Definition, result: Result, folder: Path):
         if not result.state.has_verdict or result.bisection:
             raise UserError("this is not the result of a finished run.", folder)
-        counts = read_capture(folder / CAPTURE_FOLDER).rows
+        capture = read_capture(folder / CAPTURE_FOLDER)
+        counts = capture.rows
         super().__init__(test, read_samples(folder / SAMPLES_FILE, sum(counts)))
-        self._sampled = counts[0]
+        self._sampled, self._keeps_units = counts[0], capture.keeps_units
         self.is_linked = self._sampled < len(self._table)
         self.failed = self._failures(folder)
         self._read_recorded(result)

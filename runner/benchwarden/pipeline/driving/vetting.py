@@ -11,6 +11,7 @@ from benchwarden.errors import UserError
 from benchwarden.pipeline.driving.workspace import Workspace
 from benchwarden.pipeline.records.requests import AddRows, RecordValue, Request, ShowFigure, Submit
 from benchwarden.result.model import DEFAULT_TARGET
+from benchwarden.tables.column_units import SUFFIX
 from benchwarden.tables.read import read_table
 from benchwarden.tables.table import table_of
 from benchwarden.words import suggestion
@@ -62,7 +63,8 @@ def _rows_by_cell(request: AddRows, workspace: Workspace) -> Iterator[AddRows]:
     test, rows = workspace.test, request.rows
     if request.path:
         table = read_table(workspace.work / request.path)
-        rows = list(table.records())
+        units = {name + SUFFIX: unit for name, unit in (table.units or {}).items()}
+        rows = [row | units if units else row for row in table.records()]
     only_target = None if len(test.targets) > 1 else next(iter(test.targets), DEFAULT_TARGET)
     by_cell: dict[tuple[str, str], list[dict[str, Any]]] = {}
     has_variant = request.variant or len(test.variants) == 1

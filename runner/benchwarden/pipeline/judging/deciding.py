@@ -5,9 +5,11 @@ from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from benchwarden.definitions.cutoff_review import calibrated_samples
+from benchwarden.definitions.cutoff_units import CutoffUnits
 from benchwarden.definitions.definition import Definition
 from benchwarden.errors import UserError
 from benchwarden.pipeline.judging.measuring import closing_scripts
+from benchwarden.pipeline.judging.metric_units import in_unit
 from benchwarden.pipeline.judging.reasons import reason_for
 from benchwarden.pipeline.judging.scoring import Score, Scorer
 from benchwarden.pipeline.judging.verdict import Verdict
@@ -18,7 +20,7 @@ from benchwarden.result.comparison import Comparison, Goalposts
 from benchwarden.result.model import ALL, DEFAULT_TARGET, MetricValue
 from benchwarden.result.ranking import rank, state_of
 from benchwarden.result.state import Outcome, State
-from benchwarden.result.wording import OTHER_SAMPLES
+from benchwarden.result.wording import OTHER_SAMPLES, OTHER_UNIT
 from benchwarden.words import counted
 
 
@@ -81,9 +83,9 @@ def _is_open(score: Score) -> bool:
 
 
 def _applicable(test: Definition, scorer: Scorer, short: Collection[Cell]) -> list[Score]:
-    """Cutoffs hold only for the number of samples that they were made for."""
+    """Cutoffs hold only for the number of samples and the unit that they were made for."""
     made_for, samples = calibrated_samples(test) or test.declared_samples, test.keys.samples
-    scores = list(scorer.scores())
+    scores, units = list(scorer.scores()), CutoffUnits(test.cutoffs)
     for at, score in enumerate(scores):
         value, measure = score.value, scorer.metrics[score.value.metric].measure
         if value.cutoff is None or value.value is None:
@@ -91,7 +93,14 @@ def _applicable(test: Definition, scorer: Scorer, short: Collection[Cell]) -> li
         # More samples only narrow the scatter, unless the measure grows with their number.
         grows = not measure or measure.depends_on_size
         is_short = short and any(Cell(value.variant, target) in short for target in score.members)
-        if score.allows_for_noise:
+        old_unit = units.other_than(value.unit, value.metric, (value.variant, value.target))
+        if old_unit and not score.allows_for_noise:
+            now = f"they are now printed {in_unit(value.unit)}"
+            problem = f"{OTHER_UNIT} {old_unit}, and {now}"
+            scores[at] = _with(score, outcome=Outcome.UNDECIDED, problem=problem)._replace(
+                by_chance=False
+            )
+        elif score.allows_for_noise:
             place = (value.metric, value.variant, value.target, False)
             if is_short and grows:
                 problem = "the sampling stopped early, and more samples would move it"

@@ -11,6 +11,7 @@ from benchwarden.definitions.metrics import Metric
 from benchwarden.definitions.scripts import Stage
 from benchwarden.errors import UserError
 from benchwarden.execution.tasks import SampleKey
+from benchwarden.pipeline.judging.metric_units import MetricUnits, MixedUnits, as_one
 from benchwarden.pipeline.records.batches import Batches, Batching, Number
 from benchwarden.pipeline.records.holdings import Holdings
 from benchwarden.pipeline.records.ledger import Cell, Ledger, Origin
@@ -29,6 +30,7 @@ class Reading(NamedTuple):
     reference: float | None = None
     by_chance: bool = True
     """Another draw could come out otherwise."""
+    unit: str | None = None
 
 
 class NoRows(Undefined):
@@ -67,6 +69,10 @@ class Measurer:
         """Of the first draw's recorded numbers."""
         return Batching(self._ledger).of_each()
 
+    @cached_property
+    def units(self) -> MetricUnits:
+        return MetricUnits(self._test, self.metrics, self.holdings.printed_units)
+
     def cells(self, metric: Metric) -> Iterator[tuple[Cell, list[str]]]:
         """What the metric is reported for, each with the targets that it spans."""
         targets = self.holdings.targets
@@ -95,14 +101,17 @@ class Measurer:
 
     def read(self, metric: Metric, cell: Cell, members: list[str]) -> Reading:
         try:
+            unit = as_one(self.units.of(metric, cell.variant, members))
             if metric.measure is None:
                 reading = self._as_recorded(metric, cell, members)
             else:
                 reading = Reading(metric.measure(self.rows(metric, cell.variant, members)))
         except (Undefined, NotFinite) as why:
-            return Reading(problem=str(why).rstrip("."), by_chance=not isinstance(why, NoRows))
+            by_chance = not isinstance(why, NoRows | MixedUnits)
+            return Reading(problem=str(why).rstrip("."), by_chance=by_chance)
         except (UserError, MeasureCrashed) as error:
             raise UserError(f"{metric.name} of {cell.target} cannot be measured: {error}") from None
+        reading = reading._replace(unit=unit) if unit else reading
         if metric.reference is None or reading.value is None:
             return reading
         reference = reference_of(self._test, metric, cell, members)

@@ -11,7 +11,7 @@ from benchwarden.result.finding import Kind
 from benchwarden.result.model import MetricValue
 from benchwarden.result.ranking import Found, words_for
 from benchwarden.result.state import Outcome, State
-from benchwarden.result.wording import missed, subject
+from benchwarden.result.wording import MIXED_UNITS, missed, subject
 from benchwarden.words import counted, failures, listing, sentence
 
 
@@ -59,6 +59,8 @@ def _why_missed(values: Sequence[MetricValue], test: Definition) -> str:
         _, *others = dict.fromkeys(value.target for value in values)
         more = f" Also failed: {listing(others, limit=3)}." if others else ""
         return f"{first.target}: {first.problem}.{more}"
+    if (first.problem or "").startswith(MIXED_UNITS):
+        return missed([first])
     if first.cutoff is None and first.value is not None:
         return f"{missed([first])} Add one, with - for no cutoff."
     if first.cutoff is None and first.outcome is Outcome.UNDECIDED:

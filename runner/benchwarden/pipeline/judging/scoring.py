@@ -11,10 +11,12 @@ from benchwarden.definitions.limits import Limit
 from benchwarden.definitions.metrics import Metric
 from benchwarden.errors import UserError
 from benchwarden.pipeline.judging.measuring import Measurer, Reading, closing_scripts
+from benchwarden.pipeline.judging.metric_units import in_unit
 from benchwarden.pipeline.judging.references import References
 from benchwarden.pipeline.records.ledger import Cell, Ledger
 from benchwarden.result.model import ALL, MetricValue
 from benchwarden.result.state import Outcome
+from benchwarden.result.wording import MIXED_UNITS
 from benchwarden.science.cutoffs import Bounds
 from benchwarden.science.printed_digits import is_rounding
 
@@ -77,6 +79,11 @@ class Scorer:
             draws = (first.value, second.value)
             if limit and _outcome(first, limit) is not Outcome.MET:
                 reading = second
+                if None not in draws and second.unit != first.unit:
+                    ways = (
+                        f"{in_unit(first.unit)} in one draw, and {in_unit(second.unit)} in the next"
+                    )
+                    reading = Reading(problem=f"{MIXED_UNITS}: it is {ways}. Print it in one unit")
                 limit = self._limits.of(metric, *cell, second.reference or first.reference)
         limit = limit and _allowing_for_rounding(limit, metric, reading)
         outcome = Outcome.UNJUDGED if self._debug else _outcome(reading, limit)
@@ -88,6 +95,9 @@ class Scorer:
         if outcome is Outcome.UNJUDGED and self._is_uncovered(metric, cell):
             outcome = Outcome.UNDECIDED
             reading = reading._replace(problem="no row of the cutoffs covers it")
+        if (reading.problem or "").startswith(MIXED_UNITS):
+            is_judged = not self._debug and (limit or metric.better != "none")
+            outcome = Outcome.UNDECIDED if is_judged else Outcome.UNJUDGED
         value = _value(metric, cell, reading, limit, outcome, draws)
         old = limit.of_base if limit else None
         base_has_cutoff = bool(old and value.cutoff in astuple(old))
@@ -191,5 +201,6 @@ def _value(
         draws=draws,
         measured=reading.measured,
         reference=reading.reference,
+        unit=reading.unit,
         problem=reading.problem,
     )

@@ -1,7 +1,7 @@
 """The rows that a test holds, by cell: those of its samples and those that scripts added."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -16,7 +16,14 @@ from benchwarden.pipeline.records.requests import AddRows
 from benchwarden.pipeline.records.rows import Part
 from benchwarden.result.model import DEFAULT_TARGET
 from benchwarden.science.frame import Undefined
+from benchwarden.tables.column_units import NO_UNIT, ColumnUnits, column_units
 from benchwarden.tables.table import Table, table_of
+
+PrintedUnits = Mapping[Cell, ColumnUnits]
+"""Only of the cells in which any column has a unit."""
+
+ADDED = " of the added rows"
+"""Follows the name of such a column, since a script may give it another unit than the samples."""
 
 
 class Sample(NamedTuple):
@@ -70,6 +77,22 @@ def of_draw(samples: Iterable[Sample], ledger: Ledger, draw: int) -> Iterator[Sa
             yield sample
 
 
+def united(tables: Iterable[ColumnUnits]) -> ColumnUnits:
+    """The units of several tables. In a table without any, every column has none."""
+    found: ColumnUnits = {}
+    is_lacking = False
+    for units in tables:
+        is_lacking |= not units
+        for name, own in units.items():
+            found[name] = found[name] | own if found.get(name, own) != own else own
+    return {name: units | NO_UNIT for name, units in found.items()} if is_lacking else found
+
+
+def with_added(sampled: ColumnUnits, added: ColumnUnits) -> ColumnUnits:
+    """Added rows without a unit are taken to be in that of the samples."""
+    return sampled | {n + ADDED: units - NO_UNIT for n, units in added.items() if units != NO_UNIT}
+
+
 class Holdings:
     def __init__(self, test: Definition, ledger: Ledger, draw: int):
         self._test = test
@@ -117,6 +140,18 @@ class Holdings:
             if sample.table is None:
                 raise UserError(f"sample {sample.key.number} printed no readable table.")
         return self._parts(sampled or added) + serving
+
+    @cached_property
+    def printed_units(self) -> PrintedUnits:
+        def of(samples: Iterable[Sample]) -> ColumnUnits:
+            tables = (sample.table for sample in samples if sample.table)
+            return united(column_units(each.names, each.text, each.units) for each in tables)
+
+        found = {cell: units for cell, each in self._sampled.items() if (units := of(each))}
+        for cell, samples in self._added.items():
+            if units := with_added(found.get(cell, {}), of(samples)):
+                found[cell] = units
+        return found
 
     @cached_property
     def _of_analysis(self) -> set[str]:

@@ -8,15 +8,19 @@ from benchwarden.errors import UserError
 from benchwarden.pipeline.records.holdings import Sample
 from benchwarden.pipeline.records.rows import KEY_COLUMNS
 from benchwarden.tables.builder import Builder
+from benchwarden.tables.column_units import SUFFIX
 from benchwarden.tables.spreadsheets import csv_rows, defused, restored, write_csv
 from benchwarden.tables.table import Table
 
 
 def write_samples(path: Path, samples: Sequence[Sample], for_spreadsheets: bool = True) -> None:
-    write_csv(path, _lines(samples, defused if for_spreadsheets else str))
+    """Scripts get only the program's own columns, since one may go through them all."""
+    write_csv(path, _lines(samples, defused if for_spreadsheets else str, for_spreadsheets))
 
 
-def _lines(samples: Sequence[Sample], safe: Callable[[str], str]) -> Iterator[Sequence[object]]:
+def _lines(
+    samples: Sequence[Sample], safe: Callable[[str], str], with_units: bool
+) -> Iterator[Sequence[object]]:
     headers = dict.fromkeys(sample.table.names for sample in samples if sample.table)
     renamed = {header: _apart_from_keys(header) for header in headers}
     columns: dict[str, int] = {}
@@ -24,6 +28,18 @@ def _lines(samples: Sequence[Sample], safe: Callable[[str], str]) -> Iterator[Se
         header: [columns.setdefault(name, len(columns)) for name in names]
         for header, names in renamed.items()
     }
+
+    def unit_cells(table: Table | None) -> list[tuple[int, str]]:
+        if not (with_units and table and table.units):
+            return []
+        return [
+            (columns.setdefault(name + SUFFIX, len(columns)), safe(table.units[own]))
+            for own, name in zip(table.names, renamed[table.names], strict=True)
+            if own in table.units
+        ]
+
+    for sample in samples:
+        unit_cells(sample.table)  # the header needs all their columns first
     yield [safe(name) for name in (*KEY_COLUMNS, *columns)]
     for key, seed, table in samples:
         keys = [key.commit, safe(key.variant), safe(key.target), key.draw, key.number, seed]
@@ -32,6 +48,8 @@ def _lines(samples: Sequence[Sample], safe: Callable[[str], str]) -> Iterator[Se
             yield keys + line
             continue
         own = places[table.names]
+        for place, unit in unit_cells(table):
+            line[place] = unit
         for cells in table.rows():
             for place, cell in zip(own, cells, strict=True):
                 line[place] = safe(cell)

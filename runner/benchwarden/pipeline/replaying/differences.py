@@ -13,6 +13,7 @@ from benchwarden.result.fingerprint import CHECKSUM, PACKAGE, Fingerprint
 from benchwarden.result.model import Result
 from benchwarden.result.store import CAPTURE_FOLDER, SAMPLES_FILE, read_results
 from benchwarden.result.wording import subject
+from benchwarden.tables.column_units import SUFFIX
 from benchwarden.words import counted, figure, listing, sample_name
 
 _Key = tuple[str, ...]
@@ -75,7 +76,8 @@ def _shown(value: object, other: object) -> str:
 
 
 def _sample_differences(then: Path, now: Path) -> Iterator[str]:
-    before, after = _rows(then), _rows(now)
+    with_units = read_capture(then / CAPTURE_FOLDER).keeps_units
+    before, after = _rows(then, with_units), _rows(now, with_units)
     ran = [tuple(map(str, each[:5])) for each in captured_samples(now / CAPTURE_FOLDER)]
     differing = [key for key in ran if before.get(key) != after.get(key)]
     if differing:
@@ -92,12 +94,15 @@ def _first_difference(before: list[dict[str, str]], after: list[dict[str, str]])
     return next(line for pair in zip(before, after, strict=True) for line in _changed(*pair))
 
 
-def _rows(folder: Path) -> dict[_Key, list[dict[str, str]]]:
+def _rows(folder: Path, with_units: bool) -> dict[_Key, list[dict[str, str]]]:
     """By variant, target, draw, sample and seed."""
     table = read_samples(folder / SAMPLES_FILE, None)
     rows: dict[_Key, list[dict[str, str]]] = {}
+    skipped = {name for name in table.names if name.endswith(SUFFIX) and not with_units}
     for cells in table.rows():
         own = islice(zip(table.names, cells, strict=True), len(KEY_COLUMNS), None)
         key = tuple(cells[1 : len(KEY_COLUMNS)])
-        rows.setdefault(key, []).append({name: cell for name, cell in own if cell})
+        rows.setdefault(key, []).append(
+            {name: cell for name, cell in own if cell and name not in skipped}
+        )
     return rows

@@ -60,6 +60,7 @@ def write_capture(folder: Path, workspace: Workspace, ledger: Ledger) -> None:
         fingerprint=published(workspace.fingerprint),
         script_seeds=[(*origin, script.seed) for origin, script in ledger.scripts.items()],
         rows=(_rows(finished_samples(ledger)), _rows(added_samples(ledger, ""))),
+        keeps_units=True,
     )
     (folder / CAPTURE_FILE).write_text(capture.model_dump_json(indent=1), encoding="utf-8")
     write_batches(folder, ledger)
