@@ -2,6 +2,8 @@ import signal
 
 import pytest
 
+from benchwarden.pipeline.runs.cancelling import cancel_jobs
+from benchwarden.pipeline.runs.folder import RunFolder
 from tests.support.processes import lines_of, wait_until
 
 
@@ -20,6 +22,20 @@ def test_a_leg_detaches_and_the_next_finds_its_jobs(lab):
     lab.run()
     lab.assert_whole()
     assert not lab.repeated()
+
+
+def test_the_jobs_of_one_test_can_be_cancelled_for_it_to_start_over(lab, monkeypatch):
+    lab.set_up(samples=3)
+    lab.run("--max-wait", "0s", code=75)
+    old = lab.hanging_job()
+    folder = RunFolder(lab.project.state / "runs" / "r")
+    for name, value in lab.project.env.items():
+        monkeypatch.setenv(name, value)
+
+    cancel_jobs(folder, within=folder.of_test("another"))
+    assert old in lab.slurm.jobs("--states=pending,running")
+    cancel_jobs(folder, within=folder.of_test("t"))
+    assert not lab.slurm.jobs("--states=pending,running")
 
 
 def test_a_lost_job_is_given_up_though_every_leg_is_shorter_than_the_grace_period(lab):

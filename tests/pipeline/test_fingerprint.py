@@ -116,6 +116,14 @@ def test_a_test_of_which_nothing_worked_starts_over_once_it_is_fixed(lab):
     assert "started over" in lab.result()["reason"]
 
 
+def test_an_index_and_a_log_that_samples_put_beside_the_data_are_no_edit(lab):
+    (lab.home / "data" / "access.log").touch()
+    lab.write("p.sh", "echo x; echo 1; date +%N | tee -a $1/access.log > $1/value.index\n")
+
+    assert lab.run("--id", "a").returncode == 0
+    assert (lab.run("--id", "a").returncode, calls(lab)) == (0, 2)
+
+
 def test_what_a_build_makes_is_no_edit(lab):
     lab.write("benchwarden.yml", "data: {table: ~/data}\nbuild: date +%N > built.h\n")
     lab.write("built.h", "old\n")

@@ -55,6 +55,13 @@ def test_a_run_that_has_ended_gives_its_verdict_again(project):
     assert project.take_calls() == []
 
 
+def test_a_stored_run_does_not_go_on_with_another_commit(project):
+    ran = project.run("--rev", BAD, "--id", "plain")
+
+    assert ran.returncode == 2
+    assert "These have changed: the commit." in ran.stdout
+
+
 def test_a_stored_base_is_reused(project, state):
     for journal in state.glob("state/bases/*/journal.jsonl"):  # as if it was stored today
         journal.write_text(

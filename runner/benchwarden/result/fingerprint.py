@@ -25,8 +25,8 @@ def checksum_of(value: object) -> str:
 class Fingerprint(BaseModel):
     parts: dict[Part, dict[str, str]]
     """An item's name is a phrase for messages, such as "the variable MODE"."""
-    of_machine: list[str] = []
-    """The items that come with the operating system or the GitHub runner."""
+    incidental: list[str] = []
+    """The items that may change under a run: those of the machine, and what samples write."""
     is_partial: bool = False
     """It was made from a record of version 0.1, so only the items that both have count."""
 
@@ -39,8 +39,8 @@ class Fingerprint(BaseModel):
         return self.model_copy(update={"parts": kept})
 
     def with_parts_of(self, other: "Fingerprint") -> "Fingerprint":
-        of_machine = sorted({*self.of_machine, *other.of_machine})
-        return Fingerprint(parts=self.parts | other.parts, of_machine=of_machine)
+        incidental = sorted({*self.incidental, *other.incidental})
+        return Fingerprint(parts=self.parts | other.parts, incidental=incidental)
 
     def key(self, *parts: Part) -> str:
         """The key of a cache that depends on these parts."""
@@ -69,5 +69,5 @@ class Fingerprint(BaseModel):
         names = [name for name in old | new if old.get(name) != new.get(name)]
         if not under_way:
             return names
-        own = (old.keys() - self.of_machine) | (new.keys() - now.of_machine)
+        own = (old.keys() - self.incidental) | (new.keys() - now.incidental)
         return [n for n in names if n in own and (n in old or not n.startswith(_MAY_BE_ADDED))]

@@ -49,6 +49,43 @@ def test_a_leg_that_runs_out_of_time_reports_running_and_passes(workflow):
     assert workflow.start(workflow.steps, "clean-up").communicate()[0] == ""
 
 
+def test_a_test_whose_inputs_changed_starts_over_under_the_same_id(workflow, project):
+    project.add_test(
+        SIZE.replace("cat {source}/size", "echo $SIZE\n    env: [SIZE]"),
+        "target size\none 5\n",
+        "u",
+    )
+    workflow.push()
+
+    def leg(size):
+        project.env["SIZE"] = size
+        workflow.job["run"] += 1
+        workflow.run(job=order(workflow, tests=["t", "u"]))
+        return {result.test: result for result in extract(workflow)[1]}
+
+    assert leg("9")["u"].state == "passed"
+    results = leg("1")
+
+    assert results["u"].state == "failed"
+    assert "started over, since these had changed: the variable SIZE." in results["u"].reason
+    assert "This repeats the verdict" in results["t"].reason
+    assert lines_of(workflow.calls) == ["t"]
+
+
+def test_inputs_that_change_with_every_leg_end_the_run(workflow, project):
+    workflow.add_test(before="sleep 600")
+    workflow.push()
+
+    for leg in range(1, 5):
+        project.env["LD_LIBRARY_PATH"] = f"/opt/runner-{leg % 2}"
+        workflow.job["run"] += 1
+        workflow.run(job=order(workflow, leg=leg, max_wait=1))
+
+    job = extract(workflow)[0]
+    assert "keep changing between its legs: the variable LD_LIBRARY_PATH" in job.problem
+    assert job.exit_code == 3
+
+
 def test_a_bisection_that_gave_way_goes_on_and_hands_over_the_culprit(workflow, project, tmp_path):
     waiting = f"command: test -e '{tmp_path}/go' || sleep 600; "
     project.add_test(SIZE.replace("command: ", waiting), "target size\none 5\n")

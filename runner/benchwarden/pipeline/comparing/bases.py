@@ -65,7 +65,8 @@ class StoredBase:
         run = self._workspace.run
         state = run.cache.state if run.info.trusted else run.cache.state.parent
         with suppress(OSError, ValueError, KeyError, TypeError):
-            if (entry := Entry(state / "bases" / key)).damage():
+            entry = Entry(state / "bases" / key)
+            if key == self._key and entry.damage():  # version 0.1 kept no manifest
                 return []
             text = (entry.path / _FILE).read_text(encoding="utf-8")
             records = [json.loads(line) for line in text.splitlines()]

@@ -19,6 +19,7 @@ from benchwarden.definitions.command import as_text
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.file_names import ACCEPTED_FILE, is_cutoffs
 from benchwarden.errors import PlatformError
+from benchwarden.execution.code_files import is_code
 from benchwarden.execution.masking import Secrets, may_name_a_secret
 from benchwarden.execution.programs import packages_of, programs_in
 from benchwarden.execution.source import WorkingTree, checksum
@@ -102,7 +103,7 @@ def code_items(commit: str | None, changes: str | None) -> dict[str, str]:
 class _Reader:
     def __init__(self, test: Definition, run: RunContext):
         self._test, self._run, self._variables = test, run, run.variables(test)
-        self._of_machine: list[str] = []
+        self._incidental: list[str] = []
         # Each GitHub runner has its own, and the legs of a run may go to different runners.
         self._runner_folders = {n: os.environ[n] for n in _RUNNER_FOLDERS if os.environ.get(n)}
         if run.settings.workflow:
@@ -127,7 +128,7 @@ class _Reader:
             parts["build"] = self._build(env)
             parts["programs"] = self._programs(self._sample_commands(), env)
             parts["variables"] = self._variable_items(env)
-        return Fingerprint(parts=parts, of_machine=self._of_machine)
+        return Fingerprint(parts=parts, incidental=self._incidental)
 
     def _uncommitted(self, own: Mapping[str, str]) -> dict[str, str]:
         """Without the test's `own` files, which are listed by their names in its directory."""
@@ -148,7 +149,7 @@ class _Reader:
 
     def _platform(self) -> dict[str, str]:
         where = self._run.platform
-        self._of_machine += ["the kind of machine", "the queue"]
+        self._incidental += ["the kind of machine", "the queue"]
         return {
             "the platform": self._run.settings.platform or "none",
             "the executor": where.executor,
@@ -167,7 +168,9 @@ class _Reader:
             files = list(islice(_files_in(place), _MOST_DATA_FILES + 1))
             # Listing a whole database would take minutes, so its version has to stand for it.
             for file, stamp in _stamps(files if len(files) <= _MOST_DATA_FILES else []).items():
-                items[DATA_FILE + (name / file.relative_to(place)).as_posix()] = stamp
+                item = DATA_FILE + (name / file.relative_to(place)).as_posix()
+                items[item] = stamp
+                self._incidental += [] if is_code(file.name) else [item]
         return items
 
     def _build(self, env: Mapping[str, str]) -> dict[str, str]:
@@ -201,7 +204,7 @@ class _Reader:
                 if any(
                     map(place.is_relative_to, (*_SYSTEM_FOLDERS, *self._runner_folders.values()))
                 ):
-                    self._of_machine.append(each)
+                    self._incidental.append(each)
         return items
 
     def _variable_items(self, env: Mapping[str, str]) -> dict[str, str]:

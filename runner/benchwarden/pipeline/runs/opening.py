@@ -97,7 +97,7 @@ class Prospect:
             try:
                 yield replace(run, info=run.info.model_copy(update={"started": began}))
             finally:
-                inputs.note_what_was_built(run)
+                inputs.note_products(run)
 
     def _require_same_executor(self) -> None:
         """The platform comes from the default branch, so this is no fault of the commit."""

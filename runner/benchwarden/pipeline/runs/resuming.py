@@ -78,16 +78,20 @@ class Inputs:
         watched = before.only("data") if self._builds else before.only("data", "programs")
         return watched.differences(take_fingerprint(test, self._run), under_way=True)
 
-    def note_what_was_built(self, run: RunContext) -> None:
-        """At the end of a leg, so that the next does not take a build's products for edits."""
-        if not self._builds:
-            return
-        if isinstance(run.source, WorkingTree):
+    def note_products(self, run: RunContext) -> None:
+        """At the end of a leg, so that the next takes nothing that the run made for an edit."""
+        if self._builds and isinstance(run.source, WorkingTree):
             run.untracked.clear()
             run.untracked.update(untracked_files(run.source, self._tests))
-        for test in self._tests:
+        for test in (each for each in self._tests if self._builds or each.keys.data):
             record, now = self._records[test.name], take_fingerprint(test, self._run)
-            record.fingerprint = record.fingerprint.with_parts_of(now.only("code", "programs"))
+            before, data = record.fingerprint, now.only("data")
+            if self._builds:
+                record.fingerprint = before.with_parts_of(now.only("code", "programs"))
+            # Programs put an index or a cache beside their data.
+            if not before.differences(data, under_way=True):
+                data.incidental = [*data.incidental, *(data.items.keys() - before.items.keys())]
+                record.fingerprint = record.fingerprint.with_parts_of(data)
             with suppress(OSError):
                 self._write(test.name, record)
 
