@@ -122,6 +122,34 @@ def one_reused_base(data, trials, chance, bases=20):
     ]
 
 
+def drifted_base(repeats, samples, rise, trials, chance):
+    """Since it was stored, the base's hit rate on one target rose, and the head undoes that.
+
+    A seed that hit still does, so most stored samples give what they gave.
+    """
+    test = define(sim.hit_rate(samples))
+    old, new = sim.hits(), sim.hits(t0=rise)
+
+    def run(base, head):
+        seed = chance.integers(2**32)
+        stored, today = (
+            Drawn(test, code, np.random.default_rng(each)).in_full()
+            for code, each in ((old, seed), (base, seed + (not repeats)))
+        )
+        ended, share = staged(test, base, head, chance, stored, today=today)
+        is_green = verdict_of(ended) in ("unchanged", "improved")
+        return is_green, is_green and ended.base == "base" and sim.recheck(stored, today)[0], share
+
+    drifted, steady = (np.mean([run(b, old) for _ in range(trials)], axis=0) for b in (new, old))
+    fresh = [verdict_of(staged(test, new, old, chance)[0]) for _ in range(trials)]
+    return [
+        Figure("green against the stale base", drifted[1], within_error(0.01, trials)),
+        Figure("green in all", drifted[0]),
+        Figure("green with no stored base", fresh.count("unchanged") / trials),
+        Figure("samples without drift", steady[2]),
+    ]
+
+
 def regression(data, condition, trials, chance, caught=0.99, cost=0.3):
     test, base, head = define(HEALTHY[data][0]), HEALTHY[data][1], from_pool(data, condition)
     ran = [staged(test, base, head, chance) for _ in range(trials)]
@@ -145,7 +173,7 @@ def _with_tolerance(data, head, trials, chance):
 def saving(data, trials, chance):
     verdicts, cost = _with_tolerance(data, None, trials, chance)
     return [
-        Figure("samples", cost, {"lj": 0.18, "docking": 0.25}[data]),
+        Figure("samples", cost, {"lj": 0.23, "docking": 0.35}[data]),
         Figure("unchanged", verdicts["unchanged"], at_least=0.97 if data == "lj" else 0),
         Figure("regressed", verdicts["regressed"], within_error(0.01, trials)),
     ]
@@ -261,14 +289,24 @@ def bisecting_nothing(trials, chance):
     answers, samples = _bisections(None, trials, chance)
     return [
         Figure("no real change", answers["no real change"], at_least=0.98),
-        Figure("samples", samples, 300, is_share=False),
+        Figure("a commit is blamed", answers["wrong"], within_error(0.01, trials)),
+        Figure("samples", samples, 1500, is_share=False),
     ]
 
 
-def bisecting_a_small_loss(trials, chance):
-    answers, samples = _bisections(sim.lj_with_fewer_hits("LJ11", 0.3), trials, chance)
-    shares = [Figure(each, answers[each]) for each in ("culprit", "no real change", "wrong")]
-    return [*shares, Figure("samples", samples, is_share=False)]
+def bisecting_a_small_loss(loss, trials, chance):
+    test, healthy, harmful = define(sim.LJ), HEALTHY["lj"][1], sim.lj_with_fewer_hits("LJ11", loss)
+    answers, samples = _bisections(harmful, trials, chance)
+    missed = np.mean(
+        [not staged(test, healthy, harmful, chance)[0].look.regressed for _ in range(trials)]
+    )
+    return [
+        *(Figure(each, answers[each]) for each in ("culprit", "range", "undecided")),
+        Figure("wrong", answers["wrong"], within_error(0.01, trials)),
+        Figure("no real change", answers["no real change"], float(missed)),
+        Figure("missed by a run", missed),
+        Figure("samples", samples, is_share=False),
+    ]
 
 
 def _row(function, *arguments, **more):
@@ -281,6 +319,11 @@ ROWS = {
     "same/zero": _row(must_stay, 0, 20),
     "same/3-replicates": _row(must_stay, 0, 3),
     **{f"reused/{data}": _row(one_reused_base, data) for data in ("lj", "docking")},
+    **{
+        f"drift/{kind}/{n}": _row(drifted_base, kind == "seeded", n, rise)
+        for kind in ("seeded", "unseeded")
+        for n, rise in ((20, 0.5), (100, 0.3))
+    },
     "catch/step_0.1": _row(regression, "lj", "step_0.1"),
     **{
         f"catch/{c}": _row(regression, "docking", c)
@@ -293,7 +336,7 @@ ROWS = {
     **{f"reference/{k}/{n}": _row(referenced, k, n) for k in REFERENCED for n in (8, 50)},
     "bisect/step_0.1": bisecting,
     "bisect/nothing": bisecting_nothing,
-    "bisect/small-loss": bisecting_a_small_loss,
+    **{f"bisect/small-loss/{loss}": _row(bisecting_a_small_loss, loss) for loss in (0.3, 0.2)},
 }
 
 

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from tests.support.simulation import NORMAL, bisected, by_formula, define, synthetic
+from tests.support.simulation import NORMAL, bisected, by_formula, define, hit_rate, hits, synthetic
 
 # Its noise follows from the sample's number, so that every run tells the same story.
 PROGRAM = """
@@ -85,7 +85,7 @@ def test_failures_are_found_too(project, history, levels, sought):
     ("command", "said"),
     [
         ("echo x; echo {sample}", "The ends cannot differ"),
-        ("[ {sample} != 3 ] || grep -q =5$ {source}/settings; echo x; echo 1", "1 of 8"),
+        ("[ {sample} != 3 ] || grep -q =5$ {source}/settings; echo x; echo 1", "too few to follow"),
     ],
 )
 def test_what_cannot_be_followed_is_not_called_no_real_change(project, history, command, said):
@@ -94,6 +94,19 @@ def test_what_cannot_be_followed_is_not_called_no_real_change(project, history, 
     ran, found = bisect(project, history("5 5.0", test))
     assert (ran.returncode, found["answer"]) == (4, "undecided")
     assert said in project.result()["reason"]
+
+
+def test_a_loss_that_a_run_finds_only_half_of_the_time_is_placed():
+    test, chance = define(hit_rate(40)), np.random.default_rng(2)
+    for _ in range(8):
+        found, _ = bisected(test, hits(), hits(t0=-0.3), 5, chance, commits=8)
+        assert "5" in found.candidates
+
+
+def test_a_tolerance_that_was_widened_since_the_good_commit_hides_no_loss(project, history):
+    commits = history("5 5 3 3")
+    project.add_test(TEST.replace("higher", "higher, tolerance: 9"))
+    assert bisect(project, commits)[1]["culprit"] == commits[2]
 
 
 def test_the_ends_are_sampled_until_a_tolerance_is_settled():

@@ -24,8 +24,13 @@ def test_real_regressions_are_caught_with_a_fraction_of_the_samples(condition):
 
 def test_tolerances_save_most_samples_and_let_no_loss_of_their_size_pass():
     healthy = figures("saving/lj", 30)
-    assert healthy["samples"] <= 0.18 and healthy["unchanged"] > 0.9
+    assert healthy["samples"] <= 0.23 and healthy["unchanged"] > 0.9
     assert figures("tolerance/LJ11", 30)["unchanged"] < 0.15
+
+
+@pytest.mark.parametrize("kind", ["seeded", "unseeded"])
+def test_a_base_that_has_drifted_turns_nothing_green(kind):
+    assert figures(f"drift/{kind}/20", 20)["green against the stale base"] == 0
 
 
 def test_bisecting_is_right_and_cheap():

@@ -16,6 +16,7 @@ from benchwarden.definitions.loading import load_definition
 from benchwarden.definitions.project import load_project
 from benchwarden.pipeline.bisecting.planning import Bisector
 from benchwarden.pipeline.bisecting.suspects import REPEAT
+from benchwarden.pipeline.comparing.reuse import to_check
 from benchwarden.pipeline.comparing.staged import CannotRun, Names, compare_in_stages
 from benchwarden.pipeline.comparing.summary import summarise
 from benchwarden.pipeline.judging.verdict import Verdict
@@ -66,6 +67,10 @@ samples: {samples}
 metrics:
   mean: {{measure: mean, column: x, better: same}}
 """
+
+
+def hit_rate(samples):
+    return unchanging(samples).replace("same", "higher")
 
 
 @cache
@@ -130,6 +135,11 @@ def by_formula(values):
 def normal_around(mean, **shifts):
     """`shifts` are of single targets."""
     return by_formula(lambda t, count, chance: chance.normal(mean + shifts.get(t, 0), size=count))
+
+
+def hits(**gains):
+    """Half of the samples give 1 and the others 0. `gains` are of single targets."""
+    return by_formula(lambda t, n, chance: 1.0 * (chance.random(n) < 0.5 + gains.get(t, 0)))
 
 
 NORMAL = by_formula(lambda _, count, chance: chance.normal(size=count))
@@ -228,17 +238,39 @@ class Simulation:
         return bool(self._commit_of(name).reused)
 
 
-def staged(test, base, head, chance, reused=None, rate=0.01):
-    """A run with a base: the comparison, and the share of both sides in full that it ran."""
+def recheck(stored, today):
+    """Whether the stored samples that are run again come out the same, and how many ran."""
+    test, ran = stored.test, 0
+    columns = sorted({name for metric in test.metrics.values() for name in metric.columns})
+
+    def sums(drawn, cell):
+        units = drawn.units(cell, test.keys.samples)
+        return [*zip(*(np.bincount(units.unit, units.numbers(c)) for c in columns), strict=True)]
+
+    for cell in (Cell("default", target) for target in test.targets):
+        before, now = sums(stored, cell), sums(today, cell)
+        for at in to_check(sorted(range(len(before)), key=before.__getitem__)):
+            ran += 1
+            if before[at] != now[at]:
+                return False, ran
+    return True, ran
+
+
+def staged(test, base, head, chance, reused=None, rate=0.01, today=None):
+    """A run with a base: the comparison, and the share of both sides in full that it ran.
+
+    `today` is what the seeds of the `reused` samples give now, if that is not the same.
+    """
+    holds, ran = recheck(reused, today or reused) if reused else (False, 0)
 
     def commit_of(name):
-        if name == "base" and reused:
+        if name == "base" and holds:
             return reused
         return Drawn(test, head if name == "head" else base, chance)
 
     lab = Simulation(commit_of)
     ended = lab.carry_out(compare_in_stages(test, lab, rate, Names()))
-    return ended, lab.samples / (2 * test.keys.samples * len(test.targets))
+    return ended, (lab.samples + ran) / (2 * test.keys.samples * len(test.targets))
 
 
 def verdict_of(ended, rate=0.01):
@@ -259,6 +291,8 @@ def bisected(test, healthy, harmful, culprit, chance, commits=64, broken=()):
             return super().side(name, counts)
 
     lab = WithBrokenBuilds(commit_of)
-    bisector = Bisector(test, [Suspect(sha=str(n)) for n in range(commits + 1)], lab, 0.01)
+    bisector = Bisector(
+        test, [Suspect(sha=str(n)) for n in range(commits + 1)], lab, 0.01, lambda _: True
+    )
     lab.carry_out(bisector.plan())
     return bisector.report(), lab.samples

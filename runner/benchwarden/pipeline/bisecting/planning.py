@@ -5,10 +5,11 @@ from collections.abc import Generator, Sequence
 from typing import Literal
 
 from benchwarden.definitions.definition import Definition
+from benchwarden.pipeline.bisecting.ends import Affords, compare_ends
 from benchwarden.pipeline.bisecting.signals import Signal, choose_signal
-from benchwarden.pipeline.bisecting.suspects import Suspects
+from benchwarden.pipeline.bisecting.suspects import REPEAT, Suspects
 from benchwarden.pipeline.comparing.sides import Side
-from benchwarden.pipeline.comparing.staged import Lab, Names, Wanted, compare_in_stages, looks
+from benchwarden.pipeline.comparing.staged import Lab, Names, Wanted, looks
 from benchwarden.pipeline.comparing.summary import summarise
 from benchwarden.pipeline.planners.sampling import Counts, is_sampled_by_count
 from benchwarden.pipeline.records.ledger import Cell
@@ -27,8 +28,11 @@ _FALSE_START, _BORNE_OUT = -3, 2
 
 
 class Bisector:
-    def __init__(self, test: Definition, history: Sequence[Suspect], lab: Lab, rate: float):
+    def __init__(
+        self, test: Definition, history: Sequence[Suspect], lab: Lab, rate: float, affords: Affords
+    ):
         """`history` goes from the good commit to the bad one."""
+        self._affords = affords
         self.ends: Comparison | None = None
         self.obstacle: str | None = None
         """Why there is no answer, if the comparison of the ends does not say."""
@@ -66,7 +70,7 @@ class Bisector:
         """As things stand."""
         search, commits = self._search, self._commits
         span, chance = range(0), None
-        if search and self._answer != "no real change":
+        if search:
             span, chance = search.likeliest()
             span, chance = (span, chance) if chance >= SURE else search.credible()
             pairs = zip(commits, search.chances().tolist(), strict=True)
@@ -112,36 +116,49 @@ class Bisector:
         self._conclude(search)
 
     def _find_regression(self, names: Names) -> Sampling:
-        test, ends = self._test, (0, self._last)
-        ended = yield from compare_in_stages(test, self._lab, self._rate, names, impatient=True)
-        self.ends = summarise(ended.look, self._rate, ended.cleared)
-        if not ended.look.possible_losses:
-            sides = [self._suspects.side(at, ended.counts) for at in ends]
-            if not (test.keys.allowed_failed_samples.number or test.expected_failures):
-                self.obstacle = _rare_crashes(*sides)
-            if self.ends.verdict != "inconclusive" and not self.obstacle:
-                self._answer = "no real change"
+        found = yield from self._choose_signal(names)
+        if found and not (yield from self._is_borne_out(*found)):
+            # The signal may only have been ill chosen, so a whole new comparison decides.
+            again = Names(*(f"{name}{REPEAT}again" for name in names[:2]))
+            found = yield from self._choose_signal(again)
+        if not found:
             return
-        good, bad = (self._lab.side(name, ended.counts) for name in names[:2])
-        signal = self._suspects.signal = choose_signal(test, ended.look, good, bad)
-        for at in ends:
-            self._suspects.side(at, ended.counts)
-        is_exact = test.keys.deterministic and not signal.question.contrast
-        search = self._search = Search(len(self._commits), None if is_exact else signal.split)
-        # The ends' first samples chose the signal, so only fresh ones can bear it out.
-        for _ in range(_MOST_CHECKS):
-            if not _FALSE_START < search.ends_differ() < _BORNE_OUT:
-                break
-            yield from self._probe(search, signal, *ends)
-        if search.ends_differ() <= _FALSE_START:
-            self._answer = "no real change"
-            return
+        search, signal = found
         rounds = 0
         while search.likeliest()[1] < SURE and rounds < 16 + 6 * math.log2(len(self._commits)):
             skipped = len(search.skipped)
             yield from self._probe(search, signal, search.next_commit())
             rounds += len(search.skipped) == skipped
         self._conclude(search)
+
+    def _choose_signal(self, names: Names) -> Generator[Wanted, None, tuple[Search, Signal] | None]:
+        """Compare the ends. Without a loss between them, that gives the answer."""
+        test, suspects = self._test, self._suspects
+        ended = yield from compare_ends(test, self._lab, self._rate, names, self._affords)
+        self.ends = summarise(ended.look, self._rate, ended.cleared)
+        good, bad = (self._lab.side(name, ended.counts) for name in names[:2])
+        has_loss = ended.look.possible_losses
+        signal = suspects.signal = choose_signal(test, ended.look, good, bad) if has_loss else None
+        for at, name in zip((0, self._last), names, strict=False):
+            suspects.side(at, ended.counts, name)
+        if signal:
+            is_exact = test.keys.deterministic and not signal.question.contrast
+            self._search = Search(len(self._commits), None if is_exact else signal.split)
+            return self._search, signal
+        self._search = None
+        if not (test.keys.allowed_failed_samples.number or test.expected_failures):
+            self.obstacle = _rare_crashes(good, bad)
+        if self.ends.verdict != "inconclusive" and not self.obstacle:
+            self._answer = "no real change"
+        return None
+
+    def _is_borne_out(self, search: Search, signal: Signal) -> Generator[Wanted, None, bool]:
+        """The ends' first samples chose the signal, so only fresh ones can bear it out."""
+        for _ in range(_MOST_CHECKS):
+            if not _FALSE_START < search.ends_differ() < _BORNE_OUT:
+                break
+            yield from self._probe(search, signal, 0, self._last)
+        return search.ends_differ() >= _BORNE_OUT
 
     def _probe(self, search: Search, signal: Signal, *commits: int) -> Sampling:
         more = self._round_size(signal)
@@ -174,16 +191,14 @@ class Bisector:
             self._answer = "range"
 
 
-def _rare_crashes(good: Side | State, bad: Side | State) -> str | None:
+def _rare_crashes(good: Side, bad: Side) -> str | None:
     """Too few to count as a regression, yet one is enough to turn a run red."""
-    if isinstance(good, State) or isinstance(bad, State):
-        return None
     steady = (cell for cell, failed in good.failed.items() if not any(failed))
     for cell in (cell for cell in steady if any(bad.failed.get(cell, ()))):
         failed = bad.failed[cell]
         return (
             f"{sum(failed)} of {len(failed)} samples of {cell.target} failed on the bad commit and "
-            "none on the good one, which is too few to follow. Raise `samples`."
+            "none on the good one, which is too few to follow. Raise `--samples`."
         )
     return None
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
+from statistics import fmean
 
-from benchwarden.definitions.accepted import accepted_sizes
 from benchwarden.definitions.definition import Definition
 from benchwarden.pipeline.bisecting.planning import Bisector
 from benchwarden.pipeline.bisecting.suspects import REPEAT
@@ -15,9 +16,9 @@ from benchwarden.pipeline.driving.lane import Work
 from benchwarden.pipeline.driving.lanes import Lanes
 from benchwarden.pipeline.judging.verdict import Verdict
 from benchwarden.pipeline.planners.sampling import Counts
+from benchwarden.pipeline.planners.size_limits import MAX_COMPARED_SAMPLES
 from benchwarden.pipeline.records.requests import Fail
 from benchwarden.result.bisection import Bisection, Suspect
-from benchwarden.result.comparison import Change
 from benchwarden.result.ranking import largest_unnoticed
 from benchwarden.result.state import State
 from benchwarden.result.wording import movement, open_loss
@@ -43,10 +44,11 @@ def for_bisecting(test: Definition) -> Definition:
 
 
 def find_the_commit(history: Sequence[Suspect], lanes: Lanes) -> Work:
-    accepted = Edits(lanes.head.workspace, history[0].sha).accepted
-    test = replace(lanes.test, accepted=accepted_sizes(accepted))
+    # As in a run against the good commit, a looser tolerance since then hides no loss.
+    edits = Edits(lanes.head.workspace, history[0].sha)
+    test, accepted = edits.judged, edits.accepted
     bench = _Bench(lanes, lambda name: lanes.open(name, name.partition(REPEAT)[0]), test)
-    bisector = Bisector(test, history, bench, lanes.run.project.false_alarm(test.keys))
+    bisector = Bisector(test, history, bench, edits.false_alarm, partial(_affords, lanes))
     lanes.interim = bisector.report
     try:
         yield from bench.carry_out(bisector.plan())
@@ -58,6 +60,13 @@ def find_the_commit(history: Sequence[Suspect], lanes: Lanes) -> Work:
         return Verdict(State.INCONCLUSIVE, f"The ends cannot differ: {why}", bisection=found)
     state = State.INCONCLUSIVE if found.answer == "undecided" else State.MEASURED
     return Verdict(state, _reason(found, bisector), accepted=accepted, bisection=found)
+
+
+def _affords(lanes: Lanes, samples: int) -> bool:
+    """The ends may take half of each limit, so that the search has the rest."""
+    times = [t for lane in lanes for of_cell in lane.ledger.seconds.values() for t in of_cell]
+    is_over = lanes.head.budget.excess(4 * samples * fmean(times or [0]))
+    return 2 * samples <= MAX_COMPARED_SAMPLES and not is_over
 
 
 def _hidden_code(history: Sequence[Suspect], lanes: Lanes) -> str | None:
@@ -72,13 +81,6 @@ class _Bench(Bench):
         return super().side(name, counts)
 
 
-def _with_bound(change: Change) -> Change:
-    """A loss that fresh samples did not bear out is at most what it first seemed it might be."""
-    if change.verdict != "regressed" or not change.interval:
-        return change
-    return change.model_copy(update={"unnoticed": max(map(abs, change.interval))})
-
-
 def _reason(found: Bisection, bisector: Bisector) -> str:
     if bisector.obstacle:
         return bisector.obstacle
@@ -87,12 +89,10 @@ def _reason(found: Bisection, bisector: Bisector) -> str:
             return bisector.ends.reason.replace("This change", "There is no loss. The bad commit")
         if bisector.ends and bisector.ends.verdict == "accepted":
             return bisector.ends.reason.replace("This change", "Nothing broke. The bad commit")
-        loss = next(map(open_loss, largest_unnoticed(map(_with_bound, found.ends))), None)
+        loss = next(map(open_loss, largest_unnoticed(found.ends)), None)
         excluded = (
             f"That leaves open {loss}, and no more." if loss else "No loss is beyond its tolerance."
         )
-        if found.followed:
-            excluded = f"Fresh samples did not bear out a first sign of one. {excluded}"
         return f"There is no real change between the two commits. {excluded}"
     if bisector.ends and not found.followed:
         return bisector.ends.reason.replace("this change", "the bad commit")

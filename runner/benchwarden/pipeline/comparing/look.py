@@ -75,12 +75,6 @@ class Look:
         """Of its most extreme loss, if nothing had changed."""
         return min((self._chances(at).loss for at in self._permuted), default=1.0)
 
-    @property
-    def wants_samples(self) -> bool:
-        """Whether more of them would settle something that is open."""
-        doubts = (self._verdict(at, wary=False)[1] for at in range(len(self.questions)))
-        return any(doubt and doubt.needed for doubt in doubts)
-
     def rules_out(self, at: int, wary: bool) -> bool:
         """Whether a loss as large as the question's tolerance is ruled out."""
         if not (tolerance := self.questions[at].tolerance):

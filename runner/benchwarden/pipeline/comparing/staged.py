@@ -74,11 +74,10 @@ def compare_in_stages(
     lab: Lab,
     rate: float,
     names: Names,
-    impatient: bool = False,
     full: bool = False,
     clears: bool = True,
 ) -> Generator[Wanted, None, Staged]:
-    """`impatient` also stops once a regression is unlikely to show. `full` never stops early.
+    """`full` never stops early.
 
     Without `clears`, every target gets all its samples unless a regression shows.
     """
@@ -98,7 +97,7 @@ def compare_in_stages(
             # One lucky base would otherwise turn every change red, for as long as it is kept.
             base, cleared = names.fresh, set()
             continue
-        if look.regressed or is_last or (impatient and _is_futile(look, at, sizes)):
+        if look.regressed or is_last:
             return Staged(look, sizes[: at + 1], counts, cleared, base)
         if clears:
             cleared |= cleared_by(look, test, head, counts.keys() - cleared)
@@ -121,9 +120,3 @@ def _rate_of_look(at: int, count: int, rate: float) -> float:
     if count == 1:
         return rate
     return rate / 2 if at + 1 == count else rate / 2 / (count - 1)
-
-
-def _is_futile(look: Look, at: int, sizes: list[int]) -> bool:
-    share = sizes[at] / sizes[-1]
-    is_calm = look.least_chance > (0.4 if share < 0.5 else 0.12)
-    return sizes[at] >= 20 and share >= 0.3 and is_calm and not look.wants_samples
