@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from benchwarden.execution.pip_arguments import pip_arguments
+
 TEST = "command: python -c 'import probe; print(\"v\"); print(probe.VERSION)'"
 
 
@@ -73,3 +75,45 @@ def test_a_python_that_is_not_there_is_an_error(project):
     assert project.run().returncode == 3
     assert project.result()["state"] == "error"
     assert "Python 3.100" in project.result()["reason"]
+
+
+@pytest.mark.parametrize(
+    ("install", "words"),
+    [
+        ("-r my pins.txt", "-r|ROOT/my pins.txt"),
+        ("-r|a.txt|-cb.txt", "-r|ROOT/a.txt|-c|ROOT/b.txt"),
+        ("--requirement='a b.txt' -c {test}/c.txt", "--requirement|ROOT/a b.txt|-c|ROOT/t/c.txt"),
+        ("-r https://example.org/r.txt", "-r|https://example.org/r.txt"),
+        ("--no-deps -e .[fast]", "--no-deps|-e|ROOT/.[fast]"),
+        ("{source}[fast] --no-build-isolation", "ROOT[fast]|--no-build-isolation"),
+        ("--extra-index-url https://example.org/a", "--extra-index-url|https://example.org/a"),
+        ("--pre a b|lib/core|lib", "--pre|a|b|ROOT/lib/core|lib"),
+        ("a[x] >= 1; os_name != 'nt'", "a[x] >= 1; os_name != 'nt'"),
+        ("a @ https://example.org/a.whl", "a @ https://example.org/a.whl"),
+        ("a @ file://{source}/lib", "a @ file://URL/lib"),
+    ],
+)
+def test_each_entry_of_install_reaches_pip_as_its_words(tmp_path, install, words):
+    ((root := tmp_path / "my lab") / "lib/core").mkdir(parents=True)
+    words = words.replace("ROOT", str(root)).replace("URL", f"{tmp_path}/my%20lab")
+    assert pip_arguments(install.split("|"), root, root / "t") == words.split("|")
+
+
+def test_a_file_that_install_names_is_from_the_root_and_part_of_the_key(project, index):
+    project.add_test(f'{TEST}\ninstall: ["-r my pins.txt"]')
+    project.write(".gitignore", "my pins.txt")
+    for version in "12":
+        project.write("my pins.txt", f"probe=={version}")
+        assert project.run(env=index).returncode == 0
+        assert project.samples()[0]["v"] == version
+
+
+def test_an_unpinned_package_is_the_same_for_every_state_of_the_code(project, index, tmp_path):
+    (newer := tmp_path / "index/probe-2-py3-none-any.whl").rename(tmp_path / "later")
+    project.add_test(f"{TEST}\ninstall: [-f ., probe]")
+    assert project.run(env=index).returncode == 0
+    (tmp_path / "later").rename(newer)
+    project.write("code.py", "# edited")
+    assert project.run(env=index).returncode == 0
+    assert project.samples()[0]["v"] == "1"
+    assert len(list(project.state.glob("environments/*/"))) == 2

@@ -100,3 +100,13 @@ def test_submodules_have_their_version_and_lfs_files_are_not_dirty(tagged, cache
         expected = answers(tagged.root / place)
         assert answers(snapshot.tree / place) == answers(copy / place) == expected
     assert not cache.entry_of(snapshot.tree).damage()
+
+
+def test_setuptools_scm_gives_the_checkouts_version(tagged, cache, tmp_path):
+    version = pytest.importorskip("setuptools_scm").get_version
+    copies = (
+        snapshot_of(tagged.root, "HEAD", cache).root,
+        WorkingTree(tagged.root).copy_to(tmp_path / "copy"),
+    )
+    assert {version(str(each)) for each in copies} == {version(str(tagged.root))}
+    assert version(str(tagged.root)).startswith("1.2.dev1+g")

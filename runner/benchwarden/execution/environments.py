@@ -1,19 +1,30 @@
 """Python environments from `requirements.txt` and `install`, cached by content."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 from benchwarden.definitions.definition import Definition
 from benchwarden.errors import PlatformError
 from benchwarden.execution.cache import Cache
-from benchwarden.execution.source import Source, checksums, digest, moved
-from benchwarden.execution.steps import Steps
+from benchwarden.execution.pins import (
+    Versions,
+    declarations,
+    keep_first,
+    read_pins,
+    versions_in,
+    write_pins,
+)
+from benchwarden.execution.pip_arguments import LISTS, pip_arguments
+from benchwarden.execution.source import Source, checksum, checksums, digest, moved
+from benchwarden.execution.steps import StepFailed, Steps
 from benchwarden.execution.variables import Variables, isolated
 from benchwarden.result.state import State
 from benchwarden.tables.text import read_text
@@ -22,6 +33,7 @@ _INCLUDE = re.compile(r"(?m)^\s*(?:-[rc]|--requirement|--constraint)[\s=]*([^\s:
 _LOCAL_CODE = re.compile(
     r"(?m)^\s*(?:-e|--editable|[./]|[\w.-]+/|[^#\n]*(?:file:|\.whl|\.tar\.gz))"
 )
+_UNSATISFIED = re.compile(r"ResolutionImpossible|No matching distribution|--require-hashes")
 _DESCRIBE = "import platform, sys; print(platform.python_version(), platform.machine(), sys.prefix)"
 _PACKAGES = (
     "import json; from importlib.metadata import distributions as all_of; "
@@ -53,26 +65,37 @@ def provide_python(
     version = identity.split()[0]
     if not (test.requirements or test.keys.install or test.keys.python):
         return Python(base, version, chosen=False)
-    wanted = [read_text(file) for file in _requirement_files(test.requirements)]
-    has_own_code = bool(test.keys.install) or any(map(_LOCAL_CODE.search, wanted))
-    if not wanted and not has_own_code and not _is_version(test.keys.python):
+    arguments = pip_arguments(test.keys.install or (), source.root, test.folder)
+    wanted, has_own_code = _read_requirements(test, arguments)
+    if not (wanted or arguments or _is_version(test.keys.python)):
         return Python(base, version, chosen=True)
+    install_env = {**variables.downloads(), **isolated(env)}
 
-    def make(folder: Path) -> None:
-        install_env = {**variables.downloads(), **isolated(env)}
+    def make(folder: Path, pins: Versions) -> None:
         venv = [str(base), "-m", "venv", str(folder)]
         steps.run("environment", venv, folder.parent, install_env, State.ERROR)
         # A `build/` folder left in the tree, or an editable link to it, would mix two commits.
         root = source.copy_to(folder / "source") if has_own_code else source.root
         here = test.moved(moved(test.folder, source.root, root))
-        if packages := _wanted_packages(here, root):
-            pip = [str(folder / "bin" / "python"), "-m", "pip", "--disable-pip-version-check"]
-            install = [*pip, "--no-input", "install", *packages]
-            steps.run("environment", install, here.folder, install_env, State.BUILD_FAILED)
+        for cwd, packages in _pip_calls(here, root, arguments):
+            _install(folder, packages, pins, cwd, install_env, steps)
 
+    def provide(pins: Versions, *more: object) -> Path:
+        entry = cache.entry("environments", digest([*key, code, *more]))
+        return entry.provide(lambda folder: make(folder, pins))
+
+    # An environment links to its interpreter, so it needs that very one.
+    key = [identity, str(base), os.path.realpath(base), wanted, test.keys.install]
     code = [source.content, checksums(source, test.folder), toolchain] if has_own_code else None
-    entry = cache.entry("environments", digest([identity, wanted, test.keys.install, code]))
-    return Python(entry.provide(make) / "bin" / "python", version, chosen=True)
+    if not has_own_code:
+        return Python(provide({}) / "bin" / "python", version, chosen=True)
+    first = cache.entry("pins", digest([*key, declarations(source)]))
+    folder = provide(read_pins(first))
+    installed = versions_in(folder)
+    pins = keep_first(first, installed)
+    if any(pins.get(name, its) != its for name, its in installed.items()):
+        folder = provide(pins, pins)
+    return Python(folder / "bin" / "python", version, chosen=True)
 
 
 def installed_packages(python: str, env: Mapping[str, str]) -> dict[str, str]:
@@ -116,10 +139,53 @@ def _requirement_files(file: Path | None, seen: frozenset[Path] = frozenset()) -
             yield from _requirement_files(file.parent / included, seen | {file.resolve()})
 
 
-def _wanted_packages(test: Definition, root: Path) -> list[str]:
-    wanted = ["-r", str(test.requirements)] if test.requirements else []
-    for package in test.keys.install or ():
-        # A relative path means the project's root, whichever file it stands in.
-        package = f"{{source}}/{package}" if package.startswith(".") else package
-        wanted.append(package.replace("{source}", str(root)).replace("{test}", str(test.folder)))
-    return wanted
+def _read_requirements(test: Definition, arguments: list[str]) -> tuple[list[str], bool]:
+    """What the named files hold, and whether anything is installed from a local path."""
+    lists, others = [test.requirements], []
+    for option, word in pairwise(["", *arguments]):
+        if option in LISTS:
+            lists.append(Path(word))
+        else:
+            others.append(word)
+    texts = [read_text(file) for each in lists for file in _requirement_files(each)]
+    archives = (Path(word) for word in others if word.startswith("/"))
+    is_local = any(map(_LOCAL_CODE.search, texts + others))
+    return texts + [checksum(file) for file in archives if file.is_file()], is_local
+
+
+def _pip_calls(test: Definition, root: Path, as_named: list[str]) -> list[tuple[Path, list[str]]]:
+    """Each with the folder from which pip takes the relative paths inside a file."""
+    in_copy = pip_arguments(test.keys.install or (), root, test.folder)
+    # The copy lacks the files that git ignores.
+    install = [
+        named if named != word and Path(named).is_file() and not Path(word).exists() else word
+        for word, named in zip(in_copy, as_named, strict=True)
+    ]
+    own = ["-r", str(test.requirements)] if test.requirements else []
+    if not any(
+        _LOCAL_CODE.search(read_text(each)) for each in _requirement_files(test.requirements)
+    ):
+        return [(root, own + install)] if own or install else []
+    if any(word in LISTS for word in install):
+        return [(test.folder, own), (root, install)]
+    return [(test.folder, own + install)]
+
+
+def _install(
+    folder: Path,
+    packages: list[str],
+    pins: Versions,
+    cwd: Path,
+    env: Mapping[str, str],
+    steps: Steps,
+) -> None:
+    pip = [str(folder / "bin" / "python"), "-m", "pip", "--disable-pip-version-check"]
+    pinned = ["-c", str(write_pins(folder, pins))] if pins else []
+    try:
+        install = [*pip, "--no-input", "install", *pinned, *packages]
+        steps.run("environment", install, cwd, env, State.BUILD_FAILED)
+    except StepFailed as failure:
+        # The commit needs other versions, or the index no longer has these.
+        if not (pins and _UNSATISFIED.search(failure.step.log)):
+            raise
+        _install(folder, packages, {}, cwd, env, steps)
