@@ -105,6 +105,23 @@ def must_stay(mean, samples, trials, chance):
     ]
 
 
+def scattering_rows(mean, samples, trials, chance):
+    """The count of rows scatters like a Poisson count. The loss is a quarter, on one target."""
+    test, healthy = define(sim.unchanging(samples)), sim.with_rows(mean)
+
+    def shares(head):
+        looks = (staged(test, healthy, head, chance)[0].look for _ in range(trials))
+        found = [{each.is_row_count for each in look.possible_losses} for look in looks]
+        return np.mean([bool(each) for each in found]), np.mean([True in each for each in found])
+
+    alarms, of_rows = shares(healthy)
+    return [
+        Figure("false alarms", alarms, within_error(0.01, trials)),
+        Figure("those of the rows", of_rows),
+        Figure("fewer rows caught", shares(sim.with_rows(mean, t0=0.75 * mean))[1]),
+    ]
+
+
 def one_reused_base(data, trials, chance, bases=20):
     """The target is about each base, so each gets a quarter of the trials, not a twentieth."""
     test, code = define(HEALTHY[data][0]), HEALTHY[data][1]
@@ -318,6 +335,7 @@ ROWS = {
     "same/far-from-zero": _row(must_stay, 100, 20),
     "same/zero": _row(must_stay, 0, 20),
     "same/3-replicates": _row(must_stay, 0, 3),
+    **{f"rows/{m}/{n}": _row(scattering_rows, m, n) for m, n in ((40, 20), (2, 20), (2, 3))},
     **{f"reused/{data}": _row(one_reused_base, data) for data in ("lj", "docking")},
     **{
         f"drift/{kind}/{n}": _row(drifted_base, kind == "seeded", n, rise)

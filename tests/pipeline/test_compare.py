@@ -77,11 +77,11 @@ def test_a_gain_is_an_improvement_and_the_direction_follows_better(compare):
         ([0.9, 0.92, 0.88], [0, 0, 0], "regressed"),
         ([0.9, 0.92, 0.88], [0.91, 0.87, 0.9], "unchanged"),
         ([5, 10, 30], [0, 0, 0.1], "inconclusive"),
-        ([1, 1, 1], [0, 0, 0], "inconclusive"),
+        ([1, 1, 1], [0, 0, 1], "inconclusive"),
         ([0.9, 0.91], [0.1, 0.11], "inconclusive"),
         ([44.3, 44.2, 44.1], [-1e3, -1e6, -1e9], "inconclusive"),
         ([44.3, 44.2, 44.1], [40, 30, 20], "inconclusive"),
-        ([1] * 6, [0] * 6, "regressed"),
+        ([1] * 10, [0] * 9 + [1], "regressed"),
         ([1] * 7, [0] * 5 + [1] * 2, "inconclusive"),
     ],
 )
@@ -115,7 +115,8 @@ def test_an_own_measure_may_fail_on_resampled_rows(compare, tmp_path, code, samp
 
 
 def test_three_hits_that_become_misses_on_several_targets_are_proof_together(compare):
-    sides = ({name: [value] * 3 for name in "abc"} for value in (1, 0))
+    # One target that varies shows that the samples are not all one draw.
+    sides = ({name: [value] * 3 for name in "abc"} | {"d": [0, 1, 1]} for value in (1, 0))
     assert compare(*sides).verdict == "regressed"
 
 

@@ -142,6 +142,16 @@ def hits(**gains):
     return by_formula(lambda t, n, chance: 1.0 * (chance.random(n) < 0.5 + gains.get(t, 0)))
 
 
+def with_rows(mean, **means):
+    """Normal noise in a number of rows that scatters around `mean`, or around a target's own."""
+
+    def draw(target, count, chance):
+        sample = np.repeat(np.arange(count), 1 + chance.poisson(means.get(target, mean) - 1, count))
+        return {"x": chance.normal(size=len(sample))}, sample
+
+    return draw
+
+
 NORMAL = by_formula(lambda _, count, chance: chance.normal(size=count))
 HEAVY_TAILED = by_formula(lambda _, count, chance: -chance.lognormal(0, 1.5, count))
 TIED = by_formula(lambda _, count, chance: chance.choice([0.0, 1, 2], count, p=[0.1, 0.2, 0.7]))

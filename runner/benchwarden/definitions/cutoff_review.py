@@ -1,19 +1,21 @@
 """Cutoffs that would judge nothing."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import product
+from urllib.parse import quote
 
 from benchwarden.definitions.cutoffs import REST, Cutoffs, bare_name
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.limits import Limits
 from benchwarden.definitions.scripts import Stage
 from benchwarden.errors import UserError
-from benchwarden.result.model import ALL
+from benchwarden.result.model import ALL, DEFAULT_VARIANT
 from benchwarden.tables.text import read_text
 from benchwarden.words import listing, nearest, suggestion
 
 _MADE_FOR = "Calibrated for samples: "
+_MADE_FOR_ROWS = "Calibrated for rows: "
 
 
 def cutoff_mistakes(test: Definition) -> Iterator[UserError]:
@@ -84,6 +86,29 @@ def calibrated_samples(test: Definition) -> int | None:
         return None
     said = re.search(rf"{_MADE_FOR}(\d{{1,9}})", read_text(test.cutoffs.path))
     return int(said[1]) if said else None
+
+
+def made_for_rows(variant: str, target: str, least: int, most: int) -> str:
+    """The comment by which `calibrated_rows` knows the rows of a target's samples."""
+    return f"{_MADE_FOR_ROWS}{least} to {most} in {_place(variant, target)}"
+
+
+def calibrated_rows(
+    test: Definition, cells: Iterable[tuple[str, str]]
+) -> dict[tuple[str, str], tuple[int, int]]:
+    """The fewest and the most rows in a sample when the cutoffs were made, if the file says."""
+    if not (test.cutoffs and test.cutoffs.path.is_file()):
+        return {}
+    line = rf"{_MADE_FOR_ROWS}(\d{{1,15}}) to (\d{{1,15}}) in ([\w.~%/-]+)"
+    found = re.findall(line, read_text(test.cutoffs.path))
+    said = {place: (int(least), int(most)) for least, most, place in found}
+    return {cell: said[_place(*cell)] for cell in cells if _place(*cell) in said}
+
+
+def _place(variant: str, target: str) -> str:
+    """Quoted, so that a spreadsheet keeps the comment in one cell."""
+    names = [target] if variant == DEFAULT_VARIANT else [variant, target]
+    return "/".join(quote(name, safe="") for name in names)
 
 
 def other_samples(test: Definition) -> UserError | None:

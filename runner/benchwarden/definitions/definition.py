@@ -12,7 +12,7 @@ from benchwarden.definitions.cutoffs import Cutoffs
 from benchwarden.definitions.file_names import is_cutoffs, is_document
 from benchwarden.definitions.limits import Limits
 from benchwarden.definitions.metrics import Derived, Metric
-from benchwarden.definitions.schema import TestKeys
+from benchwarden.definitions.schema import ROWS, TestKeys
 from benchwarden.definitions.scripts import Script, Stage
 from benchwarden.definitions.targets import Named
 from benchwarden.definitions.yaml_file import YamlFile
@@ -111,6 +111,13 @@ class Definition:
         may_fail = bool(self.keys.allowed_failed_samples.number)
         has_cutoffs = bool(self.metrics and (self.cutoffs or (self.base and self.base.cutoffs)))
         return is_judged or has_cutoffs or may_fail or self.scripts_may_give_numbers
+
+    @property
+    def compares_rows(self) -> bool:
+        """Whether the number of rows must stay. A metric that counts all rows takes that over."""
+        is_exempt = self.keys.model or ROWS in self.keys.ignore
+        is_exempt = is_exempt or any(each.judges_row_count for each in self.metrics.values())
+        return not is_exempt or bool(self.base and self.base.compares_rows)
 
     def may_judge(self, script: Script) -> bool:
         """Whether a script may choose the samples, make numbers or fail the test."""

@@ -41,6 +41,12 @@ class Metric:
     def columns(self) -> tuple[str, ...]:
         return (*self.measure.numeric_columns, *self.measure.text_columns) if self.measure else ()
 
+    @property
+    def judges_row_count(self) -> bool:
+        measure = self.measure
+        counts_all = measure and measure.name == "count" and measure.options.keys() == {"column"}
+        return bool(counts_all) and self.better != "none" and not self.over
+
     def info(self) -> MetricInfo:
         return MetricInfo(
             name=self.name,

@@ -23,6 +23,8 @@ MAX_SAMPLES = 500_000
 """The most samples in one draw of a test on one commit. The driver holds about 1 kB for each."""
 MAX_VALUES = 500_000
 """The most values in one test: targets times variants times metrics."""
+ROWS = "rows"
+"""In `ignore`: the number of rows says nothing about the results."""
 
 
 def _inside(pattern: str) -> str:
@@ -35,6 +37,13 @@ def _inside(pattern: str) -> str:
 
 def _all_inside(patterns: list[str]) -> list[str]:
     return [_inside(pattern) for pattern in patterns]
+
+
+def _ignorable(names: list[str]) -> list[str]:
+    for name in names:
+        if name != ROWS:
+            raise ValueError(f"can only name {ROWS}, not '{name}'.")
+    return names
 
 
 def _ungrouped(count: Any) -> Any:
@@ -84,6 +93,7 @@ class TestKeys(Schema):
     under_test: Annotated[Words, AfterValidator(_all_inside)] = []
     deterministic: bool = False
     resample: Literal["samples", "rows", "targets"] = "samples"
+    ignore: Annotated[Words, AfterValidator(_ignorable)] = []
     false_alarm: Rate | None = None
     allowed_misses: Allowance = Amount(0)
     allowed_failed_samples: Allowance = Amount(0)

@@ -160,9 +160,11 @@ def _to_name(result: Result, found: list[Found]) -> list[Change]:
     losses = [
         each.about
         for each in found
-        if each.kind is Kind.REGRESSION and isinstance(each.about, Change)
+        if isinstance(each.about, Change)
+        and (each.kind is Kind.REGRESSION or each.about.is_row_count)
     ]
     metrics = {(each.variant, each.metric) for each in losses}
+    losses = [each for each in losses if not each.is_row_count]
     targets = {(each.variant, each.target) for each in losses}
 
     def is_named(change: Change) -> bool:

@@ -10,6 +10,8 @@ Judgement = Literal["regressed", "inconclusive", "accepted", "improved", "unchan
 
 FAILURE_RATE = "failure rate"
 """The name under which the share of failed samples is compared."""
+ROW_COUNT, CASE_COUNT = "row count", "count of the base's cases"
+"""How the names start under which the rows of a sample are compared."""
 
 
 def relative(difference: float, *values: float) -> float:
@@ -52,6 +54,10 @@ class Change(Model):
     @property
     def is_failure_rate(self) -> bool:
         return self.metric == FAILURE_RATE
+
+    @property
+    def is_row_count(self) -> bool:
+        return self.metric.partition(" for ")[0] in (ROW_COUNT, CASE_COUNT)
 
     @property
     def size(self) -> float | None:

@@ -91,7 +91,7 @@ def words_for(found: Found) -> str:
         return missed([about])
     if found.kind is Kind.UNNOTICED:
         return sentence(f"{open_loss(about)} could go unnoticed")
-    if found.kind is Kind.UNDECIDED:
+    if found.kind is Kind.UNDECIDED and not (about.is_row_count and about.problem):
         why = about.problem or "the sampling stopped early"
         return f"Whether {subject(about)} is worse cannot be told: {why}."
     return f"{movement(about)}."
@@ -101,7 +101,7 @@ def largest_unnoticed(changes: Iterable[Change]) -> list[Change]:
     """The one noisy change that leaves the largest loss open, if any does."""
     noisy = [each for each in changes if each.unnoticed and each.method != "tolerance"]
     # A failure rate of zero always leaves much open, and is seldom what a reader fears.
-    of_metrics = [each for each in noisy if not each.is_failure_rate]
+    of_metrics = [each for each in noisy if not (each.is_failure_rate or each.is_row_count)]
     return [max(of_metrics, key=lambda each: each.unnoticed_size)] if of_metrics else []
 
 

@@ -1,6 +1,6 @@
 """Rows grouped into the units that are independent of each other: samples, as a rule."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -55,6 +55,10 @@ class Units(Subset):
 
     def samples(self) -> Ids:
         return self._sample
+
+    def split(self, column: NDArray[Any]) -> Iterator[NDArray[Any]]:
+        """The cells of each unit, if the rows are in the order of their units."""
+        return iter(np.split(column, np.flatnonzero(np.diff(self.unit)) + 1))
 
     def between(self, start: int, stop: int) -> "Units":
         rows = np.flatnonzero((start <= self.unit) & (self.unit < stop))

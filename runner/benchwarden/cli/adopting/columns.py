@@ -1,24 +1,17 @@
 """Which of the numbers that a program gives are its results."""
 
 import math
-import re
 import time
 from dataclasses import dataclass
 from enum import StrEnum
 from itertools import chain
 
+from benchwarden.tables.column_names import describes_the_call
 from benchwarden.tables.numbers import parse_number
 
 SEEDS = (1_234_567_891, 987_654_322)
 """Of each target's two calls."""
 
-# A fine clock differs between two calls, whatever its name. A coarse one, or a count of cores, not.
-_OF_THE_CALL = re.compile(
-    r"seed|elapsed|timestamp|(wall|cpu|run)time|throughput|(s ?/ ?|per )s(ec|econd)?\b|^wall$|"
-    r"\b(time|timing|duration|clock|cpus?|secs?|seconds|ms|date|started|finished|pid|job|threads|"
-    r"cores|ranks|memory|version)\b"
-)
-_PHYSICAL = re.compile(r"(corr|relax|passage|life|resid|wait|mixing|escape|decay|hitting)\w*.time")
 _DAY = 24 * 3600
 
 
@@ -55,8 +48,8 @@ class Column:
     def is_of_the_call(self) -> bool:
         if all(calls == SEEDS for calls in self.by_target) or abs(self.again - time.time()) < _DAY:
             return True
-        name = self.name.lower().replace("_", " ")
-        return bool(_OF_THE_CALL.search(name)) and not _PHYSICAL.search(name)
+        # A fine clock differs between two calls. A coarse one, or a count of cores, does not.
+        return describes_the_call(self.name)
 
     def is_setting(self, targets: list[str]) -> bool:
         """The target's own number, or one round number for all. A zero is a count of mishaps."""

@@ -20,11 +20,16 @@ from benchwarden.pipeline.calibrating.gathering import gather, is_pooled
 from benchwarden.pipeline.calibrating.installing import cutoffs_files, install, with_samples
 from benchwarden.pipeline.calibrating.setting import Calibration, far_from_reference, set_cutoffs
 from benchwarden.pipeline.calibrating.units import units_of_runs
+from benchwarden.pipeline.comparing import seed_effect
+from benchwarden.pipeline.comparing.sides import LedgerSide
 from benchwarden.pipeline.driving.lane import Work
 from benchwarden.pipeline.driving.lanes import Lanes
+from benchwarden.pipeline.judging.calibrated_rows import row_comments
 from benchwarden.pipeline.judging.metric_units import MixedUnits
 from benchwarden.pipeline.judging.verdict import Verdict
 from benchwarden.pipeline.leg import run_tests
+from benchwarden.pipeline.records.holdings import Holdings
+from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.pipeline.runs.folder import run_id
 from benchwarden.pipeline.runs.opening import Choice
 from benchwarden.pipeline.runs.progress import Progress
@@ -143,15 +148,37 @@ class Calibrator:
             return Verdict(
                 State.INCONCLUSIVE, "There is no cutoff to set that could catch anything."
             )
+        if not self._reason and _is_one_draw(lanes, calibration):
+            return Verdict(
+                State.INCONCLUSIVE,
+                "Every seed gave the same values, so the cutoffs may rest on one draw. "
+                f"{seed_effect.likely_causes(test)} If it always converges to these values, repeat "
+                f'this command with `--id {self._settings.id} --reason "WHY"`.',
+            )
         promise = telling.promise(calibration, rate)
         self._missed = telling.missed_cutoffs(test, calibration, units)
         excuse = filter(None, [self._missed, self._reason and f"Reason: {self._reason}"])
         remarks = [_origin(lanes, runs), *excuse, promise, *self.warnings]
-        write_whole(path, telling.cutoffs_text(test, calibration, remarks, units))
+        rows = row_comments(test, (Holdings(test, lane.ledger, 1) for lane in lanes))
+        write_whole(path, telling.cutoffs_text(test, calibration, remarks, units, rows))
         self._finished = path
         verb = "Worked out" if self._missed and not self._reason else "Set"
         reason = f"{verb} {counted(made, 'cutoff')} from {counted(runs, 'run')}. {promise}"
         return Verdict(State.MEASURED, reason)
+
+
+def _is_one_draw(lanes: Lanes, calibration: Calibration) -> bool:
+    """Whether no seed moved a result of a noisy test, nor the columns that it is made of."""
+    test = lanes.test
+    known = (each for each in calibration.cutoffs if each.healthy is not None)
+    cutoffs = [each for each in known if seed_effect.results(test, [each.forecast.metric])]
+    if test.keys.deterministic or not cutoffs or not all(each.is_constant for each in cutoffs):
+        return False
+    side = LedgerSide(test, lanes.head.ledger, None)
+    cells = [Cell(variant, each) for variant, targets in side.targets.items() for each in targets]
+    return not seed_effect.varies(
+        test, side, seed_effect.results(test, side.metrics.values()), cells
+    )
 
 
 def _share_of_the_rate(project: Project, test: Definition) -> float:

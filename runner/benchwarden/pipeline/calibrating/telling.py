@@ -4,7 +4,7 @@ import csv
 import io
 import re
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from benchwarden.definitions.cutoff_review import calibrated_samples, made_for
 from benchwarden.definitions.cutoff_units import CutoffUnits, unit_comments
@@ -32,11 +32,13 @@ def cutoffs_text(
     calibration: Calibration,
     remarks: Sequence[str],
     units: UnitsOfMetrics | None = None,
+    rows: Iterable[str] = (),
 ) -> str:
-    """The remarks, the table, and below it what each cutoff can catch."""
+    """The remarks, the table, and below it the comments on `rows` and what each cutoff catches."""
     above = [line for each in (units or {}).items() for line in unit_comments(*each)]
     above += [line for remark in remarks for line in textwrap.wrap(remark, 98)]
     below = [
+        *rows,
         f"A loss is how much worse a metric must get to be caught in {CAUGHT:.0%} of runs.",
         *_aligned(losses(calibration)),
     ]
@@ -101,8 +103,6 @@ def warnings(test: Definition, calibration: Calibration, rate: float, runs: int)
             if each.value is not None and not (each.is_constant or is_noisy)
         ],
     }
-    if is_noisy and len(cutoffs) > 1 and all(each.is_constant for each in cutoffs):
-        yield "No number ever varied. Does the program use {seed}? Or say `deterministic: true`."
     for text, found in kinds.items():
         if found:
             yield text.format(listing(dict.fromkeys(map(_name, found))))

@@ -49,6 +49,8 @@ def overruled(head: Definition, judged: Definition) -> Iterator[str]:
             yield f"the direction of {name}"
     if head.keys.allowed_misses != judged.keys.allowed_misses:
         yield "allowed_misses"
+    if judged.compares_rows and not head.compares_rows:
+        yield "the number of rows"
 
 
 def unjudged(head: Definition, base: Definition) -> Iterator[str]:

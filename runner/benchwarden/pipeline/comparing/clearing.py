@@ -11,6 +11,9 @@ from benchwarden.pipeline.comparing.sides import Side
 from benchwarden.pipeline.comparing.target_rows import metrics_used
 from benchwarden.pipeline.records.ledger import Cell
 
+_SUSPECT = 0.05
+"""The p-value below which a scattering row count needs more samples."""
+
 
 def may_clear(test: Definition) -> bool:
     """Not if something needs all samples that the comparison does not stand in for."""
@@ -30,7 +33,9 @@ def cleared_by(look: Look, test: Definition, head: Side, open_cells: Collection[
     for at, question in enumerate(look.questions):
         cells = {Cell(question.cell.variant, target) for target in question.members}
         cells = {cell for cell in cells if cell in open_cells} - unsettled
-        if cells and question.sign and not question.is_extra and not _follows(test, question):
+        if question.is_row_count and question.contrast and look.chance_alone(at) < _SUSPECT:
+            unsettled |= cells
+        elif cells and question.sign and not question.is_extra and not _follows(test, question):
             is_settled = (
                 _is_steady(test, question.metric)
                 and not _is_held_to_its_reference(limits, question)

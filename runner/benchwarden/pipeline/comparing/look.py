@@ -34,6 +34,8 @@ class Doubt(NamedTuple):
 
 
 NO_DIRECTION = Doubt("it moved, and the test does not say which way is `better`")
+OTHER_ROWS = Doubt("the two sides give other rows")
+ONE_DRAW = Doubt("every seed gave the same value on each side, so this may be one draw of each")
 
 
 class Look:
@@ -88,7 +90,7 @@ class Look:
         members = question.members
         is_cleared = bool(members) and all(Cell(variant, each) in cleared for each in members)
         verdict, doubt = self._verdict(at, is_cleared)
-        is_tested = at in self._by_t or doubt in (None, NO_DIRECTION)
+        is_tested = at in self._by_t or doubt in (None, NO_DIRECTION, OTHER_ROWS)
         change = Change(
             variant=variant,
             target=question.cell.target,
@@ -134,7 +136,8 @@ class Look:
 
     def _moved(self, at: int, way: int) -> bool:
         question = self.questions[at]
-        return self._differs(at, way) and not question.unit_change and not question.is_rounding
+        is_doubtful = question.unit_change or question.one_draw
+        return not is_doubtful and self._differs(at, way) and not question.is_rounding
 
     def _differs(self, at: int, way: int) -> bool:
         """Beyond chance and beyond the tolerance: for the worse with -1, the better with 1."""
@@ -144,7 +147,7 @@ class Look:
         # The noise of one target with large numbers can turn a mean against all the others.
         if not (is_beyond or (-way * question.lean > 0 and not question.tolerance)):
             return False
-        if not question.contrast:
+        if not question.contrast or question.one_draw:
             return not question.lacks_replicates
         found = self._chances(at)
         return (found.gain if way > 0 else found.loss) <= self._rate
@@ -179,17 +182,33 @@ class Look:
         if not question.sign or (question.is_extra and question.problem):
             return None, None
         unit = question.unit_change
-        if unit and (self._differs(at, -1) or self._differs(at, 1)) and not question.is_rounding:
-            return "inconclusive", Doubt(unit.why)
+        doubt = Doubt(unit.why) if unit else ONE_DRAW if question.one_draw else None
+        if doubt and (self._differs(at, -1) or self._differs(at, 1)) and not question.is_rounding:
+            return "inconclusive", doubt
         if self._moved(at, -1):
-            return ("regressed", None) if question.has_direction else ("inconclusive", NO_DIRECTION)
+            if question.has_direction:
+                return "regressed", None
+            return "inconclusive", OTHER_ROWS if question.is_row_count else NO_DIRECTION
         if self._moved(at, 1):
             # A metric that is guarded both ways has no gains. Its other question judges this move.
-            return "unchanged" if GUARDED[question.metric.better][1:] else "improved", None
+            if GUARDED[question.metric.better][1:]:
+                return "unchanged", None
+            if self._has_other_rows(question):
+                return "inconclusive", OTHER_ROWS
+            return "improved", None
         is_only_rounding = self._differs(at, -1)
         if not is_only_rounding and (doubt := self._doubt(at, wary)):
             return (None, None) if question.is_extra else ("inconclusive", doubt)
         return "unchanged", None
+
+    def _has_other_rows(self, question: Question) -> bool:
+        cells = (Cell(question.cell.variant, target) for target in question.members)
+        return not self._other_rows.isdisjoint(cells)
+
+    @cached_property
+    def _other_rows(self) -> set[Cell]:
+        moved = (each for each in self.possible_losses if each.is_row_count)
+        return {Cell(each.cell.variant, target) for each in moved for target in each.members}
 
     def _doubt(self, at: int, wary: bool) -> Doubt | None:
         question = self.questions[at]

@@ -32,21 +32,21 @@ class Pairing:
 
     def __init__(self, test: Definition, base: Side, head: Side):
         self._test = test
-        self._sides = base, head
+        self.sides = base, head
 
     @cached_property
     def targets(self) -> dict[str, list[str]]:
-        base, head = self._sides
+        base, head = self.sides
         return {variant: self._targets_of(variant) for variant in {**head.targets, **base.targets}}
 
     @cached_property
     def unit_changes(self) -> UnitChanges:
-        base, head = self._sides
+        base, head = self.sides
         return UnitChanges(self._test, {**base.metrics, **head.metrics}, base, head)
 
     @cached_property
     def any_failed(self) -> bool:
-        failed = chain.from_iterable(side.failed.items() for side in self._sides)
+        failed = chain.from_iterable(side.failed.items() for side in self.sides)
         return any(any(samples) for cell, samples in failed if cell in self._strata)
 
     @cached_property
@@ -54,26 +54,35 @@ class Pairing:
         cells = (Cell(v, target) for v, targets in self.targets.items() for target in targets)
         return {cell: at for at, cell in enumerate(cells)}
 
+    @property
+    def is_linked(self) -> bool:
+        return any(side.is_linked for side in self.sides)
+
     def stratum(self, cells: Sequence[Cell]) -> int:
-        return 0 if any(side.is_linked for side in self._sides) else self._strata[cells[0]]
+        return 0 if self.is_linked else self._strata[cells[0]]
+
+    def ran_alike(self, cell: Cell) -> bool:
+        """Whether both sides ran equally many samples, none of which failed."""
+        base, head = (side.failed.get(cell, []) for side in self.sides)
+        return base == head and not any(base)
 
     def has_several(self, cell: Cell) -> bool:
         """Whether both sides have more than one sample."""
-        metrics = self._sides[1].metrics.values()
+        metrics = self.sides[1].metrics.values()
         for metric in [m for m in metrics if m.measure and m.over != "targets"] or [FAILURES]:
             try:
-                if min(side.count for side in self._units(metric, cell)) > 1:
+                if min(side.count for side in self.units(metric, cell)) > 1:
                     return True
             except Undefined:
                 continue
         return False
 
     def recorded_for(self, metric: Metric, variant: str) -> list[str]:
-        cells = chain.from_iterable(side.recorded.get(metric.name, ()) for side in self._sides)
+        cells = chain.from_iterable(side.recorded.get(metric.name, ()) for side in self.sides)
         return list(dict.fromkeys(cell.target for cell in cells if cell.variant == variant))
 
     def recorded(self, metric: Metric, cell: Cell) -> list[float]:
-        values = [side.recorded.get(metric.name, {}).get(cell, math.nan) for side in self._sides]
+        values = [side.recorded.get(metric.name, {}).get(cell, math.nan) for side in self.sides]
         for name, value in zip(_NAMES, values, strict=True):
             if not math.isfinite(value):
                 raise Undefined(f"no script recorded a number for the {name}")
@@ -82,7 +91,7 @@ class Pairing:
     def batched(self, metric: Metric, cell: Cell, reference: float | None) -> Batched:
         """A recorded number, by the smallest batches that show what became of it."""
         wholes = self.recorded(metric, cell)
-        base, head = (side.batches.get((metric.name, cell), _NOT_RUN) for side in self._sides)
+        base, head = (side.batches.get((metric.name, cell), _NOT_RUN) for side in self.sides)
         for size in sorted(base.values.keys() & head.values.keys()):
             if shows_the_change(wholes, both := (base.values[size], head.values[size])):
                 return Batched(wholes, both, size, reference)
@@ -91,15 +100,15 @@ class Pairing:
         )
 
     def whole(self, metric: Metric, cells: Sequence[Cell]) -> Sides:
-        return _joined([self._units(metric, cell) for cell in cells], by_target=False)
+        return _joined([self.units(metric, cell) for cell in cells], by_target=False)
 
     def by_target(self, metric: Metric, cells: Sequence[Cell]) -> Sides:
-        pairs = [self._units(metric, cell) for cell in cells]
+        pairs = [self.units(metric, cell) for cell in cells]
         return _joined([_first(pair, _fewest([pair])) for pair in pairs], by_target=True)
 
     def by_unit(self, metric: Metric, cells: Sequence[Cell]) -> tuple[Sides, bool]:
         """Also whether the units come in pairs. The nth samples of several targets are one."""
-        pairs = [self._units(metric, cell) for cell in cells]
+        pairs = [self.units(metric, cell) for cell in cells]
         if self._test.keys.resample == "rows" and metric is not FAILURES:
             base, head = _joined([_first(p, _fewest([p])) for p in pairs], by_target=False)
             return (base.by_row(), head.by_row()), _are_the_same_cases(metric, base, head)
@@ -108,8 +117,8 @@ class Pairing:
             pairs = [_first(pair, fewest) for pair in pairs]
         return _joined(pairs, by_target=False), False
 
-    def _units(self, metric: Metric, cell: Cell) -> Sides:
-        base, head = (units_of(side, metric, cell) for side in self._sides)
+    def units(self, metric: Metric, cell: Cell) -> Sides:
+        base, head = (units_of(side, metric, cell) for side in self.sides)
         if base is None or head is None:
             lacking = "neither side has" if base is head else f"the {_NAMES[head is None]} has no"
             raise Undefined(f"{lacking} samples of {cell.target}")
@@ -117,7 +126,7 @@ class Pairing:
 
     def _targets_of(self, variant: str) -> list[str]:
         """A target that is expected to crash is compared only where both sides got through."""
-        base, head = (dict.fromkeys(side.targets.get(variant, ())) for side in self._sides)
+        base, head = (dict.fromkeys(side.targets.get(variant, ())) for side in self.sides)
         expected = self._test.expected_failures
         return [t for t in head | base if t not in expected or (t in base and t in head)]
 

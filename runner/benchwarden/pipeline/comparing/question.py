@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from benchwarden.definitions.metrics import Metric
 from benchwarden.pipeline.comparing.rounding import Rounding
+from benchwarden.pipeline.comparing.sides import RowCount
 from benchwarden.pipeline.comparing.unit_changes import UnitChange
 from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.science.contrasts import Contrast
@@ -38,6 +39,12 @@ class Question:
     """The largest change, head less base, that `accepted.yml` covers; None if it is not named."""
     rounding: Rounding | None = None
     unit_change: UnitChange | None = None
+    one_draw: str | None = None
+    """What to do about it, if no seed moved any result on either side."""
+
+    @property
+    def is_row_count(self) -> bool:
+        return isinstance(self.metric, RowCount)
 
     @property
     def is_rounding(self) -> bool:

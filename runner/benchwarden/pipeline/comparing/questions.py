@@ -11,10 +11,12 @@ import numpy as np
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.metrics import Metric
 from benchwarden.errors import UserError
+from benchwarden.pipeline.comparing import seed_effect
 from benchwarden.pipeline.comparing.pairing import Pairing
 from benchwarden.pipeline.comparing.question import Question
 from benchwarden.pipeline.comparing.rounding import Rounding
-from benchwarden.pipeline.comparing.sides import FAILURES, Side
+from benchwarden.pipeline.comparing.row_counts import Counts, beyond_scatter, unequal_counts
+from benchwarden.pipeline.comparing.sides import FAILURES, MEAN_ROWS, RowCount, Side
 from benchwarden.pipeline.comparing.target_rows import TargetRows, metrics_used
 from benchwarden.pipeline.judging.measuring import reference_of
 from benchwarden.pipeline.records.ledger import Cell
@@ -35,7 +37,9 @@ def ask(test: Definition, base: Side, head: Side) -> list[Question]:
     metrics = {**base.metrics, **head.metrics}
     rounding = Rounding(test, pairing, metrics)
     return [
-        _with_accepted(replace(question, rounding=rounding), test)
+        _with_accepted(
+            replace(question, rounding=None if question.is_row_count else rounding), test
+        )
         for variant, targets in pairing.targets.items()
         for question in _Variant(test, pairing, metrics, variant, targets).questions()
     ]
@@ -70,6 +74,11 @@ class _Variant:
         self._asked: dict[tuple[str, str], Question] = {}
 
     def questions(self) -> Iterator[Question]:
+        yield from self._unless_one_draw(list(self._of_metrics()))
+        for rows, counts in unequal_counts(self._test, self._pairing, self._metrics, self._cells):
+            yield from self._of_rows(rows, counts)
+
+    def _of_metrics(self) -> Iterator[Question]:
         failures = [FAILURES] if self._pairing.any_failed else []
         for metric in [*self._metrics.values(), *failures]:
             measured = [self.ask(metric, name, members) for name, members in self._groups(metric)]
@@ -80,13 +89,57 @@ class _Variant:
                 if len(known) > 1 and self._is_averaged(metric):
                     yield self._average(metric, sign, known)
 
+    def _of_rows(self, rows: RowCount, counts: Counts) -> Iterator[Question]:
+        exact = counts.keys() if self._test.keys.deterministic else beyond_scatter(counts)
+        measured = []
+        for cell, both in counts.items():
+            question = Question(rows, cell, [cell.target], sign=0, is_extra=True)
+            if cell in exact or min(map(len, both)) == 1:
+                question = replace(question, lacks_replicates=cell not in exact)
+                measured.append(_exactly(question, [fmean(side) for side in both]))
+            else:
+                sides, stratum = self._pairing.units(rows, cell), self._pairing.stratum([cell])
+                measured.append(_from(question, Sampled(MEAN_ROWS, None, sides, stratum)))
+        for sign in _signs(rows):
+            asked = [replace(each, sign=sign) for each in measured]
+            yield from asked
+            if len(asked) > 1 and not exact:
+                yield self._average(rows, sign, asked)
+
+    def _unless_one_draw(self, questions: list[Question]) -> list[Question]:
+        """Equal samples are evidence only if the seed is seen to move some result."""
+        test, results = self._test, seed_effect.results(self._test, self._metrics.values())
+
+        def varies(metrics: list[Metric]) -> bool:
+            sides = self._pairing.sides
+            return any(seed_effect.varies(test, side, metrics, self._cells) for side in sides)
+
+        if test.keys.deterministic or self._by_target or varies(results):
+            return questions
+        if not any(map(self._pairing.has_several, self._cells)) and test.keys.resample == "rows":
+            return questions
+        others = (m for m in self._metrics.values() if m not in results and m.over != "targets")
+        noisy = {FAILURES.name, *(each.name for each in others if varies([each]))}
+
+        def marked(question: Question) -> Question:
+            metric = question.metric
+            used = metrics_used(test, metric, self._metrics) if metric.over == "targets" else []
+            if not question.contrast or any(each.name in noisy for each in [metric, *used]):
+                return question
+            return replace(question, one_draw=seed_effect.likely_causes(test))
+
+        return list(map(marked, questions))
+
+    @cached_property
+    def _cells(self) -> list[Cell]:
+        return [Cell(self._variant, target) for target in self._targets]
+
     @cached_property
     def _by_target(self) -> bool:
         """Whether whole targets are what is swapped between the sides."""
         if self._test.keys.resample != "samples":
             return self._test.keys.resample == "targets"
-        cells = (Cell(self._variant, target) for target in self._targets)
-        return not any(self._pairing.has_several(cell) for cell in cells)
+        return not any(map(self._pairing.has_several, self._cells))
 
     def _is_noisy(self, metric: Metric) -> bool:
         return not self._exactly and (metric is FAILURES or not self._test.keys.deterministic)
@@ -188,7 +241,7 @@ class _Variant:
             [part.cell.target for part in parts],
             sign,
             averaged=True,
-            is_extra=metric is FAILURES or self._test.keys.resample != "targets",
+            is_extra=parts[0].is_extra or self._test.keys.resample != "targets",
             unit_change=next(filter(None, (part.unit_change for part in parts)), None),
         )
         if contrasts := _contrasts(parts):

@@ -1,8 +1,10 @@
 """What a comparison needs to know of one commit, wherever its samples come from."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping
-from typing import Protocol
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -15,11 +17,47 @@ from benchwarden.pipeline.records.holdings import PrintedUnits
 from benchwarden.pipeline.records.ledger import Cell, Ledger
 from benchwarden.pipeline.records.rows import Rows
 from benchwarden.result.comparison import FAILURE_RATE
-from benchwarden.science.frame import Arrays
-from benchwarden.science.measures import bind
+from benchwarden.science.frame import Arrays, Numbers
+from benchwarden.science.measures import Measure, bind
 from benchwarden.science.units import Units
+from benchwarden.tables.numbers import is_missing, parse_number
 
 FAILURES = Metric(FAILURE_RATE, bind("mean", {"column": "failed"}), better="lower")
+MEAN_ROWS = bind("mean", {"column": "rows"})
+PRINTED = Metric("the samples")
+"""Asks a side for the rows that its samples printed, without those that scripts added."""
+
+
+class Cases(NamedTuple):
+    column: str
+    labels: Counter[str]
+
+
+@dataclass(frozen=True)
+class RowCount(Metric):
+    """The rows in a sample of another metric. A change either way makes it another experiment."""
+
+    measure: Measure | None = MEAN_ROWS
+    source: Metric = PRINTED
+    gaps: tuple[str, ...] = ()
+    """The columns in which a row needs values to count."""
+    in_total: frozenset[Cell] = frozenset()
+    """The cells whose samples are counted as one."""
+    cases: Mapping[Cell, Cases] = field(default_factory=dict)
+    """Where a cell has these, only rows with one of their labels count, and no copies."""
+
+    def count(self, units: Units, cell: Cell) -> Numbers:
+        if cases := self.cases.get(cell):
+            samples = units.split(units.text(cases.column))
+            return np.array([(Counter(each) & cases.labels).total() for each in samples], float)
+        has_values = np.ones(len(units))
+        if gaps := [name for name in self.gaps if name in units.names()]:
+            filled = [[has_value(each) for each in units.text(name)] for name in gaps]
+            # A built-in measure takes one blank label for a wrong answer.
+            is_built_in = self.source.measure and not self.source.measure.is_own
+            has_values *= np.any(filled, axis=0) if is_built_in else np.all(filled, axis=0)
+        counts = np.bincount(units.unit, has_values).astype(float)
+        return counts.sum(keepdims=True) if cell in self.in_total else counts
 
 
 class Side(Protocol):
@@ -54,8 +92,17 @@ class Side(Protocol):
         """The samples that the metric is measured on. None if there are none."""
 
 
+def has_value(cell: str) -> bool:
+    return not (is_missing(cell) or math.isnan(parse_number(cell) or 0))
+
+
 def units_of(side: Side, metric: Metric, cell: Cell) -> Units | None:
-    """As `Side.units`, and for the failure rate too."""
+    """As `Side.units`, and for the failure rate and row counts too."""
+    if isinstance(metric, RowCount):
+        if (units := side.units(metric.source, cell)) is None:
+            return None
+        counts = metric.count(units, cell)
+        return Units.of(Arrays({"rows": counts}), np.arange(len(counts)))
     if metric is not FAILURES:
         return side.units(metric, cell)
     if not (failed := side.failed.get(cell)):
@@ -85,8 +132,9 @@ class LedgerSide:
 
     def units(self, metric: Metric, cell: Cell) -> Units | None:
         last = self._last(cell)
-        parts = [part for part in self._holdings.parts(metric, cell) if part.key.number <= last]
-        if not parts:
+        holdings = self._holdings
+        parts = holdings.printed(cell) if metric is PRINTED else holdings.parts(metric, cell)
+        if not (parts := [part for part in parts if part.key.number <= last]):
             return None
         return Rows(parts, self._test.derived).by_sample(metric)
 

@@ -13,6 +13,7 @@ from benchwarden.definitions.metrics import Metric, underlying
 from benchwarden.definitions.scripts import Stage
 from benchwarden.errors import UserError
 from benchwarden.execution.tasks import SampleKey
+from benchwarden.pipeline.comparing.sides import PRINTED
 from benchwarden.pipeline.records.batches import Batches, Number
 from benchwarden.pipeline.records.batches_file import read_batches
 from benchwarden.pipeline.records.holdings import PrintedUnits, with_added
@@ -165,7 +166,8 @@ class ResultSide(TableSide):
         """As in a run: added rows join the samples' own, or stand in for them."""
         rows = self._rows.get(cell, _NO_ROWS)
         sampled = rows[rows < self._sampled]
-        if len(added := self._serving(metric, cell, rows[rows >= self._sampled])):
+        added = _NO_ROWS if metric is PRINTED else rows[rows >= self._sampled]
+        if len(added := self._serving(metric, cell, added)):
             joined = _NO_ROWS if self._test.replaces(Stage.ANALYZE) else sampled
             sampled = np.append(self._serving(metric, cell, joined), added)
         return self._units_of(cell, sampled) if len(sampled) else None

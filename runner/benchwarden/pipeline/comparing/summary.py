@@ -4,10 +4,17 @@ import math
 from collections.abc import Collection, Iterable, Sequence
 from typing import get_args
 
-from benchwarden.pipeline.comparing.look import NO_DIRECTION, Doubt, Look
+from benchwarden.pipeline.comparing.look import NO_DIRECTION, ONE_DRAW, Doubt, Look
 from benchwarden.pipeline.comparing.question import Question
 from benchwarden.pipeline.records.ledger import Cell
-from benchwarden.result.comparison import FAILURE_RATE, Change, Comparison, Judgement, Spending
+from benchwarden.result.comparison import (
+    CASE_COUNT,
+    FAILURE_RATE,
+    Change,
+    Comparison,
+    Judgement,
+    Spending,
+)
 from benchwarden.result.ranking import largest_unnoticed
 from benchwarden.result.wording import movement, open_loss, subject
 from benchwarden.words import counted, listing
@@ -17,6 +24,7 @@ NOTHING_TO_JUDGE = (
 )
 
 _GRAVEST_FIRST = (*get_args(Judgement), None)
+_MOVES = (NO_DIRECTION.why, ONE_DRAW.why)
 _NOTABLY_FASTER = 1.3
 _TINY_SHARE, _NEAR_ZERO = 1e-5, 1e-9
 
@@ -26,6 +34,10 @@ def summarise(
 ) -> Comparison:
     answers = [look.change(at, cleared) for at in range(len(look.questions))]
     changes = sorted(_graver_way(change for change, _ in answers), key=_gravity)
+    rows = [each for each in changes if each.is_row_count]
+    if all(each.verdict in ("unchanged", None) for each in rows):
+        changes = [each for each in changes if not each.is_row_count]
+    other_rows = _other_rows([each for each in rows if each.verdict == "inconclusive"])
     doubts = [
         (change, doubt, question.unit)
         for (change, doubt), question in zip(answers, look.questions, strict=True)
@@ -35,7 +47,14 @@ def summarise(
     alike = [change for change in changes if change.verdict == verdict]
     needed = None
     undirected = [change for change, doubt, _ in doubts if doubt is NO_DIRECTION]
-    if verdict == "inconclusive" and undirected:
+    one_draw = [change for change, doubt, _ in doubts if doubt is ONE_DRAW]
+    if verdict == "inconclusive" and other_rows:
+        reason = f"This change cannot be compared with its base, since it gives {other_rows}"
+    elif verdict == "inconclusive" and one_draw:
+        causes = next(each.one_draw for each in look.questions if each.one_draw)
+        moved = f"{movement(one_draw[0])}, but {ONE_DRAW.why}"
+        reason = f"Whether this change matters cannot be told: {moved}. {causes}"
+    elif verdict == "inconclusive" and undirected:
         reason = _without_direction(undirected)
     elif verdict == "inconclusive":
         reason, needed = _why_not(doubts) if doubts else (NOTHING_TO_JUDGE, None)
@@ -43,6 +62,7 @@ def summarise(
         reason = _unchanged(alike)
     else:
         reason = _moved(alike, spending) + _if_tiny(look.regressions)
+        reason += f" It also gives {other_rows}" * bool(other_rows)
     return Comparison(
         verdict=verdict,
         reason=reason,
@@ -60,7 +80,7 @@ def _graver_way(changes: Iterable[Change]) -> list[Change]:
         ways.setdefault((each.variant, each.target, each.metric, each.averaged), []).append(each)
 
     def urgency(change: Change) -> tuple[int, bool, float]:
-        return _gravity(change)[0], change.problem != NO_DIRECTION.why, -(change.unnoticed or 0)
+        return _gravity(change)[0], change.problem not in _MOVES, -(change.unnoticed or 0)
 
     return [min(two, key=urgency) for two in ways.values()]
 
@@ -106,6 +126,20 @@ def _is_tiny(question: Question) -> bool:
     if question.reference is not None:
         return 0 < question.loss <= size <= max(_TINY_SHARE * abs(question.reference), _NEAR_ZERO)
     return question.loss > 0 and (question.loss <= _TINY_SHARE * size or size <= _NEAR_ZERO)
+
+
+def _other_rows(changes: Sequence[Change]) -> str:
+    if not changes:
+        return ""
+    first, *others = [each for each in changes if not each.averaged] or changes
+    how = "fewer" if (first.head or 0) < (first.base or 0) else "more"
+    how = "other" if first.metric.startswith(CASE_COUNT) else how
+    too = f", and {counted(len(others), 'other count')} moved too" if others else ""
+    return (
+        f"{how} rows: the {movement(first).removeprefix('the ')}{too}. If the rows may differ, as "
+        "with one for each iteration, `ignore: [rows]` in test.yml allows it, once the base has "
+        "it too."
+    )
 
 
 def _without_direction(changes: Sequence[Change]) -> str:

@@ -1,13 +1,14 @@
 """A test's verdict from its values and, with a base, its comparison."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from benchwarden.definitions.cutoff_review import calibrated_samples
 from benchwarden.definitions.cutoff_units import CutoffUnits
 from benchwarden.definitions.definition import Definition
 from benchwarden.errors import UserError
+from benchwarden.pipeline.judging.calibrated_rows import other_rows
 from benchwarden.pipeline.judging.measuring import closing_scripts
 from benchwarden.pipeline.judging.metric_units import in_unit
 from benchwarden.pipeline.judging.reasons import reason_for
@@ -47,7 +48,10 @@ def judge(
     known = against or Against()
     try:
         scorer = Scorer(test, ledger, debug, rate)
-        scores = _reviewed(_excuse(test, scorer, _applicable(test, scorer, known.short)), known)
+        scores = _applicable(test, scorer, known.short)
+        if not (known.comparison and known.comparison.changes):  # else it compares the rows
+            scores = _on_the_same_rows(scores, other_rows(test, scorer.first.holdings))
+        scores = _reviewed(_excuse(test, scorer, scores), known)
     except UserError as error:
         return Verdict(State.SCRIPT_FAILED, str(error)), None
     values, metrics = [score.value for score in scores], list(scorer.metrics.values())
@@ -119,6 +123,19 @@ def _applicable(test: Definition, scorer: Scorer, short: Collection[Cell]) -> li
                 by_chance=False
             )
     return scores
+
+
+def _on_the_same_rows(scores: list[Score], problems: Mapping[Cell, str]) -> list[Score]:
+    """A cutoff that is met on other rows proves nothing."""
+
+    def checked(score: Score) -> Score:
+        cells = (Cell(score.value.variant, target) for target in score.members)
+        problem = next(filter(None, map(problems.get, cells)), None)
+        if problem and score.value.line and score.value.passed:
+            return _with(score, outcome=Outcome.UNDECIDED, problem=problem)
+        return score
+
+    return list(map(checked, scores)) if problems else scores
 
 
 def _reviewed(scores: list[Score], against: Against) -> list[Score]:

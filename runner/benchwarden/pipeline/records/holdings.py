@@ -126,6 +126,10 @@ class Holdings:
     def failed_as_expected(self, cell: Cell) -> bool:
         return cell.target in self._test.expected_failures and not self.has_rows(cell)
 
+    def printed(self, cell: Cell) -> list[Part]:
+        """The samples' own tables, whatever scripts made of them."""
+        return self._parts(self._sampled.get(cell, []))
+
     def parts(self, metric: Metric, cell: Cell) -> list[Part]:
         """Added rows join the samples' own, or stand in for them where a script analyses."""
         sampled, added = self._sampled.get(cell, []), self._added.get(cell, [])

@@ -1,0 +1,58 @@
+"""Cutoffs hold only for samples with about as many rows as those that they were made on."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from benchwarden.definitions.cutoff_review import calibrated_rows, made_for_rows
+from benchwarden.definitions.definition import Definition
+from benchwarden.errors import UserError
+from benchwarden.pipeline.records.holdings import Holdings
+from benchwarden.pipeline.records.ledger import Cell
+from benchwarden.result.wording import OTHER_SAMPLES
+from benchwarden.science.frame import Undefined
+from benchwarden.words import counted
+
+_FEWEST_SEEN = 10
+"""Fewer noisy samples say little about how the count scatters."""
+_FEWEST_TO_AGREE = 3
+
+
+def row_comments(test: Definition, runs: Iterable[Holdings]) -> Iterator[str]:
+    """The lines for a `cutoffs` file that is made from these runs."""
+    seen: dict[Cell, list[int]] = defaultdict(list)
+    for run in runs if test.compares_rows else ():
+        for cell in _cells(run):
+            seen[cell] += _counts(test, run, cell)
+    for cell, counts in seen.items():
+        if len(counts) >= (1 if test.keys.deterministic else _FEWEST_SEEN):
+            yield made_for_rows(*cell, min(counts), max(counts))
+
+
+def other_rows(test: Definition, run: Holdings) -> dict[Cell, str]:
+    """The problem of each target whose samples all have clearly other counts."""
+    found = {}
+    made_for = calibrated_rows(test, _cells(run)) if test.compares_rows else {}
+    for place, (least, most) in made_for.items():
+        counts = _counts(test, run, cell := Cell(*place))
+        may_be_rare = not test.keys.deterministic and len(counts) < _FEWEST_TO_AGREE
+        room = max(most - least, int(may_be_rare))
+        if counts and all(not least - room <= count <= most + room for count in counts):
+            before = f"{least:,} to " * (least < most) + counted(most, "row")
+            now = f"{round(sum(counts) / len(counts)):,}"
+            found[cell] = f"{OTHER_SAMPLES} {before} a sample, not {now}"
+    return found
+
+
+def _cells(run: Holdings) -> list[Cell]:
+    return [Cell(variant, each) for variant, targets in run.targets.items() for each in targets]
+
+
+def _counts(test: Definition, run: Holdings, cell: Cell) -> list[int]:
+    """The rows of each sample, or those that a script made in their place."""
+    parts = run.printed(cell)
+    measured = (each for each in test.metrics.values() if each.measure and each.over != "targets")
+    if metric := next(measured, None):
+        with suppress(Undefined, UserError):
+            parts = run.parts(metric, cell)
+    return [len(part.table) for part in parts]
