@@ -103,6 +103,15 @@ def test_a_loss_that_a_run_finds_only_half_of_the_time_is_placed():
         assert "5" in found.candidates
 
 
+def test_rows_that_were_dropped_are_followed(project, history):
+    test = TEST.replace("samples: 12", "deterministic: true").replace(
+        "bash -e {source}/program.sh {target} {sample}",
+        ". {source}/settings; echo x; seq $level | sed s/.*/1/",
+    )
+    commits = history("5 5 3 3", test)
+    assert bisect(project, commits)[1]["culprit"] == commits[2]
+
+
 def test_a_tolerance_that_was_widened_since_the_good_commit_hides_no_loss(project, history):
     commits = history("5 5 3 3")
     project.add_test(TEST.replace("higher", "higher, tolerance: 9"))

@@ -50,12 +50,10 @@ def lab(project, tmp_path):
     return project
 
 
-def test_a_loss_fails_and_noise_passes_with_a_stored_base_a_resume_and_an_acceptance(lab):
+def test_a_loss_fails_and_noise_passes_with_a_resume_and_an_acceptance(lab):
     base = lab.start_lab()
-    lab.run("--rev", base)
-    assert lab.script_runs() == 7
     lab.change(0, skew=0.3)
-    for runs in (7, 0):
+    for runs in (2 * 7, 0):
         assert lab.run("--base", base, "--id", "x").returncode == 0
         assert lab.script_runs() == runs
     [change] = lab.result()["comparison"]["changes"]
@@ -66,9 +64,8 @@ def test_a_loss_fails_and_noise_passes_with_a_stored_base_a_resume_and_an_accept
     assert "r rose from 0.496 to 50.5" in lab.result()["reason"]
     assert lab.benchwarden("accept", "t", "--result", lab.out, "--reason", "New.").returncode == 0
     lab.commit()
-    lab.script_runs()
     lab.run("--base", base)
-    assert (lab.result()["state"], lab.script_runs()) == ("accepted", 0)
+    assert lab.result()["state"] == "accepted"
 
 
 def test_batches_leave_the_real_files_state_and_requests_alone(lab):

@@ -58,6 +58,15 @@ def test_a_drift_of_one_target_hides_no_loss(project, library):
     assert stored_values(project) == {0, 8}
 
 
+def test_a_tool_that_now_prints_another_unit_drops_the_base(project, library):
+    project.write("program.sh", 'echo "x = 1.$(($2 % 1000)) $(cat $LIBRARY)"; echo seconds = 1')
+    library.write_text("ms")
+    project.run("--rev", project.commit(), "--id", "stored")
+    library.write_text("us")
+    assert project.run("--base", "HEAD", "--id", "x").returncode == 0
+    assert "were dropped" in project.result()["reason"]
+
+
 def test_a_deterministic_base_always_runs(project, library):
     project.add_test(TEST.replace("samples: 9", "deterministic: true").replace("{seed}", "0"))
     project.run("--rev", project.commit())

@@ -16,10 +16,11 @@ from benchwarden.pipeline.planners.stages import BUILT_IN_SUBMIT, Stages
 from benchwarden.pipeline.records.ledger import Cell, Ledger, Origin
 from benchwarden.pipeline.records.rows import Part
 from benchwarden.result.state import State
+from benchwarden.tables.column_units import column_units
 from benchwarden.words import sample_name
 
 Cells = dict[str, list[str]]
-"""The text of a sample's rows, by column."""
+"""The text of a sample's rows, by column. Each column ends with its units."""
 
 
 class JudgedColumns:
@@ -39,12 +40,16 @@ class JudgedColumns:
     def of(self, ledger: Ledger, key: SampleKey) -> Cells | None:
         """None if the sample failed."""
         outcome = ledger.outcomes[key]
-        if outcome.table is None:
+        if (table := outcome.table) is None:
             return None if outcome.problem else {}
         parameters = self._test.parameters(key.variant, key.target)
-        part = Part(outcome.table, key, ledger.planned[key].seed, parameters)
-        names = outcome.table.names if self._reads_all else filter(part.own_column, self._names)
-        return {name: part.text(name) for name in names}
+        part = Part(table, key, ledger.planned[key].seed, parameters)
+        names = table.names if self._reads_all else filter(part.own_column, self._names)
+        units = column_units(table.names, table.text, table.units)
+        return {
+            name: [*part.text(name), *sorted(units.get(part.own_column(name) or "", ()))]
+            for name in names
+        }
 
 
 def rerun(
