@@ -71,7 +71,7 @@ def _read_rows(lines: Iterable[Line], header: Header, source: str) -> Table:
         else:
             _note_units(units, names, cells)
     table = Table(source, *builder.finish(), usual_mark="," if delimiter == ";" else None)
-    table.units = units or None
+    table.units = units
     return table
 
 

@@ -65,8 +65,15 @@ def _parse(text: str, source: str, labels: bool = True) -> Table:
     if is_json(text):
         return read_json(text, source)
     table = _rows_or_labels(text, source) if labels else read_delimited(text, source)
-    table.units = {**units_in_lines(text, table.names), **(table.units or {})} or None
+    units = {**units_in_lines(text, table.names), **(table.units or {})}
+    table.units = _shared_units(tuple(units.items()))
     return table
+
+
+@lru_cache(maxsize=256)
+def _shared_units(units: tuple[tuple[str, str], ...]) -> dict[str, str] | None:
+    """One mapping for all the samples that print these, since a run holds them all."""
+    return dict(units) or None
 
 
 def _rows_or_labels(text: str, source: str) -> Table:
