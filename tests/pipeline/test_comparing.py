@@ -267,7 +267,7 @@ def test_code_in_the_test_directory_is_never_compared_with_itself(lab):
 @pytest.mark.parametrize(
     ("command", "said"),
     [
-        ("echo x; echo {sample}", "Nothing in the test leads to a commit's code"),
+        ("echo x; echo {sample}", "nothing in the test leads to a commit's code"),
         ("bash {source}/scientific/t/main.sh\nunder_test: typo.sh", "`under_test: helper.sh`"),
     ],
 )

@@ -61,7 +61,7 @@ def provide_python(
 ) -> Python:
     """`toolchain` is the key of what else decides how the project's own code is compiled."""
     env = variables.resolve()
-    base, identity = _find_python(test.keys.python, env)
+    base, identity = find_python(test.keys.python, env)
     version = identity.split()[0]
     if not (test.requirements or test.keys.install or test.keys.python):
         return Python(base, version, chosen=False)
@@ -107,7 +107,7 @@ def installed_packages(python: str, env: Mapping[str, str]) -> dict[str, str]:
         return {}
 
 
-def _find_python(wanted: str | None, env: Mapping[str, str]) -> tuple[Path, str]:
+def find_python(wanted: str | None, env: Mapping[str, str]) -> tuple[Path, str]:
     """An interpreter of a version, name or path, and what tells it from others."""
     is_version = wanted is None or _is_version(wanted)
     series = ".".join((wanted or "").split(".")[:2])
@@ -132,11 +132,11 @@ def _is_version(wanted: str | None) -> bool:
     return bool(re.fullmatch(r"\d+(\.\d+)*", wanted or ""))
 
 
-def _requirement_files(file: Path | None, seen: frozenset[Path] = frozenset()) -> Iterator[Path]:
+def requirement_files(file: Path | None, seen: frozenset[Path] = frozenset()) -> Iterator[Path]:
     if file and file.is_file() and file.resolve() not in seen:
         yield file
         for included in _INCLUDE.findall(read_text(file)):
-            yield from _requirement_files(file.parent / included, seen | {file.resolve()})
+            yield from requirement_files(file.parent / included, seen | {file.resolve()})
 
 
 def _read_requirements(test: Definition, arguments: list[str]) -> tuple[list[str], bool]:
@@ -147,7 +147,7 @@ def _read_requirements(test: Definition, arguments: list[str]) -> tuple[list[str
             lists.append(Path(word))
         else:
             others.append(word)
-    texts = [read_text(file) for each in lists for file in _requirement_files(each)]
+    texts = [read_text(file) for each in lists for file in requirement_files(each)]
     archives = (Path(word) for word in others if word.startswith("/"))
     is_local = any(map(_LOCAL_CODE.search, texts + others))
     return texts + [checksum(file) for file in archives if file.is_file()], is_local
@@ -163,7 +163,7 @@ def _pip_calls(test: Definition, root: Path, as_named: list[str]) -> list[tuple[
     ]
     own = ["-r", str(test.requirements)] if test.requirements else []
     if not any(
-        _LOCAL_CODE.search(read_text(each)) for each in _requirement_files(test.requirements)
+        _LOCAL_CODE.search(read_text(each)) for each in requirement_files(test.requirements)
     ):
         return [(root, own + install)] if own or install else []
     if any(word in LISTS for word in install):

@@ -26,6 +26,11 @@ def remarks(comparison: Comparison) -> list[str]:
         found.append(f"About {counted(comparison.samples_needed, 'sample')} a target would tell.")
     if comparison.own_command:
         found.append("The base cannot run this version of the test, so it ran its own command.")
+    if comparison.heads_environment:
+        found.append(
+            "The base cannot run this test with its own build, packages and variables, so it took "
+            "the head's."
+        )
     if comparison.recheck:
         found.append(_RECHECKS[comparison.recheck])
     if comparison.stopped_early:
@@ -82,7 +87,7 @@ def goalposts_remarks(goalposts: Goalposts) -> list[str]:
     if goalposts.overruled:
         found.append(f"The base's version still applies to {listing(goalposts.overruled)}.")
     if not goalposts.is_new and any(edit.kind == "definition" for edit in goalposts.edits):
-        found.append("Both sides ran the edited test, so the comparison cannot judge the edit.")
+        found.append("The comparison cannot tell whether the edit makes the test easier.")
     return found
 
 

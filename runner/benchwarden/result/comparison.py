@@ -117,6 +117,8 @@ class Comparison(Model):
     """Why the base could not run."""
     own_command: bool = False
     """The base could not run the head's test, and ran its own command."""
+    heads_environment: bool = False
+    """The base could not run with its own build, packages and variables, and took the head's."""
     recheck: Literal["confirmed", "not confirmed"] | None = None
     """What fresh samples of the base made of a regression against reused ones."""
     spending: Spending | None = None

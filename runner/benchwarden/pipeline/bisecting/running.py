@@ -6,18 +6,14 @@ from functools import partial
 from statistics import fmean
 
 from benchwarden.definitions.definition import Definition
+from benchwarden.pipeline.bisecting.commit_bench import CommitBench
 from benchwarden.pipeline.bisecting.planning import Bisector
-from benchwarden.pipeline.bisecting.suspects import REPEAT
-from benchwarden.pipeline.comparing.bench import Bench
 from benchwarden.pipeline.comparing.goalposts import Edits
-from benchwarden.pipeline.comparing.sides import Side
 from benchwarden.pipeline.comparing.staged import CannotRun
 from benchwarden.pipeline.driving.lane import Work
 from benchwarden.pipeline.driving.lanes import Lanes
 from benchwarden.pipeline.judging.verdict import Verdict
-from benchwarden.pipeline.planners.sampling import Counts
 from benchwarden.pipeline.planners.size_limits import MAX_COMPARED_SAMPLES
-from benchwarden.pipeline.records.requests import Fail
 from benchwarden.result.bisection import Bisection, Suspect
 from benchwarden.result.ranking import largest_unnoticed
 from benchwarden.result.state import State
@@ -45,19 +41,21 @@ def for_bisecting(test: Definition) -> Definition:
 
 def find_the_commit(history: Sequence[Suspect], lanes: Lanes) -> Work:
     # As in a run against the good commit, a looser tolerance since then hides no loss.
-    edits = Edits(lanes.head.workspace, history[0].sha)
+    edits = Edits(lanes.commit(history[0].sha))
     test, accepted = edits.judged, edits.accepted
-    bench = _Bench(lanes, lambda name: lanes.open(name, name.partition(REPEAT)[0]), test)
+    bench = CommitBench(lanes, test, history[0].sha, history[-1].sha)
     bisector = Bisector(test, history, bench, edits.false_alarm, partial(_affords, lanes))
     lanes.interim = bisector.report
     try:
         yield from bench.carry_out(bisector.plan())
+        is_calm = bisector.report().answer == "no real change"
+        why = (yield from bench.overlooked()) if is_calm else None
     except CannotRun as failure:
         return replace(failure.verdict, bisection=bisector.report())
     found = bisector.report()
-    if found.answer == "no real change" and (why := _hidden_code(history, lanes)):
+    if why:
         found = found.model_copy(update={"answer": "undecided"})
-        return Verdict(State.INCONCLUSIVE, f"The ends cannot differ: {why}", bisection=found)
+        return Verdict(State.INCONCLUSIVE, why, bisection=found)
     state = State.INCONCLUSIVE if found.answer == "undecided" else State.MEASURED
     return Verdict(state, _reason(found, bisector), accepted=accepted, bisection=found)
 
@@ -67,18 +65,6 @@ def _affords(lanes: Lanes, samples: int) -> bool:
     times = [t for lane in lanes for of_cell in lane.ledger.seconds.values() for t in of_cell]
     is_over = lanes.head.budget.excess(4 * samples * fmean(times or [0]))
     return 2 * samples <= MAX_COMPARED_SAMPLES and not is_over
-
-
-def _hidden_code(history: Sequence[Suspect], lanes: Lanes) -> str | None:
-    whys = (Edits(lanes.head.workspace, history[at].sha).hidden_code() for at in (0, -1))
-    return next(filter(None, whys), None)
-
-
-class _Bench(Bench):
-    def side(self, name: str, counts: Counts) -> Side:
-        for _, failure in self.lane_of(name).ledger.requests(Fail):
-            raise CannotRun(name, Verdict(State.FAILED, failure.reason))
-        return super().side(name, counts)
 
 
 def _reason(found: Bisection, bisector: Bisector) -> str:

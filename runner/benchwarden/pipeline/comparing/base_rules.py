@@ -175,7 +175,7 @@ def _recipe(metric: Metric, test: Definition) -> object:
     return (
         info,
         formulas,
-        is_custom and _code(test.folder / str(info["measure"]).rpartition(":")[0]),
+        is_custom and code_of(test.folder / str(info["measure"]).rpartition(":")[0]),
     )
 
 
@@ -187,11 +187,11 @@ def _script_edits(head: Definition, base: Definition) -> Iterator[str]:
     for script in filter(base.may_judge, base.scripts):
         if script.name not in now:
             yield f"drops the script {script.name}"
-        elif _code(script.path) != _code(now[script.name].path):
+        elif code_of(script.path) != code_of(now[script.name].path):
             yield f"edits the script {script.name}"
 
 
-def _code(file: Path) -> object:
+def code_of(file: Path) -> object:
     """Without its comments and its layout."""
     text = read_text(file)
     if file.suffix.lower() == ".py":

@@ -4,7 +4,7 @@ from collections.abc import Callable, Generator
 from typing import TypeVar
 
 from benchwarden.definitions.definition import Definition
-from benchwarden.pipeline.comparing.sides import LedgerSide, Side
+from benchwarden.pipeline.comparing.sides import LedgerSide
 from benchwarden.pipeline.comparing.staged import CannotRun, Wanted
 from benchwarden.pipeline.driving.lane import Lane
 from benchwarden.pipeline.driving.lanes import Lanes
@@ -41,7 +41,7 @@ class Bench:
                 return outcome
             yield from self._sample(wanted)
 
-    def side(self, name: str, counts: Counts) -> Side:
+    def side(self, name: str, counts: Counts) -> LedgerSide:
         if name in self._broken:
             raise CannotRun(name, self._broken[name])
         ledger = self.lane_of(name).ledger

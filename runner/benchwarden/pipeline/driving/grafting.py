@@ -4,21 +4,9 @@ import os
 from pathlib import Path
 
 from benchwarden.execution.disk import remove
-from benchwarden.execution.snapshots import snapshot_of
-from benchwarden.execution.source import Snapshot, checksums, copy_files, digest
+from benchwarden.execution.source import Snapshot, copy_files, digest
+from benchwarden.pipeline.driving.other_commit import OtherCommit, files_at, place_of
 from benchwarden.pipeline.driving.workspace import Workspace
-
-
-def place_of(head: Workspace) -> Path | None:
-    """The test directory from the project's root; None if it lies outside."""
-    folder, root = head.as_defined.folder, head.run.source.root
-    return folder.relative_to(root) if folder.is_relative_to(root) else None
-
-
-def files_at(snapshot: Snapshot, place: Path) -> dict[str, str]:
-    """The checksums of the test directory's files in a commit."""
-    folder = snapshot.root / place
-    return checksums(snapshot, folder) if folder.is_dir() else {}
 
 
 def definition_files(head: Workspace, files: dict[str, str] | None = None) -> dict[str, str]:
@@ -27,31 +15,42 @@ def definition_files(head: Workspace, files: dict[str, str] | None = None) -> di
     return {name: sha for name, sha in files.items() if head.test.shapes_samples(name)}
 
 
-def grafted(head: Workspace, commit: str) -> Snapshot:
-    """The commit's own snapshot if its test is the same, so that builds are shared."""
-    run, test = head.run, head.as_defined
-    snapshot = snapshot_of(run.checkout, commit, run.cache)
+def grafted(other: OtherCommit, own_environment: bool) -> tuple[Snapshot, dict[str, str]]:
+    """With the checksums of the test's files in it.
+
+    It is the commit's own snapshot if its test is the same, so that builds are shared.
+    """
+    head, snapshot = other.head, other.snapshot
+    test, ours = head.as_defined, head.run.inputs[head.test.name]
     if (place := place_of(head)) is None:
-        return snapshot
-    ours, theirs = definition_files(head), files_at(snapshot, place)
-    if ours == definition_files(head, theirs):
-        return snapshot
+        return snapshot, ours
+    theirs = files_at(snapshot, place)
+    own = {name: sha for name, sha in other.files.items() if test.is_under_test(name)}
+    kept = {name: sha for name, sha in ours.items() if not test.is_under_test(name)}
+    if own_environment and other.test:
+        own |= {n: other.files[n] for n in other.own_requirements if n in other.files}
+        left_out = {*own, test.requirements.name} if test.requirements else own.keys()
+        kept = {name: sha for name, sha in kept.items() if name not in left_out}
+    files = kept | own
+    if definition_files(head, files) == definition_files(head, theirs) and (
+        own.items() <= theirs.items()
+    ):
+        return snapshot, theirs
     inner = snapshot.root.relative_to(snapshot.tree)
 
     def make(tree: Path) -> None:
         snapshot.copy_to(tree)
-        own, graft = snapshot.root / place, tree / inner / place
+        graft = tree / inner / place
         _unlink_exits(graft.parent, tree)
         remove(graft)
-        copy_files([own / name for name in theirs if test.is_under_test(name)], own, graft)
-        kept = [name for name in run.inputs[test.name] if not test.is_under_test(name)]
+        copy_files([other.folder / name for name in own], other.folder, graft)
         for folder in {(graft / name).parent for name in kept}:
             _unlink_exits(folder, tree)
         copy_files([test.folder / name for name in kept], test.folder, graft)
 
-    content = digest([commit, str(inner / place), ours])
-    tree = run.cache.entry("snapshots", content).provide(make)
-    return Snapshot(tree, tree / inner, commit, None, content)
+    content = digest([other.commit, str(inner / place), definition_files(head, files), own])
+    tree = head.run.cache.entry("snapshots", content).provide(make)
+    return Snapshot(tree, tree / inner, other.commit, None, content), files
 
 
 def _unlink_exits(folder: Path, tree: Path) -> None:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Generator, Sequence
 from contextlib import closing, suppress
 
+from benchwarden.definitions.definition import Definition
 from benchwarden.errors import PlatformError
 from benchwarden.execution.cluster.executor import ClusterExecutor
 from benchwarden.execution.executor import Executor
@@ -26,6 +27,7 @@ from benchwarden.pipeline.driving.workspace import Workspace
 from benchwarden.pipeline.judging.verdict import Verdict
 from benchwarden.pipeline.planners.planner import Batch, Move, Planner, RunScript
 from benchwarden.pipeline.planners.size_limits import check_plan, check_samples
+from benchwarden.pipeline.planners.stages import Stages
 from benchwarden.pipeline.records.batches import RunOnBatch
 from benchwarden.pipeline.records.ledger import Ledger, Origin, SecondDraw, all_counts
 from benchwarden.pipeline.runs.progress import Progress
@@ -35,6 +37,21 @@ from benchwarden.words import listing
 
 Work = Generator[float, None, Verdict]
 """It never waits long, but yields the seconds to rest, so that a run can take turns among many."""
+
+_BUILT = Verdict(State.MEASURED, "The code is built.")
+
+
+class _BuildPlanner:
+    """It runs only the scripts that come before the samples."""
+
+    def __init__(self, test: Definition):
+        self._stages = Stages(test)
+
+    def next_move(self, ledger: Ledger) -> Move | Verdict:
+        return self._stages.building(ledger) or _BUILT
+
+    def gives_up(self, ledger: Ledger) -> bool:
+        return True  # samples that an earlier leg planned are left to the plan that wants them
 
 
 class Lane:
@@ -78,11 +95,16 @@ class Lane:
             verdict = Verdict(failure.state, failure.reason, failed_step=failure.step)
         except (PlatformError, OSError) as error:
             verdict = Verdict.of_error(error)
-        self.end(cancel=True)
+        self.end(cancel=verdict is not _BUILT)  # jobs of an earlier leg may be running
         verdict = unless_damaged(verdict, self.workspace, self.ledger)
         if not is_optional:
             self._note_breakdown(verdict)
         return verdict
+
+    def build(self) -> Generator[float, None, Verdict | None]:
+        """Make the environment and the build before any sample. Returns why that failed."""
+        verdict = yield from self.follow(_BuildPlanner(self.workspace.as_defined))
+        return None if verdict is _BUILT else verdict
 
     def end(self, cancel: bool) -> None:
         if cancel:
@@ -119,6 +141,8 @@ class Lane:
         if verdict := self._standing_breakdown():
             return verdict
         retry_after_damage(self.workspace, self.ledger, self._executor)
+        if isinstance(planner, _BuildPlanner):
+            yield from prepare(self.workspace, self._progress)
         while True:
             check_plan(self.workspace.test, self.ledger, self._compares, self._calibrates)
             while self._has_samples_to_run(planner):

@@ -5,9 +5,10 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 
 from benchwarden.definitions.definition import Definition
-from benchwarden.execution.snapshots import snapshot_of
+from benchwarden.execution.source import moved
 from benchwarden.pipeline.driving.grafting import grafted
 from benchwarden.pipeline.driving.lane import Lane, Work
+from benchwarden.pipeline.driving.other_commit import OtherCommit
 from benchwarden.pipeline.driving.seeds import LaneSeeds, SeedRange
 from benchwarden.pipeline.driving.workspace import Workspace
 from benchwarden.pipeline.judging.verdict import Verdict
@@ -23,6 +24,7 @@ class Lanes:
         self.test, self.run, self.progress = test, run, progress
         self._seeds = seeds
         self._ledgers: list[Ledger] = []
+        self._commits: dict[str, OtherCommit] = {}
         self.head = self._lane("", Workspace(test, run))
         self.others: dict[str, Lane] = {}
         self.base: Lane | None = None
@@ -48,23 +50,41 @@ class Lanes:
         samples = sum(lane.ledger.sample_seconds for lane in self) * needs.cpus * needs.ranks
         return (samples + sum(lane.workspace.steps.seconds for lane in self)) / 3600
 
+    def commit(self, commit: str) -> OtherCommit:
+        if commit not in self._commits:
+            self._commits[commit] = OtherCommit(self.head.workspace, commit)
+        return self._commits[commit]
+
     def open(
         self,
         name: str,
         commit: str,
         fill: Callable[[Workspace], None] | None = None,
         own: Definition | None = None,
+        heads_environment: bool = False,
     ) -> Lane:
-        """The head's test, or the commit's `own`, on its code. `fill` may start a new journal."""
+        """The head's test, or the commit's `own`, on that commit's code and in its environment.
+
+        `fill` may start a new journal.
+        """
         if name not in self.others:
-            source = (
-                snapshot_of(self.run.checkout, commit, self.run.cache)
-                if own
-                else grafted(self.head.workspace, commit)
+            other = self.commit(commit)
+            if own:
+                test, source, files = own, other.snapshot, other.files
+            else:
+                source, files = grafted(other, own_environment=not heads_environment)
+                test = self.head.workspace.as_defined
+                test = test if heads_environment else other.in_own_environment
+                test = test.moved(moved(test.folder, self.run.source.root, source.root))
+            run = replace(
+                self.run if heads_environment else other.own_run,
+                source=source,
+                info=self.run.info.model_copy(update={"head": commit, "dirty": False}),
+                patch=b"",
+                untracked={},
+                inputs={test.name: files},
             )
-            info = self.run.info.model_copy(update={"head": commit, "dirty": False})
-            run = replace(self.run, source=source, info=info, patch=b"", untracked={})
-            workspace = Workspace(own or self.test, run, lane=name)
+            workspace = Workspace(test, run, lane=name)
             if fill and not any(workspace.journal.glob("*.jsonl")):
                 fill(workspace)
             self.others[name] = self._lane(name, workspace)
