@@ -110,3 +110,20 @@ def test_setuptools_scm_gives_the_checkouts_version(tagged, cache, tmp_path):
     )
     assert {version(str(each)) for each in copies} == {version(str(tagged.root))}
     assert version(str(tagged.root)).startswith("1.2.dev1+g")
+
+
+def test_a_base_with_the_heads_test_in_it_has_its_own_version(tagged, tmp_path):
+    describe = f"git -C {{source}} describe --tags --dirty >> {tmp_path}/seen"
+    metrics = "metrics: {x: {measure: mean, column: x, better: lower}}"
+    test = f"deterministic: true\n{metrics}\ncommand: {describe}; echo x; echo 1"
+    tagged.add_test(test, files={"old.txt": ""})
+    base = tagged.commit()
+    tagged.add_test(f"{test}; true")
+    tagged.git("rm", "-q", "scientific/t/old.txt")
+    tagged.write("package/value", "4")
+    tagged.commit()
+    for tag in ("v2", "v3"):
+        tagged.git("tag", "-f", tag, base)
+        ran = tagged.run("--base", base, "--full")
+        assert tag in (tmp_path / "seen").read_text().split(), ran.stdout
+        tagged.git("tag", "-d", tag)

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from benchwarden.execution.disk import remove
+from benchwarden.execution.git_history import hide_edits
 from benchwarden.execution.source import Snapshot, copy_files, digest
 from benchwarden.pipeline.driving.other_commit import OtherCommit, files_at, place_of
 from benchwarden.pipeline.driving.workspace import Workspace
@@ -47,8 +48,9 @@ def grafted(other: OtherCommit, own_environment: bool) -> tuple[Snapshot, dict[s
         for folder in {(graft / name).parent for name in kept}:
             _unlink_exits(folder, tree)
         copy_files([test.folder / name for name in kept], test.folder, graft)
+        hide_edits(tree, inner / place)
 
-    content = digest([other.commit, str(inner / place), definition_files(head, files), own])
+    content = digest([snapshot.content, str(inner / place), definition_files(head, files), own])
     tree = head.run.cache.entry("snapshots", content).provide(make)
     return Snapshot(tree, tree / inner, other.commit, None, content), files
 
