@@ -27,12 +27,12 @@ def serve(
     port: Port = 8000,
 ) -> None:
     """Receive webhooks, and queue, dispatch and report runs."""
-    from benchwarden_app import serving
+    from benchwarden_app import server
     from benchwarden_app.clock import Clock
     from benchwarden_app.config import Config
-    from benchwarden_app.wiring import open_app
+    from benchwarden_app.registry import open_app
 
-    serving.serve(open_app(Config.from_environment(), Clock()), host, port)
+    server.serve(open_app(Config.from_environment(), Clock()), host, port)
 
 
 @commands.command()
@@ -42,7 +42,7 @@ def doctor() -> None:
     from benchwarden_app.clock import Clock
     from benchwarden_app.config import Config
     from benchwarden_app.doctor import examine
-    from benchwarden_app.wiring import open_app
+    from benchwarden_app.registry import open_app
 
     levels = set()
     for finding in examine(open_app(Config.from_environment(), Clock())):
@@ -54,7 +54,7 @@ def doctor() -> None:
 @commands.command()
 def export(file: Annotated[Path, typer.Argument(help="The archive to write.")]) -> None:
     """Write the whole database, with the stored pages, to one file. The App may keep running."""
-    from benchwarden_app.backup.exporting import export
+    from benchwarden_app.backup.exporter import export
     from benchwarden_app.config import Config
     from benchwarden_app.store.database import Database
 
@@ -67,7 +67,7 @@ def export(file: Annotated[Path, typer.Argument(help="The archive to write.")]) 
 @commands.command("import")
 def import_(file: Annotated[Path, typer.Argument(help="What `export` wrote.")]) -> None:
     """Fill an empty database, SQLite or PostgreSQL, from an export: wholly or not at all."""
-    from benchwarden_app.backup.importing import import_
+    from benchwarden_app.backup.importer import import_
     from benchwarden_app.config import Config
     from benchwarden_app.store.database import Database
 
@@ -78,6 +78,6 @@ def import_(file: Annotated[Path, typer.Argument(help="What `export` wrote.")]) 
 @commands.command()
 def demo(port: Port = 8000) -> None:
     """Serve the dashboard on this machine, filled by real runs. It needs no GitHub account."""
-    from benchwarden_app.demo.show import show
+    from benchwarden_app.demo.server import show
 
     show(port)

@@ -17,11 +17,10 @@ from benchwarden_app.github import manifest
 from benchwarden_app.github.client import RepositoryClient
 from benchwarden_app.github.payloads import Installation, RepositoryInfo
 from benchwarden_app.github.settings import parse_settings
-from benchwarden_app.mail.server import Server
-from benchwarden_app.store.boxes import Delivery, Task
-from benchwarden_app.store.letters import Letter
+from benchwarden_app.mail.smtp import SmtpServer
+from benchwarden_app.store.queues import QueuedMail, QueuedTask, WebhookDelivery
 from benchwarden_app.store.repositories import Repository
-from benchwarden_app.store.watches import Survey
+from benchwarden_app.store.watches import WatchSync
 from benchwarden_app.work import App
 
 _INIT = "Run `benchwarden init --app --force` there, and push."
@@ -29,38 +28,40 @@ _OVERDUE = timedelta(minutes=10)
 
 
 @dataclass(frozen=True)
-class Finding:
+class Diagnosis:
     level: Literal["ok", "warning", "missing"]
     text: str
 
 
-def examine(app: App) -> Iterator[Finding]:
-    yield Finding("ok", f"The database is {app.database}.")
+def examine(app: App) -> Iterator[Diagnosis]:
+    yield Diagnosis("ok", f"The database is {app.database}.")
     try:
         yield from _registration(app)
         if not (installations := app.github.installations()):
             page = f"{app.github.app.html_url}/installations/new"
-            yield Finding("missing", f"The App is installed nowhere. Install it at {page}")
+            yield Diagnosis("missing", f"The App is installed nowhere. Install it at {page}")
         for installation in installations:
             yield from _installation(app, installation)
     except BenchwardenError as error:
         is_key = isinstance(error, Refused) and error.status in (401, 404)
         mend = " Check the App's id, its key, and this machine's clock." * is_key
-        yield Finding("missing", f"{error}{mend}")
+        yield Diagnosis("missing", f"{error}{mend}")
     with app.database.session() as session:
         yield from _webhooks(app, session)
         yield from _tasks(app, session)
         yield from _watching(app, session)
 
 
-def _registration(app: App) -> Iterator[Finding]:
+def _registration(app: App) -> Iterator[Diagnosis]:
     info = app.github.app
-    yield Finding("ok", f"GitHub knows the App as {info.slug}, of {info.owner}.")
+    yield Diagnosis("ok", f"GitHub knows the App as {info.slug}, of {info.owner}.")
     if lacking := _lacking(info.permissions):
-        yield Finding("missing", f"The App lacks {lacking}. Grant that in its settings on GitHub.")
+        yield Diagnosis(
+            "missing", f"The App lacks {lacking}. Grant that in its settings on GitHub."
+        )
     if unheard := [event for event in manifest.EVENTS if event not in info.events]:
         events = listing(unheard, limit=10)
-        yield Finding("warning", f"The App is not subscribed to {events}. Change its settings.")
+        yield Diagnosis("warning", f"The App is not subscribed to {events}. Change its settings.")
 
 
 def _lacking(granted: dict[str, str]) -> str:
@@ -69,87 +70,89 @@ def _lacking(granted: dict[str, str]) -> str:
     return listing((f"{name}: {needed[name]}" for name in lacking), limit=10)
 
 
-def _installation(app: App, installation: Installation) -> Iterator[Finding]:
+def _installation(app: App, installation: Installation) -> Iterator[Diagnosis]:
     owner = installation.owner
     if not app.github.serves(owner):
-        yield Finding("warning", f"{owner} has installed it, but is not in BENCHWARDEN_OWNERS.")
+        yield Diagnosis("warning", f"{owner} has installed it, but is not in BENCHWARDEN_OWNERS.")
     elif installation.suspended_at:
-        yield Finding("missing", f"{owner} has suspended the App. Lift that in its settings.")
+        yield Diagnosis("missing", f"{owner} has suspended the App. Lift that in its settings.")
     elif lacking := _lacking(installation.permissions):
-        yield Finding("missing", f"{owner} has not granted {lacking}. Accept the App's request.")
+        yield Diagnosis("missing", f"{owner} has not granted {lacking}. Accept the App's request.")
     else:
         api = app.github.api(installation.id)
         for info in app.github.repositories(installation.id):
             found = list(_repository(RepositoryClient(app.github, api, info.full_name), info))
-            for each in found or [Finding("ok", "ready.")]:
-                yield Finding(each.level, f"{info.full_name}: {each.text}")
+            for each in found or [Diagnosis("ok", "ready.")]:
+                yield Diagnosis(each.level, f"{info.full_name}: {each.text}")
 
 
-def _repository(github: RepositoryClient, info: RepositoryInfo) -> Iterator[Finding]:
+def _repository(github: RepositoryClient, info: RepositoryInfo) -> Iterator[Diagnosis]:
     if not (workflow := github.file(WORKFLOW_FILE)):
-        yield Finding("missing", f"{info.default_branch} has no {WORKFLOW_FILE}. {_INIT}")
+        yield Diagnosis("missing", f"{info.default_branch} has no {WORKFLOW_FILE}. {_INIT}")
     elif b"inputs.job" not in workflow:
-        yield Finding("missing", f"{WORKFLOW_FILE} is not the App's. {_INIT}")
+        yield Diagnosis("missing", f"{WORKFLOW_FILE} is not the App's. {_INIT}")
     elif not github.workflow_is_enabled():
-        yield Finding("missing", "the workflow is disabled. Enable it under Actions.")
+        yield Diagnosis("missing", "the workflow is disabled. Enable it under Actions.")
     try:
         settings = parse_settings(github.settings())
     except BenchwardenError as error:
-        yield Finding("missing", str(error))
+        yield Diagnosis("missing", str(error))
         return
     known = {name.casefold() for name in github.labels()}
     for label in (name for name in settings.labels if name.casefold() not in known):
-        yield Finding("warning", f"it has no label '{label}'. Create it under Issues, Labels.")
+        yield Diagnosis("warning", f"it has no label '{label}'. Create it under Issues, Labels.")
     yield from _platforms(settings, info.private)
 
 
-def _platforms(settings: Settings, private: bool) -> Iterator[Finding]:
+def _platforms(settings: Settings, private: bool) -> Iterator[Diagnosis]:
     for name, platform in settings.platforms.items():
         if platform.runs_on and platform.executor != "local" and not platform.state:
             why = "Unless its runners share a home folder, a leg will not find the last one's jobs."
-            yield Finding("warning", f"the platform {name} has no state folder. {why}")
+            yield Diagnosis("warning", f"the platform {name} has no state folder. {why}")
         if not private and "self-hosted" in platform.runs_on:
             why = "A fork's own workflow can name its runners: see docs/security.md."
-            yield Finding("warning", f"it is public, and {name} is self-hosted. {why}")
+            yield Diagnosis("warning", f"it is public, and {name} is self-hosted. {why}")
 
 
-def _webhooks(app: App, session: Session) -> Iterator[Finding]:
+def _webhooks(app: App, session: Session) -> Iterator[Diagnosis]:
     if not (credentials := app.config.credentials):
         return
     every = duration(app.config.repair_every.total_seconds())
     without = f"The App asks GitHub every {every}, but does not hear of Re-run or Accept."
     if not credentials.webhook_secret:
-        yield Finding("warning", f"BENCHWARDEN_WEBHOOK_SECRET is not set. {without}")
-    elif last := session.scalar(select(func.max(Delivery.received_at))):
-        yield Finding("ok", f"The last webhook came at {last:%Y-%m-%d %H:%M} UTC.")
+        yield Diagnosis("warning", f"BENCHWARDEN_WEBHOOK_SECRET is not set. {without}")
+    elif last := session.scalar(select(func.max(WebhookDelivery.received_at))):
+        yield Diagnosis("ok", f"The last webhook came at {last:%Y-%m-%d %H:%M} UTC.")
     else:
         mend = "Its settings on GitHub show deliveries under Advanced."
-        yield Finding("warning", f"No webhook has come lately. {without} {mend}")
+        yield Diagnosis("warning", f"No webhook has come lately. {without} {mend}")
 
 
-def _tasks(app: App, session: Session) -> Iterator[Finding]:
-    waiting = select(Task, Repository.name).join(Repository).where(Repository.active)
-    tasks = session.execute(waiting.where(Task.due_at.is_not(None))).all()
+def _tasks(app: App, session: Session) -> Iterator[Diagnosis]:
+    waiting = select(QueuedTask, Repository.name).join(Repository).where(Repository.active)
+    tasks = session.execute(waiting.where(QueuedTask.due_at.is_not(None))).all()
     if any(task.due_at and task.due_at < app.clock.now() - _OVERDUE for task, _ in tasks):
-        yield Finding("missing", "Tasks are overdue. Is `benchwarden-app serve` running?")
+        yield Diagnosis("missing", "Tasks are overdue. Is `benchwarden-app serve` running?")
     failing = sorted((each for each in tasks if each[0].failures > 1), key=lambda t: -t[0].failures)
     for task, name in failing[:5]:
         times = counted(task.failures, "time")
-        yield Finding("warning", f"{name}: the task '{task.kind}' has failed {times}: {task.error}")
+        yield Diagnosis(
+            "warning", f"{name}: the task '{task.kind}' has failed {times}: {task.error}"
+        )
 
 
-def _watching(app: App, session: Session) -> Iterator[Finding]:
-    surveys = select(Survey, Repository.name).join(Repository).where(Repository.active)
+def _watching(app: App, session: Session) -> Iterator[Diagnosis]:
+    surveys = select(WatchSync, Repository.name).join(Repository).where(Repository.active)
     watched = session.execute(surveys).all()
     for survey, name in watched:
-        yield from (Finding("warning", f"{name}, {survey.branch}: {p}") for p in survey.problems)
+        yield from (Diagnosis("warning", f"{name}, {survey.branch}: {p}") for p in survey.problems)
     if url := app.config.smtp_url:
         try:
-            with (server := Server.parse(url, app.config.mail_from)).connection():
-                yield Finding("ok", f"Mail goes through {server.host}.")
+            with (server := SmtpServer.parse(url, app.config.mail_from)).connection():
+                yield Diagnosis("ok", f"Mail goes through {server.host}.")
         except (BenchwardenError, OSError) as error:
-            yield Finding("warning", f"Mail waits, since it cannot be sent: {error}")
+            yield Diagnosis("warning", f"Mail waits, since it cannot be sent: {error}")
     elif watched:
-        yield Finding("warning", "BENCHWARDEN_SMTP_URL is not set, so only @handles are told.")
-    for letter in session.scalars(select(Letter).where(Letter.error.is_not(None)).limit(5)):
-        yield Finding("warning", f"A letter to {letter.recipient} waits: {letter.error}")
+        yield Diagnosis("warning", "BENCHWARDEN_SMTP_URL is not set, so only @handles are told.")
+    for letter in session.scalars(select(QueuedMail).where(QueuedMail.error.is_not(None)).limit(5)):
+        yield Diagnosis("warning", f"A letter to {letter.recipient} waits: {letter.error}")

@@ -18,18 +18,18 @@ from benchwarden.definitions.project import Settings
 from benchwarden.errors import UserError
 from benchwarden_app.clock import Clock
 from benchwarden_app.config import Config
+from benchwarden_app.github.auth import GitHub
 from benchwarden_app.github.client import RepositoryClient
-from benchwarden_app.github.identity import GitHub
 from benchwarden_app.github.settings import parse_settings
-from benchwarden_app.store.base import Table
-from benchwarden_app.store.boxes import Task
+from benchwarden_app.store.base import BaseTable
 from benchwarden_app.store.database import Database
+from benchwarden_app.store.queues import QueuedTask
 from benchwarden_app.store.repositories import Repository
 
-Row = TypeVar("Row", bound=Table)
+Row = TypeVar("Row", bound=BaseTable)
 
 
-class Later(Exception):
+class RetryLater(Exception):
     """Raised by a handler that keeps what it has done, and wants to be called again."""
 
     def __init__(self, wait: timedelta):
@@ -37,7 +37,7 @@ class Later(Exception):
 
 
 @dataclass(frozen=True)
-class Wiring:
+class TaskRegistry:
     handlers: Mapping[str, Callable[..., None]]
     """By the kind of task."""
     periodic: Mapping[str, timedelta] = field(default_factory=dict)
@@ -51,7 +51,7 @@ class App:
     config: Config
     database: Database
     clock: Clock
-    wiring: Wiring
+    wiring: TaskRegistry
 
     @cached_property
     def github(self) -> GitHub:
@@ -115,4 +115,4 @@ class Work:
     def _add_task(self, key: str | None, kind: str, arguments: dict[str, JsonValue]) -> None:
         task = {"repository_id": self.repository.id, "key": key, "kind": kind, "due_at": self.now}
         task["arguments"] = json.dumps(arguments, sort_keys=True)
-        self.session.execute(self.app.database.insert_new(Task), task)
+        self.session.execute(self.app.database.insert_new(QueuedTask), task)

@@ -15,9 +15,9 @@ from benchwarden.errors import BenchwardenError
 from benchwarden.github.transport import Unavailable
 from benchwarden.words import legible
 from benchwarden_app.events import inbox, installations
-from benchwarden_app.store.boxes import Task
+from benchwarden_app.store.queues import QueuedTask
 from benchwarden_app.store.repositories import Repository
-from benchwarden_app.work import App, Later, Work
+from benchwarden_app.work import App, RetryLater, Work
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +29,7 @@ _MOST_FAILURES = 100
 """About a day. A task is never given up because GitHub is down."""
 
 
-class Worker:
+class TaskWorker:
     def __init__(self, app: App):
         self._app = app
         self._due: dict[str, datetime] = {}
@@ -94,14 +94,15 @@ class Worker:
             self._due[name] = now + every
         return is_due
 
-    def _next_task(self, session: Session) -> Task | None:
-        due = select(Task).join(Repository).where(Repository.active)
+    def _next_task(self, session: Session) -> QueuedTask | None:
+        due = select(QueuedTask).join(Repository).where(Repository.active)
         due = due.where(
-            Task.due_at <= self._app.clock.now(), Task.kind.in_(self._app.wiring.handlers)
+            QueuedTask.due_at <= self._app.clock.now(),
+            QueuedTask.kind.in_(self._app.wiring.handlers),
         )
-        return session.scalar(due.order_by(Task.due_at, Task.id).limit(1))
+        return session.scalar(due.order_by(QueuedTask.due_at, QueuedTask.id).limit(1))
 
-    def _carry_out(self, session: Session, task: Task) -> None:
+    def _carry_out(self, session: Session, task: QueuedTask) -> None:
         # Only those that are there now: a later one may come of a change that this call misses.
         twins = [] if task.key else _twins(session, task)
         work = Work(self._app, session, session.get_one(Repository, task.repository_id))
@@ -109,7 +110,7 @@ class Worker:
             self._app.wiring.handlers[task.kind](work, **json.loads(task.arguments))
             session.flush()
             wait, failures, problem = None, 0, None
-        except Later as later:
+        except RetryLater as later:
             wait, failures, problem = later.wait, 0, None
         except Exception as error:
             # SQLAlchemy would connect anew, and go on without the lock.
@@ -123,17 +124,17 @@ class Worker:
         if wait is None and not task.key:
             twins = [*twins, task.id]
         due_at = None if wait is None else work.now + wait
-        this = update(Task).where(Task.id == task.id)
+        this = update(QueuedTask).where(QueuedTask.id == task.id)
         session.execute(this.values(due_at=due_at, failures=failures, error=problem))
-        session.execute(delete(Task).where(Task.id.in_(twins)))
+        session.execute(delete(QueuedTask).where(QueuedTask.id.in_(twins)))
         session.commit()
 
 
-def _twins(session: Session, task: Task) -> Sequence[int]:
-    same = select(Task.id).filter_by(
+def _twins(session: Session, task: QueuedTask) -> Sequence[int]:
+    same = select(QueuedTask.id).filter_by(
         repository_id=task.repository_id, kind=task.kind, arguments=task.arguments, key=None
     )
-    return session.scalars(same.where(Task.id != task.id).limit(10_000)).all()
+    return session.scalars(same.where(QueuedTask.id != task.id).limit(10_000)).all()
 
 
 def _wait_after(error: Exception, failures: int) -> timedelta | None:

@@ -8,13 +8,14 @@ from sqlalchemy import JSON, MetaData, Text, cast, event, insert, inspect, null,
 from typer.testing import CliRunner
 
 from benchwarden.errors import PlatformError, UserError
-from benchwarden_app.backup import archive, exporting, schema
-from benchwarden_app.backup.exporting import export
-from benchwarden_app.backup.importing import import_
+from benchwarden_app.backup import archive, exporter
+from benchwarden_app.backup.exporter import export
+from benchwarden_app.backup.importer import import_
 from benchwarden_app.cli import commands
+from benchwarden_app.store import schema
 from benchwarden_app.store.database import Database
-from benchwarden_app.store.migrating import upgrade
 from benchwarden_app.store.runs import StoredFile
+from benchwarden_app.store.schema import upgrade
 
 on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 AWKWARD = {
@@ -201,7 +202,7 @@ def test_an_export_replaces_only_an_export_and_only_with_a_whole_one(backup, tmp
         export(source, tmp_path / "source.db")
     with pytest.raises(UserError, match="has never used"):
         export(Database(f"sqlite:///{tmp_path}/mistyped.db"), backup)
-    monkeypatch.setattr(exporting.os, "fsync", Mock(side_effect=OSError("the disk is full")))
+    monkeypatch.setattr(exporter.os, "fsync", Mock(side_effect=OSError("the disk is full")))
     with pytest.raises(OSError, match="is full"):
         export(source, backup)
 

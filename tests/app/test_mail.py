@@ -11,10 +11,10 @@ from benchwarden.errors import UserError
 from benchwarden_app.clock import Clock
 from benchwarden_app.config import Config
 from benchwarden_app.doctor import examine
-from benchwarden_app.mail.postman import Postman
-from benchwarden_app.mail.server import Server
-from benchwarden_app.store.letters import Letter
-from benchwarden_app.wiring import open_app
+from benchwarden_app.mail.sender import MailSender
+from benchwarden_app.mail.smtp import SmtpServer
+from benchwarden_app.registry import open_app
+from benchwarden_app.store.queues import QueuedMail
 from tests.support.app_process import AppProcess, signed
 from tests.support.github.workflow import LABEL
 from tests.support.processes import wait_until
@@ -31,10 +31,10 @@ class Office:
 
     def hire(self, **env):
         self.apps.append(open_app(Config.from_environment(self.env | env), self.clock))
-        return Postman(self.apps[-1])
+        return MailSender(self.apps[-1])
 
     def write(self, subject, to="ada@example.org", body="Größe"):
-        letter = Letter(token=secrets.token_hex(), thread="a", recipient=to, subject=subject)
+        letter = QueuedMail(token=secrets.token_hex(), thread="a", recipient=to, subject=subject)
         letter.body, letter.written_at, letter.due_at = body, self.clock.now(), self.clock.now()
         with self.apps[0].database.session() as session:
             session.add(letter)
@@ -193,7 +193,7 @@ def test_the_doctor_tries_the_server(office, story):
 )
 def test_a_mistake_in_the_settings_names_its_mend_and_not_the_password(url, sender, mend):
     with pytest.raises(UserError) as raised:
-        Server.parse(url, sender)
+        SmtpServer.parse(url, sender)
 
     assert mend in str(raised.value)
     assert "hunter" not in str(raised.value)

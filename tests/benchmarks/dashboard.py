@@ -18,13 +18,13 @@ from sqlalchemy import insert
 
 from benchwarden.report.site.entries import readings_of
 from benchwarden_app.config import Config
-from benchwarden_app.dashboard.history import Gist
-from benchwarden_app.store.board import Commit, Remark, Summary
-from benchwarden_app.store.repositories import Branch, Repository
-from benchwarden_app.store.runs import Run, StoredFile, StoredResult
+from benchwarden_app.dashboard.queries.history import ResultSummary
+from benchwarden_app.registry import ROUTERS, open_app
+from benchwarden_app.server import web_service
+from benchwarden_app.store.dashboard import CommitComment, StoredCommit, StoredSummary
+from benchwarden_app.store.repositories import Repository, StoredBranch
+from benchwarden_app.store.runs import StoredFile, StoredResult, StoredRun
 from benchwarden_app.store.watches import Breakage, Watch
-from benchwarden_app.web.server import web_service
-from benchwarden_app.wiring import ROUTERS, open_app
 from tests.benchmarks.measuring import verdict
 from tests.support.board import API, LAB
 from tests.support.pages import PNEAR, metric, result, value
@@ -48,7 +48,9 @@ def documents(count):
         cells = [(target, name) for name in ("pnear", "hits") for target in "abc"]
         values = [value(t, noise.gauss(0.8, 0.02), name, at_least=0.5) for t, name in cells]
         made = result(values, [PNEAR, metric("hits")])
-        gist = Gist(definition="", deterministic=False, bounds={}, readings=readings_of(made))
+        gist = ResultSummary(
+            definition="", deterministic=False, bounds={}, readings=readings_of(made)
+        )
         yield made.model_dump_json(), gist.model_dump_json()
 
 
@@ -57,18 +59,21 @@ def rows_of_commit(number, at, made):
     own, page = {"repository_id": 1}, StoredFile(content=b"<p>The page</p>").compressed
     people = {"author": "Ada", "committer": "Ada", "pull_request": number + 1}
     about = {"message": f"Change {number}", "committed_at": at, "parent": sha(number - 1)}
-    yield Commit, own | people | about | {"sha": sha(number)}
-    yield Remark, own | {"sha": sha(number), "login": "ada", "text": "Fine", "written_at": at}
+    yield StoredCommit, own | people | about | {"sha": sha(number)}
+    yield (
+        CommitComment,
+        own | {"sha": sha(number), "login": "ada", "text": "Fine", "written_at": at},
+    )
     for place, test in enumerate(TESTS, 1):
         id = number * len(TESTS) + place
         where = own | {"platform": "", "head": sha(number), "branch": "main", "finished_at": at}
         how = {"kind": "rolling", "trusted": True, "status": "finished", "queued_at": at}
         document, summary = made[id % len(made)]
         outcome = {"state": "passed", "cpu_hours": 1.0, "document": document}
-        yield Run, where | how | {"id": id, "key": str(id)}
+        yield StoredRun, where | how | {"id": id, "key": str(id)}
         yield StoredResult, where | outcome | {"id": id, "run_id": id, "test": test}
         yield StoredFile, {"result_id": id, "name": "index.html", "compressed": page}
-        yield Summary, {"result_id": id, "finished_at": at, "document": summary}
+        yield StoredSummary, {"result_id": id, "finished_at": at, "document": summary}
     if number % 10 == 9:
         red = {"cause": "scientific", "state": "failed", "reason": "Worse.", "first_seen": sha(0)}
         key = {"branch": "main", "test": TESTS[number // 10 % 4], "platform": ""}
@@ -80,7 +85,7 @@ def fill(app, commits):
     with app.database.session() as session:
         lab = {"name": "acme/lab", "installation": 1, "default_branch": "main", "private": False}
         session.execute(insert(Repository).values(id=1, added_at=now, **lab))
-        session.add(Branch(repository_id=1, name="main", head=sha(commits - 1)))
+        session.add(StoredBranch(repository_id=1, name="main", head=sha(commits - 1)))
         for start in range(0, commits, FEW):
             tables = {}
             for number in range(start, start + FEW):

@@ -25,8 +25,8 @@ from benchwarden.result.model import Result
 from benchwarden.result.state import State
 from benchwarden.science.catalogue import CATALOGUE
 from benchwarden.science.functions import FUNCTIONS
-from benchwarden_app import cli, wiring
-from benchwarden_app.dashboard.route import API
+from benchwarden_app import cli, registry
+from benchwarden_app.dashboard.visit_route import API
 
 ROOT = Path(__file__).parents[2]
 KEPT = Path(__file__).with_name("kept.txt")
@@ -184,7 +184,7 @@ def _action():
 
 
 def _routes():
-    for route in (route for router in wiring.ROUTERS for route in router.routes):
+    for route in (route for router in registry.ROUTERS for route in router.routes):
         for method in route.methods:
             name = f"route {method} {re.sub('{.*?}', '*', route.path)}"
             yield name

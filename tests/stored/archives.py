@@ -12,7 +12,7 @@ from benchwarden.report.site.folder import SiteMark
 from benchwarden.result.capture import Capture
 from benchwarden.result.model import Result
 from benchwarden_app import store
-from benchwarden_app.backup.archive import Manifest
+from benchwarden_app.backup.archive import ExportManifest
 
 FOLDER = Path(__file__).with_name("archives")
 HISTORY = "project.fast-import"
@@ -23,7 +23,7 @@ def todays():
     """The archive of each kind that holds today's formats."""
     result, capture, site, entry, export = (
         model.model_fields["format"].default
-        for model in (Result, Capture, SiteMark, Entry, Manifest)
+        for model in (Result, Capture, SiteMark, Entry, ExportManifest)
     )
     heads = ScriptDirectory(str(Path(store.__file__).with_name("migrations"))).get_heads()
     names = {

@@ -15,10 +15,10 @@ from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 
-from benchwarden_app.backup.exporting import export
-from benchwarden_app.backup.importing import import_
+from benchwarden_app.backup.exporter import export
+from benchwarden_app.backup.importer import import_
 from benchwarden_app.store.database import Database
-from benchwarden_app.store.runs import Run
+from benchwarden_app.store.runs import StoredRun
 from tests.stored.archives import HISTORY, todays
 from tests.stored.project import BAD, COMMITS, GOOD, StoredProject
 from tests.support.app_process import environment
@@ -108,7 +108,7 @@ def _tell(story, project):
     mend = story.open_pull({"search.sh": COMMITS["Begin"]["search.sh"]}, labels=[LABEL])
     story.github.fail("dispatches", times=1000)
     story.settle()
-    assert story.rows(Run)[-1].head == mend.head
+    assert story.rows(StoredRun)[-1].head == mend.head
     story.open_pull(labels=[LABEL])
     for webhook in story.repo.webhooks:
         story.send(*webhook)

@@ -107,7 +107,7 @@ class AppProcess:
 
 if __name__ == "__main__":
     from benchwarden_app.config import Config
-    from benchwarden_app.serving import serve
-    from benchwarden_app.wiring import open_app
+    from benchwarden_app.registry import open_app
+    from benchwarden_app.server import serve
 
     serve(open_app(Config.from_environment(), FastClock(*map(float, sys.argv[1:]))), "127.0.0.1", 0)

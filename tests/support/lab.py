@@ -9,7 +9,7 @@ from benchwarden.result.comparison import Change, Comparison
 from benchwarden.result.concluding import with_findings
 from benchwarden.result.model import DefinitionInfo, MetricInfo, MetricValue
 from benchwarden.result.state import Outcome
-from benchwarden_app.mail.postman import Postman
+from benchwarden_app.mail.sender import MailSender
 from benchwarden_app.store.watches import Breakage, Watch
 from tests.support.github import runners
 from tests.support.github.results import result
@@ -86,7 +86,7 @@ class Lab:
     def __init__(self, story, mailbox):
         self.story, self.mailbox, self.repo = story, mailbox, story.repo
         story.restart(**mailbox.env, BENCHWARDEN_URL="https://tests.example.org")
-        self.postman = Postman(story.app)
+        self.postman = MailSender(story.app)
 
     def watch(self, branch="rolling: [lj]", more="", observers="owner@example.org"):
         """Track the default branch with these settings, and run what is due. Returns the head."""

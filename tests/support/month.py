@@ -12,7 +12,7 @@ from datetime import UTC, datetime
 from itertools import pairwise
 
 from benchwarden.result.state import State
-from benchwarden_app.mail.postman import Postman
+from benchwarden_app.mail.sender import MailSender
 from tests.support.github import runners
 from tests.support.github.results import result
 from tests.support.github.workflow import LABEL
@@ -98,7 +98,7 @@ class Month:
             self.lab.mailbox.start()
         if self.hour % 24 == 12:
             self.story.restart()
-            self.lab.postman = Postman(self.story.app)
+            self.lab.postman = MailSender(self.story.app)
 
     def _develop(self):
         story, chance = self.story, self._random.random

@@ -8,12 +8,12 @@ from sqlalchemy import select
 from benchwarden.github import scaffold
 from benchwarden_app.clock import Clock
 from benchwarden_app.config import Config
-from benchwarden_app.store.boxes import Task
+from benchwarden_app.registry import ROUTERS, open_app
+from benchwarden_app.server import web_service
+from benchwarden_app.store.queues import QueuedTask
 from benchwarden_app.store.repositories import Repository
-from benchwarden_app.web.server import web_service
-from benchwarden_app.wiring import ROUTERS, open_app
 from benchwarden_app.work import Work
-from benchwarden_app.worker import Worker
+from benchwarden_app.worker import TaskWorker
 from tests.support.act import ACTION
 from tests.support.app_process import signed
 from tests.support.github import runners
@@ -60,7 +60,7 @@ class Story(People):
         self.close()
         self.env |= env
         self.app = open_app(Config.from_environment(self.env), self.clock)
-        self.worker = Worker(self.app)
+        self.worker = TaskWorker(self.app)
         self.web = TestClient(web_service(self.app, ROUTERS)).__enter__()
 
     def close(self):
@@ -131,4 +131,4 @@ class Story(People):
 
     @property
     def task_errors(self):
-        return [task.error for task in self.rows(Task) if task.error]
+        return [task.error for task in self.rows(QueuedTask) if task.error]

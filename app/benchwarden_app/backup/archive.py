@@ -18,7 +18,7 @@ DAMAGE = (BadZipFile, EOFError, KeyError, RuntimeError, ValueError, zlib.error)
 """What reading an archive raises if it is damaged, encrypted or not an export."""
 
 
-class Manifest(BaseModel):
+class ExportManifest(BaseModel):
     format: Literal[1] = 1
     revisions: list[str]
     """The migrations that the database had reached."""

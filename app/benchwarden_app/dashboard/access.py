@@ -20,13 +20,13 @@ _REMEMBERED = 10_000
 _ASKED_AT_ONCE = 8
 
 
-class Level(IntEnum):
+class AccessLevel(IntEnum):
     NONE = 0
     READ = 1
     WRITE = 2
 
 
-_answers: dict[tuple[bytes, int, str], tuple[Level, datetime]] = {}
+_answers: dict[tuple[bytes, int, str], tuple[AccessLevel, datetime]] = {}
 """By a token's hash and a repository."""
 
 
@@ -49,7 +49,7 @@ class Visitor:
     def may_read(self, repository: Repository) -> bool:
         # Once the App has been taken off a repository, nothing tells it if that turns private.
         is_public = repository.active and not repository.private
-        return is_public or self.level(repository) >= Level.READ
+        return is_public or self.level(repository) >= AccessLevel.READ
 
     def readable(self, repositories: Sequence[Repository]) -> list[Repository]:
         with ThreadPoolExecutor(_ASKED_AT_ONCE) as pool:
@@ -57,24 +57,28 @@ class Visitor:
         return [each for each, may in zip(repositories, answers, strict=True) if may]
 
     def gets_forms(self, repository: Repository) -> bool:
-        return bool(self.person) and repository.active and self.level(repository) is Level.WRITE
+        return (
+            bool(self.person) and repository.active and self.level(repository) is AccessLevel.WRITE
+        )
 
     def may_write(self, work: Work) -> bool:
         """By the rule that holds for labels too, and asked anew for every change."""
         login = self.person.login if self.person else ""
         return self.gets_forms(work.repository) and work.github.may_write(login)
 
-    def level(self, repository: Repository) -> Level:
+    def level(self, repository: Repository) -> AccessLevel:
         if not self.token:
-            return Level.NONE
+            return AccessLevel.NONE
         key = hashlib.sha256(self.token.encode()).digest(), repository.id, repository.name
         now = self.app.clock.now()
-        level, until = _answers.get(key, (Level.NONE, now))
+        level, until = _answers.get(key, (AccessLevel.NONE, now))
         if until <= now:
             try:
                 level = _ask(self.app, self.token, repository)
             except Unavailable:
-                return Level.NONE  # An error of its own would tell that the repository exists.
+                return (
+                    AccessLevel.NONE
+                )  # An error of its own would tell that the repository exists.
             if len(_answers) >= _REMEMBERED:
                 _answers.clear()
             _answers[key] = level, now + _GOOD_FOR
@@ -85,11 +89,11 @@ def as_person(app: App, token: str, path: str) -> Json:
     return Connection(app.config.api_url, Auth.Token(token)).send(Call("GET", path))[1]
 
 
-def _ask(app: App, token: str, repository: Repository) -> Level:
+def _ask(app: App, token: str, repository: Repository) -> AccessLevel:
     try:
         found = as_person(app, token, f"/repos/{repository.name}")
     except Refused:
-        return Level.NONE
+        return AccessLevel.NONE
     if found.get("id") != repository.id:  # Another has taken its name.
-        return Level.NONE
-    return Level.WRITE if found.get("permissions", {}).get("push") else Level.READ
+        return AccessLevel.NONE
+    return AccessLevel.WRITE if found.get("permissions", {}).get("push") else AccessLevel.READ

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from benchwarden.report.states import GREY, STATE_EMBLEMS, Emblem
 from benchwarden.result.state import State
-from benchwarden_app.dashboard.rendering import render
-from benchwarden_app.dashboard.shapes import NOT_RUN, Standing
+from benchwarden_app.dashboard.queries.schemas import NOT_RUN, WatchStatus
+from benchwarden_app.dashboard.renderer import render
 
 _LETTER, _PADDING = 6.6, 14
 """In pixels."""
@@ -19,12 +19,12 @@ _GRAVEST_FIRST = [
 ]
 
 
-def tally(tests: Sequence[Standing]) -> list[tuple[Emblem, int]]:
+def tally(tests: Sequence[WatchStatus]) -> list[tuple[Emblem, int]]:
     counts = Counter(each.emblem for each in tests)
     return [(emblem, counts[emblem]) for emblem in _GRAVEST_FIRST if emblem in counts]
 
 
-def badge(subject: str, tests: Sequence[Standing]) -> str:
+def badge(subject: str, tests: Sequence[WatchStatus]) -> str:
     """It says `passed` only if every test has."""
     emblem, count = next(iter(tally(tests)), (_NONE, 0))
     share = f"{count} of {len(tests)} " if count < len(tests) else ""

@@ -10,7 +10,7 @@ from benchwarden.report.site.trends import Trend, trends
 from benchwarden.report.states import RED
 from benchwarden.science.drift import ChangePoint, change_points
 from benchwarden.science.student import critical
-from benchwarden_app.dashboard.history import Bounds, Entry
+from benchwarden_app.dashboard.queries.history import Bounds, HistoryEntry
 
 _FEWEST_FOR_AN_INTERVAL = 4
 
@@ -18,10 +18,10 @@ _FEWEST_FOR_AN_INTERVAL = 4
 @dataclass(frozen=True)
 class Chart:
     trend: Trend
-    steps: list[tuple[Entry, ChangePoint]]
+    steps: list[tuple[HistoryEntry, ChangePoint]]
 
 
-def charts_of(found: Sequence[Entry]) -> tuple[list[Chart], int]:
+def charts_of(found: Sequence[HistoryEntry]) -> tuple[list[Chart], int]:
     """And how many found no room."""
     # In the order in which they were asked for, which is that of their commits.
     ordered = sorted(found, key=lambda each: each.id)
@@ -31,7 +31,7 @@ def charts_of(found: Sequence[Entry]) -> tuple[list[Chart], int]:
     return [_chart(trend, ordered) for trend in shown], left_out
 
 
-def _chart(trend: Trend, ordered: list[Entry]) -> Chart:
+def _chart(trend: Trend, ordered: list[HistoryEntry]) -> Chart:
     points, latest = list(trend.points), next(each for each in reversed(ordered) if each.readings)
     steps = change_points([point.value for point in points])
     bounds = latest.bounds.get(trend.metric, (None, None))

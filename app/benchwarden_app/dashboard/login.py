@@ -19,9 +19,9 @@ from sqlalchemy import delete
 from benchwarden.errors import PlatformError
 from benchwarden_app.config import Credentials
 from benchwarden_app.dashboard.access import Person, Visitor, as_person
-from benchwarden_app.dashboard.addresses import address_of, root_of
+from benchwarden_app.dashboard.links import address_of, root_of
 from benchwarden_app.github.manifest import LOGIN_CALLBACK
-from benchwarden_app.store.board import Login
+from benchwarden_app.store.dashboard import StoredLogin
 from benchwarden_app.work import App
 
 Content = TypeVar("Content", bound=BaseModel)
@@ -29,7 +29,7 @@ Content = TypeVar("Content", bound=BaseModel)
 _OWN_PATH = re.compile(r"/(?![/\\])[!-\[\]-~]{0,1000}")
 
 
-class _Attempt(BaseModel):
+class _PendingLogin(BaseModel):
     """A login that has gone to GitHub and not come back yet."""
 
     state: str = Field(default_factory=secrets.token_urlsafe)
@@ -38,7 +38,7 @@ class _Attempt(BaseModel):
 
 
 _COOKIES: dict[type[BaseModel], tuple[str, timedelta]] = {
-    _Attempt: ("benchwarden_attempt", timedelta(minutes=15)),
+    _PendingLogin: ("benchwarden_attempt", timedelta(minutes=15)),
     Person: ("benchwarden_login", timedelta(hours=8)),  # as long as GitHub's token
 }
 
@@ -49,13 +49,13 @@ def visitor_of(app: App, request: Request) -> Visitor:
         return Visitor(app, token=token)
     if person := _read(app, request, Person):
         with app.database.session() as session:
-            if session.get(Login, _key(person)):
+            if session.get(StoredLogin, _key(person)):
                 return Visitor(app, person, person.token)
     return Visitor(app)
 
 
 def begin(app: App, request: Request, back_to: str) -> Response:
-    attempt = _Attempt(back_to=back_to if _OWN_PATH.fullmatch(back_to) else "/")
+    attempt = _PendingLogin(back_to=back_to if _OWN_PATH.fullmatch(back_to) else "/")
     challenge = base64.urlsafe_b64encode(hashlib.sha256(attempt.verifier.encode()).digest())
     query = {
         "client_id": _credentials(app).client_id,
@@ -69,7 +69,7 @@ def begin(app: App, request: Request, back_to: str) -> Response:
 
 
 def finish(app: App, request: Request, code: str, state: str) -> Response:
-    attempt = _read(app, request, _Attempt)
+    attempt = _read(app, request, _PendingLogin)
     if not attempt or not hmac.compare_digest(attempt.state.encode(), state.encode()):
         raise HTTPException(400, "This login began elsewhere, or too long ago. Log in again.")
     if not code:
@@ -78,7 +78,7 @@ def finish(app: App, request: Request, code: str, state: str) -> Response:
     person = Person(login=as_person(app, token, "/user")["login"], token=token)
     _replace_login(app, request, person)
     response = RedirectResponse(root_of(app.config) + attempt.back_to, 303)
-    response.delete_cookie(_COOKIES[_Attempt][0])
+    response.delete_cookie(_COOKIES[_PendingLogin][0])
     return _with_cookie(app, request, response, person)
 
 
@@ -94,10 +94,10 @@ def _replace_login(app: App, request: Request, new: Person | None) -> None:
     now, old = app.clock.now(), _read(app, request, Person)
     with app.database.session() as session:
         if old:
-            session.execute(delete(Login).filter_by(key=_key(old)))
+            session.execute(delete(StoredLogin).filter_by(key=_key(old)))
         if new:
-            session.execute(delete(Login).where(Login.expires_at < now))
-            session.add(Login(key=_key(new), expires_at=now + _COOKIES[Person][1]))
+            session.execute(delete(StoredLogin).where(StoredLogin.expires_at < now))
+            session.add(StoredLogin(key=_key(new), expires_at=now + _COOKIES[Person][1]))
         session.commit()
 
 

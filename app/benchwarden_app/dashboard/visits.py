@@ -11,10 +11,10 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from benchwarden.errors import UserError
-from benchwarden_app.dashboard import commits
-from benchwarden_app.dashboard.access import Level, Visitor
-from benchwarden_app.dashboard.addresses import Links, address_of, root_of
-from benchwarden_app.dashboard.rendering import render
+from benchwarden_app.dashboard.access import AccessLevel, Visitor
+from benchwarden_app.dashboard.links import Links, address_of, root_of
+from benchwarden_app.dashboard.queries import commits
+from benchwarden_app.dashboard.renderer import render
 from benchwarden_app.store.repositories import Repository
 from benchwarden_app.store.runs import StoredResult
 from benchwarden_app.work import App, Work
@@ -42,7 +42,7 @@ class Visit:
 
     def may_see_mail_addresses(self) -> bool:
         levels = (self.visitor.level(each) for each in self.entered)
-        return bool(self.entered) and all(level is Level.WRITE for level in levels)
+        return bool(self.entered) and all(level is AccessLevel.WRITE for level in levels)
 
     def page(self, template: str, status: int = 200, **context: object) -> HTMLResponse:
         url, root = self.request.url, root_of(self.app.config)
@@ -63,20 +63,20 @@ class Visit:
         every = self.session.scalars(select(Repository).order_by(Repository.name)).all()
         return self.visitor.readable(every)
 
-    def enter(self, repository: Repository | None) -> "Inside":
+    def enter(self, repository: Repository | None) -> "RepositoryScope":
         if not (repository and self.visitor.may_read(repository)):
             raise NotFound
         return self.inside(repository)
 
-    def inside(self, repository: Repository) -> "Inside":
+    def inside(self, repository: Repository) -> "RepositoryScope":
         """Only for one of `repositories`."""
         self.entered.append(repository)
         work = Work(self.app, self.session, repository)
-        return Inside(self, work, Links(self.app.config, repository))
+        return RepositoryScope(self, work, Links(self.app.config, repository))
 
 
 @dataclass
-class Inside:
+class RepositoryScope:
     """A visit to a repository that the visitor may read."""
 
     visit: Visit
@@ -128,7 +128,7 @@ async def _visit(request: Request) -> Visit:
 TheVisit = Annotated[Visit, Depends(_visit)]
 
 
-def _inside(visit: TheVisit, owner: str, repo: str) -> Inside:
+def _inside(visit: TheVisit, owner: str, repo: str) -> RepositoryScope:
     name = f"{owner}/{repo}".lower()
     named = select(Repository).where(func.lower(Repository.name) == name)
     # A deleted repository keeps its history, and another may have taken its name.
@@ -142,10 +142,10 @@ def _inside(visit: TheVisit, owner: str, repo: str) -> Inside:
 Number = Annotated[int, Path(ge=1, le=LARGEST_ID)]
 
 
-def _inside_of_result(visit: TheVisit, number: Number) -> Inside:
+def _inside_of_result(visit: TheVisit, number: Number) -> RepositoryScope:
     own = select(Repository).join(StoredResult).where(StoredResult.id == number)
     return visit.enter(visit.session.scalar(own))
 
 
-InRepository = Annotated[Inside, Depends(_inside)]
-AtResult = Annotated[Inside, Depends(_inside_of_result)]
+InRepository = Annotated[RepositoryScope, Depends(_inside)]
+AtResult = Annotated[RepositoryScope, Depends(_inside_of_result)]

@@ -24,7 +24,7 @@ _ENERGY = (
 
 
 @dataclass(frozen=True)
-class Edit:
+class CodeEdit:
     """A commit that changes the code under test."""
 
     message: str
@@ -33,18 +33,28 @@ class Edit:
 
 
 PUSHES = [
-    [Edit("Say what a hop is", "HOPS = 15", "HOPS = 15  # each a random move and a minimisation")],
-    [Edit("Count the atoms by shape", "len(reference), rng", "reference.shapes[0], rng")],
-    [Edit("Mend a typo that broke every search", ".shapes[0]", ".shape[0]")],
-    [Edit("Give the temperature's unit", "TEMPERATURE = 0.8", "TEMPERATURE = 0.8  # in depths")],
     [
-        Edit("Reword the help", "XYZ file of the global minimum", "the global minimum, as XYZ"),
-        Edit("Take smaller steps\n\nThe search ends sooner this way.", "STEP = 0.45", "STEP = 0.1"),
-        Edit("Write distances to five places", "reference):.4f}", "reference):.5f}"),
+        CodeEdit(
+            "Say what a hop is", "HOPS = 15", "HOPS = 15  # each a random move and a minimisation"
+        )
     ],
-    [Edit("Describe --seed", "required=True", 'required=True, help="of the random start"')],
-    [Edit("Explain the first guess", "/ 100  # a bond's", "/ 100  # since a bond's")],
-    [Edit("Name the method in full", "by BFGS with", "by the BFGS method with")],
+    [CodeEdit("Count the atoms by shape", "len(reference), rng", "reference.shapes[0], rng")],
+    [CodeEdit("Mend a typo that broke every search", ".shapes[0]", ".shape[0]")],
+    [
+        CodeEdit(
+            "Give the temperature's unit", "TEMPERATURE = 0.8", "TEMPERATURE = 0.8  # in depths"
+        )
+    ],
+    [
+        CodeEdit("Reword the help", "XYZ file of the global minimum", "the global minimum, as XYZ"),
+        CodeEdit(
+            "Take smaller steps\n\nThe search ends sooner this way.", "STEP = 0.45", "STEP = 0.1"
+        ),
+        CodeEdit("Write distances to five places", "reference):.4f}", "reference):.5f}"),
+    ],
+    [CodeEdit("Describe --seed", "required=True", 'required=True, help="of the random start"')],
+    [CodeEdit("Explain the first guess", "/ 100  # a bond's", "/ 100  # since a bond's")],
+    [CodeEdit("Name the method in full", "by BFGS with", "by the BFGS method with")],
 ]
 """The smaller steps are a real regression, between two commits that are harmless."""
 
@@ -60,7 +70,7 @@ class DemoProject(ThrowawayRepository):
         self._add_test("energy/minima", *_energies(example))
         self.commit("Add the search and its tests")
 
-    def push(self, edits: list[Edit]) -> None:
+    def push(self, edits: list[CodeEdit]) -> None:
         for edit in edits:
             code = self.folder / _CODE
             code.write_text(code.read_text().replace(edit.old, edit.new))

@@ -5,10 +5,10 @@ import re
 from sqlalchemy import select
 
 from benchwarden.errors import UserError
-from benchwarden_app.scheduling import asking, runs
-from benchwarden_app.scheduling.runs import Request
-from benchwarden_app.store.repositories import Branch
-from benchwarden_app.store.runs import Kind, Run
+from benchwarden_app.scheduling import requests, runs
+from benchwarden_app.scheduling.runs import RunRequest
+from benchwarden_app.store.repositories import StoredBranch
+from benchwarden_app.store.runs import RunKind, StoredRun
 from benchwarden_app.work import Work
 
 MERGE_QUEUE = "gh-readonly-queue/"
@@ -19,9 +19,9 @@ def sync(work: Work, name: str, pushed: str | None) -> None:
     """The task 'branch'. `pushed` is the commit of a push, which may be its head no longer."""
     is_default, group = name == work.repository.default_branch, _MERGE_GROUP.fullmatch(name)
     # A push to the default branch is what changes which branches are tracked.
-    if not (is_default or group or name in work.settings.branches or work.row(Branch, name)):
+    if not (is_default or group or name in work.settings.branches or work.row(StoredBranch, name)):
         return
-    head, branch = work.github.branch_head(name), work.row(Branch, name)
+    head, branch = work.github.branch_head(name), work.row(StoredBranch, name)
     if head is None:
         _forget(work, name, branch)
         return
@@ -29,14 +29,14 @@ def sync(work: Work, name: str, pushed: str | None) -> None:
         if commit != (branch and branch.head):
             work.once(f"push {name} {commit}", "push", branch=name, head=commit)
     if is_default or group or name in work.settings.branches:
-        work.session.merge(Branch(repository_id=work.repository.id, name=name, head=head))
+        work.session.merge(StoredBranch(repository_id=work.repository.id, name=name, head=head))
     elif branch:
         work.session.delete(branch)
 
 
 def on_push(work: Work, branch: str, head: str) -> None:
     """The task 'push'. A merge group gets the tests that its target would get after the merge."""
-    if not work.row(Branch, branch):
+    if not work.row(StoredBranch, branch):
         return
     group = _MERGE_GROUP.fullmatch(branch)
     problem = work.refresh_settings()
@@ -44,23 +44,25 @@ def on_push(work: Work, branch: str, head: str) -> None:
     tracked = work.settings.branches.get(group["target"] if group else branch)
     patterns = tracked.on_push if tracked else []
     if patterns and not problem:
-        kind = Kind.MERGE_QUEUE if group else Kind.PUSH
+        kind = RunKind.MERGE_QUEUE if group else RunKind.PUSH
         try:
             base = work.github.base_for(head, group["target"]) if group else None
-            asking.ask(work, Request(kind, head, base, branch), patterns)
+            requests.ask(work, RunRequest(kind, head, base, branch), patterns)
         except UserError as error:
             problem = str(error)
     # A broken file must not block the merge queue of a repository that asks for no tests there.
     if problem and (patterns or not group):
-        asking.set_problem(work, head, branch, problem)
+        requests.set_problem(work, head, branch, problem)
         work.soon("untested", branch=branch, head=head, problem=problem)
     if group or problem or patterns:
         work.soon("post", head=head)
 
 
-def _forget(work: Work, name: str, branch: Branch | None) -> None:
+def _forget(work: Work, name: str, branch: StoredBranch | None) -> None:
     if branch:
         work.session.delete(branch)
-    own = select(Run).filter_by(repository_id=work.repository.id, branch=name, finished_at=None)
+    own = select(StoredRun).filter_by(
+        repository_id=work.repository.id, branch=name, finished_at=None
+    )
     for run in work.session.scalars(own).all():
         runs.cancel(work, run, f"The branch {name} is gone.")

@@ -9,10 +9,10 @@ from benchwarden.github.rollup import ROLL_UP
 from benchwarden.report.markup import one_line, text
 from benchwarden.result.accepting import acceptance_of
 from benchwarden.words import listing
-from benchwarden_app import posting
+from benchwarden_app import posts
 from benchwarden_app.scheduling import runs
 from benchwarden_app.store.runs import INTENDED, StoredResult
-from benchwarden_app.watching import accepting
+from benchwarden_app.watches import acceptances
 from benchwarden_app.work import Work
 
 _REASON_BYTES = 500
@@ -23,7 +23,7 @@ def re_run(work: Work, head: str, check: str | None, login: str) -> None:
     if not work.github.may_write(login):
         return
     results = _results(work, head, check)
-    pulls = {pull.number for pull in posting.pulls_at(work, head) if pull.open}
+    pulls = {pull.number for pull in posts.pulls_at(work, head) if pull.open}
     resumable = [each for each in results if each.is_resumable]
     for run in {each.run for each in resumable}:
         if run.pull_request is None or run.pull_request in pulls:
@@ -54,7 +54,7 @@ def accept_results(
     for stored in (each for each in seen if not each.accepted_by):
         entry = acceptance_of(stored.result, reason, at.date(), login)
         stored.accepted_by, stored.accepted_at = login, at
-        accepting.record(work, stored, [entry])
+        acceptances.record(work, stored, [entry])
         work.soon("accepted", result=stored.id)
     return bool(seen)
 
@@ -67,5 +67,5 @@ def not_drawn_again(tests: Sequence[str], head: str) -> str:
 
 
 def _results(work: Work, head: str, check: str | None) -> list[StoredResult]:
-    shown = posting.shown_results(work, head)
+    shown = posts.shown_results(work, head)
     return [each for each in shown if check in (None, ROLL_UP, check_name(Report(each.result)))]

@@ -10,10 +10,10 @@ from benchwarden.errors import UserError
 from benchwarden.report.markup import code_block, text
 from benchwarden.words import sentence, suggestion
 from benchwarden_app.events import buttons
-from benchwarden_app.events.view import PullView
+from benchwarden_app.events.pull_view import PullView
 from benchwarden_app.github.payloads import Comment
 from benchwarden_app.scheduling import runs
-from benchwarden_app.store.repositories import Asker
+from benchwarden_app.store.repositories import Trigger
 
 _COMMAND = re.compile(r"\s*/benchwarden(?![\w-])(.*)", re.IGNORECASE)
 _REASON = re.compile(r"\s--reason(?:[\s=]|$)")
@@ -72,7 +72,7 @@ def _run(view: PullView, comment: Comment, words: list[str]) -> None:
         _start(view, comment, words)
     except UserError as error:
         if not (view.runs or view.pull.awaits_approval):
-            view.set_problem(Asker.COMMAND, str(error))
+            view.set_problem(Trigger.COMMAND, str(error))
         raise
 
 

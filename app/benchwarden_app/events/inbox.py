@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session, defer
 
 from benchwarden_app.events import installations
 from benchwarden_app.events.webhooks import EVENTS, INSTALLATION_EVENTS
-from benchwarden_app.store.boxes import Delivery
+from benchwarden_app.store.queues import WebhookDelivery
 from benchwarden_app.store.repositories import Repository
 from benchwarden_app.work import App, Work
 
@@ -22,19 +22,21 @@ _REMEMBERED = timedelta(days=8)
 
 
 @dataclass(frozen=True)
-class Read:
+class InboxBatch:
     count: int
     installations_changed: bool
 
 
-def read(app: App, session: Session) -> Read:
+def read(app: App, session: Session) -> InboxBatch:
     app.github.serves("")  # It may have to ask GitHub, so not while the database is locked.
-    waiting = select(Delivery).filter_by(handled=False).order_by(Delivery.id).limit(_BATCH)
+    waiting = (
+        select(WebhookDelivery).filter_by(handled=False).order_by(WebhookDelivery.id).limit(_BATCH)
+    )
     # One body at a time is in memory: a batch of the largest would take 5 GB.
-    deliveries = session.scalars(waiting.options(defer(Delivery.body))).all()
+    deliveries = session.scalars(waiting.options(defer(WebhookDelivery.body))).all()
     if not deliveries:
-        return Read(0, False)
-    batch = update(Delivery).where(Delivery.id.in_([each.id for each in deliveries]))
+        return InboxBatch(0, False)
+    batch = update(WebhookDelivery).where(WebhookDelivery.id.in_([each.id for each in deliveries]))
     batch = batch.execution_options(synchronize_session=False)
     session.execute(batch.values(handled=True))
     for delivery in deliveries:
@@ -46,16 +48,18 @@ def read(app: App, session: Session) -> Read:
                 log.warning("Ignored the %s webhook %r: unreadable", delivery.event, delivery.guid)
     session.execute(batch.values(body=b""))
     session.commit()
-    return Read(len(deliveries), any(each.event in INSTALLATION_EVENTS for each in deliveries))
+    return InboxBatch(
+        len(deliveries), any(each.event in INSTALLATION_EVENTS for each in deliveries)
+    )
 
 
 def prune(app: App, session: Session) -> None:
-    old = Delivery.received_at < app.clock.now() - _REMEMBERED
-    session.execute(delete(Delivery).where(Delivery.handled, old))
+    old = WebhookDelivery.received_at < app.clock.now() - _REMEMBERED
+    session.execute(delete(WebhookDelivery).where(WebhookDelivery.handled, old))
 
 
-def _route(app: App, session: Session, delivery: Delivery) -> None:
-    body = session.scalars(select(Delivery.body).filter_by(id=delivery.id)).one()
+def _route(app: App, session: Session, delivery: WebhookDelivery) -> None:
+    body = session.scalars(select(WebhookDelivery.body).filter_by(id=delivery.id)).one()
     event = EVENTS[delivery.event].model_validate_json(body)
     info = event.repository
     if event.installation and app.github.serves(info.owner):

@@ -6,10 +6,10 @@ from benchwarden.definitions.catalog import matches
 from benchwarden.errors import UserError
 from benchwarden.github.rollup import approval_request
 from benchwarden.report.markup import text
-from benchwarden_app.events.view import PullView
+from benchwarden_app.events.pull_view import PullView
 from benchwarden_app.github.payloads import IssueEvent
 from benchwarden_app.scheduling import runs
-from benchwarden_app.store.repositories import Approval, Asker
+from benchwarden_app.store.repositories import Approval, Trigger
 from benchwarden_app.work import Work
 
 
@@ -18,7 +18,7 @@ def obey(view: PullView) -> bool:
     work, pull = view.work, view.pull
     # Without labels the settings need not be read, and a mistake in them blocks nobody.
     if view.info.labels and view.settings_problem:
-        view.set_problem(Asker.LABELS, view.settings_problem)
+        view.set_problem(Trigger.LABELS, view.settings_problem)
         return True
     patterns = view.label_patterns
     pull.labels = {name: event for name, event in pull.labels.items() if name in patterns}
@@ -30,7 +30,7 @@ def obey(view: PullView) -> bool:
             decided &= _obey_label(view, name, events)
         except UserError as error:
             problems.append(str(error))
-    view.set_problem(Asker.LABELS, " ".join(dict.fromkeys(problems)))
+    view.set_problem(Trigger.LABELS, " ".join(dict.fromkeys(problems)))
     return decided
 
 

@@ -3,16 +3,18 @@
 from sqlalchemy import or_, select
 
 from benchwarden_app.events.branches import MERGE_QUEUE
-from benchwarden_app.store.repositories import Branch, Pull
-from benchwarden_app.store.runs import Run, Status
+from benchwarden_app.store.repositories import Pull, StoredBranch
+from benchwarden_app.store.runs import RunStatus, StoredRun
 from benchwarden_app.work import Work
 
 
 def repair(work: Work) -> None:
     """The task 'repair'."""
     session, repository = work.session, work.repository
-    live = select(Run.id).filter_by(repository_id=repository.id)
-    for run in session.scalars(live.where(or_(Run.status == Status.RUNNING, Run.stopping))).all():
+    live = select(StoredRun.id).filter_by(repository_id=repository.id)
+    for run in session.scalars(
+        live.where(or_(StoredRun.status == RunStatus.RUNNING, StoredRun.stopping))
+    ).all():
         work.soon("follow", run=run)
     work.soon("schedule")
     before = repository.settings
@@ -34,7 +36,9 @@ def _repair_pulls(work: Work) -> None:
 
 
 def _repair_branches(work: Work) -> None:
-    known = work.session.scalars(select(Branch.name).filter_by(repository_id=work.repository.id))
+    known = work.session.scalars(
+        select(StoredBranch.name).filter_by(repository_id=work.repository.id)
+    )
     names = {work.repository.default_branch, *work.settings.branches, *known}
     for name in sorted(names.union(work.github.branches(MERGE_QUEUE))):
         work.soon("branch", name=name, pushed=None)

@@ -11,29 +11,29 @@ from benchwarden.github.checks import ACCEPT
 from benchwarden.github.context import Label
 from benchwarden_app.events.commands import is_command
 from benchwarden_app.github.payloads import Comment, Login, PullInfo, RepositoryInfo, WorkflowRun
-from benchwarden_app.store.boxes import Delivery
+from benchwarden_app.store.queues import WebhookDelivery
 from benchwarden_app.store.repositories import Approval
-from benchwarden_app.store.runs import Run
+from benchwarden_app.store.runs import StoredRun
 from benchwarden_app.work import Work
 
 _PULL_ACTIONS = ("opened", "reopened", "closed", "edited", "synchronize", "labeled", "unlabeled")
 
 
-class Event(BaseModel):
+class WebhookEvent(BaseModel):
     action: str = ""
     repository: RepositoryInfo
     installation: int | None = Field(None, validation_alias=AliasPath("installation", "id"))
     sender: Login = ""
 
-    def route(self, work: Work, delivery: Delivery) -> None:
+    def route(self, work: Work, delivery: WebhookDelivery) -> None:
         raise NotImplementedError
 
 
-class PullRequestEvent(Event):
+class PullRequestEvent(WebhookEvent):
     pull_request: PullInfo
     label: Label | None = None
 
-    def route(self, work: Work, delivery: Delivery) -> None:
+    def route(self, work: Work, delivery: WebhookDelivery) -> None:
         pull = self.pull_request
         if self.action == "labeled" and self.label and pull.head_repository != work.repository.id:
             approval = Approval(
@@ -48,49 +48,49 @@ class PullRequestEvent(Event):
             work.soon("pull", number=pull.number)
 
 
-class CommentEvent(Event):
+class CommentEvent(WebhookEvent):
     number: int = Field(validation_alias=AliasPath("issue", "number"))
     on_pull: object = Field(None, validation_alias=AliasPath("issue", "pull_request"))
     comment: Comment
 
-    def route(self, work: Work, delivery: Delivery) -> None:
+    def route(self, work: Work, delivery: WebhookDelivery) -> None:
         if self.action == "created" and self.on_pull and is_command(self.comment.body):
             work.soon("pull", number=self.number)
 
 
-class PushEvent(Event):
+class PushEvent(WebhookEvent):
     ref: str
     after: str
     deleted: bool
 
-    def route(self, work: Work, delivery: Delivery) -> None:
+    def route(self, work: Work, delivery: WebhookDelivery) -> None:
         if (name := self.ref.removeprefix("refs/heads/")) != self.ref:
             work.soon("branch", name=name, pushed=None if self.deleted else self.after)
 
 
-class MergeGroupEvent(Event):
+class MergeGroupEvent(WebhookEvent):
     ref: str = Field(validation_alias=AliasPath("merge_group", "head_ref"))
 
-    def route(self, work: Work, delivery: Delivery) -> None:
+    def route(self, work: Work, delivery: WebhookDelivery) -> None:
         work.soon("branch", name=self.ref.removeprefix("refs/heads/"), pushed=None)
 
 
-class CheckSuiteEvent(Event):
+class CheckSuiteEvent(WebhookEvent):
     head: str = Field(validation_alias=AliasPath("check_suite", "head_sha"))
     app: int = Field(validation_alias=AliasPath("check_suite", "app", "id"))
 
-    def route(self, work: Work, delivery: Delivery) -> None:
+    def route(self, work: Work, delivery: WebhookDelivery) -> None:
         if self.action == "rerequested" and self.app == work.app.github.app_id:
             work.soon("re-run", head=self.head, check=None, login=self.sender)
 
 
-class CheckRunEvent(Event):
+class CheckRunEvent(WebhookEvent):
     head: str = Field(validation_alias=AliasPath("check_run", "head_sha"))
     app: int = Field(validation_alias=AliasPath("check_run", "app", "id"))
     check: str = Field(validation_alias=AliasPath("check_run", "name"))
     button: str = Field("", validation_alias=AliasPath("requested_action", "identifier"))
 
-    def route(self, work: Work, delivery: Delivery) -> None:
+    def route(self, work: Work, delivery: WebhookDelivery) -> None:
         if self.app != work.app.github.app_id:
             return
         if self.action == "rerequested":
@@ -100,17 +100,19 @@ class CheckRunEvent(Event):
             work.soon("accept", head=self.head, check=self.check, login=self.sender, at=at)
 
 
-class WorkflowRunEvent(Event):
+class WorkflowRunEvent(WebhookEvent):
     workflow_run: WorkflowRun
 
-    def route(self, work: Work, delivery: Delivery) -> None:
+    def route(self, work: Work, delivery: WebhookDelivery) -> None:
         words = self.workflow_run.display_title.split()
-        own = select(Run.id).where(Run.repository_id == work.repository.id, Run.key.in_(words))
+        own = select(StoredRun.id).where(
+            StoredRun.repository_id == work.repository.id, StoredRun.key.in_(words)
+        )
         for run in work.session.scalars(own).all():
             work.soon("follow", run=run)
 
 
-EVENTS: dict[str, type[Event]] = {
+EVENTS: dict[str, type[WebhookEvent]] = {
     "pull_request": PullRequestEvent,
     "issue_comment": CommentEvent,
     "push": PushEvent,

@@ -10,12 +10,13 @@ from benchwarden.github.client import Client, PostedCheck
 from benchwarden.github.order import Order
 from benchwarden.github.scaffold import WORKFLOW_FILE
 from benchwarden.github.transport import Refused
-from benchwarden_app.github.identity import AppApi, GitHub
+from benchwarden_app.github.auth import AppApi, GitHub
 from benchwarden_app.github.payloads import (
     Artifact,
     Comment,
     CommitInfo,
     IssueEvent,
+    ListedCommit,
     PullInfo,
     Tree,
     WorkflowRun,
@@ -80,6 +81,13 @@ class RepositoryClient(Client):
 
     def commit(self, sha: str) -> CommitInfo:
         return CommitInfo.model_validate(self._api.get(f"{self._repo}/commits/{sha}", per_page="1"))
+
+    def commits(self, revision: str, count: int) -> list[ListedCommit]:
+        """The newest commits up to a branch, tag or hash. Empty if GitHub has no such revision."""
+        found = []
+        with _unless(404, 409, 422):
+            found = self._api.get(f"{self._repo}/commits", sha=revision, per_page=str(count))
+        return list(map(ListedCommit.model_validate, found))
 
     def merged_as(self, commit: str, branch: str | None = None) -> PullInfo | None:
         """The pull request that brought the commit in; of several, the one into this branch."""

@@ -63,6 +63,17 @@ class CommitInfo(BaseModel):
     """Of its author, if GitHub knows the address."""
 
 
+class ListedCommit(BaseModel):
+    """A commit, as GitHub lists it."""
+
+    sha: str
+    parent: str | None = Field(None, validation_alias=AliasPath("parents", 0, "sha"))
+    message: str = Field(validation_alias=AliasPath("commit", "message"))
+    author: str = Field("", validation_alias=AliasPath("commit", "author", "name"))
+    committer: str = Field("", validation_alias=AliasPath("commit", "committer", "name"))
+    at: datetime | None = Field(None, validation_alias=AliasPath("commit", "committer", "date"))
+
+
 class IssueEvent(BaseModel):
     id: int
     event: str

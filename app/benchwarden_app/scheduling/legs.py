@@ -7,11 +7,11 @@ from benchwarden.github.scaffold import WORKFLOW_FILE
 from benchwarden.github.transport import Refused
 from benchwarden.result.state import State
 from benchwarden_app.github.payloads import WorkflowRun
-from benchwarden_app.scheduling import dispatching, results, runs
-from benchwarden_app.scheduling.dispatching import GRACE, LOOK_AGAIN
+from benchwarden_app.scheduling import dispatch, results, runs
+from benchwarden_app.scheduling.dispatch import GRACE, LOOK_AGAIN
 from benchwarden_app.scheduling.queue import LONGEST_RUN, platform_of
-from benchwarden_app.store.runs import Leg, Run, Status
-from benchwarden_app.work import Later, Work
+from benchwarden_app.store.runs import Leg, RunStatus, StoredRun
+from benchwarden_app.work import RetryLater, Work
 
 log = logging.getLogger(__name__)
 
@@ -23,30 +23,30 @@ _BETWEEN_CANCELLATIONS = timedelta(hours=1)
 
 def follow(work: Work, run: int) -> None:
     """The task 'follow'. A webhook or the repair pass calls it again when a workflow has ended."""
-    followed = work.session.get_one(Run, run)
+    followed = work.session.get_one(StoredRun, run)
     while leg := _open_leg(followed) or _next_leg(work, followed):
         if not _advance(work, followed, leg):
             return
         leg.ended_at = work.now
 
 
-def _open_leg(run: Run) -> Leg | None:
+def _open_leg(run: StoredRun) -> Leg | None:
     return run.legs[-1] if run.legs and not run.legs[-1].ended_at else None
 
 
-def _next_leg(work: Work, run: Run) -> Leg | None:
+def _next_leg(work: Work, run: StoredRun) -> Leg | None:
     if run.stopping and not _may_have_jobs(work, run):
         _stopped(work, run)
-    if not (run.stopping or run.status is Status.RUNNING):
+    if not (run.stopping or run.status is RunStatus.RUNNING):
         return None
     repeats = run.legs and run.legs[-1].cancels == run.stopping
     if repeats and (left := run.legs[-1].created_at + _pause(work, run) - work.now) > timedelta():
-        raise Later(left)
+        raise RetryLater(left)
     run.legs.append(Leg(number=len(run.legs) + 1, cancels=run.stopping, created_at=work.now))
     return run.legs[-1]
 
 
-def _pause(work: Work, run: Run) -> timedelta:
+def _pause(work: Work, run: StoredRun) -> timedelta:
     """From one leg's start to the next: one that returns at once must not become a stream."""
     if not run.stopping:
         return min(_BETWEEN_LEGS, work.app.config.leg)
@@ -54,27 +54,27 @@ def _pause(work: Work, run: Run) -> timedelta:
     return min(_BETWEEN_LEGS * (1 << min(tries - 1, 10)), _BETWEEN_CANCELLATIONS)
 
 
-def _may_have_jobs(work: Work, run: Run) -> bool:
+def _may_have_jobs(work: Work, run: StoredRun) -> bool:
     sent = [leg.sent_at for leg in run.legs if leg.sent_at and not leg.cancels]
     # No scheduler keeps a job for ever.
-    return bool(sent) and dispatching.on_cluster(work, run) and work.now < sent[-1] + LONGEST_RUN
+    return bool(sent) and dispatch.on_cluster(work, run) and work.now < sent[-1] + LONGEST_RUN
 
 
-def _stopped(work: Work, run: Run) -> None:
+def _stopped(work: Work, run: StoredRun) -> None:
     run.stopping = False
     work.soon("schedule")
 
 
-def _advance(work: Work, run: Run, leg: Leg) -> bool:
+def _advance(work: Work, run: StoredRun, leg: Leg) -> bool:
     """Whether the leg is over."""
-    dispatching.find(work, run, leg)
+    dispatch.find(work, run, leg)
     unwanted = run.stopping and not leg.cancels
     if not leg.workflow_run:
         return unwanted or _send(work, run, leg)
     workflow = work.github.workflow_run(leg.workflow_run)
     if workflow is None:
         if work.now < (leg.sent_at or leg.created_at) + GRACE:
-            raise Later(LOOK_AGAIN)
+            raise RetryLater(LOOK_AGAIN)
         _fail(work, run, leg, "Its workflow run was deleted.")
     elif workflow.status != "completed":
         _watch(work, run, leg, workflow)
@@ -85,12 +85,12 @@ def _advance(work: Work, run: Run, leg: Leg) -> bool:
         _fail(work, run, leg, f"Its workflow run ended as {workflow.conclusion}.")
     elif not unwanted:
         results.collect(work, run, workflow)
-    elif run.status is Status.QUEUED or not run.kind.is_background:
+    elif run.status is RunStatus.QUEUED or not run.kind.is_background:
         results.keep_verdicts(work, run, workflow)
     return True
 
 
-def _send(work: Work, run: Run, leg: Leg) -> bool:
+def _send(work: Work, run: StoredRun, leg: Leg) -> bool:
     if work.now > leg.created_at + _LONGEST_WAIT:
         _fail(work, run, leg, "GitHub did not start its workflow within 24 hours.")
         return True
@@ -98,7 +98,7 @@ def _send(work: Work, run: Run, leg: Leg) -> bool:
         _fail(work, run, leg, f"benchwarden.yml no longer has the platform {run.platform}.")
         return True
     try:
-        dispatching.send(work, run, leg)
+        dispatch.send(work, run, leg)
     except Refused as refusal:
         mend = (
             f"The default branch needs the {WORKFLOW_FILE} that `benchwarden init --app` writes, "
@@ -107,13 +107,13 @@ def _send(work: Work, run: Run, leg: Leg) -> bool:
         _fail(work, run, leg, f"The workflow could not be started. {mend} {refusal}")
         return True
     if not leg.workflow_run:
-        raise Later(LOOK_AGAIN)
+        raise RetryLater(LOOK_AGAIN)
     what = "its cancellation" if leg.cancels else f"leg {leg.number}"
     runs.log_that(work, run, f"has {what} in workflow run {leg.workflow_run}")
     return False
 
 
-def _watch(work: Work, run: Run, leg: Leg, workflow: WorkflowRun) -> None:
+def _watch(work: Work, run: StoredRun, leg: Leg, workflow: WorkflowRun) -> None:
     overdue = workflow.status != "in_progress" and work.now > leg.created_at + _LONGEST_WAIT
     if overdue and not leg.cancels:
         labels = ", ".join(platform_of(work, run.platform).runs_on) or "GitHub's"
@@ -125,9 +125,9 @@ def _watch(work: Work, run: Run, leg: Leg, workflow: WorkflowRun) -> None:
         work.github.cancel_workflow_run(workflow.id)
 
 
-def _fail(work: Work, run: Run, leg: Leg, reason: str) -> None:
+def _fail(work: Work, run: StoredRun, leg: Leg, reason: str) -> None:
     """Cluster jobs are left running, for a re-run to pick up."""
     if leg.cancels:
         log.warning("%s: run %s is not yet cancelled. %s", work.repository.name, run.key, reason)
-    elif run.status is Status.RUNNING:
+    elif run.status is RunStatus.RUNNING:
         runs.finish(work, run, State.ERROR, reason)

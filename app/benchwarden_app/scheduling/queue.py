@@ -9,7 +9,7 @@ from sqlalchemy import select
 from benchwarden.definitions.project import Platform
 from benchwarden.result.state import State
 from benchwarden_app.scheduling import runs
-from benchwarden_app.store.runs import Run, Status, StoredResult
+from benchwarden_app.store.runs import RunStatus, StoredResult, StoredRun
 from benchwarden_app.work import Work
 
 LONGEST_RUN = timedelta(days=13)
@@ -29,8 +29,8 @@ def schedule(work: Work) -> None:
     for run in unfinished(work):
         by_platform[run.platform].append(run)
     for name, own in by_platform.items():
-        running = [run for run in own if run.status is Status.RUNNING]
-        queued = [run for run in own if run.status is Status.QUEUED]
+        running = [run for run in own if run.status is RunStatus.RUNNING]
+        queued = [run for run in own if run.status is RunStatus.QUEUED]
         for run in list(queued):
             # A run that was cancelled and resumed waits until its old jobs are gone.
             if has_room(work, name, running, run.kind.is_background) and not run.stopping:
@@ -42,7 +42,7 @@ def schedule(work: Work) -> None:
     work.soon("watch")
 
 
-def has_room(work: Work, name: str, holders: list[Run], for_background: bool) -> bool:
+def has_room(work: Work, name: str, holders: list[StoredRun], for_background: bool) -> bool:
     """Background runs leave the reserved slots alone, but always have one."""
     platform = platform_of(work, name)
     in_background = sum(run.kind.is_background for run in holders)
@@ -50,10 +50,12 @@ def has_room(work: Work, name: str, holders: list[Run], for_background: bool) ->
     return len(holders) < platform.slots and not (for_background and is_reserved)
 
 
-def unfinished(work: Work) -> list[Run]:
+def unfinished(work: Work) -> list[StoredRun]:
     """In the order of the queue."""
-    own = select(Run).filter_by(repository_id=work.repository.id)
-    found = work.session.scalars(own.where(Run.status.in_([Status.QUEUED, Status.RUNNING])))
+    own = select(StoredRun).filter_by(repository_id=work.repository.id)
+    found = work.session.scalars(
+        own.where(StoredRun.status.in_([RunStatus.QUEUED, RunStatus.RUNNING]))
+    )
     return sorted(found, key=lambda run: (run.kind.priority, run.queued_at, run.id))
 
 
@@ -61,7 +63,9 @@ def platform_of(work: Work, name: str) -> Platform:
     return work.settings.platforms.get(name) or Platform()
 
 
-def _tell_places(work: Work, platform: str, running: list[Run], queued: list[Run]) -> None:
+def _tell_places(
+    work: Work, platform: str, running: list[StoredRun], queued: list[StoredRun]
+) -> None:
     usual, now = _usual_time(work, platform), work.now
     ends = [max(now, (run.started_at or now) + (usual or timedelta())) for run in running]
     free_at: list[datetime] = sorted(ends) or [now]
@@ -74,12 +78,12 @@ def _tell_places(work: Work, platform: str, running: list[Run], queued: list[Run
 
 def _usual_time(work: Work, platform: str) -> timedelta | None:
     """The mean of the platform's latest runs that were not cut short."""
-    cut_short = Run.results.any(StoredResult.state.in_([State.CANCELLED, State.ERROR]))
+    cut_short = StoredRun.results.any(StoredResult.state.in_([State.CANCELLED, State.ERROR]))
     latest = (
-        select(Run)
-        .filter_by(repository_id=work.repository.id, status=Status.FINISHED, platform=platform)
+        select(StoredRun)
+        .filter_by(repository_id=work.repository.id, status=RunStatus.FINISHED, platform=platform)
         .where(~cut_short)
-        .order_by(Run.finished_at.desc())
+        .order_by(StoredRun.finished_at.desc())
         .limit(_RECENT_RUNS)
     )
     found = work.session.scalars(latest)

@@ -20,7 +20,7 @@ from benchwarden.words import legible
 from benchwarden_app.github.payloads import Artifact, WorkflowRun
 from benchwarden_app.scheduling import runs
 from benchwarden_app.scheduling.archive import Archive, BadArchive, opened
-from benchwarden_app.store.runs import Kind, Run, StoredFile, StoredResult
+from benchwarden_app.store.runs import RunKind, StoredFile, StoredResult, StoredRun
 from benchwarden_app.work import Work
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -34,7 +34,7 @@ _ENDS = {
 }
 
 
-def collect(work: Work, run: Run, workflow: WorkflowRun) -> None:
+def collect(work: Work, run: StoredRun, workflow: WorkflowRun) -> None:
     """Store its results. The run is finished unless it asks for another leg."""
     end = _ENDS.get(workflow.conclusion or "", "failed")
     died = f"The workflow run {end} without a result for this test. Its log may say why."
@@ -54,7 +54,7 @@ def collect(work: Work, run: Run, workflow: WorkflowRun) -> None:
     return runs.finish(work, run, State.ERROR, died)
 
 
-def keep_verdicts(work: Work, run: Run, workflow: WorkflowRun) -> None:
+def keep_verdicts(work: Work, run: StoredRun, workflow: WorkflowRun) -> None:
     """Of a leg that got to them before it could be cancelled.
 
     Another leg would give a failure a second try, and so would a runner that has kept nothing.
@@ -68,7 +68,7 @@ def keep_verdicts(work: Work, run: Run, workflow: WorkflowRun) -> None:
 
 
 def _take_artifact(
-    work: Work, run: Run, workflow: WorkflowRun, only_verdicts: bool = False
+    work: Work, run: StoredRun, workflow: WorkflowRun, only_verdicts: bool = False
 ) -> Job | None:
     """The job, whose `tests` are those that it brought a result for."""
     artifacts = work.github.artifacts(workflow.id)
@@ -105,7 +105,7 @@ def _result(archive: Archive, stored: StoredResult) -> Result | None:
         return None
     if (result.test, result.run.id, result.run.head) != (stored.test, run.key, run.head):
         raise BadArchive(f"the result of {stored.test} is of another test, run or commit")
-    if run.kind is not Kind.BISECT and (problem := wrong_base(result, run.base)):
+    if run.kind is not RunKind.BISECT and (problem := wrong_base(result, run.base)):
         raise BadArchive(problem)
     return result
 

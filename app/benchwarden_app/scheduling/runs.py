@@ -8,17 +8,17 @@ from dataclasses import asdict, dataclass
 
 from benchwarden.result.state import State
 from benchwarden.words import legible
-from benchwarden_app.store.runs import Kind, Run, Status, StoredResult
+from benchwarden_app.store.runs import RunKind, RunStatus, StoredResult, StoredRun
 from benchwarden_app.work import Work
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Request:
+class RunRequest:
     """What the runs that are asked for together have in common. `Run` explains the fields."""
 
-    kind: Kind
+    kind: RunKind
     head: str
     base: str | None = None
     branch: str | None = None
@@ -28,11 +28,11 @@ class Request:
     label: str | None = None
 
 
-def enqueue(work: Work, request: Request, platform: str, tests: Sequence[str]) -> Run:
+def enqueue(work: Work, request: RunRequest, platform: str, tests: Sequence[str]) -> StoredRun:
     """A new run, whatever ran before. `tests` are names, not patterns."""
     occasion = f"pr{request.pull_request}" if request.pull_request else request.kind.split()[0]
     where = {"repository_id": work.repository.id, "platform": platform}
-    run = Run(
+    run = StoredRun(
         key=f"{occasion}-{request.head[:7]}-{secrets.token_hex(6)}",
         queued_at=work.now,
         results=[
@@ -47,25 +47,25 @@ def enqueue(work: Work, request: Request, platform: str, tests: Sequence[str]) -
     return run
 
 
-def resume(work: Work, run: Run, login: str | None) -> None:
+def resume(work: Work, run: StoredRun, login: str | None) -> None:
     """Go on under the same id, so that no finished sample is drawn again."""
     for result in (each for each in run.results if each.is_resumable):
         result.state, result.reason, result.finished_at = State.QUEUED, "", None
-    if run.status is Status.FINISHED:
-        run.status, run.queued_at, run.requested_by = Status.QUEUED, work.now, login
+    if run.status is RunStatus.FINISHED:
+        run.status, run.queued_at, run.requested_by = RunStatus.QUEUED, work.now, login
         run.started_at = run.finished_at = run.place = run.expected_at = None
     changed(work, run, "resumed")
 
 
-def start(work: Work, run: Run) -> None:
-    run.status, run.started_at = Status.RUNNING, work.now
+def start(work: Work, run: StoredRun) -> None:
+    run.status, run.started_at = RunStatus.RUNNING, work.now
     work.soon("follow", run=run.id)
     changed(work, run, "started")
 
 
-def cancel(work: Work, run: Run, reason: str, state: State = State.CANCELLED) -> None:
+def cancel(work: Work, run: StoredRun, reason: str, state: State = State.CANCELLED) -> None:
     """The check says so at once. The cluster is told until it confirms."""
-    if run.status is not Status.FINISHED:
+    if run.status is not RunStatus.FINISHED:
         run.stopping = bool(run.legs)
         work.soon("follow", run=run.id)
         finish(work, run, state, reason)
@@ -73,10 +73,10 @@ def cancel(work: Work, run: Run, reason: str, state: State = State.CANCELLED) ->
 
 def cancel_by_id(work: Work, run: int, reason: str) -> None:
     """The task 'cancel', for whoever is not the worker."""
-    cancel(work, work.session.get_one(Run, run), reason)
+    cancel(work, work.session.get_one(StoredRun, run), reason)
 
 
-def finish(work: Work, run: Run, state: State, reason: str) -> None:
+def finish(work: Work, run: StoredRun, state: State, reason: str) -> None:
     """The tests that have no verdict yet get this one."""
     for result in run.results:
         if result.state.is_unfinished:
@@ -84,25 +84,25 @@ def finish(work: Work, run: Run, state: State, reason: str) -> None:
     close(work, run)
 
 
-def close(work: Work, run: Run) -> None:
+def close(work: Work, run: StoredRun) -> None:
     """Of a run whose tests have all ended."""
-    run.status, run.finished_at = Status.FINISHED, work.now
+    run.status, run.finished_at = RunStatus.FINISHED, work.now
     for kind in work.app.wiring.after_run:
         work.soon(kind, run=run.id)
     states = Counter(result.state for result in run.results)
     changed(work, run, f"finished: {', '.join(f'{n} {each}' for each, n in states.items())}")
 
 
-def changed(work: Work, run: Run, how: str) -> None:
+def changed(work: Work, run: StoredRun, how: str) -> None:
     log_that(work, run, how)
     work.soon("schedule")
     show(work, run)
 
 
-def log_that(work: Work, run: Run, news: str) -> None:
+def log_that(work: Work, run: StoredRun, news: str) -> None:
     log.info("%s: run %s %s", work.repository.name, run.key, news)
 
 
-def show(work: Work, run: Run) -> None:
+def show(work: Work, run: StoredRun) -> None:
     if not run.kind.is_background:
         work.soon("post", head=run.head)

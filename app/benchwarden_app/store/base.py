@@ -26,7 +26,7 @@ BIG = BigInteger().with_variant(Integer(), "sqlite")
 Id = Annotated[int, mapped_column(primary_key=True)]
 
 
-class Moment(TypeDecorator[datetime]):
+class UtcDateTime(TypeDecorator[datetime]):
     """Stored in UTC without its zone, since SQLite would lose it."""
 
     impl = DateTime
@@ -39,7 +39,7 @@ class Moment(TypeDecorator[datetime]):
         return value and value.replace(tzinfo=UTC)
 
 
-class Squeezed(TypeDecorator[bytes]):
+class CompressedBytes(TypeDecorator[bytes]):
     """Compressed lightly, which takes less time than writing it all would."""
 
     impl = LargeBinary
@@ -65,7 +65,7 @@ class Acceptances(TypeDecorator[list[Acceptance]]):
         return list(map(Acceptance.model_validate, value or ()))
 
 
-class Table(DeclarativeBase):
+class BaseTable(DeclarativeBase):
     """A change inside a list or a dict goes unnoticed: assign a new one."""
 
     metadata = MetaData(
@@ -79,7 +79,7 @@ class Table(DeclarativeBase):
     type_annotation_map = {  # noqa: RUF012
         int: BIG,
         str: Text,
-        datetime: Moment,
+        datetime: UtcDateTime,
         list[str]: JSON,
         list[Acceptance]: Acceptances,
         dict[str, int]: JSON,

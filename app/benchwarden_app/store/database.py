@@ -12,8 +12,8 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlalchemy.orm import Session
 
 from benchwarden.errors import PlatformError, UserError
-from benchwarden_app.store.base import Table
-from benchwarden_app.store.migrating import upgrade
+from benchwarden_app.store.base import BaseTable
+from benchwarden_app.store.schema import upgrade
 
 # PostgreSQL's advisory locks are numbers, and each database has its own.
 _MIGRATION_LOCK, _WORK_LOCK = 0x62_77_00, 0x62_77_01
@@ -42,7 +42,7 @@ class Database:
     def session(self, connection: Connection | None = None) -> Session:
         return Session(connection or self.engine, expire_on_commit=False)
 
-    def insert_new(self, table: type[Table]) -> Insert:
+    def insert_new(self, table: type[BaseTable]) -> Insert:
         """An insert that passes over a row whose unique key is taken."""
         if self._file:
             return sqlite.insert(table).on_conflict_do_nothing()

@@ -6,10 +6,10 @@ from enum import StrEnum
 from sqlalchemy import ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
-from benchwarden_app.store.base import Table
+from benchwarden_app.store.base import BaseTable
 
 
-class Repository(Table):
+class Repository(BaseTable):
     __tablename__ = "repositories"
 
     id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
@@ -26,7 +26,7 @@ class Repository(Table):
     added_at: Mapped[datetime]
 
 
-class Branch(Table):
+class StoredBranch(BaseTable):
     """The default branch, one that the settings track, or one of a merge queue."""
 
     __tablename__ = "branches"
@@ -36,7 +36,7 @@ class Branch(Table):
     head: Mapped[str]
 
 
-class Pull(Table):
+class Pull(BaseTable):
     __tablename__ = "pulls"
     __table_args__ = (Index(None, "repository_id", "head"),)
 
@@ -60,7 +60,7 @@ class Pull(Table):
     """GitHub's time of the last change, once nothing is left to do about it."""
 
 
-class Approval(Table):
+class Approval(BaseTable):
     """A webhook's word on which commit was the head when a label was added."""
 
     __tablename__ = "approvals"
@@ -72,7 +72,7 @@ class Approval(Table):
     login: Mapped[str] = mapped_column(primary_key=True)
 
 
-class Asker(StrEnum):
+class Trigger(StrEnum):
     """What has a pull request's tests run."""
 
     LABELS = "labels"
@@ -84,7 +84,7 @@ class Asker(StrEnum):
         return f"{self} of {pull.number}"
 
 
-class Notice(Table):
+class CommitNotice(BaseTable):
     """What a commit's roll-up says beside its results."""
 
     __tablename__ = "notices"

@@ -13,14 +13,14 @@ from benchwarden.result.accepting import acceptance_of, with_accepted
 from benchwarden.result.model import Result, RunInfo
 from benchwarden.result.state import State
 from benchwarden.result.upgrade import parse_result
-from benchwarden_app.store.base import Id, Table
+from benchwarden_app.store.base import BaseTable, Id
 from benchwarden_app.store.repositories import Repository
 
 INTENDED = "The change is intended"
 """The reason of someone who accepts a result and gives none."""
 
 
-class Kind(StrEnum):
+class RunKind(StrEnum):
     """Listed in the order of the queue."""
 
     MERGE_QUEUE = "merge queue"
@@ -33,22 +33,22 @@ class Kind(StrEnum):
     @property
     def priority(self) -> int:
         """0 goes first."""
-        return list(Kind).index(self)
+        return list(RunKind).index(self)
 
     @property
     def is_background(self) -> bool:
         """Nobody waits for it: it has no checks, and its jobs give way in the cluster."""
-        return self in (Kind.ROLLING, Kind.BISECT)
+        return self in (RunKind.ROLLING, RunKind.BISECT)
 
 
-class Status(StrEnum):
+class RunStatus(StrEnum):
     QUEUED = "queued"
     RUNNING = "running"
     """It holds a slot, also between its legs."""
     FINISHED = "finished"
 
 
-class Run(Table):
+class StoredRun(BaseTable):
     """Some tests of one commit on one platform."""
 
     __tablename__ = "runs"
@@ -62,7 +62,7 @@ class Run(Table):
     key: Mapped[str] = mapped_column(unique=True)
     """Its `--id` on the cluster."""
     repository_id: Mapped[int] = mapped_column(ForeignKey(Repository.id))
-    kind: Mapped[Kind]
+    kind: Mapped[RunKind]
     platform: Mapped[str]
     """Empty if the settings declare none."""
     head: Mapped[str]
@@ -76,7 +76,7 @@ class Run(Table):
     requested_by: Mapped[str | None]
     label: Mapped[str | None]
     """The label that asked for it, if one did."""
-    status: Mapped[Status] = mapped_column(default=Status.QUEUED)
+    status: Mapped[RunStatus] = mapped_column(default=RunStatus.QUEUED)
     stopping: Mapped[bool] = mapped_column(default=False, index=True)
     """It was cancelled, and the cluster has yet to confirm that nothing of it is left."""
     place: Mapped[int | None]
@@ -93,12 +93,12 @@ class Run(Table):
     )
 
 
-class Leg(Table):
+class Leg(BaseTable):
     """One workflow run. It is on record before it is dispatched."""
 
     __tablename__ = "legs"
 
-    run_id: Mapped[int] = mapped_column(ForeignKey(Run.id), primary_key=True)
+    run_id: Mapped[int] = mapped_column(ForeignKey(StoredRun.id), primary_key=True)
     number: Mapped[int] = mapped_column(primary_key=True)
     cancels: Mapped[bool]
     created_at: Mapped[datetime]
@@ -108,7 +108,7 @@ class Leg(Table):
     ended_at: Mapped[datetime | None]
 
 
-class StoredResult(Table):
+class StoredResult(BaseTable):
     """One test of one run. It exists from the start, so that none can go missing."""
 
     __tablename__ = "results"
@@ -118,7 +118,7 @@ class StoredResult(Table):
     )
 
     id: Mapped[Id]
-    run_id: Mapped[int] = mapped_column(ForeignKey(Run.id))
+    run_id: Mapped[int] = mapped_column(ForeignKey(StoredRun.id))
     test: Mapped[str]
     # These four are the run's, so that a test's history needs no join.
     repository_id: Mapped[int] = mapped_column(ForeignKey(Repository.id))
@@ -140,7 +140,7 @@ class StoredResult(Table):
     accepted_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
 
-    run: Mapped[Run] = relationship(back_populates="results")
+    run: Mapped[StoredRun] = relationship(back_populates="results")
 
     @property
     def is_resumable(self) -> bool:
@@ -176,7 +176,7 @@ class StoredResult(Table):
         return acceptance_of(told, INTENDED, day, self.accepted_by or "unknown")
 
 
-class StoredFile(Table):
+class StoredFile(BaseTable):
     """A result's `index.html` or `samples.csv`. The code under test wrote it."""
 
     __tablename__ = "files"

@@ -8,14 +8,14 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from benchwarden.result.acceptance import Acceptance
 from benchwarden.result.state import State
-from benchwarden_app.store.base import Id, Table
+from benchwarden_app.store.base import BaseTable, Id
 from benchwarden_app.store.repositories import Repository
 from benchwarden_app.store.runs import StoredResult
 
 Index(None, StoredResult.repository_id, StoredResult.finished_at)  # for the month's CPU hours
 
 
-class Survey(Table):
+class WatchSync(BaseTable):
     """What a branch's watches were last made from."""
 
     __tablename__ = "surveys"
@@ -28,7 +28,7 @@ class Survey(Table):
     """Mistakes that keep tests from being watched or observers from being told, in plain text."""
 
 
-class Watch(Table):
+class Watch(BaseTable):
     """A test that `rolling` or `on_push` picks, on one platform. It goes when the test does."""
 
     __tablename__ = "watches"
@@ -84,7 +84,7 @@ class Cause(StrEnum):
         return self in (Cause.STOCHASTIC, Cause.SCIENTIFIC)
 
 
-class Ending(StrEnum):
+class EndReason(StrEnum):
     RECOVERED = "recovered"
     RUNS_AGAIN = "runs again"
     """It gets further than it did, but is still red."""
@@ -93,7 +93,7 @@ class Ending(StrEnum):
     """The test or its branch was deleted, or the settings no longer pick it."""
 
 
-class Breakage(Table):
+class Breakage(BaseTable):
     """A time during which a watched test was red. It is broken now if `ended_at` is None.
 
     A test can have several open ones, as when its build breaks while it has a regression.
@@ -140,7 +140,7 @@ class Breakage(Table):
     escalated: Mapped[list[str]] = mapped_column(default=list)
     """The steps of `escalate` that have been taken."""
     ended_at: Mapped[datetime | None]
-    ending: Mapped[Ending | None]
+    ending: Mapped[EndReason | None]
 
     result: Mapped[StoredResult] = relationship(foreign_keys=result_id)
     regression: Mapped[StoredResult | None] = relationship(foreign_keys=regression_id)

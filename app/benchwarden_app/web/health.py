@@ -12,10 +12,10 @@ from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session
 
-from benchwarden_app.store.base import Table
-from benchwarden_app.store.boxes import Delivery, Task
+from benchwarden_app.store.base import BaseTable
+from benchwarden_app.store.queues import QueuedTask, WebhookDelivery
 from benchwarden_app.store.repositories import Repository
-from benchwarden_app.store.runs import Run, Status, StoredResult
+from benchwarden_app.store.runs import RunStatus, StoredResult, StoredRun
 from benchwarden_app.web.context import TheApp
 from benchwarden_app.work import App
 
@@ -55,8 +55,8 @@ class _Gauges(Collector):
             for name, meaning, value in self._totals(session):
                 yield GaugeMetricFamily(f"benchwarden_{name}", meaning, value)
             runs = GaugeMetricFamily("benchwarden_runs", "Runs.", labels=["status"])
-            for status in Status:
-                runs.add_metric([status], _count(session, Run, Run.status == status))
+            for status in RunStatus:
+                runs.add_metric([status], _count(session, StoredRun, StoredRun.status == status))
             yield runs
             results = GaugeMetricFamily("benchwarden_results", "Tests of runs.", labels=["state"])
             by_state = select(StoredResult.state, func.count()).group_by(StoredResult.state)
@@ -66,25 +66,40 @@ class _Gauges(Collector):
 
     def _totals(self, session: Session) -> list[tuple[str, str, float]]:
         now, served = self._app.clock.now(), select(Repository.id).where(Repository.active)
-        pending = Task.due_at.is_not(None) & Task.repository_id.in_(served)
-        oldest = session.scalar(select(func.min(Task.due_at)).where(pending)) or now
+        pending = QueuedTask.due_at.is_not(None) & QueuedTask.repository_id.in_(served)
+        oldest = session.scalar(select(func.min(QueuedTask.due_at)).where(pending)) or now
         hours = session.scalar(select(func.sum(StoredResult.cpu_hours))) or 0
-        counts: list[tuple[str, str, type[Table], ColumnElement[bool]]] = [
+        counts: list[tuple[str, str, type[BaseTable], ColumnElement[bool]]] = [
             (
                 "repositories",
                 "Repositories that are served.",
                 Repository,
                 Repository.active.is_(True),
             ),
-            ("webhooks_stored", "Webhooks of the last 8 days.", Delivery, Delivery.id > 0),
-            ("webhooks_waiting", "Webhooks not yet read.", Delivery, Delivery.handled.is_(False)),
-            ("tasks_waiting", "Tasks not yet done.", Task, pending),
-            ("tasks_failing", "Tasks whose last try failed.", Task, pending & (Task.failures > 0)),
+            (
+                "webhooks_stored",
+                "Webhooks of the last 8 days.",
+                WebhookDelivery,
+                WebhookDelivery.id > 0,
+            ),
+            (
+                "webhooks_waiting",
+                "Webhooks not yet read.",
+                WebhookDelivery,
+                WebhookDelivery.handled.is_(False),
+            ),
+            ("tasks_waiting", "Tasks not yet done.", QueuedTask, pending),
+            (
+                "tasks_failing",
+                "Tasks whose last try failed.",
+                QueuedTask,
+                pending & (QueuedTask.failures > 0),
+            ),
             (
                 "cancellations_waiting",
                 "Not yet confirmed by the cluster.",
-                Run,
-                Run.stopping.is_(True),
+                StoredRun,
+                StoredRun.stopping.is_(True),
             ),
         ]
         return [
@@ -98,5 +113,5 @@ class _Gauges(Collector):
         ]
 
 
-def _count(session: Session, table: type[Table], where: ColumnElement[bool]) -> int:
+def _count(session: Session, table: type[BaseTable], where: ColumnElement[bool]) -> int:
     return session.scalar(select(func.count()).select_from(table).where(where)) or 0

@@ -14,7 +14,7 @@ from sqlalchemy.exc import DBAPIError
 
 from benchwarden.tables.json_size import count_values
 from benchwarden_app.events.webhooks import EVENTS, INSTALLATION_EVENTS
-from benchwarden_app.store.boxes import Delivery
+from benchwarden_app.store.queues import WebhookDelivery
 from benchwarden_app.web.context import app_of
 from benchwarden_app.work import App
 
@@ -30,7 +30,7 @@ _LONGEST_BURST_SECONDS = 5
 _FORM_PIECE = re.compile(rb"(?s).{1,65536}[^%]*")
 
 
-class Doorstep:
+class WebhookBatcher:
     """Stores the webhooks that wait together in one transaction, so a burst is no slow queue."""
 
     def __init__(self, app: App):
@@ -60,7 +60,7 @@ class Doorstep:
     def _write(self, rows: list[dict[str, object]]) -> None:
         database = self._app.database
         with database.engine.begin() as connection:
-            connection.execute(database.insert_new(Delivery), rows)
+            connection.execute(database.insert_new(WebhookDelivery), rows)
         self._stored_at = time.monotonic()
 
 
@@ -84,7 +84,7 @@ async def receive(request: Request) -> Response:
         if count_values(body.decode("latin-1")) > MOST_VALUES:
             raise HTTPException(413, f"Over the limit of {MOST_VALUES:,} JSON values.")
         try:
-            await request.app.state.doorstep.store(guid, event, body)
+            await request.app.state.webhook_batcher.store(guid, event, body)
         except DBAPIError as error:
             log.warning("A webhook could not be stored: %s", error.orig)
             raise HTTPException(503, "The database does not answer.") from None

@@ -2,9 +2,9 @@ import re
 
 import pytest
 
-from benchwarden_app.dashboard.routers import ROUTERS
-from benchwarden_app.store.board import Remark
-from benchwarden_app.store.runs import Run, StoredResult
+from benchwarden_app.dashboard.routes import ROUTERS
+from benchwarden_app.store.dashboard import CommitComment
+from benchwarden_app.store.runs import StoredResult, StoredRun
 from tests.support.board import LAB, Visitor, push_and_run
 
 pytestmark = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
@@ -138,6 +138,6 @@ def test_a_change_takes_write_access_and_the_csrf_token_of_that_login(watched, a
         assert [each.status_code for each in answers] == [403] * 6
     watched.settle()
 
-    assert (len(watched.rows(Run)), len(watched.rows(Remark))) == (2, 1)
+    assert (len(watched.rows(StoredRun)), len(watched.rows(CommitComment))) == (2, 1)
     assert not any(each.accepted_by for each in watched.rows(StoredResult))
     assert "Queue tests" not in tom.page(f"{LAB}/queue").text

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from benchwarden_app.serving import server_of
+from benchwarden_app.server import server_of
 from tests.report.test_browser import MARKUP
 from tests.support.board import LAB, ON_PUSH, Visitor, measured, push_and_run
 from tests.support.github import runners

@@ -6,7 +6,7 @@ import pytest
 from benchwarden.report.history import Point
 from benchwarden.report.site.entries import Reading
 from benchwarden_app.dashboard.charts import charts_of, with_intervals
-from benchwarden_app.dashboard.history import Entry
+from benchwarden_app.dashboard.queries.history import HistoryEntry
 
 
 def intervals(values, bounds=(None, None)):
@@ -39,7 +39,7 @@ def test_a_fresh_regression_does_not_widen_the_intervals_before_it():
         reading = Reading(metric="m", variant="default", target="a", value=value, trouble=trouble)
         run = {"id": number, "head": "c0ffee1", "finished_at": datetime(2027, 1, 1, tzinfo=UTC)}
         test = {"state": "passed", "platform": "", "definition": "", "deterministic": False}
-        return Entry.model_construct(readings=[reading], bounds={}, **run, **test)
+        return HistoryEntry.model_construct(readings=[reading], bounds={}, **run, **test)
 
     good = [0.9, 0.95, 0.85, 0.95]
     [chart], _ = charts_of([entry(*each) for each in enumerate([*good, 0.1])])

@@ -1,6 +1,6 @@
 import pytest
 
-from benchwarden_app.store.board import Login
+from benchwarden_app.store.dashboard import StoredLogin
 from tests.support.board import LAB, Visitor
 
 pytestmark = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
@@ -48,7 +48,7 @@ def test_a_copy_of_the_cookie_is_worthless_after_logging_out_or_in_again(story):
     assert holding(dict(elsewhere.web.cookies)).get(LAB).status_code == 200
     story.clock.advance(hours=9)
     Visitor(story, "ada")
-    assert len(story.rows(Login)) == 1
+    assert len(story.rows(StoredLogin)) == 1
 
 
 def test_a_login_that_began_in_another_browser_or_was_refused_logs_nobody_in(story):

@@ -2,11 +2,11 @@
 
 from alembic import context
 
-from benchwarden_app.store.base import Table
+from benchwarden_app.store.base import BaseTable
 
 context.configure(
     connection=context.config.attributes["connection"],
-    target_metadata=Table.metadata,  # for the names of indexes and constraints
+    target_metadata=BaseTable.metadata,  # for the names of indexes and constraints
     transactional_ddl=True,
 )
 context.run_migrations()

@@ -1,0 +1,1 @@
+"""The database queries behind both the pages and the JSON API."""

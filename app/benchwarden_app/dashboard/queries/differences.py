@@ -1,0 +1,124 @@
+"""Any two stored results side by side. Only a run that compared them can say if it is noise."""
+
+from sqlalchemy import select
+
+from benchwarden.report.text import difference, signed
+from benchwarden.result.comparison import Comparison
+from benchwarden.result.model import MetricValue, Result
+from benchwarden.result.state import Outcome, State
+from benchwarden_app.dashboard.queries.schemas import ApiModel, ApiResult
+from benchwarden_app.dashboard.queries.status import runs_of
+from benchwarden_app.store.runs import RunKind, StoredResult, StoredRun
+from benchwarden_app.work import Work
+
+
+class MetricDifference(ApiModel):
+    """One metric of one target and variant in both results. No test of significance is made."""
+
+    metric: str
+    variant: str
+    target: str
+    better: str
+    """`higher`, `lower`, `same` or `none`."""
+    base: MetricValue | None
+    head: MetricValue | None
+    """Null where a result does not have it."""
+
+    @property
+    def size(self) -> str:
+        base, head = (each.value if each else None for each in (self.base, self.head))
+        if base is None or head is None:
+            return ""
+        return signed(difference(base, head))
+
+    @property
+    def outcomes(self) -> tuple[Outcome | None, ...]:
+        return tuple(each.outcome if each else None for each in (self.base, self.head))
+
+
+class SideBySide(ApiModel):
+    base: ApiResult
+    head: ApiResult
+    caveats: list[str]
+    """What else differs between the two, apart from the code."""
+    differences: list[MetricDifference]
+    """First those whose cutoff one side meets and the other does not."""
+    tested_in: int | None
+    """The latest result that has compared these two commits, if one has."""
+    tested: Comparison | None
+    """Its verdict."""
+
+
+def side_by_side(work: Work, base: StoredResult, head: StoredResult) -> SideBySide:
+    before, after = base.result, head.result
+    tested_in, tested = _tested(work, base, head)
+    return SideBySide(
+        base=ApiResult.of(base),
+        head=ApiResult.of(head),
+        caveats=_caveats(before, after),
+        differences=_differences(before, after),
+        tested_in=tested_in,
+        tested=tested,
+    )
+
+
+def _differences(base: Result, head: Result) -> list[MetricDifference]:
+    before, after = ({(v.metric, v.variant, v.target): v for v in r.metrics} for r in (base, head))
+    better = {info.name: info.better for r in (base, head) for info in r.definition.metrics}
+    found = [
+        MetricDifference(
+            metric=key[0],
+            variant=key[1],
+            target=key[2],
+            better=better.get(key[0], "none"),
+            base=before.get(key),
+            head=after.get(key),
+        )
+        for key in after | before
+    ]
+    return sorted(found, key=lambda d: (d.base and d.base.passed) == (d.head and d.head.passed))
+
+
+def _caveats(base: Result, head: Result) -> list[str]:
+    one, other = base.definition, head.definition
+    edited = base.test == head.test and one.hash and other.hash and one.hash != other.hash
+    differing = {
+        "They are results of different tests.": base.test != head.test,
+        "They ran on different platforms.": base.run.platform != head.run.platform,
+        "The test's definition differs between them.": edited,
+        "They used different versions of the data.": one.data != other.data,
+        "One of them is of untrusted code, which could have written any number.": not (
+            base.run.trusted and head.run.trusted
+        ),
+        "A comparison may stop early, so the values may rest on different numbers of samples.": (
+            base.comparison or head.comparison
+        ),
+    }
+    return [caveat for caveat, holds in differing.items() if holds]
+
+
+def _tested(
+    work: Work, base: StoredResult, head: StoredResult
+) -> tuple[int | None, Comparison | None]:
+    if (base.test, base.platform) == (head.test, head.platform):
+        runs = select(StoredRun.id).filter_by(repository_id=work.repository.id, head=head.head)
+        runs = runs.filter_by(base=base.head, trusted=head.run.trusted)
+        own = select(StoredResult).where(StoredResult.run_id.in_(runs))
+        own = own.filter_by(test=head.test, platform=head.platform)
+        for each in work.session.scalars(own.order_by(StoredResult.id.desc())).all():
+            if not each.state.is_unfinished and (comparison := each.result.comparison):
+                return each.id, comparison
+    return None, None
+
+
+def of_commits(work: Work, base: str, head: str) -> list[tuple[ApiResult | None, ApiResult | None]]:
+    """For each test and platform, the latest result on either commit. Changed states come first."""
+    before, after = _latest(work, base), _latest(work, head)
+    pairs = [(before.get(key), after.get(key)) for key in sorted(before | after)]
+    return sorted(pairs, key=lambda p: not (p[0] and p[1] and p[0].state != p[1].state))
+
+
+def _latest(work: Work, sha: str) -> dict[tuple[str, str], ApiResult]:
+    runs = [run for run in reversed(runs_of(work, sha)) if run.kind is not RunKind.BISECT]
+    ended = (each for run in runs for each in run.results if each.finished_at)
+    return {(r.test, r.platform): r for r in ended if r.state is not State.CANCELLED}

@@ -1,0 +1,111 @@
+"""A test's results on one branch and platform, and its metrics along them."""
+
+from sqlalchemy import and_, select, tuple_
+
+from benchwarden.report.site.entries import Reading, readings_of
+from benchwarden.result.model import MetricInfo
+from benchwarden.result.state import State
+from benchwarden.science.catalogue import SHARES
+from benchwarden_app.dashboard.queries.schemas import ApiModel, ApiResult
+from benchwarden_app.store.dashboard import StoredSummary
+from benchwarden_app.store.runs import RunKind, StoredResult, StoredRun
+from benchwarden_app.work import Work
+
+RESULTS_A_PAGE = 100
+
+Bounds = tuple[float | None, float | None]
+
+
+class ResultSummary(ApiModel):
+    """What a `Summary` holds."""
+
+    definition: str
+    """The hash of the test's definition."""
+    deterministic: bool
+    bounds: dict[str, Bounds]
+    """The least and the most that a metric can be."""
+    readings: list[Reading]
+    """Of a metric with more than 12 targets, only their mean."""
+
+
+class HistoryEntry(ApiResult, ResultSummary):
+    """A result, with its points in the history."""
+
+    kind: RunKind
+    pull_request: int | None
+
+    @property
+    def label(self) -> str:
+        return f"{self.finished_at:%Y-%m-%d} {self.head[:7]}"
+
+
+def summarise(work: Work, run: int) -> None:
+    """The task 'summarise'."""
+    for result in work.session.get_one(StoredRun, run).results:
+        if result.finished_at:
+            document = _gist(result).model_dump_json()
+            work.session.merge(
+                StoredSummary(
+                    result_id=result.id, finished_at=result.finished_at, document=document
+                )
+            )
+
+
+def _gist(stored: StoredResult) -> ResultSummary:
+    result = stored.result
+    return ResultSummary(
+        definition=result.definition.hash,
+        deterministic=result.definition.deterministic,
+        bounds={info.name: _bounds(info) for info in result.definition.metrics},
+        readings=[] if result.run.debug else readings_of(result),
+    )
+
+
+def _bounds(info: MetricInfo) -> Bounds:
+    if info.reference is not None:
+        return 0, None
+    return (0, 1) if info.measure in SHARES else (None, None)
+
+
+def platforms(work: Work, test: str, branch: str) -> list[str]:
+    """Those of today's on which it has a result, on the branch or in a pull request."""
+    own = select(StoredResult.id).filter_by(repository_id=work.repository.id, test=test)
+    return [
+        name
+        for name in [*work.settings.platforms, ""]
+        if any(
+            work.session.scalar(own.filter_by(branch=where, platform=name).limit(1))
+            for where in (branch, None)
+        )
+    ]
+
+
+def entries(
+    work: Work,
+    test: str,
+    branch: str | None,
+    platform: str,
+    count: int = RESULTS_A_PAGE,
+    before: StoredResult | None = None,
+) -> list[HistoryEntry]:
+    """The latest to finish come first. Without a branch: those of pull requests and commits."""
+    result = StoredResult
+    holds = and_(
+        StoredSummary.result_id == result.id, StoredSummary.finished_at == result.finished_at
+    )
+    only = select(result).filter_by(repository_id=work.repository.id, branch=branch)
+    only = only.filter_by(test=test, platform=platform)
+    own = only.add_columns(StoredRun.kind, StoredRun.pull_request, StoredSummary.document)
+    own = own.join(result.run).outerjoin(StoredSummary, holds)
+    own = own.where(StoredRun.kind != RunKind.BISECT, result.state != State.CANCELLED)
+    own = own.where(result.finished_at.is_not(None))
+    if before and before.finished_at:
+        own = own.where(tuple_(result.finished_at, result.id) < (before.finished_at, before.id))
+    latest = own.order_by(result.finished_at.desc(), result.id.desc()).limit(count)
+    found = []
+    for stored, kind, pull, summary in work.session.execute(latest).all():
+        gist = ResultSummary.model_validate_json(summary) if summary else _gist(stored)
+        found.append(
+            HistoryEntry(kind=kind, pull_request=pull, **dict(ApiResult.of(stored)), **dict(gist))
+        )
+    return found

@@ -1,0 +1,210 @@
+"""What the API answers with, and the pages are made from."""
+
+from collections import Counter
+from datetime import datetime
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from benchwarden.report.states import GREY, RED, STATE_EMBLEMS, WHITE, Emblem
+from benchwarden.result.state import State
+from benchwarden_app.store.runs import RunKind, RunStatus
+from benchwarden_app.store.watches import Cause
+
+NOT_RUN = Emblem("Not run yet", "…", WHITE)
+BISECTED = Emblem("Bisected", "○", GREY)
+CULPRIT = Emblem("Culprit", "✗", RED)
+
+
+class ApiModel(BaseModel):
+    model_config = ConfigDict(from_attributes=True, use_attribute_docstrings=True)
+
+    @classmethod
+    def of(cls, row: object) -> Self:
+        return cls.model_validate(row)
+
+
+class ApiRepository(ApiModel):
+    name: str
+    """As OWNER/NAME."""
+    default_branch: str
+    private: bool
+    active: bool
+    """The App is installed on it. If not, only its history is left."""
+
+
+class ApiResult(ApiModel):
+    """One test of one run."""
+
+    id: int
+    """Its page is /results/ID/."""
+    test: str
+    platform: str
+    """Empty if none is declared."""
+    head: str
+    state: State
+    reason: str
+    cpu_hours: float
+    accepted_by: str | None
+    """Who said that its failure is intended."""
+    finished_at: datetime | None
+
+
+class ApiRun(ApiModel):
+    """Some tests of one commit on one platform."""
+
+    id: int
+    kind: RunKind
+    status: RunStatus
+    platform: str
+    head: str
+    base: str | None
+    """What it is compared with. When bisecting, the good commit."""
+    branch: str | None
+    pull_request: int | None
+    trusted: bool
+    requested_by: str | None
+    expected_at: datetime | None
+    """When it should start, while it is queued."""
+    queued_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+    results: list[ApiResult]
+
+    def emblem_of(self, result: ApiResult) -> Emblem:
+        is_answer = self.kind is RunKind.BISECT and result.state is State.MEASURED
+        return BISECTED if is_answer else STATE_EMBLEMS[result.state]
+
+    @property
+    def tally(self) -> Counter[Emblem]:
+        return Counter(map(self.emblem_of, sorted(self.results, key=lambda each: each.state.rank)))
+
+
+class ApiBreakage(ApiModel):
+    """A time during which a watched test was red."""
+
+    test: str
+    branch: str
+    platform: str
+    state: State
+    reason: str
+    cause: Cause
+    since: datetime
+    ended_at: datetime | None
+    """Null while it is broken."""
+    owners: list[str] = Field(default_factory=list)
+    """Its observers, the leads first. Without write access, an address is `[mail address]`."""
+    result_id: int
+    """Its latest failure."""
+    good: str | None
+    bad: str | None
+    """The culprit is after `good`, up to this commit."""
+    awaits_bisection: bool
+    bisection_id: int | None
+    """The result that has the search."""
+    answer: str | None
+    """Of the search, once it has ended."""
+    culprit: str | None
+    culprit_subject: str | None
+    culprit_pull: int | None
+    culprit_authors: list[str]
+
+
+class WatchStatus(ApiModel):
+    """How a watched test does on its branch."""
+
+    test: str
+    branch: str
+    platform: str
+    state: State | None = None
+    """Null until it has run. A test that is still broken keeps its failure's state."""
+    accepted: bool = False
+    """Its latest result is not a pass, but has been accepted."""
+    activity: RunStatus | None = None
+    """If a run of it is queued or running."""
+    result: ApiResult | None
+    """The verdict on the newest commit that has one."""
+    owners: list[str]
+    needs_calibration: bool
+    """It has repeated stochastic failures."""
+    drift: str | None
+    """What is drifting, and how far."""
+
+    @property
+    def emblem(self) -> Emblem:
+        if self.accepted:
+            return STATE_EMBLEMS[State.ACCEPTED]
+        return STATE_EMBLEMS[self.state] if self.state else NOT_RUN
+
+
+class ApiCommit(ApiModel):
+    sha: str
+    parent: str | None
+    message: str
+    author: str
+    committer: str
+    committed_at: datetime
+    pull_request: int | None
+    """The one that was merged as this commit."""
+    states: dict[State, int] = Field(default_factory=dict)
+    """How many of its results have each state, the gravest first."""
+    culprit_of: list[str] = Field(default_factory=list)
+    """The tests that bisecting found it to have broken."""
+    bisected_for: list[str] = Field(default_factory=list)
+    """The broken tests whose bisection has sampled it."""
+    remarks: int = 0
+
+    @property
+    def finding(self) -> Emblem | None:
+        if self.culprit_of:
+            return CULPRIT
+        return BISECTED if self.bisected_for and not self.states else None
+
+    @property
+    def subject(self) -> str:
+        return self.message.partition("\n")[0]
+
+
+class ApiComment(ApiModel):
+    """A person's comment on a commit."""
+
+    id: int
+    login: str
+    text: str
+    written_at: datetime
+
+
+class CommitDetails(ApiModel):
+    """All that is known of one commit."""
+
+    sha: str
+    commit: ApiCommit | None
+    """Null unless it is in the history of a tracked branch."""
+    runs: list[ApiRun]
+    remarks: list[ApiComment]
+
+
+class CpuUsage(ApiModel):
+    platform: str | None
+    """Null for all platforms together."""
+    used: float
+    """CPU hours of this calendar month, in UTC."""
+    limit: float | None
+    """The monthly budget."""
+
+
+class PlatformQueue(ApiModel):
+    """A platform and its queue."""
+
+    name: str
+    executor: str
+    runs_on: list[str]
+    slots: int
+    running: list[ApiRun]
+    queued: list[ApiRun]
+    """The next comes first."""
+
+
+class QueueStatus(ApiModel):
+    platforms: list[PlatformQueue]
+    cpu_hours: list[CpuUsage]

@@ -1,0 +1,143 @@
+"""How the watched tests are doing, and what is queued."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Select, select
+from sqlalchemy.orm import joinedload, selectinload
+
+from benchwarden.github.checks import ACCEPTABLE
+from benchwarden.result.state import State
+from benchwarden_app.dashboard.queries.schemas import (
+    ApiBreakage,
+    ApiRun,
+    CpuUsage,
+    PlatformQueue,
+    QueueStatus,
+    WatchStatus,
+)
+from benchwarden_app.scheduling.queue import platform_of, unfinished
+from benchwarden_app.store.runs import RunKind, RunStatus, StoredRun
+from benchwarden_app.store.watches import Breakage, Watch, WatchSync
+from benchwarden_app.watches.budget import budgets
+from benchwarden_app.work import Work
+
+_PAST_BREAKAGES = 10
+
+
+def branches(work: Work) -> list[str]:
+    """The default branch, then the others on which tests are watched."""
+    watched = select(Watch.branch).filter_by(repository_id=work.repository.id).distinct()
+    names = work.session.scalars(watched.order_by(Watch.branch))
+    return list(dict.fromkeys([work.repository.default_branch, *names]))
+
+
+def problems(work: Work, branch: str) -> list[str]:
+    """Why some tests are not watched, or some observers not told."""
+    survey = work.row(WatchSync, branch)
+    return survey.problems if survey else []
+
+
+def broken(work: Work) -> list[ApiBreakage]:
+    """On all branches, the oldest first."""
+    return _breakages(work, select(Breakage).filter_by(ended_at=None).order_by(Breakage.since))
+
+
+def breakages_of(work: Work, test: str, branch: str, platform: str) -> list[ApiBreakage]:
+    """Those that are open, then the latest that have ended."""
+    own = select(Breakage).filter_by(test=test, branch=branch, platform=platform)
+    latest = own.order_by(Breakage.ended_at.is_not(None), Breakage.id.desc())
+    return _breakages(work, latest, _PAST_BREAKAGES)
+
+
+def _breakages(work: Work, chosen: Select[Breakage], limit: int | None = None) -> list[ApiBreakage]:
+    found = []
+    for each in work.session.scalars(
+        chosen.filter_by(repository_id=work.repository.id).limit(limit)
+    ).all():
+        found.append(shown := ApiBreakage.of(each))
+        shown.owners = _owners(work.session.get(Watch, each.watch_key))
+    return found
+
+
+def standings(work: Work, branch: str, test: str | None = None) -> list[WatchStatus]:
+    only = {"repository_id": work.repository.id, "branch": branch} | (
+        {"test": test} if test else {}
+    )
+    watches = select(Watch).filter_by(**only).options(joinedload(Watch.result))
+    red = select(Breakage.test, Breakage.platform, Breakage.state).filter_by(**only, ended_at=None)
+    gravest_last = sorted(work.session.execute(red), key=lambda row: -row.state.rank)
+    failures = {(row.test, row.platform): row.state for row in gravest_last}
+    activities = _activities(work, branch)
+    found = []
+    for watch in work.session.scalars(watches.order_by(Watch.test, Watch.platform)):
+        key, result = (watch.test, watch.platform), watch.result
+        found.append(shown := WatchStatus.of(watch))
+        shown.state = failures.get(key) or (result.state if result else None)
+        shown.accepted = key not in failures and _is_accepted(watch)
+        shown.activity, shown.owners = activities.get(key), _owners(watch)
+    return found
+
+
+def _is_accepted(watch: Watch) -> bool:
+    result = watch.result
+    if not result:
+        return False
+    # Earlier versions left a result red whose missed cutoffs they excused.
+    is_excused = result.state in ACCEPTABLE and watch.passed == result.head
+    return result.state is State.ACCEPTED or is_excused
+
+
+def _owners(watch: Watch | None) -> list[str]:
+    return list(dict.fromkeys([*watch.leads, *watch.owners])) if watch else []
+
+
+def _activities(work: Work, branch: str) -> dict[tuple[str, str], RunStatus]:
+    live = [run for run in _unfinished(work) if run.branch == branch and run.kind != RunKind.BISECT]
+    running_last = sorted(live, key=lambda run: run.status is RunStatus.RUNNING)
+    results = (each for run in running_last for each in run.results if each.state.is_unfinished)
+    return {(each.test, each.platform): each.run.status for each in results}
+
+
+def _unfinished(work: Work) -> list[StoredRun]:
+    live = unfinished(work)
+    # One query for the results of all.
+    _runs(work, select(StoredRun).where(StoredRun.id.in_([run.id for run in live])))
+    return live
+
+
+def queue(work: Work) -> QueueStatus:
+    live, platforms = list(map(ApiRun.of, _unfinished(work))), []
+    for name in dict.fromkeys([*work.settings.platforms, *(run.platform for run in live)]) or [""]:
+        platform, own = platform_of(work, name), [run for run in live if run.platform == name]
+        platforms.append(
+            PlatformQueue(
+                name=name,
+                executor=platform.executor,
+                runs_on=platform.runs_on,
+                slots=platform.slots,
+                running=[run for run in own if run.status is RunStatus.RUNNING],
+                queued=[run for run in own if run.status is RunStatus.QUEUED],
+            )
+        )
+    used = budgets(work.session, work.repository.id, work.settings, work.now)
+    return QueueStatus(platforms=platforms, cpu_hours=list(map(CpuUsage.of, used)))
+
+
+def finished_runs(work: Work, count: int, before: int | None = None) -> list[ApiRun]:
+    """Those that were asked for last."""
+    own = (
+        select(StoredRun)
+        .filter_by(repository_id=work.repository.id)
+        .where(StoredRun.finished_at.is_not(None))
+    )
+    own = own.where(StoredRun.id < before) if before else own
+    return list(map(ApiRun.of, _runs(work, own.order_by(StoredRun.id.desc()).limit(count))))
+
+
+def runs_of(work: Work, sha: str) -> list[ApiRun]:
+    own = _runs(work, select(StoredRun).filter_by(repository_id=work.repository.id, head=sha))
+    return [ApiRun.of(run) for run in sorted(own, key=lambda run: -run.id)]
+
+
+def _runs(work: Work, chosen: Select[StoredRun]) -> Sequence[StoredRun]:
+    return work.session.scalars(chosen.options(selectinload(StoredRun.results))).all()

@@ -1,0 +1,116 @@
+"""The JSON API. It only reads, and shows what the pages show."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Query
+from fastapi.security import HTTPBearer
+
+from benchwarden.result.model import Result
+from benchwarden_app.dashboard.queries import commits, differences, history, status
+from benchwarden_app.dashboard.queries.differences import SideBySide
+from benchwarden_app.dashboard.queries.history import HistoryEntry
+from benchwarden_app.dashboard.queries.schemas import (
+    ApiBreakage,
+    ApiCommit,
+    ApiRepository,
+    ApiRun,
+    CommitDetails,
+    QueueStatus,
+    WatchStatus,
+)
+from benchwarden_app.dashboard.routes.pages import Before, Id
+from benchwarden_app.dashboard.visit_route import API, VisitRoute
+from benchwarden_app.dashboard.visits import (
+    AtResult,
+    InRepository,
+    Number,
+    TheVisit,
+)
+
+_TOKEN = HTTPBearer(auto_error=False, description="A GitHub token that can read the repository.")
+router = APIRouter(
+    prefix=API,
+    route_class=VisitRoute,
+    dependencies=[Depends(_TOKEN)],
+    responses={404: {"description": "It is not there, or you may not read it."}},
+)
+
+_REPOSITORY = "/repositories/{owner}/{repo}"
+Branch = Annotated[str, Query(description="The default branch, if left out.")]
+Count = Annotated[int, Query(ge=1, le=100, description="How many, up to 100.")]
+
+
+@router.get("/repositories")
+def list_repositories(visit: TheVisit) -> list[ApiRepository]:
+    """The repositories that you may read."""
+    return list(map(ApiRepository.of, visit.repositories()))
+
+
+@router.get(_REPOSITORY + "/broken")
+def list_broken_tests(inside: InRepository) -> list[ApiBreakage]:
+    """The tests that are broken now, on all tracked branches, the oldest first."""
+    return status.broken(inside.work)
+
+
+@router.get(_REPOSITORY + "/tests")
+def list_tests(inside: InRepository, branch: Branch = "") -> list[WatchStatus]:
+    """The state of each test that is watched on a branch."""
+    return status.standings(inside.work, inside.branch(branch))
+
+
+@router.get(_REPOSITORY + "/tests/{test:path}")
+def list_history(
+    inside: InRepository,
+    test: str,
+    branch: Branch = "",
+    platform: Annotated[str, Query(description="The first that has results, if left out.")] = "",
+    count: Count = 30,
+    before: Before = None,
+) -> list[HistoryEntry]:
+    """A test's results on a branch with their metrics, the latest first."""
+    work, start = inside.work, inside.result(before) if before else None
+    branch = inside.branch(branch)
+    platform = platform or next(iter(history.platforms(work, test, branch)), "")
+    return history.entries(work, test, branch, platform, count, start)
+
+
+@router.get(_REPOSITORY + "/commits")
+def list_commits(
+    inside: InRepository,
+    branch: Branch = "",
+    count: Count = 30,
+    start: Annotated[str, Query(description="The newest commit to list, as a full hash.")] = "",
+) -> list[ApiCommit]:
+    """A tracked branch's commits along first parents, the newest first."""
+    work = inside.work
+    return commits.recent(work, inside.branch(branch), count, start)
+
+
+@router.get(_REPOSITORY + "/commits/{name}")
+def get_commit(inside: InRepository, name: str) -> CommitDetails:
+    """A commit with its runs and comments. Seven digits of its hash are enough."""
+    return commits.revision(inside.work, inside.commit(name))
+
+
+@router.get(_REPOSITORY + "/queue")
+def get_queue(inside: InRepository) -> QueueStatus:
+    """The platforms with what runs and waits there, and the month's CPU hours."""
+    return status.queue(inside.work)
+
+
+@router.get(_REPOSITORY + "/runs")
+def list_runs(inside: InRepository, count: Count = 30, before: Before = None) -> list[ApiRun]:
+    """The runs that have finished, the latest first."""
+    return status.finished_runs(inside.work, count, before)
+
+
+@router.get(_REPOSITORY + "/compare")
+def compare_results(inside: InRepository, base: Id, head: Id) -> SideBySide:
+    """Any two results side by side, by their ids."""
+    return differences.side_by_side(inside.work, inside.result(base), inside.result(head))
+
+
+@router.get("/results/{number}")
+def get_result(inside: AtResult, number: Number) -> Result:
+    """A whole result, as in result.json."""
+    return inside.result(number).result

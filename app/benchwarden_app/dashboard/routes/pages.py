@@ -1,0 +1,172 @@
+"""The pages that show a repository."""
+
+from collections import defaultdict
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+
+from benchwarden.errors import UserError
+from benchwarden.report import forest
+from benchwarden_app.dashboard import badges
+from benchwarden_app.dashboard.charts import charts_of
+from benchwarden_app.dashboard.queries import commits, differences, history, status
+from benchwarden_app.dashboard.queries.schemas import WatchStatus
+from benchwarden_app.dashboard.renderer import style
+from benchwarden_app.dashboard.visit_route import VisitRoute
+from benchwarden_app.dashboard.visits import (
+    LARGEST_ID,
+    InRepository,
+    NotFound,
+    TheVisit,
+)
+
+router = APIRouter(route_class=VisitRoute, include_in_schema=False)
+
+REPOSITORY = "/r/{owner}/{repo}"
+COMMITS_A_PAGE, RUNS_A_PAGE = 30, 20
+_ON_THE_OVERVIEW = 10
+
+Id = Annotated[int, Query(ge=1, le=LARGEST_ID, description="A result's id.")]
+Before = Annotated[
+    int | None, Query(ge=1, le=LARGEST_ID, description="The last id of the page before.")
+]
+
+
+@router.get("/style.css")
+def style_sheet() -> Response:
+    lasting = {"Cache-Control": "public, max-age=31536000, immutable"}
+    return Response(style(), headers=lasting, media_type="text/css")
+
+
+@router.get("/")
+def home(visit: TheVisit) -> Response:
+    shown = []
+    for inside in map(visit.inside, visit.repositories()):
+        tests = status.standings(inside.work, inside.work.repository.default_branch)
+        shown.append((inside.links, status.broken(inside.work), badges.tally(tests)))
+    return visit.page("home.html", repositories=shown)
+
+
+@router.get(REPOSITORY)
+def overview(inside: InRepository, branch: str = "") -> Response:
+    work = inside.work
+    branch = inside.branch(branch)
+    tests = status.standings(work, branch)
+    suites: dict[str, list[WatchStatus]] = defaultdict(list)
+    for each in tests:
+        suites[each.test.rpartition("/")[0]].append(each)
+    return inside.page(
+        "overview.html",
+        branch=branch,
+        branches=status.branches(work),
+        broken=status.broken(work),
+        problems=status.problems(work, branch),
+        suites=sorted(suites.items()),
+        tally=badges.tally(tests),
+        names_platforms=len({each.platform for each in tests}) > 1,
+        commits=commits.recent(work, branch, _ON_THE_OVERVIEW),
+    )
+
+
+@router.get(REPOSITORY + "/badge.svg")
+def badge(inside: InRepository, branch: str = "", test: str = "") -> Response:
+    work = inside.work
+    tests = status.standings(work, inside.branch(branch), test)
+    return Response(badges.badge(test or "scientific tests", tests), media_type="image/svg+xml")
+
+
+@router.get(REPOSITORY + "/tests/{test:path}")
+def one_test(
+    inside: InRepository, test: str, branch: str = "", platform: str = "", before: Before = None
+) -> Response:
+    work, test = inside.work, test.rstrip("/")
+    branch = inside.branch(branch)
+    watched = {each.platform: each for each in status.standings(work, branch, test)}
+    platforms = list(dict.fromkeys([*watched, *history.platforms(work, test, branch)]))
+    platform = platform or next(iter(platforms), "")
+    start = inside.result(before) if before else None
+    entries = history.entries(work, test, branch, platform, before=start)
+    if not (entries or platform in platforms):
+        raise NotFound
+    charts, left_out = charts_of(entries)
+    return inside.page(
+        "test.html",
+        test=test,
+        branch=branch,
+        branches=list(dict.fromkeys([*status.branches(work), branch])),
+        platform=platform,
+        platforms=platforms,
+        standing=watched.get(platform),
+        breakages=status.breakages_of(work, test, branch, platform),
+        entries=entries,
+        is_latest=not before,
+        has_older=len(entries) == history.RESULTS_A_PAGE,
+        others=history.entries(work, test, None, platform, _ON_THE_OVERVIEW),
+        charts=charts,
+        left_out=left_out,
+    )
+
+
+@router.get(REPOSITORY + "/commits")
+def commit_list(inside: InRepository, branch: str = "", start: str = "") -> Response:
+    work = inside.work
+    branch = inside.branch(branch)
+    found = commits.recent(work, branch, COMMITS_A_PAGE + 1, start)
+    return inside.page(
+        "commits.html",
+        branch=branch,
+        branches=status.branches(work),
+        commits=found[:COMMITS_A_PAGE],
+        following=found[COMMITS_A_PAGE:],
+    )
+
+
+@router.get(REPOSITORY + "/commits/{name}")
+def one_commit(inside: InRepository, name: str) -> Response:
+    return inside.page("commit.html", revision=commits.revision(inside.work, inside.commit(name)))
+
+
+@router.get(REPOSITORY + "/compare")
+def compare_commits(inside: InRepository, base: str = "", head: str = "") -> Response:
+    work, shas, problem = inside.work, [], ""
+    try:
+        shas = [commits.known(work, name.strip()) for name in (base, head) if base and head]
+    except UserError as error:
+        problem = str(error)
+    return inside.page(
+        "compare.html",
+        422 if problem else 200,
+        base=base,
+        head=head,
+        shas=shas,
+        problem=problem,
+        pairs=differences.of_commits(work, *shas) if shas else [],
+        commits=commits.recent(work, work.repository.default_branch, COMMITS_A_PAGE),
+    )
+
+
+@router.get(REPOSITORY + "/compare/results")
+def compare_results(inside: InRepository, base: Id, head: Id) -> Response:
+    both = differences.side_by_side(inside.work, inside.result(base), inside.result(head))
+    forests, left_out = forest.forests(both.tested.changes if both.tested else [])
+    return inside.page("differences.html", both=both, forests=forests, left_out=left_out)
+
+
+@router.get(REPOSITORY + "/queue")
+def queue(inside: InRepository, before: Before = None) -> Response:
+    return queue_page(inside, dict(inside.visit.request.query_params), before=before)
+
+
+def queue_page(
+    inside: InRepository, form: dict[str, str], problem: str = "", before: int | None = None
+) -> Response:
+    runs = status.finished_runs(inside.work, RUNS_A_PAGE + 1, before)
+    return inside.page(
+        "queue.html",
+        422 if problem else 200,
+        queue=status.queue(inside.work),
+        runs=runs[:RUNS_A_PAGE],
+        has_older=len(runs) > RUNS_A_PAGE,
+        form=form,
+        problem=problem,
+    )

@@ -1,0 +1,73 @@
+"""A result at its lasting address. Code under test wrote its files, so they are sandboxed."""
+
+import json
+
+from fastapi import APIRouter, Response
+from sqlalchemy import select
+
+from benchwarden.github.checks import ACCEPTABLE
+from benchwarden.report.page import framed
+from benchwarden.report.states import emblem_of
+from benchwarden.result.state import State
+from benchwarden.result.store import PAGE_FILE, RESULT_FILE
+from benchwarden_app.dashboard.downloads import without_formulas
+from benchwarden_app.dashboard.queries import history
+from benchwarden_app.dashboard.visit_route import VisitRoute
+from benchwarden_app.dashboard.visits import AtResult, NotFound, Number
+from benchwarden_app.store.runs import StoredFile, StoredResult
+
+router = APIRouter(route_class=VisitRoute, include_in_schema=False)
+
+# It has an origin of its own, and can run no script, send no form and load nothing.
+_SANDBOX = (
+    "sandbox allow-popups allow-popups-to-escape-sandbox; default-src 'none'; img-src data:; "
+    "style-src 'unsafe-inline'; form-action 'none'; base-uri 'none'; frame-ancestors 'self'"
+)
+
+
+@router.get("/results/{number}/")
+def result_page(inside: AtResult, number: Number) -> Response:
+    """The verdict above the stored page is the App's own, which that page cannot cover."""
+    work, stored = inside.work, inside.result(number)
+    files = work.session.scalars(select(StoredFile.name).filter_by(result_id=number)).all()
+    branch = inside.branch(stored.branch)
+    earlier = history.entries(work, stored.test, branch, stored.platform, 1, stored)
+    result = stored.result
+    return inside.page(
+        "result.html",
+        stored=stored,
+        emblem=emblem_of(result),
+        files=files if _has_own_files(stored) else [],
+        has_report=stored.document is not None,
+        earlier=earlier,
+        is_acceptable=stored.state in ACCEPTABLE,
+        was_red=PAGE_FILE in files and _arrived_as(stored) != stored.state,
+    )
+
+
+@router.get("/results/{number}/{name}")
+def result_file(inside: AtResult, number: Number, name: str, original: bool = False) -> Response:
+    stored, headers = inside.result(number), {"Content-Security-Policy": _SANDBOX}
+    if name == RESULT_FILE:
+        document = stored.result.model_dump_json(indent=1)
+        return Response(document, headers=headers, media_type="application/json")
+    file = inside.work.session.get(StoredFile, (number, name)) if _has_own_files(stored) else None
+    if name == PAGE_FILE:
+        # The run's own page has the plots, but does not know of a later acceptance.
+        file = file if original or _arrived_as(stored) == stored.state else None
+        html = framed(file.content.decode(errors="replace") if file else None, stored.result)
+        return Response(html, headers=headers, media_type="text/html")
+    if not file:
+        raise NotFound
+    headers["Content-Disposition"] = f'attachment; filename="{file.name}"'
+    return Response(without_formulas(file.content), headers=headers, media_type="text/csv")
+
+
+def _has_own_files(stored: StoredResult) -> bool:
+    """Not if they are an earlier attempt's, and the re-run is on its way or has brought none."""
+    is_current = stored.state in (_arrived_as(stored), State.ACCEPTED)
+    return is_current and not stored.state.is_unfinished
+
+
+def _arrived_as(stored: StoredResult) -> object:
+    return json.loads(stored.document or "{}").get("state")

@@ -1,0 +1,141 @@
+"""Answers the App's requests from the demo's git repository. Nothing leaves the machine."""
+
+import base64
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from urllib.parse import unquote
+
+from fastapi import APIRouter, HTTPException
+from fastapi.responses import PlainTextResponse
+
+from benchwarden.execution.throwaway import BRANCH
+from benchwarden.github.action.artifact import EXTRACT_PREFIX
+from benchwarden.github.order import Order
+from benchwarden.github.transport import Answer, Call, Json, Refused
+from benchwarden_app.clock import Clock
+from benchwarden_app.config import Config, Credentials
+from benchwarden_app.demo.project import DemoProject
+from benchwarden_app.demo.workflow import DemoJob
+from benchwarden_app.github.auth import GitHub
+
+OWNER, NAME = "demo", "demo/clusters"
+_APP = {"slug": "demo", "owner": {"login": OWNER}, "html_url": "", "permissions": {}, "events": []}
+_REPOSITORY = {"id": 1, "full_name": NAME, "private": False, "default_branch": BRANCH}
+
+
+class LocalGitHub(GitHub):
+    def __init__(self, config: Config, project: DemoProject):
+        super().__init__(config, Credentials(id=1, pem=""), Clock())
+        self._project, self._git = project, project.git
+        self._folder: Path = config.data / "jobs"
+        self.jobs: list[DemoJob] = []
+        """Workflow run number 1 is the first."""
+        self._routes: dict[str, Callable[..., Json]] = {
+            "/app": lambda _: _APP,
+            "/app/installations": lambda _: [{"id": 1, "account": {"login": OWNER}}],
+            "/installation/repositories": lambda _: {"repositories": [_REPOSITORY]},
+            "/collaborators/.+/permission": lambda _: {"permission": "admin"},
+            "/pulls|/commits/.+/pulls|/git/matching-refs/.*": lambda _: [],
+            "/contents/(.+)": self._file,
+            "/git/ref/(.+)": self._branch,
+            "/git/trees/(.+)": self._tree,
+            r"/compare/(\w+)\.\.\.(\w+)": self._merge_base,
+            "/commits": lambda call: self._commits(call.query["sha"]),
+            r"/commits/(\w+)": lambda _, sha: next(iter(self._commits(sha)), None),
+            "/actions/workflows/.+/dispatches": self._dispatch,
+            r"/actions/runs/(\d+)": self._workflow_run,
+            r"/actions/runs/(\d+)/cancel": self._cancel,
+            r"/actions/runs/(\d+)/artifacts": self._artifacts,
+        }
+
+    def send(self, installation: int | None, call: Call) -> Answer:
+        path = unquote(call.path).removeprefix(f"/repos/{NAME}")
+        for pattern, answer in self._routes.items():
+            found = re.fullmatch(pattern, path)
+            if found and (body := answer(call, *found.groups())) is not None:
+                return {}, body
+        raise Refused(f"The demo has no {call}.", 404)
+
+    def download(self, installation: int | None, path: str) -> Iterator[bytes]:
+        yield self.job(path.split("/")[-2]).archive().read_bytes()
+
+    def job(self, number: str) -> DemoJob:
+        return self.jobs[int(number) - 1]
+
+    def commit(self, revision: str) -> str:
+        """Its hash; empty if there is none."""
+        is_name = re.fullmatch(r"\w[\w/~^]*", revision)
+        return (
+            self._git("rev-parse", "--verify", f"{revision}^{{commit}}").strip() if is_name else ""
+        )
+
+    def _file(self, call: Call, path: str) -> Json:
+        text = self._git("show", f"{(call.query or {}).get('ref', BRANCH)}:{path}")
+        return {"content": base64.b64encode(text.encode()).decode()} if text else None
+
+    def _branch(self, _: Call, ref: str) -> Json:
+        return {"object": {"sha": self.commit(BRANCH)}} if ref == f"heads/{BRANCH}" else None
+
+    def _tree(self, call: Call, sha: str) -> Json:
+        lines = self._git("ls-tree", *(["-rt"] if call.query else []), sha).splitlines()
+        keys = ("mode", "type", "sha", "path")
+        entries = [dict(zip(keys, line.split(maxsplit=3), strict=True)) for line in lines]
+        return {"tree": entries, "truncated": False}
+
+    def _merge_base(self, _: Call, base: str, head: str) -> Json:
+        sha = self._git("merge-base", base, head).strip()
+        return {"merge_base_commit": {"sha": sha}} if sha else None
+
+    def _commits(self, revision: str) -> list[Json]:
+        log = self._git("log", "-z", "--format=%H%n%P%n%cn%n%cI%n%B", self.commit(revision))
+        return [_commit(*entry.split("\n", 4)) for entry in log.split("\0") if entry]
+
+    def _dispatch(self, call: Call) -> Json:
+        order, number = Order.parse(call.body["inputs"]["job"]), len(self.jobs) + 1
+        self.jobs.append(DemoJob(self._project, order, self._folder / str(number)))
+        return {"workflow_run_id": number}
+
+    def _workflow_run(self, _: Call, number: str) -> Json:
+        status = "completed" if self.job(number).has_ended else "in_progress"
+        return {"id": int(number), "status": status, "conclusion": "success", "html_url": ""}
+
+    def _cancel(self, _: Call, number: str) -> Json:
+        self.job(number).stop()
+        return {}
+
+    def _artifacts(self, _: Call, number: str) -> Json:
+        size = self.job(number).archive().stat().st_size
+        one = {"id": int(number), "name": EXTRACT_PREFIX, "size_in_bytes": size, "expired": False}
+        return {"artifacts": [one]}
+
+
+def _commit(sha: str, parents: str, name: str, date: str, message: str) -> Json:
+    person = {"name": name, "date": date}
+    about = {"message": message.strip(), "author": person, "committer": person}
+    return {"sha": sha, "parents": [{"sha": each} for each in parents.split()], "commit": about}
+
+
+_ROOT = "/github"
+API_URL = f"{_ROOT}/api/v3"
+"""It names no host, so the links stay here."""
+
+
+def github_pages(project: DemoProject, github: LocalGitHub) -> APIRouter:
+    pages = APIRouter(prefix=f"{_ROOT}/{NAME}", include_in_schema=False)
+
+    @pages.get("/commit/{sha}")
+    def commit(sha: str) -> PlainTextResponse:
+        return PlainTextResponse(project.git("show", github.commit(sha)))
+
+    @pages.get("/compare/{base}...{head}")
+    def compare(base: str, head: str) -> PlainTextResponse:
+        return PlainTextResponse(project.git("diff", github.commit(base), github.commit(head)))
+
+    @pages.get("/actions/runs/{number}")
+    def log(number: int) -> PlainTextResponse:
+        if not 1 <= number <= len(github.jobs):
+            raise HTTPException(404)
+        return PlainTextResponse(github.jobs[number - 1].log.read_bytes())
+
+    return pages

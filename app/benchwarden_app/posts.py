@@ -1,0 +1,158 @@
+"""Making GitHub show what the database says. Each post is looked for first, and so made once."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import timedelta
+
+from sqlalchemy import select
+
+from benchwarden.github import rollup
+from benchwarden.github.checks import ACCEPTABLE, check_of
+from benchwarden.github.outcome import Outcome, Report
+from benchwarden.github.standing import standing
+from benchwarden.report.markup import link, reason_text, text
+from benchwarden.result.state import State
+from benchwarden.words import counted, duration, listing
+from benchwarden_app.store.repositories import CommitNotice, Pull, Trigger
+from benchwarden_app.store.runs import RunKind, RunStatus, StoredResult, StoredRun
+from benchwarden_app.work import Work
+
+_TOLD_OF = 5
+
+
+def post(work: Work, head: str) -> None:
+    """The task 'post': a commit's checks, and the summary of each pull request that it heads."""
+    results, pulls = shown_results(work, head), pulls_at(work, head)
+    outcome = _outcome(work, head, results, pulls)
+    github = work.github
+    posted = github.checks(head)
+    # A database that was restored from a backup does not know every verdict that is posted.
+    found = standing(outcome.own_reports, posted)
+    outcome = replace(outcome, earlier_failures=found.left_red)
+    for name, report in found.to_post.items():
+        # The roll-up speaks for tests that never began, and GitHub allows 500 posts an hour.
+        if name in posted or _has_begun(report):
+            github.post_check(check_of(report), head, 0, posted.get(name))
+    github.post_check(rollup.roll_up(outcome), head, 0, posted.get(rollup.ROLL_UP))
+    for pull in pulls:
+        _summarise(work, pull, outcome)
+
+
+def note(work: Work, pull_request: int, name: str, markdown: str) -> None:
+    """The task 'note'."""
+    github = work.github
+    mark = f"<!-- benchwarden note {hashlib.sha256(name.encode()).hexdigest()[:16]} -->"
+    if not github.find_comment(pull_request, github.bot, mark):
+        github.add_comment(pull_request, github.bot, mark, f"{mark}\n{markdown}")
+
+
+def page_url(work: Work, result: StoredResult) -> str | None:
+    """The dashboard's lasts, and GitHub's expires."""
+    url = work.app.config.url
+    return f"{url}/results/{result.id}/" if url else result.report_url
+
+
+def shown_results(work: Work, head: str) -> Sequence[StoredResult]:
+    """Those that the commit's checks are about: a later run hides no scientific failure."""
+    own = select(StoredResult).join(StoredRun).where(StoredRun.repository_id == work.repository.id)
+    own = own.where(
+        StoredRun.head == head, StoredRun.kind.in_(k for k in RunKind if not k.is_background)
+    )
+    found = work.session.scalars(own.order_by(StoredResult.id)).all()
+    newest = {(each.test, each.platform, each.run.kind): each for each in found}.values()
+    return [r for r in found if r in newest or r.state in ACCEPTABLE or r.state.is_unfinished]
+
+
+def pulls_at(work: Work, head: str) -> Sequence[Pull]:
+    own = select(Pull).filter_by(repository_id=work.repository.id, head=head)
+    return work.session.scalars(own).all()
+
+
+def _accepted_by(stored: StoredResult) -> str | None:
+    """Also for a push that the App has found to be within what was accepted before."""
+    if stored.accepted_by or stored.state is not State.ACCEPTED:
+        return stored.accepted_by
+    return listing(dict.fromkeys(e.by or "accepted.yml" for e in stored.acceptances)) or None
+
+
+def _has_begun(report: Report) -> bool:
+    result = report.result
+    return result.samples.planned > 0 or result.state not in (State.QUEUED, State.CANCELLED)
+
+
+def _outcome(
+    work: Work, head: str, results: Sequence[StoredResult], pulls: Sequence[Pull]
+) -> Outcome:
+    notice = work.row(CommitNotice, head) or CommitNotice(problems={})
+    runs = list(dict.fromkeys(result.run for result in results))
+    live = [run for run in runs if run.status is not RunStatus.FINISHED]
+    reports = [Report(r.result, page_url(work, r), True, _accepted_by(r)) for r in results]
+    workflow_runs = [leg.workflow_run for run in runs for leg in run.legs if not leg.cancels]
+    newest = max(filter(None, workflow_runs), default=None)
+    actions = f"{work.app.config.github_url}/{work.repository.name}/actions"
+    return Outcome(
+        commit=head,
+        reports=tuple(reports),
+        problems=tuple(dict.fromkeys(notice.problems.values())),
+        run_url=f"{actions}/runs/{newest}" if newest else None,
+        progress=_progress(live, reports) if live else None,
+        queued=bool(live) and all(run.status is RunStatus.QUEUED for run in live),
+        unapproved=any(pull.awaits_approval for pull in pulls if pull.open),
+    )
+
+
+def _progress(live: list[StoredRun], reports: list[Report]) -> str:
+    if all(run.status is RunStatus.QUEUED for run in live):
+        return _queued(max(live, key=lambda run: run.place or 0))
+    results = [report.result for report in reports]
+    done = sum(not result.state.is_unfinished for result in results)
+    planned = sum(result.samples.planned for result in results)
+    ended = sum(result.samples.done + result.samples.failed for result in results)
+    samples = f", {ended:,} of {counted(planned, 'sample')}" if planned else ""
+    return f"Running: {done:,} of {counted(len(results), 'test')} done{samples}"
+
+
+def _queued(run: StoredRun) -> str:
+    if not run.place:
+        return "Queued"
+    place = f"Queued: number {run.place:,} in line{f' for {run.platform}' if run.platform else ''}"
+    if not run.expected_at:
+        return f"{place}. There is no estimate until a run has finished there"
+    wait = max(run.expected_at - run.queued_at, timedelta(minutes=1)) // timedelta(minutes=1)
+    return f"{place}, to start at about {run.expected_at:%H:%M} UTC, after {duration(wait * 60)}"
+
+
+def _summarise(work: Work, pull: Pull, outcome: Outcome) -> None:
+    """The summary first appears with a verdict, since only a new comment notifies."""
+    github, body = work.github, rollup.comment(outcome)
+    said = [each for each in outcome.own_reports if each.result.state is not State.CANCELLED]
+    is_final = pull.open and not outcome.progress
+    notice = work.row(CommitNotice, pull.head)
+    # A command that cannot be obeyed has a reply of its own.
+    unanswered = notice and notice.problems.keys() - {Trigger.COMMAND.of(pull)}
+    has_verdict = is_final and bool(said or unanswered)
+    if not has_verdict and pull.failing is None:
+        return
+    existing = github.find_comment(pull.number, github.bot, rollup.COMMENT_MARK)
+    if existing and existing["body"].strip() != body.strip():
+        github.edit_comment(existing["id"], body)
+    elif has_verdict and not existing:
+        github.add_comment(pull.number, github.bot, rollup.COMMENT_MARK, body)
+    if has_verdict:
+        failed = [r for r in said if r.result.state is State.FAILED]
+        if pull.failing is not None:
+            _tell_of(work, pull, [each for each in failed if each.name not in pull.failing])
+        pull.failing = [report.name for report in failed]
+
+
+def _tell_of(work: Work, pull: Pull, failures: list[Report]) -> None:
+    if not failures:
+        return
+    lines = [f"@{pull.author} " * bool(pull.author) + f"Newly failing on commit {pull.head[:7]}:"]
+    for report in failures[:_TOLD_OF]:
+        name = link(text(report.name), report.url) if report.url else text(report.name)
+        lines.append(f"- {name}: {reason_text(report.result.reason, 600)}")
+    if len(failures) > _TOLD_OF:
+        lines.append(f"- and {len(failures) - _TOLD_OF:,} more")
+    work.note(pull.number, f"failed-{pull.head}-{failures[0].name}", "\n".join(lines))

@@ -1,0 +1,61 @@
+"""Starting a leg's workflow exactly once, though GitHub's dispatch has no key to repeat it by."""
+
+from datetime import timedelta
+
+from benchwarden.github.order import HOSTED_RUNNER, Operation, Order
+from benchwarden.github.transport import Refused, Unavailable
+from benchwarden_app.scheduling.queue import platform_of
+from benchwarden_app.store.runs import Leg, RunKind, StoredRun
+from benchwarden_app.work import RetryLater, Work
+
+GRACE = timedelta(minutes=3)
+"""A dispatch that GitHub does not list after this long is taken not to have arrived."""
+LOOK_AGAIN = timedelta(seconds=20)
+
+
+def find(work: Work, run: StoredRun, leg: Leg) -> None:
+    """Learn what became of a dispatch that got no answer. Raises `Later` while it may yet show."""
+    if leg.sent_at and not leg.workflow_run:
+        asked_at = work.now
+        if found := work.github.dispatched(order_of(work, run, leg).title, leg.created_at):
+            leg.workflow_run = found[0].id
+        elif asked_at < leg.sent_at + GRACE:
+            raise RetryLater(LOOK_AGAIN)
+        else:
+            leg.sent_at = None
+
+
+def send(work: Work, run: StoredRun, leg: Leg) -> None:
+    # Committed before the request leaves, so after a crash `find` comes first.
+    leg.sent_at = work.now
+    try:
+        order = order_of(work, run, leg)
+        leg.workflow_run = work.github.dispatch(work.repository.default_branch, order)
+    except (Refused, Unavailable) as error:
+        certainly_not = isinstance(error, Refused) or error.pause is not None
+        leg.sent_at = None if certainly_not else work.now
+        work.session.commit()
+        raise
+
+
+def on_cluster(work: Work, run: StoredRun) -> bool:
+    """If so, its jobs outlive a leg."""
+    return platform_of(work, run.platform).executor != "local"
+
+
+def order_of(work: Work, run: StoredRun, leg: Leg) -> Order:
+    operation: Operation = "bisect" if run.kind is RunKind.BISECT else "run"
+    return Order(
+        operation="cancel" if leg.cancels else operation,
+        id=run.key,
+        leg=leg.number,
+        head=run.head,
+        base=run.base,
+        tests=[result.test for result in run.results],
+        platform=run.platform,
+        runs_on=platform_of(work, run.platform).runs_on or [HOSTED_RUNNER],
+        trusted=run.trusted,
+        low_priority=run.kind.is_background,
+        # The end of a leg stops local samples, so one that is longer than a leg would never finish.
+        max_wait=work.app.config.leg.total_seconds() if on_cluster(work, run) else None,
+    )

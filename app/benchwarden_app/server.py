@@ -1,0 +1,85 @@
+"""Running the web service, with the worker in a thread beside it."""
+
+import logging
+import socket
+import threading
+from collections.abc import Sequence
+from dataclasses import replace
+from importlib.metadata import version
+
+import uvicorn
+from fastapi import APIRouter, FastAPI
+
+from benchwarden.errors import UserError
+from benchwarden_app.config import Credentials
+from benchwarden_app.mail.sender import MailSender
+from benchwarden_app.registry import ROUTERS
+from benchwarden_app.web import health
+from benchwarden_app.web.setup import Setup
+from benchwarden_app.web.webhook import WebhookBatcher
+from benchwarden_app.work import App
+from benchwarden_app.worker import TaskWorker
+
+log = logging.getLogger(__name__)
+
+_EVERYWHERE = ("0.0.0.0", "::", "")
+
+
+def serve(app: App, host: str, port: int) -> None:
+    """Until a signal ends it. The worker needs no warning: it may be stopped at any moment."""
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
+    # Other libraries log whole addresses, which may be signed.
+    logging.getLogger("benchwarden_app").setLevel(logging.INFO)
+    postman = MailSender(app)
+    listener = listen(host, port)
+    here = f"http://{'127.0.0.1' if host in _EVERYWHERE else host}:{listener.getsockname()[1]}"
+    log.info("Listening on %s, with %s", here, app.database)
+    if not app.config.credentials:
+        app.config = replace(app.config, credentials=_register(app, listener, here))
+    if app.config.credentials:
+        service = web_service(app, ROUTERS)
+        service.state.worker = worker = TaskWorker(app)
+        give_way = service.state.webhook_batcher.wait_for_a_lull
+        threading.Thread(target=worker.run, args=[give_way], name="worker", daemon=True).start()
+        postman.start()
+        server_of(service).run([listener])
+
+
+def _register(app: App, listener: socket.socket, here: str) -> Credentials | None:
+    """Serve the set-up pages until they are done. None if a signal came first."""
+    setup = Setup(app.config, lambda: setattr(server, "should_exit", True))
+    server = server_of(web_service(app, [setup.router, health.router]))
+    link = f"{app.config.url or here}/setup?token={setup.token}"
+    log.warning("The App is not registered with GitHub. To do that, open %s", link)
+    server.run([listener.dup()])
+    return setup.credentials
+
+
+def server_of(service: FastAPI) -> uvicorn.Server:
+    config = uvicorn.Config(service, log_config=None, access_log=False, timeout_graceful_shutdown=5)
+    return uvicorn.Server(config)
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family)
+    except OSError as error:
+        raise UserError(
+            f"cannot listen on {host}:{port} ({error.strerror}). Change --host or --port."
+        ) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def web_service(app: App, routers: Sequence[APIRouter]) -> FastAPI:
+    # FastAPI's own pages of docs load scripts from elsewhere.
+    service = FastAPI(
+        title="benchwarden", version=version("benchwarden"), docs_url=None, redoc_url=None
+    )
+    service.state.app = app
+    service.state.webhook_batcher = WebhookBatcher(app)
+    service.state.worker = None
+    for router in routers:
+        service.include_router(router)
+    return service

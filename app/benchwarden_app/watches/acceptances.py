@@ -1,0 +1,142 @@
+"""What was accepted holds on a watched branch, up to its size, and gives the test a new base."""
+
+import re
+from collections.abc import Iterable
+from datetime import timedelta
+from typing import NamedTuple
+
+from sqlalchemy import or_, select
+
+from benchwarden.github.checks import ACCEPTABLE
+from benchwarden.result.acceptance import Acceptance
+from benchwarden.result.bisection import Bisection
+from benchwarden.result.covering import covers, covers_change
+from benchwarden.result.state import State
+from benchwarden_app.scheduling import runs
+from benchwarden_app.store.runs import RunKind, StoredResult, StoredRun
+from benchwarden_app.store.watches import Breakage, EndReason, Watch, WatchSync
+from benchwarden_app.watches import breakages, findings, rolling
+from benchwarden_app.work import Work
+
+SHA = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
+_RECENT = timedelta(days=90)
+
+
+class AcceptedCommit(NamedTuple):
+    sha: str
+    pull_request: int | None
+    entries: list[Acceptance]
+
+
+def record(work: Work, stored: StoredResult, entries: list[Acceptance]) -> None:
+    stored.accept(entries)
+    runs.show(work, stored.run)
+    work.soon("summarise", run=stored.run_id)
+
+
+def take_in(work: Work, result: int) -> None:
+    """The task 'accepted': a person has accepted a result, perhaps after its change was merged."""
+    stored = work.session.get_one(StoredResult, result)
+    for breakage in breakages.unended(work):
+        is_its_test = (breakage.test, breakage.platform) == (stored.test, stored.platform)
+        if not (is_its_test and breakage.cause.is_of_science):
+            continue
+        watch = work.session.get_one(Watch, breakage.watch_key)
+        if _is_its_failure(work, watch, breakage, stored):
+            move_base(work, watch, stored, stored.head)
+            breakages.end(work, breakage, EndReason.ACCEPTED, stored)
+            continue
+        for failure in dict.fromkeys(filter(None, (breakage.regression, breakage.result))):
+            if cover(work, watch, failure, before(work, watch, failure)):
+                work.soon("judge", result=failure.id)
+    work.soon("watch")
+
+
+def before(work: Work, watch: Watch, stored: StoredResult) -> list[AcceptedCommit]:
+    """The accepted commits that have come since the last good one, up to the result's."""
+    return _between(work, watch, stored.run.base or watch.passed, stored.head)
+
+
+def entries_of(commits: Iterable[AcceptedCommit]) -> list[Acceptance]:
+    return [entry for commit in commits for entry in commit.entries]
+
+
+def cover(work: Work, watch: Watch, stored: StoredResult, commits: list[AcceptedCommit]) -> bool:
+    """Accept a failure if it is within what has been accepted already."""
+    new = entries_of(commits)
+    if stored.state not in ACCEPTABLE or not (new or watch.acceptances):
+        return False
+    if is_covered := covers(stored.result, new, watch.acceptances):
+        record(work, stored, [*watch.acceptances, *new])
+    return is_covered
+
+
+def move_base(work: Work, watch: Watch, accepted: StoredResult, commit: str) -> None:
+    """Whatever came after the commit is compared with it, and so is still judged."""
+    watch.base = watch.passed = commit
+    watch.acceptances = findings.still_missed(accepted.result, watch.acceptances)
+    watch.accepted_at, watch.drift, watch.recheck = work.now, None, None
+    rolling.stop(work, watch, "An accepted change has given the test a new base.")
+    if watch.rolled != commit:
+        watch.rolled = None
+
+
+def excused_culprit(work: Work, breakage: Breakage, search: Bisection) -> str | None:
+    """The accepted commit after which to search on, if the culprit did only what was accepted."""
+    if not ((change := search.followed) and breakage.bad and search.culprit):
+        return None
+    value = next((each.value for each in search.commits if each.sha == search.culprit), None)
+    if value is not None and change.head is not None:
+        shift = value - change.head
+        interval = change.interval and tuple(end + shift for end in change.interval)
+        change = change.model_copy(update={"head": value, "interval": interval})
+    watch = work.session.get_one(Watch, breakage.watch_key)
+    for commit in _between(work, watch, breakage.good, breakage.bad):
+        is_within = commit.sha != breakage.bad and covers_change(change, commit.entries)
+        if is_within and _has_brought(work, commit, search.culprit, breakage.branch):
+            return commit.sha
+    return None
+
+
+def _has_brought(work: Work, accepted: AcceptedCommit, sha: str, branch: str) -> bool:
+    """A pull request that is rebased onto the branch brings several commits."""
+    if accepted.sha == sha or not (accepted.pull_request and SHA.fullmatch(sha)):
+        return accepted.sha == sha
+    pull = work.github.merged_as(sha, branch)
+    return pull is not None and pull.number == accepted.pull_request
+
+
+def _is_its_failure(work: Work, watch: Watch, breakage: Breakage, stored: StoredResult) -> bool:
+    """An older one will do if a rolling run then judges the commits since."""
+    branch = work.row(WatchSync, watch.branch)
+    is_since = stored.finished_at and stored.finished_at >= breakage.since
+    if not (branch and is_since and stored.branch == watch.branch):
+        return False
+    is_latest = stored.head == breakage.result.head
+    return is_latest or (watch.rolling and work.github.contains(branch.head, stored.head))
+
+
+def _between(work: Work, watch: Watch, good: str | None, head: str) -> list[AcceptedCommit]:
+    """The oldest first. Untrusted code could claim any entry, so it needs a person's word."""
+    own = select(StoredResult).filter_by(repository_id=watch.repository_id, test=watch.test)
+    own = own.filter_by(platform=watch.platform, state=State.ACCEPTED).join(StoredRun)
+    before_merging = StoredRun.kind.in_([RunKind.PULL_REQUEST, RunKind.MERGE_QUEUE])
+    own = own.where(or_(StoredResult.accepted_by.is_not(None), StoredRun.trusted & before_merging))
+    own = own.where(StoredResult.finished_at >= work.now - _RECENT).order_by(StoredResult.id)
+    github, found = work.github, list[AcceptedCommit]()
+    for stored in work.session.scalars(own).all():
+        sha = _as_merged(work, stored)
+        if sha and good and github.contains(head, sha) and not github.contains(good, sha):
+            found = [each for each in found if each.sha != sha]
+            place = sum(github.contains(sha, each.sha) for each in found)
+            found.insert(
+                place, AcceptedCommit(sha, stored.run.pull_request, stored.result.accepted)
+            )
+    return found
+
+
+def _as_merged(work: Work, stored: StoredResult) -> str | None:
+    if not stored.run.pull_request or stored.run.kind is RunKind.MERGE_QUEUE:
+        return stored.head
+    pull = work.github.pull(stored.run.pull_request)
+    return pull.merge_commit_sha if pull and pull.merged_at and pull.head == stored.head else None

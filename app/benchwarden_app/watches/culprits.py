@@ -1,0 +1,102 @@
+"""Taking in a bisection's answer, and reporting a culprit where it was merged."""
+
+from sqlalchemy import select
+
+from benchwarden.definitions.observers import is_address
+from benchwarden.report.markup import one_line
+from benchwarden.result.bisection import Bisection
+from benchwarden.result.state import State
+from benchwarden_app.github.payloads import CommitInfo, PullInfo
+from benchwarden_app.store.runs import StoredResult
+from benchwarden_app.store.watches import Breakage, Cause, Watch
+from benchwarden_app.watches import acceptances, breakages, messages, notifications
+from benchwarden_app.watches.sync import sync_watches
+from benchwarden_app.work import Work
+
+
+def conclude(work: Work, result: int) -> None:
+    """The task 'conclude'."""
+    stored = work.session.get_one(StoredResult, result)
+    sync_watches(
+        work, stored.branch or ""
+    )  # A deleted branch or a force push may have ended the search.
+    breakage = next((b for b in breakages.unended(work) if b.bisection_id == result), None)
+    if not breakage or breakage.answer or stored.state.is_unfinished:
+        return
+    if stored.state is State.ERROR:
+        breakage.awaits_bisection = True
+    else:
+        bisection = stored.result.bisection if stored.state is State.MEASURED else None
+        # GitHub is asked first, since a task that is repeated must find no answer stored.
+        if bisection and (accepted := acceptances.excused_culprit(work, breakage, bisection)):
+            breakages.forget_search(work, breakage)
+            breakage.good, breakage.awaits_bisection = accepted, True
+        else:
+            _take_answer(work, breakage, bisection or Bisection(answer="undecided"))
+            _report(work, breakage)
+    work.soon("watch")
+
+
+def blame(work: Work, commit: str, pull_request: int | None) -> None:
+    """The task 'blame'. A culprit has one comment, which gains each further test that it broke."""
+    own = select(Breakage).filter_by(repository_id=work.repository.id, culprit=commit)
+    found = work.session.scalars(own.where(Breakage.announced).order_by(Breakage.id)).all()
+    if not found:
+        return
+    github, mark = work.github, f"<!-- benchwarden culprit {commit} -->"
+    body = f"{mark}\n{messages.evidence(work, found)}"
+    if pull_request is None:
+        notifications.comment_on_commit(work, commit, mark, body)
+    elif not (posted := github.find_comment(pull_request, github.bot, mark)):
+        github.add_comment(pull_request, github.bot, mark, body)
+    elif posted["body"].strip() != body.strip():
+        github.edit_comment(posted["id"], body)
+
+
+def _take_answer(work: Work, breakage: Breakage, bisection: Bisection) -> None:
+    if bisection.answer != "culprit":
+        breakage.answer = bisection.answer
+    elif commit := _suspect(work, breakage, bisection.culprit or ""):
+        pull = work.github.merged_as(commit.sha, breakage.branch)
+        breakage.answer, breakage.culprit = "culprit", commit.sha
+        breakage.culprit_subject = one_line(_subject(commit, pull), 200)
+        breakage.culprit_pull = pull.number if pull else None
+        breakage.culprit_authors = _authors(commit, pull)
+    else:
+        breakage.answer = "undecided"
+
+
+def _suspect(work: Work, breakage: Breakage, sha: str) -> CommitInfo | None:
+    """None unless it lies between the ends: the answer comes from the code under test."""
+    github, good, bad = work.github, breakage.good, breakage.bad
+    if not (good and bad and acceptances.SHA.fullmatch(sha)):
+        return None
+    is_between = github.contains(bad, sha) and not github.contains(good, sha)
+    return github.commit(sha) if is_between else None
+
+
+def _subject(commit: CommitInfo, pull: PullInfo | None) -> str:
+    """That of a merge commit says only that something was merged."""
+    title = pull.title if pull and len(commit.parents) > 1 else ""
+    return title or commit.message.partition("\n")[0]
+
+
+def _authors(commit: CommitInfo, pull: PullInfo | None) -> list[str]:
+    """A merge commit is by whoever pressed the button, so the pull request's author comes first."""
+    login = pull.user if pull and pull.user else commit.login
+    handles = [f"@{login}"] if login and not login.endswith("[bot]") else []
+    is_theirs = commit.login == login or (not commit.login and len(commit.parents) < 2)
+    is_read = is_address(commit.email) and "noreply" not in commit.email
+    return handles + [commit.email] * (is_theirs and is_read)
+
+
+def _report(work: Work, breakage: Breakage) -> None:
+    if breakage.answer == "no real change":
+        if breakage.cause.is_of_science:
+            breakage.cause = Cause.STOCHASTIC
+        # It stays red until a run passes, and gets one at once.
+        work.session.get_one(Watch, breakage.watch_key).rolled = None
+    breakage.announced = True
+    notifications.tell_of(work, breakage, messages.searched(work, breakage))
+    if breakage.culprit:
+        work.soon("blame", commit=breakage.culprit, pull_request=breakage.culprit_pull)
