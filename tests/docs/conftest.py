@@ -12,8 +12,8 @@ from tests.support.postgres import running_postgres
 from tests.support.slurm import running_slurm, use_slurm
 from tests.support.tools import program
 
-# The programs have no noise, so no verdict is left to chance.
-FOLD = "echo total_score rms; echo -10 {rms}; echo -9 4"
+# The seed moves only a score that has no weight, so no verdict is left to chance.
+FOLD = "echo total_score rms; echo -10 {rms}; echo -9 4; echo $((1000 + $2 % 1000)) 9"
 FOLDING = """
     targets: [1abc, 2xyz]
     samples: 8
