@@ -1,6 +1,5 @@
 """Whether a compiled program could be older than its code."""
 
-import os
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -12,7 +11,7 @@ from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.project import Project
 from benchwarden.definitions.review import Finding
 from benchwarden.errors import UserError, within
-from benchwarden.execution.source import Source, WorkingTree
+from benchwarden.execution.source import Source, WorkingTree, is_compiled
 from benchwarden.pipeline.driving.driver import Plan
 from benchwarden.pipeline.driving.lane import Work
 from benchwarden.pipeline.driving.lanes import Lanes
@@ -78,7 +77,7 @@ def _passed_over(test: Definition, root: Path) -> str | None:
 
 def _programs(test: Definition, root: Path) -> list[Path]:
     named = (root / name for name in _NAMED_FILE.findall(test.keys.command or ""))
-    return list(filter(_is_compiled, dict.fromkeys(named)))
+    return list(filter(is_compiled, dict.fromkeys(named)))
 
 
 def _goes_by_file_times(build: str) -> bool:
@@ -115,10 +114,3 @@ def _committed_products(programs: list[Path], root: Path) -> Iterator[Finding]:
                 f"Take it out with `git rm --cached`, or build with `{MAKE}`."
             )
             yield Finding(UserError(problem, file))
-
-
-def _is_compiled(file: Path) -> bool:
-    if not (file.is_file() and os.access(file, os.R_OK | os.X_OK)):
-        return False
-    with file.open("rb") as content:
-        return b"\0" in content.read(64)

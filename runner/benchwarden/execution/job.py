@@ -13,7 +13,8 @@ from benchwarden.errors import PlatformError
 from benchwarden.execution.disk import remove, scratch_folder
 from benchwarden.execution.journal import JournalWriter, Record
 from benchwarden.execution.posix import interrupts_as_one
-from benchwarden.execution.tasks import Conditions, SampleKey, Task
+from benchwarden.execution.source_watch import SourceWatch
+from benchwarden.execution.tasks import Conditions, Repository, SampleKey, Task
 from benchwarden.execution.variables import Variables
 from benchwarden.execution.watchdog import Watchdog
 from benchwarden.execution.worker import Worker, file_outcome
@@ -59,20 +60,27 @@ def _work(job: Record, journal: JournalWriter) -> str | None:
 def _run_samples(job: Record, journal: JournalWriter) -> None:
     last_start = time.monotonic() + job["start_within"]
     variables = Variables(**job["conditions"]["variables"]).on_this_node()
-    conditions = Conditions(**job["conditions"] | {"variables": variables})
+    code = job["conditions"]["repository"] and Repository(**job["conditions"]["repository"])
+    conditions = Conditions(**job["conditions"] | {"variables": variables, "repository": code})
     env = variables.resolve()
     with ExitStack() as stack:
         scratch = scratch_folder(env.get("TMPDIR"))
         stack.callback(remove, scratch)
+        watch = SourceWatch(code, journal)
+        # A sample that is cut short may have written too.
+        stack.callback(watch.check, is_last=True)
         watchdog = Watchdog()
+        worker = stack.enter_context(closing(Worker(scratch / "0", conditions, env, watchdog)))
         stack.callback(watchdog.close, _CHECKPOINT_SECONDS)
-        worker = Worker(scratch / "0", conditions, env, watchdog)
-        for key, *rest in job["tasks"]:
+        for number, (key, *rest) in enumerate(job["tasks"], 1):
             task = Task(SampleKey(*key), *rest)
             record = worker.run(task) | {"job": job["name"]}
             _await_signal(record)
+            is_last = number == len(job["tasks"]) or time.monotonic() > last_start
+            # First, since the driver may judge as soon as it has all outcomes.
+            watch.check(is_last)
             file_outcome(task, record, journal)
-            if time.monotonic() > last_start:
+            if is_last:
                 break
 
 

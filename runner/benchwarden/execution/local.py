@@ -12,6 +12,7 @@ from benchwarden.errors import PlatformError
 from benchwarden.execution.disk import remove, scratch_folder
 from benchwarden.execution.journal import JournalWriter
 from benchwarden.execution.posix import RUN_MARK, physical_memory
+from benchwarden.execution.source_watch import SourceWatch
 from benchwarden.execution.tasks import Conditions, Task
 from benchwarden.execution.watchdog import Watchdog
 from benchwarden.execution.worker import Worker, file_outcome
@@ -43,13 +44,16 @@ class LocalPool:
         scratch = scratch_folder(env.get("TMPDIR"))
         self._open.callback(remove, scratch)
         journal = self._open.enter_context(closing(JournalWriter(self._journal, "worker")))
+        watch = SourceWatch(conditions.repository, journal)
+        self._open.callback(watch.check, is_last=True)
         threads = self._open.enter_context(ExitStack())
         watchdog = self._open.enter_context(closing(Watchdog()))
         self._cancelled, self._busy, self._ended = False, len(shares), []
         queue = iter(tasks)
         for n, share in enumerate(shares):
             worker = Worker(scratch / str(n), conditions, env | share, watchdog)
-            thread = threading.Thread(target=self._serve, args=(worker, queue, journal))
+            threads.callback(worker.close)
+            thread = threading.Thread(target=self._serve, args=(worker, queue, journal, watch))
             thread.start()
             threads.callback(thread.join)
 
@@ -66,16 +70,20 @@ class LocalPool:
         self._cancelled, self._busy = True, 0
         self._open.close()
 
-    def _serve(self, worker: Worker, queue: Iterator[Task], journal: JournalWriter) -> None:
+    def _serve(
+        self, worker: Worker, queue: Iterator[Task], journal: JournalWriter, watch: SourceWatch
+    ) -> None:
         try:
-            self._work(worker, queue, journal)
+            self._work(worker, queue, journal, watch)
             self._ended.append(None)
         except Exception as error:
             self._ended.append(error)
         with suppress(RuntimeError):
             self._no_news.release()
 
-    def _work(self, worker: Worker, queue: Iterator[Task], journal: JournalWriter) -> None:
+    def _work(
+        self, worker: Worker, queue: Iterator[Task], journal: JournalWriter, watch: SourceWatch
+    ) -> None:
         while not self._cancelled:
             with self._taking:
                 task = next(queue, None)
@@ -83,6 +91,7 @@ class LocalPool:
                 return
             record = worker.run(task)
             if not self._cancelled:
+                watch.check()
                 file_outcome(task, record, journal)
 
 

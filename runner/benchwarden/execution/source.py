@@ -7,9 +7,11 @@ import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Protocol
 
@@ -19,6 +21,7 @@ from benchwarden.execution.git_history import copy_working_history, version_mark
 from benchwarden.execution.posix import open_for_output
 
 _PACKAGING_OUTPUT = re.compile(r"(/build/(?:lib|temp|bdist|scripts)(?:[.-][^/]*)?/)|\.egg-info/")
+_MOST_WATCHED = 5000
 
 
 class Source(Protocol):
@@ -55,15 +58,12 @@ class WorkingTree:
         self.own_logs = open_for_output()
         """Where the user sends what this run prints."""
         listed = git(self.top, "ls-files", "-z", "--recurse-submodules")
-        self._in_git = set(os.fsdecode(listed).split("\0"))
+        self.in_git = set(os.fsdecode(listed).split("\0"))
         # First, so that any edit after the patch or a test was read shows.
         self._stamps = self._stamped()
+        self._edited: list[str] = []
         self.commit = git(root, "rev-parse", "--verify", "--quiet", "HEAD").decode().strip() or None
-        files = (p for p in self._leave_out if p.is_relative_to(root) and not p.is_dir())
-        # Unlike `git diff`, it gives a patch that applies whatever the user's settings are.
-        diff = ["diff-index", "--patch", "--binary", "HEAD", "--", ":/"]
-        diff += (f":(exclude,literal){file.relative_to(root)}" for file in files)
-        self.patch = git(root, *diff) if self.commit else b""
+        self.patch = self._diff()
         self.changes = hashlib.sha256(self.patch).hexdigest() if self.patch else None
 
     @cached_property
@@ -74,7 +74,7 @@ class WorkingTree:
     @property
     def untracked_code(self) -> list[str]:
         """The files that git would take and that may change a result, by their paths from `top`."""
-        return sorted(self._stamps.keys() - self._in_git)
+        return sorted(self._stamps.keys() - self.in_git)
 
     def has_in_git(self, file: Path) -> bool:
         return os.path.relpath(file, self.top) in self._in_git
@@ -87,14 +87,48 @@ class WorkingTree:
 
     def edited(self) -> list[str]:
         """The code that was written to or removed since, even if it was then put back."""
-        return [name for name, was in self._stamps.items() if _stamp(self.top / name) != was]
+        now = (name for name, was in self._stamps.items() if _stamp(self.top / name) != was)
+        return sorted({*self._edited, *now})
+
+    @contextmanager
+    def being_built(self) -> Iterator[list[str]]:
+        """What a build or a script writes is no edit, unless a file in git comes to differ.
+
+        Afterwards, the list has the files in git that were written to and are still the same.
+        """
+        self._edited = self.edited()
+        touched: list[str] = []
+        before = self._diff()
+        try:
+            yield touched
+        finally:
+            written = self.edited()
+            self._stamps |= {name: _stamp(self.top / name) for name in written}
+            tracked = [name for name in written if name in self.in_git]
+            is_same = not tracked or self._diff() == before
+            (touched if is_same else self._edited).extend(tracked)
+
+    @cached_property
+    def unwatched(self) -> list[Path]:
+        """Where files may change during a run, or where there are too many to look at."""
+        ignored = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]
+        names = os.fsdecode(git(self.top, *ignored)).split("\0")
+        folders = (self.top / name for name in names if name.endswith("/"))
+        return [*self._leave_out, *self.own_logs, *filter(_is_too_large_to_watch, folders)]
+
+    def _diff(self) -> bytes:
+        files = (p for p in self._leave_out if p.is_relative_to(self.root) and not p.is_dir())
+        # Unlike `git diff`, it gives a patch that applies whatever the user's settings are.
+        diff = ["diff-index", "--patch", "--binary", "HEAD", "--", ":/"]
+        diff += (f":(exclude,literal){file.relative_to(self.root)}" for file in files)
+        return git(self.root, *diff) if self.commit else b""
 
     def _stamped(self) -> dict[str, tuple[int, ...] | None]:
         files = {file.relative_to(self.top).as_posix(): file for file in self.files(self.top)}
         return {
             name: _stamp(file)
             for name, file in files.items()
-            if is_code(name, name in self._in_git) and file not in self.own_logs
+            if is_code(name, name in self.in_git) and file not in self.own_logs
         }
 
     def files(self, folder: Path) -> list[Path]:
@@ -192,6 +226,13 @@ def files_for_git(folder: Path) -> list[Path]:
     return [p for p in _listed(folder) if p.is_file() and not p.is_symlink() and p not in in_lfs]
 
 
+def is_compiled(file: Path) -> bool:
+    if not (file.is_file() and os.access(file, os.R_OK | os.X_OK)):
+        return False
+    with file.open("rb") as content:
+        return b"\0" in content.read(64)
+
+
 def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
@@ -212,6 +253,11 @@ def _stamp(file: Path) -> tuple[int, ...] | None:
     except OSError:
         return None
     return found.st_ctime_ns, found.st_mtime_ns, found.st_size
+
+
+def _is_too_large_to_watch(folder: Path) -> bool:
+    files = (name for _, folders, names in os.walk(folder) for name in folders + names)
+    return (folder / "pyvenv.cfg").exists() or any(islice(files, _MOST_WATCHED, None))
 
 
 def _listed(folder: Path) -> list[Path]:

@@ -9,6 +9,8 @@ from benchwarden.execution.variables import Variables
 
 OUTPUT = "@benchwarden-output@"
 """Stands in a task's command for the output file, whose place only the worker knows."""
+COPY = "@benchwarden-copy@"
+"""Stands for the sample's own copy of the repository, likewise."""
 
 
 class SampleKey(NamedTuple):
@@ -31,10 +33,23 @@ class Task(NamedTuple):
     log: str | None = None
     """Where to keep its whole log. Otherwise only the end is kept."""
 
-    @property
-    def portable_command(self) -> str:
-        """As it runs wherever it is pasted, since the worker's scratch folder does not last."""
-        return self.command.replace(OUTPUT, "output.txt")
+
+@dataclass(frozen=True)
+class Repository:
+    """The code as built, which samples must leave as it is."""
+
+    tree: str
+    project: str
+    """Its path from the tree."""
+    is_working_tree: bool
+    unwatched: list[str]
+    """The paths from the tree at which a change means nothing."""
+    is_copied: bool
+    """Each sample runs in a copy of its own."""
+    old_outputs: list[str]
+    """The paths from the project that the copies lack."""
+    copies_in: str | None
+    """Where the copies go, if not into the node's scratch folder."""
 
 
 @dataclass(frozen=True)
@@ -50,3 +65,4 @@ class Conditions:
     time_limit: float | None
     keep: list[str]
     attempt: int
+    repository: Repository | None = None

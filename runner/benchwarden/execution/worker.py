@@ -19,7 +19,8 @@ from benchwarden.execution.posix import (
     shell,
     was_killed,
 )
-from benchwarden.execution.tasks import OUTPUT, Conditions, SampleKey, Task
+from benchwarden.execution.private_copy import PrivateCopy
+from benchwarden.execution.tasks import COPY, OUTPUT, Conditions, SampleKey, Task
 from benchwarden.execution.watchdog import Watchdog
 
 MAX_OUTPUT_BYTES = 256_000_000  # MAX_TABLE_BYTES, which a worker cannot import
@@ -53,13 +54,23 @@ class Worker:
         self._memory_kills = memory_kills()
         self._watchdog = dog
         self._shell = shell("", env)[:-1]
-        self._folder = scratch / "sample"
         self._output = scratch / "output.txt"
         self._log = scratch / "log"
         scratch.mkdir()
+        code = conditions.repository
+        self._copy = PrivateCopy(code, scratch) if code and code.is_copied else None
+        self._folder = self._copy.project if self._copy else scratch / "sample"
+
+    def close(self) -> None:
+        if self._copy:
+            self._copy.close()
 
     def run(self, task: Task) -> Record:
-        self._folder.mkdir()
+        if self._copy:
+            self._copy.reset()
+        else:
+            remove(self._folder)
+            self._folder.mkdir()
         if task.checkpoint:
             Path(task.checkpoint).mkdir(parents=True, exist_ok=True)
         with self._log.open("w+b", buffering=0) as log:
@@ -71,7 +82,7 @@ class Worker:
                 self._secrets.mask_log(printed, kept)
         self._refuse_full_disk(record)
         self._keep(task)
-        for used in (self._folder, self._output, self._log):
+        for used in (self._output, self._log):
             remove(used)
         return record
 
@@ -106,6 +117,7 @@ class Worker:
                 raise OSError(code, f"a sample said '{os.strerror(code)}'")
 
     def _start(self, command: str, log: IO[bytes]) -> ProcessTree:
+        command = command.replace(COPY, str(self._copy.tree)) if self._copy else command
         arguments = [*self._shell, self._secrets.unmask(command).replace(OUTPUT, str(self._output))]
         if OUTPUT in command:
             return ProcessTree(arguments, self._folder, self._env, log, log)
@@ -121,10 +133,13 @@ class Worker:
         return {"output": self._secrets.mask_bytes(self._output.read_bytes()).decode("latin-1")}
 
     def _keep(self, task: Task) -> None:
+        # The repository's own files are no output, and need not be committed.
+        written = self._copy.written() if self._copy and self._conditions.keep else None
         for pattern in self._conditions.keep:
             for match in self._folder.glob(pattern):
                 for file in filter(Path.is_file, match.rglob("*") if match.is_dir() else [match]):
-                    self._keep_file(file, task)
+                    if written is None or file in written:
+                        self._keep_file(file, task)
 
     def _keep_file(self, file: Path, task: Task) -> None:
         # wget names a file after its URL, with any token in it.
@@ -133,6 +148,7 @@ class Worker:
         made_in = (Path(each).resolve() for each in (self._folder.parent, task.checkpoint) if each)
         if any(map(file.resolve().is_relative_to, made_in)):
             self._secrets.copy_masked(file, copy)
+            os.utime(copy, ns=(file.stat().st_atime_ns, file.stat().st_mtime_ns))
         else:
             # The sample only linked to it, as to licensed data, so it must not be published.
             copy.parent.mkdir(parents=True, exist_ok=True)

@@ -38,7 +38,7 @@ def _describe(workspace: Workspace) -> Iterator[str]:
         yield f"{counted(len(cells) * samples, 'sample')}, each with a seed of its own:"
         planned = Planned(1, test.keys.command, Origin("", 1))
         for cell in cells[:_SHOWN_COMMANDS]:
-            command = workspace.task(SampleKey("", *cell, 1, 1), planned).portable_command
+            command = workspace.portable_command(SampleKey("", *cell, 1, 1), planned)
             yield f"$ {command.strip()}"
     if scheduler:
         flags = scheduler.dialect.flags("NAME", workspace.conditions(1))

@@ -96,7 +96,7 @@ def _samples(records: list[Record]) -> int:
 
 def _is_whole(lane: Lane) -> bool:
     ledger, test = lane.ledger, lane.workspace.test
-    if ledger.breakdown or len(ledger.outcomes) < len(ledger.planned):
+    if ledger.breakdown or ledger.source_changes or len(ledger.outcomes) < len(ledger.planned):
         return False
     return not Strict(test).verdict(ledger)  # one bad day would blind every later comparison
 
@@ -105,7 +105,8 @@ def _first_draw(journal: Path, ledger: Ledger) -> Iterator[Record]:
     """Scripts are left out, since the samples that may follow need the build."""
     now: Record = {"reused": time.time()}
     for record in (now | each for each in JournalReader(journal).read_new()):
-        if record["kind"] == "batch" and record["origin"][1] == 1:
+        is_of_the_draw = record["kind"] == "batch" and record["origin"][1] == 1
+        if is_of_the_draw or record["kind"] == "source_changed":
             yield record
         elif record["kind"] == "sample" and (key := SampleKey(*record["key"])).draw == 1:
             was_retried = record["attempt"] < ledger.attempt and record.get("problem")

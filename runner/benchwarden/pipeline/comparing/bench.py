@@ -59,7 +59,7 @@ class Bench:
             rule = self.strict if is_head else Lenient(self._test)
             test = lane.workspace.as_defined
             planner = SamplingPlanner(test, counts, rule, close=not is_head, batches=True)
-            if not planner.is_behind(lane.ledger):
+            if lane.ledger.source_changes or not planner.is_behind(lane.ledger):
                 works[name] = lane.follow(planner)
         verdicts = yield from self._lanes.together(works, self._is_fatal)
         for name, verdict in verdicts.items():

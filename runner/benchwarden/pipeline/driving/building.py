@@ -10,13 +10,14 @@ from pydantic import ValidationError
 from benchwarden.definitions.command import parse_command
 from benchwarden.definitions.schema import Resources
 from benchwarden.definitions.scripts import Stage
+from benchwarden.errors import PlatformError
 from benchwarden.execution.cache import Entry
 from benchwarden.execution.cluster.executor import ClusterExecutor
 from benchwarden.execution.cluster.scheduler import Scheduler
 from benchwarden.execution.disk import remove
 from benchwarden.execution.journal import JournalReader
 from benchwarden.execution.posix import shell
-from benchwarden.execution.source import Snapshot, digest
+from benchwarden.execution.source import Snapshot, WorkingTree, digest
 from benchwarden.execution.steps import StepFailed
 from benchwarden.execution.tasks import Conditions, SampleKey, Task
 from benchwarden.pipeline.driving.scripting import run_script
@@ -35,12 +36,16 @@ def build(workspace: Workspace, progress: Progress) -> Waiting:
     test, run = workspace.test, workspace.run
     template = None if test.replaces(Stage.BUILD) else test.keys.build
     has_scripts = any(script.number == Stage.BUILD for script in test.scripts)
-    if not isinstance(run.source, Snapshot):
+    if isinstance(run.source, WorkingTree):
         # Tests share the tree, so another build in between may have undone this one.
         if template and run.builds != [command := _command(workspace, template, run.settings.jobs)]:
             run.builds.clear()
             with _failing_once(workspace, command):
-                _build_here(workspace, command, progress)
+                with run.source.being_built() as touched:
+                    _build_here(workspace, command, progress)
+                if touched:  # by the build itself, or by an edit that was undone meanwhile
+                    with run.source.being_built():
+                        _build_here(workspace, command, progress)
             run.builds.append(command)
     elif has_scripts or (template and "work" in parse_command(template).names):
         entry = run.cache.own_entry(workspace.folder / "source")
@@ -85,6 +90,12 @@ def _make(
     run = workspace.run
     as_job = run.platform.build_job if run.scheduler and template else None
     if not (as_job and entry.beside("job").exists()):
+        # The build would keep what samples have written into the snapshot for all later runs.
+        if (snapshot := run.cache.entry_of(source.tree)) and (damage := snapshot.damage()):
+            raise PlatformError(
+                f"the copy of the code changed during the run: {damage.reason}. If a test's "
+                "samples write there, set `workdir: source` in it. Then run again."
+            )
         entry.begin()
         source.copy_to(entry.path)
     _move_in(entry, workspace, source)

@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Generator, Sequence
-from contextlib import closing, suppress
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
+from dataclasses import replace
 
 from benchwarden.definitions.definition import Definition
 from benchwarden.errors import PlatformError
@@ -10,6 +11,7 @@ from benchwarden.execution.cluster.executor import ClusterExecutor
 from benchwarden.execution.executor import Executor
 from benchwarden.execution.journal import Record
 from benchwarden.execution.local import LocalPool
+from benchwarden.execution.source import WorkingTree
 from benchwarden.execution.steps import StepFailed
 from benchwarden.execution.tasks import SampleKey
 from benchwarden.pipeline.driving.batch_scripts import run_on_batch, work_before_samples
@@ -23,6 +25,12 @@ from benchwarden.pipeline.driving.damage import (
 from benchwarden.pipeline.driving.preparing import prepare
 from benchwarden.pipeline.driving.scripting import run_script
 from benchwarden.pipeline.driving.seeds import Seeds
+from benchwarden.pipeline.driving.source_checks import (
+    changed_source,
+    missing_files,
+    note_earlier_changes,
+    note_edits,
+)
 from benchwarden.pipeline.driving.workspace import Workspace
 from benchwarden.pipeline.judging.verdict import Verdict
 from benchwarden.pipeline.planners.planner import Batch, Move, Planner, RunScript
@@ -96,7 +104,12 @@ class Lane:
         except (PlatformError, OSError) as error:
             verdict = Verdict.of_error(error)
         self.end(cancel=verdict is not _BUILT)  # jobs of an earlier leg may be running
+        if changed := changed_source(self.workspace, self.ledger):
+            return changed
         verdict = unless_damaged(verdict, self.workspace, self.ledger)
+        if verdict.state.exit_code and not self.ledger.breakdown:
+            hint = missing_files(self.workspace, self.ledger, verdict)
+            verdict = replace(verdict, reason=verdict.reason + hint)
         if not is_optional:
             self._note_breakdown(verdict)
         return verdict
@@ -111,6 +124,7 @@ class Lane:
             self._executor.cancel()
         with suppress(OSError):
             self.ledger.refresh()
+            note_edits(self.workspace, self.ledger)
         self.ledger.close()
 
     def _note_breakdown(self, verdict: Verdict) -> None:
@@ -147,6 +161,8 @@ class Lane:
             check_plan(self.workspace.test, self.ledger, self._compares, self._calibrates)
             while self._has_samples_to_run(planner):
                 yield from self._run_samples(planner)
+            if changed := changed_source(self.workspace, self.ledger):
+                return changed
             move = planner.next_move(self.ledger)
             if isinstance(move, Verdict):
                 return move
@@ -165,17 +181,23 @@ class Lane:
                 if not move.position:
                     doing = f"running {move.scripts[-1].name} on batches, to measure its noise"
                     self._progress.step(self._name, doing)
-                return run_on_batch(move, self.workspace, self.ledger)
+                with self._writing_in_source():
+                    return run_on_batch(move, self.workspace, self.ledger)
             case RunScript(script, draw):
                 self._progress.step(self._name, f"running {script.name}")
                 seed = self.seeds.of_script(Origin(script.name, draw))
-                record = run_script(script, draw, seed, self.workspace, self.ledger)
+                with self._writing_in_source():
+                    record = run_script(script, draw, seed, self.workspace, self.ledger)
                 note_script_output(self.workspace)
                 return record
             case SecondDraw(cells, scripts):
                 targets = listing(sorted({cell.target for cell in cells}))
                 self._progress.step(self._name, f"a cutoff was missed: second draw of {targets}")
                 return {"kind": "second_draw", "cells": sorted(cells), "scripts": scripts}
+
+    def _writing_in_source(self) -> AbstractContextManager[object]:
+        source = self.workspace.run.source
+        return source.being_built() if isinstance(source, WorkingTree) else nullcontext()
 
     def _with_seeds(self, batch: Batch) -> Record:
         commit, draw = self.workspace.run.info.head or "", batch.origin.draw
@@ -192,12 +214,16 @@ class Lane:
 
     def _has_samples_to_run(self, planner: Planner) -> bool:
         ledger = self.ledger
-        return len(ledger.outcomes) < len(ledger.planned) and not planner.gives_up(ledger)
+        is_in_vain = ledger.source_changes or planner.gives_up(ledger)
+        return len(ledger.outcomes) < len(ledger.planned) and not is_in_vain
 
     def _run_samples(self, planner: Planner) -> Waiting:
         ledger, workspace = self.ledger, self.workspace
         self.budget.enforce(ledger, self._of_test)
         yield from prepare(workspace, self._progress)
+        note_earlier_changes(workspace, ledger)
+        if ledger.source_changes:
+            return
         tasks = (workspace.task(key, ledger.planned[key]) for key in ledger.pending())
         self._progress.samples(self._name, all_counts(self._of_test))
         self._executor.submit(tasks, workspace.conditions(ledger.attempt))
@@ -206,7 +232,7 @@ class Lane:
         while self._executor.poll(0.25 if ledger.counts.done > succeeded else 0.02):
             ledger.refresh()
             self._progress.samples(self._name, all_counts(self._of_test))
-            if planner.gives_up(ledger):
+            if ledger.source_changes or planner.gives_up(ledger):
                 break
             if self._has_samples_to_run(planner):
                 self.budget.enforce(ledger, self._of_test)

@@ -10,10 +10,12 @@ from pydantic import BaseModel, ValidationError
 
 from benchwarden.definitions.command import Parameters, parse_command
 from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.workflows import old_outputs
+from benchwarden.execution.code_files import is_program
 from benchwarden.execution.masking import Secrets
-from benchwarden.execution.source import moved
+from benchwarden.execution.source import WorkingTree, moved
 from benchwarden.execution.steps import Steps
-from benchwarden.execution.tasks import OUTPUT, Conditions, SampleKey, Task
+from benchwarden.execution.tasks import COPY, OUTPUT, Conditions, Repository, SampleKey, Task
 from benchwarden.execution.variables import thread_counts
 from benchwarden.pipeline.records.ledger import Planned
 from benchwarden.pipeline.runs.fingerprints import take_fingerprint
@@ -104,14 +106,30 @@ class Workspace:
             time_limit=needs.time,
             keep=self.test.keys.keep,
             attempt=attempt,
+            repository=self._repository(),
         )
 
-    def task(self, key: SampleKey, planned: Planned) -> Task:
+    @property
+    def old_outputs(self) -> list[str]:
+        """The outputs of its workflow that came with the code, and not from the build."""
+        source, built = self.run.source, self.prepared.root
+        if self.test.keys.workdir != "source":
+            return []
+        files = [file.relative_to(source.root).as_posix() for file in source.files(source.root)]
+        return [
+            name
+            for name in old_outputs(self.test.keys.command or "", source.root, files)
+            if not is_program(name) and not _is_newer(built / name, source.root / name)
+        ]
+
+    def task(self, key: SampleKey, planned: Planned, copy: str | None = None) -> Task:
+        """`copy` is the project in the sample's own copy, if not the worker's."""
         seed, template = planned.seed, parse_command(planned.command)
         checkpoint = f"{self.folder}/checkpoints/{seed}"
         values: Parameters = {
             **self.test.parameters(key.variant, key.target),
             **self.values,
+            **self._in_copy(copy),
             "variant": key.variant,
             "target": key.target,
             "sample": str(key.number),
@@ -122,6 +140,61 @@ class Workspace:
         }
         own = checkpoint if "checkpoint" in template.names else None
         return Task(key, seed, template.fill(values), self.kept_in(key), own)
+
+    def portable_command(self, key: SampleKey, planned: Planned) -> str:
+        """As it runs wherever it is pasted, since the worker's scratch folder does not last."""
+        command = self.task(key, planned, copy=".").command.replace(OUTPUT, "output.txt")
+        return self._copying + command
+
+    @cached_property
+    def _copying(self) -> str:
+        if self.test.keys.workdir != "source":
+            return ""
+        tree, project = self._places()
+        steps = ['cd "$(mktemp -d)"', f"cp -pPR {shlex.quote(f'{tree}/.')} ."]
+        steps += [shlex.join(["cd", project])] * (project != ".")
+        steps += [shlex.join(["rm", *old])] if (old := self.old_outputs) else []
+        return f"{' && '.join(steps)}\n"
+
+    def _places(self) -> tuple[Path, str]:
+        """The top of the built repository, and the project's path from there."""
+        source = self.run.source
+        top = source.top if isinstance(source, WorkingTree) else source.tree
+        project, root = source.root.relative_to(top), self.prepared.root
+        return (root, *root.parents)[len(project.parts)], project.as_posix()
+
+    def _in_copy(self, copy: str | None) -> dict[str, str]:
+        if self.test.keys.workdir != "source":
+            return {}
+        root, folder = self.prepared.root, self.test.folder
+        copy = copy or str(Path(COPY, self._places()[1]))
+        is_inside = folder.is_relative_to(root)
+        return {
+            "source": copy,
+            "test": f"{copy}/{folder.relative_to(root)}" if is_inside else str(folder),
+        }
+
+    def _repository(self) -> Repository | None:
+        """None if the samples have no way to it."""
+        source, keys = self.run.source, self.test.keys
+        is_copied = keys.workdir == "source"
+        is_named = parse_command(keys.command or "").names & {"source", "test"}
+        if not (is_copied or is_named or self.test.scripts):
+            return None
+        tree, project = self._places()
+        unwatched = [*self.data.values(), Path(self.env.get("TMPDIR", "/tmp"))]
+        unwatched += source.unwatched if isinstance(source, WorkingTree) else []
+        # Ranks on other nodes do not see this node's scratch folder.
+        is_spread = self.run.scheduler and keys.resources.ranks > 1
+        return Repository(
+            tree=str(tree),
+            project=project,
+            is_working_tree=isinstance(source, WorkingTree),
+            unwatched=[str(p.relative_to(tree)) for p in unwatched if p.is_relative_to(tree)],
+            is_copied=is_copied,
+            old_outputs=self.old_outputs,
+            copies_in=str(self.folder) if is_spread else None,
+        )
 
     def kept_in(self, key: SampleKey) -> str:
         cell = f"{folder_name(key.variant)}/{folder_name(key.target)}"
@@ -134,3 +207,7 @@ class Workspace:
         usual = scheduler.dialect.launcher if scheduler else _LOCAL_LAUNCHER
         words = parse_command(self.run.platform.launcher or usual)
         return shlex.split(words.fill({"ranks": str(needs.ranks), "cpus": str(needs.cpus)}))
+
+
+def _is_newer(file: Path, other: Path) -> bool:
+    return file.exists() and other.exists() and file.stat().st_mtime > other.stat().st_mtime

@@ -34,7 +34,7 @@ class Sample(NamedTuple):
 
 def finished_samples(ledger: Ledger) -> Iterator[Sample]:
     """Those that succeeded, in the order in which they were planned."""
-    for key, planned in ledger.planned.items():
+    for key, planned in () if ledger.source_changes else ledger.planned.items():
         if (outcome := ledger.outcomes.get(key)) and not outcome.problem:
             yield Sample(key, planned.seed, outcome.table)
 

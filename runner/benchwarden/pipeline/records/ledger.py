@@ -68,6 +68,9 @@ class Ledger:
         self.second_draw: SecondDraw | None = None
         self.breakdown: Record | None = None
         """The technical failure that ended the test, until a later attempt retries it."""
+        self.source_changes: set[str] = set()
+        """The files of the repository that changed while the samples ran, which voids them all."""
+        self.new_in_source: set[str] = set()
         self.attempt = 1
         """Counts only those of the run's attempts that ran failed samples again."""
         self.succeeded: Counter[tuple[Origin, str]] = Counter()
@@ -145,6 +148,9 @@ class Ledger:
                 self.sample_seconds += record["seconds"]
             case "breakdown":
                 self.breakdown = record
+            case "source_changed":
+                self.source_changes.update(record["files"])
+                self.new_in_source.update(record["new"])
             case "retry":
                 self._read_retry(record)
 

@@ -2,31 +2,44 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from benchwarden.definitions.definition import Definition
-from benchwarden.definitions.workflows import works_in_source
+from benchwarden.definitions.scripts import Stage
+from benchwarden.definitions.workflows import runs_workflow, works_in_source
 from benchwarden.errors import PlatformError, UserError
 from benchwarden.execution.disk import remove
 from benchwarden.execution.snapshots import snapshot_of
-from benchwarden.execution.source import Snapshot, WorkingTree
+from benchwarden.execution.source import Snapshot, WorkingTree, digest, is_compiled
+from benchwarden.pipeline.runs.leftovers import leftovers
 from benchwarden.pipeline.runs.settings import RunContext
 from benchwarden.result.store import write_whole
 from benchwarden.words import listing
 
 
-def with_clean_copy(run: RunContext, tests: Sequence[Definition]) -> RunContext:
+def with_clean_copy(
+    run: RunContext, tests: Sequence[Definition], say: Callable[[str], None]
+) -> RunContext:
     """The copy is made before any test runs, since a build in the working tree changes that."""
     if not isinstance(tree := run.source, WorkingTree):
         return run
+    left = {test.name: leftovers(run, tree, test.name) for test in tests}
+    without = {name for names in left.values() for name in names}
+    if without:
+        say(
+            f"warning: {listing(sorted(without))} appeared while samples last ran, so the tests "
+            "run from a clean copy without that. If it is your own, `git add` or `touch` it."
+        )
+    if any(map(_builds, tests)):
+        without |= set(_compiled(tree, programs_too=bool(run.info.base)))
     # Nodes see only the state folder, and other commits have none of the ignored files either.
     if run.scheduler or run.info.base or (run.settings.purpose or "").startswith("bisecting"):
-        return replace(run, source=_frozen(tree, run))
-    if names := [test.name for test in tests if _needs_copy(test)]:
-        return replace(run, clean_copies=dict.fromkeys(names, _frozen(tree, run)))
+        return replace(run, source=_frozen(tree, run, without))
+    if names := [test.name for test in tests if _needs_copy(test) or left[test.name]]:
+        return replace(run, clean_copies=dict.fromkeys(names, _frozen(tree, run, without)))
     return run
 
 
@@ -34,7 +47,25 @@ def _needs_copy(test: Definition) -> bool:
     return test.keys.workdir == "source" or works_in_source(test.keys.command or "")
 
 
-def _frozen(tree: WorkingTree, run: RunContext) -> Snapshot:
+def _builds(test: Definition) -> bool:
+    has_script = any(script.number == Stage.BUILD for script in test.scripts)
+    return bool(test.keys.build) or has_script or runs_workflow(test.keys.command or "")
+
+
+def _compiled(tree: WorkingTree, programs_too: bool) -> Iterator[str]:
+    """What an earlier build left and git does not ignore, which would count as up to date."""
+    names = tree.untracked_code
+    caches = (name for name in names if name.endswith("/CMakeCache.txt"))
+    folders = tuple(name.removesuffix("CMakeCache.txt") for name in caches)
+    # A build within the sources has its cache beside them.
+    folders = tuple(each for each in folders if not (tree.top / each / "CMakeLists.txt").exists())
+    for name in names:
+        is_object = name.startswith(folders) or name.endswith((".o", "CMakeCache.txt"))
+        if is_object or (programs_too and is_compiled(tree.top / name)):
+            yield name
+
+
+def _frozen(tree: WorkingTree, run: RunContext, without: set[str]) -> Snapshot:
     entry = run.cache.own_entry(run.folder.path / "source")
     note = entry.beside("content")
     committed = None
@@ -48,8 +79,8 @@ def _frozen(tree: WorkingTree, run: RunContext) -> Snapshot:
 
     def make(copy: Path) -> None:
         try:
-            tree.copy_to(copy)
-            content = tree.content
+            tree.copy_to(copy, without)
+            content = digest([tree.content, sorted(without)]) if without else tree.content
         finally:  # an edit may also be why the copy failed
             _refuse_edits(tree)
         write_whole(note, content)

@@ -20,6 +20,7 @@ from benchwarden.execution.cache import Cache, Checks
 from benchwarden.execution.cluster.scheduler import Scheduler, option_problem
 from benchwarden.execution.snapshots import commit_of, patched, snapshot_of
 from benchwarden.execution.source import (
+    Snapshot,
     Source,
     WorkingTree,
     checksums,
@@ -87,13 +88,14 @@ class Prospect:
 
     run: RunContext
     tests: list[Definition]
+    say: Callable[[str], None]
 
     @contextmanager
     def claimed(self, inputs: Inputs) -> Iterator[RunContext]:
         run = self.run
         self._require_same_executor()
         with run.folder.claim(self._request(), inputs.check, run.settings.retries_crashes) as began:
-            run = with_clean_copy(run, self.tests)
+            run = with_clean_copy(run, self.tests, self.say)
             try:
                 yield replace(run, info=run.info.model_copy(update={"started": began}))
             finally:
@@ -132,7 +134,7 @@ def look_ahead(
     folder = RunFolder(state / "runs" / run_id(settings.id))
     folder.refuse_foreign()
     cache = Cache(state, folder.path, Checks(say))
-    source: Source
+    source: WorkingTree | Snapshot
     if settings.revision is None:
         top = state.parent if settings.untrusted else state
         source = WorkingTree(checkout.root, leave_out=[settings.out, top, *settings.rewrites])
@@ -183,7 +185,7 @@ def look_ahead(
         noisy_tests=sum(test.has_noisy_metrics for test in tests),
         accepted_runs=[e.run for test in tests for e in read_accepted(test.folder) if e.run],
     )
-    return Prospect(run, tests)
+    return Prospect(run, tests, say)
 
 
 def _refuse_bad_options(project: Project, platform: Platform, name: str | None) -> None:

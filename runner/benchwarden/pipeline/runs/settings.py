@@ -8,7 +8,7 @@ from benchwarden.definitions.project import ExecutorName, Platform, Project
 from benchwarden.execution.cache import Cache
 from benchwarden.execution.cluster.scheduler import Scheduler
 from benchwarden.execution.posix import usable_cpus
-from benchwarden.execution.source import Snapshot, Source
+from benchwarden.execution.source import Snapshot, WorkingTree
 from benchwarden.execution.variables import Variables
 from benchwarden.pipeline.runs.folder import RunFolder
 from benchwarden.result.concluding import Workflow
@@ -56,7 +56,7 @@ class RunContext:
     """Where the tests were read from."""
     checkout: Path
     """The user's own copy of it, which has the history."""
-    source: Source
+    source: WorkingTree | Snapshot
     patch: bytes
     """The edits that are not committed."""
     inputs: dict[str, dict[str, str]]
@@ -77,6 +77,8 @@ class RunContext:
     """The runs that any of its tests accepts. The other tests can reuse their samples too."""
     clean_copies: dict[str, Snapshot] = field(default_factory=dict)
     """The code of the tests that cannot run in the working tree, where the others do."""
+    changed_trees: dict[Path, set[str]] = field(default_factory=dict)
+    """The files that samples of this leg have changed, by the project's root."""
     builds: list[str] = field(default_factory=list)
     """The command that the working tree was last built with, if any."""
 

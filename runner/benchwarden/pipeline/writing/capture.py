@@ -66,7 +66,7 @@ def write_capture(folder: Path, workspace: Workspace, ledger: Ledger) -> None:
     write_batches(folder, ledger)
     with (folder / COMMANDS_FILE).open("w", encoding="utf-8") as commands:
         for key, planned in ledger.planned.items():
-            command = workspace.task(key, planned).portable_command
+            command = workspace.portable_command(key, planned)
             sample = CapturedSample(*key[1:], planned.seed, planned.origin.stage, command)
             commands.write(json.dumps(sample._asdict()) + "\n")
 

@@ -143,14 +143,14 @@ def _for_publishing(part: Part) -> Part:
 
 def failed_samples(workspace: Workspace, ledger: Ledger) -> Iterator[FailedSample]:
     for key in failed_keys(workspace.test, ledger):
-        task, outcome = workspace.task(key, ledger.planned[key]), ledger.outcomes[key]
+        planned, outcome = ledger.planned[key], ledger.outcomes[key]
         yield FailedSample(
             variant=key.variant,
             target=key.target,
             draw=key.draw,
             sample=key.number,
-            seed=task.seed,
-            command=task.portable_command,
+            seed=planned.seed,
+            command=workspace.portable_command(key, planned),
             reason=str(outcome.problem),
             log=outcome.log,
             expected=key.target in workspace.test.expected_failures,

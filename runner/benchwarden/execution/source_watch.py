@@ -1,0 +1,63 @@
+"""Noticing that the repository changes while samples run. Standard library only."""
+
+from __future__ import annotations
+
+import stat
+import threading
+import time
+from pathlib import Path
+
+from benchwarden.execution.code_files import CACHE_FOLDERS, is_cache, is_code
+from benchwarden.execution.journal import JournalWriter
+from benchwarden.execution.manifest import Manifest
+from benchwarden.execution.tasks import Repository
+
+_MOST_FILES = 1000
+_REST_PER_CHECK = 50
+"""Between two checks passes this many times what one takes, so checks cost 2% at most."""
+
+
+class SourceWatch:
+    """It is the worker's job, since a later leg may find a changed snapshot already made anew."""
+
+    def __init__(self, repository: Repository | None, journal: JournalWriter):
+        self._repository = repository
+        self._journal = journal
+        self._before = _listing(repository) if repository else None
+        self._due = 0.0
+        self._checking = threading.Lock()
+
+    def check(self, is_last: bool = False) -> None:
+        with self._checking:
+            began = time.monotonic()
+            if not (self._repository and self._before) or (began < self._due and not is_last):
+                return
+            before, now = self._before, _listing(self._repository)
+            changes = before.changes_to(now)
+            added = [name for name in changes.added if not stat.S_ISDIR(now.items[name].mode)]
+            gone = [name for name in changes.removed if not stat.S_ISDIR(before.items[name].mode)]
+            # What a cache entry loses may be purged, which is no fault of the samples.
+            names = added + changes.changed + gone * self._repository.is_working_tree
+            if files := [name for name in names if _counts(name, self._repository)][:_MOST_FILES]:
+                new = [name for name in files if name not in before.items]
+                self._journal.append({"kind": "source_changed", "files": files, "new": new})
+                self._before = now
+            self._due = began + (time.monotonic() - began) * _REST_PER_CHECK
+
+
+def _listing(repository: Repository) -> Manifest:
+    return Manifest.of(Path(repository.tree), {*repository.unwatched, *CACHE_FOLDERS})
+
+
+def _counts(name: str, repository: Repository) -> bool:
+    """In the working tree, the user may go on with all that is no code."""
+    if not repository.is_working_tree:
+        return not is_cache(name)
+    folders = (Path(repository.tree, folder) for folder in list(Path(name).parents)[:-1])
+    return is_code(name) and not any(map(_holds_results, folders))
+
+
+def _holds_results(folder: Path) -> bool:
+    """As the `--out` of another run does."""
+    ignoring = folder / ".gitignore"
+    return (folder / "index.html").exists() and ignoring.is_file() and ignoring.stat().st_size == 2
