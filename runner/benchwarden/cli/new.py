@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from benchwarden.definitions.project import Project
 
 _LONG_RUN = 60
+_OTHER_TABLES = 5
 
 
 def new(
@@ -78,16 +79,17 @@ def _free_folder(project: Project, name: str) -> Path:
 
 
 def _tried(project: Project, name: str, command: str, targets: str, build: str | None) -> Tryout:
-    from benchwarden.cli.adopting.tryout import Proposal, anchored, try_out
+    from benchwarden.cli.adopting.tryout import Proposal, proposals, try_out
     from benchwarden.cli.builds import proposed_build
 
     _refuse_secrets({"--command": command, "--build": build or ""})
     names = list(dict.fromkeys(re.findall(r"[^\s,]+", targets)))
     if bool(names) != ("{target}" in command):
         raise UserError("{target} in the command and --targets go together. Give both or neither.")
-    if not (build or project.settings.build):
+    # As a build, make would also compute the results, once for all samples.
+    if not (build or project.settings.build or re.match(r"\s*g?make\b", command)):
         build = proposed_build(project.root)
-    return try_out(project, Proposal(name, anchored(command.strip(), project.root), names, build))
+    return try_out(project, proposals(Proposal(name, command.strip(), names, build), project.root))
 
 
 def _refuse_secrets(options: dict[str, str]) -> None:
@@ -113,6 +115,8 @@ def _from_a_tryout(project: Project, folder: Path, tryout: Tryout, products: lis
     drafted = drafts(tryout, project.root)
     _write(folder, _starters("common") | drafted)
     lines = [f"  It runs:      {tryout.proposal.command}"]
+    if tryout.proposal.in_source:
+        lines.append("  It runs in:   a clean copy of the repository for each sample")
     if build := tryout.proposal.build or project.settings.build:
         lines.append(f"  It builds:    {build.strip()}")
     lines.append(f"  It watches:   {listing(tryout.watched, limit=12)}")
@@ -121,7 +125,7 @@ def _from_a_tryout(project: Project, folder: Path, tryout: Tryout, products: lis
         lines.append(f"  It leaves out {listing(idle, limit=12)}, {why}")
     if tryout.others:
         lines.append("If one of those is a result, take the # from its line in test.yml.")
-    for end, names in tryout.elsewhere.items():
+    for end, names in list(tryout.elsewhere.items())[:_OTHER_TABLES]:
         lines.append(
             f"It does not see {listing(names)}. For that, add a test that ends in `{end}`."
         )

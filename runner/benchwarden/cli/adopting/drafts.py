@@ -77,10 +77,13 @@ def _definition(tryout: Tryout) -> str:
         )
     if proposal.build:
         blocks.append(f"build: {_scalar(proposal.build)}")
-    blocks.append(
-        "# It runs in an empty folder. {source} is the repository, at the commit under test.\n"
-        f"command: {_scalar(proposal.command)}"
+    where = (
+        "# Each sample runs in a clean copy of the repository, at the commit under test.\n"
+        "workdir: source"
+        if proposal.in_source
+        else "# It runs in an empty folder. {source} is the repository, at the commit under test."
     )
+    blocks.append(f"{where}\ncommand: {_scalar(proposal.command)}")
     metrics = [
         "# With `better: same`, a change either way fails. `higher` and `lower` allow one way.",
         "metrics:",

@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
 
-from benchwarden.cli.adopting.columns import Column
+from benchwarden.cli.adopting.columns import SEEDS, Column
 from benchwarden.errors import UserError
+from benchwarden.execution.code_files import is_cache
 from benchwarden.tables.read import parse_table, read_table
 
 OUTPUT = "benchwarden-output"
@@ -28,15 +29,32 @@ class Calls:
     """The first call, once more."""
 
     def tables(self, is_printed: bool) -> Iterator[tuple[str, list[Column]]]:
-        """Each with the end that the command needs to give it. The output itself comes first."""
+        """Each with the end that the command needs to give it. The output itself comes first.
+
+        The files follow, the newest first.
+        """
         if printed := self._columns(OUTPUT):
             yield "", printed
         labelled = self._columns(OUTPUT, only_labels=True) if is_printed else []
         if {each.name for each in labelled} - {each.name for each in printed}:
             yield LABELS, labelled  # a summary below a log of progress
-        for file in sorted(self.again.iterdir()):
-            if file.name != OUTPUT and (columns := self._columns(file.name)):
-                yield f" && mv {shlex.quote(file.name)} {{output}}", columns
+        files = sorted(filter(Path.is_file, self.again.rglob("*")))
+        for file in sorted(files, key=lambda each: -each.stat().st_mtime_ns):
+            name = file.relative_to(self.again).as_posix()
+            if name == OUTPUT or is_cache(name):
+                continue
+            for template in self._templates(name):
+                if columns := self._columns(template):
+                    yield f" && mv {shlex.quote(template)} {{output}}", columns
+                    break
+
+    def _templates(self, name: str) -> Iterator[str]:
+        """The ways in which the name may hold the first call's target and seed."""
+        name = name.replace(str(SEEDS[0]), "{seed}")
+        target = next(iter(self.by_target))
+        if len(self.by_target) > 1:
+            yield re.sub(rf"(?<![^\W_]){re.escape(target)}(?![^\W_])", "{target}", name)
+        yield name
 
     def unmeasurable(self) -> UserError:
         try:
@@ -52,8 +70,15 @@ class Calls:
         )
 
     def _columns(self, file: str, only_labels: bool = False) -> list[Column]:
-        again = _means(self.again / file, only_labels)
-        means = [[_means(f / file, only_labels) for f in two] for two in self.by_target.values()]
+        def of_call(folder: Path, target: str, seed: int) -> dict[str, float]:
+            name = file.replace("{target}", target).replace("{seed}", str(seed))
+            return _means(folder / name, only_labels)
+
+        again = of_call(self.again, next(iter(self.by_target)), SEEDS[0])
+        means = [
+            [of_call(folder, target, seed) for folder, seed in zip(two, SEEDS, strict=True)]
+            for target, two in self.by_target.items()
+        ]
         columns = [
             Column(name, [tuple(each.get(name, math.nan) for each in two) for two in means], value)
             for name, value in again.items()

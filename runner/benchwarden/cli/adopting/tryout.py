@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import tempfile
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -14,6 +15,7 @@ from benchwarden.cli.display import Display
 from benchwarden.definitions.command import parse_command
 from benchwarden.definitions.loading import load_definition
 from benchwarden.definitions.project import Project
+from benchwarden.definitions.workflows import runs_workflow, works_in_source
 from benchwarden.errors import UserError
 from benchwarden.execution.tasks import SampleKey
 from benchwarden.pipeline.driving.lane import Work
@@ -26,6 +28,10 @@ from benchwarden.result.state import State
 from benchwarden.words import listing
 
 _PATH = re.compile(r"""(?P<before>(?P<program>^|[(;&|]\s*)|>\s*|[\s<=])(?P<first>[\w.][\w.+-]*)/""")
+_WORD = re.compile(r"""(?<![^\s=<"'])(?<!> )[\w.][\w.+-]*(?![^\s;&|)"'])""")
+"""One without a folder, that is not written to."""
+_PRINTS_FILE = re.compile(r"(&&|;)\s*cat\b|\|")
+_NOT_FOUND = re.compile(r"No such file|not found|No module|cannot open|does not exist")
 _AGAIN = "again"
 
 
@@ -38,6 +44,8 @@ class Proposal:
     targets: list[str]
     build: str | None
     """The test's own, if the project's will not do."""
+    in_source: bool = False
+    """It needs `workdir: source`."""
 
     @property
     def names_output(self) -> bool:
@@ -72,6 +80,21 @@ class Tryout:
         return not (self.varies or self.proposal.is_seeded)
 
 
+def proposals(typed: Proposal, root: Path) -> list[Proposal]:
+    """The ways to run a command that works from here. An empty folder costs samples the least."""
+    here = Path(os.path.relpath(Path.cwd().resolve(), root))
+    entering = f"cd {shlex.quote(str(here))} && " * bool(here.parts)
+    in_source = replace(typed, command=entering + typed.command, in_source=True)
+    words = _WORD.findall(typed.command)
+    if (
+        runs_workflow(typed.command)
+        or works_in_source(typed.command)
+        or any(map(os.path.isfile, words))
+    ):
+        return [in_source]
+    return [replace(typed, command=anchored(typed.command, root)), in_source]
+
+
 def anchored(command: str, root: Path) -> str:
     """Samples run in an empty folder, so paths that work from here must start at {source}."""
     here = Path.cwd().resolve()
@@ -87,29 +110,34 @@ def anchored(command: str, root: Path) -> str:
     return _PATH.sub(anchor, command)
 
 
-def try_out(project: Project, proposal: Proposal) -> Tryout:
-    """With a debug run, in which each sample keeps all that it wrote."""
+def try_out(project: Project, ways: list[Proposal]) -> Tryout:
+    """The first that works, with a debug run in which each sample keeps all that it wrote."""
     with tempfile.TemporaryDirectory(prefix="benchwarden-") as name:
-        sampler = _run(project, proposal, Path(name).resolve())
-        found = {
-            end: _tryout(proposal, end, columns, sampler.seconds)
-            for end, columns in sampler.calls.tables(is_printed=not proposal.names_output)
-        }
+        proposal, sampler = _first_that_works(project, ways, Path(name).resolve())
+        tables = list(sampler.calls.tables(is_printed=not proposal.names_output))
+        # What a workflow prints is its progress, and what it writes last is its result.
+        is_workflow = runs_workflow(proposal.command) and not proposal.names_output
+        if is_workflow and not _PRINTS_FILE.search(proposal.command):
+            tables.sort(key=lambda each: "{output}" not in each[0])
+        found = {end: _tryout(proposal, end, columns, sampler.seconds) for end, columns in tables}
         if not (tryouts := {end: each for end, each in found.items() if each.results}):
             raise sampler.calls.unmeasurable()
     # Not a banner of settings, if the results went to a file.
     tryouts = {end: each for end, each in tryouts.items() if each.varies} or tryouts
-    if (first := next(iter(tryouts))) not in ("", LABELS) and len(tryouts) > 1:
-        ends = listing(f"`{end.strip()}`" for end in tryouts)
+    if (first := next(iter(tryouts))) not in ("", LABELS) and len(tryouts) > 1 and not is_workflow:
+        ends = listing(f"`{end.strip()}`" for end in sorted(tryouts))
         raise UserError(f"the command writes several tables. End it with one of {ends}.")
     chosen = tryouts.pop(first)
-    return replace(chosen, elsewhere={end.strip(): each.watched for end, each in tryouts.items()})
+    others = {end.strip(): each.watched for end, each in tryouts.items() if end}
+    return replace(chosen, elsewhere=others)
 
 
 def _tryout(proposal: Proposal, end: str, columns: list[Column], seconds: float) -> Tryout:
     idle = left_out(columns, proposal.targets, proposal.is_seeded)
     results = [each for each in columns if each.name not in idle]
     results.sort(key=lambda each: not each.varies)  # the first is the test's headline
+    if proposal.in_source and re.search(r"\bcd\b", proposal.command):
+        end = end.replace(" mv ", " mv {source}/")
     return Tryout(replace(proposal, command=proposal.command + end), results, idle, seconds)
 
 
@@ -142,40 +170,57 @@ class _Sampler:
 
 
 class _Quiet(Display):
-    """Of a tryout's result, only a failure is shown, without the lines around the command."""
+    """A tryout's result is shown only if no way works."""
 
     def finished(self, result: Result) -> None:
-        if result.state.exit_code and result.state is not State.CANCELLED:
-            failed = [
-                each.model_copy(update={"command": "\n".join(each.command.split("\n")[1:-1])})
-                for each in result.failed_samples
-            ]
-            super().finished(result.model_copy(update={"failed_samples": failed}))
+        pass
 
 
-def _run(project: Project, proposal: Proposal, scratch: Path) -> _Sampler:
+def _first_that_works(
+    project: Project, ways: list[Proposal], scratch: Path
+) -> tuple[Proposal, _Sampler]:
+    failures = []
+    for proposal in ways:
+        sampler = _Sampler()
+        result = _run(project, proposal, scratch / str(len(failures)), sampler)
+        if not result.state.exit_code:
+            return proposal, sampler
+        failures.append((proposal, result))
+        if result.failed_step:
+            break
+    # A failure for want of the right folder says the least.
+    proposal, result = next((e for e in failures if not _lacks_its_folder(e[1])), failures[-1])
+    update = {"command": proposal.command}
+    failed = [each.model_copy(update=update) for each in result.failed_samples]
+    with Display() as display:
+        display.finished(result.model_copy(update={"failed_samples": failed}))
+    problem = "trying it failed, so no test was written."
+    if result.failed_step or not (proposal.build or project.settings.build):
+        problem += " --build says how to build the program."
+    raise UserError(problem)
+
+
+def _lacks_its_folder(result: Result) -> bool:
+    logs = (each.log for each in result.failed_samples)
+    return result.state is State.INCONCLUSIVE or any(map(_NOT_FOUND.search, logs))
+
+
+def _run(project: Project, proposal: Proposal, scratch: Path, sampler: _Sampler) -> Result:
     saving = f"; cp {{output}} {OUTPUT}; printf 'x\\n1\\n' >{{output}}"
     command = f"(\n{proposal.command}\n){saving if proposal.names_output else f' | tee {OUTPUT}'}"
     keys = {"command": command, "samples": 2, "keep": ["*"], "targets": proposal.targets}
     keys |= {"build": proposal.build, "variants": {DEFAULT_VARIANT: {}, _AGAIN: {}}}
-    (folder := scratch / "test").mkdir()
+    keys |= {"workdir": "source"} if proposal.in_source else {}
+    (folder := scratch / "test").mkdir(parents=True)
     text = yaml.safe_dump({key: value for key, value in keys.items() if value})
     (folder / "test.yml").write_text(text, encoding="utf-8")
     try:
         test = load_definition(project, proposal.name, folder)
     except UserError as error:
         raise UserError(error.problem) from None
-    sampler = _Sampler()
     with _Quiet() as display:
         settings = RunSettings(out=scratch / "out", debug=True)
         [result] = run_tests(project, lambda *_: [test], settings, display, sampler.work)
     if result.state is State.CANCELLED:
         raise KeyboardInterrupt
-    if result.state.exit_code:
-        problem = "trying it failed, so no test was written."
-        if result.failed_samples:
-            problem += " A sample runs in an empty folder: name files by a path, as in ./input.dat."
-        if result.failed_step or not test.keys.build:
-            problem += " --build says how to build the program."
-        raise UserError(problem)
-    return sampler
+    return result
