@@ -119,3 +119,22 @@ def test_the_drafted_tolerance_fits_a_total_energy_a_residual_and_a_tiny_quantit
     project.run("--base", base)
     changes = project.result()["comparison"]["changes"]
     assert {c["metric"] for c in changes if c["verdict"] == "regressed"} == {"energy", "dipole"}
+
+
+@pytest.mark.parametrize("command", ["make", "bash run.sh", "bash ./run.sh"])
+def test_a_command_that_works_only_from_the_repository_is_tried_in_a_copy(project, command):
+    project.write("Makefile", "out/e.txt:\n\tbash run.sh --n=5\n")
+    project.write("run.sh", "set -e; mkdir -p out; cp energy out/e.txt")
+    project.write("energy", "e = 1.5")
+    project.commit()
+
+    test, _ = new(project, command)
+
+    assert test.keys.workdir == "source"
+    assert test.keys.command == f"{command} && mv out/e.txt {{output}}"
+    assert project.git("status", "--short") == "?? scientific/"
+
+
+def test_a_table_may_be_named_for_its_target_and_seed(project):
+    test, _ = new(project, "echo e = 0.{seed} > {target}_{seed}.dat", "--targets", "a,b")
+    assert test.keys.command.endswith(" && mv '{target}_{seed}.dat' {output}")

@@ -28,22 +28,22 @@ def test_the_pool_shares_its_cpus_among_samples(project, cpus, at_once):
 
 def test_the_time_limit_ends_the_whole_process_tree(project):
     escape = "import os, time; os.setsid(); print(os.getpid(), flush=True); time.sleep(600)"
-    lines = ["trap '' TERM", "sleep 600 & echo $! >> {source}/pids"]
-    lines += [f"{{python}} -c '{escape}' >> {{source}}/pids &"]
+    lines = ["trap '' TERM", "sleep 600 & echo $! >> {source}/../pids"]
+    lines += [f"{{python}} -c '{escape}' >> {{source}}/../pids &"]
     if sys.platform == "linux":  # only there can an orphan in another session be found
-        lines += [f"({{python}} -c '{escape}' >> {{source}}/pids &)"]
+        lines += [f"({{python}} -c '{escape}' >> {{source}}/../pids &)"]
     project.add_test(json.dumps({"command": [*lines, "wait"], "resources": {"time": "4s"}}))
     assert project.run().returncode == 3
     assert "time limit of 4 s" in project.result()["failed_samples"][0]["reason"]
-    pids = lines_of(project.root / "pids")
+    pids = lines_of(project.root.parent / "pids")
     assert len(pids) == len(lines) - 1
     wait_until(lambda: not any(map(is_alive, pids)))
 
 
 def test_what_a_sample_leaves_in_the_background_is_ended(project):
-    project.add_test("command: sleep 600 & echo $! > {source}/pid")
+    project.add_test("command: sleep 600 & echo $! > {source}/../pid")
     assert project.run().returncode == 0
-    wait_until(lambda: not is_alive(lines_of(project.root / "pid")[0]))
+    wait_until(lambda: not is_alive(lines_of(project.root.parent / "pid")[0]))
 
 
 def test_each_sample_starts_in_an_empty_folder_and_only_chosen_files_are_kept(project, tmp_path):
@@ -83,14 +83,14 @@ def test_no_token_reaches_a_sample_a_script_or_a_build(project):
         """,
     )
     project.add_test(
-        "command: env > {source}/sample.env\nenv: {MODE: fast}",
-        files={"4.look.sh": 'env > "$BENCHWARDEN_SOURCE/script.env"'},
+        "command: env > {source}/../sample.env\nenv: {MODE: fast}",
+        files={"4.look.sh": 'env > "$BENCHWARDEN_SOURCE/../script.env"'},
     )
     secrets = ["GITHUB_TOKEN", "ACTIONS_RUNTIME_TOKEN", "INPUT_TOKEN", "CONDA_TOKEN", "MY_PAT"]
     env = dict.fromkeys(secrets, "hush") | {"LM_LICENSE_FILE": "27000@lab"}
     assert project.run("--platform", "lab", env=env).returncode == 0
     for name in ("build", "sample", "script"):
-        seen = (project.root / f"{name}.env").read_text()
+        seen = (project.root.parent / f"{name}.env").read_text()
         assert "hush" not in seen
         assert {"LM_LICENSE_FILE=27000@lab", "FROM_SETUP=yes", "MODE=fast"} <= set(seen.split())
 

@@ -1,7 +1,7 @@
 from tests.support.processes import lines_of
 
 # A tenth of a second on 360 CPUs is 0.01 CPU hours.
-TEST = "samples: %d\nresources: {cpus: 360}\ncommand: echo {target} >> {source}/calls; sleep 0.1"
+TEST = "samples: %d\nresources: {cpus: 360}\ncommand: echo {target} >> {source}/../calls; sleep 0.1"
 
 
 def test_a_run_that_would_exceed_its_budget_is_stopped_and_next_time_refused(project):
@@ -11,13 +11,13 @@ def test_a_run_that_would_exceed_its_budget_is_stopped_and_next_time_refused(pro
     assert project.run().returncode == 3
     assert project.result()["state"] == "error"
     assert "over its max_cpu_hours of 50" in project.result()["reason"]
-    calls = len(lines_of(project.root / "calls"))
+    calls = len(lines_of(project.root.parent / "calls"))
     assert 10 <= calls < 100
 
     assert project.run().returncode == 3
     assert "an earlier run of this commit" in project.result()["reason"]
     assert "over its max_cpu_hours" in project.run("--dry-run").stdout
-    assert len(lines_of(project.root / "calls")) == calls
+    assert len(lines_of(project.root.parent / "calls")) == calls
 
 
 def test_a_slow_commit_does_not_refuse_the_one_that_mends_it(project):
@@ -44,7 +44,9 @@ def test_a_dry_run_shows_commands_and_cost_and_runs_nothing(project):
     assert "1,000 samples" in shown
     assert "--cpus-per-task=360" in shown
     assert "cost: unknown" in shown
-    assert not any(path.exists() for path in (project.root / "calls", project.out, project.state))
+    assert not any(
+        path.exists() for path in (project.root.parent / "calls", project.out, project.state)
+    )
 
     project.run("--debug")
     per_sample = project.result()["cpu_hours"] / 2

@@ -49,10 +49,10 @@ def test_a_sample_without_a_usable_table_has_failed(project, command, said):
 
 @pytest.mark.parametrize("ending", ["exit 1", "echo not a table"])
 def test_a_command_that_always_fails_stops_the_run_early(project, ending):
-    project.add_test(f"samples: 5000\ncommand: echo >> {{source}}/calls; {ending}\n{MEAN}")
+    project.add_test(f"samples: 5000\ncommand: echo >> {{source}}/../calls; {ending}\n{MEAN}")
     assert project.run("-j", 2).returncode == 3
     assert "the rest were not run" in project.result()["reason"]
-    assert len(lines_of(project.root / "calls")) < 2500
+    assert len(lines_of(project.root.parent / "calls")) < 2500
 
 
 def test_failures_within_the_allowance_never_stop_a_run(project):

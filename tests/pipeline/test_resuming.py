@@ -10,17 +10,18 @@ from tests.support.processes import is_alive, lines_of, wait_until
 HANGING = """
     samples: 6
     command: |
-      echo {sample} >> {source}/calls
-      if (( {sample} > 3 )) && [[ ! -e {source}/go ]]; then echo $$ >> {source}/pids; sleep 600; fi
+      echo {sample} >> {source}/../calls
+      if (( {sample} > 3 )) && [[ ! -e {source}/../go ]]
+      then echo $$ >> {source}/../pids; sleep 600; fi
       echo x; echo {sample}
 """
 
 
 def start_hanging(project):
-    project.add_test(HANGING, files={"0.compile.sh": 'echo >> "$BENCHWARDEN_SOURCE/compiled"'})
+    project.add_test(HANGING, files={"0.compile.sh": 'echo >> "$BENCHWARDEN_SOURCE/../compiled"'})
     project.add_test("command: 'true'", name="u")
     process = project.start("run", "--out", project.out, "--id", "r", "-j", 1)
-    wait_until(lambda: lines_of(project.root / "pids"))
+    wait_until(lambda: lines_of(project.root.parent / "pids"))
     return process
 
 
@@ -34,37 +35,37 @@ def test_a_cancelled_run_leaves_nothing_running_and_goes_on_where_it_stopped(pro
     assert process.returncode == 130, output
     assert [project.result(name)["state"] for name in "tu"] == ["cancelled"] * 2
     assert project.result()["samples"] == {"planned": 6, "done": 3, "failed": 0}
-    wait_until(lambda: not is_alive(lines_of(project.root / "pids")[0]))
+    wait_until(lambda: not is_alive(lines_of(project.root.parent / "pids")[0]))
 
-    project.write("go", "")
+    project.write("../go", "")
     assert project.run("--id", "r", "-j", 1).returncode == 0
     assert [row["x"] for row in project.samples()] == list("123456")
-    assert lines_of(project.root / "calls") == list("1234456")
-    assert len(lines_of(project.root / "compiled")) == 1
+    assert lines_of(project.root.parent / "calls") == list("1234456")
+    assert len(lines_of(project.root.parent / "compiled")) == 1
 
 
 def test_a_leg_that_runs_out_of_time_reports_running(project):
     project.add_test(HANGING)
     assert project.run("--id", "r", "--max-wait", "1s").returncode == 75
     assert project.result()["state"] == "running"
-    project.write("go", "")
+    project.write("../go", "")
     assert project.run("--id", "r").returncode == 0
     assert project.result()["samples"] == {"planned": 6, "done": 6, "failed": 0}
 
 
 @pytest.mark.parametrize("key", ["command", "build"])
 def test_a_later_leg_does_not_retry_a_crash_but_a_new_attempt_does(project, key):
-    once = "test -e {source}/crashed || { touch {source}/crashed; exit 139; }"
+    once = "test -e {source}/../crashed || { touch {source}/../crashed; exit 139; }"
     project.add_test(json.dumps({"command": "true", key: once}), name="a")
     project.add_test(HANGING)
     driver = project.start("run", "--out", project.out, "--id", "r")
-    wait_until(lambda: lines_of(project.root / "pids"))
+    wait_until(lambda: lines_of(project.root.parent / "pids"))
     driver.send_signal(signal.SIGHUP)
     output, _ = driver.communicate()
     assert driver.returncode == 75, output
     reason = project.result("a")["reason"]
 
-    project.write("go", "")
+    project.write("../go", "")
     assert project.run("--id", "r").returncode == 3
     assert project.result("a")["reason"] == reason
     assert project.run("--id", "r").returncode == 0
@@ -72,15 +73,15 @@ def test_a_later_leg_does_not_retry_a_crash_but_a_new_attempt_does(project, key)
 
 @pytest.mark.parametrize("how", ["signal", "while it runs", "between legs", "after its end"])
 def test_a_cancel_does_not_forgive_a_crash(project, how):
-    once = "test -e {source}/crashed || { touch {source}/crashed; exit 139; }"
+    once = "test -e {source}/../crashed || { touch {source}/../crashed; exit 139; }"
     project.add_test(json.dumps({"command": once}), name="a")
     project.add_test(HANGING)
     if how == "after its end":
-        project.write("go", "")
+        project.write("../go", "")
         assert project.run("--id", "r").returncode == 3
     else:
         driver = project.start("run", "--out", project.out, "--id", "r")
-        wait_until(lambda: lines_of(project.root / "pids"))
+        wait_until(lambda: lines_of(project.root.parent / "pids"))
         if how == "while it runs":
             project.benchwarden("cancel", "--id", "r")
         else:
@@ -91,7 +92,7 @@ def test_a_cancel_does_not_forgive_a_crash(project, how):
     listed = project.benchwarden("prune", "--older-than", "0s", "--dry-run").stdout
     assert str(project.state / "runs" / "r") in listed
 
-    project.write("go", "")
+    project.write("../go", "")
     assert project.run("--id", "r").returncode == 3
     assert [project.result(name)["state"] for name in "at"] == ["script failed", "passed"]
     assert project.run("--id", "r").returncode == 0
@@ -140,12 +141,13 @@ def test_a_scientific_failure_is_not_rerun_until_green(project):
 
 def test_after_a_technical_failure_the_failed_samples_run_again_with_their_seeds(project):
     project.add_test(
-        "samples: 3\ncommand: echo {seed} >> {source}/calls; test {sample} != 2 -o -e {source}/up"
+        "samples: 3\ncommand: echo {seed} >> {source}/../calls; "
+        "test {sample} != 2 -o -e {source}/../up"
     )
     assert project.run("--id", "r", "-j", 1).returncode == 3
-    project.write("up", "")
+    project.write("../up", "")
     assert project.run("--id", "r").returncode == 0
-    calls = lines_of(project.root / "calls")
+    calls = lines_of(project.root.parent / "calls")
     assert calls[3:] == [calls[1]]
     assert project.result()["warnings"] == ["1 sample failed in an earlier attempt and ran again."]
 
@@ -164,8 +166,8 @@ def test_a_run_refuses_to_go_on_with_something_else(project, path, said):
 
 
 def test_untrusted_runs_are_kept_apart(project):
-    project.add_test("command: echo >> {source}/calls")
+    project.add_test("command: echo >> {source}/../calls")
     project.run("--id", "r", "--untrusted")
     assert project.result()["run"]["trusted"] is False
     project.run("--id", "r")
-    assert len(lines_of(project.root / "calls")) == 2
+    assert len(lines_of(project.root.parent / "calls")) == 2

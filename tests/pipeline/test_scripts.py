@@ -44,14 +44,14 @@ def test_a_test_may_be_scripts_alone_in_python_bash_and_r(project):
 
 
 def test_scripts_0_to_3_replace_their_stage_and_others_are_added(project):
-    note = 'echo {} >> "$BENCHWARDEN_SOURCE/order"'
+    note = 'echo {} >> "$BENCHWARDEN_SOURCE/../order"'
     names = ["0.compile.sh", "1b.more.sh", "9.finalize.sh", "10.last.sh"]
     project.add_test(
-        "build: exit 1\ncommand: echo sample >> {source}/order",
+        "build: exit 1\ncommand: echo sample >> {source}/../order",
         files={name: note.format(name) for name in names},
     )
     assert project.run().returncode == 0
-    assert lines_of(project.root / "order") == [names[0], "sample", *names[1:]]
+    assert lines_of(project.root.parent / "order") == [names[0], "sample", *names[1:]]
 
     project.add_test("command: exit 1", files=python(_1_submit="run.submit('true', samples=2)"))
     assert project.run().returncode == 0
@@ -139,13 +139,13 @@ def test_a_scripts_mistake_is_a_technical_failure_with_its_cause(project, script
 
 
 def test_resuming_runs_the_failed_script_and_none_before_it(project):
-    note = 'echo {} >> "$BENCHWARDEN_SOURCE/order"'
-    second = note.format(2) + '; test -e "$BENCHWARDEN_SOURCE/up"'
+    note = 'echo {} >> "$BENCHWARDEN_SOURCE/../order"'
+    second = note.format(2) + '; test -e "$BENCHWARDEN_SOURCE/../up"'
     project.add_test(files={"1.a.sh": note.format(1), "2.b.sh": second})
     assert project.run("--id", "r").returncode == 3
-    project.write("up", "")
+    project.write("../up", "")
     assert project.run("--id", "r").returncode == 0
-    assert lines_of(project.root / "order") == ["1", "2", "2"]
+    assert lines_of(project.root.parent / "order") == ["1", "2", "2"]
 
 
 def test_a_debug_run_cuts_what_scripts_submit(project):

@@ -7,7 +7,7 @@ import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -77,7 +77,7 @@ class WorkingTree:
         return sorted(self._stamps.keys() - self.in_git)
 
     def has_in_git(self, file: Path) -> bool:
-        return os.path.relpath(file, self.top) in self._in_git
+        return os.path.relpath(file, self.top) in self.in_git
 
     @property
     def is_as_committed(self) -> bool:

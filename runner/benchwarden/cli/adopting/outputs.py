@@ -13,6 +13,7 @@ from benchwarden.cli.adopting.columns import SEEDS, Column
 from benchwarden.errors import UserError
 from benchwarden.execution.code_files import is_cache
 from benchwarden.tables.read import parse_table, read_table
+from benchwarden.words import listing
 
 OUTPUT = "benchwarden-output"
 """What a call gave as its output, beside the files that it wrote."""
@@ -38,15 +39,17 @@ class Calls:
         labelled = self._columns(OUTPUT, only_labels=True) if is_printed else []
         if {each.name for each in labelled} - {each.name for each in printed}:
             yield LABELS, labelled  # a summary below a log of progress
-        files = sorted(filter(Path.is_file, self.again.rglob("*")))
-        for file in sorted(files, key=lambda each: -each.stat().st_mtime_ns):
-            name = file.relative_to(self.again).as_posix()
-            if name == OUTPUT or is_cache(name):
-                continue
+        for name in self._files():
             for template in self._templates(name):
                 if columns := self._columns(template):
                     yield f" && mv {shlex.quote(template)} {{output}}", columns
                     break
+
+    def _files(self) -> list[str]:
+        files = sorted(filter(Path.is_file, self.again.rglob("*")))
+        files.sort(key=lambda each: -each.stat().st_mtime_ns)
+        names = (file.relative_to(self.again).as_posix() for file in files)
+        return [name for name in names if name != OUTPUT and not is_cache(name)]
 
     def _templates(self, name: str) -> Iterator[str]:
         """The ways in which the name may hold the first call's target and seed."""
@@ -66,6 +69,7 @@ class Calls:
         return UserError(
             f"the command's output cannot be measured: {why} "
             "Lines such as `energy = -1.5` will do too."
+            + f" No table was found in {listing(self._files())} either." * bool(self._files())
             + "".join(f"\n  | {line:.200}" for line in printed[-10:])
         )
 

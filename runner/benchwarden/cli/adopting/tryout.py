@@ -179,7 +179,7 @@ class _Quiet(Display):
 def _first_that_works(
     project: Project, ways: list[Proposal], scratch: Path
 ) -> tuple[Proposal, _Sampler]:
-    failures = []
+    failures: list[tuple[Proposal, Result]] = []
     for proposal in ways:
         sampler = _Sampler()
         result = _run(project, proposal, scratch / str(len(failures)), sampler)

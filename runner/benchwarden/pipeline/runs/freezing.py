@@ -8,7 +8,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchwarden.definitions.definition import Definition
-from benchwarden.definitions.scripts import Stage
 from benchwarden.definitions.workflows import runs_workflow, works_in_source
 from benchwarden.errors import PlatformError, UserError
 from benchwarden.execution.disk import remove
@@ -33,7 +32,7 @@ def with_clean_copy(
             f"warning: {listing(sorted(without))} appeared while samples last ran, so the tests "
             "run from a clean copy without that. If it is your own, `git add` or `touch` it."
         )
-    if any(map(_builds, tests)):
+    if any(test.builds or runs_workflow(test.keys.command or "") for test in tests):
         without |= set(_compiled(tree, programs_too=bool(run.info.base)))
     # Nodes see only the state folder, and other commits have none of the ignored files either.
     if run.scheduler or run.info.base or (run.settings.purpose or "").startswith("bisecting"):
@@ -45,11 +44,6 @@ def with_clean_copy(
 
 def _needs_copy(test: Definition) -> bool:
     return test.keys.workdir == "source" or works_in_source(test.keys.command or "")
-
-
-def _builds(test: Definition) -> bool:
-    has_script = any(script.number == Stage.BUILD for script in test.scripts)
-    return bool(test.keys.build) or has_script or runs_workflow(test.keys.command or "")
 
 
 def _compiled(tree: WorkingTree, programs_too: bool) -> Iterator[str]:

@@ -1,0 +1,20 @@
+"""The repository as the samples of a cluster job see it."""
+
+import pytest
+
+from tests.cluster.stand_in import StandIn
+
+
+@pytest.mark.parametrize(("workdir", "code"), [("source", 0), ("empty", 4)])
+def test_only_a_copy_may_be_written_to(project, tmp_path, workdir, code):
+    site = StandIn(project, tmp_path / "site")
+    command = "test ! -e {source}/out && touch {source}/out"
+    project.add_test(f"workdir: {workdir}\nsamples: 2\ncommand: {command}")
+    project.commit()
+
+    for _ in range(5):
+        if (leg := site.leg()).returncode != 75:
+            break
+        site.run_jobs()
+
+    assert leg.returncode == code, leg.stdout
