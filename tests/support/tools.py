@@ -21,7 +21,7 @@ def missing(what):
 
 
 def program(name):
-    search = os.pathsep.join([str(TOOLS / "conda" / "bin"), os.environ["PATH"]])
+    search = os.pathsep.join([str(TOOLS / "conda" / "bin"), str(TOOLS / "bin"), os.environ["PATH"]])
     hint = ", which .ci/tools fetches with micromamba" * (name in _FROM_CONDA)
     return shutil.which(name, path=search) or missing(name + hint)
 

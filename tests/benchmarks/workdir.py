@@ -1,0 +1,38 @@
+"""What a sample's own copy of a repository of 5,000 files costs, beside a new copy for each."""
+
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from benchwarden.execution.private_copy import PrivateCopy
+from benchwarden.execution.tasks import Repository
+from tests.benchmarks.measuring import verdict
+
+SAMPLES = 20
+
+
+def seconds_to_reset(copy):
+    began = time.perf_counter()
+    copy.reset()
+    return time.perf_counter() - began
+
+
+def main():
+    with tempfile.TemporaryDirectory() as name:
+        tree = Path(name, "tree")
+        for number in range(5000):
+            (folder := tree / str(number // 25)).mkdir(parents=True, exist_ok=True)
+            (folder / str(number)).write_bytes(b"x" * 10_000)
+        copy = PrivateCopy(Repository(str(tree), ".", False, [], True, [], None), Path(name))
+        first, later = seconds_to_reset(copy), 0.0
+        for _ in range(SAMPLES):
+            for file in ("0/0", "output"):
+                (copy.tree / file).write_text("new")
+            later += seconds_to_reset(copy) / SAMPLES
+    print(f"the first sample: {first * 1000:.0f} ms; each later one: {later * 1000:.0f} ms")
+    return 0 if verdict("a later sample, times the first", later / first, 0.5) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
