@@ -1,7 +1,10 @@
 from tests.support.processes import lines_of
 
 # A tenth of a second on 360 CPUs is 0.01 CPU hours.
-TEST = "samples: %d\nresources: {cpus: 360}\ncommand: echo {target} >> {source}/../calls; sleep 0.1"
+TEST = (
+    "samples: %d\nresources: {cpus: 360}\n"
+    "command: echo {target} >> $(dirname {source})/calls; sleep 0.1"
+)
 
 
 def test_a_run_that_would_exceed_its_budget_is_stopped_and_next_time_refused(project):

@@ -10,9 +10,9 @@ from tests.support.processes import is_alive, lines_of, wait_until
 HANGING = """
     samples: 6
     command: |
-      echo {sample} >> {source}/../calls
-      if (( {sample} > 3 )) && [[ ! -e {source}/../go ]]
-      then echo $$ >> {source}/../pids; sleep 600; fi
+      echo {sample} >> $(dirname {source})/calls
+      if (( {sample} > 3 )) && [[ ! -e $(dirname {source})/go ]]
+      then echo $$ >> $(dirname {source})/pids; sleep 600; fi
       echo x; echo {sample}
 """
 
@@ -55,7 +55,7 @@ def test_a_leg_that_runs_out_of_time_reports_running(project):
 
 @pytest.mark.parametrize("key", ["command", "build"])
 def test_a_later_leg_does_not_retry_a_crash_but_a_new_attempt_does(project, key):
-    once = "test -e {source}/../crashed || { touch {source}/../crashed; exit 139; }"
+    once = "test -e $(dirname {source})/crashed || { touch $(dirname {source})/crashed; exit 139; }"
     project.add_test(json.dumps({"command": "true", key: once}), name="a")
     project.add_test(HANGING)
     driver = project.start("run", "--out", project.out, "--id", "r")
@@ -73,7 +73,7 @@ def test_a_later_leg_does_not_retry_a_crash_but_a_new_attempt_does(project, key)
 
 @pytest.mark.parametrize("how", ["signal", "while it runs", "between legs", "after its end"])
 def test_a_cancel_does_not_forgive_a_crash(project, how):
-    once = "test -e {source}/../crashed || { touch {source}/../crashed; exit 139; }"
+    once = "test -e $(dirname {source})/crashed || { touch $(dirname {source})/crashed; exit 139; }"
     project.add_test(json.dumps({"command": once}), name="a")
     project.add_test(HANGING)
     if how == "after its end":
@@ -141,8 +141,8 @@ def test_a_scientific_failure_is_not_rerun_until_green(project):
 
 def test_after_a_technical_failure_the_failed_samples_run_again_with_their_seeds(project):
     project.add_test(
-        "samples: 3\ncommand: echo {seed} >> {source}/../calls; "
-        "test {sample} != 2 -o -e {source}/../up"
+        "samples: 3\ncommand: echo {seed} >> $(dirname {source})/calls; "
+        "test {sample} != 2 -o -e $(dirname {source})/up"
     )
     assert project.run("--id", "r", "-j", 1).returncode == 3
     project.write("../up", "")
@@ -166,7 +166,7 @@ def test_a_run_refuses_to_go_on_with_something_else(project, path, said):
 
 
 def test_untrusted_runs_are_kept_apart(project):
-    project.add_test("command: echo >> {source}/../calls")
+    project.add_test("command: echo >> $(dirname {source})/calls")
     project.run("--id", "r", "--untrusted")
     assert project.result()["run"]["trusted"] is False
     project.run("--id", "r")

@@ -7,8 +7,8 @@ COUNTING = """
     targets: [a]
     samples: 4
     command: >-
-      echo >> {source}/../calls; echo x;
-      echo $(( $(wc -l < {source}/../calls) * 7 % 10 + $(cat {source}/level) ))
+      echo >> $(dirname {source})/calls; echo x;
+      echo $(( $(wc -l < $(dirname {source})/calls) * 7 % 10 + $(cat {source}/level) ))
     metrics:
       score: {measure: mean, column: x, better: higher}
       top: {measure: max, column: x}
@@ -140,7 +140,7 @@ def test_cutoffs_that_the_code_misses_are_replaced_only_with_a_reason(project):
 
 
 def test_samples_may_fail_as_often_as_in_a_run_and_no_more(project):
-    flaky = COUNTING.replace("echo x;", "echo x; (( $(wc -l < {source}/../calls) % 4 ));")
+    flaky = COUNTING.replace("echo x;", "echo x; (( $(wc -l < $(dirname {source})/calls) % 4 ));")
     project.write("level", "0")
     project.add_test(flaky, "target score\na 1\n")
 
