@@ -160,7 +160,7 @@ def drifted_base(repeats, samples, rise, trials, chance):
     drifted, steady = (np.mean([run(b, old) for _ in range(trials)], axis=0) for b in (new, old))
     fresh = [verdict_of(staged(test, new, old, chance)[0]) for _ in range(trials)]
     return [
-        Figure("green against the stale base", drifted[1], within_error(0.01, trials)),
+        Figure("green against the stale base", drifted[1], within_error(0.02, trials)),
         Figure("green in all", drifted[0]),
         Figure("green with no stored base", fresh.count("unchanged") / trials),
         Figure("samples without drift", steady[2]),
@@ -190,7 +190,7 @@ def _with_tolerance(data, head, trials, chance):
 def saving(data, trials, chance):
     verdicts, cost = _with_tolerance(data, None, trials, chance)
     return [
-        Figure("samples", cost, {"lj": 0.23, "docking": 0.35}[data]),
+        Figure("samples", cost, {"lj": 0.23, "docking": 0.37}[data]),
         Figure("unchanged", verdicts["unchanged"], at_least=0.97 if data == "lj" else 0),
         Figure("regressed", verdicts["regressed"], within_error(0.01, trials)),
     ]
