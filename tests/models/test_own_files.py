@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from benchwarden.models import confinement
+from benchwarden.models.environments import confinement
 from tests.support.model_servers import serving
 from tests.support.models import ID, SCRIPT, Model
 

@@ -10,8 +10,8 @@ from benchwarden.definitions.schema import MAX_SAMPLES, MAX_VALUES
 from benchwarden.definitions.yaml_file import read_yaml
 from benchwarden.errors import UserError
 from benchwarden.execution.worker import MAX_OUTPUT_BYTES
-from benchwarden.models.documents import read_mapping
-from benchwarden.models.findings import Fault
+from benchwarden.models.checks import Fault
+from benchwarden.models.package.documents import read_mapping
 from benchwarden.pipeline.planners import size_limits
 from benchwarden.science import expressions
 from benchwarden.tables import limits

@@ -11,12 +11,12 @@ import typer
 from typer import Argument, Option
 
 from benchwarden.cli import options
-from benchwarden.definitions.model_levels import ID, Level
+from benchwarden.definitions.model.checks import ID, Level
 from benchwarden.errors import UserError
 
 if TYPE_CHECKING:
     from benchwarden.models.hub import Hub
-    from benchwarden.models.request import Request
+    from benchwarden.models.request import LoadedRequest
 
 
 def test_model(
@@ -93,8 +93,8 @@ def test_model(
 ) -> None:
     """Validate a packaged model, at one of four levels."""
     from benchwarden.models.hub import load_hub
-    from benchwarden.models.request import Request
-    from benchwarden.models.screen import say
+    from benchwarden.models.reports.screen import say
+    from benchwarden.models.request import LoadedRequest
 
     # Python's last search for garbage would take a tenth of the time of `--inspect`.
     atexit.register(gc.freeze)
@@ -104,7 +104,7 @@ def test_model(
     rules = load_hub(hub)
     folder = from_dir and _model_folder(from_dir)
     sources = {"owner": owner, "bucket": bucket, "image": image}
-    request = Request(
+    request = LoadedRequest(
         id=_id(id, folder, rules),
         level=[Level.INSPECT, *(level for level, is_asked in asked if is_asked)][-1],
         hub=rules.with_sources({name: to for name, to in sources.items() if to}),
@@ -120,8 +120,8 @@ def test_model(
         state=_state_above(work) if work else state,
         env=tuple(env or ()),
         is_sample=work is not None,
-        run_limit=_limit("--timeout", timeout) or Request.run_limit,
-        setup_limit=_limit("--setup_timeout", setup_timeout) or Request.setup_limit,
+        run_limit=_limit("--timeout", timeout) or LoadedRequest.run_limit,
+        setup_limit=_limit("--setup_timeout", setup_timeout) or LoadedRequest.setup_limit,
         tell=say,
         verbose=verbose,
     )
@@ -130,23 +130,23 @@ def test_model(
     raise typer.Exit(0 if passed or table else 1)
 
 
-def _test(request: Request, report_path: Path, table: Path | None) -> bool:
-    from benchwarden.models import report, screen
+def _test(request: LoadedRequest, report_path: Path, table: Path | None) -> bool:
+    from benchwarden.models.environments.variables import model_secrets
     from benchwarden.models.masking import masking
-    from benchwarden.models.report_files import ReportFiles
+    from benchwarden.models.reports import contents, screen
+    from benchwarden.models.reports.files import ReportFiles
     from benchwarden.models.validation import validate
-    from benchwarden.models.variables import secrets_of
 
     files = ReportFiles(report_path, request, table)
-    with masking(secrets_of(request)):
-        findings = validate(request, files.write_plot)
-    files.write(findings)
-    screen.show(findings, report.verdict(request.id, request.level, findings))
+    with masking(model_secrets(request)):
+        results = validate(request, files.write_plot)
+    files.write(results)
+    screen.show(results, contents.verdict(request.id, request.level, results))
     screen.say(f"The report: {files.report}" + f"\nThe plot: {files.plot}" * bool(files.plot))
-    return findings.hold(*findings)
+    return results.are_ok(*results)
 
 
-def _usual_place(request: Request) -> Path:
+def _usual_place(request: LoadedRequest) -> Path:
     """For the report: the working folder, unless that would change the model's."""
     if not (request.folder and Path.cwd().is_relative_to(request.folder)):
         return Path()

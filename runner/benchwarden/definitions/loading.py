@@ -14,8 +14,8 @@ from benchwarden.definitions.file_names import (
     refuse_misnamed,
 )
 from benchwarden.definitions.metrics import read_columns, read_metric
-from benchwarden.definitions.model_metrics import model_metrics
-from benchwarden.definitions.model_test import ModelDefinition, expanded
+from benchwarden.definitions.model.definition import ModelDefinition, expanded
+from benchwarden.definitions.model.metrics import model_metrics
 from benchwarden.definitions.project import Project
 from benchwarden.definitions.schema import TestKeys
 from benchwarden.definitions.scripts import find_scripts

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, NonNegativeInt, PositiveInt
 
-from benchwarden.definitions.model_keys import Model
+from benchwarden.definitions.model.keys import Model
 from benchwarden.definitions.values import (
     Allowance,
     Duration,

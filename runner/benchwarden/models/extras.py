@@ -2,13 +2,13 @@
 
 from importlib.util import find_spec
 
-from benchwarden.definitions.model_levels import Level
+from benchwarden.definitions.model.checks import Level
 from benchwarden.errors import UserError
-from benchwarden.models.request import Request
+from benchwarden.models.request import LoadedRequest
 from benchwarden.words import listing
 
 
-def require_extras(request: Request) -> None:
+def require_extras(request: LoadedRequest) -> None:
     """Before anything is downloaded or built."""
     runs = request.level.includes(Level.SURFACE)
     needed = {

@@ -56,7 +56,7 @@ class ColumnRules:
 
 
 @dataclass(frozen=True)
-class Margins:
+class AgreementLimits:
     """How far two outputs may differ."""
 
     rmse: float
@@ -96,7 +96,7 @@ class Hub:
     files: Files
     layouts: dict[str, Layout]
     columns: ColumnRules
-    agreement: Margins
+    agreement: AgreementLimits
     metadata: dict[str, Rule]
     advice: dict[str, Rule]
     vocabularies: dict[str, list[str]]
@@ -136,7 +136,7 @@ def load_hub(path: Path | None = None) -> Hub:
         files=Files(**data["files"]),
         layouts={name: Layout(**each) for name, each in data["layouts"].items()},
         columns=ColumnRules(**data["columns"]),
-        agreement=Margins(**data["agreement"]),
+        agreement=AgreementLimits(**data["agreement"]),
         metadata={key: Rule(**each) for key, each in data["metadata"].items()},
         advice={key: Rule(**each) for key, each in data["advice"].items()},
         vocabularies=data["vocabularies"],

@@ -5,19 +5,19 @@ import shutil
 import sys
 from pathlib import Path
 
-from benchwarden.models.request import Request
-from benchwarden.models.shell import call
+from benchwarden.models.process import call
+from benchwarden.models.request import LoadedRequest
 
-_CAN_MAKE_ONE = "import ensurepip, platform, venv; print(platform.python_version())"
+_VENV_PROBE = "import ensurepip, platform, venv; print(platform.python_version())"
 
 
-def find_python(request: Request, version: str) -> str | None:
+def find_python(request: LoadedRequest, version: str) -> str | None:
     """This one, one on PATH or one of pyenv's, if it can make a virtual environment."""
     series = ".".join(version.split(".")[:2])
     pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
     installed = sorted(pyenv.glob(f"versions/{series}.*/bin/python"), reverse=True)
     for python in filter(None, [sys.executable, shutil.which(f"python{series}"), *installed]):
-        ran = call(request, [python, "-Ic", _CAN_MAKE_ONE], limit=60)
+        ran = call(request, [python, "-Ic", _VENV_PROBE], limit=60)
         if not ran.problem and f"{ran.last_line}.".startswith(f"{version}."):
             return os.path.realpath(python)
     return None

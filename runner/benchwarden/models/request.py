@@ -5,14 +5,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchwarden.definitions.model_levels import Engine, Level
+from benchwarden.definitions.model.checks import Engine, Level
 from benchwarden.errors import UserError
 from benchwarden.models.hub import Hub
-from benchwarden.models.metadata import is_url
+from benchwarden.models.package.metadata import is_url
 
 
 @dataclass(frozen=True)
-class Request:
+class LoadedRequest:
     id: str
     level: Level
     hub: Hub

@@ -3,14 +3,14 @@
 import shutil
 from pathlib import Path
 
-from benchwarden.models.folders import files_in
-from benchwarden.models.github_source import clone
-from benchwarden.models.metadata import metadata_if_readable
-from benchwarden.models.request import Request
+from benchwarden.models.downloads.repository import clone
+from benchwarden.models.package.files import files_in
+from benchwarden.models.package.metadata import metadata_if_readable
+from benchwarden.models.request import LoadedRequest
 from benchwarden.models.weights import lacks_weights
 
 
-def download(request: Request, scratch: Path) -> Path:
+def download(request: LoadedRequest, scratch: Path) -> Path:
     """Gives the model's folder. A download that fails is never the model's fault."""
     if request.from_s3:
         return _from_s3(request, scratch)
@@ -23,13 +23,13 @@ def download(request: Request, scratch: Path) -> Path:
     return folder
 
 
-def _from_s3(request: Request, scratch: Path) -> Path:
-    from benchwarden.models.s3_source import download_archive
+def _from_s3(request: LoadedRequest, scratch: Path) -> Path:
+    from benchwarden.models.downloads.archive import download_archive
 
     return download_archive(request, scratch)
 
 
-def _keeps_weights_elsewhere(request: Request, folder: Path) -> bool:
+def _keeps_weights_elsewhere(request: LoadedRequest, folder: Path) -> bool:
     metadata = metadata_if_readable(folder, request.hub)
     return lacks_weights(folder, files_in(folder), metadata, request.hub.files)
 

@@ -4,25 +4,25 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from benchwarden.definitions.model_levels import Level
+from benchwarden.definitions.model.checks import Level
+from benchwarden.models.checks import CheckResults
 from benchwarden.models.extras import require_extras
-from benchwarden.models.findings import Findings
-from benchwarden.models.folders import copy_model, drop_links_that_leave
 from benchwarden.models.hub import Hub
-from benchwarden.models.inspection import Inspection
-from benchwarden.models.metadata import metadata_if_readable
-from benchwarden.models.request import Request
+from benchwarden.models.levels.inspection import Inspection
+from benchwarden.models.package.files import copy_model, remove_outside_links
+from benchwarden.models.package.metadata import metadata_if_readable
+from benchwarden.models.request import LoadedRequest
 
 
-def validate(request: Request, save_plot: Callable[[bytes], None]) -> Findings:
+def validate(request: LoadedRequest, save_plot: Callable[[bytes], None]) -> CheckResults:
     """Raises a BenchwardenError if something other than the model keeps it from a verdict."""
     require_extras(request)
-    findings = Findings()
+    results = CheckResults()
     if request.folder and request.level is Level.INSPECT:
-        Inspection(request.folder, request.id, request.hub, findings).run()
+        Inspection(request.folder, request.id, request.hub, results).run()
     else:
-        _in_scratch(request, findings, save_plot)
-    return findings
+        _in_scratch(request, results, save_plot)
+    return results
 
 
 def stated_id(folder: Path, hub: Hub) -> str | None:
@@ -31,16 +31,18 @@ def stated_id(folder: Path, hub: Hub) -> str | None:
     return next((metadata[f] for f in fields if isinstance(metadata.get(f), str)), None)
 
 
-def _in_scratch(request: Request, findings: Findings, save_plot: Callable[[bytes], None]) -> None:
+def _in_scratch(
+    request: LoadedRequest, results: CheckResults, save_plot: Callable[[bytes], None]
+) -> None:
     # Imported here, since inspecting a folder needs none of it.
     from benchwarden.execution.disk import remove, scratch_folder
     from benchwarden.execution.posix import interrupts_as_one
     from benchwarden.models.sources import download
 
     if request.inputs:
-        from benchwarden.models.inputs import own_inputs
+        from benchwarden.models.levels.inputs import read_inputs
 
-        own_inputs(request.inputs)  # a mistake in it is better seen before the build
+        read_inputs(request.inputs)  # a mistake in it is better seen before the build
     # Its path has no spaces, which the usual run.sh could not bear.
     scratch = scratch_folder(os.environ.get("TMPDIR"))
     try:
@@ -50,11 +52,11 @@ def _in_scratch(request: Request, findings: Findings, save_plot: Callable[[bytes
                 copy_model(request.folder, folder)
             else:
                 download(request, scratch).rename(folder)
-                drop_links_that_leave(folder)  # once moved, a link may lead elsewhere
-            package = Inspection(folder, request.id, request.hub, findings).run()
+                remove_outside_links(folder)  # once moved, a link may lead elsewhere
+            package = Inspection(folder, request.id, request.hub, results).run()
             if request.level is not Level.INSPECT:
-                from benchwarden.models.running import run_levels
+                from benchwarden.models.levels.sequence import run_levels
 
-                run_levels(request, package, findings, save_plot)
+                run_levels(request, package, results, save_plot)
     finally:
         remove(scratch)

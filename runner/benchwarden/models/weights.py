@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from benchwarden.models.findings import Finding, warning
-from benchwarden.models.folders import MB, is_pointer, size_of
+from benchwarden.models.checks import CheckResult, warning
 from benchwarden.models.hub import Files
-from benchwarden.models.metadata import Metadata
+from benchwarden.models.package.files import MB, is_pointer, size_of
+from benchwarden.models.package.metadata import Metadata
 from benchwarden.words import counted, listing
 
 
-def check_weights(folder: Path, files: list[Path], metadata: Metadata, names: Files) -> Finding:
+def check_weights(folder: Path, files: list[Path], metadata: Metadata, names: Files) -> CheckResult:
     if pointers := [file.relative_to(folder).as_posix() for file in files if is_pointer(file)]:
         return warning(
             f"Only a Git LFS pointer stands for {counted(len(pointers), 'file')}: "
@@ -22,7 +22,7 @@ def check_weights(folder: Path, files: list[Path], metadata: Metadata, names: Fi
             f"{names.weights_elsewhere} says that files are kept outside git.",
             f"Download the weights into {names.weights}, or use --from_s3.",
         )
-    return Finding("No file is a Git LFS pointer.")
+    return CheckResult("No file is a Git LFS pointer.")
 
 
 def lacks_weights(folder: Path, files: list[Path], metadata: Metadata, names: Files) -> bool:

@@ -1,0 +1,1 @@
+"""The places that a model's files are downloaded from."""

@@ -1,0 +1,1 @@
+"""The environment that is built from a model's recipe."""

@@ -1,0 +1,206 @@
+"""A model's own environment: built once from its recipe, and kept in the state folder."""
+
+import json
+import os
+import platform
+import re
+import shlex
+import shutil
+import time
+from collections.abc import Iterator, Sequence
+from glob import glob
+from pathlib import Path
+
+from benchwarden.errors import PlatformError
+from benchwarden.execution.cache import Entry
+from benchwarden.execution.posix import describe_status
+from benchwarden.execution.source import Snapshot, checksums, digest
+from benchwarden.models.checks import Fault, quoted
+from benchwarden.models.environments import command_shims
+from benchwarden.models.environments.confinement import confine
+from benchwarden.models.environments.private_folders import PrivateFolders
+from benchwarden.models.environments.variables import model_variables
+from benchwarden.models.interpreters import find_conda, find_python
+from benchwarden.models.package.files import copy_model, disk_usage, files_in
+from benchwarden.models.package.recipe import Recipe, split_words
+from benchwarden.models.process import CallResult, call
+from benchwarden.models.request import LoadedRequest
+from benchwarden.pipeline.runs.folder import default_state
+from benchwarden.tables.text import without_comment
+
+_NO_NETWORK = re.compile(
+    "NewConnectionError|ConnectTimeoutError|ReadTimeoutError|ProxyError|SSLError|IncompleteRead"
+    "|name resolution|Could not resolve|Connection (refused|reset|timed out)|Network is unreachable"
+    r"|Failed to connect|CondaHTTPError|Download error|HTTP error (5\d\d|429)|too many \d+ error",
+    re.IGNORECASE,
+)
+_ONLY_INSTALLS = re.compile(r"(pip|conda) install [^&;|\n]*")
+_WORD = re.compile(r"[^\s;&|()'\"`=]+")
+_WRITE_REFUSED = re.compile(
+    r"Permission denied|Read-only file system|Operation not permitted|cross-device link"
+)
+_FORMAT = 2
+"""Part of an environment's key. Raise it when those built earlier would no longer run."""
+
+
+def _scripts(words: set[str], folder: Path) -> list[Path]:
+    """The model's shell scripts that these words name."""
+    names = {Path(word).name for word in words if word.endswith(".sh")}
+    return [file for file in files_in(folder) if file.name in names] if names else []
+
+
+def _words_of(recipe: Recipe, folder: Path) -> set[str]:
+    """Also within quotes and options, and in the model's scripts that the commands name."""
+    words = {word for command in recipe.commands for word in split_words(command)}
+    words |= {part for word in words for part in _WORD.findall(word)}
+    for file in _scripts(words, folder):
+        words.update(_WORD.findall(without_comment(file.read_text(errors="replace"))))
+    return words
+
+
+class ModelEnvironment:
+    def __init__(self, request: LoadedRequest, recipe: Recipe, folder: Path):
+        """`folder` is a copy of the model in a scratch folder. Both may be changed."""
+        self._request = request
+        self._recipe = recipe
+        self._folder = folder
+        self._words = _words_of(recipe, folder)
+        self._conda = find_conda()
+        wants_conda = not self._words.isdisjoint(command_shims.CONDAS)
+        self._python = None if wants_conda else find_python(request, recipe.python)
+        if not (self._python or self._conda):
+            needs = (
+                "conda packages" if wants_conda else f"Python {recipe.python}, which is not here"
+            )
+            raise PlatformError(
+                f"{request.id} needs {needs}. Put micromamba, mamba or conda on PATH."
+            )
+        state = (request.state or default_state()).resolve()
+        self._entry = Entry(state / "environments" / self._key()[:24])
+        self._home = self._entry.path
+        self._prefix = self._home / "prefix"
+        self._private = PrivateFolders(self._home / "private", folder.parent)
+
+    @property
+    def left_out(self) -> list[str]:
+        """The installers of system packages that the recipe calls, which are never run."""
+        return sorted(self._words.intersection(command_shims.SYSTEM_INSTALLERS))
+
+    def provide(self) -> None:
+        self._entry.provide(self._build)
+        for name in json.loads((self._home / "added.json").read_bytes()):
+            (self._folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(self._home / "source" / name, self._folder / name)
+
+    def size(self) -> int:
+        return disk_usage(self._prefix) + disk_usage(self._home / "envs")
+
+    def remove(self) -> None:
+        with self._entry.lock():
+            self._entry.clear()
+
+    def call(
+        self,
+        line: str,
+        limit: float,
+        cwd: Path,
+        before: Sequence[str] = (),
+        installing: bool = False,
+    ) -> CallResult:
+        """Run a line of bash in the environment, through the command `before` if there is one."""
+        self._private.make()
+        script = "\n".join([*self._activation(), line])
+        env = model_variables(self._request, installing) | self._private.variables()
+        return call(self._request, [*before, "bash", "-c", script], limit, cwd, env, shown=line)
+
+    def _reads_files(self) -> bool:
+        names = {re.sub(r"^-r|\[.*", "", word) for word in self._words}
+        # Unlike Path.glob, this takes any text.
+        return any(glob(name, root_dir=self._folder) for name in names if name[:1] not in "/")  # noqa: PTH207
+
+    def _key(self) -> str:
+        code = Snapshot(self._folder, self._folder, None, None, "")
+        maker = self._python or self._request.hub.sources.conda_channel
+        files = self._reads_files() and checksums(code, self._folder)
+        return digest([vars(self._recipe), maker, platform.machine(), files, _FORMAT])
+
+    def _activation(self) -> Iterator[str]:
+        for name, value in self._recipe.variables:
+            text = json.dumps(self._private.relocated(value), ensure_ascii=False)
+            yield f"export {shlex.quote(name)}={text}"
+        variables = {"PYTHONNOUSERSITE": "1", "PIP_USER": "0", "PIP_NO_INPUT": "1"}
+        variables |= self._private.variables()
+        variables["VIRTUAL_ENV" if self._python else "CONDA_PREFIX"] = str(self._prefix)
+        if not self._python:
+            variables |= {"CONDA_ALWAYS_YES": "true", "MAMBA_ALWAYS_YES": "true"}
+            variables["CONDA_PREFIX_1"] = str(self._home)
+            variables["CONDA_ENVS_DIRS"] = str(self._home / "envs")
+            variables["CONDA_CHANNELS"] = self._request.hub.sources.conda_channel
+        yield from (f"export {name}={shlex.quote(value)}" for name, value in variables.items())
+        home = shlex.quote(str(self._home))
+        yield f'export PATH={home}/tools:{home}/prefix/bin:"$PATH" PIP_REQUIRE_VIRTUALENV=0'
+        scripts = f"{home}/{command_shims.CONDA_PROFILE} {home}/prefix/etc/conda/activate.d/*.sh"
+        yield f'for file in {scripts}; do [ -e "$file" ] && . "$file"; done'
+
+    def _build(self, home: Path) -> None:
+        recipe, source = self._recipe, home / "source"
+        self._request.tell(f"Building its environment, with Python {recipe.python}")
+        deadline = time.monotonic() + self._request.setup_limit
+        command_shims.write_shims(home, None if self._python else self._conda)
+        # Commands may read the model's files or add to them, and what they add must be kept.
+        if self._reads_files() or not all(map(_ONLY_INSTALLS.fullmatch, recipe.commands)):
+            copy_model(self._folder, source)
+        source.mkdir(exist_ok=True)
+        for script in _scripts(self._words, source):
+            # A self-extracting installer must stay as it is.
+            if b"\0" not in (text := script.read_bytes()):
+                script.write_bytes(os.fsencode(self._adapted(os.fsdecode(text))))
+        before = {file: file.stat().st_mtime_ns for file in files_in(source)}
+        self._private.make()
+        writable = [home, self._private.temporary]
+        confined = confine(self._request, recipe, writable, self._folder.parent)
+        steps = [(self._creation(),) * 2, *((c, self._adapted(c)) for c in recipe.commands)]
+        with self._private.installing():
+            for line, adapted in steps:
+                left = deadline - time.monotonic()
+                ran = self.call(adapted, left, source, confined, installing=True)
+                if ran.problem:
+                    raise self._failure(line, ran)
+        added = [f for f in files_in(source) if before.get(f) != f.stat().st_mtime_ns]
+        (home / "added.json").write_text(json.dumps([str(f.relative_to(source)) for f in added]))
+
+    def _adapted(self, commands: str) -> str:
+        return self._private.relocated(command_shims.without_system_removals(commands))
+
+    def _creation(self) -> str:
+        if self._python:
+            options = [] if self._recipe.commands else ["--without-pip"]
+            return shlex.join([self._python, "-m", "venv", *options, str(self._prefix)])
+        channel = ["--override-channels", "-c", self._request.hub.sources.conda_channel]
+        packages = [f"python={self._recipe.python}", "pip"]
+        create = shlex.join(["conda", "create", "-p", str(self._prefix), *channel, *packages])
+        # conda refuses to make the environment that is active.
+        return f"CONDA_PREFIX= {create}"
+
+    def _failure(self, line: str, ran: CallResult) -> Exception:
+        is_first = line == self._creation()
+        step = (
+            f"Making an environment of Python {self._recipe.python}" if is_first else quoted(line)
+        )
+        if ran.timed_out:
+            reason = f"{step} was still running when the time to build the environment was over."
+            return Fault(reason, "If it only needs longer, raise --setup_timeout.", ran.log)
+        if _NO_NETWORK.search(ran.log) or (is_first and self._python):
+            return PlatformError(
+                f"{step} failed for a reason outside the model, so {self._request.id} has no "
+                f"verdict. Check the network and this machine, and try again.\n{ran.log}"
+            )
+        # Exit code 126 is that of a script which is not executable.
+        if _WRITE_REFUSED.search(ran.log) and ran.problem != describe_status(126):
+            return PlatformError(
+                f"{step} was denied access to a file, so {self._request.id} has no verdict. "
+                "A recipe may write only in the model's folder, its environment, ~ and /tmp. "
+                f"Change the line, or use --from_dockerhub.\n{ran.log}"
+            )
+        fix = "Check that each package exists in that version, for this Python and machine."
+        return Fault(f"{step} failed: {ran}", fix, ran.log)

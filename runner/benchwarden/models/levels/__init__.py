@@ -1,0 +1,1 @@
+"""The checks of the four levels: inspect, surface, shallow and deep."""

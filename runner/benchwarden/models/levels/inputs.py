@@ -1,0 +1,54 @@
+"""The inputs that a model is tried on, beyond its example."""
+
+import hashlib
+import io
+import re
+from itertools import cycle, islice, product
+from pathlib import Path
+
+from benchwarden.errors import UserError
+from benchwarden.models.checks import quoted
+from benchwarden.models.hub import InputKind
+from benchwarden.tables.spreadsheets import csv_rows
+from benchwarden.tables.text import read_text
+
+_HEADERS = ("input", "smiles", "sequence", "text")
+_HEADER_LINE = re.compile(rf'(?im)^(.*[,;\t])?[ "]*({"|".join(_HEADERS)})[ "]*([,;\t].*)?$')
+_LONGEST_TITLE = 1000
+_MAX_INPUTS = 1_000_000
+
+
+def standard_inputs(kind: InputKind) -> list[str]:
+    """In an order that is the same everywhere, and whose every start is a fair mixture."""
+    joined = map("".join, islice(product(*kind.parts), _MAX_INPUTS))
+    return sorted(joined, key=lambda each: hashlib.sha256(each.encode()).digest())
+
+
+def read_inputs(path: Path) -> list[str]:
+    """A CSV with a header. Of several columns, the one that is named for inputs."""
+    names, *rows = _records(path) or [[]]
+    named = [at for at, name in enumerate(names) if name.lower() in _HEADERS]
+    if any(names[1:]) and not named:
+        raise UserError("which column holds the inputs? Name it 'input', or keep only it.", path)
+    at = min(named, default=0)
+    if odd := next((row for row in rows if any(row[len(names) :]) or len(row) <= at), None):
+        problem = f"the row {quoted(','.join(odd))} does not fit the header."
+        raise UserError(f"{problem} Put an input that holds commas in quotes.", path)
+    if not (inputs := [row[at] for row in rows if row[at]]):
+        raise UserError("no inputs in here. Write a header, and an input on each line.", path)
+    return inputs
+
+
+def _records(path: Path) -> list[list[str]]:
+    # The reader of tables would split a plain list of sentences at its spaces.
+    text = read_text(path)
+    if header := _HEADER_LINE.search(text, endpos=_LONGEST_TITLE):
+        text = text[header.start() :]
+    separator = re.search("[;\t]", text.partition("\n")[0])
+    rows = csv_rows(io.StringIO(text), separator[0] if separator else ",")
+    return [cells for row in rows if any(cells := [cell.strip() for cell in row])]
+
+
+def first(count: int, inputs: list[str]) -> list[str]:
+    """A list that is too short is repeated."""
+    return list(islice(cycle(inputs), count))

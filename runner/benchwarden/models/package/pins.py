@@ -1,0 +1,108 @@
+"""Whether a recipe installs the same packages every time."""
+
+import os
+import re
+from collections.abc import Iterator
+from itertools import groupby
+from pathlib import Path, PurePath
+
+from benchwarden.models.checks import CheckResult, Fault, quoted, warning
+from benchwarden.models.package.documents import text_of
+from benchwarden.models.package.recipe import Recipe, split_words
+from benchwarden.tables.text import without_comment
+from benchwarden.words import counted, listing
+
+_NAME = r"(?:[\w./-]+::)?[A-Za-z0-9_][\w.-]*(?:\[[\w,. -]+\])?\s*"
+_EXACT = {
+    "pip": re.compile(rf"{_NAME}===?\s*v?\d[\w.+!-]*\s*(;.*)?"),
+    "conda": re.compile(rf"{_NAME}(==?|\s)\s*\d[\w.+!*=-]*"),
+}
+_RANGE = re.compile(rf"{_NAME}([<>]=?|[~=]=)\s*v?\d.*")
+_INSTALLERS = re.compile(r"(?P<pip>pip[\d.]*)|conda|mamba|micromamba")
+_TAKE_A_VALUE = {
+    "pip": "-i --index-url --extra-index-url -f --find-links -c --constraint -t --target --prefix "
+    "--root --src --trusted-host --no-binary --only-binary --platform --python-version --timeout "
+    "--default-timeout --retries --cache-dir --progress-bar --upgrade-strategy --proxy --cert "
+    "-C --config-settings --global-option --use-feature --use-deprecated --root-user-action",
+    "conda": "-c --channel -n --name -p --prefix --solver --clone --repodata-fn",
+}
+_READ_A_FILE = ("-r", "--requirement", "--file")
+_JOINED_TO_A_FILE = re.compile(r"(?:-r|--requirement=|--file=)(.+)")
+_MISSING_FILE = "-r "
+"""Marks a file of packages that is not among the model's, as one that a command downloads."""
+_ARCHIVES = (".whl", ".tar.gz", ".tar.bz2", ".zip", ".conda")
+
+
+def check_pins(recipe: Recipe, folder: Path) -> CheckResult:
+    wanted = [each for command in recipe.commands for each in _packages(command, folder)]
+    inexact = [package for tool, package in wanted if not _is_exact(tool, package)]
+    if loose := [each for each in inexact if not _is_partly_pinned(each)]:
+        raise Fault(
+            f"No version is pinned for {listing(map(quoted, loose))}.",
+            "Give each package the exact version that the model was tested with.",
+        )
+    if inexact:
+        return warning(
+            f"What is installed for {listing(map(quoted, inexact))} can change over time.",
+            "Pin one version with ==, or one commit with @, in the model's own files.",
+        )
+    return CheckResult(f"Python {recipe.python} and {counted(len(wanted), 'pinned package')}.")
+
+
+def _is_partly_pinned(package: str) -> bool:
+    return "git+" in package or package.startswith(_MISSING_FILE) or bool(_RANGE.fullmatch(package))
+
+
+def _is_exact(tool: str, package: str) -> bool:
+    if package.startswith(_MISSING_FILE):
+        return False
+    if "git+" in package:
+        return "@" in package.partition("://")[2].partition("/")[2]
+    is_file = (
+        "/" in package.rpartition("::")[2] or package[:1] == "." or package.endswith(_ARCHIVES)
+    )
+    # What a variable holds is known only when it runs.
+    return is_file or "$" in package or bool(_EXACT[tool].fullmatch(package))
+
+
+def _packages(line: str, folder: Path) -> Iterator[tuple[str, str]]:
+    """What pip and conda are asked for anywhere in a line of shell, each with its tool."""
+    for _, group in groupby(split_words(line), key=lambda word: not word.strip(";&|()\n")):
+        words = list(group)
+        if words[0] == "cd" and words[1:]:
+            folder /= words[1]
+        if len(words) > 2 and PurePath(words[0]).name in ("bash", "sh") and "c" in words[1]:
+            yield from _packages(words[2], folder)
+        verb = next((at for at, word in enumerate(words) if word in ("install", "create")), 0)
+        tools = [_INSTALLERS.fullmatch(PurePath(word).name) for word in words[:verb]]
+        # `conda env create` reads a file of another form.
+        if (found := next(filter(None, reversed(tools)), None)) and words[verb - 1] != "env":
+            tool = "pip" if found["pip"] else "conda"
+            yield from ((tool, each) for each in _arguments(tool, words[verb + 1 :], folder, ()))
+
+
+def _arguments(tool: str, words: list[str], folder: Path, seen: tuple[Path, ...]) -> Iterator[str]:
+    rest = iter(words)
+    for word in rest:
+        if word in _READ_A_FILE:
+            yield from _listed_in(tool, folder / next(rest, ""), seen)
+        elif joined := _JOINED_TO_A_FILE.fullmatch(word):
+            yield from _listed_in(tool, folder / joined[1], seen)
+        elif word in _TAKE_A_VALUE[tool].split() or re.fullmatch(r"\d?[<>]+", word):
+            next(rest, None)
+        elif not re.match(r"-|\d?[<>]", word):
+            yield word
+
+
+def _listed_in(tool: str, file: Path, seen: tuple[Path, ...]) -> Iterator[str]:
+    if not os.path.isfile(file):  # noqa: PTH113 (any name will do)
+        yield _MISSING_FILE + file.name
+        return
+    if file.resolve() in seen:
+        return
+    for line in text_of(file).replace("\\\n", " ").splitlines():
+        line = re.sub(r"\s--hash.*", "", without_comment(line)).strip()
+        if line.startswith("-"):
+            yield from _arguments(tool, line.split(), file.parent, (*seen, file.resolve()))
+        elif line:
+            yield line

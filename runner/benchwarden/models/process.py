@@ -1,0 +1,66 @@
+"""Running a command within a time limit, with all that it starts."""
+
+import os
+import re
+import shlex
+import tempfile
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+
+from benchwarden.errors import DISK_FULL, PlatformError
+from benchwarden.execution.disk import tail
+from benchwarden.execution.posix import ProcessTree, describe_status
+from benchwarden.execution.watchdog import Watchdog
+from benchwarden.models.masking import current_secrets
+from benchwarden.models.request import LoadedRequest
+from benchwarden.words import duration
+
+
+class CallResult(NamedTuple):
+    problem: str | None
+    """None if it succeeded."""
+    timed_out: bool
+    log: str
+    """The end of what it printed."""
+
+    @property
+    def last_line(self) -> str:
+        return self.log.strip().rpartition("\n")[2].strip()[:200]
+
+    def __str__(self) -> str:
+        """With the line that is most likely the cause."""
+        errors = re.findall(r"(?m)^[\w.]*(?:Error|ERROR|error|Exception)\b.*", self.log)
+        text = errors[-1][:200] if errors else self.last_line
+        return f"{self.problem}. It said: {text.rstrip('.')}." if text else f"{self.problem}."
+
+
+def call(
+    request: LoadedRequest,
+    arguments: Sequence[str | Path],
+    limit: float,
+    cwd: Path | str = "/",
+    env: Mapping[str, str] = os.environ,
+    shown: str | None = None,
+) -> CallResult:
+    """`shown` is what `-v` says is run, if not the arguments."""
+    words, secrets = list(map(str, arguments)), current_secrets()
+    if request.verbose:
+        request.tell(f"$ {shown or shlex.join(words)}")
+    with tempfile.TemporaryFile(buffering=0) as log, closing(Watchdog()) as watchdog:
+        ending, timed_out = watchdog.wait(ProcessTree(words, cwd, env, log, log), max(limit, 1e-3))
+        text = tail(log, secrets)
+        if request.verbose and text:
+            cut = max(0, log.tell() - 1024**2)
+            start = log.seek(max(0, cut - secrets.longest))
+            printed = secrets.mask_bytes(log.read(), skip=cut - start)
+            request.tell(printed.decode(errors="replace").rstrip())
+    if timed_out:
+        return CallResult(f"it did not end within {duration(limit)}", True, text)
+    if not ending.status:
+        return CallResult(None, False, text)
+    for full in map(os.strerror, DISK_FULL):
+        if full in text:
+            raise PlatformError(f"{full}. Free some space, as with `benchwarden prune`.")
+    return CallResult(describe_status(ending.status), False, text)

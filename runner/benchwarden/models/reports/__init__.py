@@ -1,0 +1,1 @@
+"""The results of a model test, on the screen and in files."""
