@@ -59,7 +59,8 @@ def untracked_files(tree: WorkingTree, tests: Iterable[Definition]) -> dict[str,
     for test in (test for test in tests if not test.builds):
         places = {"source": tree.root, "test": test.folder}
         named = (places[top] / name for top, name in _NAMED_FILE.findall(test.keys.command or ""))
-        files |= {file for file in named if file.is_file() and not tree.has_in_git(file)}
+        inside = (file for file in named if file.resolve().is_relative_to(tree.top))
+        files |= {file for file in inside if file.is_file() and not tree.has_in_git(file)}
     return {os.path.relpath(f, tree.root): stamp for f, stamp in _stamps(sorted(files)).items()}
 
 
