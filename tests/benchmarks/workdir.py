@@ -1,8 +1,8 @@
 """What a sample's own copy of a repository of 5,000 files costs, beside a new copy for each."""
 
+import os
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 from benchwarden.execution.private_copy import PrivateCopy
@@ -13,9 +13,10 @@ SAMPLES = 20
 
 
 def seconds_to_reset(copy):
-    began = time.perf_counter()
+    """Of CPU time, with that of `cp`."""
+    began = sum(os.times()[:4])
     copy.reset()
-    return time.perf_counter() - began
+    return sum(os.times()[:4]) - began
 
 
 def main():

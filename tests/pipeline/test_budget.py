@@ -43,7 +43,7 @@ def test_gpu_hours_have_a_budget_that_a_pull_request_cannot_raise(project):
 def test_a_dry_run_shows_commands_and_cost_and_runs_nothing(project):
     project.add_test(TEST % 1000)
     shown = project.run("--dry-run", "--executor", "slurm").stdout
-    assert f"$ echo default >> '{project.root}'/calls" in shown
+    assert f"$ echo default >> $(dirname '{project.root}')/calls" in shown
     assert "1,000 samples" in shown
     assert "--cpus-per-task=360" in shown
     assert "cost: unknown" in shown
