@@ -79,7 +79,7 @@ def test_a_compared_result_tells_of_moved_goalposts_and_of_a_miss_that_the_base_
     compared = comparison(change("a", 0.2, 0.2))
     Display().finished(result(values, comparison=compared, goalposts=goalposts()))
     lines = printed(capsys)
-    assert "goalposts moved" in lines[1]
+    assert "test was edited" in lines[1]
     assert lines[2] == "The base's version still applies to the cutoffs."
     assert lines[-1].startswith("1 cutoff not needed.")
     assert lines[-2] == "pnear of a 0.2 at least 0.5 missed, but inherited"

@@ -69,6 +69,6 @@ def test_the_comment_names_every_test_whose_goalposts_moved_with_edits_first():
 
     text = comment(outcome(*new, *(result("z", platform=p, goalposts=edited) for p in "ab")))
 
-    assert text.count("z: The goalposts moved") == 1
+    assert text.count("z: The test was edited") == 1
     assert text.index("still applies to the cutoffs") < text.index("new0: This test is new")
     assert "also edits or adds:** new2 and new3" in text

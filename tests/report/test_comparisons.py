@@ -174,7 +174,7 @@ def test_inherited_and_needless_misses_are_named_and_not_red(shown):
 def test_moved_goalposts_come_right_after_the_answer(shown):
     text = shown(comparison=comparison(change("first", 1, 1)), goalposts=goalposts())
     old = "The base's version still applies to the cutoffs."
-    assert in_order(text, "All is well.", "goalposts moved", old, "scientific/lj/cutoffs", "first")
+    assert in_order(text, "All is well.", "test was edited", old, "scientific/lj/cutoffs", "first")
 
 
 def test_an_edit_that_leaves_something_unjudged_is_named(shown):

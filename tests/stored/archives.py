@@ -7,7 +7,7 @@ import pytest
 from alembic.script import ScriptDirectory
 
 from benchwarden.pipeline.runs.folder import STATE_FORMAT
-from benchwarden.report.site.entries import Entry
+from benchwarden.report.site.entries import SiteEntry
 from benchwarden.report.site.folder import SiteMark
 from benchwarden.result.capture import Capture
 from benchwarden.result.model import Result
@@ -23,7 +23,7 @@ def todays():
     """The archive of each kind that holds today's formats."""
     result, capture, site, entry, export = (
         model.model_fields["format"].default
-        for model in (Result, Capture, SiteMark, Entry, ExportManifest)
+        for model in (Result, Capture, SiteMark, SiteEntry, ExportManifest)
     )
     heads = ScriptDirectory(str(Path(store.__file__).with_name("migrations"))).get_heads()
     names = {

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from benchwarden.report.history import Point
-from benchwarden.report.site.trends import Trend, trends
-from benchwarden.report.states import RED
+from benchwarden.report.html.history_chart import Point
+from benchwarden.report.site.trends import TrendChart, trends
+from benchwarden.report.styles import RED
 from benchwarden.science.drift import ChangePoint, change_points
 from benchwarden.science.student import critical
 from benchwarden_app.dashboard.queries.history import Bounds, HistoryEntry
@@ -17,7 +17,7 @@ _FEWEST_FOR_AN_INTERVAL = 4
 
 @dataclass(frozen=True)
 class Chart:
-    trend: Trend
+    trend: TrendChart
     steps: list[tuple[HistoryEntry, ChangePoint]]
 
 
@@ -31,7 +31,7 @@ def charts_of(found: Sequence[HistoryEntry]) -> tuple[list[Chart], int]:
     return [_chart(trend, ordered) for trend in shown], left_out
 
 
-def _chart(trend: Trend, ordered: list[HistoryEntry]) -> Chart:
+def _chart(trend: TrendChart, ordered: list[HistoryEntry]) -> Chart:
     points, latest = list(trend.points), next(each for each in reversed(ordered) if each.readings)
     steps = change_points([point.value for point in points])
     bounds = latest.bounds.get(trend.metric, (None, None))

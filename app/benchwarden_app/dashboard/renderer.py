@@ -6,7 +6,7 @@ from functools import cache
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, PrefixLoader
 
-from benchwarden.report.rendering import shared_environment
+from benchwarden.report.html.renderer import shared_environment
 from benchwarden.words import counted
 
 _UNITS = {"day": timedelta(days=1), "hour": timedelta(hours=1), "minute": timedelta(minutes=1)}

@@ -9,7 +9,7 @@ from benchwarden.github.action.artifact import packed_name
 from benchwarden.github.checks import TEXT_BYTES
 from benchwarden.github.outcome import on_platform
 from benchwarden.report import bisections
-from benchwarden.report.markdown_changes import bisection_blocks
+from benchwarden.report.markdown import bisection_blocks
 from benchwarden.report.markup import code_block, document, link, one_line, reason_text, text
 from benchwarden.words import counted, duration, listing
 from benchwarden_app.store.runs import StoredResult

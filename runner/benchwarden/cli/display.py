@@ -19,7 +19,7 @@ from rich.text import Text
 
 from benchwarden.cli.terminal import Terminal, style
 from benchwarden.report import bisections, changes, comparisons
-from benchwarden.report.states import FINDING_EMBLEMS, KIND_EMBLEMS, OUTCOME_EMBLEMS, emblem_of
+from benchwarden.report.styles import CHANGE_STYLES, FINDING_STYLES, OUTCOME_STYLES, style_of
 from benchwarden.report.text import beginning
 from benchwarden.report.verdicts import listed_findings, ranked_values, split_reason
 from benchwarden.result.bisection import Bisection
@@ -45,8 +45,8 @@ _SHOWN_FINDINGS = 5
 def show_comparison(comparison: Comparison) -> None:
     """Print the answer and a table of the changes. `Display.finished` does so for a result."""
     terminal = Terminal()
-    emblem = FINDING_EMBLEMS[comparison.verdict]
-    terminal.say(f"{comparison.verdict}. {comparison.reason}", f"bold {style(emblem)}")
+    status = CHANGE_STYLES[comparison.verdict]
+    terminal.say(f"{comparison.verdict}. {comparison.reason}", f"bold {style(status)}")
     _show_findings(terminal, list(as_findings(rank([], [], comparison))), comparison.reason)
     _show_changes(terminal, comparison)
 
@@ -105,9 +105,9 @@ class Display:
         self._show(result.test, None)
         for warning in result.warnings:
             self._say(f"{result.test}: warning: {warning}", "yellow")
-        emblem = emblem_of(result)
+        status = style_of(result)
         answer, steps = split_reason(result.reason)
-        self._say(f"{result.test}: {emblem.label.lower()}. {answer}", f"bold {style(emblem)}")
+        self._say(f"{result.test}: {status.label.lower()}. {answer}", f"bold {style(status)}")
         if result.goalposts:
             _show_goalposts(self._console, result.goalposts)
         _show_findings(self._console, result.findings, answer)
@@ -121,7 +121,7 @@ class Display:
             _show_changes(self._console, result.comparison, result.cpu_hours)
         self._show_values(values)
         if spared := sum(value.outcome is Outcome.NOT_NEEDED for value in result.metrics):
-            why = OUTCOME_EMBLEMS[Outcome.NOT_NEEDED].meaning
+            why = OUTCOME_STYLES[Outcome.NOT_NEEDED].meaning
             self._say(f"  {counted(spared, 'cutoff')} not needed. {why}")
         self._show_failure(result)
         for words, command in steps:
@@ -140,7 +140,7 @@ class Display:
         for value in first:
             line = f"  {subject(value):<{width}}  {_against_cutoff(value)}"
             outcome = value.outcome
-            self._say(line, style(OUTCOME_EMBLEMS[outcome]) if outcome.needs_a_look else "")
+            self._say(line, style(OUTCOME_STYLES[outcome]) if outcome.needs_a_look else "")
         if hidden := len(values) - len(first):
             self._say(f"  and {hidden:,} more on the page")
 
@@ -165,15 +165,15 @@ class Display:
 def _show_findings(terminal: Terminal, findings: Sequence[Finding], answer: str) -> None:
     listed = listed_findings(findings, answer)
     for number, finding in enumerate(listed[:_SHOWN_FINDINGS], 1):
-        emblem = KIND_EMBLEMS[finding.kind]
-        terminal.say(f"  {number}. {emblem.label}: {beginning(finding.text, 500)}", style(emblem))
+        status = FINDING_STYLES[finding.kind]
+        terminal.say(f"  {number}. {status.label}: {beginning(finding.text, 500)}", style(status))
     if listed[_SHOWN_FINDINGS:]:
         terminal.say("  and more findings")
 
 
 def _show_changes(terminal: Terminal, comparison: Comparison, cpu_hours: float = 0.0) -> None:
     rows, hidden = changes.first_rows(comparison.changes, SHOWN_VALUES)
-    terminal.table(changes.as_table(rows, comparisons.SIDES), [style(row.emblem) for row in rows])
+    terminal.table(changes.as_table(rows, comparisons.SIDES), [style(row.style) for row in rows])
     if hidden:
         terminal.say(f"  and {hidden:,} more")
     costs = [f"{label}: {words}." for label, words in comparisons.costs(comparison, cpu_hours)]
@@ -183,15 +183,15 @@ def _show_changes(terminal: Terminal, comparison: Comparison, cpu_hours: float =
 
 def _show_commits(terminal: Terminal, bisection: Bisection) -> None:
     rows = bisections.commit_rows(bisection, SHOWN_VALUES)
-    terminal.table(bisections.as_table(rows), [style(*row.emblems[:1]) for row in rows])
+    terminal.table(bisections.as_table(rows), [style(*row.styles[:1]) for row in rows])
     for line in bisections.remarks(bisection):
         terminal.say(f"  {line}")
 
 
 def _show_goalposts(terminal: Terminal, goalposts: Goalposts) -> None:
     files = f" ({listing(edit.path for edit in goalposts.edits)})" if goalposts.edits else ""
-    terminal.say(f"  {comparisons.goalposts_title(goalposts)}{files}.", "bold yellow")
-    for line in comparisons.goalposts_remarks(goalposts):
+    terminal.say(f"  {comparisons.edits_title(goalposts)}{files}.", "bold yellow")
+    for line in comparisons.edits_remarks(goalposts):
         terminal.say(f"  {line}", "yellow")
 
 
@@ -208,5 +208,5 @@ def _against_cutoff(value: MetricValue) -> str:
     beside = (value.value, value.at_least, value.at_most)
     bounds = {side: figure(bound, *beside) for side, bound in sides if bound is not None}
     words = " to ".join(bounds.values()) if len(bounds) == 2 else " ".join(chain(*bounds.items()))
-    outcome = _OUTCOME_WORDS.get(value.outcome, OUTCOME_EMBLEMS[value.outcome].label)
+    outcome = _OUTCOME_WORDS.get(value.outcome, OUTCOME_STYLES[value.outcome].label)
     return f"{figure(value.value, value.cutoff):>10}  {words:<20}  {outcome}".rstrip()

@@ -69,7 +69,7 @@ def _show(ranking: Ranking, notes: Sequence[str], page: Path) -> None:
     found = differences(ranking)
     first = found[:_SHOWN_DIFFERENCES]
     terminal.say("\nDifferences between means.")
-    terminal.table([HEADER, *(cells for cells, _ in first)], [style(emblem) for _, emblem in first])
+    terminal.table([HEADER, *(cells for cells, _ in first)], [style(status) for _, status in first])
     if hidden := len(found) - len(first):
         terminal.say(f"  and {hidden:,} more on the page")
     terminal.say("\n".join(["", *notes, *remarks(ranking), f"Open the page: {page}"]))

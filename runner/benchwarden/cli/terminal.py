@@ -10,14 +10,14 @@ from rich.console import Console
 from rich.text import Text
 
 from benchwarden.report.markup import one_line
-from benchwarden.report.states import Emblem
+from benchwarden.report.styles import StatusStyle
 from benchwarden.words import printable
 
 _STYLES = {"grey": "", "white": "", "orange": "dark_orange"}
 
 
-def style(emblem: Emblem | None = None) -> str:
-    return _STYLES.get(emblem.colour.name, emblem.colour.name) if emblem else ""
+def style(status: StatusStyle | None = None) -> str:
+    return _STYLES.get(status.colour.name, status.colour.name) if status else ""
 
 
 class Terminal(Console):

@@ -15,7 +15,7 @@ from benchwarden.github.checks import (
 )
 from benchwarden.github.outcome import Outcome, Report
 from benchwarden.report import markdown
-from benchwarden.report.markdown_changes import goalposts_alert
+from benchwarden.report.markdown import edits_alert
 from benchwarden.report.markup import code_block, document, link, one_line, reason_text, table, text
 from benchwarden.result.state import State
 from benchwarden.words import counted, listing
@@ -137,7 +137,7 @@ def _goalposts(reports: list[Report]) -> Iterator[str]:
     """Edited tests before new ones, and each once, on however many platforms it ran."""
     moved = {r.result.test: r.result.goalposts for r in reversed(reports) if r.result.goalposts}
     tests = sorted(moved, key=lambda test: (moved[test].is_new, test))
-    yield from (goalposts_alert(moved[test], test) for test in tests[:_GOALPOSTS])
+    yield from (edits_alert(moved[test], test) for test in tests[:_GOALPOSTS])
     if rest := tests[_GOALPOSTS:]:
         yield f"**This change also edits or adds:** {text(listing(rest, limit=20), 2000)}"
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from benchwarden.report.changes import change_row
-from benchwarden.report.states import BLUE, GREY, RED, YELLOW, Emblem
+from benchwarden.report.styles import BLUE, GREY, RED, YELLOW, StatusStyle
 from benchwarden.report.text import beginning, percent
 from benchwarden.result.bisection import Bisection, Suspect
 from benchwarden.words import counted, figure, listing
@@ -13,11 +13,11 @@ from benchwarden.words import counted, figure, listing
 ENDS = ("Good end", "Bad end")
 SHORT_SHA = 10
 
-_CULPRIT = Emblem("first bad commit", "✗", RED)
-_CANDIDATE = Emblem("candidate", "?", BLUE)
-_SKIPPED = Emblem("skipped", "!", YELLOW)
-_FAILS = Emblem("fails", "!", YELLOW)
-_GOOD_END, _BAD_END = Emblem("good end", "", GREY), Emblem("bad end", "", GREY)
+_CULPRIT = StatusStyle("first bad commit", "✗", RED)
+_CANDIDATE = StatusStyle("candidate", "?", BLUE)
+_SKIPPED = StatusStyle("skipped", "!", YELLOW)
+_FAILS = StatusStyle("fails", "!", YELLOW)
+_GOOD_END, _BAD_END = StatusStyle("good end", "", GREY), StatusStyle("bad end", "", GREY)
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class CommitRow:
     probability: float = 0.0
     value: str = ""
     samples: int = 0
-    emblems: tuple[Emblem, ...] = ()
+    styles: tuple[StatusStyle, ...] = ()
     problem: str = ""
 
     @property
@@ -38,7 +38,7 @@ class CommitRow:
 
     @property
     def remark(self) -> str:
-        labels = "; ".join(f"{emblem.symbol} {emblem.label}".strip() for emblem in self.emblems)
+        labels = "; ".join(f"{style.symbol} {style.label}".strip() for style in self.styles)
         return f"{labels}: {self.problem}" if self.problem else labels
 
 
@@ -77,7 +77,7 @@ def followed(bisection: Bisection) -> str:
     return f"{beginning(change.metric, 80)} of {change_row(change).target}"
 
 
-def emblems(bisection: Bisection) -> list[tuple[Emblem, ...]]:
+def styles(bisection: Bisection) -> list[tuple[StatusStyle, ...]]:
     """For each commit, what it is to the answer."""
     candidates = set(bisection.candidates if bisection.answer != "no real change" else ())
     broken = _SKIPPED if bisection.sought == "metric" else _FAILS
@@ -87,13 +87,13 @@ def emblems(bisection: Bisection) -> list[tuple[Emblem, ...]]:
         blame = _CULPRIT if commit.sha == bisection.culprit else _CANDIDATE
         is_blamed = commit.sha == bisection.culprit or commit.sha in candidates
         roles = (is_blamed and blame, commit.problem and broken, ends.get(at))
-        found.append(tuple(role for role in roles if isinstance(role, Emblem)))
+        found.append(tuple(role for role in roles if isinstance(role, StatusStyle)))
     return found
 
 
 def commit_rows(bisection: Bisection, limit: int) -> list[CommitRow]:
     """From the good end on: at most `limit` commits that matter, and a row for each gap."""
-    commits, roles = bisection.commits, emblems(bisection)
+    commits, roles = bisection.commits, styles(bisection)
 
     def interest(at: int) -> tuple[bool, bool, float]:
         is_landmark = bool({_CULPRIT, _GOOD_END, _BAD_END} & {*roles[at]})
@@ -124,14 +124,14 @@ def as_table(rows: list[CommitRow]) -> list[list[str]]:
     return [["Commit", "Subject", "Probability", "Value", "Samples", "Note"], *body]
 
 
-def _row(commit: Suspect, roles: tuple[Emblem, ...]) -> CommitRow:
+def _row(commit: Suspect, roles: tuple[StatusStyle, ...]) -> CommitRow:
     return CommitRow(
         sha=commit.sha[:SHORT_SHA],
         subject=beginning(commit.subject, 100),
         probability=commit.probability,
         value="" if commit.value is None else figure(commit.value),
         samples=commit.samples,
-        emblems=roles,
+        styles=roles,
         problem=beginning(commit.problem or ""),
     )
 

@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from benchwarden.report.states import FINDING_EMBLEMS, GREY, Emblem
+from benchwarden.report.styles import CHANGE_STYLES, GREY, StatusStyle
 from benchwarden.report.text import beginning, difference, rough, signed
 from benchwarden.result.comparison import Change
 from benchwarden.result.model import ALL, DEFAULT_VARIANT
 from benchwarden.words import figure
 
-_UNPROVEN = Emblem("loss not proven", "↘", GREY)
+_UNPROVEN = StatusStyle("loss not proven", "↘", GREY)
 
 
 @dataclass(frozen=True)
@@ -24,12 +24,12 @@ class ChangeRow:
     interval: str
     unnoticed: str
     """Empty unless the change is `unchanged`."""
-    emblem: Emblem
+    style: StatusStyle
     notes: list[str]
 
     @property
     def finding(self) -> str:
-        return "; ".join([f"{self.emblem.symbol} {self.emblem.label}".strip(), *self.notes])
+        return "; ".join([f"{self.style.symbol} {self.style.label}".strip(), *self.notes])
 
     @property
     def with_interval(self) -> str:
@@ -51,7 +51,7 @@ def change_row(change: Change) -> ChangeRow:
         difference="" if moved is None else signed(moved),
         interval=f"{signed(low)} to {signed(high)}" if low != high else "",
         unnoticed=_unnoticed(change),
-        emblem=_emblem(change),
+        style=_style(change),
         notes=notes,
     )
 
@@ -71,9 +71,9 @@ def worth_showing(changes: Iterable[Change]) -> list[Change]:
     ]
 
 
-def tally(changes: Iterable[Change]) -> list[tuple[Emblem, int]]:
+def tally(changes: Iterable[Change]) -> list[tuple[StatusStyle, int]]:
     """How many changes have each verdict, in their stored order."""
-    return list(Counter(map(_emblem, worth_showing(changes))).items())
+    return list(Counter(map(_style, worth_showing(changes))).items())
 
 
 def first_rows(changes: Iterable[Change], limit: int) -> tuple[list[ChangeRow], int]:
@@ -101,12 +101,12 @@ def _losses(change: Change) -> list[float]:
     return [end if is_a_rise_lost else -end for end in ends]
 
 
-def _emblem(change: Change) -> Emblem:
+def _style(change: Change) -> StatusStyle:
     """An interval that lies wholly on the side of loss must not be called unchanged."""
     losses = _losses(change) if change.verdict == "unchanged" else []
     if losses and min(losses) > 0 and max(losses) > (change.tolerance or 0):
         return _UNPROVEN
-    return FINDING_EMBLEMS[change.verdict]
+    return CHANGE_STYLES[change.verdict]
 
 
 def _unnoticed(change: Change) -> str:

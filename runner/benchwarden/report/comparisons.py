@@ -70,14 +70,14 @@ def costs(comparison: Comparison, cpu_hours: float = 0.0) -> list[tuple[str, str
     return [(label, words) for label, words in found.items() if words]
 
 
-def goalposts_title(goalposts: Goalposts) -> str:
+def edits_title(goalposts: Goalposts) -> str:
     if goalposts.is_new:
         return "This test is new"
     kinds = sorted({edit.kind for edit in goalposts.edits}) or ["definition"]
-    return f"The goalposts moved: this change edits the test's {listing(kinds)}"
+    return f"The test was edited: this change alters its {listing(kinds)}"
 
 
-def goalposts_remarks(goalposts: Goalposts) -> list[str]:
+def edits_remarks(goalposts: Goalposts) -> list[str]:
     """What the edits mean for the verdict."""
     found = []
     if goalposts.is_new:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from benchwarden.report.evidence import Evidence
+from benchwarden.report.html.page import Chapter, chapter, page
 from benchwarden.report.junit import junit
 from benchwarden.report.markdown import summary
-from benchwarden.report.page import Chapter, chapter, page
 from benchwarden.result.model import Result
 from benchwarden.result.store import PAGE_FILE, write_whole
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from benchwarden.report import bisections, comparisons
-from benchwarden.report.cells import cell
 from benchwarden.report.changes import ChangeRow, first_rows
-from benchwarden.report.states import KIND_EMBLEMS, OUTCOME_EMBLEMS
+from benchwarden.report.styles import FINDING_STYLES, OUTCOME_STYLES
+from benchwarden.report.values import cell
 from benchwarden.report.verdicts import ranked_values
 from benchwarden.result.model import FailedSample, FailedStep, MetricValue, Result
 from benchwarden.result.state import Outcome, State
@@ -47,7 +47,7 @@ def junit(result: Result) -> str:
 
 
 def _verdict(result: Result) -> Element:
-    details = [f"{KIND_EMBLEMS[each.kind].label}: {each.text}" for each in result.findings]
+    details = [f"{FINDING_STYLES[each.kind].label}: {each.text}" for each in result.findings]
     details += [_log(result.failed_step)] if result.failed_step else []
     if result.bisection:
         details += [bisections.answer(result.bisection), *bisections.remarks(result.bisection)]
@@ -61,8 +61,8 @@ def _verdict(result: Result) -> Element:
 
 def _compared(result: Result) -> Iterator[Element]:
     if goalposts := result.goalposts:
-        lines = [*comparisons.goalposts_remarks(goalposts), *(e.path for e in goalposts.edits)]
-        title = comparisons.goalposts_title(goalposts)
+        lines = [*comparisons.edits_remarks(goalposts), *(e.path for e in goalposts.edits)]
+        title = comparisons.edits_title(goalposts)
         yield _case(result, "goalposts", "skipped", title, "\n".join(lines))
     if result.comparison:
         rows, left_out = first_rows(result.comparison.changes, MAX_VALUES)
@@ -84,7 +84,7 @@ def _value(result: Result, value: MetricValue) -> Element:
     shown = cell(value)
     cutoff = f", cutoff {shown.cutoff}" if shown.cutoff else ""
     message = "; ".join(
-        [f"{OUTCOME_EMBLEMS[shown.outcome].label}: {shown.value}{cutoff}", *shown.notes]
+        [f"{OUTCOME_STYLES[shown.outcome].label}: {shown.value}{cutoff}", *shown.notes]
     )
     tag: str | None = "skipped"
     if shown.outcome in (Outcome.MET, Outcome.STOCHASTIC):

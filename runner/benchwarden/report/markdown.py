@@ -1,14 +1,16 @@
 """A result as Markdown: `summary.md`, and the body of its check run."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
-from benchwarden.report.markdown_changes import bisection_blocks, comparison_blocks, goalposts_alert
+from benchwarden.report import bisections, changes, comparisons
 from benchwarden.report.markup import code_block, document, reason_text, table, text
-from benchwarden.report.states import KIND_EMBLEMS, OUTCOME_EMBLEMS, STATE_EMBLEMS, emblem_of
+from benchwarden.report.styles import FINDING_STYLES, OUTCOME_STYLES, STATE_STYLES, style_of
 from benchwarden.report.verdicts import listed_findings, ranked_values, sample_counts
+from benchwarden.result.bisection import Bisection
+from benchwarden.result.comparison import Change, Comparison, Goalposts
 from benchwarden.result.model import DEFAULT_VARIANT, FailedSample, MetricValue, Result
 from benchwarden.result.state import State
-from benchwarden.words import counted, duration, figure
+from benchwarden.words import counted, duration, figure, listing
 
 SUMMARY_BYTES = 60_000
 _ROWS = 40
@@ -22,19 +24,19 @@ def summary(result: Result) -> str:
 
 
 def heading(result: Result) -> str:
-    emblem = emblem_of(result)
-    return f"## {emblem.emoji} {text(result.test)}: {emblem.label.lower()}"
+    style = style_of(result)
+    return f"## {style.emoji} {text(result.test)}: {style.label.lower()}"
 
 
 def sign(state: State) -> str:
-    return STATE_EMBLEMS[state].emoji
+    return STATE_STYLES[state].emoji
 
 
 def details(result: Result) -> Iterator[str]:
     """The blocks below the heading, the most important first."""
     yield reason_text(result.reason, 2000)
     if result.goalposts:
-        yield goalposts_alert(result.goalposts)
+        yield edits_alert(result.goalposts)
     yield ranked_findings(result, _NOTES)
     yield _facts(result)
     if step := result.failed_step:
@@ -56,7 +58,7 @@ def ranked_findings(result: Result, limit: int) -> str:
     """A numbered list, the worst first."""
     findings = listed_findings(result.findings, result.reason)
     lines = [
-        f"{number}. **{KIND_EMBLEMS[each.kind].label.capitalize()}:** {text(each.text, 500)}"
+        f"{number}. **{FINDING_STYLES[each.kind].label.capitalize()}:** {text(each.text, 500)}"
         for number, each in enumerate(findings[:limit], 1)
     ]
     return "\n".join(lines) + "\n\nThe report has more findings." * (len(findings) > limit)
@@ -110,9 +112,9 @@ def _row(metric: MetricValue) -> list[str]:
     value = shown_value(metric)
     if metric.draws and metric.draws[0] is not None and metric.draws[0] != metric.value:
         value += f" (first draw {figure(metric.draws[0], metric.cutoff)})"
-    emblem = OUTCOME_EMBLEMS[metric.outcome]
+    style = OUTCOME_STYLES[metric.outcome]
     problem = f": {text(metric.problem)}" if metric.problem else ""
-    outcome = f"{emblem.symbol} {emblem.label}{problem}".strip()
+    outcome = f"{style.symbol} {style.label}{problem}".strip()
     return [text(subject(metric)), text(metric.metric), value, shown_cutoff(metric), outcome]
 
 
@@ -141,3 +143,55 @@ def _notes(title: str, notes: list[str]) -> Iterator[str]:
         shown = [text(note, 500) for note in notes[:_NOTES]]
         rest = [f"and {len(notes) - _NOTES:,} more"] if len(notes) > _NOTES else []
         yield f"### {title}\n\n" + "\n".join(f"- {note}" for note in shown + rest)
+
+
+_CHANGE_ROWS = 30
+
+
+def edits_alert(goalposts: Goalposts, test: str = "") -> str:
+    """A box that GitHub draws in colour. Name the test where it stands among others."""
+    title = f"{text(test)}: " * bool(test) + text(comparisons.edits_title(goalposts))
+    files = text(listing((edit.path for edit in goalposts.edits), limit=10), 2000)
+    lines = [
+        f"**{title}.**",
+        *(text(remark, 1000) for remark in comparisons.edits_remarks(goalposts)),
+        *([f"Edited: {files}. The report has the diff."] if files else []),
+    ]
+    return f"> [!{'NOTE' if goalposts.is_new else 'WARNING'}]\n> " + "\n>\n> ".join(lines)
+
+
+def comparison_blocks(result: Result, comparison: Comparison) -> Iterator[str]:
+    yield "### Against the base"
+    if comparison.reason not in result.reason:
+        yield text(comparison.reason, 2000)
+    yield _bullets(comparisons.remarks(comparison))
+    yield from _changes(comparison.changes, comparisons.SIDES)
+    costs = comparisons.costs(comparison, result.cpu_hours)
+    yield _bullets(f"{label}: {words}" for label, words in costs)
+
+
+def bisection_blocks(bisection: Bisection) -> Iterator[str]:
+    yield _bullets(bisections.remarks(bisection))
+    if rows := bisections.commit_rows(bisection, _CHANGE_ROWS):
+        yield "### Along the history"
+        yield _table(bisections.as_table(rows))
+    if bisection.ends:
+        yield "### Between the ends"
+        yield from _changes(bisection.ends, bisections.ENDS)
+
+
+def _changes(all_changes: Iterable[Change], sides: tuple[str, str]) -> Iterator[str]:
+    rows, left_out = changes.first_rows(all_changes, _CHANGE_ROWS)
+    if rows:
+        yield _table(changes.as_table(rows, sides))
+    if left_out:
+        yield f"The report has {counted(left_out, 'more change')}."
+
+
+def _table(lines: Sequence[Sequence[str]]) -> str:
+    header, *rows = ([text(cell) for cell in line] for line in lines)
+    return table(header, rows)
+
+
+def _bullets(lines: Iterable[str]) -> str:
+    return "\n".join(f"- {text(line, 1500)}" for line in lines)

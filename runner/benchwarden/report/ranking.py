@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from markupsafe import Markup
 
-from benchwarden.report.rendering import render
-from benchwarden.report.states import BLUE, GREEN, GREY, Emblem
+from benchwarden.report.html.renderer import render
+from benchwarden.report.styles import BLUE, GREEN, GREY, StatusStyle
 from benchwarden.report.text import beginning, percent, rough
 from benchwarden.science.ranking import Difference, Ranking, Standing
 from benchwarden.words import counted, figure, listing
@@ -16,9 +16,9 @@ _MISSING = "#d9dee4"
 _COLD, _HOT = (255, 250, 235), (247, 166, 59)
 """Both are pale enough for dark text, and neither can be taken for grey."""
 _FINDINGS = {
-    "real": Emblem("more than noise", "✓", GREEN),
-    "within noise": Emblem("within noise", "≈", GREY),
-    "too few to tell": Emblem("too few to tell", "?", BLUE),
+    "real": StatusStyle("more than noise", "✓", GREEN),
+    "within noise": StatusStyle("within noise", "≈", GREY),
+    "too few to tell": StatusStyle("too few to tell", "?", BLUE),
 }
 
 
@@ -82,8 +82,8 @@ def heat_maps(ranking: Ranking) -> list[HeatMap]:
     ]
 
 
-def differences(ranking: Ranking) -> list[tuple[list[str], Emblem]]:
-    """The cells under `HEADER`, with the emblem of their finding. The real ones come first."""
+def differences(ranking: Ranking) -> list[tuple[list[str], StatusStyle]]:
+    """The cells under `HEADER`, with the style of their finding. The real ones come first."""
     found = [(test.test, each) for test in ranking.tests for each in test.differences]
     found.sort(key=lambda pair: pair[1].finding != "real")
     return [([test, *_cells(each)], _FINDINGS[each.finding]) for test, each in found]
@@ -108,11 +108,11 @@ def remarks(ranking: Ranking) -> Iterator[str]:
 
 def _cells(difference: Difference) -> list[str]:
     numbers = [rough(difference.size), f"{difference.p_value:.2g}"]
-    emblem = _FINDINGS[difference.finding]
+    style = _FINDINGS[difference.finding]
     return [
         difference.ahead,
         difference.behind,
-        f"{emblem.symbol} {emblem.label}",
+        f"{style.symbol} {style.label}",
         *numbers,
         difference.grounds,
     ]

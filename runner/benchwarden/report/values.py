@@ -2,12 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from benchwarden.report.verdicts import ranked_values
 from benchwarden.result.comparison import Change
 from benchwarden.result.model import DEFAULT_VARIANT, MetricInfo, MetricValue, Result
 from benchwarden.result.state import Outcome
 from benchwarden.science.cutoffs import SIGN_OF_A_GAIN
+from benchwarden.words import figure
 
 
 class Values:
@@ -88,3 +90,41 @@ class Values:
         }
         kept = set(sorted(gravest, key=gravest.__getitem__)[:limit])
         return [variant for variant in gravest if variant in kept]
+
+
+@dataclass(frozen=True)
+class TableCell:
+    metric: str
+    outcome: Outcome
+    value: str
+    cutoff: str
+    """Such as '≥ 0.5'; empty if there is none."""
+    notes: list[str]
+    is_best: bool = False
+    """Of the variants of its target, unless they are all level."""
+
+
+def cell(value: MetricValue) -> TableCell:
+    # A miss must never round to its cutoff, so each number gets the digits that tell them apart.
+    numbers = [value.value, *value.draws, value.at_least, value.at_most, value.cutoff]
+
+    def number(each: float | None) -> str:
+        return "no value" if each is None else figure(each, *numbers)
+
+    notes = [value.problem] if value.problem else []
+    notes += [f"draw {draw}: {number(each)}" for draw, each in enumerate(value.draws, start=1)]
+    if value.measured is not None and value.reference is not None:
+        pair = (value.measured, value.reference)
+        # In digits that resolve the cutoff: -32.77 twice says nothing about 0.0001.
+        measured, reference = (figure(n, *pair, pair[1] + (value.at_most or 0)) for n in pair)
+        notes.append(f"measured {measured}, reference {reference}")
+
+    if value.at_least is not None and value.at_most is not None:
+        cutoff = f"{number(value.at_least)} to {number(value.at_most)}"
+    elif value.at_least is not None:
+        cutoff = f"≥ {number(value.at_least)}"
+    elif value.at_most is not None:
+        cutoff = f"≤ {number(value.at_most)}"
+    else:
+        cutoff = "" if value.cutoff is None else number(value.cutoff)
+    return TableCell(value.metric, value.outcome, number(value.value), cutoff, notes)

@@ -3,8 +3,8 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 
-from benchwarden.report.history import Point
-from benchwarden.report.site.entries import Reading
+from benchwarden.report.html.history_chart import Point
+from benchwarden.report.site.entries import HistoryValue
 from benchwarden_app.dashboard.charts import charts_of, with_intervals
 from benchwarden_app.dashboard.queries.history import HistoryEntry
 
@@ -36,7 +36,9 @@ def test_there_is_none_without_scatter_to_go_by(values):
 def test_a_fresh_regression_does_not_widen_the_intervals_before_it():
     def entry(number, value):
         trouble = "missed" if value < 0.5 else None
-        reading = Reading(metric="m", variant="default", target="a", value=value, trouble=trouble)
+        reading = HistoryValue(
+            metric="m", variant="default", target="a", value=value, trouble=trouble
+        )
         run = {"id": number, "head": "c0ffee1", "finished_at": datetime(2027, 1, 1, tzinfo=UTC)}
         test = {"state": "passed", "platform": "", "definition": "", "deterministic": False}
         return HistoryEntry.model_construct(readings=[reading], bounds={}, **run, **test)

@@ -33,7 +33,7 @@ def test_a_pull_request_is_compared_with_its_merge_base_and_the_comment_leads_wi
     [comment] = github.repo.pulls[7].comments
     _, answer, *_ = comment["body"].split("\n\n")
     assert answer.replace("\\", "").replace("\u2060", "") == f"❌ **t:** {result['reason']}"
-    assert "t: The goalposts moved: this change edits the test's cutoffs" in comment["body"]
+    assert "t: The test was edited: this change alters its cutoffs" in comment["body"]
 
 
 @pytest.mark.parametrize("base", ["none", "0" * 40, "HEAD"])

@@ -2,7 +2,7 @@
 
 from sqlalchemy import and_, select, tuple_
 
-from benchwarden.report.site.entries import Reading, readings_of
+from benchwarden.report.site.entries import HistoryValue, readings_of
 from benchwarden.result.model import MetricInfo
 from benchwarden.result.state import State
 from benchwarden.science.catalogue import SHARES
@@ -24,7 +24,7 @@ class ResultSummary(ApiModel):
     deterministic: bool
     bounds: dict[str, Bounds]
     """The least and the most that a metric can be."""
-    readings: list[Reading]
+    readings: list[HistoryValue]
     """Of a metric with more than 12 targets, only their mean."""
 
 

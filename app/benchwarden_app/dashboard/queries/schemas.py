@@ -6,14 +6,14 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from benchwarden.report.states import GREY, RED, STATE_EMBLEMS, WHITE, Emblem
+from benchwarden.report.styles import GREY, RED, STATE_STYLES, WHITE, StatusStyle
 from benchwarden.result.state import State
 from benchwarden_app.store.runs import RunKind, RunStatus
 from benchwarden_app.store.watches import Cause
 
-NOT_RUN = Emblem("Not run yet", "…", WHITE)
-BISECTED = Emblem("Bisected", "○", GREY)
-CULPRIT = Emblem("Culprit", "✗", RED)
+NOT_RUN = StatusStyle("Not run yet", "…", WHITE)
+BISECTED = StatusStyle("Bisected", "○", GREY)
+CULPRIT = StatusStyle("Culprit", "✗", RED)
 
 
 class ApiModel(BaseModel):
@@ -71,13 +71,13 @@ class ApiRun(ApiModel):
     finished_at: datetime | None
     results: list[ApiResult]
 
-    def emblem_of(self, result: ApiResult) -> Emblem:
+    def style_of(self, result: ApiResult) -> StatusStyle:
         is_answer = self.kind is RunKind.BISECT and result.state is State.MEASURED
-        return BISECTED if is_answer else STATE_EMBLEMS[result.state]
+        return BISECTED if is_answer else STATE_STYLES[result.state]
 
     @property
-    def tally(self) -> Counter[Emblem]:
-        return Counter(map(self.emblem_of, sorted(self.results, key=lambda each: each.state.rank)))
+    def tally(self) -> Counter[StatusStyle]:
+        return Counter(map(self.style_of, sorted(self.results, key=lambda each: each.state.rank)))
 
 
 class ApiBreakage(ApiModel):
@@ -131,10 +131,10 @@ class WatchStatus(ApiModel):
     """What is drifting, and how far."""
 
     @property
-    def emblem(self) -> Emblem:
+    def style(self) -> StatusStyle:
         if self.accepted:
-            return STATE_EMBLEMS[State.ACCEPTED]
-        return STATE_EMBLEMS[self.state] if self.state else NOT_RUN
+            return STATE_STYLES[State.ACCEPTED]
+        return STATE_STYLES[self.state] if self.state else NOT_RUN
 
 
 class ApiCommit(ApiModel):
@@ -155,7 +155,7 @@ class ApiCommit(ApiModel):
     remarks: int = 0
 
     @property
-    def finding(self) -> Emblem | None:
+    def finding(self) -> StatusStyle | None:
         if self.culprit_of:
             return CULPRIT
         return BISECTED if self.bisected_for and not self.states else None

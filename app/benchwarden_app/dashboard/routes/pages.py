@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from benchwarden.errors import UserError
-from benchwarden.report import forest
+from benchwarden.report.html import forest_plots
 from benchwarden_app.dashboard import badges
 from benchwarden_app.dashboard.charts import charts_of
 from benchwarden_app.dashboard.queries import commits, differences, history, status
@@ -148,7 +148,7 @@ def compare_commits(inside: InRepository, base: str = "", head: str = "") -> Res
 @router.get(REPOSITORY + "/compare/results")
 def compare_results(inside: InRepository, base: Id, head: Id) -> Response:
     both = differences.side_by_side(inside.work, inside.result(base), inside.result(head))
-    forests, left_out = forest.forests(both.tested.changes if both.tested else [])
+    forests, left_out = forest_plots.forests(both.tested.changes if both.tested else [])
     return inside.page("differences.html", both=both, forests=forests, left_out=left_out)
 
 

@@ -6,8 +6,8 @@ from fastapi import APIRouter, Response
 from sqlalchemy import select
 
 from benchwarden.github.checks import ACCEPTABLE
-from benchwarden.report.page import framed
-from benchwarden.report.states import emblem_of
+from benchwarden.report.html.page import framed
+from benchwarden.report.styles import style_of
 from benchwarden.result.state import State
 from benchwarden.result.store import PAGE_FILE, RESULT_FILE
 from benchwarden_app.dashboard.downloads import without_formulas
@@ -36,7 +36,7 @@ def result_page(inside: AtResult, number: Number) -> Response:
     return inside.page(
         "result.html",
         stored=stored,
-        emblem=emblem_of(result),
+        style=style_of(result),
         files=files if _has_own_files(stored) else [],
         has_report=stored.document is not None,
         earlier=earlier,

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from benchwarden.models.levels.deep import SIZES, Cost, per_input, split_time
-from benchwarden.report.palette import INK, POINTS, RULE
+from benchwarden.report.styles import INK, POINTS, RULE
 from benchwarden.words import duration
 
 _STYLE = {

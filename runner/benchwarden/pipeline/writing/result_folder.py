@@ -25,7 +25,7 @@ from benchwarden.report.folder import (
     write_report,
     write_run_page,
 )
-from benchwarden.report.page import Chapter
+from benchwarden.report.html.page import Chapter
 from benchwarden.result.model import Result
 from benchwarden.result.state import State
 from benchwarden.result.store import (

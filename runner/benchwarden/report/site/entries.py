@@ -36,7 +36,7 @@ _TROUBLES: dict[Outcome, Trouble] = {
 }
 
 
-class Reading(Model):
+class HistoryValue(Model):
     """A point of a metric's history."""
 
     metric: str
@@ -49,7 +49,7 @@ class Reading(Model):
     trouble: Trouble | None = None
 
 
-class Entry(Model):
+class SiteEntry(Model):
     format: Literal[1, 2] = 2
     test: str
     version: str
@@ -72,7 +72,7 @@ class Entry(Model):
     cpu_hours: float
     checksum: str | None
     """The SHA-256 of its protocol capture, if it has one."""
-    readings: list[Reading]
+    readings: list[HistoryValue]
 
     @property
     def slug(self) -> str:
@@ -96,11 +96,13 @@ def started(result: Result) -> datetime:
     return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
 
 
-def entry(result: Result, version: str, checksum: str | None, test_folder: Path | None) -> Entry:
+def entry(
+    result: Result, version: str, checksum: str | None, test_folder: Path | None
+) -> SiteEntry:
     run, definition = result.run, result.definition
     answers = _answers(test_folder) if test_folder else {}
     measures = (info.measure or info.name for info in definition.metrics)
-    return Entry(
+    return SiteEntry(
         test=result.test,
         version=version,
         state=result.state,
@@ -123,11 +125,11 @@ def entry(result: Result, version: str, checksum: str | None, test_folder: Path 
     )
 
 
-def readings_of(result: Result) -> list[Reading]:
+def readings_of(result: Result) -> list[HistoryValue]:
     return list(_readings(Values(result)))[:MAX_READINGS]
 
 
-def _readings(values: Values) -> Iterator[Reading]:
+def _readings(values: Values) -> Iterator[HistoryValue]:
     for info in values.metrics:
         for variant in values.variants:
             column = list(values.column(info.name, variant).values())
@@ -137,8 +139,8 @@ def _readings(values: Values) -> Iterator[Reading]:
                 yield from (_reading(value, values) for value in column)
 
 
-def _reading(value: MetricValue, values: Values) -> Reading:
-    return Reading(
+def _reading(value: MetricValue, values: Values) -> HistoryValue:
+    return HistoryValue(
         metric=value.metric,
         variant=value.variant,
         target=value.target,
@@ -148,10 +150,10 @@ def _reading(value: MetricValue, values: Values) -> Reading:
     )
 
 
-def _mean(column: list[MetricValue], values: Values) -> Reading:
+def _mean(column: list[MetricValue], values: Values) -> HistoryValue:
     # Without a target's value there is no mean: losing a hard target must not improve it.
     shares = [each.first_draw / len(column) for each in column if each.first_draw is not None]
-    return Reading(
+    return HistoryValue(
         metric=column[0].metric,
         variant=column[0].variant,
         target=None,

@@ -5,8 +5,8 @@ from typing import Literal
 
 from benchwarden.errors import UserError, not_ours, writing
 from benchwarden.report.folder import title_of
-from benchwarden.report.rendering import render
-from benchwarden.report.site.entries import Entry
+from benchwarden.report.html.renderer import render
+from benchwarden.report.site.entries import SiteEntry
 from benchwarden.report.site.trends import trends
 from benchwarden.report.site.versions import (
     ENTRY_FILE,
@@ -78,7 +78,7 @@ class Site:
         listed = []
         for folder in sorted((self._root / TESTS_FOLDER).glob("*/")):
             files = folder.glob(f"[0-9]*/{ENTRY_FILE}")
-            entries = [read_stored(Entry, file, "an entry") for file in files]
+            entries = [read_stored(SiteEntry, file, "an entry") for file in files]
             entries.sort(key=lambda each: (each.started, each.version))
             if entries:
                 charts, left_out = trends(entries)
@@ -87,7 +87,7 @@ class Site:
                 context = {"entries": entries, "trends": charts, "left_out": left_out}
                 write_whole(folder / PAGE_FILE, render("site/test.html", about=about, **context))
                 listed.append((about, entries[-1], len(entries)))
-        suites: dict[str, list[tuple[Entry, Entry, int]]] = {}
+        suites: dict[str, list[tuple[SiteEntry, SiteEntry, int]]] = {}
         for test in sorted(listed, key=lambda each: each[0].test.rpartition("/")[::2]):
             suites.setdefault(test[0].test.rpartition("/")[0], []).append(test)
         write_whole(self._root / PAGE_FILE, render("site/catalogue.html", suites=suites))

@@ -6,20 +6,20 @@ from typing import Protocol
 
 from markupsafe import Markup
 
-from benchwarden.report.history import Point, history_chart
-from benchwarden.report.site.entries import Reading
-from benchwarden.report.states import FINDING_EMBLEMS, GREY, OUTCOME_EMBLEMS, STATE_EMBLEMS, Emblem
+from benchwarden.report.html.history_chart import Point, history_chart
+from benchwarden.report.site.entries import HistoryValue
+from benchwarden.report.styles import CHANGE_STYLES, GREY, OUTCOME_STYLES, STATE_STYLES, StatusStyle
 from benchwarden.result.model import ALL, DEFAULT_VARIANT
 from benchwarden.result.state import Outcome, State
 
 MAX_CHARTS = 60
 _TROUBLES = {
-    "regressed": FINDING_EMBLEMS["regressed"],
-    "missed": OUTCOME_EMBLEMS[Outcome.MISSED],
-    "accepted": FINDING_EMBLEMS["accepted"],
-    "stochastic": OUTCOME_EMBLEMS[Outcome.STOCHASTIC],
+    "regressed": CHANGE_STYLES["regressed"],
+    "missed": OUTCOME_STYLES[Outcome.MISSED],
+    "accepted": CHANGE_STYLES["accepted"],
+    "stochastic": OUTCOME_STYLES[Outcome.STOCHASTIC],
 }
-_REDEFINED = Emblem("the test was edited", "◆", GREY)
+_REDEFINED = StatusStyle("the test was edited", "◆", GREY)
 
 
 class Charted(Protocol):
@@ -34,15 +34,15 @@ class Charted(Protocol):
     @property
     def definition(self) -> str: ...
     @property
-    def readings(self) -> list[Reading]: ...
+    def readings(self) -> list[HistoryValue]: ...
 
 
 _Key = tuple[str, str, str | None]
-_Run = tuple[Charted, dict[_Key, Reading]]
+_Run = tuple[Charted, dict[_Key, HistoryValue]]
 
 
 @dataclass(frozen=True)
-class Trend:
+class TrendChart:
     metric: str
     title: str
     points: list[Point]
@@ -52,7 +52,7 @@ class Trend:
         return history_chart(f"{self.metric} over the runs: {self.title}", self.points)
 
 
-def trends(entries: Sequence[Charted]) -> tuple[list[Trend], int]:
+def trends(entries: Sequence[Charted]) -> tuple[list[TrendChart], int]:
     """The charts of `entries`, which are oldest first, and how many found no room."""
     # Platforms differ, so each has a history of its own.
     platforms: dict[str | None, list[_Run]] = {}
@@ -68,7 +68,7 @@ def trends(entries: Sequence[Charted]) -> tuple[list[Trend], int]:
     return shown, len(wanted) - len(shown)
 
 
-def _trend(key: _Key, runs: list[_Run]) -> Trend:
+def _trend(key: _Key, runs: list[_Run]) -> TrendChart:
     metric, variant, target = key
     where = {None: "mean of all targets", ALL: "all targets"}.get(target, target)
     parts = [where, variant if variant != DEFAULT_VARIANT else "", runs[0][0].platform]
@@ -77,15 +77,13 @@ def _trend(key: _Key, runs: list[_Run]) -> Trend:
         _point(entry, readings.get(key), entry.definition != before.definition)
         for (entry, readings), (before, _) in zip(runs, [runs[0], *runs], strict=False)
     ]
-    return Trend(metric, title, points)
+    return TrendChart(metric, title, points)
 
 
-def _point(entry: Charted, reading: Reading | None, is_redefined: bool) -> Point:
+def _point(entry: Charted, reading: HistoryValue | None, is_redefined: bool) -> Point:
     label = entry.label
     mark = _REDEFINED if is_redefined else None
     if reading is None:
-        return Point(
-            label, None, mark=STATE_EMBLEMS[entry.state] if entry.state.exit_code else mark
-        )
+        return Point(label, None, mark=STATE_STYLES[entry.state] if entry.state.exit_code else mark)
     mark = _TROUBLES[reading.trouble] if reading.trouble else mark
     return Point(label, reading.value, cutoffs=reading.cutoffs, mark=mark)

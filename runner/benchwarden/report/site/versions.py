@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchwarden.definitions.file_names import is_document
-from benchwarden.report.page import framed
-from benchwarden.report.rendering import render
-from benchwarden.report.site.entries import Entry, entry, slug, started
+from benchwarden.report.html.page import framed
+from benchwarden.report.html.renderer import render
+from benchwarden.report.site.entries import SiteEntry, entry, slug, started
 from benchwarden.result.capture import (
     CAPTURE_FILE,
     COMMANDS_FILE,
@@ -59,7 +59,7 @@ def write_version(file: Path, public: str, result: Result, place: Path) -> None:
         listed = entry(
             result, place.name, checksum, test if capture and any(_own_files(test)) else None
         )
-        listed = Entry.model_validate_json(without_addresses(listed.model_dump_json()))
+        listed = SiteEntry.model_validate_json(without_addresses(listed.model_dump_json()))
         html = render("site/version.html", entry=listed, report=_report(file, result))
         (draft / PAGE_FILE).write_text(html, encoding="utf-8")
         (draft / ENTRY_FILE).write_text(listed.model_dump_json(), encoding="utf-8")

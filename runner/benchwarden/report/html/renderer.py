@@ -6,7 +6,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from benchwarden import words
-from benchwarden.report import bisections, comparisons, glossary, grids, palette, states, text
+from benchwarden.report import bisections, comparisons, styles, text
+from benchwarden.report.html import glossary, metric_tables
 from benchwarden.report.verdicts import split_reason
 
 
@@ -46,12 +47,12 @@ def shared_environment() -> Environment:
         definition=glossary.definition,
         parameters=glossary.parameters,
         split_reason=split_reason,
-        emblem=states.emblem_for,
+        style=styles.style_for,
     )
     environment.globals.update(
-        colours=states.COLOURS,
-        palette=palette,
-        open_rows=grids.OPEN_ROWS,
+        colours=styles.COLOURS,
+        palette=styles,
+        open_rows=metric_tables.OPEN_ROWS,
         comparisons=comparisons,
         bisections=bisections,
     )

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
-from benchwarden.report.images import Images, NotShown
+from benchwarden.report.html.images import Images, NotShown
 from benchwarden.words import legible
 
 MAX_CHARACTERS = 60_000
@@ -37,7 +37,7 @@ _ATTRIBUTES = {
 }
 
 
-def prose(markdown: str, folder: Path, images: Images) -> Markup:
+def safe_html(markdown: str, folder: Path, images: Images) -> Markup:
     """`markdown` with its images embedded, as far as they lie inside `folder`."""
     text = legible(markdown[:MAX_CHARACTERS])
     html = MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(text)

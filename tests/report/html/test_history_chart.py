@@ -2,10 +2,10 @@ from xml.etree import ElementTree
 
 import pytest
 
-from benchwarden.report.history import Point, history_chart
-from benchwarden.report.states import FINDING_EMBLEMS
+from benchwarden.report.html.history_chart import Point, history_chart
+from benchwarden.report.styles import CHANGE_STYLES
 
-REGRESSED = FINDING_EMBLEMS["regressed"]
+REGRESSED = CHANGE_STYLES["regressed"]
 
 
 def chart(*points, title="pnear"):

@@ -7,8 +7,8 @@ from itertools import groupby
 
 from markupsafe import Markup
 
-from benchwarden.report.rendering import render
-from benchwarden.report.states import Emblem
+from benchwarden.report.html.renderer import render
+from benchwarden.report.styles import StatusStyle
 from benchwarden.words import figure
 
 MAX_POINTS = 240
@@ -25,7 +25,7 @@ class Point:
     value: float | None
     interval: tuple[float, float] | None = None
     cutoffs: tuple[float, ...] = ()
-    mark: Emblem | None = None
+    mark: StatusStyle | None = None
     """Its symbol is drawn at the point, or on the axis if there is no value."""
     weight: float = 0.0
     """From 0 to 1: the height of a pale column behind the point."""

@@ -6,8 +6,8 @@ from PIL import Image
 
 from benchwarden.definitions.readme import template
 from benchwarden.report.evidence import Figure, Section
-from benchwarden.report.images import Images
-from benchwarden.report.prose import prose
+from benchwarden.report.html.images import Images
+from benchwarden.report.html.safe_html import safe_html
 from tests.support.pages import evidence, report, result
 
 
@@ -22,7 +22,7 @@ def page(folder, **fields):
 
 
 def html(markdown, folder):
-    return str(prose(markdown, folder, Images(100_000))).strip()
+    return str(safe_html(markdown, folder, Images(100_000))).strip()
 
 
 def test_the_readme_is_shown_without_its_questions(tmp_path):

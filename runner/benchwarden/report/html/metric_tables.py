@@ -5,15 +5,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from benchwarden.report.cells import TableCell, cell
-from benchwarden.report.values import Values
+from benchwarden.report.values import TableCell, Values, cell
 from benchwarden.result.model import ALL, MetricInfo
 from benchwarden.result.state import Outcome
 from benchwarden.words import figure
 
 MAX_COLUMNS = 8
 """More would push a miss off the screen, so further metrics go into further tables."""
-MAX_GRIDS = 12
+MAX_TABLES = 12
 MAX_ROWS = 200
 MAX_CELLS = 2400
 OPEN_ROWS = 20
@@ -22,7 +21,7 @@ SUMMARY_FROM = 10
 
 
 @dataclass(frozen=True)
-class Row:
+class MetricRow:
     target: str
     variant: str
     """Set only where there are too many variants to stand side by side."""
@@ -31,7 +30,7 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Summary:
+class ColumnSummary:
     """One column, over all of its targets."""
 
     tally: list[tuple[Outcome, int]]
@@ -40,14 +39,14 @@ class Summary:
 
 
 @dataclass(frozen=True)
-class Grid:
+class MetricTable:
     corner: str
     """What the rows are."""
     metrics: list[MetricInfo]
     variants: list[str]
     """The labels of each metric's columns."""
-    rows: list[Row]
-    summaries: list[Summary]
+    rows: list[MetricRow]
+    summaries: list[ColumnSummary]
     left_out: int
     left_out_misses: int
 
@@ -56,13 +55,13 @@ class Grid:
         return any(each and each.is_best for row in self.rows for each in row.cells)
 
 
-def grids(values: Values) -> tuple[list[Grid], list[str]]:
+def metric_tables(values: Values) -> tuple[list[MetricTable], list[str]]:
     """The tables, gravest first, and the names of the metrics that found no room."""
     groups = [(metrics, values.targets(metrics)) for metrics in _groups(values)]
     groups.sort(key=lambda group: min(group[1][0][1], Outcome.MET))
-    shown = groups[:MAX_GRIDS]
-    left_out = [info.name for metrics, _ in groups[MAX_GRIDS:] for info in metrics]
-    return [_grid(values, *group, MAX_CELLS // len(shown)) for group in shown], left_out
+    shown = groups[:MAX_TABLES]
+    left_out = [info.name for metrics, _ in groups[MAX_TABLES:] for info in metrics]
+    return [_table(values, *group, MAX_CELLS // len(shown)) for group in shown], left_out
 
 
 def _side_by_side(values: Values) -> bool:
@@ -79,9 +78,9 @@ def _groups(values: Values) -> Iterator[list[MetricInfo]]:
         yield from (metrics[start : start + size] for start in range(0, len(metrics), size))
 
 
-def _grid(
+def _table(
     values: Values, metrics: list[MetricInfo], targets: list[tuple[str, Outcome]], room: int
-) -> Grid:
+) -> MetricTable:
     if _side_by_side(values):
         variants = [values.label(variant) for variant in values.variants]
         keys = [(target, "", outcome) for target, outcome in targets]
@@ -90,7 +89,7 @@ def _grid(
         keys = _a_row_per_variant(values, metrics, targets)
     limit = min(MAX_ROWS, room // (len(metrics) * len(variants)))
     rows = [
-        Row(target, variant, outcome, _cells(values, metrics, target, variant))
+        MetricRow(target, variant, outcome, _cells(values, metrics, target, variant))
         for target, variant, outcome in keys[:limit]
     ]
     summaries = []
@@ -100,7 +99,7 @@ def _grid(
     pooled = [target for target, _ in targets[:2]] == [ALL]
     corner = "Targets" if pooled else metrics[0].by or "Target"
     misses = sum(outcome <= Outcome.MISSING for _, _, outcome in keys[limit:])
-    return Grid(corner, metrics, variants, rows, summaries, len(keys) - len(rows), misses)
+    return MetricTable(corner, metrics, variants, rows, summaries, len(keys) - len(rows), misses)
 
 
 def _a_row_per_variant(
@@ -128,12 +127,12 @@ def _cells(
     return cells
 
 
-def _summary(values: Values, metric: str, variants: list[str]) -> Summary:
+def _summary(values: Values, metric: str, variants: list[str]) -> ColumnSummary:
     column = [value for variant in variants for value in values.column(metric, variant).values()]
     tally = sorted(Counter(each.outcome for each in column).items())
     numbers = [value.value for value in column if value.value is not None]
     if not numbers:
-        return Summary(tally, "", "")
+        return ColumnSummary(tally, "", "")
     low, high = min(numbers), max(numbers)
     extent = f"{figure(low, high)} to {figure(high, low)}"
-    return Summary(tally, figure(statistics.median(numbers)), extent)
+    return ColumnSummary(tally, figure(statistics.median(numbers)), extent)

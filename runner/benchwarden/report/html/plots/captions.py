@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from benchwarden.report.points import ALWAYS_KEPT, MAX_POINTS, Points, Window
-from benchwarden.report.views import Line, View
+from benchwarden.report.html.plots.points import ALWAYS_KEPT, MAX_POINTS, Points, Window
+from benchwarden.report.html.plots.views import ReferenceLine, View
 from benchwarden.words import counted
 
 
 def key(
-    view: View, draws: Sequence[Points], lines: Sequence[Line], window: Window
+    view: View, draws: Sequence[Points], lines: Sequence[ReferenceLine], window: Window
 ) -> list[tuple[str, str]]:
     """The role and the label of each kind of mark."""
     noun = "target" if view.over == "targets" else "row"

@@ -10,8 +10,8 @@ from benchwarden.definitions.file_names import CITATION_FILES, README_FILES, fin
 from benchwarden.definitions.readme import read_readme
 from benchwarden.errors import UserError
 from benchwarden.report.evidence import Evidence, Figure, Section
-from benchwarden.report.images import Images, NotShown
-from benchwarden.report.prose import MAX_CHARACTERS, prose
+from benchwarden.report.html.images import Images, NotShown
+from benchwarden.report.html.safe_html import MAX_CHARACTERS, safe_html
 from benchwarden.words import counted
 
 MAX_FIGURES = 60
@@ -47,7 +47,7 @@ def documents(evidence: Evidence, room: int) -> Documents:
     to_come = iter(range(sum(map(len, groups)), 0, -1))
     found.pictures = [[_picture(each, images, next(to_come)) for each in group] for group in groups]
     sections = _that_fit(list(evidence.sections[:MAX_SECTIONS]))
-    found.sections = [(s.title, prose(s.markdown, evidence.folder, images)) for s in sections]
+    found.sections = [(s.title, safe_html(s.markdown, evidence.folder, images)) for s in sections]
     for noun, count in {
         "more figure": len(evidence.figures) - len(found.pictures),
         "more section": len(evidence.sections) - len(sections),
@@ -88,6 +88,6 @@ def _that_fit(sections: list[Section]) -> list[Section]:
 
 def _add_readme(found: Documents, folder: Path, images: Images) -> None:
     if readme := read_readme(folder):
-        found.readme = prose(readme.markdown(), folder, images)
+        found.readme = safe_html(readme.markdown(), folder, images)
         if unanswered := [heading.lower() for heading, _ in readme.unanswered()]:
             found.readme_notes.append(f"The readme leaves open: {'; '.join(unanswered)}.")

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from benchwarden.report.changes import ChangeRow, change_row, worth_showing
-from benchwarden.report.grids import MAX_GRIDS, MAX_ROWS
+from benchwarden.report.html.metric_tables import MAX_ROWS, MAX_TABLES
 from benchwarden.report.text import rough
 from benchwarden.result.comparison import Change
 from benchwarden.result.model import ALL
@@ -51,7 +51,7 @@ def forests(changes: Iterable[Change]) -> tuple[list[Forest], list[str]]:
     for change in worth_showing(changes):
         groups[change.metric].append(change)
     ordered = list(groups.values())
-    shown, rest = ordered[:MAX_GRIDS], ordered[MAX_GRIDS:]
+    shown, rest = ordered[:MAX_TABLES], ordered[MAX_TABLES:]
     tables = [_forest(group, min(MAX_ROWS, MAX_BARS // len(shown))) for group in shown]
     return tables, [group[0].metric for group in rest]
 

@@ -8,16 +8,17 @@ from dataclasses import dataclass
 from markupsafe import Markup
 
 from benchwarden import words
-from benchwarden.report import bisections, grids
+from benchwarden.report import bisections
 from benchwarden.report.changes import tally as tally_changes
-from benchwarden.report.comparisons import goalposts_title
-from benchwarden.report.documents import Documents, documents
+from benchwarden.report.comparisons import edits_title
 from benchwarden.report.evidence import Evidence
-from benchwarden.report.forest import forests
-from benchwarden.report.history import Point, history_chart
-from benchwarden.report.panels import galleries
-from benchwarden.report.rendering import render
-from benchwarden.report.states import Emblem, emblem_of
+from benchwarden.report.html.documents import Documents, documents
+from benchwarden.report.html.forest_plots import forests
+from benchwarden.report.html.history_chart import Point, history_chart
+from benchwarden.report.html.metric_tables import metric_tables
+from benchwarden.report.html.plots.panels import galleries
+from benchwarden.report.html.renderer import render
+from benchwarden.report.styles import StatusStyle, style_of
 from benchwarden.report.values import Values
 from benchwarden.report.verdicts import listed_findings, sample_counts
 from benchwarden.result.bisection import Bisection
@@ -35,7 +36,7 @@ class Chapter:
 
     test: str
     state: State
-    emblem: Emblem
+    style: StatusStyle
     reason: str
     goalposts: str
     """What the change does to the test itself, if anything."""
@@ -49,13 +50,13 @@ class Chapter:
 
 def chapter(result: Result, evidence: Evidence | None) -> Chapter:
     values = Values(result)
-    tables, metrics_left_out = grids.grids(values)
+    tables, metrics_left_out = metric_tables(values)
     anchor = "test-" + hashlib.sha256(words.legible(result.test).encode()).hexdigest()[:10]
     changes, changes_left_out = forests(values.changes)
-    emblem = emblem_of(result)
+    style = style_of(result)
     context = {
         "result": result,
-        "emblem": emblem,
+        "style": style,
         "findings": listed_findings(result.findings, result.reason),
         "sample_counts": sample_counts(result),
         "compared": tally_changes(result.comparison.changes) if result.comparison else [],
@@ -77,9 +78,9 @@ def chapter(result: Result, evidence: Evidence | None) -> Chapter:
     return Chapter(
         test=result.test,
         state=result.state,
-        emblem=emblem,
+        style=style,
         reason=result.reason,
-        goalposts=goalposts_title(result.goalposts) if result.goalposts else "",
+        goalposts=edits_title(result.goalposts) if result.goalposts else "",
         run=result.run,
         cpu_hours=result.cpu_hours,
         anchor=anchor,
@@ -111,10 +112,10 @@ def _along_the_history(bisection: Bisection) -> Markup | None:
         Point(
             label=commit.sha[: bisections.SHORT_SHA],
             value=commit.value,
-            mark=next((emblem for emblem in emblems if emblem.symbol), None),
+            mark=next((style for style in styles if style.symbol), None),
             weight=commit.probability,
         )
-        for commit, emblems in zip(bisection.commits, bisections.emblems(bisection), strict=True)
+        for commit, styles in zip(bisection.commits, bisections.styles(bisection), strict=True)
     ]
     return history_chart("The commits of the table below, from the good end to the bad one", points)
 

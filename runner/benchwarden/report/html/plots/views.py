@@ -45,7 +45,7 @@ class View:
 
 
 @dataclass(frozen=True)
-class Line:
+class ReferenceLine:
     axis: Axis
     at: float
     role: Literal["cutoff", "parameter", "value"]
@@ -65,21 +65,23 @@ def views(metrics: Sequence[MetricInfo]) -> list[View]:
     return list(found)
 
 
-def lines(view: View, values: Iterable[MetricValue]) -> list[Line]:
+def lines(view: View, values: Iterable[MetricValue]) -> list[ReferenceLine]:
     """The cutoffs and parameters that are in the units of one of the view's axes."""
     infos = {info.name: info for info in view.metrics}
     found = [line for value in values for line in _lines(view, infos[value.metric], value)]
     return list(dict.fromkeys(found))
 
 
-def cutoff_lines(axis: Axis, value: MetricValue, centre: float | None = None) -> Iterator[Line]:
+def cutoff_lines(
+    axis: Axis, value: MetricValue, centre: float | None = None
+) -> Iterator[ReferenceLine]:
     """With a centre, the cutoffs are distances from it."""
     for bound in (value.at_least, value.at_most):
         if bound is None:
             continue
         label = f"{value.metric} cutoff {'' if centre is None else '±'}{figure(bound, value.value)}"
         for at in [bound] if centre is None else [centre - bound, centre + bound]:
-            yield Line(axis, at, "cutoff", label)
+            yield ReferenceLine(axis, at, "cutoff", label)
 
 
 def _view(info: MetricInfo) -> View | None:
@@ -101,13 +103,13 @@ def _shows(funnel: View, other: View) -> bool:
     return same_rows and other.kind == "distribution" and funnel.axis_of(other.x) is not None
 
 
-def _lines(view: View, info: MetricInfo, value: MetricValue) -> Iterator[Line]:
+def _lines(view: View, info: MetricInfo, value: MetricValue) -> Iterator[ReferenceLine]:
     yield from _parameter_lines(view, info)
     axis = "x" if info.measure == "weighted_rmsd" else view.axis_of(info.options.get("column"))
     if axis is None or info.measure not in {*_IN_THE_COLUMNS_UNITS, "weighted_rmsd"}:
         return
     if value.reference is not None:
-        yield Line(axis, value.reference, "parameter", f"reference {value.reference:.12g}")
+        yield ReferenceLine(axis, value.reference, "parameter", f"reference {value.reference:.12g}")
     elif info.reference is not None:
         return
     cutoffs = list(cutoff_lines(axis, value, value.reference))
@@ -115,22 +117,22 @@ def _lines(view: View, info: MetricInfo, value: MetricValue) -> Iterator[Line]:
     measured = value.value if info.reference is None else value.measured
     if view.kind == "distribution" and measured is not None:
         shown = figure(measured, value.reference, *(line.at for line in cutoffs))
-        yield Line(axis, measured, "value", f"{info.measure} {shown}")
+        yield ReferenceLine(axis, measured, "value", f"{info.measure} {shown}")
 
 
-def _parameter_lines(view: View, info: MetricInfo) -> Iterator[Line]:
+def _parameter_lines(view: View, info: MetricInfo) -> Iterator[ReferenceLine]:
     if view.kind == "funnel":
         for option, name in {"lambda": "λ", "radius": "radius"}.items():
             if (at := _number(info, option)) is not None:
-                yield Line("x", at, "parameter", f"{name} = {at:.12g}")
+                yield ReferenceLine("x", at, "parameter", f"{name} = {at:.12g}")
     if info.measure == "classified" and (threshold := _number(info, "threshold")):
         for at in (-threshold, threshold):
-            yield Line("x", at, "parameter", f"threshold ±{threshold:.12g}")
-            yield Line("y", at, "parameter", f"threshold ±{threshold:.12g}")
+            yield ReferenceLine("x", at, "parameter", f"threshold ±{threshold:.12g}")
+            yield ReferenceLine("y", at, "parameter", f"threshold ±{threshold:.12g}")
     column = info.options.get("column")
     for option, sign in {"below": "≤", "above": "≥"}.items():
         if (axis := view.axis_of(column)) and (at := _number(info, option)) is not None:
-            yield Line(axis, at, "parameter", f"{column} {sign} {at:.12g}")
+            yield ReferenceLine(axis, at, "parameter", f"{column} {sign} {at:.12g}")
 
 
 def _number(info: MetricInfo, option: str) -> float | None:

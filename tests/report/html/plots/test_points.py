@@ -2,9 +2,9 @@ import itertools
 
 import numpy as np
 
-from benchwarden.report.labels import places
-from benchwarden.report.points import MAX_POINTS, Points, points, thinned, windows
-from benchwarden.report.views import Line, views
+from benchwarden.report.html.plots.points import MAX_POINTS, Points, points, thinned, windows
+from benchwarden.report.html.plots.svg import places
+from benchwarden.report.html.plots.views import ReferenceLine, views
 from tests.support.pages import PNEAR, funnel, metric
 
 [FUNNEL] = views([PNEAR])
@@ -33,7 +33,7 @@ def test_other_minima_stay_in_sight_when_most_samples_find_the_best():
 
 
 def test_a_near_cutoff_widens_the_frame_and_a_far_one_does_not():
-    near, far = (Line("x", at, "cutoff", "") for at in (15, 1e6))
+    near, far = (ReferenceLine("x", at, "cutoff", "") for at in (15, 1e6))
     both = window(funnel(), near, far)
     assert (both.holds(near), both.holds(far)) == (True, False)
 

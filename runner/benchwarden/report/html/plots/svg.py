@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import matplotlib.style
 import numpy as np
@@ -10,10 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from benchwarden.report.labels import places
-from benchwarden.report.palette import BASE, EARLIER, INK, LINE_COLOURS, POINTS, RULE
-from benchwarden.report.points import MAX_LABELS, Points, Window, thinned
-from benchwarden.report.views import Line, View
+from benchwarden.report.html.plots.points import MAX_LABELS, Points, Window, thinned
+from benchwarden.report.html.plots.views import ReferenceLine, View
+from benchwarden.report.styles import BASE, EARLIER, INK, LINE_COLOURS, POINTS, RULE
 from benchwarden.words import legible
 
 WIDTH, HEIGHT = 3.4, 2.7
@@ -41,7 +40,9 @@ _STYLE = {
 }
 
 
-def draw(view: View, draws: Sequence[Points], lines: Sequence[Line], window: Window) -> bytes:
+def draw(
+    view: View, draws: Sequence[Points], lines: Sequence[ReferenceLine], window: Window
+) -> bytes:
     # "default" sets aside the user's matplotlibrc, which may ask for LaTeX or a dark theme.
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings(action="ignore"):
         figure = Figure(figsize=(WIDTH, HEIGHT))
@@ -120,7 +121,7 @@ def _dots(axes: Axes, draws: Sequence[Points]) -> None:
 
 
 def _histogram(
-    axes: Axes, view: View, draws: Sequence[Points], lines: Sequence[Line], window: Window
+    axes: Axes, view: View, draws: Sequence[Points], lines: Sequence[ReferenceLine], window: Window
 ) -> None:
     edges = _edges(draws, lines, window)
     # A value on the bound counts as within it, so it must fall into the bin on that side.
@@ -135,7 +136,7 @@ def _histogram(
     axes.yaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
 
 
-def _edges(draws: Sequence[Points], lines: Sequence[Line], window: Window) -> np.ndarray:
+def _edges(draws: Sequence[Points], lines: Sequence[ReferenceLine], window: Window) -> np.ndarray:
     """Equal bins, of which none straddles the first bound."""
     low, high = window.x
     width = (high - low) / np.clip(2 * np.sqrt(len(draws[-1].x)), 22, 50)
@@ -168,3 +169,35 @@ def _fit_margins(figure: Figure, axes: Axes) -> None:
 def _text(name: str, limit: int) -> str:
     name = " ".join(legible(name).split())
     return name if len(name) <= limit else f"{name[: limit - 1]}…"
+
+
+Box = tuple[float, float, float, float]
+"""Left, bottom, right and top."""
+
+# In fractions of a plot's width and height.
+_LETTER, _LINE, _GAP = 0.026, 0.065, 0.02
+
+
+def places(labels: Sequence[str], spots: Sequence[tuple[float, float]]) -> Iterator[Box]:
+    """For each point, the box beside it that overlaps least. Spots are fractions of the plot."""
+    taken = [(x - _GAP, y - _GAP, x + _GAP, y + _GAP) for x, y in spots]
+    for label, (x, y) in zip(labels, spots, strict=True):
+        width = _LETTER * len(label)
+        boxes = [
+            (left, bottom, left + width, bottom + _LINE)
+            for bottom in (y - _LINE / 2, y + _GAP / 2, y - _GAP / 2 - _LINE)
+            for left in (x + _GAP, x - _GAP - width)
+        ]
+        taken.append(min(boxes, key=lambda box: _cost(box, taken)))
+        yield taken[-1]
+
+
+def _cost(box: Box, taken: Sequence[Box]) -> float:
+    cut_off = _overlap(box, box) - _overlap(box, (0, 0, 1.04, 1.04))
+    return round(3 * cut_off + sum(_overlap(box, other) for other in taken), 6)
+
+
+def _overlap(one: Box, other: Box) -> float:
+    width = min(one[2], other[2]) - max(one[0], other[0])
+    height = min(one[3], other[3]) - max(one[1], other[1])
+    return max(width, 0) * max(height, 0)

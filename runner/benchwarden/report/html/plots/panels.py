@@ -5,16 +5,15 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from benchwarden.report import captions
-from benchwarden.report.cells import TableCell, cell
 from benchwarden.report.changes import change_row
 from benchwarden.report.evidence import Evidence
-from benchwarden.report.glossary import selection
-from benchwarden.report.images import data_uri
-from benchwarden.report.points import Points, points, windows
-from benchwarden.report.states import FINDING_EMBLEMS, OUTCOME_EMBLEMS, Emblem
-from benchwarden.report.values import Values
-from benchwarden.report.views import Line, View, cutoff_lines, lines, views
+from benchwarden.report.html.glossary import selection
+from benchwarden.report.html.images import data_uri
+from benchwarden.report.html.plots import captions
+from benchwarden.report.html.plots.points import Points, points, windows
+from benchwarden.report.html.plots.views import ReferenceLine, View, cutoff_lines, lines, views
+from benchwarden.report.styles import CHANGE_STYLES, OUTCOME_STYLES, StatusStyle
+from benchwarden.report.values import TableCell, Values, cell
 from benchwarden.result.comparison import Change
 from benchwarden.result.model import MetricInfo
 from benchwarden.result.state import Outcome
@@ -25,7 +24,7 @@ MAX_VARIANTS = 6
 OVERVIEW_FROM = 25
 """With this many targets, a metric also gets a histogram of its values."""
 MAX_OVERVIEWS = 3
-_REGRESSED = FINDING_EMBLEMS["regressed"]
+_REGRESSED = CHANGE_STYLES["regressed"]
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ class Plot:
 @dataclass(frozen=True)
 class Panel:
     target: str
-    flag: Emblem | None
+    flag: StatusStyle | None
     """Why it needs a look, if it does."""
     plots: list[Plot]
 
@@ -70,7 +69,7 @@ class _Data:
     variant: str
     cells: list[TableCell]
     draws: list[Points]
-    lines: list[Line]
+    lines: list[ReferenceLine]
 
 
 def galleries(values: Values, evidence: Evidence, room: int) -> list[Gallery]:
@@ -100,16 +99,16 @@ def galleries(values: Values, evidence: Evidence, room: int) -> list[Gallery]:
     return [gallery for gallery in (*ordered, overview) if gallery.panels or gallery.notes]
 
 
-def _targets(view: View, values: Values) -> list[tuple[str, Emblem | None]]:
+def _targets(view: View, values: Values) -> list[tuple[str, StatusStyle | None]]:
     """Each with its flag, the gravest first."""
     regressed = dict.fromkeys(values.regressed(view.metrics), _REGRESSED)
-    flags = {outcome: OUTCOME_EMBLEMS[outcome] for outcome in Outcome if outcome.needs_a_look}
+    flags = {outcome: OUTCOME_STYLES[outcome] for outcome in Outcome if outcome.needs_a_look}
     others = {target: flags.get(outcome) for target, outcome in values.targets(view.metrics)}
     return [(t, regressed.get(t, others[t])) for t in regressed | others if t in others]
 
 
-def _gravity(flag: Emblem | None) -> int:
-    return [_REGRESSED, *(OUTCOME_EMBLEMS[outcome] for outcome in Outcome), None].index(flag)
+def _gravity(flag: StatusStyle | None) -> int:
+    return [_REGRESSED, *(OUTCOME_STYLES[outcome] for outcome in Outcome), None].index(flag)
 
 
 def _gallery_notes(view: View, untried: int, variants: int) -> list[str]:
@@ -154,9 +153,7 @@ def _sides(head: _Data, base: Points, changes: Sequence[Change | None]) -> list[
         TableCell(row.change.metric, Outcome.UNJUDGED, row.base, "", []) for row in rows if row
     ]
     after = [
-        replace(each, notes=[*each.notes, row.finding])
-        if row and row.emblem is _REGRESSED
-        else each
+        replace(each, notes=[*each.notes, row.finding]) if row and row.style is _REGRESSED else each
         for each, row in zip(head.cells, rows, strict=True)
     ]
     shared = [line for line in head.lines if line.role != "value"]
@@ -197,7 +194,7 @@ def _plots(view: View, data: Sequence[_Data]) -> list[Plot]:
     if not filled:
         return plots
     try:
-        from benchwarden.report.plots import draw
+        from benchwarden.report.html.plots.svg import draw
 
         with np.errstate(all="ignore"):
             scales = windows(view, [(each.draws, each.lines) for each in filled.values()])

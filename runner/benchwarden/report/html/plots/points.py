@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchwarden.report.evidence import SAMPLE_IDS, Columns
-from benchwarden.report.views import Line, View
+from benchwarden.report.html.plots.views import ReferenceLine, View
 from benchwarden.science.frame import Frame, Numbers
 from benchwarden.science.top import Top
 
@@ -40,7 +40,7 @@ class Window:
     diagonal: bool = False
     """Both axes measure the same thing, on the same scale."""
 
-    def holds(self, line: Line) -> bool:
+    def holds(self, line: ReferenceLine) -> bool:
         low, high = self.x if line.axis == "x" else self.y
         return low <= line.at <= high
 
@@ -74,7 +74,9 @@ def _best_rows(top: Top, columns: Columns) -> NDArray[np.intp] | None:
     return rows if len(rows) > 1 else None
 
 
-def windows(view: View, variants: Sequence[tuple[list[Points], list[Line]]]) -> list[Window]:
+def windows(
+    view: View, variants: Sequence[tuple[list[Points], list[ReferenceLine]]]
+) -> list[Window]:
     """A window for each variant. They share an axis unless that would flatten one of them."""
     own = [_window(view, draws, lines) for draws, lines in variants]
     for at, (draws, _) in enumerate(variants[:-1]):
@@ -112,7 +114,7 @@ def _strangeness(x: Numbers, y: Numbers) -> Numbers:
     return distance
 
 
-def _window(view: View, draws: list[Points], lines: list[Line]) -> Window:
+def _window(view: View, draws: list[Points], lines: list[ReferenceLine]) -> Window:
     x, y = np.concatenate([d.x for d in draws]), np.concatenate([d.y for d in draws])
     if view.kind == "funnel":
         # The best-scoring point of each draw decides most measures, so it is always in sight.

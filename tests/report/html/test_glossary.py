@@ -1,6 +1,6 @@
 import pytest
 
-from benchwarden.report.glossary import definition
+from benchwarden.report.html.glossary import definition
 from benchwarden.science.catalogue import CATALOGUE
 from benchwarden.science.measures import bind
 from tests.support.pages import PNEAR, metric

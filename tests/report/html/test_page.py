@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
-from benchwarden.report import page as pages
 from benchwarden.report.folder import write_report, write_run_page
+from benchwarden.report.html import page as pages
 from benchwarden.result.model import Environment, FailedStep, SampleCounts
 from benchwarden.result.state import State
 from tests.support.pages import (

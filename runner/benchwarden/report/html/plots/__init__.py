@@ -1,0 +1,1 @@
+"""The plots of samples on a page. Start reading at `panels.py`."""

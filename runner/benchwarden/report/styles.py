@@ -1,0 +1,128 @@
+"""How each state looks. A colour never stands alone: a symbol and a label go with it."""
+
+from dataclasses import dataclass
+
+from benchwarden.result.comparison import Judgement
+from benchwarden.result.finding import Kind
+from benchwarden.result.model import Result
+from benchwarden.result.state import Outcome, State
+
+
+@dataclass(frozen=True)
+class Colour:
+    name: str
+    ink: str
+    """For text and lines; readable on white and on `wash`."""
+    wash: str
+
+
+GREEN = Colour("green", "#17702f", "#e9f6ec")
+RED = Colour("red", "#c01527", "#fdecec")
+GREY = Colour("grey", "#555e68", "#eff1f4")
+BLUE = Colour("blue", "#0b5cc4", "#e7f1fe")
+MAGENTA = Colour("magenta", "#a8128f", "#fceaf8")
+ORANGE = Colour("orange", "#b04600", "#ffeedd")
+YELLOW = Colour("yellow", "#7d5e00", "#fff7d1")
+WHITE = Colour("white", "#555e68", "#ffffff")
+COLOURS = (GREEN, RED, GREY, BLUE, MAGENTA, ORANGE, YELLOW, WHITE)
+
+
+@dataclass(frozen=True)
+class StatusStyle:
+    label: str
+    symbol: str
+    colour: Colour
+    meaning: str = ""
+    emoji: str = ""
+    """Stands for colour and symbol in Markdown, which has no colours."""
+
+
+STATE_STYLES = {
+    State.PASSED: StatusStyle("Passed", "✓", GREEN, emoji="✅"),
+    State.FAILED: StatusStyle("Failed", "✗", RED, "a scientific failure", "❌"),
+    State.ACCEPTED: StatusStyle("Accepted", "≈", GREY, "an intended change", "☑️"),
+    State.MEASURED: StatusStyle("Measured", "○", GREY, "neither passed nor failed", "⚪"),
+    State.INCONCLUSIVE: StatusStyle("Inconclusive", "?", BLUE, "a person must look", "🔵"),
+    State.BUILD_FAILED: StatusStyle("Build failed", "!", MAGENTA, "a technical failure", "🟣"),
+    State.SCRIPT_FAILED: StatusStyle("Script failed", "!", MAGENTA, "a technical failure", "🟣"),
+    State.ERROR: StatusStyle("Error", "!", ORANGE, "the platform failed, not the code", "🟠"),
+    State.CANCELLED: StatusStyle("Cancelled", "–", GREY, "no verdict", "🚫"),
+    State.RUNNING: StatusStyle("Running", "…", YELLOW, "no verdict yet", "🟡"),
+    State.QUEUED: StatusStyle("Queued", "…", WHITE, "no verdict yet", "⏳"),
+}
+
+CHANGE_STYLES: dict[Judgement | None, StatusStyle] = {
+    "regressed": StatusStyle("regressed", "✗", RED),
+    "inconclusive": StatusStyle("inconclusive", "?", BLUE),
+    "accepted": StatusStyle("accepted", "≈", YELLOW),
+    "improved": StatusStyle("improved", "★", GREEN),
+    "unchanged": StatusStyle("unchanged", "✓", GREY),
+    None: StatusStyle("not judged", "", GREY),
+}
+"""From the one that most needs a look."""
+
+FINDING_STYLES = {
+    Kind.TECHNICAL: StatusStyle("technical failure", "!", MAGENTA),
+    Kind.NO_BASE: StatusStyle("no base", "?", BLUE),
+    Kind.EDIT: StatusStyle("edit", "?", BLUE),
+    Kind.FAIL: StatusStyle("failure", "✗", RED),
+    Kind.NO_VALUE: StatusStyle("no value", "✗", RED),
+    Kind.REGRESSION: StatusStyle("regression", "✗", RED),
+    Kind.MISS: StatusStyle("missed cutoff", "✗", RED),
+    Kind.UNDECIDED: StatusStyle("undecided", "?", BLUE),
+    Kind.ACCEPTED: CHANGE_STYLES["accepted"],
+    Kind.INHERITED: StatusStyle("inherited", "!", YELLOW),
+    Kind.GAIN: StatusStyle("gain", "★", GREEN),
+    Kind.UNNOTICED: StatusStyle("not ruled out", "○", GREY),
+}
+
+_ANSWER_STYLES = {
+    "culprit": StatusStyle("Culprit found", "✗", RED, "bisection", "❌"),
+    "range": StatusStyle("Narrowed to a range", "✗", RED, "bisection", "❌"),
+    "no real change": StatusStyle("No real change", "✓", GREEN, "bisection", "✅"),
+    "undecided": StatusStyle("Undecided", "?", BLUE, "bisection", "🔵"),
+}
+
+
+def style_for(named: State | Outcome | Kind) -> StatusStyle:
+    if isinstance(named, Kind):
+        return FINDING_STYLES[named]
+    return OUTCOME_STYLES[named] if isinstance(named, Outcome) else STATE_STYLES[named]
+
+
+def style_of(result: Result) -> StatusStyle:
+    """That of its state; or of its answer, for a bisection that came to its end."""
+    cut_short = not result.state.has_verdict or result.state is State.ERROR
+    if result.bisection and not cut_short:
+        return _ANSWER_STYLES[result.bisection.answer]
+    return STATE_STYLES[result.state]
+
+
+OUTCOME_STYLES = {
+    Outcome.MISSED: StatusStyle("missed", "✗", RED),
+    Outcome.MISSING: StatusStyle("without a value", "✗", RED),
+    Outcome.UNDECIDED: StatusStyle("undecided", "?", BLUE),
+    Outcome.ACCEPTED: StatusStyle("missed, but accepted", "≈", YELLOW),
+    Outcome.EXCUSED: StatusStyle("missed, but allowed", "!", YELLOW),
+    Outcome.INHERITED: StatusStyle(
+        "missed, but inherited", "!", YELLOW, "The base misses this cutoff too."
+    ),
+    Outcome.STOCHASTIC: StatusStyle("met on the second draw", "↻", YELLOW),
+    Outcome.MET: StatusStyle("met", "✓", GREEN),
+    Outcome.NOT_NEEDED: StatusStyle(
+        "not needed",
+        "○",
+        GREY,
+        "The comparison had its answer before all samples ran, and a cutoff needs them all.",
+    ),
+    Outcome.UNJUDGED: StatusStyle("not judged", "", GREY),
+}
+
+
+INK = "#1f2630"
+RULE = "#8a939e"
+POINTS = "#1f6fb5"
+BASE = "#66707c"
+EARLIER = "#e0982b"
+"""The first draw, where there was a second."""
+LINE_COLOURS = {"cutoff": RED.ink, "parameter": "#c3cad3", "value": INK}
