@@ -78,7 +78,7 @@ def test_no_token_reaches_a_sample_a_script_or_a_build(project):
     project.write(
         "benchwarden.yml",
         """
-        build: env > build.env
+        build: env > ../build.env
         platforms: {lab: {env: [LM_LICENSE_FILE], setup: export FROM_SETUP=yes}}
         """,
     )
