@@ -67,6 +67,9 @@ def test_a_windows_file_in_capitals_is_read(tmp_path):
         "# Docking protocol\nA title is no section.\n",
         "## Thanks\n#### Which results?\nNone.\n",
         "## Thanks\n```\n## Protocol\ntext\n```\n",
+        "## Thanks\n````\n```\n##Protocol\ntext\n````\n",
+        "<!--\n## Protocol\nAn old answer.\n-->\n",
+        "## Thanks\n> ## Protocol\n> A quotation.\n",
     ],
 )
 def test_text_that_is_no_answer_does_not_count(tmp_path, text):

@@ -2,8 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
+
+from markdown_it import MarkdownIt
 
 from benchwarden.definitions.file_names import README_FILES, find_file
 from benchwarden.tables.text import read_typed
@@ -35,32 +38,26 @@ HEADINGS: dict[str, tuple[str, ...]] = {
 }
 
 # People shorten and reword the headings. These are the words that they keep.
-_KEY_WORDS = dict(
-    zip(
-        HEADINGS,
-        (
-            {"author"},
-            {"purpose"},
-            {"dataset", "data"},
-            {"protocol"},
-            {"metric"},
-            {"result"},
-            {"definition", "comment"},
-            {"limitation"},
-        ),
-        strict=True,
-    )
-)
+_KEY_WORDS = {
+    "Author and date": {"author"},
+    "Purpose of the test": {"purpose"},
+    "Benchmark dataset": {"dataset", "data"},
+    "Protocol": {"protocol"},
+    "Performance metrics": {"metric"},
+    "Key results": {"result"},
+    "Definitions and comments": {"definition", "comment"},
+    "Limitations": {"limitation"},
+}
+_WITHOUT_SPACE = re.compile(r"(?m)^( {0,3}#{2,6})(?=[^#\s])")
 _QUESTION_LEVEL = 4
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 
 
-@dataclass(frozen=True)
-class _Heading:
+class _Heading(NamedTuple):
+    """A heading takes up `lines[start:end]`, which includes any underline."""
+
     start: int
-    """The index of its line."""
     end: int
-    """The index of the line after it and its underline."""
     level: int
     text: str
 
@@ -69,7 +66,7 @@ class Readme:
     def __init__(self, path: Path, text: str):
         self.path = path
         self._lines = text.split("\n")
-        found = list(_headings(self._lines))
+        found = list(_headings(text))
         self._known = {name: match for name in HEADINGS if (match := _find(name, found))}
         self._headings = [
             each for each in found if each.level != _QUESTION_LEVEL or each in self._known.values()
@@ -88,8 +85,7 @@ class Readme:
         """The text to show: without the questions and the headings that have no answer."""
         changed = dict.fromkeys(self._questions, "")
         for heading in self._headings:
-            # Markdown itself wants a space in `##AUTHOR`.
-            changed[heading.start] = re.sub(r"^( *#+)\s*", r"\1 ", self._lines[heading.start])
+            changed[heading.start] = _with_spaces(self._lines[heading.start])
         for heading in self._known.values():
             if not self._is_answered(heading):
                 changed |= dict.fromkeys(range(heading.start, heading.end), "")
@@ -123,18 +119,18 @@ def template(title: str) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
-def _headings(lines: list[str]) -> Iterator[_Heading]:
-    """Markdown's headings, and those written without the space, as in `##AUTHOR`."""
-    fence = ""
-    for at, (line, below) in enumerate(zip(lines, [*lines[1:], ""], strict=True)):
-        if fence:
-            fence = "" if line.strip().startswith(fence) else fence
-        elif opening := re.match(r"\s*(`{3,}(?!.*`)|~{3,})", line):
-            fence = opening[1]
-        elif hashes := re.match(r" {0,3}(#(?=\s)|#{2,6}(?!#))(.*)", line):
-            yield _Heading(at, at + 1, len(hashes[1]), hashes[2])
-        elif line.strip() and re.fullmatch(r" {0,3}(={3,}|-{3,})\s*", below):
-            yield _Heading(at, at + 2, 1 if "=" in below else 2, line)
+def _with_spaces(text: str) -> str:
+    """People write `##AUTHOR`, which Markdown takes for a heading only with a space."""
+    return _WITHOUT_SPACE.sub(r"\1 ", text)
+
+
+def _headings(text: str) -> Iterator[_Heading]:
+    """The headings that are not inside a list or a quotation."""
+    tokens = MarkdownIt().disable("inline").parse(_with_spaces(text))
+    for opening, inline in pairwise(tokens):
+        if opening.type == "heading_open" and opening.level == 0 and opening.map:
+            start, end = opening.map
+            yield _Heading(start, end, int(opening.tag.removeprefix("h")), inline.content)
 
 
 def _find(name: str, headings: list[_Heading]) -> _Heading | None:
