@@ -1,22 +1,20 @@
 """Users' files as text, whichever program or system saved them."""
 
-import codecs
 import io
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+
+import charset_normalizer
 
 from benchwarden.errors import UserError
 from benchwarden.tables.limits import MAX_TABLE_BYTES, MAX_TYPED_BYTES, MAX_TYPED_LINE
 
 LFS_POINTER = b"version https://git-lfs"
 
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",  # before UTF-16's, with which it starts
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_OTHER_ENCODING = "in an encoding that is not read, such as UTF-16 without a byte order mark"
 _BINARY = {
     b"PK\x03\x04": "a spreadsheet or a zip archive",
     b"\xd0\xcf\x11\xe0": "a spreadsheet or another Office file",
@@ -36,13 +34,21 @@ def decode(data: bytes, source: str | Path, limit: int = MAX_TABLE_BYTES) -> str
     _check_size(len(data), source, limit)
     if data.startswith(LFS_POINTER):
         raise UserError("this is only a Git LFS pointer. Run `git lfs pull`.", source)
-    if b"\0" in data or data.startswith(_BINARY_STARTS):
-        text = _wide(data, source)
-    else:
-        try:
-            text = data.decode()
-        except UnicodeDecodeError:
-            text = _legacy(data, source)
+    # The library judges by how much a sample looks like prose, which misreads tables and coloured
+    # output. With an empty sample, it takes the first encoding in which all the bytes are valid.
+    match = charset_normalizer.from_bytes(
+        data.removeprefix(BOM_UTF8),
+        cp_isolation=_ENCODINGS,
+        steps=1,
+        chunk_size=0,
+        preemptive_behaviour=False,
+    ).best()
+    if match is None or data.startswith(_BINARY_STARTS):
+        raise _not_text(data, source)
+    text = str(match)
+    # Programs do print control characters, but nearly any binary file is valid Windows-1252.
+    if "\0" in text or (match.encoding != "utf_8" and _CONTROL.search(text)):
+        raise _not_text(data, source)
     if "\r" in text:
         text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     # Joining files with `cat` leaves marks in the middle too.
@@ -117,31 +123,7 @@ def _check_size(size: int, source: str | Path, limit: int) -> None:
         raise UserError(problem, source)
 
 
-def _wide(data: bytes, source: str | Path) -> str:
-    encoding = next((name for mark, name in _MARKS.items() if data.startswith(mark)), None)
-    if encoding is None:
-        start = data[:200]
-        for name, high_bytes in (("utf-16-le", start[1::2]), ("utf-16-be", start[::2])):
-            if high_bytes.count(0) > 0.7 * len(high_bytes):
-                encoding = name
-    try:
-        if encoding and not _CONTROL.search(text := data.decode(encoding)):
-            return text
-    except UnicodeDecodeError:
-        pass
-    raise _not_text(data, source)
-
-
-def _legacy(data: bytes, source: str | Path) -> str:
-    if data.startswith(tuple(_MARKS)):
-        return _wide(data, source)
-    text = data.removeprefix(codecs.BOM_UTF8).decode("cp1252", errors="replace")
-    if _CONTROL.search(text):
-        raise _not_text(data, source)
-    return text
-
-
 def _not_text(data: bytes, source: str | Path) -> UserError:
-    kinds = (kind for start, kind in _BINARY.items() if data.startswith(start))
-    kind = next(kinds, "binary or damaged")
-    return UserError(f"the file is {kind}, not text. Save it as plain text (UTF-8).", source)
+    kinds = (f"{kind}, not text" for start, kind in _BINARY.items() if data.startswith(start))
+    kind = next(kinds, f"binary or damaged, or {_OTHER_ENCODING}")
+    return UserError(f"the file is {kind}. Save it as plain text (UTF-8).", source)
