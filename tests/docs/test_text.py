@@ -18,8 +18,8 @@ from tests.support.tools import ROOT
 PROGRAMS = {"benchwarden": get_command(app), "benchwarden-app": get_command(commands)}
 COMMANDS = PROGRAMS["benchwarden"].commands
 MAKEFILE = (ROOT / "Makefile").read_text(encoding="utf-8")
-OTHERS_FLAGS = {"--nice", "--ranks", "--share"}
-"""Of Slurm, and of the benchmarks."""
+OTHERS_FLAGS = {"--nice", "--ranks", "--share", "--no-deps", "--extra-index-url"}
+"""Slurm's, the benchmarks' and pip's."""
 
 
 def flags_in(words):

@@ -50,9 +50,19 @@ def test_each_side_installs_the_pins_of_its_own_included_file(project, tmp_path)
     assert (change["verdict"], change["base"], change["head"]) == ("regressed", 1, 9)
 
 
-@pytest.mark.parametrize("old", ["", "build: exit 1", "python: '2.1'"])
-def test_a_base_whose_settings_do_not_work_takes_the_heads(project, old):
+@pytest.mark.parametrize("old", ["build: exit 1", "python: '2.1'"])
+def test_an_upgrade_is_not_green_if_the_old_environment_cannot_be_had(project, old):
     base = commit(project, BUILT, old)
+    commit(project, BUILT, "build: echo 1 > built")
+
+    result = compared(project, base)
+
+    assert result["state"] == "inconclusive"
+    assert result["reason"].startswith("The base cannot be run for comparison.")
+
+
+def test_a_base_takes_the_settings_that_the_head_only_adds(project):
+    base = commit(project, BUILT, "")
     commit(project, BUILT, "build: echo 1 > built")
 
     result = compared(project, base)

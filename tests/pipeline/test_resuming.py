@@ -132,10 +132,10 @@ def test_a_run_outlives_whoever_reads_its_output(project):
 
 
 def test_a_scientific_failure_is_not_rerun_until_green(project):
-    test = "command: echo x; cat {source}/value\nmetrics: {m: {measure: mean, column: x}}"
+    test = "command: echo x; cat {source}/../luck\nmetrics: {m: {measure: mean, column: x}}"
     project.add_test(test, "min_m\n1")
     for value in ("0", "1"):
-        project.write("value", value)
+        project.write("../luck", value)
         assert project.run("--id", "r").returncode == 1
 
 

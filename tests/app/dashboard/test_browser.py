@@ -5,9 +5,9 @@ import threading
 from contextlib import contextmanager
 
 import pytest
-from tests.report.html.test_browser import MARKUP
 
 from benchwarden_app.server import server_of
+from tests.report.html.test_browser import MARKUP
 from tests.support.board import LAB, ON_PUSH, Visitor, measured, push_and_run
 from tests.support.github import runners
 from tests.support.pages import change, comparison, metric, result, value

@@ -220,9 +220,13 @@ class _ComparisonPlan:
 
     def _against_any_base(self) -> Generator[float, None, str | None]:
         """Returns why the base cannot run, if it can in no way."""
+        other = self._lanes.commit(self._commit)
+        # With the same test, the base's own environment has no other chance to be judged.
+        is_same_test = not (self.edits.is_new or self.edits.with_own_command)
+        hides_an_upgrade = is_same_test and other.has_replaced_environment
         ways = {
             _Base.OWN_ENVIRONMENT: True,
-            _Base.HEADS_ENVIRONMENT: self._lanes.commit(self._commit).has_other_environment,
+            _Base.HEADS_ENVIRONMENT: other.has_other_environment and not hides_an_upgrade,
             _Base.OWN_TEST: self.edits.with_own_command,
         }
         problems = []
@@ -249,7 +253,7 @@ class _ComparisonPlan:
         return bool(way is not _Base.OWN_TEST and is_edited and self.edits.with_own_command)
 
     def _hold_against_its_own_test(self, way: _Base) -> Generator[float, None, str | None]:
-        """Returns why that cannot run, if the test's own files are all there is to compare."""
+        """Returns why that cannot run, if the change is then left unjudged."""
         found = self._comparison
         if not (found and self._hides_an_edit(way)):
             return None
@@ -265,6 +269,9 @@ class _ComparisonPlan:
         except CannotRun as failure:
             if failure.side == _HEAD or failure.verdict.state is State.ERROR:
                 raise
+            other = self._lanes.commit(self._commit)
+            if way is _Base.HEADS_ENVIRONMENT and other.has_replaced_environment:
+                return failure.verdict.reason  # an upgrade would pass without being judged
             is_compared = reaches_the_code(self._lanes.head.workspace)
             is_program_here = any(map(is_program, self.edits.of_inputs))
             return failure.verdict.reason if is_program_here and not is_compared else None

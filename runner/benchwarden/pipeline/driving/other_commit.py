@@ -18,6 +18,7 @@ from benchwarden.execution.snapshots import snapshot_of
 from benchwarden.execution.source import Snapshot, checksums
 from benchwarden.pipeline.driving.workspace import Workspace
 from benchwarden.pipeline.runs.settings import RunContext
+from benchwarden.tables.text import read_text
 
 
 def files_at(snapshot: Snapshot, place: Path) -> dict[str, str]:
@@ -39,6 +40,14 @@ def _requirements_of(test: Definition, root: Path) -> set[str]:
     files = (f.parent.resolve() / f.name for each in lists for f in requirement_files(each))
     folder = test.folder.resolve()
     return {file.relative_to(folder).as_posix() for file in files if file.is_relative_to(folder)}
+
+
+def _declared(test: Definition, run: RunContext, requirements: set[str]) -> set[object]:
+    keys = test.keys
+    files = filter(Path.is_file, (test.folder / name for name in requirements))
+    lines = (line.partition("#")[0].strip() for f in files for line in read_text(f).splitlines())
+    variables = (run.platform.env | keys.env).items()
+    return {keys.build, keys.python, *(keys.install or ()), *variables, *lines} - {None, ""}
 
 
 class OtherCommit:
@@ -104,6 +113,13 @@ class OtherCommit:
             or self.own_run.platform.env != run.platform.env
             or bool(self.test and any(ours.get(n) != theirs.get(n) for n in self.requirements))
         )
+
+    @cached_property
+    def has_replaced_environment(self) -> bool:
+        """Whether the head changes or drops something that it declares, and not only adds."""
+        ours = _declared(self.head.as_defined, self.head.run, self.requirements)
+        own = replace(self.in_own_environment, folder=self.folder)
+        return not _declared(own, self.own_run, self.own_requirements) <= ours
 
     def with_own_command(self) -> Definition | None:
         """The head's targets and metrics, sampled as this commit's test does it."""

@@ -36,7 +36,7 @@ from benchwarden.result.fingerprint import (
     checksum_of,
 )
 
-COMMIT, EDITS, SETUP = "the commit", "the patch of uncommitted edits", "the platform's setup"
+COMMIT, EDITS, SETUP = "the commit", "the code that is not committed", "the platform's setup"
 VARIABLE = "the variable "
 SECRET = "a secret"
 
@@ -87,9 +87,9 @@ def published(fingerprint: Fingerprint) -> Fingerprint:
     return Fingerprint(parts=parts)
 
 
-def file_items(files: Mapping[str, str]) -> dict[str, str]:
+def file_items(test: str, files: Mapping[str, str]) -> dict[str, str]:
     """From the checksums of files in a test directory."""
-    return {f"the file {name}": CHECKSUM + sha[:24] for name, sha in files.items()}
+    return {f"the file {test}/{name}": CHECKSUM + sha[:24] for name, sha in files.items()}
 
 
 def build_items(build: object, install: object, python: object) -> dict[str, str]:
@@ -113,13 +113,14 @@ class _Reader:
     def fingerprint(self) -> Fingerprint:
         test, run = self._test, self._run
         files = run.inputs[test.name]
+        under_test = {name: sha for name, sha in files.items() if test.is_under_test(name)}
         rules = {n: s for n, s in files.items() if is_cutoffs(n) or n.lower() == ACCEPTED_FILE}
         parts: dict[Part, dict[str, str]] = {
             "code": code_items(run.source.commit, run.source.changes)
-            | file_items({name: sha for name, sha in files.items() if test.is_under_test(name)})
+            | file_items(test.name, under_test)
             | self._uncommitted(files),
             "definition": self._definition(files),
-            "cutoffs": file_items(rules),
+            "cutoffs": file_items(test.name, rules),
             "platform": self._platform(),
             "data": self._data(),
         }
@@ -141,7 +142,7 @@ class _Reader:
     def _definition(self, files: Mapping[str, str]) -> dict[str, str]:
         test = self._test
         shaping = {n: s for n, s in files.items() if test.shapes_samples(n)}
-        return file_items(shaping) | {
+        return file_items(test.name, shaping) | {
             "the test's name": test.name,
             "the number of samples": str(test.keys.samples),
             # A table of them may lie outside the test directory.

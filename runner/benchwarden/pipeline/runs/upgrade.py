@@ -20,12 +20,13 @@ def fingerprint_in(identity: Mapping[str, Any], test: Definition) -> Fingerprint
     folder = f"{test.name}/"
     files = {n.removeprefix(folder): sha for n, sha in identity.items() if n.startswith(folder)}
     changes = identity["the edits that are not committed"]
-    return _partial(identity["the commit"], changes, settings, files)
+    return _partial(identity["the commit"], changes, settings, file_items(test.name, files))
 
 
 def fingerprint_of_capture(capture: Capture, result: Result) -> Fingerprint:
     settings = (capture.build, capture.install, capture.python)
-    known = _partial(result.run.head, capture.changes, settings, capture.inputs)
+    files = file_items(result.test, capture.inputs)
+    known = _partial(result.run.head, capture.changes, settings, files)
     known.parts["data"] = {f"the data {n}": to for n, to in result.definition.data.items() if to}
     known.parts["platform"] = {
         "the executor": result.environment.executor,
@@ -35,12 +36,12 @@ def fingerprint_of_capture(capture: Capture, result: Result) -> Fingerprint:
 
 
 def _partial(
-    commit: str | None, changes: str | None, settings: Sequence[object], files: Mapping[str, str]
+    commit: str | None, changes: str | None, settings: Sequence[object], files: dict[str, str]
 ) -> Fingerprint:
     parts: dict[Part, dict[str, str]] = {
         "code": code_items(commit, changes),
         "build": build_items(*settings),
-        "definition": file_items(files),
+        "definition": files,
     }
     return Fingerprint(parts=parts, is_partial=True)
 
