@@ -20,7 +20,7 @@ _FILE_ENDING = re.compile(
 
 
 def nearest(name: str, known: Iterable[str], similarity: float = 0.6) -> str | None:
-    """The known name that `name` is most likely a slip for."""
+    """The known name of which `name` is most likely a misspelling."""
     by_folded = {each.casefold(): each for each in known}
     close = difflib.get_close_matches(name.casefold(), by_folded, n=1, cutoff=similarity)
     return by_folded[close[0]] if close else None
@@ -49,7 +49,7 @@ def counted(count: int, noun: str) -> str:
 
 def sample_name(number: int | str, target: str) -> str:
     """'sample 1 of target 32', since a target's name may be a number."""
-    return f"sample {number}" + f" of target {target}" * (target != "default")
+    return f"sample {number}" if target == "default" else f"sample {number} of target {target}"
 
 
 def failures(failed: int, expected: int) -> str:
@@ -60,12 +60,12 @@ def failures(failed: int, expected: int) -> str:
 
 
 def sentence(text: str) -> str:
-    """With a capital, and one stop at the end."""
+    """The text with a capital at its start and one full stop at its end."""
     return f"{text[:1].upper()}{text[1:]}{'' if text.endswith(('.', '?', '!')) else '.'}"
 
 
 def figure(value: float, *beside: float | None) -> str:
-    """A number in four digits, or in as many as tell it from the numbers it stands beside."""
+    """A number in four digits, or in as many as it takes to differ from the numbers `beside`."""
     others = [other for other in beside if other is not None and other != value]
     for digits in range(4, 17):
         text = _rounded(value, digits)
@@ -91,18 +91,18 @@ def duration(seconds: float) -> str:
 
 
 def from_here(path: Path) -> Path:
-    """As the user would type it."""
+    """The path relative to the working directory, as the user would type it."""
     return Path(os.path.relpath(path))
 
 
 def legible(text: str) -> str:
-    """Without colour codes, and without the characters that XML forbids or a terminal obeys."""
+    """The text without colour codes, control characters, and characters that XML forbids."""
     text = re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", re.sub("\r\n?", "\n", text))
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", "\ufffd", text)
 
 
 def printable(text: str) -> str:
-    """Text that a workflow's log does not obey. Only for printing: it alters `${name##[a-z]}`."""
+    """Escape GitHub's workflow commands. Use it only to print, as it alters `${name##[a-z]}`."""
     # GitHub's runner obeys `::name::` at the start of a line and `##[name]` anywhere in it.
     return re.sub(r"(?m)^([^\S\n]*)::", r"\1: :", legible(text)).replace("##[", "## [")
 

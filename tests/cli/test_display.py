@@ -71,7 +71,7 @@ def test_a_bisection_is_its_answer_and_then_the_commits_that_bear_on_it(capsys):
     ]
 
 
-def test_a_compared_result_tells_of_moved_goalposts_and_of_a_miss_that_the_base_shares(capsys):
+def test_a_compared_result_tells_of_an_edited_test_and_of_a_miss_that_the_base_shares(capsys):
     values = [
         value("a", 0.2, at_least=0.5, outcome="inherited"),
         value("b", 0.9, outcome="not_needed"),

@@ -61,7 +61,7 @@ def test_the_comment_leads_with_the_gravest_reason_unless_something_else_decides
         assert lead(result(), **{other: ("vina",)}).startswith("### Scientific tests: ")
 
 
-def test_the_comment_names_every_test_whose_goalposts_moved_with_edits_first():
+def test_the_comment_names_every_edited_or_new_test_with_edited_ones_first():
     edited = Goalposts(
         edits=[Edit(path="cutoffs", kind="cutoffs", diff="")], overruled=["the cutoffs"]
     )

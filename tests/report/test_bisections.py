@@ -30,7 +30,7 @@ def test_a_search_that_was_cut_short_is_headed_by_its_state(state):
     assert summary(made).splitlines()[0].endswith(state)
 
 
-def test_a_search_that_ended_at_the_ends_has_no_empty_plot(tmp_path):
+def test_a_search_of_only_the_two_ends_has_no_empty_plot(tmp_path):
     ends = [Suspect(sha=sha(n), samples=20) for n in (0, 1)]
     found = bisection(answer="no real change", commits=ends)
     assert not report(tmp_path, result(bisection=found)).all("figure")

@@ -99,7 +99,7 @@ def test_a_loss_that_the_interval_shows_is_not_called_unchanged(shown, fields, i
         ({"changes": [change("ALL", 1, 1, averaged=True)]}, "mean of all targets"),
     ],
 )
-def test_what_qualifies_the_answer_is_said_when_it_applies(shown, fields, words):
+def test_each_caveat_is_shown_when_it_applies(shown, fields, words):
     assert words in shown(comparison=comparison(change("z", 2, 2)).model_copy(update=fields))
     assert words not in shown(comparison=comparison(change("z", 2, 2)))
 
@@ -159,7 +159,7 @@ def test_a_failure_rate_is_shown_only_where_a_sample_failed(shown):
     assert "sound" not in text
 
 
-def test_inherited_and_needless_misses_are_named_and_not_red(shown):
+def test_inherited_misses_and_unneeded_cutoffs_are_named_and_not_red(shown):
     values = [
         value("a", 0.1, at_least=0.5, outcome="inherited"),
         value("b", 0.1, at_least=0.5, outcome="not_needed"),
@@ -171,7 +171,7 @@ def test_inherited_and_needless_misses_are_named_and_not_red(shown):
     assert ElementTree.fromstring(junit(result(values, state="failed"))).get("failures") == "1"
 
 
-def test_moved_goalposts_come_right_after_the_answer(shown):
+def test_the_notice_of_an_edited_test_comes_right_after_the_answer(shown):
     text = shown(comparison=comparison(change("first", 1, 1)), goalposts=goalposts())
     old = "The base's version still applies to the cutoffs."
     assert in_order(text, "All is well.", "test was edited", old, "scientific/lj/cutoffs", "first")
@@ -181,10 +181,10 @@ def test_an_edit_that_leaves_something_unjudged_is_named(shown):
     assert "It drops the target b." in shown(goalposts=goalposts(unjudged=["drops the target b"]))
 
 
-def test_a_new_test_is_not_said_to_move_goalposts(shown):
+def test_a_new_test_is_not_said_to_be_edited(shown):
     text = shown(goalposts=Goalposts(is_new=True))
     assert "This test is new" in text
-    assert "goalposts" not in text
+    assert "was edited" not in text
 
 
 def test_the_page_has_the_diff(tmp_path):
@@ -194,8 +194,8 @@ def test_the_page_has_the_diff(tmp_path):
 def test_no_text_of_a_result_becomes_markup_in_the_summary():
     name = "<b>|[x](y)\n# *z*"
     compared = comparison(change(name, 1, 2, metric=name, problem=name), base_problem=name)
-    moved = goalposts(name, unjudged=[name])
-    page = Page(GITHUB.render(summary(result(comparison=compared, goalposts=moved))))
+    edited = goalposts(name, unjudged=[name])
+    page = Page(GITHUB.render(summary(result(comparison=compared, goalposts=edited))))
     assert not any(page.all(tag) for tag in ("b", "a", "em", "h1"))
     assert len(page.all("td")) == len(page.all("th"))
 

@@ -14,7 +14,7 @@ def assert_no_address(project):
         assert "example.org" not in (project.out / "t" / name).read_text(), name
 
 
-def test_observers_a_readme_and_a_log_give_no_address_away(project):
+def test_observers_a_readme_and_a_log_leak_no_address(project):
     files = {"observers": OBSERVERS, "readme.md": README}
     definition = "targets: [CO@Pt.fcc]\nsamples: 1\ncommand: echo Write to pi@example.org; false"
     project.add_test(definition, files=files)
@@ -29,7 +29,7 @@ def test_observers_a_readme_and_a_log_give_no_address_away(project):
     assert "mailto" not in (project.out / "t/index.html").read_text()
 
 
-def test_a_mistake_in_the_observers_file_gives_none_away(project):
+def test_a_mistake_in_the_observers_file_leaks_no_address(project):
     project.add_test("samples: 1\ncommand: echo x; echo 1", files={"observers": "(pi@example.org)"})
 
     project.run()
@@ -38,7 +38,7 @@ def test_a_mistake_in_the_observers_file_gives_none_away(project):
     assert "neither a mail address" in project.result()["warnings"][0]
 
 
-def test_a_commits_subject_gives_none_away(project):
+def test_a_commits_subject_leaks_no_address(project):
     project.add_test("deterministic: true\nbuild: test ! -e broken\ncommand: echo x; echo 1")
     good = project.commit()
     project.write("broken", "")

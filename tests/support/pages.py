@@ -7,6 +7,7 @@ from typing import get_args
 from xml.etree import ElementTree
 
 import numpy as np
+from PIL import Image
 
 from benchwarden.report.evidence import Evidence
 from benchwarden.report.folder import write_report
@@ -107,6 +108,12 @@ def funnel(rows=50, depth=-100.0):
     random = np.random.default_rng(1)
     distance = random.uniform(0.2, 10, rows)
     return {"distance": distance, "energy": depth + distance + random.exponential(2, rows)}
+
+
+def picture(path, side=4):
+    pixels = np.random.default_rng(1).integers(0, 256, (side, side, 3), dtype=np.uint8)
+    Image.fromarray(pixels).save(path)
+    return path
 
 
 def evidence(folder, *draws, **fields):

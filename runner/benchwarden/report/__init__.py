@@ -1,1 +1,1 @@
-"""A result as HTML, Markdown and JUnit."""
+"""Reports of a result: plain text, Markdown, JUnit, an HTML page and a static site."""

@@ -1,4 +1,4 @@
-"""A bisection in words: its answer, and the commits that bear on it."""
+"""A bisection as plain text: its answer, and the table of the commits that matter."""
 
 import heapq
 from collections.abc import Iterator
@@ -38,7 +38,7 @@ class CommitRow:
 
     @property
     def remark(self) -> str:
-        labels = "; ".join(f"{style.symbol} {style.label}".strip() for style in self.styles)
+        labels = "; ".join(style.text for style in self.styles)
         return f"{labels}: {self.problem}" if self.problem else labels
 
 
@@ -53,18 +53,18 @@ def answer(bisection: Bisection) -> str:
         return "The search is undecided."
     first, last = (bisection.candidates[at][:SHORT_SHA] for at in (0, -1))
     among = f"{counted(len(bisection.candidates), 'commit')}, from {first} to {last}"
-    undecided = "The search is undecided. " * (bisection.answer == "undecided")
+    undecided = "The search is undecided. " if bisection.answer == "undecided" else ""
     return f"{undecided}The first bad commit is among {among}{odds}."
 
 
 def remarks(bisection: Bisection) -> Iterator[str]:
-    """What was looked for, and what was skipped."""
+    """Sentences on what the search looked for, and which commits it skipped."""
     if bisection.sought != "metric":
         yield f"The search was for the first {bisection.sought}."
     elif bisection.followed:
         row = change_row(bisection.followed)
         count = row.change.samples
-        seen = f" in the first {counted(count, 'sample')} of each end" * (count > 1)
+        seen = f" in the first {counted(count, 'sample')} of each end" if count > 1 else ""
         yield f"It followed {followed(bisection)}, which went from {row.base} to {row.head}{seen}."
     if bisection.sought == "metric" and (skipped := [c for c in bisection.commits if c.problem]):
         names = listing(each.sha[:SHORT_SHA] for each in skipped)
@@ -78,34 +78,37 @@ def followed(bisection: Bisection) -> str:
 
 
 def styles(bisection: Bisection) -> list[tuple[StatusStyle, ...]]:
-    """For each commit, what it is to the answer."""
+    """Each commit's badges: culprit or candidate, skipped or failing, and good or bad end."""
     candidates = set(bisection.candidates if bisection.answer != "no real change" else ())
     broken = _SKIPPED if bisection.sought == "metric" else _FAILS
     ends = {0: _GOOD_END, len(bisection.commits) - 1: _BAD_END}
     found = []
     for at, commit in enumerate(bisection.commits):
-        blame = _CULPRIT if commit.sha == bisection.culprit else _CANDIDATE
-        is_blamed = commit.sha == bisection.culprit or commit.sha in candidates
-        roles = (is_blamed and blame, commit.problem and broken, ends.get(at))
-        found.append(tuple(role for role in roles if isinstance(role, StatusStyle)))
+        roles = []
+        if commit.sha == bisection.culprit:
+            roles.append(_CULPRIT)
+        elif commit.sha in candidates:
+            roles.append(_CANDIDATE)
+        if commit.problem:
+            roles.append(broken)
+        if at in ends:
+            roles.append(ends[at])
+        found.append(tuple(roles))
     return found
 
 
 def commit_rows(bisection: Bisection, limit: int) -> list[CommitRow]:
-    """From the good end on: at most `limit` commits that matter, and a row for each gap."""
+    """Rows for the `limit` most relevant commits, oldest first, and one for each gap."""
     commits, roles = bisection.commits, styles(bisection)
 
-    def interest(at: int) -> tuple[bool, bool, float]:
-        is_landmark = bool({_CULPRIT, _GOOD_END, _BAD_END} & {*roles[at]})
-        return (
-            is_landmark,
-            bool(commits[at].samples or commits[at].problem),
-            commits[at].probability,
-        )
+    def relevance(at: int) -> tuple[bool, bool, float]:
+        is_culprit_or_end = bool({_CULPRIT, _GOOD_END, _BAD_END} & {*roles[at]})
+        was_tried = bool(commits[at].samples or commits[at].problem)
+        return is_culprit_or_end, was_tried, commits[at].probability
 
-    telling = (at for at, each in enumerate(commits) if roles[at] or each.samples)
+    relevant = (at for at, each in enumerate(commits) if roles[at] or each.samples)
     rows, previous = [], -1
-    for at in sorted(heapq.nlargest(limit, telling, key=interest)):
+    for at in sorted(heapq.nlargest(limit, relevant, key=relevance)):
         if gap := commits[previous + 1 : at]:
             kind = "more" if any(each.samples or each.problem for each in gap) else "untested"
             chance = sum(each.probability for each in gap)
@@ -117,11 +120,11 @@ def commit_rows(bisection: Bisection, limit: int) -> list[CommitRow]:
 
 def as_table(rows: list[CommitRow]) -> list[list[str]]:
     """A header and then the rows, in plain text."""
-    body = [
-        [r.sha or "…", r.subject, r.chance, r.value, f"{r.samples:,}" * bool(r.samples), r.remark]
-        for r in rows
-    ]
-    return [["Commit", "Subject", "Probability", "Value", "Samples", "Note"], *body]
+    lines = [["Commit", "Subject", "Probability", "Value", "Samples", "Note"]]
+    for row in rows:
+        samples = f"{row.samples:,}" if row.samples else ""
+        lines.append([row.sha or "…", row.subject, row.chance, row.value, samples, row.remark])
+    return lines
 
 
 def _row(commit: Suspect, roles: tuple[StatusStyle, ...]) -> CommitRow:

@@ -17,19 +17,19 @@ _UNPROVEN = StatusStyle("loss not proven", "↘", GREY)
 class ChangeRow:
     change: Change
     target: str
-    """With the variant, if it has a name."""
+    """The target, and the variant if it has a name."""
     base: str
     head: str
     difference: str
     interval: str
     unnoticed: str
-    """Empty unless the change is `unchanged`."""
+    """The largest loss that is not ruled out. It is empty unless the verdict is `unchanged`."""
     style: StatusStyle
     notes: list[str]
 
     @property
     def finding(self) -> str:
-        return "; ".join([f"{self.style.symbol} {self.style.label}".strip(), *self.notes])
+        return "; ".join([self.style.text, *self.notes])
 
     @property
     def with_interval(self) -> str:
@@ -42,7 +42,10 @@ def change_row(change: Change) -> ChangeRow:
     head = base if moved == 0 else head
     low, high = change.interval or (0, 0)
     notes = [beginning(change.problem)] if change.problem else []
-    notes += ["cleared early"] * change.cleared + ["t-test"] * (change.method == "t")
+    if change.cleared:
+        notes.append("cleared early")
+    if change.method == "t":
+        notes.append("t-test")
     return ChangeRow(
         change=change,
         target=place(change),
@@ -65,7 +68,7 @@ def place(change: Change) -> str:
 
 
 def worth_showing(changes: Iterable[Change]) -> list[Change]:
-    """All but the failure rates of targets of which no sample failed on either side."""
+    """The changes, without the failure rates that are zero on both sides."""
     return [
         each for each in changes if not each.is_failure_rate or (each.base, each.head) != (0, 0)
     ]
@@ -94,11 +97,11 @@ def as_table(rows: list[ChangeRow], sides: tuple[str, str]) -> list[list[str]]:
 
 
 def _losses(change: Change) -> list[float]:
-    """The ends of its interval, with a loss counted as positive."""
+    """The ends of the change's interval, with a loss counted as positive."""
     ends = change.interval or ()
     is_two_sided = change.better in ("same", "unknown")
-    is_a_rise_lost = sum(ends) > 0 if is_two_sided else change.better == "lower"
-    return [end if is_a_rise_lost else -end for end in ends]
+    rise_is_a_loss = sum(ends) > 0 if is_two_sided else change.better == "lower"
+    return [end if rise_is_a_loss else -end for end in ends]
 
 
 def _style(change: Change) -> StatusStyle:

@@ -1,4 +1,4 @@
-"""What there is to say about a comparison beside its changes. All of it is plain text."""
+"""Plain text about a comparison: its caveats, its cost, and the edits of the test."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -18,7 +18,7 @@ _RECHECKS = {
 
 
 def remarks(comparison: Comparison) -> list[str]:
-    """What qualifies the answer, the most important first."""
+    """The caveats of the verdict, the most important first."""
     found = []
     if comparison.base_problem and comparison.base_problem not in comparison.reason:
         found.append(f"The base could not run. {sentence(beginning(comparison.base_problem, 700))}")
@@ -61,8 +61,8 @@ def costs(comparison: Comparison, cpu_hours: float = 0.0) -> list[tuple[str, str
     alarms = f"at most {percent(comparison.false_alarm)} of runs with no real change"
     has_noise = any(each.verdict and each.method != "tolerance" for each in comparison.changes)
     found = {
-        "False alarms": alarms * has_noise,
-        "Judged at": f"{looks} samples a target" * (max(comparison.looks, default=0) > 1),
+        "False alarms": alarms if has_noise else "",
+        "Judged at": f"{looks} samples a target" if max(comparison.looks, default=0) > 1 else "",
         "Samples": _samples(spent),
         "CPU hours": ", ".join(hours),
         "A sample takes": _speed(spent),
@@ -81,7 +81,7 @@ def edits_remarks(goalposts: Goalposts) -> list[str]:
     """What the edits mean for the verdict."""
     found = []
     if goalposts.is_new:
-        found.append("The base does not have it, so this change sets the bar that it is judged by.")
+        found.append("The base does not have it, so this change is judged by its own rules.")
     if goalposts.unjudged:
         found.append(f"It {listing(goalposts.unjudged)}.")
     if goalposts.overruled:
@@ -92,7 +92,7 @@ def edits_remarks(goalposts: Goalposts) -> list[str]:
 
 
 def _places(changes: Iterable[Change]) -> str:
-    """The targets; or all targets together, if that is all there is."""
+    """List the changes' targets. "All targets" is named only if no single target is."""
     found = list(changes)
     return listing(dict.fromkeys(map(place, [c for c in found if c.target != ALL] or found)), 8)
 

@@ -1,4 +1,4 @@
-"""What a page shows beyond `result.json`."""
+"""The inputs of a page that are not in `result.json`: rows, figures, sections and the readme."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 Columns = Mapping[str, NDArray[Any]]
 
 SAMPLE_IDS = "(sample)"
-"""The column that tells each row's sample, without which `per: sample` plots all rows."""
+"""The column with each row's sample. Without it, a metric with `per: sample` plots all rows."""
 
 
 @dataclass(frozen=True)
@@ -36,14 +36,14 @@ class Evidence:
     folder: Path
     """The test directory: its readme, the readme's images and its citations."""
     draws: Callable[[str, str, str], Sequence[Columns]]
-    """For (metric, variant, target): the columns that the metric was measured on, per draw.
+    """Given a metric, variant and target, it returns the measured columns of each draw.
 
     They are named as in the metric's options and hold all rows, before `top` picks some. For a
-    metric with `over`, the column `target` names each row's target. Empty where there are no rows.
+    metric with `over`, the column `target` names each row's target. It is empty without rows.
     """
     figures: Sequence[Figure] = ()
     sections: Sequence[Section] = ()
     base: Callable[[str, str, str], Columns | None] = lambda metric, variant, target: None
-    """As `draws`, for the base of a comparison, which has one draw. None where it has no rows."""
+    """The same for the base of a comparison, which has one draw. It returns None without rows."""
     root: Path | None = None
-    """The project, within which a readme may be a link."""
+    """The project's root. A readme may be a link only to a file inside it."""

@@ -1,4 +1,4 @@
-"""Writing the reports into a result folder."""
+"""The report files of a result folder."""
 
 import re
 from collections.abc import Sequence

@@ -13,7 +13,7 @@ from benchwarden.result.state import Outcome, State
 from benchwarden.words import legible
 
 MAX_VALUES = 5000
-"""Readers of JUnit choke on far fewer cases than a test may have targets."""
+"""A test can have far more values than JUnit viewers can load."""
 
 _VERDICTS = {
     State.PASSED: None,

@@ -41,7 +41,7 @@ def details(result: Result) -> Iterator[str]:
     yield _facts(result)
     if step := result.failed_step:
         yield f"**Failed step:** {text(step.name)}: {text(step.reason, 1000)}"
-        yield _transcript(step.command, step.log)
+        yield _command_and_log(step.command, step.log)
     yield from _notes("Failures that scripts reported", result.script_failures)
     if result.bisection:
         yield from bisection_blocks(result.bisection)
@@ -61,7 +61,9 @@ def ranked_findings(result: Result, limit: int) -> str:
         f"{number}. **{FINDING_STYLES[each.kind].label.capitalize()}:** {text(each.text, 500)}"
         for number, each in enumerate(findings[:limit], 1)
     ]
-    return "\n".join(lines) + "\n\nThe report has more findings." * (len(findings) > limit)
+    if len(findings) > limit:
+        lines.append("\nThe report has more findings.")
+    return "\n".join(lines)
 
 
 def subject(metric: MetricValue) -> str:
@@ -112,9 +114,8 @@ def _row(metric: MetricValue) -> list[str]:
     value = shown_value(metric)
     if metric.draws and metric.draws[0] is not None and metric.draws[0] != metric.value:
         value += f" (first draw {figure(metric.draws[0], metric.cutoff)})"
-    style = OUTCOME_STYLES[metric.outcome]
     problem = f": {text(metric.problem)}" if metric.problem else ""
-    outcome = f"{style.symbol} {style.label}{problem}".strip()
+    outcome = OUTCOME_STYLES[metric.outcome].text + problem
     return [text(subject(metric)), text(metric.metric), value, shown_cutoff(metric), outcome]
 
 
@@ -124,7 +125,7 @@ def _failed_samples(result: Result) -> Iterator[str]:
         yield "### Failed samples"
     for sample in unexpected[:_FAILED_SAMPLES]:
         yield f"{_sample_name(sample)}: {text(sample.reason, 500)}"
-        yield _transcript(sample.command, sample.log)
+        yield _command_and_log(sample.command, sample.log)
     if len(unexpected) > _FAILED_SAMPLES:
         yield "The report has the others."
 
@@ -134,7 +135,7 @@ def _sample_name(sample: FailedSample) -> str:
     return f"Target {text(sample.target)}{variant}, sample {sample.sample}, seed {sample.seed}"
 
 
-def _transcript(command: str, log: str) -> str:
+def _command_and_log(command: str, log: str) -> str:
     return "\n".join(code_block(part) for part in (command, log) if part.strip())
 
 
@@ -149,11 +150,11 @@ _CHANGE_ROWS = 30
 
 
 def edits_alert(goalposts: Goalposts, test: str = "") -> str:
-    """A box that GitHub draws in colour. Name the test where it stands among others."""
-    title = f"{text(test)}: " * bool(test) + text(comparisons.edits_title(goalposts))
+    """A GitHub alert that the test is new or was edited. Pass `test` if a post covers several."""
+    name = f"{text(test)}: " if test else ""
     files = text(listing((edit.path for edit in goalposts.edits), limit=10), 2000)
     lines = [
-        f"**{title}.**",
+        f"**{name}{text(comparisons.edits_title(goalposts))}.**",
         *(text(remark, 1000) for remark in comparisons.edits_remarks(goalposts)),
         *([f"Edited: {files}. The report has the diff."] if files else []),
     ]

@@ -1,4 +1,4 @@
-"""Building GitHub-flavoured Markdown in which users' text stays text, within a size in bytes."""
+"""Pieces of GitHub-flavoured Markdown, with users' text escaped and limited to a size in bytes."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -23,7 +23,7 @@ def clip(words: str, limit: int) -> str:
 
 
 def one_line(words: str, limit: int) -> str:
-    """For a post or a letter, so it holds no mail address."""
+    """The text on one line and without mail addresses, for a post or a mail."""
     return clip(" ".join(without_addresses(legible(words)).split()), limit)
 
 

@@ -14,7 +14,7 @@ from benchwarden.words import counted, figure, listing
 HEADER = ["Test", "Ahead", "Behind", "Finding", "Difference", "Corrected p", "Judged by"]
 _MISSING = "#d9dee4"
 _COLD, _HOT = (255, 250, 235), (247, 166, 59)
-"""Both are pale enough for dark text, and neither can be taken for grey."""
+"""The ends of the colour scale. Both suit dark text, and differ from the grey of no value."""
 _FINDINGS = {
     "real": StatusStyle("more than noise", "✓", GREEN),
     "within noise": StatusStyle("within noise", "≈", GREY),
@@ -33,7 +33,7 @@ class HeatMap:
     title: str
     explanation: str
     rows: list[tuple[str, str, list[Tile]]]
-    """A test, what the row is of, and a tile for each variant."""
+    """Each row has a test's name, a subtitle, and a tile for each variant."""
 
 
 def ranking_page(ranking: Ranking, notes: Sequence[str]) -> Markup:
@@ -55,9 +55,10 @@ def answer(ranking: Ranking) -> str:
     found = [each.finding for test in ranking.tests for each in test.differences]
     real = found.count("real")
     has_gaps = any(len(each.wins) < len(ranking.variants) for each in ranking.tests)
+    caveat = ", though not every variant ran every test" if has_gaps else ""
     return (
         f"{listing(leaders)} {'are each' if leaders[1:] else 'is'} best on {_wins(most)} "
-        f"of {targets}{', though not every variant ran every test' * has_gaps}. "
+        f"of {targets}{caveat}. "
         f"{real or 'None'} of {counted(len(found), 'difference')} between means "
         f"{'are' if real > 1 else 'is'} more than noise."
     )
@@ -108,18 +109,12 @@ def remarks(ranking: Ranking) -> Iterator[str]:
 
 def _cells(difference: Difference) -> list[str]:
     numbers = [rough(difference.size), f"{difference.p_value:.2g}"]
-    style = _FINDINGS[difference.finding]
-    return [
-        difference.ahead,
-        difference.behind,
-        f"{style.symbol} {style.label}",
-        *numbers,
-        difference.grounds,
-    ]
+    finding = _FINDINGS[difference.finding].text
+    return [difference.ahead, difference.behind, finding, *numbers, difference.grounds]
 
 
 def _means(test: Standing) -> dict[str, Tile]:
-    """Hottest for the best of the test, since tests share no scale."""
+    """A tile for each variant's mean. Colours are scaled per test, since tests share no scale."""
     means = test.means.values()
     low, high = min(means, default=0.0), max(means, default=0.0)
     tiles = {}
@@ -127,7 +122,7 @@ def _means(test: Standing) -> dict[str, Tile]:
         height = (mean / 2 - low / 2) / (high / 2 - low / 2) if high / 2 > low / 2 else 0.5
         beaten = sum(each.ahead == name and each.finding == "real" for each in test.differences)
         words = figure(mean, *(other for other in means if abs(other - mean) > 1e-9 * abs(mean)))
-        star = " ★" * (beaten == len(means) - 1)
+        star = " ★" if beaten == len(means) - 1 else ""
         tiles[name] = _tile(words + star, height if test.better == "higher" else 1 - height)
     return tiles
 

@@ -1,4 +1,4 @@
-"""How each state looks. A colour never stands alone: a symbol and a label go with it."""
+"""The label, symbol and colour of each state, outcome and finding, and the colours of plots."""
 
 from dataclasses import dataclass
 
@@ -12,8 +12,8 @@ from benchwarden.result.state import Outcome, State
 class Colour:
     name: str
     ink: str
-    """For text and lines; readable on white and on `wash`."""
-    wash: str
+    """The colour of text and lines. It is readable on white and on `background`."""
+    background: str
 
 
 GREEN = Colour("green", "#17702f", "#e9f6ec")
@@ -29,12 +29,18 @@ COLOURS = (GREEN, RED, GREY, BLUE, MAGENTA, ORANGE, YELLOW, WHITE)
 
 @dataclass(frozen=True)
 class StatusStyle:
+    """How a status is shown. The symbol and label are there for those who cannot see the colour."""
+
     label: str
     symbol: str
     colour: Colour
     meaning: str = ""
     emoji: str = ""
-    """Stands for colour and symbol in Markdown, which has no colours."""
+    """It replaces the colour and the symbol in Markdown, which has no colours."""
+
+    @property
+    def text(self) -> str:
+        return f"{self.symbol} {self.label}".strip()
 
 
 STATE_STYLES = {
@@ -59,7 +65,6 @@ CHANGE_STYLES: dict[Judgement | None, StatusStyle] = {
     "unchanged": StatusStyle("unchanged", "✓", GREY),
     None: StatusStyle("not judged", "", GREY),
 }
-"""From the one that most needs a look."""
 
 FINDING_STYLES = {
     Kind.TECHNICAL: StatusStyle("technical failure", "!", MAGENTA),
@@ -91,7 +96,7 @@ def style_for(named: State | Outcome | Kind) -> StatusStyle:
 
 
 def style_of(result: Result) -> StatusStyle:
-    """That of its state; or of its answer, for a bisection that came to its end."""
+    """The style of the result's state, or of the answer if it is a finished bisection."""
     cut_short = not result.state.has_verdict or result.state is State.ERROR
     if result.bisection and not cut_short:
         return _ANSWER_STYLES[result.bisection.answer]
@@ -124,5 +129,5 @@ RULE = "#8a939e"
 POINTS = "#1f6fb5"
 BASE = "#66707c"
 EARLIER = "#e0982b"
-"""The first draw, where there was a second."""
+"""The colour of the first draw in a plot that also has a second."""
 LINE_COLOURS = {"cutoff": RED.ink, "parameter": "#c3cad3", "value": INK}

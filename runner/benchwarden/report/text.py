@@ -15,16 +15,16 @@ def ending(text: str, limit: int) -> str:
 
 
 def rough(number: float) -> str:
-    """In the three digits that an estimate deserves."""
+    """The number in three significant digits, for estimates."""
     return figure(float(f"{number:.3g}"))
 
 
 def signed(number: float) -> str:
-    return f"{'+' * (number > 0)}{rough(number)}"
+    return f"+{rough(number)}" if number > 0 else rough(number)
 
 
 def difference(base: float, head: float) -> float:
-    """Head less base. The last bits of a sum are not shown as a difference."""
+    """Head minus base, or zero if they differ only by rounding error."""
     return 0.0 if math.isclose(base, head, rel_tol=1e-12) else head - base
 
 
@@ -38,4 +38,6 @@ def percent(share: float) -> str:
 def cpu_time(hours: float) -> str:
     if 0 < hours < 0.001:
         return "under 0.001"
-    return f"{hours:,.0f}" if hours >= 100 else f"{hours:.1f}" if hours >= 1 else f"{hours:.2g}"
+    if hours >= 100:
+        return f"{hours:,.0f}"
+    return f"{hours:.1f}" if hours >= 1 else f"{hours:.2g}"

@@ -1,4 +1,4 @@
-"""A result's values, arranged by metric and target."""
+"""A result's values, indexed by metric and target, and formatted as table cells."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -15,11 +15,11 @@ from benchwarden.words import figure
 class Values:
     def __init__(self, result: Result):
         self._columns: dict[tuple[str, str], dict[str, MetricValue]] = defaultdict(dict)
-        self._gravest: dict[str, dict[str, Outcome]] = defaultdict(dict)
+        self._worst: dict[str, dict[str, Outcome]] = defaultdict(dict)
         self.tally: Counter[Outcome] = Counter()
         for value in result.metrics:
-            outcome, gravest = value.outcome, self._gravest[value.metric]
-            gravest[value.target] = min(outcome, gravest.get(value.target, outcome))
+            outcome, worst = value.outcome, self._worst[value.metric]
+            worst[value.target] = min(outcome, worst.get(value.target, outcome))
             self._columns[value.metric, value.variant][value.target] = value
             self.tally[outcome] += 1
 
@@ -33,10 +33,10 @@ class Values:
         declared = {info.name: info for info in result.definition.metrics}
         self.metrics = [
             declared.get(name) or MetricInfo(name=name)
-            for name in dict.fromkeys([*declared, *self._gravest])
-            if name in self._gravest
+            for name in dict.fromkeys([*declared, *self._worst])
+            if name in self._worst
         ]
-        """Those that have values, the headline first."""
+        """The metrics that have values, the headline metric first."""
         seen = dict.fromkeys(variant for _, variant in self._columns)
         ordered = dict.fromkeys([*result.definition.variants, *seen])
         self.variants = [variant for variant in ordered if variant in seen]
@@ -72,24 +72,24 @@ class Values:
         return list(dict.fromkeys(each.target for each in regressions if each.metric in names))
 
     def targets(self, metrics: Sequence[MetricInfo]) -> list[tuple[str, Outcome]]:
-        """The metrics' targets, each with its gravest outcome; those that need a look first."""
-        gravest: dict[str, Outcome] = {}
+        """The metrics' targets, each with its worst outcome. Those that need a look come first."""
+        worst: dict[str, Outcome] = {}
         for info in metrics:
-            for target, outcome in self._gravest[info.name].items():
-                gravest[target] = min(outcome, gravest.get(target, outcome))
+            for target, outcome in self._worst[info.name].items():
+                worst[target] = min(outcome, worst.get(target, outcome))
         names = {info.name for info in metrics}
         first = (target for metric, target in self._flagged if metric in names)
-        return [(target, gravest[target]) for target in dict.fromkeys([*first, *gravest])]
+        return [(target, worst[target]) for target in dict.fromkeys([*first, *worst])]
 
     def variants_of(self, metrics: Sequence[MetricInfo], target: str, limit: int) -> list[str]:
-        """The target's variants in their usual order, or beyond the limit its gravest ones."""
-        gravest = {
+        """The target's variants in their usual order, or the `limit` worst of them."""
+        worst = {
             variant: min(outcomes)
             for variant in self.variants
             if (outcomes := [value.outcome for value in self.at(metrics, variant, target)])
         }
-        kept = set(sorted(gravest, key=gravest.__getitem__)[:limit])
-        return [variant for variant in gravest if variant in kept]
+        kept = set(sorted(worst, key=worst.__getitem__)[:limit])
+        return [variant for variant in worst if variant in kept]
 
 
 @dataclass(frozen=True)
@@ -98,10 +98,10 @@ class TableCell:
     outcome: Outcome
     value: str
     cutoff: str
-    """Such as '≥ 0.5'; empty if there is none."""
+    """The cutoff as text, such as '≥ 0.5'. It is empty if there is none."""
     notes: list[str]
     is_best: bool = False
-    """Of the variants of its target, unless they are all level."""
+    """Whether this is its target's best variant. None is if all are equal."""
 
 
 def cell(value: MetricValue) -> TableCell:
@@ -115,7 +115,7 @@ def cell(value: MetricValue) -> TableCell:
     notes += [f"draw {draw}: {number(each)}" for draw, each in enumerate(value.draws, start=1)]
     if value.measured is not None and value.reference is not None:
         pair = (value.measured, value.reference)
-        # In digits that resolve the cutoff: -32.77 twice says nothing about 0.0001.
+        # The digits must resolve the cutoff: -32.77 beside -32.77 hides a distance of 0.0001.
         measured, reference = (figure(n, *pair, pair[1] + (value.at_most or 0)) for n in pair)
         notes.append(f"measured {measured}, reference {reference}")
 

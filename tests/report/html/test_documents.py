@@ -1,28 +1,10 @@
-import base64
-
-import numpy as np
-import pytest
-from PIL import Image
-
 from benchwarden.definitions.readme import template
 from benchwarden.report.evidence import Figure, Section
-from benchwarden.report.html.images import Images
-from benchwarden.report.html.safe_html import safe_html
-from tests.support.pages import evidence, report, result
-
-
-def picture(path, side=4):
-    pixels = np.random.default_rng(1).integers(0, 256, (side, side, 3), dtype=np.uint8)
-    Image.fromarray(pixels).save(path)
-    return path
+from tests.support.pages import evidence, picture, report, result
 
 
 def page(folder, **fields):
     return report(folder, result(), evidence(folder, **fields))
-
-
-def html(markdown, folder):
-    return str(safe_html(markdown, folder, Images(100_000))).strip()
 
 
 def test_the_readme_is_shown_without_its_questions(tmp_path):
@@ -38,43 +20,6 @@ def test_citations_link_to_their_doi(tmp_path):
     shown = page(tmp_path)
     assert shown.all("a") == [{"href": "https://doi.org/10.1000/a%3Cb%3E%23c"}]
     assert "Paper <b>, doi:10.1000/a<b>#c. A talk" in shown.text
-
-
-@pytest.mark.parametrize(
-    ("markdown", "expected"),
-    [
-        ("H<SUB>2</SUB>O<br/>x", "<p>H<sub>2</sub>O<br>x</p>"),
-        ("Run <target> now", "<p>Run &lt;target&gt; now</p>"),
-        ("<script>go()</script>", "&lt;script&gt;go()&lt;/script&gt;"),
-        ("a <title> *b*", "<p>a &lt;title&gt; <em>b</em></p>"),
-        ('a <b onclick="go()" style="position:fixed">b', "<p>a <b>b</b></p>"),
-        ('a <a href="javascript:go()">b</a>', "<p>a <a>b</a></p>"),
-        ("[a](https://example.org/)", '<p><a href="https://example.org/">a</a></p>'),
-        ("</div></main>x<!-- hidden -->", "&lt;/main&gt;x"),
-        ("<div><![oops]>", "<p>&lt;![oops]&gt;</p>"),
-        ("# Title", "<h3>Title</h3>"),
-        ("```sh\n##step\n```", "<pre><code>##step\n</code></pre>"),
-    ],
-)
-def test_raw_html_reads_well_and_does_nothing(tmp_path, markdown, expected):
-    assert html(markdown, tmp_path) == expected
-
-
-@pytest.mark.parametrize("markdown", ["![x](my%20plot.png)", '<img src="./my plot.png" width=50>'])
-def test_an_image_in_the_test_folder_is_embedded(tmp_path, markdown):
-    content = picture(tmp_path / "my plot.png").read_bytes()
-    assert f"data:image/png;base64,{base64.b64encode(content).decode()}" in html(markdown, tmp_path)
-
-
-@pytest.mark.parametrize(
-    "source", ["../other.png", "{}/other.png", "link.png", "https://example.org/a.png", "none.png"]
-)
-def test_any_other_image_is_only_named(tmp_path, source):
-    (folder := tmp_path / "test").mkdir()
-    (folder / "link.png").symlink_to(picture(tmp_path / "other.png"))
-    shown = html(f"![x]({source.format(tmp_path)})", folder)
-    assert "<img" not in shown
-    assert "is not shown" in shown
 
 
 def test_figures_are_embedded_or_else_named(tmp_path):

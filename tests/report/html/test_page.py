@@ -100,7 +100,7 @@ def test_failures_show_their_exact_command_seed_and_log(tmp_path):
             ],
             expected_failures=199,
             script_failures=["Too few clusters."],
-            unexpected_passes=["mended"],
+            unexpected_passes=["fixed"],
             warnings=["A column is unused."],
         ),
     ).text
@@ -111,7 +111,7 @@ def test_failures_show_their_exact_command_seed_and_log(tmp_path):
         "Failed samples new sample 7, seed 12345 exit code 139",
         "fold ${name##[a-z]} '<in>' The end of its output boom",
         "Shown: 1 of 51.",
-        "did not fail: mended",
+        "did not fail: fixed",
         "A column is unused.",
         "Expected failures known",
         "Shown: 1 of 199.",
@@ -154,7 +154,7 @@ def run_page(folder, *states):
     return Page((folder / "index.html").read_text(encoding="utf-8"))
 
 
-def test_the_run_page_holds_every_test_gravest_first_and_links_only_to_itself(tmp_path):
+def test_the_run_page_holds_every_test_worst_first_and_links_only_to_itself(tmp_path):
     page = run_page(tmp_path, "passed", "failed", "error")
     assert page.text.startswith("✗ Failed")
     assert "3 tests: 1 failed, 1 error, 1 passed." in page.text

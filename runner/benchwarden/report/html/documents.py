@@ -10,14 +10,14 @@ from benchwarden.definitions.file_names import CITATION_FILES, README_FILES, fin
 from benchwarden.definitions.readme import read_readme
 from benchwarden.errors import UserError
 from benchwarden.report.evidence import Evidence, Figure, Section
-from benchwarden.report.html.images import Images, NotShown
+from benchwarden.report.html.images import ImageEmbedder, NotShown
 from benchwarden.report.html.safe_html import MAX_CHARACTERS, safe_html
 from benchwarden.words import counted
 
 MAX_FIGURES = 60
 MAX_SECTIONS = 60
 MAX_SECTION_CHARACTERS = 2 * MAX_CHARACTERS
-"""Of all sections together."""
+"""The limit for all sections together."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Picture:
 @dataclass
 class Documents:
     pictures: list[list[Picture]] = field(default_factory=list)
-    """Each figure, after the base's if there is one."""
+    """A group for each figure: the base's version if there is one, and then the head's."""
     sections: list[tuple[str, Markup]] = field(default_factory=list)
     script_notes: list[str] = field(default_factory=list)
     readme: Markup = field(default_factory=Markup)
@@ -40,32 +40,30 @@ class Documents:
 
 
 def documents(evidence: Evidence, room: int) -> Documents:
-    """The images among them take at most `room` bytes."""
-    found, images = Documents(), Images(room)
+    """Collect the documents. Their images take at most `room` bytes."""
+    found, images = Documents(), ImageEmbedder(room)
     figures = evidence.figures[:MAX_FIGURES]
     groups = [[each.base, each] if each.base else [each] for each in figures]
     to_come = iter(range(sum(map(len, groups)), 0, -1))
     found.pictures = [[_picture(each, images, next(to_come)) for each in group] for group in groups]
-    sections = _that_fit(list(evidence.sections[:MAX_SECTIONS]))
+    sections = _sections_that_fit(list(evidence.sections[:MAX_SECTIONS]))
     found.sections = [(s.title, safe_html(s.markdown, evidence.folder, images)) for s in sections]
-    for noun, count in {
-        "more figure": len(evidence.figures) - len(found.pictures),
-        "more section": len(evidence.sections) - len(sections),
-    }.items():
-        if count:
-            found.script_notes.append(f"Left out: {counted(count, noun)}.")
+    if count := len(evidence.figures) - len(figures):
+        found.script_notes.append(f"Left out: {counted(count, 'more figure')}.")
+    if count := len(evidence.sections) - len(sections):
+        found.script_notes.append(f"Left out: {counted(count, 'more section')}.")
     try:
-        if _is_the_projects(evidence, README_FILES, found):
+        if _is_in_project(evidence, README_FILES, found):
             _add_readme(found, evidence.folder, images)
-        if _is_the_projects(evidence, CITATION_FILES, found):
+        if _is_in_project(evidence, CITATION_FILES, found):
             found.citations = read_citations(evidence.folder)
     except (UserError, OSError) as error:
         found.readme_notes.append(f"Not shown: {error}")
     return found
 
 
-def _is_the_projects(evidence: Evidence, names: tuple[str, ...], found: Documents) -> bool:
-    """A link could put any file of this machine on the page."""
+def _is_in_project(evidence: Evidence, names: tuple[str, ...], found: Documents) -> bool:
+    """Refuse a link that leaves the project, which could put any file on the page."""
     file, root = find_file(evidence.folder, *names), evidence.root or evidence.folder
     if file and file.is_symlink() and not file.resolve().is_relative_to(root.resolve()):
         found.readme_notes.append(f"Not shown: {file.name} is a link that leaves the project.")
@@ -73,20 +71,20 @@ def _is_the_projects(evidence: Evidence, names: tuple[str, ...], found: Document
     return True
 
 
-def _picture(figure: Figure, images: Images, others: int) -> Picture:
+def _picture(figure: Figure, images: ImageEmbedder, others: int) -> Picture:
     try:
         return Picture(figure.caption, figure.path.name, uri=images.embed(figure.path, others))
     except NotShown as why:
         return Picture(figure.caption, figure.path.name, problem=str(why))
 
 
-def _that_fit(sections: list[Section]) -> list[Section]:
+def _sections_that_fit(sections: list[Section]) -> list[Section]:
     while sum(min(len(s.markdown), MAX_CHARACTERS) for s in sections) > MAX_SECTION_CHARACTERS:
         sections.pop()
     return sections
 
 
-def _add_readme(found: Documents, folder: Path, images: Images) -> None:
+def _add_readme(found: Documents, folder: Path, images: ImageEmbedder) -> None:
     if readme := read_readme(folder):
         found.readme = safe_html(readme.markdown(), folder, images)
         if unanswered := [heading.lower() for heading, _ in readme.unanswered()]:

@@ -13,7 +13,7 @@ from benchwarden.result.model import ALL
 from benchwarden.science.cutoffs import GUARDED, SIGN_OF_A_GAIN
 
 MAX_BARS = 400
-"""Of all tables together."""
+"""The limit for all tables together."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Bar:
 class Forest:
     metric: str
     better: str
-    reach: str
+    extent: str
     """The change at either end of the scale."""
     bars: list[Bar]
     left_out: int
@@ -46,7 +46,7 @@ class Forest:
 
 
 def forests(changes: Iterable[Change]) -> tuple[list[Forest], list[str]]:
-    """The tables in the stored order of the changes, and the metrics that found no room."""
+    """The tables in the stored order of the changes, and the metrics that were left out."""
     groups: dict[str, list[Change]] = defaultdict(list)
     for change in worth_showing(changes):
         groups[change.metric].append(change)
@@ -60,15 +60,15 @@ def _forest(changes: list[Change], limit: int) -> Forest:
     ordered = _by_target(changes, limit)
     shown, rest = ordered[:limit], ordered[limit:]
     sizes = [abs(n) for each in shown for n in _marks(each) if n and math.isfinite(n)]
-    reach = float(rough(max(sizes, default=0.0)))
-    bars = [_bar(each, reach or 1.0) for each in shown]
+    extent = float(rough(max(sizes, default=0.0)))
+    bars = [_bar(each, extent or 1.0) for each in shown]
     regressions = sum(each.verdict == "regressed" for each in rest)
-    label = rough(reach) if reach else ""
+    label = rough(extent) if extent else ""
     return Forest(shown[0].metric, shown[0].better, label, bars, len(rest), regressions)
 
 
 def _by_target(changes: list[Change], limit: int) -> list[Change]:
-    """What spans all targets, then the rest. Variants stay together while there is room."""
+    """Put changes over all targets first. If all fit, a target's variants are kept together."""
     ordered = sorted(changes, key=lambda each: each.target != ALL)
     if len(changes) > limit:
         return ordered
@@ -84,9 +84,9 @@ def _marks(change: Change) -> list[float | None]:
     return [_difference(change), *(change.interval or ()), change.tolerance]
 
 
-def _bar(change: Change, reach: float) -> Bar:
+def _bar(change: Change, extent: float) -> Bar:
     def across(number: float) -> float:
-        share = number / reach
+        share = number / extent
         return round(50 + 46 * max(-1.0, min(share, 1.0)), 1)
 
     difference, interval = _difference(change), change.interval

@@ -1,4 +1,4 @@
-"""What each metric means, in words."""
+"""The definition of each metric in words, for the list below a page's tables."""
 
 from collections.abc import Mapping
 from string import Formatter
@@ -62,7 +62,7 @@ def definition(info: MetricInfo) -> str:
 
 
 def parameters(info: MetricInfo) -> str:
-    """What must stand beside every value of the metric, because it means nothing without."""
+    """The parameters that a reader needs beside the metric's name to interpret its values."""
     if info.reference is not None:
         return "distance from reference"
     if info.measure != "pnear":

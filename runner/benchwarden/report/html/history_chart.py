@@ -21,18 +21,18 @@ _LEFT, _RIGHT = 13.0, 97.0
 @dataclass(frozen=True)
 class Point:
     label: str
-    """Such as a date or a commit. The first and the last one label the axis."""
+    """A date or a commit. The first and the last point's labels go on the axis."""
     value: float | None
     interval: tuple[float, float] | None = None
     cutoffs: tuple[float, ...] = ()
     mark: StatusStyle | None = None
     """Its symbol is drawn at the point, or on the axis if there is no value."""
     weight: float = 0.0
-    """From 0 to 1: the height of a pale column behind the point."""
+    """The height of a pale column behind the point, from 0 to 1."""
 
 
 def history_chart(title: str, points: Sequence[Point]) -> Markup:
-    """The points, oldest first and evenly spaced. `title` is for those who cannot see them."""
+    """Draw the points, oldest first and evenly spaced. `title` is for screen readers."""
     shown = _thinned(points)
     numbers = [n for _, each in shown for n in (each.value, *(each.interval or ()), *each.cutoffs)]
     known = [number for number in numbers if number is not None]
@@ -64,7 +64,7 @@ class _Scale:
         return round(_LEFT + (at + 0.5) * self.step, 2)
 
     def y(self, value: float) -> float:
-        # Halves, since the whole span of two finite numbers need not be finite.
+        # The numbers are halved, since their difference could overflow.
         span = self.high / 2 - self.low / 2
         share = (value / 2 - self.low / 2) / span if span else 0.5
         return round(_BOTTOM - share * (_BOTTOM - _TOP), 1)
@@ -75,7 +75,7 @@ class _Scale:
 
 
 def _thinned(points: Sequence[Point]) -> list[tuple[int, Point]]:
-    """With their places. Of each stretch: its lowest, its highest, and one that is marked."""
+    """The points to draw, with their indices: each stretch's lowest, highest and a marked one."""
     if len(points) <= MAX_POINTS:
         return list(enumerate(points))
     size = math.ceil(3 * len(points) / MAX_POINTS)

@@ -17,19 +17,19 @@ _TYPES = {
 
 
 class NotShown(Exception):
-    """Its message says why, to follow 'not shown:'."""
+    """An image cannot be embedded. The message completes the phrase 'not shown:'."""
 
 
 def data_uri(content: bytes, media_type: str = _SVG) -> str:
     return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
 
 
-class Images:
+class ImageEmbedder:
     def __init__(self, room: int):
         self._room = room
 
     def embed(self, path: Path, others: int = 2) -> str:
-        """The image, made smaller if it would crowd out that many others."""
+        """The image as a data URI. It is scaled down to leave room for `others` more images."""
         media_type = _TYPES.get(path.suffix.lower())
         if media_type is None:
             raise NotShown("only PNG, JPEG, GIF and SVG files can be")

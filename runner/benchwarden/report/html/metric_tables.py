@@ -11,7 +11,7 @@ from benchwarden.result.state import Outcome
 from benchwarden.words import figure
 
 MAX_COLUMNS = 8
-"""More would push a miss off the screen, so further metrics go into further tables."""
+"""More columns would push a miss off the screen, so further metrics go into further tables."""
 MAX_TABLES = 12
 MAX_ROWS = 200
 MAX_CELLS = 2400
@@ -24,14 +24,14 @@ SUMMARY_FROM = 10
 class MetricRow:
     target: str
     variant: str
-    """Set only where there are too many variants to stand side by side."""
+    """It is empty unless there are too many variants to stand side by side."""
     outcome: Outcome
     cells: list[TableCell | None]
 
 
 @dataclass(frozen=True)
 class ColumnSummary:
-    """One column, over all of its targets."""
+    """The outcomes, median and range of one column."""
 
     tally: list[tuple[Outcome, int]]
     median: str
@@ -40,8 +40,8 @@ class ColumnSummary:
 
 @dataclass(frozen=True)
 class MetricTable:
-    corner: str
-    """What the rows are."""
+    row_heading: str
+    """The heading of the first column."""
     metrics: list[MetricInfo]
     variants: list[str]
     """The labels of each metric's columns."""
@@ -56,7 +56,7 @@ class MetricTable:
 
 
 def metric_tables(values: Values) -> tuple[list[MetricTable], list[str]]:
-    """The tables, gravest first, and the names of the metrics that found no room."""
+    """The tables, the worst first, and the names of the metrics that were left out."""
     groups = [(metrics, values.targets(metrics)) for metrics in _groups(values)]
     groups.sort(key=lambda group: min(group[1][0][1], Outcome.MET))
     shown = groups[:MAX_TABLES]
@@ -69,7 +69,7 @@ def _side_by_side(values: Values) -> bool:
 
 
 def _groups(values: Values) -> Iterator[list[MetricInfo]]:
-    """Metrics that have the same rows and fit into one table."""
+    """Group the metrics that have the same rows and fit into one table."""
     alike: dict[tuple[bool, str | None], list[MetricInfo]] = defaultdict(list)
     for info in values.metrics:
         alike[info.over is not None, info.by].append(info)
@@ -97,9 +97,11 @@ def _table(
         columns = [[each] for each in values.variants] if len(variants) > 1 else [values.variants]
         summaries = [_summary(values, info.name, each) for info in metrics for each in columns]
     pooled = [target for target, _ in targets[:2]] == [ALL]
-    corner = "Targets" if pooled else metrics[0].by or "Target"
+    row_heading = "Targets" if pooled else metrics[0].by or "Target"
     misses = sum(outcome <= Outcome.MISSING for _, _, outcome in keys[limit:])
-    return MetricTable(corner, metrics, variants, rows, summaries, len(keys) - len(rows), misses)
+    return MetricTable(
+        row_heading, metrics, variants, rows, summaries, len(keys) - len(rows), misses
+    )
 
 
 def _a_row_per_variant(

@@ -26,7 +26,7 @@ from benchwarden.result.model import Result, RunInfo
 from benchwarden.result.state import State
 
 ROOM = 4_700_000
-"""Bytes for a page's chapters, which leaves it under 5 MB."""
+"""The bytes that a page's chapters may take, which keeps the page under 5 MB."""
 _PROSE_ROOM = 700_000
 
 
@@ -38,14 +38,14 @@ class Chapter:
     state: State
     style: StatusStyle
     reason: str
-    goalposts: str
-    """What the change does to the test itself, if anything."""
+    edits: str
+    """The title of the notice that the test is new or was edited. Otherwise it is empty."""
     run: RunInfo
     cpu_hours: float
     anchor: str
     full: Markup
     brief: Markup
-    """Without plots and documents, for a page that has no room for them."""
+    """The HTML without plots and documents, for a page that has no room for them."""
 
 
 def chapter(result: Result, evidence: Evidence | None) -> Chapter:
@@ -62,7 +62,7 @@ def chapter(result: Result, evidence: Evidence | None) -> Chapter:
         "compared": tally_changes(result.comparison.changes) if result.comparison else [],
         "forests": changes,
         "forests_left_out": changes_left_out,
-        "chart": result.bisection and _along_the_history(result.bisection),
+        "chart": result.bisection and _bisection_chart(result.bisection),
         "anchor": anchor,
         "tally": sorted(values.tally.items()),
         "grids": tables,
@@ -80,7 +80,7 @@ def chapter(result: Result, evidence: Evidence | None) -> Chapter:
         state=result.state,
         style=style,
         reason=result.reason,
-        goalposts=edits_title(result.goalposts) if result.goalposts else "",
+        edits=edits_title(result.goalposts) if result.goalposts else "",
         run=result.run,
         cpu_hours=result.cpu_hours,
         anchor=anchor,
@@ -90,7 +90,7 @@ def chapter(result: Result, evidence: Evidence | None) -> Chapter:
 
 
 def page(chapters: Sequence[Chapter]) -> str:
-    """The chapters, gravest first, after an overview if there are several."""
+    """A page of the chapters, the worst first, after an overview if there are several."""
     ordered = sorted(chapters, key=lambda each: (each.state.rank, each.test))
     tally = Counter(each.state for each in ordered)
     context = {"chapters": ordered, "tally": list(tally.items())}
@@ -99,13 +99,13 @@ def page(chapters: Sequence[Chapter]) -> str:
 
 
 def framed(stored: str | None, result: Result) -> str:
-    """For a sandboxed frame: the page as the run wrote it, or else one without plots."""
+    """The page for a sandboxed frame: the stored one, or else a new one without plots."""
     html = page([chapter(result, None)]) if stored is None else stored
-    # A link must leave the frame, in which nothing else may load. As plain text: it is not trusted.
+    # Links must open outside the frame. `str.replace` drops Markup, as the page is not trusted.
     return str.replace(html, "<head>", '<head><base target="_blank">', 1)
 
 
-def _along_the_history(bisection: Bisection) -> Markup | None:
+def _bisection_chart(bisection: Bisection) -> Markup | None:
     if all(each.value is None and not each.probability for each in bisection.commits):
         return None
     points = [
@@ -121,7 +121,7 @@ def _along_the_history(bisection: Bisection) -> Markup | None:
 
 
 def _bodies(chapters: Sequence[Chapter], room: int) -> dict[str, Markup]:
-    """By anchor, as much of each chapter as fits. Tests that did not pass are served first."""
+    """Map each anchor to as much of its chapter as fits. Tests that did not pass go first."""
     bodies: dict[str, Markup] = {}
     bad = [each for each in chapters if each.state.exit_code]
     for group in (bad, [each for each in chapters if not each.state.exit_code]):

@@ -1,4 +1,4 @@
-"""Filling the templates, in which users' text stays text."""
+"""The Jinja environment of the templates, which escapes users' text."""
 
 from functools import cache
 
@@ -12,13 +12,13 @@ from benchwarden.report.verdicts import split_reason
 
 
 def render(template: str, **context: object) -> Markup:
-    """Any page may be published, so none holds a mail address."""
+    """Fill in a template. Mail addresses are removed, since any page may be published."""
     html = shared_environment().get_template(template).render(context)
     return Markup(words.without_addresses(html))
 
 
 def _plain(value: object) -> object:
-    """Applied to all that a template prints: no control characters, no lone surrogates."""
+    """Remove control characters and lone surrogates from all that a template prints."""
     if isinstance(value, str) and not isinstance(value, Markup) and not value.isprintable():
         return words.legible(value)
     return value

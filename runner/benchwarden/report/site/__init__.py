@@ -1,1 +1,1 @@
-"""A static site of results, whose addresses last."""
+"""A static site of results, each at a permanent address."""

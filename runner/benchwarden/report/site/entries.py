@@ -20,13 +20,13 @@ from benchwarden.result.model import MetricValue, Result
 from benchwarden.result.state import Outcome, State
 
 MAX_TARGETS = 12
-"""Of a metric with more targets, only the mean is followed."""
+"""If a metric has more targets than this, its history shows only their mean."""
 MAX_READINGS = 300
 _WORD = r"[a-z0-9]+(?:[._-][a-z0-9]+)*"
 
 
 Trouble = Literal["regressed", "missed", "accepted", "stochastic"]
-"""From the gravest."""
+"""What can be wrong with a value, the worst first."""
 
 _TROUBLES: dict[Outcome, Trouble] = {
     Outcome.MISSED: "missed",
@@ -44,7 +44,7 @@ class HistoryValue(Model):
     target: str | None
     """Null for the mean of all targets."""
     value: float | None
-    """Of the first draw, since only a bad value gets a second."""
+    """The first draw's value. A second draw would be biased, since only a miss gets one."""
     cutoffs: tuple[float, ...] = ()
     trouble: Trouble | None = None
 
@@ -56,7 +56,7 @@ class SiteEntry(Model):
     """The name of its folder."""
     state: State
     reason: str = ""
-    """Only if it was accepted."""
+    """The result's reason, which is kept only if the result was accepted."""
     started: datetime
     commit: str | None
     dirty: bool
@@ -84,7 +84,7 @@ class SiteEntry(Model):
 
 
 def slug(test: str) -> str:
-    """A test's name as one folder's, which no other test has even where case is ignored."""
+    """A folder name for the test, which is unique even where case is ignored."""
     if len(test) <= 100 and re.fullmatch(f"{_WORD}(/{_WORD})*", test):
         return test.replace("/", "--")
     words = "-".join(re.findall("[a-z0-9]+", test.lower()))[:60] or "test"
@@ -100,7 +100,7 @@ def entry(
     result: Result, version: str, checksum: str | None, test_folder: Path | None
 ) -> SiteEntry:
     run, definition = result.run, result.definition
-    answers = _answers(test_folder) if test_folder else {}
+    answers = _readme_answers(test_folder) if test_folder else {}
     measures = (info.measure or info.name for info in definition.metrics)
     return SiteEntry(
         test=result.test,
@@ -168,7 +168,7 @@ def _trouble(column: list[MetricValue], values: Values) -> Trouble | None:
     return next((each for each in get_args(Trouble) if each in found or each in missed), None)
 
 
-def _answers(test_folder: Path) -> dict[str, str]:
+def _readme_answers(test_folder: Path) -> dict[str, str]:
     """The readme's first paragraph on its authors and on its purpose, as plain text."""
     try:
         readme = read_readme(test_folder)

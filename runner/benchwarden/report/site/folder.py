@@ -29,7 +29,7 @@ class SiteMark(Model):
 
 
 def why_not_published(file: Path, result: Result) -> str | None:
-    """An address lasts, so it is given only to a result that is worth citing."""
+    """Why the result is not worth a permanent address, or None if it is."""
     if not result.state.has_verdict:
         return "it did not finish"
     if result.run.debug:

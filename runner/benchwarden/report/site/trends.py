@@ -22,8 +22,8 @@ _TROUBLES = {
 _REDEFINED = StatusStyle("the test was edited", "◆", GREY)
 
 
-class Charted(Protocol):
-    """A run, as far as its points go."""
+class ChartedRun(Protocol):
+    """What a chart needs to know about one run."""
 
     @property
     def label(self) -> str: ...
@@ -38,7 +38,7 @@ class Charted(Protocol):
 
 
 _Key = tuple[str, str, str | None]
-_Run = tuple[Charted, dict[_Key, HistoryValue]]
+_Run = tuple[ChartedRun, dict[_Key, HistoryValue]]
 
 
 @dataclass(frozen=True)
@@ -52,8 +52,8 @@ class TrendChart:
         return history_chart(f"{self.metric} over the runs: {self.title}", self.points)
 
 
-def trends(entries: Sequence[Charted]) -> tuple[list[TrendChart], int]:
-    """The charts of `entries`, which are oldest first, and how many found no room."""
+def trends(entries: Sequence[ChartedRun]) -> tuple[list[TrendChart], int]:
+    """The charts of `entries`, which are oldest first, and how many were left out."""
     # Platforms differ, so each has a history of its own.
     platforms: dict[str | None, list[_Run]] = {}
     for each in entries:
@@ -80,7 +80,7 @@ def _trend(key: _Key, runs: list[_Run]) -> TrendChart:
     return TrendChart(metric, title, points)
 
 
-def _point(entry: Charted, reading: HistoryValue | None, is_redefined: bool) -> Point:
+def _point(entry: ChartedRun, reading: HistoryValue | None, is_redefined: bool) -> Point:
     label = entry.label
     mark = _REDEFINED if is_redefined else None
     if reading is None:

@@ -1,4 +1,4 @@
-"""One result at its lasting address. Once there, it is never written again."""
+"""One result at its permanent address. Once there, it is never written again."""
 
 import hashlib
 import json
@@ -31,7 +31,7 @@ ARCHIVE_FILE = "protocol.zip"
 
 
 def address(text: str, result: Result) -> Path:
-    """From the site's root. It depends on what result.json says, not on who reads it or when."""
+    """The result's folder, from the site's root. It depends only on the content of result.json."""
     content = json.dumps(json.loads(text), sort_keys=True)
     commit = re.match("[0-9a-f]{7}", result.run.head or "")
     checksum = hashlib.sha256(content.encode()).hexdigest()[:10]
@@ -41,11 +41,11 @@ def address(text: str, result: Result) -> Path:
 
 def capture_beside(file: Path) -> Capture | None:
     folder = file.with_name(CAPTURE_FOLDER)
-    return read_capture(folder) if folder / CAPTURE_FILE in _own_files(folder) else None
+    return read_capture(folder) if folder / CAPTURE_FILE in _regular_files(folder) else None
 
 
 def write_version(file: Path, public: str, result: Result, place: Path) -> None:
-    """Publish the result in `file` with the text `public`, in one step and so never by half."""
+    """Publish the result in `file` with the text `public`, in one atomic step."""
     place.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".draft-", dir=place.parent) as scratch:
         draft = Path(scratch, place.name)
@@ -57,7 +57,7 @@ def write_version(file: Path, public: str, result: Result, place: Path) -> None:
             checksum = _archive(members, draft / ARCHIVE_FILE)
         test = file.with_name(CAPTURE_FOLDER) / TEST_FOLDER
         listed = entry(
-            result, place.name, checksum, test if capture and any(_own_files(test)) else None
+            result, place.name, checksum, test if capture and any(_regular_files(test)) else None
         )
         listed = SiteEntry.model_validate_json(without_addresses(listed.model_dump_json()))
         html = render("site/version.html", entry=listed, report=_report(file, result))
@@ -67,7 +67,7 @@ def write_version(file: Path, public: str, result: Result, place: Path) -> None:
 
 
 def _report(file: Path, result: Result) -> str:
-    stored = next(_own_files(file.with_name(PAGE_FILE)), None)
+    stored = next(_regular_files(file.with_name(PAGE_FILE)), None)
     page = stored.read_text(encoding="utf-8", errors="replace") if stored else None
     return without_addresses(framed(page, result))
 
@@ -76,12 +76,12 @@ def _replay_files(folder: Path, capture: Capture) -> Iterator[tuple[str, Path | 
     """What `benchwarden replay` needs, by name. The user may have saved other files beside it."""
     yield f"{CAPTURE_FOLDER}/{CAPTURE_FILE}", capture.model_dump_json(indent=1).encode()
     for name in (SAMPLES_FILE, f"{CAPTURE_FOLDER}/{COMMANDS_FILE}"):
-        yield from ((name, file) for file in _own_files(folder / name))
+        yield from ((name, file) for file in _regular_files(folder / name))
     # Without that record, a file may be one that was never committed, or the content of a link.
     if capture.uncommitted is None:
         return
     test = folder / CAPTURE_FOLDER / TEST_FOLDER
-    for file in _own_files(test):
+    for file in _regular_files(test):
         name, content = file.relative_to(test).as_posix(), file.read_bytes()
         if hashlib.sha256(content).hexdigest() == capture.inputs.get(name):
             member = f"{CAPTURE_FOLDER}/{TEST_FOLDER}/{name}"
@@ -89,10 +89,10 @@ def _replay_files(folder: Path, capture: Capture) -> Iterator[tuple[str, Path | 
 
 
 def _archive(members: dict[str, Path | bytes], path: Path) -> str:
-    """Zip them, and return the checksum."""
+    """Write the zip file, and return the checksum."""
     with zipfile.ZipFile(path, "w") as archive:
         for name, source in members.items():
-            # Without the time of day, so that the same capture always has the same checksum.
+            # The member has no timestamp, so that the same capture always has the same checksum.
             member = zipfile.ZipInfo(f"{path.parent.name}/{name}")
             member.compress_type = zipfile.ZIP_DEFLATED
             is_program = isinstance(source, Path) and source.stat().st_mode & 0o100
@@ -107,12 +107,12 @@ def _archive(members: dict[str, Path | bytes], path: Path) -> str:
         return hashlib.file_digest(written, "sha256").hexdigest()
 
 
-def _own_files(path: Path) -> Iterator[Path]:
-    """The file, or those below the folder. A link could publish any file of this machine."""
+def _regular_files(path: Path) -> Iterator[Path]:
+    """The file, or those below the folder, without links: they could publish any file."""
     if path.is_symlink():
         return
     if path.is_file():
         yield path
     elif path.is_dir():
         for child in sorted(path.iterdir()):
-            yield from _own_files(child)
+            yield from _regular_files(child)

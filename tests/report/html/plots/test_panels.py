@@ -14,7 +14,7 @@ def ticks(texts):
     return [float(text.replace("−", "-")) for text in texts if text[-1].isdigit()]
 
 
-def test_a_funnel_takes_in_the_cutoffs_on_its_columns(tmp_path):
+def test_a_funnel_shows_the_cutoffs_on_its_columns(tmp_path):
     best = metric("best", column="distance", top=1, score="energy")
     values = [value("a", 0.9, "best", at_most=2), value("a", 0.8, at_least=0.5)]
     page = plotted(tmp_path, values, [best, PNEAR], funnel())
@@ -101,12 +101,12 @@ def test_labels_are_neither_mathematics_nor_markup(tmp_path):
     assert "$\\oops{$ <b>&\ufffd水" in page.plots()[0]
 
 
-def test_the_users_own_matplotlib_settings_are_set_aside(tmp_path):
+def test_the_users_own_matplotlib_settings_are_ignored(tmp_path):
     with matplotlib.rc_context({"text.usetex": True}):
         assert "energy" in plotted(tmp_path, [value("a", 1)], [PNEAR], funnel()).plots()[0]
 
 
-def test_a_plot_that_cannot_be_drawn_costs_nothing_else(tmp_path):
+def test_a_plot_that_cannot_be_drawn_leaves_the_rest_of_the_page(tmp_path):
     def draws(metric, variant, target):
         if target == "unreadable":
             raise OSError("the disk is gone")

@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 
 from benchwarden.report.html.plots.points import MAX_POINTS, Points, points, thinned, windows
-from benchwarden.report.html.plots.svg import places
+from benchwarden.report.html.plots.svg import label_boxes
 from benchwarden.report.html.plots.views import ReferenceLine, views
 from tests.support.pages import PNEAR, funnel, metric
 
@@ -61,7 +61,7 @@ def test_thinning_keeps_a_prediction_that_is_off_the_trend():
 
 
 def test_the_names_of_close_points_neither_overlap_nor_leave_the_plot():
-    boxes = list(places(["first", "second", "third"], [(0.5, 0.5), (0.55, 0.5), (0.98, 0.5)]))
+    boxes = list(label_boxes(["first", "second", "third"], [(0.5, 0.5), (0.55, 0.5), (0.98, 0.5)]))
     for left, right in itertools.combinations(sorted(boxes), 2):
         assert left[2] <= right[0] or left[3] <= right[1] or right[3] <= left[1]
     assert max(box[2] for box in boxes) <= 1

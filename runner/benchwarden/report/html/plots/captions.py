@@ -1,4 +1,4 @@
-"""The words under a plot. They are HTML, so that they wrap and can be searched."""
+"""The legend and the notes under a plot. They are HTML, so that they wrap and can be searched."""
 
 from collections.abc import Sequence
 
@@ -45,7 +45,7 @@ def _coinciding(draw: Points, window: Window) -> str:
 
 
 def omissions(view: View, draws: Sequence[Points], window: Window) -> list[str]:
-    """The points that the plot does not show where they are."""
+    """Notes on the points that the plot leaves out, or moves to its edge."""
     notes = []
     if beyond := sum(int(window.outside(draw).sum()) for draw in draws):
         outliers = f"{counted(beyond, 'outlier')} beyond the scale"

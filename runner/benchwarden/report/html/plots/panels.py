@@ -30,7 +30,7 @@ _REGRESSED = CHANGE_STYLES["regressed"]
 @dataclass(frozen=True)
 class Plot:
     variant: str
-    """With the side, in a comparison."""
+    """The variant's name, followed in a comparison by "base" or "head"."""
     cells: list[TableCell]
     uri: str = ""
     key: list[tuple[str, str]] = field(default_factory=list)
@@ -42,7 +42,7 @@ class Plot:
 class Panel:
     target: str
     flag: StatusStyle | None
-    """Why it needs a look, if it does."""
+    """The regression or outcome for which the target needs a look, if any."""
     plots: list[Plot]
 
 
@@ -55,7 +55,7 @@ class Gallery:
     panels: list[Panel] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     paired: bool = False
-    """Each of the head's plots follows the base's."""
+    """Whether each of the head's plots follows one of the base."""
 
     @property
     def size(self) -> int:
@@ -63,7 +63,7 @@ class Gallery:
 
 
 @dataclass(frozen=True)
-class _Data:
+class _PlotData:
     """What one plot is drawn from."""
 
     variant: str
@@ -78,7 +78,7 @@ def galleries(values: Values, evidence: Evidence, room: int) -> list[Gallery]:
     targets = {view: _targets(view, values) for view in views(values.metrics)}
     found = {view: Gallery(view.title, view.metrics) for view in targets}
     queue = [(view, *each) for view in targets for each in targets[view][:MAX_PLOTS]]
-    queue.sort(key=lambda each: (_gravity(each[2]), each[0].over is None))
+    queue.sort(key=lambda each: (_flag_order(each[2]), each[0].over is None))
     plots: list[Plot] = []
     untried = {view: len(targets[view]) for view in targets}
     for view, target, flag in queue:
@@ -94,20 +94,20 @@ def galleries(values: Values, evidence: Evidence, room: int) -> list[Gallery]:
         if gallery.panels or untried[view] == len(targets[view]):
             gallery.notes = _gallery_notes(view, untried[view], len(values.variants))
     ordered = sorted(
-        found.values(), key=lambda each: _gravity(each.panels[0].flag if each.panels else None)
+        found.values(), key=lambda each: _flag_order(each.panels[0].flag if each.panels else None)
     )
     return [gallery for gallery in (*ordered, overview) if gallery.panels or gallery.notes]
 
 
 def _targets(view: View, values: Values) -> list[tuple[str, StatusStyle | None]]:
-    """Each with its flag, the gravest first."""
+    """The view's targets, each with its flag, the worst first."""
     regressed = dict.fromkeys(values.regressed(view.metrics), _REGRESSED)
     flags = {outcome: OUTCOME_STYLES[outcome] for outcome in Outcome if outcome.needs_a_look}
     others = {target: flags.get(outcome) for target, outcome in values.targets(view.metrics)}
     return [(t, regressed.get(t, others[t])) for t in regressed | others if t in others]
 
 
-def _gravity(flag: StatusStyle | None) -> int:
+def _flag_order(flag: StatusStyle | None) -> int:
     return [_REGRESSED, *(OUTCOME_STYLES[outcome] for outcome in Outcome), None].index(flag)
 
 
@@ -132,20 +132,20 @@ def _target_plots(view: View, target: str, values: Values, evidence: Evidence) -
             # A second draw is made for the metric that missed, which may be any of them.
             asked = max(own, key=lambda value: len(value.draws) * _has_columns(view, value.metric))
             draws = [points(view, each) for each in evidence.draws(asked.metric, variant, target)]
-            head = _Data(values.label(variant), [*map(cell, own)], draws, lines(view, own))
+            head = _PlotData(values.label(variant), [*map(cell, own)], draws, lines(view, own))
             if (rows := evidence.base(asked.metric, variant, target)) is None:
                 data.append(head)
             else:
                 data += _sides(head, points(view, rows), [*map(values.change, own)])
-    except Exception as error:  # The result matters more than any plot of it.
-        return [Plot("", [], notes=[_apology(error)])]
-    # One number is in the table already.
+    except Exception as error:  # A failed plot must not cost the user the result.
+        return [Plot("", [], notes=[_failure_note(error)])]
+    # A single number needs no plot, since the table shows it.
     if all(len(draw.x) < 2 for each in data for draw in each.draws):
         return []
     return _plots(view, data)
 
 
-def _sides(head: _Data, base: Points, changes: Sequence[Change | None]) -> list[_Data]:
+def _sides(head: _PlotData, base: Points, changes: Sequence[Change | None]) -> list[_PlotData]:
     """The base beside the head, under the same cutoffs. `changes` go with the head's cells."""
     name = f"{head.variant}: " if head.variant else ""
     rows = [change_row(change) if change else None for change in changes]
@@ -158,13 +158,13 @@ def _sides(head: _Data, base: Points, changes: Sequence[Change | None]) -> list[
     ]
     shared = [line for line in head.lines if line.role != "value"]
     return [
-        _Data(f"{name}base", before, [replace(base, of_base=True)], shared),
-        _Data(f"{name}head", after, head.draws, head.lines),
+        _PlotData(f"{name}base", before, [replace(base, of_base=True)], shared),
+        _PlotData(f"{name}head", after, head.draws, head.lines),
     ]
 
 
 def _has_columns(view: View, metric: str) -> bool:
-    """Whether the metric's rows hold both axes; one that a funnel took in may have only one."""
+    """Whether the metric's rows have both axes. A funnel also shows metrics of one column."""
     info = next(info for info in view.metrics if info.name == metric)
     return view.kind != "funnel" or "rmsd" in info.options
 
@@ -180,7 +180,7 @@ def _overview(values: Values) -> Gallery:
             numbers = np.array([each.value for each in column.values() if each.value is not None])
             cutoffs = [*{(each.at_least, each.at_most): each for each in column.values()}.values()]
             common = [*cutoff_lines("x", cutoffs[0])] if len(cutoffs) == 1 else []
-            data.append(_Data(values.label(variant), [], [Points(numbers, numbers)], common))
+            data.append(_PlotData(values.label(variant), [], [Points(numbers, numbers)], common))
         view = View("distribution", info.name, None, "targets", None)
         gallery.panels.append(Panel(info.name, None, _plots(view, data)))
     if gallery.panels and len(values.variants) > MAX_VARIANTS:
@@ -188,7 +188,7 @@ def _overview(values: Values) -> Gallery:
     return gallery
 
 
-def _plots(view: View, data: Sequence[_Data]) -> list[Plot]:
+def _plots(view: View, data: Sequence[_PlotData]) -> list[Plot]:
     plots = [Plot(each.variant, each.cells, notes=["There are no rows to plot."]) for each in data]
     filled = {at: each for at, each in enumerate(data) if any(len(d.x) for d in each.draws)}
     if not filled:
@@ -205,10 +205,10 @@ def _plots(view: View, data: Sequence[_Data]) -> list[Plot]:
                 if len(set(scales)) > 1:
                     notes.append("The scales of these plots differ.")
                 plots[at] = replace(plots[at], uri=uri, key=key, notes=notes)
-    except Exception as error:  # The result matters more than any plot of it.
-        return [plot if plot.uri else replace(plot, notes=[_apology(error)]) for plot in plots]
+    except Exception as error:  # A failed plot must not cost the user the result.
+        return [plot if plot.uri else replace(plot, notes=[_failure_note(error)]) for plot in plots]
     return plots
 
 
-def _apology(error: Exception) -> str:
+def _failure_note(error: Exception) -> str:
     return f"This plot could not be drawn ({type(error).__name__}: {error})."

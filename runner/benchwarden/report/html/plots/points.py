@@ -38,7 +38,7 @@ class Window:
     x: Span
     y: Span
     diagonal: bool = False
-    """Both axes measure the same thing, on the same scale."""
+    """Whether both axes measure the same thing, on the same scale."""
 
     def holds(self, line: ReferenceLine) -> bool:
         low, high = self.x if line.axis == "x" else self.y
@@ -80,7 +80,7 @@ def windows(
     """A window for each variant. They share an axis unless that would flatten one of them."""
     own = [_window(view, draws, lines) for draws, lines in variants]
     for at, (draws, _) in enumerate(variants[:-1]):
-        if draws[-1].of_base:  # and the head follows it: their difference is what is to be seen
+        if draws[-1].of_base:  # The head comes next, and must share the base's scale.
             base, head = own[at : at + 2]
             own[at] = own[at + 1] = Window(_union([base.x, head.x]), _union([base.y, head.y]))
     xs, ys = _shared([each.x for each in own]), _shared([each.y for each in own])
@@ -96,19 +96,19 @@ def windows(
 
 
 def thinned(view: View, all_points: Points) -> Points:
-    """A seeded choice that keeps a funnel's lowest scores, or else the farthest outliers."""
+    """A seeded random subset that keeps a funnel's lowest scores, or else the farthest outliers."""
     x, y = all_points.x, all_points.y
     if len(x) <= MAX_POINTS:
         return all_points
-    interest = y if view.kind == "funnel" else -_strangeness(x, y)
+    interest = y if view.kind == "funnel" else -_mahalanobis(x, y)
     order = np.argpartition(interest, ALWAYS_KEPT)
     rest = np.random.default_rng(0).choice(order[ALWAYS_KEPT:], MAX_POINTS - ALWAYS_KEPT, False)
     kept = np.concatenate([rest, order[:ALWAYS_KEPT]])
     return Points(x[kept], y[kept])
 
 
-def _strangeness(x: Numbers, y: Numbers) -> Numbers:
-    """The Mahalanobis distance, squared: large off the trend and at its ends."""
+def _mahalanobis(x: Numbers, y: Numbers) -> Numbers:
+    """The squared Mahalanobis distance, which is large off the trend and at its ends."""
     centred = np.stack([x - x.mean(), y - y.mean()]) / [[x.std() or 1], [y.std() or 1]]
     distance: Numbers = (centred * (np.linalg.pinv(np.cov(centred)) @ centred)).sum(axis=0)
     return distance
@@ -119,11 +119,14 @@ def _window(view: View, draws: list[Points], lines: list[ReferenceLine]) -> Wind
     if view.kind == "funnel":
         # The best-scoring point of each draw decides most measures, so it is always in sight.
         best = [float(d.x[d.y.argmin()]) for d in draws if len(d.x)]
-        xs = (min(0.0, x.min()), max(_far_end(x, x.min(), 0.9, 5 * view.largest("lambda")), *best))
-        ys = (y.min(), _far_end(y, y.min(), 0.5, 10 * view.largest("kT")))
+        xs = (
+            min(0.0, x.min()),
+            max(_upper_limit(x, x.min(), 0.9, 5 * view.largest("lambda")), *best),
+        )
+        ys = (y.min(), _upper_limit(y, y.min(), 0.5, 10 * view.largest("kT")))
     elif view.kind == "distribution" and len(x) > MAX_LABELS:
         middle = float(np.median(x))
-        xs = ys = (-_far_end(-x, -middle, 0.95), _far_end(x, middle, 0.95))
+        xs = ys = (-_upper_limit(-x, -middle, 0.95), _upper_limit(x, middle, 0.95))
     else:
         xs, ys = (x.min(), x.max()), (y.min(), y.max())
     xs = _padded(xs, [line.at for line in lines if line.axis == "x"])
@@ -132,7 +135,7 @@ def _window(view: View, draws: list[Points], lines: list[ReferenceLine]) -> Wind
     return Window(xs, _padded(ys, [line.at for line in lines if line.axis == "y"]))
 
 
-def _far_end(values: Numbers, start: float, bulk: float, least_reach: float = 0.0) -> float:
+def _upper_limit(values: Numbers, start: float, bulk: float, least_reach: float = 0.0) -> float:
     """The highest value that is not an outlier, judged by how far the bulk is from `start`."""
     reaches = (
         np.quantile(values, [bulk, (1 + bulk) / 2, (9 + bulk) / 10, 1], method="lower") - start

@@ -1,4 +1,4 @@
-"""Drawing one plot as SVG. Importing this module loads matplotlib, which takes a while."""
+"""One plot as SVG. Importing this module loads matplotlib, which takes a while."""
 
 import io
 import warnings
@@ -19,7 +19,7 @@ WIDTH, HEIGHT = 3.4, 2.7
 RASTER_FROM = 400
 # A parameter's line is wide and pale, so that a cutoff at the same place leaves it visible.
 _STROKES = {"cutoff": ("--", 1.2, 2.2), "parameter": ("-", 2.4, 0.5), "value": ("-", 1.2, 2.1)}
-"""Dashes, width and layer."""
+"""The dashes, width and layer of each kind of line."""
 _STYLE = {
     # The browser sets the text, so it has the glyphs of every script; `$` is only a dollar.
     "svg.fonttype": "none",
@@ -73,10 +73,8 @@ def _scatter(axes: Axes, view: View, draws: Sequence[Points], window: Window) ->
         many = len(shown.x) > RASTER_FROM
         # The more points, the smaller and paler.
         crowd = np.log10(len(shown.x) or 1)
-        size, alpha = (
-            np.interp(crowd, (1, 3.6), (5.5, 2.6)),
-            np.interp(crowd, (1, 3.6), (0.9, 0.35)),
-        )
+        size = np.interp(crowd, (1, 3.6), (5.5, 2.6))
+        alpha = np.interp(crowd, (1, 3.6), (0.9, 0.35))
         axes.plot(shown.x, shown.y, "o", color=colour, ms=size, mew=0, alpha=alpha, rasterized=many)
         _mark_outliers(axes, everything, window, colour)
     last = draws[-1]
@@ -96,10 +94,8 @@ def _mark_outliers(axes: Axes, points: Points, window: Window, colour: str) -> N
 def _label_points(axes: Axes, points: Points, window: Window) -> None:
     names = [_text(label, 16) for label in points.labels]
     across, up = np.interp(points.x, window.x, (0, 1)), np.interp(points.y, window.y, (0, 1))
-    for name, x, box in zip(
-        names, across, places(names, [*zip(across, up, strict=True)]), strict=True
-    ):
-        left, bottom, right, top = box
+    boxes = label_boxes(names, [*zip(across, up, strict=True)])
+    for name, x, (left, bottom, right, top) in zip(names, across, boxes, strict=True):
         start, align = (left, "left") if left > x else (right, "right")
         axes.text(
             start, (bottom + top) / 2, name, transform=axes.transAxes, ha=align, va="center", size=8
@@ -107,7 +103,7 @@ def _label_points(axes: Axes, points: Points, window: Window) -> None:
 
 
 def _dots(axes: Axes, draws: Sequence[Points]) -> None:
-    """A few rows, each on a line of its own, or on its target's."""
+    """Draw a dot plot of a few rows, with a line for each row or for each target."""
     names = list(dict.fromkeys(label for each in draws for label in each.labels))
     for each, colour in zip(draws, _colours(draws), strict=True):
         rows = [names.index(label) for label in each.labels] or each.x.argsort().argsort()
@@ -153,13 +149,13 @@ def _colours(draws: Sequence[Points]) -> list[str]:
 
 
 def _locator(span: tuple[float, float]) -> MaxNLocator:
-    """Fewer ticks where each needs many digits."""
+    """Choose fewer ticks where each needs many digits."""
     whole, decimals = np.log10(max(*map(abs, span), 1)), -np.log10(min(span[1] - span[0], 1))
     return MaxNLocator(3 if whole + decimals > 3 else 6, steps=[1, 2, 5, 10])
 
 
 def _fit_margins(figure: Figure, axes: Axes) -> None:
-    """By counting characters, since matplotlib's own layout doubles the time of a plot."""
+    """Set the margins by counting characters, since matplotlib's layout doubles a plot's time."""
     ticks = list(axes.yaxis.get_majorticklocs())
     longest = max(map(len, axes.yaxis.get_major_formatter().format_ticks(ticks)), default=0)
     left = 0.15 + 0.078 * longest + (0.22 if axes.get_ylabel() else 0)
@@ -174,11 +170,11 @@ def _text(name: str, limit: int) -> str:
 Box = tuple[float, float, float, float]
 """Left, bottom, right and top."""
 
-# In fractions of a plot's width and height.
+# These sizes are fractions of a plot's width and height.
 _LETTER, _LINE, _GAP = 0.026, 0.065, 0.02
 
 
-def places(labels: Sequence[str], spots: Sequence[tuple[float, float]]) -> Iterator[Box]:
+def label_boxes(labels: Sequence[str], spots: Sequence[tuple[float, float]]) -> Iterator[Box]:
     """For each point, the box beside it that overlaps least. Spots are fractions of the plot."""
     taken = [(x - _GAP, y - _GAP, x + _GAP, y + _GAP) for x, y in spots]
     for label, (x, y) in zip(labels, spots, strict=True):

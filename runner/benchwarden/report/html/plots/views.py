@@ -27,7 +27,7 @@ class View:
     top: Top | None = None
     """The rows that its metrics keep. A funnel shows all rows regardless."""
     metrics: list[MetricInfo] = field(default_factory=list, compare=False)
-    """The first one's rows are drawn."""
+    """The metrics that the plot shows. The rows of the first are drawn."""
 
     @property
     def title(self) -> str:
@@ -37,7 +37,9 @@ class View:
         return title + scope[self.over]
 
     def axis_of(self, column: object) -> Axis | None:
-        return "x" if column == self.x else "y" if column and column == self.y else None
+        if column == self.x:
+            return "x"
+        return "y" if column and column == self.y else None
 
     def largest(self, option: str) -> float:
         """The largest value that a metric gives this option, or 0."""
@@ -75,7 +77,7 @@ def lines(view: View, values: Iterable[MetricValue]) -> list[ReferenceLine]:
 def cutoff_lines(
     axis: Axis, value: MetricValue, centre: float | None = None
 ) -> Iterator[ReferenceLine]:
-    """With a centre, the cutoffs are distances from it."""
+    """The lines of a value's cutoffs. With a `centre`, the cutoffs are distances from it."""
     for bound in (value.at_least, value.at_most):
         if bound is None:
             continue
