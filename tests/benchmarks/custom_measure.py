@@ -18,7 +18,7 @@ from benchwarden.pipeline.comparing.look import Look
 from benchwarden.pipeline.comparing.questions import ask
 from benchwarden.pipeline.comparing.stored_sides import read_side
 from benchwarden.pipeline.comparing.summary import summarise
-from benchwarden.science.measures import bind_own
+from benchwarden.science.measures.measure import bind_own
 from tests.benchmarks.compare_speed import quickest
 from tests.benchmarks.measuring import verdict
 

@@ -18,10 +18,10 @@ from benchwarden.pipeline.comparing.look import Look
 from benchwarden.pipeline.comparing.questions import ask
 from benchwarden.pipeline.comparing.summary import summarise
 from benchwarden.pipeline.records.ledger import Cell
-from benchwarden.science.estimates import of_units
 from benchwarden.science.frame import Arrays
-from benchwarden.science.measures import bind
-from benchwarden.science.units import Units
+from benchwarden.science.measures.measure import bind
+from benchwarden.science.resampling.estimates import estimate_from_units
+from benchwarden.science.resampling.units import Units
 from tests.support import simulation as sim
 from tests.support.simulation import Drawn, bisected, define, from_pool, staged, verdict_of
 
@@ -253,7 +253,7 @@ def referenced(kind, samples, trials, chance):
     name, code, truth, scatter = REFERENCED[kind]
     measure, tolerance = bind(name, {"column": "x"}), 6 * scatter / math.sqrt(samples)
     drawn = (code("", samples, chance) for _ in range(trials))
-    found = [of_units(measure, Units.of(Arrays(x), numbers)) for x, numbers in drawn]
+    found = [estimate_from_units(measure, Units.of(Arrays(x), numbers)) for x, numbers in drawn]
 
     def share(agreement, *offsets):
         """The largest, of references so many tolerances from the true value."""

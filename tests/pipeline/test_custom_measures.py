@@ -14,7 +14,7 @@ from benchwarden.errors import UserError
 from benchwarden.pipeline.driving.custom_measures import CustomMeasures
 from benchwarden.pipeline.records.rows import NotFinite
 from benchwarden.science.frame import Arrays, Subset
-from benchwarden.science.measures import bind_own
+from benchwarden.science.measures.measure import bind_own
 from tests.support.processes import is_alive, lines_of, wait_until
 
 SECRET = "MADEUP-4f9a1c77e2"

@@ -23,8 +23,8 @@ from benchwarden.pipeline.records.requests import Request
 from benchwarden.result.base import Model as PartOfAResult
 from benchwarden.result.model import Result
 from benchwarden.result.state import State
-from benchwarden.science.catalogue import CATALOGUE
-from benchwarden.science.functions import FUNCTIONS
+from benchwarden.science.expressions import FUNCTIONS
+from benchwarden.science.measures.catalogue import CATALOGUE
 from benchwarden_app import cli, registry
 from benchwarden_app.dashboard.visit_route import API
 

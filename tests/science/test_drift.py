@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from benchwarden.science.cutoffs import Amount
+from benchwarden.science.bounds import Amount
 from benchwarden.science.drift import change_points, drift
 
 

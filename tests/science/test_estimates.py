@@ -2,15 +2,15 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from benchwarden.science.estimates import of_units
 from benchwarden.science.frame import Arrays
-from benchwarden.science.measures import bind
-from benchwarden.science.units import Units
+from benchwarden.science.measures.measure import bind
+from benchwarden.science.resampling.estimates import estimate_from_units
+from benchwarden.science.resampling.units import Units
 
 
 def estimate(values, name="mean", **options):
     units = Units.of(Arrays({"x": np.array(values, float)}), np.arange(len(values)))
-    return of_units(bind(name, {"column": "x", **options}), units)
+    return estimate_from_units(bind(name, {"column": "x", **options}), units)
 
 
 def test_a_mean_is_beyond_its_tolerance_where_students_t_says_so():

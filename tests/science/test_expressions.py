@@ -7,8 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchwarden.errors import UserError
-from benchwarden.science.expressions import parse
-from benchwarden.science.functions import FUNCTIONS
+from benchwarden.science.expressions import FUNCTIONS, parse
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -10,12 +10,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import spatial, stats
 
-from benchwarden.science.catalogue import CATALOGUE
-from benchwarden.science.custom_measure import MeasureCrashed
 from benchwarden.science.frame import Subset, Undefined
-from benchwarden.science.measures import bind, bind_own
-from benchwarden.science.options import OptionError
-from benchwarden.tables.frame import TableFrame
+from benchwarden.science.measures.catalogue import CATALOGUE
+from benchwarden.science.measures.custom_measure import MeasureCrashed
+from benchwarden.science.measures.measure import bind, bind_own
+from benchwarden.science.measures.options import OptionError
+from benchwarden.tables.arrays import TableFrame
 from benchwarden.tables.table import table_of
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from benchwarden.science.contrasts import Mean, Sampled
 from benchwarden.science.frame import Arrays
-from benchwarden.science.measures import bind
+from benchwarden.science.measures.measure import bind
 from benchwarden.science.ranking import Contest, Resampled, rank
-from benchwarden.science.units import Units
+from benchwarden.science.resampling.contrasts import Mean, Sampled
+from benchwarden.science.resampling.units import Units
 
 MEAN = bind("mean", {"column": "x"})
 

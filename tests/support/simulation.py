@@ -24,9 +24,9 @@ from benchwarden.pipeline.records.batches import Batches
 from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.result.bisection import Suspect
 from benchwarden.result.state import State
-from benchwarden.science.batched import batch_counts, is_degenerate
 from benchwarden.science.frame import Arrays
-from benchwarden.science.units import Units
+from benchwarden.science.resampling.batches import batch_counts, is_degenerate
+from benchwarden.science.resampling.units import Units
 
 POOLS = Path(__file__).with_name("pools")
 

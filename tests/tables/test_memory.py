@@ -5,10 +5,12 @@ import json
 import numpy as np
 import pytest
 
-from benchwarden.science import expressions, labels
-from benchwarden.tables import json_rows, table, text
+from benchwarden.science import expressions
+from benchwarden.science.measures import labels
+from benchwarden.tables import table, text
 from benchwarden.tables.builder import TableError
-from benchwarden.tables.json_size import has_more_values
+from benchwarden.tables.formats import json_rows
+from benchwarden.tables.formats.json_rows import has_more_values
 from benchwarden.tables.read import parse_table
 from tests.support.memory import peak_bytes
 

@@ -21,7 +21,7 @@ from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.pipeline.records.samples_csv import read_samples, write_samples
 from benchwarden.tables.numbers import is_number
 from benchwarden.tables.read import parse_table, read_table
-from benchwarden.tables.spreadsheets import defused, restored
+from benchwarden.tables.spreadsheets import escape_formula, unescape_formula
 from benchwarden.tables.table import table_of
 from tests.support.saving import NAMES, NUMBERS, decomposed, exported, saved
 from tests.support.simulation import NORMAL, Drawn, define
@@ -53,12 +53,12 @@ def test_a_table_from_any_spreadsheet_is_the_same(data, names, spell):
 
 @given(TEXT | st.text())
 def test_the_guard_comes_off_any_text(text):
-    assert restored(defused(text)) == text
+    assert unescape_formula(escape_formula(text)) == text
 
 
 @pytest.mark.parametrize("number", ["-1.5", "+3", "-1e-05", "-0.105D+02", "-inf", "a-b", "[1, -2]"])
 def test_numbers_and_harmless_text_get_no_guard(number):
-    assert defused(number) == number
+    assert escape_formula(number) == number
 
 
 @settings(max_examples=200)

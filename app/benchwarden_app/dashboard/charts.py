@@ -9,7 +9,7 @@ from benchwarden.report.html.history_chart import Point
 from benchwarden.report.site.trends import TrendChart, trends
 from benchwarden.report.styles import RED
 from benchwarden.science.drift import ChangePoint, change_points
-from benchwarden.science.student import critical
+from benchwarden.science.resampling.t_test import critical
 from benchwarden_app.dashboard.queries.history import Bounds, HistoryEntry
 
 _FEWEST_FOR_AN_INTERVAL = 4

@@ -5,7 +5,7 @@ import io
 import re
 from types import SimpleNamespace
 
-from benchwarden.tables.spreadsheets import csv_rows, defused, restored
+from benchwarden.tables.spreadsheets import csv_rows, escape_formula, unescape_formula
 
 _PLAIN_NUMBER = r"(?<=,)-[0-9]++(?>\.[0-9]*+)?(?>[eE][-+]?[0-9]++)?[,\n]"
 _DOUBTFUL = re.compile(rf"""(?:^|[,;\t\r\n])[ "]*+(?!{_PLAIN_NUMBER})(?:[-+=@\t\r]|(?i:sep)=)""")
@@ -22,7 +22,7 @@ def without_formulas(table: bytes) -> str:
     # Only when its lines end in CRLF does the writer quote a cell that holds a lone CR.
     writer = csv.writer(SimpleNamespace(write=lambda line: guarded.write(f"{line[:-2]}\n")))
     for row in csv_rows(io.StringIO(text, newline="")):
-        cells = [defused(restored(cell)) for cell in row]
+        cells = [escape_formula(unescape_formula(cell)) for cell in row]
         if cells and _DOUBTFUL_LINE.match(cells[0]):
             cells[0] = f"'{cells[0]}"
         writer.writerow(cells)

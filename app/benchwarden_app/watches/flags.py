@@ -11,7 +11,7 @@ from sqlalchemy.orm import undefer
 from benchwarden.definitions.values import parse_tolerance
 from benchwarden.result.model import DEFAULT_VARIANT, Result
 from benchwarden.result.state import Outcome, State
-from benchwarden.science.cutoffs import GUARDED, Amount
+from benchwarden.science.bounds import GUARDED, Amount
 from benchwarden.science.drift import drift
 from benchwarden.words import counted, figure
 from benchwarden_app.store.runs import RunKind, StoredResult, StoredRun

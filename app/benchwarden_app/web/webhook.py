@@ -12,7 +12,7 @@ from urllib.parse import unquote_to_bytes
 from fastapi import APIRouter, HTTPException, Request, Response
 from sqlalchemy.exc import DBAPIError
 
-from benchwarden.tables.json_size import count_values
+from benchwarden.tables.formats.json_rows import count_values
 from benchwarden_app.events.webhooks import EVENTS, INSTALLATION_EVENTS
 from benchwarden_app.store.queues import WebhookDelivery
 from benchwarden_app.web.context import app_of

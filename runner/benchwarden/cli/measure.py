@@ -19,8 +19,8 @@ def measure(
 ) -> None:
     """Print one measure of a table, at full precision, as the last line."""
     from benchwarden.science.frame import Undefined
-    from benchwarden.science.measures import bind
-    from benchwarden.tables.frame import TableFrame
+    from benchwarden.science.measures.measure import bind
+    from benchwarden.tables.arrays import TableFrame
     from benchwarden.tables.read import read_table
 
     bound = bind(name, _options(keys or []))

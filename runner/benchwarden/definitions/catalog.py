@@ -11,7 +11,7 @@ from benchwarden.definitions.project import Project
 from benchwarden.definitions.scripts import is_script
 from benchwarden.errors import UserError
 from benchwarden.result.acceptance import Acceptance
-from benchwarden.tables.spelling import composed
+from benchwarden.tables.names import composed
 from benchwarden.words import listing, suggestion
 
 Folder = TypeVar("Folder", bound=PurePath)

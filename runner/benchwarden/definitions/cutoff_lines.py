@@ -6,8 +6,8 @@ import shlex
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from benchwarden.tables.lines import word_ends
-from benchwarden.tables.spelling import Spelling
+from benchwarden.tables.formats.lines import word_ends
+from benchwarden.tables.names import Spelling
 
 _MOST_WORDS_IN_NAME = 20
 _FIRST_CELL = re.compile(r'"([^"]+)"|[^\s,;|]+')

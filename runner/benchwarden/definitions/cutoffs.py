@@ -9,11 +9,10 @@ from benchwarden.definitions.cutoff_lines import Line, split_lines
 from benchwarden.definitions.values import parse_amount
 from benchwarden.errors import UserError
 from benchwarden.result.model import ALL
-from benchwarden.science.cutoffs import Amount
-from benchwarden.tables.notation import marks_in, with_point
-from benchwarden.tables.numbers import is_number
-from benchwarden.tables.spelling import Spelling, find_name
-from benchwarden.tables.spreadsheets import restored
+from benchwarden.science.bounds import Amount
+from benchwarden.tables.names import Spelling, find_name
+from benchwarden.tables.numbers import is_number, marks_in, with_point
+from benchwarden.tables.spreadsheets import unescape_formula
 from benchwarden.tables.text import read_typed, typed_lines
 from benchwarden.words import counted
 
@@ -90,7 +89,7 @@ def read_cutoffs(
 
 
 def _name(cell: str, spelling: Spelling) -> str:
-    return spelling(cell if cell in spelling else restored(cell))
+    return spelling(cell if cell in spelling else unescape_formula(cell))
 
 
 def _without_title(lines: list[Line], metrics: Collection[str]) -> list[Line]:
@@ -130,7 +129,7 @@ def _split(lines: list[Line], metrics: Collection[str], path: Path) -> tuple[Lin
         )
     header = max(names, key=likeness)
     body = [line for line in lines if line.number > header.number and not line.commented]
-    return header._replace(cells=list(map(restored, _trimmed(header.cells)))), body
+    return header._replace(cells=list(map(unescape_formula, _trimmed(header.cells)))), body
 
 
 def _is_value(cell: str) -> bool:

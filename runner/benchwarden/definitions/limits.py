@@ -6,7 +6,7 @@ from typing import NamedTuple
 from benchwarden.definitions.cutoffs import Cutoffs, Row, Side, column_meaning
 from benchwarden.definitions.metrics import Metric
 from benchwarden.errors import UserError
-from benchwarden.science.cutoffs import GUARDED, Bounds
+from benchwarden.science.bounds import GUARDED, Bounds
 
 WORSE_SIDE: dict[str, Side] = {"higher": "at_least", "lower": "at_most"}
 

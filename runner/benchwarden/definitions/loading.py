@@ -23,7 +23,7 @@ from benchwarden.definitions.targets import Named, read_named, read_names
 from benchwarden.definitions.yaml_file import YamlFile, read_yaml
 from benchwarden.errors import UserError
 from benchwarden.result.model import DEFAULT_TARGET, DEFAULT_VARIANT
-from benchwarden.tables.spelling import Spelling
+from benchwarden.tables.names import Spelling
 from benchwarden.words import suggestion
 
 

@@ -12,10 +12,10 @@ from benchwarden.definitions.yaml_file import YamlFile
 from benchwarden.errors import UserError
 from benchwarden.result.model import MetricInfo
 from benchwarden.science import expressions
-from benchwarden.science.catalogue import COUNTS
-from benchwarden.science.cutoffs import Amount, Better
-from benchwarden.science.measures import Measure, bind, bind_file
-from benchwarden.science.options import OptionError
+from benchwarden.science.bounds import Amount, Better
+from benchwarden.science.measures.catalogue import COUNTS
+from benchwarden.science.measures.measure import Measure, bind, bind_file
+from benchwarden.science.measures.options import OptionError
 from benchwarden.tables.numbers import parse_number
 from benchwarden.words import nearest
 

@@ -16,8 +16,8 @@ from benchwarden.definitions.values import (
     Words,
 )
 from benchwarden.definitions.yaml_file import Schema
-from benchwarden.science.cutoffs import Amount, StatedBetter
-from benchwarden.tables.notation import AMBIGUOUS
+from benchwarden.science.bounds import Amount, StatedBetter
+from benchwarden.tables.numbers import AMBIGUOUS
 
 MAX_SAMPLES = 500_000
 """The most samples in one draw of a test on one commit. The driver holds about 1 kB for each."""

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, PlainValidator
 
-from benchwarden.science.cutoffs import Amount
+from benchwarden.science.bounds import Amount
 from benchwarden.tables.numbers import parse_number
 
 _SECONDS = {

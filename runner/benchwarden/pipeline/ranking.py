@@ -21,9 +21,9 @@ from benchwarden.pipeline.runs.folder import default_state
 from benchwarden.pipeline.writing.capture import restore_test
 from benchwarden.result.model import MetricInfo, Result
 from benchwarden.result.store import CAPTURE_FOLDER
-from benchwarden.science.contrasts import Mean
 from benchwarden.science.ranking import Contest, Ranking, Resampled, rank
-from benchwarden.science.units import Units
+from benchwarden.science.resampling.contrasts import Mean
+from benchwarden.science.resampling.units import Units
 from benchwarden.words import listing
 
 FALSE_ALARM = 0.01

@@ -8,7 +8,7 @@ from markupsafe import Markup
 from benchwarden.report.html.renderer import render
 from benchwarden.report.styles import BLUE, GREEN, GREY, StatusStyle
 from benchwarden.report.text import beginning, percent, rough
-from benchwarden.science.ranking import Difference, Ranking, Standing
+from benchwarden.science.ranking import ContestResult, Ranking, VariantDifference
 from benchwarden.words import counted, figure, listing
 
 HEADER = ["Test", "Ahead", "Behind", "Finding", "Difference", "Corrected p", "Judged by"]
@@ -107,13 +107,13 @@ def remarks(ranking: Ranking) -> Iterator[str]:
     yield f"The chance that any difference is wrongly called more than noise is at most {rate}."
 
 
-def _cells(difference: Difference) -> list[str]:
+def _cells(difference: VariantDifference) -> list[str]:
     numbers = [rough(difference.size), f"{difference.p_value:.2g}"]
     finding = _FINDINGS[difference.finding].text
     return [difference.ahead, difference.behind, finding, *numbers, difference.grounds]
 
 
-def _means(test: Standing) -> dict[str, Tile]:
+def _means(test: ContestResult) -> dict[str, Tile]:
     """A tile for each variant's mean. Colours are scaled per test, since tests share no scale."""
     means = test.means.values()
     low, high = min(means, default=0.0), max(means, default=0.0)

@@ -8,7 +8,7 @@ from benchwarden.report.verdicts import ranked_values
 from benchwarden.result.comparison import Change
 from benchwarden.result.model import DEFAULT_VARIANT, MetricInfo, MetricValue, Result
 from benchwarden.result.state import Outcome
-from benchwarden.science.cutoffs import SIGN_OF_A_GAIN
+from benchwarden.science.bounds import SIGN_OF_A_GAIN
 from benchwarden.words import figure
 
 

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from benchwarden.result.base import Model
-from benchwarden.science.cutoffs import Better
+from benchwarden.science.bounds import Better
 
 Judgement = Literal["regressed", "inconclusive", "accepted", "improved", "unchanged"]
 """From the gravest."""

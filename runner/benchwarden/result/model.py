@@ -11,7 +11,7 @@ from benchwarden.result.bisection import Bisection
 from benchwarden.result.comparison import Comparison, Goalposts, relative
 from benchwarden.result.finding import Finding
 from benchwarden.result.state import Outcome, State
-from benchwarden.science.cutoffs import Better, Bounds
+from benchwarden.science.bounds import Better, Bounds
 
 ALL = "ALL"
 """The target of a metric that spans all targets."""

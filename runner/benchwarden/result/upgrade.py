@@ -7,7 +7,7 @@ from typing import Any
 from benchwarden.result.concluding import with_findings
 from benchwarden.result.model import Result
 from benchwarden.result.state import Outcome
-from benchwarden.science.catalogue import SHARES
+from benchwarden.science.measures.catalogue import SHARES
 
 _IS_CURRENT = re.compile(rb'\s*\{\s*"format":\s*2\b')
 _FLAGS = (Outcome.NOT_NEEDED, Outcome.INHERITED, Outcome.EXCUSED)

@@ -25,15 +25,15 @@ class Split(NamedTuple):
     """A value beyond which an observation looks bad, and how often it does at either end."""
 
     threshold: float
-    of_good: float
-    of_bad: float
+    good_rate: float
+    bad_rate: float
 
     @property
     def information(self) -> float:
         """What one observation tells of a commit that is as likely good as bad, in nats."""
-        good, bad = self.of_good, self.of_bad
+        good, bad = self.good_rate, self.bad_rate
         gain = float(_entropy(np.array([(good + bad) / 2, good, bad])) @ [1, -0.5, -0.5])
-        return gain if self.of_bad > self.of_good else 0.0
+        return gain if self.bad_rate > self.good_rate else 0.0
 
 
 def best_split(good: Numbers, bad: Numbers) -> Split | None:
@@ -63,56 +63,56 @@ class Search:
             return math.inf
         tally = self._tally[[0, -1]]
         both = (tally[:, 1].sum() + 0.5) / (tally.sum() + 1)
-        gap = (self._split.of_bad - self._split.of_good) / 2
+        gap = (self._split.bad_rate - self._split.good_rate) / 2
         rates = np.clip(both + np.array([-gap, gap]) / 2, both / 4, 1 - (1 - both) / 4)
         return float(
             tally[:, 0] @ np.log((1 - rates) / (1 - both)) + tally[:, 1] @ np.log(rates / both)
         )
 
-    def chances(self) -> Numbers:
+    def probabilities(self) -> Numbers:
         """That each commit is the first bad one."""
         if self._split:
-            logs = _log_beta(self._beliefs(self._split)).sum(axis=0)
+            logs = _log_beta(self._posteriors(self._split)).sum(axis=0)
         else:
             before, after = _around(self._tally)
             logs = np.where(before[:, 1] + after[:, 0] > 0, -np.inf, 0)
         logs[0] = -np.inf
-        chances: Numbers = np.exp(logs - logs.max())
-        return chances / float(chances.sum())
+        probabilities: Numbers = np.exp(logs - logs.max())
+        return probabilities / float(probabilities.sum())
 
     def likeliest(self) -> tuple[range, float]:
         """The commit, with the skipped ones before it, which nothing can tell from it."""
-        chances, usable = self.chances(), self._usable()
+        probabilities, usable = self.probabilities(), self._usable()
         spans = (range(low + 1, high + 1) for low, high in pairwise(usable))
-        return max(((span, float(chances[span].sum())) for span in spans), key=lambda x: x[1])
+        return max(((span, float(probabilities[span].sum())) for span in spans), key=lambda x: x[1])
 
     def credible(self) -> tuple[range, float]:
         """The commits among which the first bad one most probably is."""
-        chances = self.chances()
-        low, high = np.searchsorted(np.cumsum(chances), [0.0125, 0.9875])
+        probabilities = self.probabilities()
+        low, high = np.searchsorted(np.cumsum(probabilities), [0.0125, 0.9875])
         span = range(int(low), int(high) + 1)
-        return span, float(chances[span].sum())
+        return span, float(probabilities[span].sum())
 
     def next_commit(self) -> int:
         """Where an observation tells the most: the median, unless a rate is what is in doubt."""
-        chances = self.chances()
+        probabilities = self.probabilities()
 
         def expected(if_good: Numbers, if_bad: Numbers) -> Numbers:
             """For each commit: it is good if the culprit comes later, and else bad."""
-            return float(chances @ if_good) + np.cumsum(chances * (if_bad - if_good))
+            return float(probabilities @ if_good) + np.cumsum(probabilities * (if_bad - if_good))
 
-        rates = np.array([np.zeros(len(chances)), np.ones(len(chances))])
+        rates = np.array([np.zeros(len(probabilities)), np.ones(len(probabilities))])
         if self._split:
-            beliefs = self._beliefs(self._split)
-            rates = beliefs[..., 1] / beliefs.sum(axis=2)
+            posteriors = self._posteriors(self._split)
+            rates = posteriors[..., 1] / posteriors.sum(axis=2)
         gains = _entropy(expected(*rates)) - expected(*_entropy(rates))
         return max(self._usable(), key=gains.__getitem__)
 
-    def _beliefs(self, split: Split) -> Numbers:
+    def _posteriors(self, split: Split) -> Numbers:
         """Beta distributions of the rates before and from each commit on, were it the culprit."""
-        ends = np.array([[1 - rate, rate] for rate in (split.of_good, split.of_bad)])
-        beliefs: Numbers = np.array(_around(self._tally)) + _TRUST_IN_ENDS * ends[:, None]
-        return beliefs + 0.5
+        ends = np.array([[1 - rate, rate] for rate in (split.good_rate, split.bad_rate)])
+        posteriors: Numbers = np.array(_around(self._tally)) + _TRUST_IN_ENDS * ends[:, None]
+        return posteriors + 0.5
 
     def _usable(self) -> list[int]:
         return [at for at in range(len(self._tally)) if at not in self.skipped]

@@ -30,7 +30,7 @@ _MOST_MISSES = 0.1
 Ranks = NDArray[np.int32]
 
 
-class Check(NamedTuple):
+class CutoffCheck(NamedTuple):
     """One side of one metric of one target."""
 
     values: Numbers
@@ -60,7 +60,7 @@ def worlds_needed(rate: float, checks: int, second_draw: bool) -> int:
 
 
 def choose(
-    checks: Sequence[Check], allowed: Mapping[str, int], rate: float
+    checks: Sequence[CutoffCheck], allowed: Mapping[str, int], rate: float
 ) -> tuple[list[float], Rates]:
     """The strictest cutoffs within the rate that are all missed equally often.
 
@@ -108,7 +108,11 @@ def _ranks(values: Numbers, worst: Numbers) -> Ranks:
 
 
 def _red_from(
-    checks: Sequence[Check], ranks: list[Ranks], allowed: Mapping[str, int], shift: int, never: int
+    checks: Sequence[CutoffCheck],
+    ranks: list[Ranks],
+    allowed: Mapping[str, int],
+    shift: int,
+    never: int,
 ) -> Ranks:
     """For each run, with a later one as its second draw, the rank from which it is red."""
     red = np.full_like(ranks[0], never)
@@ -146,7 +150,7 @@ def rounded_down(cutoff: float, healthy: float) -> float:
     return float((Decimal(repr(cutoff)) / step).to_integral_value(ROUND_FLOOR) * step)
 
 
-def loss_caught(check: Check, cutoff: float) -> float:
+def loss_caught(check: CutoffCheck, cutoff: float) -> float:
     """By how much all values must fall for the cutoff to be missed nine times in ten."""
     each_draw = math.sqrt(CAUGHT) if check.second_draw else CAUGHT
     return float(np.quantile(check.values[~np.isnan(check.values)], each_draw)) - cutoff

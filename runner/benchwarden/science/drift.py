@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from benchwarden.science.cutoffs import Amount
+from benchwarden.science.bounds import Amount
 from benchwarden.science.frame import Numbers
 
 Series = Sequence[float | None]

@@ -8,11 +8,11 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from benchwarden.science.arrangements import deal, ways
-from benchwarden.science.comparison import chances
-from benchwarden.science.contrasts import Contrast
-from benchwarden.science.cutoffs import SIGN_OF_A_GAIN, Better
+from benchwarden.science.bounds import SIGN_OF_A_GAIN, Better
 from benchwarden.science.frame import Numbers
+from benchwarden.science.resampling.contrasts import Contrast
+from benchwarden.science.resampling.p_values import p_values
+from benchwarden.science.resampling.permutations import permutation_count, permutations
 
 _TIE = 1e-12
 """Values that differ by less than this share of their size differ by rounding only."""
@@ -41,7 +41,7 @@ class Contest:
 
 
 @dataclass(frozen=True)
-class Difference:
+class VariantDifference:
     """Between the means of two variants."""
 
     ahead: str
@@ -55,7 +55,7 @@ class Difference:
 
 
 @dataclass(frozen=True)
-class Standing:
+class ContestResult:
     """Wins and means are over the targets on which every variant has a value."""
 
     test: str
@@ -65,7 +65,7 @@ class Standing:
     left_out: list[str]
     wins: dict[str, float]
     means: dict[str, float]
-    differences: list[Difference]
+    differences: list[VariantDifference]
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class Ranking:
     wins: dict[str, float]
     false_alarm: float
     """The chance that any difference is called real by mistake."""
-    tests: list[Standing]
+    tests: list[ContestResult]
 
 
 def rank(contests: Sequence[Contest], false_alarm: float) -> Ranking:
@@ -92,12 +92,12 @@ def _shared(contest: Contest) -> list[str]:
     return sorted(set.intersection(*map(set, contest.values.values())))
 
 
-def _standing(contest: Contest, level: float) -> Standing:
+def _standing(contest: Contest, level: float) -> ContestResult:
     names, targets = sorted(contest.values), _shared(contest)
     left_out = sorted(set().union(*contest.values.values()) - set(targets))
     about = (contest.test, contest.metric, contest.better, len(targets), left_out)
     if not targets:
-        return Standing(*about, {}, {}, [])
+        return ContestResult(*about, {}, {}, [])
     table = np.array([[contest.values[name][each] for each in targets] for name in names])
     merits = SIGN_OF_A_GAIN[contest.better] * table
     is_best = np.isclose(merits, merits.max(axis=0), rtol=_TIE, atol=0)
@@ -107,7 +107,7 @@ def _standing(contest: Contest, level: float) -> Standing:
         _difference(contest, pair, of, targets, level) for pair in combinations(names, 2)
     ]
     wins_of, mean_of = (dict(zip(names, each.tolist(), strict=True)) for each in (wins, means))
-    return Standing(*about, wins_of, mean_of, differences)
+    return ContestResult(*about, wins_of, mean_of, differences)
 
 
 def _difference(
@@ -116,23 +116,23 @@ def _difference(
     merits: Mapping[str, Numbers],
     targets: Sequence[str],
     level: float,
-) -> Difference:
+) -> VariantDifference:
     """With its own p-value, as yet uncorrected, and as fine as `level` needs."""
     first, second = (merits[name] for name in pair)
     gains = np.where(np.isclose(first, second, rtol=_TIE, atol=0), 0.0, second - first)
     lead = float(gains.mean())
     if resampled := contest.resampled(*pair, targets):
         contrast, grounds = resampled
-        [found] = chances([(contrast, SIGN_OF_A_GAIN[contest.better])], level / 2)
+        [found] = p_values([(contrast, SIGN_OF_A_GAIN[contest.better])], level / 2)
         # The side that the table shows as ahead must be the one that the samples favour.
         chance = min(1.0, 2 * (found.gain if lead > 0 else found.loss)) if lead else 1.0
-        arrangements = contrast.ways
+        arrangements = contrast.permutation_count
     else:
         chance = _by_targets(gains, level)
-        grounds, arrangements = "targets", ways(min(len(gains), _BUNDLES), paired=True)
+        grounds, arrangements = "targets", permutation_count(min(len(gains), _BUNDLES), paired=True)
     ahead, behind = reversed(pair) if lead > 0 else pair
     is_hopeless = 2 / arrangements > level
-    return Difference(
+    return VariantDifference(
         ahead,
         behind,
         abs(lead),
@@ -148,12 +148,14 @@ def _by_targets(gains: Numbers, level: float) -> float:
     if not len(gains):
         return 1.0
     bundles = np.bincount(np.arange(len(gains)) % _BUNDLES, gains)
-    kept = deal(len(bundles), True, max(2048, math.ceil(10 / level))).base.times[: len(bundles)]
+    kept = permutations(len(bundles), True, max(2048, math.ceil(10 / level))).base.times[
+        : len(bundles)
+    ]
     sums = np.abs(2 * (bundles @ kept) - bundles.sum())
     return 1 - float(np.mean(sums < sums[0] - _TIE * np.abs(bundles).sum()))
 
 
-def _corrected(standings: list[Standing], false_alarm: float) -> list[Standing]:
+def _corrected(standings: list[ContestResult], false_alarm: float) -> list[ContestResult]:
     """By Holm's method, which holds however the differences depend on each other."""
     alone = np.array([each.p_value for standing in standings for each in standing.differences])
     order = np.argsort(alone, kind="stable")
@@ -161,7 +163,7 @@ def _corrected(standings: list[Standing], false_alarm: float) -> list[Standing]:
     together[order] = np.maximum.accumulate(alone[order] * np.arange(len(alone), 0, -1))
     corrected = iter(np.minimum(together, 1).tolist())
 
-    def judged(difference: Difference) -> Difference:
+    def judged(difference: VariantDifference) -> VariantDifference:
         chance = next(corrected)
         finding = "real" if chance <= false_alarm else difference.finding
         return replace(difference, p_value=chance, finding=finding)

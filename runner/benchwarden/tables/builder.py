@@ -31,7 +31,7 @@ class TableError(UserError):
 
 
 @lru_cache(maxsize=256)
-def shared(names: Names) -> Names:
+def shared_names(names: Names) -> Names:
     """One tuple for all the tables that have this header."""
     return names
 
@@ -54,7 +54,7 @@ class Builder:
 
     def add(self, names: Names, cells: Sequence[str], line: int) -> None:
         if len(cells) != len(names):
-            raise misfit(len(cells), len(names), self._source, line)
+            raise cell_count_error(len(cells), len(names), self._source, line)
         if names != self._header:
             self._arrange(names, line)
         if self._order is not None:
@@ -71,7 +71,7 @@ class Builder:
         if not self._places:
             raise TableError("the table has no rows. It needs at least one.", self._source)
         self._close_block()
-        names = shared(tuple(name for name, _ in self._places))
+        names = shared_names(tuple(name for name, _ in self._places))
         return names, tuple(self._blocks), self._lines
 
     def _arrange(self, names: Names, line: int) -> None:
@@ -108,7 +108,7 @@ def text_of(block: str | bytes) -> str:
     return block if isinstance(block, str) else zlib.decompress(block).decode()
 
 
-def misfit(cells: int, names: int, source: str, line: int) -> TableError:
+def cell_count_error(cells: int, names: int, source: str, line: int) -> TableError:
     cause = (
         "If it is a row, it was cut short or lacks a value."
         if cells < names

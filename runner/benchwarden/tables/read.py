@@ -6,13 +6,13 @@ from itertools import islice
 from pathlib import Path
 
 from benchwarden.errors import UserError
-from benchwarden.tables.builder import JOINER, Builder, Names, TableError, shared
+from benchwarden.tables.builder import JOINER, Builder, Names, TableError, shared_names
 from benchwarden.tables.column_units import units_in_lines
-from benchwarden.tables.delimited import read_delimited
-from benchwarden.tables.json_rows import is_json, read_json
+from benchwarden.tables.formats.delimited import read_delimited
+from benchwarden.tables.formats.json_rows import is_json, read_json
+from benchwarden.tables.formats.rosetta import is_score_file, read_scores
 from benchwarden.tables.limits import MAX_COLUMNS, MAX_LINES
 from benchwarden.tables.numbers import is_number
-from benchwarden.tables.rosetta import is_score_file, read_scores
 from benchwarden.tables.table import Table
 from benchwarden.tables.text import decode, read_text, replaced
 from benchwarden.tables.unit_names import leading_unit
@@ -123,4 +123,4 @@ def _plain_header(line: str) -> tuple[Names, str] | None:
     if not found:
         return None
     names = tuple(found[0].split(found[1]))
-    return None if any(map(is_number, names)) else (shared(names), found[1] or ",")
+    return None if any(map(is_number, names)) else (shared_names(names), found[1] or ",")

@@ -13,7 +13,7 @@ from benchwarden.tables.numbers import parse_number
 _CELL_START = r"(?:^|(?<=[;\t\r\n]))"
 _FORMULA = r"""(?='*+[ "]*+[-+=@\t\r])"""
 _BARE = re.compile(_CELL_START + _FORMULA)
-_DEFUSED = re.compile(f"{_CELL_START}'{_FORMULA}")
+_ESCAPED = re.compile(f"{_CELL_START}'{_FORMULA}")
 _SIGN = re.compile(r"[-+=@\t\r]")
 
 
@@ -32,7 +32,7 @@ def write_csv(path: Path, rows: Iterable[Iterable[object]]) -> None:
         csv.writer(with_lf).writerows(rows)
 
 
-def defused(cell: str) -> str:
+def escape_formula(cell: str) -> str:
     """With ' before what could start a formula. A number stays as it is."""
     if not _SIGN.search(cell):
         return cell
@@ -40,6 +40,6 @@ def defused(cell: str) -> str:
     return cell if is_number else _BARE.sub("'", cell)
 
 
-def restored(cell: str) -> str:
-    """The text that `defused` was given."""
-    return _DEFUSED.sub("", cell) if "'" in cell else cell
+def unescape_formula(cell: str) -> str:
+    """The text that `escape_formula` was given."""
+    return _ESCAPED.sub("", cell) if "'" in cell else cell

@@ -7,9 +7,8 @@ from itertools import chain, repeat
 
 from benchwarden.tables.builder import JOINER, Block, Builder, Names, TableError, storable, text_of
 from benchwarden.tables.limits import MAX_RECORD_CELLS, MAX_RECORDS, MAX_TABLE_BYTES
-from benchwarden.tables.notation import marks_in, with_point
-from benchwarden.tables.numbers import TRUTH, is_missing, parse_number
-from benchwarden.tables.spelling import find_name, folded
+from benchwarden.tables.names import find_name, folded
+from benchwarden.tables.numbers import TRUTH, is_missing, marks_in, parse_number, with_point
 from benchwarden.words import suggestion
 
 SAMPLE_KEYS = ("commit", "variant", "target", "draw", "sample")

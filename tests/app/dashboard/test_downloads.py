@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from benchwarden.tables.spreadsheets import defused, write_csv
+from benchwarden.tables.spreadsheets import escape_formula, write_csv
 from benchwarden_app.dashboard.downloads import without_formulas
 from tests.support.board import Visitor
 from tests.support.github import runners
@@ -43,7 +43,7 @@ def test_it_gives_what_the_runner_would_have_written(tmp_path):
     for number in range(500):
         cells = ["".join(draw.choices("=-+@'\" ;,\t\r\n1.eé", k=draw.randrange(5))) for _ in "ab"]
         safe, bare = tmp_path / f"safe-{number}", tmp_path / f"bare-{number}"
-        write_csv(safe, [["commit", *map(defused, cells)]])
+        write_csv(safe, [["commit", *map(escape_formula, cells)]])
         write_csv(bare, [["commit", *cells]])
         guarded = safe.read_bytes()
 

@@ -8,7 +8,7 @@ from benchwarden.pipeline.calibrating.forecasts import from_samples
 from benchwarden.pipeline.calibrating.setting import set_cutoffs
 from benchwarden.pipeline.calibrating.telling import warnings
 from benchwarden.pipeline.records.ledger import Cell
-from benchwarden.science.calibration import Check, choose
+from benchwarden.science.calibration import CutoffCheck, choose
 from tests.benchmarks.calibration_study import calibrated, study
 from tests.support.simulation import NORMAL, Drawn, by_formula, define
 
@@ -145,7 +145,7 @@ def test_few_whole_runs_keep_the_rate_on_average():
         imagined = [
             imagining.from_whole_runs(e, 128, chance, None) for e in chance.normal(size=(5, 6))
         ]
-        cutoffs, _ = choose(list(map(Check, imagined)), {}, 0.01)
+        cutoffs, _ = choose(list(map(CutoffCheck, imagined)), {}, 0.01)
         red.append((chance.normal(size=(2, 1000, 5)) < cutoffs).all(axis=0).any(axis=1).mean())
 
     assert 0.0005 < np.mean(red) <= 0.01

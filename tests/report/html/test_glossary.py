@@ -1,8 +1,8 @@
 import pytest
 
 from benchwarden.report.html.glossary import definition
-from benchwarden.science.catalogue import CATALOGUE
-from benchwarden.science.measures import bind
+from benchwarden.science.measures.catalogue import CATALOGUE
+from benchwarden.science.measures.measure import bind
 from tests.support.pages import PNEAR, metric
 
 

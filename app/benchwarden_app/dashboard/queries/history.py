@@ -5,7 +5,7 @@ from sqlalchemy import and_, select, tuple_
 from benchwarden.report.site.entries import HistoryValue, readings_of
 from benchwarden.result.model import MetricInfo
 from benchwarden.result.state import State
-from benchwarden.science.catalogue import SHARES
+from benchwarden.science.measures.catalogue import SHARES
 from benchwarden_app.dashboard.queries.schemas import ApiModel, ApiResult
 from benchwarden_app.store.dashboard import StoredSummary
 from benchwarden_app.store.runs import RunKind, StoredResult, StoredRun

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from itertools import chain
 
-from benchwarden.tables.column_names import describes_the_call
+from benchwarden.tables.names import describes_the_call
 from benchwarden.tables.numbers import parse_number
 
 SEEDS = (1_234_567_891, 987_654_322)

@@ -20,7 +20,7 @@ from benchwarden.definitions.model.keys import ModelKeys
 from benchwarden.definitions.project import Project
 from benchwarden.definitions.schema import TestKeys
 from benchwarden.definitions.yaml_file import YamlFile
-from benchwarden.science.cutoffs import Amount
+from benchwarden.science.bounds import Amount
 
 _GIVEN_BY_MODEL = (
     *("targets", "variants", "samples", "command", "metrics", "columns", "deterministic"),

@@ -8,9 +8,9 @@ from typing import Any
 from benchwarden.definitions.metrics import Metric
 from benchwarden.definitions.model.checks import CheckGroup, CheckStatus, Level
 from benchwarden.definitions.model.keys import ModelKeys
-from benchwarden.science.cutoffs import Better
+from benchwarden.science.bounds import Better
 from benchwarden.science.frame import Undefined
-from benchwarden.science.measures import bind_own
+from benchwarden.science.measures.measure import bind_own
 from benchwarden.words import listing
 
 Columns = Mapping[str, Any]

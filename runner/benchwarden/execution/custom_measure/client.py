@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from benchwarden.errors import UserError
 from benchwarden.execution.custom_measure.process import Failure, MeasureProcess, ProcessEnded
 from benchwarden.execution.variables import Variables
-from benchwarden.science.custom_measure import MeasureCrashed, Outcome
 from benchwarden.science.frame import Frame, Undefined
-from benchwarden.science.options import OptionError
+from benchwarden.science.measures.custom_measure import MeasureCrashed, MeasureOutcome
+from benchwarden.science.measures.options import OptionError
 
 _ERRORS = {"undefined": Undefined, "crashed": MeasureCrashed}
 _NUMBERS = count()
@@ -71,7 +71,7 @@ class RemoteMeasure:
             self._process = process
         return self._process
 
-    def __call__(self, frames: Sequence[Frame]) -> list[Outcome]:
+    def __call__(self, frames: Sequence[Frame]) -> list[MeasureOutcome]:
         process = self.load()
         errors: dict[tuple[str | None, int], Exception] = {}
 

@@ -19,9 +19,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchwarden.errors import UserError
-from benchwarden.science.custom_measure import Function, MeasureCrashed, arguments, call
 from benchwarden.science.frame import Undefined
-from benchwarden.science.options import OptionError
+from benchwarden.science.measures.custom_measure import Function, MeasureCrashed, arguments, call
+from benchwarden.science.measures.options import OptionError
 from benchwarden.words import suggestion
 
 Column = list[NDArray[Any] | str]

@@ -14,8 +14,8 @@ from benchwarden.models.hub import AgreementLimits
 from benchwarden.models.package.columns import OutputColumn, is_null, number
 from benchwarden.models.package.sheets import Sheet
 from benchwarden.models.significance import spearman_p
-from benchwarden.science.agreement import rmse, spearman
 from benchwarden.science.frame import Numbers, Undefined
+from benchwarden.science.measures.agreement import rmse, spearman
 from benchwarden.words import counted, figure, sentence
 
 _ROUNDING = 1e-5

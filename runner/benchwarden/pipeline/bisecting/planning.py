@@ -73,7 +73,7 @@ class Bisector:
         if search:
             span, chance = search.likeliest()
             span, chance = (span, chance) if chance >= SURE else search.credible()
-            pairs = zip(commits, search.chances().tolist(), strict=True)
+            pairs = zip(commits, search.probabilities().tolist(), strict=True)
             commits = [each.model_copy(update={"probability": p}) for each, p in pairs]
         changes = self.ends.changes if self.ends else []
         about = self._suspects.signal.question if self._suspects.signal else None

@@ -18,7 +18,7 @@ from benchwarden.result.bisection import Bisection, Suspect
 from benchwarden.result.ranking import largest_unnoticed
 from benchwarden.result.state import State
 from benchwarden.result.wording import movement, open_loss
-from benchwarden.science.cutoffs import GUARDED, Better
+from benchwarden.science.bounds import GUARDED, Better
 from benchwarden.words import counted
 
 _GUARDS: dict[str, tuple[Better, str]] = {

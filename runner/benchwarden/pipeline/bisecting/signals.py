@@ -16,7 +16,7 @@ from benchwarden.pipeline.records.batches import Batches, Number
 from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.science.bisection import Split, best_split
 from benchwarden.science.frame import Numbers
-from benchwarden.science.units import Units
+from benchwarden.science.resampling.units import Units
 
 _MOST_CANDIDATES = 8
 _MOST_OBSERVATIONS = 100

@@ -18,9 +18,9 @@ from benchwarden.pipeline.judging.measuring import Measurer, Reading, reference_
 from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.pipeline.records.rows import NotFinite
 from benchwarden.science.calibration import RUNS, worlds_needed
-from benchwarden.science.custom_measure import MeasureCrashed
 from benchwarden.science.frame import Frame, Numbers, Undefined
-from benchwarden.science.measures import Measure
+from benchwarden.science.measures.custom_measure import MeasureCrashed
+from benchwarden.science.measures.measure import Measure
 from benchwarden.science.printed_digits import last_digit
 
 _MOST_DRAWN = 300_000_000

@@ -21,7 +21,7 @@ from benchwarden.pipeline.planners.sampling import (
 from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.pipeline.records.requests import Fail
 from benchwarden.result.state import State
-from benchwarden.science.cutoffs import Amount
+from benchwarden.science.bounds import Amount
 
 Gathering = Generator[float, None, list[Forecast] | Verdict]
 """A verdict says why the runs are of no use."""

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchwarden.science.calibration import RUNS
-from benchwarden.science.catalogue import SHARES
 from benchwarden.science.frame import Numbers
-from benchwarden.science.measures import Measure
-from benchwarden.science.statistic import Choices, Statistic, Summed, statistic
-from benchwarden.science.units import Units
+from benchwarden.science.measures.catalogue import SHARES
+from benchwarden.science.measures.measure import Measure
+from benchwarden.science.resampling.statistic import Choices, Statistic, Summed, statistic
+from benchwarden.science.resampling.units import Units
 
 Times = NDArray[np.uint8]
 Range = tuple[float, float]

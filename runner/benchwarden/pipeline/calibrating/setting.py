@@ -14,8 +14,8 @@ from benchwarden.result.comparison import Change
 from benchwarden.result.model import ALL
 from benchwarden.result.wording import subject
 from benchwarden.science import calibration
-from benchwarden.science.calibration import ROUNDING, Check, Rates
-from benchwarden.science.cutoffs import Bounds
+from benchwarden.science.bounds import Bounds
+from benchwarden.science.calibration import ROUNDING, CutoffCheck, Rates
 from benchwarden.science.printed_digits import is_rounding
 from benchwarden.words import figure
 
@@ -106,14 +106,16 @@ def _allowed(test: Definition, cutoffs: Sequence[Cutoff]) -> dict[str, int]:
     return {variant: test.keys.allowed_misses.count_of(count) for variant, count in targets.items()}
 
 
-def _check(cutoff: Cutoff) -> Check:
+def _check(cutoff: Cutoff) -> CutoffCheck:
     forecast = cutoff.forecast
     excusable = forecast.cell if _is_excusable(forecast) else None
     values = _SIGNS[cutoff.bound] * forecast.values
-    return Check(values, forecast.second_draw, excusable, (forecast.metric.name, forecast.cell))
+    return CutoffCheck(
+        values, forecast.second_draw, excusable, (forecast.metric.name, forecast.cell)
+    )
 
 
-def _finished(cutoff: Cutoff, check: Check, found: float) -> Cutoff:
+def _finished(cutoff: Cutoff, check: CutoffCheck, found: float) -> Cutoff:
     """Works with higher as better, and turns the signs back at the end."""
     forecast, sign = cutoff.forecast, _SIGNS[cutoff.bound]
     healthy, measured = float(np.nanmedian(check.values)), float(np.nanmedian(forecast.measured))

@@ -19,7 +19,7 @@ from benchwarden.result.comparison import Change
 from benchwarden.result.model import DEFAULT_VARIANT
 from benchwarden.result.wording import subject
 from benchwarden.science.calibration import CAUGHT
-from benchwarden.tables.spreadsheets import defused
+from benchwarden.tables.spreadsheets import escape_formula
 from benchwarden.words import counted, figure, listing
 
 _PREFIX_OF = {side: prefix for prefix, side in PREFIXES.items()}
@@ -48,7 +48,9 @@ def cutoffs_text(
     ]
     if test.cutoffs and test.cutoffs.path.suffix.lower() in _DELIMITERS:
         # To a spreadsheet, a comment is a row of cells too.
-        comments = [[",".join(map(defused, c.split(","))) for c in each] for each in comments]
+        comments = [
+            [",".join(map(escape_formula, c.split(","))) for c in each] for each in comments
+        ]
     return "\n".join([*comments[0], *_table(test, calibration), "#", *comments[1], ""])
 
 
@@ -184,7 +186,7 @@ def _table(test: Definition, calibration: Calibration) -> list[str]:
     if not (is_awkward or delimiter):
         return _aligned(lines)
     text = io.StringIO()
-    lines = [[cell if cell == "-" else defused(cell) for cell in line] for line in lines]
+    lines = [[cell if cell == "-" else escape_formula(cell) for cell in line] for line in lines]
     if is_awkward:
         csv.writer(text, quoting=csv.QUOTE_ALL).writerows(lines)
     else:

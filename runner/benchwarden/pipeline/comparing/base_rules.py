@@ -15,7 +15,7 @@ from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.limits import worse_sides
 from benchwarden.definitions.metrics import Metric, underlying
 from benchwarden.definitions.scripts import Stage
-from benchwarden.science.cutoffs import GUARDED
+from benchwarden.science.bounds import GUARDED
 from benchwarden.tables.text import read_text
 
 

@@ -11,18 +11,18 @@ import numpy as np
 from benchwarden.pipeline.comparing.question import Question
 from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.result.comparison import Change, Judgement
-from benchwarden.science import student
-from benchwarden.science.arrangements import enough_units, is_enough
-from benchwarden.science.comparison import Chances, chance_margin, chances
-from benchwarden.science.contrasts import Contrast
-from benchwarden.science.cutoffs import GUARDED
-from benchwarden.science.spread import interval
+from benchwarden.science.bounds import GUARDED
+from benchwarden.science.resampling import t_test
+from benchwarden.science.resampling.bootstrap import interval
+from benchwarden.science.resampling.contrasts import Contrast
+from benchwarden.science.resampling.p_values import PValues, chance_margin, p_values
+from benchwarden.science.resampling.permutations import enough_units, is_enough
 from benchwarden.words import counted
 
 _FEWEST_FOR_T = 3
 _MOST_FOR_T = 5
 _FAR_BEYOND = 10
-_NO_SIGN = Chances(1, 1, 1)
+_NO_SIGN = PValues(1, 1, 1)
 # Sums in another order, or on another processor, differ by about this much.
 _ROUNDING = 1e-12
 
@@ -52,7 +52,7 @@ class Look:
         # Each kind of test has half of the rate, where both are in use.
         self._share = 0.5 if self._by_t else 1.0
         signed = [(contrast, questions[at].sign) for at, contrast in tested.items()]
-        self._permuted = dict(zip(tested, chances(signed, rate * self._share), strict=True))
+        self._permuted = dict(zip(tested, p_values(signed, rate * self._share), strict=True))
         self._intervals: dict[tuple[int, bool], tuple[float, float] | None] = {}
 
     @cached_property
@@ -112,20 +112,22 @@ class Look:
         )
         return change, doubt
 
-    def _student(self, contrast: Contrast) -> student.Difference | None:
-        is_few = contrast.size <= _MOST_FOR_T or not is_enough(contrast.ways, self._rate / 2)
-        values = contrast.singly() if is_few and contrast.size >= _FEWEST_FOR_T else None
-        return student.difference(*values, contrast.paired) if values else None
+    def _student(self, contrast: Contrast) -> t_test.MeanDifference | None:
+        is_few = contrast.size <= _MOST_FOR_T or not is_enough(
+            contrast.permutation_count, self._rate / 2
+        )
+        values = contrast.unit_values() if is_few and contrast.size >= _FEWEST_FOR_T else None
+        return t_test.difference(*values, contrast.paired) if values else None
 
-    def _chances(self, at: int) -> Chances:
+    def _chances(self, at: int) -> PValues:
         """Scaled so that either kind of test can be held against the whole rate."""
         alone, loss, gain = self._permuted.get(at, _NO_SIGN)
         loss, gain = loss / self._share, gain / self._share
         if difference := self._by_t.get(at):
             sign, tests = self.questions[at].sign, len(self._by_t) / self._share
-            alone = difference.chance(-sign)
-            loss, gain = min(loss, alone * tests), min(gain, difference.chance(sign) * tests)
-        return Chances(alone, loss, gain)
+            alone = difference.p_value(-sign)
+            loss, gain = min(loss, alone * tests), min(gain, difference.p_value(sign) * tests)
+        return PValues(alone, loss, gain)
 
     def _p_value(self, at: int) -> float:
         ways = len(GUARDED[self.questions[at].metric.better])
@@ -219,7 +221,9 @@ class Look:
             return None
         size, unit = contrast.size if contrast else 1, question.unit
         enough = enough_units(self._rate / 2, bool(contrast and contrast.paired))
-        if not contrast or not (at in self._by_t or is_enough(contrast.ways, self._rate / 2)):
+        if not contrast or not (
+            at in self._by_t or is_enough(contrast.permutation_count, self._rate / 2)
+        ):
             return Doubt(f"{counted(size, unit)} a side cannot tell a loss from chance", enough)
         if question.tolerance:
             why = "a loss as large as its tolerance is neither shown nor ruled out"
@@ -246,7 +250,7 @@ class Look:
         is_around_zero = question.base * question.head < 0 and after < _FAR_BEYOND * before
         if is_halved and not is_around_zero and found.loss <= 5 * self._rate:
             return True
-        if at not in self._by_t or not (values := contrast.singly()):
+        if at not in self._by_t or not (values := contrast.unit_values()):
             return False
         base, head = (question.sign * each for each in values)
         has_one_sign = np.min(values) >= 0 or np.max(values) <= 0
@@ -276,7 +280,7 @@ class Look:
         if difference := self._by_t.get(at):
             return change - difference.margin, change + difference.margin
         contrast, measure = question.contrast, question.metric.measure
-        if not contrast or not (spreads := contrast.spreads(wary)):
+        if not contrast or not (spreads := contrast.bootstrap_draws(wary)):
             return None
         if not (bounds := interval(*spreads)):
             return None

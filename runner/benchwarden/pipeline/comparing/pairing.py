@@ -13,9 +13,9 @@ from benchwarden.pipeline.comparing.sides import FAILURES, Side, units_of
 from benchwarden.pipeline.comparing.unit_changes import UnitChanges
 from benchwarden.pipeline.records.batches import Batches
 from benchwarden.pipeline.records.ledger import Cell
-from benchwarden.science.batched import Batched, shows_the_change
 from benchwarden.science.frame import Undefined
-from benchwarden.science.units import Units
+from benchwarden.science.resampling.batches import Batched, shows_the_change
+from benchwarden.science.resampling.units import Units
 
 Sides = tuple[Units, Units]
 

@@ -8,7 +8,7 @@ from benchwarden.pipeline.comparing.rounding import Rounding
 from benchwarden.pipeline.comparing.sides import RowCount
 from benchwarden.pipeline.comparing.unit_changes import UnitChange
 from benchwarden.pipeline.records.ledger import Cell
-from benchwarden.science.contrasts import Contrast
+from benchwarden.science.resampling.contrasts import Contrast
 
 
 @dataclass(frozen=True, slots=True, eq=False)

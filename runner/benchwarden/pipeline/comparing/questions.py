@@ -23,13 +23,20 @@ from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.pipeline.records.rows import NotFinite
 from benchwarden.result.model import ALL
 from benchwarden.result.wording import short
-from benchwarden.science.batched import MEAN
-from benchwarden.science.contrasts import Across, Contrast, Mean, Sampled, Trend, measure_both
-from benchwarden.science.custom_measure import MeasureCrashed
-from benchwarden.science.cutoffs import GUARDED, SIGN_OF_A_GAIN
+from benchwarden.science.bounds import GUARDED, SIGN_OF_A_GAIN
 from benchwarden.science.frame import Arrays, Frame, Numbers, Undefined
-from benchwarden.science.measures import Measure
-from benchwarden.science.units import Units
+from benchwarden.science.measures.custom_measure import MeasureCrashed
+from benchwarden.science.measures.measure import Measure
+from benchwarden.science.resampling.batches import MEAN
+from benchwarden.science.resampling.contrasts import (
+    Across,
+    Contrast,
+    Mean,
+    Sampled,
+    StandardizedMean,
+    measure_both,
+)
+from benchwarden.science.resampling.units import Units
 
 
 def ask(test: Definition, base: Side, head: Side) -> list[Question]:
@@ -246,7 +253,7 @@ class _Variant:
         )
         if contrasts := _contrasts(parts):
             lean = int(np.sign([part.loss for part in parts]).sum())
-            question = _from(replace(question, lean=lean), Trend(contrasts))
+            question = _from(replace(question, lean=lean), StandardizedMean(contrasts))
         else:
             sides = _each_row_a_unit([Arrays({"value": values}) for values in _values(parts)])
             question = _by_swapping(question, MEAN, sides)

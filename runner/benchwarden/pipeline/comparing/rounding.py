@@ -8,8 +8,8 @@ from benchwarden.errors import UserError
 from benchwarden.pipeline.comparing.pairing import Pairing
 from benchwarden.pipeline.comparing.target_rows import metrics_used
 from benchwarden.pipeline.records.ledger import Cell
-from benchwarden.science.catalogue import COUNTS
 from benchwarden.science.frame import Undefined
+from benchwarden.science.measures.catalogue import COUNTS
 from benchwarden.science.printed_digits import differs_by_rounding, is_rounding
 
 

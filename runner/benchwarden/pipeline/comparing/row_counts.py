@@ -16,8 +16,8 @@ from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.pipeline.records.rows import KEY_COLUMNS
 from benchwarden.result.comparison import CASE_COUNT, ROW_COUNT
 from benchwarden.science.frame import Numbers, Undefined
-from benchwarden.science.units import Units
-from benchwarden.tables.column_names import describes_the_call, is_identifier
+from benchwarden.science.resampling.units import Units
+from benchwarden.tables.names import describes_the_call, is_identifier
 from benchwarden.tables.numbers import parse_number
 
 Counts = dict[Cell, tuple[Numbers, Numbers]]

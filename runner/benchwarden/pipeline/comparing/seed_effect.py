@@ -13,7 +13,7 @@ from benchwarden.pipeline.comparing.sides import PRINTED, Side
 from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.pipeline.records.rows import KEY_COLUMNS
 from benchwarden.science.frame import Undefined
-from benchwarden.tables.column_names import describes_the_call
+from benchwarden.tables.names import describes_the_call
 
 
 def results(test: Definition, metrics: Iterable[Metric]) -> list[Metric]:

@@ -18,8 +18,8 @@ from benchwarden.pipeline.records.ledger import Cell, Ledger
 from benchwarden.pipeline.records.rows import Rows
 from benchwarden.result.comparison import FAILURE_RATE
 from benchwarden.science.frame import Arrays, Numbers
-from benchwarden.science.measures import Measure, bind
-from benchwarden.science.units import Units
+from benchwarden.science.measures.measure import Measure, bind
+from benchwarden.science.resampling.units import Units
 from benchwarden.tables.numbers import is_missing, parse_number
 
 FAILURES = Metric(FAILURE_RATE, bind("mean", {"column": "failed"}), better="lower")

@@ -29,10 +29,10 @@ from benchwarden.result.store import (
     read_results,
     result_files,
 )
-from benchwarden.science.units import Units
+from benchwarden.science.resampling.units import Units
+from benchwarden.tables.arrays import Positions, Slice, Slicer
 from benchwarden.tables.column_units import ColumnUnits, column_units
 from benchwarden.tables.read import read_table
-from benchwarden.tables.slices import Positions, Slice, Slicer
 from benchwarden.tables.table import Table
 from benchwarden.words import listing
 

@@ -12,7 +12,7 @@ from benchwarden.definitions.metrics import Metric, underlying
 from benchwarden.execution.tasks import SampleKey
 from benchwarden.pipeline.records.rows import NotFinite, Part, Rows
 from benchwarden.science.frame import Arrays, Numbers
-from benchwarden.science.measures import Measure
+from benchwarden.science.measures.measure import Measure
 from benchwarden.tables.table import table_of
 
 _NO_COLUMNS = table_of([{"": ""}], "the table of targets")

@@ -11,7 +11,7 @@ from benchwarden.errors import PlatformError, UserError
 from benchwarden.execution.custom_measure.client import Processes, RemoteMeasure
 from benchwarden.execution.variables import thread_counts
 from benchwarden.pipeline.runs.settings import sample_variables
-from benchwarden.science.measures import bind_file
+from benchwarden.science.measures.measure import bind_file
 
 
 class CustomMeasures:

@@ -17,8 +17,8 @@ from benchwarden.pipeline.records.holdings import Holdings
 from benchwarden.pipeline.records.ledger import Cell, Ledger, Origin
 from benchwarden.pipeline.records.requests import RecordValue
 from benchwarden.pipeline.records.rows import NotFinite, Part, Rows
-from benchwarden.science.custom_measure import MeasureCrashed
 from benchwarden.science.frame import Undefined
+from benchwarden.science.measures.custom_measure import MeasureCrashed
 from benchwarden.tables.numbers import parse_number
 from benchwarden.words import listing
 

@@ -10,11 +10,11 @@ from benchwarden.pipeline.records.holdings import ADDED, PrintedUnits
 from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.result.model import DEFAULT_TARGET
 from benchwarden.result.wording import MIXED_UNITS
-from benchwarden.science.catalogue import SCALE_FREE, WITH_UNIT
 from benchwarden.science.frame import Undefined
+from benchwarden.science.measures.catalogue import SCALE_FREE, WITH_UNIT
 from benchwarden.tables.builder import Names
 from benchwarden.tables.column_units import NO_UNIT, ColumnUnits, unit_columns
-from benchwarden.tables.spelling import find_name
+from benchwarden.tables.names import find_name
 from benchwarden.tables.text import read_text
 from benchwarden.words import listing
 

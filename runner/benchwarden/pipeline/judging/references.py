@@ -15,14 +15,14 @@ from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.pipeline.records.rows import NotFinite, Part, Rows
 from benchwarden.result.state import Outcome
 from benchwarden.result.wording import short
-from benchwarden.science import estimates
-from benchwarden.science.batched import is_degenerate
-from benchwarden.science.custom_measure import MeasureCrashed
-from benchwarden.science.estimates import Estimate
 from benchwarden.science.frame import Numbers, Undefined
-from benchwarden.science.measures import Measure
-from benchwarden.science.spread import SLOW_DRAWS
-from benchwarden.science.units import Units
+from benchwarden.science.measures.custom_measure import MeasureCrashed
+from benchwarden.science.measures.measure import Measure
+from benchwarden.science.resampling import estimates
+from benchwarden.science.resampling.batches import is_degenerate
+from benchwarden.science.resampling.bootstrap import SLOW_DRAWS
+from benchwarden.science.resampling.estimates import Estimate
+from benchwarden.science.resampling.units import Units
 from benchwarden.words import counted, figure
 
 
@@ -81,7 +81,7 @@ class References:
         if units.count < 2:
             fix = "`samples: 6` would show it, or set `deterministic: true` if there is none"
             raise Undefined(f"there is only 1 {unit}. {fix}")
-        return estimates.of_units(measure, units), unit, units.count
+        return estimates.estimate_from_units(measure, units), unit, units.count
 
     def _has_one(self, cell: Cell, members: list[str]) -> bool:
         holdings = self._measurer.holdings
@@ -92,7 +92,7 @@ class References:
         batches = self._measurer.batches[metric.name, cell]
         for size, values in batches.values.items():
             if not is_degenerate(whole, values):
-                return estimates.of_batches(whole, values), "sample", size * len(values)
+                return estimates.estimate_from_batches(whole, values), "sample", size * len(values)
         raise Undefined(batches.problem or "batches of the samples do not show it. Raise `samples`")
 
     def _over_targets(
@@ -110,7 +110,7 @@ class References:
         measure(table(0))  # raises why a target's noise is unknown
         draws = measure.of_each(map(table, range(SLOW_DRAWS)), also_nan=(NotFinite,))
         count = max(2, min(map(self._measurer.holdings.count, cells)))
-        return estimates.of_draws(value, draws, count), "sample", count
+        return estimates.estimate_from_draws(value, draws, count), "sample", count
 
     def _draw(self, name: str, cell: Cell) -> Numbers:
         metric = self._measurer.metrics[name]

@@ -17,7 +17,7 @@ from benchwarden.pipeline.records.ledger import Cell, Ledger
 from benchwarden.result.model import ALL, MetricValue
 from benchwarden.result.state import Outcome
 from benchwarden.result.wording import MIXED_UNITS
-from benchwarden.science.cutoffs import Bounds
+from benchwarden.science.bounds import Bounds
 from benchwarden.science.printed_digits import is_rounding
 
 

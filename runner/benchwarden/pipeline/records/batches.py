@@ -13,7 +13,7 @@ from benchwarden.definitions.scripts import Script, Stage
 from benchwarden.pipeline.records.holdings import Sample, finished_samples
 from benchwarden.pipeline.records.ledger import Cell, Ledger, Origin
 from benchwarden.pipeline.records.requests import RecordValue
-from benchwarden.science.batched import FEWEST_BATCHES, batch_counts, is_degenerate
+from benchwarden.science.resampling.batches import FEWEST_BATCHES, batch_counts, is_degenerate
 from benchwarden.words import counted
 
 Number = tuple[str, Cell]

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, FiniteFloat, PositiveInt
 from benchwarden.pipeline.records.batches import Batches, Batching, Number
 from benchwarden.pipeline.records.ledger import Cell, Ledger
 from benchwarden.result.store import read_stored
-from benchwarden.science.batched import FEWEST_BATCHES, MOST_BATCHES
+from benchwarden.science.resampling.batches import FEWEST_BATCHES, MOST_BATCHES
 from benchwarden.words import without_addresses
 
 _FILE = "batches.json"

@@ -11,8 +11,8 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, 
 from benchwarden.definitions.schema import MAX_SAMPLES
 from benchwarden.definitions.targets import name_problem
 from benchwarden.errors import UserError
-from benchwarden.science.cutoffs import StatedBetter
-from benchwarden.tables.json_size import count_values
+from benchwarden.science.bounds import StatedBetter
+from benchwarden.tables.formats.json_rows import count_values
 from benchwarden.tables.limits import MAX_RECORD_CELLS, MAX_RECORDS
 from benchwarden.tables.text import lines_of, read_text
 from benchwarden.words import suggestion

@@ -13,7 +13,7 @@ from benchwarden.definitions.metrics import Derived, Metric
 from benchwarden.errors import UserError
 from benchwarden.execution.tasks import SampleKey
 from benchwarden.science.frame import Numbers
-from benchwarden.science.units import Units
+from benchwarden.science.resampling.units import Units
 from benchwarden.tables.numbers import parse_number
 from benchwarden.tables.table import SAMPLE_KEYS
 from benchwarden.words import suggestion

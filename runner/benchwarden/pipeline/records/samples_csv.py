@@ -9,13 +9,13 @@ from benchwarden.pipeline.records.holdings import Sample
 from benchwarden.pipeline.records.rows import KEY_COLUMNS
 from benchwarden.tables.builder import Builder
 from benchwarden.tables.column_units import SUFFIX
-from benchwarden.tables.spreadsheets import csv_rows, defused, restored, write_csv
+from benchwarden.tables.spreadsheets import csv_rows, escape_formula, unescape_formula, write_csv
 from benchwarden.tables.table import Table
 
 
 def write_samples(path: Path, samples: Sequence[Sample], for_spreadsheets: bool = True) -> None:
     """Scripts get only the program's own columns, since one may go through them all."""
-    write_csv(path, _lines(samples, defused if for_spreadsheets else str, for_spreadsheets))
+    write_csv(path, _lines(samples, escape_formula if for_spreadsheets else str, for_spreadsheets))
 
 
 def _lines(
@@ -62,11 +62,11 @@ def read_samples(path: Path, rows: int | None) -> Table:
     try:
         with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
             records = filter(any, csv_rows(file))
-            names = tuple(map(restored, next(records, ())))
+            names = tuple(map(unescape_formula, next(records, ())))
             if names[: len(KEY_COLUMNS)] != KEY_COLUMNS:
                 raise UserError("this is not as benchwarden wrote it. Name it as a table.", path)
             for number, cells in enumerate(islice(records, rows), 2):
-                builder.add(names, list(map(restored, cells)), number)
+                builder.add(names, list(map(unescape_formula, cells)), number)
     except FileNotFoundError:
         raise UserError("no such file. Did the test ever start?", path) from None
     return Table(str(path), *builder.finish()) if builder else Table(str(path), names, (), ())

@@ -10,7 +10,7 @@ from benchwarden.report.html.metric_tables import MAX_ROWS, MAX_TABLES
 from benchwarden.report.text import rough
 from benchwarden.result.comparison import Change
 from benchwarden.result.model import ALL
-from benchwarden.science.cutoffs import GUARDED, SIGN_OF_A_GAIN
+from benchwarden.science.bounds import GUARDED, SIGN_OF_A_GAIN
 
 MAX_BARS = 400
 """The limit for all tables together."""

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from benchwarden.report.evidence import SAMPLE_IDS, Columns
 from benchwarden.report.html.plots.views import ReferenceLine, View
 from benchwarden.science.frame import Frame, Numbers
-from benchwarden.science.top import Top
+from benchwarden.science.measures.top import Top
 
 Span = tuple[float, float]
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from benchwarden.result.model import MetricInfo, MetricValue
-from benchwarden.science.top import Top
+from benchwarden.science.measures.top import Top
 from benchwarden.words import figure
 
 Axis = Literal["x", "y"]

@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from benchwarden.science.agreement import same_class
-from benchwarden.science.catalogue import SHARES
 from benchwarden.science.frame import Frame, Numbers
-from benchwarden.science.funnels import nearness
-from benchwarden.science.summaries import within
-from benchwarden.science.units import Ids
+from benchwarden.science.measures.agreement import same_class
+from benchwarden.science.measures.catalogue import SHARES
+from benchwarden.science.measures.funnels import nearness
+from benchwarden.science.measures.summaries import within
+from benchwarden.science.resampling.units import Ids
 
 Options = Mapping[str, Any]
 

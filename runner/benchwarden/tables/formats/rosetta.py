@@ -4,9 +4,9 @@ import re
 from itertools import pairwise
 
 from benchwarden.tables.builder import Builder, Names, TableError
-from benchwarden.tables.lines import check_length, word_ends
+from benchwarden.tables.formats.lines import check_length, word_ends
+from benchwarden.tables.formats.trailing_lines import check_ending
 from benchwarden.tables.numbers import is_number
-from benchwarden.tables.strays import check_ending
 from benchwarden.tables.table import Table
 from benchwarden.tables.text import lines_of
 

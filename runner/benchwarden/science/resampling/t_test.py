@@ -11,14 +11,14 @@ from benchwarden.science.frame import Numbers
 _ROUNDING = 1e-12
 
 
-class Difference(NamedTuple):
+class MeanDifference(NamedTuple):
     """Of two means: the head's less the base's."""
 
     size: float
     error: float
     freedom: int
 
-    def chance(self, sign: int) -> float:
+    def p_value(self, sign: int) -> float:
         """Of one this far or farther in the direction of `sign`, if the means are the same."""
         if not self.error:
             return 0.0 if sign * self.size > 0 else 1.0
@@ -30,7 +30,7 @@ class Difference(NamedTuple):
         return critical(self.freedom) * self.error
 
 
-def difference(base: Numbers, head: Numbers, paired: bool) -> Difference:
+def difference(base: Numbers, head: Numbers, paired: bool) -> MeanDifference:
     n = len(base)
     scale = float(np.abs([base, head]).max()) or 1  # the squares of huge numbers would overflow
     base, head = base / scale, head / scale
@@ -38,7 +38,7 @@ def difference(base: Numbers, head: Numbers, paired: bool) -> Difference:
     size, error = float(head.mean() - base.mean()), math.sqrt(variance / n)
     freedom = n - 1 if paired else 2 * n - 2
     size, error = (scale * each * (abs(each) > _ROUNDING) for each in (size, error))
-    return Difference(size, error, freedom)
+    return MeanDifference(size, error, freedom)
 
 
 def tail(t: float, freedom: int) -> float:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from benchwarden.science.frame import Numbers, Undefined
-from benchwarden.science.summaries import mean
+from benchwarden.science.measures.summaries import mean
 
 _CUTS = (0, 0.5, 1, 1.5, 2, 4)
 _ROUNDING = 1e-9  # 0.36 + 1 is less than 1.36 in floating point

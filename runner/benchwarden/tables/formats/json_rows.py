@@ -4,8 +4,7 @@ import json
 import re
 
 from benchwarden.tables.builder import TOO_MANY_COLUMNS, Builder, TableError
-from benchwarden.tables.json_shapes import TOO_DEEP, Object, ShapeError, rows_of
-from benchwarden.tables.json_size import count_values, has_more_values
+from benchwarden.tables.formats.json_shapes import TOO_DEEP, Object, ShapeError, rows_of
 from benchwarden.tables.limits import MAX_COLUMNS, MAX_JSON_VALUES
 from benchwarden.tables.table import Table
 from benchwarden.tables.text import replaced
@@ -19,6 +18,9 @@ _STRING_OR_BARE = re.compile(r'"(?>[^"\\\n]|\\.)*+"?|(?<![\w.])(-?(?:nan|inf))\b
 _ANOTHER = re.compile(r"\s*[,\]{]")
 _SPACE = re.compile(r"\s*")
 
+_TO_NEXT_BRACKET = re.compile(r"""(?>[^"\[\]{}]++|"(?>[^"\\]++|\\.)*+")*+(?:([\[{])|[\]}]|)""")
+_COUNTED_AT_ONCE = 100_000
+
 
 def is_json(text: str) -> bool:
     return ("{" in text or "[" in text) and _START.search(text) is not None
@@ -28,7 +30,7 @@ def read_json(text: str, source: str) -> Table:
     if "nan" in text or "inf" in text:  # C++ writes them bare
         bare = (found for found in _STRING_OR_BARE.finditer(text) if found[1])
         text = replaced(text, ((found.span(), f'"{found[1]}"') for found in bare))
-    reader = _Reader(text, source)
+    reader = _JsonReader(text, source)
     try:
         return reader.read()
     except json.JSONDecodeError as error:
@@ -44,7 +46,7 @@ def read_json(text: str, source: str) -> Table:
         raise reader.error(str(error)) from None
 
 
-class _Reader:
+class _JsonReader:
     def __init__(self, text: str, source: str):
         self._text = text
         self._source = source
@@ -129,3 +131,21 @@ class _Reader:
 
 def _is_plain(text: str) -> bool:
     return text.isascii() and "\0" not in text
+
+
+def count_values(text: str, start: int = 0, end: int | None = None) -> int:
+    """An upper bound: each value in a list or an object follows a comma or an opening bracket."""
+    return sum(text.count(mark, start, end) for mark in ",[{")
+
+
+def has_more_values(text: str, start: int, limit: int) -> bool:
+    """Whether the list or object that opens at `start` is over the limit."""
+    values = depth = 0
+    for piece in _TO_NEXT_BRACKET.finditer(text, start):
+        depth += 1 if piece.lastindex else -1
+        if depth <= 0 or piece.end() - start > _COUNTED_AT_ONCE:
+            values += count_values(text, start, piece.end())
+            start = piece.end()
+            if depth <= 0 or values > limit:
+                break
+    return values > limit

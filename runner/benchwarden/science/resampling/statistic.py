@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchwarden.science.frame import Frame, Numbers, Subset
-from benchwarden.science.measures import Measure
-from benchwarden.science.sums import Sums, sums_of
-from benchwarden.science.units import Ids, Units
+from benchwarden.science.measures.measure import Measure
+from benchwarden.science.resampling.sums import Sums, sums_of
+from benchwarden.science.resampling.units import Ids, Units
 
 _QUANTILES = {"min": 0.0, "median": 0.5, "max": 1.0}
 _BLOCK = 32

@@ -1,10 +1,19 @@
 """Names that people take for the same: macOS writes é as two characters, and others as one."""
 
+import re
 import unicodedata
 from collections.abc import Collection
 from functools import partial
 
 composed = partial(unicodedata.normalize, "NFC")
+
+_OF_THE_CALL = re.compile(
+    r"seed|elapsed|timestamp|(wall|cpu|run)time|throughput|(s ?/ ?|per )s(ec|econd)?\b|^wall$|"
+    r"\b(time|timing|duration|clock|cpus?|secs?|seconds|ms|date|started|finished|pid|job|threads|"
+    r"cores|ranks|memory|version)\b"
+)
+_PHYSICAL = re.compile(r"(corr|relax|passage|life|resid|wait|mixing|escape|decay|hitting)\w*.time")
+_IDENTIFIER = re.compile(r"(\w+ )*(id|name|case)")
 
 
 def folded(name: str) -> str:
@@ -33,3 +42,17 @@ class Spelling:
     def __call__(self, name: str) -> str:
         """As it is declared, if it is."""
         return name if name in self._declared else self._by_composed.get(composed(name), name)
+
+
+def describes_the_call(column: str) -> bool:
+    """Whether the column holds a timing, the seed or the like, and no result."""
+    name = _words(column)
+    return bool(_OF_THE_CALL.search(name)) and not _PHYSICAL.search(name)
+
+
+def is_identifier(column: str) -> bool:
+    return bool(_IDENTIFIER.fullmatch(_words(column))) and not describes_the_call(column)
+
+
+def _words(column: str) -> str:
+    return column.lower().replace("_", " ")

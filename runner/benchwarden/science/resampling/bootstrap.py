@@ -7,15 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from benchwarden.science.frame import Numbers
-from benchwarden.science.statistic import Choices, Statistic, Summed
-from benchwarden.science.student import critical
+from benchwarden.science.resampling.statistic import Choices, Statistic, Summed
+from benchwarden.science.resampling.t_test import critical
 
 DRAWS = 1000
 SLOW_DRAWS = 200
 """For measures that are computed one draw at a time."""
 
 
-class Spread(NamedTuple):
+class BootstrapDraws(NamedTuple):
     """`low` and `high` each count one more sample, as low or as high as can be expected.
 
     Without it, ten hits in ten would rule out any miss.
@@ -25,13 +25,13 @@ class Spread(NamedTuple):
     low: Numbers
     high: Numbers
 
-    def from_reference(self, reference: float) -> "Spread":
+    def from_reference(self, reference: float) -> "BootstrapDraws":
         low, high = self.low - reference, self.high - reference
         nearest = np.maximum(np.maximum(low, -high), 0)
-        return Spread(np.abs(self.plain - reference), nearest, np.maximum(-low, high))
+        return BootstrapDraws(np.abs(self.plain - reference), nearest, np.maximum(-low, high))
 
 
-def interval(base: Spread, head: Spread) -> tuple[float, float] | None:
+def interval(base: BootstrapDraws, head: BootstrapDraws) -> tuple[float, float] | None:
     """95%, of the head's value less the base's. None if too many draws have no value."""
     low, high = head.low - base.high, head.high - base.low
     known = np.isfinite(low + high)
@@ -42,14 +42,16 @@ def interval(base: Spread, head: Spread) -> tuple[float, float] | None:
     return float(low[beyond]), float(high[-1 - beyond])
 
 
-def of_average(average: Summed, value: float, samples: int, wary: bool, lot: int) -> Spread:
-    """A Bayesian bootstrap. `wary` expects the worst of a share, however steady it has been."""
+def bootstrap_average(
+    average: Summed, value: float, samples: int, conservative: bool, stream: int
+) -> BootstrapDraws:
+    """A Bayesian bootstrap. With `conservative`, the extra sample of any share is 0 or 1."""
     terms = average.of_units
     count = terms.shape[1]
     weights, extra = _dirichlet(count)
-    totals = np.roll(terms @ weights, 37 * lot, axis=1)
-    extra = np.roll(extra, 37 * lot)
-    at_bounds = average.sums.is_share and (wary or average.rows <= samples)
+    totals = np.roll(terms @ weights, 37 * stream, axis=1)
+    extra = np.roll(extra, 37 * stream)
+    at_bounds = average.sums.is_share and (conservative or average.rows <= samples)
     each = terms[0, terms[1] > 0] / terms[1, terms[1] > 0]
     ends = (0.0, 1.0) if at_bounds else (each.min(), each.max())
     typical = terms[1].sum() / samples
@@ -58,23 +60,25 @@ def of_average(average: Summed, value: float, samples: int, wary: bool, lot: int
         (totals + np.outer([end * typical, typical], extra)) / (1 + extra / samples) for end in ends
     ]
     draws = map(average.finish, (totals, *more))
-    widening = 1 if at_bounds else _for_few(count) * math.sqrt((count + 1) / (count - 1))
-    return Spread(*(value + (drawn - value) * widening for drawn in draws))
+    widening = (
+        1 if at_bounds else _small_sample_factor(count) * math.sqrt((count + 1) / (count - 1))
+    )
+    return BootstrapDraws(*(value + (drawn - value) * widening for drawn in draws))
 
 
-def of_halves(measure: Statistic, value: float, count: int, lot: int) -> Spread:
+def bootstrap_halves(measure: Statistic, value: float, count: int, stream: int) -> BootstrapDraws:
     """From random halves of the units: a bootstrap's repeats mislead for a minimum or a top."""
     halves = measure(random_halves(count))
     if np.isnan(halves).all():
-        return Spread(*[np.full(DRAWS, math.nan)] * 3)
+        return BootstrapDraws(*[np.full(DRAWS, math.nan)] * 3)
     half = (count + 1) // 2
-    scale = math.sqrt(half / (count - half)) * _for_few(count)
+    scale = math.sqrt(half / (count - half)) * _small_sample_factor(count)
     drawn = value + (halves - np.nanmean(halves)) * scale
-    drawn = drawn[np.random.RandomState(lot).randint(len(drawn), size=DRAWS)]
-    return Spread(drawn, drawn, drawn)
+    drawn = drawn[np.random.RandomState(stream).randint(len(drawn), size=DRAWS)]
+    return BootstrapDraws(drawn, drawn, drawn)
 
 
-def _for_few(count: int) -> float:
+def _small_sample_factor(count: int) -> float:
     """A few units show less spread than there is."""
     return critical(2 * count - 2) / 1.96
 

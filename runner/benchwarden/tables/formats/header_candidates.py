@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from benchwarden.tables.builder import Names
-from benchwarden.tables.lines import (
+from benchwarden.tables.formats.lines import (
     EXPLICIT,
     SPACES,
     WHOLE_LINE,
     WIDE_SPACES,
-    Line,
+    TableLine,
     cells_of,
     split,
     word_ends,
@@ -45,7 +45,7 @@ class Header:
         return any(map(is_number, set().union(*self.rows)))
 
 
-def readings(lines: Sequence[Line], index: int) -> Iterator[Header]:
+def header_candidates(lines: Sequence[TableLine], index: int) -> Iterator[Header]:
     line = lines[index]
     text = _HASH.sub("", line.text)
     if text.lstrip()[:1].isdigit() and is_number(
@@ -96,7 +96,7 @@ def _has_index(header: str, names: int, row: str) -> bool:
     return over_nothing and word_ends(header) == word_ends(row)[1:]
 
 
-def _rows(lines: Sequence[Line], delimiter: str, names: Names) -> list[list[str]]:
+def _rows(lines: Sequence[TableLine], delimiter: str, names: Names) -> list[list[str]]:
     width = len(names)
     rows = (cells_of(line.text, delimiter, width) or [] for line in lines)
     if delimiter == WHOLE_LINE and names[0].lower() != "target":  # or a title heads any table

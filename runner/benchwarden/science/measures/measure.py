@@ -9,14 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from benchwarden.science import custom_measure
-from benchwarden.science.catalogue import CATALOGUE, GROW_WITH_SAMPLES, SHARES, BuiltIn
-from benchwarden.science.custom_measure import Evaluate, MeasureCrashed, Outcome, not_loaded
-from benchwarden.science.cutoffs import Better
+from benchwarden.science.bounds import Better
 from benchwarden.science.frame import Frame, Numbers, Subset, Undefined
-from benchwarden.science.options import OptionError
-from benchwarden.science.summaries import mean
-from benchwarden.science.top import Selection, Top
+from benchwarden.science.measures import custom_measure
+from benchwarden.science.measures.catalogue import CATALOGUE, GROW_WITH_SAMPLES, SHARES, BuiltIn
+from benchwarden.science.measures.custom_measure import (
+    Evaluate,
+    MeasureCrashed,
+    MeasureOutcome,
+    not_loaded,
+)
+from benchwarden.science.measures.options import OptionError
+from benchwarden.science.measures.summaries import mean
+from benchwarden.science.measures.top import Selection, Top
 from benchwarden.words import suggestion
 
 Errors = tuple[type[Exception], ...]
@@ -121,7 +126,7 @@ def _average(values: list[float]) -> float:
         return math.inf
 
 
-def _value(outcome: Outcome) -> float:
+def _value(outcome: MeasureOutcome) -> float:
     if isinstance(outcome, Exception):
         raise outcome
     return outcome

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from benchwarden.science.contrasts import Sampled
 from benchwarden.science.frame import Arrays, Numbers
-from benchwarden.science.measures import bind
-from benchwarden.science.spread import Spread
-from benchwarden.science.units import Units
+from benchwarden.science.measures.measure import bind
+from benchwarden.science.resampling.bootstrap import BootstrapDraws
+from benchwarden.science.resampling.contrasts import Sampled
+from benchwarden.science.resampling.units import Units
 
 FEWEST_BATCHES = 3
 MOST_BATCHES = 16
@@ -80,9 +80,9 @@ class Batched(Sampled):
         self._wholes, self.size = wholes, count * size
         self.base, self.head = (w if reference is None else abs(w - reference) for w in wholes)
 
-    def _spread(self, at: int, wary: bool) -> Spread:
+    def _side_draws(self, at: int, conservative: bool) -> BootstrapDraws:
         shift = self._wholes[at] - self._measured[at]
-        return Spread(*(drawn + shift for drawn in super()._spread(at, wary)))
+        return BootstrapDraws(*(drawn + shift for drawn in super()._side_draws(at, conservative)))
 
 
 def _error(values: Numbers) -> float:

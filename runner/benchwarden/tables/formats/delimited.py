@@ -4,15 +4,15 @@ import re
 from collections.abc import Iterable
 from itertools import chain, islice
 
-from benchwarden.tables.builder import Builder, Names, TableError, misfit
+from benchwarden.tables.builder import Builder, Names, TableError, cell_count_error
 from benchwarden.tables.column_units import with_unit
-from benchwarden.tables.header import find_header, unsearched
+from benchwarden.tables.formats.header import find_header, unsearched
+from benchwarden.tables.formats.header_candidates import ROWS_TRIED, Header
+from benchwarden.tables.formats.lines import TableLine, cells_of, content_lines
+from benchwarden.tables.formats.trailing_lines import check_rows, is_message
 from benchwarden.tables.limits import MAX_LINES_ABOVE
-from benchwarden.tables.lines import Line, cells_of, content
 from benchwarden.tables.numbers import is_missing, is_number
-from benchwarden.tables.readings import ROWS_TRIED, Header
-from benchwarden.tables.spreadsheets import restored
-from benchwarden.tables.strays import check_rows, is_message
+from benchwarden.tables.spreadsheets import unescape_formula
 from benchwarden.tables.table import SAMPLE_KEYS, Table
 from benchwarden.tables.unit_names import leading_unit, stated_unit
 
@@ -21,7 +21,7 @@ _NUMBERED = re.compile(r"#[0-9]+[,;]")
 
 
 def read_delimited(text: str, source: str) -> Table:
-    lines = content(text, source)
+    lines = content_lines(text, source)
     start = list(islice(lines, MAX_LINES_ABOVE + 1 + ROWS_TRIED))
     if not start:
         raise TableError("the table is empty. It needs a header and at least one row.", source)
@@ -42,7 +42,7 @@ def read_delimited(text: str, source: str) -> Table:
     return table
 
 
-def _read_rows(lines: Iterable[Line], header: Header, source: str) -> Table:
+def _read_rows(lines: Iterable[TableLine], header: Header, source: str) -> Table:
     builder = Builder(source)
     names, delimiter, width = header.names, header.delimiter, len(header.names)
     known = set(names)
@@ -90,7 +90,7 @@ def _is_comment_of_units(cells: list[str], width: int) -> bool:
 
 
 def _restored(names: Names, cells: list[str]) -> tuple[Names, list[str]]:
-    return tuple(map(restored, names)), list(map(restored, cells))
+    return tuple(map(unescape_formula, names)), list(map(unescape_formula, cells))
 
 
 def _may_be_message(cells: list[str]) -> bool:
@@ -108,5 +108,5 @@ def _is_units(cells: list[str]) -> bool:
 
 def _interruption(cells: int, width: int, source: str, line: int) -> TableError:
     if cells != width:
-        return misfit(cells, width, source, line)
+        return cell_count_error(cells, width, source, line)
     return TableError("a message interrupts the table. Print it to standard error.", source, line)

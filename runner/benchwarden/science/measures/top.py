@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from benchwarden.science.catalogue import SCORE
 from benchwarden.science.frame import Frame, Numbers
-from benchwarden.science.options import OptionError, number, percentage, refusal
+from benchwarden.science.measures.catalogue import SCORE
+from benchwarden.science.measures.options import OptionError, number, percentage, refusal
 
 Rows = NDArray[np.intp]
 

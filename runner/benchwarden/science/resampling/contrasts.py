@@ -8,13 +8,17 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from benchwarden.science import spread
-from benchwarden.science.arrangements import deal, picks, ways
 from benchwarden.science.frame import Frame, Numbers, Undefined
-from benchwarden.science.measures import Measure
-from benchwarden.science.spread import Spread
-from benchwarden.science.statistic import Choices, Summed, statistic
-from benchwarden.science.units import Units
+from benchwarden.science.measures.measure import Measure
+from benchwarden.science.resampling import bootstrap
+from benchwarden.science.resampling.bootstrap import BootstrapDraws
+from benchwarden.science.resampling.permutations import (
+    permutation_count,
+    permutation_order,
+    permutations,
+)
+from benchwarden.science.resampling.statistic import Choices, Summed, statistic
+from benchwarden.science.resampling.units import Units
 
 Both = tuple[Numbers, Numbers]
 """The base's, and the head's."""
@@ -24,7 +28,7 @@ _MOST_UNITS = 250
 """Beyond this, bundling them costs no power and saves much time."""
 _MOST_VALUES = 10_000_000
 """Arranged values in memory at once. Each of many targets can have tens of thousands."""
-_ARRANGED: "WeakKeyDictionary[Sampled, tuple[int, Both]]" = WeakKeyDictionary()
+_PERMUTED: "WeakKeyDictionary[Sampled, tuple[int, Both]]" = WeakKeyDictionary()
 """A cache of each contrast's latest arrangements, with their count, for as many as fit."""
 
 
@@ -33,19 +37,21 @@ class Contrast(Protocol):
     head: float
     size: int
     """Units on each side."""
-    ways: float
+    permutation_count: float
     """How many arrangements it has."""
     paired: bool
     stratum: int
     """Contrasts of one stratum are rearranged alike."""
 
-    def arranged(self, count: int) -> Both:
+    def permuted(self, count: int) -> Both:
         """Its values in so many arrangements, of which the first is the one that happened."""
 
-    def singly(self) -> Both | None:
+    def unit_values(self) -> Both | None:
         """Each unit's own value, unless those are nothing like normal noise."""
 
-    def spreads(self, wary: bool) -> tuple[Spread, Spread] | None: ...
+    def bootstrap_draws(
+        self, conservative: bool
+    ) -> tuple[BootstrapDraws, BootstrapDraws] | None: ...
 
 
 class Sampled:
@@ -65,7 +71,7 @@ class Sampled:
         self._measure, self._reference, self.stratum = measure, reference, stratum
         self._equal = [side.first(self.size).bundled(_MOST_UNITS) for side in sides]
         self._units = self._equal[0].count
-        self.ways: float = min(ways(self._units, paired), 10**300)
+        self.permutation_count: float = min(permutation_count(self._units, paired), 10**300)
         # A base that was measured in full is known better than its first few samples say.
         self._sides = (
             [side.first(self.size) for side in sides] if measure.depends_on_size else sides
@@ -76,21 +82,21 @@ class Sampled:
         units = [base.unit, head.unit + base.count]
         self._mixed = statistic(measure, Units.join([base, head], units, apart=not paired))
         # Or else the arrangement that happened would stand out, whatever the samples.
-        if measure.is_own and np.isnan(self.arranged(_TRIALS)).any(axis=0).mean() > 0.75:
+        if measure.is_own and np.isnan(self.permuted(_TRIALS)).any(axis=0).mean() > 0.75:
             raise Undefined(f"{measure.name} has no value when the sides' samples are mixed")
 
-    def arranged(self, count: int) -> Both:
-        if (cached := _ARRANGED.get(self)) and cached[0] == count:
+    def permuted(self, count: int) -> Both:
+        if (cached := _PERMUTED.get(self)) and cached[0] == count:
             return cached[1]
-        order = picks(self._units, self.paired, count, self.stratum)
-        dealt = deal(self._units, self.paired, count)
-        base, head = (_distance(self._mixed(side), self._reference)[order] for side in dealt)
-        _ARRANGED.pop(self, None)
-        if len(_ARRANGED) * count < _MOST_VALUES:
-            _ARRANGED[self] = count, (base, head)
+        order = permutation_order(self._units, self.paired, count, self.stratum)
+        sides = permutations(self._units, self.paired, count)
+        base, head = (_distance(self._mixed(side), self._reference)[order] for side in sides)
+        _PERMUTED.pop(self, None)
+        if len(_PERMUTED) * count < _MOST_VALUES:
+            _PERMUTED[self] = count, (base, head)
         return base, head
 
-    def singly(self) -> Both | None:
+    def unit_values(self) -> Both | None:
         mixed, count = self._mixed, 2 * self._units
         if isinstance(mixed, Summed) and mixed.sums.is_share and mixed.rows <= count:
             return None  # hit or miss
@@ -101,21 +107,21 @@ class Sampled:
             return None
         return values[: self._units], values[self._units :]
 
-    def spreads(self, wary: bool) -> tuple[Spread, Spread] | None:
+    def bootstrap_draws(self, conservative: bool) -> tuple[BootstrapDraws, BootstrapDraws] | None:
         if self.size < 2:
             return None
-        base, head = (self._spread(at, wary) for at in (0, 1))
+        base, head = (self._side_draws(at, conservative) for at in (0, 1))
         if (reference := self._reference) is None:
             return base, head
         return base.from_reference(reference), head.from_reference(reference)
 
-    def _spread(self, at: int, wary: bool) -> Spread:
+    def _side_draws(self, at: int, conservative: bool) -> BootstrapDraws:
         side, value = self._sides[at], self._measured[at]
         units = side.bundled(_MOST_UNITS)
-        of_side, lot = statistic(self._measure, units), 2 * self.stratum + at * (not self.paired)
+        of_side, stream = statistic(self._measure, units), 2 * self.stratum + at * (not self.paired)
         if isinstance(of_side, Summed) and of_side.sums.is_average and not self.paired:
-            return spread.of_average(of_side, value, side.count, wary, lot)
-        return spread.of_halves(of_side, value, units.count, lot)
+            return bootstrap.bootstrap_average(of_side, value, side.count, conservative, stream)
+        return bootstrap.bootstrap_halves(of_side, value, units.count, stream)
 
 
 class Across:
@@ -133,21 +139,24 @@ class Across:
         self._parts, self._combine, self._reference = parts, combine, reference
         self._all = [part for of_metric in parts.values() for part in of_metric]
         self.size = min(part.size for part in self._all)
-        strata = ({part.stratum: float(part.ways) for part in each} for each in parts.values())
-        self.ways = max(math.prod(each.values()) for each in strata)
+        strata = (
+            {part.stratum: float(part.permutation_count) for part in each}
+            for each in parts.values()
+        )
+        self.permutation_count = max(math.prod(each.values()) for each in strata)
         observed = self._of(lambda part: (np.array([part.base]), np.array([part.head])))
         self.base, self.head = (float(values[0]) for values in observed)
 
-    def arranged(self, count: int) -> Both:
+    def permuted(self, count: int) -> Both:
         def piece(trials: slice) -> Both:
-            return self._of(lambda part: _copied(part.arranged(count), trials))
+            return self._of(lambda part: _copied(part.permuted(count), trials))
 
         step = max(1, _MOST_VALUES // len(self._all))
         base, head = np.hstack([piece(slice(at, at + step)) for at in range(0, count, step)])
         return base, head
 
-    def singly(self) -> Both | None:
-        found = {id(part): part.singly() for part in self._all}
+    def unit_values(self) -> Both | None:
+        found = {id(part): part.unit_values() for part in self._all}
         count = min((len(both[0]) for both in found.values() if both), default=0)
         known = {key: (b[0][:count], b[1][:count]) for key, b in found.items() if b}
         if len(known) < len(found):
@@ -155,18 +164,20 @@ class Across:
         both = self._of(lambda part: known[id(part)])
         return None if np.isnan(both).any() else both
 
-    def spreads(self, wary: bool) -> tuple[Spread, Spread] | None:
-        def of(part: Contrast) -> tuple[Spread, Spread]:
-            both = part.spreads(wary)
+    def bootstrap_draws(self, conservative: bool) -> tuple[BootstrapDraws, BootstrapDraws] | None:
+        def of(part: Contrast) -> tuple[BootstrapDraws, BootstrapDraws]:
+            both = part.bootstrap_draws(conservative)
             assert both, "a part with two units has spreads"
             return both
 
-        return self._spreads(of) if self.size >= 2 else None
+        return self._draws(of) if self.size >= 2 else None
 
-    def _spreads(self, of: Callable[[Contrast], tuple[Spread, Spread]]) -> tuple[Spread, Spread]:
-        few = slice(spread.SLOW_DRAWS)
+    def _draws(
+        self, of: Callable[[Contrast], tuple[BootstrapDraws, BootstrapDraws]]
+    ) -> tuple[BootstrapDraws, BootstrapDraws]:
+        few = slice(bootstrap.SLOW_DRAWS)
         drawn = self._of(lambda part: _copied([side.plain for side in of(part)], few))
-        base, head = (Spread(*[np.resize(each, spread.DRAWS)] * 3) for each in drawn)
+        base, head = (BootstrapDraws(*[np.resize(each, bootstrap.DRAWS)] * 3) for each in drawn)
         return base, head
 
     def _of(self, values: Callable[[Contrast], Both]) -> Both:
@@ -181,24 +192,26 @@ class Mean(Across):
     def __init__(self, parts: Sequence[Contrast]):
         super().__init__({"": parts}, lambda values: values[""].mean(axis=0))
 
-    def _spreads(self, of: Callable[[Contrast], tuple[Spread, Spread]]) -> tuple[Spread, Spread]:
+    def _draws(
+        self, of: Callable[[Contrast], tuple[BootstrapDraws, BootstrapDraws]]
+    ) -> tuple[BootstrapDraws, BootstrapDraws]:
         means = reduce(np.add, (np.array(of(part)) for part in self._all)) / len(self._all)
         # Bad luck on every target at once is too much to expect.
         means[:, 1:] = means[:, :1] + (means[:, 1:] - means[:, :1]) / math.sqrt(len(self._all))
-        return Spread(*means[0]), Spread(*means[1])
+        return BootstrapDraws(*means[0]), BootstrapDraws(*means[1])
 
 
-class Trend(Mean):
+class StandardizedMean(Mean):
     """The mean again, but tested with each target's change in units of its own noise.
 
     Otherwise the target with the largest numbers would drown a small loss on all the others.
     """
 
-    def arranged(self, count: int) -> Both:
+    def permuted(self, count: int) -> Both:
         total = reduce(np.add, (standard_changes(part, count) for part in self._all))
         return np.zeros(count), total
 
-    def singly(self) -> Both | None:
+    def unit_values(self) -> Both | None:
         return None
 
 
@@ -215,7 +228,7 @@ def measure_both(measure: Measure, sides: Sequence[Frame]) -> list[float]:
 
 def standard_changes(contrast: Contrast, count: int) -> Numbers:
     """Head less base in each arrangement, in standard deviations. Zero where it has no value."""
-    base, head = contrast.arranged(count)
+    base, head = contrast.permuted(count)
     changes = head - base
     changes[np.isnan(changes)] = 0
     changes -= changes.mean()

@@ -27,13 +27,13 @@ _NEXT_LINE = re.compile(r"\n.*")
 _GAP = re.compile(r"\s{2,}|\t")
 
 
-class Line(NamedTuple):
+class TableLine(NamedTuple):
     number: int
     text: str
     is_comment: bool
 
 
-def content(text: str, source: str) -> Iterator[Line]:
+def content_lines(text: str, source: str) -> Iterator[TableLine]:
     """The lines that are not empty, rules or log messages. A quoted cell may span several."""
     if len(text) > MAX_TABLE_LINE:
         for number, line in enumerate(lines_of(text), 1):
@@ -49,7 +49,7 @@ def content(text: str, source: str) -> Iterator[Line]:
         if '"' in line and not is_comment and line.count('"') % 2 and _OPEN_QUOTE.search(line):
             resume = _end_of_quote(text, end)
             check_length(line := text[start:resume], source, number)
-        yield Line(number, line, is_comment)
+        yield TableLine(number, line, is_comment)
 
 
 def check_length(line: str, source: str, number: int) -> None:

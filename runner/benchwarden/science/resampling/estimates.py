@@ -6,14 +6,14 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from benchwarden.science import student
-from benchwarden.science.batched import standard_error
-from benchwarden.science.cutoffs import Bounds
+from benchwarden.science.bounds import Bounds
 from benchwarden.science.frame import Numbers, Undefined
-from benchwarden.science.measures import Measure
-from benchwarden.science.spread import random_halves
-from benchwarden.science.statistic import Choices, Summed, statistic
-from benchwarden.science.units import Units
+from benchwarden.science.measures.measure import Measure
+from benchwarden.science.resampling import t_test
+from benchwarden.science.resampling.batches import standard_error
+from benchwarden.science.resampling.bootstrap import random_halves
+from benchwarden.science.resampling.statistic import Choices, Summed, statistic
+from benchwarden.science.resampling.units import Units
 
 Agreement = Literal["within", "beyond", "undecided"]
 
@@ -37,14 +37,14 @@ class Estimate(NamedTuple):
         edges = reference - tolerance, reference + tolerance
         if not Bounds(at_most=tolerance).met_by(abs(self.value - reference), reference):
             way = 1 if self.value > reference else -1
-            chance = sum(self._chance(edge, way) for edge in edges)
-            return "beyond" if chance <= rate else "undecided"
+            p_value = sum(self._p_value(edge, way) for edge in edges)
+            return "beyond" if p_value <= rate else "undecided"
         if (self.may_be_constant and self.value == reference) or not (
             self.error or self.of_all_hits
         ):
             return "within"
-        chance = max(self._chance(edges[0], 1), self._chance(edges[1], -1))
-        return "within" if chance <= _RULED_OUT else "undecided"
+        p_value = max(self._p_value(edges[0], 1), self._p_value(edges[1], -1))
+        return "within" if p_value <= _RULED_OUT else "undecided"
 
     def times_as_many(self, reference: float, tolerance: float) -> float:
         """By how much the units must grow, for four standard errors to fit beside the edge."""
@@ -54,7 +54,7 @@ class Estimate(NamedTuple):
         room = max(abs(tolerance - abs(self.value - reference)), min(tolerance, error))
         return min(max(4 * error / room, 1.25), 1e3) ** 2 if room else 4
 
-    def _chance(self, truth: float, way: int) -> float:
+    def _p_value(self, truth: float, way: int) -> float:
         """Of a value this far or farther in the direction `way`."""
         if self.of_all_hits:
             hits, share = (
@@ -65,19 +65,19 @@ class Estimate(NamedTuple):
                 hits, share = self.units - hits, 1 - share
             return _binomial_tail(hits, self.units, share)
         freedom = min(self.units, _MOST_UNITS) - 1
-        return student.Difference(self.value - truth, self.error, freedom).chance(way)
+        return t_test.MeanDifference(self.value - truth, self.error, freedom).p_value(way)
 
 
-def of_units(measure: Measure, units: Units) -> Estimate:
+def estimate_from_units(measure: Measure, units: Units) -> Estimate:
     """By the jackknife, or by random halves where that fails, as for a median or a minimum."""
     value, bundles = measure(units), units.bundled(_MOST_UNITS)
     of, count = statistic(measure, bundles), bundles.count
     if not isinstance(of, Summed):
         half = (count + 1) // 2
-        error = _spread(of(random_halves(count))) * math.sqrt(half / (count - half))
+        error = _standard_deviation(of(random_halves(count))) * math.sqrt(half / (count - half))
         # Only the few samples around a quantile tell of its noise.
         return Estimate(value, error, min(count, round(2 * math.sqrt(count))))
-    error = _spread(of(Choices(~np.eye(count, dtype=np.bool_)))) * math.sqrt(count - 1)
+    error = _standard_deviation(of(Choices(~np.eye(count, dtype=np.bool_)))) * math.sqrt(count - 1)
     found = Estimate(value, error, units.count)
     is_counted = measure.name in ("mean", "fraction", "count", "classified")
     if not (is_counted and of.sums.is_share and of.rows <= units.count):
@@ -88,18 +88,18 @@ def of_units(measure: Measure, units: Units) -> Estimate:
     )
 
 
-def of_batches(whole: float, batches: Sequence[float]) -> Estimate:
+def estimate_from_batches(whole: float, batches: Sequence[float]) -> Estimate:
     found = Estimate(whole, standard_error(whole, batches), len(batches))
     if set(batches) <= {0, 1} and math.isclose(whole, sum(batches) / len(batches)):
         return found._replace(of_all_hits=1, may_be_constant=whole in (0, 1))
     return found
 
 
-def of_draws(value: float, draws: Numbers, units: int) -> Estimate:
-    return Estimate(value, _spread(draws), units)
+def estimate_from_draws(value: float, draws: Numbers, units: int) -> Estimate:
+    return Estimate(value, _standard_deviation(draws), units)
 
 
-def _spread(values: Numbers) -> float:
+def _standard_deviation(values: Numbers) -> float:
     known = values[np.isfinite(values)]
     if len(known) < 0.9 * len(values):
         raise Undefined("it has no value on a part of the samples. Raise `samples`")

@@ -18,7 +18,7 @@ class OptionError(UserError):
 
 
 @dataclass(frozen=True)
-class Column:
+class ColumnOption:
     """A key that names a column, and the method of a frame that reads it."""
 
     key: str
@@ -32,7 +32,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Number:
+class NumberOption:
     key: str
     default: float | None = None
     wanted: str = "a number"
@@ -54,7 +54,7 @@ class Number:
 
 
 @dataclass(frozen=True)
-class Label:
+class LabelOption:
     """An optional key that names a value in a column."""
 
     key: str

@@ -9,10 +9,15 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from benchwarden.tables.builder import TableError
+from benchwarden.tables.formats.header_candidates import (
+    KEY_NAMES,
+    ROWS_TRIED,
+    Header,
+    header_candidates,
+)
+from benchwarden.tables.formats.lines import EXPLICIT, TableLine, cells_of, split
 from benchwarden.tables.limits import MAX_LINES_ABOVE
-from benchwarden.tables.lines import EXPLICIT, Line, cells_of, split
 from benchwarden.tables.numbers import is_missing, is_number
-from benchwarden.tables.readings import KEY_NAMES, ROWS_TRIED, Header, readings
 
 _NAME = re.compile(r"[^\W\d][\w ()/\[\]%-]*")
 
@@ -29,7 +34,7 @@ class _Merit(NamedTuple):
     is_sure: bool
 
 
-def find_header(lines: Sequence[Line], source: str) -> Header:
+def find_header(lines: Sequence[TableLine], source: str) -> Header:
     # A header holds the cells of ten rows, so only the best is kept and the others are read again.
     found: list[int] = []
     best: tuple[_Merit, Header] | None = None
@@ -50,14 +55,14 @@ def find_header(lines: Sequence[Line], source: str) -> Header:
     return header
 
 
-def unsearched(lines: Sequence[Line]) -> str:
+def unsearched(lines: Sequence[TableLine]) -> str:
     """What to add to an error, if the real header may lie beyond the lines that were tried."""
     note = f" At most {MAX_LINES_ABOVE:,} lines of other text may stand above a header."
     return note * (len(lines) > MAX_LINES_ABOVE + 1)
 
 
-def _header_at(lines: Sequence[Line], index: int) -> Header | None:
-    return max(readings(lines, index), key=_fit, default=None)
+def _header_at(lines: Sequence[TableLine], index: int) -> Header | None:
+    return max(header_candidates(lines, index), key=_fit, default=None)
 
 
 def _fit(header: Header) -> tuple[int, int]:
@@ -65,7 +70,7 @@ def _fit(header: Header) -> tuple[int, int]:
     return len(header.rows), numbers
 
 
-def _merit(header: Header, lines: Sequence[Line]) -> _Merit:
+def _merit(header: Header, lines: Sequence[TableLine]) -> _Merit:
     below = min(ROWS_TRIED, len(lines) - header.index - 1)
     return _Merit(
         stands=not _gives_way(header, lines),
@@ -78,7 +83,7 @@ def _merit(header: Header, lines: Sequence[Line]) -> _Merit:
     )
 
 
-def _gives_way(header: Header, lines: Sequence[Line]) -> bool:
+def _gives_way(header: Header, lines: Sequence[TableLine]) -> bool:
     """Whether the line is a title or comment that happens to be as wide as the header below."""
     line = lines[header.index]
     if not header.rows:
@@ -88,7 +93,7 @@ def _gives_way(header: Header, lines: Sequence[Line]) -> bool:
     first, *rest = header.rows
     following = lines[header.index + 1]
     if line.is_comment and following.is_comment:
-        others = (other.names for other in readings(lines, header.index + 1) if other.rows)
+        others = (other.names for other in header_candidates(lines, header.index + 1) if other.rows)
         if any(all(map(_is_name, names)) for names in others):
             return True
     if not rest or tuple(first) == header.names or not all(map(_is_name, first)):
@@ -105,7 +110,7 @@ def _is_name(cell: str) -> bool:
     return _NAME.fullmatch(cell) is not None and not is_number(cell) and not is_missing(cell)
 
 
-def _is_preamble(header: Header, lines: Sequence[Line]) -> bool:
+def _is_preamble(header: Header, lines: Sequence[TableLine]) -> bool:
     """Whether a wider table follows, as it does after a spreadsheet's 'Date;2026-01-31'."""
     after = header.index + 1 + len(header.rows)
     if header.delimiter not in EXPLICIT or after >= len(lines):
@@ -115,7 +120,7 @@ def _is_preamble(header: Header, lines: Sequence[Line]) -> bool:
 
 
 def _check_above(
-    header: Header, others: Iterable[Header], lines: Sequence[Line], source: str
+    header: Header, others: Iterable[Header], lines: Sequence[TableLine], source: str
 ) -> None:
     """Refuse to pass over lines that may be rows of this table."""
     suspects = [

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from benchwarden.science.agreement import ranks
 from benchwarden.science.frame import Numbers, Undefined
+from benchwarden.science.measures.agreement import ranks
 from benchwarden.words import counted, listing
 
 Text = NDArray[Any]

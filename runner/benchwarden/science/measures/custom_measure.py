@@ -15,14 +15,14 @@ from numpy.typing import NDArray
 
 from benchwarden.errors import UserError
 from benchwarden.science.frame import Frame, Undefined
-from benchwarden.science.options import OptionError
+from benchwarden.science.measures.options import OptionError
 from benchwarden.words import suggestion
 
 Function = Callable[..., object]
-Outcome = float | Exception
+MeasureOutcome = float | Exception
 """A measure's value, or the error that stands in its place."""
 
-Evaluate = Callable[[Sequence[Frame]], list[Outcome]]
+Evaluate = Callable[[Sequence[Frame]], list[MeasureOutcome]]
 """Calls a function that lives elsewhere, on a batch of frames with the same column names."""
 
 
@@ -38,7 +38,7 @@ class ColumnSource(Protocol):
     def values(self, name: str) -> NDArray[Any]: ...
 
 
-def not_loaded(_: Sequence[Frame]) -> list[Outcome]:
+def not_loaded(_: Sequence[Frame]) -> list[MeasureOutcome]:
     """Reading a definition runs none of its code, so its own measures start out as this."""
     raise UserError("the test's own measure is not loaded here.")
 

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchwarden.science.contrasts import Contrast, standard_changes
 from benchwarden.science.frame import Numbers
+from benchwarden.science.resampling.contrasts import Contrast, standard_changes
 
 _SCREEN = 256
 _SECOND_SCREEN = 10_000
@@ -21,7 +21,7 @@ _MOST_VALUES = 10_000_000
 _TIE = 1e-9
 
 
-class Chances(NamedTuple):
+class PValues(NamedTuple):
     """Of so extreme a change if nothing had changed."""
 
     alone: float
@@ -31,7 +31,7 @@ class Chances(NamedTuple):
     """These two in any of the contrasts: they are to be held against the error rate."""
 
 
-def chances(contrasts: Sequence[tuple[Contrast, int]], rate: float) -> list[Chances]:
+def p_values(contrasts: Sequence[tuple[Contrast, int]], rate: float) -> list[PValues]:
     """Each contrast comes with the sign of a gain. The result is as fine as `rate` needs."""
     if not contrasts:
         return []
@@ -39,19 +39,19 @@ def chances(contrasts: Sequence[tuple[Contrast, int]], rate: float) -> list[Chan
     full = math.ceil(max(2 / rate, min(affordable, max(10 / rate, 1000))))
     # Most data are soon seen to be far from the rate, and a tiny rate makes the full count dear.
     for count in (_SCREEN, _SECOND_SCREEN)[: 1 + (full > _MOST_ARRANGEMENTS)]:
-        rough = _chances(contrasts, count)
+        rough = _p_values(contrasts, count)
         if all(min(each.loss, each.gain) > max(0.05 * _SCREEN / count, 3 * rate) for each in rough):
             return rough
-    return _chances(contrasts, full)
+    return _p_values(contrasts, full)
 
 
 def chance_margin(contrast: Contrast) -> float:
     """The change that mixing the sides' samples stays within 19 times in 20."""
-    base, head = contrast.arranged(_SCREEN)
+    base, head = contrast.permuted(_SCREEN)
     return float(np.quantile(np.nan_to_num(np.abs(head - base)), 0.95))
 
 
-def _chances(contrasts: Sequence[tuple[Contrast, int]], count: int) -> list[Chances]:
+def _p_values(contrasts: Sequence[tuple[Contrast, int]], count: int) -> list[PValues]:
     extremes = np.full((2, count), -np.inf)
     observed = []
     for contrast, sign in contrasts:
@@ -64,7 +64,7 @@ def _chances(contrasts: Sequence[tuple[Contrast, int]], count: int) -> list[Chan
         return 1 - int(np.searchsorted(extremes[side], score - _TIE)) / count
 
     return [
-        Chances(-math.floor(loss) / count, beyond(0, loss), beyond(1, gain))
+        PValues(-math.floor(loss) / count, beyond(0, loss), beyond(1, gain))
         for loss, gain in observed
     ]
 

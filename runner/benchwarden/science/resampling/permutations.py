@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from benchwarden.science.statistic import Choices
+from benchwarden.science.resampling.statistic import Choices
 
 # From here on one target has arrangements enough, and all can share them. That stays right even
 # if the targets' samples are not quite independent.
@@ -19,14 +19,14 @@ _SHARED_FROM = 10
 _AT_ONCE = 5000
 
 
-class Dealt(NamedTuple):
+class Permutations(NamedTuple):
     """Of the base's units followed by the head's."""
 
     base: Choices
     head: Choices
 
 
-def ways(size: int, paired: bool) -> int:
+def permutation_count(size: int, paired: bool) -> int:
     """How many arrangements two sides of that size have."""
     return 1 << size if paired else math.comb(2 * size, size)
 
@@ -38,20 +38,20 @@ def is_enough(arrangements: float, rate: float) -> bool:
 
 def enough_units(rate: float, paired: bool) -> int:
     """The fewest on each side with which a permutation test can reach the rate."""
-    return next(size for size in range(1, 100) if is_enough(ways(size, paired), rate))
+    return next(size for size in range(1, 100) if is_enough(permutation_count(size, paired), rate))
 
 
 @lru_cache(maxsize=12)
-def deal(size: int, paired: bool, count: int) -> Dealt:
+def permutations(size: int, paired: bool, count: int) -> Permutations:
     """`count` arrangements by chance, or all that there are if they are fewer."""
     chance = np.random.RandomState(size)  # its stream never changes
     if paired:
-        if ways(size, paired) <= count:
+        if permutation_count(size, paired) <= count:
             swapped = (np.arange(1 << size) >> np.arange(size)[:, None]) & 1 == 1
         else:
             swapped = chance.random_sample((size, count)) < 0.5
         in_base = np.concatenate([~swapped, swapped])
-    elif ways(size, paired) <= count:
+    elif permutation_count(size, paired) <= count:
         chosen = np.array(list(combinations(range(2 * size), size)))
         in_base = (chosen[None] == np.arange(2 * size)[:, None, None]).any(axis=2)
     else:
@@ -60,13 +60,13 @@ def deal(size: int, paired: bool, count: int) -> Dealt:
         halves = [each < np.median(each, axis=1, keepdims=True) for each in lots]
         in_base = np.ascontiguousarray(np.vstack(halves).T)
     in_base[:, 0] = np.arange(2 * size) < size
-    return Dealt(Choices(in_base), Choices(~in_base))
+    return Permutations(Choices(in_base), Choices(~in_base))
 
 
 @lru_cache(maxsize=256)
-def picks(size: int, paired: bool, count: int, stratum: int) -> NDArray[np.intp]:
-    """Which of `deal`'s arrangements a target has in each of the `count` trials."""
+def permutation_order(size: int, paired: bool, count: int, stratum: int) -> NDArray[np.intp]:
+    """Which of `permutations`'s arrangements a target has in each of the `count` trials."""
     order = np.arange(count)
     if size < _SHARED_FROM:
         order[1:] = np.random.RandomState(stratum).permutation(order[1:])
-    return order % min(count, ways(size, paired))
+    return order % min(count, permutation_count(size, paired))

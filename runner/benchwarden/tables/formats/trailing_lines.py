@@ -4,9 +4,9 @@ import math
 import re
 
 from benchwarden.tables.builder import TableError
-from benchwarden.tables.lines import EXPLICIT, WHOLE_LINE
+from benchwarden.tables.formats.header_candidates import KEY_NAMES, Header
+from benchwarden.tables.formats.lines import EXPLICIT, WHOLE_LINE
 from benchwarden.tables.numbers import is_missing, is_number, parse_number
-from benchwarden.tables.readings import KEY_NAMES, Header
 from benchwarden.tables.table import Table
 
 _FAREWELL = re.compile(

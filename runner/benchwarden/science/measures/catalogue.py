@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from benchwarden.science import agreement, funnels, labels, summaries
-from benchwarden.science.cutoffs import Better
-from benchwarden.science.options import Column, Label, Number
+from benchwarden.science.bounds import Better
+from benchwarden.science.measures import agreement, funnels, labels, summaries
+from benchwarden.science.measures.options import ColumnOption, LabelOption, NumberOption
 
 
 @dataclass(frozen=True)
@@ -14,28 +14,34 @@ class BuiltIn:
 
     function: Callable[..., float]
     better: Better
-    columns: tuple[Column, ...]
-    settings: tuple[Number | Label, ...] = ()
+    columns: tuple[ColumnOption, ...]
+    settings: tuple[NumberOption | LabelOption, ...] = ()
     takes_shares: bool = False
 
 
-def _positive(key: str, default: float) -> Number:
-    return Number(key, default, "a number above 0", lambda value: value > 0)
+def _positive(key: str, default: float) -> NumberOption:
+    return NumberOption(key, default, "a number above 0", lambda value: value > 0)
 
 
-def _not_negative(key: str, default: float) -> Number:
-    return Number(key, default, "a number, 0 or more", lambda value: value >= 0)
+def _not_negative(key: str, default: float) -> NumberOption:
+    return NumberOption(key, default, "a number, 0 or more", lambda value: value >= 0)
 
 
-SCORE = Column("score", "score")
-_FUNNEL = (SCORE, Column("rmsd", "rmsd"))
-_INTERFACE = (Column("fnat", "fnat"), Column("lrms", "lrms"), Column("irms", "irms"))
-_ONE = (Column("column"),)
-_PAIR = (Column("x"), Column("y"))
-_LABELS = (Column("x", kind="values"), Column("y", kind="values"))
-_SEQUENCES = (Column("x", kind="text"), Column("y", kind="text"))
-_BOUNDS = (Number("below", optional=True), Number("above", optional=True))
-_Q = Number("q", None, "a share from 0 to 1, as in 0.9 or 90%", lambda q: 0 <= q <= 1, percent=True)
+SCORE = ColumnOption("score", "score")
+_FUNNEL = (SCORE, ColumnOption("rmsd", "rmsd"))
+_INTERFACE = (
+    ColumnOption("fnat", "fnat"),
+    ColumnOption("lrms", "lrms"),
+    ColumnOption("irms", "irms"),
+)
+_ONE = (ColumnOption("column"),)
+_PAIR = (ColumnOption("x"), ColumnOption("y"))
+_LABELS = (ColumnOption("x", kind="values"), ColumnOption("y", kind="values"))
+_SEQUENCES = (ColumnOption("x", kind="text"), ColumnOption("y", kind="text"))
+_BOUNDS = (NumberOption("below", optional=True), NumberOption("above", optional=True))
+_Q = NumberOption(
+    "q", None, "a share from 0 to 1, as in 0.9 or 90%", lambda q: 0 <= q <= 1, percent=True
+)
 
 CATALOGUE = {
     "pnear": BuiltIn(
@@ -64,7 +70,9 @@ CATALOGUE = {
         agreement.classified, "higher", _PAIR, (_not_negative("threshold", 1.0),)
     ),
     "accuracy": BuiltIn(labels.accuracy, "higher", _LABELS),
-    "roc_auc": BuiltIn(labels.roc_auc, "higher", (_PAIR[0], _LABELS[1]), (Label("positive"),)),
+    "roc_auc": BuiltIn(
+        labels.roc_auc, "higher", (_PAIR[0], _LABELS[1]), (LabelOption("positive"),)
+    ),
     "sequence_recovery": BuiltIn(labels.sequence_recovery, "higher", _SEQUENCES),
     "kl_divergence": BuiltIn(
         labels.kl_divergence, "lower", _SEQUENCES, (_not_negative("pseudocount", 0.0),)

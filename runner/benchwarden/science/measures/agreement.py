@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchwarden.science.frame import Numbers, Undefined
-from benchwarden.science.summaries import exact_sum, length, mean
+from benchwarden.science.measures.summaries import exact_sum, length, mean
 
 
 def _require_spread(**columns: Numbers) -> None:

@@ -1,0 +1,1 @@
+"""The noise of a measure, and tests of whether two sides differ."""
