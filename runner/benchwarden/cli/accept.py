@@ -1,6 +1,5 @@
 """`benchwarden accept`."""
 
-import os
 from contextlib import suppress
 from datetime import date
 from pathlib import Path
@@ -64,7 +63,7 @@ def accept(
 def _deleted_test(project: "Project", word: str, results: Path) -> str | None:
     """The name of the test, if it is gone and the history or a result shows that it was there."""
     from benchwarden.definitions.catalog import is_test_file, list_tests
-    from benchwarden.execution.source import git
+    from benchwarden.execution.git import git_names
     from benchwarden.result.store import read_results
 
     top, path = project.tests_folder.resolve(), Path(word).resolve()
@@ -78,8 +77,8 @@ def _deleted_test(project: "Project", word: str, results: Path) -> str | None:
     for name in names:
         folder = Path(project.settings.tests, name)
         ever = ("log", "--all", "--format=", "--name-only", "--no-renames", "--relative", "-z")
-        listed = os.fsdecode(git(project.root, "--literal-pathspecs", *ever, "--", str(folder)))
-        files = (Path(each) for each in listed.split("\0"))
+        listed = git_names(project.root, "--literal-pathspecs", *ever, "--", str(folder))
+        files = map(Path, listed)
         was_committed = any(each.parent == folder and is_test_file(each.name) for each in files)
         if was_committed or any(each.test == name and _is_deleted(each) for each in had):
             return name

@@ -1,11 +1,10 @@
 """How a compiled program is built, as far as its repository shows."""
 
-import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchwarden.execution.source import git
+from benchwarden.execution.git import git_names
 
 _SOURCE = re.compile(r"\.(c|cc|cpp|cxx|cu|h|hpp|f|for|f77|f9[05]|f0[38])", re.IGNORECASE)
 # From scratch: make goes by file times, and by dependencies that people forget to list. A
@@ -44,8 +43,7 @@ def in_git(root: Path, *which: str) -> list[Path]:
 
 
 def git_files(root: Path, *git_command: str) -> list[Path]:
-    names = git(root, *git_command).split(b"\0")
-    return [root / os.fsdecode(name) for name in names if name]
+    return [root / name for name in git_names(root, *git_command)]
 
 
 def _without_chores(root: Path) -> str | None:

@@ -6,16 +6,12 @@ remotes or settings of the checkout, which may hold credentials.
 
 import os
 import shutil
-import subprocess
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import IO
 
-from benchwarden.errors import PlatformError
+from benchwarden.execution.git import git_environment, run_git
 
-_OF_A_HOOK = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
-"""In a git hook, these would point at the user's own repository."""
 _WITHOUT_LFS = [f"filter.lfs.{key}" for key in ("process=", "clean=", "required=false")]
 _CONFIG = """\
 [core]
@@ -45,7 +41,7 @@ def copy_history(repository: Path, commit: str, tree: Path) -> None:
     tags = _tags(repository, commit)
     kind = "sha1" if len(commit) == 40 else "sha256"
     init = ["init", "--quiet", "--template=", f"--object-format={kind}"]
-    run_git(tree, *init, env={"GIT_DEFAULT_REF_FORMAT": "files"})
+    run_git(tree, *init, env=git_environment(GIT_DEFAULT_REF_FORMAT="files"))
     with (tree / ".git" / "config").open("a", encoding="utf-8") as config:
         config.write(_CONFIG.format(len(_lines(repository, "rev-parse", "--short", commit)[0])))
     _copy_objects(repository, commit, tags.values(), tree)
@@ -82,7 +78,7 @@ def copy_working_history(repository: Path, commit: str, tree: Path) -> None:
         # `git diff` rewrites the index, so it gets a copy.
         index = repository / _lines(repository, "rev-parse", "--git-path", "index")[0]
         env = {"GIT_INDEX_FILE": str(shutil.copy2(index, scratch))} if index.exists() else {}
-        words = run_git(repository, *listing, env=env).split(b"\0")
+        words = run_git(repository, *listing, env=git_environment(**env)).split(b"\0")
     edits = dict(zip(words[1::2], words[::2], strict=False))
     known = b"".join(name + b"\0" for name, how in edits.items() if how != b"A")
     run_git(tree, "update-index", "--no-assume-unchanged", "-z", "--stdin", given=known)
@@ -109,28 +105,6 @@ def has_commit(repository: Path, commit: str) -> bool:
     if not (repository / ".git").exists():
         return False
     return b" commit " in run_git(repository, "cat-file", "--batch-check", given=_joined([commit]))
-
-
-def run_git(
-    folder: Path,
-    *arguments: str,
-    env: Mapping[str, str] | None = None,
-    given: bytes = b"",
-    to: IO[bytes] | int = subprocess.PIPE,
-) -> bytes:
-    own = {name: value for name, value in os.environ.items() if name not in _OF_A_HOOK}
-    ran = subprocess.run(
-        ["git", *arguments],
-        cwd=folder,
-        env={**own, **(env or {})},
-        input=given,
-        stdout=to,
-        stderr=subprocess.PIPE,
-    )
-    if ran.returncode:
-        said = ran.stderr.decode(errors="replace").strip()[-500:]
-        raise PlatformError(f"the snapshot could not be made: {said}")
-    return ran.stdout
 
 
 def _copy_objects(repository: Path, commit: str, tags: Iterable[str], tree: Path) -> None:

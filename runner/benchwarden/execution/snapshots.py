@@ -5,17 +5,17 @@ import os
 import tempfile
 from pathlib import Path
 
-from benchwarden.errors import PlatformError, UserError
+from benchwarden.errors import PlatformError
 from benchwarden.execution.cache import Cache
+from benchwarden.execution.git import commit_of, git, git_environment, run_git
 from benchwarden.execution.git_history import (
     copy_history,
     has_commit,
     note_added,
-    run_git,
     submodules,
     version_marks,
 )
-from benchwarden.execution.source import Snapshot, digest, git
+from benchwarden.execution.source import Snapshot, digest
 from benchwarden.words import listing
 
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\n"
@@ -49,26 +49,14 @@ def patched(snapshot: Snapshot, patch: bytes, cache: Cache) -> Snapshot:
     return Snapshot(tree, root, snapshot.commit, changes, content)
 
 
-def commit_of(root: Path, revision: str) -> str:
-    if (commit := find_commit(root, revision)) is None:
-        listed = git(root, "for-each-ref", "--format=%(refname:short)", "refs/heads")
-        branches = listing(os.fsdecode(listed).split()) or "none, until you commit"
-        mend = f"Fetch it, or check its name. The branches are: {branches}."
-        raise UserError(f"git knows no commit '{revision}' here. {mend}")
-    return commit
-
-
-def find_commit(root: Path, revision: str) -> str | None:
-    found = git(root, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
-    return found.decode().strip() or None
-
-
 def _export(repository: Path, commit: str, tree: Path) -> None:
     """Through the repository's own filters, which is where LFS finds its files."""
     tree.mkdir(parents=True, exist_ok=True)
     git_folder = os.fsdecode(run_git(repository, "rev-parse", "--absolute-git-dir").rstrip(b"\n"))
     with tempfile.TemporaryDirectory() as scratch:
-        env = {"GIT_DIR": git_folder, "GIT_WORK_TREE": str(tree), "GIT_INDEX_FILE": f"{scratch}/i"}
+        env = git_environment(
+            GIT_DIR=git_folder, GIT_WORK_TREE=str(tree), GIT_INDEX_FILE=f"{scratch}/index"
+        )
         whole = ["-c", "core.sparseCheckout=false", "-c", "submodule.recurse=false"]
         run_git(tree, *whole, "read-tree", "--reset", "-u", commit, env=env)
         in_lfs = run_git(tree, "ls-files", "-z", ":(attr:filter=lfs)", env=env).split(b"\0")

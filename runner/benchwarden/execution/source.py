@@ -5,9 +5,8 @@ import json
 import os
 import re
 import shutil
-import subprocess
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,6 +16,7 @@ from typing import Protocol
 
 from benchwarden.execution.cache import Entry
 from benchwarden.execution.code_files import is_code
+from benchwarden.execution.git import find_commit, git, git_environment, git_names
 from benchwarden.execution.git_history import copy_working_history, version_marks
 from benchwarden.execution.posix import open_for_output
 
@@ -57,12 +57,11 @@ class WorkingTree:
         """The whole repository, since a project in a folder of it may use its neighbours."""
         self.own_logs = open_for_output()
         """Where the user sends what this run prints."""
-        listed = git(self.top, "ls-files", "-z", "--recurse-submodules")
-        self.in_git = set(os.fsdecode(listed).split("\0"))
+        self.in_git = set(git_names(self.top, "ls-files", "-z", "--recurse-submodules"))
         # First, so that any edit after the patch or a test was read shows.
         self._stamps = self._stamped()
         self._edited: list[str] = []
-        self.commit = git(root, "rev-parse", "--verify", "--quiet", "HEAD").decode().strip() or None
+        self.commit = find_commit(root, "HEAD")
         self.patch = self._diff()
         self.changes = hashlib.sha256(self.patch).hexdigest() if self.patch else None
 
@@ -112,7 +111,7 @@ class WorkingTree:
     def unwatched(self) -> list[Path]:
         """Where files may change during a run, or where there are too many to look at."""
         ignored = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]
-        names = os.fsdecode(git(self.top, *ignored)).split("\0")
+        names = git_names(self.top, *ignored)
         folders = (self.top / name for name in names if name.endswith("/"))
         return [*self._leave_out, *self.own_logs, *filter(_is_too_large_to_watch, folders)]
 
@@ -194,13 +193,13 @@ def uncommitted(source: Source, folder: Path, settings: Path) -> set[str]:
 def _committed(folder: Path, *only: str) -> Iterator[Path]:
     with tempfile.TemporaryDirectory() as scratch:
         # The user's own index may hide edits, as `assume-unchanged` does for local passwords.
-        env = os.environ | {"GIT_INDEX_FILE": f"{scratch}/index"}
+        env = git_environment(GIT_INDEX_FILE=f"{scratch}/index")
         git(folder, "read-tree", "HEAD", env=env)
-        listed = git(folder, "ls-files", "-z", "-t", "--cached", "--modified", *only, env=env)
+        listed = git_names(folder, "ls-files", "-z", "-t", "--cached", "--modified", *only, env=env)
     # Each file is listed with the tag H, and an edited one again with C.
-    tags = {each[2:]: each[:1] for each in listed.split(b"\0")}
-    for name in (name for name, tag in tags.items() if tag == b"H"):
-        path = folder / os.fsdecode(name)
+    tags = {each[2:]: each[:1] for each in listed}
+    for name in (name for name, tag in tags.items() if tag == "H"):
+        path = folder / name
         is_submodule = not path.is_symlink() and (path / ".git").exists()
         yield from _committed(path) if is_submodule else [path]
 
@@ -237,15 +236,6 @@ def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
-def git(folder: Path, *arguments: str, env: Mapping[str, str] | None = None) -> bytes:
-    """What git prints; nothing outside a repository, or without git."""
-    try:
-        ran = subprocess.run(["git", *arguments], cwd=folder, env=env, capture_output=True)
-    except FileNotFoundError:
-        return b""
-    return b"" if ran.returncode else ran.stdout
-
-
 def _stamp(file: Path) -> tuple[int, ...] | None:
     """No program can put back the time of the last change, `st_ctime`."""
     try:
@@ -275,8 +265,10 @@ def _is_python_leftover(path: Path) -> bool:
 
 
 def _ls_files(folder: Path, *only: str) -> Iterator[Path]:
-    listed = git(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard", *only)
-    return (folder / os.fsdecode(name) for name in listed.split(b"\0") if name)
+    listed = git_names(
+        folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard", *only
+    )
+    return (folder / name for name in listed)
 
 
 def checksum(file: Path) -> str:

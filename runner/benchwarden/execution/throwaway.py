@@ -2,10 +2,10 @@
 
 import os
 import shutil
-import subprocess
 from pathlib import Path
 
 from benchwarden.errors import PlatformError
+from benchwarden.execution.git import git
 
 BRANCH = "main"
 _WHO = ("-c", "user.name=benchwarden demo", "-c", "user.email=demo@example.org")
@@ -21,16 +21,9 @@ class ThrowawayRepository:
         self.git("symbolic-ref", "HEAD", f"refs/heads/{BRANCH}")
 
     def git(self, *arguments: str) -> str:
-        """What it prints; nothing if it fails."""
-        ran = subprocess.run(
-            ["git", *_WHO, *arguments],
-            cwd=self.folder,
-            env=without_user_settings(),
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-        )
-        return "" if ran.returncode else ran.stdout
+        """Return what git prints, or nothing if it fails."""
+        printed = git(self.folder, *_WHO, *arguments, env=without_user_settings())
+        return printed.decode(errors="replace")
 
     def commit(self, message: str) -> None:
         self.git("add", "--all")

@@ -2,12 +2,13 @@
 
 import json
 import re
-import shutil
-import subprocess
+from functools import partial
 from importlib import metadata, resources
+from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from benchwarden.errors import UserError
+from benchwarden.execution.git import git_text
 
 WORKFLOW_FILE = ".github/workflows/benchwarden.yml"
 
@@ -61,7 +62,7 @@ def installed_action() -> str | None:
     record = metadata.distribution("benchwarden").read_text("direct_url.json")
     origin = json.loads(record or "{}")
     address, commit = origin.get("url", ""), origin.get("vcs_info", {}).get("commit_id")
-    if address.startswith("file:") and shutil.which("git"):
+    if address.startswith("file:"):
         address, commit = _upstream(unquote(urlsplit(address).path), commit or "HEAD")
     if not (url := _GITHUB_URL.fullmatch(address)):
         return None
@@ -71,11 +72,7 @@ def installed_action() -> str | None:
 
 def _upstream(clone: str, commit: str) -> tuple[str, str]:
     """Where a clone came from, and the commit if that place has it too."""
-
-    def git(*arguments: str) -> str:
-        # Not `-C`, which would take a repository that merely surrounds the folder.
-        command = ["git", f"--git-dir={clone}/.git", *arguments]
-        return subprocess.run(command, capture_output=True, text=True, check=False).stdout.strip()
-
-    is_pushed = git("for-each-ref", "--contains", commit, "refs/remotes/origin")
-    return git("config", "remote.origin.url"), git("rev-parse", commit) if is_pushed else ""
+    # Without --git-dir, git would take a repository that merely surrounds the folder.
+    ask = partial(git_text, Path(), f"--git-dir={clone}/.git")
+    is_pushed = ask("for-each-ref", "--contains", commit, "refs/remotes/origin")
+    return ask("config", "remote.origin.url"), ask("rev-parse", commit) if is_pushed else ""

@@ -10,8 +10,8 @@ import pytest
 
 from benchwarden.errors import PlatformError, UserError
 from benchwarden.execution.cache import Cache
-from benchwarden.execution.snapshots import find_commit, snapshot_of
-from benchwarden.execution.source import git
+from benchwarden.execution.git import find_commit, git
+from benchwarden.execution.snapshots import snapshot_of
 from benchwarden.github.action import history
 from tests.support.project import Project
 

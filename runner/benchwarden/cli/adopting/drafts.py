@@ -15,7 +15,7 @@ from benchwarden.definitions.observers import is_address
 from benchwarden.definitions.readme import HEADINGS, read_readme, template
 from benchwarden.definitions.review import Finding
 from benchwarden.errors import UserError
-from benchwarden.execution.source import git
+from benchwarden.execution.git import git_text
 from benchwarden.words import listing
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ _DRAFTED = {
 
 def drafts(tryout: Tryout, root: Path) -> dict[str, str]:
     """By their names."""
-    name, address = (_git_setting(root, key) for key in ("user.name", "user.email"))
+    name, address = (git_text(root, "config", key) for key in ("user.name", "user.email"))
     author = ", ".join(filter(None, [name, str(date.today())]))
     files = {"test.yml": _definition(tryout), "readme.md": _readme(tryout, author)}
     if is_address(address):
@@ -58,10 +58,6 @@ def still_drafted(folder: Path) -> Iterator[Finding]:
             ]:
                 problem = f"under {listing(left)} is only the drafted text. Add your own words."
                 yield Finding(UserError(problem, readme.path), must_mend=False)
-
-
-def _git_setting(root: Path, key: str) -> str:
-    return git(root, "config", key).decode(errors="replace").strip()
 
 
 def _definition(tryout: Tryout) -> str:

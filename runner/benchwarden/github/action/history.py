@@ -7,7 +7,6 @@ its environment, and only for GitHub's own address, so nothing of it stays on di
 import base64
 import os
 import re
-import subprocess
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -15,8 +14,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from benchwarden.errors import PlatformError, UserError
-from benchwarden.execution.snapshots import find_commit
-from benchwarden.execution.source import git
+from benchwarden.execution.git import GitError, find_commit, git, git_environment, run_git
 
 _NAME = re.compile(r"(?!HEAD$)\w[\w./+-]*")
 _PAUSES = (2, 10)
@@ -130,5 +128,8 @@ def _with_token(root: Path, *arguments: str) -> str:
     env = {"GIT_CONFIG_COUNT": str(first + len(settings)), "GIT_TERMINAL_PROMPT": "0"}
     for number, (key, value) in enumerate(settings, first):
         env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
-    ran = subprocess.run(["git", *arguments], cwd=root, env=os.environ | env, capture_output=True)
-    return (ran.stderr.decode(errors="replace").strip()[-500:] or "failed") * bool(ran.returncode)
+    try:
+        run_git(root, *arguments, env=git_environment(**env))
+    except GitError as error:
+        return error.reason
+    return ""

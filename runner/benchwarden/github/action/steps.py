@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,6 +12,7 @@ from pathlib import Path
 from benchwarden.definitions.catalog import Dropped, list_tests, select_tests
 from benchwarden.definitions.project import Project, load_project
 from benchwarden.errors import BenchwardenError, PlatformError, UserError
+from benchwarden.execution.git import find_commit
 from benchwarden.github import publisher, rollup
 from benchwarden.github.action import artifact, history
 from benchwarden.github.action.artifact import Delivery, Job
@@ -223,9 +223,8 @@ def _state(outcome: Outcome) -> str:
 
 
 def _require_checkout(commit: str) -> None:
-    found = subprocess.run(["git", "rev-parse", "HEAD"], capture_output=True, text=True)
-    if found.returncode or found.stdout.strip() != commit:
-        held = "no git checkout" if found.returncode else f"commit {found.stdout[:7]}"
+    if (found := find_commit(Path(), "HEAD")) != commit:
+        held = f"commit {found[:7]}" if found else "no git checkout"
         raise UserError(
             f"the workspace holds {held}, but commit {commit[:7]} is to be tested. Before this "
             "action, use actions/checkout with `ref: ${{ github.event.pull_request.head.sha }}`."

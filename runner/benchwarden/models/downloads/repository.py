@@ -1,19 +1,14 @@
 """A model's files from its git repository."""
 
-import os
 import re
 import shutil
 from pathlib import Path
 
 from benchwarden.errors import PlatformError
+from benchwarden.execution.git import git_environment
 from benchwarden.models.package.files import files_in, is_pointer, remove_outside_links
 from benchwarden.models.process import call
 from benchwarden.models.request import LoadedRequest
-
-_OF_ANOTHER_REPOSITORY = (
-    *("GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"),
-    *("GIT_OBJECT_DIRECTORY", "GIT_CONFIG"),
-)
 
 
 def repository_of(request: LoadedRequest) -> str:
@@ -63,8 +58,7 @@ def _pull_large_files(request: LoadedRequest, folder: Path) -> None:
 
 
 def _git(request: LoadedRequest, folder: Path, *arguments: str) -> None:
-    env = {name: to for name, to in os.environ.items() if name not in _OF_ANOTHER_REPOSITORY}
-    env |= {"GIT_TERMINAL_PROMPT": "0", "GIT_LFS_SKIP_SMUDGE": "1"}
+    env = git_environment(GIT_TERMINAL_PROMPT="0", GIT_LFS_SKIP_SMUDGE="1")
     ran = call(request, ["git", *arguments], request.setup_limit, folder, env)
     if ran.problem:
         text = re.search(r"(?m)^(?:fatal|error|batch response): (.*)", ran.log)

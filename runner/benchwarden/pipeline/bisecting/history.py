@@ -3,8 +3,7 @@
 from pathlib import Path
 
 from benchwarden.errors import UserError
-from benchwarden.execution.snapshots import commit_of
-from benchwarden.execution.source import git
+from benchwarden.execution.git import commit_of, git
 from benchwarden.result.bisection import Suspect
 
 

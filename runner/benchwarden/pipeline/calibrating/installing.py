@@ -11,7 +11,7 @@ import yaml
 from benchwarden.definitions.file_names import CUTOFFS_FILES, TEST_FILES, find_file, is_cutoffs
 from benchwarden.definitions.schema import TestKeys
 from benchwarden.definitions.yaml_file import YamlFile, read_yaml
-from benchwarden.execution.source import git
+from benchwarden.execution.git import git
 from benchwarden.result.store import write_whole
 from benchwarden.words import from_here
 

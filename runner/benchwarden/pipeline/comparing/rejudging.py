@@ -6,7 +6,8 @@ from functools import cache
 from pathlib import Path
 
 from benchwarden.definitions.file_names import ACCEPTED_FILE, is_cutoffs
-from benchwarden.execution.source import digest, git
+from benchwarden.execution.git import git
+from benchwarden.execution.source import digest
 from benchwarden.pipeline.comparing.bases import reuse
 from benchwarden.pipeline.driving.workspace import Workspace
 from benchwarden.pipeline.records.ledger import Ledger

@@ -4,7 +4,8 @@ import os
 import re
 from itertools import islice
 
-from benchwarden.execution.source import WorkingTree, git
+from benchwarden.execution.git import git
+from benchwarden.execution.source import WorkingTree
 from benchwarden.pipeline.driving.workspace import Workspace
 from benchwarden.pipeline.judging.verdict import Verdict
 from benchwarden.pipeline.records.ledger import Ledger

@@ -10,7 +10,7 @@ from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.loading import load_definition
 from benchwarden.definitions.project import Project
 from benchwarden.errors import UserError
-from benchwarden.execution.snapshots import find_commit
+from benchwarden.execution.git import find_commit
 from benchwarden.execution.source import Source, WorkingTree, checksums
 from benchwarden.execution.tasks import SampleKey
 from benchwarden.pipeline.driving.lane import Work

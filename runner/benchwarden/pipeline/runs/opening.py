@@ -18,7 +18,8 @@ from benchwarden.definitions.project import Platform, Project, load_project
 from benchwarden.errors import PlatformError, UserError, within
 from benchwarden.execution.cache import Cache, Checks
 from benchwarden.execution.cluster.scheduler import Scheduler, option_problem
-from benchwarden.execution.snapshots import commit_of, patched, snapshot_of
+from benchwarden.execution.git import commit_of
+from benchwarden.execution.snapshots import patched, snapshot_of
 from benchwarden.execution.source import (
     Snapshot,
     Source,
