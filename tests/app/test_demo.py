@@ -5,7 +5,7 @@ import time
 
 import httpx
 
-from benchwarden.cli.demo import EXAMPLE
+from benchwarden.cli.commands.demo import EXAMPLE
 from benchwarden_app.demo.project import PUSHES, DemoProject
 from tests.support.app_process import only
 from tests.support.pages import Page

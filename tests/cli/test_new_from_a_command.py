@@ -1,6 +1,6 @@
 import pytest
 
-from benchwarden.cli.adopting.tryout import anchored
+from benchwarden.cli.scaffold.tryout import anchored
 from benchwarden.definitions.loading import load_definition
 from benchwarden.definitions.project import load_project
 

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from benchwarden.cli.rank import rank
+from benchwarden.cli.commands.rank import rank
 from benchwarden.errors import UserError
 from benchwarden.result.model import DefinitionInfo
 from benchwarden.result.store import write_result

@@ -6,7 +6,7 @@ from datetime import datetime
 
 import pytest
 
-from benchwarden.cli.site import site
+from benchwarden.cli.commands.site import site
 from benchwarden.errors import UserError
 from benchwarden.report.site.entries import slug
 from benchwarden.result.store import write_result

@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from benchwarden.cli.demo import EXAMPLE
+from benchwarden.cli.commands.demo import EXAMPLE
 from benchwarden.definitions.loading import load_definition
 from benchwarden.definitions.project import load_project
 from benchwarden.execution.throwaway import BRANCH, ThrowawayRepository

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from benchwarden.cli import (
+from benchwarden.cli.boundary import error_boundary
+from benchwarden.cli.commands import (
     accept,
     action,
     bisect,
@@ -25,7 +26,6 @@ from benchwarden.cli import (
     site,
     test_model,
 )
-from benchwarden.cli.boundary import error_boundary
 
 app = typer.Typer(
     no_args_is_help=True,

@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchwarden.cli.site import site
+from benchwarden.cli.commands.site import site
 from benchwarden.report.evidence import Figure, Section
 from benchwarden.report.folder import write_report, write_run_page
 from benchwarden.result.bisection import Suspect

@@ -112,8 +112,8 @@ def _leaving_it_to_the_app(steps: "Steps") -> Iterator[None]:
 
 
 def _carry_out(steps: "Steps", tests: list[str]) -> State:
-    from benchwarden.cli.bisect import bisect_and_report
-    from benchwarden.cli.run import run_and_report
+    from benchwarden.cli.commands.bisect import bisect_and_report
+    from benchwarden.cli.commands.run import run_and_report
 
     project, how = open_project(None, steps.settings), _settings(steps)
     if steps.operation == "bisect":

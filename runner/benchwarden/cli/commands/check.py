@@ -40,7 +40,7 @@ def check(tests: Tests = None) -> None:
 
 
 def _review(project: Project, name: str, folder: Path, measures: CustomMeasures) -> list[Finding]:
-    from benchwarden.cli.adopting.drafts import still_drafted
+    from benchwarden.cli.scaffold.drafts import still_drafted
     from benchwarden.cli.stale_builds import stale_builds
     from benchwarden.definitions.loading import load_definition
     from benchwarden.definitions.omissions import omissions

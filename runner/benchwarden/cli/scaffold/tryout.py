@@ -9,9 +9,9 @@ from pathlib import Path
 
 import yaml
 
-from benchwarden.cli.adopting.columns import SEEDS, Column, Idle, left_out
-from benchwarden.cli.adopting.outputs import LABELS, OUTPUT, Calls
 from benchwarden.cli.display import Display
+from benchwarden.cli.scaffold.columns import SEEDS, Column, Idle, left_out
+from benchwarden.cli.scaffold.outputs import LABELS, OUTPUT, Calls
 from benchwarden.definitions.command import parse_command
 from benchwarden.definitions.loading import load_definition
 from benchwarden.definitions.project import Project

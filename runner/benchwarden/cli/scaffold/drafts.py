@@ -19,7 +19,7 @@ from benchwarden.execution.git import git_text
 from benchwarden.words import listing
 
 if TYPE_CHECKING:
-    from benchwarden.cli.adopting.tryout import Tryout
+    from benchwarden.cli.scaffold.tryout import Tryout
 
 SAMPLES = 20
 # Another compiler or processor rounds differently. Of 1,000 hartrees, this is a millionth of one.

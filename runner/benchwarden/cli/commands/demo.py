@@ -7,13 +7,13 @@ from pathlib import Path
 import typer
 
 from benchwarden.cli import options
-from benchwarden.cli.run import run_and_report
+from benchwarden.cli.commands.run import run_and_report
 from benchwarden.errors import not_ours
 from benchwarden.execution.throwaway import ThrowawayRepository
 from benchwarden.result.state import State
 from benchwarden.words import printable
 
-EXAMPLE = Path(__file__).parents[1] / "examples" / "lj"
+EXAMPLE = Path(__file__).parents[2] / "examples" / "lj"
 
 _COMMENT_FILE = "comment.md"
 _STORY = """\

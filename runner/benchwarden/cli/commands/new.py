@@ -16,7 +16,7 @@ from benchwarden.errors import UserError
 from benchwarden.words import duration, from_here, listing, printable
 
 if TYPE_CHECKING:
-    from benchwarden.cli.adopting.tryout import Tryout
+    from benchwarden.cli.scaffold.tryout import Tryout
     from benchwarden.definitions.project import Project
 
 _LONG_RUN = 60
@@ -79,8 +79,8 @@ def _free_folder(project: Project, name: str) -> Path:
 
 
 def _tried(project: Project, name: str, command: str, targets: str, build: str | None) -> Tryout:
-    from benchwarden.cli.adopting.tryout import Proposal, proposals, try_out
     from benchwarden.cli.builds import proposed_build
+    from benchwarden.cli.scaffold.tryout import Proposal, proposals, try_out
 
     _refuse_secrets({"--command": command, "--build": build or ""})
     names = list(dict.fromkeys(re.findall(r"[^\s,]+", targets)))
@@ -110,7 +110,7 @@ def _refuse_secrets(options: dict[str, str]) -> None:
 
 
 def _from_a_tryout(project: Project, folder: Path, tryout: Tryout, products: list[str]) -> None:
-    from benchwarden.cli.adopting.drafts import drafts
+    from benchwarden.cli.scaffold.drafts import drafts
 
     drafted = drafts(tryout, project.root)
     _write(folder, _starters("common") | drafted)
@@ -139,7 +139,7 @@ def _from_a_tryout(project: Project, folder: Path, tryout: Tryout, products: lis
 
 
 def _cautions(tryout: Tryout) -> Iterator[str]:
-    from benchwarden.cli.adopting.drafts import SAMPLES
+    from benchwarden.cli.scaffold.drafts import SAMPLES
 
     if tryout.is_deterministic:
         yield (
@@ -177,7 +177,7 @@ def _from_an_example(folder: Path, name: str, kind: str) -> None:
 
 
 def _starters(kind: str) -> dict[str, str]:
-    found = (files("benchwarden.cli.adopting") / "starters" / kind).iterdir()
+    found = (files("benchwarden.cli.scaffold") / "starters" / kind).iterdir()
     return {file.name: file.read_text(encoding="utf-8") for file in found if file.is_file()}
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
 
-from benchwarden.cli.adopting.columns import SEEDS, Column
+from benchwarden.cli.scaffold.columns import SEEDS, Column
 from benchwarden.errors import UserError
 from benchwarden.execution.code_files import is_cache
 from benchwarden.tables.read import parse_table, read_table

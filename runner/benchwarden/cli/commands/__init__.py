@@ -1,0 +1,1 @@
+"""One module for each command. Heavy libraries load only when a command runs."""
