@@ -4,7 +4,6 @@ import json
 import os
 import re
 import shutil
-import subprocess
 import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from pathlib import Path
 from benchwarden.definitions.definition import Definition
 from benchwarden.errors import PlatformError
 from benchwarden.execution.cache import Cache
+from benchwarden.execution.launcher import Launcher
 from benchwarden.execution.pins import (
     Versions,
     declarations,
@@ -61,7 +61,7 @@ def provide_python(
 ) -> Python:
     """`toolchain` is the key of what else decides how the project's own code is compiled."""
     env = variables.resolve()
-    base, identity = find_python(test.keys.python, env)
+    base, identity = find_python(test.keys.python, env, variables.launcher)
     version = identity.split()[0]
     if not (test.requirements or test.keys.install or test.keys.python):
         return Python(base, version, chosen=False)
@@ -98,16 +98,16 @@ def provide_python(
     return Python(folder / "bin" / "python", version, chosen=True)
 
 
-def installed_packages(python: str, env: Mapping[str, str]) -> dict[str, str]:
+def installed_packages(python: str, env: Mapping[str, str], launcher: Launcher) -> dict[str, str]:
     """The versions that an interpreter would import; none if it cannot say."""
     try:
-        listed = subprocess.run([python, "-c", _PACKAGES], env=env, cwd="/", capture_output=True)
+        listed = launcher.capture([python, "-c", _PACKAGES], env)
         return dict(sorted(json.loads(listed.stdout).items()))
     except (OSError, ValueError):
         return {}
 
 
-def find_python(wanted: str | None, env: Mapping[str, str]) -> tuple[Path, str]:
+def find_python(wanted: str | None, env: Mapping[str, str], launcher: Launcher) -> tuple[Path, str]:
     """An interpreter of a version, name or path, and what tells it from others."""
     is_version = wanted is None or _is_version(wanted)
     series = ".".join((wanted or "").split(".")[:2])
@@ -115,13 +115,12 @@ def find_python(wanted: str | None, env: Mapping[str, str]) -> tuple[Path, str]:
     for name in names:
         if not (path := shutil.which(Path(name).expanduser(), path=env["PATH"])):
             continue
-        ran = subprocess.run(
-            [path, "-c", _DESCRIBE], env=env, cwd="/", capture_output=True, text=True
-        )
-        version = ran.stdout.partition(" ")[0]
+        ran = launcher.capture([path, "-c", _DESCRIBE], env)
+        identity = os.fsdecode(ran.stdout)
+        version = identity.partition(" ")[0]
         fits = not (wanted and is_version) or f"{version}.".startswith(f"{wanted}.")
         if ran.returncode == 0 and fits:
-            return Path(path).absolute(), ran.stdout
+            return Path(path).absolute(), identity
     raise PlatformError(
         f"the test asks for Python {wanted}, which is not on PATH. "
         "Install it, or load it in the platform's 'setup'."

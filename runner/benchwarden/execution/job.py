@@ -12,6 +12,7 @@ from pathlib import Path
 from benchwarden.errors import PlatformError
 from benchwarden.execution.disk import remove, scratch_folder
 from benchwarden.execution.journal import JournalWriter, Record
+from benchwarden.execution.launcher import Launcher
 from benchwarden.execution.posix import interrupts_as_one
 from benchwarden.execution.source_watch import SourceWatch
 from benchwarden.execution.tasks import Conditions, Repository, SampleKey, Task
@@ -59,7 +60,8 @@ def _work(job: Record, journal: JournalWriter) -> str | None:
 
 def _run_samples(job: Record, journal: JournalWriter) -> None:
     last_start = time.monotonic() + job["start_within"]
-    variables = Variables(**job["conditions"]["variables"]).on_this_node()
+    stored = job["conditions"]["variables"]
+    variables = Variables(**stored | {"launcher": Launcher(**stored["launcher"])}).on_this_node()
     code = job["conditions"]["repository"] and Repository(**job["conditions"]["repository"])
     conditions = Conditions(**job["conditions"] | {"variables": variables, "repository": code})
     env = variables.resolve()

@@ -37,7 +37,7 @@ class Steps:
 
     def __init__(self, logs: Path, run_mark: str, variables: Variables):
         self._variables = variables
-        self._run_mark = run_mark
+        self._launcher = variables.launcher.wrapped(variables={RUN_MARK: run_mark})
         self.seconds = 0.0
         """CPU time so far."""
         self._logs = logs
@@ -52,7 +52,7 @@ class Steps:
         raw = self._logs.with_name("running-step.log")
         with raw.open("wb", buffering=0) as log:
             try:
-                tree = ProcessTree(arguments, cwd, {**env, RUN_MARK: self._run_mark}, log, log)
+                tree = self._launcher.start(arguments, cwd, env, log, log)
             except OSError as error:
                 reason = f"{error.filename or arguments[0]}: {error.strerror}"
                 raise StepFailed(

@@ -7,12 +7,12 @@ from __future__ import annotations
 
 import os
 import re
-import subprocess
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fnmatch import translate
 
 from benchwarden.errors import PlatformError
+from benchwarden.execution.launcher import Launcher
 from benchwarden.execution.masking import SECRET_NAME, Secrets, without_logins
 from benchwarden.execution.posix import shell
 
@@ -61,6 +61,8 @@ class Variables:
     """The names in `own` whose values do not come from the repository."""
     trusted: bool = True
     """If not, only the variables in `own` keep a password that is part of a URL."""
+    launcher: Launcher = field(default_factory=Launcher)
+    """Starts the setup, and every command that gets these variables."""
 
     @classmethod
     def allowed(
@@ -109,19 +111,12 @@ class Variables:
 
     def _after(self, setup: str) -> dict[str, str]:
         env = self.usual | self.own
-        if (key := (setup, *env.items())) in _SET_UP:
+        if (key := (setup, repr(self.launcher), *env.items())) in _SET_UP:
             return _SET_UP[key]
         # The trap tells which secrets a setup had loaded when it failed.
         on_failure = "trap '[ $? = 0 ] || env -0 >&9' EXIT"
         script = f"exec 9>&1 >&2; {on_failure}; {{ {setup}\n}}\nenv -0 >&9"
-        ran = subprocess.run(
-            shell(script, env),
-            env=env,
-            cwd="/",
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            check=False,
-        )
+        ran = self.launcher.capture(shell(script, env), env)
         pairs = (os.fsdecode(pair).partition("=") for pair in ran.stdout.split(b"\0") if pair)
         env = {name: to for name, _, to in pairs if name not in ("PWD", "OLDPWD", "SHLVL", "_")}
         if ran.returncode or not env:

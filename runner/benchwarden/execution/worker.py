@@ -50,6 +50,7 @@ class Worker:
     ):
         self._conditions = conditions
         self._env = env
+        self._launcher = conditions.variables.launcher
         self._secrets = conditions.variables.secrets(env)
         self._memory_kills = memory_kills()
         self._watchdog = dog
@@ -120,9 +121,9 @@ class Worker:
         command = command.replace(COPY, str(self._copy.tree)) if self._copy else command
         arguments = [*self._shell, self._secrets.unmask(command).replace(OUTPUT, str(self._output))]
         if OUTPUT in command:
-            return ProcessTree(arguments, self._folder, self._env, log, log)
+            return self._launcher.start(arguments, self._folder, self._env, log, log)
         with self._output.open("wb", buffering=0) as output:
-            return ProcessTree(arguments, self._folder, self._env, output, log)
+            return self._launcher.start(arguments, self._folder, self._env, output, log)
 
     def _read_output(self) -> Record:
         if not self._output.is_file():

@@ -16,7 +16,7 @@ WORKER_FILES = (
     *("execution/journal.py", "execution/posix.py", "execution/variables.py"),
     *("execution/disk.py", "execution/tasks.py", "execution/watchdog.py", "execution/worker.py"),
     *("execution/masking.py", "execution/manifest.py", "execution/code_files.py"),
-    *("execution/private_copy.py", "execution/source_watch.py"),
+    *("execution/private_copy.py", "execution/source_watch.py", "execution/launcher.py"),
 )
 _START = """\
 # Starts the worker with the first Python of 3.9 or later that this node has.

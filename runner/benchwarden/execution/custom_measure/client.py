@@ -34,8 +34,7 @@ class Processes:
         if key in self._started and not self._started[key].is_alive:
             self._started.pop(key).close()
         if key not in self._started:
-            env = variables.resolve()
-            self._started[key] = MeasureProcess(env, variables.secrets(env))
+            self._started[key] = MeasureProcess(variables)
         return self._started[key]
 
     def close(self) -> None:

@@ -4,15 +4,13 @@ import pickle
 import socket
 import sys
 import threading
-from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, FiniteFloat, ValidationError
 
-from benchwarden.execution.masking import Secrets
-from benchwarden.execution.posix import ProcessTree, describe_status, shell
+from benchwarden.execution.posix import describe_status, shell
 from benchwarden.execution.variables import Variables
 from benchwarden.words import printable
 
@@ -56,8 +54,9 @@ class ProcessEnded(Exception):
 
 
 class MeasureProcess:
-    def __init__(self, env: Mapping[str, str], secrets: Secrets):
-        self._secrets = secrets
+    def __init__(self, variables: Variables):
+        env = variables.resolve()
+        self._secrets = variables.secrets(env)
         self._last_line = ""
         self._status = 0
         self._channel, their_channel = socket.socketpair()
@@ -76,12 +75,12 @@ class MeasureProcess:
             their_prints.makefile("wb") as stderr,
         ):
             command = [*shell(_LAUNCH, at_start), "bash", *python]
-            self._tree = ProcessTree(command, Path.cwd(), at_start, stdout, stderr)
+            self._tree = variables.launcher.start(command, Path.cwd(), at_start, stdout, stderr)
         self._waiter = threading.Thread(target=self._wait, daemon=True)
         self._printer = threading.Thread(target=self._show_prints, daemon=True)
         self._waiter.start()
         self._printer.start()
-        self._send((sys.path, dict(env)))
+        self._send((sys.path, env | dict(variables.launcher.variables)))
 
     @property
     def is_alive(self) -> bool:

@@ -208,14 +208,8 @@ def _resolved(start: _Start, names: list[str], workspace: Workspace) -> dict[str
         return {}
     ask = [start.python, "-c", _PROBE, json.dumps([list(map(str, start.first)), names])]
     with suppress(OSError, ValueError, IndexError, TypeError, subprocess.TimeoutExpired):
-        ran = subprocess.run(
-            ask,
-            env=workspace.env,
-            cwd=workspace.prepared.root if workspace.test.keys.workdir == "source" else "/",
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_SECONDS_TO_ANSWER,
-        )
+        cwd = workspace.prepared.root if workspace.test.keys.workdir == "source" else "/"
+        ran = workspace.variables.launcher.capture(ask, workspace.env, cwd, _SECONDS_TO_ANSWER)
         return {name: Path(at) for name, at in json.loads(ran.stdout.splitlines()[-1]).items()}
     return {}
 

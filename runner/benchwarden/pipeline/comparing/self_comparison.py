@@ -84,7 +84,7 @@ def unfit_base(lane: Lane, name: str, changed: list[str]) -> Generator[float, No
     if python := workspace.as_defined.keys.python:
         env = workspace.variables.resolve()
         try:
-            find_python(python, env)
+            find_python(python, env, workspace.variables.launcher)
         except PlatformError as error:
             return str(error)
     try:

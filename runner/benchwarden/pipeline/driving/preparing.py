@@ -46,9 +46,9 @@ def prepare(workspace: Workspace, progress: Progress) -> Waiting:
 
 def _packages(workspace: Workspace, has_own_python: bool) -> dict[str, str]:
     """Of the Python that the test uses, if it uses one."""
-    command = workspace.test.keys.command or ""
+    command, launcher = workspace.test.keys.command or "", workspace.variables.launcher
     has_scripts = any(script.path.suffix == ".py" for script in workspace.test.scripts)
     if has_own_python or has_scripts or "{python}" in command:
-        return installed_packages(workspace.prepared.python, workspace.env)
+        return installed_packages(workspace.prepared.python, workspace.env, launcher)
     name = next((each for each in ("python3", "python") if each in command), None)
-    return installed_packages(name, workspace.env) if name else {}
+    return installed_packages(name, workspace.env, launcher) if name else {}
