@@ -7,9 +7,10 @@ from pathlib import Path
 import pytest
 
 import benchwarden
-from benchwarden.execution.cluster.shipping import WORKER_FILES
+from benchwarden.execution.cluster.job_files import worker_files
 
 PACKAGE = Path(benchwarden.__file__).parent
+WORKER = {file.relative_to(PACKAGE).as_posix() for file in worker_files()} - {"__init__.py"}
 WITHOUT_IO = {
     *("ast", "collections", "contextlib", "dataclasses", "decimal", "enum", "fractions"),
     *("functools", "inspect", "itertools", "math", "numbers", "numpy", "operator", "re"),
@@ -42,7 +43,7 @@ def test_science_does_no_io():
 
 @pytest.mark.parametrize(
     ("names", "oldest"),
-    [(["script.py"], (3, 8)), (set(WORKER_FILES) - {"__init__.py"}, (3, 9))],
+    [(["script.py"], (3, 8)), (WORKER, (3, 9))],
     ids=["scripts", "the worker"],
 )
 def test_what_runs_in_other_pythons_uses_only_the_standard_library(names, oldest):

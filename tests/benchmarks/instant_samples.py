@@ -8,18 +8,18 @@ import random
 import sys
 
 from benchwarden.cli.main import main
-from benchwarden.execution import worker
+from benchwarden.execution.worker import sample
 
 
 def run(self, task):
     chance = random.Random(task.seed)
     output = f"score,rmsd\n{chance.gauss(0, 1):.4f},{chance.random():.4f}\n"
-    record = worker.sample_record(task.key, task.seed, 1)
+    record = sample.sample_record(task.key, task.seed, 1)
     if task.key.target == "entry0":
         return record | {"problem": "it crashed"}
     return record | {"seconds": round(chance.random() / 100, 4), "output": output}
 
 
 if __name__ == "__main__":
-    worker.Worker.run = run
+    sample.Worker.run = run
     sys.exit(main())

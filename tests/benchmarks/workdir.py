@@ -5,8 +5,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchwarden.execution.private_copy import PrivateCopy
-from benchwarden.execution.tasks import Repository
+from benchwarden.execution.worker.private_copy import PrivateCopy
+from benchwarden.execution.worker.tasks import BuiltCode
 from tests.benchmarks.measuring import verdict
 
 SAMPLES = 20
@@ -25,7 +25,7 @@ def main():
         for number in range(5000):
             (folder := tree / str(number // 25)).mkdir(parents=True, exist_ok=True)
             (folder / str(number)).write_bytes(b"x" * 10_000)
-        copy = PrivateCopy(Repository(str(tree), ".", False, [], True, [], None), Path(name))
+        copy = PrivateCopy(BuiltCode(str(tree), ".", False, [], True, [], None), Path(name))
         first, later = seconds_to_reset(copy), 0.0
         for _ in range(SAMPLES):
             for file in ("0/0", "output"):

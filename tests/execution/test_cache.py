@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from benchwarden.execution.cache import Cache, Checks
-from benchwarden.execution.manifest import Manifest
+from benchwarden.execution.worker.manifest import Manifest
 from tests.support.processes import lines_of
 
 KEY = "a" * 24

@@ -7,9 +7,9 @@ import pytest
 
 from benchwarden.execution.cache import Cache
 from benchwarden.execution.git import git
-from benchwarden.execution.manifest import Manifest
 from benchwarden.execution.snapshots import patched, snapshot_of
 from benchwarden.execution.source import WorkingTree
+from benchwarden.execution.worker.manifest import Manifest
 from tests.support.project import Project
 from tests.support.tools import program
 

@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 from benchwarden.execution.launcher import Launcher
-from benchwarden.execution.variables import Variables
+from benchwarden.execution.worker.variables import Variables
 
 
 def test_a_later_wrapper_goes_around_an_earlier_one():

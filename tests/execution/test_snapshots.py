@@ -3,7 +3,7 @@ import subprocess
 import pytest
 
 from benchwarden.execution.cache import Cache
-from benchwarden.execution.cluster.shipping import ship_worker
+from benchwarden.execution.cluster.job_files import ship_worker
 from tests.support.processes import is_alive, lines_of, wait_until
 from tests.support.project import Project
 from tests.support.tools import program
@@ -130,6 +130,6 @@ def test_prune_frees_what_is_old_and_keeps_a_live_runs(project, tmp_path):
 
 def test_the_shipped_worker_needs_only_the_standard_library(tmp_path):
     _, start, python = ship_worker(Cache(tmp_path, tmp_path / "run"))
-    code = "import benchwarden.execution.job as job; print(job.__file__)"
+    code = "import benchwarden.execution.worker.job as job; print(job.__file__)"
     folder = start.removesuffix("/start.sh")
     assert subprocess.check_output([python, "-Ssc", code], cwd=folder, text=True).startswith(folder)

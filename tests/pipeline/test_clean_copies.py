@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from benchwarden.execution.code_files import is_code
 from benchwarden.execution.source import WorkingTree
+from benchwarden.execution.worker.code_files import is_code
 
 LOWER = "deterministic: true\nmetrics: {x: {measure: mean, column: x, better: lower}}\n"
 

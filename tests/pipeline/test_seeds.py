@@ -1,6 +1,6 @@
 """Seeds follow from the run, the lane and the sample."""
 
-from benchwarden.execution.tasks import SampleKey
+from benchwarden.execution.worker.tasks import SampleKey
 from benchwarden.pipeline.driving.seeds import LARGEST_SEED, LaneSeeds, SeedRange
 from benchwarden.pipeline.records.ledger import Origin
 

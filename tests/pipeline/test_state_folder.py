@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from benchwarden.execution.cache import KINDS, Entry
-from benchwarden.execution.disk import remove
+from benchwarden.execution.worker.disk import remove
 from tests.support.processes import lines_of
 from tests.support.tools import missing
 

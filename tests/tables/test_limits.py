@@ -9,7 +9,7 @@ from benchwarden.definitions.observers import read_observers
 from benchwarden.definitions.schema import MAX_SAMPLES, MAX_VALUES
 from benchwarden.definitions.yaml_file import read_yaml
 from benchwarden.errors import UserError
-from benchwarden.execution.worker import MAX_OUTPUT_BYTES
+from benchwarden.execution.worker.sample import MAX_OUTPUT_BYTES
 from benchwarden.models.checks import Fault
 from benchwarden.models.package.documents import read_mapping
 from benchwarden.pipeline.planners import size_limits

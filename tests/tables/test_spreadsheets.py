@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchwarden.definitions.cutoffs import Cutoffs, read_cutoffs
-from benchwarden.execution.worker import SampleKey
+from benchwarden.execution.worker.sample import SampleKey
 from benchwarden.pipeline.calibrating.forecasts import from_samples
 from benchwarden.pipeline.calibrating.setting import set_cutoffs
 from benchwarden.pipeline.calibrating.telling import cutoffs_text

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from fastapi import APIRouter, HTTPException
 from fastapi.responses import PlainTextResponse
 
-from benchwarden.execution.throwaway import BRANCH
+from benchwarden.execution.demo_repository import BRANCH
 from benchwarden.github.action.artifact import EXTRACT_PREFIX
 from benchwarden.github.order import Order
 from benchwarden.github.transport import Answer, Call, Json, Refused

@@ -10,7 +10,7 @@ import yaml
 from benchwarden.cli.commands.demo import EXAMPLE
 from benchwarden.definitions.loading import load_definition
 from benchwarden.definitions.project import load_project
-from benchwarden.execution.throwaway import BRANCH, ThrowawayRepository
+from benchwarden.execution.demo_repository import BRANCH, ThrowawayRepository
 from benchwarden.result.model import DEFAULT_VARIANT
 
 _CODE = "search.py"

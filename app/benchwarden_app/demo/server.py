@@ -11,8 +11,8 @@ from fastapi import FastAPI
 from sqlalchemy import select
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 
-from benchwarden.execution.posix import exit_on_signals
-from benchwarden.execution.throwaway import BRANCH
+from benchwarden.execution.demo_repository import BRANCH
+from benchwarden.execution.worker.posix import exit_on_signals
 from benchwarden_app import server
 from benchwarden_app.clock import Clock
 from benchwarden_app.config import Config

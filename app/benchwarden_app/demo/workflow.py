@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from benchwarden.execution.throwaway import without_user_settings
+from benchwarden.execution.demo_repository import without_user_settings
 from benchwarden.github.action import artifact
 from benchwarden.github.order import Order
 from benchwarden.result.state import State

@@ -77,7 +77,7 @@ def max_wait(given: str | None) -> float | None:
 
 
 def cpus(jobs: int | None) -> int:
-    from benchwarden.execution.posix import usable_cpus
+    from benchwarden.execution.worker.posix import usable_cpus
 
     return jobs or usable_cpus()
 

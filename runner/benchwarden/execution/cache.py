@@ -15,9 +15,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchwarden.errors import DISK_FULL, PlatformError
-from benchwarden.execution.disk import remove
 from benchwarden.execution.lock import Lock
-from benchwarden.execution.manifest import Item, Manifest
+from benchwarden.execution.worker.disk import remove
+from benchwarden.execution.worker.manifest import Item, Manifest
 from benchwarden.words import listing
 
 KINDS = ("bases", "builds", "environments", "pins", "snapshots", "workers")

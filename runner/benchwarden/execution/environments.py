@@ -24,8 +24,8 @@ from benchwarden.execution.pins import (
 )
 from benchwarden.execution.pip_arguments import LISTS, pip_arguments
 from benchwarden.execution.source import Source, checksum, checksums, digest, moved
-from benchwarden.execution.steps import StepFailed, Steps
-from benchwarden.execution.variables import Variables, isolated
+from benchwarden.execution.steps import StepFailed, StepRunner
+from benchwarden.execution.worker.variables import Variables, isolated
 from benchwarden.result.state import State
 from benchwarden.tables.text import read_text
 
@@ -56,7 +56,7 @@ def provide_python(
     source: Source,
     cache: Cache,
     variables: Variables,
-    steps: Steps,
+    steps: StepRunner,
     toolchain: str,
 ) -> Python:
     """`toolchain` is the key of what else decides how the project's own code is compiled."""
@@ -176,7 +176,7 @@ def _install(
     pins: Versions,
     cwd: Path,
     env: Mapping[str, str],
-    steps: Steps,
+    steps: StepRunner,
 ) -> None:
     pip = [str(folder / "bin" / "python"), "-m", "pip", "--disable-pip-version-check"]
     pinned = ["-c", str(write_pins(folder, pins))] if pins else []

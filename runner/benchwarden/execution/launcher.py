@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
 
-from benchwarden.execution.posix import ProcessTree
+from benchwarden.execution.worker.posix import ProcessTree
 
 
 @dataclass(frozen=True)

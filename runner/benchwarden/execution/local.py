@@ -9,13 +9,13 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 from benchwarden.errors import PlatformError
-from benchwarden.execution.disk import remove, scratch_folder
-from benchwarden.execution.journal import JournalWriter
-from benchwarden.execution.posix import RUN_MARK, physical_memory
-from benchwarden.execution.source_watch import SourceWatch
-from benchwarden.execution.tasks import Conditions, Task
-from benchwarden.execution.watchdog import Watchdog
-from benchwarden.execution.worker import Worker, file_outcome
+from benchwarden.execution.worker.disk import remove, scratch_folder
+from benchwarden.execution.worker.journal import JournalWriter
+from benchwarden.execution.worker.posix import RUN_MARK, physical_memory
+from benchwarden.execution.worker.sample import Worker, file_outcome
+from benchwarden.execution.worker.source_watch import SourceWatch
+from benchwarden.execution.worker.tasks import Task, TaskSettings
+from benchwarden.execution.worker.watchdog import Watchdog
 from benchwarden.words import counted
 
 
@@ -37,21 +37,21 @@ class LocalPool:
         self._cancelled = False
         self._open = ExitStack()
 
-    def submit(self, tasks: Iterable[Task], conditions: Conditions) -> None:
+    def submit(self, tasks: Iterable[Task], settings: TaskSettings) -> None:
         self.cancel()
-        shares = _shares(conditions, self._cpus)
-        env = conditions.variables.resolve() | {RUN_MARK: self._run_mark}
+        shares = _shares(settings, self._cpus)
+        env = settings.variables.resolve() | {RUN_MARK: self._run_mark}
         scratch = scratch_folder(env.get("TMPDIR"))
         self._open.callback(remove, scratch)
         journal = self._open.enter_context(closing(JournalWriter(self._journal, "worker")))
-        watch = SourceWatch(conditions.repository, journal)
+        watch = SourceWatch(settings.repository, journal)
         self._open.callback(watch.check, is_last=True)
         threads = self._open.enter_context(ExitStack())
         watchdog = self._open.enter_context(closing(Watchdog()))
         self._cancelled, self._busy, self._ended = False, len(shares), []
         queue = iter(tasks)
         for n, share in enumerate(shares):
-            worker = Worker(scratch / str(n), conditions, env | share, watchdog)
+            worker = Worker(scratch / str(n), settings, env | share, watchdog)
             threads.callback(worker.close)
             thread = threading.Thread(target=self._serve, args=(worker, queue, journal, watch))
             thread.start()
@@ -95,13 +95,13 @@ class LocalPool:
                 file_outcome(task, record, journal)
 
 
-def _shares(conditions: Conditions, cpus: int) -> list[dict[str, str]]:
+def _shares(settings: TaskSettings, cpus: int) -> list[dict[str, str]]:
     """Each worker's own variables: no two get the same GPU."""
-    count = cpus // (conditions.cpus * conditions.ranks)
-    if conditions.memory:
-        count = min(count, physical_memory() // conditions.memory)
+    count = cpus // (settings.cpus * settings.ranks)
+    if settings.memory:
+        count = min(count, physical_memory() // settings.memory)
     count = max(1, count)
-    if not (each := conditions.gpus):
+    if not (each := settings.gpus):
         return [{}] * count
     gpus = _gpus()
     if len(gpus) < each:

@@ -15,10 +15,10 @@ from pathlib import Path
 from typing import Protocol
 
 from benchwarden.execution.cache import Entry
-from benchwarden.execution.code_files import is_code
 from benchwarden.execution.git import find_commit, git, git_environment, git_names
 from benchwarden.execution.git_history import copy_working_history, version_marks
-from benchwarden.execution.posix import open_for_output
+from benchwarden.execution.worker.code_files import is_code
+from benchwarden.execution.worker.posix import open_for_output
 
 _PACKAGING_OUTPUT = re.compile(r"(/build/(?:lib|temp|bdist|scripts)(?:[.-][^/]*)?/)|\.egg-info/")
 _MOST_WATCHED = 5000

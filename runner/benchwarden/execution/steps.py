@@ -8,9 +8,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from benchwarden.errors import DISK_FULL, writing
-from benchwarden.execution.disk import tail
-from benchwarden.execution.posix import RUN_MARK, ProcessTree, describe_status
-from benchwarden.execution.variables import Variables
+from benchwarden.execution.worker.disk import tail
+from benchwarden.execution.worker.posix import RUN_MARK, ProcessTree, describe_status
+from benchwarden.execution.worker.variables import Variables
 from benchwarden.result.model import FailedStep
 from benchwarden.result.state import State
 
@@ -32,7 +32,7 @@ class StepFailed(Exception):
         return f"{what.get(self.step.name, self.step.name)} failed: {cause}.{ending}"
 
 
-class Steps:
+class StepRunner:
     """The steps of one test. They log to its `logs` folder."""
 
     def __init__(self, logs: Path, run_mark: str, variables: Variables):

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 from benchwarden.errors import PlatformError
-from benchwarden.execution.masking import Secrets
+from benchwarden.execution.worker.secrets import Secrets
 
 _SECRETS: ContextVar[Secrets] = ContextVar("secrets")
 

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchwarden.errors import DISK_FULL, PlatformError
-from benchwarden.execution.disk import tail
-from benchwarden.execution.posix import ProcessTree, describe_status
-from benchwarden.execution.watchdog import Watchdog
+from benchwarden.execution.worker.disk import tail
+from benchwarden.execution.worker.posix import ProcessTree, describe_status
+from benchwarden.execution.worker.watchdog import Watchdog
 from benchwarden.models.masking import current_secrets
 from benchwarden.models.request import LoadedRequest
 from benchwarden.words import duration

@@ -35,8 +35,8 @@ def _in_scratch(
     request: LoadedRequest, results: CheckResults, save_plot: Callable[[bytes], None]
 ) -> None:
     # Imported here, since inspecting a folder needs none of it.
-    from benchwarden.execution.disk import remove, scratch_folder
-    from benchwarden.execution.posix import interrupts_as_one
+    from benchwarden.execution.worker.disk import remove, scratch_folder
+    from benchwarden.execution.worker.posix import interrupts_as_one
     from benchwarden.models.sources import download
 
     if request.inputs:

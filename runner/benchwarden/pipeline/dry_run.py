@@ -6,7 +6,7 @@ from itertools import product
 from pathlib import Path
 
 from benchwarden.definitions.scripts import Stage
-from benchwarden.execution.tasks import SampleKey
+from benchwarden.execution.worker.tasks import SampleKey
 from benchwarden.pipeline.driving.budget import Budget
 from benchwarden.pipeline.driving.workspace import Workspace
 from benchwarden.pipeline.planners.stages import sized
@@ -41,7 +41,7 @@ def _describe(workspace: Workspace) -> Iterator[str]:
             command = workspace.portable_command(SampleKey("", *cell, 1, 1), planned)
             yield f"$ {command.strip()}"
     if scheduler:
-        flags = scheduler.dialect.flags("NAME", workspace.conditions(1))
+        flags = scheduler.dialect.flags("NAME", workspace.task_settings(1))
         yield f"jobs: {shlex.join(scheduler.submitter.submit_command(Path('job'), flags))}"
     yield f"cost: {_cost(workspace, dict.fromkeys(cells, samples))}"
 

@@ -11,8 +11,8 @@ from functools import partial
 from benchwarden.definitions.catalog import Dropped, list_tests
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.project import Project
-from benchwarden.execution.posix import HungUp, interrupts_as_one
 from benchwarden.execution.source import Source
+from benchwarden.execution.worker.posix import HungUp, interrupts_as_one
 from benchwarden.pipeline.comparing.running import against_the_base, keep_as_base
 from benchwarden.pipeline.driving.custom_measures import CustomMeasures
 from benchwarden.pipeline.driving.driver import Driver, Plan

@@ -9,7 +9,7 @@ import typer
 from benchwarden.cli import options
 from benchwarden.cli.commands.run import run_and_report
 from benchwarden.errors import not_ours
-from benchwarden.execution.throwaway import ThrowawayRepository
+from benchwarden.execution.demo_repository import ThrowawayRepository
 from benchwarden.result.state import State
 from benchwarden.words import printable
 

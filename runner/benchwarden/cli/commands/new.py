@@ -94,7 +94,7 @@ def _tried(project: Project, name: str, command: str, targets: str, build: str |
 
 def _refuse_secrets(options: dict[str, str]) -> None:
     """In double quotes the shell fills in $TOKEN, and the test's files would then hold it."""
-    from benchwarden.execution.masking import Secrets, without_logins
+    from benchwarden.execution.worker.secrets import Secrets, without_logins
 
     secrets = Secrets(os.environ)
     for option, text in options.items():

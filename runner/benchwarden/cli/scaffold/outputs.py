@@ -11,7 +11,7 @@ from statistics import fmean
 
 from benchwarden.cli.scaffold.columns import SEEDS, Column
 from benchwarden.errors import UserError
-from benchwarden.execution.code_files import is_cache
+from benchwarden.execution.worker.code_files import is_cache
 from benchwarden.tables.read import parse_table, read_table
 from benchwarden.words import listing
 

@@ -17,7 +17,7 @@ from benchwarden.definitions.loading import load_definition
 from benchwarden.definitions.project import Project
 from benchwarden.definitions.workflows import runs_workflow, works_in_source
 from benchwarden.errors import UserError
-from benchwarden.execution.tasks import SampleKey
+from benchwarden.execution.worker.tasks import SampleKey
 from benchwarden.pipeline.driving.lane import Work
 from benchwarden.pipeline.driving.lanes import Lanes
 from benchwarden.pipeline.leg import judge_the_head, run_tests

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from benchwarden.definitions.project import ExecutorName, Platform
 from benchwarden.errors import PlatformError
 from benchwarden.execution.cluster.dialect import Dialect
-from benchwarden.execution.masking import SECRET_NAME
+from benchwarden.execution.worker.secrets import SECRET_NAME
 
 _USUAL = "PATH HOME USER LOGNAME LD_LIBRARY_PATH KRB5CCNAME"
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 
 from benchwarden.definitions.project import Platform
 from benchwarden.execution.cluster.options import Option
-from benchwarden.execution.tasks import Conditions
+from benchwarden.execution.worker.tasks import TaskSettings
 
 Ask = Callable[[Sequence[str]], str]
 """Runs one of the scheduler's commands. Raises CalledProcessError if it fails or hangs."""
@@ -48,7 +48,7 @@ class Dialect(Protocol):
     ) -> tuple[str | None, str | None]:
         """The cluster and the queue that jobs go to. None is the scheduler's default."""
 
-    def flags(self, name: str, needs: Conditions, avoid: Collection[str] = ()) -> list[str]:
+    def flags(self, name: str, needs: TaskSettings, avoid: Collection[str] = ()) -> list[str]:
         """For the submit command. PSI/J's templates leave out or misplace several of these.
 
         `avoid` are nodes that have proved faulty.

@@ -12,13 +12,13 @@ from benchwarden.errors import PlatformError
 from benchwarden.execution.cache import Cache
 from benchwarden.execution.cluster.commands import Cluster
 from benchwarden.execution.cluster.dialect import JobStatus
-from benchwarden.execution.cluster.jobs import Job, JobBook
-from benchwarden.execution.cluster.packing import PILOTS, Pack, Packer
+from benchwarden.execution.cluster.job_files import ship_worker, write_order
+from benchwarden.execution.cluster.jobs import ClusterJob, JobBook
+from benchwarden.execution.cluster.packer import PILOTS, Pack, Packer
 from benchwarden.execution.cluster.scheduler import Queue, Scheduler
-from benchwarden.execution.cluster.shipping import ship_worker, write_order
-from benchwarden.execution.disk import require_space, tail
-from benchwarden.execution.tasks import Conditions, Task
-from benchwarden.execution.worker import overran_memory, sample_record
+from benchwarden.execution.worker.disk import require_space, tail
+from benchwarden.execution.worker.sample import overran_memory, sample_record
+from benchwarden.execution.worker.tasks import Task, TaskSettings
 from benchwarden.words import counted, sample_name, sentence
 
 _OUT_OF_MEMORY = re.compile(r"(?i)^OUT_OF_MEMORY|exceeded (job )?memory limit|MEMLIMIT")
@@ -38,14 +38,14 @@ class ClusterExecutor:
         self._book = JobBook(journal)
         self._tasks: dict[int, Task] = {}
         self._waiting: deque[Task] = deque()
-        self._conditions: Conditions
+        self._settings: TaskSettings
         for job in self._book.open.values():
             if not job.done:
                 scheduler.follow(job.name, job.id, job.cluster)
 
-    def submit(self, tasks: Iterable[Task], conditions: Conditions) -> None:
+    def submit(self, tasks: Iterable[Task], settings: TaskSettings) -> None:
         """Tasks that an open job already has stay with it."""
-        self._conditions = conditions
+        self._settings = settings
         self._tasks = {task.seed: task for task in tasks}
         taken = {seed for job in self._book.open.values() for seed in job.seeds}
         self._waiting = deque(task for seed, task in self._tasks.items() if seed not in taken)
@@ -72,7 +72,7 @@ class ClusterExecutor:
                 self._book.write({"kind": "withdrawn"})
         self._book.close()
 
-    def _follow(self, job: Job, queue: Queue | None) -> None:
+    def _follow(self, job: ClusterJob, queue: Queue | None) -> None:
         if job.done:
             self._end(job, job.problem)
             return
@@ -99,7 +99,7 @@ class ClusterExecutor:
             )
             self._end_lost(job, state or "gone from the queue")
 
-    def _explain_waiting(self, job: Job, status: JobStatus, at: float) -> None:
+    def _explain_waiting(self, job: ClusterJob, status: JobStatus, at: float) -> None:
         reason = status.waits_for if status.is_blocked else None
         if reason != job.blocked_by:
             # In the journal, since it may have to last for several legs.
@@ -112,14 +112,14 @@ class ClusterExecutor:
         if status.waits_for:
             self._scheduler.say_once(f"jobs are waiting: {status.waits_for}")
 
-    def _end_lost(self, job: Job, state: str) -> None:
+    def _end_lost(self, job: ClusterJob, state: str) -> None:
         log = self._log(job)
         if job.withdrawn or not (job.id or job.began_at):
             self._end(job, None)
         elif job.began_at and job.unfinished and _OUT_OF_MEMORY.search(f"{state} {log}"):
             if task := self._tasks.get(job.unfinished[0]):
                 record = sample_record(task.key, task.seed, job.attempt) | {"job": job.name}
-                problem = overran_memory(self._conditions.memory)
+                problem = overran_memory(self._settings.memory)
                 self._book.write(record | {"problem": problem, "log": log})
             self._end(job, None)
         else:
@@ -129,7 +129,9 @@ class ClusterExecutor:
             wasted = job.time_limit - job.seconds if state == "TIMEOUT" and job.began_at else 0
             self._end(job, fault, wasted)
 
-    def _end(self, job: Job, fault: str | None, wasted: float = 0, refused: bool = False) -> None:
+    def _end(
+        self, job: ClusterJob, fault: str | None, wasted: float = 0, refused: bool = False
+    ) -> None:
         """Hand back what the job did not finish. A fault counts against the sample it was on."""
         back = [self._tasks[seed] for seed in job.unfinished if seed in self._tasks]
         lost = [task.seed for task in back[:1] if fault and not job.withdrawn]
@@ -169,13 +171,13 @@ class ClusterExecutor:
         return self._scheduler.has_room(self, len(self._book.open))
 
     def _offer_all(self) -> None:
-        finished, attempt = self._book.finished, self._conditions.attempt
+        finished, attempt = self._book.finished, self._settings.attempt
         self._waiting = deque(t for t in self._waiting if (attempt, t.seed) not in finished)
         began = [job.began_at for job in self._book.open.values() if job.began_at]
         packer = Packer(
             self._platform,
             self._scheduler.time_limit(),
-            self._conditions.time_limit,
+            self._settings.time_limit,
             self._book.seconds,
             at_least=time.time() - min(began, default=time.time()),
         )
@@ -189,18 +191,18 @@ class ClusterExecutor:
     def _offer(self, pack: Pack) -> None:
         name = f"bw-{os.urandom(6).hex()}"
         order, script = self._folder / f"{name}.json", self._folder / f"{name}.sh"
-        write_order(order, name, pack, self._conditions, self._journal)
+        write_order(order, name, pack, self._settings, self._journal)
         command = [*ship_worker(self._cache), str(order)]
         self._scheduler.submitter.write_script(script, command, pack.time_limit)
         # Named in the journal first: whatever happens next, the job can be looked up.
         seeds = [task.seed for task in pack.tasks]
-        about = {"seeds": seeds, "attempt": self._conditions.attempt, "at": time.time()}
+        about = {"seeds": seeds, "attempt": self._settings.attempt, "at": time.time()}
         about["cluster"] = self._scheduler.destination
         self._book.write({"kind": "job", "job": name, "time_limit": pack.time_limit} | about)
         job = self._book.open[name]
         self._scheduler.follow(name, None, job.cluster)
         try:
-            answer = self._scheduler.submit(name, script, self._conditions, self._book.faulty_nodes)
+            answer = self._scheduler.submit(name, script, self._settings, self._book.faulty_nodes)
         except PlatformError as refusal:
             self._end(job, None, refused=True)
             raise self._with_faulty_nodes(str(refusal)) from None
@@ -209,16 +211,16 @@ class ClusterExecutor:
         elif answer.refused:
             self._end(job, None, refused=True)
 
-    def _note_id(self, job: Job, job_id: str, cluster: Cluster | None = None) -> None:
+    def _note_id(self, job: ClusterJob, job_id: str, cluster: Cluster | None = None) -> None:
         self._scheduler.follow(job.name, job_id, cluster or job.cluster)
         self._book.write({"kind": "job_id", "job": job.name, "id": job_id, "cluster": cluster})
 
-    def _log(self, job: Job) -> str:
+    def _log(self, job: ClusterJob) -> str:
         with suppress(OSError), (self._folder / f"{job.id}.out").open("rb") as log:
             return tail(log)
         return ""
 
-    def _tidy(self, job: Job, keep_log: bool) -> None:
+    def _tidy(self, job: ClusterJob, keep_log: bool) -> None:
         """Sites limit the number of files."""
         names = [f"{job.name}.json", f"{job.name}.sh", f"{job.id}.nodefile"]
         for name in names if keep_log else [*names, f"{job.id}.out"]:

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from benchwarden.execution.cluster.commands import Cluster
-from benchwarden.execution.journal import JournalReader, JournalWriter, Record
+from benchwarden.execution.worker.journal import JournalReader, JournalWriter, Record
 
 
 @dataclass
-class Job:
+class ClusterJob:
     name: str
     seeds: list[int]
     """Its samples, in the order in which it runs them."""
@@ -54,8 +54,8 @@ class JobBook:
     """A job is open from before it is submitted until a driver has written its end."""
 
     def __init__(self, folder: Path, role: str = "*"):
-        self.open: dict[str, Job] = {}
-        self.given_up: dict[str, Job] = {}
+        self.open: dict[str, ClusterJob] = {}
+        self.given_up: dict[str, ClusterJob] = {}
         """Jobs that were closed without a word from their worker."""
         self.finished: set[tuple[int, int]] = set()
         """The attempt and seed of each sample that has an outcome."""
@@ -79,12 +79,12 @@ class JobBook:
         for record in self._reader.read_new():
             self._read(record, self.open.get(record.get("job", "")))
 
-    def _read(self, record: Record, job: Job | None) -> None:
+    def _read(self, record: Record, job: ClusterJob | None) -> None:
         match record["kind"]:
             case "job":
                 name, seeds, attempt = record["job"], record["seeds"], record["attempt"]
                 about = (record["at"], record["time_limit"], _cluster_in(record))
-                self.open[name] = Job(name, seeds, attempt, *about)
+                self.open[name] = ClusterJob(name, seeds, attempt, *about)
             case "sample":
                 self._read_sample(record, job)
             case "job_end" if job:
@@ -97,7 +97,7 @@ class JobBook:
             case _ if job:
                 job.update(record)
 
-    def _read_end(self, record: Record, job: Job) -> None:
+    def _read_end(self, record: Record, job: ClusterJob) -> None:
         del self.open[job.name]
         self.losses.update(record["lost"])
         if not (record["done"] or record.get("refused")):
@@ -105,7 +105,7 @@ class JobBook:
         if record["faulty_node"]:
             self.faulty_nodes[record["faulty_node"]] = record["fault"]
 
-    def _read_sample(self, record: Record, job: Job | None) -> None:
+    def _read_sample(self, record: Record, job: ClusterJob | None) -> None:
         self.finished.add((record["attempt"], record["seed"]))
         _, variant, target, *_ = record["key"]
         self.seconds.setdefault((variant, target), []).append(record["seconds"])

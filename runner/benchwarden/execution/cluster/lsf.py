@@ -9,7 +9,7 @@ from benchwarden.definitions.project import Platform
 from benchwarden.execution.cluster import options
 from benchwarden.execution.cluster.dialect import Ask, JobStatus, json_in, megabytes
 from benchwarden.execution.cluster.options import Option
-from benchwarden.execution.tasks import Conditions
+from benchwarden.execution.worker.tasks import TaskSettings
 
 _OBJECTIONS = {
     r"-J.*": options.NAMES,
@@ -58,7 +58,7 @@ class Lsf:
         """A job that is forwarded to another cluster stays in this one's list."""
         return None, queue
 
-    def flags(self, name: str, needs: Conditions, avoid: Collection[str] = ()) -> list[str]:
+    def flags(self, name: str, needs: TaskSettings, avoid: Collection[str] = ()) -> list[str]:
         flags = ["-J", name, "-rn", "-n", str(needs.cpus * needs.ranks), "-R", "span[hosts=1]"]
         flags += ["-gpu", f"num={needs.gpus}"] if needs.gpus else []
         return flags + (["-M", f"{megabytes(needs.memory)}MB"] if needs.memory else [])

@@ -7,7 +7,7 @@ from benchwarden.definitions.project import Platform
 from benchwarden.execution.cluster import options
 from benchwarden.execution.cluster.dialect import Ask, JobStatus, json_in, megabytes
 from benchwarden.execution.cluster.options import Option, last_value
-from benchwarden.execution.tasks import Conditions
+from benchwarden.execution.worker.tasks import TaskSettings
 
 _OBJECTIONS = {
     "-N": options.NAMES,
@@ -57,7 +57,7 @@ class Pbs:
         name, _, server = (last_value(options, "-q") or queue or "").partition("@")
         return server or None, name or None
 
-    def flags(self, name: str, needs: Conditions, avoid: Collection[str] = ()) -> list[str]:
+    def flags(self, name: str, needs: TaskSettings, avoid: Collection[str] = ()) -> list[str]:
         select = f"select=1:ncpus={needs.cpus * needs.ranks}:mpiprocs={needs.ranks}"
         select += f":ngpus={needs.gpus}" if needs.gpus else ""
         select += f":mem={megabytes(needs.memory)}mb" if needs.memory else ""

@@ -20,12 +20,12 @@ from benchwarden.execution.cluster.commands import (
     submit_variables,
 )
 from benchwarden.execution.cluster.dialect import Ask, Dialect, JobStatus
+from benchwarden.execution.cluster.job_script import Submitter
 from benchwarden.execution.cluster.lsf import Lsf
 from benchwarden.execution.cluster.options import STRAY, words_of
 from benchwarden.execution.cluster.pbs import Pbs
 from benchwarden.execution.cluster.slurm import Slurm
-from benchwarden.execution.cluster.submitting import Submitter
-from benchwarden.execution.tasks import Conditions
+from benchwarden.execution.worker.tasks import TaskSettings
 
 DIALECTS: dict[ExecutorName, Dialect] = {"slurm": Slurm(), "pbs": Pbs(), "lsf": Lsf()}
 
@@ -170,7 +170,9 @@ class Scheduler:
             self._next_query = time.monotonic() + self.platform.poll
         return self._queue
 
-    def submit(self, name: str, script: Path, needs: Conditions, avoid: Collection[str]) -> Answer:
+    def submit(
+        self, name: str, script: Path, needs: TaskSettings, avoid: Collection[str]
+    ) -> Answer:
         command = self.submitter.submit_command(script, self.dialect.flags(name, needs, avoid))
         for _ in range(_REFUSALS):
             self._confirm_claim()

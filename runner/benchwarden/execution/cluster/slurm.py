@@ -9,7 +9,7 @@ from benchwarden.definitions.project import Platform
 from benchwarden.execution.cluster import options
 from benchwarden.execution.cluster.dialect import Ask, JobStatus, megabytes
 from benchwarden.execution.cluster.options import Option, last_value
-from benchwarden.execution.tasks import Conditions
+from benchwarden.execution.worker.tasks import TaskSettings
 
 # Any other state, known today or not, means that the job may yet run.
 _FINAL = {
@@ -79,7 +79,7 @@ class Slurm:
         queue = last_value(options, "-p") or queue or env.get("SBATCH_PARTITION")
         return last_value(options, "-M") or usual, queue
 
-    def flags(self, name: str, needs: Conditions, avoid: Collection[str] = ()) -> list[str]:
+    def flags(self, name: str, needs: TaskSettings, avoid: Collection[str] = ()) -> list[str]:
         # A requeued job would start its list again, and repeat finished samples.
         flags = ["--parsable", "--no-requeue", f"--job-name={name}", f"--ntasks={needs.ranks}"]
         flags.append(f"--cpus-per-task={needs.cpus}")

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from benchwarden.errors import UserError
 from benchwarden.execution.custom_measure.process import Failure, MeasureProcess, ProcessEnded
-from benchwarden.execution.variables import Variables
+from benchwarden.execution.worker.variables import Variables
 from benchwarden.science.frame import Frame, Undefined
 from benchwarden.science.measures.custom_measure import MeasureCrashed, MeasureOutcome
 from benchwarden.science.measures.options import OptionError

@@ -10,8 +10,8 @@ from typing import Literal
 
 from pydantic import BaseModel, FiniteFloat, ValidationError
 
-from benchwarden.execution.posix import describe_status, shell
-from benchwarden.execution.variables import Variables
+from benchwarden.execution.worker.posix import describe_status, shell
+from benchwarden.execution.worker.variables import Variables
 from benchwarden.words import printable
 
 # Standard output becomes descriptor 3, which is the channel, and prints go to standard error.
@@ -26,8 +26,8 @@ channel = socket.socket(fileno=3).makefile("rwb")
 sys.path[:], variables = pickle.load(channel)
 os.environ.clear()
 os.environ.update(variables)
-from benchwarden.execution.custom_measure.worker import Worker
-Worker(channel).serve()
+from benchwarden.execution.custom_measure.server import MeasureServer
+MeasureServer(channel).serve()
 """
 _LONGEST_REPLY = 2**27
 _LONGEST_LINE = 2**20

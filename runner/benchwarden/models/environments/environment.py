@@ -13,8 +13,8 @@ from pathlib import Path
 
 from benchwarden.errors import PlatformError
 from benchwarden.execution.cache import Entry
-from benchwarden.execution.posix import describe_status
 from benchwarden.execution.source import Snapshot, checksums, digest
+from benchwarden.execution.worker.posix import describe_status
 from benchwarden.models.checks import Fault, quoted
 from benchwarden.models.environments import command_shims
 from benchwarden.models.environments.confinement import confine

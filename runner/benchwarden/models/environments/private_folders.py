@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from benchwarden.execution.disk import remove
+from benchwarden.execution.worker.disk import remove
 
 _SETTINGS = (
     *(".pip/pip.conf", ".config/pip/pip.conf", "Library/Application Support/pip/pip.conf"),

@@ -3,8 +3,8 @@
 import os
 import re
 
-from benchwarden.execution.masking import Secrets
-from benchwarden.execution.variables import Variables, isolated
+from benchwarden.execution.worker.secrets import Secrets
+from benchwarden.execution.worker.variables import Variables, isolated
 from benchwarden.models.environments.private_folders import user_settings
 from benchwarden.models.request import LoadedRequest
 

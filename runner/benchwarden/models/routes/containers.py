@@ -13,8 +13,8 @@ from typing import Protocol, get_args
 
 from benchwarden.definitions.model.checks import Engine
 from benchwarden.errors import PlatformError
-from benchwarden.execution.disk import tail
-from benchwarden.execution.posix import ProcessTree
+from benchwarden.execution.worker.disk import tail
+from benchwarden.execution.worker.posix import ProcessTree
 from benchwarden.models.masking import current_secrets
 from benchwarden.models.process import CallResult, call
 from benchwarden.models.request import LoadedRequest

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from benchwarden.errors import PlatformError
 from benchwarden.execution.cache import Entry
-from benchwarden.execution.journal import JournalReader, Record
-from benchwarden.execution.tasks import SampleKey
+from benchwarden.execution.worker.journal import JournalReader, Record
+from benchwarden.execution.worker.tasks import SampleKey
 from benchwarden.pipeline.comparing.reuse import can_stand_in
 from benchwarden.pipeline.driving.lane import Lane
 from benchwarden.pipeline.driving.workspace import Workspace

@@ -7,7 +7,7 @@ from collections.abc import Callable, Generator, Sequence
 from dataclasses import replace
 
 from benchwarden.definitions.definition import Definition
-from benchwarden.execution.code_files import is_program
+from benchwarden.execution.worker.code_files import is_program
 from benchwarden.pipeline.comparing.bench import Bench
 from benchwarden.pipeline.comparing.sides import LedgerSide
 from benchwarden.pipeline.comparing.staged import Names, compare_in_stages

@@ -4,7 +4,7 @@ from collections.abc import Collection, Generator
 
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.metrics import underlying
-from benchwarden.execution.tasks import SampleKey
+from benchwarden.execution.worker.tasks import SampleKey
 from benchwarden.pipeline.comparing.staged import CannotRun
 from benchwarden.pipeline.comparing.target_rows import metrics_used
 from benchwarden.pipeline.driving.lane import Lane

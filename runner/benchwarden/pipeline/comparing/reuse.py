@@ -10,7 +10,7 @@ from collections.abc import Generator, Sequence
 from typing import TypeVar
 
 from benchwarden.definitions.definition import Definition
-from benchwarden.execution.tasks import SampleKey
+from benchwarden.execution.worker.tasks import SampleKey
 from benchwarden.pipeline.comparing.rerun import Cells, JudgedColumns, rerun
 from benchwarden.pipeline.driving.lane import Lane
 from benchwarden.pipeline.planners.sampling import is_sampled_by_count

@@ -6,7 +6,7 @@ from enum import Enum
 from functools import partial
 
 from benchwarden.definitions.definition import Definition
-from benchwarden.execution.code_files import is_program
+from benchwarden.execution.worker.code_files import is_program
 from benchwarden.pipeline.comparing import rejudging
 from benchwarden.pipeline.comparing.bases import StoredBase
 from benchwarden.pipeline.comparing.bench import Bench

@@ -11,10 +11,10 @@ from pathlib import Path
 
 from benchwarden.definitions.command import parse_command
 from benchwarden.errors import PlatformError
-from benchwarden.execution.code_files import is_code, is_program
 from benchwarden.execution.environments import find_python
 from benchwarden.execution.git import git
 from benchwarden.execution.source import Snapshot
+from benchwarden.execution.worker.code_files import is_code, is_program
 from benchwarden.pipeline.comparing.named_files import (
     NamedFiles,
     is_script,

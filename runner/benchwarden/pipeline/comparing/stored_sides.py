@@ -12,7 +12,7 @@ from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.metrics import Metric, underlying
 from benchwarden.definitions.scripts import Stage
 from benchwarden.errors import UserError
-from benchwarden.execution.tasks import SampleKey
+from benchwarden.execution.worker.tasks import SampleKey
 from benchwarden.pipeline.comparing.sides import PRINTED
 from benchwarden.pipeline.records.batches import Batches, Number
 from benchwarden.pipeline.records.batches_file import read_batches

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.metrics import Metric, underlying
-from benchwarden.execution.tasks import SampleKey
+from benchwarden.execution.worker.tasks import SampleKey
 from benchwarden.pipeline.records.rows import NotFinite, Part, Rows
 from benchwarden.science.frame import Arrays, Numbers
 from benchwarden.science.measures.measure import Measure

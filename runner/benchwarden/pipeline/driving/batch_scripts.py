@@ -10,9 +10,9 @@ from pathlib import Path
 
 from benchwarden.definitions.scripts import Stage
 from benchwarden.errors import UserError
-from benchwarden.execution.disk import remove
-from benchwarden.execution.journal import Record
 from benchwarden.execution.steps import StepFailed
+from benchwarden.execution.worker.disk import remove
+from benchwarden.execution.worker.journal import Record
 from benchwarden.pipeline.driving import scripting
 from benchwarden.pipeline.driving.seeds import LARGEST_SEED
 from benchwarden.pipeline.driving.vetting import vet

@@ -14,12 +14,12 @@ from benchwarden.errors import PlatformError
 from benchwarden.execution.cache import Entry
 from benchwarden.execution.cluster.executor import ClusterExecutor
 from benchwarden.execution.cluster.scheduler import Scheduler
-from benchwarden.execution.disk import remove
-from benchwarden.execution.journal import JournalReader
-from benchwarden.execution.posix import shell
 from benchwarden.execution.source import Snapshot, WorkingTree, digest
 from benchwarden.execution.steps import StepFailed
-from benchwarden.execution.tasks import Conditions, SampleKey, Task
+from benchwarden.execution.worker.disk import remove
+from benchwarden.execution.worker.journal import JournalReader
+from benchwarden.execution.worker.posix import shell
+from benchwarden.execution.worker.tasks import SampleKey, Task, TaskSettings
 from benchwarden.pipeline.driving.scripting import run_script
 from benchwarden.pipeline.driving.workspace import Workspace
 from benchwarden.pipeline.records.ledger import Ledger, Origin
@@ -157,9 +157,9 @@ def _build_in_job(
     # The job masks its own log, since the leg that reads it may have other secrets or none.
     task = Task(SampleKey("", "", "the build", 1, 1), 1, whole, "", None, str(log))
     variables = replace(workspace.variables, usual=workspace.downloads | workspace.variables.usual)
-    conditions = Conditions(variables, needs.cpus, 1, needs.gpus, needs.memory, needs.time, [], 1)
+    settings = TaskSettings(variables, needs.cpus, 1, needs.gpus, needs.memory, needs.time, [], 1)
     executor = ClusterExecutor(journal, scheduler, workspace.run.cache)
-    executor.submit([task], conditions)
+    executor.submit([task], settings)
     try:
         while executor.poll(0):
             yield scheduler.rest

@@ -9,7 +9,7 @@ from benchwarden.definitions.metrics import Metric, metric_error
 from benchwarden.definitions.project import Project
 from benchwarden.errors import PlatformError, UserError
 from benchwarden.execution.custom_measure.client import Processes, RemoteMeasure
-from benchwarden.execution.variables import thread_counts
+from benchwarden.execution.worker.variables import thread_counts
 from benchwarden.pipeline.runs.settings import sample_variables
 from benchwarden.science.measures.measure import bind_file
 

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from benchwarden.errors import PlatformError
+from benchwarden.execution.backend import Executor
 from benchwarden.execution.cache import Entry
-from benchwarden.execution.executor import Executor
 from benchwarden.pipeline.driving.workspace import Workspace
 from benchwarden.pipeline.judging.verdict import Verdict
 from benchwarden.pipeline.records.ledger import Ledger

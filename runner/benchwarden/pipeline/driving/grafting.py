@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
-from benchwarden.execution.disk import remove
 from benchwarden.execution.git_history import hide_edits
 from benchwarden.execution.source import Snapshot, copy_files, digest
+from benchwarden.execution.worker.disk import remove
 from benchwarden.pipeline.driving.other_commit import OtherCommit, files_at, place_of
 from benchwarden.pipeline.driving.workspace import Workspace
 

@@ -7,13 +7,13 @@ from dataclasses import replace
 
 from benchwarden.definitions.definition import Definition
 from benchwarden.errors import PlatformError
+from benchwarden.execution.backend import Executor
 from benchwarden.execution.cluster.executor import ClusterExecutor
-from benchwarden.execution.executor import Executor
-from benchwarden.execution.journal import Record
 from benchwarden.execution.local import LocalPool
 from benchwarden.execution.source import WorkingTree
 from benchwarden.execution.steps import StepFailed
-from benchwarden.execution.tasks import SampleKey
+from benchwarden.execution.worker.journal import Record
+from benchwarden.execution.worker.tasks import SampleKey
 from benchwarden.pipeline.driving.batch_scripts import run_on_batch, work_before_samples
 from benchwarden.pipeline.driving.budget import Budget
 from benchwarden.pipeline.driving.building import Waiting
@@ -226,7 +226,7 @@ class Lane:
             return
         tasks = (workspace.task(key, ledger.planned[key]) for key in ledger.pending())
         self._progress.samples(self._name, all_counts(self._of_test))
-        self._executor.submit(tasks, workspace.conditions(ledger.attempt))
+        self._executor.submit(tasks, workspace.task_settings(ledger.attempt))
         succeeded = ledger.counts.done
         # Look closely until the command has worked once.
         while self._executor.poll(0.25 if ledger.counts.done > succeeded else 0.02):

@@ -11,10 +11,10 @@ from typing import Any
 import benchwarden.script
 from benchwarden.definitions.scripts import Script, Stage
 from benchwarden.errors import PlatformError, UserError, writing
-from benchwarden.execution.disk import remove
-from benchwarden.execution.journal import Record
-from benchwarden.execution.masking import Secrets
 from benchwarden.execution.steps import StepFailed
+from benchwarden.execution.worker.disk import remove
+from benchwarden.execution.worker.journal import Record
+from benchwarden.execution.worker.secrets import Secrets
 from benchwarden.pipeline.driving.vetting import vet
 from benchwarden.pipeline.driving.workspace import Workspace
 from benchwarden.pipeline.records.holdings import Sample, finished_samples, of_draw

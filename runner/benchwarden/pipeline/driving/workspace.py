@@ -11,12 +11,19 @@ from pydantic import BaseModel, ValidationError
 from benchwarden.definitions.command import Parameters, parse_command
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.workflows import old_outputs
-from benchwarden.execution.code_files import is_program
-from benchwarden.execution.masking import Secrets
 from benchwarden.execution.source import WorkingTree, moved
-from benchwarden.execution.steps import Steps
-from benchwarden.execution.tasks import COPY, OUTPUT, Conditions, Repository, SampleKey, Task
-from benchwarden.execution.variables import thread_counts
+from benchwarden.execution.steps import StepRunner
+from benchwarden.execution.worker.code_files import is_program
+from benchwarden.execution.worker.secrets import Secrets
+from benchwarden.execution.worker.tasks import (
+    COPY,
+    OUTPUT,
+    BuiltCode,
+    SampleKey,
+    Task,
+    TaskSettings,
+)
+from benchwarden.execution.worker.variables import thread_counts
 from benchwarden.pipeline.records.ledger import Planned
 from benchwarden.pipeline.runs.fingerprints import take_fingerprint
 from benchwarden.pipeline.runs.folder import folder_name
@@ -52,7 +59,7 @@ class Workspace:
         """Files that a plan adds to the result, such as a calibration's cutoffs."""
         self.data = run.data[test.name]
         self.variables = run.variables(test)
-        self.steps = Steps(self.logs, run.folder.mark, self.variables)
+        self.steps = StepRunner(self.logs, run.folder.mark, self.variables)
         self.env: dict[str, str] = {}
         """The variables as they come out on this machine; empty until the test is prepared."""
         self.test = self.as_defined = test.moved(
@@ -95,9 +102,9 @@ class Workspace:
         self.use(prepared)
         write_whole(self.folder / "prepared.json", prepared.model_dump_json())
 
-    def conditions(self, attempt: int) -> Conditions:
+    def task_settings(self, attempt: int) -> TaskSettings:
         needs = self.test.keys.resources
-        return Conditions(
+        return TaskSettings(
             variables=replace(self.variables, own=thread_counts(needs.cpus) | self.variables.own),
             cpus=needs.cpus,
             ranks=needs.ranks,
@@ -174,7 +181,7 @@ class Workspace:
             "test": f"{copy}/{folder.relative_to(root)}" if is_inside else str(folder),
         }
 
-    def _repository(self) -> Repository | None:
+    def _repository(self) -> BuiltCode | None:
         """None if the samples have no way to it."""
         source, keys = self.run.source, self.test.keys
         is_copied = keys.workdir == "source"
@@ -186,7 +193,7 @@ class Workspace:
         unwatched += source.unwatched if isinstance(source, WorkingTree) else []
         # Ranks on other nodes do not see this node's scratch folder.
         is_spread = self.run.scheduler and keys.resources.ranks > 1
-        return Repository(
+        return BuiltCode(
             tree=str(tree),
             project=project,
             is_working_tree=isinstance(source, WorkingTree),

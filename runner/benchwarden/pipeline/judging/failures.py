@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from benchwarden.definitions.definition import Definition
 from benchwarden.errors import PlatformError
-from benchwarden.execution.posix import describe_status
-from benchwarden.execution.tasks import SampleKey
+from benchwarden.execution.worker.posix import describe_status
+from benchwarden.execution.worker.tasks import SampleKey
 from benchwarden.pipeline.judging.verdict import Verdict
 from benchwarden.pipeline.records.ledger import Ledger
 from benchwarden.result.state import State

@@ -10,7 +10,7 @@ from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.metrics import Metric
 from benchwarden.definitions.scripts import Stage
 from benchwarden.errors import UserError
-from benchwarden.execution.tasks import SampleKey
+from benchwarden.execution.worker.tasks import SampleKey
 from benchwarden.pipeline.judging.metric_units import MetricUnits, MixedUnits, as_one
 from benchwarden.pipeline.records.batches import Batches, Batching, Number
 from benchwarden.pipeline.records.holdings import Holdings

@@ -9,7 +9,7 @@ import numpy as np
 
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.metrics import Metric
-from benchwarden.execution.tasks import SampleKey
+from benchwarden.execution.worker.tasks import SampleKey
 from benchwarden.pipeline.judging.measuring import Measurer, Reading
 from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.pipeline.records.rows import NotFinite, Part, Rows

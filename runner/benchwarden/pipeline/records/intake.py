@@ -6,8 +6,8 @@ from benchwarden.definitions.command import parse_command
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.metrics import Metric, underlying
 from benchwarden.errors import UserError
-from benchwarden.execution.journal import Record
-from benchwarden.execution.tasks import SampleKey
+from benchwarden.execution.worker.journal import Record
+from benchwarden.execution.worker.tasks import SampleKey
 from benchwarden.pipeline.records.rows import Part, Rows
 from benchwarden.tables.limits import MAX_COLUMNS
 from benchwarden.tables.read import parse_table

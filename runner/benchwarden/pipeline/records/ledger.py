@@ -7,8 +7,8 @@ from sys import intern
 from typing import Any, NamedTuple, TypeVar
 
 from benchwarden.definitions.definition import Definition
-from benchwarden.execution.journal import JournalReader, JournalWriter, Record
-from benchwarden.execution.tasks import SampleKey
+from benchwarden.execution.worker.journal import JournalReader, JournalWriter, Record
+from benchwarden.execution.worker.tasks import SampleKey
 from benchwarden.pipeline.records.intake import Intake, Outcome
 from benchwarden.pipeline.records.requests import REQUEST, Request
 from benchwarden.result.model import SampleCounts

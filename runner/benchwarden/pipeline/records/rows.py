@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from benchwarden.definitions.command import Parameters, as_text
 from benchwarden.definitions.metrics import Derived, Metric
 from benchwarden.errors import UserError
-from benchwarden.execution.tasks import SampleKey
+from benchwarden.execution.worker.tasks import SampleKey
 from benchwarden.science.frame import Numbers
 from benchwarden.science.resampling.units import Units
 from benchwarden.tables.numbers import parse_number

@@ -12,7 +12,7 @@ from benchwarden.definitions.project import Project
 from benchwarden.errors import UserError
 from benchwarden.execution.git import find_commit
 from benchwarden.execution.source import Source, WorkingTree, checksums
-from benchwarden.execution.tasks import SampleKey
+from benchwarden.execution.worker.tasks import SampleKey
 from benchwarden.pipeline.driving.lane import Work
 from benchwarden.pipeline.driving.lanes import Lanes
 from benchwarden.pipeline.driving.seeds import Seeds

@@ -9,7 +9,7 @@ from benchwarden.errors import PlatformError
 from benchwarden.execution.cache import Entry
 from benchwarden.execution.cluster.jobs import JobBook
 from benchwarden.execution.cluster.scheduler import Scheduler, installed_executor
-from benchwarden.execution.posix import kill_leftovers
+from benchwarden.execution.worker.posix import kill_leftovers
 from benchwarden.pipeline.runs.folder import DamagedRun, RunFolder
 
 _DRIVER_SECONDS = 90

@@ -19,11 +19,11 @@ from benchwarden.definitions.command import as_text
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.file_names import ACCEPTED_FILE, is_cutoffs
 from benchwarden.errors import PlatformError
-from benchwarden.execution.code_files import is_code
-from benchwarden.execution.masking import Secrets, may_name_a_secret
 from benchwarden.execution.programs import packages_of, programs_in
 from benchwarden.execution.source import WorkingTree, checksum
-from benchwarden.execution.variables import shaping_variables
+from benchwarden.execution.worker.code_files import is_code
+from benchwarden.execution.worker.secrets import Secrets, may_name_a_secret
+from benchwarden.execution.worker.variables import shaping_variables
 from benchwarden.pipeline.runs.settings import RunContext
 from benchwarden.result.capture import setup_checksum
 from benchwarden.result.fingerprint import (

@@ -13,10 +13,10 @@ from typing import Any
 from benchwarden.definitions.project import ExecutorName
 from benchwarden.errors import BenchwardenError, PlatformError, UserError, too_new
 from benchwarden.execution.cache import KEY
-from benchwarden.execution.disk import remove
 from benchwarden.execution.lock import Lock
-from benchwarden.execution.posix import interrupt_self, kill_leftovers
 from benchwarden.execution.source import digest
+from benchwarden.execution.worker.disk import remove
+from benchwarden.execution.worker.posix import interrupt_self, kill_leftovers
 from benchwarden.result.state import State
 from benchwarden.result.store import write_whole
 from benchwarden.words import listing

@@ -10,9 +10,9 @@ from pathlib import Path
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.workflows import runs_workflow, works_in_source
 from benchwarden.errors import PlatformError, UserError
-from benchwarden.execution.disk import remove
 from benchwarden.execution.snapshots import snapshot_of
 from benchwarden.execution.source import Snapshot, WorkingTree, digest, is_compiled
+from benchwarden.execution.worker.disk import remove
 from benchwarden.pipeline.runs.leftovers import leftovers
 from benchwarden.pipeline.runs.settings import RunContext
 from benchwarden.result.store import write_whole

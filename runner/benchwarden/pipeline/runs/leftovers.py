@@ -5,8 +5,8 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
-from benchwarden.execution.code_files import is_program
 from benchwarden.execution.source import WorkingTree, digest
+from benchwarden.execution.worker.code_files import is_program
 from benchwarden.pipeline.runs.settings import RunContext
 from benchwarden.result.store import write_whole
 

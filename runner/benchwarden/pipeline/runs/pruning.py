@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchwarden.errors import PlatformError
 from benchwarden.execution.cache import KEY, KINDS, Entry
-from benchwarden.execution.disk import remove
+from benchwarden.execution.worker.disk import remove
 from benchwarden.pipeline.runs.cancelling import may_have_jobs
 from benchwarden.pipeline.runs.folder import RunFolder
 

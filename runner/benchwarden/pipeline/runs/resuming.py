@@ -9,8 +9,8 @@ from pydantic import BaseModel, ValidationError
 
 from benchwarden.definitions.definition import Definition
 from benchwarden.errors import PlatformError
-from benchwarden.execution.disk import remove
 from benchwarden.execution.source import WorkingTree
+from benchwarden.execution.worker.disk import remove
 from benchwarden.pipeline.records.ledger import Ledger
 from benchwarden.pipeline.runs.cancelling import cancel_jobs
 from benchwarden.pipeline.runs.fingerprints import take_fingerprint, untracked_files

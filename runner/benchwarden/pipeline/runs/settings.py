@@ -7,9 +7,9 @@ from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.project import ExecutorName, Platform, Project
 from benchwarden.execution.cache import Cache
 from benchwarden.execution.cluster.scheduler import Scheduler
-from benchwarden.execution.posix import usable_cpus
 from benchwarden.execution.source import Snapshot, WorkingTree
-from benchwarden.execution.variables import Variables
+from benchwarden.execution.worker.posix import usable_cpus
+from benchwarden.execution.worker.variables import Variables
 from benchwarden.pipeline.runs.folder import RunFolder
 from benchwarden.result.concluding import Workflow
 from benchwarden.result.model import RunInfo

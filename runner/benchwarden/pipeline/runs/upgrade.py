@@ -5,7 +5,7 @@ from typing import Any
 
 from benchwarden.definitions.definition import Definition
 from benchwarden.execution.source import digest
-from benchwarden.execution.variables import toolchain_variables
+from benchwarden.execution.worker.variables import toolchain_variables
 from benchwarden.pipeline.runs.fingerprints import SETUP, build_items, code_items, file_items
 from benchwarden.pipeline.runs.settings import RunContext
 from benchwarden.result.capture import Capture

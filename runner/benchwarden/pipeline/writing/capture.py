@@ -13,8 +13,8 @@ from pathlib import Path
 from benchwarden.definitions.catalog import is_test_file
 from benchwarden.definitions.file_names import OBSERVERS_FILE
 from benchwarden.errors import UserError
-from benchwarden.execution.disk import remove
 from benchwarden.execution.source import checksum, copy_files
+from benchwarden.execution.worker.disk import remove
 from benchwarden.pipeline.driving.workspace import Workspace
 from benchwarden.pipeline.records.batches_file import write_batches
 from benchwarden.pipeline.records.holdings import Sample, added_samples, finished_samples

@@ -12,8 +12,8 @@ from itertools import count
 from pathlib import Path
 
 from benchwarden.errors import UserError, not_ours
-from benchwarden.execution.disk import remove
 from benchwarden.execution.source import checksum
+from benchwarden.execution.worker.disk import remove
 from benchwarden.result.model import Result
 from benchwarden.result.store import (
     CAPTURE_FOLDER,

@@ -1,4 +1,4 @@
-"""What a cluster job runs: the samples of a job file, one by one. Standard library only."""
+"""What a cluster job runs: the samples of a job file, one by one."""
 
 from __future__ import annotations
 
@@ -10,15 +10,15 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from benchwarden.errors import PlatformError
-from benchwarden.execution.disk import remove, scratch_folder
-from benchwarden.execution.journal import JournalWriter, Record
 from benchwarden.execution.launcher import Launcher
-from benchwarden.execution.posix import interrupts_as_one
-from benchwarden.execution.source_watch import SourceWatch
-from benchwarden.execution.tasks import Conditions, Repository, SampleKey, Task
-from benchwarden.execution.variables import Variables
-from benchwarden.execution.watchdog import Watchdog
-from benchwarden.execution.worker import Worker, file_outcome
+from benchwarden.execution.worker.disk import remove, scratch_folder
+from benchwarden.execution.worker.journal import JournalWriter, Record
+from benchwarden.execution.worker.posix import interrupts_as_one
+from benchwarden.execution.worker.sample import Worker, file_outcome
+from benchwarden.execution.worker.source_watch import SourceWatch
+from benchwarden.execution.worker.tasks import BuiltCode, SampleKey, Task, TaskSettings
+from benchwarden.execution.worker.variables import Variables
+from benchwarden.execution.worker.watchdog import Watchdog
 
 _CHECKPOINT_SECONDS = 20
 _SIGNAL_SECONDS = 1
@@ -60,10 +60,10 @@ def _work(job: Record, journal: JournalWriter) -> str | None:
 
 def _run_samples(job: Record, journal: JournalWriter) -> None:
     last_start = time.monotonic() + job["start_within"]
-    stored = job["conditions"]["variables"]
+    stored = job["settings"]["variables"]
     variables = Variables(**stored | {"launcher": Launcher(**stored["launcher"])}).on_this_node()
-    code = job["conditions"]["repository"] and Repository(**job["conditions"]["repository"])
-    conditions = Conditions(**job["conditions"] | {"variables": variables, "repository": code})
+    code = job["settings"]["repository"] and BuiltCode(**job["settings"]["repository"])
+    settings = TaskSettings(**job["settings"] | {"variables": variables, "repository": code})
     env = variables.resolve()
     with ExitStack() as stack:
         scratch = scratch_folder(env.get("TMPDIR"))
@@ -72,7 +72,7 @@ def _run_samples(job: Record, journal: JournalWriter) -> None:
         # A sample that is cut short may have written too.
         stack.callback(watch.check, is_last=True)
         watchdog = Watchdog()
-        worker = stack.enter_context(closing(Worker(scratch / "0", conditions, env, watchdog)))
+        worker = stack.enter_context(closing(Worker(scratch / "0", settings, env, watchdog)))
         stack.callback(watchdog.close, _CHECKPOINT_SECONDS)
         for number, (key, *rest) in enumerate(job["tasks"], 1):
             task = Task(SampleKey(*key), *rest)

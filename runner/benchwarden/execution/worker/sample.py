@@ -1,4 +1,4 @@
-"""Running one sample and saying what came of it. Standard library only."""
+"""Running one sample and saying what came of it."""
 
 from __future__ import annotations
 
@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import IO
 
 from benchwarden.errors import DISK_FULL
-from benchwarden.execution.disk import remove, require_space, tail
-from benchwarden.execution.journal import JournalWriter, Record
-from benchwarden.execution.posix import (
+from benchwarden.execution.worker.disk import remove, require_space, tail
+from benchwarden.execution.worker.journal import JournalWriter, Record
+from benchwarden.execution.worker.posix import (
     Ending,
     ProcessTree,
     describe_status,
@@ -19,9 +19,9 @@ from benchwarden.execution.posix import (
     shell,
     was_killed,
 )
-from benchwarden.execution.private_copy import PrivateCopy
-from benchwarden.execution.tasks import COPY, OUTPUT, Conditions, SampleKey, Task
-from benchwarden.execution.watchdog import Watchdog
+from benchwarden.execution.worker.private_copy import PrivateCopy
+from benchwarden.execution.worker.tasks import COPY, OUTPUT, SampleKey, Task, TaskSettings
+from benchwarden.execution.worker.watchdog import Watchdog
 
 MAX_OUTPUT_BYTES = 256_000_000  # MAX_TABLE_BYTES, which a worker cannot import
 
@@ -46,19 +46,19 @@ class Worker:
     """Runs samples one after another, in a scratch folder that only it uses."""
 
     def __init__(
-        self, scratch: Path, conditions: Conditions, env: Mapping[str, str], dog: Watchdog
+        self, scratch: Path, settings: TaskSettings, env: Mapping[str, str], dog: Watchdog
     ):
-        self._conditions = conditions
+        self._settings = settings
         self._env = env
-        self._launcher = conditions.variables.launcher
-        self._secrets = conditions.variables.secrets(env)
+        self._launcher = settings.variables.launcher
+        self._secrets = settings.variables.secrets(env)
         self._memory_kills = memory_kills()
         self._watchdog = dog
         self._shell = shell("", env)[:-1]
         self._output = scratch / "output.txt"
         self._log = scratch / "log"
         scratch.mkdir()
-        code = conditions.repository
+        code = settings.repository
         self._copy = PrivateCopy(code, scratch) if code and code.is_copied else None
         self._folder = self._copy.project if self._copy else scratch / "sample"
 
@@ -90,8 +90,8 @@ class Worker:
     def _call(self, task: Task, log: IO[bytes]) -> Record:
         started = time.monotonic()
         tree = self._start(task.command, log)
-        ending, overdue = self._watchdog.wait(tree, self._conditions.time_limit)
-        record = sample_record(task.key, task.seed, self._conditions.attempt)
+        ending, overdue = self._watchdog.wait(tree, self._settings.time_limit)
+        record = sample_record(task.key, task.seed, self._settings.attempt)
         record["seconds"] = round(time.monotonic() - started, 4)
         if not overdue and not ending.status:
             return record | self._read_output()
@@ -101,9 +101,9 @@ class Worker:
         return record | {"problem": self._problem(ending, overdue)}
 
     def _problem(self, ending: Ending, overdue: bool) -> str:
-        memory = self._conditions.memory
+        memory = self._settings.memory
         if overdue:
-            return f"it overran its time limit of {self._conditions.time_limit or 0:g} s"
+            return f"it overran its time limit of {self._settings.time_limit or 0:g} s"
         if was_killed(ending.status):
             before, self._memory_kills = self._memory_kills, memory_kills()
             if self._memory_kills > before or (memory and ending.peak_bytes > 0.8 * memory):
@@ -135,8 +135,8 @@ class Worker:
 
     def _keep(self, task: Task) -> None:
         # The repository's own files are no output, and need not be committed.
-        written = self._copy.written() if self._copy and self._conditions.keep else None
-        for pattern in self._conditions.keep:
+        written = self._copy.written() if self._copy and self._settings.keep else None
+        for pattern in self._settings.keep:
             for match in self._folder.glob(pattern):
                 for file in filter(Path.is_file, match.rglob("*") if match.is_dir() else [match]):
                     if written is None or file in written:

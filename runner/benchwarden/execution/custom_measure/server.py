@@ -31,7 +31,7 @@ _LONGEST_MESSAGE = 2**20
 """The driver cuts a message much shorter, after it has masked the secrets in it."""
 
 
-class Worker:
+class MeasureServer:
     def __init__(self, channel: BufferedRWPair):
         self._channel = channel
         self._loaded: dict[int, tuple[str, Function, dict[str, object]]] = {}

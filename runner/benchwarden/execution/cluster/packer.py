@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from benchwarden.definitions.project import Platform
-from benchwarden.execution.tasks import Task
+from benchwarden.execution.worker.tasks import Task
 
 PILOTS = 10
 """Jobs of one sample that go first: they measure, and show a command that always fails."""

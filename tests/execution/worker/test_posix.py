@@ -1,6 +1,6 @@
 import pytest
 
-from benchwarden.execution.posix import memory_kills
+from benchwarden.execution.worker.posix import memory_kills
 
 
 @pytest.mark.parametrize(

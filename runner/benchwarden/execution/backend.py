@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Protocol
 
-from benchwarden.execution.tasks import Conditions, Task
+from benchwarden.execution.worker.tasks import Task, TaskSettings
 
 
 class Executor(Protocol):
@@ -12,7 +12,7 @@ class Executor(Protocol):
     outlives_driver: bool
     """Its tasks go on when a leg ends, and the next leg's `submit` finds them again."""
 
-    def submit(self, tasks: Iterable[Task], conditions: Conditions) -> None:
+    def submit(self, tasks: Iterable[Task], settings: TaskSettings) -> None:
         """Start on the tasks and return at once."""
 
     def poll(self, wait: float) -> bool:

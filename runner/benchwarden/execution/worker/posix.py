@@ -1,4 +1,4 @@
-"""Every call that exists only on Linux and macOS. Standard library only."""
+"""Every call that exists only on Linux and macOS."""
 
 from __future__ import annotations
 

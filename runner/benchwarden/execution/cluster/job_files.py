@@ -7,23 +7,17 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from benchwarden.execution.cache import Cache, Checks
-from benchwarden.execution.cluster.packing import Pack
+from benchwarden.execution.cluster.packer import Pack
 from benchwarden.execution.source import copy_files, digest
-from benchwarden.execution.tasks import Conditions
+from benchwarden.execution.worker.tasks import TaskSettings
 
-WORKER_FILES = (
-    *("__init__.py", "errors.py", "execution/__init__.py", "execution/job.py"),
-    *("execution/journal.py", "execution/posix.py", "execution/variables.py"),
-    *("execution/disk.py", "execution/tasks.py", "execution/watchdog.py", "execution/worker.py"),
-    *("execution/masking.py", "execution/manifest.py", "execution/code_files.py"),
-    *("execution/private_copy.py", "execution/source_watch.py", "execution/launcher.py"),
-)
+_PACKAGE = Path(__file__).parents[2]
 _START = """\
 # Starts the worker with the first Python of 3.9 or later that this node has.
 here=$(dirname "$0")
 for python in "$1" python3 /usr/bin/python3 python3.{9..20}; do
     if "$python" -ISc 'import sys; sys.exit(sys.version_info < (3, 9))' 2>/dev/null; then
-        PYTHONPATH=$here exec "$python" -Ssm benchwarden.execution.job "$2"
+        PYTHONPATH=$here exec "$python" -Ssm benchwarden.execution.worker.job "$2"
     fi
 done
 echo "benchwarden needs Python 3.9 or later on the nodes, and $(hostname) has none." >&2
@@ -31,13 +25,18 @@ exit 1
 """
 
 
+def worker_files() -> list[Path]:
+    """The worker's folder, and what is needed to import it."""
+    around = ("__init__.py", "errors.py", "execution/__init__.py", "execution/launcher.py")
+    return [*map(_PACKAGE.joinpath, around), *sorted(_PACKAGE.glob("execution/worker/**/*.py"))]
+
+
 def ship_worker(cache: Cache) -> list[str]:
     """The command that runs a job file. An upgrade does not reach jobs that are already queued."""
-    package = Path(__file__).parents[2]
-    files = [package / name for name in WORKER_FILES]
+    files = worker_files()
 
     def make(folder: Path) -> None:
-        copy_files(files, package, folder / "benchwarden", links=False)
+        copy_files(files, _PACKAGE, folder / "benchwarden", links=False)
         (folder / "start.sh").write_text(_START)
 
     key = digest([_START, *(file.read_text(encoding="utf-8") for file in files)])
@@ -47,11 +46,11 @@ def ship_worker(cache: Cache) -> list[str]:
     return ["/bin/bash", str(folder / "start.sh"), os.path.realpath(sys.executable)]
 
 
-def write_order(path: Path, name: str, pack: Pack, conditions: Conditions, journal: Path) -> None:
+def write_order(path: Path, name: str, pack: Pack, settings: TaskSettings, journal: Path) -> None:
     order = {
         "name": name,
         "journal": str(journal),
-        "conditions": asdict(conditions),
+        "settings": asdict(settings),
         "start_within": pack.start_within,
         "tasks": pack.tasks,
     }

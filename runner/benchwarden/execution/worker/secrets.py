@@ -1,4 +1,4 @@
-"""Telling which variables hold secrets, and masking those in output. Standard library only."""
+"""Telling which variables hold secrets, and masking those in output."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-from benchwarden.execution.journal import JournalReader, JournalWriter
+from benchwarden.execution.worker.journal import JournalReader, JournalWriter
 
 
 def test_a_record_counts_once_and_only_when_whole(tmp_path):

@@ -1,4 +1,4 @@
-"""Noticing that the repository changes while samples run. Standard library only."""
+"""Noticing that the repository changes while samples run."""
 
 from __future__ import annotations
 
@@ -7,10 +7,10 @@ import threading
 import time
 from pathlib import Path
 
-from benchwarden.execution.code_files import CACHE_FOLDERS, is_cache, is_code
-from benchwarden.execution.journal import JournalWriter
-from benchwarden.execution.manifest import Manifest
-from benchwarden.execution.tasks import Repository
+from benchwarden.execution.worker.code_files import CACHE_FOLDERS, is_cache, is_code
+from benchwarden.execution.worker.journal import JournalWriter
+from benchwarden.execution.worker.manifest import Manifest
+from benchwarden.execution.worker.tasks import BuiltCode
 
 _MOST_FILES = 1000
 _REST_PER_CHECK = 50
@@ -20,7 +20,7 @@ _REST_PER_CHECK = 50
 class SourceWatch:
     """It is the worker's job, since a later leg may find a changed snapshot already made anew."""
 
-    def __init__(self, repository: Repository | None, journal: JournalWriter):
+    def __init__(self, repository: BuiltCode | None, journal: JournalWriter):
         self._repository = repository
         self._journal = journal
         self._before = _listing(repository) if repository else None
@@ -45,11 +45,11 @@ class SourceWatch:
             self._due = began + (time.monotonic() - began) * _REST_PER_CHECK
 
 
-def _listing(repository: Repository) -> Manifest:
+def _listing(repository: BuiltCode) -> Manifest:
     return Manifest.of(Path(repository.tree), {*repository.unwatched, *CACHE_FOLDERS})
 
 
-def _counts(name: str, repository: Repository) -> bool:
+def _counts(name: str, repository: BuiltCode) -> bool:
     """In the working tree, the user may go on with all that is no code."""
     if not repository.is_working_tree:
         return not is_cache(name)

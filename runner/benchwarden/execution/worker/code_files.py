@@ -1,4 +1,4 @@
-"""Which files of a repository can change a result, going by their names. Standard library only."""
+"""Which files of a repository can change a result, going by their names."""
 
 from __future__ import annotations
 

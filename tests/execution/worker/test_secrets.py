@@ -7,9 +7,9 @@ from urllib.parse import quote
 import pytest
 
 from benchwarden.errors import PlatformError
-from benchwarden.execution.disk import tail
-from benchwarden.execution.masking import Secrets, without_logins
-from benchwarden.execution.variables import Variables
+from benchwarden.execution.worker.disk import tail
+from benchwarden.execution.worker.secrets import Secrets, without_logins
+from benchwarden.execution.worker.variables import Variables
 
 
 def passed_on(**env):

@@ -1,11 +1,11 @@
-"""What a worker is given to run. Standard library only."""
+"""What a worker is given to run."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from benchwarden.execution.variables import Variables
+from benchwarden.execution.worker.variables import Variables
 
 OUTPUT = "@benchwarden-output@"
 """Stands in a task's command for the output file, whose place only the worker knows."""
@@ -35,7 +35,7 @@ class Task(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Repository:
+class BuiltCode:
     """The code as built, which samples must leave as it is."""
 
     tree: str
@@ -53,7 +53,7 @@ class Repository:
 
 
 @dataclass(frozen=True)
-class Conditions:
+class TaskSettings:
     """What the samples of a test have in common."""
 
     variables: Variables
@@ -65,4 +65,4 @@ class Conditions:
     time_limit: float | None
     keep: list[str]
     attempt: int
-    repository: Repository | None = None
+    repository: BuiltCode | None = None

@@ -1,7 +1,7 @@
 """The only record of what is done: a folder of append-only files, each with a single writer.
 
 A record is one line of JSON. A last line without its newline is still being written, or was torn
-by a crash; either way it does not count. Standard library only.
+by a crash; either way it does not count.
 """
 
 from __future__ import annotations

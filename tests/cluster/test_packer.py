@@ -1,8 +1,8 @@
 from collections import deque
 
 from benchwarden.definitions.project import Platform
-from benchwarden.execution.cluster.packing import Packer
-from benchwarden.execution.tasks import SampleKey, Task
+from benchwarden.execution.cluster.packer import Packer
+from benchwarden.execution.worker.tasks import SampleKey, Task
 
 HOUR = 3600
 

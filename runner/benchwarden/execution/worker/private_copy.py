@@ -1,4 +1,4 @@
-"""A worker's own copy of the built repository, clean for each sample. Standard library only."""
+"""A worker's own copy of the built repository, clean for each sample."""
 
 from __future__ import annotations
 
@@ -9,9 +9,9 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from benchwarden.execution.disk import remove
-from benchwarden.execution.manifest import Manifest
-from benchwarden.execution.tasks import Repository
+from benchwarden.execution.worker.disk import remove
+from benchwarden.execution.worker.manifest import Manifest
+from benchwarden.execution.worker.tasks import BuiltCode
 
 
 class PrivateCopy:
@@ -20,7 +20,7 @@ class PrivateCopy:
     Hard links would be cheaper, but `>>` writes through them.
     """
 
-    def __init__(self, repository: Repository, scratch: Path):
+    def __init__(self, repository: BuiltCode, scratch: Path):
         self._repository = repository
         self._original = Path(repository.tree)
         self._parent = Path(tempfile.mkdtemp(prefix="copy-", dir=repository.copies_in or scratch))

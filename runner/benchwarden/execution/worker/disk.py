@@ -1,4 +1,4 @@
-"""Scratch folders, logs and free space. Standard library only."""
+"""Scratch folders, logs and free space."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 from typing import IO
 
-from benchwarden.execution.masking import Secrets
+from benchwarden.execution.worker.secrets import Secrets
 
 _TAIL_BYTES = 4000
 _TAIL_LINES = 30

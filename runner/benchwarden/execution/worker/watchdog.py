@@ -1,4 +1,4 @@
-"""One thread that ends overdue commands, so that nothing has to poll. Standard library only."""
+"""One thread that ends overdue commands, so that nothing has to poll."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import math
 import threading
 import time
 
-from benchwarden.execution.posix import Ending, ProcessTree
+from benchwarden.execution.worker.posix import Ending, ProcessTree
 
 
 class Watchdog:

@@ -13,8 +13,8 @@ from fnmatch import translate
 
 from benchwarden.errors import PlatformError
 from benchwarden.execution.launcher import Launcher
-from benchwarden.execution.masking import SECRET_NAME, Secrets, without_logins
-from benchwarden.execution.posix import shell
+from benchwarden.execution.worker.posix import shell
+from benchwarden.execution.worker.secrets import SECRET_NAME, Secrets, without_logins
 
 _PASSED = """
     PATH HOME USER LOGNAME SHELL HOSTNAME LANG LANGUAGE LC_* TZ TMPDIR XDG_* SCRATCH

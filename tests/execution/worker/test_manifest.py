@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from benchwarden.execution.manifest import Changes, Manifest
+from benchwarden.execution.worker.manifest import Changes, Manifest
 
 
 @pytest.fixture
