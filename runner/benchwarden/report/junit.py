@@ -63,7 +63,7 @@ def _compared(result: Result) -> Iterator[Element]:
     if goalposts := result.goalposts:
         lines = [*comparisons.edits_remarks(goalposts), *(e.path for e in goalposts.edits)]
         title = comparisons.edits_title(goalposts)
-        yield _case(result, "goalposts", "skipped", title, "\n".join(lines))
+        yield _case(result, "edits of the test", "skipped", title, "\n".join(lines))
     if result.comparison:
         rows, left_out = first_rows(result.comparison.changes, MAX_VALUES)
         yield from (_change(result, row) for row in rows)

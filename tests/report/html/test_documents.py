@@ -11,7 +11,7 @@ def test_the_readme_is_shown_without_its_questions(tmp_path):
     text = template("Folding").replace("## Limitations", "## Limitations\nOnly *small* ones.")
     (tmp_path / "README.md").write_text(text)
     shown = page(tmp_path).text
-    assert "Folding Limitations Only small ones. The readme leaves open: author and date;" in shown
+    assert "Folding Limitations Only small ones. The readme has no text under: author and date;" in shown
     assert "?" not in shown
 
 

@@ -88,4 +88,4 @@ def _add_readme(found: Documents, folder: Path, images: ImageEmbedder) -> None:
     if readme := read_readme(folder):
         found.readme = safe_html(readme.markdown(), folder, images)
         if unanswered := [heading.lower() for heading, _ in readme.unanswered()]:
-            found.readme_notes.append(f"The readme leaves open: {'; '.join(unanswered)}.")
+            found.readme_notes.append(f"The readme has no text under: {'; '.join(unanswered)}.")

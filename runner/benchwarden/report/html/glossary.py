@@ -19,7 +19,7 @@ _MEASURES = {
     "quantile": "The {q} quantile of {column}",
     "fraction": "The share of rows with {column} {bound}",
     "count": "The number of rows with {column} {bound}",
-    "energy_gap": "The best {score} where {rmsd} is beyond {radius}, less the best of all",
+    "energy_gap": "The best {score} where {rmsd} is beyond {radius}, minus the best of all",
     "discrimination": "The discrimination score: how far the best {score} at low {rmsd} lies "
     "from the best at high {rmsd}, summed over six cuts",
     "pearson": "Pearson's correlation of {x} and {y}",
@@ -35,7 +35,7 @@ _MEASURES = {
     "roc_auc": "The area under the ROC curve of {x} as a predictor of {y}",
     "sequence_recovery": "The share of equal positions in the sequences {x} and {y}",
     "kl_divergence": "The Kullback–Leibler divergence of the letter frequencies of {x} and {y}",
-    "profile_similarity": "One less the Jensen–Shannon divergence, in bits, of the letter "
+    "profile_similarity": "One minus the Jensen–Shannon divergence, in bits, of the letter "
     "frequencies of {x} and {y}",
     "capri": "The best CAPRI class by {fnat}, {lrms} and {irms}, from 0 (incorrect) to 3 (high)",
 }
