@@ -1,1 +1,1 @@
-"""The `benchwarden` command: one file per command, one error boundary."""
+"""The `benchwarden` command line."""

@@ -18,13 +18,13 @@ def error_boundary() -> Iterator[None]:
         here = Path.cwd()
         yield
     except UserError as error:
-        _leave(str(within(here, error)), error.exit_code)
+        _exit_with(str(within(here, error)), error.exit_code)
     except BenchwardenError as error:
-        _leave(str(error), error.exit_code)
+        _exit_with(str(error), error.exit_code)
     except OSError as error:
-        _leave(str(PlatformError.from_os(error)), PlatformError.exit_code)
+        _exit_with(str(PlatformError.from_os(error)), PlatformError.exit_code)
     except Exception as error:
-        _leave(_bug_report(error), PlatformError.exit_code)
+        _exit_with(_bug_report(error), PlatformError.exit_code)
 
 
 def _bug_report(error: Exception) -> str:
@@ -38,6 +38,6 @@ def _bug_report(error: Exception) -> str:
     )
 
 
-def _leave(message: str, exit_code: int) -> NoReturn:
+def _exit_with(message: str, exit_code: int) -> NoReturn:
     print(printable(f"error: {message}"), file=sys.stderr)
     sys.exit(exit_code)

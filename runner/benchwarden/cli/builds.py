@@ -1,14 +1,13 @@
-"""How a compiled program is built, as far as its repository shows."""
+"""Guesses from a repository's files how its program is built."""
 
 import re
-from collections.abc import Iterator
 from pathlib import Path
 
 from benchwarden.execution.git import git_names
 
 _SOURCE = re.compile(r"\.(c|cc|cpp|cxx|cu|h|hpp|f|for|f77|f9[05]|f0[38])", re.IGNORECASE)
-# From scratch: make goes by file times, and by dependencies that people forget to list. A
-# Makefile that lacks some also fails at random with -j.
+# -B rebuilds everything, since file times mislead and Makefiles often omit dependencies.
+# Such a Makefile also fails at random with -j.
 MAKE = "make -B"
 _MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 _BUILDS = {
@@ -17,44 +16,40 @@ _BUILDS = {
     **dict.fromkeys(_MAKEFILES, MAKE),
 }
 _RULE = re.compile(r"(?m)^([\w$][^\s:=%]*)[ \t]*:(?!=)([^#;\n]*)")
-_CHORE = re.compile(r"(install|deploy|upload|tests?|check|run|plots?|help)([-_].*)?")
+_OTHER_GOAL = re.compile(r"(install|deploy|upload|tests?|check|run|plots?|help)([-_].*)?")
 
 
 def proposed_build(root: Path) -> str | None:
-    """Only beside code to compile: other projects keep a Makefile for their chores."""
+    """Propose a build only if there is code to compile, since Makefiles have other uses too."""
     build = next((build for name, build in _BUILDS.items() if (root / name).is_file()), None)
-    files = in_git(root, "--cached", "--others", "--exclude-standard") or root.rglob("*")
+    files = ls_files(root, "--cached", "--others", "--exclude-standard") or root.rglob("*")
     if not (build and any(_SOURCE.fullmatch(file.suffix) for file in files)):
         return None
-    return _without_chores(root) if build == MAKE else build
+    return _make_command(root) if build == MAKE else build
 
 
 def untracked(root: Path) -> set[Path]:
-    """What `git add` would take."""
-    return set(in_git(root, "--others", "--exclude-standard"))
+    """Return the untracked files that git does not ignore."""
+    return set(ls_files(root, "--others", "--exclude-standard"))
 
 
-def sources_among(files: list[Path]) -> Iterator[Path]:
-    return (file for file in files if _SOURCE.fullmatch(file.suffix))
+def compiled_sources(files: list[Path]) -> list[Path]:
+    return [file for file in files if _SOURCE.fullmatch(file.suffix)]
 
 
-def in_git(root: Path, *which: str) -> list[Path]:
-    return git_files(root, "ls-files", "-z", *which)
+def ls_files(root: Path, *flags: str) -> list[Path]:
+    return [root / name for name in git_names(root, "ls-files", "-z", *flags)]
 
 
-def git_files(root: Path, *git_command: str) -> list[Path]:
-    return [root / name for name in git_names(root, *git_command)]
-
-
-def _without_chores(root: Path) -> str | None:
-    """A plain `make` may go on to install the program, or to run it for hours."""
+def _make_command(root: Path) -> str | None:
+    """Name only goals that build: a plain `make` may also install the program or run it."""
     file = next(root / name for name in _MAKEFILES if (root / name).is_file())
     rules = _RULE.findall(file.read_text(encoding="utf-8", errors="replace").replace("\\\n", " "))
     needs = {target: needed.split() for target, needed in reversed(rules)}
-    if not rules or not any(map(_CHORE.fullmatch, [first := rules[0][0], *needs[first]])):
+    if not rules or not any(map(_OTHER_GOAL.fullmatch, [first := rules[0][0], *needs[first]])):
         return MAKE
     wanted = needs.get("all", needs[first])
-    goals = [each for each in wanted if not _CHORE.fullmatch(each)]
+    goals = [each for each in wanted if not _OTHER_GOAL.fullmatch(each)]
     if "all" in needs and goals == wanted:
         return f"{MAKE} all"
     is_plain = goals and all(re.fullmatch(r"\w[\w./+-]*", each) for each in goals)

@@ -1,4 +1,4 @@
-"""A run on the screen: a bar on a terminal, plain lines elsewhere."""
+"""Shows a run's progress and results: with bars on a terminal, and as plain lines elsewhere."""
 
 import textwrap
 import time
@@ -98,7 +98,7 @@ class Display:
             self._show(test, _bar(line, ended, counts.planned))
         elif now >= batch.next_line:
             self._say(line)
-            # Rarer as it goes on, so that days of running make a log that can be read.
+            # Lines get rarer over time, so that the log of a long run stays short.
             batch.next_line = now + min(max(5, (now - batch.began) / 2), 600)
 
     def finished(self, result: Result) -> None:
@@ -109,7 +109,7 @@ class Display:
         answer, steps = split_reason(result.reason)
         self._say(f"{result.test}: {status.label.lower()}. {answer}", f"bold {style(status)}")
         if result.goalposts:
-            _show_goalposts(self._console, result.goalposts)
+            _show_edits(self._console, result.goalposts)
         _show_findings(self._console, result.findings, answer)
         if result.bisection:
             _show_commits(self._console, result.bisection)
@@ -120,9 +120,9 @@ class Display:
         if result.comparison:
             _show_changes(self._console, result.comparison, result.cpu_hours)
         self._show_values(values)
-        if spared := sum(value.outcome is Outcome.NOT_NEEDED for value in result.metrics):
+        if unneeded := sum(value.outcome is Outcome.NOT_NEEDED for value in result.metrics):
             why = OUTCOME_STYLES[Outcome.NOT_NEEDED].meaning
-            self._say(f"  {counted(spared, 'cutoff')} not needed. {why}")
+            self._say(f"  {counted(unneeded, 'cutoff')} not needed. {why}")
         self._show_failure(result)
         for words, command in steps:
             self._say(f"  {words}, run:")
@@ -188,7 +188,7 @@ def _show_commits(terminal: Terminal, bisection: Bisection) -> None:
         terminal.say(f"  {line}")
 
 
-def _show_goalposts(terminal: Terminal, goalposts: Goalposts) -> None:
+def _show_edits(terminal: Terminal, goalposts: Goalposts) -> None:
     files = f" ({listing(edit.path for edit in goalposts.edits)})" if goalposts.edits else ""
     terminal.say(f"  {comparisons.edits_title(goalposts)}{files}.", "bold yellow")
     for line in comparisons.edits_remarks(goalposts):

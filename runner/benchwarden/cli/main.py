@@ -36,15 +36,8 @@ app = typer.Typer(
 )
 for command in (
     *(demo.demo, init.init, new.new, check.check, run.run, cancel.cancel, prune.prune),
-    *(
-        compare.compare,
-        accept.accept,
-        calibrate.calibrate,
-        bisect.bisect,
-        rank.rank,
-        measure.measure,
-    ),
-    *(replay.replay, site.site, publish.publish, test_model.test_model),
+    *(compare.compare, accept.accept, calibrate.calibrate, bisect.bisect, rank.rank),
+    *(measure.measure, replay.replay, site.site, publish.publish, test_model.test_model),
 ):
     app.command()(command)
 app.add_typer(action.app, name="action", hidden=True)

@@ -1,14 +1,29 @@
-"""Arguments and options that several commands share."""
+"""The arguments and options that several commands share, and what they stand for."""
 
+import inspect
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import wraps
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
 from benchwarden.errors import UserError
 
+if TYPE_CHECKING:
+    from benchwarden.definitions.project import Project
+    from benchwarden.pipeline.runs.settings import RunSettings
+    from benchwarden.result.model import Result
+
 RESULTS = Path("benchwarden-results")
 
+Command = Callable[..., None]
+Test = Annotated[str, Argument(metavar="TEST", help="A test's name or path.")]
+Tests = Annotated[
+    list[str] | None,
+    Argument(metavar="TEST", help="Names, patterns or paths. Default: all tests."),
+]
 Results = Annotated[list[Path], Argument(metavar="RESULT", help="The --out folders of runs.")]
 Out = Annotated[Path, Option("--out", metavar="DIR", file_okay=False, help="For the results.")]
 StateFolder = Annotated[
@@ -20,38 +35,12 @@ StateFolder = Annotated[
         help="For journals and caches. Default: the platform's, or ~/.cache/benchwarden.",
     ),
 ]
-Jobs = Annotated[
-    int | None,
-    Option("-j", "--jobs", metavar="N", min=1, max=4096, help="CPUs to use here. Default: all."),
-]
-Samples = Annotated[
-    int | None,
-    Option("--samples", metavar="N", min=1, help="Samples a target. Default: the test's."),
-]
 PlatformName = Annotated[
     str | None, Option("--platform", metavar="NAME", help="A platform of benchwarden.yml.")
 ]
 Executor = Annotated[
     Literal["local", "slurm", "pbs", "lsf"] | None,
     Option("--executor", help="Where samples run. Default: the platform's."),
-]
-Data = Annotated[
-    list[str] | None,
-    Option("--data", metavar="NAME=PATH", help="Where a test's data is. Repeatable."),
-]
-RunId = Annotated[
-    str | None, Option("--id", metavar="NAME", help="Name the run. The same name goes on with it.")
-]
-Revision = Annotated[
-    str | None,
-    Option("--rev", metavar="REV", help="Run this commit. Default: the working tree as it is."),
-]
-MaxWait = Annotated[
-    str | None,
-    Option(metavar="TIME", help="Exit 75 after this long, such as 5h. Cluster jobs go on."),
-]
-LowPriority = Annotated[
-    bool, Option("--low-priority", help="Let your other cluster jobs go first.")
 ]
 Untrusted = Annotated[
     bool, Option("--untrusted", help="Use the state that is kept apart for untrusted code.")
@@ -63,6 +52,88 @@ Settings = Annotated[
 ]
 
 
+@dataclass(frozen=True)
+class RunOptions:
+    """The options of the commands that run samples. See `with_run_options`."""
+
+    out: Out = RESULTS
+    state: StateFolder = None
+    jobs: Annotated[
+        int | None,
+        Option(
+            "-j", "--jobs", metavar="N", min=1, max=4096, help="CPUs to use here. Default: all."
+        ),
+    ] = None
+    samples: Annotated[
+        int | None, Option(metavar="N", min=1, help="Samples a target. Default: the test's.")
+    ] = None
+    id: Annotated[
+        str | None,
+        Option("--id", metavar="NAME", help="Name the run. The same name goes on with it."),
+    ] = None
+    rev: Annotated[
+        str | None,
+        Option("--rev", metavar="REV", help="Run this commit. Default: the working tree as it is."),
+    ] = None
+    platform: PlatformName = None
+    executor: Executor = None
+    data: Annotated[
+        list[str] | None, Option(metavar="NAME=PATH", help="Where a test's data is. Repeatable.")
+    ] = None
+    max_wait: Annotated[
+        str | None,
+        Option(metavar="TIME", help="Exit 75 after this long, such as 5h. Cluster jobs go on."),
+    ] = None
+    low_priority: Annotated[
+        bool, Option("--low-priority", help="Let your other cluster jobs go first.")
+    ] = False
+    untrusted: Untrusted = False
+    settings: Settings = None
+
+    def run_settings(self) -> "RunSettings":
+        from benchwarden.execution.worker.posix import usable_cpus
+        from benchwarden.pipeline.runs.settings import RunSettings
+
+        return RunSettings(
+            out=self.out,
+            state=self.state,
+            id=self.id,
+            jobs=self.jobs or usable_cpus(),
+            samples=self.samples,
+            revision=self.rev,
+            platform=self.platform,
+            executor=self.executor,
+            max_wait=None if self.max_wait is None else seconds("--max-wait", self.max_wait),
+            low_priority=self.low_priority,
+            untrusted=self.untrusted,
+            data=dict(map(_data_path, self.data or ())),
+        )
+
+
+def with_run_options(out: Path, without: Collection[str] = ()) -> Callable[[Command], Command]:
+    """Give a command the fields of `RunOptions` as flags, and pass them in its parameter `shared`.
+
+    Typer has no groups of options, and reads a command's flags from its signature.
+    """
+    fields = dict(inspect.signature(RunOptions).parameters)
+    fields["out"] = fields["out"].replace(default=out)
+    flags = {name: field for name, field in fields.items() if name not in without}
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def call(**given: Any) -> None:
+            shared = RunOptions(**{name: given.pop(name) for name in flags})
+            command(**given, shared=shared)
+
+        parameters = dict(inspect.signature(command, eval_str=True).parameters) | flags
+        del parameters["shared"]
+        call.__signature__ = inspect.Signature(list(parameters.values()))  # type: ignore[attr-defined]
+        call.__annotations__ = {name: each.annotation for name, each in parameters.items()}
+        return call
+
+    return decorate
+
+
 def seconds(option: str, time: str) -> float:
     from benchwarden.definitions.values import parse_duration
 
@@ -72,21 +143,26 @@ def seconds(option: str, time: str) -> float:
         raise UserError(f"{option} {error}") from None
 
 
-def max_wait(given: str | None) -> float | None:
-    return None if given is None else seconds("--max-wait", given)
+def open_project(wanted: Sequence[str] | None, trusted_settings: Path | None = None) -> "Project":
+    from benchwarden.definitions.project import project_of
+
+    return project_of(wanted, trusted_settings)
 
 
-def cpus(jobs: int | None) -> int:
-    from benchwarden.execution.worker.posix import usable_cpus
+def stored_results(paths: Iterable[Path]) -> dict[Path, "Result"]:
+    """Read the results in run folders, test folders or `result.json` files, keyed by their file."""
+    from benchwarden.result.store import read_results, result_files
 
-    return jobs or usable_cpus()
+    found: dict[Path, Result] = {}
+    for path in paths:
+        results = read_results(path)
+        files = [path] if path.is_file() else result_files(path)
+        found |= zip((file.parent.resolve() / file.name for file in files), results, strict=True)
+    return found
 
 
-def data_paths(given: list[str] | None) -> dict[str, Path]:
-    paths = {}
-    for each in given or ():
-        name, _, path = each.partition("=")
-        if not path:
-            raise UserError(f"--data takes NAME=PATH, not '{each}'.")
-        paths[name] = Path(path).expanduser().resolve()
-    return paths
+def _data_path(given: str) -> tuple[str, Path]:
+    name, _, path = given.partition("=")
+    if not path:
+        raise UserError(f"--data takes NAME=PATH, not '{given}'.")
+    return name, Path(path).expanduser().resolve()

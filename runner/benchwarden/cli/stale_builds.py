@@ -1,4 +1,4 @@
-"""Whether a compiled program could be older than its code."""
+"""Detects compiled programs that could be older than their source code."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -6,11 +6,12 @@ from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
-from benchwarden.cli.builds import MAKE, git_files, in_git, proposed_build, sources_among
+from benchwarden.cli.builds import MAKE, compiled_sources, ls_files, proposed_build
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.project import Project
 from benchwarden.definitions.review import Finding
 from benchwarden.errors import UserError, within
+from benchwarden.execution.git import git_names
 from benchwarden.execution.source import Source, WorkingTree, is_compiled
 from benchwarden.pipeline.driving.driver import Plan
 from benchwarden.pipeline.driving.lane import Work
@@ -24,16 +25,16 @@ _NAMED_FILE = re.compile(r"""(?:\{source\}["']?|(?<![\w.])\.)/([\w./+-]+)""")
 
 
 def stale_builds(test: Definition, root: Path) -> Iterator[Finding]:
-    """Where a change to the code might not reach the program, and so could never be caught."""
+    """Find the ways in which a change to the code might not reach the program that is tested."""
     programs = _programs(test, root)
     if build := test.keys.build:
-        if _goes_by_file_times(build):
+        if _is_incremental(build):
             yield from _committed_products(programs, root)
     elif programs and not any(script.number == 0 for script in test.scripts):
         yield from _never_built(programs, root)
 
 
-def refusing_stale(choose: Choice, warn: Callable[[str], None]) -> Choice:
+def with_build_check(choose: Choice, warn: Callable[[str], None]) -> Choice:
     def checked(project: Project, source: Source) -> list[Definition]:
         tests = choose(project, source)
         for test in tests:
@@ -46,27 +47,30 @@ def refusing_stale(choose: Choice, warn: Callable[[str], None]) -> Choice:
     return checked
 
 
-def minding_headers(plan: Plan) -> Plan:
+def with_header_check(plan: Plan) -> Plan:
     """In the working tree, make misses an edit to a header that the Makefile does not list."""
 
-    def minded(lanes: Lanes) -> Work:
+    def checked(lanes: Lanes) -> Work:
         verdict = yield from plan(lanes)
         run = lanes.run
         may_be_stale = isinstance(run.source, WorkingTree) and verdict.state is State.PASSED
-        if may_be_stale and (problem := _passed_over(lanes.test, run.checkout)):
+        if may_be_stale and (problem := _missed_header(lanes.test, run.checkout)):
             return replace(verdict, state=State.INCONCLUSIVE, reason=problem)
         return verdict
 
-    return minded
+    return checked
 
 
-def _passed_over(test: Definition, root: Path) -> str | None:
-    if not _goes_by_file_times(test.keys.build or ""):
+def _missed_header(test: Definition, root: Path) -> str | None:
+    if not _is_incremental(test.keys.build or ""):
         return None
-    edited = git_files(root, "diff", "-z", "--name-only", "--relative", "HEAD", "--")
+    edited = [
+        root / name
+        for name in git_names(root, "diff", "-z", "--name-only", "--relative", "HEAD", "--")
+    ]
     headers = [each for each in edited if _HEADER.fullmatch(each.suffix) and each.exists()]
     for program, header in product(_programs(test, root), headers):
-        if _written(program) < _written(header):
+        if _mtime(program) < _mtime(header):
             return (
                 f"The build left {program.relative_to(root)} older than the edited "
                 f"{header.relative_to(root)}, so old code may have run. Remove the program and its "
@@ -80,33 +84,33 @@ def _programs(test: Definition, root: Path) -> list[Path]:
     return list(filter(is_compiled, dict.fromkeys(named)))
 
 
-def _goes_by_file_times(build: str) -> bool:
+def _is_incremental(build: str) -> bool:
     return bool(re.search(r"\bmake\b", build)) and not _FROM_SCRATCH.search(build)
 
 
-def _written(file: Path) -> float:
+def _mtime(file: Path) -> float:
     return file.stat().st_mtime
 
 
 def _never_built(programs: list[Path], root: Path) -> Iterator[Finding]:
-    tracked = in_git(root)
-    if not (sources := [each for each in sources_among(tracked) if each.exists()]):
+    tracked = ls_files(root)
+    if not (sources := [each for each in compiled_sources(tracked) if each.exists()]):
         return
-    newest = max(sources, key=_written)
-    mend = f"Put `build: {proposed_build(root) or 'COMMAND'}` into benchwarden.yml."
+    newest = max(sources, key=_mtime)
+    fix = f"Put `build: {proposed_build(root) or 'COMMAND'}` into benchwarden.yml."
     for program in programs:
-        # One that is in git may be somebody else's, and its time says nothing.
-        if program not in tracked and _written(program) < _written(newest):
+        # A committed program may be a third party's, and its file time means nothing.
+        if program not in tracked and _mtime(program) < _mtime(newest):
             problem = f"it is older than {newest.relative_to(root)}, and nothing builds it."
-            yield Finding(UserError(f"{problem} {mend}", program))
+            yield Finding(UserError(f"{problem} {fix}", program))
         else:
             problem = "nothing builds it, so a change to its code would go untested."
-            yield Finding(UserError(f"{problem} {mend}", program), must_mend=False)
+            yield Finding(UserError(f"{problem} {fix}", program), must_mend=False)
 
 
 def _committed_products(programs: list[Path], root: Path) -> Iterator[Finding]:
-    tracked = in_git(root)
-    stems = {each.stem for each in sources_among(tracked)}
+    tracked = ls_files(root)
+    stems = {each.stem for each in compiled_sources(tracked)}
     for file in tracked:
         if (file.suffix == ".o" or file in programs) and file.stem in stems:
             problem = (

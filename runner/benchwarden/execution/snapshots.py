@@ -1,4 +1,4 @@
-"""A commit's files in the state folder, so that the checkout can change or go while jobs run."""
+"""Copies a commit into the state folder, so that the checkout can change while jobs run."""
 
 import hashlib
 import os
@@ -22,7 +22,7 @@ _LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\n"
 
 
 def snapshot_of(root: Path, revision: str, cache: Cache) -> Snapshot:
-    """With its submodules and LFS files. `root` may be a folder inside the repository."""
+    """Copy a commit with its submodules and LFS files. `root` may be a folder in the repository."""
     commit = commit_of(root, revision)
     top = Path(os.fsdecode(git(root, "rev-parse", "--show-toplevel").rstrip(b"\n")))
     # A new tag may change the version that a build finds.
@@ -33,7 +33,7 @@ def snapshot_of(root: Path, revision: str, cache: Cache) -> Snapshot:
 
 
 def patched(snapshot: Snapshot, patch: bytes, cache: Cache) -> Snapshot:
-    """A copy of it, with the edits of a `WorkingTree`."""
+    """Copy a snapshot, and apply the edits of a `WorkingTree` to the copy."""
 
     def make(tree: Path) -> None:
         snapshot.copy_to(tree)
@@ -50,7 +50,7 @@ def patched(snapshot: Snapshot, patch: bytes, cache: Cache) -> Snapshot:
 
 
 def _export(repository: Path, commit: str, tree: Path) -> None:
-    """Through the repository's own filters, which is where LFS finds its files."""
+    """Check a commit out through the repository's own filters, which LFS needs."""
     tree.mkdir(parents=True, exist_ok=True)
     git_folder = os.fsdecode(run_git(repository, "rev-parse", "--absolute-git-dir").rstrip(b"\n"))
     with tempfile.TemporaryDirectory() as scratch:

@@ -33,33 +33,33 @@ class Source(Protocol):
 
     @property
     def changes(self) -> str | None:
-        """A checksum of the edits to files in git, if there are any."""
+        """A checksum of the edits to tracked files, if there are any."""
 
     @property
     def content(self) -> str:
-        """Changes whenever the code does, committed or not."""
+        """A key that changes whenever the code does, committed or not."""
 
     def files(self, folder: Path) -> list[Path]: ...
 
     def copy_to(self, tree: Path) -> Path:
-        """Gives the copy of `root`."""
+        """Copy the code into `tree`, and return the copy of `root`."""
 
 
 class WorkingTree:
-    """The user's own files, in git or not. `leave_out` are benchwarden's own."""
+    """The user's checkout, in git or not. `leave_out` names benchwarden's own files in it."""
 
     def __init__(self, root: Path, leave_out: Iterable[Path] = ()):
         self.root = root
         self._leave_out = [folder.resolve() for folder in leave_out]
-        # A project of which git has no file stands alone, as in a home folder that is in git.
+        # A project with no tracked file is not part of a repository around it, such as $HOME.
         steps_up = git(root, "rev-parse", "--show-cdup").count(b"../")
         self.top = root.parents[steps_up - 1] if steps_up and git(root, "ls-files") else root
         """The whole repository, since a project in a folder of it may use its neighbours."""
         self.own_logs = open_for_output()
-        """Where the user sends what this run prints."""
+        """The files to which the user redirects this run's output."""
         self.in_git = set(git_names(self.top, "ls-files", "-z", "--recurse-submodules"))
-        # First, so that any edit after the patch or a test was read shows.
-        self._stamps = self._stamped()
+        # This comes first, so that any edit after the patch or a test was read is noticed.
+        self._stamps = self._read_stamps()
         self._edited: list[str] = []
         self.commit = find_commit(root, "HEAD")
         self.patch = self._diff()
@@ -72,7 +72,7 @@ class WorkingTree:
 
     @property
     def untracked_code(self) -> list[str]:
-        """The files that git would take and that may change a result, by their paths from `top`."""
+        """The untracked, unignored files that may change a result, by their paths from `top`."""
         return sorted(self._stamps.keys() - self.in_git)
 
     def has_in_git(self, file: Path) -> bool:
@@ -85,15 +85,15 @@ class WorkingTree:
         return tags == {b"H"} and not self.patch and not self.untracked_code
 
     def edited(self) -> list[str]:
-        """The code that was written to or removed since, even if it was then put back."""
+        """List the code that was modified or removed during the run, even if it was restored."""
         now = (name for name, was in self._stamps.items() if _stamp(self.top / name) != was)
         return sorted({*self._edited, *now})
 
     @contextmanager
     def being_built(self) -> Iterator[list[str]]:
-        """What a build or a script writes is no edit, unless a file in git comes to differ.
+        """Do not count what a build or script writes as an edit, unless a tracked file changes.
 
-        Afterwards, the list has the files in git that were written to and are still the same.
+        Afterwards, the list holds the tracked files that were rewritten with the same content.
         """
         self._edited = self.edited()
         touched: list[str] = []
@@ -109,7 +109,7 @@ class WorkingTree:
 
     @cached_property
     def unwatched(self) -> list[Path]:
-        """Where files may change during a run, or where there are too many to look at."""
+        """The paths that may change during a run, or that hold too many files to watch."""
         ignored = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]
         names = git_names(self.top, *ignored)
         folders = (self.top / name for name in names if name.endswith("/"))
@@ -122,7 +122,7 @@ class WorkingTree:
         diff += (f":(exclude,literal){file.relative_to(self.root)}" for file in files)
         return git(self.root, *diff) if self.commit else b""
 
-    def _stamped(self) -> dict[str, tuple[int, ...] | None]:
+    def _read_stamps(self) -> dict[str, tuple[int, ...] | None]:
         files = {file.relative_to(self.top).as_posix(): file for file in self.files(self.top)}
         return {
             name: _stamp(file)
@@ -131,7 +131,7 @@ class WorkingTree:
         }
 
     def files(self, folder: Path) -> list[Path]:
-        """The files below a folder that git has or would take, with those of submodules."""
+        """List the files below a folder that git does not ignore, with those of submodules."""
         files = []
         # A replay restores its test inside the state folder.
         leave_out = [each for each in self._leave_out if not folder.is_relative_to(each)]
@@ -145,7 +145,7 @@ class WorkingTree:
         return files
 
     def copy_to(self, tree: Path, without: Iterable[str] = ()) -> Path:
-        """With a history of its own, so that git cannot reach the user's repository."""
+        """The copy gets its own history, so that git in it cannot reach the user's repository."""
         left_out = {self.top / name for name in without}
         copy_files((file for file in self.files(self.top) if file not in left_out), self.top, tree)
         if self.commit and (self.top / ".git").exists():
@@ -155,7 +155,7 @@ class WorkingTree:
 
 @dataclass(frozen=True)
 class Snapshot:
-    """Code in the state folder, which nobody edits."""
+    """A copy of the code in the state folder, which is never edited."""
 
     tree: Path
     root: Path
@@ -170,7 +170,7 @@ class Snapshot:
     def copy_to(self, tree: Path) -> Path:
         try:
             shutil.copytree(self.tree, tree, symlinks=True, dirs_exist_ok=True)
-        finally:  # a copy that lacks a file would be cached as whole
+        finally:  # An incomplete copy must not be cached.
             Entry(self.tree).require_no_loss()
         return moved(self.root, self.tree, tree)
 
@@ -180,7 +180,7 @@ def checksums(source: Source, folder: Path) -> dict[str, str]:
 
 
 def uncommitted(source: Source, folder: Path, settings: Path) -> set[str]:
-    """The names of a test's files, and of the settings file, that are not as in the commit."""
+    """Name the test's files, and the settings file, if they differ from the commit."""
     if isinstance(source, Snapshot) and not source.changes and folder.is_relative_to(source.tree):
         return set()
     others = set(source.files(folder)) - set(_committed(folder))
@@ -209,7 +209,7 @@ def copy_files(files: Iterable[Path], folder: Path, copy: Path, links: bool = Tr
     for file in files:
         target = copy / file.relative_to(folder)
         target.parent.mkdir(parents=True, exist_ok=True)
-        # With their times, so that make does not take a generated file for an old one.
+        # File times are kept, so that make does not take a generated file for outdated.
         shutil.copy2(file, target, follow_symlinks=not links)
 
 
@@ -220,7 +220,7 @@ def moved(path: Path, root: Path, copy: Path) -> Path:
 
 
 def files_for_git(folder: Path) -> list[Path]:
-    """The files that every clone would carry: none of a submodule or of Git LFS."""
+    """List the files that every clone would carry, which excludes submodules and Git LFS."""
     in_lfs = set(_ls_files(folder, ":(attr:filter=lfs)"))
     return [p for p in _listed(folder) if p.is_file() and not p.is_symlink() and p not in in_lfs]
 
@@ -237,7 +237,7 @@ def digest(value: object) -> str:
 
 
 def _stamp(file: Path) -> tuple[int, ...] | None:
-    """No program can put back the time of the last change, `st_ctime`."""
+    """The stamp includes `st_ctime`, which no program can set back."""
     try:
         found = file.stat()
     except OSError:

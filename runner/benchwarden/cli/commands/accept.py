@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from benchwarden.cli import options
-from benchwarden.cli.projects import Test, open_project
 from benchwarden.errors import UserError
 from benchwarden.words import counted, from_here, printable, suggestion
 
@@ -21,7 +20,7 @@ _COMMIT_IT = "Commit that file, so that the pull request's reviewers see it."
 
 
 def accept(
-    test: Test,
+    test: options.Test,
     reason: Annotated[str, Option(metavar="TEXT", help="Why the change is intended.")],
     result: Annotated[
         Path, Option(metavar="DIR", help="The result to accept, such as a downloaded artifact.")
@@ -35,7 +34,7 @@ def accept(
 
     if not reason.strip() or reason == "WHY":
         raise UserError("--reason must say why the change is intended. Reviewers will read it.")
-    project = open_project([test])
+    project = options.open_project([test])
     if deleted := _deleted_test(project, test, result):
         _accept_deletion(deleted, project.tests_folder / deleted, reason)
         return
@@ -47,11 +46,12 @@ def accept(
             f"this result is accepted already. Commit it, and run {name} again.", folder
         )
     path = add_entry(folder, entry)
-    stuck = {missed([each]) for each in beyond_accepting(found).values()}
+    unacceptable = {missed([each]) for each in beyond_accepting(found).values()}
     red = (each.text for each in found.findings if each.kind.state and each.kind.state.exit_code)
-    cleared = [text for text in red if text not in stuck]
-    more = [f"and {counted(len(cleared) - _SHOWN, 'more finding')}"] * (len(cleared) > _SHOWN)
-    print(printable("\n  ".join([f"Accepted in {from_here(path)}:", *cleared[:_SHOWN], *more])))
+    cleared = [text for text in red if text not in unacceptable]
+    if len(cleared) > _SHOWN:
+        cleared[_SHOWN:] = [f"and {counted(len(cleared) - _SHOWN, 'more finding')}"]
+    print(printable("\n  ".join([f"Accepted in {from_here(path)}:", *cleared])))
     if any(each.passed is False and each.line for each in found.metrics):
         calibrate = f"benchwarden calibrate {name} --reason TEXT"
         print(
@@ -61,7 +61,7 @@ def accept(
 
 
 def _deleted_test(project: "Project", word: str, results: Path) -> str | None:
-    """The name of the test, if it is gone and the history or a result shows that it was there."""
+    """Return the test's name if it is gone, and git's history or a result shows that it existed."""
     from benchwarden.definitions.catalog import is_test_file, list_tests
     from benchwarden.execution.git import git_names
     from benchwarden.result.store import read_results
@@ -71,16 +71,15 @@ def _deleted_test(project: "Project", word: str, results: Path) -> str | None:
     names = [each.as_posix() for each in named if not each.is_absolute() and ".." not in each.parts]
     if not list_tests(project).keys().isdisjoint(names):
         return None
-    had: list[Result] = []
+    stored: list[Result] = []
     with suppress(UserError):
-        had = read_results(results)
+        stored = read_results(results)
     for name in names:
         folder = Path(project.settings.tests, name)
-        ever = ("log", "--all", "--format=", "--name-only", "--no-renames", "--relative", "-z")
-        listed = git_names(project.root, "--literal-pathspecs", *ever, "--", str(folder))
-        files = map(Path, listed)
+        log = ("log", "--all", "--format=", "--name-only", "--no-renames", "--relative", "-z")
+        files = map(Path, git_names(project.root, "--literal-pathspecs", *log, "--", str(folder)))
         was_committed = any(each.parent == folder and is_test_file(each.name) for each in files)
-        if was_committed or any(each.test == name and _is_deleted(each) for each in had):
+        if was_committed or any(each.test == name and _is_deleted(each) for each in stored):
             return name
     return None
 
@@ -92,7 +91,7 @@ def _is_deleted(result: "Result") -> bool:
 
 
 def _accept_deletion(name: str, folder: Path, reason: str) -> None:
-    """There is nothing to measure, so it needs no result."""
+    """A deleted test has nothing to measure, so accepting it needs no result."""
     from benchwarden.definitions.accepted import add_entry, new_entries, read_accepted
     from benchwarden.definitions.catalog import DELETES
     from benchwarden.result.acceptance import Acceptance

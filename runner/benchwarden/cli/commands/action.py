@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 import typer
 
 from benchwarden.cli import options
-from benchwarden.cli.projects import open_project
 from benchwarden.errors import BenchwardenError, UserError
 from benchwarden.result.state import State
 from benchwarden.words import printable
@@ -115,7 +114,7 @@ def _carry_out(steps: "Steps", tests: list[str]) -> State:
     from benchwarden.cli.commands.bisect import bisect_and_report
     from benchwarden.cli.commands.run import run_and_report
 
-    project, how = open_project(None, steps.settings), _settings(steps)
+    project, how = options.open_project(None, steps.settings), _settings(steps)
     if steps.operation == "bisect":
         good, bad = steps.inputs.base, steps.context.commit
         return bisect_and_report(project, tests[0], good, bad, how)

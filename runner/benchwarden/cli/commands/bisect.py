@@ -14,7 +14,6 @@ import typer
 from typer import Option
 
 from benchwarden.cli import options
-from benchwarden.cli.projects import Test, open_project
 from benchwarden.result.state import State
 
 if TYPE_CHECKING:
@@ -22,49 +21,25 @@ if TYPE_CHECKING:
     from benchwarden.pipeline.runs.settings import RunSettings
 
 
+@options.with_run_options(out=Path("benchwarden-bisect"), without=["rev"])
 def bisect(
-    test: Test,
+    test: options.Test,
     good: Annotated[str, Option("--good", metavar="REV", help="A commit where it was well.")],
     bad: Annotated[
         str, Option("--bad", metavar="REV", help="A later one where it is not.")
     ] = "HEAD",
     as_json: options.Json = False,
-    out: options.Out = Path("benchwarden-bisect"),
-    state: options.StateFolder = None,
-    jobs: options.Jobs = None,
-    samples: options.Samples = None,
-    id: options.RunId = None,
     rev: Annotated[
         str | None,
         Option("--rev", metavar="REV", help="Take the test from this commit, not from here."),
     ] = None,
-    platform: options.PlatformName = None,
-    executor: options.Executor = None,
-    data: options.Data = None,
-    max_wait: options.MaxWait = None,
-    low_priority: options.LowPriority = False,
-    untrusted: options.Untrusted = False,
-    settings: options.Settings = None,
+    *,
+    shared: options.RunOptions,
 ) -> None:
     """Find the commit that broke a test, or made its results worse."""
-    from benchwarden.pipeline.runs.settings import RunSettings
-
-    how = RunSettings(
-        out=out,
-        state=state,
-        id=id,
-        jobs=options.cpus(jobs),
-        samples=samples,
-        revision=rev,
-        platform=platform,
-        executor=executor,
-        max_wait=options.max_wait(max_wait),
-        low_priority=low_priority,
-        untrusted=untrusted,
-        data=options.data_paths(data),
-    )
-    project = open_project([test], settings)
-    raise typer.Exit(bisect_and_report(project, test, good, bad, how, as_json).exit_code)
+    settings = replace(shared.run_settings(), revision=rev)
+    project = options.open_project([test], shared.settings)
+    raise typer.Exit(bisect_and_report(project, test, good, bad, settings, as_json).exit_code)
 
 
 def bisect_and_report(

@@ -7,12 +7,12 @@ import typer
 from typer import Option
 
 from benchwarden.cli import options
-from benchwarden.cli.projects import Test, open_project
 from benchwarden.errors import UserError
 
 
+@options.with_run_options(out=Path("benchwarden-calibration"), without=["untrusted"])
 def calibrate(
-    test: Test,
+    test: options.Test,
     runs: Annotated[
         int | None,
         Option(
@@ -38,45 +38,24 @@ def calibrate(
             "It is written into the new file.",
         ),
     ] = None,
-    out: options.Out = Path("benchwarden-calibration"),
-    state: options.StateFolder = None,
-    jobs: options.Jobs = None,
-    samples: options.Samples = None,
-    id: options.RunId = None,
-    rev: options.Revision = None,
-    platform: options.PlatformName = None,
-    executor: options.Executor = None,
-    data: options.Data = None,
-    max_wait: options.MaxWait = None,
-    low_priority: options.LowPriority = False,
-    settings: options.Settings = None,
+    *,
+    shared: options.RunOptions,
 ) -> None:
     """Write a test's cutoffs from runs of healthy code."""
     from benchwarden.cli.display import SHOWN_VALUES, Display
-    from benchwarden.cli.stale_builds import refusing_stale
+    from benchwarden.cli.stale_builds import with_build_check
     from benchwarden.cli.terminal import Terminal
     from benchwarden.pipeline.calibrating.running import Calibrator
     from benchwarden.pipeline.calibrating.telling import losses
     from benchwarden.pipeline.runs.opening import just_one
-    from benchwarden.pipeline.runs.settings import RunSettings
 
-    how = RunSettings(
-        out=out,
-        state=state,
-        id=id,
-        jobs=options.cpus(jobs),
-        samples=samples,
-        revision=rev,
-        platform=platform,
-        executor=executor,
-        max_wait=options.max_wait(max_wait),
-        low_priority=low_priority,
-        data=options.data_paths(data),
-    )
-    project = open_project([test], settings)
-    calibrator = Calibrator(project, test, how, runs, _rate(false_alarm), reason)
+    settings = shared.run_settings()
+    project = options.open_project([test], shared.settings)
+    calibrator = Calibrator(project, test, settings, runs, _rate(false_alarm), reason)
     with Display() as display:
-        result = calibrator.run(refusing_stale(just_one(test, project.root), display.note), display)
+        result = calibrator.run(
+            with_build_check(just_one(test, project.root), display.note), display
+        )
     terminal = Terminal()
     if calibrator.calibration:
         header, *lines = losses(calibrator.calibration)

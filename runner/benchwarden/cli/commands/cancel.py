@@ -5,7 +5,6 @@ from typing import Annotated
 from typer import Option
 
 from benchwarden.cli import options
-from benchwarden.cli.projects import open_project
 from benchwarden.errors import UserError
 from benchwarden.words import suggestion
 
@@ -22,7 +21,7 @@ def cancel(
     from benchwarden.pipeline.runs.folder import RunFolder, run_id
     from benchwarden.pipeline.runs.opening import state_folder
 
-    runs = state_folder(open_project(None, settings), platform, state, untrusted) / "runs"
+    runs = state_folder(options.open_project(None, settings), platform, state, untrusted) / "runs"
     if not (folder := RunFolder(runs / run_id(id))).is_ours:
         hint = suggestion(id, sorted(p.name for p in runs.glob("*") if RunFolder(p).is_ours))
         raise UserError(f"no run '{id}' here. {hint} Give the run's --state or --platform.", runs)

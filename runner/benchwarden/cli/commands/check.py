@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from benchwarden.cli.projects import Tests, open_project
+from benchwarden.cli import options
 from benchwarden.errors import UserError, within
 from benchwarden.words import counted, printable
 
@@ -17,13 +17,13 @@ if TYPE_CHECKING:
     from benchwarden.pipeline.driving.custom_measures import CustomMeasures
 
 
-def check(tests: Tests = None) -> None:
+def check(tests: options.Tests = None) -> None:
     """Find mistakes in tests and gaps in their readmes. Runs nothing."""
     from benchwarden.definitions.catalog import select_tests
     from benchwarden.definitions.review import idle_patterns
     from benchwarden.pipeline.driving.custom_measures import CustomMeasures
 
-    project = open_project(tests)
+    project = options.open_project(tests)
     chosen = select_tests(project, tests or ())
     findings = [] if tests else list(idle_patterns(project, chosen))
     with CustomMeasures() as measures:

@@ -7,7 +7,6 @@ import typer
 from typer import Argument
 
 from benchwarden.cli import options
-from benchwarden.cli.projects import Test
 from benchwarden.result.state import State
 
 _STATES = {"regressed": State.FAILED, "inconclusive": State.INCONCLUSIVE}
@@ -15,7 +14,7 @@ _SIDE = "A result folder, or a table with the columns target and sample."
 
 
 def compare(
-    test: Test,
+    test: options.Test,
     base: Annotated[Path, Argument(metavar="BASE", help=_SIDE)],
     head: Annotated[Path, Argument(metavar="HEAD", help=_SIDE)],
     as_json: options.Json = False,

@@ -16,15 +16,13 @@ from benchwarden.words import printable
 EXAMPLE = Path(__file__).parents[2] / "examples" / "lj"
 
 _COMMENT_FILE = "comment.md"
-_STORY = """\
+_INTRODUCTION = """\
 A program searches for the lowest-energy shapes of small clusters of atoms. A pull request makes it
 take smaller steps, which is quicker, and every unit test still passes. Is the science still right?
 """
 
 
-def demo(
-    out: options.Out = Path("benchwarden-demo"),
-) -> None:
+def demo(out: options.Out = Path("benchwarden-demo")) -> None:
     """Catch a commit that makes a real search faster and worse, with nothing to set up."""
     from benchwarden.definitions.project import load_project
     from benchwarden.github.rollup import COMMENT_MARK
@@ -33,9 +31,9 @@ def demo(
     comment = out / _COMMENT_FILE
     if comment.exists() and COMMENT_MARK.encode() not in comment.read_bytes():
         raise not_ours(comment)
-    print(_STORY)
+    print(_INTRODUCTION)
     with tempfile.TemporaryDirectory(prefix="benchwarden-demo-") as name:
-        # A project of its own: the package may be read-only, or lie inside someone's repository.
+        # The example is copied, since the package may be read-only or inside a repository.
         scratch = Path(name).resolve()
         project = load_project(scratch / "project")
         _make_history(project.root, project.tests_folder / EXAMPLE.name)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
+from benchwarden.cli.builds import proposed_build
 from benchwarden.errors import UserError
 
 
@@ -38,9 +39,10 @@ def init(
     workflow.write_text(text, encoding="utf-8")
     print(f"Wrote {scaffold.WORKFLOW_FILE}")
     if not action:
+        command = "benchwarden init --app" if app else "benchwarden init"
         print(
             "It cannot run yet, since this benchwarden did not come from GitHub. Say where it is:\n"
-            f"  benchwarden init{' --app' * app} --action OWNER/REPOSITORY@COMMIT"
+            f"  {command} --action OWNER/REPOSITORY@COMMIT"
         )
     print("Next:")
     for number, step in enumerate(_next_steps(root, app), 1):
@@ -48,7 +50,6 @@ def init(
 
 
 def _write_settings(root: Path) -> None:
-    from benchwarden.cli.builds import proposed_build
     from benchwarden.definitions.project import SETTINGS_FILES, settings_file
     from benchwarden.github import scaffold
 

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from benchwarden.cli.projects import open_project
+from benchwarden.cli import options
+from benchwarden.cli.builds import proposed_build, untracked
 from benchwarden.errors import UserError
 from benchwarden.words import duration, from_here, listing, printable
 
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from benchwarden.cli.scaffold.tryout import Tryout
     from benchwarden.definitions.project import Project
 
-_LONG_RUN = 60
+_LONG_RUN_SECONDS = 60
 _OTHER_TABLES = 5
 
 
@@ -53,17 +54,15 @@ def new(
         raise UserError("give either --command or --scripts.")
     if (targets or build) and not command:
         raise UserError("--targets and --build need a --command.")
-    project = open_project(None)
+    project = options.open_project(None)
     folder = _free_folder(project, name)
     if command:
-        from benchwarden.cli.builds import untracked
-
         before = untracked(project.root)
-        tryout = _tried(project, name, command, targets or "", build)
+        tryout = _try_command(project, name, command, targets or "", build)
         made = sorted(untracked(project.root) - before)
-        _from_a_tryout(project, folder, tryout, [str(from_here(each)) for each in made])
+        _write_from_tryout(project, folder, tryout, [str(from_here(each)) for each in made])
     else:
-        _from_an_example(folder, name, "scripts" if scripts else "command")
+        _write_example(folder, name, "scripts" if scripts else "command")
 
 
 def _free_folder(project: Project, name: str) -> Path:
@@ -78,15 +77,16 @@ def _free_folder(project: Project, name: str) -> Path:
     return folder
 
 
-def _tried(project: Project, name: str, command: str, targets: str, build: str | None) -> Tryout:
-    from benchwarden.cli.builds import proposed_build
+def _try_command(
+    project: Project, name: str, command: str, targets: str, build: str | None
+) -> Tryout:
     from benchwarden.cli.scaffold.tryout import Proposal, proposals, try_out
 
     _refuse_secrets({"--command": command, "--build": build or ""})
     names = list(dict.fromkeys(re.findall(r"[^\s,]+", targets)))
     if bool(names) != ("{target}" in command):
         raise UserError("{target} in the command and --targets go together. Give both or neither.")
-    # As a build, make would also compute the results, once for all samples.
+    # If the command itself is make, a build by make would compute the results only once.
     if not (build or project.settings.build or re.match(r"\s*g?make\b", command)):
         build = proposed_build(project.root)
     return try_out(project, proposals(Proposal(name, command.strip(), names, build), project.root))
@@ -109,7 +109,7 @@ def _refuse_secrets(options: dict[str, str]) -> None:
             )
 
 
-def _from_a_tryout(project: Project, folder: Path, tryout: Tryout, products: list[str]) -> None:
+def _write_from_tryout(project: Project, folder: Path, tryout: Tryout, products: list[str]) -> None:
     from benchwarden.cli.scaffold.drafts import drafts
 
     drafted = drafts(tryout, project.root)
@@ -119,17 +119,17 @@ def _from_a_tryout(project: Project, folder: Path, tryout: Tryout, products: lis
         lines.append("  It runs in:   a clean copy of the repository for each sample")
     if build := tryout.proposal.build or project.settings.build:
         lines.append(f"  It builds:    {build.strip()}")
-    lines.append(f"  It watches:   {listing(tryout.watched, limit=12)}")
-    for why in dict.fromkeys(tryout.others.values()):
-        idle = (name for name, reason in tryout.others.items() if reason is why)
-        lines.append(f"  It leaves out {listing(idle, limit=12)}, {why}")
-    if tryout.others:
+    lines.append(f"  It watches:   {listing(tryout.metrics, limit=12)}")
+    for why in dict.fromkeys(tryout.left_out.values()):
+        names = (name for name, reason in tryout.left_out.items() if reason is why)
+        lines.append(f"  It leaves out {listing(names, limit=12)}, {why}")
+    if tryout.left_out:
         lines.append("If one of those is a result, take the # from its line in test.yml.")
-    for end, names in list(tryout.elsewhere.items())[:_OTHER_TABLES]:
+    for end, metrics in list(tryout.other_tables.items())[:_OTHER_TABLES]:
         lines.append(
-            f"It does not see {listing(names)}. For that, add a test that ends in `{end}`."
+            f"It does not see {listing(metrics)}. For that, add a test that ends in `{end}`."
         )
-    lines += _cautions(tryout)
+    lines += _warnings(tryout)
     if products:
         lines.append(f"The build made {listing(products)}. Put that into .gitignore.")
     if "observers" not in drafted:
@@ -138,7 +138,7 @@ def _from_a_tryout(project: Project, folder: Path, tryout: Tryout, products: lis
     print(printable("\n".join([*lines, f"Next: benchwarden calibrate {tryout.proposal.name}"])))
 
 
-def _cautions(tryout: Tryout) -> Iterator[str]:
+def _warnings(tryout: Tryout) -> Iterator[str]:
     from benchwarden.cli.scaffold.drafts import SAMPLES
 
     if tryout.is_deterministic:
@@ -156,14 +156,14 @@ def _cautions(tryout: Tryout) -> Iterator[str]:
             f"warning: two calls with one seed differ in {listing(loose)}. Does the program use "
             "its seed? Remove any timing from test.yml, or healthy runs will fail."
         )
-    if (run := tryout.seconds * SAMPLES * max(len(tryout.proposal.targets), 1)) > _LONG_RUN:
+    if (run := tryout.seconds * SAMPLES * max(len(tryout.proposal.targets), 1)) > _LONG_RUN_SECONDS:
         yield (
             f"A call takes {duration(tryout.seconds)}, so a run takes {duration(run)} on one core, "
             "and calibrating is ten runs. Fewer `samples` in test.yml cost less."
         )
 
 
-def _from_an_example(folder: Path, name: str, kind: str) -> None:
+def _write_example(folder: Path, name: str, kind: str) -> None:
     from benchwarden.definitions.readme import template
 
     starters = _starters("common") | _starters("example") | _starters(kind)

@@ -5,7 +5,6 @@ from typing import Annotated
 from typer import Option
 
 from benchwarden.cli import options
-from benchwarden.cli.projects import open_project
 from benchwarden.errors import PlatformError
 from benchwarden.words import counted
 
@@ -22,7 +21,7 @@ def prune(
     from benchwarden.pipeline.runs import pruning
     from benchwarden.pipeline.runs.opening import state_folder
 
-    age, project = options.seconds("--older-than", older_than), open_project(None)
+    age, project = options.seconds("--older-than", older_than), options.open_project(None)
     sizes = []
     failures: list[PlatformError] = []
     for untrusted in (False, True):

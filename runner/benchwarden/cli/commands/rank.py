@@ -25,7 +25,6 @@ def rank(
     as_json: options.Json = False,
 ) -> None:
     """Compare variants across tests, and say which differences are more than noise."""
-    from benchwarden.cli.results import stored_results
     from benchwarden.pipeline.ranking import rank_results
     from benchwarden.report.folder import RANKING_TITLE, title_of
     from benchwarden.report.ranking import ranking_page
@@ -36,7 +35,7 @@ def rank(
         raise not_ours(page)
     if os.path.lexists(out / _DATA_FILE) and not _is_a_ranking(out / _DATA_FILE):
         raise not_ours(out / _DATA_FILE)
-    ranking, notes = rank_results(stored_results(results))
+    ranking, notes = rank_results(options.stored_results(results))
     data = json.dumps({"format": 1, **asdict(ranking), "notes": notes}, indent=1)
     if not out.exists():
         write_whole(out / ".gitignore", "*\n")

@@ -1,17 +1,21 @@
 """`benchwarden replay`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from benchwarden.cli import options
-from benchwarden.cli.projects import open_project
 from benchwarden.errors import UserError
 from benchwarden.result.state import State
 from benchwarden.words import listing, printable
 
 
+@options.with_run_options(
+    out=Path("benchwarden-replay"),
+    without=["samples", "id", "rev", "max_wait", "low_priority", "untrusted", "settings"],
+)
 def replay(
     result: Annotated[
         Path, typer.Argument(metavar="RESULT", help="A test's result folder.")
@@ -19,12 +23,8 @@ def replay(
     seed: Annotated[
         int | None, typer.Option(metavar="N", help="Run only the sample that had this seed.")
     ] = None,
-    out: options.Out = Path("benchwarden-replay"),
-    state: options.StateFolder = None,
-    jobs: options.Jobs = None,
-    platform: options.PlatformName = None,
-    executor: options.Executor = None,
-    data: options.Data = None,
+    *,
+    shared: options.RunOptions,
 ) -> None:
     """Run a test again with its captured commit, files and seeds, and say what differs."""
     from benchwarden.cli.display import Display
@@ -33,31 +33,25 @@ def replay(
     from benchwarden.pipeline.replaying.running import Replay
     from benchwarden.pipeline.runs.folder import run_id
     from benchwarden.pipeline.runs.opening import state_folder
-    from benchwarden.pipeline.runs.settings import RunSettings
     from benchwarden.pipeline.writing.result_folder import folder_for
     from benchwarden.result.store import read_results
 
-    folder = _test_folder(result)
+    folder, out = _test_folder(result), shared.out
     [original] = read_results(folder)
-    project = open_project(None)
-    stored = state_folder(project, platform, state, not original.run.trusted)
+    project = options.open_project(None)
+    stored = state_folder(project, shared.platform, shared.state, not original.run.trusted)
     again = Replay(folder, original, seed, project.root, stored)
     new = (out / original.test).resolve()
     if folder.is_relative_to(new) or not new.is_relative_to(out.resolve()):
         raise UserError("the replay would overwrite other files. Use another --out.", new)
-    settings = RunSettings(
-        out=out,
-        state=state,
+    settings = replace(
+        shared.run_settings(),
         id=run_id(None),
-        jobs=options.cpus(jobs),
         debug=original.run.debug,
         samples=original.run.samples,
         revision=again.revision(),
         patch=again.patch(),
-        platform=platform,
-        executor=executor,
         untrusted=not original.run.trusted,
-        data=options.data_paths(data),
     )
     scratch = stored / "runs" / str(settings.id) / "captured"
     with Display() as display:

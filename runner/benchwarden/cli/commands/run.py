@@ -10,7 +10,6 @@ import typer
 from typer import Option
 
 from benchwarden.cli import options
-from benchwarden.cli.projects import Tests, open_project
 from benchwarden.result.state import State, gravest
 from benchwarden.words import printable
 
@@ -20,73 +19,45 @@ if TYPE_CHECKING:
     from benchwarden.pipeline.runs.settings import RunSettings
 
 
+@options.with_run_options(out=options.RESULTS)
 def run(
-    tests: Tests = None,
-    out: options.Out = options.RESULTS,
-    state: options.StateFolder = None,
-    jobs: options.Jobs = None,
-    samples: options.Samples = None,
+    tests: options.Tests = None,
     debug: Annotated[bool, Option("--debug", help="2 targets x 2 samples, not judged.")] = False,
-    id: options.RunId = None,
-    rev: options.Revision = None,
     base: Annotated[
         str | None, Option("--base", metavar="REV", help="Compare with this commit.")
     ] = None,
     full: Annotated[
         bool, Option("--full", help="With --base, run every sample of both sides anew.")
     ] = False,
-    platform: options.PlatformName = None,
-    executor: options.Executor = None,
-    data: options.Data = None,
-    max_wait: options.MaxWait = None,
-    low_priority: options.LowPriority = False,
-    untrusted: options.Untrusted = False,
-    settings: options.Settings = None,
     dry_run: Annotated[
         bool, Option("--dry-run", help="Show the commands and the estimated cost.")
     ] = False,
+    *,
+    shared: options.RunOptions,
 ) -> None:
     """Run tests and write their results."""
-    from benchwarden.pipeline.runs.settings import RunSettings
-
-    project = open_project(tests, settings)
-    how = RunSettings(
-        out=out,
-        state=state,
-        id=id,
-        jobs=options.cpus(jobs),
-        samples=samples,
-        debug=debug,
-        revision=rev,
-        base=base,
-        full=full,
-        platform=platform,
-        executor=executor,
-        max_wait=options.max_wait(max_wait),
-        low_priority=low_priority,
-        untrusted=untrusted,
-        data=options.data_paths(data),
-    )
+    project = options.open_project(tests, shared.settings)
+    settings = replace(shared.run_settings(), debug=debug, base=base, full=full)
     if dry_run:
-        return _describe(project, tests or (), how)
-    raise typer.Exit(run_and_report(project, tests or (), how).exit_code)
+        return _describe(project, tests or (), settings)
+    raise typer.Exit(run_and_report(project, tests or (), settings).exit_code)
 
 
 def run_and_report(project: Project, wanted: Sequence[str], settings: RunSettings) -> State:
     from benchwarden.cli.display import Display
-    from benchwarden.cli.stale_builds import minding_headers, refusing_stale
+    from benchwarden.cli.stale_builds import with_build_check, with_header_check
     from benchwarden.pipeline.leg import judge_the_head, run_tests
     from benchwarden.pipeline.runs.opening import by_name
     from benchwarden.pipeline.writing.result_folder import folder_for
 
     settings, dropped = _with_dropped(project, wanted, settings)
     with Display() as display:
-        choose = refusing_stale(by_name(wanted, project.root, dropped), display.note)
-        plan = minding_headers(judge_the_head)
+        choose = with_build_check(by_name(wanted, project.root, dropped), display.note)
+        plan = with_header_check(judge_the_head)
         results = run_tests(project, choose, settings, display, plan, dropped)
         display.close_run(results, folder_for(settings.out, results) / "index.html")
     states = {result.state for result in results}
-    # Whoever runs the legs must go on, even if a test has failed already.
+    # The caller must resume an unfinished run, even if a test has failed already.
     return State.RUNNING if any(state.is_unfinished for state in states) else gravest(states)
 
 
@@ -106,7 +77,7 @@ def _describe(project: Project, wanted: Sequence[str], settings: RunSettings) ->
 def _with_dropped(
     project: Project, wanted: Sequence[str], settings: RunSettings
 ) -> tuple[RunSettings, list[Dropped]]:
-    """The run gets its id first, since its folder notes the snapshots that are made for this."""
+    """Find the deleted tests. The run needs its id first, to record the snapshots this makes."""
     from benchwarden.pipeline.runs.dropping import find_dropped
     from benchwarden.pipeline.runs.folder import run_id
 

@@ -1,1 +1,1 @@
-"""Setting a repository up: its build, a tryout of its program, and the files of a first test."""
+"""The work of `benchwarden new`: try a program out, and draft the files of its test."""

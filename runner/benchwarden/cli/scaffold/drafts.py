@@ -1,4 +1,4 @@
-"""The files of a new test, from what its tryout showed."""
+"""Drafts the files of a new test from its tryout."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from benchwarden.cli.scaffold.tryout import Tryout
 
 SAMPLES = 20
-# Another compiler or processor rounds differently. Of 1,000 hartrees, this is a millionth of one.
+# Another compiler or processor rounds differently. For 1,000 hartrees, this allows 1e-6.
 _RELATIVE = 1e-9
 _ABSOLUTE = 1e-12
 _RESIDUAL = re.compile("err|resid|drift|diff(?!us)|delta|norm|imag", re.IGNORECASE)
@@ -35,7 +35,7 @@ _DRAFTED = {
 
 
 def drafts(tryout: Tryout, root: Path) -> dict[str, str]:
-    """By their names."""
+    """Return the text of each file, by its name."""
     name, address = (git_text(root, "config", key) for key in ("user.name", "user.email"))
     author = ", ".join(filter(None, [name, str(date.today())]))
     files = {"test.yml": _definition(tryout), "readme.md": _readme(tryout, author)}
@@ -47,8 +47,8 @@ def drafts(tryout: Tryout, root: Path) -> dict[str, str]:
 
 
 def still_drafted(folder: Path) -> Iterator[Finding]:
-    """The answers that only the author can give, where the readme has nothing but the draft."""
-    with suppress(UserError):  # a gap in itself
+    """Warn of readme sections that need the author's words, but hold only the draft."""
+    with suppress(UserError):  # An unreadable readme is reported elsewhere.
         if readme := read_readme(folder):
             text = readme.markdown()
             if left := [
@@ -83,8 +83,8 @@ def _definition(tryout: Tryout) -> str:
     metrics = [
         "# With `better: same`, a change either way fails. `higher` and `lower` allow one way.",
         "metrics:",
-        *(f"  {_metric(column, tryout)}" for column in tryout.watched),
-        *(f"  # {_metric(column, tryout)}" for column in tryout.others),
+        *(f"  {_metric(column, tryout)}" for column in tryout.metrics),
+        *(f"  # {_metric(column, tryout)}" for column in tryout.left_out),
     ]
     blocks += [
         "\n".join(metrics),
@@ -102,7 +102,7 @@ def _metric(column: str, tryout: Tryout) -> str:
 
 
 def _absolute_tolerance(column: str, tryout: Tryout) -> float:
-    """It allows for noise around zero, but must not hide a quantity that is small in SI units."""
+    """The tolerance allows for noise around zero, but must not hide a small SI quantity."""
     calls = (calls for each in tryout.results if each.name == column for calls in each.by_target)
     largest = max(map(abs, chain.from_iterable(calls)), default=0.0)
     if not largest or _RESIDUAL.search(column):
@@ -116,9 +116,9 @@ def _scalar(text: str) -> str:
 
 
 def _readme(tryout: Tryout, author: str) -> str:
-    """Only what is known to be so. The questions stay, for the author to say more."""
+    """Fill in the known facts. The template's questions stay, for the author to answer."""
     proposal = tryout.proposal
-    results = listing((f"`{each}`" for each in tryout.watched), limit=30)
+    results = listing((f"`{each}`" for each in tryout.metrics), limit=30)
     targets = listing((f"`{each}`" for each in proposal.targets), limit=30)
     command = "\n".join(f"    {line}" for line in proposal.command.splitlines())
     answers = (

@@ -1,4 +1,4 @@
-"""Where a program's calls left their numbers."""
+"""Finds the tables among what a program's calls printed and wrote."""
 
 import math
 import re
@@ -9,30 +9,30 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
 
-from benchwarden.cli.scaffold.columns import SEEDS, Column
+from benchwarden.cli.scaffold.columns import SEEDS, OutputColumn
 from benchwarden.errors import UserError
 from benchwarden.execution.worker.code_files import is_cache
 from benchwarden.tables.read import parse_table, read_table
 from benchwarden.words import listing
 
 OUTPUT = "benchwarden-output"
-"""What a call gave as its output, beside the files that it wrote."""
+"""The file that holds a call's own output, among the files that it wrote."""
 LABELS = " | grep -a '[=:]'"
 
 
 @dataclass
 class Calls:
-    """Their folders."""
+    """The folders that the calls of a tryout wrote to."""
 
     by_target: dict[str, list[Path]] = field(default_factory=dict)
-    """With each of the seeds."""
-    again: Path = Path()
-    """The first call, once more."""
+    """For each target, the folder of each seed."""
+    repeated: Path = Path()
+    """The folder of the repeat of the first call."""
 
-    def tables(self, is_printed: bool) -> Iterator[tuple[str, list[Column]]]:
-        """Each with the end that the command needs to give it. The output itself comes first.
+    def tables(self, is_printed: bool) -> Iterator[tuple[str, list[OutputColumn]]]:
+        """Yield each table, with the suffix that makes the command give it as its output.
 
-        The files follow, the newest first.
+        The output itself comes first. The files follow, the newest first.
         """
         if printed := self._columns(OUTPUT):
             yield "", printed
@@ -46,13 +46,13 @@ class Calls:
                     break
 
     def _files(self) -> list[str]:
-        files = sorted(filter(Path.is_file, self.again.rglob("*")))
+        files = sorted(filter(Path.is_file, self.repeated.rglob("*")))
         files.sort(key=lambda each: -each.stat().st_mtime_ns)
-        names = (file.relative_to(self.again).as_posix() for file in files)
+        names = (file.relative_to(self.repeated).as_posix() for file in files)
         return [name for name in names if name != OUTPUT and not is_cache(name)]
 
     def _templates(self, name: str) -> Iterator[str]:
-        """The ways in which the name may hold the first call's target and seed."""
+        """Yield the name with placeholders for the first call's target and seed."""
         name = name.replace(str(SEEDS[0]), "{seed}")
         target = next(iter(self.by_target))
         if len(self.by_target) > 1:
@@ -61,37 +61,42 @@ class Calls:
 
     def unmeasurable(self) -> UserError:
         try:
-            read_table(self.again / OUTPUT)
+            read_table(self.repeated / OUTPUT)
             why = "it has no finite numbers but timings and other facts of the call."
         except UserError as error:
             why = error.problem
-        printed = (self.again / OUTPUT).read_text(encoding="utf-8", errors="replace").splitlines()
+        printed = (
+            (self.repeated / OUTPUT).read_text(encoding="utf-8", errors="replace").splitlines()
+        )
+        files = self._files()
         return UserError(
             f"the command's output cannot be measured: {why} "
             "Lines such as `energy = -1.5` will do too."
-            + f" No table was found in {listing(self._files())} either." * bool(self._files())
+            + (f" No table was found in {listing(files)} either." if files else "")
             + "".join(f"\n  | {line:.200}" for line in printed[-10:])
         )
 
-    def _columns(self, file: str, only_labels: bool = False) -> list[Column]:
-        def of_call(folder: Path, target: str, seed: int) -> dict[str, float]:
+    def _columns(self, file: str, only_labels: bool = False) -> list[OutputColumn]:
+        def means_of(folder: Path, target: str, seed: int) -> dict[str, float]:
             name = file.replace("{target}", target).replace("{seed}", str(seed))
             return _means(folder / name, only_labels)
 
-        again = of_call(self.again, next(iter(self.by_target)), SEEDS[0])
+        repeated = means_of(self.repeated, next(iter(self.by_target)), SEEDS[0])
         means = [
-            [of_call(folder, target, seed) for folder, seed in zip(two, SEEDS, strict=True)]
+            [means_of(folder, target, seed) for folder, seed in zip(two, SEEDS, strict=True)]
             for target, two in self.by_target.items()
         ]
         columns = [
-            Column(name, [tuple(each.get(name, math.nan) for each in two) for two in means], value)
-            for name, value in again.items()
+            OutputColumn(
+                name, [tuple(each.get(name, math.nan) for each in two) for two in means], value
+            )
+            for name, value in repeated.items()
         ]
         return columns if any(each.is_finite for each in columns) else []
 
 
 def _means(file: Path, only_labels: bool) -> dict[str, float]:
-    """NaN for a column that does not hold numbers."""
+    """Return each column's mean, or NaN if it does not hold numbers."""
     means: dict[str, float] = {}
     with suppress(UserError, OSError):
         if only_labels:

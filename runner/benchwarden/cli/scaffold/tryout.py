@@ -1,4 +1,4 @@
-"""Trying a program, to learn where it writes its numbers and which of them are results."""
+"""Tries a program out, to learn where it writes its numbers and which of them are results."""
 
 import os
 import re
@@ -10,7 +10,7 @@ from pathlib import Path
 import yaml
 
 from benchwarden.cli.display import Display
-from benchwarden.cli.scaffold.columns import SEEDS, Column, Idle, left_out
+from benchwarden.cli.scaffold.columns import SEEDS, Exclusion, OutputColumn, excluded_columns
 from benchwarden.cli.scaffold.outputs import LABELS, OUTPUT, Calls
 from benchwarden.definitions.command import parse_command
 from benchwarden.definitions.loading import load_definition
@@ -29,7 +29,7 @@ from benchwarden.words import listing
 
 _PATH = re.compile(r"""(?P<before>(?P<program>^|[(;&|]\s*)|>\s*|[\s<=])(?P<first>[\w.][\w.+-]*)/""")
 _WORD = re.compile(r"""(?<![^\s=<"'])(?<!> )[\w.][\w.+-]*(?![^\s;&|)"'])""")
-"""One without a folder, that is not written to."""
+"""A word that may name a file in the current folder, and is not redirected to."""
 _PRINTS_FILE = re.compile(r"(&&|;)\s*cat\b|\|")
 _NOT_FOUND = re.compile(r"No such file|not found|No module|cannot open|does not exist")
 _AGAIN = "again"
@@ -43,9 +43,9 @@ class Proposal:
     command: str
     targets: list[str]
     build: str | None
-    """The test's own, if the project's will not do."""
+    """The test's own build, if it needs another than the project's."""
     in_source: bool = False
-    """It needs `workdir: source`."""
+    """Whether the test needs `workdir: source`."""
 
     @property
     def names_output(self) -> bool:
@@ -59,16 +59,16 @@ class Proposal:
 @dataclass(frozen=True)
 class Tryout:
     proposal: Proposal
-    """With a command that gives its table."""
-    results: list[Column]
-    others: dict[str, Idle]
+    """Its command is extended so that its output is the chosen table."""
+    results: list[OutputColumn]
+    left_out: dict[str, Exclusion]
     seconds: float
-    """Of one call."""
-    elsewhere: dict[str, list[str]] = field(default_factory=dict)
-    """The results that the command would give with another end."""
+    """The mean time of one call."""
+    other_tables: dict[str, list[str]] = field(default_factory=dict)
+    """The metrics of the other tables, by the command suffix that selects each."""
 
     @property
-    def watched(self) -> list[str]:
+    def metrics(self) -> list[str]:
         return [each.name for each in self.results]
 
     @property
@@ -81,10 +81,10 @@ class Tryout:
 
 
 def proposals(typed: Proposal, root: Path) -> list[Proposal]:
-    """The ways to run a command that works from here. An empty folder costs samples the least."""
+    """List the ways to run a command that works from here, the cheapest first."""
     here = Path(os.path.relpath(Path.cwd().resolve(), root))
-    entering = f"cd {shlex.quote(str(here))} && " * bool(here.parts)
-    in_source = replace(typed, command=entering + typed.command, in_source=True)
+    change_folder = f"cd {shlex.quote(str(here))} && " if here.parts else ""
+    in_source = replace(typed, command=change_folder + typed.command, in_source=True)
     words = _WORD.findall(typed.command)
     if (
         runs_workflow(typed.command)
@@ -101,7 +101,7 @@ def anchored(command: str, root: Path) -> str:
 
     def anchor(path: re.Match[str]) -> str:
         before, first = path["before"], path["first"]
-        # A folder that the build has yet to make is known only as the program's.
+        # The program's own folder may not exist until the build has run.
         is_ours = (here / first).is_dir() or path["program"] is not None
         if ">" in before or not is_ours:
             return path[0]
@@ -111,7 +111,7 @@ def anchored(command: str, root: Path) -> str:
 
 
 def try_out(project: Project, ways: list[Proposal]) -> Tryout:
-    """The first that works, with a debug run in which each sample keeps all that it wrote."""
+    """Find the first way that works, by debug runs in which each sample keeps all its files."""
     with tempfile.TemporaryDirectory(prefix="benchwarden-") as name:
         proposal, sampler = _first_that_works(project, ways, Path(name).resolve())
         tables = list(sampler.calls.tables(is_printed=not proposal.names_output))
@@ -122,23 +122,23 @@ def try_out(project: Project, ways: list[Proposal]) -> Tryout:
         found = {end: _tryout(proposal, end, columns, sampler.seconds) for end, columns in tables}
         if not (tryouts := {end: each for end, each in found.items() if each.results}):
             raise sampler.calls.unmeasurable()
-    # Not a banner of settings, if the results went to a file.
+    # Prefer tables that vary: a constant one may only list the program's settings.
     tryouts = {end: each for end, each in tryouts.items() if each.varies} or tryouts
     if (first := next(iter(tryouts))) not in ("", LABELS) and len(tryouts) > 1 and not is_workflow:
         ends = listing(f"`{end.strip()}`" for end in sorted(tryouts))
         raise UserError(f"the command writes several tables. End it with one of {ends}.")
     chosen = tryouts.pop(first)
-    others = {end.strip(): each.watched for end, each in tryouts.items() if end}
-    return replace(chosen, elsewhere=others)
+    others = {end.strip(): each.metrics for end, each in tryouts.items() if end}
+    return replace(chosen, other_tables=others)
 
 
-def _tryout(proposal: Proposal, end: str, columns: list[Column], seconds: float) -> Tryout:
-    idle = left_out(columns, proposal.targets, proposal.is_seeded)
-    results = [each for each in columns if each.name not in idle]
+def _tryout(proposal: Proposal, end: str, columns: list[OutputColumn], seconds: float) -> Tryout:
+    excluded = excluded_columns(columns, proposal.targets, proposal.is_seeded)
+    results = [each for each in columns if each.name not in excluded]
     results.sort(key=lambda each: not each.varies)  # the first is the test's headline
     if proposal.in_source and re.search(r"\bcd\b", proposal.command):
         end = end.replace(" mv ", " mv {source}/")
-    return Tryout(replace(proposal, command=proposal.command + end), results, idle, seconds)
+    return Tryout(replace(proposal, command=proposal.command + end), results, excluded, seconds)
 
 
 class _Sampler:
@@ -155,7 +155,7 @@ class _Sampler:
             kept = Path(lane.workspace.kept_in(key)).relative_to(lane.workspace.kept)
             folder = lanes.run.settings.out / lanes.test.name / "kept" / kept
             if key.variant == _AGAIN:
-                self.calls.again = folder
+                self.calls.repeated = folder
             else:
                 self.calls.by_target.setdefault(key.target, []).append(folder)
         self.seconds = lane.ledger.sample_seconds / max(len(lane.ledger.planned), 1)
@@ -169,7 +169,7 @@ class _Sampler:
         return SEEDS[0]
 
 
-class _Quiet(Display):
+class _QuietDisplay(Display):
     """A tryout's result is shown only if no way works."""
 
     def finished(self, result: Result) -> None:
@@ -188,7 +188,7 @@ def _first_that_works(
         failures.append((proposal, result))
         if result.failed_step:
             break
-    # A failure for want of the right folder says the least.
+    # A failure that comes from running in the wrong folder is the least useful to show.
     proposal, result = next((e for e in failures if not _lacks_its_folder(e[1])), failures[-1])
     update = {"command": proposal.command}
     failed = [each.model_copy(update=update) for each in result.failed_samples]
@@ -218,7 +218,7 @@ def _run(project: Project, proposal: Proposal, scratch: Path, sampler: _Sampler)
         test = load_definition(project, proposal.name, folder)
     except UserError as error:
         raise UserError(error.problem) from None
-    with _Quiet() as display:
+    with _QuietDisplay() as display:
         settings = RunSettings(out=scratch / "out", debug=True)
         [result] = run_tests(project, lambda *_: [test], settings, display, sampler.work)
     if result.state is State.CANCELLED:
