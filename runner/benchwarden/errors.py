@@ -17,7 +17,7 @@ class BenchwardenError(Exception):
 
 
 class UserError(BenchwardenError):
-    """A mistake in a file or an argument. `problem` ends with the mend."""
+    """A mistake in a file or an argument. `problem` ends with how to fix it."""
 
     exit_code = 2
 
@@ -39,23 +39,23 @@ class PlatformError(BenchwardenError):
     @classmethod
     def from_os(cls, error: OSError) -> PlatformError:
         where = f"{error.filename}: " if error.filename else ""
-        is_full = error.errno in DISK_FULL
-        mend = " Free some space, as with `benchwarden prune`; the run can then go on." * is_full
-        return cls(f"{where}{error.strerror or error}.{mend}")
+        problem = f"{where}{error.strerror or error}."
+        if error.errno in DISK_FULL:
+            problem += " Free some space, as with `benchwarden prune`; the run can then go on."
+        return cls(problem)
 
 
 def within(root: Path, error: UserError) -> UserError:
-    """The same, with its file named from `root` if it lies there."""
+    """Return the error with its file relative to `root`, if the file lies there."""
     if isinstance(error.file, Path) and error.file.is_relative_to(root):
         return UserError(error.problem, error.file.relative_to(root), error.line)
     return error
 
 
 def not_ours(file: Path) -> UserError:
-    """For a file of the user's that is where a command would write."""
-    return UserError(
-        "benchwarden did not write this, so it is left alone. Use another --out.", file
-    )
+    """The error for a user's file that a command would overwrite."""
+    problem = "benchwarden did not write this, so it is left alone. Use another --out."
+    return UserError(problem, file)
 
 
 @contextmanager
@@ -69,5 +69,5 @@ def writing(path: Path) -> Iterator[None]:
 
 
 def too_new(stored: object) -> UserError:
-    """For a file or a database in a format that this version does not know."""
+    """The error for a file or a database in a format that this version does not know."""
     return UserError(f"a newer benchwarden wrote {stored}. Upgrade this one.")

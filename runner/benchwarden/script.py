@@ -37,17 +37,17 @@ class Run:
         """The files that `keep` chose, in VARIANT/TARGET/DRAW-SAMPLE/."""
         self.debug = env["BENCHWARDEN_DEBUG"] == "1"
         self.seed = int(env["BENCHWARDEN_SEED"])
-        """For the script's own random numbers."""
+        """A seed for the script's own random numbers."""
         self.batch = int(env["BENCHWARDEN_BATCH"])
         """0 in the real run; from 1 when it runs again on a batch, where only `record` counts."""
         self._env = env
         settings = json.loads(self._file("SETTINGS").read_bytes())
         self.targets: dict[str, dict[str, Any]] = _with_numbers(settings["targets"])
-        """Each name with its parameters."""
+        """Each target's name with its parameters."""
         self.variants: dict[str, dict[str, Any]] = _with_numbers(settings["variants"])
         self.data = {name: Path(path) for name, path in settings["data"].items()}
         self.state: dict[str, Any] = json.loads(self._file("SCRIPT_STATE").read_bytes())
-        """Handed on to the next script. It holds what JSON can."""
+        """Values that are passed on to the next script, as JSON."""
         atexit.register(self._save_state)
 
     def submit(
@@ -57,7 +57,7 @@ class Run:
         variant: str | None = None,
         samples: int | None = None,
     ) -> None:
-        """Declare samples, which run before the next script. What is left out is test.yml's."""
+        """Declare samples, which run before the next script. Defaults come from test.yml."""
         self._request("submit", command=command, target=target, variant=variant, samples=samples)
 
     def rows(self, target: str | None = None, variant: str | None = None) -> list[dict[str, Any]]:
@@ -152,7 +152,7 @@ def _only(given: str | None, known: Mapping[str, Any], kind: str = "target") -> 
 
 
 def _column(cells: list[str]) -> list[Any]:
-    """Numbers if all cells are, with None for NA and its kin: as text, 10 would sort before 9."""
+    """Convert a column to numbers if all its cells are numbers or missing, which gives None."""
     numbers = [None if _NO_VALUE.fullmatch(cell) else _number(cell) for cell in cells]
     kinds = set(map(type, numbers)) - {type(None)}
     return numbers if kinds and str not in kinds else cells
@@ -177,7 +177,7 @@ def _with_numbers(named: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]
 
 
 def _plain(value: Any) -> Any:
-    """JSON for paths, and for numpy's numbers and arrays."""
+    """Convert a path, a numpy number or a numpy array for JSON."""
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     if hasattr(value, "tolist"):

@@ -1,1 +1,1 @@
-"""Measures, derived columns and cutoffs. No I/O."""
+"""Measures, formulas, bounds and statistics. This package does no I/O."""

@@ -1,7 +1,7 @@
-"""Which commit of a row is the first bad one, from observations that only look good or bad.
+"""A Bayesian search for the first bad commit, from noisy observations of "good" or "bad".
 
-Commit 0 is the good end. Nothing is assumed of the noise: an observation looks bad with one chance
-before the culprit and with another from it on, and both chances are learnt as the search goes.
+Commit 0 is the good end. An observation looks bad with one probability before the first bad
+commit and with another from it on. Both are estimated as the search goes.
 """
 
 import math
@@ -16,7 +16,7 @@ from benchwarden.science.frame import Numbers
 SURE = 0.995
 
 _TRUST_IN_ENDS = 6
-"""In observations. The ends chose what to follow, so they make it look clearer than it is."""
+"""The prior's weight, in observations. It is low, since the ends also chose the metric."""
 
 _log_gamma = np.vectorize(math.lgamma)
 
@@ -30,14 +30,14 @@ class Split(NamedTuple):
 
     @property
     def information(self) -> float:
-        """What one observation tells of a commit that is as likely good as bad, in nats."""
+        """The information in one observation of a commit with even odds, in nats."""
         good, bad = self.good_rate, self.bad_rate
         gain = float(_entropy(np.array([(good + bad) / 2, good, bad])) @ [1, -0.5, -0.5])
         return gain if self.bad_rate > self.good_rate else 0.0
 
 
 def best_split(good: Numbers, bad: Numbers) -> Split | None:
-    """Of losses: higher is worse."""
+    """The most informative threshold between the two ends. Higher values are worse."""
     levels = np.unique(np.concatenate([good, bad]))
     splits = (
         Split(float(between), _rate(good > between), _rate(bad > between))
@@ -58,7 +58,7 @@ class Search:
         self._tally[commit] += good, bad
 
     def ends_differ(self) -> float:
-        """The log of the odds that they differ by half as much as they seemed to, or not at all."""
+        """The log odds that the ends differ by half their first gap, against not differing."""
         if not self._split:
             return math.inf
         tally = self._tally[[0, -1]]
@@ -70,7 +70,7 @@ class Search:
         )
 
     def probabilities(self) -> Numbers:
-        """That each commit is the first bad one."""
+        """For each commit, the probability that it is the first bad one."""
         if self._split:
             logs = _log_beta(self._posteriors(self._split)).sum(axis=0)
         else:
@@ -81,24 +81,24 @@ class Search:
         return probabilities / float(probabilities.sum())
 
     def likeliest(self) -> tuple[range, float]:
-        """The commit, with the skipped ones before it, which nothing can tell from it."""
+        """The most probable commit, together with the skipped commits just before it."""
         probabilities, usable = self.probabilities(), self._usable()
         spans = (range(low + 1, high + 1) for low, high in pairwise(usable))
         return max(((span, float(probabilities[span].sum())) for span in spans), key=lambda x: x[1])
 
     def credible(self) -> tuple[range, float]:
-        """The commits among which the first bad one most probably is."""
+        """The 97.5% credible interval of the first bad commit, with its probability."""
         probabilities = self.probabilities()
         low, high = np.searchsorted(np.cumsum(probabilities), [0.0125, 0.9875])
         span = range(int(low), int(high) + 1)
         return span, float(probabilities[span].sum())
 
     def next_commit(self) -> int:
-        """Where an observation tells the most: the median, unless a rate is what is in doubt."""
+        """The commit whose observation has the highest expected information."""
         probabilities = self.probabilities()
 
         def expected(if_good: Numbers, if_bad: Numbers) -> Numbers:
-            """For each commit: it is good if the culprit comes later, and else bad."""
+            """The expectation for each commit, which is good if the first bad one comes later."""
             return float(probabilities @ if_good) + np.cumsum(probabilities * (if_bad - if_good))
 
         rates = np.array([np.zeros(len(probabilities)), np.ones(len(probabilities))])
@@ -109,7 +109,7 @@ class Search:
         return max(self._usable(), key=gains.__getitem__)
 
     def _posteriors(self, split: Split) -> Numbers:
-        """Beta distributions of the rates before and from each commit on, were it the culprit."""
+        """Beta posteriors of the two rates, for each choice of the first bad commit."""
         ends = np.array([[1 - rate, rate] for rate in (split.good_rate, split.bad_rate)])
         posteriors: Numbers = np.array(_around(self._tally)) + _TRUST_IN_ENDS * ends[:, None]
         return posteriors + 0.5

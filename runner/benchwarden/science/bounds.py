@@ -7,7 +7,7 @@ from typing import Literal
 StatedBetter = Literal["higher", "lower", "same", "none"]
 """What a user can write. With `same`, a change either way is a loss. With `none`, neither is."""
 Better = Literal[StatedBetter, "unknown"]
-"""`unknown` is for a metric that does not say: a change either way needs a person's look."""
+"""`unknown` is for a metric that does not say, so a change either way is inconclusive."""
 SIGN_OF_A_GAIN: dict[Better, int] = {"higher": 1, "lower": -1, "same": 0, "none": 0, "unknown": 0}
 GUARDED: dict[Better, tuple[Literal["higher", "lower"], ...]] = {
     "higher": ("higher",),
@@ -16,7 +16,7 @@ GUARDED: dict[Better, tuple[Literal["higher", "lower"], ...]] = {
     "none": (),
     "unknown": ("lower", "higher"),
 }
-"""A metric is judged as if each of these were its better way."""
+"""The directions in which a metric is tested, each as if it were the better one."""
 
 # Far above the rounding of a sum or a difference, far below any digit that a person types.
 _ROUNDING = 1e-14
@@ -24,7 +24,7 @@ _ROUNDING = 1e-14
 
 @dataclass(frozen=True, slots=True)
 class Amount:
-    """`2` or `10%`."""
+    """An absolute amount such as `2`, or a relative one such as `10%`."""
 
     number: float
     percent: bool = False
@@ -36,7 +36,7 @@ class Amount:
 
     def never_exceeds(self, other: "Amount") -> bool:
         """Whether it is at most the other, whatever whole they are taken of."""
-        shares = [each.number * each.percent for each in (self, other)]
+        shares = [each.number if each.percent else 0 for each in (self, other)]
         return self.of(0) <= other.of(0) and shares[0] <= shares[1]
 
     def count_of(self, whole: int) -> int:
@@ -50,20 +50,20 @@ class Amount:
 
 @dataclass(frozen=True, slots=True)
 class Bounds:
-    """At least one of the two is given."""
+    """A lower and an upper bound. At least one of them is given."""
 
     at_least: float | None = None
     at_most: float | None = None
 
     def met_by(self, value: float, reference: float | None = None) -> bool:
-        """A value at the cutoff passes, even where binary arithmetic puts it a hair beyond."""
+        """A value at the cutoff passes, even if floating-point error puts it just beyond."""
         slack = _ROUNDING * max(abs(value), abs(reference or 0))
         too_low = self.at_least is not None and value < self.at_least - slack
         too_high = self.at_most is not None and value > self.at_most + slack
         return not (too_low or too_high)
 
     def and_also(self, other: "Bounds") -> "Bounds":
-        """The tighter of the two on each side."""
+        """Combine two bounds, keeping the tighter one on each side."""
         low = (each for each in (self.at_least, other.at_least) if each is not None)
         high = (each for each in (self.at_most, other.at_most) if each is not None)
         return Bounds(max(low, default=None), min(high, default=None))

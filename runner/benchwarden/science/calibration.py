@@ -1,7 +1,7 @@
-"""Cutoffs that a whole test misses at a stated rate, from many imagined runs of healthy code.
+"""Cutoffs that a whole test misses at a stated rate, from many simulated runs of healthy code.
 
-The runs come in worlds of RUNS each. A world is one guess at what the code truly does, given the
-few real runs, and both draws of a run are from the same world.
+The runs come in groups of RUNS, called worlds. A world is one plausible true distribution, given
+the few real runs. Both draws of a simulated run come from the same world.
 """
 
 import math
@@ -23,7 +23,7 @@ CAUGHT = 0.9
 _NEAR_ZERO = 1e-12
 _FEWEST_WORLDS, _MOST_WORLDS = 128, 8192
 _MOST_VALUES = 30_000_000
-_MISSES_TO_GO_BY = 24
+_MISSES_PER_CUTOFF = 24
 # Whatever the rate allows, no cutoff is missed in more first draws than this.
 _MOST_MISSES = 0.1
 
@@ -34,27 +34,27 @@ class CutoffCheck(NamedTuple):
     """One side of one metric of one target."""
 
     values: Numbers
-    """In each imagined run, with the sign that makes higher better. NaN is a miss."""
+    """The value in each simulated run, signed so that higher is better. NaN is a miss."""
     second_draw: bool = True
     excusable: tuple[str, str] | None = None
     """Its variant and target, if `allowed_misses` covers it."""
     side_of: Hashable = None
-    """The same for both sides of one value. Too high and then too low is a miss in both draws."""
+    """A key that both bounds of a value share, since too high and then too low is two misses."""
 
 
 class Rates(NamedTuple):
-    """Shares of the runs of healthy code."""
+    """How often each outcome happens in runs of healthy code."""
 
     red: float
     undefined: float
-    """Red for want of a value, whatever the cutoffs."""
+    """The share of runs that fail because a value is missing, whatever the cutoffs."""
     second_draw: float
 
 
 def worlds_needed(rate: float, checks: int, second_draw: bool) -> int:
-    """So many that each cutoff has some runs beyond it."""
+    """The number of worlds that gives each cutoff enough simulated runs beyond it."""
     each = rate / max(1, checks)
-    wanted = _MISSES_TO_GO_BY / (math.sqrt(each) if second_draw else each)
+    wanted = _MISSES_PER_CUTOFF / (math.sqrt(each) if second_draw else each)
     affordable = min(wanted, _MOST_VALUES / max(1, checks)) / RUNS
     return int(min(max(affordable, _FEWEST_WORLDS), _MOST_WORLDS))
 
@@ -80,14 +80,14 @@ def choose(
     open_sides = [sum(worst[at][0] < worst[at][-1] for at in each) for each in sides.values()]
 
     def missed(shifts: range) -> Numbers:
-        """The share of red runs, by how many imagined values lie beyond each cutoff."""
-        found = (_red_from(judged, ranks, allowed, shift, most + 1) for shift in shifts)
+        """The share of failed runs, by how many simulated values lie beyond each cutoff."""
+        found = (_failing_rank(judged, ranks, allowed, shift, most + 1) for shift in shifts)
         counts = np.sum([np.bincount(each.ravel(), minlength=most + 2) for each in found], axis=0)
         shares: Numbers = counts.cumsum()[: most + 1] / (total * len(shifts))
         return shares
 
     beyond = np.arange(most + 1)
-    # A cutoff that m of the imagined values miss is missed by m + 1 in truth, on average.
+    # A cutoff that m simulated values miss has a true miss count of m + 1, on average.
     unseen = sum(
         2 * (beyond + 1) * (count / total) ** 2 if check.second_draw else count / total
         for check, count in zip(judged, open_sides, strict=True)
@@ -107,14 +107,14 @@ def _ranks(values: Numbers, worst: Numbers) -> Ranks:
     return np.where(np.isnan(values), 0, ranks).astype(np.int32).reshape(-1, RUNS)
 
 
-def _red_from(
+def _failing_rank(
     checks: Sequence[CutoffCheck],
     ranks: list[Ranks],
     allowed: Mapping[str, int],
     shift: int,
     never: int,
 ) -> Ranks:
-    """For each run, with a later one as its second draw, the rank from which it is red."""
+    """For each run, the cutoff rank from which it fails. Another run is its second draw."""
     red = np.full_like(ranks[0], never)
     later = np.roll(np.arange(RUNS), shift)
     targets: dict[str, dict[str, Ranks]] = {}
@@ -124,7 +124,7 @@ def _red_from(
             variant, target = check.excusable
             of_variant = targets.setdefault(variant, {})
             of_variant[target] = np.minimum(both, of_variant.get(target, both))
-            both = np.where(first[:, later] == 0, both, never)  # no value is never excused
+            both = np.where(first[:, later] == 0, both, never)  # a missing value always counts
         np.minimum(red, both, out=red)
     for variant, of_variant in targets.items():
         if len(of_variant) > (spare := allowed[variant]):
@@ -133,17 +133,17 @@ def _red_from(
 
 
 def room_for_rounding(value: float, is_constant: bool) -> float:
-    """A constant such as -9.123 was likely printed so, and its last digit may yet differ."""
+    """The margin for rounding. The last digit of a printed constant such as -9.123 may differ."""
     room = ROUNDING * abs(value)
     if not is_constant:
         return room
     _, digits, place = Decimal(f"{value:.12g}").normalize().as_tuple()
     is_printed = len(digits) > 2 and int(place) < 0
-    return max(room, _NEAR_ZERO, 10.0 ** int(place) * is_printed)
+    return max(room, _NEAR_ZERO, 10.0 ** int(place) if is_printed else 0)
 
 
 def rounded_down(cutoff: float, healthy: float) -> float:
-    """In few digits, at the cost of no more than a twentieth of its distance from `healthy`."""
+    """Round to few digits, by at most a twentieth of the cutoff's distance from `healthy`."""
     if healthy <= cutoff:
         return cutoff
     step = Decimal(10) ** math.floor(math.log10((healthy - cutoff) / 20))

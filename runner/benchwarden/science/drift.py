@@ -1,4 +1,4 @@
-"""What a metric did over many runs: the steps that it took, and the slow drift between them."""
+"""Change points and slow drift in a metric's history."""
 
 import math
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from benchwarden.science.bounds import Amount
 from benchwarden.science.frame import Numbers
 
 Series = Sequence[float | None]
-"""Oldest first. What is None or not finite is passed over."""
+"""A metric's values, oldest first. Those that are None or not finite are ignored."""
 _Places = NDArray[np.intp]
 
 _FEWEST = 6
@@ -23,7 +23,7 @@ _ROUNDING = 1e-9
 @dataclass(frozen=True)
 class ChangePoint:
     index: int
-    """In the series, of the first value at the new level."""
+    """The position in the series of the first value at the new level."""
     before: float
     after: float
     """The medians up to the neighbouring change points."""
@@ -99,7 +99,7 @@ def _finite(series: Series) -> tuple[_Places, Numbers]:
 
 
 def _rounded(values: Numbers) -> Numbers:
-    """Within ±1, and without the last digits, in which equal sums may differ."""
+    """Scale to within ±1, and drop the last digits, in which equal sums may differ."""
     return np.round(values / (np.abs(values).max() or 1) / _ROUNDING) * _ROUNDING
 
 
@@ -115,7 +115,7 @@ def _running_median(values: Numbers) -> Numbers:
 def _noise(values: Numbers, smooth: Numbers) -> float:
     """A standard deviation that steps do not inflate. The factors are those of normal noise."""
     from_neighbours = 1.048 * np.median(np.abs(np.diff(values)))
-    # For a series that mostly repeats one value, such as a hit rate near 1.
+    # This estimate is for a series that mostly repeats one value, such as a hit rate near 1.
     from_outliers = 1.772 * np.mean(np.abs(values - smooth))
     return float(max(from_neighbours, from_outliers, _ROUNDING))
 

@@ -2,6 +2,9 @@
 
 Python's parser gives the tree, but sees only placeholders and operators, and nothing is executed:
 each node that the language has becomes a numpy call, and any other is refused.
+
+NaN marks a row without a value. It passes through comparisons and conditions, so that
+`log(x) > 0` is never silently false for a negative x.
 """
 
 import ast
@@ -75,7 +78,7 @@ FUNCTIONS = {name: Function(getattr(np, name)) for name in _OF_ONE_VALUE.split()
 MAX_LENGTH = 2000
 MAX_DEPTH = 100
 _ROWS_AT_ONCE = 50_000
-"""A long formula holds hundreds of partial results at once."""
+"""Rows are evaluated in pieces, since a long formula holds hundreds of partial results."""
 
 Lookup = Callable[[str], Numbers]
 Evaluator = Callable[[Lookup], Any]
@@ -87,7 +90,7 @@ _TOKEN = re.compile(
     r"|(?P<other>\S)"
 )
 _SPELLINGS = {"^": "**", "−": "-", "×": "*", "≤": "<=", "≥": ">="}
-_MENDS = {
+_FIXES = {
     "=": "Compare with ==.",
     "&": "Write 'and'.",
     "|": "Write 'or', or abs(x).",
@@ -169,8 +172,8 @@ class _Compiler:
         if token.lastgroup == "symbol":
             return _SPELLINGS.get(token[0], token[0])
         if token.lastgroup == "other":
-            mend = _MENDS.get(token[0], "If it is part of a name, put the name in `back quotes`.")
-            raise self._error(f"cannot hold {token[0]!r}. {mend}")
+            fix = _FIXES.get(token[0], "If it is part of a name, put the name in `back quotes`.")
+            raise self._error(f"cannot hold {token[0]!r}. {fix}")
         placeholder = f"_{len(self._tokens)}"
         self._tokens[placeholder] = token
         return placeholder
@@ -235,7 +238,7 @@ class _Compiler:
 
 
 def _chain(tests: Sequence[Callable[..., Any]]) -> Callable[..., Any]:
-    """0 < x < 1."""
+    """Combine the comparisons of a chain such as 0 < x < 1."""
     return lambda *values: reduce(
         both, [test(*pair) for test, pair in zip(tests, pairwise(values), strict=True)]
     )

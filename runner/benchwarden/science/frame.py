@@ -1,4 +1,4 @@
-"""What a measure needs from a table."""
+"""Frames: the view of a table that measures read."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
@@ -58,7 +58,7 @@ class Subset:
 
 
 class Joined:
-    """Frames one below the other. No two of them share a sample."""
+    """Frames stacked vertically. No two of them share a sample."""
 
     def __init__(self, frames: Sequence[Frame]):
         self._frames = frames

@@ -15,7 +15,7 @@ _EXPONENT = re.compile("[edq]", re.IGNORECASE)
 
 
 def last_digit(text: str, value: float) -> float | None:
-    """What one in the last digit is worth. None for a whole number, or for one of few digits."""
+    """The value of one in the last digit. None for a whole number or one with few digits."""
     mantissa, *exponent = _EXPONENT.split(text)
     digits = len(re.sub(r"\D", "", mantissa).lstrip("0"))
     if digits < FEWEST_DIGITS or not value:
@@ -32,10 +32,10 @@ def is_rounding(one: float, other: float, *texts: str) -> bool:
 
 
 def differs_by_rounding(base: Frame, head: Frame, column: str) -> bool:
-    """Whether the column is the same row for row, but for the last printed digits."""
+    """Whether the column is the same in every row, apart from the last printed digits."""
     old, new = base.values(column), head.values(column)
     if len(old) != len(new):
-        # A noisy test may have more samples on one side, of a number that no seed moves.
+        # A noisy test may have more samples on one side, even of a constant.
         if (old != old[0]).any() or (new != new[0]).any():
             return False
         old, new = old[:1], new[:1]

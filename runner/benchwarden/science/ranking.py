@@ -1,4 +1,4 @@
-"""Variants against each other across tests: who wins, and which differences are more than noise."""
+"""Ranking variants across tests: which wins, and which differences are more than noise."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -24,7 +24,7 @@ class Resampled(NamedTuple):
 
     contrast: Contrast
     units: str
-    """What is shuffled: samples, rows or targets."""
+    """The resampling unit: samples, rows or targets."""
 
 
 @dataclass(frozen=True)
@@ -35,28 +35,28 @@ class Contest:
     metric: str
     better: Better
     values: Mapping[str, Mapping[str, float]]
-    """By variant and target. What has no value is left out."""
+    """The values by variant and target. Missing ones are left out."""
     resampled: Callable[[str, str, Sequence[str]], Resampled | None] = lambda *_: None
-    """For two variants and their targets. None if there are no samples to go by."""
+    """Gives the contrast of two variants on some targets, or None if there are no samples."""
 
 
 @dataclass(frozen=True)
 class VariantDifference:
-    """Between the means of two variants."""
+    """The difference between the means of two variants."""
 
     ahead: str
     behind: str
     size: float
     grounds: str
-    """What was shuffled to see what noise alone would give: samples, rows or targets."""
+    """The resampling unit: samples, rows or targets."""
     p_value: float
-    """Two-sided, and corrected for all the differences of the ranking."""
+    """The two-sided p-value, corrected for all the differences of the ranking."""
     finding: Literal["real", "within noise", "too few to tell"]
 
 
 @dataclass(frozen=True)
 class ContestResult:
-    """Wins and means are over the targets on which every variant has a value."""
+    """One test's wins and means, over the targets on which every variant has a value."""
 
     test: str
     metric: str
@@ -71,7 +71,7 @@ class ContestResult:
 @dataclass(frozen=True)
 class Ranking:
     variants: list[str]
-    """The one with the most wins first."""
+    """The names, ordered from the most wins to the fewest."""
     wins: dict[str, float]
     false_alarm: float
     """The chance that any difference is called real by mistake."""
@@ -80,19 +80,19 @@ class Ranking:
 
 def rank(contests: Sequence[Contest], false_alarm: float) -> Ranking:
     pairs = sum(math.comb(len(each.values), 2) for each in contests if _shared(each))
-    standings = [_standing(each, false_alarm / max(pairs, 1)) for each in contests]
+    results = [_result(each, false_alarm / max(pairs, 1)) for each in contests]
     names = dict.fromkeys(name for each in contests for name in each.values)
-    wins = {name: sum(each.wins.get(name, 0.0) for each in standings) for name in names}
+    wins = {name: sum(each.wins.get(name, 0.0) for each in results) for name in names}
     variants = sorted(wins, key=lambda name: -round(wins[name], 9))
-    return Ranking(variants, wins, false_alarm, _corrected(standings, false_alarm))
+    return Ranking(variants, wins, false_alarm, _corrected(results, false_alarm))
 
 
 def _shared(contest: Contest) -> list[str]:
-    """Sorted, so that the order of the results makes no difference to the answer."""
+    """The targets that all variants have, sorted so that the order of results has no effect."""
     return sorted(set.intersection(*map(set, contest.values.values())))
 
 
-def _standing(contest: Contest, level: float) -> ContestResult:
+def _result(contest: Contest, level: float) -> ContestResult:
     names, targets = sorted(contest.values), _shared(contest)
     left_out = sorted(set().union(*contest.values.values()) - set(targets))
     about = (contest.test, contest.metric, contest.better, len(targets), left_out)
@@ -117,7 +117,7 @@ def _difference(
     targets: Sequence[str],
     level: float,
 ) -> VariantDifference:
-    """With its own p-value, as yet uncorrected, and as fine as `level` needs."""
+    """The difference with its uncorrected p-value, which is as precise as `level` needs."""
     first, second = (merits[name] for name in pair)
     gains = np.where(np.isclose(first, second, rtol=_TIE, atol=0), 0.0, second - first)
     lead = float(gains.mean())
@@ -125,47 +125,40 @@ def _difference(
         contrast, grounds = resampled
         [found] = p_values([(contrast, SIGN_OF_A_GAIN[contest.better])], level / 2)
         # The side that the table shows as ahead must be the one that the samples favour.
-        chance = min(1.0, 2 * (found.gain if lead > 0 else found.loss)) if lead else 1.0
-        arrangements = contrast.permutation_count
+        p_value = min(1.0, 2 * (found.gain if lead > 0 else found.loss)) if lead else 1.0
+        possible = contrast.permutation_count
     else:
-        chance = _by_targets(gains, level)
-        grounds, arrangements = "targets", permutation_count(min(len(gains), _BUNDLES), paired=True)
+        p_value = _by_targets(gains, level)
+        grounds, possible = "targets", permutation_count(min(len(gains), _BUNDLES), paired=True)
     ahead, behind = reversed(pair) if lead > 0 else pair
-    is_hopeless = 2 / arrangements > level
-    return VariantDifference(
-        ahead,
-        behind,
-        abs(lead),
-        grounds,
-        chance,
-        "too few to tell" if is_hopeless else "within noise",
-    )
+    if 2 / possible > level:
+        return VariantDifference(ahead, behind, abs(lead), grounds, p_value, "too few to tell")
+    return VariantDifference(ahead, behind, abs(lead), grounds, p_value, "within noise")
 
 
 def _by_targets(gains: Numbers, level: float) -> float:
-    """The chance of so large a sum either way, if each target's gain could as well be a loss."""
+    """The two-sided p-value of a sign-flip test of the targets' gains."""
     gains = gains[gains != 0]
     if not len(gains):
         return 1.0
     bundles = np.bincount(np.arange(len(gains)) % _BUNDLES, gains)
-    kept = permutations(len(bundles), True, max(2048, math.ceil(10 / level))).base.times[
-        : len(bundles)
-    ]
+    count = max(2048, math.ceil(10 / level))
+    kept = permutations(len(bundles), True, count).base.times[: len(bundles)]
     sums = np.abs(2 * (bundles @ kept) - bundles.sum())
     return 1 - float(np.mean(sums < sums[0] - _TIE * np.abs(bundles).sum()))
 
 
-def _corrected(standings: list[ContestResult], false_alarm: float) -> list[ContestResult]:
-    """By Holm's method, which holds however the differences depend on each other."""
-    alone = np.array([each.p_value for standing in standings for each in standing.differences])
+def _corrected(results: list[ContestResult], false_alarm: float) -> list[ContestResult]:
+    """Correct the p-values by Holm's method, which holds under any dependence."""
+    alone = np.array([each.p_value for result in results for each in result.differences])
     order = np.argsort(alone, kind="stable")
     together = np.empty(len(alone))
     together[order] = np.maximum.accumulate(alone[order] * np.arange(len(alone), 0, -1))
     corrected = iter(np.minimum(together, 1).tolist())
 
     def judged(difference: VariantDifference) -> VariantDifference:
-        chance = next(corrected)
-        finding = "real" if chance <= false_alarm else difference.finding
-        return replace(difference, p_value=chance, finding=finding)
+        p_value = next(corrected)
+        finding = "real" if p_value <= false_alarm else difference.finding
+        return replace(difference, p_value=p_value, finding=finding)
 
-    return [replace(each, differences=[*map(judged, each.differences)]) for each in standings]
+    return [replace(each, differences=[*map(judged, each.differences)]) for each in results]

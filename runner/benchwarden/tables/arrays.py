@@ -1,4 +1,4 @@
-"""One table as the arrays that measures read."""
+"""A table's columns as numpy arrays, for the whole table or for some of its rows."""
 
 from functools import cache
 from typing import Any
@@ -13,6 +13,8 @@ Positions = NDArray[np.intp]
 
 
 class TableFrame:
+    """A whole table, in the form that measures read."""
+
     def __init__(self, table: Table):
         self._table = table
         self._numbers: dict[str, NDArray[np.float64]] = {}
@@ -49,6 +51,8 @@ class TableFrame:
 
 
 class Slicer:
+    """Parses each column of a large table only once for all its slices."""
+
     def __init__(self, table: Table):
         self.table = table
         self.numbers = cache(lambda name: np.array(table.numbers(name, may_be_empty=True)))
@@ -84,5 +88,5 @@ class Slice:
         return cells
 
     def having(self, name: str) -> "Slice":
-        """Without the rows in which the column is empty."""
+        """Leave out the rows in which the column is empty."""
         return Slice(self._slicer, self.rows[np.fromiter(map(bool, self.text(name)), np.bool_)])

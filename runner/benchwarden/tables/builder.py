@@ -1,4 +1,4 @@
-"""Packing a table's rows as they are read."""
+"""Packing a table's rows into compact blocks as they are read."""
 
 import zlib
 from array import array
@@ -32,7 +32,7 @@ class TableError(UserError):
 
 @lru_cache(maxsize=256)
 def shared_names(names: Names) -> Names:
-    """One tuple for all the tables that have this header."""
+    """Return one shared tuple for all tables with this header, to save memory."""
     return names
 
 
@@ -56,7 +56,7 @@ class Builder:
         if len(cells) != len(names):
             raise cell_count_error(len(cells), len(names), self._source, line)
         if names != self._header:
-            self._arrange(names, line)
+            self._map_columns(names, line)
         if self._order is not None:
             given, cells = cells, [""] * len(self._places)
             for place, cell in zip(self._order, given, strict=True):
@@ -67,14 +67,14 @@ class Builder:
             self._close_block()
 
     def finish(self) -> tuple[Names, tuple[Block, ...], Sequence[int]]:
-        """The names, the cells and each row's line."""
+        """Return the column names, the blocks of cells and each row's line number."""
         if not self._places:
             raise TableError("the table has no rows. It needs at least one.", self._source)
         self._close_block()
         names = shared_names(tuple(name for name, _ in self._places))
         return names, tuple(self._blocks), self._lines
 
-    def _arrange(self, names: Names, line: int) -> None:
+    def _map_columns(self, names: Names, line: int) -> None:
         seen: Counter[str] = Counter()
         order = []
         for name in names:
@@ -123,6 +123,6 @@ def cell_count_error(cells: int, names: int, source: str, line: int) -> TableErr
 
 
 def storable(text: str) -> str:
-    """Text from JSON or Python, which can hold characters that no file can."""
+    """Replace NUL and lone surrogates, which JSON and Python allow but a block cannot hold."""
     text = text if text.isascii() else text.encode(errors="replace").decode()
     return text.replace(JOINER, "\ufffd")

@@ -12,7 +12,7 @@ ColumnUnits = dict[str, frozenset[str]]
 
 NO_UNIT = frozenset({""})
 SUFFIX = " [unit]"
-"""Ends the name of the column in which samples.csv keeps another column's unit."""
+"""The suffix of the column in which samples.csv stores another column's unit."""
 
 _OR = " | "
 _UNIT_COLUMN = re.compile(r"(?:|(.+?)(?:[ ._-]|(?<=[a-z])(?=U)))(?i:units?)")
@@ -26,7 +26,7 @@ _SEARCHED = 10_000
 def column_units(
     names: Names, text: Callable[[str], list[str]], stated: Mapping[str, str] | None = None
 ) -> ColumnUnits:
-    """Of every column, or empty if none has a unit. `text` gives a column's cells."""
+    """The units of every column, or {} if no column has one. `text` gives a column's cells."""
     sources, in_names = unit_columns(names), _in_names(names)
     if not (sources or in_names or stated):
         return {}
@@ -36,7 +36,7 @@ def column_units(
         cells = set(text(source))
         if source.endswith(SUFFIX):
             return frozenset(unit for cell in cells for unit in cell.split(_OR))
-        # A column `unit` may as well number neurons, or call the plots of a field A, B and C.
+        # A column named `unit` may also number neurons, or label field plots A, B and C.
         return frozenset("" if cell in _LABELS else leading_unit(cell) for cell in cells)
 
     def units_of(name: str) -> frozenset[str]:
@@ -63,13 +63,13 @@ def unit_columns(names: Names) -> dict[str, list[str]]:
 
 
 def with_unit(stated: dict[str, str], name: str, unit: str) -> None:
-    """Note a unit from a row of units. Files that were joined may each have such a row."""
+    """Add a unit from a row of units. Concatenated files may each have such a row."""
     if unit:
         stated[name] = _OR.join(sorted({unit, *stated.get(name, unit).split(_OR)}))
 
 
 def units_in_lines(text: str, names: Names) -> dict[str, str]:
-    """From lines such as `# units: eV` or `time_unit = ms`, near the start of the text."""
+    """Read units from lines such as `# units: eV` or `time_unit = ms` near the text's start."""
     start, stated = text[:_SEARCHED], dict[str, str]()
     for label, value in _UNIT_LINE.findall(start) if "nit" in start.lower() else ():
         for name in names:

@@ -1,4 +1,4 @@
-"""Names that people take for the same: macOS writes é as two characters, and others as one."""
+"""Matching the names of columns, targets and variants, and telling what a column holds."""
 
 import re
 import unicodedata
@@ -7,7 +7,7 @@ from functools import partial
 
 composed = partial(unicodedata.normalize, "NFC")
 
-_OF_THE_CALL = re.compile(
+_METADATA = re.compile(
     r"seed|elapsed|timestamp|(wall|cpu|run)time|throughput|(s ?/ ?|per )s(ec|econd)?\b|^wall$|"
     r"\b(time|timing|duration|clock|cpus?|secs?|seconds|ms|date|started|finished|pid|job|threads|"
     r"cores|ranks|memory|version)\b"
@@ -17,12 +17,12 @@ _IDENTIFIER = re.compile(r"(\w+ )*(id|name|case)")
 
 
 def folded(name: str) -> str:
-    """The same for any letter case and any way to write accents."""
+    """Normalize letter case and accents. macOS writes é as two characters, and others as one."""
     return composed(name.casefold())
 
 
 def find_name(name: str, known: Collection[str]) -> str | None:
-    """The name as `known` spells it."""
+    """Find the name as `known` spells it, ignoring letter case if no name matches exactly."""
     if name in known:
         return name
     wanted = folded(name)
@@ -30,7 +30,7 @@ def find_name(name: str, known: Collection[str]) -> str | None:
 
 
 class Spelling:
-    """Of targets or variants, where letter case matters: CO is not Co."""
+    """Matches the names of targets or variants. Their letter case matters: CO is not Co."""
 
     def __init__(self, declared: Collection[str]):
         self._declared = declared
@@ -40,14 +40,14 @@ class Spelling:
         return composed(name) in self._by_composed
 
     def __call__(self, name: str) -> str:
-        """As it is declared, if it is."""
+        """Return the declared spelling, or the name itself if it is not declared."""
         return name if name in self._declared else self._by_composed.get(composed(name), name)
 
 
 def describes_the_call(column: str) -> bool:
-    """Whether the column holds a timing, the seed or the like, and no result."""
+    """Whether the column holds a timing, a seed or other metadata, rather than a result."""
     name = _words(column)
-    return bool(_OF_THE_CALL.search(name)) and not _PHYSICAL.search(name)
+    return bool(_METADATA.search(name)) and not _PHYSICAL.search(name)
 
 
 def is_identifier(column: str) -> bool:

@@ -1,4 +1,4 @@
-"""Numbers as programs and spreadsheets write them."""
+"""Numbers as programs and spreadsheets write them, with decimal points or decimal commas."""
 
 import re
 from collections.abc import Iterable
@@ -53,12 +53,12 @@ def parse_number(text: str, decimal_comma: bool = False) -> float | None:
 
 
 def in_ascii(cell: str) -> str:
-    """A number as any program reads it: C takes −3 for 0. Other text stays."""
+    """Rewrite a number in ASCII, since C reads −3 as 0. Other text stays as it is."""
     return cell.translate(_TO_ASCII) if not cell.isascii() and is_number(cell) else cell
 
 
 def is_number(cell: str) -> bool:
-    """With either decimal mark."""
+    """Whether the cell is a number with either decimal mark."""
     return cell[:1] not in _STARTS_NO_NUMBER and parse_number(cell, decimal_comma=True) is not None
 
 
@@ -68,7 +68,7 @@ def is_missing(cell: str) -> bool:
 
 
 def marks_in(cells: Iterable[str]) -> set[str]:
-    """The decimal marks that these cells show beyond doubt."""
+    """The decimal marks that these cells show beyond doubt. 1,234 shows none."""
     marks: set[str] = set()
     for cell in cells:
         for mark, pattern in _BY_MARK.items():

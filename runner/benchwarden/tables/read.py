@@ -33,7 +33,7 @@ _ROW = re.compile(r"(?m)^[ \t]*+(?:[^\s=:,;]++[ \t,;]++)?[-+.]*+\d[-+.,;\deE \t]
 
 
 def read_table(path: Path, labels: bool = True) -> Table:
-    """`labels`: lines such as `energy = -1.5` may stand for a table."""
+    """With `labels`, lines such as `energy = -1.5` may take the place of a table."""
     try:
         text = _without_colours(read_text(path))
     except UserError as error:
@@ -72,12 +72,12 @@ def _parse(text: str, source: str, labels: bool = True) -> Table:
 
 @lru_cache(maxsize=256)
 def _shared_units(units: tuple[tuple[str, str], ...]) -> dict[str, str] | None:
-    """One mapping for all the samples that print these, since a run holds them all."""
+    """Return one shared mapping for all samples with these units, to save memory."""
     return dict(units) or None
 
 
 def _rows_or_labels(text: str, source: str) -> Table:
-    """Where there is no table, lines such as `energy = -1.5 eV` are one row."""
+    """Read a table. If there is none, read lines such as `energy = -1.5 eV` as one row."""
     try:
         first = (table := read_delimited(text, source)).row(0)
         has_label = len(first) == 1 or any(cell.endswith((":", "=")) for cell in first)
@@ -101,7 +101,7 @@ def _unit_after(labelled: re.Match[str]) -> str:
 
 
 def _one_plain_row(text: str, source: str) -> Table | None:
-    """What most samples write, read without the search for a header. The result is the same."""
+    """A fast path for a header and one plain row, which is what most samples write."""
     first, _, row = text.partition("\n")
     if not (header := _plain_header(first)):
         return None

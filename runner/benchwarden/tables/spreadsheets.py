@@ -20,7 +20,7 @@ _SIGN = re.compile(r"[-+=@\t\r]")
 def csv_rows(
     lines: Iterable[str], delimiter: str = ",", typed: bool = False
 ) -> Iterator[list[str]]:
-    """`typed`: spaces may follow a delimiter, and a stray quote raises csv.Error."""
+    """With `typed`, spaces may follow a delimiter, and a stray quote raises csv.Error."""
     csv.field_size_limit(MAX_TABLE_BYTES)
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=typed, strict=typed)
 
@@ -33,7 +33,7 @@ def write_csv(path: Path, rows: Iterable[Iterable[object]]) -> None:
 
 
 def escape_formula(cell: str) -> str:
-    """With ' before what could start a formula. A number stays as it is."""
+    """Put ' before anything that could start a formula. A number stays as it is."""
     if not _SIGN.search(cell):
         return cell
     is_number = parse_number(cell) is not None and cell.isprintable() and "(" not in cell
@@ -41,5 +41,5 @@ def escape_formula(cell: str) -> str:
 
 
 def unescape_formula(cell: str) -> str:
-    """The text that `escape_formula` was given."""
+    """Undo `escape_formula`."""
     return _ESCAPED.sub("", cell) if "'" in cell else cell

@@ -40,7 +40,7 @@ class Table:
         self._usual_mark = usual_mark
         self._repeated = repeated
         self.units: Mapping[str, str] | None = None
-        """The units that stand outside its names and cells, by column."""
+        """The units that the file states outside its names and cells, by column."""
 
     def __len__(self) -> int:
         return len(self._lines)
@@ -88,7 +88,7 @@ class Table:
                 yield row
 
     def records(self) -> Iterator[dict[str, str]]:
-        """Each row by name. Such rows take far more memory, and repeat the names once stored."""
+        """Each row as a dict. These take far more memory, so they have lower limits."""
         for size, limit, what in (
             (len(self), MAX_RECORDS, "rows"),
             (len(self) * len(self.names), MAX_RECORD_CELLS, "cells"),
@@ -156,7 +156,7 @@ class Table:
         return marks_in(chain.from_iterable(self._cells(block) for _, block in self._blocks))
 
     def _marks(self, cells: list[str], of_table: Callable[[], set[str]]) -> set[str]:
-        """The decimal marks in use: by the column, else the table, else its delimiter."""
+        """The decimal marks that the column shows, or else the table, or else its delimiter."""
         has_commas = any("," in cell for cell in cells)
         if not has_commas and (self._usual_mark == "." or not self._has_commas()):
             return {"."}
@@ -183,16 +183,16 @@ class Table:
         if plain is None:
             whole = cell.replace(",", "").replace(".", "")
             problem = f"is '{cell}', which may mean {cell.replace(',', '.')} or {whole}"
-            mend = "Write numbers with a decimal point and without thousands separators."
+            fix = "Write numbers with a decimal point and without thousands separators."
         else:
             kind = "a number" if value is None else "a finite number"
             problem = f"is '{cell:.60}', not {kind}" if cell else "is empty"
-            mend = "A measured column needs one number in every row."
-        raise TableError(f"'{self.names[index]}' {problem}. {mend}", self.source, self.line(row))
+            fix = "A measured column needs one number in every row."
+        raise TableError(f"'{self.names[index]}' {problem}. {fix}", self.source, self.line(row))
 
 
 def table_of(records: Sequence[Mapping[str, object]], source: str) -> Table:
-    """A table of Python values, whose lines are the records' numbers."""
+    """Build a table from Python values. A row's line number is its position, from 1."""
     builder = Builder(source)
     for number, record in enumerate(records, 1):
         if not record:

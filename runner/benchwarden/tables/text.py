@@ -30,7 +30,7 @@ _SPLIT_AT_ONCE = 1_000_000
 
 
 def decode(data: bytes, source: str | Path, limit: int = MAX_TABLE_BYTES) -> str:
-    """The text, with LF line ends and no byte order mark."""
+    """Decode a file's bytes to text with LF line ends and no byte order mark."""
     _check_size(len(data), source, limit)
     if data.startswith(LFS_POINTER):
         raise UserError("this is only a Git LFS pointer. Run `git lfs pull`.", source)
@@ -60,12 +60,12 @@ def read_text(path: Path, limit: int = MAX_TABLE_BYTES) -> str:
 
 
 def read_typed(path: Path) -> str:
-    """A file that a person types."""
+    """Read a file that a person types, which has a lower size limit than a table."""
     return read_text(path, MAX_TYPED_BYTES)
 
 
 def lines_of(text: str) -> Iterator[str]:
-    """As `text.split("\\n")`, without holding all lines at once."""
+    """Like `text.split("\\n")`, but without holding all lines in memory at once."""
     start = 0
     while (end := text.find("\n", start + _SPLIT_AT_ONCE)) >= 0:
         yield from text[start:end].split("\n")
@@ -87,7 +87,7 @@ def replaced(text: str, edits: Iterable[tuple[tuple[int, int], str]]) -> str:
 
 
 def typed_lines(text: str, source: str | Path) -> Iterator[tuple[int, str]]:
-    """Each with its number."""
+    """Yield each line with its number, and refuse a line that is too long."""
     for number, line in enumerate(lines_of(text), 1):
         if len(line) > MAX_TYPED_LINE:
             problem = f"the line is over the limit of {MAX_TYPED_LINE:,} characters. Break it up."
@@ -96,7 +96,7 @@ def typed_lines(text: str, source: str | Path) -> Iterator[tuple[int, str]]:
 
 
 def without_comment(text: str) -> str:
-    """Each line up to a # that starts a word."""
+    """Cut each line at the first # that starts a word."""
     return _COMMENT.sub("", text)
 
 

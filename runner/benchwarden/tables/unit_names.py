@@ -152,7 +152,7 @@ def leading_unit(text: str) -> str:
 
 
 def stated_unit(text: str) -> str:
-    """Of text that can only be a unit, so that an unknown one counts as it is written."""
+    """Normalize text that can only be a unit. An unknown unit stays as it is written."""
     text = text.strip()
     text = text[1:-1].strip() if text[:1] + text[-1:] in ("()", "[]") else text
     return "" if text in ("-", "1") else leading_unit(text) or text[:_LONGEST]

@@ -20,7 +20,7 @@ def _require_spread(**columns: Numbers) -> None:
 def _centred(values: Numbers) -> tuple[Numbers, float]:
     """Deviations from the mean, scaled to at most 1, and the scale."""
     deviations = values - mean(values)
-    # A power of two, so that scaling rounds nothing.
+    # The scale is a power of two, so that scaling rounds nothing.
     scale = math.ldexp(1, math.frexp(np.abs(deviations).max())[1])
     return deviations / scale, scale
 

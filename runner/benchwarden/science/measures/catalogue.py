@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
+
 from benchwarden.science.bounds import Better
 from benchwarden.science.measures import agreement, funnels, labels, summaries
 from benchwarden.science.measures.options import ColumnOption, LabelOption, NumberOption
@@ -29,19 +31,14 @@ def _not_negative(key: str, default: float) -> NumberOption:
 
 SCORE = ColumnOption("score", "score")
 _FUNNEL = (SCORE, ColumnOption("rmsd", "rmsd"))
-_INTERFACE = (
-    ColumnOption("fnat", "fnat"),
-    ColumnOption("lrms", "lrms"),
-    ColumnOption("irms", "irms"),
-)
+_INTERFACE = tuple(ColumnOption(name, name) for name in ("fnat", "lrms", "irms"))
 _ONE = (ColumnOption("column"),)
 _PAIR = (ColumnOption("x"), ColumnOption("y"))
 _LABELS = (ColumnOption("x", kind="values"), ColumnOption("y", kind="values"))
 _SEQUENCES = (ColumnOption("x", kind="text"), ColumnOption("y", kind="text"))
 _BOUNDS = (NumberOption("below", optional=True), NumberOption("above", optional=True))
-_Q = NumberOption(
-    "q", None, "a share from 0 to 1, as in 0.9 or 90%", lambda q: 0 <= q <= 1, percent=True
-)
+_SHARE = "a share from 0 to 1, as in 0.9 or 90%"
+_Q = NumberOption("q", None, _SHARE, lambda q: 0 <= q <= 1, percent=True)
 
 CATALOGUE = {
     "pnear": BuiltIn(
@@ -52,11 +49,11 @@ CATALOGUE = {
     "discrimination": BuiltIn(funnels.discrimination, "lower", _FUNNEL),
     "capri": BuiltIn(funnels.capri, "higher", _INTERFACE),
     "mean": BuiltIn(summaries.mean, "unknown", _ONE, takes_shares=True),
-    "median": BuiltIn(summaries.median, "unknown", _ONE),
-    "min": BuiltIn(summaries.smallest, "unknown", _ONE),
-    "max": BuiltIn(summaries.largest, "unknown", _ONE),
+    "median": BuiltIn(np.median, "unknown", _ONE),
+    "min": BuiltIn(np.min, "unknown", _ONE),
+    "max": BuiltIn(np.max, "unknown", _ONE),
     "sd": BuiltIn(summaries.sd, "unknown", _ONE),
-    "quantile": BuiltIn(summaries.quantile, "unknown", _ONE, (_Q,)),
+    "quantile": BuiltIn(np.quantile, "unknown", _ONE, (_Q,)),
     "fraction": BuiltIn(summaries.fraction, "unknown", _ONE, _BOUNDS, takes_shares=True),
     "count": BuiltIn(summaries.count, "unknown", _ONE, _BOUNDS, takes_shares=True),
     "pearson": BuiltIn(agreement.pearson, "higher", _PAIR),

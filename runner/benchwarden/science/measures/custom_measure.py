@@ -1,4 +1,4 @@
-"""Calling a measure that a test brings with it."""
+"""Calling a custom measure, which is a function in the test's own files."""
 
 import inspect
 import math
@@ -23,7 +23,7 @@ MeasureOutcome = float | Exception
 """A measure's value, or the error that stands in its place."""
 
 Evaluate = Callable[[Sequence[Frame]], list[MeasureOutcome]]
-"""Calls a function that lives elsewhere, on a batch of frames with the same column names."""
+"""Calls a measure in another process, on a batch of frames with the same column names."""
 
 
 class MeasureCrashed(Exception):
@@ -39,7 +39,7 @@ class ColumnSource(Protocol):
 
 
 def not_loaded(_: Sequence[Frame]) -> list[MeasureOutcome]:
-    """Reading a definition runs none of its code, so its own measures start out as this."""
+    """The placeholder for a custom measure, since reading a definition runs no user code."""
     raise UserError("the test's own measure is not loaded here.")
 
 
@@ -69,7 +69,7 @@ class _Columns(Mapping[str, NDArray[Any]]):
 
 
 def _own_copy(values: NDArray[Any]) -> NDArray[Any]:
-    """A copy, so that sorting it in place cannot change another metric."""
+    """Copy a column, so that sorting it in place cannot change another metric."""
     if values.dtype.kind not in "fiu" and any(values):
         # One NaN must not turn numbers into text, which would quietly equal no number.
         with suppress(ValueError):
@@ -131,7 +131,7 @@ def call(name: str, function: Function, keys: Mapping[str, object], frame: Colum
 
 
 def _place(function: Function, error: BaseException | None = None) -> str:
-    """The user's own line, not one deep inside a library that it called."""
+    """The file and line in the user's code, rather than in a library that it called."""
     steps = traceback.extract_tb(error.__traceback__)[1:] if error else []
     code = getattr(inspect.unwrap(function), "__code__", None)
     if code is None:

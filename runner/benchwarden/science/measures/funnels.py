@@ -10,7 +10,7 @@ _ROUNDING = 1e-9  # 0.36 + 1 is less than 1.36 in floating point
 
 
 def _boltzmann(score: Numbers, kt: float) -> Numbers:
-    # Relative to the best score, or exp() would overflow for any real protein.
+    # Scores are taken relative to the best, or exp() would overflow for any real protein.
     return np.exp((float(score.min()) - score) / kt)
 
 

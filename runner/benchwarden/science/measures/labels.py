@@ -22,7 +22,7 @@ _POSITIVE = {"yes", "y", "active", "positive", "pos", "binder", "hit"}
 
 
 def _label(cell: str | float) -> str | float:
-    """One form for 1, 1.0 and True."""
+    """Normalize a label, so that 1, 1.0 and True are the same."""
     if not isinstance(cell, str):
         return cell
     return float(cell) if _NUMBER.fullmatch(cell) else _TRUTH.get(cell.lower(), cell)
@@ -68,7 +68,7 @@ def _positive_class(classes: set[str | float], given: str | None) -> str | float
 
 
 def _letters(column: Text, key: str) -> Iterator[str]:
-    """One at a time, since a long parameter is the same string in every row until it is joined."""
+    """Yield the letters lazily, since joining a sequence that all rows share would copy it."""
     cells = column.tolist()
     if not all(cells):
         raise Undefined(f"a row has no sequence in {key}")

@@ -99,7 +99,7 @@ class Measure:
         return [Subset(frame, rows) for rows in best.tie_breaks(columns)]
 
     def _in_batches(self, evaluate: Evaluate, frames: Iterable[Frame], errors: Errors) -> Numbers:
-        """Many calls share one exchange with the process that has the function."""
+        """Evaluate frames in batches, to save round trips to the custom measure's process."""
         calls: list[int] = []
 
         def arguments() -> Iterator[Frame]:
@@ -170,13 +170,13 @@ def bind(name: str, options: Mapping[str, object]) -> Measure:
 
 
 def bind_own(name: str, function: Callable[..., object], options: Mapping[str, object]) -> Measure:
-    """A function of this process, called as `function(columns, **keys)`."""
+    """Bind a function of this process, which is called as `function(columns, **keys)`."""
     keys = custom_measure.arguments(name, function, options)
     return _custom(name, options, partial(custom_measure.call, name, function, keys))
 
 
 def bind_file(spec: str, options: Mapping[str, object], evaluate: Evaluate = not_loaded) -> Measure:
-    """A test's own measure, `file.py:function`, which only `evaluate` can call."""
+    """Bind a custom measure, `file.py:function`, which only `evaluate` can call."""
     return _custom(spec, options, lambda frame: _value(evaluate([frame])[0]), evaluate)
 
 
@@ -193,9 +193,8 @@ def _custom(
 
 
 def _check_keys(name: str, built_in: BuiltIn, options: Mapping[str, object]) -> None:
-    known = [column.key for column in built_in.columns] + [
-        setting.key for setting in built_in.settings
-    ]
+    known = [column.key for column in built_in.columns]
+    known += [setting.key for setting in built_in.settings]
     for key in options:
         if key not in (*known, "top", "per", "score"):
             hint = suggestion(str(key), [*known, "top", "per"])

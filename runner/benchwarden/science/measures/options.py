@@ -91,7 +91,7 @@ def number(given: Any) -> float | None:
 
 
 def percentage(given: object) -> Decimal | None:
-    """'10%' as exactly 0.1."""
+    """Read '10%' as exactly 0.1. None if it is no percentage."""
     if not isinstance(given, str) or not given.endswith("%") or number(given[:-1]) is None:
         return None
     try:

@@ -24,22 +24,6 @@ def mean(values: Numbers, shares: Numbers | None = None) -> float:
     return rough + exact_sum(terms) / total
 
 
-def median(values: Numbers) -> float:
-    return float(np.median(values))
-
-
-def smallest(values: Numbers) -> float:
-    return float(values.min())
-
-
-def largest(values: Numbers) -> float:
-    return float(values.max())
-
-
-def quantile(values: Numbers, q: float) -> float:
-    return float(np.quantile(values, q))
-
-
 def sd(values: Numbers) -> float:
     if len(values) < 2:
         raise Undefined("a standard deviation needs at least two rows")
@@ -49,6 +33,11 @@ def sd(values: Numbers) -> float:
 def length(vector: Numbers) -> float:
     """The Euclidean norm, also of values whose squares a float cannot hold."""
     return math.hypot(*vector.tolist())
+
+
+def scale_of(values: Numbers) -> float:
+    """A divisor that brings the values within ±1, so that their squares cannot overflow."""
+    return float(np.abs(values).max()) or 1
 
 
 def within(values: Numbers, below: float | None, above: float | None) -> NDArray[np.bool_]:

@@ -20,7 +20,7 @@ from benchwarden.science.measures.options import OptionError, number, percentage
 
 Rows = NDArray[np.intp]
 
-_MOST_TIE_BREAKS = 60  # a whole number of turns for ties of up to six rows
+_MOST_TIE_BREAKS = 60  # a multiple of every tie size up to six
 _MOST_ROWS_IN_ALL = 2_000_000
 
 
@@ -30,7 +30,7 @@ class Selection:
 
     sure: Rows
     tied: Rows
-    # For each tied row: its sample, how many rows it ties with (itself too), for how many places.
+    # These give each tied row's sample, the size of its tie, and the places left for that tie.
     group: Rows
     rivals: Rows
     places: Rows
@@ -41,10 +41,10 @@ class Selection:
         return np.concatenate([self.sure, self.tied]), chances
 
     def tie_breaks(self, columns: Sequence[NDArray[Any]]) -> Iterator[Rows]:
-        """Fair choices of rows, which depend on the values in `columns` and not on their order."""
+        """Yield ways to break the ties. They depend on the rows' values, not on their order."""
         by_value = np.lexsort([*(column[self.tied] for column in columns), self.group])
-        lots = np.random.RandomState(0).permutation(len(self.tied))  # its stream never changes
-        circle = self.tied[by_value][np.lexsort([lots, self.group])]
+        shuffled = np.random.RandomState(0).permutation(len(self.tied))  # its stream never changes
+        circle = self.tied[by_value][np.lexsort([shuffled, self.group])]
         seat = np.arange(len(circle)) - np.searchsorted(self.group, self.group)
         affordable = max(_MOST_ROWS_IN_ALL // (len(self.sure) + len(circle)), 1)
         turns = min(math.lcm(*set(self.rivals.tolist())), _MOST_TIE_BREAKS, affordable)

@@ -1,4 +1,4 @@
-"""The noise of a number that is only known on all samples and on disjoint batches of them."""
+"""The noise of a number that a script records, estimated from disjoint batches of samples."""
 
 import math
 from collections.abc import Sequence
@@ -7,19 +7,19 @@ import numpy as np
 
 from benchwarden.science.frame import Arrays, Numbers
 from benchwarden.science.measures.measure import bind
+from benchwarden.science.measures.summaries import scale_of
 from benchwarden.science.resampling.bootstrap import BootstrapDraws
 from benchwarden.science.resampling.contrasts import Sampled
 from benchwarden.science.resampling.units import Units
 
 FEWEST_BATCHES = 3
 MOST_BATCHES = 16
-"""Each costs a run of the scripts, and more would add little power."""
+"""Each batch costs a run of the scripts, and more would add little power."""
 
 MEAN = bind("mean", {"column": "value"})
 
 _ROUNDING = 1e-9
-_CLEAR = 6
-"""Standard errors."""
+_CLEAR = 6  # standard errors
 
 
 def batch_counts(samples: int) -> dict[int, int]:
@@ -35,7 +35,7 @@ def batch_counts(samples: int) -> dict[int, int]:
 
 
 def is_degenerate(whole: float, batches: Sequence[float]) -> bool:
-    """Whether the batches agree on another value, as for the spread of single samples."""
+    """Whether all batches give one value that is not the whole's, as a spread of 0 would be."""
     rounding = _ROUNDING * abs(whole)
     return max(batches) - min(batches) <= rounding < abs(whole - batches[0])
 
@@ -46,7 +46,7 @@ def standard_error(whole: float, batches: Sequence[float]) -> float:
 
 
 def shows_the_change(wholes: Sequence[float], batches: Sequence[Sequence[float]]) -> bool:
-    """False if the number moved far more than the batches explain, so that they are no guide."""
+    """False if the number moved far more than its batches did, so that they cannot judge it."""
     base, head = map(np.array, batches)
     change = wholes[1] - wholes[0]
     shown = float(head.mean() - base.mean()) * math.copysign(1, change)
@@ -58,7 +58,7 @@ def shows_the_change(wholes: Sequence[float], batches: Sequence[Sequence[float]]
 
 
 class Batched(Sampled):
-    """Its values are those of all samples, and what is shuffled are the batches' values."""
+    """A contrast that reports the values of all samples, but permutes the batches' values."""
 
     def __init__(
         self,
@@ -75,7 +75,7 @@ class Batched(Sampled):
             widening = np.mean(list(map(_widening, wholes, values)))
             values = np.mean(wholes) + widening * (values - values.mean())
         base, head = (Units.of(Arrays({"value": each}), np.arange(count)) for each in values)
-        # A script may mix the targets, so all its numbers are shuffled alike.
+        # A script may mix the targets, so all its numbers share their permutations.
         super().__init__(MEAN, reference, (base, head), stratum=0)
         self._wholes, self.size = wholes, count * size
         self.base, self.head = (w if reference is None else abs(w - reference) for w in wholes)
@@ -86,7 +86,7 @@ class Batched(Sampled):
 
 
 def _error(values: Numbers) -> float:
-    scale = float(np.abs(values).max()) or 1  # the squares of huge numbers would overflow
+    scale = scale_of(values)
     return scale * float((values / scale).std(ddof=1)) / math.sqrt(len(values))
 
 

@@ -1,4 +1,4 @@
-"""The values that a measure might well have had, going by the units at hand."""
+"""Bootstrap draws of a measure, and the confidence interval of a change."""
 
 import math
 from functools import lru_cache
@@ -11,12 +11,11 @@ from benchwarden.science.resampling.statistic import Choices, Statistic, Summed
 from benchwarden.science.resampling.t_test import critical
 
 DRAWS = 1000
-SLOW_DRAWS = 200
-"""For measures that are computed one draw at a time."""
+SLOW_DRAWS = 200  # for measures that are computed one draw at a time
 
 
 class BootstrapDraws(NamedTuple):
-    """`low` and `high` each count one more sample, as low or as high as can be expected.
+    """`low` and `high` each include one extra sample, as low or as high as can be expected.
 
     Without it, ten hits in ten would rule out any miss.
     """
@@ -32,7 +31,7 @@ class BootstrapDraws(NamedTuple):
 
 
 def interval(base: BootstrapDraws, head: BootstrapDraws) -> tuple[float, float] | None:
-    """95%, of the head's value less the base's. None if too many draws have no value."""
+    """The 95% interval of head minus base. None if too many draws have no value."""
     low, high = head.low - base.high, head.high - base.low
     known = np.isfinite(low + high)
     if known.mean() < 0.9:
@@ -67,7 +66,7 @@ def bootstrap_average(
 
 
 def bootstrap_halves(measure: Statistic, value: float, count: int, stream: int) -> BootstrapDraws:
-    """From random halves of the units: a bootstrap's repeats mislead for a minimum or a top."""
+    """Draw random halves of the units, since repeated units would bias a minimum or a top."""
     halves = measure(random_halves(count))
     if np.isnan(halves).all():
         return BootstrapDraws(*[np.full(DRAWS, math.nan)] * 3)
@@ -79,13 +78,13 @@ def bootstrap_halves(measure: Statistic, value: float, count: int, stream: int) 
 
 
 def _small_sample_factor(count: int) -> float:
-    """A few units show less spread than there is."""
+    """Widen an interval to Student's t, since a few units understate the spread."""
     return critical(2 * count - 2) / 1.96
 
 
 @lru_cache(maxsize=16)
 def _dirichlet(count: int) -> tuple[Numbers, Numbers]:
-    """Weights for the units that add up to their number, and the extra sample's beside them."""
+    """Random weights for the units, which add up to their number, and for the extra sample."""
     drawn = np.random.RandomState(count).standard_exponential((count + 1, DRAWS))
     drawn *= count / drawn[1:].sum(axis=0)
     return drawn[1:], drawn[0]
@@ -93,5 +92,5 @@ def _dirichlet(count: int) -> tuple[Numbers, Numbers]:
 
 @lru_cache(maxsize=16)
 def random_halves(count: int) -> Choices:
-    lots = np.random.RandomState(count).random_sample((count, SLOW_DRAWS))
-    return Choices(lots.argsort(axis=0) < (count + 1) // 2)
+    keys = np.random.RandomState(count).random_sample((count, SLOW_DRAWS))
+    return Choices(keys.argsort(axis=0) < (count + 1) // 2)

@@ -1,4 +1,4 @@
-"""One metric on the base and on the head, and what it would be if their samples were mixed."""
+"""Contrasts: one metric on the base and on the head, as observed and under permutation."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -10,6 +10,7 @@ import numpy as np
 
 from benchwarden.science.frame import Frame, Numbers, Undefined
 from benchwarden.science.measures.measure import Measure
+from benchwarden.science.measures.summaries import scale_of
 from benchwarden.science.resampling import bootstrap
 from benchwarden.science.resampling.bootstrap import BootstrapDraws
 from benchwarden.science.resampling.permutations import (
@@ -21,37 +22,35 @@ from benchwarden.science.resampling.statistic import Choices, Summed, statistic
 from benchwarden.science.resampling.units import Units
 
 Both = tuple[Numbers, Numbers]
-"""The base's, and the head's."""
+"""The base's values and the head's values."""
+BothDraws = tuple[BootstrapDraws, BootstrapDraws]
 
 _TRIALS = 16
 _MOST_UNITS = 250
-"""Beyond this, bundling them costs no power and saves much time."""
+"""More units are bundled into this many, which costs no power and saves much time."""
 _MOST_VALUES = 10_000_000
-"""Arranged values in memory at once. Each of many targets can have tens of thousands."""
+"""The most permuted values in memory at once. Each target can have tens of thousands."""
 _PERMUTED: "WeakKeyDictionary[Sampled, tuple[int, Both]]" = WeakKeyDictionary()
-"""A cache of each contrast's latest arrangements, with their count, for as many as fit."""
+"""A cache of each contrast's latest permuted values and their count, for as many as fit."""
 
 
 class Contrast(Protocol):
     base: float
     head: float
     size: int
-    """Units on each side."""
+    """The number of units on each side."""
     permutation_count: float
-    """How many arrangements it has."""
     paired: bool
     stratum: int
-    """Contrasts of one stratum are rearranged alike."""
+    """Contrasts in the same stratum have the same samples, and share their permutations."""
 
     def permuted(self, count: int) -> Both:
-        """Its values in so many arrangements, of which the first is the one that happened."""
+        """The values in `count` permutations, of which the first is the observed one."""
 
     def unit_values(self) -> Both | None:
-        """Each unit's own value, unless those are nothing like normal noise."""
+        """Each unit's own value, or None if those are far from normally distributed."""
 
-    def bootstrap_draws(
-        self, conservative: bool
-    ) -> tuple[BootstrapDraws, BootstrapDraws] | None: ...
+    def bootstrap_draws(self, conservative: bool) -> BothDraws | None: ...
 
 
 class Sampled:
@@ -65,23 +64,22 @@ class Sampled:
         stratum: int = 0,
         paired: bool = False,
     ):
-        """Contrasts of one `stratum` have the same samples, and are rearranged alike."""
         self.size = min(side.count for side in sides)
         self.paired = paired
         self._measure, self._reference, self.stratum = measure, reference, stratum
         self._equal = [side.first(self.size).bundled(_MOST_UNITS) for side in sides]
         self._units = self._equal[0].count
         self.permutation_count: float = min(permutation_count(self._units, paired), 10**300)
-        # A base that was measured in full is known better than its first few samples say.
-        self._sides = (
-            [side.first(self.size) for side in sides] if measure.depends_on_size else sides
-        )
+        # Unless the measure depends on their number, all samples of the larger side are used.
+        self._sides: Sequence[Units] = sides
+        if measure.depends_on_size:
+            self._sides = [side.first(self.size) for side in sides]
         self._measured = measure_both(measure, self._sides)
         self.base, self.head = map(float, _distance(np.array(self._measured), reference))
         base, head = self._equal
         units = [base.unit, head.unit + base.count]
         self._mixed = statistic(measure, Units.join([base, head], units, apart=not paired))
-        # Or else the arrangement that happened would stand out, whatever the samples.
+        # If most permutations have no value, the observed one stands out whatever the samples.
         if measure.is_own and np.isnan(self.permuted(_TRIALS)).any(axis=0).mean() > 0.75:
             raise Undefined(f"{measure.name} has no value when the sides' samples are mixed")
 
@@ -101,13 +99,13 @@ class Sampled:
         if isinstance(mixed, Summed) and mixed.sums.is_share and mixed.rows <= count:
             return None  # hit or miss
         values = _distance(mixed(Choices(np.eye(count, dtype=np.bool_))), self._reference)
-        # One row each and two values in all could be a coin, however far apart they lie.
-        is_coin = len(np.unique(values)) == 2 and sum(map(len, self._equal)) == count
-        if is_coin or np.isnan(values).any():
+        # Single rows with only two distinct values may be binary, however far apart they lie.
+        is_binary = len(np.unique(values)) == 2 and sum(map(len, self._equal)) == count
+        if is_binary or np.isnan(values).any():
             return None
         return values[: self._units], values[self._units :]
 
-    def bootstrap_draws(self, conservative: bool) -> tuple[BootstrapDraws, BootstrapDraws] | None:
+    def bootstrap_draws(self, conservative: bool) -> BothDraws | None:
         if self.size < 2:
             return None
         base, head = (self._side_draws(at, conservative) for at in (0, 1))
@@ -118,14 +116,15 @@ class Sampled:
     def _side_draws(self, at: int, conservative: bool) -> BootstrapDraws:
         side, value = self._sides[at], self._measured[at]
         units = side.bundled(_MOST_UNITS)
-        of_side, stream = statistic(self._measure, units), 2 * self.stratum + at * (not self.paired)
+        of_side = statistic(self._measure, units)
+        stream = 2 * self.stratum + (0 if self.paired else at)
         if isinstance(of_side, Summed) and of_side.sums.is_average and not self.paired:
             return bootstrap.bootstrap_average(of_side, value, side.count, conservative, stream)
         return bootstrap.bootstrap_halves(of_side, value, units.count, stream)
 
 
 class Across:
-    """A metric of the targets' own metrics, which is worked out anew in every arrangement."""
+    """A metric of the targets' own metrics, which is recomputed in every permutation."""
 
     paired, stratum = False, 0
 
@@ -135,14 +134,11 @@ class Across:
         combine: Callable[[Mapping[str, Numbers]], Numbers],
         reference: float | None = None,
     ):
-        """`combine` gets, by metric, a line for each target and a column for each trial."""
+        """`combine` gets a matrix for each metric: a row per target and a column per trial."""
         self._parts, self._combine, self._reference = parts, combine, reference
         self._all = [part for of_metric in parts.values() for part in of_metric]
         self.size = min(part.size for part in self._all)
-        strata = (
-            {part.stratum: float(part.permutation_count) for part in each}
-            for each in parts.values()
-        )
+        strata = ({p.stratum: float(p.permutation_count) for p in each} for each in parts.values())
         self.permutation_count = max(math.prod(each.values()) for each in strata)
         observed = self._of(lambda part: (np.array([part.base]), np.array([part.head])))
         self.base, self.head = (float(values[0]) for values in observed)
@@ -164,17 +160,15 @@ class Across:
         both = self._of(lambda part: known[id(part)])
         return None if np.isnan(both).any() else both
 
-    def bootstrap_draws(self, conservative: bool) -> tuple[BootstrapDraws, BootstrapDraws] | None:
-        def of(part: Contrast) -> tuple[BootstrapDraws, BootstrapDraws]:
+    def bootstrap_draws(self, conservative: bool) -> BothDraws | None:
+        def of(part: Contrast) -> BothDraws:
             both = part.bootstrap_draws(conservative)
-            assert both, "a part with two units has spreads"
+            assert both, "a part with two units has bootstrap draws"
             return both
 
         return self._draws(of) if self.size >= 2 else None
 
-    def _draws(
-        self, of: Callable[[Contrast], tuple[BootstrapDraws, BootstrapDraws]]
-    ) -> tuple[BootstrapDraws, BootstrapDraws]:
+    def _draws(self, of: Callable[[Contrast], BothDraws]) -> BothDraws:
         few = slice(bootstrap.SLOW_DRAWS)
         drawn = self._of(lambda part: _copied([side.plain for side in of(part)], few))
         base, head = (BootstrapDraws(*[np.resize(each, bootstrap.DRAWS)] * 3) for each in drawn)
@@ -187,22 +181,20 @@ class Across:
 
 
 class Mean(Across):
-    """Of one metric over the targets."""
+    """The mean of one metric over the targets."""
 
     def __init__(self, parts: Sequence[Contrast]):
         super().__init__({"": parts}, lambda values: values[""].mean(axis=0))
 
-    def _draws(
-        self, of: Callable[[Contrast], tuple[BootstrapDraws, BootstrapDraws]]
-    ) -> tuple[BootstrapDraws, BootstrapDraws]:
+    def _draws(self, of: Callable[[Contrast], BothDraws]) -> BothDraws:
         means = reduce(np.add, (np.array(of(part)) for part in self._all)) / len(self._all)
-        # Bad luck on every target at once is too much to expect.
+        # The extra samples are independent between targets, so their effect shrinks by √n.
         means[:, 1:] = means[:, :1] + (means[:, 1:] - means[:, :1]) / math.sqrt(len(self._all))
         return BootstrapDraws(*means[0]), BootstrapDraws(*means[1])
 
 
 class StandardizedMean(Mean):
-    """The mean again, but tested with each target's change in units of its own noise.
+    """The mean over targets, tested with each target's change in units of its own noise.
 
     Otherwise the target with the largest numbers would drown a small loss on all the others.
     """
@@ -227,19 +219,19 @@ def measure_both(measure: Measure, sides: Sequence[Frame]) -> list[float]:
 
 
 def standard_changes(contrast: Contrast, count: int) -> Numbers:
-    """Head less base in each arrangement, in standard deviations. Zero where it has no value."""
+    """Head minus base in each permutation, in standard deviations. Zero where it has no value."""
     base, head = contrast.permuted(count)
     changes = head - base
     changes[np.isnan(changes)] = 0
     changes -= changes.mean()
-    scale = float(np.abs(changes).max()) or 1  # the squares of huge numbers would overflow
+    scale = scale_of(changes)
     deviation = scale * float(np.linalg.norm(changes / scale)) / math.sqrt(count)
     is_rounding = deviation <= 1e-12 * max(abs(contrast.base), abs(contrast.head))
     return np.zeros(count) if is_rounding else changes / deviation
 
 
 def _copied(sides: Sequence[Numbers], trials: slice) -> Both:
-    """A view would keep all the other trials in memory."""
+    """Copy some trials, since a view would keep all the others in memory."""
     return sides[0][trials].copy(), sides[1][trials].copy()
 
 

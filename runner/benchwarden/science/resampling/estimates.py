@@ -9,6 +9,7 @@ import numpy as np
 from benchwarden.science.bounds import Bounds
 from benchwarden.science.frame import Numbers, Undefined
 from benchwarden.science.measures.measure import Measure
+from benchwarden.science.measures.summaries import scale_of
 from benchwarden.science.resampling import t_test
 from benchwarden.science.resampling.batches import standard_error
 from benchwarden.science.resampling.bootstrap import random_halves
@@ -19,18 +20,18 @@ Agreement = Literal["within", "beyond", "undecided"]
 
 _MOST_UNITS = 250
 _RULED_OUT = 0.025
-"""As for a comparison's tolerance."""
+"""The one-sided error rate for calling a value within its tolerance, as in a comparison."""
 
 
 class Estimate(NamedTuple):
     value: float
     error: float
     units: int
-    """How many independent ones the error is estimated from."""
+    """The number of independent units that the error is estimated from."""
     of_all_hits: float | None = None
-    """If each unit is a hit or a miss: the value if all were hits."""
+    """The value if all units were hits. None unless each unit is a hit or a miss."""
     may_be_constant: bool = False
-    """Its units are all 0 or all 1, as those of a conserved quantity are too."""
+    """Whether the units are all 0 or all 1, as those of a conserved quantity would be."""
 
     def agreement(self, reference: float, tolerance: float, rate: float) -> Agreement:
         """A true value at the tolerance's edge is `beyond` at the rate, and `within` in 2.5%."""
@@ -39,15 +40,14 @@ class Estimate(NamedTuple):
             way = 1 if self.value > reference else -1
             p_value = sum(self._p_value(edge, way) for edge in edges)
             return "beyond" if p_value <= rate else "undecided"
-        if (self.may_be_constant and self.value == reference) or not (
-            self.error or self.of_all_hits
-        ):
+        is_exact = not (self.error or self.of_all_hits)
+        if is_exact or (self.may_be_constant and self.value == reference):
             return "within"
         p_value = max(self._p_value(edges[0], 1), self._p_value(edges[1], -1))
         return "within" if p_value <= _RULED_OUT else "undecided"
 
     def times_as_many(self, reference: float, tolerance: float) -> float:
-        """By how much the units must grow, for four standard errors to fit beside the edge."""
+        """The factor by which the units must grow for the edge to be four standard errors away."""
         error = self.error
         if self.of_all_hits:
             error = max(error, math.sqrt(self.of_all_hits * tolerance / self.units) / 2)
@@ -55,12 +55,10 @@ class Estimate(NamedTuple):
         return min(max(4 * error / room, 1.25), 1e3) ** 2 if room else 4
 
     def _p_value(self, truth: float, way: int) -> float:
-        """Of a value this far or farther in the direction `way`."""
+        """The probability of a value this far or farther from `truth` in the direction `way`."""
         if self.of_all_hits:
-            hits, share = (
-                round(self.units * self.value / self.of_all_hits),
-                truth / self.of_all_hits,
-            )
+            hits = round(self.units * self.value / self.of_all_hits)
+            share = truth / self.of_all_hits
             if way < 0:
                 hits, share = self.units - hits, 1 - share
             return _binomial_tail(hits, self.units, share)
@@ -69,13 +67,13 @@ class Estimate(NamedTuple):
 
 
 def estimate_from_units(measure: Measure, units: Units) -> Estimate:
-    """By the jackknife, or by random halves where that fails, as for a median or a minimum."""
+    """Estimate by the jackknife, or by random halves where it fails, as for a median."""
     value, bundles = measure(units), units.bundled(_MOST_UNITS)
     of, count = statistic(measure, bundles), bundles.count
     if not isinstance(of, Summed):
         half = (count + 1) // 2
         error = _standard_deviation(of(random_halves(count))) * math.sqrt(half / (count - half))
-        # Only the few samples around a quantile tell of its noise.
+        # Only the few samples near a quantile carry information on its noise.
         return Estimate(value, error, min(count, round(2 * math.sqrt(count))))
     error = _standard_deviation(of(Choices(~np.eye(count, dtype=np.bool_)))) * math.sqrt(count - 1)
     found = Estimate(value, error, units.count)
@@ -103,13 +101,13 @@ def _standard_deviation(values: Numbers) -> float:
     known = values[np.isfinite(values)]
     if len(known) < 0.9 * len(values):
         raise Undefined("it has no value on a part of the samples. Raise `samples`")
-    scale = float(np.abs(known).max()) or 1  # the squares of huge numbers would overflow
+    scale = scale_of(known)
     spread = float((known / scale).std())
-    return scale * spread * (spread > 1e-14)
+    return scale * spread if spread > 1e-14 else 0.0
 
 
 def _binomial_tail(hits: int, trials: int, share: float) -> float:
-    """The chance of so many hits or more. A share at or beyond 0 or 1 is no edge to cross."""
+    """The probability of so many hits or more. `share` is clipped to between 0 and 1."""
     if not 0 < share < 1:
         return float(share >= 1)
     counts = np.arange(trials + 1)

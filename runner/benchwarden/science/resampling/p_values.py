@@ -1,6 +1,6 @@
 """A permutation test of many contrasts at once, with one error rate for them all.
 
-Each arrangement is scored by its most extreme contrast (Westfall and Young's smallest p), so
+Each permutation is scored by its most extreme contrast (Westfall and Young's minimum p), so
 metrics that move together cost no more than one.
 """
 
@@ -15,30 +15,29 @@ from benchwarden.science.resampling.contrasts import Contrast, standard_changes
 
 _SCREEN = 256
 _SECOND_SCREEN = 10_000
-_MOST_ARRANGEMENTS = 20_000
-"""Unless the rate cannot be reached with so few."""
+_MOST_PERMUTATIONS = 20_000
+"""This limit is exceeded only if the error rate cannot be reached within it."""
 _MOST_VALUES = 10_000_000
 _TIE = 1e-9
 
 
 class PValues(NamedTuple):
-    """Of so extreme a change if nothing had changed."""
+    """One-sided p-values. `loss` and `gain` are corrected for testing all the contrasts."""
 
     alone: float
-    """Of this loss in this contrast."""
+    """The uncorrected p-value of a loss."""
     loss: float
     gain: float
-    """These two in any of the contrasts: they are to be held against the error rate."""
 
 
 def p_values(contrasts: Sequence[tuple[Contrast, int]], rate: float) -> list[PValues]:
-    """Each contrast comes with the sign of a gain. The result is as fine as `rate` needs."""
+    """Each contrast comes with the sign of a gain. The result is as precise as `rate` needs."""
     if not contrasts:
         return []
-    affordable = min(_MOST_ARRANGEMENTS, _MOST_VALUES // len(contrasts))
+    affordable = min(_MOST_PERMUTATIONS, _MOST_VALUES // len(contrasts))
     full = math.ceil(max(2 / rate, min(affordable, max(10 / rate, 1000))))
-    # Most data are soon seen to be far from the rate, and a tiny rate makes the full count dear.
-    for count in (_SCREEN, _SECOND_SCREEN)[: 1 + (full > _MOST_ARRANGEMENTS)]:
+    # A few permutations usually show that no p-value is near the rate, which saves the rest.
+    for count in (_SCREEN, _SECOND_SCREEN)[: 1 + (full > _MOST_PERMUTATIONS)]:
         rough = _p_values(contrasts, count)
         if all(min(each.loss, each.gain) > max(0.05 * _SCREEN / count, 3 * rate) for each in rough):
             return rough
@@ -46,7 +45,7 @@ def p_values(contrasts: Sequence[tuple[Contrast, int]], rate: float) -> list[PVa
 
 
 def chance_margin(contrast: Contrast) -> float:
-    """The change that mixing the sides' samples stays within 19 times in 20."""
+    """The change that 95% of the permutations stay within."""
     base, head = contrast.permuted(_SCREEN)
     return float(np.quantile(np.nan_to_num(np.abs(head - base)), 0.95))
 
@@ -70,10 +69,10 @@ def _p_values(contrasts: Sequence[tuple[Contrast, int]], count: int) -> list[PVa
 
 
 def _scores(losses: Numbers) -> Numbers:
-    """For a loss and for a gain: less the number of arrangements that are as extreme.
+    """Score each permutation, for a loss and for a gain, by minus the number that are as extreme.
 
-    With many contrasts, many arrangements are the most extreme of one. The size of the change,
-    as a fraction that is added, tells those apart.
+    With many contrasts, many permutations are the most extreme for one of them. The size of the
+    change is added as a fraction to break those ties.
     """
     order = np.argsort(losses)
     ordered = losses[order]

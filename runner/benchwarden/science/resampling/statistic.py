@@ -1,4 +1,4 @@
-"""A measure of many choices of units at once, which all resampling comes down to."""
+"""Computing a measure on many selections of units at once. All resampling uses this."""
 
 import math
 from functools import cached_property
@@ -15,18 +15,18 @@ from benchwarden.science.resampling.units import Ids, Units
 _QUANTILES = {"min": 0.0, "median": 0.5, "max": 1.0}
 _BLOCK = 32
 _ADDING_UP = np.tri(_BLOCK, dtype=np.float32)
-"""Multiplying by it is many times as quick as a cumulative sum."""
+"""Multiplying by this matrix is many times faster than a cumulative sum."""
 _CELLS_AT_ONCE = 8_000_000
 
 
 class Choices:
-    """How often each unit (a line) is taken in each choice (a column)."""
+    """How often each unit (a row) is taken in each choice (a column)."""
 
     def __init__(self, times: NDArray[Any]):
         self.times = times
 
     def totals(self, terms: Numbers) -> Numbers:
-        """Of the chosen units' terms. Many choices are taken in pieces, to spare memory."""
+        """Sum the chosen units' terms. Many choices are summed in pieces, to save memory."""
         if self.times.size <= _CELLS_AT_ONCE:
             return terms @ self._weights
         pieces = np.array_split(self.times, self.times.size // _CELLS_AT_ONCE + 1, axis=1)
@@ -43,7 +43,7 @@ class Statistic(Protocol):
 
 
 def statistic(measure: Measure, units: Units) -> Statistic:
-    """The quickest way to the measure's values."""
+    """Choose the fastest way to compute the measure on resampled units."""
     if measure.top and not measure.top.per_sample:
         return _OneByOne(measure, units)
     frame: Frame = units

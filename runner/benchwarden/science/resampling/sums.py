@@ -14,19 +14,19 @@ from benchwarden.science.resampling.units import Ids
 
 Options = Mapping[str, Any]
 
-# A unit this many kT above the next weighs nothing beside it, and exp() holds 17 such steps.
+# A unit this many kT above the next has negligible weight. exp() can hold 17 such steps.
 _WIDEST_GAP = 40
 
 
 class Sums(NamedTuple):
     terms: Numbers
-    """A line for each sum, and a column for each row of the frame."""
+    """A matrix with a row for each sum and a column for each row of the frame."""
     finish: Callable[[Numbers], Numbers]
-    """From totals of the terms to values of the measure."""
+    """Converts totals of the terms to values of the measure."""
     is_average: bool = False
-    """The terms are a numerator and a denominator."""
+    """Whether the terms are a numerator and a denominator."""
     is_share: bool = False
-    """What is averaged lies between 0 and 1."""
+    """Whether the averaged values lie between 0 and 1."""
 
 
 def sums_of(name: str, options: Options, frame: Frame, unit: Ids) -> Sums | None:
@@ -36,9 +36,8 @@ def sums_of(name: str, options: Options, frame: Frame, unit: Ids) -> Sums | None
         if "kT" in options:
             weights = _boltzmann(frame.numbers(options["score"]) / options["kT"], unit)
         is_share = name in SHARES or bool(((values == 0) | (values == 1)).all())
-        return Sums(
-            np.stack([values * weights, weights]), _FINISH.get(name, _ratio), True, is_share
-        )
+        terms = np.stack([values * weights, weights])
+        return Sums(terms, _FINISH.get(name, _ratio), is_average=True, is_share=is_share)
     if name in _OF_MOMENTS:
         columns = [options["column"]] * 2 if name == "sd" else [options["x"], options["y"]]
         x, y = (each - each.mean() for each in map(frame.numbers, columns))

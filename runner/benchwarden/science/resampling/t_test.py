@@ -7,19 +7,20 @@ from typing import NamedTuple
 import numpy as np
 
 from benchwarden.science.frame import Numbers
+from benchwarden.science.measures.summaries import scale_of
 
 _ROUNDING = 1e-12
 
 
 class MeanDifference(NamedTuple):
-    """Of two means: the head's less the base's."""
+    """The head's mean minus the base's, with its standard error and degrees of freedom."""
 
     size: float
     error: float
     freedom: int
 
     def p_value(self, sign: int) -> float:
-        """Of one this far or farther in the direction of `sign`, if the means are the same."""
+        """The one-sided p-value in the direction of `sign`."""
         if not self.error:
             return 0.0 if sign * self.size > 0 else 1.0
         return tail(sign * self.size / self.error, self.freedom)
@@ -32,17 +33,17 @@ class MeanDifference(NamedTuple):
 
 def difference(base: Numbers, head: Numbers, paired: bool) -> MeanDifference:
     n = len(base)
-    scale = float(np.abs([base, head]).max()) or 1  # the squares of huge numbers would overflow
+    scale = scale_of(np.array([base, head]))
     base, head = base / scale, head / scale
     variance = np.var(head - base, ddof=1) if paired else base.var(ddof=1) + head.var(ddof=1)
     size, error = float(head.mean() - base.mean()), math.sqrt(variance / n)
     freedom = n - 1 if paired else 2 * n - 2
-    size, error = (scale * each * (abs(each) > _ROUNDING) for each in (size, error))
+    size, error = (scale * each if abs(each) > _ROUNDING else 0.0 for each in (size, error))
     return MeanDifference(size, error, freedom)
 
 
 def tail(t: float, freedom: int) -> float:
-    """The chance of `t` or more, by the finite series for whole degrees of freedom."""
+    """The upper tail probability of `t`, by the finite series for whole degrees of freedom."""
     angle = math.atan(t / math.sqrt(freedom))
     odd = freedom % 2
     term, total = math.sin(angle) * math.cos(angle) ** odd, 0.0
@@ -55,7 +56,7 @@ def tail(t: float, freedom: int) -> float:
 
 @cache
 def critical(freedom: int) -> float:
-    """The t that 2.5% exceed."""
+    """The critical value of t for an upper tail of 2.5%."""
     low, high = 1.0, 13.0
     while high - low > 1e-9:
         middle = (low + high) / 2

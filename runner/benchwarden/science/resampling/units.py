@@ -1,4 +1,4 @@
-"""Rows grouped into the units that are independent of each other: samples, as a rule."""
+"""Resampling units: groups of rows that are independent of each other, usually samples."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
@@ -42,13 +42,13 @@ class Units(Subset):
 
     @classmethod
     def join(cls, parts: Sequence["Units"], units: Sequence[Ids], apart: bool = False) -> "Units":
-        """One below the other, with the units given for the rows of each.
+        """Stack the parts, with the units given for the rows of each.
 
         The nth samples of the parts share their number, as those of targets do, unless `apart`.
         """
         frame, labels = Joined(parts), {}
         for name in set.intersection(*(set(part._labels) for part in parts)):
-            step = apart or name == "seed"
+            step = 1 if apart or name == "seed" else 0
             ids = (part._labels[name] * len(parts) + at * step for at, part in enumerate(parts))
             labels[name] = np.concatenate(list(ids))
         return cls(frame, np.arange(len(frame)), np.concatenate(units), frame.samples(), labels)
@@ -70,18 +70,18 @@ class Units(Subset):
         return self if count >= self.count else self.between(0, count)
 
     def by_row(self) -> "Units":
-        """Each row a unit, in an order of chance: programs often sort what they write."""
+        """Make each row a unit, in random order, since programs often sort what they write."""
         order = np.random.RandomState(0).permutation(len(self))  # its stream never changes
         return Units(self._frame, self._rows, order, self._sample)
 
     def bundled(self, most: int) -> "Units":
-        """The same rows in no more units than that. Bundles of independent units are too."""
+        """Bundle the units into at most `most`. Bundles of independent units are independent."""
         if self.count <= most:
             return self
         return Units(self._frame, self._rows, self.unit % most, self._sample, self._labels)
 
     def weighted(self, times: NDArray[np.integer] | NDArray[np.bool_]) -> Frame:
-        """Each unit so many times. A repeat is a sample of its own."""
+        """Repeat each unit as often as `times` says. Each repeat counts as a separate sample."""
         rows = np.repeat(np.arange(len(self)), times[self.unit])
         repeat, most = np.arange(len(rows)) - np.searchsorted(rows, rows), int(times.max())
         labels = {name: ids[rows] * most + repeat for name, ids in self._labels.items()}
@@ -89,7 +89,7 @@ class Units(Subset):
 
 
 class _Resampled(Subset):
-    """Its samples are numbered anew from 1, so that a measure can group its rows by them."""
+    """Resampled rows. Samples are renumbered from 1, so that a measure can group rows by them."""
 
     def __init__(self, frame: Frame, rows: NDArray[np.intp], sample: Ids, labels: dict[str, Ids]):
         super().__init__(frame, rows)

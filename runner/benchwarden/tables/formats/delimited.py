@@ -6,7 +6,7 @@ from itertools import chain, islice
 
 from benchwarden.tables.builder import Builder, Names, TableError, cell_count_error
 from benchwarden.tables.column_units import with_unit
-from benchwarden.tables.formats.header import find_header, unsearched
+from benchwarden.tables.formats.header import find_header, search_limit_note
 from benchwarden.tables.formats.header_candidates import ROWS_TRIED, Header
 from benchwarden.tables.formats.lines import TableLine, cells_of, content_lines
 from benchwarden.tables.formats.trailing_lines import check_rows, is_message
@@ -36,7 +36,8 @@ def read_delimited(text: str, source: str) -> Table:
     try:
         table = _read_rows(chain(start[header.index + 1 :], lines), header, source)
     except TableError as error:
-        error.problem += unsearched(start) * ((error.line or 0) > MAX_LINES_ABOVE)
+        if (error.line or 0) > MAX_LINES_ABOVE:
+            error.problem += search_limit_note(start)
         raise
     check_rows(table, header, text[-1].isspace())
     return table
@@ -67,7 +68,7 @@ def _read_rows(lines: Iterable[TableLine], header: Header, source: str) -> Table
         elif message:
             raise message
         elif builder or not _is_units(cells):
-            builder.add(*(_restored(names, cells) if is_ours else (names, cells)), number)
+            builder.add(*(_unescaped(names, cells) if is_ours else (names, cells)), number)
         else:
             _note_units(units, names, cells)
     table = Table(source, *builder.finish(), usual_mark="," if delimiter == ";" else None)
@@ -76,7 +77,7 @@ def _read_rows(lines: Iterable[TableLine], header: Header, source: str) -> Table
 
 
 def _note_units(units: dict[str, str], names: Names, cells: list[str]) -> None:
-    """A row with too few cells does not say whose they are, so every column gets them all."""
+    """Record a row of units. If cells are missing, every column gets all of its units."""
     own = list(map(stated_unit, cells))
     if len(own) != len(names):
         own = ["+".join(own)] * len(names)
@@ -89,12 +90,12 @@ def _is_comment_of_units(cells: list[str], width: int) -> bool:
     return fits and len(cells) == width and any(map(leading_unit, cells))
 
 
-def _restored(names: Names, cells: list[str]) -> tuple[Names, list[str]]:
+def _unescaped(names: Names, cells: list[str]) -> tuple[Names, list[str]]:
     return tuple(map(unescape_formula, names)), list(map(unescape_formula, cells))
 
 
 def _may_be_message(cells: list[str]) -> bool:
-    """A quick way past nearly every row of a large table."""
+    """A cheap check that rules out nearly every row of a large table."""
     return len(cells) == 1 or not cells[0][-1:].isdigit() or " " in cells[0]
 
 

@@ -22,10 +22,10 @@ from benchwarden.tables.numbers import is_missing, is_number
 _NAME = re.compile(r"[^\W\d][\w ()/\[\]%-]*")
 
 
-class _Merit(NamedTuple):
-    """What speaks for a header, most telling first. Of equals, the first in the file is taken."""
+class _Evidence(NamedTuple):
+    """The evidence for a header, strongest first. In a tie, the first in the file wins."""
 
-    stands: bool
+    is_no_title: bool
     has_data: bool
     has_rows: bool
     is_no_sentence: bool
@@ -37,28 +37,28 @@ class _Merit(NamedTuple):
 def find_header(lines: Sequence[TableLine], source: str) -> Header:
     # A header holds the cells of ten rows, so only the best is kept and the others are read again.
     found: list[int] = []
-    best: tuple[_Merit, Header] | None = None
+    best: tuple[_Evidence, Header] | None = None
     for index in range(min(len(lines), MAX_LINES_ABOVE + 1)):
         if header := _header_at(lines, index):
             found.append(index)
-            merit = _merit(header, lines)
-            if not best or merit > best[0]:
-                best = merit, header
-            if all(merit):
+            evidence = _evidence(header, lines)
+            if not best or evidence > best[0]:
+                best = evidence, header
+            if all(evidence):
                 break
     if not best:
         problem = "there is no header. Name the columns in the line above the first row."
-        raise TableError(problem + unsearched(lines), source, lines[0].number)
+        raise TableError(problem + search_limit_note(lines), source, lines[0].number)
     header = best[1]
     above = (_header_at(lines, index) for index in found if index < header.index)
     _check_above(header, filter(None, above), lines, source)
     return header
 
 
-def unsearched(lines: Sequence[TableLine]) -> str:
+def search_limit_note(lines: Sequence[TableLine]) -> str:
     """What to add to an error, if the real header may lie beyond the lines that were tried."""
     note = f" At most {MAX_LINES_ABOVE:,} lines of other text may stand above a header."
-    return note * (len(lines) > MAX_LINES_ABOVE + 1)
+    return note if len(lines) > MAX_LINES_ABOVE + 1 else ""
 
 
 def _header_at(lines: Sequence[TableLine], index: int) -> Header | None:
@@ -70,10 +70,10 @@ def _fit(header: Header) -> tuple[int, int]:
     return len(header.rows), numbers
 
 
-def _merit(header: Header, lines: Sequence[TableLine]) -> _Merit:
+def _evidence(header: Header, lines: Sequence[TableLine]) -> _Evidence:
     below = min(ROWS_TRIED, len(lines) - header.index - 1)
-    return _Merit(
-        stands=not _gives_way(header, lines),
+    return _Evidence(
+        is_no_title=not _is_title(header, lines),
         has_data=header.has_numbers or (header.is_keyed and bool(header.rows)),
         has_rows=bool(header.rows),
         is_no_sentence=not header.is_sentence,
@@ -83,7 +83,7 @@ def _merit(header: Header, lines: Sequence[TableLine]) -> _Merit:
     )
 
 
-def _gives_way(header: Header, lines: Sequence[TableLine]) -> bool:
+def _is_title(header: Header, lines: Sequence[TableLine]) -> bool:
     """Whether the line is a title or comment that happens to be as wide as the header below."""
     line = lines[header.index]
     if not header.rows:

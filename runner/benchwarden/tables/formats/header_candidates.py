@@ -1,4 +1,4 @@
-"""The ways in which one line could be a table's header."""
+"""The ways to read one line as a table's header, one for each possible delimiter."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -33,7 +33,7 @@ class Header:
     index: int  # among the lines given
     delimiter: str
     names: Names
-    rows: list[list[str]]  # the first that follow it and fit
+    rows: list[list[str]]  # the first rows below it, as long as they have its width
     is_sentence: bool
 
     @property
@@ -63,7 +63,7 @@ def header_candidates(lines: Sequence[TableLine], index: int) -> Iterator[Header
         if delimiter == WHOLE_LINE and delimiters:
             continue
         rows = _rows(below[:ROWS_TRIED], delimiter, names)
-        if _can_head(names, rows, delimiter):
+        if _can_be_header(names, rows, delimiter):
             is_sentence = names[0].lower() not in KEY_NAMES and _is_sentence(text, names, delimiter)
             yield Header(index, delimiter, names, rows, is_sentence)
 
@@ -99,14 +99,14 @@ def _has_index(header: str, names: int, row: str) -> bool:
 def _rows(lines: Sequence[TableLine], delimiter: str, names: Names) -> list[list[str]]:
     width = len(names)
     rows = (cells_of(line.text, delimiter, width) or [] for line in lines)
-    if delimiter == WHOLE_LINE and names[0].lower() != "target":  # or a title heads any table
+    if delimiter == WHOLE_LINE and names[0].lower() != "target":  # or any title would fit
         rows = (
             row if is_number(row[0]) or not re.search(r"[\s,;]", row[0]) else [] for row in rows
         )
     return list(takewhile(lambda row: len(row) == width, rows))
 
 
-def _can_head(names: Names, rows: list[list[str]], delimiter: str) -> bool:
+def _can_be_header(names: Names, rows: list[list[str]], delimiter: str) -> bool:
     words = [bool(name) and not is_number(name) for name in names]
     if not any(map(is_number, names)):
         return any(words)

@@ -13,7 +13,7 @@ _DECODER = json.JSONDecoder(
     object_pairs_hook=tuple, parse_float=str, parse_int=str, parse_constant=str
 )
 _START = re.compile(r"""^[ \t]*(?:\{\s*["'}]|\[\s*[{\[\]]|[{\[][ \t]*$)""", re.MULTILINE)
-_DEBRIS = re.compile(r'\{\s*"|"\s*:|^ *-?[0-9.]++(?>[,;\t ]++-?[0-9.]++)++$', re.MULTILINE)
+_DAMAGED_ROW = re.compile(r'(?m)\{\s*"|"\s*:|^ *-?[0-9.]++(?>[,;\t ]++-?[0-9.]++)++$')
 _STRING_OR_BARE = re.compile(r'"(?>[^"\\\n]|\\.)*+"?|(?<![\w.])(-?(?:nan|inf))\b')
 _ANOTHER = re.compile(r"\s*[,\]{]")
 _SPACE = re.compile(r"\s*")
@@ -83,7 +83,7 @@ class _JsonReader:
             self._move(found.end())
 
     def _skip_messages(self, until: int) -> None:
-        if found := _DEBRIS.search(self._text, self._at, until):
+        if found := _DAMAGED_ROW.search(self._text, self._at, until):
             self._move(found.start())
             raise self.error(
                 "this is a damaged JSON row, or a second table. Start each row on its own line, "
@@ -92,7 +92,7 @@ class _JsonReader:
         self._move(until)
 
     def _list(self) -> None:
-        """One item at a time, which gives each its line and keeps memory small."""
+        """Parse a list item by item, which gives each its line number and keeps memory small."""
         self._move(self._at + 1)
         self._skip_space()
         while not self._text.startswith("]", self._at):
@@ -134,7 +134,7 @@ def _is_plain(text: str) -> bool:
 
 
 def count_values(text: str, start: int = 0, end: int | None = None) -> int:
-    """An upper bound: each value in a list or an object follows a comma or an opening bracket."""
+    """An upper bound on the values in JSON text, each of which takes 80 bytes once parsed."""
     return sum(text.count(mark, start, end) for mark in ",[{")
 
 

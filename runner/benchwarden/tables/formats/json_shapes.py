@@ -1,4 +1,4 @@
-"""The rows that one JSON object stands for."""
+"""Converting one JSON object to one or more rows."""
 
 from collections.abc import Iterator, Sequence
 from itertools import repeat
@@ -20,7 +20,7 @@ _LONG_TEXT = 32
 
 
 class ShapeError(Exception):
-    """An object that is no table."""
+    """A JSON object cannot be read as rows."""
 
 
 def rows_of(record: Object, alone: bool, repeated: dict[str, str]) -> Iterator[Row]:
@@ -70,7 +70,7 @@ def _constants(singles: Object, rows: int, repeated: dict[str, str]) -> list[tup
 
 
 def _are_labels(singles: Object) -> bool:
-    """Repeating an accuracy for each entry of a list of losses would weigh it by their number."""
+    """Whether no value is a result. Repeating a result for each row would give it more weight."""
     return all(
         name in _NOT_MEASURED or (isinstance(value, str) and not is_number(value))
         for name, value in singles

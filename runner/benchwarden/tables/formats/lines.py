@@ -34,7 +34,7 @@ class TableLine(NamedTuple):
 
 
 def content_lines(text: str, source: str) -> Iterator[TableLine]:
-    """The lines that are not empty, rules or log messages. A quoted cell may span several."""
+    """Skip empty lines, rules and log messages. A quoted cell may span several lines."""
     if len(text) > MAX_TABLE_LINE:
         for number, line in enumerate(lines_of(text), 1):
             check_length(line, source, number)
@@ -53,7 +53,7 @@ def content_lines(text: str, source: str) -> Iterator[TableLine]:
 
 
 def check_length(line: str, source: str, number: int) -> None:
-    """A line's cells take up to 30 times its memory, so this comes before any split."""
+    """Call this before any split, since a line's cells take up to 30 times its memory."""
     if len(line) > MAX_TABLE_LINE:
         problem = f"the line is over the limit of {MAX_TABLE_LINE:,} characters. Write less in it."
         raise TableError(problem, source, number)
@@ -96,7 +96,7 @@ def split(line: str, delimiter: str) -> list[str] | None:
 
 
 def cells_of(line: str, delimiter: str, width: int) -> list[str] | None:
-    """As `split`, without a trailing comment or empty cells beyond the header's width."""
+    """Like `split`, but without a trailing comment or empty cells beyond the header's width."""
     cells = split(line, delimiter)
     if cells is None:
         return None

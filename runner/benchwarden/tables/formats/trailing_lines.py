@@ -9,7 +9,7 @@ from benchwarden.tables.formats.lines import EXPLICIT, WHOLE_LINE
 from benchwarden.tables.numbers import is_missing, is_number, parse_number
 from benchwarden.tables.table import Table
 
-_FAREWELL = re.compile(
+_CLOSING = re.compile(
     r"\W*(all |job |run )?(done|finished|completed?|elapsed|took|wrote|saved|exiting|bye"
     r"|(total|wall|cpu|run) ?time|normal termination|end of)\b(?![-_])",
     re.IGNORECASE,
@@ -28,10 +28,10 @@ def is_message(line: str, cells: list[str], header: Header) -> bool:
         return False
     starts_with_number = all(is_number(row[0]) for row in header.rows[:1])
     if header.delimiter == WHOLE_LINE:
-        return starts_with_number and _FAREWELL.match(line) is not None
+        return starts_with_number and _CLOSING.match(line) is not None
     if len(cells) == len(header.names):
-        return starts_with_number and " " in line and _FAREWELL.match(line) is not None
-    if _FAREWELL.match(line):
+        return starts_with_number and " " in line and _CLOSING.match(line) is not None
+    if _CLOSING.match(line):
         return True
     words = line.split()
     if header.delimiter in EXPLICIT:
@@ -54,7 +54,7 @@ def check_rows(table: Table, header: Header, ends_in_newline: bool) -> None:
 
 
 def check_ending(table: Table) -> None:
-    """For a file without a final newline, which may stop in the middle of a number."""
+    """Refuse a file without a final newline if it seems to stop in the middle of a number."""
     *above, last = table.column(len(table.names) - 1)[-20:]
     found = [_DECIMALS.fullmatch(cell) for cell in above]
     decimals = [each[1] for each in found if each]
@@ -76,7 +76,7 @@ def check_ending(table: Table) -> None:
 
 
 def _check_summary(table: Table, row: int) -> None:
-    """The label alone is not enough: 'mean' may be one of the methods that a table compares."""
+    """Refuse a total or a mean. Its label is not enough, since 'mean' may name a method."""
     label = next(filter(None, map(_SUMMARY.fullmatch, table.row(row))), None)
     if not label:
         return
@@ -102,13 +102,13 @@ def _decimals(cell: str) -> int:
 
 
 def _check_words(table: Table) -> None:
-    """Split at spaces, 'Elapsed 3.2' fits under 'score rmsd' and would add an RMSD of 3.2."""
+    """Refuse a message that fits the columns, such as 'Elapsed 3.2' under 'score rmsd'."""
     for index, (name, cells) in enumerate(zip(table.names, table.columns(), strict=True)):
         if name.lower() not in KEY_NAMES and is_number(cells[0]) and table.names[0] != "target":
             odd = _word_among_numbers(cells)
         elif index == 0 and name.lower() not in _STATUS_NAMES and not cells[0].endswith((":", "=")):
             odd = next((at for at, cell in enumerate(cells) if cell.endswith((":", "="))), None)
-            odd = len(cells) - 1 if odd is None and _FAREWELL.match(cells[-1]) else odd
+            odd = len(cells) - 1 if odd is None and _CLOSING.match(cells[-1]) else odd
         else:
             continue
         if odd is not None and any(map(is_number, table.row(odd))):
