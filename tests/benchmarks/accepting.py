@@ -12,7 +12,7 @@ from datetime import UTC, date, datetime
 
 import numpy as np
 
-from benchwarden.definitions.accepted import accepted_sizes
+from benchwarden.definitions.files.accepted import accepted_sizes
 from benchwarden.pipeline.comparing.staged import Names, compare_in_stages
 from benchwarden.pipeline.comparing.summary import summarise
 from benchwarden.result.accepting import acceptance_of

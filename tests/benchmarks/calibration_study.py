@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchwarden.definitions.cutoffs import read_cutoffs
+from benchwarden.definitions.cutoffs.table import read_cutoffs
 from benchwarden.pipeline.calibrating.forecasts import from_samples
 from benchwarden.pipeline.calibrating.running import USUAL_RUNS
 from benchwarden.pipeline.calibrating.setting import set_cutoffs

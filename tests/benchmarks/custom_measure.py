@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 import benchwarden
-from benchwarden.definitions.loading import load_definition
+from benchwarden.definitions.loader import load_definition
 from benchwarden.definitions.project import load_project
 from benchwarden.pipeline.comparing.look import Look
 from benchwarden.pipeline.comparing.questions import ask

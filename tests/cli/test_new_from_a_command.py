@@ -1,7 +1,7 @@
 import pytest
 
 from benchwarden.cli.scaffold.tryout import anchored
-from benchwarden.definitions.loading import load_definition
+from benchwarden.definitions.loader import load_definition
 from benchwarden.definitions.project import load_project
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from benchwarden.definitions.loading import load_definition
+from benchwarden.definitions.loader import load_definition
 from benchwarden.definitions.project import load_project
 
 

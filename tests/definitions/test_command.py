@@ -41,4 +41,4 @@ def test_a_list_becomes_several_words():
 def test_other_braces_stay_as_typed():
     text = "echo ${target} {a,b} {1..3} {} | awk '{print} {print $1}'"
     assert Command(text).fill({"target": "no"}) == text
-    assert not list(Command(text).slips(["target", "output", "sample"]))
+    assert not list(Command(text).typos(["target", "output", "sample"]))

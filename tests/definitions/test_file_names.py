@@ -1,9 +1,9 @@
 import pytest
 
 from benchwarden.definitions.catalog import list_tests
-from benchwarden.definitions.citations import read_citations
+from benchwarden.definitions.files.citations import read_citations
 from benchwarden.definitions.project import load_project
-from benchwarden.definitions.review import gaps
+from benchwarden.definitions.validation.advice import maintenance_gaps
 from benchwarden.errors import UserError
 
 TEST = "command: x\nmetrics: {m: {measure: pnear}}"
@@ -45,7 +45,7 @@ def test_cutoffs_behind_a_broken_link_are_not_passed_over(load, project):
 
 
 def test_observers_under_another_name_are_pointed_out(load):
-    found = gaps(load(TEST, observers_txt="@ada").folder, [])
+    found = maintenance_gaps(load(TEST, observers_txt="@ada").folder, [])
     assert "under the name 'observers'" in list(found)[-1].error.problem
 
 

@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchwarden.definitions.catalog import matches
-from benchwarden.definitions.loading import load_definition
-from benchwarden.definitions.observers import Observer, parse_observers
+from benchwarden.definitions.files.observers import Observer, parse_observers
+from benchwarden.definitions.loader import load_definition
 from benchwarden.definitions.project import load_project
-from benchwarden.definitions.review import doubts, gaps
+from benchwarden.definitions.validation.advice import maintenance_gaps, verdict_warnings
 from benchwarden.errors import UserError
 from tests.support.saving import NAMES, NUMBERS, TRAPS, anything, decomposed, exported, saved
 
@@ -28,7 +28,7 @@ def loaded(files):
             (folder / file).write_bytes(content if isinstance(content, bytes) else content.encode())
         project = load_project(folder)
         test = load_definition(project, "t", folder)
-        list(doubts(test, project)), list(gaps(folder, []))
+        list(verdict_warnings(test, project)), list(maintenance_gaps(folder, []))
         return test
 
 

@@ -8,8 +8,8 @@ import subprocess
 from contextlib import chdir
 
 from benchwarden.definitions.catalog import list_tests
-from benchwarden.definitions.loading import load_definition
-from benchwarden.definitions.observers import read_observers
+from benchwarden.definitions.files.observers import read_observers
+from benchwarden.definitions.loader import load_definition
 from benchwarden.definitions.project import load_project
 from benchwarden.models.hub import load_hub
 from tests.support.tools import ROOT, program

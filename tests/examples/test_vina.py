@@ -4,7 +4,7 @@ import sys
 import numpy as np
 import pytest
 
-from benchwarden.definitions.loading import load_definition
+from benchwarden.definitions.loader import load_definition
 from benchwarden.definitions.project import load_project
 from benchwarden.pipeline.records.ledger import Cell
 from tests.support.examples import copy_example

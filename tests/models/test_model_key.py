@@ -6,9 +6,9 @@ import shutil
 
 import pytest
 
-from benchwarden.definitions.loading import load_definition
+from benchwarden.definitions.loader import load_definition
 from benchwarden.definitions.project import load_project
-from benchwarden.definitions.review import doubts
+from benchwarden.definitions.validation.advice import verdict_warnings
 from benchwarden.errors import UserError
 from tests.support.model_servers import Hub, serving
 from tests.support.models import ID, Model
@@ -123,7 +123,7 @@ def test_settings_become_flags(project):
     test = load(project, "model: {id: a, source: dockerhub, image: 'lab/{id}', timeout: 2m}")
 
     assert "--from_dockerhub --image 'lab/{id}' --timeout 120s" in test.keys.command
-    assert not list(doubts(test, load_project(project.root)))
+    assert not list(verdict_warnings(test, load_project(project.root)))
 
 
 @pytest.mark.parametrize(

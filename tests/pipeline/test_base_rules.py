@@ -8,7 +8,7 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchwarden.definitions.loading import read_definition
+from benchwarden.definitions.loader import read_definition
 from benchwarden.definitions.project import load_project
 from benchwarden.pipeline.comparing.base_rules import under_base_rules, unjudged
 from tests.support.project import Project

@@ -8,7 +8,7 @@ import threading
 import numpy as np
 import pytest
 
-from benchwarden.definitions.loading import load_definition
+from benchwarden.definitions.loader import load_definition
 from benchwarden.definitions.project import load_project
 from benchwarden.errors import UserError
 from benchwarden.pipeline.driving.custom_measures import CustomMeasures

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from benchwarden.definitions import targets
+from benchwarden.definitions.files import targets
 from benchwarden.definitions.yaml_file import YamlFile
 from benchwarden.errors import UserError
 from benchwarden.pipeline.records import requests

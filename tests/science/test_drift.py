@@ -69,5 +69,5 @@ def test_without_noise_every_step_counts_and_gaps_keep_their_places():
 @pytest.mark.parametrize(
     "series", [[], [None] * 9, [1, 9], [0] * 30, [0.3] * 15 + [0.1 + 0.2] * 15, [1e308, -1e308] * 9]
 )
-def test_a_series_with_nothing_to_tell_has_neither(series):
+def test_a_trivial_series_has_no_drift_and_no_change_point(series):
     assert (drift(series, "lower"), change_points(series)) == (None, [])

@@ -12,7 +12,7 @@ MEAN = bind("mean", {"column": "x"})
 
 
 def valued(better="higher", test="t", **variants):
-    """A contest of values alone, by target from 0 on. None is no value."""
+    """A contest without samples. Targets are numbered from 0, and None is a missing value."""
     values = {
         name: {f"t{at}": float(n) for at, n in enumerate(numbers) if n is not None}
         for name, numbers in variants.items()
@@ -21,7 +21,7 @@ def valued(better="higher", test="t", **variants):
 
 
 def sampled(**variants):
-    """A contest with its samples: for each variant, a line of them for each target."""
+    """A contest with its samples: for each variant, a row of them for each target."""
 
     def resampled(first, second, targets):
         def units(x):
@@ -79,7 +79,7 @@ def test_the_answer_does_not_depend_on_the_order_of_variants_or_on_the_day():
 
 
 def three_tests(random, lead=0.0):
-    """Nine differences: of hits, of heavy tails, and of targets that differ far more."""
+    """Nine differences in all, from binary data, heavy tails and very unequal targets."""
     hits = {name: random.random((3, 40)) < 0.4 + lead * (name == "a") for name in "abc"}
     hardness = random.normal(0, 50, 30)
     return [
@@ -89,7 +89,7 @@ def three_tests(random, lead=0.0):
     ]
 
 
-def test_it_rarely_cries_wolf():
+def test_false_alarms_are_rare():
     random = np.random.default_rng(2)
     alarms = sum(bool(real(three_tests(random), rate=0.05)) for _ in range(200))
     # 10 are expected at most. Uncorrected, there would be about 65.

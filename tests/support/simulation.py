@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchwarden.definitions.loading import load_definition
+from benchwarden.definitions.loader import load_definition
 from benchwarden.definitions.project import load_project
 from benchwarden.pipeline.bisecting.planning import Bisector
 from benchwarden.pipeline.bisecting.suspects import REPEAT

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from benchwarden.definitions.cutoffs import read_cutoffs
-from benchwarden.definitions.observers import read_observers
+from benchwarden.definitions.cutoffs.table import read_cutoffs
+from benchwarden.definitions.files.observers import read_observers
 from benchwarden.definitions.schema import MAX_SAMPLES, MAX_VALUES
 from benchwarden.definitions.yaml_file import read_yaml
 from benchwarden.errors import UserError

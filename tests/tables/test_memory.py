@@ -33,7 +33,7 @@ def parsed(content):
     ],
     ids=["columns", "rows", "long key", "score line", "quoted lines", "labels"],
 )
-def test_a_table_that_would_swell_is_refused_before_it_does(content, said):
+def test_a_table_that_would_take_much_memory_is_refused_early(content, said):
     given = content()
 
     def refuse():

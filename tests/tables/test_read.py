@@ -216,7 +216,7 @@ def test_what_a_program_writes_is_read_back(data, names, write, before, after):
 
 @settings(max_examples=150)
 @given(st.data(), NAMES, st.sampled_from([",", "\t", " ", "   "]), st.sampled_from(["", "# "]))
-def test_the_quick_way_for_one_row_agrees_with_the_full_search(data, names, delimiter, start):
+def test_the_fast_path_for_one_row_agrees_with_the_full_search(data, names, delimiter, start):
     cell = st.sampled_from(["1", "-2.5e3", "nan", "name", "done", "a.pdb", "1abc", "NA"])
     row = data.draw(st.lists(cell, min_size=len(names), max_size=len(names)))
     text = f"{start}{delimiter.join(names)}\n{delimiter.join(row)}\n"

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchwarden.definitions.cutoffs import Cutoffs, read_cutoffs
+from benchwarden.definitions.cutoffs.table import Cutoffs, read_cutoffs
 from benchwarden.execution.worker.sample import SampleKey
 from benchwarden.pipeline.calibrating.forecasts import from_samples
 from benchwarden.pipeline.calibrating.setting import set_cutoffs
@@ -52,12 +52,12 @@ def test_a_table_from_any_spreadsheet_is_the_same(data, names, spell):
 
 
 @given(TEXT | st.text())
-def test_the_guard_comes_off_any_text(text):
+def test_escaping_formulas_can_be_undone_for_any_text(text):
     assert unescape_formula(escape_formula(text)) == text
 
 
 @pytest.mark.parametrize("number", ["-1.5", "+3", "-1e-05", "-0.105D+02", "-inf", "a-b", "[1, -2]"])
-def test_numbers_and_harmless_text_get_no_guard(number):
+def test_numbers_and_harmless_text_are_not_escaped(number):
     assert escape_formula(number) == number
 
 
@@ -69,7 +69,7 @@ def test_samples_hold_no_formula_and_are_read_back_as_they_were(target, column, 
     assert (table.text("target"), table.names[-1], table.row(0)[-1]) == ([target], column, cell)
 
 
-def test_samples_that_are_named_as_a_table_lose_their_guards_too():
+def test_samples_that_are_named_as_a_table_are_unescaped_too():
     text, table = written("-O2", [{"+x": -1.5, "note": "=1+1"}], read_table)
     assert text.endswith("'+x,note\nc,v,'-O2,1,1,7,-1.5,'=1+1\n")
     assert (table.text("target"), table.numbers("+x")) == (["-O2"], [-1.5])

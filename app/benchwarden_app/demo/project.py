@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from benchwarden.cli.commands.demo import EXAMPLE
-from benchwarden.definitions.loading import load_definition
+from benchwarden.definitions.loader import load_definition
 from benchwarden.definitions.project import load_project
 from benchwarden.execution.demo_repository import BRANCH, ThrowawayRepository
 from benchwarden.result.model import DEFAULT_VARIANT

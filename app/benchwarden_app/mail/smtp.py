@@ -12,7 +12,7 @@ from email.utils import format_datetime, formataddr, parseaddr
 from typing import Self
 from urllib.parse import unquote, urlsplit
 
-from benchwarden.definitions.observers import is_address
+from benchwarden.definitions.files.observers import is_address
 from benchwarden.errors import UserError
 from benchwarden.report.markup import one_line
 from benchwarden_app.store.queues import QueuedMail

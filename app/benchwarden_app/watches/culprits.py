@@ -2,7 +2,7 @@
 
 from sqlalchemy import select
 
-from benchwarden.definitions.observers import is_address
+from benchwarden.definitions.files.observers import is_address
 from benchwarden.report.markup import one_line
 from benchwarden.result.bisection import Bisection
 from benchwarden.result.state import State

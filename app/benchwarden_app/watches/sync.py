@@ -9,7 +9,7 @@ from sqlalchemy import select
 
 from benchwarden.definitions import project
 from benchwarden.definitions.catalog import matches
-from benchwarden.definitions.observers import Observer, parse_observers
+from benchwarden.definitions.files.observers import Observer, parse_observers
 from benchwarden.errors import UserError
 from benchwarden.report.text import cpu_time
 from benchwarden.tables.text import decode

@@ -9,7 +9,7 @@ from pathlib import Path
 from benchwarden.cli.builds import MAKE, compiled_sources, ls_files, proposed_build
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.project import Project
-from benchwarden.definitions.review import Finding
+from benchwarden.definitions.validation.advice import Advice
 from benchwarden.errors import UserError, within
 from benchwarden.execution.git import git_names
 from benchwarden.execution.source import Source, WorkingTree, is_compiled
@@ -24,7 +24,7 @@ _FROM_SCRATCH = re.compile(r" -\w*B|always-make|clean|\brm\b")
 _NAMED_FILE = re.compile(r"""(?:\{source\}["']?|(?<![\w.])\.)/([\w./+-]+)""")
 
 
-def stale_builds(test: Definition, root: Path) -> Iterator[Finding]:
+def stale_builds(test: Definition, root: Path) -> Iterator[Advice]:
     """Find the ways in which a change to the code might not reach the program that is tested."""
     programs = _programs(test, root)
     if build := test.keys.build:
@@ -38,8 +38,8 @@ def with_build_check(choose: Choice, warn: Callable[[str], None]) -> Choice:
     def checked(project: Project, source: Source) -> list[Definition]:
         tests = choose(project, source)
         for test in tests:
-            for error, must_mend in stale_builds(test, project.root):
-                if must_mend:
+            for error, must_fix in stale_builds(test, project.root):
+                if must_fix:
                     raise error
                 warn(f"{test.name}: warning: {within(project.root, error)}")
         return tests
@@ -92,7 +92,7 @@ def _mtime(file: Path) -> float:
     return file.stat().st_mtime
 
 
-def _never_built(programs: list[Path], root: Path) -> Iterator[Finding]:
+def _never_built(programs: list[Path], root: Path) -> Iterator[Advice]:
     tracked = ls_files(root)
     if not (sources := [each for each in compiled_sources(tracked) if each.exists()]):
         return
@@ -102,13 +102,13 @@ def _never_built(programs: list[Path], root: Path) -> Iterator[Finding]:
         # A committed program may be a third party's, and its file time means nothing.
         if program not in tracked and _mtime(program) < _mtime(newest):
             problem = f"it is older than {newest.relative_to(root)}, and nothing builds it."
-            yield Finding(UserError(f"{problem} {fix}", program))
+            yield Advice(UserError(f"{problem} {fix}", program))
         else:
             problem = "nothing builds it, so a change to its code would go untested."
-            yield Finding(UserError(f"{problem} {fix}", program), must_mend=False)
+            yield Advice(UserError(f"{problem} {fix}", program), must_fix=False)
 
 
-def _committed_products(programs: list[Path], root: Path) -> Iterator[Finding]:
+def _committed_products(programs: list[Path], root: Path) -> Iterator[Advice]:
     tracked = ls_files(root)
     stems = {each.stem for each in compiled_sources(tracked)}
     for file in tracked:
@@ -117,4 +117,4 @@ def _committed_products(programs: list[Path], root: Path) -> Iterator[Finding]:
                 "it is in git, so make may take it for up to date and leave a change untested. "
                 f"Take it out with `git rm --cached`, or build with `{MAKE}`."
             )
-            yield Finding(UserError(problem, file))
+            yield Advice(UserError(problem, file))

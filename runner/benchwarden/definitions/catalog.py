@@ -7,8 +7,8 @@ from pathlib import Path, PurePath
 from typing import TypeVar
 
 from benchwarden.definitions.file_names import CUTOFFS_FILES, TEST_FILES
+from benchwarden.definitions.files.scripts import is_script
 from benchwarden.definitions.project import Project
-from benchwarden.definitions.scripts import is_script
 from benchwarden.errors import UserError
 from benchwarden.result.acceptance import Acceptance
 from benchwarden.tables.names import composed
@@ -26,7 +26,7 @@ class Dropped:
     name: str
     platform: str
     edit: str
-    """In words that follow "This change". An acceptance names it by those."""
+    """The edit, as words that follow "This change". An acceptance names it by these words."""
     words: tuple[str, ...] = ()
     """The names, patterns and paths that asked for it."""
     accepted: tuple[Acceptance, ...] = ()
@@ -35,7 +35,7 @@ class Dropped:
 
 def is_test_file(filename: str) -> bool:
     """Whether a file of this name makes its folder a test."""
-    # A folder with cutoffs is meant as a test: better an error than a test that never runs.
+    # A folder with cutoffs is meant as a test, and an error is better than never running it.
     return filename.lower() in (*TEST_FILES, *CUTOFFS_FILES) or is_script(filename)
 
 
@@ -44,7 +44,7 @@ def find_tests(
     files_in: Callable[[Folder], Iterable[str]],
     folders_in: Callable[[Folder], Iterable[Folder]],
 ) -> Iterator[Folder]:
-    """In a tree on disk or on GitHub. A test holds no further tests, and a hidden folder none."""
+    """Find tests on disk or on GitHub. Tests and hidden folders are not searched further."""
     if any(map(is_test_file, files_in(top))):
         yield top
         return
@@ -56,7 +56,7 @@ def find_tests(
 def dropped_tests(
     base: Mapping[str, Collection[str]], head: Mapping[str, Collection[str]], among: Sequence[str]
 ) -> Iterator[Dropped]:
-    """Each commit's tests come with the platforms that they name. `among` is [""] for anywhere."""
+    """`base` and `head` map tests to their platforms. `among` is [""] for any platform."""
 
     def places(named: Collection[str]) -> list[str]:
         return [each for each in among if not (each and named) or each in named]
@@ -86,7 +86,7 @@ def select_tests(
 ) -> dict[str, Path]:
     """The tests that names, patterns and paths stand for; all of them if there are none.
 
-    A word that asked for a dropped test need stand for no other.
+    A word that matches only a dropped test is not an error.
     """
     known = list_tests(project)
     if not (known or wanted or dropped):
@@ -139,7 +139,7 @@ def _test_folders(top: Path) -> Iterator[Path]:
         return (entry.name for entry in folder.iterdir() if entry.is_file())
 
     def folders_in(folder: Path) -> Iterator[Path]:
-        """Without links that lead back to where the search came from."""
+        """List subfolders, without links that lead back to a folder above."""
         above = {each.resolve() for each in (folder, *folder.parents) if each.is_relative_to(top)}
         return (e for e in folder.iterdir() if e.is_dir() and e.resolve() not in above)
 

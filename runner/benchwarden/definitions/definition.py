@@ -6,15 +6,15 @@ from fnmatch import fnmatchcase
 from itertools import islice
 from pathlib import Path
 
-from benchwarden.definitions.accepted import Sizes
 from benchwarden.definitions.command import Parameters, as_text
-from benchwarden.definitions.cutoffs import Cutoffs
+from benchwarden.definitions.cutoffs.limits import Limits
+from benchwarden.definitions.cutoffs.table import Cutoffs
 from benchwarden.definitions.file_names import is_cutoffs, is_document
-from benchwarden.definitions.limits import Limits
+from benchwarden.definitions.files.accepted import Sizes
+from benchwarden.definitions.files.scripts import Script, Stage
+from benchwarden.definitions.files.targets import Named
 from benchwarden.definitions.metrics import Derived, Metric
 from benchwarden.definitions.schema import ROWS, TestKeys
-from benchwarden.definitions.scripts import Script, Stage
-from benchwarden.definitions.targets import Named
 from benchwarden.definitions.yaml_file import YamlFile
 from benchwarden.result.model import ALL
 from benchwarden.tables.text import read_text
@@ -26,9 +26,9 @@ class Definition:
     folder: Path
     file: YamlFile
     keys: TestKeys
-    """With `build`, `install` and `python` filled in from the project."""
+    """The keys of test.yml, with `build`, `install` and `python` filled in from the project."""
     targets: Named
-    """Empty if the scripts choose them."""
+    """The declared targets. Empty if the scripts choose them."""
     variants: Named
     metrics: dict[str, Metric]
     derived: Derived
@@ -39,11 +39,11 @@ class Definition:
     left_out: frozenset[str] = frozenset()
     """Targets that a debug run leaves out."""
     runs_whole: bool = False
-    """All its scripts are to run on every commit, so it is not sampled in stages."""
+    """Whether all its scripts run on every commit, so that it is not sampled in stages."""
     base: "Definition | None" = None
     """In a comparison, the base's version of the test, whose cutoffs apply too."""
     redefined: frozenset[str] = frozenset()
-    """The metrics to which the base's cutoffs do not apply, since they are other numbers here."""
+    """The metrics whose definition differs from the base's, so that its cutoffs do not apply."""
     accepted: Sizes = field(default_factory=dict)
     """The changes that were accepted since the base."""
     overridden_samples: int | None = None
@@ -63,7 +63,7 @@ class Definition:
         return replace(self, targets=kept, left_out=frozenset(self.targets.keys() - kept.keys()))
 
     def with_samples(self, samples: int | None) -> "Definition":
-        """The test as `--samples` has it run. A model's checks always run once."""
+        """Apply `--samples`. A model's checks always run once."""
         if samples in (None, self.keys.samples) or self.keys.model:
             return self
         keys = self.keys.model_copy(update={"samples": samples})
@@ -106,7 +106,7 @@ class Definition:
 
     @property
     def has_something_to_compare(self) -> bool:
-        """Otherwise it only has to run, and the base has nothing to say."""
+        """Whether a comparison has anything to judge. If not, the test only has to run."""
         is_judged = any(metric.better != "none" for metric in self.metrics.values())
         may_fail = bool(self.keys.allowed_failed_samples.number)
         has_cutoffs = bool(self.metrics and (self.cutoffs or (self.base and self.base.cutoffs)))
@@ -114,7 +114,7 @@ class Definition:
 
     @property
     def compares_rows(self) -> bool:
-        """Whether the number of rows must stay. A metric that counts all rows takes that over."""
+        """Whether both sides must give as many rows. Not if a metric judges their count."""
         is_exempt = self.keys.model or ROWS in self.keys.ignore
         is_exempt = is_exempt or any(each.judges_row_count for each in self.metrics.values())
         return not is_exempt or bool(self.base and self.base.compares_rows)
@@ -146,7 +146,7 @@ class Definition:
         return Limits(self.cutoffs, metrics, of_base, self.redefined)
 
     def groups(self, metric: Metric, variant: str, targets: Iterable[str]) -> dict[str, list[str]]:
-        """What a metric is reported for, each with the targets that it spans."""
+        """The groups that a metric is reported for, each with the targets that it spans."""
         if not metric.over:
             return {target: [target] for target in targets}
         groups: dict[str, list[str]] = {}
@@ -157,6 +157,6 @@ class Definition:
 
 
 def _may(script: Script, request: str) -> bool:
-    """A script after the analysis is taken to make a request only if it says the word."""
+    """Whether a script may make the request. One after the analysis must mention it by name."""
     is_early = script.number < Stage.PLOT
     return script.number >= Stage.SUBMIT and (is_early or request in read_text(script.path))

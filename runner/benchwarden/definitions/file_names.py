@@ -25,7 +25,7 @@ def is_document(file: str) -> bool:
 
 
 def is_cutoffs(file: str) -> bool:
-    """Also the old ones that `calibrate` keeps."""
+    """Whether a file holds cutoffs, including the old ones that `calibrate` keeps."""
     return file.lower().partition(".old")[0] in CUTOFFS_FILES
 
 
@@ -36,7 +36,7 @@ def find_file(folder: Path, *names: str) -> Path | None:
 
 
 def only_file(folder: Path, *names: str) -> Path | None:
-    """For a file that bears on the verdict, where neither of two may be passed over."""
+    """Like `find_file`, but refuses two matches, since ignoring one could change the verdict."""
     found = [path for path in _files(folder) if path.name.lower() in names]
     if len(found) > 1:
         raise UserError(f"both {found[0].name} and {found[1].name} are here. Keep one.", folder)
@@ -58,14 +58,15 @@ def refuse_misnamed(folder: Path, name: str, in_use: str = "") -> None:
             )
 
 
-def absence(folder: Path, name: str) -> str | None:
-    """What to say if a file that test.yml names is not in the test."""
-    if os.path.isfile(folder / name):  # noqa: PTH113 (any text will do, however long)
+def missing_file(folder: Path, name: str) -> str | None:
+    """The message if a file that test.yml names is not in the test, or None if it is there."""
+    if os.path.isfile(folder / name):  # noqa: PTH113 (Path raises for a too long name)
         return None
     close = nearest(name[:255], (path.name for path in _files(folder)), similarity=0.8)
-    return f"no file '{name:.60}' in the test." + f" Did you mean '{close}'?" * bool(close)
+    hint = f" Did you mean '{close}'?" if close else ""
+    return f"no file '{name:.60}' in the test.{hint}"
 
 
 def _files(folder: Path) -> list[Path]:
-    """With links that lead nowhere."""
+    """List the folder's files, including broken links."""
     return sorted(path for path in folder.glob("*") if not path.is_dir())

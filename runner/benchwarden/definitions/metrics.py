@@ -6,7 +6,7 @@ from math import isfinite
 from pathlib import Path
 from typing import Any, Literal
 
-from benchwarden.definitions.file_names import absence
+from benchwarden.definitions.file_names import missing_file
 from benchwarden.definitions.schema import MetricKeys
 from benchwarden.definitions.yaml_file import YamlFile
 from benchwarden.errors import UserError
@@ -35,7 +35,7 @@ class Metric:
     custom_keys: dict[str, Any] | None = None
     """The keys of a measure in the test's own file. Reading a test does not import that file."""
     cutoff_direction: Better | None = None
-    """What a cutoff without `min_` or `max_` goes by, even if the base overrules `better`."""
+    """The direction of a cutoff without `min_` or `max_`, even if the base overrules `better`."""
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -118,7 +118,7 @@ def read_columns(file: YamlFile, columns: dict[str, str]) -> Derived:
 
 
 def underlying(name: str, derived: Derived) -> set[str]:
-    """The columns and parameters that a column comes down to."""
+    """The program's columns and the parameters that a column is derived from."""
     found, seen, waiting = set(), set(), [name]
     while waiting:
         if (each := waiting.pop()) in seen:
@@ -144,13 +144,13 @@ def _measure(folder: Path, keys: MetricKeys, has_scripts: bool) -> Measure | Non
         return None
     if ":" not in keys.measure:
         return bind(keys.measure, options)
-    if problem := absence(folder, keys.measure.rpartition(":")[0]):
+    if problem := missing_file(folder, keys.measure.rpartition(":")[0]):
         raise OptionError(problem, "measure")
     return bind_file(keys.measure, _typed(options))
 
 
 def _typed(value: Any) -> Any:
-    """What YAML would have made of a key of the test's own measure."""
+    """Convert a custom measure's key from text to the type that YAML would have given it."""
     if isinstance(value, list):
         return [_typed(item) for item in value]
     if isinstance(value, dict):
@@ -163,7 +163,7 @@ def _typed(value: Any) -> Any:
 
 
 def _storable(value: Any) -> Any:
-    """JSON has no infinity, which a test's own measure may well be given."""
+    """Replace infinity by text. A custom measure may be given one, but JSON cannot store it."""
     if isinstance(value, list):
         return [_storable(item) for item in value]
     if isinstance(value, dict):

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt, StringConstraints
 
 from benchwarden.definitions.file_names import refuse_misnamed
-from benchwarden.definitions.observers import People
+from benchwarden.definitions.files.observers import People
 from benchwarden.definitions.schema import Resources, TestKeys
 from benchwarden.definitions.values import Duration, Rate, ShellLines, Variables, Words
 from benchwarden.definitions.yaml_file import Schema, YamlFile, read_yaml
@@ -24,7 +24,7 @@ ExecutorName = Literal["local", "slurm", "pbs", "lsf"]
 
 
 class _Site(Schema):
-    """What the project says for all platforms, and each may say for itself."""
+    """Settings that the project gives for all platforms, and that each may override."""
 
     data: dict[str, str] = {}
     env: Variables = {}
@@ -55,8 +55,8 @@ class Platform(_Site):
     retries: NonNegativeInt = 3
     low_priority: Words | None = None
 
-    def giving_way(self) -> "Platform":
-        """With the options for jobs that nobody is waiting for."""
+    def at_low_priority(self) -> "Platform":
+        """Add the scheduler options for jobs that nobody is waiting for."""
         usual = _LOW_PRIORITY.get(self.executor, [])
         more = usual if self.low_priority is None else self.low_priority
         return self.model_copy(update={"options": [*self.options, *more]})
@@ -70,7 +70,7 @@ class Branch(Schema):
 
 
 class Escalation(Schema):
-    """How long a test is red before each of these is told."""
+    """How long a test fails before each of these people is notified."""
 
     observers: Duration = 2 * _DAY
     lead: Duration = 5 * _DAY
@@ -117,7 +117,7 @@ class Project:
         return test.false_alarm or self.trusted.false_alarm
 
     def platform(self, name: str | None) -> Platform:
-        """The named platform, or this machine, over what the project says for all."""
+        """The named platform, or this machine, with the project's settings as defaults."""
         if name is not None and name not in self.platforms:
             problem = f"no platform '{name}' under 'platforms'. {suggestion(name, self.platforms)}"
             raise UserError(problem, self.file.path)
@@ -146,13 +146,15 @@ def settings_file(root: Path) -> Path | None:
 
 def _only_settings_file(root: Path) -> Path | None:
     places = [root / name for name in SETTINGS_FILES]
-    # As it is listed, since macOS would open Benchwarden.yml under this name, and GitHub not.
+    # Compare with the listing, since macOS would also open Benchwarden.yml, and GitHub would not.
     found = [path for path in places if path in path.parent.glob("*")]
     if len(found) > 1:
         raise UserError(f"{SETTINGS_FILES[0]} is read, and this is not. Keep one.", found[1])
-    for path in () if found else places:
+    if found:
+        return found[0]
+    for path in places:
         refuse_misnamed(path.parent, path.name)
-    return found[0] if found else None
+    return None
 
 
 def load_project(root: Path, trusted_settings: Path | None = None) -> Project:

@@ -24,19 +24,16 @@ MAX_SAMPLES = 500_000
 MAX_VALUES = 500_000
 """The most values in one test: targets times variants times metrics."""
 ROWS = "rows"
-"""In `ignore`: the number of rows says nothing about the results."""
-
-
-def _inside(pattern: str) -> str:
-    if not pattern.strip("./") or pattern.startswith("/") or ".." in pattern.split("/"):
-        raise ValueError(f"must name files inside its folder, not '{pattern}'.")
-    if any("**" in part and part != "**" for part in pattern.split("/")):
-        raise ValueError(f"can have ** only for whole folders, as in **/*.pdb, not '{pattern}'.")
-    return pattern
+"""The word in `ignore` that says that the number of rows may change."""
 
 
 def _all_inside(patterns: list[str]) -> list[str]:
-    return [_inside(pattern) for pattern in patterns]
+    for each in patterns:
+        if not each.strip("./") or each.startswith("/") or ".." in each.split("/"):
+            raise ValueError(f"must name files inside its folder, not '{each}'.")
+        if any("**" in part and part != "**" for part in each.split("/")):
+            raise ValueError(f"can have ** only for whole folders, as in **/*.pdb, not '{each}'.")
+    return patterns
 
 
 def _ignorable(names: list[str]) -> list[str]:

@@ -22,7 +22,7 @@ _GITHUB_SECRET = re.compile(
 
 
 def parse_duration(given: Any) -> float:
-    """Seconds, from `90s`, `10m`, `1h30m` or a scheduler's `1-12:00:00`."""
+    """Parse `90s`, `10m`, `1h30m` or a scheduler's `1-12:00:00` as seconds."""
     text = str(given).strip().lower()
     if clock := re.fullmatch(r"(?:(\d{1,9})-)?(\d{1,9}):(\d\d):(\d\d)", text):
         days, hours, minutes, seconds = (int(part or 0) for part in clock.groups())
@@ -35,7 +35,7 @@ def parse_duration(given: Any) -> float:
 
 
 def parse_size(given: Any) -> int:
-    """Bytes, from `500M` or `2G`."""
+    """Parse `500M` or `2G` as bytes."""
     if not (match := re.fullmatch(r"(\d{1,15}(?:\.\d+)?)\s*([KMGT])(?:I?B)?", str(given).upper())):
         raise ValueError(f"must be a size with its unit, such as 500M or 2G, not '{given}'.")
     return int(float(match[1]) * 1024 ** ("KMGT".index(match[2]) + 1))
@@ -50,7 +50,7 @@ def parse_amount(given: Any) -> Amount:
 
 
 def parse_tolerance(given: Any) -> Amount:
-    """`0.3`, `1%`, or both: `{relative: 1%, absolute: 0.3}`, which a result gives as `1% + 0.3`."""
+    """Parse `0.3`, `1%` or `{relative: 1%, absolute: 0.3}`. Results store that as `1% + 0.3`."""
     if isinstance(given, str) and "% + " in given:
         given = dict(zip(("relative", "absolute"), given.split(" + ", 1), strict=True))
     if not isinstance(given, dict):
@@ -82,7 +82,7 @@ def _allowance(given: Any) -> Amount:
 
 
 def parse_rate(given: Any) -> float:
-    """A small probability, from `1%` or `0.01`."""
+    """Parse a small probability, such as `1%` or `0.01`."""
     if not 1e-4 <= (rate := parse_amount(given).of(1)) <= 0.25:
         raise ValueError(f"must lie between 0.01% and 25%, as 1% and 0.01 do, not '{given}'.")
     return rate
@@ -95,7 +95,9 @@ def _positive(number: float) -> float:
 
 
 def _as_list(given: Any) -> Any:
-    return [] if given is None else [given] if isinstance(given, str) else given
+    if given is None:
+        return []
+    return [given] if isinstance(given, str) else given
 
 
 def _as_lines(given: Any) -> Any:

@@ -25,7 +25,7 @@ def runs_workflow(command: str) -> bool:
 
 
 def works_in_source(command: str) -> bool:
-    """Whether files that an earlier call left in the repository could answer for this one."""
+    """Whether the command could reuse outputs that an earlier call left in the repository."""
     names_source = "{source}" in command or "{test}" in command
     return bool(_ENTERS_SOURCE.search(command)) or (names_source and runs_workflow(command))
 

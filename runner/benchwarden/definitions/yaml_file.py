@@ -41,9 +41,10 @@ class Schema(BaseModel):
         if not isinstance(given, dict):
             return {} if given is None else given
         if cls.model_config.get("extra") != "allow":
-            for key in (key for key in given if key not in cls.model_fields):
-                problem = f"unknown key '{key}'. {suggestion(key, cls.model_fields)}"
-                raise PydanticCustomError("key", "{problem}", {"problem": problem, "key": key})
+            for key in given:
+                if key not in cls.model_fields:
+                    problem = f"unknown key '{key}'. {suggestion(key, cls.model_fields)}"
+                    raise PydanticCustomError("key", "{problem}", {"problem": problem, "key": key})
         return {k: v for k, v in given.items() if v is not None or k not in cls.model_fields}
 
 
@@ -58,7 +59,7 @@ class YamlFile:
     lines: dict[Keys, int] = field(default_factory=dict)
 
     def error(self, problem: str, *keys: str | int) -> UserError:
-        """A mistake at the given key, or as near to it as the file goes."""
+        """Make an error at the line of the given key, or else of its nearest parent."""
         known = (self.lines.get(keys[:length]) for length in range(len(keys), 0, -1))
         return UserError(problem, self.path, next(filter(None, known), None))
 
@@ -146,7 +147,9 @@ def _refuse_decimal_commas(
     """YAML reads {below: 0,5} as `below: 0`, and [0,5, 1,5] as four values. [1,2,3] is fine."""
     touching = [(a, b) for a, b in neighbours if _between(a, b, file) == ","]
     is_spaced = any(_line(a) == _line(b) and _between(a, b, file) != "," for a, b in neighbours)
-    for a, b in touching if in_mapping or is_spaced else ():
+    if not (in_mapping or is_spaced):
+        return
+    for a, b in touching:
         if _is_bare(a) and _is_bare(b) and re.match(r"[-+]?\d+,\d", f"{a.value},{b.value}"):
             problem = (
                 f"YAML splits {a.value},{b.value:.60} at its comma. Write decimals with a point, "

@@ -1,4 +1,4 @@
-"""What is wrong with a YAML file as such. Light, since a model's `--inspect` must be quick."""
+"""YAML's syntax errors and size limits. It avoids pydantic, to keep a model's `--inspect` fast."""
 
 import re
 from pathlib import Path
@@ -14,7 +14,7 @@ TextLoader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 _TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep. Flatten it."
 _OPENS_WITH_PLACEHOLDER = re.compile(r"\s*(?:(\w+):|-)\s+(?:\[\s*)?(\{[\w.]+\}.*)")
-_MENDS = {
+_FIXES = {
     r"^ *\t": "Indent with spaces, not tabs.",
     r"^(```|---)": "Remove this line.",
     r"""^\s*\w+: +("[^"]*"|'[^']*'|\[ [^]]* \]) *[^\s#'"]""": (
@@ -32,7 +32,7 @@ class _Extent(NamedTuple):
 
 
 def require_limits(text: str, path: Path) -> None:
-    """Before composing, which recurses in C. Aliases count as what they stand for."""
+    """Check the limits before composing, which recurses in C. Aliases count as expanded."""
     values = characters = 0
     anchors: dict[str | None, _Extent] = {}
     opened: list[tuple[str | None, int, int]] = []  # each anchor, with the counts before it
@@ -81,17 +81,17 @@ def syntax_error(text: str, path: Path, error: yaml.YAMLError) -> UserError:
     line = _line(text, number)
     if pasted := re.search(r"(?m)^[ \w-]*:?\xa0", text):
         number = text.count("\n", 0, pasted.end()) + 1
-        mend = "The line has a no-break space, as from a web page. Type it again."
-    elif sign := next((sign for sign in _MENDS if re.search(sign, line)), None):
-        mend = _MENDS[sign]
+        fix = "The line has a no-break space, as from a web page. Type it again."
+    elif sign := next((sign for sign in _FIXES if re.search(sign, line)), None):
+        fix = _FIXES[sign]
     elif "flow" in (error.context or "") or "quoted" in (error.context or ""):
         number = error.context_mark.line + 1 if error.context_mark else number
-        mend = "Close the bracket or quote opened here. Quote text that holds { } [ ] or commas."
+        fix = "Close the bracket or quote opened here. Quote text that holds { } [ ] or commas."
     elif re.fullmatch(r"\w[^:]*", _line(text, 1)):
-        number, mend = 1, "If this is a title, put # before it."
+        number, fix = 1, "If this is a title, put # before it."
     else:
-        mend = "Check the indentation, and put text that holds ': ' in quotes."
-    return UserError(f"not valid YAML: {error.problem}. {mend}", path, number)
+        fix = "Check the indentation, and put text that holds ': ' in quotes."
+    return UserError(f"not valid YAML: {error.problem}. {fix}", path, number)
 
 
 def quoting_advice(text: str, number: int) -> str | None:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Literal, TypedDict
 
-from benchwarden.definitions.accepted import as_text
+from benchwarden.definitions.files.accepted import as_text
 from benchwarden.github.outcome import Report
 from benchwarden.report import markdown
 from benchwarden.report.markup import code_block, document, link, one_line, text

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
 
-from benchwarden.definitions.scripts import Stage
+from benchwarden.definitions.files.scripts import Stage
 from benchwarden.execution.worker.tasks import SampleKey
 from benchwarden.pipeline.driving.budget import Budget
 from benchwarden.pipeline.driving.workspace import Workspace

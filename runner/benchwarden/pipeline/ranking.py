@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from benchwarden.definitions.definition import Definition
-from benchwarden.definitions.loading import load_definition
+from benchwarden.definitions.loader import load_definition
 from benchwarden.definitions.metrics import Metric
 from benchwarden.definitions.project import find_root, load_project
 from benchwarden.errors import UserError

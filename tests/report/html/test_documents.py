@@ -1,4 +1,4 @@
-from benchwarden.definitions.readme import template
+from benchwarden.definitions.files.readme import template
 from benchwarden.report.evidence import Figure, Section
 from tests.support.pages import evidence, picture, report, result
 
@@ -11,7 +11,10 @@ def test_the_readme_is_shown_without_its_questions(tmp_path):
     text = template("Folding").replace("## Limitations", "## Limitations\nOnly *small* ones.")
     (tmp_path / "README.md").write_text(text)
     shown = page(tmp_path).text
-    assert "Folding Limitations Only small ones. The readme has no text under: author and date;" in shown
+    assert (
+        "Folding Limitations Only small ones. The readme has no text under: author and date;"
+        in shown
+    )
     assert "?" not in shown
 
 

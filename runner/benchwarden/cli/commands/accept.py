@@ -27,8 +27,8 @@ def accept(
     ] = options.RESULTS,
 ) -> None:
     """Record that what the last comparison found is intended, in the test's accepted.yml."""
-    from benchwarden.definitions.accepted import add_entry, new_entries, read_accepted
     from benchwarden.definitions.catalog import select_one
+    from benchwarden.definitions.files.accepted import add_entry, new_entries, read_accepted
     from benchwarden.result.accepting import acceptance_of, beyond_accepting
     from benchwarden.result.wording import missed
 
@@ -92,8 +92,8 @@ def _is_deleted(result: "Result") -> bool:
 
 def _accept_deletion(name: str, folder: Path, reason: str) -> None:
     """A deleted test has nothing to measure, so accepting it needs no result."""
-    from benchwarden.definitions.accepted import add_entry, new_entries, read_accepted
     from benchwarden.definitions.catalog import DELETES
+    from benchwarden.definitions.files.accepted import add_entry, new_entries, read_accepted
     from benchwarden.result.acceptance import Acceptance
 
     entry = Acceptance(reason=reason, date=date.today(), edits=[DELETES])

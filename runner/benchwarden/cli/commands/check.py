@@ -13,25 +13,25 @@ from benchwarden.words import counted, printable
 
 if TYPE_CHECKING:
     from benchwarden.definitions.project import Project
-    from benchwarden.definitions.review import Finding
+    from benchwarden.definitions.validation.advice import Advice
     from benchwarden.pipeline.driving.custom_measures import CustomMeasures
 
 
 def check(tests: options.Tests = None) -> None:
     """Find mistakes in tests and gaps in their readmes. Runs nothing."""
     from benchwarden.definitions.catalog import select_tests
-    from benchwarden.definitions.review import idle_patterns
+    from benchwarden.definitions.validation.advice import unmatched_patterns
     from benchwarden.pipeline.driving.custom_measures import CustomMeasures
 
     project = options.open_project(tests)
     chosen = select_tests(project, tests or ())
-    findings = [] if tests else list(idle_patterns(project, chosen))
+    findings = [] if tests else list(unmatched_patterns(project, chosen))
     with CustomMeasures() as measures:
         for name, folder in chosen.items():
             findings += _review(project, name, folder, measures)
-    for error, must_mend in findings:
-        print(printable(f"{'error' if must_mend else 'warning'}: {within(Path.cwd(), error)}"))
-    errors = sum(finding.must_mend for finding in findings)
+    for error, must_fix in findings:
+        print(printable(f"{'error' if must_fix else 'warning'}: {within(Path.cwd(), error)}"))
+    errors = sum(finding.must_fix for finding in findings)
     print(
         f"Checked {counted(len(chosen), 'test')}: "
         f"{counted(errors, 'error')}, {counted(len(findings) - errors, 'warning')}."
@@ -39,19 +39,19 @@ def check(tests: options.Tests = None) -> None:
     raise typer.Exit(UserError.exit_code if errors else 0)
 
 
-def _review(project: Project, name: str, folder: Path, measures: CustomMeasures) -> list[Finding]:
+def _review(project: Project, name: str, folder: Path, measures: CustomMeasures) -> list[Advice]:
     from benchwarden.cli.scaffold.drafts import still_drafted
     from benchwarden.cli.stale_builds import stale_builds
-    from benchwarden.definitions.loading import load_definition
-    from benchwarden.definitions.omissions import omissions
-    from benchwarden.definitions.review import Finding, doubts, gaps
+    from benchwarden.definitions.loader import load_definition
+    from benchwarden.definitions.validation.advice import Advice, maintenance_gaps, verdict_warnings
+    from benchwarden.definitions.validation.omissions import omissions
     from benchwarden.execution.source import files_for_git
 
     try:
         test = measures.load(load_definition(project, name, folder), project)
-        found = [*map(Finding, omissions(test)), *doubts(test, project)]
+        found = [*map(Advice, omissions(test)), *verdict_warnings(test, project)]
         findings = [*{str(each.error): each for each in found}.values()]
         findings += stale_builds(test, project.root)
     except UserError as error:
-        findings = [Finding(error)]
-    return [*findings, *gaps(folder, files_for_git(folder)), *still_drafted(folder)]
+        findings = [Advice(error)]
+    return [*findings, *maintenance_gaps(folder, files_for_git(folder)), *still_drafted(folder)]

@@ -164,7 +164,7 @@ def _warnings(tryout: Tryout) -> Iterator[str]:
 
 
 def _write_example(folder: Path, name: str, kind: str) -> None:
-    from benchwarden.definitions.readme import template
+    from benchwarden.definitions.files.readme import template
 
     starters = _starters("common") | _starters("example") | _starters(kind)
     _write(folder, starters | {"readme.md": template(name)})

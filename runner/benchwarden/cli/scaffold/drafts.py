@@ -11,9 +11,9 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from benchwarden.definitions.observers import is_address
-from benchwarden.definitions.readme import HEADINGS, read_readme, template
-from benchwarden.definitions.review import Finding
+from benchwarden.definitions.files.observers import is_address
+from benchwarden.definitions.files.readme import HEADINGS, read_readme, template
+from benchwarden.definitions.validation.advice import Advice
 from benchwarden.errors import UserError
 from benchwarden.execution.git import git_text
 from benchwarden.words import listing
@@ -46,7 +46,7 @@ def drafts(tryout: Tryout, root: Path) -> dict[str, str]:
     return files
 
 
-def still_drafted(folder: Path) -> Iterator[Finding]:
+def still_drafted(folder: Path) -> Iterator[Advice]:
     """Warn of readme sections that need the author's words, but hold only the draft."""
     with suppress(UserError):  # An unreadable readme is reported elsewhere.
         if readme := read_readme(folder):
@@ -57,7 +57,7 @@ def still_drafted(folder: Path) -> Iterator[Finding]:
                 if re.search(rf"(?m)^## {heading}\s+{draft}\s*(^## |\Z)", text)
             ]:
                 problem = f"under {listing(left)} is only the drafted text. Add your own words."
-                yield Finding(UserError(problem, readme.path), must_mend=False)
+                yield Advice(UserError(problem, readme.path), must_fix=False)
 
 
 def _definition(tryout: Tryout) -> str:

@@ -13,7 +13,7 @@ from benchwarden.cli.display import Display
 from benchwarden.cli.scaffold.columns import SEEDS, Exclusion, OutputColumn, excluded_columns
 from benchwarden.cli.scaffold.outputs import LABELS, OUTPUT, Calls
 from benchwarden.definitions.command import parse_command
-from benchwarden.definitions.loading import load_definition
+from benchwarden.definitions.loader import load_definition
 from benchwarden.definitions.project import Project
 from benchwarden.definitions.workflows import runs_workflow, works_in_source
 from benchwarden.errors import UserError

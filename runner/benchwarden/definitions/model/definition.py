@@ -10,10 +10,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from benchwarden.definitions.cutoffs import REST, Cutoffs, Row
+from benchwarden.definitions.cutoffs.limits import Limits
+from benchwarden.definitions.cutoffs.table import REST, CutoffRow, Cutoffs
 from benchwarden.definitions.definition import Definition
-from benchwarden.definitions.file_names import absence
-from benchwarden.definitions.limits import Limits
+from benchwarden.definitions.file_names import missing_file
 from benchwarden.definitions.metrics import Metric
 from benchwarden.definitions.model.checks import ID, CheckGroup
 from benchwarden.definitions.model.keys import ModelKeys
@@ -38,7 +38,7 @@ class ModelDefinition(Definition):
         """The test's own cutoffs, such as on time, and none but 0 for each group of checks."""
         own = self.cutoffs or Cutoffs(self.file.path, 1, [], {}, has_targets=True)
         strict = {f"max_{g.metric}": Amount(0) for g in CheckGroup if g.metric in self.metrics}
-        rows = {(REST, REST): Row(own.header_line, {}, {})} | own.rows
+        rows = {(REST, REST): CutoffRow(own.header_line, {}, {})} | own.rows
         rows = {key: row._replace(amounts=row.amounts | strict) for key, row in rows.items()}
         columns = list(dict.fromkeys([*own.columns, *strict]))
         cutoffs = Cutoffs(own.path, own.header_line, columns, rows, own.has_targets)
@@ -104,7 +104,7 @@ def _settings(model: ModelKeys, file: YamlFile) -> Iterator[str]:
             yield f"--{key} {seconds:.3f}".rstrip("0").rstrip(".") + "s"
     for key in ("hub", "inputs"):
         if name := getattr(model, key):
-            if problem := absence(file.path.parent, name):
+            if problem := missing_file(file.path.parent, name):
                 raise file.error(problem, "model", key)
             yield f"--{key} {_below('{test}', name)}"
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from benchwarden.definitions.scripts import saving_problem
+from benchwarden.definitions.files.scripts import saving_problem
 from benchwarden.models.checks import Fault
 from benchwarden.models.environments.environment import ModelEnvironment
 from benchwarden.models.levels.inspection import Package

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchwarden.definitions.cutoffs import Side as Bound
+from benchwarden.definitions.cutoffs.limits import worse_sides
+from benchwarden.definitions.cutoffs.table import Side as Bound
 from benchwarden.definitions.definition import Definition
-from benchwarden.definitions.limits import worse_sides
 from benchwarden.definitions.metrics import Metric
 from benchwarden.errors import UserError
 from benchwarden.pipeline.calibrating import imagining

@@ -10,7 +10,7 @@ from pathlib import Path
 from benchwarden.definitions.catalog import list_tests, select_one
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.file_names import CUTOFFS_FILES
-from benchwarden.definitions.loading import load_definition
+from benchwarden.definitions.loader import load_definition
 from benchwarden.definitions.project import Project
 from benchwarden.errors import PlatformError, UserError
 from benchwarden.execution.source import Source

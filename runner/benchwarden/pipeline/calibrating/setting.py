@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchwarden.definitions.cutoffs import Side as Bound
+from benchwarden.definitions.cutoffs.table import Side as Bound
 from benchwarden.definitions.definition import Definition
 from benchwarden.pipeline.calibrating.forecasts import Forecast
 from benchwarden.result.comparison import Change

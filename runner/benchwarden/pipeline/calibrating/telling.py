@@ -6,11 +6,15 @@ import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 
-from benchwarden.definitions.cutoff_review import calibrated_samples, made_for
-from benchwarden.definitions.cutoff_units import CutoffUnits, unit_comments
-from benchwarden.definitions.cutoffs import PREFIXES
+from benchwarden.definitions.cutoffs.comments import (
+    CutoffUnits,
+    calibrated_samples,
+    samples_comment,
+    unit_comments,
+)
+from benchwarden.definitions.cutoffs.limits import bare_side
+from benchwarden.definitions.cutoffs.table import PREFIXES
 from benchwarden.definitions.definition import Definition
-from benchwarden.definitions.limits import bare_side
 from benchwarden.pipeline.calibrating.setting import Calibration, Cutoff
 from benchwarden.pipeline.calibrating.units import UnitsOfMetrics
 from benchwarden.pipeline.records.ledger import Cell
@@ -44,7 +48,7 @@ def cutoffs_text(
     ]
     comments = [
         [f"# {' '.join(line.splitlines())}" for line in lines]
-        for lines in ([made_for(test.keys.samples), *above], below)
+        for lines in ([samples_comment(test.keys.samples), *above], below)
     ]
     if test.cutoffs and test.cutoffs.path.suffix.lower() in _DELIMITERS:
         # To a spreadsheet, a comment is a row of cells too.
@@ -130,7 +134,7 @@ def missed_cutoffs(test: Definition, calibration: Calibration, units: UnitsOfMet
     """The present cutoffs that a typical run of this code misses, in a sentence."""
     forecasts = [each.forecast for each in calibration.cutoffs]
     limits = test.limits({each.metric.name: each.metric for each in forecasts})
-    is_resized = (calibrated_samples(test) or test.declared_samples) != test.keys.samples
+    is_resized = (calibrated_samples(test.cutoffs) or test.declared_samples) != test.keys.samples
     missed, old_units = {}, CutoffUnits(test.cutoffs)
     for each in calibration.cutoffs:
         metric, reference = each.forecast.metric, each.forecast.reference

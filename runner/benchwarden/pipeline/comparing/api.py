@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from benchwarden.definitions.catalog import select_one
-from benchwarden.definitions.loading import load_definition
+from benchwarden.definitions.loader import load_definition
 from benchwarden.definitions.project import project_of
 from benchwarden.pipeline.comparing.look import Look
 from benchwarden.pipeline.comparing.questions import ask

@@ -9,12 +9,12 @@ from dataclasses import replace
 from filecmp import cmp
 from pathlib import Path
 
-from benchwarden.definitions.cutoff_review import calibrated_samples
-from benchwarden.definitions.cutoffs import bare_name
+from benchwarden.definitions.cutoffs.comments import calibrated_samples
+from benchwarden.definitions.cutoffs.limits import worse_sides
+from benchwarden.definitions.cutoffs.table import bare_name
 from benchwarden.definitions.definition import Definition
-from benchwarden.definitions.limits import worse_sides
+from benchwarden.definitions.files.scripts import Stage
 from benchwarden.definitions.metrics import Metric, underlying
-from benchwarden.definitions.scripts import Stage
 from benchwarden.science.bounds import GUARDED
 from benchwarden.tables.text import read_text
 
@@ -86,7 +86,7 @@ def _metrics_of(base: Definition, head: Definition) -> dict[str, Metric]:
 
 def _outdated_cutoffs(base: Definition, head: Definition) -> set[str]:
     """The metrics whose cutoffs on the base do not hold for the head's number of samples."""
-    made_for, samples = calibrated_samples(base), head.declared_samples
+    made_for, samples = calibrated_samples(base.cutoffs), head.declared_samples
     if made_for is None or made_for == samples:
         return set()
     limits = base.limits()

@@ -2,8 +2,8 @@
 
 from collections.abc import Collection
 
+from benchwarden.definitions.cutoffs.limits import Limits, worse_sides
 from benchwarden.definitions.definition import Definition
-from benchwarden.definitions.limits import Limits, worse_sides
 from benchwarden.definitions.metrics import Metric
 from benchwarden.pipeline.comparing.look import Look
 from benchwarden.pipeline.comparing.question import Question

@@ -8,10 +8,10 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-from benchwarden.definitions.accepted import accepted_sizes, new_entries, read_accepted
 from benchwarden.definitions.catalog import list_tests
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.file_names import CUTOFFS_FILES, TEST_FILES
+from benchwarden.definitions.files.accepted import accepted_sizes, new_entries, read_accepted
 from benchwarden.definitions.project import Project
 from benchwarden.errors import UserError
 from benchwarden.pipeline.comparing.base_rules import overruled, under_base_rules, unjudged

@@ -12,7 +12,7 @@ import yaml
 
 from benchwarden.definitions.command import parse_command
 from benchwarden.definitions.definition import Definition
-from benchwarden.definitions.scripts import Stage
+from benchwarden.definitions.files.scripts import Stage
 from benchwarden.errors import UserError
 from benchwarden.pipeline.comparing.base_rules import code_of
 from benchwarden.tables.text import read_text

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.files.scripts import Stage
 from benchwarden.definitions.metrics import Metric, underlying
-from benchwarden.definitions.scripts import Stage
 from benchwarden.errors import UserError
 from benchwarden.execution.worker.tasks import SampleKey
 from benchwarden.pipeline.comparing.sides import PRINTED

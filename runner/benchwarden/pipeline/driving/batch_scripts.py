@@ -8,7 +8,7 @@ import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from benchwarden.definitions.scripts import Stage
+from benchwarden.definitions.files.scripts import Stage
 from benchwarden.errors import UserError
 from benchwarden.execution.steps import StepFailed
 from benchwarden.execution.worker.disk import remove

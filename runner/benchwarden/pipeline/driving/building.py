@@ -8,8 +8,8 @@ from dataclasses import replace
 from pydantic import ValidationError
 
 from benchwarden.definitions.command import parse_command
+from benchwarden.definitions.files.scripts import Stage
 from benchwarden.definitions.schema import Resources
-from benchwarden.definitions.scripts import Stage
 from benchwarden.errors import PlatformError
 from benchwarden.execution.cache import Entry
 from benchwarden.execution.cluster.executor import ClusterExecutor

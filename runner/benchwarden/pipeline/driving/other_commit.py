@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchwarden.definitions.catalog import is_test_file, list_tests
 from benchwarden.definitions.definition import Definition
-from benchwarden.definitions.loading import read_definition
+from benchwarden.definitions.loader import read_definition
 from benchwarden.definitions.project import Project, load_project
 from benchwarden.definitions.values import Variables
 from benchwarden.errors import UserError

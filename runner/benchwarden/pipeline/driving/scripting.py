@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import benchwarden.script
-from benchwarden.definitions.scripts import Script, Stage
+from benchwarden.definitions.files.scripts import Script, Stage
 from benchwarden.errors import PlatformError, UserError, writing
 from benchwarden.execution.steps import StepFailed
 from benchwarden.execution.worker.disk import remove

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from benchwarden.definitions.command import SAMPLE_PLACEHOLDERS, parse_command
-from benchwarden.definitions.consistency import describe_slip, is_certain
 from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.validation.consistency import describe_typo, is_certain
 from benchwarden.errors import UserError
 from benchwarden.pipeline.driving.workspace import Workspace
 from benchwarden.pipeline.records.requests import AddRows, RecordValue, Request, ShowFigure, Submit
@@ -45,9 +45,9 @@ def _check_submit(request: Submit, workspace: Workspace) -> None:
     variant = request.variant or next(iter(test.variants))
     target = request.target or next(iter(test.targets), DEFAULT_TARGET)
     known = [*SAMPLE_PLACEHOLDERS, *workspace.values, *test.parameters(variant, target)]
-    for slip in parse_command(command).slips(known):
+    for slip in parse_command(command).typos(known):
         if is_certain(slip) and target not in test.left_out:
-            raise UserError(f"in the command that it submitted, {describe_slip(slip)}")
+            raise UserError(f"in the command that it submitted, {describe_typo(slip)}")
 
 
 def _variant(given: str | None, test: Definition) -> str:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from benchwarden.definitions.cutoff_review import calibrated_rows, made_for_rows
+from benchwarden.definitions.cutoffs.comments import calibrated_rows, rows_comment
 from benchwarden.definitions.definition import Definition
 from benchwarden.errors import UserError
 from benchwarden.pipeline.records.holdings import Holdings
@@ -26,13 +26,13 @@ def row_comments(test: Definition, runs: Iterable[Holdings]) -> Iterator[str]:
             seen[cell] += _counts(test, run, cell)
     for cell, counts in seen.items():
         if len(counts) >= (1 if test.keys.deterministic else _FEWEST_SEEN):
-            yield made_for_rows(*cell, min(counts), max(counts))
+            yield rows_comment(*cell, min(counts), max(counts))
 
 
 def other_rows(test: Definition, run: Holdings) -> dict[Cell, str]:
     """The problem of each target whose samples all have clearly other counts."""
     found = {}
-    made_for = calibrated_rows(test, _cells(run)) if test.compares_rows else {}
+    made_for = calibrated_rows(test.cutoffs, _cells(run)) if test.compares_rows else {}
     for place, (least, most) in made_for.items():
         counts = _counts(test, run, cell := Cell(*place))
         may_be_rare = not test.keys.deterministic and len(counts) < _FEWEST_TO_AGREE

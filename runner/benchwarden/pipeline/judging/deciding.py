@@ -4,8 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from benchwarden.definitions.cutoff_review import calibrated_samples
-from benchwarden.definitions.cutoff_units import CutoffUnits
+from benchwarden.definitions.cutoffs.comments import CutoffUnits, calibrated_samples
 from benchwarden.definitions.definition import Definition
 from benchwarden.errors import UserError
 from benchwarden.pipeline.judging.calibrated_rows import other_rows
@@ -88,7 +87,7 @@ def _is_open(score: Score) -> bool:
 
 def _applicable(test: Definition, scorer: Scorer, short: Collection[Cell]) -> list[Score]:
     """Cutoffs hold only for the number of samples and the unit that they were made for."""
-    made_for, samples = calibrated_samples(test) or test.declared_samples, test.keys.samples
+    made_for, samples = calibrated_samples(test.cutoffs) or test.declared_samples, test.keys.samples
     scores, units = list(scorer.scores()), CutoffUnits(test.cutoffs)
     for at, score in enumerate(scores):
         value, measure = score.value, scorer.metrics[score.value.metric].measure

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import astuple, replace
 from typing import NamedTuple
 
-from benchwarden.definitions.cutoff_review import is_for_reference
-from benchwarden.definitions.cutoffs import REST, bare_name
+from benchwarden.definitions.cutoffs.limits import Limit
+from benchwarden.definitions.cutoffs.table import REST, bare_name
 from benchwarden.definitions.definition import Definition
-from benchwarden.definitions.limits import Limit
 from benchwarden.definitions.metrics import Metric
+from benchwarden.definitions.validation.cutoffs import is_for_reference
 from benchwarden.errors import UserError
 from benchwarden.pipeline.judging.measuring import Measurer, Reading, closing_scripts
 from benchwarden.pipeline.judging.metric_units import in_unit

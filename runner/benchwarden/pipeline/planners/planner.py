@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
-from benchwarden.definitions.scripts import Script
+from benchwarden.definitions.files.scripts import Script
 from benchwarden.pipeline.judging.verdict import Verdict
 from benchwarden.pipeline.records.batches import RunOnBatch
 from benchwarden.pipeline.records.ledger import Cell, Ledger, Origin, SecondDraw

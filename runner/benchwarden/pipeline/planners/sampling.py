@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from benchwarden.definitions.definition import Definition
-from benchwarden.definitions.scripts import Stage
+from benchwarden.definitions.files.scripts import Stage
 from benchwarden.pipeline.judging.failures import FailureRule
 from benchwarden.pipeline.judging.verdict import Verdict
 from benchwarden.pipeline.planners.planner import Batch, Move, Quota

@@ -7,9 +7,9 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 
-from benchwarden.definitions.consistency import metrics_per_cell
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.schema import MAX_VALUES
+from benchwarden.definitions.validation.consistency import metrics_per_cell
 from benchwarden.errors import PlatformError
 from benchwarden.pipeline.planners.planner import Batch
 from benchwarden.pipeline.planners.sampling import is_sampled_by_count

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.files.scripts import Script, Stage
 from benchwarden.definitions.schema import MAX_SAMPLES
-from benchwarden.definitions.scripts import Script, Stage
 from benchwarden.errors import UserError
 from benchwarden.pipeline.planners.planner import Batch, Move, Quota, RunScript
 from benchwarden.pipeline.records.batches import Batching

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from benchwarden.definitions.definition import Definition
-from benchwarden.definitions.scripts import Script, Stage
+from benchwarden.definitions.files.scripts import Script, Stage
 from benchwarden.pipeline.records.holdings import Sample, finished_samples
 from benchwarden.pipeline.records.ledger import Cell, Ledger, Origin
 from benchwarden.pipeline.records.requests import RecordValue

@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.files.scripts import Stage
 from benchwarden.definitions.metrics import Metric
-from benchwarden.definitions.scripts import Stage
 from benchwarden.errors import UserError
 from benchwarden.execution.worker.tasks import SampleKey
 from benchwarden.pipeline.records.intake import serves

@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
+from benchwarden.definitions.files.targets import name_problem
 from benchwarden.definitions.schema import MAX_SAMPLES
-from benchwarden.definitions.targets import name_problem
 from benchwarden.errors import UserError
 from benchwarden.science.bounds import StatedBetter
 from benchwarden.tables.formats.json_rows import count_values

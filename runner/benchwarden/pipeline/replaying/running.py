@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from benchwarden.definitions.definition import Definition
-from benchwarden.definitions.loading import load_definition
+from benchwarden.definitions.loader import load_definition
 from benchwarden.definitions.project import Project
 from benchwarden.errors import UserError
 from benchwarden.execution.git import find_commit

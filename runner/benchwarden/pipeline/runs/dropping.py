@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from benchwarden.definitions.accepted import new_entries, read_accepted
 from benchwarden.definitions.catalog import DELETES, Dropped, dropped_tests, list_tests, matches
+from benchwarden.definitions.files.accepted import new_entries, read_accepted
 from benchwarden.definitions.project import Project, load_project
 from benchwarden.errors import UserError, within
 from benchwarden.execution.cache import Cache, Checks

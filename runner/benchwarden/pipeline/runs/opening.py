@@ -8,13 +8,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from benchwarden.definitions.accepted import read_accepted
 from benchwarden.definitions.catalog import Dropped, require_one, select_tests
-from benchwarden.definitions.consistency import too_many_samples
 from benchwarden.definitions.definition import Definition
-from benchwarden.definitions.loading import load_definition
-from benchwarden.definitions.omissions import omissions
+from benchwarden.definitions.files.accepted import read_accepted
+from benchwarden.definitions.loader import load_definition
 from benchwarden.definitions.project import Platform, Project, load_project
+from benchwarden.definitions.validation.consistency import too_many_samples
+from benchwarden.definitions.validation.omissions import omissions
 from benchwarden.errors import PlatformError, UserError, within
 from benchwarden.execution.cache import Cache, Checks
 from benchwarden.execution.cluster.scheduler import Scheduler, option_problem
@@ -152,7 +152,7 @@ def look_ahead(
         platform = project.platform(settings.platform)
         platform = platform.model_copy(update={"executor": settings.executor or platform.executor})
         _refuse_bad_options(project, platform, settings.platform)
-        platform = platform.giving_way() if settings.low_priority else platform
+        platform = platform.at_low_priority() if settings.low_priority else platform
         data = _data_paths(tests, platform, settings, checkout.root)
     except UserError as error:
         raise error if settings.revision is None else within(source.root, error) from None

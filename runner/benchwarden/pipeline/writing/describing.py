@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.file_names import is_document
-from benchwarden.definitions.observers import read_observers
-from benchwarden.definitions.review import doubts
+from benchwarden.definitions.files.observers import read_observers
+from benchwarden.definitions.validation.advice import verdict_warnings
 from benchwarden.errors import UserError, within
 from benchwarden.execution.source import digest
 from benchwarden.pipeline.driving.lanes import Lanes
@@ -50,7 +50,9 @@ _FREE_TEXT = {
 def queued_result(test: Definition, run: RunContext) -> Result:
     """What is known of a test before it runs."""
     project = run.project
-    warnings = [str(within(project.root, finding.error)) for finding in doubts(test, project)]
+    warnings = [
+        str(within(project.root, finding.error)) for finding in verdict_warnings(test, project)
+    ]
     try:
         observers = {each.who: each.label for each in read_observers(test.folder)}
     except UserError as error:

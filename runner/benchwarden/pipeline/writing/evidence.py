@@ -6,7 +6,7 @@ from functools import cache, partial
 from typing import Any
 
 from benchwarden.definitions.definition import Definition
-from benchwarden.definitions.scripts import Stage
+from benchwarden.definitions.files.scripts import Stage
 from benchwarden.errors import UserError
 from benchwarden.pipeline.driving.lane import Lane
 from benchwarden.pipeline.driving.lanes import Lanes

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from markupsafe import Markup
 
-from benchwarden.definitions.citations import Citation, read_citations
 from benchwarden.definitions.file_names import CITATION_FILES, README_FILES, find_file
-from benchwarden.definitions.readme import read_readme
+from benchwarden.definitions.files.citations import Citation, read_citations
+from benchwarden.definitions.files.readme import read_readme
 from benchwarden.errors import UserError
 from benchwarden.report.evidence import Evidence, Figure, Section
 from benchwarden.report.html.images import ImageEmbedder, NotShown

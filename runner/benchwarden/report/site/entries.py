@@ -11,7 +11,7 @@ from typing import Literal, get_args
 
 from markdown_it import MarkdownIt
 
-from benchwarden.definitions.readme import read_readme
+from benchwarden.definitions.files.readme import read_readme
 from benchwarden.errors import UserError
 from benchwarden.report.text import beginning
 from benchwarden.report.values import Values

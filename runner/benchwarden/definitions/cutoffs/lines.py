@@ -1,4 +1,4 @@
-"""Splitting the lines of a `cutoffs` file into cells, whatever sets them apart."""
+"""Splitting the lines of a `cutoffs` file into cells, with any delimiter."""
 
 import csv
 import re
@@ -13,13 +13,13 @@ _MOST_WORDS_IN_NAME = 20
 _FIRST_CELL = re.compile(r'"([^"]+)"|[^\s,;|]+')
 
 
-class Line(NamedTuple):
+class CutoffLine(NamedTuple):
     number: int
     cells: list[str]
     commented: bool
 
 
-def split_lines(lines: Iterable[tuple[int, str]], targets: Spelling) -> Iterator[Line]:
+def split_lines(lines: Iterable[tuple[int, str]], targets: Spelling) -> Iterator[CutoffLine]:
     for number, raw in lines:
         raw = _with_name_quoted(raw.lstrip(" "), targets)
         commented = raw.lstrip(' \t"').startswith("#") and not _starts_with_name(raw, targets)
@@ -31,11 +31,11 @@ def split_lines(lines: Iterable[tuple[int, str]], targets: Spelling) -> Iterator
         comment = re.search(r"\s#", _masked(raw))
         cells = _cells(raw[: comment.start() if comment else None].strip(" |"))
         if any(cell.strip("-=:|") for cell in cells) or (cells == ["-"] * len(cells) and cells):
-            yield Line(number, cells, commented)
+            yield CutoffLine(number, cells, commented)
 
 
 def _with_name_quoted(raw: str, targets: Spelling) -> str:
-    """A target such as 2,4-dinitrophenol or sp|P69905 is one cell."""
+    """Quote a target such as 2,4-dinitrophenol or sp|P69905, so that it stays one cell."""
     for end in reversed(word_ends(raw)[:-1][:_MOST_WORDS_IN_NAME]):
         if (name := raw[:end]) in targets and '"' not in name and re.search(r"[\s,;|]", name):
             return f'"{name}"{raw[end:]}'
@@ -43,12 +43,12 @@ def _with_name_quoted(raw: str, targets: Spelling) -> str:
 
 
 def _starts_with_name(raw: str, targets: Spelling) -> bool:
-    """A target may be called #3."""
+    """Whether the line starts with a target, since a target may be called #3."""
     return (first := _FIRST_CELL.match(raw)) is not None and (first[1] or first[0]) in targets
 
 
 def _masked(content: str) -> str:
-    """What is in quotes separates nothing."""
+    """Blank out quoted text, so that delimiters inside it are not found."""
     return re.sub(r'"[^"]*"', lambda quoted: "x" * len(quoted[0]), content)
 
 

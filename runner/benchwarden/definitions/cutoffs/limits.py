@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from benchwarden.definitions.cutoffs import Cutoffs, Row, Side, column_meaning
+from benchwarden.definitions.cutoffs.table import CutoffRow, Cutoffs, Side, column_meaning
 from benchwarden.definitions.metrics import Metric
 from benchwarden.errors import UserError
 from benchwarden.science.bounds import GUARDED, Bounds
@@ -24,7 +24,7 @@ class Limit(NamedTuple):
     bounds: Bounds
     line: int | None
     of_base: Bounds | None = None
-    """What the base's version of the test asks."""
+    """The bounds in the base's version of the test."""
 
 
 class Limits:
@@ -70,7 +70,7 @@ class Limits:
         row = self._cutoffs.row_for(target, variant) if self._cutoffs and columns else None
         if row and columns and (sides := _sides(row, columns, reference or 0)):
             return Limit(Bounds(**sides), row.line)
-        # The distance from a reference that does not matter is itself a cutoff.
+        # Without a cutoff in the file, the tolerance around a reference is the cutoff.
         if metric.tolerance and metric.reference is not None:
             return Limit(Bounds(at_most=metric.tolerance.of(reference or 0)), None)
         return None
@@ -109,18 +109,18 @@ class Limits:
             problem = f"'{other}' and '{column}' both set the same cutoff. Remove one."
             raise UserError(problem, cutoffs.path, cutoffs.header_line)
 
-    def _check_row(self, cutoffs: Cutoffs, row: Row, metrics: Mapping[str, Metric]) -> None:
+    def _check_row(self, cutoffs: Cutoffs, row: CutoffRow, metrics: Mapping[str, Metric]) -> None:
         for name, columns in self.columns.items():
             if problem := _row_problem(row, metrics[name], columns):
                 raise UserError(problem, cutoffs.path, row.line)
 
 
-def _sides(row: Row, columns: dict[Side, str], reference: float) -> dict[Side, float]:
+def _sides(row: CutoffRow, columns: dict[Side, str], reference: float) -> dict[Side, float]:
     given = {side: row.amounts.get(column) for side, column in columns.items()}
     return {side: amount.of(reference) for side, amount in given.items() if amount}
 
 
-def _row_problem(row: Row, metric: Metric, columns: dict[Side, str]) -> str | None:
+def _row_problem(row: CutoffRow, metric: Metric, columns: dict[Side, str]) -> str | None:
     for column in columns.values():
         if column in row.texts:
             return (

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from benchwarden.definitions.command import Parameters
-from benchwarden.definitions.file_names import absence
+from benchwarden.definitions.file_names import missing_file
 from benchwarden.definitions.schema import MAX_SAMPLES
 from benchwarden.definitions.yaml_file import YamlFile
 from benchwarden.errors import UserError
@@ -28,13 +28,15 @@ _LINES_TRIED = MAX_SAMPLES + 2
 
 
 def read_named(file: YamlFile, key: str, given: Any) -> Named:
-    """The `targets` or the `variants`."""
+    """Read the `targets` or the `variants`. Empty if the test does not have the key."""
+    if given is None and key not in (file.data or {}):
+        return {}
     path = None
     if isinstance(given, str):
-        if problem := absence(file.path.parent, given):
+        if problem := missing_file(file.path.parent, given):
             raise file.error(f"{problem} A list is written [a, b].", key)
         path = file.path.parent / given
-    entries = _from_file(path, str(file.data)) if path else _from_yaml(file, key, given)
+    entries = _from_file(path, str(file.data)) if path else _from_yaml(file, key, given or [])
     named = _collect(entries, path or file.path)
     if not named:
         raise file.error(f"'{key}' names nothing. List at least one.", key)
@@ -42,7 +44,7 @@ def read_named(file: YamlFile, key: str, given: Any) -> Named:
 
 
 def read_names(path: Path) -> dict[str, int]:
-    """A name a line, with # comments; gives each name's line."""
+    """Read a file with one name on each line and # comments. Return each name's line number."""
     return dict(_below_header(_listed(typed_lines(read_typed(path), path)), path))
 
 
@@ -130,7 +132,7 @@ def _from_file(path: Path, settings: str) -> Iterator[_Entry]:
 
 
 def _has_header(table: Table, settings: str) -> bool:
-    """Whether the first line is surely no name, which would be lost without a word."""
+    """Whether the first line is surely a header. If it were a name, it would be silently lost."""
     return any(map(table.find, _NAME_COLUMNS)) or any(
         re.search(rf"(?<!\w){re.escape(name)}(?!\w)", settings) or any(map(is_number, cells))
         for at, (name, cells) in enumerate(zip(table.names, table.columns(), strict=True))

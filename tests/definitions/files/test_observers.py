@@ -1,6 +1,6 @@
 import pytest
 
-from benchwarden.definitions.observers import Observer, read_observers
+from benchwarden.definitions.files.observers import Observer, read_observers
 from benchwarden.errors import UserError
 
 
@@ -43,6 +43,6 @@ develop:
         ("a@example.org: @b", "a@example.org"),
     ],
 )
-def test_what_is_nobody_is_refused_with_its_line(tmp_path, line, named):
+def test_an_invalid_observer_is_refused_with_its_line(tmp_path, line, named):
     with pytest.raises(UserError, match=f"Observers, line 2: '{named}'"):
         observers(tmp_path, f"@fine\n{line}\n")

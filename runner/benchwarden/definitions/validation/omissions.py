@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
-from benchwarden.definitions.cutoff_review import named_in_scripts, unused_column
-from benchwarden.definitions.cutoffs import REST
+from benchwarden.definitions.cutoffs.table import REST
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.file_names import is_document
-from benchwarden.definitions.scripts import Script, Stage, looks_numbered
+from benchwarden.definitions.files.scripts import Script, Stage, looks_numbered
+from benchwarden.definitions.validation.cutoffs import named_in_scripts, unused_column
 from benchwarden.errors import UserError
 from benchwarden.result.model import DEFAULT_VARIANT
 from benchwarden.words import listing
@@ -20,18 +20,18 @@ from benchwarden.words import listing
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+([eE][-+]?\d+)?")
 _BUILDS = re.compile("build|compil|make|install", re.IGNORECASE)
 _LARGEST_CALLER = 1_000_000
-"""In bytes. A larger file is data, and calls no script."""
+"""A file of more bytes than this is taken for data, which calls no script."""
 
 
 def omissions(test: Definition, needs_cutoffs: bool = True) -> Iterator[UserError]:
     """Without `needs_cutoffs`, a target may lack them, as it does before a calibration."""
-    yield from chain(_idle_scripts(test), _replaced_stages(test), _decimal_commas(test))
+    yield from chain(_misnamed_scripts(test), _replaced_stages(test), _decimal_commas(test))
     yield from chain(_unused_columns(test), _all_may_miss(test))
     if needs_cutoffs:
         yield from _uncovered_targets(test)
 
 
-def _idle_scripts(test: Definition) -> Iterator[UserError]:
+def _misnamed_scripts(test: Definition) -> Iterator[UserError]:
     files = sorted(path for path in test.folder.iterdir() if path.is_file())
     for path in (each for each in files if looks_numbered(each.name)):
         callers = (each for each in files if each != path and not is_document(each.name))
@@ -66,14 +66,14 @@ def _replaced_stages(test: Definition) -> Iterator[UserError]:
 
 
 def _code(path: Path) -> str:
-    """Without the lines that are comments."""
+    """The file's text without its comment lines."""
     if path.stat().st_size > _LARGEST_CALLER:
         return ""
     return re.sub(r"(?m)^[ \t]*#.*", "", path.read_text(encoding="utf-8", errors="replace"))
 
 
 def _decimal_commas(test: Definition) -> Iterator[UserError]:
-    """A program in C would read 0,5 as 0."""
+    """Refuse a parameter with a decimal comma, since a C program would read 0,5 as 0."""
     for key, named in (("targets", test.targets), ("variants", test.variants)):
         found = {
             word: (name, parameter)
@@ -96,7 +96,7 @@ def _decimal_commas(test: Definition) -> Iterator[UserError]:
 
 
 def _unused_columns(test: Definition) -> Iterator[UserError]:
-    """Where a script names the number, the run shows whether it was recorded."""
+    """If a script mentions the column, only the run can show whether it was recorded."""
     if test.cutoffs:
         for column in test.limits().unused:
             has_numbers = any(column in row.amounts for row in test.cutoffs.rows.values())
@@ -117,7 +117,7 @@ def _all_may_miss(test: Definition) -> Iterator[UserError]:
 
 
 def _uncovered_targets(test: Definition) -> Iterator[UserError]:
-    """Where scripts choose the targets or record the numbers, the run shows such gaps."""
+    """If scripts choose the targets or record the numbers, only the run can show such gaps."""
     if (cutoffs := test.cutoffs) is None:
         return
     names_variants = any(variant != REST for _, variant in cutoffs.rows)
@@ -127,7 +127,7 @@ def _uncovered_targets(test: Definition) -> Iterator[UserError]:
     limits = test.limits()
     targets = [each for each in test.targets if each not in test.expected_failures]
     uncovered = dict.fromkeys(
-        group + f" ({variant})" * (names_variants and variant != DEFAULT_VARIANT)
+        f"{group} ({variant})" if names_variants and variant != DEFAULT_VARIANT else group
         for metric in test.metrics.values()
         if metric.measure
         for variant in test.variants

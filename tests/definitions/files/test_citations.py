@@ -1,6 +1,6 @@
 import pytest
 
-from benchwarden.definitions.citations import Citation, read_citations
+from benchwarden.definitions.files.citations import Citation, read_citations
 
 
 def citations(folder, text):

@@ -1,72 +1,72 @@
-"""What is amiss in a test that can nevertheless run."""
+"""Warnings about a test that can nevertheless run."""
 
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from benchwarden.definitions.catalog import matches
-from benchwarden.definitions.citations import read_citations
-from benchwarden.definitions.consistency import placeholder_slips
-from benchwarden.definitions.cutoff_review import (
+from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.file_names import OBSERVERS_FILE, find_file, refuse_misnamed
+from benchwarden.definitions.files.citations import read_citations
+from benchwarden.definitions.files.observers import read_observers
+from benchwarden.definitions.files.readme import read_readme
+from benchwarden.definitions.files.scripts import Stage
+from benchwarden.definitions.project import Project
+from benchwarden.definitions.validation.consistency import placeholder_typos
+from benchwarden.definitions.validation.cutoffs import (
     named_in_scripts,
     other_samples,
     undeclared_target,
     unused_column,
 )
-from benchwarden.definitions.definition import Definition
-from benchwarden.definitions.file_names import OBSERVERS_FILE, find_file, refuse_misnamed
-from benchwarden.definitions.observers import read_observers
-from benchwarden.definitions.project import Project
-from benchwarden.definitions.readme import read_readme
-from benchwarden.definitions.scripts import Stage
 from benchwarden.errors import UserError
 from benchwarden.words import counted, suggestion
 
 MAX_INPUT_BYTES = 5_000_000
 FEWEST_TO_DECIDE = 3
-"""With fewer independent values, nothing tells a change from noise."""
+"""With fewer independent values, a change cannot be told from noise."""
 
 
-class Finding(NamedTuple):
+class Advice(NamedTuple):
     error: UserError
-    must_mend: bool = True
+    must_fix: bool = True
 
 
-def doubts(test: Definition, project: Project) -> Iterator[Finding]:
-    """What bears on the verdict. A run shows these too."""
-    for slip, error in placeholder_slips(test, project):
-        yield Finding(error, must_mend=slip.meant is not None)
+def verdict_warnings(test: Definition, project: Project) -> Iterator[Advice]:
+    """Warnings that may affect the verdict. A run shows these too."""
+    for typo, error in placeholder_typos(test, project):
+        yield Advice(error, must_fix=typo.meant is not None)
     if test.cutoffs:
         for column in test.limits().unused:
             if not named_in_scripts(test, column):
-                yield Finding(unused_column(test, test.cutoffs, column))
+                yield Advice(unused_column(test, test.cutoffs, column))
     for review in (undeclared_target, other_samples, _too_few):
         if advice := review(test):
-            yield Finding(advice, must_mend=False)
+            yield Advice(advice, must_fix=False)
 
 
-def gaps(folder: Path, files: list[Path]) -> Iterator[Finding]:
-    """What keeps a test from being understood and looked after. `files` would go into git."""
+def maintenance_gaps(folder: Path, files: list[Path]) -> Iterator[Advice]:
+    """Find gaps in the readme and the observers, and `files` that are too large for git."""
     for review in (_readme_gaps, _observer_gaps):
         try:
-            yield from map(Finding, review(folder))
+            yield from map(Advice, review(folder))
         except UserError as error:
-            yield Finding(error)
+            yield Advice(error)
     for file in files:
         if (size := file.stat().st_size) > MAX_INPUT_BYTES:
             problem = (
                 f"{size / 1e6:,.1f} MB is over 5 MB, and every clone would carry it. "
                 "Move it to a git submodule, or outside git with 'data'."
             )
-            yield Finding(UserError(problem, file))
+            yield Advice(UserError(problem, file))
 
 
-def idle_patterns(project: Project, tests: Collection[str]) -> Iterator[Finding]:
+def unmatched_patterns(project: Project, tests: Collection[str]) -> Iterator[Advice]:
     for label, patterns in project.settings.labels.items():
         for pattern in patterns:
             if not any(matches(name, pattern) for name in tests):
                 problem = f"'{pattern}' matches no test. {suggestion(pattern, tests)}"
-                yield Finding(project.file.error(problem, "labels", label))
+                yield Advice(project.file.error(problem, "labels", label))
 
 
 def _readme_gaps(folder: Path) -> Iterator[UserError]:

@@ -258,7 +258,7 @@ def test_a_bound_measure_shows_its_defaults_and_columns():
         ("count", R | {"above": 2, "below": 1}, "above", "Swap"),
     ],
 )
-def test_a_mistaken_key_is_named_with_its_mend(name, options, key, message):
+def test_a_mistaken_key_is_named_with_its_fix(name, options, key, message):
     with pytest.raises(OptionError, match=message) as mistake:
         bind(name, options)
     assert mistake.value.key == key
@@ -270,17 +270,17 @@ def scaled_sum(columns, factor):
     return np.nansum(values)
 
 
-def test_an_own_measure_gets_its_keys_and_a_copy_of_the_best_rows():
+def test_a_custom_measure_gets_its_keys_and_a_copy_of_the_best_rows():
     rows = frame(e=[3, 1, 2], r=[100, 10, 1])
     assert bind_own("own", scaled_sum, {"factor": 2})(rows) == 222
     assert bind_own("own", scaled_sum, {"factor": 2, "top": 2, "score": "e"})(rows) == 22
 
 
-def test_an_own_measure_gets_numbers_despite_gaps():
+def test_a_custom_measure_gets_numbers_despite_gaps():
     assert bind_own("own", scaled_sum, {"factor": 2})(frame(r=[1, None, "nan", 2])) == 6
 
 
-def test_an_own_measures_keys_are_checked_before_it_runs():
+def test_a_custom_measures_keys_are_checked_before_it_runs():
     with pytest.raises(OptionError, match="Did you mean 'factor'"):
         bind_own("own", scaled_sum, {"facter": 2})
     with pytest.raises(OptionError, match="factor"):
@@ -296,12 +296,12 @@ def test_an_own_measures_keys_are_checked_before_it_runs():
         (lambda columns: None, "returned None"),
     ],
 )
-def test_an_own_measure_that_crashes_is_shown_at_the_users_line(function, cause):
+def test_a_custom_measure_that_crashes_is_shown_at_the_users_line(function, cause):
     place = rf"test_measures\.py, line {function.__code__.co_firstlineno}: own"
     with pytest.raises(MeasureCrashed, match=f"{place} .*{cause}"):
         bind_own("own", function, {})(frame(rms=[1, 2]))
 
 
-def test_an_own_measure_that_returns_nan_has_no_value():
+def test_a_custom_measure_that_returns_nan_has_no_value():
     with pytest.raises(Undefined, match="returned nan"):
         bind_own("own", lambda columns: columns["r"][:0].mean(), {})(frame(r=[1]))

@@ -10,29 +10,29 @@ from math import isfinite
 from benchwarden.definitions.command import (
     SAMPLE_PLACEHOLDERS,
     STEP_PLACEHOLDERS,
-    Slip,
+    Typo,
     parse_command,
 )
-from benchwarden.definitions.cutoff_review import cutoff_mistakes
 from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.files.scripts import Stage
+from benchwarden.definitions.files.targets import Named
 from benchwarden.definitions.metrics import Metric, underlying
 from benchwarden.definitions.project import Project
 from benchwarden.definitions.schema import MAX_SAMPLES, MAX_VALUES
-from benchwarden.definitions.scripts import Stage
-from benchwarden.definitions.targets import Named
+from benchwarden.definitions.validation.cutoffs import cutoff_mistakes
 from benchwarden.errors import UserError
 from benchwarden.tables.numbers import parse_number
 from benchwarden.words import suggestion
 
 
 def refuse_mistakes(test: Definition, project: Project) -> None:
-    slips = (error for slip, error in placeholder_slips(test, project) if is_certain(slip))
+    typos = (error for typo, error in placeholder_typos(test, project) if is_certain(typo))
     metrics = chain.from_iterable(_metric_mistakes(test, each) for each in test.metrics.values())
-    for mistake in chain(_plan_mistakes(test), slips, metrics, cutoff_mistakes(test)):
+    if mistake := next(chain(_plan_mistakes(test), typos, metrics, cutoff_mistakes(test)), None):
         raise mistake
 
 
-def placeholder_slips(test: Definition, project: Project) -> Iterator[tuple[Slip, UserError]]:
+def placeholder_typos(test: Definition, project: Project) -> Iterator[tuple[Typo, UserError]]:
     data = [f"data.{name}" for name in test.keys.data]
     of_samples = [*SAMPLE_PLACEHOLDERS, *data, *parameter_names(test)]
     commands = [("command", test.keys.command, of_samples)]
@@ -40,18 +40,18 @@ def placeholder_slips(test: Definition, project: Project) -> Iterator[tuple[Slip
     commands += [("install", each, ["source", "test"]) for each in test.keys.install or ()]
     for key, text, known in commands:
         file = test.file if (key,) in test.file.lines else project.file
-        for slip in parse_command(text or "").slips(known):
-            yield slip, file.error(describe_slip(slip), key)
+        for typo in parse_command(text or "").typos(known):
+            yield typo, file.error(describe_typo(typo), key)
 
 
-def describe_slip(slip: Slip) -> str:
-    if slip.meant:
-        mend = f"Did you mean {{{slip.meant}}}? To keep the braces, put a space inside them."
-    elif slip.name.startswith("data."):
-        mend = f"Declare it in test.yml: `data: {{{slip.name[5:]}: {{version: 1}}}}`."
+def describe_typo(typo: Typo) -> str:
+    if typo.meant:
+        fix = f"Did you mean {{{typo.meant}}}? To keep the braces, put a space inside them."
+    elif typo.name.startswith("data."):
+        fix = f"Declare it in test.yml: `data: {{{typo.name[5:]}: {{version: 1}}}}`."
     else:
-        mend = "It stays as typed. If it is a parameter, give it to the targets or the variants."
-    return f"{{{slip.name}}} is not a placeholder. {mend}"
+        fix = "It stays as typed. If it is a parameter, give it to the targets or the variants."
+    return f"{{{typo.name}}} is not a placeholder. {fix}"
 
 
 def parameter_names(test: Definition) -> list[str]:
@@ -59,12 +59,12 @@ def parameter_names(test: Definition) -> list[str]:
 
 
 def metrics_per_cell(test: Definition) -> int:
-    """The measured metrics that have a value for each target."""
+    """The number of measured metrics that have a value for each target."""
     return sum(bool(each.measure) and not each.over for each in test.metrics.values())
 
 
-def is_certain(slip: Slip) -> bool:
-    return slip.name.startswith("data.") or (slip.meant is not None and not slip.quoted)
+def is_certain(typo: Typo) -> bool:
+    return typo.name.startswith("data.") or (typo.meant is not None and not typo.quoted)
 
 
 def too_many_samples(test: Definition) -> str | None:
@@ -99,7 +99,7 @@ def _plan_mistakes(test: Definition) -> Iterator[UserError]:
 
 
 def _lacking(test: Definition, parameter: str) -> str | None:
-    """A target or variant without a parameter that others have."""
+    """Find a target or a variant that lacks a parameter that others have."""
     named = test.variants if parameter in _names(test.variants) else test.targets
     return next((name for name, given in named.items() if parameter not in given), None)
 

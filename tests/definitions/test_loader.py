@@ -104,7 +104,7 @@ def test_a_script_in_another_language_is_not_passed_over(load, project):
         ("command: x\ntargets: &a [*a]", 2, "aliases"),
     ],
 )
-def test_a_mistake_is_named_with_its_line_and_mend(load, text, line, said):
+def test_a_mistake_is_named_with_its_line_and_fix(load, text, line, said):
     with pytest.raises(UserError) as refusal:
         load(text)
     assert said in refusal.value.problem
@@ -161,7 +161,7 @@ def test_a_header_is_known_by_a_parameter_that_the_test_uses(load, title):
     assert test.targets == {"1abc": {"chain": "A"}}
 
 
-def test_an_own_measure_may_be_given_infinity(load):
+def test_a_custom_measure_may_be_given_infinity(load):
     test = load(METRIC + "{measure: own.py:f, up_to: inf}", own_py="def f(columns, up_to): pass")
     assert test.metrics["m"].info().options["up_to"] == "inf"
 

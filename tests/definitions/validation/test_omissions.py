@@ -2,8 +2,8 @@
 
 import pytest
 
-from benchwarden.definitions.cutoff_review import made_for
-from benchwarden.definitions.omissions import omissions
+from benchwarden.definitions.cutoffs.comments import samples_comment
+from benchwarden.definitions.validation.omissions import omissions
 
 MEAN = "metrics: {m: {measure: mean, column: x, better: lower}}"
 TWO = f"targets: [a, b]\ncommand: cd {{source}}; echo x; echo 1\ndeterministic: true\n{MEAN}"
@@ -80,7 +80,7 @@ def test_an_uncovered_target_that_a_script_chose_is_inconclusive(project):
 def test_cutoffs_for_other_samples_neither_pass_nor_fail_a_test(project):
     noisy = "samples: 4\ncommand: echo x; echo 1\nmetrics: {m: {measure: max, column: x}}"
     for cutoff in (0, 2):
-        project.add_test(noisy, f"# {made_for(40)}\nmin_m\n{cutoff}")
+        project.add_test(noisy, f"# {samples_comment(40)}\nmin_m\n{cutoff}")
 
         assert project.run().returncode == 4
         assert "its cutoff was made for 40 samples, not 4" in project.result()["reason"]

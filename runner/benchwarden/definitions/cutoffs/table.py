@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from benchwarden.definitions.cutoff_lines import Line, split_lines
+from benchwarden.definitions.cutoffs.lines import CutoffLine, split_lines
 from benchwarden.definitions.values import parse_amount
 from benchwarden.errors import UserError
 from benchwarden.result.model import ALL
@@ -22,12 +22,12 @@ PREFIXES: dict[str, Side] = {"min_": "at_least", "max_": "at_most"}
 _PLURALS = {"targets": "target", "variants": "variant"}
 
 
-class Row(NamedTuple):
+class CutoffRow(NamedTuple):
     line: int
     amounts: dict[str, Amount]
-    """By column, without those that are `-`."""
+    """The cutoffs by column, without those that are `-`."""
     texts: dict[str, str]
-    """Cells that are no numbers: fine in a column that is only there for reference."""
+    """The cells that are not numbers. They are allowed in a column of notes."""
 
 
 @dataclass(frozen=True)
@@ -35,12 +35,12 @@ class Cutoffs:
     path: Path
     header_line: int
     columns: list[str]
-    rows: dict[tuple[str, str], Row]
-    """By target and variant, either of which may be `*`."""
+    rows: dict[tuple[str, str], CutoffRow]
+    """The rows by target and variant, either of which may be `*`."""
     has_targets: bool
     """Without a column of targets, a row stands for `ALL` too."""
 
-    def row_for(self, target: str, variant: str) -> Row | None:
+    def row_for(self, target: str, variant: str) -> CutoffRow | None:
         """The most specific row."""
         for name in (target,) if target == ALL and self.has_targets else (target, REST):
             if row := self.rows.get((name, variant)) or self.rows.get((name, REST)):
@@ -57,7 +57,7 @@ def column_meaning(column: str, metrics: Collection[str]) -> tuple[str | None, S
 
 
 def bare_name(column: str) -> str:
-    """Without `min_` or `max_`."""
+    """The column's name without `min_` or `max_`."""
     return column[4:] if column[:4].lower() in PREFIXES else column
 
 
@@ -74,7 +74,7 @@ def read_cutoffs(
     # Several people edit this file, so among points 1,234 is not taken for a thousand.
     marks = marks_in(line.cells[at] for line in body for at in columns)
     marks = marks if marks == {","} else set()
-    rows: dict[tuple[str, str], Row] = {}
+    rows: dict[tuple[str, str], CutoffRow] = {}
     for line in body:
         target, variant = (
             _name(line.cells[keys[key]], spelling) if key in keys else REST
@@ -92,8 +92,8 @@ def _name(cell: str, spelling: Spelling) -> str:
     return spelling(cell if cell in spelling else unescape_formula(cell))
 
 
-def _without_title(lines: list[Line], metrics: Collection[str]) -> list[Line]:
-    """A title may hold a number, such as a year, but has another width than the table."""
+def _without_title(lines: list[CutoffLine], metrics: Collection[str]) -> list[CutoffLine]:
+    """Drop title lines. They may hold a number, such as a year, but differ in width."""
     for at, line in enumerate(lines):
         if not line.commented and not _is_row(line) and _names_a_metric(line, metrics):
             width = len(_trimmed(line.cells))
@@ -102,11 +102,13 @@ def _without_title(lines: list[Line], metrics: Collection[str]) -> list[Line]:
     return lines
 
 
-def _names_a_metric(line: Line, metrics: Collection[str]) -> bool:
+def _names_a_metric(line: CutoffLine, metrics: Collection[str]) -> bool:
     return any(any(column_meaning(cell, metrics)) for cell in line.cells)
 
 
-def _split(lines: list[Line], metrics: Collection[str], path: Path) -> tuple[Line, list[Line]]:
+def _split(
+    lines: list[CutoffLine], metrics: Collection[str], path: Path
+) -> tuple[CutoffLine, list[CutoffLine]]:
     """The header is the line of names above the first row; titles and comments may surround it."""
     start = next((n for n, line in enumerate(lines) if _is_row(line)), None)
     if start is None:
@@ -114,7 +116,7 @@ def _split(lines: list[Line], metrics: Collection[str], path: Path) -> tuple[Lin
     width = len(_trimmed(lines[start].cells))
     names = [line for line in lines[:start] if not any(map(_is_value, line.cells[1:]))]
 
-    def likeness(line: Line) -> tuple[bool, bool, bool, int]:
+    def likeness(line: CutoffLine) -> tuple[bool, bool, bool, int]:
         known = _names_a_metric(line, metrics)
         fits = len(_trimmed(line.cells)) == width
         return known and fits, not line.commented and (known or fits), known or fits, line.number
@@ -137,18 +139,18 @@ def _is_value(cell: str) -> bool:
     return cell == "-" or is_number(with_point(number, set()) or number)
 
 
-def _is_row(line: Line) -> bool:
-    """A title may hold a number too, but among many words."""
+def _is_row(line: CutoffLine) -> bool:
+    """Whether the line is a row. A title may hold a number too, but among many words."""
     values = sum(map(_is_value, line.cells))
     return not line.commented and values > 0 and len(_trimmed(line.cells)) - values <= 3
 
 
 def _trimmed(cells: list[str]) -> list[str]:
-    """Without the empty cells that a spreadsheet adds on the right."""
+    """Drop the empty cells that a spreadsheet adds on the right."""
     return cells[: max((n + 1 for n, cell in enumerate(cells) if cell), default=0)]
 
 
-def _check_shape(header: Line, body: list[Line], path: Path) -> None:
+def _check_shape(header: CutoffLine, body: list[CutoffLine], path: Path) -> None:
     names = header.cells
     if twice := next((name for n, name in enumerate(names) if name in names[:n]), None):
         raise UserError(f"column '{twice}' is there twice. Remove one.", path, header.number)
@@ -163,8 +165,8 @@ def _check_shape(header: Line, body: list[Line], path: Path) -> None:
 
 
 def _key_columns(
-    header: Line,
-    body: list[Line],
+    header: CutoffLine,
+    body: list[CutoffLine],
     metrics: Collection[str],
     targets: Collection[str],
     variants: Collection[str],
@@ -180,8 +182,8 @@ def _key_columns(
     return {"variant" if of_variants and not keys else "target": 0} | keys
 
 
-def _row(line: Line, columns: Mapping[int, str], marks: set[str]) -> Row:
-    row = Row(line.number, {}, {})
+def _row(line: CutoffLine, columns: Mapping[int, str], marks: set[str]) -> CutoffRow:
+    row = CutoffRow(line.number, {}, {})
     for at, column in columns.items():
         if (cell := line.cells[at]) == "-":
             continue

@@ -43,13 +43,13 @@ class Script:
 
 
 def is_script(filename: str) -> bool:
-    """Also in a language that cannot be run, since passing over it would skip a step silently."""
+    """A script in an unsupported language counts too, or its step would be silently skipped."""
     suffix = Path(filename).suffix.lower()
     return bool(_NAME.fullmatch(filename)) and suffix in LANGUAGES + _UNKNOWN_LANGUAGES
 
 
 def find_scripts(folder: Path) -> list[Script]:
-    """In numeric order: 2 comes before 10."""
+    """List a test's scripts in numeric order, so that 2 comes before 10."""
     scripts = []
     for path in folder.iterdir():
         if not (is_script(path.name) and (match := _NAME.fullmatch(path.name))):
@@ -61,7 +61,7 @@ def find_scripts(folder: Path) -> list[Script]:
                 path,
             )
         read_typed(path)  # refuses what is no text at all
-        # Or the interpreter would, but only after all the samples.
+        # The interpreter would refuse it too, but only after all the samples had run.
         if problem := saving_problem(path):
             raise UserError(problem, path)
         scripts.append(Script(int(match[1]), match[2].lower(), path))
@@ -74,7 +74,7 @@ def looks_numbered(filename: str) -> bool:
 
 
 def saving_problem(script: Path) -> str | None:
-    """How it must be saved, if its interpreter cannot read it as it is."""
+    """Say how to save the script, if its interpreter cannot read it as it is."""
     data, language = script.read_bytes(), script.suffix.lower()
     if language == ".py":
         try:

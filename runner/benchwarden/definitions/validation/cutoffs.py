@@ -1,25 +1,22 @@
-"""Cutoffs that would judge nothing."""
+"""Finding cutoffs that would judge nothing, or that were made for another test."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import product
-from urllib.parse import quote
 
-from benchwarden.definitions.cutoffs import REST, Cutoffs, bare_name
+from benchwarden.definitions.cutoffs.comments import calibrated_samples
+from benchwarden.definitions.cutoffs.limits import Limits
+from benchwarden.definitions.cutoffs.table import REST, Cutoffs, bare_name
 from benchwarden.definitions.definition import Definition
-from benchwarden.definitions.limits import Limits
-from benchwarden.definitions.scripts import Stage
+from benchwarden.definitions.files.scripts import Stage
 from benchwarden.errors import UserError
-from benchwarden.result.model import ALL, DEFAULT_VARIANT
+from benchwarden.result.model import ALL
 from benchwarden.tables.text import read_text
 from benchwarden.words import listing, nearest, suggestion
 
-_MADE_FOR = "Calibrated for samples: "
-_MADE_FOR_ROWS = "Calibrated for rows: "
-
 
 def cutoff_mistakes(test: Definition) -> Iterator[UserError]:
-    """Where scripts choose the targets or record numbers, the run itself shows such gaps."""
+    """If scripts choose the targets or record numbers, only the run can show such mistakes."""
     if (cutoffs := test.cutoffs) is None:
         return
     limits = test.limits()
@@ -32,22 +29,22 @@ def cutoff_mistakes(test: Definition) -> Iterator[UserError]:
     for column in limits.unused:
         if not is_for_reference(test, limits, column):
             yield unused_column(test, cutoffs, column)
-    yield from _idle_cutoffs(test, cutoffs, limits)
+    yield from _unused_cutoffs(test, cutoffs, limits)
 
 
 def is_for_reference(test: Definition, limits: Limits, column: str) -> bool:
-    """Whether a column that bounds no metric is there to be read, rather than by a slip."""
+    """Whether a column that bounds no metric is a note for readers, rather than a typo."""
     unbounded = [name for name in test.metrics if name not in limits.columns]
-    is_slip = bare_name(column) != column or nearest(column, unbounded, similarity=0.75)
+    is_typo = bare_name(column) != column or nearest(column, unbounded, similarity=0.75)
     rows = test.cutoffs.rows.values() if test.cutoffs else ()
     is_awaited = any(column in row.amounts for row in rows) and named_in_scripts(test, column)
-    return bool(limits.columns) and not is_slip and not is_awaited
+    return bool(limits.columns) and not is_typo and not is_awaited
 
 
 def named_in_scripts(test: Definition, column: str) -> bool:
-    """Only a run knows what scripts record, but they are likely to spell the name out."""
+    """Whether a script mentions the column, and so probably records it."""
     name = re.escape(bare_name(column))
-    # As a word of its own: `size` is not in `figsize`, but is in printf's `\tsize`.
+    # Only a whole word counts: `size` is not in `figsize`, but is in printf's `\tsize`.
     word = re.compile(rf"(?:(?<![^\W_])|(?<=\\t)){name}(?![^\W_])", re.IGNORECASE)
     return any(word.search(read_text(script.path)) for script in test.scripts)
 
@@ -62,7 +59,7 @@ def unused_column(test: Definition, cutoffs: Cutoffs, column: str) -> UserError:
 
 
 def undeclared_target(test: Definition) -> UserError | None:
-    """A script may bring it in. If none does, the test is red, but only after all its samples."""
+    """Warn of a row for an unknown target. A script may add it, so it cannot be refused yet."""
     if not (test.cutoffs and test.keys.targets and test.scripts_see_samples):
         return None
     known = {REST, ALL, *test.targets}
@@ -75,44 +72,9 @@ def undeclared_target(test: Definition) -> UserError | None:
     return None
 
 
-def made_for(samples: int) -> str:
-    """The comment by which `calibrated_samples` knows a calibrated file."""
-    return f"{_MADE_FOR}{samples}"
-
-
-def calibrated_samples(test: Definition) -> int | None:
-    """The number of samples that the test's cutoffs were made for, if the file says."""
-    if not (test.cutoffs and test.cutoffs.path.is_file()):
-        return None
-    said = re.search(rf"{_MADE_FOR}(\d{{1,9}})", read_text(test.cutoffs.path))
-    return int(said[1]) if said else None
-
-
-def made_for_rows(variant: str, target: str, least: int, most: int) -> str:
-    """The comment by which `calibrated_rows` knows the rows of a target's samples."""
-    return f"{_MADE_FOR_ROWS}{least} to {most} in {_place(variant, target)}"
-
-
-def calibrated_rows(
-    test: Definition, cells: Iterable[tuple[str, str]]
-) -> dict[tuple[str, str], tuple[int, int]]:
-    """The fewest and the most rows in a sample when the cutoffs were made, if the file says."""
-    if not (test.cutoffs and test.cutoffs.path.is_file()):
-        return {}
-    line = rf"{_MADE_FOR_ROWS}(\d{{1,15}}) to (\d{{1,15}}) in ([\w.~%/-]+)"
-    found = re.findall(line, read_text(test.cutoffs.path))
-    said = {place: (int(least), int(most)) for least, most, place in found}
-    return {cell: said[_place(*cell)] for cell in cells if _place(*cell) in said}
-
-
-def _place(variant: str, target: str) -> str:
-    """Quoted, so that a spreadsheet keeps the comment in one cell."""
-    names = [target] if variant == DEFAULT_VARIANT else [variant, target]
-    return "/".join(quote(name, safe="") for name in names)
-
-
 def other_samples(test: Definition) -> UserError | None:
-    if not test.cutoffs or (samples := calibrated_samples(test)) in (None, test.declared_samples):
+    samples = calibrated_samples(test.cutoffs)
+    if not test.cutoffs or samples in (None, test.declared_samples):
         return None
     problem = (
         f"these cutoffs hold for `samples: {samples}`, but the test has "
@@ -121,7 +83,7 @@ def other_samples(test: Definition) -> UserError | None:
     return UserError(problem, test.cutoffs.path)
 
 
-def _idle_cutoffs(test: Definition, cutoffs: Cutoffs, limits: Limits) -> Iterator[UserError]:
+def _unused_cutoffs(test: Definition, cutoffs: Cutoffs, limits: Limits) -> Iterator[UserError]:
     reported = {
         name: {group for v in test.variants for group in test.groups(metric, v, test.targets)}
         for name, metric in test.metrics.items()

@@ -1,4 +1,4 @@
-"""A test's `observers` file: who hears of its failures."""
+"""A test's `observers` file, which lists who is notified of its failures."""
 
 import re
 from dataclasses import dataclass, field
@@ -16,7 +16,7 @@ from benchwarden.words import HIDDEN_ADDRESS, without_addresses
 _ADDRESS = r"[\w.%+'=-]+@[\w-]+(?:\.[\w-]+)+"
 _HANDLE = r"@[A-Za-z0-9][A-Za-z0-9_-]*(?:/[A-Za-z0-9][A-Za-z0-9._-]*)?"
 _WHO = re.compile(f"{_ADDRESS}|{_HANDLE}")
-# As mail programs copy it: Ada Lovelace <ada@example.org>
+# Mail programs copy an address with its name: Ada Lovelace <ada@example.org>
 _NAMED_ADDRESS = re.compile(rf'("[^"]*"\s*|[^,;<>@"]*)<({_ADDRESS})>')
 
 
@@ -28,11 +28,11 @@ class Observer:
     """The one branch that they watch; None for all."""
     lead: bool = False
     name: str = field(default="", compare=False)
-    """What the file has before an address in angle brackets."""
+    """The name that the file gives before an address in angle brackets."""
 
     @property
     def label(self) -> str:
-        """What may be published: a handle or a name, and never an address."""
+        """The text to publish: a handle or a name, and never an address."""
         if self.who.startswith("@"):
             return self.who
         return without_addresses(self.name) or HIDDEN_ADDRESS

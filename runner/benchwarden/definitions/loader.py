@@ -2,24 +2,24 @@
 
 from pathlib import Path
 
-from benchwarden.definitions.accepted import read_accepted
-from benchwarden.definitions.consistency import refuse_mistakes
-from benchwarden.definitions.cutoffs import read_cutoffs
+from benchwarden.definitions.cutoffs.table import read_cutoffs
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.file_names import (
     CUTOFFS_FILES,
     TEST_FILES,
-    absence,
+    missing_file,
     only_file,
     refuse_misnamed,
 )
+from benchwarden.definitions.files.accepted import read_accepted
+from benchwarden.definitions.files.scripts import find_scripts
+from benchwarden.definitions.files.targets import Named, read_named, read_names
 from benchwarden.definitions.metrics import read_columns, read_metric
 from benchwarden.definitions.model.definition import ModelDefinition, expanded
 from benchwarden.definitions.model.metrics import model_metrics
 from benchwarden.definitions.project import Project
 from benchwarden.definitions.schema import TestKeys
-from benchwarden.definitions.scripts import find_scripts
-from benchwarden.definitions.targets import Named, read_named, read_names
+from benchwarden.definitions.validation.consistency import refuse_mistakes
 from benchwarden.definitions.yaml_file import YamlFile, read_yaml
 from benchwarden.errors import UserError
 from benchwarden.result.model import DEFAULT_TARGET, DEFAULT_VARIANT
@@ -28,7 +28,7 @@ from benchwarden.words import suggestion
 
 
 def load_definition(project: Project, name: str, folder: Path) -> Definition:
-    """Raises for every mistake that can be seen before anything runs."""
+    """Read a test, and raise for any mistake that can be seen before anything runs."""
     definition = read_definition(project, name, folder)
     refuse_mistakes(definition, project)
     read_accepted(folder)
@@ -36,7 +36,7 @@ def load_definition(project: Project, name: str, folder: Path) -> Definition:
 
 
 def read_definition(project: Project, name: str, folder: Path) -> Definition:
-    """Without those checks, for the base's version of a test, which nobody can fix."""
+    """Read a test without checking it as a whole, since nobody can fix the base's version."""
     scripts = find_scripts(folder)
     path = only_file(folder, *TEST_FILES)
     if path is None and not scripts:
@@ -46,10 +46,10 @@ def read_definition(project: Project, name: str, folder: Path) -> Definition:
     if model := keys.model:
         keys = expanded(keys, model, file, project)
     keys = _with_project_defaults(keys, project)
-    targets = _named(file, "targets", keys.targets) or (
-        {DEFAULT_TARGET: {}} if keys.command else {}
-    )
-    variants = _named(file, "variants", keys.variants) or {DEFAULT_VARIANT: {}}
+    targets = read_named(file, "targets", keys.targets)
+    if keys.command and not targets:
+        targets = {DEFAULT_TARGET: {}}
+    variants = read_named(file, "variants", keys.variants) or {DEFAULT_VARIANT: {}}
     metrics = {n: read_metric(file, n, given, bool(scripts)) for n, given in keys.metrics.items()}
     metrics |= model_metrics(model) if model else {}
     if not (cutoffs := only_file(folder, *CUTOFFS_FILES)):
@@ -75,16 +75,10 @@ def _with_project_defaults(keys: TestKeys, project: Project) -> TestKeys:
     return keys.model_copy(update={key: getattr(project.settings, key) for key in unset})
 
 
-def _named(file: YamlFile, key: str, given: object) -> Named:
-    if given is None and key in (file.data or {}):
-        raise file.error(f"'{key}' names nothing. List at least one.", key)
-    return {} if given is None else read_named(file, key, given)
-
-
 def _expected_failures(file: YamlFile, filename: str | None, targets: Named) -> frozenset[str]:
     if filename is None:
         return frozenset()
-    if problem := absence(file.path.parent, filename):
+    if problem := missing_file(file.path.parent, filename):
         raise file.error(f"{problem} It lists one target a line.", "expected_failures")
     path = file.path.parent / filename
     spelling = Spelling(targets)

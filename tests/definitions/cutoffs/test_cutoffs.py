@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchwarden.definitions.cutoffs import read_cutoffs
+from benchwarden.definitions.cutoffs.table import read_cutoffs
 from benchwarden.definitions.project import load_project
-from benchwarden.definitions.review import doubts
+from benchwarden.definitions.validation.advice import verdict_warnings
 from benchwarden.errors import UserError
 
 TEST = """
@@ -146,7 +146,9 @@ def test_the_reference_itself_is_no_cutoff(load):
         load("command: x\nmetrics: {m: {measure: min, column: x, reference: -32.7}}", "m\n-32.7")
 
 
-def test_a_slip_in_a_targets_name_is_pointed_out_though_a_script_could_give_it(load, project):
+def test_a_typo_in_a_targets_name_is_pointed_out_though_a_script_could_give_it(load, project):
     project.add_test(files={"3.plot.py": ""})
-    found = doubts(load(TEST, "target pnear\n* 0.1\n1abd 0.5"), load_project(project.root))
+    found = verdict_warnings(
+        load(TEST, "target pnear\n* 0.1\n1abd 0.5"), load_project(project.root)
+    )
     assert "Did you mean '1abc'?" in next(found).error.problem

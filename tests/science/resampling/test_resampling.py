@@ -40,7 +40,7 @@ def units(values, rows_each=1):
         ("weighted_rmsd", {}),
     ],
 )
-def test_the_quick_way_to_many_values_agrees_with_the_measure(name, options):
+def test_fast_resampling_agrees_with_the_measure(name, options):
     chance = np.random.default_rng(1)
     frame = Arrays({"score": chance.normal(-300, 3, 150).round(), "rmsd": chance.gamma(2, 1, 150)})
     rows, measure = Units.of(frame, chance.integers(40, size=150)), bind(name, options)
@@ -50,7 +50,7 @@ def test_the_quick_way_to_many_values_agrees_with_the_measure(name, options):
         assert statistic(measure, rows)(Choices(times)) == pytest.approx(one_by_one, rel=1e-9)
 
 
-def test_many_targets_are_arranged_in_pieces_with_the_same_result(monkeypatch):
+def test_many_targets_are_permuted_in_pieces_with_the_same_result(monkeypatch):
     def drawn():
         chance = np.random.default_rng(0)
         sides = [(units(chance.random(8)), units(chance.random(8))) for _ in range(100)]
@@ -83,14 +83,14 @@ def test_students_t_agrees_with_scipy(freedom):
 
 
 @pytest.mark.parametrize(("size", "paired"), [(3, False), (30, False), (4, True), (30, True)])
-def test_every_arrangement_is_an_even_split_and_the_first_is_what_happened(size, paired):
+def test_every_permutation_is_an_even_split_and_the_first_is_the_observed_one(size, paired):
     base, head = (side.times for side in permutations(size, paired, 100))
     assert (base.sum(axis=0) == size).all() and (base != head).all()
     assert base[:size, 0].all()
     assert len(np.unique(base, axis=1).T) == base.shape[1]
 
 
-def test_the_chance_of_a_loss_is_that_of_an_exact_permutation_test():
+def test_the_p_value_of_a_loss_is_that_of_an_exact_permutation_test():
     base, head = [5.0, 6.1, 4.2, 7.3, 5.5, 6.6], [4.0, 5.2, 3.1, 4.4, 5.6, 3.3]
     exact = stats.permutation_test(
         (base, head), lambda a, b: np.mean(a) - np.mean(b), alternative="greater"

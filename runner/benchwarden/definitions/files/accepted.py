@@ -38,11 +38,11 @@ def read_accepted(folder: Path) -> list[Acceptance]:
 
 
 def new_entries(head: Iterable[Acceptance], base: Sequence[Acceptance]) -> list[Acceptance]:
-    """Editing an entry that the base has does not make it count again, and nor does a copy."""
-    entries = {_substance(entry): entry for entry in head}
-    known = {_substance(entry): entry for entry in base}
-    gone = [entry for substance, entry in known.items() if substance not in entries]
-    added = (entry for substance, entry in entries.items() if substance not in known)
+    """The entries that the head adds. An edit or a copy of one of the base's is not new."""
+    entries = {_identity(entry): entry for entry in head}
+    known = {_identity(entry): entry for entry in base}
+    gone = [entry for key, entry in known.items() if key not in entries]
+    added = (entry for key, entry in entries.items() if key not in known)
     return [entry for entry in added if not any(_is_an_edit(entry, old) for old in gone)]
 
 
@@ -55,7 +55,7 @@ def accepted_sizes(entries: Iterable[Acceptance]) -> Sizes:
 
 
 def add_entry(folder: Path, entry: Acceptance) -> Path:
-    """Adds to the text, so that the user's comments and layout stay."""
+    """Append to the file's text, so that the user's comments and layout stay."""
     path = find_file(folder, ACCEPTED_FILE) or folder / ACCEPTED_FILE
     text = read_yaml(path).text.rstrip("\n") + "\n" if path.exists() else _HEADER
     root, added = yaml.compose(text, TextLoader), as_text(entry)
@@ -75,12 +75,12 @@ def as_text(entry: Acceptance) -> str:
     )
 
 
-def _substance(entry: Acceptance) -> str:
+def _identity(entry: Acceptance) -> str:
     return entry.model_dump_json(exclude={"reason", "by"})
 
 
 def _is_an_edit(new: Acceptance, old: Acceptance) -> bool:
-    """The run tells entries apart. Without one, most of the rest must agree."""
+    """Entries match by their run. Without one, they match if most other fields agree."""
     if new.run and old.run:
         return new.run == old.run
     parts = ({"reason"}, {"date"}, {"changes", "edits", "base_cannot_run"})

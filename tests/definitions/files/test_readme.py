@@ -1,6 +1,6 @@
 import pytest
 
-from benchwarden.definitions.readme import HEADINGS, read_readme, template
+from benchwarden.definitions.files.readme import HEADINGS, read_readme, template
 
 
 def readme(folder, text, name="readme.md"):

@@ -4,7 +4,7 @@ from datetime import date
 
 import pytest
 
-from benchwarden.definitions.accepted import add_entry, new_entries, read_accepted
+from benchwarden.definitions.files.accepted import add_entry, new_entries, read_accepted
 from benchwarden.result.acceptance import Acceptance, AcceptedChange
 
 LOSS = AcceptedChange(metric="x", target="a", up_to=2)

@@ -1,4 +1,4 @@
-"""A test's `citation` file: a reference a line."""
+"""A test's `citation` file, which has one reference on each line."""
 
 import re
 from dataclasses import dataclass

@@ -1,0 +1,1 @@
+"""A test's `cutoffs` file, and the bounds that it gives each metric."""

@@ -1,0 +1,1 @@
+"""Checks of a test as a whole, before anything runs."""
