@@ -1,4 +1,4 @@
-"""The command `benchwarden-app`, which is installed even where its libraries are not."""
+"""The entry point of `benchwarden-app`, which also exists without the extra 'app' installed."""
 
 import os
 from importlib.util import find_spec

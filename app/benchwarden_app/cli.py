@@ -37,7 +37,7 @@ def serve(
 
 @commands.command()
 def doctor() -> None:
-    """Name what is missing, here and on GitHub. Exits 1 if that keeps tests from running."""
+    """Check the set-up, here and on GitHub. Exits 1 if a problem keeps tests from running."""
     from benchwarden.words import printable
     from benchwarden_app.clock import Clock
     from benchwarden_app.config import Config
@@ -66,7 +66,7 @@ def export(file: Annotated[Path, typer.Argument(help="The archive to write.")]) 
 
 @commands.command("import")
 def import_(file: Annotated[Path, typer.Argument(help="What `export` wrote.")]) -> None:
-    """Fill an empty database, SQLite or PostgreSQL, from an export: wholly or not at all."""
+    """Fill an empty database, SQLite or PostgreSQL, from an export, in one transaction."""
     from benchwarden_app.backup.importer import import_
     from benchwarden_app.config import Config
     from benchwarden_app.store.database import Database
@@ -78,6 +78,6 @@ def import_(file: Annotated[Path, typer.Argument(help="What `export` wrote.")]) 
 @commands.command()
 def demo(port: Port = 8000) -> None:
     """Serve the dashboard on this machine, filled by real runs. It needs no GitHub account."""
-    from benchwarden_app.demo.server import show
+    from benchwarden_app.demo.server import serve_demo
 
-    show(port)
+    serve_demo(port)

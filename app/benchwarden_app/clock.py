@@ -1,4 +1,4 @@
-"""The App's only source of time, so that a test can live through a month in seconds."""
+"""The App's only source of time, so that a test can simulate a month in seconds."""
 
 import time
 from datetime import UTC, datetime

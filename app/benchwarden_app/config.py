@@ -27,18 +27,18 @@ _AT_IN_PASSWORD = re.compile(r"^postgres[^:]*://[^:/]*:[^@]*@([^?]*|[^=]*)@")
 
 
 class Credentials(BaseModel):
-    """Named as GitHub names them at the end of the manifest flow."""
+    """The App's id and secrets. The fields are named as in GitHub's manifest flow."""
 
     id: int
     pem: str = Field(repr=False)
     webhook_secret: str | None = Field(default=None, repr=False)
-    """Without one, every webhook is refused, and the App learns everything by asking."""
+    """Without a secret, every webhook is refused, and the App relies on polling."""
     client_id: str | None = None
     client_secret: str | None = Field(default=None, repr=False)
-    """These two are for logging people in."""
+    """The client id and secret are needed for logins to the dashboard."""
 
     def save(self, file: Path) -> Path:
-        """In `file`, or beside it if that exists: GitHub gives no key twice, so both must stay."""
+        """Write to `file`, or beside it if it exists: GitHub never shows a key a second time."""
         if os.path.lexists(file):
             file = file.with_stem(f"{file.stem}-{self.id}")
         descriptor = os.open(file, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
@@ -58,9 +58,9 @@ class Config:
     credentials: Credentials | None = None
     """None until the App is registered."""
     url: str | None = None
-    """Where people and GitHub reach the App, without a slash at the end."""
+    """The App's public URL, without a trailing slash."""
     owners: tuple[str, ...] = ()
-    """Whose installations are served. If none are listed, those of the App's own owner."""
+    """The accounts whose installations are served. If empty, only the App's own owner."""
     repair_every: timedelta = timedelta(minutes=5)
     leg: timedelta = timedelta(minutes=30)
     smtp_url: str | None = field(default=None, repr=False)
@@ -91,7 +91,7 @@ class Config:
 
     @property
     def github_url(self) -> str:
-        """Of GitHub's pages, as opposed to its API."""
+        """The URL of GitHub's web pages, as opposed to its API."""
         return self.api_url.removesuffix("/api/v3").replace("://api.", "://", 1)
 
 
@@ -106,7 +106,7 @@ def time_setting(env: Environment, name: str, default: timedelta) -> timedelta:
 
 
 def _refuse_quotes(env: Environment) -> None:
-    """Docker's --env-file keeps them, and a secret with quotes would fail without a word."""
+    """Docker's --env-file keeps quotes, and a quoted secret would fail silently."""
     for name, value in env.items():
         is_ours = name.startswith("BENCHWARDEN_") or name == "DATABASE_URL"
         if is_ours and re.fullmatch(r"""(["']).*\1""", value):
@@ -114,7 +114,7 @@ def _refuse_quotes(env: Environment) -> None:
 
 
 def _database_url(env: Environment) -> str | None:
-    # The rest of such a password would be taken for the host, which messages name.
+    # The rest of such a password would be parsed as the host, which error messages show.
     if _AT_IN_PASSWORD.search(env.get("DATABASE_URL", "")):
         raise UserError("write @ as %40 within the password of DATABASE_URL.")
     return env.get("DATABASE_URL")
@@ -162,7 +162,7 @@ def _given(env: Environment) -> Credentials:
         pem = read_typed(file)
         is_rsa = isinstance(load_pem_private_key(pem.encode(), password=None), RSAPrivateKey)
     except UserError as error:
-        # Not the value: it may be the key itself, pasted in place of a path.
+        # The message omits the value, which may be the key itself, pasted in place of a path.
         raise UserError(f"{_IDENTITY[1]} must name the key's file: {error.problem}") from None
     except (ValueError, TypeError):
         is_rsa = False

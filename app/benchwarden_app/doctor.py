@@ -1,4 +1,4 @@
-"""`benchwarden-app doctor`: what is missing, and how to mend it."""
+"""`benchwarden-app doctor`: what is wrong with the set-up, and how to fix it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -44,8 +44,8 @@ def examine(app: App) -> Iterator[Diagnosis]:
             yield from _installation(app, installation)
     except BenchwardenError as error:
         is_key = isinstance(error, Refused) and error.status in (401, 404)
-        mend = " Check the App's id, its key, and this machine's clock." * is_key
-        yield Diagnosis("missing", f"{error}{mend}")
+        fix = " Check the App's id, its key, and this machine's clock." if is_key else ""
+        yield Diagnosis("missing", f"{error}{fix}")
     with app.database.session() as session:
         yield from _webhooks(app, session)
         yield from _tasks(app, session)
@@ -55,16 +55,14 @@ def examine(app: App) -> Iterator[Diagnosis]:
 def _registration(app: App) -> Iterator[Diagnosis]:
     info = app.github.app
     yield Diagnosis("ok", f"GitHub knows the App as {info.slug}, of {info.owner}.")
-    if lacking := _lacking(info.permissions):
-        yield Diagnosis(
-            "missing", f"The App lacks {lacking}. Grant that in its settings on GitHub."
-        )
-    if unheard := [event for event in manifest.EVENTS if event not in info.events]:
-        events = listing(unheard, limit=10)
+    if lacking := _missing_permissions(info.permissions):
+        yield Diagnosis("missing", f"The App lacks {lacking}. Grant it in its GitHub settings.")
+    if unsubscribed := [event for event in manifest.EVENTS if event not in info.events]:
+        events = listing(unsubscribed, limit=10)
         yield Diagnosis("warning", f"The App is not subscribed to {events}. Change its settings.")
 
 
-def _lacking(granted: dict[str, str]) -> str:
+def _missing_permissions(granted: dict[str, str]) -> str:
     needed = {name: level for name, (level, _) in manifest.PERMISSIONS.items()}
     lacking = [name for name in needed if granted.get(name) not in (needed[name], "write")]
     return listing((f"{name}: {needed[name]}" for name in lacking), limit=10)
@@ -76,7 +74,7 @@ def _installation(app: App, installation: Installation) -> Iterator[Diagnosis]:
         yield Diagnosis("warning", f"{owner} has installed it, but is not in BENCHWARDEN_OWNERS.")
     elif installation.suspended_at:
         yield Diagnosis("missing", f"{owner} has suspended the App. Lift that in its settings.")
-    elif lacking := _lacking(installation.permissions):
+    elif lacking := _missing_permissions(installation.permissions):
         yield Diagnosis("missing", f"{owner} has not granted {lacking}. Accept the App's request.")
     else:
         api = app.github.api(installation.id)
@@ -124,8 +122,8 @@ def _webhooks(app: App, session: Session) -> Iterator[Diagnosis]:
     elif last := session.scalar(select(func.max(WebhookDelivery.received_at))):
         yield Diagnosis("ok", f"The last webhook came at {last:%Y-%m-%d %H:%M} UTC.")
     else:
-        mend = "Its settings on GitHub show deliveries under Advanced."
-        yield Diagnosis("warning", f"No webhook has come lately. {without} {mend}")
+        fix = "Its settings on GitHub show deliveries under Advanced."
+        yield Diagnosis("warning", f"No webhook has come lately. {without} {fix}")
 
 
 def _tasks(app: App, session: Session) -> Iterator[Diagnosis]:
@@ -142,10 +140,10 @@ def _tasks(app: App, session: Session) -> Iterator[Diagnosis]:
 
 
 def _watching(app: App, session: Session) -> Iterator[Diagnosis]:
-    surveys = select(WatchSync, Repository.name).join(Repository).where(Repository.active)
-    watched = session.execute(surveys).all()
-    for survey, name in watched:
-        yield from (Diagnosis("warning", f"{name}, {survey.branch}: {p}") for p in survey.problems)
+    syncs = select(WatchSync, Repository.name).join(Repository).where(Repository.active)
+    watched = session.execute(syncs).all()
+    for synced, name in watched:
+        yield from (Diagnosis("warning", f"{name}, {synced.branch}: {p}") for p in synced.problems)
     if url := app.config.smtp_url:
         try:
             with (server := SmtpServer.parse(url, app.config.mail_from)).connection():
@@ -153,6 +151,6 @@ def _watching(app: App, session: Session) -> Iterator[Diagnosis]:
         except (BenchwardenError, OSError) as error:
             yield Diagnosis("warning", f"Mail waits, since it cannot be sent: {error}")
     elif watched:
-        yield Diagnosis("warning", "BENCHWARDEN_SMTP_URL is not set, so only @handles are told.")
-    for letter in session.scalars(select(QueuedMail).where(QueuedMail.error.is_not(None)).limit(5)):
-        yield Diagnosis("warning", f"A letter to {letter.recipient} waits: {letter.error}")
+        yield Diagnosis("warning", "BENCHWARDEN_SMTP_URL is not set, so no mail is sent.")
+    for mail in session.scalars(select(QueuedMail).where(QueuedMail.error.is_not(None)).limit(5)):
+        yield Diagnosis("warning", f"A mail to {mail.recipient} waits: {mail.error}")

@@ -1,4 +1,4 @@
-"""Making GitHub show what the database says. Each post is looked for first, and so made once."""
+"""Checks and comments that show the stored results. Posting twice creates no duplicate."""
 
 import hashlib
 from collections.abc import Sequence
@@ -15,15 +15,15 @@ from benchwarden.report.markup import link, reason_text, text
 from benchwarden.result.state import State
 from benchwarden.words import counted, duration, listing
 from benchwarden_app.store.repositories import CommitNotice, Pull, Trigger
-from benchwarden_app.store.runs import RunKind, RunStatus, StoredResult, StoredRun
+from benchwarden_app.store.runs import BACKGROUND, RunStatus, StoredResult, StoredRun
 from benchwarden_app.work import Work
 
-_TOLD_OF = 5
+_MOST_LISTED = 5
 
 
-def post(work: Work, head: str) -> None:
-    """The task 'post': a commit's checks, and the summary of each pull request that it heads."""
-    results, pulls = shown_results(work, head), pulls_at(work, head)
+def post_checks(work: Work, head: str) -> None:
+    """Post a commit's checks, and the summary on each pull request whose head it is."""
+    results, pulls = shown_results(work, head), work.rows(Pull, head=head)
     outcome = _outcome(work, head, results, pulls)
     github = work.github
     posted = github.checks(head)
@@ -31,46 +31,37 @@ def post(work: Work, head: str) -> None:
     found = standing(outcome.own_reports, posted)
     outcome = replace(outcome, earlier_failures=found.left_red)
     for name, report in found.to_post.items():
-        # The roll-up speaks for tests that never began, and GitHub allows 500 posts an hour.
+        # Queued tests appear only in the roll-up, since GitHub allows 500 posts an hour.
         if name in posted or _has_begun(report):
             github.post_check(check_of(report), head, 0, posted.get(name))
     github.post_check(rollup.roll_up(outcome), head, 0, posted.get(rollup.ROLL_UP))
     for pull in pulls:
-        _summarise(work, pull, outcome)
+        _update_summary(work, pull, outcome)
 
 
-def note(work: Work, pull_request: int, name: str, markdown: str) -> None:
-    """The task 'note'."""
-    github = work.github
+def post_comment(work: Work, pull_request: int, name: str, markdown: str) -> None:
+    """Post a comment on a pull request, unless the one with this name is already there."""
     mark = f"<!-- benchwarden note {hashlib.sha256(name.encode()).hexdigest()[:16]} -->"
-    if not github.find_comment(pull_request, github.bot, mark):
-        github.add_comment(pull_request, github.bot, mark, f"{mark}\n{markdown}")
+    work.github.comment_on_pull(pull_request, mark, f"{mark}\n{markdown}")
 
 
 def page_url(work: Work, result: StoredResult) -> str | None:
-    """The dashboard's lasts, and GitHub's expires."""
+    """The dashboard's URL is preferred, since GitHub's artifacts expire."""
     url = work.app.config.url
     return f"{url}/results/{result.id}/" if url else result.report_url
 
 
 def shown_results(work: Work, head: str) -> Sequence[StoredResult]:
-    """Those that the commit's checks are about: a later run hides no scientific failure."""
+    """The results behind a commit's checks. A later run does not hide a scientific failure."""
     own = select(StoredResult).join(StoredRun).where(StoredRun.repository_id == work.repository.id)
-    own = own.where(
-        StoredRun.head == head, StoredRun.kind.in_(k for k in RunKind if not k.is_background)
-    )
+    own = own.where(StoredRun.head == head, StoredRun.kind.not_in(BACKGROUND))
     found = work.session.scalars(own.order_by(StoredResult.id)).all()
     newest = {(each.test, each.platform, each.run.kind): each for each in found}.values()
     return [r for r in found if r in newest or r.state in ACCEPTABLE or r.state.is_unfinished]
 
 
-def pulls_at(work: Work, head: str) -> Sequence[Pull]:
-    own = select(Pull).filter_by(repository_id=work.repository.id, head=head)
-    return work.session.scalars(own).all()
-
-
 def _accepted_by(stored: StoredResult) -> str | None:
-    """Also for a push that the App has found to be within what was accepted before."""
+    """Who accepted the result, or the earlier acceptances that cover it."""
     if stored.accepted_by or stored.state is not State.ACCEPTED:
         return stored.accepted_by
     return listing(dict.fromkeys(e.by or "accepted.yml" for e in stored.acceptances)) or None
@@ -123,15 +114,15 @@ def _queued(run: StoredRun) -> str:
     return f"{place}, to start at about {run.expected_at:%H:%M} UTC, after {duration(wait * 60)}"
 
 
-def _summarise(work: Work, pull: Pull, outcome: Outcome) -> None:
-    """The summary first appears with a verdict, since only a new comment notifies."""
+def _update_summary(work: Work, pull: Pull, outcome: Outcome) -> None:
+    """Update the summary comment. It is created with a verdict, since only new comments notify."""
     github, body = work.github, rollup.comment(outcome)
-    said = [each for each in outcome.own_reports if each.result.state is not State.CANCELLED]
+    reported = [each for each in outcome.own_reports if each.result.state is not State.CANCELLED]
     is_final = pull.open and not outcome.progress
     notice = work.row(CommitNotice, pull.head)
-    # A command that cannot be obeyed has a reply of its own.
+    # A command that failed gets its own reply.
     unanswered = notice and notice.problems.keys() - {Trigger.COMMAND.of(pull)}
-    has_verdict = is_final and bool(said or unanswered)
+    has_verdict = is_final and bool(reported or unanswered)
     if not has_verdict and pull.failing is None:
         return
     existing = github.find_comment(pull.number, github.bot, rollup.COMMENT_MARK)
@@ -140,19 +131,21 @@ def _summarise(work: Work, pull: Pull, outcome: Outcome) -> None:
     elif has_verdict and not existing:
         github.add_comment(pull.number, github.bot, rollup.COMMENT_MARK, body)
     if has_verdict:
-        failed = [r for r in said if r.result.state is State.FAILED]
+        failed = [r for r in reported if r.result.state is State.FAILED]
         if pull.failing is not None:
-            _tell_of(work, pull, [each for each in failed if each.name not in pull.failing])
+            new = [each for each in failed if each.name not in pull.failing]
+            _notify_of_failures(work, pull, new)
         pull.failing = [report.name for report in failed]
 
 
-def _tell_of(work: Work, pull: Pull, failures: list[Report]) -> None:
+def _notify_of_failures(work: Work, pull: Pull, failures: list[Report]) -> None:
     if not failures:
         return
-    lines = [f"@{pull.author} " * bool(pull.author) + f"Newly failing on commit {pull.head[:7]}:"]
-    for report in failures[:_TOLD_OF]:
+    mention = f"@{pull.author} " if pull.author else ""
+    lines = [f"{mention}Newly failing on commit {pull.head[:7]}:"]
+    for report in failures[:_MOST_LISTED]:
         name = link(text(report.name), report.url) if report.url else text(report.name)
         lines.append(f"- {name}: {reason_text(report.result.reason, 600)}")
-    if len(failures) > _TOLD_OF:
-        lines.append(f"- and {len(failures) - _TOLD_OF:,} more")
-    work.note(pull.number, f"failed-{pull.head}-{failures[0].name}", "\n".join(lines))
+    if len(failures) > _MOST_LISTED:
+        lines.append(f"- and {len(failures) - _MOST_LISTED:,} more")
+    work.add_comment(pull.number, f"failed-{pull.head}-{failures[0].name}", "\n".join(lines))

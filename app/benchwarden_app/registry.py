@@ -1,4 +1,4 @@
-"""Where the parts are put together. A new task, periodic duty or set of pages plugs in here."""
+"""The registry of task handlers, periodic tasks and routers. Add new ones here."""
 
 from fastapi import APIRouter
 
@@ -14,44 +14,37 @@ from benchwarden_app.watches import acceptances, culprits, notifications, period
 from benchwarden_app.web import health, webhook
 from benchwarden_app.work import App, TaskRegistry
 
-ROUTERS: list[APIRouter] = [
-    webhook.router,
-    health.router,
-    *routes.ROUTERS,
-]
+ROUTERS: list[APIRouter] = [webhook.router, health.router, *routes.ROUTERS]
 
 
 def task_registry(config: Config) -> TaskRegistry:
     return TaskRegistry(
         handlers={
             "accept": buttons.accept,
+            "accepted": acceptances.apply_to_breakages,
+            "blame": culprits.comment_on_culprit,
             "branch": branches.sync,
             "cancel": runs.cancel_by_id,
             "commits": commit_log.fetch,
+            "conclude": culprits.record_bisection,
             "follow": legs.follow,
-            "note": posts.note,
-            "post": posts.post,
+            "judge": verdicts.apply_result,
+            "mention": notifications.comment_on_commit,
+            "note": posts.post_comment,
+            "post": posts.post_checks,
             "pull": pulls.sync,
             "push": branches.on_push,
+            "ran": verdicts.after_run,
             "re-run": buttons.re_run,
             "repair": repair.repair,
             "schedule": queue.schedule,
             "summarise": history.summarise,
-            "unlabel": labels.remove,
-            "accepted": acceptances.take_in,
-            "blame": culprits.blame,
-            "conclude": culprits.conclude,
-            "judge": verdicts.judge,
-            "mention": notifications.comment_on_commit,
-            "ran": verdicts.after_run,
             "survey": sync.sync_watches,
-            "untested": verdicts.untested,
-            "watch": periodic.tend,
+            "unlabel": labels.remove,
+            "untested": verdicts.record_untested,
+            "watch": periodic.check_watches,
         },
-        periodic={
-            "commits": commit_log.FETCH_EVERY,
-            "repair": config.repair_every,
-        },
+        periodic={"commits": commit_log.FETCH_EVERY, "repair": config.repair_every},
         after_run=["ran", "summarise"],
     )
 

@@ -1,4 +1,4 @@
-"""Running the web service, with the worker in a thread beside it."""
+"""The web service, with the task worker and the mail sender in threads beside it."""
 
 import logging
 import socket
@@ -26,11 +26,11 @@ _EVERYWHERE = ("0.0.0.0", "::", "")
 
 
 def serve(app: App, host: str, port: int) -> None:
-    """Until a signal ends it. The worker needs no warning: it may be stopped at any moment."""
+    """Serve until a signal arrives. The worker is safe to stop at any moment."""
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
-    # Other libraries log whole addresses, which may be signed.
+    # Only our logger is verbose, since libraries log whole URLs, which may be signed.
     logging.getLogger("benchwarden_app").setLevel(logging.INFO)
-    postman = MailSender(app)
+    mail_sender = MailSender(app)
     listener = listen(host, port)
     here = f"http://{'127.0.0.1' if host in _EVERYWHERE else host}:{listener.getsockname()[1]}"
     log.info("Listening on %s, with %s", here, app.database)
@@ -39,14 +39,14 @@ def serve(app: App, host: str, port: int) -> None:
     if app.config.credentials:
         service = web_service(app, ROUTERS)
         service.state.worker = worker = TaskWorker(app)
-        give_way = service.state.webhook_batcher.wait_for_a_lull
-        threading.Thread(target=worker.run, args=[give_way], name="worker", daemon=True).start()
-        postman.start()
+        pause = service.state.webhook_batcher.wait_until_quiet
+        threading.Thread(target=worker.run, args=[pause], name="worker", daemon=True).start()
+        mail_sender.start()
         server_of(service).run([listener])
 
 
 def _register(app: App, listener: socket.socket, here: str) -> Credentials | None:
-    """Serve the set-up pages until they are done. None if a signal came first."""
+    """Serve the set-up pages until the App is registered. Returns None after a signal."""
     setup = Setup(app.config, lambda: setattr(server, "should_exit", True))
     server = server_of(web_service(app, [setup.router, health.router]))
     link = f"{app.config.url or here}/setup?token={setup.token}"
@@ -73,7 +73,7 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def web_service(app: App, routers: Sequence[APIRouter]) -> FastAPI:
-    # FastAPI's own pages of docs load scripts from elsewhere.
+    # FastAPI's own documentation pages are off, since they load scripts from other hosts.
     service = FastAPI(
         title="benchwarden", version=version("benchwarden"), docs_url=None, redoc_url=None
     )

@@ -1,7 +1,7 @@
-"""What a handler is given, and how it asks for more to be done.
+"""`Work`, the context in which a task handler reads its repository and queues more tasks.
 
-A handler is a function of a `Work` and of keyword arguments that JSON can hold. It may be stopped
-at any moment and called again, so it looks at the database and at GitHub, and does what is missing.
+A handler takes a `Work` and keyword arguments that JSON can hold. It may be stopped at any
+moment and called again, so it must check the database and GitHub, and do only what is missing.
 """
 
 import json
@@ -12,6 +12,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from pydantic import JsonValue
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from benchwarden.definitions.project import Settings
@@ -30,7 +31,7 @@ Row = TypeVar("Row", bound=BaseTable)
 
 
 class RetryLater(Exception):
-    """Raised by a handler that keeps what it has done, and wants to be called again."""
+    """A handler raises this to commit its changes and be called again after `wait`."""
 
     def __init__(self, wait: timedelta):
         self.wait = wait
@@ -39,11 +40,11 @@ class RetryLater(Exception):
 @dataclass(frozen=True)
 class TaskRegistry:
     handlers: Mapping[str, Callable[..., None]]
-    """By the kind of task."""
+    """The handler of each kind of task."""
     periodic: Mapping[str, timedelta] = field(default_factory=dict)
-    """Tasks without arguments that every repository gets at the start, and then this often."""
+    """Tasks without arguments that each repository gets at start-up, and then at this interval."""
     after_run: Sequence[str] = ()
-    """Tasks that are given `run`, the id of a run that has finished. A re-run finishes again."""
+    """Tasks that are queued with `run`, a run's id, each time that run finishes."""
 
 
 @dataclass
@@ -51,7 +52,7 @@ class App:
     config: Config
     database: Database
     clock: Clock
-    wiring: TaskRegistry
+    registry: TaskRegistry
 
     @cached_property
     def github(self) -> GitHub:
@@ -72,9 +73,9 @@ class Work:
 
     @property
     def github(self) -> RepositoryClient:
-        """Every request commits the session first.
+        """The repository's client, which commits the session before every request.
 
-        So what was noted is on disk before its effect, and no lock is held while GitHub is slow.
+        So a change is on disk before its effect, and no lock is held while GitHub is slow.
         Changes that belong together must have no request between them.
         """
         api = self.app.github.api(self.repository.installation, before=self.session.commit)
@@ -82,11 +83,11 @@ class Work:
 
     @property
     def settings(self) -> Settings:
-        """The default branch's, as they last were without a mistake."""
+        """The last valid settings of the default branch."""
         return parse_settings(self.repository.settings)
 
     def refresh_settings(self) -> str | None:
-        """Read them anew, and return their mistake if they have one."""
+        """Fetch the settings again. If they are invalid, keep the old ones and return the error."""
         content = self.github.settings()
         try:
             parse_settings(content)
@@ -96,23 +97,28 @@ class Work:
         return None
 
     def row(self, table: type[Row], *key: object) -> Row | None:
-        """Of a table whose primary key starts with the repository."""
+        """Get a row of a table whose primary key starts with the repository's id."""
         return self.session.get(table, (self.repository.id, *key))
 
-    def soon(self, kind: str, **arguments: JsonValue) -> None:
-        """Have a handler called. Equal calls that wait are made as one."""
-        self._add_task(None, kind, arguments)
+    def rows(self, table: type[Row], **equal: object) -> Sequence[Row]:
+        """The repository's rows that have these values, in the order of the primary key."""
+        query = select(table).filter_by(repository_id=self.repository.id, **equal)
+        return self.session.scalars(query.order_by(*table.__table__.primary_key)).all()
 
-    def once(self, key: str, kind: str, **arguments: JsonValue) -> None:
-        """The same, unless this repository has ever had a task with this key."""
-        self._add_task(key, kind, arguments)
+    def add_task(self, kind: str, **arguments: JsonValue) -> None:
+        """Queue a task. Equal tasks that are waiting run only once."""
+        self._insert_task(None, kind, arguments)
 
-    def note(self, pull_request: int, key: str, markdown: str) -> None:
-        """Post a new comment, which notifies: exactly one for each key."""
+    def add_task_once(self, key: str, kind: str, **arguments: JsonValue) -> None:
+        """Queue a task, unless this repository has ever had one with this key."""
+        self._insert_task(key, kind, arguments)
+
+    def add_comment(self, pull_request: int, key: str, markdown: str) -> None:
+        """Queue a new comment on a pull request, at most once for each key."""
         name = f"note {pull_request} {key}"
-        self.once(name, "note", pull_request=pull_request, name=key, markdown=markdown)
+        self.add_task_once(name, "note", pull_request=pull_request, name=key, markdown=markdown)
 
-    def _add_task(self, key: str | None, kind: str, arguments: dict[str, JsonValue]) -> None:
+    def _insert_task(self, key: str | None, kind: str, arguments: dict[str, JsonValue]) -> None:
         task = {"repository_id": self.repository.id, "key": key, "kind": kind, "due_at": self.now}
         task["arguments"] = json.dumps(arguments, sort_keys=True)
         self.session.execute(self.app.database.insert_new(QueuedTask), task)

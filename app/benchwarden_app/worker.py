@@ -1,4 +1,4 @@
-"""The loop that does all the work: webhooks become tasks, and tasks are carried out in turn."""
+"""The worker loop, which turns webhooks into tasks and runs the tasks one at a time."""
 
 import json
 import logging
@@ -22,11 +22,11 @@ from benchwarden_app.work import App, RetryLater, Work
 log = logging.getLogger(__name__)
 
 _TASKS_PER_TURN = 20
-_REST_SECONDS = 0.5
+_IDLE_SECONDS = 0.5
 _FIRST_RETRY = timedelta(seconds=10)
 _LAST_RETRY = timedelta(minutes=15)
 _MOST_FAILURES = 100
-"""About a day. A task is never given up because GitHub is down."""
+"""This many retries take about a day. Failures while GitHub is down never end a task."""
 
 
 class TaskWorker:
@@ -34,21 +34,21 @@ class TaskWorker:
         self._app = app
         self._due: dict[str, datetime] = {}
         self.worked_at = app.clock.now()
-        """When it last finished a task, or found none for it to do."""
+        """When the worker last finished a task or found none."""
 
-    def run(self, give_way: Callable[[], None]) -> NoReturn:
+    def run(self, wait_until_quiet: Callable[[], None]) -> NoReturn:
         while True:
-            give_way()
+            wait_until_quiet()
             try:
-                if not self.take_turn():
-                    time.sleep(_REST_SECONDS)
+                if not self.run_due_tasks():
+                    time.sleep(_IDLE_SECONDS)
             except Exception as error:
                 _log("The worker will try again", error)
                 self._app.clock.sleep(_FIRST_RETRY.total_seconds())
 
-    def take_turn(self) -> bool:
-        """Do some of what is due. False if there was nothing, or another process has the turn."""
-        with self._app.database.turn() as connection:
+    def run_due_tasks(self) -> bool:
+        """Run some due tasks. False if there were none, or another process holds the lock."""
+        with self._app.database.worker_lock() as connection:
             busy = connection is not None and self._work(connection)
         self.worked_at = self._app.clock.now()
         return busy
@@ -60,7 +60,7 @@ class TaskWorker:
             with self._app.database.session(connection) as session:
                 if not (task := self._next_task(session)):
                     break
-                self._carry_out(session, task)
+                self._run_task(session, task)
             busy, self.worked_at = True, self._app.clock.now()
         return busy
 
@@ -77,14 +77,14 @@ class TaskWorker:
                 inbox.prune(app, session)
         except BenchwardenError as error:
             session.rollback()
-            _log("GitHub did not say whom the App serves", error)
+            _log("The App's installations could not be listed", error)
             self._due.pop("installations", None)
             self._due["retry"] = now + _FIRST_RETRY
             return False
-        for kind, every in app.wiring.periodic.items():
+        for kind, every in app.registry.periodic.items():
             if self._is_due(kind, every):
                 for repository in session.scalars(select(Repository).where(Repository.active)):
-                    Work(app, session, repository).soon(kind)
+                    Work(app, session, repository).add_task(kind)
         session.commit()
         return read.count > 0
 
@@ -98,22 +98,22 @@ class TaskWorker:
         due = select(QueuedTask).join(Repository).where(Repository.active)
         due = due.where(
             QueuedTask.due_at <= self._app.clock.now(),
-            QueuedTask.kind.in_(self._app.wiring.handlers),
+            QueuedTask.kind.in_(self._app.registry.handlers),
         )
         return session.scalar(due.order_by(QueuedTask.due_at, QueuedTask.id).limit(1))
 
-    def _carry_out(self, session: Session, task: QueuedTask) -> None:
-        # Only those that are there now: a later one may come of a change that this call misses.
-        twins = [] if task.key else _twins(session, task)
+    def _run_task(self, session: Session, task: QueuedTask) -> None:
+        # Duplicates are listed first: one queued later may be for a change that this call misses.
+        duplicates = [] if task.key else _duplicates(session, task)
         work = Work(self._app, session, session.get_one(Repository, task.repository_id))
         try:
-            self._app.wiring.handlers[task.kind](work, **json.loads(task.arguments))
+            self._app.registry.handlers[task.kind](work, **json.loads(task.arguments))
             session.flush()
             wait, failures, problem = None, 0, None
         except RetryLater as later:
             wait, failures, problem = later.wait, 0, None
         except Exception as error:
-            # SQLAlchemy would connect anew, and go on without the lock.
+            # SQLAlchemy would reconnect and continue without the lock.
             if isinstance(error, DBAPIError) and error.connection_invalidated:
                 raise
             session.rollback()
@@ -122,15 +122,15 @@ class TaskWorker:
             fate = "was given up" if wait is None else "will be tried again"
             _log(f"{work.repository.name}: the task '{task.kind}' {fate}", error)
         if wait is None and not task.key:
-            twins = [*twins, task.id]
+            duplicates = [*duplicates, task.id]
         due_at = None if wait is None else work.now + wait
         this = update(QueuedTask).where(QueuedTask.id == task.id)
         session.execute(this.values(due_at=due_at, failures=failures, error=problem))
-        session.execute(delete(QueuedTask).where(QueuedTask.id.in_(twins)))
+        session.execute(delete(QueuedTask).where(QueuedTask.id.in_(duplicates)))
         session.commit()
 
 
-def _twins(session: Session, task: QueuedTask) -> Sequence[int]:
+def _duplicates(session: Session, task: QueuedTask) -> Sequence[int]:
     same = select(QueuedTask.id).filter_by(
         repository_id=task.repository_id, kind=task.kind, arguments=task.arguments, key=None
     )

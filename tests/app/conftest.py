@@ -14,7 +14,7 @@ def postgres():
 
 @pytest.fixture(params=["sqlite", "postgresql"])
 def database_url(request, tmp_path):
-    """For one alone: `@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)`."""
+    """To use only one: `@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)`."""
     if request.param == "sqlite":
         return f"sqlite:///{tmp_path}/app.db"
     return request.getfixturevalue("postgres").emptied_database()

@@ -60,7 +60,7 @@ def awkward(column, number):
 
 
 def filled(url, revision="heads"):
-    """With two rows in every table that there is."""
+    """A database with two rows in every table."""
     database = Database(url)
     with database.engine.begin() as connection:
         upgrade(connection, [revision], database)

@@ -1,4 +1,4 @@
-"""Letters, against a real SMTP server."""
+"""Sending mail, against a real SMTP server."""
 
 import secrets
 import smtplib
@@ -23,13 +23,13 @@ from tests.support.smtp import HOST, SENDER, Mailbox, certified, only
 on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
 
-class Office:
+class MailSetup:
     def __init__(self, mailbox, clock, env):
         self.mailbox, self.clock, self.env = mailbox, clock, mailbox.env | env
         self.apps = []
-        self.postman = self.hire()
+        self.mail_sender = self.new_sender()
 
-    def hire(self, **env):
+    def new_sender(self, **env):
         self.apps.append(open_app(Config.from_environment(self.env | env), self.clock))
         return MailSender(self.apps[-1])
 
@@ -42,56 +42,56 @@ class Office:
 
     def delivered(self, **later):
         self.clock.advance(**later)
-        self.postman.deliver()
+        self.mail_sender.deliver()
         return [message["Subject"] for message in self.mailbox.messages]
 
 
 @pytest.fixture
-def office(clock, database_url, tmp_path):
+def mail(clock, database_url, tmp_path):
     with Mailbox() as mailbox:
         env = {"DATABASE_URL": database_url, "BENCHWARDEN_DATA": str(tmp_path)}
-        yield (office := Office(mailbox, clock, env))
-    for app in office.apps:
+        yield (mail := MailSetup(mailbox, clock, env))
+    for app in mail.apps:
         app.database.engine.dispose()
 
 
-def test_an_outage_of_weeks_loses_nothing_and_keeps_the_order(office):
-    office.mailbox.stop()
+def test_an_outage_of_weeks_loses_nothing_and_keeps_the_order(mail):
+    mail.mailbox.stop()
     for subject in ("broke", "recovered"):
-        office.write(subject)
-        assert office.delivered(days=10) == []
+        mail.write(subject)
+        assert mail.delivered(days=10) == []
 
-    office.mailbox.start()
-    office.postman = office.hire()
+    mail.mailbox.start()
+    mail.mail_sender = mail.new_sender()
 
-    assert office.delivered() == office.delivered(days=1) == ["broke", "recovered"]
-    assert office.mailbox.messages[0].get_content().strip() == "Größe"
+    assert mail.delivered() == mail.delivered(days=1) == ["broke", "recovered"]
+    assert mail.mailbox.messages[0].get_content().strip() == "Größe"
 
 
 @on_sqlite
-def test_a_body_arrives_as_it_was_written(office):
+def test_a_body_arrives_as_it_was_written(mail):
     lines = ["From commit a to b", ".", ">From here", "x" * 75 + "From there", "From " * 40]
-    office.write("broke", body="\n".join(lines))
+    mail.write("broke", body="\n".join(lines))
 
-    office.delivered()
+    mail.delivered()
 
-    assert office.mailbox.messages[0].get_content().splitlines() == lines
+    assert mail.mailbox.messages[0].get_content().splitlines() == lines
 
 
 @on_sqlite
-def test_a_subject_arrives_as_it_was_written(office):
+def test_a_subject_arrives_as_it_was_written(mail):
     subjects = ["a" * 200, "long " * 40 + "end", "Å " * 60 + "=?utf-8?q?a=0ABcc:_b?= " + "x" * 40]
     subjects.append(f"{'x' * 70} =?utf-8?q?a=0ABcc:_b?=")
     for subject in subjects:
-        office.write(subject)
+        mail.write(subject)
 
-    assert [each.strip() for each in office.delivered()] == subjects
+    assert [each.strip() for each in mail.delivered()] == subjects
 
 
-def test_two_processes_send_each_letter_once(office, monkeypatch):
+def test_two_processes_send_each_mail_once(mail, monkeypatch):
     for subject in "abc":
-        office.write(subject)
-    other, send = office.hire(), smtplib.SMTP.send_message
+        mail.write(subject)
+    other, send = mail.new_sender(), smtplib.SMTP.send_message
 
     def let_the_other_in(*arguments):
         monkeypatch.undo()
@@ -100,29 +100,31 @@ def test_two_processes_send_each_letter_once(office, monkeypatch):
 
     monkeypatch.setattr(smtplib.SMTP, "send_message", let_the_other_in)
 
-    assert office.delivered() == ["b", "c", "a"]
+    assert mail.delivered() == ["b", "c", "a"]
 
 
 @on_sqlite
-def test_a_refused_address_holds_up_no_other_and_only_a_hopeless_one_is_given_up(office, caplog):
-    office.mailbox.refusals |= {"gone@example.org": "550 No", "full@example.org": "452 Later"}
+def test_a_refused_address_holds_up_no_other_and_only_a_permanent_refusal_drops_the_mail(
+    mail, caplog
+):
+    mail.mailbox.refusals |= {"gone@example.org": "550 No", "full@example.org": "452 Later"}
     for name in ("gone", "full", "ada"):
-        office.write(name, f"{name}@example.org")
-    assert office.delivered() == office.delivered(days=8) == ["ada"]
+        mail.write(name, f"{name}@example.org")
+    assert mail.delivered() == mail.delivered(days=8) == ["ada"]
     assert "gone@example.org was given up" in caplog.text
 
-    office.mailbox.refusals.clear()
+    mail.mailbox.refusals.clear()
 
-    assert office.delivered(hours=1) == ["ada", "full"]
+    assert mail.delivered(hours=1) == ["ada", "full"]
 
 
 @on_sqlite
 @pytest.mark.filterwarnings("ignore:Requiring AUTH", "ignore:Session.login_data")
 @pytest.mark.parametrize("scheme", ["smtps", "smtp+starttls"])
 def test_mail_waits_for_a_trusted_certificate_and_the_right_password(
-    office, scheme, tmp_path, monkeypatch, caplog
+    mail, scheme, tmp_path, monkeypatch, caplog
 ):
-    context, mailbox = certified(tmp_path / "server.pem"), office.mailbox
+    context, mailbox = certified(tmp_path / "server.pem"), mail.mailbox
     tls = {"ssl_context": context, "auth_require_tls": False}
     mailbox.stop()
     mailbox.start(
@@ -130,12 +132,12 @@ def test_mail_waits_for_a_trusted_certificate_and_the_right_password(
         auth_required=True,
         **tls if scheme == "smtps" else {"tls_context": context},
     )
-    office.write("a")
+    mail.write("a")
 
     def delivered_with(password):
         url = f"{scheme}://me@lab:{password}@{HOST}:{mailbox.port}"
-        office.postman = office.hire(BENCHWARDEN_SMTP_URL=url)
-        return office.delivered()
+        mail.mail_sender = mail.new_sender(BENCHWARDEN_SMTP_URL=url)
+        return mail.delivered()
 
     assert delivered_with("se%2Fcret") == []
     assert "CERTIFICATE_VERIFY_FAILED" in caplog.text
@@ -145,15 +147,15 @@ def test_mail_waits_for_a_trusted_certificate_and_the_right_password(
 
 
 @on_sqlite
-def test_the_service_sends_mail_and_dispatches_while_the_server_hangs(office, story, tmp_path):
-    office.clock = Clock()
-    story.github.now = story.repo.now = office.clock.now
-    office.write("waited")
+def test_the_service_sends_mail_and_dispatches_while_the_server_hangs(mail, story, tmp_path):
+    mail.clock = Clock()
+    story.github.now = story.repo.now = mail.clock.now
+    mail.write("waited")
     with socket.create_server((HOST, 0)) as silent:
         hanging = {"BENCHWARDEN_SMTP_URL": f"smtp://{HOST}:{silent.getsockname()[1]}"}
         silent.settimeout(60)
         with (
-            AppProcess(story.env | office.env | hanging, tmp_path / "log") as app,
+            AppProcess(story.env | mail.env | hanging, tmp_path / "log") as app,
             silent.accept()[0],
         ):
             pull = story.open_pull(labels=[LABEL])
@@ -163,24 +165,24 @@ def test_the_service_sends_mail_and_dispatches_while_the_server_hangs(office, st
             )
             wait_until(lambda: story.jobs)
 
-    with AppProcess(story.env | office.env, tmp_path / "log"):
-        wait_until(lambda: office.mailbox.messages)
+    with AppProcess(story.env | mail.env, tmp_path / "log"):
+        wait_until(lambda: mail.mailbox.messages)
     assert story.jobs[0]["head"] == pull.head
 
 
 @on_sqlite
-def test_the_doctor_tries_the_server(office, story):
+def test_the_doctor_tries_the_server(mail, story):
     def findings():
-        story.restart(**office.env)
+        story.restart(**mail.env)
         return [(each.level, each.text[:10]) for each in examine(story.app)]
 
     assert ("ok", "Mail goes ") in findings()
-    office.mailbox.stop()
+    mail.mailbox.stop()
     assert ("warning", "Mail waits") in findings()
 
 
 @pytest.mark.parametrize(
-    ("url", "sender", "mend"),
+    ("url", "sender", "fix"),
     [
         ("mail.example.org", SENDER, "write BENCHWARDEN_SMTP_URL as"),
         ("https://mail.example.org:25", SENDER, "write BENCHWARDEN_SMTP_URL as"),
@@ -191,9 +193,9 @@ def test_the_doctor_tries_the_server(office, story):
         ("smtp://mail.example.org", None, "set BENCHWARDEN_MAIL_FROM"),
     ],
 )
-def test_a_mistake_in_the_settings_names_its_mend_and_not_the_password(url, sender, mend):
+def test_a_mistake_in_the_settings_names_its_fix_and_not_the_password(url, sender, fix):
     with pytest.raises(UserError) as raised:
         SmtpServer.parse(url, sender)
 
-    assert mend in str(raised.value)
+    assert fix in str(raised.value)
     assert "hunter" not in str(raised.value)

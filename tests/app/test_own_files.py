@@ -86,7 +86,7 @@ def test_every_command_leaves_every_planted_file_intact(tmp_path, monkeypatch):
 
 
 def run(words, env):
-    """In this process, which is quicker. It gives the exit code."""
+    """Run a command in this process, which is quicker, and return its exit code."""
     alone = dict.fromkeys(os.environ) | only(env)
     try:
         invoke = CliRunner(env=alone).invoke

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
 
 def files_of(project):
-    """As changes to the story's repository, whose own tests they replace."""
+    """The files as changes to the story's repository, whose own tests they replace."""
     files = {path: (project.root / path).read_text() for path in project.git("ls-files").split()}
     return dict.fromkeys(["scientific/docking/vina/test.yml", "scientific/lj/test.yml"]) | files
 

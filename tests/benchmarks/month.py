@@ -28,7 +28,7 @@ def report(month):
     print(f"{month.spent:,} of {month.budget:,} CPU hours;", end=" ")
     print(f"the slots could have used {month.slots * CPUS * month.hours:,}")
     print(
-        f"{sum(job['operation'] == 'cancel' for job in story.jobs)} runs were cancelled or gave way"
+        f"{sum(job['operation'] == 'cancel' for job in story.jobs)} runs were cancelled or paused"
     )
     delays = [each.reported and each.reported - each.hour for each in month.planted]
     print(f"hours from merge to the culprit's comment: {delays}")

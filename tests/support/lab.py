@@ -86,7 +86,7 @@ class Lab:
     def __init__(self, story, mailbox):
         self.story, self.mailbox, self.repo = story, mailbox, story.repo
         story.restart(**mailbox.env, BENCHWARDEN_URL="https://tests.example.org")
-        self.postman = MailSender(story.app)
+        self.mail_sender = MailSender(story.app)
 
     def watch(self, branch="rolling: [lj]", more="", observers="owner@example.org"):
         """Track the default branch with these settings, and run what is due. Returns the head."""
@@ -127,7 +127,7 @@ class Lab:
 
     def mail(self):
         """What has arrived since it was last asked for."""
-        self.postman.deliver()
+        self.mail_sender.deliver()
         messages, self.mailbox.messages = self.mailbox.messages, []
         return messages
 

@@ -98,7 +98,7 @@ class Month:
             self.lab.mailbox.start()
         if self.hour % 24 == 12:
             self.story.restart()
-            self.lab.postman = MailSender(self.story.app)
+            self.lab.mail_sender = MailSender(self.story.app)
 
     def _develop(self):
         story, chance = self.story, self._random.random

@@ -84,7 +84,7 @@ class Story(People):
                 webhooks, repo.webhooks = repo.webhooks, []
                 for webhook in webhooks if self.webhooks_arrive else ():
                     self.send(*webhook)
-            if not self.worker.take_turn():
+            if not self.worker.run_due_tasks():
                 return
         raise AssertionError("the App never comes to rest")
 

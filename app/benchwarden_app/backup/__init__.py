@@ -1,1 +1,1 @@
-"""Moving all that the App knows out of one database and into another."""
+"""Export and import of the App's whole database."""

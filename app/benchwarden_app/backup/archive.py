@@ -15,7 +15,7 @@ from benchwarden.words import counted
 
 MANIFEST_FILE = "benchwarden-export.json"
 DAMAGE = (BadZipFile, EOFError, KeyError, RuntimeError, ValueError, zlib.error)
-"""What reading an archive raises if it is damaged, encrypted or not an export."""
+"""The errors of reading an archive that is damaged, encrypted or not an export."""
 
 
 class ExportManifest(BaseModel):
@@ -23,7 +23,7 @@ class ExportManifest(BaseModel):
     revisions: list[str]
     """The migrations that the database had reached."""
     rows: dict[str, int]
-    """By table."""
+    """The number of rows in each table."""
 
     def __str__(self) -> str:
         return f"{counted(sum(self.rows.values()), 'row')} of {counted(len(self.rows), 'table')}"
@@ -34,7 +34,7 @@ def table_file(table: str) -> str:
 
 
 def exported(column: Column[Any]) -> ColumnElement[Any]:
-    """JSON leaves as its text, so that JSON's null stays apart from SQL's."""
+    """JSON is exported as text, so that JSON's null stays distinct from SQL's NULL."""
     return cast(column, Text).label(column.name) if isinstance(column.type, JSON) else column
 
 
@@ -43,7 +43,7 @@ def line_of(row: dict[str, object]) -> bytes:
 
 
 def row_reader(table: Table) -> Callable[[bytes], dict[str, object]]:
-    """It makes of a line the values to insert."""
+    """A function that converts a JSON line to column values."""
     readers = {column.name: _reader(column) for column in table.columns}
 
     def read(line: bytes) -> dict[str, object]:

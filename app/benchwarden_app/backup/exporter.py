@@ -1,4 +1,4 @@
-"""`benchwarden-app export`. It changes nothing, so the App may go on working meanwhile."""
+"""`benchwarden-app export`. It only reads, so the App can keep running."""
 
 import os
 import tempfile
@@ -13,14 +13,14 @@ from benchwarden.errors import PlatformError, UserError
 from benchwarden_app.backup import archive
 from benchwarden_app.backup.archive import MANIFEST_FILE, ExportManifest
 from benchwarden_app.store import schema
-from benchwarden_app.store.database import Database, said
+from benchwarden_app.store.database import Database, driver_message
 
 _ROWS_AT_ONCE = 20
-"""Few, since a row may hold a file of 30 MB."""
+"""The batch is small, since a row may hold a file of 30 MB."""
 
 
 def export(database: Database, file: Path) -> ExportManifest:
-    """An earlier export in `file` stays until the new one is whole."""
+    """Write an export. An earlier one in `file` is replaced only when the new one is complete."""
     _refuse_other_file(file)
     file = file.resolve()  # A link to an earlier export stays a link.
     file.parent.mkdir(parents=True, exist_ok=True)
@@ -30,10 +30,10 @@ def export(database: Database, file: Path) -> ExportManifest:
             try:
                 manifest = _write(database, content)
             except DBAPIError as error:
-                raise PlatformError(f"cannot read {database} ({said(error)}).") from None
+                raise PlatformError(f"cannot read {database} ({driver_message(error)}).") from None
             content.flush()
             os.fsync(content.fileno())
-        _refuse_other_file(file)  # Exporting takes a while.
+        _refuse_other_file(file)  # The file may have appeared during the export.
         draft.replace(file)
     return manifest
 
@@ -44,7 +44,7 @@ def _refuse_other_file(file: Path) -> None:
 
 
 def _is_export(file: Path) -> bool:
-    """Not if someone has added a file to it, such as the App's keys."""
+    """Whether the file is an export to which nothing, such as the App's keys, was added."""
     try:
         with ZipFile(file) as found:
             tables = ExportManifest.model_validate_json(found.read(MANIFEST_FILE)).rows
@@ -56,7 +56,7 @@ def _is_export(file: Path) -> bool:
 
 def _write(database: Database, content: IO[bytes]) -> ExportManifest:
     with database.engine.connect() as connection, ZipFile(content, "w", ZIP_DEFLATED) as packed:
-        # All tables are read as of one moment.
+        # All tables are read from one snapshot.
         if connection.dialect.name == "sqlite":
             connection.exec_driver_sql("BEGIN")
         else:

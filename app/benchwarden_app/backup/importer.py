@@ -1,4 +1,4 @@
-"""`benchwarden-app import`: one transaction, and only into a database that holds nothing."""
+"""`benchwarden-app import`, which fills an empty database in one transaction."""
 
 from pathlib import Path
 from zipfile import ZipFile
@@ -12,7 +12,7 @@ from benchwarden.result.store import is_newer_format
 from benchwarden_app.backup import archive
 from benchwarden_app.backup.archive import MANIFEST_FILE, ExportManifest
 from benchwarden_app.store import schema
-from benchwarden_app.store.database import Database, said
+from benchwarden_app.store.database import Database, driver_message
 from benchwarden_app.store.schema import upgrade
 
 _BYTES_AT_ONCE = 4 * 2**20
@@ -29,24 +29,24 @@ def import_(database: Database, file: Path) -> ExportManifest:
             if not names or names != set(manifest.rows):
                 raise ValueError("tables are missing")
             with database.engine.begin() as connection:
-                _make_room(connection, database)
+                _drop_empty_tables(connection, database)
                 upgrade(connection, manifest.revisions, file)
                 _fill(connection, packed, manifest)
                 upgrade(connection, ["heads"], file)
     except DBAPIError as error:
         raise PlatformError(
-            f"cannot fill {database} ({said(error)}). Nothing was changed."
+            f"cannot fill {database} ({driver_message(error)}). Nothing was changed."
         ) from None
     except _DAMAGE as error:
         if isinstance(error, ValidationError) and is_newer_format(error):
             raise too_new(file) from None
-        problem = "this is not a whole export. Nothing was changed. Copy or export it again."
+        problem = "this is not a complete export. Nothing was changed. Copy or export it again."
         raise UserError(problem, file) from None
     return manifest
 
 
-def _make_room(connection: Connection, database: Database) -> None:
-    """Take away the App's tables if all are empty: the export may need those of another version."""
+def _drop_empty_tables(connection: Connection, database: Database) -> None:
+    """Drop the App's tables if all are empty, since the export may have an older schema."""
     is_sqlite = connection.dialect.name == "sqlite"
     if is_sqlite:
         connection.exec_driver_sql("BEGIN IMMEDIATE")
@@ -57,7 +57,7 @@ def _make_room(connection: Connection, database: Database) -> None:
         _refuse_rows(connection, table, database)
     for table in reversed(tables):
         if not is_sqlite:
-            # Only now, so that an App which is at work on a full database is not held up.
+            # The lock comes after the first check, so that an App in use is never blocked.
             name = connection.dialect.identifier_preparer.format_table(table)
             connection.exec_driver_sql(f"LOCK TABLE {name}")
             _refuse_rows(connection, table, database)
@@ -82,11 +82,11 @@ def _fill(connection: Connection, packed: ZipFile, manifest: ExportManifest) -> 
                 count += len(lines)
         if count != manifest.rows[table.name]:
             raise ValueError("rows are missing")
-        _count_on(connection, table)
+        _advance_sequence(connection, table)
 
 
-def _count_on(connection: Connection, table: Table) -> None:
-    """PostgreSQL would otherwise give the next row the id 1."""
+def _advance_sequence(connection: Connection, table: Table) -> None:
+    """Move the id sequence past the imported rows, or PostgreSQL would start again at 1."""
     column = table.autoincrement_column
     if column is not None and connection.dialect.name == "postgresql":
         sequence = func.pg_get_serial_sequence(table.name, column.name)

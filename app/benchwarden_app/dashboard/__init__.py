@@ -1,1 +1,1 @@
-"""The pages and the API through which people see what the App knows."""
+"""The dashboard: web pages and a JSON API over the App's database."""

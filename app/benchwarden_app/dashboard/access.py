@@ -1,4 +1,4 @@
-"""Who may read and change what. GitHub decides, asked with the visitor's own token."""
+"""Who may read and change a repository, according to GitHub and the visitor's own token."""
 
 import hashlib
 import secrets
@@ -27,27 +27,27 @@ class AccessLevel(IntEnum):
 
 
 _answers: dict[tuple[bytes, int, str], tuple[AccessLevel, datetime]] = {}
-"""By a token's hash and a repository."""
+"""A cache of access levels, keyed by a token's hash and a repository."""
 
 
 class Person(BaseModel):
     login: str
     token: str = Field(repr=False)
     csrf: str = Field(default_factory=secrets.token_urlsafe, repr=False)
-    """Each form carries it, and no other site can know it."""
+    """The CSRF token that each form must carry."""
 
 
 @dataclass(frozen=True)
 class Visitor:
     app: App
     person: Person | None = None
-    """None for a stranger, and for a program that brings a token of its own."""
+    """None for an anonymous visitor, and for a program that sends its own token."""
     token: str | None = field(default=None, repr=False)
     notice: str = ""
-    """Shown above every page."""
+    """A banner shown above every page."""
 
     def may_read(self, repository: Repository) -> bool:
-        # Once the App has been taken off a repository, nothing tells it if that turns private.
+        # Once the App is uninstalled, it no longer learns if the repository becomes private.
         is_public = repository.active and not repository.private
         return is_public or self.level(repository) >= AccessLevel.READ
 
@@ -57,12 +57,11 @@ class Visitor:
         return [each for each, may in zip(repositories, answers, strict=True) if may]
 
     def gets_forms(self, repository: Repository) -> bool:
-        return (
-            bool(self.person) and repository.active and self.level(repository) is AccessLevel.WRITE
-        )
+        may_change = self.person is not None and repository.active
+        return may_change and self.level(repository) is AccessLevel.WRITE
 
     def may_write(self, work: Work) -> bool:
-        """By the rule that holds for labels too, and asked anew for every change."""
+        """The same check as for labels. It is repeated for every change, without the cache."""
         login = self.person.login if self.person else ""
         return self.gets_forms(work.repository) and work.github.may_write(login)
 
@@ -76,9 +75,7 @@ class Visitor:
             try:
                 level = _ask(self.app, self.token, repository)
             except Unavailable:
-                return (
-                    AccessLevel.NONE
-                )  # An error of its own would tell that the repository exists.
+                return AccessLevel.NONE  # A distinct error would reveal that the repository exists.
             if len(_answers) >= _REMEMBERED:
                 _answers.clear()
             _answers[key] = level, now + _GOOD_FOR
@@ -94,6 +91,6 @@ def _ask(app: App, token: str, repository: Repository) -> AccessLevel:
         found = as_person(app, token, f"/repos/{repository.name}")
     except Refused:
         return AccessLevel.NONE
-    if found.get("id") != repository.id:  # Another has taken its name.
+    if found.get("id") != repository.id:  # Another repository has taken its name.
         return AccessLevel.NONE
     return AccessLevel.WRITE if found.get("permissions", {}).get("push") else AccessLevel.READ

@@ -1,4 +1,4 @@
-"""A history's charts: the site's, with intervals and change points added."""
+"""The charts of a test's history: the static site's, with intervals and change points added."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -22,11 +22,11 @@ class Chart:
 
 
 def charts_of(found: Sequence[HistoryEntry]) -> tuple[list[Chart], int]:
-    """And how many found no room."""
-    # In the order in which they were asked for, which is that of their commits.
+    """The charts, and how many were left out for lack of room."""
+    # Results are ordered as they were requested, which is the order of their commits.
     ordered = sorted(found, key=lambda each: each.id)
     for before, each in pairwise(ordered):
-        each.definition = each.definition or before.definition  # A run that died knew none.
+        each.definition = each.definition or before.definition  # A run that died has none.
     shown, left_out = trends(ordered)
     return [_chart(trend, ordered) for trend in shown], left_out
 
@@ -35,19 +35,20 @@ def _chart(trend: TrendChart, ordered: list[HistoryEntry]) -> Chart:
     points, latest = list(trend.points), next(each for each in reversed(ordered) if each.readings)
     steps = change_points([point.value for point in points])
     bounds = latest.bounds.get(trend.metric, (None, None))
-    for level in [] if latest.deterministic else _levels(points, steps):
-        found = with_intervals([points[at] for at in level], bounds)
-        for at, point in zip(level, found, strict=True):
-            points[at] = point
+    if not latest.deterministic:
+        for level in _levels(points, steps):
+            found = with_intervals([points[at] for at in level], bounds)
+            for at, point in zip(level, found, strict=True):
+                points[at] = point
     for step in steps:
         points[step.index] = replace(points[step.index], weight=1.0)
     return Chart(replace(trend, points=points), [(ordered[step.index], step) for step in steps])
 
 
 def _levels(points: list[Point], steps: list[ChangePoint]) -> Iterator[list[int]]:
-    """The places of runs that differ by noise alone.
+    """The indices of each group of runs that differ only by noise.
 
-    Failures are kept apart, since a regression is no noise even before it is a change point.
+    Failures form their own group, since a regression is not noise even before it is a change point.
     """
     failed = [bool(point.mark and point.mark.colour is RED) for point in points]
     for start, end in pairwise([0, *(step.index for step in steps), len(points)]):
@@ -56,9 +57,9 @@ def _levels(points: list[Point], steps: list[ChangePoint]) -> Iterator[list[int]
 
 
 def with_intervals(level: list[Point], bounds: Bounds) -> list[Point]:
-    """95%, from the differences between neighbouring runs, which slow drift does not widen.
+    """Add 95% intervals from successive differences, which slow drift does not widen.
 
-    So it needs no samples, and holds for a test's own measures too. It assumes normal noise.
+    This needs no samples, and works for custom measures too. It assumes normal noise.
     """
     values = [point.value for point in level if point.value is not None]
     if len(values) < _FEWEST_FOR_AN_INTERVAL:

@@ -14,9 +14,9 @@ _DOUBTFUL_LINE = re.compile(r" *+(?:[-+]|(?i:sep)=)")
 
 
 def without_formulas(table: bytes) -> str:
-    """A table that has the guard already is not changed."""
+    """Escape cells that a spreadsheet would run as formulas. Escaped cells are not changed."""
     text = table.decode("utf-8-sig", errors="replace").replace("\0", "\ufffd")
-    if not _DOUBTFUL.search(text):  # Most tables have nothing to guard, and parsing them is slow.
+    if not _DOUBTFUL.search(text):  # Most tables need no escaping, and parsing them is slow.
         return text
     guarded = io.StringIO(newline="")
     # Only when its lines end in CRLF does the writer quote a cell that holds a lone CR.

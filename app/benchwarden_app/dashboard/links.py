@@ -1,4 +1,4 @@
-"""Where things are, on the dashboard and on GitHub."""
+"""URLs on the dashboard and on GitHub."""
 
 from dataclasses import dataclass
 from urllib.parse import quote, urlencode, urlsplit
@@ -10,18 +10,18 @@ from benchwarden_app.store.repositories import Repository
 
 
 def root_of(config: Config) -> str:
-    """Empty, unless a proxy serves the App below a path."""
+    """The path below which a proxy serves the App. It is usually empty."""
     return urlsplit(config.url or "").path
 
 
 def address_of(config: Config, request: Request) -> str:
-    """Where people reach the App, without a slash at the end."""
+    """The App's public URL, without a trailing slash."""
     return config.url or str(request.base_url).rstrip("/")
 
 
 @dataclass(frozen=True)
 class Links:
-    """Of one repository."""
+    """The URLs of one repository's pages."""
 
     config: Config
     repository: Repository
@@ -32,7 +32,7 @@ class Links:
             del query["branch"]
         given = urlencode({name: value for name, value in query.items() if value})
         place = quote(f"/r/{self.repository.name}/{path}".rstrip("/"))
-        return f"{root_of(self.config)}{place}{'?' * bool(given)}{given}"
+        return root_of(self.config) + (f"{place}?{given}" if given else place)
 
     def test(self, name: str, **query: object) -> str:
         return self.to(f"tests/{name}", **query)

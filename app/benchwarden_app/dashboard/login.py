@@ -26,11 +26,11 @@ from benchwarden_app.work import App
 
 Content = TypeVar("Content", bound=BaseModel)
 
-_OWN_PATH = re.compile(r"/(?![/\\])[!-\[\]-~]{0,1000}")
+_LOCAL_PATH = re.compile(r"/(?![/\\])[!-\[\]-~]{0,1000}")
 
 
 class _PendingLogin(BaseModel):
-    """A login that has gone to GitHub and not come back yet."""
+    """A login that was redirected to GitHub and has not returned yet."""
 
     state: str = Field(default_factory=secrets.token_urlsafe)
     verifier: str = Field(default_factory=secrets.token_urlsafe)
@@ -55,7 +55,7 @@ def visitor_of(app: App, request: Request) -> Visitor:
 
 
 def begin(app: App, request: Request, back_to: str) -> Response:
-    attempt = _PendingLogin(back_to=back_to if _OWN_PATH.fullmatch(back_to) else "/")
+    attempt = _PendingLogin(back_to=back_to if _LOCAL_PATH.fullmatch(back_to) else "/")
     challenge = base64.urlsafe_b64encode(hashlib.sha256(attempt.verifier.encode()).digest())
     query = {
         "client_id": _credentials(app).client_id,
@@ -115,7 +115,7 @@ def _exchange(app: App, code: str, verifier: str, callback: str) -> str:
         said = answer.raise_for_status().json()
     except (httpx.HTTPError, ValueError):
         raise PlatformError("GitHub did not answer. Log in again in a moment.") from None
-    if "access_token" not in said:  # Its refusals have the status 200.
+    if "access_token" not in said:  # GitHub sends refusals with the status 200.
         raise HTTPException(400, f"GitHub refused the login ({said.get('error')}). Log in again.")
     return str(said["access_token"])
 
@@ -135,7 +135,7 @@ def _callback(app: App, request: Request) -> str:
 
 
 def _cipher(own: Credentials, cookie: str) -> Fernet:
-    """The same in every process and after a restart, and another for each cookie."""
+    """A key for each cookie, which is the same in every process and after a restart."""
     key = hmac.digest(f"{own.pem}{own.client_secret}".encode(), cookie.encode(), "sha256")
     return Fernet(base64.urlsafe_b64encode(key))
 

@@ -1,4 +1,4 @@
-"""The dashboard's templates, which can use all that a result's page is made of."""
+"""The dashboard's Jinja environment, which extends that of the runner's reports."""
 
 import hashlib
 from datetime import datetime, timedelta
@@ -23,12 +23,12 @@ def style() -> str:
 
 @cache
 def _style_version() -> str:
-    """Part of its address, so that a browser may keep it for good."""
+    """A hash in the style sheet's URL, so that a browser can cache it for ever."""
     return hashlib.sha256(style().encode()).hexdigest()[:10]
 
 
 def age(moment: datetime, now: datetime) -> str:
-    """'3 days', '5 hours', 'under a minute'."""
+    """The time since `moment`, such as '3 days', '5 hours' or 'under a minute'."""
     for name, unit in _UNITS.items():
         if (count := (now - moment) // unit) >= 1:
             return counted(count, name)

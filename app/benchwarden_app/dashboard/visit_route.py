@@ -1,4 +1,4 @@
-"""Around every request to the dashboard: its visit, its headers, and an error as a message."""
+"""The wrapper around every dashboard route: session, form, security headers and error pages."""
 
 import asyncio
 from collections.abc import Callable, Coroutine
@@ -22,7 +22,7 @@ from benchwarden_app.dashboard.visits import NotFound, Visit
 API = "/api/v1"
 _FORM_BYTES = 200_000
 _VISITS_AT_ONCE = 8
-"""Fewer than the database's connections, so that a crawler holds up no webhook."""
+"""This is below the database's pool size, so that a crawler cannot block webhooks."""
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; img-src 'self' data:; "
     "frame-src 'self'; frame-ancestors 'none'; base-uri 'none'",
@@ -62,7 +62,7 @@ class VisitRoute(APIRoute):
 
 
 def _hide_mail_addresses(visit: Visit, response: Response) -> None:
-    """Done to the whole answer, since any stored text may hold an address."""
+    """The whole response is filtered, since any stored text may hold an address."""
     text = bytes(response.body).decode(errors="surrogateescape")
     if (hidden := without_addresses(text)) != text and not visit.may_see_mail_addresses():
         response.body = hidden.encode(errors="surrogateescape")
@@ -70,7 +70,7 @@ def _hide_mail_addresses(visit: Visit, response: Response) -> None:
 
 
 async def _form(request: Request) -> dict[str, str]:
-    # PostgreSQL cannot even look for a name with this character.
+    # PostgreSQL rejects a query that has a NUL character.
     if "\0" in request.scope["path"] or b"%00" in request.scope["query_string"]:
         raise NotFound
     body = b""

@@ -1,4 +1,4 @@
-"""Who visits, and the repository that they have been let into."""
+"""A request's visitor, and the FastAPI dependencies that check access to a repository."""
 
 import hmac
 import re
@@ -24,7 +24,7 @@ _NAME = re.compile(r"[a-z0-9_-]{1,100}/\.?[a-z0-9_-][a-z0-9._-]{0,99}")
 
 
 class NotFound(HTTPException):
-    """The same for what is not there and for what may not be seen, so that no name leaks."""
+    """The same error for what is missing and what is forbidden, so that no name leaks."""
 
     def __init__(self) -> None:
         super().__init__(404, "There is nothing here, or GitHub does not say that you may see it.")
@@ -38,7 +38,7 @@ class Visit:
     visitor: Visitor
     form: dict[str, str]
     entered: list[Repository] = field(default_factory=list)
-    """The repositories that the answer may tell of."""
+    """The repositories that the response may mention."""
 
     def may_see_mail_addresses(self) -> bool:
         levels = (self.visitor.level(each) for each in self.entered)
@@ -47,10 +47,11 @@ class Visit:
     def page(self, template: str, status: int = 200, **context: object) -> HTMLResponse:
         url, root = self.request.url, root_of(self.app.config)
         is_page = self.request.method == "GET" and not url.path.startswith("/login")
+        here = f"{url.path}?{url.query}" if url.query else url.path
         known = {
             "root": root,
             "origin": address_of(self.app.config, self.request).removesuffix(root),
-            "here": f"{url.path}{'?' * bool(url.query)}{url.query}" if is_page else "/",
+            "here": here if is_page else "/",
             "person": self.visitor.person,
             "notice": self.visitor.notice,
             "now": self.app.clock.now(),
@@ -59,17 +60,17 @@ class Visit:
         return HTMLResponse(render(template, **known | context), status)
 
     def repositories(self) -> list[Repository]:
-        """Those that the visitor may read."""
+        """The repositories that the visitor may read."""
         every = self.session.scalars(select(Repository).order_by(Repository.name)).all()
         return self.visitor.readable(every)
 
     def enter(self, repository: Repository | None) -> "RepositoryScope":
         if not (repository and self.visitor.may_read(repository)):
             raise NotFound
-        return self.inside(repository)
+        return self.scope_of(repository)
 
-    def inside(self, repository: Repository) -> "RepositoryScope":
-        """Only for one of `repositories`."""
+    def scope_of(self, repository: Repository) -> "RepositoryScope":
+        """This does not check access, so pass only a repository from `repositories`."""
         self.entered.append(repository)
         work = Work(self.app, self.session, repository)
         return RepositoryScope(self, work, Links(self.app.config, repository))
@@ -100,12 +101,12 @@ class RepositoryScope:
 
     def commit(self, name: str) -> str:
         try:
-            return commits.known(self.work, name)
+            return commits.resolve(self.work, name)
         except UserError as error:
             raise HTTPException(404, str(error)) from None
 
     def writer(self) -> str:
-        """The login of who sent the form, which only someone with write access can have."""
+        """The login that sent the form. It raises unless that login has write access."""
         login = sender(self.visit)
         if not self.visit.visitor.may_write(self.work):
             raise HTTPException(403, "This takes write access to the repository.")
@@ -116,7 +117,7 @@ def sender(visit: Visit) -> str:
     if not (person := visit.visitor.person):
         raise HTTPException(403, "You are not logged in. Log in, and send the form again.")
     if not hmac.compare_digest(person.csrf.encode(), visit.form.get("csrf", "").encode()):
-        raise HTTPException(403, "The form is not of this login. Load its page again.")
+        raise HTTPException(403, "The form belongs to another login. Load its page again.")
     return person.login
 
 
@@ -125,16 +126,16 @@ async def _visit(request: Request) -> Visit:
     return visit
 
 
-TheVisit = Annotated[Visit, Depends(_visit)]
+CurrentVisit = Annotated[Visit, Depends(_visit)]
 
 
-def _inside(visit: TheVisit, owner: str, repo: str) -> RepositoryScope:
+def _repository_scope(visit: CurrentVisit, owner: str, repo: str) -> RepositoryScope:
     name = f"{owner}/{repo}".lower()
     named = select(Repository).where(func.lower(Repository.name) == name)
     # A deleted repository keeps its history, and another may have taken its name.
     newest = named.order_by(Repository.active.desc(), Repository.id.desc())
     if not (found := visit.session.scalar(newest.limit(1))) and _NAME.fullmatch(name):
-        # Asked in vain, since a quicker answer would tell that there is no such repository.
+        # GitHub is asked anyway, since a faster response would reveal that the name is unknown.
         visit.visitor.level(Repository(id=0, name=name))
     return visit.enter(found)
 
@@ -142,10 +143,10 @@ def _inside(visit: TheVisit, owner: str, repo: str) -> RepositoryScope:
 Number = Annotated[int, Path(ge=1, le=LARGEST_ID)]
 
 
-def _inside_of_result(visit: TheVisit, number: Number) -> RepositoryScope:
+def _result_scope(visit: CurrentVisit, number: Number) -> RepositoryScope:
     own = select(Repository).join(StoredResult).where(StoredResult.id == number)
     return visit.enter(visit.session.scalar(own))
 
 
-InRepository = Annotated[RepositoryScope, Depends(_inside)]
-AtResult = Annotated[RepositoryScope, Depends(_inside_of_result)]
+InRepository = Annotated[RepositoryScope, Depends(_repository_scope)]
+AtResult = Annotated[RepositoryScope, Depends(_result_scope)]

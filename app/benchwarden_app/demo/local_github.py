@@ -1,4 +1,4 @@
-"""Answers the App's requests from the demo's git repository. Nothing leaves the machine."""
+"""The demo's replacement for GitHub's API and pages, backed by a local git repository."""
 
 import base64
 import re
@@ -30,7 +30,7 @@ class LocalGitHub(GitHub):
         self._project, self._git = project, project.git
         self._folder: Path = config.data / "jobs"
         self.jobs: list[DemoJob] = []
-        """Workflow run number 1 is the first."""
+        """The workflow runs. A run's id is its index plus one."""
         self._routes: dict[str, Callable[..., Json]] = {
             "/app": lambda _: _APP,
             "/app/installations": lambda _: [{"id": 1, "account": {"login": OWNER}}],
@@ -64,11 +64,10 @@ class LocalGitHub(GitHub):
         return self.jobs[int(number) - 1]
 
     def commit(self, revision: str) -> str:
-        """Its hash; empty if there is none."""
-        is_name = re.fullmatch(r"\w[\w/~^]*", revision)
-        return (
-            self._git("rev-parse", "--verify", f"{revision}^{{commit}}").strip() if is_name else ""
-        )
+        """The revision's hash, or empty if there is no such commit."""
+        if not re.fullmatch(r"\w[\w/~^]*", revision):
+            return ""
+        return self._git("rev-parse", "--verify", f"{revision}^{{commit}}").strip()
 
     def _file(self, call: Call, path: str) -> Json:
         text = self._git("show", f"{(call.query or {}).get('ref', BRANCH)}:{path}")
@@ -118,7 +117,7 @@ def _commit(sha: str, parents: str, name: str, date: str, message: str) -> Json:
 
 _ROOT = "/github"
 API_URL = f"{_ROOT}/api/v3"
-"""It names no host, so the links stay here."""
+"""The URL has no host, so that links to GitHub stay on the demo's server."""
 
 
 def github_pages(project: DemoProject, github: LocalGitHub) -> APIRouter:

@@ -24,7 +24,7 @@ _ENERGY = (
 
 
 @dataclass(frozen=True)
-class CodeEdit:
+class Patch:
     """A commit that changes the code under test."""
 
     message: str
@@ -33,30 +33,22 @@ class CodeEdit:
 
 
 PUSHES = [
+    [Patch("Say what a hop is", "HOPS = 15", "HOPS = 15  # each a random move and a minimisation")],
+    [Patch("Count the atoms by shape", "len(reference), rng", "reference.shapes[0], rng")],
+    [Patch("Fix a typo that broke every search", ".shapes[0]", ".shape[0]")],
+    [Patch("Give the temperature's unit", "TEMPERATURE = 0.8", "TEMPERATURE = 0.8  # in depths")],
     [
-        CodeEdit(
-            "Say what a hop is", "HOPS = 15", "HOPS = 15  # each a random move and a minimisation"
-        )
-    ],
-    [CodeEdit("Count the atoms by shape", "len(reference), rng", "reference.shapes[0], rng")],
-    [CodeEdit("Mend a typo that broke every search", ".shapes[0]", ".shape[0]")],
-    [
-        CodeEdit(
-            "Give the temperature's unit", "TEMPERATURE = 0.8", "TEMPERATURE = 0.8  # in depths"
-        )
-    ],
-    [
-        CodeEdit("Reword the help", "XYZ file of the global minimum", "the global minimum, as XYZ"),
-        CodeEdit(
+        Patch("Reword the help", "XYZ file of the global minimum", "the global minimum, as XYZ"),
+        Patch(
             "Take smaller steps\n\nThe search ends sooner this way.", "STEP = 0.45", "STEP = 0.1"
         ),
-        CodeEdit("Write distances to five places", "reference):.4f}", "reference):.5f}"),
+        Patch("Write distances to five places", "reference):.4f}", "reference):.5f}"),
     ],
-    [CodeEdit("Describe --seed", "required=True", 'required=True, help="of the random start"')],
-    [CodeEdit("Explain the first guess", "/ 100  # a bond's", "/ 100  # since a bond's")],
-    [CodeEdit("Name the method in full", "by BFGS with", "by the BFGS method with")],
+    [Patch("Describe --seed", "required=True", 'required=True, help="of the random start"')],
+    [Patch("Explain the first guess", "/ 100  # a bond's", "/ 100  # since a bond's")],
+    [Patch("Name the method in full", "by BFGS with", "by the BFGS method with")],
 ]
-"""The smaller steps are a real regression, between two commits that are harmless."""
+"""The commit that takes smaller steps is a real regression, between two harmless commits."""
 
 
 class DemoProject(ThrowawayRepository):
@@ -70,7 +62,7 @@ class DemoProject(ThrowawayRepository):
         self._add_test("energy/minima", *_energies(example))
         self.commit("Add the search and its tests")
 
-    def push(self, edits: list[CodeEdit]) -> None:
+    def push(self, edits: list[Patch]) -> None:
         for edit in edits:
             code = self.folder / _CODE
             code.write_text(code.read_text().replace(edit.old, edit.new))

@@ -1,4 +1,4 @@
-"""Serving the dashboard while the demo's history is pushed and tested."""
+"""The demo's server, which shows the dashboard while the demo's commits are pushed and tested."""
 
 import tempfile
 import threading
@@ -48,10 +48,10 @@ class Demo:
         self._project, self._pushes = DemoProject(folder / "project"), list(PUSHES)
         config = Config(folder, f"sqlite:///{folder / 'demo.db'}", api_url=local_github.API_URL)
         self._app: App = open_app(replace(config, repair_every=_LOOK_EVERY), Clock())
-        wiring = self._app.wiring
-        silent = {**wiring.handlers, **dict.fromkeys(_POSTS, lambda *_, **__: None)}
-        quick = dict.fromkeys(wiring.periodic, _LOOK_EVERY)
-        self._app.wiring = replace(wiring, handlers=silent, periodic=quick)
+        registry = self._app.registry
+        silent = {**registry.handlers, **dict.fromkeys(_POSTS, lambda *_, **__: None)}
+        quick = dict.fromkeys(registry.periodic, _LOOK_EVERY)
+        self._app.registry = replace(registry, handlers=silent, periodic=quick)
         self._app.github = self._github = LocalGitHub(config, self._project)
         self.service = self._web_service()
         self._is_filled, self._stopping = False, threading.Event()
@@ -59,7 +59,7 @@ class Demo:
 
     def __enter__(self) -> "Demo":
         worker = TaskWorker(self._app)
-        while worker.take_turn() and not self._github.jobs:  # So that the first page is not empty.
+        while worker.run_due_tasks() and not self._github.jobs:  # The first page must not be empty.
             pass
         self._thread.start()
         return self
@@ -73,7 +73,7 @@ class Demo:
 
     def _work(self) -> None:
         worker = TaskWorker(self._app)
-        while not self._stopping.wait(0 if worker.take_turn() else 0.2):
+        while not self._stopping.wait(0 if worker.run_due_tasks() else 0.2):
             if self._is_filled or not self._is_idle():
                 continue
             if self._pushes:
@@ -85,7 +85,7 @@ class Demo:
                 self._is_filled = True
 
     def _is_idle(self) -> bool:
-        """The newest commit has been tested, and nothing has come of it that is still to do."""
+        """Whether the newest commit has been tested, and no run or task is left."""
         with self._app.database.session() as session:
             runs = session.execute(select(StoredRun.head, StoredRun.finished_at)).all()
             is_due = session.scalar(
@@ -96,17 +96,16 @@ class Demo:
         return self._github.commit(BRANCH) in (run.head for run in runs)
 
     def _web_service(self) -> FastAPI:
-        service = web_service(
-            self._app, [*ROUTERS, local_github.github_pages(self._project, self._github)]
-        )
-        # Or a page of another site could read the CSRF token, under a name that leads here.
+        pages = local_github.github_pages(self._project, self._github)
+        service = web_service(self._app, [*ROUTERS, pages])
+        # Otherwise another site could read the CSRF token through DNS rebinding.
         service.add_middleware(TrustedHostMiddleware, allowed_hosts=[_HOST, "localhost"])
         service.state.visitor = _Guest(self._app, Person(login="you", token=""), notice=_FILLING)
         return service
 
 
-def show(port: int) -> None:
-    """Until a signal ends it. It leaves nothing behind."""
+def serve_demo(port: int) -> None:
+    """Serve the demo from a temporary folder until a signal arrives."""
     listener = server.listen(_HOST, port)
     exit_on_signals()
     with (

@@ -1,4 +1,4 @@
-"""Stands for the workflow: it runs `benchwarden` here, and packs the results as the action does."""
+"""The demo's workflow: it runs `benchwarden` locally, and packs the results as the action does."""
 
 import shutil
 import signal
@@ -27,7 +27,7 @@ class DemoJob:
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
-                start_new_session=True,  # So that Ctrl-C reaches it once, through `stop`.
+                start_new_session=True,  # Ctrl-C then reaches it only once, through `stop`.
             )
 
     @property

@@ -1,1 +1,1 @@
-"""From what happened on GitHub to the runs that it asks for."""
+"""Handlers that turn events on GitHub into runs."""

@@ -11,6 +11,7 @@ from benchwarden.result.accepting import acceptance_of
 from benchwarden.words import listing
 from benchwarden_app import posts
 from benchwarden_app.scheduling import runs
+from benchwarden_app.store.repositories import Pull
 from benchwarden_app.store.runs import INTENDED, StoredResult
 from benchwarden_app.watches import acceptances
 from benchwarden_app.work import Work
@@ -19,27 +20,25 @@ _REASON_BYTES = 500
 
 
 def re_run(work: Work, head: str, check: str | None, login: str) -> None:
-    """The task 're-run'. What was cancelled or broke down goes on; a verdict stays."""
+    """Resume tests that were cancelled or failed technically. A scientific verdict stays."""
     if not work.github.may_write(login):
         return
     results = _results(work, head, check)
-    pulls = {pull.number for pull in posts.pulls_at(work, head) if pull.open}
+    pulls = {pull.number for pull in work.rows(Pull, head=head) if pull.open}
     resumable = [each for each in results if each.is_resumable]
     for run in {each.run for each in resumable}:
         if run.pull_request is None or run.pull_request in pulls:
             runs.resume(work, run, login)
     judged = [each.test for each in results if each.state in ACCEPTABLE]
     for number in pulls:
-        work.soon("pull", number=number)  # The settings may have been mended.
+        work.add_task("pull", number=number)  # The settings may have been fixed.
         if judged and not resumable:
-            work.note(
-                number, f"re-run-{head}", f"@{login} {text(not_drawn_again(judged, head), 999)}"
-            )
-    work.soon("post", head=head)
+            reply = text(final_verdict_reply(judged, head), 999)
+            work.add_comment(number, f"re-run-{head}", f"@{login} {reply}")
+    work.add_task("post", head=head)
 
 
 def accept(work: Work, head: str, check: str, login: str, at: str) -> None:
-    """The task 'accept'."""
     if work.github.may_write(login):
         accept_results(work, _results(work, head, check), login, datetime.fromisoformat(at))
 
@@ -47,7 +46,7 @@ def accept(work: Work, head: str, check: str, login: str, at: str) -> None:
 def accept_results(
     work: Work, results: Iterable[StoredResult], login: str, at: datetime, reason: str = ""
 ) -> bool:
-    """Only verdicts that were there to be read at that time. False if there are none."""
+    """Accept the failures that had finished by the time `at`. False if there are none."""
     failed = (each for each in results if each.state in ACCEPTABLE or each.accepted_by)
     seen = [each for each in failed if each.finished_at and each.finished_at <= at]
     reason = one_line(reason, _REASON_BYTES) or INTENDED
@@ -55,14 +54,14 @@ def accept_results(
         entry = acceptance_of(stored.result, reason, at.date(), login)
         stored.accepted_by, stored.accepted_at = login, at
         acceptances.record(work, stored, [entry])
-        work.soon("accepted", result=stored.id)
+        work.add_task("accepted", result=stored.id)
     return bool(seen)
 
 
-def not_drawn_again(tests: Sequence[str], head: str) -> str:
+def final_verdict_reply(tests: Sequence[str], head: str) -> str:
     return (
-        f"Commit {head[:7]} keeps its verdict for {listing(sorted(set(tests)))}: nothing is run "
-        "again until it passes. Push a change, or accept a failure that is intended."
+        f"Commit {head[:7]} keeps its verdict for {listing(sorted(set(tests)))}: a re-run gives a "
+        "test no second try. Push a change, or accept a failure that is intended."
     )
 
 

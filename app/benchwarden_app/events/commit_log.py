@@ -1,4 +1,4 @@
-"""The worker fetches the commits of tracked branches, so that no page waits for GitHub."""
+"""Storing the commits of tracked branches, so that no dashboard page waits for GitHub."""
 
 from collections.abc import Iterator
 from datetime import timedelta
@@ -15,22 +15,22 @@ from benchwarden_app.work import Work
 
 FETCH_EVERY = timedelta(minutes=1)
 _AT_FIRST, _AT_ONCE = 30, 250
-"""How far back a new branch is fetched, and how far for one push. Each commit costs a request."""
+"""The most commits fetched at first, and for one push. Each commit costs a request."""
 _MESSAGE_LENGTH = 5000
 
 
 def fetch(work: Work) -> None:
-    """The task 'commits'. It asks GitHub nothing unless a branch has moved."""
-    own = select(StoredBranch.name, StoredBranch.head).filter_by(repository_id=work.repository.id)
+    """Store the new commits. GitHub is called only if a branch has moved."""
     tracked = {work.repository.default_branch, *work.settings.branches}
     has_some = work.session.scalar(
         select(StoredCommit.sha).filter_by(repository_id=work.repository.id).limit(1)
     )
-    for name, head in work.session.execute(own).all():
-        new = islice(_unknown(work, head), _AT_ONCE if has_some else _AT_FIRST)
-        # The oldest first, so that a known commit's ancestors are known too.
-        for info in reversed(list(new) if name in tracked else []):
-            work.session.add(_commit(work, info, name))
+    for branch in work.rows(StoredBranch):
+        if branch.name in tracked:
+            new = list(islice(_unknown(work, branch.head), _AT_ONCE if has_some else _AT_FIRST))
+            # The oldest is stored first, so that a stored commit's ancestors are stored too.
+            for info in reversed(new):
+                work.session.add(_commit(work, info, branch.name))
 
 
 def _unknown(work: Work, sha: str | None) -> Iterator[ListedCommit]:

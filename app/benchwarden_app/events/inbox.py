@@ -1,4 +1,4 @@
-"""Turning stored webhooks into tasks."""
+"""The inbox, which turns stored webhooks into tasks."""
 
 import logging
 from dataclasses import dataclass
@@ -28,12 +28,10 @@ class InboxBatch:
 
 
 def read(app: App, session: Session) -> InboxBatch:
-    app.github.serves("")  # It may have to ask GitHub, so not while the database is locked.
-    waiting = (
-        select(WebhookDelivery).filter_by(handled=False).order_by(WebhookDelivery.id).limit(_BATCH)
-    )
+    app.github.serves("")  # This may call GitHub, so it comes before any lock is taken.
+    waiting = select(WebhookDelivery).filter_by(handled=False).order_by(WebhookDelivery.id)
     # One body at a time is in memory: a batch of the largest would take 5 GB.
-    deliveries = session.scalars(waiting.options(defer(WebhookDelivery.body))).all()
+    deliveries = session.scalars(waiting.options(defer(WebhookDelivery.body)).limit(_BATCH)).all()
     if not deliveries:
         return InboxBatch(0, False)
     batch = update(WebhookDelivery).where(WebhookDelivery.id.in_([each.id for each in deliveries]))
@@ -48,9 +46,8 @@ def read(app: App, session: Session) -> InboxBatch:
                 log.warning("Ignored the %s webhook %r: unreadable", delivery.event, delivery.guid)
     session.execute(batch.values(body=b""))
     session.commit()
-    return InboxBatch(
-        len(deliveries), any(each.event in INSTALLATION_EVENTS for each in deliveries)
-    )
+    installations_changed = any(each.event in INSTALLATION_EVENTS for each in deliveries)
+    return InboxBatch(len(deliveries), installations_changed)
 
 
 def prune(app: App, session: Session) -> None:
@@ -63,7 +60,7 @@ def _route(app: App, session: Session, delivery: WebhookDelivery) -> None:
     event = EVENTS[delivery.event].model_validate_json(body)
     info = event.repository
     if event.installation and app.github.serves(info.owner):
-        # A webhook may be older than what is known, so it only ever adds a repository.
+        # A webhook may be out of date, so it can add a repository but never update one.
         repository = session.get(Repository, info.id)
         repository = repository or installations.serve(app, session, info, event.installation)
         event.route(Work(app, session, repository), delivery)

@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 
 
 def discover(app: App, session: Session) -> None:
-    """Serve what the listed owners have installed the App on, and nothing else."""
+    """Serve exactly the repositories on which the listed owners have installed the App."""
     session.commit()
     found: dict[int, tuple[RepositoryInfo, int]] = {}
     unknown = set()
@@ -45,5 +45,5 @@ def serve(app: App, session: Session, info: RepositoryInfo, installation: int) -
     session.flush()
     if repository.active and not was_active:
         log.info("Serving %s", repository.name)
-        Work(app, session, repository).soon("repair")
+        Work(app, session, repository).add_task("repair")
     return repository

@@ -2,19 +2,19 @@
 
 from collections.abc import Sequence
 
-from benchwarden.definitions.catalog import matches
 from benchwarden.errors import UserError
 from benchwarden.github.rollup import approval_request
 from benchwarden.report.markup import text
 from benchwarden_app.events.pull_view import PullView
 from benchwarden_app.github.payloads import IssueEvent
 from benchwarden_app.scheduling import runs
+from benchwarden_app.scheduling.catalog import matches_any
 from benchwarden_app.store.repositories import Approval, Trigger
 from benchwarden_app.work import Work
 
 
-def obey(view: PullView) -> bool:
-    """False if a label cannot be decided on yet."""
+def handle_new(view: PullView) -> bool:
+    """Handle the pull request's labels. False if one is too new to be handled yet."""
     work, pull = view.work, view.pull
     # Without labels the settings need not be read, and a mistake in them blocks nobody.
     if view.info.labels and view.settings_problem:
@@ -27,7 +27,7 @@ def obey(view: PullView) -> bool:
     problems, decided = [], True
     for name in patterns:
         try:
-            decided &= _obey_label(view, name, events)
+            decided &= _handle_label(view, name, events)
         except UserError as error:
             problems.append(str(error))
     view.set_problem(Trigger.LABELS, " ".join(dict.fromkeys(problems)))
@@ -35,21 +35,21 @@ def obey(view: PullView) -> bool:
 
 
 def remove(work: Work, pull_request: int, label: str, event: int) -> None:
-    """The task 'unlabel'. It leaves a label alone that has been added again since."""
+    """Remove a label, unless it has been added again since the event."""
     added = _last_added(work.github.events(pull_request), label)
     if added and added.label and added.id == event:
         work.github.remove_label(pull_request, added.label.name)
 
 
 def _cancel_unwanted(view: PullView, patterns: Sequence[str]) -> None:
-    """A run goes on while any label still asks for any of its tests."""
+    """Cancel the runs of labels, unless a remaining label still selects one of their tests."""
     for run in view.runs:
-        wanted = any(matches(each.test, pattern) for each in run.results for pattern in patterns)
+        wanted = any(matches_any(each.test, patterns) for each in run.results)
         if run.label and not wanted:
             runs.cancel(view.work, run, f"The label '{run.label}' was removed.")
 
 
-def _obey_label(view: PullView, name: str, events: list[IssueEvent]) -> bool:
+def _handle_label(view: PullView, name: str, events: list[IssueEvent]) -> bool:
     work, pull = view.work, view.pull
     added = _last_added(events, name)
     if added is None and not view.is_recent(view.info.updated_at):
@@ -62,7 +62,7 @@ def _obey_label(view: PullView, name: str, events: list[IssueEvent]) -> bool:
         who = f"@{added.actor}" if added.actor else "A deleted account"
         _refuse(view, name, added, f"{who} may not start tests: that takes write permission.")
     elif not view.from_fork or _is_for_this_head(view, name, added, events):
-        view.ask(view.label_patterns[name], added.actor, name)
+        view.request_tests(view.label_patterns[name], added.actor, name)
     elif added.id > pull.spent_event and view.is_recent(added.created_at):
         return False
     else:
@@ -75,11 +75,11 @@ def _obey_label(view: PullView, name: str, events: list[IssueEvent]) -> bool:
 def _is_for_this_head(
     view: PullView, name: str, added: IssueEvent, events: list[IssueEvent]
 ) -> bool:
-    """By the webhook's word, or because the commit was the head both before and after."""
+    """Whether a webhook says so, or the commit was the head both before and after the label."""
     pull = view.pull
     if view.work.row(Approval, pull.number, pull.head, name, added.actor):
         return True
-    # It takes a force push to show another commit in between, and then to come back.
+    # Only a force push can switch to another commit and back again.
     forced = (each for each in events if each.event == "head_ref_force_pushed")
     return pull.head_seen_at < added.created_at and not any(
         each.created_at > pull.head_seen_at for each in forced
@@ -88,11 +88,11 @@ def _is_for_this_head(
 
 def _refuse(view: PullView, name: str, added: IssueEvent, why: str) -> None:
     work, number = view.work, view.pull.number
-    work.soon("unlabel", pull_request=number, label=name, event=added.id)
-    work.note(number, f"label-{added.id}", f"The label *{text(name)}* was removed. {why}")
+    work.add_task("unlabel", pull_request=number, label=name, event=added.id)
+    work.add_comment(number, f"label-{added.id}", f"The label *{text(name)}* was removed. {why}")
 
 
 def _last_added(events: list[IssueEvent], name: str) -> IssueEvent | None:
-    """None if the last that is known of the label is that it was removed."""
+    """The event that last added the label, or None if it has been removed since."""
     own = [each for each in events if each.label and each.label.name.casefold() == name]
     return own[-1] if own and own[-1].event == "labeled" else None

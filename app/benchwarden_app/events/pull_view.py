@@ -1,11 +1,9 @@
-"""A pull request while it is being looked at."""
+"""A pull request's stored row together with its current state on GitHub."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
-
-from sqlalchemy import select
 
 from benchwarden.errors import UserError
 from benchwarden.github.context import picked_by
@@ -30,36 +28,31 @@ class PullView:
         return self.info.head_repository != self.work.repository.id
 
     def is_too_new(self, moment: datetime) -> bool:
-        """What came after the pull request was read may be meant for a newer head."""
+        """An event that is newer than the fetched pull request may be meant for a newer head."""
         return moment > self.info.updated_at + timedelta(seconds=1) and self.is_recent(moment)
 
     def is_recent(self, moment: datetime) -> bool:
-        """Word of it may still be on its way."""
+        """Whether GitHub may not have reported an event of this time yet."""
         return self.work.now < moment + _GITHUB_DELAY
 
     @cached_property
     def settings_problem(self) -> str | None:
-        """Asking for it brings the settings up to date."""
+        """The error in the settings, if any. The first access fetches them again."""
         return self.work.refresh_settings()
 
     @property
     def runs(self) -> Sequence[StoredRun]:
-        """Those of its head."""
-        own = select(StoredRun).filter_by(
-            repository_id=self.pull.repository_id,
-            pull_request=self.pull.number,
-            head=self.pull.head,
-        )
-        return self.work.session.scalars(own).all()
+        """The runs of the current head."""
+        return self.work.rows(StoredRun, pull_request=self.pull.number, head=self.pull.head)
 
     @property
     def label_patterns(self) -> dict[str, list[str]]:
         return picked_by(self.info.labels, self.work.settings.labels)
 
-    def ask(
+    def request_tests(
         self, patterns: Sequence[str], login: str, label: str | None = None
     ) -> requests.RequestedTests:
-        """Have tests run on its head, for someone who is known to be allowed that."""
+        """Queue tests on the head. The caller has checked that `login` may do so."""
         if self.settings_problem:
             raise UserError(self.settings_problem)
         request = RunRequest(
@@ -71,14 +64,14 @@ class PullView:
             requested_by=login,
             label=label,
         )
-        asked = requests.ask(self.work, request, patterns)
+        asked = requests.request_tests(self.work, request, patterns)
         self.stop_waiting()
         return asked
 
     def stop_waiting(self) -> None:
-        """Someone with write permission has said which tests are wanted."""
+        """Clear the wait for approval, since someone with write permission has decided."""
         self.pull.awaits_approval = False
         self.set_problem(Trigger.COMMAND, None)
 
-    def set_problem(self, asker: Trigger, problem: str | None) -> None:
-        requests.set_problem(self.work, self.pull.head, asker.of(self.pull), problem)
+    def set_problem(self, trigger: Trigger, problem: str | None) -> None:
+        requests.set_problem(self.work, self.pull.head, trigger.of(self.pull), problem)

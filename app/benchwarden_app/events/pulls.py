@@ -1,10 +1,8 @@
-"""Bringing the runs of a pull request into line with how it stands on GitHub."""
+"""Synchronising the runs of a pull request with its head, target, labels and comments."""
 
 import shlex
 from datetime import timedelta
 from functools import partial
-
-from sqlalchemy import select
 
 from benchwarden.errors import UserError
 from benchwarden.github.standing import foreign_bases
@@ -18,11 +16,10 @@ from benchwarden_app.store.runs import StoredRun
 from benchwarden_app.work import RetryLater, Work
 
 _SETTLED = timedelta(seconds=30)
-"""GitHub's times are whole seconds, so a time this fresh may stand for another change as well."""
+"""GitHub's times are whole seconds, so a time this recent may also cover a change not yet seen."""
 
 
 def sync(work: Work, number: int) -> None:
-    """The task 'pull'."""
     began, info = work.now, work.github.pull(number)
     pull = work.row(Pull, number)
     if info is None or info.state != "open":
@@ -30,23 +27,23 @@ def sync(work: Work, number: int) -> None:
             _close(work, pull)
         return
     view = PullView(work, _at_head(work, pull, info), info)
-    decided = [labels.obey(view), commands.obey(view)]
-    _follow_target(view)
+    decided = [labels.handle_new(view), commands.handle_new(view)]
+    _check_target(view)
     if not all(decided):
         raise RetryLater(_SETTLED)
-    work.soon("post", head=info.head)
+    work.add_task("post", head=info.head)
     if began - info.updated_at > _SETTLED:
         view.pull.updated_at = info.updated_at
 
 
 def _close(work: Work, pull: Pull) -> None:
-    # Its author can reopen it, and labels that are then obeyed anew resume its runs.
+    # The author can reopen it, and its labels then resume its runs.
     if pull.labels and work.github.may_write(pull.author):
         pull.labels = {}
     pull.open = False
     _cancel_runs(work, pull, "The pull request was closed.")
-    for asker in Trigger:
-        requests.set_problem(work, pull.head, asker.of(pull), None)
+    for trigger in Trigger:
+        requests.set_problem(work, pull.head, trigger.of(pull), None)
 
 
 def _at_head(work: Work, pull: Pull | None, info: PullInfo) -> Pull:
@@ -57,7 +54,7 @@ def _at_head(work: Work, pull: Pull | None, info: PullInfo) -> Pull:
         work.session.add(pull)
         work.session.flush()
     elif pull.head != info.head:
-        # A label stays on the pull request, and so asks again by itself.
+        # A label stays on the pull request, so it requests the tests again by itself.
         earlier = PullView(work, pull, info).runs
         pull.awaits_approval |= any(not (run.trusted or run.label) for run in earlier)
         _cancel_runs(work, pull, f"The pull request has moved on to commit {info.head[:7]}.")
@@ -68,18 +65,17 @@ def _at_head(work: Work, pull: Pull | None, info: PullInfo) -> Pull:
 
 
 def _cancel_runs(work: Work, pull: Pull, reason: str) -> None:
-    own = select(StoredRun).filter_by(repository_id=work.repository.id, pull_request=pull.number)
-    for run in work.session.scalars(own).all():
+    for run in work.rows(StoredRun, pull_request=pull.number):
         runs.cancel(work, run, reason)
 
 
-def _follow_target(view: PullView) -> None:
-    """Its author can change the target, so it takes their write permission to compare again."""
+def _check_target(view: PullView) -> None:
+    """Compare again after a change of target, if the author, who can change it, may write."""
     outdated, problem = _outdated(view), None
     if outdated and not view.from_fork and view.work.github.may_write(view.pull.author):
         try:
             for run, tests in outdated.items():
-                view.ask(tests, view.pull.author, run.label)
+                view.request_tests(tests, view.pull.author, run.label)
         except UserError as error:
             problem = str(error)
     elif outdated:

@@ -1,4 +1,4 @@
-"""The periodic pass that finds what no webhook told."""
+"""The repair pass, which polls GitHub for events whose webhooks were lost."""
 
 from sqlalchemy import or_, select
 
@@ -9,41 +9,32 @@ from benchwarden_app.work import Work
 
 
 def repair(work: Work) -> None:
-    """The task 'repair'."""
     session, repository = work.session, work.repository
     live = select(StoredRun.id).filter_by(repository_id=repository.id)
-    for run in session.scalars(
-        live.where(or_(StoredRun.status == RunStatus.RUNNING, StoredRun.stopping))
-    ).all():
-        work.soon("follow", run=run)
-    work.soon("schedule")
+    live = live.where(or_(StoredRun.status == RunStatus.RUNNING, StoredRun.stopping))
+    for run in session.scalars(live).all():
+        work.add_task("follow", run=run)
+    work.add_task("schedule")
     before = repository.settings
     work.refresh_settings()
     if repository.settings != before:
-        for pull in _open_pulls(work):
+        for pull in work.rows(Pull, open=True):
             pull.updated_at = None
     _repair_pulls(work)
     _repair_branches(work)
 
 
 def _repair_pulls(work: Work) -> None:
-    """A label, a push and a comment all move a pull request's time."""
+    """A label, a push and a comment all change a pull request's `updated_at`."""
     found = {info.number: (info.head, info.updated_at) for info in work.github.open_pulls()}
-    known = {pull.number: (pull.head, pull.updated_at) for pull in _open_pulls(work)}
+    known = {pull.number: (pull.head, pull.updated_at) for pull in work.rows(Pull, open=True)}
     for number in sorted(found | known):
         if found.get(number) != known.get(number):
-            work.soon("pull", number=number)
+            work.add_task("pull", number=number)
 
 
 def _repair_branches(work: Work) -> None:
-    known = work.session.scalars(
-        select(StoredBranch.name).filter_by(repository_id=work.repository.id)
-    )
+    known = (branch.name for branch in work.rows(StoredBranch))
     names = {work.repository.default_branch, *work.settings.branches, *known}
     for name in sorted(names.union(work.github.branches(MERGE_QUEUE))):
-        work.soon("branch", name=name, pushed=None)
-
-
-def _open_pulls(work: Work) -> list[Pull]:
-    own = select(Pull).filter_by(repository_id=work.repository.id, open=True)
-    return list(work.session.scalars(own))
+        work.add_task("branch", name=name, pushed=None)

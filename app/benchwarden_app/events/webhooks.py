@@ -1,7 +1,7 @@
-"""Each kind of webhook, and the tasks that it calls for.
+"""Each kind of webhook, and the tasks that it queues.
 
-A webhook may come late, twice or never. So most only say where to look, and the task asks GitHub
-how things stand.
+A webhook may come late, twice or never. So most only say what changed, and the task asks GitHub
+for the current state.
 """
 
 from pydantic import AliasPath, BaseModel, Field
@@ -45,7 +45,7 @@ class PullRequestEvent(WebhookEvent):
             )
             work.session.merge(approval)
         if self.action in _PULL_ACTIONS:
-            work.soon("pull", number=pull.number)
+            work.add_task("pull", number=pull.number)
 
 
 class CommentEvent(WebhookEvent):
@@ -55,7 +55,7 @@ class CommentEvent(WebhookEvent):
 
     def route(self, work: Work, delivery: WebhookDelivery) -> None:
         if self.action == "created" and self.on_pull and is_command(self.comment.body):
-            work.soon("pull", number=self.number)
+            work.add_task("pull", number=self.number)
 
 
 class PushEvent(WebhookEvent):
@@ -65,14 +65,14 @@ class PushEvent(WebhookEvent):
 
     def route(self, work: Work, delivery: WebhookDelivery) -> None:
         if (name := self.ref.removeprefix("refs/heads/")) != self.ref:
-            work.soon("branch", name=name, pushed=None if self.deleted else self.after)
+            work.add_task("branch", name=name, pushed=None if self.deleted else self.after)
 
 
 class MergeGroupEvent(WebhookEvent):
     ref: str = Field(validation_alias=AliasPath("merge_group", "head_ref"))
 
     def route(self, work: Work, delivery: WebhookDelivery) -> None:
-        work.soon("branch", name=self.ref.removeprefix("refs/heads/"), pushed=None)
+        work.add_task("branch", name=self.ref.removeprefix("refs/heads/"), pushed=None)
 
 
 class CheckSuiteEvent(WebhookEvent):
@@ -81,7 +81,7 @@ class CheckSuiteEvent(WebhookEvent):
 
     def route(self, work: Work, delivery: WebhookDelivery) -> None:
         if self.action == "rerequested" and self.app == work.app.github.app_id:
-            work.soon("re-run", head=self.head, check=None, login=self.sender)
+            work.add_task("re-run", head=self.head, check=None, login=self.sender)
 
 
 class CheckRunEvent(WebhookEvent):
@@ -94,10 +94,10 @@ class CheckRunEvent(WebhookEvent):
         if self.app != work.app.github.app_id:
             return
         if self.action == "rerequested":
-            work.soon("re-run", head=self.head, check=self.check, login=self.sender)
+            work.add_task("re-run", head=self.head, check=self.check, login=self.sender)
         if self.action == "requested_action" and self.button == ACCEPT:
             at = delivery.received_at.isoformat()
-            work.soon("accept", head=self.head, check=self.check, login=self.sender, at=at)
+            work.add_task("accept", head=self.head, check=self.check, login=self.sender, at=at)
 
 
 class WorkflowRunEvent(WebhookEvent):
@@ -109,7 +109,7 @@ class WorkflowRunEvent(WebhookEvent):
             StoredRun.repository_id == work.repository.id, StoredRun.key.in_(words)
         )
         for run in work.session.scalars(own).all():
-            work.soon("follow", run=run)
+            work.add_task("follow", run=run)
 
 
 EVENTS: dict[str, type[WebhookEvent]] = {

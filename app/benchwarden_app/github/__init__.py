@@ -1,1 +1,1 @@
-"""Speaking to GitHub as the App."""
+"""Access to GitHub's API with the App's credentials."""

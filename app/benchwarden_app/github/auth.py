@@ -1,6 +1,6 @@
-"""The App's identity: its tokens, and requests that are sent once and never waited for.
+"""The App's tokens and rate limits, and sending requests with them.
 
-Whoever sends a request that fails is called again later, and finds out what became of it.
+A request is never retried here. Its task is repeated later, and checks whether it took effect.
 """
 
 import threading
@@ -34,7 +34,7 @@ _MARGIN = timedelta(minutes=2)
 
 @dataclass
 class _Access:
-    """A token, and what the rate limits of its holder allow."""
+    """The token and the rate-limit state of one installation, or of the App itself."""
 
     token: str = ""
     expires_at: datetime = _LONG_AGO
@@ -43,7 +43,7 @@ class _Access:
 
 
 class _Bearer(Auth.Auth):
-    """A token that can be exchanged, so that one connection serves every installation."""
+    """A replaceable token, so that one connection serves every installation."""
 
     token_type = "Bearer"
     token = ""
@@ -61,7 +61,7 @@ class GitHub:
     def api(
         self, installation: int | None = None, before: Callable[[], None] = lambda: None
     ) -> "AppApi":
-        """As an installation, or else as the App itself. `before` is called for each request."""
+        """The API as an installation, or else as the App. `before` runs before each request."""
         return AppApi(self, installation, before)
 
     @cached_property
@@ -94,7 +94,7 @@ class GitHub:
             raise
 
     def download(self, installation: int | None, path: str) -> Iterator[bytes]:
-        """httpx drops the token when GitHub redirects it to another host."""
+        """Stream a file. httpx drops the token when GitHub redirects to another host."""
         call = Call("GET", path)
         token = self._token(installation)
         headers = {"Authorization": f"Bearer {token}", "X-GitHub-Api-Version": API_VERSION}
@@ -112,7 +112,7 @@ class GitHub:
     def _not_downloaded(self, call: Call, answer: httpx.Response) -> Refused | Unavailable:
         error = GithubException(answer.status_code, None, dict(answer.headers))
         found = failure(call, error, self._clock.now().timestamp())
-        # A token or a signed address that has expired is no reason to give up results.
+        # An expired token or signed URL is temporary, and must not lose the results.
         is_final = isinstance(found, Unavailable) or answer.status_code in (404, 410)
         return found if is_final else Unavailable(str(call), str(answer.status_code))
 
@@ -124,7 +124,7 @@ class GitHub:
                 if refusal.status != 401 or not installation:
                     raise
                 self._access[installation].expires_at = _LONG_AGO
-        # Not a refusal of this call: it can succeed once the App's key is in order.
+        # This is temporary: the call can succeed once the App's key is fixed.
         raise Unavailable(str(call), "401, even with a new token", pause=60)
 
     def _send_with(self, token: str, call: Call) -> Answer:
@@ -147,12 +147,12 @@ class GitHub:
             try:
                 _, made = self.send(None, call)
             except Refused as refusal:
-                # Lest a 404 for the installation be taken for one for the thing asked about.
+                # Otherwise a 404 for the installation would look like a 404 for the resource.
                 raise Unavailable(str(call), str(refusal), pause=60) from None
             access.token = made["token"]
             access.expires_at = datetime.fromisoformat(made["expires_at"])
         else:
-            # GitHub allows ten minutes, by a clock that may differ from ours.
+            # GitHub allows ten minutes, and its clock may differ from ours.
             access.expires_at = now + timedelta(minutes=8)
             claims = {"iss": str(self.app_id), "iat": now - _MARGIN, "exp": access.expires_at}
             access.token = jwt.encode(claims, self._credentials.pem, "RS256")

@@ -1,4 +1,4 @@
-"""What the App asks of one repository, beyond what the runner's client posts."""
+"""The App's requests about one repository, in addition to those of the runner's client."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -39,7 +39,7 @@ class RepositoryClient(Client):
         return self.login(self._github.app.slug)
 
     def checks(self, commit: str, **only: str) -> dict[str, PostedCheck]:
-        """The App's own, since any workflow can post one that looks the same."""
+        """Only the App's own checks, since any workflow can post one that looks the same."""
         return super().checks(commit, app_id=str(self._github.app_id), **only)
 
     def may_write(self, login: str) -> bool:
@@ -68,7 +68,7 @@ class RepositoryClient(Client):
 
     def remove_label(self, pull_request: int, label: str) -> None:
         path = f"{self._repo}/issues/{pull_request}/labels/{quote(label, safe='')}"
-        with _unless(404):
+        with _ignoring(404):
             self._api.write("DELETE", path, None, landed=None)
 
     def branch_head(self, name: str) -> str | None:
@@ -85,18 +85,23 @@ class RepositoryClient(Client):
     def commits(self, revision: str, count: int) -> list[ListedCommit]:
         """The newest commits up to a branch, tag or hash. Empty if GitHub has no such revision."""
         found = []
-        with _unless(404, 409, 422):
+        with _ignoring(404, 409, 422):
             found = self._api.get(f"{self._repo}/commits", sha=revision, per_page=str(count))
         return list(map(ListedCommit.model_validate, found))
 
     def merged_as(self, commit: str, branch: str | None = None) -> PullInfo | None:
-        """The pull request that brought the commit in; of several, the one into this branch."""
+        """The merged pull request that has the commit, preferring one merged into `branch`."""
         pulls = map(PullInfo.model_validate, self._find(f"/commits/{commit}/pulls") or [])
         merged = (pull for pull in pulls if pull.merged_at)
         return max(merged, key=lambda pull: pull.base == branch, default=None)
 
+    def comment_on_pull(self, pull_request: int, mark: str, body: str) -> None:
+        """Post a comment, unless the App already has one there that starts with `mark`."""
+        if not self.find_comment(pull_request, self.bot, mark):
+            self.add_comment(pull_request, self.bot, mark, body)
+
     def comment_on_commit(self, commit: str, mark: str, body: str) -> None:
-        """Unless the App has a comment there that starts with the mark."""
+        """Post a comment, unless the App already has one there that starts with `mark`."""
         path = f"{self._repo}/commits/{commit}/comments"
         posted = (Comment.model_validate(each) for page in self._api.pages(path) for each in page)
         if not any(each.user == self.bot and each.body.startswith(mark) for each in posted):
@@ -111,7 +116,7 @@ class RepositoryClient(Client):
         return found is not None and found["state"] == "active"
 
     def dispatch(self, branch: str, order: Order) -> int | None:
-        """The id of the workflow run, if GitHub tells it."""
+        """Start the workflow. Returns the id of the workflow run, if GitHub reports it."""
         inputs = {"job": order.model_dump_json()}
         body = {"ref": branch, "inputs": inputs, "return_run_details": True}
         answer = self._api.write("POST", f"{self._repo}{_WORKFLOW}/dispatches", body, landed=None)
@@ -121,7 +126,7 @@ class RepositoryClient(Client):
         """The workflow runs of this name that the App itself started, the oldest first."""
         created = f">={since - _CLOCK_DRIFT:%Y-%m-%dT%H:%M:%SZ}"
         path, runs = f"{self._repo}{_WORKFLOW}/runs", []
-        with _unless(404):
+        with _ignoring(404):
             for page in self._api.pages(path, event="workflow_dispatch", created=created):
                 runs += [WorkflowRun.model_validate(each) for each in page["workflow_runs"]]
         own = (run for run in runs if run.display_title == title and run.actor == self.bot)
@@ -132,7 +137,7 @@ class RepositoryClient(Client):
         return WorkflowRun.model_validate(found) if found else None
 
     def cancel_workflow_run(self, number: int) -> None:
-        with _unless(404, 409):
+        with _ignoring(404, 409):
             self._api.write("POST", f"{self._repo}/actions/runs/{number}/cancel", None, landed=None)
 
     def artifacts(self, workflow_run: int) -> list[Artifact]:
@@ -144,7 +149,7 @@ class RepositoryClient(Client):
 
 
 @contextmanager
-def _unless(*harmless: int) -> Iterator[None]:
+def _ignoring(*harmless: int) -> Iterator[None]:
     try:
         yield
     except Refused as refusal:

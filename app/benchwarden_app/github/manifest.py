@@ -1,4 +1,4 @@
-"""What the App needs of GitHub, and registering it with just that."""
+"""The permissions and events that the App needs, and its registration on GitHub."""
 
 from benchwarden.github.transport import Call, Connection, Json
 from benchwarden_app.config import Config, Credentials
@@ -20,7 +20,7 @@ LOGIN_CALLBACK = "/login/callback"
 
 
 def manifest(config: Config, name: str, here: str) -> dict[str, Json]:
-    """`here` is where the browser reaches the App, which GitHub perhaps does not."""
+    """The App's manifest. `here` is the App's URL in the browser, which may not be public."""
     # GitHub wants a public address even for a webhook that is switched off.
     hook = {"url": f"{config.url or 'https://example.com'}/webhook", "active": bool(config.url)}
     return {
@@ -37,7 +37,7 @@ def manifest(config: Config, name: str, here: str) -> dict[str, Json]:
 
 
 def convert(config: Config, code: str) -> tuple[Credentials, str]:
-    """The new App's credentials, which GitHub gives only once, and the address of its page."""
+    """Exchange the code for the new App's credentials and the URL of its page. It works once."""
     call = Call("POST", f"/app-manifests/{code}/conversions")
     _, answer = Connection(config.api_url, None).send(call)
     return Credentials.model_validate(answer), answer["html_url"]

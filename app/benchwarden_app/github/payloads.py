@@ -1,4 +1,4 @@
-"""The parts of GitHub's JSON that the App reads, in webhooks and in answers alike."""
+"""The parts of GitHub's JSON that the App reads, in webhooks and in API responses."""
 
 from datetime import datetime
 from typing import Annotated
@@ -8,7 +8,7 @@ from pydantic import AliasPath, BaseModel, BeforeValidator, Field
 from benchwarden.github.context import Label
 
 Login = Annotated[str, BeforeValidator(lambda user: user["login"] if user else "")]
-"""Of a user; empty if the account is gone."""
+"""A user's login, or empty if the account was deleted."""
 
 
 class RepositoryInfo(BaseModel):
@@ -51,7 +51,7 @@ class PullInfo(BaseModel):
     base: str = Field(validation_alias=AliasPath("base", "ref"))
     merged_at: datetime | None = None
     merge_commit_sha: str | None = None
-    """Before the merge, that of a trial."""
+    """Before the merge, this is GitHub's test merge commit."""
 
 
 class CommitInfo(BaseModel):
@@ -60,7 +60,7 @@ class CommitInfo(BaseModel):
     message: str = Field(validation_alias=AliasPath("commit", "message"))
     email: str = Field("", validation_alias=AliasPath("commit", "author", "email"))
     login: str = Field("", validation_alias=AliasPath("author", "login"))
-    """Of its author, if GitHub knows the address."""
+    """The author's login, if GitHub knows the mail address."""
 
 
 class ListedCommit(BaseModel):

@@ -1,4 +1,4 @@
-"""Reading the YAML files that GitHub hands over, with the runner's own parser."""
+"""Parsing YAML files fetched from GitHub, with the runner's own parser."""
 
 import tempfile
 from functools import lru_cache
@@ -10,7 +10,7 @@ from benchwarden.errors import UserError
 
 
 def parse_yaml(content: bytes, name: str) -> YamlFile:
-    """Mistakes, now and later, are said to be in `name`."""
+    """Parse a file's content. Errors, including those of later validation, name `name`."""
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "file")).write_bytes(content)
         try:

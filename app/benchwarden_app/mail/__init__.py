@@ -1,1 +1,1 @@
-"""Mail. Letters are stored first and sent by a thread of their own, which alone waits for SMTP."""
+"""Mail is queued in the database and sent by its own thread, so that SMTP blocks nothing else."""

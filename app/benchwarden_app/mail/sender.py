@@ -1,4 +1,4 @@
-"""Sending the stored letters, oldest first, until the server has taken each."""
+"""The thread that sends queued mail, oldest first, and retries until the server accepts it."""
 
 import logging
 import smtplib
@@ -17,12 +17,12 @@ from benchwarden_app.work import App
 
 log = logging.getLogger(__name__)
 
-_REST_SECONDS = 2
+_IDLE_SECONDS = 2
 _AFTER_OUTAGE = timedelta(minutes=1)
 _AFTER_REFUSAL = timedelta(minutes=30)
-"""Also how long a letter waits whose process died while sending it."""
+"""This is also how long a mail waits if its process died while sending it."""
 _REFUSED_FOR = timedelta(days=7)
-"""Only a letter that the server calls hopeless is given up, and not before this age."""
+"""A mail is dropped only if the server refuses it permanently and it is older than this."""
 
 
 class MailSender:
@@ -32,80 +32,80 @@ class MailSender:
         self._server = (
             SmtpServer.parse(config.smtp_url, config.mail_from) if config.smtp_url else None
         )
-        self._resting_until = app.clock.now()
+        self._paused_until = app.clock.now()
 
     def start(self) -> None:
         if self._server:
-            threading.Thread(target=self._run, name="postman", daemon=True).start()
+            threading.Thread(target=self._run, name="mail", daemon=True).start()
 
     def _run(self) -> NoReturn:
         while True:
             try:
                 self.deliver()
             except Exception:
-                log.exception("The postman will try again")
-                self._rest()
-            time.sleep(_REST_SECONDS)
+                log.exception("The mail sender will try again")
+                self._pause()
+            time.sleep(_IDLE_SECONDS)
 
     def deliver(self) -> None:
         now = self._app.clock.now()
-        if not self._server or now < self._resting_until:
+        if not self._server or now < self._paused_until:
             return
         with self._app.database.session() as session:
-            letters = session.scalars(select(QueuedMail).where(QueuedMail.due_at <= now)).all()
+            mails = session.scalars(select(QueuedMail).where(QueuedMail.due_at <= now)).all()
             session.commit()
-            if not letters:
+            if not mails:
                 return
             try:
                 with self._server.connection() as smtp:
-                    for letter in sorted(letters, key=lambda letter: letter.id):
-                        if self._claim(session, letter):
-                            self._send(session, self._server, smtp, letter)
+                    for mail in sorted(mails, key=lambda mail: mail.id):
+                        if self._claim(session, mail):
+                            self._send(session, self._server, smtp, mail)
             except OSError as error:
-                log.warning("Mail waits for %s: %s", self._server.host, _said(error))
-                self._rest()
+                log.warning("Mail waits for %s: %s", self._server.host, _error_text(error))
+                self._pause()
 
-    def _rest(self) -> None:
-        self._resting_until = self._app.clock.now() + _AFTER_OUTAGE
+    def _pause(self) -> None:
+        self._paused_until = self._app.clock.now() + _AFTER_OUTAGE
 
-    def _claim(self, session: Session, letter: QueuedMail) -> bool:
-        """False if another process has it."""
+    def _claim(self, session: Session, mail: QueuedMail) -> bool:
+        """Reserve a mail for this process. False if another process has reserved it."""
         now = self._app.clock.now()
-        free = update(QueuedMail).where(QueuedMail.id == letter.id, QueuedMail.due_at <= now)
+        free = update(QueuedMail).where(QueuedMail.id == mail.id, QueuedMail.due_at <= now)
         taken = session.scalar(free.values(due_at=now + _AFTER_REFUSAL).returning(QueuedMail.id))
         session.commit()
         return taken is not None
 
     def _send(
-        self, session: Session, server: SmtpServer, smtp: smtplib.SMTP, letter: QueuedMail
+        self, session: Session, server: SmtpServer, smtp: smtplib.SMTP, mail: QueuedMail
     ) -> None:
         try:
-            smtp.send_message(server.message(letter), server.sender, [letter.recipient])
+            smtp.send_message(server.message(mail), server.sender, [mail.recipient])
         except smtplib.SMTPRecipientsRefused as error:
-            self._refused(session, letter, error, error.recipients[letter.recipient][0] >= 500)
+            self._refused(session, mail, error, error.recipients[mail.recipient][0] >= 500)
         except smtplib.SMTPDataError as error:
-            self._refused(session, letter, error, error.smtp_code >= 500)
+            self._refused(session, mail, error, error.smtp_code >= 500)
         except (smtplib.SMTPNotSupportedError, ValueError) as error:
-            self._refused(session, letter, error, is_hopeless=True)
+            self._refused(session, mail, error, is_permanent=True)
         except OSError as error:
-            # No fault of this letter's, so it keeps its place.
-            letter.due_at, letter.error = letter.written_at, _said(error)
+            # The server is at fault, so the mail keeps its place in the queue.
+            mail.due_at, mail.error = mail.written_at, _error_text(error)
             raise
         else:
-            session.delete(letter)
+            session.delete(mail)
         finally:
             session.commit()
 
     def _refused(
-        self, session: Session, letter: QueuedMail, error: Exception, is_hopeless: bool
+        self, session: Session, mail: QueuedMail, error: Exception, is_permanent: bool
     ) -> None:
-        letter.error = _said(error)
-        is_over = is_hopeless and self._app.clock.now() - letter.written_at > _REFUSED_FOR
+        mail.error = _error_text(error)
+        is_over = is_permanent and self._app.clock.now() - mail.written_at > _REFUSED_FOR
         fate = "was given up" if is_over else "will be tried again"
-        log.warning("A letter to %s %s: %s", letter.recipient, fate, letter.error)
+        log.warning("A mail to %s %s: %s", mail.recipient, fate, mail.error)
         if is_over:
-            session.delete(letter)
+            session.delete(mail)
 
 
-def _said(error: Exception) -> str:
+def _error_text(error: Exception) -> str:
     return one_line(str(error), 500)

@@ -1,4 +1,4 @@
-"""The SMTP server, and a letter in the form that it takes."""
+"""The SMTP server's settings and connection, and the encoding of messages."""
 
 import re
 import smtplib
@@ -62,7 +62,7 @@ class SmtpServer:
 
     @contextmanager
     def connection(self) -> Iterator[smtplib.SMTP]:
-        """Every failure is an `OSError`."""
+        """Connect and log in. Every failure raises an `OSError`."""
         with closing(self._connect()) as smtp:
             if self.scheme == "smtp+starttls":
                 smtp.starttls(context=ssl.create_default_context())
@@ -79,16 +79,16 @@ class SmtpServer:
         context = ssl.create_default_context()
         return smtplib.SMTP_SSL(*where, timeout=_TIMEOUT_SECONDS, context=context)
 
-    def message(self, letter: QueuedMail) -> EmailMessage:
+    def message(self, mail: QueuedMail) -> EmailMessage:
         message = EmailMessage()
         message["From"] = formataddr((self.sender_name or "benchwarden", self.sender))
-        message["To"] = letter.recipient
-        message.set_raw("Subject", _subject(letter.subject))
-        message["Date"] = format_datetime(letter.written_at)
-        message["Message-ID"] = f"<{letter.token}@{self._domain}>"
-        message["References"] = f"<{letter.thread}@{self._domain}>"
+        message["To"] = mail.recipient
+        message.set_raw("Subject", _subject(mail.subject))
+        message["Date"] = format_datetime(mail.written_at)
+        message["Message-ID"] = f"<{mail.token}@{self._domain}>"
+        message["References"] = f"<{mail.thread}@{self._domain}>"
         message["Auto-Submitted"] = "auto-generated"
-        message.set_content(letter.body, cte="quoted-printable")
+        message.set_content(mail.body, cte="quoted-printable")
         # smtplib and mailboxes put a ">" before such a line, unless its F is encoded.
         message.set_payload(re.sub("(?m)^F(?=rom )", "=46=\n", str(message.get_payload())))
         return message
@@ -99,7 +99,7 @@ class SmtpServer:
 
 
 def _subject(words: str) -> str:
-    """Encoded here, since `EmailMessage` would decode any `=?…?=` in it, line breaks included."""
+    """Encode a subject, since `EmailMessage` would decode `=?…?=` in it, even to line breaks."""
     line = one_line(words, _SUBJECT_BYTES)
     charset = "us-ascii" if line.isascii() and "=?" not in line else "utf-8"
     return Header(line, charset, header_name="Subject").encode(maxlinelen=76)

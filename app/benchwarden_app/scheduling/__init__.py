@@ -1,1 +1,1 @@
-"""The life of a run: its place in the queue, its legs and its results."""
+"""Queueing runs, dispatching their legs and collecting their results."""

@@ -1,4 +1,4 @@
-"""An artifact, which is untrusted: it is read by name under size limits, and never unpacked."""
+"""A workflow's untrusted zip archive. Files are read by name under size limits, never unpacked."""
 
 import tempfile
 import zlib
@@ -12,7 +12,7 @@ from benchwarden.github.action.artifact import EXTRACT_BYTES, EXTRACT_FILE_BYTES
 
 _MOST_FILES = 10_000
 _ENTRY = b"PK\x01\x02"
-"""Starts each entry of an archive's directory."""
+"""The signature that starts each entry of a zip archive's directory."""
 
 
 class BadArchive(BenchwardenError):
@@ -49,14 +49,14 @@ class Archive:
 
 @contextmanager
 def opened(size: int, pieces: Iterable[bytes]) -> Iterator[Archive]:
-    """`size` is what GitHub says, so that a large one is refused before it is fetched."""
+    """Download an archive. `size` is GitHub's figure, so that a large one is refused unfetched."""
     _check_size(size)
     with tempfile.TemporaryFile() as file:
         entries = 0
         for piece in pieces:
             file.write(piece)
             _check_size(file.tell())
-            # Counted here, since `ZipFile` would first load millions of them.
+            # Entries are counted here, since `ZipFile` would first load millions of them.
             if (entries := entries + piece.count(_ENTRY)) > _MOST_FILES:
                 raise BadArchive(f"the archive has more than {_MOST_FILES:,} files")
         try:

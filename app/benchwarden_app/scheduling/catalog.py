@@ -1,15 +1,16 @@
-"""The tests of a commit and where each may run, read through GitHub's API. None of it is run."""
+"""The tests of a commit and their platforms, read through GitHub's API without running code."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import PurePosixPath
 
-from benchwarden.definitions.catalog import find_tests, is_test_file
+from benchwarden.definitions.catalog import find_tests, is_test_file, matches
 from benchwarden.definitions.file_names import TEST_FILES
 from benchwarden.errors import UserError
 from benchwarden.github.placement import Placement
+from benchwarden.words import suggestion
 from benchwarden_app.github.client import RepositoryClient
 from benchwarden_app.github.payloads import TreeEntry
 from benchwarden_app.github.settings import parse_settings, parse_yaml
@@ -18,7 +19,7 @@ from benchwarden_app.work import Work
 _LINK, _SUBMODULE = "120000", "160000"
 _REMEMBERED = 10_000
 _contents: dict[str, bytes] = {}
-"""By the hash of a test's file, which seldom changes from one commit to the next."""
+"""File contents by git hash. A test's file seldom changes from one commit to the next."""
 
 
 @dataclass(frozen=True)
@@ -26,15 +27,24 @@ class Catalog:
     commit: str
     folder: PurePosixPath
     tests: dict[str, TreeEntry | None]
-    """By name, each with its `test.yml` if it has one."""
+    """Each test's `test.yml`, or None if it has none, by the test's name."""
     observers: dict[str, TreeEntry] = field(default_factory=dict)
-    """The files of that name, by their folder."""
+    """The `observers` files, by folder."""
+
+    def select(self, patterns: Sequence[str]) -> list[str]:
+        return [name for name in self.tests if matches_any(name, patterns)]
+
+    def check_patterns(self, patterns: Sequence[str], deleted: Collection[str] = ()) -> None:
+        """Raise an error for a pattern that matches neither a test nor a deleted one."""
+        for pattern in patterns:
+            if not any(matches(name, pattern) for name in [*self.tests, *deleted]):
+                raise UserError(f"no test matches '{pattern}'. {suggestion(pattern, self.tests)}")
 
     def platforms(self, work: Work, test: str) -> list[str]:
         return self._placement(work, test).among(work.settings.platforms, test)
 
     def named_platforms(self, work: Work, test: str) -> list[str]:
-        """As on the runner, a test whose file cannot be read names none."""
+        """The platforms that a test names. As on the runner, an unreadable file names none."""
         try:
             return self._placement(work, test).platforms
         except UserError:
@@ -51,6 +61,10 @@ class Catalog:
                 _contents.clear()
             _contents[file.sha] = github.file(str(self.folder / file.path), self.commit) or b""
         return _contents[file.sha]
+
+
+def matches_any(name: str, patterns: Iterable[str]) -> bool:
+    return any(matches(name, pattern) for pattern in patterns)
 
 
 @lru_cache(maxsize=_REMEMBERED)
@@ -85,8 +99,9 @@ def _entries(github: RepositoryClient, sha: str) -> Iterator[TreeEntry]:
         return
     for entry in github.tree(sha).tree:
         yield entry
-        for inner in _entries(github, entry.sha) if entry.type == "tree" else ():
-            yield inner.model_copy(update={"path": f"{entry.path}/{inner.path}"})
+        if entry.type == "tree":
+            for inner in _entries(github, entry.sha):
+                yield inner.model_copy(update={"path": f"{entry.path}/{inner.path}"})
 
 
 def _tests(entries: list[TreeEntry]) -> dict[str, TreeEntry | None]:
@@ -98,7 +113,7 @@ def _tests(entries: list[TreeEntry]) -> dict[str, TreeEntry | None]:
             entry.mode == _LINK and not (path.suffix or is_test_file(path.name))
         )
         if is_opaque:
-            # There is no looking inside from here. Better an error than a test that never runs.
+            # The API cannot list it, so it counts as a test: an error is better than a silent skip.
             files[path][TEST_FILES[0]] = None
         if is_opaque or entry.type == "tree":
             folders[path.parent].append(path)

@@ -1,4 +1,4 @@
-"""Starting a leg's workflow exactly once, though GitHub's dispatch has no key to repeat it by."""
+"""Dispatching a leg's workflow exactly once, although GitHub's API has no idempotency key."""
 
 from datetime import timedelta
 
@@ -9,12 +9,12 @@ from benchwarden_app.store.runs import Leg, RunKind, StoredRun
 from benchwarden_app.work import RetryLater, Work
 
 GRACE = timedelta(minutes=3)
-"""A dispatch that GitHub does not list after this long is taken not to have arrived."""
+"""A dispatch that GitHub does not list after this long is treated as lost."""
 LOOK_AGAIN = timedelta(seconds=20)
 
 
 def find(work: Work, run: StoredRun, leg: Leg) -> None:
-    """Learn what became of a dispatch that got no answer. Raises `Later` while it may yet show."""
+    """Look for the workflow run of an unanswered dispatch, and retry while it may still appear."""
     if leg.sent_at and not leg.workflow_run:
         asked_at = work.now
         if found := work.github.dispatched(order_of(work, run, leg).title, leg.created_at):
@@ -26,7 +26,7 @@ def find(work: Work, run: StoredRun, leg: Leg) -> None:
 
 
 def send(work: Work, run: StoredRun, leg: Leg) -> None:
-    # Committed before the request leaves, so after a crash `find` comes first.
+    # This is committed before the request, so after a crash `find` runs before a new dispatch.
     leg.sent_at = work.now
     try:
         order = order_of(work, run, leg)
@@ -39,7 +39,7 @@ def send(work: Work, run: StoredRun, leg: Leg) -> None:
 
 
 def on_cluster(work: Work, run: StoredRun) -> bool:
-    """If so, its jobs outlive a leg."""
+    """Whether the run's jobs outlive a leg."""
     return platform_of(work, run.platform).executor != "local"
 
 

@@ -1,4 +1,4 @@
-"""Seeing a run through its legs, and a cancellation through to the cluster."""
+"""Following a run from leg to leg, and a cancellation until the cluster confirms it."""
 
 import logging
 from datetime import timedelta
@@ -22,7 +22,7 @@ _BETWEEN_CANCELLATIONS = timedelta(hours=1)
 
 
 def follow(work: Work, run: int) -> None:
-    """The task 'follow'. A webhook or the repair pass calls it again when a workflow has ended."""
+    """Advance a run. A webhook or the repair pass queues this again when a workflow has ended."""
     followed = work.session.get_one(StoredRun, run)
     while leg := _open_leg(followed) or _next_leg(work, followed):
         if not _advance(work, followed, leg):
@@ -47,7 +47,7 @@ def _next_leg(work: Work, run: StoredRun) -> Leg | None:
 
 
 def _pause(work: Work, run: StoredRun) -> timedelta:
-    """From one leg's start to the next: one that returns at once must not become a stream."""
+    """The least time between the starts of two legs, so that legs which end at once do not loop."""
     if not run.stopping:
         return min(_BETWEEN_LEGS, work.app.config.leg)
     tries = sum(leg.cancels for leg in run.legs)
@@ -62,11 +62,11 @@ def _may_have_jobs(work: Work, run: StoredRun) -> bool:
 
 def _stopped(work: Work, run: StoredRun) -> None:
     run.stopping = False
-    work.soon("schedule")
+    work.add_task("schedule")
 
 
 def _advance(work: Work, run: StoredRun, leg: Leg) -> bool:
-    """Whether the leg is over."""
+    """Dispatch, check or collect a leg. Returns whether it is over."""
     dispatch.find(work, run, leg)
     unwanted = run.stopping and not leg.cancels
     if not leg.workflow_run:
@@ -77,7 +77,7 @@ def _advance(work: Work, run: StoredRun, leg: Leg) -> bool:
             raise RetryLater(LOOK_AGAIN)
         _fail(work, run, leg, "Its workflow run was deleted.")
     elif workflow.status != "completed":
-        _watch(work, run, leg, workflow)
+        _check_unfinished(work, run, leg, workflow)
         return False
     elif leg.cancels and workflow.conclusion == "success":
         _stopped(work, run)
@@ -100,20 +100,20 @@ def _send(work: Work, run: StoredRun, leg: Leg) -> bool:
     try:
         dispatch.send(work, run, leg)
     except Refused as refusal:
-        mend = (
+        fix = (
             f"The default branch needs the {WORKFLOW_FILE} that `benchwarden init --app` writes, "
             "and it must be enabled."
         )
-        _fail(work, run, leg, f"The workflow could not be started. {mend} {refusal}")
+        _fail(work, run, leg, f"The workflow could not be started. {fix} {refusal}")
         return True
     if not leg.workflow_run:
         raise RetryLater(LOOK_AGAIN)
     what = "its cancellation" if leg.cancels else f"leg {leg.number}"
-    runs.log_that(work, run, f"has {what} in workflow run {leg.workflow_run}")
+    runs.log_event(work, run, f"has {what} in workflow run {leg.workflow_run}")
     return False
 
 
-def _watch(work: Work, run: StoredRun, leg: Leg, workflow: WorkflowRun) -> None:
+def _check_unfinished(work: Work, run: StoredRun, leg: Leg, workflow: WorkflowRun) -> None:
     overdue = workflow.status != "in_progress" and work.now > leg.created_at + _LONGEST_WAIT
     if overdue and not leg.cancels:
         labels = ", ".join(platform_of(work, run.platform).runs_on) or "GitHub's"
@@ -126,7 +126,7 @@ def _watch(work: Work, run: StoredRun, leg: Leg, workflow: WorkflowRun) -> None:
 
 
 def _fail(work: Work, run: StoredRun, leg: Leg, reason: str) -> None:
-    """Cluster jobs are left running, for a re-run to pick up."""
+    """End the run with an error. Cluster jobs are left running, for a re-run to pick up."""
     if leg.cancels:
         log.warning("%s: run %s is not yet cancelled. %s", work.repository.name, run.key, reason)
     elif run.status is RunStatus.RUNNING:

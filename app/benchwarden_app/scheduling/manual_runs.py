@@ -1,13 +1,12 @@
-"""Queueing tests on any branch or commit, as the form asks."""
+"""Queueing tests on any branch or commit, for the dashboard's form."""
 
 import re
 
 from sqlalchemy import update
 
-from benchwarden.definitions.catalog import matches
 from benchwarden.errors import UserError
 from benchwarden.report.text import beginning
-from benchwarden.words import listing, suggestion
+from benchwarden.words import listing
 from benchwarden_app.scheduling import runs
 from benchwarden_app.scheduling.catalog import catalog_of
 from benchwarden_app.scheduling.queue import unfinished
@@ -16,22 +15,22 @@ from benchwarden_app.store.runs import RunKind
 from benchwarden_app.work import Work
 
 _REVISION = re.compile(r"(?!.*\.\.)[^\s~^:?*\[\\]{1,250}")
-"""As git allows in a name."""
+"""The names that git allows."""
 
 
 def queue_tests(work: Work, login: str, revision: str, base: str, tests: str) -> None:
-    """What is on its way already is not queued again, so a second click costs nothing."""
-    head, branch, is_own = _resolved(work, revision or work.repository.default_branch)
-    other, _, base_is_own = _resolved(work, base) if base else (None, None, True)
+    """Queue tests that are not queued or running yet, so that a double click costs nothing."""
+    head, branch, is_own = _resolve(work, revision or work.repository.default_branch)
+    other, _, base_is_own = _resolve(work, base) if base else (None, None, True)
     if other == head:
         raise UserError("the base is the same commit. Choose another, or leave it empty.")
-    places = _places(work, head, tests)
+    places = _tests_by_platform(work, head, tests)
     trusted = is_own and base_is_own
-    # A fork's code could write any result, so it has no part in a branch's history.
+    # A fork's code could write any result, so it stays out of a branch's history.
     request = runs.RunRequest(
         RunKind.MANUAL, head, other, branch if trusted else None, None, trusted, login
     )
-    # A write that changes nothing: of two forms that arrive together, one waits here.
+    # This update changes nothing. It locks the row, so that two forms are handled in turn.
     this = update(Repository).filter_by(id=work.repository.id)
     work.session.execute(this.values(name=Repository.name))
     live = [
@@ -43,7 +42,7 @@ def queue_tests(work: Work, login: str, revision: str, base: str, tests: str) ->
             runs.enqueue(work, request, platform, missing)
 
 
-def _resolved(work: Work, revision: str) -> tuple[str, str | None, bool]:
+def _resolve(work: Work, revision: str) -> tuple[str, str | None, bool]:
     """The commit, the branch if it names one, and whether the code is the repository's own."""
     if not _REVISION.fullmatch(revision):
         raise UserError(f"'{beginning(revision, 80)}' cannot be a branch, tag or commit.")
@@ -52,7 +51,7 @@ def _resolved(work: Work, revision: str) -> tuple[str, str | None, bool]:
     if not (found := work.github.commits(revision, 1)):
         raise UserError(f"GitHub has no branch, tag or commit '{revision}'.")
     sha = found[0].sha
-    # GitHub answers for the commits of forks too, as if they were the repository's.
+    # GitHub also returns the commits of forks, as if they were the repository's.
     tracked = dict.fromkeys([work.repository.default_branch, *work.settings.branches])
     is_own = any(work.github.merge_base(name, sha) == sha for name in tracked)
     if not is_own and revision.lower() != sha:
@@ -63,16 +62,13 @@ def _resolved(work: Work, revision: str) -> tuple[str, str | None, bool]:
     return sha, None, is_own
 
 
-def _places(work: Work, head: str, tests: str) -> dict[str, list[str]]:
-    """The tests that the words pick, by platform."""
+def _tests_by_platform(work: Work, head: str, tests: str) -> dict[str, list[str]]:
+    """The tests that the form's text selects, by platform."""
     catalog = catalog_of(work, head)
     patterns = [tests] if tests in catalog.tests else tests.replace(",", " ").split() or ["*"]
-    for pattern in patterns:
-        if not any(matches(name, pattern) for name in catalog.tests):
-            raise UserError(f"no test matches '{pattern}'. {suggestion(pattern, catalog.tests)}")
+    catalog.check_patterns(patterns)
     places: dict[str, list[str]] = {}
-    for name in catalog.tests:
-        if any(matches(name, pattern) for pattern in patterns):
-            for platform in catalog.platforms(work, name):
-                places.setdefault(platform, []).append(name)
+    for name in catalog.select(patterns):
+        for platform in catalog.platforms(work, name):
+            places.setdefault(platform, []).append(name)
     return places

@@ -1,4 +1,4 @@
-"""Taking in what a leg's workflow run left behind."""
+"""Collecting the results from a leg's artifact."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -35,14 +35,14 @@ _ENDS = {
 
 
 def collect(work: Work, run: StoredRun, workflow: WorkflowRun) -> None:
-    """Store its results. The run is finished unless it asks for another leg."""
+    """Store a leg's results, and finish the run unless it needs another leg."""
     end = _ENDS.get(workflow.conclusion or "", "failed")
     died = f"The workflow run {end} without a result for this test. Its log may say why."
     try:
         job = _take_artifact(work, run, workflow)
     except (BadArchive, Refused) as error:
         return runs.finish(work, run, State.ERROR, str(error))
-    # Another driver has the run, perhaps one whose leg GitHub had given up for dead.
+    # Another driver holds the run, perhaps that of a leg which GitHub reported as dead.
     is_busy = job and job.exit_code == State.RUNNING.exit_code
     if job and job.problem and not is_busy:
         state = State.SCRIPT_FAILED if job.exit_code == UserError.exit_code else State.ERROR
@@ -50,14 +50,14 @@ def collect(work: Work, run: StoredRun, workflow: WorkflowRun) -> None:
     waiting = [each for each in run.results if each.state.is_unfinished]
     told = job and all(each.test in job.tests for each in waiting)
     if waiting and workflow.conclusion == "success" and (is_busy or told):
-        return runs.show(work, run)
+        return runs.update_checks(work, run)
     return runs.finish(work, run, State.ERROR, died)
 
 
 def keep_verdicts(work: Work, run: StoredRun, workflow: WorkflowRun) -> None:
-    """Of a leg that got to them before it could be cancelled.
+    """Store the verdicts of a leg that reached them before it could be cancelled.
 
-    Another leg would give a failure a second try, and so would a runner that has kept nothing.
+    Otherwise a later leg, on a runner without the state folder, would give a failure a second try.
     """
     before = [each.state for each in run.results]
     with suppress(BadArchive, Refused):
@@ -70,7 +70,7 @@ def keep_verdicts(work: Work, run: StoredRun, workflow: WorkflowRun) -> None:
 def _take_artifact(
     work: Work, run: StoredRun, workflow: WorkflowRun, only_verdicts: bool = False
 ) -> Job | None:
-    """The job, whose `tests` are those that it brought a result for."""
+    """Store the artifact's results. The returned job lists only the tests that have one."""
     artifacts = work.github.artifacts(workflow.id)
     if not (extract := _newest(artifacts, artifact.EXTRACT_PREFIX)):
         return None
@@ -78,7 +78,7 @@ def _take_artifact(
     with opened(extract.size_in_bytes, work.github.download(extract)) as archive:
         if not (job := _parse(archive, artifact.JOB_FILE, Job.model_validate_json)):
             raise BadArchive(f"the archive has no {artifact.JOB_FILE}")
-        # A verdict is final, even if a runner that kept nothing has drawn the test again.
+        # A verdict is final, even if a runner without the state folder has run the test again.
         waiting = [
             stored
             for stored in run.results

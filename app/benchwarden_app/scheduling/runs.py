@@ -1,4 +1,4 @@
-"""The changes in a run's life. None speaks to GitHub, so each is all or nothing."""
+"""A run's state transitions. None calls GitHub, so each is part of one transaction."""
 
 import logging
 import secrets
@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class RunRequest:
-    """What the runs that are asked for together have in common. `Run` explains the fields."""
+    """What the runs of one request have in common. `StoredRun` explains the fields."""
 
     kind: RunKind
     head: str
@@ -29,7 +29,7 @@ class RunRequest:
 
 
 def enqueue(work: Work, request: RunRequest, platform: str, tests: Sequence[str]) -> StoredRun:
-    """A new run, whatever ran before. `tests` are names, not patterns."""
+    """Queue a new run, regardless of earlier ones. `tests` are names, not patterns."""
     occasion = f"pr{request.pull_request}" if request.pull_request else request.kind.split()[0]
     where = {"repository_id": work.repository.id, "platform": platform}
     run = StoredRun(
@@ -48,7 +48,7 @@ def enqueue(work: Work, request: RunRequest, platform: str, tests: Sequence[str]
 
 
 def resume(work: Work, run: StoredRun, login: str | None) -> None:
-    """Go on under the same id, so that no finished sample is drawn again."""
+    """Queue a run again under the same id, so that no finished sample is repeated."""
     for result in (each for each in run.results if each.is_resumable):
         result.state, result.reason, result.finished_at = State.QUEUED, "", None
     if run.status is RunStatus.FINISHED:
@@ -59,25 +59,25 @@ def resume(work: Work, run: StoredRun, login: str | None) -> None:
 
 def start(work: Work, run: StoredRun) -> None:
     run.status, run.started_at = RunStatus.RUNNING, work.now
-    work.soon("follow", run=run.id)
+    work.add_task("follow", run=run.id)
     changed(work, run, "started")
 
 
 def cancel(work: Work, run: StoredRun, reason: str, state: State = State.CANCELLED) -> None:
-    """The check says so at once. The cluster is told until it confirms."""
+    """Mark the run as cancelled now. Cancel legs are then sent until the cluster confirms."""
     if run.status is not RunStatus.FINISHED:
         run.stopping = bool(run.legs)
-        work.soon("follow", run=run.id)
+        work.add_task("follow", run=run.id)
         finish(work, run, state, reason)
 
 
 def cancel_by_id(work: Work, run: int, reason: str) -> None:
-    """The task 'cancel', for whoever is not the worker."""
+    """The task with which the dashboard cancels a run."""
     cancel(work, work.session.get_one(StoredRun, run), reason)
 
 
 def finish(work: Work, run: StoredRun, state: State, reason: str) -> None:
-    """The tests that have no verdict yet get this one."""
+    """End the run, and give this state to the tests that are unfinished."""
     for result in run.results:
         if result.state.is_unfinished:
             result.state, result.reason, result.finished_at = state, legible(reason), work.now
@@ -85,24 +85,24 @@ def finish(work: Work, run: StoredRun, state: State, reason: str) -> None:
 
 
 def close(work: Work, run: StoredRun) -> None:
-    """Of a run whose tests have all ended."""
+    """Mark a run as finished, once all its tests have ended."""
     run.status, run.finished_at = RunStatus.FINISHED, work.now
-    for kind in work.app.wiring.after_run:
-        work.soon(kind, run=run.id)
+    for kind in work.app.registry.after_run:
+        work.add_task(kind, run=run.id)
     states = Counter(result.state for result in run.results)
     changed(work, run, f"finished: {', '.join(f'{n} {each}' for each, n in states.items())}")
 
 
 def changed(work: Work, run: StoredRun, how: str) -> None:
-    log_that(work, run, how)
-    work.soon("schedule")
-    show(work, run)
+    log_event(work, run, how)
+    work.add_task("schedule")
+    update_checks(work, run)
 
 
-def log_that(work: Work, run: StoredRun, news: str) -> None:
+def log_event(work: Work, run: StoredRun, news: str) -> None:
     log.info("%s: run %s %s", work.repository.name, run.key, news)
 
 
-def show(work: Work, run: StoredRun) -> None:
+def update_checks(work: Work, run: StoredRun) -> None:
     if not run.kind.is_background:
-        work.soon("post", head=run.head)
+        work.add_task("post", head=run.head)

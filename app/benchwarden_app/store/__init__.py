@@ -1,1 +1,1 @@
-"""The database: all that the App knows, so that a restart loses nothing."""
+"""The database, which holds all of the App's state, so that a restart loses nothing."""

@@ -1,4 +1,4 @@
-"""What all tables have in common."""
+"""The base class and the column types of all tables."""
 
 import zlib
 from datetime import UTC, datetime
@@ -21,13 +21,13 @@ from sqlalchemy.orm import DeclarativeBase, mapped_column
 
 from benchwarden.result.acceptance import Acceptance
 
-# SQLite counts up only a column that is called INTEGER, which has 64 bits there.
+# SQLite auto-increments only a column of type INTEGER, which has 64 bits there.
 BIG = BigInteger().with_variant(Integer(), "sqlite")
 Id = Annotated[int, mapped_column(primary_key=True)]
 
 
 class UtcDateTime(TypeDecorator[datetime]):
-    """Stored in UTC without its zone, since SQLite would lose it."""
+    """A time stored in UTC without its zone, since SQLite would drop the zone."""
 
     impl = DateTime
     cache_ok = True
@@ -40,7 +40,7 @@ class UtcDateTime(TypeDecorator[datetime]):
 
 
 class CompressedBytes(TypeDecorator[bytes]):
-    """Compressed lightly, which takes less time than writing it all would."""
+    """Bytes stored with light compression, which is faster than writing them in full."""
 
     impl = LargeBinary
     cache_ok = True
@@ -66,7 +66,7 @@ class Acceptances(TypeDecorator[list[Acceptance]]):
 
 
 class BaseTable(DeclarativeBase):
-    """A change inside a list or a dict goes unnoticed: assign a new one."""
+    """SQLAlchemy does not notice a change inside a list or a dict, so assign a new one."""
 
     metadata = MetaData(
         naming_convention={

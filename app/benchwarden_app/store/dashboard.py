@@ -1,4 +1,4 @@
-"""What the App keeps for the dashboard's sake."""
+"""Tables that only the dashboard uses."""
 
 from datetime import datetime
 
@@ -13,7 +13,7 @@ Index(None, StoredRun.repository_id, StoredRun.id)  # for the latest runs
 
 
 class StoredCommit(BaseTable):
-    """One of the first-parent history of a branch."""
+    """A commit in the first-parent history of a branch."""
 
     __tablename__ = "commits"
 
@@ -25,7 +25,7 @@ class StoredCommit(BaseTable):
     committer: Mapped[str]
     committed_at: Mapped[datetime]
     pull_request: Mapped[int | None]
-    """The one that was merged as this commit."""
+    """The pull request that was merged as this commit."""
 
 
 class CommitComment(BaseTable):
@@ -49,15 +49,15 @@ class StoredSummary(BaseTable):
 
     result_id: Mapped[int] = mapped_column(ForeignKey(StoredResult.id), primary_key=True)
     finished_at: Mapped[datetime]
-    """The result's. It no longer holds if a re-run has finished the result again."""
+    """A copy of the result's time. If a re-run has changed that, the summary is stale."""
     document: Mapped[str]
 
 
 class StoredLogin(BaseTable):
-    """A login's cookie counts only while its row is here."""
+    """A dashboard session. Its cookie is valid only while this row exists."""
 
     __tablename__ = "logins"
 
     key: Mapped[str] = mapped_column(primary_key=True)
-    """A hash, from which no cookie can be made."""
+    """A hash, so that no cookie can be forged from the database."""
     expires_at: Mapped[datetime]

@@ -1,4 +1,4 @@
-"""Opening SQLite or PostgreSQL, bringing it up to date, and letting one process work at a time."""
+"""The connection to SQLite or PostgreSQL, and the lock that lets one process work at a time."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,7 +17,7 @@ from benchwarden_app.store.schema import upgrade
 
 # PostgreSQL's advisory locks are numbers, and each database has its own.
 _MIGRATION_LOCK, _WORK_LOCK = 0x62_77_00, 0x62_77_01
-# So that either side notices within two minutes that the other's machine is gone.
+# With keep-alives, either side notices within two minutes that the other's machine is gone.
 _KEEP_ALIVE = {"connect_timeout": 10, "keepalives_idle": 60, "keepalives_interval": 5}
 _SERVER_KEEP_ALIVE = "SET tcp_keepalives_idle = 60; SET tcp_keepalives_interval = 5"
 
@@ -43,13 +43,13 @@ class Database:
         return Session(connection or self.engine, expire_on_commit=False)
 
     def insert_new(self, table: type[BaseTable]) -> Insert:
-        """An insert that passes over a row whose unique key is taken."""
+        """An insert that skips a row whose unique key already exists."""
         if self._file:
             return sqlite.insert(table).on_conflict_do_nothing()
         return postgresql.insert(table).on_conflict_do_nothing()
 
     def migrate(self) -> None:
-        """All or nothing, and by one process at a time."""
+        """Apply all migrations in one transaction, in one process at a time."""
         try:
             with self.engine.begin() as connection:
                 if self._file:
@@ -58,14 +58,16 @@ class Database:
                     connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
                 upgrade(connection, ["heads"], self)
         except DBAPIError as error:
-            raise PlatformError(f"cannot use {self} ({said(error)}). Check DATABASE_URL.") from None
+            raise PlatformError(
+                f"cannot use {self} ({driver_message(error)}). Check DATABASE_URL."
+            ) from None
 
     @contextmanager
-    def turn(self) -> Iterator[Connection | None]:
-        """The connection to work through, or None while another process has the turn.
+    def worker_lock(self) -> Iterator[Connection | None]:
+        """Take the worker's lock and yield a connection, or None if another process holds it.
 
-        On PostgreSQL the lock lives and dies with that connection, so a process that has lost
-        its turn can commit nothing more.
+        On PostgreSQL the lock belongs to that connection, so a process that has lost
+        the lock cannot commit.
         """
         with self.engine.connect() as connection:
             lock = _file_lock(self._file) if self._file else _advisory_lock(connection)
@@ -73,8 +75,8 @@ class Database:
                 yield connection if held else None
 
 
-def said(error: DBAPIError) -> str:
-    """The driver's own words, on one line."""
+def driver_message(error: DBAPIError) -> str:
+    """The database driver's error message, on one line."""
     return " ".join(str(error.orig).split())
 
 

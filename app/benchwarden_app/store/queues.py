@@ -1,4 +1,4 @@
-"""What has come in and what has yet to be done."""
+"""The queues: received webhooks, tasks to run, and mail to send."""
 
 from datetime import datetime
 
@@ -16,16 +16,16 @@ class WebhookDelivery(BaseTable):
 
     id: Mapped[Id]
     guid: Mapped[str] = mapped_column(unique=True)
-    """GitHub's, which a redelivery repeats."""
+    """GitHub's id of the delivery, which stays the same when it is redelivered."""
     event: Mapped[str]
     body: Mapped[bytes] = mapped_column(CompressedBytes)
-    """Emptied once it is handled."""
+    """The body is emptied once the webhook is handled."""
     received_at: Mapped[datetime]
     handled: Mapped[bool] = mapped_column(default=False, index=True)
 
 
 class QueuedTask(BaseTable):
-    """A call of a handler, stored with the change that calls for it and tried until it works."""
+    """A call of a handler. It is stored with the change that needs it, and retried on failure."""
 
     __tablename__ = "tasks"
     __table_args__ = (
@@ -37,25 +37,25 @@ class QueuedTask(BaseTable):
     repository_id: Mapped[int] = mapped_column(ForeignKey(Repository.id))
     kind: Mapped[str]
     arguments: Mapped[str]
-    """As JSON with sorted keys, so that equal calls can be found and made as one."""
+    """JSON with sorted keys, so that equal tasks can be found and run once."""
     key: Mapped[str | None]
-    """If it has one, the row stays when it is done, and no other task can have that key."""
+    """A task with a key keeps its row when it is done, so that it is never added again."""
     due_at: Mapped[datetime | None] = mapped_column(index=True)
-    """None once it is done."""
+    """None once the task is done."""
     failures: Mapped[int] = mapped_column(default=0)
     error: Mapped[str | None]
 
 
 class QueuedMail(BaseTable):
-    """To one address. It is stored with the change that it tells of, and goes once it is sent."""
+    """A mail to one address. It is stored with the change it reports, and deleted once sent."""
 
     __tablename__ = "letters"
 
     id: Mapped[Id]
     token: Mapped[str]
-    """Makes its Message-ID, by which a mailbox knows a letter that a crash has sent twice."""
+    """The Message-ID, by which a mailbox recognises a mail that was sent twice after a crash."""
     thread: Mapped[str]
-    """The same for all letters about one matter."""
+    """An id that all mails about one breakage share."""
     recipient: Mapped[str]
     subject: Mapped[str]
     body: Mapped[str]

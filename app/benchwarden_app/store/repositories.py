@@ -1,4 +1,4 @@
-"""What the App has seen of a repository."""
+"""Tables of repositories, branches and pull requests, as last seen on GitHub."""
 
 from datetime import datetime
 from enum import StrEnum
@@ -13,21 +13,21 @@ class Repository(BaseTable):
     __tablename__ = "repositories"
 
     id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
-    """GitHub's, which outlasts a change of name."""
+    """GitHub's id, which survives a rename."""
     name: Mapped[str]
-    """As OWNER/NAME."""
+    """The full name, OWNER/NAME."""
     installation: Mapped[int]
     default_branch: Mapped[str]
     private: Mapped[bool]
     active: Mapped[bool] = mapped_column(default=True)
-    """The App is installed on it and serves it. If not, its history stays and its tasks wait."""
+    """Whether the App is installed on it. If not, its history stays and its tasks wait."""
     settings: Mapped[bytes] = mapped_column(default=b"")
-    """The default branch's `benchwarden.yml` when it was last seen without a mistake."""
+    """The last valid `benchwarden.yml` of the default branch."""
     added_at: Mapped[datetime]
 
 
 class StoredBranch(BaseTable):
-    """The default branch, one that the settings track, or one of a merge queue."""
+    """The default branch, a tracked branch, or a branch of a merge queue."""
 
     __tablename__ = "branches"
 
@@ -46,22 +46,22 @@ class Pull(BaseTable):
     open: Mapped[bool] = mapped_column(default=True)
     head: Mapped[str]
     head_seen_at: Mapped[datetime]
-    """When this was first known to be the head. The push came earlier."""
+    """When the App first saw this head. The push happened earlier."""
     labels: Mapped[dict[str, int]] = mapped_column(default=dict)
-    """The labels that have been acted on for this head, each with the event that added it."""
+    """The labels already handled for this head, each with the id of the event that added it."""
     spent_event: Mapped[int] = mapped_column(default=0)
     """The last event that added a label for an earlier head."""
     awaits_approval: Mapped[bool] = mapped_column(default=False)
     last_comment: Mapped[int] = mapped_column(default=0)
-    """Commands up to this comment have been obeyed."""
+    """The id of the last comment whose command was handled."""
     failing: Mapped[list[str] | None]
     """The tests that failed when the summary last gave a verdict. None before the first."""
     updated_at: Mapped[datetime | None]
-    """GitHub's time of the last change, once nothing is left to do about it."""
+    """GitHub's time of the last change, or None while that change is not fully handled."""
 
 
 class Approval(BaseTable):
-    """A webhook's word on which commit was the head when a label was added."""
+    """The head of a fork's pull request at the time a label was added, according to the webhook."""
 
     __tablename__ = "approvals"
 
@@ -73,25 +73,25 @@ class Approval(BaseTable):
 
 
 class Trigger(StrEnum):
-    """What has a pull request's tests run."""
+    """What requested the tests of a pull request."""
 
     LABELS = "labels"
     COMMAND = "command"
     TARGET = "target"
 
     def of(self, pull: Pull) -> str:
-        """Its key in `Notice.problems`, since several pull requests can have one head."""
+        """The key in `CommitNotice.problems`. Several pull requests can have the same head."""
         return f"{self} of {pull.number}"
 
 
 class CommitNotice(BaseTable):
-    """What a commit's roll-up says beside its results."""
+    """The problems that a commit's roll-up check shows beside its results."""
 
     __tablename__ = "notices"
 
     repository_id: Mapped[int] = mapped_column(ForeignKey(Repository.id), primary_key=True)
     head: Mapped[str] = mapped_column(primary_key=True)
     problems: Mapped[dict[str, str]] = mapped_column(default=dict)
-    """Why tests could not be queued, by what asked for them."""
+    """Why tests could not be queued, keyed by what requested them."""
     deleted: Mapped[list[str]] = mapped_column(default=list)
-    """No longer written or read: a deleted test has a result of its own."""
+    """This column is unused: a deleted test has a result of its own."""

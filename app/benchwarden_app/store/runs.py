@@ -1,4 +1,4 @@
-"""Runs, their legs and their results."""
+"""Tables of runs, their legs and their results."""
 
 import zlib
 from datetime import datetime
@@ -17,11 +17,11 @@ from benchwarden_app.store.base import BaseTable, Id
 from benchwarden_app.store.repositories import Repository
 
 INTENDED = "The change is intended"
-"""The reason of someone who accepts a result and gives none."""
+"""The default reason for accepting a result."""
 
 
 class RunKind(StrEnum):
-    """Listed in the order of the queue."""
+    """Why a run was queued, from the highest priority to the lowest."""
 
     MERGE_QUEUE = "merge queue"
     PULL_REQUEST = "pull request"
@@ -32,19 +32,22 @@ class RunKind(StrEnum):
 
     @property
     def priority(self) -> int:
-        """0 goes first."""
+        """The rank in the queue, where 0 goes first."""
         return list(RunKind).index(self)
 
     @property
     def is_background(self) -> bool:
-        """Nobody waits for it: it has no checks, and its jobs give way in the cluster."""
-        return self in (RunKind.ROLLING, RunKind.BISECT)
+        """A background run posts no checks, and its cluster jobs have a low priority."""
+        return self in BACKGROUND
+
+
+BACKGROUND = (RunKind.ROLLING, RunKind.BISECT)
 
 
 class RunStatus(StrEnum):
     QUEUED = "queued"
     RUNNING = "running"
-    """It holds a slot, also between its legs."""
+    """The run holds a slot, also between its legs."""
     FINISHED = "finished"
 
 
@@ -60,7 +63,7 @@ class StoredRun(BaseTable):
 
     id: Mapped[Id]
     key: Mapped[str] = mapped_column(unique=True)
-    """Its `--id` on the cluster."""
+    """The run's `--id` on the cluster."""
     repository_id: Mapped[int] = mapped_column(ForeignKey(Repository.id))
     kind: Mapped[RunKind]
     platform: Mapped[str]
@@ -75,14 +78,14 @@ class StoredRun(BaseTable):
     trusted: Mapped[bool]
     requested_by: Mapped[str | None]
     label: Mapped[str | None]
-    """The label that asked for it, if one did."""
+    """The label that requested the run, if any."""
     status: Mapped[RunStatus] = mapped_column(default=RunStatus.QUEUED)
     stopping: Mapped[bool] = mapped_column(default=False, index=True)
-    """It was cancelled, and the cluster has yet to confirm that nothing of it is left."""
+    """The run was cancelled, and the cluster has not yet confirmed that its jobs are gone."""
     place: Mapped[int | None]
-    """In the queue, as its check shows it; 1 is next."""
+    """The position in the queue that its check shows, where 1 is next."""
     expected_at: Mapped[datetime | None]
-    """When it should start, as its check shows it."""
+    """The expected start that its check shows."""
     queued_at: Mapped[datetime]
     started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
@@ -94,7 +97,7 @@ class StoredRun(BaseTable):
 
 
 class Leg(BaseTable):
-    """One workflow run. It is on record before it is dispatched."""
+    """One workflow run of a run. It is stored before it is dispatched."""
 
     __tablename__ = "legs"
 
@@ -103,13 +106,13 @@ class Leg(BaseTable):
     cancels: Mapped[bool]
     created_at: Mapped[datetime]
     sent_at: Mapped[datetime | None]
-    """Of the last dispatch that may have taken effect."""
+    """The time of the last dispatch that may have taken effect."""
     workflow_run: Mapped[int | None]
     ended_at: Mapped[datetime | None]
 
 
 class StoredResult(BaseTable):
-    """One test of one run. It exists from the start, so that none can go missing."""
+    """One test of one run. The row is created with the run, so that no test can go missing."""
 
     __tablename__ = "results"
     __table_args__ = (
@@ -120,7 +123,7 @@ class StoredResult(BaseTable):
     id: Mapped[Id]
     run_id: Mapped[int] = mapped_column(ForeignKey(StoredRun.id))
     test: Mapped[str]
-    # These four are the run's, so that a test's history needs no join.
+    # These four are copied from the run, so that a test's history needs no join.
     repository_id: Mapped[int] = mapped_column(ForeignKey(Repository.id))
     branch: Mapped[str | None]
     platform: Mapped[str]
@@ -131,11 +134,11 @@ class StoredResult(BaseTable):
     document: Mapped[str | None] = mapped_column(deferred=True)
     """The last `result.json` that arrived, validated."""
     report_url: Mapped[str | None]
-    """Of the run's page on GitHub, which expires."""
+    """The URL of the report on GitHub, which expires."""
     acceptances: Mapped[list[Acceptance]] = mapped_column(
         default=list, server_default="[]", deferred=True
     )
-    """What the App has accepted it by. `document` keeps the verdict that it arrived with."""
+    """The acceptances that the App applied. `document` keeps the original verdict."""
     accepted_by: Mapped[str | None]
     accepted_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
@@ -144,12 +147,12 @@ class StoredResult(BaseTable):
 
     @property
     def is_resumable(self) -> bool:
-        """It has ended without a scientific verdict."""
+        """Whether the test ended without a scientific verdict."""
         return self.state.is_technical or self.state is State.CANCELLED
 
     @property
     def result(self) -> Result:
-        """What the test reported, if anything, under the App's own record of its run and state."""
+        """The reported result, if any, with the run and the state from the App's own records."""
         run = self.run
         info: dict[str, object] = {"id": run.key, "trusted": run.trusted}
         info |= {"platform": run.platform or None}
@@ -157,23 +160,24 @@ class StoredResult(BaseTable):
         if self.document is None:
             info |= {"head": run.head, "base": run.base, "started": run.queued_at}
             return Result.model_validate(known | {"run": RunInfo.model_validate(info)})
-        told = parse_result(self.document.encode())
-        told = told.model_copy(update={"test": self.test, "run": told.run.model_copy(update=info)})
-        if self.state is State.ACCEPTED and told.state.exit_code:
-            return with_accepted(told, self.acceptances or [self._unrecorded(told)])
+        reported = parse_result(self.document.encode())
+        run_info = reported.run.model_copy(update=info)
+        reported = reported.model_copy(update={"test": self.test, "run": run_info})
+        if self.state is State.ACCEPTED and reported.state.exit_code:
+            return with_accepted(reported, self.acceptances or [self._unrecorded(reported)])
         # The column holds only the start of a long reason, and the next command is at its end.
-        if self.reason.endswith("…") and told.reason.startswith(self.reason[:-1]):
+        if self.reason.endswith("…") and reported.reason.startswith(self.reason[:-1]):
             del known["reason"]
-        return told.model_copy(update=known)
+        return reported.model_copy(update=known)
 
     def accept(self, entries: list[Acceptance]) -> None:
         self.acceptances, self.state = entries, State.ACCEPTED
         self.reason = one_line(self.result.reason, 2000)
 
-    def _unrecorded(self, told: Result) -> Acceptance:
-        """Earlier versions stored only who accepted a result, and when."""
+    def _unrecorded(self, reported: Result) -> Acceptance:
+        """Rebuild the acceptance of a row from an earlier version, which has only who and when."""
         day = (self.accepted_at or self.run.queued_at).date()
-        return acceptance_of(told, INTENDED, day, self.accepted_by or "unknown")
+        return acceptance_of(reported, INTENDED, day, self.accepted_by or "unknown")
 
 
 class StoredFile(BaseTable):

@@ -1,4 +1,4 @@
-"""The tests that are watched on tracked branches, and what is wrong with them."""
+"""Tables of watched tests and their breakages."""
 
 from datetime import datetime
 from enum import StrEnum
@@ -16,7 +16,7 @@ Index(None, StoredResult.repository_id, StoredResult.finished_at)  # for the mon
 
 
 class WatchSync(BaseTable):
-    """What a branch's watches were last made from."""
+    """The commit and the settings with which a branch's watches were last synchronised."""
 
     __tablename__ = "surveys"
 
@@ -25,11 +25,11 @@ class WatchSync(BaseTable):
     head: Mapped[str]
     settings: Mapped[bytes]
     problems: Mapped[list[str]] = mapped_column(default=list)
-    """Mistakes that keep tests from being watched or observers from being told, in plain text."""
+    """Mistakes that keep tests from being watched or observers from being notified."""
 
 
 class Watch(BaseTable):
-    """A test that `rolling` or `on_push` picks, on one platform. It goes when the test does."""
+    """A test that `rolling` or `on_push` selects, on one platform. It is deleted with the test."""
 
     __tablename__ = "watches"
 
@@ -47,25 +47,25 @@ class Watch(BaseTable):
     ran: Mapped[str | None]
     """The newest commit on which it built and ran."""
     passed: Mapped[str | None]
-    """The newest on which it passed, or was accepted."""
+    """The newest commit on which it passed or was accepted."""
     base: Mapped[str | None]
-    """What the next rolling run is compared with. No failure moves it."""
+    """The commit that the next rolling run is compared with. A failure never moves it."""
     acceptances: Mapped[list[Acceptance]] = mapped_column(default=list)
-    """The accepted changes that still miss their cutoffs, and how far they may."""
+    """The accepted changes that still miss their cutoffs, with the accepted size of each."""
     accepted_at: Mapped[datetime | None]
 
     rolled: Mapped[str | None]
     """The commit of its last rolling run."""
     waiting_since: Mapped[datetime]
     recheck: Mapped[str | None]
-    """A commit whose verdict was unclear, to be run once more before anything else."""
+    """A commit whose verdict was unclear, which is run again first."""
     cpu_hours: Mapped[float | None]
-    """What a run is expected to cost."""
+    """The expected cost of one run."""
 
     needs_calibration: Mapped[bool] = mapped_column(default=False)
-    """It has repeated stochastic failures."""
+    """Whether it has repeated stochastic failures."""
     drift: Mapped[str | None]
-    """If it is drifting: what and how far, in a sentence of plain text."""
+    """A sentence that says what is drifting and how far, if anything is."""
 
     result: Mapped[StoredResult | None] = relationship()
 
@@ -79,24 +79,24 @@ class Cause(StrEnum):
     SCIENTIFIC = "scientific"
 
     @property
-    def is_of_science(self) -> bool:
-        """The test ran, and its results are what failed."""
+    def is_about_results(self) -> bool:
+        """Whether the test ran and its results failed."""
         return self in (Cause.STOCHASTIC, Cause.SCIENTIFIC)
 
 
 class EndReason(StrEnum):
     RECOVERED = "recovered"
     RUNS_AGAIN = "runs again"
-    """It gets further than it did, but is still red."""
+    """This failure is over, but the test is still red for another cause."""
     ACCEPTED = "accepted"
     UNWATCHED = "unwatched"
     """The test or its branch was deleted, or the settings no longer pick it."""
 
 
 class Breakage(BaseTable):
-    """A time during which a watched test was red. It is broken now if `ended_at` is None.
+    """A period during which a watched test was red. It is open while `ended_at` is None.
 
-    A test can have several open ones, as when its build breaks while it has a regression.
+    A test can have several open breakages, as when its build breaks while it has a regression.
     """
 
     __tablename__ = "breakages"
@@ -113,11 +113,11 @@ class Breakage(BaseTable):
     cause: Mapped[Cause]
     since: Mapped[datetime]
     result_id: Mapped[int] = mapped_column(ForeignKey(StoredResult.id))
-    """Its latest failure, which is the one to accept. `state` and `reason` are that one's."""
+    """The latest failure, which is the one to accept. `state` and `reason` are copied from it."""
     state: Mapped[State]
     reason: Mapped[str]
     regression_id: Mapped[int | None] = mapped_column(ForeignKey(StoredResult.id))
-    """The first result that was worse than its base. If there is one, cutoffs alone cannot tell."""
+    """The first result that was worse than its base. Meeting the cutoffs does not clear it."""
 
     first_seen: Mapped[str]
     """The commit under which its @mentions are posted."""
@@ -125,16 +125,16 @@ class Breakage(BaseTable):
     bad: Mapped[str | None]
     """The culprit is after `good`, up to `bad`. None if it never passed, or after a force push."""
     awaits_bisection: Mapped[bool] = mapped_column(default=False)
-    """It waits for a slot or for the budget."""
+    """Whether its bisection is waiting for a slot or for the budget."""
     bisection_id: Mapped[int | None] = mapped_column(ForeignKey(StoredResult.id))
-    """Whose `result.bisection` has the commits and their probabilities, also while it runs."""
+    """The result whose `bisection` has the commits and their probabilities, also while it runs."""
     answer: Mapped[str | None]
-    """As `Bisection.answer`, once the search has ended."""
+    """`Bisection.answer`, once the bisection has ended."""
     culprit: Mapped[str | None]
     culprit_subject: Mapped[str | None]
     culprit_pull: Mapped[int | None]
     culprit_authors: Mapped[list[str]] = mapped_column(default=list)
-    """As an @handle, a mail address, or both."""
+    """The author's @handle, mail address, or both."""
 
     announced: Mapped[bool] = mapped_column(default=False)
     escalated: Mapped[list[str]] = mapped_column(default=list)
@@ -148,5 +148,5 @@ class Breakage(BaseTable):
 
     @property
     def watch_key(self) -> tuple[int, str, str, str]:
-        """For `session.get(Watch, ...)`, which has the owners. An open one always has its watch."""
+        """The primary key of its `Watch`, which always exists while the breakage is open."""
         return self.repository_id, self.branch, self.test, self.platform

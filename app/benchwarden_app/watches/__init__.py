@@ -1,1 +1,1 @@
-"""Watching tracked branches: rolling runs, breakages, their culprits, and who is told."""
+"""Watching tracked branches: rolling runs, breakages, their culprits, and notifications."""

@@ -1,4 +1,4 @@
-"""What was accepted holds on a watched branch, up to its size, and gives the test a new base."""
+"""Acceptances on a watched branch. Each covers changes up to its size, and moves the base."""
 
 import re
 from collections.abc import Iterable
@@ -30,16 +30,15 @@ class AcceptedCommit(NamedTuple):
 
 def record(work: Work, stored: StoredResult, entries: list[Acceptance]) -> None:
     stored.accept(entries)
-    runs.show(work, stored.run)
-    work.soon("summarise", run=stored.run_id)
+    runs.update_checks(work, stored.run)
+    work.add_task("summarise", run=stored.run_id)
 
 
-def take_in(work: Work, result: int) -> None:
-    """The task 'accepted': a person has accepted a result, perhaps after its change was merged."""
+def apply_to_breakages(work: Work, result: int) -> None:
+    """Apply a person's acceptance to open breakages. The change may have been merged already."""
     stored = work.session.get_one(StoredResult, result)
-    for breakage in breakages.unended(work):
-        is_its_test = (breakage.test, breakage.platform) == (stored.test, stored.platform)
-        if not (is_its_test and breakage.cause.is_of_science):
+    for breakage in breakages.still_open(work, test=stored.test, platform=stored.platform):
+        if not breakage.cause.is_about_results:
             continue
         watch = work.session.get_one(Watch, breakage.watch_key)
         if _is_its_failure(work, watch, breakage, stored):
@@ -47,13 +46,13 @@ def take_in(work: Work, result: int) -> None:
             breakages.end(work, breakage, EndReason.ACCEPTED, stored)
             continue
         for failure in dict.fromkeys(filter(None, (breakage.regression, breakage.result))):
-            if cover(work, watch, failure, before(work, watch, failure)):
-                work.soon("judge", result=failure.id)
-    work.soon("watch")
+            if cover(work, watch, failure, accepted_before(work, watch, failure)):
+                work.add_task("judge", result=failure.id)
+    work.add_task("watch")
 
 
-def before(work: Work, watch: Watch, stored: StoredResult) -> list[AcceptedCommit]:
-    """The accepted commits that have come since the last good one, up to the result's."""
+def accepted_before(work: Work, watch: Watch, stored: StoredResult) -> list[AcceptedCommit]:
+    """The accepted commits after the last good commit, up to the result's commit."""
     return _between(work, watch, stored.run.base or watch.passed, stored.head)
 
 
@@ -72,7 +71,7 @@ def cover(work: Work, watch: Watch, stored: StoredResult, commits: list[Accepted
 
 
 def move_base(work: Work, watch: Watch, accepted: StoredResult, commit: str) -> None:
-    """Whatever came after the commit is compared with it, and so is still judged."""
+    """Make the commit the test's base, so that all later commits are still compared with it."""
     watch.base = watch.passed = commit
     watch.acceptances = findings.still_missed(accepted.result, watch.acceptances)
     watch.accepted_at, watch.drift, watch.recheck = work.now, None, None
@@ -82,7 +81,7 @@ def move_base(work: Work, watch: Watch, accepted: StoredResult, commit: str) -> 
 
 
 def excused_culprit(work: Work, breakage: Breakage, search: Bisection) -> str | None:
-    """The accepted commit after which to search on, if the culprit did only what was accepted."""
+    """The accepted commit after which to bisect again, if the culprit's change was accepted."""
     if not ((change := search.followed) and breakage.bad and search.culprit):
         return None
     value = next((each.value for each in search.commits if each.sha == search.culprit), None)
@@ -93,13 +92,13 @@ def excused_culprit(work: Work, breakage: Breakage, search: Bisection) -> str | 
     watch = work.session.get_one(Watch, breakage.watch_key)
     for commit in _between(work, watch, breakage.good, breakage.bad):
         is_within = commit.sha != breakage.bad and covers_change(change, commit.entries)
-        if is_within and _has_brought(work, commit, search.culprit, breakage.branch):
+        if is_within and _includes(work, commit, search.culprit, breakage.branch):
             return commit.sha
     return None
 
 
-def _has_brought(work: Work, accepted: AcceptedCommit, sha: str, branch: str) -> bool:
-    """A pull request that is rebased onto the branch brings several commits."""
+def _includes(work: Work, accepted: AcceptedCommit, sha: str, branch: str) -> bool:
+    """Whether `sha` is part of the accepted change. A rebased pull request has several commits."""
     if accepted.sha == sha or not (accepted.pull_request and SHA.fullmatch(sha)):
         return accepted.sha == sha
     pull = work.github.merged_as(sha, branch)
@@ -107,7 +106,7 @@ def _has_brought(work: Work, accepted: AcceptedCommit, sha: str, branch: str) ->
 
 
 def _is_its_failure(work: Work, watch: Watch, breakage: Breakage, stored: StoredResult) -> bool:
-    """An older one will do if a rolling run then judges the commits since."""
+    """Whether the result is this breakage's failure. An older one counts if the test is rolling."""
     branch = work.row(WatchSync, watch.branch)
     is_since = stored.finished_at and stored.finished_at >= breakage.since
     if not (branch and is_since and stored.branch == watch.branch):
@@ -117,7 +116,7 @@ def _is_its_failure(work: Work, watch: Watch, breakage: Breakage, stored: Stored
 
 
 def _between(work: Work, watch: Watch, good: str | None, head: str) -> list[AcceptedCommit]:
-    """The oldest first. Untrusted code could claim any entry, so it needs a person's word."""
+    """Accepted commits, oldest first. An untrusted result counts only if a person accepted it."""
     own = select(StoredResult).filter_by(repository_id=watch.repository_id, test=watch.test)
     own = own.filter_by(platform=watch.platform, state=State.ACCEPTED).join(StoredRun)
     before_merging = StoredRun.kind.in_([RunKind.PULL_REQUEST, RunKind.MERGE_QUEUE])

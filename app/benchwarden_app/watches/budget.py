@@ -1,5 +1,6 @@
 """The month's CPU hours. All runs count, but only rolling runs and bisections are held back."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from statistics import fmean
@@ -14,7 +15,7 @@ from benchwarden_app.store.watches import Watch
 from benchwarden_app.work import Work
 
 _BACKGROUND_SHARE = 0.9
-"""The rest is for the month's last pull requests, and for runs that cost more than expected."""
+"""The rest is kept for the month's last pull requests, and for unexpectedly costly runs."""
 _HEAD_START = 0.1
 """The share that may be spent at once when a month begins."""
 
@@ -28,11 +29,11 @@ class MonthlyBudget:
 
     @property
     def ceiling(self) -> float:
-        """Up to which background work may fill it by the month's end."""
+        """The CPU hours up to which background runs may fill the budget by the month's end."""
         return _BACKGROUND_SHARE * (self.limit or float("inf"))
 
     def allowance(self, now: datetime) -> float:
-        """The same by now. It grows evenly, so that the month's last days are watched too."""
+        """The ceiling as of now. It grows evenly, so that the month's last days are covered too."""
         start = _month_start(now)
         end = _month_start(start + timedelta(days=32))
         return self.ceiling * (_HEAD_START + (1 - _HEAD_START) * ((now - start) / (end - start)))
@@ -41,7 +42,7 @@ class MonthlyBudget:
 def budgets(
     session: Session, repository: int, settings: Settings, now: datetime
 ) -> list[MonthlyBudget]:
-    """Of this calendar month in UTC: the whole project's, then each declared platform's.
+    """The budgets of this calendar month in UTC: the whole project's, then each platform's.
 
     A run counts in the month in which it ends, and until then with what its legs have reported.
     """
@@ -51,13 +52,10 @@ def budgets(
     for when in (StoredResult.finished_at >= _month_start(now), StoredResult.finished_at.is_(None)):
         for platform, hours in session.execute(own.where(when)):
             used[platform] = used.get(platform, 0.0) + hours
-    return [
-        MonthlyBudget(None, sum(used.values()), settings.monthly_cpu_hours),
-        *(
-            MonthlyBudget(n, used.get(n, 0.0), p.monthly_cpu_hours)
-            for n, p in settings.platforms.items()
-        ),
-    ]
+    found = [MonthlyBudget(None, sum(used.values()), settings.monthly_cpu_hours)]
+    for name, declared in settings.platforms.items():
+        found.append(MonthlyBudget(name, used.get(name, 0.0), declared.monthly_cpu_hours))
+    return found
 
 
 def _month_start(moment: datetime) -> datetime:
@@ -65,13 +63,13 @@ def _month_start(moment: datetime) -> datetime:
 
 
 _RUNS_PER_BISECTION = 3
-"""Both ends in full, and as much again for the commits between them."""
+"""A bisection samples both ends in full, and about as much again for the commits between them."""
 
 
 class BudgetGate:
-    """Ask it about the runs in the order of their turn."""
+    """Decides whether the budgets allow another background run. Ask in the order of the queue."""
 
-    def __init__(self, work: Work, watches: list[Watch]):
+    def __init__(self, work: Work, watches: Sequence[Watch]):
         self._now = work.now
         every = budgets(work.session, work.repository.id, work.settings, work.now)
         self._budgets = [budget for budget in every if budget.limit]
@@ -81,15 +79,15 @@ class BudgetGate:
         self._live = queue.unfinished(work)
         self._saving: set[MonthlyBudget] = set()
 
-    def can_never_pay(self, watch: Watch) -> bool:
+    def never_allows(self, watch: Watch) -> bool:
         return any((watch.cpu_hours or 0) > budget.ceiling for budget in self._of(watch))
 
-    def pays_for(self, watch: Watch, kind: RunKind) -> bool:
-        """A budget saves up for the first run that it cannot yet pay, lest cheap ones starve it."""
+    def allows(self, watch: Watch, kind: RunKind) -> bool:
+        """Later runs wait until the next one is affordable, so that cheap runs cannot starve it."""
         cost = self._expected(watch.test, watch.platform, kind)
         needs = {budget: budget.used + self._promised(budget) + cost for budget in self._of(watch)}
         if needs and not self._costs and any(run.kind.is_background for run in self._live):
-            return False  # One at a time, until something is known of what they cost.
+            return False  # Runs go one at a time until some cost is known.
         if any(need > budget.ceiling for budget, need in needs.items()):
             return False
         self._saving |= {b for b, need in needs.items() if need > b.allowance(self._now)}
@@ -103,7 +101,7 @@ class BudgetGate:
         return usual * (_RUNS_PER_BISECTION if kind is RunKind.BISECT else 1)
 
     def _promised(self, budget: MonthlyBudget) -> float:
-        """What the unfinished runs have yet to spend."""
+        """The CPU hours that the unfinished runs are still expected to use."""
         return sum(
             max(self._expected(result.test, run.platform, run.kind) - result.cpu_hours, 0)
             for run in self._live

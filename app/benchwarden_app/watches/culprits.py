@@ -1,6 +1,4 @@
-"""Taking in a bisection's answer, and reporting a culprit where it was merged."""
-
-from sqlalchemy import select
+"""Recording a bisection's answer, and reporting the culprit where it was merged."""
 
 from benchwarden.definitions.files.observers import is_address
 from benchwarden.report.markup import one_line
@@ -14,37 +12,34 @@ from benchwarden_app.watches.sync import sync_watches
 from benchwarden_app.work import Work
 
 
-def conclude(work: Work, result: int) -> None:
-    """The task 'conclude'."""
+def record_bisection(work: Work, result: int) -> None:
+    """Record the answer of a finished bisection, or queue the bisection again."""
     stored = work.session.get_one(StoredResult, result)
-    sync_watches(
-        work, stored.branch or ""
-    )  # A deleted branch or a force push may have ended the search.
-    breakage = next((b for b in breakages.unended(work) if b.bisection_id == result), None)
+    # A deleted branch or a force push may have ended the bisection.
+    sync_watches(work, stored.branch or "")
+    breakage = next(iter(breakages.still_open(work, bisection_id=result)), None)
     if not breakage or breakage.answer or stored.state.is_unfinished:
         return
     if stored.state is State.ERROR:
         breakage.awaits_bisection = True
     else:
         bisection = stored.result.bisection if stored.state is State.MEASURED else None
-        # GitHub is asked first, since a task that is repeated must find no answer stored.
+        # GitHub is called before anything is changed, so that a repeated task starts afresh.
         if bisection and (accepted := acceptances.excused_culprit(work, breakage, bisection)):
-            breakages.forget_search(work, breakage)
+            breakages.reset_bisection(work, breakage)
             breakage.good, breakage.awaits_bisection = accepted, True
         else:
-            _take_answer(work, breakage, bisection or Bisection(answer="undecided"))
+            _store_answer(work, breakage, bisection or Bisection(answer="undecided"))
             _report(work, breakage)
-    work.soon("watch")
+    work.add_task("watch")
 
 
-def blame(work: Work, commit: str, pull_request: int | None) -> None:
-    """The task 'blame'. A culprit has one comment, which gains each further test that it broke."""
-    own = select(Breakage).filter_by(repository_id=work.repository.id, culprit=commit)
-    found = work.session.scalars(own.where(Breakage.announced).order_by(Breakage.id)).all()
-    if not found:
+def comment_on_culprit(work: Work, commit: str, pull_request: int | None) -> None:
+    """Post or update the culprit's one comment, which lists every test that it broke."""
+    if not (found := work.rows(Breakage, culprit=commit, announced=True)):
         return
     github, mark = work.github, f"<!-- benchwarden culprit {commit} -->"
-    body = f"{mark}\n{messages.evidence(work, found)}"
+    body = f"{mark}\n{messages.culprit_comment(work, found)}"
     if pull_request is None:
         notifications.comment_on_commit(work, commit, mark, body)
     elif not (posted := github.find_comment(pull_request, github.bot, mark)):
@@ -53,7 +48,7 @@ def blame(work: Work, commit: str, pull_request: int | None) -> None:
         github.edit_comment(posted["id"], body)
 
 
-def _take_answer(work: Work, breakage: Breakage, bisection: Bisection) -> None:
+def _store_answer(work: Work, breakage: Breakage, bisection: Bisection) -> None:
     if bisection.answer != "culprit":
         breakage.answer = bisection.answer
     elif commit := _suspect(work, breakage, bisection.culprit or ""):
@@ -67,7 +62,7 @@ def _take_answer(work: Work, breakage: Breakage, bisection: Bisection) -> None:
 
 
 def _suspect(work: Work, breakage: Breakage, sha: str) -> CommitInfo | None:
-    """None unless it lies between the ends: the answer comes from the code under test."""
+    """The named commit, if it lies in the range. The answer comes from the code under test."""
     github, good, bad = work.github, breakage.good, breakage.bad
     if not (good and bad and acceptances.SHA.fullmatch(sha)):
         return None
@@ -76,27 +71,27 @@ def _suspect(work: Work, breakage: Breakage, sha: str) -> CommitInfo | None:
 
 
 def _subject(commit: CommitInfo, pull: PullInfo | None) -> str:
-    """That of a merge commit says only that something was merged."""
+    """A merge commit's subject says little, so the pull request's title replaces it."""
     title = pull.title if pull and len(commit.parents) > 1 else ""
     return title or commit.message.partition("\n")[0]
 
 
 def _authors(commit: CommitInfo, pull: PullInfo | None) -> list[str]:
-    """A merge commit is by whoever pressed the button, so the pull request's author comes first."""
+    """The pull request's author is preferred, since a merge commit's author only merged it."""
     login = pull.user if pull and pull.user else commit.login
     handles = [f"@{login}"] if login and not login.endswith("[bot]") else []
     is_theirs = commit.login == login or (not commit.login and len(commit.parents) < 2)
     is_read = is_address(commit.email) and "noreply" not in commit.email
-    return handles + [commit.email] * (is_theirs and is_read)
+    return [*handles, commit.email] if is_theirs and is_read else handles
 
 
 def _report(work: Work, breakage: Breakage) -> None:
     if breakage.answer == "no real change":
-        if breakage.cause.is_of_science:
+        if breakage.cause.is_about_results:
             breakage.cause = Cause.STOCHASTIC
-        # It stays red until a run passes, and gets one at once.
+        # The test stays red until a run passes, so it is run again now.
         work.session.get_one(Watch, breakage.watch_key).rolled = None
     breakage.announced = True
-    notifications.tell_of(work, breakage, messages.searched(work, breakage))
+    notifications.notify_of(work, breakage, messages.bisected(work, breakage))
     if breakage.culprit:
-        work.soon("blame", commit=breakage.culprit, pull_request=breakage.culprit_pull)
+        work.add_task("blame", commit=breakage.culprit, pull_request=breakage.culprit_pull)

@@ -13,17 +13,17 @@ def is_regression(result: Result) -> bool:
 
 
 def blocking(result: Result) -> set[Kind]:
-    """The kinds of the findings that keep it from being green."""
+    """The kinds of the findings that keep the result from being green."""
     return {each.kind for each in result.findings if each.kind.state and each.kind.state.exit_code}
 
 
 def missed(result: Result) -> list[MetricValue]:
-    """The values that miss their cutoffs, be it as the base does."""
+    """The values that miss their cutoffs, including those that the base also misses."""
     return [v for v in result.metrics if v.passed is False and v.outcome is not Outcome.EXCUSED]
 
 
 def still_missed(result: Result, entries: Sequence[Acceptance]) -> list[Acceptance]:
-    """Of these entries and the result's, the parts whose cutoffs have not been met again."""
+    """The parts of these acceptances, and of the result's own, whose cutoffs are still missed."""
     untried = [each for each in result.metrics if each.outcome is Outcome.NOT_NEEDED]
     cells = {(each.metric, each.variant, each.target) for each in (*missed(result), *untried)}
     kept: list[Acceptance] = []

@@ -1,4 +1,4 @@
-"""What only many runs of a test can show: that it drifts, or that it often fails by chance."""
+"""Flags that need many runs of a test: it drifts, or it often fails by chance."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -22,14 +22,14 @@ from benchwarden_app.work import Work
 _RECENT_RUNS, _TOO_MANY = 10, 3
 _WINDOW, _LONGEST_HISTORY = 30, 1000
 _RAISED_AT, _KEPT_AT = 0.001, 0.1
-"""A test's chance of a false flag at each run. The second keeps a flag from flickering."""
+"""False-alarm rates per run for raising and for keeping the drift flag. The gap stops flicker."""
 
 _Cell = tuple[str, str, str]
 _MEAN = "the mean of all targets"
 
 
 def update(work: Work, watch: Watch, stored: StoredResult) -> None:
-    """After a pass. Only runs of the test as it is now defined count, so an edit clears both."""
+    """Update the flags after a pass. Only runs of the current definition count."""
     ids = _passes(work, watch)
     spread = ids[:: max(len(ids) // _WINDOW, 1)]
     wanted = select(StoredResult).where(StoredResult.id.in_({*ids[:_WINDOW], *spread}))
@@ -44,18 +44,18 @@ def update(work: Work, watch: Watch, stored: StoredResult) -> None:
     windows = ([result for _, result in reversed(window)] for window in (long, recent))
     watch.drift = next(filter(None, (_drift(window, chance) for window in windows)), None)
     if watch.drift and not was_drifting:
-        notifications.tell(work, people, messages.drifting(work, watch, stored), stored.head)
+        notifications.notify(work, people, messages.drifting(work, watch, stored), stored.head)
 
     count = _stochastic_failures(work, watch, recent[:_RECENT_RUNS])
     if count >= _TOO_MANY and not watch.needs_calibration:
         often = f"{count} stochastic failures within its last {_RECENT_RUNS} runs"
         message = messages.needs_calibration(work, watch, stored, often)
-        notifications.tell(work, people, message, stored.head)
+        notifications.notify(work, people, message, stored.head)
     watch.needs_calibration = count >= (1 if watch.needs_calibration else _TOO_MANY)
 
 
 def _passes(work: Work, watch: Watch) -> Sequence[int]:
-    """The newest first, back to the last accepted change."""
+    """The ids of the passing results since the last accepted change, newest first."""
     own = select(StoredResult.id).filter_by(repository_id=watch.repository_id, branch=watch.branch)
     own = own.filter_by(test=watch.test, platform=watch.platform).join(StoredRun)
     own = own.where(StoredResult.state.in_([State.PASSED, State.MEASURED]))
@@ -69,7 +69,7 @@ def _passes(work: Work, watch: Watch) -> Sequence[int]:
 def _stochastic_failures(
     work: Work, watch: Watch, recent: list[tuple[StoredResult, Result]]
 ) -> int:
-    """Second draws that saved a run, and breakages that turned out to be chance."""
+    """Count the runs that passed on a second draw, and the breakages that were stochastic."""
     if not recent:
         return 0
     own = select(func.count()).select_from(Breakage).filter_by(repository_id=watch.repository_id)
@@ -82,7 +82,7 @@ def _stochastic_failures(
 
 
 def _drift(results: list[Result], false_alarm: float) -> str | None:
-    """The clearest one in words. `results` are oldest first."""
+    """Describe the most significant drift, if there is one. `results` are oldest first."""
     metrics = {info.name: info for info in results[-1].definition.metrics} if results else {}
     series: dict[_Cell, list[float]] = defaultdict(list)
     for result in results:

@@ -1,4 +1,4 @@
-"""What people are told about a watched test."""
+"""The messages about watched tests, as mail and as comments. Users' text never becomes markup."""
 
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
@@ -29,7 +29,7 @@ class Message:
     title: str
     paragraphs: Sequence[str | ShellCommand]
     links: Mapping[str, str] = field(default_factory=dict)
-    """Addresses by their labels."""
+    """URLs by their labels."""
 
     @property
     def plain(self) -> str:
@@ -76,7 +76,7 @@ def broke(work: Work, breakage: Breakage) -> Message:
     return _about(work, breakage, f"{_name(breakage)} broke: {breakage.state}", breakage.result)
 
 
-def searched(work: Work, breakage: Breakage) -> Message:
+def bisected(work: Work, breakage: Breakage) -> Message:
     titles = {
         "culprit": f"was broken by {_culprit(breakage)}",
         "range": "was broken by one of several commits",
@@ -128,7 +128,7 @@ def needs_calibration(work: Work, watch: Watch, stored: StoredResult, often: str
     return Message(f"{_name(watch)} needs calibration", paragraphs, _links(work, watch, stored))
 
 
-def evidence(work: Work, broken: Sequence[Breakage]) -> str:
+def culprit_comment(work: Work, broken: Sequence[Breakage]) -> str:
     """The Markdown of the comment on the culprit of these breakages."""
     first = broken[0]
     handles = [who for who in first.culprit_authors if who.startswith("@")]
@@ -145,22 +145,22 @@ def evidence(work: Work, broken: Sequence[Breakage]) -> str:
 
 def _acceptance(stored: StoredResult) -> str:
     people = listing(dict.fromkeys(entry.by for entry in stored.result.accepted if entry.by))
-    return stored.reason + f" Accepted by {people}." * bool(people)
+    return f"{stored.reason} Accepted by {people}." if people else stored.reason
 
 
 def _about(work: Work, breakage: Breakage, title: str, shown: StoredResult | None) -> Message:
     paragraphs = [
         f"{_where(breakage.result)}: {breakage.reason}",
         _CAUSES[breakage.cause],
-        " ".join(filter(None, _search(breakage))),
-        _IF_INTENDED * (breakage.cause is Cause.SCIENTIFIC),
+        " ".join(filter(None, _culprit_sentences(breakage))),
+        _IF_INTENDED if breakage.cause is Cause.SCIENTIFIC else "",
         *_replay(breakage.result),
     ]
     return Message(title, paragraphs, _links(work, breakage, shown or breakage.result))
 
 
-def _search(breakage: Breakage) -> Iterator[str]:
-    """What is known of the commit to blame."""
+def _culprit_sentences(breakage: Breakage) -> Iterator[str]:
+    """The sentences that say what is known about the culprit."""
     good, bad, stored = breakage.good, breakage.bad, breakage.bisection
     if breakage.cause is Cause.PLATFORM:
         return
@@ -168,9 +168,8 @@ def _search(breakage: Breakage) -> Iterator[str]:
     if bisection and bisection.answer == breakage.answer:
         yield bisections.answer(bisection)
         yield from bisections.remarks(bisection)
-        yield (
-            stored.reason if stored and bisection.answer in ("undecided", "no real change") else ""
-        )
+        if stored and bisection.answer in ("undecided", "no real change"):
+            yield stored.reason
     elif stored and breakage.answer:
         yield f"Bisecting gave no answer that can be used ({stored.state}): {stored.reason}"
     elif not bad:
@@ -181,7 +180,8 @@ def _search(breakage: Breakage) -> Iterator[str]:
         yield f"It worked on this very commit before, {good[:7]}, so there is nothing to bisect."
     else:
         yield f"It last worked at {good[:7]}. Any later commit up to {bad[:7]} may be the cause."
-        yield "They are being bisected." if stored or breakage.awaits_bisection else ""
+        if stored or breakage.awaits_bisection:
+            yield "They are being bisected."
 
 
 def _replay(stored: StoredResult) -> Iterator[str | ShellCommand]:
@@ -201,8 +201,9 @@ def _replay(stored: StoredResult) -> Iterator[str | ShellCommand]:
 def _links(work: Work, of: Watch | Breakage, shown: StoredResult) -> dict[str, str]:
     config, repository = work.app.config, work.repository
     on_github = f"{config.github_url}/{repository.name}"
-    query = urlencode({"branch": of.branch}) if of.branch != repository.default_branch else ""
-    page = quote(f"/r/{repository.name}/tests/{of.test}") + "?" * bool(query) + query
+    page = quote(f"/r/{repository.name}/tests/{of.test}")
+    if of.branch != repository.default_branch:
+        page += f"?{urlencode({'branch': of.branch})}"
     failed = of.result if isinstance(of, Breakage) else shown
     numbers = [leg.workflow_run for leg in failed.run.legs if leg.workflow_run and not leg.cancels]
     links = {
@@ -219,7 +220,7 @@ def _links(work: Work, of: Watch | Breakage, shown: StoredResult) -> dict[str, s
 
 
 def _where(stored: StoredResult) -> str:
-    """A comparison speaks of all the commits since its base, and the newest may be innocent."""
+    """A comparison covers all commits since its base, so the head alone must not be blamed."""
     head, base = stored.head[:7], stored.run.base
     return f"From commit {base[:7]} to {head}" if base else f"At commit {head}"
 

@@ -1,4 +1,4 @@
-"""Who is told, and how: an address by mail, a handle in a comment on a commit."""
+"""Notifications: an address gets mail, and a handle is mentioned in a comment on a commit."""
 
 import logging
 import secrets
@@ -14,13 +14,13 @@ log = logging.getLogger(__name__)
 
 
 def observers(work: Work, watch: Watch) -> list[str]:
-    """If none of them can be reached, the next in line who can."""
+    """The first group with someone who can be reached: owners, leads, or maintainers."""
     lines = (watch.owners, watch.leads, work.settings.maintainers)
     has_mail = bool(work.app.config.smtp_url)
     return next((each for each in lines if any(has_mail or _is_handle(w) for w in each)), [])
 
 
-def circles(work: Work, breakage: Breakage) -> dict[str, list[str]]:
+def escalation_groups(work: Work, breakage: Breakage) -> dict[str, list[str]]:
     """The people of each step of `escalate`."""
     watch = work.session.get_one(Watch, breakage.watch_key)
     return {
@@ -31,46 +31,45 @@ def circles(work: Work, breakage: Breakage) -> dict[str, list[str]]:
     }
 
 
-def tell_of(work: Work, breakage: Breakage, message: Message) -> None:
-    """The observers, and all to whom it has been escalated."""
-    every = circles(work, breakage)
+def notify_of(work: Work, breakage: Breakage, message: Message) -> None:
+    """Notify the observers, and everyone to whom the breakage has been escalated."""
+    every = escalation_groups(work, breakage)
     people = [who for step in ("observers", *breakage.escalated) for who in every.get(step, ())]
     thread = f"breakage-{breakage.id}-{breakage.first_seen[:12]}"
-    tell(work, people, message, breakage.first_seen, thread)
+    notify(work, people, message, breakage.first_seen, thread)
 
 
-def tell(
+def notify(
     work: Work, people: Iterable[str], message: Message, commit: str, thread: str | None = None
 ) -> None:
-    """Only stores what is to be sent, so it is sent if and only if the change behind it is kept."""
+    """Queue the notifications, so that they are sent only if the transaction is committed."""
     everyone = list({who.lower(): who for who in people}.values())
     handles = [who for who in everyone if _is_handle(who)]
     addresses = [who for who in everyone if not _is_handle(who) and work.app.config.smtp_url]
     if handles:
         mark = f"<!-- benchwarden mention {secrets.token_hex(8)} -->"
         body = f"{mark}\n{' '.join(handles)}\n\n{message.markdown}"
-        work.soon("mention", commit=commit, mark=mark, body=body)
+        work.add_task("mention", commit=commit, mark=mark, body=body)
     for address in addresses:
         token = secrets.token_hex(16)
-        letter = QueuedMail(token=token, thread=thread or token, recipient=address)
-        letter.subject, letter.body = f"[{work.repository.name}] {message.title}", message.plain
-        letter.written_at = letter.due_at = work.now
-        work.session.add(letter)
+        mail = QueuedMail(token=token, thread=thread or token, recipient=address)
+        mail.subject, mail.body = f"[{work.repository.name}] {message.title}", message.plain
+        mail.written_at = mail.due_at = work.now
+        work.session.add(mail)
     if not (handles or addresses):
-        mend = "Name observers or maintainers; for mail, set BENCHWARDEN_SMTP_URL."
-        log.warning("%s: nobody could be told %r. %s", work.repository.name, message.title, mend)
+        fix = "Name observers or maintainers; for mail, set BENCHWARDEN_SMTP_URL."
+        log.warning("%s: nobody was notified of %r. %s", work.repository.name, message.title, fix)
 
 
 def comment_on_commit(work: Work, commit: str, mark: str, body: str) -> None:
-    """The task 'mention'. Where commits take no comments, the commit's pull request gets it."""
+    """Comment on a commit, or on its pull request if GitHub refuses comments on commits."""
     github = work.github
     try:
         github.comment_on_commit(commit, mark, body)
     except Refused:
         if not (pull := github.merged_as(commit)):
             raise
-        if not github.find_comment(pull.number, github.bot, mark):
-            github.add_comment(pull.number, github.bot, mark, body)
+        github.comment_on_pull(pull.number, mark, body)
 
 
 def _is_handle(who: str) -> bool:

@@ -1,4 +1,4 @@
-"""The pass over all that is watched, after every change of the queue and every repair."""
+"""The periodic pass over all watches, which also runs after every change of the queue."""
 
 from datetime import timedelta
 
@@ -10,26 +10,26 @@ _LONGEST_SILENCE = timedelta(days=1)
 _BETWEEN_REMINDERS = timedelta(days=7)
 
 
-def tend(work: Work) -> None:
-    """The task 'watch'. It asks nothing of GitHub."""
+def check_watches(work: Work) -> None:
+    """Escalate breakages, and start or preempt background runs. It does not call GitHub."""
     for branch in (outdated := sync.outdated(work)):
-        work.soon("survey", branch=branch)
-    for breakage in breakages.unended(work):
+        work.add_task("survey", branch=branch)
+    for breakage in breakages.still_open(work):
         _escalate(work, breakage)
-    rolling.give_way(work)
-    rolling.fill(work, outdated)
+    rolling.preempt(work)
+    rolling.fill_slots(work, outdated)
 
 
 def _escalate(work: Work, breakage: Breakage) -> None:
-    """Each step adds its people to those who are told. After the last, all hear of it weekly."""
+    """Each step adds its people to those notified. After the last, all are reminded weekly."""
     age = work.now - breakage.since
     limits = {step: timedelta(seconds=seconds) for step, seconds in work.settings.escalate}
-    people = notifications.circles(work, breakage)
+    people = notifications.escalation_groups(work, breakage)
     due = [step for step, limit in limits.items() if age >= limit and people[step]]
     if (weeks := (age - max(limits.values())) // _BETWEEN_REMINDERS) > 0:
         due.append(f"reminder {weeks}")
     if new := [step for step in due if step not in breakage.escalated]:
         breakage.escalated, breakage.announced = [*breakage.escalated, *new], True
-        notifications.tell_of(work, breakage, messages.still_red(work, breakage))
+        notifications.notify_of(work, breakage, messages.still_red(work, breakage))
     elif age >= _LONGEST_SILENCE:
         breakages.announce(work, breakage)

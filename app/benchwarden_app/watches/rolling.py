@@ -1,6 +1,6 @@
-"""Filling free slots with rolling runs and bisections, and emptying them for people who wait.
+"""Filling free slots with rolling runs and bisections, and preempting them for urgent runs.
 
-Nothing here speaks to GitHub. A run is queued only when it can start, so it gets the newest commit.
+Nothing here calls GitHub. A run is queued only when it can start, so it gets the newest commit.
 """
 
 from collections import defaultdict
@@ -13,7 +13,7 @@ from sqlalchemy import select
 from benchwarden.result.state import State
 from benchwarden_app.scheduling import queue, runs
 from benchwarden_app.scheduling.runs import RunRequest
-from benchwarden_app.store.runs import RunKind, RunStatus, StoredResult, StoredRun
+from benchwarden_app.store.runs import BACKGROUND, RunKind, RunStatus, StoredResult, StoredRun
 from benchwarden_app.store.watches import Breakage, Cause, Watch, WatchSync
 from benchwarden_app.watches import breakages, findings
 from benchwarden_app.watches.budget import BudgetGate
@@ -35,39 +35,34 @@ class _Candidate:
         return RunKind.BISECT if self.breakage else RunKind.ROLLING
 
 
-def give_way(work: Work) -> None:
-    """A run that gives way is queued again under its id, so it keeps its finished samples."""
-    for platform, own in _by_platform(work).items():
+def preempt(work: Work) -> None:
+    """A preempted run is queued again under its id, so it keeps its finished samples."""
+    for platform, own in queue.by_platform(work).items():
         running = [run for run in own if run.status is RunStatus.RUNNING]
         awaited = [run for run in own if run.status is RunStatus.QUEUED and _is_awaited(run)]
         lacking = len(running) + len(awaited) - queue.platform_of(work, platform).slots
         background = [run for run in running if run.kind.is_background]
         background.sort(key=lambda run: (run.started_at, run.id), reverse=True)
         for run in background[: max(min(lacking, len(awaited)), 0)]:
-            runs.cancel(work, run, "It gave way to a run that someone waits for.")
+            runs.cancel(work, run, "It was paused for a run that someone is waiting for.")
             runs.resume(work, run, None)
 
 
 def stop(work: Work, watch: Watch, reason: str) -> None:
-    """Cancel its rolling run, if it has one."""
+    """Cancel the watch's rolling run, if it has one."""
     for run in queue.unfinished(work):
         if run.kind is RunKind.ROLLING and _key(run) == (watch.branch, watch.test, watch.platform):
             runs.cancel(work, run, reason)
 
 
-def fill(work: Work, outdated: Collection[str]) -> None:
-    """`outdated` are the branches whose watches may no longer be right."""
-    watches = [watch for watch in _watches(work) if watch.branch not in outdated]
+def fill_slots(work: Work, outdated: Collection[str]) -> None:
+    """Start background runs in free slots, except on branches whose watches are `outdated`."""
+    watches = [watch for watch in work.rows(Watch) if watch.branch not in outdated]
     while watches and (job := _next(work, watches)):
         if job.breakage:
-            _start_search(work, job.breakage)
+            _start_bisection(work, job.breakage)
         else:
             _start_run(work, job.watch)
-
-
-def _watches(work: Work) -> list[Watch]:
-    own = select(Watch).filter_by(repository_id=work.repository.id)
-    return list(work.session.scalars(own.order_by(Watch.branch, Watch.test, Watch.platform)))
 
 
 def _key(run: StoredRun) -> tuple[str | None, str, str]:
@@ -78,15 +73,8 @@ def _is_awaited(run: StoredRun) -> bool:
     return run.kind.priority < RunKind.PUSH.priority and not run.stopping
 
 
-def _by_platform(work: Work) -> dict[str, list[StoredRun]]:
-    found = defaultdict(list)
-    for run in queue.unfinished(work):
-        found[run.platform].append(run)
-    return found
-
-
 def _next(work: Work, watches: list[Watch]) -> _Candidate | None:
-    live = _by_platform(work)
+    live = queue.by_platform(work)
     free = {p for p in {w.platform for w in watches} if queue.has_room(work, p, live[p], True)}
     jobs = list(_due(work, [watch for watch in watches if watch.platform in free], live))
     if not jobs:
@@ -94,8 +82,8 @@ def _next(work: Work, watches: list[Watch]) -> _Candidate | None:
     # Bisections and rolling runs take turns, so that neither can starve the other.
     last = {platform: _last_kind(work, platform) for platform in free}
     jobs.sort(key=lambda job: (job.kind is last[job.watch.platform], _is_routine(job), job.since))
-    purse = BudgetGate(work, watches)
-    return next((job for job in jobs if purse.pays_for(job.watch, job.kind)), None)
+    gate = BudgetGate(work, watches)
+    return next((job for job in jobs if gate.allows(job.watch, job.kind)), None)
 
 
 def _is_routine(job: _Candidate) -> bool:
@@ -104,7 +92,7 @@ def _is_routine(job: _Candidate) -> bool:
 
 def _last_kind(work: Work, platform: str) -> RunKind | None:
     own = select(StoredRun.kind).filter_by(repository_id=work.repository.id, platform=platform)
-    background = own.where(StoredRun.kind.in_(kind for kind in RunKind if kind.is_background))
+    background = own.where(StoredRun.kind.in_(BACKGROUND))
     return work.session.scalar(background.order_by(StoredRun.id.desc()).limit(1))
 
 
@@ -113,7 +101,7 @@ def _due(
 ) -> Iterator[_Candidate]:
     busy = {_key(run) for own in live.values() for run in own if run.kind is RunKind.ROLLING}
     broken = defaultdict(list)
-    for breakage in breakages.unended(work):
+    for breakage in breakages.still_open(work):
         broken[breakage.branch, breakage.test, breakage.platform].append(breakage)
     heads = {branch: _head(work, branch) for branch in {watch.branch for watch in watches}}
     for watch in watches:
@@ -126,11 +114,8 @@ def _due(
             if breakage.cause is Cause.PLATFORM:
                 pause = min(pause, _retry_after(breakage, watch.waiting_since))
         is_new = watch.recheck or watch.rolled != heads[watch.branch]
-        if (
-            watch.rolling
-            and key not in busy
-            and (is_new or work.now >= watch.waiting_since + pause)
-        ):
+        is_due = is_new or work.now >= watch.waiting_since + pause
+        if watch.rolling and is_due and key not in busy:
             yield _Candidate(watch, watch.waiting_since)
 
 
@@ -143,7 +128,7 @@ def _repeat_after(work: Work, watch: Watch) -> timedelta:
 
 
 def _retry_after(breakage: Breakage, failed_at: datetime) -> timedelta:
-    """It doubles with each failure of the platform."""
+    """The wait doubles with each failure of the platform."""
     return max(failed_at - breakage.since, _FIRST_RETRY)
 
 
@@ -155,13 +140,13 @@ def _start_run(work: Work, watch: Watch) -> None:
 
 
 def _base(work: Work, watch: Watch, head: str) -> str | None:
-    """None where cutoffs alone must decide: a comparison forgives a miss that the base shares."""
-    breakage = breakages.of_science(work, watch)
+    """The base, or None if cutoffs alone must decide: a comparison forgives a shared miss."""
+    breakage = breakages.about_results(work, watch)
     by_cutoffs = breakage and not breakage.regression and findings.missed(breakage.result.result)
     return None if by_cutoffs or watch.base == head else watch.base
 
 
-def _start_search(work: Work, breakage: Breakage) -> None:
+def _start_bisection(work: Work, breakage: Breakage) -> None:
     request = RunRequest(RunKind.BISECT, breakage.bad or "", breakage.good, breakage.branch)
     breakage.bisection = _start(work, request, breakage, breakage.bisection)
     breakage.awaits_bisection = False
@@ -170,7 +155,7 @@ def _start_search(work: Work, breakage: Breakage) -> None:
 def _start(
     work: Work, request: RunRequest, of: Watch | Breakage, last: StoredResult | None
 ) -> StoredResult:
-    """What the platform broke off is resumed, so that no finished sample is drawn again."""
+    """Start a run. After a platform error the last run is resumed, to keep its samples."""
     if last and last.state is State.ERROR:
         run = last.run
         if (run.kind, run.head, run.base) == (request.kind, request.head, request.base):

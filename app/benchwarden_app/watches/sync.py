@@ -1,21 +1,18 @@
-"""Keeping the watches of a branch in step with its tests, their observers and the settings."""
+"""Synchronising a branch's watches with its tests, their observers and the settings."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from sqlalchemy import select
-
 from benchwarden.definitions import project
-from benchwarden.definitions.catalog import matches
 from benchwarden.definitions.files.observers import Observer, parse_observers
 from benchwarden.errors import UserError
 from benchwarden.report.text import cpu_time
 from benchwarden.tables.text import decode
 from benchwarden.words import legible
 from benchwarden_app.scheduling import queue, runs
-from benchwarden_app.scheduling.catalog import Catalog, catalog_of
+from benchwarden_app.scheduling.catalog import Catalog, catalog_of, matches_any
 from benchwarden_app.store.repositories import StoredBranch
 from benchwarden_app.store.watches import EndReason, Watch, WatchSync
 from benchwarden_app.watches import breakages, rolling
@@ -27,7 +24,7 @@ log = logging.getLogger(__name__)
 
 @dataclass
 class _BranchTests:
-    """A test that is missing from `platforms` or `observers` keeps those that it had."""
+    """The tests to watch. One missing from `platforms` or `observers` keeps its old values."""
 
     tests: list[str] = field(default_factory=list)
     platforms: dict[str, list[str]] = field(default_factory=dict)
@@ -36,33 +33,30 @@ class _BranchTests:
 
 
 def outdated(work: Work) -> list[str]:
-    """The branches that need a survey."""
-    surveyed = work.session.scalars(
-        select(WatchSync.branch).filter_by(repository_id=work.repository.id)
-    )
-    return [name for name in sorted({*surveyed, *work.settings.branches}) if _is_old(work, name)]
+    """The branches whose watches need synchronising."""
+    synced = (each.branch for each in work.rows(WatchSync))
+    return [name for name in sorted({*synced, *work.settings.branches}) if _is_old(work, name)]
 
 
 def sync_watches(work: Work, branch: str) -> None:
-    """The task 'survey'."""
     if not _is_old(work, branch):
         return
-    last, watches = work.row(WatchSync, branch), _watches(work, branch)
+    last, watches = work.row(WatchSync, branch), work.rows(Watch, branch=branch)
     if not (head := _head(work, branch)):
         for watch in watches:
             _unwatch(work, watch)
         work.session.delete(last)
     else:
-        found = _look(work, work.settings.branches[branch], head, watches)
+        found = _read_tests(work, work.settings.branches[branch], head, watches)
         if last and not work.github.contains(head, last.head):
             _recover_from_force_push(work, branch, head, watches)
         _apply(work, branch, found, watches)
         _record(work, branch, head, found.problems)
-    work.soon("watch")
+    work.add_task("watch")
 
 
 def _head(work: Work, name: str) -> str | None:
-    """None unless the branch exists and is tracked."""
+    """The head of the branch, or None unless it exists and is tracked."""
     branch = work.row(StoredBranch, name) if name in work.settings.branches else None
     return branch.head if branch else None
 
@@ -74,19 +68,19 @@ def _is_old(work: Work, name: str) -> bool:
     return (last.head, last.settings) != (head, work.repository.settings)
 
 
-def _watches(work: Work, branch: str) -> list[Watch]:
-    own = select(Watch).filter_by(repository_id=work.repository.id, branch=branch)
-    return list(work.session.scalars(own))
-
-
-def _look(work: Work, wanted: project.Branch, head: str, watches: list[Watch]) -> _BranchTests:
+def _read_tests(
+    work: Work, wanted: project.Branch, head: str, watches: Sequence[Watch]
+) -> _BranchTests:
     try:
         catalog = catalog_of(work, head)
     except UserError as error:
         return _BranchTests([watch.test for watch in watches], problems=[str(error)])
     patterns = list(dict.fromkeys([*wanted.rolling, *wanted.on_push]))
-    found = _BranchTests([test for test in catalog.tests if _picks(patterns, test)])
-    found.problems += _idle(patterns, catalog)
+    found = _BranchTests(catalog.select(patterns))
+    for pattern in patterns:
+        if not catalog.select([pattern]):
+            problem = f"benchwarden.yml: no test matches '{pattern}'. Fix it, or remove it."
+            found.problems.append(problem)
     for test in found.tests:
         try:
             found.platforms[test] = catalog.platforms(work, test)
@@ -97,10 +91,10 @@ def _look(work: Work, wanted: project.Branch, head: str, watches: list[Watch]) -
     return found
 
 
-def _too_costly(work: Work, catalog: Catalog, watches: list[Watch]) -> Iterator[str]:
-    """A test that never runs cannot show that it has got cheaper, so an edit gives it a try."""
-    purse = BudgetGate(work, watches)
-    for watch in (each for each in watches if each.rolling and purse.can_never_pay(each)):
+def _too_costly(work: Work, catalog: Catalog, watches: Sequence[Watch]) -> Iterator[str]:
+    """Report tests that no month can afford. An edited test gets one run to measure its cost."""
+    gate = BudgetGate(work, watches)
+    for watch in (each for each in watches if each.rolling and gate.never_allows(each)):
         measured = catalog_of(work, watch.ran or catalog.commit)
         if measured.tests.get(watch.test) != catalog.tests.get(watch.test):
             watch.cpu_hours = None
@@ -112,16 +106,6 @@ def _too_costly(work: Work, catalog: Catalog, watches: list[Watch]) -> Iterator[
             )
 
 
-def _picks(patterns: list[str], test: str) -> bool:
-    return any(matches(test, pattern) for pattern in patterns)
-
-
-def _idle(patterns: list[str], catalog: Catalog) -> Iterator[str]:
-    for pattern in patterns:
-        if not any(matches(test, pattern) for test in catalog.tests):
-            yield f"benchwarden.yml: no test matches '{pattern}'. Mend it, or remove it."
-
-
 def _observers(work: Work, catalog: Catalog, test: str) -> list[Observer]:
     if not (file := catalog.observers.get(test)):
         return []
@@ -129,7 +113,7 @@ def _observers(work: Work, catalog: Catalog, test: str) -> list[Observer]:
     return parse_observers(decode(catalog.read(work.github, file), path), path)
 
 
-def _apply(work: Work, branch: str, found: _BranchTests, watches: list[Watch]) -> None:
+def _apply(work: Work, branch: str, found: _BranchTests, watches: Sequence[Watch]) -> None:
     known = {(watch.test, watch.platform): watch for watch in watches}
     own = {"repository_id": work.repository.id, "branch": branch, "waiting_since": work.now}
     for test in dict.fromkeys(found.tests):
@@ -144,14 +128,14 @@ def _apply(work: Work, branch: str, found: _BranchTests, watches: list[Watch]) -
 
 def _update(work: Work, watch: Watch, observers: list[Observer] | None) -> None:
     was_rolling = watch.rolling
-    watch.rolling = _picks(work.settings.branches[watch.branch].rolling, watch.test)
+    watch.rolling = matches_any(watch.test, work.settings.branches[watch.branch].rolling)
     if observers is not None:
         here = [each for each in observers if each.branch in (None, watch.branch)]
         watch.owners = [each.who for each in here if not each.lead]
         watch.leads = [each.who for each in here if each.lead]
     if was_rolling and not watch.rolling:
         rolling.stop(work, watch, "The test is no longer among the rolling ones.")
-        if breakage := breakages.of_science(work, watch):
+        if breakage := breakages.about_results(work, watch):
             breakage.regression = None  # No comparison will come to clear it.
 
 
@@ -171,12 +155,12 @@ def _record(work: Work, branch: str, head: str, problems: list[str]) -> None:
     work.session.merge(WatchSync(branch=branch, head=head, problems=problems, **own))
 
 
-def _recover_from_force_push(work: Work, branch: str, head: str, watches: list[Watch]) -> None:
-    """A good commit that is gone is replaced by its newest ancestor that is not.
+def _recover_from_force_push(work: Work, branch: str, head: str, watches: Sequence[Watch]) -> None:
+    """Replace each commit that a force push removed by its newest remaining ancestor.
 
     A red test stays red until it has run on the new history.
     """
-    broken = [each for each in breakages.unended(work) if each.branch == branch]
+    broken = breakages.still_open(work, branch=branch)
     live = [r for r in queue.unfinished(work) if r.branch == branch and r.kind.is_background]
     commits = {
         *(each for w in watches for each in (w.ran, w.passed, w.base, w.result and w.result.head)),
@@ -199,5 +183,5 @@ def _recover_from_force_push(work: Work, branch: str, head: str, watches: list[W
             watch.result = None
     for breakage in broken:
         if is_gone(breakage.culprit or breakage.bad):
-            breakages.forget_search(work, breakage)
+            breakages.reset_bisection(work, breakage)
             breakage.good, breakage.bad = left[breakage.good], None

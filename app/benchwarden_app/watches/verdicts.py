@@ -1,6 +1,4 @@
-"""What a result on a tracked branch means for its test: broken, fixed, or as before."""
-
-from sqlalchemy import select
+"""What a result on a tracked branch means for its test: broken, fixed, or unchanged."""
 
 from benchwarden.github.checks import ACCEPTABLE
 from benchwarden.result.covering import covers_miss
@@ -15,22 +13,22 @@ from benchwarden_app.watches.acceptances import AcceptedCommit
 from benchwarden_app.watches.sync import sync_watches
 from benchwarden_app.work import Work
 
-_BREAKDOWNS = {
+_TECHNICAL_CAUSES = {
     State.ERROR: Cause.PLATFORM,
     State.BUILD_FAILED: Cause.TECHNICAL,
     State.SCRIPT_FAILED: Cause.TECHNICAL,
 }
-_GOT_PAST = {
+_RESOLVED_CAUSES = {
     Cause.PLATFORM: (),
     Cause.TECHNICAL: (Cause.PLATFORM,),
     None: (Cause.PLATFORM, Cause.TECHNICAL),
 }
-"""The breakdowns that a result shows to be over, by its own."""
+"""For a result's own technical cause, the causes that it shows to be over."""
 _GOOD = (State.PASSED, State.MEASURED)
 
 
 def after_run(work: Work, run: int) -> None:
-    """The task 'ran'. Each verdict is taken in once, however often its run finishes."""
+    """Queue each result of a finished run to be applied once, however often the run finishes."""
     finished = work.session.get_one(StoredRun, run)
     is_foreign = finished.base and not finished.kind.is_background
     if finished.branch not in work.settings.branches or is_foreign or not finished.trusted:
@@ -38,24 +36,22 @@ def after_run(work: Work, run: int) -> None:
     task = "conclude" if finished.kind is RunKind.BISECT else "judge"
     for result in finished.results:
         if result.finished_at:
-            work.once(f"{task} {result.id} {result.finished_at}", task, result=result.id)
+            work.add_task_once(f"{task} {result.id} {result.finished_at}", task, result=result.id)
 
 
-def untested(work: Work, branch: str, head: str, problem: str) -> None:
-    """The task 'untested'. A test that only pushes run must not stay green while none can."""
+def record_untested(work: Work, branch: str, head: str, problem: str) -> None:
+    """Record an error for the push-only tests of a push that could not be queued."""
     sync_watches(work, branch)
-    own = select(Watch).filter_by(repository_id=work.repository.id, branch=branch, rolling=False)
-    watches = work.session.scalars(own).all()
+    watches = work.rows(Watch, branch=branch, rolling=False)
     for platform in sorted({watch.platform for watch in watches}):
         tests = [watch.test for watch in watches if watch.platform == platform]
-        run = runs.enqueue(
-            work, runs.RunRequest(RunKind.PUSH, head, branch=branch), platform, tests
-        )
+        request = runs.RunRequest(RunKind.PUSH, head, branch=branch)
+        run = runs.enqueue(work, request, platform, tests)
         runs.finish(work, run, State.ERROR, f"It could not be queued: {problem}")
 
 
-def judge(work: Work, result: int) -> None:
-    """The task 'judge'. All that it asks of GitHub comes before all that it changes."""
+def apply_result(work: Work, result: int) -> None:
+    """Apply a result to its watch. All calls to GitHub come before any change."""
     stored = work.session.get_one(StoredResult, result)
     if stored.state.is_unfinished or stored.state is State.CANCELLED or not stored.branch:
         return
@@ -69,13 +65,12 @@ def judge(work: Work, result: int) -> None:
     else:
         newest = watch.result.head if watch.result else stored.head
         is_newest = work.github.contains(stored.head, newest)
-        may_be_intended = stored.state in (*ACCEPTABLE, State.ACCEPTED) or findings.missed(
-            stored.result
-        )
-        commits = acceptances.before(work, watch, stored) if may_be_intended else []
+        has_failed = stored.state in (*ACCEPTABLE, State.ACCEPTED)
+        may_be_intended = has_failed or findings.missed(stored.result)
+        commits = acceptances.accepted_before(work, watch, stored) if may_be_intended else []
         acceptances.cover(work, watch, stored, commits)
         _WatchUpdate(work, watch, stored, is_newest, commits).make()
-    work.soon("watch")
+    work.add_task("watch")
 
 
 class _WatchUpdate:
@@ -94,36 +89,36 @@ class _WatchUpdate:
 
     def make(self) -> None:
         work, watch, stored = self._work, self._watch, self._stored
-        cause = _BREAKDOWNS.get(stored.state)
+        cause = _TECHNICAL_CAUSES.get(stored.state)
         if stored.run.kind is RunKind.ROLLING:
             watch.waiting_since = work.now
         if self._is_newest:
             watch.result = stored
         if not cause:
-            # A costly run raises the estimate at once, and cheap ones lower it by halves.
+            # An expensive run raises the estimate at once, and a cheap one lowers it halfway.
             watch.cpu_hours = max(stored.cpu_hours, ((watch.cpu_hours or 0) + stored.cpu_hours) / 2)
-            self._weigh(breakages.of_science(work, watch))
+            self._apply_verdict(breakages.about_results(work, watch))
         if self._is_newest:
-            self._note_breakdown(cause)
+            self._apply_technical_state(cause)
 
-    def _note_breakdown(self, cause: Cause | None) -> None:
+    def _apply_technical_state(self, cause: Cause | None) -> None:
         work, watch, stored = self._work, self._watch, self._stored
         if cause:
             breakages.fail(work, watch, stored, cause, watch.ran)
         else:
             watch.ran = stored.head
-        unended = breakages.of_watch(work, watch)
-        over = [each for each in unended if each.cause in _GOT_PAST[cause]]
+        still_open = breakages.of_watch(work, watch)
+        over = [each for each in still_open if each.cause in _RESOLVED_CAUSES[cause]]
         for breakage in over:
-            ending = EndReason.RECOVERED if over == unended else EndReason.RUNS_AGAIN
+            ending = EndReason.RECOVERED if len(over) == len(still_open) else EndReason.RUNS_AGAIN
             breakages.end(work, breakage, ending, stored)
 
-    def _weigh(self, breakage: Breakage | None) -> None:
+    def _apply_verdict(self, breakage: Breakage | None) -> None:
         watch, result = self._watch, self._result
         misses = [each for each in findings.missed(result) if not covers_miss(each, self._entries)]
         if result.state is State.ACCEPTED and (base := self._new_base()):
             acceptances.move_base(self._work, watch, self._stored, base)
-            # A newer push's failure stays, unless this comparison is what it was red for.
+            # A newer push's failure stays open, unless the breakage is this regression.
             if breakage and (self._is_newest or breakage.regression):
                 breakages.end(self._work, breakage, EndReason.ACCEPTED, self._stored)
         elif result.state is State.ACCEPTED or (result.state in _GOOD and not misses):
@@ -134,14 +129,14 @@ class _WatchUpdate:
             self._fail()
 
     def _new_base(self) -> str | None:
-        """None if only cutoffs were excused, which says nothing of a regression."""
+        """The new base, or None if only missed cutoffs were accepted and no comparison was."""
         stored = self._stored
         if stored.accepted_by or not stored.acceptances:
             return stored.head if stored.run.base or self._is_newest else None
         return self._accepted[-1].sha if stored.run.base and self._accepted else None
 
     def _blames_the_base(self) -> bool:
-        """The base cannot run, or shares the misses. Only a run on its own can tell then."""
+        """Whether the base cannot run or misses the same cutoffs, so the head must run alone."""
         result = self._result
         if not result.comparison or findings.blocking(result) - {FindingKind.NO_BASE}:
             return False

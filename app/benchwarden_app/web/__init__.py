@@ -1,1 +1,1 @@
-"""What the App serves over HTTP."""
+"""The HTTP routes outside the dashboard: webhooks, health checks and set-up."""

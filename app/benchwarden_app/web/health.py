@@ -1,7 +1,7 @@
 """`/healthz` and `/metrics`. They need no login, so they name no repository."""
 
 from collections.abc import Iterator
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse
@@ -12,11 +12,9 @@ from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session
 
-from benchwarden_app.store.base import BaseTable
 from benchwarden_app.store.queues import QueuedTask, WebhookDelivery
 from benchwarden_app.store.repositories import Repository
 from benchwarden_app.store.runs import RunStatus, StoredResult, StoredRun
-from benchwarden_app.web.context import TheApp
 from benchwarden_app.work import App
 
 router = APIRouter(include_in_schema=False)
@@ -25,7 +23,8 @@ _STUCK = timedelta(minutes=30)
 
 
 @router.get("/healthz")
-def healthz(app: TheApp, request: Request) -> Response:
+def healthz(request: Request) -> Response:
+    app: App = request.app.state.app
     try:
         with app.database.session() as session:
             session.execute(select(1))
@@ -38,25 +37,24 @@ def healthz(app: TheApp, request: Request) -> Response:
 
 
 @router.get("/metrics")
-def metrics(app: TheApp) -> Response:
+def metrics(request: Request) -> Response:
     registry = CollectorRegistry()
-    registry.register(_Gauges(app))
+    registry.register(_Gauges(request.app.state.app))
     return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
 
 
 class _Gauges(Collector):
-    """All from the database, so every process tells the same and a restart changes nothing."""
+    """Gauges read from the database, so that all processes agree and a restart resets nothing."""
 
     def __init__(self, app: App):
         self._app = app
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         with self._app.database.session() as session:
-            for name, meaning, value in self._totals(session):
-                yield GaugeMetricFamily(f"benchwarden_{name}", meaning, value)
+            yield from _totals(session, self._app.clock.now())
             runs = GaugeMetricFamily("benchwarden_runs", "Runs.", labels=["status"])
             for status in RunStatus:
-                runs.add_metric([status], _count(session, StoredRun, StoredRun.status == status))
+                runs.add_metric([status], _count(session, StoredRun.status == status))
             yield runs
             results = GaugeMetricFamily("benchwarden_results", "Tests of runs.", labels=["state"])
             by_state = select(StoredResult.state, func.count()).group_by(StoredResult.state)
@@ -64,54 +62,27 @@ class _Gauges(Collector):
                 results.add_metric([state], number)
             yield results
 
-    def _totals(self, session: Session) -> list[tuple[str, str, float]]:
-        now, served = self._app.clock.now(), select(Repository.id).where(Repository.active)
-        pending = QueuedTask.due_at.is_not(None) & QueuedTask.repository_id.in_(served)
-        oldest = session.scalar(select(func.min(QueuedTask.due_at)).where(pending)) or now
-        hours = session.scalar(select(func.sum(StoredResult.cpu_hours))) or 0
-        counts: list[tuple[str, str, type[BaseTable], ColumnElement[bool]]] = [
-            (
-                "repositories",
-                "Repositories that are served.",
-                Repository,
-                Repository.active.is_(True),
-            ),
-            (
-                "webhooks_stored",
-                "Webhooks of the last 8 days.",
-                WebhookDelivery,
-                WebhookDelivery.id > 0,
-            ),
-            (
-                "webhooks_waiting",
-                "Webhooks not yet read.",
-                WebhookDelivery,
-                WebhookDelivery.handled.is_(False),
-            ),
-            ("tasks_waiting", "Tasks not yet done.", QueuedTask, pending),
-            (
-                "tasks_failing",
-                "Tasks whose last try failed.",
-                QueuedTask,
-                pending & (QueuedTask.failures > 0),
-            ),
-            (
-                "cancellations_waiting",
-                "Not yet confirmed by the cluster.",
-                StoredRun,
-                StoredRun.stopping.is_(True),
-            ),
-        ]
-        return [
-            *((name, about, _count(session, table, where)) for name, about, table, where in counts),
-            (
-                "task_delay_seconds",
-                "Of the most overdue task.",
-                max((now - oldest).total_seconds(), 0),
-            ),
-            ("cpu_hours", "Of all stored results.", hours),
-        ]
+
+def _totals(session: Session, now: datetime) -> Iterator[GaugeMetricFamily]:
+    served = select(Repository.id).where(Repository.active)
+    pending = QueuedTask.due_at.is_not(None) & QueuedTask.repository_id.in_(served)
+    counts: list[tuple[str, str, ColumnElement[bool]]] = [
+        ("repositories", "Repositories that are served.", Repository.active.is_(True)),
+        ("webhooks_stored", "Webhooks of the last 8 days.", WebhookDelivery.id > 0),
+        ("webhooks_waiting", "Webhooks not yet read.", WebhookDelivery.handled.is_(False)),
+        ("tasks_waiting", "Tasks not yet done.", pending),
+        ("tasks_failing", "Tasks whose last try failed.", pending & (QueuedTask.failures > 0)),
+        ("cancellations_waiting", "Unconfirmed cancellations.", StoredRun.stopping.is_(True)),
+    ]
+    for name, meaning, where in counts:
+        yield GaugeMetricFamily(f"benchwarden_{name}", meaning, _count(session, where))
+    oldest = session.scalar(select(func.min(QueuedTask.due_at)).where(pending)) or now
+    delay = max((now - oldest).total_seconds(), 0)
+    yield GaugeMetricFamily("benchwarden_task_delay_seconds", "The longest delay of a task.", delay)
+    hours = session.scalar(select(func.sum(StoredResult.cpu_hours))) or 0
+    yield GaugeMetricFamily("benchwarden_cpu_hours", "CPU hours of all stored results.", hours)
 
 
-def _count(session: Session, table: type[BaseTable], where: ColumnElement[bool]) -> int:
-    return session.scalar(select(func.count()).select_from(table).where(where)) or 0
+def _count(session: Session, where: ColumnElement[bool]) -> int:
+    """The number of matching rows, in the table that the condition is about."""
+    return session.scalar(select(func.count()).where(where)) or 0

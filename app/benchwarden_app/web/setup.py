@@ -1,4 +1,4 @@
-"""The pages of an App that is not registered yet. They are gone once it is."""
+"""The set-up pages, which are served only until the App is registered."""
 
 import hmac
 import json
@@ -21,11 +21,11 @@ _TEMPLATES = Environment(
 _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'",
-    # The token is in the address.
+    # The token is in the URL.
     "Referrer-Policy": "strict-origin",
 }
 _NAME_LENGTH = 34
-"""GitHub's limit."""
+"""GitHub's limit for the name of an App."""
 
 
 class Setup:
@@ -35,7 +35,7 @@ class Setup:
         self._state = secrets.token_urlsafe(24)
         self._config = config
         self._on_registered = on_registered
-        # Better to fail now than with a key in hand that GitHub will not give again.
+        # Check now that the folder is writable, since GitHub gives the key only once.
         config.data.mkdir(mode=0o700, parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=config.data).close()
         self.router = APIRouter(include_in_schema=False)

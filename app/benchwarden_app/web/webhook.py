@@ -1,4 +1,4 @@
-"""`POST /webhook`: verify, store, answer. The worker does the rest."""
+"""`POST /webhook`, which verifies and stores a webhook. The worker handles it later."""
 
 import asyncio
 import hashlib
@@ -15,7 +15,6 @@ from sqlalchemy.exc import DBAPIError
 from benchwarden.tables.formats.json_rows import count_values
 from benchwarden_app.events.webhooks import EVENTS, INSTALLATION_EVENTS
 from benchwarden_app.store.queues import WebhookDelivery
-from benchwarden_app.web.context import app_of
 from benchwarden_app.work import App
 
 log = logging.getLogger(__name__)
@@ -24,14 +23,14 @@ router = APIRouter()
 MOST_BYTES = 25 * 2**20
 """GitHub sends nothing larger."""
 MOST_VALUES = 500_000
-"""A value takes up to 800 bytes once parsed. The repair pass finds a push that has more."""
-_LULL_SECONDS = 0.2
+"""A parsed value takes up to 800 bytes. The repair pass finds a push whose webhook has more."""
+_QUIET_SECONDS = 0.2
 _LONGEST_BURST_SECONDS = 5
 _FORM_PIECE = re.compile(rb"(?s).{1,65536}[^%]*")
 
 
 class WebhookBatcher:
-    """Stores the webhooks that wait together in one transaction, so a burst is no slow queue."""
+    """Stores concurrent webhooks in one transaction, so that a burst is answered quickly."""
 
     def __init__(self, app: App):
         self._app = app
@@ -40,11 +39,11 @@ class WebhookBatcher:
         self._writing = asyncio.Lock()
         self._stored_at = -math.inf
 
-    def wait_for_a_lull(self) -> None:
-        """For the worker. GitHub waits ten seconds for an answer, and never asks again."""
+    def wait_until_quiet(self) -> None:
+        """Hold the worker back during a burst. GitHub waits ten seconds, and never retries."""
         deadline = time.monotonic() + _LONGEST_BURST_SECONDS
-        while time.monotonic() < min(self._stored_at + _LULL_SECONDS, deadline):
-            time.sleep(_LULL_SECONDS)
+        while time.monotonic() < min(self._stored_at + _QUIET_SECONDS, deadline):
+            time.sleep(_QUIET_SECONDS)
 
     async def store(self, guid: str, event: str, body: bytes) -> None:
         now = self._app.clock.now()
@@ -66,7 +65,7 @@ class WebhookBatcher:
 
 @router.post("/webhook", status_code=202, include_in_schema=False)
 async def receive(request: Request) -> Response:
-    credentials, headers = (await app_of(request)).config.credentials, request.headers
+    credentials, headers = request.app.state.app.config.credentials, request.headers
     signature = headers.get("x-hub-signature-256", "")
     if not (credentials and credentials.webhook_secret):
         raise HTTPException(503, "The App has no webhook secret. Set BENCHWARDEN_WEBHOOK_SECRET.")

@@ -15,5 +15,5 @@ def watched(story):
 
 @pytest.fixture
 def ada(watched):
-    """She may write."""
+    """A visitor with write access."""
     return Visitor(watched, "ada")

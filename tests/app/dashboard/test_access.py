@@ -11,7 +11,7 @@ pytestmark = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
 
 def addresses(story, verb, repo="lab", number=1):
-    """Of every route that is about a repository, so that a new one is tested without a word."""
+    """The URL of every route about a repository, so that a new route is tested automatically."""
     head = story.repo.branches["main"]
     values = {"owner": "acme", "repo": repo, "number": number, "test:path": "lj", "name": head}
     for route in (route for router in ROUTERS for route in router.routes):

@@ -29,7 +29,7 @@ def test_an_interval_keeps_within_what_the_metric_can_be():
 
 
 @pytest.mark.parametrize("values", [[1, 2, 3], [1, None, 2, 3], [7] * 9, [1e308, -1e308] * 4])
-def test_there_is_none_without_scatter_to_go_by(values):
+def test_there_is_no_interval_without_scatter(values):
     assert not any(intervals(values))
 
 

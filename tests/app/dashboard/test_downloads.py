@@ -38,7 +38,7 @@ def test_each_way_to_start_a_formula_is_guarded(table, served):
     assert without_formulas(table.encode()) == served
 
 
-def test_it_gives_what_the_runner_would_have_written(tmp_path):
+def test_escaping_matches_what_the_runner_writes(tmp_path):
     draw = random.Random(1)
     for number in range(500):
         cells = ["".join(draw.choices("=-+@'\" ;,\t\r\n1.eé", k=draw.randrange(5))) for _ in "ab"]

@@ -12,7 +12,7 @@ ADDRESS = "pi@example.org"
 
 @pytest.fixture
 def pages(watched, ada):
-    """Of a public repository, each with an address in it."""
+    """A public repository's pages that each contain a mail address."""
     story = watched
     story.repo.private = False
     commit = story.push({"code": "worse"})

@@ -37,7 +37,7 @@ def test_cancel_holds_although_the_label_stays_and_run_resumes(story):
     assert len({job["id"] for job in story.jobs}) == 1
 
 
-def test_a_mistaken_command_gets_an_answer_with_the_mend(story):
+def test_a_mistaken_command_gets_an_answer_with_the_fix(story):
     pull = story.open_pull()
     answers = {
         "rnu": "Did you mean 'run'?",

@@ -101,7 +101,7 @@ def test_a_command_for_a_fork_must_name_the_whole_head(story):
     assert [(job["tests"], job["trusted"]) for job in story.jobs] == [(["lj"], False)]
 
 
-def test_a_stranger_is_refused_once_and_obeyed_never(story):
+def test_a_stranger_is_refused_once_and_never_obeyed(story):
     pull = story.open_pull(fork=True, labels=[LABEL])
     story.finish({"lj": "failed", "docking/vina": "error"})
     for verb in (f"run {pull.head}", "accept", "cancel"):

@@ -136,7 +136,7 @@ def test_a_new_regression_gets_a_comment_of_its_own_and_an_old_one_does_not(stor
     assert "The hit rate fell from 0.9 to 0.2." in alert
 
 
-def test_broken_settings_give_a_check_that_names_the_line_until_they_are_mended(story):
+def test_broken_settings_give_a_check_that_names_the_line_until_they_are_fixed(story):
     broken = story.push({"benchwarden.yml": "tests: scientific\nlables: {}"})
     labelled, plain = story.open_pull({"benchwarden.yml": None}, labels=[LABEL]), story.open_pull()
     story.settle()

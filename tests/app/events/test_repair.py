@@ -115,7 +115,7 @@ def test_dying_just_before_or_after_any_write_changes_nothing(story, monkeypatch
     assert_done_once(story, pull)
 
 
-def test_a_workflow_run_of_the_same_name_that_someone_else_started_is_not_believed(story):
+def test_a_workflow_run_of_the_same_name_that_someone_else_started_is_ignored(story):
     story.github.fail("POST .*/dispatches", after_effect=True)
     pull = story.open_pull(labels=[LABEL])
     story.settle()
@@ -167,7 +167,7 @@ def test_a_process_that_has_lost_its_lock_dispatches_nothing(story, postgres, mo
             postgres.execute(
                 "SELECT pg_terminate_backend(pid, 10000) FROM pg_locks WHERE locktype = 'advisory'"
             )
-            while other.take_turn():
+            while other.run_due_tasks():
                 pass
         return send(connection, call)
 

@@ -118,7 +118,7 @@ def test_a_leg_that_finds_another_driver_is_followed_by_the_next_after_a_pause(s
     assert [run.job["leg"] for run in story.waiting] == [2]
 
 
-def test_a_short_leg_that_has_had_its_time_is_followed_at_once(story):
+def test_a_leg_that_used_its_time_limit_is_followed_at_once(story):
     story.restart(BENCHWARDEN_LEG="10s")
     story.configure(CLUSTER)
     story.open_pull(labels=[LABEL])
@@ -162,7 +162,7 @@ def test_a_cancelled_run_resumes_only_once_its_old_jobs_are_gone(story):
     assert story.check(pull.head)["conclusion"] == "success"
 
 
-def test_a_run_that_never_started_is_cancelled_without_a_word_to_the_cluster(story):
+def test_a_run_that_never_started_is_cancelled_without_a_cancel_leg(story):
     story.configure(CLUSTER)
     _, queued = [story.open_pull(labels=[LABEL]) for _ in range(2)]
     story.settle()

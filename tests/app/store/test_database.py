@@ -10,11 +10,11 @@ def test_the_migrations_make_the_tables_that_the_code_expects(story):
         assert compare_metadata(MigrationContext.configure(connection), BaseTable.metadata) == []
 
 
-def test_one_process_at_a_time_has_the_turn(database_url):
+def test_one_process_at_a_time_holds_the_worker_lock(database_url):
     one, other = Database(database_url), Database(database_url)
 
-    with one.turn() as first, other.turn() as second:
+    with one.worker_lock() as first, other.worker_lock() as second:
         assert first is not None
         assert second is None
-    with other.turn() as later:
+    with other.worker_lock() as later:
         assert later is not None

@@ -63,7 +63,7 @@ def story(github, clock, stored, restored, tmp_path):
     story.close()
 
 
-def test_it_opens_whole_shows_its_history_and_goes_on_working(story, stored):
+def test_an_earlier_database_opens_shows_its_history_and_keeps_working(story, stored):
     assert_whole(story, stored)
     assert_shown(story)
 
@@ -90,7 +90,7 @@ def assert_whole(story, stored):
     pending = [task for task in story.rows(QueuedTask) if task.due_at]
     assert pending
     for task in pending:
-        inspect.signature(story.app.wiring.handlers[task.kind]).bind(
+        inspect.signature(story.app.registry.handlers[task.kind]).bind(
             None, **json.loads(task.arguments)
         )
 

@@ -56,10 +56,10 @@ def test_observers_hear_once_of_the_break_the_culprit_and_the_recovery(lab, stor
     assert "went from 0.9 to 0.7" in comment
     assert "| Commit |" in comment
 
-    mended = lab.push(HEALTHY)
+    fixed = lab.push(HEALTHY)
     lab.push()
     assert lab.subjects() == [" has recovered"]
-    assert (lab.broken, story.jobs[-1]["base"]) == ([], mended)
+    assert (lab.broken, story.jobs[-1]["base"]) == ([], fixed)
     assert [body.splitlines()[1] for body in lab.mentions] == ["@olga"] * 3
 
 
@@ -245,7 +245,7 @@ def test_an_accepted_change_excuses_no_earlier_commit(lab, story):
     assert [each.culprit for each in lab.broken] == [culprit]
 
 
-def test_a_broken_build_has_its_own_culprit_while_the_science_is_red(lab, story):
+def test_a_broken_build_has_its_own_culprit_during_a_regression(lab, story):
     lab.watch()
     first = lab.push(WORSE)
     second = lab.push({"code/lj": "broken"})
@@ -323,7 +323,7 @@ def test_a_force_push_moves_the_base_back_and_a_red_test_stays_red_until_it_has_
 
 
 @pytest.mark.parametrize("what", ["test", "setting", "branch"])
-def test_what_is_deleted_is_no_longer_watched_and_its_observers_are_told(lab, story, what):
+def test_what_is_deleted_is_no_longer_watched_and_its_observers_are_notified(lab, story, what):
     story.push({"scientific/lj/observers": "owner@example.org"})
     story.push(branch="release")
     story.configure("branches: {release: {rolling: [lj]}}")

@@ -30,7 +30,7 @@ def test_a_range_is_reported_as_a_range_and_nobody_is_blamed(lab, story, suspect
 
 
 @pytest.mark.parametrize("culprit", ["the good end", "f" * 40, "../../issues"])
-def test_a_culprit_from_outside_the_range_is_not_believed(lab, story, suspects, culprit):
+def test_a_culprit_from_outside_the_range_is_ignored(lab, story, suspects, culprit):
     culprit = lab.broken[0].good if culprit == "the good end" else culprit
     lab.run_next(bisection=Bisection(answer="culprit", culprit=culprit))
 
@@ -57,7 +57,7 @@ def test_a_comment_is_posted_once_though_github_fails_after_taking_it(lab, story
     assert len(story.replies(story.repo.pulls[1])) == 1
 
 
-def test_a_search_is_cancelled_when_the_test_recovers(lab, story):
+def test_a_bisection_is_cancelled_when_the_test_recovers(lab, story):
     lab.watch(more="platforms: {hpc: {runs_on: [hpc], slots: 3}}")
     story.push(WORSE)
     lab.run_next()
@@ -87,7 +87,7 @@ def test_no_real_change_is_reported_as_that_and_the_test_is_red_until_it_passes(
     assert lab.subjects() == [" has recovered"]
 
 
-def test_a_regression_that_outlasts_no_real_change_is_searched_for_once_more(lab, story, suspects):
+def test_a_regression_that_outlasts_no_real_change_is_bisected_once_more(lab, story, suspects):
     for _ in range(2):
         assert lab.run_next(bisection=Bisection(answer="no real change"))["operation"] == "bisect"
         assert lab.run_next()["operation"] == "run"
@@ -96,7 +96,7 @@ def test_a_regression_that_outlasts_no_real_change_is_searched_for_once_more(lab
     assert [each.cause for each in story.rows(Breakage)] == ["scientific"]
 
 
-def test_an_undecided_search_says_what_it_knows(lab, suspects):
+def test_an_undecided_bisection_says_what_it_knows(lab, suspects):
     undecided = Bisection(answer="undecided", candidates=suspects, probability=0.9)
     lab.run_next(state=State.INCONCLUSIVE, bisection=undecided)
 
@@ -113,7 +113,7 @@ def test_a_culprit_of_several_tests_gets_one_comment(lab, story):
     assert "The search was for the first build failure" in comment
 
 
-def test_a_culprit_without_a_pull_request_is_told_under_the_commit(lab, story):
+def test_a_culprit_without_a_pull_request_gets_a_comment_on_the_commit(lab, story):
     lab.watch()
     culprit = lab.push(WORSE)
 

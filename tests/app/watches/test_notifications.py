@@ -1,4 +1,4 @@
-"""Who is told of what."""
+"""Who is notified of what."""
 
 import numpy as np
 import pytest
@@ -40,7 +40,7 @@ def test_a_maintainer_is_an_address_or_a_handle():
         parse_settings(b"\nmaintainers: ['@acme/core', Ada]")
 
 
-def test_without_mail_the_next_who_can_be_reached_is_told(lab, story):
+def test_without_mail_the_next_who_can_be_reached_is_notified(lab, story):
     story.restart(BENCHWARDEN_SMTP_URL="", BENCHWARDEN_URL="")
     lab.watch("rolling: [lj], bisect: false", "maintainers: ['@acme/core']")
     lab.push(WORSE)

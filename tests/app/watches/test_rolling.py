@@ -60,7 +60,7 @@ def test_reserved_slots_stay_free_for_pull_requests(lab, story):
     assert [job["low_priority"] for job in waiting(story)] == [True, True, False]
 
 
-def test_a_rolling_run_gives_way_to_a_pull_request_and_goes_on_under_its_id(lab, story):
+def test_a_rolling_run_is_preempted_by_a_pull_request_and_resumes_under_its_id(lab, story):
     story.configure(ALL + platform("executor: slurm"))
     [rolling] = waiting(story)
 
@@ -74,7 +74,7 @@ def test_a_rolling_run_gives_way_to_a_pull_request_and_goes_on_under_its_id(lab,
 
 
 @pytest.mark.parametrize(("state", "goes_on"), [("script failed", False), ("cancelled", True)])
-def test_a_run_that_ends_as_it_gives_way_keeps_a_verdict(lab, story, state, goes_on):
+def test_a_run_that_ends_as_it_is_preempted_keeps_a_verdict(lab, story, state, goes_on):
     story.configure(ALL)
     [rolling] = story.waiting
 
@@ -126,7 +126,7 @@ def test_the_budget_is_spread_over_the_month_and_never_holds_up_a_pull_request(l
     assert story.waiting
 
 
-def test_the_budget_saves_up_for_a_costly_test_but_not_for_one_that_it_can_never_pay(lab, story):
+def test_the_budget_saves_up_for_a_costly_test_but_not_for_one_that_it_never_allows(lab, story):
     story.push(MORE)
     story.configure("branches: {main: {rolling: [a, b, lj]}}")
     for hours in (500, 40, 1):

@@ -1,4 +1,4 @@
-"""From nothing to a working App, with the real command."""
+"""Setting up an App from scratch, with the real command."""
 
 import html
 import re

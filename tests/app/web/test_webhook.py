@@ -1,4 +1,4 @@
-"""The door: what is stored, what is refused, and what can be seen from outside."""
+"""Which webhooks are stored or refused, and the health and metrics routes."""
 
 import json
 from urllib.parse import urlencode
@@ -64,7 +64,7 @@ def test_what_is_unsigned_missigned_or_too_large_is_not_stored(story):
 
 
 @pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
-def test_without_a_secret_no_webhook_is_believed(story):
+def test_without_a_secret_every_webhook_is_refused(story):
     story.restart(BENCHWARDEN_WEBHOOK_SECRET="")
 
     assert story.web.post("/webhook", **signed("", "push", {})).status_code == 503
@@ -96,7 +96,7 @@ def test_waiting_webhooks_are_not_all_in_memory_at_once(story):
     assert all(each.handled and not each.body for each in story.rows(WebhookDelivery))
 
 
-def test_health_and_metrics_tell_how_things_stand(story):
+def test_health_and_metrics_report_the_current_state(story):
     for _ in range(3):
         story.open_pull(labels=[LABEL])
     story.finish({"lj": "failed"}, cpu_hours=2)

@@ -1,4 +1,4 @@
-"""What is known of commits: their results, bisections and comments."""
+"""Queries for commits, with their results, bisections and comments."""
 
 import re
 
@@ -16,7 +16,7 @@ from benchwarden_app.work import Work
 
 
 def recent(work: Work, branch: str, count: int, start: str | None = None) -> list[ApiCommit]:
-    """Along first parents, so that what a force push has dropped is not among them."""
+    """A branch's latest commits along first parents, which omits those dropped by a force push."""
     tip = work.row(StoredBranch, branch)
     own = StoredCommit.repository_id == work.repository.id
     link = (StoredCommit.sha, StoredCommit.parent)
@@ -30,21 +30,17 @@ def recent(work: Work, branch: str, count: int, start: str | None = None) -> lis
     _count_results(work, found)
     _add_bisections(work, found)
     remarks = select(CommitComment.sha, func.count()).filter_by(repository_id=work.repository.id)
-    for sha, number in work.session.execute(
-        remarks.where(CommitComment.sha.in_(shas)).group_by(CommitComment.sha)
-    ):
+    remarks = remarks.where(CommitComment.sha.in_(shas)).group_by(CommitComment.sha)
+    for sha, number in work.session.execute(remarks):
         found[sha].remarks = number
     return [found[sha] for sha in shas]
 
 
 def _count_results(work: Work, commits: dict[str, ApiCommit]) -> None:
     counts = select(StoredRun.head, StoredResult.state, func.count()).join(StoredRun.results)
-    counts = counts.where(
-        StoredRun.repository_id == work.repository.id, StoredRun.head.in_(commits)
-    )
-    counts = counts.where(StoredRun.kind != RunKind.BISECT).group_by(
-        StoredRun.head, StoredResult.state
-    )
+    counts = counts.where(StoredRun.repository_id == work.repository.id)
+    counts = counts.where(StoredRun.head.in_(commits), StoredRun.kind != RunKind.BISECT)
+    counts = counts.group_by(StoredRun.head, StoredResult.state)
     for sha, state, number in sorted(work.session.execute(counts), key=lambda row: row[1].rank):
         commits[sha].states[state] = number
 
@@ -54,15 +50,17 @@ def _add_bisections(work: Work, commits: dict[str, ApiCommit]) -> None:
     blamed = own.with_only_columns(Breakage.culprit, Breakage.test).distinct()
     for sha, test in sorted(work.session.execute(blamed.where(Breakage.culprit.in_(commits)))):
         commits[sha or ""].culprit_of.append(test)
-    for breakage in work.session.scalars(own.filter_by(ended_at=None)).all():
+    for breakage in work.rows(Breakage, ended_at=None):
         search = breakage.bisection.result.bisection if breakage.bisection else None
-        for each in search.commits if search else ():
+        if not search:
+            continue
+        for each in search.commits:
             if each.sha in commits and (each.samples or each.problem):
                 commits[each.sha].bisected_for.append(breakage.test)
 
 
-def known(work: Work, name: str) -> str:
-    """The commit that a branch, a pull request as #N, or the start of a hash stands for."""
+def resolve(work: Work, name: str) -> str:
+    """Resolve a branch, a pull request as #N, or the start of a hash to a full hash."""
     if branch := work.row(StoredBranch, name):
         return branch.head
     if re.fullmatch(r"#[0-9]{1,9}", name) and (pull := work.row(Pull, int(name[1:]))):
@@ -78,15 +76,10 @@ def known(work: Work, name: str) -> str:
     return found.pop()
 
 
-def revision(work: Work, sha: str) -> CommitDetails:
-    own = (
-        select(CommitComment)
-        .filter_by(repository_id=work.repository.id, sha=sha)
-        .order_by(CommitComment.id)
-    )
+def details(work: Work, sha: str) -> CommitDetails:
     return CommitDetails(
         sha=sha,
         commit=next(iter(recent(work, "", 1, sha)), None),
         runs=runs_of(work, sha),
-        remarks=list(map(ApiComment.of, work.session.scalars(own))),
+        remarks=list(map(ApiComment.of, work.rows(CommitComment, sha=sha))),
     )

@@ -1,4 +1,4 @@
-"""Any two stored results side by side. Only a run that compared them can say if it is noise."""
+"""Any two stored results side by side. Only a run that compared them can judge significance."""
 
 from sqlalchemy import select
 
@@ -44,9 +44,9 @@ class SideBySide(ApiModel):
     differences: list[MetricDifference]
     """First those whose cutoff one side meets and the other does not."""
     tested_in: int | None
-    """The latest result that has compared these two commits, if one has."""
+    """The id of the latest result that compared these two commits, if any."""
     tested: Comparison | None
-    """Its verdict."""
+    """That result's comparison."""
 
 
 def side_by_side(work: Work, base: StoredResult, head: StoredResult) -> SideBySide:

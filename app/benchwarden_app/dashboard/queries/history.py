@@ -17,15 +17,15 @@ Bounds = tuple[float | None, float | None]
 
 
 class ResultSummary(ApiModel):
-    """What a `Summary` holds."""
+    """The JSON that a `StoredSummary` holds."""
 
     definition: str
     """The hash of the test's definition."""
     deterministic: bool
     bounds: dict[str, Bounds]
-    """The least and the most that a metric can be."""
+    """The smallest and the largest possible value of each metric."""
     readings: list[HistoryValue]
-    """Of a metric with more than 12 targets, only their mean."""
+    """The metrics' values. A metric with more than 12 targets has only their mean."""
 
 
 class HistoryEntry(ApiResult, ResultSummary):
@@ -40,18 +40,15 @@ class HistoryEntry(ApiResult, ResultSummary):
 
 
 def summarise(work: Work, run: int) -> None:
-    """The task 'summarise'."""
+    """Store the summary of each finished result of a run."""
     for result in work.session.get_one(StoredRun, run).results:
         if result.finished_at:
-            document = _gist(result).model_dump_json()
-            work.session.merge(
-                StoredSummary(
-                    result_id=result.id, finished_at=result.finished_at, document=document
-                )
-            )
+            summary = StoredSummary(result_id=result.id, finished_at=result.finished_at)
+            summary.document = _summary(result).model_dump_json()
+            work.session.merge(summary)
 
 
-def _gist(stored: StoredResult) -> ResultSummary:
+def _summary(stored: StoredResult) -> ResultSummary:
     result = stored.result
     return ResultSummary(
         definition=result.definition.hash,
@@ -68,7 +65,7 @@ def _bounds(info: MetricInfo) -> Bounds:
 
 
 def platforms(work: Work, test: str, branch: str) -> list[str]:
-    """Those of today's on which it has a result, on the branch or in a pull request."""
+    """The current platforms on which the test has a result, on the branch or in a pull request."""
     own = select(StoredResult.id).filter_by(repository_id=work.repository.id, test=test)
     return [
         name
@@ -88,7 +85,7 @@ def entries(
     count: int = RESULTS_A_PAGE,
     before: StoredResult | None = None,
 ) -> list[HistoryEntry]:
-    """The latest to finish come first. Without a branch: those of pull requests and commits."""
+    """A test's results, latest first. If `branch` is None, those that belong to no branch."""
     result = StoredResult
     holds = and_(
         StoredSummary.result_id == result.id, StoredSummary.finished_at == result.finished_at
@@ -104,8 +101,7 @@ def entries(
     latest = own.order_by(result.finished_at.desc(), result.id.desc()).limit(count)
     found = []
     for stored, kind, pull, summary in work.session.execute(latest).all():
-        gist = ResultSummary.model_validate_json(summary) if summary else _gist(stored)
-        found.append(
-            HistoryEntry(kind=kind, pull_request=pull, **dict(ApiResult.of(stored)), **dict(gist))
-        )
+        values = ResultSummary.model_validate_json(summary) if summary else _summary(stored)
+        fields = dict(ApiResult.of(stored)) | dict(values)
+        found.append(HistoryEntry(kind=kind, pull_request=pull, **fields))
     return found

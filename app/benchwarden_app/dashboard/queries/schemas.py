@@ -1,4 +1,4 @@
-"""What the API answers with, and the pages are made from."""
+"""The models that the JSON API returns and the pages display."""
 
 from collections import Counter
 from datetime import datetime
@@ -26,11 +26,11 @@ class ApiModel(BaseModel):
 
 class ApiRepository(ApiModel):
     name: str
-    """As OWNER/NAME."""
+    """The full name, OWNER/NAME."""
     default_branch: str
     private: bool
     active: bool
-    """The App is installed on it. If not, only its history is left."""
+    """Whether the App is installed on it. If not, only its history is left."""
 
 
 class ApiResult(ApiModel):
@@ -46,7 +46,7 @@ class ApiResult(ApiModel):
     reason: str
     cpu_hours: float
     accepted_by: str | None
-    """Who said that its failure is intended."""
+    """Who accepted its failure as intended."""
     finished_at: datetime | None
 
 
@@ -59,13 +59,13 @@ class ApiRun(ApiModel):
     platform: str
     head: str
     base: str | None
-    """What it is compared with. When bisecting, the good commit."""
+    """The commit that it is compared with. When bisecting, the good commit."""
     branch: str | None
     pull_request: int | None
     trusted: bool
     requested_by: str | None
     expected_at: datetime | None
-    """When it should start, while it is queued."""
+    """The expected start, while it is queued."""
     queued_at: datetime
     started_at: datetime | None
     finished_at: datetime | None
@@ -81,7 +81,7 @@ class ApiRun(ApiModel):
 
 
 class ApiBreakage(ApiModel):
-    """A time during which a watched test was red."""
+    """A period during which a watched test was red."""
 
     test: str
     branch: str
@@ -95,15 +95,15 @@ class ApiBreakage(ApiModel):
     owners: list[str] = Field(default_factory=list)
     """Its observers, the leads first. Without write access, an address is `[mail address]`."""
     result_id: int
-    """Its latest failure."""
+    """The id of its latest failure."""
     good: str | None
     bad: str | None
     """The culprit is after `good`, up to this commit."""
     awaits_bisection: bool
     bisection_id: int | None
-    """The result that has the search."""
+    """The id of the bisection's result."""
     answer: str | None
-    """Of the search, once it has ended."""
+    """The bisection's answer, once it has ended."""
     culprit: str | None
     culprit_subject: str | None
     culprit_pull: int | None
@@ -111,7 +111,7 @@ class ApiBreakage(ApiModel):
 
 
 class WatchStatus(ApiModel):
-    """How a watched test does on its branch."""
+    """The status of a watched test on its branch."""
 
     test: str
     branch: str
@@ -119,14 +119,14 @@ class WatchStatus(ApiModel):
     state: State | None = None
     """Null until it has run. A test that is still broken keeps its failure's state."""
     accepted: bool = False
-    """Its latest result is not a pass, but has been accepted."""
+    """Whether its latest result did not pass but was accepted."""
     activity: RunStatus | None = None
-    """If a run of it is queued or running."""
+    """The status of its unfinished run, if it has one."""
     result: ApiResult | None
     """The verdict on the newest commit that has one."""
     owners: list[str]
     needs_calibration: bool
-    """It has repeated stochastic failures."""
+    """Whether it has repeated stochastic failures."""
     drift: str | None
     """What is drifting, and how far."""
 
@@ -145,9 +145,9 @@ class ApiCommit(ApiModel):
     committer: str
     committed_at: datetime
     pull_request: int | None
-    """The one that was merged as this commit."""
+    """The pull request that was merged as this commit."""
     states: dict[State, int] = Field(default_factory=dict)
-    """How many of its results have each state, the gravest first."""
+    """How many of its results have each state, the worst state first."""
     culprit_of: list[str] = Field(default_factory=list)
     """The tests that bisecting found it to have broken."""
     bisected_for: list[str] = Field(default_factory=list)
@@ -175,7 +175,7 @@ class ApiComment(ApiModel):
 
 
 class CommitDetails(ApiModel):
-    """All that is known of one commit."""
+    """A commit with its runs and comments."""
 
     sha: str
     commit: ApiCommit | None
@@ -202,7 +202,7 @@ class PlatformQueue(ApiModel):
     slots: int
     running: list[ApiRun]
     queued: list[ApiRun]
-    """The next comes first."""
+    """The waiting runs, in the order of the queue."""
 
 
 class QueueStatus(ApiModel):

@@ -1,4 +1,4 @@
-"""How the watched tests are doing, and what is queued."""
+"""Queries for the status of watched tests, their breakages, and the queue."""
 
 from collections.abc import Sequence
 
@@ -32,18 +32,18 @@ def branches(work: Work) -> list[str]:
 
 
 def problems(work: Work, branch: str) -> list[str]:
-    """Why some tests are not watched, or some observers not told."""
-    survey = work.row(WatchSync, branch)
-    return survey.problems if survey else []
+    """Why some tests are not watched, or some observers are not notified."""
+    synced = work.row(WatchSync, branch)
+    return synced.problems if synced else []
 
 
 def broken(work: Work) -> list[ApiBreakage]:
-    """On all branches, the oldest first."""
+    """The open breakages of all branches, oldest first."""
     return _breakages(work, select(Breakage).filter_by(ended_at=None).order_by(Breakage.since))
 
 
 def breakages_of(work: Work, test: str, branch: str, platform: str) -> list[ApiBreakage]:
-    """Those that are open, then the latest that have ended."""
+    """A test's open breakages, then the latest closed ones."""
     own = select(Breakage).filter_by(test=test, branch=branch, platform=platform)
     latest = own.order_by(Breakage.ended_at.is_not(None), Breakage.id.desc())
     return _breakages(work, latest, _PAST_BREAKAGES)
@@ -51,22 +51,21 @@ def breakages_of(work: Work, test: str, branch: str, platform: str) -> list[ApiB
 
 def _breakages(work: Work, chosen: Select[Breakage], limit: int | None = None) -> list[ApiBreakage]:
     found = []
-    for each in work.session.scalars(
-        chosen.filter_by(repository_id=work.repository.id).limit(limit)
-    ).all():
+    own = chosen.filter_by(repository_id=work.repository.id).limit(limit)
+    for each in work.session.scalars(own).all():
         found.append(shown := ApiBreakage.of(each))
         shown.owners = _owners(work.session.get(Watch, each.watch_key))
     return found
 
 
-def standings(work: Work, branch: str, test: str | None = None) -> list[WatchStatus]:
-    only = {"repository_id": work.repository.id, "branch": branch} | (
-        {"test": test} if test else {}
-    )
+def of_watches(work: Work, branch: str, test: str | None = None) -> list[WatchStatus]:
+    only = {"repository_id": work.repository.id, "branch": branch}
+    if test:
+        only["test"] = test
     watches = select(Watch).filter_by(**only).options(joinedload(Watch.result))
     red = select(Breakage.test, Breakage.platform, Breakage.state).filter_by(**only, ended_at=None)
-    gravest_last = sorted(work.session.execute(red), key=lambda row: -row.state.rank)
-    failures = {(row.test, row.platform): row.state for row in gravest_last}
+    worst_last = sorted(work.session.execute(red), key=lambda row: -row.state.rank)
+    failures = {(row.test, row.platform): row.state for row in worst_last}
     activities = _activities(work, branch)
     found = []
     for watch in work.session.scalars(watches.order_by(Watch.test, Watch.platform)):
@@ -100,7 +99,7 @@ def _activities(work: Work, branch: str) -> dict[tuple[str, str], RunStatus]:
 
 def _unfinished(work: Work) -> list[StoredRun]:
     live = unfinished(work)
-    # One query for the results of all.
+    # This loads the results of all runs in one query.
     _runs(work, select(StoredRun).where(StoredRun.id.in_([run.id for run in live])))
     return live
 
@@ -124,13 +123,11 @@ def queue(work: Work) -> QueueStatus:
 
 
 def finished_runs(work: Work, count: int, before: int | None = None) -> list[ApiRun]:
-    """Those that were asked for last."""
-    own = (
-        select(StoredRun)
-        .filter_by(repository_id=work.repository.id)
-        .where(StoredRun.finished_at.is_not(None))
-    )
-    own = own.where(StoredRun.id < before) if before else own
+    """The finished runs, the most recently requested first."""
+    own = select(StoredRun).filter_by(repository_id=work.repository.id)
+    own = own.where(StoredRun.finished_at.is_not(None))
+    if before:
+        own = own.where(StoredRun.id < before)
     return list(map(ApiRun.of, _runs(work, own.order_by(StoredRun.id.desc()).limit(count))))
 
 

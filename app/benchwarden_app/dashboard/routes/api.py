@@ -1,4 +1,4 @@
-"""The JSON API. It only reads, and shows what the pages show."""
+"""The read-only JSON API, which has the same data as the pages."""
 
 from typing import Annotated
 
@@ -20,12 +20,7 @@ from benchwarden_app.dashboard.queries.schemas import (
 )
 from benchwarden_app.dashboard.routes.pages import Before, Id
 from benchwarden_app.dashboard.visit_route import API, VisitRoute
-from benchwarden_app.dashboard.visits import (
-    AtResult,
-    InRepository,
-    Number,
-    TheVisit,
-)
+from benchwarden_app.dashboard.visits import AtResult, CurrentVisit, InRepository, Number
 
 _TOKEN = HTTPBearer(auto_error=False, description="A GitHub token that can read the repository.")
 router = APIRouter(
@@ -41,26 +36,26 @@ Count = Annotated[int, Query(ge=1, le=100, description="How many, up to 100.")]
 
 
 @router.get("/repositories")
-def list_repositories(visit: TheVisit) -> list[ApiRepository]:
+def list_repositories(visit: CurrentVisit) -> list[ApiRepository]:
     """The repositories that you may read."""
     return list(map(ApiRepository.of, visit.repositories()))
 
 
 @router.get(_REPOSITORY + "/broken")
-def list_broken_tests(inside: InRepository) -> list[ApiBreakage]:
+def list_broken_tests(scope: InRepository) -> list[ApiBreakage]:
     """The tests that are broken now, on all tracked branches, the oldest first."""
-    return status.broken(inside.work)
+    return status.broken(scope.work)
 
 
 @router.get(_REPOSITORY + "/tests")
-def list_tests(inside: InRepository, branch: Branch = "") -> list[WatchStatus]:
+def list_tests(scope: InRepository, branch: Branch = "") -> list[WatchStatus]:
     """The state of each test that is watched on a branch."""
-    return status.standings(inside.work, inside.branch(branch))
+    return status.of_watches(scope.work, scope.branch(branch))
 
 
 @router.get(_REPOSITORY + "/tests/{test:path}")
 def list_history(
-    inside: InRepository,
+    scope: InRepository,
     test: str,
     branch: Branch = "",
     platform: Annotated[str, Query(description="The first that has results, if left out.")] = "",
@@ -68,49 +63,49 @@ def list_history(
     before: Before = None,
 ) -> list[HistoryEntry]:
     """A test's results on a branch with their metrics, the latest first."""
-    work, start = inside.work, inside.result(before) if before else None
-    branch = inside.branch(branch)
+    work, start = scope.work, scope.result(before) if before else None
+    branch = scope.branch(branch)
     platform = platform or next(iter(history.platforms(work, test, branch)), "")
     return history.entries(work, test, branch, platform, count, start)
 
 
 @router.get(_REPOSITORY + "/commits")
 def list_commits(
-    inside: InRepository,
+    scope: InRepository,
     branch: Branch = "",
     count: Count = 30,
     start: Annotated[str, Query(description="The newest commit to list, as a full hash.")] = "",
 ) -> list[ApiCommit]:
     """A tracked branch's commits along first parents, the newest first."""
-    work = inside.work
-    return commits.recent(work, inside.branch(branch), count, start)
+    work = scope.work
+    return commits.recent(work, scope.branch(branch), count, start)
 
 
 @router.get(_REPOSITORY + "/commits/{name}")
-def get_commit(inside: InRepository, name: str) -> CommitDetails:
+def get_commit(scope: InRepository, name: str) -> CommitDetails:
     """A commit with its runs and comments. Seven digits of its hash are enough."""
-    return commits.revision(inside.work, inside.commit(name))
+    return commits.details(scope.work, scope.commit(name))
 
 
 @router.get(_REPOSITORY + "/queue")
-def get_queue(inside: InRepository) -> QueueStatus:
+def get_queue(scope: InRepository) -> QueueStatus:
     """The platforms with what runs and waits there, and the month's CPU hours."""
-    return status.queue(inside.work)
+    return status.queue(scope.work)
 
 
 @router.get(_REPOSITORY + "/runs")
-def list_runs(inside: InRepository, count: Count = 30, before: Before = None) -> list[ApiRun]:
+def list_runs(scope: InRepository, count: Count = 30, before: Before = None) -> list[ApiRun]:
     """The runs that have finished, the latest first."""
-    return status.finished_runs(inside.work, count, before)
+    return status.finished_runs(scope.work, count, before)
 
 
 @router.get(_REPOSITORY + "/compare")
-def compare_results(inside: InRepository, base: Id, head: Id) -> SideBySide:
+def compare_results(scope: InRepository, base: Id, head: Id) -> SideBySide:
     """Any two results side by side, by their ids."""
-    return differences.side_by_side(inside.work, inside.result(base), inside.result(head))
+    return differences.side_by_side(scope.work, scope.result(base), scope.result(head))
 
 
 @router.get("/results/{number}")
-def get_result(inside: AtResult, number: Number) -> Result:
+def get_result(scope: AtResult, number: Number) -> Result:
     """A whole result, as in result.json."""
-    return inside.result(number).result
+    return scope.result(number).result

@@ -8,13 +8,13 @@ from fastapi import APIRouter, Response
 from markupsafe import Markup, escape
 
 from benchwarden_app.dashboard.visit_route import VisitRoute
-from benchwarden_app.dashboard.visits import TheVisit
+from benchwarden_app.dashboard.visits import CurrentVisit
 
 router = APIRouter(route_class=VisitRoute, include_in_schema=False)
 
 
 @router.get("/docs")
-def docs(visit: TheVisit) -> Response:
+def docs(visit: CurrentVisit) -> Response:
     described = visit.request.app.openapi()
     return visit.page("api.html", described=described, type_of=_type_of, prose=_prose)
 

@@ -1,4 +1,4 @@
-"""What people do on the dashboard. Each change takes a login, its CSRF token and write access."""
+"""The dashboard's forms. Each change needs a login, its CSRF token and write access."""
 
 from fastapi import APIRouter, HTTPException, Response
 from fastapi.responses import RedirectResponse
@@ -10,11 +10,11 @@ from benchwarden_app.dashboard.routes.pages import REPOSITORY, queue_page
 from benchwarden_app.dashboard.visit_route import VisitRoute
 from benchwarden_app.dashboard.visits import (
     AtResult,
+    CurrentVisit,
     InRepository,
     NotFound,
     Number,
     RepositoryScope,
-    TheVisit,
     sender,
 )
 from benchwarden_app.events.buttons import accept_results
@@ -25,81 +25,77 @@ from benchwarden_app.store.runs import StoredRun
 
 router = APIRouter(route_class=VisitRoute, include_in_schema=False)
 
-_REMARK_LENGTH = 10_000
+_COMMENT_LENGTH = 10_000
 
 
 @router.get("/login")
-def log_in(visit: TheVisit, next: str = "/") -> Response:
+def log_in(visit: CurrentVisit, next: str = "/") -> Response:
     return login.begin(visit.app, visit.request, next)
 
 
 @router.get(LOGIN_CALLBACK)
-def come_back(visit: TheVisit, code: str = "", state: str = "") -> Response:
+def login_callback(visit: CurrentVisit, code: str = "", state: str = "") -> Response:
     return login.finish(visit.app, visit.request, code, state)
 
 
 @router.post("/logout")
-def log_out(visit: TheVisit) -> Response:
+def log_out(visit: CurrentVisit) -> Response:
     if visit.visitor.person:
         sender(visit)
     return login.end(visit.app, visit.request)
 
 
 @router.post(REPOSITORY + "/queue")
-def queue_tests(inside: InRepository) -> Response:
-    who, form = inside.writer(), inside.visit.form
+def queue_tests(scope: InRepository) -> Response:
+    who, form = scope.writer(), scope.visit.form
     try:
         asked = (form.get(name, "") for name in ("revision", "base", "tests"))
-        manual_runs.queue_tests(inside.work, who, *asked)
+        manual_runs.queue_tests(scope.work, who, *asked)
     except UserError as error:
-        return queue_page(inside, form, sentence(str(error)))
-    return _done(inside, inside.links.to("queue", done="queued"))
+        return queue_page(scope, form, sentence(str(error)))
+    return _done(scope, scope.links.to("queue", done="queued"))
 
 
 @router.post(REPOSITORY + "/runs/{number}/cancel")
-def cancel_run(inside: InRepository, number: Number) -> Response:
-    who, run = inside.writer(), inside.work.session.get(StoredRun, number)
-    if not run or run.repository_id != inside.work.repository.id:
+def cancel_run(scope: InRepository, number: Number) -> Response:
+    who, run = scope.writer(), scope.work.session.get(StoredRun, number)
+    if not run or run.repository_id != scope.work.repository.id:
         raise NotFound
-    inside.work.soon("cancel", run=number, reason=f"{who} cancelled the run.")
-    return _done(inside, inside.links.to("queue", done="cancelled"))
+    scope.work.add_task("cancel", run=number, reason=f"{who} cancelled the run.")
+    return _done(scope, scope.links.to("queue", done="cancelled"))
 
 
 @router.post("/results/{number}/accept")
-def accept_result(inside: AtResult, number: Number) -> Response:
-    """Rolling runs have no check on GitHub, and so no other button for it."""
-    who, work = inside.writer(), inside.work
-    if not accept_results(
-        work, [inside.result(number)], who, work.now, inside.visit.form.get("reason", "")
-    ):
+def accept_result(scope: AtResult, number: Number) -> Response:
+    """Rolling runs have no check on GitHub, so this is their only Accept button."""
+    who, work, reason = scope.writer(), scope.work, scope.visit.form.get("reason", "")
+    if not accept_results(work, [scope.result(number)], who, work.now, reason):
         raise HTTPException(409, "Only a failed or inconclusive result can be accepted.")
-    return _done(inside, inside.links.result(number))
+    return _done(scope, scope.links.result(number))
 
 
 @router.post(REPOSITORY + "/commits/{name}/remarks")
-def add_remark(inside: InRepository, name: str) -> Response:
-    who, sha, work = inside.writer(), inside.commit(name), inside.work
-    if not 0 < len(text := inside.visit.form.get("text", "")) <= _REMARK_LENGTH:
-        raise HTTPException(422, f"A comment has 1 to {_REMARK_LENGTH:,} characters. Go back.")
-    work.session.add(
-        CommitComment(
-            repository_id=work.repository.id, sha=sha, login=who, text=text, written_at=work.now
-        )
-    )
-    return _done(inside, f"{inside.links.commit(sha)}#comments")
+def add_comment(scope: InRepository, name: str) -> Response:
+    who, sha, work = scope.writer(), scope.commit(name), scope.work
+    if not 0 < len(text := scope.visit.form.get("text", "")) <= _COMMENT_LENGTH:
+        raise HTTPException(422, f"A comment has 1 to {_COMMENT_LENGTH:,} characters. Go back.")
+    comment = CommitComment(repository_id=work.repository.id, sha=sha, login=who)
+    comment.text, comment.written_at = text, work.now
+    work.session.add(comment)
+    return _done(scope, f"{scope.links.commit(sha)}#comments")
 
 
 @router.post(REPOSITORY + "/remarks/{number}/delete")
-def delete_remark(inside: InRepository, number: Number) -> Response:
-    who, remark = inside.writer(), inside.work.session.get(CommitComment, number)
-    if not remark or remark.repository_id != inside.work.repository.id:
+def delete_comment(scope: InRepository, number: Number) -> Response:
+    who, comment = scope.writer(), scope.work.session.get(CommitComment, number)
+    if not comment or comment.repository_id != scope.work.repository.id:
         raise NotFound
-    if remark.login != who:
+    if comment.login != who:
         raise HTTPException(403, "Only its author can delete a comment.")
-    inside.work.session.delete(remark)
-    return _done(inside, f"{inside.links.commit(remark.sha)}#comments")
+    scope.work.session.delete(comment)
+    return _done(scope, f"{scope.links.commit(comment.sha)}#comments")
 
 
-def _done(inside: RepositoryScope, address: str) -> Response:
-    inside.work.session.commit()
+def _done(scope: RepositoryScope, address: str) -> Response:
+    scope.work.session.commit()
     return RedirectResponse(address, 303)

@@ -13,12 +13,7 @@ from benchwarden_app.dashboard.queries import commits, differences, history, sta
 from benchwarden_app.dashboard.queries.schemas import WatchStatus
 from benchwarden_app.dashboard.renderer import style
 from benchwarden_app.dashboard.visit_route import VisitRoute
-from benchwarden_app.dashboard.visits import (
-    LARGEST_ID,
-    InRepository,
-    NotFound,
-    TheVisit,
-)
+from benchwarden_app.dashboard.visits import LARGEST_ID, CurrentVisit, InRepository, NotFound
 
 router = APIRouter(route_class=VisitRoute, include_in_schema=False)
 
@@ -39,23 +34,23 @@ def style_sheet() -> Response:
 
 
 @router.get("/")
-def home(visit: TheVisit) -> Response:
+def home(visit: CurrentVisit) -> Response:
     shown = []
-    for inside in map(visit.inside, visit.repositories()):
-        tests = status.standings(inside.work, inside.work.repository.default_branch)
-        shown.append((inside.links, status.broken(inside.work), badges.tally(tests)))
+    for scope in map(visit.scope_of, visit.repositories()):
+        tests = status.of_watches(scope.work, scope.work.repository.default_branch)
+        shown.append((scope.links, status.broken(scope.work), badges.tally(tests)))
     return visit.page("home.html", repositories=shown)
 
 
 @router.get(REPOSITORY)
-def overview(inside: InRepository, branch: str = "") -> Response:
-    work = inside.work
-    branch = inside.branch(branch)
-    tests = status.standings(work, branch)
+def overview(scope: InRepository, branch: str = "") -> Response:
+    work = scope.work
+    branch = scope.branch(branch)
+    tests = status.of_watches(work, branch)
     suites: dict[str, list[WatchStatus]] = defaultdict(list)
     for each in tests:
         suites[each.test.rpartition("/")[0]].append(each)
-    return inside.page(
+    return scope.page(
         "overview.html",
         branch=branch,
         branches=status.branches(work),
@@ -69,34 +64,34 @@ def overview(inside: InRepository, branch: str = "") -> Response:
 
 
 @router.get(REPOSITORY + "/badge.svg")
-def badge(inside: InRepository, branch: str = "", test: str = "") -> Response:
-    work = inside.work
-    tests = status.standings(work, inside.branch(branch), test)
+def badge(scope: InRepository, branch: str = "", test: str = "") -> Response:
+    work = scope.work
+    tests = status.of_watches(work, scope.branch(branch), test)
     return Response(badges.badge(test or "scientific tests", tests), media_type="image/svg+xml")
 
 
 @router.get(REPOSITORY + "/tests/{test:path}")
 def one_test(
-    inside: InRepository, test: str, branch: str = "", platform: str = "", before: Before = None
+    scope: InRepository, test: str, branch: str = "", platform: str = "", before: Before = None
 ) -> Response:
-    work, test = inside.work, test.rstrip("/")
-    branch = inside.branch(branch)
-    watched = {each.platform: each for each in status.standings(work, branch, test)}
+    work, test = scope.work, test.rstrip("/")
+    branch = scope.branch(branch)
+    watched = {each.platform: each for each in status.of_watches(work, branch, test)}
     platforms = list(dict.fromkeys([*watched, *history.platforms(work, test, branch)]))
     platform = platform or next(iter(platforms), "")
-    start = inside.result(before) if before else None
+    start = scope.result(before) if before else None
     entries = history.entries(work, test, branch, platform, before=start)
     if not (entries or platform in platforms):
         raise NotFound
     charts, left_out = charts_of(entries)
-    return inside.page(
+    return scope.page(
         "test.html",
         test=test,
         branch=branch,
         branches=list(dict.fromkeys([*status.branches(work), branch])),
         platform=platform,
         platforms=platforms,
-        standing=watched.get(platform),
+        watch=watched.get(platform),
         breakages=status.breakages_of(work, test, branch, platform),
         entries=entries,
         is_latest=not before,
@@ -108,11 +103,11 @@ def one_test(
 
 
 @router.get(REPOSITORY + "/commits")
-def commit_list(inside: InRepository, branch: str = "", start: str = "") -> Response:
-    work = inside.work
-    branch = inside.branch(branch)
+def commit_list(scope: InRepository, branch: str = "", start: str = "") -> Response:
+    work = scope.work
+    branch = scope.branch(branch)
     found = commits.recent(work, branch, COMMITS_A_PAGE + 1, start)
-    return inside.page(
+    return scope.page(
         "commits.html",
         branch=branch,
         branches=status.branches(work),
@@ -122,18 +117,18 @@ def commit_list(inside: InRepository, branch: str = "", start: str = "") -> Resp
 
 
 @router.get(REPOSITORY + "/commits/{name}")
-def one_commit(inside: InRepository, name: str) -> Response:
-    return inside.page("commit.html", revision=commits.revision(inside.work, inside.commit(name)))
+def one_commit(scope: InRepository, name: str) -> Response:
+    return scope.page("commit.html", revision=commits.details(scope.work, scope.commit(name)))
 
 
 @router.get(REPOSITORY + "/compare")
-def compare_commits(inside: InRepository, base: str = "", head: str = "") -> Response:
-    work, shas, problem = inside.work, [], ""
+def compare_commits(scope: InRepository, base: str = "", head: str = "") -> Response:
+    work, shas, problem = scope.work, [], ""
     try:
-        shas = [commits.known(work, name.strip()) for name in (base, head) if base and head]
+        shas = [commits.resolve(work, name.strip()) for name in (base, head) if base and head]
     except UserError as error:
         problem = str(error)
-    return inside.page(
+    return scope.page(
         "compare.html",
         422 if problem else 200,
         base=base,
@@ -146,25 +141,25 @@ def compare_commits(inside: InRepository, base: str = "", head: str = "") -> Res
 
 
 @router.get(REPOSITORY + "/compare/results")
-def compare_results(inside: InRepository, base: Id, head: Id) -> Response:
-    both = differences.side_by_side(inside.work, inside.result(base), inside.result(head))
+def compare_results(scope: InRepository, base: Id, head: Id) -> Response:
+    both = differences.side_by_side(scope.work, scope.result(base), scope.result(head))
     forests, left_out = forest_plots.forests(both.tested.changes if both.tested else [])
-    return inside.page("differences.html", both=both, forests=forests, left_out=left_out)
+    return scope.page("differences.html", both=both, forests=forests, left_out=left_out)
 
 
 @router.get(REPOSITORY + "/queue")
-def queue(inside: InRepository, before: Before = None) -> Response:
-    return queue_page(inside, dict(inside.visit.request.query_params), before=before)
+def queue(scope: InRepository, before: Before = None) -> Response:
+    return queue_page(scope, dict(scope.visit.request.query_params), before=before)
 
 
 def queue_page(
-    inside: InRepository, form: dict[str, str], problem: str = "", before: int | None = None
+    scope: InRepository, form: dict[str, str], problem: str = "", before: int | None = None
 ) -> Response:
-    runs = status.finished_runs(inside.work, RUNS_A_PAGE + 1, before)
-    return inside.page(
+    runs = status.finished_runs(scope.work, RUNS_A_PAGE + 1, before)
+    return scope.page(
         "queue.html",
         422 if problem else 200,
-        queue=status.queue(inside.work),
+        queue=status.queue(scope.work),
         runs=runs[:RUNS_A_PAGE],
         has_older=len(runs) > RUNS_A_PAGE,
         form=form,

@@ -1,4 +1,4 @@
-"""A result at its lasting address. Code under test wrote its files, so they are sandboxed."""
+"""A result's permanent pages. Code under test wrote its files, so they are sandboxed."""
 
 import json
 
@@ -18,7 +18,7 @@ from benchwarden_app.store.runs import StoredFile, StoredResult
 
 router = APIRouter(route_class=VisitRoute, include_in_schema=False)
 
-# It has an origin of its own, and can run no script, send no form and load nothing.
+# The page gets its own origin, and cannot run scripts, send forms or load anything.
 _SANDBOX = (
     "sandbox allow-popups allow-popups-to-escape-sandbox; default-src 'none'; img-src data:; "
     "style-src 'unsafe-inline'; form-action 'none'; base-uri 'none'; frame-ancestors 'self'"
@@ -26,14 +26,14 @@ _SANDBOX = (
 
 
 @router.get("/results/{number}/")
-def result_page(inside: AtResult, number: Number) -> Response:
-    """The verdict above the stored page is the App's own, which that page cannot cover."""
-    work, stored = inside.work, inside.result(number)
+def result_page(scope: AtResult, number: Number) -> Response:
+    """The App shows the verdict outside the frame, where the stored page cannot cover it."""
+    work, stored = scope.work, scope.result(number)
     files = work.session.scalars(select(StoredFile.name).filter_by(result_id=number)).all()
-    branch = inside.branch(stored.branch)
+    branch = scope.branch(stored.branch)
     earlier = history.entries(work, stored.test, branch, stored.platform, 1, stored)
     result = stored.result
-    return inside.page(
+    return scope.page(
         "result.html",
         stored=stored,
         style=style_of(result),
@@ -46,12 +46,12 @@ def result_page(inside: AtResult, number: Number) -> Response:
 
 
 @router.get("/results/{number}/{name}")
-def result_file(inside: AtResult, number: Number, name: str, original: bool = False) -> Response:
-    stored, headers = inside.result(number), {"Content-Security-Policy": _SANDBOX}
+def result_file(scope: AtResult, number: Number, name: str, original: bool = False) -> Response:
+    stored, headers = scope.result(number), {"Content-Security-Policy": _SANDBOX}
     if name == RESULT_FILE:
         document = stored.result.model_dump_json(indent=1)
         return Response(document, headers=headers, media_type="application/json")
-    file = inside.work.session.get(StoredFile, (number, name)) if _has_own_files(stored) else None
+    file = scope.work.session.get(StoredFile, (number, name)) if _has_own_files(stored) else None
     if name == PAGE_FILE:
         # The run's own page has the plots, but does not know of a later acceptance.
         file = file if original or _arrived_as(stored) == stored.state else None
@@ -64,7 +64,7 @@ def result_file(inside: AtResult, number: Number, name: str, original: bool = Fa
 
 
 def _has_own_files(stored: StoredResult) -> bool:
-    """Not if they are an earlier attempt's, and the re-run is on its way or has brought none."""
+    """False if the files are from an earlier attempt, and the re-run has brought none so far."""
     is_current = stored.state in (_arrived_as(stored), State.ACCEPTED)
     return is_current and not stored.state.is_unfinished
 

@@ -7,7 +7,7 @@ revision = "acceptances"
 down_revision = "logins"
 
 _ANY_SIZE = {"base": 0.0, "head": -1e300, "up_to": 1e300}
-"""A cutoff used to be excused however far it was missed, on either side."""
+"""Earlier versions excused a missed cutoff at any size, in either direction."""
 
 
 def upgrade() -> None:
