@@ -15,7 +15,7 @@ import numpy as np
 from benchwarden.definitions.files.accepted import accepted_sizes
 from benchwarden.pipeline.comparing.staged import Names, compare_in_stages
 from benchwarden.pipeline.comparing.summary import summarise
-from benchwarden.result.accepting import acceptance_of
+from benchwarden.result.acceptance_rules import acceptance_of
 from benchwarden.result.model import Result, RunInfo
 from tests.benchmarks.study import Figure
 from tests.support.simulation import Drawn, Simulation, define, normal_around, synthetic

@@ -3,7 +3,7 @@ import pytest
 from benchwarden.github.checks import allows_merging, check_of
 from benchwarden.github.outcome import Outcome, Report
 from benchwarden.github.rollup import comment, roll_up
-from benchwarden.result.comparison import Edit, Goalposts
+from benchwarden.result.comparison import DefinitionEdits, Edit
 from benchwarden.result.state import State
 from tests.support.github.results import HEAD, miss, result
 
@@ -62,10 +62,10 @@ def test_the_comment_leads_with_the_gravest_reason_unless_something_else_decides
 
 
 def test_the_comment_names_every_edited_or_new_test_with_edited_ones_first():
-    edited = Goalposts(
+    edited = DefinitionEdits(
         edits=[Edit(path="cutoffs", kind="cutoffs", diff="")], overruled=["the cutoffs"]
     )
-    new = [result(f"new{n}", goalposts=Goalposts(is_new=True)) for n in range(4)]
+    new = [result(f"new{n}", goalposts=DefinitionEdits(is_new=True)) for n in range(4)]
 
     text = comment(outcome(*new, *(result("z", platform=p, goalposts=edited) for p in "ab")))
 

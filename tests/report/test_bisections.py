@@ -2,7 +2,7 @@ import pytest
 
 from benchwarden.report.bisections import answer, commit_rows
 from benchwarden.report.markdown import summary
-from benchwarden.result.bisection import Suspect
+from benchwarden.result.model import BisectedCommit
 from tests.support.pages import bisection, change, report, result, sha
 
 
@@ -31,7 +31,7 @@ def test_a_search_that_was_cut_short_is_headed_by_its_state(state):
 
 
 def test_a_search_of_only_the_two_ends_has_no_empty_plot(tmp_path):
-    ends = [Suspect(sha=sha(n), samples=20) for n in (0, 1)]
+    ends = [BisectedCommit(sha=sha(n), samples=20) for n in (0, 1)]
     found = bisection(answer="no real change", commits=ends)
     assert not report(tmp_path, result(bisection=found)).all("figure")
 

@@ -11,7 +11,7 @@ from benchwarden.github.outcome import Outcome, Report
 from benchwarden.github.rollup import comment
 from benchwarden.report.junit import junit
 from benchwarden.report.markdown import SUMMARY_BYTES, summary
-from benchwarden.result.comparison import FAILURE_RATE, Goalposts, Spending
+from benchwarden.result.comparison import FAILURE_RATE, DefinitionEdits, Spending
 from benchwarden.result.model import SampleCounts
 from tests.support.pages import (
     PNEAR,
@@ -182,7 +182,7 @@ def test_an_edit_that_leaves_something_unjudged_is_named(shown):
 
 
 def test_a_new_test_is_not_said_to_be_edited(shown):
-    text = shown(goalposts=Goalposts(is_new=True))
+    text = shown(goalposts=DefinitionEdits(is_new=True))
     assert "This test is new" in text
     assert "was edited" not in text
 

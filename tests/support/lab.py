@@ -4,10 +4,15 @@
 passes. A loss of more than 0.1 against the base is a regression.
 """
 
-from benchwarden.result.bisection import Bisection, Suspect
 from benchwarden.result.comparison import Change, Comparison
-from benchwarden.result.concluding import with_findings
-from benchwarden.result.model import DefinitionInfo, MetricInfo, MetricValue
+from benchwarden.result.model import (
+    BisectedCommit,
+    Bisection,
+    DefinitionInfo,
+    MetricInfo,
+    MetricValue,
+)
+from benchwarden.result.next_steps import with_findings
 from benchwarden.result.state import Outcome
 from benchwarden_app.mail.sender import MailSender
 from benchwarden_app.store.watches import Breakage, Watch
@@ -63,7 +68,7 @@ def _compared(base, head):
 def _bisected(repo, test, good, bad):
     history = list(repo.history(bad))
     values = {each: value_at(repo, test, each) for each in history[history.index(good) :: -1]}
-    commits = [Suspect(sha=each, value=value, samples=20) for each, value in values.items()]
+    commits = [BisectedCommit(sha=each, value=value, samples=20) for each, value in values.items()]
     if values[bad] is None:
         about = {"sought": "build failure"}
         culprit = next(each for each, value in values.items() if value is None)

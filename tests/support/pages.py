@@ -11,10 +11,10 @@ from PIL import Image
 
 from benchwarden.report.evidence import Evidence
 from benchwarden.report.folder import write_report
-from benchwarden.result.bisection import Bisection, Suspect
-from benchwarden.result.comparison import Change, Comparison, Edit, Goalposts, Judgement
-from benchwarden.result.concluding import with_findings
+from benchwarden.result.comparison import Change, Comparison, DefinitionEdits, Edit, Judgement
 from benchwarden.result.model import (
+    BisectedCommit,
+    Bisection,
     DefinitionInfo,
     FailedSample,
     MetricInfo,
@@ -22,6 +22,7 @@ from benchwarden.result.model import (
     Result,
     RunInfo,
 )
+from benchwarden.result.next_steps import with_findings
 
 RUN = RunInfo(id="run-1", head="c0ffee12" * 5, started=datetime(2026, 1, 2, 3, 4, tzinfo=UTC))
 PNEAR = MetricInfo(
@@ -84,7 +85,7 @@ def comparison(*changes, verdict="unchanged", **fields):
 
 def goalposts(path="scientific/lj/cutoffs", diff="@@ -2 +2 @@\n-a 0.9\n+a 0.1\n", **fields):
     usual = {"overruled": ["the cutoffs"]}
-    return Goalposts(edits=[Edit(path=path, kind="cutoffs", diff=diff)], **usual | fields)
+    return DefinitionEdits(edits=[Edit(path=path, kind="cutoffs", diff=diff)], **usual | fields)
 
 
 def sha(number):
@@ -93,11 +94,13 @@ def sha(number):
 
 def bisection(length=64, bad=40, **fields):
     """A search that skipped the commit halfway to the culprit."""
-    commits = [Suspect(sha=sha(n), subject=f"Change {n}") for n in range(length)]
+    commits = [BisectedCommit(sha=sha(n), subject=f"Change {n}") for n in range(length)]
     for n in (0, bad - 1, bad, length - 1):
         seen = {"samples": 30, "value": 0.8 if n < bad else 0.1, "probability": 0.997 * (n == bad)}
         commits[n] = commits[n].model_copy(update=seen)
-    commits[bad // 2] = Suspect(sha=sha(bad // 2), subject="Typo", problem="the build failed")
+    commits[bad // 2] = BisectedCommit(
+        sha=sha(bad // 2), subject="Typo", problem="the build failed"
+    )
     followed = change("a", 0.8, 0.1, "regressed")
     usual = {"answer": "culprit", "culprit": sha(bad), "candidates": [sha(bad)], "commits": commits}
     usual |= {"probability": 0.997, "followed": followed, "ends": [followed]}

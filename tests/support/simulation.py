@@ -22,7 +22,7 @@ from benchwarden.pipeline.comparing.summary import summarise
 from benchwarden.pipeline.judging.verdict import Verdict
 from benchwarden.pipeline.records.batches import Batches
 from benchwarden.pipeline.records.ledger import Cell
-from benchwarden.result.bisection import Suspect
+from benchwarden.result.model import BisectedCommit
 from benchwarden.result.state import State
 from benchwarden.science.frame import Arrays
 from benchwarden.science.resampling.batches import batch_counts, is_degenerate
@@ -302,7 +302,7 @@ def bisected(test, healthy, harmful, culprit, chance, commits=64, broken=()):
 
     lab = WithBrokenBuilds(commit_of)
     bisector = Bisector(
-        test, [Suspect(sha=str(n)) for n in range(commits + 1)], lab, 0.01, lambda _: True
+        test, [BisectedCommit(sha=str(n)) for n in range(commits + 1)], lab, 0.01, lambda _: True
     )
     lab.carry_out(bisector.plan())
     return bisector.report(), lab.samples

@@ -7,7 +7,7 @@ from benchwarden.github.checks import ACCEPTABLE, check_name
 from benchwarden.github.outcome import Report
 from benchwarden.github.rollup import ROLL_UP
 from benchwarden.report.markup import one_line, text
-from benchwarden.result.accepting import acceptance_of
+from benchwarden.result.acceptance_rules import acceptance_of
 from benchwarden.words import listing
 from benchwarden_app import posts
 from benchwarden_app.scheduling import runs

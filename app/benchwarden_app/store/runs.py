@@ -9,7 +9,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from benchwarden.report.markup import one_line
 from benchwarden.result.acceptance import Acceptance
-from benchwarden.result.accepting import acceptance_of, with_accepted
+from benchwarden.result.acceptance_rules import acceptance_of, with_accepted
 from benchwarden.result.model import Result, RunInfo
 from benchwarden.result.state import State
 from benchwarden.result.upgrade import parse_result

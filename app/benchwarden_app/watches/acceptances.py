@@ -9,8 +9,8 @@ from sqlalchemy import or_, select
 
 from benchwarden.github.checks import ACCEPTABLE
 from benchwarden.result.acceptance import Acceptance
-from benchwarden.result.bisection import Bisection
-from benchwarden.result.covering import covers, covers_change
+from benchwarden.result.acceptance_coverage import covers, covers_change
+from benchwarden.result.model import Bisection
 from benchwarden.result.state import State
 from benchwarden_app.scheduling import runs
 from benchwarden_app.store.runs import RunKind, StoredResult, StoredRun

@@ -2,7 +2,7 @@
 
 from benchwarden.definitions.files.observers import is_address
 from benchwarden.report.markup import one_line
-from benchwarden.result.bisection import Bisection
+from benchwarden.result.model import Bisection
 from benchwarden.result.state import State
 from benchwarden_app.github.payloads import CommitInfo, PullInfo
 from benchwarden_app.store.runs import StoredResult

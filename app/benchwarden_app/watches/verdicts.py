@@ -1,7 +1,7 @@
 """What a result on a tracked branch means for its test: broken, fixed, or unchanged."""
 
 from benchwarden.github.checks import ACCEPTABLE
-from benchwarden.result.covering import covers_miss
+from benchwarden.result.acceptance_coverage import covers_miss
 from benchwarden.result.finding import Kind as FindingKind
 from benchwarden.result.model import Result
 from benchwarden.result.state import State

@@ -22,13 +22,12 @@ from benchwarden.report import bisections, changes, comparisons
 from benchwarden.report.styles import CHANGE_STYLES, FINDING_STYLES, OUTCOME_STYLES, style_of
 from benchwarden.report.text import beginning
 from benchwarden.report.verdicts import listed_findings, ranked_values, split_reason
-from benchwarden.result.bisection import Bisection
-from benchwarden.result.comparison import Comparison, Goalposts
+from benchwarden.result.comparison import Comparison, DefinitionEdits
 from benchwarden.result.finding import Finding
-from benchwarden.result.model import MetricValue, Result, SampleCounts
-from benchwarden.result.ranking import as_findings, rank
+from benchwarden.result.model import Bisection, MetricValue, Result, SampleCounts
+from benchwarden.result.phrases import subject
+from benchwarden.result.ranked_findings import as_findings, rank
 from benchwarden.result.state import Outcome
-from benchwarden.result.wording import subject
 from benchwarden.words import counted, duration, figure, listing, printable, sample_name
 
 _OUTCOME_WORDS = {
@@ -188,7 +187,7 @@ def _show_commits(terminal: Terminal, bisection: Bisection) -> None:
         terminal.say(f"  {line}")
 
 
-def _show_edits(terminal: Terminal, goalposts: Goalposts) -> None:
+def _show_edits(terminal: Terminal, goalposts: DefinitionEdits) -> None:
     files = f" ({listing(edit.path for edit in goalposts.edits)})" if goalposts.edits else ""
     terminal.say(f"  {comparisons.edits_title(goalposts)}{files}.", "bold yellow")
     for line in comparisons.edits_remarks(goalposts):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from benchwarden.report.changes import change_row
 from benchwarden.report.styles import BLUE, GREY, RED, YELLOW, StatusStyle
 from benchwarden.report.text import beginning, percent
-from benchwarden.result.bisection import Bisection, Suspect
+from benchwarden.result.model import BisectedCommit, Bisection
 from benchwarden.words import counted, figure, listing
 
 ENDS = ("Good end", "Bad end")
@@ -127,7 +127,7 @@ def as_table(rows: list[CommitRow]) -> list[list[str]]:
     return lines
 
 
-def _row(commit: Suspect, roles: tuple[StatusStyle, ...]) -> CommitRow:
+def _row(commit: BisectedCommit, roles: tuple[StatusStyle, ...]) -> CommitRow:
     return CommitRow(
         sha=commit.sha[:SHORT_SHA],
         subject=beginning(commit.subject, 100),

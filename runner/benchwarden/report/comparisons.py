@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from benchwarden.report.changes import place
 from benchwarden.report.text import beginning, cpu_time, percent
-from benchwarden.result.comparison import Change, Comparison, Goalposts, Spending
+from benchwarden.result.comparison import Change, Comparison, DefinitionEdits, Spending
 from benchwarden.result.model import ALL
 from benchwarden.words import counted, duration, listing, sentence
 
@@ -70,14 +70,14 @@ def costs(comparison: Comparison, cpu_hours: float = 0.0) -> list[tuple[str, str
     return [(label, words) for label, words in found.items() if words]
 
 
-def edits_title(goalposts: Goalposts) -> str:
+def edits_title(goalposts: DefinitionEdits) -> str:
     if goalposts.is_new:
         return "This test is new"
     kinds = sorted({edit.kind for edit in goalposts.edits}) or ["definition"]
     return f"The test was edited: this change alters its {listing(kinds)}"
 
 
-def edits_remarks(goalposts: Goalposts) -> list[str]:
+def edits_remarks(goalposts: DefinitionEdits) -> list[str]:
     """What the edits mean for the verdict."""
     found = []
     if goalposts.is_new:

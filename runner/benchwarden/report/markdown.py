@@ -6,9 +6,8 @@ from benchwarden.report import bisections, changes, comparisons
 from benchwarden.report.markup import code_block, document, reason_text, table, text
 from benchwarden.report.styles import FINDING_STYLES, OUTCOME_STYLES, STATE_STYLES, style_of
 from benchwarden.report.verdicts import listed_findings, ranked_values, sample_counts
-from benchwarden.result.bisection import Bisection
-from benchwarden.result.comparison import Change, Comparison, Goalposts
-from benchwarden.result.model import DEFAULT_VARIANT, FailedSample, MetricValue, Result
+from benchwarden.result.comparison import Change, Comparison, DefinitionEdits
+from benchwarden.result.model import DEFAULT_VARIANT, Bisection, FailedSample, MetricValue, Result
 from benchwarden.result.state import State
 from benchwarden.words import counted, duration, figure, listing
 
@@ -149,7 +148,7 @@ def _notes(title: str, notes: list[str]) -> Iterator[str]:
 _CHANGE_ROWS = 30
 
 
-def edits_alert(goalposts: Goalposts, test: str = "") -> str:
+def edits_alert(goalposts: DefinitionEdits, test: str = "") -> str:
     """A GitHub alert that the test is new or was edited. Pass `test` if a post covers several."""
     name = f"{text(test)}: " if test else ""
     files = text(listing((edit.path for edit in goalposts.edits), limit=10), 2000)

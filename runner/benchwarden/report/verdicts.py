@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from benchwarden.result.concluding import Step
 from benchwarden.result.finding import Finding
 from benchwarden.result.model import MetricValue, Result
+from benchwarden.result.next_steps import Step
 from benchwarden.words import counted, failures
 
 _LAST_STEP = re.compile(r" ([A-Z][a-zA-Z, ]{1,80}), run `(benchwarden [^`]{1,4000})`\.\Z")

@@ -19,13 +19,13 @@ class AcceptedChange(Model):
     averaged: bool = False
     base: float | None = None
     head: float | None = None
-    """These two are for the reader."""
+    """`base` and `head` are the values that were seen, for the reader."""
     up_to: float = 0.0
-    """Head less base, at the far end of its 95% interval."""
+    """The largest accepted change: head minus base, at the far end of its 95% interval."""
 
 
 class Acceptance(Model):
-    """It counts only against a base that lacks it, and clears only what it names."""
+    """An intended change. It counts only against a base that lacks it, and for what it names."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -37,5 +37,5 @@ class Acceptance(Model):
     """The id of the run that found it, whose samples can be judged again."""
     changes: list[AcceptedChange] = []
     edits: list[str] = []
-    """As `goalposts.unjudged` words them."""
+    """The accepted edits of the test, in the words of `goalposts.unjudged`."""
     base_cannot_run: bool = False

@@ -1,4 +1,4 @@
-"""What all parts of a result have in common."""
+"""The base class of all parts of a result: frozen, and without NaN or infinity."""
 
 from pydantic import BaseModel, ConfigDict
 

@@ -20,7 +20,7 @@ Checksum = Annotated[str, StringConstraints(pattern="^[0-9a-f]{64}$")]
 
 
 class Capture(BaseModel):
-    """What `result.json` does not already say."""
+    """What a replay needs beyond `result.json`."""
 
     format: Literal[1, 2] = 2
     changes: Checksum | None
@@ -29,19 +29,19 @@ class Capture(BaseModel):
     install: list[str]
     python: str | None
     setup_checksum: str | None
-    """The platform's `setup` itself may come from a private file."""
+    """A checksum of the platform's `setup`, which itself may come from a private file."""
     inputs: dict[str, Checksum]
     """The SHA-256 of each file of the test directory; for a link, of what it leads to."""
     links: dict[str, str] = {}
-    """Where the links among them lead."""
+    """The target of each input that is a link."""
     uncommitted: list[str] | None
     """The inputs that differ from the commit. Format 1 did not record that."""
     fingerprint: Fingerprint | None = None
-    """As it may be published. Format 1 had none."""
+    """The fingerprint, in a form that may be published. Format 1 had none."""
     script_seeds: list[tuple[str, int, int]]
-    """Name, draw and seed."""
+    """The name, draw and seed of each script."""
     rows: tuple[int, int]
-    """samples.csv starts with so many rows that samples wrote, and so many that scripts added."""
+    """How many rows at the start of samples.csv the samples wrote, and how many scripts added."""
     keeps_units: bool = False
     """Whether samples.csv has the units that were printed. Version 0.1.0 dropped them."""
 

@@ -1,4 +1,4 @@
-"""The part of a result that sets the head against its base."""
+"""The part of a result that compares the head with its base."""
 
 from typing import Literal
 
@@ -6,12 +6,12 @@ from benchwarden.result.base import Model
 from benchwarden.science.bounds import Better
 
 Judgement = Literal["regressed", "inconclusive", "accepted", "improved", "unchanged"]
-"""From the gravest."""
+"""The verdicts of a change, the worst first."""
 
 FAILURE_RATE = "failure rate"
 """The name under which the share of failed samples is compared."""
 ROW_COUNT, CASE_COUNT = "row count", "count of the base's cases"
-"""How the names start under which the rows of a sample are compared."""
+"""The prefixes of the names under which a sample's numbers of rows are compared."""
 
 
 def relative(difference: float, *values: float) -> float:
@@ -26,30 +26,30 @@ class Change(Model):
     target: str
     metric: str
     averaged: bool = False
-    """It is the mean of the metric over all targets, under the target `ALL`."""
+    """Whether it is the mean of the metric over all targets, under the target `ALL`."""
     better: Better = "none"
     is_share: bool = False
-    """The metric lies between 0 and 1."""
+    """Whether the metric lies between 0 and 1."""
     base: float | None = None
     head: float | None = None
     interval: tuple[float, float] | None = None
-    """A 95% interval for head less base, on its own. The verdict is stricter."""
+    """A 95% interval for head minus base, not corrected for multiple tests as the verdict is."""
     verdict: Judgement | None = None
     """Null for a metric that is shown and not judged."""
     p_value: float | None = None
-    """Of a loss at least this large if nothing changed, before any correction."""
+    """The probability of a loss at least this large if nothing changed, before any correction."""
     unnoticed: float | None = None
-    """The largest loss that these samples leave open. Null if there is no telling."""
+    """The largest loss that these samples do not rule out. Null if it is unknown."""
     tolerance: float | None = None
     """The loss that does not matter, in the metric's units."""
     samples: int = 0
-    """On each side; of the target with the fewest, where it spans several."""
+    """The number of samples on each side. For several targets, it is the smallest such number."""
     cleared: bool = False
     """Its sampling stopped early, since a loss as large as the tolerance was ruled out."""
     method: Literal["permutation", "t", "tolerance"] | None = None
     """`t` assumes normal noise. `tolerance` is for numbers that have no noise to go by."""
     problem: str | None = None
-    """Why it cannot be told."""
+    """Why the change could not be judged."""
 
     @property
     def is_failure_rate(self) -> bool:
@@ -62,39 +62,41 @@ class Change(Model):
     @property
     def size(self) -> float | None:
         """How far it moved, on the scale of a finding's size."""
-        return None if self.base is None or self.head is None else self._of(self.head - self.base)
+        return (
+            None if self.base is None or self.head is None else self._size_of(self.head - self.base)
+        )
 
     @property
     def is_vague(self) -> bool:
-        """Its interval is so wide that accepting it could let twice the loss through."""
+        """Whether its interval is so wide that accepting it could let twice the loss through."""
         low, high = self.interval or (0, 0)
         return high - low > abs((self.head or 0) - (self.base or 0)) / 2
 
     @property
     def unnoticed_size(self) -> float:
-        return self._of(self.unnoticed or 0)
+        return self._size_of(self.unnoticed or 0)
 
-    def _of(self, difference: float) -> float:
-        """A share of 0.02 that falls to 0 is no worse a loss than 0.8 that falls to 0.1."""
+    def _size_of(self, difference: float) -> float:
+        """Shares are not scaled, so that 0.02 falling to 0 ranks below 0.8 falling to 0.1."""
         values = [1.0] if self.is_share else [self.base or 0, self.head or 0]
         return relative(difference, *values)
 
 
 class Spending(Model):
-    """What the comparison cost, and what it did not have to."""
+    """What the comparison cost, and what it saved."""
 
     samples: int = 0
-    """Run for it, on both sides."""
+    """The samples that were run for it, on both sides together."""
     full_samples: int = 0
-    """What both sides in full would have been."""
+    """The samples that both sides would have taken without early stops and reuse."""
     reused_samples: int = 0
-    """Of the base, from an earlier run."""
+    """The base's samples that were reused from an earlier run."""
     cpu_hours_saved: float = 0.0
     base_seconds: float | None = None
     head_seconds: float | None = None
     """The mean time of a sample on each side."""
     speedup: float | None = None
-    """The first over the second. Null unless the times of this run's own samples differ clearly."""
+    """The base's time over the head's. Null unless this run's own samples differ clearly."""
 
 
 class Comparison(Model):
@@ -108,11 +110,11 @@ class Comparison(Model):
     changes: list[Change] = []
     """Regressions first, the largest at the top."""
     looks: list[int] = []
-    """The samples a target at which the data were judged."""
+    """The number of samples per target at each interim analysis, and at the last one."""
     stopped_early: bool = False
     """A regression was certain before all samples had run."""
     samples_needed: int | None = None
-    """For `inconclusive`: the samples a target that would do, if more would."""
+    """For `inconclusive`: how many samples per target would decide, if more samples can."""
     base_problem: str | None = None
     """Why the base could not run."""
     own_command: bool = False
@@ -120,7 +122,7 @@ class Comparison(Model):
     heads_environment: bool = False
     """The base could not run with its own build, packages and variables, and took the head's."""
     recheck: Literal["confirmed", "not confirmed"] | None = None
-    """What fresh samples of the base made of a regression against reused ones."""
+    """Whether fresh samples of the base confirmed a regression against reused ones."""
     spending: Spending | None = None
     """Null if nothing was run."""
 
@@ -138,14 +140,14 @@ class Edit(Model):
     """A file that says how the test is judged, and that the change edits."""
 
     path: str
-    """From the repository's root."""
+    """The path from the repository's root."""
     kind: Literal["cutoffs", "definition"]
     diff: str
-    """Unified, and cut after 200 lines."""
+    """A unified diff, cut after 200 lines."""
 
 
-class Goalposts(Model):
-    """What the change does to the test itself."""
+class DefinitionEdits(Model):
+    """How the change edits the test itself."""
 
     is_new: bool = False
     """The base does not have this test."""
@@ -153,4 +155,4 @@ class Goalposts(Model):
     unjudged: list[str] = []
     """The edits that leave something unjudged, such as "drops the target 1ia1"."""
     overruled: list[str] = []
-    """The rules that the change edits, and of which the base's decided: "the tolerance of x"."""
+    """The edited rules whose base version was applied, such as "the tolerance of x"."""

@@ -63,6 +63,6 @@ class Finding(Model):
     """One sentence of plain text."""
     place: Place | None = None
     size: float | None = None
-    """The loss or gain as a part of the larger value; for a share, the difference itself."""
+    """The loss or gain as a fraction of the larger value; for a share, the difference itself."""
     command: str | None = None
     """What to type next."""

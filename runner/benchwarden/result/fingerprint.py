@@ -10,7 +10,7 @@ Part = Literal[
     "code", "definition", "cutoffs", "build", "platform", "programs", "variables", "data"
 ]
 CHECKSUM = "#"
-"""It starts a value that stands for content, and so tells a reader nothing."""
+"""The prefix of a value that is a checksum, and so is not worth showing to a reader."""
 
 UNCOMMITTED = "the uncommitted file "
 DATA_FILE = "the data file "
@@ -28,7 +28,7 @@ class Fingerprint(BaseModel):
     incidental: list[str] = []
     """The items that may change under a run: those of the machine, and what samples write."""
     is_partial: bool = False
-    """It was made from a record of version 0.1, so only the items that both have count."""
+    """Whether it came from version 0.1. Then only the items that both sides have are compared."""
 
     @property
     def items(self) -> dict[str, str]:
@@ -48,12 +48,12 @@ class Fingerprint(BaseModel):
 
     @property
     def key_of_build(self) -> str:
-        """All but the code that a build depends on, and that several tests may share."""
+        """The key of all that a build depends on except the code. Several tests may share it."""
         return self.key("build", "platform", "variables")
 
     @property
     def key_of_samples(self) -> str:
-        """Cutoffs judge samples, and do not change them."""
+        """The key of all parts except the cutoffs, which do not change the samples."""
         return self.key(*sorted(self.parts.keys() - {"cutoffs"}))
 
     def differences(self, now: "Fingerprint", under_way: bool = False) -> list[str]:

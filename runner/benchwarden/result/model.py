@@ -7,8 +7,7 @@ from pydantic import Field, JsonValue, computed_field
 
 from benchwarden.result.acceptance import Acceptance
 from benchwarden.result.base import Model
-from benchwarden.result.bisection import Bisection
-from benchwarden.result.comparison import Comparison, Goalposts, relative
+from benchwarden.result.comparison import Change, Comparison, DefinitionEdits, relative
 from benchwarden.result.finding import Finding
 from benchwarden.result.state import Outcome, State
 from benchwarden.science.bounds import Better, Bounds
@@ -28,7 +27,7 @@ class RunInfo(Model):
     """The commit that was tested; null outside git."""
     base: str | None = None
     dirty: bool = False
-    """The working tree differed from `head`."""
+    """Whether the working tree differed from `head`."""
     platform: str | None = None
     trusted: bool = True
     debug: bool = False
@@ -66,15 +65,15 @@ class DefinitionInfo(Model):
     targets: int = 0
     variants: list[str] = []
     samples: int = 0
-    """Per target and variant."""
+    """The number of samples per target and variant."""
     deterministic: bool = False
     resample: Literal["samples", "rows", "targets"] = "samples"
     metrics: list[MetricInfo] = []
-    """The first is the test's headline."""
+    """The metrics, of which the first is the test's headline."""
     data: dict[str, str] = {}
     """The version of each input that lives outside git."""
     observers: list[str] = []
-    """Their names and @handles. One who is listed only by address is `[mail address]`."""
+    """The observers' names and @handles. One who is listed only by address is `[mail address]`."""
 
 
 class SampleCounts(Model):
@@ -82,7 +81,7 @@ class SampleCounts(Model):
 
     planned: int = 0
     done: int = 0
-    """Ended well and wrote a readable table."""
+    """The samples that succeeded and wrote a readable table."""
     failed: int = 0
 
 
@@ -97,7 +96,7 @@ class MetricValue(Model):
     """The value that decided: the second draw's if the first missed. Null if there is none."""
     outcome: Outcome
     cutoff: float | None = None
-    """Of `at_least` and `at_most`, the one that was missed or else the nearer."""
+    """Whichever of `at_least` and `at_most` was missed, or else the nearer one."""
     at_least: float | None = None
     at_most: float | None = None
     line: int | None = None
@@ -131,7 +130,7 @@ class MetricValue(Model):
 
     @property
     def first_draw(self) -> float | None:
-        """The fair one to compare by, since only a bad value gets a second chance."""
+        """The first draw's value. It is unbiased, whereas only a miss gets a second draw."""
         return self.draws[0] if self.draws else self.value
 
 
@@ -161,7 +160,7 @@ class FailedStep(Model):
     """The end of what it printed."""
 
 
-class Environment(Model):
+class EnvironmentInfo(Model):
     """Where the samples ran."""
 
     benchwarden: str = ""
@@ -170,6 +169,38 @@ class Environment(Model):
     executor: str = ""
     packages: dict[str, str] = {}
     """The versions in the test's own environment, if it has one."""
+
+
+class BisectedCommit(Model):
+    """A commit of the first-parent history."""
+
+    sha: str
+    subject: str = ""
+    probability: float = 0.0
+    """The probability that it is the first bad commit."""
+    samples: int = 0
+    value: float | None = None
+    """The value of the followed metric on this commit's samples."""
+    problem: str | None = None
+    """Why it does not build or run. Unless that is what is sought, the commit was skipped."""
+
+
+class Bisection(Model):
+    """Where between a good and a bad commit the test broke."""
+
+    answer: Literal["culprit", "range", "no real change", "undecided"]
+    culprit: str | None = None
+    candidates: list[str] = []
+    """The commits among which the first bad one is, oldest first."""
+    probability: float | None = None
+    """The probability that the first bad commit is among the candidates."""
+    sought: Literal["metric", "build failure", "script failure"] = "metric"
+    followed: Change | None = None
+    """The metric and target that were followed, as they differ between the ends."""
+    ends: list[Change] = []
+    """All metrics between the ends. For "no real change", `unnoticed` says what it excludes."""
+    commits: list[BisectedCommit] = []
+    """The commits from the good end to the bad one, both included."""
 
 
 class Result(Model):
@@ -182,13 +213,13 @@ class Result(Model):
     reason: str
     """Why the test has its state, in plain text. Unless it is green, it ends with what to type."""
     findings: list[Finding] = []
-    """The worst first, and at most 100 of a kind."""
+    """What the run found: the worst first, and at most 100 of a kind."""
     run: RunInfo
     definition: DefinitionInfo = DefinitionInfo()
     samples: SampleCounts = SampleCounts()
     metrics: list[MetricValue] = Field(default_factory=list)
     comparison: Comparison | None = None
-    goalposts: Goalposts | None = None
+    goalposts: DefinitionEdits | None = None
     """Null unless there is a base, and the test differs from the base's."""
     accepted: list[Acceptance] = []
     """The entries of the test's `accepted.yml` that the base lacks."""
@@ -205,4 +236,4 @@ class Result(Model):
     warnings: list[str] = []
     cpu_hours: float = 0.0
     wall_seconds: float = 0.0
-    environment: Environment = Environment()
+    environment: EnvironmentInfo = EnvironmentInfo()

@@ -6,7 +6,7 @@ from functools import total_ordering
 
 
 class State(StrEnum):
-    """Listed from the gravest to the best."""
+    """The state of a test. The members are listed from the worst to the best."""
 
     CANCELLED = "cancelled"
     FAILED = "failed"
@@ -34,12 +34,12 @@ class State(StrEnum):
 
     @property
     def is_technical(self) -> bool:
-        """A failure that says nothing of the science, and that a new attempt retries."""
+        """Whether it is a failure of a build, script or platform, which a new attempt retries."""
         return self in (State.BUILD_FAILED, State.SCRIPT_FAILED, State.ERROR)
 
     @property
     def rank(self) -> int:
-        """0 for the gravest state: sorting by it puts failures first."""
+        """The position among the states, 0 for the worst. Sorting by it puts failures first."""
         return list(State).index(self)
 
 
@@ -60,13 +60,13 @@ _EXIT_CODES = {
 
 @total_ordering
 class Outcome(Enum):
-    """What became of one value. They sort from the gravest."""
+    """How one value compares with its cutoff. Outcomes sort from the worst to the best."""
 
     MISSED = "missed"
     MISSING = "missing"
     """It has no value, and should have one."""
     UNDECIDED = "undecided"
-    """Whether it is good enough cannot be told."""
+    """It could not be decided whether it is good enough."""
     ACCEPTED = "accepted"
     """It missed the cutoff, by a change that was accepted."""
     EXCUSED = "excused"
@@ -82,14 +82,14 @@ class Outcome(Enum):
     """It has no cutoff."""
 
     def __lt__(self, other: "Outcome") -> bool:
-        return _GRAVITY[self.name] < _GRAVITY[other.name]
+        return _RANKS[self.name] < _RANKS[other.name]
 
     @property
     def needs_a_look(self) -> bool:
         return self < Outcome.MET
 
 
-_GRAVITY = {outcome.name: at for at, outcome in enumerate(Outcome)}
+_RANKS = {outcome.name: at for at, outcome in enumerate(Outcome)}
 
 
 def gravest(states: Iterable[State]) -> State:

@@ -51,7 +51,7 @@ def read_results(path: Path) -> list[Result]:
 
 
 def result_files(folder: Path) -> Iterator[Path]:
-    """Each test's result below `folder`, passing over files of that name that samples kept."""
+    """Each test's result below `folder`, but not files of that name that samples kept."""
     if (folder / RESULT_FILE).is_file():
         yield folder / RESULT_FILE
         return
@@ -83,6 +83,6 @@ def _read(parse: Callable[[bytes], Stored], file: Path, what: str) -> Stored:
 
 
 def is_newer_format(error: ValidationError) -> bool:
-    """A model's `format` allows all numbers that there have been."""
+    """Whether `format` is a number that the model refuses. Models accept all earlier formats."""
     faults = (each for each in error.errors() if each["loc"] == ("format",))
     return any(isinstance(each["input"], int) for each in faults)

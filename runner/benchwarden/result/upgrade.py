@@ -1,11 +1,11 @@
-"""Reading `result.json` of any format. Older ones are converted here, and nowhere else."""
+"""The parser for `result.json` of any format. Older ones are converted here, and nowhere else."""
 
 import json
 import re
 from typing import Any
 
-from benchwarden.result.concluding import with_findings
 from benchwarden.result.model import Result
+from benchwarden.result.next_steps import with_findings
 from benchwarden.result.state import Outcome
 from benchwarden.science.measures.catalogue import SHARES
 
@@ -14,13 +14,13 @@ _FLAGS = (Outcome.NOT_NEEDED, Outcome.INHERITED, Outcome.EXCUSED)
 
 
 def parse_result(content: bytes) -> Result:
-    """Raises pydantic's ValidationError. A converted result keeps its state and its reason."""
+    """Parse it, or raise ValidationError. A converted result keeps its state and its reason."""
     try:
         # What format 1 handed to the App lacked the key.
         stored = None if _IS_CURRENT.match(content) else json.loads(content)
         converted = _from_format_1(stored) if stored and stored.get("format", 1) == 1 else None
     except (ValueError, RecursionError, AttributeError, TypeError, KeyError):
-        converted = None  # the model says what is wrong with it
+        converted = None  # The validation below says what is wrong with it.
     if converted is None:
         return Result.model_validate_json(content)
     return with_findings(Result.model_validate(converted))

@@ -12,7 +12,7 @@ import pytest
 from sqlalchemy import text
 
 from benchwarden.errors import UserError
-from benchwarden.result.covering import covers_miss
+from benchwarden.result.acceptance_coverage import covers_miss
 from benchwarden_app.backup.archive import MANIFEST_FILE
 from benchwarden_app.backup.importer import import_
 from benchwarden_app.store.base import BaseTable

@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchwarden.result.bisection import Bisection
+from benchwarden.result.model import Bisection
 from benchwarden.result.state import State
 from benchwarden_app.store.watches import Breakage
 

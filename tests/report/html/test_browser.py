@@ -5,8 +5,7 @@ import pytest
 from benchwarden.cli.commands.site import site
 from benchwarden.report.evidence import Figure, Section
 from benchwarden.report.folder import write_report, write_run_page
-from benchwarden.result.bisection import Suspect
-from benchwarden.result.model import FailedStep
+from benchwarden.result.model import BisectedCommit, FailedStep
 from benchwarden.result.store import write_result
 from tests.support.pages import (
     PNEAR,
@@ -60,7 +59,7 @@ def run(tmp_path_factory):
         **{key: [NAME] for key in ("warnings", "script_failures", "unexpected_passes")},
     )
     added = {"figures": [Figure(folder / "figure.svg", NAME)], "sections": [Section(NAME, NAME)]}
-    suspects = [Suspect(sha=NAME, subject=NAME, problem=NAME, value=n) for n in range(3)]
+    suspects = [BisectedCommit(sha=NAME, subject=NAME, problem=NAME, value=n) for n in range(3)]
     bisected = result(test="b", bisection=bisection(commits=suspects, culprit=NAME))
     chapters = [
         write_report(bisected, None, folder / "bisected"),

@@ -5,7 +5,7 @@ import pytest
 
 from benchwarden.report.folder import write_report, write_run_page
 from benchwarden.report.html import page as pages
-from benchwarden.result.model import Environment, FailedStep, SampleCounts
+from benchwarden.result.model import EnvironmentInfo, FailedStep, SampleCounts
 from benchwarden.result.state import State
 from tests.support.pages import (
     PNEAR,
@@ -120,7 +120,7 @@ def test_failures_show_their_exact_command_seed_and_log(tmp_path):
 
 
 def test_the_page_says_what_ran_where(tmp_path):
-    environment = Environment(system="Linux x86_64", packages={"vina": "1.2.7"})
+    environment = EnvironmentInfo(system="Linux x86_64", packages={"vina": "1.2.7"})
     text = report(tmp_path, result(environment=environment, cpu_hours=12.34)).text
     for fact in (RUN.head, "CPU hours 12.3", "Linux x86_64", "vina 1.2.7"):
         assert fact in text

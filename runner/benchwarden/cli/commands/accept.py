@@ -29,8 +29,8 @@ def accept(
     """Record that what the last comparison found is intended, in the test's accepted.yml."""
     from benchwarden.definitions.catalog import select_one
     from benchwarden.definitions.files.accepted import add_entry, new_entries, read_accepted
-    from benchwarden.result.accepting import acceptance_of, beyond_accepting
-    from benchwarden.result.wording import missed
+    from benchwarden.result.acceptance_rules import acceptance_of, unacceptable_values
+    from benchwarden.result.phrases import missed
 
     if not reason.strip() or reason == "WHY":
         raise UserError("--reason must say why the change is intended. Reviewers will read it.")
@@ -46,7 +46,7 @@ def accept(
             f"this result is accepted already. Commit it, and run {name} again.", folder
         )
     path = add_entry(folder, entry)
-    unacceptable = {missed([each]) for each in beyond_accepting(found).values()}
+    unacceptable = {missed([each]) for each in unacceptable_values(found).values()}
     red = (each.text for each in found.findings if each.kind.state and each.kind.state.exit_code)
     cleared = [text for text in red if text not in unacceptable]
     if len(cleared) > _SHOWN:

@@ -10,8 +10,8 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from benchwarden.errors import UserError
-from benchwarden.result.concluding import IN_ARTIFACT
 from benchwarden.result.model import Result
+from benchwarden.result.next_steps import IN_ARTIFACT
 from benchwarden.result.store import RESULT_FILE, read_results, result_files, write_whole
 
 JOB_FILE = "benchwarden-job.json"

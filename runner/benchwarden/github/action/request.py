@@ -12,7 +12,7 @@ from benchwarden.definitions.project import Project
 from benchwarden.errors import UserError
 from benchwarden.github.context import Context, picked_by
 from benchwarden.github.order import HOSTED_RUNNER, Order
-from benchwarden.result.concluding import FULL_LABEL
+from benchwarden.result.next_steps import FULL_LABEL
 from benchwarden.words import listing, suggestion
 
 Mode = Literal["plan", "run", "publish", "all"]

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from benchwarden.errors import UserError
 from benchwarden.execution.git import commit_of, git
-from benchwarden.result.bisection import Suspect
+from benchwarden.result.model import BisectedCommit
 
 
-def first_parents(root: Path, good: str, bad: str) -> list[Suspect]:
+def first_parents(root: Path, good: str, bad: str) -> list[BisectedCommit]:
     """From the good commit to the bad one. A merged branch counts as its merge."""
     first, last = commit_of(root, good), commit_of(root, bad)
     if first == last:
@@ -21,7 +21,7 @@ def first_parents(root: Path, good: str, bad: str) -> list[Suspect]:
     return _listed(root, "-1", first) + _listed(root, "--reverse", f"{first}..{last}")
 
 
-def _listed(root: Path, *which: str) -> list[Suspect]:
+def _listed(root: Path, *which: str) -> list[BisectedCommit]:
     log = git(root, "log", "--first-parent", "--no-show-signature", "-z", "--format=%H %s", *which)
     entries = (each.partition(" ") for each in log.decode(errors="replace").split("\0") if each)
-    return [Suspect(sha=sha, subject=subject[:200]) for sha, _, subject in entries]
+    return [BisectedCommit(sha=sha, subject=subject[:200]) for sha, _, subject in entries]

@@ -13,8 +13,8 @@ from benchwarden.pipeline.comparing.staged import Lab, Names, Wanted, looks
 from benchwarden.pipeline.comparing.summary import summarise
 from benchwarden.pipeline.planners.sampling import Counts, is_sampled_by_count
 from benchwarden.pipeline.records.ledger import Cell
-from benchwarden.result.bisection import Bisection, Suspect
 from benchwarden.result.comparison import Comparison
+from benchwarden.result.model import BisectedCommit, Bisection
 from benchwarden.result.state import State
 from benchwarden.science.bisection import SURE, Search
 
@@ -29,7 +29,12 @@ _FALSE_START, _BORNE_OUT = -3, 2
 
 class Bisector:
     def __init__(
-        self, test: Definition, history: Sequence[Suspect], lab: Lab, rate: float, affords: Affords
+        self,
+        test: Definition,
+        history: Sequence[BisectedCommit],
+        lab: Lab,
+        rate: float,
+        affords: Affords,
     ):
         """`history` goes from the good commit to the bad one."""
         self._affords = affords

@@ -14,10 +14,10 @@ from benchwarden.pipeline.driving.lane import Work
 from benchwarden.pipeline.driving.lanes import Lanes
 from benchwarden.pipeline.judging.verdict import Verdict
 from benchwarden.pipeline.planners.size_limits import MAX_COMPARED_SAMPLES
-from benchwarden.result.bisection import Bisection, Suspect
-from benchwarden.result.ranking import largest_unnoticed
+from benchwarden.result.model import BisectedCommit, Bisection
+from benchwarden.result.phrases import movement, open_loss
+from benchwarden.result.ranked_findings import largest_unnoticed
 from benchwarden.result.state import State
-from benchwarden.result.wording import movement, open_loss
 from benchwarden.science.bounds import GUARDED, Better
 from benchwarden.words import counted
 
@@ -39,7 +39,7 @@ def for_bisecting(test: Definition) -> Definition:
     return replace(test, metrics=metrics, runs_whole=test.scripts_see_samples)
 
 
-def find_the_commit(history: Sequence[Suspect], lanes: Lanes) -> Work:
+def find_the_commit(history: Sequence[BisectedCommit], lanes: Lanes) -> Work:
     # As in a run against the good commit, a looser tolerance since then hides no loss.
     edits = Edits(lanes.commit(history[0].sha))
     test, accepted = edits.judged, edits.accepted

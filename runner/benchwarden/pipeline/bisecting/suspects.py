@@ -12,7 +12,7 @@ from benchwarden.pipeline.comparing.staged import CannotRun, Lab
 from benchwarden.pipeline.comparing.unit_changes import UnitChanges
 from benchwarden.pipeline.planners.sampling import Counts, is_sampled_by_count
 from benchwarden.pipeline.records.ledger import Cell
-from benchwarden.result.bisection import Suspect
+from benchwarden.result.model import BisectedCommit
 from benchwarden.result.state import State
 
 REPEAT = "+"
@@ -20,7 +20,7 @@ REPEAT = "+"
 
 
 class Suspects:
-    def __init__(self, test: Definition, history: Sequence[Suspect], lab: Lab):
+    def __init__(self, test: Definition, history: Sequence[BisectedCommit], lab: Lab):
         self.commits = list(history)
         self.signal: Signal | None = None
         """What is followed, once it is chosen."""

@@ -12,7 +12,7 @@ from benchwarden.definitions.definition import Definition
 from benchwarden.pipeline.calibrating.forecasts import Forecast
 from benchwarden.result.comparison import Change
 from benchwarden.result.model import ALL
-from benchwarden.result.wording import subject
+from benchwarden.result.phrases import subject
 from benchwarden.science import calibration
 from benchwarden.science.bounds import Bounds
 from benchwarden.science.calibration import ROUNDING, CutoffCheck, Rates

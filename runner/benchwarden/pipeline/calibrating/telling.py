@@ -21,7 +21,7 @@ from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.report.text import percent
 from benchwarden.result.comparison import Change
 from benchwarden.result.model import DEFAULT_VARIANT
-from benchwarden.result.wording import subject
+from benchwarden.result.phrases import subject
 from benchwarden.science.calibration import CAUGHT
 from benchwarden.tables.spreadsheets import escape_formula
 from benchwarden.words import counted, figure, listing

@@ -20,7 +20,7 @@ from benchwarden.pipeline.driving.other_commit import OtherCommit, place_of
 from benchwarden.pipeline.planners.sampling import is_sampled_by_count
 from benchwarden.pipeline.records.ledger import Ledger
 from benchwarden.result.acceptance import Acceptance
-from benchwarden.result.comparison import Edit, Goalposts
+from benchwarden.result.comparison import DefinitionEdits, Edit
 from benchwarden.tables.text import read_text
 from benchwarden.words import listing
 
@@ -86,15 +86,15 @@ class Edits:
         own = self._commit.with_own_command() if self.of_sampling or self._own_files else None
         return own if own and is_sampled_by_count(own) == is_sampled_by_count(self._test) else None
 
-    def goalposts(self, head: Ledger) -> Goalposts | None:
+    def goalposts(self, head: Ledger) -> DefinitionEdits | None:
         if self.is_new:
-            return Goalposts(is_new=True)
+            return DefinitionEdits(is_new=True)
         unjudged = [*self._unjudged, *self._excuses(head)]
         if not (self._shown or unjudged):
             return None
         keeps_cutoffs = bool(self._cutoffs and self.judged.base and self.judged.base.cutoffs)
         rules = [*overruled(self._test, self.judged), *["the cutoffs"] * keeps_cutoffs]
-        return Goalposts(edits=self._shown, unjudged=unjudged, overruled=rules)
+        return DefinitionEdits(edits=self._shown, unjudged=unjudged, overruled=rules)
 
     @cached_property
     def _shown(self) -> list[Edit]:

@@ -16,7 +16,7 @@ from benchwarden.pipeline.driving.lane import Lane
 from benchwarden.pipeline.driving.lanes import Lanes
 from benchwarden.pipeline.planners.sampling import Counts
 from benchwarden.result.comparison import Change, Comparison
-from benchwarden.result.wording import movement
+from benchwarden.result.phrases import movement
 from benchwarden.words import listing
 
 

@@ -22,7 +22,7 @@ from benchwarden.pipeline.judging.measuring import reference_of
 from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.pipeline.records.rows import NotFinite
 from benchwarden.result.model import ALL
-from benchwarden.result.wording import short
+from benchwarden.result.phrases import short
 from benchwarden.science.bounds import GUARDED, SIGN_OF_A_GAIN
 from benchwarden.science.frame import Arrays, Frame, Numbers, Undefined
 from benchwarden.science.measures.custom_measure import MeasureCrashed

@@ -15,8 +15,8 @@ from benchwarden.result.comparison import (
     Judgement,
     Spending,
 )
-from benchwarden.result.ranking import largest_unnoticed
-from benchwarden.result.wording import movement, open_loss, subject
+from benchwarden.result.phrases import movement, open_loss, subject
+from benchwarden.result.ranked_findings import largest_unnoticed
 from benchwarden.words import counted, listing
 
 NOTHING_TO_JUDGE = (

@@ -15,8 +15,7 @@ from benchwarden.pipeline.judging.verdict import Verdict
 from benchwarden.pipeline.records.ledger import Ledger, all_counts
 from benchwarden.pipeline.runs.progress import Progress
 from benchwarden.pipeline.runs.settings import RunContext
-from benchwarden.result.bisection import Bisection
-from benchwarden.result.model import SampleCounts
+from benchwarden.result.model import Bisection, SampleCounts
 
 
 class Lanes:

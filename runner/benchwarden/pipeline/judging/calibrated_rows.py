@@ -9,7 +9,7 @@ from benchwarden.definitions.definition import Definition
 from benchwarden.errors import UserError
 from benchwarden.pipeline.records.holdings import Holdings
 from benchwarden.pipeline.records.ledger import Cell
-from benchwarden.result.wording import OTHER_SAMPLES
+from benchwarden.result.phrases import OTHER_SAMPLES
 from benchwarden.science.frame import Undefined
 from benchwarden.words import counted
 

@@ -16,11 +16,11 @@ from benchwarden.pipeline.judging.verdict import Verdict
 from benchwarden.pipeline.records.ledger import Cell, Ledger, SecondDraw
 from benchwarden.pipeline.records.requests import Fail
 from benchwarden.result.acceptance import Acceptance
-from benchwarden.result.comparison import Comparison, Goalposts
+from benchwarden.result.comparison import Comparison, DefinitionEdits
 from benchwarden.result.model import ALL, DEFAULT_TARGET, MetricValue
-from benchwarden.result.ranking import rank, state_of
+from benchwarden.result.phrases import OTHER_SAMPLES, OTHER_UNIT
+from benchwarden.result.ranked_findings import rank, state_of
 from benchwarden.result.state import Outcome, State
-from benchwarden.result.wording import OTHER_SAMPLES, OTHER_UNIT
 from benchwarden.words import counted
 
 
@@ -28,7 +28,7 @@ class Against(NamedTuple):
     """What a run with a base knows beside the head's values."""
 
     comparison: Comparison | None = None
-    goalposts: Goalposts | None = None
+    goalposts: DefinitionEdits | None = None
     accepted: Sequence[Acceptance] = ()
     short: Collection[Cell] = ()
     """The sampling of these stopped before there were the samples that the cutoffs need."""

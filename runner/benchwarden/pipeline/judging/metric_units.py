@@ -9,7 +9,7 @@ from benchwarden.definitions.metrics import Metric, underlying
 from benchwarden.pipeline.records.holdings import ADDED, PrintedUnits
 from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.result.model import DEFAULT_TARGET
-from benchwarden.result.wording import MIXED_UNITS
+from benchwarden.result.phrases import MIXED_UNITS
 from benchwarden.science.frame import Undefined
 from benchwarden.science.measures.catalogue import SCALE_FREE, WITH_UNIT
 from benchwarden.tables.builder import Names

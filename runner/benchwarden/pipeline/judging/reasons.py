@@ -9,15 +9,15 @@ from benchwarden.result.acceptance import Acceptance
 from benchwarden.result.comparison import Change, Comparison
 from benchwarden.result.finding import Kind
 from benchwarden.result.model import MetricValue
-from benchwarden.result.ranking import Found, words_for
+from benchwarden.result.phrases import MIXED_UNITS, missed, subject
+from benchwarden.result.ranked_findings import RawFinding, finding_text
 from benchwarden.result.state import Outcome, State
-from benchwarden.result.wording import MIXED_UNITS, missed, subject
 from benchwarden.words import counted, failures, listing, sentence
 
 
 def reason_for(
     state: State,
-    found: Sequence[Found],
+    found: Sequence[RawFinding],
     test: Definition,
     ledger: Ledger,
     values: Sequence[MetricValue],
@@ -34,13 +34,13 @@ def reason_for(
         more = (
             f" So {'are' if deciding[2:] else 'is'} {counted(len(deciding) - 1, 'other finding')}."
         )
-        return f"{why} This is accepted: {words_for(deciding[0])}{more * bool(deciding[1:])}"
+        return f"{why} This is accepted: {finding_text(deciding[0])}{more * bool(deciding[1:])}"
     first = deciding[0]
     unfair = [
         each for each in found if each.kind in (Kind.NO_BASE, Kind.EDIT) and each is not first
     ]
     more = f" It has {counted(len(unfair) - 1, 'more such edit')}." * bool(unfair[1:])
-    also = f" {words_for(unfair[0])}{more}" if unfair else ""
+    also = f" {finding_text(unfair[0])}{more}" if unfair else ""
     if isinstance(first.about, MetricValue):
         return (
             _why_missed([e.about for e in deciding if isinstance(e.about, MetricValue)], test)
@@ -49,7 +49,7 @@ def reason_for(
     if isinstance(first.about, Change) and comparison:
         return comparison.reason + also
     unjudged = " What the base judged there is no longer judged." * (first.kind is Kind.EDIT)
-    return first.about + also + unjudged if isinstance(first.about, str) else words_for(first)
+    return first.about + also + unjudged if isinstance(first.about, str) else finding_text(first)
 
 
 def _why_missed(values: Sequence[MetricValue], test: Definition) -> str:

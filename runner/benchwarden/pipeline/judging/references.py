@@ -13,8 +13,8 @@ from benchwarden.execution.worker.tasks import SampleKey
 from benchwarden.pipeline.judging.measuring import Measurer, Reading
 from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.pipeline.records.rows import NotFinite, Part, Rows
+from benchwarden.result.phrases import short
 from benchwarden.result.state import Outcome
-from benchwarden.result.wording import short
 from benchwarden.science.frame import Numbers, Undefined
 from benchwarden.science.measures.custom_measure import MeasureCrashed
 from benchwarden.science.measures.measure import Measure

@@ -15,8 +15,8 @@ from benchwarden.pipeline.judging.metric_units import in_unit
 from benchwarden.pipeline.judging.references import References
 from benchwarden.pipeline.records.ledger import Cell, Ledger
 from benchwarden.result.model import ALL, MetricValue
+from benchwarden.result.phrases import MIXED_UNITS
 from benchwarden.result.state import Outcome
-from benchwarden.result.wording import MIXED_UNITS
 from benchwarden.science.bounds import Bounds
 from benchwarden.science.printed_digits import is_rounding
 

@@ -5,9 +5,8 @@ from dataclasses import dataclass, field
 from benchwarden.definitions.metrics import Metric
 from benchwarden.errors import PlatformError
 from benchwarden.result.acceptance import Acceptance
-from benchwarden.result.bisection import Bisection
-from benchwarden.result.comparison import Comparison, Goalposts
-from benchwarden.result.model import FailedStep, MetricValue
+from benchwarden.result.comparison import Comparison, DefinitionEdits
+from benchwarden.result.model import Bisection, FailedStep, MetricValue
 from benchwarden.result.state import State
 from benchwarden.words import sentence
 
@@ -23,7 +22,7 @@ class Verdict:
     retry_samples: bool = False
     """Failed samples are the cause, so resuming runs them again."""
     comparison: Comparison | None = None
-    goalposts: Goalposts | None = None
+    goalposts: DefinitionEdits | None = None
     accepted: list[Acceptance] = field(default_factory=list)
     bisection: Bisection | None = None
 

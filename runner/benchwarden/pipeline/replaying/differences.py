@@ -11,8 +11,8 @@ from benchwarden.pipeline.runs.upgrade import fingerprint_of_capture
 from benchwarden.result.capture import captured_samples, read_capture
 from benchwarden.result.fingerprint import CHECKSUM, PACKAGE, Fingerprint
 from benchwarden.result.model import Result
+from benchwarden.result.phrases import subject
 from benchwarden.result.store import CAPTURE_FOLDER, SAMPLES_FILE, read_results
-from benchwarden.result.wording import subject
 from benchwarden.tables.column_units import SUFFIX
 from benchwarden.words import counted, figure, listing, sample_name
 

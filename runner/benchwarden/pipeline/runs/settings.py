@@ -11,8 +11,8 @@ from benchwarden.execution.source import Snapshot, WorkingTree
 from benchwarden.execution.worker.posix import usable_cpus
 from benchwarden.execution.worker.variables import Variables
 from benchwarden.pipeline.runs.folder import RunFolder
-from benchwarden.result.concluding import Workflow
 from benchwarden.result.model import RunInfo
+from benchwarden.result.next_steps import Workflow
 
 
 @dataclass(frozen=True)

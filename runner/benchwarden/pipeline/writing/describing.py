@@ -21,8 +21,8 @@ from benchwarden.pipeline.records.ledger import Ledger
 from benchwarden.pipeline.records.requests import Fail
 from benchwarden.pipeline.runs.settings import RunContext
 from benchwarden.result.base import Model
-from benchwarden.result.concluding import concluded
-from benchwarden.result.model import DefinitionInfo, Environment, FailedSample, Result
+from benchwarden.result.model import DefinitionInfo, EnvironmentInfo, FailedSample, Result
+from benchwarden.result.next_steps import with_next_steps
 from benchwarden.result.state import State
 from benchwarden.words import counted, without_addresses
 
@@ -111,7 +111,7 @@ def final_result(queued: Result, lanes: Lanes, verdict: Verdict, seconds: float)
             "warnings": queued.warnings + [retried] * bool(ledger.retried),
             "cpu_hours": lanes.cpu_hours,
             "wall_seconds": round(seconds, 2),
-            "environment": Environment(
+            "environment": EnvironmentInfo(
                 benchwarden=version("benchwarden"),
                 system=f"{platform.system()} {platform.release()} {platform.machine()}",
                 python=workspace.prepared.version,
@@ -121,7 +121,7 @@ def final_result(queued: Result, lanes: Lanes, verdict: Verdict, seconds: float)
         }
     )
     settings = lanes.run.settings
-    return _for_publishing(concluded(result, str(settings.out), settings.workflow))
+    return _for_publishing(with_next_steps(result, str(settings.out), settings.workflow))
 
 
 def _if_fewer_samples(lanes: Lanes) -> str:

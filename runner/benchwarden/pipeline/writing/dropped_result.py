@@ -2,23 +2,23 @@
 
 from benchwarden.definitions.catalog import Dropped
 from benchwarden.pipeline.runs.settings import RunContext
-from benchwarden.result.comparison import Goalposts
-from benchwarden.result.concluding import concluded
+from benchwarden.result.comparison import DefinitionEdits
 from benchwarden.result.model import Result
-from benchwarden.result.ranking import rank, state_of, words_for
+from benchwarden.result.next_steps import with_next_steps
+from benchwarden.result.ranked_findings import finding_text, rank, state_of
 from benchwarden.result.state import State
 from benchwarden.words import sentence, without_addresses
 
 
 def dropped_result(test: Dropped, run: RunContext) -> Result:
-    goalposts = Goalposts(unjudged=[test.edit])
+    goalposts = DefinitionEdits(unjudged=[test.edit])
     accepted = [
         entry.model_copy(update={"reason": without_addresses(entry.reason)})
         for entry in test.accepted
         if test.edit in entry.edits
     ]
     found = rank([], [], goalposts=goalposts, accepted=accepted)
-    state, edit = state_of(found), words_for(found[0])
+    state, edit = state_of(found), finding_text(found[0])
     if state is State.ACCEPTED:
         reason = f"{sentence(accepted[-1].reason)} This is accepted: {edit}"
     else:
@@ -31,4 +31,4 @@ def dropped_result(test: Dropped, run: RunContext) -> Result:
         goalposts=goalposts,
         accepted=accepted,
     )
-    return concluded(result, str(run.settings.out), run.settings.workflow)
+    return with_next_steps(result, str(run.settings.out), run.settings.workflow)

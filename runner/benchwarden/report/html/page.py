@@ -21,8 +21,7 @@ from benchwarden.report.html.renderer import render
 from benchwarden.report.styles import StatusStyle, style_of
 from benchwarden.report.values import Values
 from benchwarden.report.verdicts import listed_findings, sample_counts
-from benchwarden.result.bisection import Bisection
-from benchwarden.result.model import Result, RunInfo
+from benchwarden.result.model import Bisection, Result, RunInfo
 from benchwarden.result.state import State
 
 ROOM = 4_700_000

@@ -4,7 +4,7 @@ import jsonschema
 import pytest
 from sqlalchemy import delete
 
-from benchwarden.result.bisection import Bisection, Suspect
+from benchwarden.result.model import BisectedCommit, Bisection
 from benchwarden_app.store.dashboard import StoredSummary
 from tests.support.board import API, LAB, ON_PUSH, Visitor, measured, push_and_run
 from tests.support.github import runners
@@ -175,7 +175,7 @@ def test_a_bisection_shows_on_the_commits_that_it_sampled(watched, ada):
     watched.finish({"lj": measured(0.1)})
     assert "Bisecting is under way." in ada.page(LAB).text
 
-    seen = [Suspect(sha=sha, samples=8) for sha in (sampled, guilty)]
+    seen = [BisectedCommit(sha=sha, samples=8) for sha in (sampled, guilty)]
     found = Bisection(answer="culprit", culprit=guilty, commits=seen)
     watched.finish({"lj": measured(0.1, state="measured", bisection=found)})
     watched.wait(minutes=1)

@@ -7,16 +7,17 @@ from benchwarden.result.model import ALL, DEFAULT_TARGET, DEFAULT_VARIANT, Metri
 from benchwarden.words import figure, listing
 
 OTHER_SAMPLES = "its cutoff was made for"
-"""How the `problem` of a value starts if only a new calibration can judge it."""
+"""The prefix of a value's `problem` if only a new calibration can judge it."""
 OTHER_UNIT = f"{OTHER_SAMPLES} numbers in"
 MIXED_UNITS = "its units are mixed"
-"""How the `problem` of a value starts if its numbers are in several units."""
+"""The prefix of a value's `problem` if its numbers are in several units."""
 
 
 def subject(value: MetricValue | Change) -> str:
     """'pnear of 1ia1 (vina)'."""
     # "x of 32" would read as a count.
-    named = f" of {'target ' * value.target.replace('.', '', 1).isdigit()}{value.target}"
+    is_number = value.target.replace(".", "", 1).isdigit()
+    named = f" of target {value.target}" if is_number else f" of {value.target}"
     where = {ALL: " over all targets", DEFAULT_TARGET: ""}.get(value.target, named)
     variant = "" if value.variant == DEFAULT_VARIANT else f" ({value.variant})"
     mean = "the mean " if isinstance(value, Change) and value.averaged else ""
@@ -45,7 +46,7 @@ def open_loss(change: Change) -> str:
 
 
 def missed(values: Sequence[MetricValue]) -> str:
-    """The first in full, and the others by name."""
+    """Describe the first missed value in full, and name the others."""
     first, others = values[0], values[1:]
     more = f" Also missed: {listing(map(subject, others), limit=3)}." if others else ""
     if first.value is None:
@@ -64,6 +65,6 @@ def missed(values: Sequence[MetricValue]) -> str:
 
 
 def short(value: float, beside: float) -> str:
-    """Noisy numbers deserve few digits, unless more are needed to tell them apart."""
+    """A noisy number in three digits, unless it takes more to differ from `beside`."""
     is_clear = abs(value - beside) > 0.05 * abs(value) and 1e-3 <= abs(value) < 1000
     return f"{value:.3g}" if is_clear else figure(value, beside)

@@ -8,24 +8,24 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from benchwarden.result.acceptance import Acceptance
-from benchwarden.result.comparison import Change, Comparison, Goalposts
+from benchwarden.result.comparison import Change, Comparison, DefinitionEdits
 from benchwarden.result.finding import Finding, Kind, Place
-from benchwarden.result.model import MetricValue
+from benchwarden.result.model import MetricValue, Result
+from benchwarden.result.phrases import missed, movement, open_loss, subject
 from benchwarden.result.state import Outcome, State, gravest
-from benchwarden.result.wording import missed, movement, open_loss, subject
 from benchwarden.words import sentence
 
-MOST_OF_A_KIND = 100
-"""A result lists so many findings of each kind. Its `metrics` and `changes` have them all."""
+MAX_PER_KIND = 100
+"""The most findings of one kind that a result lists. Its `metrics` and `changes` have them all."""
 
-_OF_A_VALUE = {
+_KIND_BY_OUTCOME = {
     Outcome.MISSED: Kind.MISS,
     Outcome.MISSING: Kind.NO_VALUE,
     Outcome.UNDECIDED: Kind.UNDECIDED,
     Outcome.ACCEPTED: Kind.ACCEPTED,
     Outcome.INHERITED: Kind.INHERITED,
 }
-_OF_A_CHANGE: dict[str | None, Kind] = {
+_KIND_BY_VERDICT: dict[str | None, Kind] = {
     "regressed": Kind.REGRESSION,
     "inconclusive": Kind.UNDECIDED,
     "accepted": Kind.ACCEPTED,
@@ -33,8 +33,8 @@ _OF_A_CHANGE: dict[str | None, Kind] = {
 }
 
 
-class Found(NamedTuple):
-    """A finding before it is put into words, which most of a large test's never are."""
+class RawFinding(NamedTuple):
+    """A finding without its text. In a large test, most findings never need one."""
 
     kind: Kind
     about: Change | MetricValue | str
@@ -45,45 +45,53 @@ def rank(
     values: Sequence[MetricValue],
     script_failures: Sequence[str],
     comparison: Comparison | None = None,
-    goalposts: Goalposts | None = None,
+    goalposts: DefinitionEdits | None = None,
     accepted: Sequence[Acceptance] = (),
-) -> list[Found]:
+) -> list[RawFinding]:
     """All that was found, the worst first."""
     changes = comparison.changes if comparison else []
     of_changes = [
-        Found(_OF_A_CHANGE[c.verdict], c, c.size) for c in changes if c.verdict in _OF_A_CHANGE
+        RawFinding(_KIND_BY_VERDICT[c.verdict], c, c.size)
+        for c in changes
+        if c.verdict in _KIND_BY_VERDICT
     ]
     told = {(each.kind.rank, place_of(each.about)) for each in of_changes}
     found = [
-        *_unfairness(values, comparison, goalposts, accepted),
-        *(Found(Kind.FAIL, reason) for reason in script_failures),
+        *_base_and_edit_findings(values, comparison, goalposts, accepted),
+        *(RawFinding(Kind.FAIL, reason) for reason in script_failures),
         *of_changes,
-        # A regression that also misses its cutoff is one loss, not two.
-        *(
-            each
-            for each in _of_values(values)
-            if (each.kind.rank, place_of(each.about)) not in told
-        ),
     ]
+    for value in values:
+        kind = _KIND_BY_OUTCOME.get(value.outcome)
+        # A regression that also misses its cutoff is one loss, not two.
+        if kind and (kind.rank, place_of(value)) not in told:
+            found.append(RawFinding(kind, value, value.size))
     if not any(each.kind.state is State.FAILED for each in found):
-        found += [Found(Kind.UNNOTICED, c, c.unnoticed_size) for c in largest_unnoticed(changes)]
+        found += [
+            RawFinding(Kind.UNNOTICED, c, c.unnoticed_size) for c in largest_unnoticed(changes)
+        ]
     return sorted(found, key=_order)
 
 
-def state_of(found: Iterable[Found | Finding]) -> State:
+def rank_result(result: Result) -> list[RawFinding]:
+    parts = (result.comparison, result.goalposts, result.accepted)
+    return rank(result.metrics, result.script_failures, *parts)
+
+
+def state_of(found: Iterable[RawFinding | Finding]) -> State:
     return gravest([State.PASSED, *filter(None, (each.kind.state for each in found))])
 
 
-def as_findings(found: Iterable[Found]) -> Iterator[Finding]:
+def as_findings(found: Iterable[RawFinding]) -> Iterator[Finding]:
     listed: Counter[Kind] = Counter()
     for each in found:
         listed[each.kind] += 1
-        if listed[each.kind] <= MOST_OF_A_KIND:
+        if listed[each.kind] <= MAX_PER_KIND:
             place = place_of(each.about)
-            yield Finding(kind=each.kind, text=words_for(each), place=place, size=each.size)
+            yield Finding(kind=each.kind, text=finding_text(each), place=place, size=each.size)
 
 
-def words_for(found: Found) -> str:
+def finding_text(found: RawFinding) -> str:
     about = found.about
     if isinstance(about, str):
         return about
@@ -112,29 +120,24 @@ def place_of(about: Change | MetricValue | str) -> Place | None:
     return Place(variant=about.variant, target=about.target, metric=about.metric, averaged=averaged)
 
 
-def _unfairness(
+def _base_and_edit_findings(
     values: Sequence[MetricValue],
     comparison: Comparison | None,
-    goalposts: Goalposts | None,
+    goalposts: DefinitionEdits | None,
     accepted: Sequence[Acceptance],
-) -> Iterator[Found]:
+) -> Iterator[RawFinding]:
     is_new = bool(goalposts and goalposts.is_new)
     by_cutoffs_alone = is_new and any(value.cutoff is not None for value in values)
     if comparison and comparison.base_problem and not by_cutoffs_alone:
         is_accepted = any(entry.base_cannot_run for entry in accepted)
-        yield Found(Kind.ACCEPTED if is_accepted else Kind.NO_BASE, comparison.reason)
-    named = {edit for entry in accepted for edit in entry.edits}
-    for edit in goalposts.unjudged if goalposts else ():
-        yield Found(Kind.ACCEPTED if edit in named else Kind.EDIT, f"This change {edit}.")
+        yield RawFinding(Kind.ACCEPTED if is_accepted else Kind.NO_BASE, comparison.reason)
+    if goalposts:
+        named = {edit for entry in accepted for edit in entry.edits}
+        for edit in goalposts.unjudged:
+            yield RawFinding(Kind.ACCEPTED if edit in named else Kind.EDIT, f"This change {edit}.")
 
 
-def _of_values(values: Iterable[MetricValue]) -> Iterator[Found]:
-    for value in values:
-        if kind := _OF_A_VALUE.get(value.outcome):
-            yield Found(kind, value, value.size)
-
-
-def _order(found: Found) -> tuple[int, bool, float]:
-    """One target's figures tell a reader more than an average does."""
+def _order(found: RawFinding) -> tuple[int, bool, float]:
+    """Sort by kind, then single targets before averages, which say less, and then by size."""
     averaged = isinstance(found.about, Change) and found.about.averaged
     return found.kind.rank, averaged, -(found.size or 0)

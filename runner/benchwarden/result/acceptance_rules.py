@@ -1,4 +1,4 @@
-"""From a result to the record that accepts it, and from both to the accepted result."""
+"""What can be accepted, the entry that accepts a result, and the result once it is accepted."""
 
 import math
 from collections.abc import Sequence
@@ -6,35 +6,36 @@ from datetime import date
 
 from benchwarden.errors import UserError
 from benchwarden.result.acceptance import Acceptance, AcceptedChange
+from benchwarden.result.acceptance_coverage import accepted_for
 from benchwarden.result.comparison import Change
 from benchwarden.result.finding import Kind, Place
 from benchwarden.result.model import MetricValue, Result
-from benchwarden.result.ranking import MOST_OF_A_KIND, Found, place_of, rank
+from benchwarden.result.phrases import MIXED_UNITS, OTHER_SAMPLES, missed
+from benchwarden.result.ranked_findings import MAX_PER_KIND, RawFinding, place_of, rank_result
 from benchwarden.result.state import Outcome, State
-from benchwarden.result.wording import MIXED_UNITS, OTHER_SAMPLES, missed
 from benchwarden.words import counted, sentence
 
 _DIGITS = 3
-_ROOM_FOR_UNKNOWN_NOISE = 1.5
+_MARGIN_FOR_UNKNOWN_NOISE = 1.5
 _BLOCKING = ("regressed", "inconclusive")
+_ACCEPTABLE_STATES = (State.FAILED, State.INCONCLUSIVE)
 
 Values = dict[Place | None, MetricValue]
 
 
 def acceptance_of(result: Result, reason: str, today: date, by: str | None = None) -> Acceptance:
-    """Raises UserError, with what to do, if the entry would not clear the result in a new run.
+    """The entry that accepts the result. Raises UserError if it would not clear a new run.
 
     `by` is a person in the App. Their word clears this one result, so nothing is refused.
     """
-    parts = (result.comparison, result.goalposts, result.accepted)
-    found = [each for each in rank(result.metrics, result.script_failures, *parts) if _blocks(each)]
+    found = [each for each in rank_result(result) if each.kind.state in _ACCEPTABLE_STATES]
     if not by:
-        _refuse(result, found)
+        _check_acceptable(result, found)
         found = _acceptable(result, found)
-    changes = [_up_to(change, result) for change in _to_name(result, found)]
-    compared = {(each.metric, each.variant, each.target) for each in changes}
+    changes = [_accepted_change(change, result) for change in _changes_to_accept(result, found)]
+    compared = {_key(each) for each in changes}
     values = (each.about for each in found if by and isinstance(each.about, MetricValue))
-    misses = (_beyond(v, result) for v in values if (v.metric, v.variant, v.target) not in compared)
+    misses = (_accepted_miss(value, result) for value in values if _key(value) not in compared)
     unjudged = result.goalposts.unjudged if result.goalposts else []
     known = {edit for entry in result.accepted for edit in entry.edits}
     return Acceptance(
@@ -74,7 +75,7 @@ def with_accepted(result: Result, entries: Sequence[Acceptance]) -> Result:
         update={
             "state": State.ACCEPTED,
             "reason": reason,
-            "findings": cleared[:MOST_OF_A_KIND] + [e for e in result.findings if not e.kind.state],
+            "findings": cleared[:MAX_PER_KIND] + [e for e in result.findings if not e.kind.state],
             "comparison": comparison,
             "metrics": [
                 each.model_copy(update=accepted) if each.outcome < Outcome.ACCEPTED else each
@@ -85,14 +86,10 @@ def with_accepted(result: Result, entries: Sequence[Acceptance]) -> Result:
     )
 
 
-def _blocks(found: Found) -> bool:
-    return found.kind.state in (State.FAILED, State.INCONCLUSIVE)
-
-
-def _refuse(result: Result, found: list[Found]) -> None:
+def _check_acceptable(result: Result, found: list[RawFinding]) -> None:
     name, base = result.test, (result.run.base or "")[:12]
-    if result.state not in (State.FAILED, State.INCONCLUSIVE):
-        hint = " Only a scientific failure or doubt can be." * bool(result.state.exit_code)
+    if result.state not in _ACCEPTABLE_STATES:
+        hint = " Only a scientific failure or doubt can be." if result.state.exit_code else ""
         raise UserError(
             f"the state of {name} is '{result.state}', so there is nothing to accept.{hint}"
         )
@@ -105,7 +102,7 @@ def _refuse(result: Result, found: list[Found]) -> None:
         raise UserError(
             f"a crash, a missing value or a script's `fail` cannot be accepted. {result.reason}"
         )
-    for value in filter(has_mixed_units, result.metrics):
+    if value := next(filter(has_mixed_units, result.metrics), None):
         raise UserError(f"accepting would not clear this. {missed([value])}")
     if result.comparison and result.comparison.left_open:
         raise UserError(
@@ -118,11 +115,11 @@ def has_mixed_units(value: MetricValue) -> bool:
     return value.outcome is Outcome.UNDECIDED and (value.problem or "").startswith(MIXED_UNITS)
 
 
-def beyond_accepting(result: Result) -> Values:
+def unacceptable_values(result: Result) -> Values:
     """The values that stay red whatever an entry says, since no comparison bears on them."""
     comparison = result.comparison
     changes = comparison.changes if comparison else []
-    compared = {(each.metric, each.variant, each.target) for each in changes if not each.averaged}
+    compared = {_key(each) for each in changes if not each.averaged}
     waives_the_base = comparison and comparison.base_problem
     is_new = result.goalposts and result.goalposts.is_new
 
@@ -134,13 +131,13 @@ def beyond_accepting(result: Result) -> Values:
         if value.cutoff is None or (value.problem or "").startswith(OTHER_SAMPLES):
             return True
         may_be_the_bases = waives_the_base and not (value.line or is_new)
-        return (value.metric, value.variant, value.target) not in compared and not may_be_the_bases
+        return _key(value) not in compared and not may_be_the_bases
 
     return {place_of(each): each for each in result.metrics if stays_red(each)}
 
 
-def _acceptable(result: Result, found: list[Found]) -> list[Found]:
-    stuck = beyond_accepting(result)
+def _acceptable(result: Result, found: list[RawFinding]) -> list[RawFinding]:
+    stuck = unacceptable_values(result)
     rest = [e for e in found if isinstance(e.about, Change) or place_of(e.about) not in stuck]
     if not rest:
         raise UserError(
@@ -150,13 +147,9 @@ def _acceptable(result: Result, found: list[Found]) -> list[Found]:
     return rest
 
 
-def _to_name(result: Result, found: list[Found]) -> list[Change]:
-    """What was found, and what new samples could show to be part of the same loss."""
-    cells = {
-        (e.about.metric, e.about.variant, e.about.target)
-        for e in found
-        if not isinstance(e.about, str)
-    }
+def _changes_to_accept(result: Result, found: list[RawFinding]) -> list[Change]:
+    """The changes that were found, and those that new samples could show to be the same loss."""
+    cells = {_key(each.about) for each in found if not isinstance(each.about, str)}
     losses = [
         each.about
         for each in found
@@ -168,7 +161,7 @@ def _to_name(result: Result, found: list[Found]) -> list[Change]:
     targets = {(each.variant, each.target) for each in losses}
 
     def is_named(change: Change) -> bool:
-        if (change.metric, change.variant, change.target) in cells:
+        if _key(change) in cells:
             return True
         if change.verdict != "unchanged" or not change.interval or not change.unnoticed:
             return False
@@ -178,12 +171,16 @@ def _to_name(result: Result, found: list[Found]) -> list[Change]:
     return list(filter(is_named, result.comparison.changes if result.comparison else []))
 
 
+def _key(about: Change | AcceptedChange | MetricValue) -> tuple[str, str, str]:
+    return about.metric, about.variant, about.target
+
+
 def _is_a_loss(change: Change) -> bool:
     moved = (change.head or 0) - (change.base or 0)
     return {"higher": moved < 0, "lower": moved > 0}.get(change.better, moved != 0)
 
 
-def _up_to(change: Change, result: Result) -> AcceptedChange:
+def _accepted_change(change: Change, result: Result) -> AcceptedChange:
     place = change.model_dump(include={"metric", "variant", "target", "averaged"})
     if change.base is None or change.head is None:
         return AcceptedChange(**place)
@@ -193,21 +190,17 @@ def _up_to(change: Change, result: Result) -> AcceptedChange:
         worse = {"higher": 0, "lower": 1}.get(change.better) if change.unnoticed else None
         far = _rounded_outwards(change.interval[moved > 0 if worse is None else worse])
     elif change.problem and not result.definition.deterministic:
-        far = _rounded_outwards(_ROOM_FOR_UNKNOWN_NOISE * moved)
+        far = _rounded_outwards(_MARGIN_FOR_UNKNOWN_NOISE * moved)
     # Entries add up, so this one holds only what the earlier ones of this change do not.
-    earlier = (
-        c
-        for entry in result.accepted
-        for c in entry.changes
-        if c.model_dump(include=set(place)) == place
+    up_to = far - sum(each.up_to for each in accepted_for(change, result.accepted))
+    base, head = (
+        _rounded(each) if change.interval else each for each in (change.base, change.head)
     )
-    up_to = far - sum(each.up_to for each in earlier)
-    base, head = (_short(each) if change.interval else each for each in (change.base, change.head))
     return AcceptedChange(**place, base=base, head=head, up_to=up_to)
 
 
-def _beyond(value: MetricValue, result: Result) -> AcceptedChange | None:
-    """A miss that was not compared, measured from its cutoff. Only its draws show its noise."""
+def _accepted_miss(value: MetricValue, result: Result) -> AcceptedChange | None:
+    """Accept a miss that was not compared, from its cutoff on. The draws estimate its noise."""
     if value.value is None or value.cutoff is None:
         return None
     misses = [each - value.cutoff for each in (value.value, *value.draws) if each is not None]
@@ -221,8 +214,8 @@ def _beyond(value: MetricValue, result: Result) -> AcceptedChange | None:
 
 def _rounded_outwards(value: float) -> float:
     step = 10.0 ** (math.floor(math.log10(abs(value) or 1)) - _DIGITS + 1)
-    return _short(math.copysign(math.ceil(abs(value) / step) * step, value))
+    return _rounded(math.copysign(math.ceil(abs(value) / step) * step, value))
 
 
-def _short(value: float) -> float:
+def _rounded(value: float) -> float:
     return float(f"{value:.6g}")

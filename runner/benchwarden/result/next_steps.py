@@ -1,16 +1,16 @@
-"""Giving a result its list of findings, and the command to type next."""
+"""The command to type next, which is added to a result's reason and to each of its findings."""
 
 import shlex
 from collections.abc import Iterator
 from typing import Literal
 
-from benchwarden.result.accepting import Values, beyond_accepting, has_mixed_units
+from benchwarden.result.acceptance_rules import Values, has_mixed_units, unacceptable_values
 from benchwarden.result.finding import Finding, Kind
 from benchwarden.result.model import Result
-from benchwarden.result.ranking import as_findings, place_of, rank, state_of
+from benchwarden.result.ranked_findings import as_findings, place_of, rank_result, state_of
 from benchwarden.result.state import Outcome, State
 
-USUAL_OUT = "benchwarden-results"
+DEFAULT_OUT = "benchwarden-results"
 IN_ARTIFACT = "results"
 """The run's folder in a workflow's artifact."""
 FULL_LABEL = "full comparison"
@@ -23,12 +23,14 @@ Step = tuple[str, str]
 """The words that lead to a command, and the command."""
 
 
-def concluded(result: Result, out: str = USUAL_OUT, workflow: Workflow | None = None) -> Result:
-    """A verdict that is not green ends with the next command. `out` is the run's folder."""
+def with_next_steps(
+    result: Result, out: str = DEFAULT_OUT, workflow: Workflow | None = None
+) -> Result:
+    """Add the findings, and unless it is green the next command. `out` is the run's folder."""
     out = IN_ARTIFACT if workflow else out
     result = with_findings(result, out)
     deciding = next(_deciding(result), None)
-    stuck = beyond_accepting(result)
+    stuck = unacceptable_values(result)
     steps = _steps(deciding, result, out, stuck) if deciding and result.state.exit_code else []
     if workflow:
         steps = [_on_github(step, result, workflow) for step in steps]
@@ -47,21 +49,20 @@ def _on_github(step: Step, result: Result, workflow: Workflow) -> Step:
     return step
 
 
-def with_findings(result: Result, out: str = USUAL_OUT) -> Result:
+def with_findings(result: Result, out: str = DEFAULT_OUT) -> Result:
     if not result.state.has_verdict or (result.run.debug and not result.state.exit_code):
         return result
-    parts = (result.comparison, result.goalposts, result.accepted)
-    found = rank(result.metrics, result.script_failures, *parts)
+    found = rank_result(result)
     findings = list(as_findings(found))
     if result.state.exit_code and state_of(found) is not result.state:
         kinds = {State.FAILED: Kind.FAIL, State.INCONCLUSIVE: Kind.UNDECIDED}
         cause = Finding(kind=kinds.get(result.state, Kind.TECHNICAL), text=result.reason)
         findings = sorted([cause, *findings], key=lambda each: each.kind.rank)
-    stuck = beyond_accepting(result)
-    commands = (next(iter(_steps(each, result, out, stuck)), ("", None))[1] for each in findings)
-    findings = [
-        e.model_copy(update={"command": c}) for e, c in zip(findings, commands, strict=True)
-    ]
+    stuck = unacceptable_values(result)
+    for at, finding in enumerate(findings):
+        if steps := _steps(finding, result, out, stuck):
+            _, command = steps[0]
+            findings[at] = finding.model_copy(update={"command": command})
     return result.model_copy(update={"findings": findings})
 
 
@@ -73,20 +74,16 @@ def _deciding(result: Result) -> Iterator[Finding]:
 def _steps(finding: Finding, result: Result, out: str, stuck: Values) -> list[Step]:
     test = shlex.quote(result.test)
     if finding.kind in (Kind.TECHNICAL, Kind.FAIL, Kind.NO_VALUE):
-        return [_reproducing(result, out)]
+        return [_step_to_reproduce(result, out)]
     if finding.kind.state in (None, State.ACCEPTED) or result.bisection:
         return []
     if finding.place in stuck and has_mixed_units(stuck[finding.place]):
-        return [_reproducing(result, out)]
+        return [_step_to_reproduce(result, out)]
     if result.run.base:
         return _against_a_base(finding, result, out, stuck)
     if finding.kind is Kind.MISS:
-        return [
-            (
-                "To find the commit, with one that passed as REV",
-                f"benchwarden bisect {test} --good REV{_samples(result.run.samples)}",
-            )
-        ]
+        bisect = f"benchwarden bisect {test} --good REV{_samples_flag(result.run.samples)}"
+        return [("To find the commit, with one that passed as REV", bisect)]
     is_stale = any(
         v.outcome is Outcome.UNDECIDED and (v.line or v.cutoff is None) and v.value is not None
         for v in result.metrics
@@ -94,9 +91,9 @@ def _steps(finding: Finding, result: Result, out: str, stuck: Values) -> list[St
     if _needs_samples(finding, result):
         return [("With more samples", f"benchwarden run {test}")]
     if finding.place and is_stale:
-        calibrate = f"benchwarden calibrate {test}{_samples(result.run.samples)}"
+        calibrate = f"benchwarden calibrate {test}{_samples_flag(result.run.samples)}"
         return [("To make cutoffs for these samples", calibrate)]
-    return [_reproducing(result, out)] if finding.place else []
+    return [_step_to_reproduce(result, out)] if finding.place else []
 
 
 def _needs_samples(finding: Finding, result: Result) -> bool:
@@ -109,33 +106,32 @@ def _needs_samples(finding: Finding, result: Result) -> bool:
 
 def _against_a_base(finding: Finding, result: Result, out: str, stuck: Values) -> list[Step]:
     test, run, comparison = shlex.quote(result.test), result.run, result.comparison
-    base, where = str(run.base)[:12], "" if out == USUAL_OUT else f" --result {shlex.quote(out)}"
+    base, where = str(run.base)[:12], "" if out == DEFAULT_OUT else f" --result {shlex.quote(out)}"
     again = f"benchwarden run {test} --base {base}"
     accept = f'benchwarden accept {test}{where} --reason "WHY"'
     value = stuck.get(finding.place) if finding.kind in (Kind.MISS, Kind.UNDECIDED) else None
     if value:
         if value.line or value.cutoff is None:
-            calibrate = f"benchwarden calibrate {test}{_samples(run.samples)}"
+            calibrate = f"benchwarden calibrate {test}{_samples_flag(run.samples)}"
             return [("If the code is right, to make new cutoffs", calibrate)]
-        return [_reproducing(result, out)]
+        return [_step_to_reproduce(result, out)]
     if finding.kind is Kind.UNDECIDED and comparison and comparison.samples_needed:
-        return [("With more samples", again + _samples(comparison.samples_needed))]
+        return [("With more samples", again + _samples_flag(comparison.samples_needed))]
     steps = [("If that is intended", accept)]
     if comparison and comparison.left_open:
-        steps = [
-            ("To measure it in full before you accept it", f"{again}{_samples(run.samples)} --full")
-        ]
+        in_full = f"{again}{_samples_flag(run.samples)} --full"
+        steps = [("To measure it in full before you accept it", in_full)]
     if finding.kind is Kind.REGRESSION and run.head and not run.dirty:
-        ends = f"--good {base} --bad {run.head[:12]}{_samples(run.samples)}"
+        ends = f"--good {base} --bad {run.head[:12]}{_samples_flag(run.samples)}"
         steps.append(("To find the commit", f"benchwarden bisect {test} {ends}"))
     return steps
 
 
-def _samples(count: int | None) -> str:
+def _samples_flag(count: int | None) -> str:
     return f" --samples {count}" if count else ""
 
 
-def _reproducing(result: Result, out: str) -> Step:
+def _step_to_reproduce(result: Result, out: str) -> Step:
     if result.state is State.ERROR and not result.bisection:
         base = f" --base {result.run.base[:12]}" if result.run.base else ""
         return "Once that is fixed", f"benchwarden run {shlex.quote(result.test)}{base}"

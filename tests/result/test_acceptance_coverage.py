@@ -6,8 +6,8 @@ import pytest
 
 from benchwarden.report.junit import junit
 from benchwarden.report.markdown import summary
-from benchwarden.result.accepting import acceptance_of, with_accepted
-from benchwarden.result.covering import covers
+from benchwarden.result.acceptance_coverage import covers
+from benchwarden.result.acceptance_rules import acceptance_of, with_accepted
 from benchwarden.result.model import SampleCounts
 from tests.support.pages import change, comparison, goalposts, result, value
 

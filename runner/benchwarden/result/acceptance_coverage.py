@@ -1,32 +1,31 @@
 """Whether acceptances cover a result that was judged without them, as on a watched branch."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from statistics import NormalDist
 
 from benchwarden.result.acceptance import Acceptance, AcceptedChange
 from benchwarden.result.comparison import Change, Comparison
 from benchwarden.result.finding import Kind
 from benchwarden.result.model import MetricValue, Result
-from benchwarden.result.ranking import Found, rank, state_of
+from benchwarden.result.ranked_findings import RawFinding, rank_result, state_of
 from benchwarden.result.state import Outcome
 
 _ROUNDING = 1e-9
 
 
 def covers(result: Result, new: Sequence[Acceptance], earlier: Sequence[Acceptance] = ()) -> bool:
-    """Whether all that keeps it red is named, and none of that is clearly beyond its size.
+    """Whether the entries name every red finding, and none is clearly larger than accepted.
 
     The base lacks the `new` entries. It has the `earlier` ones, so those cover only missed cutoffs.
     """
-    known = (result.metrics, result.script_failures, result.comparison, result.goalposts)
     has_crashed = result.samples.failed > result.expected_failures and not result.metrics
-    if has_crashed or state_of(rank(*known, result.accepted)) is not result.state:
+    if has_crashed or state_of(rank_result(result)) is not result.state:
         return False
     runs = {entry.run for entry in result.accepted} - {None}
     entries = [*result.accepted, *(entry for entry in new if entry.run not in runs)]
 
-    def is_covered(found: Found) -> bool:
+    def is_covered(found: RawFinding) -> bool:
         about, comparison = found.about, result.comparison
         if isinstance(about, MetricValue):
             return covers_miss(about, [*entries, *earlier])
@@ -36,15 +35,15 @@ def covers(result: Result, new: Sequence[Acceptance], earlier: Sequence[Acceptan
         is_cut_short = found.kind is Kind.UNDECIDED and comparison.stopped_early
         return (is_cut_short and not about.problem) or covers_change(about, entries, comparison)
 
-    found = rank(*known, entries)
+    found = rank_result(result.model_copy(update={"accepted": entries}))
     return all(is_covered(each) for each in found if each.kind.state and each.kind.state.exit_code)
 
 
 def covers_change(
     change: Change, entries: Sequence[Acceptance], comparison: Comparison | None = None
 ) -> bool:
-    """As in a run that has the entries: they add up, and only a loss clearly beyond them counts."""
-    if not (named := list(_naming(change, entries, change.averaged))):
+    """Whether the loss is not clearly beyond the sum of the entries, as in a run that has them."""
+    if not (named := accepted_for(change, entries)):
         return False
     if change.base is None or change.head is None:
         return True
@@ -53,7 +52,7 @@ def covers_change(
     margin = max(change.tolerance or 0, _ROUNDING * max(abs(change.base), abs(change.head)))
     if change.interval:
         noise = worse * (moved - change.interval[worse < 0])
-        margin = max(margin, noise * _widening(entries, comparison))
+        margin = max(margin, noise * _interval_factor(entries, comparison))
     return worse * moved - margin <= max(0.0, worse * sum(each.up_to for each in named))
 
 
@@ -63,7 +62,7 @@ def covers_miss(value: MetricValue, entries: Sequence[Acceptance]) -> bool:
         return False
     reaches = [
         end
-        for each in _naming(value, entries)
+        for each in accepted_for(value, entries)
         if each.base is not None
         for end in (each.base + each.up_to, each.head)
         if end is not None
@@ -73,16 +72,18 @@ def covers_miss(value: MetricValue, entries: Sequence[Acceptance]) -> bool:
     return any(best <= worse * end + _ROUNDING * abs(end) for end in reaches)
 
 
-def _naming(
-    about: Change | MetricValue, entries: Sequence[Acceptance], averaged: bool = False
-) -> Iterator[AcceptedChange]:
+def accepted_for(
+    about: Change | MetricValue, entries: Sequence[Acceptance]
+) -> list[AcceptedChange]:
+    """What the entries accept for this metric, variant and target."""
+    averaged = isinstance(about, Change) and about.averaged
     place = (about.metric, about.variant, about.target, averaged)
     changes = (change for entry in entries for change in entry.changes)
-    return (c for c in changes if (c.metric, c.variant, c.target, c.averaged) == place)
+    return [c for c in changes if (c.metric, c.variant, c.target, c.averaged) == place]
 
 
-def _widening(entries: Sequence[Acceptance], comparison: Comparison | None) -> float:
-    """Of a 95% interval, so that all the named changes share the false-alarm rate."""
+def _interval_factor(entries: Sequence[Acceptance], comparison: Comparison | None) -> float:
+    """The Bonferroni factor for a 95% interval: all accepted changes share the false-alarm rate."""
     if not (comparison and 0 < comparison.false_alarm < 1):
         return 1.0
     named = sum(len(entry.changes) for entry in entries)
