@@ -39,7 +39,8 @@ def test_fewer_samples_are_said_replayed_and_no_edit_of_the_test(counting):
     result = counting.result()
     assert (result["goalposts"], result["comparison"]["looks"]) == (None, [6])
     assert "`--samples 6`, where the test asks for 8" in result["reason"]
-    assert "--samples" in counting.run("--base", "HEAD", "--samples", 7, "--id", "x").stdout
+    resumed = counting.run("--base", "HEAD", "--samples", 7, "--id", "x")
+    assert "These have changed: the number of samples." in resumed.stdout
     counting.run("--samples", 3)
     assert "Nothing differs" in counting.benchwarden("replay", counting.out / "t").stdout
 

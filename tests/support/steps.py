@@ -51,9 +51,7 @@ class Workflow:
         for name in ("mode", "tests", "platform", "debug", "base", "job"):
             value = ({"base": "none", "mode": mode} | inputs).get(name, "")
             self.monkeypatch.setenv(f"BENCHWARDEN_INPUT_{name.upper()}", value)
-        steps = Steps.begin()
-        steps.plan()
-        return steps
+        return Steps.begin()
 
     def start(self, steps, step="run"):
         job = {name: value for name, value in os.environ.items() if name.startswith("GITHUB_")}

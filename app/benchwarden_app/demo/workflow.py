@@ -43,7 +43,8 @@ class DemoJob:
             tests, code = self.order.tests, self._process.returncode
             job = artifact.Job(name="demo", attempt=1, platform="", patterns=tests, tests=tests)
             if code not in (state.exit_code for state in State):
-                job.problem, job.exit_code = self.log.read_text(errors="replace")[-500:], code
+                job.problem = self.log.read_text(errors="replace")[-500:]
+                job.cause = artifact.Cause.of_exit_code(code)
             artifact.pack(job, self._folder / "out", packed := file.with_suffix(""))
             shutil.make_archive(str(packed), "zip", packed)
         return file

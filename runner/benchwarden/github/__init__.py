@@ -1,1 +1,1 @@
-"""Posting results to GitHub. What is posted (`outcome`, `checks`, `rollup`) does no I/O."""
+"""Posts results to GitHub. `checks` and `rollup` write the text, and do no I/O."""

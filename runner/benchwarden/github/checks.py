@@ -18,7 +18,7 @@ TITLE_BYTES = 255
 NAME_PREFIX = "benchwarden / "
 RESUME = "Re-run the job to continue."
 ACCEPT = "accept"
-"""The identifier of the button."""
+"""The identifier of the button Accept."""
 ACCEPTABLE = (State.FAILED, State.INCONCLUSIVE)
 
 _MOST_ANNOTATIONS = 500
@@ -62,10 +62,10 @@ class Check:
     annotations: tuple[Annotation, ...] = ()
     queued: bool = False
     acceptable: bool = False
-    """It has the button Accept."""
+    """Whether it has the button Accept."""
     state: State | None = None
     base: str | None = None
-    """Of a test's result. The posted check keeps both, for later runs of the commit to read."""
+    """The result's base. The posted check stores it and the state, for later runs to read."""
 
 
 def allows_merging(conclusion: str | None) -> bool:
@@ -80,7 +80,7 @@ def conclusion_of(report: Report) -> Conclusion | None:
 
 
 def is_abandoned(report: Report) -> bool:
-    """It has not finished, and nothing will go on with it unasked."""
+    """Whether the test is unfinished, and will not be resumed automatically."""
     return report.result.state.is_unfinished and not report.managed
 
 
@@ -96,7 +96,7 @@ def check_of(report: Report) -> Check:
         f"**The test has not finished.** {RESUME}" if is_abandoned(report) else "",
         f"**{text(accepted_by)} accepted this as an intended change.**" if accepted_by else "",
         *markdown.details(result),
-        _entry(result) if accepted_by else "",
+        _acceptance_entry(result) if accepted_by else "",
     ]
     return Check(
         name=check_name(report),
@@ -112,7 +112,7 @@ def check_of(report: Report) -> Check:
     )
 
 
-def _entry(result: Result) -> str:
+def _acceptance_entry(result: Result) -> str:
     """The App cannot write to the repository, so it shows what `benchwarden accept` would add."""
     entry = result.accepted[-1] if result.run.base and result.accepted else None
     if not (entry and (entry.changes or entry.edits or entry.base_cannot_run)):
@@ -124,7 +124,7 @@ def _entry(result: Result) -> str:
 
 
 def _annotations(result: Result) -> tuple[Annotation, ...]:
-    """One for each missed line of the cutoffs file: a `*` line may stand for many targets."""
+    """Annotate each missed line of the cutoffs file. A `*` line may stand for many targets."""
     path = result.definition.cutoffs_file
     if not path:
         return ()

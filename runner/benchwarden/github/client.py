@@ -11,7 +11,7 @@ from benchwarden.errors import UserError
 from benchwarden.github.checks import ACCEPT, Annotation, Check
 from benchwarden.github.transport import Api, Json, Refused
 
-_ANNOTATIONS_PER_REQUEST = 50
+_ANNOTATION_BATCH = 50
 _ID_PREFIX = "benchwarden:"
 _ACTIONS_APP = "github-actions"
 _ACCEPT_BUTTON = {"label": "Accept", "description": "This change is intended", "identifier": ACCEPT}
@@ -38,7 +38,7 @@ class PostedCheck:
 
     @property
     def state(self) -> str:
-        """Of the result that it shows; empty if it shows none."""
+        """The state of the result that it shows, or nothing."""
         return self._field(3)
 
     @property
@@ -55,7 +55,7 @@ class Client:
         self._repo = f"/repos/{repository}"
 
     def _find(self, path: str, **query: str) -> Json:
-        """None if there is no such thing."""
+        """Get a resource, or None if it does not exist."""
         try:
             return self._api.get(self._repo + path, **query)
         except Refused as refusal:
@@ -71,7 +71,7 @@ class Client:
     def file(self, path: str, commit: str | None = None) -> bytes | None:
         file = self._find(f"/contents/{quote(path)}", **({"ref": commit} if commit else {}))
         if isinstance(file, dict) and file.get("encoding") == "none":
-            # Above 1 MB it comes as if it were empty.
+            # GitHub leaves out the content of a file above 1 MB.
             file = self._api.get(f"{self._repo}/git/blobs/{file['sha']}")
         return base64.b64decode(file["content"]) if file and "content" in file else None
 
@@ -85,7 +85,7 @@ class Client:
         return commit == head or self.merge_base(head, commit) == commit
 
     def base_for(self, head: str, branch: str) -> str:
-        """What a change to the branch is compared with."""
+        """Find the commit that a change to the branch is compared with."""
         if not (base := self.merge_base(branch, head)):
             raise UserError(f"the commit has no history in common with {branch}. Rebase it.")
         return base
@@ -111,20 +111,16 @@ class Client:
         external_id = f"{_ID_PREFIX}{workflow_run}:{digest}:{check.state or ''}:{check.base or ''}"
         posted = newest if newest and newest.external_id == external_id else None
         if not posted and newest and newest.conclusion is None:
-            posted = self._take_over(newest, check, external_id)
+            posted = self._finish(newest, check, external_id)
         posted = posted or self._create(check, commit, external_id)
         try:
-            for start in range(
-                posted.annotations, len(check.annotations), _ANNOTATIONS_PER_REQUEST
-            ):
+            for start in range(posted.annotations, len(check.annotations), _ANNOTATION_BATCH):
                 self._annotate(posted, check, start)
         except Refused as refusal:
             print(f"warning: some annotations are left out. {refusal}", file=sys.stderr)
         return posted
 
-    def _take_over(
-        self, running: PostedCheck, check: Check, external_id: str
-    ) -> PostedCheck | None:
+    def _finish(self, running: PostedCheck, check: Check, external_id: str) -> PostedCheck | None:
         """Finish a check that says 'running'. If GitHub refuses, a newer one will hide it."""
         path = f"{self._repo}/check-runs/{running.id}"
         try:
@@ -153,7 +149,7 @@ class Client:
         )
 
     def login(self, app: str | None) -> str:
-        """Whose comments this token writes, given the App that it made a check as, if any."""
+        """Name the author of this token's comments. `app` is the App that made its check."""
         if app:
             return f"{app}[bot]"
         try:
@@ -201,4 +197,4 @@ def _output(check: Check, annotations: tuple[Annotation, ...]) -> dict[str, Json
 
 
 def _batch(check: Check, start: int) -> tuple[Annotation, ...]:
-    return check.annotations[start : start + _ANNOTATIONS_PER_REQUEST]
+    return check.annotations[start : start + _ANNOTATION_BATCH]

@@ -110,7 +110,7 @@ class Context:
 
 
 def add_to_summary(markdown: str) -> bool:
-    """False outside a workflow, where there is no summary."""
+    """Return False outside a workflow, where there is no summary."""
     return _append("GITHUB_STEP_SUMMARY", f"{markdown}\n")
 
 

@@ -14,7 +14,7 @@ Sha = Annotated[str, Field(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})$")]
 
 
 class Order(BaseModel):
-    """One leg of one run. Within a version, keys are only added, and unknown ones are ignored."""
+    """One leg of a run. Within a version, keys are only added, and unknown ones are ignored."""
 
     version: Literal[1] = 1
     operation: Operation

@@ -12,7 +12,7 @@ class Report:
     result: Result
     url: str | None = None
     managed: bool = False
-    """By the App, which goes on with an unfinished test, and obeys a check's button."""
+    """Whether the App runs it, and so resumes it and handles its check's button."""
     accepted_by: str | None = None
     """Who said that the change behind a scientific failure is intended."""
 
@@ -33,11 +33,11 @@ class Outcome:
     """Checks that another run left red on this commit."""
     run_url: str | None = None
     progress: str | None = None
-    """From the App, while it has tests to finish: how far they are, in plain text."""
+    """The progress of the App's unfinished tests, in plain text."""
     queued: bool = False
     """None of those tests has started."""
     unapproved: bool = False
-    """It is a fork's, and its tests wait for someone to approve it."""
+    """The commit comes from a fork, and its tests wait for approval."""
 
     @property
     def nothing_asked(self) -> bool:
@@ -46,7 +46,7 @@ class Outcome:
 
     @property
     def own_reports(self) -> list[Report]:
-        """The reports that are about this commit, the gravest first."""
+        """The reports that are about this commit, the worst first."""
         own = (report for report in self.reports if report.result.run.head == self.commit)
         return sorted(own, key=lambda r: (bool(r.accepted_by), r.result.state.rank, r.name))
 

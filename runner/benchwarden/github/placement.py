@@ -14,14 +14,14 @@ from benchwarden.words import listing
 
 
 class Placement(Schema):
-    """As much of a `test.yml` as must be known before the test is sent anywhere."""
+    """The part of a `test.yml` that says where the test may run."""
 
     model_config = ConfigDict(extra="allow")
 
     platforms: Words = Field(default_factory=list)
 
     def among(self, declared: Mapping[str, Platform], test: str) -> list[str]:
-        """Those that the test names, or else all that have runners. '' if none is declared."""
+        """List the platforms that the test names, or else all with runners, or else ''."""
         usable = with_runners(declared)
         if not (declared and self.platforms):
             return usable or [""]
@@ -29,7 +29,7 @@ class Placement(Schema):
             return chosen
         raise UserError(
             f"the test {test} runs only on {listing(self.platforms)}, but the default branch's "
-            "benchwarden.yml has no such platform with runs_on. Declare it, or mend the name."
+            "benchwarden.yml has no such platform with runs_on. Declare it, or fix the name."
         )
 
 
@@ -38,7 +38,7 @@ def with_runners(declared: Mapping[str, Platform]) -> list[str]:
 
 
 def placed_elsewhere(project: Project, tests: Mapping[str, Path], platform: str) -> list[str]:
-    """Those of these tests that run only on other platforms."""
+    """List the tests that run only on other platforms."""
     placements = {name: placement_in(folder) for name, folder in tests.items()}
     return [
         name

@@ -1,4 +1,4 @@
-"""Posting an outcome: the checks, the comment and the job summary."""
+"""Posts a commit's checks, comment and job summary."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -16,7 +16,7 @@ from benchwarden.github.transport import Refused
 from benchwarden.report.markup import text
 from benchwarden.words import printable
 
-_STAYS = f"The check '{rollup.ROLL_UP}' keeps the verdict of another run of this commit."
+_SUPERSEDED = f"The check '{rollup.ROLL_UP}' keeps the verdict of another run of this commit."
 
 
 @dataclass
@@ -24,11 +24,11 @@ class Receipt:
     """How far the posting got."""
 
     outcome: Outcome
-    """With what the commit's other checks add to it."""
+    """It includes the failures that the commit's other checks show."""
     app: str | None = None
     """The App that the token made checks as."""
     superseded: bool = False
-    """The commit's roll-up says more than this outcome does, and stays."""
+    """The posted roll-up has a verdict that these results must not replace."""
     forbidden: list[str] = field(default_factory=list)
     """The permissions that the token lacks."""
 
@@ -46,17 +46,17 @@ def publish(outcome: Outcome, context: Context, client: Client) -> Receipt:
         summarised = add_to_summary(_summary(receipt))
     if receipt.forbidden and not summarised:
         raise PlatformError(
-            f"{_lack(receipt)} Only a workflow's or an App's token can post checks."
+            f"{_missing_permissions(receipt)} Only a workflow's or an App's token can post checks."
         )
     check = rollup.roll_up(receipt.outcome)
-    print(printable(_STAYS if receipt.superseded else f"{check.name}: {check.title}"))
+    print(printable(_SUPERSEDED if receipt.superseded else f"{check.name}: {check.title}"))
     if receipt.forbidden:
-        print(f"warning: {_lack(receipt)} The results are in the job summary.")
+        print(f"warning: {_missing_permissions(receipt)} The results are in the job summary.")
     return receipt
 
 
 def announce(patterns: list[str], context: Context, client: Client) -> None:
-    """Mark the roll-up as running, lest an earlier one allow a merge in the meantime."""
+    """Mark the roll-up as running, so that an earlier one allows no merge in the meantime."""
     receipt = Receipt(Outcome(context.commit, awaited=tuple(patterns), run_url=context.run_url))
     with _needing("checks", receipt):
         _post_checks(receipt, context, client)
@@ -98,7 +98,9 @@ def _post_checks(receipt: Receipt, context: Context, client: Client) -> None:
         post(check)
     if checks:
         posted = client.checks(commit)  # Posting takes a while, and another run may have begun.
-    receipt.superseded = _stays(posted.get(rollup.ROLL_UP), receipt.outcome, context.workflow_run)
+    receipt.superseded = _is_superseded(
+        posted.get(rollup.ROLL_UP), receipt.outcome, context.workflow_run
+    )
     if not receipt.superseded:
         post(rollup.roll_up(receipt.outcome))
 
@@ -116,7 +118,7 @@ def _new_target(context: Context, client: Client) -> str | None:
 def _outdated(
     checks: Mapping[str, Check | PostedCheck], target: str, client: Client
 ) -> list[Check]:
-    """What replaces each green check whose base the target does not have."""
+    """Make a replacement for each green check whose base the target does not contain."""
     green = {name: each.base for name, each in checks.items() if allows_merging(each.conclusion)}
     foreign = foreign_bases(green.values(), partial(client.contains, target))
     return [
@@ -138,8 +140,8 @@ def _compare_again(check: str, target: str) -> str:
     )
 
 
-def _stays(posted: PostedCheck | None, outcome: Outcome, workflow_run: int) -> bool:
-    """Whether the commit's present roll-up knows more than this outcome."""
+def _is_superseded(posted: PostedCheck | None, outcome: Outcome, workflow_run: int) -> bool:
+    """Whether the posted roll-up must stay, as when a later run has blocked the merge."""
     if not posted:
         return False
     if outcome.nothing_asked:
@@ -162,11 +164,11 @@ def _post_comment(receipt: Receipt, pull_request: int, client: Client) -> None:
 
 
 def _summary(receipt: Receipt) -> str:
-    notes = [_lack(receipt)] if receipt.forbidden else []
-    notes += [_STAYS] if receipt.superseded else []
+    notes = [_missing_permissions(receipt)] if receipt.forbidden else []
+    notes += [_SUPERSEDED] if receipt.superseded else []
     return "\n\n".join([rollup.job_summary(receipt.outcome), *notes])
 
 
-def _lack(receipt: Receipt) -> str:
+def _missing_permissions(receipt: Receipt) -> str:
     wanted = " and ".join(f"`{permission}: write`" for permission in receipt.forbidden)
     return f"Not everything was posted: the token lacks {wanted}, as it always does for a fork."

@@ -1,4 +1,4 @@
-"""What is said about a commit as a whole: the roll-up check, the comment and the job summary."""
+"""Summarises a commit's results: the roll-up check, the comment and the job summary."""
 
 import re
 from collections.abc import Iterator
@@ -28,7 +28,7 @@ _COMMENT_ROWS = 10
 _ROLL_UP_ROWS = 30
 _PROBLEMS = 5
 _FINDINGS = 5
-_GOALPOSTS = 3
+_EDITED_TESTS = 3
 
 
 def roll_up(outcome: Outcome) -> Check:
@@ -59,7 +59,7 @@ def approval_request(commit: str) -> str:
 
 
 def _verdict(outcome: Outcome) -> tuple[Conclusion | None, str]:
-    """The first line that fits. Whatever blocks a merge comes before whatever allows one."""
+    """Give the conclusion and title. Whatever blocks a merge comes before whatever allows one."""
     reports = outcome.own_reports
     conclusion = conclusion_of(reports[0]) if reports else "neutral"
     if outcome.progress:
@@ -81,11 +81,12 @@ def _verdict(outcome: Outcome) -> tuple[Conclusion | None, str]:
 
 
 def _tally(reports: list[Report]) -> str:
-    """'vina failed, 12 tests passed'."""
+    """Count the states, as in 'vina failed, 12 tests passed'."""
     groups: dict[str, list[str]] = {}
     for report in reports:
         technical = report.result.state.exit_code == State.ERROR.exit_code
-        groups.setdefault(f"{':' * technical} {_state(report)}", []).append(report.name)
+        separator = ": " if technical else " "
+        groups.setdefault(separator + _state(report), []).append(report.name)
     parts = [
         f"{names[0] if len(names) == 1 else counted(len(names), 'test')}{state}"
         for state, names in groups.items()
@@ -98,7 +99,7 @@ def _state(report: Report) -> str:
 
 
 def _answer(outcome: Outcome) -> str:
-    """The gravest result in its own words, unless something else decides the roll-up."""
+    """Quote the worst result, unless something else decides the roll-up."""
     if not (reports := outcome.own_reports):
         return ""
     gravest = min(reports, key=lambda report: report.result.state.rank)
@@ -123,7 +124,7 @@ def _overview(outcome: Outcome, rows: int) -> Iterator[str]:
     yield from (code_block(one_line(problem, 1500)) for problem in outcome.all_problems[:_PROBLEMS])
     if len(outcome.all_problems) > _PROBLEMS:
         yield f"And {counted(len(outcome.all_problems) - _PROBLEMS, 'more problem')}."
-    yield from _goalposts(reports)
+    yield from _edit_alerts(reports)
     if reports:
         yield table(["Test", "State", "Why", "Page"], map(_row, reports[:rows]))
     if len(reports) > rows:
@@ -133,12 +134,12 @@ def _overview(outcome: Outcome, rows: int) -> Iterator[str]:
     yield f"Commit {text(outcome.commit[:7])}{run}"
 
 
-def _goalposts(reports: list[Report]) -> Iterator[str]:
-    """Edited tests before new ones, and each once, on however many platforms it ran."""
-    moved = {r.result.test: r.result.goalposts for r in reversed(reports) if r.result.goalposts}
-    tests = sorted(moved, key=lambda test: (moved[test].is_new, test))
-    yield from (edits_alert(moved[test], test) for test in tests[:_GOALPOSTS])
-    if rest := tests[_GOALPOSTS:]:
+def _edit_alerts(reports: list[Report]) -> Iterator[str]:
+    """List edited tests before new ones, and each once, on however many platforms it ran."""
+    edits = {r.result.test: r.result.goalposts for r in reversed(reports) if r.result.goalposts}
+    tests = sorted(edits, key=lambda test: (edits[test].is_new, test))
+    yield from (edits_alert(edits[test], test) for test in tests[:_EDITED_TESTS])
+    if rest := tests[_EDITED_TESTS:]:
         yield f"**This change also edits or adds:** {text(listing(rest, limit=20), 2000)}"
 
 

@@ -49,7 +49,7 @@ def settings(build: str | None) -> str:
 
 
 def workflow(action: str | None, for_app: bool = False) -> str:
-    """The workflow. Without the action's reference, its lines are marked for editing."""
+    """Return the workflow's text. Without `action`, the lines that need it are marked EDIT."""
     if action is not None and not _REFERENCE.fullmatch(action):
         raise UserError(f"--action is '{action}'. Write it as OWNER/REPOSITORY@COMMIT.")
     name = "app-workflow.yml" if for_app else "workflow.yml"
@@ -58,7 +58,7 @@ def workflow(action: str | None, for_app: bool = False) -> str:
 
 
 def installed_action() -> str | None:
-    """The action at the very commit that this benchwarden was installed from, if on GitHub."""
+    """Name the action at the commit that this benchwarden was installed from, if on GitHub."""
     record = metadata.distribution("benchwarden").read_text("direct_url.json")
     origin = json.loads(record or "{}")
     address, commit = origin.get("url", ""), origin.get("vcs_info", {}).get("commit_id")
@@ -71,7 +71,7 @@ def installed_action() -> str | None:
 
 
 def _upstream(clone: str, commit: str) -> tuple[str, str]:
-    """Where a clone came from, and the commit if that place has it too."""
+    """Return the address of a clone's origin, and the commit if the origin has it too."""
     # Without --git-dir, git would take a repository that merely surrounds the folder.
     ask = partial(git_text, Path(), f"--git-dir={clone}/.git")
     is_pushed = ask("for-each-ref", "--contains", commit, "refs/remotes/origin")

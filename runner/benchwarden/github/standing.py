@@ -17,13 +17,13 @@ from benchwarden.result.state import State
 @dataclass(frozen=True)
 class Standing:
     to_post: dict[str, Report]
-    """By the name of its check."""
+    """The reports, by the names of their checks."""
     left_red: tuple[str, ...]
     """The tests whose checks stay as they are, and block a merge."""
 
 
 def standing(reports: Sequence[Report], posted: Mapping[str, PostedCheck]) -> Standing:
-    """No later run hides a failure of the commit. `reports` come with the gravest first."""
+    """Choose the checks to post, so that no run hides a failure. The worst report comes first."""
     by_name: dict[str, list[Report]] = {}
     for report in reports:
         by_name.setdefault(check_name(report), []).append(report)
@@ -48,12 +48,12 @@ def _may_replace(report: Report, posted: PostedCheck) -> bool:
 
 
 def foreign_bases(bases: Iterable[str | None], target_has: Callable[[str], bool]) -> set[str]:
-    """A comparison with one of these says nothing about a merge into the target."""
+    """Find the bases that the target lacks. A comparison with one says nothing about a merge."""
     return {base for base in set(bases) if base and not target_has(base)}
 
 
 def wrong_base(result: Result, asked: str | None) -> str | None:
-    """The problem, if the result was not compared with the base that was asked for."""
+    """Describe the problem if the result was not compared with the base that was asked for."""
     # A commit is not compared with itself.
     if not asked or asked in (result.run.base, result.run.head):
         return None

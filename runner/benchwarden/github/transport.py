@@ -1,4 +1,4 @@
-"""Requests to GitHub that obey its rate limits and, however often retried, take effect once."""
+"""Sends requests to GitHub within its rate limits. A retried request takes effect only once."""
 
 import sys
 import time
@@ -21,7 +21,7 @@ _LONGEST_WAIT = 3700  # The hourly limit starts afresh within an hour.
 
 Json = Any
 Answer = tuple[Mapping[str, str], Json]
-"""Its headers and its body."""
+"""A response's headers and body."""
 
 
 class Refused(PlatformError):
@@ -33,7 +33,7 @@ class Refused(PlatformError):
 
 
 class Unavailable(PlatformError):
-    """Sending it again may help. Without a `pause`, it may have taken effect all the same."""
+    """A retry may help. If there is no `pause`, the request may still have taken effect."""
 
     def __init__(self, request: str, trouble: str, pause: float | None = None):
         super().__init__(f"GitHub did not take {request} ({trouble}). Try again later.")
@@ -55,7 +55,7 @@ class Call:
 
 
 class Connection:
-    """Sends each request once. For one thread."""
+    """Sends each request once. It is not thread-safe."""
 
     def __init__(
         self,
@@ -115,7 +115,7 @@ class Api(ABC):
 
 
 class Transport(Api):
-    """Waits and tries again, for a program that has nothing else to do."""
+    """Sleeps and retries, which suits a program that has nothing else to do."""
 
     def __init__(self, api_url: str, token: str):
         self._connection = Connection(api_url, Auth.Token(token), SECONDS_BETWEEN_WRITES)

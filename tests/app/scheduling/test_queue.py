@@ -111,7 +111,7 @@ def test_a_leg_that_finds_another_driver_is_followed_by_the_next_after_a_pause(s
     story.open_pull(labels=[LABEL])
 
     nothing = dict.fromkeys(["lj", "docking/vina"])
-    story.finish(nothing, job={"problem": "it is already running.", "exit_code": 75})
+    story.finish(nothing, job={"problem": "it is already running.", "cause": "already running"})
     assert not story.waiting
 
     story.wait(minutes=1)

@@ -74,7 +74,7 @@ def test_a_mistake_in_a_definition_is_the_tests_failure_and_names_its_line(story
     pull = story.open_pull(labels=[LABEL])
     problem = "scientific/lj/test.yml, line 3: unknown key 'sampels'."
 
-    story.finish(dict.fromkeys(["lj", "docking/vina"]), job={"problem": problem, "exit_code": 2})
+    story.finish(dict.fromkeys(["lj", "docking/vina"]), job={"problem": problem, "cause": "commit"})
 
     assert story.check(pull.head, "benchwarden / lj")["title"] == f"Script failed: {problem}"
 

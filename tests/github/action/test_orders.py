@@ -83,10 +83,12 @@ def test_inputs_that_change_with_every_leg_end_the_run(workflow, project):
 
     job = extract(workflow)[0]
     assert "keep changing between its legs: the variable LD_LIBRARY_PATH" in job.problem
-    assert job.exit_code == 3
+    assert job.cause == "platform"
 
 
-def test_a_bisection_that_gave_way_goes_on_and_hands_over_the_culprit(workflow, project, tmp_path):
+def test_a_bisection_that_was_preempted_goes_on_and_hands_over_the_culprit(
+    workflow, project, tmp_path
+):
     waiting = f"command: test -e '{tmp_path}/go' || sleep 600; "
     project.add_test(SIZE.replace("command: ", waiting), "target size\none 5\n")
     commits = []
@@ -111,16 +113,19 @@ def test_a_bisection_that_gave_way_goes_on_and_hands_over_the_culprit(workflow, 
 
 
 @pytest.mark.parametrize(
-    ("fields", "problem", "code"),
-    [({"tests": ["nosuch"]}, "no test matches", 2), ({"platform": "gone"}, "no platform", 3)],
+    ("fields", "problem", "cause"),
+    [
+        ({"tests": ["nosuch"]}, "no test matches", "commit"),
+        ({"platform": "gone"}, "no platform", "workflow"),
+    ],
 )
-def test_the_app_learns_whose_mistake_stopped_the_job(workflow, fields, problem, code):
+def test_the_app_learns_whose_mistake_stopped_the_job(workflow, fields, problem, cause):
     workflow.push()
 
     assert workflow.run(job=order(workflow, **fields)) == 0
 
     job, results, _ = extract(workflow)
-    assert (problem in job.problem, job.exit_code, results) == (True, code, [])
+    assert (problem in job.problem, job.cause, results) == (True, cause, [])
 
 
 def test_a_second_driver_says_so_and_cancel_ends_the_first_whatever_is_checked_out(
@@ -132,7 +137,7 @@ def test_a_second_driver_says_so_and_cancel_ends_the_first_whatever_is_checked_o
     wait_until(lambda: lines_of(tmp_path / "pid"))
 
     assert workflow.run(job=order(workflow, leg=2)) == 0
-    assert extract(workflow)[0].exit_code == 75
+    assert extract(workflow)[0].cause == "already running"
 
     project.write("benchwarden.yml", "broken: [")
     for name in ("pr7-1", "never-began"):
@@ -155,7 +160,7 @@ def test_cancel_fails_rather_than_confirm_what_it_could_not_look_for(workflow, g
     assert cancel.returncode == 2
 
 
-def test_an_order_of_a_newer_version_is_refused_with_the_mend(workflow):
+def test_an_order_of_a_newer_version_is_refused_with_the_fix(workflow):
     workflow.push()
     newer = json.loads(order(workflow)) | {"version": 2}
 
@@ -164,7 +169,7 @@ def test_an_order_of_a_newer_version_is_refused_with_the_mend(workflow):
 
 
 @pytest.mark.parametrize(("in_background", "state"), [(True, "script failed"), (False, "passed")])
-def test_a_rolling_run_that_had_ended_as_it_gave_way_does_not_retry_a_crash(
+def test_a_rolling_run_that_had_ended_as_it_was_preempted_does_not_retry_a_crash(
     workflow, tmp_path, in_background, state
 ):
     workflow.add_test(before=f"test -e {tmp_path}/lucky || exit 1")

@@ -26,7 +26,7 @@ _MAY_HAVE_JOBS = "may-have-jobs"
 def plan() -> None:
     from benchwarden.github.action.steps import Steps
 
-    Steps.begin().plan()
+    Steps.begin()
 
 
 @app.command()
@@ -34,42 +34,46 @@ def run(folder: Path) -> None:
     from benchwarden.pipeline.runs.dropping import find_dropped
 
     steps = _steps(folder)
-    running = steps.running(
+    selection = steps.run(
         lambda project, words: find_dropped(
             project, words, _settings(steps), lambda text: print(printable(text))
         )
     )
-    with _leaving_it_to_the_app(steps), running as tests, _noting_an_orderly_end(folder):
+    with _passing_for_the_app(steps), selection as tests, _marking_possible_jobs(folder):
         if not tests:
             print("The tests that were asked for run on other platforms.")
-        raise typer.Exit(_carry_out(steps, tests).exit_code if tests else 0)
+        raise typer.Exit(_run_or_bisect(steps, tests).exit_code if tests else 0)
 
 
 @app.command()
 def clean_up(folder: Path) -> None:
-    """After a run step that was cancelled or killed. One that detached keeps its jobs."""
+    """Cancel the jobs of a run step that was cancelled or killed, but not of one that detached."""
     if (folder / _MAY_HAVE_JOBS).exists():
         cancel(folder)
 
 
 @app.command()
 def cancel(folder: Path) -> None:
-    """The App takes its success to mean that nothing of the run is left. It needs no checkout."""
+    """Cancel the run, without a checkout. To the App, success means that nothing is left."""
     from benchwarden.definitions.project import load_project
     from benchwarden.pipeline.runs.cancelling import cancel_run
     from benchwarden.pipeline.runs.folder import RunFolder, run_id
     from benchwarden.pipeline.runs.opening import state_folder
 
     steps = _steps(folder)
-    if steps.request.problem:
-        raise UserError(steps.request.problem)
-    how = _settings(steps)
+    if steps.plan.problem:
+        raise UserError(steps.plan.problem)
+    settings = _settings(steps)
     project = replace(load_project(steps.settings.parent), root=Path.cwd())
-    path = state_folder(project, how.platform, how.state, how.untrusted) / "runs" / run_id(how.id)
-    # Without a folder, it was stopped before it began.
+    path = (
+        state_folder(project, settings.platform, settings.state, settings.untrusted)
+        / "runs"
+        / run_id(settings.id)
+    )
+    # A run that was stopped before it began has no folder.
     if path.is_dir():
         cancel_run(RunFolder(path))
-    print(f"Cancelled {how.id}: nothing of it is left running.")
+    print(f"Cancelled {settings.id}: nothing of it is left running.")
 
 
 @app.command()
@@ -88,7 +92,7 @@ def publish(folder: Path) -> None:
 
 
 @contextmanager
-def _noting_an_orderly_end(folder: Path) -> Iterator[None]:
+def _marking_possible_jobs(folder: Path) -> Iterator[None]:
     (folder / _MAY_HAVE_JOBS).touch()
     try:
         yield
@@ -99,49 +103,49 @@ def _noting_an_orderly_end(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _leaving_it_to_the_app(steps: "Steps") -> Iterator[None]:
-    """Its workflow runs belong to the default branch, which another commit's test must not mark."""
+def _passing_for_the_app(steps: "Steps") -> Iterator[None]:
+    """The App's workflow runs belong to the default branch, which a test must not turn red."""
     try:
         yield
     except (typer.Exit, BenchwardenError) as end:
-        if not steps.inputs.order or end.exit_code == State.CANCELLED.exit_code:
+        if not steps.plan.is_from_app or end.exit_code == State.CANCELLED.exit_code:
             raise
         if isinstance(end, BenchwardenError):
             print(printable(f"error: {end}"), file=sys.stderr)
 
 
-def _carry_out(steps: "Steps", tests: list[str]) -> State:
+def _run_or_bisect(steps: "Steps", tests: list[str]) -> State:
     from benchwarden.cli.commands.bisect import bisect_and_report
     from benchwarden.cli.commands.run import run_and_report
 
-    project, how = options.open_project(None, steps.settings), _settings(steps)
-    if steps.operation == "bisect":
-        good, bad = steps.inputs.base, steps.context.commit
-        return bisect_and_report(project, tests[0], good, bad, how)
-    return run_and_report(project, tests, how)
+    project, settings = options.open_project(None, steps.settings), _settings(steps)
+    if steps.plan.operation == "bisect":
+        good, bad = steps.plan.base or steps.plan.commit, steps.plan.commit
+        return bisect_and_report(project, tests[0], good, bad, settings)
+    return run_and_report(project, tests, settings)
 
 
 def _settings(steps: "Steps") -> "RunSettings":
     from benchwarden.pipeline.runs.settings import RunSettings
 
-    inputs = steps.inputs
-    in_background = bool(inputs.order and inputs.order.low_priority)
+    plan, context = steps.plan, steps.context
     return RunSettings(
         out=steps.results,
-        workflow="app" if inputs.order else "action",
-        state=Path(inputs.state).expanduser() if inputs.state else None,
-        id=steps.run_id,
-        seeds_from=steps.seeds_from,
-        # Such a run may have ended just as it gave way, and the App may not have learned how.
-        retries_crashes=not in_background,
-        debug=inputs.debug,
-        revision=steps.context.commit,
-        base=steps.base,
-        full=steps.request.full,
-        platform=steps.request.platform or None,
-        max_wait=options.seconds("max-wait", inputs.max_wait) if inputs.max_wait else None,
-        untrusted=steps.untrusted,
-        low_priority=in_background,
+        workflow="app" if plan.is_from_app else "action",
+        state=Path(plan.state).expanduser() if plan.state else None,
+        id=plan.run_id(context),
+        # A pull request's commit gets the same seeds whichever labels, base or number it has.
+        seeds_from=plan.commit if context.pull_request and not plan.is_from_app else None,
+        # A low-priority run may have ended just as it was preempted, without the App learning how.
+        retries_crashes=not plan.low_priority,
+        debug=plan.debug,
+        revision=plan.commit,
+        base=plan.compared_with,
+        full=plan.full,
+        platform=plan.platform or None,
+        max_wait=options.seconds("max-wait", plan.max_wait) if plan.max_wait else None,
+        untrusted=plan.untrusted,
+        low_priority=plan.low_priority,
     )
 
 

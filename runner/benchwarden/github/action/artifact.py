@@ -1,24 +1,26 @@
-"""What a job that ran tests hands to the job that publishes them."""
+"""The artifact that a job hands to the job that publishes its results, or to the App."""
 
 import json
 import os
 import re
 import shutil
 from dataclasses import dataclass
+from enum import StrEnum
 from pathlib import Path
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ValidationError, model_validator
 
 from benchwarden.errors import UserError
 from benchwarden.result.model import Result
 from benchwarden.result.next_steps import IN_ARTIFACT
+from benchwarden.result.state import State
 from benchwarden.result.store import RESULT_FILE, read_results, result_files, write_whole
 
 JOB_FILE = "benchwarden-job.json"
 RESULTS = IN_ARTIFACT
 PAGE_PREFIX = "benchwarden-report-"
 EXTRACT_PREFIX = "benchwarden-app-"
-"""Of the artifact that the App reads: the job, and of each test its result and `EXTRACT_FILES`."""
+"""Names the App's artifact, which holds the job's record, the results and `EXTRACT_FILES`."""
 EXTRACT_FILES = ("index.html", "samples.csv")
 EXTRACT_FILE_BYTES = 30_000_000
 EXTRACT_BYTES = 200_000_000
@@ -27,8 +29,26 @@ EXTRACT_BYTES = 200_000_000
 _REFUSED_IN_NAMES = re.compile(r'["<>|*?:%\r\n]')
 
 
+class Cause(StrEnum):
+    """Why a job stopped early. The App's next step depends on it."""
+
+    COMMIT = "commit"
+    """The commit under test has a mistake."""
+    WORKFLOW = "workflow"
+    """The job could not be planned, as with a mistake in the default branch's settings."""
+    PLATFORM = "platform"
+    """The machine or the cluster failed."""
+    ALREADY_RUNNING = "already running"
+    """Another process is working on the same run."""
+
+    @classmethod
+    def of_exit_code(cls, code: int) -> "Cause":
+        causes = {UserError.exit_code: cls.COMMIT, State.RUNNING.exit_code: cls.ALREADY_RUNNING}
+        return causes.get(code, cls.PLATFORM)
+
+
 class Job(BaseModel):
-    """Written before the tests start, so that a test without a result is noticed."""
+    """A job's record. It is written before the tests start, so that a missing result shows."""
 
     name: str
     attempt: int
@@ -39,14 +59,21 @@ class Job(BaseModel):
     tests: list[str] = []
     """The tests that the patterns picked."""
     elsewhere: list[str] = []
-    """Those that they picked too, but that name other platforms."""
+    """The tests that they also picked, but that run on other platforms."""
     available: list[str] | None = None
     """All tests of the commit, once they have been listed."""
     problem: str | None = None
     """The error that stopped the job."""
-    exit_code: int | None = None
-    """Of that error."""
+    cause: Cause | None = None
     report_url: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _convert_exit_code(cls, fields: object) -> object:
+        """The action of version 0.1.0 gives an exit code instead of the cause."""
+        if isinstance(fields, dict) and isinstance(code := fields.get("exit_code"), int):
+            return {"cause": Cause.of_exit_code(code)} | fields
+        return fields
 
     def save(self, folder: Path) -> None:
         (folder / JOB_FILE).write_text(self.model_dump_json(indent=1), encoding="utf-8")
@@ -68,7 +95,7 @@ class Delivery:
 
 
 def results_in(folder: Path) -> list[Result]:
-    """A job that stopped early has none."""
+    """Read the results in a folder. A job that stopped early has none."""
     return read_results(folder) if folder.is_dir() and any(result_files(folder)) else []
 
 
@@ -88,7 +115,7 @@ def extract(delivery: Delivery, results: Path, artifact: Path) -> None:
     delivery.job.save(artifact)
     room = EXTRACT_BYTES * 0.9
     for result in delivery.results:
-        # With its format, so that an older App refuses it rather than drop what it does not know.
+        # The format is always named, so that an older App refuses what it cannot read in full.
         text = json.dumps(
             {"format": result.format} | result.model_dump(mode="json", exclude_defaults=True),
             separators=(",", ":"),
@@ -96,9 +123,8 @@ def extract(delivery: Delivery, results: Path, artifact: Path) -> None:
         write_whole(artifact / packed_name(f"{result.test}/{RESULT_FILE}"), text)
         room -= len(text.encode())
     for path in (f"{result.test}/{name}" for name in EXTRACT_FILES for result in delivery.results):
-        if _is_plain(file := results / path) and file.stat().st_size <= min(
-            room, EXTRACT_FILE_BYTES
-        ):
+        file = results / path
+        if _is_plain(file) and file.stat().st_size <= min(room, EXTRACT_FILE_BYTES):
             _place(file, artifact / packed_name(path))
             room -= file.stat().st_size
 
@@ -109,7 +135,7 @@ def packed_name(path: str) -> str:
 
 
 def unpack(downloads: Path) -> list[Delivery]:
-    """The newest attempt of each job. A lone artifact is downloaded without a folder of its own."""
+    """Read each job's newest attempt. A lone artifact is downloaded without its own folder."""
     folders = [file.parent for depth in ("", "*/") for file in downloads.glob(depth + JOB_FILE)]
     jobs = sorted(((Job.load(folder), folder) for folder in folders), key=lambda j: j[0].attempt)
     newest = {job.name: (job, folder) for job, folder in jobs}

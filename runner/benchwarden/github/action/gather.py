@@ -1,10 +1,10 @@
-"""What the jobs delivered, set against what was asked for, so that nothing passes by omission."""
+"""Checks the jobs' results against what was asked for, so that a missing one is noticed."""
 
 from collections.abc import Iterator
 
 from benchwarden.definitions.catalog import matches
 from benchwarden.github.action.artifact import Delivery, Job
-from benchwarden.github.action.request import Request
+from benchwarden.github.action.plan import JobPlan
 from benchwarden.github.checks import RESUME
 from benchwarden.github.context import Context
 from benchwarden.github.outcome import Outcome, Report
@@ -12,16 +12,16 @@ from benchwarden.github.standing import wrong_base
 from benchwarden.words import listing
 
 
-def gather(request: Request, deliveries: list[Delivery], context: Context) -> Outcome:
-    problems = [request.problem, *(delivery.job.problem for delivery in deliveries)]
+def gather(plan: JobPlan, deliveries: list[Delivery], context: Context) -> Outcome:
+    problems = [plan.problem, *(delivery.job.problem for delivery in deliveries)]
     for delivery in deliveries:
         problems += _lost_results(delivery)
         wrong = (wrong_base(result, delivery.job.base) for result in delivery.results)
         problems += (f"{problem}." for problem in wrong if problem)
-    if request.wants_run:
-        for platform in request.platforms:
+    if plan.wants_run:
+        for platform in plan.platforms:
             jobs = [each.job for each in deliveries if each.job.platform == platform]
-            problems += _never_run(request.patterns, jobs, platform)
+            problems += _never_run(plan.patterns, jobs, platform)
     return Outcome(
         commit=context.commit,
         reports=tuple(

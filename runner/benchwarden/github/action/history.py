@@ -1,4 +1,4 @@
-"""Fetching the history that builds, comparisons and bisections need into a shallow checkout.
+"""Fetches the history that builds, comparisons and bisections need into a shallow checkout.
 
 The checkout holds no credentials, so this is done in the step that has the token. Git gets it in
 its environment, and only for GitHub's own address, so nothing of it stays on disk.
@@ -24,11 +24,11 @@ _FILES_AT_ONCE = 2000
 
 
 def fetch_history(root: Path) -> None:
-    """The commits and tags before the checkout's, from which builds take their version.
+    """Fetch the earlier commits and tags, from which builds take their version.
 
     Older files are left on the server, if it can do that.
     """
-    if _is_shallow(root):
+    if _lines(root, "rev-parse", "--is-shallow-repository") == ["true"]:
         _fetch_or_fail(root, *_WHOLE_HISTORY, *_lines(root, "rev-parse", "HEAD"))
     for path in _submodules(root):
         # The token may not open a submodule that was checked out with another key.
@@ -37,21 +37,21 @@ def fetch_history(root: Path) -> None:
 
 
 def fetch_base(root: Path, revision: str) -> str:
-    """The commit that a revision names, with its files, submodules and LFS files."""
+    """Fetch the commit that a revision names, with its files, submodules and LFS files."""
     if not (commit := _resolve(root, revision)):
         raise UserError(
             f"the action's input base is '{revision}', but the repository has no such commit. "
             "Name a branch, a tag or a commit, or write none."
         )
-    _complete(root, [commit])
+    _fetch_files(root, [commit])
     return commit
 
 
 def fetch_range(root: Path, good: str, bad: str) -> None:
-    """Every commit of the first-parent history between the two."""
+    """Fetch every commit of the first-parent history between the two."""
     # If the good one is not among them, `bisect` says so.
     if good in (line := _lines(root, "rev-list", "--first-parent", bad)):
-        _complete(root, line[: line.index(good) + 1])
+        _fetch_files(root, line[: line.index(good) + 1])
 
 
 def _resolve(root: Path, revision: str) -> str | None:
@@ -60,13 +60,13 @@ def _resolve(root: Path, revision: str) -> str | None:
         return find_commit(root, revision)
     if _NAME.fullmatch(revision) and not _fetch(root, "origin", revision):
         return find_commit(root, "FETCH_HEAD")
-    # Such as main~3 or a short hash, which only all branches can answer.
+    # A revision such as main~3 or a short hash can only be resolved with all branches.
     _fetch_or_fail(root, "origin", _TAGS, "+refs/heads/*:refs/remotes/origin/*")
     return find_commit(root, revision) or find_commit(root, f"origin/{revision}")
 
 
-def _complete(root: Path, commits: Sequence[str]) -> None:
-    """As far as the checkout itself has LFS files and submodules. A run names what is lacking."""
+def _fetch_files(root: Path, commits: Sequence[str]) -> None:
+    """Fetch the commits' files, and LFS files and submodules if the checkout has those."""
     trees = (f"{commit}^{{tree}}" for commit in commits)
     listed = _lines(root, "rev-list", "--objects", "--missing=print", *trees)
     missing = [line[1:] for line in listed if line.startswith("?")]
@@ -81,7 +81,7 @@ def _complete(root: Path, commits: Sequence[str]) -> None:
         for sha in inner:
             if not _has_commit(root / path, sha):
                 _fetch(root / path, "origin", sha)
-        _complete(root / path, [sha for sha in sorted(inner) if _has_commit(root / path, sha)])
+        _fetch_files(root / path, [sha for sha in sorted(inner) if _has_commit(root / path, sha)])
 
 
 def _has_commit(root: Path, revision: str) -> bool:
@@ -93,10 +93,6 @@ def _submodules(root: Path) -> list[str]:
     return _lines(root, "submodule", "--quiet", "foreach", 'echo "$sm_path"')
 
 
-def _is_shallow(root: Path) -> bool:
-    return _lines(root, "rev-parse", "--is-shallow-repository") == ["true"]
-
-
 def _lines(root: Path, *arguments: str) -> list[str]:
     return os.fsdecode(git(root, *arguments)).splitlines()
 
@@ -104,9 +100,9 @@ def _lines(root: Path, *arguments: str) -> list[str]:
 def _fetch_or_fail(root: Path, *arguments: str) -> None:
     for pause in (0, *_PAUSES):
         time.sleep(pause)
-        if not (complaint := _fetch(root, *arguments)):
+        if not (error := _fetch(root, *arguments)):
             return
-    raise PlatformError(f"git could not fetch the repository's history: {complaint}")
+    raise PlatformError(f"git could not fetch the repository's history: {error}")
 
 
 def _fetch(root: Path, *arguments: str) -> str:
@@ -114,12 +110,12 @@ def _fetch(root: Path, *arguments: str) -> str:
 
 
 def _with_token(root: Path, *arguments: str) -> str:
-    """Git's complaint, or nothing if it succeeded."""
+    """Run git with the token. Return its error message, or nothing if it succeeded."""
     server = os.environ.get("GITHUB_SERVER_URL", "https://github.com").rstrip("/")
     login = base64.b64encode(f"x-access-token:{os.environ['GITHUB_TOKEN'].strip()}".encode())
     header = f"http.{server}/.extraheader"
     settings = [
-        # The empty one clears what a checkout has kept, since GitHub refuses two.
+        # The empty value clears a header that the checkout kept, since GitHub refuses two.
         (header, ""),
         (header, f"Authorization: Basic {login.decode()}"),
         (f"url.{server}/.insteadOf", f"git@{urlsplit(server).hostname}:"),

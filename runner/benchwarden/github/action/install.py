@@ -15,7 +15,7 @@ from pathlib import Path
 
 
 def content_key(checkout: Path) -> str:
-    """The same for the same source on the same kind of machine, wherever it is checked out."""
+    """Hash the source and the kind of machine, but not the checkout's path."""
     machine = (sys.version, sys.base_prefix, platform.machine(), platform.libc_ver())
     digest = hashlib.sha256(repr(machine).encode())
     for file in sorted([checkout / "pyproject.toml", *(checkout / "runner").rglob("*")]):
@@ -26,8 +26,7 @@ def content_key(checkout: Path) -> str:
 
 
 def install(checkout: Path, cache: Path) -> Path:
-    """Each job builds in a folder of its own and the first to finish links it, so none waits
-    for a lock, and none sees half an installation."""
+    """Each job builds in its own folder and the first to finish links it, so no lock is needed."""
     ready = cache / content_key(checkout)
     if ready.is_symlink() and not (ready / "bin" / "python").exists():
         ready.unlink(missing_ok=True)
@@ -66,5 +65,5 @@ if __name__ == "__main__":
         sys.exit(
             f"error: benchwarden could not be installed with {sys.executable} ({error}).\n"
             "The runner needs Python's venv module (python3-venv on Debian and Ubuntu), a package "
-            f"index that pip can reach, and leave to write in {sys.argv[2]}."
+            f"index that pip can reach, and permission to write in {sys.argv[2]}."
         )
