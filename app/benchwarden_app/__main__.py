@@ -3,7 +3,7 @@
 import os
 from importlib.util import find_spec
 
-from benchwarden.cli.boundary import error_boundary
+from benchwarden.cli.error_boundary import error_boundary
 from benchwarden.errors import UserError
 
 _LIBRARIES = ("alembic", "fastapi", "httpx", "prometheus_client", "sqlalchemy", "uvicorn")

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from benchwarden.definitions.project import Settings
 from benchwarden.errors import BenchwardenError
-from benchwarden.github.scaffold import WORKFLOW_FILE
+from benchwarden.github.templates import WORKFLOW_FILE
 from benchwarden.github.transport import Refused
 from benchwarden.words import counted, duration, listing
 from benchwarden_app.github import manifest

@@ -9,8 +9,8 @@ from sqlalchemy import select
 
 from benchwarden.github import rollup
 from benchwarden.github.checks import ACCEPTABLE, check_of
-from benchwarden.github.outcome import Outcome, Report
-from benchwarden.github.standing import standing
+from benchwarden.github.outcome import CommitOutcome, Report
+from benchwarden.github.verdict_rules import check_update
 from benchwarden.report.markup import link, reason_text, text
 from benchwarden.result.state import State
 from benchwarden.words import counted, duration, listing
@@ -28,7 +28,7 @@ def post_checks(work: Work, head: str) -> None:
     github = work.github
     posted = github.checks(head)
     # A database that was restored from a backup does not know every verdict that is posted.
-    found = standing(outcome.own_reports, posted)
+    found = check_update(outcome.own_reports, posted)
     outcome = replace(outcome, earlier_failures=found.left_red)
     for name, report in found.to_post.items():
         # Queued tests appear only in the roll-up, since GitHub allows 500 posts an hour.
@@ -74,7 +74,7 @@ def _has_begun(report: Report) -> bool:
 
 def _outcome(
     work: Work, head: str, results: Sequence[StoredResult], pulls: Sequence[Pull]
-) -> Outcome:
+) -> CommitOutcome:
     notice = work.row(CommitNotice, head) or CommitNotice(problems={})
     runs = list(dict.fromkeys(result.run for result in results))
     live = [run for run in runs if run.status is not RunStatus.FINISHED]
@@ -82,7 +82,7 @@ def _outcome(
     workflow_runs = [leg.workflow_run for run in runs for leg in run.legs if not leg.cancels]
     newest = max(filter(None, workflow_runs), default=None)
     actions = f"{work.app.config.github_url}/{work.repository.name}/actions"
-    return Outcome(
+    return CommitOutcome(
         commit=head,
         reports=tuple(reports),
         problems=tuple(dict.fromkeys(notice.problems.values())),
@@ -114,7 +114,7 @@ def _queued(run: StoredRun) -> str:
     return f"{place}, to start at about {run.expected_at:%H:%M} UTC, after {duration(wait * 60)}"
 
 
-def _update_summary(work: Work, pull: Pull, outcome: Outcome) -> None:
+def _update_summary(work: Work, pull: Pull, outcome: CommitOutcome) -> None:
     """Update the summary comment. It is created with a verdict, since only new comments notify."""
     github, body = work.github, rollup.comment(outcome)
     reported = [each for each in outcome.own_reports if each.result.state is not State.CANCELLED]

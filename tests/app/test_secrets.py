@@ -8,7 +8,7 @@ from urllib.parse import urldefrag, urljoin
 import pytest
 
 from benchwarden.github.action import artifact
-from benchwarden.github.action.artifact import Delivery, Job
+from benchwarden.github.action.artifact import JobRecord, JobResults
 from tests.support.board import API, LAB, Visitor
 from tests.support.github import runners
 from tests.support.github.server import TOKEN, FakeGitHub
@@ -154,10 +154,10 @@ def test_no_secret_reaches_a_result_site_artifact_post_mail_or_page(leaky, story
         [waiting] = story.waiting
         printed = run(leaky, "--rev", commit, "--id", waiting.job["id"])
 
-        job = Job(name="job", attempt=1, platform="", patterns=list(TESTS), tests=list(TESTS))
+        job = JobRecord(name="job", attempt=1, platform="", patterns=list(TESTS), tests=list(TESTS))
         results = artifact.results_in(leaky.out)
         artifact.pack(job, leaky.out, tmp_path / "artifact")
-        artifact.extract(Delivery(job, results), leaky.out, extract := tmp_path / "extract")
+        artifact.extract(JobResults(job, results), leaky.out, extract := tmp_path / "extract")
         uploaded = files_in(extract).items()
         runners.deliver(waiting, {name.removeprefix(f"{extract}/"): to for name, to in uploaded})
         story.wait(days=3)

@@ -60,7 +60,7 @@ def test_a_program_that_nothing_builds_is_refused_once_its_source_is_newer(compi
         assert "sim: it is older than sim.c, and nothing builds it. Put `build: m" in refused.stdout
 
 
-def test_an_edited_header_that_make_passed_over_gives_no_green(compiled):
+def test_an_edited_header_that_make_missed_gives_no_green(compiled):
     compiled.write(".gitignore", "sim")
     compiled.write("benchwarden.yml", "build: true make")
     header = compiled.write("sim.h", "")

@@ -4,8 +4,8 @@ import pytest
 
 from benchwarden.errors import PlatformError
 from benchwarden.github import publisher
-from benchwarden.github.context import Context
-from benchwarden.github.outcome import Outcome, Report
+from benchwarden.github.context import WorkflowContext
+from benchwarden.github.outcome import CommitOutcome, Report
 from benchwarden.result.model import FailedStep
 from tests.support.github.results import HEAD, NEWER, miss, result
 from tests.support.github.server import DROP, READ_ONLY_TOKEN, TOKEN
@@ -23,9 +23,9 @@ def publish(enter_job):
 
     def post(*results, commit=HEAD, **job):
         post.summary = enter_job(pull_request_event(commit), **job) / "summary.md"
-        context = Context.from_environment()
+        context = WorkflowContext.from_environment()
         reports = tuple(Report(each, PAGE) for each in results)
-        publisher.publish(Outcome(commit, reports), context, context.client())
+        publisher.publish(CommitOutcome(commit, reports), context, context.client())
         return post.summary.read_text()
 
     return post
@@ -35,7 +35,7 @@ def publish(enter_job):
 def announce(enter_job):
     def post(**job):
         enter_job(pull_request_event(HEAD), **job)
-        context = Context.from_environment()
+        context = WorkflowContext.from_environment()
         publisher.announce(["*"], context, context.client())
 
     return post
@@ -201,7 +201,7 @@ def test_no_series_of_later_results_replaces_a_verdict_that_blocks(github, publi
     assert github.repo.conclusions(HEAD)[ROLL_UP] == "failure"
 
 
-def test_a_mended_technical_failure_turns_green(github, publish):
+def test_a_fixed_technical_failure_turns_green(github, publish):
     publish(result(state="error"))
     publish(result(), attempt=2)
 

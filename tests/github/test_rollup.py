@@ -1,7 +1,7 @@
 import pytest
 
 from benchwarden.github.checks import allows_merging, check_of
-from benchwarden.github.outcome import Outcome, Report
+from benchwarden.github.outcome import CommitOutcome, Report
 from benchwarden.github.rollup import comment, roll_up
 from benchwarden.result.comparison import DefinitionEdits, Edit
 from benchwarden.result.state import State
@@ -9,7 +9,7 @@ from tests.support.github.results import HEAD, miss, result
 
 
 def outcome(*results, **rest):
-    return Outcome(HEAD, tuple(map(Report, results)), **rest)
+    return CommitOutcome(HEAD, tuple(map(Report, results)), **rest)
 
 
 @pytest.mark.parametrize("state", State)

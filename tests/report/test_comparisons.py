@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import pytest
 from markdown_it import MarkdownIt
 
-from benchwarden.github.outcome import Outcome, Report
+from benchwarden.github.outcome import CommitOutcome, Report
 from benchwarden.github.rollup import comment
 from benchwarden.report.junit import junit
 from benchwarden.report.markdown import SUMMARY_BYTES, summary
@@ -116,7 +116,7 @@ def test_the_next_commands_are_code_and_survive_a_long_reason(tmp_path):
     advice = f" If that is intended, run `{steps[0]}`. To find the commit, run `{steps[1]}`."
     made = result(state="failed", reason="It is *worse*. " * 500 + advice.strip())
     report(tmp_path, made)
-    posted = comment(Outcome(made.run.head, (Report(made),)))
+    posted = comment(CommitOutcome(made.run.head, (Report(made),)))
     pages = [
         (tmp_path / "out/index.html").read_text(),
         *map(GITHUB.render, [summary(made), posted]),

@@ -9,7 +9,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from benchwarden.github.scaffold import WORKFLOW_FILE
+from benchwarden.github.templates import WORKFLOW_FILE
 from tests.support.examples import copy_example, plant_regression
 from tests.support.github.server import TOKEN
 from tests.support.github.workflow import pull_request_event, run_variables

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pytest
 import yaml
 
-from benchwarden.cli.boundary import error_boundary
+from benchwarden.cli.error_boundary import error_boundary
 from benchwarden.cli.main import app
 from tests.support.examples import EXAMPLES
 

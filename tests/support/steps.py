@@ -3,7 +3,7 @@
 import os
 import re
 
-from benchwarden.github.action.steps import Steps
+from benchwarden.github.action.steps import ActionSteps
 from tests.support.actions import artifacts
 from tests.support.github.workflow import pull_request_event
 
@@ -51,7 +51,7 @@ class Workflow:
         for name in ("mode", "tests", "platform", "debug", "base", "job"):
             value = ({"base": "none", "mode": mode} | inputs).get(name, "")
             self.monkeypatch.setenv(f"BENCHWARDEN_INPUT_{name.upper()}", value)
-        return Steps.begin()
+        return ActionSteps.begin()
 
     def start(self, steps, step="run"):
         job = {name: value for name, value in os.environ.items() if name.startswith("GITHUB_")}

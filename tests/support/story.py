@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from fastapi.testclient import TestClient
 from sqlalchemy import select
 
-from benchwarden.github import scaffold
+from benchwarden.github import templates
 from benchwarden_app.clock import Clock
 from benchwarden_app.config import Config
 from benchwarden_app.registry import ROUTERS, open_app
@@ -22,7 +22,7 @@ from tests.support.github.people import People
 ROLL_UP = "Scientific tests"
 CLUSTER = "platforms: {hpc: {runs_on: [self-hosted, hpc], executor: slurm, slots: 1}}\n"
 FILES = {
-    scaffold.WORKFLOW_FILE: scaffold.workflow(ACTION, for_app=True),
+    templates.WORKFLOW_FILE: templates.workflow(ACTION, for_app=True),
     "scientific/lj/test.yml": "command: search",
     "scientific/docking/vina/test.yml": "command: dock",
 }

@@ -11,7 +11,7 @@ from fastapi.responses import PlainTextResponse
 
 from benchwarden.execution.demo_repository import BRANCH
 from benchwarden.github.action.artifact import EXTRACT_PREFIX
-from benchwarden.github.order import Order
+from benchwarden.github.job_request import JobRequest
 from benchwarden.github.transport import Answer, Call, Json, Refused
 from benchwarden_app.clock import Clock
 from benchwarden_app.config import Config, Credentials
@@ -91,8 +91,8 @@ class LocalGitHub(GitHub):
         return [_commit(*entry.split("\n", 4)) for entry in log.split("\0") if entry]
 
     def _dispatch(self, call: Call) -> Json:
-        order, number = Order.parse(call.body["inputs"]["job"]), len(self.jobs) + 1
-        self.jobs.append(DemoJob(self._project, order, self._folder / str(number)))
+        request, number = JobRequest.parse(call.body["inputs"]["job"]), len(self.jobs) + 1
+        self.jobs.append(DemoJob(self._project, request, self._folder / str(number)))
         return {"workflow_run_id": number}
 
     def _workflow_run(self, _: Call, number: str) -> Json:

@@ -8,20 +8,20 @@ from pathlib import Path
 
 from benchwarden.execution.demo_repository import without_user_settings
 from benchwarden.github.action import artifact
-from benchwarden.github.order import Order
+from benchwarden.github.job_request import JobRequest
 from benchwarden.result.state import State
 from benchwarden_app.demo.project import DemoProject
 
 
 class DemoJob:
-    def __init__(self, project: DemoProject, order: Order, folder: Path):
-        self.order, self._folder = order, folder
+    def __init__(self, project: DemoProject, request: JobRequest, folder: Path):
+        self.request, self._folder = request, folder
         self.log = folder / "log"
         folder.mkdir(parents=True)
-        own = ["--id", order.id, "--state", f"{folder.parent}/state", "--out", f"{folder}/out"]
+        own = ["--id", request.id, "--state", f"{folder.parent}/state", "--out", f"{folder}/out"]
         with self.log.open("wb") as log:
             self._process = subprocess.Popen(
-                [sys.executable, "-m", "benchwarden", *_arguments(order), *own],
+                [sys.executable, "-m", "benchwarden", *_arguments(request), *own],
                 cwd=project.folder,
                 env=without_user_settings(),
                 stdin=subprocess.DEVNULL,
@@ -40,8 +40,10 @@ class DemoJob:
 
     def archive(self) -> Path:
         if not (file := self._folder / "artifact.zip").exists():
-            tests, code = self.order.tests, self._process.returncode
-            job = artifact.Job(name="demo", attempt=1, platform="", patterns=tests, tests=tests)
+            tests, code = self.request.tests, self._process.returncode
+            job = artifact.JobRecord(
+                name="demo", attempt=1, platform="", patterns=tests, tests=tests
+            )
             if code not in (state.exit_code for state in State):
                 job.problem = self.log.read_text(errors="replace")[-500:]
                 job.cause = artifact.Cause.of_exit_code(code)
@@ -50,8 +52,8 @@ class DemoJob:
         return file
 
 
-def _arguments(order: Order) -> list[str]:
-    tested = [*order.tests, "--rev", order.head]
-    if order.operation == "bisect":
-        return ["bisect", *tested, "--good", str(order.base), "--bad", order.head]
-    return ["run", *tested, *(["--base", order.base] if order.base else [])]
+def _arguments(request: JobRequest) -> list[str]:
+    tested = [*request.tests, "--rev", request.head]
+    if request.operation == "bisect":
+        return ["bisect", *tested, "--good", str(request.base), "--bad", request.head]
+    return ["run", *tested, *(["--base", request.base] if request.base else [])]

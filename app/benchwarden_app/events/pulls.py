@@ -5,7 +5,7 @@ from datetime import timedelta
 from functools import partial
 
 from benchwarden.errors import UserError
-from benchwarden.github.standing import foreign_bases
+from benchwarden.github.verdict_rules import foreign_bases
 from benchwarden.result.state import State
 from benchwarden_app.events import commands, labels
 from benchwarden_app.events.pull_view import PullView

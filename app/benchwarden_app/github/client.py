@@ -7,8 +7,8 @@ from pathlib import PurePosixPath
 from urllib.parse import quote
 
 from benchwarden.github.client import Client, PostedCheck
-from benchwarden.github.order import Order
-from benchwarden.github.scaffold import WORKFLOW_FILE
+from benchwarden.github.job_request import JobRequest
+from benchwarden.github.templates import WORKFLOW_FILE
 from benchwarden.github.transport import Refused
 from benchwarden_app.github.auth import AppApi, GitHub
 from benchwarden_app.github.payloads import (
@@ -115,9 +115,9 @@ class RepositoryClient(Client):
         found = self._find(_WORKFLOW)
         return found is not None and found["state"] == "active"
 
-    def dispatch(self, branch: str, order: Order) -> int | None:
+    def dispatch(self, branch: str, request: JobRequest) -> int | None:
         """Start the workflow. Returns the id of the workflow run, if GitHub reports it."""
-        inputs = {"job": order.model_dump_json()}
+        inputs = {"job": request.model_dump_json()}
         body = {"ref": branch, "inputs": inputs, "return_run_details": True}
         answer = self._api.write("POST", f"{self._repo}{_WORKFLOW}/dispatches", body, landed=None)
         return int(answer["workflow_run_id"]) if answer else None

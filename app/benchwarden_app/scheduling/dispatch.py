@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from benchwarden.github.order import HOSTED_RUNNER, Operation, Order
+from benchwarden.github.job_request import HOSTED_RUNNER, JobRequest, Operation
 from benchwarden.github.transport import Refused, Unavailable
 from benchwarden_app.scheduling.queue import platform_of
 from benchwarden_app.store.runs import Leg, RunKind, StoredRun
@@ -17,7 +17,7 @@ def find(work: Work, run: StoredRun, leg: Leg) -> None:
     """Look for the workflow run of an unanswered dispatch, and retry while it may still appear."""
     if leg.sent_at and not leg.workflow_run:
         asked_at = work.now
-        if found := work.github.dispatched(order_of(work, run, leg).title, leg.created_at):
+        if found := work.github.dispatched(job_request(work, run, leg).title, leg.created_at):
             leg.workflow_run = found[0].id
         elif asked_at < leg.sent_at + GRACE:
             raise RetryLater(LOOK_AGAIN)
@@ -29,8 +29,8 @@ def send(work: Work, run: StoredRun, leg: Leg) -> None:
     # This is committed before the request, so after a crash `find` runs before a new dispatch.
     leg.sent_at = work.now
     try:
-        order = order_of(work, run, leg)
-        leg.workflow_run = work.github.dispatch(work.repository.default_branch, order)
+        request = job_request(work, run, leg)
+        leg.workflow_run = work.github.dispatch(work.repository.default_branch, request)
     except (Refused, Unavailable) as error:
         certainly_not = isinstance(error, Refused) or error.pause is not None
         leg.sent_at = None if certainly_not else work.now
@@ -43,9 +43,9 @@ def on_cluster(work: Work, run: StoredRun) -> bool:
     return platform_of(work, run.platform).executor != "local"
 
 
-def order_of(work: Work, run: StoredRun, leg: Leg) -> Order:
+def job_request(work: Work, run: StoredRun, leg: Leg) -> JobRequest:
     operation: Operation = "bisect" if run.kind is RunKind.BISECT else "run"
-    return Order(
+    return JobRequest(
         operation="cancel" if leg.cancels else operation,
         id=run.key,
         leg=leg.number,

@@ -3,7 +3,7 @@
 import logging
 from datetime import timedelta
 
-from benchwarden.github.scaffold import WORKFLOW_FILE
+from benchwarden.github.templates import WORKFLOW_FILE
 from benchwarden.github.transport import Refused
 from benchwarden.result.state import State
 from benchwarden_app.github.payloads import WorkflowRun

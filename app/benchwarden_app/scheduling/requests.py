@@ -8,7 +8,7 @@ from sqlalchemy import select
 from benchwarden.definitions.catalog import Dropped, dropped_tests
 from benchwarden.errors import UserError
 from benchwarden.github.placement import with_runners
-from benchwarden.github.standing import foreign_bases
+from benchwarden.github.verdict_rules import foreign_bases
 from benchwarden_app.scheduling import runs
 from benchwarden_app.scheduling.catalog import Catalog, catalog_in, catalog_of
 from benchwarden_app.scheduling.runs import RunRequest

@@ -7,9 +7,9 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 from benchwarden.github.action import artifact
-from benchwarden.github.action.artifact import Cause, Job
-from benchwarden.github.standing import wrong_base
+from benchwarden.github.action.artifact import Cause, JobRecord
 from benchwarden.github.transport import Refused
+from benchwarden.github.verdict_rules import wrong_base
 from benchwarden.report.markup import clip
 from benchwarden.result.model import Result
 from benchwarden.result.state import State
@@ -68,14 +68,14 @@ def keep_verdicts(work: Work, run: StoredRun, workflow: WorkflowRun) -> None:
 
 def _take_artifact(
     work: Work, run: StoredRun, workflow: WorkflowRun, only_verdicts: bool = False
-) -> Job | None:
+) -> JobRecord | None:
     """Store the artifact's results. The returned job lists only the tests that have one."""
     artifacts = work.github.artifacts(workflow.id)
     if not (extract := _newest(artifacts, artifact.EXTRACT_PREFIX)):
         return None
     page = _newest(artifacts, artifact.PAGE_PREFIX)
     with opened(extract.size_in_bytes, work.github.download(extract)) as archive:
-        if not (job := _parse(archive, artifact.JOB_FILE, Job.model_validate_json)):
+        if not (job := _parse(archive, artifact.JOB_FILE, JobRecord.model_validate_json)):
             raise BadArchive(f"the archive has no {artifact.JOB_FILE}")
         # A verdict is final, even if a runner without the state folder has run the test again.
         waiting = [

@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from benchwarden.cli.boundary import error_boundary
 from benchwarden.cli.commands import (
     accept,
     action,
@@ -26,6 +25,7 @@ from benchwarden.cli.commands import (
     site,
     test_model,
 )
+from benchwarden.cli.error_boundary import error_boundary
 
 app = typer.Typer(
     no_args_is_help=True,

@@ -60,7 +60,7 @@ class Event(BaseModel):
 
 
 @dataclass(frozen=True)
-class Context:
+class WorkflowContext:
     repository: str
     commit: str
     """A pull request's head, never the merge commit that GitHub makes of it."""
@@ -71,7 +71,7 @@ class Context:
     attempt: int = 1
 
     @classmethod
-    def from_environment(cls) -> "Context":
+    def from_environment(cls) -> "WorkflowContext":
         event = _read_event()
         pull = event.pull_request
         return cls(

@@ -22,7 +22,7 @@ class Report:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CommitOutcome:
     commit: str
     reports: tuple[Report, ...] = ()
     problems: tuple[str, ...] = ()

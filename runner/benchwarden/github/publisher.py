@@ -9,10 +9,10 @@ from benchwarden.errors import PlatformError
 from benchwarden.github import rollup
 from benchwarden.github.checks import NAME_PREFIX, Check, allows_merging, check_of
 from benchwarden.github.client import Client, PostedCheck
-from benchwarden.github.context import Context, add_to_summary
-from benchwarden.github.outcome import Outcome
-from benchwarden.github.standing import foreign_bases, standing
+from benchwarden.github.context import WorkflowContext, add_to_summary
+from benchwarden.github.outcome import CommitOutcome
 from benchwarden.github.transport import Refused
+from benchwarden.github.verdict_rules import check_update, foreign_bases
 from benchwarden.report.markup import text
 from benchwarden.words import printable
 
@@ -20,10 +20,10 @@ _SUPERSEDED = f"The check '{rollup.ROLL_UP}' keeps the verdict of another run of
 
 
 @dataclass
-class Receipt:
+class PostingStatus:
     """How far the posting got."""
 
-    outcome: Outcome
+    outcome: CommitOutcome
     """It includes the failures that the commit's other checks show."""
     app: str | None = None
     """The App that the token made checks as."""
@@ -33,37 +33,39 @@ class Receipt:
     """The permissions that the token lacks."""
 
 
-def publish(outcome: Outcome, context: Context, client: Client) -> Receipt:
+def publish(outcome: CommitOutcome, context: WorkflowContext, client: Client) -> PostingStatus:
     """Post what the token allows. The job summary is written even if GitHub is down."""
-    receipt = Receipt(outcome)
+    status = PostingStatus(outcome)
     try:
-        with _needing("checks", receipt):
-            _post_checks(receipt, context, client)
-        if context.pull_request and not receipt.superseded:
-            with _needing("pull-requests", receipt):
-                _post_comment(receipt, context.pull_request, client)
+        with _needing("checks", status):
+            _post_checks(status, context, client)
+        if context.pull_request and not status.superseded:
+            with _needing("pull-requests", status):
+                _post_comment(status, context.pull_request, client)
     finally:
-        summarised = add_to_summary(_summary(receipt))
-    if receipt.forbidden and not summarised:
+        summarised = add_to_summary(_summary(status))
+    if status.forbidden and not summarised:
         raise PlatformError(
-            f"{_missing_permissions(receipt)} Only a workflow's or an App's token can post checks."
+            f"{_missing_permissions(status)} Only a workflow's or an App's token can post checks."
         )
-    check = rollup.roll_up(receipt.outcome)
-    print(printable(_SUPERSEDED if receipt.superseded else f"{check.name}: {check.title}"))
-    if receipt.forbidden:
-        print(f"warning: {_missing_permissions(receipt)} The results are in the job summary.")
-    return receipt
+    check = rollup.roll_up(status.outcome)
+    print(printable(_SUPERSEDED if status.superseded else f"{check.name}: {check.title}"))
+    if status.forbidden:
+        print(f"warning: {_missing_permissions(status)} The results are in the job summary.")
+    return status
 
 
-def announce(patterns: list[str], context: Context, client: Client) -> None:
+def announce(patterns: list[str], context: WorkflowContext, client: Client) -> None:
     """Mark the roll-up as running, so that an earlier one allows no merge in the meantime."""
-    receipt = Receipt(Outcome(context.commit, awaited=tuple(patterns), run_url=context.run_url))
-    with _needing("checks", receipt):
-        _post_checks(receipt, context, client)
+    status = PostingStatus(
+        CommitOutcome(context.commit, awaited=tuple(patterns), run_url=context.run_url)
+    )
+    with _needing("checks", status):
+        _post_checks(status, context, client)
 
 
 @contextmanager
-def _needing(permission: str, receipt: Receipt) -> Iterator[None]:
+def _needing(permission: str, status: PostingStatus) -> Iterator[None]:
     try:
         yield
     except Refused as refusal:
@@ -74,38 +76,38 @@ def _needing(permission: str, receipt: Receipt) -> Iterator[None]:
             ) from None
         if refusal.status != 403:
             raise
-        receipt.forbidden.append(permission)
+        status.forbidden.append(permission)
 
 
-def _post_checks(receipt: Receipt, context: Context, client: Client) -> None:
-    commit = receipt.outcome.commit
+def _post_checks(status: PostingStatus, context: WorkflowContext, client: Client) -> None:
+    commit = status.outcome.commit
     posted = client.checks(commit)
 
     def post(check: Check) -> None:
-        receipt.app = client.post_check(
+        status.app = client.post_check(
             check, commit, context.workflow_run, posted.get(check.name)
         ).app
 
-    found = standing(receipt.outcome.own_reports, posted)
-    receipt.outcome = replace(receipt.outcome, earlier_failures=found.left_red)
+    found = check_update(status.outcome.own_reports, posted)
+    status.outcome = replace(status.outcome, earlier_failures=found.left_red)
     checks = {name: check_of(report) for name, report in found.to_post.items()}
-    if not receipt.outcome.awaited and (target := _new_target(context, client)):
+    if not status.outcome.awaited and (target := _new_target(context, client)):
         outdated = _outdated({**posted, **checks}, target, client)
-        problems = (*receipt.outcome.problems, *(_compare_again(c.name, target) for c in outdated))
-        receipt.outcome = replace(receipt.outcome, problems=problems)
+        problems = (*status.outcome.problems, *(_compare_again(c.name, target) for c in outdated))
+        status.outcome = replace(status.outcome, problems=problems)
         checks |= {check.name: check for check in outdated}
     for check in checks.values():
         post(check)
     if checks:
         posted = client.checks(commit)  # Posting takes a while, and another run may have begun.
-    receipt.superseded = _is_superseded(
-        posted.get(rollup.ROLL_UP), receipt.outcome, context.workflow_run
+    status.superseded = _is_superseded(
+        posted.get(rollup.ROLL_UP), status.outcome, context.workflow_run
     )
-    if not receipt.superseded:
-        post(rollup.roll_up(receipt.outcome))
+    if not status.superseded:
+        post(rollup.roll_up(status.outcome))
 
 
-def _new_target(context: Context, client: Client) -> str | None:
+def _new_target(context: WorkflowContext, client: Client) -> str | None:
     """The pull request's target, if this event changed it or it has changed since."""
     if not (pull := context.event.pull_request):
         return None
@@ -140,7 +142,7 @@ def _compare_again(check: str, target: str) -> str:
     )
 
 
-def _is_superseded(posted: PostedCheck | None, outcome: Outcome, workflow_run: int) -> bool:
+def _is_superseded(posted: PostedCheck | None, outcome: CommitOutcome, workflow_run: int) -> bool:
     """Whether the posted roll-up must stay, as when a later run has blocked the merge."""
     if not posted:
         return False
@@ -151,8 +153,8 @@ def _is_superseded(posted: PostedCheck | None, outcome: Outcome, workflow_run: i
     return blocked_later and (conclusion is None or allows_merging(conclusion))
 
 
-def _post_comment(receipt: Receipt, pull_request: int, client: Client) -> None:
-    outcome, author = receipt.outcome, client.login(receipt.app)
+def _post_comment(status: PostingStatus, pull_request: int, client: Client) -> None:
+    outcome, author = status.outcome, client.login(status.app)
     body = rollup.comment(outcome)
     existing = client.find_comment(pull_request, author, rollup.COMMENT_MARK)
     if client.head_of(pull_request) != outcome.commit:
@@ -163,12 +165,12 @@ def _post_comment(receipt: Receipt, pull_request: int, client: Client) -> None:
         client.add_comment(pull_request, author, rollup.COMMENT_MARK, body)
 
 
-def _summary(receipt: Receipt) -> str:
-    notes = [_missing_permissions(receipt)] if receipt.forbidden else []
-    notes += [_SUPERSEDED] if receipt.superseded else []
-    return "\n\n".join([rollup.job_summary(receipt.outcome), *notes])
+def _summary(status: PostingStatus) -> str:
+    notes = [_missing_permissions(status)] if status.forbidden else []
+    notes += [_SUPERSEDED] if status.superseded else []
+    return "\n\n".join([rollup.job_summary(status.outcome), *notes])
 
 
-def _missing_permissions(receipt: Receipt) -> str:
-    wanted = " and ".join(f"`{permission}: write`" for permission in receipt.forbidden)
+def _missing_permissions(status: PostingStatus) -> str:
+    wanted = " and ".join(f"`{permission}: write`" for permission in status.forbidden)
     return f"Not everything was posted: the token lacks {wanted}, as it always does for a fork."

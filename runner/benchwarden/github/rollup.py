@@ -13,7 +13,7 @@ from benchwarden.github.checks import (
     conclusion_of,
     is_abandoned,
 )
-from benchwarden.github.outcome import Outcome, Report
+from benchwarden.github.outcome import CommitOutcome, Report
 from benchwarden.report import markdown
 from benchwarden.report.markdown import edits_alert
 from benchwarden.report.markup import code_block, document, link, one_line, reason_text, table, text
@@ -31,7 +31,7 @@ _FINDINGS = 5
 _EDITED_TESTS = 3
 
 
-def roll_up(outcome: Outcome) -> Check:
+def roll_up(outcome: CommitOutcome) -> Check:
     conclusion, title = _verdict(outcome)
     summary = document(_overview(outcome, _ROLL_UP_ROWS), TEXT_BYTES)
     url = next((report.url for report in outcome.own_reports if report.url), outcome.run_url)
@@ -39,12 +39,12 @@ def roll_up(outcome: Outcome) -> Check:
     return Check(ROLL_UP, conclusion, title, summary, url, queued=outcome.queued)
 
 
-def comment(outcome: Outcome) -> str:
+def comment(outcome: CommitOutcome) -> str:
     blocks = [COMMENT_MARK, _answer(outcome), _heading(outcome), *_overview(outcome, _COMMENT_ROWS)]
     return document(blocks, TEXT_BYTES)
 
 
-def job_summary(outcome: Outcome) -> str:
+def job_summary(outcome: CommitOutcome) -> str:
     blocks = [_heading(outcome), *_overview(outcome, _ROLL_UP_ROWS)]
     for report in outcome.own_reports:
         blocks += [markdown.heading(report.result), *markdown.details(report.result)]
@@ -58,7 +58,7 @@ def approval_request(commit: str) -> str:
     )
 
 
-def _verdict(outcome: Outcome) -> tuple[Conclusion | None, str]:
+def _verdict(outcome: CommitOutcome) -> tuple[Conclusion | None, str]:
     """Give the conclusion and title. Whatever blocks a merge comes before whatever allows one."""
     reports = outcome.own_reports
     conclusion = conclusion_of(reports[0]) if reports else "neutral"
@@ -98,7 +98,7 @@ def _state(report: Report) -> str:
     return f"accepted by {report.accepted_by}" if report.accepted_by else report.result.state
 
 
-def _answer(outcome: Outcome) -> str:
+def _answer(outcome: CommitOutcome) -> str:
     """Quote the worst result, unless something else decides the roll-up."""
     if not (reports := outcome.own_reports):
         return ""
@@ -115,11 +115,11 @@ def _answer(outcome: Outcome) -> str:
     return f"{answer}\n\n{markdown.ranked_findings(result, _FINDINGS)}".rstrip()
 
 
-def _heading(outcome: Outcome) -> str:
+def _heading(outcome: CommitOutcome) -> str:
     return f"### {ROLL_UP}: {text(_verdict(outcome)[1], TITLE_BYTES)}"
 
 
-def _overview(outcome: Outcome, rows: int) -> Iterator[str]:
+def _overview(outcome: CommitOutcome, rows: int) -> Iterator[str]:
     reports = outcome.own_reports
     yield from (code_block(one_line(problem, 1500)) for problem in outcome.all_problems[:_PROBLEMS])
     if len(outcome.all_problems) > _PROBLEMS:
@@ -152,7 +152,7 @@ def _row(report: Report) -> list[str]:
     return [text(report.name), state, why, page]
 
 
-def _notes(outcome: Outcome) -> Iterator[str]:
+def _notes(outcome: CommitOutcome) -> Iterator[str]:
     if outcome.nothing_asked:
         yield "No tests were asked for. Label the pull request to run them."
     if outcome.unapproved:

@@ -5,7 +5,7 @@ import zipfile
 
 import pytest
 
-from benchwarden.github import scaffold
+from benchwarden.github import templates
 from benchwarden.github.action.artifact import EXTRACT_BYTES, EXTRACT_FILE_BYTES
 from benchwarden_app.scheduling.archive import BadArchive, opened
 from benchwarden_app.store.runs import StoredResult
@@ -79,9 +79,9 @@ def test_a_mistake_in_a_definition_is_the_tests_failure_and_names_its_line(story
     assert story.check(pull.head, "benchwarden / lj")["title"] == f"Script failed: {problem}"
 
 
-@pytest.mark.parametrize("workflow", [None, scaffold.workflow(ACTION)], ids=["none", "another"])
+@pytest.mark.parametrize("workflow", [None, templates.workflow(ACTION)], ids=["none", "another"])
 def test_without_the_apps_workflow_the_check_says_how_to_get_it(story, workflow):
-    story.push({scaffold.WORKFLOW_FILE: workflow})
+    story.push({templates.WORKFLOW_FILE: workflow})
     pull = story.open_pull(labels=[LABEL])
     story.settle()
 

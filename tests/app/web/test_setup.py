@@ -8,7 +8,7 @@ import httpx
 import pytest
 
 from benchwarden.errors import BenchwardenError
-from benchwarden.github import scaffold
+from benchwarden.github import templates
 from benchwarden_app.config import Config
 from benchwarden_app.doctor import examine
 from benchwarden_app.registry import open_app
@@ -77,7 +77,7 @@ def test_doctor_names_what_is_missing(story, github):
         return "\n".join(f"{each.level}: {each.text}" for each in examine(story.app))
 
     story.repo.private = False
-    story.push({scaffold.WORKFLOW_FILE: scaffold.workflow(ACTION), "benchwarden.yml": CLUSTER})
+    story.push({templates.WORKFLOW_FILE: templates.workflow(ACTION), "benchwarden.yml": CLUSTER})
     for name, files in (("acme/bare", {"benchwarden.yml": "lables: 1"}), ("rival/lab", {})):
         People(github, repo := github.add_repository(name)).push(files)
         github.app.install(repo)

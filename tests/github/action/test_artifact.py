@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from benchwarden.github.action.artifact import JOB_FILE, Job, pack
+from benchwarden.github.action.artifact import JOB_FILE, JobRecord, pack
 
 
 def test_the_archive_has_no_page_no_links_and_no_name_that_an_upload_refuses(project, tmp_path):
@@ -11,7 +11,11 @@ def test_the_archive_has_no_page_no_links_and_no_name_that_an_upload_refuses(pro
     (project.root / "results/t/link").symlink_to(project.write("private", "text"))
     archive = tmp_path / "archive"
 
-    pack(Job(name="j", attempt=1, platform="", patterns=["*"]), project.root / "results", archive)
+    pack(
+        JobRecord(name="j", attempt=1, platform="", patterns=["*"]),
+        project.root / "results",
+        archive,
+    )
 
     files = {str(file.relative_to(archive)) for file in archive.rglob("*") if file.is_file()}
     assert files == {JOB_FILE, "results/t/index.html", "results/t/kept/C%3AN%3F.pdb"}
@@ -23,4 +27,4 @@ def test_the_archive_has_no_page_no_links_and_no_name_that_an_upload_refuses(pro
 def test_the_exit_code_of_the_first_release_is_read_as_a_cause(code, cause):
     written = {"name": "j", "attempt": 1, "platform": "", "patterns": ["*"], "exit_code": code}
 
-    assert Job.model_validate_json(json.dumps(written)).cause == cause
+    assert JobRecord.model_validate_json(json.dumps(written)).cause == cause

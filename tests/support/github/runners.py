@@ -2,7 +2,7 @@
 
 import base64
 
-from benchwarden.github.action.artifact import EXTRACT_PREFIX, JOB_FILE, PAGE_PREFIX, Job
+from benchwarden.github.action.artifact import EXTRACT_PREFIX, JOB_FILE, PAGE_PREFIX, JobRecord
 from benchwarden.result.model import Result
 from tests.support.github.results import result
 
@@ -21,7 +21,7 @@ def files_of(run, states=None, job=None, **fields):
     """
     order = run.job
     about = {"name": "job", "attempt": 1, "platform": order["platform"], "tests": order["tests"]}
-    files = {JOB_FILE: Job(patterns=order["tests"], **about | (job or {})).model_dump_json()}
+    files = {JOB_FILE: JobRecord(patterns=order["tests"], **about | (job or {})).model_dump_json()}
     for test in order["tests"]:
         if not (made := (states or {}).get(test, "passed")):
             continue

@@ -15,7 +15,7 @@ from benchwarden.result.state import State
 from benchwarden.words import printable
 
 if TYPE_CHECKING:
-    from benchwarden.github.action.steps import Steps
+    from benchwarden.github.action.steps import ActionSteps
     from benchwarden.pipeline.runs.settings import RunSettings
 
 app = typer.Typer()
@@ -24,9 +24,9 @@ _MAY_HAVE_JOBS = "may-have-jobs"
 
 @app.command()
 def plan() -> None:
-    from benchwarden.github.action.steps import Steps
+    from benchwarden.github.action.steps import ActionSteps
 
-    Steps.begin()
+    ActionSteps.begin()
 
 
 @app.command()
@@ -103,7 +103,7 @@ def _marking_possible_jobs(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _passing_for_the_app(steps: "Steps") -> Iterator[None]:
+def _passing_for_the_app(steps: "ActionSteps") -> Iterator[None]:
     """The App's workflow runs belong to the default branch, which a test must not turn red."""
     try:
         yield
@@ -114,7 +114,7 @@ def _passing_for_the_app(steps: "Steps") -> Iterator[None]:
             print(printable(f"error: {end}"), file=sys.stderr)
 
 
-def _run_or_bisect(steps: "Steps", tests: list[str]) -> State:
+def _run_or_bisect(steps: "ActionSteps", tests: list[str]) -> State:
     from benchwarden.cli.commands.bisect import bisect_and_report
     from benchwarden.cli.commands.run import run_and_report
 
@@ -125,7 +125,7 @@ def _run_or_bisect(steps: "Steps", tests: list[str]) -> State:
     return run_and_report(project, tests, settings)
 
 
-def _settings(steps: "Steps") -> "RunSettings":
+def _settings(steps: "ActionSteps") -> "RunSettings":
     from benchwarden.pipeline.runs.settings import RunSettings
 
     plan, context = steps.plan, steps.context
@@ -149,7 +149,7 @@ def _settings(steps: "Steps") -> "RunSettings":
     )
 
 
-def _steps(folder: Path) -> "Steps":
-    from benchwarden.github.action.steps import Steps
+def _steps(folder: Path) -> "ActionSteps":
+    from benchwarden.github.action.steps import ActionSteps
 
-    return Steps(folder)
+    return ActionSteps(folder)

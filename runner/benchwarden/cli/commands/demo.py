@@ -57,12 +57,12 @@ def _make_history(root: Path, test: Path) -> None:
 
 
 def _show_comment(out: Path) -> None:
-    from benchwarden.github.outcome import Outcome, Report
+    from benchwarden.github.outcome import CommitOutcome, Report
     from benchwarden.github.rollup import COMMENT_MARK, comment
     from benchwarden.result.store import read_results, write_whole
 
     [result] = read_results(out / EXAMPLE.name)
-    posted = comment(Outcome(result.run.head or "", (Report(result),)))
+    posted = comment(CommitOutcome(result.run.head or "", (Report(result),)))
     write_whole(out / _COMMENT_FILE, posted)
     print(printable(f"\nThe pull request would get this comment ({out / _COMMENT_FILE}):\n"))
     for line in posted.replace(COMMENT_MARK, "").strip().splitlines():

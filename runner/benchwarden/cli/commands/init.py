@@ -26,18 +26,18 @@ def init(
 ) -> None:
     """Write benchwarden.yml and the GitHub workflow that runs tests for a label."""
     from benchwarden.definitions.project import find_root
-    from benchwarden.github import scaffold
+    from benchwarden.github import templates
 
     root = find_root(Path.cwd())
-    action = action or scaffold.installed_action()
-    text, workflow = scaffold.workflow(action, app), root / scaffold.WORKFLOW_FILE
-    unedited = (text.encode(), scaffold.workflow(None, app).encode())
+    action = action or templates.installed_action()
+    text, workflow = templates.workflow(action, app), root / templates.WORKFLOW_FILE
+    unedited = (text.encode(), templates.workflow(None, app).encode())
     if workflow.exists() and not force and workflow.read_bytes() not in unedited:
         raise UserError("it exists, so nothing was written. --force replaces it.", workflow)
     _write_settings(root)
     workflow.parent.mkdir(parents=True, exist_ok=True)
     workflow.write_text(text, encoding="utf-8")
-    print(f"Wrote {scaffold.WORKFLOW_FILE}")
+    print(f"Wrote {templates.WORKFLOW_FILE}")
     if not action:
         command = "benchwarden init --app" if app else "benchwarden init"
         print(
@@ -51,13 +51,13 @@ def init(
 
 def _write_settings(root: Path) -> None:
     from benchwarden.definitions.project import SETTINGS_FILES, settings_file
-    from benchwarden.github import scaffold
+    from benchwarden.github import templates
 
     if existing := settings_file(root):
         print(f"Kept {existing.relative_to(root)}")
         return
     build = proposed_build(root)
-    (root / SETTINGS_FILES[0]).write_text(scaffold.settings(build), encoding="utf-8")
+    (root / SETTINGS_FILES[0]).write_text(templates.settings(build), encoding="utf-8")
     print(f"Wrote {SETTINGS_FILES[0]}" + (f", which builds with `{build}`" if build else ""))
 
 

@@ -32,14 +32,14 @@ def publish(
     Reads GITHUB_TOKEN and GITHUB_API_URL. Exits 0 once they are posted, whatever they say.
     """
     from benchwarden.github import publisher
-    from benchwarden.github.context import Context
-    from benchwarden.github.outcome import Outcome, Report
+    from benchwarden.github.context import WorkflowContext
+    from benchwarden.github.outcome import CommitOutcome, Report
     from benchwarden.result.store import read_results
 
     if report_url and not report_url.startswith(("https://", "http://")):
         raise UserError(f"--report-url is '{report_url}'. Give an address with https://.")
     reports = tuple(Report(result, report_url) for path in results for result in read_results(path))
-    job = Context.from_environment()
+    job = WorkflowContext.from_environment()
     context = replace(
         job,
         repository=repo or job.repository,
@@ -48,5 +48,5 @@ def publish(
     )
     if not re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", context.commit):
         raise UserError("run the tests in a git repository, and give --commit only as a full SHA.")
-    outcome = Outcome(context.commit, reports, run_url=context.run_url)
+    outcome = CommitOutcome(context.commit, reports, run_url=context.run_url)
     publisher.publish(outcome, context, context.client())

@@ -47,7 +47,7 @@ class Cause(StrEnum):
         return causes.get(code, cls.PLATFORM)
 
 
-class Job(BaseModel):
+class JobRecord(BaseModel):
     """A job's record. It is written before the tests start, so that a missing result shows."""
 
     name: str
@@ -79,7 +79,7 @@ class Job(BaseModel):
         (folder / JOB_FILE).write_text(self.model_dump_json(indent=1), encoding="utf-8")
 
     @classmethod
-    def load(cls, folder: Path) -> "Job":
+    def load(cls, folder: Path) -> "JobRecord":
         try:
             return cls.model_validate_json((folder / JOB_FILE).read_bytes())
         except ValidationError:
@@ -89,8 +89,8 @@ class Job(BaseModel):
 
 
 @dataclass(frozen=True)
-class Delivery:
-    job: Job
+class JobResults:
+    job: JobRecord
     results: list[Result]
 
 
@@ -99,7 +99,7 @@ def results_in(folder: Path) -> list[Result]:
     return read_results(folder) if folder.is_dir() and any(result_files(folder)) else []
 
 
-def pack(job: Job, results: Path, artifact: Path) -> None:
+def pack(job: JobRecord, results: Path, artifact: Path) -> None:
     """Lay out the archive: the job, and the results without the page that is uploaded alone."""
     artifact.mkdir()
     job.save(artifact)
@@ -109,7 +109,7 @@ def pack(job: Job, results: Path, artifact: Path) -> None:
                 _place(file, artifact / packed_name(str(file.relative_to(results))))
 
 
-def extract(delivery: Delivery, results: Path, artifact: Path) -> None:
+def extract(delivery: JobResults, results: Path, artifact: Path) -> None:
     """Lay out what the App reads, within its limits, however much the samples have kept."""
     artifact.mkdir()
     delivery.job.save(artifact)
@@ -134,12 +134,14 @@ def packed_name(path: str) -> str:
     return f"{RESULTS}/{_REFUSED_IN_NAMES.sub(_escape, path)}"
 
 
-def unpack(downloads: Path) -> list[Delivery]:
+def unpack(downloads: Path) -> list[JobResults]:
     """Read each job's newest attempt. A lone artifact is downloaded without its own folder."""
     folders = [file.parent for depth in ("", "*/") for file in downloads.glob(depth + JOB_FILE)]
-    jobs = sorted(((Job.load(folder), folder) for folder in folders), key=lambda j: j[0].attempt)
+    jobs = sorted(
+        ((JobRecord.load(folder), folder) for folder in folders), key=lambda j: j[0].attempt
+    )
     newest = {job.name: (job, folder) for job, folder in jobs}
-    return [Delivery(job, results_in(folder / RESULTS)) for job, folder in newest.values()]
+    return [JobResults(job, results_in(folder / RESULTS)) for job, folder in newest.values()]
 
 
 def _is_plain(file: Path) -> bool:

@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 
 from benchwarden.definitions.catalog import matches
-from benchwarden.github.action.artifact import Delivery, Job
+from benchwarden.github.action.artifact import JobRecord, JobResults
 from benchwarden.github.action.plan import JobPlan
 from benchwarden.github.checks import RESUME
-from benchwarden.github.context import Context
-from benchwarden.github.outcome import Outcome, Report
-from benchwarden.github.standing import wrong_base
+from benchwarden.github.context import WorkflowContext
+from benchwarden.github.outcome import CommitOutcome, Report
+from benchwarden.github.verdict_rules import wrong_base
 from benchwarden.words import listing
 
 
-def gather(plan: JobPlan, deliveries: list[Delivery], context: Context) -> Outcome:
+def gather(plan: JobPlan, deliveries: list[JobResults], context: WorkflowContext) -> CommitOutcome:
     problems = [plan.problem, *(delivery.job.problem for delivery in deliveries)]
     for delivery in deliveries:
         problems += _lost_results(delivery)
@@ -22,7 +22,7 @@ def gather(plan: JobPlan, deliveries: list[Delivery], context: Context) -> Outco
         for platform in plan.platforms:
             jobs = [each.job for each in deliveries if each.job.platform == platform]
             problems += _never_run(plan.patterns, jobs, platform)
-    return Outcome(
+    return CommitOutcome(
         commit=context.commit,
         reports=tuple(
             Report(result, delivery.job.report_url)
@@ -34,7 +34,7 @@ def gather(plan: JobPlan, deliveries: list[Delivery], context: Context) -> Outco
     )
 
 
-def _lost_results(delivery: Delivery) -> Iterator[str]:
+def _lost_results(delivery: JobResults) -> Iterator[str]:
     job = delivery.job
     lost = sorted(set(job.tests) - {result.test for result in delivery.results})
     if not job.problem and (lost or not (job.tests or job.elsewhere)):
@@ -44,7 +44,7 @@ def _lost_results(delivery: Delivery) -> Iterator[str]:
         )
 
 
-def _never_run(patterns: list[str], jobs: list[Job], platform: str) -> Iterator[str]:
+def _never_run(patterns: list[str], jobs: list[JobRecord], platform: str) -> Iterator[str]:
     if not jobs:
         yield (
             f"No results came from the job that runs the tests{_on(platform)}. "

@@ -10,8 +10,8 @@ from pydantic import BaseModel
 
 from benchwarden.definitions.project import Project
 from benchwarden.errors import UserError
-from benchwarden.github.context import Context, picked_by
-from benchwarden.github.order import HOSTED_RUNNER, Operation, Order
+from benchwarden.github.context import WorkflowContext, picked_by
+from benchwarden.github.job_request import HOSTED_RUNNER, JobRequest, Operation
 from benchwarden.github.placement import with_runners
 from benchwarden.result.next_steps import FULL_LABEL
 from benchwarden.words import listing, suggestion
@@ -57,9 +57,9 @@ class JobPlan(BaseModel):
     """Why nothing can run."""
 
     @classmethod
-    def from_inputs(cls, context: Context) -> Self:
+    def from_inputs(cls, context: WorkflowContext) -> Self:
         if job := _input("job"):
-            return cls._from_app(Order.parse(job))
+            return cls._from_app(JobRequest.parse(job))
         if (mode := _input("mode")) not in get_args(Mode):
             raise UserError(f"the action has no mode '{mode}'. {suggestion(mode, get_args(Mode))}")
         return cls(
@@ -76,7 +76,7 @@ class JobPlan(BaseModel):
         )
 
     @classmethod
-    def _from_app(cls, request: Order) -> Self:
+    def _from_app(cls, request: JobRequest) -> Self:
         """The App's request takes the place of the event, and of all inputs but `state`."""
         return cls(
             mode="run",
@@ -116,7 +116,7 @@ class JobPlan(BaseModel):
         digest = _digest(self.platform, self.patterns, self.debug)
         return f"{platform}-{digest}" if platform else digest
 
-    def run_id(self, context: Context) -> str:
+    def run_id(self, context: WorkflowContext) -> str:
         """The id is the same for every attempt, so a re-run resumes and cannot retry until green.
 
         For a pull request it is also the same for every workflow run, as after labelling again.
@@ -130,13 +130,13 @@ class JobPlan(BaseModel):
         name = f"{event}-{commits}-{self.job_name}-{_digest(context.repository)}"
         return f"{name}-full" if self.full else name
 
-    def may_ask_for_tests(self, context: Context) -> bool:
+    def may_ask_for_tests(self, context: WorkflowContext) -> bool:
         """If not, the settings need not be read, and a mistake in them blocks nobody."""
         if pull := context.event.pull_request:
             return bool(self.patterns or pull.labels)
         return bool(self.patterns) or context.event_name not in _EVENTS_WITHOUT_TESTS
 
-    def pick_tests(self, context: Context, settings: Project) -> None:
+    def pick_tests(self, context: WorkflowContext, settings: Project) -> None:
         """Choose the tests and their runners by the labels and the default branch's settings."""
         pull, event = context.event.pull_request, context.event
         by_label = pull is not None and not self.patterns

@@ -16,13 +16,13 @@ from benchwarden.errors import BenchwardenError, PlatformError, UserError
 from benchwarden.execution.git import find_commit
 from benchwarden.github import publisher, rollup
 from benchwarden.github.action import artifact, history
-from benchwarden.github.action.artifact import Cause, Delivery, Job
+from benchwarden.github.action.artifact import Cause, JobRecord, JobResults
 from benchwarden.github.action.gather import gather
 from benchwarden.github.action.plan import NO_BASE, JobPlan
 from benchwarden.github.checks import allows_merging
 from benchwarden.github.client import Client
-from benchwarden.github.context import Context, set_outputs
-from benchwarden.github.outcome import Outcome
+from benchwarden.github.context import WorkflowContext, set_outputs
+from benchwarden.github.outcome import CommitOutcome
 from benchwarden.github.placement import placed_elsewhere
 from benchwarden.result.state import State, gravest
 
@@ -30,10 +30,10 @@ _PLAN_FILE = "plan.json"
 _SETTINGS_FILE = "default-branch/benchwarden.yml"
 
 
-class Steps:
+class ActionSteps:
     def __init__(self, folder: Path):
         self.plan = JobPlan.model_validate_json((folder / _PLAN_FILE).read_bytes())
-        self.context = replace(Context.from_environment(), commit=self.plan.commit)
+        self.context = replace(WorkflowContext.from_environment(), commit=self.plan.commit)
         self.folder = folder
         self.results = folder / "results"
         self.artifacts = folder / "artifacts"
@@ -42,7 +42,7 @@ class Steps:
     @classmethod
     def begin(cls) -> Self:
         """Plan the job. All reading from GitHub is done in this step, which has the token."""
-        context = Context.from_environment()
+        context = WorkflowContext.from_environment()
         plan, client = JobPlan.from_inputs(context), context.client()
         folder = Path(tempfile.mkdtemp(prefix="benchwarden-", dir=os.environ.get("RUNNER_TEMP")))
         _pick_tests(plan, context, client, folder / _SETTINGS_FILE)
@@ -55,7 +55,7 @@ class Steps:
                 plan.problem = str(error)
         (folder / _PLAN_FILE).write_text(plan.model_dump_json(), encoding="utf-8")
         if runs:
-            job = Job(
+            job = JobRecord(
                 name=plan.job_name,
                 attempt=context.attempt,
                 platform=plan.platform,
@@ -83,7 +83,7 @@ class Steps:
         self, find_dropped: Callable[[Project, list[str]], list[Dropped]]
     ) -> Iterator[list[str]]:
         """Yield the tests to run. Record them, and any error that stops them, for the roll-up."""
-        plan, job, root = self.plan, Job.load(self.folder), Path.cwd()
+        plan, job, root = self.plan, JobRecord.load(self.folder), Path.cwd()
         try:
             if plan.problem:
                 raise UserError(plan.problem)
@@ -110,7 +110,7 @@ class Steps:
 
     def collect(self) -> None:
         """An upload is named after its file, and names must differ within a workflow run."""
-        job = Job.load(self.folder)
+        job = JobRecord.load(self.folder)
         name = f"{job.name}-{job.attempt}"
         outputs: dict[str, object] = {"archive": f"benchwarden-results-{name}"}
         if (page := self.results / "index.html").is_file():
@@ -121,10 +121,10 @@ class Steps:
         set_outputs(outputs)
 
     def pack(self, report_url: str) -> None:
-        job = Job.load(self.folder)
+        job = JobRecord.load(self.folder)
         job.report_url = report_url or None
         artifact.pack(job, self.results, self.artifacts)
-        delivery = Delivery(job, artifact.results_in(self.results))
+        delivery = JobResults(job, artifact.results_in(self.results))
         if self.plan.is_from_app:
             artifact.extract(delivery, self.results, self.folder / "extract")
         outcome = gather(self.plan, [delivery], self.context)
@@ -144,12 +144,12 @@ class Steps:
         url = next((report.url for report in outcome.own_reports if report.url), "")
         results = self.artifacts if deliveries else ""
         set_outputs({"state": _state(outcome), "results": results, "report-url": url})
-        receipt = publisher.publish(outcome, self.context, client)
-        allowed = allows_merging(rollup.roll_up(receipt.outcome).conclusion)
-        return allowed or "checks" not in receipt.forbidden
+        status = publisher.publish(outcome, self.context, client)
+        allowed = allows_merging(rollup.roll_up(status.outcome).conclusion)
+        return allowed or "checks" not in status.forbidden
 
 
-def _pick_tests(plan: JobPlan, context: Context, client: Client, settings: Path) -> None:
+def _pick_tests(plan: JobPlan, context: WorkflowContext, client: Client, settings: Path) -> None:
     if context.event.is_rewording:
         plan.unrelated = True
     elif plan.may_ask_for_tests(context):
@@ -162,7 +162,7 @@ def _pick_tests(plan: JobPlan, context: Context, client: Client, settings: Path)
             plan.problem = str(UserError(error.problem, file, error.line))
 
 
-def _fetch_base(plan: JobPlan, context: Context, client: Client) -> str | None:
+def _fetch_base(plan: JobPlan, context: WorkflowContext, client: Client) -> str | None:
     base, head, pull = plan.base_revision, plan.commit, context.event.pull_request
     _require_checkout(head)
     history.fetch_history(Path.cwd())
@@ -177,7 +177,7 @@ def _fetch_base(plan: JobPlan, context: Context, client: Client) -> str | None:
     return None if commit == head else commit
 
 
-def _state(outcome: Outcome) -> str:
+def _state(outcome: CommitOutcome) -> str:
     states = [report.result.state for report in outcome.own_reports]
     states += [State.ERROR] if outcome.all_problems else []
     return gravest(states) if states else ""

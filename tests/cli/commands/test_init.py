@@ -5,7 +5,7 @@ import pytest
 import yaml
 
 from benchwarden.definitions.project import load_project
-from benchwarden.github.scaffold import WORKFLOW_FILE
+from benchwarden.github.templates import WORKFLOW_FILE
 from tests.support.act import ACTION
 from tests.support.project import BIN
 from tests.support.tools import program

@@ -13,7 +13,7 @@ Operation = Literal["run", "bisect", "cancel"]
 Sha = Annotated[str, Field(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})$")]
 
 
-class Order(BaseModel):
+class JobRequest(BaseModel):
     """One leg of a run. Within a version, keys are only added, and unknown ones are ignored."""
 
     version: Literal[1] = 1

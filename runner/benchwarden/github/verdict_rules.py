@@ -15,14 +15,14 @@ from benchwarden.result.state import State
 
 
 @dataclass(frozen=True)
-class Standing:
+class CheckUpdate:
     to_post: dict[str, Report]
     """The reports, by the names of their checks."""
     left_red: tuple[str, ...]
     """The tests whose checks stay as they are, and block a merge."""
 
 
-def standing(reports: Sequence[Report], posted: Mapping[str, PostedCheck]) -> Standing:
+def check_update(reports: Sequence[Report], posted: Mapping[str, PostedCheck]) -> CheckUpdate:
     """Choose the checks to post, so that no run hides a failure. The worst report comes first."""
     by_name: dict[str, list[Report]] = {}
     for report in reports:
@@ -37,7 +37,7 @@ def standing(reports: Sequence[Report], posted: Mapping[str, PostedCheck]) -> St
         for name, check in posted.items()
         if name not in to_post and name != ROLL_UP and not allows_merging(check.conclusion)
     )
-    return Standing(to_post, tuple(left_red))
+    return CheckUpdate(to_post, tuple(left_red))
 
 
 def _may_replace(report: Report, posted: PostedCheck) -> bool:

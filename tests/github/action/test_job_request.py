@@ -6,24 +6,24 @@ import pytest
 
 from benchwarden.errors import UserError
 from benchwarden.github.action import artifact
-from benchwarden.github.action.artifact import Job
-from benchwarden.github.order import Order
+from benchwarden.github.action.artifact import JobRecord
+from benchwarden.github.job_request import JobRequest
 from tests.support.processes import is_alive, lines_of, wait_until
 from tests.support.steps import SIZE
 
 
-def order(workflow, operation="run", **fields):
+def job_input(workflow, operation="run", **fields):
     """Make the job a dispatched one, and return its input."""
     workflow.event, workflow.job["name"] = {}, "workflow_dispatch"
     usual = {"id": "pr7-1", "leg": 1, "head": workflow.commit, "tests": ["t"], "trusted": False}
-    return Order(operation=operation, **usual | fields).model_dump_json()
+    return JobRequest(operation=operation, **usual | fields).model_dump_json()
 
 
 def extract(workflow):
     folder = workflow.steps.folder / "extract"
     files = {str(file.relative_to(folder)) for file in folder.rglob("*") if file.is_file()}
     results = artifact.results_in(folder / artifact.RESULTS)
-    return Job.load(folder), results, files
+    return JobRecord.load(folder), results, files
 
 
 def test_a_failure_is_handed_to_the_app_and_does_not_fail_the_job(workflow, monkeypatch):
@@ -31,7 +31,7 @@ def test_a_failure_is_handed_to_the_app_and_does_not_fail_the_job(workflow, monk
     workflow.push()
     monkeypatch.setattr(artifact, "EXTRACT_FILE_BYTES", 5000)
 
-    assert workflow.run("all", job=order(workflow)) == 0
+    assert workflow.run("all", job=job_input(workflow)) == 0
 
     _, [result], files = extract(workflow)
     assert (result.state, result.run.id, result.run.trusted) == ("failed", "pr7-1", False)
@@ -43,7 +43,7 @@ def test_a_leg_that_runs_out_of_time_reports_running_and_passes(workflow):
     workflow.add_test(before="sleep 600")
     workflow.push()
 
-    assert workflow.run(job=order(workflow, max_wait=1)) == 0
+    assert workflow.run(job=job_input(workflow, max_wait=1)) == 0
 
     assert [result.state for result in extract(workflow)[1]] == ["running"]
     assert workflow.start(workflow.steps, "clean-up").communicate()[0] == ""
@@ -60,7 +60,7 @@ def test_a_test_whose_inputs_changed_starts_over_under_the_same_id(workflow, pro
     def leg(size):
         project.env["SIZE"] = size
         workflow.job["run"] += 1
-        workflow.run(job=order(workflow, tests=["t", "u"]))
+        workflow.run(job=job_input(workflow, tests=["t", "u"]))
         return {result.test: result for result in extract(workflow)[1]}
 
     assert leg("9")["u"].state == "passed"
@@ -79,7 +79,7 @@ def test_inputs_that_change_with_every_leg_end_the_run(workflow, project):
     for leg in range(1, 5):
         project.env["LD_LIBRARY_PATH"] = f"/opt/runner-{leg % 2}"
         workflow.job["run"] += 1
-        workflow.run(job=order(workflow, leg=leg, max_wait=1))
+        workflow.run(job=job_input(workflow, leg=leg, max_wait=1))
 
     job = extract(workflow)[0]
     assert "keep changing between its legs: the variable LD_LIBRARY_PATH" in job.problem
@@ -98,14 +98,14 @@ def test_a_bisection_that_was_preempted_goes_on_and_hands_over_the_culprit(
     workflow.push()
 
     search = {"base": commits[0], "low_priority": True}
-    assert workflow.run(job=order(workflow, "bisect", max_wait=3, **search)) == 0
+    assert workflow.run(job=job_input(workflow, "bisect", max_wait=3, **search)) == 0
     assert [(r.state, r.run.head) for r in extract(workflow)[1]] == [("running", workflow.commit)]
-    cancel = workflow.start(workflow.plan(job=order(workflow, "cancel", leg=2)), "cancel")
+    cancel = workflow.start(workflow.plan(job=job_input(workflow, "cancel", leg=2)), "cancel")
     assert "nothing of it is left" in cancel.communicate()[0]
     (tmp_path / "go").touch()
     workflow.job["run"] += 1
 
-    assert workflow.run(job=order(workflow, "bisect", leg=3, **search)) == 0
+    assert workflow.run(job=job_input(workflow, "bisect", leg=3, **search)) == 0
 
     job, [result], _ = extract(workflow)
     assert (job.problem, result.bisection.culprit) == (None, commits[2])
@@ -122,7 +122,7 @@ def test_a_bisection_that_was_preempted_goes_on_and_hands_over_the_culprit(
 def test_the_app_learns_whose_mistake_stopped_the_job(workflow, fields, problem, cause):
     workflow.push()
 
-    assert workflow.run(job=order(workflow, **fields)) == 0
+    assert workflow.run(job=job_input(workflow, **fields)) == 0
 
     job, results, _ = extract(workflow)
     assert (problem in job.problem, job.cause, results) == (True, cause, [])
@@ -133,15 +133,15 @@ def test_a_second_driver_says_so_and_cancel_ends_the_first_whatever_is_checked_o
 ):
     workflow.add_test(before=f"echo $$ > {tmp_path}/pid; sleep 600")
     workflow.push()
-    first = workflow.start(workflow.plan(job=order(workflow)))
+    first = workflow.start(workflow.plan(job=job_input(workflow)))
     wait_until(lambda: lines_of(tmp_path / "pid"))
 
-    assert workflow.run(job=order(workflow, leg=2)) == 0
+    assert workflow.run(job=job_input(workflow, leg=2)) == 0
     assert extract(workflow)[0].cause == "already running"
 
     project.write("benchwarden.yml", "broken: [")
     for name in ("pr7-1", "never-began"):
-        steps = workflow.plan(job=order(workflow, "cancel", leg=3, id=name))
+        steps = workflow.plan(job=job_input(workflow, "cancel", leg=3, id=name))
         assert (workflow.outputs["cancel"], workflow.outputs["run"]) == ("true", "false")
         cancel = workflow.start(steps, "cancel")
         assert "nothing of it is left" in cancel.communicate()[0]
@@ -154,15 +154,15 @@ def test_cancel_fails_rather_than_confirm_what_it_could_not_look_for(workflow, g
     github.repo.files["benchwarden.yml"] = "platforms: ["
     workflow.push()
 
-    cancel = workflow.start(workflow.plan(job=order(workflow, "cancel")), "cancel")
+    cancel = workflow.start(workflow.plan(job=job_input(workflow, "cancel")), "cancel")
 
     assert "benchwarden.yml of the default branch" in cancel.communicate()[0]
     assert cancel.returncode == 2
 
 
-def test_an_order_of_a_newer_version_is_refused_with_the_fix(workflow):
+def test_a_request_of_a_newer_version_is_refused_with_the_fix(workflow):
     workflow.push()
-    newer = json.loads(order(workflow)) | {"version": 2}
+    newer = json.loads(job_input(workflow)) | {"version": 2}
 
     with pytest.raises(UserError, match=r"version.*init --app --force"):
         workflow.plan(job=json.dumps(newer))
@@ -174,10 +174,10 @@ def test_a_rolling_run_that_had_ended_as_it_was_preempted_does_not_retry_a_crash
 ):
     workflow.add_test(before=f"test -e {tmp_path}/lucky || exit 1")
     workflow.push()
-    workflow.run(job=order(workflow, low_priority=in_background))
+    workflow.run(job=job_input(workflow, low_priority=in_background))
     (tmp_path / "lucky").touch()
     workflow.job["run"] += 1
 
-    workflow.run(job=order(workflow, low_priority=in_background, leg=2))
+    workflow.run(job=job_input(workflow, low_priority=in_background, leg=2))
 
     assert [result.state for result in extract(workflow)[1]] == [state]
