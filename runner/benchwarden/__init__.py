@@ -22,13 +22,13 @@ __all__ = [
 
 if typing.TYPE_CHECKING:
     from benchwarden.errors import BenchwardenError, UserError
-    from benchwarden.pipeline.comparing.api import compare
+    from benchwarden.pipeline.comparison.api import compare
     from benchwarden.result.comparison import Change, Comparison, Spending
     from benchwarden.script import Run, current_run
 else:  # Hidden from type checkers, which would take any misspelt name for one of these.
     _HOMES = {
         "errors": ("BenchwardenError", "UserError"),
-        "pipeline.comparing.api": ("compare",),
+        "pipeline.comparison.api": ("compare",),
         "result.comparison": ("Change", "Comparison", "Spending"),
         "script": ("Run", "current_run"),
     }

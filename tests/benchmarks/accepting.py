@@ -13,8 +13,8 @@ from datetime import UTC, date, datetime
 import numpy as np
 
 from benchwarden.definitions.files.accepted import accepted_sizes
-from benchwarden.pipeline.comparing.staged import Names, compare_in_stages
-from benchwarden.pipeline.comparing.summary import summarise
+from benchwarden.pipeline.comparison.analysis.summary import summarise
+from benchwarden.pipeline.comparison.stages import Names, compare_in_stages
 from benchwarden.result.acceptance_rules import acceptance_of
 from benchwarden.result.model import Result, RunInfo
 from tests.benchmarks.study import Figure

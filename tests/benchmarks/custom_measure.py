@@ -14,10 +14,10 @@ import numpy as np
 import benchwarden
 from benchwarden.definitions.loader import load_definition
 from benchwarden.definitions.project import load_project
-from benchwarden.pipeline.comparing.look import Look
-from benchwarden.pipeline.comparing.questions import ask
-from benchwarden.pipeline.comparing.stored_sides import read_side
-from benchwarden.pipeline.comparing.summary import summarise
+from benchwarden.pipeline.comparison.analysis.hypotheses import ask
+from benchwarden.pipeline.comparison.analysis.interim_analysis import Look
+from benchwarden.pipeline.comparison.analysis.stored_sides import read_side
+from benchwarden.pipeline.comparison.analysis.summary import summarise
 from benchwarden.science.measures.measure import bind_own
 from tests.benchmarks.compare_speed import quickest
 from tests.benchmarks.measuring import verdict

@@ -14,9 +14,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchwarden.pipeline.comparing.look import Look
-from benchwarden.pipeline.comparing.questions import ask
-from benchwarden.pipeline.comparing.summary import summarise
+from benchwarden.pipeline.comparison.analysis.hypotheses import ask
+from benchwarden.pipeline.comparison.analysis.interim_analysis import Look
+from benchwarden.pipeline.comparison.analysis.summary import summarise
 from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.science.frame import Arrays
 from benchwarden.science.measures.measure import bind

@@ -14,14 +14,14 @@ import numpy as np
 
 from benchwarden.definitions.loader import load_definition
 from benchwarden.definitions.project import load_project
-from benchwarden.pipeline.bisecting.planning import Bisector
-from benchwarden.pipeline.bisecting.suspects import REPEAT
-from benchwarden.pipeline.comparing.reuse import to_check
-from benchwarden.pipeline.comparing.staged import CannotRun, Names, compare_in_stages
-from benchwarden.pipeline.comparing.summary import summarise
-from benchwarden.pipeline.judging.verdict import Verdict
+from benchwarden.pipeline.bisection.candidates import REPEAT
+from benchwarden.pipeline.bisection.plan import Bisector
+from benchwarden.pipeline.comparison.analysis.summary import summarise
+from benchwarden.pipeline.comparison.reuse.check import to_check
+from benchwarden.pipeline.comparison.stages import CannotRun, Names, compare_in_stages
 from benchwarden.pipeline.records.batches import Batches
 from benchwarden.pipeline.records.ledger import Cell
+from benchwarden.pipeline.verdicts.verdict import Verdict
 from benchwarden.result.model import BisectedCommit
 from benchwarden.result.state import State
 from benchwarden.science.frame import Arrays

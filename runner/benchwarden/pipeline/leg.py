@@ -13,20 +13,20 @@ from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.project import Project
 from benchwarden.execution.source import Source
 from benchwarden.execution.worker.posix import HungUp, interrupts_as_one
-from benchwarden.pipeline.comparing.running import against_the_base, keep_as_base
+from benchwarden.pipeline.comparison.plan import against_the_base, keep_as_base
 from benchwarden.pipeline.driving.custom_measures import CustomMeasures
 from benchwarden.pipeline.driving.driver import Driver, Plan
 from benchwarden.pipeline.driving.lane import Work
 from benchwarden.pipeline.driving.lanes import Lanes
 from benchwarden.pipeline.driving.seeds import SeedRange
-from benchwarden.pipeline.judging.deciding import judge
-from benchwarden.pipeline.judging.verdict import Verdict
 from benchwarden.pipeline.planners.plain import PlainPlanner
 from benchwarden.pipeline.planners.stages import sized
 from benchwarden.pipeline.runs.opening import Choice, Prospect, look_ahead
 from benchwarden.pipeline.runs.progress import Progress
 from benchwarden.pipeline.runs.resuming import Inputs
 from benchwarden.pipeline.runs.settings import RunContext, RunSettings
+from benchwarden.pipeline.verdicts.decision import judge
+from benchwarden.pipeline.verdicts.verdict import Verdict
 from benchwarden.pipeline.writing.describing import queued_result
 from benchwarden.pipeline.writing.dropped_result import dropped_result
 from benchwarden.pipeline.writing.result_folder import ResultFolder

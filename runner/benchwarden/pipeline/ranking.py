@@ -12,9 +12,9 @@ from benchwarden.definitions.loader import load_definition
 from benchwarden.definitions.metrics import Metric
 from benchwarden.definitions.project import find_root, load_project
 from benchwarden.errors import UserError
-from benchwarden.pipeline.comparing.questions import ask
-from benchwarden.pipeline.comparing.sides import Side
-from benchwarden.pipeline.comparing.stored_sides import ResultSide
+from benchwarden.pipeline.comparison.analysis.hypotheses import ask
+from benchwarden.pipeline.comparison.analysis.sides import Side
+from benchwarden.pipeline.comparison.analysis.stored_sides import ResultSide
 from benchwarden.pipeline.records.batches import Batches, Number
 from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.pipeline.runs.folder import default_state

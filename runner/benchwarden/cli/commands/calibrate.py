@@ -45,8 +45,8 @@ def calibrate(
     from benchwarden.cli.display import SHOWN_VALUES, Display
     from benchwarden.cli.stale_builds import with_build_check
     from benchwarden.cli.terminal import Terminal
-    from benchwarden.pipeline.calibrating.running import Calibrator
-    from benchwarden.pipeline.calibrating.telling import losses
+    from benchwarden.pipeline.calibration.calibrator import Calibrator
+    from benchwarden.pipeline.calibration.text import losses
     from benchwarden.pipeline.runs.opening import just_one
 
     settings = shared.run_settings()

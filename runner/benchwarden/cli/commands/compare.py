@@ -20,7 +20,7 @@ def compare(
     as_json: options.Json = False,
 ) -> None:
     """Say whether HEAD is worse than BASE, from samples that have been run."""
-    from benchwarden.pipeline.comparing import api
+    from benchwarden.pipeline.comparison import api
 
     comparison = api.compare(test, base, head)
     if as_json:

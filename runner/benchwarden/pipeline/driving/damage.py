@@ -6,8 +6,8 @@ from benchwarden.errors import PlatformError
 from benchwarden.execution.backend import Executor
 from benchwarden.execution.cache import Entry
 from benchwarden.pipeline.driving.workspace import Workspace
-from benchwarden.pipeline.judging.verdict import Verdict
 from benchwarden.pipeline.records.ledger import Ledger
+from benchwarden.pipeline.verdicts.verdict import Verdict
 from benchwarden.result.state import State
 from benchwarden.words import sentence
 

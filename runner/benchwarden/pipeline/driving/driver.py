@@ -6,7 +6,7 @@ from collections.abc import Callable
 from benchwarden.errors import PlatformError, UserError
 from benchwarden.pipeline.driving.lane import Work
 from benchwarden.pipeline.driving.lanes import Lanes
-from benchwarden.pipeline.judging.verdict import Verdict
+from benchwarden.pipeline.verdicts.verdict import Verdict
 from benchwarden.result.state import State
 from benchwarden.words import sentence
 

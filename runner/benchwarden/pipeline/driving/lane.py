@@ -32,13 +32,13 @@ from benchwarden.pipeline.driving.source_checks import (
     note_edits,
 )
 from benchwarden.pipeline.driving.workspace import Workspace
-from benchwarden.pipeline.judging.verdict import Verdict
 from benchwarden.pipeline.planners.planner import Batch, Move, Planner, RunScript
 from benchwarden.pipeline.planners.size_limits import check_plan, check_samples
 from benchwarden.pipeline.planners.stages import Stages
 from benchwarden.pipeline.records.batches import RunOnBatch
 from benchwarden.pipeline.records.ledger import Ledger, Origin, SecondDraw, all_counts
 from benchwarden.pipeline.runs.progress import Progress
+from benchwarden.pipeline.verdicts.verdict import Verdict
 from benchwarden.result.model import FailedStep
 from benchwarden.result.state import State
 from benchwarden.words import listing

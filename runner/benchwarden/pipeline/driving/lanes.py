@@ -11,10 +11,10 @@ from benchwarden.pipeline.driving.lane import Lane, Work
 from benchwarden.pipeline.driving.other_commit import OtherCommit
 from benchwarden.pipeline.driving.seeds import LaneSeeds, SeedRange
 from benchwarden.pipeline.driving.workspace import Workspace
-from benchwarden.pipeline.judging.verdict import Verdict
 from benchwarden.pipeline.records.ledger import Ledger, all_counts
 from benchwarden.pipeline.runs.progress import Progress
 from benchwarden.pipeline.runs.settings import RunContext
+from benchwarden.pipeline.verdicts.verdict import Verdict
 from benchwarden.result.model import Bisection, SampleCounts
 
 

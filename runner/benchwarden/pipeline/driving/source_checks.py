@@ -7,9 +7,9 @@ from itertools import islice
 from benchwarden.execution.git import git
 from benchwarden.execution.source import WorkingTree
 from benchwarden.pipeline.driving.workspace import Workspace
-from benchwarden.pipeline.judging.verdict import Verdict
 from benchwarden.pipeline.records.ledger import Ledger
 from benchwarden.pipeline.runs.leftovers import note_leftovers
+from benchwarden.pipeline.verdicts.verdict import Verdict
 from benchwarden.result.state import State
 from benchwarden.words import listing
 

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from benchwarden.definitions.definition import Definition
-from benchwarden.pipeline.judging.failures import FailureRule, Strict
-from benchwarden.pipeline.judging.verdict import Verdict
 from benchwarden.pipeline.planners.planner import Move
 from benchwarden.pipeline.planners.stages import Stages
 from benchwarden.pipeline.records.ledger import Ledger, SecondDraw
+from benchwarden.pipeline.verdicts.failures import FailureRule, Strict
+from benchwarden.pipeline.verdicts.verdict import Verdict
 
 Judge = Callable[[Ledger], tuple[Verdict, SecondDraw | None]]
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from benchwarden.definitions.files.scripts import Script
-from benchwarden.pipeline.judging.verdict import Verdict
 from benchwarden.pipeline.records.batches import RunOnBatch
 from benchwarden.pipeline.records.ledger import Cell, Ledger, Origin, SecondDraw
+from benchwarden.pipeline.verdicts.verdict import Verdict
 
 
 class Quota(NamedTuple):

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.files.scripts import Stage
-from benchwarden.pipeline.judging.failures import FailureRule
-from benchwarden.pipeline.judging.verdict import Verdict
 from benchwarden.pipeline.planners.planner import Batch, Move, Quota
 from benchwarden.pipeline.planners.stages import BUILT_IN_SUBMIT, Stages
 from benchwarden.pipeline.records.ledger import Cell, Ledger, Origin
+from benchwarden.pipeline.verdicts.failures import FailureRule
+from benchwarden.pipeline.verdicts.verdict import Verdict
 from benchwarden.result.state import State
 
 Counts = Mapping[Cell, int]

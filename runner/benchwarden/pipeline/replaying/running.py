@@ -16,13 +16,13 @@ from benchwarden.execution.worker.tasks import SampleKey
 from benchwarden.pipeline.driving.lane import Work
 from benchwarden.pipeline.driving.lanes import Lanes
 from benchwarden.pipeline.driving.seeds import Seeds
-from benchwarden.pipeline.judging.deciding import Against, judge
-from benchwarden.pipeline.judging.failures import Strict
-from benchwarden.pipeline.judging.verdict import Verdict
 from benchwarden.pipeline.planners.plain import PlainPlanner
 from benchwarden.pipeline.planners.planner import Batch, Move, Planner
 from benchwarden.pipeline.planners.sampling import SAMPLED, SamplingPlanner, is_sampled_by_count
 from benchwarden.pipeline.records.ledger import Cell, Ledger, Origin
+from benchwarden.pipeline.verdicts.decision import Against, judge
+from benchwarden.pipeline.verdicts.failures import Strict
+from benchwarden.pipeline.verdicts.verdict import Verdict
 from benchwarden.pipeline.writing.capture import find_uncommitted, restore_test
 from benchwarden.result.capture import CapturedSample, captured_samples, read_capture
 from benchwarden.result.model import MetricValue, Result

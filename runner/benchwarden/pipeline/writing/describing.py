@@ -15,11 +15,11 @@ from benchwarden.errors import UserError, within
 from benchwarden.execution.source import digest
 from benchwarden.pipeline.driving.lanes import Lanes
 from benchwarden.pipeline.driving.workspace import Workspace
-from benchwarden.pipeline.judging.failures import count_expected, failed_keys, unexpected_passes
-from benchwarden.pipeline.judging.verdict import Verdict
 from benchwarden.pipeline.records.ledger import Ledger
 from benchwarden.pipeline.records.requests import Fail
 from benchwarden.pipeline.runs.settings import RunContext
+from benchwarden.pipeline.verdicts.failures import count_expected, failed_keys, unexpected_passes
+from benchwarden.pipeline.verdicts.verdict import Verdict
 from benchwarden.result.base import Model
 from benchwarden.result.model import DefinitionInfo, EnvironmentInfo, FailedSample, Result
 from benchwarden.result.next_steps import with_next_steps

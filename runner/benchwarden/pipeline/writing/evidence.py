@@ -10,9 +10,9 @@ from benchwarden.definitions.files.scripts import Stage
 from benchwarden.errors import UserError
 from benchwarden.pipeline.driving.lane import Lane
 from benchwarden.pipeline.driving.lanes import Lanes
-from benchwarden.pipeline.judging.measuring import Measurer
 from benchwarden.pipeline.records.ledger import Cell, Ledger, Origin
 from benchwarden.pipeline.records.requests import ShowFigure, ShowSection
+from benchwarden.pipeline.verdicts.metric_values import Measurer
 from benchwarden.report.evidence import SAMPLE_IDS, Columns, Evidence, Figure, Section
 from benchwarden.science.frame import Undefined
 from benchwarden.tables.text import read_text

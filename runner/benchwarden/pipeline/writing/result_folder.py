@@ -11,9 +11,9 @@ from benchwarden.execution.source import copy_files
 from benchwarden.pipeline.driving.lane import Lane
 from benchwarden.pipeline.driving.lanes import Lanes
 from benchwarden.pipeline.driving.workspace import Workspace
-from benchwarden.pipeline.judging.verdict import Verdict
 from benchwarden.pipeline.records.holdings import Sample, added_samples, finished_samples
 from benchwarden.pipeline.records.samples_csv import write_samples
+from benchwarden.pipeline.verdicts.verdict import Verdict
 from benchwarden.pipeline.writing.capture import write_capture
 from benchwarden.pipeline.writing.describing import failed_samples, final_result
 from benchwarden.pipeline.writing.evidence import gather_evidence

@@ -1,0 +1,96 @@
+"""A bisection as a run: with a lane for each commit that it tries."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from statistics import fmean
+
+from benchwarden.definitions.definition import Definition
+from benchwarden.pipeline.bisection.commit_samples import CommitBench
+from benchwarden.pipeline.bisection.plan import Bisector
+from benchwarden.pipeline.comparison.edits.definition_edits import Edits
+from benchwarden.pipeline.comparison.stages import CannotRun
+from benchwarden.pipeline.driving.lane import Work
+from benchwarden.pipeline.driving.lanes import Lanes
+from benchwarden.pipeline.planners.size_limits import MAX_COMPARED_SAMPLES
+from benchwarden.pipeline.verdicts.verdict import Verdict
+from benchwarden.result.model import BisectedCommit, Bisection
+from benchwarden.result.phrases import movement, open_loss
+from benchwarden.result.ranked_findings import largest_unnoticed
+from benchwarden.result.state import State
+from benchwarden.science.bounds import GUARDED, Better
+from benchwarden.words import counted
+
+_GUARDS: dict[str, tuple[Better, str]] = {
+    "at_least": ("higher", "min"),
+    "at_most": ("lower", "max"),
+}
+
+
+def for_bisecting(test: Definition) -> Definition:
+    """It must show whatever can turn it red: a late script, or a bound with no `better`."""
+    limits, metrics = test.limits(), dict(test.metrics)
+    for metric in test.metrics.values():
+        for side in sorted(limits.sides(metric)) if metric.measure else ():
+            better, prefix = _GUARDS[side]
+            if metric.better == "unknown" or better not in GUARDED[metric.better]:
+                name = f"{metric.name} ({prefix})"
+                metrics[name] = replace(metric, name=name, better=better)
+    return replace(test, metrics=metrics, runs_whole=test.scripts_see_samples)
+
+
+def find_the_commit(history: Sequence[BisectedCommit], lanes: Lanes) -> Work:
+    # As in a run against the good commit, a looser tolerance since then hides no loss.
+    edits = Edits(lanes.commit(history[0].sha))
+    test, accepted = edits.judged, edits.accepted
+    bench = CommitBench(lanes, test, history[0].sha, history[-1].sha)
+    bisector = Bisector(test, history, bench, edits.false_alarm, partial(_affords, lanes))
+    lanes.interim = bisector.report
+    try:
+        yield from bench.carry_out(bisector.plan())
+        is_calm = bisector.report().answer == "no real change"
+        why = (yield from bench.overlooked()) if is_calm else None
+    except CannotRun as failure:
+        return replace(failure.verdict, bisection=bisector.report())
+    found = bisector.report()
+    if why:
+        found = found.model_copy(update={"answer": "undecided"})
+        return Verdict(State.INCONCLUSIVE, why, bisection=found)
+    state = State.INCONCLUSIVE if found.answer == "undecided" else State.MEASURED
+    return Verdict(state, _reason(found, bisector), accepted=accepted, bisection=found)
+
+
+def _affords(lanes: Lanes, samples: int) -> bool:
+    """The ends may take half of each limit, so that the search has the rest."""
+    times = [t for lane in lanes for of_cell in lane.ledger.seconds.values() for t in of_cell]
+    is_over = lanes.head.budget.excess(4 * samples * fmean(times or [0]))
+    return 2 * samples <= MAX_COMPARED_SAMPLES and not is_over
+
+
+def _reason(found: Bisection, bisector: Bisector) -> str:
+    if bisector.obstacle:
+        return bisector.obstacle
+    if found.answer == "no real change":
+        if bisector.ends and bisector.ends.verdict == "improved":
+            return bisector.ends.reason.replace("This change", "There is no loss. The bad commit")
+        if bisector.ends and bisector.ends.verdict == "accepted":
+            return bisector.ends.reason.replace("This change", "Nothing broke. The bad commit")
+        loss = next(map(open_loss, largest_unnoticed(found.ends)), None)
+        excluded = (
+            f"That leaves open {loss}, and no more." if loss else "No loss is beyond its tolerance."
+        )
+        return f"There is no real change between the two commits. {excluded}"
+    if bisector.ends and not found.followed:
+        return bisector.ends.reason.replace("this change", "the bad commit")
+    commits = {each.sha: each for each in found.commits}
+    first, last = commits[found.candidates[0]], commits[found.candidates[-1]]
+    harm = f"Between the ends, {movement(found.followed)}." if found.followed else last.problem
+    harm = harm or found.commits[-1].problem
+    if found.answer == "culprit":
+        return f'{first.sha[:7]} "{first.subject}" is the first bad commit. {harm}'
+    among = f"{counted(len(found.candidates), 'commit')} from {first.sha[:7]} to {last.sha[:7]}"
+    if found.answer == "undecided":
+        return f"No commit stands out: the loss is too small or too gradual to place. {harm}"
+    is_skipped = all(commits[sha].problem for sha in found.candidates[:-1]) and first is not last
+    why = "All but the last had to be skipped" if is_skipped else "The noise hides any more"
+    return f"The first bad commit is among the {among}. {why}. {harm}"

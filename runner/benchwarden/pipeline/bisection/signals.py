@@ -1,0 +1,131 @@
+"""What to follow through the history: the metric and target that tell the most for each sample."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.metrics import Metric
+from benchwarden.pipeline.comparison.analysis.hypotheses import value_of
+from benchwarden.pipeline.comparison.analysis.hypothesis import Question
+from benchwarden.pipeline.comparison.analysis.interim_analysis import Look
+from benchwarden.pipeline.comparison.analysis.sides import Side
+from benchwarden.pipeline.records.batches import Batches, Number
+from benchwarden.pipeline.records.ledger import Cell
+from benchwarden.science.bisection import Split, best_split
+from benchwarden.science.frame import Numbers
+from benchwarden.science.resampling.units import Units
+
+_MOST_CANDIDATES = 8
+_MOST_OBSERVATIONS = 100
+_FEWEST_OBSERVATIONS = 3
+
+
+@dataclass(frozen=True)
+class Signal:
+    test: Definition
+    question: Question
+    group: int | None
+    """How many samples make one observation. None for all of a run."""
+    split: Split
+
+    @property
+    def cells(self) -> list[Cell]:
+        return [Cell(self.question.cell.variant, target) for target in self.question.members]
+
+    def tally(self, side: Side, start: int, stop: int) -> tuple[int, int]:
+        """How many observations among these samples look good, and how many bad."""
+        losses = _losses(self.test, self.question, side, self.group, range(start, stop))
+        bad = int((losses > self.split.threshold).sum())
+        return len(losses) - bad, bad
+
+
+def choose_signal(test: Definition, look: Look, good: Side, bad: Side) -> Signal:
+    lost = sorted(look.regressions or look.possible_losses, key=_relative_loss, reverse=True)
+    found = [
+        Signal(test, question, group, split)
+        for question in _candidates(look, lost)
+        for group, split in _splits(test, question, good, bad)
+    ]
+    if best := max(found, key=_information_per_sample, default=None):
+        return best
+    # The ends are far apart beside their noise, so halfway between them tells one from the other.
+    halfway = -lost[0].sign * (lost[0].base + lost[0].head) / 2
+    return Signal(test, lost[0], None, Split(halfway, 0.05, 0.95))
+
+
+def _relative_loss(question: Question) -> float:
+    return question.loss / (max(abs(question.base), abs(question.head)) or 1)
+
+
+def _information_per_sample(signal: Signal) -> float:
+    return signal.split.information / (signal.group or 1) / len(signal.cells)
+
+
+def _candidates(look: Look, lost: list[Question]) -> list[Question]:
+    """Where only an average regressed, the targets that add most to it may serve as well."""
+    averaged = {(each.metric.name, each.cell.variant) for each in lost if each.averaged}
+    parts = [
+        (look.chance_alone(at), at)
+        for at, each in enumerate(look.questions)
+        if (each.metric.name, each.cell.variant) in averaged and not each.averaged and each.loss > 0
+    ]
+    best_parts = [look.questions[at] for _, at in sorted(parts)[:3]]
+    return [*lost[:_MOST_CANDIDATES], *(each for each in best_parts if each not in lost)]
+
+
+def _splits(
+    test: Definition, question: Question, good: Side, bad: Side
+) -> Iterator[tuple[int, Split]]:
+    """Some losses show only in groups of samples, as a wider spread does."""
+    size = question.contrast.size if question.contrast and question.unit == "sample" else 0
+    group = 1
+    while size // group >= _FEWEST_OBSERVATIONS:
+        samples = range(min(size, group * _MOST_OBSERVATIONS))
+        ends = [_losses(test, question, side, group, samples) for side in (good, bad)]
+        if all(map(len, ends)) and (split := best_split(*ends)) and split.information:
+            yield group, split
+        group *= 3
+
+
+def _losses(
+    test: Definition, question: Question, side: Side, group: int | None, samples: range
+) -> Numbers:
+    """Of each group, without those that have no value."""
+    if group is None:
+        values = [value_of(test, question, side)]
+    else:
+        units: dict[tuple[str, Cell], Units | None] = {}
+        starts = samples[: len(samples) // group * group : group]
+        values = [value_of(test, question, _Group(side, at, group, units)) for at in starts]
+    return np.array([-question.sign * value for value in values if not math.isnan(value)])
+
+
+class _Group:
+    """A side with only a few of its samples."""
+
+    is_linked = False
+    printed_units = None
+
+    def __init__(
+        self, side: Side, start: int, size: int, units: dict[tuple[str, Cell], Units | None]
+    ):
+        """`units` keeps the side's for all its groups."""
+        self._side, self._start, self._stop, self._units = side, start, start + size, units
+        self.targets, self.metrics = side.targets, side.metrics
+        # A recorded number is of all samples, so a bisection follows it by whole runs.
+        self.recorded: dict[str, dict[Cell, float]] = {}
+        self.batches: dict[Number, Batches] = {}
+
+    @property
+    def failed(self) -> Mapping[Cell, list[bool]]:
+        return {cell: each[self._start : self._stop] for cell, each in self._side.failed.items()}
+
+    def units(self, metric: Metric, cell: Cell) -> Units | None:
+        if (metric.name, cell) not in self._units:
+            self._units[metric.name, cell] = self._side.units(metric, cell)
+        units = self._units[metric.name, cell]
+        has_all = units is not None and units.count >= self._stop
+        return units.between(self._start, self._stop) if units and has_all else None

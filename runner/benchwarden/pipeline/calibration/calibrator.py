@@ -1,0 +1,218 @@
+"""One leg of a calibration: its runs, its cutoffs, and their way into the test directory."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+
+from benchwarden.definitions.catalog import list_tests, select_one
+from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.file_names import CUTOFFS_FILES
+from benchwarden.definitions.loader import load_definition
+from benchwarden.definitions.project import Project
+from benchwarden.errors import PlatformError, UserError
+from benchwarden.execution.source import Source
+from benchwarden.pipeline.calibration import text
+from benchwarden.pipeline.calibration.cutoff_choice import (
+    Calibration,
+    far_from_reference,
+    set_cutoffs,
+)
+from benchwarden.pipeline.calibration.cutoffs_file import cutoffs_files, install, with_samples
+from benchwarden.pipeline.calibration.forecasts import bounded
+from benchwarden.pipeline.calibration.real_runs import gather, is_pooled
+from benchwarden.pipeline.calibration.units import units_of_runs
+from benchwarden.pipeline.comparison.analysis import seed_effect
+from benchwarden.pipeline.comparison.analysis.sides import LedgerSide
+from benchwarden.pipeline.driving.lane import Work
+from benchwarden.pipeline.driving.lanes import Lanes
+from benchwarden.pipeline.leg import run_tests
+from benchwarden.pipeline.records.holdings import Holdings
+from benchwarden.pipeline.records.ledger import Cell
+from benchwarden.pipeline.runs.folder import run_id
+from benchwarden.pipeline.runs.opening import Choice
+from benchwarden.pipeline.runs.progress import Progress
+from benchwarden.pipeline.runs.settings import RunSettings
+from benchwarden.pipeline.verdicts.calibrated_rows import row_comments
+from benchwarden.pipeline.verdicts.metric_units import MixedUnits
+from benchwarden.pipeline.verdicts.verdict import Verdict
+from benchwarden.result.model import Result
+from benchwarden.result.state import State
+from benchwarden.result.store import write_whole
+from benchwarden.words import counted, from_here
+
+USUAL_RUNS = 10
+
+
+class Calibrator:
+    def __init__(
+        self,
+        project: Project,
+        word: str,
+        settings: RunSettings,
+        runs: int | None,
+        rate: float | None,
+        reason: str | None = None,
+    ):
+        """Only with a `reason` does it replace cutoffs that the code misses."""
+        self._project, self._runs, self._rate = project, runs, rate
+        self._reason = " ".join((reason or "").split())
+        self._missed: str | None = None
+        self._folder = select_one(project, word)[1]
+        self._settings = replace(
+            settings,
+            id=run_id(settings.id),
+            purpose="calibration",
+            rewrites=cutoffs_files(self._folder),
+        )
+        self.calibration: Calibration | None = None
+        self.warnings: list[str] = []
+        self._finished: Path | None = None
+        """The new file, in the run's state."""
+
+    def run(self, choose: Choice, progress: Progress) -> Result:
+        self._resized()  # a test.yml that cannot be edited is refused before anything runs
+        checked = partial(self._chosen, choose)
+        [result] = run_tests(self._project, checked, self._settings, progress, self._plan)
+        return result
+
+    def install(self) -> str:
+        """Says what was done."""
+        if not self._finished:
+            return "No cutoffs were written."
+        if self._missed and not self._reason:
+            raise UserError(
+                f"{self._missed} So they were not replaced. If the code is right, repeat this "
+                f'command with `--id {self._settings.id} --reason "WHY"`, which reuses the samples.'
+            )
+        try:
+            done = install(self._finished.read_text(encoding="utf-8"), self._folder)
+            if resized := self._resized():
+                path, text = resized
+                write_whole(path.resolve(), text)
+                return f"{done}\nSet `samples: {self._settings.samples}` in {from_here(path)}."
+        except OSError as error:
+            problem = PlatformError.from_os(error)
+            raise PlatformError(f"{problem} The new cutoffs are in {self._finished}.") from None
+        return (
+            f"{done}\nFor another rate or more runs, reuse these samples: --id {self._settings.id}"
+        )
+
+    def _resized(self) -> tuple[Path, str] | None:
+        """Cutoffs hold only for their number of samples, so the test gets that number too."""
+        samples = self._settings.samples
+        return with_samples(self._folder, samples) if samples else None
+
+    def _chosen(self, choose: Choice, project: Project, source: Source) -> list[Definition]:
+        """Refuses before anything runs what no run could make good."""
+        try:
+            tests = choose(project, source)
+        except UserError as error:
+            if Path(error.file or "").name.lower() not in CUTOFFS_FILES:
+                raise
+            problem = f"{error.problem} Or rename the file, to calibrate without it."
+            raise UserError(problem, error.file, error.line) from None
+        for test in tests:
+            if test.keys.model:
+                raise test.file.error("a model's checks need no calibration. Just run it.", "model")
+            if not test.scripts_may_give_numbers and not bounded(test, test.metrics):
+                raise test.file.error(
+                    "no metric is judged, so there is nothing to calibrate. "
+                    "Add one that does not say `better: none`.",
+                    "metrics",
+                )
+            if self._runs == 1 and not test.keys.deterministic:
+                raise UserError(
+                    "one run cannot show how runs differ. Use --runs 10, or at least 2."
+                )
+        return tests
+
+    def _plan(self, lanes: Lanes) -> Work:
+        test, path = lanes.test, lanes.head.workspace.attachments / CUTOFFS_FILES[0]
+        path.unlink(missing_ok=True)  # an earlier leg may have had another rate
+        runs = self._runs or (1 if test.keys.deterministic else USUAL_RUNS)
+        rate = self._rate or _share_of_the_rate(lanes.run.project, test)
+        forecasts = yield from gather(lanes, runs, rate)
+        if isinstance(forecasts, Verdict):
+            return forecasts
+        try:
+            units = units_of_runs(test, [lane.ledger for lane in lanes], forecasts)
+        except MixedUnits as mixed:
+            return Verdict(State.INCONCLUSIVE, f"{mixed}.")
+        for why in far_from_reference(test, forecasts):
+            fix = "Fix the code, or change the reference or the tolerance."
+            return Verdict(State.FAILED, f"This code is not healthy: {why} {fix}")
+        calibration = self.calibration = set_cutoffs(test, forecasts, rate)
+        self.warnings = [*text.warnings(test, calibration, rate, runs), *_failures(lanes)]
+        # Both sides of a value are one cutoff, as a run counts them.
+        cut = (each.forecast for each in calibration.cutoffs if each.value is not None)
+        if not (made := len({(each.metric.name, each.cell) for each in cut})):
+            return Verdict(
+                State.INCONCLUSIVE, "There is no cutoff to set that could catch anything."
+            )
+        if not self._reason and _is_one_draw(lanes, calibration):
+            return Verdict(
+                State.INCONCLUSIVE,
+                "Every seed gave the same values, so the cutoffs may rest on one draw. "
+                f"{seed_effect.likely_causes(test)} If it always converges to these values, repeat "
+                f'this command with `--id {self._settings.id} --reason "WHY"`.',
+            )
+        promise = text.promise(calibration, rate)
+        self._missed = text.missed_cutoffs(test, calibration, units)
+        excuse = filter(None, [self._missed, self._reason and f"Reason: {self._reason}"])
+        remarks = [_origin(lanes, runs), *excuse, promise, *self.warnings]
+        rows = row_comments(test, (Holdings(test, lane.ledger, 1) for lane in lanes))
+        write_whole(path, text.cutoffs_text(test, calibration, remarks, units, rows))
+        self._finished = path
+        verb = "Worked out" if self._missed and not self._reason else "Set"
+        reason = f"{verb} {counted(made, 'cutoff')} from {counted(runs, 'run')}. {promise}"
+        return Verdict(State.MEASURED, reason)
+
+
+def _is_one_draw(lanes: Lanes, calibration: Calibration) -> bool:
+    """Whether no seed moved a result of a noisy test, nor the columns that it is made of."""
+    test = lanes.test
+    known = (each for each in calibration.cutoffs if each.healthy is not None)
+    cutoffs = [each for each in known if seed_effect.results(test, [each.forecast.metric])]
+    if test.keys.deterministic or not cutoffs or not all(each.is_constant for each in cutoffs):
+        return False
+    side = LedgerSide(test, lanes.head.ledger, None)
+    cells = [Cell(variant, each) for variant, targets in side.targets.items() for each in targets]
+    return not seed_effect.varies(
+        test, side, seed_effect.results(test, side.metrics.values()), cells
+    )
+
+
+def _share_of_the_rate(project: Project, test: Definition) -> float:
+    """A run of all the project's tests must keep the rate too."""
+
+    def is_noisy(name: str, folder: Path) -> bool:
+        with suppress(UserError):
+            return load_definition(project, name, folder).has_noisy_metrics
+        return True
+
+    others = sum(is_noisy(*each) for each in list_tests(project).items() if each[0] != test.name)
+    return project.false_alarm(test.keys) / (1 + others)
+
+
+def _origin(lanes: Lanes, runs: int) -> str:
+    info, test = lanes.run.info, lanes.test
+    code = (
+        f"commit {info.head[:12]}{' with edits' * info.dirty}" if info.head else "the working tree"
+    )
+    where = f" on {info.platform}" if info.platform else ""
+    how = ", pooled and resampled" if is_pooled(test) else ", taken as roughly normal"
+    return (
+        f"Made by `benchwarden calibrate` {version('benchwarden')} on {info.started:%Y-%m-%d}, "
+        f"from {counted(runs, 'run')} of {code}{where}{'' if test.keys.deterministic else how}."
+    )
+
+
+def _failures(lanes: Lanes) -> Iterator[str]:
+    if failed := sum(lane.ledger.failed.total() for lane in lanes):
+        yield (
+            f"{counted(failed, 'sample')} failed. The rate leaves out runs "
+            "in which more fail than `allowed_failed_samples`."
+        )

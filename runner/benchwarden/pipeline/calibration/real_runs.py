@@ -1,0 +1,79 @@
+"""The real runs that a calibration goes by."""
+
+from collections.abc import Generator
+from dataclasses import replace
+
+from benchwarden.definitions.command import parse_command
+from benchwarden.definitions.definition import Definition
+from benchwarden.pipeline.calibration import forecasts
+from benchwarden.pipeline.calibration.forecasts import Forecast
+from benchwarden.pipeline.comparison.analysis.sides import LedgerSide
+from benchwarden.pipeline.driving.lanes import Lanes
+from benchwarden.pipeline.planners.sampling import (
+    SAMPLED,
+    Counts,
+    SamplingPlanner,
+    is_sampled_by_count,
+)
+from benchwarden.pipeline.records.ledger import Cell
+from benchwarden.pipeline.records.requests import Fail
+from benchwarden.pipeline.verdicts.failures import Strict
+from benchwarden.pipeline.verdicts.metric_values import Measurer
+from benchwarden.pipeline.verdicts.verdict import Verdict
+from benchwarden.result.state import State
+from benchwarden.science.bounds import Amount
+
+Gathering = Generator[float, None, list[Forecast] | Verdict]
+"""A verdict says why the runs are of no use."""
+
+_WORKING_OUT = "working out the cutoffs"
+
+
+def is_pooled(test: Definition) -> bool:
+    """Whether any sample can stand for any other. `{sample}` may pick a fold, or an input."""
+    if test.keys.deterministic or not is_sampled_by_count(test):
+        return False
+    return "sample" not in parse_command(test.keys.command or "").names
+
+
+def gather(lanes: Lanes, runs: int, rate: float) -> Gathering:
+    return (_pooled if is_pooled(lanes.test) else _whole_runs)(lanes, runs, rate)
+
+
+def _counts(test: Definition, runs: int) -> Counts:
+    cells = (Cell(variant, target) for variant in test.variants for target in test.targets)
+    return dict.fromkeys(cells, runs * test.keys.samples)
+
+
+def _pooled(lanes: Lanes, runs: int, rate: float) -> Gathering:
+    test, counts = lanes.test, _counts(lanes.test, runs)
+    may_fail = test.keys.allowed_failed_samples
+    in_all = {
+        "allowed_failed_samples": may_fail if may_fail.percent else Amount(may_fail.number * runs)
+    }
+    failures = Strict(replace(test, keys=test.keys.model_copy(update=in_all)))
+    verdict = yield from lanes.head.follow(SamplingPlanner(test, counts, failures))
+    if verdict is not SAMPLED:
+        return verdict
+    lanes.progress.step(test.name, _WORKING_OUT)
+    return forecasts.from_samples(test, LedgerSide(test, lanes.head.ledger, counts), rate)
+
+
+def _whole_runs(lanes: Lanes, runs: int, rate: float) -> Gathering:
+    test = lanes.test
+    planner = SamplingPlanner(test, _counts(test, 1), Strict(test), close=True)
+    each = {"run-1": lanes.head} | {f"run-{n}": lanes.again(f"run-{n}") for n in range(2, runs + 1)}
+
+    def trouble(name: str, verdict: Verdict) -> Verdict | None:
+        for _, failure in each[name].ledger.requests(Fail):
+            return Verdict(State.FAILED, failure.reason)
+        return None if verdict is SAMPLED else verdict
+
+    works = {name: lane.follow(planner) for name, lane in each.items()}
+    verdicts = yield from lanes.together(works, lambda *ended: bool(trouble(*ended)))
+    for name, verdict in verdicts.items():
+        if found := trouble(name, verdict):
+            return replace(found, reason=f"In {name} of {runs}: {found.reason}")
+    lanes.progress.step(test.name, _WORKING_OUT)
+    measurers = [Measurer(test, lane.ledger, 1) for lane in each.values()]
+    return forecasts.from_whole_runs(test, measurers, rate)

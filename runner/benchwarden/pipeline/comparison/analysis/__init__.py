@@ -1,0 +1,1 @@
+"""The statistical analysis of two sides' samples."""

@@ -1,0 +1,160 @@
+"""Matching the samples of two sides, and grouping them into what is independent."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import chain
+
+import numpy as np
+
+from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.metrics import Metric
+from benchwarden.pipeline.comparison.analysis.sides import FAILURES, Side, units_of
+from benchwarden.pipeline.comparison.analysis.unit_changes import UnitChanges
+from benchwarden.pipeline.records.batches import Batches
+from benchwarden.pipeline.records.ledger import Cell
+from benchwarden.science.frame import Undefined
+from benchwarden.science.resampling.batches import Batched, shows_the_change
+from benchwarden.science.resampling.units import Units
+
+Sides = tuple[Units, Units]
+
+_NAMES = ("base", "head")
+_NOT_RUN = Batches({}, "the scripts' numbers for batches of the samples are lacking. Run it again")
+_BLIND = (
+    "batches of the samples do not show that. Let the scripts read the samples from `rows` and "
+    "`kept`, or raise `samples`"
+)
+
+
+class Pairing:
+    """Where a side lacks what is asked for, its methods raise Undefined."""
+
+    def __init__(self, test: Definition, base: Side, head: Side):
+        self._test = test
+        self.sides = base, head
+
+    @cached_property
+    def targets(self) -> dict[str, list[str]]:
+        base, head = self.sides
+        return {variant: self._targets_of(variant) for variant in {**head.targets, **base.targets}}
+
+    @cached_property
+    def unit_changes(self) -> UnitChanges:
+        base, head = self.sides
+        return UnitChanges(self._test, {**base.metrics, **head.metrics}, base, head)
+
+    @cached_property
+    def any_failed(self) -> bool:
+        failed = chain.from_iterable(side.failed.items() for side in self.sides)
+        return any(any(samples) for cell, samples in failed if cell in self._strata)
+
+    @cached_property
+    def _strata(self) -> dict[Cell, int]:
+        cells = (Cell(v, target) for v, targets in self.targets.items() for target in targets)
+        return {cell: at for at, cell in enumerate(cells)}
+
+    @property
+    def is_linked(self) -> bool:
+        return any(side.is_linked for side in self.sides)
+
+    def stratum(self, cells: Sequence[Cell]) -> int:
+        return 0 if self.is_linked else self._strata[cells[0]]
+
+    def ran_alike(self, cell: Cell) -> bool:
+        """Whether both sides ran equally many samples, none of which failed."""
+        base, head = (side.failed.get(cell, []) for side in self.sides)
+        return base == head and not any(base)
+
+    def has_several(self, cell: Cell) -> bool:
+        """Whether both sides have more than one sample."""
+        metrics = self.sides[1].metrics.values()
+        for metric in [m for m in metrics if m.measure and m.over != "targets"] or [FAILURES]:
+            try:
+                if min(side.count for side in self.units(metric, cell)) > 1:
+                    return True
+            except Undefined:
+                continue
+        return False
+
+    def recorded_for(self, metric: Metric, variant: str) -> list[str]:
+        cells = chain.from_iterable(side.recorded.get(metric.name, ()) for side in self.sides)
+        return list(dict.fromkeys(cell.target for cell in cells if cell.variant == variant))
+
+    def recorded(self, metric: Metric, cell: Cell) -> list[float]:
+        values = [side.recorded.get(metric.name, {}).get(cell, math.nan) for side in self.sides]
+        for name, value in zip(_NAMES, values, strict=True):
+            if not math.isfinite(value):
+                raise Undefined(f"no script recorded a number for the {name}")
+        return values
+
+    def batched(self, metric: Metric, cell: Cell, reference: float | None) -> Batched:
+        """A recorded number, by the smallest batches that show what became of it."""
+        wholes = self.recorded(metric, cell)
+        base, head = (side.batches.get((metric.name, cell), _NOT_RUN) for side in self.sides)
+        for size in sorted(base.values.keys() & head.values.keys()):
+            if shows_the_change(wholes, both := (base.values[size], head.values[size])):
+                return Batched(wholes, both, size, reference)
+        raise Undefined(
+            head.problem or (base.problem and f"for the base, {base.problem}") or _BLIND
+        )
+
+    def whole(self, metric: Metric, cells: Sequence[Cell]) -> Sides:
+        return _joined([self.units(metric, cell) for cell in cells], by_target=False)
+
+    def by_target(self, metric: Metric, cells: Sequence[Cell]) -> Sides:
+        pairs = [self.units(metric, cell) for cell in cells]
+        return _joined([_first(pair, _fewest([pair])) for pair in pairs], by_target=True)
+
+    def by_unit(self, metric: Metric, cells: Sequence[Cell]) -> tuple[Sides, bool]:
+        """Also whether the units come in pairs. The nth samples of several targets are one."""
+        pairs = [self.units(metric, cell) for cell in cells]
+        if self._test.keys.resample == "rows" and metric is not FAILURES:
+            base, head = _joined([_first(p, _fewest([p])) for p in pairs], by_target=False)
+            return (base.by_row(), head.by_row()), _are_the_same_cases(metric, base, head)
+        if len(pairs) > 1:
+            fewest = _fewest(pairs)
+            pairs = [_first(pair, fewest) for pair in pairs]
+        return _joined(pairs, by_target=False), False
+
+    def units(self, metric: Metric, cell: Cell) -> Sides:
+        base, head = (units_of(side, metric, cell) for side in self.sides)
+        if base is None or head is None:
+            lacking = "neither side has" if base is head else f"the {_NAMES[head is None]} has no"
+            raise Undefined(f"{lacking} samples of {cell.target}")
+        return base, head
+
+    def _targets_of(self, variant: str) -> list[str]:
+        """A target that is expected to crash is compared only where both sides got through."""
+        base, head = (dict.fromkeys(side.targets.get(variant, ())) for side in self.sides)
+        expected = self._test.expected_failures
+        return [t for t in head | base if t not in expected or (t in base and t in head)]
+
+
+def _fewest(pairs: Sequence[Sides]) -> int:
+    return min(side.count for pair in pairs for side in pair)
+
+
+def _first(pair: Sides, count: int) -> Sides:
+    return pair[0].first(count), pair[1].first(count)
+
+
+def _joined(pairs: Sequence[Sides], by_target: bool) -> Sides:
+    if len(pairs) == 1 and not by_target:
+        return pairs[0]
+
+    def join(parts: Sequence[Units]) -> Units:
+        units = [np.full(len(p), at) if by_target else p.unit for at, p in enumerate(parts)]
+        return Units.join(parts, units)
+
+    base, head = map(join, zip(*pairs, strict=True))
+    return base, head
+
+
+def _are_the_same_cases(metric: Metric, base: Units, head: Units) -> bool:
+    """As when both sides predict the same measured values, row for row."""
+    if len(base) != len(head) or len(metric.columns) < 2:
+        return False
+    columns = ((base.text(name), head.text(name)) for name in metric.columns)
+    # A column of few values could agree by being sorted, with no pairing behind it.
+    return any((a == b).all() and (a[1:] != a[:-1]).sum() > len(a) / 4 for a, b in columns)

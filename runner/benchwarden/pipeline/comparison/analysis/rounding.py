@@ -1,0 +1,54 @@
+"""Which changes come only from the last digit that the program prints."""
+
+from collections.abc import Mapping, Sequence
+
+from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.metrics import Metric, underlying
+from benchwarden.errors import UserError
+from benchwarden.pipeline.comparison.analysis.pairing import Pairing
+from benchwarden.pipeline.comparison.analysis.target_rows import metrics_used
+from benchwarden.pipeline.records.ledger import Cell
+from benchwarden.science.frame import Undefined
+from benchwarden.science.measures.catalogue import COUNTS
+from benchwarden.science.printed_digits import differs_by_rounding, is_rounding
+
+
+class Rounding:
+    """It compares the cells that a metric reads, so it holds for formulas and correlations too."""
+
+    def __init__(self, test: Definition, pairing: Pairing, metrics: Mapping[str, Metric]):
+        self._test, self._pairing, self._metrics = test, pairing, metrics
+        self._known: dict[tuple[str, Cell], bool] = {}
+
+    def explains(self, metric: Metric, cell: Cell, members: Sequence[str]) -> bool:
+        if metric.tolerance and not metric.tolerance.of(1):
+            return False  # `tolerance: 0` asks for the very same number
+        used = [metric]
+        if metric.over == "targets":
+            if metric.measure and metric.measure.name in COUNTS:
+                return False
+            used = metrics_used(self._test, metric, self._metrics)
+        cells = [Cell(cell.variant, target) for target in members] or [cell]
+        return all(self._is_alike(each, at) for each in used for at in cells)
+
+    def _is_alike(self, metric: Metric, cell: Cell) -> bool:
+        if (key := (metric.name, cell)) not in self._known:
+            try:
+                self._known[key] = self._compare(metric, cell)
+            except (Undefined, UserError):
+                self._known[key] = False
+        return self._known[key]
+
+    def _compare(self, metric: Metric, cell: Cell) -> bool:
+        if not (measure := metric.measure):
+            old, new = self._pairing.recorded(metric, cell)
+            return is_rounding(old, new)
+        # A test's own measure does not say which columns it reads.
+        if measure.is_own:
+            return False
+        base, head = self._pairing.whole(metric, [cell])
+        # A row that crosses a bound moves a count by far more than a digit.
+        if measure.name in COUNTS:
+            return measure(base) == measure(head)
+        columns = {name for each in metric.columns for name in underlying(each, self._test.derived)}
+        return all(differs_by_rounding(base, head, name) for name in columns)

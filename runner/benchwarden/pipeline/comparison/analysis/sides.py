@@ -1,0 +1,142 @@
+"""What a comparison needs to know of one commit, wherever its samples come from."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.metrics import Metric
+from benchwarden.pipeline.planners.sampling import Counts
+from benchwarden.pipeline.records.batches import Batches, Number
+from benchwarden.pipeline.records.holdings import PrintedUnits
+from benchwarden.pipeline.records.ledger import Cell, Ledger
+from benchwarden.pipeline.records.rows import Rows
+from benchwarden.pipeline.verdicts.metric_values import Measurer
+from benchwarden.result.comparison import FAILURE_RATE
+from benchwarden.science.frame import Arrays, Numbers
+from benchwarden.science.measures.measure import Measure, bind
+from benchwarden.science.resampling.units import Units
+from benchwarden.tables.numbers import is_missing, parse_number
+
+FAILURES = Metric(FAILURE_RATE, bind("mean", {"column": "failed"}), better="lower")
+MEAN_ROWS = bind("mean", {"column": "rows"})
+PRINTED = Metric("the samples")
+"""Asks a side for the rows that its samples printed, without those that scripts added."""
+
+
+class Cases(NamedTuple):
+    column: str
+    labels: Counter[str]
+
+
+@dataclass(frozen=True)
+class RowCount(Metric):
+    """The rows in a sample of another metric. A change either way makes it another experiment."""
+
+    measure: Measure | None = MEAN_ROWS
+    source: Metric = PRINTED
+    gaps: tuple[str, ...] = ()
+    """The columns in which a row needs values to count."""
+    in_total: frozenset[Cell] = frozenset()
+    """The cells whose samples are counted as one."""
+    cases: Mapping[Cell, Cases] = field(default_factory=dict)
+    """Where a cell has these, only rows with one of their labels count, and no copies."""
+
+    def count(self, units: Units, cell: Cell) -> Numbers:
+        if cases := self.cases.get(cell):
+            samples = units.split(units.text(cases.column))
+            return np.array([(Counter(each) & cases.labels).total() for each in samples], float)
+        has_values = np.ones(len(units))
+        if gaps := [name for name in self.gaps if name in units.names()]:
+            filled = [[has_value(each) for each in units.text(name)] for name in gaps]
+            # A built-in measure takes one blank label for a wrong answer.
+            is_built_in = self.source.measure and not self.source.measure.is_own
+            has_values *= np.any(filled, axis=0) if is_built_in else np.all(filled, axis=0)
+        counts = np.bincount(units.unit, has_values).astype(float)
+        return counts.sum(keepdims=True) if cell in self.in_total else counts
+
+
+class Side(Protocol):
+    @property
+    def targets(self) -> Mapping[str, list[str]]:
+        """Of each variant."""
+
+    @property
+    def metrics(self) -> Mapping[str, Metric]:
+        """With those that only scripts name."""
+
+    @property
+    def recorded(self) -> Mapping[str, Mapping[Cell, float]]: ...
+
+    @property
+    def batches(self) -> Mapping[Number, Batches]:
+        """Of the recorded numbers, as far as they are known."""
+
+    @property
+    def failed(self) -> Mapping[Cell, list[bool]]:
+        """Of each sample, in the order of their numbers. Empty if that is not known."""
+
+    @property
+    def is_linked(self) -> bool:
+        """Scripts made its rows, so samples of different targets may share their luck."""
+
+    @property
+    def printed_units(self) -> PrintedUnits | None:
+        """None if they were not stored."""
+
+    def units(self, metric: Metric, cell: Cell) -> Units | None:
+        """The samples that the metric is measured on. None if there are none."""
+
+
+def has_value(cell: str) -> bool:
+    return not (is_missing(cell) or math.isnan(parse_number(cell) or 0))
+
+
+def units_of(side: Side, metric: Metric, cell: Cell) -> Units | None:
+    """As `Side.units`, and for the failure rate and row counts too."""
+    if isinstance(metric, RowCount):
+        if (units := side.units(metric.source, cell)) is None:
+            return None
+        counts = metric.count(units, cell)
+        return Units.of(Arrays({"rows": counts}), np.arange(len(counts)))
+    if metric is not FAILURES:
+        return side.units(metric, cell)
+    if not (failed := side.failed.get(cell)):
+        return None
+    return Units.of(Arrays({"failed": np.array(failed, np.float64)}), np.arange(len(failed)))
+
+
+class LedgerSide:
+    """The first draw only: a second is drawn because of bad data, and so is no fair sample."""
+
+    def __init__(self, test: Definition, ledger: Ledger, counts: Counts | None):
+        """`counts` hides later samples, so that a resumed run decides as it did before."""
+        measurer = Measurer(test, ledger, 1)
+        self._test, self._counts = test, counts
+        self._holdings = measurer.holdings
+        self.targets = measurer.holdings.targets
+        self.metrics = measurer.metrics
+        self.recorded = measurer.recorded
+        self.batches = measurer.batches
+        self.printed_units = measurer.holdings.printed_units
+        self.is_linked = measurer.holdings.any_added
+        self.failed: dict[Cell, list[bool]] = {}
+        for key in ledger.planned:
+            cell = Cell(key.variant, key.target)
+            if key.draw == 1 and key.number <= self._last(cell) and key in ledger.outcomes:
+                self.failed.setdefault(cell, []).append(bool(ledger.outcomes[key].problem))
+
+    def units(self, metric: Metric, cell: Cell) -> Units | None:
+        last = self._last(cell)
+        holdings = self._holdings
+        parts = holdings.printed(cell) if metric is PRINTED else holdings.parts(metric, cell)
+        if not (parts := [part for part in parts if part.key.number <= last]):
+            return None
+        return Rows(parts, self._test.derived).by_sample(metric)
+
+    def _last(self, cell: Cell) -> float:
+        return math.inf if self._counts is None else self._counts.get(cell, 0)

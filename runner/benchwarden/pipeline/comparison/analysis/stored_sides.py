@@ -1,0 +1,205 @@
+"""Samples that are already on disk, as one side of a comparison: a result folder or a table."""
+
+import math
+from dataclasses import replace
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.files.scripts import Stage
+from benchwarden.definitions.metrics import Metric, underlying
+from benchwarden.errors import UserError
+from benchwarden.execution.worker.tasks import SampleKey
+from benchwarden.pipeline.comparison.analysis.sides import PRINTED
+from benchwarden.pipeline.records.batches import Batches, Number
+from benchwarden.pipeline.records.batches_file import read_batches
+from benchwarden.pipeline.records.holdings import PrintedUnits, with_added
+from benchwarden.pipeline.records.ledger import Cell
+from benchwarden.pipeline.records.rows import KEY_COLUMNS, Part, Rows
+from benchwarden.pipeline.records.samples_csv import read_samples
+from benchwarden.result.capture import captured_samples, read_capture
+from benchwarden.result.model import DEFAULT_TARGET, Result
+from benchwarden.result.store import (
+    CAPTURE_FOLDER,
+    RESULT_FILE,
+    SAMPLES_FILE,
+    read_results,
+    result_files,
+)
+from benchwarden.science.resampling.units import Units
+from benchwarden.tables.arrays import Positions, Slice, Slicer
+from benchwarden.tables.column_units import ColumnUnits, column_units
+from benchwarden.tables.read import read_table
+from benchwarden.tables.table import Table
+from benchwarden.words import listing
+
+_NO_ROWS = np.empty(0, np.intp)
+
+
+def read_side(test: Definition, path: Path) -> "TableSide":
+    if not path.exists():
+        raise UserError("no such file or folder. Name a result folder or a table.", path)
+    if path.is_file() and path.name != RESULT_FILE:
+        return TableSide(test, read_table(path))
+    files = [path] if path.is_file() else result_files(path)
+    found = list(zip(read_results(path), files, strict=True))
+    # A lone result is taken whatever its name, so that a test can be renamed.
+    for result, file in found:
+        if result.test == test.name or len(found) == 1:
+            return ResultSide(test, result, file.parent)
+    raise UserError(f"there is no result of '{test.name}' in here.", path)
+
+
+class TableSide:
+    """A table with the columns `target` and `sample`, and perhaps `variant` and `draw`."""
+
+    def __init__(self, test: Definition, table: Table):
+        self._test, self._table = test, table
+        self._slicer = Slicer(table)
+        self._rows = self._rows_by_cell()
+        self._numbers = self._sample_numbers()
+        self._units: dict[Cell, Units] = {}
+        self.targets = self._targets()
+        self.metrics = dict(test.metrics)
+        self.recorded: dict[str, dict[Cell, float]] = {}
+        self.batches: dict[Number, Batches] = {}
+        self.failed: dict[Cell, list[bool]] = {}
+        self.is_linked = False
+        self._sampled, self._keeps_units = len(table), True
+
+    def units(self, metric: Metric, cell: Cell) -> Units | None:
+        if cell in self._rows and cell not in self._units:
+            self._units[cell] = self._units_of(cell, self._rows[cell])
+        return self._units.get(cell)
+
+    @cached_property
+    def printed_units(self) -> PrintedUnits | None:
+        table = self._table
+
+        def of(rows: Positions) -> ColumnUnits:
+            text = Slice(self._slicer, rows).text
+            found = column_units(table.names, text, table.units) if len(rows) else {}
+            return {name: units for name, units in found.items() if name not in KEY_COLUMNS}
+
+        printed = {
+            cell: units
+            for cell, at in self._rows.items()
+            if (units := with_added(of(at[at < self._sampled]), of(at[at >= self._sampled])))
+        }
+        return printed if printed or self._keeps_units else None
+
+    def _units_of(self, cell: Cell, rows: Positions) -> Units:
+        key, parameters = SampleKey("", *cell, 1, 1), self._test.parameters(*cell)
+        part = Part(Slice(self._slicer, rows), key, None, parameters)
+        return Units.of(Rows([part], self._test.derived), self._numbers[rows], ["sample"])
+
+    def _rows_by_cell(self) -> dict[Cell, Positions]:
+        test, table = self._test, self._table
+        if table.find("commit") and len(commits := set(table.text("commit"))) > 1:
+            problem = f"it holds samples of {len(commits)} commits. Name the result's folder."
+            raise UserError(problem, table.source)
+        variants = self._key("variant", list(test.variants))
+        targets = self._key("target", list(test.targets or [DEFAULT_TARGET]))
+        found: dict[tuple[str, str], list[int]] = {}
+        for at, (draw, *cell) in enumerate(
+            zip(self._key("draw", ["1"]), variants, targets, strict=True)
+        ):
+            if draw != "2":  # a second draw follows bad data, so it is no fair sample
+                found.setdefault((cell[0], cell[1]), []).append(at)
+        return {Cell(*cell): np.array(rows) for cell, rows in found.items()}
+
+    def _key(self, column: str, declared: list[str]) -> list[str]:
+        if self._table.find(column):
+            return self._table.text(column)
+        if len(declared) > 1:
+            problem = f"no column '{column}' says which rows are of {listing(declared)}. Add it."
+            raise UserError(problem, self._table.source)
+        return declared * len(self._table)
+
+    def _sample_numbers(self) -> Positions:
+        if not self._table.find("sample"):
+            problem = "no column 'sample' says which rows are of one independent run. Add it."
+            raise UserError(problem, self._table.source)
+        labels = self._table.text("sample")
+        # By length first, so that 10 follows 9, and run10 follows run9.
+        ranks = {label: at for at, label in enumerate(sorted(sorted(set(labels)), key=len))}
+        return np.array([ranks[label] for label in labels], np.intp)
+
+    def _targets(self) -> dict[str, list[str]]:
+        """Those that have rows, and those that should have."""
+        test, keys = self._test, self._test.keys
+        due = [t for t in test.targets if t not in test.expected_failures] if keys.targets else []
+        variants = test.variants if keys.variants or not self._rows else ()
+        found = {variant: dict.fromkeys(due) for variant in variants}
+        for variant, target in self._rows:
+            found.setdefault(variant, dict.fromkeys(due))[target] = None
+        unnamed = [] if keys.targets or not self._rows else [DEFAULT_TARGET]
+        return {variant: list(targets) or unnamed for variant, targets in found.items()}
+
+
+class ResultSide(TableSide):
+    """The head's samples in a test's result folder."""
+
+    def __init__(self, test: Definition, result: Result, folder: Path):
+        if not result.state.has_verdict or result.bisection:
+            raise UserError("this is not the result of a finished run.", folder)
+        capture = read_capture(folder / CAPTURE_FOLDER)
+        counts = capture.rows
+        super().__init__(test, read_samples(folder / SAMPLES_FILE, sum(counts)))
+        self._sampled, self._keeps_units = counts[0], capture.keeps_units
+        self.is_linked = self._sampled < len(self._table)
+        self.failed = self._failures(folder)
+        self._read_recorded(result)
+        self.batches = read_batches(folder / CAPTURE_FOLDER)
+        if self.is_linked and not test.keys.targets:
+            # One command wrote all targets' rows, and a script gave each target its own.
+            measured = {Cell(each.variant, each.target) for each in result.metrics}
+            for variant, targets in self.targets.items():
+                targets[:] = [
+                    target for target in targets if (variant, target) in measured
+                ] or targets
+
+    def units(self, metric: Metric, cell: Cell) -> Units | None:
+        """As in a run: added rows join the samples' own, or stand in for them."""
+        rows = self._rows.get(cell, _NO_ROWS)
+        sampled = rows[rows < self._sampled]
+        added = _NO_ROWS if metric is PRINTED else rows[rows >= self._sampled]
+        if len(added := self._serving(metric, cell, added)):
+            joined = _NO_ROWS if self._test.replaces(Stage.ANALYZE) else sampled
+            sampled = np.append(self._serving(metric, cell, joined), added)
+        return self._units_of(cell, sampled) if len(sampled) else None
+
+    def _serving(self, metric: Metric, cell: Cell, rows: Positions) -> Positions:
+        part, parameters = Slice(self._slicer, rows), self._test.parameters(*cell)
+        for column in metric.columns:
+            for name in underlying(column, self._test.derived) - parameters.keys():
+                part = part.having(name) if part.find(name) else Slice(self._slicer, _NO_ROWS)
+        return part.rows
+
+    def _read_recorded(self, result: Result) -> None:
+        for info in result.definition.metrics:
+            metric = self.metrics.get(info.name, Metric(info.name))
+            if not info.measure and not metric.measure:
+                better = info.better if metric.better == "unknown" else metric.better
+                self.metrics[info.name] = replace(metric, better=better)
+                self.recorded[info.name] = {}
+        for each in result.metrics:
+            first = each.first_draw
+            if each.metric in self.recorded and first is not None:
+                # What is stored of a first draw that missed is its distance from the reference.
+                way = math.copysign(1, (each.measured or 0) - (each.reference or 0))
+                number = first if each.reference is None else each.reference + way * first
+                self.recorded[each.metric][Cell(each.variant, each.target)] = number
+
+    def _failures(self, folder: Path) -> dict[Cell, list[bool]]:
+        keys = zip(*map(self._table.text, ("variant", "target", "draw", "sample")), strict=True)
+        done = set(islice(keys, self._sampled))
+        failed: dict[Cell, list[bool]] = {}
+        for each in captured_samples(folder / CAPTURE_FOLDER):
+            if each.draw == 1:
+                is_done = tuple(map(str, each[:4])) in done
+                failed.setdefault(Cell(each.variant, each.target), []).append(not is_done)
+        return failed

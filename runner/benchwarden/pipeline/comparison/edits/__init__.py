@@ -1,0 +1,1 @@
+"""How a comparison treats a change that edits the test itself."""

@@ -1,0 +1,140 @@
+"""What a change does to the test that judges it."""
+
+import difflib
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+from benchwarden.definitions.catalog import list_tests
+from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.file_names import CUTOFFS_FILES, TEST_FILES
+from benchwarden.definitions.files.accepted import accepted_sizes, new_entries, read_accepted
+from benchwarden.definitions.project import Project
+from benchwarden.errors import UserError
+from benchwarden.pipeline.comparison.edits.base_rules import overruled, under_base_rules, unjudged
+from benchwarden.pipeline.comparison.edits.sampling_edits import edited_calls, edited_inputs
+from benchwarden.pipeline.driving.other_commit import OtherCommit, place_of
+from benchwarden.pipeline.planners.sampling import is_sampled_by_count
+from benchwarden.pipeline.records.ledger import Ledger
+from benchwarden.result.acceptance import Acceptance
+from benchwarden.result.comparison import DefinitionEdits, Edit
+from benchwarden.tables.text import read_text
+from benchwarden.words import listing
+
+_MOST_EDITS = 50
+_MOST_LINES = 200
+_LONGEST_LINE = 400
+_LARGEST_FILE = 1_000_000
+_SHAPING_SETTINGS = {"build", "install", "python", "env", "data"}
+
+
+class Edits:
+    """The head's test against the base's version of it."""
+
+    def __init__(self, base: OtherCommit):
+        run, test = base.head.run, base.head.as_defined
+        self._test, self._place = test, place_of(base.head) or Path()
+        self._commit, self._old_folder = base, base.folder
+        self._uncommitted = run.uncommitted[test.name]
+        old_files, new = base.files, run.inputs[test.name]
+        self.is_new = not base.has_test
+        differing = sorted(name for name in old_files | new if old_files.get(name) != new.get(name))
+        self._cutoffs = [name for name in differing if name.lower() in CUTOFFS_FILES]
+        self._definition = [name for name in differing if test.shapes_samples(name)]
+        self._settings = list(_settings_edit(run.project, base.project))
+        self.edits_the_test = bool(self._definition or self._settings)
+        self.sets_cutoffs = bool(self._cutoffs)
+
+        old = self._base = base.test or (None if self._definition or self._cutoffs else test)
+        self._unjudged = list(unjudged(test, old)) if old else []
+        if not (old or self.is_new):
+            self._unjudged = ["edits a test whose version on the base cannot be read"]
+        self._own_files = [name for name in self._definition if name not in base.requirements]
+        self.of_inputs = list(edited_inputs(test, old, self._own_files)) if old else []
+        """The edited programs and input files of the test directory."""
+        self.of_sampling = [*edited_calls(test, old), *self.of_inputs] if old else []
+        """All edited parts that may change the samples of the targets that the base has."""
+        if self.of_sampling and not self.with_own_command:
+            self._unjudged.append(f"edits {listing(self.of_sampling)}, and what its scripts do")
+
+        rates = [run.project.false_alarm(test.keys)]
+        self.false_alarm = max(*rates, base.project.false_alarm(old.keys) if old else 0)
+        before = self._accepted_before(base.project)
+        self.accepted = new_entries(read_accepted(test.folder), before)
+        judged = under_base_rules(test, old) if old else test
+        self.judged = replace(judged, accepted=accepted_sizes(self.accepted))
+        """The head's test under the base's rules, with what was accepted since."""
+
+    def _accepted_before(self, project: Project) -> list[Acceptance]:
+        entries: list[Acceptance] = []
+        # A test that was renamed or copied brings the entries of another.
+        for folder in list_tests(project).values() if self.is_new else ():
+            with suppress(UserError):
+                entries += read_accepted(folder)
+        try:
+            return entries + (read_accepted(self._old_folder) if self._old_folder.is_dir() else [])
+        except UserError:
+            # A damaged file must not make all that it ever accepted count again.
+            return read_accepted(self._test.folder)
+
+    @cached_property
+    def with_own_command(self) -> Definition | None:
+        """The head's targets and metrics, sampled as the base does it; None if that is the same."""
+        own = self._commit.with_own_command() if self.of_sampling or self._own_files else None
+        return own if own and is_sampled_by_count(own) == is_sampled_by_count(self._test) else None
+
+    def goalposts(self, head: Ledger) -> DefinitionEdits | None:
+        if self.is_new:
+            return DefinitionEdits(is_new=True)
+        unjudged = [*self._unjudged, *self._excuses(head)]
+        if not (self._shown or unjudged):
+            return None
+        keeps_cutoffs = bool(self._cutoffs and self.judged.base and self.judged.base.cutoffs)
+        rules = [*overruled(self._test, self.judged), *["the cutoffs"] * keeps_cutoffs]
+        return DefinitionEdits(edits=self._shown, unjudged=unjudged, overruled=rules)
+
+    @cached_property
+    def _shown(self) -> list[Edit]:
+        names = [*self._cutoffs, *self._definition]
+        return [*map(self._edit, names[:_MOST_EDITS]), *self._settings]
+
+    def _excuses(self, head: Ledger) -> Iterator[str]:
+        """A wider `allowed_failed_samples` matters only if the run needs it."""
+        if self._base:
+            old, new = (each.keys.allowed_failed_samples for each in (self._base, self._test))
+            planned = len(head.planned)
+            if old.count_of(planned) < head.failed.total() <= new.count_of(planned):
+                yield f"raises allowed_failed_samples from {old} to {new}, and needs that"
+
+    def _edit(self, name: str) -> Edit:
+        path = (self._place / name).as_posix()
+        old, new = _lines(self._old_folder / name), _lines(self._test.folder / name)
+        diff = "The file is too large to show, or is not text."
+        if name in self._uncommitted and name.lower() not in (*TEST_FILES, *CUTOFFS_FILES):
+            diff = "The file is not committed, so it is not shown."  # it may hold a secret
+        elif old is not None and new is not None:
+            lines = difflib.unified_diff(old, new, f"a/{path}", f"b/{path}", lineterm="")
+            diff = "\n".join(line[:_LONGEST_LINE] for line in islice(lines, _MOST_LINES))
+        return Edit(path=path, kind="cutoffs" if name in self._cutoffs else "definition", diff=diff)
+
+
+def _settings_edit(head: Project, base: Project) -> Iterator[Edit]:
+    """Only the keys are shown, as values may be secret."""
+    old, new = (each.settings.model_dump(include=_SHAPING_SETTINGS) for each in (base, head))
+    if keys := [key for key in new if new[key] != old[key]]:
+        path = head.file.path.relative_to(head.root).as_posix()
+        yield Edit(path=path, kind="definition", diff=f"The change edits {listing(keys)}.")
+
+
+def _lines(file: Path) -> list[str] | None:
+    if file.is_symlink():  # it may lead anywhere, and the diff is posted
+        return [f"a link to {file.readlink()}"]
+    if not file.exists():
+        return []
+    try:
+        return read_text(file).splitlines() if file.stat().st_size <= _LARGEST_FILE else None
+    except UserError:
+        return None

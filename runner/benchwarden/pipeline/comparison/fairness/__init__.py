@@ -1,0 +1,1 @@
+"""Checks that each side of a comparison runs its own commit's code."""

@@ -1,0 +1,1 @@
+"""Reuse of the samples of earlier runs."""

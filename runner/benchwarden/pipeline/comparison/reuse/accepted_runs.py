@@ -1,0 +1,64 @@
+"""Judging the samples of an accepted result again, since the entry that accepts it changes none."""
+
+import os
+import shutil
+from functools import cache
+from pathlib import Path
+
+from benchwarden.definitions.file_names import ACCEPTED_FILE, is_cutoffs
+from benchwarden.execution.git import git
+from benchwarden.execution.source import digest
+from benchwarden.pipeline.comparison.reuse.base_cache import reuse
+from benchwarden.pipeline.driving.workspace import Workspace
+from benchwarden.pipeline.records.ledger import Ledger
+from benchwarden.pipeline.runs.fingerprints import COMMIT
+from benchwarden.result.store import write_whole
+
+_KEY_FILE = "samples-key"
+
+
+def same_samples(head: Workspace, accepted_runs: list[str]) -> Path | None:
+    """The test's folder in an accepted run, if its samples are those that this run would make.
+
+    It also notes what this run's samples depend on, in case it is accepted.
+    """
+    run, note = head.run, head.folder / _KEY_FILE
+    if not note.exists():
+        write_whole(note, _key(head))
+    inner = head.folder.relative_to(run.folder.path)
+    folders = (run.folder.path.with_name(each) / inner for each in reversed(accepted_runs))
+    keys = (each / _KEY_FILE for each in folders if each != head.folder)
+    return next(
+        (k.parent for k in keys if k.is_file() and k.read_bytes() == note.read_bytes()), None
+    )
+
+
+def take_over(earlier: Path, workspace: Workspace) -> None:
+    """Start a lane with the samples of an earlier one, and with the files that scripts read."""
+    if not (earlier / workspace.journal.name).is_dir():
+        return
+    for folder in (workspace.kept, workspace.figures, workspace.work):
+        if (earlier / folder.name).is_dir():
+            shutil.copytree(earlier / folder.name, folder, symlinks=True, dirs_exist_ok=True)
+    journal = earlier / workspace.journal.name
+    reuse(journal, Ledger(journal, workspace.test), workspace)
+
+
+def _key(head: Workspace) -> str:
+    """The fingerprint, but for the commit that accepts and the files that it may edit."""
+    run = head.run
+    items = {n: to for n, to in head.fingerprint.items.items() if n != COMMIT}
+    judging = head.fingerprint.parts["cutoffs"]
+    inputs = {name: to for name, to in items.items() if name not in judging}
+    return digest([inputs, _committed_inputs(run.checkout, run.info.head), run.info.base])
+
+
+@cache
+def _committed_inputs(checkout: Path, commit: str | None) -> str:
+    tracked = git(checkout, "ls-tree", "-r", "-z", "--full-tree", commit or "HEAD")
+    return digest([each for each in os.fsdecode(tracked).split("\0") if _is_input(each)])
+
+
+def _is_input(entry: str) -> bool:
+    name = entry.rpartition("\t")[2].rpartition("/")[2]
+    return bool(name) and name.lower() != ACCEPTED_FILE and not is_cutoffs(name)

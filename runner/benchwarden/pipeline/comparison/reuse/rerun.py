@@ -1,0 +1,116 @@
+"""Running samples again with their seeds, to learn whether they still give the same rows."""
+
+from collections.abc import Collection, Generator
+
+from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.metrics import underlying
+from benchwarden.execution.worker.tasks import SampleKey
+from benchwarden.pipeline.comparison.analysis.target_rows import metrics_used
+from benchwarden.pipeline.comparison.stages import CannotRun
+from benchwarden.pipeline.driving.lane import Lane
+from benchwarden.pipeline.driving.seeds import Seeds
+from benchwarden.pipeline.planners.planner import Batch, Move, Quota
+from benchwarden.pipeline.planners.sampling import SAMPLED
+from benchwarden.pipeline.planners.stages import BUILT_IN_SUBMIT, Stages
+from benchwarden.pipeline.records.ledger import Cell, Ledger, Origin
+from benchwarden.pipeline.records.rows import Part
+from benchwarden.pipeline.verdicts.verdict import Verdict
+from benchwarden.result.state import State
+from benchwarden.tables.column_units import column_units
+from benchwarden.words import sample_name
+
+Cells = dict[str, list[str]]
+"""The text of a sample's rows, by column. Each column ends with its units."""
+
+
+class JudgedColumns:
+    """The part of a sample's output that a verdict depends on. A timing column is no part of it."""
+
+    def __init__(self, test: Definition):
+        self._test, limits = test, test.limits()
+        judged = [m for m in test.metrics.values() if m.better != "none" or limits.sides(m)]
+        across = [each for each in judged if each.over == "targets"]
+        judged += [used for each in across for used in metrics_used(test, each, test.metrics)]
+        of_rows = [each for each in judged if each.over != "targets"]
+        # A test's own measure does not say which columns it reads.
+        self._reads_all = any(each.measure and each.measure.is_own for each in of_rows)
+        columns = (column for each in of_rows for column in each.columns)
+        self._names = sorted({name for c in columns for name in underlying(c, test.derived)})
+
+    def of(self, ledger: Ledger, key: SampleKey) -> Cells | None:
+        """None if the sample failed."""
+        outcome = ledger.outcomes[key]
+        if (table := outcome.table) is None:
+            return None if outcome.problem else {}
+        parameters = self._test.parameters(key.variant, key.target)
+        part = Part(table, key, ledger.planned[key].seed, parameters)
+        names = table.names if self._reads_all else filter(part.own_column, self._names)
+        units = column_units(table.names, table.text, table.units)
+        return {
+            name: [*part.text(name), *sorted(units.get(part.own_column(name) or "", ()))]
+            for name in names
+        }
+
+
+def rerun(
+    test: Definition, stored: Ledger, keys: Collection[SampleKey], lane: Lane
+) -> Generator[float, None, str | None]:
+    """Run these samples of `stored` in `lane`, until one differs. Returns how it does, if any.
+
+    Raises CannotRun if the platform fails.
+    """
+    planner = _Rerun(test, stored, keys, lane)
+    lane.seeds = planner
+    verdict = yield from lane.follow(planner)
+    if verdict.state is State.ERROR:
+        raise CannotRun("", verdict)
+    return planner.difference if verdict is SAMPLED else "its code no longer builds"
+
+
+class _Rerun:
+    """The planner of a lane, and the source of its seeds."""
+
+    def __init__(self, test: Definition, stored: Ledger, keys: Collection[SampleKey], lane: Lane):
+        self.difference: str | None = None
+        self._columns, self._stored = JudgedColumns(test), stored
+        # A key starts with the commit, which an accepted run's head does not share with this one.
+        self._keys = {key[1:]: key for key in keys}
+        self._unchecked = dict(self._keys)
+        self._sampled = lane.workspace.as_defined
+        self._other_seeds: Seeds = lane.seeds
+
+    def of_sample(self, key: SampleKey, origin: Origin) -> int | None:
+        old = self._keys.get(key[1:])
+        return self._stored.planned[old].seed if old else None
+
+    def of_script(self, origin: Origin) -> int:
+        return self._other_seeds.of_script(origin)
+
+    def next_move(self, ledger: Ledger) -> Move | Verdict:
+        origin = Origin(BUILT_IN_SUBMIT, 1)
+        if origin in ledger.batches:
+            self._check(ledger)
+            return SAMPLED
+        in_order = sorted(self._keys.values(), key=lambda key: key.number)
+        last = {Cell(key.variant, key.target): key.number for key in in_order}
+        command = self._sampled.keys.command or ""
+        quotas = [Quota(command, [cell], number) for cell, number in last.items()]
+        return Stages(self._sampled).building(ledger) or Batch(origin, quotas)
+
+    def gives_up(self, ledger: Ledger) -> bool:
+        self._check(ledger)
+        return bool(self.difference)
+
+    def _check(self, ledger: Ledger) -> None:
+        for key in ledger.outcomes:
+            if not self.difference and (old := self._unchecked.pop(key[1:], None)):
+                before, now = self._columns.of(self._stored, old), self._columns.of(ledger, key)
+                if before != now:
+                    self.difference = f"{sample_name(key.number, key.target)} {_how(before, now)}"
+
+
+def _how(before: Cells | None, now: Cells | None) -> str:
+    if before is None or now is None:
+        return "now fails" if now is None else "no longer fails"
+    name = next(each for each in before | now if before.get(each) != now.get(each))
+    return f"now gives another {name} with the same seed"

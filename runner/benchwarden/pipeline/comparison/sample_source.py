@@ -1,0 +1,73 @@
+"""Real samples for a plan in stages: from a lane for each side that it names."""
+
+from collections.abc import Callable, Generator
+from typing import TypeVar
+
+from benchwarden.definitions.definition import Definition
+from benchwarden.pipeline.comparison.analysis.sides import LedgerSide
+from benchwarden.pipeline.comparison.stages import CannotRun, Wanted
+from benchwarden.pipeline.driving.lane import Lane
+from benchwarden.pipeline.driving.lanes import Lanes
+from benchwarden.pipeline.planners.sampling import (
+    SAMPLED,
+    Counts,
+    SamplingPlanner,
+    is_sampled_by_count,
+)
+from benchwarden.pipeline.verdicts.failures import Lenient, Strict
+from benchwarden.pipeline.verdicts.verdict import Verdict
+from benchwarden.result.state import State
+
+T = TypeVar("T")
+
+
+class Bench:
+    def __init__(self, lanes: Lanes, lane_of: Callable[[str], Lane], test: Definition):
+        """`test` is the head's as it is judged."""
+        self._lanes, self.lane_of = lanes, lane_of
+        self._test = test
+        self._by_count = is_sampled_by_count(test)
+        in_full = test.keys.samples * len(test.targets) * len(test.variants)
+        self.strict = Strict(test, in_full * self._by_count)
+        self._broken: dict[str, Verdict] = {}
+
+    def carry_out(self, plan: Generator[Wanted, None, T]) -> Generator[float, None, T]:
+        """Raises CannotRun at once if the head or the platform fails."""
+        while True:
+            try:
+                wanted = next(plan)
+            except StopIteration as end:
+                outcome: T = end.value
+                return outcome
+            yield from self._sample(wanted)
+
+    def side(self, name: str, counts: Counts) -> LedgerSide:
+        if name in self._broken:
+            raise CannotRun(name, self._broken[name])
+        ledger = self.lane_of(name).ledger
+        reach = {cell: max(count, ledger.reused[cell]) for cell, count in counts.items()}
+        return LedgerSide(self._test, ledger, reach if self._by_count else None)
+
+    def reuses(self, name: str) -> bool:
+        return self.lane_of(name).ledger.is_reused
+
+    def _sample(self, wanted: Wanted) -> Generator[float, None, None]:
+        works = {}
+        for name, counts in wanted.items():
+            lane = self.lane_of(name)
+            is_head = lane is self._lanes.head
+            rule = self.strict if is_head else Lenient(self._test)
+            test = lane.workspace.as_defined
+            planner = SamplingPlanner(test, counts, rule, close=not is_head, batches=True)
+            if lane.ledger.source_changes or not planner.is_behind(lane.ledger):
+                works[name] = lane.follow(planner)
+        verdicts = yield from self._lanes.together(works, self._is_fatal)
+        for name, verdict in verdicts.items():
+            if self._is_fatal(name, verdict):
+                raise CannotRun(name, verdict)
+            if verdict is not SAMPLED:
+                self._broken[name] = verdict
+
+    def _is_fatal(self, name: str, verdict: Verdict) -> bool:
+        is_head = self.lane_of(name) is self._lanes.head
+        return verdict.state is State.ERROR or (is_head and verdict is not SAMPLED)

@@ -1,0 +1,192 @@
+"""A test's verdict from its values and, with a base, its comparison."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import NamedTuple
+
+from benchwarden.definitions.cutoffs.comments import CutoffUnits, calibrated_samples
+from benchwarden.definitions.definition import Definition
+from benchwarden.errors import UserError
+from benchwarden.pipeline.records.ledger import Cell, Ledger, SecondDraw
+from benchwarden.pipeline.records.requests import Fail
+from benchwarden.pipeline.verdicts.calibrated_rows import other_rows
+from benchwarden.pipeline.verdicts.metric_units import in_unit
+from benchwarden.pipeline.verdicts.metric_values import closing_scripts
+from benchwarden.pipeline.verdicts.reasons import reason_for
+from benchwarden.pipeline.verdicts.scores import Score, Scorer
+from benchwarden.pipeline.verdicts.verdict import Verdict
+from benchwarden.result.acceptance import Acceptance
+from benchwarden.result.comparison import Comparison, DefinitionEdits
+from benchwarden.result.model import ALL, DEFAULT_TARGET, MetricValue
+from benchwarden.result.phrases import OTHER_SAMPLES, OTHER_UNIT
+from benchwarden.result.ranked_findings import rank, state_of
+from benchwarden.result.state import Outcome, State
+from benchwarden.words import counted
+
+
+class Against(NamedTuple):
+    """What a run with a base knows beside the head's values."""
+
+    comparison: Comparison | None = None
+    goalposts: DefinitionEdits | None = None
+    accepted: Sequence[Acceptance] = ()
+    short: Collection[Cell] = ()
+    """The sampling of these stopped before there were the samples that the cutoffs need."""
+    review: Callable[[Sequence[Score]], list[MetricValue]] | None = None
+    """Gives missed cutoffs their outcomes in the light of the base."""
+
+
+def judge(
+    test: Definition,
+    ledger: Ledger,
+    rate: float,
+    debug: bool = False,
+    against: Against | None = None,
+) -> tuple[Verdict, SecondDraw | None]:
+    """The verdict as things stand, and the second draw that is owed before it is final."""
+    known = against or Against()
+    try:
+        scorer = Scorer(test, ledger, debug, rate)
+        scores = _applicable(test, scorer, known.short)
+        if not (known.comparison and known.comparison.changes):  # else it compares the rows
+            scores = _on_the_same_rows(scores, other_rows(test, scorer.first.holdings))
+        scores = _reviewed(_excuse(test, scorer, scores), known)
+    except UserError as error:
+        return Verdict(State.SCRIPT_FAILED, str(error)), None
+    values, metrics = [score.value for score in scores], list(scorer.metrics.values())
+    if debug:
+        reason = f"A debug run of {counted(ledger.counts.done, 'sample')}: too few to judge."
+        return Verdict(State.MEASURED, reason, values, metrics), None
+    failures = [failure.reason for _, failure in ledger.requests(Fail)]
+    found = rank(values, failures, known.comparison, known.goalposts, known.accepted)
+    state = state_of(found)
+    is_judged = against or test.keys.expected_failures or any(v.cutoff is not None for v in values)
+    state = State.MEASURED if state is State.PASSED and values and not is_judged else state
+    reason = reason_for(state, found, test, ledger, values, known.comparison, known.accepted)
+    verdict = Verdict(state, reason, values, metrics, comparison=known.comparison)
+    misses = [each for each in scores if _is_open(each)]
+    has_regressed = known.comparison and known.comparison.verdict == "regressed"
+    if (
+        ledger.second_draw
+        or test.keys.deterministic
+        or has_regressed
+        or _is_final(test, ledger, misses)
+    ):
+        return verdict, None
+    return verdict, _second_draw(scorer, misses)
+
+
+def _is_open(score: Score) -> bool:
+    """Whether a better draw would help."""
+    value = score.value
+    if score.allows_for_noise and value.outcome is Outcome.UNDECIDED:
+        return False
+    is_beyond = value.value is None or not value.bounds.met_by(value.value, value.reference)
+    return value.outcome <= Outcome.UNDECIDED and is_beyond
+
+
+def _applicable(test: Definition, scorer: Scorer, short: Collection[Cell]) -> list[Score]:
+    """Cutoffs hold only for the number of samples and the unit that they were made for."""
+    made_for, samples = calibrated_samples(test.cutoffs) or test.declared_samples, test.keys.samples
+    scores, units = list(scorer.scores()), CutoffUnits(test.cutoffs)
+    for at, score in enumerate(scores):
+        value, measure = score.value, scorer.metrics[score.value.metric].measure
+        if value.cutoff is None or value.value is None:
+            continue
+        # More samples only narrow the scatter, unless the measure grows with their number.
+        grows = not measure or measure.depends_on_size
+        is_short = short and any(Cell(value.variant, target) in short for target in score.members)
+        old_unit = units.other_than(value.unit, value.metric, (value.variant, value.target))
+        if old_unit and not score.allows_for_noise:
+            now = f"they are now printed {in_unit(value.unit)}"
+            problem = f"{OTHER_UNIT} {old_unit}, and {now}"
+            scores[at] = _with(score, outcome=Outcome.UNDECIDED, problem=problem)._replace(
+                by_chance=False
+            )
+        elif score.allows_for_noise:
+            place = (value.metric, value.variant, value.target, False)
+            if is_short and grows:
+                problem = "the sampling stopped early, and more samples would move it"
+                scores[at] = _with(score, outcome=Outcome.UNDECIDED, problem=problem)
+            elif value.outcome is Outcome.UNDECIDED and place in test.accepted:
+                scores[at] = _with(score, outcome=Outcome.ACCEPTED)
+        elif is_short:
+            scores[at] = _with(score, outcome=Outcome.NOT_NEEDED)
+        elif (
+            value.line
+            and (test.overridden_samples or not test.keys.deterministic)
+            and (samples < made_for or (samples > made_for and grows))
+        ):
+            problem = f"{OTHER_SAMPLES} {counted(made_for, 'sample')}, not {samples:,}"
+            scores[at] = _with(score, outcome=Outcome.UNDECIDED, problem=problem)._replace(
+                by_chance=False
+            )
+    return scores
+
+
+def _on_the_same_rows(scores: list[Score], problems: Mapping[Cell, str]) -> list[Score]:
+    """A cutoff that is met on other rows proves nothing."""
+
+    def checked(score: Score) -> Score:
+        cells = (Cell(score.value.variant, target) for target in score.members)
+        problem = next(filter(None, map(problems.get, cells)), None)
+        if problem and score.value.line and score.value.passed:
+            return _with(score, outcome=Outcome.UNDECIDED, problem=problem)
+        return score
+
+    return list(map(checked, scores)) if problems else scores
+
+
+def _reviewed(scores: list[Score], against: Against) -> list[Score]:
+    if against.review:
+        missed = [at for at, each in enumerate(scores) if each.value.outcome is Outcome.MISSED]
+        for at, value in zip(missed, against.review([scores[at] for at in missed]), strict=True):
+            scores[at] = scores[at]._replace(value=value)
+    return scores
+
+
+def _with(score: Score, **fields: object) -> Score:
+    return score._replace(value=score.value.model_copy(update=fields))
+
+
+def _excuse(test: Definition, scorer: Scorer, scores: list[Score]) -> list[Score]:
+    """`allowed_misses` counts per variant. It covers no aggregate, and no missing value."""
+    judged: dict[str, set[str]] = defaultdict(set)
+    missing: dict[str, set[str]] = defaultdict(set)
+    candidates = []
+    for at, (value, *_) in enumerate(scores):
+        if value.cutoff is None or value.target == ALL or scorer.metrics[value.metric].over:
+            continue
+        judged[value.variant].add(value.target)
+        if value.outcome <= Outcome.MISSING:
+            missing[value.variant].add(value.target)
+            candidates.append(at)
+    for at in candidates:
+        value = scores[at].value
+        allowed = test.keys.allowed_misses.count_of(len(judged[value.variant]))
+        allowed = min(allowed, len(judged[value.variant]) - 1)  # or the cutoffs would judge nothing
+        if value.value is not None and len(missing[value.variant]) <= allowed:
+            scores[at] = _with(scores[at], outcome=Outcome.EXCUSED)
+    return scores
+
+
+def _is_final(test: Definition, ledger: Ledger, misses: list[Score]) -> bool:
+    """Whether no second draw could turn the test green, so that it would be wasted."""
+    if any(ledger.requests(Fail)):
+        return True
+    if closing := closing_scripts(test):
+        # Until they have run, they may yet give what is missing.
+        return any(origin.stage in closing for origin in ledger.scripts)
+    excusable = bool(test.keys.allowed_misses.number)
+    return any(not s.by_chance and (s.value.value is None or not excusable) for s in misses)
+
+
+def _second_draw(scorer: Scorer, misses: list[Score]) -> SecondDraw | None:
+    unlucky = [each for each in misses if each.by_chance and each.value.cutoff is not None]
+    cells = frozenset(Cell(s.value.variant, target) for s in unlucky for target in s.members)
+    holdings = scorer.first.holdings
+    # Rows that a script made for a target without samples come from the unnamed target's.
+    sources = {Cell(c.variant, DEFAULT_TARGET) for c in cells if not holdings.has_samples(c)}
+    cells |= {c for c in sources if holdings.is_unnamed(c.target) and holdings.has_samples(c)}
+    scripts = any(scorer.first.needs_scripts(scorer.metrics[s.value.metric]) for s in unlucky)
+    return SecondDraw(cells, scripts) if cells else None

@@ -1,0 +1,186 @@
+"""From rows to the values of the metrics."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.files.scripts import Stage
+from benchwarden.definitions.metrics import Metric
+from benchwarden.errors import UserError
+from benchwarden.execution.worker.tasks import SampleKey
+from benchwarden.pipeline.records.batches import Batches, Batching, Number
+from benchwarden.pipeline.records.holdings import Holdings
+from benchwarden.pipeline.records.ledger import Cell, Ledger, Origin
+from benchwarden.pipeline.records.requests import RecordValue
+from benchwarden.pipeline.records.rows import NotFinite, Part, Rows
+from benchwarden.pipeline.verdicts.metric_units import MetricUnits, MixedUnits, as_one
+from benchwarden.science.frame import Undefined
+from benchwarden.science.measures.custom_measure import MeasureCrashed
+from benchwarden.tables.numbers import parse_number
+from benchwarden.words import listing
+
+
+class Reading(NamedTuple):
+    value: float | None = None
+    problem: str | None = None
+    measured: float | None = None
+    reference: float | None = None
+    by_chance: bool = True
+    """Another draw could come out otherwise."""
+    unit: str | None = None
+
+
+class NoRows(Undefined):
+    """Nothing to measure, which no second draw is meant to mend."""
+
+
+def closing_scripts(test: Definition) -> set[str]:
+    return {script.name for script in test.scripts if script.number >= Stage.FINALIZE}
+
+
+def reference_of(test: Definition, metric: Metric, cell: Cell, members: list[str]) -> float:
+    if isinstance(metric.reference, float):
+        return metric.reference
+    given = test.parameters(cell.variant, members[0] if metric.over else cell.target)
+    if (number := parse_number(str(given.get(str(metric.reference))))) is None:
+        raise UserError(f"{cell.target} has no number '{metric.reference}' for {metric.name}.")
+    return number
+
+
+class Measurer:
+    """Measures one draw."""
+
+    def __init__(self, test: Definition, ledger: Ledger, draw: int):
+        self.holdings = Holdings(test, ledger, draw)
+        self.metrics = dict(test.metrics)
+        """The declared ones, then those that only scripts name."""
+        self._test, self._ledger = test, ledger
+        self.recorded: dict[str, dict[Cell, float]] = {}
+        self._final: set[tuple[str, Cell]] = set()
+        """What closing scripts recorded. They run once, so it has no second draw."""
+        self._read_records(ledger, draw)
+        self._per_target = {name: m for name, m in self.metrics.items() if not m.over}
+
+    @cached_property
+    def batches(self) -> dict[Number, Batches]:
+        """Of the first draw's recorded numbers."""
+        return Batching(self._ledger).of_each()
+
+    @cached_property
+    def units(self) -> MetricUnits:
+        return MetricUnits(self._test, self.metrics, self.holdings.printed_units)
+
+    def cells(self, metric: Metric) -> Iterator[tuple[Cell, list[str]]]:
+        """What the metric is reported for, each with the targets that it spans."""
+        targets = self.holdings.targets
+        if metric.measure is None:
+            for cell in self.recorded.get(metric.name, ()):
+                is_target = self.holdings.should_have_rows(cell)
+                yield cell, [cell.target] if is_target else targets.get(cell.variant, [])
+            return
+        for variant in targets:
+            for name, members in self._test.groups(metric, variant, targets[variant]).items():
+                yield Cell(variant, name), members
+
+    def rows(self, metric: Metric, variant: str, members: list[str]) -> Rows:
+        """Raises NoRows if any target has none: crashing must not improve a score."""
+        cells = [Cell(variant, target) for target in members]
+        if empty := [cell.target for cell in cells if not self._has_data(metric, cell)]:
+            raise NoRows(f"no samples of {listing(empty)}")
+        if metric.over == "targets":
+            return Rows([self._target_row(cell) for cell in cells], self._test.derived)
+        parts = [part for cell in cells for part in self.holdings.parts(metric, cell)]
+        return Rows(parts, self._test.derived)
+
+    def needs_scripts(self, metric: Metric) -> bool:
+        from_records = metric.measure is None or (metric.over == "targets" and self.recorded)
+        return bool(from_records) or self.holdings.any_added
+
+    def read(self, metric: Metric, cell: Cell, members: list[str]) -> Reading:
+        try:
+            unit = as_one(self.units.of(metric, cell.variant, members))
+            if metric.measure is None:
+                reading = self._as_recorded(metric, cell, members)
+            else:
+                reading = Reading(metric.measure(self.rows(metric, cell.variant, members)))
+        except (Undefined, NotFinite) as why:
+            by_chance = not isinstance(why, NoRows | MixedUnits)
+            return Reading(problem=str(why).rstrip("."), by_chance=by_chance)
+        except (UserError, MeasureCrashed) as error:
+            raise UserError(f"{metric.name} of {cell.target} cannot be measured: {error}") from None
+        reading = reading._replace(unit=unit) if unit else reading
+        if metric.reference is None or reading.value is None:
+            return reading
+        reference = reference_of(self._test, metric, cell, members)
+        distance = abs(reading.value - reference)
+        return reading._replace(value=distance, measured=reading.value, reference=reference)
+
+    def _as_recorded(self, metric: Metric, cell: Cell, members: list[str]) -> Reading:
+        if (value := self.recorded.get(metric.name, {}).get(cell)) is None:
+            raise NoRows("no script recorded it")
+        if not math.isfinite(value):
+            raise Undefined(f"the script recorded {value}")
+        spanned = [Cell(cell.variant, target) for target in members]
+        holdings = self.holdings
+        due = filter(holdings.should_have_rows, spanned)
+        if lost := [each.target for each in due if not holdings.has_rows(each)]:
+            raise NoRows(f"no samples of {listing(lost)}")
+        is_final = (metric.name, cell) in self._final
+        return Reading(value, by_chance=not is_final and any(map(holdings.has_rows, spanned)))
+
+    def _has_data(self, metric: Metric, cell: Cell) -> bool:
+        recorded = metric.over == "targets" and any(cell in of for of in self.recorded.values())
+        return recorded or self.holdings.has_rows(cell)
+
+    def _target_row(self, cell: Cell) -> Part:
+        row = _TargetRow(self, self._per_target, cell)
+        return Part(row, SampleKey("", *cell, 1, 1), None, self._test.parameters(*cell))
+
+    def _read_records(self, ledger: Ledger, draw: int) -> None:
+        closing = closing_scripts(self._test)
+        given: dict[tuple[Origin, str, Cell], str] = {}
+        for origin, record in ledger.requests(RecordValue):
+            if origin.draw <= draw:
+                cell, value = Cell(str(record.variant), record.target), repr(record.value)
+                if (other := given.setdefault((origin, record.metric, cell), value)) != value:
+                    raise UserError(
+                        f"{origin.stage} recorded both {other} and {value} as {record.metric} of "
+                        f"{cell.target}. Record one number, or use add_rows and a measure."
+                    )
+                if origin.stage in closing:
+                    self._final.add((record.metric, cell))
+                self.recorded.setdefault(record.metric, {})[cell] = record.value
+                metric = self.metrics.get(record.metric) or Metric(record.metric)
+                self.metrics[metric.name] = replace(metric, better=record.better or metric.better)
+
+
+@dataclass(frozen=True, slots=True)
+class _TargetRow:
+    """A target's row in the table of `over: targets`. Its columns are the other metrics."""
+
+    measurer: Measurer
+    metrics: Mapping[str, Metric]
+    cell: Cell
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(self.metrics)
+
+    def __len__(self) -> int:
+        return 1
+
+    def find(self, name: str) -> str | None:
+        return name if name in self.metrics else None
+
+    def numbers(self, name: str) -> list[float]:
+        reading = self.measurer.read(self.metrics[name], self.cell, [self.cell.target])
+        if reading.value is None:
+            why = Undefined if reading.by_chance else NoRows
+            raise why(f"{name} of {self.cell.target} has no value: {reading.problem}")
+        return [reading.value]
+
+    def text(self, name: str) -> list[str]:
+        return [f"{number:.15g}" for number in self.numbers(name)]

@@ -1,0 +1,206 @@
+"""Each value of each metric against its cutoff, over both draws."""
+
+from collections.abc import Iterator
+from dataclasses import astuple, replace
+from typing import NamedTuple
+
+from benchwarden.definitions.cutoffs.limits import Limit
+from benchwarden.definitions.cutoffs.table import REST, bare_name
+from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.metrics import Metric
+from benchwarden.definitions.validation.cutoffs import is_for_reference
+from benchwarden.errors import UserError
+from benchwarden.pipeline.records.ledger import Cell, Ledger
+from benchwarden.pipeline.verdicts.metric_units import in_unit
+from benchwarden.pipeline.verdicts.metric_values import Measurer, Reading, closing_scripts
+from benchwarden.pipeline.verdicts.references import References
+from benchwarden.result.model import ALL, MetricValue
+from benchwarden.result.phrases import MIXED_UNITS
+from benchwarden.result.state import Outcome
+from benchwarden.science.bounds import Bounds
+from benchwarden.science.printed_digits import is_rounding
+
+
+class Score(NamedTuple):
+    value: MetricValue
+    members: list[str]
+    """The targets that it spans."""
+    by_chance: bool
+    base_has_cutoff: bool = False
+    """The base's version of the test has the bound that is nearest to the value."""
+    allows_for_noise: bool = False
+    """Its cutoff is the tolerance around a reference, which holds for any number of samples."""
+
+
+class Scorer:
+    def __init__(self, test: Definition, ledger: Ledger, debug: bool, rate: float):
+        """`rate` is the test's share of the run's false alarms."""
+        self.first = Measurer(test, ledger, 1)
+        self._references = References(test, self.first, rate)
+        self._second = Measurer(test, ledger, 2) if ledger.second_draw else None
+        self._redrawn = ledger.second_draw
+        self._test = test
+        self._debug = debug
+        closing = closing_scripts(test)
+        # A closing script may yet add the rows that a metric lacks.
+        self._awaits_scripts = not closing <= {origin.stage for origin in ledger.scripts}
+        limits = test.limits(self.first.metrics)
+        # A cutoff whose number no script gave is missed, not passed over.
+        awaited = [bare_name(c) for c in limits.unused if not is_for_reference(test, limits, c)]
+        self.metrics = self.first.metrics | {n: Metric(n, better="higher") for n in awaited}
+        self._limits = test.limits(self.metrics)
+
+    def scores(self) -> Iterator[Score]:
+        for metric in self.metrics.values():
+            cells = dict(self.first.cells(metric))
+            try:
+                scores = [self._score(metric, cell, members) for cell, members in cells.items()]
+            except UserError:
+                if self._awaits_scripts:
+                    continue
+                raise
+            yield from scores
+            if not self._debug:
+                is_judged = any(score.value.cutoff is not None for score in scores)
+                yield from self._omissions(metric, cells, is_judged)
+            elif not cells and not metric.measure:
+                # Better seen now than after the full run.
+                for value, *_ in self._omissions(metric, cells, False)[:1]:
+                    yield Score(value.model_copy(update={"outcome": Outcome.UNJUDGED}), [], False)
+
+    def _score(self, metric: Metric, cell: Cell, members: list[str]) -> Score:
+        reading = first = self.first.read(metric, cell, members)
+        limit = None if self._debug else self._limits.of(metric, *cell, first.reference)
+        draws: tuple[float | None, ...] = ()
+        tolerance = self._noisy_tolerance(metric, limit, first)
+        may_redraw = first.by_chance and tolerance is None
+        if self._second and may_redraw and self._was_redrawn(metric, cell.variant, members):
+            second = self._second.read(metric, cell, members)
+            draws = (first.value, second.value)
+            if limit and _outcome(first, limit) is not Outcome.MET:
+                reading = second
+                if None not in draws and second.unit != first.unit:
+                    ways = (
+                        f"{in_unit(first.unit)} in one draw, and {in_unit(second.unit)} in the next"
+                    )
+                    reading = Reading(problem=f"{MIXED_UNITS}: it is {ways}. Print it in one unit")
+                limit = self._limits.of(metric, *cell, second.reference or first.reference)
+        limit = limit and _allowing_for_rounding(limit, metric, reading)
+        outcome = Outcome.UNJUDGED if self._debug else _outcome(reading, limit)
+        if outcome is Outcome.MET and reading is not first:
+            outcome = Outcome.STOCHASTIC
+        if tolerance is not None:
+            outcome, problem = self._references.judge(metric, cell, members, first, tolerance)
+            reading = first._replace(problem=problem)
+        if outcome is Outcome.UNJUDGED and self._is_uncovered(metric, cell):
+            outcome = Outcome.UNDECIDED
+            reading = reading._replace(problem="no row of the cutoffs covers it")
+        if (reading.problem or "").startswith(MIXED_UNITS):
+            is_judged = not self._debug and (limit or metric.better != "none")
+            outcome = Outcome.UNDECIDED if is_judged else Outcome.UNJUDGED
+        value = _value(metric, cell, reading, limit, outcome, draws)
+        old = limit.of_base if limit else None
+        base_has_cutoff = bool(old and value.cutoff in astuple(old))
+        return Score(value, members, may_redraw, base_has_cutoff, tolerance is not None)
+
+    def _noisy_tolerance(self, metric: Metric, limit: Limit | None, read: Reading) -> float | None:
+        """The tolerance around a noisy value's reference, unless a cutoff takes its place."""
+        if self._test.keys.deterministic or not limit or limit.line or metric.reference is None:
+            return None
+        tolerance = metric.tolerance.of(read.reference or 0) if metric.tolerance else None
+        return tolerance if limit.bounds == Bounds(at_most=tolerance) else None
+
+    def _is_uncovered(self, metric: Metric, cell: Cell) -> bool:
+        is_exempt = self._debug or cell.target in self._test.expected_failures
+        return not is_exempt and self._limits.lacks_row(metric, *cell)
+
+    def _was_redrawn(self, metric: Metric, variant: str, members: list[str]) -> bool:
+        if not self._redrawn or (self.first.needs_scripts(metric) and not self._redrawn.scripts):
+            return False
+        return bool(members) and all((variant, each) in self._redrawn.cells for each in members)
+
+    def _omissions(
+        self, metric: Metric, reported: dict[Cell, list[str]], is_judged: bool
+    ) -> list[Score]:
+        """Cutoffs and declared metrics that were left without a value."""
+        due = [cell for cell in self._due(metric, reported) if cell not in reported]
+        if not due and (not reported or (not is_judged and self._limits.is_set(metric))):
+            due = [Cell(next(iter(self.first.holdings.targets)), REST if reported else ALL)]
+        problem = "nothing ran under this name" if metric.measure else "no script recorded it"
+        nothing = Reading(problem=problem)
+        limits = ((cell, self._limits.of(metric, *cell, None)) for cell in due)
+        return [
+            Score(_value(metric, c, nothing, limit, Outcome.MISSING), [], False)
+            for c, limit in limits
+        ]
+
+    def _due(self, metric: Metric, reported: dict[Cell, list[str]]) -> Iterator[Cell]:
+        """What has a cutoff for the metric. Without scripts, loading the test has seen to it."""
+        test, holdings = self._test, self.first.holdings
+        if not test.scripts_see_samples:
+            return
+        spans_targets = metric.over or {cell.target for cell in reported} == {ALL}
+        variants = {cell.variant: None for cell in reported}
+        if not reported or test.keys.variants or holdings.any_cells:
+            variants |= dict.fromkeys(holdings.targets)
+
+        def the_rest(variant: str) -> list[str]:
+            targets = [] if spans_targets else holdings.targets.get(variant, list(test.targets))
+            is_split = any(cell.variant == variant for cell in reported)
+            return [each for each in targets if not (is_split and holdings.is_unnamed(each))]
+
+        due: dict[Cell, None] = {}
+        # A tolerance can be a cutoff too, and holds for every target.
+        for target, of_variant in [*(test.cutoffs.rows if test.cutoffs else ()), (REST, REST)]:
+            for variant in variants if of_variant == REST else [of_variant]:
+                names = the_rest(variant) if target == REST else [target]
+                due |= {Cell(variant, name): None for name in names}
+        for cell in due:
+            if self._limits.of(metric, *cell, None) and not holdings.failed_as_expected(cell):
+                yield cell
+
+
+def _allowing_for_rounding(limit: Limit, metric: Metric, reading: Reading) -> Limit:
+    """A tolerance around a reference cannot be finer than the last digit that is printed."""
+    measured, reference, allowed = reading.measured, reading.reference, limit.bounds.at_most
+    if measured is None or reference is None or not (allowed and metric.tolerance):
+        return limit
+    if allowed != metric.tolerance.of(reference) or not is_rounding(measured, reference):
+        return limit
+    widened = max(allowed, abs(measured - reference))
+    return limit._replace(bounds=replace(limit.bounds, at_most=widened))
+
+
+def _outcome(reading: Reading, limit: Limit | None) -> Outcome:
+    if reading.value is None:
+        # Without a cutoff, a value that chance may have left undefined is no sure failure.
+        return Outcome.UNDECIDED if reading.by_chance and not limit else Outcome.MISSING
+    if limit is None:
+        return Outcome.UNJUDGED
+    return Outcome.MET if limit.bounds.met_by(reading.value, reading.reference) else Outcome.MISSED
+
+
+def _value(
+    metric: Metric,
+    cell: Cell,
+    reading: Reading,
+    limit: Limit | None,
+    outcome: Outcome,
+    draws: tuple[float | None, ...] = (),
+) -> MetricValue:
+    return MetricValue(
+        variant=cell.variant,
+        target=cell.target,
+        metric=metric.name,
+        value=reading.value,
+        cutoff=limit.bounds.nearest(reading.value) if limit else None,
+        outcome=outcome,
+        at_least=limit.bounds.at_least if limit else None,
+        at_most=limit.bounds.at_most if limit else None,
+        line=limit.line if limit else None,
+        draws=draws,
+        measured=reading.measured,
+        reference=reading.reference,
+        unit=reading.unit,
+        problem=reading.problem,
+    )
