@@ -11,7 +11,7 @@ from benchwarden.definitions.catalog import list_tests
 from benchwarden.definitions.files.observers import read_observers
 from benchwarden.definitions.loader import load_definition
 from benchwarden.definitions.project import load_project
-from benchwarden.models.hub import load_hub
+from benchwarden.models.hub_file import read_hub
 from tests.support.tools import ROOT, program
 
 ACTION = "OWNER/benchwarden@COMMIT"
@@ -46,7 +46,7 @@ class Reader:
             read_observers(folder)
         for block in files:
             if block.path == "hub.yml":
-                load_hub(self.project.root / block.path)
+                read_hub(self.project.root / block.path)
             elif block.path.startswith(".github/workflows/"):
                 self._lint(block)
 

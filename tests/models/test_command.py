@@ -9,7 +9,7 @@ from tests.support.models import ID
 WITHOUT_THE_EXTRA = """
 import atexit, runpy, sys
 sys.modules.update(h5py=None, httpx=None)
-atexit.register(lambda: print(*(name for name in ("numpy", "rich") if name in sys.modules)))
+atexit.register(lambda: print(*(name for name in ("numpy", "pydantic") if name in sys.modules)))
 runpy.run_module("benchwarden", run_name="__main__")
 """
 
@@ -18,12 +18,12 @@ runpy.run_module("benchwarden", run_name="__main__")
     ("arguments", "message"),
     [
         ([], "which model?"),
-        (["../up"], "'../up' is no id"),
+        (["../up"], "'../up' is not an id"),
         ([ID, "--from_s3", "--from_github"], "--from_github and --from_s3 each say"),
         ([ID, "--from_dir", "nowhere"], "nowhere: there is no such folder"),
-        ([ID, "--url", "localhost:80"], "is no address"),
+        ([ID, "--url", "localhost:80"], "is not an address"),
         ([ID, "--from_s3", "--version", "v1"], "Leave out --version"),
-        ([ID, "--version=--all"], "is no version"),
+        ([ID, "--version=--all"], "is not a version"),
         ([ID, "--env", "A=1"], "--env takes only a name"),
         ([ID, "--timeout", "5"], "a time with its unit"),
         ([ID, "--timeout", "0s"], "more than zero"),

@@ -2,7 +2,8 @@
 
 import pytest
 
-from benchwarden.models.hub import BUILT_IN, load_hub
+from benchwarden.models.hub import BUILT_IN, built_in_hub
+from benchwarden.models.hub_file import read_hub
 
 OWN = """
 metadata:
@@ -29,7 +30,7 @@ def test_a_hubs_file_changes_only_what_it_names(model, command, tmp_path):
 
 
 def test_the_built_in_file_is_a_valid_hubs_file():
-    assert load_hub(BUILT_IN) == load_hub()
+    assert read_hub(BUILT_IN) == built_in_hub()
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,15 @@
 """`model:` in a test.yml, through the ordinary pipeline."""
 
 import html
+import json
 import re
+import shlex
 import shutil
 
 import pytest
 
 from benchwarden.definitions.loader import load_definition
+from benchwarden.definitions.model.request import Level, ModelRequest
 from benchwarden.definitions.project import load_project
 from benchwarden.definitions.validation.advice import verdict_warnings
 from benchwarden.errors import UserError
@@ -34,7 +37,7 @@ def test_a_healthy_model_passes_with_its_report_and_measurements(project):
     assert list(project.state.glob("chosen/environments/*.ready"))
 
 
-def test_a_failed_check_fails_the_test_with_its_reason_and_mend(project):
+def test_a_failed_check_fails_the_test_with_its_reason_and_fix(project):
     model = Model(project.root)
     model.state(Status="Redy")
     model.then("rows.pop()")
@@ -109,21 +112,57 @@ def load(project, text):
     return load_definition(load_project(project.root), "t", project.root / "scientific" / "t")
 
 
+def request_of(test):
+    words = shlex.split(test.keys.command)
+    return ModelRequest.from_json(words[words.index("--request") + 1], {})
+
+
 def test_a_list_of_ids_is_inspected_without_building_the_project(project):
     project.write("benchwarden.yml", "build: make")
 
     test = load(project, "model: [eos3b5e, eos4djh]")
 
     assert list(test.targets) == ["eos3b5e", "eos4djh"]
-    assert "test-model {target} --inspect" in test.keys.command
+    assert request_of(test) == ModelRequest(level=Level.INSPECT)
     assert test.keys.build is None
 
 
-def test_settings_become_flags(project):
+def test_the_keys_reach_the_sample_as_one_request(project):
     test = load(project, "model: {id: a, source: dockerhub, image: 'lab/{id}', timeout: 2m}")
 
-    assert "--from_dockerhub --image 'lab/{id}' --timeout 120s" in test.keys.command
+    assert request_of(test) == ModelRequest(
+        level=Level.INSPECT, from_image=True, image="lab/{id}", run_limit=120
+    )
     assert not list(verdict_warnings(test, load_project(project.root)))
+
+
+def test_paths_of_any_spelling_reach_the_sample(project):
+    folder = 'a="b\\'
+    Model(project.root / folder).state(Status="Done")
+    hub = {"it's.yml": "vocabularies: {status: [Done]}"}
+    keys = {"path": folder, "hub": "it's.yml", "level": "inspect"}
+    project.add_test(json.dumps({"model": keys}), files=hub)
+
+    ran = project.run()
+
+    assert ran.returncode == 0, ran.stdout
+
+
+def test_a_sample_that_version_0_1_planned_still_runs(model, command, tmp_path):
+    """Its journals hold the command with flags, and a resumed run starts that command."""
+    table = tmp_path / "output.txt"
+    model.remove("LICENSE")
+
+    verdict = command("--inspect", "--from_dir", model.folder, "--work", tmp_path, "--table", table)
+
+    assert verdict.exit_code == 0
+    assert {
+        "group": "files",
+        "check": "license",
+        "outcome": "failed",
+        "value": "-",
+        "details": "LICENSE is missing. Add it.",
+    } in json.loads(table.read_text())
 
 
 @pytest.mark.parametrize(
@@ -135,7 +174,7 @@ def test_settings_become_flags(project):
         ("model: {path: gone}", "no folder 'gone'"),
         ("model: ./mine", "For a folder, use 'path'"),
         ("model: [a, a]", "listed twice"),
-        ("model: {path: ., ids: [a, b]}", "of one model"),
+        ("model: {path: ., ids: [a, b]}", "for one model"),
         ("model: {path: ., source: s3}", "Keep one"),
         ("model: {id: a, url: 'http://127.0.0.1', source: dockerhub}", "Keep one"),
         ("model: {id: a, hub: hub.yml}", "no file 'hub.yml'"),

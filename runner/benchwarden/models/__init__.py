@@ -1,1 +1,1 @@
-"""The tiered test of a packaged model."""
+"""The test of a packaged model, at four levels. Start reading at `validation.py`."""

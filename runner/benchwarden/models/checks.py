@@ -1,21 +1,11 @@
-"""Checks, and what each came to."""
+"""The results of a model's checks."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
-from benchwarden.definitions.model.checks import CheckGroup, CheckStatus
-from benchwarden.models.masking import mask
-
-Number = float | dict[str, float]
-
-
-class ModelCheck(NamedTuple):
-    group: CheckGroup
-    key: str
-    """In the JSON report."""
-    title: str
+from benchwarden.definitions.model.checks import CheckStatus, Group, ModelCheck
+from benchwarden.models.log import mask
 
 
 @dataclass(frozen=True)
@@ -24,8 +14,8 @@ class CheckResult:
     status: CheckStatus = CheckStatus.PASSED
     fix: str = ""
     log: str = ""
-    value: Number | None = None
-    """What was measured, which stands in the report in place of `true`."""
+    value: float | dict[str, float] | None = None
+    """A measurement, which the report gives in place of `true`."""
 
 
 class Fault(Exception):
@@ -51,7 +41,7 @@ def skipped(reason: str) -> CheckResult:
 
 
 class CheckResults(dict[ModelCheck, CheckResult]):
-    """A check that is expected counts against the model until it has run."""
+    """An expected check counts as not passed until it has run."""
 
     def expect(self, *checks: ModelCheck) -> None:
         self.update(
@@ -79,15 +69,13 @@ class CheckResults(dict[ModelCheck, CheckResult]):
             self[each].status not in (CheckStatus.FAILED, CheckStatus.NOT_RUN) for each in checks
         )
 
-    def by_group(self) -> dict[CheckGroup, dict[ModelCheck, CheckResult]]:
-        groups = {
-            group: {c: f for c, f in self.items() if c.group is group} for group in CheckGroup
-        }
+    def by_group(self) -> dict[Group, dict[ModelCheck, CheckResult]]:
+        groups = {group: {c: f for c, f in self.items() if c.group is group} for group in Group}
         return {group: found for group, found in groups.items() if found}
 
 
 def quoted(value: object) -> str:
-    """A user's value, short enough for a message."""
+    """Quote a user's value, shortened for a message."""
     if isinstance(value, list | dict):
         return "a list" if isinstance(value, list) else "a mapping"
     text = " ".join(mask(str(value)).split())

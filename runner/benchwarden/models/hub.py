@@ -1,6 +1,6 @@
 """A hub's conventions: where its models live, which files they have, and the rules for them.
 
-Plain dataclasses, since importing pydantic would take longer than `--inspect` does.
+These are plain dataclasses, since importing pydantic takes longer than `--inspect` does.
 """
 
 import dataclasses
@@ -32,7 +32,7 @@ class Files:
     others: list[str]
     weights: str
     weights_elsewhere: str
-    """A file that tells that the weights may be kept outside git."""
+    """If this file exists, the weights may be kept outside git."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Layout:
     install: str
     others: list[str] = dataclasses.field(default_factory=list)
     install_lines: list[str] = dataclasses.field(default_factory=list)
-    """What a Dockerfile must say."""
+    """The lines that a Dockerfile must have."""
 
     @property
     def files(self) -> list[str]:
@@ -61,11 +61,11 @@ class AgreementLimits:
 
     rmse: float
     relative_rmse: float
-    """As a share of the root mean square of the column's own values."""
+    """The RMSE as a share of the root mean square of the column's values."""
     spearman: float
     similarity: float
     exempt: dict[str, str]
-    """Metadata that lets the values differ freely."""
+    """A model whose metadata has one of these values may differ freely."""
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class Rule:
     vocabulary: str | None = None
     least: int | None = None
     most: int | None = None
-    """Of a text's length, or of a whole number."""
+    """`least` and `most` bound a text's length, or an integer."""
     prefix: str = ""
     pattern: str | None = None
     expected: str | None = None
@@ -102,11 +102,8 @@ class Hub:
     vocabularies: dict[str, list[str]]
     inputs: dict[str, InputKind]
 
-    def with_sources(self, changes: dict[str, Any]) -> "Hub":
-        return dataclasses.replace(self, sources=dataclasses.replace(self.sources, **changes))
-
     def layout_of(self, folder: Path) -> Layout:
-        """By its metadata file; without one, the layout that it is nearest to."""
+        """Choose the layout whose metadata file exists, or else the one with most files present."""
         layouts = list(self.layouts.values())
         marked = (layout for layout in layouts if (folder / layout.metadata).exists())
         return next(marked, None) or max(
@@ -125,11 +122,7 @@ def built_in_data() -> dict[str, Any]:
     return data
 
 
-def load_hub(path: Path | None = None) -> Hub:
-    if path:
-        from benchwarden.models.hub_file import read_hub
-
-        return read_hub(path)
+def built_in_hub() -> Hub:
     data = built_in_data()
     return Hub(
         sources=Sources(**data["sources"]),

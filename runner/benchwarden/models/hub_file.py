@@ -1,4 +1,4 @@
-"""Another hub's file, laid over the built-in one and checked."""
+"""Reading the file of another hub, which overrides parts of the built-in one."""
 
 import re
 from dataclasses import fields, is_dataclass
@@ -41,7 +41,9 @@ def _merged(usual: Any, own: Any) -> Any:
 
 
 def _refuse_unknown_keys(file: YamlFile, given: Any, kind: Any, keys: Keys) -> None:
-    for key, value in given.items() if isinstance(given, dict) else ():
+    if not isinstance(given, dict):
+        return
+    for key, value in given.items():
         if get_origin(kind) is dict:
             _refuse_unknown_keys(file, value, get_args(kind)[1], (*keys, key))
         elif is_dataclass(kind):

@@ -1,4 +1,4 @@
-"""Running a command within a time limit, with all that it starts."""
+"""Running a command with a time limit, which also ends the processes that it started."""
 
 import os
 import re
@@ -13,14 +13,14 @@ from benchwarden.errors import DISK_FULL, PlatformError
 from benchwarden.execution.worker.disk import tail
 from benchwarden.execution.worker.posix import ProcessTree, describe_status
 from benchwarden.execution.worker.watchdog import Watchdog
-from benchwarden.models.masking import current_secrets
+from benchwarden.models.log import current_secrets, say
 from benchwarden.models.request import LoadedRequest
 from benchwarden.words import duration
 
 
 class CallResult(NamedTuple):
     problem: str | None
-    """None if it succeeded."""
+    """It is None if the command succeeded."""
     timed_out: bool
     log: str
     """The end of what it printed."""
@@ -30,7 +30,7 @@ class CallResult(NamedTuple):
         return self.log.strip().rpartition("\n")[2].strip()[:200]
 
     def __str__(self) -> str:
-        """With the line that is most likely the cause."""
+        """Give the problem, with the line of the log that most likely names its cause."""
         errors = re.findall(r"(?m)^[\w.]*(?:Error|ERROR|error|Exception)\b.*", self.log)
         text = errors[-1][:200] if errors else self.last_line
         return f"{self.problem}. It said: {text.rstrip('.')}." if text else f"{self.problem}."
@@ -44,10 +44,10 @@ def call(
     env: Mapping[str, str] = os.environ,
     shown: str | None = None,
 ) -> CallResult:
-    """`shown` is what `-v` says is run, if not the arguments."""
+    """With `-v`, `shown` is printed in place of the arguments."""
     words, secrets = list(map(str, arguments)), current_secrets()
     if request.verbose:
-        request.tell(f"$ {shown or shlex.join(words)}")
+        say(f"$ {shown or shlex.join(words)}")
     with tempfile.TemporaryFile(buffering=0) as log, closing(Watchdog()) as watchdog:
         ending, timed_out = watchdog.wait(ProcessTree(words, cwd, env, log, log), max(limit, 1e-3))
         text = tail(log, secrets)
@@ -55,7 +55,7 @@ def call(
             cut = max(0, log.tell() - 1024**2)
             start = log.seek(max(0, cut - secrets.longest))
             printed = secrets.mask_bytes(log.read(), skip=cut - start)
-            request.tell(printed.decode(errors="replace").rstrip())
+            say(printed.decode(errors="replace").rstrip())
     if timed_out:
         return CallResult(f"it did not end within {duration(limit)}", True, text)
     if not ending.status:

@@ -1,61 +1,91 @@
-"""What the user asked for."""
+"""Completing a request and checking it, before anything is downloaded or built."""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from importlib.util import find_spec
 from pathlib import Path
 
-from benchwarden.definitions.model.checks import Engine, Level
+from benchwarden.definitions.model.request import ID, Level, ModelRequest
 from benchwarden.errors import UserError
-from benchwarden.models.hub import Hub
-from benchwarden.models.package.metadata import is_url
+from benchwarden.models.hub import Hub, built_in_hub
+from benchwarden.models.package.metadata import is_url, stated_id
+from benchwarden.words import listing
 
 
-@dataclass(frozen=True)
-class LoadedRequest:
+@dataclass(frozen=True, kw_only=True)
+class LoadedRequest(ModelRequest):
     id: str
-    level: Level
     hub: Hub
-    folder: Path | None = None
-    """The user's own copy, which is only read."""
-    from_s3: bool = False
-    from_image: bool = False
-    engine: Engine | None = None
-    url: str | None = None
-    version: str | None = None
-    inputs: Path | None = None
-    permissive: bool = False
-    remove: bool = False
-    state: Path | None = None
-    env: tuple[str, ...] = ()
-    """The variables to pass on to the model, beyond those that every sample gets."""
-    is_sample: bool = False
+    state: Path | None
+    is_sample: bool
     """Whether this process is the sample of a test with `model:`."""
-    run_limit: float = 600
-    """Seconds for one run of the model."""
-    setup_limit: float = 3600
-    """Seconds for one download, or for building the environment."""
-    tell: Callable[[str], None] = lambda step: None
-    verbose: bool = False
+    verbose: bool
 
-    @property
-    def is_served(self) -> bool:
-        return self.from_image or self.url is not None
 
-    @property
-    def needs_weights(self) -> bool:
-        """Whether its `run.sh` is run on this machine."""
-        return self.level.includes(Level.SHALLOW if self.is_served else Level.SURFACE)
+def load_request(
+    request: ModelRequest, id: str | None, state: Path | None, is_sample: bool, verbose: bool
+) -> LoadedRequest:
+    hub = _hub(request)
+    if request.folder:
+        if not (folder := request.folder.expanduser().resolve()).is_dir():
+            problem = "there is no such folder. Give --from_dir the model's folder."
+            raise UserError(problem, request.folder)
+        request = replace(request, folder=folder)
+    id = _id(id, request.folder, hub)
+    _refuse_mistakes(request)
+    _require_extras(request)
+    return LoadedRequest(
+        **vars(request), id=id, hub=hub, state=state, is_sample=is_sample, verbose=verbose
+    )
 
-    def refuse_mistakes(self) -> None:
-        if self.url is not None and not is_url(self.url):
-            raise UserError(f"'{self.url}' is no address. Write it like http://127.0.0.1:8000.")
-        for name in self.env:
-            if not re.fullmatch(r"[A-Za-z_]\w*", name):
-                raise UserError("--env takes only a name. Set the variable in your shell.")
-        if self.version is None:
-            return
-        if not re.fullmatch(r"\w[\w./+-]*", self.version):
-            raise UserError(f"'{self.version}' is no version. Name a tag, a branch or a commit.")
-        if (self.folder or self.from_s3) and not self.from_image and self.version != "latest":
-            raise UserError("a folder or an archive has only one version. Leave out --version.")
+
+def _hub(request: ModelRequest) -> Hub:
+    if request.hub_file:
+        from benchwarden.models.hub_file import read_hub  # imports pydantic, which is slow
+
+        hub = read_hub(request.hub_file)
+    else:
+        hub = built_in_hub()
+    sources = replace(
+        hub.sources,
+        owner=str(request.owner or hub.sources.owner),
+        bucket=request.bucket or hub.sources.bucket,
+        image=request.image or hub.sources.image,
+    )
+    return replace(hub, sources=sources)
+
+
+def _id(given: str | None, folder: Path | None, hub: Hub) -> str:
+    if given is None and folder:
+        return next(filter(ID.fullmatch, [stated_id(folder, hub), folder.name]), "model")
+    if given is None:
+        raise UserError("which model? Give its id, or its folder with --from_dir.")
+    if not ID.fullmatch(given):
+        raise UserError(f"'{given}' is not an id, such as eos3b5e. For a folder, use --from_dir.")
+    return given
+
+
+def _refuse_mistakes(request: ModelRequest) -> None:
+    if request.url is not None and not is_url(request.url):
+        raise UserError(f"'{request.url}' is not an address. Write it like http://127.0.0.1:8000.")
+    if not all(re.fullmatch(r"[A-Za-z_]\w*", name) for name in request.variables):
+        raise UserError("--env takes only a name. Set the variable in your shell.")
+    if request.version in (None, "latest"):
+        return
+    if not re.fullmatch(r"\w[\w./+-]*", request.version or ""):
+        raise UserError(f"'{request.version}' is not a version. Name a tag, a branch or a commit.")
+    if (request.folder or request.from_s3) and not request.from_image:
+        raise UserError("a folder or an archive has only one version. Leave out --version.")
+
+
+def _require_extras(request: ModelRequest) -> None:
+    runs = request.level.includes(Level.SURFACE)
+    needed = {
+        "httpx": request.from_s3 or (runs and (request.is_served or not request.folder)),
+        "h5py": request.level.includes(Level.SHALLOW),
+    }
+    if missing := [name for name, is_needed in needed.items() if is_needed and not find_spec(name)]:
+        raise UserError(
+            f"this test needs {listing(missing)}. Install benchwarden with its extra 'models', "
+            f"or run `pip install {' '.join(missing)}` where benchwarden is installed."
+        )

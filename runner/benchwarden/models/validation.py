@@ -1,49 +1,48 @@
-"""One model, from its source to its findings."""
+"""A model test from start to end: get the model, check it, and report.
+
+Modules that inspecting a folder does not need are imported late, to keep `--inspect` quick.
+"""
 
 import os
-from collections.abc import Callable
 from pathlib import Path
 
-from benchwarden.definitions.model.checks import Level
+from benchwarden.definitions.model.request import Level
 from benchwarden.models.checks import CheckResults
-from benchwarden.models.extras import require_extras
-from benchwarden.models.hub import Hub
+from benchwarden.models.environments.isolation import model_secrets
 from benchwarden.models.levels.inspection import Inspection
+from benchwarden.models.log import masking, say
 from benchwarden.models.package.files import copy_model, remove_outside_links
-from benchwarden.models.package.metadata import metadata_if_readable
+from benchwarden.models.reports.files import ReportFiles
+from benchwarden.models.reports.screen import show
 from benchwarden.models.request import LoadedRequest
 
 
-def validate(request: LoadedRequest, save_plot: Callable[[bytes], None]) -> CheckResults:
-    """Raises a BenchwardenError if something other than the model keeps it from a verdict."""
-    require_extras(request)
-    results = CheckResults()
-    if request.folder and request.level is Level.INSPECT:
-        Inspection(request.folder, request.id, request.hub, results).run()
-    else:
-        _in_scratch(request, results, save_plot)
-    return results
+def validate(request: LoadedRequest, report_path: Path | None, table: Path | None) -> bool:
+    """Return whether the model passed. Raise if something other than the model went wrong."""
+    files, results = ReportFiles(request, report_path, table), CheckResults()
+    with masking(model_secrets(request)):
+        if request.folder and request.level is Level.INSPECT:
+            Inspection(request.folder, request.id, request.hub, results).run()
+        else:
+            _check_a_copy(request, results, files)
+    files.write(results)
+    show(request.id, request.level, results)
+    say(f"The report: {files.report}")
+    if files.plot:
+        say(f"The plot: {files.plot}")
+    return results.are_ok(*results)
 
 
-def stated_id(folder: Path, hub: Hub) -> str | None:
-    metadata = metadata_if_readable(folder, hub)
-    fields = [rule.field for rule in hub.metadata.values() if rule.kind == "id"]
-    return next((metadata[f] for f in fields if isinstance(metadata.get(f), str)), None)
-
-
-def _in_scratch(
-    request: LoadedRequest, results: CheckResults, save_plot: Callable[[bytes], None]
-) -> None:
-    # Imported here, since inspecting a folder needs none of it.
+def _check_a_copy(request: LoadedRequest, results: CheckResults, files: ReportFiles) -> None:
     from benchwarden.execution.worker.disk import remove, scratch_folder
     from benchwarden.execution.worker.posix import interrupts_as_one
-    from benchwarden.models.sources import download
+    from benchwarden.models.downloads.archive import download_archive
+    from benchwarden.models.downloads.repository import download_repository
+    from benchwarden.models.routes.inputs import read_inputs
 
     if request.inputs:
-        from benchwarden.models.levels.inputs import read_inputs
-
-        read_inputs(request.inputs)  # a mistake in it is better seen before the build
-    # Its path has no spaces, which the usual run.sh could not bear.
+        read_inputs(request.inputs)  # so that a mistake in it shows before the build
+    # A scratch folder's path has no spaces, which would break the usual run.sh.
     scratch = scratch_folder(os.environ.get("TMPDIR"))
     try:
         with interrupts_as_one():
@@ -51,12 +50,17 @@ def _in_scratch(
             if request.folder:
                 copy_model(request.folder, folder)
             else:
+                download = download_archive if request.from_s3 else download_repository
                 download(request, scratch).rename(folder)
-                remove_outside_links(folder)  # once moved, a link may lead elsewhere
+                remove_outside_links(folder)  # after the move, a link may lead elsewhere
             package = Inspection(folder, request.id, request.hub, results).run()
-            if request.level is not Level.INSPECT:
-                from benchwarden.models.levels.sequence import run_levels
+            if request.level is Level.INSPECT:
+                return
+            from benchwarden.models.levels.sequence import run_levels
 
-                run_levels(request, package, results, save_plot)
+            if costs := run_levels(request, package, results):
+                from benchwarden.models.reports.plot import draw_plot
+
+                files.write_plot(draw_plot(request.id, costs))
     finally:
         remove(scratch)

@@ -3,18 +3,17 @@ import pytest
 from scipy import stats
 
 from benchwarden.models.checks import Fault
-from benchwarden.models.hub import load_hub
-from benchwarden.models.levels.agreement import agreement
+from benchwarden.models.hub import built_in_hub
+from benchwarden.models.levels.agreement import agreement, spearman_p
 from benchwarden.models.package.columns import OutputColumn
 from benchwarden.models.package.sheets import Sheet
-from benchwarden.models.significance import spearman_p
 
 
 def compare(first, second, type="float"):
     sheets = (Sheet(["x"], [[str(cell)] for cell in cells]) for cells in (first, second))
     columns = [OutputColumn("x", type, "", "")]
     try:
-        return agreement(*sheets, columns, load_hub().agreement, "They", "Fix it.")
+        return agreement(*sheets, columns, built_in_hub().agreement, "They", "Fix it.")
     except Fault as fault:
         return fault.result
 

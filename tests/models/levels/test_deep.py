@@ -1,9 +1,9 @@
 import pytest
 from PIL import Image
 
-from benchwarden.models.hub import load_hub
+from benchwarden.models.hub import built_in_hub
 from benchwarden.models.levels.deep import SIZES, Cost, split_time
-from benchwarden.models.levels.inputs import read_inputs, standard_inputs
+from benchwarden.models.routes.inputs import read_inputs, standard_inputs
 from tests.support.models import ID
 
 
@@ -13,7 +13,7 @@ def test_each_size_has_its_time_and_the_models_own_memory(model, check, tmp_path
 
     verdict = check("--deep")
 
-    first = standard_inputs(load_hub().inputs["Compound"])[0]
+    first = standard_inputs(built_in_hub().inputs["Compound"])[0]
     assert (tmp_path / "runs").read_text().splitlines()[-6:-1] == [f"{n} {first}" for n in SIZES]
     seconds = verdict.checks["computational_performance_tracking_details"]
     assert list(seconds) == ["pred_1", "pred_2", "pred_3", "pred_4", "pred_5"]
@@ -68,4 +68,4 @@ def test_start_up_is_told_from_the_time_for_each_input_despite_a_slow_first_run(
 
 @pytest.mark.parametrize("kind", ["Compound", "Protein", "Text"])
 def test_the_shared_list_has_ten_thousand_distinct_inputs(kind):
-    assert len(set(standard_inputs(load_hub().inputs[kind]))) == SIZES[-1]
+    assert len(set(standard_inputs(built_in_hub().inputs[kind]))) == SIZES[-1]

@@ -29,7 +29,7 @@ def assert_fails(verdict, blamed, reason):
     assert verdict.failed == blamed.split()
     assert all(verdict.checks[key] is False for key in verdict.failed)
     assert reason in verdict.screen
-    assert "Mend: " in verdict.screen.partition(reason)[2]
+    assert "Fix: " in verdict.screen.partition(reason)[2]
 
 
 IN_THE_METADATA = {
@@ -190,7 +190,7 @@ def test_a_crash_without_weights_points_to_them(model, check):
     model.write("model/checkpoints/net.pt", POINTER)
     model.then("sys.exit('invalid load key')")
 
-    assert "Mend: Its weights seem to be missing" in check("--surface").screen
+    assert "Fix: Its weights seem to be missing" in check("--surface").screen
 
 
 def test_a_model_that_hangs_fails_at_its_time_limit(model, check):

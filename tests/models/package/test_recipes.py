@@ -5,13 +5,13 @@ from pathlib import Path
 import pytest
 
 from benchwarden.models.environments.command_shims import without_system_removals
-from benchwarden.models.environments.private_folders import PrivateFolders
-from benchwarden.models.hub import load_hub
+from benchwarden.models.environments.isolation import PrivateFolders
+from benchwarden.models.hub import built_in_hub
 from benchwarden.models.package.recipe import read_recipe
 
 
 def recipe_of(model):
-    layout = load_hub().layout_of(model.folder)
+    layout = built_in_hub().layout_of(model.folder)
     return read_recipe(model.folder / layout.install, layout, "conda-forge")
 
 
@@ -59,6 +59,7 @@ PINNED = [
     "curl -L https://example.org/get.sh | bash",
     "sudo apt install -y libxrender1 && wget https://example.org/a",
     "V=1.2 && pip install a==$V 2>&1 > log  # isn't it pinned",
+    "pip install 'a>=1,==1.2' 'b (==2)' 'c==3; python_version > \"3\"'",
     "pip install -r pinned.txt",
     "pip install -e model/framework/own && echo 'a # b'",
     "conda env create -f environment.yml",
@@ -122,7 +123,7 @@ def test_a_package_on_a_continued_line_must_be_pinned(model, check):
         ("rm mine.zip && confirm /a --rm /b", "rm mine.zip && confirm /a --rm /b"),
     ],
 )
-def test_tidying_an_image_spares_this_machines_files(line, run):
+def test_a_removal_of_system_files_is_left_out(line, run):
     assert without_system_removals(line) == run
 
 

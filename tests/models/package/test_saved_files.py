@@ -8,12 +8,13 @@ from hypothesis import strategies as st
 
 from benchwarden.errors import UserError
 from benchwarden.models.checks import Fault
-from benchwarden.models.hub import Layout, load_hub
-from benchwarden.models.levels.inputs import read_inputs
+from benchwarden.models.hub import Layout
+from benchwarden.models.hub_file import read_hub
 from benchwarden.models.package.columns import read_columns
 from benchwarden.models.package.documents import read_mapping
 from benchwarden.models.package.pins import check_pins
 from benchwarden.models.package.recipe import read_recipe
+from benchwarden.models.routes.inputs import read_inputs
 from tests.support.models import COLUMNS, EXAMPLE_OUTPUT, SCRIPT
 from tests.support.saving import NAMES, anything, exported, saved
 
@@ -31,7 +32,7 @@ READERS = {
     "Dockerfile": (pins, ["FROM py311\n", "RUN ", "ENV ", "pip install ", "\\", "-r ", "="]),
     "columns.csv": (read_columns, ["name,type,direction,description\n", "a,b,c,d"]),
     "inputs.csv": (read_inputs, ["input", "a"]),
-    "hub.yml": (load_hub, [*YAML, "layouts: ", "metadata: ", "agreement: ", "pattern: "]),
+    "hub.yml": (read_hub, [*YAML, "layouts: ", "metadata: ", "agreement: ", "pattern: "]),
 }
 
 
@@ -64,7 +65,7 @@ def test_a_byte_order_mark_and_crlf_change_nothing(model, check):
     [
         (COLUMNS, lambda text: text.replace(",", ";"), "has semicolons or tabs"),
         (COLUMNS, lambda text: f"{text},,,\n", "a row of empty cells"),
-        (EXAMPLE_OUTPUT, lambda text: f"Our results,,\n{text}", "which is no header"),
+        (EXAMPLE_OUTPUT, lambda text: f"Our results,,\n{text}", "not with a header"),
         (EXAMPLE_OUTPUT, lambda text: f"Our results\n{text}", "Remove any title"),
         (EXAMPLE_OUTPUT, lambda text: f"{text},,\n", "spare rows of commas"),
         ("metadata.yml", lambda text: text.replace(": ", ":\xa0", 1), "no-break space"),

@@ -1,22 +1,16 @@
-"""`benchwarden test-model`. Its flags are spelled as those of `ersilia test` are."""
-
-from __future__ import annotations
+"""`benchwarden test-model`. Its flags are spelled like those of `ersilia test`."""
 
 import atexit
 import gc
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
 from benchwarden.cli import options
-from benchwarden.definitions.model.checks import ID, Level
+from benchwarden.definitions.model.request import Engine, Level, ModelRequest
 from benchwarden.errors import UserError
-
-if TYPE_CHECKING:
-    from benchwarden.models.hub import Hub
-    from benchwarden.models.request import LoadedRequest
 
 
 def test_model(
@@ -78,81 +72,53 @@ def test_model(
         str | None, Option(metavar="NAME", help="On S3, or the address of the archives.")
     ] = None,
     image: Annotated[str | None, Option(metavar="NAME", help="Such as mylab/{id}.")] = None,
-    engine: Annotated[
-        Literal["docker", "podman", "apptainer"] | None,
-        Option(help="Default: the first that works."),
-    ] = None,
+    engine: Annotated[Engine | None, Option(help="Default: the first that works.")] = None,
     env: Annotated[
         list[str] | None,
         Option("--env", metavar="NAME", help="Pass this variable on to the model. Repeatable."),
     ] = None,
     state: options.StateFolder = None,
-    # For a test directory's `model:`, whose pipeline gives the verdict.
+    # The sample of a test with `model:` gets these. Its pipeline gives the verdict.
+    request_json: Annotated[str | None, Option("--request", hidden=True)] = None,
+    paths: Annotated[list[str] | None, Option("--path", hidden=True)] = None,
     table: Annotated[Path | None, Option(hidden=True)] = None,
     work: Annotated[Path | None, Option(hidden=True)] = None,
 ) -> None:
     """Validate a packaged model, at one of four levels."""
-    from benchwarden.models.hub import load_hub
-    from benchwarden.models.reports.screen import say
-    from benchwarden.models.request import LoadedRequest
+    from benchwarden.models.request import load_request
+    from benchwarden.models.validation import validate
 
-    # Python's last search for garbage would take a tenth of the time of `--inspect`.
+    # Python's last garbage collection would take a tenth of the time of `--inspect`.
     atexit.register(gc.freeze)
     _at_most_one(from_dir=from_dir, from_github=from_github, from_s3=from_s3)
     _at_most_one(from_dockerhub=from_dockerhub, url=url)
-    asked = zip(Level, (inspect, surface, shallow, deep), strict=True)
-    rules = load_hub(hub)
-    folder = from_dir and _model_folder(from_dir)
-    sources = {"owner": owner, "bucket": bucket, "image": image}
-    request = LoadedRequest(
-        id=_id(id, folder, rules),
-        level=[Level.INSPECT, *(level for level, is_asked in asked if is_asked)][-1],
-        hub=rules.with_sources({name: to for name, to in sources.items() if to}),
-        folder=folder,
-        from_s3=from_s3,
-        from_image=from_dockerhub,
-        engine=engine,
-        url=url,
-        version=version,
-        inputs=inputs,
-        permissive=permissive,
-        remove=remove,
-        state=_state_above(work) if work else state,
-        env=tuple(env or ()),
-        is_sample=work is not None,
-        run_limit=_limit("--timeout", timeout) or LoadedRequest.run_limit,
-        setup_limit=_limit("--setup_timeout", setup_timeout) or LoadedRequest.setup_limit,
-        tell=say,
-        verbose=verbose,
-    )
-    request.refuse_mistakes()
-    passed = _test(request, report_path or (Path() if table else _usual_place(request)), table)
+    if request_json:
+        request = ModelRequest.from_json(request_json, dict(p.split("=", 1) for p in paths or ()))
+    else:
+        asked = zip(Level, (inspect, surface, shallow, deep), strict=True)
+        request = ModelRequest(
+            level=[Level.INSPECT, *(level for level, is_asked in asked if is_asked)][-1],
+            folder=from_dir,
+            from_s3=from_s3,
+            from_image=from_dockerhub,
+            url=url,
+            version=version,
+            engine=engine,
+            hub_file=hub,
+            owner=owner,
+            bucket=bucket,
+            image=image,
+            inputs=inputs,
+            permissive=permissive,
+            remove=remove,
+            variables=env or (),
+            run_limit=_limit("--timeout", timeout) or ModelRequest.run_limit,
+            setup_limit=_limit("--setup_timeout", setup_timeout) or ModelRequest.setup_limit,
+        )
+    state = _state_above(work) if work else state
+    loaded = load_request(request, id, state, is_sample=work is not None, verbose=verbose)
+    passed = validate(loaded, report_path, table)
     raise typer.Exit(0 if passed or table else 1)
-
-
-def _test(request: LoadedRequest, report_path: Path, table: Path | None) -> bool:
-    from benchwarden.models.environments.variables import model_secrets
-    from benchwarden.models.masking import masking
-    from benchwarden.models.reports import contents, screen
-    from benchwarden.models.reports.files import ReportFiles
-    from benchwarden.models.validation import validate
-
-    files = ReportFiles(report_path, request, table)
-    with masking(model_secrets(request)):
-        results = validate(request, files.write_plot)
-    files.write(results)
-    screen.show(results, contents.verdict(request.id, request.level, results))
-    screen.say(f"The report: {files.report}" + f"\nThe plot: {files.plot}" * bool(files.plot))
-    return results.are_ok(*results)
-
-
-def _usual_place(request: LoadedRequest) -> Path:
-    """For the report: the working folder, unless that would change the model's."""
-    if not (request.folder and Path.cwd().is_relative_to(request.folder)):
-        return Path()
-    from benchwarden.pipeline.runs.folder import default_state
-
-    return (request.state or default_state()) / "model-reports"
 
 
 def _at_most_one(**flags: object) -> None:
@@ -160,29 +126,8 @@ def _at_most_one(**flags: object) -> None:
         raise UserError(f"{' and '.join(given)} each say where the model is. Keep one.")
 
 
-def _model_folder(given: Path) -> Path:
-    if not (folder := given.expanduser().resolve()).is_dir():
-        raise UserError("there is no such folder. Give --from_dir the model's folder.", given)
-    return folder
-
-
-def _id(given: str | None, folder: Path | None, hub: Hub) -> str:
-    from benchwarden.models.validation import stated_id
-
-    if given is None and folder:
-        usable = (
-            name for name in (stated_id(folder, hub), folder.name) if ID.fullmatch(name or "")
-        )
-        given = next(usable, "model")
-    if given is None:
-        raise UserError("which model? Give its id, or its folder with --from_dir.")
-    if not ID.fullmatch(given):
-        raise UserError(f"'{given}' is no id, such as eos3b5e. For a folder, use --from_dir.")
-    return given
-
-
 def _state_above(work: Path) -> Path | None:
-    """The run's own, so that environments are shared by its nodes and kept from untrusted runs."""
+    """Find the run's state folder, which its nodes share and untrusted runs do not."""
     from benchwarden.pipeline.runs.folder import RunFolder
 
     return next((run.parents[1] for run in work.parents if RunFolder(run).file.exists()), None)

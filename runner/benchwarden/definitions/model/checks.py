@@ -1,27 +1,13 @@
-"""The levels of a model's test and its groups of checks. Light, since `--inspect` must be quick."""
+"""A model's checks and their groups, and the rows in which a sample reports them."""
 
-import re
 from enum import Enum, StrEnum
-from typing import Literal
+from typing import NamedTuple
 
-ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}")
-"""What any hub's ids must keep to, since they become names of files and parts of addresses."""
-
-Engine = Literal["docker", "podman", "apptainer"]
+from benchwarden.definitions.model.request import Level
 
 
-class Level(StrEnum):
-    INSPECT = "inspect"
-    SURFACE = "surface"
-    SHALLOW = "shallow"
-    DEEP = "deep"
-
-    def includes(self, other: "Level") -> bool:
-        return list(Level).index(self) >= list(Level).index(other)
-
-
-class CheckGroup(Enum):
-    """A table on the screen, a section of the JSON report, and a metric of a test directory."""
+class Group(Enum):
+    """A group is a table on the screen, a section of the JSON report, and a metric."""
 
     METADATA = Level.INSPECT, "Metadata", "metadata_checks"
     FILES = Level.INSPECT, "Files", "model_file_checks"
@@ -49,13 +35,30 @@ class CheckGroup(Enum):
         return self.name.lower()
 
 
+class ModelCheck(NamedTuple):
+    group: Group
+    key: str
+    """The check's key in the JSON report."""
+    title: str
+
+
 class CheckStatus(StrEnum):
     PASSED = "passed"
     FAILED = "failed"
     WARNING = "warning"
     ABSENT = "not passed"
-    """An optional field that is not there, which is no failure."""
+    """An optional field is absent, which is not a failure."""
     SKIPPED = "skipped"
     """The check does not apply to this model."""
     NOT_RUN = "not run"
     """An earlier failure kept it from running."""
+
+
+class CheckRow(NamedTuple):
+    """One check as a row of samples.csv. A cell with nothing to say holds a dash."""
+
+    group: str
+    check: str
+    outcome: str
+    value: str
+    details: str

@@ -1,6 +1,6 @@
-"""A test directory with `model:`, as an ordinary test.
+"""Turning a test with `model:` into an ordinary test.
 
-Each model is a target, its one sample is `benchwarden test-model`, and each group of checks is
+Each model is a target, its one sample runs `benchwarden test-model`, and each group of checks is
 a metric that allows no failure.
 """
 
@@ -15,8 +15,9 @@ from benchwarden.definitions.cutoffs.table import REST, CutoffRow, Cutoffs
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.file_names import missing_file
 from benchwarden.definitions.metrics import Metric
-from benchwarden.definitions.model.checks import ID, CheckGroup
+from benchwarden.definitions.model.checks import Group
 from benchwarden.definitions.model.keys import ModelKeys
+from benchwarden.definitions.model.request import ID, ModelRequest
 from benchwarden.definitions.project import Project
 from benchwarden.definitions.schema import TestKeys
 from benchwarden.definitions.yaml_file import YamlFile
@@ -27,17 +28,16 @@ _GIVEN_BY_MODEL = (
     *("resample", "install", "python", "allowed_misses", "allowed_failed_samples"),
     "expected_failures",
 )
-_PLAIN_FLAGS = ("url", "version", "owner", "bucket", "image", "engine")
 _FOR_DOWNLOADS = ("CONDARC", "GIT_SSL_CAINFO", "DOCKER_HOST")
-"""Beyond the mirrors and proxies that any installation gets."""
+"""A download needs these besides the mirrors and proxies that any installation gets."""
 
 
 @dataclass(frozen=True)
 class ModelDefinition(Definition):
     def limits(self, recorded: dict[str, Metric] | None = None) -> Limits:
-        """The test's own cutoffs, such as on time, and none but 0 for each group of checks."""
+        """Add a cutoff of 0 failures for each group of checks to the test's own cutoffs."""
         own = self.cutoffs or Cutoffs(self.file.path, 1, [], {}, has_targets=True)
-        strict = {f"max_{g.metric}": Amount(0) for g in CheckGroup if g.metric in self.metrics}
+        strict = {f"max_{g.metric}": Amount(0) for g in Group if g.metric in self.metrics}
         rows = {(REST, REST): CutoffRow(own.header_line, {}, {})} | own.rows
         rows = {key: row._replace(amounts=row.amounts | strict) for key, row in rows.items()}
         columns = list(dict.fromkeys([*own.columns, *strict]))
@@ -46,23 +46,27 @@ class ModelDefinition(Definition):
 
 
 def expanded(keys: TestKeys, model: ModelKeys, file: YamlFile, project: Project) -> TestKeys:
-    """The keys that `model:` stands for."""
-    for key in keys.model_fields_set.intersection(_GIVEN_BY_MODEL):
-        raise file.error(f"a test of a model has no use for '{key}'. Remove it.", key)
-    words = ["{python} -m benchwarden test-model", *_subject(model, file, project)]
-    words += _settings(model, file)
-    words += (f"--env {name}" for name in project.settings.env | keys.env)
+    """Fill in the ordinary keys that `model:` stands for."""
+    if unused := sorted(keys.model_fields_set.intersection(_GIVEN_BY_MODEL)):
+        raise file.error(f"a test of a model has no use for '{unused[0]}'. Remove it.", unused[0])
+    request = _request(model, file, [*project.settings.env | keys.env])
+    words = ["{python} -m benchwarden test-model"]
+    if model.id or model.ids:
+        words.append("{target}")
+    words += ["--request", shlex.quote(request.as_json())]
+    words += (f"--path {name}={path}" for name, path in _paths(model, file, project))
     update = {
         "targets": _targets(model, file),
         "command": " ".join([*words, "--work {work} --table {output}"]),
         "deterministic": True,
         "keep": [*keys.keep, "*-test.*"],
         "env": dict.fromkeys(_FOR_DOWNLOADS) | keys.env,
-        # The command needs benchwarden's own Python, and a remote model none of the project's code.
+        # The command needs benchwarden's own Python.
         "install": None,
         "python": None,
     }
     if model.path is None:
+        # A remote model does not need the project's build.
         update["build"] = keys.build
     return keys.model_copy(update=update)
 
@@ -72,45 +76,51 @@ def _targets(model: ModelKeys, file: YamlFile) -> list[str]:
     if twice := next((id for at, id in enumerate(ids) if id in ids[:at]), None):
         raise file.error(f"'{twice}' is listed twice. Remove one of them.", "model", "ids")
     if ids[1:] and (model.path or model.url):
-        raise file.error("a 'path' or a 'url' is of one model. List one id, or none.", "model")
+        raise file.error("'path' and 'url' are for one model. List one id, or none.", "model")
     if model.path is None and not ids:
         raise file.error("which model? Give it a 'path', or list 'ids'.", "model")
     name = Path(model.path or "").name
     return ids or [name if ID.fullmatch(name) else "model"]
 
 
-def _subject(model: ModelKeys, file: YamlFile, project: Project) -> Iterator[str]:
-    if model.id or model.ids:
-        yield "{target}"
-    yield f"--{model.level}"
-    if model.path is not None:
-        if model.source in ("github", "s3"):
-            raise file.error("'path' and 'source' each say where the model is. Keep one.", "model")
-        yield f"--from_dir {_model_folder(model.path, file, project)}"
+def _request(model: ModelKeys, file: YamlFile, variables: list[str]) -> ModelRequest:
+    if model.path is not None and model.source in ("github", "s3"):
+        raise file.error("'path' and 'source' each say where the model is. Keep one.", "model")
     if model.url and model.source == "dockerhub":
         raise file.error("'url' and 'source' each say where the model runs. Keep one.", "model")
-    if model.source:
-        yield f"--from_{model.source}"
+    return ModelRequest(
+        level=model.level,
+        from_s3=model.source == "s3",
+        from_image=model.source == "dockerhub",
+        url=model.url or None,
+        version=model.version or None,
+        engine=model.engine,
+        owner=model.owner,
+        bucket=model.bucket,
+        image=model.image,
+        permissive=model.permissive,
+        remove=model.remove,
+        variables=tuple(variables),
+        run_limit=model.timeout or ModelRequest.run_limit,
+        setup_limit=model.setup_timeout or ModelRequest.setup_limit,
+    )
 
 
-def _settings(model: ModelKeys, file: YamlFile) -> Iterator[str]:
-    yield from (f"--{key}" for key in ("permissive", "remove") if getattr(model, key))
-    for key in _PLAIN_FLAGS:
-        if value := getattr(model, key):
-            is_folder = key == "owner" and value.startswith(".")
-            yield f"--{key} {_below('{source}', value) if is_folder else shlex.quote(value)}"
-    for key in ("timeout", "setup_timeout"):
-        if seconds := getattr(model, key):
-            yield f"--{key} {seconds:.3f}".rstrip("0").rstrip(".") + "s"
-    for key in ("hub", "inputs"):
+def _paths(model: ModelKeys, file: YamlFile, project: Project) -> Iterator[tuple[str, str]]:
+    """Yield each field of the request that is a path, and that path as a word of shell."""
+    if model.path is not None:
+        yield "folder", _model_folder(model.path, file, project)
+    if model.owner and model.owner.startswith("."):
+        yield "owner", _below("{source}", model.owner)
+    for field, key in (("hub_file", "hub"), ("inputs", "inputs")):
         if name := getattr(model, key):
             if problem := missing_file(file.path.parent, name):
                 raise file.error(problem, "model", key)
-            yield f"--{key} {_below('{test}', name)}"
+            yield field, _below("{test}", name)
 
 
 def _model_folder(path: str, file: YamlFile, project: Project) -> str:
-    """From the project's root, unless it leads to a model from the test directory."""
+    """The path starts at the test directory if a model is there, or else at the project's root."""
     beside = Path(os.path.normpath(file.path.parent / path))
     if any(beside.glob("metadata.*")):
         if beside.is_relative_to(project.root):

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from benchwarden.definitions.model.checks import ID, Engine, Level
+from benchwarden.definitions.model.request import ID, Engine, Level
 from benchwarden.definitions.values import Duration, Words
 from benchwarden.definitions.yaml_file import Schema
 
@@ -40,7 +40,7 @@ class ModelKeys(Schema):
 
 
 def _with_defaults(given: Any) -> Any:
-    """A pull request can break the repository's own model in ways that only a run of it shows."""
+    """The repository's own model is run by default, since only a run shows some faults."""
     if isinstance(given, dict) and given.get("path") is not None and given.get("level") is None:
         return given | {"level": Level.SURFACE}
     return {"ids": given} if isinstance(given, str | list) else given

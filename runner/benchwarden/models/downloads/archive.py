@@ -7,16 +7,15 @@ import zipfile
 import zlib
 from pathlib import Path, PurePosixPath
 
-import httpx
-
 from benchwarden.errors import PlatformError
 from benchwarden.models.checks import quoted
+from benchwarden.models.log import say
 from benchwarden.models.package.files import MB
 from benchwarden.models.request import LoadedRequest
 from benchwarden.words import duration
 
 _READ_TIMEOUT = 60
-"""Seconds without a byte, after which a download counts as broken."""
+"""A download counts as broken after this many seconds without data."""
 _MAX_ENTRIES = 1_000_000
 
 
@@ -24,16 +23,19 @@ class _UnsafeArchive(Exception):
     pass
 
 
-def archive_of(request: LoadedRequest) -> str:
-    """The bucket is a name on S3, or the address that holds the archives."""
-    bucket = request.hub.sources.bucket.rstrip("/")
-    return f"{bucket if '://' in bucket else f'https://{bucket}.s3.amazonaws.com'}/{request.id}.zip"
-
-
 def download_archive(request: LoadedRequest, scratch: Path) -> Path:
-    """Gives the model's folder."""
-    address, archive, folder = archive_of(request), scratch / "model.zip", scratch / "archive"
-    request.tell(f"Downloading {address}")
+    """Return the model's folder."""
+    import httpx  # an optional dependency
+
+    # The bucket is a name on S3, or the address that holds the archives.
+    bucket = request.hub.sources.bucket.rstrip("/")
+    base = bucket if "://" in bucket else f"https://{bucket}.s3.amazonaws.com"
+    address, archive, folder = (
+        f"{base}/{request.id}.zip",
+        scratch / "model.zip",
+        scratch / "archive",
+    )
+    say(f"Downloading {address}")
     try:
         _save(address, archive, request.setup_limit)
         _unpack(archive, folder)
@@ -53,6 +55,8 @@ def download_archive(request: LoadedRequest, scratch: Path) -> Path:
 
 
 def _save(address: str, path: Path, limit: float) -> None:
+    import httpx
+
     deadline = time.monotonic() + limit
     with httpx.stream(
         "GET", address, follow_redirects=True, timeout=min(limit, _READ_TIMEOUT)
@@ -76,7 +80,7 @@ def _unpack(archive: Path, folder: Path) -> None:
             if member not in links:
                 path = Path(packed.extract(member, folder))
                 path.chmod(0o755 if member.is_dir() or _mode(member) & stat.S_IXUSR else 0o644)
-        # Last, so that no file is written through one.
+        # Links are made last, so that no file is written through one.
         for member in links:
             _link(folder, member.filename, packed.read(member).decode(errors="replace"))
     for member in links:

@@ -6,12 +6,37 @@ from pathlib import Path
 
 from benchwarden.errors import PlatformError
 from benchwarden.execution.git import git_environment
-from benchwarden.models.package.files import files_in, is_pointer, remove_outside_links
+from benchwarden.models.downloads.archive import download_archive
+from benchwarden.models.log import say
+from benchwarden.models.package.files import (
+    files_in,
+    is_pointer,
+    lacks_weights,
+    remove_outside_links,
+)
+from benchwarden.models.package.metadata import metadata_if_readable
 from benchwarden.models.process import call
 from benchwarden.models.request import LoadedRequest
 
 
-def repository_of(request: LoadedRequest) -> str:
+def download_repository(request: LoadedRequest, scratch: Path) -> Path:
+    """Return the model's folder. Weights that are kept outside git come from the bucket."""
+    folder, names = scratch / "clone", request.hub.files
+    _clone(request, folder)
+    metadata = metadata_if_readable(folder, request.hub)
+    if request.needs_weights and lacks_weights(folder, files_in(folder), metadata, names):
+        kept, weights = download_archive(request, scratch) / names.weights, folder / names.weights
+        if kept.is_dir():
+            shutil.copytree(kept, weights, dirs_exist_ok=True, copy_function=_copy_if_absent)
+    return folder
+
+
+def _copy_if_absent(file: str, copy: str) -> None:
+    if not Path(copy).exists():
+        shutil.copy(file, copy)
+
+
+def _address(request: LoadedRequest) -> str:
     """The owner is a name on GitHub, or the address or folder that holds the repositories."""
     owner = request.hub.sources.owner.rstrip("/")
     if re.fullmatch(r"[A-Za-z0-9][\w-]*", owner):
@@ -19,16 +44,16 @@ def repository_of(request: LoadedRequest) -> str:
     return f"{owner if ':' in owner else Path(owner).expanduser().resolve()}/{request.id}"
 
 
-def clone(request: LoadedRequest, folder: Path) -> None:
-    address = repository_of(request)
+def _clone(request: LoadedRequest, folder: Path) -> None:
+    address = _address(request)
     if not shutil.which("git"):
         raise PlatformError(f"git is needed to download {address}. Install it, or use --from_dir.")
-    request.tell(f"Downloading {address}")
+    say(f"Downloading {address}")
     folder.mkdir()
     _git(request, folder, "init", "--quiet")
     _git(request, folder, "remote", "add", "--", "origin", address)
     _git(request, folder, "fetch", "--quiet", "--depth=1", "--", "origin", _revision(request))
-    # The user's own setting could give run.sh line ends that bash does not take.
+    # The user's own setting could give run.sh line ends that bash refuses.
     _git(request, folder, "-c", "core.autocrlf=false", "checkout", "--quiet", "FETCH_HEAD")
     remove_outside_links(folder)
     _pull_large_files(request, folder)
@@ -51,7 +76,7 @@ def _pull_large_files(request: LoadedRequest, folder: Path) -> None:
         raise PlatformError(
             f"{request.id} keeps files in Git LFS. Install git-lfs, or use --from_s3."
         )
-    request.tell("Downloading its files from Git LFS")
+    say("Downloading its files from Git LFS")
     _git(request, folder, "lfs", "install", "--local", "--skip-repo")
     only = [] if request.needs_weights else ["--include", ",".join(required)]
     _git(request, folder, "lfs", "pull", *only)
@@ -63,7 +88,7 @@ def _git(request: LoadedRequest, folder: Path, *arguments: str) -> None:
     if ran.problem:
         text = re.search(r"(?m)^(?:fatal|error|batch response): (.*)", ran.log)
         raise PlatformError(
-            f"{repository_of(request)} could not be downloaded, so nothing was tested: "
+            f"{_address(request)} could not be downloaded, so nothing was tested: "
             f"{text[1].rstrip('.') if text else ran.problem}. "
             "Check the id, the owner, the version and the network."
         )

@@ -1,4 +1,4 @@
-"""Commands that a recipe expects of a container, in forms that work on this machine."""
+"""Shims for the commands that a recipe expects in a container, such as apt, sudo and conda."""
 
 import re
 import shlex
@@ -9,7 +9,7 @@ SYSTEM_INSTALLERS = ("apt", "apt-get", "apt-key", "add-apt-repository", "yum", "
 CONDA_PROFILE = "etc/profile.d/conda.sh"
 
 _REMOVAL = re.compile(r"(?<![\w.-])(rm)(\s[^;&|()<>\n]*)")
-# An absolute path, other than those that are moved to the model's private folders.
+# This matches an absolute path, unless it is one that moves to the model's private folders.
 _OUTSIDE = r"""/(?!(?:tmp|var/tmp|root)(?![^\s/"']))"""
 _SYSTEM_PATH = re.compile(rf"""\s(?:"{_OUTSIDE}[^"]*"|'{_OUTSIDE}[^']*'|{_OUTSIDE})[^\s"']*""")
 

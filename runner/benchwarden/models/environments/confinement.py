@@ -30,9 +30,9 @@ _OUTER_PATH = re.compile(r"(^-\w+|^|=)[/~]|\.\.|file:")
 def confine(
     request: LoadedRequest, recipe: Recipe, writable: Sequence[Path], scratch: Path
 ) -> list[str]:
-    """A command prefix that allows writes only in `writable`.
+    """Return a command prefix that allows writes only in `writable`.
 
-    Where this machine has none, it is empty, and the recipe may only install packages.
+    If this machine cannot confine, the prefix is empty and the recipe may only install packages.
     """
     if not recipe.commands:
         return []

@@ -6,6 +6,7 @@ import platform
 import re
 import shlex
 import shutil
+import sys
 import time
 from collections.abc import Iterator, Sequence
 from glob import glob
@@ -18,9 +19,8 @@ from benchwarden.execution.worker.posix import describe_status
 from benchwarden.models.checks import Fault, quoted
 from benchwarden.models.environments import command_shims
 from benchwarden.models.environments.confinement import confine
-from benchwarden.models.environments.private_folders import PrivateFolders
-from benchwarden.models.environments.variables import model_variables
-from benchwarden.models.interpreters import find_conda, find_python
+from benchwarden.models.environments.isolation import PrivateFolders, model_variables
+from benchwarden.models.log import say
 from benchwarden.models.package.files import copy_model, disk_usage, files_in
 from benchwarden.models.package.recipe import Recipe, split_words
 from benchwarden.models.process import CallResult, call
@@ -39,8 +39,9 @@ _WORD = re.compile(r"[^\s;&|()'\"`=]+")
 _WRITE_REFUSED = re.compile(
     r"Permission denied|Read-only file system|Operation not permitted|cross-device link"
 )
+_VENV_PROBE = "import ensurepip, platform, venv; print(platform.python_version())"
 _FORMAT = 2
-"""Part of an environment's key. Raise it when those built earlier would no longer run."""
+"""This is part of an environment's key. Raise it when older environments would no longer run."""
 
 
 def _scripts(words: set[str], folder: Path) -> list[Path]:
@@ -50,7 +51,7 @@ def _scripts(words: set[str], folder: Path) -> list[Path]:
 
 
 def _words_of(recipe: Recipe, folder: Path) -> set[str]:
-    """Also within quotes and options, and in the model's scripts that the commands name."""
+    """Collect the commands' words, also from quotes, options and the scripts that they name."""
     words = {word for command in recipe.commands for word in split_words(command)}
     words |= {part for word in words for part in _WORD.findall(word)}
     for file in _scripts(words, folder):
@@ -65,16 +66,13 @@ class ModelEnvironment:
         self._recipe = recipe
         self._folder = folder
         self._words = _words_of(recipe, folder)
-        self._conda = find_conda()
+        self._conda = _find_conda()
         wants_conda = not self._words.isdisjoint(command_shims.CONDAS)
-        self._python = None if wants_conda else find_python(request, recipe.python)
+        self._python = None if wants_conda else _find_python(request, recipe.python)
         if not (self._python or self._conda):
-            needs = (
-                "conda packages" if wants_conda else f"Python {recipe.python}, which is not here"
-            )
-            raise PlatformError(
-                f"{request.id} needs {needs}. Put micromamba, mamba or conda on PATH."
-            )
+            needs = "conda packages" if wants_conda else f"Python {recipe.python}, which is absent"
+            fix = "Put micromamba, mamba or conda on PATH."
+            raise PlatformError(f"{request.id} needs {needs}. {fix}")
         state = (request.state or default_state()).resolve()
         self._entry = Entry(state / "environments" / self._key()[:24])
         self._home = self._entry.path
@@ -144,7 +142,7 @@ class ModelEnvironment:
 
     def _build(self, home: Path) -> None:
         recipe, source = self._recipe, home / "source"
-        self._request.tell(f"Building its environment, with Python {recipe.python}")
+        say(f"Building its environment, with Python {recipe.python}")
         deadline = time.monotonic() + self._request.setup_limit
         command_shims.write_shims(home, None if self._python else self._conda)
         # Commands may read the model's files or add to them, and what they add must be kept.
@@ -159,7 +157,8 @@ class ModelEnvironment:
         self._private.make()
         writable = [home, self._private.temporary]
         confined = confine(self._request, recipe, writable, self._folder.parent)
-        steps = [(self._creation(),) * 2, *((c, self._adapted(c)) for c in recipe.commands)]
+        creation = self._creation()
+        steps = [(creation, creation), *((line, self._adapted(line)) for line in recipe.commands)]
         with self._private.installing():
             for line, adapted in steps:
                 left = deadline - time.monotonic()
@@ -184,9 +183,8 @@ class ModelEnvironment:
 
     def _failure(self, line: str, ran: CallResult) -> Exception:
         is_first = line == self._creation()
-        step = (
-            f"Making an environment of Python {self._recipe.python}" if is_first else quoted(line)
-        )
+        creation = f"Making an environment of Python {self._recipe.python}"
+        step = creation if is_first else quoted(line)
         if ran.timed_out:
             reason = f"{step} was still running when the time to build the environment was over."
             return Fault(reason, "If it only needs longer, raise --setup_timeout.", ran.log)
@@ -204,3 +202,22 @@ class ModelEnvironment:
             )
         fix = "Check that each package exists in that version, for this Python and machine."
         return Fault(f"{step} failed: {ran}", fix, ran.log)
+
+
+def _find_python(request: LoadedRequest, version: str) -> str | None:
+    """Try this Python, PATH and pyenv for one that can make a virtual environment."""
+    series = ".".join(version.split(".")[:2])
+    pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
+    installed = sorted(pyenv.glob(f"versions/{series}.*/bin/python"), reverse=True)
+    for python in filter(None, [sys.executable, shutil.which(f"python{series}"), *installed]):
+        ran = call(request, [python, "-Ic", _VENV_PROBE], limit=60)
+        if not ran.problem and f"{ran.last_line}.".startswith(f"{version}."):
+            return os.path.realpath(python)
+    return None
+
+
+def _find_conda() -> str | None:
+    """Where one is only a shell function, a variable holds the path of its program."""
+    env = os.environ
+    names = ["micromamba", env.get("MAMBA_EXE"), "mamba", "conda", env.get("CONDA_EXE")]
+    return next(filter(None, map(shutil.which, filter(None, names))), None)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,8 @@ from benchwarden.models.checks import CheckResult, Fault, quoted, warning
 from benchwarden.models.hub import AgreementLimits
 from benchwarden.models.package.columns import OutputColumn, is_null, number
 from benchwarden.models.package.sheets import Sheet
-from benchwarden.models.significance import spearman_p
+from benchwarden.science import student
+from benchwarden.science.measures.agreement import ranks
 from benchwarden.science.frame import Numbers, Undefined
 from benchwarden.science.measures.agreement import rmse, spearman
 from benchwarden.words import counted, figure, sentence
@@ -21,10 +23,11 @@ from benchwarden.words import counted, figure, sentence
 _ROUNDING = 1e-5
 """Up to this share of a value, a difference is rounding, as from 32-bit floats."""
 _ZERO = 1e-12
+_EXACT_UP_TO = 8
 
 
 class ValuesDiffer(Fault):
-    """In values only, which `--permissive` can let pass."""
+    """Two outputs differ only in their values, which `--permissive` can allow."""
 
 
 class _RankCorrelation(NamedTuple):
@@ -38,15 +41,22 @@ class _RankCorrelation(NamedTuple):
 
 
 @dataclass
-class _ColumnComparison:
-    """One column of both outputs."""
+class _ColumnPair:
+    """One column of both outputs, and what comparing them has found."""
 
     name: str
+    first: list[str]
+    second: list[str]
     differs: bool = False
     problem: str | None = None
     rmse: float | None = None
     ranks: _RankCorrelation | None = None
     similarity: float | None = None
+
+    def differ_in(self, row: int) -> None:
+        self.differs = True
+        cells = f"{quoted(self.first[row])} against {quoted(self.second[row])}"
+        self.problem = f"row {row + 1} is {cells}"
 
 
 def agreement(
@@ -57,23 +67,24 @@ def agreement(
     between: str,
     fix: str,
 ) -> CheckResult:
-    """Raises Differs beyond the limits. `between` names the two, as in 'Two runs'."""
-    at = {name: place for place, name in enumerate(first.names)}
+    """Raise ValuesDiffer beyond the limits. `between` names the outputs, as in 'Two runs'."""
+    places = {name: place for place, name in enumerate(first.names)}
     pairs = []
     for column in columns:
-        compare = _numbers if column.is_numeric else _texts
-        cells = first.column(at[column.name]), second.column(at[column.name])
-        pairs.append(compare(_ColumnComparison(column.name), *cells, limits))
+        at = places[column.name]
+        pair = _ColumnPair(column.name, first.column(at), second.column(at))
+        compare = _compare_numbers if column.is_numeric else _compare_texts
+        compare(pair, limits)
+        pairs.append(pair)
     differing = [pair for pair in pairs if pair.differs]
     if differing and sorted(first.rows) == sorted(second.rows):
-        raise Fault(
-            f"{between} have the same rows in another order.",
-            "Write the rows in the order of the inputs.",
-        )
+        fix = "Write the rows in the order of the inputs."
+        raise Fault(f"{between} have the same rows in another order.", fix)
     if wrong := [pair for pair in pairs if pair.problem]:
-        others = f", and in {counted(len(wrong) - 1, 'more column')}" * bool(wrong[1:])
-        text = f"{between} differ in {quoted(wrong[0].name)} ({wrong[0].problem}){others}."
-        raise ValuesDiffer(text, fix)
+        text = f"{between} differ in {quoted(wrong[0].name)} ({wrong[0].problem})"
+        if wrong[1:]:
+            text += f", and in {counted(len(wrong) - 1, 'more column')}"
+        raise ValuesDiffer(f"{text}.", fix)
     if differing and _is_constant(first) != _is_constant(second):
         # Values that lie close together keep within the RMSE, and a constant has no ranks.
         raise ValuesDiffer(f"{between} differ: only one has the same row for every input.", fix)
@@ -87,22 +98,21 @@ def _is_constant(sheet: Sheet) -> bool:
     return all(row == sheet.rows[0] for row in sheet.rows)
 
 
-def _numbers(
-    pair: _ColumnComparison, first: list[str], second: list[str], limits: AgreementLimits
-) -> _ColumnComparison:
-    x, y = (np.array([number(cell) for cell in cells]) for cells in (first, second))
+def _compare_numbers(pair: _ColumnPair, limits: AgreementLimits) -> None:
+    x, y = (np.array([number(cell) for cell in cells]) for cells in (pair.first, pair.second))
     finite = np.isfinite(x) & np.isfinite(y)
     if (odd := ~finite & (x != y) & ~(np.isnan(x) & np.isnan(y))).any():
-        return _unequal(pair, first, second, int(odd.argmax()))
-    if not finite.any():
-        return pair
+        pair.differ_in(int(odd.argmax()))
+    if pair.differs or not finite.any():
+        return
     x, y = x[finite], y[finite]
     with np.errstate(over="ignore", invalid="ignore"):
         # A value near zero carries the rounding of the larger ones that it came from.
         scale = np.maximum(np.abs(x), min(np.abs(x).max(), 1))
         # Noise around zero changes its sign, which a quantity that is merely small does not.
         is_one_sided = (np.sign(x) * np.sign(y) > 0).all() and len(x) > 2
-        pair.differs = bool((np.abs(x - y) > _ROUNDING * scale + _ZERO * (not is_one_sided)).any())
+        floor = 0 if is_one_sided else _ZERO
+        pair.differs = bool((np.abs(x - y) > _ROUNDING * scale + floor).any())
         pair.rmse = rmse(x, y)
     with suppress(Undefined):
         pair.ranks = _RankCorrelation(spearman(x, y), x, y)
@@ -113,7 +123,6 @@ def _numbers(
     elif pair.differs and (share := _relative_rmse(x, y)) > limits.relative_rmse:
         percent, limit = 100 * share, 100 * limits.relative_rmse
         pair.problem = f"RMSE {figure(percent, limit)}% of its values, over {limit:g}%"
-    return pair
 
 
 def _relative_rmse(x: Numbers, y: Numbers) -> float:
@@ -122,29 +131,18 @@ def _relative_rmse(x: Numbers, y: Numbers) -> float:
     return rmse(x, y) / max(rmse(x, 0 * x), rmse(y, 0 * y))
 
 
-def _texts(
-    pair: _ColumnComparison, first: list[str], second: list[str], limits: AgreementLimits
-) -> _ColumnComparison:
-    similarities = [_similarity(a, b) for a, b in zip(first, second, strict=True)]
+def _compare_texts(pair: _ColumnPair, limits: AgreementLimits) -> None:
+    similarities = [_similarity(a, b) for a, b in zip(pair.first, pair.second, strict=True)]
     pair.similarity = min(similarities)
     pair.differs = pair.similarity < 100
     if pair.similarity < limits.similarity:
-        _unequal(pair, first, second, similarities.index(pair.similarity))
+        pair.differ_in(similarities.index(pair.similarity))
         similarity = figure(pair.similarity, limits.similarity)
         pair.problem = f"{pair.problem}; similarity {similarity}, under {limits.similarity:g}"
-    return pair
-
-
-def _unequal(
-    pair: _ColumnComparison, first: list[str], second: list[str], row: int
-) -> _ColumnComparison:
-    pair.differs = True
-    pair.problem = f"row {row + 1} is {quoted(first[row])} against {quoted(second[row])}"
-    return pair
 
 
 def _similarity(a: str, b: str) -> float:
-    """From 0 to 100. A server may write a null, a truth or a number in its own way."""
+    """Score from 0 to 100. A server may spell a null, a boolean or a number in its own way."""
     if a == b or (is_null(a) and is_null(b)):
         return 100
     with suppress(ValueError):
@@ -154,13 +152,24 @@ def _similarity(a: str, b: str) -> float:
     return 100 * SequenceMatcher(None, a, b, autojunk=len(a) > 5000).ratio()
 
 
-def _figures(pairs: list[_ColumnComparison]) -> str:
-    """Of the column that agrees least."""
-    text = []
+def _figures(pairs: list[_ColumnPair]) -> str:
+    """Describe the column that agrees least."""
+    parts = []
     if errors := [pair.rmse for pair in pairs if pair.rmse is not None]:
-        text.append(f"RMSE {figure(max(errors))}")
+        parts.append(f"RMSE {figure(max(errors))}")
     if ranks := [pair.ranks for pair in pairs if pair.ranks]:
-        text.append(str(min(ranks, key=lambda each: each.spearman)))
+        parts.append(str(min(ranks, key=lambda each: each.spearman)))
     if similarities := [pair.similarity for pair in pairs if pair.similarity is not None]:
-        text.append(f"string similarity {figure(min(similarities), 100)}")
-    return sentence(f"{'; '.join(text) or 'both are empty'}{', at worst' * bool(pairs[1:])}")
+        parts.append(f"string similarity {figure(min(similarities), 100)}")
+    summary = "; ".join(parts) or "both are empty"
+    return sentence(f"{summary}, at worst" if pairs[1:] else summary)
+
+
+def spearman_p(x: Numbers, y: Numbers) -> float:
+    """The two-sided p-value. It is exact for few rows, where Student's t would be far too small."""
+    if len(x) > _EXACT_UP_TO:
+        t = math.tan(math.asin(abs(spearman(x, y)))) * math.sqrt(len(x) - 2)
+        return 2 * student.tail(t, len(x) - 2)
+    x, y = (ranks(each) - (len(x) + 1) / 2 for each in (x, y))
+    products = np.abs(np.array(list(permutations(y))) @ x)
+    return float(np.mean(products >= abs(x @ y)))

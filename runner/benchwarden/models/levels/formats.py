@@ -1,4 +1,4 @@
-"""An output in the hub's three formats: written, read back, and compared with what was meant."""
+"""Writing an output in each of the hub's three formats, and checking that it reads back."""
 
 import json
 import math
@@ -12,7 +12,7 @@ import numpy as np
 from benchwarden.models.checks import CheckResult, Fault, quoted
 from benchwarden.models.package.columns import OutputColumn, number
 from benchwarden.models.package.sheets import Sheet, read_sheet
-from benchwarden.models.routes.script import input_key
+from benchwarden.models.routes.inputs import input_key
 from benchwarden.tables.spreadsheets import write_csv
 
 Cell = float | str | None
@@ -37,9 +37,10 @@ class TypedOutput:
 def round_trip(
     form: str, columns: Sequence[OutputColumn], inputs: Sequence[str], output: Sheet, folder: Path
 ) -> CheckResult:
-    meant, name = TypedOutput.of(columns, inputs[: len(output.rows)], output.rows), FORMATS[form][0]
+    meant = TypedOutput.of(columns, inputs[: len(output.rows)], output.rows)
+    name, write_and_read = FORMATS[form]
     try:
-        read = FORMATS[form][1](meant, folder / f"results.{form}")
+        read = write_and_read(meant, folder / f"results.{form}")
     except (ValueError, OverflowError) as error:
         fix = "Write plain text and finite numbers, and leave a cell empty for no result."
         raise Fault(f"The output cannot be stored as {name}: {error}.", fix) from None
@@ -73,48 +74,48 @@ def _survived(value: Cell, got: Cell) -> bool:
     return value == got or (value is None and got == 0)
 
 
-def _through_csv(results: TypedOutput, path: Path) -> TypedOutput:
+def _through_csv(output: TypedOutput, path: Path) -> TypedOutput:
     rows = (
         [input_key(input), input, *("" if cell is None else str(cell) for cell in row)]
-        for input, row in zip(results.inputs, results.values, strict=True)
+        for input, row in zip(output.inputs, output.values, strict=True)
     )
-    write_csv(path, [["key", "input", *results.names], *rows])
+    write_csv(path, [["key", "input", *output.names], *rows])
     sheet = read_sheet(path, path.name)
-    return TypedOutput.of(results.columns, sheet.column(1), (row[2:] for row in sheet.rows))
+    return TypedOutput.of(output.columns, sheet.column(1), (row[2:] for row in sheet.rows))
 
 
-def _through_json(results: TypedOutput, path: Path) -> TypedOutput:
+def _through_json(output: TypedOutput, path: Path) -> TypedOutput:
     records = [
         {
             "input": {"key": input_key(input), "input": input, "text": input},
-            "output": dict(zip(results.names, row, strict=True)),
+            "output": dict(zip(output.names, row, strict=True)),
         }
-        for input, row in zip(results.inputs, results.values, strict=True)
+        for input, row in zip(output.inputs, output.values, strict=True)
     ]
     path.write_text(json.dumps(records, allow_nan=False))
     read = json.loads(path.read_bytes())
     inputs = [record["input"]["input"] for record in read]
-    return TypedOutput.of(results.columns, inputs, (record["output"].values() for record in read))
+    return TypedOutput.of(output.columns, inputs, (record["output"].values() for record in read))
 
 
-def _through_hdf5(results: TypedOutput, path: Path) -> TypedOutput:
+def _through_hdf5(output: TypedOutput, path: Path) -> TypedOutput:
     import h5py  # type: ignore[import-untyped]
 
     text = h5py.string_dtype()
-    types = {column.type for column in results.columns}
+    types = {column.type for column in output.columns}
     kind, null = text, ""
     if types <= {"float", "integer"}:
         kind, null = (np.int32, "0") if types == {"integer"} else (np.float32, "nan")
-    cells = [[null if cell is None else str(cell) for cell in row] for row in results.values]
+    cells = [[null if cell is None else str(cell) for cell in row] for row in output.values]
     with h5py.File(path, "w", locking=False) as file, np.errstate(all="ignore"):
         values = np.array(cells, dtype=text if kind is text else np.float64)
         file["Values"] = values.astype(kind)
-        file["Keys"] = np.array([input_key(input) for input in results.inputs], dtype=text)
-        file["Inputs"] = np.array(results.inputs, dtype=text)
-        file["Features"] = np.array(results.names, dtype=text)
+        file["Keys"] = np.array([input_key(input) for input in output.inputs], dtype=text)
+        file["Inputs"] = np.array(output.inputs, dtype=text)
+        file["Features"] = np.array(output.names, dtype=text)
     with h5py.File(path, locking=False) as file:
         read = file["Values"].asstr() if kind is text else file["Values"]
-        return TypedOutput.of(results.columns, file["Inputs"].asstr()[:], read[:].tolist())
+        return TypedOutput.of(output.columns, file["Inputs"].asstr()[:], read[:].tolist())
 
 
 FORMATS: dict[str, tuple[str, Callable[[TypedOutput, Path], TypedOutput]]] = {

@@ -1,36 +1,36 @@
-"""The first level: all that can be seen without running anything of the model."""
+"""The first level: the checks that run nothing of the model."""
 
 import re
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-from benchwarden.definitions.model.checks import CheckGroup, CheckStatus
-from benchwarden.models.checks import CheckResult, CheckResults, Fault, ModelCheck, skipped
+from benchwarden.definitions.model.checks import CheckStatus, Group, ModelCheck
+from benchwarden.models.checks import CheckResult, CheckResults, Fault, skipped
 from benchwarden.models.hub import Hub
 from benchwarden.models.package import columns as declared
 from benchwarden.models.package.columns import OutputColumn
 from benchwarden.models.package.documents import read_mapping
-from benchwarden.models.package.files import files_in, megabytes, size_of
-from benchwarden.models.package.metadata import Metadata, check_metadata, metadata_checks
+from benchwarden.models.package.files import check_weights, files_in, megabytes, size_of
+from benchwarden.models.package.metadata import Metadata, check_metadata, rules_by_check
 from benchwarden.models.package.pins import check_pins
 from benchwarden.models.package.recipe import Recipe, read_recipe
 from benchwarden.models.package.sheets import Sheet, read_sheet
-from benchwarden.models.weights import check_weights
 from benchwarden.words import counted
 
 DIMENSION = ModelCheck(
-    CheckGroup.FILES, "metadata_dim_and_run_column_file_dim_check", "Output dimension"
+    Group.FILES, "metadata_dim_and_run_column_file_dim_check", "Output dimension"
 )
-NAMES = ModelCheck(CheckGroup.FILES, "column_names_validation_check", "Column names")
-WEIGHTS = ModelCheck(CheckGroup.FILES, "model_weights", "Weights")
-COLUMNS = ModelCheck(CheckGroup.CONTENTS, "columns", "Columns")
-EXAMPLES = ModelCheck(CheckGroup.CONTENTS, "examples", "Examples")
-DIRECTORY_SIZE = ModelCheck(CheckGroup.SIZES, "directory_size_mb", "Directory")
+NAMES = ModelCheck(Group.FILES, "column_names_validation_check", "Column names")
+WEIGHTS = ModelCheck(Group.FILES, "model_weights", "Weights")
+COLUMNS = ModelCheck(Group.CONTENTS, "columns", "Columns")
+EXAMPLES = ModelCheck(Group.CONTENTS, "examples", "Examples")
+DIRECTORY_SIZE = ModelCheck(Group.SIZES, "directory_size_mb", "Directory")
 
 
 @dataclass(frozen=True)
 class Package:
-    """A model that is whole enough to run."""
+    """A model that is complete enough to run."""
 
     folder: Path
     metadata: Metadata
@@ -48,19 +48,18 @@ class Inspection:
         self._results = results
         self._layout = layout = hub.layout_of(folder)
         self._files = {
-            name: ModelCheck(CheckGroup.FILES, re.sub(r"\W", "_", name.lower()), name)
+            name: ModelCheck(Group.FILES, re.sub(r"\W", "_", name.lower()), name)
             for name in hub.required_files(layout)
         }
         key = "dockerfile_check" if "Dockerfile" in layout.install else "install_yaml_check"
-        self._pins = ModelCheck(CheckGroup.CONTENTS, key, "Dependencies")
+        self._pins = ModelCheck(Group.CONTENTS, key, "Dependencies")
 
     def run(self) -> Package | None:
         results = self._results
-        results.expect(*metadata_checks(self._hub), *self._files.values(), DIMENSION, NAMES)
-        results.expect(WEIGHTS, COLUMNS, EXAMPLES, self._pins)
+        results.expect(*rules_by_check(self._hub.metadata), *self._files.values())
+        results.expect(DIMENSION, NAMES, WEIGHTS, COLUMNS, EXAMPLES, self._pins)
         for name, check in self._files.items():
-            with results.catching(check):
-                results[check] = self._present(name)
+            results.judge(check, partial(self._present, name))
         metadata, columns, recipe = self._metadata(), self._columns(), self._recipe()
         examples = self._examples()
         if metadata is not None and columns:
@@ -69,8 +68,7 @@ class Inspection:
             self._compare(columns, *examples)
         files = files_in(self._folder)
         results[WEIGHTS] = check_weights(self._folder, files, metadata or {}, self._hub.files)
-        size = megabytes(size_of(files))
-        results[DIRECTORY_SIZE] = CheckResult(f"{size:,} MB", value=size)
+        results[DIRECTORY_SIZE] = size_result(size_of(files))
         can_run = results.are_ok(self._files[self._hub.files.script], NAMES, EXAMPLES)
         if can_run and metadata is not None and recipe and columns and examples:
             return Package(self._folder, metadata, recipe, columns, *examples)
@@ -82,10 +80,8 @@ class Inspection:
             return CheckResult()
         stem = path.stem.lower()
         near = (f.name for f in path.parent.glob("*") if f.stem.lower() == stem and f.is_file())
-        other = next(near, None)
-        raise Fault(
-            f"{name} is missing.", f"Rename {other} to {path.name}." if other else "Add it."
-        )
+        fix = next((f"Rename {other} to {path.name}." for other in near), "Add it.")
+        raise Fault(f"{name} is missing.", fix)
 
     def _path(self, name: str) -> Path | None:
         return self._folder / name if self._results.are_ok(self._files[name]) else None
@@ -137,9 +133,11 @@ class Inspection:
         with results.catching(EXAMPLES):
             declared.require_rows(output, columns, len(inputs), name)
             declared.require_values(output, name)
-            results[EXAMPLES] = CheckResult(
-                f"{counted(len(inputs), 'input')}, with a row for each."
-            )
+            results[EXAMPLES] = CheckResult(f"{counted(len(inputs), 'input')}, each with a row.")
+
+
+def size_result(size: int) -> CheckResult:
+    return CheckResult(f"{megabytes(size):,} MB", value=megabytes(size))
 
 
 def _require_inputs(inputs: Sheet, name: str) -> None:
@@ -158,6 +156,6 @@ def _dimension(metadata: Metadata, columns: list[OutputColumn], hub: Hub) -> Che
         text = f"is {dimension}" if type(dimension) is int else "is not given as a number"
         raise Fault(
             f"Output Dimension {text}, but the columns file has {counted(len(columns), 'column')}.",
-            f"Set it to {len(columns)}, or mend the columns file.",
+            f"Set it to {len(columns)}, or fix the columns file.",
         )
     return CheckResult()

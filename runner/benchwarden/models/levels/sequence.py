@@ -1,48 +1,44 @@
-"""The levels that run the model, each of which waits for the one before it to hold."""
+"""The order of the levels that run the model. Each needs the one before it to pass."""
 
-from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
 
-from benchwarden.definitions.model.checks import CheckStatus, Level
+from benchwarden.definitions.model.checks import CheckStatus
+from benchwarden.definitions.model.request import Level
 from benchwarden.models.checks import CheckResults
 from benchwarden.models.levels import deep, shallow, surface
 from benchwarden.models.levels.inspection import WEIGHTS, Package
+from benchwarden.models.levels.ready_model import START, size_check, start
 from benchwarden.models.request import LoadedRequest
-from benchwarden.models.starting import START, size_check, start
 
 
 def run_levels(
-    request: LoadedRequest,
-    package: Package | None,
-    results: CheckResults,
-    save_plot: Callable[[bytes], None],
-) -> None:
-    level = request.level
+    request: LoadedRequest, package: Package | None, results: CheckResults
+) -> list[deep.Cost]:
+    """Return the costs that the deep level measured, if it ran."""
     results.expect(size_check(request), START, *surface.CHECKS)
-    results.expect(*shallow.CHECKS if level.includes(Level.SHALLOW) else ())
-    results.expect(*deep.CHECKS if level.includes(Level.DEEP) else ())
+    for level, checks in ((Level.SHALLOW, shallow.CHECKS), (Level.DEEP, deep.CHECKS)):
+        if request.level.includes(level):
+            results.expect(*checks)
     if package is None:
-        return
+        return []
     with ExitStack() as clean_up:
-        model = None
+        model, costs = None, []
         with results.catching(START):
             model = start(request, package, results, clean_up)
         if not (model and (example := surface.surface(model, results))):
             _point_to_missing_weights(results)
-            return
-        if not level.includes(Level.SHALLOW):
-            return
+            return []
+        if request.level is Level.SURFACE:
+            return []
         trials = shallow.Shallow(model, results, example)
         if (whole := trials.run()) is None:
-            return
-        goes_on = level.includes(Level.DEEP) and results.are_ok(*shallow.CONSISTENCY)
-        if goes_on and (costs := deep.deep(model, results)):
-            from benchwarden.models.reports.plot import draw_plot
-
-            save_plot(draw_plot(request.id, costs))
-        # Last, since it may bring a server down.
+            return []
+        if request.level is Level.DEEP and results.are_ok(*shallow.CONSISTENCY):
+            costs = deep.deep(model, results)
+        # This check comes last, since it may crash a server.
         results[shallow.INVALID] = trials.with_invalid(whole)
+        return costs
 
 
 def _point_to_missing_weights(results: CheckResults) -> None:

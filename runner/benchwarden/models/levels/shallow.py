@@ -2,49 +2,40 @@
 
 from functools import partial
 
-from benchwarden.definitions.model.checks import CheckGroup
+from benchwarden.definitions.model.checks import Group, ModelCheck
 from benchwarden.errors import PlatformError
-from benchwarden.models.checks import (
-    CheckResult,
-    CheckResults,
-    Fault,
-    ModelCheck,
-    quoted,
-    skipped,
-    warning,
-)
+from benchwarden.models.checks import CheckResult, CheckResults, Fault, quoted, skipped, warning
 from benchwarden.models.levels.formats import FORMATS, round_trip
 from benchwarden.models.levels.ready_model import ReadyModel
+from benchwarden.models.log import say
 from benchwarden.models.package.columns import require_values
 from benchwarden.models.package.sheets import Sheet
-from benchwarden.models.routes.script import ModelInputs, ModelRun, Route, as_list
+from benchwarden.models.routes.inputs import ModelInputs, as_list
+from benchwarden.models.routes.script import ModelRun, Route
 from benchwarden.words import counted, sentence
 
 _INPUT_FORMS = {"str": "One input", "list": "A list", "csv": "A CSV"}
 _ROUND_TRIPS = {
     way: {
-        form: ModelCheck(CheckGroup.FORMATS, f"{way}_{form}", f"{title} to {name}")
+        form: ModelCheck(Group.FORMATS, f"{way}_{form}", f"{title} to {name}")
         for form, (name, _) in FORMATS.items()
     }
     for way, title in _INPUT_FORMS.items()
 }
-INVALID = ModelCheck(CheckGroup.ROBUSTNESS, "robustness_test", "One invalid input")
-AGAIN = ModelCheck(CheckGroup.CONSISTENCY, "check_consistency_of_model_output", "Between two runs")
-ORDER = ModelCheck(CheckGroup.CONSISTENCY, "check_independence_of_input_order", "In another order")
-BATCH = ModelCheck(CheckGroup.CONSISTENCY, "check_independence_of_batch", "In other batches")
-NUMBERS = ModelCheck(CheckGroup.ROUTES, "rmse_mean", "Numbers")
-TEXTS = ModelCheck(CheckGroup.ROUTES, "string_similarity", "Text")
+INVALID = ModelCheck(Group.ROBUSTNESS, "robustness_test", "One invalid input")
+AGAIN = ModelCheck(Group.CONSISTENCY, "check_consistency_of_model_output", "Between two runs")
+ORDER = ModelCheck(Group.CONSISTENCY, "check_independence_of_input_order", "In another order")
+BATCH = ModelCheck(Group.CONSISTENCY, "check_independence_of_batch", "In other batches")
+NUMBERS = ModelCheck(Group.ROUTES, "rmse_mean", "Numbers")
+TEXTS = ModelCheck(Group.ROUTES, "string_similarity", "Text")
 CONSISTENCY = (AGAIN, ORDER, BATCH, NUMBERS, TEXTS)
-CHECKS = (
-    INVALID,
-    *(each for checks in _ROUND_TRIPS.values() for each in checks.values()),
-    *CONSISTENCY,
-)
+_FORMAT_CHECKS = [each for checks in _ROUND_TRIPS.values() for each in checks.values()]
+CHECKS = (INVALID, *_FORMAT_CHECKS, *CONSISTENCY)
 
 _LIST_LENGTH = 12
 """An example's three rows are too few for a rank correlation."""
 _SLOW_SECONDS = 10
-"""Seconds for each input of the example, from which only those inputs are used."""
+"""If the example takes this long for each input, no inputs are added to its own."""
 
 
 class Shallow:
@@ -56,15 +47,15 @@ class Shallow:
         self._inputs = list(dict.fromkeys([*inputs, *more[:_LIST_LENGTH]]))[:_LIST_LENGTH]
 
     def run(self) -> Sheet | None:
-        """All but the invalid input. Gives the output for the list, if there is one."""
+        """Run all checks but the invalid input. Return the output for the list, if there is one."""
         model, results = self._model, self._results
-        model.request.tell("Trying one input, a list and a CSV")
+        say("Trying one input, a list and a CSV")
         alone = self._round_trips("str", self._inputs[:1])
         whole = self._round_trips("list", self._inputs)
         self._round_trips("csv", model.package.folder / model.request.hub.files.example_input)
         if whole is None:
             return None
-        model.request.tell("Comparing runs")
+        say("Comparing runs")
         results.judge(AGAIN, lambda: self._again(whole))
         if model.varies_as:
             exempt = skipped(f"It is declared {model.varies_as}, so its values may differ.")
@@ -101,16 +92,14 @@ class Shallow:
         require_values(again, "the second run")
         if declared := self._model.varies_as:
             values = "the same" if again == whole else "other"
-            return CheckResult(
-                f"Declared {declared}: the same columns and rows, with {values} values."
-            )
+            return CheckResult(f"Declared {declared}: the same columns and rows, {values} values.")
         fix = "Fix its random seeds, or declare its Output Consistency as Variable."
         return self._model.compare(whole, again, "Two runs", fix)
 
     def _reordered(self, whole: Sheet) -> CheckResult:
         if len(whole) < 2:
             return skipped("There is only one input.")
-        # Neither a reversal nor a rotation, which a model's own could cancel.
+        # A reversal or a rotation could be cancelled by one that the model makes itself.
         order = [*range(len(whole))[1::2], *range(len(whole))[::2][::-1]]
         output = self._output([self._inputs[at] for at in order], "In another order")
         fix = "Compute each row from its own input alone, and keep the order of the inputs."
@@ -127,7 +116,7 @@ class Shallow:
     def _against_direct(self, whole: Sheet) -> None:
         model, request = self._model, self._model.request
         try:
-            direct = self._output(self._inputs, "Run directly", model.direct())
+            direct = self._output(self._inputs, "Run directly", model.script().direct)
         except PlatformError as error:
             if not request.is_served:
                 raise

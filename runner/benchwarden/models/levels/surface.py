@@ -2,31 +2,30 @@
 
 from dataclasses import replace
 
-from benchwarden.definitions.model.checks import CheckGroup
-from benchwarden.models.checks import CheckResult, CheckResults, ModelCheck, skipped
+from benchwarden.definitions.model.checks import Group, ModelCheck
+from benchwarden.models.checks import CheckResult, CheckResults, skipped
 from benchwarden.models.levels.ready_model import ReadyModel
+from benchwarden.models.log import say
 from benchwarden.models.package.columns import require_names, require_rows, require_values
 from benchwarden.models.routes.script import ModelRun, NoSuchPath
 from benchwarden.words import counted, duration
 
-RUN = ModelCheck(CheckGroup.RUN, "simple_model_run", "Rows and values")
-COLUMNS = ModelCheck(CheckGroup.RUN, "simple_model_run_columns", "Columns")
-JOB = ModelCheck(CheckGroup.JOBS, "async_simple_model_run", "Submit, wait and fetch")
+RUN = ModelCheck(Group.RUN, "simple_model_run", "Rows and values")
+COLUMNS = ModelCheck(Group.RUN, "simple_model_run_columns", "Columns")
+JOB = ModelCheck(Group.JOBS, "async_simple_model_run", "Submit, wait and fetch")
 CHECKS = (RUN, COLUMNS, JOB)
 
 
 def surface(model: ReadyModel, results: CheckResults) -> ModelRun | None:
-    """The run of the example, if it was right."""
+    """Return the run of the example, if its output was right."""
     request, package = model.request, model.package
-    request.tell("Running its example")
+    say("Running its example")
     example = package.folder / request.hub.files.example_input
     with results.catching(RUN):
-        run = (model.route if request.is_served else model.direct())(example)
+        run = (model.route if request.is_served else model.script().direct)(example)
         with results.catching(COLUMNS):
             require_names(run.output, package.columns, "the output")
-            results[COLUMNS] = CheckResult(
-                f"{counted(len(package.columns), 'column')}, as declared."
-            )
+            results[COLUMNS] = CheckResult(f"{counted(len(package.columns), 'declared column')}.")
         if results.are_ok(COLUMNS):
             results[RUN] = _as_in_the_example(model, run)
             results.judge(JOB, lambda: _as_job(model))
@@ -50,9 +49,7 @@ def _as_in_the_example(model: ReadyModel, run: ModelRun) -> CheckResult:
     require_values(run.output, "the output")
     ran = f"{counted(len(run.output), 'row')} in {duration(run.seconds)}."
     if model.varies_as:
-        return CheckResult(
-            f"{ran} It is declared {model.varies_as}, so its values are not compared."
-        )
+        return CheckResult(f"{ran} It is declared {model.varies_as}, so its values may differ.")
     fix = "If the change is meant, write the example output again. If it is random, fix its seed."
     between = "The output and the example"
     found = model.compare(run.output, package.example_output, between, fix, is_permittable=True)

@@ -1,4 +1,4 @@
-"""The columns that a model declares, and whether an output keeps to them."""
+"""The columns that a model declares, and checks of an output against them."""
 
 import math
 from collections import Counter
@@ -75,27 +75,26 @@ def require_names(sheet: Sheet, columns: Sequence[OutputColumn], what: str) -> N
 
 
 def require_rows(sheet: Sheet, columns: Sequence[OutputColumn], count: int, what: str) -> None:
-    """A row for each input, and values of the declared types."""
+    """Require a row for each input, and values of the declared types."""
     if len(sheet) != count:
-        raise Fault(
-            f"There {'is' if len(sheet) == 1 else 'are'} {counted(len(sheet), 'row')} in {what} "
-            f"for {counted(count, 'input')}.",
-            "Write one row for each input, in order, with empty cells where there is no result."
-            + " Remove any title, units or spare rows of commas." * what.endswith(".csv"),
-        )
+        fix = "Write one row for each input, in order, with empty cells where there is no result."
+        if what.endswith(".csv"):
+            fix += " Remove any title, units or spare rows of commas."
+        rows = f"{'is' if len(sheet) == 1 else 'are'} {counted(len(sheet), 'row')}"
+        raise Fault(f"There {rows} in {what} for {counted(count, 'input')}.", fix)
     for at, column in enumerate(columns):
-        for cell in dict.fromkeys(sheet.column(at)) if column.is_numeric else ():
+        if not column.is_numeric:
+            continue
+        for cell in dict.fromkeys(sheet.column(at)):
             if not _fits(cell, column.type):
-                raise Fault(
-                    f"Column {quoted(column.name)} is declared {column.type}, "
-                    f"but {what} has {quoted(cell)}.",
-                    "Mend the value or the declared type.",
-                )
+                declared = f"Column {quoted(column.name)} is declared {column.type}"
+                fix = "Correct the value or the declared type."
+                raise Fault(f"{declared}, but {what} has {quoted(cell)}.", fix)
 
 
 def require_values(sheet: Sheet, what: str) -> None:
     if all(is_null(cell) for row in sheet.rows for cell in row):
-        fix = "Look for an error that the model swallows, and for missing weights."
+        fix = "Look for an error that the model hides, and for missing weights."
         raise Fault(f"Every cell of {what} is empty or null.", fix)
 
 
@@ -104,7 +103,7 @@ def is_null(cell: str) -> bool:
 
 
 def number(cell: str) -> float:
-    """NaN for a null. Raises ValueError for other text."""
+    """Return NaN for a null, and raise ValueError for other text that is not a number."""
     if is_null(cell):
         return math.nan
     truth = TRUTH.get(cell.strip().lower())

@@ -43,7 +43,7 @@ def _yaml(text: str, path: Path, as_text: bool) -> Any:
         return yaml.load(text, yaml.BaseLoader if as_text else yaml.SafeLoader)
     except yaml.YAMLError as error:
         raise syntax_error(text, path, error) from None
-    # A date such as 2026-13-01, or !!bool on the wrong text, raises whatever it runs into.
+    # A date such as 2026-13-01, or !!bool on the wrong text, raises one of these.
     except (ValueError, LookupError, AttributeError) as error:
         raise UserError(f"not valid YAML: {error!s:.100}. Put that value in quotes.") from None
 

@@ -1,4 +1,4 @@
-"""A model's metadata against its hub's rules."""
+"""Checking a model's metadata against its hub's rules."""
 
 import math
 import re
@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from benchwarden.definitions.model.checks import CheckGroup, CheckStatus
-from benchwarden.models.checks import CheckResult, CheckResults, Fault, ModelCheck, quoted
+from benchwarden.definitions.model.checks import CheckStatus, Group, ModelCheck
+from benchwarden.models.checks import CheckResult, CheckResults, Fault, quoted
 from benchwarden.models.hub import Hub, Rule
 from benchwarden.models.package.documents import read_mapping
 from benchwarden.words import counted, listing, nearest
@@ -20,21 +20,23 @@ _HUB_FILE = "benchwarden/models/ersilia.yml, or in your --hub file"
 
 
 def metadata_if_readable(folder: Path, hub: Hub) -> Metadata:
-    """For use before the inspection, which will say what is wrong with it."""
+    """Read it before the inspection, which will report what is wrong with it."""
     with suppress(Fault):
         return read_mapping(folder / hub.layout_of(folder).metadata)
     return {}
 
 
-def metadata_checks(hub: Hub) -> list[ModelCheck]:
-    return list(_by_check(hub.metadata))
+def stated_id(folder: Path, hub: Hub) -> str:
+    metadata = metadata_if_readable(folder, hub)
+    fields = [rule.field for rule in hub.metadata.values() if rule.kind == "id"]
+    return next((metadata[f] for f in fields if isinstance(metadata.get(f), str)), "")
 
 
 def check_metadata(metadata: Metadata, id: str, hub: Hub, results: CheckResults) -> None:
-    for check, rule in _by_check(hub.metadata).items():
+    for check, rule in rules_by_check(hub.metadata).items():
         with results.catching(check):
             results[check] = _FieldCheck(rule, hub, id).judge(metadata)
-    for check, rule in _by_check(hub.advice).items():
+    for check, rule in rules_by_check(hub.advice).items():
         try:
             _FieldCheck(rule, hub, id).judge(metadata)
         except Fault as fault:
@@ -43,13 +45,13 @@ def check_metadata(metadata: Metadata, id: str, hub: Hub, results: CheckResults)
 
 
 def listed(metadata: Metadata, field: str) -> list[Any]:
-    """A field that may be one value or a list."""
+    """Read a field that may hold one value or a list."""
     value = metadata.get(field)
     return value if isinstance(value, list) else [value]
 
 
-def _by_check(rules: Mapping[str, Rule]) -> dict[ModelCheck, Rule]:
-    return {ModelCheck(CheckGroup.METADATA, key, rule.field): rule for key, rule in rules.items()}
+def rules_by_check(rules: Mapping[str, Rule]) -> dict[ModelCheck, Rule]:
+    return {ModelCheck(Group.METADATA, key, rule.field): rule for key, rule in rules.items()}
 
 
 class _FieldCheck:
@@ -67,7 +69,8 @@ class _FieldCheck:
             return self._absent(metadata)
         value = metadata[rule.field]
         if value in (None, [], {}) or (isinstance(value, str) and not value.strip()):
-            raise self._fault("is empty", "Fill it in" + ", or leave it out" * rule.optional)
+            fix = "Fill it in, or leave it out" if rule.optional else "Fill it in"
+            raise self._fault("is empty", fix)
         if rule.kind in ("integer", "year"):
             self._integer(value)
         elif rule.kind == "amount":
@@ -117,9 +120,8 @@ class _FieldCheck:
         if not isinstance(value, str):
             raise self._fault(f"is {shown}, which is not read as text", "Put it in quotes")
         if bounds := _missed_bounds(len(value), rule.least, rule.most):
-            raise self._fault(
-                f"has {counted(len(value), 'character')}", f"Write {bounds} characters"
-            )
+            length = counted(len(value), "character")
+            raise self._fault(f"has {length}", f"Write {bounds} characters")
         if wanted := self._missed_form(value):
             raise self._fault(f"is {shown}", f"Write {wanted}")
 

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path, PurePath
 
+from packaging.requirements import InvalidRequirement, Requirement
+
 from benchwarden.models.checks import CheckResult, Fault, quoted, warning
 from benchwarden.models.package.documents import text_of
 from benchwarden.models.package.recipe import Recipe, split_words
@@ -13,10 +15,7 @@ from benchwarden.tables.text import without_comment
 from benchwarden.words import counted, listing
 
 _NAME = r"(?:[\w./-]+::)?[A-Za-z0-9_][\w.-]*(?:\[[\w,. -]+\])?\s*"
-_EXACT = {
-    "pip": re.compile(rf"{_NAME}===?\s*v?\d[\w.+!-]*\s*(;.*)?"),
-    "conda": re.compile(rf"{_NAME}(==?|\s)\s*\d[\w.+!*=-]*"),
-}
+_EXACT_FOR_CONDA = re.compile(rf"{_NAME}(==?|\s)\s*\d[\w.+!*=-]*")
 _RANGE = re.compile(rf"{_NAME}([<>]=?|[~=]=)\s*v?\d.*")
 _INSTALLERS = re.compile(r"(?P<pip>pip[\d.]*)|conda|mamba|micromamba")
 _TAKE_A_VALUE = {
@@ -29,7 +28,7 @@ _TAKE_A_VALUE = {
 _READ_A_FILE = ("-r", "--requirement", "--file")
 _JOINED_TO_A_FILE = re.compile(r"(?:-r|--requirement=|--file=)(.+)")
 _MISSING_FILE = "-r "
-"""Marks a file of packages that is not among the model's, as one that a command downloads."""
+"""This prefix marks a requirements file that the model lacks, such as a downloaded one."""
 _ARCHIVES = (".whl", ".tar.gz", ".tar.bz2", ".zip", ".conda")
 
 
@@ -61,12 +60,20 @@ def _is_exact(tool: str, package: str) -> bool:
     is_file = (
         "/" in package.rpartition("::")[2] or package[:1] == "." or package.endswith(_ARCHIVES)
     )
-    # What a variable holds is known only when it runs.
-    return is_file or "$" in package or bool(_EXACT[tool].fullmatch(package))
+    # A variable's value is known only when the line runs.
+    if is_file or "$" in package:
+        return True
+    if tool == "conda":
+        return bool(_EXACT_FOR_CONDA.fullmatch(package))
+    try:
+        specifiers = Requirement(package).specifier
+    except InvalidRequirement:
+        return False
+    return any(each.operator in ("==", "===") and "*" not in each.version for each in specifiers)
 
 
 def _packages(line: str, folder: Path) -> Iterator[tuple[str, str]]:
-    """What pip and conda are asked for anywhere in a line of shell, each with its tool."""
+    """Yield the tool and the package for all that pip and conda install in a line of shell."""
     for _, group in groupby(split_words(line), key=lambda word: not word.strip(";&|()\n")):
         words = list(group)
         if words[0] == "cd" and words[1:]:
@@ -95,7 +102,7 @@ def _arguments(tool: str, words: list[str], folder: Path, seen: tuple[Path, ...]
 
 
 def _listed_in(tool: str, file: Path, seen: tuple[Path, ...]) -> Iterator[str]:
-    if not os.path.isfile(file):  # noqa: PTH113 (any name will do)
+    if not os.path.isfile(file):  # noqa: PTH113 (Path.is_file raises on long names)
         yield _MISSING_FILE + file.name
         return
     if file.resolve() in seen:

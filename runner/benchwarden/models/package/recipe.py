@@ -22,9 +22,9 @@ _REDIRECTION = re.compile(r"\s\d?[<>]")
 class Recipe:
     python: str
     commands: list[str]
-    """Lines for bash."""
+    """Each is a line for bash."""
     variables: list[tuple[str, str]] = field(default_factory=list)
-    """What a Dockerfile sets, in order."""
+    """The variables that a Dockerfile sets, in order."""
 
 
 def read_recipe(path: Path, layout: Layout, channel: str) -> Recipe:
@@ -54,7 +54,7 @@ def _command(given: Any, channel: str) -> str:
     if not (is_words and len(given) > 1 and given[0] in ("pip", "conda")):
         shown = quoted(" ".join(given)) if is_words else "that is not a list of words"
         raise Fault(
-            f"The command {shown} is of no known form.",
+            f"The command {shown} has an unknown form.",
             "Write [pip, NAME, VERSION], [conda, NAME, VERSION, CHANNEL], or one line of shell.",
         )
     tool, name, *rest = given
@@ -122,7 +122,7 @@ def _variables(instruction: str, text: str) -> list[tuple[str, str]]:
 
 
 def split_words(line: str) -> list[str]:
-    """As bash would, with `&&`, `;` and `|` as words of their own."""
+    """Split a line as bash would, with `&&`, `;` and `|` as words of their own."""
     line = line.replace("\\\n", "")
     # A # may open a comment or stand inside quotes.
     for text in (without_comment(line), line):

@@ -56,13 +56,13 @@ def _read(path: Path, name: str, blanks_until: int) -> Sheet:
 
 
 def _require_plain_header(names: list[str], name: str) -> None:
-    """What a spreadsheet adds, and the hub would not read."""
+    """Refuse what a spreadsheet program adds, since the hub would not read it."""
     if len(names) == 1 and re.search("[;\t]", names[0]):
         fix = "Save it with commas between the cells, and with decimal points."
         raise Fault(f"{name} has semicolons or tabs between its cells.", fix)
     if re.match("# |sep=|```", names[0]) or (names[1:] and not any(names[1:])):
         fix = "Start with the names of the columns, with no title and no comma at the end."
-        raise Fault(f"{name} starts with {quoted(','.join(names))}, which is no header.", fix)
+        raise Fault(f"{name} starts with {quoted(','.join(names))}, not with a header.", fix)
 
 
 def _rows(
@@ -74,12 +74,11 @@ def _rows(
             continue
         count += 1
         if record and len(record) != width:
-            raise Fault(
-                f"Row {count} of {name} has {counted(len(record), 'cell')} "
-                f"under {counted(width, 'name')}.",
-                "Give each row a cell for each column, and quote cells that hold commas."
-                + " Remove any title above the header." * (width == 1),
-            )
+            fix = "Give each row a cell for each column, and quote cells that hold commas."
+            if width == 1:
+                fix += " Remove any title above the header."
+            cells = f"{counted(len(record), 'cell')} under {counted(width, 'name')}"
+            raise Fault(f"Row {count} of {name} has {cells}.", fix)
         yield record or [""]
 
 

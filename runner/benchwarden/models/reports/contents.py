@@ -1,11 +1,12 @@
-"""The findings as files: the hub's JSON report, Markdown, and a table for a test directory."""
+"""The results as text: the hub's JSON report, Markdown, a sample's rows and the verdict."""
 
 import json
 from collections.abc import Iterator
 from itertools import groupby
 
-from benchwarden.definitions.model.checks import CheckStatus, Level
-from benchwarden.models.checks import CheckResult, CheckResults, ModelCheck
+from benchwarden.definitions.model.checks import CheckRow, CheckStatus, ModelCheck
+from benchwarden.definitions.model.request import Level
+from benchwarden.models.checks import CheckResult, CheckResults
 from benchwarden.words import counted, listing
 
 _IN_JSON = {
@@ -31,38 +32,33 @@ def as_json(results: CheckResults) -> str:
 
 
 def as_table(results: CheckResults) -> str:
-    """A row for each check, which the metrics of `model:` read."""
-    rows = [
-        {
-            "group": group.metric,
-            "check": check.key,
-            "outcome": result.status,
-            "value": str(result.value) if isinstance(result.value, float) else "-",
-            "details": " ".join(f"{result.reason} {result.fix}".split()) or "-",
-        }
-        for group, found in results.by_group().items()
-        for check, result in found.items()
-    ]
-    return json.dumps(rows)
+    """Write a row for each check, which the metrics of `model:` read."""
+    rows = []
+    for group, found in results.by_group().items():
+        for check, result in found.items():
+            value = str(result.value) if isinstance(result.value, float) else "-"
+            details = " ".join(f"{result.reason} {result.fix}".split()) or "-"
+            rows.append(CheckRow(group.metric, check.key, result.status, value, details))
+    return json.dumps([row._asdict() for row in rows])
 
 
 def as_markdown(results: CheckResults) -> str:
-    """What needs a look, and the measurements."""
+    """List the failures, the warnings and the measurements."""
     from benchwarden.report import markup
 
     rows, logs = [], []
     for found in results.by_group().values():
-        for title, result in merged(found):
+        for title, result in titled_results(found):
             if result.fix or result.value is not None:
                 cells = (title, result.status, result.reason.replace("\n", "; "), result.fix)
                 rows.append([markup.text(cell, limit=2000) for cell in cells])
             if result.log:
                 logs += [f"{markup.text(title)}:", markup.code_block(result.log)]
-    return "\n\n".join([markup.table(["Check", "Outcome", "Reason", "Mend"], rows), *logs]) + "\n"
+    return "\n\n".join([markup.table(["Check", "Outcome", "Reason", "Fix"], rows), *logs]) + "\n"
 
 
-def merged(found: dict[ModelCheck, CheckResult]) -> Iterator[tuple[str, CheckResult]]:
-    """Each title with its finding. Neighbours that went wrong in the same way share a line."""
+def titled_results(found: dict[ModelCheck, CheckResult]) -> Iterator[tuple[str, CheckResult]]:
+    """Yield each title with its result. Neighbours that went wrong in the same way share a line."""
     for result, checks in groupby(found, key=found.__getitem__):
         titles = [check.title for check in checks]
         if result.status not in (CheckStatus.PASSED, CheckStatus.ABSENT):
@@ -76,11 +72,12 @@ def verdict(id: str, level: Level, results: CheckResults) -> str:
     if results.are_ok(*results):
         passed = counted(len(results.having(CheckStatus.PASSED)), "check")
         text = f"{id} passed at the level {level}: {passed} passed."
-        text += " The model was not run; --surface runs it." * (level is Level.INSPECT)
+        if level is Level.INSPECT:
+            text += " The model was not run; --surface runs it."
     else:
         text = f"{id} failed at the level {level}: {listing((each.key for each in failed), 12)}."
-    if cut_off := results.having(CheckStatus.NOT_RUN):
-        text += f" {counted(len(cut_off), 'check')} could not run."
+    if not_run := results.having(CheckStatus.NOT_RUN):
+        text += f" {counted(len(not_run), 'check')} could not run."
     if warned:
         text += f" {counted(len(warned), 'warning')}: {listing(each.key for each in warned)}."
     return text

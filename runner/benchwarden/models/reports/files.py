@@ -5,7 +5,8 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from benchwarden.definitions.model.checks import CheckGroup, Level
+from benchwarden.definitions.model.checks import Group
+from benchwarden.definitions.model.request import Level
 from benchwarden.errors import UserError, writing
 from benchwarden.models.checks import CheckResults
 from benchwarden.models.levels.inspection import WEIGHTS
@@ -17,8 +18,9 @@ _LARGEST_REPORT = 2**20
 
 
 class ReportFiles:
-    def __init__(self, given: Path, request: LoadedRequest, table: Path | None):
-        """Removes an older report and plot, so that they cannot be taken for new ones."""
+    def __init__(self, request: LoadedRequest, given: Path | None, table: Path | None):
+        """Remove an older report and plot, so that they cannot be taken for new ones."""
+        given = given or _default_folder(request)
         self.report = given if given.suffix == ".json" else given / f"{request.id}-test.json"
         self._plot = self.report.with_name(f"{request.id}-test.png")
         self._texts = {self.report: contents.as_json}
@@ -27,8 +29,10 @@ class ReportFiles:
             self._texts |= {self.report.with_suffix(".md"): contents.as_markdown}
         self._own = {self.report: _is_report, self._plot: _is_plot}
         try:
-            for file in [*self._texts, *[self._plot] * (request.level is Level.DEEP)]:
+            for file in self._texts:
                 self._require_free(file)
+            if request.level is Level.DEEP:
+                self._require_free(self._plot)
             self.report.parent.mkdir(parents=True, exist_ok=True)
             self.report.touch()
             self.report.unlink()
@@ -63,6 +67,15 @@ class ReportFiles:
             raise UserError(f"{problem} Move it, or use another --report_path.", file)
 
 
+def _default_folder(request: LoadedRequest) -> Path:
+    """Use the working folder, unless the report would then land in the model's own folder."""
+    if request.is_sample or not (request.folder and Path.cwd().is_relative_to(request.folder)):
+        return Path()
+    from benchwarden.pipeline.runs.folder import default_state
+
+    return (request.state or default_state()) / "model-reports"
+
+
 def _holds(file: Path, is_wanted: Callable[[bytes], bool]) -> bool:
     if file.is_symlink() or not file.is_file():
         return False
@@ -77,7 +90,7 @@ def _is_report(content: bytes) -> bool:
         has_weights = WEIGHTS.key in sections[WEIGHTS.group.section]
     except (ValueError, LookupError, TypeError, RecursionError):
         return False
-    return has_weights and set(sections) <= {group.section for group in CheckGroup}
+    return has_weights and set(sections) <= {group.section for group in Group}
 
 
 def _is_plot(content: bytes) -> bool:

@@ -1,59 +1,47 @@
-"""The findings on the screen: a table for each group of checks.
+"""The results on the screen: a table for each group of checks, and the verdict."""
 
-Laid out by hand, since Rich would add a fifth to the time of `--inspect`.
-"""
-
-import shutil
 import sys
 import textwrap
-from collections.abc import Iterator
-from itertools import zip_longest
 
-import typer
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
 
 from benchwarden.definitions.model.checks import CheckStatus
+from benchwarden.definitions.model.request import Level
 from benchwarden.models.checks import CheckResult, CheckResults
-from benchwarden.models.masking import mask
-from benchwarden.models.reports.contents import merged
-from benchwarden.words import printable
+from benchwarden.models.log import for_terminal
+from benchwarden.models.reports.contents import titled_results, verdict
 
-_OUTCOME_WIDTH = max(map(len, CheckStatus))
-_TITLE_WIDTH = 40
-_NARROWEST_DETAILS = 27
 _COLOURS = {CheckStatus.PASSED: "green", CheckStatus.FAILED: "red", CheckStatus.WARNING: "yellow"}
 
 
-def say(text: str) -> None:
-    print(_safe(mask(text)), flush=True)
-
-
-def show(results: CheckResults, verdict: str) -> None:
+def show(id: str, level: Level, results: CheckResults) -> None:
     # In a log, a reason stays on one line, where it can be searched for.
-    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 100_000
-    left = max(12, min(_TITLE_WIDTH, width - _OUTCOME_WIDTH - _NARROWEST_DETAILS - 4))
-    right = max(20, width - left - _OUTCOME_WIDTH - 4)
-    lines = []
-    for group, found in results.by_group().items():
-        header = f"{group.title:<{left}}  {'Outcome':<{_OUTCOME_WIDTH}}  Details"
-        lines += ["", typer.style(header, bold=True), "-" * min(width, 100)]
-        for title, result in merged(found):
-            lines += _row(title, result, left, right)
-        for log in dict.fromkeys(result.log for result in found.values() if result.log):
-            lines.append(textwrap.indent(_safe(log), "  | ", lambda _: True))
-    colour = "green" if results.are_ok(*results) else "red"
-    typer.echo("\n".join([*lines, "", typer.style(_safe(verdict), colour, bold=True)]))
+    console = Console(width=None if sys.stdout.isatty() else 100_000)
+    with console.capture() as captured:
+        for group, found in results.by_group().items():
+            titles = Column(group.title, width=min(40, console.width // 3), overflow="fold")
+            statuses = Column("Outcome", width=max(map(len, CheckStatus)))
+            details = Column("Details", overflow="fold")
+            table = Table(titles, statuses, details, box=None, pad_edge=False)
+            for title, result in titled_results(found):
+                table.add_row(_text(title), *_cells(result))
+            console.print("", table)
+            for log in dict.fromkeys(result.log for result in found.values() if result.log):
+                console.print(_text(textwrap.indent(log, "  | ", lambda _: True)), soft_wrap=True)
+        style = "bold green" if results.are_ok(*results) else "bold red"
+        console.line()
+        console.print(_text(verdict(id, level, results), style), soft_wrap=True)
+    # Rich pads each line to the longest of its table.
+    print("\n".join(line.rstrip() for line in captured.get().splitlines()))
 
 
-def _row(title: str, result: CheckResult, left: int, right: int) -> Iterator[str]:
-    status = result.status
-    word = f"{status.upper() if status is CheckStatus.FAILED else status:<{_OUTCOME_WIDTH}}"
-    text = result.reason.splitlines() + [f"Mend: {result.fix}"] * bool(result.fix)
-    details = [_safe(line) for each in text for line in textwrap.wrap(each, right)]
-    styled = [typer.style(word, _COLOURS.get(status))]
-    for name, middle, detail in zip_longest(textwrap.wrap(title, left), styled, details):
-        yield f"{_safe(name or ''):<{left}}  {middle or ' ' * len(word)}  {detail or ''}".rstrip()
+def _cells(result: CheckResult) -> tuple[Text, Text]:
+    status = result.status.upper() if result.status is CheckStatus.FAILED else result.status.value
+    details = f"{result.reason}\nFix: {result.fix}" if result.fix else result.reason
+    return Text(status, _COLOURS.get(result.status, "")), _text(details)
 
 
-def _safe(text: str) -> str:
-    encoding = sys.stdout.encoding or "utf-8"
-    return printable(text).encode(encoding, "replace").decode(encoding)
+def _text(text: str, style: str = "") -> Text:
+    return Text(for_terminal(text), style)

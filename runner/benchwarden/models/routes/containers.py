@@ -9,52 +9,20 @@ import tempfile
 import threading
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Protocol, get_args
+from typing import get_args
 
-from benchwarden.definitions.model.checks import Engine
+from benchwarden.definitions.model.request import Engine
 from benchwarden.errors import PlatformError
 from benchwarden.execution.worker.disk import tail
 from benchwarden.execution.worker.posix import ProcessTree
-from benchwarden.models.masking import current_secrets
+from benchwarden.models.log import current_secrets, say
 from benchwarden.models.process import CallResult, call
 from benchwarden.models.request import LoadedRequest
 
 _SHORT_LIMIT = 120
-"""Seconds for a command that downloads nothing."""
+"""The most seconds for a command that downloads nothing."""
 _FORWARDED = re.compile(r"^(APPTAINER|SINGULARITY)ENV_|_proxy$", re.IGNORECASE)
 _PEAK = "cat /sys/fs/cgroup/memory.peak || cat /sys/fs/cgroup/memory/memory.max_usage_in_bytes"
-
-
-class Container(Protocol):
-    def pull(self) -> int:
-        """Gives the image's size in bytes."""
-
-    def start(self) -> int:
-        """Gives the port on 127.0.0.1 at which it will answer."""
-
-    def is_running(self) -> bool: ...
-
-    def log(self) -> str: ...
-
-    def peak_bytes(self) -> int | None: ...
-
-
-def container_for(request: LoadedRequest, scratch: Path, clean_up: ExitStack) -> Container:
-    """With the first engine that works here."""
-    image = f"{request.hub.sources.image.replace('{id}', request.id)}:{request.version or 'latest'}"
-    problems = []
-    for engine in [request.engine] if request.engine else get_args(Engine):
-        if not shutil.which(engine):
-            problems.append(f"{engine} is not on PATH")
-        elif engine == "apptainer":
-            return _Apptainer(request, image, scratch, clean_up)
-        elif (ran := call(request, [engine, "info"], _SHORT_LIMIT)).problem:
-            problems.append(f"{engine} does not answer ({ran.last_line or ran.problem})")
-        else:
-            return _Docker(request, engine, image, clean_up)
-    raise PlatformError(
-        f"no container engine can run {image}: {'; '.join(problems)}. Start or install one."
-    )
 
 
 def _free_port() -> int:
@@ -63,8 +31,8 @@ def _free_port() -> int:
 
 
 def _passed_on(request: LoadedRequest) -> dict[str, str]:
-    """The variables that the user named, but for those that an image must set itself."""
-    names = (name for name in request.env if name not in ("PATH", "HOME"))
+    """The variables that the user named, except those that an image must set itself."""
+    names = (name for name in request.variables if name not in ("PATH", "HOME"))
     return {name: os.environ[name] for name in names if name in os.environ}
 
 
@@ -76,7 +44,7 @@ def _not_pulled(image: str, ran: CallResult) -> PlatformError:
 
 
 class _Docker:
-    """And Podman, which takes the same commands."""
+    """Docker or Podman, which take the same commands."""
 
     def __init__(self, request: LoadedRequest, engine: str, image: str, clean_up: ExitStack):
         self._request = request
@@ -89,26 +57,29 @@ class _Docker:
         self._image = image if has_registry or engine == "docker" else f"docker.io/{image}"
 
     def pull(self) -> int:
+        """Return the image's size in bytes."""
         digests = self._inspect("{{len .RepoDigests}}")
-        # An image that was built here has no digest of a registry, and could not be had again.
+        # An image that was built here has no digest of a registry, and a pull would replace it.
         if digests == "0":
-            self._request.tell(f"{self._image} was built here, so it is used and not pulled")
+            say(f"{self._image} was built here, so it is used and not pulled")
         else:
             self._pull()
         if self._request.remove and digests.isdecimal():
-            self._request.tell(f"{self._image} was here before, so it will not be removed")
+            say(f"{self._image} was here before, so it will not be removed")
         elif self._request.remove:
             self._clean_up.callback(self._call, "rmi", self._image)
         size = self._inspect("{{.Size}}")
         return int(size) if size.isdecimal() else 0
 
     def start(self) -> int:
+        """Return the port on 127.0.0.1 at which the container will answer."""
         port = _free_port()
         ports = f"127.0.0.1:{port}:{self._request.hub.sources.port}"
         self._clean_up.callback(self._call, "rm", "--force", self._name)
         options = [f"--env={name}" for name in _passed_on(self._request)]
-        # Podman would hand the proxies, with their passwords, to the container.
-        options += ["--http-proxy=false"] * (self._engine == "podman")
+        # Podman would pass the proxies, with their passwords, to the container.
+        if self._engine == "podman":
+            options.append("--http-proxy=false")
         options += ["--name", self._name, "--publish", ports]
         ran = self._call("run", "--detach", *options, self._image)
         if ran.problem:
@@ -127,12 +98,12 @@ class _Docker:
         return int(peak) if peak.isdecimal() else None
 
     def _pull(self) -> None:
-        self._request.tell(f"Pulling {self._image}")
+        say(f"Pulling {self._image}")
         pulled = call(self._request, [self._engine, "pull", self._image], self._request.setup_limit)
         if not self._inspect("{{.Size}}").isdecimal():
             raise _not_pulled(self._image, pulled)
         if pulled.problem:
-            self._request.tell(f"It could not be pulled, so the {self._image} that is here is used")
+            say(f"It could not be pulled, so the {self._image} that is here is used")
 
     def _inspect(self, template: str) -> str:
         return self._call("image", "inspect", "--format", template, self._image).last_line
@@ -151,7 +122,7 @@ class _Apptainer:
         self._waiter = threading.Thread()
 
     def pull(self) -> int:
-        self._request.tell(f"Pulling {self._image}")
+        say(f"Pulling {self._image}")
         pull = ["apptainer", "pull", str(self._file), f"docker://{self._image}"]
         if (ran := call(self._request, pull, self._request.setup_limit)).problem:
             raise _not_pulled(self._image, ran)
@@ -163,7 +134,7 @@ class _Apptainer:
         # Without these options, the container would see the user's home and /tmp as its own.
         options = ["--cleanenv", "--no-home", "--writable-tmpfs", "--contain"]
         options += ["--workdir", tempfile.mkdtemp(dir=self._file.parent)]
-        # Even with --cleanenv, Apptainer hands on the proxies.
+        # Even with --cleanenv, Apptainer passes on the proxies.
         env = {name: to for name, to in os.environ.items() if not _FORWARDED.search(name)}
         env |= {f"APPTAINERENV_{name}": to for name, to in _passed_on(self._request).items()}
         command = ["apptainer", "exec", *options, str(self._file), *shlex.split(serve)]
@@ -184,3 +155,24 @@ class _Apptainer:
 
     def peak_bytes(self) -> int | None:
         return None
+
+
+Container = _Docker | _Apptainer
+
+
+def container_for(request: LoadedRequest, scratch: Path, clean_up: ExitStack) -> Container:
+    """Use the first engine that works on this machine."""
+    image = f"{request.hub.sources.image.replace('{id}', request.id)}:{request.version or 'latest'}"
+    problems = []
+    for engine in [request.engine] if request.engine else get_args(Engine):
+        if not shutil.which(engine):
+            problems.append(f"{engine} is not on PATH")
+        elif engine == "apptainer":
+            return _Apptainer(request, image, scratch, clean_up)
+        elif (ran := call(request, [engine, "info"], _SHORT_LIMIT)).problem:
+            problems.append(f"{engine} does not answer ({ran.last_line or ran.problem})")
+        else:
+            return _Docker(request, engine, image, clean_up)
+    raise PlatformError(
+        f"no container engine can run {image}: {'; '.join(problems)}. Start or install one."
+    )

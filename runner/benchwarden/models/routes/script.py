@@ -1,27 +1,23 @@
-"""The ways to run a model, and the one through its `run.sh`."""
+"""Running a model through its `run.sh`, and the types that all routes share."""
 
-import hashlib
 import shlex
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 from benchwarden.definitions.files.scripts import saving_problem
 from benchwarden.models.checks import Fault
 from benchwarden.models.environments.environment import ModelEnvironment
-from benchwarden.models.levels.inspection import Package
 from benchwarden.models.package.sheets import Sheet, read_sheet
 from benchwarden.models.request import LoadedRequest
+from benchwarden.models.routes.inputs import ModelInputs, as_list
 from benchwarden.tables.spreadsheets import write_csv
 from benchwarden.words import duration
 
 _METER = Path(__file__).with_name("meter.py")
-
-ModelInputs = Sequence[str] | Path
-"""A list, or a CSV file."""
 
 
 class ModelRun(NamedTuple):
@@ -44,44 +40,40 @@ class NoSuchPath(Fault):
     """A server does not offer what it was asked for."""
 
 
-def as_list(inputs: ModelInputs) -> Sequence[str]:
-    return read_sheet(inputs, inputs.name).column(0) if isinstance(inputs, Path) else inputs
-
-
-def input_key(input: str) -> str:
-    return hashlib.md5(input.encode(), usedforsecurity=False).hexdigest()
-
-
 class RunScript:
-    def __init__(self, request: LoadedRequest, package: Package, environment: ModelEnvironment):
+    def __init__(
+        self, request: LoadedRequest, folder: Path, header: list[str], environment: ModelEnvironment
+    ):
+        """`header` is the first row of a CSV of inputs."""
         self._limit = request.run_limit
-        self._package = package
-        self._environment = environment
-        self._script = package.folder / request.hub.files.script
+        self._folder = folder
+        self._header = header
+        self.environment = environment
+        self._script = folder / request.hub.files.script
 
     def direct(self, inputs: ModelInputs) -> ModelRun:
-        """As its author runs it: from its own folder."""
+        """Run it as its author does, from its own folder."""
         return self._run(inputs, self._script.parent, [self._script.name, "."], [])
 
     def batched(self, inputs: ModelInputs) -> ModelRun:
-        """As a server runs it: from elsewhere, with absolute paths and a fourth argument."""
-        root, script = self._package.folder, self._script
+        """Run it as a server does: from elsewhere, with absolute paths and a fourth argument."""
+        root, script = self._folder, self._script
         return self._run(inputs, root, [str(script), str(script.parent)], [str(root)])
 
     def _run(self, inputs: ModelInputs, cwd: Path, first: list[str], last: list[str]) -> ModelRun:
-        with tempfile.TemporaryDirectory(dir=self._package.folder.parent) as name:
+        with tempfile.TemporaryDirectory(dir=self._folder.parent) as name:
             given, output, cost = (Path(name, f) for f in ("input.csv", "output.csv", "cost"))
             if isinstance(inputs, Path):
                 shutil.copyfile(inputs, given)
             else:
-                write_csv(given, [self._package.example_input.names, *([each] for each in inputs)])
+                write_csv(given, [self._header, *([each] for each in inputs)])
             line = shlex.join(["exec", "bash", *first, str(given), str(output), *last])
             meter = [sys.executable, "-IS", str(_METER), str(cost)]
-            ran = self._environment.call(line, self._limit, cwd, meter)
+            ran = self.environment.call(line, self._limit, cwd, meter)
             if ran.timed_out:
                 raise ModelTimeout.after(self._limit, ran.log)
             if ran.problem:
-                fix = self._likely_fix(ran.log) or "Mend the error in its log; -v shows all of it."
+                fix = self._likely_fix(ran.log) or "Fix the error in its log; -v shows all of it."
                 raise Fault(f"{self._script.name} failed: {ran}", fix, ran.log)
             if not output.is_file():
                 fix = self._likely_fix(ran.log) or "Write it to the path in its third argument."

@@ -9,16 +9,10 @@ import httpx
 
 from benchwarden.errors import PlatformError
 from benchwarden.models.checks import Fault, quoted
-from benchwarden.models.masking import current_secrets
+from benchwarden.models.log import current_secrets
 from benchwarden.models.package.sheets import Sheet
-from benchwarden.models.routes.script import (
-    ModelInputs,
-    ModelRun,
-    ModelTimeout,
-    NoSuchPath,
-    as_list,
-    input_key,
-)
+from benchwarden.models.routes.inputs import ModelInputs, as_list, input_key
+from benchwarden.models.routes.script import ModelRun, ModelTimeout, NoSuchPath
 
 _LARGEST_REPLY = 2 * 1024**3
 _SHOWN_BYTES = 2000
@@ -46,7 +40,7 @@ class ModelServer:
         self._client.close()
 
     def problem(self) -> str | None:
-        """Why it does not answer. A server without /healthz answers all the same."""
+        """Say why the server does not answer, if so. A 404 for /healthz counts as an answer."""
         try:
             reply = self._client.get(f"{self._url}/healthz", timeout=min(self._limit, 20))
         except httpx.HTTPError as error:
@@ -107,9 +101,8 @@ class ModelServer:
     def _sheet(self, reply: Any) -> Sheet:
         fix = "Reply with a list that has one {column: value} for each input."
         if not (isinstance(reply, list) and all(isinstance(row, dict) for row in reply)):
-            raise Fault(
-                "The reply is not a list of records.", fix, _start_of(json.dumps(reply).encode())
-            )
+            shown = _start_of(json.dumps(reply).encode())
+            raise Fault("The reply is not a list of records.", fix, shown)
         # JSON gives a record's fields no order.
         names = list(reply[0]) if reply and reply[0].keys() != set(self._names) else self._names
         if any(row.keys() != reply[0].keys() for row in reply):
@@ -118,7 +111,7 @@ class ModelServer:
 
 
 def _start_of(reply: bytes | bytearray) -> str:
-    """Masked before the cut, which could split a secret."""
+    """Mask the reply before shortening it, since the cut could split a secret."""
     secrets = current_secrets()
     # Masks are shorter than some secrets, so the margin allows for many of them.
     start = bytes(reply[: _SHOWN_BYTES * (1 + secrets.longest)])

@@ -1,16 +1,21 @@
-"""The inputs that a model is tried on, beyond its example."""
+"""The inputs that a model is run on: the hub's standard ones, or the user's."""
 
 import hashlib
 import io
 import re
-from itertools import cycle, islice, product
+from collections.abc import Sequence
+from itertools import islice, product
 from pathlib import Path
 
 from benchwarden.errors import UserError
 from benchwarden.models.checks import quoted
 from benchwarden.models.hub import InputKind
+from benchwarden.models.package.sheets import read_sheet
 from benchwarden.tables.spreadsheets import csv_rows
 from benchwarden.tables.text import read_text
+
+ModelInputs = Sequence[str] | Path
+"""The inputs are a list or a CSV file."""
 
 _HEADERS = ("input", "smiles", "sequence", "text")
 _HEADER_LINE = re.compile(rf'(?im)^(.*[,;\t])?[ "]*({"|".join(_HEADERS)})[ "]*([,;\t].*)?$')
@@ -19,13 +24,13 @@ _MAX_INPUTS = 1_000_000
 
 
 def standard_inputs(kind: InputKind) -> list[str]:
-    """In an order that is the same everywhere, and whose every start is a fair mixture."""
+    """Sort by checksum, so that the order is the same everywhere and any prefix is well mixed."""
     joined = map("".join, islice(product(*kind.parts), _MAX_INPUTS))
     return sorted(joined, key=lambda each: hashlib.sha256(each.encode()).digest())
 
 
 def read_inputs(path: Path) -> list[str]:
-    """A CSV with a header. Of several columns, the one that is named for inputs."""
+    """Read a CSV with a header. If it has several columns, take the one named for inputs."""
     names, *rows = _records(path) or [[]]
     named = [at for at, name in enumerate(names) if name.lower() in _HEADERS]
     if any(names[1:]) and not named:
@@ -49,6 +54,9 @@ def _records(path: Path) -> list[list[str]]:
     return [cells for row in rows if any(cells := [cell.strip() for cell in row])]
 
 
-def first(count: int, inputs: list[str]) -> list[str]:
-    """A list that is too short is repeated."""
-    return list(islice(cycle(inputs), count))
+def as_list(inputs: ModelInputs) -> Sequence[str]:
+    return read_sheet(inputs, inputs.name).column(0) if isinstance(inputs, Path) else inputs
+
+
+def input_key(input: str) -> str:
+    return hashlib.md5(input.encode(), usedforsecurity=False).hexdigest()

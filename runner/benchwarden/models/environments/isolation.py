@@ -1,4 +1,4 @@
-"""A model's own home, /tmp and download caches, which take the place of the user's."""
+"""Keeping a model apart from the user's home, /tmp, caches, variables and secrets."""
 
 import os
 import re
@@ -9,12 +9,21 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from benchwarden.execution.worker.disk import remove
+from benchwarden.execution.worker.secrets import Secrets
+from benchwarden.execution.worker.variables import Variables, isolated
+from benchwarden.models.request import LoadedRequest
 
 _SETTINGS = (
     *(".pip/pip.conf", ".config/pip/pip.conf", "Library/Application Support/pip/pip.conf"),
     *(".condarc", ".mambarc", ".conda/.condarc", ".config/conda/.condarc", ".config/uv/uv.toml"),
     *(".gitconfig", ".config/git/config", ".git-credentials", ".netrc", ".curlrc", ".wgetrc"),
 )
+_FOR_RECIPES = ("CONDARC", "GIT_SSL_CAINFO")
+_REDIRECTING = re.compile(
+    r"VIRTUAL_ENV|CONDA_(PREFIX|DEFAULT_ENV|ENVS_PATH)|PIP_(TARGET|PREFIX|ROOT|SRC|LOG|PYTHON)"
+    r"|XDG_(\w+_HOME|RUNTIME_DIR)|CARGO_HOME"
+)
+"""These would lead an installer to the user's own folders."""
 _CACHES = ("PIP_CACHE_DIR", "UV_CACHE_DIR", "CONDA_PKGS_DIRS")
 _WORD_START = r"(?<![^\s=<>(;&|:,])"
 _CONTAINER_FOLDER = re.compile(
@@ -22,7 +31,7 @@ _CONTAINER_FOLDER = re.compile(
 )
 
 
-def user_settings() -> dict[str, Path]:
+def _user_settings() -> dict[str, Path]:
     """The files that may name the user's mirrors and logins, by their place in a home folder."""
     home = Path(os.path.expanduser("~"))  # noqa: PTH111 (Path.home raises if there is none)
     config = Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config")
@@ -43,7 +52,7 @@ class PrivateFolders:
         self._root = kept if shlex.quote(str(kept)) == str(kept) else scratch / "private"
         self._home = self._root / "root"
         self.temporary = scratch / "tmp"
-        """Its path is short, as that of a socket must be."""
+        """This path is short, since sockets are made in it and their paths have a limit."""
 
     def make(self) -> None:
         """Call it before each command, since the last may have removed one of them."""
@@ -59,13 +68,13 @@ class PrivateFolders:
         return {name: str(folder) for name, folder in folders.items()}
 
     def relocated(self, text: str) -> str:
-        """A recipe's text, with these folders in place of /tmp, /var/tmp and /root."""
+        """Replace /tmp, /var/tmp and /root in a recipe's text with the private folders."""
         return _CONTAINER_FOLDER.sub(lambda match: f"{match[1]}{self._root / match[2]}", text)
 
     @contextmanager
     def installing(self) -> Iterator[None]:
-        """Lend copies of the user's settings. They and the downloads are removed afterwards."""
-        copies = {self._kept / "root" / name: file for name, file in user_settings().items()}
+        """Copy the user's settings in, and remove the copies and the downloads afterwards."""
+        copies = {self._kept / "root" / name: file for name, file in _user_settings().items()}
         try:
             for copy, file in copies.items():
                 copy.parent.mkdir(parents=True, exist_ok=True)
@@ -75,3 +84,25 @@ class PrivateFolders:
         finally:
             for path in [*copies, self._kept / "downloads"]:
                 remove(path)
+
+
+def model_variables(request: LoadedRequest, installing: bool = False) -> dict[str, str]:
+    """A model gets a sample's variables. Only its installation gets mirrors and proxies."""
+    allowed = Variables.allowed(dict.fromkeys(request.variables), None)
+    downloads = allowed.downloads() | {n: os.environ[n] for n in _FOR_RECIPES if n in os.environ}
+    # A sample's variables are chosen already, and include what its platform sets.
+    env = dict(os.environ) if request.is_sample else allowed.resolve()
+    env = {name: to for name, to in env.items() if name not in downloads}
+    env |= (downloads if installing else {}) | allowed.own
+    return {name: to for name, to in isolated(env).items() if not _REDIRECTING.fullmatch(name)}
+
+
+def model_secrets(request: LoadedRequest) -> Secrets:
+    """Look in all addresses, and in all variables, since git and containers' engines get all."""
+    sources = request.hub.sources
+    others = [("URL", request.url or ""), ("OWNER", sources.owner), ("BUCKET", sources.bucket)]
+    for file in _user_settings().values():
+        text = file.read_text(errors="replace")
+        others += [("SETTINGS", address) for address in re.findall(r"""\w+://[^\s"']+""", text)]
+        others += [("PASSWORD", word) for word in re.findall(r"\bpassword[\s=]+(\S+)", text)]
+    return Secrets(os.environ, request.variables, others)
