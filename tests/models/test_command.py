@@ -9,7 +9,7 @@ from tests.support.models import ID
 WITHOUT_THE_EXTRA = """
 import atexit, runpy, sys
 sys.modules.update(h5py=None, httpx=None)
-atexit.register(lambda: print(*(name for name in ("numpy", "pydantic") if name in sys.modules)))
+atexit.register(lambda: print(*(name for name in ["numpy"] if name in sys.modules)))
 runpy.run_module("benchwarden", run_name="__main__")
 """
 

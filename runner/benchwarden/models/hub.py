@@ -1,6 +1,6 @@
 """A hub's conventions: where its models live, which files they have, and the rules for them.
 
-These are plain dataclasses, since importing pydantic takes longer than `--inspect` does.
+These are plain dataclasses, since building pydantic's models would slow `--inspect` down.
 """
 
 import dataclasses

@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchwarden.errors import DISK_FULL, PlatformError
+from benchwarden.execution.launcher import Launcher
 from benchwarden.execution.worker.disk import tail
-from benchwarden.execution.worker.posix import ProcessTree, describe_status
+from benchwarden.execution.worker.posix import describe_status
 from benchwarden.execution.worker.watchdog import Watchdog
 from benchwarden.models.log import current_secrets, say
 from benchwarden.models.request import LoadedRequest
@@ -43,13 +44,15 @@ def call(
     cwd: Path | str = "/",
     env: Mapping[str, str] = os.environ,
     shown: str | None = None,
+    launcher: Launcher | None = None,
 ) -> CallResult:
     """With `-v`, `shown` is printed in place of the arguments."""
     words, secrets = list(map(str, arguments)), current_secrets()
     if request.verbose:
         say(f"$ {shown or shlex.join(words)}")
     with tempfile.TemporaryFile(buffering=0) as log, closing(Watchdog()) as watchdog:
-        ending, timed_out = watchdog.wait(ProcessTree(words, cwd, env, log, log), max(limit, 1e-3))
+        tree = (launcher or Launcher()).start(words, cwd, env, log, log)
+        ending, timed_out = watchdog.wait(tree, max(limit, 1e-3))
         text = tail(log, secrets)
         if request.verbose and text:
             cut = max(0, log.tell() - 1024**2)

@@ -41,7 +41,7 @@ def load_request(
 
 def _hub(request: ModelRequest) -> Hub:
     if request.hub_file:
-        from benchwarden.models.hub_file import read_hub  # imports pydantic, which is slow
+        from benchwarden.models.hub_file import read_hub  # slow to import
 
         hub = read_hub(request.hub_file)
     else:

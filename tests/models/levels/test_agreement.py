@@ -5,13 +5,13 @@ from scipy import stats
 from benchwarden.models.checks import Fault
 from benchwarden.models.hub import built_in_hub
 from benchwarden.models.levels.agreement import agreement, spearman_p
-from benchwarden.models.package.columns import OutputColumn
+from benchwarden.models.package.columns import ModelColumn
 from benchwarden.models.package.sheets import Sheet
 
 
 def compare(first, second, type="float"):
     sheets = (Sheet(["x"], [[str(cell)] for cell in cells]) for cells in (first, second))
-    columns = [OutputColumn("x", type, "", "")]
+    columns = [ModelColumn("x", type, "", "")]
     try:
         return agreement(*sheets, columns, built_in_hub().agreement, "They", "Fix it.")
     except Fault as fault:

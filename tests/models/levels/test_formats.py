@@ -6,14 +6,14 @@ import pytest
 from benchwarden.models.checks import Fault
 from benchwarden.models.levels.formats import round_trip
 from benchwarden.models.package import sheets
-from benchwarden.models.package.columns import OutputColumn
+from benchwarden.models.package.columns import ModelColumn
 from benchwarden.models.package.sheets import Sheet, read_sheet
 
 KEY = hashlib.md5(b"CCO").hexdigest()
 
 
 def store(form, folder, **cells):
-    columns = [OutputColumn(f"my {type}", type, "", "") for type in cells]
+    columns = [ModelColumn(f"my {type}", type, "", "") for type in cells]
     output = Sheet([column.name for column in columns], [list(cells.values())])
     round_trip(form, columns, ["CCO"], output, folder)
     return folder / f"results.{form}"

@@ -1,7 +1,4 @@
-"""What a model test is asked to do, by the flags of `test-model` or by the key `model:`.
-
-It does not use pydantic, whose import takes longer than `--inspect` does.
-"""
+"""What a model test is asked to do, by the flags of `test-model` or by the key `model:`."""
 
 import json
 import re

@@ -8,12 +8,7 @@ from benchwarden.errors import PlatformError
 from benchwarden.execution.git import git_environment
 from benchwarden.models.downloads.archive import download_archive
 from benchwarden.models.log import say
-from benchwarden.models.package.files import (
-    files_in,
-    is_pointer,
-    lacks_weights,
-    remove_outside_links,
-)
+from benchwarden.models.package import files
 from benchwarden.models.package.metadata import metadata_if_readable
 from benchwarden.models.process import call
 from benchwarden.models.request import LoadedRequest
@@ -24,7 +19,9 @@ def download_repository(request: LoadedRequest, scratch: Path) -> Path:
     folder, names = scratch / "clone", request.hub.files
     _clone(request, folder)
     metadata = metadata_if_readable(folder, request.hub)
-    if request.needs_weights and lacks_weights(folder, files_in(folder), metadata, names):
+    if request.needs_weights and files.lacks_weights(
+        folder, files.files_in(folder), metadata, names
+    ):
         kept, weights = download_archive(request, scratch) / names.weights, folder / names.weights
         if kept.is_dir():
             shutil.copytree(kept, weights, dirs_exist_ok=True, copy_function=_copy_if_absent)
@@ -55,7 +52,7 @@ def _clone(request: LoadedRequest, folder: Path) -> None:
     _git(request, folder, "fetch", "--quiet", "--depth=1", "--", "origin", _revision(request))
     # The user's own setting could give run.sh line ends that bash refuses.
     _git(request, folder, "-c", "core.autocrlf=false", "checkout", "--quiet", "FETCH_HEAD")
-    remove_outside_links(folder)
+    files.remove_outside_links(folder)
     _pull_large_files(request, folder)
 
 
@@ -69,8 +66,10 @@ def _revision(request: LoadedRequest) -> str:
 def _pull_large_files(request: LoadedRequest, folder: Path) -> None:
     """Inspecting needs no weights, but it does need examples that are kept in Git LFS."""
     required = request.hub.required_files(request.hub.layout_of(folder))
-    wanted = files_in(folder) if request.needs_weights else [folder / name for name in required]
-    if not any(map(is_pointer, wanted)):
+    wanted = (
+        files.files_in(folder) if request.needs_weights else [folder / name for name in required]
+    )
+    if not any(map(files.is_pointer, wanted)):
         return
     if not shutil.which("git-lfs"):
         raise PlatformError(
@@ -83,6 +82,7 @@ def _pull_large_files(request: LoadedRequest, folder: Path) -> None:
 
 
 def _git(request: LoadedRequest, folder: Path, *arguments: str) -> None:
+    """Unlike `run_git`, this keeps to --setup_timeout and shows its output with -v."""
     env = git_environment(GIT_TERMINAL_PROMPT="0", GIT_LFS_SKIP_SMUDGE="1")
     ran = call(request, ["git", *arguments], request.setup_limit, folder, env)
     if ran.problem:

@@ -5,10 +5,11 @@ import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 from benchwarden.errors import PlatformError
+from benchwarden.execution.launcher import Launcher
 from benchwarden.models.checks import quoted
 from benchwarden.models.environments.command_shims import CONDAS, SYSTEM_INSTALLERS
 from benchwarden.models.package.recipe import Recipe, split_words
@@ -28,26 +29,27 @@ _OUTER_PATH = re.compile(r"(^-\w+|^|=)[/~]|\.\.|file:")
 
 
 def confine(
-    request: LoadedRequest, recipe: Recipe, writable: Sequence[Path], scratch: Path
-) -> list[str]:
-    """Return a command prefix that allows writes only in `writable`.
+    request: LoadedRequest, recipe: Recipe, writable: list[Path], scratch: Path
+) -> Launcher:
+    """Return a launcher whose commands can write only in `writable`.
 
-    If this machine cannot confine, the prefix is empty and the recipe may only install packages.
+    If this machine cannot confine them, the recipe may only install packages.
     """
     if not recipe.commands:
-        return []
-    for prefix in _prefixes([str(folder.resolve()) for folder in writable]):
+        return Launcher()
+    for launcher in map(Launcher, _prefixes([str(folder.resolve()) for folder in writable])):
         with tempfile.TemporaryDirectory(dir=scratch) as outside:
-            probe = [*prefix, "bash", "-c", _PROBE, "probe", str(writable[0]), outside]
-            if not call(request, probe, 60, shown="(a check of write confinement)").problem:
-                return prefix
+            probe = ["bash", "-c", _PROBE, "probe", str(writable[0]), outside]
+            shown = "(a check of write confinement)"
+            if not call(request, probe, 60, shown=shown, launcher=launcher).problem:
+                return launcher
     if line := next(_unsafe_lines(recipe), None):
         raise PlatformError(
             f"the recipe of {request.id} has the line {quoted(line)}, and this machine cannot keep "
             "it from changing your files, so nothing was run. Use --from_dockerhub, or install "
             "bubblewrap (conda-forge has it), or use Linux 5.19 or later with Landlock."
         )
-    return []
+    return Launcher()
 
 
 def _prefixes(folders: list[str]) -> Iterator[list[str]]:

@@ -8,12 +8,13 @@ import shlex
 import shutil
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from glob import glob
 from pathlib import Path
 
 from benchwarden.errors import PlatformError
 from benchwarden.execution.cache import Entry
+from benchwarden.execution.launcher import Launcher
 from benchwarden.execution.source import Snapshot, checksums, digest
 from benchwarden.execution.worker.posix import describe_status
 from benchwarden.models.checks import Fault, quoted
@@ -98,18 +99,13 @@ class ModelEnvironment:
             self._entry.clear()
 
     def call(
-        self,
-        line: str,
-        limit: float,
-        cwd: Path,
-        before: Sequence[str] = (),
-        installing: bool = False,
+        self, line: str, limit: float, cwd: Path, launcher: Launcher, installing: bool = False
     ) -> CallResult:
-        """Run a line of bash in the environment, through the command `before` if there is one."""
+        """Run a line of bash in the environment."""
         self._private.make()
         script = "\n".join([*self._activation(), line])
         env = model_variables(self._request, installing) | self._private.variables()
-        return call(self._request, [*before, "bash", "-c", script], limit, cwd, env, shown=line)
+        return call(self._request, ["bash", "-c", script], limit, cwd, env, line, launcher)
 
     def _reads_files(self) -> bool:
         names = {re.sub(r"^-r|\[.*", "", word) for word in self._words}

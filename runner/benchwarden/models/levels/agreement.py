@@ -12,12 +12,11 @@ import numpy as np
 
 from benchwarden.models.checks import CheckResult, Fault, quoted, warning
 from benchwarden.models.hub import AgreementLimits
-from benchwarden.models.package.columns import OutputColumn, is_null, number
+from benchwarden.models.package.columns import ModelColumn, is_null, number
 from benchwarden.models.package.sheets import Sheet
-from benchwarden.science import student
-from benchwarden.science.measures.agreement import ranks
 from benchwarden.science.frame import Numbers, Undefined
-from benchwarden.science.measures.agreement import rmse, spearman
+from benchwarden.science.measures.agreement import ranks, rmse, spearman
+from benchwarden.science.resampling import t_test
 from benchwarden.words import counted, figure, sentence
 
 _ROUNDING = 1e-5
@@ -62,7 +61,7 @@ class _ColumnPair:
 def agreement(
     first: Sheet,
     second: Sheet,
-    columns: Sequence[OutputColumn],
+    columns: Sequence[ModelColumn],
     limits: AgreementLimits,
     between: str,
     fix: str,
@@ -169,7 +168,7 @@ def spearman_p(x: Numbers, y: Numbers) -> float:
     """The two-sided p-value. It is exact for few rows, where Student's t would be far too small."""
     if len(x) > _EXACT_UP_TO:
         t = math.tan(math.asin(abs(spearman(x, y)))) * math.sqrt(len(x) - 2)
-        return 2 * student.tail(t, len(x) - 2)
+        return 2 * t_test.tail(t, len(x) - 2)
     x, y = (ranks(each) - (len(x) + 1) / 2 for each in (x, y))
     products = np.abs(np.array(list(permutations(y))) @ x)
     return float(np.mean(products >= abs(x @ y)))

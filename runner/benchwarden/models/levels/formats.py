@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from benchwarden.models.checks import CheckResult, Fault, quoted
-from benchwarden.models.package.columns import OutputColumn, number
+from benchwarden.models.package.columns import ModelColumn, number
 from benchwarden.models.package.sheets import Sheet, read_sheet
 from benchwarden.models.routes.inputs import input_key
 from benchwarden.tables.spreadsheets import write_csv
@@ -20,12 +20,12 @@ Cell = float | str | None
 
 @dataclass(frozen=True)
 class TypedOutput:
-    columns: Sequence[OutputColumn]
+    columns: Sequence[ModelColumn]
     inputs: Sequence[str]
     values: list[list[Cell]]
 
     @classmethod
-    def of(cls, columns: Sequence[OutputColumn], inputs: Sequence[str], rows: Any) -> "TypedOutput":
+    def of(cls, columns: Sequence[ModelColumn], inputs: Sequence[str], rows: Any) -> "TypedOutput":
         values = [[_typed(*each) for each in zip(row, columns, strict=True)] for row in rows]
         return cls(columns, list(inputs), values)
 
@@ -35,7 +35,7 @@ class TypedOutput:
 
 
 def round_trip(
-    form: str, columns: Sequence[OutputColumn], inputs: Sequence[str], output: Sheet, folder: Path
+    form: str, columns: Sequence[ModelColumn], inputs: Sequence[str], output: Sheet, folder: Path
 ) -> CheckResult:
     meant = TypedOutput.of(columns, inputs[: len(output.rows)], output.rows)
     name, write_and_read = FORMATS[form]
@@ -57,7 +57,7 @@ def round_trip(
     return CheckResult()
 
 
-def _typed(cell: Any, column: OutputColumn) -> Cell:
+def _typed(cell: Any, column: ModelColumn) -> Cell:
     text = "" if cell is None else str(cell)
     if not column.is_numeric:
         return text or None

@@ -9,7 +9,7 @@ from benchwarden.definitions.model.checks import CheckStatus, Group, ModelCheck
 from benchwarden.models.checks import CheckResult, CheckResults, Fault, skipped
 from benchwarden.models.hub import Hub
 from benchwarden.models.package import columns as declared
-from benchwarden.models.package.columns import OutputColumn
+from benchwarden.models.package.columns import ModelColumn
 from benchwarden.models.package.documents import read_mapping
 from benchwarden.models.package.files import check_weights, files_in, megabytes, size_of
 from benchwarden.models.package.metadata import Metadata, check_metadata, rules_by_check
@@ -35,7 +35,7 @@ class Package:
     folder: Path
     metadata: Metadata
     recipe: Recipe
-    columns: list[OutputColumn]
+    columns: list[ModelColumn]
     example_input: Sheet
     example_output: Sheet
 
@@ -94,7 +94,7 @@ class Inspection:
                 return metadata
         return None
 
-    def _columns(self) -> list[OutputColumn] | None:
+    def _columns(self) -> list[ModelColumn] | None:
         columns = None
         if path := self._path(self._hub.files.columns):
             with self._results.catching(COLUMNS):
@@ -120,7 +120,7 @@ class Inspection:
                     return inputs, read_sheet(path, path.name, len(inputs))
         return None
 
-    def _compare(self, columns: list[OutputColumn], inputs: Sheet, output: Sheet) -> None:
+    def _compare(self, columns: list[ModelColumn], inputs: Sheet, output: Sheet) -> None:
         results, name = self._results, Path(self._hub.files.example_output).name
         with results.catching(NAMES):
             declared.require_distinct(columns)
@@ -148,7 +148,7 @@ def _require_inputs(inputs: Sheet, name: str) -> None:
         raise Fault(f"{name} has no input.", fix)
 
 
-def _dimension(metadata: Metadata, columns: list[OutputColumn], hub: Hub) -> CheckResult:
+def _dimension(metadata: Metadata, columns: list[ModelColumn], hub: Hub) -> CheckResult:
     if all(rule.field != "Output Dimension" for rule in hub.metadata.values()):
         return skipped("The hub has no rule for Output Dimension.")
     dimension = metadata.get("Output Dimension")

@@ -14,13 +14,13 @@ from benchwarden.models.hub import InputKind
 from benchwarden.models.levels.agreement import ValuesDiffer, agreement
 from benchwarden.models.levels.inspection import Package, size_result
 from benchwarden.models.package import columns as declared
-from benchwarden.models.package.columns import OutputColumn
+from benchwarden.models.package.columns import ModelColumn
 from benchwarden.models.package.metadata import listed
 from benchwarden.models.package.sheets import Sheet
 from benchwarden.models.request import LoadedRequest
 from benchwarden.models.routes.containers import container_for
 from benchwarden.models.routes.inputs import ModelInputs, as_list, read_inputs, standard_inputs
-from benchwarden.models.routes.script import ModelRun, Route, RunScript
+from benchwarden.models.routes.script import ModelRun, ModelScript, Route
 from benchwarden.words import duration, listing
 
 START = ModelCheck(Group.RUN, "model_setup", "Setting up")
@@ -36,7 +36,7 @@ class ReadyModel:
     package: Package
     route: Route
     """The usual way to run it: through its server, or else through `run.sh` as a server would."""
-    script: Callable[[], RunScript]
+    script: Callable[[], ModelScript]
     """This is a function, so that a served model's environment is built only if it is needed."""
     as_job: Route | None = None
 
@@ -79,7 +79,7 @@ class ReadyModel:
         second: Sheet,
         between: str,
         fix: str,
-        columns: Sequence[OutputColumn] = (),
+        columns: Sequence[ModelColumn] = (),
         is_permittable: bool = False,
     ) -> CheckResult:
         limits = self.request.hub.agreement
@@ -99,12 +99,12 @@ def start(
     request: LoadedRequest, package: Package, results: CheckResults, clean_up: ExitStack
 ) -> ReadyModel:
     @cache
-    def script() -> RunScript:
+    def script() -> ModelScript:
         environment = ModelEnvironment(request, package.recipe, package.folder)
         if request.remove:
             clean_up.callback(environment.remove)
         environment.provide()
-        return RunScript(request, package.folder, package.example_input.names, environment)
+        return ModelScript(request, package.folder, package.example_input.names, environment)
 
     if request.is_served:
         route, as_job = _serve(request, package, results, clean_up)

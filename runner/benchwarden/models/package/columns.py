@@ -17,7 +17,7 @@ _NULLS = {"", "nan", "none", "null", "na", "n/a", "<na>"}
 
 
 @dataclass(frozen=True)
-class OutputColumn:
+class ModelColumn:
     name: str
     type: str
     direction: str
@@ -28,7 +28,7 @@ class OutputColumn:
         return self.type in ("float", "integer")
 
 
-def read_columns(path: Path) -> list[OutputColumn]:
+def read_columns(path: Path) -> list[ModelColumn]:
     sheet = read_sheet(path, path.name)
     if sheet.names != HEADER:
         problem = f"The header of {path.name} is {quoted(','.join(sheet.names))}."
@@ -37,10 +37,10 @@ def read_columns(path: Path) -> list[OutputColumn]:
         raise Fault(f"{path.name} has a row of empty cells.", "Remove it.")
     if not sheet.rows:
         raise Fault(f"{path.name} declares no column.", "Add a row for each column of the output.")
-    return [OutputColumn(*map(str.strip, row)) for row in sheet.rows]
+    return [ModelColumn(*map(str.strip, row)) for row in sheet.rows]
 
 
-def require_rules(columns: Sequence[OutputColumn], rules: ColumnRules) -> None:
+def require_rules(columns: Sequence[ModelColumn], rules: ColumnRules) -> None:
     for key, known in (("type", rules.types), ("direction", rules.directions)):
         if wrong := [column for column in columns if getattr(column, key) not in known]:
             raise Fault(
@@ -53,7 +53,7 @@ def require_rules(columns: Sequence[OutputColumn], rules: ColumnRules) -> None:
         raise Fault(f"{_named(wrong)} too short a description.", fix)
 
 
-def require_distinct(columns: Sequence[OutputColumn]) -> None:
+def require_distinct(columns: Sequence[ModelColumn]) -> None:
     name, count = Counter(column.name for column in columns).most_common(1)[0]
     if count > 1:
         raise Fault(f"Column {quoted(name)} is declared {count} times.", "Give each its own name.")
@@ -61,7 +61,7 @@ def require_distinct(columns: Sequence[OutputColumn]) -> None:
         raise Fault("A column has no name.", "Name it.")
 
 
-def require_names(sheet: Sheet, columns: Sequence[OutputColumn], what: str) -> None:
+def require_names(sheet: Sheet, columns: Sequence[ModelColumn], what: str) -> None:
     declared = [column.name for column in columns]
     if sheet.names == declared:
         return
@@ -74,7 +74,7 @@ def require_names(sheet: Sheet, columns: Sequence[OutputColumn], what: str) -> N
     )
 
 
-def require_rows(sheet: Sheet, columns: Sequence[OutputColumn], count: int, what: str) -> None:
+def require_rows(sheet: Sheet, columns: Sequence[ModelColumn], count: int, what: str) -> None:
     """Require a row for each input, and values of the declared types."""
     if len(sheet) != count:
         fix = "Write one row for each input, in order, with empty cells where there is no result."
@@ -123,6 +123,6 @@ def _without(names: list[str], others: list[str]) -> list[str]:
     return [name for name in names if name not in known]
 
 
-def _named(columns: Sequence[OutputColumn]) -> str:
+def _named(columns: Sequence[ModelColumn]) -> str:
     names = listing((quoted(column.name) for column in columns), limit=3)
     return f"Columns {names} have" if columns[1:] else f"Column {names} has"

@@ -13,8 +13,8 @@ from typing import get_args
 
 from benchwarden.definitions.model.request import Engine
 from benchwarden.errors import PlatformError
+from benchwarden.execution.launcher import Launcher
 from benchwarden.execution.worker.disk import tail
-from benchwarden.execution.worker.posix import ProcessTree
 from benchwarden.models.log import current_secrets, say
 from benchwarden.models.process import CallResult, call
 from benchwarden.models.request import LoadedRequest
@@ -137,9 +137,9 @@ class _Apptainer:
         # Even with --cleanenv, Apptainer passes on the proxies.
         env = {name: to for name, to in os.environ.items() if not _FORWARDED.search(name)}
         env |= {f"APPTAINERENV_{name}": to for name, to in _passed_on(self._request).items()}
-        command = ["apptainer", "exec", *options, str(self._file), *shlex.split(serve)]
+        launcher = Launcher(["apptainer", "exec", *options, str(self._file)])
         with self._log.open("wb") as log:
-            tree = ProcessTree(command, self._file.parent, env, log, log)
+            tree = launcher.start(shlex.split(serve), self._file.parent, env, log, log)
         self._waiter = threading.Thread(target=tree.wait, daemon=True)
         self._waiter.start()
         self._clean_up.callback(self._waiter.join)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchwarden.definitions.files.scripts import saving_problem
+from benchwarden.execution.launcher import Launcher
 from benchwarden.models.checks import Fault
 from benchwarden.models.environments.environment import ModelEnvironment
 from benchwarden.models.package.sheets import Sheet, read_sheet
@@ -40,7 +41,7 @@ class NoSuchPath(Fault):
     """A server does not offer what it was asked for."""
 
 
-class RunScript:
+class ModelScript:
     def __init__(
         self, request: LoadedRequest, folder: Path, header: list[str], environment: ModelEnvironment
     ):
@@ -68,7 +69,7 @@ class RunScript:
             else:
                 write_csv(given, [self._header, *([each] for each in inputs)])
             line = shlex.join(["exec", "bash", *first, str(given), str(output), *last])
-            meter = [sys.executable, "-IS", str(_METER), str(cost)]
+            meter = Launcher([sys.executable, "-IS", str(_METER), str(cost)])
             ran = self.environment.call(line, self._limit, cwd, meter)
             if ran.timed_out:
                 raise ModelTimeout.after(self._limit, ran.log)
