@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 
 from benchwarden.definitions.project import Settings
 from benchwarden.errors import BenchwardenError
+from benchwarden.execution.backend import backend_class
 from benchwarden.github.templates import WORKFLOW_FILE
 from benchwarden.github.transport import Refused
 from benchwarden.words import counted, duration, listing
@@ -104,7 +105,11 @@ def _repository(github: RepositoryClient, info: RepositoryInfo) -> Iterator[Diag
 
 def _platforms(settings: Settings, private: bool) -> Iterator[Diagnosis]:
     for name, platform in settings.platforms.items():
-        if platform.runs_on and platform.executor != "local" and not platform.state:
+        if (
+            platform.runs_on
+            and backend_class(platform.executor).outlives_driver
+            and not platform.state
+        ):
             why = "Unless its runners share a home folder, a leg will not find the last one's jobs."
             yield Diagnosis("warning", f"the platform {name} has no state folder. {why}")
         if not private and "self-hosted" in platform.runs_on:

@@ -11,7 +11,7 @@ from benchwarden.cli.main import main
 from benchwarden.execution.worker import sample
 
 
-def run(self, task):
+def run(self, task, variables):
     chance = random.Random(task.seed)
     output = f"score,rmsd\n{chance.gauss(0, 1):.4f},{chance.random():.4f}\n"
     record = sample.sample_record(task.key, task.seed, 1)

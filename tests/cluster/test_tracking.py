@@ -6,8 +6,9 @@ import re
 import pytest
 
 from benchwarden.definitions.project import Platform
+from benchwarden.execution.backend import backend_class
 from benchwarden.execution.cluster.commands import Cluster, query_variables, submit_variables
-from benchwarden.execution.cluster.scheduler import DIALECTS, Scheduler, option_problem
+from benchwarden.execution.cluster.scheduler import Scheduler
 from tests.cluster.stand_in import StandIn
 
 
@@ -95,7 +96,9 @@ def test_a_sites_text_is_not_taken_for_the_id(site, project, text):
 )
 def test_the_id_is_found_amid_a_sites_text(executor, answer, expected):
     printed = f"Welcome to node 3\n{answer}\n40 hours left\nJob <9> ended today\n"
-    assert [found["id"] for found in DIALECTS[executor].job_id.finditer(printed)] == [expected]
+    assert [found["id"] for found in backend_class(executor).dialect.job_id.finditer(printed)] == [
+        expected
+    ]
 
 
 @pytest.mark.parametrize(
@@ -107,7 +110,7 @@ def test_the_id_is_found_amid_a_sites_text(executor, answer, expected):
 )
 def test_the_queue_is_read_amid_a_sites_text(executor, listed):
     printed = f"{{news}} Down on Monday\n{json.dumps(listed, indent=1)}\n40 hours left\n"
-    assert DIALECTS[executor].statuses(None, lambda _: printed)["ours"].active
+    assert backend_class(executor).dialect.statuses(None, lambda _: printed)["ours"].active
 
 
 def test_a_reason_is_final_only_when_it_has_lasted_across_legs(site, project):
@@ -163,7 +166,7 @@ def test_only_the_sites_defaults_are_passed_on(monkeypatch, executor, passed, wi
     names = {*passed.split(), *withheld.split()}
     for name in names:
         monkeypatch.setenv(name, "x")
-    env = submit_variables(DIALECTS[executor], Platform(account="lab7"))
+    env = submit_variables(backend_class(executor).dialect, Platform(account="lab7"))
     assert env.keys() & names == set(passed.split())
 
 
@@ -171,7 +174,7 @@ def test_a_job_is_looked_for_at_the_server_that_took_it():
     now = {"PBS_DEFAULT": "new", "PBS_SERVER": "new", "PBS_CONF_FILE": "/etc/pbs.conf"}
     then = Cluster("pbs", None, (("PBS_DEFAULT", "old"), ("PBS_CONF_FILE", "/not/here")))
     expected = {"PBS_DEFAULT": "old", "PBS_CONF_FILE": "/etc/pbs.conf"}
-    assert query_variables(DIALECTS["pbs"], now, then) == expected
+    assert query_variables(backend_class("pbs").dialect, now, then) == expected
 
 
 @pytest.mark.parametrize(
@@ -183,7 +186,8 @@ def test_a_job_is_looked_for_at_the_server_that_took_it():
     ],
 )
 def test_each_spelling_of_another_cluster_is_understood(executor, options):
-    assert Scheduler(Platform(executor=executor, options=[options])).cluster.name == "far"
+    platform = Platform(executor=executor, options=[options])
+    assert Scheduler(backend_class(executor).dialect, platform).cluster.name == "far"
 
 
 REFUSED = {
@@ -204,7 +208,8 @@ ALLOWED = {
 @pytest.mark.parametrize("executor", REFUSED)
 def test_each_spelling_of_an_option_that_breaks_tracking_is_refused(executor):
     refused, allowed = REFUSED[executor].split("|"), ALLOWED[executor].split("|")
-    assert [each for each in refused + allowed if option_problem(executor, [each])] == refused
+    problem = backend_class(executor).option_problem
+    assert [each for each in refused + allowed if problem([each])] == refused
 
 
 @pytest.mark.parametrize("key", ["options", "low_priority"])

@@ -58,7 +58,7 @@ def test_a_later_leg_does_not_retry_a_crash_but_a_new_attempt_does(project, key)
     once = "test -e $(dirname {source})/crashed || { touch $(dirname {source})/crashed; exit 139; }"
     project.add_test(json.dumps({"command": "true", key: once}), name="a")
     project.add_test(HANGING)
-    driver = project.start("run", "--out", project.out, "--id", "r")
+    driver = project.start("run", "--out", project.out, "--id", "r", "-j", 1)
     wait_until(lambda: lines_of(project.root.parent / "pids"))
     driver.send_signal(signal.SIGHUP)
     output, _ = driver.communicate()

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from benchwarden.execution.backend import backend_class
 from benchwarden.github.job_request import HOSTED_RUNNER, JobRequest, Operation
 from benchwarden.github.transport import Refused, Unavailable
 from benchwarden_app.scheduling.queue import platform_of
@@ -40,7 +41,7 @@ def send(work: Work, run: StoredRun, leg: Leg) -> None:
 
 def on_cluster(work: Work, run: StoredRun) -> bool:
     """Whether the run's jobs outlive a leg."""
-    return platform_of(work, run.platform).executor != "local"
+    return backend_class(platform_of(work, run.platform).executor).outlives_driver
 
 
 def job_request(work: Work, run: StoredRun, leg: Leg) -> JobRequest:

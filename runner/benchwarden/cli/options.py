@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
+from benchwarden.backends import BACKENDS
 from benchwarden.errors import UserError
 
 if TYPE_CHECKING:
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from benchwarden.result.model import Result
 
 RESULTS = Path("benchwarden-results")
+_ExecutorName: Any = Literal[*BACKENDS]
 
 Command = Callable[..., None]
 Test = Annotated[str, Argument(metavar="TEST", help="A test's name or path.")]
@@ -39,7 +41,7 @@ PlatformName = Annotated[
     str | None, Option("--platform", metavar="NAME", help="A platform of benchwarden.yml.")
 ]
 Executor = Annotated[
-    Literal["local", "slurm", "pbs", "lsf"] | None,
+    _ExecutorName | None,
     Option("--executor", help="Where samples run. Default: the platform's."),
 ]
 Untrusted = Annotated[

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt, StringConstraints
 
+from benchwarden.backends import BACKENDS
 from benchwarden.definitions.file_names import refuse_misnamed
 from benchwarden.definitions.files.observers import People
 from benchwarden.definitions.schema import Resources, TestKeys
@@ -17,10 +18,9 @@ from benchwarden.words import suggestion
 
 SETTINGS_FILES = ("benchwarden.yml", ".github/benchwarden.yml")
 _DAY = 86400
-_LOW_PRIORITY = {"slurm": ["--nice=1000"], "pbs": ["-p -1000"]}
 
 Word = Annotated[str, StringConstraints(pattern=r"^[\w.,@:+/=-]+$")]
-ExecutorName = Literal["local", "slurm", "pbs", "lsf"]
+ExecutorName: Any = Literal[*BACKENDS]
 
 
 class _Site(Schema):
@@ -55,9 +55,8 @@ class Platform(_Site):
     retries: NonNegativeInt = 3
     low_priority: Words | None = None
 
-    def at_low_priority(self) -> "Platform":
-        """Add the scheduler options for jobs that nobody is waiting for."""
-        usual = _LOW_PRIORITY.get(self.executor, [])
+    def at_low_priority(self, usual: Sequence[str]) -> "Platform":
+        """With the options for low-priority jobs. `usual` are those of the backend."""
         more = usual if self.low_priority is None else self.low_priority
         return self.model_copy(update={"options": [*self.options, *more]})
 

@@ -57,6 +57,8 @@ class Resources(Schema):
     gpus: NonNegativeInt = 0
     memory: Size | None = None
     time: Duration | None = None
+    exclusive: bool = False
+    """No other test runs on this machine meanwhile, and no other job on a cluster's node."""
 
 
 class DataSet(Schema):

@@ -18,6 +18,7 @@ from typing import NoReturn, Self
 from filelock import FileLock, SoftFileLease, Timeout
 
 from benchwarden.errors import DISK_FULL
+from benchwarden.execution.worker.posix import is_zombie
 from benchwarden.result.state import State
 
 LEASE_SECONDS = 30.0
@@ -127,7 +128,8 @@ class Lock:
             if stat.st_size:
                 owner = self._lease.owner
                 is_same = owner and owner.token and owner.token.encode() in lease.read()
-                is_abandoned = owner and is_same and _is_zombie(owner.hostname, owner.pid)
+                is_here = owner and owner.hostname.partition("?")[0] == socket.gethostname()
+                is_abandoned = owner and is_same and is_here and is_zombie(owner.pid)
             else:
                 since = self._empty_since.setdefault(stat.st_mtime_ns, now)
                 is_abandoned = now - since > _WRITING_SECONDS
@@ -157,10 +159,3 @@ class Lock:
         with suppress(OSError):
             os.write(2, os.fsencode(problem))
         os._exit(State.RUNNING.exit_code)
-
-
-def _is_zombie(host: str, pid: int) -> bool:
-    """It was killed, and its parent has not asked how it ended. Only Linux can tell."""
-    if host.partition("?")[0] != socket.gethostname():
-        return False
-    return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].startswith(b" Z")

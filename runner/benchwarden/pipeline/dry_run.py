@@ -1,9 +1,7 @@
 """What a run would do and cost, without running anything."""
 
-import shlex
 from collections.abc import Iterator
 from itertools import product
-from pathlib import Path
 
 from benchwarden.definitions.files.scripts import Stage
 from benchwarden.execution.worker.tasks import SampleKey
@@ -25,7 +23,7 @@ def describe_run(prospect: Prospect) -> Iterator[str]:
 
 
 def _describe(workspace: Workspace) -> Iterator[str]:
-    test, scheduler = workspace.test, workspace.run.scheduler
+    test = workspace.test
     samples = test.keys.samples
     cells = [Cell(*each) for each in product(test.variants, test.targets)]
     if test.requirements or test.keys.install:
@@ -40,9 +38,8 @@ def _describe(workspace: Workspace) -> Iterator[str]:
         for cell in cells[:_SHOWN_COMMANDS]:
             command = workspace.portable_command(SampleKey("", *cell, 1, 1), planned)
             yield f"$ {command.strip()}"
-    if scheduler:
-        flags = scheduler.dialect.flags("NAME", workspace.task_settings(1))
-        yield f"jobs: {shlex.join(scheduler.submitter.submit_command(Path('job'), flags))}"
+    if submit_command := workspace.run.backend.describe(workspace.task_settings(1)):
+        yield f"jobs: {submit_command}"
     yield f"cost: {_cost(workspace, dict.fromkeys(cells, samples))}"
 
 

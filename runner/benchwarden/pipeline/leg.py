@@ -2,7 +2,6 @@
 
 import math
 import time
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -22,6 +21,7 @@ from benchwarden.pipeline.driving.seeds import SeedRange
 from benchwarden.pipeline.planners.plain import PlainPlanner
 from benchwarden.pipeline.planners.stages import sized
 from benchwarden.pipeline.runs.opening import Choice, Prospect, look_ahead
+from benchwarden.pipeline.runs.overlap import may_overlap
 from benchwarden.pipeline.runs.progress import Progress
 from benchwarden.pipeline.runs.resuming import Inputs
 from benchwarden.pipeline.runs.settings import RunContext, RunSettings
@@ -110,7 +110,7 @@ def _on_one_state(plan: Plan, inputs: Inputs, lanes: Lanes) -> Work:
 
 
 class _Leg:
-    """Locally, one test at a time has the pool. On a cluster, all wait in the queue together."""
+    """Starts tests as the backend has room for them, and advances them in turn."""
 
     def __init__(
         self,
@@ -125,37 +125,48 @@ class _Leg:
         self._progress = progress
         self._plan = plan
         self._sharing_seeds = _sharing_seeds(run.project, tests)
-        self._waiting = deque(tests)
+        self._waiting = {test.name: test for test in tests}
         self._active: list[Driver] = []
 
     def run(self, deadline: float) -> None:
+        backend = self._run.backend
         try:
             with suppress(HungUp):
                 self._until(deadline)
+            if not backend.outlives_driver:
+                backend.cancel()
             self._stop(Driver.detach)
         except KeyboardInterrupt:
             # One request for the jobs of all tests, since time is short.
-            if scheduler := self._run.scheduler:
-                scheduler.cancel(scheduler.in_flight, in_a_hurry=True)
+            backend.cancel(in_a_hurry=True)
             self._stop(Driver.cancel)
             self._out.cancel_the_rest()
         except BaseException:
             # Whatever it was, leave no job behind.
             for driver in self._active:
                 driver.cancel()
-            if scheduler := self._run.scheduler:
-                scheduler.cancel(scheduler.in_flight)
+            backend.cancel()
             raise
 
     def _until(self, deadline: float) -> None:
         while True:
-            while self._waiting and (self._run.scheduler or not self._active):
-                self._active.append(self._open(self._waiting.popleft()))
+            self._start_tests()
             rests = [self._advance(driver) for driver in list(self._active)]
             left = deadline - time.monotonic()
             if left <= 0 or not (self._active or self._waiting):
                 return
-            time.sleep(min(*rests, left))
+            self._run.backend.wait(min(*rests, left))
+
+    def _start_tests(self) -> None:
+        room = self._run.backend.room_for_tests(len(self._active))
+        started = 0
+        for test in list(self._waiting.values()):
+            if self._active and room is not None and started >= room:
+                return
+            if all(may_overlap(self._run, test, driver.lanes.test) for driver in self._active):
+                del self._waiting[test.name]
+                self._active.append(self._open(test))
+                started += 1
 
     def _advance(self, driver: Driver) -> float:
         if not isinstance(step := driver.advance(), Verdict):

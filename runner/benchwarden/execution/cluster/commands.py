@@ -9,7 +9,7 @@ from pathlib import Path
 from subprocess import CalledProcessError
 from typing import NamedTuple
 
-from benchwarden.definitions.project import ExecutorName, Platform
+from benchwarden.definitions.project import Platform
 from benchwarden.errors import PlatformError
 from benchwarden.execution.cluster.dialect import Dialect
 from benchwarden.execution.worker.secrets import SECRET_NAME
@@ -20,7 +20,7 @@ _USUAL = "PATH HOME USER LOGNAME LD_LIBRARY_PATH KRB5CCNAME"
 class Cluster(NamedTuple):
     """Where a job went. It is stored with the job, since a later command's settings may differ."""
 
-    executor: ExecutorName
+    executor: str
     name: str | None
     """None for the one that the commands reach by default."""
     variables: tuple[tuple[str, str], ...]

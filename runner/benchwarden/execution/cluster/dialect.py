@@ -26,7 +26,6 @@ class JobStatus(NamedTuple):
 
 class Dialect(Protocol):
     psij_class: str
-    launcher: str
     submit_program: str
     job_id: re.Pattern[str]
     """Finds the `id`, and perhaps the `cluster`, in what the submit command prints."""
@@ -56,15 +55,18 @@ class Dialect(Protocol):
 
     def default_cluster(self, ask: Ask) -> str | None:
         """The name of the one that the commands reach from this machine, if they can tell."""
+        return None
 
     def statuses(self, cluster: str | None, ask: Ask) -> dict[str, JobStatus]:
         """All of the user's jobs by name, in one query."""
 
     def time_limit(self, cluster: str | None, queue: str | None, ask: Ask) -> float | None:
         """The queue's limit in seconds, if it has one and says so."""
+        return None
 
     def last_state(self, cluster: str | None, job_id: str, ask: Ask) -> str | None:
         """Of a job that has left the queue, if the scheduler remembers."""
+        return None
 
     def cancel(self, cluster: str | None, ids: Mapping[str, str], ask: Ask) -> None:
         """`ids` are the jobs' ids by their names."""

@@ -4,7 +4,7 @@ import os
 import re
 import time
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,10 +12,10 @@ from benchwarden.errors import PlatformError
 from benchwarden.execution.cache import Cache
 from benchwarden.execution.cluster.commands import Cluster
 from benchwarden.execution.cluster.dialect import JobStatus
-from benchwarden.execution.cluster.job_files import ship_worker, write_order
+from benchwarden.execution.cluster.job_files import JobPart, ship_worker, write_job_file
 from benchwarden.execution.cluster.jobs import ClusterJob, JobBook
-from benchwarden.execution.cluster.packer import PILOTS, Pack, Packer
-from benchwarden.execution.cluster.scheduler import Queue, Scheduler
+from benchwarden.execution.cluster.packer import PILOTS, Packer
+from benchwarden.execution.cluster.scheduler import Answer, Queue, Scheduler
 from benchwarden.execution.worker.disk import require_space, tail
 from benchwarden.execution.worker.sample import overran_memory, sample_record
 from benchwarden.execution.worker.tasks import Task, TaskSettings
@@ -27,8 +27,6 @@ _BLOCKED_GRACES = 10
 
 
 class ClusterExecutor:
-    outlives_driver = True
-
     def __init__(self, journal: Path, scheduler: Scheduler, cache: Cache):
         self._journal = journal
         self._folder = journal.with_name("jobs")
@@ -50,8 +48,7 @@ class ClusterExecutor:
         taken = {seed for job in self._book.open.values() for seed in job.seeds}
         self._waiting = deque(task for seed, task in self._tasks.items() if seed not in taken)
 
-    def poll(self, wait: float) -> bool:
-        """It does not wait: the run rests once for all its tests."""
+    def poll(self) -> bool:
         # A job that cannot write has no way to say so, and would look lost.
         require_space(self._cache.state)
         queue = self._scheduler.queue()
@@ -67,10 +64,38 @@ class ClusterExecutor:
         self._waiting.clear()
         self._scheduler.wanting.discard(self)
         self._scheduler.cancel(self._book.open.keys() & self._scheduler.in_flight.keys())
-        if self._book.open or self._book.losses:
-            with suppress(OSError):
-                self._book.write({"kind": "withdrawn"})
+        with suppress(OSError):
+            self._book.note_withdrawal()
         self._book.close()
+
+    def take_waiting(self) -> list[Task]:
+        """Hand over the tasks that have neither a job nor an outcome."""
+        finished, attempt = self._book.finished, self._settings.attempt
+        tasks = [task for task in self._waiting if (attempt, task.seed) not in finished]
+        self._waiting.clear()
+        return tasks
+
+    def submit_job(
+        self, tasks: Mapping["ClusterExecutor", Sequence[Task]], seconds: float, start_within: float
+    ) -> None:
+        """Submit one job with the tasks of this executor, and perhaps those of others."""
+        name = f"bw-{os.urandom(6).hex()}"
+        job_file, script = self._folder / f"{name}.json", self._folder / f"{name}.sh"
+        parts = [JobPart(each._journal, each._settings, own) for each, own in tasks.items()]
+        write_job_file(job_file, name, parts, start_within)
+        command = [*ship_worker(self._cache), str(job_file)]
+        self._scheduler.script_writer.write(script, command, seconds)
+        # The journal has its name first, so that the job can be looked up whatever happens next.
+        for each, own in tasks.items():
+            each._note_job(name, own, seconds, shared=len(tasks) > 1)
+        try:
+            answer = self._scheduler.submit(name, script, self._settings, self._book.faulty_nodes)
+        except PlatformError as refusal:
+            for each in tasks:
+                each._note_answer(name, Answer(refused=True))
+            raise self._with_faulty_nodes(str(refusal)) from None
+        for each in tasks:
+            each._note_answer(name, answer)
 
     def _follow(self, job: ClusterJob, queue: Queue | None) -> None:
         if job.done:
@@ -114,7 +139,8 @@ class ClusterExecutor:
 
     def _end_lost(self, job: ClusterJob, state: str) -> None:
         log = self._log(job)
-        if job.withdrawn or not (job.id or job.began_at):
+        # Nothing tells whose sample ended a shared job, so the samples next run apart.
+        if job.withdrawn or job.is_shared or not (job.id or job.began_at):
             self._end(job, None)
         elif job.began_at and job.unfinished and _OUT_OF_MEMORY.search(f"{state} {log}"):
             if task := self._tasks.get(job.unfinished[0]):
@@ -163,16 +189,15 @@ class ClusterExecutor:
 
     def _fill(self) -> None:
         if self._waiting and self._has_room():
-            self._offer_all()
+            self._submit_waiting()
         is_full = self._waiting and not self._has_room()
         (self._scheduler.wanting.add if is_full else self._scheduler.wanting.discard)(self)
 
     def _has_room(self) -> bool:
         return self._scheduler.has_room(self, len(self._book.open))
 
-    def _offer_all(self) -> None:
-        finished, attempt = self._book.finished, self._settings.attempt
-        self._waiting = deque(t for t in self._waiting if (attempt, t.seed) not in finished)
+    def _submit_waiting(self) -> None:
+        self._waiting = deque(self.take_waiting())
         began = [job.began_at for job in self._book.open.values() if job.began_at]
         packer = Packer(
             self._platform,
@@ -186,30 +211,21 @@ class ClusterExecutor:
             if not packer.can_pack and len(self._book.open) >= PILOTS:
                 return
             was_lost = self._waiting[0].seed in self._book.losses
-            self._offer(packer.take(self._waiting, length, was_lost))
+            pack = packer.take(self._waiting, length, was_lost)
+            self.submit_job({self: pack.tasks}, pack.time_limit, pack.start_within)
 
-    def _offer(self, pack: Pack) -> None:
-        name = f"bw-{os.urandom(6).hex()}"
-        order, script = self._folder / f"{name}.json", self._folder / f"{name}.sh"
-        write_order(order, name, pack, self._settings, self._journal)
-        command = [*ship_worker(self._cache), str(order)]
-        self._scheduler.submitter.write_script(script, command, pack.time_limit)
-        # Named in the journal first: whatever happens next, the job can be looked up.
-        seeds = [task.seed for task in pack.tasks]
+    def _note_job(self, name: str, tasks: Sequence[Task], seconds: float, shared: bool) -> None:
+        seeds = [task.seed for task in tasks]
         about = {"seeds": seeds, "attempt": self._settings.attempt, "at": time.time()}
-        about["cluster"] = self._scheduler.destination
-        self._book.write({"kind": "job", "job": name, "time_limit": pack.time_limit} | about)
-        job = self._book.open[name]
-        self._scheduler.follow(name, None, job.cluster)
-        try:
-            answer = self._scheduler.submit(name, script, self._settings, self._book.faulty_nodes)
-        except PlatformError as refusal:
-            self._end(job, None, refused=True)
-            raise self._with_faulty_nodes(str(refusal)) from None
+        about |= {"cluster": self._scheduler.destination, "shared": shared}
+        self._book.write({"kind": "job", "job": name, "time_limit": seconds} | about)
+        self._scheduler.follow(name, None, self._book.open[name].cluster)
+
+    def _note_answer(self, name: str, answer: Answer) -> None:
         if answer.id:
-            self._note_id(job, answer.id, answer.cluster)
+            self._note_id(self._book.open[name], answer.id, answer.cluster)
         elif answer.refused:
-            self._end(job, None, refused=True)
+            self._end(self._book.open[name], None, refused=True)
 
     def _note_id(self, job: ClusterJob, job_id: str, cluster: Cluster | None = None) -> None:
         self._scheduler.follow(job.name, job_id, cluster or job.cluster)

@@ -3,13 +3,14 @@
 import json
 import os
 import sys
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from benchwarden.execution.cache import Cache, Checks
-from benchwarden.execution.cluster.packer import Pack
 from benchwarden.execution.source import copy_files, digest
-from benchwarden.execution.worker.tasks import TaskSettings
+from benchwarden.execution.worker.tasks import Task, TaskSettings
 
 _PACKAGE = Path(__file__).parents[2]
 _START = """\
@@ -46,15 +47,21 @@ def ship_worker(cache: Cache) -> list[str]:
     return ["/bin/bash", str(folder / "start.sh"), os.path.realpath(sys.executable)]
 
 
-def write_order(path: Path, name: str, pack: Pack, settings: TaskSettings, journal: Path) -> None:
-    order = {
-        "name": name,
-        "journal": str(journal),
-        "settings": asdict(settings),
-        "start_within": pack.start_within,
-        "tasks": pack.tasks,
-    }
+class JobPart(NamedTuple):
+    """The tasks that a job runs for one journal."""
+
+    journal: Path
+    settings: TaskSettings
+    tasks: Sequence[Task]
+
+
+def write_job_file(path: Path, name: str, parts: Sequence[JobPart], start_within: float) -> None:
+    stored = [
+        {"journal": str(journal), "settings": asdict(settings), "tasks": tasks}
+        for journal, settings, tasks in parts
+    ]
     path.parent.mkdir(parents=True, exist_ok=True)
     # It holds the values of `env`, such as licence keys.
     path.touch(mode=0o600)
-    path.write_text(json.dumps(order), encoding="utf-8")
+    job = {"name": name, "start_within": start_within, "parts": stored}
+    path.write_text(json.dumps(job), encoding="utf-8")

@@ -1,4 +1,4 @@
-"""PSI/J's part: a job's script, and the command that submits it.
+"""Writing a job's script with PSI/J.
 
 Its poll thread and its job states are not used: in 0.9.11 a job that has left the queue counts as
 completed, and three failed polls count as a failure. Its private methods are why it is pinned.
@@ -14,10 +14,9 @@ from typing import Any
 
 from benchwarden.definitions.project import Platform
 from benchwarden.execution.cluster.dialect import Dialect
-from benchwarden.execution.cluster.options import words_of
 
 
-class Submitter:
+class ScriptWriter:
     def __init__(self, dialect: Dialect, platform: Platform):
         from psij.executors.batch.batch_scheduler_executor import BatchSchedulerExecutorConfig
 
@@ -27,9 +26,8 @@ class Submitter:
         # Its templates put quoted values inside quotes, which breaks on a path with a space.
         self._psij.generator.renderer.escape = str
         self._platform = platform
-        self._program = dialect.submit_program
 
-    def write_script(self, script: Path, command: Sequence[str], seconds: float) -> None:
+    def write(self, script: Path, command: Sequence[str], seconds: float) -> None:
         """The job's output goes to JOB-ID.out beside the script."""
         from psij import Job, JobAttributes, JobSpec
 
@@ -48,7 +46,3 @@ class Submitter:
         }
         with script.open("w", encoding="utf-8") as file:
             self._psij.generate_submit_script(job, context, file)
-
-    def submit_command(self, script: Path, flags: Sequence[str]) -> list[str]:
-        """The script goes to standard input: only there does LSF read its directives."""
-        return [self._program, *flags, *words_of(self._platform.options)]

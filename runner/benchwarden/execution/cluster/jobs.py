@@ -17,6 +17,8 @@ class ClusterJob:
     offered_at: float
     time_limit: float
     cluster: Cluster | None = None
+    is_shared: bool = False
+    """It also runs the samples of other journals."""
     id: str | None = None
     withdrawn: bool = False
     """We cancelled it, so its end is nobody's fault."""
@@ -72,6 +74,11 @@ class JobBook:
         self._writer.append(record, durable=True)
         self.refresh()
 
+    def note_withdrawal(self) -> None:
+        """Note that the open jobs were cancelled on purpose, and forget earlier losses."""
+        if self.open or self.losses:
+            self.write({"kind": "withdrawn"})
+
     def close(self) -> None:
         self._writer.close()
 
@@ -84,7 +91,9 @@ class JobBook:
             case "job":
                 name, seeds, attempt = record["job"], record["seeds"], record["attempt"]
                 about = (record["at"], record["time_limit"], _cluster_in(record))
-                self.open[name] = ClusterJob(name, seeds, attempt, *about)
+                self.open[name] = ClusterJob(
+                    name, seeds, attempt, *about, record.get("shared", False)
+                )
             case "sample":
                 self._read_sample(record, job)
             case "job_end" if job:

@@ -7,7 +7,8 @@ from subprocess import CalledProcessError
 
 from benchwarden.definitions.project import Platform
 from benchwarden.execution.cluster import options
-from benchwarden.execution.cluster.dialect import Ask, JobStatus, json_in, megabytes
+from benchwarden.execution.cluster.backend import ClusterBackend
+from benchwarden.execution.cluster.dialect import Ask, Dialect, JobStatus, json_in, megabytes
 from benchwarden.execution.cluster.options import Option
 from benchwarden.execution.worker.tasks import TaskSettings
 
@@ -29,9 +30,8 @@ _WITHHELD = """
 """
 
 
-class Lsf:
+class Lsf(Dialect):
     psij_class = "psij.executors.batch.lsf:LsfJobExecutor"
-    launcher = "mpiexec -n {ranks}"
     submit_program = "bsub"
     job_id = re.compile(r"Job <(?P<id>\d+)> is submitted")
     passed_variables = "LSF_* LSB_*"
@@ -60,11 +60,9 @@ class Lsf:
 
     def flags(self, name: str, needs: TaskSettings, avoid: Collection[str] = ()) -> list[str]:
         flags = ["-J", name, "-rn", "-n", str(needs.cpus * needs.ranks), "-R", "span[hosts=1]"]
+        flags += ["-x"] if needs.exclusive else []
         flags += ["-gpu", f"num={needs.gpus}"] if needs.gpus else []
         return flags + (["-M", f"{megabytes(needs.memory)}MB"] if needs.memory else [])
-
-    def default_cluster(self, ask: Ask) -> str | None:
-        return None
 
     def statuses(self, cluster: str | None, ask: Ask) -> dict[str, JobStatus]:
         try:
@@ -84,11 +82,9 @@ class Lsf:
             if "ERROR" not in job
         }
 
-    def time_limit(self, cluster: str | None, queue: str | None, ask: Ask) -> float | None:
-        return None
-
-    def last_state(self, cluster: str | None, job_id: str, ask: Ask) -> str | None:
-        return None
-
     def cancel(self, cluster: str | None, ids: Mapping[str, str], ask: Ask) -> None:
         ask(["bkill", *ids.values()])
+
+
+class LsfBackend(ClusterBackend):
+    dialect = Lsf()

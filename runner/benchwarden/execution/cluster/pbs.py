@@ -5,7 +5,8 @@ from collections.abc import Collection, Mapping, Sequence
 
 from benchwarden.definitions.project import Platform
 from benchwarden.execution.cluster import options
-from benchwarden.execution.cluster.dialect import Ask, JobStatus, json_in, megabytes
+from benchwarden.execution.cluster.backend import ClusterBackend
+from benchwarden.execution.cluster.dialect import Ask, Dialect, JobStatus, json_in, megabytes
 from benchwarden.execution.cluster.options import Option, last_value
 from benchwarden.execution.worker.tasks import TaskSettings
 
@@ -28,9 +29,8 @@ _WITHHELD = """
 """
 
 
-class Pbs:
+class Pbs(Dialect):
     psij_class = "psij.executors.batch.pbs:PBSJobExecutor"
-    launcher = "mpiexec -n {ranks}"
     submit_program = "qsub"
     job_id = re.compile(r"(?m)^\s*(?P<id>\d+(?:\.[\w-]+)*)\s*$")
     passed_variables = "PBS_*"
@@ -61,10 +61,8 @@ class Pbs:
         select = f"select=1:ncpus={needs.cpus * needs.ranks}:mpiprocs={needs.ranks}"
         select += f":ngpus={needs.gpus}" if needs.gpus else ""
         select += f":mem={megabytes(needs.memory)}mb" if needs.memory else ""
-        return ["-N", name, "-r", "n", "-l", select]
-
-    def default_cluster(self, ask: Ask) -> str | None:
-        return None
+        place = ["-l", "place=excl"] if needs.exclusive else []
+        return ["-N", name, "-r", "n", "-l", select, *place]
 
     def statuses(self, cluster: str | None, ask: Ask) -> dict[str, JobStatus]:
         server = [f"@{cluster}"] if cluster else []
@@ -74,12 +72,11 @@ class Pbs:
             for job_id, job in jobs.items()
         }
 
-    def time_limit(self, cluster: str | None, queue: str | None, ask: Ask) -> float | None:
-        return None
-
-    def last_state(self, cluster: str | None, job_id: str, ask: Ask) -> str | None:
-        return None
-
     def cancel(self, cluster: str | None, ids: Mapping[str, str], ask: Ask) -> None:
         """An id names its server."""
         ask(["qdel", *ids.values()])
+
+
+class PbsBackend(ClusterBackend):
+    dialect = Pbs()
+    low_priority = ("-p -1000",)

@@ -2,7 +2,6 @@
 
 import math
 import re
-import shutil
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
@@ -11,7 +10,7 @@ from pathlib import Path
 from subprocess import CalledProcessError
 from typing import NamedTuple
 
-from benchwarden.definitions.project import ExecutorName, Platform
+from benchwarden.definitions.project import Platform
 from benchwarden.errors import PlatformError
 from benchwarden.execution.cluster.commands import (
     Cluster,
@@ -20,14 +19,9 @@ from benchwarden.execution.cluster.commands import (
     submit_variables,
 )
 from benchwarden.execution.cluster.dialect import Ask, Dialect, JobStatus
-from benchwarden.execution.cluster.job_script import Submitter
-from benchwarden.execution.cluster.lsf import Lsf
-from benchwarden.execution.cluster.options import STRAY, words_of
-from benchwarden.execution.cluster.pbs import Pbs
-from benchwarden.execution.cluster.slurm import Slurm
+from benchwarden.execution.cluster.job_script import ScriptWriter
+from benchwarden.execution.cluster.options import words_of
 from benchwarden.execution.worker.tasks import TaskSettings
-
-DIALECTS: dict[ExecutorName, Dialect] = {"slurm": Slurm(), "pbs": Pbs(), "lsf": Lsf()}
 
 _COMMAND_SECONDS = 60
 _LONGEST_PAUSE = 900
@@ -54,35 +48,17 @@ class Answer(NamedTuple):
     """Where it went, if the scheduler says."""
 
 
-def installed_executor() -> ExecutorName:
-    """For jobs of which no record says what they were submitted to."""
-    found = (name for name, dialect in DIALECTS.items() if shutil.which(dialect.submit_program))
-    return next(found, "slurm")
-
-
-def option_problem(executor: ExecutorName, options: Sequence[str]) -> str | None:
-    """What is wrong with these options of the submit command, and the fix."""
-    dialect = DIALECTS[executor]
-    try:
-        words = words_of(options)
-    except ValueError:
-        return "has a quote that is not closed. Close it."
-    for option in dialect.read_options(words):
-        if why := dialect.objection(option) if option.name else STRAY:
-            return f"cannot have {option.written}: {why}"
-    return None
-
-
 class Scheduler:
     def __init__(
         self,
+        dialect: Dialect,
         platform: Platform,
         say: Callable[[str], None] = lambda _: None,
         confirm_claim: Callable[[], None] = lambda: None,
     ):
         """`confirm_claim` precedes each command, so that a replaced driver gives none."""
         self.platform = platform
-        self.dialect = DIALECTS[platform.executor]
+        self.dialect = dialect
         self._env = env = submit_variables(self.dialect, platform)
         options = self.dialect.read_options(words_of(platform.options))
         name, self._queue_name = self.dialect.destination(platform.queue, options, env)
@@ -100,7 +76,6 @@ class Scheduler:
         self._time_limit = platform.max_time
         self._knows_limit = platform.max_time is not None
         self._said: set[str] = set()
-        self._began = time.monotonic()
         self._say = say
         self._queue: Queue | None = None
         self._left: set[str] = set()
@@ -110,8 +85,8 @@ class Scheduler:
         self._is_silent = False
 
     @cached_property
-    def submitter(self) -> Submitter:
-        return Submitter(self.dialect, self.platform)
+    def script_writer(self) -> ScriptWriter:
+        return ScriptWriter(self.dialect, self.platform)
 
     @cached_property
     def destination(self) -> Cluster:
@@ -158,11 +133,6 @@ class Scheduler:
             self._said.add(text)
             self._say(text)
 
-    @property
-    def rest(self) -> float:
-        """Between looks at the journal: short at first, so that a small run is quick."""
-        return min(max((time.monotonic() - self._began) / 20, 0.2), self.platform.poll)
-
     def queue(self, fresh: bool = False, seconds: float = _COMMAND_SECONDS) -> Queue | None:
         """As of the last query. None means unknown, which is never taken for empty."""
         if fresh or time.monotonic() >= self._next_query:
@@ -170,10 +140,17 @@ class Scheduler:
             self._next_query = time.monotonic() + self.platform.poll
         return self._queue
 
+    def submit_command(
+        self, name: str, needs: TaskSettings, avoid: Collection[str] = ()
+    ) -> list[str]:
+        """The script goes to standard input, since only there does LSF read its directives."""
+        flags = self.dialect.flags(name, needs, avoid)
+        return [self.dialect.submit_program, *flags, *words_of(self.platform.options)]
+
     def submit(
         self, name: str, script: Path, needs: TaskSettings, avoid: Collection[str]
     ) -> Answer:
-        command = self.submitter.submit_command(script, self.dialect.flags(name, needs, avoid))
+        command = self.submit_command(name, needs, avoid)
         for _ in range(_REFUSALS):
             self._confirm_claim()
             try:

@@ -7,7 +7,8 @@ from subprocess import CalledProcessError
 
 from benchwarden.definitions.project import Platform
 from benchwarden.execution.cluster import options
-from benchwarden.execution.cluster.dialect import Ask, JobStatus, megabytes
+from benchwarden.execution.cluster.backend import ClusterBackend
+from benchwarden.execution.cluster.dialect import Ask, Dialect, JobStatus, megabytes
 from benchwarden.execution.cluster.options import Option, last_value
 from benchwarden.execution.worker.tasks import TaskSettings
 
@@ -48,9 +49,8 @@ _WITHHELD = """
 """
 
 
-class Slurm:
+class Slurm(Dialect):
     psij_class = "psij.executors.batch.slurm:SlurmJobExecutor"
-    launcher = "srun --ntasks {ranks} --cpus-per-task {cpus}"
     submit_program = "sbatch"
     # A site's wrapper may drop --parsable.
     job_id = re.compile(
@@ -87,6 +87,8 @@ class Slurm:
         flags += ["--output=%j.out", "--error=%j.out", "--open-mode=append"]
         if avoid:
             flags.append(f"--exclude={','.join(avoid)}")
+        if needs.exclusive:
+            flags.append("--exclusive")
         if needs.gpus:
             flags += [f"--gres=gpu:{needs.gpus}", "--nodes=1"]
         if needs.memory and needs.ranks == 1:
@@ -133,6 +135,12 @@ class Slurm:
         # On another of these clusters, the same id may be another job of the user's.
         for name in ids:
             ask(["scancel", *_on(cluster), "-Q", f"--name={name}"])
+
+
+class SlurmBackend(ClusterBackend):
+    dialect = Slurm()
+    mpi_launcher = "srun --ntasks {ranks} --cpus-per-task {cpus}"
+    low_priority = ("--nice=1000",)
 
 
 def _on(cluster: str | None) -> list[str]:

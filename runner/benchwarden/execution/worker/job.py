@@ -1,4 +1,4 @@
-"""What a cluster job runs: the samples of a job file, one by one."""
+"""The program that a cluster job runs: it runs the samples of a job file one by one."""
 
 from __future__ import annotations
 
@@ -6,18 +6,15 @@ import json
 import os
 import sys
 import time
+from collections import Counter
 from contextlib import ExitStack, closing
 from pathlib import Path
 
 from benchwarden.errors import PlatformError
-from benchwarden.execution.launcher import Launcher
-from benchwarden.execution.worker.disk import remove, scratch_folder
 from benchwarden.execution.worker.journal import JournalWriter, Record
-from benchwarden.execution.worker.posix import interrupts_as_one
-from benchwarden.execution.worker.sample import Worker, file_outcome
-from benchwarden.execution.worker.source_watch import SourceWatch
-from benchwarden.execution.worker.tasks import BuiltCode, SampleKey, Task, TaskSettings
-from benchwarden.execution.worker.variables import Variables
+from benchwarden.execution.worker.posix import interrupts_as_one, kill_leftovers
+from benchwarden.execution.worker.session import WorkerSession, in_turns
+from benchwarden.execution.worker.tasks import SampleKey, Task, TaskSettings
 from benchwarden.execution.worker.watchdog import Watchdog
 
 _CHECKPOINT_SECONDS = 20
@@ -26,14 +23,19 @@ _SIGNAL_SECONDS = 1
 
 def main(path: Path) -> int:
     job = _read(path)
-    with closing(JournalWriter(Path(job["journal"]), "worker")) as journal, interrupts_as_one():
+    with interrupts_as_one(), ExitStack() as stack:
+        writers = (JournalWriter(Path(part["journal"]), "worker") for part in job["parts"])
+        journals = [stack.enter_context(closing(writer)) for writer in writers]
         try:
             where = {"at": time.time(), "node": os.environ.get("SLURMD_NODENAME")}
-            journal.append({"kind": "job_began", "job": job["name"]} | where)
-            problem = _work(job, journal)
+            for journal in journals:
+                journal.append({"kind": "job_began", "job": job["name"]} | where)
+            problem = _node_problem(job, journals)
         except KeyboardInterrupt:
             return 143
-        journal.append({"kind": "job_done", "job": job["name"], "problem": problem}, durable=True)
+        done = {"kind": "job_done", "job": job["name"], "problem": problem}
+        for journal in journals:
+            journal.append(done, durable=True)
     return 1 if problem else 0
 
 
@@ -47,10 +49,10 @@ def _read(path: Path) -> Record:
     return job
 
 
-def _work(job: Record, journal: JournalWriter) -> str | None:
-    """What is wrong with this node, if anything."""
+def _node_problem(job: Record, journals: list[JournalWriter]) -> str | None:
+    """Run the samples, and say what is wrong with this node, if anything."""
     try:
-        _run_samples(job, journal)
+        _run_samples(job, journals)
     except PlatformError as error:
         return str(error)
     except OSError as error:
@@ -58,31 +60,25 @@ def _work(job: Record, journal: JournalWriter) -> str | None:
     return None
 
 
-def _run_samples(job: Record, journal: JournalWriter) -> None:
+def _run_samples(job: Record, journals: list[JournalWriter]) -> None:
     last_start = time.monotonic() + job["start_within"]
-    stored = job["settings"]["variables"]
-    variables = Variables(**stored | {"launcher": Launcher(**stored["launcher"])}).on_this_node()
-    code = job["settings"]["repository"] and BuiltCode(**job["settings"]["repository"])
-    settings = TaskSettings(**job["settings"] | {"variables": variables, "repository": code})
-    env = variables.resolve()
     with ExitStack() as stack:
-        scratch = scratch_folder(env.get("TMPDIR"))
-        stack.callback(remove, scratch)
-        watch = SourceWatch(code, journal)
-        # A sample that is cut short may have written too.
-        stack.callback(watch.check, is_last=True)
-        watchdog = Watchdog()
-        worker = stack.enter_context(closing(Worker(scratch / "0", settings, env, watchdog)))
+        watchdog, parts = Watchdog(), []
+        for number, part in enumerate(job["parts"]):
+            settings = TaskSettings.on_this_node(part["settings"])
+            session = WorkerSession(journals[number], settings, job["name"], watchdog)
+            stack.callback(session.close)
+            parts.append((session, [Task(SampleKey(*key), *rest) for key, *rest in part["tasks"]]))
+        stack.callback(kill_leftovers, job["name"])
         stack.callback(watchdog.close, _CHECKPOINT_SECONDS)
-        for number, (key, *rest) in enumerate(job["tasks"], 1):
-            task = Task(SampleKey(*key), *rest)
-            record = worker.run(task) | {"job": job["name"]}
+        left = Counter({session: len(tasks) for session, tasks in parts})
+        for session, task in in_turns(parts):
+            record = session.run(task, {}) | {"job": job["name"]}
             _await_signal(record)
-            is_last = number == len(job["tasks"]) or time.monotonic() > last_start
-            # First, since the driver may judge as soon as it has all outcomes.
-            watch.check(is_last)
-            file_outcome(task, record, journal)
-            if is_last:
+            left[session] -= 1
+            is_late = time.monotonic() > last_start
+            session.store(task, record, is_last=is_late or not left[session])
+            if is_late:
                 break
 
 

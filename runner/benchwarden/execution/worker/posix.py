@@ -19,7 +19,9 @@ MARK = "BENCHWARDEN_PROCESS"
 """Inherited by a command's descendants, so that those that leave its session can be found."""
 
 RUN_MARK = "BENCHWARDEN_RUN"
-"""On all that a driver starts on its own machine, to be found after it was killed."""
+"""Marks all that a run or a job starts on one machine, so that none of it outlives them."""
+
+_SECONDS_TO_DIE = 5
 
 
 class HungUp(KeyboardInterrupt):
@@ -99,12 +101,22 @@ def shell(command: str, env: Mapping[str, str]) -> list[str]:
 
 
 def kill_leftovers(run_mark: str) -> None:
-    """End what a killed driver of this run left on this machine. Only Linux can tell."""
+    """End all that a run or a job left on this machine, detached or not. Only Linux can tell."""
     mark = f"{RUN_MARK}={run_mark}".encode()
-    while found := [pid for pid, _, _ in _process_table() if mark in _environment(pid)]:
+    # A process that is stuck on a network file system cannot end yet.
+    deadline = time.monotonic() + _SECONDS_TO_DIE
+    while time.monotonic() < deadline:
+        found = [pid for pid, _, _ in _process_table() if mark in _environment(pid)]
+        if not found:
+            return
         for pid in found:
             _send(os.kill, pid, signal.SIGKILL)
         time.sleep(0.05)
+
+
+def is_zombie(pid: int) -> bool:
+    """Whether it has ended, and its parent has not asked how. Raises OSError except on Linux."""
+    return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].startswith(b" Z")
 
 
 def interrupt_self() -> None:

@@ -10,7 +10,7 @@ from typing import IO
 
 from benchwarden.errors import DISK_FULL
 from benchwarden.execution.worker.disk import remove, require_space, tail
-from benchwarden.execution.worker.journal import JournalWriter, Record
+from benchwarden.execution.worker.journal import Record
 from benchwarden.execution.worker.posix import (
     Ending,
     ProcessTree,
@@ -33,13 +33,6 @@ def sample_record(key: SampleKey, seed: int, attempt: int) -> Record:
 def overran_memory(limit: int | None) -> str:
     asked = f" of {limit / 1024**2:,.0f} MB" if limit else ", which resources.memory can raise"
     return f"it overran its memory limit{asked}"
-
-
-def file_outcome(task: Task, record: Record, journal: JournalWriter) -> None:
-    journal.append(record)
-    # Not before: a sample whose outcome is lost starts again from it.
-    if task.checkpoint:
-        remove(task.checkpoint)
 
 
 class Worker:
@@ -66,7 +59,7 @@ class Worker:
         if self._copy:
             self._copy.close()
 
-    def run(self, task: Task) -> Record:
+    def run(self, task: Task, variables: Mapping[str, str]) -> Record:
         if self._copy:
             self._copy.reset()
         else:
@@ -75,7 +68,7 @@ class Worker:
         if task.checkpoint:
             Path(task.checkpoint).mkdir(parents=True, exist_ok=True)
         with self._log.open("w+b", buffering=0) as log:
-            record = self._call(task, log)
+            record = self._call(task, {**self._env, **variables}, log)
             # Only the driver can tell whether the output is a table, so a log is always kept.
             record["log"] = tail(log, self._secrets)
         if task.log:
@@ -87,9 +80,9 @@ class Worker:
             remove(used)
         return record
 
-    def _call(self, task: Task, log: IO[bytes]) -> Record:
+    def _call(self, task: Task, env: Mapping[str, str], log: IO[bytes]) -> Record:
         started = time.monotonic()
-        tree = self._start(task.command, log)
+        tree = self._start(task.command, env, log)
         ending, overdue = self._watchdog.wait(tree, self._settings.time_limit)
         record = sample_record(task.key, task.seed, self._settings.attempt)
         record["seconds"] = round(time.monotonic() - started, 4)
@@ -117,13 +110,13 @@ class Worker:
             if os.strerror(code) in record["log"]:
                 raise OSError(code, f"a sample said '{os.strerror(code)}'")
 
-    def _start(self, command: str, log: IO[bytes]) -> ProcessTree:
+    def _start(self, command: str, env: Mapping[str, str], log: IO[bytes]) -> ProcessTree:
         command = command.replace(COPY, str(self._copy.tree)) if self._copy else command
         arguments = [*self._shell, self._secrets.unmask(command).replace(OUTPUT, str(self._output))]
         if OUTPUT in command:
-            return self._launcher.start(arguments, self._folder, self._env, log, log)
+            return self._launcher.start(arguments, self._folder, env, log, log)
         with self._output.open("wb", buffering=0) as output:
-            return self._launcher.start(arguments, self._folder, self._env, output, log)
+            return self._launcher.start(arguments, self._folder, env, output, log)
 
     def _read_output(self) -> Record:
         if not self._output.is_file():

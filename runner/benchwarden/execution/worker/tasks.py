@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
+from benchwarden.execution.launcher import Launcher
 from benchwarden.execution.worker.variables import Variables
 
 OUTPUT = "@benchwarden-output@"
@@ -66,3 +67,13 @@ class TaskSettings:
     keep: list[str]
     attempt: int
     repository: BuiltCode | None = None
+    exclusive: bool = False
+    """A cluster job asks for a node of its own."""
+
+    @classmethod
+    def on_this_node(cls, stored: dict[str, Any]) -> TaskSettings:
+        """The settings in a job file, with the variables that the scheduler gave the job."""
+        launcher = Launcher(**stored["variables"]["launcher"])
+        variables = Variables(**stored["variables"] | {"launcher": launcher}).on_this_node()
+        code = stored["repository"] and BuiltCode(**stored["repository"])
+        return replace(cls(**stored), variables=variables, repository=code)

@@ -12,8 +12,6 @@ from benchwarden.definitions.files.scripts import Stage
 from benchwarden.definitions.schema import Resources
 from benchwarden.errors import PlatformError
 from benchwarden.execution.cache import Entry
-from benchwarden.execution.cluster.executor import ClusterExecutor
-from benchwarden.execution.cluster.scheduler import Scheduler
 from benchwarden.execution.source import Snapshot, WorkingTree, digest
 from benchwarden.execution.steps import StepFailed
 from benchwarden.execution.worker.disk import remove
@@ -38,7 +36,10 @@ def build(workspace: Workspace, progress: Progress) -> Waiting:
     has_scripts = any(script.number == Stage.BUILD for script in test.scripts)
     if isinstance(run.source, WorkingTree):
         # Tests share the tree, so another build in between may have undone this one.
-        if template and run.builds != [command := _command(workspace, template, run.settings.jobs)]:
+        command = template and _command(workspace, template, run.settings.jobs)
+        while command and run.builds != [command] and not run.backend.is_ready_to_build():
+            yield run.backend.poll_interval
+        if command and run.builds != [command]:
             run.builds.clear()
             with _failing_once(workspace, command):
                 with run.source.being_built() as touched:
@@ -88,7 +89,7 @@ def _make(
     entry: Entry, workspace: Workspace, source: Snapshot, template: str | None, progress: Progress
 ) -> Waiting:
     run = workspace.run
-    as_job = run.platform.build_job if run.scheduler and template else None
+    as_job = run.platform.build_job if template and not run.backend.uses_this_machine else None
     if not (as_job and entry.beside("job").exists()):
         # The build would keep what samples have written into the snapshot for all later runs.
         if (snapshot := run.cache.entry_of(source.tree)) and (damage := snapshot.damage()):
@@ -99,10 +100,12 @@ def _make(
         entry.begin()
         source.copy_to(entry.path)
     _move_in(entry, workspace, source)
-    if template and run.scheduler and as_job:
+    if template and as_job:
         progress.step(workspace.test.name, "building in a job")
-        yield from _build_in_job(entry, workspace, template, run.scheduler, as_job)
+        yield from _build_in_job(entry, workspace, template, as_job)
     elif template:
+        while not run.backend.is_ready_to_build():
+            yield run.backend.poll_interval
         _build_here(workspace, _command(workspace, template, run.settings.jobs), progress)
     _repeat_build_scripts(workspace, progress)
 
@@ -146,9 +149,7 @@ def _build_here(workspace: Workspace, command: str, progress: Progress) -> None:
     )
 
 
-def _build_in_job(
-    entry: Entry, workspace: Workspace, template: str, scheduler: Scheduler, needs: Resources
-) -> Waiting:
+def _build_in_job(entry: Entry, workspace: Workspace, template: str, needs: Resources) -> Waiting:
     """As one sample with a journal of its own, so that any leg of any run can go on waiting."""
     journal, log = entry.beside("job") / "journal", entry.beside("job") / "build.log"
     command = _command(workspace, template, needs.cpus)
@@ -158,11 +159,11 @@ def _build_in_job(
     task = Task(SampleKey("", "", "the build", 1, 1), 1, whole, "", None, str(log))
     variables = replace(workspace.variables, usual=workspace.downloads | workspace.variables.usual)
     settings = TaskSettings(variables, needs.cpus, 1, needs.gpus, needs.memory, needs.time, [], 1)
-    executor = ClusterExecutor(journal, scheduler, workspace.run.cache)
-    executor.submit([task], settings)
+    executor = workspace.run.backend.executor(journal, workspace.test.name)
+    executor.submit([task], replace(settings, exclusive=needs.exclusive))
     try:
-        while executor.poll(0):
-            yield scheduler.rest
+        while executor.poll():
+            yield workspace.run.backend.poll_interval
     except Exception:
         executor.cancel()
         raise

@@ -35,7 +35,7 @@ class Driver:
 
     def detach(self) -> Verdict:
         """End the leg. Cluster jobs go on."""
-        goes_on = self.lanes.head.outlives_driver
+        goes_on = self.lanes.run.backend.outlives_driver
         self._end(cancel=not goes_on)
         why = "Its jobs go on" if goes_on else "The time to wait is over"
         return self._unfinished(State.RUNNING, why)

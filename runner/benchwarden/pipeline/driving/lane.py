@@ -7,9 +7,6 @@ from dataclasses import replace
 
 from benchwarden.definitions.definition import Definition
 from benchwarden.errors import PlatformError
-from benchwarden.execution.backend import Executor
-from benchwarden.execution.cluster.executor import ClusterExecutor
-from benchwarden.execution.local import LocalPool
 from benchwarden.execution.source import WorkingTree
 from benchwarden.execution.steps import StepFailed
 from benchwarden.execution.worker.journal import Record
@@ -82,15 +79,7 @@ class Lane:
         self._name = workspace.test.name
         self._calibrates = run.settings.purpose == "calibration"
         self._compares = bool(run.info.base or run.settings.purpose) and not self._calibrates
-        self._executor: Executor
-        if run.scheduler:
-            self._executor = ClusterExecutor(workspace.journal, run.scheduler, run.cache)
-        else:
-            self._executor = LocalPool(workspace.journal, run.settings.jobs, run.folder.mark)
-
-    @property
-    def outlives_driver(self) -> bool:
-        return self._executor.outlives_driver
+        self._executor = run.backend.executor(workspace.journal, self._name)
 
     def follow(self, planner: Planner, is_optional: bool = False) -> Work:
         """As far as the planner's verdict, after which nothing is left running.
@@ -227,15 +216,13 @@ class Lane:
         tasks = (workspace.task(key, ledger.planned[key]) for key in ledger.pending())
         self._progress.samples(self._name, all_counts(self._of_test))
         self._executor.submit(tasks, workspace.task_settings(ledger.attempt))
-        succeeded = ledger.counts.done
-        # Look closely until the command has worked once.
-        while self._executor.poll(0.25 if ledger.counts.done > succeeded else 0.02):
+        while self._executor.poll():
             ledger.refresh()
             self._progress.samples(self._name, all_counts(self._of_test))
             if ledger.source_changes or planner.gives_up(ledger):
                 break
             if self._has_samples_to_run(planner):
                 self.budget.enforce(ledger, self._of_test)
-            yield workspace.run.scheduler.rest if workspace.run.scheduler else 0
+            yield workspace.run.backend.poll_interval
         self._executor.cancel()
         ledger.refresh()

@@ -97,13 +97,14 @@ class Lanes:
     def together(
         self, works: Mapping[str, Work], is_fatal: Callable[[str, Verdict], bool]
     ) -> Generator[float, None, dict[str, Verdict]]:
-        """On a cluster all wait in the queue at once. Here, one at a time has the machine."""
+        """All run at once, unless their scripts would take the CPUs of each other's samples."""
+        one_by_one = self.run.backend.uses_this_machine and self.test.scripts
         verdicts: dict[str, Verdict] = {}
         with ExitStack() as ending:
             waiting = {name: ending.enter_context(closing(work)) for name, work in works.items()}
             while waiting:
                 rests = []
-                for name in list(waiting)[: None if self.run.scheduler else 1]:
+                for name in list(waiting)[: 1 if one_by_one else None]:
                     try:
                         rests.append(next(waiting[name]))
                     except StopIteration as end:

@@ -31,8 +31,6 @@ from benchwarden.pipeline.runs.settings import RunContext
 from benchwarden.result.fingerprint import Fingerprint
 from benchwarden.result.store import write_whole
 
-_LOCAL_LAUNCHER = "mpiexec -n {ranks}"
-
 
 class Prepared(BaseModel):
     """What preparing a test came to. It is stored for legs that have nothing left to run."""
@@ -114,6 +112,7 @@ class Workspace:
             keep=self.test.keys.keep,
             attempt=attempt,
             repository=self._repository(),
+            exclusive=needs.exclusive,
         )
 
     @property
@@ -192,7 +191,7 @@ class Workspace:
         unwatched = [*self.data.values(), Path(self.env.get("TMPDIR", "/tmp"))]
         unwatched += source.unwatched if isinstance(source, WorkingTree) else []
         # Ranks on other nodes do not see this node's scratch folder.
-        is_spread = self.run.scheduler and keys.resources.ranks > 1
+        is_spread = keys.resources.ranks > 1 and not self.run.backend.uses_this_machine
         return BuiltCode(
             tree=str(tree),
             project=project,
@@ -208,11 +207,10 @@ class Workspace:
         return f"{self.kept}/{cell}/{key.draw}-{key.number}"
 
     def _launcher(self) -> list[str]:
-        needs, scheduler = self.test.keys.resources, self.run.scheduler
+        needs = self.test.keys.resources
         if needs.ranks == 1:
             return []
-        usual = scheduler.dialect.launcher if scheduler else _LOCAL_LAUNCHER
-        words = parse_command(self.run.platform.launcher or usual)
+        words = parse_command(self.run.platform.launcher or self.run.backend.mpi_launcher)
         return shlex.split(words.fill({"ranks": str(needs.ranks), "cpus": str(needs.cpus)}))
 
 

@@ -83,6 +83,8 @@ class Ledger:
         self.is_reused = False
         self.sample_seconds = 0.0
         self.seconds: dict[Cell, list[float]] = {}
+        self.systems: set[str] = set()
+        """The operating systems on which the samples ran."""
         self.test = test
         self._intake = Intake(test)
         self._reader = JournalReader(folder)
@@ -100,6 +102,8 @@ class Ledger:
         for record in self._reader.read_new():
             self.has_grown = True
             self.is_reused |= "reused" in record
+            if "system" in record:
+                self.systems.add(record["system"])
             self._read(record)
 
     def close(self) -> None:

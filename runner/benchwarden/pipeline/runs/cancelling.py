@@ -1,14 +1,14 @@
 """Ending a run from outside, whether or not its driver is still there."""
 
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from benchwarden.definitions.project import ExecutorName, Platform
-from benchwarden.errors import PlatformError
-from benchwarden.execution.cache import Entry
-from benchwarden.execution.cluster.jobs import JobBook
-from benchwarden.execution.cluster.scheduler import Scheduler, installed_executor
+from benchwarden.backends import BACKENDS
+from benchwarden.definitions.project import Platform
+from benchwarden.errors import PlatformError, too_new
+from benchwarden.execution.backend import Backend, BackendContext, backend_class, guess_backend
+from benchwarden.execution.cache import Cache, Entry
 from benchwarden.execution.worker.posix import kill_leftovers
 from benchwarden.pipeline.runs.folder import DamagedRun, RunFolder
 
@@ -32,55 +32,43 @@ def cancel_run(folder: RunFolder) -> None:
 
 
 def may_have_jobs(folder: RunFolder) -> bool:
+    with _journals(folder, None) as found:
+        journals = found
     try:
-        if (scheduler := _scheduler_of(folder)) is None:
-            return False
-        queue = scheduler.queue()
+        return _backend_of(folder, journals).has_stored_jobs(journals)
     except PlatformError:
         return True
-    return not queue or any(job.active for n, job in queue.jobs.items() if n in scheduler.in_flight)
 
 
 def cancel_jobs(folder: RunFolder, within: Path | None = None) -> None:
-    """All the run's jobs, or those of the journals `within` one test's folder."""
-    scheduler = _scheduler_of(folder, within)
-    if scheduler and not scheduler.cancel(scheduler.in_flight):
-        raise PlatformError("the scheduler does not answer, so jobs may be left. Try again.")
-    for journal in _journals(folder, within):
-        with suppress(OSError), closing(JobBook(journal, "scheduler")) as book:
-            if book.open or book.losses:
-                book.write({"kind": "withdrawn"})
+    """Cancel all the run's jobs, or those of the journals `within` one test's folder."""
+    with _journals(folder, within) as journals:
+        _backend_of(folder, journals).cancel_stored_jobs(journals)
 
 
-def _scheduler_of(folder: RunFolder, within: Path | None = None) -> Scheduler | None:
-    """It follows each job of the run that may be in a queue. None if there is no such job."""
-    executor: ExecutorName | None = None
+def _backend_of(folder: RunFolder, journals: list[Path]) -> Backend:
+    name = None
     with suppress(DamagedRun):
-        executor = folder.executor
-    if executor == "local":
-        return None
-    books = [JobBook(journal, "scheduler") for journal in _journals(folder, within)]
-    jobs = [job for book in books for job in (*book.open.values(), *book.given_up.values())]
-    if not jobs:
-        return None
-    recorded = next((job.cluster.executor for job in jobs if job.cluster), None)
-    scheduler = Scheduler(Platform(executor=executor or recorded or installed_executor()))
-    for job in jobs:
-        # The id of a job that was given up may be another job's by now.
-        is_open = any(job.name in book.open for book in books)
-        scheduler.follow(job.name, job.id if is_open else None, job.cluster)
-    return scheduler
+        name = folder.executor
+    name = name or guess_backend(journals)
+    if name not in BACKENDS:
+        raise PlatformError(str(too_new(folder.file)))
+    cache = Cache(folder.path.parents[1], folder.path)
+    return backend_class(name)(BackendContext(Platform(executor=name), cache, folder.mark))
 
 
-def _journals(folder: RunFolder, within: Path | None) -> Iterator[Path]:
+@contextmanager
+def _journals(folder: RunFolder, within: Path | None) -> Iterator[list[Path]]:
+    """The run's journals, with those of the build jobs that no other run is waiting for."""
+    journals: list[Path] = []
     for test in [within] if within else folder.path.glob("tests/*"):
         for lane in (test, *test.glob("lanes/*")):
-            yield from lane.glob("journal")
-            yield from lane.glob("source.job/journal")
-    for used in () if within else folder.path.glob("uses/builds/*"):
-        build = Entry(folder.path.parents[1] / "builds" / used.name)
-        if (journal := build.beside("job") / "journal").exists():
-            # If it is locked, another run is waiting for it.
-            with build.lock(even_if_full=True).if_free() as is_free:
-                if is_free:
-                    yield journal
+            journals += [*lane.glob("journal"), *lane.glob("source.job/journal")]
+    builds = [] if within else list(folder.path.glob("uses/builds/*"))
+    with ExitStack() as locks:
+        for used in builds:
+            build = Entry(folder.path.parents[1] / "builds" / used.name)
+            journal = build.beside("job") / "journal"
+            if journal.exists() and locks.enter_context(build.lock(even_if_full=True).if_free()):
+                journals.append(journal)
+        yield journals

@@ -10,7 +10,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from benchwarden.definitions.project import ExecutorName
 from benchwarden.errors import BenchwardenError, PlatformError, UserError, too_new
 from benchwarden.execution.cache import KEY
 from benchwarden.execution.lock import Lock
@@ -164,7 +163,7 @@ class RunFolder:
         )
 
     @property
-    def executor(self) -> ExecutorName | None:
+    def executor(self) -> str | None:
         """The one that it began with; None before that."""
         return self.read()["is"]["--executor"] if self.file.exists() else None
 
@@ -190,8 +189,11 @@ class RunFolder:
             self._cancelled.unlink(missing_ok=True)
             self.cancel_request.unlink(missing_ok=True)
             self.file.touch()
-            with self._obeying_cancel():
-                yield started
+            try:
+                with self._obeying_cancel():
+                    yield started
+            finally:
+                kill_leftovers(self.mark)
 
     def cannot_go_on(self, changed: Iterable[str]) -> UserError:
         return UserError(

@@ -35,7 +35,8 @@ def with_clean_copy(
     if any(test.builds or runs_workflow(test.keys.command or "") for test in tests):
         without |= set(_compiled(tree, programs_too=bool(run.info.base)))
     # Nodes see only the state folder, and other commits have none of the ignored files either.
-    if run.scheduler or run.info.base or (run.settings.purpose or "").startswith("bisecting"):
+    is_bisection = (run.settings.purpose or "").startswith("bisecting")
+    if run.backend.needs_snapshot or run.info.base or is_bisection:
         return replace(run, source=_frozen(tree, run, without))
     if names := [test.name for test in tests if _needs_copy(test) or left[test.name]]:
         return replace(run, clean_copies=dict.fromkeys(names, _frozen(tree, run, without)))

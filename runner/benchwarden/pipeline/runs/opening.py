@@ -16,8 +16,8 @@ from benchwarden.definitions.project import Platform, Project, load_project
 from benchwarden.definitions.validation.consistency import too_many_samples
 from benchwarden.definitions.validation.omissions import omissions
 from benchwarden.errors import PlatformError, UserError, within
+from benchwarden.execution.backend import BackendContext, backend_class
 from benchwarden.execution.cache import Cache, Checks
-from benchwarden.execution.cluster.scheduler import Scheduler, option_problem
 from benchwarden.execution.git import commit_of
 from benchwarden.execution.snapshots import patched, snapshot_of
 from benchwarden.execution.source import (
@@ -152,7 +152,9 @@ def look_ahead(
         platform = project.platform(settings.platform)
         platform = platform.model_copy(update={"executor": settings.executor or platform.executor})
         _refuse_bad_options(project, platform, settings.platform)
-        platform = platform.at_low_priority() if settings.low_priority else platform
+        backend = backend_class(platform.executor)
+        if settings.low_priority:
+            platform = platform.at_low_priority(backend.low_priority)
         data = _data_paths(tests, platform, settings, checkout.root)
     except UserError as error:
         raise error if settings.revision is None else within(source.root, error) from None
@@ -167,7 +169,7 @@ def look_ahead(
         samples=settings.samples if any(test.overridden_samples for test in tests) else None,
         started=datetime.now(UTC),
     )
-    on_cluster = platform.executor != "local"
+    context = BackendContext(platform, cache, folder.mark, settings.jobs, say, folder.confirm_claim)
     run = RunContext(
         settings=settings,
         info=info,
@@ -182,7 +184,7 @@ def look_ahead(
         data=data,
         cache=cache,
         folder=folder,
-        scheduler=Scheduler(platform, say, folder.confirm_claim) if on_cluster else None,
+        backend=backend(context),
         noisy_tests=sum(test.has_noisy_metrics for test in tests),
         accepted_runs=[e.run for test in tests for e in read_accepted(test.folder) if e.run],
     )
@@ -190,10 +192,10 @@ def look_ahead(
 
 
 def _refuse_bad_options(project: Project, platform: Platform, name: str | None) -> None:
-    if name is None or platform.executor == "local":
+    if name is None:
         return
     for key, options in (("options", platform.options), ("low_priority", platform.low_priority)):
-        if problem := option_problem(platform.executor, options or ()):
+        if problem := backend_class(platform.executor).option_problem(options or ()):
             raise project.trusted_file.error(f"'{key}' {problem}", "platforms", name, key)
 
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from benchwarden.definitions.definition import Definition
-from benchwarden.definitions.project import ExecutorName, Platform, Project
+from benchwarden.definitions.project import Platform, Project
+from benchwarden.execution.backend import Backend
 from benchwarden.execution.cache import Cache
-from benchwarden.execution.cluster.scheduler import Scheduler
 from benchwarden.execution.source import Snapshot, WorkingTree
 from benchwarden.execution.worker.posix import usable_cpus
 from benchwarden.execution.worker.variables import Variables
@@ -32,7 +32,7 @@ class RunSettings:
     patch: bytes = b""
     """Edits on top of the revision."""
     platform: str | None = None
-    executor: ExecutorName | None = None
+    executor: str | None = None
     max_wait: float | None = None
     untrusted: bool = False
     data: dict[str, Path] = field(default_factory=dict)
@@ -70,7 +70,7 @@ class RunContext:
     """Where each test's data is."""
     cache: Cache
     folder: RunFolder
-    scheduler: Scheduler | None
+    backend: Backend
     noisy_tests: int
     """How many share the run's false-alarm rate."""
     accepted_runs: list[str] = field(default_factory=list)

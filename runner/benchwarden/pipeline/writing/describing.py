@@ -1,6 +1,5 @@
 """Turning what the pipeline knows into a `Result`."""
 
-import platform
 from collections.abc import Iterator
 from importlib.metadata import version
 from itertools import islice
@@ -13,6 +12,7 @@ from benchwarden.definitions.files.observers import read_observers
 from benchwarden.definitions.validation.advice import verdict_warnings
 from benchwarden.errors import UserError, within
 from benchwarden.execution.source import digest
+from benchwarden.execution.worker.session import this_system
 from benchwarden.pipeline.driving.lanes import Lanes
 from benchwarden.pipeline.driving.workspace import Workspace
 from benchwarden.pipeline.records.ledger import Ledger
@@ -113,7 +113,7 @@ def final_result(queued: Result, lanes: Lanes, verdict: Verdict, seconds: float)
             "wall_seconds": round(seconds, 2),
             "environment": EnvironmentInfo(
                 benchwarden=version("benchwarden"),
-                system=f"{platform.system()} {platform.release()} {platform.machine()}",
+                system=_systems(lanes),
                 python=workspace.prepared.version,
                 executor=workspace.run.platform.executor,
                 packages=workspace.prepared.packages,
@@ -122,6 +122,15 @@ def final_result(queued: Result, lanes: Lanes, verdict: Verdict, seconds: float)
     )
     settings = lanes.run.settings
     return _for_publishing(with_next_steps(result, str(settings.out), settings.workflow))
+
+
+def _systems(lanes: Lanes) -> str:
+    """Where the samples ran. It is empty if they ran elsewhere and no worker said where."""
+    ledgers = [lanes.head.ledger] if lanes.head.ledger.planned else [e.ledger for e in lanes]
+    if systems := {system for ledger in ledgers for system in ledger.systems}:
+        return ", ".join(sorted(systems))
+    is_here = lanes.run.backend.uses_this_machine or not lanes.counts.planned
+    return this_system() if is_here else ""
 
 
 def _if_fewer_samples(lanes: Lanes) -> str:

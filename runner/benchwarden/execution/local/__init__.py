@@ -1,0 +1,1 @@
+"""The backend that runs samples on this machine."""
