@@ -151,6 +151,26 @@ FILES = [
         run=ALONE,
     ),
     Case(
+        "a notebook and a figure are saved during the run",
+        [*WAITING, cutoff(20), {"plots.ipynb": "{}"}],
+        [meanwhile("echo '{ }' > plots.ipynb; echo > figure.png")],
+        PASSED,
+        run=ALONE,
+    ),
+    Case(
+        "a commit is run alone, and the same package is installed",
+        [exact(RUN_PY), cutoff(20), IMPORTS, package(10, "src"), package(10, "~/site")],
+        [{"notes.md": "More."}],
+        PASSED,
+        run="PYTHONPATH=~/site benchwarden run --rev topic --id pr",
+    ),
+    Case(
+        "rows are named by their paths",
+        [exact(), prints("file,error", "$0.a,1", "$0.b,2", "mean,1.5")],
+        [COMMENT],
+        PASSED,
+    ),
+    Case(
         "Python writes its bytecode",
         [exact(RUN_PY), IMPORTS, package(10)],
         ["echo '# A comment.' >> solver/__init__.py"],

@@ -1,7 +1,7 @@
 """Commands that run a workflow tool, which skips a step if its output is already there."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
 _TOOL = re.compile(
@@ -47,8 +47,20 @@ def old_outputs(command: str, root: Path, files: Sequence[str]) -> list[str]:
             patterns += (f"{file.parent}/{each}" for each in _make_outputs(_text(root / file)))
         elif "snakemake" in tools and _SNAKEFILE.fullmatch(file.name):
             patterns += _snakemake_outputs(_text(root / file))
-    is_output = re.compile("|".join(filter(None, map(_as_regex, patterns)))).fullmatch
-    return list(filter(is_output, files))
+    patterns = [str(PurePosixPath(each)) for each in patterns]
+    is_output = _matcher(each for each in patterns if not _is_only_a_suffix(each))
+    may_be_output = _matcher(filter(_is_only_a_suffix, patterns))
+    # Inputs match `%.csv` too, so there must be a file of the same stem to make it from.
+    stems = {PurePosixPath(name).with_suffix("") for name in files if not may_be_output(name)}
+    # A link among the files may stand for a folder of outputs, as on scratch space.
+    folders = {str(folder) for each in patterns for folder in PurePosixPath(each).parents}
+    return [
+        name
+        for name in files
+        if is_output(name)
+        or (may_be_output(name) and PurePosixPath(name).with_suffix("") in stems)
+        or name in folders
+    ]
 
 
 def _make_outputs(text: str) -> Iterator[str]:
@@ -69,11 +81,14 @@ def _snakemake_outputs(text: str) -> Iterator[str]:
                 yield f"{name.rstrip('/')}/%" if folder else name
 
 
-def _as_regex(pattern: str) -> str | None:
-    """None for a pattern such as `%.csv`, which inputs match too."""
-    parts = _WILDCARD.split(str(PurePosixPath(pattern)))
-    is_vague = len(parts) > 1 and not parts[0] and re.fullmatch(r"/?(\.\w+)*", "".join(parts))
-    return None if is_vague else ".+".join(map(re.escape, parts))
+def _is_only_a_suffix(pattern: str) -> bool:
+    parts = _WILDCARD.split(pattern)
+    return len(parts) > 1 and not parts[0] and bool(re.fullmatch(r"/?(\.\w+)*", "".join(parts)))
+
+
+def _matcher(patterns: Iterable[str]) -> Callable[[str], object]:
+    regexes = (".+".join(map(re.escape, _WILDCARD.split(each))) for each in patterns)
+    return re.compile("|".join(regexes)).fullmatch
 
 
 def _is_download(output: str, rule_has_inputs: bool) -> bool:

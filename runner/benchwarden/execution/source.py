@@ -80,9 +80,15 @@ class WorkingTree:
 
     @property
     def is_as_committed(self) -> bool:
-        # `assume-unchanged` and `skip-worktree` hide edits from the patch.
+        return bool(self.in_git) and not (self.patch or self.untracked_code or self.hidden_edits)
+
+    @cached_property
+    def hidden_edits(self) -> list[Path]:
+        """The edited files that the patch lacks: in submodules, or under `assume-unchanged`."""
         tags = {line[:1] for line in git(self.top, "ls-files", "-v").splitlines()}
-        return tags == {b"H"} and not self.patch and not self.untracked_code
+        if tags <= {b"H"} and b"-dirty\n" not in self.patch:
+            return []
+        return sorted({self.top / name for name in self.in_git} - set(_committed(self.top)))
 
     def edited(self) -> list[str]:
         """List the code that was modified or removed during the run, even if it was restored."""

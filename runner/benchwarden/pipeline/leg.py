@@ -12,6 +12,7 @@ from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.project import Project
 from benchwarden.execution.source import Source
 from benchwarden.execution.worker.posix import HungUp, interrupts_as_one
+from benchwarden.pipeline.comparison.fairness.self_comparison import other_code
 from benchwarden.pipeline.comparison.plan import against_the_base, keep_as_base
 from benchwarden.pipeline.driving.custom_measures import CustomMeasures
 from benchwarden.pipeline.driving.driver import Driver, Plan
@@ -43,6 +44,8 @@ def judge_the_head(lanes: Lanes) -> Work:
     run = lanes.run
     if run.info.base and not run.settings.debug:
         return (yield from against_the_base(lanes, run.info.base))
+    if problem := (yield from other_code(lanes.head)):
+        return problem
     judging = partial(judge, lanes.test, rate=lanes.false_alarm, debug=run.settings.debug)
     verdict = yield from lanes.head.follow(PlainPlanner(lanes.test, judging, run.settings.debug))
     keep_as_base(lanes)

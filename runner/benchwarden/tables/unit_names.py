@@ -99,6 +99,14 @@ _WITHOUT_PREFIXES = """
     arcmin
     mas
     Msun
+    Mearth
+    Mjup
+    Rsun
+    Rearth
+    Rjup
+    Lsun
+    AU
+    ly lightyear
     REU
     px pixel
     ft feet foot

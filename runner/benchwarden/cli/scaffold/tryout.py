@@ -195,7 +195,12 @@ def _first_that_works(
     with Display() as display:
         display.finished(result.model_copy(update={"failed_samples": failed}))
     problem = "trying it failed, so no test was written."
-    if result.failed_step or not (proposal.build or project.settings.build):
+    is_package = any((project.root / name).exists() for name in ("pyproject.toml", "setup.py"))
+    if is_package and any("ModuleNotFoundError" in each.log for each in failed):
+        problem += (
+            " To have this project installed for it, put `install: [.]` into benchwarden.yml."
+        )
+    elif result.failed_step or not (proposal.build or project.settings.build):
         problem += " --build says how to build the program."
     raise UserError(problem)
 

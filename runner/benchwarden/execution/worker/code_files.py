@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 CACHE_FOLDERS = (
-    *("__pycache__", ".git", ".hg", ".svn", ".idea", ".vscode", ".Rproj.user", ".cache"),
+    *("__pycache__", ".git", ".hg", ".svn", ".idea", ".vscode", ".Rproj.user"),
     *(".ipynb_checkpoints", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis"),
     *(".tox", ".nox", ".snakemake", ".nextflow", "benchwarden-results"),
 )
@@ -43,7 +43,14 @@ def is_code(path: str, in_git: bool = False) -> bool:
 def is_cache(path: str) -> bool:
     """Whether an interpreter, a tool or an editor keeps this file for itself."""
     parts = path.split("/")
-    return any(part in CACHE_FOLDERS for part in parts) or bool(_CACHE_FILE.fullmatch(parts[-1]))
+    # The rest of `.cache` is where programs keep results, which would answer for new code.
+    is_in_folder = any(part in CACHE_FOLDERS for part in parts) or "/.cache/clangd/" in f"/{path}"
+    return is_in_folder or bool(_CACHE_FILE.fullmatch(parts[-1]))
+
+
+def is_figure_or_notebook(path: str) -> bool:
+    """People save these beside a run, and a test seldom reads them."""
+    return path.lower().endswith((".ipynb", ".png", ".svg", ".jpg", ".jpeg", ".eps", ".gif"))
 
 
 def is_program(path: str) -> bool:

@@ -37,7 +37,10 @@ class PrivateCopy:
         remove(self.tree)
         _copy_tree(self._original, self.tree)
         for name in self._repository.old_outputs:
+            is_linked_folder = (self.project / name).is_dir()
             remove(self.project / name)
+            if is_linked_folder:
+                (self.project / name).mkdir()
         self._clean = Manifest.of(self.tree)
 
     def written(self) -> set[Path]:

@@ -7,7 +7,12 @@ import threading
 import time
 from pathlib import Path
 
-from benchwarden.execution.worker.code_files import CACHE_FOLDERS, is_cache, is_code
+from benchwarden.execution.worker.code_files import (
+    CACHE_FOLDERS,
+    is_cache,
+    is_code,
+    is_figure_or_notebook,
+)
 from benchwarden.execution.worker.journal import JournalWriter
 from benchwarden.execution.worker.manifest import Manifest
 from benchwarden.execution.worker.tasks import BuiltCode
@@ -54,7 +59,7 @@ def _counts(name: str, repository: BuiltCode) -> bool:
     if not repository.is_working_tree:
         return not is_cache(name)
     folders = (Path(repository.tree, folder) for folder in list(Path(name).parents)[:-1])
-    return is_code(name) and not any(map(_holds_results, folders))
+    return is_code(name) and not (is_figure_or_notebook(name) or any(map(_holds_results, folders)))
 
 
 def _holds_results(folder: Path) -> bool:

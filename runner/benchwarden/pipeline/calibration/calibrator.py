@@ -26,6 +26,7 @@ from benchwarden.pipeline.calibration.real_runs import gather, is_pooled
 from benchwarden.pipeline.calibration.units import units_of_runs
 from benchwarden.pipeline.comparison.analysis import seed_effect
 from benchwarden.pipeline.comparison.analysis.sides import LedgerSide
+from benchwarden.pipeline.comparison.fairness.self_comparison import other_code
 from benchwarden.pipeline.driving.lane import Work
 from benchwarden.pipeline.driving.lanes import Lanes
 from benchwarden.pipeline.leg import run_tests
@@ -134,6 +135,8 @@ class Calibrator:
         path.unlink(missing_ok=True)  # an earlier leg may have had another rate
         runs = self._runs or (1 if test.keys.deterministic else USUAL_RUNS)
         rate = self._rate or _share_of_the_rate(lanes.run.project, test)
+        if problem := (yield from other_code(lanes.head)):
+            return problem
         forecasts = yield from gather(lanes, runs, rate)
         if isinstance(forecasts, Verdict):
             return forecasts

@@ -3,9 +3,11 @@
 import os
 import re
 from itertools import islice
+from pathlib import Path
 
 from benchwarden.execution.git import git
 from benchwarden.execution.source import WorkingTree
+from benchwarden.execution.worker.code_files import is_figure_or_notebook
 from benchwarden.pipeline.driving.workspace import Workspace
 from benchwarden.pipeline.records.ledger import Ledger
 from benchwarden.pipeline.runs.leftovers import note_leftovers
@@ -21,7 +23,13 @@ def note_edits(workspace: Workspace, ledger: Ledger) -> None:
     """In the journal, so that no later leg uses these samples, even if the edit is undone."""
     tree = workspace.run.source
     if isinstance(tree, WorkingTree) and workspace.env:  # so this leg ran something
-        if not ledger.source_changes and (files := tree.edited()):
+        command = workspace.test.keys.command or ""
+        files = [
+            name
+            for name in tree.edited()
+            if not is_figure_or_notebook(name) or Path(name).suffix in command
+        ]
+        if files and not ledger.source_changes:
             ledger.write({"kind": "source_changed", "files": files, "new": []})
         note_leftovers(workspace.run, tree, workspace.test.name, ledger.new_in_source)
 

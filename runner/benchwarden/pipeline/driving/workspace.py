@@ -159,7 +159,10 @@ class Workspace:
         tree, project = self._places()
         steps = ['cd "$(mktemp -d)"', f"cp -pPR {shlex.quote(f'{tree}/.')} ."]
         steps += [shlex.join(["cd", project])] * (project != ".")
-        steps += [shlex.join(["rm", *old])] if (old := self.old_outputs) else []
+        if old := self.old_outputs:
+            steps.append(shlex.join(["rm", *old]))
+        if linked_folders := [name for name in old if (self.prepared.root / name).is_dir()]:
+            steps.append(shlex.join(["mkdir", *linked_folders]))
         return f"{' && '.join(steps)}\n"
 
     def _places(self) -> tuple[Path, str]:

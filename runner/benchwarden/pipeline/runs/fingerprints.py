@@ -55,7 +55,7 @@ def take_fingerprint(test: Definition, run: RunContext) -> Fingerprint:
 
 def untracked_files(tree: WorkingTree, tests: Iterable[Definition]) -> dict[str, str]:
     """The code that git lacks. A command may also name an ignored file, such as a program."""
-    files = {tree.top / name for name in tree.untracked_code}
+    files = {tree.top / name for name in tree.untracked_code} | set(tree.hidden_edits)
     for test in (test for test in tests if not test.builds):
         places = {"source": tree.root, "test": test.folder}
         named = (places[top] / name for top, name in _NAMED_FILE.findall(test.keys.command or ""))
@@ -236,9 +236,14 @@ def _slow_checksum(name: str, value: str) -> str:
 def _files_in(place: Path) -> Iterator[Path]:
     if place.is_file():
         yield place
-    for folder, inner, names in os.walk(place):
+    seen = set()
+    for folder, inner, names in os.walk(place, followlinks=True):
+        if (real := os.path.realpath(folder)) in seen:  # links may form a circle
+            inner.clear()
+            continue
+        seen.add(real)
         # Programs keep their locks and caches in such files.
-        inner[:] = [name for name in inner if not name.startswith((".", "__pycache__"))]
+        inner[:] = sorted(name for name in inner if not name.startswith((".", "__pycache__")))
         yield from (Path(folder, name) for name in names if not name.startswith("."))
 
 

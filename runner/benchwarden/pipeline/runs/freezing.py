@@ -32,6 +32,7 @@ def with_clean_copy(
             f"warning: {listing(sorted(without))} appeared while samples last ran, so the tests "
             "run from a clean copy without that. If it is your own, `git add` or `touch` it."
         )
+    without |= {name for name in tree.untracked_code if "/.cache/" in f"/{name}"}
     if any(test.builds or runs_workflow(test.keys.command or "") for test in tests):
         without |= set(_compiled(tree, programs_too=bool(run.info.base)))
     # Nodes see only the state folder, and other commits have none of the ignored files either.

@@ -11,7 +11,13 @@ from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.metrics import Metric, underlying
 from benchwarden.errors import UserError
 from benchwarden.pipeline.comparison.analysis.pairing import Pairing, Sides
-from benchwarden.pipeline.comparison.analysis.sides import PRINTED, Cases, RowCount, has_value
+from benchwarden.pipeline.comparison.analysis.sides import (
+    PRINTED,
+    Cases,
+    RowCount,
+    has_value,
+    labels_in,
+)
 from benchwarden.pipeline.records.ledger import Cell
 from benchwarden.pipeline.records.rows import KEY_COLUMNS
 from benchwarden.result.comparison import CASE_COUNT, ROW_COUNT
@@ -132,7 +138,7 @@ def _cases(test: Definition, tables: Mapping[Cell, Sides]) -> dict[Cell, Cases]:
             with suppress(UserError):
                 labels = _labels(base, name)
                 # If no label is left, the rows were renamed, or the column holds no labels.
-                if labels and not labels.keys().isdisjoint(head.text(name)):
+                if labels and not labels.keys().isdisjoint(labels_in(head, name)):
                     found[cell] = Cases(name, labels)
                     break
     return found
@@ -141,9 +147,11 @@ def _cases(test: Definition, tables: Mapping[Cell, Sides]) -> dict[Cell, Cases]:
 def _labels(base: Units, column: str) -> Counter[str] | None:
     if len(base) == base.count:
         return None
-    samples = base.split(base.text(column))
+    samples = base.split(labels_in(base, column))
     first = Counter(next(samples))
-    names_rows = is_identifier(column) or (max(first.values()) == 1 and all(map(_is_text, first)))
+    is_numbered = all(map(str.isdecimal, first)) and {*np.diff(list(map(int, first)))} == {1}
+    are_names = max(first.values()) == 1 and (is_numbered or all(map(_is_text, first)))
+    names_rows = is_identifier(column) or are_names
     return first if names_rows and all(Counter(each) == first for each in samples) else None
 
 

@@ -1,12 +1,14 @@
 """What a comparison needs to know of one commit, wherever its samples come from."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.metrics import Metric
@@ -26,6 +28,9 @@ FAILURES = Metric(FAILURE_RATE, bind("mean", {"column": "failed"}), better="lowe
 MEAN_ROWS = bind("mean", {"column": "rows"})
 PRINTED = Metric("the samples")
 """Asks a side for the rows that its samples printed, without those that scripts added."""
+
+
+_COPY_OF_CODE = re.compile(r"^/.*/((snapshots|builds)/[0-9a-f]{24}|source)/")
 
 
 class Cases(NamedTuple):
@@ -48,7 +53,7 @@ class RowCount(Metric):
 
     def count(self, units: Units, cell: Cell) -> Numbers:
         if cases := self.cases.get(cell):
-            samples = units.split(units.text(cases.column))
+            samples = units.split(labels_in(units, cases.column))
             return np.array([(Counter(each) & cases.labels).total() for each in samples], float)
         has_values = np.ones(len(units))
         if gaps := [name for name in self.gaps if name in units.names()]:
@@ -90,6 +95,11 @@ class Side(Protocol):
 
     def units(self, metric: Metric, cell: Cell) -> Units | None:
         """The samples that the metric is measured on. None if there are none."""
+
+
+def labels_in(units: Units, column: str) -> NDArray[Any]:
+    """A label may be a path, which starts in another folder on each side."""
+    return np.array([_COPY_OF_CODE.sub("", cell) for cell in units.text(column)], object)
 
 
 def has_value(cell: str) -> bool:

@@ -1,6 +1,7 @@
 """Where the repository's Python packages are imported from, as the sample's interpreter says."""
 
 import ast
+import filecmp
 import json
 import os
 import re
@@ -82,6 +83,34 @@ def outside_import(named: NamedFiles, workspace: Workspace, changed: Collection[
                     "before the command."
                 )
     return ""
+
+
+def may_import_own_code(named: NamedFiles) -> bool:
+    return bool(_packages(named))
+
+
+def other_version(named: NamedFiles, workspace: Workspace) -> str | None:
+    """Says which package the test imports from an installation that has other code."""
+    packages = _packages(named)
+    for start in dict.fromkeys(_starts(named, workspace)):
+        modules, _ = _followed(start, packages)
+        names = sorted(packages.keys() & {module.partition(".")[0] for module in modules})
+        for name, place in _resolved(start, [] if start.is_measure else names, workspace).items():
+            if _is_the_commits(place, workspace):
+                continue
+            if not any(_has_same_code(own, place) for own in packages[name]):
+                return (
+                    f"the test imports {name} from {place}, whose code is not the code under test. "
+                    "Put `install: [.]` into test.yml."
+                )
+    return None
+
+
+def _has_same_code(own: Path, installed: Path) -> bool:
+    files = [own] if own.is_file() else own.rglob("*.py")
+    # Installing writes the version into the package, and may leave modules out.
+    pairs = ((f, installed / f.relative_to(own)) for f in files if "version" not in f.name)
+    return all(filecmp.cmp(file, copy, shallow=False) for file, copy in pairs if copy.is_file())
 
 
 def _pythonpath(package: Path, named: NamedFiles) -> str:

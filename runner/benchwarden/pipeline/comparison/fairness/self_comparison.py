@@ -22,12 +22,18 @@ from benchwarden.pipeline.comparison.fairness.named_files import (
     text_of,
     words_in,
 )
-from benchwarden.pipeline.comparison.fairness.python_imports import outside_import
+from benchwarden.pipeline.comparison.fairness.python_imports import (
+    may_import_own_code,
+    other_version,
+    outside_import,
+)
 from benchwarden.pipeline.comparison.stages import CannotRun
 from benchwarden.pipeline.driving.lane import Lane
 from benchwarden.pipeline.driving.other_commit import OtherCommit
 from benchwarden.pipeline.driving.workspace import Workspace
+from benchwarden.pipeline.judging.verdict import Verdict
 from benchwarden.result.state import State
+from benchwarden.words import sentence
 
 _COMPILED = re.compile(
     r"\.(c|cc|cpp|cxx|cu|f|for|f77|f9[05]|f0[38]|pyx|java|scala|kt|rs|go)", re.IGNORECASE
@@ -75,6 +81,20 @@ def same_code(lane: Lane, name: str, changed: list[str]) -> Generator[float, Non
     if problem := guard.hidden():
         return workspace.secrets.mask(problem)
     checked.touch()  # so that later legs need not build
+    return None
+
+
+def other_code(lane: Lane) -> Generator[float, None, Verdict | None]:
+    """The verdict on a run without a base, if its samples would not run the code under test."""
+    workspace = lane.workspace
+    checked, named = workspace.folder / "runs-own-code", NamedFiles(workspace)
+    if workspace.as_defined.keys.model or checked.exists() or not may_import_own_code(named):
+        return None
+    if failure := (yield from lane.build()):
+        return failure
+    if problem := other_version(named, workspace):
+        return Verdict(State.INCONCLUSIVE, sentence(workspace.secrets.mask(problem)))
+    checked.touch()
     return None
 
 
@@ -129,7 +149,7 @@ class _Guard:
 
     def hidden(self) -> str | None:
         """For a lane that is built."""
-        problems = (*self._outside_programs(), *self._unbuilt())
+        problems = (*self._outside_programs(), *self._links_into_checkout(), *self._unbuilt())
         imported = outside_import(self._named, self._workspace, self.changed)
         return imported or next(iter(problems), None)
 
@@ -186,6 +206,14 @@ class _Guard:
                 f"the change edits {self._shown(self._sources[0])}, and the test runs nothing that "
                 "`build` makes. Name the program by {source} in the command."
             )
+
+    def _links_into_checkout(self) -> Iterator[str]:
+        checkout = self._workspace.run.checkout.resolve()
+        for link in filter(self._leads_outside, filter(Path.is_symlink, self._named.files)):
+            place = Path(os.path.realpath(link))
+            twin = place.is_relative_to(checkout) and self._root / place.relative_to(checkout)
+            if twin and any(file.is_relative_to(twin) for file in self.changed):
+                yield f"{self._shown(link)} is a link into your checkout. Make it a relative link."
 
     def _outside_places(self) -> Iterator[tuple[str, Path]]:
         """What words and variables lead to that is the same for all commits."""
