@@ -31,7 +31,7 @@ from benchwarden.pipeline.comparison.stages import CannotRun
 from benchwarden.pipeline.driving.lane import Lane
 from benchwarden.pipeline.driving.other_commit import OtherCommit
 from benchwarden.pipeline.driving.workspace import Workspace
-from benchwarden.pipeline.judging.verdict import Verdict
+from benchwarden.pipeline.verdicts.verdict import Verdict
 from benchwarden.result.state import State
 from benchwarden.words import sentence
 
