@@ -17,7 +17,7 @@ import numpy as np
 from benchwarden.pipeline.comparison.analysis.hypotheses import ask
 from benchwarden.pipeline.comparison.analysis.interim_analysis import Look
 from benchwarden.pipeline.comparison.analysis.summary import summarise
-from benchwarden.pipeline.records.ledger import Cell
+from benchwarden.pipeline.records.journal_state import Cell
 from benchwarden.science.frame import Arrays
 from benchwarden.science.measures.measure import bind
 from benchwarden.science.resampling.estimates import estimate_from_units

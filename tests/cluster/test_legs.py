@@ -2,7 +2,7 @@ import signal
 
 import pytest
 
-from benchwarden.pipeline.runs.cancelling import cancel_jobs
+from benchwarden.pipeline.runs.cancel import cancel_jobs
 from benchwarden.pipeline.runs.folder import RunFolder
 from tests.support.processes import lines_of, wait_until
 

@@ -6,7 +6,7 @@ import pytest
 
 from benchwarden.definitions.loader import load_definition
 from benchwarden.definitions.project import load_project
-from benchwarden.pipeline.records.ledger import Cell
+from benchwarden.pipeline.records.journal_state import Cell
 from tests.support.examples import copy_example
 from tests.support.simulation import Drawn, from_pool
 from tests.support.tools import missing

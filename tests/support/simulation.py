@@ -20,7 +20,7 @@ from benchwarden.pipeline.comparison.analysis.summary import summarise
 from benchwarden.pipeline.comparison.reuse.check import to_check
 from benchwarden.pipeline.comparison.stages import CannotRun, Names, compare_in_stages
 from benchwarden.pipeline.records.batches import Batches
-from benchwarden.pipeline.records.ledger import Cell
+from benchwarden.pipeline.records.journal_state import Cell
 from benchwarden.pipeline.verdicts.verdict import Verdict
 from benchwarden.result.model import BisectedCommit
 from benchwarden.result.state import State

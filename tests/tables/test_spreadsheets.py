@@ -16,8 +16,8 @@ from benchwarden.execution.worker.sample import SampleKey
 from benchwarden.pipeline.calibration.cutoff_choice import set_cutoffs
 from benchwarden.pipeline.calibration.forecasts import from_samples
 from benchwarden.pipeline.calibration.text import cutoffs_text
-from benchwarden.pipeline.records.holdings import Sample
-from benchwarden.pipeline.records.ledger import Cell
+from benchwarden.pipeline.records.cell_rows import Sample
+from benchwarden.pipeline.records.journal_state import Cell
 from benchwarden.pipeline.records.samples_csv import read_samples, write_samples
 from benchwarden.tables.numbers import is_number
 from benchwarden.tables.read import parse_table, read_table

@@ -13,10 +13,10 @@ from benchwarden.definitions.validation.advice import Advice
 from benchwarden.errors import UserError, within
 from benchwarden.execution.git import git_names
 from benchwarden.execution.source import Source, WorkingTree, is_compiled
-from benchwarden.pipeline.driving.driver import Plan
-from benchwarden.pipeline.driving.lane import Work
-from benchwarden.pipeline.driving.lanes import Lanes
-from benchwarden.pipeline.runs.opening import Choice
+from benchwarden.pipeline.engine.commit_run import Work
+from benchwarden.pipeline.engine.commit_runs import CommitRuns
+from benchwarden.pipeline.engine.driver import Plan
+from benchwarden.pipeline.runs.planned_run import Choice
 from benchwarden.result.state import State
 
 _HEADER = re.compile(r"\.(h|hh|hpp|cuh|inc|fi)", re.IGNORECASE)
@@ -50,11 +50,11 @@ def with_build_check(choose: Choice, warn: Callable[[str], None]) -> Choice:
 def with_header_check(plan: Plan) -> Plan:
     """In the working tree, make misses an edit to a header that the Makefile does not list."""
 
-    def checked(lanes: Lanes) -> Work:
-        verdict = yield from plan(lanes)
-        run = lanes.run
+    def checked(commit_runs: CommitRuns) -> Work:
+        verdict = yield from plan(commit_runs)
+        run = commit_runs.run
         may_be_stale = isinstance(run.source, WorkingTree) and verdict.state is State.PASSED
-        if may_be_stale and (problem := _missed_header(lanes.test, run.checkout)):
+        if may_be_stale and (problem := _missed_header(commit_runs.test, run.checkout)):
             return replace(verdict, state=State.INCONCLUSIVE, reason=problem)
         return verdict
 

@@ -5,19 +5,19 @@ from itertools import product
 
 from benchwarden.definitions.files.scripts import Stage
 from benchwarden.execution.worker.tasks import SampleKey
-from benchwarden.pipeline.driving.budget import Budget
-from benchwarden.pipeline.driving.workspace import Workspace
+from benchwarden.pipeline.engine.budget import Budget
+from benchwarden.pipeline.engine.workspace import Workspace
 from benchwarden.pipeline.planners.stages import sized
-from benchwarden.pipeline.records.ledger import Cell, Origin, Planned
-from benchwarden.pipeline.runs.opening import Prospect
+from benchwarden.pipeline.records.journal_state import Cell, Origin, Planned
+from benchwarden.pipeline.runs.planned_run import PlannedRun
 from benchwarden.words import counted, figure
 
 _SHOWN_COMMANDS = 6
 
 
-def describe_run(prospect: Prospect) -> Iterator[str]:
-    for test in prospect.tests:
-        workspace = Workspace(sized(test, prospect.run.settings.debug), prospect.run)
+def describe_run(planned_run: PlannedRun) -> Iterator[str]:
+    for test in planned_run.tests:
+        workspace = Workspace(sized(test, planned_run.run.settings.debug), planned_run.run)
         yield f"{test.name}:"
         yield from (f"  {line}" for line in _describe(workspace))
 

@@ -15,10 +15,10 @@ from benchwarden.errors import UserError
 from benchwarden.pipeline.comparison.analysis.hypotheses import ask
 from benchwarden.pipeline.comparison.analysis.sides import Side
 from benchwarden.pipeline.comparison.analysis.stored_sides import ResultSide
+from benchwarden.pipeline.output.capture import restore_test
 from benchwarden.pipeline.records.batches import Batches, Number
-from benchwarden.pipeline.records.ledger import Cell
+from benchwarden.pipeline.records.journal_state import Cell
 from benchwarden.pipeline.runs.folder import default_state
-from benchwarden.pipeline.writing.capture import restore_test
 from benchwarden.result.model import MetricInfo, Result
 from benchwarden.result.store import CAPTURE_FOLDER
 from benchwarden.science.ranking import Contest, Ranking, Resampled, rank

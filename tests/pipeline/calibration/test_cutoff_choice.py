@@ -7,7 +7,7 @@ from benchwarden.pipeline.calibration import simulation
 from benchwarden.pipeline.calibration.cutoff_choice import set_cutoffs
 from benchwarden.pipeline.calibration.forecasts import from_samples
 from benchwarden.pipeline.calibration.text import warnings
-from benchwarden.pipeline.records.ledger import Cell
+from benchwarden.pipeline.records.journal_state import Cell
 from benchwarden.science.calibration import CutoffCheck, choose
 from tests.benchmarks.calibration_study import calibrated, study
 from tests.support.simulation import NORMAL, Drawn, by_formula, define

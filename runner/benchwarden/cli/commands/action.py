@@ -31,7 +31,7 @@ def plan() -> None:
 
 @app.command()
 def run(folder: Path) -> None:
-    from benchwarden.pipeline.runs.dropping import find_dropped
+    from benchwarden.pipeline.runs.dropped_tests import find_dropped
 
     steps = _steps(folder)
     selection = steps.run(
@@ -56,9 +56,9 @@ def clean_up(folder: Path) -> None:
 def cancel(folder: Path) -> None:
     """Cancel the run, without a checkout. To the App, success means that nothing is left."""
     from benchwarden.definitions.project import load_project
-    from benchwarden.pipeline.runs.cancelling import cancel_run
+    from benchwarden.pipeline.runs.cancel import cancel_run
     from benchwarden.pipeline.runs.folder import RunFolder, run_id
-    from benchwarden.pipeline.runs.opening import state_folder
+    from benchwarden.pipeline.runs.planned_run import state_folder
 
     steps = _steps(folder)
     if steps.plan.problem:

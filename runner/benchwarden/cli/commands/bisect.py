@@ -48,8 +48,8 @@ def bisect_and_report(
     from benchwarden.cli.display import Display
     from benchwarden.pipeline.bisection.command import find_the_commit, for_bisecting
     from benchwarden.pipeline.bisection.history import first_parents
-    from benchwarden.pipeline.leg import run_tests
-    from benchwarden.pipeline.runs.opening import just_one
+    from benchwarden.pipeline.run_tests import run_tests
+    from benchwarden.pipeline.runs.planned_run import just_one
 
     history = first_parents(project.root, good, bad)
     settings = replace(settings, purpose=f"bisecting {history[0].sha}..{history[-1].sha}")

@@ -47,7 +47,7 @@ def calibrate(
     from benchwarden.cli.terminal import Terminal
     from benchwarden.pipeline.calibration.calibrator import Calibrator
     from benchwarden.pipeline.calibration.text import losses
-    from benchwarden.pipeline.runs.opening import just_one
+    from benchwarden.pipeline.runs.planned_run import just_one
 
     settings = shared.run_settings()
     project = options.open_project([test], shared.settings)

@@ -17,9 +17,9 @@ def cancel(
     settings: options.Settings = None,
 ) -> None:
     """End a run's jobs, and its driver if it still has one. Finished samples are kept."""
-    from benchwarden.pipeline.runs.cancelling import cancel_run
+    from benchwarden.pipeline.runs.cancel import cancel_run
     from benchwarden.pipeline.runs.folder import RunFolder, run_id
-    from benchwarden.pipeline.runs.opening import state_folder
+    from benchwarden.pipeline.runs.planned_run import state_folder
 
     runs = state_folder(options.open_project(None, settings), platform, state, untrusted) / "runs"
     if not (folder := RunFolder(runs / run_id(id))).is_ours:

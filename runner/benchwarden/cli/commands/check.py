@@ -14,14 +14,14 @@ from benchwarden.words import counted, printable
 if TYPE_CHECKING:
     from benchwarden.definitions.project import Project
     from benchwarden.definitions.validation.advice import Advice
-    from benchwarden.pipeline.driving.custom_measures import CustomMeasures
+    from benchwarden.pipeline.engine.custom_measures import CustomMeasures
 
 
 def check(tests: options.Tests = None) -> None:
     """Find mistakes in tests and gaps in their readmes. Runs nothing."""
     from benchwarden.definitions.catalog import select_tests
     from benchwarden.definitions.validation.advice import unmatched_patterns
-    from benchwarden.pipeline.driving.custom_measures import CustomMeasures
+    from benchwarden.pipeline.engine.custom_measures import CustomMeasures
 
     project = options.open_project(tests)
     chosen = select_tests(project, tests or ())

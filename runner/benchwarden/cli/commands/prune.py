@@ -18,8 +18,8 @@ def prune(
     dry_run: Annotated[bool, Option("--dry-run", help="Only list what would go.")] = False,
 ) -> None:
     """Free old runs, snapshots, builds and environments. A live run's are kept."""
-    from benchwarden.pipeline.runs import pruning
-    from benchwarden.pipeline.runs.opening import state_folder
+    from benchwarden.pipeline.runs import prune as pruning
+    from benchwarden.pipeline.runs.planned_run import state_folder
 
     age, project = options.seconds("--older-than", older_than), options.open_project(None)
     sizes = []

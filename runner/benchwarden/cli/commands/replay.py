@@ -28,12 +28,12 @@ def replay(
 ) -> None:
     """Run a test again with its captured commit, files and seeds, and say what differs."""
     from benchwarden.cli.display import Display
-    from benchwarden.pipeline.leg import run_tests
-    from benchwarden.pipeline.replaying.differences import differences
-    from benchwarden.pipeline.replaying.running import Replay
+    from benchwarden.pipeline.output.result_folder import folder_for
+    from benchwarden.pipeline.replay.differences import differences
+    from benchwarden.pipeline.replay.rerun import Replay
+    from benchwarden.pipeline.run_tests import run_tests
     from benchwarden.pipeline.runs.folder import run_id
-    from benchwarden.pipeline.runs.opening import state_folder
-    from benchwarden.pipeline.writing.result_folder import folder_for
+    from benchwarden.pipeline.runs.planned_run import state_folder
     from benchwarden.result.store import read_results
 
     folder, out = _test_folder(result), shared.out

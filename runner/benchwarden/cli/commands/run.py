@@ -46,9 +46,9 @@ def run(
 def run_and_report(project: Project, wanted: Sequence[str], settings: RunSettings) -> State:
     from benchwarden.cli.display import Display
     from benchwarden.cli.stale_builds import with_build_check, with_header_check
-    from benchwarden.pipeline.leg import judge_the_head, run_tests
-    from benchwarden.pipeline.runs.opening import by_name
-    from benchwarden.pipeline.writing.result_folder import folder_for
+    from benchwarden.pipeline.output.result_folder import folder_for
+    from benchwarden.pipeline.run_tests import judge_the_head, run_tests
+    from benchwarden.pipeline.runs.planned_run import by_name
 
     settings, dropped = _with_dropped(project, wanted, settings)
     with Display() as display:
@@ -63,12 +63,12 @@ def run_and_report(project: Project, wanted: Sequence[str], settings: RunSetting
 
 def _describe(project: Project, wanted: Sequence[str], settings: RunSettings) -> None:
     from benchwarden.pipeline.dry_run import describe_run
-    from benchwarden.pipeline.leg import opened
-    from benchwarden.pipeline.runs.opening import by_name
+    from benchwarden.pipeline.run_tests import opened
+    from benchwarden.pipeline.runs.planned_run import by_name
 
     settings, dropped = _with_dropped(project, wanted, settings)
-    with opened(project, by_name(wanted, project.root, dropped), settings, print) as prospect:
-        for line in describe_run(prospect):
+    with opened(project, by_name(wanted, project.root, dropped), settings, print) as planned_run:
+        for line in describe_run(planned_run):
             print(printable(line))
     for test in dropped:
         print(printable(f"{test.name}: nothing runs, since this change {test.edit}."))
@@ -78,7 +78,7 @@ def _with_dropped(
     project: Project, wanted: Sequence[str], settings: RunSettings
 ) -> tuple[RunSettings, list[Dropped]]:
     """Find the deleted tests. The run needs its id first, to record the snapshots this makes."""
-    from benchwarden.pipeline.runs.dropping import find_dropped
+    from benchwarden.pipeline.runs.dropped_tests import find_dropped
     from benchwarden.pipeline.runs.folder import run_id
 
     settings = replace(settings, id=run_id(settings.id))

@@ -18,10 +18,10 @@ from benchwarden.definitions.project import Project
 from benchwarden.definitions.workflows import runs_workflow, works_in_source
 from benchwarden.errors import UserError
 from benchwarden.execution.worker.tasks import SampleKey
-from benchwarden.pipeline.driving.lane import Work
-from benchwarden.pipeline.driving.lanes import Lanes
-from benchwarden.pipeline.leg import judge_the_head, run_tests
-from benchwarden.pipeline.records.ledger import Origin
+from benchwarden.pipeline.engine.commit_run import Work
+from benchwarden.pipeline.engine.commit_runs import CommitRuns
+from benchwarden.pipeline.records.journal_state import Origin
+from benchwarden.pipeline.run_tests import judge_the_head, run_tests
 from benchwarden.pipeline.runs.settings import RunSettings
 from benchwarden.result.model import DEFAULT_VARIANT, Result
 from benchwarden.result.state import State
@@ -147,18 +147,18 @@ class _Sampler:
     def __init__(self) -> None:
         self.calls, self.seconds, self._first = Calls(), 0.0, ""
 
-    def work(self, lanes: Lanes) -> Work:
-        lane, self._first = lanes.head, next(iter(lanes.test.targets))
-        lane.seeds = self
-        verdict = yield from judge_the_head(lanes)
-        for key in lane.ledger.planned:
-            kept = Path(lane.workspace.kept_in(key)).relative_to(lane.workspace.kept)
-            folder = lanes.run.settings.out / lanes.test.name / "kept" / kept
+    def work(self, commit_runs: CommitRuns) -> Work:
+        commit_run, self._first = commit_runs.head, next(iter(commit_runs.test.targets))
+        commit_run.seeds = self
+        verdict = yield from judge_the_head(commit_runs)
+        for key in commit_run.journal.planned:
+            kept = Path(commit_run.workspace.kept_in(key)).relative_to(commit_run.workspace.kept)
+            folder = commit_runs.run.settings.out / commit_runs.test.name / "kept" / kept
             if key.variant == _AGAIN:
                 self.calls.repeated = folder
             else:
                 self.calls.by_target.setdefault(key.target, []).append(folder)
-        self.seconds = lane.ledger.sample_seconds / max(len(lane.ledger.planned), 1)
+        self.seconds = commit_run.journal.sample_seconds / max(len(commit_run.journal.planned), 1)
         return verdict
 
     def of_sample(self, key: SampleKey, origin: Origin) -> int | None:

@@ -11,7 +11,7 @@ from benchwarden.pipeline.comparison.analysis.sides import Side
 from benchwarden.pipeline.comparison.analysis.unit_changes import UnitChanges
 from benchwarden.pipeline.comparison.stages import CannotRun, Lab
 from benchwarden.pipeline.planners.sampling import Counts, is_sampled_by_count
-from benchwarden.pipeline.records.ledger import Cell
+from benchwarden.pipeline.records.journal_state import Cell
 from benchwarden.result.model import BisectedCommit
 from benchwarden.result.state import State
 

@@ -10,8 +10,8 @@ from benchwarden.pipeline.bisection.commit_samples import CommitBench
 from benchwarden.pipeline.bisection.plan import Bisector
 from benchwarden.pipeline.comparison.edits.definition_edits import Edits
 from benchwarden.pipeline.comparison.stages import CannotRun
-from benchwarden.pipeline.driving.lane import Work
-from benchwarden.pipeline.driving.lanes import Lanes
+from benchwarden.pipeline.engine.commit_run import Work
+from benchwarden.pipeline.engine.commit_runs import CommitRuns
 from benchwarden.pipeline.planners.size_limits import MAX_COMPARED_SAMPLES
 from benchwarden.pipeline.verdicts.verdict import Verdict
 from benchwarden.result.model import BisectedCommit, Bisection
@@ -39,13 +39,13 @@ def for_bisecting(test: Definition) -> Definition:
     return replace(test, metrics=metrics, runs_whole=test.scripts_see_samples)
 
 
-def find_the_commit(history: Sequence[BisectedCommit], lanes: Lanes) -> Work:
+def find_the_commit(history: Sequence[BisectedCommit], commit_runs: CommitRuns) -> Work:
     # As in a run against the good commit, a looser tolerance since then hides no loss.
-    edits = Edits(lanes.commit(history[0].sha))
+    edits = Edits(commit_runs.commit(history[0].sha))
     test, accepted = edits.judged, edits.accepted
-    bench = CommitBench(lanes, test, history[0].sha, history[-1].sha)
-    bisector = Bisector(test, history, bench, edits.false_alarm, partial(_affords, lanes))
-    lanes.interim = bisector.report
+    bench = CommitBench(commit_runs, test, history[0].sha, history[-1].sha)
+    bisector = Bisector(test, history, bench, edits.false_alarm, partial(_affords, commit_runs))
+    commit_runs.interim = bisector.report
     try:
         yield from bench.carry_out(bisector.plan())
         is_calm = bisector.report().answer == "no real change"
@@ -60,10 +60,15 @@ def find_the_commit(history: Sequence[BisectedCommit], lanes: Lanes) -> Work:
     return Verdict(state, _reason(found, bisector), accepted=accepted, bisection=found)
 
 
-def _affords(lanes: Lanes, samples: int) -> bool:
+def _affords(commit_runs: CommitRuns, samples: int) -> bool:
     """The ends may take half of each limit, so that the search has the rest."""
-    times = [t for lane in lanes for of_cell in lane.ledger.seconds.values() for t in of_cell]
-    is_over = lanes.head.budget.excess(4 * samples * fmean(times or [0]))
+    times = [
+        t
+        for commit_run in commit_runs
+        for of_cell in commit_run.journal.seconds.values()
+        for t in of_cell
+    ]
+    is_over = commit_runs.head.budget.excess(4 * samples * fmean(times or [0]))
     return 2 * samples <= MAX_COMPARED_SAMPLES and not is_over
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from benchwarden.definitions.definition import Definition
 from benchwarden.pipeline.bisection.candidates import REPEAT
-from benchwarden.pipeline.comparison.analysis.sides import LedgerSide
+from benchwarden.pipeline.comparison.analysis.sides import JournalSide
 from benchwarden.pipeline.comparison.edits.base_version import (
     compare_with_own_test,
     in_common,
@@ -19,8 +19,8 @@ from benchwarden.pipeline.comparison.fairness.self_comparison import (
 )
 from benchwarden.pipeline.comparison.sample_source import Bench
 from benchwarden.pipeline.comparison.stages import CannotRun, Names, Wanted
-from benchwarden.pipeline.driving.lane import Lane
-from benchwarden.pipeline.driving.lanes import Lanes
+from benchwarden.pipeline.engine.commit_run import CommitRun
+from benchwarden.pipeline.engine.commit_runs import CommitRuns
 from benchwarden.pipeline.planners.sampling import Counts
 from benchwarden.pipeline.records.requests import Fail
 from benchwarden.pipeline.verdicts.verdict import Verdict
@@ -28,14 +28,14 @@ from benchwarden.result.state import State
 
 
 class CommitBench(Bench):
-    def __init__(self, lanes: Lanes, test: Definition, good: str, bad: str):
-        super().__init__(lanes, self._lane, test)
+    def __init__(self, commit_runs: CommitRuns, test: Definition, good: str, bad: str):
+        super().__init__(commit_runs, self._lane, test)
         self._good, self._bad = good, bad
-        self._changed = changed_files(lanes.commit(good), self._lane_at(bad).workspace)
+        self._changed = changed_files(commit_runs.commit(good), self._lane_at(bad).workspace)
         self._in_heads_environment: dict[str, bool] = {}
 
-    def side(self, name: str, counts: Counts) -> LedgerSide:
-        for _, failure in self.lane_of(name).ledger.requests(Fail):
+    def side(self, name: str, counts: Counts) -> JournalSide:
+        for _, failure in self.lane_of(name).journal.requests(Fail):
             raise CannotRun(name, Verdict(State.FAILED, failure.reason))
         return super().side(name, counts)
 
@@ -45,13 +45,13 @@ class CommitBench(Bench):
             return f"The ends cannot differ: {problem}"
         return (yield from self._loss_by_edit())
 
-    def _lane(self, name: str) -> Lane:
+    def _lane(self, name: str) -> CommitRun:
         commit = name.partition(REPEAT)[0]
         if self._in_heads_environment.get(commit):
             return self._lanes.open(f"{name}-heads-environment", commit, heads_environment=True)
         return self._lane_at(name)
 
-    def _lane_at(self, name: str) -> Lane:
+    def _lane_at(self, name: str) -> CommitRun:
         return self._lanes.open(name, name.partition(REPEAT)[0])
 
     def _sample(self, wanted: Wanted) -> Generator[float, None, None]:
@@ -82,7 +82,7 @@ class CommitBench(Bench):
             return None
         test = in_common(in_common(self._test, good.test), bad.test)
 
-        def lane_of(end: str) -> Lane:
+        def lane_of(end: str) -> CommitRun:
             if own := ends[end].of_sampling and ends[end].with_own_command:
                 own = replace(own, metrics=test.metrics)
                 return self._lanes.open(f"own-{end}", end, own=own)

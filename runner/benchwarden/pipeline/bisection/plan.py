@@ -12,7 +12,7 @@ from benchwarden.pipeline.comparison.analysis.sides import Side
 from benchwarden.pipeline.comparison.analysis.summary import summarise
 from benchwarden.pipeline.comparison.stages import Lab, Names, Wanted, looks
 from benchwarden.pipeline.planners.sampling import Counts, is_sampled_by_count
-from benchwarden.pipeline.records.ledger import Cell
+from benchwarden.pipeline.records.journal_state import Cell
 from benchwarden.result.comparison import Comparison
 from benchwarden.result.model import BisectedCommit, Bisection
 from benchwarden.result.state import State

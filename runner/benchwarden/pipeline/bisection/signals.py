@@ -13,7 +13,7 @@ from benchwarden.pipeline.comparison.analysis.hypothesis import Question
 from benchwarden.pipeline.comparison.analysis.interim_analysis import Look
 from benchwarden.pipeline.comparison.analysis.sides import Side
 from benchwarden.pipeline.records.batches import Batches, Number
-from benchwarden.pipeline.records.ledger import Cell
+from benchwarden.pipeline.records.journal_state import Cell
 from benchwarden.science.bisection import Split, best_split
 from benchwarden.science.frame import Numbers
 from benchwarden.science.resampling.units import Units

@@ -25,15 +25,15 @@ from benchwarden.pipeline.calibration.forecasts import bounded
 from benchwarden.pipeline.calibration.real_runs import gather, is_pooled
 from benchwarden.pipeline.calibration.units import units_of_runs
 from benchwarden.pipeline.comparison.analysis import seed_effect
-from benchwarden.pipeline.comparison.analysis.sides import LedgerSide
+from benchwarden.pipeline.comparison.analysis.sides import JournalSide
 from benchwarden.pipeline.comparison.fairness.self_comparison import other_code
-from benchwarden.pipeline.driving.lane import Work
-from benchwarden.pipeline.driving.lanes import Lanes
-from benchwarden.pipeline.leg import run_tests
-from benchwarden.pipeline.records.holdings import Holdings
-from benchwarden.pipeline.records.ledger import Cell
+from benchwarden.pipeline.engine.commit_run import Work
+from benchwarden.pipeline.engine.commit_runs import CommitRuns
+from benchwarden.pipeline.records.cell_rows import CellRows
+from benchwarden.pipeline.records.journal_state import Cell
+from benchwarden.pipeline.run_tests import run_tests
 from benchwarden.pipeline.runs.folder import run_id
-from benchwarden.pipeline.runs.opening import Choice
+from benchwarden.pipeline.runs.planned_run import Choice
 from benchwarden.pipeline.runs.progress import Progress
 from benchwarden.pipeline.runs.settings import RunSettings
 from benchwarden.pipeline.verdicts.calibrated_rows import row_comments
@@ -130,32 +130,34 @@ class Calibrator:
                 )
         return tests
 
-    def _plan(self, lanes: Lanes) -> Work:
-        test, path = lanes.test, lanes.head.workspace.attachments / CUTOFFS_FILES[0]
+    def _plan(self, commit_runs: CommitRuns) -> Work:
+        test, path = commit_runs.test, commit_runs.head.workspace.attachments / CUTOFFS_FILES[0]
         path.unlink(missing_ok=True)  # an earlier leg may have had another rate
         runs = self._runs or (1 if test.keys.deterministic else USUAL_RUNS)
-        rate = self._rate or _share_of_the_rate(lanes.run.project, test)
-        if problem := (yield from other_code(lanes.head)):
+        rate = self._rate or _share_of_the_rate(commit_runs.run.project, test)
+        if problem := (yield from other_code(commit_runs.head)):
             return problem
-        forecasts = yield from gather(lanes, runs, rate)
+        forecasts = yield from gather(commit_runs, runs, rate)
         if isinstance(forecasts, Verdict):
             return forecasts
         try:
-            units = units_of_runs(test, [lane.ledger for lane in lanes], forecasts)
+            units = units_of_runs(
+                test, [commit_run.journal for commit_run in commit_runs], forecasts
+            )
         except MixedUnits as mixed:
             return Verdict(State.INCONCLUSIVE, f"{mixed}.")
         for why in far_from_reference(test, forecasts):
             fix = "Fix the code, or change the reference or the tolerance."
             return Verdict(State.FAILED, f"This code is not healthy: {why} {fix}")
         calibration = self.calibration = set_cutoffs(test, forecasts, rate)
-        self.warnings = [*text.warnings(test, calibration, rate, runs), *_failures(lanes)]
+        self.warnings = [*text.warnings(test, calibration, rate, runs), *_failures(commit_runs)]
         # Both sides of a value are one cutoff, as a run counts them.
         cut = (each.forecast for each in calibration.cutoffs if each.value is not None)
         if not (made := len({(each.metric.name, each.cell) for each in cut})):
             return Verdict(
                 State.INCONCLUSIVE, "There is no cutoff to set that could catch anything."
             )
-        if not self._reason and _is_one_draw(lanes, calibration):
+        if not self._reason and _is_one_draw(commit_runs, calibration):
             return Verdict(
                 State.INCONCLUSIVE,
                 "Every seed gave the same values, so the cutoffs may rest on one draw. "
@@ -165,8 +167,10 @@ class Calibrator:
         promise = text.promise(calibration, rate)
         self._missed = text.missed_cutoffs(test, calibration, units)
         excuse = filter(None, [self._missed, self._reason and f"Reason: {self._reason}"])
-        remarks = [_origin(lanes, runs), *excuse, promise, *self.warnings]
-        rows = row_comments(test, (Holdings(test, lane.ledger, 1) for lane in lanes))
+        remarks = [_origin(commit_runs, runs), *excuse, promise, *self.warnings]
+        rows = row_comments(
+            test, (CellRows(test, commit_run.journal, 1) for commit_run in commit_runs)
+        )
         write_whole(path, text.cutoffs_text(test, calibration, remarks, units, rows))
         self._finished = path
         verb = "Worked out" if self._missed and not self._reason else "Set"
@@ -174,14 +178,14 @@ class Calibrator:
         return Verdict(State.MEASURED, reason)
 
 
-def _is_one_draw(lanes: Lanes, calibration: Calibration) -> bool:
+def _is_one_draw(commit_runs: CommitRuns, calibration: Calibration) -> bool:
     """Whether no seed moved a result of a noisy test, nor the columns that it is made of."""
-    test = lanes.test
+    test = commit_runs.test
     known = (each for each in calibration.cutoffs if each.healthy is not None)
     cutoffs = [each for each in known if seed_effect.results(test, [each.forecast.metric])]
     if test.keys.deterministic or not cutoffs or not all(each.is_constant for each in cutoffs):
         return False
-    side = LedgerSide(test, lanes.head.ledger, None)
+    side = JournalSide(test, commit_runs.head.journal, None)
     cells = [Cell(variant, each) for variant, targets in side.targets.items() for each in targets]
     return not seed_effect.varies(
         test, side, seed_effect.results(test, side.metrics.values()), cells
@@ -200,8 +204,8 @@ def _share_of_the_rate(project: Project, test: Definition) -> float:
     return project.false_alarm(test.keys) / (1 + others)
 
 
-def _origin(lanes: Lanes, runs: int) -> str:
-    info, test = lanes.run.info, lanes.test
+def _origin(commit_runs: CommitRuns, runs: int) -> str:
+    info, test = commit_runs.run.info, commit_runs.test
     code = (
         f"commit {info.head[:12]}{' with edits' * info.dirty}" if info.head else "the working tree"
     )
@@ -213,8 +217,8 @@ def _origin(lanes: Lanes, runs: int) -> str:
     )
 
 
-def _failures(lanes: Lanes) -> Iterator[str]:
-    if failed := sum(lane.ledger.failed.total() for lane in lanes):
+def _failures(commit_runs: CommitRuns) -> Iterator[str]:
+    if failed := sum(commit_run.journal.failed.total() for commit_run in commit_runs):
         yield (
             f"{counted(failed, 'sample')} failed. The rate leaves out runs "
             "in which more fail than `allowed_failed_samples`."

@@ -14,7 +14,7 @@ from benchwarden.pipeline.calibration import simulation
 from benchwarden.pipeline.calibration.simulation import UNBOUNDED, Pool, Range, range_of
 from benchwarden.pipeline.comparison.analysis.sides import Side
 from benchwarden.pipeline.comparison.analysis.target_rows import TargetRows, metrics_used
-from benchwarden.pipeline.records.ledger import Cell
+from benchwarden.pipeline.records.journal_state import Cell
 from benchwarden.pipeline.records.rows import NotFinite
 from benchwarden.pipeline.verdicts.metric_values import Measurer, Reading, reference_of
 from benchwarden.science.calibration import RUNS, worlds_needed

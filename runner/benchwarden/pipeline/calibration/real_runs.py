@@ -7,15 +7,15 @@ from benchwarden.definitions.command import parse_command
 from benchwarden.definitions.definition import Definition
 from benchwarden.pipeline.calibration import forecasts
 from benchwarden.pipeline.calibration.forecasts import Forecast
-from benchwarden.pipeline.comparison.analysis.sides import LedgerSide
-from benchwarden.pipeline.driving.lanes import Lanes
+from benchwarden.pipeline.comparison.analysis.sides import JournalSide
+from benchwarden.pipeline.engine.commit_runs import CommitRuns
 from benchwarden.pipeline.planners.sampling import (
     SAMPLED,
     Counts,
     SamplingPlanner,
     is_sampled_by_count,
 )
-from benchwarden.pipeline.records.ledger import Cell
+from benchwarden.pipeline.records.journal_state import Cell
 from benchwarden.pipeline.records.requests import Fail
 from benchwarden.pipeline.verdicts.failures import Strict
 from benchwarden.pipeline.verdicts.metric_values import Measurer
@@ -36,8 +36,8 @@ def is_pooled(test: Definition) -> bool:
     return "sample" not in parse_command(test.keys.command or "").names
 
 
-def gather(lanes: Lanes, runs: int, rate: float) -> Gathering:
-    return (_pooled if is_pooled(lanes.test) else _whole_runs)(lanes, runs, rate)
+def gather(commit_runs: CommitRuns, runs: int, rate: float) -> Gathering:
+    return (_pooled if is_pooled(commit_runs.test) else _whole_runs)(commit_runs, runs, rate)
 
 
 def _counts(test: Definition, runs: int) -> Counts:
@@ -45,35 +45,37 @@ def _counts(test: Definition, runs: int) -> Counts:
     return dict.fromkeys(cells, runs * test.keys.samples)
 
 
-def _pooled(lanes: Lanes, runs: int, rate: float) -> Gathering:
-    test, counts = lanes.test, _counts(lanes.test, runs)
+def _pooled(commit_runs: CommitRuns, runs: int, rate: float) -> Gathering:
+    test, counts = commit_runs.test, _counts(commit_runs.test, runs)
     may_fail = test.keys.allowed_failed_samples
     in_all = {
         "allowed_failed_samples": may_fail if may_fail.percent else Amount(may_fail.number * runs)
     }
     failures = Strict(replace(test, keys=test.keys.model_copy(update=in_all)))
-    verdict = yield from lanes.head.follow(SamplingPlanner(test, counts, failures))
+    verdict = yield from commit_runs.head.follow(SamplingPlanner(test, counts, failures))
     if verdict is not SAMPLED:
         return verdict
-    lanes.progress.step(test.name, _WORKING_OUT)
-    return forecasts.from_samples(test, LedgerSide(test, lanes.head.ledger, counts), rate)
+    commit_runs.progress.step(test.name, _WORKING_OUT)
+    return forecasts.from_samples(test, JournalSide(test, commit_runs.head.journal, counts), rate)
 
 
-def _whole_runs(lanes: Lanes, runs: int, rate: float) -> Gathering:
-    test = lanes.test
+def _whole_runs(commit_runs: CommitRuns, runs: int, rate: float) -> Gathering:
+    test = commit_runs.test
     planner = SamplingPlanner(test, _counts(test, 1), Strict(test), close=True)
-    each = {"run-1": lanes.head} | {f"run-{n}": lanes.again(f"run-{n}") for n in range(2, runs + 1)}
+    each = {"run-1": commit_runs.head} | {
+        f"run-{n}": commit_runs.again(f"run-{n}") for n in range(2, runs + 1)
+    }
 
     def trouble(name: str, verdict: Verdict) -> Verdict | None:
-        for _, failure in each[name].ledger.requests(Fail):
+        for _, failure in each[name].journal.requests(Fail):
             return Verdict(State.FAILED, failure.reason)
         return None if verdict is SAMPLED else verdict
 
-    works = {name: lane.follow(planner) for name, lane in each.items()}
-    verdicts = yield from lanes.together(works, lambda *ended: bool(trouble(*ended)))
+    works = {name: commit_run.follow(planner) for name, commit_run in each.items()}
+    verdicts = yield from commit_runs.together(works, lambda *ended: bool(trouble(*ended)))
     for name, verdict in verdicts.items():
         if found := trouble(name, verdict):
             return replace(found, reason=f"In {name} of {runs}: {found.reason}")
-    lanes.progress.step(test.name, _WORKING_OUT)
-    measurers = [Measurer(test, lane.ledger, 1) for lane in each.values()]
+    commit_runs.progress.step(test.name, _WORKING_OUT)
+    measurers = [Measurer(test, commit_run.journal, 1) for commit_run in each.values()]
     return forecasts.from_whole_runs(test, measurers, rate)

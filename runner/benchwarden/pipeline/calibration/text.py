@@ -17,7 +17,7 @@ from benchwarden.definitions.cutoffs.table import PREFIXES
 from benchwarden.definitions.definition import Definition
 from benchwarden.pipeline.calibration.cutoff_choice import Calibration, Cutoff
 from benchwarden.pipeline.calibration.units import UnitsOfMetrics
-from benchwarden.pipeline.records.ledger import Cell
+from benchwarden.pipeline.records.journal_state import Cell
 from benchwarden.report.text import percent
 from benchwarden.result.comparison import Change
 from benchwarden.result.model import DEFAULT_VARIANT

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from benchwarden.definitions.definition import Definition
 from benchwarden.pipeline.calibration.forecasts import Forecast
-from benchwarden.pipeline.records.holdings import united
-from benchwarden.pipeline.records.ledger import Cell, Ledger
+from benchwarden.pipeline.records.cell_rows import united
+from benchwarden.pipeline.records.journal_state import Cell, JournalState
 from benchwarden.pipeline.verdicts.metric_units import MetricUnits, MixedUnits, as_one
 from benchwarden.pipeline.verdicts.metric_values import Measurer
 
@@ -13,11 +13,11 @@ UnitsOfMetrics = dict[str, dict[Cell, str]]
 
 
 def units_of_runs(
-    test: Definition, ledgers: Sequence[Ledger], forecasts: Sequence[Forecast]
+    test: Definition, journals: Sequence[JournalState], forecasts: Sequence[Forecast]
 ) -> UnitsOfMetrics:
     """Raises MixedUnits unless all samples of all runs agree."""
-    runs = [Measurer(test, ledger, 1) for ledger in ledgers]
-    of_runs = [run.holdings.printed_units for run in runs]
+    runs = [Measurer(test, journal, 1) for journal in journals]
+    of_runs = [run.cell_rows.printed_units for run in runs]
     cells = dict.fromkeys(cell for printed in of_runs for cell in printed)
     printed = {cell: united(each.get(cell, {}) for each in of_runs) for cell in cells}
     units, found = MetricUnits(test, runs[0].metrics, printed), UnitsOfMetrics()

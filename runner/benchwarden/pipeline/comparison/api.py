@@ -10,7 +10,7 @@ from benchwarden.pipeline.comparison.analysis.hypotheses import ask
 from benchwarden.pipeline.comparison.analysis.interim_analysis import Look
 from benchwarden.pipeline.comparison.analysis.stored_sides import read_side
 from benchwarden.pipeline.comparison.analysis.summary import summarise
-from benchwarden.pipeline.driving.custom_measures import CustomMeasures
+from benchwarden.pipeline.engine.custom_measures import CustomMeasures
 from benchwarden.result.comparison import Comparison
 
 Place = str | os.PathLike[str]

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from statistics import fmean, quantiles
 
-from benchwarden.pipeline.driving.lane import Lane
-from benchwarden.pipeline.driving.lanes import Lanes
+from benchwarden.pipeline.engine.commit_run import CommitRun
+from benchwarden.pipeline.engine.commit_runs import CommitRuns
 from benchwarden.pipeline.planners.sampling import is_sampled_by_count
-from benchwarden.pipeline.records.ledger import Cell
+from benchwarden.pipeline.records.journal_state import Cell
 from benchwarden.result.comparison import Spending
 
 Times = Mapping[Cell, list[float]]
@@ -17,22 +17,25 @@ _FEWEST_TIMES = 4
 _LEAST_RATIO, _LEAST_SECONDS = 1.2, 0.05
 
 
-def spending(lanes: Lanes, base: Lane) -> Spending:
-    test, head = lanes.test, lanes.head
-    full = dict(head.ledger.first_draw())
+def spending(commit_runs: CommitRuns, base: CommitRun) -> Spending:
+    test, head = commit_runs.test, commit_runs.head
+    full = dict(head.journal.first_draw())
     if is_sampled_by_count(test):
         full = dict.fromkeys(full, test.keys.samples)
-    in_full = [_seconds(lane, full) for lane in (base, head)]
-    spent = sum(lane.ledger.sample_seconds for lane in lanes)
+    in_full = [_seconds(commit_run, full) for commit_run in (base, head)]
+    spent = sum(commit_run.journal.sample_seconds for commit_run in commit_runs)
     cpus, count = test.keys.resources.cpus * test.keys.resources.ranks, sum(full.values())
     # Reused samples ran on another day, under another load.
-    shows_speed = not base.ledger.reused and differ_clearly(
-        base.ledger.seconds, head.ledger.seconds
+    shows_speed = not base.journal.reused and differ_clearly(
+        base.journal.seconds, head.journal.seconds
     )
     return Spending(
-        samples=sum(len(lane.ledger.outcomes) - lane.ledger.reused.total() for lane in lanes),
+        samples=sum(
+            len(commit_run.journal.outcomes) - commit_run.journal.reused.total()
+            for commit_run in commit_runs
+        ),
         full_samples=2 * count,
-        reused_samples=base.ledger.reused.total(),
+        reused_samples=base.journal.reused.total(),
         cpu_hours_saved=round(max(0, sum(in_full) - spent) * cpus / 3600, 12),
         base_seconds=in_full[0] / count if count else None,
         head_seconds=in_full[1] / count if count else None,
@@ -50,6 +53,6 @@ def differ_clearly(base: Times, head: Times) -> bool:
     return slower[0] >= max(_LEAST_RATIO * quicker[-1], quicker[-1] + _LEAST_SECONDS)
 
 
-def _seconds(lane: Lane, counts: dict[Cell, int]) -> float:
-    known = lane.ledger.seconds
+def _seconds(commit_run: CommitRun, counts: dict[Cell, int]) -> float:
+    known = commit_run.journal.seconds
     return sum(fmean(known[cell]) * count for cell, count in counts.items() if cell in known)

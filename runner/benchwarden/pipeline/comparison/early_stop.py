@@ -9,7 +9,7 @@ from benchwarden.pipeline.comparison.analysis.hypothesis import Question
 from benchwarden.pipeline.comparison.analysis.interim_analysis import Look
 from benchwarden.pipeline.comparison.analysis.sides import Side
 from benchwarden.pipeline.comparison.analysis.target_rows import metrics_used
-from benchwarden.pipeline.records.ledger import Cell
+from benchwarden.pipeline.records.journal_state import Cell
 
 _SUSPECT = 0.05
 """The p-value below which a scattering row count needs more samples."""

@@ -8,7 +8,7 @@ from benchwarden.definitions.definition import Definition
 from benchwarden.errors import UserError
 from benchwarden.pipeline.comparison.analysis.hypothesis import Question
 from benchwarden.pipeline.comparison.analysis.interim_analysis import Look
-from benchwarden.pipeline.records.ledger import Ledger
+from benchwarden.pipeline.records.journal_state import JournalState
 from benchwarden.pipeline.verdicts.scores import Score, Scorer
 from benchwarden.result.comparison import Judgement
 from benchwarden.result.model import MetricValue
@@ -18,7 +18,9 @@ _Key = tuple[str, str, str]
 
 
 class MissReview:
-    def __init__(self, test: Definition, base: Ledger, questions: Sequence[Question], rate: float):
+    def __init__(
+        self, test: Definition, base: JournalState, questions: Sequence[Question], rate: float
+    ):
         self._test, self._base, self._rate = test, base, rate
         self._questions = {(q.metric.name, *q.cell): q for q in questions if not q.averaged}
 

@@ -27,12 +27,12 @@ from benchwarden.pipeline.comparison.reuse.base_cache import StoredBase
 from benchwarden.pipeline.comparison.reuse.check import ReuseCheck
 from benchwarden.pipeline.comparison.sample_source import Bench
 from benchwarden.pipeline.comparison.stages import CannotRun, Names, Staged, compare_in_stages
-from benchwarden.pipeline.driving.lane import Lane, Work
-from benchwarden.pipeline.driving.lanes import Lanes
-from benchwarden.pipeline.driving.workspace import Workspace
+from benchwarden.pipeline.engine.commit_run import CommitRun, Work
+from benchwarden.pipeline.engine.commit_runs import CommitRuns
+from benchwarden.pipeline.engine.workspace import Workspace
 from benchwarden.pipeline.planners.plain import PlainPlanner
 from benchwarden.pipeline.planners.sampling import SAMPLED, SamplingPlanner, is_sampled_by_count
-from benchwarden.pipeline.records.ledger import Cell, Ledger, SecondDraw
+from benchwarden.pipeline.records.journal_state import Cell, JournalState, SecondDraw
 from benchwarden.pipeline.records.requests import ShowFigure
 from benchwarden.pipeline.verdicts.decision import Against, judge
 from benchwarden.pipeline.verdicts.failures import Lenient, failed_keys
@@ -74,18 +74,18 @@ class _Base(Enum):
 _BASE_OF_LANE = {name: way for way in _Base for name in (way.value, way.fresh, way.rerun, way.new)}
 
 
-def keep_as_base(lanes: Lanes) -> None:
+def keep_as_base(commit_runs: CommitRuns) -> None:
     """Only a snapshot is surely the commit and nothing else."""
-    settings = lanes.run.settings
+    settings = commit_runs.run.settings
     if settings.revision and not settings.debug:
-        StoredBase(lanes.head.workspace).keep(lanes.head)
+        StoredBase(commit_runs.head.workspace).keep(commit_runs.head)
 
 
-def against_the_base(lanes: Lanes, commit: str) -> Work:
-    plan = _ComparisonPlan(lanes, commit)
+def against_the_base(commit_runs: CommitRuns, commit: str) -> Work:
+    plan = _ComparisonPlan(commit_runs, commit)
     verdict = yield from plan.run()
     verdict = replace(verdict, reason=verdict.reason + plan.reuse.remark)
-    goalposts = plan.edits.goalposts(lanes.head.ledger)
+    goalposts = plan.edits.goalposts(commit_runs.head.journal)
     return replace(verdict, goalposts=goalposts, accepted=plan.edits.accepted)
 
 
@@ -98,18 +98,18 @@ def _cut_short(change: Change) -> Change:
 
 
 class _ComparisonPlan:
-    def __init__(self, lanes: Lanes, commit: str):
-        self._lanes, self._commit = lanes, commit
-        self.edits = Edits(lanes.commit(commit))
+    def __init__(self, commit_runs: CommitRuns, commit: str):
+        self._lanes, self._commit = commit_runs, commit
+        self.edits = Edits(commit_runs.commit(commit))
         self._test = self.edits.judged
         self.reuse = ReuseCheck(self._test)
-        self._bench = Bench(lanes, self._lane, self._test)
-        self._rate = self.edits.false_alarm / max(1, lanes.run.noisy_tests)
-        self._is_full = lanes.run.settings.full
-        accepted = [] if self._is_full else lanes.run.accepted_runs
-        self._earlier = accepted_runs.same_samples(lanes.head.workspace, accepted)
+        self._bench = Bench(commit_runs, self._lane, self._test)
+        self._rate = self.edits.false_alarm / max(1, commit_runs.run.noisy_tests)
+        self._is_full = commit_runs.run.settings.full
+        accepted = [] if self._is_full else commit_runs.run.accepted_runs
+        self._earlier = accepted_runs.same_samples(commit_runs.head.workspace, accepted)
         self._staged: Staged | None = None
-        self._changed = changed_files(lanes.commit(commit), lanes.head.workspace)
+        self._changed = changed_files(commit_runs.commit(commit), commit_runs.head.workspace)
         self._same_code: str | None = None
         self._base_problem: str | None = None
         self._comparison: Comparison | None = None
@@ -140,35 +140,37 @@ class _ComparisonPlan:
             # Second draws and scripts have added to the cost.
             cost = spending(self._lanes, self._lanes.base)
             self._comparison = self._comparison.model_copy(update={"spending": cost})
-        return self._judge(head.ledger)[0]
+        return self._judge(head.journal)[0]
 
     def _take_over_the_head(self) -> Steps:
         """An accepted run's base is of use only together with its head."""
         head = self._lanes.head
         if self._earlier:
-            stored = Ledger(self._earlier / head.workspace.journal.name, head.workspace.as_defined)
-            lane = self._lanes.again(f"rerun-{_HEAD}")
-            holds = yield from self.reuse.holds("the accepted run", stored, lane)
+            stored = JournalState(
+                self._earlier / head.workspace.journal.name, head.workspace.as_defined
+            )
+            commit_run = self._lanes.again(f"rerun-{_HEAD}")
+            holds = yield from self.reuse.holds("the accepted run", stored, commit_run)
             if holds and not any(head.workspace.journal.glob("*.jsonl")):
                 accepted_runs.take_over(self._earlier, head.workspace)
-                head.ledger.refresh()
-        self._earlier = self._earlier if head.ledger.is_reused else None
+                head.journal.refresh()
+        self._earlier = self._earlier if head.journal.is_reused else None
 
     def _checked(self, way: _Base) -> Generator[float, None, Names]:
         """A base is sampled anew, in another lane, if its stored samples no longer hold."""
         names, stored = Names(way.value, _HEAD, way.fresh), self._lane(way.value)
-        if not stored.ledger.is_reused:
+        if not stored.journal.is_reused:
             return names
-        lane = self._lane(way.rerun)
-        if (yield from self.reuse.holds("the stored base", stored.ledger, lane)):
+        commit_run = self._lane(way.rerun)
+        if (yield from self.reuse.holds("the stored base", stored.journal, commit_run)):
             return names
         StoredBase(stored.workspace).drop()
         return names._replace(base=way.new)
 
-    def _judge(self, head: Ledger) -> tuple[Verdict, SecondDraw | None]:
+    def _judge(self, head: JournalState) -> tuple[Verdict, SecondDraw | None]:
         against = Against(self._comparison, self.edits.goalposts(head), self.edits.accepted)
         if staged := self._staged:
-            base = self._lane(staged.base).ledger
+            base = self._lane(staged.base).journal
             against = against._replace(
                 short={cell for cell, n in staged.counts.items() if n < self._test.keys.samples},
                 review=MissReview(self._test, base, staged.look.questions, self._rate),
@@ -181,7 +183,7 @@ class _ComparisonPlan:
             against=against,
         )
 
-    def _lane(self, name: str) -> Lane:
+    def _lane(self, name: str) -> CommitRun:
         if name == _HEAD:
             return self._lanes.head
         way = _BASE_OF_LANE[name]
@@ -199,8 +201,8 @@ class _ComparisonPlan:
     def _fill(self, name: str, workspace: Workspace) -> None:
         """A fresh base that took the place of a reused one is the one that was accepted."""
         way = _BASE_OF_LANE[name]
-        lanes = [way.fresh, way.new, name] * (name == way.value)
-        folders = (self._earlier / "lanes" / each for each in lanes if self._earlier)
+        commit_runs = [way.fresh, way.new, name] * (name == way.value)
+        folders = (self._earlier / "lanes" / each for each in commit_runs if self._earlier)
         if earlier := next((each for each in folders if each.is_dir()), None):
             accepted_runs.take_over(earlier, workspace)
         is_stored = name == _Base.OWN_ENVIRONMENT.value and not self._is_full
@@ -212,7 +214,7 @@ class _ComparisonPlan:
             self._base_problem = yield from self._against_any_base()
         if self._base_problem:
             # Only the cutoffs are left, and they need all samples.
-            full = dict.fromkeys(self._lanes.head.ledger.first_draw(), self._test.keys.samples)
+            full = dict.fromkeys(self._lanes.head.journal.first_draw(), self._test.keys.samples)
             planner = SamplingPlanner(self._test, full, self._bench.strict)
             if (verdict := (yield from self._lanes.head.follow(planner))) is not SAMPLED:
                 raise CannotRun(_HEAD, verdict)
@@ -305,26 +307,28 @@ class _ComparisonPlan:
         self._comparison = self._summary(staged, way)
         if way is _Base.OWN_ENVIRONMENT:
             corrects = staged.base == way.fresh and not staged.look.possible_losses
-            lane = self._lane(staged.base)
-            StoredBase(lane.workspace).keep(lane, corrects)
+            commit_run = self._lane(staged.base)
+            StoredBase(commit_run.workspace).keep(commit_run, corrects)
         return None
 
     def _with_the_bases_crashes(self, verdict: Verdict) -> Work:
         """Try the targets that failed on the base, so that nobody hunts for the cause in vain."""
-        test, head = self._test, self._lanes.head.ledger
+        test, head = self._test, self._lanes.head.journal
         keys = (key for key in failed_keys(test, head) if key.target not in test.expected_failures)
         cells = list(dict.fromkeys(Cell(key.variant, key.target) for key in keys))
         can_be_tried = is_sampled_by_count(test) and not (self._base_problem or self.edits.is_new)
         if not cells or verdict.state is State.ERROR or not can_be_tried:
             return verdict
         # Stored samples cannot say whether the base fails today.
-        lane = self._lane(_Base.OWN_ENVIRONMENT.value)
-        lane = self._lane(_Base.OWN_ENVIRONMENT.new) if lane.ledger.is_reused else lane
-        self._lanes.base = lane
+        commit_run = self._lane(_Base.OWN_ENVIRONMENT.value)
+        commit_run = (
+            self._lane(_Base.OWN_ENVIRONMENT.new) if commit_run.journal.is_reused else commit_run
+        )
+        self._lanes.base = commit_run
         tried = cells[:_MOST_CRASHES_TRIED]
         counts = dict.fromkeys(tried, min(test.keys.samples, 2))
-        yield from lane.follow(SamplingPlanner(test, counts, Lenient(test)), is_optional=True)
-        on_base = {Cell(key.variant, key.target) for key in failed_keys(test, lane.ledger)}
+        yield from commit_run.follow(SamplingPlanner(test, counts, Lenient(test)), is_optional=True)
+        on_base = {Cell(key.variant, key.target) for key in failed_keys(test, commit_run.journal)}
         if not (shared := dict.fromkeys(cell.target for cell in tried if cell in on_base)):
             return verdict
         cause = " So this change is not the cause." * (
@@ -336,11 +340,11 @@ class _ComparisonPlan:
 
     def _draw_the_bases_figures(self) -> Steps:
         """For the page alone, so a script that fails on the base changes no verdict."""
-        if self._staged and any(self._lanes.head.ledger.requests(ShowFigure)):
-            lane = self._lane(self._staged.base)
-            test = lane.workspace.as_defined
+        if self._staged and any(self._lanes.head.journal.requests(ShowFigure)):
+            commit_run = self._lane(self._staged.base)
+            test = commit_run.workspace.as_defined
             scripts = PlainPlanner(test, lambda _: (SAMPLED, None), failures=Lenient(test))
-            yield from lane.follow(scripts, is_optional=True)
+            yield from commit_run.follow(scripts, is_optional=True)
 
     def _without_a_base(self, problem: str) -> Comparison:
         reason = f"The base cannot be run for comparison. {problem}"

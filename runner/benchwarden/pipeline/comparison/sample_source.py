@@ -4,10 +4,10 @@ from collections.abc import Callable, Generator
 from typing import TypeVar
 
 from benchwarden.definitions.definition import Definition
-from benchwarden.pipeline.comparison.analysis.sides import LedgerSide
+from benchwarden.pipeline.comparison.analysis.sides import JournalSide
 from benchwarden.pipeline.comparison.stages import CannotRun, Wanted
-from benchwarden.pipeline.driving.lane import Lane
-from benchwarden.pipeline.driving.lanes import Lanes
+from benchwarden.pipeline.engine.commit_run import CommitRun
+from benchwarden.pipeline.engine.commit_runs import CommitRuns
 from benchwarden.pipeline.planners.sampling import (
     SAMPLED,
     Counts,
@@ -22,9 +22,11 @@ T = TypeVar("T")
 
 
 class Bench:
-    def __init__(self, lanes: Lanes, lane_of: Callable[[str], Lane], test: Definition):
+    def __init__(
+        self, commit_runs: CommitRuns, lane_of: Callable[[str], CommitRun], test: Definition
+    ):
         """`test` is the head's as it is judged."""
-        self._lanes, self.lane_of = lanes, lane_of
+        self._lanes, self.lane_of = commit_runs, lane_of
         self._test = test
         self._by_count = is_sampled_by_count(test)
         in_full = test.keys.samples * len(test.targets) * len(test.variants)
@@ -41,26 +43,26 @@ class Bench:
                 return outcome
             yield from self._sample(wanted)
 
-    def side(self, name: str, counts: Counts) -> LedgerSide:
+    def side(self, name: str, counts: Counts) -> JournalSide:
         if name in self._broken:
             raise CannotRun(name, self._broken[name])
-        ledger = self.lane_of(name).ledger
-        reach = {cell: max(count, ledger.reused[cell]) for cell, count in counts.items()}
-        return LedgerSide(self._test, ledger, reach if self._by_count else None)
+        journal = self.lane_of(name).journal
+        reach = {cell: max(count, journal.reused[cell]) for cell, count in counts.items()}
+        return JournalSide(self._test, journal, reach if self._by_count else None)
 
     def reuses(self, name: str) -> bool:
-        return self.lane_of(name).ledger.is_reused
+        return self.lane_of(name).journal.is_reused
 
     def _sample(self, wanted: Wanted) -> Generator[float, None, None]:
         works = {}
         for name, counts in wanted.items():
-            lane = self.lane_of(name)
-            is_head = lane is self._lanes.head
+            commit_run = self.lane_of(name)
+            is_head = commit_run is self._lanes.head
             rule = self.strict if is_head else Lenient(self._test)
-            test = lane.workspace.as_defined
+            test = commit_run.workspace.as_defined
             planner = SamplingPlanner(test, counts, rule, close=not is_head, batches=True)
-            if lane.ledger.source_changes or not planner.is_behind(lane.ledger):
-                works[name] = lane.follow(planner)
+            if commit_run.journal.source_changes or not planner.is_behind(commit_run.journal):
+                works[name] = commit_run.follow(planner)
         verdicts = yield from self._lanes.together(works, self._is_fatal)
         for name, verdict in verdicts.items():
             if self._is_fatal(name, verdict):

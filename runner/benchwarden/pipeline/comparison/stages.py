@@ -16,7 +16,7 @@ from benchwarden.pipeline.comparison.analysis.interim_analysis import Look
 from benchwarden.pipeline.comparison.analysis.sides import Side
 from benchwarden.pipeline.comparison.early_stop import cleared_by, may_clear
 from benchwarden.pipeline.planners.sampling import Counts, is_sampled_by_count
-from benchwarden.pipeline.records.ledger import Cell
+from benchwarden.pipeline.records.journal_state import Cell
 from benchwarden.pipeline.verdicts.verdict import Verdict
 from benchwarden.result.state import State
 from benchwarden.words import sentence

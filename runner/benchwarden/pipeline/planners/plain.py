@@ -6,11 +6,11 @@ from dataclasses import replace
 from benchwarden.definitions.definition import Definition
 from benchwarden.pipeline.planners.planner import Move
 from benchwarden.pipeline.planners.stages import Stages
-from benchwarden.pipeline.records.ledger import Ledger, SecondDraw
+from benchwarden.pipeline.records.journal_state import JournalState, SecondDraw
 from benchwarden.pipeline.verdicts.failures import FailureRule, Strict
 from benchwarden.pipeline.verdicts.verdict import Verdict
 
-Judge = Callable[[Ledger], tuple[Verdict, SecondDraw | None]]
+Judge = Callable[[JournalState], tuple[Verdict, SecondDraw | None]]
 
 
 class PlainPlanner:
@@ -26,26 +26,26 @@ class PlainPlanner:
         self._judge = judging
         self._failures = failures or Strict(test)
 
-    def next_move(self, ledger: Ledger) -> Move | Verdict:
+    def next_move(self, journal: JournalState) -> Move | Verdict:
         stages = self._stages
-        if verdict := self._failures.verdict(ledger):
-            return self._with_values(verdict, ledger)
-        if move := stages.drawing(ledger, 1) or stages.batching(ledger):
+        if verdict := self._failures.verdict(journal):
+            return self._with_values(verdict, journal)
+        if move := stages.drawing(journal, 1) or stages.batching(journal):
             return move
-        if move := ledger.second_draw and stages.drawing(ledger, 2):
+        if move := journal.second_draw and stages.drawing(journal, 2):
             return move
-        closing = stages.closing(ledger)
-        if closing and (ledger.second_draw or stages.is_closing(ledger)):
+        closing = stages.closing(journal)
+        if closing and (journal.second_draw or stages.is_closing(journal)):
             return closing
-        verdict, second_draw = self._judge(ledger)
+        verdict, second_draw = self._judge(journal)
         return second_draw or closing or verdict
 
-    def gives_up(self, ledger: Ledger) -> bool:
-        return self._failures.gives_up(ledger)
+    def gives_up(self, journal: JournalState) -> bool:
+        return self._failures.gives_up(journal)
 
-    def _with_values(self, verdict: Verdict, ledger: Ledger) -> Verdict:
+    def _with_values(self, verdict: Verdict, journal: JournalState) -> Verdict:
         """One failed sample in thousands must not hide what the others measured."""
-        if self._test.scripts_see_samples or not ledger.succeeded:
+        if self._test.scripts_see_samples or not journal.succeeded:
             return verdict
-        judged, _ = self._judge(ledger)
+        judged, _ = self._judge(journal)
         return replace(verdict, values=judged.values, metrics=judged.metrics)

@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 from benchwarden.definitions.files.scripts import Script
 from benchwarden.pipeline.records.batches import RunOnBatch
-from benchwarden.pipeline.records.ledger import Cell, Ledger, Origin, SecondDraw
+from benchwarden.pipeline.records.journal_state import Cell, JournalState, Origin, SecondDraw
 from benchwarden.pipeline.verdicts.verdict import Verdict
 
 
@@ -22,17 +22,17 @@ class Batch(NamedTuple):
     quotas: list[Quota]
 
 
-class RunScript(NamedTuple):
+class ScriptMove(NamedTuple):
     script: Script
     draw: int
 
 
-Move = Batch | RunScript | RunOnBatch | SecondDraw
+Move = Batch | ScriptMove | RunOnBatch | SecondDraw
 
 
 class Planner(Protocol):
-    def next_move(self, ledger: Ledger) -> Move | Verdict:
+    def next_move(self, journal: JournalState) -> Move | Verdict:
         """Asked whenever no sample is in flight."""
 
-    def gives_up(self, ledger: Ledger) -> bool:
+    def gives_up(self, journal: JournalState) -> bool:
         """Asked while samples run: would the rest be wasted?"""

@@ -6,7 +6,7 @@ from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.files.scripts import Stage
 from benchwarden.pipeline.planners.planner import Batch, Move, Quota
 from benchwarden.pipeline.planners.stages import BUILT_IN_SUBMIT, Stages
-from benchwarden.pipeline.records.ledger import Cell, Ledger, Origin
+from benchwarden.pipeline.records.journal_state import Cell, JournalState, Origin
 from benchwarden.pipeline.verdicts.failures import FailureRule
 from benchwarden.pipeline.verdicts.verdict import Verdict
 from benchwarden.result.state import State
@@ -43,28 +43,30 @@ class SamplingPlanner:
         self._stages = Stages(test)
         self._by_count = is_sampled_by_count(test)
 
-    def next_move(self, ledger: Ledger) -> Move | Verdict:
-        if verdict := self._failures.verdict(ledger):
+    def next_move(self, journal: JournalState) -> Move | Verdict:
+        if verdict := self._failures.verdict(journal):
             return verdict
         if not self._by_count:
             stages = self._stages
-            move = stages.drawing(ledger, 1) or (self._batches and stages.batching(ledger))
-            return move or (self._close and stages.closing(ledger)) or SAMPLED
-        held, command = ledger.first_draw(), self._test.keys.command or ""
+            move = stages.drawing(journal, 1) or (self._batches and stages.batching(journal))
+            return move or (self._close and stages.closing(journal)) or SAMPLED
+        held, command = journal.first_draw(), self._test.keys.command or ""
         lacking = ((cell, count - held[cell]) for cell, count in self._counts.items())
         if not (quotas := [Quota(command, [cell], more) for cell, more in lacking if more > 0]):
             return SAMPLED
-        return self._stages.building(ledger) or Batch(Origin(BUILT_IN_SUBMIT, 1), quotas)
+        return self._stages.building(journal) or Batch(Origin(BUILT_IN_SUBMIT, 1), quotas)
 
-    def gives_up(self, ledger: Ledger) -> bool:
-        return self._failures.gives_up(ledger)
+    def gives_up(self, journal: JournalState) -> bool:
+        return self._failures.gives_up(journal)
 
-    def is_behind(self, ledger: Ledger) -> bool:
+    def is_behind(self, journal: JournalState) -> bool:
         """Whether an earlier leg got all that is wanted here, and went on to more."""
-        held = ledger.first_draw()
+        held = journal.first_draw()
         if not self._by_count or any(held[cell] < n for cell, n in self._counts.items()):
             return False
-        open_keys = (key for key in ledger.planned if key not in ledger.outcomes and key.draw == 1)
+        open_keys = (
+            key for key in journal.planned if key not in journal.outcomes and key.draw == 1
+        )
         if any(key.number <= self._counts.get(Cell(*key[1:3]), 0) for key in open_keys):
             return False
-        return len(ledger.planned) > sum(self._counts.values())
+        return len(journal.planned) > sum(self._counts.values())

@@ -13,7 +13,7 @@ from benchwarden.definitions.validation.consistency import metrics_per_cell
 from benchwarden.errors import PlatformError
 from benchwarden.pipeline.planners.planner import Batch
 from benchwarden.pipeline.planners.sampling import is_sampled_by_count
-from benchwarden.pipeline.records.ledger import Cell, Ledger
+from benchwarden.pipeline.records.journal_state import Cell, JournalState
 from benchwarden.pipeline.records.requests import AddRows, RecordValue
 from benchwarden.tables.limits import MAX_TABLE_BYTES
 
@@ -27,7 +27,9 @@ MAX_CALIBRATED_VALUES = 5_000
 """Each noisy one is simulated at least 4,096 times."""
 
 
-def check_samples(batch: Batch, own: Ledger, of_test: Sequence[Ledger], calibrates: bool) -> None:
+def check_samples(
+    batch: Batch, own: JournalState, of_test: Sequence[JournalState], calibrates: bool
+) -> None:
     """`of_test` are the ledgers of all lanes. A calibration's lanes will all be as large."""
     new: Counter[Cell] = Counter()
     for _, cells, samples in batch.quotas:
@@ -45,13 +47,13 @@ def check_samples(batch: Batch, own: Ledger, of_test: Sequence[Ledger], calibrat
     _require(names, MAX_TABLE_BYTES, "bytes in the names of its samples", mend)
 
 
-def check_plan(test: Definition, ledger: Ledger, compares: bool, calibrates: bool) -> None:
+def check_plan(test: Definition, journal: JournalState, compares: bool, calibrates: bool) -> None:
     """A value is one metric of one cell. Scripts can add cells and values at any stage."""
-    cells = {Cell(key.variant, key.target) for key in ledger.planned}
-    cells.update(Cell(str(r.variant), str(r.target)) for _, r in ledger.requests(AddRows))
+    cells = {Cell(key.variant, key.target) for key in journal.planned}
+    cells.update(Cell(str(r.variant), str(r.target)) for _, r in journal.requests(AddRows))
     measured = len(cells) * metrics_per_cell(test)
     values = measured + len(
-        {(r.variant, r.target, r.metric) for _, r in ledger.requests(RecordValue)}
+        {(r.variant, r.target, r.metric) for _, r in journal.requests(RecordValue)}
     )
     mend = "Split the test, or use fewer metrics."
     _require(values, MAX_VALUES, "values", mend)
@@ -62,7 +64,7 @@ def check_plan(test: Definition, ledger: Ledger, compares: bool, calibrates: boo
         _require(values, MAX_COMPARED_VALUES, "values to compare", mend)
         # A comparison plans in stages, and must not be refused only at the last.
         declared = len(cells) * test.keys.samples if is_sampled_by_count(test) else 0
-        samples = max(declared, ledger.first_draw().total())
+        samples = max(declared, journal.first_draw().total())
         if values:  # without any, the base is not run
             _require(samples, MAX_COMPARED_SAMPLES, "samples to compare", "Use fewer samples.")
         if is_noisy and (samples > len(cells) or test.keys.resample == "rows"):

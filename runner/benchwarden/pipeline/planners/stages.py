@@ -7,9 +7,9 @@ from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.files.scripts import Script, Stage
 from benchwarden.definitions.schema import MAX_SAMPLES
 from benchwarden.errors import UserError
-from benchwarden.pipeline.planners.planner import Batch, Move, Quota, RunScript
+from benchwarden.pipeline.planners.planner import Batch, Move, Quota, ScriptMove
 from benchwarden.pipeline.records.batches import Batching
-from benchwarden.pipeline.records.ledger import Cell, Ledger, Origin
+from benchwarden.pipeline.records.journal_state import Cell, JournalState, Origin
 from benchwarden.pipeline.records.requests import Submit
 from benchwarden.result.model import DEFAULT_TARGET
 
@@ -40,46 +40,48 @@ class Stages:
         # They may tidy up what a second draw needs, so they come after it.
         self._closing = [script for script in test.scripts if script.number >= Stage.FINALIZE]
 
-    def building(self, ledger: Ledger) -> Move | None:
+    def building(self, journal: JournalState) -> Move | None:
         early = (each for each in self._stages if each and each.number < Stage.SUBMIT)
-        return next((move for each in early for move in self._open(each, 1, ledger)), None)
+        return next((move for each in early for move in self._open(each, 1, journal)), None)
 
-    def drawing(self, ledger: Ledger, draw: int) -> Move | None:
+    def drawing(self, journal: JournalState, draw: int) -> Move | None:
         return next(
-            (move for each in self._stages for move in self._open(each, draw, ledger)), None
+            (move for each in self._stages for move in self._open(each, draw, journal)), None
         )
 
-    def batching(self, ledger: Ledger) -> Move | None:
+    def batching(self, journal: JournalState) -> Move | None:
         """Once the first draw's scripts have run, and again after the closing ones."""
-        return None if self._debug else Batching(ledger).next_run()
+        return None if self._debug else Batching(journal).next_run()
 
-    def closing(self, ledger: Ledger) -> Move | None:
-        return next((move for each in self._closing for move in self._open(each, 1, ledger)), None)
+    def closing(self, journal: JournalState) -> Move | None:
+        return next((move for each in self._closing for move in self._open(each, 1, journal)), None)
 
-    def is_closing(self, ledger: Ledger) -> bool:
-        return bool(self._closing) and Origin(self._closing[0].name, 1) in ledger.scripts
+    def is_closing(self, journal: JournalState) -> bool:
+        return bool(self._closing) and Origin(self._closing[0].name, 1) in journal.scripts
 
-    def _open(self, script: Script | None, draw: int, ledger: Ledger) -> Iterator[Move]:
+    def _open(self, script: Script | None, draw: int, journal: JournalState) -> Iterator[Move]:
         """What a stage has yet to do in a draw."""
         origin = Origin(script.name if script else BUILT_IN_SUBMIT, draw)
         submits = [Submit()]
         if script:
             again = (
-                ledger.second_draw and ledger.second_draw.scripts and script.number > Stage.BUILD
+                journal.second_draw and journal.second_draw.scripts and script.number > Stage.BUILD
             )
-            if origin not in ledger.scripts and (draw == 1 or again):
-                yield RunScript(script, draw)
+            if origin not in journal.scripts and (draw == 1 or again):
+                yield ScriptMove(script, draw)
                 return
-            ran = ledger.scripts.get(origin) or ledger.scripts[origin._replace(draw=1)]
+            ran = journal.scripts.get(origin) or journal.scripts[origin._replace(draw=1)]
             submits = [each for each in ran.requests if isinstance(each, Submit)]
-        if submits and origin not in ledger.batches:
-            yield Batch(origin, list(self._quotas(submits, origin, ledger)))
+        if submits and origin not in journal.batches:
+            yield Batch(origin, list(self._quotas(submits, origin, journal)))
 
-    def _quotas(self, submits: list[Submit], origin: Origin, ledger: Ledger) -> Iterator[Quota]:
+    def _quotas(
+        self, submits: list[Submit], origin: Origin, journal: JournalState
+    ) -> Iterator[Quota]:
         """Counted as they are made, since each line of a script can stand for all targets."""
-        planned = sum(key.draw == origin.draw for key in ledger.planned)
+        planned = sum(key.draw == origin.draw for key in journal.planned)
         for submit in submits:
-            yield (quota := self._quota(submit, origin.draw, ledger))
+            yield (quota := self._quota(submit, origin.draw, journal))
             planned += len(quota.cells) * quota.samples
             if planned > MAX_SAMPLES:
                 raise UserError(
@@ -87,7 +89,7 @@ class Stages:
                     f"{MAX_SAMPLES:,} samples. Submit fewer, or let one sample write many rows."
                 )
 
-    def _quota(self, submit: Submit, draw: int, ledger: Ledger) -> Quota:
+    def _quota(self, submit: Submit, draw: int, journal: JournalState) -> Quota:
         test = self._test
         targets = [submit.target] if submit.target else list(test.targets or [DEFAULT_TARGET])
         variants = [submit.variant] if submit.variant else test.variants
@@ -95,6 +97,6 @@ class Stages:
         samples = submit.samples or test.keys.samples
         return Quota(
             submit.command or test.keys.command or "",
-            [cell for cell in cells if ledger.draw_of(cell, draw) == draw],
+            [cell for cell in cells if journal.draw_of(cell, draw) == draw],
             min(samples, _DEBUG_SIZE) if self._debug else samples,
         )

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.files.scripts import Script, Stage
-from benchwarden.pipeline.records.holdings import Sample, finished_samples
-from benchwarden.pipeline.records.ledger import Cell, Ledger, Origin
+from benchwarden.pipeline.records.cell_rows import Sample, finished_samples
+from benchwarden.pipeline.records.journal_state import Cell, JournalState, Origin
 from benchwarden.pipeline.records.requests import RecordValue
 from benchwarden.science.resampling.batches import FEWEST_BATCHES, batch_counts, is_degenerate
 from benchwarden.words import counted
@@ -45,16 +45,16 @@ def may_need_batches(test: Definition) -> bool:
 
 
 class Batching:
-    def __init__(self, ledger: Ledger):
-        self._ledger, test = ledger, ledger.test
-        records = () if test.keys.deterministic else ledger.requests(RecordValue, draw=1)
+    def __init__(self, journal: JournalState):
+        self._ledger, test = journal, journal.test
+        records = () if test.keys.deterministic else journal.requests(RecordValue, draw=1)
         self._recorded = {
             (record.metric, Cell(str(record.variant), record.target)): (origin.stage, record.value)
             for origin, record in records
         }
-        self._planned = ledger.first_draw() if self._recorded else Counter()
+        self._planned = journal.first_draw() if self._recorded else Counter()
         self._samples: dict[Cell, list[Sample]] = {cell: [] for cell in self._planned}
-        for sample in finished_samples(ledger) if self._recorded else ():
+        for sample in finished_samples(journal) if self._recorded else ():
             if sample.key.draw == 1:
                 self._samples[Cell(sample.key.variant, sample.key.target)].append(sample)
         self._few = {c: len(s) for c, s in self._samples.items() if 0 < len(s) < FEWEST_BATCHES}
@@ -64,7 +64,7 @@ class Batching:
         self._counts = batch_counts(fewest)
         self._sizes = {size: n for size in self._counts if (n := self._filled(size))}
         """How many batches there are of each size, the smallest first."""
-        self._stages = {ledger.planned[s.key].origin for of in self._samples.values() for s in of}
+        self._stages = {journal.planned[s.key].origin for of in self._samples.values() for s in of}
         self._scripts = [script for script in test.scripts if self.stages_before(script)]
 
     def stages_before(self, script: Script) -> set[Origin]:

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field, FiniteFloat, PositiveInt
 
 from benchwarden.pipeline.records.batches import Batches, Batching, Number
-from benchwarden.pipeline.records.ledger import Cell, Ledger
+from benchwarden.pipeline.records.journal_state import Cell, JournalState
 from benchwarden.result.store import read_stored
 from benchwarden.science.resampling.batches import FEWEST_BATCHES, MOST_BATCHES
 from benchwarden.words import without_addresses
@@ -21,10 +21,10 @@ class _Stored(BaseModel):
     numbers: list[tuple[str, Cell, dict[PositiveInt, _Values], str | None]]
 
 
-def write_batches(folder: Path, ledger: Ledger) -> None:
+def write_batches(folder: Path, journal: JournalState) -> None:
     numbers = [
         (*number, dict(values), problem and without_addresses(problem))
-        for number, (values, problem) in Batching(ledger).of_each().items()
+        for number, (values, problem) in Batching(journal).of_each().items()
     ]
     if numbers:
         (folder / _FILE).write_text(_Stored(numbers=numbers).model_dump_json(), encoding="utf-8")

@@ -5,7 +5,7 @@ from itertools import islice
 from pathlib import Path
 
 from benchwarden.errors import UserError
-from benchwarden.pipeline.records.holdings import Sample
+from benchwarden.pipeline.records.cell_rows import Sample
 from benchwarden.pipeline.records.rows import KEY_COLUMNS
 from benchwarden.tables.builder import Builder
 from benchwarden.tables.column_units import SUFFIX

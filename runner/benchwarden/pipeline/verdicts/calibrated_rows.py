@@ -7,8 +7,8 @@ from contextlib import suppress
 from benchwarden.definitions.cutoffs.comments import calibrated_rows, rows_comment
 from benchwarden.definitions.definition import Definition
 from benchwarden.errors import UserError
-from benchwarden.pipeline.records.holdings import Holdings
-from benchwarden.pipeline.records.ledger import Cell
+from benchwarden.pipeline.records.cell_rows import CellRows
+from benchwarden.pipeline.records.journal_state import Cell
 from benchwarden.result.phrases import OTHER_SAMPLES
 from benchwarden.science.frame import Undefined
 from benchwarden.words import counted
@@ -18,7 +18,7 @@ _FEWEST_SEEN = 10
 _FEWEST_TO_AGREE = 3
 
 
-def row_comments(test: Definition, runs: Iterable[Holdings]) -> Iterator[str]:
+def row_comments(test: Definition, runs: Iterable[CellRows]) -> Iterator[str]:
     """The lines for a `cutoffs` file that is made from these runs."""
     seen: dict[Cell, list[int]] = defaultdict(list)
     for run in runs if test.compares_rows else ():
@@ -29,7 +29,7 @@ def row_comments(test: Definition, runs: Iterable[Holdings]) -> Iterator[str]:
             yield rows_comment(*cell, min(counts), max(counts))
 
 
-def other_rows(test: Definition, run: Holdings) -> dict[Cell, str]:
+def other_rows(test: Definition, run: CellRows) -> dict[Cell, str]:
     """The problem of each target whose samples all have clearly other counts."""
     found = {}
     made_for = calibrated_rows(test.cutoffs, _cells(run)) if test.compares_rows else {}
@@ -44,11 +44,11 @@ def other_rows(test: Definition, run: Holdings) -> dict[Cell, str]:
     return found
 
 
-def _cells(run: Holdings) -> list[Cell]:
+def _cells(run: CellRows) -> list[Cell]:
     return [Cell(variant, each) for variant, targets in run.targets.items() for each in targets]
 
 
-def _counts(test: Definition, run: Holdings, cell: Cell) -> list[int]:
+def _counts(test: Definition, run: CellRows, cell: Cell) -> list[int]:
     """The rows of each sample, or those that a script made in their place."""
     parts = run.printed(cell)
     measured = (each for each in test.metrics.values() if each.measure and each.over != "targets")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from benchwarden.definitions.cutoffs.comments import CutoffUnits, calibrated_samples
 from benchwarden.definitions.definition import Definition
 from benchwarden.errors import UserError
-from benchwarden.pipeline.records.ledger import Cell, Ledger, SecondDraw
+from benchwarden.pipeline.records.journal_state import Cell, JournalState, SecondDraw
 from benchwarden.pipeline.records.requests import Fail
 from benchwarden.pipeline.verdicts.calibrated_rows import other_rows
 from benchwarden.pipeline.verdicts.metric_units import in_unit
@@ -38,7 +38,7 @@ class Against(NamedTuple):
 
 def judge(
     test: Definition,
-    ledger: Ledger,
+    journal: JournalState,
     rate: float,
     debug: bool = False,
     against: Against | None = None,
@@ -46,31 +46,31 @@ def judge(
     """The verdict as things stand, and the second draw that is owed before it is final."""
     known = against or Against()
     try:
-        scorer = Scorer(test, ledger, debug, rate)
+        scorer = Scorer(test, journal, debug, rate)
         scores = _applicable(test, scorer, known.short)
         if not (known.comparison and known.comparison.changes):  # else it compares the rows
-            scores = _on_the_same_rows(scores, other_rows(test, scorer.first.holdings))
+            scores = _on_the_same_rows(scores, other_rows(test, scorer.first.cell_rows))
         scores = _reviewed(_excuse(test, scorer, scores), known)
     except UserError as error:
         return Verdict(State.SCRIPT_FAILED, str(error)), None
     values, metrics = [score.value for score in scores], list(scorer.metrics.values())
     if debug:
-        reason = f"A debug run of {counted(ledger.counts.done, 'sample')}: too few to judge."
+        reason = f"A debug run of {counted(journal.counts.done, 'sample')}: too few to judge."
         return Verdict(State.MEASURED, reason, values, metrics), None
-    failures = [failure.reason for _, failure in ledger.requests(Fail)]
+    failures = [failure.reason for _, failure in journal.requests(Fail)]
     found = rank(values, failures, known.comparison, known.goalposts, known.accepted)
     state = state_of(found)
     is_judged = against or test.keys.expected_failures or any(v.cutoff is not None for v in values)
     state = State.MEASURED if state is State.PASSED and values and not is_judged else state
-    reason = reason_for(state, found, test, ledger, values, known.comparison, known.accepted)
+    reason = reason_for(state, found, test, journal, values, known.comparison, known.accepted)
     verdict = Verdict(state, reason, values, metrics, comparison=known.comparison)
     misses = [each for each in scores if _is_open(each)]
     has_regressed = known.comparison and known.comparison.verdict == "regressed"
     if (
-        ledger.second_draw
+        journal.second_draw
         or test.keys.deterministic
         or has_regressed
-        or _is_final(test, ledger, misses)
+        or _is_final(test, journal, misses)
     ):
         return verdict, None
     return verdict, _second_draw(scorer, misses)
@@ -170,13 +170,13 @@ def _excuse(test: Definition, scorer: Scorer, scores: list[Score]) -> list[Score
     return scores
 
 
-def _is_final(test: Definition, ledger: Ledger, misses: list[Score]) -> bool:
+def _is_final(test: Definition, journal: JournalState, misses: list[Score]) -> bool:
     """Whether no second draw could turn the test green, so that it would be wasted."""
-    if any(ledger.requests(Fail)):
+    if any(journal.requests(Fail)):
         return True
     if closing := closing_scripts(test):
         # Until they have run, they may yet give what is missing.
-        return any(origin.stage in closing for origin in ledger.scripts)
+        return any(origin.stage in closing for origin in journal.scripts)
     excusable = bool(test.keys.allowed_misses.number)
     return any(not s.by_chance and (s.value.value is None or not excusable) for s in misses)
 
@@ -184,9 +184,9 @@ def _is_final(test: Definition, ledger: Ledger, misses: list[Score]) -> bool:
 def _second_draw(scorer: Scorer, misses: list[Score]) -> SecondDraw | None:
     unlucky = [each for each in misses if each.by_chance and each.value.cutoff is not None]
     cells = frozenset(Cell(s.value.variant, target) for s in unlucky for target in s.members)
-    holdings = scorer.first.holdings
+    cell_rows = scorer.first.cell_rows
     # Rows that a script made for a target without samples come from the unnamed target's.
-    sources = {Cell(c.variant, DEFAULT_TARGET) for c in cells if not holdings.has_samples(c)}
-    cells |= {c for c in sources if holdings.is_unnamed(c.target) and holdings.has_samples(c)}
+    sources = {Cell(c.variant, DEFAULT_TARGET) for c in cells if not cell_rows.has_samples(c)}
+    cells |= {c for c in sources if cell_rows.is_unnamed(c.target) and cell_rows.has_samples(c)}
     scripts = any(scorer.first.needs_scripts(scorer.metrics[s.value.metric]) for s in unlucky)
     return SecondDraw(cells, scripts) if cells else None

@@ -6,7 +6,7 @@ from benchwarden.definitions.definition import Definition
 from benchwarden.errors import PlatformError
 from benchwarden.execution.worker.posix import describe_status
 from benchwarden.execution.worker.tasks import SampleKey
-from benchwarden.pipeline.records.ledger import Ledger
+from benchwarden.pipeline.records.journal_state import JournalState
 from benchwarden.pipeline.verdicts.verdict import Verdict
 from benchwarden.result.state import State
 from benchwarden.words import counted, listing, sample_name, sentence
@@ -16,22 +16,22 @@ _NOT_THE_MODEL = describe_status(PlatformError.exit_code)
 """How `test-model` ends when a download, the network or the machine failed."""
 
 
-def failed_keys(test: Definition, ledger: Ledger) -> Iterator[SampleKey]:
+def failed_keys(test: Definition, journal: JournalState) -> Iterator[SampleKey]:
     """In the planned order, the unexpected ones first."""
     for expected in (False, True):
-        for key in ledger.planned:
-            outcome = ledger.outcomes.get(key)
+        for key in journal.planned:
+            outcome = journal.outcomes.get(key)
             if outcome and outcome.problem and (key.target in test.expected_failures) == expected:
                 yield key
 
 
-def count_expected(ledger: Ledger) -> int:
-    return ledger.counts.failed - ledger.failed.total()
+def count_expected(journal: JournalState) -> int:
+    return journal.counts.failed - journal.failed.total()
 
 
-def unexpected_passes(test: Definition, ledger: Ledger) -> list[str]:
-    listed = [key for key in ledger.planned if key.target in test.expected_failures]
-    outcomes = ledger.outcomes
+def unexpected_passes(test: Definition, journal: JournalState) -> list[str]:
+    listed = [key for key in journal.planned if key.target in test.expected_failures]
+    outcomes = journal.outcomes
     unproven = {key.target for key in listed if key not in outcomes or outcomes[key].problem}
     return list(dict.fromkeys(key.target for key in listed if key.target not in unproven))
 
@@ -43,15 +43,15 @@ class Strict:
         """`in_full` is how many samples a run in stages would come to."""
         self._test, self._in_full = test, in_full
 
-    def verdict(self, ledger: Ledger) -> Verdict | None:
-        return _beyond(self._allowed(ledger), self._test, ledger)
+    def verdict(self, journal: JournalState) -> Verdict | None:
+        return _beyond(self._allowed(journal), self._test, journal)
 
-    def gives_up(self, ledger: Ledger) -> bool:
+    def gives_up(self, journal: JournalState) -> bool:
         """Only once the verdict is certain, so that giving up never turns a test red."""
-        return bool(_never_worked(ledger)) and ledger.failed.total() > self._allowed(ledger)
+        return bool(_never_worked(journal)) and journal.failed.total() > self._allowed(journal)
 
-    def _allowed(self, ledger: Ledger) -> int:
-        planned = max(len(ledger.planned), self._in_full)
+    def _allowed(self, journal: JournalState) -> int:
+        planned = max(len(journal.planned), self._in_full)
         return self._test.keys.allowed_failed_samples.count_of(planned)
 
 
@@ -61,42 +61,42 @@ class Lenient:
     def __init__(self, test: Definition):
         self._test = test
 
-    def verdict(self, ledger: Ledger) -> Verdict | None:
-        return None if ledger.succeeded.total() else _beyond(0, self._test, ledger)
+    def verdict(self, journal: JournalState) -> Verdict | None:
+        return None if journal.succeeded.total() else _beyond(0, self._test, journal)
 
-    def gives_up(self, ledger: Ledger) -> bool:
+    def gives_up(self, journal: JournalState) -> bool:
         return False
 
 
 FailureRule = Strict | Lenient
 
 
-def _never_worked(ledger: Ledger) -> list[str]:
+def _never_worked(journal: JournalState) -> list[str]:
     """The variants whose command, at some stage, has done nothing but fail."""
     return [
         variant
-        for (origin, variant), count in ledger.failed.items()
-        if count >= FAILURES_TO_GIVE_UP and not ledger.succeeded[origin, variant]
+        for (origin, variant), count in journal.failed.items()
+        if count >= FAILURES_TO_GIVE_UP and not journal.succeeded[origin, variant]
     ]
 
 
-def _beyond(allowed: int, test: Definition, ledger: Ledger) -> Verdict | None:
+def _beyond(allowed: int, test: Definition, journal: JournalState) -> Verdict | None:
     """The verdict if more samples failed than may."""
-    if (failed := ledger.failed.total()) <= allowed:
+    if (failed := journal.failed.total()) <= allowed:
         return None
-    keys = [key for key in failed_keys(test, ledger) if key.target not in test.expected_failures]
-    cause = f"{sample_name(keys[0].number, keys[0].target)}: {ledger.outcomes[keys[0]].problem}"
+    keys = [key for key in failed_keys(test, journal) if key.target not in test.expected_failures]
+    cause = f"{sample_name(keys[0].number, keys[0].target)}: {journal.outcomes[keys[0]].problem}"
     is_new_crash = test.keys.expected_failures is not None
-    if len(ledger.outcomes) < len(ledger.planned):
-        which = f" of {listing(_never_worked(ledger))}" if len(test.variants) > 1 else ""
+    if len(journal.outcomes) < len(journal.planned):
+        which = f" of {listing(_never_worked(journal))}" if len(test.variants) > 1 else ""
         reason = f"The first samples{which} all failed, so the rest were not run."
     elif is_new_crash:
         targets = dict.fromkeys(key.target for key in keys)
         reason = f"{counted(len(targets), 'target')} newly failed: {listing(targets)}."
     else:
         may = f", and only {allowed:,} may" if allowed else ""
-        reason = f"{failed:,} of {counted(len(ledger.planned), 'sample')} failed{may}."
+        reason = f"{failed:,} of {counted(len(journal.planned), 'sample')} failed{may}."
     state = State.FAILED if is_new_crash else State.SCRIPT_FAILED
-    if test.keys.model and all(ledger.outcomes[key].problem == _NOT_THE_MODEL for key in keys):
+    if test.keys.model and all(journal.outcomes[key].problem == _NOT_THE_MODEL for key in keys):
         state = State.ERROR
     return Verdict(state, f"{reason} {sentence(cause)}", retry_samples=not is_new_crash)

@@ -6,8 +6,8 @@ from functools import cache
 
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.metrics import Metric, underlying
-from benchwarden.pipeline.records.holdings import ADDED, PrintedUnits
-from benchwarden.pipeline.records.ledger import Cell
+from benchwarden.pipeline.records.cell_rows import ADDED, PrintedUnits
+from benchwarden.pipeline.records.journal_state import Cell
 from benchwarden.result.model import DEFAULT_TARGET
 from benchwarden.result.phrases import MIXED_UNITS
 from benchwarden.science.frame import Undefined

@@ -12,8 +12,8 @@ from benchwarden.definitions.metrics import Metric
 from benchwarden.errors import UserError
 from benchwarden.execution.worker.tasks import SampleKey
 from benchwarden.pipeline.records.batches import Batches, Batching, Number
-from benchwarden.pipeline.records.holdings import Holdings
-from benchwarden.pipeline.records.ledger import Cell, Ledger, Origin
+from benchwarden.pipeline.records.cell_rows import CellRows
+from benchwarden.pipeline.records.journal_state import Cell, JournalState, Origin
 from benchwarden.pipeline.records.requests import RecordValue
 from benchwarden.pipeline.records.rows import NotFinite, Part, Rows
 from benchwarden.pipeline.verdicts.metric_units import MetricUnits, MixedUnits, as_one
@@ -53,15 +53,15 @@ def reference_of(test: Definition, metric: Metric, cell: Cell, members: list[str
 class Measurer:
     """Measures one draw."""
 
-    def __init__(self, test: Definition, ledger: Ledger, draw: int):
-        self.holdings = Holdings(test, ledger, draw)
+    def __init__(self, test: Definition, journal: JournalState, draw: int):
+        self.cell_rows = CellRows(test, journal, draw)
         self.metrics = dict(test.metrics)
         """The declared ones, then those that only scripts name."""
-        self._test, self._ledger = test, ledger
+        self._test, self._ledger = test, journal
         self.recorded: dict[str, dict[Cell, float]] = {}
         self._final: set[tuple[str, Cell]] = set()
         """What closing scripts recorded. They run once, so it has no second draw."""
-        self._read_records(ledger, draw)
+        self._read_records(journal, draw)
         self._per_target = {name: m for name, m in self.metrics.items() if not m.over}
 
     @cached_property
@@ -71,14 +71,14 @@ class Measurer:
 
     @cached_property
     def units(self) -> MetricUnits:
-        return MetricUnits(self._test, self.metrics, self.holdings.printed_units)
+        return MetricUnits(self._test, self.metrics, self.cell_rows.printed_units)
 
     def cells(self, metric: Metric) -> Iterator[tuple[Cell, list[str]]]:
         """What the metric is reported for, each with the targets that it spans."""
-        targets = self.holdings.targets
+        targets = self.cell_rows.targets
         if metric.measure is None:
             for cell in self.recorded.get(metric.name, ()):
-                is_target = self.holdings.should_have_rows(cell)
+                is_target = self.cell_rows.should_have_rows(cell)
                 yield cell, [cell.target] if is_target else targets.get(cell.variant, [])
             return
         for variant in targets:
@@ -92,12 +92,12 @@ class Measurer:
             raise NoRows(f"no samples of {listing(empty)}")
         if metric.over == "targets":
             return Rows([self._target_row(cell) for cell in cells], self._test.derived)
-        parts = [part for cell in cells for part in self.holdings.parts(metric, cell)]
+        parts = [part for cell in cells for part in self.cell_rows.parts(metric, cell)]
         return Rows(parts, self._test.derived)
 
     def needs_scripts(self, metric: Metric) -> bool:
         from_records = metric.measure is None or (metric.over == "targets" and self.recorded)
-        return bool(from_records) or self.holdings.any_added
+        return bool(from_records) or self.cell_rows.any_added
 
     def read(self, metric: Metric, cell: Cell, members: list[str]) -> Reading:
         try:
@@ -124,25 +124,25 @@ class Measurer:
         if not math.isfinite(value):
             raise Undefined(f"the script recorded {value}")
         spanned = [Cell(cell.variant, target) for target in members]
-        holdings = self.holdings
-        due = filter(holdings.should_have_rows, spanned)
-        if lost := [each.target for each in due if not holdings.has_rows(each)]:
+        cell_rows = self.cell_rows
+        due = filter(cell_rows.should_have_rows, spanned)
+        if lost := [each.target for each in due if not cell_rows.has_rows(each)]:
             raise NoRows(f"no samples of {listing(lost)}")
         is_final = (metric.name, cell) in self._final
-        return Reading(value, by_chance=not is_final and any(map(holdings.has_rows, spanned)))
+        return Reading(value, by_chance=not is_final and any(map(cell_rows.has_rows, spanned)))
 
     def _has_data(self, metric: Metric, cell: Cell) -> bool:
         recorded = metric.over == "targets" and any(cell in of for of in self.recorded.values())
-        return recorded or self.holdings.has_rows(cell)
+        return recorded or self.cell_rows.has_rows(cell)
 
     def _target_row(self, cell: Cell) -> Part:
         row = _TargetRow(self, self._per_target, cell)
         return Part(row, SampleKey("", *cell, 1, 1), None, self._test.parameters(*cell))
 
-    def _read_records(self, ledger: Ledger, draw: int) -> None:
+    def _read_records(self, journal: JournalState, draw: int) -> None:
         closing = closing_scripts(self._test)
         given: dict[tuple[Origin, str, Cell], str] = {}
-        for origin, record in ledger.requests(RecordValue):
+        for origin, record in journal.requests(RecordValue):
             if origin.draw <= draw:
                 cell, value = Cell(str(record.variant), record.target), repr(record.value)
                 if (other := given.setdefault((origin, record.metric, cell), value)) != value:

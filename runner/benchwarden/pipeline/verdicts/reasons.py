@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from benchwarden.definitions.definition import Definition
-from benchwarden.pipeline.records.ledger import Ledger
+from benchwarden.pipeline.records.journal_state import JournalState
 from benchwarden.pipeline.verdicts.failures import count_expected
 from benchwarden.result.acceptance import Acceptance
 from benchwarden.result.comparison import Change, Comparison
@@ -19,7 +19,7 @@ def reason_for(
     state: State,
     found: Sequence[RawFinding],
     test: Definition,
-    ledger: Ledger,
+    journal: JournalState,
     values: Sequence[MetricValue],
     comparison: Comparison | None,
     accepted: Sequence[Acceptance],
@@ -28,7 +28,7 @@ def reason_for(
     if state is State.MEASURED:
         return "There are no cutoffs to judge the metrics by."
     if state is State.PASSED:
-        return _why_passed(test, ledger, values, comparison)
+        return _why_passed(test, journal, values, comparison)
     if state is State.ACCEPTED:
         why = " ".join(dict.fromkeys(sentence(entry.reason) for entry in accepted))
         more = (
@@ -73,7 +73,10 @@ def _why_missed(values: Sequence[MetricValue], test: Definition) -> str:
 
 
 def _why_passed(
-    test: Definition, ledger: Ledger, values: Sequence[MetricValue], comparison: Comparison | None
+    test: Definition,
+    journal: JournalState,
+    values: Sequence[MetricValue],
+    comparison: Comparison | None,
 ) -> str:
     judged = [value for value in values if value.passed is not None]
     inherited = [subject(value) for value in judged if value.outcome is Outcome.INHERITED]
@@ -85,7 +88,7 @@ def _why_passed(
     if judged:
         is_new = comparison and comparison.base_problem
         return _met(judged) + " The test is new, and the base cannot run it." * bool(is_new)
-    counts, expected = ledger.counts, count_expected(ledger)
+    counts, expected = journal.counts, count_expected(journal)
     if counts.failed:
         allowed = ", which the test allows" if counts.failed > expected else ""
         failed = failures(counts.failed, expected)

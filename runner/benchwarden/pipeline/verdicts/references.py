@@ -10,7 +10,7 @@ import numpy as np
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.metrics import Metric
 from benchwarden.execution.worker.tasks import SampleKey
-from benchwarden.pipeline.records.ledger import Cell
+from benchwarden.pipeline.records.journal_state import Cell
 from benchwarden.pipeline.records.rows import NotFinite, Part, Rows
 from benchwarden.pipeline.verdicts.metric_values import Measurer, Reading
 from benchwarden.result.phrases import short
@@ -84,8 +84,8 @@ class References:
         return estimates.estimate_from_units(measure, units), unit, units.count
 
     def _has_one(self, cell: Cell, members: list[str]) -> bool:
-        holdings = self._measurer.holdings
-        return all(holdings.count(Cell(cell.variant, target)) < 2 for target in members)
+        cell_rows = self._measurer.cell_rows
+        return all(cell_rows.count(Cell(cell.variant, target)) < 2 for target in members)
 
     def _recorded(self, metric: Metric, cell: Cell) -> tuple[Estimate, str, int]:
         whole = self._measurer.recorded[metric.name][cell]
@@ -109,7 +109,7 @@ class References:
 
         measure(table(0))  # raises why a target's noise is unknown
         draws = measure.of_each(map(table, range(SLOW_DRAWS)), also_nan=(NotFinite,))
-        count = max(2, min(map(self._measurer.holdings.count, cells)))
+        count = max(2, min(map(self._measurer.cell_rows.count, cells)))
         return estimates.estimate_from_draws(value, draws, count), "sample", count
 
     def _draw(self, name: str, cell: Cell) -> Numbers:

@@ -10,7 +10,7 @@ from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.metrics import Metric
 from benchwarden.definitions.validation.cutoffs import is_for_reference
 from benchwarden.errors import UserError
-from benchwarden.pipeline.records.ledger import Cell, Ledger
+from benchwarden.pipeline.records.journal_state import Cell, JournalState
 from benchwarden.pipeline.verdicts.metric_units import in_unit
 from benchwarden.pipeline.verdicts.metric_values import Measurer, Reading, closing_scripts
 from benchwarden.pipeline.verdicts.references import References
@@ -33,17 +33,17 @@ class Score(NamedTuple):
 
 
 class Scorer:
-    def __init__(self, test: Definition, ledger: Ledger, debug: bool, rate: float):
+    def __init__(self, test: Definition, journal: JournalState, debug: bool, rate: float):
         """`rate` is the test's share of the run's false alarms."""
-        self.first = Measurer(test, ledger, 1)
+        self.first = Measurer(test, journal, 1)
         self._references = References(test, self.first, rate)
-        self._second = Measurer(test, ledger, 2) if ledger.second_draw else None
-        self._redrawn = ledger.second_draw
+        self._second = Measurer(test, journal, 2) if journal.second_draw else None
+        self._redrawn = journal.second_draw
         self._test = test
         self._debug = debug
         closing = closing_scripts(test)
         # A closing script may yet add the rows that a metric lacks.
-        self._awaits_scripts = not closing <= {origin.stage for origin in ledger.scripts}
+        self._awaits_scripts = not closing <= {origin.stage for origin in journal.scripts}
         limits = test.limits(self.first.metrics)
         # A cutoff whose number no script gave is missed, not passed over.
         awaited = [bare_name(c) for c in limits.unused if not is_for_reference(test, limits, c)]
@@ -125,7 +125,7 @@ class Scorer:
         """Cutoffs and declared metrics that were left without a value."""
         due = [cell for cell in self._due(metric, reported) if cell not in reported]
         if not due and (not reported or (not is_judged and self._limits.is_set(metric))):
-            due = [Cell(next(iter(self.first.holdings.targets)), REST if reported else ALL)]
+            due = [Cell(next(iter(self.first.cell_rows.targets)), REST if reported else ALL)]
         problem = "nothing ran under this name" if metric.measure else "no script recorded it"
         nothing = Reading(problem=problem)
         limits = ((cell, self._limits.of(metric, *cell, None)) for cell in due)
@@ -136,18 +136,18 @@ class Scorer:
 
     def _due(self, metric: Metric, reported: dict[Cell, list[str]]) -> Iterator[Cell]:
         """What has a cutoff for the metric. Without scripts, loading the test has seen to it."""
-        test, holdings = self._test, self.first.holdings
+        test, cell_rows = self._test, self.first.cell_rows
         if not test.scripts_see_samples:
             return
         spans_targets = metric.over or {cell.target for cell in reported} == {ALL}
         variants = {cell.variant: None for cell in reported}
-        if not reported or test.keys.variants or holdings.any_cells:
-            variants |= dict.fromkeys(holdings.targets)
+        if not reported or test.keys.variants or cell_rows.any_cells:
+            variants |= dict.fromkeys(cell_rows.targets)
 
         def the_rest(variant: str) -> list[str]:
-            targets = [] if spans_targets else holdings.targets.get(variant, list(test.targets))
+            targets = [] if spans_targets else cell_rows.targets.get(variant, list(test.targets))
             is_split = any(cell.variant == variant for cell in reported)
-            return [each for each in targets if not (is_split and holdings.is_unnamed(each))]
+            return [each for each in targets if not (is_split and cell_rows.is_unnamed(each))]
 
         due: dict[Cell, None] = {}
         # A tolerance can be a cutoff too, and holds for every target.
@@ -156,7 +156,7 @@ class Scorer:
                 names = the_rest(variant) if target == REST else [target]
                 due |= {Cell(variant, name): None for name in names}
         for cell in due:
-            if self._limits.of(metric, *cell, None) and not holdings.failed_as_expected(cell):
+            if self._limits.of(metric, *cell, None) and not cell_rows.failed_as_expected(cell):
                 yield cell
 
 

@@ -22,7 +22,7 @@ from benchwarden.pipeline.comparison.analysis.row_counts import (
 )
 from benchwarden.pipeline.comparison.analysis.sides import FAILURES, MEAN_ROWS, RowCount, Side
 from benchwarden.pipeline.comparison.analysis.target_rows import TargetRows, metrics_used
-from benchwarden.pipeline.records.ledger import Cell
+from benchwarden.pipeline.records.journal_state import Cell
 from benchwarden.pipeline.records.rows import NotFinite
 from benchwarden.pipeline.verdicts.metric_values import reference_of
 from benchwarden.result.model import ALL

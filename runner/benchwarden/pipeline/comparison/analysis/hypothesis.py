@@ -7,7 +7,7 @@ from benchwarden.definitions.metrics import Metric
 from benchwarden.pipeline.comparison.analysis.rounding import Rounding
 from benchwarden.pipeline.comparison.analysis.sides import RowCount
 from benchwarden.pipeline.comparison.analysis.unit_changes import UnitChange
-from benchwarden.pipeline.records.ledger import Cell
+from benchwarden.pipeline.records.journal_state import Cell
 from benchwarden.science.resampling.contrasts import Contrast
 
 

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from benchwarden.pipeline.comparison.analysis.hypothesis import Question
-from benchwarden.pipeline.records.ledger import Cell
+from benchwarden.pipeline.records.journal_state import Cell
 from benchwarden.result.comparison import Change, Judgement
 from benchwarden.science.bounds import GUARDED
 from benchwarden.science.resampling import t_test

@@ -12,7 +12,7 @@ from benchwarden.definitions.metrics import Metric
 from benchwarden.pipeline.comparison.analysis.sides import FAILURES, Side, units_of
 from benchwarden.pipeline.comparison.analysis.unit_changes import UnitChanges
 from benchwarden.pipeline.records.batches import Batches
-from benchwarden.pipeline.records.ledger import Cell
+from benchwarden.pipeline.records.journal_state import Cell
 from benchwarden.science.frame import Undefined
 from benchwarden.science.resampling.batches import Batched, shows_the_change
 from benchwarden.science.resampling.units import Units

@@ -7,7 +7,7 @@ from benchwarden.definitions.metrics import Metric, underlying
 from benchwarden.errors import UserError
 from benchwarden.pipeline.comparison.analysis.pairing import Pairing
 from benchwarden.pipeline.comparison.analysis.target_rows import metrics_used
-from benchwarden.pipeline.records.ledger import Cell
+from benchwarden.pipeline.records.journal_state import Cell
 from benchwarden.science.frame import Undefined
 from benchwarden.science.measures.catalogue import COUNTS
 from benchwarden.science.printed_digits import differs_by_rounding, is_rounding

@@ -18,7 +18,7 @@ from benchwarden.pipeline.comparison.analysis.sides import (
     has_value,
     labels_in,
 )
-from benchwarden.pipeline.records.ledger import Cell
+from benchwarden.pipeline.records.journal_state import Cell
 from benchwarden.pipeline.records.rows import KEY_COLUMNS
 from benchwarden.result.comparison import CASE_COUNT, ROW_COUNT
 from benchwarden.science.frame import Numbers, Undefined

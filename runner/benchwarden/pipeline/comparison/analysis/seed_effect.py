@@ -10,7 +10,7 @@ from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.metrics import Metric, underlying
 from benchwarden.errors import UserError
 from benchwarden.pipeline.comparison.analysis.sides import PRINTED, Side
-from benchwarden.pipeline.records.ledger import Cell
+from benchwarden.pipeline.records.journal_state import Cell
 from benchwarden.pipeline.records.rows import KEY_COLUMNS
 from benchwarden.science.frame import Undefined
 from benchwarden.tables.names import describes_the_call

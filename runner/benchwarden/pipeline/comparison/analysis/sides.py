@@ -14,8 +14,8 @@ from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.metrics import Metric
 from benchwarden.pipeline.planners.sampling import Counts
 from benchwarden.pipeline.records.batches import Batches, Number
-from benchwarden.pipeline.records.holdings import PrintedUnits
-from benchwarden.pipeline.records.ledger import Cell, Ledger
+from benchwarden.pipeline.records.cell_rows import PrintedUnits
+from benchwarden.pipeline.records.journal_state import Cell, JournalState
 from benchwarden.pipeline.records.rows import Rows
 from benchwarden.pipeline.verdicts.metric_values import Measurer
 from benchwarden.result.comparison import FAILURE_RATE
@@ -120,30 +120,30 @@ def units_of(side: Side, metric: Metric, cell: Cell) -> Units | None:
     return Units.of(Arrays({"failed": np.array(failed, np.float64)}), np.arange(len(failed)))
 
 
-class LedgerSide:
+class JournalSide:
     """The first draw only: a second is drawn because of bad data, and so is no fair sample."""
 
-    def __init__(self, test: Definition, ledger: Ledger, counts: Counts | None):
+    def __init__(self, test: Definition, journal: JournalState, counts: Counts | None):
         """`counts` hides later samples, so that a resumed run decides as it did before."""
-        measurer = Measurer(test, ledger, 1)
+        measurer = Measurer(test, journal, 1)
         self._test, self._counts = test, counts
-        self._holdings = measurer.holdings
-        self.targets = measurer.holdings.targets
+        self._holdings = measurer.cell_rows
+        self.targets = measurer.cell_rows.targets
         self.metrics = measurer.metrics
         self.recorded = measurer.recorded
         self.batches = measurer.batches
-        self.printed_units = measurer.holdings.printed_units
-        self.is_linked = measurer.holdings.any_added
+        self.printed_units = measurer.cell_rows.printed_units
+        self.is_linked = measurer.cell_rows.any_added
         self.failed: dict[Cell, list[bool]] = {}
-        for key in ledger.planned:
+        for key in journal.planned:
             cell = Cell(key.variant, key.target)
-            if key.draw == 1 and key.number <= self._last(cell) and key in ledger.outcomes:
-                self.failed.setdefault(cell, []).append(bool(ledger.outcomes[key].problem))
+            if key.draw == 1 and key.number <= self._last(cell) and key in journal.outcomes:
+                self.failed.setdefault(cell, []).append(bool(journal.outcomes[key].problem))
 
     def units(self, metric: Metric, cell: Cell) -> Units | None:
         last = self._last(cell)
-        holdings = self._holdings
-        parts = holdings.printed(cell) if metric is PRINTED else holdings.parts(metric, cell)
+        cell_rows = self._holdings
+        parts = cell_rows.printed(cell) if metric is PRINTED else cell_rows.parts(metric, cell)
         if not (parts := [part for part in parts if part.key.number <= last]):
             return None
         return Rows(parts, self._test.derived).by_sample(metric)

@@ -16,8 +16,8 @@ from benchwarden.execution.worker.tasks import SampleKey
 from benchwarden.pipeline.comparison.analysis.sides import PRINTED
 from benchwarden.pipeline.records.batches import Batches, Number
 from benchwarden.pipeline.records.batches_file import read_batches
-from benchwarden.pipeline.records.holdings import PrintedUnits, with_added
-from benchwarden.pipeline.records.ledger import Cell
+from benchwarden.pipeline.records.cell_rows import PrintedUnits, with_added
+from benchwarden.pipeline.records.journal_state import Cell
 from benchwarden.pipeline.records.rows import KEY_COLUMNS, Part, Rows
 from benchwarden.pipeline.records.samples_csv import read_samples
 from benchwarden.result.capture import captured_samples, read_capture

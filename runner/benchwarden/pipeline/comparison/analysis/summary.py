@@ -11,7 +11,7 @@ from benchwarden.pipeline.comparison.analysis.interim_analysis import (
     Doubt,
     Look,
 )
-from benchwarden.pipeline.records.ledger import Cell
+from benchwarden.pipeline.records.journal_state import Cell
 from benchwarden.result.comparison import (
     CASE_COUNT,
     FAILURE_RATE,

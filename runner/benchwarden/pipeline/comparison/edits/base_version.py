@@ -8,12 +8,12 @@ from dataclasses import replace
 
 from benchwarden.definitions.definition import Definition
 from benchwarden.execution.worker.code_files import is_program
-from benchwarden.pipeline.comparison.analysis.sides import LedgerSide
+from benchwarden.pipeline.comparison.analysis.sides import JournalSide
 from benchwarden.pipeline.comparison.analysis.summary import summarise
 from benchwarden.pipeline.comparison.sample_source import Bench
 from benchwarden.pipeline.comparison.stages import Names, compare_in_stages
-from benchwarden.pipeline.driving.lane import Lane
-from benchwarden.pipeline.driving.lanes import Lanes
+from benchwarden.pipeline.engine.commit_run import CommitRun
+from benchwarden.pipeline.engine.commit_runs import CommitRuns
 from benchwarden.pipeline.planners.sampling import Counts
 from benchwarden.result.comparison import Change, Comparison
 from benchwarden.result.phrases import movement
@@ -36,13 +36,17 @@ def in_common(test: Definition, base: Definition) -> Definition:
 
 
 def compare_with_own_test(
-    lanes: Lanes, lane_of: Callable[[str], Lane], names: Names, test: Definition, rate: float
+    commit_runs: CommitRuns,
+    lane_of: Callable[[str], CommitRun],
+    names: Names,
+    test: Definition,
+    rate: float,
 ) -> Generator[float, None, Comparison | None]:
     """On what `test` has of both sides. None unless it shows a loss. Raises CannotRun."""
     if not test.variants or not (test.targets or not test.keys.command):
         return None
-    bench = _Bench(lanes, lane_of, test)
-    full = lanes.run.settings.full
+    bench = _Bench(commit_runs, lane_of, test)
+    full = commit_runs.run.settings.full
     staged = yield from bench.carry_out(compare_in_stages(test, bench, rate, names, full=full))
     if staged.look.regressed and staged.sizes[-1] < test.keys.samples:
         # Such a loss is often intended, and `accept` needs its size.
@@ -94,12 +98,14 @@ def _place(change: Change) -> tuple[str, str, str, bool]:
 
 
 class _Bench(Bench):
-    def __init__(self, lanes: Lanes, lane_of: Callable[[str], Lane], test: Definition):
-        super().__init__(lanes, lane_of, test)
+    def __init__(
+        self, commit_runs: CommitRuns, lane_of: Callable[[str], CommitRun], test: Definition
+    ):
+        super().__init__(commit_runs, lane_of, test)
         # The head's failed samples are counted over all its targets.
-        self.strict = Bench(lanes, lane_of, lanes.test).strict
+        self.strict = Bench(commit_runs, lane_of, commit_runs.test).strict
 
-    def side(self, name: str, counts: Counts) -> LedgerSide:
+    def side(self, name: str, counts: Counts) -> JournalSide:
         side, test = super().side(name, counts), self._test
         side.targets = {
             variant: [each for each in targets if each in test.targets or not test.keys.targets]

@@ -16,9 +16,9 @@ from benchwarden.definitions.project import Project
 from benchwarden.errors import UserError
 from benchwarden.pipeline.comparison.edits.base_rules import overruled, under_base_rules, unjudged
 from benchwarden.pipeline.comparison.edits.sampling_edits import edited_calls, edited_inputs
-from benchwarden.pipeline.driving.other_commit import OtherCommit, place_of
+from benchwarden.pipeline.engine.other_commit import OtherCommit, place_of
 from benchwarden.pipeline.planners.sampling import is_sampled_by_count
-from benchwarden.pipeline.records.ledger import Ledger
+from benchwarden.pipeline.records.journal_state import JournalState
 from benchwarden.result.acceptance import Acceptance
 from benchwarden.result.comparison import DefinitionEdits, Edit
 from benchwarden.tables.text import read_text
@@ -86,7 +86,7 @@ class Edits:
         own = self._commit.with_own_command() if self.of_sampling or self._own_files else None
         return own if own and is_sampled_by_count(own) == is_sampled_by_count(self._test) else None
 
-    def goalposts(self, head: Ledger) -> DefinitionEdits | None:
+    def goalposts(self, head: JournalState) -> DefinitionEdits | None:
         if self.is_new:
             return DefinitionEdits(is_new=True)
         unjudged = [*self._unjudged, *self._excuses(head)]
@@ -101,7 +101,7 @@ class Edits:
         names = [*self._cutoffs, *self._definition]
         return [*map(self._edit, names[:_MOST_EDITS]), *self._settings]
 
-    def _excuses(self, head: Ledger) -> Iterator[str]:
+    def _excuses(self, head: JournalState) -> Iterator[str]:
         """A wider `allowed_failed_samples` matters only if the run needs it."""
         if self._base:
             old, new = (each.keys.allowed_failed_samples for each in (self._base, self._test))

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchwarden.definitions.command import as_text, parse_command
 from benchwarden.errors import UserError
-from benchwarden.pipeline.driving.workspace import Workspace
+from benchwarden.pipeline.engine.workspace import Workspace
 from benchwarden.tables.text import read_text
 
 _WORD = re.compile(r"""(?:\\ |[^\s"'`;&|<>()=:,])+""")

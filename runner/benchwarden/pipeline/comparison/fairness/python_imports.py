@@ -20,7 +20,7 @@ from benchwarden.pipeline.comparison.fairness.named_files import (
     start_of,
     text_of,
 )
-from benchwarden.pipeline.driving.workspace import Workspace
+from benchwarden.pipeline.engine.workspace import Workspace
 
 # Finding a top-level module runs none of its code.
 _PROBE = """

@@ -28,9 +28,9 @@ from benchwarden.pipeline.comparison.fairness.python_imports import (
     outside_import,
 )
 from benchwarden.pipeline.comparison.stages import CannotRun
-from benchwarden.pipeline.driving.lane import Lane
-from benchwarden.pipeline.driving.other_commit import OtherCommit
-from benchwarden.pipeline.driving.workspace import Workspace
+from benchwarden.pipeline.engine.commit_run import CommitRun
+from benchwarden.pipeline.engine.other_commit import OtherCommit
+from benchwarden.pipeline.engine.workspace import Workspace
 from benchwarden.pipeline.verdicts.verdict import Verdict
 from benchwarden.result.state import State
 from benchwarden.words import sentence
@@ -62,12 +62,14 @@ def changed_files(old: OtherCommit, new: Workspace) -> list[str]:
     return [name for name in names if is_code(name, in_git=True)]
 
 
-def same_code(lane: Lane, name: str, changed: list[str]) -> Generator[float, None, str | None]:
+def same_code(
+    commit_run: CommitRun, name: str, changed: list[str]
+) -> Generator[float, None, str | None]:
     """Why the changed files cannot reach a lane's samples, and what to do about it.
 
     It builds the lane, and raises CannotRun under `name` if that fails.
     """
-    workspace = lane.workspace
+    workspace = commit_run.workspace
     checked = workspace.folder / "runs-own-code"
     if workspace.as_defined.keys.model or checked.exists():
         return None
@@ -76,7 +78,7 @@ def same_code(lane: Lane, name: str, changed: list[str]) -> Generator[float, Non
         return problem
     if not guard.changed:
         return None
-    if failure := (yield from lane.build()):
+    if failure := (yield from commit_run.build()):
         raise CannotRun(name, failure)
     if problem := guard.hidden():
         return workspace.secrets.mask(problem)
@@ -84,13 +86,13 @@ def same_code(lane: Lane, name: str, changed: list[str]) -> Generator[float, Non
     return None
 
 
-def other_code(lane: Lane) -> Generator[float, None, Verdict | None]:
+def other_code(commit_run: CommitRun) -> Generator[float, None, Verdict | None]:
     """The verdict on a run without a base, if its samples would not run the code under test."""
-    workspace = lane.workspace
+    workspace = commit_run.workspace
     checked, named = workspace.folder / "runs-own-code", NamedFiles(workspace)
     if workspace.as_defined.keys.model or checked.exists() or not may_import_own_code(named):
         return None
-    if failure := (yield from lane.build()):
+    if failure := (yield from commit_run.build()):
         return failure
     if problem := other_version(named, workspace):
         return Verdict(State.INCONCLUSIVE, sentence(workspace.secrets.mask(problem)))
@@ -98,9 +100,11 @@ def other_code(lane: Lane) -> Generator[float, None, Verdict | None]:
     return None
 
 
-def unfit_base(lane: Lane, name: str, changed: list[str]) -> Generator[float, None, str | None]:
+def unfit_base(
+    commit_run: CommitRun, name: str, changed: list[str]
+) -> Generator[float, None, str | None]:
     """Why a commit cannot stand for itself with the settings that it declares."""
-    workspace = lane.workspace
+    workspace = commit_run.workspace
     if python := workspace.as_defined.keys.python:
         env = workspace.variables.resolve()
         try:
@@ -108,7 +112,7 @@ def unfit_base(lane: Lane, name: str, changed: list[str]) -> Generator[float, No
         except PlatformError as error:
             return str(error)
     try:
-        return (yield from same_code(lane, name, changed))
+        return (yield from same_code(commit_run, name, changed))
     except CannotRun as failure:
         if failure.verdict.state is State.ERROR:
             raise

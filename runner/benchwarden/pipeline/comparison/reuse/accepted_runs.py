@@ -9,8 +9,8 @@ from benchwarden.definitions.file_names import ACCEPTED_FILE, is_cutoffs
 from benchwarden.execution.git import git
 from benchwarden.execution.source import digest
 from benchwarden.pipeline.comparison.reuse.base_cache import reuse
-from benchwarden.pipeline.driving.workspace import Workspace
-from benchwarden.pipeline.records.ledger import Ledger
+from benchwarden.pipeline.engine.workspace import Workspace
+from benchwarden.pipeline.records.journal_state import JournalState
 from benchwarden.pipeline.runs.fingerprints import COMMIT
 from benchwarden.result.store import write_whole
 
@@ -41,7 +41,7 @@ def take_over(earlier: Path, workspace: Workspace) -> None:
         if (earlier / folder.name).is_dir():
             shutil.copytree(earlier / folder.name, folder, symlinks=True, dirs_exist_ok=True)
     journal = earlier / workspace.journal.name
-    reuse(journal, Ledger(journal, workspace.test), workspace)
+    reuse(journal, JournalState(journal, workspace.test), workspace)
 
 
 def _key(head: Workspace) -> str:

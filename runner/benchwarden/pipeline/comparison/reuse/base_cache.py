@@ -11,9 +11,9 @@ from benchwarden.execution.cache import Entry
 from benchwarden.execution.worker.journal import JournalReader, Record
 from benchwarden.execution.worker.tasks import SampleKey
 from benchwarden.pipeline.comparison.reuse.check import can_stand_in
-from benchwarden.pipeline.driving.lane import Lane
-from benchwarden.pipeline.driving.workspace import Workspace
-from benchwarden.pipeline.records.ledger import Ledger
+from benchwarden.pipeline.engine.commit_run import CommitRun
+from benchwarden.pipeline.engine.workspace import Workspace
+from benchwarden.pipeline.records.journal_state import JournalState
 from benchwarden.pipeline.runs.upgrade import earlier_base_key
 from benchwarden.pipeline.verdicts.failures import Strict
 from benchwarden.result.store import write_whole
@@ -45,14 +45,14 @@ class StoredBase:
             with suppress(OSError):
                 (run.cache.state / "bases" / key / _FILE).unlink()
 
-    def keep(self, lane: Lane, corrects: bool = False) -> None:
+    def keep(self, commit_run: CommitRun, corrects: bool = False) -> None:
         """Fewer samples take the place of more only if they showed those to mislead."""
-        run, ledger = lane.workspace.run, lane.ledger
-        is_new = len(ledger.planned) > ledger.reused.total()
-        is_useful = is_new and can_stand_in(lane.workspace.test) and _is_whole(lane)
+        run, journal = commit_run.workspace.run, commit_run.journal
+        is_new = len(journal.planned) > journal.reused.total()
+        is_useful = is_new and can_stand_in(commit_run.workspace.test) and _is_whole(commit_run)
         if not (run.info.trusted and run.info.head and is_useful):
             return
-        records = list(_first_draw(lane.workspace.journal, ledger))
+        records = list(_first_draw(commit_run.workspace.journal, journal))
         if not corrects and _samples(records) < _samples(self._stored(self._key)):
             return
         with suppress(OSError, PlatformError):
@@ -75,9 +75,9 @@ class StoredBase:
         return []
 
 
-def reuse(journal: Path, ledger: Ledger, workspace: Workspace) -> None:
+def reuse(journal_folder: Path, journal: JournalState, workspace: Workspace) -> None:
     """Start the workspace's journal with the samples of another, whose code was the same."""
-    records = list(_first_draw(journal, ledger))
+    records = list(_first_draw(journal_folder, journal))
     commit = workspace.run.info.head or ""
     for record in records:
         record |= {"commit": commit} if record["kind"] == "batch" else {}
@@ -94,21 +94,21 @@ def _samples(records: list[Record]) -> int:
     return sum(record["kind"] == "sample" for record in records)
 
 
-def _is_whole(lane: Lane) -> bool:
-    ledger, test = lane.ledger, lane.workspace.test
-    if ledger.breakdown or ledger.source_changes or len(ledger.outcomes) < len(ledger.planned):
+def _is_whole(commit_run: CommitRun) -> bool:
+    journal, test = commit_run.journal, commit_run.workspace.test
+    if journal.breakdown or journal.source_changes or len(journal.outcomes) < len(journal.planned):
         return False
-    return not Strict(test).verdict(ledger)  # one bad day would blind every later comparison
+    return not Strict(test).verdict(journal)  # one bad day would blind every later comparison
 
 
-def _first_draw(journal: Path, ledger: Ledger) -> Iterator[Record]:
+def _first_draw(journal_folder: Path, journal: JournalState) -> Iterator[Record]:
     """Scripts are left out, since the samples that may follow need the build."""
     now: Record = {"reused": time.time()}
-    for record in (now | each for each in JournalReader(journal).read_new()):
+    for record in (now | each for each in JournalReader(journal_folder).read_new()):
         is_of_the_draw = record["kind"] == "batch" and record["origin"][1] == 1
         if is_of_the_draw or record["kind"] == "source_changed":
             yield record
         elif record["kind"] == "sample" and (key := SampleKey(*record["key"])).draw == 1:
-            was_retried = record["attempt"] < ledger.attempt and record.get("problem")
-            if key in ledger.outcomes and not was_retried:
+            was_retried = record["attempt"] < journal.attempt and record.get("problem")
+            if key in journal.outcomes and not was_retried:
                 yield record

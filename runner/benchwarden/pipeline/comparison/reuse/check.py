@@ -12,9 +12,9 @@ from typing import TypeVar
 from benchwarden.definitions.definition import Definition
 from benchwarden.execution.worker.tasks import SampleKey
 from benchwarden.pipeline.comparison.reuse.rerun import Cells, JudgedColumns, rerun
-from benchwarden.pipeline.driving.lane import Lane
+from benchwarden.pipeline.engine.commit_run import CommitRun
 from benchwarden.pipeline.planners.sampling import is_sampled_by_count
-from benchwarden.pipeline.records.ledger import Cell, Ledger
+from benchwarden.pipeline.records.journal_state import Cell, JournalState
 from benchwarden.tables.numbers import parse_number
 
 T = TypeVar("T")
@@ -52,17 +52,19 @@ class ReuseCheck:
             return f" The samples of {whose} were dropped, since {why}. {cause}"
         return ""
 
-    def holds(self, whose: str, stored: Ledger, lane: Lane) -> Generator[float, None, bool]:
+    def holds(
+        self, whose: str, stored: JournalState, commit_run: CommitRun
+    ) -> Generator[float, None, bool]:
         """Whether a few of the stored samples come out the same in `lane`."""
         if not is_sampled_by_count(self._test):
             return False
         keys = self._keys(stored)
-        why = (yield from rerun(self._test, stored, keys, lane)) if keys else None
+        why = (yield from rerun(self._test, stored, keys, commit_run)) if keys else None
         if why:
             self._dropped[whose] = why
         return not why
 
-    def _keys(self, stored: Ledger) -> list[SampleKey]:
+    def _keys(self, stored: JournalState) -> list[SampleKey]:
         """Of every target, from its lowest values to its highest, as a change may touch only some.
 
         A resumed run chooses the same, since it passes over the samples that this run added.

@@ -7,12 +7,12 @@ from benchwarden.definitions.metrics import underlying
 from benchwarden.execution.worker.tasks import SampleKey
 from benchwarden.pipeline.comparison.analysis.target_rows import metrics_used
 from benchwarden.pipeline.comparison.stages import CannotRun
-from benchwarden.pipeline.driving.lane import Lane
-from benchwarden.pipeline.driving.seeds import Seeds
+from benchwarden.pipeline.engine.commit_run import CommitRun
+from benchwarden.pipeline.engine.seeds import Seeds
 from benchwarden.pipeline.planners.planner import Batch, Move, Quota
 from benchwarden.pipeline.planners.sampling import SAMPLED
 from benchwarden.pipeline.planners.stages import BUILT_IN_SUBMIT, Stages
-from benchwarden.pipeline.records.ledger import Cell, Ledger, Origin
+from benchwarden.pipeline.records.journal_state import Cell, JournalState, Origin
 from benchwarden.pipeline.records.rows import Part
 from benchwarden.pipeline.verdicts.verdict import Verdict
 from benchwarden.result.state import State
@@ -37,13 +37,13 @@ class JudgedColumns:
         columns = (column for each in of_rows for column in each.columns)
         self._names = sorted({name for c in columns for name in underlying(c, test.derived)})
 
-    def of(self, ledger: Ledger, key: SampleKey) -> Cells | None:
+    def of(self, journal: JournalState, key: SampleKey) -> Cells | None:
         """None if the sample failed."""
-        outcome = ledger.outcomes[key]
+        outcome = journal.outcomes[key]
         if (table := outcome.table) is None:
             return None if outcome.problem else {}
         parameters = self._test.parameters(key.variant, key.target)
-        part = Part(table, key, ledger.planned[key].seed, parameters)
+        part = Part(table, key, journal.planned[key].seed, parameters)
         names = table.names if self._reads_all else filter(part.own_column, self._names)
         units = column_units(table.names, table.text, table.units)
         return {
@@ -53,15 +53,15 @@ class JudgedColumns:
 
 
 def rerun(
-    test: Definition, stored: Ledger, keys: Collection[SampleKey], lane: Lane
+    test: Definition, stored: JournalState, keys: Collection[SampleKey], commit_run: CommitRun
 ) -> Generator[float, None, str | None]:
     """Run these samples of `stored` in `lane`, until one differs. Returns how it does, if any.
 
     Raises CannotRun if the platform fails.
     """
-    planner = _Rerun(test, stored, keys, lane)
-    lane.seeds = planner
-    verdict = yield from lane.follow(planner)
+    planner = _Rerun(test, stored, keys, commit_run)
+    commit_run.seeds = planner
+    verdict = yield from commit_run.follow(planner)
     if verdict.state is State.ERROR:
         raise CannotRun("", verdict)
     return planner.difference if verdict is SAMPLED else "its code no longer builds"
@@ -70,14 +70,20 @@ def rerun(
 class _Rerun:
     """The planner of a lane, and the source of its seeds."""
 
-    def __init__(self, test: Definition, stored: Ledger, keys: Collection[SampleKey], lane: Lane):
+    def __init__(
+        self,
+        test: Definition,
+        stored: JournalState,
+        keys: Collection[SampleKey],
+        commit_run: CommitRun,
+    ):
         self.difference: str | None = None
         self._columns, self._stored = JudgedColumns(test), stored
         # A key starts with the commit, which an accepted run's head does not share with this one.
         self._keys = {key[1:]: key for key in keys}
         self._unchecked = dict(self._keys)
-        self._sampled = lane.workspace.as_defined
-        self._other_seeds: Seeds = lane.seeds
+        self._sampled = commit_run.workspace.as_defined
+        self._other_seeds: Seeds = commit_run.seeds
 
     def of_sample(self, key: SampleKey, origin: Origin) -> int | None:
         old = self._keys.get(key[1:])
@@ -86,25 +92,25 @@ class _Rerun:
     def of_script(self, origin: Origin) -> int:
         return self._other_seeds.of_script(origin)
 
-    def next_move(self, ledger: Ledger) -> Move | Verdict:
+    def next_move(self, journal: JournalState) -> Move | Verdict:
         origin = Origin(BUILT_IN_SUBMIT, 1)
-        if origin in ledger.batches:
-            self._check(ledger)
+        if origin in journal.batches:
+            self._check(journal)
             return SAMPLED
         in_order = sorted(self._keys.values(), key=lambda key: key.number)
         last = {Cell(key.variant, key.target): key.number for key in in_order}
         command = self._sampled.keys.command or ""
         quotas = [Quota(command, [cell], number) for cell, number in last.items()]
-        return Stages(self._sampled).building(ledger) or Batch(origin, quotas)
+        return Stages(self._sampled).building(journal) or Batch(origin, quotas)
 
-    def gives_up(self, ledger: Ledger) -> bool:
-        self._check(ledger)
+    def gives_up(self, journal: JournalState) -> bool:
+        self._check(journal)
         return bool(self.difference)
 
-    def _check(self, ledger: Ledger) -> None:
-        for key in ledger.outcomes:
+    def _check(self, journal: JournalState) -> None:
+        for key in journal.outcomes:
             if not self.difference and (old := self._unchecked.pop(key[1:], None)):
-                before, now = self._columns.of(self._stored, old), self._columns.of(ledger, key)
+                before, now = self._columns.of(self._stored, old), self._columns.of(journal, key)
                 if before != now:
                     self.difference = f"{sample_name(key.number, key.target)} {_how(before, now)}"
 

@@ -1,0 +1,96 @@
+"""What a test costs, from its own samples or from earlier runs, and what it may cost."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from itertools import islice
+from statistics import fmean
+
+from benchwarden.errors import PlatformError
+from benchwarden.execution.source import digest
+from benchwarden.pipeline.engine.workspace import Workspace
+from benchwarden.pipeline.records.journal_state import Cell, JournalState
+from benchwarden.result.store import write_whole
+from benchwarden.words import figure
+
+_ENOUGH_TO_PROJECT = 10
+_REMEMBERED_CELLS = 1000
+
+
+class Budget:
+    def __init__(self, workspace: Workspace):
+        test, run = workspace.test, workspace.run
+        needs = test.keys.resources
+        self._limits = {
+            "cpu": (needs.cpus * needs.ranks, run.platform.max_cpu_hours),
+            "gpu": (needs.gpus, run.platform.max_gpu_hours),
+        }
+        scripts = [script.name for script in test.scripts]
+        # Without defaults, so that a new kind of resource loses nobody their timings.
+        asked = needs.model_dump(exclude_defaults=True)
+        key = digest([test.name, test.keys.command, scripts, run.settings.platform, asked])
+        self._file = run.cache.state / "timings" / f"{key[:24]}.json"
+        self._code = [run.source.commit, run.source.changes]
+        self._earlier: dict[Cell, float] = {}
+        self._is_same_code = False
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            stored = json.loads(self._file.read_bytes())
+            self._earlier = {Cell(v, t): seconds for v, t, seconds in stored["means"]}
+            self._is_same_code = stored["code"] == self._code and run.source.commit is not None
+        self._projected_at = (0, 0)
+
+    def estimate(self, samples: Mapping[Cell, int]) -> float | None:
+        """The seconds of so many samples of each cell, going by the last run."""
+        return _total(samples, self._earlier, fmean) if self._earlier else None
+
+    def excess(self, seconds: float) -> str | None:
+        for unit, (count, limit) in self._limits.items():
+            if limit is not None and (hours := seconds * count / 3600) > limit:
+                return (
+                    f"{figure(hours, limit)} {unit.upper()} hours, "
+                    f"over its max_{unit}_hours of {limit:,g}"
+                )
+        return None
+
+    def enforce(self, journal: JournalState, of_test: Iterable[JournalState]) -> None:
+        """Raises if the samples that are planned would cost more than the test may."""
+        spent = sum(each.sample_seconds for each in of_test)
+        if excess := self.excess(spent + self._remaining(journal)):
+            basis = "its samples so far" if journal.outcomes else "an earlier run of this commit"
+            raise PlatformError(
+                f"going by {basis}, the test would take {excess}. "
+                "Use fewer samples, or raise the limit in benchwarden.yml."
+            )
+
+    def remember(self, journal: JournalState) -> None:
+        if journal.succeeded:
+            means = islice(_means(journal).items(), _REMEMBERED_CELLS)
+            stored = {"code": self._code, "means": [[*cell, seconds] for cell, seconds in means]}
+            with suppress(OSError):
+                write_whole(self._file, json.dumps(stored))
+
+    def _remaining(self, journal: JournalState) -> float:
+        """Worked out afresh only now and then, since it goes through all samples."""
+        planned, ended = len(journal.planned), len(journal.outcomes)
+        if planned == self._projected_at[0] and ended <= self._projected_at[1] * 1.5:
+            return 0
+        self._projected_at = (planned, ended)
+        # Another commit's times must not refuse the very commit that made it quick again.
+        known = self._earlier if self._is_same_code else {}
+        if not (known := _means(journal) if ended >= _ENOUGH_TO_PROJECT else known):
+            return 0
+        waiting = (key for key in journal.planned if key not in journal.outcomes)
+        # The quickest stands in for unmeasured targets, so that a run that fits is not refused.
+        return _total(Counter(Cell(key.variant, key.target) for key in waiting), known, min)
+
+
+def _total(
+    samples: Mapping[Cell, int], known: Mapping[Cell, float], guess: Callable[[list[float]], float]
+) -> float:
+    rest = guess(list(known.values()))
+    return sum(count * known.get(cell, rest) for cell, count in samples.items())
+
+
+def _means(journal: JournalState) -> dict[Cell, float]:
+    return {cell: fmean(seconds) for cell, seconds in journal.seconds.items()}

@@ -1,0 +1,182 @@
+"""Building the code under test: in the working tree, or once for each snapshot."""
+
+import shlex
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
+
+from pydantic import ValidationError
+
+from benchwarden.definitions.command import parse_command
+from benchwarden.definitions.files.scripts import Stage
+from benchwarden.definitions.schema import Resources
+from benchwarden.errors import PlatformError
+from benchwarden.execution.cache import Entry
+from benchwarden.execution.source import Snapshot, WorkingTree, digest
+from benchwarden.execution.steps import StepFailed
+from benchwarden.execution.worker.disk import remove
+from benchwarden.execution.worker.journal import JournalReader
+from benchwarden.execution.worker.posix import shell
+from benchwarden.execution.worker.tasks import SampleKey, Task, TaskSettings
+from benchwarden.pipeline.engine.scripts import run_script
+from benchwarden.pipeline.engine.workspace import Workspace
+from benchwarden.pipeline.records.journal_state import JournalState, Origin
+from benchwarden.pipeline.runs.progress import Progress
+from benchwarden.result.model import FailedStep
+from benchwarden.result.state import State
+from benchwarden.result.store import write_whole
+
+Waiting = Generator[float, None, None]
+"""Work that yields whenever it has to wait, with the seconds after which it wants to go on."""
+
+
+def build(workspace: Workspace, progress: Progress) -> Waiting:
+    test, run = workspace.test, workspace.run
+    template = None if test.replaces(Stage.BUILD) else test.keys.build
+    has_scripts = any(script.number == Stage.BUILD for script in test.scripts)
+    if isinstance(run.source, WorkingTree):
+        # Tests share the tree, so another build in between may have undone this one.
+        command = template and _command(workspace, template, run.settings.jobs)
+        while command and run.builds != [command] and not run.backend.is_ready_to_build():
+            yield run.backend.poll_interval
+        if command and run.builds != [command]:
+            run.builds.clear()
+            with _failing_once(workspace, command):
+                with run.source.being_built() as touched:
+                    _build_here(workspace, command, progress)
+                if touched:  # by the build itself, or by an edit that was undone meanwhile
+                    with run.source.being_built():
+                        _build_here(workspace, command, progress)
+            run.builds.append(command)
+    elif has_scripts or (template and "work" in parse_command(template).names):
+        entry = run.cache.own_entry(workspace.folder / "source")
+        yield from _provide(entry, workspace, run.source, template, progress)
+    elif template:
+        entry = run.cache.entry("builds", _build_key(workspace, template))
+        yield from _provide(entry, workspace, run.source, template, progress)
+
+
+def _command(workspace: Workspace, template: str, cpus: int) -> str:
+    return parse_command(template).fill(workspace.values | {"cpus": str(cpus)})
+
+
+def _build_key(workspace: Workspace, template: str) -> str:
+    """Tests share a build unless its command leads to something of their own."""
+    source, fingerprint = workspace.run.source, workspace.fingerprint
+    used = {name.partition(".")[0] for name in parse_command(template).names}
+    own = ["test" in used and workspace.test.name, "data" in used and fingerprint.key("data")]
+    python = workspace.variables.path
+    return digest([source.content, source.root.name, fingerprint.key_of_build, python, own])
+
+
+def _provide(
+    entry: Entry, workspace: Workspace, source: Snapshot, template: str | None, progress: Progress
+) -> Waiting:
+    lock = entry.lock()
+    while not lock.try_acquire():
+        yield 1  # another test or run is building it
+    try:
+        if entry.needs_making():
+            with _failing_once(workspace, str(entry.path)):
+                yield from _make(entry, workspace, source, template, progress)
+            entry.mark_ready()
+        _move_in(entry, workspace, source)
+    finally:
+        lock.release()
+
+
+def _make(
+    entry: Entry, workspace: Workspace, source: Snapshot, template: str | None, progress: Progress
+) -> Waiting:
+    run = workspace.run
+    as_job = run.platform.build_job if template and not run.backend.uses_this_machine else None
+    if not (as_job and entry.beside("job").exists()):
+        # The build would keep what samples have written into the snapshot for all later runs.
+        if (snapshot := run.cache.entry_of(source.tree)) and (damage := snapshot.damage()):
+            raise PlatformError(
+                f"the copy of the code changed during the run: {damage.reason}. If a test's "
+                "samples write there, set `workdir: source` in it. Then run again."
+            )
+        entry.begin()
+        source.copy_to(entry.path)
+    _move_in(entry, workspace, source)
+    if template and as_job:
+        progress.step(workspace.test.name, "building in a job")
+        yield from _build_in_job(entry, workspace, template, as_job)
+    elif template:
+        while not run.backend.is_ready_to_build():
+            yield run.backend.poll_interval
+        _build_here(workspace, _command(workspace, template, run.settings.jobs), progress)
+    _repeat_build_scripts(workspace, progress)
+
+
+def _repeat_build_scripts(workspace: Workspace, progress: Progress) -> None:
+    """The journal has them as done, but what they made went with the damaged copy."""
+    if not (scripts := [each for each in workspace.test.scripts if each.number == Stage.BUILD]):
+        return
+    with closing(JournalState(workspace.journal, workspace.as_defined)) as journal:
+        for script in scripts:
+            if done := journal.scripts.get(Origin(script.name, 1)):
+                progress.step(workspace.test.name, f"running {script.name}")
+                run_script(script, 1, done.seed, workspace, journal)
+
+
+def _move_in(entry: Entry, workspace: Workspace, source: Snapshot) -> None:
+    root = entry.path / source.root.relative_to(source.tree)
+    workspace.use(workspace.prepared.model_copy(update={"root": root}))
+
+
+@contextmanager
+def _failing_once(workspace: Workspace, build: str) -> Iterator[None]:
+    """Tests that share a build share its failure, rather than each waiting to see it again."""
+    folder = workspace.run.folder
+    note = folder.path / "failed-builds" / f"{folder.attempt}-{digest(build)[:16]}.json"
+    # If a power cut damaged the note, the build is tried again.
+    with suppress(FileNotFoundError, ValidationError):
+        raise StepFailed(State.BUILD_FAILED, FailedStep.model_validate_json(note.read_bytes()))
+    try:
+        yield
+    except StepFailed as failure:
+        write_whole(note, failure.step.model_dump_json())
+        raise
+
+
+def _build_here(workspace: Workspace, command: str, progress: Progress) -> None:
+    progress.step(workspace.test.name, "building")
+    env = workspace.downloads | workspace.env
+    workspace.steps.run(
+        "build", shell(command, env), workspace.prepared.root, env, State.BUILD_FAILED
+    )
+
+
+def _build_in_job(entry: Entry, workspace: Workspace, template: str, needs: Resources) -> Waiting:
+    """As one sample with a journal of its own, so that any leg of any run can go on waiting."""
+    journal_folder, log = entry.beside("job") / "journal", entry.beside("job") / "build.log"
+    command = _command(workspace, template, needs.cpus)
+    root = shlex.quote(str(workspace.prepared.root))
+    whole = f"exec >&2; cd {root}\n{command}"
+    # The job masks its own log, since the leg that reads it may have other secrets or none.
+    task = Task(SampleKey("", "", "the build", 1, 1), 1, whole, "", None, str(log))
+    variables = replace(workspace.variables, usual=workspace.downloads | workspace.variables.usual)
+    settings = TaskSettings(variables, needs.cpus, 1, needs.gpus, needs.memory, needs.time, [], 1)
+    executor = workspace.run.backend.executor(journal_folder, workspace.test.name)
+    executor.submit([task], replace(settings, exclusive=needs.exclusive))
+    try:
+        while executor.poll():
+            yield workspace.run.backend.poll_interval
+    except Exception:
+        executor.cancel()
+        raise
+    outcome = next(
+        each for each in JournalReader(journal_folder).read_new() if each["kind"] == "sample"
+    )
+    workspace.steps.seconds += outcome["seconds"] * needs.cpus
+    env = workspace.downloads | workspace.env
+    # A job that the scheduler ended for its memory leaves only the scheduler's words.
+    said = workspace.steps.keep_log("build", command, log, env) or outcome["log"]
+    remove(entry.beside("job"))
+    if problem := outcome.get("problem"):
+        step = FailedStep(
+            name="build", command=workspace.secrets.mask(command), reason=problem, log=said
+        )
+        raise StepFailed(State.BUILD_FAILED, step)

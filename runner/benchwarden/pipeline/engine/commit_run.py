@@ -1,0 +1,228 @@
+"""One commit's samples of a test: doing what a planner says, each step in the journal first."""
+
+from collections import Counter
+from collections.abc import Generator, Sequence
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
+from dataclasses import replace
+
+from benchwarden.definitions.definition import Definition
+from benchwarden.errors import PlatformError
+from benchwarden.execution.source import WorkingTree
+from benchwarden.execution.steps import StepFailed
+from benchwarden.execution.worker.journal import Record
+from benchwarden.execution.worker.tasks import SampleKey
+from benchwarden.pipeline.engine.batch_scripts import run_on_batch, work_before_samples
+from benchwarden.pipeline.engine.budget import Budget
+from benchwarden.pipeline.engine.build import Waiting
+from benchwarden.pipeline.engine.cache_damage import (
+    note_script_output,
+    retry_after_damage,
+    unless_damaged,
+)
+from benchwarden.pipeline.engine.preparation import prepare
+from benchwarden.pipeline.engine.scripts import run_script
+from benchwarden.pipeline.engine.seeds import Seeds
+from benchwarden.pipeline.engine.source_checks import (
+    changed_source,
+    missing_files,
+    note_earlier_changes,
+    note_edits,
+)
+from benchwarden.pipeline.engine.workspace import Workspace
+from benchwarden.pipeline.planners.planner import Batch, Move, Planner, ScriptMove
+from benchwarden.pipeline.planners.size_limits import check_plan, check_samples
+from benchwarden.pipeline.planners.stages import Stages
+from benchwarden.pipeline.records.batches import RunOnBatch
+from benchwarden.pipeline.records.journal_state import JournalState, Origin, SecondDraw, all_counts
+from benchwarden.pipeline.runs.progress import Progress
+from benchwarden.pipeline.verdicts.verdict import Verdict
+from benchwarden.result.model import FailedStep
+from benchwarden.result.state import State
+from benchwarden.words import listing
+
+Work = Generator[float, None, Verdict]
+"""It never waits long, but yields the seconds to rest, so that a run can take turns among many."""
+
+_BUILT = Verdict(State.MEASURED, "The code is built.")
+
+
+class _BuildPlanner:
+    """It runs only the scripts that come before the samples."""
+
+    def __init__(self, test: Definition):
+        self._stages = Stages(test)
+
+    def next_move(self, journal: JournalState) -> Move | Verdict:
+        return self._stages.building(journal) or _BUILT
+
+    def gives_up(self, journal: JournalState) -> bool:
+        return True  # samples that an earlier leg planned are left to the plan that wants them
+
+
+class CommitRun:
+    def __init__(
+        self,
+        workspace: Workspace,
+        journal: JournalState,
+        seeds: Seeds,
+        progress: Progress,
+        of_test: Sequence[JournalState],
+    ):
+        """`of_test` are the ledgers of all the test's lanes, which share its budget."""
+        run = workspace.run
+        self.workspace = workspace
+        self.journal = journal
+        self.seeds = seeds
+        self.budget = Budget(workspace)
+        self._progress = progress
+        self._of_test = of_test
+        self._name = workspace.test.name
+        self._calibrates = run.settings.purpose == "calibration"
+        self._compares = bool(run.info.base or run.settings.purpose) and not self._calibrates
+        self._executor = run.backend.executor(workspace.journal, self._name)
+
+    def follow(self, planner: Planner, is_optional: bool = False) -> Work:
+        """As far as the planner's verdict, after which nothing is left running.
+
+        A failure of optional work is not noted, so a later leg still uses the lane's samples.
+        """
+        try:
+            verdict = yield from self._until_verdict(planner)
+        except StepFailed as failure:
+            verdict = Verdict(failure.state, failure.reason, failed_step=failure.step)
+        except (PlatformError, OSError) as error:
+            verdict = Verdict.of_error(error)
+        self.end(cancel=verdict is not _BUILT)  # jobs of an earlier leg may be running
+        if changed := changed_source(self.workspace, self.journal):
+            return changed
+        verdict = unless_damaged(verdict, self.workspace, self.journal)
+        if verdict.state.exit_code and not self.journal.breakdown:
+            hint = missing_files(self.workspace, self.journal, verdict)
+            verdict = replace(verdict, reason=verdict.reason + hint)
+        if not is_optional:
+            self._note_breakdown(verdict)
+        return verdict
+
+    def build(self) -> Generator[float, None, Verdict | None]:
+        """Make the environment and the build before any sample. Returns why that failed."""
+        verdict = yield from self.follow(_BuildPlanner(self.workspace.as_defined))
+        return None if verdict is _BUILT else verdict
+
+    def end(self, cancel: bool) -> None:
+        if cancel:
+            self._executor.cancel()
+        with suppress(OSError):
+            self.journal.refresh()
+            note_edits(self.workspace, self.journal)
+        self.journal.close()
+
+    def _note_breakdown(self, verdict: Verdict) -> None:
+        if verdict.state.is_technical and not self.journal.breakdown:
+            record = {
+                "kind": "breakdown",
+                "attempt": self.workspace.run.folder.attempt,
+                "state": verdict.state,
+                "reason": verdict.reason,
+                "step": verdict.failed_step and verdict.failed_step.model_dump(),
+                "samples": verdict.retry_samples,
+            }
+            with suppress(OSError), closing(self.journal):
+                self.journal.write(record)
+
+    def _standing_breakdown(self) -> Verdict | None:
+        """A later leg must not retry a crash until it passes. Only a new attempt retries it."""
+        if not (record := self.journal.breakdown):
+            return None
+        if record["attempt"] < self.workspace.run.folder.attempt:
+            self.journal.write({"kind": "retry", "samples": record["samples"]})
+        elif not record["samples"]:  # failed samples speak for themselves
+            step = record["step"] and FailedStep(**record["step"])
+            return Verdict(State(record["state"]), record["reason"], failed_step=step)
+        return None
+
+    def _until_verdict(self, planner: Planner) -> Work:
+        if verdict := self._standing_breakdown():
+            return verdict
+        retry_after_damage(self.workspace, self.journal, self._executor)
+        if isinstance(planner, _BuildPlanner):
+            yield from prepare(self.workspace, self._progress)
+        while True:
+            check_plan(self.workspace.test, self.journal, self._compares, self._calibrates)
+            while self._has_samples_to_run(planner):
+                yield from self._run_samples(planner)
+            if changed := changed_source(self.workspace, self.journal):
+                return changed
+            move = planner.next_move(self.journal)
+            if isinstance(move, Verdict):
+                return move
+            if isinstance(move, ScriptMove | RunOnBatch):
+                yield from prepare(self.workspace, self._progress)
+            self.journal.write(self._take(move))
+            if isinstance(move, ScriptMove | RunOnBatch):
+                yield 0
+
+    def _take(self, move: Move) -> Record:
+        match move:
+            case Batch():
+                check_samples(move, self.journal, self._of_test, self._calibrates)
+                return self._with_seeds(move) | work_before_samples(self.workspace, self.journal)
+            case RunOnBatch():
+                if not move.position:
+                    doing = f"running {move.scripts[-1].name} on batches, to measure its noise"
+                    self._progress.step(self._name, doing)
+                with self._writing_in_source():
+                    return run_on_batch(move, self.workspace, self.journal)
+            case ScriptMove(script, draw):
+                self._progress.step(self._name, f"running {script.name}")
+                seed = self.seeds.of_script(Origin(script.name, draw))
+                with self._writing_in_source():
+                    record = run_script(script, draw, seed, self.workspace, self.journal)
+                note_script_output(self.workspace)
+                return record
+            case SecondDraw(cells, scripts):
+                targets = listing(sorted({cell.target for cell in cells}))
+                self._progress.step(self._name, f"a cutoff was missed: second draw of {targets}")
+                return {"kind": "second_draw", "cells": sorted(cells), "scripts": scripts}
+
+    def _writing_in_source(self) -> AbstractContextManager[object]:
+        source = self.workspace.run.source
+        return source.being_built() if isinstance(source, WorkingTree) else nullcontext()
+
+    def _with_seeds(self, batch: Batch) -> Record:
+        commit, draw = self.workspace.run.info.head or "", batch.origin.draw
+        numbers = Counter((k.variant, k.target) for k in self.journal.planned if k.draw == draw)
+        samples: dict[str, list[tuple[str, str, int, int]]] = {}
+        for command, cells, count in batch.quotas:
+            for cell in cells:
+                for number in range(numbers[cell] + 1, numbers[cell] + count + 1):
+                    key = SampleKey(commit, *cell, draw, number)
+                    if seed := self.seeds.of_sample(key, batch.origin):
+                        samples.setdefault(command, []).append((*cell, number, seed))
+                numbers[cell] += count
+        return {"kind": "batch", "origin": batch.origin, "commit": commit, "samples": samples}
+
+    def _has_samples_to_run(self, planner: Planner) -> bool:
+        journal = self.journal
+        is_in_vain = journal.source_changes or planner.gives_up(journal)
+        return len(journal.outcomes) < len(journal.planned) and not is_in_vain
+
+    def _run_samples(self, planner: Planner) -> Waiting:
+        journal, workspace = self.journal, self.workspace
+        self.budget.enforce(journal, self._of_test)
+        yield from prepare(workspace, self._progress)
+        note_earlier_changes(workspace, journal)
+        if journal.source_changes:
+            return
+        tasks = (workspace.task(key, journal.planned[key]) for key in journal.pending())
+        self._progress.samples(self._name, all_counts(self._of_test))
+        self._executor.submit(tasks, workspace.task_settings(journal.attempt))
+        while self._executor.poll():
+            journal.refresh()
+            self._progress.samples(self._name, all_counts(self._of_test))
+            if journal.source_changes or planner.gives_up(journal):
+                break
+            if self._has_samples_to_run(planner):
+                self.budget.enforce(journal, self._of_test)
+            yield workspace.run.backend.poll_interval
+        self._executor.cancel()
+        journal.refresh()

@@ -1,0 +1,127 @@
+"""A test's lanes: one for the run's head, and one for each other commit that it is run on."""
+
+from collections.abc import Callable, Generator, Iterator, Mapping
+from contextlib import ExitStack, closing
+from dataclasses import replace
+
+from benchwarden.definitions.definition import Definition
+from benchwarden.execution.source import moved
+from benchwarden.pipeline.engine.commit_run import CommitRun, Work
+from benchwarden.pipeline.engine.other_commit import OtherCommit
+from benchwarden.pipeline.engine.overlay import grafted
+from benchwarden.pipeline.engine.seeds import CommitSeeds, SeedRange
+from benchwarden.pipeline.engine.workspace import Workspace
+from benchwarden.pipeline.records.journal_state import JournalState, all_counts
+from benchwarden.pipeline.runs.progress import Progress
+from benchwarden.pipeline.runs.settings import RunContext
+from benchwarden.pipeline.verdicts.verdict import Verdict
+from benchwarden.result.model import Bisection, SampleCounts
+
+
+class CommitRuns:
+    def __init__(self, test: Definition, run: RunContext, seeds: SeedRange, progress: Progress):
+        self.test, self.run, self.progress = test, run, progress
+        self._seeds = seeds
+        self._ledgers: list[JournalState] = []
+        self._commits: dict[str, OtherCommit] = {}
+        self.head = self._lane("", Workspace(test, run))
+        self.others: dict[str, CommitRun] = {}
+        self.base: CommitRun | None = None
+        """The one that the head is compared with."""
+        self.interim: Callable[[], Bisection | None] = lambda: None
+        """Gives what to report if the leg ends now."""
+
+    def __iter__(self) -> Iterator[CommitRun]:
+        return iter([self.head, *self.others.values()])
+
+    @property
+    def false_alarm(self) -> float:
+        """The test's share of the run's rate."""
+        return self.run.project.false_alarm(self.test.keys) / max(1, self.run.noisy_tests)
+
+    @property
+    def counts(self) -> SampleCounts:
+        return all_counts(self._ledgers)
+
+    @property
+    def cpu_hours(self) -> float:
+        needs = self.test.keys.resources
+        samples = (
+            sum(commit_run.journal.sample_seconds for commit_run in self) * needs.cpus * needs.ranks
+        )
+        return (samples + sum(commit_run.workspace.steps.seconds for commit_run in self)) / 3600
+
+    def commit(self, commit: str) -> OtherCommit:
+        if commit not in self._commits:
+            self._commits[commit] = OtherCommit(self.head.workspace, commit)
+        return self._commits[commit]
+
+    def open(
+        self,
+        name: str,
+        commit: str,
+        fill: Callable[[Workspace], None] | None = None,
+        own: Definition | None = None,
+        heads_environment: bool = False,
+    ) -> CommitRun:
+        """The head's test, or the commit's `own`, on that commit's code and in its environment.
+
+        `fill` may start a new journal.
+        """
+        if name not in self.others:
+            other = self.commit(commit)
+            if own:
+                test, source, files = own, other.snapshot, other.files
+            else:
+                source, files = grafted(other, own_environment=not heads_environment)
+                test = self.head.workspace.as_defined
+                test = test if heads_environment else other.in_own_environment
+                test = test.moved(moved(test.folder, self.run.source.root, source.root))
+            run = replace(
+                self.run if heads_environment else other.own_run,
+                source=source,
+                info=self.run.info.model_copy(update={"head": commit, "dirty": False}),
+                patch=b"",
+                untracked={},
+                inputs={test.name: files},
+            )
+            workspace = Workspace(test, run, commit_run=name)
+            if fill and not any(workspace.journal.glob("*.jsonl")):
+                fill(workspace)
+            self.others[name] = self._lane(name, workspace)
+        return self.others[name]
+
+    def again(self, name: str) -> CommitRun:
+        """Another run of the head's own code, which need not be a commit."""
+        self.others[name] = self._lane(name, Workspace(self.test, self.run, commit_run=name))
+        return self.others[name]
+
+    def together(
+        self, works: Mapping[str, Work], is_fatal: Callable[[str, Verdict], bool]
+    ) -> Generator[float, None, dict[str, Verdict]]:
+        """All run at once, unless their scripts would take the CPUs of each other's samples."""
+        one_by_one = self.run.backend.uses_this_machine and self.test.scripts
+        verdicts: dict[str, Verdict] = {}
+        with ExitStack() as ending:
+            waiting = {name: ending.enter_context(closing(work)) for name, work in works.items()}
+            while waiting:
+                rests = []
+                for name in list(waiting)[: 1 if one_by_one else None]:
+                    try:
+                        rests.append(next(waiting[name]))
+                    except StopIteration as end:
+                        verdicts[name] = end.value
+                        del waiting[name]
+                        if is_fatal(name, end.value):
+                            return verdicts
+                if rests:
+                    yield min(rests)
+        return verdicts
+
+    def _lane(self, name: str, workspace: Workspace) -> CommitRun:
+        journal = JournalState(workspace.journal, workspace.as_defined)
+        self._ledgers.append(journal)
+        self._seeds.avoid(each.seed for each in journal.planned.values())
+        return CommitRun(
+            workspace, journal, CommitSeeds(self._seeds, name), self.progress, self._ledgers
+        )

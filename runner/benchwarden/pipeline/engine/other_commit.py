@@ -1,0 +1,160 @@
+"""What another commit than the head says about a test: its settings and its own version of it."""
+
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+
+from benchwarden.definitions.catalog import is_test_file, list_tests
+from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.loader import read_definition
+from benchwarden.definitions.project import Project, load_project
+from benchwarden.definitions.values import Variables
+from benchwarden.errors import UserError
+from benchwarden.execution.environments import requirement_files
+from benchwarden.execution.pip_arguments import LISTS, pip_arguments
+from benchwarden.execution.snapshots import snapshot_of
+from benchwarden.execution.source import Snapshot, checksums
+from benchwarden.pipeline.engine.workspace import Workspace
+from benchwarden.pipeline.runs.settings import RunContext
+from benchwarden.tables.text import read_text
+
+
+def files_at(snapshot: Snapshot, place: Path) -> dict[str, str]:
+    """The checksums of the test directory's files in a commit."""
+    folder = snapshot.root / place
+    return checksums(snapshot, folder) if folder.is_dir() else {}
+
+
+def place_of(head: Workspace) -> Path | None:
+    """The test directory from the project's root; None if it lies outside."""
+    folder, root = head.as_defined.folder, head.run.source.root
+    return folder.relative_to(root) if folder.is_relative_to(root) else None
+
+
+def _requirements_of(test: Definition, root: Path) -> set[str]:
+    """The files of the test directory that list its packages, with those that they include."""
+    arguments = pip_arguments(test.keys.install or (), root, test.folder)
+    lists = [test.requirements, *(Path(b) for a, b in pairwise(arguments) if a in LISTS)]
+    files = (f.parent.resolve() / f.name for each in lists for f in requirement_files(each))
+    folder = test.folder.resolve()
+    return {file.relative_to(folder).as_posix() for file in files if file.is_relative_to(folder)}
+
+
+def _declared(test: Definition, run: RunContext, requirements: set[str]) -> set[object]:
+    keys = test.keys
+    files = filter(Path.is_file, (test.folder / name for name in requirements))
+    lines = (line.partition("#")[0].strip() for f in files for line in read_text(f).splitlines())
+    variables = (run.platform.env | keys.env).items()
+    return {keys.build, keys.python, *(keys.install or ()), *variables, *lines} - {None, ""}
+
+
+class OtherCommit:
+    def __init__(self, head: Workspace, commit: str):
+        self.head, self.commit = head, commit
+        run, test, place = head.run, head.as_defined, place_of(head)
+        self.snapshot = snapshot_of(run.checkout, commit, run.cache)
+        self.project = _project_at(self.snapshot, run.project)
+        self.folder, self.files = test.folder, run.inputs[test.name]
+        if place:
+            # The change may have moved the tests' folder.
+            self.folder = list_tests(self.project).get(test.name, self.snapshot.root / place)
+            self.files = files_at(self.snapshot, self.folder.relative_to(self.snapshot.root))
+        self.has_test = any(map(is_test_file, self.files))
+
+    @cached_property
+    def test(self) -> Definition | None:
+        """Its own version of the test; None if it has none that can be read."""
+        return self._read(self.folder) if self.has_test else None
+
+    @cached_property
+    def own_requirements(self) -> set[str]:
+        return _requirements_of(self.test, self.snapshot.root) if self.test else set()
+
+    @cached_property
+    def requirements(self) -> set[str]:
+        """The names of the test's requirements files, in this commit or in the head."""
+        of_head = _requirements_of(self.head.as_defined, self.head.run.source.root)
+        return self.own_requirements | of_head
+
+    @cached_property
+    def in_own_environment(self) -> Definition:
+        """The head's test with the build, packages and variables that this commit declares."""
+        test = self.head.as_defined
+        # Without a test of its own, the commit still has its benchwarden.yml.
+        own = self.test or self._read(test.folder) or test
+        keys = {key: getattr(own.keys, key) for key in ("build", "install", "python")}
+        if bool(own.keys.model) != bool(test.keys.model):
+            return test
+        return replace(
+            test,
+            keys=test.keys.model_copy(update=keys | {"env": self._permitted(own.keys.env)}),
+            requirements=own.requirements and test.folder / own.requirements.name,
+        )
+
+    @cached_property
+    def own_run(self) -> RunContext:
+        """The run with the `env` of this commit's benchwarden.yml. The platform stays trusted."""
+        run = self.head.run
+        env = self._permitted(self.project.settings.env)
+        project = replace(
+            run.project, settings=run.project.settings.model_copy(update={"env": env})
+        )
+        of_platform = {"env": project.platform(run.settings.platform).env}
+        return replace(run, project=project, platform=run.platform.model_copy(update=of_platform))
+
+    @cached_property
+    def has_other_environment(self) -> bool:
+        run, test, own = self.head.run, self.head.as_defined, self.in_own_environment
+        ours, theirs = run.inputs[test.name], self.files
+        return (
+            own.keys != test.keys
+            or self.own_run.platform.env != run.platform.env
+            or bool(self.test and any(ours.get(n) != theirs.get(n) for n in self.requirements))
+        )
+
+    @cached_property
+    def has_replaced_environment(self) -> bool:
+        """Whether the head changes or drops something that it declares, and not only adds."""
+        ours = _declared(self.head.as_defined, self.head.run, self.requirements)
+        own = replace(self.in_own_environment, folder=self.folder)
+        return not _declared(own, self.own_run, self.own_requirements) <= ours
+
+    def with_own_command(self) -> Definition | None:
+        """The head's targets and metrics, sampled as this commit's test does it."""
+        old, test = self.test, self.in_own_environment
+        if not old:
+            return None
+        return replace(
+            test,
+            folder=old.folder,
+            keys=test.keys.model_copy(update=old.keys.model_dump(include={"command", "workdir"})),
+            targets={name: old.targets.get(name, given) for name, given in test.targets.items()},
+            variants={name: old.variants.get(name, given) for name, given in test.variants.items()},
+            scripts=old.scripts,
+            requirements=old.requirements,
+        )
+
+    def _read(self, folder: Path) -> Definition | None:
+        with suppress(UserError):
+            return read_definition(self.project, self.head.as_defined.name, folder)
+        return None
+
+    def _permitted(self, env: Variables) -> Variables:
+        """An untrusted change's command gets no variable of the machine that the head lacks."""
+        run = self.head.run
+        of_head = run.platform.env | self.head.as_defined.keys.env
+        passed_on = {name for name, value in of_head.items() if value is None}
+        return {
+            name: value
+            for name, value in env.items()
+            if value is not None or run.info.trusted or name in passed_on
+        }
+
+
+def _project_at(snapshot: Snapshot, head: Project) -> Project:
+    try:
+        return load_project(snapshot.root)
+    except UserError:
+        return replace(head, root=snapshot.root)

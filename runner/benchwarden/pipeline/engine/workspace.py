@@ -1,0 +1,221 @@
+"""One test's folders in the run's state, and the commands of its samples."""
+
+import shlex
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from benchwarden.definitions.command import Parameters, parse_command
+from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.workflows import old_outputs
+from benchwarden.execution.source import WorkingTree, moved
+from benchwarden.execution.steps import StepRunner
+from benchwarden.execution.worker.code_files import is_program
+from benchwarden.execution.worker.secrets import Secrets
+from benchwarden.execution.worker.tasks import (
+    COPY,
+    OUTPUT,
+    BuiltCode,
+    SampleKey,
+    Task,
+    TaskSettings,
+)
+from benchwarden.execution.worker.variables import thread_counts
+from benchwarden.pipeline.records.journal_state import Planned
+from benchwarden.pipeline.runs.fingerprints import take_fingerprint
+from benchwarden.pipeline.runs.folder import folder_name
+from benchwarden.pipeline.runs.settings import RunContext
+from benchwarden.result.fingerprint import Fingerprint
+from benchwarden.result.store import write_whole
+
+
+class Prepared(BaseModel):
+    """What preparing a test came to. It is stored for legs that have nothing left to run."""
+
+    root: Path
+    """The code as built."""
+    python: str = "python"
+    version: str = ""
+    packages: dict[str, str] = {}
+
+
+class Workspace:
+    def __init__(self, test: Definition, run: RunContext, commit_run: str | None = None):
+        """`lane` is for any commit but the run's head."""
+        self.run = run
+        folder = run.folder.of_test(test.name)
+        self.folder = folder = folder / "lanes" / folder_name(commit_run) if commit_run else folder
+        self.journal = folder / "journal"
+        self.work = folder / "work"
+        self.kept = folder / "kept"
+        self.figures = folder / "figures"
+        self.logs = folder / "logs"
+        self.attachments = folder / "attachments"
+        """Files that a plan adds to the result, such as a calibration's cutoffs."""
+        self.data = run.data[test.name]
+        self.variables = run.variables(test)
+        self.steps = StepRunner(self.logs, run.folder.mark, self.variables)
+        self.env: dict[str, str] = {}
+        """The variables as they come out on this machine; empty until the test is prepared."""
+        self.test = self.as_defined = test.moved(
+            moved(test.folder, run.project.root, run.source.root)
+        )
+        self.prepared = Prepared(root=run.source.root)
+        self.values: dict[str, str] = {}
+        """The placeholders that are the same for all samples."""
+        # One that a power cut damaged is written again when the test is next prepared.
+        with suppress(FileNotFoundError, ValidationError):
+            self.prepared = Prepared.model_validate_json((folder / "prepared.json").read_bytes())
+        self.use(self.prepared)
+
+    @cached_property
+    def fingerprint(self) -> Fingerprint:
+        return take_fingerprint(self.as_defined, self.run)
+
+    @property
+    def downloads(self) -> dict[str, str]:
+        return self.variables.downloads()
+
+    @property
+    def secrets(self) -> Secrets:
+        return self.variables.secrets(self.env)
+
+    def use(self, prepared: Prepared) -> None:
+        self.prepared = prepared
+        self.test = self.as_defined.moved(
+            moved(self.as_defined.folder, self.run.source.root, prepared.root)
+        )
+        self.values = {
+            "source": str(prepared.root),
+            "test": str(self.test.folder),
+            "work": str(self.work),
+            "python": prepared.python,
+            "cpus": str(self.test.keys.resources.cpus),
+        } | {f"data.{name}": str(path) for name, path in self.data.items()}
+
+    def store(self, prepared: Prepared) -> None:
+        self.use(prepared)
+        write_whole(self.folder / "prepared.json", prepared.model_dump_json())
+
+    def task_settings(self, attempt: int) -> TaskSettings:
+        needs = self.test.keys.resources
+        return TaskSettings(
+            variables=replace(self.variables, own=thread_counts(needs.cpus) | self.variables.own),
+            cpus=needs.cpus,
+            ranks=needs.ranks,
+            gpus=needs.gpus,
+            memory=needs.memory,
+            time_limit=needs.time,
+            keep=self.test.keys.keep,
+            attempt=attempt,
+            repository=self._repository(),
+            exclusive=needs.exclusive,
+        )
+
+    @property
+    def old_outputs(self) -> list[str]:
+        """The outputs of its workflow that came with the code, and not from the build."""
+        source, built = self.run.source, self.prepared.root
+        if self.test.keys.workdir != "source":
+            return []
+        files = [file.relative_to(source.root).as_posix() for file in source.files(source.root)]
+        return [
+            name
+            for name in old_outputs(self.test.keys.command or "", source.root, files)
+            if not is_program(name) and not _is_newer(built / name, source.root / name)
+        ]
+
+    def task(self, key: SampleKey, planned: Planned, copy: str | None = None) -> Task:
+        """`copy` is the project in the sample's own copy, if not the worker's."""
+        seed, template = planned.seed, parse_command(planned.command)
+        checkpoint = f"{self.folder}/checkpoints/{seed}"
+        values: Parameters = {
+            **self.test.parameters(key.variant, key.target),
+            **self.values,
+            **self._in_copy(copy),
+            "variant": key.variant,
+            "target": key.target,
+            "sample": str(key.number),
+            "seed": str(seed),
+            "checkpoint": checkpoint,
+            "launcher": self._launcher(),
+            "output": OUTPUT,
+        }
+        own = checkpoint if "checkpoint" in template.names else None
+        return Task(key, seed, template.fill(values), self.kept_in(key), own)
+
+    def portable_command(self, key: SampleKey, planned: Planned) -> str:
+        """As it runs wherever it is pasted, since the worker's scratch folder does not last."""
+        command = self.task(key, planned, copy=".").command.replace(OUTPUT, "output.txt")
+        return self._copying + command
+
+    @cached_property
+    def _copying(self) -> str:
+        if self.test.keys.workdir != "source":
+            return ""
+        tree, project = self._places()
+        steps = ['cd "$(mktemp -d)"', f"cp -pPR {shlex.quote(f'{tree}/.')} ."]
+        steps += [shlex.join(["cd", project])] * (project != ".")
+        if old := self.old_outputs:
+            steps.append(shlex.join(["rm", *old]))
+        if linked_folders := [name for name in old if (self.prepared.root / name).is_dir()]:
+            steps.append(shlex.join(["mkdir", *linked_folders]))
+        return f"{' && '.join(steps)}\n"
+
+    def _places(self) -> tuple[Path, str]:
+        """The top of the built repository, and the project's path from there."""
+        source = self.run.source
+        top = source.top if isinstance(source, WorkingTree) else source.tree
+        project, root = source.root.relative_to(top), self.prepared.root
+        return (root, *root.parents)[len(project.parts)], project.as_posix()
+
+    def _in_copy(self, copy: str | None) -> dict[str, str]:
+        if self.test.keys.workdir != "source":
+            return {}
+        root, folder = self.prepared.root, self.test.folder
+        copy = copy or str(Path(COPY, self._places()[1]))
+        is_inside = folder.is_relative_to(root)
+        return {
+            "source": copy,
+            "test": f"{copy}/{folder.relative_to(root)}" if is_inside else str(folder),
+        }
+
+    def _repository(self) -> BuiltCode | None:
+        """None if the samples have no way to it."""
+        source, keys = self.run.source, self.test.keys
+        is_copied = keys.workdir == "source"
+        is_named = parse_command(keys.command or "").names & {"source", "test"}
+        if not (is_copied or is_named or self.test.scripts):
+            return None
+        tree, project = self._places()
+        unwatched = [*self.data.values(), Path(self.env.get("TMPDIR", "/tmp"))]
+        unwatched += source.unwatched if isinstance(source, WorkingTree) else []
+        # Ranks on other nodes do not see this node's scratch folder.
+        is_spread = keys.resources.ranks > 1 and not self.run.backend.uses_this_machine
+        return BuiltCode(
+            tree=str(tree),
+            project=project,
+            is_working_tree=isinstance(source, WorkingTree),
+            unwatched=[str(p.relative_to(tree)) for p in unwatched if p.is_relative_to(tree)],
+            is_copied=is_copied,
+            old_outputs=self.old_outputs,
+            copies_in=str(self.folder) if is_spread else None,
+        )
+
+    def kept_in(self, key: SampleKey) -> str:
+        cell = f"{folder_name(key.variant)}/{folder_name(key.target)}"
+        return f"{self.kept}/{cell}/{key.draw}-{key.number}"
+
+    def _launcher(self) -> list[str]:
+        needs = self.test.keys.resources
+        if needs.ranks == 1:
+            return []
+        words = parse_command(self.run.platform.launcher or self.run.backend.mpi_launcher)
+        return shlex.split(words.fill({"ranks": str(needs.ranks), "cpus": str(needs.cpus)}))
+
+
+def _is_newer(file: Path, other: Path) -> bool:
+    return file.exists() and other.exists() and file.stat().st_mtime > other.stat().st_mtime

@@ -1,0 +1,96 @@
+"""Gathering what the page shows beyond the result: rows to plot, figures and sections."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache, partial
+from typing import Any
+
+from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.files.scripts import Stage
+from benchwarden.errors import UserError
+from benchwarden.pipeline.engine.commit_run import CommitRun
+from benchwarden.pipeline.engine.commit_runs import CommitRuns
+from benchwarden.pipeline.records.journal_state import Cell, JournalState, Origin
+from benchwarden.pipeline.records.requests import ShowFigure, ShowSection
+from benchwarden.pipeline.verdicts.metric_values import Measurer
+from benchwarden.report.evidence import SAMPLE_IDS, Columns, Evidence, Figure, Section
+from benchwarden.science.frame import Undefined
+from benchwarden.tables.text import read_text
+
+
+def gather_evidence(commit_runs: CommitRuns) -> Evidence:
+    workspace, journal = commit_runs.head.workspace, commit_runs.head.journal
+    test = workspace.test
+    figures = [
+        Figure(workspace.folder / each.path, _labelled(each.caption, origin))
+        for origin, each in journal.requests(ShowFigure)
+    ]
+    figures = _beside_the_bases(figures, commit_runs.base) if commit_runs.base else figures
+    sections = [
+        Section(_labelled(each.title, origin), each.markdown)
+        for origin, each in journal.requests(ShowSection)
+    ]
+    for kept in sorted(workspace.kept.glob("*/*/*/*-test.*")) if test.keys.model else ():
+        if kept.suffix == ".md":
+            sections.append(Section(f"Checks of {kept.parts[-3]}", read_text(kept)))
+        elif kept.suffix == ".png":
+            figures.append(Figure(kept, f"Time and memory of {kept.parts[-3]}"))
+    has_own_plots = bool(figures) and test.replaces(Stage.PLOT)
+    if has_own_plots:
+        return Evidence(test.folder, lambda *_: [], figures, sections, root=workspace.prepared.root)
+    of_base = _Draws(test, commit_runs.base.journal) if commit_runs.base else None
+    return Evidence(
+        test.folder,
+        _Draws(test, journal),
+        figures,
+        sections,
+        lambda *about: next(iter(of_base(*about)), None) if of_base else None,
+        workspace.prepared.root,
+    )
+
+
+class _Draws:
+    """The columns that a metric was measured on, in each draw."""
+
+    def __init__(self, test: Definition, journal: JournalState):
+        self._test, self._ledger = test, journal
+        self._measurer = cache(partial(Measurer, test, journal))
+
+    def __call__(self, name: str, variant: str, target: str) -> Sequence[Columns]:
+        if not (metric := self._test.metrics.get(name)) or not (measure := metric.measure):
+            return []
+        found = []
+        with suppress(Undefined, UserError):
+            members = [target]
+            if metric.over:
+                members = dict(self._measurer(1).cells(metric)).get(Cell(variant, target), [])
+            twice = all(self._ledger.draw_of(Cell(variant, each), 2) == 2 for each in members)
+            for draw in (1, 2) if twice else (1,):
+                rows = self._measurer(draw).rows(metric, variant, members)
+                columns: dict[str, Any] = {n: rows.numbers(n) for n in measure.numeric_columns}
+                columns |= {column: rows.values(column) for column in measure.text_columns}
+                columns[SAMPLE_IDS] = rows.samples()
+                found.append({"target": rows.targets()} | columns if metric.over else columns)
+        return found
+
+
+def _beside_the_bases(figures: list[Figure], base: CommitRun) -> list[Figure]:
+    """Each of the head's, with the base's of the same file name."""
+    drawn = [
+        (base.workspace.folder / e.path, e.caption) for _, e in base.journal.requests(ShowFigure)
+    ]
+    of_base = {
+        file.name: Figure(file, f"Base: {text}".strip(": "))
+        for file, text in drawn
+        if file.is_file()
+    }
+    paired = []
+    for figure in figures:
+        before = of_base.pop(figure.path.name, None)
+        caption = f"Head: {figure.caption}".strip(": ")
+        paired.append(Figure(figure.path, caption, before) if before else figure)
+    return paired
+
+
+def _labelled(text: str, origin: Origin) -> str:
+    return text if origin.draw == 1 else f"{text} (second draw)".strip()

@@ -1,0 +1,197 @@
+"""Turning what the pipeline knows into a `Result`."""
+
+from collections.abc import Iterator
+from importlib.metadata import version
+from itertools import islice
+from pathlib import Path
+from typing import Any, TypeVar
+
+from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.file_names import is_document
+from benchwarden.definitions.files.observers import read_observers
+from benchwarden.definitions.validation.advice import verdict_warnings
+from benchwarden.errors import UserError, within
+from benchwarden.execution.source import digest
+from benchwarden.execution.worker.session import this_system
+from benchwarden.pipeline.engine.commit_runs import CommitRuns
+from benchwarden.pipeline.engine.workspace import Workspace
+from benchwarden.pipeline.records.journal_state import JournalState
+from benchwarden.pipeline.records.requests import Fail
+from benchwarden.pipeline.runs.settings import RunContext
+from benchwarden.pipeline.verdicts.failures import count_expected, failed_keys, unexpected_passes
+from benchwarden.pipeline.verdicts.verdict import Verdict
+from benchwarden.result.base import Model
+from benchwarden.result.model import DefinitionInfo, EnvironmentInfo, FailedSample, Result
+from benchwarden.result.next_steps import with_next_steps
+from benchwarden.result.state import State
+from benchwarden.words import counted, without_addresses
+
+Part = TypeVar("Part", bound=Model)
+
+SHOWN_FAILURES = 100
+_FREE_TEXT = {
+    *(
+        "reason",
+        "findings",
+        "text",
+        "accepted",
+        "problem",
+        "base_problem",
+        "warnings",
+        "script_failures",
+    ),
+    *("command", "log", "diff", "subject"),
+    *("definition", "comparison", "goalposts", "edits", "bisection", "commits"),
+    *("failed_samples", "failed_step"),
+}
+"""The keys that hold free text, and the parts that have such keys. Names must stay as they are."""
+
+
+def queued_result(test: Definition, run: RunContext) -> Result:
+    """What is known of a test before it runs."""
+    project = run.project
+    warnings = [
+        str(within(project.root, finding.error)) for finding in verdict_warnings(test, project)
+    ]
+    try:
+        observers = {each.who: each.label for each in read_observers(test.folder)}
+    except UserError as error:
+        observers = {}
+        warnings.append(str(within(project.root, error)))
+    checksums = run.inputs[test.name]
+    # A change to the code under test is no edit of the test, and must not start its history anew.
+    decisive = {n: s for n, s in checksums.items() if not (is_document(n) or test.is_under_test(n))}
+    definition = DefinitionInfo(
+        hash=digest(
+            [decisive, test.inherited, *[test.keys.samples] * bool(test.overridden_samples)]
+        ),
+        path=_from_root(test.folder, project.root),
+        cutoffs_file=_from_root(test.cutoffs.path, project.root) if test.cutoffs else None,
+        command=test.keys.command,
+        scripts=[script.name for script in test.scripts],
+        targets=len(test.targets),
+        variants=list(test.variants),
+        samples=test.keys.samples,
+        deterministic=test.keys.deterministic,
+        resample=test.keys.resample,
+        metrics=[metric.info() for metric in test.metrics.values()],
+        data={name: data.version for name, data in test.keys.data.items()},
+        observers=list(observers.values()),
+    )
+    result = Result(
+        test=test.name,
+        state=State.QUEUED,
+        reason="The test has not finished.",
+        run=run.info,
+        definition=definition,
+        warnings=warnings,
+    )
+    return _for_publishing(result)
+
+
+def final_result(
+    queued: Result, commit_runs: CommitRuns, verdict: Verdict, seconds: float
+) -> Result:
+    workspace, journal, test = (
+        commit_runs.head.workspace,
+        commit_runs.head.journal,
+        commit_runs.test,
+    )
+    retried = f"{counted(journal.retried, 'sample')} failed in an earlier attempt and ran again."
+    result = queued.model_copy(
+        update={
+            "state": verdict.state,
+            "reason": verdict.reason + _if_fewer_samples(commit_runs),
+            "definition": _as_run(queued.definition, journal, verdict),
+            "samples": journal.counts if journal.planned else commit_runs.counts,
+            "comparison": verdict.comparison,
+            "goalposts": verdict.goalposts,
+            "accepted": verdict.accepted,
+            "bisection": verdict.bisection,
+            "metrics": verdict.values,
+            "failed_samples": list(islice(failed_samples(workspace, journal), SHOWN_FAILURES)),
+            "expected_failures": count_expected(journal),
+            "failed_step": verdict.failed_step,
+            "script_failures": [failure.reason for _, failure in journal.requests(Fail)],
+            "unexpected_passes": unexpected_passes(test, journal),
+            "warnings": queued.warnings + [retried] * bool(journal.retried),
+            "cpu_hours": commit_runs.cpu_hours,
+            "wall_seconds": round(seconds, 2),
+            "environment": EnvironmentInfo(
+                benchwarden=version("benchwarden"),
+                system=_systems(commit_runs),
+                python=workspace.prepared.version,
+                executor=workspace.run.platform.executor,
+                packages=workspace.prepared.packages,
+            ),
+        }
+    )
+    settings = commit_runs.run.settings
+    return _for_publishing(with_next_steps(result, str(settings.out), settings.workflow))
+
+
+def _systems(commit_runs: CommitRuns) -> str:
+    """Where the samples ran. It is empty if they ran elsewhere and no worker said where."""
+    journals = (
+        [commit_runs.head.journal]
+        if commit_runs.head.journal.planned
+        else [e.journal for e in commit_runs]
+    )
+    if systems := {system for journal in journals for system in journal.systems}:
+        return ", ".join(sorted(systems))
+    is_here = commit_runs.run.backend.uses_this_machine or not commit_runs.counts.planned
+    return this_system() if is_here else ""
+
+
+def _if_fewer_samples(commit_runs: CommitRuns) -> str:
+    samples, declared = commit_runs.test.keys.samples, commit_runs.test.declared_samples
+    is_fewer = samples < declared and not commit_runs.run.settings.debug
+    return f" This run has `--samples {samples}`, where the test asks for {declared:,}." * is_fewer
+
+
+def _for_publishing(part: Part) -> Part:
+    """Without mail addresses, which programs print and commits' subjects hold."""
+
+    def cleaned(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(cleaned, value))
+        if isinstance(value, Model):
+            return _for_publishing(value)
+        return without_addresses(value) if isinstance(value, str) else value
+
+    return part.model_copy(update={key: cleaned(value) for key, value in part if key in _FREE_TEXT})
+
+
+def failed_samples(workspace: Workspace, journal: JournalState) -> Iterator[FailedSample]:
+    for key in failed_keys(workspace.test, journal):
+        planned, outcome = journal.planned[key], journal.outcomes[key]
+        yield FailedSample(
+            variant=key.variant,
+            target=key.target,
+            draw=key.draw,
+            sample=key.number,
+            seed=planned.seed,
+            command=workspace.portable_command(key, planned),
+            reason=str(outcome.problem),
+            log=outcome.log,
+            expected=key.target in workspace.test.expected_failures,
+        )
+
+
+def _as_run(declared: DefinitionInfo, journal: JournalState, verdict: Verdict) -> DefinitionInfo:
+    """Scripts and debug runs change what test.yml declares."""
+    keys = journal.planned.keys()
+    cells = dict.fromkeys((key.variant, key.target) for key in keys) or dict.fromkeys(
+        (value.variant, value.target) for value in verdict.values
+    )
+    update = {
+        "targets": len({target for _, target in cells}),
+        "variants": list(dict.fromkeys(variant for variant, _ in cells)),
+        "metrics": [metric.info() for metric in verdict.metrics],
+        "samples": max((key.number for key in keys), default=0),
+    }
+    return declared.model_copy(update={name: value for name, value in update.items() if value})
+
+
+def _from_root(path: Path, root: Path) -> str | None:
+    return path.relative_to(root).as_posix() if path.is_relative_to(root) else None

@@ -1,0 +1,167 @@
+"""The `--out` folder."""
+
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+
+from benchwarden.errors import not_ours, writing
+from benchwarden.execution.source import copy_files
+from benchwarden.pipeline.engine.commit_run import CommitRun
+from benchwarden.pipeline.engine.commit_runs import CommitRuns
+from benchwarden.pipeline.engine.workspace import Workspace
+from benchwarden.pipeline.output.capture import write_capture
+from benchwarden.pipeline.output.evidence import gather_evidence
+from benchwarden.pipeline.output.result_builder import failed_samples, final_result
+from benchwarden.pipeline.output.result_slot import ResultSlot
+from benchwarden.pipeline.records.cell_rows import Sample, added_samples, finished_samples
+from benchwarden.pipeline.records.samples_csv import write_samples
+from benchwarden.pipeline.verdicts.verdict import Verdict
+from benchwarden.report.folder import (
+    RANKING_TITLE,
+    SITE_TITLE,
+    title_of,
+    write_report,
+    write_run_page,
+)
+from benchwarden.report.html.page import Chapter
+from benchwarden.result.model import Result
+from benchwarden.result.state import State
+from benchwarden.result.store import (
+    CAPTURE_FOLDER,
+    PAGE_FILE,
+    SAMPLES_FILE,
+    write_result,
+    write_whole,
+)
+
+_DEBUG_FOLDER = ".debug"
+
+
+def folder_for(out: Path, results: Sequence[Result]) -> Path:
+    """`--out`, or a folder inside it for a debug run that would replace a full result."""
+    tests = (result.test for result in results if result.run.debug)
+    is_taken = any(ResultSlot(out / test).holds_a_full_run for test in tests)
+    return out / _DEBUG_FOLDER if is_taken else out
+
+
+class ResultFolder:
+    """Every test has a result from the start, so that one that never ends cannot go unnoticed."""
+
+    def __init__(self, out: Path, queued: Sequence[Result], dropped: Sequence[Result] = ()):
+        self._path = path = folder_for(out, queued).absolute()
+        self._results = {result.test: result for result in (*queued, *dropped)}
+        self._slots = {name: ResultSlot(path / name) for name in self._results}
+        for name in (result.test for result in dropped):
+            # A test may have become a suite or the reverse, and one result cannot hold another.
+            if any(name.startswith(f"{e}/") or e.startswith(f"{name}/") for e in self._results):
+                self._slots[name] = ResultSlot(path / f"{name.replace('/', ' ')} (deleted)")
+        self._chapters: dict[str, Chapter] = {}
+        self._refuse_other_files()
+        if not path.exists():
+            write_whole(path / ".gitignore", "*\n")
+        for result in (*queued, *dropped):
+            self._store(result)
+        self._write_page()
+
+    def write(self, commit_runs: CommitRuns, verdict: Verdict, seconds: float) -> Result:
+        result = final_result(self._results[commit_runs.test.name], commit_runs, verdict, seconds)
+        self._store(result, commit_runs)
+        return result
+
+    def cancel_the_rest(self) -> None:
+        update = {"state": State.CANCELLED, "reason": "The run was cancelled before this test."}
+        for result in list(self._results.values()):
+            if result.state is State.QUEUED:
+                self._store(result.model_copy(update=update))
+
+    def close(self) -> list[Result]:
+        self._write_page()
+        return list(self._results.values())
+
+    def _store(self, result: Result, commit_runs: CommitRuns | None = None) -> None:
+        with self._slots[result.test].replacing(result) as folder:
+            write_result(result, folder)
+            if commit_runs:
+                _write_samples_and_logs(folder, commit_runs)
+            chapter = write_report(
+                result, gather_evidence(commit_runs) if commit_runs else None, folder
+            )
+        self._results[result.test], self._chapters[result.test] = result, chapter
+
+    def _write_page(self) -> None:
+        """The user may have saved a page of that name while the tests ran."""
+        if self._may_write_page():
+            write_run_page([self._chapters[name] for name in self._results], self._path)
+
+    def _may_write_page(self) -> bool:
+        page = self._path / PAGE_FILE
+        return not os.path.lexists(page) or title_of(page) not in (None, RANKING_TITLE, SITE_TITLE)
+
+    def _refuse_other_files(self) -> None:
+        for slot in self._slots.values():
+            slot.refuse_other_folder()
+        if not self._may_write_page():
+            raise not_ours(self._path / PAGE_FILE)
+
+
+def _write_samples_and_logs(folder: Path, commit_runs: CommitRuns) -> None:
+    workspace = commit_runs.head.workspace
+    with writing(folder / SAMPLES_FILE):
+        write_samples(folder / SAMPLES_FILE, list(_all_samples(commit_runs)))
+    for made in (workspace.kept, workspace.figures):
+        _copy(made, folder / made.name)
+    if commit_runs.base:
+        _copy(commit_runs.base.workspace.figures, folder / "figures" / "base")
+    _copy(workspace.attachments, folder)
+    for name, commit_run in {"": commit_runs.head, **commit_runs.others}.items():
+        with writing(logs := folder / "logs" / name):
+            _copy_logs(commit_run.workspace, logs)
+            _write_failures(commit_run, logs)
+    with writing(folder / CAPTURE_FOLDER):
+        write_capture(folder / CAPTURE_FOLDER, workspace, commit_runs.head.journal)
+
+
+def _copy(folder: Path, copy: Path) -> None:
+    """A link that a script left could lead to anything on this machine."""
+    files = [each for each in folder.rglob("*") if each.is_file() and not each.is_symlink()]
+    if files:
+        copy_files(files, folder, copy)
+
+
+def _all_samples(commit_runs: CommitRuns) -> Iterator[Sample]:
+    """The head's come first. A base that is the same commit is marked as the base."""
+    head = commit_runs.run.info.head or ""
+    yield from chain(
+        finished_samples(commit_runs.head.journal), added_samples(commit_runs.head.journal, head)
+    )
+    for commit_run in filter(
+        None, [commit_runs.base] if commit_runs.run.info.base else commit_runs.others.values()
+    ):
+        commit = commit_run.workspace.run.info.head or ""
+        commit += " (base)" if commit_runs.base and commit == head else ""
+        for sample in chain(
+            finished_samples(commit_run.journal), added_samples(commit_run.journal, commit)
+        ):
+            yield sample._replace(key=sample.key._replace(commit=commit))
+
+
+def _copy_logs(workspace: Workspace, logs: Path) -> None:
+    _copy(workspace.logs, logs)
+    for log in workspace.journal.with_name("jobs").glob("*.out"):
+        if log.stat().st_size:
+            logs.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(log, logs / f"job-{log.stem}.log")
+
+
+def _write_failures(commit_run: CommitRun, logs: Path) -> None:
+    if not commit_run.journal.counts.failed:
+        return
+    logs.mkdir(parents=True, exist_ok=True)
+    with (logs / "failed-samples.log").open("w", encoding="utf-8", errors="replace") as log:
+        for each in failed_samples(commit_run.workspace, commit_run.journal):
+            log.write(
+                f"== {each.target} ({each.variant}), draw {each.draw}, sample {each.sample}, "
+                f"seed {each.seed}: {each.reason}\n$ {each.command}\n{each.log}\n\n"
+            )

@@ -1,0 +1,219 @@
+"""The rows that a test holds, by cell: those of its samples and those that scripts added."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.files.scripts import Stage
+from benchwarden.definitions.metrics import Metric
+from benchwarden.errors import UserError
+from benchwarden.execution.worker.tasks import SampleKey
+from benchwarden.pipeline.records.journal_state import Cell, JournalState, Origin
+from benchwarden.pipeline.records.requests import AddRows
+from benchwarden.pipeline.records.rows import Part
+from benchwarden.pipeline.records.sample_output import serves
+from benchwarden.result.model import DEFAULT_TARGET
+from benchwarden.science.frame import Undefined
+from benchwarden.tables.column_units import NO_UNIT, ColumnUnits, column_units
+from benchwarden.tables.table import Table, table_of
+
+PrintedUnits = Mapping[Cell, ColumnUnits]
+"""Only of the cells in which any column has a unit."""
+
+ADDED = " of the added rows"
+"""Follows the name of such a column, since a script may give it another unit than the samples."""
+
+
+class Sample(NamedTuple):
+    key: SampleKey
+    seed: int | None
+    table: Table | None
+
+
+def finished_samples(journal: JournalState) -> Iterator[Sample]:
+    """Those that succeeded, in the order in which they were planned."""
+    for key, planned in () if journal.source_changes else journal.planned.items():
+        if (outcome := journal.outcomes.get(key)) and not outcome.problem:
+            yield Sample(key, planned.seed, outcome.table)
+
+
+def added_samples(journal: JournalState, commit: str) -> Iterator[Sample]:
+    return (sample for _, sample in _added(journal, commit))
+
+
+def _added(journal: JournalState, commit: str) -> Iterator[tuple[Origin, Sample]]:
+    """Without a `sample` column, the rows of one request are one sample."""
+    calls: Counter[tuple[Cell, int]] = Counter()
+    for origin, request in journal.requests(AddRows):
+        cell = Cell(str(request.variant), str(request.target))
+        if journal.draw_of(cell, origin.draw) != origin.draw:
+            continue
+        calls[cell, origin.draw] += 1
+        by_sample: dict[int, list[dict[str, Any]]] = {}
+        for row in request.rows:
+            by_sample.setdefault(row.get("sample", calls[cell, origin.draw]), []).append(row)
+        for number, rows in by_sample.items():
+            own = [{n: v for n, v in row.items() if n not in ("sample", "seed")} for row in rows]
+            table = table_of(own, f"the rows that {origin.stage} added")
+            key = SampleKey(commit, *cell, origin.draw, number)
+            yield origin, Sample(key, rows[0].get("seed"), table)
+
+
+def _standing_rows(journal: JournalState, draw: int) -> Iterator[Sample]:
+    """The added rows of a draw. Those of a script that runs only once stand for both."""
+    for origin, sample in _added(journal, ""):
+        standing = journal.draw_of(Cell(sample.key.variant, sample.key.target), draw)
+        runs_once = origin._replace(draw=2) not in journal.scripts
+        if origin.draw == standing or runs_once:
+            yield sample
+
+
+def of_draw(samples: Iterable[Sample], journal: JournalState, draw: int) -> Iterator[Sample]:
+    """In the second draw, cells that were not drawn again keep their first."""
+    for sample in samples:
+        if sample.key.draw == journal.draw_of(Cell(sample.key.variant, sample.key.target), draw):
+            yield sample
+
+
+def united(tables: Iterable[ColumnUnits]) -> ColumnUnits:
+    """The units of several tables. In a table without any, every column has none."""
+    found: ColumnUnits = {}
+    is_lacking = False
+    for units in tables:
+        is_lacking |= not units
+        for name, own in units.items():
+            found[name] = found[name] | own if found.get(name, own) != own else own
+    return {name: units | NO_UNIT for name, units in found.items()} if is_lacking else found
+
+
+def with_added(sampled: ColumnUnits, added: ColumnUnits) -> ColumnUnits:
+    """Added rows without a unit are taken to be in that of the samples."""
+    return sampled | {n + ADDED: units - NO_UNIT for n, units in added.items() if units != NO_UNIT}
+
+
+class CellRows:
+    def __init__(self, test: Definition, journal: JournalState, draw: int):
+        self._test = test
+        self._sampled = _by_cell(of_draw(finished_samples(journal), journal, draw))
+        self._added = _by_cell(_standing_rows(journal, draw))
+        planned = (Cell(key.variant, key.target) for key in journal.planned)
+        self._cells = dict.fromkeys([*planned, *self._added])
+        self._analysed = _analysed_cells(test, journal, draw)
+        self.any_cells = bool(self._cells)
+        self.any_added = bool(self._added or self._analysed)
+        self.targets = self._targets()
+        """Of each variant: the declared ones and any that scripts brought in."""
+
+    def has_rows(self, cell: Cell) -> bool:
+        return cell in self._sampled or cell in self._added
+
+    def has_samples(self, cell: Cell) -> bool:
+        return cell in self._sampled
+
+    def count(self, cell: Cell) -> int:
+        """Its samples, or those that scripts made of them if these are more."""
+        return max(len(self._sampled.get(cell, ())), len(self._added.get(cell, ())))
+
+    def is_unnamed(self, target: str) -> bool:
+        """Whether it only stands in for the targets that test.yml does not list."""
+        return target == DEFAULT_TARGET and self._test.keys.targets is None
+
+    def should_have_rows(self, cell: Cell) -> bool:
+        return cell in self._cells and not self.failed_as_expected(cell)
+
+    def failed_as_expected(self, cell: Cell) -> bool:
+        return cell.target in self._test.expected_failures and not self.has_rows(cell)
+
+    def printed(self, cell: Cell) -> list[Part]:
+        """The samples' own tables, whatever scripts made of them."""
+        return self._parts(self._sampled.get(cell, []))
+
+    def parts(self, metric: Metric, cell: Cell) -> list[Part]:
+        """Added rows join the samples' own, or stand in for them where a script analyses."""
+        sampled, added = self._sampled.get(cell, []), self._added.get(cell, [])
+        if serving := [p for p in self._parts(added) if serves(p, metric, self._test)]:
+            samples_serve = any(serves(p, metric, self._test) for p in self._parts(sampled))
+            if cell in self._analysed or not samples_serve:
+                return serving
+        elif not added and cell in self._analysed and metric.name in self._of_analysis:
+            # Falling back on the samples would measure the very rows that the script refused.
+            raise Undefined("the script added an empty table")
+        for sample in sampled:
+            if sample.table is None:
+                raise UserError(f"sample {sample.key.number} printed no readable table.")
+        return self._parts(sampled or added) + serving
+
+    @cached_property
+    def printed_units(self) -> PrintedUnits:
+        def of(samples: Iterable[Sample]) -> ColumnUnits:
+            tables = (sample.table for sample in samples if sample.table)
+            return united(column_units(each.names, each.text, each.units) for each in tables)
+
+        found = {cell: units for cell, each in self._sampled.items() if (units := of(each))}
+        for cell, samples in self._added.items():
+            if units := with_added(found.get(cell, {}), of(samples)):
+                found[cell] = units
+        return found
+
+    @cached_property
+    def _of_analysis(self) -> set[str]:
+        """The metrics that added rows are meant for, as far as there are any to tell by."""
+        parts = self._parts([samples[0] for samples in self._added.values()])
+        return {
+            name
+            for name, metric in self._test.metrics.items()
+            if not parts or any(serves(part, metric, self._test) for part in parts)
+        }
+
+    def _parts(self, samples: list[Sample]) -> list[Part]:
+        return [
+            Part(table, key, seed, self._test.parameters(key.variant, key.target))
+            for key, seed, table in samples
+            if table is not None
+        ]
+
+    def _targets(self) -> dict[str, list[str]]:
+        test = self._test
+        declared = test.variants if test.keys.variants or not self._cells else ()
+        listed = [each for each in test.targets if not (self._cells and self.is_unnamed(each))]
+        found = {variant: dict.fromkeys(listed) for variant in declared}
+        for cell in self._cells:
+            if cell.variant not in found:
+                found[cell.variant] = dict.fromkeys(listed)
+            if not self._is_split(cell):
+                found[cell.variant][cell.target] = None
+        for targets in found.values():
+            targets.update({} if targets else dict.fromkeys(test.targets))
+        return {
+            variant: [each for each in targets if not self.failed_as_expected(Cell(variant, each))]
+            for variant, targets in found.items()
+        }
+
+    def _is_split(self, cell: Cell) -> bool:
+        """One command wrote all targets' rows, and the analysis gave each target its own."""
+        return (
+            self.is_unnamed(cell.target)
+            and cell not in self._analysed
+            and any(each.variant == cell.variant for each in self._analysed)
+        )
+
+
+def _analysed_cells(test: Definition, journal: JournalState, draw: int) -> set[Cell]:
+    """Those that the script which replaces the analysis gave a table, even an empty one."""
+    scripts = {script.name for script in test.scripts if script.replaces(Stage.ANALYZE)}
+    return {
+        cell
+        for origin, request in journal.requests(AddRows)
+        if origin.stage in scripts
+        and journal.draw_of(cell := Cell(str(request.variant), str(request.target)), draw)
+        == origin.draw
+    }
+
+
+def _by_cell(samples: Iterable[Sample]) -> dict[Cell, list[Sample]]:
+    by_cell: dict[Cell, list[Sample]] = {}
+    for sample in samples:
+        by_cell.setdefault(Cell(sample.key.variant, sample.key.target), []).append(sample)
+    return by_cell

@@ -1,0 +1,215 @@
+"""A test's journal, read into what planners and judges ask about."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from sys import intern
+from typing import Any, NamedTuple, TypeVar
+
+from benchwarden.definitions.definition import Definition
+from benchwarden.execution.worker.journal import JournalReader, JournalWriter, Record
+from benchwarden.execution.worker.tasks import SampleKey
+from benchwarden.pipeline.records.requests import REQUEST, Request
+from benchwarden.pipeline.records.sample_output import OutputParser, SampleOutcome
+from benchwarden.result.model import SampleCounts
+
+R = TypeVar("R", bound=Request)
+
+
+class Cell(NamedTuple):
+    variant: str
+    target: str
+
+
+class Origin(NamedTuple):
+    """The stage that ran or asked for something: a script's name, or that of a built-in one."""
+
+    stage: str
+    draw: int
+
+
+class Planned(NamedTuple):
+    seed: int
+    command: str
+    origin: Origin
+
+
+class ScriptRun(NamedTuple):
+    requests: list[Request]
+    state: dict[str, Any]
+    seed: int
+
+
+class ScriptBatch(NamedTuple):
+    """What the scripts recorded on one batch of the samples."""
+
+    values: dict[tuple[str, str, Cell], float]
+    """By script, metric and cell."""
+    problem: str | None
+
+
+class SecondDraw(NamedTuple):
+    cells: frozenset[Cell]
+    scripts: bool
+    """Whether the scripts run again too, because they gave a number that missed."""
+
+
+class JournalState:
+    """Nothing changes here except by way of the journal, so a resumed run sees the same."""
+
+    def __init__(self, folder: Path, test: Definition):
+        self.planned: dict[SampleKey, Planned] = {}
+        self.outcomes: dict[SampleKey, SampleOutcome] = {}
+        self.batches: set[Origin] = set()
+        self.scripts: dict[Origin, ScriptRun] = {}
+        self.script_batches: dict[tuple[bool, int], list[ScriptBatch]] = {}
+        """By whether the closing scripts ran too, and by the samples in a batch."""
+        self.work_before_samples: dict[str, list[int]] = {}
+        self.second_draw: SecondDraw | None = None
+        self.breakdown: Record | None = None
+        """The technical failure that ended the test, until a later attempt retries it."""
+        self.source_changes: set[str] = set()
+        """The files of the repository that changed while the samples ran, which voids them all."""
+        self.new_in_source: set[str] = set()
+        self.attempt = 1
+        """Counts only those of the run's attempts that ran failed samples again."""
+        self.succeeded: Counter[tuple[Origin, str]] = Counter()
+        self.failed: Counter[tuple[Origin, str]] = Counter()
+        """Both by stage and variant. Without the failures of targets in `expected_failures`."""
+        self.retried = 0
+        """Failed samples of earlier attempts."""
+        self.reused: Counter[Cell] = Counter()
+        """Samples that an earlier run measured. They cost this one nothing."""
+        self.is_reused = False
+        self.sample_seconds = 0.0
+        self.seconds: dict[Cell, list[float]] = {}
+        self.systems: set[str] = set()
+        """The operating systems on which the samples ran."""
+        self.test = test
+        self._intake = OutputParser(test)
+        self._reader = JournalReader(folder)
+        # "driver" sorts before "worker", so a sample's plan is read before its outcome.
+        self._writer = JournalWriter(folder, "driver")
+        self.refresh()
+        self.has_grown = False
+        """Whether anything was added to the journal since it was opened."""
+
+    def write(self, record: Record) -> None:
+        self._writer.append(record, durable=True)
+        self.refresh()
+
+    def refresh(self) -> None:
+        for record in self._reader.read_new():
+            self.has_grown = True
+            self.is_reused |= "reused" in record
+            if "system" in record:
+                self.systems.add(record["system"])
+            self._read(record)
+
+    def close(self) -> None:
+        self._writer.close()
+
+    @property
+    def counts(self) -> SampleCounts:
+        done = self.succeeded.total()
+        return SampleCounts(planned=len(self.planned), done=done, failed=len(self.outcomes) - done)
+
+    def first_draw(self) -> Counter[Cell]:
+        """How many samples each cell has been given in it."""
+        return Counter(Cell(key.variant, key.target) for key in self.planned if key.draw == 1)
+
+    def pending(self) -> list[SampleKey]:
+        """All targets advance together, in random order, so that the first few stand for all."""
+        waiting = (key for key in self.planned if key not in self.outcomes)
+        return sorted(waiting, key=lambda key: (key.number, self.planned[key].seed))
+
+    def requests(self, kind: type[R], draw: int | None = None) -> Iterator[tuple[Origin, R]]:
+        for origin, run in self.scripts.items():
+            if draw in (None, origin.draw):
+                yield from ((origin, each) for each in run.requests if isinstance(each, kind))
+
+    def draw_of(self, cell: Cell, newest: int) -> int:
+        """The draw that stands for a cell, when looking no further than `newest`."""
+        return 2 if newest > 1 and self.second_draw and cell in self.second_draw.cells else 1
+
+    def _read(self, record: Record) -> None:
+        """The other kinds are an executor's notes to itself."""
+        match record["kind"]:
+            case "batch":
+                self._read_batch(record)
+            case "sample":
+                self._read_sample(record)
+            case "script":
+                self._read_script(record)
+            case "script_batch":
+                values = {(s, m, Cell(v, t)): value for s, m, v, t, value in record["values"]}
+                runs = self.script_batches.setdefault((record["closing"], record["size"]), [])
+                runs.append(ScriptBatch(values, record["problem"]))
+            case "second_draw":
+                cells = frozenset(Cell(*cell) for cell in record["cells"])
+                self.second_draw = SecondDraw(cells, record["scripts"])
+            case "job_end":
+                self.sample_seconds += record["seconds"]
+            case "breakdown":
+                self.breakdown = record
+            case "source_changed":
+                self.source_changes.update(record["files"])
+                self.new_in_source.update(record["new"])
+            case "retry":
+                self._read_retry(record)
+
+    def _read_batch(self, record: Record) -> None:
+        origin = Origin(*record["origin"])
+        self.batches.add(origin)
+        self.work_before_samples |= record.get("work", {})
+        for command, samples in record["samples"].items():
+            for variant, target, number, seed in samples:
+                key = _key(record["commit"], variant, target, origin.draw, number)
+                self.planned[key] = Planned(seed, command, origin)
+                if "reused" in record:
+                    self.reused[Cell(variant, target)] += 1
+
+    def _read_sample(self, record: Record) -> None:
+        self.sample_seconds += 0 if "reused" in record else record["seconds"]
+        key = _key(*record["key"])
+        self.seconds.setdefault(Cell(key.variant, key.target), []).append(record["seconds"])
+        if (planned := self.planned.get(key)) is None or planned.seed != record["seed"]:
+            return  # of a plan that was torn, and has been or will be made anew
+        outcome = self._intake.read(key, planned.command, record)
+        if outcome.problem and record["attempt"] < self.attempt:
+            self.retried += 1
+        elif key not in self.outcomes:
+            self.outcomes[key] = outcome
+            if not outcome.problem:
+                self.succeeded[planned.origin, key.variant] += 1
+            elif key.target not in self.test.expected_failures:
+                self.failed[planned.origin, key.variant] += 1
+
+    def _read_script(self, record: Record) -> None:
+        requests = [REQUEST.validate_python(each) for each in record["requests"]]
+        self.scripts[Origin(*record["origin"])] = ScriptRun(
+            requests, record["state"], record["seed"]
+        )
+
+    def _read_retry(self, record: Record) -> None:
+        self.breakdown = None
+        if record["samples"]:
+            kept = {key: outcome for key, outcome in self.outcomes.items() if not outcome.problem}
+            self.retried += len(self.outcomes) - len(kept)
+            self.outcomes = kept
+            self.failed.clear()
+            self.attempt += 1
+
+
+def _key(commit: str, variant: str, target: str, draw: int, number: int) -> SampleKey:
+    """The names are shared, since a copy for each sample is a quarter of a run's memory."""
+    return SampleKey(intern(commit), intern(variant), intern(target), draw, number)
+
+
+def all_counts(journals: Sequence[JournalState]) -> SampleCounts:
+    counts = [journal.counts for journal in journals]
+    return SampleCounts(
+        planned=sum(each.planned for each in counts),
+        done=sum(each.done for each in counts),
+        failed=sum(each.failed for each in counts),
+    )

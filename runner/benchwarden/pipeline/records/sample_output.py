@@ -1,0 +1,84 @@
+"""Deciding whether what a sample wrote can be used, as soon as it ends."""
+
+from typing import NamedTuple
+
+from benchwarden.definitions.command import parse_command
+from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.metrics import Metric, underlying
+from benchwarden.errors import UserError
+from benchwarden.execution.worker.journal import Record
+from benchwarden.execution.worker.tasks import SampleKey
+from benchwarden.pipeline.records.rows import Part, Rows
+from benchwarden.tables.limits import MAX_COLUMNS
+from benchwarden.tables.read import parse_table
+from benchwarden.tables.table import Table
+
+# samples.csv has every column in every row, so it would grow with the square of the samples.
+_TOO_MANY_COLUMNS = (
+    f"its output takes the test over the limit of {MAX_COLUMNS:,} different columns. "
+    "Let all samples use the same names."
+)
+
+
+class SampleOutcome(NamedTuple):
+    table: Table | None = None
+    problem: str | None = None
+    """Why the sample failed."""
+    log: str = ""
+
+
+class OutputParser:
+    def __init__(self, test: Definition):
+        self._test = test
+        self._metrics = [m for m in test.metrics.values() if m.measure and m.over != "targets"]
+        # Scripts may supply the metrics' rows, so their samples need not.
+        self._optional = test.scripts_may_add_rows or not self._metrics
+        self._first_header: tuple[str, ...] | None = None
+        self._columns: set[str] = set()
+
+    def read(self, key: SampleKey, command: str, record: Record) -> SampleOutcome:
+        if problem := record.get("problem"):
+            return _failed(problem, record)
+        must_be_table = not self._optional or "output" in parse_command(command).names
+        try:
+            table = parse_table(record["output"].encode("latin-1"), "its output")
+        except UserError as error:
+            return _failed(str(error), record) if must_be_table else SampleOutcome()
+        if not must_be_table and self._is_chatter(table):
+            return SampleOutcome()
+        part = Part(table, key, record["seed"], self._test.parameters(key.variant, key.target))
+        if len(self._columns) + len(new := set(table.names) - self._columns) > MAX_COLUMNS:
+            return _failed(_TOO_MANY_COLUMNS, record) if must_be_table else SampleOutcome()
+        self._columns |= new
+        try:
+            self._read_columns(part)
+        except UserError as error:
+            return _failed(str(error), record)
+        return SampleOutcome(table)
+
+    def _is_chatter(self, table: Table) -> bool:
+        """Where nothing reads the output, text that happens to line up is not a table."""
+        self._first_header = self._first_header or table.names
+        return not self._test.scripts_see_samples and table.names != self._first_header
+
+    def _read_columns(self, part: Part) -> None:
+        rows = Rows([part], self._test.derived)
+        for metric in self._metrics:
+            if metric.measure and (not self._optional or serves(part, metric, self._test)):
+                for name in metric.measure.numeric_columns:
+                    rows.numbers(name)
+                for name in metric.measure.text_columns:
+                    rows.text(name)
+
+
+def serves(part: Part, metric: Metric, test: Definition) -> bool:
+    """Whether a sample's rows have all the columns that a metric names."""
+    return all(part.has(n) for column in metric.columns for n in underlying(column, test.derived))
+
+
+def _failed(problem: str, record: Record) -> SampleOutcome:
+    printed = record.get("printed") or record.get("output", "")[-600:].encode("latin-1").decode(
+        errors="replace"
+    )
+    log = "\n".join(filter(None, [printed.rstrip(), record["log"]]))
+    return SampleOutcome(problem=problem, log=log)

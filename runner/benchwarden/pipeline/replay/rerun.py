@@ -1,0 +1,163 @@
+"""Running a test again from its protocol capture, with the same files and seeds."""
+
+import tempfile
+from collections import Counter
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.loader import load_definition
+from benchwarden.definitions.project import Project
+from benchwarden.errors import UserError
+from benchwarden.execution.git import find_commit
+from benchwarden.execution.source import Source, WorkingTree, checksums
+from benchwarden.execution.worker.tasks import SampleKey
+from benchwarden.pipeline.engine.commit_run import Work
+from benchwarden.pipeline.engine.commit_runs import CommitRuns
+from benchwarden.pipeline.engine.seeds import Seeds
+from benchwarden.pipeline.output.capture import find_uncommitted, restore_test
+from benchwarden.pipeline.planners.plain import PlainPlanner
+from benchwarden.pipeline.planners.planner import Batch, Move, Planner
+from benchwarden.pipeline.planners.sampling import SAMPLED, SamplingPlanner, is_sampled_by_count
+from benchwarden.pipeline.records.journal_state import Cell, JournalState, Origin
+from benchwarden.pipeline.verdicts.decision import Against, judge
+from benchwarden.pipeline.verdicts.failures import Strict
+from benchwarden.pipeline.verdicts.verdict import Verdict
+from benchwarden.result.capture import CapturedSample, captured_samples, read_capture
+from benchwarden.result.model import MetricValue, Result
+from benchwarden.result.state import Outcome, State
+from benchwarden.result.store import CAPTURE_FOLDER
+from benchwarden.words import sample_name, sentence
+
+
+class Replay:
+    """Of one test's result folder, or of the one sample in it that had `seed`."""
+
+    def __init__(self, folder: Path, result: Result, seed: int | None, checkout: Path, state: Path):
+        self.result = result
+        self._checkout, self._state = checkout, state
+        self.capture = read_capture(folder / CAPTURE_FOLDER)
+        self._captured = folder / CAPTURE_FOLDER
+        samples = list(captured_samples(folder / CAPTURE_FOLDER))
+        self._seeds = {sample[:4]: sample.seed for sample in samples}
+        self._only = next((sample for sample in samples if sample.seed == seed), None)
+        if seed is not None and self._only is None:
+            raise UserError(f"no sample had the seed {seed}. They are in samples.csv.", folder)
+
+    def patch(self) -> bytes:
+        """The edits that were not committed, if this machine has them."""
+        if not (changes := self.capture.changes):
+            return b""
+        # Format 1 kept them in the capture.
+        file = find_uncommitted(self._state, changes) or self._captured / "changes.patch"
+        return file.read_bytes() if file.is_file() else b""
+
+    def revision(self) -> str | None:
+        """The captured commit; None for the working tree, if that is as near or all there is."""
+        head, tree = self.result.run.head, WorkingTree(self._checkout)
+        if self.capture.changes and (tree.commit, tree.changes) == (head, self.capture.changes):
+            return None
+        return find_commit(self._checkout, head) if head else None
+
+    def choose(self, project: Project, source: Source, scratch: Path) -> list[Definition]:
+        """The test in its own place if it is unchanged there, since it may use its neighbours."""
+        captured = self.capture.model_dump(include={"build", "install", "python"})
+        project = replace(project, settings=project.settings.model_copy(update=captured))
+        folder = project.root / (self.result.definition.path or "")
+        is_there = self.result.definition.path and folder.resolve().is_relative_to(project.root)
+        found = checksums(source, folder) if is_there and folder.is_dir() else {}
+        if found != self.capture.inputs:
+            scratch.mkdir(parents=True, exist_ok=True)
+            copy = Path(tempfile.mkdtemp(dir=scratch))
+            own = self._checkout / (self.result.definition.path or "")
+            restore_test(self._captured, copy, [folder, own], self._state)
+            folder = copy
+        return [load_definition(project, self.result.test, folder)]
+
+    def plan(self, commit_runs: CommitRuns) -> Work:
+        commit_run, debug = commit_runs.head, commit_runs.run.settings.debug
+        scripts = {Origin(name, draw): seed for name, draw, seed in self.capture.script_seeds}
+        commit_run.seeds = _CapturedSeeds(self._seeds, scripts, self._only, commit_run.seeds)
+        judging = partial(judge, commit_runs.test, rate=commit_runs.false_alarm, debug=debug)
+        plain = PlainPlanner(commit_runs.test, judging, debug)
+        if self._only:
+            return (yield from commit_run.follow(_OneSample(plain, self._only)))
+        if not (self.result.comparison and is_sampled_by_count(commit_runs.test)):
+            return (yield from commit_run.follow(plain))
+        # A comparison may have stopped early, and cutoffs do not hold for fewer samples.
+        counts = Counter(Cell(v, t) for v, t, draw, _ in self._seeds if draw == 1)
+        sampled = yield from commit_run.follow(
+            SamplingPlanner(commit_runs.test, counts, Strict(commit_runs.test))
+        )
+        if sampled is not SAMPLED:
+            return sampled
+        short = {cell for cell, count in counts.items() if count < commit_runs.test.keys.samples}
+        judging = partial(judging, against=Against(short=short))
+        verdict = yield from commit_run.follow(PlainPlanner(commit_runs.test, judging))
+        if verdict.state.is_technical:
+            return verdict
+        reason = "The head's samples ran again. To judge them, run against the base."
+        values = list(map(_without_idle_cutoff, verdict.values))
+        return replace(verdict, state=State.MEASURED, reason=reason, values=values)
+
+
+def _without_idle_cutoff(value: MetricValue) -> MetricValue:
+    """A replay has no comparison that could make a cutoff needless."""
+    blank = dict.fromkeys(("cutoff", "at_least", "at_most", "line")) | {"outcome": Outcome.UNJUDGED}
+    return value.model_copy(update=blank) if value.outcome is Outcome.NOT_NEEDED else value
+
+
+class _CapturedSeeds:
+    """A second draw that the original did not need gets fresh ones."""
+
+    def __init__(
+        self,
+        samples: dict[tuple[str, str, int, int], int],
+        scripts: dict[Origin, int],
+        only: CapturedSample | None,
+        fresh: Seeds,
+    ):
+        self._samples = samples
+        self._scripts = scripts
+        self._only = only
+        self._fresh = fresh
+
+    def of_sample(self, key: SampleKey, origin: Origin) -> int | None:
+        if self._only and origin.stage == self._only.stage and key[1:] != self._only[:4]:
+            return None
+        return self._samples.get(key[1:]) or self._fresh.of_sample(key, origin)
+
+    def of_script(self, origin: Origin) -> int:
+        return self._scripts.get(origin) or self._fresh.of_script(origin)
+
+
+class _OneSample:
+    """The plain plan as far as the sample's stage, since it may need what came before."""
+
+    def __init__(self, plain: Planner, sample: CapturedSample):
+        self._plain = plain
+        self._sample = sample
+        self._origin = Origin(sample.stage, sample.draw)
+
+    def next_move(self, journal: JournalState) -> Move | Verdict:
+        if self._origin in journal.batches:
+            return self._verdict(journal)
+        move = self._plain.next_move(journal)
+        is_its_stage = isinstance(move, Batch) and move.origin.stage == self._origin.stage
+        return (
+            move._replace(origin=self._origin) if isinstance(move, Batch) and is_its_stage else move
+        )
+
+    def gives_up(self, journal: JournalState) -> bool:
+        return self._plain.gives_up(journal)
+
+    def _verdict(self, journal: JournalState) -> Verdict:
+        name = sample_name(self._sample.sample, self._sample.target)
+        outcome = next(
+            (o for key, o in journal.outcomes.items() if key[1:] == self._sample[:4]), None
+        )
+        if outcome is None or outcome.problem:
+            problem = outcome.problem if outcome else "its script no longer submits it"
+            return Verdict(State.SCRIPT_FAILED, sentence(f"{name} failed: {problem}"))
+        return Verdict(State.MEASURED, sentence(f"{name} ran again, alone"))

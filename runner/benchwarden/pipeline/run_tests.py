@@ -1,0 +1,214 @@
+"""One leg of a run: its tests are driven to their verdicts and written to the result folder."""
+
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import partial
+
+from benchwarden.definitions.catalog import Dropped, list_tests
+from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.project import Project
+from benchwarden.execution.source import Source
+from benchwarden.execution.worker.posix import HungUp, interrupts_as_one
+from benchwarden.pipeline.comparison.fairness.self_comparison import other_code
+from benchwarden.pipeline.comparison.plan import against_the_base, keep_as_base
+from benchwarden.pipeline.engine.commit_run import Work
+from benchwarden.pipeline.engine.commit_runs import CommitRuns
+from benchwarden.pipeline.engine.custom_measures import CustomMeasures
+from benchwarden.pipeline.engine.driver import Driver, Plan
+from benchwarden.pipeline.engine.seeds import SeedRange
+from benchwarden.pipeline.output.dropped_result import dropped_result
+from benchwarden.pipeline.output.result_builder import queued_result
+from benchwarden.pipeline.output.result_folder import ResultFolder
+from benchwarden.pipeline.planners.plain import PlainPlanner
+from benchwarden.pipeline.planners.stages import sized
+from benchwarden.pipeline.runs.overlap import may_overlap
+from benchwarden.pipeline.runs.planned_run import Choice, PlannedRun, plan_run
+from benchwarden.pipeline.runs.progress import Progress
+from benchwarden.pipeline.runs.resume import InputTracker
+from benchwarden.pipeline.runs.settings import RunContext, RunSettings
+from benchwarden.pipeline.verdicts.decision import judge
+from benchwarden.pipeline.verdicts.verdict import Verdict
+from benchwarden.result.model import Result
+from benchwarden.result.state import State
+from benchwarden.words import listing
+
+_MOST_SEED_RANGES = 200
+"""Each then has ten million seeds."""
+
+
+def judge_the_head(commit_runs: CommitRuns) -> Work:
+    """The usual plan: against the base if there is one, and else by the cutoffs."""
+    run = commit_runs.run
+    if run.info.base and not run.settings.debug:
+        return (yield from against_the_base(commit_runs, run.info.base))
+    if problem := (yield from other_code(commit_runs.head)):
+        return problem
+    judging = partial(
+        judge, commit_runs.test, rate=commit_runs.false_alarm, debug=run.settings.debug
+    )
+    verdict = yield from commit_runs.head.follow(
+        PlainPlanner(commit_runs.test, judging, run.settings.debug)
+    )
+    keep_as_base(commit_runs)
+    return verdict
+
+
+@contextmanager
+def opened(
+    project: Project, choose: Choice, settings: RunSettings, say: Callable[[str], None]
+) -> Iterator[PlannedRun]:
+    """The run with its tests' own measures loaded, before anything is claimed."""
+    with CustomMeasures(settings.platform, trusted=not settings.untrusted) as measures:
+
+        def loaded(at_commit: Project, source: Source) -> list[Definition]:
+            return [measures.load(test, at_commit) for test in choose(at_commit, source)]
+
+        yield plan_run(project, loaded, settings, say)
+
+
+def run_tests(
+    project: Project,
+    choose: Choice,
+    settings: RunSettings,
+    progress: Progress,
+    plan: Plan = judge_the_head,
+    dropped: Sequence[Dropped] = (),
+) -> list[Result]:
+    deadline = time.monotonic() + (math.inf if settings.max_wait is None else settings.max_wait)
+    with (
+        interrupts_as_one(),
+        opened(project, choose, settings, progress.note) as planned_run,
+        planned_run.claimed(
+            inputs := InputTracker(planned_run.run, planned_run.tests, progress.note)
+        ) as run,
+    ):
+        queued = [queued_result(test, run) for test in planned_run.tests]
+        gone = [dropped_result(test, run) for test in dropped]
+        out = ResultFolder(settings.out, queued, gone)
+        for result in gone:
+            progress.finished(result)
+        _Leg(run, planned_run.tests, out, progress, partial(_on_one_state, plan, inputs)).run(
+            deadline
+        )
+        results = out.close()
+        if any(result.state is State.CANCELLED for result in results):
+            run.folder.note_cancel()
+        elif not any(result.state.is_unfinished for result in results):
+            run.folder.note_end(any(result.state is State.ERROR for result in results))
+        return results
+
+
+def _on_one_state(plan: Plan, inputs: InputTracker, commit_runs: CommitRuns) -> Work:
+    """The plan's verdict, if its inputs held still, with a word on where its samples are from."""
+    verdict = yield from plan(commit_runs)
+    run, name = commit_runs.run, commit_runs.test.name
+    is_repeated = inputs.had_ended and not any(
+        commit_run.journal.has_grown for commit_run in commit_runs
+    )
+    if verdict.state.is_technical:
+        return verdict
+    if changed := inputs.changed_meanwhile(name):
+        return Verdict(
+            State.INCONCLUSIVE,
+            f"These changed while the test ran, so its samples may not belong together: "
+            f"{listing(changed)}. Run it again, and let no sample write there.",
+        )
+    note = inputs.restart_note(name)
+    if is_repeated and run.settings.purpose != "calibration":
+        note = f"This repeats the verdict of the run of {run.info.started:%Y-%m-%d}; nothing ran."
+    return replace(verdict, reason=f"{verdict.reason} {note}") if note else verdict
+
+
+class _Leg:
+    """Starts tests as the backend has room for them, and advances them in turn."""
+
+    def __init__(
+        self,
+        run: RunContext,
+        tests: list[Definition],
+        out: ResultFolder,
+        progress: Progress,
+        plan: Plan,
+    ):
+        self._run = run
+        self._out = out
+        self._progress = progress
+        self._plan = plan
+        self._sharing_seeds = _sharing_seeds(run.project, tests)
+        self._waiting = {test.name: test for test in tests}
+        self._active: list[Driver] = []
+
+    def run(self, deadline: float) -> None:
+        backend = self._run.backend
+        try:
+            with suppress(HungUp):
+                self._until(deadline)
+            if not backend.outlives_driver:
+                backend.cancel()
+            self._stop(Driver.detach)
+        except KeyboardInterrupt:
+            # One request for the jobs of all tests, since time is short.
+            backend.cancel(in_a_hurry=True)
+            self._stop(Driver.cancel)
+            self._out.cancel_the_rest()
+        except BaseException:
+            # Whatever it was, leave no job behind.
+            for driver in self._active:
+                driver.cancel()
+            backend.cancel()
+            raise
+
+    def _until(self, deadline: float) -> None:
+        while True:
+            self._start_tests()
+            rests = [self._advance(driver) for driver in list(self._active)]
+            left = deadline - time.monotonic()
+            if left <= 0 or not (self._active or self._waiting):
+                return
+            self._run.backend.wait(min(*rests, left))
+
+    def _start_tests(self) -> None:
+        room = self._run.backend.room_for_tests(len(self._active))
+        started = 0
+        for test in list(self._waiting.values()):
+            if self._active and room is not None and started >= room:
+                return
+            if all(
+                may_overlap(self._run, test, driver.commit_runs.test) for driver in self._active
+            ):
+                del self._waiting[test.name]
+                self._active.append(self._open(test))
+                started += 1
+
+    def _advance(self, driver: Driver) -> float:
+        if not isinstance(step := driver.advance(), Verdict):
+            return step
+        self._finish(driver, step)
+        return 0
+
+    def _stop(self, how: Callable[[Driver], Verdict]) -> None:
+        for driver, verdict in [(driver, how(driver)) for driver in self._active]:
+            self._finish(driver, verdict)
+
+    def _finish(self, driver: Driver, verdict: Verdict) -> None:
+        seconds = time.monotonic() - driver.began
+        result = self._out.write(driver.commit_runs, verdict, seconds)
+        self._active.remove(driver)
+        self._progress.finished(result)
+
+    def _open(self, test: Definition) -> Driver:
+        run, test = self._run, sized(test, self._run.settings.debug)
+        run = replace(run, source=run.clean_copies.get(test.name, run.source))
+        source, names = run.settings.seeds_from or run.info.id, self._sharing_seeds
+        seeds = SeedRange(source, names.index(test.name), len(names))
+        return Driver(CommitRuns(test, run, seeds, self._progress), self._plan)
+
+
+def _sharing_seeds(project: Project, tests: list[Definition]) -> list[str]:
+    """Also the tests that were not chosen, so that another choice gives a test no other seeds."""
+    chosen = {test.name for test in tests}
+    everyone = chosen | list_tests(project).keys()
+    return sorted(everyone if len(everyone) <= _MOST_SEED_RANGES else chosen)

@@ -1,0 +1,222 @@
+"""From what was asked for to a run that is ready to start: its code, its tests and its places."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import chdir, contextmanager
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from benchwarden.definitions.catalog import Dropped, require_one, select_tests
+from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.files.accepted import read_accepted
+from benchwarden.definitions.loader import load_definition
+from benchwarden.definitions.project import Platform, Project, load_project
+from benchwarden.definitions.validation.consistency import too_many_samples
+from benchwarden.definitions.validation.omissions import omissions
+from benchwarden.errors import PlatformError, UserError, within
+from benchwarden.execution.backend import BackendContext, backend_class
+from benchwarden.execution.cache import Cache, Checks
+from benchwarden.execution.git import commit_of
+from benchwarden.execution.snapshots import patched, snapshot_of
+from benchwarden.execution.source import (
+    Snapshot,
+    Source,
+    WorkingTree,
+    checksums,
+    moved,
+    uncommitted,
+)
+from benchwarden.pipeline.runs.clean_copies import with_clean_copy
+from benchwarden.pipeline.runs.fingerprints import untracked_files
+from benchwarden.pipeline.runs.folder import RunFolder, default_state, run_id
+from benchwarden.pipeline.runs.resume import InputTracker
+from benchwarden.pipeline.runs.settings import RunContext, RunSettings
+from benchwarden.result.model import RunInfo
+
+Choice = Callable[[Project, Source], list[Definition]]
+"""Picks the tests, from the project as it is at the commit under test."""
+
+
+def by_name(
+    wanted: Sequence[str],
+    checkout: Path,
+    dropped: Sequence[Dropped] = (),
+    needs_cutoffs: bool = True,
+) -> Choice:
+    """Names, patterns and paths. A path in the checkout means the same path at the commit."""
+
+    def choose(project: Project, _: Source) -> list[Definition]:
+        def in_copy(words: Sequence[str]) -> tuple[str, ...]:
+            root = project.root
+            return tuple(str(moved(Path(w), checkout, root)) if w[:1] == "/" else w for w in words)
+
+        gone = [replace(each, words=in_copy(each.words)) for each in dropped]
+        with chdir(moved(Path.cwd(), checkout, project.root)):
+            folders = select_tests(project, in_copy(wanted), gone)
+        names = sorted(folders.keys() - {each.name for each in dropped})
+        tests = [load_definition(project, name, folders[name]) for name in names]
+        for mistake in (each for test in tests for each in omissions(test, needs_cutoffs)):
+            raise mistake
+        return tests
+
+    return choose
+
+
+def just_one(wanted: str, checkout: Path) -> Choice:
+    """For a calibration or a bisection, which need no cutoff for every target."""
+
+    def choose(project: Project, source: Source) -> list[Definition]:
+        tests = by_name([wanted], checkout, needs_cutoffs=False)(project, source)
+        require_one(wanted, [test.name for test in tests])
+        return tests
+
+    return choose
+
+
+def state_folder(
+    project: Project, platform: str | None, given: Path | None, untrusted: bool
+) -> Path:
+    of_platform = project.platform(platform).state
+    state = given or (_expand(of_platform, project.root) if of_platform else default_state())
+    return state.resolve() / "untrusted" if untrusted else state.resolve()
+
+
+@dataclass(frozen=True)
+class PlannedRun:
+    """A run that has not been claimed, which is all that a dry run needs."""
+
+    run: RunContext
+    tests: list[Definition]
+    say: Callable[[str], None]
+
+    @contextmanager
+    def claimed(self, inputs: InputTracker) -> Iterator[RunContext]:
+        run = self.run
+        self._require_same_executor()
+        with run.folder.claim(self._request(), inputs.check, run.settings.retries_crashes) as began:
+            run = with_clean_copy(run, self.tests, self.say)
+            try:
+                yield replace(run, info=run.info.model_copy(update={"started": began}))
+            finally:
+                inputs.note_products(run)
+
+    def _require_same_executor(self) -> None:
+        """The platform comes from the default branch, so this is no fault of the commit."""
+        run = self.run
+        before, now = run.folder.executor, run.platform.executor
+        if before not in (None, now) and run.settings.executor is None:
+            raise PlatformError(
+                f"run '{run.info.id}' began with the executor {before}, and its platform now has "
+                f"{now}. Put that back to go on, or start a new run."
+            )
+
+    def _request(self) -> dict[str, Any]:
+        """What every leg must ask for. The tests' fingerprints have the rest."""
+        run = self.run
+        return {
+            "the choice of tests": [test.name for test in self.tests],
+            "--rev": run.settings.revision is not None,
+            "--base": run.info.base,
+            "--full": run.settings.full or None,
+            "what it is for": run.settings.purpose,
+            "--debug": run.settings.debug,
+            "--platform": run.settings.platform,
+            "--executor": run.platform.executor,
+        }
+
+
+def plan_run(
+    checkout: Project, choose: Choice, settings: RunSettings, say: Callable[[str], None]
+) -> PlannedRun:
+    """A mistake in any definition is raised here, before anything runs."""
+    state = state_folder(checkout, settings.platform, settings.state, settings.untrusted)
+    folder = RunFolder(state / "runs" / run_id(settings.id))
+    folder.refuse_foreign()
+    cache = Cache(state, folder.path, Checks(say))
+    source: WorkingTree | Snapshot
+    if settings.revision is None:
+        top = state.parent if settings.untrusted else state
+        source = WorkingTree(checkout.root, leave_out=[settings.out, top, *settings.rewrites])
+    else:
+        folder.create()
+        source = snapshot_of(checkout.root, settings.revision, cache)
+        source = patched(source, settings.patch, cache) if settings.patch else source
+    try:
+        project = load_project(source.root)
+        project = replace(project, trusted=checkout.trusted, trusted_file=checkout.trusted_file)
+        tests = [test.with_samples(settings.samples) for test in choose(project, source)]
+        for problem in filter(None, map(too_many_samples, tests)):
+            raise UserError(f"--samples {settings.samples}: {problem}")
+        platform = project.platform(settings.platform)
+        platform = platform.model_copy(update={"executor": settings.executor or platform.executor})
+        _refuse_bad_options(project, platform, settings.platform)
+        backend = backend_class(platform.executor)
+        if settings.low_priority:
+            platform = platform.at_low_priority(backend.low_priority)
+        data = _data_paths(tests, platform, settings, checkout.root)
+    except UserError as error:
+        raise error if settings.revision is None else within(source.root, error) from None
+    info = RunInfo(
+        id=folder.path.name,
+        head=source.commit,
+        base=settings.base and commit_of(checkout.root, settings.base),
+        dirty=source.changes is not None,
+        platform=settings.platform,
+        trusted=not settings.untrusted,
+        debug=settings.debug,
+        samples=settings.samples if any(test.overridden_samples for test in tests) else None,
+        started=datetime.now(UTC),
+    )
+    context = BackendContext(platform, cache, folder.mark, settings.jobs, say, folder.confirm_claim)
+    run = RunContext(
+        settings=settings,
+        info=info,
+        project=project,
+        checkout=checkout.root,
+        source=source,
+        patch=source.patch if isinstance(source, WorkingTree) else settings.patch,
+        inputs={test.name: checksums(source, test.folder) for test in tests},
+        uncommitted={t.name: uncommitted(source, t.folder, project.file.path) for t in tests},
+        untracked=untracked_files(source, tests) if isinstance(source, WorkingTree) else {},
+        platform=platform,
+        data=data,
+        cache=cache,
+        folder=folder,
+        backend=backend(context),
+        noisy_tests=sum(test.has_noisy_metrics for test in tests),
+        accepted_runs=[e.run for test in tests for e in read_accepted(test.folder) if e.run],
+    )
+    return PlannedRun(run, tests, say)
+
+
+def _refuse_bad_options(project: Project, platform: Platform, name: str | None) -> None:
+    if name is None:
+        return
+    for key, options in (("options", platform.options), ("low_priority", platform.low_priority)):
+        if problem := backend_class(platform.executor).option_problem(options or ()):
+            raise project.trusted_file.error(f"'{key}' {problem}", "platforms", name, key)
+
+
+def _data_paths(
+    tests: Sequence[Definition], platform: Platform, settings: RunSettings, root: Path
+) -> dict[str, dict[str, Path]]:
+    for name in settings.data.keys() - {name for test in tests for name in test.keys.data}:
+        raise UserError(f"--data {name}: none of the chosen tests declares data of this name.")
+    paths: dict[str, dict[str, Path]] = {test.name: {} for test in tests}
+    for test in tests:
+        for name, wanted in test.keys.data.items():
+            if (given := settings.data.get(name) or platform.data.get(name)) is None:
+                raise test.file.error(
+                    f"where is the data '{name}'? Say `--data {name}=PATH`, or "
+                    f"`data: {{{name}: PATH}}` in benchwarden.yml or under its platform.",
+                    *("data", name),
+                )
+            paths[test.name][name] = _expand(str(given).replace("{version}", wanted.version), root)
+    return paths
+
+
+def _expand(path: str, root: Path) -> Path:
+    """A path from the settings, which may hold ~ and $VARIABLES."""
+    return root / Path(os.path.expandvars(path)).expanduser()

@@ -1,0 +1,103 @@
+"""Freeing old state: never a live run's, and nothing that benchwarden did not make."""
+
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from benchwarden.errors import PlatformError
+from benchwarden.execution.cache import KEY, KINDS, Entry
+from benchwarden.execution.worker.disk import remove
+from benchwarden.pipeline.runs.cancel import may_have_jobs
+from benchwarden.pipeline.runs.folder import RunFolder
+
+_BETWEEN_LEGS = 30 * 24 * 3600
+"""A run that has neither ended nor been cancelled is taken to wait this long for its next leg."""
+
+
+def prune(
+    state: Path, older_than: float, dry_run: bool, failed: Callable[[PlatformError], None]
+) -> Iterator[tuple[Path, int]]:
+    """Each folder that is removed, with its size in bytes. One that fails stops no other."""
+    runs = [run for run in map(RunFolder, _folders(state / "runs")) if run.is_ours]
+    used = {(note.parent.name, note.name) for run in runs for note in run.path.glob("uses/*/*")}
+    gone: set[str] = set()
+    for run in runs:
+        for path, size in _reporting(_prune_run(run, older_than, dry_run), failed):
+            gone.add(path.name)
+            yield path, size
+    for kind in KINDS:
+        for entry in (Entry(p) for p in _folders(state / kind) if KEY.fullmatch(p.name)):
+            # Version 0.1 left no mark beside an entry that it did not finish.
+            if entry.is_marked or ((kind, entry.path.name) in used and not entry.is_foreign):
+                yield from _reporting(_prune_entry(entry, gone, older_than, dry_run), failed)
+
+
+def _prune_run(run: RunFolder, older_than: float, dry_run: bool) -> Iterator[tuple[Path, int]]:
+    if not _is_old(run, older_than):
+        return
+    with run.lock(even_if_full=True).if_free() as is_free:
+        # A leg may have come and gone while the lock was waited for.
+        was_used = run.file.exists() and not _is_old(run, older_than)
+        if not is_free or was_used or may_have_jobs(run):
+            return
+        contents = run.contents()
+        size = _size(contents)
+        for path in () if dry_run else contents:
+            remove(path)
+    if not dry_run:
+        with suppress(OSError):  # a file that somebody saved there stays
+            run.path.rmdir()
+    yield run.path, size
+
+
+def _is_old(run: RunFolder, older_than: float) -> bool:
+    idle = time.time() - run.last_used
+    return idle >= (older_than if run.is_over else max(older_than, _BETWEEN_LEGS))
+
+
+def _prune_entry(
+    entry: Entry, gone: set[str], older_than: float, dry_run: bool
+) -> Iterator[tuple[Path, int]]:
+    def is_unused() -> bool:
+        state, kind = entry.path.parents[1], entry.path.parent.name
+        notes = state.glob(f"runs/*/uses/{kind}/{entry.path.name}")
+        # A run that was just removed may have been started again.
+        users = {note.parts[-4] for note in notes} - (gone if dry_run else set())
+        return not users and time.time() - entry.last_used >= older_than
+
+    if not is_unused():
+        return
+    with entry.lock(even_if_full=True).if_free() as is_free:
+        if not (is_free and is_unused()):
+            return
+        size = _size([entry.path])
+        if not dry_run:
+            entry.clear()
+    yield entry.path, size
+
+
+def _reporting(
+    removals: Iterator[tuple[Path, int]], failed: Callable[[PlatformError], None]
+) -> Iterator[tuple[Path, int]]:
+    try:
+        yield from removals
+    except FileNotFoundError:
+        pass  # another prune was quicker
+    except OSError as error:
+        failed(PlatformError.from_os(error))
+
+
+def _folders(parent: Path) -> list[Path]:
+    return sorted(path for path in parent.glob("*/") if not path.is_symlink())
+
+
+def _size(paths: Iterable[Path]) -> int:
+    size = 0
+    for path in paths:
+        walk = () if path.is_symlink() else os.walk(path)
+        for file in (path, *(Path(parent, name) for parent, _, names in walk for name in names)):
+            with suppress(OSError):
+                size += file.lstat().st_size
+    return size
