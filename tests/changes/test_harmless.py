@@ -166,7 +166,7 @@ FILES = [
     ),
     Case(
         "rows are named by their paths",
-        [exact(), prints("file,error", "$0.a,1", "$0.b,2", "mean,1.5")],
+        [exact(), prints("file,error", "$0.a,1", "$0.b,2", "ethanol,1.5")],
         [COMMENT],
         PASSED,
     ),
