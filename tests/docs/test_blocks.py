@@ -14,18 +14,18 @@ RECIPE_TESTS = "".join(
 )
 
 GIVEN = {
-    ("docs/action.md", "Setting it up"): ["origin"],
     ("docs/action.md", "Posting results yourself"): ["results", "github"],
-    ("docs/app.md", "Backing up and moving"): ["databases"],
+    ("docs/app-operations.md", "Backing up and moving"): ["databases"],
     ("docs/clusters.md", "Starting a run"): ["cluster"],
+    ("docs/first-pull-request.md", "Set it up once"): ["origin"],
+    ("docs/measures.md", "Derived columns"): ["predictor"],
     ("docs/models.md", "As an ordinary test"): ["own_model"],
-    ("docs/results.md", "Replay"): ["results"],
-    ("docs/results.md", "A site of results"): ["results"],
-    ("docs/results.md", "On GitHub Pages"): ["origin", "results"],
+    ("docs/ranking.md", "Ranking variants"): ["variants"],
     ("docs/scripts.md", "In R"): ["rscript"],
-    ("docs/statistics.md", "Derived columns"): ["predictor"],
-    ("docs/statistics.md", "Ranking variants"): ["variants"],
-    ("docs/writing-tests.md", "test.yml"): ["search"],
+    ("docs/sharing.md", "Replay"): ["results"],
+    ("docs/sharing.md", "A site of results"): ["results"],
+    ("docs/sharing.md", "On GitHub Pages"): ["origin", "results"],
+    ("docs/test-format.md", "test.yml"): ["search"],
 }
 """The fixtures of the sections that need more than `reader`."""
 

@@ -2,8 +2,10 @@
 
 import re
 import shlex
+import subprocess
 from importlib.util import find_spec
 from itertools import takewhile
+from posixpath import normpath
 from urllib.parse import urlsplit
 
 import pytest
@@ -87,7 +89,7 @@ def test_a_slip_in_the_text_is_noticed(code):
     assert not is_real(code)
 
 
-@pytest.mark.parametrize("page", PAGES)
+@pytest.mark.parametrize("page", [*PAGES, "CHANGELOG.md"])
 def test_the_links_of_a_page_lead_somewhere(page):
     inner = [link for link in links(page) if not urlsplit(link).scheme]
     assert [link for link in inner if not leads_somewhere(link, (ROOT / page).parent, page)] == []
@@ -104,17 +106,20 @@ def test_the_manual_names_every_key_of_the_files_that_people_write():
     assert {key[1] for key in keys if key} - named == set()
 
 
-def test_the_readme_links_every_page():
-    assert set(PAGES) - set(links("README.md")) == {"README.md"}
+def test_the_index_links_every_page():
+    linked = {normpath(f"docs/{link}") for link in links("docs/README.md")}
+    assert set(PAGES) - linked == {"README.md", "docs/README.md"}
+
+
+def test_the_path_for_newcomers_can_be_read_in_twenty_minutes():
+    pages = [ROOT / "docs" / link for link in links("docs/README.md")[:3]]
+    assert sum(len(page.read_text(encoding="utf-8").split()) for page in pages) <= 4000
 
 
 def test_the_pages_that_messages_templates_and_comments_name_exist():
-    kinds = ("py", "yml", "html", "md", "sh", "service")
-    files = [f for top in ("runner", "app") for k in kinds for f in (ROOT / top).rglob(f"*.{k}")]
-    text = "".join(file.read_text(encoding="utf-8") for file in [*files, ROOT / "action.yml"])
-    named = set(re.findall(r"docs/[\w.-]+\.(?:md|json)(?:#[\w-]+)?", text))
-    assert named
-    assert [link for link in named if not leads_somewhere(link)] == []
+    search = ["git", "grep", "-IhoE", r"docs/[a-z.-]+\.(md|json)(#[a-z0-9_-]+)?"]
+    named = subprocess.check_output([*search, "--", ":!tests", ":!docs"], cwd=ROOT, text=True)
+    assert [link for link in set(named.split()) if not leads_somewhere(link)] == []
 
 
 def test_the_figures_name_every_benchmark_and_no_other():

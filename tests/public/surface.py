@@ -85,7 +85,7 @@ def _is_documented_route(method, path, parameter):
     """The App's own /docs shows all of the API. Forms are shown as buttons, not as addresses."""
     if path.startswith(API):
         return True
-    code = _code("app.md").replace("BENCHWARDEN_URL/", "/")
+    code = (_code("app*.md") + "\n" + _code("dashboard.md")).replace("BENCHWARDEN_URL/", "/")
     shown = {re.sub("[A-Z]+", "*", re.sub("^R(?=/|$)", "/r/*/*", word)) for word in code.split()}
     is_form = method == "POST" and path != "/webhook"
     is_shown = path in shown or (path.endswith("/*") and path.removesuffix("*") in shown)
