@@ -126,7 +126,7 @@ def test_without_conda_or_its_python_the_model_has_no_verdict(model, check, with
     verdict = check("--surface")
 
     assert (verdict.exit_code, verdict.report) == (3, None)
-    assert "needs Python 3.99, which is not here. Put micromamba" in verdict.screen
+    assert "needs Python 3.99, which is absent. Put micromamba" in verdict.screen
 
 
 def test_conda_gives_another_python_and_its_packages(model, check, monkeypatch):

@@ -96,7 +96,7 @@ IN_THE_FILES = {
     "example of a wrong type": (("replace", EXAMPLE_OUTPUT, "13,", "13.5,"), "examples", "'13.5'"),
     "unpinned package": (("install", ["pip", "six"]), PINS, "pinned for 'six'"),
     "unpinned in a line of shell": (("install", "cd /tmp && pip install six"), PINS, "'six'"),
-    "unknown installer": (("install", ["apt", "curl"]), PINS, "no known form"),
+    "unknown installer": (("install", ["apt", "curl"]), PINS, "has an unknown form"),
     "unquoted Python": (("replace", "install.yml", '"3"', "3.10"), PINS, "as the number 3.1"),
     "unpinned in a Dockerfile": (("as_bentoml", "RUN pip install six"), "dockerfile_check", "six"),
 }
