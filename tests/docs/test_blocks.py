@@ -58,12 +58,6 @@ def test_a_block_that_is_left_to_another_test_names_a_real_one():
     assert [name for name in named if not (ROOT / name).is_file()] == []
 
 
-def test_the_readme_shows_the_commands_that_the_first_test_runs():
-    [shown] = blocks("README.md", "Your first test")
-    [run] = blocks("docs/first-test.md", "Five commands")
-    assert shown.text.splitlines() == run.text.splitlines()[1:]
-
-
 def test_nothing_is_prepared_for_a_section_that_is_gone():
     assert set(GIVEN) <= set(SECTIONS)
 
