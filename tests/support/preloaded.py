@@ -1,0 +1,48 @@
+"""What the fork server loads once, so that no forked `benchwarden` command has to.
+
+It walks the package, since a list of modules would go stale unnoticed.
+"""
+
+import gc
+import io
+import os
+import pkgutil
+import sys
+import tempfile
+from importlib import import_module
+
+import psij  # noqa: F401
+import pytest  # noqa: F401  (multiprocessing runs pytest's script again in each child)
+from matplotlib.figure import Figure
+
+import benchwarden
+from benchwarden.cli.main import main
+from benchwarden.report.html.renderer import shared_environment
+
+
+def run_command(arguments, cwd, env, output):
+    os.chdir(cwd)
+    os.environ.clear()
+    os.environ.update(env)
+    tempfile.tempdir = None
+    file = os.open(output, os.O_WRONLY | os.O_APPEND)
+    os.dup2(file, 1)
+    os.dup2(file, 2)
+    sys.argv = ["benchwarden", *arguments]
+    main()
+
+
+def _preload():
+    for module in pkgutil.walk_packages(benchwarden.__path__, "benchwarden."):
+        if not module.name.endswith("__main__"):
+            import_module(module.name)
+    templates = shared_environment()
+    for name in templates.list_templates():
+        templates.get_template(name)
+    # The first plot loads the fonts and the SVG writer.
+    Figure().add_subplot().figure.savefig(io.BytesIO(), format="svg")
+    # Otherwise each child's garbage collector would visit, and so copy, all that is loaded.
+    gc.freeze()
+
+
+_preload()
