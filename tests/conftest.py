@@ -1,3 +1,6 @@
+import gc
+import signal
+
 import pytest
 from hypothesis import settings
 
@@ -6,6 +9,22 @@ from tests.support.project import Project
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    # The garbage collector need not visit the loaded modules and collected tests again and again.
+    gc.freeze()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def signals_reach_children():
+    """`nohup` and a script's `&` ignore signals that tests send, and children inherit that.
+
+    They do not inherit a handler, so one that does nothing keeps only pytest itself immune.
+    """
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture
