@@ -32,7 +32,7 @@ def test_the_demo_works_when_installed_from_a_wheel_or_a_git_url(tmp_path):
     wheel, git_url = release(tmp_path)
     commands = install(wheel, from_wheel)
     install(git_url, from_git, "--no-deps")
-    # The two are the same to the byte, so one demo speaks for both.
+    # The two are the same to the byte, so one demo tests both.
     assert files(package(from_wheel)) == files(package(from_git))
     assert files(package(from_wheel) / "examples") == files(EXAMPLES)
     paths = set(package(from_wheel).rglob("*"))

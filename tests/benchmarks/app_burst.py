@@ -72,7 +72,7 @@ def rate(url, secret, body):
 
 
 def gauge(url, name):
-    time.sleep(0.5)  # Asking all the time would slow the App.
+    time.sleep(0.5)  # Constant polling would slow the App.
     lines = httpx.get(f"{url}/metrics", timeout=60).text.splitlines()
     return next(float(line.split()[1]) for line in lines if line.startswith(f"benchwarden_{name} "))
 
@@ -92,7 +92,7 @@ def measure(label, database_url, bare_url):
         how, rounds = (github.app.webhook_secret, payload(github)), []
         with AppProcess(env, Path(folder, "log")) as app:
             wait_until(lambda: gauge(app.url, "repositories"))
-            # In turns, so that a busy spell of the machine falls on both.
+            # They alternate, so that a busy spell of the machine falls on both.
             for _ in range(ROUNDS):
                 rounds.append((rate(bare_url, *how), rate(app.url, *how)))
                 wait_until(lambda: not gauge(app.url, "webhooks_waiting"), seconds=300)

@@ -23,7 +23,8 @@ def survives(label, database_url, processes, seed):
     seen = ", ".join(f"{count:,} {what}" for what, count in sorted(run.seen.items()))
     requests = len(run.github.requests)
     print(f"{label}: {time.monotonic() - began:.0f} s, {requests:,} requests to GitHub, {seen}")
-    print(*faults[:10], sep="\n", end="\n" * bool(faults))
+    for fault in faults[:10]:
+        print(fault)
     return verdict(f"{label}, runs, checks or comments lost or doubled", len(faults), 0)
 
 

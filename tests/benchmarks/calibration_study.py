@@ -1,4 +1,4 @@
-"""How often calibrated cutoffs cry wolf, and what they catch, beside a rule of thumb.
+"""How often calibrated cutoffs raise a false alarm, and what they catch, beside a rule of thumb.
 
     python -m tests.benchmarks.calibration_study [--trials 1000] [--share N] [ROW...]
 

@@ -55,7 +55,7 @@ def documents(count):
 
 
 def rows_of_commit(number, at, made):
-    """As rolling runs leave them: a run for each test."""
+    """The rows that rolling runs leave for a commit: a run for each test."""
     own, page = {"repository_id": 1}, StoredFile(content=b"<p>The page</p>").compressed
     people = {"author": "Ada", "committer": "Ada", "pull_request": number + 1}
     about = {"message": f"Change {number}", "committed_at": at, "parent": sha(number - 1)}
@@ -142,7 +142,7 @@ def main():
             url = server.new_database() if server else f"sqlite:///{folder}/{commits}.db"
             app = open_app(Config(folder, url, api_url="http://127.0.0.1:9"), clock)
             fill(app, commits)
-            if server:  # As its autovacuum would have done long ago.
+            if server:  # PostgreSQL's autovacuum would have done this long ago.
                 with app.database.engine.begin() as connection:
                     connection.exec_driver_sql("ANALYZE")
             sides.append(

@@ -29,7 +29,7 @@ def measure(way, requirement, folder):
     os.environ["MPLCONFIGDIR"] = str(folder / "matplotlib")
     demo = seconds(commands / "benchwarden", "demo", cwd=folder)
     starts = [(commands / "python", "-c", "pass"), (commands / "benchwarden", "--help")]
-    # In turns, so that a busy moment slows both.
+    # They alternate, so that a busy moment slows both.
     rounds = [[seconds(*start, cwd=folder) for start in starts] for _ in range(REPEATS)]
     bare, help_ = map(median, zip(*rounds, strict=True))
     print(

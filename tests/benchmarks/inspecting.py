@@ -24,7 +24,7 @@ def main():
         [BIN / "benchwarden", "test-model", "--inspect", "--from_dir", model],
     ]
     with tempfile.TemporaryDirectory() as folder:
-        # In turns, so that a busy moment slows both.
+        # They alternate, so that a busy moment slows both.
         rounds = [[timed(each, cwd=folder) for each in commands] for _ in range(REPEATS)]
     if any(timing.returncode for timings in rounds for timing in timings):
         sys.exit(f"{model} does not pass.")

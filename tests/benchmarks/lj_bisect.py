@@ -19,7 +19,7 @@ def main():
             if number == CULPRIT:
                 plant_regression("lj", search.parent)
             code = f"{search.read_text()}# Note {number}\n"
-            search.write_text(code + "(" * (number == BROKEN))
+            search.write_text(f"{code}(" if number == BROKEN else code)
             commits.append(project.commit(f"Change {number}"))
             search.write_text(code)
         ends = ("--good", commits[0], "--bad", commits[-1])

@@ -1,4 +1,4 @@
-"""Timing a command, and holding a figure against its target."""
+"""Times a command, and checks a figure against its target."""
 
 import os
 import subprocess

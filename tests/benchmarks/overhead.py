@@ -42,7 +42,7 @@ def run_benchwarden(project, samples):
 def main():
     with tempfile.TemporaryDirectory() as folder:
         project = Project(Path(folder))
-        # In turns, so that a busy spell of the machine falls on both.
+        # They alternate, so that a busy spell of the machine falls on both.
         rounds = [
             (run_xargs(project, 10_000).seconds, run_benchwarden(project, 10_000).seconds)
             for _ in range(ROUNDS)

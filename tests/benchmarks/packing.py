@@ -25,7 +25,7 @@ def as_array(slurm, folder):
 
 
 def packed(slurm, project):
-    """With the default settings of a platform."""
+    """The seconds that benchwarden takes with a platform's default settings."""
     project.add_test(f"samples: {SAMPLES}\ncommand: {COMMAND}")
     arguments = [BIN / "benchwarden", "run", "--executor", "slurm", "--out", project.out]
     timing = timed(arguments, cwd=project.root, env=project.env | slurm.env)

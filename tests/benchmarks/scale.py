@@ -23,7 +23,7 @@ PAGE_LIMIT_MB = 5
 
 
 def plant_in_entries(project, size, action):
-    """In the last entries, which a page in the order of the list would bury."""
+    """Plant failures in the last entries, which an unsorted page would hide."""
     planted = [f"entry{size - n}" for n in (2, 1, 0)]
     cases = f"entry107) echo missing_atoms; echo 0; exit ;; {'|'.join(planted)}) {action} ;;"
     entries_recipe(project, size).edit("load.sh", "entry7 |", f"{cases} entry7 |")
@@ -69,7 +69,7 @@ def failures(result):
 
 
 def names_in_order(page, pattern):
-    """As a reader meets them."""
+    """The names in the order in which the page shows them."""
     text = re.sub(r"(?s)<head>.*?</head>|<[^>]*>", " ", page.read_text(encoding="utf-8"))
     return list(dict.fromkeys(re.findall(rf"\b(?:{pattern})\b", text)))
 

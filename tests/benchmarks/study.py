@@ -48,14 +48,14 @@ class Figure(NamedTuple):
 
     def __str__(self):
         form = "{:.1%}" if self.is_share else "{:.0f}"
-        limit = f"at most {form.format(self.at_most)}" * (self.at_most < math.inf)
-        limit += f"at least {form.format(self.at_least)}" * (self.at_least > 0)
-        said = f" ({limit}{'' if self.is_met else ': MISSED'})" * bool(limit)
+        limit = f"at most {form.format(self.at_most)}" if self.at_most < math.inf else ""
+        limit += f"at least {form.format(self.at_least)}" if self.at_least > 0 else ""
+        said = f" ({limit}{'' if self.is_met else ': MISSED'})" if limit else ""
         return f"{self.what} {form.format(self.value)}{said}"
 
 
 def within_error(rate, trials):
-    """What a true rate comes out below in 97.5% of studies of this size."""
+    """The bound below which 97.5% of studies of this size measure a true `rate`."""
     return rate + 1.96 * math.sqrt(rate * (1 - rate) / trials)
 
 
@@ -256,7 +256,7 @@ def referenced(kind, samples, trials, chance):
     found = [estimate_from_units(measure, Units.of(Arrays(x), numbers)) for x, numbers in drawn]
 
     def share(agreement, *offsets):
-        """The largest, of references so many tolerances from the true value."""
+        """The largest share among references that are so many tolerances from the true value."""
         references = (truth + offset * tolerance for offset in offsets)
         verdicts = ([each.agreement(r, tolerance, 0.01) for each in found] for r in references)
         return max(each.count(agreement) for each in verdicts) / trials

@@ -13,7 +13,7 @@ SAMPLES = 20
 
 
 def seconds_to_reset(copy):
-    """Of CPU time, with that of `cp`."""
+    """The CPU time of one reset, including that of `cp`."""
     began = sum(os.times()[:4])
     copy.reset()
     return sum(os.times()[:4]) - began

@@ -1,4 +1,4 @@
-"""Running a project's workflow, with the real action, under act and against the fake GitHub."""
+"""Runs a project's workflow with the real action, under act and against the fake GitHub."""
 
 import json
 import os
@@ -21,7 +21,7 @@ _STAND_INS = Path(__file__).parent / "actions"
 
 class Act:
     def __init__(self, project, github, folder, variables=None):
-        """`variables` are the runner's own."""
+        """`variables` are added to the runner's environment."""
         self.project, self.github, self.folder = project, github, folder
         self.variables = variables or {}
         self.program = program("act")
@@ -39,7 +39,7 @@ class Act:
         return self._run("pull_request", event, self.runs)
 
     def take(self, run):
-        """Be the runner of a workflow run that was dispatched to the fake."""
+        """Execute a workflow run that was dispatched to the fake GitHub."""
         event = {"inputs": run.inputs}
         ran = self._run("workflow_dispatch", event, run.id, lambda: bool(run.conclusion))
         with self.github.lock:

@@ -18,7 +18,7 @@ from tests.support.tools import ROOT
 
 
 class FastClock(Clock):
-    """Processes that are given the same two numbers agree on the time."""
+    """A faster clock. Processes with the same speed and origin agree on the time."""
 
     def __init__(self, speed, origin=None):
         self.speed, self.origin = speed, origin or time.time()
@@ -93,12 +93,12 @@ class AppProcess:
 
     @property
     def log(self):
-        """Of all its lives."""
+        """The log, across all restarts."""
         return self._log.read_text()
 
     @property
     def url(self):
-        """None until it listens."""
+        """The App's address, or None until it listens."""
         with self._log.open() as log:
             log.seek(self._from)
             found = re.search(r"Listening on (\S+),", log.read(10_000))

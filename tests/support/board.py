@@ -1,4 +1,4 @@
-"""Using the dashboard as people do."""
+"""A visitor to the dashboard, and results for it to show."""
 
 import re
 from urllib.parse import urlsplit
@@ -57,7 +57,7 @@ def measured(pnear, test="lj", **fields):
 
 
 def push_and_run(story, pnear, **states):
-    """On a branch whose pushes run all tests."""
+    """Push to a branch whose pushes run all tests, and finish that run."""
     story.clock.advance(hours=1)
     commit = story.push({"code": str(story.clock.now())})
     story.finish({"lj": measured(pnear)} | states)

@@ -15,7 +15,7 @@ SERVER = Path(__file__).with_name("model_servers.py")
 
 
 def install(folder, name):
-    """Gives the folder to put on PATH."""
+    """Write the stand-in command, and return the folder to put on PATH."""
     (folder / "bin").mkdir(parents=True, exist_ok=True)
     start = shlex.join([sys.executable, "-S", __file__, str(folder), name])
     (folder / "bin" / name).write_text(f'#!/bin/sh\nexec {start} "$@"\n')
@@ -27,17 +27,19 @@ def image_folder(folder, image):
     return folder / "images" / image.removeprefix("docker://").removeprefix("docker.io/")
 
 
+def _existing(path):
+    return path if path.exists() else sys.exit("no such image")
+
+
 def _docker(folder, arguments):
     match arguments:
         case ["info"] | ["rmi", _]:
             sys.exit("Cannot connect to the daemon" if (folder / "down").exists() else 0)
         case ["image", "inspect", "--format", "{{len .RepoDigests}}", image]:
-            digests = image_folder(folder, image) / "digests"
-            print(digests.read_text()) if digests.exists() else sys.exit("no such image")
+            print(_existing(image_folder(folder, image) / "digests").read_text())
         case ["pull", image] | ["image", "inspect", "--format", "{{.Size}}", image]:
-            print(300 * 2**20) if image_folder(folder, image).exists() else sys.exit(
-                "no such image"
-            )
+            _existing(image_folder(folder, image))
+            print(300 * 2**20)
         case ["run", "--detach", *options, "--name", name, "--publish", ports, image]:
             assert all(each.startswith(("--env=", "--http-proxy=")) for each in options)
             _start(folder / name, image_folder(folder, image), ports)

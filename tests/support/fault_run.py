@@ -24,10 +24,10 @@ SPEED = 60
 """A minute of the App's and of GitHub's passes in a second."""
 _WRITES = ["POST .*/dispatches", "POST .*/check-runs", "PATCH .*/check-runs", "POST .*/comments"]
 _PATIENCE_SECONDS = 300
-"""Without a new check or workflow run, after which the App is taken to be stuck."""
+"""The App counts as stuck after this long without a new check or workflow run."""
 
 
-class Weather:
+class RandomFault:
     """A fault of the fake GitHub's that strikes at random."""
 
     message = "Trouble"
@@ -39,20 +39,22 @@ class Weather:
 
     def strikes(self, request):
         run, self.headers, self.after_effect = self._run, {}, False
-        dice = run.dice.random() / (1 if request.startswith("GET") else 5)
+        roll = run.chance.random() / (1 if request.startswith("GET") else 5)
         if self.kill_at and re.match(self.kill_at, request):
             self.kill_at, self.status, self.after_effect = None, DROP, True
             run.kill()
-        elif dice < 0.002:
+        elif roll < 0.002:
             reset = int(run.github.now().timestamp()) + 30
             hourly = {"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": reset}
-            self.status, self.headers = run.dice.choice([(403, hourly), (429, {"Retry-After": 20})])
+            self.status, self.headers = run.chance.choice(
+                [(403, hourly), (429, {"Retry-After": 20})]
+            )
             run.seen["rate limits"] += 1
-        elif dice < 0.02:
-            self.status = run.dice.choice([500, 502, 503, DROP])
-            self.after_effect = run.dice.random() < 0.5
+        elif roll < 0.02:
+            self.status = run.chance.choice([500, 502, 503, DROP])
+            self.after_effect = run.chance.random() < 0.5
             run.seen[f"failures {'after' if self.after_effect else 'before'} the effect"] += 1
-        elif dice < 0.024:
+        elif roll < 0.024:
             for token in run.github.tokens.values():
                 token.expired = True
             run.seen["tokens expired early"] += 1
@@ -66,23 +68,23 @@ class FaultRun:
     def __init__(self, folder, database_url, pulls, kills, processes=1, seed=1):
         self.clock = FastClock(SPEED)
         self.github = FakeGitHub(self.clock.now)
-        self.repo, self.dice, self.seen = self.github.repo, random.Random(seed), Counter()
+        self.repo, self.chance, self.seen = self.github.repo, random.Random(seed), Counter()
         self._count, self._kills = pulls, kills
         env = environment(self.github, folder, database_url) | {"BENCHWARDEN_REPAIR_EVERY": "2m"}
         self.apps = [AppProcess(env, folder / f"log-{n}", self.clock) for n in range(processes)]
         self._people = People(self.github, self.repo)
-        self._weather = Weather(self)
-        self._in_the_post = []
+        self._random_fault = RandomFault(self)
+        self._undelivered = []
 
     def run(self):
-        """What went wrong; nothing, if all is well."""
+        """Return a list of what went wrong."""
         self._people.push(FILES | {"benchwarden.yml": SETTINGS})
         self.github.app.install(self.repo)
         with ExitStack() as stack:
             self._http = stack.enter_context(httpx.Client(timeout=60))
             for each in (self.github, *self.apps):
                 stack.enter_context(each)
-            self.github.faults.append(self._weather)
+            self.github.faults.append(self._random_fault)
             made, made_at = 0, time.monotonic()
             while self._step() < self._count and time.monotonic() < made_at + _PATIENCE_SECONDS:
                 if (now_made := len(self.repo.check_runs) + len(self.repo.workflow_runs)) > made:
@@ -101,13 +103,13 @@ class FaultRun:
         self.seen["SIGKILLs"] += 1
 
     def _step(self):
-        """A moment of people, runners and webhooks. Returns how many pull requests are done."""
+        """Let people, runners and webhooks act once. Return how many pull requests are done."""
         time.sleep(0.05)
         with self.github.lock:
             if len(self.repo.pulls) < self._count:
                 self._people.open_pull(labels=[LABEL])
             for run in runners.waiting(self.repo):
-                if self.dice.random() < 0.3:
+                if self.chance.random() < 0.3:
                     number = int(re.match(r"pr(\d+)", run.job["id"])[1])
                     goes_on = number % 4 == 0 and run.job["leg"] == 1
                     runners.finish(run, {"lj": "running" if goes_on else _verdict(number)})
@@ -115,7 +117,7 @@ class FaultRun:
             self.repo.webhooks = []
             killed, started = self.seen["SIGKILLs"], len(self.repo.workflow_runs)
             if killed < self._kills and started >= killed * self._count / self._kills:
-                self._weather.kill_at = _WRITES[killed % len(_WRITES)]
+                self._random_fault.kill_at = _WRITES[killed % len(_WRITES)]
             done = sum(bool(pull.comments) for pull in self.repo.pulls.values())
             arriving = self._take_some()
         self._deliver(arriving)
@@ -123,16 +125,16 @@ class FaultRun:
 
     def _post(self, webhooks):
         for webhook in webhooks:
-            copies = self.dice.choices([0, 1, 2], [2, 6, 2])[0]
+            copies = self.chance.choices([0, 1, 2], [2, 6, 2])[0]
             self.seen[f"webhooks sent {['never', 'once', 'twice'][copies]}"] += 1
-            guid = str(uuid.UUID(int=self.dice.getrandbits(128)))
-            self._in_the_post += [signed(self.github.app.webhook_secret, *webhook, guid)] * copies
+            guid = str(uuid.UUID(int=self.chance.getrandbits(128)))
+            self._undelivered += [signed(self.github.app.webhook_secret, *webhook, guid)] * copies
 
     def _take_some(self):
-        self.dice.shuffle(self._in_the_post)
-        some = self.dice.randint(0, len(self._in_the_post))
-        arriving, self._in_the_post = self._in_the_post[:some], self._in_the_post[some:]
-        return [(self.dice.choice(self.apps), request) for request in arriving]
+        self.chance.shuffle(self._undelivered)
+        some = self.chance.randint(0, len(self._undelivered))
+        arriving, self._undelivered = self._undelivered[:some], self._undelivered[some:]
+        return [(self.chance.choice(self.apps), request) for request in arriving]
 
     def _deliver(self, arriving):
         for app, request in arriving:

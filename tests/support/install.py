@@ -1,4 +1,4 @@
-"""Installing this checkout, as it is on disk, the ways that users install a release."""
+"""Installs this checkout, as it is on disk, in the ways that users install a release."""
 
 import os
 import subprocess

@@ -1,4 +1,4 @@
-"""Stands for the runner on a watched branch: a test's verdict follows from a commit's files.
+"""A stand-in for the runner on a watched branch: a test's verdict follows from a commit's files.
 
 `code/TEST` holds the value of its one metric, or 'broken', and its `cutoffs` the least value that
 passes. A loss of more than 0.1 against the base is a regression.
@@ -24,7 +24,7 @@ CELL = {"variant": "default", "target": "LJ13", "metric": "hit_rate"}
 
 
 def value_at(repo, test, commit):
-    """None if it does not build."""
+    """The test's metric at the commit, or None if it does not build."""
     text = repo.trees[commit].get(f"code/{test}", HEALTHY)
     return None if text == "broken" else float(text)
 
@@ -113,7 +113,7 @@ class Lab:
         self.story.settle()
 
     def run_next(self, made=None, **fields):
-        """Returns its job."""
+        """Finish the oldest waiting workflow run, and return its job."""
         self.story.settle()
         self.finish(run := self.story.waiting[0], made, **fields)
         return run.job
@@ -131,7 +131,7 @@ class Lab:
         self.run_all()
 
     def mail(self):
-        """What has arrived since it was last asked for."""
+        """The mail that has arrived since the last call."""
         self.mail_sender.deliver()
         messages, self.mailbox.messages = self.mailbox.messages, []
         return messages

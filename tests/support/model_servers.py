@@ -17,7 +17,7 @@ from pathlib import Path
 
 @contextmanager
 def serving(site):
-    """Gives the address at which `site` answers, with a status, a reply and any headers."""
+    """Yield the address at which `site` answers, with a status, a reply and any headers."""
     with _server(site, 0) as server:
         thread = threading.Thread(target=server.serve_forever, args=[0.01])
         thread.start()

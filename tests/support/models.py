@@ -1,4 +1,4 @@
-"""A user's copy of the example model, the moves that plant faults in it, and its test."""
+"""A user's copy of the example model, the edits that plant faults in it, and its test."""
 
 import json
 import shutil
@@ -87,7 +87,7 @@ class Verdict(NamedTuple):
 
 
 def run_command(arguments, reports, capsys):
-    """In this process, which is several times quicker than starting the command."""
+    """Run the command in this process, which is several times quicker than starting it."""
     with pytest.raises(SystemExit) as left, error_boundary():
         app(["test-model", "--report_path", str(reports), *map(str, arguments)])
     screen = "".join(capsys.readouterr())

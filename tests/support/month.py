@@ -1,4 +1,4 @@
-"""Weeks in the life of a project, a leg at a time, told to the App through the fake GitHub.
+"""Simulated weeks of a project's work, which reach the App through the fake GitHub.
 
 The App, its database and its mail are real. The cluster is made up: a run takes one or more legs,
 and ends as `lab.outcome` says, unless chance gives it an error or a false alarm. All that is
@@ -164,7 +164,7 @@ class Month:
 
     @property
     def longest_wait(self):
-        """In hours, of any test for its next verdict, from the first hour to the last."""
+        """The most hours that any test waited for its next verdict."""
         ends = ([0, *self.ran[test], self.hours] for test in self.tests)
         return max(later - earlier for hours in ends for earlier, later in pairwise(hours))
 
@@ -181,7 +181,7 @@ class Month:
 
     @property
     def fair_wait(self):
-        """The same if the rolling runs that were made had gone round evenly."""
+        """The longest wait if the same rolling runs had been shared out evenly."""
         return self.hours * len(self.tests) / sum(map(len, self.ran.values()))
 
     def told(self, test, words):
@@ -190,7 +190,7 @@ class Month:
 
     @property
     def misreported(self):
-        """Every culprit that was not reported exactly once, and every one that is none."""
+        """Every culprit that was not reported exactly once, and every false one."""
         blamed = Counter(
             body.partition(" -->")[0].rpartition(" ")[2]
             for body in [*self.lab.mentions, *self._comments()]

@@ -22,7 +22,7 @@ class Postgres:
         self._numbers = count()
 
     def emptied_database(self):
-        """The address of the one that is always there: much quicker than a new one."""
+        """Empty the default database, which is quicker than making one, and return its URL."""
         others = "pg_stat_activity WHERE datname = 'postgres' AND pid <> pg_backend_pid()"
         self.execute(f"SELECT pg_terminate_backend(pid) FROM {others}")
         self.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
@@ -40,7 +40,7 @@ class Postgres:
         return True
 
     def new_database(self):
-        """Its address."""
+        """Create a database, and return its URL."""
         self.execute(f"CREATE DATABASE {(name := f'test_{next(self._numbers)}')}")
         return f"{self._server}/{name}"
 
@@ -74,7 +74,7 @@ def free_port():
 
 
 def _programs():
-    """Debian keeps them off the PATH."""
+    """The folder of PostgreSQL's programs, which Debian keeps off the PATH."""
     debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
     found = debian[-1] if debian else shutil.which("initdb") or missing("PostgreSQL")
     return Path(found).parent

@@ -1,4 +1,4 @@
-"""Waiting for things that other processes do."""
+"""Helpers that watch other processes."""
 
 import time
 
@@ -6,7 +6,7 @@ import psutil
 
 
 def wait_until(condition, seconds=60):
-    """The limit only keeps a broken test from hanging."""
+    """Poll the condition. The limit only keeps a broken test from hanging."""
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "it never happened"

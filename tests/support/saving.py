@@ -16,7 +16,7 @@ NUMBERS = st.integers(-99_999, 99_999).map(lambda hundredths: hundredths / 100)
 
 
 def decomposed(text):
-    """With accents as macOS may write them."""
+    """The text with its accents as separate characters, as macOS may write them."""
     return unicodedata.normalize("NFD", text)
 
 

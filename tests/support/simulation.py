@@ -48,7 +48,7 @@ metrics:
 
 
 def synthetic(targets=4, samples=40):
-    """A test of one column, `x`, of which more is better."""
+    """A test of one column, `x`, where higher is better."""
     return f"""
 targets: [{", ".join(f"t{n}" for n in range(targets))}]
 samples: {samples}
@@ -133,12 +133,12 @@ def by_formula(values):
 
 
 def normal_around(mean, **shifts):
-    """`shifts` are of single targets."""
+    """Normally distributed samples. `shifts` move single targets."""
     return by_formula(lambda t, count, chance: chance.normal(mean + shifts.get(t, 0), size=count))
 
 
 def hits(**gains):
-    """Half of the samples give 1 and the others 0. `gains` are of single targets."""
+    """Half of the samples give 1 and the others 0. `gains` change single targets."""
     return by_formula(lambda t, n, chance: 1.0 * (chance.random(n) < 0.5 + gains.get(t, 0)))
 
 
@@ -166,7 +166,7 @@ class Drawn:
         self._rows, self._units = {}, {}
 
     def in_full(self):
-        """As if an earlier run had measured it."""
+        """A side with all of its samples, as if an earlier run had measured it."""
         self.reused = self.test.keys.samples
         return self
 

@@ -61,7 +61,7 @@ class Mailbox:
 
 
 def only(user, password):
-    """An authenticator."""
+    """An authenticator that accepts only this login."""
     known = (user.encode(), password.encode())
     return lambda *given: AuthResult(success=tuple(given[-1]) == known, handled=False)
 

@@ -1,4 +1,4 @@
-"""Telling the App a story: people act on the fake GitHub, and time passes only when told to."""
+"""A scenario for the App: people act on the fake GitHub, and the test advances the clock."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -56,7 +56,7 @@ class Story(People):
         self.settle()
 
     def restart(self, **env):
-        """A new process, as it were, with these variables changed."""
+        """Open the App again, as a new process would, with these variables changed."""
         self.close()
         self.env |= env
         self.app = open_app(Config.from_environment(self.env), self.clock)
@@ -82,8 +82,9 @@ class Story(People):
         for _ in range(1000):
             for repo in self.github.repos.values():
                 webhooks, repo.webhooks = repo.webhooks, []
-                for webhook in webhooks if self.webhooks_arrive else ():
-                    self.send(*webhook)
+                if self.webhooks_arrive:
+                    for webhook in webhooks:
+                        self.send(*webhook)
             if not self.worker.run_due_tasks():
                 return
         raise AssertionError("the App never comes to rest")
@@ -126,7 +127,7 @@ class Story(People):
             return session.scalars(select(table).order_by(*table.__table__.primary_key)).all()
 
     def work(self, session):
-        """For calling the App's functions as a handler would. Commit the session afterwards."""
+        """The `Work` that a handler would get. Commit the session afterwards."""
         return Work(self.app, session, session.get_one(Repository, self.repo.id))
 
     @property

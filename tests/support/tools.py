@@ -1,4 +1,4 @@
-"""Finding the outside programs that some tests need."""
+"""Finds the outside programs that some tests need."""
 
 import os
 import shutil
@@ -14,7 +14,7 @@ _FROM_CONDA = ("act", "actionlint", "shellcheck")
 
 
 def missing(what):
-    """Skip for want of `what`, except in CI, where nothing may skip."""
+    """Skip the test because `what` is missing, except in CI, where nothing may skip."""
     if os.environ.get("BENCHWARDEN_NO_SKIPS"):
         pytest.fail(f"{what} is missing")
     pytest.skip(f"needs {what}")
@@ -22,7 +22,7 @@ def missing(what):
 
 def program(name):
     search = os.pathsep.join([str(TOOLS / "conda" / "bin"), str(TOOLS / "bin"), os.environ["PATH"]])
-    hint = ", which .ci/tools fetches with micromamba" * (name in _FROM_CONDA)
+    hint = ", which .ci/tools fetches with micromamba" if name in _FROM_CONDA else ""
     return shutil.which(name, path=search) or missing(name + hint)
 
 

@@ -15,14 +15,14 @@ from tests.trial.world import running_world
 
 OUT = ROOT / "benchwarden-trial"
 LEGS = {"vina": "10s", "lj": "3s"}
-"""So short that every run needs several."""
+"""Each example's time limit for a leg, so short that every run needs several legs."""
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("example", nargs="?", choices=LEGS, default="vina")
     example = parser.parse_args().example
-    # So that its servers are stopped too.
+    # SIGTERM must stop the trial's servers too.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     shutil.rmtree(OUT, ignore_errors=True)
     OUT.mkdir()

@@ -27,7 +27,7 @@ class Repository:
         return pull
 
     def merge(self, pull):
-        """With a merge commit, whatever its checks say."""
+        """Merge the pull request with a merge commit, whatever its checks say."""
         message = f"Merge pull request #{pull.number}\n\n{pull.title}"
         self.project.git("merge", "--quiet", "--no-ff", "--message", message, pull.head)
         with self._github.lock:

@@ -1,4 +1,4 @@
-"""A lab adopts the App, merges a harmful change, hears of it, and mends it."""
+"""A lab adopts the App, merges a harmful change, hears of it, and fixes it."""
 
 import json
 import re
@@ -48,7 +48,7 @@ class Trial:
         self.hear_of_it(culprit, harmful)
         self.look_at_the_dashboard(culprit)
         self.replay_as_the_mail_says()
-        self.mend(culprit)
+        self.fix(culprit)
         self.count_the_legs()
 
     def adopt(self):
@@ -80,7 +80,7 @@ class Trial:
         return healthy, harmful
 
     def merge_among_others(self, healthy, harmful):
-        # All at once, so that no rolling run sees the commits between.
+        # They arrive at once, so that no rolling run sees the commits between.
         with self.world.github.lock:
             self._write_notes(1, 2)
             self.git.merge(healthy)
@@ -127,7 +127,7 @@ class Trial:
         assert differences == "executor was slurm and is local", replayed.stdout
         self._say("The mail's command replays the failure off the cluster, to the same values.")
 
-    def mend(self, culprit):
+    def fix(self, culprit):
         self._expect_rolling_run(self.git.revert(culprit), "passed")
         self._expect_mail(3, "has recovered")
 

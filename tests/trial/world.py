@@ -49,7 +49,7 @@ class World:
             self._threads.append(pool.submit(self._be_a_runner, act))
 
     def wait_for(self, find):
-        """Returns what `find` returns, once that is something."""
+        """Poll `find` until it returns something, and return that."""
         deadline = time.monotonic() + PATIENCE_SECONDS
         while not (found := find()):
             for thread in self._threads:

@@ -1,4 +1,4 @@
-"""Logging people in, and what the dashboard asks about repositories and commits."""
+"""The login flow, and what the dashboard asks about repositories and commits."""
 
 import base64
 import hashlib

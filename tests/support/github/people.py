@@ -1,4 +1,4 @@
-"""What people do on GitHub. Each deed takes a moment, and has its webhooks sent."""
+"""What people do on GitHub. Each action takes a moment and sends its webhooks."""
 
 from tests.support.github.state import Pull
 from tests.support.github.workflow import LABEL
@@ -55,7 +55,7 @@ class People:
         self.repo.change_pull(pull, "closed" if state == "closed" else "reopened", MAINTAINER)
 
     def merge(self, pull):
-        """As a squash merge does. Returns the new commit."""
+        """Squash and merge the pull request. Return the new commit."""
         repo = self.repo
         on_base = set(repo.history(repo.branches[pull.base]))
         old = repo.trees[next(commit for commit in repo.history(pull.head) if commit in on_base)]
@@ -83,7 +83,7 @@ class People:
         return branch
 
     def re_run(self, commit, check=None, by=MAINTAINER):
-        """One check, or all."""
+        """Ask for one check to run again, or for all."""
         if check:
             self._click(commit, check, by, action="rerequested")
         else:

@@ -108,7 +108,7 @@ def create_comment(call):
 
 @route("PATCH", REPO + "/issues/comments/{comment_id}", "pull_requests")
 def update_comment(call):
-    # Whoever may write can edit anyone's comment, so nothing but care protects a person's.
+    # Whoever may write can edit anyone's comment, so the fake must catch an edit of a person's.
     everyones = [comment for each in call.repo.pulls.values() for comment in each.comments]
     comment = by_id(everyones, call.number("comment_id"))
     comment["body"] = within(call.body["body"], 65536, "body")

@@ -1,4 +1,4 @@
-"""Stands for the action on a runner: it ends a dispatched workflow run with made-up results."""
+"""A stand-in for the action. It ends a dispatched workflow run with made-up results."""
 
 import base64
 

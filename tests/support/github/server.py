@@ -156,7 +156,7 @@ class FakeGitHub:
         return 200, headers, wrapped if listing.key else items
 
     def _artifacts(self, verb, run, body):
-        """For the stand-in actions alone: the real ones use a private protocol."""
+        """Serve the stand-in artifact actions. The real ones use a private protocol."""
         artifacts = self.repo.artifacts.setdefault(run, {})
         if verb == "GET":
             return artifacts

@@ -1,4 +1,4 @@
-"""Checking requests against GitHub's OpenAPI description."""
+"""Checks requests against GitHub's OpenAPI description."""
 
 import json
 from functools import cache
@@ -24,7 +24,7 @@ def _null_as_a_type(schema):
 
 
 def mistakes(verb, template, parameters, body):
-    """What the description has against a request. `parameters` are of its path and its query."""
+    """The ways in which a request, with its path and query `parameters`, breaks the description."""
     operation = description()["paths"][template][verb.lower()]
     known = {each["name"]: each for each in map(_resolve, operation.get("parameters", []))}
     for name, value in parameters.items():
@@ -41,7 +41,7 @@ def mistakes(verb, template, parameters, body):
 
 
 def examples(verb, template):
-    """Of what a request is answered with when it succeeds."""
+    """The description's examples of a successful answer to a request."""
     answers = description()["paths"][template][verb]["responses"]
     success = _resolve(answers.get("200") or answers["201"])["content"]["application/json"]
     return [_resolve(example)["value"] for example in success["examples"].values()]

@@ -19,7 +19,7 @@ def digest(*parts):
 
 class Rejection(Exception):
     def __init__(self, status, message, headers=None, fair=False):
-        """It is `fair` if the client could not have known."""
+        """A `fair` rejection is one that the client could not have foreseen."""
         self.fair = fair
         self.status, self.message, self.headers = status, message, headers or {}
 
@@ -101,13 +101,13 @@ class Repository:
         return sha
 
     def history(self, commit):
-        """From the commit back to the first."""
+        """The commit and its ancestors, the newest first."""
         while commit:
             yield commit
             commit = self.parents.get(commit)
 
     def tell(self, event, sender="ada", **payload):
-        """Have a webhook sent, if the App is installed."""
+        """Queue a webhook, if the App is installed."""
         if self.installation:
             about = {"repository": self.shown(), "installation": {"id": self.installation}}
             self.webhooks.append((event, about | {"sender": {"login": sender}} | payload))
@@ -153,7 +153,7 @@ class Repository:
         return comment
 
     def checks(self, commit):
-        """As the pull request's page shows them: the newest of each name."""
+        """The newest check of each name, as the pull request's page shows them."""
         return {run["name"]: run for run in self.check_runs if run["head_sha"] == commit}
 
     def conclusions(self, commit):

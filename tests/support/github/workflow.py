@@ -43,7 +43,7 @@ def run_variables(github, run=1, attempt=1):
 
 
 def job_variables(github, folder, event, name="pull_request", token=TOKEN, **run):
-    """Those of a job whose event, summary and outputs are files in `folder`."""
+    """The environment of a job whose event, summary and outputs are files in `folder`."""
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "event.json").write_text(json.dumps(event))
     return run_variables(github, **run) | {
