@@ -9,7 +9,7 @@ import pytest
 
 from benchwarden.github.action import artifact
 from benchwarden.github.action.artifact import JobRecord, JobResults
-from tests.support.board import API, LAB, Visitor
+from tests.support.dashboard import API, LAB, Visitor
 from tests.support.github import runners
 from tests.support.github.server import TOKEN, FakeGitHub
 from tests.support.lab import Lab

@@ -17,7 +17,7 @@ from urllib.parse import urlsplit
 import httpx
 from fastapi import FastAPI, Request, Response
 
-from tests.benchmarks.measuring import verdict
+from tests.benchmarks.measurement import verdict
 from tests.support.app_process import AppProcess, environment, signed
 from tests.support.github.people import People
 from tests.support.github.server import FakeGitHub

@@ -8,7 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.benchmarks.measuring import verdict
+from tests.benchmarks.measurement import verdict
 from tests.support.fault_run import FaultRun
 from tests.support.postgres import running_postgres
 

@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 import benchwarden
-from tests.benchmarks.measuring import timed, verdict
+from tests.benchmarks.measurement import timed, verdict
 
 METRICS = {
     "averages": [

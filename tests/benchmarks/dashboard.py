@@ -25,8 +25,8 @@ from benchwarden_app.store.dashboard import CommitComment, StoredCommit, StoredS
 from benchwarden_app.store.repositories import Repository, StoredBranch
 from benchwarden_app.store.runs import StoredFile, StoredResult, StoredRun
 from benchwarden_app.store.watches import Breakage, Watch
-from tests.benchmarks.measuring import verdict
-from tests.support.board import API, LAB
+from tests.benchmarks.measurement import verdict
+from tests.support.dashboard import API, LAB
 from tests.support.pages import PNEAR, metric, result, value
 from tests.support.postgres import running_postgres
 from tests.support.story import ManualClock

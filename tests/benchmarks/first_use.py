@@ -1,7 +1,4 @@
-"""What a new user waits for: `demo` and `--help`, installed from a wheel and from a git URL.
-
-Run it as `python -m tests.benchmarks.first_use` on a quiet machine.
-"""
+"""What a new user waits for: `demo` and `--help`, installed from a wheel and from a git URL."""
 
 import os
 import sys

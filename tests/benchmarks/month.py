@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from benchwarden_app.store.watches import Breakage, Watch
-from tests.benchmarks.measuring import verdict
+from tests.benchmarks.measurement import verdict
 from tests.support.app_process import environment
 from tests.support.github.server import FakeGitHub
 from tests.support.lab import Lab

@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.benchmarks.measuring import timed, verdict
+from tests.benchmarks.measurement import timed, verdict
 from tests.support.project import BIN, Project
 
 TARGETS = 10

@@ -1,7 +1,4 @@
-"""The two largest recipes, with planted failures: time, memory and the page as they grow.
-
-Run it as `python -m tests.benchmarks.scale` on a quiet machine.
-"""
+"""The two largest recipes, with planted failures: time, memory and the page as they grow."""
 
 import argparse
 import os
@@ -12,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from tests.benchmarks.measuring import timed, verdict
+from tests.benchmarks.measurement import timed, verdict
 from tests.docs.recipes.cookbook import entries_recipe, rows_recipe
 from tests.support.project import BIN, Project
 

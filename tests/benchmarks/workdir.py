@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchwarden.execution.worker.private_copy import PrivateCopy
 from benchwarden.execution.worker.tasks import BuiltCode
-from tests.benchmarks.measuring import verdict
+from tests.benchmarks.measurement import verdict
 
 SAMPLES = 20
 

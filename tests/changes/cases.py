@@ -18,7 +18,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.forking import run_forked
+from tests.support.fork_server import run_forked
 from tests.support.project import Project
 from tests.support.tools import program
 

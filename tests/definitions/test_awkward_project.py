@@ -4,7 +4,7 @@ import html
 import json
 
 from tests.support.project import Project
-from tests.support.saving import decomposed
+from tests.support.saved_files import decomposed
 
 VALUES = {"1e10": "1.10", "0123": "1e3", "no": "0123", "-O2": "no", "café": "12:30"}
 TEST = """

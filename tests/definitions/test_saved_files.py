@@ -14,7 +14,7 @@ from benchwarden.definitions.loader import load_definition
 from benchwarden.definitions.project import load_project
 from benchwarden.definitions.validation.advice import maintenance_gaps, verdict_warnings
 from benchwarden.errors import UserError
-from tests.support.saving import NAMES, NUMBERS, TRAPS, anything, decomposed, exported, saved
+from tests.support.saved_files import NAMES, NUMBERS, TRAPS, anything, decomposed, exported, saved
 
 EXAMPLES = 60
 METRICS = "metrics: {pnear: {measure: pnear}, écart: {measure: min, column: x, better: lower}}\n"

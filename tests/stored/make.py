@@ -22,7 +22,7 @@ from benchwarden_app.store.runs import StoredRun
 from tests.stored.archives import HISTORY, todays
 from tests.stored.project import BAD, COMMITS, GOOD, StoredProject
 from tests.support.app_process import environment
-from tests.support.board import LAB, Visitor
+from tests.support.dashboard import LAB, Visitor
 from tests.support.github import runners
 from tests.support.github.server import FakeGitHub
 from tests.support.github.workflow import LABEL

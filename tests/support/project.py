@@ -8,7 +8,7 @@ import sys
 import textwrap
 from pathlib import Path
 
-from tests.support.forking import run_forked
+from tests.support.fork_server import run_forked
 
 BIN = Path(sys.executable).parent
 _READ_AT_START = ("PYTHON", "LC_", "LANG", "MPL")

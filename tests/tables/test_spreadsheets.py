@@ -23,7 +23,7 @@ from benchwarden.tables.numbers import is_number
 from benchwarden.tables.read import parse_table, read_table
 from benchwarden.tables.spreadsheets import escape_formula, unescape_formula
 from benchwarden.tables.table import table_of
-from tests.support.saving import NAMES, NUMBERS, decomposed, exported, saved
+from tests.support.saved_files import NAMES, NUMBERS, decomposed, exported, saved
 from tests.support.simulation import NORMAL, Drawn, define
 
 TEXT = st.text("=+-@\t\r\n'\";, a(", max_size=6)

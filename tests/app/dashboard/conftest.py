@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.board import ON_PUSH, Visitor, measured
+from tests.support.dashboard import ON_PUSH, Visitor, measured
 
 
 @pytest.fixture

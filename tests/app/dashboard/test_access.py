@@ -5,7 +5,7 @@ import pytest
 from benchwarden_app.dashboard.routes import ROUTERS
 from benchwarden_app.store.dashboard import CommitComment
 from benchwarden_app.store.runs import StoredResult, StoredRun
-from tests.support.board import LAB, Visitor, push_and_run
+from tests.support.dashboard import LAB, Visitor, push_and_run
 
 pytestmark = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 

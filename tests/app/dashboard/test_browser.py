@@ -8,7 +8,7 @@ import pytest
 
 from benchwarden_app.server import server_of
 from tests.report.html.test_browser import MARKUP
-from tests.support.board import LAB, ON_PUSH, Visitor, measured, push_and_run
+from tests.support.dashboard import LAB, ON_PUSH, Visitor, measured, push_and_run
 from tests.support.github import runners
 from tests.support.pages import change, comparison, metric, result, value
 from tests.support.processes import wait_until

@@ -1,7 +1,7 @@
 import pytest
 
 from benchwarden_app.store.dashboard import StoredLogin
-from tests.support.board import LAB, Visitor
+from tests.support.dashboard import LAB, Visitor
 
 pytestmark = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 

@@ -1,7 +1,7 @@
 import pytest
 
 from benchwarden.result.model import DefinitionInfo
-from tests.support.board import API, LAB, Visitor, measured
+from tests.support.dashboard import API, LAB, Visitor, measured
 from tests.support.github import runners
 from tests.support.github.people import People
 from tests.support.story import FILES

@@ -23,7 +23,7 @@ from benchwarden_app.store.watches import Watch
 from tests.stored.archives import every
 from tests.stored.project import OFFSETS, error_of
 from tests.support.app_process import environment
-from tests.support.board import API, LAB, Visitor
+from tests.support.dashboard import API, LAB, Visitor
 from tests.support.github import runners
 from tests.support.github.state import Pull
 from tests.support.lab import Lab

@@ -16,7 +16,7 @@ from benchwarden.models.package.pins import check_pins
 from benchwarden.models.package.recipe import read_recipe
 from benchwarden.models.routes.inputs import read_inputs
 from tests.support.models import COLUMNS, EXAMPLE_OUTPUT, SCRIPT
-from tests.support.saving import NAMES, anything, exported, saved
+from tests.support.saved_files import NAMES, anything, exported, saved
 
 YAML = ["&a ", "*a", "<<: ", "? ", "!!int ", "!!bool ", "2026-13-01", ": ", "a"]
 

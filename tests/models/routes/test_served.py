@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from tests.support import engine
+from tests.support import container_engine
 from tests.support.model_servers import Api, serving
 from tests.support.models import ID, Model
 from tests.support.processes import is_alive, lines_of, wait_until
@@ -96,9 +96,9 @@ def engines(tmp_path, monkeypatch):
     """All three stand first on PATH, so that no real one is ever called."""
     folder = tmp_path / "engines"
     for name in ("docker", "podman", "apptainer"):
-        path = engine.install(folder, name)
+        path = container_engine.install(folder, name)
     monkeypatch.setenv("PATH", f"{path}{os.pathsep}{os.environ['PATH']}")
-    Model(engine.image_folder(folder, f"mylab/{ID}:dev"))
+    Model(container_engine.image_folder(folder, f"mylab/{ID}:dev"))
     return folder
 
 
@@ -128,7 +128,7 @@ def test_a_container_has_its_memory_measured_and_its_image_removed(check, engine
 def test_an_image_that_was_here_is_not_removed_nor_replaced_if_built_here(
     check, engines, digests, is_pulled
 ):
-    (engine.image_folder(engines, f"mylab/{ID}:dev") / "digests").write_text(digests)
+    (container_engine.image_folder(engines, f"mylab/{ID}:dev") / "digests").write_text(digests)
 
     verdict = check(*IMAGE, "--surface", "--remove")
 
@@ -170,7 +170,7 @@ def test_an_image_that_cannot_be_pulled_gives_no_verdict(check, engines):
 
 
 def test_a_container_that_dies_fails_with_its_log(check, engines):
-    (engine.image_folder(engines, f"mylab/{ID}:dev") / "dies").touch()
+    (container_engine.image_folder(engines, f"mylab/{ID}:dev") / "dies").touch()
 
     verdict = check(*IMAGE, "--surface")
 

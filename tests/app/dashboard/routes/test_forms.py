@@ -1,7 +1,7 @@
 import pytest
 
 from benchwarden_app.store.runs import RunKind, StoredRun
-from tests.support.board import API, LAB, Visitor, push_and_run
+from tests.support.dashboard import API, LAB, Visitor, push_and_run
 from tests.support.pages import Page
 
 on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)

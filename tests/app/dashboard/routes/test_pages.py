@@ -6,7 +6,7 @@ from sqlalchemy import delete
 
 from benchwarden.result.model import BisectedCommit, Bisection
 from benchwarden_app.store.dashboard import StoredSummary
-from tests.support.board import API, LAB, ON_PUSH, Visitor, measured, push_and_run
+from tests.support.dashboard import API, LAB, ON_PUSH, Visitor, measured, push_and_run
 from tests.support.github import runners
 from tests.support.pages import change, comparison
 from tests.support.story import CLUSTER

@@ -1,6 +1,6 @@
 """Whether an accepted loss stays accepted with new samples, and one twice as large does not.
 
-    python -m tests.benchmarks.accepting [--trials N] [--seed N]
+    python -m tests.benchmarks.acceptances [--trials N] [--seed N]
 
 The loss is two standard deviations of one sample, on one target, with 50 samples a side.
 """
@@ -31,7 +31,7 @@ CASES = {
 
 def compared(test, loss, chance, full=False):
     def commit_of(name):
-        return Drawn(test, normal_around(100, t0=-loss * (name == "head")), chance)
+        return Drawn(test, normal_around(100, t0=-loss if name == "head" else 0), chance)
 
     lab = Simulation(commit_of)
     ended = lab.carry_out(compare_in_stages(test, lab, RATE, Names(), full=full))

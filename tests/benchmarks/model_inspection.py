@@ -1,7 +1,6 @@
 """`test-model --inspect` against a Python that only imports numpy, yaml and rich.table.
 
-Run it as `python -m tests.benchmarks.inspecting [FOLDER]` on a quiet machine. Without a model's
-folder, it inspects the example.
+An argument is a model's folder. Without one, it inspects the example.
 """
 
 import sys
@@ -9,7 +8,7 @@ import tempfile
 from pathlib import Path
 from statistics import median
 
-from tests.benchmarks.measuring import timed, verdict
+from tests.benchmarks.measurement import timed, verdict
 from tests.support.examples import EXAMPLES
 from tests.support.project import BIN
 

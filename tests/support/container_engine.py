@@ -1,6 +1,6 @@
 """A stand-in for docker, podman and apptainer, which refuses what they would not know.
 
-Usage: engine.py FOLDER NAME ARGUMENTS... An image is a model's folder below FOLDER/images.
+Usage: container_engine.py FOLDER NAME ARGUMENTS... An image is a folder below FOLDER/images.
 It counts as already on this machine if it has a file `digests`, with their number.
 """
 

@@ -5,7 +5,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.benchmarks.measuring import timed, verdict
+from tests.benchmarks.measurement import timed, verdict
 from tests.support.project import BIN, Project
 from tests.support.slurm import running_slurm
 
