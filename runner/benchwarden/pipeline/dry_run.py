@@ -1,4 +1,4 @@
-"""What a run would do and cost, without running anything."""
+"""`run --dry-run`: what a run would do and cost."""
 
 from collections.abc import Iterator
 from itertools import product
@@ -53,6 +53,5 @@ def _cost(workspace: Workspace, samples: dict[Cell, int]) -> str:
         return f"{excess}, going by the last run"
     hours = seconds / 3600
     gpus = f" and {figure(hours * needs.gpus)} GPU hours" if needs.gpus else ""
-    return (
-        f"about {figure(hours * needs.cpus * needs.ranks)} CPU hours{gpus}, going by the last run"
-    )
+    cpus = figure(hours * needs.cpus * needs.ranks)
+    return f"about {cpus} CPU hours{gpus}, going by the last run"

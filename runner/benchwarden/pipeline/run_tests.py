@@ -1,4 +1,4 @@
-"""One leg of a run: its tests are driven to their verdicts and written to the result folder."""
+"""Runs one leg: takes each test to its verdict, and writes it to the result folder."""
 
 import math
 import time
@@ -19,39 +19,33 @@ from benchwarden.pipeline.engine.commit_runs import CommitRuns
 from benchwarden.pipeline.engine.custom_measures import CustomMeasures
 from benchwarden.pipeline.engine.driver import Driver, Plan
 from benchwarden.pipeline.engine.seeds import SeedRange
-from benchwarden.pipeline.output.dropped_result import dropped_result
-from benchwarden.pipeline.output.result_builder import queued_result
+from benchwarden.pipeline.output.result_builder import dropped_result, queued_result
 from benchwarden.pipeline.output.result_folder import ResultFolder
 from benchwarden.pipeline.planners.plain import PlainPlanner
 from benchwarden.pipeline.planners.stages import sized
 from benchwarden.pipeline.runs.overlap import may_overlap
-from benchwarden.pipeline.runs.planned_run import Choice, PlannedRun, plan_run
+from benchwarden.pipeline.runs.planned_run import Choice, ClaimedRun, PlannedRun, plan_run
 from benchwarden.pipeline.runs.progress import Progress
-from benchwarden.pipeline.runs.resume import InputTracker
-from benchwarden.pipeline.runs.settings import RunContext, RunSettings
+from benchwarden.pipeline.runs.settings import RunSettings
 from benchwarden.pipeline.verdicts.decision import judge
 from benchwarden.pipeline.verdicts.verdict import Verdict
 from benchwarden.result.model import Result
 from benchwarden.result.state import State
-from benchwarden.words import listing
 
 _MOST_SEED_RANGES = 200
-"""Each then has ten million seeds."""
+"""With this many ranges, each still has ten million seeds."""
 
 
 def judge_the_head(commit_runs: CommitRuns) -> Work:
-    """The usual plan: against the base if there is one, and else by the cutoffs."""
+    """The default plan: compare with the base if there is one, or else judge by the cutoffs."""
     run = commit_runs.run
     if run.info.base and not run.settings.debug:
         return (yield from against_the_base(commit_runs, run.info.base))
     if problem := (yield from other_code(commit_runs.head)):
         return problem
-    judging = partial(
-        judge, commit_runs.test, rate=commit_runs.false_alarm, debug=run.settings.debug
-    )
-    verdict = yield from commit_runs.head.follow(
-        PlainPlanner(commit_runs.test, judging, run.settings.debug)
-    )
+    test, debug = commit_runs.test, run.settings.debug
+    judging = partial(judge, test, rate=commit_runs.false_alarm, debug=debug)
+    verdict = yield from commit_runs.head.follow(PlainPlanner(test, judging, debug))
     keep_as_base(commit_runs)
     return verdict
 
@@ -60,7 +54,7 @@ def judge_the_head(commit_runs: CommitRuns) -> Work:
 def opened(
     project: Project, choose: Choice, settings: RunSettings, say: Callable[[str], None]
 ) -> Iterator[PlannedRun]:
-    """The run with its tests' own measures loaded, before anything is claimed."""
+    """Plan the run with its tests' custom measures loaded, without claiming it."""
     with CustomMeasures(settings.platform, trusted=not settings.untrusted) as measures:
 
         def loaded(at_commit: Project, source: Source) -> list[Definition]:
@@ -81,18 +75,15 @@ def run_tests(
     with (
         interrupts_as_one(),
         opened(project, choose, settings, progress.note) as planned_run,
-        planned_run.claimed(
-            inputs := InputTracker(planned_run.run, planned_run.tests, progress.note)
-        ) as run,
+        planned_run.claimed() as claimed,
     ):
-        queued = [queued_result(test, run) for test in planned_run.tests]
+        run = claimed.run
+        queued = [queued_result(test, run) for test in claimed.tests]
         gone = [dropped_result(test, run) for test in dropped]
         out = ResultFolder(settings.out, queued, gone)
         for result in gone:
             progress.finished(result)
-        _Leg(run, planned_run.tests, out, progress, partial(_on_one_state, plan, inputs)).run(
-            deadline
-        )
+        _Leg(claimed, out, progress, plan).run(deadline)
         results = out.close()
         if any(result.state is State.CANCELLED for result in results):
             run.folder.note_cancel()
@@ -101,44 +92,16 @@ def run_tests(
         return results
 
 
-def _on_one_state(plan: Plan, inputs: InputTracker, commit_runs: CommitRuns) -> Work:
-    """The plan's verdict, if its inputs held still, with a word on where its samples are from."""
-    verdict = yield from plan(commit_runs)
-    run, name = commit_runs.run, commit_runs.test.name
-    is_repeated = inputs.had_ended and not any(
-        commit_run.journal.has_grown for commit_run in commit_runs
-    )
-    if verdict.state.is_technical:
-        return verdict
-    if changed := inputs.changed_meanwhile(name):
-        return Verdict(
-            State.INCONCLUSIVE,
-            f"These changed while the test ran, so its samples may not belong together: "
-            f"{listing(changed)}. Run it again, and let no sample write there.",
-        )
-    note = inputs.restart_note(name)
-    if is_repeated and run.settings.purpose != "calibration":
-        note = f"This repeats the verdict of the run of {run.info.started:%Y-%m-%d}; nothing ran."
-    return replace(verdict, reason=f"{verdict.reason} {note}") if note else verdict
-
-
 class _Leg:
     """Starts tests as the backend has room for them, and advances them in turn."""
 
-    def __init__(
-        self,
-        run: RunContext,
-        tests: list[Definition],
-        out: ResultFolder,
-        progress: Progress,
-        plan: Plan,
-    ):
-        self._run = run
+    def __init__(self, claimed: ClaimedRun, out: ResultFolder, progress: Progress, plan: Plan):
+        self._run, self._sources, self._inputs = claimed.run, claimed.sources, claimed.inputs
         self._out = out
         self._progress = progress
         self._plan = plan
-        self._sharing_seeds = _sharing_seeds(run.project, tests)
-        self._waiting = {test.name: test for test in tests}
+        self._sharing_seeds = _sharing_seeds(claimed.run.project, claimed.tests)
+        self._waiting = {test.name: test for test in claimed.tests}
         self._active: list[Driver] = []
 
     def run(self, deadline: float) -> None:
@@ -150,12 +113,12 @@ class _Leg:
                 backend.cancel()
             self._stop(Driver.detach)
         except KeyboardInterrupt:
-            # One request for the jobs of all tests, since time is short.
+            # One request cancels the jobs of all tests, since time is short.
             backend.cancel(in_a_hurry=True)
             self._stop(Driver.cancel)
             self._out.cancel_the_rest()
         except BaseException:
-            # Whatever it was, leave no job behind.
+            # Leave no job running, whatever the error.
             for driver in self._active:
                 driver.cancel()
             backend.cancel()
@@ -176,9 +139,8 @@ class _Leg:
         for test in list(self._waiting.values()):
             if self._active and room is not None and started >= room:
                 return
-            if all(
-                may_overlap(self._run, test, driver.commit_runs.test) for driver in self._active
-            ):
+            running = (driver.commit_runs.test for driver in self._active)
+            if all(may_overlap(self._run, self._sources, test, other) for other in running):
                 del self._waiting[test.name]
                 self._active.append(self._open(test))
                 started += 1
@@ -200,15 +162,20 @@ class _Leg:
         self._progress.finished(result)
 
     def _open(self, test: Definition) -> Driver:
-        run, test = self._run, sized(test, self._run.settings.debug)
-        run = replace(run, source=run.clean_copies.get(test.name, run.source))
+        run = replace(self._run, source=self._sources[test.name])
+        test = sized(test, run.settings.debug)
         source, names = run.settings.seeds_from or run.info.id, self._sharing_seeds
         seeds = SeedRange(source, names.index(test.name), len(names))
-        return Driver(CommitRuns(test, run, seeds, self._progress), self._plan)
+        return Driver(CommitRuns(test, run, seeds, self._progress), self._checked_plan)
+
+    def _checked_plan(self, commit_runs: CommitRuns) -> Work:
+        verdict = yield from self._plan(commit_runs)
+        ran_anything = any(each.journal.has_grown for each in commit_runs)
+        return self._inputs.checked(verdict, commit_runs.test.name, ran_anything)
 
 
 def _sharing_seeds(project: Project, tests: list[Definition]) -> list[str]:
-    """Also the tests that were not chosen, so that another choice gives a test no other seeds."""
+    """The tests that split the seeds. Unchosen ones count, so a choice does not change seeds."""
     chosen = {test.name for test in tests}
     everyone = chosen | list_tests(project).keys()
     return sorted(everyone if len(everyone) <= _MOST_SEED_RANGES else chosen)

@@ -50,9 +50,12 @@ def bisect_and_report(
     from benchwarden.pipeline.bisection.history import first_parents
     from benchwarden.pipeline.run_tests import run_tests
     from benchwarden.pipeline.runs.planned_run import just_one
+    from benchwarden.pipeline.runs.settings import Purpose
 
     history = first_parents(project.root, good, bad)
-    settings = replace(settings, purpose=f"bisecting {history[0].sha}..{history[-1].sha}")
+    settings = replace(
+        settings, purpose=Purpose.BISECTION, commit_range=f"{history[0].sha}..{history[-1].sha}"
+    )
     choose = just_one(test, project.root)
     with redirect_stdout(sys.stderr if as_json else sys.stdout), Display() as display:
         [result] = run_tests(

@@ -18,15 +18,15 @@ def prune(
     dry_run: Annotated[bool, Option("--dry-run", help="Only list what would go.")] = False,
 ) -> None:
     """Free old runs, snapshots, builds and environments. A live run's are kept."""
-    from benchwarden.pipeline.runs import prune as pruning
     from benchwarden.pipeline.runs.planned_run import state_folder
+    from benchwarden.pipeline.runs.prune import prune as prune_state
 
     age, project = options.seconds("--older-than", older_than), options.open_project(None)
     sizes = []
     failures: list[PlatformError] = []
     for untrusted in (False, True):
         folder = state_folder(project, platform, state, untrusted)
-        for path, size in pruning.prune(folder, age, dry_run, failures.append):
+        for path, size in prune_state(folder, age, dry_run, failures.append):
             print(f"{size / 1e6:10,.1f} MB  {path}")
             sizes.append(size)
     verb = "Would free" if dry_run else "Freed"

@@ -35,7 +35,7 @@ from benchwarden.pipeline.run_tests import run_tests
 from benchwarden.pipeline.runs.folder import run_id
 from benchwarden.pipeline.runs.planned_run import Choice
 from benchwarden.pipeline.runs.progress import Progress
-from benchwarden.pipeline.runs.settings import RunSettings
+from benchwarden.pipeline.runs.settings import Purpose, RunSettings
 from benchwarden.pipeline.verdicts.calibrated_rows import row_comments
 from benchwarden.pipeline.verdicts.metric_units import MixedUnits
 from benchwarden.pipeline.verdicts.verdict import Verdict
@@ -65,7 +65,7 @@ class Calibrator:
         self._settings = replace(
             settings,
             id=run_id(settings.id),
-            purpose="calibration",
+            purpose=Purpose.CALIBRATION,
             rewrites=cutoffs_files(self._folder),
         )
         self.calibration: Calibration | None = None

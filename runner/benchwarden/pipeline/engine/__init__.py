@@ -1,1 +1,1 @@
-"""Doing what planners say: builds, scripts and samples, in a lane for each commit."""
+"""The engine does what planners ask for on each commit: builds, scripts and samples."""

@@ -1,4 +1,4 @@
-"""Running the scripts on one batch of the samples, apart from their real files and requests."""
+"""Runs the scripts on one batch of the samples, in folders apart from their real run."""
 
 import json
 import math
@@ -14,7 +14,7 @@ from benchwarden.execution.steps import StepFailed
 from benchwarden.execution.worker.disk import remove
 from benchwarden.execution.worker.journal import Record
 from benchwarden.pipeline.engine import scripts
-from benchwarden.pipeline.engine.request_validation import vet
+from benchwarden.pipeline.engine.request_validation import validate_request
 from benchwarden.pipeline.engine.seeds import LARGEST_SEED
 from benchwarden.pipeline.engine.workspace import Workspace
 from benchwarden.pipeline.records.batches import Batching, RunOnBatch, may_need_batches
@@ -26,7 +26,7 @@ _LARGEST_COPY = 1_000_000
 
 
 def work_before_samples(workspace: Workspace, journal: JournalState) -> Record:
-    """For the first samples' record: enough of each file to tell later whether it changed."""
+    """The size and time of each work file, for the journal's first batch record."""
     if journal.planned or not may_need_batches(workspace.test):
         return {}
     work = workspace.work
@@ -34,8 +34,8 @@ def work_before_samples(workspace: Workspace, journal: JournalState) -> Record:
 
 
 def run_on_batch(run: RunOnBatch, workspace: Workspace, journal: JournalState) -> Record:
-    """The journal's record of the numbers. A script that fails here does not fail the test."""
-    # Its name is as long as the real folder's, so that even a pickle can have its paths replaced.
+    """Return the batch's journal record. A script that fails here does not fail the test."""
+    # "part" is as long as "work", so that paths can be replaced even inside a pickle.
     work = workspace.work.with_name("part")
     inputs = workspace.folder / "batch-files"
     values: list[tuple[str, str, str | None, str, float]] = []
@@ -83,20 +83,20 @@ def _records(
             shutil.copytree(of_sample, kept / of_sample.relative_to(workspace.kept), symlinks=True)
         seen = stages
         seed = journal.scripts[Origin(script.name, 1)].seed
-        chance = random.Random(f"{seed} {run.size} {run.position}")
-        files = scripts.lay_out(inputs, workspace, samples, state)
+        generator = random.Random(f"{seed} {run.size} {run.position}")
+        files = scripts.write_inputs(inputs, workspace, samples, state)
         given = {"KEPT": kept, "WORK": work, "DRAW": 1, "BATCH": run.position + 1}
-        given |= {"SEED": chance.randint(1, LARGEST_SEED), **files}
+        given |= {"SEED": generator.randint(1, LARGEST_SEED), **files}
         scripts.call(script, workspace, given)
         for request in read_requests(files["REQUESTS"]):
             if isinstance(request, RecordValue):
-                vetted = vet(request, workspace)
-                yield from ((script.name, e) for e in vetted if isinstance(e, RecordValue))
+                valid = validate_request(request, workspace)
+                yield from ((script.name, e) for e in valid if isinstance(e, RecordValue))
         state = scripts.state_left(files["SCRIPT_STATE"])
 
 
 def _restore(listed: Mapping[str, list[int]], work: Path, copy: Path) -> None:
-    """The work folder as it was before any sample ran. Later files may tell of all samples."""
+    """Copy the work files from before the samples. Later ones may depend on all samples."""
     copy.mkdir(parents=True)
     for name, stamp in listed.items():
         real, own = work / name, copy / name
@@ -113,6 +113,6 @@ def _restore(listed: Mapping[str, list[int]], work: Path, copy: Path) -> None:
 
 
 def _stamp(path: Path) -> list[int]:
-    """Empty for a folder."""
+    """A file's size and time, or nothing for a folder."""
     found = path.lstat()
     return [] if path.is_dir() and not path.is_symlink() else [found.st_size, found.st_mtime_ns]

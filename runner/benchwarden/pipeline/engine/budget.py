@@ -1,4 +1,4 @@
-"""What a test costs, from its own samples or from earlier runs, and what it may cost."""
+"""Estimates a test's CPU and GPU hours from its samples or earlier runs, and enforces limits."""
 
 import json
 from collections import Counter
@@ -27,7 +27,7 @@ class Budget:
             "gpu": (needs.gpus, run.platform.max_gpu_hours),
         }
         scripts = [script.name for script in test.scripts]
-        # Without defaults, so that a new kind of resource loses nobody their timings.
+        # Defaults are left out, so that adding a kind of resource keeps the stored timings valid.
         asked = needs.model_dump(exclude_defaults=True)
         key = digest([test.name, test.keys.command, scripts, run.settings.platform, asked])
         self._file = run.cache.state / "timings" / f"{key[:24]}.json"
@@ -41,7 +41,7 @@ class Budget:
         self._projected_at = (0, 0)
 
     def estimate(self, samples: Mapping[Cell, int]) -> float | None:
-        """The seconds of so many samples of each cell, going by the last run."""
+        """The seconds that these numbers of samples would take, based on the last run."""
         return _total(samples, self._earlier, fmean) if self._earlier else None
 
     def excess(self, seconds: float) -> str | None:
@@ -71,18 +71,18 @@ class Budget:
                 write_whole(self._file, json.dumps(stored))
 
     def _remaining(self, journal: JournalState) -> float:
-        """Worked out afresh only now and then, since it goes through all samples."""
+        """The projected seconds still to run. It is slow, so it is 0 between occasional updates."""
         planned, ended = len(journal.planned), len(journal.outcomes)
         if planned == self._projected_at[0] and ended <= self._projected_at[1] * 1.5:
             return 0
         self._projected_at = (planned, ended)
-        # Another commit's times must not refuse the very commit that made it quick again.
+        # Another commit's times are not used, since this commit may have made the test faster.
         known = self._earlier if self._is_same_code else {}
         if not (known := _means(journal) if ended >= _ENOUGH_TO_PROJECT else known):
             return 0
         waiting = (key for key in journal.planned if key not in journal.outcomes)
-        # The quickest stands in for unmeasured targets, so that a run that fits is not refused.
-        return _total(Counter(Cell(key.variant, key.target) for key in waiting), known, min)
+        # Unmeasured targets count as the fastest one, so that a run that fits is not refused.
+        return _total(Counter(Cell.of(key) for key in waiting), known, min)
 
 
 def _total(

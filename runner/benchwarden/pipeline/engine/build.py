@@ -1,4 +1,4 @@
-"""Building the code under test: in the working tree, or once for each snapshot."""
+"""Builds the code under test: in the working tree, or once for each snapshot."""
 
 import shlex
 from collections.abc import Generator, Iterator
@@ -37,17 +37,17 @@ def build(workspace: Workspace, progress: Progress) -> Waiting:
     if isinstance(run.source, WorkingTree):
         # Tests share the tree, so another build in between may have undone this one.
         command = template and _command(workspace, template, run.settings.jobs)
-        while command and run.builds != [command] and not run.backend.is_ready_to_build():
+        while command and run.trees.last_build != command and not run.backend.is_ready_to_build():
             yield run.backend.poll_interval
-        if command and run.builds != [command]:
-            run.builds.clear()
+        if command and run.trees.last_build != command:
+            run.trees.last_build = None
             with _failing_once(workspace, command):
                 with run.source.being_built() as touched:
                     _build_here(workspace, command, progress)
                 if touched:  # by the build itself, or by an edit that was undone meanwhile
                     with run.source.being_built():
                         _build_here(workspace, command, progress)
-            run.builds.append(command)
+            run.trees.last_build = command
     elif has_scripts or (template and "work" in parse_command(template).names):
         entry = run.cache.own_entry(workspace.folder / "source")
         yield from _provide(entry, workspace, run.source, template, progress)
@@ -61,7 +61,7 @@ def _command(workspace: Workspace, template: str, cpus: int) -> str:
 
 
 def _build_key(workspace: Workspace, template: str) -> str:
-    """Tests share a build unless its command leads to something of their own."""
+    """Tests share a build, unless its command uses their own folder or data."""
     source, fingerprint = workspace.run.source, workspace.fingerprint
     used = {name.partition(".")[0] for name in parse_command(template).names}
     own = ["test" in used and workspace.test.name, "data" in used and fingerprint.key("data")]
@@ -80,7 +80,7 @@ def _provide(
             with _failing_once(workspace, str(entry.path)):
                 yield from _make(entry, workspace, source, template, progress)
             entry.mark_ready()
-        _move_in(entry, workspace, source)
+        _use_build(entry, workspace, source)
     finally:
         lock.release()
 
@@ -99,7 +99,7 @@ def _make(
             )
         entry.begin()
         source.copy_to(entry.path)
-    _move_in(entry, workspace, source)
+    _use_build(entry, workspace, source)
     if template and as_job:
         progress.step(workspace.test.name, "building in a job")
         yield from _build_in_job(entry, workspace, template, as_job)
@@ -111,7 +111,7 @@ def _make(
 
 
 def _repeat_build_scripts(workspace: Workspace, progress: Progress) -> None:
-    """The journal has them as done, but what they made went with the damaged copy."""
+    """Run the build scripts again, since their products were lost with the damaged copy."""
     if not (scripts := [each for each in workspace.test.scripts if each.number == Stage.BUILD]):
         return
     with closing(JournalState(workspace.journal, workspace.as_defined)) as journal:
@@ -121,14 +121,14 @@ def _repeat_build_scripts(workspace: Workspace, progress: Progress) -> None:
                 run_script(script, 1, done.seed, workspace, journal)
 
 
-def _move_in(entry: Entry, workspace: Workspace, source: Snapshot) -> None:
+def _use_build(entry: Entry, workspace: Workspace, source: Snapshot) -> None:
     root = entry.path / source.root.relative_to(source.tree)
     workspace.use(workspace.prepared.model_copy(update={"root": root}))
 
 
 @contextmanager
 def _failing_once(workspace: Workspace, build: str) -> Iterator[None]:
-    """Tests that share a build share its failure, rather than each waiting to see it again."""
+    """Record a build's failure, so that the tests that share the build do not repeat it."""
     folder = workspace.run.folder
     note = folder.path / "failed-builds" / f"{folder.attempt}-{digest(build)[:16]}.json"
     # If a power cut damaged the note, the build is tried again.
@@ -144,14 +144,13 @@ def _failing_once(workspace: Workspace, build: str) -> Iterator[None]:
 def _build_here(workspace: Workspace, command: str, progress: Progress) -> None:
     progress.step(workspace.test.name, "building")
     env = workspace.downloads | workspace.env
-    workspace.steps.run(
-        "build", shell(command, env), workspace.prepared.root, env, State.BUILD_FAILED
-    )
+    root = workspace.prepared.root
+    workspace.steps.run("build", shell(command, env), root, env, State.BUILD_FAILED)
 
 
 def _build_in_job(entry: Entry, workspace: Workspace, template: str, needs: Resources) -> Waiting:
-    """As one sample with a journal of its own, so that any leg of any run can go on waiting."""
-    journal_folder, log = entry.beside("job") / "journal", entry.beside("job") / "build.log"
+    """Run the build as one task with its own journal, so that any later leg can wait for it."""
+    journal, log = entry.beside("job") / "journal", entry.beside("job") / "build.log"
     command = _command(workspace, template, needs.cpus)
     root = shlex.quote(str(workspace.prepared.root))
     whole = f"exec >&2; cd {root}\n{command}"
@@ -159,7 +158,7 @@ def _build_in_job(entry: Entry, workspace: Workspace, template: str, needs: Reso
     task = Task(SampleKey("", "", "the build", 1, 1), 1, whole, "", None, str(log))
     variables = replace(workspace.variables, usual=workspace.downloads | workspace.variables.usual)
     settings = TaskSettings(variables, needs.cpus, 1, needs.gpus, needs.memory, needs.time, [], 1)
-    executor = workspace.run.backend.executor(journal_folder, workspace.test.name)
+    executor = workspace.run.backend.executor(journal, workspace.test.name)
     executor.submit([task], replace(settings, exclusive=needs.exclusive))
     try:
         while executor.poll():
@@ -167,16 +166,13 @@ def _build_in_job(entry: Entry, workspace: Workspace, template: str, needs: Reso
     except Exception:
         executor.cancel()
         raise
-    outcome = next(
-        each for each in JournalReader(journal_folder).read_new() if each["kind"] == "sample"
-    )
+    outcome = next(each for each in JournalReader(journal).read_new() if each["kind"] == "sample")
     workspace.steps.seconds += outcome["seconds"] * needs.cpus
     env = workspace.downloads | workspace.env
-    # A job that the scheduler ended for its memory leaves only the scheduler's words.
+    # A job that was killed for its memory has no log, only the scheduler's message.
     said = workspace.steps.keep_log("build", command, log, env) or outcome["log"]
     remove(entry.beside("job"))
     if problem := outcome.get("problem"):
-        step = FailedStep(
-            name="build", command=workspace.secrets.mask(command), reason=problem, log=said
-        )
+        masked = workspace.secrets.mask(command)
+        step = FailedStep(name="build", command=masked, reason=problem, log=said)
         raise StepFailed(State.BUILD_FAILED, step)

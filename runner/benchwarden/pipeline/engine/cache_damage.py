@@ -1,4 +1,4 @@
-"""Keeping samples that failed for a purge of scratch space from being blamed on the code."""
+"""Handles cache files lost to a scratch purge, so that the code is not blamed for the failures."""
 
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from benchwarden.words import sentence
 
 
 def retry_after_damage(workspace: Workspace, journal: JournalState, executor: Executor) -> None:
-    """At the start of a leg: run again what failed, or will fail, in a damaged entry."""
+    """At the start of a leg, retry the samples that failed or will fail in a damaged cache."""
     is_pending = len(journal.outcomes) < len(journal.planned)
     # A sample that deletes its own program must not be retried for ever.
     may_retry = journal.attempt <= workspace.run.folder.attempt + 1
@@ -30,10 +30,12 @@ def retry_after_damage(workspace: Workspace, journal: JournalState, executor: Ex
 
 
 def unless_damaged(verdict: Verdict, workspace: Workspace, journal: JournalState) -> Verdict:
-    """An error instead, if something failed and files were lost during this leg."""
+    """The verdict, or an error if something failed and cache files were lost during this leg."""
     has_failures = journal.failed.total() or verdict.state is State.SCRIPT_FAILED
+    if not (workspace.env and has_failures):
+        return verdict
     try:
-        for entry in _entries(workspace) if workspace.env and has_failures else ():
+        for entry in _entries(workspace):
             entry.require_no_loss()
     except PlatformError as error:
         return Verdict(State.ERROR, sentence(str(error)), retry_samples=True)
@@ -47,7 +49,7 @@ def note_script_output(workspace: Workspace) -> None:
 
 
 def _entries(workspace: Workspace) -> list[Entry]:
-    """Those that the lane's samples were last started in."""
+    """The cache entries in which this commit's samples last ran."""
     prepared = workspace.prepared
     paths = (prepared.root, Path(prepared.python)) if prepared.version else ()
     return [entry for path in paths if (entry := workspace.run.cache.entry_of(path))]

@@ -1,4 +1,4 @@
-"""One commit's samples of a test: doing what a planner says, each step in the journal first."""
+"""One test on one commit: carries out a planner's moves, and records each in the journal."""
 
 from collections import Counter
 from collections.abc import Generator, Sequence
@@ -35,13 +35,14 @@ from benchwarden.pipeline.planners.stages import Stages
 from benchwarden.pipeline.records.batches import RunOnBatch
 from benchwarden.pipeline.records.journal_state import JournalState, Origin, SecondDraw, all_counts
 from benchwarden.pipeline.runs.progress import Progress
+from benchwarden.pipeline.runs.settings import Purpose
 from benchwarden.pipeline.verdicts.verdict import Verdict
 from benchwarden.result.model import FailedStep
 from benchwarden.result.state import State
 from benchwarden.words import listing
 
 Work = Generator[float, None, Verdict]
-"""It never waits long, but yields the seconds to rest, so that a run can take turns among many."""
+"""A generator that yields the seconds to wait and does not block, so that tests can take turns."""
 
 _BUILT = Verdict(State.MEASURED, "The code is built.")
 
@@ -68,7 +69,7 @@ class CommitRun:
         progress: Progress,
         of_test: Sequence[JournalState],
     ):
-        """`of_test` are the ledgers of all the test's lanes, which share its budget."""
+        """`of_test` has the journals of all the test's commits, which share its budget."""
         run = workspace.run
         self.workspace = workspace
         self.journal = journal
@@ -77,14 +78,14 @@ class CommitRun:
         self._progress = progress
         self._of_test = of_test
         self._name = workspace.test.name
-        self._calibrates = run.settings.purpose == "calibration"
+        self._calibrates = run.settings.purpose is Purpose.CALIBRATION
         self._compares = bool(run.info.base or run.settings.purpose) and not self._calibrates
         self._executor = run.backend.executor(workspace.journal, self._name)
 
     def follow(self, planner: Planner, is_optional: bool = False) -> Work:
-        """As far as the planner's verdict, after which nothing is left running.
+        """Follow the planner to its verdict, after which nothing is left running.
 
-        A failure of optional work is not noted, so a later leg still uses the lane's samples.
+        A failure of optional work is not recorded, so a later leg still uses these samples.
         """
         try:
             verdict = yield from self._until_verdict(planner)
@@ -129,19 +130,19 @@ class CommitRun:
             with suppress(OSError), closing(self.journal):
                 self.journal.write(record)
 
-    def _standing_breakdown(self) -> Verdict | None:
-        """A later leg must not retry a crash until it passes. Only a new attempt retries it."""
+    def _recorded_breakdown(self) -> Verdict | None:
+        """The recorded crash, if any. Only a new attempt retries it, and a later leg does not."""
         if not (record := self.journal.breakdown):
             return None
         if record["attempt"] < self.workspace.run.folder.attempt:
             self.journal.write({"kind": "retry", "samples": record["samples"]})
-        elif not record["samples"]:  # failed samples speak for themselves
+        elif not record["samples"]:  # failed samples give their own verdict again
             step = record["step"] and FailedStep(**record["step"])
             return Verdict(State(record["state"]), record["reason"], failed_step=step)
         return None
 
     def _until_verdict(self, planner: Planner) -> Work:
-        if verdict := self._standing_breakdown():
+        if verdict := self._recorded_breakdown():
             return verdict
         retry_after_damage(self.workspace, self.journal, self._executor)
         if isinstance(planner, _BuildPlanner):
@@ -157,11 +158,11 @@ class CommitRun:
                 return move
             if isinstance(move, ScriptMove | RunOnBatch):
                 yield from prepare(self.workspace, self._progress)
-            self.journal.write(self._take(move))
+            self.journal.write(self._carry_out(move))
             if isinstance(move, ScriptMove | RunOnBatch):
                 yield 0
 
-    def _take(self, move: Move) -> Record:
+    def _carry_out(self, move: Move) -> Record:
         match move:
             case Batch():
                 check_samples(move, self.journal, self._of_test, self._calibrates)
@@ -203,8 +204,8 @@ class CommitRun:
 
     def _has_samples_to_run(self, planner: Planner) -> bool:
         journal = self.journal
-        is_in_vain = journal.source_changes or planner.gives_up(journal)
-        return len(journal.outcomes) < len(journal.planned) and not is_in_vain
+        is_pointless = journal.source_changes or planner.gives_up(journal)
+        return len(journal.outcomes) < len(journal.planned) and not is_pointless
 
     def _run_samples(self, planner: Planner) -> Waiting:
         journal, workspace = self.journal, self.workspace

@@ -1,4 +1,4 @@
-"""A test's lanes: one for the run's head, and one for each other commit that it is run on."""
+"""A test's commit runs: one for the head, and one for each other commit that the test runs on."""
 
 from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import ExitStack, closing
@@ -8,7 +8,7 @@ from benchwarden.definitions.definition import Definition
 from benchwarden.execution.source import moved
 from benchwarden.pipeline.engine.commit_run import CommitRun, Work
 from benchwarden.pipeline.engine.other_commit import OtherCommit
-from benchwarden.pipeline.engine.overlay import grafted
+from benchwarden.pipeline.engine.overlay import overlay_test
 from benchwarden.pipeline.engine.seeds import CommitSeeds, SeedRange
 from benchwarden.pipeline.engine.workspace import Workspace
 from benchwarden.pipeline.records.journal_state import JournalState, all_counts
@@ -22,34 +22,32 @@ class CommitRuns:
     def __init__(self, test: Definition, run: RunContext, seeds: SeedRange, progress: Progress):
         self.test, self.run, self.progress = test, run, progress
         self._seeds = seeds
-        self._ledgers: list[JournalState] = []
+        self._journals: list[JournalState] = []
         self._commits: dict[str, OtherCommit] = {}
-        self.head = self._lane("", Workspace(test, run))
+        self.head = self._new_run("", Workspace(test, run))
         self.others: dict[str, CommitRun] = {}
         self.base: CommitRun | None = None
-        """The one that the head is compared with."""
+        """The commit run that the head is compared with."""
         self.interim: Callable[[], Bisection | None] = lambda: None
-        """Gives what to report if the leg ends now."""
+        """It returns the partial bisection to report if the leg ends now."""
 
     def __iter__(self) -> Iterator[CommitRun]:
         return iter([self.head, *self.others.values()])
 
     @property
     def false_alarm(self) -> float:
-        """The test's share of the run's rate."""
+        """The test's share of the run's false-alarm rate."""
         return self.run.project.false_alarm(self.test.keys) / max(1, self.run.noisy_tests)
 
     @property
     def counts(self) -> SampleCounts:
-        return all_counts(self._ledgers)
+        return all_counts(self._journals)
 
     @property
     def cpu_hours(self) -> float:
         needs = self.test.keys.resources
-        samples = (
-            sum(commit_run.journal.sample_seconds for commit_run in self) * needs.cpus * needs.ranks
-        )
-        return (samples + sum(commit_run.workspace.steps.seconds for commit_run in self)) / 3600
+        samples = sum(each.journal.sample_seconds for each in self) * needs.cpus * needs.ranks
+        return (samples + sum(each.workspace.steps.seconds for each in self)) / 3600
 
     def commit(self, commit: str) -> OtherCommit:
         if commit not in self._commits:
@@ -64,16 +62,16 @@ class CommitRuns:
         own: Definition | None = None,
         heads_environment: bool = False,
     ) -> CommitRun:
-        """The head's test, or the commit's `own`, on that commit's code and in its environment.
+        """Set up the head's test, or the commit's `own`, on that commit's code and environment.
 
-        `fill` may start a new journal.
+        `fill` may copy stored samples into a new journal.
         """
         if name not in self.others:
             other = self.commit(commit)
             if own:
                 test, source, files = own, other.snapshot, other.files
             else:
-                source, files = grafted(other, own_environment=not heads_environment)
+                source, files = overlay_test(other, own_environment=not heads_environment)
                 test = self.head.workspace.as_defined
                 test = test if heads_environment else other.in_own_environment
                 test = test.moved(moved(test.folder, self.run.source.root, source.root))
@@ -85,21 +83,21 @@ class CommitRuns:
                 untracked={},
                 inputs={test.name: files},
             )
-            workspace = Workspace(test, run, commit_run=name)
+            workspace = Workspace(test, run, name)
             if fill and not any(workspace.journal.glob("*.jsonl")):
                 fill(workspace)
-            self.others[name] = self._lane(name, workspace)
+            self.others[name] = self._new_run(name, workspace)
         return self.others[name]
 
     def again(self, name: str) -> CommitRun:
         """Another run of the head's own code, which need not be a commit."""
-        self.others[name] = self._lane(name, Workspace(self.test, self.run, commit_run=name))
+        self.others[name] = self._new_run(name, Workspace(self.test, self.run, name))
         return self.others[name]
 
     def together(
         self, works: Mapping[str, Work], is_fatal: Callable[[str, Verdict], bool]
     ) -> Generator[float, None, dict[str, Verdict]]:
-        """All run at once, unless their scripts would take the CPUs of each other's samples."""
+        """Advance all at once, or in turn if their scripts would compete for the local CPUs."""
         one_by_one = self.run.backend.uses_this_machine and self.test.scripts
         verdicts: dict[str, Verdict] = {}
         with ExitStack() as ending:
@@ -118,10 +116,9 @@ class CommitRuns:
                     yield min(rests)
         return verdicts
 
-    def _lane(self, name: str, workspace: Workspace) -> CommitRun:
+    def _new_run(self, name: str, workspace: Workspace) -> CommitRun:
         journal = JournalState(workspace.journal, workspace.as_defined)
-        self._ledgers.append(journal)
+        self._journals.append(journal)
         self._seeds.avoid(each.seed for each in journal.planned.values())
-        return CommitRun(
-            workspace, journal, CommitSeeds(self._seeds, name), self.progress, self._ledgers
-        )
+        seeds = CommitSeeds(self._seeds, name)
+        return CommitRun(workspace, journal, seeds, self.progress, self._journals)

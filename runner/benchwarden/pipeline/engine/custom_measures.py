@@ -1,4 +1,4 @@
-"""Loading tests' own measures with the variables that their samples get."""
+"""Loads tests' custom measures, with the variables that their samples get."""
 
 from contextlib import suppress
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""Taking one test's plan forward, a little at a time, and ending it."""
+"""Advances one test's plan step by step, and ends it."""
 
 import time
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from benchwarden.result.state import State
 from benchwarden.words import sentence
 
 Plan = Callable[[CommitRuns], Work]
-"""Has the test's lanes follow planners, as far as the test's verdict."""
+"""A function that runs planners on the test's commits until the test has a verdict."""
 
 
 class Driver:
@@ -21,7 +21,7 @@ class Driver:
         self._work = plan(commit_runs)
 
     def advance(self) -> Verdict | float:
-        """The verdict, after which nothing is left running; or the seconds to rest."""
+        """Return the verdict, with nothing left running, or else the seconds to wait."""
         try:
             return next(self._work)
         except StopIteration as end:

@@ -1,4 +1,4 @@
-"""What another commit than the head says about a test: its settings and its own version of it."""
+"""A commit other than the head: its settings, and its own version of the test."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -9,7 +9,6 @@ from pathlib import Path
 from benchwarden.definitions.catalog import is_test_file, list_tests
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.loader import read_definition
-from benchwarden.definitions.project import Project, load_project
 from benchwarden.definitions.values import Variables
 from benchwarden.errors import UserError
 from benchwarden.execution.environments import requirement_files
@@ -17,6 +16,7 @@ from benchwarden.execution.pip_arguments import LISTS, pip_arguments
 from benchwarden.execution.snapshots import snapshot_of
 from benchwarden.execution.source import Snapshot, checksums
 from benchwarden.pipeline.engine.workspace import Workspace
+from benchwarden.pipeline.runs.planned_run import other_project
 from benchwarden.pipeline.runs.settings import RunContext
 from benchwarden.tables.text import read_text
 
@@ -28,7 +28,7 @@ def files_at(snapshot: Snapshot, place: Path) -> dict[str, str]:
 
 
 def place_of(head: Workspace) -> Path | None:
-    """The test directory from the project's root; None if it lies outside."""
+    """The test directory relative to the project's root, or None if it lies outside."""
     folder, root = head.as_defined.folder, head.run.source.root
     return folder.relative_to(root) if folder.is_relative_to(root) else None
 
@@ -55,7 +55,7 @@ class OtherCommit:
         self.head, self.commit = head, commit
         run, test, place = head.run, head.as_defined, place_of(head)
         self.snapshot = snapshot_of(run.checkout, commit, run.cache)
-        self.project = _project_at(self.snapshot, run.project)
+        self.project = other_project(self.snapshot.root, run.project)
         self.folder, self.files = test.folder, run.inputs[test.name]
         if place:
             # The change may have moved the tests' folder.
@@ -98,9 +98,8 @@ class OtherCommit:
         """The run with the `env` of this commit's benchwarden.yml. The platform stays trusted."""
         run = self.head.run
         env = self._permitted(self.project.settings.env)
-        project = replace(
-            run.project, settings=run.project.settings.model_copy(update={"env": env})
-        )
+        settings = run.project.settings.model_copy(update={"env": env})
+        project = replace(run.project, settings=settings)
         of_platform = {"env": project.platform(run.settings.platform).env}
         return replace(run, project=project, platform=run.platform.model_copy(update=of_platform))
 
@@ -122,7 +121,7 @@ class OtherCommit:
         return not _declared(own, self.own_run, self.own_requirements) <= ours
 
     def with_own_command(self) -> Definition | None:
-        """The head's targets and metrics, sampled as this commit's test does it."""
+        """The head's targets and metrics, with the command and scripts of this commit's test."""
         old, test = self.test, self.in_own_environment
         if not old:
             return None
@@ -151,10 +150,3 @@ class OtherCommit:
             for name, value in env.items()
             if value is not None or run.info.trusted or name in passed_on
         }
-
-
-def _project_at(snapshot: Snapshot, head: Project) -> Project:
-    try:
-        return load_project(snapshot.root)
-    except UserError:
-        return replace(head, root=snapshot.root)

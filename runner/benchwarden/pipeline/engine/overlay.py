@@ -1,4 +1,4 @@
-"""Another commit's code with the head's test directory in it: one definition runs on both."""
+"""Copies the head's test directory over another commit's code, so one definition runs on both."""
 
 import os
 from pathlib import Path
@@ -11,15 +11,15 @@ from benchwarden.pipeline.engine.workspace import Workspace
 
 
 def definition_files(head: Workspace, files: dict[str, str] | None = None) -> dict[str, str]:
-    """Of the given files or else the head's, those that decide what the samples are."""
+    """The files that affect the samples, among the given ones or else the head's."""
     files = head.run.inputs[head.test.name] if files is None else files
     return {name: sha for name, sha in files.items() if head.test.shapes_samples(name)}
 
 
-def grafted(other: OtherCommit, own_environment: bool) -> tuple[Snapshot, dict[str, str]]:
-    """With the checksums of the test's files in it.
+def overlay_test(other: OtherCommit, own_environment: bool) -> tuple[Snapshot, dict[str, str]]:
+    """The commit's code with the head's test in it, and the checksums of that test's files.
 
-    It is the commit's own snapshot if its test is the same, so that builds are shared.
+    If the commit has the same test, this is its own snapshot, so that builds are shared.
     """
     head, snapshot = other.head, other.snapshot
     test, ours = head.as_defined, head.run.inputs[head.test.name]
@@ -33,21 +33,20 @@ def grafted(other: OtherCommit, own_environment: bool) -> tuple[Snapshot, dict[s
         left_out = {*own, test.requirements.name} if test.requirements else own.keys()
         kept = {name: sha for name, sha in kept.items() if name not in left_out}
     files = kept | own
-    if definition_files(head, files) == definition_files(head, theirs) and (
-        own.items() <= theirs.items()
-    ):
+    is_same_test = definition_files(head, files) == definition_files(head, theirs)
+    if is_same_test and own.items() <= theirs.items():
         return snapshot, theirs
     inner = snapshot.root.relative_to(snapshot.tree)
 
     def make(tree: Path) -> None:
         snapshot.copy_to(tree)
-        graft = tree / inner / place
-        _unlink_exits(graft.parent, tree)
-        remove(graft)
-        copy_files([other.folder / name for name in own], other.folder, graft)
-        for folder in {(graft / name).parent for name in kept}:
-            _unlink_exits(folder, tree)
-        copy_files([test.folder / name for name in kept], test.folder, graft)
+        overlay = tree / inner / place
+        _remove_outside_links(overlay.parent, tree)
+        remove(overlay)
+        copy_files([other.folder / name for name in own], other.folder, overlay)
+        for folder in {(overlay / name).parent for name in kept}:
+            _remove_outside_links(folder, tree)
+        copy_files([test.folder / name for name in kept], test.folder, overlay)
         hide_edits(tree, inner / place)
 
     content = digest([snapshot.content, str(inner / place), definition_files(head, files), own])
@@ -55,8 +54,8 @@ def grafted(other: OtherCommit, own_environment: bool) -> tuple[Snapshot, dict[s
     return Snapshot(tree, tree / inner, other.commit, None, content), files
 
 
-def _unlink_exits(folder: Path, tree: Path) -> None:
-    """The other commit may have a link where the head has a folder, which may lead anywhere."""
+def _remove_outside_links(folder: Path, tree: Path) -> None:
+    """Remove links on the way to `folder` that lead out of the tree, so no copy follows them."""
     for step in reversed((folder, *folder.parents)):
         if tree in step.parents and step.is_symlink():
             target = Path(os.path.realpath(step))

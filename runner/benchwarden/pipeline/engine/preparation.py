@@ -1,4 +1,4 @@
-"""What must be there before a test's first command: its data, its environment and its build."""
+"""Prepares a test before its first command: its data, its environment and its build."""
 
 import os
 import shutil
@@ -14,7 +14,7 @@ from benchwarden.pipeline.runs.progress import Progress
 
 
 def prepare(workspace: Workspace, progress: Progress) -> Waiting:
-    """Once in each leg that has work to do, since caches may have been pruned in between."""
+    """It runs once in each leg that has work to do, since caches may have been pruned meanwhile."""
     if workspace.env:
         return
     test, run = workspace.as_defined, workspace.run
@@ -33,7 +33,7 @@ def prepare(workspace: Workspace, progress: Progress) -> Waiting:
         workspace.variables = replace(workspace.variables, path=path, isolate=True)
     workspace.env = workspace.variables.resolve()
     if not shutil.which("python", path=workspace.env["PATH"]):
-        # Debian and macOS have only `python3`. Last, so that it hides nothing.
+        # Debian and macOS have only `python3`. This goes last on PATH, so that it hides nothing.
         path = f"{{}}{os.pathsep}{Path(sys.executable).parent}"
         workspace.variables = replace(workspace.variables, path=path)
         workspace.env = workspace.variables.resolve()
@@ -45,7 +45,7 @@ def prepare(workspace: Workspace, progress: Progress) -> Waiting:
 
 
 def _packages(workspace: Workspace, has_own_python: bool) -> dict[str, str]:
-    """Of the Python that the test uses, if it uses one."""
+    """The installed packages of the Python that the test uses, if it uses one."""
     command, launcher = workspace.test.keys.command or "", workspace.variables.launcher
     has_scripts = any(script.path.suffix == ".py" for script in workspace.test.scripts)
     if has_own_python or has_scripts or "{python}" in command:

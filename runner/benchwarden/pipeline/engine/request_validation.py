@@ -1,4 +1,4 @@
-"""Checking a script's request against the test, and making it stand on its own in the journal."""
+"""Validates a script's request against the test, and makes it self-contained for the journal."""
 
 import hashlib
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ from benchwarden.tables.table import table_of
 from benchwarden.words import suggestion
 
 
-def vet(request: Request, workspace: Workspace) -> Iterator[Request]:
+def validate_request(request: Request, workspace: Workspace) -> Iterator[Request]:
     test = workspace.test
     match request:
         case Submit():
@@ -45,9 +45,9 @@ def _check_submit(request: Submit, workspace: Workspace) -> None:
     variant = request.variant or next(iter(test.variants))
     target = request.target or next(iter(test.targets), DEFAULT_TARGET)
     known = [*SAMPLE_PLACEHOLDERS, *workspace.values, *test.parameters(variant, target)]
-    for slip in parse_command(command).typos(known):
-        if is_certain(slip) and target not in test.left_out:
-            raise UserError(f"in the command that it submitted, {describe_typo(slip)}")
+    for typo in parse_command(command).typos(known):
+        if is_certain(typo) and target not in test.left_out:
+            raise UserError(f"in the command that it submitted, {describe_typo(typo)}")
 
 
 def _variant(given: str | None, test: Definition) -> str:
@@ -70,7 +70,7 @@ def _rows_by_cell(request: AddRows, workspace: Workspace) -> Iterator[AddRows]:
     has_variant = request.variant or len(test.variants) == 1
     if not rows and has_variant and (target := request.target or only_target):
         yield AddRows.model_construct(target=target, variant=_variant(request.variant, test))
-    for row in map(_with_whole_keys, rows):
+    for row in map(_with_integer_keys, rows):
         target = request.target or row.pop("target", only_target)
         variant = request.variant or row.pop("variant", None)
         if target is None:
@@ -82,7 +82,7 @@ def _rows_by_cell(request: AddRows, workspace: Workspace) -> Iterator[AddRows]:
         yield AddRows.model_construct(target=target, variant=variant, rows=own)
 
 
-def _with_whole_keys(row: dict[str, Any]) -> dict[str, Any]:
+def _with_integer_keys(row: dict[str, Any]) -> dict[str, Any]:
     try:
         return row | {key: int(str(row[key])) for key in ("sample", "seed") if key in row}
     except ValueError:
@@ -90,7 +90,7 @@ def _with_whole_keys(row: dict[str, Any]) -> dict[str, Any]:
 
 
 def _keep_figure(given: str, workspace: Workspace) -> str:
-    """A copy, since a later script or the second draw may overwrite the file."""
+    """Copy the figure, since a later script or the second draw may overwrite the file."""
     path = workspace.work / given
     if not path.is_file():
         raise UserError(f"the figure {given} does not exist. Save it before the script ends.")

@@ -1,4 +1,4 @@
-"""Running a numbered script: the runner's side of the protocol in docs/scripts.md."""
+"""Runs a numbered script: the runner's side of the protocol in docs/scripts.md."""
 
 import json
 import os
@@ -15,7 +15,7 @@ from benchwarden.execution.steps import StepFailed
 from benchwarden.execution.worker.disk import remove
 from benchwarden.execution.worker.journal import Record
 from benchwarden.execution.worker.secrets import Secrets
-from benchwarden.pipeline.engine.request_validation import vet
+from benchwarden.pipeline.engine.request_validation import validate_request
 from benchwarden.pipeline.engine.workspace import Workspace
 from benchwarden.pipeline.records.cell_rows import Sample, finished_samples, of_draw
 from benchwarden.pipeline.records.journal_state import JournalState
@@ -25,31 +25,32 @@ from benchwarden.result.model import FailedStep
 from benchwarden.result.state import State
 
 ON_BATCHES = "-on-batches"
-"""Ends the name of a script's log, for its runs on batches of the samples."""
+"""The suffix of a script's log name when it runs on batches of the samples."""
 
 
 def run_script(
     script: Script, draw: int, seed: int, workspace: Workspace, journal: JournalState
 ) -> Record:
-    """The journal's record of a script that succeeded."""
-    # What the closing scripts read is the newest there is.
+    """Return the script's journal record. Raises StepFailed if it fails."""
+    # Closing scripts read the latest draw.
     newest = 2 if script.number >= Stage.FINALIZE else draw
     samples = list(of_draw(finished_samples(journal), journal, newest))
     folder, kept = workspace.folder / "script-files", workspace.kept
-    files = lay_out(folder, workspace, samples, state_before(script, newest, workspace, journal))
+    state = state_before(script, newest, workspace, journal)
+    files = write_inputs(folder, workspace, samples, state)
     if newest > 1 and journal.second_draw:
         kept = _kept_of(samples, workspace, folder / "kept")
     own = {"KEPT": kept, "WORK": workspace.work, "DRAW": draw, "BATCH": 0, "SEED": seed}
     secrets = call(script, workspace, own | files)
     try:
         given = read_requests(files["REQUESTS"])
-        vetted = [request for each in given for request in vet(each, workspace)]
+        valid = [request for each in given for request in validate_request(each, workspace)]
         left = state_left(files["SCRIPT_STATE"])
     except UserError as error:
         reason = secrets.mask(str(error))
         step = FailedStep(name=script.name, command=str(script.path), reason=reason)
-        raise StepFailed(_failing(script), step) from None
-    origin, requests = (script.name, draw), [_masked(each, secrets) for each in vetted]
+        raise StepFailed(_failure_state(script), step) from None
+    origin, requests = (script.name, draw), [_masked(each, secrets) for each in valid]
     return {"kind": "script", "origin": origin, "seed": seed, "requests": requests, "state": left}
 
 
@@ -58,17 +59,17 @@ def call(script: Script, workspace: Workspace, own: Mapping[str, object]) -> Sec
     env = workspace.env | _variables(workspace, own) | _importable(workspace)
     env = workspace.downloads | env if script.number == Stage.BUILD else env
     arguments = _arguments(workspace.test.folder / script.name, workspace)
-    name = script.name + ON_BATCHES * bool(own["BATCH"])
-    workspace.steps.run(name, arguments, Path(str(own["WORK"])), env, _failing(script))
+    name = script.name + ON_BATCHES if own["BATCH"] else script.name
+    workspace.steps.run(name, arguments, Path(str(own["WORK"])), env, _failure_state(script))
     return workspace.variables.secrets(env)
 
 
-def _failing(script: Script) -> State:
+def _failure_state(script: Script) -> State:
     return State.BUILD_FAILED if script.number == Stage.BUILD else State.SCRIPT_FAILED
 
 
 def _masked(request: Request, secrets: Secrets) -> dict[str, Any]:
-    """The other fields are names that the test or its files must match."""
+    """Mask secrets in free text. The other fields are names that must match the test's."""
     text = ("command", "rows", "metric", "reason", "caption", "title", "markdown")
     return {key: secrets.mask_json(to) if key in text else to for key, to in vars(request).items()}
 
@@ -87,7 +88,7 @@ def _arguments(script: Path, workspace: Workspace) -> list[str]:
 def state_before(
     script: Script, draw: int, workspace: Workspace, journal: JournalState
 ) -> dict[str, Any]:
-    """What the script before it left. The second draw starts over from where the build ended."""
+    """The state that the previous script left. A second draw starts from the build's state."""
     earlier = [each for each in workspace.test.scripts if each.order < script.order]
     if not earlier:
         return {}
@@ -95,17 +96,16 @@ def state_before(
     return list(runs)[:draw][-1].state
 
 
-def lay_out(
+def write_inputs(
     folder: Path, workspace: Workspace, samples: list[Sample], state: dict[str, Any]
 ) -> dict[str, Path]:
     test = workspace.test
     data = {name: str(path) for name, path in workspace.data.items()}
+    settings = {"targets": test.targets, "variants": test.variants, "data": data}
     texts = {
         "targets.txt": "".join(f"{name}\n" for name in test.targets),
         "variants.txt": "".join(f"{name}\n" for name in test.variants),
-        "settings.json": json.dumps(
-            {"targets": test.targets, "variants": test.variants, "data": data}
-        ),
+        "settings.json": json.dumps(settings),
         "script_state.json": json.dumps(state),
         "requests.txt": "",
     }
@@ -118,7 +118,7 @@ def lay_out(
 
 
 def _kept_of(samples: list[Sample], workspace: Workspace, view: Path) -> Path:
-    """A script that saw the files of both draws would count double, or take the best of both."""
+    """A folder with the kept files of these samples only, so that no script sees both draws."""
     remove(view)
     view.mkdir()
     for kept in filter(Path.is_dir, (Path(workspace.kept_in(each.key)) for each in samples)):
@@ -144,7 +144,7 @@ def _variables(workspace: Workspace, own: Mapping[str, object]) -> dict[str, str
 
 
 def _importable(workspace: Workspace) -> dict[str, str]:
-    """Lets any Python import benchwarden, without showing it benchwarden's own dependencies."""
+    """Let any Python import benchwarden, without exposing benchwarden's own dependencies."""
     link = workspace.folder / "client" / "benchwarden"
     link.parent.mkdir(exist_ok=True)
     link.unlink(missing_ok=True)

@@ -1,4 +1,4 @@
-"""Where a run's seeds come from."""
+"""The seeds of samples and scripts."""
 
 import hashlib
 import json
@@ -15,7 +15,7 @@ LARGEST_SEED = 2**31 - 1
 
 class Seeds(Protocol):
     def of_sample(self, key: SampleKey, origin: Origin) -> int | None:
-        """None leaves the sample out."""
+        """The sample's seed, or None to leave the sample out."""
 
     def of_script(self, origin: Origin) -> int: ...
 
@@ -23,8 +23,8 @@ class Seeds(Protocol):
 class SeedRange:
     """One test's share of all seeds, so that they are distinct within a run.
 
-    A seed is a hash of `source` and of what it is for. So a run that is repeated on a machine that
-    kept nothing gets the same seeds, and not another chance.
+    A seed is a hash of `source` and of its purpose. So a run that is repeated on a machine without
+    its state gets the same seeds, and no second chance to pass.
     """
 
     def __init__(self, source: str, position: int, tests: int):
@@ -37,7 +37,7 @@ class SeedRange:
         self._used.update(used)
 
     def draw(self, *purpose: object) -> int:
-        """The order of drawing matters only for the rare two whose hashes give the same seed."""
+        """An unused seed. The order of calls matters only if two hashes collide."""
         seeds = (self._hashed(purpose, attempt) for attempt in count())
         seed = next(each for each in seeds if each not in self._used)
         self._used.add(seed)
@@ -50,13 +50,13 @@ class SeedRange:
 
 @dataclass(frozen=True)
 class CommitSeeds:
-    """Lanes are independent, even those of one commit."""
+    """The seeds of one commit run. They differ even between two runs of the same commit."""
 
     of_test: SeedRange
-    commit_run: str
+    name: str
 
     def of_sample(self, key: SampleKey, origin: Origin) -> int:
-        return self.of_test.draw(self.commit_run, key)
+        return self.of_test.draw(self.name, key)
 
     def of_script(self, origin: Origin) -> int:
-        return self.of_test.draw(self.commit_run, origin)
+        return self.of_test.draw(self.name, origin)

@@ -1,4 +1,4 @@
-"""What a lane says if its code changed while it ran, or lacked a file of the working tree."""
+"""Detects code that changed while samples ran, and ignored files that a clean copy lacked."""
 
 import os
 import re
@@ -10,7 +10,7 @@ from benchwarden.execution.source import WorkingTree
 from benchwarden.execution.worker.code_files import is_figure_or_notebook
 from benchwarden.pipeline.engine.workspace import Workspace
 from benchwarden.pipeline.records.journal_state import JournalState
-from benchwarden.pipeline.runs.leftovers import note_leftovers
+from benchwarden.pipeline.runs.clean_copies import note_leftovers
 from benchwarden.pipeline.verdicts.verdict import Verdict
 from benchwarden.result.state import State
 from benchwarden.words import listing
@@ -20,7 +20,7 @@ _LOGS_READ = 10
 
 
 def note_edits(workspace: Workspace, journal: JournalState) -> None:
-    """In the journal, so that no later leg uses these samples, even if the edit is undone."""
+    """Record edits in the journal, so that no later leg uses the samples even after an undo."""
     tree = workspace.run.source
     if isinstance(tree, WorkingTree) and workspace.env:  # so this leg ran something
         command = workspace.test.keys.command or ""
@@ -35,8 +35,8 @@ def note_edits(workspace: Workspace, journal: JournalState) -> None:
 
 
 def note_earlier_changes(workspace: Workspace, journal: JournalState) -> None:
-    """What the samples of another test have left must not answer for this one's."""
-    if files := workspace.run.changed_trees.get(workspace.prepared.root):
+    """Void these samples if another test's samples changed the same copy of the code."""
+    if files := workspace.run.trees.changed_files.get(workspace.prepared.root):
         journal.write({"kind": "source_changed", "files": sorted(files), "new": []})
 
 
@@ -44,7 +44,7 @@ def changed_source(workspace: Workspace, journal: JournalState) -> Verdict | Non
     if not journal.source_changes:
         return None
     if workspace.env:
-        workspace.run.changed_trees[workspace.prepared.root] = journal.source_changes
+        workspace.run.trees.changed_files[workspace.prepared.root] = journal.source_changes
     files = workspace.secrets.mask(listing(sorted(journal.source_changes)))
     if isinstance(workspace.run.source, WorkingTree):
         reason = (
@@ -69,10 +69,8 @@ def missing_files(workspace: Workspace, journal: JournalState, verdict: Verdict)
     if isinstance(run.source, WorkingTree) or not run.checkout.is_dir():
         return ""
     failed = (outcome.log for outcome in journal.outcomes.values() if outcome.problem)
-    log = "\n".join(
-        [verdict.failed_step.log] if verdict.failed_step else islice(failed, _LOGS_READ)
-    )
-    paths = (each.strip(".") for each in re.findall(r"[\w.+/-]+", log))
+    logs = [verdict.failed_step.log] if verdict.failed_step else islice(failed, _LOGS_READ)
+    paths = (each.strip(".") for each in re.findall(r"[\w.+/-]+", "\n".join(logs)))
     tails = {"/".join(p.split("/")[n:]) for p in paths for n in range(p.count("/") + 1)}
     names = sorted(
         name

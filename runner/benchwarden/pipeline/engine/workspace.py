@@ -33,21 +33,21 @@ from benchwarden.result.store import write_whole
 
 
 class Prepared(BaseModel):
-    """What preparing a test came to. It is stored for legs that have nothing left to run."""
+    """The outcome of preparing a test. It is stored for legs that have nothing left to run."""
 
     root: Path
-    """The code as built."""
+    """The project's root in the built code."""
     python: str = "python"
     version: str = ""
     packages: dict[str, str] = {}
 
 
 class Workspace:
-    def __init__(self, test: Definition, run: RunContext, commit_run: str | None = None):
-        """`lane` is for any commit but the run's head."""
+    def __init__(self, test: Definition, run: RunContext, name: str | None = None):
+        """`name` is the name of the commit run, for any but the head's."""
         self.run = run
         folder = run.folder.of_test(test.name)
-        self.folder = folder = folder / "lanes" / folder_name(commit_run) if commit_run else folder
+        self.folder = folder = folder / "lanes" / folder_name(name) if name else folder
         self.journal = folder / "journal"
         self.work = folder / "work"
         self.kept = folder / "kept"
@@ -59,14 +59,13 @@ class Workspace:
         self.variables = run.variables(test)
         self.steps = StepRunner(self.logs, run.folder.mark, self.variables)
         self.env: dict[str, str] = {}
-        """The variables as they come out on this machine; empty until the test is prepared."""
-        self.test = self.as_defined = test.moved(
-            moved(test.folder, run.project.root, run.source.root)
-        )
+        """The resolved variables on this machine. It is empty until the test is prepared."""
+        test_folder = moved(test.folder, run.project.root, run.source.root)
+        self.test = self.as_defined = test.moved(test_folder)
         self.prepared = Prepared(root=run.source.root)
         self.values: dict[str, str] = {}
         """The placeholders that are the same for all samples."""
-        # One that a power cut damaged is written again when the test is next prepared.
+        # If a power cut damaged the file, it is written again when the test is next prepared.
         with suppress(FileNotFoundError, ValidationError):
             self.prepared = Prepared.model_validate_json((folder / "prepared.json").read_bytes())
         self.use(self.prepared)
@@ -85,9 +84,8 @@ class Workspace:
 
     def use(self, prepared: Prepared) -> None:
         self.prepared = prepared
-        self.test = self.as_defined.moved(
-            moved(self.as_defined.folder, self.run.source.root, prepared.root)
-        )
+        folder = moved(self.as_defined.folder, self.run.source.root, prepared.root)
+        self.test = self.as_defined.moved(folder)
         self.values = {
             "source": str(prepared.root),
             "test": str(self.test.folder),
@@ -148,17 +146,18 @@ class Workspace:
         return Task(key, seed, template.fill(values), self.kept_in(key), own)
 
     def portable_command(self, key: SampleKey, planned: Planned) -> str:
-        """As it runs wherever it is pasted, since the worker's scratch folder does not last."""
+        """The command in a form that can be pasted, without the worker's temporary paths."""
         command = self.task(key, planned, copy=".").command.replace(OUTPUT, "output.txt")
-        return self._copying + command
+        return self._copy_commands + command
 
     @cached_property
-    def _copying(self) -> str:
+    def _copy_commands(self) -> str:
         if self.test.keys.workdir != "source":
             return ""
         tree, project = self._places()
         steps = ['cd "$(mktemp -d)"', f"cp -pPR {shlex.quote(f'{tree}/.')} ."]
-        steps += [shlex.join(["cd", project])] * (project != ".")
+        if project != ".":
+            steps.append(shlex.join(["cd", project]))
         if old := self.old_outputs:
             steps.append(shlex.join(["rm", *old]))
         if linked_folders := [name for name in old if (self.prepared.root / name).is_dir()]:
@@ -184,7 +183,7 @@ class Workspace:
         }
 
     def _repository(self) -> BuiltCode | None:
-        """None if the samples have no way to it."""
+        """The built code, or None if the samples cannot reach it."""
         source, keys = self.run.source, self.test.keys
         is_copied = keys.workdir == "source"
         is_named = parse_command(keys.command or "").names & {"source", "test"}

@@ -1,1 +1,1 @@
-"""The result folder, and what goes into it."""
+"""The result folder (`--out`) and the files in it."""

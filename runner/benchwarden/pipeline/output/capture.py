@@ -1,6 +1,6 @@
-"""Writing the protocol capture, and restoring a test from it.
+"""Writes the protocol capture, and restores a test from it.
 
-It holds only committed content, since results are passed on.
+A capture holds only committed content, since results are shared with others.
 """
 
 import json
@@ -16,7 +16,7 @@ from benchwarden.errors import UserError
 from benchwarden.execution.source import checksum, copy_files
 from benchwarden.execution.worker.disk import remove
 from benchwarden.pipeline.engine.workspace import Workspace
-from benchwarden.pipeline.records.batches_file import write_batches
+from benchwarden.pipeline.records.batches import write_batches
 from benchwarden.pipeline.records.cell_rows import Sample, added_samples, finished_samples
 from benchwarden.pipeline.records.journal_state import JournalState
 from benchwarden.pipeline.runs.fingerprints import published
@@ -31,7 +31,7 @@ from benchwarden.result.capture import (
 )
 
 _UNCOMMITTED = "uncommitted"
-"""In a run's state folder: the patch and the test's files that no commit has, by checksum."""
+"""The folder in a run's state that holds the patch and uncommitted test files, by checksum."""
 _LARGEST_COPY = 5_000_000
 
 
@@ -41,19 +41,18 @@ def write_capture(folder: Path, workspace: Workspace, journal: JournalState) -> 
     files = {name: test.folder / name for name in inputs}
     links = {name: str(file.readlink()) for name, file in files.items() if file.is_symlink()}
     copied = {name for name, file in files.items() if _can_be_copied(file, inputs[name])}
-    # The observers' mail addresses are not for readers, and no sample depends on them.
+    # The observers' mail addresses are private, and no sample depends on them.
     public = (files[name] for name in copied - uncommitted if name.lower() != OBSERVERS_FILE)
     copy_files(public, test.folder, folder / TEST_FOLDER)
-    with suppress(OSError):  # a full state folder must not cost the result
+    with suppress(OSError):  # the result is still written if the state folder is full
         _keep_uncommitted({inputs[name]: files[name] for name in copied & uncommitted}, workspace)
+    setup = workspace.variables.secrets({}).mask(run.platform.setup or "")
     capture = Capture(
         changes=run.source.changes,
         build=test.keys.build,
         install=test.keys.install or [],
         python=test.keys.python,
-        setup_checksum=setup_checksum(
-            workspace.variables.secrets({}).mask(run.platform.setup or "")
-        ),
+        setup_checksum=setup_checksum(setup),
         inputs=inputs,
         links=links,
         uncommitted=sorted(uncommitted),
@@ -72,9 +71,10 @@ def write_capture(folder: Path, workspace: Workspace, journal: JournalState) -> 
 
 
 def restore_test(captured: Path, copy: Path, folders: Sequence[Path], state: Path) -> None:
-    """Put the test together in `copy`, from the capture, the state folder and today's `folders`.
+    """Rebuild the test in `copy`, from the capture, the state folder and the current `folders`.
 
-    A file that is nowhere as it was is taken as it is now. Links lead on from the first folder.
+    If no exact copy of a file exists, its current version is used.
+    Relative links are resolved from the first folder.
     """
     capture = read_capture(captured)
     for name, wanted in capture.inputs.items():
@@ -112,7 +112,7 @@ def _can_be_copied(file: Path, at_the_start: str) -> bool:
 def _keep_uncommitted(files: dict[str, Path], workspace: Workspace) -> None:
     run = workspace.run
     folder = run.folder.path / _UNCOMMITTED
-    # A lab may share the state folder.
+    # The folder is private, since a lab may share the state folder.
     folder.mkdir(mode=0o700, exist_ok=True)
     if run.patch and run.source.changes:
         (folder / run.source.changes).write_bytes(run.patch)

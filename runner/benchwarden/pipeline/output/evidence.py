@@ -1,4 +1,4 @@
-"""Gathering what the page shows beyond the result: rows to plot, figures and sections."""
+"""Collects what the page shows besides the result: rows to plot, figures and sections."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -25,7 +25,7 @@ def gather_evidence(commit_runs: CommitRuns) -> Evidence:
         Figure(workspace.folder / each.path, _labelled(each.caption, origin))
         for origin, each in journal.requests(ShowFigure)
     ]
-    figures = _beside_the_bases(figures, commit_runs.base) if commit_runs.base else figures
+    figures = _paired_with_base(figures, commit_runs.base) if commit_runs.base else figures
     sections = [
         Section(_labelled(each.title, origin), each.markdown)
         for origin, each in journal.requests(ShowSection)
@@ -35,13 +35,12 @@ def gather_evidence(commit_runs: CommitRuns) -> Evidence:
             sections.append(Section(f"Checks of {kept.parts[-3]}", read_text(kept)))
         elif kept.suffix == ".png":
             figures.append(Figure(kept, f"Time and memory of {kept.parts[-3]}"))
-    has_own_plots = bool(figures) and test.replaces(Stage.PLOT)
-    if has_own_plots:
+    if figures and test.replaces(Stage.PLOT):
         return Evidence(test.folder, lambda *_: [], figures, sections, root=workspace.prepared.root)
-    of_base = _Draws(test, commit_runs.base.journal) if commit_runs.base else None
+    of_base = _MetricColumns(test, commit_runs.base.journal) if commit_runs.base else None
     return Evidence(
         test.folder,
-        _Draws(test, journal),
+        _MetricColumns(test, journal),
         figures,
         sections,
         lambda *about: next(iter(of_base(*about)), None) if of_base else None,
@@ -49,11 +48,11 @@ def gather_evidence(commit_runs: CommitRuns) -> Evidence:
     )
 
 
-class _Draws:
+class _MetricColumns:
     """The columns that a metric was measured on, in each draw."""
 
     def __init__(self, test: Definition, journal: JournalState):
-        self._test, self._ledger = test, journal
+        self._test, self._journal = test, journal
         self._measurer = cache(partial(Measurer, test, journal))
 
     def __call__(self, name: str, variant: str, target: str) -> Sequence[Columns]:
@@ -64,7 +63,7 @@ class _Draws:
             members = [target]
             if metric.over:
                 members = dict(self._measurer(1).cells(metric)).get(Cell(variant, target), [])
-            twice = all(self._ledger.draw_of(Cell(variant, each), 2) == 2 for each in members)
+            twice = all(self._journal.draw_of(Cell(variant, each), 2) == 2 for each in members)
             for draw in (1, 2) if twice else (1,):
                 rows = self._measurer(draw).rows(metric, variant, members)
                 columns: dict[str, Any] = {n: rows.numbers(n) for n in measure.numeric_columns}
@@ -74,16 +73,12 @@ class _Draws:
         return found
 
 
-def _beside_the_bases(figures: list[Figure], base: CommitRun) -> list[Figure]:
-    """Each of the head's, with the base's of the same file name."""
-    drawn = [
-        (base.workspace.folder / e.path, e.caption) for _, e in base.journal.requests(ShowFigure)
-    ]
-    of_base = {
-        file.name: Figure(file, f"Base: {text}".strip(": "))
-        for file, text in drawn
-        if file.is_file()
-    }
+def _paired_with_base(figures: list[Figure], base: CommitRun) -> list[Figure]:
+    """Pair each of the head's figures with the base's figure of the same file name."""
+    of_base = {}
+    for _, shown in base.journal.requests(ShowFigure):
+        if (file := base.workspace.folder / shown.path).is_file():
+            of_base[file.name] = Figure(file, f"Base: {shown.caption}".strip(": "))
     paired = []
     for figure in figures:
         before = of_base.pop(figure.path.name, None)

@@ -1,4 +1,4 @@
-"""Turning what the pipeline knows into a `Result`."""
+"""Builds a test's `Result`: before it runs, after it ran, or because a change dropped it."""
 
 from collections.abc import Iterator
 from importlib.metadata import version
@@ -6,6 +6,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
+from benchwarden.definitions.catalog import Dropped
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.file_names import is_document
 from benchwarden.definitions.files.observers import read_observers
@@ -21,50 +22,41 @@ from benchwarden.pipeline.runs.settings import RunContext
 from benchwarden.pipeline.verdicts.failures import count_expected, failed_keys, unexpected_passes
 from benchwarden.pipeline.verdicts.verdict import Verdict
 from benchwarden.result.base import Model
+from benchwarden.result.comparison import DefinitionEdits
 from benchwarden.result.model import DefinitionInfo, EnvironmentInfo, FailedSample, Result
 from benchwarden.result.next_steps import with_next_steps
+from benchwarden.result.ranked_findings import finding_text, rank, state_of
 from benchwarden.result.state import State
-from benchwarden.words import counted, without_addresses
+from benchwarden.words import counted, sentence, without_addresses
 
 Part = TypeVar("Part", bound=Model)
 
 SHOWN_FAILURES = 100
 _FREE_TEXT = {
-    *(
-        "reason",
-        "findings",
-        "text",
-        "accepted",
-        "problem",
-        "base_problem",
-        "warnings",
-        "script_failures",
-    ),
+    *("reason", "findings", "text", "accepted", "warnings"),
+    *("problem", "base_problem", "script_failures"),
     *("command", "log", "diff", "subject"),
     *("definition", "comparison", "goalposts", "edits", "bisection", "commits"),
     *("failed_samples", "failed_step"),
 }
-"""The keys that hold free text, and the parts that have such keys. Names must stay as they are."""
+"""The keys that hold free text, and the parts that contain such keys. Names are never masked."""
 
 
 def queued_result(test: Definition, run: RunContext) -> Result:
-    """What is known of a test before it runs."""
+    """The result of a test that has not run yet."""
     project = run.project
-    warnings = [
-        str(within(project.root, finding.error)) for finding in verdict_warnings(test, project)
-    ]
+    warnings = [str(within(project.root, each.error)) for each in verdict_warnings(test, project)]
     try:
         observers = {each.who: each.label for each in read_observers(test.folder)}
     except UserError as error:
         observers = {}
         warnings.append(str(within(project.root, error)))
     checksums = run.inputs[test.name]
-    # A change to the code under test is no edit of the test, and must not start its history anew.
+    # A change to the code under test must not count as an edit, which would reset the history.
     decisive = {n: s for n, s in checksums.items() if not (is_document(n) or test.is_under_test(n))}
+    overridden = [test.keys.samples] if test.overridden_samples else []
     definition = DefinitionInfo(
-        hash=digest(
-            [decisive, test.inherited, *[test.keys.samples] * bool(test.overridden_samples)]
-        ),
+        hash=digest([decisive, test.inherited, *overridden]),
         path=_from_root(test.folder, project.root),
         cutoffs_file=_from_root(test.cutoffs.path, project.root) if test.cutoffs else None,
         command=test.keys.command,
@@ -92,11 +84,7 @@ def queued_result(test: Definition, run: RunContext) -> Result:
 def final_result(
     queued: Result, commit_runs: CommitRuns, verdict: Verdict, seconds: float
 ) -> Result:
-    workspace, journal, test = (
-        commit_runs.head.workspace,
-        commit_runs.head.journal,
-        commit_runs.test,
-    )
+    workspace, journal = commit_runs.head.workspace, commit_runs.head.journal
     retried = f"{counted(journal.retried, 'sample')} failed in an earlier attempt and ran again."
     result = queued.model_copy(
         update={
@@ -113,8 +101,8 @@ def final_result(
             "expected_failures": count_expected(journal),
             "failed_step": verdict.failed_step,
             "script_failures": [failure.reason for _, failure in journal.requests(Fail)],
-            "unexpected_passes": unexpected_passes(test, journal),
-            "warnings": queued.warnings + [retried] * bool(journal.retried),
+            "unexpected_passes": unexpected_passes(commit_runs.test, journal),
+            "warnings": [*queued.warnings, retried] if journal.retried else queued.warnings,
             "cpu_hours": commit_runs.cpu_hours,
             "wall_seconds": round(seconds, 2),
             "environment": EnvironmentInfo(
@@ -132,12 +120,8 @@ def final_result(
 
 def _systems(commit_runs: CommitRuns) -> str:
     """Where the samples ran. It is empty if they ran elsewhere and no worker said where."""
-    journals = (
-        [commit_runs.head.journal]
-        if commit_runs.head.journal.planned
-        else [e.journal for e in commit_runs]
-    )
-    if systems := {system for journal in journals for system in journal.systems}:
+    sampled = [commit_runs.head] if commit_runs.head.journal.planned else list(commit_runs)
+    if systems := {system for each in sampled for system in each.journal.systems}:
         return ", ".join(sorted(systems))
     is_here = commit_runs.run.backend.uses_this_machine or not commit_runs.counts.planned
     return this_system() if is_here else ""
@@ -145,12 +129,13 @@ def _systems(commit_runs: CommitRuns) -> str:
 
 def _if_fewer_samples(commit_runs: CommitRuns) -> str:
     samples, declared = commit_runs.test.keys.samples, commit_runs.test.declared_samples
-    is_fewer = samples < declared and not commit_runs.run.settings.debug
-    return f" This run has `--samples {samples}`, where the test asks for {declared:,}." * is_fewer
+    if samples >= declared or commit_runs.run.settings.debug:
+        return ""
+    return f" This run has `--samples {samples}`, where the test asks for {declared:,}."
 
 
 def _for_publishing(part: Part) -> Part:
-    """Without mail addresses, which programs print and commits' subjects hold."""
+    """A copy without mail addresses, which can occur in programs' output and commit subjects."""
 
     def cleaned(value: Any) -> Any:
         if isinstance(value, list):
@@ -179,7 +164,7 @@ def failed_samples(workspace: Workspace, journal: JournalState) -> Iterator[Fail
 
 
 def _as_run(declared: DefinitionInfo, journal: JournalState, verdict: Verdict) -> DefinitionInfo:
-    """Scripts and debug runs change what test.yml declares."""
+    """The definition as it ran, since scripts and debug runs change what test.yml declares."""
     keys = journal.planned.keys()
     cells = dict.fromkeys((key.variant, key.target) for key in keys) or dict.fromkeys(
         (value.variant, value.target) for value in verdict.values
@@ -195,3 +180,28 @@ def _as_run(declared: DefinitionInfo, journal: JournalState, verdict: Verdict) -
 
 def _from_root(path: Path, root: Path) -> str | None:
     return path.relative_to(root).as_posix() if path.is_relative_to(root) else None
+
+
+def dropped_result(test: Dropped, run: RunContext) -> Result:
+    """The result of a test that a change deletes or disables."""
+    edits = DefinitionEdits(unjudged=[test.edit])
+    accepted = [
+        entry.model_copy(update={"reason": without_addresses(entry.reason)})
+        for entry in test.accepted
+        if test.edit in entry.edits
+    ]
+    found = rank([], [], goalposts=edits, accepted=accepted)
+    state, edit = state_of(found), finding_text(found[0])
+    if state is State.ACCEPTED:
+        reason = f"{sentence(accepted[-1].reason)} This is accepted: {edit}"
+    else:
+        reason = f"{edit} What the base judged there is no longer judged."
+    result = Result(
+        test=test.name,
+        state=state,
+        reason=reason,
+        run=run.info,
+        goalposts=edits,
+        accepted=accepted,
+    )
+    return with_next_steps(result, str(run.settings.out), run.settings.workflow)

@@ -47,7 +47,7 @@ def folder_for(out: Path, results: Sequence[Result]) -> Path:
 
 
 class ResultFolder:
-    """Every test has a result from the start, so that one that never ends cannot go unnoticed."""
+    """Every test gets a result at the start, so that a test that never ends is still visible."""
 
     def __init__(self, out: Path, queued: Sequence[Result], dropped: Sequence[Result] = ()):
         self._path = path = folder_for(out, queued).absolute()
@@ -85,9 +85,8 @@ class ResultFolder:
             write_result(result, folder)
             if commit_runs:
                 _write_samples_and_logs(folder, commit_runs)
-            chapter = write_report(
-                result, gather_evidence(commit_runs) if commit_runs else None, folder
-            )
+            evidence = gather_evidence(commit_runs) if commit_runs else None
+            chapter = write_report(result, evidence, folder)
         self._results[result.test], self._chapters[result.test] = result, chapter
 
     def _write_page(self) -> None:
@@ -124,26 +123,23 @@ def _write_samples_and_logs(folder: Path, commit_runs: CommitRuns) -> None:
 
 
 def _copy(folder: Path, copy: Path) -> None:
-    """A link that a script left could lead to anything on this machine."""
+    """Links are skipped, since one that a script left could lead to any file on this machine."""
     files = [each for each in folder.rglob("*") if each.is_file() and not each.is_symlink()]
     if files:
         copy_files(files, folder, copy)
 
 
 def _all_samples(commit_runs: CommitRuns) -> Iterator[Sample]:
-    """The head's come first. A base that is the same commit is marked as the base."""
-    head = commit_runs.run.info.head or ""
-    yield from chain(
-        finished_samples(commit_runs.head.journal), added_samples(commit_runs.head.journal, head)
-    )
-    for commit_run in filter(
-        None, [commit_runs.base] if commit_runs.run.info.base else commit_runs.others.values()
-    ):
-        commit = commit_run.workspace.run.info.head or ""
-        commit += " (base)" if commit_runs.base and commit == head else ""
-        for sample in chain(
-            finished_samples(commit_run.journal), added_samples(commit_run.journal, commit)
-        ):
+    """The head's samples come first. A base at the same commit as the head is marked "(base)"."""
+    head, base = commit_runs.run.info.head or "", commit_runs.base
+    yield from finished_samples(commit_runs.head.journal)
+    yield from added_samples(commit_runs.head.journal, head)
+    others = [base] if commit_runs.run.info.base else list(commit_runs.others.values())
+    for other in filter(None, others):
+        commit = other.workspace.run.info.head or ""
+        if base and commit == head:
+            commit += " (base)"
+        for sample in chain(finished_samples(other.journal), added_samples(other.journal, commit)):
             yield sample._replace(key=sample.key._replace(commit=commit))
 
 

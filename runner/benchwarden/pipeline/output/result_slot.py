@@ -1,4 +1,4 @@
-"""Replacing the result in a test's folder, with no loss of an earlier result or a user's file.
+"""Replaces the result in a test's folder without losing an earlier result or a user's file.
 
 Each result lists its files with their checksums. Only a file that still matches is ever removed.
 """
@@ -25,9 +25,9 @@ from benchwarden.result.store import (
 )
 
 EARLIER = "earlier"
-"""Holds the results that wait for a successor that is worth as much."""
+"""The folder that keeps earlier results until a result of at least their rank replaces them."""
 SET_ASIDE = "set-aside"
-"""Holds what was in a new result's way and may be the user's. Nothing removes it."""
+"""The folder for files that blocked a new result and may be the user's. It is never cleaned."""
 
 _DRAFT = ".benchwarden-draft-"
 _SAMPLES_AND_LOGS = (SAMPLES_FILE, CAPTURE_FOLDER, "logs", "kept", "figures")
@@ -54,7 +54,7 @@ class ResultSlot:
 
     @contextmanager
     def replacing(self, result: Result) -> Iterator[Path]:
-        """Gives a folder to write the result into, which takes effect once the block has ended."""
+        """Yield a draft folder, whose files replace the current result when the block ends."""
         self.path.mkdir(parents=True, exist_ok=True)
         for abandoned in self.path.glob(f"{_DRAFT}*"):
             remove(abandoned)
@@ -63,29 +63,29 @@ class ResultSlot:
             yield draft
             files = {name: checksum(draft / name) for name in _files(draft)}
             write_whole(draft / MANIFEST, json.dumps(files, indent=1))
-            self._retire()
+            self._move_to_earlier()
             self._install(draft, [MANIFEST, *sorted(files, key=RESULT_FILE.__eq__)])
         except OSError as error:
             error.filename = str(error.filename or draft).replace(str(draft), str(self.path))
             raise
         finally:
             remove(draft)
-        self._remove_earlier(_worth(result))
+        self._remove_earlier(_rank(result))
 
-    def _retire(self) -> None:
-        """Move the present result away, so that nobody takes it for this run's."""
+    def _move_to_earlier(self) -> None:
+        """Move the current result to `earlier/`, so that it is not mistaken for this run's."""
         if not _manifest(self.path):
             return
         earlier = _unused(self.path / EARLIER)
         write_whole(earlier / MANIFEST, json.dumps(_manifest(self.path), indent=1))
         for name in _own_files(self.path):
-            # It also removes the folders that it leaves empty.
+            # `os.renames` also removes the folders that it leaves empty.
             os.renames(self.path / name, earlier / name)
 
     def _install(self, draft: Path, names: list[str]) -> None:
         aside = _unused(self.path / SET_ASIDE)
         if not _manifest(self.path):
-            # Version 0.1 listed no files, so nothing tells a user's from its own in these.
+            # Version 0.1 wrote no manifest, so these folders may hold a user's files too.
             for name in (*_SAMPLES_AND_LOGS, MANIFEST):
                 if os.path.lexists(self.path / name):
                     os.renames(self.path / name, aside / name)
@@ -95,17 +95,17 @@ class ResultSlot:
             (self.path / name).parent.mkdir(parents=True, exist_ok=True)
             (draft / name).replace(self.path / name)
 
-    def _remove_earlier(self, worth: int) -> None:
+    def _remove_earlier(self, rank: int) -> None:
         for folder in (each.parent for each in self.path.glob(f"{EARLIER}/*/{MANIFEST}")):
-            if _manifest(folder) and _worth(_result_in(folder)) <= worth:
+            if _manifest(folder) and _rank(_result_in(folder)) <= rank:
                 for name in [*_own_files(folder), MANIFEST]:
                     (folder / name).unlink()
                     with suppress(OSError):
                         os.removedirs((folder / name).parent)
 
 
-def _worth(result: Result | None) -> int:
-    """A failed build, a cancel or a debug run must not cost a day's result."""
+def _rank(result: Result | None) -> int:
+    """A failed build, a cancel or a debug run ranks low, so it never displaces a full result."""
     if result and (result.run.debug or not result.state.has_verdict):
         return 0
     return 1 if result and result.state.is_technical else 2
@@ -125,14 +125,14 @@ def _manifest(folder: Path) -> dict[str, str]:
 
 
 def _own_files(folder: Path) -> list[str]:
-    """With `result.json` last, so that a folder is a result for as long as it holds any."""
+    """The unchanged files of the manifest. `result.json` is last, so that it is removed last."""
     listed = _manifest(folder)
     own = [n for n in _files(folder) if n in listed and listed[n] == checksum(folder / n)]
     return sorted(own, key=RESULT_FILE.__eq__)
 
 
 def _files(folder: Path) -> Iterator[str]:
-    """Links are neither followed nor listed: a result holds none."""
+    """Links are neither followed nor listed, since a result has none."""
     for parent, _, names in os.walk(folder):
         for file in (Path(parent, name) for name in names):
             if not file.is_symlink():

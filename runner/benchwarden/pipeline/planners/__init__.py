@@ -1,1 +1,1 @@
-"""What to do next on one commit. Nothing here runs or writes anything."""
+"""Planners decide what to do next on one commit. They run nothing and write nothing."""

@@ -1,4 +1,4 @@
-"""The plan of a run on one commit: the stages in order, a second draw for misses, the verdict."""
+"""The planner of a plain run: the stages, a second draw after a missed cutoff, the verdict."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -17,13 +17,13 @@ class PlainPlanner:
     def __init__(
         self,
         test: Definition,
-        judging: Judge,
+        judge: Judge,
         debug: bool = False,
         failures: FailureRule | None = None,
     ):
         self._test = test
         self._stages = Stages(test, debug)
-        self._judge = judging
+        self._judge = judge
         self._failures = failures or Strict(test)
 
     def next_move(self, journal: JournalState) -> Move | Verdict:

@@ -1,4 +1,4 @@
-"""A planner reads the ledger and says what comes next. It runs nothing and writes nothing."""
+"""The planner protocol, and the moves that a planner can return."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
@@ -10,7 +10,7 @@ from benchwarden.pipeline.verdicts.verdict import Verdict
 
 
 class Quota(NamedTuple):
-    """So many more samples of a command, for each of the cells."""
+    """A number of further samples of a command, for each of the cells."""
 
     command: str
     cells: Sequence[Cell]
@@ -32,7 +32,7 @@ Move = Batch | ScriptMove | RunOnBatch | SecondDraw
 
 class Planner(Protocol):
     def next_move(self, journal: JournalState) -> Move | Verdict:
-        """Asked whenever no sample is in flight."""
+        """It is called whenever no sample is running."""
 
     def gives_up(self, journal: JournalState) -> bool:
-        """Asked while samples run: would the rest be wasted?"""
+        """Whether the remaining samples would be wasted. It is called while samples run."""

@@ -1,4 +1,4 @@
-"""The plan that only gathers samples, for a comparison, a bisection or a calibration to judge."""
+"""The planner that only collects samples, for a comparison, a bisection or a calibration."""
 
 from collections.abc import Mapping
 
@@ -12,19 +12,19 @@ from benchwarden.pipeline.verdicts.verdict import Verdict
 from benchwarden.result.state import State
 
 Counts = Mapping[Cell, int]
-"""How many samples of each cell."""
+"""The number of samples in each cell."""
 
 SAMPLED = Verdict(State.MEASURED, "The samples have run.")
 
 
 def is_sampled_by_count(test: Definition) -> bool:
-    """Whether samples can be added at will. Scripts that make samples or numbers run only once."""
+    """Whether samples can be added at any time. Scripts that make samples or numbers run once."""
     has_own_samples = test.replaces(Stage.SUBMIT) or not test.keys.command
     return not (has_own_samples or test.runs_whole or test.scripts_may_give_numbers)
 
 
 class SamplingPlanner:
-    """Brings the first draw up to the counts; or through its scripts, if those decide."""
+    """Fills the first draw up to the counts, or runs its scripts if they choose the samples."""
 
     def __init__(
         self,
@@ -60,13 +60,11 @@ class SamplingPlanner:
         return self._failures.gives_up(journal)
 
     def is_behind(self, journal: JournalState) -> bool:
-        """Whether an earlier leg got all that is wanted here, and went on to more."""
+        """Whether an earlier leg finished these counts and went on to plan more."""
         held = journal.first_draw()
         if not self._by_count or any(held[cell] < n for cell, n in self._counts.items()):
             return False
-        open_keys = (
-            key for key in journal.planned if key not in journal.outcomes and key.draw == 1
-        )
-        if any(key.number <= self._counts.get(Cell(*key[1:3]), 0) for key in open_keys):
+        open_keys = (k for k in journal.planned if k not in journal.outcomes and k.draw == 1)
+        if any(key.number <= self._counts.get(Cell.of(key), 0) for key in open_keys):
             return False
         return len(journal.planned) > sum(self._counts.values())

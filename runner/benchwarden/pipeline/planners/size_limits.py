@@ -1,6 +1,6 @@
-"""Refusing a plan that would not fit in memory, before its samples run.
+"""The limits that refuse a plan that would not fit in memory, before its samples run.
 
-The limits of docs/files.md are set so that the largest plan of each kind fits in 4 GB.
+They are listed in docs/files.md, and let the largest plan of each kind fit in 4 GB.
 """
 
 import json
@@ -18,19 +18,19 @@ from benchwarden.pipeline.records.requests import AddRows, RecordValue
 from benchwarden.tables.limits import MAX_TABLE_BYTES
 
 MAX_SAMPLES_IN_ALL = 1_000_000
-"""Of the first draws of all lanes."""
+"""The limit on the first draws of all of a test's commits together."""
 MAX_COMPARED_SAMPLES = 250_000
-"""On one commit. A comparison can hold a head, its second draw, a reused base and a fresh base."""
+"""The limit per commit. A comparison may hold two draws of the head and two bases at once."""
 MAX_COMPARED_VALUES = 200_000
 MAX_RESAMPLED_VALUES = 50_000
 MAX_CALIBRATED_VALUES = 5_000
-"""Each noisy one is simulated at least 4,096 times."""
+"""It is low because each noisy value is simulated at least 4,096 times."""
 
 
 def check_samples(
     batch: Batch, own: JournalState, of_test: Sequence[JournalState], calibrates: bool
 ) -> None:
-    """`of_test` are the ledgers of all lanes. A calibration's lanes will all be as large."""
+    """`of_test` has the journals of all commits. A calibration's runs all get the same size."""
     new: Counter[Cell] = Counter()
     for _, cells, samples in batch.quotas:
         for cell in cells:
@@ -39,38 +39,37 @@ def check_samples(
         held = [own] * len(of_test) if calibrates else of_test
         total = sum(each.first_draw().total() for each in held)
         total += new.total() * (len(of_test) if calibrates else 1)
-        mend = "fewer --runs" if calibrates else "fewer commits to bisect"
-        _require(total, MAX_SAMPLES_IN_ALL, "samples in all", f"Use fewer samples, or {mend}.")
+        fix = "fewer --runs" if calibrates else "fewer commits to bisect"
+        _require(total, MAX_SAMPLES_IN_ALL, "samples in all", f"Use fewer samples, or {fix}.")
     # The journal's record of a batch repeats the names for every sample.
     names = sum(len(json.dumps(cell)) * samples for cell, samples in new.items())
-    mend = "Shorten the names of targets and variants, and put long text in a parameter."
-    _require(names, MAX_TABLE_BYTES, "bytes in the names of its samples", mend)
+    fix = "Shorten the names of targets and variants, and put long text in a parameter."
+    _require(names, MAX_TABLE_BYTES, "bytes in the names of its samples", fix)
 
 
 def check_plan(test: Definition, journal: JournalState, compares: bool, calibrates: bool) -> None:
     """A value is one metric of one cell. Scripts can add cells and values at any stage."""
-    cells = {Cell(key.variant, key.target) for key in journal.planned}
-    cells.update(Cell(str(r.variant), str(r.target)) for _, r in journal.requests(AddRows))
+    cells = {Cell.of(key) for key in journal.planned}
+    cells.update(Cell.of(request) for _, request in journal.requests(AddRows))
     measured = len(cells) * metrics_per_cell(test)
-    values = measured + len(
-        {(r.variant, r.target, r.metric) for _, r in journal.requests(RecordValue)}
-    )
-    mend = "Split the test, or use fewer metrics."
-    _require(values, MAX_VALUES, "values", mend)
+    recorded = {(Cell.of(each), each.metric) for _, each in journal.requests(RecordValue)}
+    values = measured + len(recorded)
+    fix = "Split the test, or use fewer metrics."
+    _require(values, MAX_VALUES, "values", fix)
     is_noisy = not test.keys.deterministic
     if calibrates and is_noisy:
-        _require(values, MAX_CALIBRATED_VALUES, "values to calibrate", mend)
+        _require(values, MAX_CALIBRATED_VALUES, "values to calibrate", fix)
     if compares:
-        _require(values, MAX_COMPARED_VALUES, "values to compare", mend)
+        _require(values, MAX_COMPARED_VALUES, "values to compare", fix)
         # A comparison plans in stages, and must not be refused only at the last.
         declared = len(cells) * test.keys.samples if is_sampled_by_count(test) else 0
         samples = max(declared, journal.first_draw().total())
         if values:  # without any, the base is not run
             _require(samples, MAX_COMPARED_SAMPLES, "samples to compare", "Use fewer samples.")
         if is_noisy and (samples > len(cells) or test.keys.resample == "rows"):
-            _require(measured, MAX_RESAMPLED_VALUES, "values to compare by resampling", mend)
+            _require(measured, MAX_RESAMPLED_VALUES, "values to compare by resampling", fix)
 
 
-def _require(count: int, limit: int, what: str, mend: str) -> None:
+def _require(count: int, limit: int, what: str, fix: str) -> None:
     if count > limit:
-        raise PlatformError(f"the test has {count:,} {what}, over the limit of {limit:,}. {mend}")
+        raise PlatformError(f"the test has {count:,} {what}, over the limit of {limit:,}. {fix}")

@@ -1,6 +1,6 @@
 """A test's stages in their order, and what each has yet to do."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from benchwarden.definitions.definition import Definition
@@ -14,13 +14,13 @@ from benchwarden.pipeline.records.requests import Submit
 from benchwarden.result.model import DEFAULT_TARGET
 
 _DEBUG_SIZE = 2
-"""Targets, and samples of each."""
+"""The number of targets in a debug run, and of samples per target."""
 
 BUILT_IN_SUBMIT = "submit"
 
 
 def sized(test: Definition, debug: bool) -> Definition:
-    """The test as it is run."""
+    """The test, cut down if this is a debug run."""
     if not debug:
         return test
     keys = test.keys.model_copy(update={"samples": min(test.keys.samples, _DEBUG_SIZE)})
@@ -29,7 +29,7 @@ def sized(test: Definition, debug: bool) -> Definition:
 
 class Stages:
     def __init__(self, test: Definition, debug: bool = False):
-        """`test` is `sized` already. `debug` holds what its scripts submit to that size too."""
+        """`test` is `sized` already. `debug` limits what its scripts submit in the same way."""
         self._test = test
         self._debug = debug
         stages: list[Script | None] = [s for s in test.scripts if s.number < Stage.FINALIZE]
@@ -37,48 +37,47 @@ class Stages:
             stages.insert(sum(script.number < Stage.SUBMIT for script in test.scripts), None)
         self._stages = stages
         """None is the built-in stage that submits the samples of test.yml."""
-        # They may tidy up what a second draw needs, so they come after it.
+        # Closing scripts may delete files that a second draw needs, so they run after it.
         self._closing = [script for script in test.scripts if script.number >= Stage.FINALIZE]
 
     def building(self, journal: JournalState) -> Move | None:
         early = (each for each in self._stages if each and each.number < Stage.SUBMIT)
-        return next((move for each in early for move in self._open(each, 1, journal)), None)
+        return self._first_move(early, 1, journal)
 
     def drawing(self, journal: JournalState, draw: int) -> Move | None:
-        return next(
-            (move for each in self._stages for move in self._open(each, draw, journal)), None
-        )
+        return self._first_move(self._stages, draw, journal)
 
     def batching(self, journal: JournalState) -> Move | None:
-        """Once the first draw's scripts have run, and again after the closing ones."""
+        """The next run on a batch. It is due after the first draw, and after closing scripts."""
         return None if self._debug else Batching(journal).next_run()
 
     def closing(self, journal: JournalState) -> Move | None:
-        return next((move for each in self._closing for move in self._open(each, 1, journal)), None)
+        return self._first_move(self._closing, 1, journal)
 
     def is_closing(self, journal: JournalState) -> bool:
         return bool(self._closing) and Origin(self._closing[0].name, 1) in journal.scripts
 
-    def _open(self, script: Script | None, draw: int, journal: JournalState) -> Iterator[Move]:
-        """What a stage has yet to do in a draw."""
-        origin = Origin(script.name if script else BUILT_IN_SUBMIT, draw)
-        submits = [Submit()]
-        if script:
-            again = (
-                journal.second_draw and journal.second_draw.scripts and script.number > Stage.BUILD
-            )
-            if origin not in journal.scripts and (draw == 1 or again):
-                yield ScriptMove(script, draw)
-                return
-            ran = journal.scripts.get(origin) or journal.scripts[origin._replace(draw=1)]
-            submits = [each for each in ran.requests if isinstance(each, Submit)]
-        if submits and origin not in journal.batches:
-            yield Batch(origin, list(self._quotas(submits, origin, journal)))
+    def _first_move(
+        self, stages: Iterable[Script | None], draw: int, journal: JournalState
+    ) -> Move | None:
+        reruns_scripts = journal.second_draw and journal.second_draw.scripts
+        for script in stages:
+            origin = Origin(script.name if script else BUILT_IN_SUBMIT, draw)
+            submits = [Submit()]
+            if script:
+                is_due = draw == 1 or (reruns_scripts and script.number > Stage.BUILD)
+                if is_due and origin not in journal.scripts:
+                    return ScriptMove(script, draw)
+                ran = journal.scripts.get(origin) or journal.scripts[origin._replace(draw=1)]
+                submits = [each for each in ran.requests if isinstance(each, Submit)]
+            if submits and origin not in journal.batches:
+                return Batch(origin, list(self._quotas(submits, origin, journal)))
+        return None
 
     def _quotas(
         self, submits: list[Submit], origin: Origin, journal: JournalState
     ) -> Iterator[Quota]:
-        """Counted as they are made, since each line of a script can stand for all targets."""
+        """Quotas are counted as they are made, since one request can cover all targets."""
         planned = sum(key.draw == origin.draw for key in journal.planned)
         for submit in submits:
             yield (quota := self._quota(submit, origin.draw, journal))

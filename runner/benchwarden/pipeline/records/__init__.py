@@ -1,1 +1,1 @@
-"""What a test has on record: its journal as a ledger, and the rows of its samples."""
+"""What is recorded about a test: the state of its journal, and the rows of its samples."""

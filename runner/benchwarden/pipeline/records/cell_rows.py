@@ -1,4 +1,4 @@
-"""The rows that a test holds, by cell: those of its samples and those that scripts added."""
+"""A test's rows by cell: the rows of its samples, and the rows that scripts added."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
@@ -20,10 +20,10 @@ from benchwarden.tables.column_units import NO_UNIT, ColumnUnits, column_units
 from benchwarden.tables.table import Table, table_of
 
 PrintedUnits = Mapping[Cell, ColumnUnits]
-"""Only of the cells in which any column has a unit."""
+"""It has only the cells in which some column has a unit."""
 
 ADDED = " of the added rows"
-"""Follows the name of such a column, since a script may give it another unit than the samples."""
+"""The suffix for a column of added rows, whose unit may differ from that of the samples."""
 
 
 class Sample(NamedTuple):
@@ -33,8 +33,10 @@ class Sample(NamedTuple):
 
 
 def finished_samples(journal: JournalState) -> Iterator[Sample]:
-    """Those that succeeded, in the order in which they were planned."""
-    for key, planned in () if journal.source_changes else journal.planned.items():
+    """The samples that succeeded, in planned order. There are none if the source changed."""
+    if journal.source_changes:
+        return
+    for key, planned in journal.planned.items():
         if (outcome := journal.outcomes.get(key)) and not outcome.problem:
             yield Sample(key, planned.seed, outcome.table)
 
@@ -47,7 +49,7 @@ def _added(journal: JournalState, commit: str) -> Iterator[tuple[Origin, Sample]
     """Without a `sample` column, the rows of one request are one sample."""
     calls: Counter[tuple[Cell, int]] = Counter()
     for origin, request in journal.requests(AddRows):
-        cell = Cell(str(request.variant), str(request.target))
+        cell = Cell.of(request)
         if journal.draw_of(cell, origin.draw) != origin.draw:
             continue
         calls[cell, origin.draw] += 1
@@ -61,10 +63,10 @@ def _added(journal: JournalState, commit: str) -> Iterator[tuple[Origin, Sample]
             yield origin, Sample(key, rows[0].get("seed"), table)
 
 
-def _standing_rows(journal: JournalState, draw: int) -> Iterator[Sample]:
-    """The added rows of a draw. Those of a script that runs only once stand for both."""
+def _added_in_draw(journal: JournalState, draw: int) -> Iterator[Sample]:
+    """The added rows of a draw. Rows from a script that ran only once count for both draws."""
     for origin, sample in _added(journal, ""):
-        standing = journal.draw_of(Cell(sample.key.variant, sample.key.target), draw)
+        standing = journal.draw_of(Cell.of(sample.key), draw)
         runs_once = origin._replace(draw=2) not in journal.scripts
         if origin.draw == standing or runs_once:
             yield sample
@@ -73,12 +75,12 @@ def _standing_rows(journal: JournalState, draw: int) -> Iterator[Sample]:
 def of_draw(samples: Iterable[Sample], journal: JournalState, draw: int) -> Iterator[Sample]:
     """In the second draw, cells that were not drawn again keep their first."""
     for sample in samples:
-        if sample.key.draw == journal.draw_of(Cell(sample.key.variant, sample.key.target), draw):
+        if sample.key.draw == journal.draw_of(Cell.of(sample.key), draw):
             yield sample
 
 
 def united(tables: Iterable[ColumnUnits]) -> ColumnUnits:
-    """The units of several tables. In a table without any, every column has none."""
+    """The merged units of several tables. A table without units counts as unitless."""
     found: ColumnUnits = {}
     is_lacking = False
     for units in tables:
@@ -89,7 +91,7 @@ def united(tables: Iterable[ColumnUnits]) -> ColumnUnits:
 
 
 def with_added(sampled: ColumnUnits, added: ColumnUnits) -> ColumnUnits:
-    """Added rows without a unit are taken to be in that of the samples."""
+    """Added rows without a unit are assumed to have the unit of the samples."""
     return sampled | {n + ADDED: units - NO_UNIT for n, units in added.items() if units != NO_UNIT}
 
 
@@ -97,14 +99,14 @@ class CellRows:
     def __init__(self, test: Definition, journal: JournalState, draw: int):
         self._test = test
         self._sampled = _by_cell(of_draw(finished_samples(journal), journal, draw))
-        self._added = _by_cell(_standing_rows(journal, draw))
-        planned = (Cell(key.variant, key.target) for key in journal.planned)
+        self._added = _by_cell(_added_in_draw(journal, draw))
+        planned = (Cell.of(key) for key in journal.planned)
         self._cells = dict.fromkeys([*planned, *self._added])
         self._analysed = _analysed_cells(test, journal, draw)
         self.any_cells = bool(self._cells)
         self.any_added = bool(self._added or self._analysed)
         self.targets = self._targets()
-        """Of each variant: the declared ones and any that scripts brought in."""
+        """The targets of each variant: the declared ones, and any that scripts added."""
 
     def has_rows(self, cell: Cell) -> bool:
         return cell in self._sampled or cell in self._added
@@ -113,11 +115,11 @@ class CellRows:
         return cell in self._sampled
 
     def count(self, cell: Cell) -> int:
-        """Its samples, or those that scripts made of them if these are more."""
+        """The number of the cell's samples, or of those that scripts added if that is larger."""
         return max(len(self._sampled.get(cell, ())), len(self._added.get(cell, ())))
 
     def is_unnamed(self, target: str) -> bool:
-        """Whether it only stands in for the targets that test.yml does not list."""
+        """Whether it is the placeholder target of a test that lists no targets."""
         return target == DEFAULT_TARGET and self._test.keys.targets is None
 
     def should_have_rows(self, cell: Cell) -> bool:
@@ -127,18 +129,18 @@ class CellRows:
         return cell.target in self._test.expected_failures and not self.has_rows(cell)
 
     def printed(self, cell: Cell) -> list[Part]:
-        """The samples' own tables, whatever scripts made of them."""
+        """The tables as the samples printed them, without any rows from scripts."""
         return self._parts(self._sampled.get(cell, []))
 
     def parts(self, metric: Metric, cell: Cell) -> list[Part]:
-        """Added rows join the samples' own, or stand in for them where a script analyses."""
+        """The rows to measure. Added rows join the samples', or replace them after an analysis."""
         sampled, added = self._sampled.get(cell, []), self._added.get(cell, [])
         if serving := [p for p in self._parts(added) if serves(p, metric, self._test)]:
             samples_serve = any(serves(p, metric, self._test) for p in self._parts(sampled))
             if cell in self._analysed or not samples_serve:
                 return serving
-        elif not added and cell in self._analysed and metric.name in self._of_analysis:
-            # Falling back on the samples would measure the very rows that the script refused.
+        elif not added and cell in self._analysed and metric.name in self._analysed_metrics:
+            # Falling back on the samples would measure the rows that the script filtered out.
             raise Undefined("the script added an empty table")
         for sample in sampled:
             if sample.table is None:
@@ -158,8 +160,8 @@ class CellRows:
         return found
 
     @cached_property
-    def _of_analysis(self) -> set[str]:
-        """The metrics that added rows are meant for, as far as there are any to tell by."""
+    def _analysed_metrics(self) -> set[str]:
+        """The metrics that the added rows can serve, or all of them if no rows were added."""
         parts = self._parts([samples[0] for samples in self._added.values()])
         return {
             name
@@ -185,14 +187,15 @@ class CellRows:
             if not self._is_split(cell):
                 found[cell.variant][cell.target] = None
         for targets in found.values():
-            targets.update({} if targets else dict.fromkeys(test.targets))
+            if not targets:
+                targets.update(dict.fromkeys(test.targets))
         return {
             variant: [each for each in targets if not self.failed_as_expected(Cell(variant, each))]
             for variant, targets in found.items()
         }
 
     def _is_split(self, cell: Cell) -> bool:
-        """One command wrote all targets' rows, and the analysis gave each target its own."""
+        """Whether one command wrote all targets' rows, and the analysis split them by target."""
         return (
             self.is_unnamed(cell.target)
             and cell not in self._analysed
@@ -201,19 +204,15 @@ class CellRows:
 
 
 def _analysed_cells(test: Definition, journal: JournalState, draw: int) -> set[Cell]:
-    """Those that the script which replaces the analysis gave a table, even an empty one."""
+    """The cells to which the analysis script added a table, even an empty one."""
     scripts = {script.name for script in test.scripts if script.replaces(Stage.ANALYZE)}
-    return {
-        cell
-        for origin, request in journal.requests(AddRows)
-        if origin.stage in scripts
-        and journal.draw_of(cell := Cell(str(request.variant), str(request.target)), draw)
-        == origin.draw
-    }
+    requests = journal.requests(AddRows)
+    added = ((origin, Cell.of(each)) for origin, each in requests if origin.stage in scripts)
+    return {cell for origin, cell in added if journal.draw_of(cell, draw) == origin.draw}
 
 
 def _by_cell(samples: Iterable[Sample]) -> dict[Cell, list[Sample]]:
     by_cell: dict[Cell, list[Sample]] = {}
     for sample in samples:
-        by_cell.setdefault(Cell(sample.key.variant, sample.key.target), []).append(sample)
+        by_cell.setdefault(Cell.of(sample.key), []).append(sample)
     return by_cell

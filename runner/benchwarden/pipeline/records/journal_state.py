@@ -1,4 +1,4 @@
-"""A test's journal, read into what planners and judges ask about."""
+"""A test's journal in memory, in the form that planners and verdicts need."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 from benchwarden.definitions.definition import Definition
 from benchwarden.execution.worker.journal import JournalReader, JournalWriter, Record
 from benchwarden.execution.worker.tasks import SampleKey
-from benchwarden.pipeline.records.requests import REQUEST, Request
+from benchwarden.pipeline.records.requests import REQUEST, AddRows, RecordValue, Request
 from benchwarden.pipeline.records.sample_output import OutputParser, SampleOutcome
 from benchwarden.result.model import SampleCounts
 
@@ -19,6 +19,10 @@ R = TypeVar("R", bound=Request)
 class Cell(NamedTuple):
     variant: str
     target: str
+
+    @classmethod
+    def of(cls, item: SampleKey | AddRows | RecordValue) -> "Cell":
+        return cls(str(item.variant), str(item.target))
 
 
 class Origin(NamedTuple):
@@ -44,7 +48,7 @@ class ScriptBatch(NamedTuple):
     """What the scripts recorded on one batch of the samples."""
 
     values: dict[tuple[str, str, Cell], float]
-    """By script, metric and cell."""
+    """Keyed by script, metric and cell."""
     problem: str | None
 
 
@@ -55,7 +59,7 @@ class SecondDraw(NamedTuple):
 
 
 class JournalState:
-    """Nothing changes here except by way of the journal, so a resumed run sees the same."""
+    """It changes only by reading the journal, so a resumed run sees the same state."""
 
     def __init__(self, folder: Path, test: Definition):
         self.planned: dict[SampleKey, Planned] = {}
@@ -63,30 +67,30 @@ class JournalState:
         self.batches: set[Origin] = set()
         self.scripts: dict[Origin, ScriptRun] = {}
         self.script_batches: dict[tuple[bool, int], list[ScriptBatch]] = {}
-        """By whether the closing scripts ran too, and by the samples in a batch."""
+        """Keyed by whether the closing scripts ran too, and by the batch size."""
         self.work_before_samples: dict[str, list[int]] = {}
         self.second_draw: SecondDraw | None = None
         self.breakdown: Record | None = None
         """The technical failure that ended the test, until a later attempt retries it."""
         self.source_changes: set[str] = set()
-        """The files of the repository that changed while the samples ran, which voids them all."""
+        """The repository's files that changed while the samples ran. Any change voids them all."""
         self.new_in_source: set[str] = set()
         self.attempt = 1
-        """Counts only those of the run's attempts that ran failed samples again."""
+        """It counts only the run's attempts that retried failed samples."""
         self.succeeded: Counter[tuple[Origin, str]] = Counter()
         self.failed: Counter[tuple[Origin, str]] = Counter()
-        """Both by stage and variant. Without the failures of targets in `expected_failures`."""
+        """Both are keyed by stage and variant. Expected failures are not counted."""
         self.retried = 0
-        """Failed samples of earlier attempts."""
+        """The number of samples that failed in earlier attempts."""
         self.reused: Counter[Cell] = Counter()
-        """Samples that an earlier run measured. They cost this one nothing."""
+        """The number of samples in each cell that were copied from an earlier run."""
         self.is_reused = False
         self.sample_seconds = 0.0
         self.seconds: dict[Cell, list[float]] = {}
         self.systems: set[str] = set()
         """The operating systems on which the samples ran."""
         self.test = test
-        self._intake = OutputParser(test)
+        self._parser = OutputParser(test)
         self._reader = JournalReader(folder)
         # "driver" sorts before "worker", so a sample's plan is read before its outcome.
         self._writer = JournalWriter(folder, "driver")
@@ -115,11 +119,11 @@ class JournalState:
         return SampleCounts(planned=len(self.planned), done=done, failed=len(self.outcomes) - done)
 
     def first_draw(self) -> Counter[Cell]:
-        """How many samples each cell has been given in it."""
-        return Counter(Cell(key.variant, key.target) for key in self.planned if key.draw == 1)
+        """The number of samples planned for each cell in the first draw."""
+        return Counter(Cell.of(key) for key in self.planned if key.draw == 1)
 
     def pending(self) -> list[SampleKey]:
-        """All targets advance together, in random order, so that the first few stand for all."""
+        """The samples still to run. Targets are interleaved, so the first few are typical."""
         waiting = (key for key in self.planned if key not in self.outcomes)
         return sorted(waiting, key=lambda key: (key.number, self.planned[key].seed))
 
@@ -129,11 +133,11 @@ class JournalState:
                 yield from ((origin, each) for each in run.requests if isinstance(each, kind))
 
     def draw_of(self, cell: Cell, newest: int) -> int:
-        """The draw that stands for a cell, when looking no further than `newest`."""
+        """The draw whose samples count for a cell, ignoring any after `newest`."""
         return 2 if newest > 1 and self.second_draw and cell in self.second_draw.cells else 1
 
     def _read(self, record: Record) -> None:
-        """The other kinds are an executor's notes to itself."""
+        """Records of other kinds are an executor's own bookkeeping, and are ignored."""
         match record["kind"]:
             case "batch":
                 self._read_batch(record)
@@ -172,10 +176,10 @@ class JournalState:
     def _read_sample(self, record: Record) -> None:
         self.sample_seconds += 0 if "reused" in record else record["seconds"]
         key = _key(*record["key"])
-        self.seconds.setdefault(Cell(key.variant, key.target), []).append(record["seconds"])
+        self.seconds.setdefault(Cell.of(key), []).append(record["seconds"])
         if (planned := self.planned.get(key)) is None or planned.seed != record["seed"]:
-            return  # of a plan that was torn, and has been or will be made anew
-        outcome = self._intake.read(key, planned.command, record)
+            return  # its batch record was cut short by a crash, so it is planned again
+        outcome = self._parser.read(key, planned.command, record)
         if outcome.problem and record["attempt"] < self.attempt:
             self.retried += 1
         elif key not in self.outcomes:
@@ -187,9 +191,8 @@ class JournalState:
 
     def _read_script(self, record: Record) -> None:
         requests = [REQUEST.validate_python(each) for each in record["requests"]]
-        self.scripts[Origin(*record["origin"])] = ScriptRun(
-            requests, record["state"], record["seed"]
-        )
+        origin = Origin(*record["origin"])
+        self.scripts[origin] = ScriptRun(requests, record["state"], record["seed"])
 
     def _read_retry(self, record: Record) -> None:
         self.breakdown = None
@@ -202,7 +205,7 @@ class JournalState:
 
 
 def _key(commit: str, variant: str, target: str, draw: int, number: int) -> SampleKey:
-    """The names are shared, since a copy for each sample is a quarter of a run's memory."""
+    """Names are interned, since a copy for each sample would be a quarter of a run's memory."""
     return SampleKey(intern(commit), intern(variant), intern(target), draw, number)
 
 

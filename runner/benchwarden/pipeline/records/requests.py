@@ -1,4 +1,4 @@
-"""What a script may ask for, and reading it from the script's requests file."""
+"""The requests that a script can make, and the parser of its requests file."""
 
 import json
 from collections.abc import Iterator
@@ -113,7 +113,7 @@ def _require_within(count: int, limit: int, what: str) -> None:
 def _fields(line: str) -> Any:
     if line.lstrip().startswith("{"):
         fields = json.loads(line)
-        # Every unknown field is an error of its own, and only the first is shown.
+        # Each unknown field costs a validation error, and only the first error is shown.
         return dict(islice(fields.items(), _MOST_FIELDS))
     cells = line.rstrip("\t ").split("\t", _MOST_FIELDS)
     if cells[0] not in _KINDS:

@@ -26,7 +26,7 @@ class NotFinite(UserError):
 
 
 class Columns(Protocol):
-    """The part of a table that is needed here."""
+    """The methods of a table that `Part` needs."""
 
     @property
     def names(self) -> tuple[str, ...]: ...
@@ -45,12 +45,12 @@ class Part(NamedTuple):
     parameters: Parameters
 
     def own_column(self, name: str) -> str | None:
-        """A program's column comes before a parameter or a key of the same name."""
+        """The program's column of that name. It takes precedence over a parameter or a key."""
         if name in self.table.names:
             return name
         if name in self.parameters:
             return None
-        # As samples.csv names a program's `target` or `seed`.
+        # samples.csv renames a program's `target` or `seed` column to `out_target` and so on.
         return self.table.find(name) or (self.table.find(name[4:]) if name[:4] == "out_" else None)
 
     def has(self, name: str) -> bool:
@@ -78,7 +78,7 @@ class Part(NamedTuple):
 
 
 class Rows:
-    """Several parts as one frame. A column is put together when it is first asked for."""
+    """Several samples' rows as one frame. Each column is assembled on first use."""
 
     def __init__(self, parts: Sequence[Part], derived: Derived):
         self.parts = parts
@@ -96,7 +96,7 @@ class Rows:
     def numbers(self, name: str) -> Numbers:
         if name not in self._numbers:
             column = self._derive(name) if name in self._derived else self._given(name)
-            # Shared between metrics, so a test's own measure must not sort it in place.
+            # Metrics share the column, so a custom measure must not sort it in place.
             column.flags.writeable = False
             self._numbers[name] = column
         return self._numbers[name]
@@ -110,12 +110,12 @@ class Rows:
         if name in self._derived:
             return self.numbers(name)
         text = self.text(name)
+        if name in ("target", "variant") and not any(part.own_column(name) for part in self.parts):
+            return text
         try:
-            return (
-                text if name in ("target", "variant") and self._is_key(name) else self.numbers(name)
-            )
+            return self.numbers(name)
         except UserError:
-            # One NaN among numbers is a fault, not a reason to call them all text.
+            # A NaN among numbers is an error, and does not turn the column into text.
             if all(not cell or parse_number(cell) is not None for cell in text):
                 raise
             return text
@@ -125,14 +125,13 @@ class Rows:
         return np.repeat(np.arange(len(self.parts), dtype=np.int64), lengths)
 
     def by_sample(self, metric: Metric) -> Units:
-        """The nth samples of several targets are one unit."""
+        """The resampling units. The nth samples of several targets form one unit."""
         numbers = np.array([part.key.number for part in self.parts])[self.samples()]
         is_own = metric.measure and metric.measure.is_own
-        return Units.of(
-            self, numbers, [n for n in ("sample", "seed") if is_own and self._labels(n)]
-        )
+        keys = [name for name in ("sample", "seed") if is_own and self._holds_keys(name)]
+        return Units.of(self, numbers, keys)
 
-    def _labels(self, name: str) -> bool:
+    def _holds_keys(self, name: str) -> bool:
         """Whether the column holds the samples' keys, and not a program's data of that name."""
         return name not in self._derived and all(
             set(part.text(name)) <= {str((part.seed or 0) if name == "seed" else part.key.number)}
@@ -142,9 +141,6 @@ class Rows:
     def targets(self) -> NDArray[Any]:
         """The target of each row, whatever columns the program wrote."""
         return np.array([part.key.target for part in self.parts], dtype=object)[self.samples()]
-
-    def _is_key(self, name: str) -> bool:
-        return not any(part.own_column(name) for part in self.parts)
 
     def _given(self, name: str) -> Numbers:
         numbers = chain.from_iterable(part.numbers(name) for part in self.parts)

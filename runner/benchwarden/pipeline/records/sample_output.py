@@ -1,4 +1,4 @@
-"""Deciding whether what a sample wrote can be used, as soon as it ends."""
+"""Parses a sample's output as soon as it ends, and decides whether it is usable."""
 
 from typing import NamedTuple
 
@@ -31,7 +31,7 @@ class OutputParser:
     def __init__(self, test: Definition):
         self._test = test
         self._metrics = [m for m in test.metrics.values() if m.measure and m.over != "targets"]
-        # Scripts may supply the metrics' rows, so their samples need not.
+        # The samples need not print a table if scripts may supply the metrics' rows.
         self._optional = test.scripts_may_add_rows or not self._metrics
         self._first_header: tuple[str, ...] | None = None
         self._columns: set[str] = set()
@@ -44,7 +44,7 @@ class OutputParser:
             table = parse_table(record["output"].encode("latin-1"), "its output")
         except UserError as error:
             return _failed(str(error), record) if must_be_table else SampleOutcome()
-        if not must_be_table and self._is_chatter(table):
+        if not must_be_table and self._is_log_text(table):
             return SampleOutcome()
         part = Part(table, key, record["seed"], self._test.parameters(key.variant, key.target))
         if len(self._columns) + len(new := set(table.names) - self._columns) > MAX_COLUMNS:
@@ -56,8 +56,8 @@ class OutputParser:
             return _failed(str(error), record)
         return SampleOutcome(table)
 
-    def _is_chatter(self, table: Table) -> bool:
-        """Where nothing reads the output, text that happens to line up is not a table."""
+    def _is_log_text(self, table: Table) -> bool:
+        """Whether the output is log text that nothing reads, and only looks like a table."""
         self._first_header = self._first_header or table.names
         return not self._test.scripts_see_samples and table.names != self._first_header
 
@@ -77,8 +77,6 @@ def serves(part: Part, metric: Metric, test: Definition) -> bool:
 
 
 def _failed(problem: str, record: Record) -> SampleOutcome:
-    printed = record.get("printed") or record.get("output", "")[-600:].encode("latin-1").decode(
-        errors="replace"
-    )
-    log = "\n".join(filter(None, [printed.rstrip(), record["log"]]))
+    tail = record.get("output", "")[-600:].encode("latin-1").decode(errors="replace")
+    log = "\n".join(filter(None, [(record.get("printed") or tail).rstrip(), record["log"]]))
     return SampleOutcome(problem=problem, log=log)

@@ -1,4 +1,4 @@
-"""`samples.csv`: every row of every sample, behind the keys that say whose it is."""
+"""`samples.csv`: every row of every sample, after the columns that identify the sample."""
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
@@ -14,7 +14,7 @@ from benchwarden.tables.table import Table
 
 
 def write_samples(path: Path, samples: Sequence[Sample], for_spreadsheets: bool = True) -> None:
-    """Scripts get only the program's own columns, since one may go through them all."""
+    """The file for scripts has no unit columns, since a script may loop over all columns."""
     write_csv(path, _lines(samples, escape_formula if for_spreadsheets else str, for_spreadsheets))
 
 
@@ -22,7 +22,7 @@ def _lines(
     samples: Sequence[Sample], safe: Callable[[str], str], with_units: bool
 ) -> Iterator[Sequence[object]]:
     headers = dict.fromkeys(sample.table.names for sample in samples if sample.table)
-    renamed = {header: _apart_from_keys(header) for header in headers}
+    renamed = {header: _unique_names(header) for header in headers}
     columns: dict[str, int] = {}
     places = {
         header: [columns.setdefault(name, len(columns)) for name in names]
@@ -57,7 +57,7 @@ def _lines(
 
 
 def read_samples(path: Path, rows: int | None) -> Table:
-    """The first so many rows, or all. Its form is known, so none of it is guessed at."""
+    """Read the first `rows` rows, or all. The format is known, so nothing is detected."""
     builder = Builder(str(path))
     try:
         with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
@@ -72,7 +72,7 @@ def read_samples(path: Path, rows: int | None) -> Table:
     return Table(str(path), *builder.finish()) if builder else Table(str(path), names, (), ())
 
 
-def _apart_from_keys(header: tuple[str, ...]) -> list[str]:
+def _unique_names(header: tuple[str, ...]) -> list[str]:
     names: dict[str, None] = {}
     taken, latest = set(header), dict[str, str]()
     for given in header:

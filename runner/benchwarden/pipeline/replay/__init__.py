@@ -1,1 +1,1 @@
-"""Running a test again as it was captured."""
+"""`benchwarden replay`: runs a captured test again, and lists what differs."""

@@ -21,7 +21,7 @@ _SHOWN = 10
 
 
 def differences(then: Path, now: Path, whole: bool) -> Iterator[str]:
-    """Of two result folders of one test. Unless `whole`, only some samples ran again."""
+    """Compare two result folders of one test. `whole` is false if only one sample ran again."""
     [before], [after] = read_results(then), read_results(now)
     old, new = _fingerprint(then, before), _fingerprint(now, after)
     yield from _input_differences(old, new)
@@ -55,7 +55,7 @@ def _fingerprint(folder: Path, result: Result) -> Fingerprint:
 
 
 def _environment(result: Result) -> dict[str, object]:
-    """What is known only once the test's environment is installed."""
+    """The versions that are known only once the test's environment is installed."""
     packages = {PACKAGE + name: version for name, version in result.environment.packages.items()}
     return result.environment.model_dump(exclude={"packages", "executor"}) | packages
 
@@ -95,7 +95,7 @@ def _first_difference(before: list[dict[str, str]], after: list[dict[str, str]])
 
 
 def _rows(folder: Path, with_units: bool) -> dict[_Key, list[dict[str, str]]]:
-    """By variant, target, draw, sample and seed."""
+    """The rows, keyed by variant, target, draw, sample and seed."""
     table = read_samples(folder / SAMPLES_FILE, None)
     rows: dict[_Key, list[dict[str, str]]] = {}
     skipped = {name for name in table.names if name.endswith(SUFFIX) and not with_units}

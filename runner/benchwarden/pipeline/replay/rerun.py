@@ -1,8 +1,8 @@
-"""Running a test again from its protocol capture, with the same files and seeds."""
+"""Runs a test again from its protocol capture, with the same files and seeds."""
 
 import tempfile
 from collections import Counter
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -32,7 +32,7 @@ from benchwarden.words import sample_name, sentence
 
 
 class Replay:
-    """Of one test's result folder, or of the one sample in it that had `seed`."""
+    """A replay of one test's result folder, or only of the sample that had `seed`."""
 
     def __init__(self, folder: Path, result: Result, seed: int | None, checkout: Path, state: Path):
         self.result = result
@@ -54,14 +54,14 @@ class Replay:
         return file.read_bytes() if file.is_file() else b""
 
     def revision(self) -> str | None:
-        """The captured commit; None for the working tree, if that is as near or all there is."""
+        """The captured commit. None means the working tree, if it matches or is all there is."""
         head, tree = self.result.run.head, WorkingTree(self._checkout)
         if self.capture.changes and (tree.commit, tree.changes) == (head, self.capture.changes):
             return None
         return find_commit(self._checkout, head) if head else None
 
     def choose(self, project: Project, source: Source, scratch: Path) -> list[Definition]:
-        """The test in its own place if it is unchanged there, since it may use its neighbours."""
+        """Load the test in place if it is unchanged, since it may use files next to it."""
         captured = self.capture.model_dump(include={"build", "install", "python"})
         project = replace(project, settings=project.settings.model_copy(update=captured))
         folder = project.root / (self.result.definition.path or "")
@@ -76,64 +76,56 @@ class Replay:
         return [load_definition(project, self.result.test, folder)]
 
     def plan(self, commit_runs: CommitRuns) -> Work:
-        commit_run, debug = commit_runs.head, commit_runs.run.settings.debug
+        head, test, debug = commit_runs.head, commit_runs.test, commit_runs.run.settings.debug
         scripts = {Origin(name, draw): seed for name, draw, seed in self.capture.script_seeds}
-        commit_run.seeds = _CapturedSeeds(self._seeds, scripts, self._only, commit_run.seeds)
-        judging = partial(judge, commit_runs.test, rate=commit_runs.false_alarm, debug=debug)
-        plain = PlainPlanner(commit_runs.test, judging, debug)
+        head.seeds = _CapturedSeeds(self._seeds, scripts, self._only, head.seeds)
+        judging = partial(judge, test, rate=commit_runs.false_alarm, debug=debug)
+        plain = PlainPlanner(test, judging, debug)
         if self._only:
-            return (yield from commit_run.follow(_OneSample(plain, self._only)))
-        if not (self.result.comparison and is_sampled_by_count(commit_runs.test)):
-            return (yield from commit_run.follow(plain))
+            return (yield from head.follow(_OneSample(plain, self._only)))
+        if not (self.result.comparison and is_sampled_by_count(test)):
+            return (yield from head.follow(plain))
         # A comparison may have stopped early, and cutoffs do not hold for fewer samples.
         counts = Counter(Cell(v, t) for v, t, draw, _ in self._seeds if draw == 1)
-        sampled = yield from commit_run.follow(
-            SamplingPlanner(commit_runs.test, counts, Strict(commit_runs.test))
-        )
+        sampled = yield from head.follow(SamplingPlanner(test, counts, Strict(test)))
         if sampled is not SAMPLED:
             return sampled
-        short = {cell for cell, count in counts.items() if count < commit_runs.test.keys.samples}
+        short = {cell for cell, count in counts.items() if count < test.keys.samples}
         judging = partial(judging, against=Against(short=short))
-        verdict = yield from commit_run.follow(PlainPlanner(commit_runs.test, judging))
+        verdict = yield from head.follow(PlainPlanner(test, judging))
         if verdict.state.is_technical:
             return verdict
         reason = "The head's samples ran again. To judge them, run against the base."
-        values = list(map(_without_idle_cutoff, verdict.values))
+        values = list(map(_without_skipped_cutoff, verdict.values))
         return replace(verdict, state=State.MEASURED, reason=reason, values=values)
 
 
-def _without_idle_cutoff(value: MetricValue) -> MetricValue:
-    """A replay has no comparison that could make a cutoff needless."""
+def _without_skipped_cutoff(value: MetricValue) -> MetricValue:
+    """Clear a cutoff that was skipped for a comparison, since a replay has no comparison."""
     blank = dict.fromkeys(("cutoff", "at_least", "at_most", "line")) | {"outcome": Outcome.UNJUDGED}
     return value.model_copy(update=blank) if value.outcome is Outcome.NOT_NEEDED else value
 
 
+@dataclass(frozen=True)
 class _CapturedSeeds:
-    """A second draw that the original did not need gets fresh ones."""
+    """The captured seeds. A second draw that the original did not have gets new ones."""
 
-    def __init__(
-        self,
-        samples: dict[tuple[str, str, int, int], int],
-        scripts: dict[Origin, int],
-        only: CapturedSample | None,
-        fresh: Seeds,
-    ):
-        self._samples = samples
-        self._scripts = scripts
-        self._only = only
-        self._fresh = fresh
+    samples: dict[tuple[str, str, int, int], int]
+    scripts: dict[Origin, int]
+    only: CapturedSample | None
+    fresh: Seeds
 
     def of_sample(self, key: SampleKey, origin: Origin) -> int | None:
-        if self._only and origin.stage == self._only.stage and key[1:] != self._only[:4]:
+        if self.only and origin.stage == self.only.stage and key[1:] != self.only[:4]:
             return None
-        return self._samples.get(key[1:]) or self._fresh.of_sample(key, origin)
+        return self.samples.get(key[1:]) or self.fresh.of_sample(key, origin)
 
     def of_script(self, origin: Origin) -> int:
-        return self._scripts.get(origin) or self._fresh.of_script(origin)
+        return self.scripts.get(origin) or self.fresh.of_script(origin)
 
 
 class _OneSample:
-    """The plain plan as far as the sample's stage, since it may need what came before."""
+    """Follows the plain planner up to the sample's stage, since it may need earlier stages."""
 
     def __init__(self, plain: Planner, sample: CapturedSample):
         self._plain = plain
@@ -144,19 +136,17 @@ class _OneSample:
         if self._origin in journal.batches:
             return self._verdict(journal)
         move = self._plain.next_move(journal)
-        is_its_stage = isinstance(move, Batch) and move.origin.stage == self._origin.stage
-        return (
-            move._replace(origin=self._origin) if isinstance(move, Batch) and is_its_stage else move
-        )
+        if isinstance(move, Batch) and move.origin.stage == self._origin.stage:
+            return move._replace(origin=self._origin)
+        return move
 
     def gives_up(self, journal: JournalState) -> bool:
         return self._plain.gives_up(journal)
 
     def _verdict(self, journal: JournalState) -> Verdict:
         name = sample_name(self._sample.sample, self._sample.target)
-        outcome = next(
-            (o for key, o in journal.outcomes.items() if key[1:] == self._sample[:4]), None
-        )
+        outcomes = (each for key, each in journal.outcomes.items() if key[1:] == self._sample[:4])
+        outcome = next(outcomes, None)
         if outcome is None or outcome.problem:
             problem = outcome.problem if outcome else "its script no longer submits it"
             return Verdict(State.SCRIPT_FAILED, sentence(f"{name} failed: {problem}"))

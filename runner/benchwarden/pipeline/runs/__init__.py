@@ -1,1 +1,1 @@
-"""A run as a whole: what was asked for, its folder, and how it begins and ends."""
+"""A run as a whole: its settings, its state folder, and how it starts, resumes and ends."""

@@ -1,4 +1,4 @@
-"""Ending a run from outside, whether or not its driver is still there."""
+"""Cancels a run from outside, whether or not its driver is still alive."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -17,7 +17,7 @@ _DRIVER_SECONDS = 90
 
 
 def cancel_run(folder: RunFolder) -> None:
-    """Raises unless the scheduler confirms it."""
+    """Raises PlatformError unless the scheduler confirms that the jobs are cancelled."""
     if not folder.is_ours:
         return
     with suppress(OSError):  # a full disk must not keep jobs running

@@ -1,10 +1,13 @@
-"""Which tests run from a clean copy of the working tree, and making that copy."""
+"""Decides which tests run from a clean copy of the working tree, and makes that copy.
 
+Files that samples left in the working tree are remembered, so that a later run does not read them.
+"""
+
+import json
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 from benchwarden.definitions.definition import Definition
@@ -12,20 +15,21 @@ from benchwarden.definitions.workflows import runs_workflow, works_in_source
 from benchwarden.errors import PlatformError, UserError
 from benchwarden.execution.snapshots import snapshot_of
 from benchwarden.execution.source import Snapshot, WorkingTree, digest, is_compiled
+from benchwarden.execution.worker.code_files import is_program
 from benchwarden.execution.worker.disk import remove
-from benchwarden.pipeline.runs.leftovers import leftovers
-from benchwarden.pipeline.runs.settings import RunContext
+from benchwarden.pipeline.runs.settings import Purpose, RunContext
 from benchwarden.result.store import write_whole
 from benchwarden.words import listing
 
 
-def with_clean_copy(
+def choose_sources(
     run: RunContext, tests: Sequence[Definition], say: Callable[[str], None]
-) -> RunContext:
-    """The copy is made before any test runs, since a build in the working tree changes that."""
+) -> dict[str, WorkingTree | Snapshot]:
+    """The code of each test. Call it before any test runs, since builds change the working tree."""
+    sources = {test.name: run.source for test in tests}
     if not isinstance(tree := run.source, WorkingTree):
-        return run
-    left = {test.name: leftovers(run, tree, test.name) for test in tests}
+        return sources
+    left = {test.name: _leftovers(run, tree, test.name) for test in tests}
     without = {name for names in left.values() for name in names}
     if without:
         say(
@@ -35,13 +39,12 @@ def with_clean_copy(
     without |= {name for name in tree.untracked_code if "/.cache/" in f"/{name}"}
     if any(test.builds or runs_workflow(test.keys.command or "") for test in tests):
         without |= set(_compiled(tree, programs_too=bool(run.info.base)))
-    # Nodes see only the state folder, and other commits have none of the ignored files either.
-    is_bisection = (run.settings.purpose or "").startswith("bisecting")
-    if run.backend.needs_snapshot or run.info.base or is_bisection:
-        return replace(run, source=_frozen(tree, run, without))
-    if names := [test.name for test in tests if _needs_copy(test) or left[test.name]]:
-        return replace(run, clean_copies=dict.fromkeys(names, _frozen(tree, run, without)))
-    return run
+    # Cluster nodes see only the state folder, and other commits have no ignored files either.
+    is_bisection = run.settings.purpose is Purpose.BISECTION
+    copies_all = run.backend.needs_snapshot or run.info.base or is_bisection
+    if names := [test.name for test in tests if copies_all or _needs_copy(test) or left[test.name]]:
+        sources |= dict.fromkeys(names, _clean_copy(tree, run, without))
+    return sources
 
 
 def _needs_copy(test: Definition) -> bool:
@@ -49,11 +52,11 @@ def _needs_copy(test: Definition) -> bool:
 
 
 def _compiled(tree: WorkingTree, programs_too: bool) -> Iterator[str]:
-    """What an earlier build left and git does not ignore, which would count as up to date."""
+    """The build products that git does not ignore, which a build would take as up to date."""
     names = tree.untracked_code
     caches = (name for name in names if name.endswith("/CMakeCache.txt"))
     folders = tuple(name.removesuffix("CMakeCache.txt") for name in caches)
-    # A build within the sources has its cache beside them.
+    # An in-source build has its CMake cache next to the sources, which must stay.
     folders = tuple(each for each in folders if not (tree.top / each / "CMakeLists.txt").exists())
     for name in names:
         is_object = name.startswith(folders) or name.endswith((".o", "CMakeCache.txt"))
@@ -61,7 +64,7 @@ def _compiled(tree: WorkingTree, programs_too: bool) -> Iterator[str]:
             yield name
 
 
-def _frozen(tree: WorkingTree, run: RunContext, without: set[str]) -> Snapshot:
+def _clean_copy(tree: WorkingTree, run: RunContext, without: set[str]) -> Snapshot:
     entry = run.cache.own_entry(run.folder.path / "source")
     note = entry.beside("content")
     committed = None
@@ -81,7 +84,7 @@ def _frozen(tree: WorkingTree, run: RunContext, without: set[str]) -> Snapshot:
             _refuse_edits(tree)
         write_whole(note, content)
 
-    # Builds are cached by this checksum, and a power cut that damaged it may have hit the copy.
+    # Builds are cached under this checksum. If a power cut damaged it, the copy is made again.
     if not (note.exists() and re.fullmatch(rb"[0-9a-f]{64}", note.read_bytes())):
         remove(entry.beside("ready"))
     root = entry.provide(make) / tree.root.relative_to(tree.top)
@@ -96,3 +99,29 @@ def _refuse_edits(tree: WorkingTree) -> None:
         raise UserError(
             f"{listing(edited)} changed while the run was starting, so nothing ran. Start it again."
         )
+
+
+def note_leftovers(run: RunContext, tree: WorkingTree, test: str, new: Collection[str]) -> None:
+    """Remember the files that appeared while the samples ran. A program is probably the user's."""
+    if names := [name for name in new if not is_program(name)]:
+        times = {name: _mtime(tree.top / name) for name in names}
+        write_whole(_leftovers_file(run, tree, test), json.dumps(times))
+
+
+def _leftovers(run: RunContext, tree: WorkingTree, test: str) -> list[str]:
+    """The remembered files that the user has not removed, touched or added to git since."""
+    with suppress(OSError, ValueError, AttributeError):
+        times = json.loads(_leftovers_file(run, tree, test).read_bytes()).items()
+        same = (name for name, time in times if time and _mtime(tree.top / name) == time)
+        return [name for name in same if name not in tree.in_git]
+    return []
+
+
+def _leftovers_file(run: RunContext, tree: WorkingTree, test: str) -> Path:
+    return run.cache.state / "leftovers" / f"{digest([str(tree.root), test])[:24]}.json"
+
+
+def _mtime(file: Path) -> int | None:
+    with suppress(OSError):
+        return file.lstat().st_mtime_ns
+    return None

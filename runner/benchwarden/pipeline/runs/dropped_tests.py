@@ -1,4 +1,4 @@
-"""Finding the base's tests that a change deletes or keeps from running, and what accepts that."""
+"""Finds the base's tests that a change deletes or disables, and the acceptances of that."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -9,11 +9,9 @@ from benchwarden.definitions.catalog import DELETES, Dropped, dropped_tests, lis
 from benchwarden.definitions.files.accepted import new_entries, read_accepted
 from benchwarden.definitions.project import Project, load_project
 from benchwarden.errors import UserError, within
-from benchwarden.execution.cache import Cache, Checks
 from benchwarden.execution.snapshots import snapshot_of
 from benchwarden.github.placement import placement_in, with_runners
-from benchwarden.pipeline.runs.folder import RunFolder, run_id
-from benchwarden.pipeline.runs.planned_run import state_folder
+from benchwarden.pipeline.runs.planned_run import other_project, run_folder_and_cache
 from benchwarden.pipeline.runs.settings import RunSettings
 from benchwarden.result.acceptance import Acceptance
 
@@ -21,19 +19,16 @@ from benchwarden.result.acceptance import Acceptance
 def find_dropped(
     checkout: Project, wanted: Sequence[str], settings: RunSettings, say: Callable[[str], None]
 ) -> list[Dropped]:
-    """Among those that the names, patterns and paths cover, on all platforms. It needs an id."""
+    """The dropped tests that `wanted` covers, on any platform. `settings.id` must be set."""
     if not settings.base or settings.debug:
         return []
-    state = state_folder(checkout, settings.platform, settings.state, settings.untrusted)
-    folder = RunFolder(state / "runs" / run_id(settings.id))
-    folder.refuse_foreign()
+    folder, cache = run_folder_and_cache(checkout, settings, say)
     folder.create()
-    cache = Cache(state, folder.path, Checks(say))
     revision = settings.revision
     root = snapshot_of(checkout.root, revision, cache).root if revision else checkout.root
     try:
         head = load_project(root)
-        base = _base_project(snapshot_of(checkout.root, settings.base, cache).root, head)
+        base = other_project(snapshot_of(checkout.root, settings.base, cache).root, head)
         old = list_tests(base)
         platforms = {settings.platform, *with_runners(checkout.platforms)} - {None, ""}
         found = dropped_tests(
@@ -51,14 +46,6 @@ def find_dropped(
     except UserError as error:
         raise within(root, error) if revision else error from None
     return covered
-
-
-def _base_project(root: Path, head: Project) -> Project:
-    """The change may be the very fix of the base's settings."""
-    try:
-        return load_project(root)
-    except UserError:
-        return replace(head, root=root)
 
 
 def _named_platforms(tests: dict[str, Path]) -> dict[str, list[str]]:

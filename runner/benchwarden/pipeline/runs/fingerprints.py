@@ -1,6 +1,6 @@
-"""Taking a test's fingerprint on one commit.
+"""Takes a test's fingerprint on one commit.
 
-It is the run's identity, the key of stored bases, builds and environments, and what `replay`
+The fingerprint identifies a run, keys stored bases, builds and environments, and is what `replay`
 compares. Its values are checksums, unless they are public anyway.
 """
 
@@ -50,11 +50,11 @@ _LARGEST_READ, _MOST_BYTES_READ = 32_000_000, 256_000_000
 
 def take_fingerprint(test: Definition, run: RunContext) -> Fingerprint:
     """`test` is the definition as it lies in `run.source`."""
-    return _Reader(test, run).fingerprint()
+    return _FingerprintReader(test, run).fingerprint()
 
 
 def untracked_files(tree: WorkingTree, tests: Iterable[Definition]) -> dict[str, str]:
-    """The code that git lacks. A command may also name an ignored file, such as a program."""
+    """The checksums of code that is not in git, and of ignored files that a command names."""
     files = {tree.top / name for name in tree.untracked_code} | set(tree.hidden_edits)
     for test in (test for test in tests if not test.builds):
         places = {"source": tree.root, "test": test.folder}
@@ -65,9 +65,9 @@ def untracked_files(tree: WorkingTree, tests: Iterable[Definition]) -> dict[str,
 
 
 def published(fingerprint: Fingerprint) -> Fingerprint:
-    """Without the names of private files, and with no checksum that a password could be tried on.
+    """A copy that is safe to publish: no private file names, and no checksum of a secret.
 
-    A result lists the packages itself.
+    Packages are left out, since the result lists them itself.
     """
     parts: dict[Part, dict[str, str]] = {}
     for part, items in fingerprint.parts.items():
@@ -88,7 +88,7 @@ def published(fingerprint: Fingerprint) -> Fingerprint:
 
 
 def file_items(test: str, files: Mapping[str, str]) -> dict[str, str]:
-    """From the checksums of files in a test directory."""
+    """The items for the files of a test directory, given their checksums."""
     return {f"the file {test}/{name}": CHECKSUM + sha[:24] for name, sha in files.items()}
 
 
@@ -101,7 +101,7 @@ def code_items(commit: str | None, changes: str | None) -> dict[str, str]:
     return {COMMIT: (commit or "none")[:12], EDITS: CHECKSUM + (changes or "")[:24]}
 
 
-class _Reader:
+class _FingerprintReader:
     def __init__(self, test: Definition, run: RunContext):
         self._test, self._run, self._variables = test, run, run.variables(test)
         self._incidental: list[str] = []
@@ -133,7 +133,7 @@ class _Reader:
         return Fingerprint(parts=parts, incidental=self._incidental)
 
     def _uncommitted(self, own: Mapping[str, str]) -> dict[str, str]:
-        """Without the test's `own` files, which are listed by their names in its directory."""
+        """The items for untracked code. The test's `own` files are listed separately."""
         root, folder = self._run.source.root, self._test.folder
         listed = {os.path.relpath(folder / name, root) for name in own}
         untracked = self._run.untracked.items()
@@ -172,7 +172,8 @@ class _Reader:
             for file, stamp in _stamps(files if len(files) <= _MOST_DATA_FILES else []).items():
                 item = DATA_FILE + (name / file.relative_to(place)).as_posix()
                 items[item] = stamp
-                self._incidental += [] if is_code(file.name) else [item]
+                if not is_code(file.name):
+                    self._incidental.append(item)
         return items
 
     def _build(self, env: Mapping[str, str]) -> dict[str, str]:
@@ -189,10 +190,11 @@ class _Reader:
         yield from (as_text(value) for each in test.variants.values() for value in each.values())
 
     def _programs(self, commands: Iterable[str], env: Mapping[str, str]) -> dict[str, str]:
-        """Those outside the repository that the commands name, and their Python's packages."""
+        """The programs outside the repository that the commands name, and Python's packages."""
         test, items = self._test, {}
         has_own_python = bool(test.requirements or test.keys.install or test.keys.python)
         text = " ".join(commands).replace("{python}", "" if has_own_python else sys.executable)
+        incidental_folders = (*_SYSTEM_FOLDERS, *self._runner_folders.values())
         for word, path in programs_in(text, env).items():
             name = f"the program {Path(word).name}"
             is_python = re.fullmatch(r"python[\d.]*", path.name)
@@ -203,14 +205,12 @@ class _Reader:
                 found[PACKAGE + package] = version, folder
             for each, (value, place) in found.items():
                 items[each] = value
-                if any(
-                    map(place.is_relative_to, (*_SYSTEM_FOLDERS, *self._runner_folders.values()))
-                ):
+                if any(map(place.is_relative_to, incidental_folders)):
                     self._incidental.append(each)
         return items
 
     def _variable_items(self, env: Mapping[str, str]) -> dict[str, str]:
-        """A token is masked first, since it may change with every leg and changes no sample."""
+        """Tokens are masked first, since they may change with every leg and affect no sample."""
         chosen = shaping_variables(env) | self._variables.own
         values = {n: self._portable(Secrets({n: to}).mask(to)) for n, to in chosen.items()}
         private = self._variables.private
@@ -227,10 +227,9 @@ class _Reader:
 
 @cache
 def _slow_checksum(name: str, value: str) -> str:
-    """For a value that is not in the repository, so that guessing it takes long."""
-    return (
-        CHECKSUM + hashlib.pbkdf2_hmac("sha256", os.fsencode(value), name.encode(), 10**5).hex()[:8]
-    )
+    """A slow hash for a private value, so that guessing the value takes long."""
+    hashed = hashlib.pbkdf2_hmac("sha256", os.fsencode(value), name.encode(), 10**5)
+    return CHECKSUM + hashed.hex()[:8]
 
 
 def _files_in(place: Path) -> Iterator[Path]:
@@ -238,11 +237,11 @@ def _files_in(place: Path) -> Iterator[Path]:
         yield place
     seen = set()
     for folder, inner, names in os.walk(place, followlinks=True):
-        if (real := os.path.realpath(folder)) in seen:  # links may form a circle
+        if (real := os.path.realpath(folder)) in seen:  # links may form a cycle
             inner.clear()
             continue
         seen.add(real)
-        # Programs keep their locks and caches in such files.
+        # Hidden files are skipped, since programs keep their locks and caches in them.
         inner[:] = sorted(name for name in inner if not name.startswith((".", "__pycache__")))
         yield from (Path(folder, name) for name in names if not name.startswith("."))
 

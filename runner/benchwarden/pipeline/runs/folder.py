@@ -1,10 +1,10 @@
-"""A run's folder in the state folder: one driver at a time, and always the same run."""
+"""A run's folder in the state folder. It admits one driver at a time, with the same options."""
 
 import json
 import os
 import re
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -65,7 +65,7 @@ class RunFolder:
         self._ended = path / "ended"
         self._cancelled = path / "cancelled"
         self.mark = digest(str(path))[:16]
-        """On the processes that its drivers start."""
+        """The tag on every process that this run's drivers start."""
         self._lock: Lock | None = None
 
     @property
@@ -89,7 +89,7 @@ class RunFolder:
             raise UserError("benchwarden did not make this. Choose another --id.", self.path)
 
     def create(self) -> None:
-        """The folder appears with its marker, so that it is never taken for somebody else's."""
+        """Create the folder atomically with its marker, so that it never looks like a user's."""
         if self.path.exists():
             return
         draft = self.path.with_name(f".{os.urandom(8).hex()}")
@@ -103,14 +103,14 @@ class RunFolder:
                 raise
 
     def contents(self) -> list[Path]:
-        """What the run made, in an order of removal that may be cut short."""
+        """The run's own files, in an order in which their removal can safely be interrupted."""
         made = sorted(path for path in self.path.iterdir() if _CONTENT.fullmatch(path.name))
         made.sort(key=lambda path: path in (self._ended, self._cancelled))
         return [*made, self.file, self.path / "lock", self.path / _MARKER]
 
     @property
     def attempt(self) -> int:
-        """Going on with a run that had ended by itself is a new attempt, which retries failures."""
+        """The attempt's number. Resuming a run that had ended starts a new attempt."""
         return len(list(self.path.glob("ended-*"))) + 1
 
     @property
@@ -122,7 +122,7 @@ class RunFolder:
 
     @property
     def is_over(self) -> bool:
-        """It has ended or was cancelled, so no next leg is expected."""
+        """Whether it has ended or was cancelled, so that no further leg is expected."""
         return self._ended.exists() or self._cancelled.exists()
 
     @property
@@ -137,7 +137,7 @@ class RunFolder:
                 self._ended.write_text(State.ERROR, encoding="utf-8")
 
     def note_cancel(self) -> None:
-        """Also of a run that had just ended: whoever cancels it may never see how."""
+        """This also applies to a run that has just ended, whose result may never be read."""
         self._ended.unlink(missing_ok=True)
         self._cancelled.touch()
 
@@ -153,7 +153,7 @@ class RunFolder:
         with suppress(ValueError, KeyError, TypeError):
             stored: dict[str, Any] = json.loads(self.file.read_bytes())
             if stored["format"] > STATE_FORMAT:
-                # No fault of the code under test, as when one runner is upgraded before another.
+                # The code under test is not at fault: another runner may have been upgraded first.
                 raise PlatformError(str(too_new(self.file)))
             if datetime.fromisoformat(stored["started"]) and stored["is"]["--executor"]:
                 return stored
@@ -164,17 +164,15 @@ class RunFolder:
 
     @property
     def executor(self) -> str | None:
-        """The one that it began with; None before that."""
+        """The executor that the run started with, or None if it has not started."""
         return self.read()["is"]["--executor"] if self.file.exists() else None
 
     @contextmanager
-    def claim(
-        self, request: dict[str, Any], check: Callable[[], None], retries_crashes: bool = True
-    ) -> Iterator[datetime]:
-        """Start the run or go on with it, unless `check` raises. Gives the time that it began."""
+    def claim(self, request: dict[str, Any]) -> Iterator[datetime]:
+        """Lock the run, and check that it has the same options as before. Yields its start time."""
         self.create()
         lock = self.lock()
-        # `prune` and `cancel` hold it for a moment.
+        # `prune` and `cancel` hold the lock for a moment.
         with lock.if_free(within=1) as is_free:
             if not is_free:
                 raise AlreadyRunning(f"run '{self.path.name}' is already running.")
@@ -182,18 +180,21 @@ class RunFolder:
             (self.path / _MARKER).touch()
             started = self._check_request(request)
             kill_leftovers(self.mark)
-            check()
-            if self._ended.exists() and (retries_crashes or self._ended.stat().st_size):
-                self._ended.rename(self.path / f"ended-{self.attempt}")
-            self._ended.unlink(missing_ok=True)
-            self._cancelled.unlink(missing_ok=True)
-            self.cancel_request.unlink(missing_ok=True)
-            self.file.touch()
-            try:
-                with self._obeying_cancel():
-                    yield started
-            finally:
-                kill_leftovers(self.mark)
+            yield started
+
+    @contextmanager
+    def leg(self, retries_crashes: bool) -> Iterator[None]:
+        """Mark the claimed run as under way. If it had ended, this may start a new attempt."""
+        if self._ended.exists() and (retries_crashes or self._ended.stat().st_size):
+            self._ended.rename(self.path / f"ended-{self.attempt}")
+        for marker in (self._ended, self._cancelled, self.cancel_request):
+            marker.unlink(missing_ok=True)
+        self.file.touch()
+        try:
+            with self._watching_for_cancel():
+                yield
+        finally:
+            kill_leftovers(self.mark)
 
     def cannot_go_on(self, changed: Iterable[str]) -> UserError:
         return UserError(
@@ -204,17 +205,16 @@ class RunFolder:
     def _check_request(self, request: dict[str, Any]) -> datetime:
         if not self.file.exists():
             began = datetime.now(UTC).isoformat(timespec="seconds")
-            write_whole(
-                self.file, json.dumps({"format": STATE_FORMAT, "started": began, "is": request})
-            )
+            record = {"format": STATE_FORMAT, "started": began, "is": request}
+            write_whole(self.file, json.dumps(record))
         stored = self.read()
         if changed := [name for name, now in request.items() if stored["is"].get(name) != now]:
             raise self.cannot_go_on(changed)
         return datetime.fromisoformat(stored["started"])
 
     @contextmanager
-    def _obeying_cancel(self) -> Iterator[None]:
-        """A file, unlike a signal, reaches a driver on another login node."""
+    def _watching_for_cancel(self) -> Iterator[None]:
+        """Watch for the cancel file, which unlike a signal reaches a driver on another node."""
         over = threading.Event()
 
         def watch() -> None:

@@ -1,19 +1,23 @@
 """Which tests of a run may be under way at the same time."""
 
+from collections.abc import Mapping
+
 from benchwarden.definitions.command import parse_command
 from benchwarden.definitions.definition import Definition
-from benchwarden.execution.source import WorkingTree
+from benchwarden.execution.source import Source, WorkingTree
 from benchwarden.pipeline.runs.settings import RunContext
 
 
-def may_overlap(run: RunContext, one: Definition, other: Definition) -> bool:
+def may_overlap(
+    run: RunContext, sources: Mapping[str, Source], one: Definition, other: Definition
+) -> bool:
     if not run.backend.uses_this_machine:
         return True
     if _runs_alone(one) or _runs_alone(other):
         return False
-    is_copied = one.name in run.clean_copies or other.name in run.clean_copies
+    share_tree = all(isinstance(sources[test.name], WorkingTree) for test in (one, other))
     # In the working tree, one test's build would replace the program under the other's samples.
-    return is_copied or not isinstance(run.source, WorkingTree) or _build_alike(one, other)
+    return not share_tree or _build_alike(one, other)
 
 
 def _runs_alone(test: Definition) -> bool:

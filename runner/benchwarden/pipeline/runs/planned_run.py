@@ -1,4 +1,4 @@
-"""From what was asked for to a run that is ready to start: its code, its tests and its places."""
+"""Resolves a run's options to its code, its tests and its folders, and then claims the run."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -6,7 +6,7 @@ from contextlib import chdir, contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from benchwarden.definitions.catalog import Dropped, require_one, select_tests
 from benchwarden.definitions.definition import Definition
@@ -28,7 +28,7 @@ from benchwarden.execution.source import (
     moved,
     uncommitted,
 )
-from benchwarden.pipeline.runs.clean_copies import with_clean_copy
+from benchwarden.pipeline.runs.clean_copies import choose_sources
 from benchwarden.pipeline.runs.fingerprints import untracked_files
 from benchwarden.pipeline.runs.folder import RunFolder, default_state, run_id
 from benchwarden.pipeline.runs.resume import InputTracker
@@ -36,7 +36,7 @@ from benchwarden.pipeline.runs.settings import RunContext, RunSettings
 from benchwarden.result.model import RunInfo
 
 Choice = Callable[[Project, Source], list[Definition]]
-"""Picks the tests, from the project as it is at the commit under test."""
+"""A function that picks the tests from the project as it is at the commit under test."""
 
 
 def by_name(
@@ -45,7 +45,7 @@ def by_name(
     dropped: Sequence[Dropped] = (),
     needs_cutoffs: bool = True,
 ) -> Choice:
-    """Names, patterns and paths. A path in the checkout means the same path at the commit."""
+    """Choose by names, patterns and paths. A path in the checkout is looked up at the commit."""
 
     def choose(project: Project, _: Source) -> list[Definition]:
         def in_copy(words: Sequence[str]) -> tuple[str, ...]:
@@ -57,15 +57,16 @@ def by_name(
             folders = select_tests(project, in_copy(wanted), gone)
         names = sorted(folders.keys() - {each.name for each in dropped})
         tests = [load_definition(project, name, folders[name]) for name in names]
-        for mistake in (each for test in tests for each in omissions(test, needs_cutoffs)):
-            raise mistake
+        for test in tests:
+            if mistake := next(iter(omissions(test, needs_cutoffs)), None):
+                raise mistake
         return tests
 
     return choose
 
 
 def just_one(wanted: str, checkout: Path) -> Choice:
-    """For a calibration or a bisection, which need no cutoff for every target."""
+    """Choose the one test of a calibration or a bisection, which needs no cutoffs."""
 
     def choose(project: Project, source: Source) -> list[Definition]:
         tests = by_name([wanted], checkout, needs_cutoffs=False)(project, source)
@@ -83,27 +84,57 @@ def state_folder(
     return state.resolve() / "untrusted" if untrusted else state.resolve()
 
 
+def run_folder_and_cache(
+    checkout: Project, settings: RunSettings, say: Callable[[str], None]
+) -> tuple[RunFolder, Cache]:
+    state = state_folder(checkout, settings.platform, settings.state, settings.untrusted)
+    folder = RunFolder(state / "runs" / run_id(settings.id))
+    folder.refuse_foreign()
+    return folder, Cache(state, folder.path, Checks(say))
+
+
+def other_project(root: Path, head: Project) -> Project:
+    """The project in another commit. If its settings are broken, those of the head are used."""
+    try:
+        return load_project(root)
+    except UserError:
+        return replace(head, root=root)
+
+
+class ClaimedRun(NamedTuple):
+    run: RunContext
+    tests: list[Definition]
+    sources: dict[str, WorkingTree | Snapshot]
+    """The code that each test runs: the run's source, or a clean copy of it."""
+    inputs: InputTracker
+
+
 @dataclass(frozen=True)
 class PlannedRun:
-    """A run that has not been claimed, which is all that a dry run needs."""
+    """A run whose folder is not locked yet. A dry run needs no more than this."""
 
     run: RunContext
     tests: list[Definition]
     say: Callable[[str], None]
 
     @contextmanager
-    def claimed(self, inputs: InputTracker) -> Iterator[RunContext]:
+    def claimed(self) -> Iterator[ClaimedRun]:
+        """Lock the run's folder, and start or resume the run."""
         run = self.run
         self._require_same_executor()
-        with run.folder.claim(self._request(), inputs.check, run.settings.retries_crashes) as began:
-            run = with_clean_copy(run, self.tests, self.say)
-            try:
-                yield replace(run, info=run.info.model_copy(update={"started": began}))
-            finally:
-                inputs.note_products(run)
+        with run.folder.claim(self._request()) as began:
+            run = replace(run, info=run.info.model_copy(update={"started": began}))
+            inputs = InputTracker(run, self.tests, self.say)
+            inputs.check()
+            with run.folder.leg(run.settings.retries_crashes):
+                sources = choose_sources(run, self.tests, self.say)
+                try:
+                    yield ClaimedRun(run, self.tests, sources, inputs)
+                finally:
+                    inputs.note_products(used_working_tree=run.source in sources.values())
 
     def _require_same_executor(self) -> None:
-        """The platform comes from the default branch, so this is no fault of the commit."""
+        """A change is a platform error, since the platform comes from the default branch."""
         run = self.run
         before, now = run.folder.executor, run.platform.executor
         if before not in (None, now) and run.settings.executor is None:
@@ -113,16 +144,17 @@ class PlannedRun:
             )
 
     def _request(self) -> dict[str, Any]:
-        """What every leg must ask for. The tests' fingerprints have the rest."""
-        run = self.run
+        """The options that must be the same in every leg. Fingerprints cover the rest."""
+        run, settings = self.run, self.run.settings
+        purpose = " ".join(filter(None, [settings.purpose, settings.commit_range]))
         return {
             "the choice of tests": [test.name for test in self.tests],
-            "--rev": run.settings.revision is not None,
+            "--rev": settings.revision is not None,
             "--base": run.info.base,
-            "--full": run.settings.full or None,
-            "what it is for": run.settings.purpose,
-            "--debug": run.settings.debug,
-            "--platform": run.settings.platform,
+            "--full": settings.full or None,
+            "what it is for": purpose or None,
+            "--debug": settings.debug,
+            "--platform": settings.platform,
             "--executor": run.platform.executor,
         }
 
@@ -131,13 +163,10 @@ def plan_run(
     checkout: Project, choose: Choice, settings: RunSettings, say: Callable[[str], None]
 ) -> PlannedRun:
     """A mistake in any definition is raised here, before anything runs."""
-    state = state_folder(checkout, settings.platform, settings.state, settings.untrusted)
-    folder = RunFolder(state / "runs" / run_id(settings.id))
-    folder.refuse_foreign()
-    cache = Cache(state, folder.path, Checks(say))
+    folder, cache = run_folder_and_cache(checkout, settings, say)
     source: WorkingTree | Snapshot
     if settings.revision is None:
-        top = state.parent if settings.untrusted else state
+        top = cache.state.parent if settings.untrusted else cache.state
         source = WorkingTree(checkout.root, leave_out=[settings.out, top, *settings.rewrites])
     else:
         folder.create()
@@ -147,7 +176,7 @@ def plan_run(
         project = load_project(source.root)
         project = replace(project, trusted=checkout.trusted, trusted_file=checkout.trusted_file)
         tests = [test.with_samples(settings.samples) for test in choose(project, source)]
-        for problem in filter(None, map(too_many_samples, tests)):
+        if problem := next(filter(None, map(too_many_samples, tests)), None):
             raise UserError(f"--samples {settings.samples}: {problem}")
         platform = project.platform(settings.platform)
         platform = platform.model_copy(update={"executor": settings.executor or platform.executor})
@@ -202,7 +231,8 @@ def _refuse_bad_options(project: Project, platform: Platform, name: str | None) 
 def _data_paths(
     tests: Sequence[Definition], platform: Platform, settings: RunSettings, root: Path
 ) -> dict[str, dict[str, Path]]:
-    for name in settings.data.keys() - {name for test in tests for name in test.keys.data}:
+    if unknown := settings.data.keys() - {name for test in tests for name in test.keys.data}:
+        name = min(unknown)
         raise UserError(f"--data {name}: none of the chosen tests declares data of this name.")
     paths: dict[str, dict[str, Path]] = {test.name: {} for test in tests}
     for test in tests:

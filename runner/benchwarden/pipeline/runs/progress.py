@@ -1,4 +1,4 @@
-"""What a run tells whoever watches it."""
+"""The interface through which a run reports its progress."""
 
 from typing import Protocol
 
@@ -7,12 +7,12 @@ from benchwarden.result.model import Result, SampleCounts
 
 class Progress(Protocol):
     def step(self, test: str, doing: str) -> None:
-        """Something other than samples begins."""
+        """Report the start of a step other than sampling, such as a build."""
 
     def note(self, text: str) -> None:
-        """Something about the whole run, such as trouble with the scheduler."""
+        """Report on the whole run, such as a problem with the scheduler."""
 
     def samples(self, test: str, counts: SampleCounts) -> None:
-        """Called often while samples run."""
+        """Report the counts. It is called often while samples run."""
 
     def finished(self, result: Result) -> None: ...

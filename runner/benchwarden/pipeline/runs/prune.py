@@ -1,4 +1,4 @@
-"""Freeing old state: never a live run's, and nothing that benchwarden did not make."""
+"""Removes old state. It keeps live runs, and everything that benchwarden did not create."""
 
 import os
 import time
@@ -13,13 +13,13 @@ from benchwarden.pipeline.runs.cancel import may_have_jobs
 from benchwarden.pipeline.runs.folder import RunFolder
 
 _BETWEEN_LEGS = 30 * 24 * 3600
-"""A run that has neither ended nor been cancelled is taken to wait this long for its next leg."""
+"""The seconds for which an unfinished run is kept, since its next leg may still come."""
 
 
 def prune(
     state: Path, older_than: float, dry_run: bool, failed: Callable[[PlatformError], None]
 ) -> Iterator[tuple[Path, int]]:
-    """Each folder that is removed, with its size in bytes. One that fails stops no other."""
+    """Yield each removed folder with its size in bytes. A failure does not stop the others."""
     runs = [run for run in map(RunFolder, _folders(state / "runs")) if run.is_ours]
     used = {(note.parent.name, note.name) for run in runs for note in run.path.glob("uses/*/*")}
     gone: set[str] = set()
@@ -38,14 +38,15 @@ def _prune_run(run: RunFolder, older_than: float, dry_run: bool) -> Iterator[tup
     if not _is_old(run, older_than):
         return
     with run.lock(even_if_full=True).if_free() as is_free:
-        # A leg may have come and gone while the lock was waited for.
+        # A leg may have run while this process waited for the lock.
         was_used = run.file.exists() and not _is_old(run, older_than)
         if not is_free or was_used or may_have_jobs(run):
             return
         contents = run.contents()
         size = _size(contents)
-        for path in () if dry_run else contents:
-            remove(path)
+        if not dry_run:
+            for path in contents:
+                remove(path)
     if not dry_run:
         with suppress(OSError):  # a file that somebody saved there stays
             run.path.rmdir()

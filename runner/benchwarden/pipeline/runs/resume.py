@@ -1,7 +1,8 @@
-"""Going on with a run only where a test's inputs are those that its samples had."""
+"""Lets a run resume only if each test's inputs are the same as for its earlier samples."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
@@ -14,18 +15,20 @@ from benchwarden.execution.worker.disk import remove
 from benchwarden.pipeline.records.journal_state import JournalState
 from benchwarden.pipeline.runs.cancel import cancel_jobs
 from benchwarden.pipeline.runs.fingerprints import take_fingerprint, untracked_files
-from benchwarden.pipeline.runs.settings import RunContext
+from benchwarden.pipeline.runs.settings import Purpose, RunContext
 from benchwarden.pipeline.runs.upgrade import fingerprint_in
+from benchwarden.pipeline.verdicts.verdict import Verdict
 from benchwarden.result.fingerprint import Fingerprint
+from benchwarden.result.state import State
 from benchwarden.result.store import write_whole
 from benchwarden.words import listing
 
 _FILE = "inputs.json"
 _MOST_RESTARTS = 2
-"""Without an end in between. More would mean that the run could never finish."""
+"""The limit on restarts within one attempt. More suggest that the run can never finish."""
 
 
-class _Record(BaseModel):
+class _StoredInputs(BaseModel):
     fingerprint: Fingerprint
     changed: list[str] = []
     """Why the test last started over."""
@@ -37,16 +40,16 @@ class InputTracker:
 
     def __init__(self, run: RunContext, tests: Sequence[Definition], say: Callable[[str], None]):
         self._run, self._tests, self._say = run, tests, say
-        self._records: dict[str, _Record] = {}
-        self.had_ended = False
-        """Whether the run had come to its end before this leg."""
+        self._records: dict[str, _StoredInputs] = {}
+        self._had_ended = run.folder.has_ended
+        """Whether the run had ended before this leg."""
 
     def check(self) -> None:
         """Refuse the run if inputs have changed, or start those tests over.
 
         On GitHub nobody can choose another id, so there a test always starts over.
         """
-        run, self.had_ended = self._run, self._run.folder.has_ended
+        run = self._run
         now = {test.name: take_fingerprint(test, run) for test in self._tests}
         stored = {test.name: self._read(test) for test in self._tests}
         changed = {t.name: self._changes(t, stored[t.name], now[t.name]) for t in self._tests}
@@ -56,35 +59,45 @@ class InputTracker:
         for name, record in stored.items():
             if record and changed[name]:
                 record = self._start_over(name, record, now[name], changed[name])
-                self._say(
-                    f"{name} starts over, since these have changed: {listing(changed[name])}."
-                )
+                names = listing(changed[name])
+                self._say(f"{name} starts over, since these have changed: {names}.")
             elif not record or record.fingerprint.is_partial:
-                record = _Record(fingerprint=now[name])
+                record = _StoredInputs(fingerprint=now[name])
             else:
                 record.fingerprint = now[name].with_parts_of(record.fingerprint)
             self._write(name, record)
 
-    def restart_note(self, test: str) -> str | None:
-        if changed := self._records[test].changed:
-            return f"The test started over, since these had changed: {listing(changed)}."
-        return None
-
-    def changed_meanwhile(self, name: str) -> list[str]:
-        """The inputs outside the repository that are no longer as they were."""
+    def checked(self, verdict: Verdict, name: str, ran_anything: bool) -> Verdict:
+        """The verdict, unless the test's inputs changed meanwhile. A restart or repeat is noted."""
+        if verdict.state.is_technical:
+            return verdict
+        run, record = self._run, self._records[name]
         test = next(test for test in self._tests if test.name == name)
-        before = self._records[name].fingerprint
+        before = record.fingerprint
         # A build may install programs.
         watched = before.only("data") if self._builds else before.only("data", "programs")
-        return watched.differences(take_fingerprint(test, self._run), under_way=True)
+        if changed := watched.differences(take_fingerprint(test, run), under_way=True):
+            return Verdict(
+                State.INCONCLUSIVE,
+                f"These changed while the test ran, so its samples may not belong together: "
+                f"{listing(changed)}. Run it again, and let no sample write there.",
+            )
+        if self._had_ended and not ran_anything and run.settings.purpose is not Purpose.CALIBRATION:
+            day = f"{run.info.started:%Y-%m-%d}"
+            note = f"This repeats the verdict of the run of {day}; nothing ran."
+        elif record.changed:
+            note = f"The test started over, since these had changed: {listing(record.changed)}."
+        else:
+            return verdict
+        return replace(verdict, reason=f"{verdict.reason} {note}")
 
-    def note_products(self, run: RunContext) -> None:
-        """At the end of a leg, so that the next takes nothing that the run made for an edit."""
-        if self._builds and isinstance(run.source, WorkingTree):
-            run.untracked.clear()
-            run.untracked.update(untracked_files(run.source, self._tests))
+    def note_products(self, used_working_tree: bool) -> None:
+        """Record what the leg's builds and samples made, so that it does not count as an edit."""
+        run = self._run
+        if self._builds and used_working_tree and isinstance(run.source, WorkingTree):
+            run = replace(run, untracked=untracked_files(run.source, self._tests))
         for test in (each for each in self._tests if self._builds or each.keys.data):
-            record, now = self._records[test.name], take_fingerprint(test, self._run)
+            record, now = self._records[test.name], take_fingerprint(test, run)
             before, data = record.fingerprint, now.only("data")
             if self._builds:
                 record.fingerprint = before.with_parts_of(now.only("code", "programs"))
@@ -99,50 +112,54 @@ class InputTracker:
     def _builds(self) -> bool:
         return any(test.builds for test in self._tests)
 
-    def _changes(self, test: Definition, record: _Record | None, now: Fingerprint) -> list[str]:
+    def _changes(
+        self, test: Definition, record: _StoredInputs | None, now: Fingerprint
+    ) -> list[str]:
         if not record or not (names := record.fingerprint.differences(now)):
             return []
-        # After a crash there is still work to go on with, unless nothing had worked.
-        is_over = self.had_ended and not (self._has_work(test) and self._broke_down(test))
+        # A crashed test counts as unfinished, unless none of its work had succeeded.
+        is_over = self._had_ended and not (self._has_work(test) and self._crashed(test))
         return names if is_over else record.fingerprint.differences(now, under_way=True)
 
     def _has_work(self, test: Definition) -> bool:
         """Whether starting over would lose anything."""
-        return not self.had_ended or any(e.counts.done or e.scripts for e in self._ledgers(test))
+        return not self._had_ended or any(e.counts.done or e.scripts for e in self._journals(test))
 
-    def _broke_down(self, test: Definition) -> bool:
-        return any(journal.breakdown for journal in self._ledgers(test))
+    def _crashed(self, test: Definition) -> bool:
+        return any(journal.breakdown for journal in self._journals(test))
 
-    def _ledgers(self, test: Definition) -> Iterator[JournalState]:
+    def _journals(self, test: Definition) -> Iterator[JournalState]:
         folder = self._run.folder.of_test(test.name)
-        journals = (folder / "journal", *folder.glob("lanes/*/journal"))
-        return (JournalState(journal_folder, test) for journal_folder in journals)
+        paths = (folder / "journal", *folder.glob("lanes/*/journal"))
+        return (JournalState(path, test) for path in paths)
 
-    def _start_over(self, test: str, old: _Record, now: Fingerprint, changed: list[str]) -> _Record:
+    def _start_over(
+        self, test: str, old: _StoredInputs, now: Fingerprint, changed: list[str]
+    ) -> _StoredInputs:
         folder = self._run.folder
         cancel_jobs(folder, within=folder.of_test(test))
-        restarts = 0 if self.had_ended else old.restarts + 1
+        restarts = 0 if self._had_ended else old.restarts + 1
         if restarts > _MOST_RESTARTS:
             raise PlatformError(
                 f"{test} cannot finish, since these keep changing between its legs: "
                 f"{listing(changed)}. Make them the same on all runners of the platform."
             )
-        # Renaming is one step, so that no part of the old samples can outlast a crash.
+        # Renaming is atomic, so a crash cannot leave some of the old samples in place.
         outdated = folder.path / "outdated"
         remove(outdated)
         with suppress(FileNotFoundError):
             folder.of_test(test).rename(outdated)
         for path in (outdated, folder.path / "failed-builds", folder.path / "source.content"):
             remove(path)
-        return _Record(fingerprint=now, changed=changed, restarts=restarts)
+        return _StoredInputs(fingerprint=now, changed=changed, restarts=restarts)
 
-    def _read(self, test: Definition) -> _Record | None:
+    def _read(self, test: Definition) -> _StoredInputs | None:
         with suppress(FileNotFoundError, ValidationError):
-            return _Record.model_validate_json(self._file(test.name).read_bytes())
+            return _StoredInputs.model_validate_json(self._file(test.name).read_bytes())
         fingerprint = fingerprint_in(self._run.folder.read()["is"], test)
-        return _Record(fingerprint=fingerprint) if fingerprint else None
+        return _StoredInputs(fingerprint=fingerprint) if fingerprint else None
 
-    def _write(self, test: str, record: _Record) -> None:
+    def _write(self, test: str, record: _StoredInputs) -> None:
         self._records[test] = record
         file, text = self._file(test), record.model_dump_json()
         if not (file.exists() and file.read_bytes() == text.encode()):

@@ -1,6 +1,7 @@
-"""How a run was asked for, and what its tests share."""
+"""The options of a run, and the context that its tests share."""
 
 from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from pathlib import Path
 
 from benchwarden.definitions.definition import Definition
@@ -15,6 +16,13 @@ from benchwarden.result.model import RunInfo
 from benchwarden.result.next_steps import Workflow
 
 
+class Purpose(StrEnum):
+    """What a run is for, if not for a verdict on its head. The values are stored in run.json."""
+
+    CALIBRATION = "calibration"
+    BISECTION = "bisecting"
+
+
 @dataclass(frozen=True)
 class RunSettings:
     out: Path
@@ -23,14 +31,14 @@ class RunSettings:
     seeds_from: str | None = None
     """The text that seeds are derived from, if not the run's id."""
     retries_crashes: bool = True
-    """If not, going on with a run that has ended is a new attempt only after a platform's error."""
+    """If false, resuming a run that has ended is a new attempt only after a platform error."""
     jobs: int = field(default_factory=usable_cpus)
     debug: bool = False
     samples: int | None = None
-    """Takes the place of each test's `samples`."""
+    """It overrides each test's `samples`."""
     revision: str | None = None
     patch: bytes = b""
-    """Edits on top of the revision."""
+    """The edits to apply to the revision."""
     platform: str | None = None
     executor: str | None = None
     max_wait: float | None = None
@@ -38,14 +46,25 @@ class RunSettings:
     data: dict[str, Path] = field(default_factory=dict)
     base: str | None = None
     full: bool = False
-    """A comparison neither stops early nor reuses samples."""
+    """Whether a comparison must neither stop early nor reuse samples."""
     workflow: Workflow | None = None
     low_priority: bool = False
-    """Cluster jobs give way to the user's other jobs."""
-    purpose: str | None = None
-    """What else must stay the same between legs, such as the ends of a bisection."""
+    """Whether cluster jobs give way to the user's other jobs."""
+    purpose: Purpose | None = None
+    commit_range: str | None = None
+    """The ends of a bisection, as `GOOD..BAD`."""
     rewrites: list[Path] = field(default_factory=list)
-    """Files of the project that the run replaces, which are thus no part of the code."""
+    """The project's files that the run overwrites, which do not count as code."""
+
+
+@dataclass
+class TreeState:
+    """What the tests of one leg have done to the code that they share."""
+
+    last_build: str | None = None
+    """The command that the working tree was last built with."""
+    changed_files: dict[Path, set[str]] = field(default_factory=dict)
+    """The files that samples have changed, keyed by the project's root."""
 
 
 @dataclass(frozen=True)
@@ -55,14 +74,14 @@ class RunContext:
     project: Project
     """Where the tests were read from."""
     checkout: Path
-    """The user's own copy of it, which has the history."""
+    """The user's own copy of the project, which has the git history."""
     source: WorkingTree | Snapshot
     patch: bytes
     """The edits that are not committed."""
     inputs: dict[str, dict[str, str]]
     """The checksums of each test's files."""
     uncommitted: dict[str, set[str]]
-    """The names of those that are not as the commit has them."""
+    """The names of each test's files that differ from the commit."""
     untracked: dict[str, str]
     """The checksums of the working tree's code that is not in git, by its path from the root."""
     platform: Platform
@@ -72,15 +91,10 @@ class RunContext:
     folder: RunFolder
     backend: Backend
     noisy_tests: int
-    """How many share the run's false-alarm rate."""
-    accepted_runs: list[str] = field(default_factory=list)
+    """The number of tests that share the run's false-alarm rate."""
+    accepted_runs: list[str]
     """The runs that any of its tests accepts. The other tests can reuse their samples too."""
-    clean_copies: dict[str, Snapshot] = field(default_factory=dict)
-    """The code of the tests that cannot run in the working tree, where the others do."""
-    changed_trees: dict[Path, set[str]] = field(default_factory=dict)
-    """The files that samples of this leg have changed, by the project's root."""
-    builds: list[str] = field(default_factory=list)
-    """The command that the working tree was last built with, if any."""
+    trees: TreeState = field(default_factory=TreeState)
 
     def variables(self, test: Definition) -> Variables:
         return sample_variables(test, self.project, self.platform, self.info.trusted)
@@ -93,7 +107,7 @@ def sample_variables(
     private = platform.env.keys() - project.settings.env.keys() - test.keys.env.keys()
     wanted = platform.env | test.keys.env
     allowed = Variables.allowed(wanted, platform.setup, trusted, sorted(private))
-    # A model's sample downloads and installs the model.
-    return (
-        replace(allowed, usual=allowed.downloads() | allowed.usual) if test.keys.model else allowed
-    )
+    # A model's sample downloads and installs the model, so it needs the download variables.
+    if test.keys.model:
+        return replace(allowed, usual=allowed.downloads() | allowed.usual)
+    return allowed

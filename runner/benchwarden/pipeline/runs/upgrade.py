@@ -1,4 +1,4 @@
-"""Reading what version 0.1 stored in place of a fingerprint."""
+"""Converts what version 0.1 stored about a test's inputs to a fingerprint."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -14,7 +14,7 @@ from benchwarden.result.model import Result
 
 
 def fingerprint_in(identity: Mapping[str, Any], test: Definition) -> Fingerprint | None:
-    """From a run.json, which then listed some of a test's inputs itself."""
+    """The fingerprint in an old run.json, which listed some of a test's inputs itself."""
     if (settings := identity.get(f"the settings of {test.name}")) is None:
         return None
     folder = f"{test.name}/"
@@ -47,7 +47,7 @@ def _partial(
 
 
 def earlier_base_key(test: Definition, run: RunContext) -> str:
-    """The name under which it stored a base."""
+    """The key under which version 0.1 stored a base."""
     files = {name: sha for name, sha in run.inputs[test.name].items() if test.shapes_samples(name)}
     variables = run.variables(test)
     places = run.data[test.name]

@@ -14,8 +14,7 @@ from benchwarden.definitions.metrics import Metric, underlying
 from benchwarden.errors import UserError
 from benchwarden.execution.worker.tasks import SampleKey
 from benchwarden.pipeline.comparison.analysis.sides import PRINTED
-from benchwarden.pipeline.records.batches import Batches, Number
-from benchwarden.pipeline.records.batches_file import read_batches
+from benchwarden.pipeline.records.batches import Batches, Number, read_batches
 from benchwarden.pipeline.records.cell_rows import PrintedUnits, with_added
 from benchwarden.pipeline.records.journal_state import Cell
 from benchwarden.pipeline.records.rows import KEY_COLUMNS, Part, Rows
