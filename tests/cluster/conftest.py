@@ -11,13 +11,12 @@ TEST = """
     targets: [a, b]
     samples: %d
     command: |
-      echo {seed} >> {data.notes}/began; echo >> {checkpoint}/starts
-      if [[ {target}{sample} == a3 && ! -e {data.notes}/go ]]; then
-        echo $SLURM_JOB_ID {seed} >> {data.notes}/hanging
-        until [[ -e {data.notes}/go ]]; do sleep 0.1; done
+      echo {seed} >> $NOTES/began; echo >> {checkpoint}/starts
+      if [[ {target}{sample} == a3 && ! -e $NOTES/go ]]; then
+        echo $SLURM_JOB_ID {seed} >> $NOTES/hanging
+        until [[ -e $NOTES/go ]]; do sleep 0.1; done
       fi
       sleep %s; echo got starts; echo {seed} $(wc -l < {checkpoint}/starts)
-    data: {notes: {}}
 """
 
 
@@ -57,7 +56,7 @@ class Lab:
     def set_up(self, samples=8, seconds=0, **platform):
         self.planned = 2 * samples
         self.project.add_test(TEST % (samples, seconds))
-        use_slurm(self.project, self.slurm, data={"notes": str(self.notes)}, **platform)
+        use_slurm(self.project, self.slurm, env={"NOTES": str(self.notes)}, **platform)
 
     def start(self, *more):
         arguments = ("run", "--out", self.project.out, "--platform", "hpc", "--id", "r", *more)

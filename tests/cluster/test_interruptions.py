@@ -63,11 +63,10 @@ def test_a_lost_sample_runs_again_with_its_seed_and_checkpoint(lab, blow):
 
 def test_a_sample_that_is_ended_has_time_for_its_checkpoint_and_does_not_count(lab):
     lab.project.add_test("""
-        data: {notes: }
         command: |
           [[ -e {checkpoint}/saved ]] && { echo x; echo resumed; exit; }
           trap 'sleep 1; touch "{checkpoint}/saved"; echo x; echo partial; exit 0' TERM
-          echo $SLURM_JOB_ID >> {data.notes}/hanging; while :; do sleep 0.1 || :; done
+          echo $SLURM_JOB_ID >> $NOTES/hanging; while :; do sleep 0.1 || :; done
     """)
     driver = lab.start()
     lab.slurm("scancel", lab.hanging_job())

@@ -11,9 +11,8 @@ def test_a_job_gets_what_platform_and_resources_say_and_no_token(lab):
     lab.project.env |= {"GITHUB_TOKEN": "hush", "SBATCH_PARTITION": "high"}
     lab.project.add_test("""
         resources: {cpus: 2, ranks: 2, memory: 400M}
-        data: {notes: }
         command: |
-          cd {data.notes}; scontrol show job $SLURM_JOB_ID > job
+          cd $NOTES; scontrol show job $SLURM_JOB_ID > job
           cat /proc/$PPID/environ > environment; env >> environment
           echo rank same; {launcher} bash -c 'echo $SLURM_PROCID $((SET_UP_IN == SLURM_JOB_ID))'
     """)
@@ -80,7 +79,7 @@ def test_a_faulty_node_is_avoided(lab):
 def test_a_large_test_leaves_room_for_the_others(lab):
     lab.set_up(max_jobs=2, job_time="1s")
     lab.project.add_test("samples: 5000\ncommand: sleep 0.5")
-    lab.project.add_test("data: {notes: }\ncommand: touch {data.notes}/small", name="u")
+    lab.project.add_test("command: touch $NOTES/small", name="u")
     driver = lab.start()
     wait_until((lab.notes / "small").exists)
     driver.terminate()

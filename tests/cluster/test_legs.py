@@ -96,10 +96,10 @@ def test_a_cancellation_that_is_not_confirmed_is_an_error(lab):
 def test_a_build_job_outlasts_legs_and_serves_later_runs(lab):
     lab.set_up(build_job={"cpus": 3})
     build = (
-        "echo $SLURM_JOB_ID {cpus} >> {data.notes}/built; "
-        "until [[ -e {data.notes}/go ]]; do sleep 0.1; done; touch program"
+        "echo $SLURM_JOB_ID {cpus} >> $NOTES/built; "
+        "until [[ -e $NOTES/go ]]; do sleep 0.1; done; touch program"
     )
-    lab.project.add_test(f"build: {build}\ncommand: test -e {{source}}/program\ndata: {{notes: }}")
+    lab.project.add_test(f"build: {build}\ncommand: test -e {{source}}/program")
     lab.project.commit()
     lab.run("--rev", "HEAD", "--max-wait", "0s", code=75)
     wait_until(lambda: lines_of(lab.notes / "built"))
@@ -123,9 +123,9 @@ def test_a_build_job_masks_its_secrets_whatever_the_next_leg_has(lab):
     lab.set_up(build_job={"cpus": 1})
     build = (
         "echo refused $LAB_TOKEN; echo $PIP_INDEX_URL >&2; "
-        "until [[ -e {data.notes}/go ]]; do sleep 0.1; done; exit 2"
+        "until [[ -e $NOTES/go ]]; do sleep 0.1; done; exit 2"
     )
-    lab.project.add_test(f"build: {build}\ncommand: 'true'\ndata: {{notes: }}\nenv: [LAB_TOKEN]")
+    lab.project.add_test(f"build: {build}\ncommand: 'true'\nenv: [LAB_TOKEN]")
     lab.project.env["LAB_TOKEN"] = "MADEUP-token"
     lab.project.env["PIP_INDEX_URL"] = "https://me:MADEUP-pip@index.example.org"
     lab.run("--max-wait", "0s", code=75)

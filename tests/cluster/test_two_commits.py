@@ -5,9 +5,8 @@ from tests.support.processes import wait_until
 TEST = """
     samples: 6
     command: |
-      until [[ -e {data.notes}/go ]]; do sleep 0.1; done
+      until [[ -e $NOTES/go ]]; do sleep 0.1; done
       echo x; echo $(($(cat {source}/level) + {sample} % 3))
-    data: {notes: {}}
     metrics: {m: {measure: mean, column: x, better: higher}}
 """
 

@@ -6,6 +6,7 @@ import errno
 import os
 import shlex
 import shutil
+import stat
 import tempfile
 from pathlib import Path
 from typing import IO
@@ -42,8 +43,12 @@ def tail(log: IO[bytes], secrets: Secrets | None = None) -> str:
 
 def remove(path: Path | str) -> None:
     """Remove a file or a folder, if it is there, whatever permissions a program left in it."""
-    path = Path(path)
-    if path.is_symlink() or not path.is_dir():
+    try:
+        is_folder = stat.S_ISDIR(os.lstat(path).st_mode)
+    except FileNotFoundError:
+        return
+    path = path if isinstance(path, Path) else Path(path)
+    if not is_folder:
         path.unlink(missing_ok=True)
         return
     try:

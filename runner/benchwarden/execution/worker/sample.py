@@ -30,6 +30,11 @@ def sample_record(key: SampleKey, seed: int, attempt: int) -> Record:
     return {"kind": "sample", "key": key, "seed": seed, "attempt": attempt, "seconds": 0, "log": ""}
 
 
+def _stamp(folder: Path) -> tuple[int, ...]:
+    found = folder.lstat()
+    return found.st_ino, found.st_mode, found.st_ctime_ns
+
+
 def overran_memory(limit: int | None) -> str:
     asked = f" of {limit / 1024**2:,.0f} MB" if limit else ", which resources.memory can raise"
     return f"it overran its memory limit{asked}"
@@ -39,50 +44,69 @@ class Worker:
     """Runs samples one after another, in a scratch folder that only it uses."""
 
     def __init__(
-        self, scratch: Path, settings: TaskSettings, env: Mapping[str, str], dog: Watchdog
+        self, scratch: Path, settings: TaskSettings, env: Mapping[str, str], watchdog: Watchdog
     ):
         self._settings = settings
         self._env = env
         self._launcher = settings.variables.launcher
         self._secrets = settings.variables.secrets(env)
         self._memory_kills = memory_kills()
-        self._watchdog = dog
+        self._watchdog = watchdog
         self._shell = shell("", env)[:-1]
+        self._scratch = scratch
         self._output = scratch / "output.txt"
-        self._log = scratch / "log"
         scratch.mkdir()
+        self._log_file = scratch / "log"
+        self._log = self._log_file.open("w+b", buffering=0)
         code = settings.repository
         self._copy = PrivateCopy(code, scratch) if code and code.is_copied else None
         self._folder = self._copy.project if self._copy else scratch / "sample"
+        self._folder_as_made: tuple[int, ...] | None = None
 
     def close(self) -> None:
+        self._log.close()
         if self._copy:
             self._copy.close()
 
     def run(self, task: Task, variables: Mapping[str, str]) -> Record:
-        if self._copy:
-            self._copy.reset()
-        else:
-            remove(self._folder)
-            self._folder.mkdir()
+        self._clean_folder()
         if task.checkpoint:
             Path(task.checkpoint).mkdir(parents=True, exist_ok=True)
-        with self._log.open("w+b", buffering=0) as log:
-            record = self._call(task, {**self._env, **variables}, log)
-            # Only the driver can tell whether the output is a table, so a log is always kept.
-            record["log"] = tail(log, self._secrets)
+        record = self._call(task, {**self._env, **variables})
         if task.log:
-            with self._log.open("rb") as printed, Path(task.log).open("wb") as kept:
+            with self._log_file.open("rb") as printed, Path(task.log).open("wb") as kept:
                 self._secrets.mask_log(printed, kept)
+        has_log = self._log.seek(0, os.SEEK_END)
+        # Only the driver can tell whether the output is a table, so a log is always kept.
+        record["log"] = tail(self._log, self._secrets) if has_log else ""
         self._refuse_full_disk(record)
         self._keep(task)
-        for used in (self._output, self._log):
-            remove(used)
+        remove(self._output)
+        if has_log:
+            # It is a new file, since a process that the sample detached may write to the old one.
+            self._log.close()
+            remove(self._log_file)
+            self._log = self._log_file.open("w+b", buffering=0)
         return record
 
-    def _call(self, task: Task, env: Mapping[str, str], log: IO[bytes]) -> Record:
+    def _clean_folder(self) -> None:
+        if self._copy:
+            self._copy.reset()
+        elif not self._is_folder_untouched():
+            remove(self._folder)
+            self._folder.mkdir()
+            self._folder_as_made = _stamp(self._folder)
+
+    def _is_folder_untouched(self) -> bool:
+        """Making a folder anew would take a tenth of a trivial sample's time."""
+        try:
+            return _stamp(self._folder) == self._folder_as_made and not os.listdir(self._folder)  # noqa: PTH208
+        except OSError:
+            return False
+
+    def _call(self, task: Task, env: Mapping[str, str]) -> Record:
         started = time.monotonic()
-        tree = self._start(task.command, env, log)
+        tree = self._start(task.command, env)
         ending, overdue = self._watchdog.wait(tree, self._settings.time_limit)
         record = sample_record(task.key, task.seed, self._settings.attempt)
         record["seconds"] = round(time.monotonic() - started, 4)
@@ -105,26 +129,28 @@ class Worker:
 
     def _refuse_full_disk(self, record: Record) -> None:
         """A full disk is no fault of the code, and what was written on it may be cut short."""
-        require_space(self._log.parent)
-        for code in DISK_FULL if "problem" in record else ():
-            if os.strerror(code) in record["log"]:
+        require_space(self._scratch)
+        for code in DISK_FULL:
+            if "problem" in record and os.strerror(code) in record["log"]:
                 raise OSError(code, f"a sample said '{os.strerror(code)}'")
 
-    def _start(self, command: str, env: Mapping[str, str], log: IO[bytes]) -> ProcessTree:
+    def _start(self, command: str, env: Mapping[str, str]) -> ProcessTree:
         command = command.replace(COPY, str(self._copy.tree)) if self._copy else command
         arguments = [*self._shell, self._secrets.unmask(command).replace(OUTPUT, str(self._output))]
         if OUTPUT in command:
-            return self._launcher.start(arguments, self._folder, env, log, log)
+            return self._launcher.start(arguments, self._folder, env, self._log, self._log)
         with self._output.open("wb", buffering=0) as output:
-            return self._launcher.start(arguments, self._folder, env, output, log)
+            return self._launcher.start(arguments, self._folder, env, output, self._log)
 
     def _read_output(self) -> Record:
         if not self._output.is_file():
             return {"problem": "it wrote no file to {output}"}
         if self._output.stat().st_size > MAX_OUTPUT_BYTES:
             return {"problem": f"its output is over {MAX_OUTPUT_BYTES // 10**6} MB"}
+        with self._output.open("rb", buffering=0) as file:
+            output = file.read()
         # Latin-1 carries any bytes through JSON unchanged.
-        return {"output": self._secrets.mask_bytes(self._output.read_bytes()).decode("latin-1")}
+        return {"output": self._secrets.mask_bytes(output).decode("latin-1")}
 
     def _keep(self, task: Task) -> None:
         # The repository's own files are no output, and need not be committed.

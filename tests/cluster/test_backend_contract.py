@@ -1,0 +1,126 @@
+"""What every backend must do: the local one, Slurm's, and one that only the tests define."""
+
+import json
+import platform
+import signal
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from benchwarden.definitions.project import Platform
+from benchwarden.execution.backend import BackendContext, Submission, backend_class
+from benchwarden.execution.cache import Cache
+from benchwarden.execution.launcher import Launcher
+from benchwarden.execution.worker.journal import JournalReader
+from benchwarden.execution.worker.tasks import SampleKey, Task, TaskSettings
+from benchwarden.execution.worker.variables import Variables
+from tests.cluster.detached_backend import DetachedBackend
+from tests.support.processes import is_alive, lines_of, wait_until
+
+QUICK = {"poll": "0.3s", "grace": "1s"}
+DETACHING = """
+    targets: [a, b]
+    command: |
+      detach() { "$@" bash -c 'echo $$ >> "$0"; exec sleep 600' $NOTES/{target} &> /dev/null & }
+      touch $NOTES/{target}; detach setsid; detach nohup; (detach setsid)
+      until (( $(wc -l < $NOTES/{target}) == 3 )); do sleep 0.05; done
+      echo got; echo {seed}
+"""
+HANGING = """
+    command: |
+      echo $$ >> $NOTES/began
+      until [[ -e $NOTES/go ]]; do sleep 0.1; done; echo x; echo 1
+"""
+
+
+class Site:
+    """A project whose platform has one of the backends."""
+
+    def __init__(self, project, name, notes):
+        self.project, self.name, self.notes = project, name, notes
+        self.backend = DetachedBackend if name == "detached" else backend_class(name)
+        notes.mkdir()
+        place = {"executor": name, "env": {"NOTES": str(notes)}} | QUICK
+        project.write("benchwarden.yml", json.dumps({"platforms": {"here": place}}))
+
+    def start(self, *arguments):
+        words = [*map(str, arguments), "--platform", "here", "--id", "r"]
+        return subprocess.Popen(
+            [sys.executable, "-m", "tests.cluster.detached_backend", *words],
+            cwd=self.project.root,
+            env=self.project.env | {"PYTHONPATH": str(Path(__file__).parents[2])},
+        )
+
+    def run(self, *more):
+        return self.start("run", "--out", self.project.out, *more).wait()
+
+
+@pytest.fixture(params=["local", "slurm", "detached"])
+def site(request, project, tmp_path, monkeypatch):
+    if request.param == "slurm":
+        request.getfixturevalue("lab")
+        monkeypatch.setenv("SLURM_CONF", project.env["SLURM_CONF"])
+    return Site(project, request.param, tmp_path / "marks")
+
+
+def test_a_run_gets_each_sample_once_says_where_and_leaves_no_process(site):
+    site.project.add_test(DETACHING)
+    assert site.run() == 0
+    rows, environment = site.project.samples(), site.project.result()["environment"]
+    assert [(row["target"], row["got"]) for row in rows] == [
+        (target, row["seed"]) for target, row in zip("ab", rows, strict=True)
+    ]
+    assert environment["executor"] == site.name
+    assert platform.release() in environment["system"]
+    detached = lines_of(site.notes / "a") + lines_of(site.notes / "b")
+    assert len(detached) == 6
+    assert not any(map(is_alive, detached))
+
+
+def test_samples_outlive_a_leg_only_if_declared_and_can_be_cancelled(site):
+    site.project.add_test(HANGING)
+    driver = site.start("run", "--out", site.project.out)
+    wait_until(lambda: lines_of(site.notes / "began"))
+    driver.send_signal(signal.SIGHUP)
+    assert driver.wait() == 75
+    (pid,) = lines_of(site.notes / "began")
+    assert is_alive(pid) == site.backend.outlives_driver
+
+    assert site.start("cancel").wait() == 0
+    wait_until(lambda: not is_alive(pid))
+    (site.notes / "go").touch()
+    assert site.run() == 0
+    assert site.project.result()["samples"] == {"planned": 1, "done": 1, "failed": 0}
+
+
+def test_a_base_and_a_head_can_take_turns_in_one_job(site, tmp_path):
+    place = Platform(executor="slurm", **QUICK)
+    cache = Cache(tmp_path / "state", tmp_path / "state/runs/r")
+    backend = site.backend(BackendContext(place, cache, tmp_path.name, cpus=4))
+    order, submissions = site.notes / "order", []
+    for side in ("base", "head"):
+        launcher = Launcher(["env", f"SIDE={side}"])
+        variables = replace(Variables.allowed({}, None), launcher=launcher)
+        tasks = [
+            Task(SampleKey(side, "", "a", 1, n), n, f"echo $SIDE'{n}' | tee -a {order}", "", None)
+            for n in (1, 2)
+        ]
+        executor = backend.executor(tmp_path / side / "journal", "t")
+        settings = TaskSettings(variables, 1, 1, 0, None, 60, [], 1)
+        submissions.append(Submission(executor, tasks, settings))
+    backend.submit_together(submissions)
+    wait_until(lambda: not sum(each.executor.poll() for each in submissions))
+    for each in submissions:
+        each.executor.cancel()
+
+    assert lines_of(order) == ["base1", "head1", "base2", "head2"]
+    jobs = set()
+    for side in ("base", "head"):
+        records = JournalReader(tmp_path / side / "journal").read_new()
+        samples = [record for record in records if record["kind"] == "sample"]
+        assert [sample["output"] for sample in samples] == [f"{side}1\n", f"{side}2\n"]
+        jobs |= {sample["job"] for sample in samples}
+    assert len(jobs) == 1
