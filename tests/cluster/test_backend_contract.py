@@ -13,8 +13,8 @@ import pytest
 from benchwarden.definitions.project import Platform
 from benchwarden.execution.backend import BackendContext, Submission, backend_class
 from benchwarden.execution.cache import Cache
-from benchwarden.execution.launcher import Launcher
 from benchwarden.execution.worker.journal import JournalReader
+from benchwarden.execution.worker.launcher import Launcher
 from benchwarden.execution.worker.tasks import SampleKey, Task, TaskSettings
 from benchwarden.execution.worker.variables import Variables
 from tests.cluster.detached_backend import DetachedBackend

@@ -13,7 +13,6 @@ from pathlib import Path
 from benchwarden.definitions.definition import Definition
 from benchwarden.errors import PlatformError
 from benchwarden.execution.cache import Cache
-from benchwarden.execution.launcher import Launcher
 from benchwarden.execution.pins import (
     Versions,
     declarations,
@@ -25,6 +24,7 @@ from benchwarden.execution.pins import (
 from benchwarden.execution.pip_arguments import LISTS, pip_arguments
 from benchwarden.execution.source import Source, checksum, checksums, digest, moved
 from benchwarden.execution.steps import StepFailed, StepRunner
+from benchwarden.execution.worker.launcher import Launcher
 from benchwarden.execution.worker.variables import Variables, isolated
 from benchwarden.result.state import State
 from benchwarden.tables.text import read_text

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchwarden.errors import DISK_FULL, PlatformError
-from benchwarden.execution.launcher import Launcher
 from benchwarden.execution.worker.disk import tail
+from benchwarden.execution.worker.launcher import Launcher
 from benchwarden.execution.worker.posix import describe_status
 from benchwarden.execution.worker.watchdog import Watchdog
 from benchwarden.models.log import current_secrets, say

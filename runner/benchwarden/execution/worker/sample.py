@@ -6,7 +6,6 @@ import os
 import time
 from collections.abc import Mapping
 from pathlib import Path
-from typing import IO
 
 from benchwarden.errors import DISK_FULL
 from benchwarden.execution.worker.disk import remove, require_space, tail

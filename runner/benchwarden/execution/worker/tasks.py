@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from benchwarden.execution.launcher import Launcher
+from benchwarden.execution.worker.launcher import Launcher
 from benchwarden.execution.worker.variables import Variables
 
 OUTPUT = "@benchwarden-output@"

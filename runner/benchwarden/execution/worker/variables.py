@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 from fnmatch import translate
 
 from benchwarden.errors import PlatformError
-from benchwarden.execution.launcher import Launcher
+from benchwarden.execution.worker.launcher import Launcher
 from benchwarden.execution.worker.posix import shell
 from benchwarden.execution.worker.secrets import SECRET_NAME, Secrets, without_logins
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchwarden.errors import PlatformError
-from benchwarden.execution.launcher import Launcher
+from benchwarden.execution.worker.launcher import Launcher
 from benchwarden.models.checks import quoted
 from benchwarden.models.environments.command_shims import CONDAS, SYSTEM_INSTALLERS
 from benchwarden.models.package.recipe import Recipe, split_words

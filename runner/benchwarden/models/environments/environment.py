@@ -14,8 +14,8 @@ from pathlib import Path
 
 from benchwarden.errors import PlatformError
 from benchwarden.execution.cache import Entry
-from benchwarden.execution.launcher import Launcher
 from benchwarden.execution.source import Snapshot, checksums, digest
+from benchwarden.execution.worker.launcher import Launcher
 from benchwarden.execution.worker.posix import describe_status
 from benchwarden.models.checks import Fault, quoted
 from benchwarden.models.environments import command_shims

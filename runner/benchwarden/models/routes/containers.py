@@ -13,8 +13,8 @@ from typing import get_args
 
 from benchwarden.definitions.model.request import Engine
 from benchwarden.errors import PlatformError
-from benchwarden.execution.launcher import Launcher
 from benchwarden.execution.worker.disk import tail
+from benchwarden.execution.worker.launcher import Launcher
 from benchwarden.models.log import current_secrets, say
 from benchwarden.models.process import CallResult, call
 from benchwarden.models.request import LoadedRequest

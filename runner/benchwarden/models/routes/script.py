@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchwarden.definitions.files.scripts import saving_problem
-from benchwarden.execution.launcher import Launcher
+from benchwarden.execution.worker.launcher import Launcher
 from benchwarden.models.checks import Fault
 from benchwarden.models.environments.environment import ModelEnvironment
 from benchwarden.models.package.sheets import Sheet, read_sheet

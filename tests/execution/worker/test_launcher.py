@@ -1,6 +1,6 @@
 from dataclasses import replace
 
-from benchwarden.execution.launcher import Launcher
+from benchwarden.execution.worker.launcher import Launcher
 from benchwarden.execution.worker.variables import Variables
 
 

@@ -1,4 +1,4 @@
-"""The one way in which a user's process starts. Standard library only."""
+"""The one way in which a user's process starts."""
 
 from __future__ import annotations
 
