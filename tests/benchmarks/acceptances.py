@@ -14,7 +14,7 @@ import numpy as np
 
 from benchwarden.definitions.files.accepted import accepted_sizes
 from benchwarden.pipeline.comparison.analysis.summary import summarise
-from benchwarden.pipeline.comparison.stages import Names, compare_in_stages
+from benchwarden.pipeline.comparison.stages import SideNames, compare_in_stages
 from benchwarden.result.acceptance_rules import acceptance_of
 from benchwarden.result.model import Result, RunInfo
 from tests.benchmarks.study import Figure
@@ -34,7 +34,7 @@ def compared(test, loss, chance, full=False):
         return Drawn(test, normal_around(100, t0=-loss if name == "head" else 0), chance)
 
     lab = Simulation(commit_of)
-    ended = lab.carry_out(compare_in_stages(test, lab, RATE, Names(), full=full))
+    ended = lab.carry_out(compare_in_stages(test, lab, RATE, SideNames(), full=full))
     is_early = ended.sizes[-1] < test.keys.samples
     return summarise(ended.look, RATE, ended.cleared).model_copy(update={"stopped_early": is_early})
 

@@ -14,8 +14,8 @@ import numpy as np
 import benchwarden
 from benchwarden.definitions.loader import load_definition
 from benchwarden.definitions.project import load_project
-from benchwarden.pipeline.comparison.analysis.hypotheses import ask
-from benchwarden.pipeline.comparison.analysis.interim_analysis import Look
+from benchwarden.pipeline.comparison.analysis.hypotheses import hypotheses_of
+from benchwarden.pipeline.comparison.analysis.interim_analysis import InterimAnalysis
 from benchwarden.pipeline.comparison.analysis.stored_sides import read_side
 from benchwarden.pipeline.comparison.analysis.summary import summarise
 from benchwarden.science.measures.measure import bind_own
@@ -51,7 +51,7 @@ def in_this_process(folder, name, tables):
     test = replace(test, metrics={"m": replace(test.metrics["m"], measure=measure)})
     rate = project.false_alarm(test.keys)
     sides = (read_side(test, table) for table in tables)
-    return summarise(Look(ask(test, *sides), rate, may_assume=True), rate)
+    return summarise(InterimAnalysis(hypotheses_of(test, *sides), rate, may_assume=True), rate)
 
 
 def is_quick(scratch, name):

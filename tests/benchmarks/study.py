@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchwarden.pipeline.comparison.analysis.hypotheses import ask
-from benchwarden.pipeline.comparison.analysis.interim_analysis import Look
+from benchwarden.pipeline.comparison.analysis.hypotheses import hypotheses_of
+from benchwarden.pipeline.comparison.analysis.interim_analysis import InterimAnalysis
 from benchwarden.pipeline.comparison.analysis.summary import summarise
 from benchwarden.pipeline.records.journal_state import Cell
 from benchwarden.science.frame import Arrays
@@ -228,7 +228,9 @@ def recorded(kind, samples, trials, chance):
 
     def verdict(head):
         sides = (sim.Recording(test, code, statistic, chance) for code in (healthy, head))
-        return summarise(Look(ask(test, *sides), 0.01, may_assume=True), 0.01).verdict
+        return summarise(
+            InterimAnalysis(hypotheses_of(test, *sides), 0.01, may_assume=True), 0.01
+        ).verdict
 
     same, worse = (Counter(verdict(head) for _ in range(trials)) for head in (healthy, harmed))
     must_catch = samples >= 50 and kind in ("mean", "worst", "sum", "spread")

@@ -12,8 +12,8 @@ from benchwarden.science.calibration import (
 )
 
 
-def normal(count, worlds=512):
-    return np.random.default_rng(1).normal(size=(count, worlds * RUNS))
+def normal(count, replicates=512):
+    return np.random.default_rng(1).normal(size=(count, replicates * RUNS))
 
 
 @pytest.mark.parametrize(("second_draw", "draws"), [(True, 2), (False, 1)])

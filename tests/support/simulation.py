@@ -18,7 +18,7 @@ from benchwarden.pipeline.bisection.candidates import REPEAT
 from benchwarden.pipeline.bisection.plan import Bisector
 from benchwarden.pipeline.comparison.analysis.summary import summarise
 from benchwarden.pipeline.comparison.reuse.check import to_check
-from benchwarden.pipeline.comparison.stages import CannotRun, Names, compare_in_stages
+from benchwarden.pipeline.comparison.stages import CannotRun, SideNames, compare_in_stages
 from benchwarden.pipeline.records.batches import Batches
 from benchwarden.pipeline.records.journal_state import Cell
 from benchwarden.pipeline.verdicts.verdict import Verdict
@@ -279,7 +279,7 @@ def staged(test, base, head, chance, reused=None, rate=0.01, today=None):
         return Drawn(test, head if name == "head" else base, chance)
 
     lab = Simulation(commit_of)
-    ended = lab.carry_out(compare_in_stages(test, lab, rate, Names()))
+    ended = lab.carry_out(compare_in_stages(test, lab, rate, SideNames()))
     return ended, (lab.samples + ran) / (2 * test.keys.samples * len(test.targets))
 
 

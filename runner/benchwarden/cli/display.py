@@ -46,7 +46,7 @@ def show_comparison(comparison: Comparison) -> None:
     terminal = Terminal()
     status = CHANGE_STYLES[comparison.verdict]
     terminal.say(f"{comparison.verdict}. {comparison.reason}", f"bold {style(status)}")
-    _show_findings(terminal, list(as_findings(rank([], [], comparison))), comparison.reason)
+    _show_findings(terminal, list(as_findings(rank(comparison=comparison))), comparison.reason)
     _show_changes(terminal, comparison)
 
 

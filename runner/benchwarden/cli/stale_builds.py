@@ -12,6 +12,7 @@ from benchwarden.definitions.project import Project
 from benchwarden.definitions.validation.advice import Advice
 from benchwarden.errors import UserError, within
 from benchwarden.execution.git import git_names
+from benchwarden.execution.programs import HEADER_SUFFIX, QUOTED_PLACEHOLDER, words_in
 from benchwarden.execution.source import Source, WorkingTree, is_compiled
 from benchwarden.pipeline.engine.commit_run import Work
 from benchwarden.pipeline.engine.commit_runs import CommitRuns
@@ -19,9 +20,7 @@ from benchwarden.pipeline.engine.driver import Plan
 from benchwarden.pipeline.runs.planned_run import Choice
 from benchwarden.result.state import State
 
-_HEADER = re.compile(r"\.(h|hh|hpp|cuh|inc|fi)", re.IGNORECASE)
 _FROM_SCRATCH = re.compile(r" -\w*B|always-make|clean|\brm\b")
-_NAMED_FILE = re.compile(r"""(?:\{source\}["']?|(?<![\w.])\.)/([\w./+-]+)""")
 
 
 def stale_builds(test: Definition, root: Path) -> Iterator[Advice]:
@@ -68,7 +67,7 @@ def _missed_header(test: Definition, root: Path) -> str | None:
         root / name
         for name in git_names(root, "diff", "-z", "--name-only", "--relative", "HEAD", "--")
     ]
-    headers = [each for each in edited if _HEADER.fullmatch(each.suffix) and each.exists()]
+    headers = [each for each in edited if HEADER_SUFFIX.fullmatch(each.suffix) and each.exists()]
     for program, header in product(_programs(test, root), headers):
         if _mtime(program) < _mtime(header):
             return (
@@ -80,7 +79,9 @@ def _missed_header(test: Definition, root: Path) -> str | None:
 
 
 def _programs(test: Definition, root: Path) -> list[Path]:
-    named = (root / name for name in _NAMED_FILE.findall(test.keys.command or ""))
+    words = words_in(QUOTED_PLACEHOLDER.sub(r"\1", test.keys.command or ""))
+    paths = (word.partition("/") for word in words)
+    named = (root / rest for top, _, rest in paths if top in ("{source}", "."))
     return list(filter(is_compiled, dict.fromkeys(named)))
 
 

@@ -8,16 +8,29 @@ from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
-_WORD = re.compile(r"""[^\s"'`;&|<>()=]+""")
+HEADER_SUFFIX = re.compile(r"\.(h|hh|hpp|cuh|inc|fi|pxd)", re.IGNORECASE)
+QUOTED_PLACEHOLDER = re.compile(r"""["'](\{\w+\})["']""")
+_QUOTED_PATH = re.compile(r"""(["'])([/~${][^"'\n]*)\1""")
 _SCRIPT = re.compile(r"\.(py|sh|bash|r|jl|pl|m|jar|sif)", re.IGNORECASE)
 _PACKAGE_FOLDER = re.compile(r"([^-]+)-([^-]+).*\.(dist|egg)-info")
+
+
+def words_in(text: str, separators: str = ":,") -> list[str]:
+    """The words of a command or a shell script. A quoted path also counts as one word."""
+    quoted = [path for _, path in _QUOTED_PATH.findall(text)]
+    words = re.findall(rf"""(?:\\ |[^\s"'`;&|<>()={separators}])+""", text)
+    return [*quoted, *(word.replace("\\ ", " ") for word in words)]
+
+
+def with_home(word: str, env: Mapping[str, str]) -> str:
+    return re.sub(r"^(~|\$HOME|\$\{HOME\})(?=/)", lambda _: env.get("HOME", ""), word)
 
 
 def programs_in(command: str, env: Mapping[str, str]) -> dict[str, Path]:
     """By the word that names each: programs on PATH, and programs or scripts with a full path."""
     found = {}
-    for word in _WORD.findall(command):
-        expanded = re.sub(r"^(~|\$HOME|\$\{HOME\})(?=/)", lambda _: env.get("HOME", ""), word)
+    for word in words_in(command, separators=""):  # an image's file name may hold a colon
+        expanded = with_home(word, env)
         if "/" in expanded and not expanded.startswith("/"):
             continue
         if path := shutil.which(expanded, path=env["PATH"]):

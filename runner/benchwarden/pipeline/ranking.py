@@ -1,4 +1,4 @@
-"""From stored results to a ranking of their variants."""
+"""Ranks the variants of stored results."""
 
 import tempfile
 from collections import Counter
@@ -12,7 +12,7 @@ from benchwarden.definitions.loader import load_definition
 from benchwarden.definitions.metrics import Metric
 from benchwarden.definitions.project import find_root, load_project
 from benchwarden.errors import UserError
-from benchwarden.pipeline.comparison.analysis.hypotheses import ask
+from benchwarden.pipeline.comparison.analysis.hypotheses import hypotheses_of
 from benchwarden.pipeline.comparison.analysis.sides import Side
 from benchwarden.pipeline.comparison.analysis.stored_sides import ResultSide
 from benchwarden.pipeline.output.capture import restore_test
@@ -28,11 +28,11 @@ from benchwarden.words import listing
 
 FALSE_ALARM = 0.01
 _MOST_TARGETS = 200
-"""More have power enough as pairs, and their samples would take long to shuffle."""
+"""With more targets a paired test has enough power, and permuting samples would be slow."""
 
 
 def rank_results(results: Mapping[Path, Result]) -> tuple[Ranking, list[str]]:
-    """Of results by their files. The notes say what was left out, and what could not be read."""
+    """Rank the results, given by their files. The notes say what was left out or unreadable."""
     notes: list[str] = []
     groups: dict[str, list[_Run]] = {}
     for file, result in sorted(results.items(), key=lambda each: _age(each[1])):
@@ -46,7 +46,7 @@ def rank_results(results: Mapping[Path, Result]) -> tuple[Ranking, list[str]]:
         raise UserError(f"there is nothing to rank. {why} Run a test that has `variants`.")
     ranking = rank(contests, FALSE_ALARM)
     if not any(each.targets for each in ranking.tests):
-        raise UserError("no target has a value for every variant. Mend the failed runs first.")
+        raise UserError("no target has a value for every variant. Fix the failed runs first.")
     return ranking, list(dict.fromkeys(notes))
 
 
@@ -62,7 +62,7 @@ class _Run:
 
     @cached_property
     def values(self) -> dict[str, dict[str, float]]:
-        """By variant and target."""
+        """The first metric's values, by variant and target."""
         found: dict[str, dict[str, float]] = {}
         for each in self.result.metrics:
             if each.metric == self.headline.name:
@@ -101,7 +101,7 @@ class _Renamed:
     failed: Mapping[Cell, list[bool]] = field(default_factory=dict)
     batches: Mapping[Number, Batches] = field(default_factory=dict)
     printed_units: None = None
-    """Variants that differ in them are never compared."""
+    """No units are needed, since variants with different units are never compared."""
 
     @classmethod
     def of(cls, side: Side, variant: str, name: str, headline: MetricInfo) -> "_Renamed":
@@ -196,7 +196,7 @@ def _resampled(
         _Renamed.of(s, v, first, headline) for s, v in ((of_first, first), (of_second, second))
     )
     try:
-        asked = [each for each in ask(test, *sides) if each.metric.name == headline.name]
+        asked = [each for each in hypotheses_of(test, *sides) if each.metric.name == headline.name]
     except UserError as error:
         one.notes.append(f"{one.result.test}: its samples are not used: {error.problem}")
         return None

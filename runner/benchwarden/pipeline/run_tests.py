@@ -13,7 +13,8 @@ from benchwarden.definitions.project import Project
 from benchwarden.execution.source import Source
 from benchwarden.execution.worker.posix import HungUp, interrupts_as_one
 from benchwarden.pipeline.comparison.fairness.self_comparison import other_code
-from benchwarden.pipeline.comparison.plan import against_the_base, keep_as_base
+from benchwarden.pipeline.comparison.plan import against_the_base
+from benchwarden.pipeline.comparison.reuse.base_cache import keep_as_base
 from benchwarden.pipeline.engine.commit_run import Work
 from benchwarden.pipeline.engine.commit_runs import CommitRuns
 from benchwarden.pipeline.engine.custom_measures import CustomMeasures

@@ -49,11 +49,21 @@ def covers_change(
         return True
     moved = change.head - change.base
     worse = {"higher": -1, "lower": 1}.get(change.better, math.copysign(1, moved))
-    margin = max(change.tolerance or 0, _ROUNDING * max(abs(change.base), abs(change.head)))
-    if change.interval:
-        noise = worse * (moved - change.interval[worse < 0])
-        margin = max(margin, noise * _interval_factor(entries, comparison))
-    return worse * moved - margin <= max(0.0, worse * sum(each.up_to for each in named))
+    tolerance = max(change.tolerance or 0, _ROUNDING * max(abs(change.base), abs(change.head)))
+    noise = worse * (moved - change.interval[worse < 0]) if change.interval else 0
+    count = sum(len(entry.changes) for entry in entries)
+    rate = comparison.false_alarm / count if comparison else 0
+    accepted = worse * sum(each.up_to for each in named)
+    return covers_loss(worse * moved, accepted, tolerance, noise, rate)
+
+
+def covers_loss(loss: float, accepted: float, tolerance: float, noise: float, rate: float) -> bool:
+    """Whether a loss exceeds the accepted one by no more than the tolerance or its noise.
+
+    `noise` is the margin of the 95% interval, which is widened to the false-alarm `rate`, if any.
+    """
+    widening = -NormalDist().inv_cdf(rate) / 1.96 if 0 < rate < 1 else 1.0
+    return loss - max(tolerance, noise * widening) <= max(0.0, accepted)
 
 
 def covers_miss(value: MetricValue, entries: Sequence[Acceptance]) -> bool:
@@ -80,11 +90,3 @@ def accepted_for(
     place = (about.metric, about.variant, about.target, averaged)
     changes = (change for entry in entries for change in entry.changes)
     return [c for c in changes if (c.metric, c.variant, c.target, c.averaged) == place]
-
-
-def _interval_factor(entries: Sequence[Acceptance], comparison: Comparison | None) -> float:
-    """The Bonferroni factor for a 95% interval: all accepted changes share the false-alarm rate."""
-    if not (comparison and 0 < comparison.false_alarm < 1):
-        return 1.0
-    named = sum(len(entry.changes) for entry in entries)
-    return -NormalDist().inv_cdf(comparison.false_alarm / named) / 1.96

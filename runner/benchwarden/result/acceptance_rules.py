@@ -49,6 +49,15 @@ def acceptance_of(result: Result, reason: str, today: date, by: str | None = Non
     )
 
 
+def accepted_reason(entries: Sequence[Acceptance], findings: Sequence[str]) -> str:
+    """The verdict's sentences for findings that the entries accept."""
+    reason = " ".join(dict.fromkeys(sentence(entry.reason) for entry in entries))
+    reason += f" This is accepted: {findings[0]}" if findings else ""
+    if others := len(findings[1:]):
+        reason += f" So {'are' if others > 1 else 'is'} {counted(others, 'other finding')}."
+    return reason
+
+
 def with_accepted(result: Result, entries: Sequence[Acceptance]) -> Result:
     """The result with all that kept it red accepted, for the reasons of the entries."""
     cleared = [
@@ -56,10 +65,7 @@ def with_accepted(result: Result, entries: Sequence[Acceptance]) -> Result:
         for each in result.findings
         if each.kind.state
     ]
-    reason = " ".join(dict.fromkeys(sentence(entry.reason) for entry in entries))
-    reason += f" This is accepted: {cleared[0].text}" if cleared else ""
-    if others := len(cleared[1:]):
-        reason += f" So {'are' if others > 1 else 'is'} {counted(others, 'other finding')}."
+    reason = accepted_reason(entries, [each.text for each in cleared])
     comparison = result.comparison
     if comparison and comparison.verdict in _BLOCKING:
         update = {"verdict": "accepted", "reason": reason, "samples_needed": None}

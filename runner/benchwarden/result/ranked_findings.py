@@ -42,8 +42,8 @@ class RawFinding(NamedTuple):
 
 
 def rank(
-    values: Sequence[MetricValue],
-    script_failures: Sequence[str],
+    values: Sequence[MetricValue] = (),
+    script_failures: Sequence[str] = (),
     comparison: Comparison | None = None,
     goalposts: DefinitionEdits | None = None,
     accepted: Sequence[Acceptance] = (),

@@ -1,7 +1,7 @@
 """Cutoffs that a whole test misses at a stated rate, from many simulated runs of healthy code.
 
-The runs come in groups of RUNS, called worlds. A world is one plausible true distribution, given
-the few real runs. Both draws of a simulated run come from the same world.
+The runs come in groups of RUNS, called replicates. A replicate is one plausible true distribution,
+drawn from the posterior given the few real runs. Both draws of a simulated run share a replicate.
 """
 
 import math
@@ -21,7 +21,7 @@ CAUGHT = 0.9
 """How often the loss that is stated for a cutoff is caught."""
 
 _NEAR_ZERO = 1e-12
-_FEWEST_WORLDS, _MOST_WORLDS = 128, 8192
+_FEWEST_REPLICATES, _MOST_REPLICATES = 128, 8192
 _MOST_VALUES = 30_000_000
 _MISSES_PER_CUTOFF = 24
 # Whatever the rate allows, no cutoff is missed in more first draws than this.
@@ -51,12 +51,12 @@ class Rates(NamedTuple):
     second_draw: float
 
 
-def worlds_needed(rate: float, checks: int, second_draw: bool) -> int:
-    """The number of worlds that gives each cutoff enough simulated runs beyond it."""
+def replicates_needed(rate: float, checks: int, second_draw: bool) -> int:
+    """The number of replicates that gives each cutoff enough simulated runs beyond it."""
     each = rate / max(1, checks)
     wanted = _MISSES_PER_CUTOFF / (math.sqrt(each) if second_draw else each)
     affordable = min(wanted, _MOST_VALUES / max(1, checks)) / RUNS
-    return int(min(max(affordable, _FEWEST_WORLDS), _MOST_WORLDS))
+    return int(min(max(affordable, _FEWEST_REPLICATES), _MOST_REPLICATES))
 
 
 def choose(

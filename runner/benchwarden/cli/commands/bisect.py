@@ -46,8 +46,8 @@ def bisect_and_report(
     project: Project, test: str, good: str, bad: str, settings: RunSettings, as_json: bool = False
 ) -> State:
     from benchwarden.cli.display import Display
+    from benchwarden.pipeline.bisection.candidates import first_parents
     from benchwarden.pipeline.bisection.command import find_the_commit, for_bisecting
-    from benchwarden.pipeline.bisection.history import first_parents
     from benchwarden.pipeline.run_tests import run_tests
     from benchwarden.pipeline.runs.planned_run import just_one
     from benchwarden.pipeline.runs.settings import Purpose

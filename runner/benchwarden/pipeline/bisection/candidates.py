@@ -3,36 +3,39 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 
 from benchwarden.definitions.definition import Definition
+from benchwarden.errors import UserError
+from benchwarden.execution.git import commit_of, git
 from benchwarden.pipeline.bisection.signals import Signal
 from benchwarden.pipeline.comparison.analysis.hypotheses import value_of
 from benchwarden.pipeline.comparison.analysis.sides import Side
 from benchwarden.pipeline.comparison.analysis.unit_changes import UnitChanges
-from benchwarden.pipeline.comparison.stages import CannotRun, Lab
+from benchwarden.pipeline.comparison.stages import CannotRun, SampleSource
 from benchwarden.pipeline.planners.sampling import Counts, is_sampled_by_count
 from benchwarden.pipeline.records.journal_state import Cell
 from benchwarden.result.model import BisectedCommit
 from benchwarden.result.state import State
 
 REPEAT = "+"
-"""In the name of a side, between the commit and the number of a run that is added to it."""
+"""Separates the commit from the number of a repeated run, in the name of a side."""
 
 
-class Suspects:
-    def __init__(self, test: Definition, history: Sequence[BisectedCommit], lab: Lab):
+class Candidates:
+    def __init__(self, test: Definition, history: Sequence[BisectedCommit], source: SampleSource):
         self.commits = list(history)
         self.signal: Signal | None = None
-        """What is followed, once it is chosen."""
-        self._test, self._lab = test, lab
+        """The metric that the search follows, once it is chosen."""
+        self._test, self._source = test, source
         self._by_count = is_sampled_by_count(test)
         self._held: dict[str, dict[Cell, int]] = {}
         self._good: Side | None = None
-        # The ends are run first of all.
+        # Both ends have already run once when the search starts.
         self._runs = Counter([0, len(history) - 1])
 
     def more_of(self, at: int, signal: Signal, more: int) -> tuple[str, Counts]:
-        """Samples are added to a commit's; a whole run needs a side of its own."""
+        """The side and counts for `more` samples. A repeat of a whole run needs a new side."""
         name = self.commits[at].sha
         if signal.group and self._by_count:
             held = max(self._held.get(name, {}).get(cell, 0) for cell in signal.cells)
@@ -42,10 +45,10 @@ class Suspects:
         return name + repeat, dict.fromkeys(signal.cells, more)
 
     def side(self, at: int, counts: Counts, name: str | None = None) -> Side | State:
-        """Its samples, or how it broke. Either is noted for the report."""
+        """The commit's samples, or the state in which it failed. Both are noted for the report."""
         name = name or self.commits[at].sha
         try:
-            side = self._lab.side(name, counts)
+            side = self._source.side(name, counts)
         except CannotRun as failure:
             self.note(at, problem=failure.verdict.reason)
             return failure.verdict.state
@@ -57,19 +60,39 @@ class Suspects:
         if why := self._other_unit(side):
             self.note(at, problem=why)
             return State.INCONCLUSIVE
-        value = value_of(self._test, self.signal.question, side) if self.signal else math.nan
+        value = value_of(self._test, self.signal.hypothesis, side) if self.signal else math.nan
         if not math.isnan(value):
             self.note(at, value=value)
         return side
 
     def _other_unit(self, side: Side) -> str | None:
-        """A commit between the ends may print what is followed in a unit of its own."""
+        """A commit between the ends may print the followed metric in another unit."""
         if not (self.signal and self._good):
             return None
-        about = self.signal.question
+        about = self.signal.hypothesis
         changes = UnitChanges(self._test, side.metrics, self._good, side)
         change = changes.of(about.metric, about.cell.variant, about.members)
         return f"It prints {about.metric.name} in another unit." if change else None
 
     def note(self, at: int, **facts: object) -> None:
         self.commits[at] = self.commits[at].model_copy(update=facts)
+
+
+def first_parents(root: Path, good: str, bad: str) -> list[BisectedCommit]:
+    """From the good commit to the bad one. A merged branch counts as its merge."""
+    first, last = commit_of(root, good), commit_of(root, bad)
+    if first == last:
+        raise UserError(f"--good and --bad are both {first[:7]}. Name an older commit as good.")
+    common = git(root, "merge-base", first, last).decode().strip()
+    if common == last:
+        raise UserError(f"--good {good} comes after --bad {bad}. Swap them.")
+    if common != first:
+        fix = f"Try --good {common[:7]}" if common else "In a shallow clone, fetch more history"
+        raise UserError(f"--good {good} is not in the history of --bad {bad}. {fix}.")
+    return _listed(root, "-1", first) + _listed(root, "--reverse", f"{first}..{last}")
+
+
+def _listed(root: Path, *which: str) -> list[BisectedCommit]:
+    log = git(root, "log", "--first-parent", "--no-show-signature", "-z", "--format=%H %s", *which)
+    entries = (each.partition(" ") for each in log.decode(errors="replace").split("\0") if each)
+    return [BisectedCommit(sha=sha, subject=subject[:200]) for sha, _, subject in entries]

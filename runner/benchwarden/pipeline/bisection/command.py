@@ -1,4 +1,4 @@
-"""A bisection as a run: with a lane for each commit that it tries."""
+"""Runs a bisection, with a run for each commit that it tries, and states its verdict."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,9 +6,9 @@ from functools import partial
 from statistics import fmean
 
 from benchwarden.definitions.definition import Definition
-from benchwarden.pipeline.bisection.commit_samples import CommitBench
+from benchwarden.pipeline.bisection.commit_samples import CommitSampler
 from benchwarden.pipeline.bisection.plan import Bisector
-from benchwarden.pipeline.comparison.edits.definition_edits import Edits
+from benchwarden.pipeline.comparison.edits.definition_edits import EditedTest
 from benchwarden.pipeline.comparison.stages import CannotRun
 from benchwarden.pipeline.engine.commit_run import Work
 from benchwarden.pipeline.engine.commit_runs import CommitRuns
@@ -28,10 +28,11 @@ _GUARDS: dict[str, tuple[Better, str]] = {
 
 
 def for_bisecting(test: Definition) -> Definition:
-    """It must show whatever can turn it red: a late script, or a bound with no `better`."""
+    """Make the test show all that can fail it, such as a late script or an undirected bound."""
     limits, metrics = test.limits(), dict(test.metrics)
     for metric in test.metrics.values():
-        for side in sorted(limits.sides(metric)) if metric.measure else ():
+        sides = sorted(limits.sides(metric)) if metric.measure else []
+        for side in sides:
             better, prefix = _GUARDS[side]
             if metric.better == "unknown" or better not in GUARDED[metric.better]:
                 name = f"{metric.name} ({prefix})"
@@ -39,17 +40,17 @@ def for_bisecting(test: Definition) -> Definition:
     return replace(test, metrics=metrics, runs_whole=test.scripts_see_samples)
 
 
-def find_the_commit(history: Sequence[BisectedCommit], commit_runs: CommitRuns) -> Work:
+def find_the_commit(history: Sequence[BisectedCommit], runs: CommitRuns) -> Work:
     # As in a run against the good commit, a looser tolerance since then hides no loss.
-    edits = Edits(commit_runs.commit(history[0].sha))
+    edits = EditedTest(runs.commit(history[0].sha))
     test, accepted = edits.judged, edits.accepted
-    bench = CommitBench(commit_runs, test, history[0].sha, history[-1].sha)
-    bisector = Bisector(test, history, bench, edits.false_alarm, partial(_affords, commit_runs))
-    commit_runs.interim = bisector.report
+    sampler = CommitSampler(runs, test, history[0].sha, history[-1].sha)
+    bisector = Bisector(test, history, sampler, edits.false_alarm, partial(_affords, runs))
+    runs.interim = bisector.report
     try:
-        yield from bench.carry_out(bisector.plan())
-        is_calm = bisector.report().answer == "no real change"
-        why = (yield from bench.overlooked()) if is_calm else None
+        yield from sampler.carry_out(bisector.plan())
+        is_unchanged = bisector.report().answer == "no real change"
+        why = (yield from sampler.overlooked()) if is_unchanged else None
     except CannotRun as failure:
         return replace(failure.verdict, bisection=bisector.report())
     found = bisector.report()
@@ -60,15 +61,12 @@ def find_the_commit(history: Sequence[BisectedCommit], commit_runs: CommitRuns) 
     return Verdict(state, _reason(found, bisector), accepted=accepted, bisection=found)
 
 
-def _affords(commit_runs: CommitRuns, samples: int) -> bool:
+def _affords(runs: CommitRuns, samples: int) -> bool:
     """The ends may take half of each limit, so that the search has the rest."""
     times = [
-        t
-        for commit_run in commit_runs
-        for of_cell in commit_run.journal.seconds.values()
-        for t in of_cell
+        t for commit_run in runs for of_cell in commit_run.journal.seconds.values() for t in of_cell
     ]
-    is_over = commit_runs.head.budget.excess(4 * samples * fmean(times or [0]))
+    is_over = runs.head.budget.excess(4 * samples * fmean(times or [0]))
     return 2 * samples <= MAX_COMPARED_SAMPLES and not is_over
 
 

@@ -11,60 +11,58 @@ from benchwarden.pipeline.comparison.edits.base_version import (
     in_common,
     loss_by_edit,
 )
-from benchwarden.pipeline.comparison.edits.definition_edits import Edits
+from benchwarden.pipeline.comparison.edits.definition_edits import EditedTest
 from benchwarden.pipeline.comparison.fairness.self_comparison import (
     changed_files,
     same_code,
     unfit_base,
 )
-from benchwarden.pipeline.comparison.sample_source import Bench
-from benchwarden.pipeline.comparison.stages import CannotRun, Names, Wanted
+from benchwarden.pipeline.comparison.sample_source import RunSampler
+from benchwarden.pipeline.comparison.stages import CannotRun, SideNames, Wanted
 from benchwarden.pipeline.engine.commit_run import CommitRun
 from benchwarden.pipeline.engine.commit_runs import CommitRuns
 from benchwarden.pipeline.planners.sampling import Counts
-from benchwarden.pipeline.records.requests import Fail
-from benchwarden.pipeline.verdicts.verdict import Verdict
-from benchwarden.result.state import State
+from benchwarden.pipeline.verdicts.failures import script_failure
 
 
-class CommitBench(Bench):
-    def __init__(self, commit_runs: CommitRuns, test: Definition, good: str, bad: str):
-        super().__init__(commit_runs, self._lane, test)
+class CommitSampler(RunSampler):
+    def __init__(self, runs: CommitRuns, test: Definition, good: str, bad: str):
+        super().__init__(runs, self._run_of, test)
         self._good, self._bad = good, bad
-        self._changed = changed_files(commit_runs.commit(good), self._lane_at(bad).workspace)
+        self._changed = changed_files(runs.commit(good), self._in_own_environment(bad).workspace)
         self._in_heads_environment: dict[str, bool] = {}
 
     def side(self, name: str, counts: Counts) -> JournalSide:
-        for _, failure in self.lane_of(name).journal.requests(Fail):
-            raise CannotRun(name, Verdict(State.FAILED, failure.reason))
+        if failure := script_failure(self.run_of(name).journal):
+            raise CannotRun(name, failure)
         return super().side(name, counts)
 
     def overlooked(self) -> Generator[float, None, str | None]:
         """Why the ends may differ although their samples do not."""
-        if problem := (yield from same_code(self._lane(self._bad), self._bad, self._changed)):
+        if problem := (yield from same_code(self._run_of(self._bad), self._bad, self._changed)):
             return f"The ends cannot differ: {problem}"
         return (yield from self._loss_by_edit())
 
-    def _lane(self, name: str) -> CommitRun:
+    def _run_of(self, name: str) -> CommitRun:
         commit = name.partition(REPEAT)[0]
         if self._in_heads_environment.get(commit):
-            return self._lanes.open(f"{name}-heads-environment", commit, heads_environment=True)
-        return self._lane_at(name)
+            return self._runs.open(f"{name}-heads-environment", commit, heads_environment=True)
+        return self._in_own_environment(name)
 
-    def _lane_at(self, name: str) -> CommitRun:
-        return self._lanes.open(name, name.partition(REPEAT)[0])
+    def _in_own_environment(self, name: str) -> CommitRun:
+        return self._runs.open(name, name.partition(REPEAT)[0])
 
     def _sample(self, wanted: Wanted) -> Generator[float, None, None]:
-        """A commit's first samples decide which environment it keeps."""
+        """Run the samples. A commit's first ones decide which environment it keeps."""
         commits = {name: name.partition(REPEAT)[0] for name in wanted}
         untried = {
             name: commit
             for name, commit in commits.items()
             if commit not in self._in_heads_environment
-            and self._lanes.commit(commit).has_other_environment
+            and self._runs.commit(commit).has_other_environment
         }
         for name, commit in untried.items():
-            problem = yield from unfit_base(self._lane(name), name, self._changed)
+            problem = yield from unfit_base(self._run_of(name), name, self._changed)
             self._in_heads_environment[commit] = bool(problem)
         yield from super()._sample(wanted)
         for name, commit in untried.items():
@@ -74,25 +72,25 @@ class CommitBench(Bench):
                 yield from super()._sample({name: wanted[name]})
 
     def _loss_by_edit(self) -> Generator[float, None, str | None]:
-        """All commits ran one version of the test, so the ends now run their own."""
-        ends = {end: Edits(self._lanes.commit(end)) for end in (self._good, self._bad)}
-        good, bad = (self._lanes.commit(end) for end in (self._good, self._bad))
+        """All commits ran the same version of the test, so compare the ends with their own."""
+        ends = {end: EditedTest(self._runs.commit(end)) for end in (self._good, self._bad)}
+        good, bad = (self._runs.commit(end) for end in (self._good, self._bad))
         edits = list(dict.fromkeys(each for end in ends.values() for each in end.of_sampling))
         if not (edits and good.test and bad.test) or good.files == bad.files:
             return None
         test = in_common(in_common(self._test, good.test), bad.test)
 
-        def lane_of(end: str) -> CommitRun:
+        def run_of(end: str) -> CommitRun:
             if own := ends[end].of_sampling and ends[end].with_own_command:
                 own = replace(own, metrics=test.metrics)
-                return self._lanes.open(f"own-{end}", end, own=own)
-            return self._lane(end)
+                return self._runs.open(f"own-{end}", end, own=own)
+            return self._run_of(end)
 
-        names, rate = Names(self._good, self._bad), self._lanes.false_alarm
+        names, rate = SideNames(self._good, self._bad), self._runs.false_alarm
         try:
-            own = yield from compare_with_own_test(self._lanes, lane_of, names, test, rate)
+            own = yield from compare_with_own_test(self._runs, run_of, names, test, rate)
         except CannotRun as failure:
-            if failure.verdict.state is State.ERROR:
+            if failure.is_fatal:
                 raise
             return None  # an edit that fixed the test
         if not own or own.changes[0].verdict == "accepted":

@@ -1,16 +1,23 @@
-"""The plan of a bisection. Like that of a comparison, it only yields what it wants sampled."""
+"""The search for the first bad commit. It only yields the samples that it needs."""
 
 import math
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from typing import Literal
 
 from benchwarden.definitions.definition import Definition
-from benchwarden.pipeline.bisection.candidates import REPEAT, Suspects
-from benchwarden.pipeline.bisection.ends import Affords, compare_ends
+from benchwarden.pipeline.bisection.candidates import REPEAT, Candidates
 from benchwarden.pipeline.bisection.signals import Signal, choose_signal
+from benchwarden.pipeline.comparison.analysis.interim_analysis import InterimAnalysis
 from benchwarden.pipeline.comparison.analysis.sides import Side
 from benchwarden.pipeline.comparison.analysis.summary import summarise
-from benchwarden.pipeline.comparison.stages import Lab, Names, Wanted, looks
+from benchwarden.pipeline.comparison.stages import (
+    SampleSource,
+    SideNames,
+    Staged,
+    Wanted,
+    compare_in_stages,
+    looks,
+)
 from benchwarden.pipeline.planners.sampling import Counts, is_sampled_by_count
 from benchwarden.pipeline.records.journal_state import Cell
 from benchwarden.result.comparison import Comparison
@@ -23,8 +30,13 @@ Answer = Literal["culprit", "range", "no real change", "undecided"]
 
 _NATS_A_ROUND = 2
 _MOST_CHECKS = 8
-_FALSE_START, _BORNE_OUT = -3, 2
-"""Log odds that the ends differ."""
+_REJECTED, _CONFIRMED = -3, 2
+"""The log odds of a real difference at which the signal is rejected, and confirmed."""
+Affords = Callable[[int], bool]
+"""Whether the limits allow so many samples on each end."""
+
+_MORE_SAMPLES = {2: 0.7, 4: 0.25}
+"""Multiples of the test's samples, each with the p-value below which the ends get that many."""
 
 
 class Bisector:
@@ -32,7 +44,7 @@ class Bisector:
         self,
         test: Definition,
         history: Sequence[BisectedCommit],
-        lab: Lab,
+        source: SampleSource,
         rate: float,
         affords: Affords,
     ):
@@ -41,9 +53,9 @@ class Bisector:
         self.ends: Comparison | None = None
         self.obstacle: str | None = None
         """Why there is no answer, if the comparison of the ends does not say."""
-        self._test, self._lab, self._rate = test, lab, rate
-        self._suspects = Suspects(test, history, lab)
-        self._commits = self._suspects.commits
+        self._test, self._source, self._rate = test, source, rate
+        self._candidates = Candidates(test, history, source)
+        self._commits = self._candidates.commits
         self._last = len(history) - 1
         self._search: Search | None = None
         self._sought: Literal["metric", "build failure", "script failure"] = "metric"
@@ -54,10 +66,10 @@ class Bisector:
         first = {Cell(v, t): looks(test)[0] for v in test.variants for t in test.targets}
         names = [self._commits[at].sha for at in (0, self._last)]
         yield dict.fromkeys(names, first)
-        good, bad = (self._suspects.side(at, first) for at in (0, self._last))
+        good, bad = (self._candidates.side(at, first) for at in (0, self._last))
         if isinstance(good, State):
-            mend = "The good commit does not run either. Name one that does."
-            self.obstacle = f"{mend} {self._commits[0].problem}"
+            fix = "The good commit does not run either. Name one that does."
+            self.obstacle = f"{fix} {self._commits[0].problem}"
         elif isinstance(bad, State):
             self._sought = "build failure" if bad is State.BUILD_FAILED else "script failure"
             one = list(first.items())[:1]
@@ -66,13 +78,13 @@ class Bisector:
             )
         elif crashing := self._newly_crashing(good, bad):
             self._sought = "script failure"
-            self._suspects.note(self._last, problem=f"The samples of {crashing.target} fail.")
+            self._candidates.note(self._last, problem=f"The samples of {crashing.target} fail.")
             yield from self._find_failure({crashing: looks(test)[0]})
         else:
-            yield from self._find_regression(Names(*names))
+            yield from self._find_regression(SideNames(*names))
 
     def report(self) -> Bisection:
-        """As things stand."""
+        """The result so far."""
         search, commits = self._search, self._commits
         span, chance = range(0), None
         if search:
@@ -81,7 +93,7 @@ class Bisector:
             pairs = zip(commits, search.probabilities().tolist(), strict=True)
             commits = [each.model_copy(update={"probability": p}) for each, p in pairs]
         changes = self.ends.changes if self.ends else []
-        about = self._suspects.signal.question if self._suspects.signal else None
+        about = self._candidates.signal.hypothesis if self._candidates.signal else None
         followed = (
             each
             for each in changes
@@ -109,7 +121,7 @@ class Bisector:
         while search.likeliest()[1] < SURE:
             at = search.next_commit()
             yield {self._commits[at].sha: counts}
-            side = self._suspects.side(at, counts)
+            side = self._candidates.side(at, counts)
             if self._sought == "build failure":
                 is_bad = side is State.BUILD_FAILED
             elif side is State.BUILD_FAILED:
@@ -120,11 +132,11 @@ class Bisector:
             search.observe(at, not is_bad, is_bad)
         self._conclude(search)
 
-    def _find_regression(self, names: Names) -> Sampling:
+    def _find_regression(self, names: SideNames) -> Sampling:
         found = yield from self._choose_signal(names)
-        if found and not (yield from self._is_borne_out(*found)):
-            # The signal may only have been ill chosen, so a whole new comparison decides.
-            again = Names(*(f"{name}{REPEAT}again" for name in names[:2]))
+        if found and not (yield from self._is_confirmed(*found)):
+            # The signal may have been a poor choice, so a whole new comparison decides.
+            again = SideNames(*(f"{name}{REPEAT}again" for name in names[:2]))
             found = yield from self._choose_signal(again)
         if not found:
             return
@@ -136,18 +148,22 @@ class Bisector:
             rounds += len(search.skipped) == skipped
         self._conclude(search)
 
-    def _choose_signal(self, names: Names) -> Generator[Wanted, None, tuple[Search, Signal] | None]:
+    def _choose_signal(
+        self, names: SideNames
+    ) -> Generator[Wanted, None, tuple[Search, Signal] | None]:
         """Compare the ends. Without a loss between them, that gives the answer."""
-        test, suspects = self._test, self._suspects
-        ended = yield from compare_ends(test, self._lab, self._rate, names, self._affords)
+        test, candidates = self._test, self._candidates
+        ended = yield from _compare_ends(test, self._source, self._rate, names, self._affords)
         self.ends = summarise(ended.look, self._rate, ended.cleared)
-        good, bad = (self._lab.side(name, ended.counts) for name in names[:2])
+        good, bad = (self._source.side(name, ended.counts) for name in names[:2])
         has_loss = ended.look.possible_losses
-        signal = suspects.signal = choose_signal(test, ended.look, good, bad) if has_loss else None
+        signal = candidates.signal = (
+            choose_signal(test, ended.look, good, bad) if has_loss else None
+        )
         for at, name in zip((0, self._last), names, strict=False):
-            suspects.side(at, ended.counts, name)
+            candidates.side(at, ended.counts, name)
         if signal:
-            is_exact = test.keys.deterministic and not signal.question.contrast
+            is_exact = test.keys.deterministic and not signal.hypothesis.contrast
             self._search = Search(len(self._commits), None if is_exact else signal.split)
             return self._search, signal
         self._search = None
@@ -157,33 +173,33 @@ class Bisector:
             self._answer = "no real change"
         return None
 
-    def _is_borne_out(self, search: Search, signal: Signal) -> Generator[Wanted, None, bool]:
-        """The ends' first samples chose the signal, so only fresh ones can bear it out."""
+    def _is_confirmed(self, search: Search, signal: Signal) -> Generator[Wanted, None, bool]:
+        """The ends' first samples chose the signal, so only new ones can confirm it."""
         for _ in range(_MOST_CHECKS):
-            if not _FALSE_START < search.ends_differ() < _BORNE_OUT:
+            if not _REJECTED < search.ends_differ() < _CONFIRMED:
                 break
             yield from self._probe(search, signal, 0, self._last)
-        return search.ends_differ() >= _BORNE_OUT
+        return search.ends_differ() >= _CONFIRMED
 
     def _probe(self, search: Search, signal: Signal, *commits: int) -> Sampling:
         more = self._round_size(signal)
-        wanted = {at: self._suspects.more_of(at, signal, more) for at in commits}
+        wanted = {at: self._candidates.more_of(at, signal, more) for at in commits}
         yield dict(wanted.values())
         for at, (name, counts) in wanted.items():
-            side, stop = self._suspects.side(at, counts, name), max(counts.values(), default=more)
+            side, stop = self._candidates.side(at, counts, name), max(counts.values(), default=more)
             seen = (0, 0) if isinstance(side, State) else signal.tally(side, stop - more, stop)
             search.observe(at, *seen)
             if not any(seen) and 0 < at < self._last:
                 search.skipped.add(at)
-                self._suspects.note(
+                self._candidates.note(
                     at, problem=self._commits[at].problem or "The metric has no value."
                 )
 
     def _round_size(self, signal: Signal) -> int:
-        """Enough to tell a commit's side fairly well, since each round may cost a build."""
+        """Enough samples to classify a commit fairly well, since each round may cost a build."""
         samples = self._test.keys.samples
         if not signal.group or not is_sampled_by_count(self._test):
-            contrast = signal.question.contrast
+            contrast = signal.hypothesis.contrast
             return contrast.size if contrast and signal.group else samples
         observations = math.ceil(_NATS_A_ROUND / signal.split.information)
         return signal.group * max(1, min(observations, max(samples, 8) // signal.group))
@@ -197,7 +213,7 @@ class Bisector:
 
 
 def _rare_crashes(good: Side, bad: Side) -> str | None:
-    """Too few to count as a regression, yet one is enough to turn a run red."""
+    """Describe crashes that are too rare to bisect, although one is enough to fail a run."""
     steady = (cell for cell, failed in good.failed.items() if not any(failed))
     for cell in (cell for cell in steady if any(bad.failed.get(cell, ()))):
         failed = bad.failed[cell]
@@ -211,3 +227,26 @@ def _rare_crashes(good: Side, bad: Side) -> str | None:
 def _mostly_fails(side: Side, counts: Counts) -> bool:
     failed = [each for cell in counts for each in side.failed.get(cell, ())]
     return 2 * sum(failed) > len(failed)
+
+
+def _compare_ends(
+    test: Definition, source: SampleSource, rate: float, names: SideNames, affords: Affords
+) -> Generator[Wanted, None, Staged]:
+    """Ends that look suspicious get extra samples, since a run may have seen the loss by luck."""
+    ended = yield from compare_in_stages(test, source, rate, names)
+    if test.keys.deterministic or not is_sampled_by_count(test):
+        return ended
+    for times, suspicious in _MORE_SAMPLES.items():
+        samples = times * test.keys.samples
+        fits = affords(samples * len(ended.counts))
+        if not (fits and _is_open(ended.look) and ended.look.least_p_value < suspicious):
+            break
+        larger = test.with_samples(samples)
+        ended = yield from compare_in_stages(larger, source, rate, names, full=True)
+    return ended
+
+
+def _is_open(look: InterimAnalysis) -> bool:
+    """Whether a loss that matters is neither found nor ruled out by the tolerances."""
+    judged = (at for at, each in enumerate(look.hypotheses) if each.sign and not each.is_extra)
+    return not look.possible_losses and not all(look.rules_out(at, wary=False) for at in judged)

@@ -1,4 +1,4 @@
-"""What to follow through the history: the metric and target that tell the most for each sample."""
+"""Chooses the metric and target to bisect by: the one with the most information per sample."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -9,8 +9,8 @@ import numpy as np
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.metrics import Metric
 from benchwarden.pipeline.comparison.analysis.hypotheses import value_of
-from benchwarden.pipeline.comparison.analysis.hypothesis import Question
-from benchwarden.pipeline.comparison.analysis.interim_analysis import Look
+from benchwarden.pipeline.comparison.analysis.hypothesis import Hypothesis
+from benchwarden.pipeline.comparison.analysis.interim_analysis import InterimAnalysis
 from benchwarden.pipeline.comparison.analysis.sides import Side
 from benchwarden.pipeline.records.batches import Batches, Number
 from benchwarden.pipeline.records.journal_state import Cell
@@ -26,81 +26,81 @@ _FEWEST_OBSERVATIONS = 3
 @dataclass(frozen=True)
 class Signal:
     test: Definition
-    question: Question
+    hypothesis: Hypothesis
     group: int | None
     """How many samples make one observation. None for all of a run."""
     split: Split
 
     @property
     def cells(self) -> list[Cell]:
-        return [Cell(self.question.cell.variant, target) for target in self.question.members]
+        return [Cell(self.hypothesis.cell.variant, target) for target in self.hypothesis.members]
 
     def tally(self, side: Side, start: int, stop: int) -> tuple[int, int]:
         """How many observations among these samples look good, and how many bad."""
-        losses = _losses(self.test, self.question, side, self.group, range(start, stop))
+        losses = _losses(self.test, self.hypothesis, side, self.group, range(start, stop))
         bad = int((losses > self.split.threshold).sum())
         return len(losses) - bad, bad
 
 
-def choose_signal(test: Definition, look: Look, good: Side, bad: Side) -> Signal:
+def choose_signal(test: Definition, look: InterimAnalysis, good: Side, bad: Side) -> Signal:
     lost = sorted(look.regressions or look.possible_losses, key=_relative_loss, reverse=True)
     found = [
-        Signal(test, question, group, split)
-        for question in _candidates(look, lost)
-        for group, split in _splits(test, question, good, bad)
+        Signal(test, hypothesis, group, split)
+        for hypothesis in _candidates(look, lost)
+        for group, split in _splits(test, hypothesis, good, bad)
     ]
     if best := max(found, key=_information_per_sample, default=None):
         return best
-    # The ends are far apart beside their noise, so halfway between them tells one from the other.
+    # The gap between the ends is far larger than their noise, so the midpoint separates them.
     halfway = -lost[0].sign * (lost[0].base + lost[0].head) / 2
     return Signal(test, lost[0], None, Split(halfway, 0.05, 0.95))
 
 
-def _relative_loss(question: Question) -> float:
-    return question.loss / (max(abs(question.base), abs(question.head)) or 1)
+def _relative_loss(hypothesis: Hypothesis) -> float:
+    return hypothesis.loss / (max(abs(hypothesis.base), abs(hypothesis.head)) or 1)
 
 
 def _information_per_sample(signal: Signal) -> float:
     return signal.split.information / (signal.group or 1) / len(signal.cells)
 
 
-def _candidates(look: Look, lost: list[Question]) -> list[Question]:
+def _candidates(look: InterimAnalysis, lost: list[Hypothesis]) -> list[Hypothesis]:
     """Where only an average regressed, the targets that add most to it may serve as well."""
     averaged = {(each.metric.name, each.cell.variant) for each in lost if each.averaged}
     parts = [
-        (look.chance_alone(at), at)
-        for at, each in enumerate(look.questions)
+        (look.unadjusted_p_value(at), at)
+        for at, each in enumerate(look.hypotheses)
         if (each.metric.name, each.cell.variant) in averaged and not each.averaged and each.loss > 0
     ]
-    best_parts = [look.questions[at] for _, at in sorted(parts)[:3]]
+    best_parts = [look.hypotheses[at] for _, at in sorted(parts)[:3]]
     return [*lost[:_MOST_CANDIDATES], *(each for each in best_parts if each not in lost)]
 
 
 def _splits(
-    test: Definition, question: Question, good: Side, bad: Side
+    test: Definition, hypothesis: Hypothesis, good: Side, bad: Side
 ) -> Iterator[tuple[int, Split]]:
-    """Some losses show only in groups of samples, as a wider spread does."""
-    size = question.contrast.size if question.contrast and question.unit == "sample" else 0
+    """The best threshold for each group size. Some losses, such as more spread, need groups."""
+    size = hypothesis.contrast.size if hypothesis.contrast and hypothesis.unit == "sample" else 0
     group = 1
     while size // group >= _FEWEST_OBSERVATIONS:
         samples = range(min(size, group * _MOST_OBSERVATIONS))
-        ends = [_losses(test, question, side, group, samples) for side in (good, bad)]
+        ends = [_losses(test, hypothesis, side, group, samples) for side in (good, bad)]
         if all(map(len, ends)) and (split := best_split(*ends)) and split.information:
             yield group, split
         group *= 3
 
 
 def _losses(
-    test: Definition, question: Question, side: Side, group: int | None, samples: range
+    test: Definition, hypothesis: Hypothesis, side: Side, group: int | None, samples: range
 ) -> Numbers:
-    """Of each group, without those that have no value."""
+    """The loss of each group of samples. Groups without a value are left out."""
     if group is None:
-        values = [value_of(test, question, side)]
+        values = [value_of(test, hypothesis, side)]
     else:
         units: dict[tuple[str, Cell], Units | None] = {}
         starts = samples[: len(samples) // group * group : group]
-        values = [value_of(test, question, _Group(side, at, group, units)) for at in starts]
-    return np.array([-question.sign * value for value in values if not math.isnan(value)])
+        values = [value_of(test, hypothesis, _Group(side, at, group, units)) for at in starts]
+    return np.array([-hypothesis.sign * value for value in values if not math.isnan(value)])
 
 
 class _Group:
@@ -112,10 +112,10 @@ class _Group:
     def __init__(
         self, side: Side, start: int, size: int, units: dict[tuple[str, Cell], Units | None]
     ):
-        """`units` keeps the side's for all its groups."""
+        """`units` is a cache that all groups of the side share."""
         self._side, self._start, self._stop, self._units = side, start, start + size, units
         self.targets, self.metrics = side.targets, side.metrics
-        # A recorded number is of all samples, so a bisection follows it by whole runs.
+        # A recorded number summarises all samples, so a bisection follows it by whole runs.
         self.recorded: dict[str, dict[Cell, float]] = {}
         self.batches: dict[Number, Batches] = {}
 

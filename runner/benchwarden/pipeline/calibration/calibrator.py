@@ -1,4 +1,4 @@
-"""One leg of a calibration: its runs, its cutoffs, and their way into the test directory."""
+"""Runs a calibration, and installs its cutoffs in the test directory."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -22,8 +22,7 @@ from benchwarden.pipeline.calibration.cutoff_choice import (
 )
 from benchwarden.pipeline.calibration.cutoffs_file import cutoffs_files, install, with_samples
 from benchwarden.pipeline.calibration.forecasts import bounded
-from benchwarden.pipeline.calibration.real_runs import gather, is_pooled
-from benchwarden.pipeline.calibration.units import units_of_runs
+from benchwarden.pipeline.calibration.real_runs import gather, is_pooled, units_of_runs
 from benchwarden.pipeline.comparison.analysis import seed_effect
 from benchwarden.pipeline.comparison.analysis.sides import JournalSide
 from benchwarden.pipeline.comparison.fairness.self_comparison import other_code
@@ -57,7 +56,7 @@ class Calibrator:
         rate: float | None,
         reason: str | None = None,
     ):
-        """Only with a `reason` does it replace cutoffs that the code misses."""
+        """Cutoffs that the code misses are replaced only if a `reason` is given."""
         self._project, self._runs, self._rate = project, runs, rate
         self._reason = " ".join((reason or "").split())
         self._missed: str | None = None
@@ -80,7 +79,7 @@ class Calibrator:
         return result
 
     def install(self) -> str:
-        """Says what was done."""
+        """Write the new cutoffs into the test directory, and return a message for the user."""
         if not self._finished:
             return "No cutoffs were written."
         if self._missed and not self._reason:
@@ -91,8 +90,8 @@ class Calibrator:
         try:
             done = install(self._finished.read_text(encoding="utf-8"), self._folder)
             if resized := self._resized():
-                path, text = resized
-                write_whole(path.resolve(), text)
+                path, content = resized
+                write_whole(path.resolve(), content)
                 return f"{done}\nSet `samples: {self._settings.samples}` in {from_here(path)}."
         except OSError as error:
             problem = PlatformError.from_os(error)
@@ -107,7 +106,7 @@ class Calibrator:
         return with_samples(self._folder, samples) if samples else None
 
     def _chosen(self, choose: Choice, project: Project, source: Source) -> list[Definition]:
-        """Refuses before anything runs what no run could make good."""
+        """Choose the test, and refuse one that cannot be calibrated before anything runs."""
         try:
             tests = choose(project, source)
         except UserError as error:
@@ -146,7 +145,7 @@ class Calibrator:
             )
         except MixedUnits as mixed:
             return Verdict(State.INCONCLUSIVE, f"{mixed}.")
-        for why in far_from_reference(test, forecasts):
+        if why := next(far_from_reference(test, forecasts), None):
             fix = "Fix the code, or change the reference or the tolerance."
             return Verdict(State.FAILED, f"This code is not healthy: {why} {fix}")
         calibration = self.calibration = set_cutoffs(test, forecasts, rate)
@@ -193,7 +192,7 @@ def _is_one_draw(commit_runs: CommitRuns, calibration: Calibration) -> bool:
 
 
 def _share_of_the_rate(project: Project, test: Definition) -> float:
-    """A run of all the project's tests must keep the rate too."""
+    """The noisy tests share the project's false-alarm rate, since they may run together."""
 
     def is_noisy(name: str, folder: Path) -> bool:
         with suppress(UserError):
@@ -206,9 +205,8 @@ def _share_of_the_rate(project: Project, test: Definition) -> float:
 
 def _origin(commit_runs: CommitRuns, runs: int) -> str:
     info, test = commit_runs.run.info, commit_runs.test
-    code = (
-        f"commit {info.head[:12]}{' with edits' * info.dirty}" if info.head else "the working tree"
-    )
+    code = f"commit {info.head[:12]}" if info.head else "the working tree"
+    code += " with edits" if info.head and info.dirty else ""
     where = f" on {info.platform}" if info.platform else ""
     how = ", pooled and resampled" if is_pooled(test) else ", taken as roughly normal"
     return (

@@ -1,4 +1,4 @@
-"""From forecasts to the cutoffs of a test, with what each can catch."""
+"""Chooses a test's cutoffs from forecasts, and estimates the loss that each can catch."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -20,7 +20,7 @@ from benchwarden.science.printed_digits import is_rounding
 from benchwarden.words import figure
 
 _SIGNS: dict[Bound, int] = {"at_least": 1, "at_most": -1}
-# The estimate of the rate has an error of its own, and the rate is a promise.
+# Aim below the requested rate, since its estimate has an error of its own.
 _AIM = 0.75
 
 
@@ -28,11 +28,11 @@ class Cutoff(NamedTuple):
     forecast: Forecast
     bound: Bound
     healthy: float | None = None
-    """The value of a typical run. None if there was none to go by."""
+    """The value of a typical run. None if no run gave one."""
     value: float | None = None
-    """None where no cutoff would ever be missed."""
+    """The cutoff. None if no cutoff could ever be missed."""
     loss: float | None = None
-    """The least that it catches nine times in ten. None if that takes a collapse."""
+    """The smallest loss that is caught nine times in ten. None if only a collapse is."""
     is_constant: bool = False
 
 
@@ -40,7 +40,7 @@ class Cutoff(NamedTuple):
 class Calibration:
     cutoffs: list[Cutoff]
     rates: Rates | None
-    """None where nothing is left to chance."""
+    """The estimated rates. None if nothing is random."""
     allowed: dict[str, int]
     """How many targets of each variant may miss."""
 
@@ -58,7 +58,7 @@ def set_cutoffs(test: Definition, forecasts: Sequence[Forecast], rate: float) ->
         else:
             found, rates = calibration.choose(checks, allowed, _AIM * rate)
         cutoffs = list(map(_finished, known, checks, found))
-        # A share of the targets is a share of those that have a cutoff in the end.
+        # A percentage in `allowed_misses` counts only the targets that end up with a cutoff.
         left = _allowed(test, [each for each in cutoffs if each.value is not None])
         fewer = {variant: min(count, left.get(variant, 0)) for variant, count in allowed.items()}
         if fewer == allowed:
@@ -67,16 +67,14 @@ def set_cutoffs(test: Definition, forecasts: Sequence[Forecast], rate: float) ->
 
 
 def far_from_reference(test: Definition, forecasts: Sequence[Forecast]) -> Iterator[str]:
-    """The values that their tolerance judges, and that a typical run has beyond it."""
+    """Describe each value that a typical run has beyond the tolerance around its reference."""
     for each in forecasts:
         tolerance, reference = each.metric.tolerance, each.reference
         if tolerance and reference is not None and not np.isnan(each.measured).all():
-            distance, allowed = (
-                abs(np.nanmedian(each.measured) - reference),
-                tolerance.of(reference),
-            )
+            typical = float(np.nanmedian(each.measured))
+            distance, allowed = abs(typical - reference), tolerance.of(reference)
             is_near = Bounds(at_most=allowed).met_by(distance, reference)
-            is_near |= bool(allowed) and is_rounding(float(np.nanmedian(each.measured)), reference)
+            is_near |= bool(allowed) and is_rounding(typical, reference)
             if not is_near and not _has_own_cutoff(test, each):
                 variant, target = each.cell
                 name = subject(Change(variant=variant, target=target, metric=each.metric.name))
@@ -116,7 +114,7 @@ def _check(cutoff: Cutoff) -> CutoffCheck:
 
 
 def _finished(cutoff: Cutoff, check: CutoffCheck, found: float) -> Cutoff:
-    """Works with higher as better, and turns the signs back at the end."""
+    """Round the cutoff and add its loss. Signs are flipped meanwhile, so that higher is better."""
     forecast, sign = cutoff.forecast, _SIGNS[cutoff.bound]
     healthy, measured = float(np.nanmedian(check.values)), float(np.nanmedian(forecast.measured))
     spread = np.nanmax(check.values) - np.nanmin(check.values)

@@ -1,4 +1,4 @@
-"""Putting new cutoffs in place of the old, which are never lost."""
+"""Writes new cutoffs, and keeps a copy of the old ones unless git has them."""
 
 import re
 import shutil
@@ -19,12 +19,12 @@ _SAMPLES = re.compile(r"(\bsamples *:) +\d+(?:[,_ ]\d{3})*")
 
 
 def cutoffs_files(folder: Path) -> list[Path]:
-    """All that installing may write, or has written."""
+    """All the files that `install` may write, or has written."""
     return [folder / CUTOFFS_FILES[0], *(p for p in folder.iterdir() if is_cutoffs(p.name))]
 
 
 def install(text: str, folder: Path) -> str:
-    """Says what was done."""
+    """Write the cutoffs file, and return a message for the user."""
     old = find_file(folder, *CUTOFFS_FILES)
     path = old or folder / CUTOFFS_FILES[0]
     if old and old.read_bytes() == text.encode():
@@ -44,7 +44,7 @@ def with_samples(folder: Path, samples: int) -> tuple[Path, str] | None:
         text = path.read_bytes().decode() if path.exists() else ""
         newline = "\r\n" if "\r\n" in text else "\n"
         edits = [f"{text[: m.end(1)]} {samples}{text[m.end() :]}" for m in _SAMPLES.finditer(text)]
-        ending = newline * (text[-1:] not in "\n")
+        ending = newline if text and not text.endswith("\n") else ""
         wanted = (yaml.load(text, yaml.BaseLoader) or {}) | {"samples": str(samples)}
         # A command may hold the word too, so the edit must be the one that changes nothing else.
         for edit in edits:

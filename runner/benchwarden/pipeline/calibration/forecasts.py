@@ -1,4 +1,4 @@
-"""What each metric of a test would come to in many more runs of the same code."""
+"""Forecasts each metric's values in many more runs of the same code."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -17,7 +17,7 @@ from benchwarden.pipeline.comparison.analysis.target_rows import TargetRows, met
 from benchwarden.pipeline.records.journal_state import Cell
 from benchwarden.pipeline.records.rows import NotFinite
 from benchwarden.pipeline.verdicts.metric_values import Measurer, Reading, reference_of
-from benchwarden.science.calibration import RUNS, worlds_needed
+from benchwarden.science.calibration import RUNS, replicates_needed
 from benchwarden.science.frame import Frame, Numbers, Undefined
 from benchwarden.science.measures.custom_measure import MeasureCrashed
 from benchwarden.science.measures.measure import Measure
@@ -25,25 +25,25 @@ from benchwarden.science.printed_digits import last_digit
 
 _MOST_DRAWN = 300_000_000
 _AVERAGES = ("mean", "median", "quantile")
-"""These can show more digits than the numbers that they are made of."""
+"""These measures can have more digits than the numbers that they summarise."""
 
 
 class Forecast(NamedTuple):
     metric: Metric
     cell: Cell
     bounds: list[Bound]
-    """The sides on which it is to have a cutoff."""
+    """The bounds that need a cutoff."""
     measured: Numbers
-    """NaN where it has no value."""
+    """The value in each simulated run, or NaN where it is undefined."""
     possible: Range = UNBOUNDED
     reference: float | None = None
     second_draw: bool = True
     rounding: float = 0.0
-    """How far it moves if the last printed digit of its column changes by one."""
+    """How far the value moves if the last printed digit of its column changes by one."""
 
     @property
     def values(self) -> Numbers:
-        """What a cutoff is held against."""
+        """The values that a cutoff is compared with."""
         return self.measured if self.reference is None else np.abs(self.measured - self.reference)
 
 
@@ -57,7 +57,7 @@ def bounded(test: Definition, metrics: dict[str, Metric]) -> dict[str, list[Boun
 
 
 def from_samples(test: Definition, side: Side, rate: float) -> list[Forecast]:
-    """The samples of many runs are one pool for each target, from which runs are drawn."""
+    """Pool each target's samples from all runs, and resample runs from the pools."""
     sides = bounded(test, test.metrics)
     wanted = [
         (test.metrics[name], Cell(variant, group), tuple(members))
@@ -65,16 +65,16 @@ def from_samples(test: Definition, side: Side, rate: float) -> list[Forecast]:
         for variant, targets in side.targets.items()
         for group, members in test.groups(test.metrics[name], variant, targets).items()
     ]
-    worlds = worlds_needed(rate, sum(len(sides[each[0].name]) for each in wanted), True)
+    replicates = replicates_needed(rate, sum(len(sides[each[0].name]) for each in wanted), True)
     largest = max(map(len, side.failed.values()), default=1)
-    pools = _Pools(test, side, min(worlds, _MOST_DRAWN // (RUNS * largest) + 1))
+    pools = _Pools(test, side, min(replicates, _MOST_DRAWN // (RUNS * largest) + 1))
     return [pools.forecast(*each)._replace(bounds=sides[each[0].name]) for each in wanted]
 
 
 class _Pools:
-    def __init__(self, test: Definition, side: Side, worlds: int):
-        self._test, self._side, self._worlds = test, side, worlds
-        self._chance = np.random.default_rng(0)  # the same samples give the same cutoffs
+    def __init__(self, test: Definition, side: Side, replicates: int):
+        self._test, self._side, self._replicates = test, side, replicates
+        self._rng = np.random.default_rng(0)  # the same samples give the same cutoffs
         self._known: dict[tuple[str, Cell], Forecast] = {}
 
     def forecast(self, metric: Metric, cell: Cell, members: Sequence[str]) -> Forecast:
@@ -84,7 +84,7 @@ class _Pools:
             try:
                 measured, possible = how(metric, metric.measure, cell.variant, members)
             except (Undefined, NotFinite):
-                measured, possible = np.full(self._worlds * RUNS, np.nan), UNBOUNDED
+                measured, possible = np.full(self._replicates * RUNS, np.nan), UNBOUNDED
             except (UserError, MeasureCrashed) as error:
                 problem = f"{metric.name} of {cell.target} cannot be measured: {error}"
                 raise UserError(problem) from None
@@ -105,7 +105,7 @@ class _Pools:
                 raise Undefined(f"no samples of {cell.target}")
             pools.append(Pool(units, max(units.count, len(self._side.failed.get(cell, ())))))
         size = self._test.keys.samples
-        return simulation.from_samples(measure, pools, size, self._worlds, self._chance)
+        return simulation.from_samples(measure, pools, size, self._replicates, self._rng)
 
     def _over_targets(
         self, metric: Metric, measure: Measure, variant: str, members: Sequence[str]
@@ -118,7 +118,7 @@ class _Pools:
             for each in metrics_used(self._test, metric, self._test.metrics)
         }
         if not parts:  # it is made of parameters alone
-            return np.full(self._worlds * RUNS, measure.of_each([rows])[0]), range_of(measure)
+            return np.full(self._replicates * RUNS, measure.of_each([rows])[0]), range_of(measure)
         return rows.measured(measure, parts), range_of(measure)
 
 
@@ -130,22 +130,22 @@ def from_whole_runs(test: Definition, runs: Sequence[Measurer], rate: float) -> 
     if test.keys.deterministic:
         return [forecast._replace(second_draw=False) for forecast, _ in seen]
     checks = sum(len(forecast.bounds) for forecast, _ in seen)
-    worlds = worlds_needed(rate, checks, all(forecast.second_draw for forecast, _ in seen))
-    chance = np.random.default_rng(0)
+    replicates = replicates_needed(rate, checks, all(forecast.second_draw for forecast, _ in seen))
+    rng = np.random.default_rng(0)
 
-    def imagined(forecast: Forecast, whole_sample: float | None) -> Numbers:
+    def simulated(forecast: Forecast, whole_sample: float | None) -> Numbers:
         if np.isfinite(forecast.measured).sum() < 2:
-            return np.full(worlds * RUNS, np.nan)
-        values = simulation.from_whole_runs(forecast.measured, worlds, chance, whole_sample)
+            return np.full(replicates * RUNS, np.nan)
+        values = simulation.from_whole_runs(forecast.measured, replicates, rng, whole_sample)
         return np.clip(values, *forecast.possible)
 
-    return [each._replace(measured=imagined(each, whole_sample)) for each, whole_sample in seen]
+    return [each._replace(measured=simulated(each, whole_sample)) for each, whole_sample in seen]
 
 
 def _seen(
     runs: Sequence[Measurer], metric: Metric, bounds: list[Bound]
 ) -> Iterator[tuple[Forecast, float | None]]:
-    """Each with the part that one sample has in it, if it is a share."""
+    """The observed values of each cell. For a fraction, also one sample's weight in it."""
     cells = {cell: members for run in runs for cell, members in run.cells(metric)}
     for cell, members in cells.items():
         readings = [run.read(metric, cell, members) for run in runs]

@@ -1,6 +1,6 @@
-"""The real runs that a calibration goes by."""
+"""The real runs that a calibration is based on."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from dataclasses import replace
 
 from benchwarden.definitions.command import parse_command
@@ -15,22 +15,23 @@ from benchwarden.pipeline.planners.sampling import (
     SamplingPlanner,
     is_sampled_by_count,
 )
-from benchwarden.pipeline.records.journal_state import Cell
-from benchwarden.pipeline.records.requests import Fail
-from benchwarden.pipeline.verdicts.failures import Strict
+from benchwarden.pipeline.records.cell_rows import united
+from benchwarden.pipeline.records.journal_state import Cell, JournalState
+from benchwarden.pipeline.verdicts.failures import Strict, script_failure
+from benchwarden.pipeline.verdicts.metric_units import MetricUnits, MixedUnits, as_one
 from benchwarden.pipeline.verdicts.metric_values import Measurer
 from benchwarden.pipeline.verdicts.verdict import Verdict
-from benchwarden.result.state import State
 from benchwarden.science.bounds import Amount
 
 Gathering = Generator[float, None, list[Forecast] | Verdict]
-"""A verdict says why the runs are of no use."""
+"""It returns the forecasts, or a verdict that says why the runs cannot be used."""
 
 _WORKING_OUT = "working out the cutoffs"
+UnitsOfMetrics = dict[str, dict[Cell, str]]
 
 
 def is_pooled(test: Definition) -> bool:
-    """Whether any sample can stand for any other. `{sample}` may pick a fold, or an input."""
+    """Whether the samples are exchangeable. `{sample}` may pick a fold or an input."""
     if test.keys.deterministic or not is_sampled_by_count(test):
         return False
     return "sample" not in parse_command(test.keys.command or "").names
@@ -48,10 +49,9 @@ def _counts(test: Definition, runs: int) -> Counts:
 def _pooled(commit_runs: CommitRuns, runs: int, rate: float) -> Gathering:
     test, counts = commit_runs.test, _counts(commit_runs.test, runs)
     may_fail = test.keys.allowed_failed_samples
-    in_all = {
-        "allowed_failed_samples": may_fail if may_fail.percent else Amount(may_fail.number * runs)
-    }
-    failures = Strict(replace(test, keys=test.keys.model_copy(update=in_all)))
+    in_all = may_fail if may_fail.percent else Amount(may_fail.number * runs)
+    keys = test.keys.model_copy(update={"allowed_failed_samples": in_all})
+    failures = Strict(replace(test, keys=keys))
     verdict = yield from commit_runs.head.follow(SamplingPlanner(test, counts, failures))
     if verdict is not SAMPLED:
         return verdict
@@ -62,14 +62,11 @@ def _pooled(commit_runs: CommitRuns, runs: int, rate: float) -> Gathering:
 def _whole_runs(commit_runs: CommitRuns, runs: int, rate: float) -> Gathering:
     test = commit_runs.test
     planner = SamplingPlanner(test, _counts(test, 1), Strict(test), close=True)
-    each = {"run-1": commit_runs.head} | {
-        f"run-{n}": commit_runs.again(f"run-{n}") for n in range(2, runs + 1)
-    }
+    each = {"run-1": commit_runs.head}
+    each |= {f"run-{n}": commit_runs.again(f"run-{n}") for n in range(2, runs + 1)}
 
     def trouble(name: str, verdict: Verdict) -> Verdict | None:
-        for _, failure in each[name].journal.requests(Fail):
-            return Verdict(State.FAILED, failure.reason)
-        return None if verdict is SAMPLED else verdict
+        return script_failure(each[name].journal) or (None if verdict is SAMPLED else verdict)
 
     works = {name: commit_run.follow(planner) for name, commit_run in each.items()}
     verdicts = yield from commit_runs.together(works, lambda *ended: bool(trouble(*ended)))
@@ -79,3 +76,23 @@ def _whole_runs(commit_runs: CommitRuns, runs: int, rate: float) -> Gathering:
     commit_runs.progress.step(test.name, _WORKING_OUT)
     measurers = [Measurer(test, commit_run.journal, 1) for commit_run in each.values()]
     return forecasts.from_whole_runs(test, measurers, rate)
+
+
+def units_of_runs(
+    test: Definition, journals: Sequence[JournalState], forecasts: Sequence[Forecast]
+) -> UnitsOfMetrics:
+    """Raises MixedUnits unless all samples of all runs agree."""
+    runs = [Measurer(test, journal, 1) for journal in journals]
+    of_runs = [run.cell_rows.printed_units for run in runs]
+    cells = dict.fromkeys(cell for printed in of_runs for cell in printed)
+    printed = {cell: united(each.get(cell, {}) for each in of_runs) for cell in cells}
+    units, found = MetricUnits(test, runs[0].metrics, printed), UnitsOfMetrics()
+    for name, metric in {each.metric.name: each.metric for each in forecasts}.items():
+        try:
+            found[name] = {
+                cell: as_one(units.of(metric, cell.variant, members)) or ""
+                for cell, members in runs[0].cells(metric)
+            }
+        except MixedUnits as why:
+            raise MixedUnits(f"{name} can have no cutoff, since {why}") from None
+    return found

@@ -1,4 +1,4 @@
-"""Many runs that healthy code might give, imagined from the few that it did give."""
+"""Simulates many runs of healthy code from the few real ones."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -27,7 +27,7 @@ _RANGES = {
 _CELLS_AT_ONCE = 4_000_000
 _MOST_EFFECTS = 2000
 _TAIL = 5
-"""So many of the most extreme samples say how far beyond them another may lie."""
+"""The number of extreme samples from which the tail of the distribution is estimated."""
 
 
 class Pool(NamedTuple):
@@ -35,7 +35,7 @@ class Pool(NamedTuple):
 
     units: Units
     tried: int
-    """With those that failed, of which imagined runs get their share too."""
+    """The count includes failed samples, so that simulated runs lose the same share."""
 
 
 def range_of(measure: Measure | None) -> Range:
@@ -43,16 +43,16 @@ def range_of(measure: Measure | None) -> Range:
 
 
 def from_samples(
-    measure: Measure, pools: Sequence[Pool], size: int, worlds: int, chance: np.random.Generator
+    measure: Measure, pools: Sequence[Pool], size: int, replicates: int, rng: np.random.Generator
 ) -> tuple[Numbers, Range]:
-    """Runs of `size` samples of each pool, and the values that the measure can take at all."""
+    """Simulate runs of `size` samples from each pool. Also return the measure's possible range."""
     units = _joined([pool.units for pool in pools])
     of = statistic(measure, units)
-    times = [_drawn(pool.tried, size, worlds)[: pool.units.count] for pool in pools]
+    times = [_drawn(pool.tried, size, replicates)[: pool.units.count] for pool in pools]
     step = max(1, _CELLS_AT_ONCE // units.count)
     pieces = (
         np.vstack([each[:, at : at + step] for each in times])
-        for at in range(0, worlds * RUNS, step)
+        for at in range(0, replicates * RUNS, step)
     )
     values = np.concatenate([of(Choices(piece)) for piece in pieces])
     if not len(defined := np.flatnonzero(~np.isnan(values))):
@@ -66,32 +66,34 @@ def from_samples(
         possible = possible if is_count else (0, 1)
     runs = pools[0].tried / size
     return np.clip(
-        values + _unseen(effects, runs, worlds, chance, whole_sample), *possible
+        values + _tail_moves(effects, runs, replicates, rng, whole_sample), *possible
     ), possible
 
 
 def from_whole_runs(
-    seen: Numbers, worlds: int, chance: np.random.Generator, whole_sample: float | None
+    seen: Numbers, replicates: int, rng: np.random.Generator, whole_sample: float | None
 ) -> Numbers:
-    """Normal runs, whose mean and spread are only known as well as those that were seen tell."""
+    """Simulate normal runs from the posterior predictive distribution of the observed ones."""
     known = seen[~np.isnan(seen)]
     freedom = len(known) - 1
-    spread = known.std(ddof=1) * np.sqrt(freedom / chance.chisquare(freedom, (worlds, 1)))
-    noise = chance.normal(size=(worlds, RUNS)) + chance.normal(0, len(known) ** -0.5, (worlds, 1))
+    spread = known.std(ddof=1) * np.sqrt(freedom / rng.chisquare(freedom, (replicates, 1)))
+    noise = rng.normal(size=(replicates, RUNS)) + rng.normal(0, len(known) ** -0.5, (replicates, 1))
     values: Numbers = (known.mean() + spread * noise).ravel()
-    values += _unseen(known, len(known), worlds, chance, None if np.ptp(known) else whole_sample)
-    values[np.isnan(chance.choice(seen, len(values)))] = np.nan
+    values += _tail_moves(
+        known, len(known), replicates, rng, None if np.ptp(known) else whole_sample
+    )
+    values[np.isnan(rng.choice(seen, len(values)))] = np.nan
     return values
 
 
 @lru_cache(maxsize=2)
-def _drawn(pool: int, size: int, worlds: int) -> Times:
-    """How often each sample is in each run. Targets share this: their samples are independent."""
-    chance = np.random.default_rng([pool, size])
-    times = np.empty((pool, worlds * RUNS), np.uint8)
-    for start in range(0, worlds * RUNS, RUNS):
-        world = chance.dirichlet(np.ones(pool))
-        times[:, start : start + RUNS] = chance.multinomial(size, world, RUNS).T
+def _drawn(pool: int, size: int, replicates: int) -> Times:
+    """A Bayesian bootstrap: how often each sample is in each run. All targets can share it."""
+    rng = np.random.default_rng([pool, size])
+    times = np.empty((pool, replicates * RUNS), np.uint8)
+    for start in range(0, replicates * RUNS, RUNS):
+        weights = rng.dirichlet(np.ones(pool))
+        times[:, start : start + RUNS] = rng.multinomial(size, weights, RUNS).T
     return times
 
 
@@ -114,27 +116,27 @@ def _effects(of: Statistic, run: Times) -> Numbers:
     return effects[~np.isnan(effects)]
 
 
-def _unseen(
+def _tail_moves(
     effects: Numbers,
     runs: float,
-    worlds: int,
-    chance: np.random.Generator,
+    replicates: int,
+    rng: np.random.Generator,
     whole_sample: float | None,
 ) -> Numbers:
-    """What samples more extreme than any that was seen do to each run, on either side.
+    """How far each run is moved by samples more extreme than any that was observed.
 
-    After r runs, about one more run in r holds such a sample. Without this, the worst value seen
-    would pass for the worst possible. A share cannot move by more than `whole_sample`, and is
-    taken to move by that much if it never moved at all.
+    After r runs, about one further run in r holds such a sample. Without this, the worst value seen
+    would count as the worst possible. A fraction cannot move by more than `whole_sample`, and is
+    assumed to move by that much if it never moved at all.
     """
-    moves = np.zeros((worlds, RUNS))
+    moves = np.zeros((replicates, RUNS))
     if (tail := min(_TAIL, len(effects) - 1)) < 1:
         return moves.ravel()
     for sign in (-1, 1):
         extreme = np.sort(sign * (effects - effects.mean()))[-tail - 1 :]
-        count = chance.poisson(chance.exponential(1 / runs, (worlds, 1)), moves.shape)
-        scale = (extreme - extreme[0]).sum() / chance.gamma(tail, size=(worlds, 1))
-        move = count * extreme[-1] + scale * chance.gamma(count)
+        count = rng.poisson(rng.exponential(1 / runs, (replicates, 1)), moves.shape)
+        scale = (extreme - extreme[0]).sum() / rng.gamma(tail, size=(replicates, 1))
+        move = count * extreme[-1] + scale * rng.gamma(count)
         if whole_sample:
             most = count * whole_sample
             move = np.minimum(move, most) if np.ptp(effects) else most

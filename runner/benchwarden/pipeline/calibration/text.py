@@ -16,7 +16,7 @@ from benchwarden.definitions.cutoffs.limits import bare_side
 from benchwarden.definitions.cutoffs.table import PREFIXES
 from benchwarden.definitions.definition import Definition
 from benchwarden.pipeline.calibration.cutoff_choice import Calibration, Cutoff
-from benchwarden.pipeline.calibration.units import UnitsOfMetrics
+from benchwarden.pipeline.calibration.real_runs import UnitsOfMetrics
 from benchwarden.pipeline.records.journal_state import Cell
 from benchwarden.report.text import percent
 from benchwarden.result.comparison import Change

@@ -1,1 +1,1 @@
-"""Setting a head against its base."""
+"""The comparison of a head commit with its base."""

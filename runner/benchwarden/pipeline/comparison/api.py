@@ -1,4 +1,4 @@
-"""Comparing what has already been measured."""
+"""The public `compare`, which works on samples that are already stored."""
 
 import os
 from pathlib import Path
@@ -6,8 +6,8 @@ from pathlib import Path
 from benchwarden.definitions.catalog import select_one
 from benchwarden.definitions.loader import load_definition
 from benchwarden.definitions.project import project_of
-from benchwarden.pipeline.comparison.analysis.hypotheses import ask
-from benchwarden.pipeline.comparison.analysis.interim_analysis import Look
+from benchwarden.pipeline.comparison.analysis.hypotheses import hypotheses_of
+from benchwarden.pipeline.comparison.analysis.interim_analysis import InterimAnalysis
 from benchwarden.pipeline.comparison.analysis.stored_sides import read_side
 from benchwarden.pipeline.comparison.analysis.summary import summarise
 from benchwarden.pipeline.engine.custom_measures import CustomMeasures
@@ -28,4 +28,6 @@ def compare(test: Place, base: Place, head: Place) -> Comparison:
     with CustomMeasures() as measures:
         definition = measures.load(definition, project)
         sides = (read_side(definition, Path(each)) for each in (base, head))
-        return summarise(Look(ask(definition, *sides), rate, may_assume=True), rate)
+        return summarise(
+            InterimAnalysis(hypotheses_of(definition, *sides), rate, may_assume=True), rate
+        )

@@ -1,4 +1,4 @@
-"""What a comparison cost, beside both sides in full."""
+"""What a comparison cost, and what it saved against sampling both sides in full."""
 
 from collections.abc import Mapping
 from statistics import fmean, quantiles
@@ -17,13 +17,13 @@ _FEWEST_TIMES = 4
 _LEAST_RATIO, _LEAST_SECONDS = 1.2, 0.05
 
 
-def spending(commit_runs: CommitRuns, base: CommitRun) -> Spending:
-    test, head = commit_runs.test, commit_runs.head
+def spending(runs: CommitRuns, base: CommitRun) -> Spending:
+    test, head = runs.test, runs.head
     full = dict(head.journal.first_draw())
     if is_sampled_by_count(test):
         full = dict.fromkeys(full, test.keys.samples)
     in_full = [_seconds(commit_run, full) for commit_run in (base, head)]
-    spent = sum(commit_run.journal.sample_seconds for commit_run in commit_runs)
+    spent = sum(commit_run.journal.sample_seconds for commit_run in runs)
     cpus, count = test.keys.resources.cpus * test.keys.resources.ranks, sum(full.values())
     # Reused samples ran on another day, under another load.
     shows_speed = not base.journal.reused and differ_clearly(
@@ -32,7 +32,7 @@ def spending(commit_runs: CommitRuns, base: CommitRun) -> Spending:
     return Spending(
         samples=sum(
             len(commit_run.journal.outcomes) - commit_run.journal.reused.total()
-            for commit_run in commit_runs
+            for commit_run in runs
         ),
         full_samples=2 * count,
         reused_samples=base.journal.reused.total(),
@@ -44,7 +44,7 @@ def spending(commit_runs: CommitRuns, base: CommitRun) -> Spending:
 
 
 def differ_clearly(base: Times, head: Times) -> bool:
-    """Whether one side's quick samples take well longer than the other's slow ones."""
+    """Whether one side's lower quartile is well above the other side's upper quartile."""
     cells = base.keys() & head.keys()
     if not cells or any(len(side[cell]) < _FEWEST_TIMES for side in (base, head) for cell in cells):
         return False

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from benchwarden.definitions.definition import Definition
 from benchwarden.errors import UserError
-from benchwarden.pipeline.comparison.analysis.hypothesis import Question
-from benchwarden.pipeline.comparison.analysis.interim_analysis import Look
+from benchwarden.pipeline.comparison.analysis.hypothesis import Hypothesis
+from benchwarden.pipeline.comparison.analysis.interim_analysis import InterimAnalysis
 from benchwarden.pipeline.records.journal_state import JournalState
 from benchwarden.pipeline.verdicts.scores import Score, Scorer
 from benchwarden.result.comparison import Judgement
@@ -19,13 +19,13 @@ _Key = tuple[str, str, str]
 
 class MissReview:
     def __init__(
-        self, test: Definition, base: JournalState, questions: Sequence[Question], rate: float
+        self, test: Definition, base: JournalState, hypotheses: Sequence[Hypothesis], rate: float
     ):
         self._test, self._base, self._rate = test, base, rate
-        self._questions = {(q.metric.name, *q.cell): q for q in questions if not q.averaged}
+        self._questions = {(q.metric.name, *q.cell): q for q in hypotheses if not q.averaged}
 
     def __call__(self, misses: Sequence[Score]) -> list[MetricValue]:
-        """The values of the misses, each with its outcome."""
+        """The missed values, each with its outcome in the light of the base."""
         if not misses:
             return []
         of_base, judgements = self._base_values(), self._judgements(misses)
@@ -37,11 +37,11 @@ class MissReview:
     def _reviewed(
         self, miss: Score, of_base: MetricValue | None, judgement: Judgement | None
     ) -> MetricValue:
-        value, question = miss.value, self._questions.get(_key(miss.value))
+        value, hypothesis = miss.value, self._questions.get(_key(miss.value))
         if of_base is None or of_base.value is None or not miss.base_has_cutoff:
             of_base = None
         is_shared = bool(of_base and _side(of_base) == _side(value))
-        is_named = bool(question and question.accepted is not None)
+        is_named = bool(hypothesis and hypothesis.accepted is not None)
         # A miss of the tolerance around a reference is already beyond its noise.
         may_be_chance = not (self._test.keys.deterministic or miss.allows_for_noise)
         problem = None
@@ -52,8 +52,8 @@ class MissReview:
             outcome = Outcome.INHERITED
         elif is_named and judgement != "inconclusive":
             outcome = Outcome.ACCEPTED
-        elif question and question.unit_change and judgement == "inconclusive":
-            outcome, problem = Outcome.UNDECIDED, question.unit_change.why
+        elif hypothesis and hypothesis.unit_change and judgement == "inconclusive":
+            outcome, problem = Outcome.UNDECIDED, hypothesis.unit_change.why
         elif is_shared:
             outcome, problem = Outcome.UNDECIDED, "so does the base, and perhaps by less"
         elif of_base and of_base.passed and may_be_chance:
@@ -70,14 +70,14 @@ class MissReview:
         return {}
 
     def _judgements(self, misses: Sequence[Score]) -> dict[_Key, Judgement | None]:
-        """Whether each moved towards the side that it misses, whichever way `better` points."""
+        """Test whether each value moved towards the bound it misses, whatever `better` says."""
         asked = {}
         for value in (each.value for each in misses):
-            if question := self._questions.get(_key(value)):
+            if hypothesis := self._questions.get(_key(value)):
                 is_low = _side(value)[0]
-                metric = replace(question.metric, better="higher" if is_low else "lower")
-                asked[_key(value)] = replace(question, metric=metric, sign=1 if is_low else -1)
-        look = Look(list(asked.values()), self._rate, may_assume=True)
+                metric = replace(hypothesis.metric, better="higher" if is_low else "lower")
+                asked[_key(value)] = replace(hypothesis, metric=metric, sign=1 if is_low else -1)
+        look = InterimAnalysis(list(asked.values()), self._rate, may_assume=True)
         return {key: look.change(at, ())[0].verdict for at, key in enumerate(asked)}
 
 
@@ -86,7 +86,7 @@ def _key(value: MetricValue) -> _Key:
 
 
 def _side(value: MetricValue) -> tuple[bool, bool, bool]:
-    """Whether it is too low, too high, and below its reference."""
+    """Whether the value is too low, is too high, and is below its reference."""
     number, (low, high) = value.value or 0, (value.at_least, value.at_most)
     is_missed = not value.bounds.met_by(number, value.reference)
     return (

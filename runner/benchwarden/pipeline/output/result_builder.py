@@ -190,7 +190,7 @@ def dropped_result(test: Dropped, run: RunContext) -> Result:
         for entry in test.accepted
         if test.edit in entry.edits
     ]
-    found = rank([], [], goalposts=edits, accepted=accepted)
+    found = rank(goalposts=edits, accepted=accepted)
     state, edit = state_of(found), finding_text(found[0])
     if state is State.ACCEPTED:
         reason = f"{sentence(accepted[-1].reason)} This is accepted: {edit}"

@@ -21,7 +21,7 @@ from benchwarden.pipeline.planners.plain import PlainPlanner
 from benchwarden.pipeline.planners.planner import Batch, Move, Planner
 from benchwarden.pipeline.planners.sampling import SAMPLED, SamplingPlanner, is_sampled_by_count
 from benchwarden.pipeline.records.journal_state import Cell, JournalState, Origin
-from benchwarden.pipeline.verdicts.decision import Against, judge
+from benchwarden.pipeline.verdicts.decision import BaseEvidence, judge
 from benchwarden.pipeline.verdicts.failures import Strict
 from benchwarden.pipeline.verdicts.verdict import Verdict
 from benchwarden.result.capture import CapturedSample, captured_samples, read_capture
@@ -91,7 +91,7 @@ class Replay:
         if sampled is not SAMPLED:
             return sampled
         short = {cell for cell, count in counts.items() if count < test.keys.samples}
-        judging = partial(judging, against=Against(short=short))
+        judging = partial(judging, against=BaseEvidence(short=short))
         verdict = yield from head.follow(PlainPlanner(test, judging))
         if verdict.state.is_technical:
             return verdict

@@ -1,1 +1,1 @@
-"""From one commit's rows to its metrics, and from those to a verdict."""
+"""Measures one commit's metrics from its rows, and decides the verdict."""

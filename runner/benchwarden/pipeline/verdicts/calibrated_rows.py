@@ -21,7 +21,9 @@ _FEWEST_TO_AGREE = 3
 def row_comments(test: Definition, runs: Iterable[CellRows]) -> Iterator[str]:
     """The lines for a `cutoffs` file that is made from these runs."""
     seen: dict[Cell, list[int]] = defaultdict(list)
-    for run in runs if test.compares_rows else ():
+    if not test.compares_rows:
+        return
+    for run in runs:
         for cell in _cells(run):
             seen[cell] += _counts(test, run, cell)
     for cell, counts in seen.items():
@@ -30,7 +32,7 @@ def row_comments(test: Definition, runs: Iterable[CellRows]) -> Iterator[str]:
 
 
 def other_rows(test: Definition, run: CellRows) -> dict[Cell, str]:
-    """The problem of each target whose samples all have clearly other counts."""
+    """Describe each target whose samples all have clearly other row counts than calibrated."""
     found = {}
     made_for = calibrated_rows(test.cutoffs, _cells(run)) if test.compares_rows else {}
     for place, (least, most) in made_for.items():
@@ -38,7 +40,7 @@ def other_rows(test: Definition, run: CellRows) -> dict[Cell, str]:
         may_be_rare = not test.keys.deterministic and len(counts) < _FEWEST_TO_AGREE
         room = max(most - least, int(may_be_rare))
         if counts and all(not least - room <= count <= most + room for count in counts):
-            before = f"{least:,} to " * (least < most) + counted(most, "row")
+            before = (f"{least:,} to " if least < most else "") + counted(most, "row")
             now = f"{round(sum(counts) / len(counts)):,}"
             found[cell] = f"{OTHER_SAMPLES} {before} a sample, not {now}"
     return found
@@ -49,7 +51,7 @@ def _cells(run: CellRows) -> list[Cell]:
 
 
 def _counts(test: Definition, run: CellRows, cell: Cell) -> list[int]:
-    """The rows of each sample, or those that a script made in their place."""
+    """The row count of each sample, or of the rows that a script made in its place."""
     parts = run.printed(cell)
     measured = (each for each in test.metrics.values() if each.measure and each.over != "targets")
     if metric := next(measured, None):

@@ -24,14 +24,14 @@ from benchwarden.result.state import Outcome, State
 from benchwarden.words import counted
 
 
-class Against(NamedTuple):
-    """What a run with a base knows beside the head's values."""
+class BaseEvidence(NamedTuple):
+    """What a run with a base knows in addition to the head's values."""
 
     comparison: Comparison | None = None
     goalposts: DefinitionEdits | None = None
     accepted: Sequence[Acceptance] = ()
     short: Collection[Cell] = ()
-    """The sampling of these stopped before there were the samples that the cutoffs need."""
+    """The cells that stopped early, with fewer samples than their cutoffs need."""
     review: Callable[[Sequence[Score]], list[MetricValue]] | None = None
     """Gives missed cutoffs their outcomes in the light of the base."""
 
@@ -41,10 +41,10 @@ def judge(
     journal: JournalState,
     rate: float,
     debug: bool = False,
-    against: Against | None = None,
+    against: BaseEvidence | None = None,
 ) -> tuple[Verdict, SecondDraw | None]:
-    """The verdict as things stand, and the second draw that is owed before it is final."""
-    known = against or Against()
+    """The verdict so far, and the second draw that must run before it is final."""
+    known = against or BaseEvidence()
     try:
         scorer = Scorer(test, journal, debug, rate)
         scores = _applicable(test, scorer, known.short)
@@ -66,12 +66,8 @@ def judge(
     verdict = Verdict(state, reason, values, metrics, comparison=known.comparison)
     misses = [each for each in scores if _is_open(each)]
     has_regressed = known.comparison and known.comparison.verdict == "regressed"
-    if (
-        journal.second_draw
-        or test.keys.deterministic
-        or has_regressed
-        or _is_final(test, journal, misses)
-    ):
+    may_draw = not (journal.second_draw or test.keys.deterministic or has_regressed)
+    if not may_draw or _is_final(test, journal, misses):
         return verdict, None
     return verdict, _second_draw(scorer, misses)
 
@@ -100,14 +96,12 @@ def _applicable(test: Definition, scorer: Scorer, short: Collection[Cell]) -> li
         if old_unit and not score.allows_for_noise:
             now = f"they are now printed {in_unit(value.unit)}"
             problem = f"{OTHER_UNIT} {old_unit}, and {now}"
-            scores[at] = _with(score, outcome=Outcome.UNDECIDED, problem=problem)._replace(
-                by_chance=False
-            )
+            scores[at] = _undecided(score, problem)._replace(by_chance=False)
         elif score.allows_for_noise:
             place = (value.metric, value.variant, value.target, False)
             if is_short and grows:
                 problem = "the sampling stopped early, and more samples would move it"
-                scores[at] = _with(score, outcome=Outcome.UNDECIDED, problem=problem)
+                scores[at] = _undecided(score, problem)
             elif value.outcome is Outcome.UNDECIDED and place in test.accepted:
                 scores[at] = _with(score, outcome=Outcome.ACCEPTED)
         elif is_short:
@@ -118,9 +112,7 @@ def _applicable(test: Definition, scorer: Scorer, short: Collection[Cell]) -> li
             and (samples < made_for or (samples > made_for and grows))
         ):
             problem = f"{OTHER_SAMPLES} {counted(made_for, 'sample')}, not {samples:,}"
-            scores[at] = _with(score, outcome=Outcome.UNDECIDED, problem=problem)._replace(
-                by_chance=False
-            )
+            scores[at] = _undecided(score, problem)._replace(by_chance=False)
     return scores
 
 
@@ -131,18 +123,22 @@ def _on_the_same_rows(scores: list[Score], problems: Mapping[Cell, str]) -> list
         cells = (Cell(score.value.variant, target) for target in score.members)
         problem = next(filter(None, map(problems.get, cells)), None)
         if problem and score.value.line and score.value.passed:
-            return _with(score, outcome=Outcome.UNDECIDED, problem=problem)
+            return _undecided(score, problem)
         return score
 
     return list(map(checked, scores)) if problems else scores
 
 
-def _reviewed(scores: list[Score], against: Against) -> list[Score]:
+def _reviewed(scores: list[Score], against: BaseEvidence) -> list[Score]:
     if against.review:
         missed = [at for at, each in enumerate(scores) if each.value.outcome is Outcome.MISSED]
         for at, value in zip(missed, against.review([scores[at] for at in missed]), strict=True):
             scores[at] = scores[at]._replace(value=value)
     return scores
+
+
+def _undecided(score: Score, problem: str) -> Score:
+    return _with(score, outcome=Outcome.UNDECIDED, problem=problem)
 
 
 def _with(score: Score, **fields: object) -> Score:

@@ -7,6 +7,7 @@ from benchwarden.errors import PlatformError
 from benchwarden.execution.worker.posix import describe_status
 from benchwarden.execution.worker.tasks import SampleKey
 from benchwarden.pipeline.records.journal_state import JournalState
+from benchwarden.pipeline.records.requests import Fail
 from benchwarden.pipeline.verdicts.verdict import Verdict
 from benchwarden.result.state import State
 from benchwarden.words import counted, listing, sample_name, sentence
@@ -17,7 +18,7 @@ _NOT_THE_MODEL = describe_status(PlatformError.exit_code)
 
 
 def failed_keys(test: Definition, journal: JournalState) -> Iterator[SampleKey]:
-    """In the planned order, the unexpected ones first."""
+    """The failed samples in the planned order, with the unexpected ones first."""
     for expected in (False, True):
         for key in journal.planned:
             outcome = journal.outcomes.get(key)
@@ -36,18 +37,24 @@ def unexpected_passes(test: Definition, journal: JournalState) -> list[str]:
     return list(dict.fromkeys(key.target for key in listed if key.target not in unproven))
 
 
+def script_failure(journal: JournalState) -> Verdict | None:
+    """The verdict if a script has called `fail`."""
+    reasons = [failure.reason for _, failure in journal.requests(Fail)]
+    return Verdict(State.FAILED, reasons[0]) if reasons else None
+
+
 class Strict:
-    """Holds a test to its `allowed_failed_samples`."""
+    """Fails a test that exceeds its `allowed_failed_samples`."""
 
     def __init__(self, test: Definition, in_full: int = 0):
-        """`in_full` is how many samples a run in stages would come to."""
+        """`in_full` is the number of samples that a sequential run has if it never stops early."""
         self._test, self._in_full = test, in_full
 
     def verdict(self, journal: JournalState) -> Verdict | None:
         return _beyond(self._allowed(journal), self._test, journal)
 
     def gives_up(self, journal: JournalState) -> bool:
-        """Only once the verdict is certain, so that giving up never turns a test red."""
+        """Give up only once the verdict is certain, so that giving up never turns a test red."""
         return bool(_never_worked(journal)) and journal.failed.total() > self._allowed(journal)
 
     def _allowed(self, journal: JournalState) -> int:
@@ -56,7 +63,7 @@ class Strict:
 
 
 class Lenient:
-    """For a commit that is only a yardstick: whatever it does measure is of use."""
+    """The rule for a base or a bisected commit, which fails only if no sample succeeds."""
 
     def __init__(self, test: Definition):
         self._test = test
@@ -81,7 +88,7 @@ def _never_worked(journal: JournalState) -> list[str]:
 
 
 def _beyond(allowed: int, test: Definition, journal: JournalState) -> Verdict | None:
-    """The verdict if more samples failed than may."""
+    """The verdict if more samples failed than are allowed to."""
     if (failed := journal.failed.total()) <= allowed:
         return None
     keys = [key for key in failed_keys(test, journal) if key.target not in test.expected_failures]

@@ -19,7 +19,7 @@ from benchwarden.tables.text import read_text
 from benchwarden.words import listing
 
 UsedUnits = dict[tuple[Cell, str], str]
-"""By cell and column, without the columns that have no unit."""
+"""The unit by cell and column. Columns without a unit are left out."""
 
 
 class MixedUnits(Undefined):
@@ -32,7 +32,7 @@ class MetricUnits:
         self._read_by_code = cache(self._named_in_code)
 
     def of(self, metric: Metric, variant: str, members: Sequence[str]) -> UsedUnits:
-        """Those that its size depends on. Raises MixedUnits."""
+        """The units that the metric's value depends on. Raises MixedUnits."""
         if not self._printed:
             return {}
         cells = [Cell(variant, target) for target in members]
@@ -46,7 +46,7 @@ class MetricUnits:
         return used
 
     def _parts(self, metric: Metric) -> list[Metric]:
-        """The metrics that read rows for it."""
+        """The metrics that read the rows from which this one is computed."""
         if metric.over != "targets":
             return [metric]
         names = self._columns(metric)
@@ -95,13 +95,13 @@ class MetricUnits:
             texts += [read_text(file), repr(metric.custom_keys), repr(test.keys.columns)]
         code = "\n".join(texts)
         named = [each for each in columns if re.search(rf"(?<!\w){re.escape(each)}(?!\w)", code)]
-        # In quotes, since a comment may well use the word `unit`.
+        # Only a quoted name counts, since a comment may well use the word `unit`.
         quoted = {each for each in named if re.search(rf"""["'$]{re.escape(each)}(?!\w)""", code)}
         converted = {each for each, held in unit_columns(columns).items() if quoted & set(held)}
         return named or (list(columns) if texts else []), converted
 
     def _ratios(self, metric: Metric) -> Iterator[set[str]]:
-        """What each quotient among its derived columns is made of."""
+        """The columns that make up each quotient among the metric's derived columns."""
         derived, seen = self._test.derived, set()
         waiting = list(metric.columns)
         while waiting:
@@ -119,7 +119,7 @@ class MetricUnits:
         )
 
     def _check_pooling(self, metric: Metric, cells: list[Cell]) -> None:
-        """Targets may differ in unit, until one number is made of theirs."""
+        """Targets may differ in unit, unless a metric combines their numbers."""
         parts = [metric]
         if metric.over == "targets":
             parts = [m for m in self._parts(metric) if m.measure and m.measure.name in WITH_UNIT]
@@ -135,7 +135,7 @@ class MetricUnits:
 
 
 def as_one(used: UsedUnits) -> str | None:
-    """'ms', or 'ms+eV' for several columns."""
+    """The units as one text, such as 'ms', or 'ms+eV' for several columns."""
     pairs = sorted({(column, unit) for (_, column), unit in used.items()})
     return "+".join(unit for _, unit in pairs) or None
 

@@ -1,9 +1,9 @@
-"""From rows to the values of the metrics."""
+"""Measures the values of the metrics from rows."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from benchwarden.definitions.definition import Definition
@@ -34,7 +34,7 @@ class Reading(NamedTuple):
 
 
 class NoRows(Undefined):
-    """Nothing to measure, which no second draw is meant to mend."""
+    """There is nothing to measure, and a second draw would not change that."""
 
 
 def closing_scripts(test: Definition) -> set[str]:
@@ -56,25 +56,25 @@ class Measurer:
     def __init__(self, test: Definition, journal: JournalState, draw: int):
         self.cell_rows = CellRows(test, journal, draw)
         self.metrics = dict(test.metrics)
-        """The declared ones, then those that only scripts name."""
-        self._test, self._ledger = test, journal
+        """The declared metrics, then those that only scripts name."""
+        self._test, self._journal = test, journal
         self.recorded: dict[str, dict[Cell, float]] = {}
         self._final: set[tuple[str, Cell]] = set()
-        """What closing scripts recorded. They run once, so it has no second draw."""
+        """The numbers that closing scripts recorded. They run once, so there is no second draw."""
         self._read_records(journal, draw)
-        self._per_target = {name: m for name, m in self.metrics.items() if not m.over}
+        self._per_target = tuple(name for name, m in self.metrics.items() if not m.over)
 
     @cached_property
     def batches(self) -> dict[Number, Batches]:
-        """Of the first draw's recorded numbers."""
-        return Batching(self._ledger).of_each()
+        """The first draw's recorded numbers on batches of the samples."""
+        return Batching(self._journal).of_each()
 
     @cached_property
     def units(self) -> MetricUnits:
         return MetricUnits(self._test, self.metrics, self.cell_rows.printed_units)
 
     def cells(self, metric: Metric) -> Iterator[tuple[Cell, list[str]]]:
-        """What the metric is reported for, each with the targets that it spans."""
+        """The cells that the metric is reported for, each with the targets that it spans."""
         targets = self.cell_rows.targets
         if metric.measure is None:
             for cell in self.recorded.get(metric.name, ()):
@@ -91,8 +91,16 @@ class Measurer:
         if empty := [cell.target for cell in cells if not self._has_data(metric, cell)]:
             raise NoRows(f"no samples of {listing(empty)}")
         if metric.over == "targets":
-            return Rows([self._target_row(cell) for cell in cells], self._test.derived)
+            return self.target_rows(cells, self._value_of)
         parts = [part for cell in cells for part in self.cell_rows.parts(metric, cell)]
+        return Rows(parts, self._test.derived)
+
+    def target_rows(self, cells: list[Cell], value_of: Callable[[Cell, str], float]) -> Rows:
+        """The table of `over: targets`. `value_of` gives a cell's value of the named metric."""
+        parts = []
+        for cell in cells:
+            row = _TargetRow(self._per_target, partial(value_of, cell))
+            parts.append(Part(row, SampleKey("", *cell, 1, 1), None, self._test.parameters(*cell)))
         return Rows(parts, self._test.derived)
 
     def needs_scripts(self, metric: Metric) -> bool:
@@ -135,9 +143,12 @@ class Measurer:
         recorded = metric.over == "targets" and any(cell in of for of in self.recorded.values())
         return recorded or self.cell_rows.has_rows(cell)
 
-    def _target_row(self, cell: Cell) -> Part:
-        row = _TargetRow(self, self._per_target, cell)
-        return Part(row, SampleKey("", *cell, 1, 1), None, self._test.parameters(*cell))
+    def _value_of(self, cell: Cell, name: str) -> float:
+        reading = self.read(self.metrics[name], cell, [cell.target])
+        if reading.value is None:
+            why = Undefined if reading.by_chance else NoRows
+            raise why(f"{name} of {cell.target} has no value: {reading.problem}")
+        return reading.value
 
     def _read_records(self, journal: JournalState, draw: int) -> None:
         closing = closing_scripts(self._test)
@@ -161,26 +172,17 @@ class Measurer:
 class _TargetRow:
     """A target's row in the table of `over: targets`. Its columns are the other metrics."""
 
-    measurer: Measurer
-    metrics: Mapping[str, Metric]
-    cell: Cell
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        return tuple(self.metrics)
+    names: tuple[str, ...]
+    value_of: Callable[[str], float]
 
     def __len__(self) -> int:
         return 1
 
     def find(self, name: str) -> str | None:
-        return name if name in self.metrics else None
+        return name if name in self.names else None
 
     def numbers(self, name: str) -> list[float]:
-        reading = self.measurer.read(self.metrics[name], self.cell, [self.cell.target])
-        if reading.value is None:
-            why = Undefined if reading.by_chance else NoRows
-            raise why(f"{name} of {self.cell.target} has no value: {reading.problem}")
-        return [reading.value]
+        return [self.value_of(name)]
 
     def text(self, name: str) -> list[str]:
         return [f"{number:.15g}" for number in self.numbers(name)]

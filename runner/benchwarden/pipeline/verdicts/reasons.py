@@ -6,13 +6,14 @@ from benchwarden.definitions.definition import Definition
 from benchwarden.pipeline.records.journal_state import JournalState
 from benchwarden.pipeline.verdicts.failures import count_expected
 from benchwarden.result.acceptance import Acceptance
+from benchwarden.result.acceptance_rules import accepted_reason
 from benchwarden.result.comparison import Change, Comparison
 from benchwarden.result.finding import Kind
 from benchwarden.result.model import MetricValue
 from benchwarden.result.phrases import MIXED_UNITS, missed, subject
 from benchwarden.result.ranked_findings import RawFinding, finding_text
 from benchwarden.result.state import Outcome, State
-from benchwarden.words import counted, failures, listing, sentence
+from benchwarden.words import counted, failures, listing
 
 
 def reason_for(
@@ -30,26 +31,23 @@ def reason_for(
     if state is State.PASSED:
         return _why_passed(test, journal, values, comparison)
     if state is State.ACCEPTED:
-        why = " ".join(dict.fromkeys(sentence(entry.reason) for entry in accepted))
-        more = (
-            f" So {'are' if deciding[2:] else 'is'} {counted(len(deciding) - 1, 'other finding')}."
-        )
-        return f"{why} This is accepted: {finding_text(deciding[0])}{more * bool(deciding[1:])}"
+        return accepted_reason(accepted, [finding_text(each) for each in deciding])
     first = deciding[0]
     unfair = [
         each for each in found if each.kind in (Kind.NO_BASE, Kind.EDIT) and each is not first
     ]
-    more = f" It has {counted(len(unfair) - 1, 'more such edit')}." * bool(unfair[1:])
+    more = f" It has {counted(len(unfair) - 1, 'more such edit')}." if unfair[1:] else ""
     also = f" {finding_text(unfair[0])}{more}" if unfair else ""
     if isinstance(first.about, MetricValue):
-        return (
-            _why_missed([e.about for e in deciding if isinstance(e.about, MetricValue)], test)
-            + also
-        )
+        misses = [each.about for each in deciding if isinstance(each.about, MetricValue)]
+        return _why_missed(misses, test) + also
     if isinstance(first.about, Change) and comparison:
         return comparison.reason + also
-    unjudged = " What the base judged there is no longer judged." * (first.kind is Kind.EDIT)
-    return first.about + also + unjudged if isinstance(first.about, str) else finding_text(first)
+    if not isinstance(first.about, str):
+        return finding_text(first)
+    if first.kind is Kind.EDIT:
+        also += " What the base judged there is no longer judged."
+    return first.about + also
 
 
 def _why_missed(values: Sequence[MetricValue], test: Definition) -> str:
@@ -66,10 +64,9 @@ def _why_missed(values: Sequence[MetricValue], test: Definition) -> str:
     if first.cutoff is None and first.outcome is Outcome.UNDECIDED:
         fix = "It has no cutoff, so look at the samples, then fix the metric or the code."
         return f"{missed([first])} {fix}"
-    is_beyond = allowance.number and first.outcome is Outcome.MISSED
-    return missed(values) + f" The test allows misses on {allowance} of its targets." * bool(
-        is_beyond
-    )
+    if allowance.number and first.outcome is Outcome.MISSED:
+        return f"{missed(values)} The test allows misses on {allowance} of its targets."
+    return missed(values)
 
 
 def _why_passed(
@@ -80,14 +77,16 @@ def _why_passed(
 ) -> str:
     judged = [value for value in values if value.passed is not None]
     inherited = [subject(value) for value in judged if value.outcome is Outcome.INHERITED]
-    shared = f" {listing(inherited, limit=3)} missed the cutoff, as on the base." * bool(inherited)
+    names = listing(inherited, limit=3)
+    shared = f" {names} missed the cutoff, as on the base." if inherited else ""
     if comparison and any(each.verdict and not each.is_failure_rate for each in comparison.changes):
         return comparison.reason + shared
     if inherited:
         return f"No cutoff is newly missed.{shared}"
+    if judged and comparison and comparison.base_problem:
+        return f"{_met(judged)} The test is new, and the base cannot run it."
     if judged:
-        is_new = comparison and comparison.base_problem
-        return _met(judged) + " The test is new, and the base cannot run it." * bool(is_new)
+        return _met(judged)
     counts, expected = journal.counts, count_expected(journal)
     if counts.failed:
         allowed = ", which the test allows" if counts.failed > expected else ""

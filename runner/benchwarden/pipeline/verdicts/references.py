@@ -1,17 +1,14 @@
 """Whether a noisy value is within its tolerance of its reference, allowing for its noise."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.metrics import Metric
-from benchwarden.execution.worker.tasks import SampleKey
 from benchwarden.pipeline.records.journal_state import Cell
-from benchwarden.pipeline.records.rows import NotFinite, Part, Rows
+from benchwarden.pipeline.records.rows import NotFinite, Rows
 from benchwarden.pipeline.verdicts.metric_values import Measurer, Reading
 from benchwarden.result.phrases import short
 from benchwarden.result.state import Outcome
@@ -28,17 +25,17 @@ from benchwarden.words import counted, figure
 
 class References:
     def __init__(self, test: Definition, measurer: Measurer, rate: float):
-        """All values that are judged so share the false-alarm `rate`."""
+        """All values with a reference and a tolerance share the false-alarm `rate`."""
         self._test, self._measurer = test, measurer
         judged = (m for m in measurer.metrics.values() if m.tolerance and m.reference is not None)
         self._rate = rate / max(1, sum(len(list(measurer.cells(metric))) for metric in judged))
-        self._chance = np.random.RandomState(0)  # the same samples give the same verdict
+        self._rng = np.random.RandomState(0)  # the same samples give the same verdict
         self._drawn = cache(self._draw)
 
     def judge(
         self, metric: Metric, cell: Cell, members: list[str], reading: Reading, tolerance: float
     ) -> tuple[Outcome, str | None]:
-        """With the problem, if it cannot be told."""
+        """The value's outcome, and the reason if it is undecided."""
         if reading.reference is None:
             return Outcome.UNDECIDED if reading.by_chance else Outcome.MISSING, reading.problem
         try:
@@ -50,7 +47,7 @@ class References:
             return Outcome.MET if agreement == "within" else Outcome.MISSED, None
         needed = math.ceil(count * estimate.times_as_many(reading.reference, tolerance))
         more = f"`samples: {needed}`" if unit == "sample" else f"About {counted(needed, unit)}"
-        noise = f"with a standard error of {short(estimate.error, 0)}, " * bool(estimate.error)
+        noise = f"with a standard error of {short(estimate.error, 0)}, " if estimate.error else ""
         question = f"whether it is within {figure(tolerance)} of {reading.reference:.15g}"
         return Outcome.UNDECIDED, (
             f"{noise}{counted(count, unit)} cannot tell {question}. {more} would do"
@@ -59,13 +56,11 @@ class References:
     def _estimate(
         self, metric: Metric, cell: Cell, members: list[str]
     ) -> tuple[Estimate, str, int]:
-        """Also what is independent, and how many of those there are."""
+        """The estimate, the name of its resampling unit, and the number of such units."""
         if not (measure := metric.measure):
             return self._recorded(metric, cell)
-        rows, resample = (
-            self._measurer.rows(metric, cell.variant, members),
-            self._test.keys.resample,
-        )
+        rows = self._measurer.rows(metric, cell.variant, members)
+        resample = self._test.keys.resample
         by_targets = resample == "targets" or (
             resample == "samples" and self._has_one(cell, members)
         )
@@ -98,14 +93,11 @@ class References:
     def _over_targets(
         self, measure: Measure, value: float, variant: str, members: list[str]
     ) -> tuple[Estimate, str, int]:
-        """The targets' own metrics are drawn anew, each with its standard error."""
-        test, cells = self._test, [Cell(variant, target) for target in members]
-        names = tuple(name for name, metric in self._measurer.metrics.items() if not metric.over)
+        """A parametric bootstrap, which draws each target's metrics from their standard errors."""
+        cells = [Cell(variant, target) for target in members]
 
         def table(at: int) -> Rows:
-            rows = ((_DrawnRow(names, self._drawn, cell, at), cell) for cell in cells)
-            parts = [Part(r, SampleKey("", *c, 1, 1), None, test.parameters(*c)) for r, c in rows]
-            return Rows(parts, test.derived)
+            return self._measurer.target_rows(cells, lambda c, n: float(self._drawn(n, c)[at]))
 
         measure(table(0))  # raises why a target's noise is unknown
         draws = measure.of_each(map(table, range(SLOW_DRAWS)), also_nan=(NotFinite,))
@@ -118,27 +110,5 @@ class References:
         if reading.value is None:
             raise Undefined(f"{name} of {cell.target} has no value")
         estimate = self._estimate(metric, cell, [cell.target])[0]
-        drawn = self._chance.normal(estimate.value, estimate.error, SLOW_DRAWS)
+        drawn = self._rng.normal(estimate.value, estimate.error, SLOW_DRAWS)
         return drawn if reading.reference is None else np.abs(drawn - reading.reference)
-
-
-@dataclass(frozen=True, slots=True)
-class _DrawnRow:
-    """A target's row in the table of `over: targets`, in one draw."""
-
-    names: tuple[str, ...]
-    drawn: Callable[[str, Cell], Numbers]
-    cell: Cell
-    at: int
-
-    def __len__(self) -> int:
-        return 1
-
-    def find(self, name: str) -> str | None:
-        return name if name in self.names else None
-
-    def numbers(self, name: str) -> list[float]:
-        return [float(self.drawn(name, self.cell)[self.at])]
-
-    def text(self, name: str) -> list[str]:
-        return [f"{number:.15g}" for number in self.numbers(name)]

@@ -1,4 +1,4 @@
-"""Each value of each metric against its cutoff, over both draws."""
+"""Judges each value of each metric against its cutoff, over both draws."""
 
 from collections.abc import Iterator
 from dataclasses import astuple, replace
@@ -45,7 +45,7 @@ class Scorer:
         # A closing script may yet add the rows that a metric lacks.
         self._awaits_scripts = not closing <= {origin.stage for origin in journal.scripts}
         limits = test.limits(self.first.metrics)
-        # A cutoff whose number no script gave is missed, not passed over.
+        # A cutoff whose number no script recorded counts as missed, and is not skipped.
         awaited = [bare_name(c) for c in limits.unused if not is_for_reference(test, limits, c)]
         self.metrics = self.first.metrics | {n: Metric(n, better="higher") for n in awaited}
         self._limits = test.limits(self.metrics)
@@ -64,7 +64,7 @@ class Scorer:
                 is_judged = any(score.value.cutoff is not None for score in scores)
                 yield from self._omissions(metric, cells, is_judged)
             elif not cells and not metric.measure:
-                # Better seen now than after the full run.
+                # A debug run reports this, so that the user learns of it before the full run.
                 for value, *_ in self._omissions(metric, cells, False)[:1]:
                     yield Score(value.model_copy(update={"outcome": Outcome.UNJUDGED}), [], False)
 
@@ -135,7 +135,7 @@ class Scorer:
         ]
 
     def _due(self, metric: Metric, reported: dict[Cell, list[str]]) -> Iterator[Cell]:
-        """What has a cutoff for the metric. Without scripts, loading the test has seen to it."""
+        """The cells with a cutoff for the metric. Without scripts, the loader has checked them."""
         test, cell_rows = self._test, self.first.cell_rows
         if not test.scripts_see_samples:
             return

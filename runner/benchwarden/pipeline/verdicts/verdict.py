@@ -17,7 +17,7 @@ class Verdict:
     reason: str
     values: list[MetricValue] = field(default_factory=list)
     metrics: list[Metric] = field(default_factory=list)
-    """Those that were measured or recorded; empty if it never came to that."""
+    """The metrics that were measured or recorded. Empty if the run ended before that."""
     failed_step: FailedStep | None = None
     retry_samples: bool = False
     """Failed samples are the cause, so resuming runs them again."""

@@ -1,4 +1,4 @@
-"""One thing that is compared."""
+"""A hypothesis that a comparison tests."""
 
 import math
 from dataclasses import dataclass
@@ -12,35 +12,35 @@ from benchwarden.science.resampling.contrasts import Contrast
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Question:
-    """Did this metric of this target, or of this group of targets, get worse?"""
+class Hypothesis:
+    """The hypothesis that one metric got worse on a target, or on a group of targets."""
 
     metric: Metric
     cell: Cell
     members: list[str]
     sign: int
-    """Of a gain. Zero if it is only shown."""
+    """The sign of an improvement; 0 if the metric is not judged."""
     base: float = math.nan
     head: float = math.nan
     reference: float | None = None
     contrast: Contrast | None = None
-    """None where there is no noise to go by."""
+    """The statistic to resample. None if the value has no measurable noise."""
     problem: str | None = None
     averaged: bool = False
     unit: str = "sample"
-    """What is independent, and so what more of would tell more."""
+    """The resampling unit."""
     lacks_replicates: bool = False
-    """It has noise, and only one sample a side."""
+    """The value is noisy, and each side has only one sample."""
     is_extra: bool = False
-    """It can find a regression, but the others say whether there were samples enough."""
+    """It can detect a regression, but never makes the result inconclusive for lack of samples."""
     lean: int = 0
-    """Of a mean: how many more targets lost than gained, whatever the size of their numbers."""
+    """For a mean over targets: the number that got worse, minus the number that got better."""
     accepted: float | None = None
     """The largest change, head less base, that `accepted.yml` covers; None if it is not named."""
     rounding: Rounding | None = None
     unit_change: UnitChange | None = None
     one_draw: str | None = None
-    """What to do about it, if no seed moved any result on either side."""
+    """The advice to give if no seed moved any result on either side."""
 
     @property
     def is_row_count(self) -> bool:

@@ -1,4 +1,4 @@
-"""Matching the samples of two sides, and grouping them into what is independent."""
+"""Matches the samples of two sides, and groups them into resampling units."""
 
 import math
 from collections.abc import Sequence
@@ -28,7 +28,7 @@ _BLIND = (
 
 
 class Pairing:
-    """Where a side lacks what is asked for, its methods raise Undefined."""
+    """The methods raise Undefined if a side lacks the data."""
 
     def __init__(self, test: Definition, base: Side, head: Side):
         self._test = test
@@ -89,7 +89,7 @@ class Pairing:
         return values
 
     def batched(self, metric: Metric, cell: Cell, reference: float | None) -> Batched:
-        """A recorded number, by the smallest batches that show what became of it."""
+        """The contrast of a recorded number, from the smallest batches that show its change."""
         wholes = self.recorded(metric, cell)
         base, head = (side.batches.get((metric.name, cell), _NOT_RUN) for side in self.sides)
         for size in sorted(base.values.keys() & head.values.keys()):
@@ -107,7 +107,7 @@ class Pairing:
         return _joined([_first(pair, _fewest([pair])) for pair in pairs], by_target=True)
 
     def by_unit(self, metric: Metric, cells: Sequence[Cell]) -> tuple[Sides, bool]:
-        """Also whether the units come in pairs. The nth samples of several targets are one."""
+        """The units, and whether they are paired. The nth samples of all targets form one unit."""
         pairs = [self.units(metric, cell) for cell in cells]
         if self._test.keys.resample == "rows" and metric is not FAILURES:
             base, head = _joined([_first(p, _fewest([p])) for p in pairs], by_target=False)
@@ -125,7 +125,7 @@ class Pairing:
         return base, head
 
     def _targets_of(self, variant: str) -> list[str]:
-        """A target that is expected to crash is compared only where both sides got through."""
+        """A target that is expected to crash is compared only if it ran on both sides."""
         base, head = (dict.fromkeys(side.targets.get(variant, ())) for side in self.sides)
         expected = self._test.expected_failures
         return [t for t in head | base if t not in expected or (t in base and t in head)]
@@ -152,7 +152,7 @@ def _joined(pairs: Sequence[Sides], by_target: bool) -> Sides:
 
 
 def _are_the_same_cases(metric: Metric, base: Units, head: Units) -> bool:
-    """As when both sides predict the same measured values, row for row."""
+    """Whether the rows are paired, as when both sides predict the same measured values."""
     if len(base) != len(head) or len(metric.columns) < 2:
         return False
     columns = ((base.text(name), head.text(name)) for name in metric.columns)

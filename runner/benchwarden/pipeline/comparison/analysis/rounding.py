@@ -14,7 +14,7 @@ from benchwarden.science.printed_digits import differs_by_rounding, is_rounding
 
 
 class Rounding:
-    """It compares the cells that a metric reads, so it holds for formulas and correlations too."""
+    """Compares the table cells that a metric reads, so it also covers formulas and correlations."""
 
     def __init__(self, test: Definition, pairing: Pairing, metrics: Mapping[str, Metric]):
         self._test, self._pairing, self._metrics = test, pairing, metrics

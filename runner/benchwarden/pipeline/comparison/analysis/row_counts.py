@@ -1,4 +1,4 @@
-"""Choosing the row counts that two sides must share, since other rows are another experiment."""
+"""The row counts that are compared, since a side with other rows ran another experiment."""
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
@@ -27,7 +27,7 @@ from benchwarden.tables.names import describes_the_call, is_identifier
 from benchwarden.tables.numbers import parse_number
 
 Counts = dict[Cell, tuple[Numbers, Numbers]]
-"""The rows of each sample, on the base and on the head."""
+"""The row count of each sample, on the base and on the head."""
 
 _FAR_APART = 10
 
@@ -35,7 +35,7 @@ _FAR_APART = 10
 def unequal_counts(
     test: Definition, pairing: Pairing, metrics: Mapping[str, Metric], cells: list[Cell]
 ) -> Iterator[tuple[RowCount, Counts]]:
-    """The counts that are not the same in every sample. Equal ones would only cost power."""
+    """The counts that differ between samples. Testing equal ones would only cost power."""
     seen: list[object] = []
     for source in _sources(test, pairing, metrics):
         tables = _tables(pairing, source, cells)
@@ -82,7 +82,7 @@ def _sources(test: Definition, pairing: Pairing, metrics: Mapping[str, Metric]) 
             columns = metric.columns if pairing.is_linked else metric.measure.text_columns
             found.setdefault((metric.measure.is_own, columns), metric)
     reads_samples = pairing.is_linked or any(not each.measure for each in metrics.values())
-    return [*found.values(), *[PRINTED] * reads_samples]
+    return [*found.values(), PRINTED] if reads_samples else list(found.values())
 
 
 def _tables(pairing: Pairing, source: Metric, cells: list[Cell]) -> dict[Cell, Sides]:

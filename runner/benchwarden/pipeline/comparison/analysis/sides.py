@@ -27,7 +27,7 @@ from benchwarden.tables.numbers import is_missing, parse_number
 FAILURES = Metric(FAILURE_RATE, bind("mean", {"column": "failed"}), better="lower")
 MEAN_ROWS = bind("mean", {"column": "rows"})
 PRINTED = Metric("the samples")
-"""Asks a side for the rows that its samples printed, without those that scripts added."""
+"""A placeholder metric that selects the rows printed by samples, without those added by scripts."""
 
 
 _COPY_OF_CODE = re.compile(r"^/.*/((snapshots|builds)/[0-9a-f]{24}|source)/")
@@ -40,7 +40,7 @@ class Cases(NamedTuple):
 
 @dataclass(frozen=True)
 class RowCount(Metric):
-    """The rows in a sample of another metric. A change either way makes it another experiment."""
+    """The number of rows per sample that another metric reads. It must not change either way."""
 
     measure: Measure | None = MEAN_ROWS
     source: Metric = PRINTED
@@ -68,30 +68,30 @@ class RowCount(Metric):
 class Side(Protocol):
     @property
     def targets(self) -> Mapping[str, list[str]]:
-        """Of each variant."""
+        """The targets of each variant."""
 
     @property
     def metrics(self) -> Mapping[str, Metric]:
-        """With those that only scripts name."""
+        """The metrics, including those that only scripts name."""
 
     @property
     def recorded(self) -> Mapping[str, Mapping[Cell, float]]: ...
 
     @property
     def batches(self) -> Mapping[Number, Batches]:
-        """Of the recorded numbers, as far as they are known."""
+        """The recorded numbers on batches of the samples, where they are known."""
 
     @property
     def failed(self) -> Mapping[Cell, list[bool]]:
-        """Of each sample, in the order of their numbers. Empty if that is not known."""
+        """Whether each sample failed, in the order of their numbers. Empty if unknown."""
 
     @property
     def is_linked(self) -> bool:
-        """Scripts made its rows, so samples of different targets may share their luck."""
+        """Whether scripts made the rows, so that different targets may be correlated."""
 
     @property
     def printed_units(self) -> PrintedUnits | None:
-        """None if they were not stored."""
+        """The units printed with the columns. None if they were not stored."""
 
     def units(self, metric: Metric, cell: Cell) -> Units | None:
         """The samples that the metric is measured on. None if there are none."""
@@ -107,7 +107,7 @@ def has_value(cell: str) -> bool:
 
 
 def units_of(side: Side, metric: Metric, cell: Cell) -> Units | None:
-    """As `Side.units`, and for the failure rate and row counts too."""
+    """Like `Side.units`, but it also handles the failure rate and row counts."""
     if isinstance(metric, RowCount):
         if (units := side.units(metric.source, cell)) is None:
             return None
@@ -121,7 +121,7 @@ def units_of(side: Side, metric: Metric, cell: Cell) -> Units | None:
 
 
 class JournalSide:
-    """The first draw only: a second is drawn because of bad data, and so is no fair sample."""
+    """A side from a run's first draw. A second draw follows a bad result, so it is biased."""
 
     def __init__(self, test: Definition, journal: JournalState, counts: Counts | None):
         """`counts` hides later samples, so that a resumed run decides as it did before."""

@@ -128,7 +128,7 @@ class TableSide:
         return np.array([ranks[label] for label in labels], np.intp)
 
     def _targets(self) -> dict[str, list[str]]:
-        """Those that have rows, and those that should have."""
+        """The targets that have rows, and those that should have."""
         test, keys = self._test, self._test.keys
         due = [t for t in test.targets if t not in test.expected_failures] if keys.targets else []
         variants = test.variants if keys.variants or not self._rows else ()
@@ -162,7 +162,7 @@ class ResultSide(TableSide):
                 ] or targets
 
     def units(self, metric: Metric, cell: Cell) -> Units | None:
-        """As in a run: added rows join the samples' own, or stand in for them."""
+        """As in a run, rows added by scripts join the samples' own rows or replace them."""
         rows = self._rows.get(cell, _NO_ROWS)
         sampled = rows[rows < self._sampled]
         added = _NO_ROWS if metric is PRINTED else rows[rows >= self._sampled]
@@ -188,7 +188,7 @@ class ResultSide(TableSide):
         for each in result.metrics:
             first = each.first_draw
             if each.metric in self.recorded and first is not None:
-                # What is stored of a first draw that missed is its distance from the reference.
+                # For a first draw that missed, only its distance from the reference is stored.
                 way = math.copysign(1, (each.measured or 0) - (each.reference or 0))
                 number = first if each.reference is None else each.reference + way * first
                 self.recorded[each.metric][Cell(each.variant, each.target)] = number

@@ -1,15 +1,15 @@
-"""A look as the verdict of a comparison, with the sentence that gives it."""
+"""The verdict of a comparison, and the sentence that states it."""
 
 import math
 from collections.abc import Collection, Iterable, Sequence
 from typing import get_args
 
-from benchwarden.pipeline.comparison.analysis.hypothesis import Question
+from benchwarden.pipeline.comparison.analysis.hypothesis import Hypothesis
 from benchwarden.pipeline.comparison.analysis.interim_analysis import (
     NO_DIRECTION,
     ONE_DRAW,
     Doubt,
-    Look,
+    InterimAnalysis,
 )
 from benchwarden.pipeline.records.journal_state import Cell
 from benchwarden.result.comparison import (
@@ -28,24 +28,27 @@ NOTHING_TO_JUDGE = (
     "No metric is judged against the base. Give one `better: higher`, `lower` or `same`."
 )
 
-_GRAVEST_FIRST = (*get_args(Judgement), None)
+_WORST_FIRST = (*get_args(Judgement), None)
 _MOVES = (NO_DIRECTION.why, ONE_DRAW.why)
 _NOTABLY_FASTER = 1.3
 _TINY_SHARE, _NEAR_ZERO = 1e-5, 1e-9
 
 
 def summarise(
-    look: Look, false_alarm: float, cleared: Collection[Cell] = (), spending: Spending | None = None
+    look: InterimAnalysis,
+    false_alarm: float,
+    cleared: Collection[Cell] = (),
+    spending: Spending | None = None,
 ) -> Comparison:
-    answers = [look.change(at, cleared) for at in range(len(look.questions))]
-    changes = sorted(_graver_way(change for change, _ in answers), key=_gravity)
+    answers = [look.change(at, cleared) for at in range(len(look.hypotheses))]
+    changes = sorted(_worse_direction(change for change, _ in answers), key=_severity)
     rows = [each for each in changes if each.is_row_count]
     if all(each.verdict in ("unchanged", None) for each in rows):
         changes = [each for each in changes if not each.is_row_count]
     other_rows = _other_rows([each for each in rows if each.verdict == "inconclusive"])
     doubts = [
-        (change, doubt, question.unit)
-        for (change, doubt), question in zip(answers, look.questions, strict=True)
+        (change, doubt, hypothesis.unit)
+        for (change, doubt), hypothesis in zip(answers, look.hypotheses, strict=True)
         if doubt
     ]
     verdict = (changes[0].verdict if changes else None) or "inconclusive"
@@ -56,7 +59,7 @@ def summarise(
     if verdict == "inconclusive" and other_rows:
         reason = f"This change cannot be compared with its base, since it gives {other_rows}"
     elif verdict == "inconclusive" and one_draw:
-        causes = next(each.one_draw for each in look.questions if each.one_draw)
+        causes = next(each.one_draw for each in look.hypotheses if each.one_draw)
         moved = f"{movement(one_draw[0])}, but {ONE_DRAW.why}"
         reason = f"Whether this change matters cannot be told: {moved}. {causes}"
     elif verdict == "inconclusive" and undirected:
@@ -67,7 +70,7 @@ def summarise(
         reason = _unchanged(alike)
     else:
         reason = _moved(alike, spending) + _if_tiny(look.regressions)
-        reason += f" It also gives {other_rows}" * bool(other_rows)
+        reason += f" It also gives {other_rows}" if other_rows else ""
     return Comparison(
         verdict=verdict,
         reason=reason,
@@ -78,28 +81,32 @@ def summarise(
     )
 
 
-def _graver_way(changes: Iterable[Change]) -> list[Change]:
-    """A metric that must stay the same was asked about in both directions."""
+def key_of(change: Change) -> tuple[str, str, str, bool]:
+    return change.variant, change.target, change.metric, change.averaged
+
+
+def _worse_direction(changes: Iterable[Change]) -> list[Change]:
+    """A two-sided metric was tested in both directions. Keep the more serious answer."""
     ways: dict[tuple[str, str, str, bool], list[Change]] = {}
     for each in changes:
-        ways.setdefault((each.variant, each.target, each.metric, each.averaged), []).append(each)
+        ways.setdefault(key_of(each), []).append(each)
 
     def urgency(change: Change) -> tuple[int, bool, float]:
-        return _gravity(change)[0], change.problem not in _MOVES, -(change.unnoticed or 0)
+        return _severity(change)[0], change.problem not in _MOVES, -(change.unnoticed or 0)
 
     return [min(two, key=urgency) for two in ways.values()]
 
 
-def _gravity(change: Change) -> tuple[int, bool, float]:
-    """Losses and gains are in the order of a result's findings; the rest stay in the test's."""
+def _severity(change: Change) -> tuple[int, bool, float]:
+    """Losses and gains sort like a result's findings. The rest keep the test's order."""
     has_moved = change.verdict in ("regressed", "accepted", "improved")
-    size = (change.size or 0) * has_moved
-    return _GRAVEST_FIRST.index(change.verdict), change.averaged and has_moved, -size
+    size = (change.size or 0) if has_moved else 0
+    return _WORST_FIRST.index(change.verdict), change.averaged and has_moved, -size
 
 
 def _moved(changes: Sequence[Change], spending: Spending | None) -> str:
     first = changes[0]
-    # A mean over the targets tells of the same loss again.
+    # A mean over the targets would only repeat the same loss.
     named = {each.metric for each in changes if not each.averaged}
     others = [each for each in changes[1:] if not (each.averaged and each.metric in named)]
     verb = "moved" if first.verdict == "accepted" else first.verdict
@@ -113,7 +120,7 @@ def _moved(changes: Sequence[Change], spending: Spending | None) -> str:
     return f"This change {faster}makes the results worse: {movement(first)}{too}."
 
 
-def _if_tiny(regressions: Sequence[Question]) -> str:
+def _if_tiny(regressions: Sequence[Hypothesis]) -> str:
     """Name the tolerance that would allow losses which may be no more than numerical noise."""
     if not regressions or not all(map(_is_tiny, regressions)):
         return ""
@@ -126,11 +133,13 @@ def _if_tiny(regressions: Sequence[Question]) -> str:
     )
 
 
-def _is_tiny(question: Question) -> bool:
-    size = max(abs(question.base), abs(question.head))
-    if question.reference is not None:
-        return 0 < question.loss <= size <= max(_TINY_SHARE * abs(question.reference), _NEAR_ZERO)
-    return question.loss > 0 and (question.loss <= _TINY_SHARE * size or size <= _NEAR_ZERO)
+def _is_tiny(hypothesis: Hypothesis) -> bool:
+    size = max(abs(hypothesis.base), abs(hypothesis.head))
+    if hypothesis.reference is not None:
+        return (
+            0 < hypothesis.loss <= size <= max(_TINY_SHARE * abs(hypothesis.reference), _NEAR_ZERO)
+        )
+    return hypothesis.loss > 0 and (hypothesis.loss <= _TINY_SHARE * size or size <= _NEAR_ZERO)
 
 
 def _other_rows(changes: Sequence[Change]) -> str:
@@ -164,7 +173,7 @@ def _unchanged(changes: Sequence[Change]) -> str:
     judged = [each for each in changes if not each.averaged and each.metric != FAILURE_RATE]
     if judged and all(each.tolerance for each in judged):
         return "This change leaves the results as good as they were, within their tolerances."
-    for loss in map(open_loss, largest_unnoticed(changes)):
+    if loss := next(map(open_loss, largest_unnoticed(changes)), None):
         return f"This change makes nothing measurably worse, though {loss} could go unnoticed."
     return "This change makes nothing worse."
 
@@ -181,5 +190,5 @@ def _why_not(doubts: Sequence[tuple[Change, Doubt, str]]) -> tuple[str, int | No
     if unit != "sample":
         return f"{reason} About {counted(doubt.needed, unit)} would do.", None
     reason += f" `samples: {doubt.needed}` would do"
-    no_noise = ", or `deterministic: true` if there is no noise" * (change.samples < 2)
+    no_noise = ", or `deterministic: true` if there is no noise" if change.samples < 2 else ""
     return f"{reason}{no_noise}.", doubt.needed

@@ -1,4 +1,4 @@
-"""The table of `over: targets`, made again and again with other values of the metrics."""
+"""The table that an `over: targets` metric reads, refilled with resampled metric values."""
 
 from collections.abc import Mapping
 from copy import copy
@@ -19,7 +19,7 @@ _NO_COLUMNS = table_of([{"": ""}], "the table of targets")
 
 
 def metrics_used(test: Definition, metric: Metric, known: Mapping[str, Metric]) -> list[Metric]:
-    """A test's own measure does not say which columns it reads."""
+    """The per-target metrics that an `over: targets` metric reads. A custom one may read all."""
     per_target = [each for each in known.values() if not each.over]
     if metric.measure and metric.measure.is_own:
         return per_target
@@ -41,7 +41,7 @@ class TargetRows(Rows):
         return rows
 
     def measured(self, measure: Measure, values: Mapping[str, Numbers]) -> Numbers:
-        """For each column of the values, whose lines are the targets."""
+        """Measure each column of the values. Their rows are the targets."""
         is_known = np.all([np.isfinite(each).all(axis=0) for each in values.values()], axis=0)
         trials = (
             self.holding({name: each[:, at] for name, each in values.items()})

@@ -12,7 +12,7 @@ from benchwarden.pipeline.verdicts.metric_units import MetricUnits, MixedUnits, 
 class UnitChange(NamedTuple):
     why: str
     is_certain: bool
-    """Otherwise one side names no unit, so it is the same one unless the numbers moved."""
+    """False if one side names no unit. It then counts as changed only if the numbers moved."""
 
 
 class UnitChanges:

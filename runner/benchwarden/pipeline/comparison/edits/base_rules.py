@@ -1,6 +1,7 @@
-"""The base's tolerances, directions, cutoffs and allowances decide, so no change sets its own bar.
+"""The head is judged by the base's tolerances, directions, cutoffs and allowances.
 
-An edit that these cannot make up for leaves something unjudged, and has to be accepted.
+So a change cannot loosen its own test. An edit that these rules cannot undo leaves something
+unjudged, and has to be accepted.
 """
 
 import ast
@@ -54,7 +55,7 @@ def overruled(head: Definition, judged: Definition) -> Iterator[str]:
 
 
 def unjudged(head: Definition, base: Definition) -> Iterator[str]:
-    """Each edit in words that follow "This change". An acceptance names it by those."""
+    """Describe each edit in words that follow "This change". Acceptances store these words."""
     if head.targets:
         yield from (f"drops the target {name}" for name in base.targets if name not in head.targets)
     yield from (f"drops the variant {name}" for name in base.variants if name not in head.variants)
@@ -75,7 +76,7 @@ def unjudged(head: Definition, base: Definition) -> Iterator[str]:
 
 
 def _metrics_of(base: Definition, head: Definition) -> dict[str, Metric]:
-    """With the numbers that the base's scripts may record, and that only the head declares."""
+    """The base's metrics, plus those that its scripts may record and only the head declares."""
     undeclared = [n for n, m in head.metrics.items() if not m.measure and n not in base.metrics]
     if not (undeclared and base.scripts_may_give_numbers):
         return base.metrics
@@ -121,7 +122,7 @@ def _judged(metric: Metric, old: Metric | None, head: Definition, base: Definiti
 
 
 def _is_tighter(new: Metric, old: Metric, is_exact: bool) -> bool:
-    """With noise, a tolerance must be ruled out, so having none or 0 is not surely stricter."""
+    """In a noisy test a tolerance must be ruled out, so none or 0 is not always stricter."""
     if old.tolerance is None:
         return is_exact and new.tolerance is not None and not new.tolerance.of(1)
     if new.tolerance is None:
@@ -148,7 +149,7 @@ def _metric_edits(head: Definition, base: Definition) -> Iterator[str]:
 
 def _is_redefined(old: Metric, head: Definition, base: Definition) -> bool:
     new = head.metrics[old.name]
-    if _recipe(old, base) != _recipe(new, head):
+    if _signature(old, base) != _signature(new, head):
         return True
     columns = {name for column in old.columns for name in underlying(column, base.derived)}
     used = columns | {each for each in (old.reference, old.by) if isinstance(each, str)}
@@ -162,8 +163,8 @@ def _is_redefined(old: Metric, head: Definition, base: Definition) -> bool:
     )
 
 
-def _recipe(metric: Metric, test: Definition) -> object:
-    """All that decides which number the metric is."""
+def _signature(metric: Metric, test: Definition) -> object:
+    """Everything that defines the metric's value, in a form that can be compared."""
     is_custom = metric.custom_keys is not None
     names, waiting = set(), list(test.derived if is_custom else metric.columns)
     while waiting:
@@ -192,7 +193,7 @@ def _script_edits(head: Definition, base: Definition) -> Iterator[str]:
 
 
 def code_of(file: Path) -> object:
-    """Without its comments and its layout."""
+    """The file's code without comments and layout, in a form that can be compared."""
     text = read_text(file)
     if file.suffix.lower() == ".py":
         try:

@@ -1,6 +1,7 @@
-"""Holding the head against the base's own version of a test that the change edits.
+"""Compares the head with the base's own version of a test that the change edits.
 
-Both sides of a comparison run the edited test, so it cannot show a loss that the edit causes.
+Both sides of the main comparison run the edited test, so that cannot show a loss caused by the
+edit.
 """
 
 from collections.abc import Callable, Generator, Sequence
@@ -9,19 +10,19 @@ from dataclasses import replace
 from benchwarden.definitions.definition import Definition
 from benchwarden.execution.worker.code_files import is_program
 from benchwarden.pipeline.comparison.analysis.sides import JournalSide
-from benchwarden.pipeline.comparison.analysis.summary import summarise
-from benchwarden.pipeline.comparison.sample_source import Bench
-from benchwarden.pipeline.comparison.stages import Names, compare_in_stages
+from benchwarden.pipeline.comparison.analysis.summary import key_of, summarise
+from benchwarden.pipeline.comparison.sample_source import RunSampler
+from benchwarden.pipeline.comparison.stages import SideNames, compare_in_stages
 from benchwarden.pipeline.engine.commit_run import CommitRun
 from benchwarden.pipeline.engine.commit_runs import CommitRuns
 from benchwarden.pipeline.planners.sampling import Counts
-from benchwarden.result.comparison import Change, Comparison
+from benchwarden.result.comparison import Comparison
 from benchwarden.result.phrases import movement
 from benchwarden.words import listing
 
 
 def in_common(test: Definition, base: Definition) -> Definition:
-    """Without the targets, variants and metrics that the base lacks, or defines otherwise."""
+    """The test with only the targets, variants and metrics that the base defines alike."""
     return replace(
         test,
         targets={name: each for name, each in test.targets.items() if name in base.targets},
@@ -36,30 +37,32 @@ def in_common(test: Definition, base: Definition) -> Definition:
 
 
 def compare_with_own_test(
-    commit_runs: CommitRuns,
-    lane_of: Callable[[str], CommitRun],
-    names: Names,
+    runs: CommitRuns,
+    run_of: Callable[[str], CommitRun],
+    names: SideNames,
     test: Definition,
     rate: float,
 ) -> Generator[float, None, Comparison | None]:
-    """On what `test` has of both sides. None unless it shows a loss. Raises CannotRun."""
+    """Compare the parts that both versions share. None unless there is a loss. Raises CannotRun."""
     if not test.variants or not (test.targets or not test.keys.command):
         return None
-    bench = _Bench(commit_runs, lane_of, test)
-    full = commit_runs.run.settings.full
-    staged = yield from bench.carry_out(compare_in_stages(test, bench, rate, names, full=full))
+    sampler = _SharedPartsSampler(runs, run_of, test)
+    full = runs.run.settings.full
+    staged = yield from sampler.carry_out(compare_in_stages(test, sampler, rate, names, full=full))
     if staged.look.regressed and staged.sizes[-1] < test.keys.samples:
         # Such a loss is often intended, and `accept` needs its size.
-        staged = yield from bench.carry_out(compare_in_stages(test, bench, rate, names, full=True))
+        staged = yield from sampler.carry_out(
+            compare_in_stages(test, sampler, rate, names, full=True)
+        )
     found = summarise(staged.look, rate)
     # The comparison of the code decides whether there are enough samples.
-    doubts = (staged.look.change(at, ()) for at in range(len(staged.look.questions)))
-    lacking = {_place(change) for change, doubt in doubts if doubt and doubt.needed}
+    doubts = (staged.look.change(at, ()) for at in range(len(staged.look.hypotheses)))
+    lacking = {key_of(change) for change, doubt in doubts if doubt and doubt.needed}
     losses = [
         change
         for change in found.changes
         if change.verdict in ("regressed", "accepted")
-        or (change.verdict == "inconclusive" and _place(change) not in lacking)
+        or (change.verdict == "inconclusive" and key_of(change) not in lacking)
     ]
     return found.model_copy(update={"changes": losses}) if losses else None
 
@@ -73,38 +76,27 @@ def with_loss_by_edit(of_code: Comparison, own: Comparison, edits: Sequence[str]
         else each
         for each in own.changes
     ]
-    places = set(map(_place, losses))
-    changes = [*losses, *(each for each in of_code.changes if _place(each) not in places)]
+    places = set(map(key_of, losses))
+    changes = [*losses, *(each for each in of_code.changes if key_of(each) not in places)]
     reason = f"This change {loss_by_edit(own, edits)}"
     update = {"changes": changes, "verdict": losses[0].verdict, "reason": reason}
     return of_code.model_copy(update=update)
 
 
 def loss_by_edit(own: Comparison, edits: Sequence[str]) -> str:
-    """In words that follow "This change"."""
+    """Describe the loss in words that follow "This change"."""
     first, edited = own.changes[0], listing(edits, limit=3) or "the environment"
     said = f"that makes the results worse: {movement(first)}."
     if first.verdict == "accepted":
         said = f"that does only what was accepted: {movement(first)}."
     elif first.verdict == "inconclusive":
         said = f"does not hold against the earlier version of it. {own.reason}"
-    program = next(filter(is_program, edits), None)
-    hint = f" If {program} is the code under test, say `under_test: {program}` in test.yml."
-    return f"edits {edited} in the test, and {said}{hint * bool(program)}"
+    if program := next(filter(is_program, edits), None):
+        said += f" If {program} is the code under test, say `under_test: {program}` in test.yml."
+    return f"edits {edited} in the test, and {said}"
 
 
-def _place(change: Change) -> tuple[str, str, str, bool]:
-    return change.variant, change.target, change.metric, change.averaged
-
-
-class _Bench(Bench):
-    def __init__(
-        self, commit_runs: CommitRuns, lane_of: Callable[[str], CommitRun], test: Definition
-    ):
-        super().__init__(commit_runs, lane_of, test)
-        # The head's failed samples are counted over all its targets.
-        self.strict = Bench(commit_runs, lane_of, commit_runs.test).strict
-
+class _SharedPartsSampler(RunSampler):
     def side(self, name: str, counts: Counts) -> JournalSide:
         side, test = super().side(name, counts), self._test
         side.targets = {

@@ -1,4 +1,4 @@
-"""What a change does to the test that judges it."""
+"""The edits that a change makes to the test that judges it."""
 
 import difflib
 from collections.abc import Iterator
@@ -31,8 +31,8 @@ _LARGEST_FILE = 1_000_000
 _SHAPING_SETTINGS = {"build", "install", "python", "env", "data"}
 
 
-class Edits:
-    """The head's test against the base's version of it."""
+class EditedTest:
+    """The differences between the head's test and the base's version of it."""
 
     def __init__(self, base: OtherCommit):
         run, test = base.head.run, base.head.as_defined
@@ -60,8 +60,8 @@ class Edits:
         if self.of_sampling and not self.with_own_command:
             self._unjudged.append(f"edits {listing(self.of_sampling)}, and what its scripts do")
 
-        rates = [run.project.false_alarm(test.keys)]
-        self.false_alarm = max(*rates, base.project.false_alarm(old.keys) if old else 0)
+        rate = run.project.false_alarm(test.keys)
+        self.false_alarm = max(rate, base.project.false_alarm(old.keys) if old else 0)
         before = self._accepted_before(base.project)
         self.accepted = new_entries(read_accepted(test.folder), before)
         judged = under_base_rules(test, old) if old else test
@@ -71,7 +71,8 @@ class Edits:
     def _accepted_before(self, project: Project) -> list[Acceptance]:
         entries: list[Acceptance] = []
         # A test that was renamed or copied brings the entries of another.
-        for folder in list_tests(project).values() if self.is_new else ():
+        others = list_tests(project).values() if self.is_new else ()
+        for folder in others:
             with suppress(UserError):
                 entries += read_accepted(folder)
         try:
@@ -82,18 +83,19 @@ class Edits:
 
     @cached_property
     def with_own_command(self) -> Definition | None:
-        """The head's targets and metrics, sampled as the base does it; None if that is the same."""
+        """The head's targets and metrics with the base's command. None if the sampling is equal."""
         own = self._commit.with_own_command() if self.of_sampling or self._own_files else None
         return own if own and is_sampled_by_count(own) == is_sampled_by_count(self._test) else None
 
     def goalposts(self, head: JournalState) -> DefinitionEdits | None:
         if self.is_new:
             return DefinitionEdits(is_new=True)
-        unjudged = [*self._unjudged, *self._excuses(head)]
+        unjudged = [*self._unjudged, *self._widened_allowance(head)]
         if not (self._shown or unjudged):
             return None
-        keeps_cutoffs = bool(self._cutoffs and self.judged.base and self.judged.base.cutoffs)
-        rules = [*overruled(self._test, self.judged), *["the cutoffs"] * keeps_cutoffs]
+        rules = list(overruled(self._test, self.judged))
+        if self._cutoffs and self.judged.base and self.judged.base.cutoffs:
+            rules.append("the cutoffs")
         return DefinitionEdits(edits=self._shown, unjudged=unjudged, overruled=rules)
 
     @cached_property
@@ -101,8 +103,8 @@ class Edits:
         names = [*self._cutoffs, *self._definition]
         return [*map(self._edit, names[:_MOST_EDITS]), *self._settings]
 
-    def _excuses(self, head: JournalState) -> Iterator[str]:
-        """A wider `allowed_failed_samples` matters only if the run needs it."""
+    def _widened_allowance(self, head: JournalState) -> Iterator[str]:
+        """Report a wider `allowed_failed_samples`, but only if the run needs it."""
         if self._base:
             old, new = (each.keys.allowed_failed_samples for each in (self._base, self._test))
             planned = len(head.planned)

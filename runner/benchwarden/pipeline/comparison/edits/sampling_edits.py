@@ -24,7 +24,7 @@ _PARSERS: dict[str, Callable[[str], object]] = {
     ".toml": tomllib.loads,
     **dict.fromkeys((".yml", ".yaml"), lambda text: yaml.load(text, yaml.BaseLoader)),
 }
-# With a space after it, since `#define` and `#include` are no comments.
+# A comment needs a space after `#`, since `#define` and `#include` are code.
 _COMMENT = re.compile(r"\s*(#+(\s.*)?)?")
 
 
@@ -56,7 +56,7 @@ def edited_inputs(head: Definition, base: Definition, files: Iterable[str]) -> I
 
 
 def _read_by_benchwarden(test: Definition) -> Iterator[str]:
-    """Edits of these show in the definition, or fall under the base's rules."""
+    """The files whose edits show in the parsed definition, or fall under the base's rules."""
     keys = test.keys
     yield test.file.path.name
     yield from (script.name for script in test.scripts if script.number >= Stage.SUBMIT)
@@ -77,7 +77,7 @@ def _words(command: str | None) -> list[list[str]]:
 
 
 def _content(file: Path) -> object:
-    """Without comments and layout, as far as its kind is known. None if it cannot be read."""
+    """The content without comments and layout, if its format is known. None if unreadable."""
     suffix = file.suffix.lower()
     with suppress(OSError, UserError, ValueError, RecursionError, yaml.YAMLError):
         if file.stat().st_size > _LARGEST_READ:

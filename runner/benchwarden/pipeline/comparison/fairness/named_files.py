@@ -5,37 +5,38 @@ import os
 import re
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from benchwarden.definitions.command import as_text, parse_command
 from benchwarden.errors import UserError
+from benchwarden.execution.programs import QUOTED_PLACEHOLDER, words_in
+from benchwarden.execution.source import Snapshot
 from benchwarden.pipeline.engine.workspace import Workspace
 from benchwarden.tables.text import read_text
 
-_WORD = re.compile(r"""(?:\\ |[^\s"'`;&|<>()=:,])+""")
-_QUOTED_PATH = re.compile(r"""(["'])([/~${][^"'\n]*)\1""")
-_QUOTED_PLACEHOLDER = re.compile(r"""["'](\{\w+\})["']""")
 _COMMENT = re.compile(r"(?m)(^|\s)#.*")
 _SCRIPT = re.compile(r".*\.(py|sh|bash|r|jl|pl|smk|nf|mk)|(snake|make)file", re.IGNORECASE)
+_FINDS_THE_SOURCE = re.compile(r"\.source\b|BENCHWARDEN_SOURCE|\{source\}|\.\.|\bparents?\b")
 _READ_BY = {"make": "Makefile", "snakemake": "Snakefile"}
 _LARGEST_SCRIPT = 500_000
 _MOST_SCRIPTS = 200
 
 
 class NamedFiles:
-    """It follows the command into the scripts that it names, and those into theirs."""
+    """Follows the command into the scripts that it names, and those into theirs."""
 
     def __init__(self, workspace: Workspace):
         source, test = workspace.run.source, workspace.as_defined
-        self.root, self.test = source.root, test
+        self.workspace, self.root, self.test = workspace, source.root, test
+        self.tree = (source.tree if isinstance(source, Snapshot) else source.root).resolve()
         self.files = source.files(source.root)
         """All files of the repository."""
         self._by_name: dict[str, list[Path]] = defaultdict(list)
         for file in self.files:
             self._by_name[file.name].append(file)
-        self.command = _QUOTED_PLACEHOLDER.sub(r"\1", _COMMENT.sub("", test.keys.command or ""))
+        self.command = QUOTED_PLACEHOLDER.sub(r"\1", _COMMENT.sub("", test.keys.command or ""))
         used = parse_command(self.command).names
         named = (*test.targets.values(), *test.variants.values())
         values = {as_text(each[key]) for each in named for key in used if key in each}
@@ -46,6 +47,8 @@ class NamedFiles:
             self._read(script.path)
         for text in (self.command, *sorted(values)):
             self._add(words_in(text))
+        self.paths = list(filter(None, map(self.path_of, self.words)))
+        """The paths that are named by {source} or {test}."""
 
     @property
     def text(self) -> str:
@@ -71,6 +74,25 @@ class NamedFiles:
         own = [f for f in found if f.is_relative_to(self.test.folder) or f.parent == self.root]
         return own or found
 
+    def leads_outside(self, path: Path) -> bool:
+        """Whether a path in the repository is a link out of it."""
+        is_inside = Path(os.path.realpath(path)).is_relative_to(self.tree)
+        return path.is_relative_to(self.root) and not is_inside
+
+    def reaches_the_code(self, links: Collection[Path] = ()) -> bool:
+        """Whether the test uses the repository beyond its own directory, apart from `links`."""
+        test, keys = self.test, self.test.keys
+        used, of_build = (parse_command(each or "").names for each in (keys.command, keys.build))
+        return bool(
+            keys.install
+            or keys.under_test
+            or keys.workdir == "source"
+            or ("work" in used and ("work" in of_build or test.scripts))
+            or any(not (path in links or path.is_relative_to(test.folder)) for path in self.paths)
+            or ("source" in used and not links)
+            or any(map(_FINDS_THE_SOURCE.search, self.scripts.values()))
+        )
+
     def _add(self, words: Iterable[str]) -> None:
         for word in words:
             if word not in self.words:
@@ -86,17 +108,12 @@ class NamedFiles:
             self._add(_strings(tree) if tree else words_in(self.scripts[file]))
 
 
-def words_in(text: str) -> list[str]:
-    quoted = [path for _, path in _QUOTED_PATH.findall(text)]
-    return [*quoted, *(word.replace("\\ ", " ") for word in _WORD.findall(text))]
-
-
 def is_script(file: Path) -> bool:
     return bool(_SCRIPT.fullmatch(file.name)) or start_of(file).startswith(b"#!")
 
 
 def start_of(file: Path) -> bytes:
-    """Enough to tell a script's interpreter, or a compiled file."""
+    """The first bytes, which are enough to recognise a script's interpreter or a binary."""
     with suppress(OSError):
         if file.is_file():
             with file.open("rb") as content:
@@ -111,7 +128,7 @@ def text_of(file: Path) -> str:
 
 
 def python_tree(file: Path, text: str) -> ast.Module | None:
-    """None for another language, and for a newer Python than this one."""
+    """The syntax tree. None for another language, or for a newer Python than this one."""
     if file.suffix == ".py" or re.match(r"#!(.*python|/bin/sh\n'''exec)", text):
         with suppress(SyntaxError, ValueError, RecursionError), warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -120,10 +137,11 @@ def python_tree(file: Path, text: str) -> ast.Module | None:
 
 
 def _strings(tree: ast.Module) -> Iterator[str]:
-    """The words of the strings that may name a file or start a command, and not of messages."""
+    """The words in string literals that may name a file or start a command."""
     docstrings = {node.value for node in ast.walk(tree) if isinstance(node, ast.Expr)}
     for node in ast.walk(tree):
         if isinstance(node, ast.Constant) and isinstance(node.value, str):
             words = [] if node in docstrings else words_in(node.value)
-            yield from [node.value] * node.value.startswith("/")
+            if node.value.startswith("/"):
+                yield node.value
             yield from (word for at, word in enumerate(words) if not at or re.search("[./]", word))

@@ -57,14 +57,16 @@ class _Start(NamedTuple):
 
 
 def outside_import(named: NamedFiles, workspace: Workspace, changed: Collection[Path]) -> str:
-    """Says which edited package the test imports from outside the commit, if there is one."""
+    """Describe an edited package that the test imports from outside the commit, if any."""
     packages = _packages(named)
     edited = {
         name
         for name, places in packages.items()
         if any(file.is_relative_to(place) for place in places for file in changed)
     }
-    for start in dict.fromkeys(_starts(named, workspace)) if edited else ():
+    if not edited:
+        return ""
+    for start in dict.fromkeys(_starts(named, workspace)):
         modules, files = _followed(start, packages)
         # A measure is meant to be the same on both sides, so only the code that it uses counts.
         if start.is_measure and files.isdisjoint(changed):
@@ -90,7 +92,7 @@ def may_import_own_code(named: NamedFiles) -> bool:
 
 
 def other_version(named: NamedFiles, workspace: Workspace) -> str | None:
-    """Says which package the test imports from an installation that has other code."""
+    """Describe a package that the test imports from an installation with other code, if any."""
     packages = _packages(named)
     for start in dict.fromkeys(_starts(named, workspace)):
         modules, _ = _followed(start, packages)
@@ -169,7 +171,8 @@ def _starts_of_samples(named: NamedFiles, workspace: Workspace) -> Iterator[_Sta
         if not _CHOOSES_ITSELF.search(named.scripts[file]):
             yield _Start(default, (_as_built(file.parent, workspace), *first), _imports(file))
     folders = [_folder(each, named, workspace) for each in _CD.findall(shell)]
-    folders += [workspace.prepared.root] * (named.test.keys.workdir == "source")
+    if named.test.keys.workdir == "source":
+        folders.append(workspace.prepared.root)
     if None not in folders:  # `python -m` and `python -c` look in the current folder first
         inline = frozenset(_IMPORT.findall(shell) if pythons else ())
         yield _Start(default, (*filter(None, folders), *first), inline)
@@ -179,7 +182,7 @@ def _starts_of_samples(named: NamedFiles, workspace: Workspace) -> Iterator[_Sta
 
 
 def _folder(word: str, named: NamedFiles, workspace: Workspace) -> Path | None:
-    """None if only the shell can tell."""
+    """The folder that a word names. None if only the shell can expand it."""
     if path := named.path_of(word):
         return _as_built(path, workspace)
     return Path(word) if word.startswith("/") and "$" not in word else None
@@ -199,7 +202,7 @@ def _program(word: str, workspace: Workspace) -> Path | None:
 
 
 def _interpreter(program: Path, workspace: Workspace) -> str | None:
-    """Of a console script. For a long path, pip names it in the second line."""
+    """The Python that runs a console script. For a long path, pip puts it in the second line."""
     start = os.fsdecode(start_of(program))
     match = re.match(r"""#!(?:/bin/sh\n'''exec' "?|\S*/env\s+)?(.*?python[\d.]*)["\s]""", start)
     return str(found) if match and (found := _program(match[1], workspace)) else None
@@ -207,8 +210,8 @@ def _interpreter(program: Path, workspace: Workspace) -> str | None:
 
 def _imports(file: Path, package: str = "") -> frozenset[str]:
     """`package` is the one that relative imports start from."""
-    tree, found = python_tree(file, text_of(file)), set()
-    for node in ast.walk(tree) if tree else ():
+    tree, found = python_tree(file, text_of(file)) or ast.Module([], []), set()
+    for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             found |= {each.name for each in node.names}
         elif isinstance(node, ast.ImportFrom):
@@ -249,7 +252,7 @@ def _resolved(start: _Start, names: list[str], workspace: Workspace) -> dict[str
 
 
 def _is_the_commits(place: Path, workspace: Workspace) -> bool:
-    """Whether it lies in the commit's files, or pip installed it from those."""
+    """Whether the module is in the commit's files, or pip installed it from those."""
     run, environment = workspace.run, Path(workspace.prepared.python).parent.parent
     own = [run.source.root, workspace.prepared.root, workspace.work]
     if environment.is_relative_to(run.cache.state):

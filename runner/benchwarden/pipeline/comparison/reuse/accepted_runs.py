@@ -1,7 +1,8 @@
-"""Judging the samples of an accepted result again, since the entry that accepts it changes none."""
+"""Reuses the samples of an accepted result, since committing the acceptance changes no code."""
 
 import os
 import shutil
+from collections.abc import Generator
 from functools import cache
 from pathlib import Path
 
@@ -9,6 +10,8 @@ from benchwarden.definitions.file_names import ACCEPTED_FILE, is_cutoffs
 from benchwarden.execution.git import git
 from benchwarden.execution.source import digest
 from benchwarden.pipeline.comparison.reuse.base_cache import reuse
+from benchwarden.pipeline.comparison.reuse.check import ReuseCheck
+from benchwarden.pipeline.engine.commit_runs import CommitRuns
 from benchwarden.pipeline.engine.workspace import Workspace
 from benchwarden.pipeline.records.journal_state import JournalState
 from benchwarden.pipeline.runs.fingerprints import COMMIT
@@ -17,7 +20,35 @@ from benchwarden.result.store import write_whole
 _KEY_FILE = "samples-key"
 
 
-def same_samples(head: Workspace, accepted_runs: list[str]) -> Path | None:
+class AcceptedRun:
+    """The accepted run whose samples this run would only repeat, if there is one."""
+
+    def __init__(self, runs: CommitRuns):
+        self._runs = runs
+        ids = [] if runs.run.settings.full else runs.run.accepted_runs
+        self._folder = _with_same_samples(runs.head.workspace, ids)
+
+    def reuse_head(self, check: ReuseCheck) -> Generator[float, None, None]:
+        """Take over the head's samples if they pass the check. Raises CannotRun."""
+        head, journal = self._runs.head, self._runs.head.workspace.journal
+        if self._folder:
+            stored = JournalState(self._folder / journal.name, head.workspace.as_defined)
+            rerun = self._runs.again("rerun-head")
+            holds = yield from check.holds("the accepted run", stored, rerun)
+            if holds and not any(journal.glob("*.jsonl")):
+                _take_over(self._folder, head.workspace)
+                head.journal.refresh()
+        if not head.journal.is_reused:  # its base is of use only together with its head
+            self._folder = None
+
+    def fill(self, workspace: Workspace, names: list[str]) -> None:
+        """Start a base with the samples of the first of these sides that the accepted run has."""
+        folders = (self._folder / "lanes" / name for name in names if self._folder)
+        if earlier := next(filter(Path.is_dir, folders), None):
+            _take_over(earlier, workspace)
+
+
+def _with_same_samples(head: Workspace, accepted_runs: list[str]) -> Path | None:
     """The test's folder in an accepted run, if its samples are those that this run would make.
 
     It also notes what this run's samples depend on, in case it is accepted.
@@ -33,8 +64,8 @@ def same_samples(head: Workspace, accepted_runs: list[str]) -> Path | None:
     )
 
 
-def take_over(earlier: Path, workspace: Workspace) -> None:
-    """Start a lane with the samples of an earlier one, and with the files that scripts read."""
+def _take_over(earlier: Path, workspace: Workspace) -> None:
+    """Start a journal with the samples of an earlier run, and with the files that scripts read."""
     if not (earlier / workspace.journal.name).is_dir():
         return
     for folder in (workspace.kept, workspace.figures, workspace.work):
@@ -45,7 +76,7 @@ def take_over(earlier: Path, workspace: Workspace) -> None:
 
 
 def _key(head: Workspace) -> str:
-    """The fingerprint, but for the commit that accepts and the files that it may edit."""
+    """The fingerprint, without the accepting commit and the files that it may edit."""
     run = head.run
     items = {n: to for n, to in head.fingerprint.items.items() if n != COMMIT}
     judging = head.fingerprint.parts["cutoffs"]

@@ -1,4 +1,4 @@
-"""Keeping a commit's samples, so that the next change against that base need not pay for them."""
+"""Caches a commit's samples, so that later comparisons with that base need not run them."""
 
 import json
 import time
@@ -10,8 +10,9 @@ from benchwarden.errors import PlatformError
 from benchwarden.execution.cache import Entry
 from benchwarden.execution.worker.journal import JournalReader, Record
 from benchwarden.execution.worker.tasks import SampleKey
-from benchwarden.pipeline.comparison.reuse.check import can_stand_in
+from benchwarden.pipeline.comparison.reuse.check import is_cacheable
 from benchwarden.pipeline.engine.commit_run import CommitRun
+from benchwarden.pipeline.engine.commit_runs import CommitRuns
 from benchwarden.pipeline.engine.workspace import Workspace
 from benchwarden.pipeline.records.journal_state import JournalState
 from benchwarden.pipeline.runs.upgrade import earlier_base_key
@@ -19,14 +20,14 @@ from benchwarden.pipeline.verdicts.failures import Strict
 from benchwarden.result.store import write_whole
 
 KEPT_DAYS = 30
-"""Machines and unpinned packages change without any commit."""
+"""The cache expires, since machines and unpinned packages change without a commit."""
 
 _FILE = "journal.jsonl"
-_AS_JOURNAL = "driver-000000-reused.jsonl"
+_JOURNAL_FILE = "driver-000000-reused.jsonl"
 
 
-class StoredBase:
-    """One test's on one commit. Only trusted runs write it, and untrusted ones read it."""
+class BaseCache:
+    """The cached samples of one test on one commit. Untrusted runs can only read them."""
 
     def __init__(self, workspace: Workspace):
         self._workspace = workspace
@@ -34,22 +35,24 @@ class StoredBase:
         self._keys = (self._key, earlier_base_key(workspace.as_defined, workspace.run))
 
     def fill(self) -> None:
-        """Start the workspace's journal with it."""
+        """Start the workspace's journal with the cached samples, if there are any."""
         records = next(filter(None, map(self._stored, self._keys)), None)
-        if records and can_stand_in(self._workspace.test):
-            write_whole(self._workspace.journal / _AS_JOURNAL, _as_text(records))
+        if records and is_cacheable(self._workspace.test):
+            write_whole(self._workspace.journal / _JOURNAL_FILE, _as_text(records))
 
     def drop(self) -> None:
         run = self._workspace.run
-        for key in self._keys if run.info.trusted else ():
+        if not run.info.trusted:
+            return
+        for key in self._keys:
             with suppress(OSError):
                 (run.cache.state / "bases" / key / _FILE).unlink()
 
     def keep(self, commit_run: CommitRun, corrects: bool = False) -> None:
-        """Fewer samples take the place of more only if they showed those to mislead."""
+        """Cache a run's samples. A larger cache is overwritten only if the run `corrects` it."""
         run, journal = commit_run.workspace.run, commit_run.journal
         is_new = len(journal.planned) > journal.reused.total()
-        is_useful = is_new and can_stand_in(commit_run.workspace.test) and _is_whole(commit_run)
+        is_useful = is_new and is_cacheable(commit_run.workspace.test) and _is_whole(commit_run)
         if not (run.info.trusted and run.info.head and is_useful):
             return
         records = list(_first_draw(commit_run.workspace.journal, journal))
@@ -75,15 +78,23 @@ class StoredBase:
         return []
 
 
+def keep_as_base(runs: CommitRuns) -> None:
+    """Cache the head's samples if they come from a snapshot, which has no uncommitted edits."""
+    if runs.run.settings.revision and not runs.run.settings.debug:
+        BaseCache(runs.head.workspace).keep(runs.head)
+
+
 def reuse(journal_folder: Path, journal: JournalState, workspace: Workspace) -> None:
     """Start the workspace's journal with the samples of another, whose code was the same."""
     records = list(_first_draw(journal_folder, journal))
     commit = workspace.run.info.head or ""
     for record in records:
-        record |= {"commit": commit} if record["kind"] == "batch" else {}
-        record |= {"key": [commit, *record["key"][1:]]} if record["kind"] == "sample" else {}
+        if record["kind"] == "batch":
+            record["commit"] = commit
+        elif record["kind"] == "sample":
+            record["key"] = [commit, *record["key"][1:]]
     if records:
-        write_whole(workspace.journal / _AS_JOURNAL, _as_text(records))
+        write_whole(workspace.journal / _JOURNAL_FILE, _as_text(records))
 
 
 def _as_text(records: list[Record]) -> str:
@@ -98,11 +109,11 @@ def _is_whole(commit_run: CommitRun) -> bool:
     journal, test = commit_run.journal, commit_run.workspace.test
     if journal.breakdown or journal.source_changes or len(journal.outcomes) < len(journal.planned):
         return False
-    return not Strict(test).verdict(journal)  # one bad day would blind every later comparison
+    return not Strict(test).verdict(journal)  # failures would weaken every later comparison
 
 
 def _first_draw(journal_folder: Path, journal: JournalState) -> Iterator[Record]:
-    """Scripts are left out, since the samples that may follow need the build."""
+    """The first draw's records. Those of scripts are left out, so that the build runs again."""
     now: Record = {"reused": time.time()}
     for record in (now | each for each in JournalReader(journal_folder).read_new()):
         is_of_the_draw = record["kind"] == "batch" and record["origin"][1] == 1

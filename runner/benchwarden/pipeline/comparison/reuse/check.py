@@ -1,8 +1,8 @@
-"""Checking an earlier run's samples before a verdict rests on them.
+"""Checks an earlier run's samples before a verdict relies on them.
 
-A tool or a file outside git may have changed since. Samples that repeat by seed show that at once.
-For others, ruling out a drift that could change the verdict takes as many new samples as the
-comparison itself does. So their check is that comparison, against a base that is sampled anew.
+A tool or a file outside git may have changed since. Running a few seeds again shows that. If a
+program does not repeat itself by seed, ruling out a drift would take as many samples as the
+comparison does, so its base is simply sampled again.
 """
 
 import math
@@ -22,18 +22,18 @@ T = TypeVar("T")
 _FEWEST_OF_A_PAIR = 8
 
 
-def can_stand_in(test: Definition) -> bool:
-    """Whether a few samples can vouch for a stored base.
+def is_cacheable(test: Definition) -> bool:
+    """Whether rerunning a few samples can validate a cached base.
 
-    They cannot for what scripts made of all samples, nor where each sample is a case of its own.
+    It cannot for a script's summary of all samples, nor if each sample is a separate case.
     """
     return is_sampled_by_count(test) and test.keys.samples > 1 and not test.keys.deterministic
 
 
 def to_check(ordered: Sequence[T], fewest: int = 1) -> list[T]:
-    """The square root of their number, evenly spread from the first to the last.
+    """Choose √n of the n samples, evenly spread from the first to the last.
 
-    The share of samples that must change to sway a verdict falls with that root too.
+    The share of samples that must change to alter a verdict also falls with √n.
     """
     count = min(len(ordered), max(fewest, math.ceil(math.sqrt(len(ordered)))))
     return [ordered[at * (len(ordered) - 1) // max(count - 1, 1)] for at in range(count)]
@@ -42,39 +42,33 @@ def to_check(ordered: Sequence[T], fewest: int = 1) -> list[T]:
 class ReuseCheck:
     def __init__(self, test: Definition):
         self._test = test
-        self._dropped: dict[str, str] = {}
-
-    @property
-    def remark(self) -> str:
-        """What the verdict says of samples that were dropped, with a space before it."""
-        for whose, why in self._dropped.items():
-            cause = "Something outside git changed, or the program does not repeat itself by seed."
-            return f" The samples of {whose} were dropped, since {why}. {cause}"
-        return ""
+        self.remark = ""
+        """The sentences to append to the verdict if samples were dropped."""
 
     def holds(
         self, whose: str, stored: JournalState, commit_run: CommitRun
     ) -> Generator[float, None, bool]:
-        """Whether a few of the stored samples come out the same in `lane`."""
+        """Whether a few of the stored samples come out the same in `commit_run`."""
         if not is_sampled_by_count(self._test):
             return False
         keys = self._keys(stored)
         why = (yield from rerun(self._test, stored, keys, commit_run)) if keys else None
-        if why:
-            self._dropped[whose] = why
+        if why and not self.remark:
+            cause = "Something outside git changed, or the program does not repeat itself by seed."
+            self.remark = f" The samples of {whose} were dropped, since {why}. {cause}"
         return not why
 
     def _keys(self, stored: JournalState) -> list[SampleKey]:
-        """Of every target, from its lowest values to its highest, as a change may touch only some.
+        """Choose samples of each target, from low values to high, as a change may affect only some.
 
-        A resumed run chooses the same, since it passes over the samples that this run added.
+        A resumed run chooses the same ones, since the samples that this run added are skipped.
         """
         by_cell: dict[Cell, list[SampleKey]] = {}
         for key in sorted(key for key in stored.outcomes if key.draw == 1):
             cell = Cell(key.variant, key.target)
             if not stored.is_reused or key.number <= stored.reused[cell]:
                 by_cell.setdefault(cell, []).append(key)
-        if not can_stand_in(self._test):
+        if not is_cacheable(self._test):
             # Only an accepted run gets here. Its two sides were measured together, and so fairly.
             return to_check([key for keys in by_cell.values() for key in keys], _FEWEST_OF_A_PAIR)
         columns = JudgedColumns(self._test)

@@ -1,4 +1,4 @@
-"""Running samples again with their seeds, to learn whether they still give the same rows."""
+"""Runs samples again with their seeds, to check that they still give the same rows."""
 
 from collections.abc import Collection, Generator
 
@@ -38,7 +38,7 @@ class JudgedColumns:
         self._names = sorted({name for c in columns for name in underlying(c, test.derived)})
 
     def of(self, journal: JournalState, key: SampleKey) -> Cells | None:
-        """None if the sample failed."""
+        """The judged columns of one sample. None if it failed."""
         outcome = journal.outcomes[key]
         if (table := outcome.table) is None:
             return None if outcome.problem else {}
@@ -55,7 +55,7 @@ class JudgedColumns:
 def rerun(
     test: Definition, stored: JournalState, keys: Collection[SampleKey], commit_run: CommitRun
 ) -> Generator[float, None, str | None]:
-    """Run these samples of `stored` in `lane`, until one differs. Returns how it does, if any.
+    """Run these samples of `stored` in `commit_run` until one differs, and return how it does.
 
     Raises CannotRun if the platform fails.
     """
@@ -68,7 +68,7 @@ def rerun(
 
 
 class _Rerun:
-    """The planner of a lane, and the source of its seeds."""
+    """Plans the samples that are run again, and gives them their old seeds."""
 
     def __init__(
         self,

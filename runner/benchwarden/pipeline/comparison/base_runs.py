@@ -1,0 +1,81 @@
+"""The ways to run the base of a comparison, and where each way gets its samples."""
+
+from collections.abc import Generator
+from dataclasses import dataclass
+from enum import Enum
+from functools import partial
+
+from benchwarden.definitions.definition import Definition
+from benchwarden.pipeline.comparison.fairness.self_comparison import unfit_base
+from benchwarden.pipeline.comparison.reuse.accepted_runs import AcceptedRun
+from benchwarden.pipeline.comparison.reuse.base_cache import BaseCache
+from benchwarden.pipeline.comparison.reuse.check import ReuseCheck
+from benchwarden.pipeline.comparison.stages import HEAD, SideNames
+from benchwarden.pipeline.engine.commit_run import CommitRun
+from benchwarden.pipeline.engine.commit_runs import CommitRuns
+from benchwarden.pipeline.engine.workspace import Workspace
+
+
+class BaseSetup(Enum):
+    """The ways to run the base, in the order in which they are tried. Each names its folders."""
+
+    OWN_ENVIRONMENT = "base"
+    HEADS_ENVIRONMENT = "base-in-heads-environment"
+    OWN_TEST = "own-base"
+
+    @property
+    def fresh(self) -> str:
+        """The run that checks a regression against reused samples."""
+        return f"fresh-{self.value}"
+
+    @property
+    def new(self) -> str:
+        """The run that replaces reused samples which failed their check."""
+        return f"new-{self.value}"
+
+
+@dataclass(frozen=True)
+class BaseRuns:
+    """The base commit in one setup."""
+
+    runs: CommitRuns
+    commit: str
+    check: ReuseCheck
+    accepted_run: AcceptedRun
+    setup: BaseSetup = BaseSetup.OWN_ENVIRONMENT
+    own_test: Definition | None = None
+    """The base's version of the test, for the setup OWN_TEST."""
+
+    def open(self, name: str) -> CommitRun:
+        if name == HEAD:
+            return self.runs.head
+        as_head = self.setup is BaseSetup.HEADS_ENVIRONMENT
+        return self.runs.open(name, self.commit, partial(self._fill, name), self.own_test, as_head)
+
+    def unfit(self, changed: list[str]) -> Generator[float, None, str | None]:
+        """Why the base would not run its own code. With the head's settings, the head shows it."""
+        name, differs = self.setup.value, self.runs.commit(self.commit).has_other_environment
+        if self.own_test or (self.setup is BaseSetup.OWN_ENVIRONMENT and differs):
+            return (yield from unfit_base(self.open(name), name, changed))
+        return None
+
+    def checked_sides(self) -> Generator[float, None, SideNames]:
+        """The sides to compare. The base is sampled again if its reused samples no longer hold."""
+        names = SideNames(self.setup.value, HEAD, self.setup.fresh)
+        stored = self.open(names.base)
+        if not stored.journal.is_reused:
+            return names
+        rerun = self.open(f"rerun-{names.base}")
+        if (yield from self.check.holds("the stored base", stored.journal, rerun)):
+            return names
+        BaseCache(stored.workspace).drop()
+        return names._replace(base=self.setup.new)
+
+    def _fill(self, name: str, workspace: Workspace) -> None:
+        """Start a new journal with the samples of an accepted run, or else with cached ones."""
+        # If the accepted run replaced its base, the replacement is what was accepted.
+        replacements = [self.setup.fresh, self.setup.new] if name == self.setup.value else []
+        self.accepted_run.fill(workspace, [*replacements, name])
+        is_cached = name == BaseSetup.OWN_ENVIRONMENT.value and not self.runs.run.settings.full
+        if is_cached and not any(workspace.journal.glob("*.jsonl")):
+            BaseCache(workspace).fill()
