@@ -1,5 +1,6 @@
 """A test's metrics and derived columns."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from math import isfinite
@@ -40,6 +41,10 @@ class Metric:
     @property
     def columns(self) -> tuple[str, ...]:
         return (*self.measure.numeric_columns, *self.measure.text_columns) if self.measure else ()
+
+    def inputs(self, derived: "Derived") -> set[str]:
+        """The program's columns and the parameters that it reads, directly or through formulas."""
+        return {name for column in self.columns for name in underlying(column, derived)}
 
     @property
     def judges_row_count(self) -> bool:
@@ -117,17 +122,20 @@ def read_columns(file: YamlFile, columns: dict[str, str]) -> Derived:
     return derived
 
 
+def with_sources(names: Iterable[str], derived: Derived) -> set[str]:
+    """The columns, with all the columns and parameters that they are derived from."""
+    seen, waiting = set(), list(names)
+    while waiting:
+        if (each := waiting.pop()) not in seen:
+            seen.add(each)
+            waiting += derived[each].names if each in derived else ()
+    return seen
+
+
 def underlying(name: str, derived: Derived) -> set[str]:
     """The program's columns and the parameters that a column is derived from."""
-    found, seen, waiting = set(), set(), [name]
-    while waiting:
-        if (each := waiting.pop()) in seen:
-            continue
-        seen.add(each)
-        if each not in derived or each in derived[each].names:
-            found.add(each)
-        waiting += derived[each].names if each in derived else ()
-    return found
+    sources = with_sources([name], derived)
+    return {each for each in sources if each not in derived or each in derived[each].names}
 
 
 def _measure(folder: Path, keys: MetricKeys, has_scripts: bool) -> Measure | None:

@@ -3,7 +3,7 @@
 import tempfile
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -16,7 +16,6 @@ from benchwarden.pipeline.comparison.analysis.hypotheses import hypotheses_of
 from benchwarden.pipeline.comparison.analysis.sides import Side
 from benchwarden.pipeline.comparison.analysis.stored_sides import ResultSide
 from benchwarden.pipeline.output.capture import restore_test
-from benchwarden.pipeline.records.batches import Batches, Number
 from benchwarden.pipeline.records.journal_state import Cell
 from benchwarden.pipeline.runs.folder import default_state
 from benchwarden.result.model import MetricInfo, Result
@@ -72,10 +71,8 @@ class _Run:
         return {variant: values for variant, values in found.items() if values}
 
     def references(self, variant: str) -> dict[str, float | None]:
-        wanted = (self.headline.name, variant)
-        return {
-            v.target: v.reference for v in self.result.metrics if (v.metric, v.variant) == wanted
-        }
+        values = (each for each in self.result.metrics if each.metric == self.headline.name)
+        return {each.target: each.reference for each in values if each.variant == variant}
 
     @cached_property
     def samples(self) -> tuple[Definition, Side] | None:
@@ -88,34 +85,22 @@ class _Run:
             return None
 
 
-@dataclass(frozen=True)
-class _Renamed:
+class _Renamed(Side):
     """One variant's samples under another's name, so that the two can be compared as sides."""
 
-    side: Side
-    variant: str
-    targets: Mapping[str, list[str]]
-    metrics: Mapping[str, Metric]
-    recorded: Mapping[str, Mapping[Cell, float]]
-    is_linked: bool
-    failed: Mapping[Cell, list[bool]] = field(default_factory=dict)
-    batches: Mapping[Number, Batches] = field(default_factory=dict)
-    printed_units: None = None
-    """No units are needed, since variants with different units are never compared."""
-
-    @classmethod
-    def of(cls, side: Side, variant: str, name: str, headline: MetricInfo) -> "_Renamed":
-        is_made_of_others = headline.over == "targets"
-        metrics = {n: m for n, m in side.metrics.items() if n == headline.name or is_made_of_others}
-        recorded = {
+    def __init__(self, side: Side, variant: str, name: str, headline: MetricInfo):
+        self._side, self._variant = side, variant
+        needs_all = headline.over == "targets"
+        self.metrics = {n: m for n, m in side.metrics.items() if n == headline.name or needs_all}
+        self.recorded = {
             metric: {Cell(name, c.target): n for c, n in numbers.items() if c.variant == variant}
             for metric, numbers in side.recorded.items()
         }
-        targets = {name: side.targets.get(variant, [])}
-        return cls(side, variant, targets, metrics, recorded, side.is_linked)
+        self.targets = {name: side.targets.get(variant, [])}
+        self.is_linked = side.is_linked
 
     def units(self, metric: Metric, cell: Cell) -> Units | None:
-        return self.side.units(metric, Cell(self.variant, cell.target))
+        return self._side.units(metric, Cell(self._variant, cell.target))
 
 
 def _age(result: Result) -> tuple[float, str]:
@@ -192,9 +177,7 @@ def _resampled(
     if not one.samples or not other.samples:
         return None
     (test, of_first), (_, of_second) = one.samples, other.samples
-    sides = (
-        _Renamed.of(s, v, first, headline) for s, v in ((of_first, first), (of_second, second))
-    )
+    sides = _Renamed(of_first, first, first, headline), _Renamed(of_second, second, first, headline)
     try:
         asked = [each for each in hypotheses_of(test, *sides) if each.metric.name == headline.name]
     except UserError as error:

@@ -43,7 +43,7 @@ def hits(rate):
 HIT_RATE = "m: {measure: fraction, column: x, above: 0.5, better: higher}"
 
 
-def test_the_study_in_small_is_quiet_where_the_rival_is_not_and_catches_the_wrong_sign():
+def test_calibrated_cutoffs_give_few_false_alarms_and_catch_a_sign_error():
     (false_alarms, of_rival), (caught, _) = study("lj", 300, share=15)
 
     assert false_alarms <= 0.02
@@ -51,7 +51,7 @@ def test_the_study_in_small_is_quiet_where_the_rival_is_not_and_catches_the_wron
     assert caught >= 0.6
 
 
-def test_the_study_in_small_keeps_the_rate_on_heavy_tails():
+def test_calibrated_cutoffs_keep_the_rate_on_heavy_tails():
     [(false_alarms, _)] = study("heavy-tailed", 150, share=15)
 
     assert false_alarms <= 0.03

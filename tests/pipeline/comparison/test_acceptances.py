@@ -6,14 +6,8 @@ import shutil
 import pytest
 import yaml
 
-from tests.support.processes import lines_of
+from tests.support.levels import with_levels
 
-PROGRAM = """
-    echo "$1" >>"$CALLS"
-    level=$(awk -v t="$1" '$1 == t || $1 == "*" {l = $2} END {print l}' "$(dirname "$0")/level")
-    [ "$level" != crash ]
-    awk -v n="$2" -v l="$level" 'BEGIN {print "x"; print l + (n * 0.618) % 1}'
-"""
 TEST = """
     targets: [a, b]
     command: bash -e {source}/program.sh {target} {sample}
@@ -25,13 +19,11 @@ EXACT, NOISY = f"{TEST}    deterministic: true", f"{TEST}    samples: 10"
 
 @pytest.fixture
 def lab(project, tmp_path):
-    project.env["CALLS"] = str(tmp_path / "calls")
-    project.write("program.sh", PROGRAM)
+    set_level = with_levels(project, tmp_path / "calls").change
 
     def change(level="", definition=None, cutoffs=None):
         project.add_test(definition, cutoffs)
-        project.write("level", f"* 5\n{level}\n")
-        return project.commit()
+        return set_level(level)
 
     def state(*options, base="base"):
         project.run("--base", base, *options)
@@ -45,13 +37,8 @@ def lab(project, tmp_path):
     def start(definition, cutoffs=None, level=""):
         project.git("tag", "base", change(level, definition, cutoffs))
 
-    project.start_at, project.change, project.state_of, project.accept = (
-        start,
-        change,
-        state,
-        accept,
-    )
-    project.calls = lambda: len(lines_of(tmp_path / "calls"))
+    project.start_at, project.change = start, change
+    project.state_of, project.accept = state, accept
     return project
 
 
@@ -61,14 +48,14 @@ def test_an_accepted_loss_is_judged_again_on_the_same_samples(lab, options):
     lab.change("b 3")
     assert lab.state_of(*options) == "failed"
     assert lab.result()["findings"][0]["command"].startswith("benchwarden accept t --result ")
-    calls = lab.calls()
+    lab.calls()
 
     assert "x of b fell from 5.5 to 3.5" in lab.accept().stdout
     head = lab.commit()
     ran = lab.run("--base", "base", *options)
 
     result = lab.result()
-    assert (ran.returncode, result["state"], lab.calls()) == (0, "accepted", calls + 16)
+    assert (ran.returncode, result["state"], lab.calls()) == (0, "accepted", 16)
     assert result["reason"].startswith("New force field. This is accepted: x of b fell")
     assert [
         each["verdict"] for each in result["comparison"]["changes"] if each["target"] == "b"
@@ -136,8 +123,8 @@ def test_an_early_stop_that_left_a_target_open_needs_a_full_run(lab):
 
     refused = lab.accept()
     assert (refused.returncode, "--full" in refused.stdout) == (2, True)
-    calls = lab.calls()
-    assert (lab.state_of("--full"), lab.calls() - calls) == ("failed", 80)
+    lab.calls()
+    assert (lab.state_of("--full"), lab.calls()) == ("failed", 80)
     assert lab.accept().returncode == 0
     assert lab.state_of() == "accepted"
 

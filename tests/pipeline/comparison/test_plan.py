@@ -2,13 +2,8 @@
 
 import pytest
 
-# Noise of about 0.3 around the level in `level`, the same on both sides.
-PROGRAM = """
-    echo "$1 $2" >>"$CALLS"
-    level=$(awk -v t="$1" '$1 == t || $1 == "*" {l = $2} END {print l}' "$(dirname "$0")/level")
-    [ "$level" != crash ]
-    awk -v n="$2" -v l="$level" 'BEGIN {print "x"; print l + (n * 0.618) % 1}'
-"""
+from tests.support.levels import PROGRAM, with_levels
+
 TEST = """
     targets: [a, b]
     samples: {samples}
@@ -21,25 +16,12 @@ TEST = """
 
 @pytest.fixture
 def lab(project, tmp_path):
-    project.env["CALLS"] = str(tmp_path / "calls")
-    project.write("program.sh", PROGRAM)
-
     def start(samples=20, more="", keys="", cutoffs=None, level="* 5"):
         project.add_test(TEST.format(samples=samples, more=more) + f"    {keys}\n", cutoffs)
-        return change(level)
+        return project.change(level)
 
-    def change(level):
-        project.write("level", f"* 5\n{level}\n")
-        return project.commit()
-
-    def calls():
-        file = tmp_path / "calls"
-        count = len(file.read_text().splitlines())
-        file.write_text("")
-        return count
-
-    project.start_lab, project.change, project.calls = start, change, calls
-    return project
+    project.start_lab = start
+    return with_levels(project, tmp_path / "calls")
 
 
 def test_a_broken_target_is_caught_at_the_first_look(lab):
@@ -102,7 +84,7 @@ def test_a_lucky_stored_base_turns_nothing_red_and_is_replaced(project):
         assert project.result()["comparison"]["recheck"] == recheck
 
 
-def test_a_base_that_had_a_bad_day_is_not_kept(lab, tmp_path):
+def test_a_base_with_failed_samples_is_not_cached(lab, tmp_path):
     lab.write(
         "program.sh", f'    [ $1 = a ] || [ ! -e "$CALLS.down" ] || [ -e "$0.new" ]\n{PROGRAM}'
     )
@@ -185,7 +167,7 @@ def test_without_cutoffs_a_base_that_does_not_build_is_no_pass(lab):
     assert (lab.out / "t/logs/base/build.log").exists()
 
 
-def test_too_few_samples_are_inconclusive_and_the_number_given_does(lab):
+def test_too_few_samples_are_inconclusive_and_the_suggested_number_is_enough(lab):
     lab.start_lab(samples=2)
     assert lab.run("--base", "HEAD").returncode == 4
     needed = lab.result()["comparison"]["samples_needed"]

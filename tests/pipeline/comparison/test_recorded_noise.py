@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.support.levels import with_levels
+
 # The noise follows from the sample's number, and `skew` gives a commit other noise.
 PROGRAM = """
     read -r level skew <"$(dirname "$0")/level"
@@ -28,9 +30,7 @@ MEAN = "statistics.mean(xs)"
 
 @pytest.fixture
 def lab(project, tmp_path):
-    calls = tmp_path / "calls"
-    project.env["CALLS"] = str(calls)
-    project.write("program.sh", PROGRAM)
+    with_levels(project, tmp_path / "calls", PROGRAM)
 
     def start(number=MEAN, samples=6, more="", script="2.analyze.py"):
         files = {script: SCRIPT.format(number=number, more=more)}
@@ -41,12 +41,7 @@ def lab(project, tmp_path):
         project.write("level", f"{level} {skew}\n")
         return project.commit()
 
-    def script_runs():
-        count = len(calls.read_text().split())
-        calls.write_text("")
-        return count
-
-    project.start_lab, project.change, project.script_runs = start, change, script_runs
+    project.start_lab, project.change = start, change
     return project
 
 
@@ -55,7 +50,7 @@ def test_a_loss_fails_and_noise_passes_with_a_resume_and_an_acceptance(lab):
     lab.change(0, skew=0.3)
     for runs in (2 * 7, 0):
         assert lab.run("--base", base, "--id", "x").returncode == 0
-        assert lab.script_runs() == runs
+        assert lab.calls() == runs
     [change] = lab.result()["comparison"]["changes"]
     assert change["head"] != change["base"] and 0.1 < change["unnoticed"] < 0.6
 
@@ -89,7 +84,7 @@ if len(xs) < 6:
     """
     lab.add_test(files={"1.submit.py": prepare})
     lab.start_lab(more=more)
-    assert (lab.run().returncode, lab.script_runs()) == (0, 7)
+    assert (lab.run().returncode, lab.calls()) == (0, 7)
     [notes] = lab.state.rglob("notes")
     assert notes.read_text() == "batch 0\n" * 3
     assert {file.read_text().count("batch") for file in lab.out.rglob("x.txt")} == {1}

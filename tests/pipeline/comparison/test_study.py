@@ -10,7 +10,7 @@ def figures(row, trials):
 
 
 @pytest.mark.parametrize("data", ["lj", "docking", "heavy-tailed", "tied", "3-replicates"])
-def test_with_no_change_alarms_are_rare_where_a_fixed_rule_cries_wolf(data):
+def test_false_alarms_are_rarer_than_with_a_fixed_rule(data):
     found = figures(f"no-change/{data}", 60)
     assert found["false alarms"] <= 2 / 60
     assert found['"fell 10%"'] > 0.25

@@ -35,7 +35,7 @@ def test_a_result_has_the_published_shape(project):
     assert project.git("status", "--porcelain") == ""
 
 
-def test_a_miss_that_the_second_draw_mends_is_stochastic(project):
+def test_a_miss_that_passes_the_second_draw_is_stochastic(project):
     assert run_with(project, [0.25, 0.75]).returncode == 0
     value = project.metrics()["a", "m"]
     assert (value["value"], value["draws"], value["outcome"]) == (0.75, [0.25, 0.75], "stochastic")
@@ -139,7 +139,7 @@ def test_a_programs_columns_keep_their_values_and_are_no_formulas(project):
     ]
 
 
-def test_the_gravest_test_gives_the_exit_code(project):
+def test_the_worst_test_gives_the_exit_code(project):
     project.add_test("command: 'true'", name="good")
     project.add_test(f"command: echo x; echo 0\n{MEAN}", "m\n1", name="suite/bad")
     assert project.run().returncode == 1

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Generator, Sequence
+from itertools import islice
 from typing import Literal
 
 from benchwarden.definitions.definition import Definition
@@ -26,14 +27,15 @@ from benchwarden.result.state import State
 from benchwarden.science.bisection import SURE, Search
 
 Sampling = Generator[Wanted, None, None]
+Affords = Callable[[int], bool]
+"""Whether the limits allow so many samples on each end."""
 Answer = Literal["culprit", "range", "no real change", "undecided"]
 
 _NATS_A_ROUND = 2
 _MOST_CHECKS = 8
 _REJECTED, _CONFIRMED = -3, 2
 """The log odds of a real difference at which the signal is rejected, and confirmed."""
-Affords = Callable[[int], bool]
-"""Whether the limits allow so many samples on each end."""
+
 
 _MORE_SAMPLES = {2: 0.7, 4: 0.25}
 """Multiples of the test's samples, each with the p-value below which the ends get that many."""
@@ -72,10 +74,9 @@ class Bisector:
             self.obstacle = f"{fix} {self._commits[0].problem}"
         elif isinstance(bad, State):
             self._sought = "build failure" if bad is State.BUILD_FAILED else "script failure"
-            one = list(first.items())[:1]
-            yield from self._find_failure(
-                {c: 1 if bad is State.BUILD_FAILED else n for c, n in one}
-            )
+            cell = dict(islice(first.items(), 1))
+            counts = dict.fromkeys(cell, 1) if bad is State.BUILD_FAILED else cell
+            yield from self._find_failure(counts)
         elif crashing := self._newly_crashing(good, bad):
             self._sought = "script failure"
             self._candidates.note(self._last, problem=f"The samples of {crashing.target} fail.")
@@ -94,12 +95,8 @@ class Bisector:
             commits = [each.model_copy(update={"probability": p}) for each, p in pairs]
         changes = self.ends.changes if self.ends else []
         about = self._candidates.signal.hypothesis if self._candidates.signal else None
-        followed = (
-            each
-            for each in changes
-            if about
-            and (each.metric, (each.variant, each.target)) == (about.metric.name, about.cell)
-        )
+        place = about and (about.metric.name, *about.cell)
+        followed = (each for each in changes if (each.metric, each.variant, each.target) == place)
         return Bisection(
             answer=self._answer,
             culprit=commits[span[0]].sha if self._answer == "culprit" else None,
@@ -191,9 +188,8 @@ class Bisector:
             search.observe(at, *seen)
             if not any(seen) and 0 < at < self._last:
                 search.skipped.add(at)
-                self._candidates.note(
-                    at, problem=self._commits[at].problem or "The metric has no value."
-                )
+                problem = self._commits[at].problem or "The metric has no value."
+                self._candidates.note(at, problem=problem)
 
     def _round_size(self, signal: Signal) -> int:
         """Enough samples to classify a commit fairly well, since each round may cost a build."""

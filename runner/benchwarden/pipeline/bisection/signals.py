@@ -1,7 +1,7 @@
 """Chooses the metric and target to bisect by: the one with the most information per sample."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +12,6 @@ from benchwarden.pipeline.comparison.analysis.hypotheses import value_of
 from benchwarden.pipeline.comparison.analysis.hypothesis import Hypothesis
 from benchwarden.pipeline.comparison.analysis.interim_analysis import InterimAnalysis
 from benchwarden.pipeline.comparison.analysis.sides import Side
-from benchwarden.pipeline.records.batches import Batches, Number
 from benchwarden.pipeline.records.journal_state import Cell
 from benchwarden.science.bisection import Split, best_split
 from benchwarden.science.frame import Numbers
@@ -103,11 +102,8 @@ def _losses(
     return np.array([-hypothesis.sign * value for value in values if not math.isnan(value)])
 
 
-class _Group:
-    """A side with only a few of its samples."""
-
-    is_linked = False
-    printed_units = None
+class _Group(Side):
+    """A few of a side's samples. It has no recorded numbers, since those need a whole run."""
 
     def __init__(
         self, side: Side, start: int, size: int, units: dict[tuple[str, Cell], Units | None]
@@ -115,13 +111,7 @@ class _Group:
         """`units` is a cache that all groups of the side share."""
         self._side, self._start, self._stop, self._units = side, start, start + size, units
         self.targets, self.metrics = side.targets, side.metrics
-        # A recorded number summarises all samples, so a bisection follows it by whole runs.
-        self.recorded: dict[str, dict[Cell, float]] = {}
-        self.batches: dict[Number, Batches] = {}
-
-    @property
-    def failed(self) -> Mapping[Cell, list[bool]]:
-        return {cell: each[self._start : self._stop] for cell, each in self._side.failed.items()}
+        self.failed = {cell: each[start : self._stop] for cell, each in side.failed.items()}
 
     def units(self, metric: Metric, cell: Cell) -> Units | None:
         if (metric.name, cell) not in self._units:

@@ -186,9 +186,8 @@ def _is_one_draw(commit_runs: CommitRuns, calibration: Calibration) -> bool:
         return False
     side = JournalSide(test, commit_runs.head.journal, None)
     cells = [Cell(variant, each) for variant, targets in side.targets.items() for each in targets]
-    return not seed_effect.varies(
-        test, side, seed_effect.results(test, side.metrics.values()), cells
-    )
+    results = seed_effect.results(test, side.metrics.values())
+    return not seed_effect.varies(test, side, results, cells)
 
 
 def _share_of_the_rate(project: Project, test: Definition) -> float:

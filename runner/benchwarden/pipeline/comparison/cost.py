@@ -26,9 +26,8 @@ def spending(runs: CommitRuns, base: CommitRun) -> Spending:
     spent = sum(commit_run.journal.sample_seconds for commit_run in runs)
     cpus, count = test.keys.resources.cpus * test.keys.resources.ranks, sum(full.values())
     # Reused samples ran on another day, under another load.
-    shows_speed = not base.journal.reused and differ_clearly(
-        base.journal.seconds, head.journal.seconds
-    )
+    times = base.journal.seconds, head.journal.seconds
+    shows_speed = not base.journal.reused and differ_clearly(*times)
     return Spending(
         samples=sum(
             len(commit_run.journal.outcomes) - commit_run.journal.reused.total()

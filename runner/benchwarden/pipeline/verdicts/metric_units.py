@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 
 from benchwarden.definitions.definition import Definition
-from benchwarden.definitions.metrics import Metric, underlying
+from benchwarden.definitions.metrics import Metric, underlying, with_sources
 from benchwarden.pipeline.records.cell_rows import ADDED, PrintedUnits
 from benchwarden.pipeline.records.journal_state import Cell
 from benchwarden.result.model import DEFAULT_TARGET
@@ -102,14 +102,10 @@ class MetricUnits:
 
     def _ratios(self, metric: Metric) -> Iterator[set[str]]:
         """The columns that make up each quotient among the metric's derived columns."""
-        derived, seen = self._test.derived, set()
-        waiting = list(metric.columns)
-        while waiting:
-            if (name := waiting.pop()) in derived and name not in seen:
-                seen.add(name)
-                waiting += derived[name].names
-                if "/" in self._test.keys.columns[name]:
-                    yield underlying(name, derived)
+        derived = self._test.derived
+        for name in with_sources(metric.columns, derived):
+            if name in derived and "/" in self._test.keys.columns[name]:
+                yield underlying(name, derived)
 
     def _cancels(self, metric: Metric, name: str, columns: ColumnUnits) -> bool:
         """A relative error has no unit, in whichever unit each row gives its two numbers."""

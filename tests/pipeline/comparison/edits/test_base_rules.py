@@ -231,7 +231,7 @@ def test_only_a_new_test_is_judged_by_cutoffs_alone(project, cutoffs, state):
 
 
 @pytest.mark.parametrize(("on_the_base", "is_said"), [("crash", True), (1, False)])
-def test_a_crash_of_the_base_too_is_said(project, on_the_base, is_said):
+def test_the_verdict_says_if_the_base_crashes_too(project, on_the_base, is_said):
     base = commit(project, on_the_base)
     commit(project, "crash")
 

@@ -75,7 +75,7 @@ def test_a_deterministic_base_always_runs(project, library):
     assert project.run("--base", "HEAD").returncode == 1
 
 
-def test_a_stored_base_does_not_answer_for_a_crash(project, library):
+def test_a_crash_is_tried_on_the_base_although_it_is_cached(project, library):
     project.write("program.sh", f'    test -e "$LIBRARY" || exit 1{PROGRAM}')
     project.run("--rev", project.commit())
     library.unlink()

@@ -112,10 +112,12 @@ class InterimAnalysis:
         )
         return change, doubt
 
+    def _can_permute(self, contrast: Contrast) -> bool:
+        """Whether there are enough permutations for a p-value to reach the rate."""
+        return is_enough(contrast.permutation_count, self._rate / 2)
+
     def _t_test(self, contrast: Contrast) -> t_test.MeanDifference | None:
-        is_few = contrast.size <= _MOST_FOR_T or not is_enough(
-            contrast.permutation_count, self._rate / 2
-        )
+        is_few = contrast.size <= _MOST_FOR_T or not self._can_permute(contrast)
         values = contrast.unit_values() if is_few and contrast.size >= _FEWEST_FOR_T else None
         return t_test.difference(*values, contrast.paired) if values else None
 
@@ -167,11 +169,8 @@ class InterimAnalysis:
             noise = hypothesis.loss - (-bounds[1] if hypothesis.sign > 0 else bounds[0])
         accepted = -hypothesis.sign * hypothesis.accepted
         # All the changes that are named share the false-alarm rate.
-        return covers_loss(hypothesis.loss, accepted, tolerance, noise, self._rate / self._named)
-
-    @cached_property
-    def _named(self) -> int:
-        return sum(hypothesis.accepted is not None for hypothesis in self.hypotheses)
+        named = sum(each.accepted is not None for each in self.hypotheses)
+        return covers_loss(hypothesis.loss, accepted, tolerance, noise, self._rate / named)
 
     def _verdict(self, at: int, wary: bool) -> tuple[Judgement | None, Doubt | None]:
         verdict, doubt = self._unless_accepted(at, wary)
@@ -220,9 +219,7 @@ class InterimAnalysis:
             return None
         size, unit = contrast.size if contrast else 1, hypothesis.unit
         enough = enough_units(self._rate / 2, bool(contrast and contrast.paired))
-        if not contrast or not (
-            at in self._by_t or is_enough(contrast.permutation_count, self._rate / 2)
-        ):
+        if not contrast or not (at in self._by_t or self._can_permute(contrast)):
             return Doubt(f"{counted(size, unit)} a side cannot tell a loss from chance", enough)
         if hypothesis.tolerance:
             why = "a loss as large as its tolerance is neither shown nor ruled out"

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from benchwarden.definitions.definition import Definition
-from benchwarden.definitions.metrics import Metric, underlying
+from benchwarden.definitions.metrics import Metric
 from benchwarden.errors import UserError
 from benchwarden.pipeline.comparison.analysis.pairing import Pairing
 from benchwarden.pipeline.comparison.analysis.target_rows import metrics_used
@@ -50,5 +50,5 @@ class Rounding:
         # A row that crosses a bound moves a count by far more than a digit.
         if measure.name in COUNTS:
             return measure(base) == measure(head)
-        columns = {name for each in metric.columns for name in underlying(each, self._test.derived)}
+        columns = metric.inputs(self._test.derived)
         return all(differs_by_rounding(base, head, name) for name in columns)

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from benchwarden.definitions.definition import Definition
-from benchwarden.definitions.metrics import Metric, underlying
+from benchwarden.definitions.metrics import Metric
 from benchwarden.errors import UserError
 from benchwarden.pipeline.comparison.analysis.pairing import Pairing, Sides
 from benchwarden.pipeline.comparison.analysis.sides import (
@@ -127,8 +127,7 @@ def _columns_with_gaps(
 
 def _cases(test: Definition, tables: Mapping[Cell, Sides]) -> dict[Cell, Cases]:
     """The labels of the base's rows, where every sample of the base has the same."""
-    columns = (column for metric in test.metrics.values() for column in metric.columns)
-    measured = {name for column in columns for name in underlying(column, test.derived)}
+    measured = {name for metric in test.metrics.values() for name in metric.inputs(test.derived)}
     found = {}
     for cell, (base, head) in tables.items():
         given = {*KEY_COLUMNS, *test.derived, *test.parameters(*cell)}

@@ -7,7 +7,7 @@ import numpy as np
 
 from benchwarden.definitions.command import parse_command
 from benchwarden.definitions.definition import Definition
-from benchwarden.definitions.metrics import Metric, underlying
+from benchwarden.definitions.metrics import Metric
 from benchwarden.errors import UserError
 from benchwarden.pipeline.comparison.analysis.sides import PRINTED, Side
 from benchwarden.pipeline.records.journal_state import Cell
@@ -17,13 +17,13 @@ from benchwarden.tables.names import describes_the_call
 
 
 def results(test: Definition, metrics: Iterable[Metric]) -> list[Metric]:
-    """The judged metrics that are no timings, which vary whatever the seed does."""
+    """The judged metrics, except for timings, which vary whatever the seed does."""
     judged = (each for each in metrics if each.better != "none" and each.over != "targets")
-    return [each for each in judged if not is_timing(test, each)]
+    return [each for each in judged if not _is_timing(test, each)]
 
 
-def is_timing(test: Definition, metric: Metric) -> bool:
-    return any(map(describes_the_call, _columns(test, metric) or [metric.name]))
+def _is_timing(test: Definition, metric: Metric) -> bool:
+    return any(map(describes_the_call, metric.inputs(test.derived) or [metric.name]))
 
 
 def varies(test: Definition, side: Side, metrics: Iterable[Metric], cells: list[Cell]) -> bool:
@@ -38,10 +38,6 @@ def likely_causes(test: Definition) -> str:
     else:
         fix = "Check whether the program ignores {seed}"
     return f"{fix}, or say `deterministic: true` if nothing is random."
-
-
-def _columns(test: Definition, metric: Metric) -> set[str]:
-    return {name for column in metric.columns for name in underlying(column, test.derived)}
 
 
 def _varies(test: Definition, side: Side, metric: Metric, cell: Cell) -> bool:

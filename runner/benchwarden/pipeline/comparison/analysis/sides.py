@@ -2,10 +2,13 @@
 
 import math
 import re
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
+from functools import cached_property
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -65,34 +68,27 @@ class RowCount(Metric):
         return counts.sum(keepdims=True) if cell in self.in_total else counts
 
 
-class Side(Protocol):
-    @property
-    def targets(self) -> Mapping[str, list[str]]:
-        """The targets of each variant."""
+class Side(ABC):
+    """One commit's samples. The defaults are those of a side that knows nothing but its rows."""
 
-    @property
-    def metrics(self) -> Mapping[str, Metric]:
-        """The metrics, including those that only scripts name."""
+    targets: Mapping[str, list[str]]
+    """The targets of each variant."""
+    metrics: Mapping[str, Metric]
+    """The metrics, including those that only scripts name."""
+    recorded: Mapping[str, Mapping[Cell, float]] = MappingProxyType({})
+    batches: Mapping[Number, Batches] = MappingProxyType({})
+    """The recorded numbers on batches of the samples, where they are known."""
+    failed: Mapping[Cell, list[bool]] = MappingProxyType({})
+    """Whether each sample failed, in the order of their numbers."""
+    is_linked = False
+    """Whether scripts made the rows, so that different targets may be correlated."""
 
-    @property
-    def recorded(self) -> Mapping[str, Mapping[Cell, float]]: ...
-
-    @property
-    def batches(self) -> Mapping[Number, Batches]:
-        """The recorded numbers on batches of the samples, where they are known."""
-
-    @property
-    def failed(self) -> Mapping[Cell, list[bool]]:
-        """Whether each sample failed, in the order of their numbers. Empty if unknown."""
-
-    @property
-    def is_linked(self) -> bool:
-        """Whether scripts made the rows, so that different targets may be correlated."""
-
-    @property
+    @cached_property
     def printed_units(self) -> PrintedUnits | None:
         """The units printed with the columns. None if they were not stored."""
+        return None
 
+    @abstractmethod
     def units(self, metric: Metric, cell: Cell) -> Units | None:
         """The samples that the metric is measured on. None if there are none."""
 
@@ -120,7 +116,7 @@ def units_of(side: Side, metric: Metric, cell: Cell) -> Units | None:
     return Units.of(Arrays({"failed": np.array(failed, np.float64)}), np.arange(len(failed)))
 
 
-class JournalSide:
+class JournalSide(Side):
     """A side from a run's first draw. A second draw follows a bad result, so it is biased."""
 
     def __init__(self, test: Definition, journal: JournalState, counts: Counts | None):

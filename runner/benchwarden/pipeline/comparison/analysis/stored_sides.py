@@ -10,11 +10,11 @@ import numpy as np
 
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.files.scripts import Stage
-from benchwarden.definitions.metrics import Metric, underlying
+from benchwarden.definitions.metrics import Metric
 from benchwarden.errors import UserError
 from benchwarden.execution.worker.tasks import SampleKey
-from benchwarden.pipeline.comparison.analysis.sides import PRINTED
-from benchwarden.pipeline.records.batches import Batches, Number, read_batches
+from benchwarden.pipeline.comparison.analysis.sides import PRINTED, Side
+from benchwarden.pipeline.records.batches import read_batches
 from benchwarden.pipeline.records.cell_rows import PrintedUnits, with_added
 from benchwarden.pipeline.records.journal_state import Cell
 from benchwarden.pipeline.records.rows import KEY_COLUMNS, Part, Rows
@@ -38,7 +38,7 @@ from benchwarden.words import listing
 _NO_ROWS = np.empty(0, np.intp)
 
 
-def read_side(test: Definition, path: Path) -> "TableSide":
+def read_side(test: Definition, path: Path) -> Side:
     if not path.exists():
         raise UserError("no such file or folder. Name a result folder or a table.", path)
     if path.is_file() and path.name != RESULT_FILE:
@@ -52,7 +52,7 @@ def read_side(test: Definition, path: Path) -> "TableSide":
     raise UserError(f"there is no result of '{test.name}' in here.", path)
 
 
-class TableSide:
+class TableSide(Side):
     """A table with the columns `target` and `sample`, and perhaps `variant` and `draw`."""
 
     def __init__(self, test: Definition, table: Table):
@@ -62,11 +62,7 @@ class TableSide:
         self._numbers = self._sample_numbers()
         self._units: dict[Cell, Units] = {}
         self.targets = self._targets()
-        self.metrics = dict(test.metrics)
-        self.recorded: dict[str, dict[Cell, float]] = {}
-        self.batches: dict[Number, Batches] = {}
-        self.failed: dict[Cell, list[bool]] = {}
-        self.is_linked = False
+        self.metrics: dict[str, Metric] = dict(test.metrics)
         self._sampled, self._keeps_units = len(table), True
 
     def units(self, metric: Metric, cell: Cell) -> Units | None:
@@ -103,11 +99,10 @@ class TableSide:
         variants = self._key("variant", list(test.variants))
         targets = self._key("target", list(test.targets or [DEFAULT_TARGET]))
         found: dict[tuple[str, str], list[int]] = {}
-        for at, (draw, *cell) in enumerate(
-            zip(self._key("draw", ["1"]), variants, targets, strict=True)
-        ):
-            if draw != "2":  # a second draw follows bad data, so it is no fair sample
-                found.setdefault((cell[0], cell[1]), []).append(at)
+        draws = self._key("draw", ["1"])
+        for at, (draw, variant, target) in enumerate(zip(draws, variants, targets, strict=True)):
+            if draw != "2":  # a second draw follows a bad result, so it is biased
+                found.setdefault((variant, target), []).append(at)
         return {Cell(*cell): np.array(rows) for cell, rows in found.items()}
 
     def _key(self, column: str, declared: list[str]) -> list[str]:
@@ -157,9 +152,7 @@ class ResultSide(TableSide):
             # One command wrote all targets' rows, and a script gave each target its own.
             measured = {Cell(each.variant, each.target) for each in result.metrics}
             for variant, targets in self.targets.items():
-                targets[:] = [
-                    target for target in targets if (variant, target) in measured
-                ] or targets
+                targets[:] = [each for each in targets if (variant, each) in measured] or targets
 
     def units(self, metric: Metric, cell: Cell) -> Units | None:
         """As in a run, rows added by scripts join the samples' own rows or replace them."""
@@ -173,12 +166,12 @@ class ResultSide(TableSide):
 
     def _serving(self, metric: Metric, cell: Cell, rows: Positions) -> Positions:
         part, parameters = Slice(self._slicer, rows), self._test.parameters(*cell)
-        for column in metric.columns:
-            for name in underlying(column, self._test.derived) - parameters.keys():
-                part = part.having(name) if part.find(name) else Slice(self._slicer, _NO_ROWS)
+        for name in metric.inputs(self._test.derived) - parameters.keys():
+            part = part.having(name) if part.find(name) else Slice(self._slicer, _NO_ROWS)
         return part.rows
 
     def _read_recorded(self, result: Result) -> None:
+        self.recorded: dict[str, dict[Cell, float]] = {}
         for info in result.definition.metrics:
             metric = self.metrics.get(info.name, Metric(info.name))
             if not info.measure and not metric.measure:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchwarden.definitions.definition import Definition
-from benchwarden.definitions.metrics import Metric, underlying
+from benchwarden.definitions.metrics import Metric
 from benchwarden.execution.worker.tasks import SampleKey
 from benchwarden.pipeline.records.rows import NotFinite, Part, Rows
 from benchwarden.science.frame import Arrays, Numbers
@@ -23,7 +23,7 @@ def metrics_used(test: Definition, metric: Metric, known: Mapping[str, Metric]) 
     per_target = [each for each in known.values() if not each.over]
     if metric.measure and metric.measure.is_own:
         return per_target
-    names = {name for column in metric.columns for name in underlying(column, test.derived)}
+    names = metric.inputs(test.derived)
     return [each for each in per_target if each.name in names]
 
 

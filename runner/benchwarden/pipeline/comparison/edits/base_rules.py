@@ -15,7 +15,7 @@ from benchwarden.definitions.cutoffs.limits import worse_sides
 from benchwarden.definitions.cutoffs.table import bare_name
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.files.scripts import Stage
-from benchwarden.definitions.metrics import Metric, underlying
+from benchwarden.definitions.metrics import Metric, with_sources
 from benchwarden.science.bounds import GUARDED
 from benchwarden.tables.text import read_text
 
@@ -151,8 +151,7 @@ def _is_redefined(old: Metric, head: Definition, base: Definition) -> bool:
     new = head.metrics[old.name]
     if _signature(old, base) != _signature(new, head):
         return True
-    columns = {name for column in old.columns for name in underlying(column, base.derived)}
-    used = columns | {each for each in (old.reference, old.by) if isinstance(each, str)}
+    used = old.inputs(base.derived) | {n for n in (old.reference, old.by) if isinstance(n, str)}
     tables = ((base.targets, head.targets), (base.variants, head.variants))
     return any(
         parameters.get(name) != now[key].get(name)
@@ -166,18 +165,11 @@ def _is_redefined(old: Metric, head: Definition, base: Definition) -> bool:
 def _signature(metric: Metric, test: Definition) -> object:
     """Everything that defines the metric's value, in a form that can be compared."""
     is_custom = metric.custom_keys is not None
-    names, waiting = set(), list(test.derived if is_custom else metric.columns)
-    while waiting:
-        if (name := waiting.pop()) in test.derived and name not in names:
-            names.add(name)
-            waiting += test.derived[name].names
-    formulas = {name: "".join(test.keys.columns[name].split()) for name in names}
+    names = with_sources(test.derived if is_custom else metric.columns, test.derived)
+    formulas = {n: "".join(test.keys.columns[n].split()) for n in names if n in test.derived}
     info = metric.info().model_dump(exclude={"better", "tolerance"})
-    return (
-        info,
-        formulas,
-        is_custom and code_of(test.folder / str(info["measure"]).rpartition(":")[0]),
-    )
+    file = test.folder / str(info["measure"]).rpartition(":")[0]
+    return info, formulas, is_custom and code_of(file)
 
 
 def _script_edits(head: Definition, base: Definition) -> Iterator[str]:

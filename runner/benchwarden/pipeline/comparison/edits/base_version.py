@@ -1,7 +1,6 @@
 """Compares the head with the base's own version of a test that the change edits.
 
-Both sides of the main comparison run the edited test, so that cannot show a loss caused by the
-edit.
+Both sides of the main comparison run the edited test, so it cannot show a loss from the edit.
 """
 
 from collections.abc import Callable, Generator, Sequence
@@ -51,9 +50,8 @@ def compare_with_own_test(
     staged = yield from sampler.carry_out(compare_in_stages(test, sampler, rate, names, full=full))
     if staged.look.regressed and staged.sizes[-1] < test.keys.samples:
         # Such a loss is often intended, and `accept` needs its size.
-        staged = yield from sampler.carry_out(
-            compare_in_stages(test, sampler, rate, names, full=True)
-        )
+        in_full = compare_in_stages(test, sampler, rate, names, full=True)
+        staged = yield from sampler.carry_out(in_full)
     found = summarise(staged.look, rate)
     # The comparison of the code decides whether there are enough samples.
     doubts = (staged.look.change(at, ()) for at in range(len(staged.look.hypotheses)))

@@ -56,7 +56,7 @@ class _Start(NamedTuple):
     is_measure: bool = False
 
 
-def outside_import(named: NamedFiles, workspace: Workspace, changed: Collection[Path]) -> str:
+def outside_import(named: NamedFiles, changed: Collection[Path]) -> str:
     """Describe an edited package that the test imports from outside the commit, if any."""
     packages = _packages(named)
     edited = {
@@ -66,23 +66,23 @@ def outside_import(named: NamedFiles, workspace: Workspace, changed: Collection[
     }
     if not edited:
         return ""
-    for start in dict.fromkeys(_starts(named, workspace)):
+    for start in dict.fromkeys(_starts(named)):
         modules, files = _followed(start, packages)
         # A measure is meant to be the same on both sides, so only the code that it uses counts.
         if start.is_measure and files.isdisjoint(changed):
             continue
         names = sorted(edited & {module.partition(".")[0] for module in modules})
-        for name, place in _resolved(start, names, workspace).items():
+        for name, place in _resolved(start, names, named.workspace).items():
             if start.is_measure and not place.is_relative_to(named.test.folder):
                 return (
                     f"the test's own measure imports {name}, which this change edits, from one "
                     "place. Compute that number in the command, or copy the code into the measure."
                 )
-            if not start.is_measure and not _is_the_commits(place, workspace):
+            if not start.is_measure and not _is_the_commits(place, named.workspace):
+                folder = "{source}" / packages[name][0].parent.relative_to(named.root)
                 return (
                     f"the test imports {name} from {place}, and not from the commit. Put "
-                    f"`install: [.]` into test.yml, or {_pythonpath(packages[name][0], named)} "
-                    "before the command."
+                    f"`install: [.]` into test.yml, or `PYTHONPATH={folder}` before the command."
                 )
     return ""
 
@@ -91,16 +91,15 @@ def may_import_own_code(named: NamedFiles) -> bool:
     return bool(_packages(named))
 
 
-def other_version(named: NamedFiles, workspace: Workspace) -> str | None:
+def other_version(named: NamedFiles) -> str | None:
     """Describe a package that the test imports from an installation with other code, if any."""
-    packages = _packages(named)
-    for start in dict.fromkeys(_starts(named, workspace)):
+    packages, workspace = _packages(named), named.workspace
+    for start in dict.fromkeys(_starts(named)):
         modules, _ = _followed(start, packages)
         names = sorted(packages.keys() & {module.partition(".")[0] for module in modules})
         for name, place in _resolved(start, [] if start.is_measure else names, workspace).items():
-            if _is_the_commits(place, workspace):
-                continue
-            if not any(_has_same_code(own, place) for own in packages[name]):
+            is_own = _is_the_commits(place, workspace)
+            if not (is_own or any(_has_same_code(own, place) for own in packages[name])):
                 return (
                     f"the test imports {name} from {place}, whose code is not the code under test. "
                     "Put `install: [.]` into test.yml."
@@ -113,10 +112,6 @@ def _has_same_code(own: Path, installed: Path) -> bool:
     # Installing writes the version into the package, and may leave modules out.
     pairs = ((f, installed / f.relative_to(own)) for f in files if "version" not in f.name)
     return all(filecmp.cmp(file, copy, shallow=False) for file, copy in pairs if copy.is_file())
-
-
-def _pythonpath(package: Path, named: NamedFiles) -> str:
-    return f"`PYTHONPATH={'{source}' / package.parent.relative_to(named.root)}`"
 
 
 def _packages(named: NamedFiles) -> dict[str, list[Path]]:
@@ -137,7 +132,7 @@ def _packages(named: NamedFiles) -> dict[str, list[Path]]:
     return {n: list(places) for n, places in found.items() if n not in sys.stdlib_module_names}
 
 
-def _starts(named: NamedFiles, workspace: Workspace) -> Iterator[_Start]:
+def _starts(named: NamedFiles) -> Iterator[_Start]:
     test = named.test
     own = (m.measure.name for m in test.metrics.values() if m.measure and m.custom_keys is not None)
     for file in (test.folder / each.rpartition(":")[0] for each in own):
@@ -145,11 +140,12 @@ def _starts(named: NamedFiles, workspace: Workspace) -> Iterator[_Start]:
             yield _Start(sys.executable, (file.parent,), _imports(file), is_measure=True)
     for file in (script.path for script in test.scripts):
         if not _CHOOSES_ITSELF.search(text_of(file)):
-            yield _Start(workspace.prepared.python, (file.parent,), _imports(file))
-    yield from _starts_of_samples(named, workspace)
+            yield _Start(named.workspace.prepared.python, (file.parent,), _imports(file))
+    yield from _starts_of_samples(named)
 
 
-def _starts_of_samples(named: NamedFiles, workspace: Workspace) -> Iterator[_Start]:
+def _starts_of_samples(named: NamedFiles) -> Iterator[_Start]:
+    workspace = named.workspace
     scripts = {file for file in named.scripts if python_tree(file, text_of(file))}
     numbered = {script.path for script in named.test.scripts}
     # A numbered script in Python may hold the commands that it submits.
@@ -160,7 +156,7 @@ def _starts_of_samples(named: NamedFiles, workspace: Workspace) -> Iterator[_Sta
     )
     shell = "\n".join([named.command, *others])
     given = [each.strip("\"'") for to in _PYTHONPATH.findall(shell) for each in to.split(":")]
-    paths = [_folder(each, named, workspace) for each in given if "$PYTHONPATH" not in each]
+    paths = [_folder(each, named) for each in given if "$PYTHONPATH" not in each]
     if _CHOOSES_ITSELF.search(shell) or None in paths:
         return
     first = tuple(filter(None, paths))
@@ -170,7 +166,7 @@ def _starts_of_samples(named: NamedFiles, workspace: Workspace) -> Iterator[_Sta
     for file in sorted(scripts - numbered):
         if not _CHOOSES_ITSELF.search(named.scripts[file]):
             yield _Start(default, (_as_built(file.parent, workspace), *first), _imports(file))
-    folders = [_folder(each, named, workspace) for each in _CD.findall(shell)]
+    folders = [_folder(each, named) for each in _CD.findall(shell)]
     if named.test.keys.workdir == "source":
         folders.append(workspace.prepared.root)
     if None not in folders:  # `python -m` and `python -c` look in the current folder first
@@ -181,10 +177,10 @@ def _starts_of_samples(named: NamedFiles, workspace: Workspace) -> Iterator[_Sta
             yield _Start(python, (path.resolve().parent, *first), _imports(path))
 
 
-def _folder(word: str, named: NamedFiles, workspace: Workspace) -> Path | None:
+def _folder(word: str, named: NamedFiles) -> Path | None:
     """The folder that a word names. None if only the shell can expand it."""
     if path := named.path_of(word):
-        return _as_built(path, workspace)
+        return _as_built(path, named.workspace)
     return Path(word) if word.startswith("/") and "$" not in word else None
 
 

@@ -57,7 +57,7 @@ def same_code(side: CommitRun, name: str, changed: list[str]) -> Generator[float
         return None
     if failure := (yield from side.build()):
         raise CannotRun(name, failure)
-    problem = outside_import(named, workspace, programs.changed) or next(programs.problems(), None)
+    problem = outside_import(named, programs.changed) or next(programs.problems(), None)
     if problem:
         return workspace.secrets.mask(problem)
     (workspace.folder / _PASSED_FILE).touch()
@@ -71,7 +71,7 @@ def other_code(head: CommitRun) -> Generator[float, None, Verdict | None]:
         return None
     if failure := (yield from head.build()):
         return failure
-    if problem := other_version(named, workspace):
+    if problem := other_version(named):
         return Verdict(State.INCONCLUSIVE, sentence(workspace.secrets.mask(problem)))
     (workspace.folder / _PASSED_FILE).touch()
     return None

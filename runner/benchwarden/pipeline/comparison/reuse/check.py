@@ -6,20 +6,31 @@ comparison does, so its base is simply sampled again.
 """
 
 import math
-from collections.abc import Generator, Sequence
+from collections.abc import Collection, Generator, Sequence
 from typing import TypeVar
 
 from benchwarden.definitions.definition import Definition
 from benchwarden.execution.worker.tasks import SampleKey
-from benchwarden.pipeline.comparison.reuse.rerun import Cells, JudgedColumns, rerun
+from benchwarden.pipeline.comparison.analysis.target_rows import metrics_used
+from benchwarden.pipeline.comparison.stages import CannotRun
 from benchwarden.pipeline.engine.commit_run import CommitRun
-from benchwarden.pipeline.planners.sampling import is_sampled_by_count
-from benchwarden.pipeline.records.journal_state import Cell, JournalState
+from benchwarden.pipeline.engine.seeds import Seeds
+from benchwarden.pipeline.planners.planner import Batch, Move, Quota
+from benchwarden.pipeline.planners.sampling import SAMPLED, is_sampled_by_count
+from benchwarden.pipeline.planners.stages import BUILT_IN_SUBMIT, Stages
+from benchwarden.pipeline.records.journal_state import Cell, JournalState, Origin
+from benchwarden.pipeline.records.rows import Part
+from benchwarden.pipeline.verdicts.verdict import Verdict
+from benchwarden.result.state import State
+from benchwarden.tables.column_units import column_units
 from benchwarden.tables.numbers import parse_number
+from benchwarden.words import sample_name
 
 T = TypeVar("T")
 
 _FEWEST_OF_A_PAIR = 8
+Cells = dict[str, list[str]]
+"""The text of a sample's rows, by column. Each column ends with its units."""
 
 
 def is_cacheable(test: Definition) -> bool:
@@ -48,11 +59,17 @@ class ReuseCheck:
     def holds(
         self, whose: str, stored: JournalState, commit_run: CommitRun
     ) -> Generator[float, None, bool]:
-        """Whether a few of the stored samples come out the same in `commit_run`."""
+        """Whether a few of the stored samples repeat in `commit_run`. Raises CannotRun."""
         if not is_sampled_by_count(self._test):
             return False
         keys = self._keys(stored)
-        why = (yield from rerun(self._test, stored, keys, commit_run)) if keys else None
+        if not keys:
+            return True
+        planner = commit_run.seeds = _Rerun(self._test, stored, keys, commit_run)
+        verdict = yield from commit_run.follow(planner)
+        if verdict.state is State.ERROR:
+            raise CannotRun("", verdict)
+        why = planner.difference if verdict is SAMPLED else "its code no longer builds"
         if why and not self.remark:
             cause = "Something outside git changed, or the program does not repeat itself by seed."
             self.remark = f" The samples of {whose} were dropped, since {why}. {cause}"
@@ -71,7 +88,7 @@ class ReuseCheck:
         if not is_cacheable(self._test):
             # Only an accepted run gets here. Its two sides were measured together, and so fairly.
             return to_check([key for keys in by_cell.values() for key in keys], _FEWEST_OF_A_PAIR)
-        columns = JudgedColumns(self._test)
+        columns = _JudgedColumns(self._test)
         for keys in by_cell.values():
             keys.sort(key=lambda key: _sums(columns.of(stored, key)))
         return [key for keys in by_cell.values() for key in to_check(keys)]
@@ -79,3 +96,86 @@ class ReuseCheck:
 
 def _sums(cells: Cells | None) -> list[float]:
     return [sum(filter(None, map(parse_number, column))) for column in (cells or {}).values()]
+
+
+class _JudgedColumns:
+    """The part of a sample's output that a verdict depends on. A timing column is no part of it."""
+
+    def __init__(self, test: Definition):
+        self._test, limits = test, test.limits()
+        judged = [m for m in test.metrics.values() if m.better != "none" or limits.sides(m)]
+        across = [each for each in judged if each.over == "targets"]
+        judged += [used for each in across for used in metrics_used(test, each, test.metrics)]
+        of_rows = [each for each in judged if each.over != "targets"]
+        # A test's own measure does not say which columns it reads.
+        self._reads_all = any(each.measure and each.measure.is_own for each in of_rows)
+        self._names = sorted({name for each in of_rows for name in each.inputs(test.derived)})
+
+    def of(self, journal: JournalState, key: SampleKey) -> Cells | None:
+        """The judged columns of one sample. None if it failed."""
+        outcome = journal.outcomes[key]
+        if (table := outcome.table) is None:
+            return None if outcome.problem else {}
+        parameters = self._test.parameters(key.variant, key.target)
+        part = Part(table, key, journal.planned[key].seed, parameters)
+        names = table.names if self._reads_all else filter(part.own_column, self._names)
+        units = column_units(table.names, table.text, table.units)
+        return {
+            name: [*part.text(name), *sorted(units.get(part.own_column(name) or "", ()))]
+            for name in names
+        }
+
+
+class _Rerun:
+    """Plans the samples that are run again, and gives them their old seeds."""
+
+    def __init__(
+        self,
+        test: Definition,
+        stored: JournalState,
+        keys: Collection[SampleKey],
+        commit_run: CommitRun,
+    ):
+        self.difference: str | None = None
+        self._columns, self._stored = _JudgedColumns(test), stored
+        # A key starts with the commit, which an accepted run's head does not share with this one.
+        self._keys = {key[1:]: key for key in keys}
+        self._unchecked = dict(self._keys)
+        self._sampled = commit_run.workspace.as_defined
+        self._other_seeds: Seeds = commit_run.seeds
+
+    def of_sample(self, key: SampleKey, origin: Origin) -> int | None:
+        old = self._keys.get(key[1:])
+        return self._stored.planned[old].seed if old else None
+
+    def of_script(self, origin: Origin) -> int:
+        return self._other_seeds.of_script(origin)
+
+    def next_move(self, journal: JournalState) -> Move | Verdict:
+        origin = Origin(BUILT_IN_SUBMIT, 1)
+        if origin in journal.batches:
+            self._check(journal)
+            return SAMPLED
+        in_order = sorted(self._keys.values(), key=lambda key: key.number)
+        last = {Cell(key.variant, key.target): key.number for key in in_order}
+        command = self._sampled.keys.command or ""
+        quotas = [Quota(command, [cell], number) for cell, number in last.items()]
+        return Stages(self._sampled).building(journal) or Batch(origin, quotas)
+
+    def gives_up(self, journal: JournalState) -> bool:
+        self._check(journal)
+        return bool(self.difference)
+
+    def _check(self, journal: JournalState) -> None:
+        for key in journal.outcomes:
+            if not self.difference and (old := self._unchecked.pop(key[1:], None)):
+                before, now = self._columns.of(self._stored, old), self._columns.of(journal, key)
+                if before != now:
+                    self.difference = f"{sample_name(key.number, key.target)} {_how(before, now)}"
+
+
+def _how(before: Cells | None, now: Cells | None) -> str:
+    if before is None or now is None:
+        return "now fails" if now is None else "no longer fails"
+    name = next(each for each in before | now if before.get(each) != now.get(each))
+    return f"now gives another {name} with the same seed"
