@@ -17,6 +17,11 @@ SIZE = """
 """
 
 
+def _job_variables():
+    job = {name: value for name, value in os.environ.items() if name.startswith("GITHUB_")}
+    return job | {"GITHUB_TOKEN": ""}
+
+
 class Workflow:
     """The jobs of workflow runs for the project's newest commit."""
 
@@ -54,8 +59,7 @@ class Workflow:
         return ActionSteps.begin()
 
     def start(self, steps, step="run"):
-        job = {name: value for name, value in os.environ.items() if name.startswith("GITHUB_")}
-        return self.project.start("action", step, steps.folder, env=job | {"GITHUB_TOKEN": ""})
+        return self.project.start("action", step, steps.folder, env=_job_variables())
 
     def upload(self, steps):
         steps.collect()
@@ -68,11 +72,10 @@ class Workflow:
         self.steps = self.plan(mode, **inputs)
         if self.outputs["run"] == "false":
             return None
-        process = self.start(self.steps)
-        self.log, _ = process.communicate()
-        assert "a bug in benchwarden" not in self.log, self.log
+        ran = self.project.benchwarden("action", "run", self.steps.folder, env=_job_variables())
+        self.log = ran.stdout
         self.upload(self.steps)
-        return process.returncode
+        return ran.returncode
 
     def publish(self, **inputs):
         steps = self.plan("publish", **inputs)

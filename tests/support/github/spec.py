@@ -1,5 +1,6 @@
 """Checks requests against GitHub's OpenAPI description."""
 
+import gc
 import json
 from functools import cache
 
@@ -14,7 +15,9 @@ DESCRIPTION = TOOLS / "api.github.com.json"
 def description():
     if not DESCRIPTION.is_file():
         missing("GitHub's OpenAPI description, which .ci/tools fetches with npm")
-    return json.loads(DESCRIPTION.read_bytes(), object_hook=_null_as_a_type)
+    loaded = json.loads(DESCRIPTION.read_bytes(), object_hook=_null_as_a_type)
+    gc.freeze()  # It is 13 MB of small objects, which would slow every later collection.
+    return loaded
 
 
 def _null_as_a_type(schema):
