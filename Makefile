@@ -4,13 +4,17 @@ BENCHMARKS := study acceptances calibration_study compare_speed custom_measure l
 	many_tests workdir scale memory first_use packed_jobs model_inspection app_burst app_faults month dashboard
 
 # Tests start Python a thousand times, which should neither compile anew nor spin idle threads.
-test trial: export PYTHONDONTWRITEBYTECODE =
-test trial: export OPENBLAS_NUM_THREADS = 1
+quick test trial: export PYTHONDONTWRITEBYTECODE =
+quick test trial: export OPENBLAS_NUM_THREADS = 1
 
-.PHONY: demo test lint trial benchmarks
+.PHONY: demo quick test lint trial benchmarks
 
 demo: .venv/installed
 	$(BIN)/benchwarden demo
+
+quick: .venv/installed-dev
+	.ci/tools
+	$(BIN)/pytest -n 2 --dist worksteal --quick
 
 test: .venv/installed-dev
 	.ci/tools

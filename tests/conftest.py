@@ -6,9 +6,21 @@ from hypothesis import settings
 
 from tests.support.browser import running_browser
 from tests.support.project import Project
+from tests.support.quick import quick_tests
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="run one test of each file")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("quick"):
+        chosen = quick_tests(items)
+        config.hook.pytest_deselected(items=list(set(items).difference(chosen)))
+        items[:] = chosen
 
 
 def pytest_collection_finish():

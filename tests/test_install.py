@@ -1,6 +1,8 @@
 import json
 import sys
 
+import pytest
+
 from tests.support.examples import EXAMPLES
 from tests.support.install import call, install, release
 
@@ -27,6 +29,7 @@ def package(venv):
     return folder
 
 
+@pytest.mark.slow
 def test_the_demo_works_when_installed_from_a_wheel_or_a_git_url(tmp_path):
     from_wheel, from_git, home = tmp_path / "wheel", tmp_path / "git", tmp_path / "my folder"
     wheel, git_url = release(tmp_path)

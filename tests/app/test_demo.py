@@ -4,6 +4,7 @@ import subprocess
 import time
 
 import httpx
+import pytest
 
 from benchwarden.cli.commands.demo import EXAMPLE
 from benchwarden_app.demo.project import PUSHES, DemoProject
@@ -11,6 +12,8 @@ from tests.support.app_process import only
 from tests.support.pages import Page
 from tests.support.processes import wait_until
 from tests.support.project import BIN
+
+pytestmark = pytest.mark.slow
 
 API = "/api/v1/repositories/demo/clusters"
 

@@ -9,7 +9,7 @@ from tests.support.github.workflow import LABEL
 from tests.support.models import Model
 from tests.support.story import ROLL_UP
 
-pytestmark = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+pytestmark = [pytest.mark.slow, pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)]
 
 
 def files_of(project):

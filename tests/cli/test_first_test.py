@@ -3,6 +3,7 @@
 import shlex
 import subprocess
 
+import pytest
 from markdown_it import MarkdownIt
 
 from tests.support.tools import ROOT, program
@@ -20,6 +21,7 @@ def follow(project, commands):
     return done
 
 
+@pytest.mark.slow
 def test_five_commands_give_a_calibrated_test_that_catches_a_mistake(project):
     program("cc"), program("make")
     page = MarkdownIt().parse((ROOT / "docs/first-test.md").read_text(encoding="utf-8"))

@@ -8,6 +8,8 @@ from tests.docs.manual import PAGES, Block, blocks
 from tests.docs.recipes import cookbook
 from tests.support.tools import ROOT
 
+pytestmark = pytest.mark.slow
+
 SECTIONS = list(dict.fromkeys((page, each.heading) for page in PAGES for each in blocks(page)))
 RECIPE_TESTS = "".join(
     file.read_text(encoding="utf-8") for file in Path(cookbook.__file__).parent.glob("*.py")

@@ -3,6 +3,7 @@ import pytest
 from tests.support.examples import copy_example, plant_regression
 
 
+@pytest.mark.slow
 def test_the_healthy_model_passes_and_harmful_changes_fail(project):
     """One story, since installing RDKit takes longer than all its runs."""
     folder = copy_example("solubility", project.root / "scientific" / "solubility")

@@ -11,6 +11,8 @@ from tests.support.examples import copy_example
 from tests.support.simulation import Drawn, from_pool
 from tests.support.tools import missing
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def vina(project, tmp_path_factory):

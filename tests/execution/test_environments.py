@@ -7,6 +7,8 @@ import pytest
 
 from benchwarden.execution.pip_arguments import pip_arguments
 
+pytestmark = pytest.mark.slow
+
 TEST = "command: python -c 'import probe; print(\"v\"); print(probe.VERSION)'"
 
 

@@ -5,6 +5,7 @@ import pytest
 from tests.support.month import Month
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
 def test_days_of_commits_starve_no_test_keep_the_budget_and_name_each_culprit_once(lab):
     month = Month(lab, tests=6, days=4, slots=2, budget=5000, planted=2).live()

@@ -2,6 +2,7 @@ import os
 import time
 
 import mpmath
+import pytest
 from pytest import approx
 
 from tests.docs.recipes.cookbook import Recipe
@@ -26,6 +27,7 @@ def leave_build_folder(project):
     return stale.parents[1]
 
 
+@pytest.mark.slow
 def test_each_commit_imports_its_own_code(project):
     recipe = Recipe(project, "A Python package", "package")
     healthy = project.commit()

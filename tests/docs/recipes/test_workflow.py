@@ -1,10 +1,13 @@
 import os
 from pathlib import Path
 
+import pytest
+
 from tests.docs.recipes.cookbook import Recipe
 from tests.support.tools import program
 
 
+@pytest.mark.slow
 def test_results_that_were_committed_do_not_hide_a_change(project):
     project.env["PATH"] += f"{os.pathsep}{Path(program('snakemake')).parent}"
     recipe = Recipe(project, "A Snakemake or make workflow", "workflow")

@@ -10,6 +10,8 @@ import yaml
 from benchwarden.github.action import install
 from tests.support.tools import ROOT, program
 
+pytestmark = pytest.mark.slow
+
 BACKEND = """
 import zipfile
 

@@ -3,6 +3,8 @@
 import base64
 import re
 
+import pytest
+
 from tests.support.act import label_healthy_then_harmful
 from tests.support.github.server import TOKEN
 
@@ -13,6 +15,7 @@ SPY = """
 """
 
 
+@pytest.mark.slow
 def test_a_label_gets_green_for_healthy_code_and_red_for_a_regression(project, github, tmp_path):
     project.add_test(SPY.format(file=tmp_path / "environment"), name="spy")
 

@@ -8,6 +8,8 @@ import pytest
 from tests.support.models import SCRIPT
 from tests.support.tools import missing, program
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def index(tmp_path, monkeypatch):

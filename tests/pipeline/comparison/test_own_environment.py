@@ -4,6 +4,8 @@ import pytest
 
 from tests.support.wheels import write_wheel
 
+pytestmark = pytest.mark.slow
+
 METRIC = "deterministic: true\nmetrics: {x: {measure: mean, column: x, better: lower}}\n"
 BUILT = "command: echo x; cat {source}/built\n" + METRIC
 BY_VARIABLE = "command: bash {source}/p.sh\n" + METRIC

@@ -4,6 +4,8 @@ import pytest
 
 from tests.benchmarks.study import study
 
+pytestmark = pytest.mark.slow
+
 
 def figures(row, trials):
     return {figure.what: figure.value for figure in study(row, trials)}
