@@ -26,7 +26,7 @@ def test_less_work_is_spread_over_the_jobs_that_may_run():
     assert len(packs(3000, 60, max_jobs=100)) in range(90, 101)
 
 
-def test_little_work_is_not_cut_into_crumbs():
+def test_little_work_makes_no_very_short_jobs():
     assert len(packs(2000, 0.01)) == 1
 
 

@@ -1,5 +1,7 @@
 """The entry point. Commands import what they need when they run, so that `--help` stays quick."""
 
+import atexit
+import gc
 from importlib.metadata import version
 from typing import Annotated
 
@@ -60,5 +62,8 @@ def _options(
 
 
 def main() -> None:
+    # Nearly all objects live to the end, so frequent collections would only cost a long run time.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     with error_boundary():
         app(prog_name="benchwarden")

@@ -26,7 +26,7 @@ KEY = re.compile(r"[0-9a-f]{24}")
 _MUST_NOT_GROW = ("builds", "snapshots")
 """A new file there may be the output of an earlier run."""
 _NEVER_IN_USE = ("bases", "pins")
-"""These are read at once, so they can be replaced at any time."""
+"""Entries of these kinds are read at once, so they can be replaced at any time."""
 _FLUSHING_THREADS = 16
 
 
@@ -37,7 +37,7 @@ class Damage(NamedTuple):
 
 @dataclass(frozen=True)
 class Checks:
-    """What one leg has found, so that it goes through each entry only once."""
+    """The results of one leg's checks, so that it checks each entry only once."""
 
     say: Callable[[str], None] = lambda _: None
     found: dict[Path, Damage | None] = field(default_factory=dict)
@@ -48,12 +48,12 @@ class Checks:
 
 @dataclass(frozen=True)
 class Entry:
-    """It counts only once it is marked ready, so one that was cut short is made afresh."""
+    """A cached folder. It counts only once it is marked ready, so a half-made one is remade."""
 
     path: Path
     checks: Checks = field(default_factory=Checks)
     replaces: Damage | None = None
-    """Of the entry that had the same key, and was left in place."""
+    """The damage to the entry that had the same key, which was left in place."""
 
     @property
     def is_ready(self) -> bool:
@@ -61,13 +61,13 @@ class Entry:
 
     @property
     def is_marked(self) -> bool:
-        """The files beside it show that benchwarden made it."""
+        """Whether the files beside it show that benchwarden made it."""
         has_state = self._has("ready") or self._has("unfinished")
         return (self._has("lock") and has_state) or self._manifest() is not None
 
     @property
     def is_foreign(self) -> bool:
-        """Somebody else's file has its name. Ours are locked before they are made."""
+        """Whether somebody else's file has its name. Ours are locked before they are made."""
         has_marks = any(map(self._has, ("lock", "ready")))
         return os.path.lexists(self.path) and not has_marks and self._manifest() is None
 
@@ -111,7 +111,7 @@ class Entry:
         return True
 
     def first_damage(self) -> Damage | None:
-        """As this leg first found it, even if it has been made again since."""
+        """The damage that this leg first found, even if the entry has been remade since."""
         if self.path not in self.checks.found:
             self.checks.found[self.path] = self.damage()
         return self.checks.found[self.path]
@@ -135,7 +135,7 @@ class Entry:
         return None if self.is_ready else Damage("its marker is missing")
 
     def require_no_loss(self) -> None:
-        """For a purge in the middle of a leg."""
+        """Raise if the entry has lost files, as to a purge in the middle of a leg."""
         if (damage := self.damage()) and damage.lost_files:
             raise PlatformError(
                 f"{self._name} was damaged during the run, as by a purge of scratch space: "
@@ -174,7 +174,7 @@ class Entry:
         return Manifest.load(self.beside("manifest"))
 
     def _listed(self) -> Manifest:
-        """With its own path, since environments and builds hold absolute paths."""
+        """It includes the entry's path, since environments and builds hold absolute paths."""
         return Manifest(Manifest.of(self.path).items | {".": Item(0, target=str(self.path))})
 
     def _has(self, suffix: str) -> bool:
@@ -191,11 +191,11 @@ class Cache:
     checks: Checks = field(default_factory=Checks)
 
     def entry(self, kind: str, key: str) -> Entry:
-        """A damaged one that samples may be running in is left alone, and the next name is used."""
+        """The entry for a key. If it is damaged but still in use, the next name is taken."""
         name, replaces = key[:24], None
         while True:
             entry = Entry(self.state / kind / name, self.checks, replaces)
-            # Noted before it is looked at, so that `prune` leaves it alone.
+            # The use is noted first, so that `prune` leaves it alone.
             note = self.run_folder / "uses" / kind / name
             was_noted = note.exists()
             note.parent.mkdir(parents=True, exist_ok=True)
@@ -208,14 +208,14 @@ class Cache:
             name = hashlib.sha256(name.encode()).hexdigest()[:24]
 
     def own_entry(self, path: Path) -> Entry:
-        """One in the run's folder, which is ours even if a purge took its markers."""
+        """An entry in the run's folder, which is ours even if a purge took its markers."""
         entry = Entry(path, self.checks)
         path.parent.mkdir(parents=True, exist_ok=True)
         entry.beside("lock").touch()
         return entry
 
     def entry_of(self, path: Path) -> Entry | None:
-        """The one that holds the path."""
+        """The entry that holds the path."""
         for folder in (path, *path.parents):
             is_shared = folder.parent.parent == self.state and folder.parent.name in KINDS
             entry = Entry(folder, self.checks)
@@ -231,7 +231,7 @@ class Cache:
 
 
 def _flush_tree(folder: Path) -> None:
-    """In threads, since a file system commits flushes that wait together as one."""
+    """Flush in threads, since a file system commits simultaneous flushes together."""
     paths = [Path(parent, name) for parent, _, files in os.walk(folder) for name in (*files, "")]
     with ThreadPoolExecutor(_FLUSHING_THREADS) as pool:
         list(pool.map(_flush, paths))

@@ -1,4 +1,4 @@
-"""A git repository for a demo, which nothing of the user's own reaches."""
+"""A git repository for a demo, which the user's own git settings do not affect."""
 
 import os
 import shutil
@@ -32,6 +32,6 @@ class ThrowawayRepository:
 
 
 def without_user_settings() -> dict[str, str]:
-    """Those may sign commits, run hooks, or lead to the user's own repository and state."""
+    """The environment without settings that sign commits, run hooks or name a repository."""
     own = {k: v for k, v in os.environ.items() if not k.startswith(("GIT", "BENCHWARDEN_"))}
     return own | {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}

@@ -48,7 +48,7 @@ class Python:
     path: Path
     version: str
     chosen: bool
-    """The test asked for it, so it goes first on PATH."""
+    """Whether the test asked for it, in which case it goes first on PATH."""
 
 
 def provide_python(
@@ -59,7 +59,7 @@ def provide_python(
     steps: StepRunner,
     toolchain: str,
 ) -> Python:
-    """`toolchain` is the key of what else decides how the project's own code is compiled."""
+    """Find or make the test's Python. `toolchain` is the cache key of its compiler settings."""
     env = variables.resolve()
     base, identity = find_python(test.keys.python, env, variables.launcher)
     version = identity.split()[0]
@@ -99,7 +99,7 @@ def provide_python(
 
 
 def installed_packages(python: str, env: Mapping[str, str], launcher: Launcher) -> dict[str, str]:
-    """The versions that an interpreter would import; none if it cannot say."""
+    """The package versions that an interpreter would import, or none if it fails."""
     try:
         listed = launcher.capture([python, "-c", _PACKAGES], env)
         return dict(sorted(json.loads(listed.stdout).items()))
@@ -108,7 +108,7 @@ def installed_packages(python: str, env: Mapping[str, str], launcher: Launcher) 
 
 
 def find_python(wanted: str | None, env: Mapping[str, str], launcher: Launcher) -> tuple[Path, str]:
-    """An interpreter of a version, name or path, and what tells it from others."""
+    """Find an interpreter by version, name or path. Also return a text that identifies it."""
     is_version = wanted is None or _is_version(wanted)
     series = ".".join((wanted or "").split(".")[:2])
     names = [sys.executable, f"python{series}", "python3"] if is_version else [str(wanted)]
@@ -153,7 +153,7 @@ def _read_requirements(test: Definition, arguments: list[str]) -> tuple[list[str
 
 
 def _pip_calls(test: Definition, root: Path, as_named: list[str]) -> list[tuple[Path, list[str]]]:
-    """Each with the folder from which pip takes the relative paths inside a file."""
+    """The working folder and arguments of each call. Paths in a file are relative to the folder."""
     in_copy = pip_arguments(test.keys.install or (), root, test.folder)
     # The copy lacks the files that git ignores.
     install = [

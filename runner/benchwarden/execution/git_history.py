@@ -37,7 +37,7 @@ def version_marks(repository: Path, commit: str) -> list[str]:
 
 
 def copy_history(repository: Path, commit: str, tree: Path) -> None:
-    """`tree` has its files already. Git takes them for the commit's, whatever they hold."""
+    """Add history to `tree`. Git will take its files for the commit's, whatever they hold."""
     tags = _tags(repository, commit)
     kind = "sha1" if len(commit) == 40 else "sha256"
     init = ["init", "--quiet", "--template=", f"--object-format={kind}"]
@@ -56,7 +56,7 @@ def copy_history(repository: Path, commit: str, tree: Path) -> None:
 
 
 def hide_edits(tree: Path, folder: Path = Path()) -> None:
-    """For files that differ only in the copy, as those of LFS do. They make no version dirty."""
+    """Keep files that differ only in the copy, as LFS files do, from making a version dirty."""
     plain = [word for setting in _WITHOUT_LFS for word in ("-c", setting)]
     run_git(tree, *plain, "update-index", "-q", "--ignore-submodules", "--refresh")
     listing = ["diff-files", "--name-only", "-z", "--ignore-submodules", "--"]
@@ -65,7 +65,7 @@ def hide_edits(tree: Path, folder: Path = Path()) -> None:
 
 
 def copy_working_history(repository: Path, commit: str, tree: Path) -> None:
-    """What is edited, added or deleted in the checkout is so in its copy too."""
+    """Add history to `tree`, so that git sees the same edits there as in the checkout."""
     for path, _ in submodules(repository, commit):
         if (repository / path).is_dir():
             (tree / path).mkdir(parents=True, exist_ok=True)
@@ -87,14 +87,14 @@ def copy_working_history(repository: Path, commit: str, tree: Path) -> None:
 
 
 def note_added(tree: Path, names: list[str]) -> None:
-    """Packaging tools take the files that git lists."""
+    """Add new files to the index, since packaging tools take the files that git lists."""
     if names:
         add = ["--literal-pathspecs", "add", "--force", "--intent-to-add", "--pathspec-file-nul"]
         run_git(tree, *add, "--pathspec-from-file=-", given=os.fsencode("\0".join(names)))
 
 
 def submodules(repository: Path, commit: str) -> Iterator[tuple[str, str]]:
-    """The path and the commit of each."""
+    """The path and the commit of each submodule."""
     for entry in run_git(repository, "ls-tree", "--full-tree", "-r", "-z", commit).split(b"\0"):
         if entry.startswith(b"160000 "):
             about, _, path = os.fsdecode(entry).partition("\t")

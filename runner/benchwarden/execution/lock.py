@@ -55,14 +55,14 @@ class Lock:
 
     @contextmanager
     def if_free(self, within: float = 0) -> Iterator[bool]:
-        """Gives False if a live holder keeps the lock. A silent holder's lease is waited out."""
+        """Yields False if a live holder keeps the lock. A silent holder's lease is waited out."""
         try:
             yield self._acquire(within)
         finally:
             self.release()
 
     def try_acquire(self) -> bool:
-        """It does not wait. Repeated calls take over a lease that has run out."""
+        """Try without waiting. Repeated calls take over a lease that has run out."""
         self._is_flocked_by_another = not self._try_flock()
         try:
             return not self._is_flocked_by_another and self._try_lease()
@@ -151,7 +151,7 @@ class Lock:
         return None
 
     def _stop(self) -> NoReturn:
-        """Without any clean-up, which would cancel the jobs that the new holder follows."""
+        """Exit without any clean-up, which would cancel the jobs that the new holder follows."""
         problem = (
             f"error: {self._lease_file} was taken over while this process was suspended or cut "
             "off, or it was deleted. Give the command again to go on.\n"

@@ -24,7 +24,7 @@ def declarations(source: Source) -> list[str]:
 
 
 def _declared(file: Path) -> str:
-    """A new version number or a linter's setting changes no dependency."""
+    """A checksum of the dependencies only, which a new version number does not change."""
     with suppress(OSError, ValueError, KeyError, TypeError):
         project = tomllib.loads(file.read_text(encoding="utf-8"))["project"]
         return digest([project["dependencies"], project.get("optional-dependencies")])
@@ -32,7 +32,7 @@ def _declared(file: Path) -> str:
 
 
 def versions_in(environment: Path) -> Versions:
-    """Of the packages that came from an index."""
+    """The versions of the packages that came from an index."""
     found = environment.glob("lib/*/site-packages/*-*.dist-info")
     from_index = (each for each in found if not (each / "direct_url.json").exists())
     return dict(each.stem.lower().split("-", 1) for each in from_index)
@@ -47,7 +47,7 @@ def read_pins(entry: Entry) -> Versions:
 
 
 def keep_first(entry: Entry, versions: Versions) -> Versions:
-    """Gives the pins that stand, which are these if there were none."""
+    """Store these versions unless there are pins already, and return the stored ones."""
     entry.provide(lambda folder: write_pins(folder, versions))
     return read_pins(entry)
 

@@ -1,4 +1,4 @@
-"""From the entries of `install` to pip's arguments."""
+"""Converting the entries of `install` to pip's arguments."""
 
 import re
 import shlex
@@ -16,7 +16,7 @@ _PATH = re.compile(r"[./~]|[^@;:]*(/|\.(whl|zip|tar\.gz)$)")
 
 
 def pip_arguments(install: Iterable[str], root: Path, test: Path) -> list[str]:
-    """A relative path is from the project's root, whichever file it stands in."""
+    """Relative paths start at the project's root, whichever file they are written in."""
 
     def fill(word: str) -> str:
         written: Callable[[str], str] = quote if "file:" in word else str
@@ -32,7 +32,7 @@ def pip_arguments(install: Iterable[str], root: Path, test: Path) -> list[str]:
 
 
 def _is_path(word: str, root: Path) -> bool:
-    """Other words with a slash may be the values of options."""
+    """A word with a slash is a path only if it exists, since it may be an option's value."""
     path = Path(word.partition("[")[0])
     return bool(_PATH.match(word)) and (word[0] == "~" or (root / path).exists())
 

@@ -27,21 +27,22 @@ def with_home(word: str, env: Mapping[str, str]) -> str:
 
 
 def programs_in(command: str, env: Mapping[str, str]) -> dict[str, Path]:
-    """By the word that names each: programs on PATH, and programs or scripts with a full path."""
+    """The programs on PATH and the scripts with a full path, by the word that names each."""
     found = {}
     for word in words_in(command, separators=""):  # an image's file name may hold a colon
         expanded = with_home(word, env)
         if "/" in expanded and not expanded.startswith("/"):
             continue
+        is_script = "/" in expanded and _SCRIPT.fullmatch(Path(expanded).suffix)
         if path := shutil.which(expanded, path=env["PATH"]):
             found[word] = Path(path)
-        elif "/" in expanded and _SCRIPT.fullmatch(Path(expanded).suffix):
-            found |= {word: Path(expanded)} if os.path.isfile(expanded) else {}  # noqa: PTH113
+        elif is_script and os.path.isfile(expanded):  # noqa: PTH113
+            found[word] = Path(expanded)
     return found
 
 
 def packages_of(python: Path, env: Mapping[str, str]) -> dict[str, tuple[str, Path]]:
-    """Each package's version and folder. Folder names tell them, which is quick to ask again."""
+    """Each package's version and folder, read from folder names, which is quick to repeat."""
     packages: dict[str, tuple[str, Path]] = {}
     for folder in _search_path(python, tuple(env.items())):
         for match in filter(None, (_PACKAGE_FOLDER.fullmatch(p.name) for p in folder.glob("*"))):

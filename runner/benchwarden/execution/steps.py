@@ -26,20 +26,20 @@ class StepFailed(Exception):
     @property
     def reason(self) -> str:
         what = {"build": "The build", "environment": "Installing the test's environment"}
-        said = _telling_line(self.step.log)[:200]
+        said = _first_error(self.step.log)[:200]
         ending = f" It said: {said}" if said else ""
         cause = self.step.reason.rstrip(".")
         return f"{what.get(self.step.name, self.step.name)} failed: {cause}.{ending}"
 
 
 class StepRunner:
-    """The steps of one test. They log to its `logs` folder."""
+    """Runs the steps of one test, and keeps their output in its `logs` folder."""
 
     def __init__(self, logs: Path, run_mark: str, variables: Variables):
         self._variables = variables
         self._launcher = variables.launcher.wrapped(variables={RUN_MARK: run_mark})
         self.seconds = 0.0
-        """CPU time so far."""
+        """The CPU time of the steps so far."""
         self._logs = logs
 
     def run(
@@ -48,7 +48,7 @@ class StepRunner:
         """Raises StepFailed with `state` unless the command succeeds."""
         self._logs.mkdir(parents=True, exist_ok=True)
         command = self._variables.secrets(env).mask(shlex.join(arguments))
-        # Outside the logs, since results copy those and this is not masked yet.
+        # It lies outside the logs, since results copy those and it is not masked yet.
         raw = self._logs.with_name("running-step.log")
         with raw.open("wb", buffering=0) as log:
             try:
@@ -92,7 +92,7 @@ class StepRunner:
         return ending.status
 
 
-def _telling_line(log: str) -> str:
-    """A compiler's or pip's first error. Their last line only says that there was one."""
+def _first_error(log: str) -> str:
+    """The first error in a log, or its last line. A compiler's last line names no cause."""
     lines = log.strip().splitlines() or [""]
     return next(filter(_ERROR.search, lines), lines[-1]).strip()

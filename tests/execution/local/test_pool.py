@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from benchwarden.execution.local.pool import JobQueue, Pool
+from benchwarden.execution.local.pool import JobQueue, LocalPool
 from benchwarden.execution.worker.posix import physical_memory
 from benchwarden.execution.worker.tasks import TaskSettings
 from tests.support.processes import wait_until
@@ -12,7 +12,7 @@ class Jobs:
     """Jobs in a pool of four CPUs and two GPUs. Each runs until the test ends it."""
 
     def __init__(self):
-        self.pool = Pool(4)
+        self.pool = LocalPool(4)
         self.running, self.queues = {}, []
         self._ends = {}
 

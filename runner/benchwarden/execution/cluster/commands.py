@@ -22,15 +22,15 @@ class Cluster(NamedTuple):
 
     executor: str
     name: str | None
-    """None for the one that the commands reach by default."""
+    """Its name, or None for the cluster that the commands reach by default."""
     variables: tuple[tuple[str, str], ...]
     """The dialect's address variables that were set."""
     default: str | None = None
-    """The default one's name, if known. Login nodes of several clusters may share a disk."""
+    """The default cluster's name, if known. Login nodes of several clusters may share a disk."""
 
 
 def submit_variables(dialect: Dialect, platform: Platform) -> dict[str, str]:
-    """Jobs inherit them, so only listed ones are passed."""
+    """The submit command's variables. Jobs inherit them, so only listed ones are passed."""
     passed = f"{_USUAL} {dialect.passed_variables}"
     withheld = dialect.withheld_variables(platform)
     return {"PATH": os.defpath} | {
@@ -41,7 +41,7 @@ def submit_variables(dialect: Dialect, platform: Platform) -> dict[str, str]:
 
 
 def query_variables(dialect: Dialect, env: Mapping[str, str], cluster: Cluster) -> dict[str, str]:
-    """`env`, with the cluster's address in place of its own."""
+    """A copy of `env` with the address of this cluster in place of its own."""
     stored = dict(cluster.variables)
     # The cluster's name goes on the command line.
     result = {name: value for name, value in env.items() if name != "SLURM_CLUSTERS"}
@@ -57,7 +57,7 @@ def query_variables(dialect: Dialect, env: Mapping[str, str], cluster: Cluster) 
 def run_command(
     command: Sequence[str], env: Mapping[str, str], seconds: float, script: Path | None = None
 ) -> str:
-    """What it prints. Raises CalledProcessError if it fails or hangs."""
+    """Return what the command prints. Raises CalledProcessError if it fails or hangs."""
     if not shutil.which(command[0], path=env["PATH"]):
         raise PlatformError(
             f"{command[0]} is not on PATH. Run this on a login node, or use --executor local."

@@ -16,12 +16,12 @@ Ask = Callable[[Sequence[str]], str]
 class JobStatus(NamedTuple):
     id: str
     state: str
-    """In the scheduler's own words."""
+    """The state in the scheduler's own words."""
     active: bool
     waits_for: str | None = None
     """Why it has not started, if that is more than the usual queueing."""
     is_blocked: bool = False
-    """That reason does not clear by waiting, if it is true."""
+    """Whether that reason would never clear by waiting."""
 
 
 class Dialect(Protocol):
@@ -32,10 +32,10 @@ class Dialect(Protocol):
     passed_variables: str
     """Patterns of the variables that configure the commands, or hold the site's defaults."""
     address_variables: tuple[str, ...]
-    """Those that say which scheduler the commands talk to."""
+    """The variables that say which scheduler the commands talk to."""
 
     def withheld_variables(self, platform: Platform) -> str:
-        """Patterns of those that break tracking, override the platform or tell of an outer job."""
+        """Patterns of variables that break tracking, override the platform or are a job's."""
 
     def read_options(self, words: Sequence[str]) -> list[Option]: ...
 
@@ -48,13 +48,13 @@ class Dialect(Protocol):
         """The cluster and the queue that jobs go to. None is the scheduler's default."""
 
     def flags(self, name: str, needs: TaskSettings, avoid: Collection[str] = ()) -> list[str]:
-        """For the submit command. PSI/J's templates leave out or misplace several of these.
+        """The submit command's flags. PSI/J's templates leave out or misplace several of them.
 
         `avoid` are nodes that have proved faulty.
         """
 
     def default_cluster(self, ask: Ask) -> str | None:
-        """The name of the one that the commands reach from this machine, if they can tell."""
+        """The name of the cluster that the commands reach from here, if they can tell."""
         return None
 
     def statuses(self, cluster: str | None, ask: Ask) -> dict[str, JobStatus]:
@@ -65,7 +65,7 @@ class Dialect(Protocol):
         return None
 
     def last_state(self, cluster: str | None, job_id: str, ask: Ask) -> str | None:
-        """Of a job that has left the queue, if the scheduler remembers."""
+        """The state of a job that has left the queue, if the scheduler remembers."""
         return None
 
     def cancel(self, cluster: str | None, ids: Mapping[str, str], ask: Ask) -> None:
@@ -73,7 +73,7 @@ class Dialect(Protocol):
 
 
 def json_in(answer: str) -> Any:
-    """Sites print text of their own around a command's answer."""
+    """Find the JSON in a command's answer, around which sites print text of their own."""
     for start in re.finditer(r'(?m)^\s*(?=\{\s*["}])', answer):
         return json.JSONDecoder(strict=False).raw_decode(answer, start.end())[0]
     raise ValueError(f"no JSON in '{answer.strip()[:200]}'")

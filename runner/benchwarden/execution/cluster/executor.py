@@ -42,7 +42,7 @@ class ClusterExecutor:
                 scheduler.follow(job.name, job.id, job.cluster)
 
     def submit(self, tasks: Iterable[Task], settings: TaskSettings) -> None:
-        """Tasks that an open job already has stay with it."""
+        """Queue the tasks, except those that an open job already has."""
         self._settings = settings
         self._tasks = {task.seed: task for task in tasks}
         taken = {seed for job in self._book.open.values() for seed in job.seeds}
@@ -52,11 +52,12 @@ class ClusterExecutor:
         # A job that cannot write has no way to say so, and would look lost.
         require_space(self._cache.state)
         queue = self._scheduler.queue()
-        # After the query, so that whatever a job wrote before it ended is seen.
+        # This follows the query, so that whatever a job wrote before it ended is seen.
         self._book.refresh()
         for job in list(self._book.open.values()):
             self._follow(job, queue)
-        self._cancel_strays(queue)
+        if queue:
+            self._cancel_reappeared(queue)
         self._fill()
         return bool(self._waiting or self._book.open)
 
@@ -110,7 +111,7 @@ class ClusterExecutor:
             self._explain_waiting(job, status, queue.asked_at)
         is_gone = not (status and status.active)
         if is_gone != (job.gone_since is not None):
-            # In the journal, since a leg may be shorter than the grace period.
+            # This goes into the journal, since a leg may be shorter than the grace period.
             self._book.write(
                 {"kind": "job_gone", "job": job.name, "at": time.time() if is_gone else None}
             )
@@ -127,7 +128,7 @@ class ClusterExecutor:
     def _explain_waiting(self, job: ClusterJob, status: JobStatus, at: float) -> None:
         reason = status.waits_for if status.is_blocked else None
         if reason != job.blocked_by:
-            # In the journal, since it may have to last for several legs.
+            # This goes into the journal, since it may have to last for several legs.
             self._book.write({"kind": "job_blocked", "job": job.name, "reason": reason, "at": at})
         elif reason and at - job.blocked_since > _BLOCKED_GRACES * self._platform.grace:
             raise PlatformError(
@@ -175,14 +176,14 @@ class ClusterExecutor:
             )
 
     def _with_faulty_nodes(self, problem: str) -> PlatformError:
-        """With all nodes left out, their faults are the real cause."""
+        """Add the faults of avoided nodes, which are the real cause if no node is left."""
         faults = self._book.faulty_nodes.items()
         avoided = (f"It avoids {node}, where {fault}" for node, fault in faults)
         return PlatformError(" ".join(map(sentence, [problem, *avoided])))
 
-    def _cancel_strays(self, queue: Queue | None) -> None:
-        """A job that was given up for lost, and is there after all."""
-        for name, status in queue.jobs.items() if queue else ():
+    def _cancel_reappeared(self, queue: Queue) -> None:
+        """Cancel jobs that were given up as lost, and are in the queue after all."""
+        for name, status in queue.jobs.items():
             if status.active and name in self._book.given_up:
                 del self._book.given_up[name]
                 self._scheduler.cancel([name])
@@ -190,8 +191,10 @@ class ClusterExecutor:
     def _fill(self) -> None:
         if self._waiting and self._has_room():
             self._submit_waiting()
-        is_full = self._waiting and not self._has_room()
-        (self._scheduler.wanting.add if is_full else self._scheduler.wanting.discard)(self)
+        if self._waiting and not self._has_room():
+            self._scheduler.wanting.add(self)
+        else:
+            self._scheduler.wanting.discard(self)
 
     def _has_room(self) -> bool:
         return self._scheduler.has_room(self, len(self._book.open))
@@ -237,7 +240,7 @@ class ClusterExecutor:
         return ""
 
     def _tidy(self, job: ClusterJob, keep_log: bool) -> None:
-        """Sites limit the number of files."""
+        """Remove a job's files, since sites limit their number."""
         names = [f"{job.name}.json", f"{job.name}.sh", f"{job.id}.nodefile"]
         for name in names if keep_log else [*names, f"{job.id}.out"]:
             (self._folder / name).unlink(missing_ok=True)

@@ -1,4 +1,4 @@
-"""Putting into the state folder all that a job needs, the worker's own code included."""
+"""The files that a job needs in the state folder: the worker's code and the job file."""
 
 import json
 import os
@@ -33,7 +33,7 @@ def worker_files() -> list[Path]:
 
 
 def ship_worker(cache: Cache) -> list[str]:
-    """The command that runs a job file. An upgrade does not reach jobs that are already queued."""
+    """Copy the worker, which no upgrade then changes. Return the command that runs a job file."""
     files = worker_files()
 
     def make(folder: Path) -> None:
@@ -41,7 +41,7 @@ def ship_worker(cache: Cache) -> list[str]:
         (folder / "start.sh").write_text(_START)
 
     key = digest([_START, *(file.read_text(encoding="utf-8") for file in files)])
-    # It is small, so it is checked for every job: one that was lost to a purge gets a whole one.
+    # The worker is small, so it is checked for every job, and remade after a purge.
     unchecked = replace(cache, checks=Checks(cache.checks.say))
     folder = unchecked.entry("workers", key).provide(make)
     return ["/bin/bash", str(folder / "start.sh"), os.path.realpath(sys.executable)]

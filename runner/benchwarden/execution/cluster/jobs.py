@@ -1,4 +1,4 @@
-"""The jobs of one journal, as its records tell of them."""
+"""The jobs of one journal, read from its records."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -12,7 +12,7 @@ from benchwarden.execution.worker.journal import JournalReader, JournalWriter, R
 class ClusterJob:
     name: str
     seeds: list[int]
-    """Its samples, in the order in which it runs them."""
+    """The seeds of its samples, in the order in which it runs them."""
     attempt: int
     offered_at: float
     time_limit: float
@@ -21,11 +21,11 @@ class ClusterJob:
     """It also runs the samples of other journals."""
     id: str | None = None
     withdrawn: bool = False
-    """We cancelled it, so its end is nobody's fault."""
+    """Whether we cancelled it, in which case its end counts as no loss."""
     began_at: float | None = None
     node: str | None = None
     seconds: float = 0
-    """Of its finished samples."""
+    """The seconds that its finished samples took."""
     done: bool = False
     problem: str | None = None
     finished: set[int] = field(default_factory=set)
@@ -58,11 +58,11 @@ class JobBook:
     def __init__(self, folder: Path, role: str = "*"):
         self.open: dict[str, ClusterJob] = {}
         self.given_up: dict[str, ClusterJob] = {}
-        """Jobs that were closed without a word from their worker."""
+        """The jobs that were closed although their worker never reported their end."""
         self.finished: set[tuple[int, int]] = set()
         """The attempt and seed of each sample that has an outcome."""
         self.losses: Counter[int] = Counter()
-        """How often a job died under the sample of this seed."""
+        """For each seed, how often a job was lost while it ran that sample."""
         self.faulty_nodes: dict[str, str] = {}
         self.seconds: dict[tuple[str, str], list[float]] = {}
         """How long the samples of each variant and target took."""

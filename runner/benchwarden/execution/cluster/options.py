@@ -18,7 +18,7 @@ STRAY = "it is no option, so it would be taken for the job's script. Remove it, 
 
 class Option(NamedTuple):
     name: str
-    """With its dashes; empty for a word that belongs to no option."""
+    """The name with its dashes. It is empty for a word that belongs to no option."""
     value: str
     written: str
 
@@ -30,7 +30,7 @@ def words_of(options: Sequence[str]) -> list[str]:
 def read_options(
     words: Sequence[str], switches: Collection[str], long_names: Mapping[str, str]
 ) -> Iterator[Option]:
-    """By getopt's rules. `switches` take no next word, and `long_names` may be abbreviated."""
+    """Read by getopt's rules. `switches` take no value, and `long_names` may be abbreviated."""
     rest = list(words)
     while rest:
         word = rest.pop(0)

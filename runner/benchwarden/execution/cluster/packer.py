@@ -10,7 +10,7 @@ from benchwarden.definitions.project import Platform
 from benchwarden.execution.worker.tasks import Task
 
 PILOTS = 10
-"""Jobs of one sample that go first: they measure, and show a command that always fails."""
+"""So many jobs of one sample go first, to time the samples and catch a failing command."""
 
 _MARGIN = 120
 _OVERHEAD = 0.01
@@ -22,7 +22,7 @@ class Pack(NamedTuple):
     tasks: list[Task]
     time_limit: float
     start_within: float
-    """Later than this the job starts no sample and hands the rest back, so a bad guess is cheap."""
+    """After so many seconds the job starts no more samples, so a bad estimate costs little."""
 
 
 class Packer:
@@ -53,7 +53,7 @@ class Packer:
         return self._longest_job / 6
 
     def job_length(self, waiting: Sequence[Task]) -> float:
-        """Spread over the jobs that may run at once, but not into crumbs."""
+        """The seconds of work for each job: an equal share, unless that would be very short."""
         share = sum(map(self._seconds, waiting)) / self._platform.max_jobs
         return min(max(share * 1.05, self._shortest_job), self._longest_job)
 

@@ -73,7 +73,7 @@ class Pbs(Dialect):
         }
 
     def cancel(self, cluster: str | None, ids: Mapping[str, str], ask: Ask) -> None:
-        """An id names its server."""
+        """No server is given, since a job's id names it."""
         ask(["qdel", *ids.values()])
 
 

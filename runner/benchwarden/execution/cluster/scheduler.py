@@ -36,14 +36,15 @@ _NO_SUCH_CLUSTER = re.compile(r"(?i)invalid entry for --cluster|no cluster '")
 
 class Queue(NamedTuple):
     asked_at: float
-    """By the wall clock, which is also the journal's."""
+    """The time of the query by the wall clock, which the journal also uses."""
     jobs: dict[str, JobStatus]
 
 
 class Answer(NamedTuple):
+    """The reply to a submission. With no id and no refusal, the job's fate is unknown."""
+
     id: str | None = None
     refused: bool = False
-    """With neither, the job may or may not have been accepted."""
     cluster: Cluster | None = None
     """Where it went, if the scheduler says."""
 
@@ -67,7 +68,7 @@ class Scheduler:
         self._defaults: dict[object, str | None] = {}
         """The default cluster's name here, for each set of address variables."""
         self._clusters: dict[str, Cluster] = {}
-        """Of each job that is followed or was, by its name."""
+        """The cluster of each job that is or was followed, by the job's name."""
         self._confirm_claim = confirm_claim
         self.in_flight: dict[str, str | None] = {}
         """The run's open jobs by name, with their ids where known."""
@@ -79,9 +80,9 @@ class Scheduler:
         self._say = say
         self._queue: Queue | None = None
         self._left: set[str] = set()
-        """Those of `in_flight` that the last answer to a query no longer had as active."""
+        """The jobs of `in_flight` that were no longer active at the last query."""
         self._next_query = self._next_submit = 0.0
-        self._setbacks = 0
+        self._failed_submissions = 0
         self._is_silent = False
 
     @cached_property
@@ -113,19 +114,19 @@ class Scheduler:
         self._clusters[name] = cluster
 
     def forget(self, name: str, was_refused: bool) -> None:
-        """Its cluster is still asked, since a job that seems lost may turn up."""
+        """Count only active jobs, since a finished executor never closes its last ones."""
         self.in_flight.pop(name, None)
         if was_refused:
             self._clusters.pop(name, None)
 
     def has_room(self, executor: object, jobs: int) -> bool:
-        """For one more job of an executor that has so many. Those that want more share alike."""
+        """Whether an executor with so many jobs may submit one. All share the cap equally."""
         share = math.ceil(self.platform.max_jobs / len(self.wanting | {executor}))
         is_paused = time.monotonic() < self._next_submit
         return self._in_the_queue() < self.platform.max_jobs and jobs < share and not is_paused
 
     def _in_the_queue(self) -> int:
-        """A lane that has all its samples is not polled again, so its last jobs stay open."""
+        """Count active jobs only. A finished executor is not polled, so its last jobs stay open."""
         return len(self.in_flight.keys() - self._left)
 
     def say_once(self, text: str) -> None:
@@ -134,7 +135,7 @@ class Scheduler:
             self._say(text)
 
     def queue(self, fresh: bool = False, seconds: float = _COMMAND_SECONDS) -> Queue | None:
-        """As of the last query. None means unknown, which is never taken for empty."""
+        """The queue as of the last query. None means unknown, which is never taken for empty."""
         if fresh or time.monotonic() >= self._next_query:
             self._queue = self._query(seconds)
             self._next_query = time.monotonic() + self.platform.poll
@@ -229,22 +230,22 @@ class Scheduler:
         return Queue(asked_at, jobs)
 
     def _read_answer(self, name: str, printed: str) -> Answer:
-        """A site's own text may hide the id or look like one. The job's name then finds it."""
+        """Find the job's id. If a site's own text hides it, look the job up by name."""
         found = list(self.dialect.job_id.finditer(printed))
         if len({each["id"] for each in found}) == 1:
-            self._setbacks = 0
+            self._failed_submissions = 0
             where = found[-1].groupdict().get("cluster")
             return Answer(
                 found[-1]["id"], cluster=self.cluster._replace(name=where) if where else None
             )
         if (queue := self.queue(fresh=True)) and name in queue.jobs:
-            self._setbacks = 0
+            self._failed_submissions = 0
             return Answer(queue.jobs[name].id)
         self._pause(f"no job id in '{' '.join(printed.split())[:500]}'")
         return Answer()
 
     def _after_error(self, name: str, said: str) -> Answer | None:
-        """None if the job itself is at fault, as with a queue that does not exist."""
+        """Returns None if the job itself is at fault, as with a queue that does not exist."""
         is_unreached = bool(_UNREACHED.search(said))
         if _NO_SUCH_CLUSTER.search(said) and not is_unreached:
             return None
@@ -258,11 +259,11 @@ class Scheduler:
         return Answer(refused=at_limit)
 
     def _pause(self, said: str) -> None:
-        if not self._setbacks:
+        if not self._failed_submissions:
             self._say(f"a job may not have been accepted, and if so is offered again: {said}")
-        pause = self.platform.poll * 2 ** min(self._setbacks, 5)
+        pause = self.platform.poll * 2 ** min(self._failed_submissions, 5)
         self._next_submit = time.monotonic() + min(pause, _LONGEST_PAUSE)
-        self._setbacks += 1
+        self._failed_submissions += 1
 
     def _name_here(self, cluster: Cluster, seconds: float = _COMMAND_SECONDS) -> str | None:
         """The default cluster is not named, since Slurm takes names only if it has accounting."""

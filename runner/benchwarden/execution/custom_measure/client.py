@@ -20,7 +20,7 @@ _ERRORS = {"undefined": Undefined, "crashed": MeasureCrashed}
 _NUMBERS = count()
 
 
-class Processes:
+class MeasureProcesses:
     """All tests with the same variables share one process, which starts when it is first needed.
 
     Other variables need another process, since an imported module keeps what it has read.
@@ -29,7 +29,7 @@ class Processes:
     def __init__(self) -> None:
         self._started: dict[str, MeasureProcess] = {}
 
-    def having(self, variables: Variables) -> MeasureProcess:
+    def for_variables(self, variables: Variables) -> MeasureProcess:
         key = repr(astuple(variables))
         if key in self._started and not self._started[key].is_alive:
             self._started.pop(key).close()
@@ -45,7 +45,7 @@ class Processes:
 class RemoteMeasure:
     def __init__(
         self,
-        processes: Processes,
+        processes: MeasureProcesses,
         variables: Variables,
         folder: Path,
         spec: str,
@@ -62,10 +62,10 @@ class RemoteMeasure:
         if self._ended:
             raise UserError(self._ended)
         if not (self._process and self._process.is_alive):
-            process = self._processes.having(self._variables)
+            process = self._processes.for_variables(self._variables)
             with self._talking_to(process):
                 outcomes = process.ask(self._loading).outcomes
-            for failure in (each for each in outcomes if isinstance(each, Failure)):
+            if outcomes and isinstance(failure := outcomes[0], Failure):
                 raise OptionError(process.shown(failure.message), failure.key)
             self._process = process
         return self._process

@@ -1,4 +1,4 @@
-"""Starting, talking to and ending the process. No other code starts it."""
+"""Starting the process for tests' own measures, talking to it and ending it."""
 
 import pickle
 import socket
@@ -45,7 +45,7 @@ class Failure(BaseModel):
 
 class Reply(BaseModel):
     column: str | None = None
-    """Asks for this column of each frame."""
+    """The process asks for this column of each frame."""
     outcomes: list[FiniteFloat | Failure] = []
 
 
@@ -138,7 +138,7 @@ class MeasureProcess:
             self._channel.shutdown(socket.SHUT_RDWR)
 
     def _show_prints(self) -> None:
-        """On standard error, so that they cannot spoil the output of `--json`."""
+        """Show them on standard error, so that they cannot spoil the output of `--json`."""
         count, is_whole = 0, True
         with suppress(OSError), self._prints.makefile("rb") as prints:
             while piece := prints.readline(_LONGEST_LINE):

@@ -108,7 +108,7 @@ class _Frame:
 
 
 class _UnreadableColumn(UserError):
-    """Stands for an error that the driver met in a column. The driver raises the real one."""
+    """A placeholder for an error that the driver met in a column, and will raise itself."""
 
     def __init__(self, name: str, problem: str):
         super().__init__(problem)
@@ -143,7 +143,7 @@ def _imported(folder: Path, spec: str) -> Function:
 
 
 def _forget_modules_in(folder: Path, names: set[str]) -> None:
-    """Two tests may each have a `helpers.py`."""
+    """Unload a test's own modules, since two tests may each have a `helpers.py`."""
     for name in names:
         if Path(getattr(sys.modules[name], "__file__", None) or "/").is_relative_to(folder):
             del sys.modules[name]

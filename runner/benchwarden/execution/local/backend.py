@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import cast
 
 from benchwarden.execution.backend import Backend, BackendContext, Submission
-from benchwarden.execution.local.pool import JobQueue, LocalJob, Pool
+from benchwarden.execution.local.pool import JobQueue, LocalJob, LocalPool
 from benchwarden.execution.worker.journal import JournalWriter
 from benchwarden.execution.worker.session import WorkerSession, in_turns
 from benchwarden.execution.worker.tasks import Task, TaskSettings
@@ -22,7 +22,7 @@ class LocalBackend(Backend):
 
     def __init__(self, context: BackendContext):
         self.context = context
-        self.pool = Pool(context.cpus)
+        self.pool = LocalPool(context.cpus)
         self.batches: set[_LocalBatch] = set()
         """Those that were submitted and have not been closed."""
         self._priorities: dict[str, int] = {}

@@ -35,6 +35,7 @@ class Capacity(NamedTuple):
         return Capacity(self.cpus + other.cpus, self.memory + other.memory, self.gpus + other.gpus)
 
     def fits(self, free: "Capacity") -> bool:
+        """A resource that it does not need may be overbooked."""
         return all(need <= max(left, 0) for need, left in zip(self, free, strict=True))
 
 
@@ -52,12 +53,12 @@ class JobQueue:
     error: Exception | None = None
 
 
-class Pool:
+class LocalPool:
     """Its threads allocate for themselves, so that Ctrl-C in the main one cannot upset a count."""
 
     def __init__(self, cpus: int):
         self._cpus, self._memory = cpus, physical_memory()
-        # GPUs are counted by `_free_gpus`, which is filled only when a test asks for one.
+        # The GPUs are added when a test first asks for one, since listing them is slow.
         self._free = Capacity(self._cpus, self._memory, 0)
         self._free_gpus: list[str] = []
         self._waiting: list[JobQueue] = []

@@ -31,7 +31,7 @@ _PROGRAM = re.compile(
 
 
 def is_code(path: str, in_git: bool = False) -> bool:
-    """False for caches, documents and logs. A log that is in git may be a program's input.
+    """Whether a file is no cache, document or log. A log in git counts, as it may be an input.
 
     `path` leads from the top of the repository, with forward slashes.
     """

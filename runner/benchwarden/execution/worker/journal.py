@@ -16,9 +16,11 @@ from typing import IO, Any
 
 Record = dict[str, Any]
 
+_ENCODER = json.JSONEncoder(separators=(",", ":"))
+
 
 class JournalWriter:
-    """Files sort by role, then in the order in which they were opened."""
+    """Appends to a file of its own. Files sort by role, then in the order of their creation."""
 
     def __init__(self, folder: Path, role: str):
         self._folder = folder
@@ -27,8 +29,8 @@ class JournalWriter:
         self._lock = threading.Lock()
 
     def append(self, record: Record, durable: bool = False) -> None:
-        """A durable record is on disk on return: for plans, which others' records refer to."""
-        line = memoryview(json.dumps(record, separators=(",", ":")).encode() + b"\n")
+        """A durable record is on disk on return. Plans are, as other records refer to them."""
+        line = memoryview(_ENCODER.encode(record).encode() + b"\n")
         with self._lock:
             file = self._file = self._file or self._new_file()
             try:

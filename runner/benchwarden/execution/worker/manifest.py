@@ -1,6 +1,6 @@
 """A listing of a tree by `stat`, which tells what was added, changed or removed since.
 
-No file is read, so it is cheap. The worker may use it, so it needs only the standard library.
+No file is read, so it is cheap.
 """
 
 from __future__ import annotations

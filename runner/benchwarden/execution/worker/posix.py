@@ -1,4 +1,4 @@
-"""Every call that exists only on Linux and macOS."""
+"""Processes, signals and the machine's resources, by calls that only Linux and macOS have."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 MARK = "BENCHWARDEN_PROCESS"
-"""Inherited by a command's descendants, so that those that leave its session can be found."""
+"""A command's descendants inherit this, so that those that leave its session can be found."""
 
 RUN_MARK = "BENCHWARDEN_RUN"
 """Marks all that a run or a job starts on one machine, so that none of it outlives them."""
@@ -25,7 +25,7 @@ _SECONDS_TO_DIE = 5
 
 
 class HungUp(KeyboardInterrupt):
-    """The terminal went away, which is not a wish to cancel."""
+    """The terminal was closed, which does not cancel the run."""
 
 
 class Ending(NamedTuple):
@@ -75,7 +75,7 @@ class ProcessTree:
             time.sleep(0.2)
 
     def kill(self) -> None:
-        # Stopped first, so that none can start another or hand its children to init.
+        # All are stopped first, so that none can start another or hand its children to init.
         _send(os.killpg, self._process.pid, signal.SIGSTOP)
         stopped: set[int] = set()
         while found := self._members() - stopped:
@@ -120,12 +120,12 @@ def is_zombie(pid: int) -> bool:
 
 
 def interrupt_self() -> None:
-    """From any thread: what Ctrl-C does to the main one, even inside a system call."""
+    """Interrupt the main thread as Ctrl-C does, even inside a system call."""
     signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
 
 
 def memory_kills(proc: Path = Path("/proc"), groups: Path = Path("/sys/fs/cgroup")) -> int:
-    """How often the kernel has killed for want of memory in our cgroup; 0 if it does not say."""
+    """How often the kernel has killed for lack of memory in our cgroup, or 0 if unknown."""
     with contextlib.suppress(OSError):
         for line in (proc / "self/cgroup").read_text().splitlines():
             _, controllers, group = line.split(":", 2)
@@ -137,7 +137,7 @@ def memory_kills(proc: Path = Path("/proc"), groups: Path = Path("/sys/fs/cgroup
 
 
 def was_killed(status: int) -> bool:
-    """As the kernel ends a process that is out of memory."""
+    """Whether SIGKILL ended it, which the kernel sends when memory runs out."""
     return status in (-signal.SIGKILL, 128 + signal.SIGKILL)
 
 
@@ -181,7 +181,7 @@ def interrupts_as_one() -> Iterator[None]:
 
 
 def exit_on_signals() -> None:
-    """For a server that shuts down in order on SIGTERM, and should on a hang-up too."""
+    """Make a server shut down cleanly on SIGTERM and on a hang-up."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
         signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))

@@ -68,7 +68,7 @@ class PrivateCopy:
 
 
 def _copy_tree(tree: Path, copy: Path) -> None:
-    """With the files' times, so that make builds nothing again."""
+    """Keep the files' times, so that make builds nothing again."""
     # GNU's cp shares the blocks where the file system can, and does not copy hard links as such.
     command = ["cp", "-RP", "--preserve=mode,timestamps", "--reflink=auto", str(tree), str(copy)]
     with suppress(OSError, subprocess.CalledProcessError):

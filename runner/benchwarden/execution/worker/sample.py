@@ -1,8 +1,9 @@
-"""Running one sample and saying what came of it."""
+"""Running one sample, and making the record of its outcome."""
 
 from __future__ import annotations
 
 import os
+import stat
 import time
 from collections.abc import Mapping
 from pathlib import Path
@@ -142,14 +143,17 @@ class Worker:
             return self._launcher.start(arguments, self._folder, env, output, self._log)
 
     def _read_output(self) -> Record:
-        if not self._output.is_file():
+        try:
+            found = self._output.stat()
+        except OSError:
+            found = None
+        if not (found and stat.S_ISREG(found.st_mode)):
             return {"problem": "it wrote no file to {output}"}
-        if self._output.stat().st_size > MAX_OUTPUT_BYTES:
+        if found.st_size > MAX_OUTPUT_BYTES:
             return {"problem": f"its output is over {MAX_OUTPUT_BYTES // 10**6} MB"}
         with self._output.open("rb", buffering=0) as file:
-            output = file.read()
-        # Latin-1 carries any bytes through JSON unchanged.
-        return {"output": self._secrets.mask_bytes(output).decode("latin-1")}
+            # Latin-1 carries any bytes through JSON unchanged.
+            return {"output": self._secrets.mask_bytes(file.read()).decode("latin-1")}
 
     def _keep(self, task: Task) -> None:
         # The repository's own files are no output, and need not be committed.

@@ -1,4 +1,4 @@
-"""Telling which variables hold secrets, and masking those in output."""
+"""Finding the variables that hold secrets, and masking those in output."""
 
 from __future__ import annotations
 
@@ -87,7 +87,9 @@ class Secrets:
 
     def unmask(self, command: str) -> str:
         """Restore a command that a script built from a secret, and that was stored masked."""
-        for secret, mask in self._given.items() if "***" in command else ():
+        if "***" not in command:
+            return command
+        for secret, mask in self._given.items():
             command = command.replace(os.fsdecode(mask), os.fsdecode(secret))
         return command
 
@@ -136,15 +138,18 @@ def _masks(
 
 def _secrets_in(name: str, value: str, is_private: bool) -> Iterator[str]:
     parts = [value.strip(), *map(str.strip, value.splitlines())]
-    if _PASSWORD_NAME.search(name) and not _NO_PASSWORD.fullmatch(parts[0]):
-        yield from [] if _is_path(parts[0]) else parts[:1]
+    is_password = _PASSWORD_NAME.search(name) and not _NO_PASSWORD.fullmatch(parts[0])
+    if is_password and not _is_path(parts[0]):
+        yield parts[0]
     if is_private or SECRET_NAME.search(name):
         yield from (part for part in parts if not (_PLAIN.fullmatch(part) or _is_path(part)))
     for login in filter(_is_secret_login, (each[:-1] for each in _LOGIN.findall(value))):
         user, _, password = login.partition(":")
         yield from (login, unquote(login))
-        yield from [] if _NO_PASSWORD.fullmatch(password) else [password, unquote(password)]
-        yield from [] if _PLAIN.fullmatch(user) else [user]
+        if not _NO_PASSWORD.fullmatch(password):
+            yield from (password, unquote(password))
+        if not _PLAIN.fullmatch(user):
+            yield user
     for path in _URL_PATH.findall(value):
         yield from (token for token in _URL_TOKEN.findall(path) if not _PLAIN.fullmatch(token))
 
@@ -161,7 +166,7 @@ def _is_path(value: str) -> bool:
 
 
 def _printed_forms(secret: str) -> list[str]:
-    """As programs show it: plain, in a URL, in a quoted string, and in an Authorization header."""
+    """The secret as programs print it: plain, in a URL, quoted, and in an HTTP header."""
     raw, in_json = os.fsencode(secret), json.dumps(secret)[1:-1]
     in_url = [quote(raw, safe=""), quote_plus(raw), quote(raw)]
     in_shell = [secret.replace("'", escaped) for escaped in ("'\\''", "'\"'\"'")]
@@ -170,7 +175,7 @@ def _printed_forms(secret: str) -> list[str]:
 
 
 def _in_base64(secret: bytes) -> Iterator[str]:
-    """Alone, and inside a longer text, where its groups of three bytes can start at any byte."""
+    """The secret encoded alone, and inside a longer text at each of the three offsets."""
     yield base64.b64encode(secret).decode()
     for rest in (secret, secret[1:], secret[2:]):
         groups = base64.b64encode(rest[: len(rest) // 3 * 3]).decode()

@@ -19,11 +19,11 @@ from benchwarden.execution.worker.tasks import BuiltCode
 
 _MOST_FILES = 1000
 _REST_PER_CHECK = 50
-"""Between two checks passes this many times what one takes, so checks cost 2% at most."""
+"""The pause between checks is this many times as long as one, so they cost 2% at most."""
 
 
 class SourceWatch:
-    """It is the worker's job, since a later leg may find a changed snapshot already made anew."""
+    """The worker watches, since a changed snapshot may be remade before the next leg looks."""
 
     def __init__(self, repository: BuiltCode | None, journal: JournalWriter):
         self._repository = repository
@@ -42,7 +42,7 @@ class SourceWatch:
             added = [name for name in changes.added if not stat.S_ISDIR(now.items[name].mode)]
             gone = [name for name in changes.removed if not stat.S_ISDIR(before.items[name].mode)]
             # What a cache entry loses may be purged, which is no fault of the samples.
-            names = added + changes.changed + gone * self._repository.is_working_tree
+            names = added + changes.changed + (gone if self._repository.is_working_tree else [])
             if files := [name for name in names if _counts(name, self._repository)][:_MOST_FILES]:
                 new = [name for name in files if name not in before.items]
                 self._journal.append({"kind": "source_changed", "files": files, "new": new})
@@ -55,7 +55,7 @@ def _listing(repository: BuiltCode) -> Manifest:
 
 
 def _counts(name: str, repository: BuiltCode) -> bool:
-    """In the working tree, the user may go on with all that is no code."""
+    """Whether a change matters. In the working tree, the user may edit all that is not code."""
     if not repository.is_working_tree:
         return not is_cache(name)
     folders = (Path(repository.tree, folder) for folder in list(Path(name).parents)[:-1])
@@ -63,6 +63,6 @@ def _counts(name: str, repository: BuiltCode) -> bool:
 
 
 def _holds_results(folder: Path) -> bool:
-    """As the `--out` of another run does."""
+    """Whether the folder is the `--out` of another run."""
     ignoring = folder / ".gitignore"
     return (folder / "index.html").exists() and ignoring.is_file() and ignoring.stat().st_size == 2

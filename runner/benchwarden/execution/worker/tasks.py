@@ -9,13 +9,13 @@ from benchwarden.execution.worker.launcher import Launcher
 from benchwarden.execution.worker.variables import Variables
 
 OUTPUT = "@benchwarden-output@"
-"""Stands in a task's command for the output file, whose place only the worker knows."""
+"""The placeholder in a command for the output file, whose path only the worker knows."""
 COPY = "@benchwarden-copy@"
-"""Stands for the sample's own copy of the repository, likewise."""
+"""The placeholder for the sample's own copy of the repository."""
 
 
 class SampleKey(NamedTuple):
-    """Within one test's journal."""
+    """Identifies a sample within one test's journal."""
 
     commit: str
     variant: str
@@ -41,7 +41,7 @@ class BuiltCode:
 
     tree: str
     project: str
-    """Its path from the tree."""
+    """The project's path from the tree."""
     is_working_tree: bool
     unwatched: list[str]
     """The paths from the tree at which a change means nothing."""
@@ -59,7 +59,7 @@ class TaskSettings:
 
     variables: Variables
     cpus: int
-    """Of each rank."""
+    """The CPUs of each rank."""
     ranks: int
     gpus: int
     memory: int | None

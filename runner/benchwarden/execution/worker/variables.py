@@ -1,4 +1,4 @@
-"""The environment variables that the code under test gets. Only listed ones: no token is.
+"""The environment variables that the code under test gets. Only listed ones pass, so no token does.
 
 Standard library only.
 """
@@ -26,16 +26,15 @@ _PASSED = """
     BASH_FUNC__module_raw* OMP_* MKL* OPENBLAS_* OMPI_* I_MPI_* CUDA_* ROCR_* HIP_*
     SSL_CERT_* *_CA_BUNDLE
 """
-_OF_A_TOOLCHAIN = (
-    "CC CXX FC F77 F90 *FLAGS CPATH *LIBRARY_PATH *_INCLUDE_PATH PKG_CONFIG_PATH CMAKE_*"
-)
-_OF_A_TOOLCHAIN += " LOADEDMODULES CONDA_PREFIX"
-_OF_LIBRARIES = (
-    "PYTHONPATH PYTHONHOME PYTHONUSERBASE R_HOME R_LIBS* JAVA_HOME JULIA_* PERL5LIB MKL_*"
-)
-_OF_LIBRARIES += " OPENBLAS_*"
+_TOOLCHAIN = """
+    CC CXX FC F77 F90 *FLAGS CPATH *LIBRARY_PATH *_INCLUDE_PATH PKG_CONFIG_PATH CMAKE_*
+    LOADEDMODULES CONDA_PREFIX
+"""
+_LIBRARIES = """
+    PYTHONPATH PYTHONHOME PYTHONUSERBASE R_HOME R_LIBS* JAVA_HOME JULIA_* PERL5LIB MKL_* OPENBLAS_*
+"""
 _FOR_DOWNLOADS = "PIP_* UV_* *_PROXY *_proxy"
-_OF_A_JOB = "SLURM* PBS_* LSB_* LSF_* HOSTNAME TMPDIR *_VISIBLE_DEVICES"
+_SET_BY_SCHEDULER = "SLURM* PBS_* LSB_* LSF_* HOSTNAME TMPDIR *_VISIBLE_DEVICES"
 _ASSIGNMENT = re.compile(r"""\b([A-Za-z_]\w*)=(?:"([^"]*)"|'([^']*)'|([^\s;&|]*))""")
 _LIKE_A_KEY = re.compile(r"(?=.*\d)(?=.*[A-Za-z])(?=.*[A-Za-z\d]{12})[\w+/=-]{20,}")
 _THREAD_COUNTS = (
@@ -55,12 +54,12 @@ class Variables:
     own: dict[str, str]
     """What `env` names or sets, which nothing overrides."""
     path: str = "{}"
-    """PATH, with {} for what it was."""
+    """The new PATH, with {} for the old one."""
     isolate: bool = False
     private: tuple[str, ...] = ()
     """The names in `own` whose values do not come from the repository."""
     trusted: bool = True
-    """If not, only the variables in `own` keep a password that is part of a URL."""
+    """If false, only the variables in `own` keep a password that is part of a URL."""
     launcher: Launcher = field(default_factory=Launcher)
     """Starts the setup, and every command that gets these variables."""
 
@@ -80,9 +79,11 @@ class Variables:
         return cls(usual, setup, own, private=(*passed_on, *private), trusted=trusted)
 
     def on_this_node(self) -> Variables:
-        """What the scheduler tells a job takes the place of what the driver's machine said."""
-        of_job = _matching(_OF_A_JOB)
-        usual = {n: value for n, value in self.usual.items() if not _listed(_OF_A_JOB).match(n)}
+        """A copy in which the job's own scheduler variables replace those of the driver."""
+        of_job = _matching(_SET_BY_SCHEDULER)
+        usual = {
+            n: value for n, value in self.usual.items() if not _listed(_SET_BY_SCHEDULER).match(n)
+        }
         return replace(self, usual=usual | of_job)
 
     def resolve(self) -> dict[str, str]:
@@ -91,7 +92,7 @@ class Variables:
         return env | {"PATH": self.path.replace("{}", env["PATH"])}
 
     def downloads(self) -> dict[str, str]:
-        """Mirrors and proxies, for installing and building only."""
+        """The variables for mirrors and proxies, which only installations and builds get."""
         return self._permitted(_matching(_FOR_DOWNLOADS))
 
     def secrets(self, env: Mapping[str, str]) -> Secrets:
@@ -128,18 +129,18 @@ class Variables:
 
 
 def isolated(env: Mapping[str, str]) -> dict[str, str]:
-    """Without the variables through which other code could be imported instead."""
+    """A copy without the variables through which Python could import other code."""
     return {name: value for name, value in env.items() if name not in ("PYTHONPATH", "PYTHONHOME")}
 
 
 def toolchain_variables(env: Mapping[str, str]) -> dict[str, str]:
-    """Those that make another program of the same code."""
-    return {name: value for name, value in env.items() if _listed(_OF_A_TOOLCHAIN).match(name)}
+    """The variables that change what the same code compiles to."""
+    return {name: value for name, value in env.items() if _listed(_TOOLCHAIN).match(name)}
 
 
 def shaping_variables(env: Mapping[str, str]) -> dict[str, str]:
-    """Those that choose how code is compiled, or which libraries it runs with."""
-    listed = _listed(f"{_OF_A_TOOLCHAIN} {_OF_LIBRARIES}")
+    """The variables that choose how code is compiled, or which libraries it runs with."""
+    listed = _listed(f"{_TOOLCHAIN} {_LIBRARIES}")
     return {n: value for n, value in env.items() if listed.match(n) and n not in _THREAD_COUNTS}
 
 

@@ -12,7 +12,7 @@ from benchwarden.execution.worker.posix import Ending, ProcessTree
 class Watchdog:
     def __init__(self) -> None:
         self._deadlines: dict[ProcessTree, float] = {}
-        self._next_look = math.inf
+        self._next_deadline = math.inf
         self._closed = False
         self._changed = threading.Condition()
         self._thread = threading.Thread(target=self._watch, daemon=True)
@@ -25,7 +25,7 @@ class Watchdog:
             self._deadlines[tree] = deadline
             if self._closed:
                 self._end(tree)
-            elif deadline < self._next_look:
+            elif deadline < self._next_deadline:
                 self._changed.notify()
         ending = tree.wait()
         with self._changed:
@@ -52,5 +52,5 @@ class Watchdog:
                 for tree, deadline in list(self._deadlines.items()):
                     if deadline <= time.monotonic():
                         self._end(tree)
-                self._next_look = min(self._deadlines.values(), default=math.inf)
-                self._changed.wait(min(self._next_look - time.monotonic(), 3600))
+                self._next_deadline = min(self._deadlines.values(), default=math.inf)
+                self._changed.wait(min(self._next_deadline - time.monotonic(), 3600))

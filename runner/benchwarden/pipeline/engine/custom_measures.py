@@ -8,7 +8,7 @@ from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.metrics import Metric, metric_error
 from benchwarden.definitions.project import Project
 from benchwarden.errors import PlatformError, UserError
-from benchwarden.execution.custom_measure.client import Processes, RemoteMeasure
+from benchwarden.execution.custom_measure.client import MeasureProcesses, RemoteMeasure
 from benchwarden.execution.worker.variables import thread_counts
 from benchwarden.pipeline.runs.settings import sample_variables
 from benchwarden.science.measures.measure import bind_file
@@ -19,7 +19,7 @@ class CustomMeasures:
 
     def __init__(self, platform: str | None = None, trusted: bool = True):
         self._platform, self._trusted = platform, trusted
-        self._processes = Processes()
+        self._processes = MeasureProcesses()
 
     def __enter__(self) -> Self:
         return self
