@@ -46,7 +46,7 @@ class DemoJob:
             )
             if code not in (state.exit_code for state in State):
                 job.problem = self.log.read_text(errors="replace")[-500:]
-                job.cause = artifact.Cause.of_exit_code(code)
+                job.cause = artifact.StopCause.of_exit_code(code)
             artifact.pack(job, self._folder / "out", packed := file.with_suffix(""))
             shutil.make_archive(str(packed), "zip", packed)
         return file

@@ -7,7 +7,7 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 from benchwarden.github.action import artifact
-from benchwarden.github.action.artifact import Cause, JobRecord
+from benchwarden.github.action.artifact import JobRecord, StopCause
 from benchwarden.github.transport import Refused
 from benchwarden.github.verdict_rules import wrong_base
 from benchwarden.report.markup import clip
@@ -42,9 +42,9 @@ def collect(work: Work, run: StoredRun, workflow: WorkflowRun) -> None:
     except (BadArchive, Refused) as error:
         return runs.finish(work, run, State.ERROR, str(error))
     # Another driver holds the run, perhaps that of a leg which GitHub reported as dead.
-    is_busy = job and job.cause is Cause.ALREADY_RUNNING
+    is_busy = job and job.cause is StopCause.ALREADY_RUNNING
     if job and job.problem and not is_busy:
-        state = State.SCRIPT_FAILED if job.cause is Cause.COMMIT else State.ERROR
+        state = State.SCRIPT_FAILED if job.cause is StopCause.COMMIT else State.ERROR
         return runs.finish(work, run, state, clip(job.problem, _REASON_BYTES))
     waiting = [each for each in run.results if each.state.is_unfinished]
     told = job and all(each.test in job.tests for each in waiting)

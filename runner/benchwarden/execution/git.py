@@ -1,4 +1,4 @@
-"""Runs git. Every call of git in the runner and the App goes through this module."""
+"""Runs git, for the runner and the App."""
 
 import os
 import subprocess

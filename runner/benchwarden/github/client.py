@@ -134,7 +134,8 @@ class Client:
             newest = self.checks(commit).get(check.name)
             return newest if newest and newest.external_id == external_id else None
 
-        body = _body(check, external_id, _batch(check, 0)) | {"head_sha": commit}
+        body = _body(check, external_id, check.annotations[:_ANNOTATION_BATCH])
+        body["head_sha"] = commit
         answer = self._api.write("POST", f"{self._repo}/check-runs", body, landed)
         return answer if isinstance(answer, PostedCheck) else PostedCheck.parse(answer)
 
@@ -144,7 +145,7 @@ class Client:
         self._api.write(
             "PATCH",
             path,
-            {"output": _output(check, _batch(check, start))},
+            {"output": _output(check, check.annotations[start : start + _ANNOTATION_BATCH])},
             landed=lambda: PostedCheck.parse(self._api.get(path)).annotations > start,
         )
 
@@ -194,7 +195,3 @@ def _body(check: Check, external_id: str, annotations: tuple[Annotation, ...]) -
 
 def _output(check: Check, annotations: tuple[Annotation, ...]) -> dict[str, Json]:
     return {"title": check.title, "summary": check.summary, "annotations": annotations}
-
-
-def _batch(check: Check, start: int) -> tuple[Annotation, ...]:
-    return check.annotations[start : start + _ANNOTATION_BATCH]

@@ -41,8 +41,7 @@ class CommitOutcome:
 
     @property
     def nothing_asked(self) -> bool:
-        asked = (self.reports, self.problems, self.awaited, self.unapproved)
-        return not any(asked)
+        return not (self.reports or self.problems or self.awaited or self.unapproved)
 
     @property
     def own_reports(self) -> list[Report]:

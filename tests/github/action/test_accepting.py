@@ -3,6 +3,7 @@
 import re
 import shlex
 import shutil
+from collections import Counter
 
 import pytest
 
@@ -67,7 +68,7 @@ def test_taking_a_test_off_a_platform_blocks_the_merge(workflow, project, github
 
 
 @pytest.mark.parametrize("fork", [False, True])
-def test_the_commit_that_accepts_a_loss_runs_no_sample(workflow, project, fork):
+def test_the_commit_that_accepts_a_loss_only_checks_a_few_kept_samples(workflow, project, fork):
     program = f"""
         echo "$1" >>'{workflow.calls}'
         awk -v n="$2" '{{print "x"; print $1 + (n * 0.618) % 1}}' "$(dirname "$0")/level-$1"
@@ -100,6 +101,7 @@ def test_the_commit_that_accepts_a_loss_runs_no_sample(workflow, project, fork):
     workflow.push(fork=fork, **event)
 
     assert compare(workflow, base).startswith("accepted")
-    assert len(lines_of(workflow.calls)) == calls
+    # On each side, 5 of a target's 24 samples run again, and the other test's only one.
+    assert Counter(lines_of(workflow.calls)[calls:]) == {"a": 10, "b": 10, "other": 2}
     assert workflow.passes
     assert set(workflow.conclusions.values()) == (set() if fork else {"neutral", "success"})

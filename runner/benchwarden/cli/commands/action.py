@@ -65,11 +65,8 @@ def cancel(folder: Path) -> None:
         raise UserError(steps.plan.problem)
     settings = _settings(steps)
     project = replace(load_project(steps.settings.parent), root=Path.cwd())
-    path = (
-        state_folder(project, settings.platform, settings.state, settings.untrusted)
-        / "runs"
-        / run_id(settings.id)
-    )
+    state = state_folder(project, settings.platform, settings.state, settings.untrusted)
+    path = state / "runs" / run_id(settings.id)
     # A run that was stopped before it began has no folder.
     if path.is_dir():
         cancel_run(RunFolder(path))

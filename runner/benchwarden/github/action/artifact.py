@@ -29,7 +29,7 @@ EXTRACT_BYTES = 200_000_000
 _REFUSED_IN_NAMES = re.compile(r'["<>|*?:%\r\n]')
 
 
-class Cause(StrEnum):
+class StopCause(StrEnum):
     """Why a job stopped early. The App's next step depends on it."""
 
     COMMIT = "commit"
@@ -42,7 +42,7 @@ class Cause(StrEnum):
     """Another process is working on the same run."""
 
     @classmethod
-    def of_exit_code(cls, code: int) -> "Cause":
+    def of_exit_code(cls, code: int) -> "StopCause":
         causes = {UserError.exit_code: cls.COMMIT, State.RUNNING.exit_code: cls.ALREADY_RUNNING}
         return causes.get(code, cls.PLATFORM)
 
@@ -64,7 +64,7 @@ class JobRecord(BaseModel):
     """All tests of the commit, once they have been listed."""
     problem: str | None = None
     """The error that stopped the job."""
-    cause: Cause | None = None
+    cause: StopCause | None = None
     report_url: str | None = None
 
     @model_validator(mode="before")
@@ -72,7 +72,7 @@ class JobRecord(BaseModel):
     def _convert_exit_code(cls, fields: object) -> object:
         """The action of version 0.1.0 gives an exit code instead of the cause."""
         if isinstance(fields, dict) and isinstance(code := fields.get("exit_code"), int):
-            return {"cause": Cause.of_exit_code(code)} | fields
+            return {"cause": StopCause.of_exit_code(code)} | fields
         return fields
 
     def save(self, folder: Path) -> None:

@@ -16,7 +16,7 @@ from benchwarden.errors import BenchwardenError, PlatformError, UserError
 from benchwarden.execution.git import find_commit
 from benchwarden.github import publisher, rollup
 from benchwarden.github.action import artifact, history
-from benchwarden.github.action.artifact import Cause, JobRecord, JobResults
+from benchwarden.github.action.artifact import JobRecord, JobResults, StopCause
 from benchwarden.github.action.gather import gather
 from benchwarden.github.action.plan import NO_BASE, JobPlan
 from benchwarden.github.checks import allows_merging
@@ -104,7 +104,8 @@ class ActionSteps:
         except (BenchwardenError, OSError) as error:
             problem = PlatformError.from_os(error) if isinstance(error, OSError) else error
             job.problem = str(problem).replace(f"{root}{os.sep}", "")
-            job.cause = Cause.WORKFLOW if plan.problem else Cause.of_exit_code(problem.exit_code)
+            cause = StopCause.of_exit_code(problem.exit_code)
+            job.cause = StopCause.WORKFLOW if plan.problem else cause
             job.save(self.folder)
             raise
 
