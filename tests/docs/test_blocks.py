@@ -33,8 +33,8 @@ GIVEN = {
 
 RECORDED = {
     "In Python": ("top_rmsd", 3),
-    "In bash": ("models", 16),
-    "In R": ("worst_rmsd", 4),
+    "In bash": ("models", 24),
+    "In R": ("worst_rmsd", 9),
 }
 """What each script of docs/scripts.md gives for a target."""
 

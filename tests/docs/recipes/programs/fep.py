@@ -22,7 +22,8 @@ parser.add_argument("--seed", type=int)
 options = parser.parse_args()
 gpu = os.environ["CUDA_VISIBLE_DEVICES"]
 
-with Path(__file__).with_name(f"{gpu}.lock").open("w") as device:
+# The lock lies beside the repository, since samples must not write into it.
+with (Path(__file__).parents[1] / f"{gpu}.lock").open("w") as device:
     fcntl.flock(device, fcntl.LOCK_EX | fcntl.LOCK_NB)
     time.sleep(0.05)
     estimate = CONVERGED[options.pair] + random.Random(options.seed).uniform(-0.1, 0.1)
