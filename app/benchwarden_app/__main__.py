@@ -6,7 +6,15 @@ from importlib.util import find_spec
 from benchwarden.cli.error_boundary import error_boundary
 from benchwarden.errors import UserError
 
-_LIBRARIES = ("alembic", "fastapi", "httpx", "prometheus_client", "sqlalchemy", "uvicorn")
+_LIBRARIES = (
+    "alembic",
+    "fastapi",
+    "httpx",
+    "prometheus_client",
+    "python_multipart",
+    "sqlalchemy",
+    "uvicorn",
+)
 
 
 def main() -> None:

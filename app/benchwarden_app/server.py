@@ -9,6 +9,7 @@ from importlib.metadata import version
 
 import uvicorn
 from fastapi import APIRouter, FastAPI
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from benchwarden.errors import UserError
 from benchwarden_app.config import Credentials
@@ -16,7 +17,7 @@ from benchwarden_app.mail.sender import MailSender
 from benchwarden_app.registry import ROUTERS
 from benchwarden_app.web import health
 from benchwarden_app.web.setup import Setup
-from benchwarden_app.web.webhook import WebhookBatcher
+from benchwarden_app.web.webhook import MOST_BYTES, WebhookBatcher
 from benchwarden_app.work import App
 from benchwarden_app.worker import TaskWorker
 
@@ -77,6 +78,7 @@ def web_service(app: App, routers: Sequence[APIRouter]) -> FastAPI:
     service = FastAPI(
         title="benchwarden", version=version("benchwarden"), docs_url=None, redoc_url=None
     )
+    service.add_middleware(RequestBodyLimitMiddleware, max_body_size=MOST_BYTES)
     service.state.app = app
     service.state.webhook_batcher = WebhookBatcher(app)
     service.state.worker = None

@@ -50,6 +50,8 @@ def signed(secret, event, payload, guid=None):
     body = payload if isinstance(payload, bytes) else json.dumps(payload).encode()
     signature = hmac.new(secret.encode(), body, hashlib.sha256).hexdigest()
     headers = {"X-GitHub-Event": event, "X-GitHub-Delivery": guid or str(uuid.uuid4())}
+    is_form = body.startswith(b"payload=")
+    headers["Content-Type"] = f"application/{'x-www-form-urlencoded' if is_form else 'json'}"
     return {"content": body, "headers": headers | {"X-Hub-Signature-256": f"sha256={signature}"}}
 
 

@@ -4,14 +4,16 @@ import asyncio
 from collections.abc import Callable, Coroutine
 from http import HTTPStatus
 from typing import Any
-from urllib.parse import parse_qsl
 
-from fastapi import HTTPException, Request, Response
+from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.routing import APIRoute
 from sqlalchemy.exc import OperationalError
 from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
+from starlette.types import Receive, Scope, Send
 
 from benchwarden.errors import PlatformError, UserError
 from benchwarden.words import legible, sentence, without_addresses
@@ -33,6 +35,9 @@ _HEADERS = {
 
 
 class VisitRoute(APIRoute):
+    async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await RequestBodyLimitMiddleware(super().handle, _FORM_BYTES)(scope, receive, send)
+
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
 
@@ -73,11 +78,10 @@ async def _form(request: Request) -> dict[str, str]:
     # PostgreSQL rejects a query that has a NUL character.
     if "\0" in request.scope["path"] or b"%00" in request.scope["query_string"]:
         raise NotFound
-    body = b""
-    async for piece in request.stream():
-        if len(body := body + piece) > _FORM_BYTES:
-            raise HTTPException(413, "This is too long. Go back and shorten it.")
-    return {key: legible(text).strip() for key, text in parse_qsl(body.decode(errors="replace"))}
+    if request.method != "POST":
+        return {}
+    form = await request.form(max_files=0)
+    return {key: legible(str(text)).strip() for key, text in form.items() if text}
 
 
 _EXPECTED = (HTTPException, OperationalError, PlatformError, RequestValidationError, UserError)

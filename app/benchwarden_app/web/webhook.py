@@ -5,9 +5,7 @@ import hashlib
 import hmac
 import logging
 import math
-import re
 import time
-from urllib.parse import unquote_to_bytes
 
 from fastapi import APIRouter, HTTPException, Request, Response
 from sqlalchemy.exc import DBAPIError
@@ -21,12 +19,13 @@ log = logging.getLogger(__name__)
 router = APIRouter()
 
 MOST_BYTES = 25 * 2**20
-"""GitHub sends nothing larger."""
+"""The limit on any request's body. GitHub sends nothing larger."""
 MOST_VALUES = 500_000
 """A parsed value takes up to 800 bytes. The repair pass finds a push whose webhook has more."""
+MOST_FORM_BYTES = 4 * 2**20
+"""The limit for a webhook sent as a form, since decoding takes up to 80 times its size."""
 _QUIET_SECONDS = 0.2
 _LONGEST_BURST_SECONDS = 5
-_FORM_PIECE = re.compile(rb"(?s).{1,65536}[^%]*")
 
 
 class WebhookBatcher:
@@ -71,7 +70,7 @@ async def receive(request: Request) -> Response:
         raise HTTPException(503, "The App has no webhook secret. Set BENCHWARDEN_WEBHOOK_SECRET.")
     if not signature:
         raise HTTPException(401, "No signature. Give the App's webhook a secret on GitHub.")
-    body = await _body(request)
+    body = await request.body()
     if not is_signed(body, signature, credentials.webhook_secret):
         raise HTTPException(401, "Wrong signature. GitHub and the App have different secrets.")
     event, guid = headers.get("x-github-event", ""), headers.get("x-github-delivery", "")
@@ -79,7 +78,8 @@ async def receive(request: Request) -> Response:
         raise HTTPException(400, "X-GitHub-Event or X-GitHub-Delivery is missing.")
     if event in EVENTS or event in INSTALLATION_EVENTS:
         if body.startswith(b"payload="):
-            body = _from_form(body)
+            form = await request.form(max_files=0, max_part_size=MOST_FORM_BYTES)
+            body = str(form.get("payload", "")).encode()
         if count_values(body.decode("latin-1")) > MOST_VALUES:
             raise HTTPException(413, f"Over the limit of {MOST_VALUES:,} JSON values.")
         try:
@@ -93,22 +93,3 @@ async def receive(request: Request) -> Response:
 def is_signed(body: bytes, signature: str, secret: str) -> bool:
     digest = hmac.new(secret.encode(), body, hashlib.sha256).hexdigest()
     return hmac.compare_digest(f"sha256={digest}".encode(), signature.encode())
-
-
-def _from_form(body: bytes) -> bytes:
-    """Decoded in pieces that end before a %, since each escape becomes an object for a while."""
-    field = body.removeprefix(b"payload=").partition(b"&")[0].replace(b"+", b" ")
-    return b"".join(map(unquote_to_bytes, _FORM_PIECE.findall(field)))
-
-
-async def _body(request: Request) -> bytes:
-    too_large = HTTPException(413, "Larger than any webhook of GitHub's.")
-    length = request.headers.get("content-length", "")
-    if length.isdecimal() and int(length) > MOST_BYTES:
-        raise too_large
-    body = bytearray()
-    async for piece in request.stream():
-        body += piece
-        if len(body) > MOST_BYTES:
-            raise too_large
-    return bytes(body)

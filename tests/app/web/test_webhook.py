@@ -7,7 +7,7 @@ import pytest
 
 from benchwarden_app.events.webhooks import EVENTS
 from benchwarden_app.store.queues import WebhookDelivery
-from benchwarden_app.web.webhook import MOST_BYTES, MOST_VALUES, is_signed
+from benchwarden_app.web.webhook import MOST_BYTES, MOST_FORM_BYTES, MOST_VALUES, is_signed
 from tests.support.app_process import signed
 from tests.support.github.workflow import LABEL
 from tests.support.memory import peak_bytes
@@ -55,6 +55,7 @@ def test_what_is_unsigned_missigned_or_too_large_is_not_stored(story):
             413,
             signed(secret, "push", b"payload=" + b"%5B" * 70_000 + b"[" * (MOST_VALUES - 69_999)),
         ),
+        (400, signed(secret, "push", b"payload=" + b"x" * MOST_FORM_BYTES)),
         (202, signed(secret, "ping", {})),
     ]
 
@@ -85,6 +86,18 @@ def test_a_form_is_read_a_redelivery_is_stored_once_and_rubbish_holds_up_nothing
     assert len(story.rows(WebhookDelivery)) == before + 5
     assert caplog.text.count("unreadable") == 4
     assert len(story.jobs) == 1
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_a_large_form_is_stored_as_its_json_and_its_signature_is_of_the_raw_bytes(story):
+    secret, payload = story.github.app.webhook_secret, f'{{"text": "é + 5% & {"x" * 2**21}"}}'
+    request = signed(secret, "push", urlencode({"payload": payload}).encode())
+    decoded = signed(secret, "push", payload.encode())["headers"]["X-Hub-Signature-256"]
+    missigned = request | {"headers": request["headers"] | {"X-Hub-Signature-256": decoded}}
+
+    assert story.web.post("/webhook", **missigned).status_code == 401
+    assert story.web.post("/webhook", **request).status_code == 202
+    assert story.rows(WebhookDelivery)[-1].body == payload.encode()
 
 
 @pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)

@@ -1,5 +1,8 @@
+from urllib.parse import urlencode
+
 import pytest
 
+from benchwarden_app.store.dashboard import CommitComment
 from benchwarden_app.store.runs import RunKind, StoredRun
 from tests.support.dashboard import API, LAB, Visitor, push_and_run
 from tests.support.pages import Page
@@ -85,6 +88,18 @@ def test_a_comment_stays_text_and_only_its_author_deletes_it(watched, ada):
 
 
 @on_sqlite
+def test_a_form_is_refused_if_it_is_too_long_in_all_or_has_a_file(watched, ada):
+    address = f"{LAB}/commits/{watched.repo.branches['main']}/remarks"
+    form = {"csrf": ada.csrf, "text": "Fine"}
+    padded = urlencode(form | dict.fromkeys("abc", "x" * 70_000)).encode()
+    headers = {"Content-Type": "application/x-www-form-urlencoded"}
+
+    for content in (padded, iter([padded])):  # with and without Content-Length
+        assert ada.web.post(address, content=content, headers=headers).status_code == 413
+    assert ada.web.post(address, data=form, files={"file": b"x"}).status_code == 400
+    assert not watched.rows(CommitComment)
+
+
 def test_accepting_an_intended_change_ends_its_breakage(watched, ada):
     push_and_run(watched, 0.1)
     [broken] = ada.json(f"{API}/broken")
