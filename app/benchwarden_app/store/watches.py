@@ -70,7 +70,7 @@ class Watch(BaseTable):
     result: Mapped[StoredResult | None] = relationship()
 
 
-class Cause(StrEnum):
+class BreakageCause(StrEnum):
     PLATFORM = "platform"
     """An `error`, which is not the code's fault."""
     TECHNICAL = "technical"
@@ -81,7 +81,7 @@ class Cause(StrEnum):
     @property
     def is_about_results(self) -> bool:
         """Whether the test ran and its results failed."""
-        return self in (Cause.STOCHASTIC, Cause.SCIENTIFIC)
+        return self in (BreakageCause.STOCHASTIC, BreakageCause.SCIENTIFIC)
 
 
 class EndReason(StrEnum):
@@ -110,7 +110,7 @@ class Breakage(BaseTable):
     branch: Mapped[str]
     test: Mapped[str]
     platform: Mapped[str]
-    cause: Mapped[Cause]
+    cause: Mapped[BreakageCause]
     since: Mapped[datetime]
     result_id: Mapped[int] = mapped_column(ForeignKey(StoredResult.id))
     """The latest failure, which is the one to accept. `state` and `reason` are copied from it."""

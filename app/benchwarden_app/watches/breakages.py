@@ -8,7 +8,7 @@ from sqlalchemy import func, select
 from benchwarden.result.finding import Kind as FindingKind
 from benchwarden_app.scheduling import runs
 from benchwarden_app.store.runs import RunKind, StoredResult, StoredRun
-from benchwarden_app.store.watches import Breakage, Cause, EndReason, Watch
+from benchwarden_app.store.watches import Breakage, BreakageCause, EndReason, Watch
 from benchwarden_app.watches import findings, messages, notifications
 from benchwarden_app.work import Work
 
@@ -29,7 +29,9 @@ def about_results(work: Work, watch: Watch) -> Breakage | None:
     return next((each for each in of_watch(work, watch) if each.cause.is_about_results), None)
 
 
-def fail(work: Work, watch: Watch, stored: StoredResult, cause: Cause, good: str | None) -> None:
+def fail(
+    work: Work, watch: Watch, stored: StoredResult, cause: BreakageCause, good: str | None
+) -> None:
     """Record a failure in the matching open breakage, or open a new one."""
     alike = (each for each in of_watch(work, watch) if each.cause is cause)
     known = about_results(work, watch) if cause.is_about_results else next(alike, None)
@@ -37,7 +39,7 @@ def fail(work: Work, watch: Watch, stored: StoredResult, cause: Cause, good: str
     breakage.result, breakage.state, breakage.reason = stored, stored.state, stored.reason
     work.session.add(breakage)
     work.session.flush()
-    if cause is Cause.SCIENTIFIC:
+    if cause is BreakageCause.SCIENTIFIC:
         breakage.cause = cause
     if findings.is_regression(stored.result):
         breakage.regression = breakage.regression or stored
@@ -45,7 +47,7 @@ def fail(work: Work, watch: Watch, stored: StoredResult, cause: Cause, good: str
         if found_nothing and count_bisections(work, breakage) < _MOST_BISECTIONS:
             reset_bisection(work, breakage)
             breakage.bad = None
-    if cause is not Cause.PLATFORM and not breakage.bad:
+    if cause is not BreakageCause.PLATFORM and not breakage.bad:
         breakage.good, breakage.bad = good, stored.head
         # A bisection runs one version of the test on all commits, so it cannot find an edit.
         is_edit = findings.blocking(stored.result) == {FindingKind.EDIT}
@@ -54,7 +56,7 @@ def fail(work: Work, watch: Watch, stored: StoredResult, cause: Cause, good: str
         if good == stored.head:
             watch.rolled = None  # Noise is the likely cause, so the test is run again now.
     # A platform error is announced only when it repeats, since most are gone by the next try.
-    is_news = known if cause is Cause.PLATFORM else not known
+    is_news = known if cause is BreakageCause.PLATFORM else not known
     if is_news:
         announce(work, breakage)
 
@@ -71,7 +73,7 @@ def end(work: Work, breakage: Breakage, ending: EndReason, by: StoredResult | No
     failed = breakage.result.run
     is_same = by and (by.head, by.run.base) == (failed.head, failed.base)
     if is_same and ending is EndReason.RECOVERED and breakage.cause.is_about_results:
-        breakage.cause = Cause.STOCHASTIC
+        breakage.cause = BreakageCause.STOCHASTIC
     breakage.ended_at, breakage.ending = work.now, ending
     _cancel_bisection(work, breakage)
     if breakage.announced:
@@ -94,7 +96,7 @@ def count_bisections(work: Work, breakage: Breakage) -> int:
     return work.session.scalar(since) or 0
 
 
-def _begin(work: Work, watch: Watch, stored: StoredResult, cause: Cause) -> Breakage:
+def _begin(work: Work, watch: Watch, stored: StoredResult, cause: BreakageCause) -> Breakage:
     log.info("%s: %s on %s: %s", work.repository.name, watch.test, watch.branch, stored.state)
     return Breakage(
         repository_id=watch.repository_id,

@@ -6,7 +6,7 @@ from benchwarden.result.model import Bisection
 from benchwarden.result.state import State
 from benchwarden_app.github.payloads import CommitInfo, PullInfo
 from benchwarden_app.store.runs import StoredResult
-from benchwarden_app.store.watches import Breakage, Cause, Watch
+from benchwarden_app.store.watches import Breakage, BreakageCause, Watch
 from benchwarden_app.watches import acceptances, breakages, messages, notifications
 from benchwarden_app.watches.sync import sync_watches
 from benchwarden_app.work import Work
@@ -88,7 +88,7 @@ def _authors(commit: CommitInfo, pull: PullInfo | None) -> list[str]:
 def _report(work: Work, breakage: Breakage) -> None:
     if breakage.answer == "no real change":
         if breakage.cause.is_about_results:
-            breakage.cause = Cause.STOCHASTIC
+            breakage.cause = BreakageCause.STOCHASTIC
         # The test stays red until a run passes, so it is run again now.
         work.session.get_one(Watch, breakage.watch_key).rolled = None
     breakage.announced = True

@@ -15,7 +15,7 @@ from benchwarden.science.bounds import GUARDED, Amount
 from benchwarden.science.drift import drift
 from benchwarden.words import counted, figure
 from benchwarden_app.store.runs import RunKind, StoredResult, StoredRun
-from benchwarden_app.store.watches import Breakage, Cause, Watch
+from benchwarden_app.store.watches import Breakage, BreakageCause, Watch
 from benchwarden_app.watches import messages, notifications
 from benchwarden_app.work import Work
 
@@ -74,7 +74,9 @@ def _stochastic_failures(
         return 0
     own = select(func.count()).select_from(Breakage).filter_by(repository_id=watch.repository_id)
     own = own.filter_by(branch=watch.branch, test=watch.test, platform=watch.platform)
-    own = own.where(Breakage.cause == Cause.STOCHASTIC, Breakage.since >= recent[-1][0].finished_at)
+    own = own.where(
+        Breakage.cause == BreakageCause.STOCHASTIC, Breakage.since >= recent[-1][0].finished_at
+    )
     saved = sum(
         any(each.outcome is Outcome.STOCHASTIC for each in result.metrics) for _, result in recent
     )

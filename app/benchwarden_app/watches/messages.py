@@ -13,7 +13,7 @@ from benchwarden.report.markdown import bisection_blocks
 from benchwarden.report.markup import code_block, document, link, one_line, reason_text, text
 from benchwarden.words import counted, duration, listing
 from benchwarden_app.store.runs import StoredResult
-from benchwarden_app.store.watches import Breakage, Cause, EndReason, Watch
+from benchwarden_app.store.watches import Breakage, BreakageCause, EndReason, Watch
 from benchwarden_app.work import Work
 
 _PARAGRAPH_BYTES = 2500
@@ -58,13 +58,13 @@ class Message:
 
 
 _CAUSES = {
-    Cause.PLATFORM: "The failure is technical, and of the platform: no commit is to blame.",
-    Cause.TECHNICAL: "The failure is technical: the code or the test does not build or run.",
-    Cause.STOCHASTIC: (
+    BreakageCause.PLATFORM: "The failure is technical, and of the platform: no commit is to blame.",
+    BreakageCause.TECHNICAL: "The failure is technical: the code or the test does not build or run.",
+    BreakageCause.STOCHASTIC: (
         "The failure looks stochastic: the code has not been shown to be any worse. "
         "If it lasts, look for a change outside git, such as in data or packages."
     ),
-    Cause.SCIENTIFIC: "The failure is scientific: the test runs, but its results fall short.",
+    BreakageCause.SCIENTIFIC: "The failure is scientific: the test runs, but its results fall short.",
 }
 _IF_INTENDED = (
     "If the change is intended, accept the failure on the dashboard or on the test's check, "
@@ -105,7 +105,9 @@ def ended(work: Work, breakage: Breakage, by: StoredResult | None) -> Message:
             "The test or its branch was deleted, or benchwarden.yml no longer picks it.",
         ),
     }[breakage.ending or EndReason.RECOVERED]
-    kind = "technical, of the platform" if breakage.cause is Cause.PLATFORM else breakage.cause
+    kind = (
+        "technical, of the platform" if breakage.cause is BreakageCause.PLATFORM else breakage.cause
+    )
     past = f"It was red for {_age(work, breakage)}. The failure was {kind}: {breakage.reason}"
     paragraphs = [news, past, *_replay(breakage.result)]
     return Message(title, paragraphs, _links(work, breakage, by or breakage.result))
@@ -153,7 +155,7 @@ def _about(work: Work, breakage: Breakage, title: str, shown: StoredResult | Non
         f"{_where(breakage.result)}: {breakage.reason}",
         _CAUSES[breakage.cause],
         " ".join(filter(None, _culprit_sentences(breakage))),
-        _IF_INTENDED if breakage.cause is Cause.SCIENTIFIC else "",
+        _IF_INTENDED if breakage.cause is BreakageCause.SCIENTIFIC else "",
         *_replay(breakage.result),
     ]
     return Message(title, paragraphs, _links(work, breakage, shown or breakage.result))
@@ -162,7 +164,7 @@ def _about(work: Work, breakage: Breakage, title: str, shown: StoredResult | Non
 def _culprit_sentences(breakage: Breakage) -> Iterator[str]:
     """The sentences that say what is known about the culprit."""
     good, bad, stored = breakage.good, breakage.bad, breakage.bisection
-    if breakage.cause is Cause.PLATFORM:
+    if breakage.cause is BreakageCause.PLATFORM:
         return
     bisection = stored.result.bisection if stored else None
     if bisection and bisection.answer == breakage.answer:

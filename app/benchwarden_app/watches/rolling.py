@@ -14,7 +14,7 @@ from benchwarden.result.state import State
 from benchwarden_app.scheduling import queue, runs
 from benchwarden_app.scheduling.runs import RunRequest
 from benchwarden_app.store.runs import BACKGROUND, RunKind, RunStatus, StoredResult, StoredRun
-from benchwarden_app.store.watches import Breakage, Cause, Watch, WatchSync
+from benchwarden_app.store.watches import Breakage, BreakageCause, Watch, WatchSync
 from benchwarden_app.watches import breakages, findings
 from benchwarden_app.watches.budget import BudgetGate
 from benchwarden_app.work import Work
@@ -111,7 +111,7 @@ def _due(
             may_retry = not failed_at or work.now >= failed_at + _retry_after(breakage, failed_at)
             if breakage.awaits_bisection and may_retry:
                 yield _Candidate(watch, breakage.since, breakage)
-            if breakage.cause is Cause.PLATFORM:
+            if breakage.cause is BreakageCause.PLATFORM:
                 pause = min(pause, _retry_after(breakage, watch.waiting_since))
         is_new = watch.recheck or watch.rolled != heads[watch.branch]
         is_due = is_new or work.now >= watch.waiting_since + pause

@@ -7,21 +7,21 @@ from benchwarden.result.model import Result
 from benchwarden.result.state import State
 from benchwarden_app.scheduling import runs
 from benchwarden_app.store.runs import RunKind, StoredResult, StoredRun
-from benchwarden_app.store.watches import Breakage, Cause, EndReason, Watch, WatchSync
+from benchwarden_app.store.watches import Breakage, BreakageCause, EndReason, Watch, WatchSync
 from benchwarden_app.watches import acceptances, breakages, findings, flags
 from benchwarden_app.watches.acceptances import AcceptedCommit
 from benchwarden_app.watches.sync import sync_watches
 from benchwarden_app.work import Work
 
 _TECHNICAL_CAUSES = {
-    State.ERROR: Cause.PLATFORM,
-    State.BUILD_FAILED: Cause.TECHNICAL,
-    State.SCRIPT_FAILED: Cause.TECHNICAL,
+    State.ERROR: BreakageCause.PLATFORM,
+    State.BUILD_FAILED: BreakageCause.TECHNICAL,
+    State.SCRIPT_FAILED: BreakageCause.TECHNICAL,
 }
 _RESOLVED_CAUSES = {
-    Cause.PLATFORM: (),
-    Cause.TECHNICAL: (Cause.PLATFORM,),
-    None: (Cause.PLATFORM, Cause.TECHNICAL),
+    BreakageCause.PLATFORM: (),
+    BreakageCause.TECHNICAL: (BreakageCause.PLATFORM,),
+    None: (BreakageCause.PLATFORM, BreakageCause.TECHNICAL),
 }
 """For a result's own technical cause, the causes that it shows to be over."""
 _GOOD = (State.PASSED, State.MEASURED)
@@ -101,7 +101,7 @@ class _WatchUpdate:
         if self._is_newest:
             self._apply_technical_state(cause)
 
-    def _apply_technical_state(self, cause: Cause | None) -> None:
+    def _apply_technical_state(self, cause: BreakageCause | None) -> None:
         work, watch, stored = self._work, self._watch, self._stored
         if cause:
             breakages.fail(work, watch, stored, cause, watch.ran)
@@ -149,7 +149,7 @@ class _WatchUpdate:
         is_worse = findings.is_regression(result)
         is_edited = FindingKind.EDIT in findings.blocking(result)
         is_noise = (is_unsure or has_passed) and not (is_worse or is_edited)
-        cause = Cause.STOCHASTIC if is_noise else Cause.SCIENTIFIC
+        cause = BreakageCause.STOCHASTIC if is_noise else BreakageCause.SCIENTIFIC
         good = stored.run.base if is_worse or is_unsure else watch.passed
         breakages.fail(self._work, watch, stored, cause, good)
 

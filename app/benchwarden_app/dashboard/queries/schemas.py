@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from benchwarden.report.styles import GREY, RED, STATE_STYLES, WHITE, StatusStyle
 from benchwarden.result.state import State
 from benchwarden_app.store.runs import RunKind, RunStatus
-from benchwarden_app.store.watches import Cause
+from benchwarden_app.store.watches import BreakageCause
 
 NOT_RUN = StatusStyle("Not run yet", "…", WHITE)
 BISECTED = StatusStyle("Bisected", "○", GREY)
@@ -88,7 +88,7 @@ class ApiBreakage(ApiModel):
     platform: str
     state: State
     reason: str
-    cause: Cause
+    cause: BreakageCause
     since: datetime
     ended_at: datetime | None
     """Null while it is broken."""
