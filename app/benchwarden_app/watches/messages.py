@@ -59,12 +59,16 @@ class Message:
 
 _CAUSES = {
     BreakageCause.PLATFORM: "The failure is technical, and of the platform: no commit is to blame.",
-    BreakageCause.TECHNICAL: "The failure is technical: the code or the test does not build or run.",
+    BreakageCause.TECHNICAL: (
+        "The failure is technical: the code or the test does not build or run."
+    ),
     BreakageCause.STOCHASTIC: (
         "The failure looks stochastic: the code has not been shown to be any worse. "
         "If it lasts, look for a change outside git, such as in data or packages."
     ),
-    BreakageCause.SCIENTIFIC: "The failure is scientific: the test runs, but its results fall short.",
+    BreakageCause.SCIENTIFIC: (
+        "The failure is scientific: the test runs, but its results fall short."
+    ),
 }
 _IF_INTENDED = (
     "If the change is intended, accept the failure on the dashboard or on the test's check, "
