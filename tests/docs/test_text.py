@@ -20,7 +20,7 @@ from tests.support.tools import ROOT
 PROGRAMS = {"benchwarden": get_command(app), "benchwarden-app": get_command(commands)}
 COMMANDS = PROGRAMS["benchwarden"].commands
 MAKEFILE = (ROOT / "Makefile").read_text(encoding="utf-8")
-OTHERS_FLAGS = {"--nice", "--ranks", "--share", "--no-deps", "--extra-index-url"}
+OTHERS_FLAGS = {"--nice", "--exclusive", "--ranks", "--share", "--no-deps", "--extra-index-url"}
 """Slurm's, the benchmarks' and pip's."""
 
 
@@ -124,7 +124,7 @@ def test_the_pages_that_messages_templates_and_comments_name_exist():
 
 def test_the_figures_name_every_benchmark_and_no_other():
     real = {file.stem for file in (ROOT / "tests/benchmarks").glob("*.py")}
-    real -= {"__init__", "instant_samples", "measuring"}
+    real -= {"__init__", "instant_samples", "measurement"}
     text = (ROOT / "docs/figures.md").read_text(encoding="utf-8")
     named = re.findall(r"^(?:#.*\(|\| )?`(\w+)`(?:\)$| \| | really)", text, re.MULTILINE)
     assert set(named) == real
