@@ -23,7 +23,7 @@ def test_a_run_that_would_exceed_its_budget_is_stopped_and_next_time_refused(pro
     assert len(lines_of(project.root.parent / "calls")) == calls
 
 
-def test_a_slow_commit_does_not_refuse_the_one_that_mends_it(project):
+def test_a_slow_commit_does_not_refuse_the_one_that_fixes_it(project):
     project.write("benchwarden.yml", "max_cpu_hours: 0.02")
     project.add_test("samples: 200\ncommand: sleep $(cat {source}/seconds)")
     for seconds, code in (("0.5", 3), ("0", 0)):

@@ -1,4 +1,4 @@
-"""Seeds follow from the run, the lane and the sample."""
+"""Seeds follow from the run, the commit run and the sample."""
 
 from benchwarden.execution.worker.tasks import SampleKey
 from benchwarden.pipeline.engine.seeds import LARGEST_SEED, CommitSeeds, SeedRange

@@ -16,7 +16,7 @@ def program(project, value):
 
 
 @pytest.mark.parametrize("is_committed", [True, False])
-def test_an_ignored_output_does_not_answer_for_the_head(project, is_committed):
+def test_an_ignored_output_is_not_read_as_the_heads_output(project, is_committed):
     project.add_test(LOWER + "command: cat {source}/out.txt || bash {source}/p.sh")
     project.write(".gitignore", "out.txt")
     project.write("out.txt", "x\n1\n")
@@ -81,7 +81,7 @@ def test_code_that_is_edited_during_a_run_gets_no_verdict_even_once_it_is_put_ba
     assert project.benchwarden("compare", "t", project.out, project.out).returncode
 
 
-def test_logs_documents_and_the_builds_products_cost_no_verdict(project):
+def test_logs_documents_and_the_builds_products_do_not_void_the_samples(project):
     program(project, 1)
     beside = "echo | tee -a {source}/run.log {source}/README.md {source}/.p.sh.swp >&2"
     build = "build: echo >> made; touch p.sh\n"
@@ -120,7 +120,7 @@ def test_a_base_whose_samples_write_into_its_build_is_neither_used_nor_stored(pr
     assert not any(project.state.glob("bases/*/*"))
 
 
-def test_a_failure_for_want_of_an_ignored_file_says_so(project):
+def test_a_failure_names_the_ignored_file_that_was_missing(project):
     project.write(".gitignore", "inputs")
     project.write("inputs/a.dat", "x\n1\n")
     project.add_test(LOWER + "command: cat {source}/inputs/a.dat")

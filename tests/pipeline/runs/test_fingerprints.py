@@ -69,7 +69,7 @@ def test_an_id_is_refused_once_an_input_has_changed(lab, named):
     assert f"These have changed: {named}." in ran.stdout
 
 
-def test_so_is_another_path_to_the_data_and_the_refusal_loses_nothing(lab):
+def test_another_path_to_the_data_is_refused_and_no_sample_is_lost(lab):
     lab.run("--id", "a")
 
     refused = lab.run("--id", "a", "--data", f"table={lab.home}/other")
@@ -103,7 +103,7 @@ def test_a_run_under_way_goes_on_beside_new_files(lab):
     assert (lab.run("--id", "a").returncode, lab.result()["samples"]["done"]) == (0, 2)
 
 
-def test_but_not_with_another_variable(lab):
+def test_a_run_under_way_is_refused_if_a_variable_changed(lab):
     lab.run("--id", "a", "--max-wait", "0s")
 
     assert "the variable MODE" in lab.run("--id", "a", env={"MODE": "9"}).stdout

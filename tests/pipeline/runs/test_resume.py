@@ -72,7 +72,7 @@ def test_a_later_leg_does_not_retry_a_crash_but_a_new_attempt_does(project, key)
 
 
 @pytest.mark.parametrize("how", ["signal", "while it runs", "between legs", "after its end"])
-def test_a_cancel_does_not_forgive_a_crash(project, how):
+def test_a_cancel_does_not_retry_a_crash(project, how):
     once = "test -e $(dirname {source})/crashed || { touch $(dirname {source})/crashed; exit 139; }"
     project.add_test(json.dumps({"command": once}), name="a")
     project.add_test(HANGING)
@@ -113,7 +113,7 @@ def test_a_platform_that_changes_its_executor_is_no_fault_of_the_commit(project,
     assert project.run(*how, "--executor", "local").returncode == 0
 
 
-def test_samples_of_a_torn_plan_are_drawn_anew(project):
+def test_samples_are_planned_again_if_their_record_was_cut_short(project):
     project.add_test("samples: 3\ncommand: echo got; echo {seed}")
     project.run("--id", "r")
     [plan] = project.state.glob("runs/r/tests/t/journal/driver-*")
@@ -155,7 +155,7 @@ def test_after_a_technical_failure_the_failed_samples_run_again_with_their_seeds
 @pytest.mark.parametrize(
     ("path", "said"), [("scientific/t/test.yml", "t/test.yml"), ("code.txt", "not committed")]
 )
-def test_a_run_refuses_to_go_on_with_something_else(project, path, said):
+def test_a_run_refuses_to_resume_with_other_options(project, path, said):
     project.add_test("command: 'true'")
     project.write("code.txt", "")
     project.commit()

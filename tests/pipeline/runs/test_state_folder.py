@@ -29,7 +29,7 @@ def prune(project):
     assert ran.returncode == 0, ran.stdout
 
 
-def test_nothing_of_a_labs_is_removed_or_written_into(project, tmp_path):
+def test_other_peoples_files_are_neither_removed_nor_changed(project, tmp_path):
     project.add_test("build: touch built\ncommand: 'true'")
     project.commit()
     theirs = [f"{kind}/{name}" for kind in ("runs", *KINDS) for name in ("md-2024", HASH)]
@@ -60,7 +60,7 @@ def test_nothing_of_a_labs_is_removed_or_written_into(project, tmp_path):
     assert added == {".lock", "timings", ".json"}
 
 
-def test_a_labs_folder_with_the_name_of_a_cache_is_not_replaced(project):
+def test_a_users_folder_with_the_name_of_a_cache_is_not_replaced(project):
     project.add_test("command: 'true'")
     theirs = project.state / "snapshots" / project.commit()[:24]
     plant(theirs, "data")

@@ -143,7 +143,7 @@ def _failing_once(workspace: Workspace, build: str) -> Iterator[None]:
 
 def _build_here(workspace: Workspace, command: str, progress: Progress) -> None:
     progress.step(workspace.test.name, "building")
-    env = workspace.downloads | workspace.env
+    env = workspace.variables.downloads() | workspace.env
     root = workspace.prepared.root
     workspace.steps.run("build", shell(command, env), root, env, State.BUILD_FAILED)
 
@@ -156,7 +156,8 @@ def _build_in_job(entry: Entry, workspace: Workspace, template: str, needs: Reso
     whole = f"exec >&2; cd {root}\n{command}"
     # The job masks its own log, since the leg that reads it may have other secrets or none.
     task = Task(SampleKey("", "", "the build", 1, 1), 1, whole, "", None, str(log))
-    variables = replace(workspace.variables, usual=workspace.downloads | workspace.variables.usual)
+    downloads = workspace.variables.downloads()
+    variables = replace(workspace.variables, usual=downloads | workspace.variables.usual)
     settings = TaskSettings(variables, needs.cpus, 1, needs.gpus, needs.memory, needs.time, [], 1)
     executor = workspace.run.backend.executor(journal, workspace.test.name)
     executor.submit([task], replace(settings, exclusive=needs.exclusive))
@@ -168,7 +169,7 @@ def _build_in_job(entry: Entry, workspace: Workspace, template: str, needs: Reso
         raise
     outcome = next(each for each in JournalReader(journal).read_new() if each["kind"] == "sample")
     workspace.steps.seconds += outcome["seconds"] * needs.cpus
-    env = workspace.downloads | workspace.env
+    env = downloads | workspace.env
     # A job that was killed for its memory has no log, only the scheduler's message.
     said = workspace.steps.keep_log("build", command, log, env) or outcome["log"]
     remove(entry.beside("job"))

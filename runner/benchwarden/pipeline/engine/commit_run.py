@@ -11,23 +11,13 @@ from benchwarden.execution.source import WorkingTree
 from benchwarden.execution.steps import StepFailed
 from benchwarden.execution.worker.journal import Record
 from benchwarden.execution.worker.tasks import SampleKey
+from benchwarden.pipeline.engine import cache_damage, source_checks
 from benchwarden.pipeline.engine.batch_scripts import run_on_batch, work_before_samples
 from benchwarden.pipeline.engine.budget import Budget
 from benchwarden.pipeline.engine.build import Waiting
-from benchwarden.pipeline.engine.cache_damage import (
-    note_script_output,
-    retry_after_damage,
-    unless_damaged,
-)
 from benchwarden.pipeline.engine.preparation import prepare
 from benchwarden.pipeline.engine.scripts import run_script
 from benchwarden.pipeline.engine.seeds import Seeds
-from benchwarden.pipeline.engine.source_checks import (
-    changed_source,
-    missing_files,
-    note_earlier_changes,
-    note_edits,
-)
 from benchwarden.pipeline.engine.workspace import Workspace
 from benchwarden.pipeline.planners.planner import Batch, Move, Planner, ScriptMove
 from benchwarden.pipeline.planners.size_limits import check_plan, check_samples
@@ -94,11 +84,11 @@ class CommitRun:
         except (PlatformError, OSError) as error:
             verdict = Verdict.of_error(error)
         self.end(cancel=verdict is not _BUILT)  # jobs of an earlier leg may be running
-        if changed := changed_source(self.workspace, self.journal):
+        if changed := source_checks.changed_source(self.workspace, self.journal):
             return changed
-        verdict = unless_damaged(verdict, self.workspace, self.journal)
+        verdict = cache_damage.unless_damaged(verdict, self.workspace, self.journal)
         if verdict.state.exit_code and not self.journal.breakdown:
-            hint = missing_files(self.workspace, self.journal, verdict)
+            hint = source_checks.missing_files(self.workspace, self.journal, verdict)
             verdict = replace(verdict, reason=verdict.reason + hint)
         if not is_optional:
             self._note_breakdown(verdict)
@@ -114,7 +104,7 @@ class CommitRun:
             self._executor.cancel()
         with suppress(OSError):
             self.journal.refresh()
-            note_edits(self.workspace, self.journal)
+            source_checks.note_edits(self.workspace, self.journal)
         self.journal.close()
 
     def _note_breakdown(self, verdict: Verdict) -> None:
@@ -144,23 +134,23 @@ class CommitRun:
     def _until_verdict(self, planner: Planner) -> Work:
         if verdict := self._recorded_breakdown():
             return verdict
-        retry_after_damage(self.workspace, self.journal, self._executor)
+        cache_damage.retry_after_damage(self.workspace, self.journal, self._executor)
         if isinstance(planner, _BuildPlanner):
             yield from prepare(self.workspace, self._progress)
         while True:
             check_plan(self.workspace.test, self.journal, self._compares, self._calibrates)
             while self._has_samples_to_run(planner):
                 yield from self._run_samples(planner)
-            if changed := changed_source(self.workspace, self.journal):
+            if changed := source_checks.changed_source(self.workspace, self.journal):
                 return changed
             move = planner.next_move(self.journal)
             if isinstance(move, Verdict):
                 return move
-            if isinstance(move, ScriptMove | RunOnBatch):
+            if runs_script := isinstance(move, ScriptMove | RunOnBatch):
                 yield from prepare(self.workspace, self._progress)
             self.journal.write(self._carry_out(move))
-            if isinstance(move, ScriptMove | RunOnBatch):
-                yield 0
+            if runs_script:
+                yield 0  # lets the other tests take a turn
 
     def _carry_out(self, move: Move) -> Record:
         match move:
@@ -178,7 +168,7 @@ class CommitRun:
                 seed = self.seeds.of_script(Origin(script.name, draw))
                 with self._writing_in_source():
                     record = run_script(script, draw, seed, self.workspace, self.journal)
-                note_script_output(self.workspace)
+                cache_damage.note_script_output(self.workspace)
                 return record
             case SecondDraw(cells, scripts):
                 targets = listing(sorted({cell.target for cell in cells}))
@@ -211,7 +201,7 @@ class CommitRun:
         journal, workspace = self.journal, self.workspace
         self.budget.enforce(journal, self._of_test)
         yield from prepare(workspace, self._progress)
-        note_earlier_changes(workspace, journal)
+        source_checks.note_earlier_changes(workspace, journal)
         if journal.source_changes:
             return
         tasks = (workspace.task(key, journal.planned[key]) for key in journal.pending())

@@ -57,7 +57,7 @@ def run_script(
 def call(script: Script, workspace: Workspace, own: Mapping[str, object]) -> Secrets:
     """`own` are this call's `BENCHWARDEN_` variables. Returns the secrets that the script saw."""
     env = workspace.env | _variables(workspace, own) | _importable(workspace)
-    env = workspace.downloads | env if script.number == Stage.BUILD else env
+    env = workspace.variables.downloads() | env if script.number == Stage.BUILD else env
     arguments = _arguments(workspace.test.folder / script.name, workspace)
     name = script.name + ON_BATCHES if own["BATCH"] else script.name
     workspace.steps.run(name, arguments, Path(str(own["WORK"])), env, _failure_state(script))

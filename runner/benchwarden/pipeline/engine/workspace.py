@@ -75,10 +75,6 @@ class Workspace:
         return take_fingerprint(self.as_defined, self.run)
 
     @property
-    def downloads(self) -> dict[str, str]:
-        return self.variables.downloads()
-
-    @property
     def secrets(self) -> Secrets:
         return self.variables.secrets(self.env)
 

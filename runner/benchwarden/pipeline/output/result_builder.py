@@ -166,9 +166,7 @@ def failed_samples(workspace: Workspace, journal: JournalState) -> Iterator[Fail
 def _as_run(declared: DefinitionInfo, journal: JournalState, verdict: Verdict) -> DefinitionInfo:
     """The definition as it ran, since scripts and debug runs change what test.yml declares."""
     keys = journal.planned.keys()
-    cells = dict.fromkeys((key.variant, key.target) for key in keys) or dict.fromkeys(
-        (value.variant, value.target) for value in verdict.values
-    )
+    cells = dict.fromkeys((each.variant, each.target) for each in keys or verdict.values)
     update = {
         "targets": len({target for _, target in cells}),
         "variants": list(dict.fromkeys(variant for variant, _ in cells)),

@@ -38,8 +38,8 @@ class SamplingPlanner:
 
         `batches` measures the noise of the numbers that scripts record.
         """
-        self._batches = batches
-        self._test, self._counts, self._failures, self._close = test, counts, failures, close
+        self._test, self._counts, self._failures = test, counts, failures
+        self._close, self._batches = close, batches
         self._stages = Stages(test)
         self._by_count = is_sampled_by_count(test)
 

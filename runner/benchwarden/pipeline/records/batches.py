@@ -16,7 +16,7 @@ from benchwarden.definitions.files.scripts import Script, Stage
 from benchwarden.pipeline.records.cell_rows import Sample, finished_samples
 from benchwarden.pipeline.records.journal_state import Cell, JournalState, Origin
 from benchwarden.pipeline.records.requests import RecordValue
-from benchwarden.result.store import read_stored
+from benchwarden.result.store import read_stored, write_whole
 from benchwarden.science.resampling.batches import (
     FEWEST_BATCHES,
     MOST_BATCHES,
@@ -187,9 +187,7 @@ def write_batches(folder: Path, journal: JournalState) -> None:
         for number, (values, problem) in Batching(journal).of_each().items()
     ]
     if numbers:
-        (folder / _FILE).write_text(
-            _StoredBatches(numbers=numbers).model_dump_json(), encoding="utf-8"
-        )
+        write_whole(folder / _FILE, _StoredBatches(numbers=numbers).model_dump_json())
 
 
 def read_batches(folder: Path) -> dict[Number, Batches]:

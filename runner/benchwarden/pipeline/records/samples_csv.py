@@ -15,12 +15,11 @@ from benchwarden.tables.table import Table
 
 def write_samples(path: Path, samples: Sequence[Sample], for_spreadsheets: bool = True) -> None:
     """The file for scripts has no unit columns, since a script may loop over all columns."""
-    write_csv(path, _lines(samples, escape_formula if for_spreadsheets else str, for_spreadsheets))
+    write_csv(path, _lines(samples, for_spreadsheets))
 
 
-def _lines(
-    samples: Sequence[Sample], safe: Callable[[str], str], with_units: bool
-) -> Iterator[Sequence[object]]:
+def _lines(samples: Sequence[Sample], for_spreadsheets: bool) -> Iterator[Sequence[object]]:
+    safe: Callable[[str], str] = escape_formula if for_spreadsheets else str
     headers = dict.fromkeys(sample.table.names for sample in samples if sample.table)
     renamed = {header: _unique_names(header) for header in headers}
     columns: dict[str, int] = {}
@@ -30,7 +29,7 @@ def _lines(
     }
 
     def unit_cells(table: Table | None) -> list[tuple[int, str]]:
-        if not (with_units and table and table.units):
+        if not (for_spreadsheets and table and table.units):
             return []
         return [
             (columns.setdefault(name + SUFFIX, len(columns)), safe(table.units[own]))

@@ -102,7 +102,6 @@ def _rows(folder: Path, with_units: bool) -> dict[_Key, list[dict[str, str]]]:
     for cells in table.rows():
         own = islice(zip(table.names, cells, strict=True), len(KEY_COLUMNS), None)
         key = tuple(cells[1 : len(KEY_COLUMNS)])
-        rows.setdefault(key, []).append(
-            {name: cell for name, cell in own if cell and name not in skipped}
-        )
+        row = {name: cell for name, cell in own if cell and name not in skipped}
+        rows.setdefault(key, []).append(row)
     return rows

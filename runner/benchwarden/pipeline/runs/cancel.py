@@ -62,8 +62,8 @@ def _journals(folder: RunFolder, within: Path | None) -> Iterator[list[Path]]:
     """The run's journals, with those of the build jobs that no other run is waiting for."""
     journals: list[Path] = []
     for test in [within] if within else folder.path.glob("tests/*"):
-        for commit_run in (test, *test.glob("lanes/*")):
-            journals += [*commit_run.glob("journal"), *commit_run.glob("source.job/journal")]
+        for each in (test, *test.glob("lanes/*")):
+            journals += [*each.glob("journal"), *each.glob("source.job/journal")]
     builds = [] if within else list(folder.path.glob("uses/builds/*"))
     with ExitStack() as locks:
         for used in builds:

@@ -118,15 +118,13 @@ class InputTracker:
         if not record or not (names := record.fingerprint.differences(now)):
             return []
         # A crashed test counts as unfinished, unless none of its work had succeeded.
-        is_over = self._had_ended and not (self._has_work(test) and self._crashed(test))
+        crashed = self._had_ended and any(each.breakdown for each in self._journals(test))
+        is_over = self._had_ended and not (crashed and self._has_work(test))
         return names if is_over else record.fingerprint.differences(now, under_way=True)
 
     def _has_work(self, test: Definition) -> bool:
         """Whether starting over would lose anything."""
         return not self._had_ended or any(e.counts.done or e.scripts for e in self._journals(test))
-
-    def _crashed(self, test: Definition) -> bool:
-        return any(journal.breakdown for journal in self._journals(test))
 
     def _journals(self, test: Definition) -> Iterator[JournalState]:
         folder = self._run.folder.of_test(test.name)
