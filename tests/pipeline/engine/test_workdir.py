@@ -69,8 +69,8 @@ def test_make_gets_no_old_outputs_even_if_they_are_committed(project, ignored):
     ("command", "outputs"),
     [
         ("snakemake -c1", ["data/a.csv", "plots/a.png"]),
-        ("make && cp a.csv {output}", ["a.csv", "out/a.csv", "sum.txt"]),
-        ("bash run.sh", ["out/a.csv", "sum.txt"]),
+        ("make && cp a.csv {output}", ["a.csv", "data/a.csv", "out/a.csv", "sum.txt"]),
+        ("bash run.sh", ["data/a.csv", "out/a.csv", "sum.txt"]),
         ("cat sum.txt  # as make left it", []),
     ],
 )
