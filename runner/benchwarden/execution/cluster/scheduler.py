@@ -114,7 +114,7 @@ class Scheduler:
         self._clusters[name] = cluster
 
     def forget(self, name: str, was_refused: bool) -> None:
-        """Count only active jobs, since a finished executor never closes its last ones."""
+        """Close a job. Its cluster is still asked, since a job that seems lost may turn up."""
         self.in_flight.pop(name, None)
         if was_refused:
             self._clusters.pop(name, None)
