@@ -51,6 +51,7 @@ def database(tmp_path):
     database.engine.dispose()
 
 
+@pytest.mark.slow
 def test_every_command_leaves_every_planted_file_intact(tmp_path, monkeypatch):
     planted = [plant(tmp_path / folder / name) for folder in FOLDERS for name in NAMES]
     planted += [plant(tmp_path / "taken/benchwarden.db"), plant(tmp_path / "key/credentials.json")]

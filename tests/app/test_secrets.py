@@ -142,6 +142,7 @@ def dashboard(story):
     return pages
 
 
+@pytest.mark.slow
 def test_no_secret_reaches_a_result_site_artifact_post_mail_or_page(leaky, story, tmp_path):
     story.repo.private = False
     with Mailbox() as mailbox:

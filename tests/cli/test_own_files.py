@@ -58,6 +58,7 @@ def lab(project, tmp_path):
     return project
 
 
+@pytest.mark.slow
 def test_every_command_leaves_the_files_in_its_folders_alone(lab, tmp_path):
     outs = {
         name: tmp_path / name for name in ("demo", "run", "cal", "bis", "rank", "again", "site")

@@ -47,6 +47,7 @@ def lab(tmp_path, monkeypatch):
     return tmp_path / "lab"
 
 
+@pytest.mark.slow
 def test_every_file_of_the_users_outlives_a_test(model, check, home, lab, tmp_path, monkeypatch):
     reports, state, temporary = (tmp_path / name for name in ("reports", "state", "temporary"))
     plant(reports, f"{ID}-test.md", f"{ID}-test.png", "notes.txt")

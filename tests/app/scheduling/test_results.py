@@ -56,6 +56,7 @@ ENDS = [
 ]
 
 
+@pytest.mark.slow
 def test_a_workflow_run_without_a_valid_result_ends_as_an_error_with_the_reason(story):
     story.configure("labels: {scientific tests: [lj]}")
     for end, reason in ENDS:

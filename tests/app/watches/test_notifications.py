@@ -16,6 +16,7 @@ PEOPLE = "owner@example.org\nlead: lead@example.org"
 OWNER, LEAD, AUTHOR, BOSS = (f"{name}@example.org" for name in ("owner", "lead", "ada", "boss"))
 
 
+@pytest.mark.slow
 def test_a_test_left_red_escalates_step_by_step_and_is_never_forgotten(lab):
     steps = "escalate: {observers: 1d, lead: 2d, author: 3d, maintainers: 5d}"
     lab.watch(more=f"{steps}\nmaintainers: [{BOSS}]", observers=PEOPLE)

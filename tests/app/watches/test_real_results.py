@@ -2,6 +2,8 @@
 
 import shutil
 
+import pytest
+
 from benchwarden.result.model import Result
 from tests.support.project import Project
 
@@ -13,6 +15,7 @@ metrics:
 """
 
 
+@pytest.mark.slow
 def test_a_regression_is_bisected_reported_and_ended_by_an_entry_in_accepted_yml(
     lab, story, tmp_path
 ):

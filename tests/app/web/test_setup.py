@@ -24,6 +24,7 @@ from tests.support.story import CLUSTER, FILES
 ON_SQLITE = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
 
+@pytest.mark.slow
 def test_the_set_up_page_registers_the_app_which_then_serves_and_logs_no_secret(tmp_path):
     data = tmp_path / "data"
     with FakeGitHub() as github:

@@ -45,6 +45,7 @@ def lab(project, tmp_path):
     return project
 
 
+@pytest.mark.slow
 def test_a_loss_fails_and_noise_passes_with_a_resume_and_an_acceptance(lab):
     base = lab.start_lab()
     lab.change(0, skew=0.3)
