@@ -69,5 +69,7 @@ class Fingerprint(BaseModel):
         names = [name for name in old | new if old.get(name) != new.get(name)]
         if not under_way:
             return names
-        own = (old.keys() - self.incidental) | (new.keys() - now.incidental)
+        # Only the stored fingerprint knows which data files the run made itself.
+        made = {name for name in self.incidental if name.startswith(DATA_FILE)}
+        own = (old.keys() - self.incidental) | (new.keys() - now.incidental - made)
         return [n for n in names if n in own and (n in old or not n.startswith(_MAY_BE_ADDED))]

@@ -5,6 +5,7 @@ import os
 
 import pytest
 
+from tests.support.processes import wait_until
 from tests.support.project import Project
 
 TEST = """
@@ -122,6 +123,17 @@ def test_an_index_and_a_log_that_samples_put_beside_the_data_are_no_edit(lab):
 
     assert lab.run("--id", "a").returncode == 0
     assert (lab.run("--id", "a").returncode, calls(lab)) == (0, 2)
+
+
+def test_a_file_that_an_earlier_leg_put_beside_the_data_may_go_on_changing(lab):
+    lab.write("p.sh", "date +%N > $1/value.index; [ -e ~/go ] || sleep 600; echo x; echo 1\n")
+    driver = lab.start("run", "--id", "a", "--out", lab.out)
+    wait_until((lab.home / "data" / "value.index").exists)
+    driver.terminate()
+    driver.communicate()
+    (lab.home / "go").touch()
+
+    assert lab.run("--id", "a").returncode == 0
 
 
 def test_what_a_build_makes_is_no_edit(lab):
