@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from benchwarden.execution.git import git_names
+from benchwarden.execution.git import NOT_IGNORED, ls_files
 
 _SOURCE = re.compile(r"\.(c|cc|cpp|cxx|cu|h|hpp|f|for|f77|f9[05]|f0[38])", re.IGNORECASE)
 # -B rebuilds everything, since file times mislead and Makefiles often omit dependencies.
@@ -22,7 +22,7 @@ _OTHER_GOAL = re.compile(r"(install|deploy|upload|tests?|check|run|plots?|help)(
 def proposed_build(root: Path) -> str | None:
     """Propose a build only if there is code to compile, since Makefiles have other uses too."""
     build = next((build for name, build in _BUILDS.items() if (root / name).is_file()), None)
-    files = ls_files(root, "--cached", "--others", "--exclude-standard") or root.rglob("*")
+    files = ls_files(root, *NOT_IGNORED) or root.rglob("*")
     if not (build and any(_SOURCE.fullmatch(file.suffix) for file in files)):
         return None
     return _make_command(root) if build == MAKE else build
@@ -35,10 +35,6 @@ def untracked(root: Path) -> set[Path]:
 
 def compiled_sources(files: list[Path]) -> list[Path]:
     return [file for file in files if _SOURCE.fullmatch(file.suffix)]
-
-
-def ls_files(root: Path, *flags: str) -> list[Path]:
-    return [root / name for name in git_names(root, "ls-files", "-z", *flags)]
 
 
 def _make_command(root: Path) -> str | None:

@@ -6,12 +6,12 @@ from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
-from benchwarden.cli.builds import MAKE, compiled_sources, ls_files, proposed_build
+from benchwarden.cli.builds import MAKE, compiled_sources, proposed_build
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.project import Project
 from benchwarden.definitions.validation.advice import Advice
 from benchwarden.errors import UserError, within
-from benchwarden.execution.git import git_names
+from benchwarden.execution.git import git_names, ls_files
 from benchwarden.execution.programs import HEADER_SUFFIX, QUOTED_PLACEHOLDER, words_in
 from benchwarden.execution.source import Source, WorkingTree, is_compiled
 from benchwarden.pipeline.engine.commit_run import Work
@@ -63,10 +63,8 @@ def with_header_check(plan: Plan) -> Plan:
 def _missed_header(test: Definition, root: Path) -> str | None:
     if not _is_incremental(test.keys.build or ""):
         return None
-    edited = [
-        root / name
-        for name in git_names(root, "diff", "-z", "--name-only", "--relative", "HEAD", "--")
-    ]
+    names = git_names(root, "diff", "-z", "--name-only", "--relative", "HEAD", "--")
+    edited = map(root.joinpath, names)
     headers = [each for each in edited if HEADER_SUFFIX.fullmatch(each.suffix) and each.exists()]
     for program, header in product(_programs(test, root), headers):
         if _mtime(program) < _mtime(header):

@@ -13,14 +13,7 @@ from pathlib import Path
 from benchwarden.definitions.definition import Definition
 from benchwarden.errors import PlatformError
 from benchwarden.execution.cache import Cache
-from benchwarden.execution.pins import (
-    Versions,
-    declarations,
-    keep_first,
-    read_pins,
-    versions_in,
-    write_pins,
-)
+from benchwarden.execution.pins import Versions, declarations, read_pins, versions_in, write_pins
 from benchwarden.execution.pip_arguments import LISTS, pip_arguments
 from benchwarden.execution.source import Source, checksum, checksums, digest, moved
 from benchwarden.execution.steps import StepFailed, StepRunner
@@ -92,7 +85,8 @@ def provide_python(
     first = cache.entry("pins", digest([*key, declarations(source)]))
     folder = provide(read_pins(first))
     installed = versions_in(folder)
-    pins = keep_first(first, installed)
+    first.provide(lambda path: write_pins(path, installed))  # unless there are pins already
+    pins = read_pins(first)
     if any(pins.get(name, its) != its for name, its in installed.items()):
         folder = provide(pins, pins)
     return Python(folder / "bin" / "python", version, chosen=True)
@@ -131,22 +125,23 @@ def _is_version(wanted: str | None) -> bool:
     return bool(re.fullmatch(r"\d+(\.\d+)*", wanted or ""))
 
 
-def requirement_files(file: Path | None, seen: frozenset[Path] = frozenset()) -> Iterator[Path]:
+def requirement_files(test: Definition, arguments: list[str]) -> list[Path]:
+    """The test's own list of packages, those that pip's arguments name, and all they include."""
+    named = (Path(word) for option, word in pairwise(arguments) if option in LISTS)
+    return [file for each in (test.requirements, *named) for file in _with_includes(each)]
+
+
+def _with_includes(file: Path | None, seen: frozenset[Path] = frozenset()) -> Iterator[Path]:
     if file and file.is_file() and file.resolve() not in seen:
         yield file
         for included in _INCLUDE.findall(read_text(file)):
-            yield from requirement_files(file.parent / included, seen | {file.resolve()})
+            yield from _with_includes(file.parent / included, seen | {file.resolve()})
 
 
 def _read_requirements(test: Definition, arguments: list[str]) -> tuple[list[str], bool]:
     """What the named files hold, and whether anything is installed from a local path."""
-    lists, others = [test.requirements], []
-    for option, word in pairwise(["", *arguments]):
-        if option in LISTS:
-            lists.append(Path(word))
-        else:
-            others.append(word)
-    texts = [read_text(file) for each in lists for file in requirement_files(each)]
+    texts = [read_text(file) for file in requirement_files(test, arguments)]
+    others = [word for option, word in pairwise(["", *arguments]) if option not in LISTS]
     archives = (Path(word) for word in others if word.startswith("/"))
     is_local = any(map(_LOCAL_CODE.search, texts + others))
     return texts + [checksum(file) for file in archives if file.is_file()], is_local
@@ -161,9 +156,7 @@ def _pip_calls(test: Definition, root: Path, as_named: list[str]) -> list[tuple[
         for word, named in zip(in_copy, as_named, strict=True)
     ]
     own = ["-r", str(test.requirements)] if test.requirements else []
-    if not any(
-        _LOCAL_CODE.search(read_text(each)) for each in requirement_files(test.requirements)
-    ):
+    if not any(_LOCAL_CODE.search(read_text(each)) for each in _with_includes(test.requirements)):
         return [(root, own + install)] if own or install else []
     if any(word in LISTS for word in install):
         return [(test.folder, own), (root, install)]

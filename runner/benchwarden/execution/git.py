@@ -9,6 +9,7 @@ from typing import IO
 from benchwarden.errors import PlatformError, UserError
 from benchwarden.words import listing
 
+NOT_IGNORED = ("--cached", "--others", "--exclude-standard")
 _REPOSITORY_VARIABLES = (
     *("GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"),
     *("GIT_OBJECT_DIRECTORY", "GIT_CONFIG"),
@@ -73,6 +74,10 @@ def git_text(folder: Path, *arguments: str) -> str:
 def git_names(folder: Path, *arguments: str, env: Mapping[str, str] | None = None) -> list[str]:
     """Like `git`, for a command that lists file names with `-z`."""
     return [os.fsdecode(name) for name in git(folder, *arguments, env=env).split(b"\0") if name]
+
+
+def ls_files(root: Path, *flags: str) -> list[Path]:
+    return [root / name for name in git_names(root, "ls-files", "-z", *flags)]
 
 
 def find_commit(root: Path, revision: str) -> str | None:

@@ -46,12 +46,6 @@ def read_pins(entry: Entry) -> Versions:
     return {}
 
 
-def keep_first(entry: Entry, versions: Versions) -> Versions:
-    """Store these versions unless there are pins already, and return the stored ones."""
-    entry.provide(lambda folder: write_pins(folder, versions))
-    return read_pins(entry)
-
-
 def write_pins(folder: Path, versions: Versions) -> Path:
     folder.mkdir(exist_ok=True)
     lines = (f"{name}=={version}\n" for name, version in sorted(versions.items()))

@@ -12,37 +12,22 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Protocol
 
 from benchwarden.execution.cache import Entry
-from benchwarden.execution.git import find_commit, git, git_environment, git_names
+from benchwarden.execution.git import (
+    NOT_IGNORED,
+    find_commit,
+    git,
+    git_environment,
+    git_names,
+    ls_files,
+)
 from benchwarden.execution.git_history import copy_working_history, version_marks
 from benchwarden.execution.worker.code_files import is_code
 from benchwarden.execution.worker.posix import open_for_output
 
 _PACKAGING_OUTPUT = re.compile(r"(/build/(?:lib|temp|bdist|scripts)(?:[.-][^/]*)?/)|\.egg-info/")
 _MOST_WATCHED = 5000
-
-
-class Source(Protocol):
-    @property
-    def root(self) -> Path: ...
-
-    @property
-    def commit(self) -> str | None: ...
-
-    @property
-    def changes(self) -> str | None:
-        """A checksum of the edits to tracked files, if there are any."""
-
-    @property
-    def content(self) -> str:
-        """A key that changes whenever the code does, committed or not."""
-
-    def files(self, folder: Path) -> list[Path]: ...
-
-    def copy_to(self, tree: Path) -> Path:
-        """Copy the code into `tree`, and return the copy of `root`."""
 
 
 class WorkingTree:
@@ -168,17 +153,23 @@ class Snapshot:
     """The project, which may be a folder inside the tree."""
     commit: str | None
     changes: str | None
+    """A checksum of the edits to tracked files, if there are any."""
     content: str
+    """A key that changes whenever the code does, committed or not."""
 
     def files(self, folder: Path) -> list[Path]:
         return sorted(path for path in _walk(folder) if not _is_python_leftover(path))
 
     def copy_to(self, tree: Path) -> Path:
+        """Copy the code into `tree`, and return the copy of `root`."""
         try:
             shutil.copytree(self.tree, tree, symlinks=True, dirs_exist_ok=True)
         finally:  # An incomplete copy must not be cached.
             Entry(self.tree).require_no_loss()
         return moved(self.root, self.tree, tree)
+
+
+Source = WorkingTree | Snapshot
 
 
 def checksums(source: Source, folder: Path) -> dict[str, str]:
@@ -227,7 +218,7 @@ def moved(path: Path, root: Path, copy: Path) -> Path:
 
 def files_for_git(folder: Path) -> list[Path]:
     """List the files that every clone would carry, which excludes submodules and Git LFS."""
-    in_lfs = set(_ls_files(folder, ":(attr:filter=lfs)"))
+    in_lfs = set(ls_files(folder, *NOT_IGNORED, ":(attr:filter=lfs)"))
     return [p for p in _listed(folder) if p.is_file() and not p.is_symlink() and p not in in_lfs]
 
 
@@ -258,7 +249,7 @@ def _is_too_large_to_watch(folder: Path) -> bool:
 
 def _listed(folder: Path) -> list[Path]:
     # Outside git, and in a folder that git ignores, all files count.
-    paths = set(_ls_files(folder)) or _walk(folder)
+    paths = set(ls_files(folder, *NOT_IGNORED)) or _walk(folder)
     return sorted(path for path in paths if not _is_python_leftover(path))
 
 
@@ -268,13 +259,6 @@ def _is_python_leftover(path: Path) -> bool:
         return "__pycache__" in path.parts
     package = Path(path.as_posix()[: match.start()])
     return not match[1] or any((package / name).exists() for name in ("pyproject.toml", "setup.py"))
-
-
-def _ls_files(folder: Path, *only: str) -> Iterator[Path]:
-    listed = git_names(
-        folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard", *only
-    )
-    return (folder / name for name in listed)
 
 
 def checksum(file: Path) -> str:

@@ -8,9 +8,10 @@ from dataclasses import replace
 from functools import partial
 
 from benchwarden.definitions.catalog import Dropped, list_tests
+from benchwarden.definitions.command import parse_command
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.project import Project
-from benchwarden.execution.source import Source
+from benchwarden.execution.source import Source, WorkingTree
 from benchwarden.execution.worker.posix import HungUp, interrupts_as_one
 from benchwarden.pipeline.comparison.fairness.self_comparison import other_code
 from benchwarden.pipeline.comparison.plan import against_the_base
@@ -24,7 +25,6 @@ from benchwarden.pipeline.output.result_builder import dropped_result, queued_re
 from benchwarden.pipeline.output.result_folder import ResultFolder
 from benchwarden.pipeline.planners.plain import PlainPlanner
 from benchwarden.pipeline.planners.stages import sized
-from benchwarden.pipeline.runs.overlap import may_overlap
 from benchwarden.pipeline.runs.planned_run import Choice, ClaimedRun, PlannedRun, plan_run
 from benchwarden.pipeline.runs.progress import Progress
 from benchwarden.pipeline.runs.settings import RunSettings
@@ -141,10 +141,20 @@ class _Leg:
             if self._active and room is not None and started >= room:
                 return
             running = (driver.commit_runs.test for driver in self._active)
-            if all(may_overlap(self._run, self._sources, test, other) for other in running):
+            if all(self._may_overlap(test, other) for other in running):
                 del self._waiting[test.name]
                 self._active.append(self._open(test))
                 started += 1
+
+    def _may_overlap(self, one: Definition, other: Definition) -> bool:
+        """Whether the two tests may be under way at the same time."""
+        if not self._run.backend.uses_this_machine:
+            return True
+        if _runs_alone(one) or _runs_alone(other):
+            return False
+        share_tree = all(isinstance(self._sources[test.name], WorkingTree) for test in (one, other))
+        # In the working tree, one test's build would replace the program under the other's samples.
+        return not share_tree or _build_alike(one, other)
 
     def _advance(self, driver: Driver) -> float:
         if not isinstance(step := driver.advance(), Verdict):
@@ -173,6 +183,20 @@ class _Leg:
         verdict = yield from self._plan(commit_runs)
         ran_anything = any(each.journal.has_grown for each in commit_runs)
         return self._inputs.checked(verdict, commit_runs.test.name, ran_anything)
+
+
+def _runs_alone(test: Definition) -> bool:
+    """Scripts may use all CPUs, and may write into the code that other tests' samples run."""
+    return test.keys.resources.exclusive or bool(test.scripts)
+
+
+def _build_alike(one: Definition, other: Definition) -> bool:
+    if one.keys.build != other.keys.build:
+        return False
+    shared = {"source", "cpus"}
+    if not any(test.requirements or test.keys.install or test.keys.python for test in (one, other)):
+        shared.add("python")
+    return parse_command(one.keys.build or "").names <= shared
 
 
 def _sharing_seeds(project: Project, tests: list[Definition]) -> list[str]:

@@ -123,11 +123,9 @@ class Scheduler:
         """Whether an executor with so many jobs may submit one. All share the cap equally."""
         share = math.ceil(self.platform.max_jobs / len(self.wanting | {executor}))
         is_paused = time.monotonic() < self._next_submit
-        return self._in_the_queue() < self.platform.max_jobs and jobs < share and not is_paused
-
-    def _in_the_queue(self) -> int:
-        """Count active jobs only. A finished executor is not polled, so its last jobs stay open."""
-        return len(self.in_flight.keys() - self._left)
+        # Only active jobs count. A finished executor is not polled, so its last jobs stay open.
+        active = len(self.in_flight.keys() - self._left)
+        return active < self.platform.max_jobs and jobs < share and not is_paused
 
     def say_once(self, text: str) -> None:
         if text not in self._said:

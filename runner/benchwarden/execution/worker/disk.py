@@ -41,6 +41,13 @@ def tail(log: IO[bytes], secrets: Secrets | None = None) -> str:
     return "\n".join(end.decode(errors="replace").splitlines()[-_TAIL_LINES:])
 
 
+def link_or_copy(file: Path | str, link: Path | str) -> None:
+    try:
+        os.link(file, link)
+    except OSError:  # some parallel file systems have no hard links
+        shutil.copyfile(file, link)
+
+
 def remove(path: Path | str) -> None:
     """Remove a file or a folder, if it is there, whatever permissions a program left in it."""
     try:

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -11,6 +10,7 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError, model_validator
 
 from benchwarden.errors import UserError
+from benchwarden.execution.worker.disk import link_or_copy
 from benchwarden.result.model import Result
 from benchwarden.result.next_steps import IN_ARTIFACT
 from benchwarden.result.state import State
@@ -155,7 +155,4 @@ def _escape(match: re.Match[str]) -> str:
 
 def _place(file: Path, copy: Path) -> None:
     copy.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        copy.hardlink_to(file)
-    except OSError:
-        shutil.copyfile(file, copy)
+    link_or_copy(file, copy)

@@ -3,7 +3,6 @@
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from itertools import pairwise
 from pathlib import Path
 
 from benchwarden.definitions.catalog import is_test_file, list_tests
@@ -12,7 +11,7 @@ from benchwarden.definitions.loader import read_definition
 from benchwarden.definitions.values import Variables
 from benchwarden.errors import UserError
 from benchwarden.execution.environments import requirement_files
-from benchwarden.execution.pip_arguments import LISTS, pip_arguments
+from benchwarden.execution.pip_arguments import pip_arguments
 from benchwarden.execution.snapshots import snapshot_of
 from benchwarden.execution.source import Snapshot, checksums
 from benchwarden.pipeline.engine.workspace import Workspace
@@ -36,8 +35,7 @@ def place_of(head: Workspace) -> Path | None:
 def _requirements_of(test: Definition, root: Path) -> set[str]:
     """The files of the test directory that list its packages, with those that they include."""
     arguments = pip_arguments(test.keys.install or (), root, test.folder)
-    lists = [test.requirements, *(Path(b) for a, b in pairwise(arguments) if a in LISTS)]
-    files = (f.parent.resolve() / f.name for each in lists for f in requirement_files(each))
+    files = (file.parent.resolve() / file.name for file in requirement_files(test, arguments))
     folder = test.folder.resolve()
     return {file.relative_to(folder).as_posix() for file in files if file.is_relative_to(folder)}
 

@@ -12,7 +12,7 @@ import benchwarden.script
 from benchwarden.definitions.files.scripts import Script, Stage
 from benchwarden.errors import PlatformError, UserError, writing
 from benchwarden.execution.steps import StepFailed
-from benchwarden.execution.worker.disk import remove
+from benchwarden.execution.worker.disk import link_or_copy, remove
 from benchwarden.execution.worker.journal import Record
 from benchwarden.execution.worker.secrets import Secrets
 from benchwarden.pipeline.engine.request_validation import validate_request
@@ -122,15 +122,8 @@ def _kept_of(samples: list[Sample], workspace: Workspace, view: Path) -> Path:
     remove(view)
     view.mkdir()
     for kept in filter(Path.is_dir, (Path(workspace.kept_in(each.key)) for each in samples)):
-        shutil.copytree(kept, view / kept.relative_to(workspace.kept), copy_function=_link)
+        shutil.copytree(kept, view / kept.relative_to(workspace.kept), copy_function=link_or_copy)
     return view
-
-
-def _link(file: str, link: str) -> None:
-    try:
-        os.link(file, link)
-    except OSError:  # some parallel file systems have no hard links
-        shutil.copyfile(file, link)
 
 
 def _variables(workspace: Workspace, own: Mapping[str, object]) -> dict[str, str]:

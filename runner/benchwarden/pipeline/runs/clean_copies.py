@@ -14,7 +14,7 @@ from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.workflows import runs_workflow, works_in_source
 from benchwarden.errors import PlatformError, UserError
 from benchwarden.execution.snapshots import snapshot_of
-from benchwarden.execution.source import Snapshot, WorkingTree, digest, is_compiled
+from benchwarden.execution.source import Snapshot, Source, WorkingTree, digest, is_compiled
 from benchwarden.execution.worker.code_files import is_program
 from benchwarden.execution.worker.disk import remove
 from benchwarden.pipeline.runs.settings import Purpose, RunContext
@@ -24,7 +24,7 @@ from benchwarden.words import listing
 
 def choose_sources(
     run: RunContext, tests: Sequence[Definition], say: Callable[[str], None]
-) -> dict[str, WorkingTree | Snapshot]:
+) -> dict[str, Source]:
     """The code of each test. Call it before any test runs, since builds change the working tree."""
     sources = {test.name: run.source for test in tests}
     if not isinstance(tree := run.source, WorkingTree):

@@ -20,14 +20,7 @@ from benchwarden.execution.backend import BackendContext, backend_class
 from benchwarden.execution.cache import Cache, Checks
 from benchwarden.execution.git import commit_of
 from benchwarden.execution.snapshots import patched, snapshot_of
-from benchwarden.execution.source import (
-    Snapshot,
-    Source,
-    WorkingTree,
-    checksums,
-    moved,
-    uncommitted,
-)
+from benchwarden.execution.source import Source, WorkingTree, checksums, moved, uncommitted
 from benchwarden.pipeline.runs.clean_copies import choose_sources
 from benchwarden.pipeline.runs.fingerprints import untracked_files
 from benchwarden.pipeline.runs.folder import RunFolder, default_state, run_id
@@ -104,7 +97,7 @@ def other_project(root: Path, head: Project) -> Project:
 class ClaimedRun(NamedTuple):
     run: RunContext
     tests: list[Definition]
-    sources: dict[str, WorkingTree | Snapshot]
+    sources: dict[str, Source]
     """The code that each test runs: the run's source, or a clean copy of it."""
     inputs: InputTracker
 
@@ -164,7 +157,7 @@ def plan_run(
 ) -> PlannedRun:
     """A mistake in any definition is raised here, before anything runs."""
     folder, cache = run_folder_and_cache(checkout, settings, say)
-    source: WorkingTree | Snapshot
+    source: Source
     if settings.revision is None:
         top = cache.state.parent if settings.untrusted else cache.state
         source = WorkingTree(checkout.root, leave_out=[settings.out, top, *settings.rewrites])

@@ -8,7 +8,7 @@ from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.project import Platform, Project
 from benchwarden.execution.backend import Backend
 from benchwarden.execution.cache import Cache
-from benchwarden.execution.source import Snapshot, WorkingTree
+from benchwarden.execution.source import Source
 from benchwarden.execution.worker.posix import usable_cpus
 from benchwarden.execution.worker.variables import Variables
 from benchwarden.pipeline.runs.folder import RunFolder
@@ -75,7 +75,7 @@ class RunContext:
     """Where the tests were read from."""
     checkout: Path
     """The user's own copy of the project, which has the git history."""
-    source: WorkingTree | Snapshot
+    source: Source
     patch: bytes
     """The edits that are not committed."""
     inputs: dict[str, dict[str, str]]

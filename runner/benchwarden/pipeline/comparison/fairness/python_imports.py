@@ -58,7 +58,7 @@ class _Start(NamedTuple):
 
 def outside_import(named: NamedFiles, changed: Collection[Path]) -> str:
     """Describe an edited package that the test imports from outside the commit, if any."""
-    packages = _packages(named)
+    packages = own_packages(named)
     edited = {
         name
         for name, places in packages.items()
@@ -87,13 +87,9 @@ def outside_import(named: NamedFiles, changed: Collection[Path]) -> str:
     return ""
 
 
-def may_import_own_code(named: NamedFiles) -> bool:
-    return bool(_packages(named))
-
-
 def other_version(named: NamedFiles) -> str | None:
     """Describe a package that the test imports from an installation with other code, if any."""
-    packages, workspace = _packages(named), named.workspace
+    packages, workspace = own_packages(named), named.workspace
     for start in dict.fromkeys(_starts(named)):
         modules, _ = _followed(start, packages)
         names = sorted(packages.keys() & {module.partition(".")[0] for module in modules})
@@ -114,7 +110,7 @@ def _has_same_code(own: Path, installed: Path) -> bool:
     return all(filecmp.cmp(file, copy, shallow=False) for file, copy in pairs if copy.is_file())
 
 
-def _packages(named: NamedFiles) -> dict[str, list[Path]]:
+def own_packages(named: NamedFiles) -> dict[str, list[Path]]:
     """The repository's top-level packages and modules, by name."""
     found: dict[str, dict[Path, None]] = defaultdict(dict)
     packages = {file.parent for file in named.files if file.name == "__init__.py"} - {named.root}

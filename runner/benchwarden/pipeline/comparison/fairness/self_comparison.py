@@ -1,19 +1,18 @@
 """The guard against comparing a program with itself, which would pass whatever the change does."""
 
 import filecmp
-import os
 from collections.abc import Generator
 from pathlib import Path
 
 from benchwarden.errors import PlatformError
 from benchwarden.execution.environments import find_python
-from benchwarden.execution.git import git
+from benchwarden.execution.git import git_names
 from benchwarden.execution.worker.code_files import is_code
 from benchwarden.pipeline.comparison.fairness.named_files import NamedFiles
 from benchwarden.pipeline.comparison.fairness.python_imports import (
-    may_import_own_code,
     other_version,
     outside_import,
+    own_packages,
 )
 from benchwarden.pipeline.comparison.fairness.stale_programs import StalePrograms
 from benchwarden.pipeline.comparison.stages import CannotRun
@@ -32,8 +31,8 @@ def changed_files(old: OtherCommit, new: Workspace) -> list[str]:
     """The code and inputs that differ between two commits, from the project's root."""
     run = new.run
     ends = [old.commit] if run.info.dirty else [old.commit, run.info.head or "HEAD"]
-    listed = git(run.checkout, "diff", "-z", "--name-only", "--no-renames", "--relative", *ends)
-    names = list(filter(None, os.fsdecode(listed).split("\0")))
+    diff = ["diff", "-z", "--name-only", "--no-renames", "--relative"]
+    names = git_names(run.checkout, *diff, *ends)
     root = run.source.root
     for submodule in [root / name for name in names if (root / name).is_dir()]:
         inner = (file.relative_to(root).as_posix() for file in run.source.files(submodule))
@@ -67,7 +66,7 @@ def same_code(side: CommitRun, name: str, changed: list[str]) -> Generator[float
 def other_code(head: CommitRun) -> Generator[float, None, Verdict | None]:
     """The verdict on a run without a base, if its samples would not run the code under test."""
     workspace = head.workspace
-    if not (_needs_check(workspace) and may_import_own_code(named := NamedFiles(workspace))):
+    if not (_needs_check(workspace) and own_packages(named := NamedFiles(workspace))):
         return None
     if failure := (yield from head.build()):
         return failure

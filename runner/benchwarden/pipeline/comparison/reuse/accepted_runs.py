@@ -1,13 +1,12 @@
 """Reuses the samples of an accepted result, since committing the acceptance changes no code."""
 
-import os
 import shutil
 from collections.abc import Generator
 from functools import cache
 from pathlib import Path
 
 from benchwarden.definitions.file_names import ACCEPTED_FILE, is_cutoffs
-from benchwarden.execution.git import git
+from benchwarden.execution.git import git_names
 from benchwarden.execution.source import digest
 from benchwarden.pipeline.comparison.reuse.base_cache import reuse
 from benchwarden.pipeline.comparison.reuse.check import ReuseCheck
@@ -66,12 +65,11 @@ def _with_same_samples(head: Workspace, accepted_runs: list[str]) -> Path | None
 
 def _take_over(earlier: Path, workspace: Workspace) -> None:
     """Start a journal with the samples of an earlier run, and with the files that scripts read."""
-    if not (earlier / workspace.journal.name).is_dir():
+    if not (journal := earlier / workspace.journal.name).is_dir():
         return
     for folder in (workspace.kept, workspace.figures, workspace.work):
         if (earlier / folder.name).is_dir():
             shutil.copytree(earlier / folder.name, folder, symlinks=True, dirs_exist_ok=True)
-    journal = earlier / workspace.journal.name
     reuse(journal, JournalState(journal, workspace.test), workspace)
 
 
@@ -86,10 +84,10 @@ def _key(head: Workspace) -> str:
 
 @cache
 def _committed_inputs(checkout: Path, commit: str | None) -> str:
-    tracked = git(checkout, "ls-tree", "-r", "-z", "--full-tree", commit or "HEAD")
-    return digest([each for each in os.fsdecode(tracked).split("\0") if _is_input(each)])
+    tracked = git_names(checkout, "ls-tree", "-r", "-z", "--full-tree", commit or "HEAD")
+    return digest([each for each in tracked if _is_input(each)])
 
 
 def _is_input(entry: str) -> bool:
     name = entry.rpartition("\t")[2].rpartition("/")[2]
-    return bool(name) and name.lower() != ACCEPTED_FILE and not is_cutoffs(name)
+    return name.lower() != ACCEPTED_FILE and not is_cutoffs(name)
