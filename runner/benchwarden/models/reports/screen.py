@@ -18,7 +18,7 @@ _COLOURS = {CheckStatus.PASSED: "green", CheckStatus.FAILED: "red", CheckStatus.
 
 def show(id: str, level: Level, results: CheckResults) -> None:
     # In a log, a reason stays on one line, where it can be searched for.
-    console = Console(width=None if sys.stdout.isatty() else 100_000)
+    console = Console(width=None if sys.stdout.isatty() else 100_000, emoji=False, highlight=False)
     with console.capture() as captured:
         for group, found in results.by_group().items():
             titles = Column(group.title, width=min(40, console.width // 3), overflow="fold")
