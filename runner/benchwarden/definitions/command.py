@@ -89,14 +89,6 @@ Parameters = Mapping[str, str | Sequence[str]]
 _BRACES = re.compile(r"(?<![$\\])\{([^\W\d][\w.-]*)\}")
 
 
-class Slot(NamedTuple):
-    """Braces around a name: a placeholder if the name is known, or else the shell's own."""
-
-    name: str
-    context: Quoting
-    following: str
-
-
 class Typo(NamedTuple):
     """Braces that look like a mistyped placeholder. `meant` is the nearest known name."""
 
@@ -111,8 +103,9 @@ class Command:
         quoting = quoting_of(text)
         self._start, *rest = _BRACES.split(text)
         places = (quoting[match.start()] for match in _BRACES.finditer(text))
-        self._slots = list(map(Slot, rest[::2], places, rest[1::2]))
-        self.names = frozenset(slot.name for slot in self._slots)
+        self._slots = list(zip(rest[::2], places, rest[1::2], strict=True))
+        """Each name in braces, with its quoting and the text that follows it."""
+        self.names = frozenset(rest[::2])
 
     def fill(self, values: Parameters) -> str:
         parts = [self._start]
@@ -132,9 +125,7 @@ class Command:
                 yield Typo(name, meant, quoted)
 
 
-@lru_cache(maxsize=256)
-def parse_command(text: str) -> Command:
-    return Command(text)
+parse_command = lru_cache(maxsize=256)(Command)
 
 
 def as_text(value: str | Sequence[str]) -> str:

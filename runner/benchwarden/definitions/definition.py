@@ -92,11 +92,11 @@ class Definition:
 
     @property
     def scripts_may_add_rows(self) -> bool:
-        return self._scripts_may("add_rows")
+        return any(_may(script, "add_rows") for script in self.scripts)
 
     @property
     def scripts_may_give_numbers(self) -> bool:
-        return self.scripts_may_add_rows or self._scripts_may("record")
+        return self.scripts_may_add_rows or any(_may(each, "record") for each in self.scripts)
 
     @property
     def has_noisy_metrics(self) -> bool:
@@ -122,9 +122,6 @@ class Definition:
     def may_judge(self, script: Script) -> bool:
         """Whether a script may choose the samples, make numbers or fail the test."""
         return any(_may(script, request) for request in ("add_rows", "record", "fail"))
-
-    def _scripts_may(self, request: str) -> bool:
-        return any(_may(script, request) for script in self.scripts)
 
     def is_under_test(self, file: str) -> bool:
         """Whether a file of the test directory is code that each commit brings for itself."""

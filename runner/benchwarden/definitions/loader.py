@@ -45,7 +45,8 @@ def read_definition(project: Project, name: str, folder: Path) -> Definition:
     keys = file.parse(TestKeys)
     if model := keys.model:
         keys = expanded(keys, model, file, project)
-    keys = _with_project_defaults(keys, project)
+    unset = {"build", "install", "python"} - keys.model_fields_set
+    keys = keys.model_copy(update={key: getattr(project.settings, key) for key in unset})
     targets = read_named(file, "targets", keys.targets)
     if keys.command and not targets:
         targets = {DEFAULT_TARGET: {}}
@@ -68,11 +69,6 @@ def read_definition(project: Project, name: str, folder: Path) -> Definition:
         expected_failures=_expected_failures(file, keys.expected_failures, targets),
         requirements=None if model else only_file(folder, "requirements.txt"),
     )
-
-
-def _with_project_defaults(keys: TestKeys, project: Project) -> TestKeys:
-    unset = {"build", "install", "python"} - keys.model_fields_set
-    return keys.model_copy(update={key: getattr(project.settings, key) for key in unset})
 
 
 def _expected_failures(file: YamlFile, filename: str | None, targets: Named) -> frozenset[str]:

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, NonNegativeInt, PositiveInt
 
-from benchwarden.definitions.model.keys import Model
+from benchwarden.definitions.model.request import ID, Engine, Level
 from benchwarden.definitions.values import (
     Allowance,
     Duration,
@@ -78,6 +78,43 @@ class MetricKeys(Schema):
     tolerance: Tolerance | None = None
 
 
+def _model_id(id: str) -> str:
+    if not ID.fullmatch(id):
+        raise ValueError(f"must be an id such as eos3b5e, not '{id}'. For a folder, use 'path'.")
+    return id
+
+
+def _model_ids(ids: list[str]) -> list[str]:
+    return [_model_id(id) for id in ids]
+
+
+class ModelKeys(Schema):
+    path: str | None = None
+    id: Annotated[str, AfterValidator(_model_id)] | None = None
+    ids: Annotated[Words, AfterValidator(_model_ids)] = Field(default_factory=list)
+    level: Level = Level.INSPECT
+    source: Literal["github", "s3", "dockerhub"] | None = None
+    url: str | None = None
+    version: str | None = None
+    permissive: bool = False
+    remove: bool = False
+    inputs: str | None = None
+    timeout: Duration | None = None
+    setup_timeout: Duration | None = None
+    hub: str | None = None
+    owner: str | None = None
+    bucket: str | None = None
+    image: str | None = None
+    engine: Engine | None = None
+
+
+def _with_model_defaults(given: Any) -> Any:
+    """The repository's own model is run by default, since only a run shows some faults."""
+    if isinstance(given, dict) and given.get("path") is not None and given.get("level") is None:
+        return given | {"level": Level.SURFACE}
+    return {"ids": given} if isinstance(given, str | list) else given
+
+
 class TestKeys(Schema):
     targets: Any = None
     variants: Any = None
@@ -102,4 +139,4 @@ class TestKeys(Schema):
     build: ShellLines | None = None
     install: Words | None = None
     python: str | None = None
-    model: Model | None = None
+    model: Annotated[ModelKeys, BeforeValidator(_with_model_defaults)] | None = None

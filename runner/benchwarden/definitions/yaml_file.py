@@ -73,7 +73,9 @@ class YamlFile:
         keys = detail["loc"]
         if detail["type"] == "key":
             return self.error(detail["msg"], *keys, detail["ctx"]["key"])
-        error = self.error(f"{_subject(keys)} {_complaint(detail)}", *keys)
+        name = ".".join(key for key in keys if isinstance(key, str))
+        subject = f"'{name}'" if keys else "the file"
+        error = self.error(f"{subject} {_complaint(detail)}", *keys)
         if error.line and (advice := quoting_advice(self.text, error.line)):
             error.problem = advice
         return error
@@ -169,10 +171,6 @@ def _is_bare(node: yaml.Node) -> bool:
 
 def _line(node: yaml.Node) -> int:
     return int(node.start_mark.line) + 1
-
-
-def _subject(keys: Keys) -> str:
-    return f"'{'.'.join(key for key in keys if isinstance(key, str))}'" if keys else "the file"
 
 
 _COMPLAINTS = {

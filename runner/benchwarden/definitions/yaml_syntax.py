@@ -13,6 +13,10 @@ from benchwarden.tables.text import without_comment
 TextLoader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 _TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep. Flatten it."
+_TOO_LARGE = (
+    f"more than {MAX_YAML_VALUES:,} values or {MAX_TYPED_BYTES // 10**6} MB once aliases "
+    "are written out. Use fewer aliases, and put a long list of targets in a table file."
+)
 _OPENS_WITH_PLACEHOLDER = re.compile(r"\s*(?:(\w+):|-)\s+(?:\[\s*)?(\{[\w.]+\}.*)")
 _FIXES = {
     r"^ *\t": "Indent with spaces, not tabs.",
@@ -54,19 +58,10 @@ def require_limits(text: str, path: Path) -> None:
             more = anchors.get(event.anchor, more)
         values, characters = values + more.values, characters + more.characters
         depths[-1] = max(depths[-1], more.depth)
-        if problem := _excess(_Extent(values, characters, len(opened) + more.depth)):
-            raise UserError(problem, path, event.start_mark.line + 1 if event.start_mark else None)
-
-
-def _excess(extent: _Extent) -> str | None:
-    if extent.depth > MAX_DEPTH:
-        return _TOO_DEEP
-    if extent.values > MAX_YAML_VALUES or extent.characters > MAX_TYPED_BYTES:
-        return (
-            f"more than {MAX_YAML_VALUES:,} values or {MAX_TYPED_BYTES // 10**6} MB once aliases "
-            "are written out. Use fewer aliases, and put a long list of targets in a table file."
-        )
-    return None
+        is_too_deep = len(opened) + more.depth > MAX_DEPTH
+        if is_too_deep or values > MAX_YAML_VALUES or characters > MAX_TYPED_BYTES:
+            line = event.start_mark.line + 1 if event.start_mark else None
+            raise UserError(_TOO_DEEP if is_too_deep else _TOO_LARGE, path, line)
 
 
 def syntax_error(text: str, path: Path, error: yaml.YAMLError) -> UserError:

@@ -36,8 +36,7 @@ def validate(request: LoadedRequest, report_path: Path | None, table: Path | Non
 def _check_a_copy(request: LoadedRequest, results: CheckResults, files: ReportFiles) -> None:
     from benchwarden.execution.worker.disk import remove, scratch_folder
     from benchwarden.execution.worker.posix import interrupts_as_one
-    from benchwarden.models.downloads.archive import download_archive
-    from benchwarden.models.downloads.repository import download_repository
+    from benchwarden.models.downloads import download_archive, download_repository
     from benchwarden.models.routes.inputs import read_inputs
 
     if request.inputs:

@@ -15,13 +15,10 @@ _MAX_STEPS = 2
 def split_reason(reason: str) -> tuple[str, list[Step]]:
     """Split a reason into the answer, which a report may shorten, and the commands at its end."""
     steps: list[Step] = []
-    while len(steps) < _MAX_STEPS and (last := _last_step(reason)):
-        reason, steps = reason[: last.start()], [(last[1], last[2]), *steps]
+    for _ in range(_MAX_STEPS):
+        if last := _LAST_STEP.search(reason, max(0, len(reason) - 5000)):
+            reason, steps = reason[: last.start()], [(last[1], last[2]), *steps]
     return reason, steps
-
-
-def _last_step(reason: str) -> re.Match[str] | None:
-    return _LAST_STEP.search(reason, max(0, len(reason) - 5000))
 
 
 def listed_findings(findings: Sequence[Finding], reason: str) -> Sequence[Finding]:

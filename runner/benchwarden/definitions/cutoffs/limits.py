@@ -49,7 +49,9 @@ class Limits:
             for column in cutoffs.columns:
                 self._assign(cutoffs, column, metrics)
             for row in cutoffs.rows.values():
-                self._check_row(cutoffs, row, metrics)
+                for name, columns in self.columns.items():
+                    if problem := _row_problem(row, metrics[name], columns):
+                        raise UserError(problem, cutoffs.path, row.line)
 
     def of(
         self, metric: Metric, variant: str, target: str, reference: float | None
@@ -108,11 +110,6 @@ class Limits:
         if (other := self.columns.setdefault(name, {}).setdefault(side, column)) != column:
             problem = f"'{other}' and '{column}' both set the same cutoff. Remove one."
             raise UserError(problem, cutoffs.path, cutoffs.header_line)
-
-    def _check_row(self, cutoffs: Cutoffs, row: CutoffRow, metrics: Mapping[str, Metric]) -> None:
-        for name, columns in self.columns.items():
-            if problem := _row_problem(row, metrics[name], columns):
-                raise UserError(problem, cutoffs.path, row.line)
 
 
 def _sides(row: CutoffRow, columns: dict[Side, str], reference: float) -> dict[Side, float]:

@@ -16,10 +16,9 @@ from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.file_names import missing_file
 from benchwarden.definitions.metrics import Metric
 from benchwarden.definitions.model.checks import Group
-from benchwarden.definitions.model.keys import ModelKeys
 from benchwarden.definitions.model.request import ID, ModelRequest
 from benchwarden.definitions.project import Project
-from benchwarden.definitions.schema import TestKeys
+from benchwarden.definitions.schema import ModelKeys, TestKeys
 from benchwarden.definitions.yaml_file import YamlFile
 from benchwarden.science.bounds import Amount
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from benchwarden.definitions.metrics import Metric
 from benchwarden.definitions.model.checks import CheckRow, CheckStatus, Group
-from benchwarden.definitions.model.keys import ModelKeys
 from benchwarden.definitions.model.request import Level
+from benchwarden.definitions.schema import ModelKeys
 from benchwarden.science.bounds import Better
 from benchwarden.science.frame import Undefined
 from benchwarden.science.measures.measure import bind_own

@@ -24,8 +24,8 @@ from benchwarden.models.routes.script import ModelRun, ModelScript, Route
 from benchwarden.words import duration, listing
 
 START = ModelCheck(Group.RUN, "model_setup", "Setting up")
-_ENVIRONMENT_SIZE = ModelCheck(Group.SIZES, "environment_size_mb", "Environment")
-_IMAGE_SIZE = ModelCheck(Group.SIZES, "image_size_mb", "Image")
+ENVIRONMENT_SIZE = ModelCheck(Group.SIZES, "environment_size_mb", "Environment")
+IMAGE_SIZE = ModelCheck(Group.SIZES, "image_size_mb", "Image")
 _MIN_INPUTS_FOR_A_VALUE = 10
 """A few inputs may all lie outside a model's domain, but not this many."""
 
@@ -91,10 +91,6 @@ class ReadyModel:
             raise
 
 
-def size_check(request: LoadedRequest) -> ModelCheck:
-    return _IMAGE_SIZE if request.from_image else _ENVIRONMENT_SIZE
-
-
 def start(
     request: LoadedRequest, package: Package, results: CheckResults, clean_up: ExitStack
 ) -> ReadyModel:
@@ -109,7 +105,7 @@ def start(
     if request.is_served:
         route, as_job = _serve(request, package, results, clean_up)
         return ReadyModel(request, package, route, script, as_job)
-    results[_ENVIRONMENT_SIZE] = size_result(script().environment.size())
+    results[ENVIRONMENT_SIZE] = size_result(script().environment.size())
     results[START] = CheckResult(f"An environment of Python {package.recipe.python}.")
     if left_out := script().environment.left_out:
         results[START] = warning(
@@ -130,10 +126,10 @@ def _serve(
         clean_up.callback(server.close)
         if problem := server.problem():
             raise PlatformError(f"no model answers at {request.url}: {problem}. Check the address.")
-        results[_ENVIRONMENT_SIZE] = skipped("The model is served elsewhere.")
+        results[ENVIRONMENT_SIZE] = skipped("The model is served elsewhere.")
     else:
         container = container_for(request, package.folder.parent, clean_up)
-        results[_IMAGE_SIZE] = size_result(container.pull())
+        results[IMAGE_SIZE] = size_result(container.pull())
         url, deadline = f"http://127.0.0.1:{container.start()}", time.monotonic() + limit
         server = ModelServer(url, names, limit, container.peak_bytes)
         clean_up.callback(server.close)

@@ -8,7 +8,7 @@ from benchwarden.definitions.model.request import Level
 from benchwarden.models.checks import CheckResults
 from benchwarden.models.levels import deep, shallow, surface
 from benchwarden.models.levels.inspection import WEIGHTS, Package
-from benchwarden.models.levels.ready_model import START, size_check, start
+from benchwarden.models.levels.ready_model import ENVIRONMENT_SIZE, IMAGE_SIZE, START, start
 from benchwarden.models.request import LoadedRequest
 
 
@@ -16,7 +16,7 @@ def run_levels(
     request: LoadedRequest, package: Package | None, results: CheckResults
 ) -> list[deep.Cost]:
     """Return the costs that the deep level measured, if it ran."""
-    results.expect(size_check(request), START, *surface.CHECKS)
+    results.expect(IMAGE_SIZE if request.from_image else ENVIRONMENT_SIZE, START, *surface.CHECKS)
     for level, checks in ((Level.SHALLOW, shallow.CHECKS), (Level.DEEP, deep.CHECKS)):
         if request.level.includes(level):
             results.expect(*checks)

@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from benchwarden.definitions.model.checks import CheckStatus, Group, ModelCheck
-from benchwarden.models.checks import CheckResult, CheckResults, Fault, quoted
+from benchwarden.models.checks import CheckResult, CheckResults, Fault, quoted, skipped
 from benchwarden.models.hub import Hub, Rule
 from benchwarden.models.package.documents import read_mapping
 from benchwarden.words import counted, listing, nearest
@@ -64,7 +64,7 @@ class _FieldCheck:
     def judge(self, metadata: Metadata) -> CheckResult:
         rule = self._rule
         if any(value not in listed(metadata, field) for field, value in rule.when.items()):
-            return CheckResult("The rule does not apply.", CheckStatus.SKIPPED)
+            return skipped("The rule does not apply.")
         if rule.field not in metadata:
             return self._absent(metadata)
         value = metadata[rule.field]

@@ -35,9 +35,7 @@ class ModelServer:
         self._peak_bytes = peak_bytes
         is_here = httpx.URL(url).host in ("127.0.0.1", "localhost", "::1")
         self._client = httpx.Client(follow_redirects=True, trust_env=not is_here)
-
-    def close(self) -> None:
-        self._client.close()
+        self.close = self._client.close
 
     def problem(self) -> str | None:
         """Say why the server does not answer, if so. A 404 for /healthz counts as an answer."""
@@ -107,7 +105,8 @@ class ModelServer:
         names = list(reply[0]) if reply and reply[0].keys() != set(self._names) else self._names
         if any(row.keys() != reply[0].keys() for row in reply):
             raise Fault("The records of the reply have different fields.", fix)
-        return Sheet.of(names, ([_text(row[name]) for name in names] for row in reply))
+        rows = (["" if row[name] is None else str(row[name]) for name in names] for row in reply)
+        return Sheet.of(names, rows)
 
 
 def _start_of(reply: bytes | bytearray) -> str:
@@ -128,7 +127,3 @@ def _field(reply: Any, name: str) -> str:
     if not (isinstance(reply, dict) and name in reply):
         raise Fault(f"The reply {quoted(json.dumps(reply))} has no '{name}'.", _FIX)
     return str(reply[name])
-
-
-def _text(value: Any) -> str:
-    return "" if value is None else str(value)

@@ -1,8 +1,9 @@
 """Computing a measure on many selections of units at once. All resampling uses this."""
 
 import math
+from collections.abc import Callable
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,15 +38,18 @@ class Choices:
         return self.times.astype(np.float64)
 
 
-class Statistic(Protocol):
-    def __call__(self, choices: Choices) -> Numbers:
-        """A value for each choice; NaN where the measure has none."""
+Statistic = Callable[[Choices], Numbers]
+"""Gives a value for each choice; NaN where the measure has none."""
 
 
 def statistic(measure: Measure, units: Units) -> Statistic:
     """Choose the fastest way to compute the measure on resampled units."""
+
+    def one_by_one(choices: Choices) -> Numbers:
+        return measure.of_each(map(units.weighted, choices.times.T))
+
     if measure.top and not measure.top.per_sample:
-        return _OneByOne(measure, units)
+        return one_by_one
     frame: Frame = units
     unit, shares = units.unit, np.ones(len(units))
     if measure.top:
@@ -57,7 +61,7 @@ def statistic(measure: Measure, units: Units) -> Statistic:
     if measure.name in (*_QUANTILES, "quantile") and (shares == 1).all():
         q = measure.options["q"] if measure.name == "quantile" else _QUANTILES[measure.name]
         return _Quantile(frame.numbers(measure.options["column"]), unit, q)
-    return _OneByOne(measure, units)
+    return one_by_one
 
 
 class Summed:
@@ -108,11 +112,3 @@ class _Quantile:
         below = ranked(np.floor(place))
         above = ranked(np.ceil(place)) if (place % 1).any() else below
         return np.where(ends[-1] > 0, below + (above - below) * (place % 1), math.nan)
-
-
-class _OneByOne:
-    def __init__(self, measure: Measure, units: Units):
-        self._measure, self._units = measure, units
-
-    def __call__(self, choices: Choices) -> Numbers:
-        return self._measure.of_each(map(self._units.weighted, choices.times.T))

@@ -1,1 +1,0 @@
-"""The places that a model's files are downloaded from."""
