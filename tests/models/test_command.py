@@ -8,9 +8,8 @@ from tests.support.models import ID
 
 WITHOUT_THE_EXTRA = """
 import atexit, runpy, sys
-SLOW = ["numpy", "packaging.requirements", "charset_normalizer", "rich.console"]
 sys.modules.update(h5py=None, httpx=None)
-atexit.register(lambda: print(*(name for name in SLOW if name in sys.modules)))
+atexit.register(lambda: print(*(name for name in ["numpy"] if name in sys.modules)))
 runpy.run_module("benchwarden", run_name="__main__")
 """
 

@@ -4,15 +4,16 @@ import io
 import re
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from pathlib import Path
+
+import charset_normalizer
 
 from benchwarden.errors import UserError
 from benchwarden.tables.limits import MAX_TABLE_BYTES, MAX_TYPED_BYTES, MAX_TYPED_LINE
 
 LFS_POINTER = b"version https://git-lfs"
 
-_ENCODINGS = ["utf_16", "utf_32", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _OTHER_ENCODING = "in an encoding that is not read, such as UTF-16 without a byte order mark"
 _BINARY = {
     b"PK\x03\x04": "a spreadsheet or a zip archive",
@@ -33,8 +34,20 @@ def decode(data: bytes, source: str | Path, limit: int = MAX_TABLE_BYTES) -> str
     _check_size(len(data), source, limit)
     if data.startswith(LFS_POINTER):
         raise UserError("this is only a Git LFS pointer. Run `git lfs pull`.", source)
-    text = _decoded(data.removeprefix(BOM_UTF8))
-    if text is None or "\0" in text or data.startswith(_BINARY_STARTS):
+    # The library judges by how much a sample looks like prose, which misreads tables and coloured
+    # output. With an empty sample, it takes the first encoding in which all the bytes are valid.
+    match = charset_normalizer.from_bytes(
+        data.removeprefix(BOM_UTF8),
+        cp_isolation=_ENCODINGS,
+        steps=1,
+        chunk_size=0,
+        preemptive_behaviour=False,
+    ).best()
+    if match is None or data.startswith(_BINARY_STARTS):
+        raise _not_text(data, source)
+    text = str(match)
+    # Programs do print control characters, but nearly any binary file is valid Windows-1252.
+    if "\0" in text or (match.encoding != "utf_8" and _CONTROL.search(text)):
         raise _not_text(data, source)
     if "\r" in text:
         text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
@@ -85,20 +98,6 @@ def typed_lines(text: str, source: str | Path) -> Iterator[tuple[int, str]]:
 def without_comment(text: str) -> str:
     """Cut each line at the first # that starts a word."""
     return _COMMENT.sub("", text)
-
-
-def _decoded(data: bytes) -> str | None:
-    with suppress(UnicodeDecodeError):
-        return data.decode()
-    from charset_normalizer import from_bytes  # slow to import, and seldom needed
-
-    # The library judges by how much a sample looks like prose, which misreads tables and coloured
-    # output. With an empty sample, it takes the first encoding in which all the bytes are valid.
-    found = from_bytes(
-        data, cp_isolation=_ENCODINGS, steps=1, chunk_size=0, preemptive_behaviour=False
-    ).best()
-    # Programs do print control characters, but nearly any binary file is valid Windows-1252.
-    return None if found is None or _CONTROL.search(str(found)) else str(found)
 
 
 def _read_bytes(path: Path, limit: int) -> bytes:

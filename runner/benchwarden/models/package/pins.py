@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path, PurePath
 
+from packaging.requirements import InvalidRequirement, Requirement
+
 from benchwarden.models.checks import CheckResult, Fault, quoted, warning
 from benchwarden.models.package.documents import text_of
 from benchwarden.models.package.recipe import Recipe, split_words
@@ -14,7 +16,6 @@ from benchwarden.words import counted, listing
 
 _NAME = r"(?:[\w./-]+::)?[A-Za-z0-9_][\w.-]*(?:\[[\w,. -]+\])?\s*"
 _EXACT_FOR_CONDA = re.compile(rf"{_NAME}(==?|\s)\s*\d[\w.+!*=-]*")
-_USUAL_FOR_PIP = re.compile(r"[A-Za-z0-9]+(?:[._-][A-Za-z0-9]+)*==[0-9]+(?:\.[0-9]+)*")
 _RANGE = re.compile(rf"{_NAME}([<>]=?|[~=]=)\s*v?\d.*")
 _INSTALLERS = re.compile(r"(?P<pip>pip[\d.]*)|conda|mamba|micromamba")
 _TAKE_A_VALUE = {
@@ -64,10 +65,6 @@ def _is_exact(tool: str, package: str) -> bool:
         return True
     if tool == "conda":
         return bool(_EXACT_FOR_CONDA.fullmatch(package))
-    if _USUAL_FOR_PIP.fullmatch(package):
-        return True
-    from packaging.requirements import InvalidRequirement, Requirement  # slow to import
-
     try:
         specifiers = Requirement(package).specifier
     except InvalidRequirement:

@@ -1,58 +1,47 @@
-"""The results on the screen: a table for each group of checks, and the verdict.
+"""The results on the screen: a table for each group of checks, and the verdict."""
 
-The tables are laid out here, since Rich would add a seventh to the time of `--inspect`.
-"""
-
-import os
-import shutil
 import sys
 import textwrap
-from itertools import zip_longest
 
-from typer import style
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
 
 from benchwarden.definitions.model.checks import CheckStatus
 from benchwarden.definitions.model.request import Level
-from benchwarden.models.checks import CheckResults
+from benchwarden.models.checks import CheckResult, CheckResults
 from benchwarden.models.log import for_terminal
 from benchwarden.models.reports.contents import titled_results, verdict
 
 _COLOURS = {CheckStatus.PASSED: "green", CheckStatus.FAILED: "red", CheckStatus.WARNING: "yellow"}
-_STATUS_WIDTH = max(map(len, CheckStatus))
 
 
 def show(id: str, level: Level, results: CheckResults) -> None:
-    for group, found in results.by_group().items():
-        print("\n" + _styled(_row(group.title, "Outcome", "Details"), bold=True))
-        for title, result in titled_results(found):
-            status = result.status.upper() if result.status is CheckStatus.FAILED else result.status
-            details = f"{result.reason}\nFix: {result.fix}" if result.fix else result.reason
-            print(_row(title, status, details, _COLOURS.get(result.status)))
-        for log in dict.fromkeys(result.log for result in found.values() if result.log):
-            print(for_terminal(textwrap.indent(log, "  | ", lambda _: True)))
-    colour = "green" if results.are_ok(*results) else "red"
-    print("\n" + _styled(for_terminal(verdict(id, level, results)), colour, bold=True))
-
-
-def _row(title: str, status: str, details: str, colour: str | None = None) -> str:
     # In a log, a reason stays on one line, where it can be searched for.
-    width = max(30, shutil.get_terminal_size().columns) if sys.stdout.isatty() else 100_000
-    left = min(40, width // 3)
-    lines = zip_longest(
-        _wrapped(title, left),
-        [_styled(status.ljust(_STATUS_WIDTH), colour)],
-        _wrapped(details, width - left - _STATUS_WIDTH - 4),
-        fillvalue="",
-    )
-    return "\n".join(f"{a:{left}}  {b:{_STATUS_WIDTH}}  {c}".rstrip() for a, b, c in lines)
+    console = Console(width=None if sys.stdout.isatty() else 100_000, emoji=False, highlight=False)
+    with console.capture() as captured:
+        for group, found in results.by_group().items():
+            titles = Column(group.title, width=min(40, console.width // 3), overflow="fold")
+            statuses = Column("Outcome", width=max(map(len, CheckStatus)))
+            details = Column("Details", overflow="fold")
+            table = Table(titles, statuses, details, box=None, pad_edge=False)
+            for title, result in titled_results(found):
+                table.add_row(_text(title), *_cells(result))
+            console.print("", table)
+            for log in dict.fromkeys(result.log for result in found.values() if result.log):
+                console.print(_text(textwrap.indent(log, "  | ", lambda _: True)), soft_wrap=True)
+        style = "bold green" if results.are_ok(*results) else "bold red"
+        console.line()
+        console.print(_text(verdict(id, level, results), style), soft_wrap=True)
+    # Rich pads each line to the longest of its table.
+    print("\n".join(line.rstrip() for line in captured.get().splitlines()))
 
 
-def _wrapped(text: str, width: int) -> list[str]:
-    wrapper = textwrap.TextWrapper(width, break_on_hyphens=False)
-    # Wrapping could put a workflow command at the start of a line, so each is escaped afterwards.
-    return [for_terminal(part) for line in text.split("\n") for part in wrapper.wrap(line)]
+def _cells(result: CheckResult) -> tuple[Text, Text]:
+    status = result.status.upper() if result.status is CheckStatus.FAILED else result.status.value
+    details = f"{result.reason}\nFix: {result.fix}" if result.fix else result.reason
+    return Text(status, _COLOURS.get(result.status, "")), _text(details)
 
 
-def _styled(text: str, colour: str | None = None, bold: bool | None = None) -> str:
-    is_plain = not sys.stdout.isatty() or os.getenv("NO_COLOR") or os.getenv("TERM") == "dumb"
-    return text if is_plain else style(text, fg=colour, bold=bold)
+def _text(text: str, style: str = "") -> Text:
+    return Text(for_terminal(text), style)
