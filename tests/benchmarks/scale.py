@@ -14,7 +14,7 @@ from tests.docs.recipes.cookbook import entries_recipe, rows_recipe
 from tests.support.project import BIN, Project
 
 GROWTH_LIMIT = 11
-"""Of the wall time, for ten times the size."""
+"""How many times as long ten times the size may take."""
 MEMORY_LIMIT_MB = 1000
 PAGE_LIMIT_MB = 5
 

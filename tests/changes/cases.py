@@ -39,7 +39,7 @@ class Case:
     change: list
     """The steps that make the branch `topic` from it."""
     state: str
-    """Of the test; or the answer of `compare` or `bisect`; or `refused`, for exit code 2."""
+    """The test's state, the answer of `compare` or `bisect`, or `refused` for exit code 2."""
     says: str = ""
     """A pattern that the reason must hold."""
     run: str = "benchwarden run --base main --id pr"

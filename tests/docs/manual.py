@@ -22,7 +22,7 @@ class Block:
     language: str
     text: str
     path: str | None
-    """Of the file that it shows, from a line such as `cutoffs`: above it."""
+    """The name of the file that it shows, from a line such as `cutoffs`: above it."""
     run_by: str | None
     not_run: str | None
     """The reason."""
@@ -83,7 +83,7 @@ def links(page):
 
 
 def anchors(page):
-    """Of its headings, as GitHub makes them."""
+    """The anchors of a page's headings, as GitHub makes them."""
     tokens = _tokens(page)
     titles = [tokens[at + 1].content for at, t in enumerate(tokens) if t.type == "heading_open"]
     return [re.sub(r"[^\w\- ]", "", title.lower()).replace(" ", "-") for title in titles]

@@ -116,7 +116,7 @@ def _python():
 
 
 def _attributes(kind):
-    """Of its own: those that it has from pydantic or Exception are theirs to keep."""
+    """Its own members, without those that it inherits from pydantic or Exception."""
     names = set(kind.model_fields) if issubclass(kind, BaseModel) else set()
     for each in (each for each in kind.__mro__ if each.__module__.startswith("benchwarden")):
         names |= {*vars(each), *re.findall(r"self\.(\w+)(?::.+)? = ", inspect.getsource(each))}

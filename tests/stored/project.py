@@ -9,7 +9,7 @@ from tests.support.project import Project
 GOOD, CULPRIT, BAD = "main~2", "main~1", "main"
 OFFSETS, HARM = {"fine": 0, "coarse": 30}, 20
 SAMPLES = 12
-"""Of each of two targets and two variants."""
+"""The samples of each of two targets and two variants."""
 
 # It notes its calls, and from the one that the file `hang` counts up to, it never ends.
 _SEARCH = """\

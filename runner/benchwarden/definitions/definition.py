@@ -82,6 +82,11 @@ class Definition:
         return any(script.replaces(stage) for script in self.scripts)
 
     @property
+    def runs_alone(self) -> bool:
+        """Scripts may use all CPUs, and may write into the code that other samples run."""
+        return self.keys.resources.exclusive or bool(self.scripts)
+
+    @property
     def builds(self) -> bool:
         return bool(self.keys.build) or any(each.number == Stage.BUILD for each in self.scripts)
 

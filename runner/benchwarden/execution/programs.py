@@ -3,15 +3,16 @@
 import os
 import re
 import shutil
-import subprocess
 from collections.abc import Mapping
-from functools import cache
 from pathlib import Path
+
+from benchwarden.execution.worker.launcher import Launcher
 
 HEADER_SUFFIX = re.compile(r"\.(h|hh|hpp|cuh|inc|fi|pxd)", re.IGNORECASE)
 QUOTED_PLACEHOLDER = re.compile(r"""["'](\{\w+\})["']""")
 _QUOTED_PATH = re.compile(r"""(["'])([/~${][^"'\n]*)\1""")
 _SCRIPT = re.compile(r"\.(py|sh|bash|r|jl|pl|m|jar|sif)", re.IGNORECASE)
+_SEARCH_PATHS: dict[str, list[Path]] = {}
 _PACKAGE_FOLDER = re.compile(r"([^-]+)-([^-]+).*\.(dist|egg)-info")
 
 
@@ -41,22 +42,23 @@ def programs_in(command: str, env: Mapping[str, str]) -> dict[str, Path]:
     return found
 
 
-def packages_of(python: Path, env: Mapping[str, str]) -> dict[str, tuple[str, Path]]:
+def packages_of(
+    python: Path, env: Mapping[str, str], launcher: Launcher
+) -> dict[str, tuple[str, Path]]:
     """Each package's version and folder, read from folder names, which is quick to repeat."""
     packages: dict[str, tuple[str, Path]] = {}
-    for folder in _search_path(python, tuple(env.items())):
+    for folder in _search_path(python, env, launcher):
         for match in filter(None, (_PACKAGE_FOLDER.fullmatch(p.name) for p in folder.glob("*"))):
             packages.setdefault(match[1].lower().replace("_", "-"), (match[2], folder))
     return packages
 
 
-@cache
-def _search_path(python: Path, env: tuple[tuple[str, str], ...]) -> list[Path]:
-    ask = [str(python), "-c", "import sys; print(chr(10).join(sys.path))"]
-    try:
-        ran = subprocess.run(
-            ask, env=dict(env), cwd="/", stdin=subprocess.DEVNULL, capture_output=True
-        )
-    except OSError:
-        return []
-    return [Path(os.fsdecode(line)) for line in ran.stdout.splitlines() if line.startswith(b"/")]
+def _search_path(python: Path, env: Mapping[str, str], launcher: Launcher) -> list[Path]:
+    if (key := repr([python, env, launcher])) not in _SEARCH_PATHS:
+        ask = [str(python), "-c", "import sys; print(chr(10).join(sys.path))"]
+        try:
+            lines = launcher.capture(ask, env).stdout.splitlines()
+        except OSError:
+            lines = []
+        _SEARCH_PATHS[key] = [Path(os.fsdecode(line)) for line in lines if line.startswith(b"/")]
+    return _SEARCH_PATHS[key]

@@ -150,7 +150,7 @@ class _Leg:
         """Whether the two tests may be under way at the same time."""
         if not self._run.backend.uses_this_machine:
             return True
-        if _runs_alone(one) or _runs_alone(other):
+        if one.runs_alone or other.runs_alone:
             return False
         share_tree = all(isinstance(self._sources[test.name], WorkingTree) for test in (one, other))
         # In the working tree, one test's build would replace the program under the other's samples.
@@ -185,18 +185,14 @@ class _Leg:
         return self._inputs.checked(verdict, commit_runs.test.name, ran_anything)
 
 
-def _runs_alone(test: Definition) -> bool:
-    """Scripts may use all CPUs, and may write into the code that other tests' samples run."""
-    return test.keys.resources.exclusive or bool(test.scripts)
-
-
 def _build_alike(one: Definition, other: Definition) -> bool:
-    if one.keys.build != other.keys.build:
-        return False
-    shared = {"source", "cpus"}
-    if not any(test.requirements or test.keys.install or test.keys.python for test in (one, other)):
-        shared.add("python")
-    return parse_command(one.keys.build or "").names <= shared
+    """Whether neither would replace the other's program in the working tree."""
+    if not (one.keys.build or other.keys.build):
+        return True
+    has_own_python = any(e.requirements or e.keys.install or e.keys.python for e in (one, other))
+    is_same = (one.keys.build, one.keys.env) == (other.keys.build, other.keys.env)
+    is_shared = parse_command(one.keys.build or "").names <= {"source", "cpus", "python"}
+    return is_same and is_shared and not has_own_python
 
 
 def _sharing_seeds(project: Project, tests: list[Definition]) -> list[str]:

@@ -66,6 +66,41 @@ def test_no_build_runs_beside_another_tests_samples(project, tmp_path, flags):
     assert lines_of(events) == ["built", "+", "-"] * 2
 
 
+def test_a_build_with_other_variables_is_another_build(project):
+    project.write(".gitignore", "program")
+    project.write("benchwarden.yml", "build: echo $CFLAGS > program")
+    for name in "ab":
+        keys = {"env": {"CFLAGS": name}, "command": f"sleep 0.2; grep -q {name} {{source}}/program"}
+        project.add_test(json.dumps(keys), name=name)
+    assert project.run("-j", 2).returncode == 0
+
+
+def test_the_sides_of_an_exclusive_test_take_turns(project, tmp_path):
+    keys = {
+        "command": f"{NOTING.format(tmp_path / 'events')}; cat {{source}}/table",
+        "deterministic": True,
+        "resources": {"exclusive": True},
+        "metrics": {"x": {"measure": "mean", "column": "x", "better": "lower"}},
+    }
+    project.add_test(json.dumps(keys))
+    project.write("table", "x\n1\n")
+    assert project.run("-j", 2, "--base", project.commit()).returncode == 0
+    assert lines_of(tmp_path / "events") == ["+", "-"] * 2
+
+
+def test_a_file_that_a_running_test_wrote_answers_for_no_later_one(project, tmp_path):
+    waiting = "until [ -e %s ]; do sleep 0.02; done"
+    commands = {
+        "a": f"touch {{source}}/cache {tmp_path}/written; {waiting % (tmp_path / 'read')}",
+        "b": waiting % (tmp_path / "written"),
+        "c": f"touch {tmp_path}/read; cat {{source}}/cache",
+    }
+    for name, command in commands.items():
+        project.add_test(json.dumps({"command": command, "resources": {"time": "1m"}}), name=name)
+    project.run("-j", 2, "--rev", project.commit())
+    assert project.result("c")["state"] == "inconclusive"
+
+
 def test_only_as_many_tests_start_as_have_cpus(project):
     for name in "abc":
         project.add_test("command: sleep 600\nresources: {cpus: 2}", name=name)

@@ -65,7 +65,7 @@ class Repository:
     private: bool = True
     default_branch: str = "main"
     files: dict = field(default_factory=dict)
-    """Of the default branch: text by path."""
+    """The default branch's files, as text by path."""
     commits: set = field(default_factory=set)
     trees: dict = field(default_factory=dict)
     """The files of each commit, and of each folder that has been listed."""

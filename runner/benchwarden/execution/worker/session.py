@@ -28,8 +28,7 @@ class WorkerSession:
         self._scratch = scratch_folder(self._env.get("TMPDIR"))
         self._cleanup = ExitStack()
         self._cleanup.callback(remove, self._scratch)
-        # A sample that is cut short may have written too.
-        self._cleanup.callback(self._watch.check, is_last=True)
+        self._cleanup.callback(self._watch.close)
         self._idle: list[Worker] = []
         self._numbers = count()
         self._has_noted_system = False

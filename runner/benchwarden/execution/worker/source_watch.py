@@ -20,6 +20,8 @@ from benchwarden.execution.worker.tasks import BuiltCode
 _MOST_FILES = 1000
 _REST_PER_CHECK = 50
 """The pause between checks is this many times as long as one, so they cost 2% at most."""
+_OPEN: set[SourceWatch] = set()
+"""The watches of this process, of which those on one tree start from the same listing."""
 
 
 class SourceWatch:
@@ -28,9 +30,24 @@ class SourceWatch:
     def __init__(self, repository: BuiltCode | None, journal: JournalWriter):
         self._repository = repository
         self._journal = journal
-        self._before = _listing(repository) if repository else None
+        self._first: Manifest | None = None
+        self._before: Manifest | None = None
+        if repository:
+            # Another test's samples may have written there already, and not been checked yet.
+            others = (each._first for each in _OPEN if each._watches(repository))
+            self._first = self._before = next(others, None) or _listing(repository)
+            _OPEN.add(self)
         self._due = 0.0
         self._checking = threading.Lock()
+
+    def close(self) -> None:
+        """A sample that was cut short may have written too."""
+        _OPEN.discard(self)
+        self.check(is_last=True)
+
+    def _watches(self, other: BuiltCode) -> bool:
+        own = self._repository
+        return bool(own and (own.tree, own.unwatched) == (other.tree, other.unwatched))
 
     def check(self, is_last: bool = False) -> None:
         with self._checking:

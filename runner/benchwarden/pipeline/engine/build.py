@@ -37,9 +37,10 @@ def build(workspace: Workspace, progress: Progress) -> Waiting:
     if isinstance(run.source, WorkingTree):
         # Tests share the tree, so another build in between may have undone this one.
         command = template and _command(workspace, template, run.settings.jobs)
-        while command and run.trees.last_build != command and not run.backend.is_ready_to_build():
+        key = digest([command, workspace.fingerprint.key_of_build, workspace.variables.path])
+        while command and run.trees.last_build != key and not run.backend.is_ready_to_build():
             yield run.backend.poll_interval
-        if command and run.trees.last_build != command:
+        if command and run.trees.last_build != key:
             run.trees.last_build = None
             with _failing_once(workspace, command):
                 with run.source.being_built() as touched:
@@ -47,7 +48,7 @@ def build(workspace: Workspace, progress: Progress) -> Waiting:
                 if touched:  # by the build itself, or by an edit that was undone meanwhile
                     with run.source.being_built():
                         _build_here(workspace, command, progress)
-            run.trees.last_build = command
+            run.trees.last_build = key
     elif has_scripts or (template and "work" in parse_command(template).names):
         entry = run.cache.own_entry(workspace.folder / "source")
         yield from _provide(entry, workspace, run.source, template, progress)

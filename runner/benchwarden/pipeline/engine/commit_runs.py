@@ -97,8 +97,8 @@ class CommitRuns:
     def together(
         self, works: Mapping[str, Work], is_fatal: Callable[[str, Verdict], bool]
     ) -> Generator[float, None, dict[str, Verdict]]:
-        """Advance all at once, or in turn if their scripts would compete for the local CPUs."""
-        one_by_one = self.run.backend.uses_this_machine and self.test.scripts
+        """Advance all at once, or in turn if the test needs this machine for itself."""
+        one_by_one = self.run.backend.uses_this_machine and self.test.runs_alone
         verdicts: dict[str, Verdict] = {}
         with ExitStack() as ending:
             waiting = {name: ending.enter_context(closing(work)) for name, work in works.items()}

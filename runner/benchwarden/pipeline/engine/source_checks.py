@@ -49,11 +49,11 @@ def changed_source(workspace: Workspace, journal: JournalState) -> Verdict | Non
     if isinstance(workspace.run.source, WorkingTree):
         reason = (
             f"{files} changed while the test ran, so its samples are not of one state of the code. "
-            f"If the samples write there, {_OWN_COPY}. Otherwise start a new run; with "
-            "`--rev HEAD` or `--base`, you can go on editing."
+            f"If this or another test's samples write there, {_OWN_COPY}. Otherwise start a new "
+            "run; with `--rev HEAD` or `--base`, you can go on editing."
         )
     else:
-        fix = f"To let them write there, {_OWN_COPY}"
+        fix = f"For the test that writes there, {_OWN_COPY}"
         if workspace.test.keys.workdir == "source":
             fix = "They left their own copy by an absolute path, as a build may record: avoid that"
         reason = (

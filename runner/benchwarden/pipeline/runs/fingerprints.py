@@ -201,7 +201,8 @@ class _FingerprintReader:
             if is_python and has_own_python:
                 continue
             found = {name: (_stamps([path]).get(path, ""), path.resolve())}
-            for package, (version, folder) in (packages_of(path, env) if is_python else {}).items():
+            packages = packages_of(path, env, self._variables.launcher) if is_python else {}
+            for package, (version, folder) in packages.items():
                 found[PACKAGE + package] = version, folder
             for each, (value, place) in found.items():
                 items[each] = value

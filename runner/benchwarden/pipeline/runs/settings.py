@@ -62,7 +62,7 @@ class TreeState:
     """What the tests of one leg have done to the code that they share."""
 
     last_build: str | None = None
-    """The command that the working tree was last built with."""
+    """The key of the working tree's last build."""
     changed_files: dict[Path, set[str]] = field(default_factory=dict)
     """The files that samples have changed, keyed by the project's root."""
 
