@@ -131,7 +131,7 @@ _OTHER_WORDS = {"camp", "cry", "damp", "dev", "dry", "fry", "has", "mass"}
 _ASCII = str.maketrans({"μ": "u", "−": "-", "·": " ", "⋅": " "})
 _FACTOR = re.compile(
     r"[\s(\[]*+(?P<over>/|per\b)?[\s(*]*+(?P<name>a\.u\b\.?|a0|°?[^\W\d]++|[%‰°])"
-    r"(?:(?:\^|\*\*)?\{?(?P<power>-?\d)\}?(?!\d))?+(?![\w']|-\w|\s*[=:])\)?(?:\.(?=\w))?"
+    r"(?>(?:\^|\*\*)?\{?(?P<power>-?\d)\}?(?!\d))?+(?![\w']|-\w|\s*[=:])\)?(?:\.(?=\w))?"
 )
 _LONGEST = 60
 

@@ -33,7 +33,7 @@ _ATTRIBUTES = {
 }
 """The allowed attributes, each with the pattern of its allowed values."""
 _IMAGE_OR_TAG = re.compile(
-    r"""(?i)(?P<image><img\s(?:"[^"]*"|'[^']*'|[^'"<>])*+>)"""
+    r"""(?i)(?P<image><img\s(?>"[^"]*"|'[^']*'|[^'"<>])*+>)"""
     r"|<(?P<slash>/?)(?P<name>(?!!--)[^\s/<>]+)"
 )
 
