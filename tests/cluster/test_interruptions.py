@@ -142,8 +142,8 @@ def test_the_last_line_of_each_journal_file_is_torn(lab):
     workers = sorted(journal.glob("worker-*"))
     for file in [*journal.glob("driver-*"), *journal.glob("scheduler-*")]:
         file.write_bytes(file.read_bytes() + b'{"kind":"batch","ori')
-    began, sample, _ = workers[0].read_bytes().splitlines(keepends=True)
-    workers[0].write_bytes(began + sample[:-9])
+    *before, sample, _ = workers[0].read_bytes().splitlines(keepends=True)
+    workers[0].write_bytes(b"".join(before) + sample[:-9])
     lab.run()
     lab.assert_whole()
     assert len(lab.repeated()) == 1
