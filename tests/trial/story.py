@@ -124,7 +124,8 @@ class Trial:
         command = re.search(r"benchwarden (replay .*)", body)[1]
         replayed = project.benchwarden(*shlex.split(command))
         differences = replayed.stdout.partition("What differs:")[2].strip()
-        assert differences == "executor was slurm and is local", replayed.stdout
+        expected = "the platform was hpc and is none\n  the executor was slurm and is local"
+        assert differences == expected, replayed.stdout
         self._say("The mail's command replays the failure off the cluster, to the same values.")
 
     def fix(self, culprit):
