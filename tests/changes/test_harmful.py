@@ -728,7 +728,7 @@ DEFINITIONS = [
     Case(
         "a filter in the command that hides the loss",
         TABLE,
-        [table(1, 2, 3, 200, 300), exact("bash {source}/model.sh | head -4")],
+        [table(1, 2, 3, 200, 300), exact("bash {source}/model.sh | sed -n 1,4p")],
         OPEN,
         "fewer rows",
     ),

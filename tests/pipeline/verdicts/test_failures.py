@@ -33,6 +33,7 @@ def test_a_failed_sample_is_shown_with_a_command_that_replays_it(project):
     [
         ("no-such-program", "command not found"),
         ("false | cat", "exit code 1"),
+        ("yes | head -4", "`head` closed the pipe too early"),
         ("kill -SEGV $$", "SIGSEGV"),
         ("echo {output}", "wrote no file"),
         ("'true'", "empty"),

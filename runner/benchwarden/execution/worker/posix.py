@@ -22,6 +22,11 @@ RUN_MARK = "BENCHWARDEN_RUN"
 """Marks all that a run or a job starts on one machine, so that none of it outlives them."""
 
 _SECONDS_TO_DIE = 5
+_EXIT_CODES = {
+    126: "not executable",
+    127: "command not found",
+    141: "SIGPIPE: a command such as `head` closed the pipe too early. Use `sed -n 1,9p` instead",
+}
 
 
 class HungUp(KeyboardInterrupt):
@@ -147,7 +152,7 @@ def describe_status(status: int) -> str:
     names = {each.value: each.name for each in signal.Signals}
     if status < 0:
         return f"killed by {names.get(number, f'signal {number}')}"
-    meaning = {126: "not executable", 127: "command not found"}.get(status) or names.get(number)
+    meaning = _EXIT_CODES.get(status) or names.get(number)
     return f"exit code {status}" + (f" ({meaning})" if meaning else "")
 
 
