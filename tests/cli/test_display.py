@@ -4,7 +4,7 @@ import subprocess
 
 from benchwarden.cli.display import Display, show_comparison
 from benchwarden.result.model import SampleCounts
-from tests.support.pages import bisection, change, comparison, goalposts, result, value
+from tests.support.pages import bisection, change, comparison, definition_edits, result, value
 from tests.support.project import BIN
 
 
@@ -77,7 +77,7 @@ def test_a_compared_result_tells_of_an_edited_test_and_of_a_miss_that_the_base_s
         value("b", 0.9, outcome="not_needed"),
     ]
     compared = comparison(change("a", 0.2, 0.2))
-    Display().finished(result(values, comparison=compared, goalposts=goalposts()))
+    Display().finished(result(values, comparison=compared, goalposts=definition_edits()))
     lines = printed(capsys)
     assert "test was edited" in lines[1]
     assert lines[2] == "The base's version still applies to the cutoffs."

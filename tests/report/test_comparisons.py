@@ -18,9 +18,9 @@ from tests.support.pages import (
     Page,
     change,
     comparison,
+    definition_edits,
     evidence,
     funnel,
-    goalposts,
     report,
     result,
     value,
@@ -172,13 +172,15 @@ def test_inherited_misses_and_unneeded_cutoffs_are_named_and_not_red(shown):
 
 
 def test_the_notice_of_an_edited_test_comes_right_after_the_answer(shown):
-    text = shown(comparison=comparison(change("first", 1, 1)), goalposts=goalposts())
+    text = shown(comparison=comparison(change("first", 1, 1)), goalposts=definition_edits())
     old = "The base's version still applies to the cutoffs."
     assert in_order(text, "All is well.", "test was edited", old, "scientific/lj/cutoffs", "first")
 
 
 def test_an_edit_that_leaves_something_unjudged_is_named(shown):
-    assert "It drops the target b." in shown(goalposts=goalposts(unjudged=["drops the target b"]))
+    assert "It drops the target b." in shown(
+        goalposts=definition_edits(unjudged=["drops the target b"])
+    )
 
 
 def test_a_new_test_is_not_said_to_be_edited(shown):
@@ -188,13 +190,13 @@ def test_a_new_test_is_not_said_to_be_edited(shown):
 
 
 def test_the_page_has_the_diff(tmp_path):
-    assert "-a 0.9 +a 0.1" in report(tmp_path, result(goalposts=goalposts())).text
+    assert "-a 0.9 +a 0.1" in report(tmp_path, result(goalposts=definition_edits())).text
 
 
 def test_no_text_of_a_result_becomes_markup_in_the_summary():
     name = "<b>|[x](y)\n# *z*"
     compared = comparison(change(name, 1, 2, metric=name, problem=name), base_problem=name)
-    edited = goalposts(name, unjudged=[name])
+    edited = definition_edits(name, unjudged=[name])
     page = Page(GITHUB.render(summary(result(comparison=compared, goalposts=edited))))
     assert not any(page.all(tag) for tag in ("b", "a", "em", "h1"))
     assert len(page.all("td")) == len(page.all("th"))

@@ -9,7 +9,7 @@ from benchwarden.report.markdown import summary
 from benchwarden.result.acceptance_coverage import covers
 from benchwarden.result.acceptance_rules import acceptance_of, with_accepted
 from benchwarden.result.model import SampleCounts
-from tests.support.pages import change, comparison, goalposts, result, value
+from tests.support.pages import change, comparison, definition_edits, result, value
 
 
 def lost(head, *others, values=(), stopped_early=False, **fields):
@@ -30,7 +30,9 @@ RED = {
     "no value": result([value("a", None, at_least=0.5, cutoff=0.5)], state="failed"),
     "a script": result(state="failed", script_failures=["Unphysical."]),
     "a crash": result(state="failed", reason="1 target newly failed."),
-    "an edit": result(state="inconclusive", goalposts=goalposts(unjudged=["drops the target b"])),
+    "an edit": result(
+        state="inconclusive", goalposts=definition_edits(unjudged=["drops the target b"])
+    ),
 }
 
 

@@ -83,7 +83,7 @@ def comparison(*changes, verdict="unchanged", **fields):
     )
 
 
-def goalposts(path="scientific/lj/cutoffs", diff="@@ -2 +2 @@\n-a 0.9\n+a 0.1\n", **fields):
+def definition_edits(path="scientific/lj/cutoffs", diff="@@ -2 +2 @@\n-a 0.9\n+a 0.1\n", **fields):
     usual = {"overruled": ["the cutoffs"]}
     return DefinitionEdits(edits=[Edit(path=path, kind="cutoffs", diff=diff)], **usual | fields)
 

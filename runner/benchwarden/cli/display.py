@@ -187,10 +187,10 @@ def _show_commits(terminal: Terminal, bisection: Bisection) -> None:
         terminal.say(f"  {line}")
 
 
-def _show_edits(terminal: Terminal, goalposts: DefinitionEdits) -> None:
-    files = f" ({listing(edit.path for edit in goalposts.edits)})" if goalposts.edits else ""
-    terminal.say(f"  {comparisons.edits_title(goalposts)}{files}.", "bold yellow")
-    for line in comparisons.edits_remarks(goalposts):
+def _show_edits(terminal: Terminal, edits: DefinitionEdits) -> None:
+    files = f" ({listing(edit.path for edit in edits.edits)})" if edits.edits else ""
+    terminal.say(f"  {comparisons.edits_title(edits)}{files}.", "bold yellow")
+    for line in comparisons.edits_remarks(edits):
         terminal.say(f"  {line}", "yellow")
 
 

@@ -13,7 +13,7 @@ from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.project import Project
 from benchwarden.execution.source import Source, WorkingTree
 from benchwarden.execution.worker.posix import HungUp, interrupts_as_one
-from benchwarden.pipeline.comparison.fairness.self_comparison import other_code
+from benchwarden.pipeline.comparison.fairness.self_comparison import check_installed_version
 from benchwarden.pipeline.comparison.plan import against_the_base
 from benchwarden.pipeline.comparison.reuse.base_cache import keep_as_base
 from benchwarden.pipeline.engine.commit_run import Work
@@ -42,7 +42,7 @@ def judge_the_head(commit_runs: CommitRuns) -> Work:
     run = commit_runs.run
     if run.info.base and not run.settings.debug:
         return (yield from against_the_base(commit_runs, run.info.base))
-    if problem := (yield from other_code(commit_runs.head)):
+    if problem := (yield from check_installed_version(commit_runs.head)):
         return problem
     test, debug = commit_runs.test, run.settings.debug
     judging = partial(judge, test, rate=commit_runs.false_alarm, debug=debug)

@@ -70,23 +70,23 @@ def costs(comparison: Comparison, cpu_hours: float = 0.0) -> list[tuple[str, str
     return [(label, words) for label, words in found.items() if words]
 
 
-def edits_title(goalposts: DefinitionEdits) -> str:
-    if goalposts.is_new:
+def edits_title(edits: DefinitionEdits) -> str:
+    if edits.is_new:
         return "This test is new"
-    kinds = sorted({edit.kind for edit in goalposts.edits}) or ["definition"]
+    kinds = sorted({edit.kind for edit in edits.edits}) or ["definition"]
     return f"The test was edited: this change alters its {listing(kinds)}"
 
 
-def edits_remarks(goalposts: DefinitionEdits) -> list[str]:
+def edits_remarks(edits: DefinitionEdits) -> list[str]:
     """What the edits mean for the verdict."""
     found = []
-    if goalposts.is_new:
+    if edits.is_new:
         found.append("The base does not have it, so this change is judged by its own rules.")
-    if goalposts.unjudged:
-        found.append(f"It {listing(goalposts.unjudged)}.")
-    if goalposts.overruled:
-        found.append(f"The base's version still applies to {listing(goalposts.overruled)}.")
-    if not goalposts.is_new and any(edit.kind == "definition" for edit in goalposts.edits):
+    if edits.unjudged:
+        found.append(f"It {listing(edits.unjudged)}.")
+    if edits.overruled:
+        found.append(f"The base's version still applies to {listing(edits.overruled)}.")
+    if not edits.is_new and any(edit.kind == "definition" for edit in edits.edits):
         found.append("The comparison cannot tell whether the edit makes the test easier.")
     return found
 

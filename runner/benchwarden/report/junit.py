@@ -60,9 +60,9 @@ def _verdict(result: Result) -> Element:
 
 
 def _compared(result: Result) -> Iterator[Element]:
-    if goalposts := result.goalposts:
-        lines = [*comparisons.edits_remarks(goalposts), *(e.path for e in goalposts.edits)]
-        title = comparisons.edits_title(goalposts)
+    if edits := result.goalposts:
+        lines = [*comparisons.edits_remarks(edits), *(e.path for e in edits.edits)]
+        title = comparisons.edits_title(edits)
         yield _case(result, "edits of the test", "skipped", title, "\n".join(lines))
     if result.comparison:
         rows, left_out = first_rows(result.comparison.changes, MAX_VALUES)

@@ -148,16 +148,16 @@ def _notes(title: str, notes: list[str]) -> Iterator[str]:
 _CHANGE_ROWS = 30
 
 
-def edits_alert(goalposts: DefinitionEdits, test: str = "") -> str:
+def edits_alert(edits: DefinitionEdits, test: str = "") -> str:
     """A GitHub alert that the test is new or was edited. Pass `test` if a post covers several."""
     name = f"{text(test)}: " if test else ""
-    files = text(listing((edit.path for edit in goalposts.edits), limit=10), 2000)
+    files = text(listing((edit.path for edit in edits.edits), limit=10), 2000)
     lines = [
-        f"**{name}{text(comparisons.edits_title(goalposts))}.**",
-        *(text(remark, 1000) for remark in comparisons.edits_remarks(goalposts)),
+        f"**{name}{text(comparisons.edits_title(edits))}.**",
+        *(text(remark, 1000) for remark in comparisons.edits_remarks(edits)),
         *([f"Edited: {files}. The report has the diff."] if files else []),
     ]
-    return f"> [!{'NOTE' if goalposts.is_new else 'WARNING'}]\n> " + "\n>\n> ".join(lines)
+    return f"> [!{'NOTE' if edits.is_new else 'WARNING'}]\n> " + "\n>\n> ".join(lines)
 
 
 def comparison_blocks(result: Result, comparison: Comparison) -> Iterator[str]:

@@ -11,7 +11,8 @@ from benchwarden.result.model import MetricValue, Result
 from benchwarden.result.ranked_findings import RawFinding, rank_result, state_of
 from benchwarden.result.state import Outcome
 
-_ROUNDING = 1e-9
+ROUNDING = 1e-12
+"""Sums in another order, or on another processor, differ by about this share of their size."""
 
 
 def covers(result: Result, new: Sequence[Acceptance], earlier: Sequence[Acceptance] = ()) -> bool:
@@ -49,7 +50,7 @@ def covers_change(
         return True
     moved = change.head - change.base
     worse = {"higher": -1, "lower": 1}.get(change.better, math.copysign(1, moved))
-    tolerance = max(change.tolerance or 0, _ROUNDING * max(abs(change.base), abs(change.head)))
+    tolerance = max(change.tolerance or 0, ROUNDING * max(abs(change.base), abs(change.head)))
     noise = worse * (moved - change.interval[worse < 0]) if change.interval else 0
     count = sum(len(entry.changes) for entry in entries)
     rate = comparison.false_alarm / count if comparison else 0
@@ -79,7 +80,7 @@ def covers_miss(value: MetricValue, entries: Sequence[Acceptance]) -> bool:
     ]
     worse = math.copysign(1, value.value - value.cutoff)
     best = min(worse * each for each in (value.value, *value.draws) if each is not None)
-    return any(best <= worse * end + _ROUNDING * abs(end) for end in reaches)
+    return any(best <= worse * end + ROUNDING * abs(end) for end in reaches)
 
 
 def accepted_for(

@@ -1,7 +1,5 @@
 """All that a test's samples depend on, as named items that can be compared."""
 
-import hashlib
-import json
 from typing import Literal
 
 from pydantic import BaseModel
@@ -16,10 +14,6 @@ UNCOMMITTED = "the uncommitted file "
 DATA_FILE = "the data file "
 PACKAGE = "the package "
 _MAY_BE_ADDED = (UNCOMMITTED, DATA_FILE, PACKAGE)
-
-
-def checksum_of(value: object) -> str:
-    return CHECKSUM + hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:24]
 
 
 class Fingerprint(BaseModel):
@@ -41,20 +35,6 @@ class Fingerprint(BaseModel):
     def with_parts_of(self, other: "Fingerprint") -> "Fingerprint":
         incidental = sorted({*self.incidental, *other.incidental})
         return Fingerprint(parts=self.parts | other.parts, incidental=incidental)
-
-    def key(self, *parts: Part) -> str:
-        """The key of a cache that depends on these parts."""
-        return checksum_of([self.parts.get(part) for part in parts]).removeprefix(CHECKSUM)
-
-    @property
-    def key_of_build(self) -> str:
-        """The key of all that a build depends on except the code. Several tests may share it."""
-        return self.key("build", "platform", "variables")
-
-    @property
-    def key_of_samples(self) -> str:
-        """The key of all parts except the cutoffs, which do not change the samples."""
-        return self.key(*sorted(self.parts.keys() - {"cutoffs"}))
 
     def differences(self, now: "Fingerprint", under_way: bool = False) -> list[str]:
         """The names of the items that differ. A part that either side lacks is not compared.

@@ -45,7 +45,7 @@ def rank(
     values: Sequence[MetricValue] = (),
     script_failures: Sequence[str] = (),
     comparison: Comparison | None = None,
-    goalposts: DefinitionEdits | None = None,
+    edits: DefinitionEdits | None = None,
     accepted: Sequence[Acceptance] = (),
 ) -> list[RawFinding]:
     """All that was found, the worst first."""
@@ -57,7 +57,7 @@ def rank(
     ]
     told = {(each.kind.rank, place_of(each.about)) for each in of_changes}
     found = [
-        *_base_and_edit_findings(values, comparison, goalposts, accepted),
+        *_base_and_edit_findings(values, comparison, edits, accepted),
         *(RawFinding(Kind.FAIL, reason) for reason in script_failures),
         *of_changes,
     ]
@@ -123,17 +123,17 @@ def place_of(about: Change | MetricValue | str) -> Place | None:
 def _base_and_edit_findings(
     values: Sequence[MetricValue],
     comparison: Comparison | None,
-    goalposts: DefinitionEdits | None,
+    edits: DefinitionEdits | None,
     accepted: Sequence[Acceptance],
 ) -> Iterator[RawFinding]:
-    is_new = bool(goalposts and goalposts.is_new)
+    is_new = bool(edits and edits.is_new)
     by_cutoffs_alone = is_new and any(value.cutoff is not None for value in values)
     if comparison and comparison.base_problem and not by_cutoffs_alone:
         is_accepted = any(entry.base_cannot_run for entry in accepted)
         yield RawFinding(Kind.ACCEPTED if is_accepted else Kind.NO_BASE, comparison.reason)
-    if goalposts:
+    if edits:
         named = {edit for entry in accepted for edit in entry.edits}
-        for edit in goalposts.unjudged:
+        for edit in edits.unjudged:
             yield RawFinding(Kind.ACCEPTED if edit in named else Kind.EDIT, f"This change {edit}.")
 
 

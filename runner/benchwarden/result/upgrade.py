@@ -34,8 +34,8 @@ def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
     compared = (stored.get("comparison") or {}).get("changes", [])
     for change in [*compared, *(stored.get("bisection") or {}).get("ends", [])]:
         change["is_share"] = change["metric"] in shares
-    if state := (goalposts := stored.get("goalposts") or {}).get("old_state"):
-        remark = f"Under the old cutoffs: {state}. {goalposts.get('old_reason') or ''}"
+    if state := (edits := stored.get("goalposts") or {}).get("old_state"):
+        remark = f"Under the old cutoffs: {state}. {edits.get('old_reason') or ''}"
         stored["warnings"] = [*stored.get("warnings", []), remark.strip()]
     return stored | {"format": 2}
 

@@ -189,11 +189,11 @@ def test_loosened_cutoffs_are_shown_and_the_old_ones_decide(lab):
     lab.add_test(cutoffs="target quality\n* 5\n")
     lab.change("a 4.8")
     assert lab.run("--base", "HEAD~").returncode == 1
-    goalposts = lab.result()["goalposts"]
-    [edit] = goalposts["edits"]
+    edits = lab.result()["goalposts"]
+    [edit] = edits["edits"]
     assert (edit["path"], edit["kind"]) == ("scientific/t/cutoffs", "cutoffs")
     assert edit["diff"].endswith("-* 5.4\n+* 5")
-    assert goalposts["overruled"] == ["the cutoffs"]
+    assert edits["overruled"] == ["the cutoffs"]
     for shown in ("summary.md", "index.html"):
         assert "below its cutoff of 5.4" in (lab.out / "t" / shown).read_text()
 

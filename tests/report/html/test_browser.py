@@ -12,10 +12,10 @@ from tests.support.pages import (
     bisection,
     change,
     comparison,
+    definition_edits,
     evidence,
     failed_sample,
     funnel,
-    goalposts,
     metric,
     result,
     value,
@@ -55,7 +55,7 @@ def run(tmp_path_factory):
             reason=NAME[1:] + "!",
             base_problem=NAME,
         ),
-        goalposts=goalposts(NAME, f"+{NAME}", unjudged=[NAME]),
+        goalposts=definition_edits(NAME, f"+{NAME}", unjudged=[NAME]),
         **{key: [NAME] for key in ("warnings", "script_failures", "unexpected_passes")},
     )
     added = {"figures": [Figure(folder / "figure.svg", NAME)], "sections": [Section(NAME, NAME)]}

@@ -14,8 +14,8 @@ from benchwarden.pipeline.comparison.edits.base_version import (
 from benchwarden.pipeline.comparison.edits.definition_edits import EditedTest
 from benchwarden.pipeline.comparison.fairness.self_comparison import (
     changed_files,
-    same_code,
     unfit_base,
+    why_change_is_not_run,
 )
 from benchwarden.pipeline.comparison.sample_source import RunSampler
 from benchwarden.pipeline.comparison.stages import CannotRun, SideNames, Wanted
@@ -39,7 +39,9 @@ class CommitSampler(RunSampler):
 
     def overlooked(self) -> Generator[float, None, str | None]:
         """Why the ends may differ although their samples do not."""
-        if problem := (yield from same_code(self._run_of(self._bad), self._bad, self._changed)):
+        if problem := (
+            yield from why_change_is_not_run(self._run_of(self._bad), self._bad, self._changed)
+        ):
             return f"The ends cannot differ: {problem}"
         return (yield from self._loss_by_edit())
 

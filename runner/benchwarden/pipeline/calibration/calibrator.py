@@ -25,7 +25,7 @@ from benchwarden.pipeline.calibration.forecasts import bounded
 from benchwarden.pipeline.calibration.real_runs import gather, is_pooled, units_of_runs
 from benchwarden.pipeline.comparison.analysis import seed_effect
 from benchwarden.pipeline.comparison.analysis.sides import JournalSide
-from benchwarden.pipeline.comparison.fairness.self_comparison import other_code
+from benchwarden.pipeline.comparison.fairness.self_comparison import check_installed_version
 from benchwarden.pipeline.engine.commit_run import Work
 from benchwarden.pipeline.engine.commit_runs import CommitRuns
 from benchwarden.pipeline.records.cell_rows import CellRows
@@ -134,7 +134,7 @@ class Calibrator:
         path.unlink(missing_ok=True)  # an earlier leg may have had another rate
         runs = self._runs or (1 if test.keys.deterministic else USUAL_RUNS)
         rate = self._rate or _share_of_the_rate(commit_runs.run.project, test)
-        if problem := (yield from other_code(commit_runs.head)):
+        if problem := (yield from check_installed_version(commit_runs.head)):
             return problem
         forecasts = yield from gather(commit_runs, runs, rate)
         if isinstance(forecasts, Verdict):

@@ -3,8 +3,13 @@
 import csv
 import io
 import re
+import sys
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
 
 from benchwarden.definitions.cutoffs.comments import (
     CutoffUnits,
@@ -199,5 +204,9 @@ def _table(test: Definition, calibration: Calibration) -> list[str]:
 
 
 def _aligned(lines: Sequence[Sequence[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return ["  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]
+    """Each column is one cell, since Rich takes twice as long for as many rows."""
+    table, text = Table.grid(padding=(0, 2)), io.StringIO()
+    columns = ([" ".join(cell.splitlines()) for cell in each] for each in zip(*lines, strict=True))
+    table.add_row(*(Text("\n".join(column)) for column in columns))
+    Console(file=text, width=sys.maxsize, color_system=None, force_terminal=False).print(table)
+    return [line.rstrip() for line in text.getvalue().splitlines()]

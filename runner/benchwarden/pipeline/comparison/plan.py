@@ -13,7 +13,10 @@ from benchwarden.pipeline.comparison.edits.base_version import (
 )
 from benchwarden.pipeline.comparison.edits.definition_edits import EditedTest
 from benchwarden.pipeline.comparison.fairness.named_files import NamedFiles
-from benchwarden.pipeline.comparison.fairness.self_comparison import changed_files, same_code
+from benchwarden.pipeline.comparison.fairness.self_comparison import (
+    changed_files,
+    why_change_is_not_run,
+)
 from benchwarden.pipeline.comparison.missed_cutoffs import MissReview
 from benchwarden.pipeline.comparison.reuse.accepted_runs import AcceptedRun
 from benchwarden.pipeline.comparison.reuse.base_cache import BaseCache, keep_as_base
@@ -46,7 +49,7 @@ def against_the_base(runs: CommitRuns, commit: str) -> Work:
     return replace(
         verdict,
         reason=verdict.reason + plan.check.remark,
-        goalposts=plan.edits.goalposts(runs.head.journal),
+        edits=plan.edits.summary(runs.head.journal),
         accepted=plan.edits.accepted,
     )
 
@@ -75,7 +78,9 @@ class _ComparisonPlan:
         if not test.has_something_to_compare:
             return (yield from head.follow(PlainPlanner(test, self._judge)))
         try:
-            self._base_problem = self._same_code = yield from same_code(head, HEAD, self._changed)
+            self._base_problem = self._same_code = yield from why_change_is_not_run(
+                head, HEAD, self._changed
+            )
             yield from self._compare()
             rest = PlainPlanner(test, self._judge, failures=self._failures)
             verdict = yield from head.follow(rest)
@@ -96,7 +101,7 @@ class _ComparisonPlan:
 
     def _judge(self, head: JournalState) -> tuple[Verdict, SecondDraw | None]:
         test, edits = self._test, self.edits
-        evidence = BaseEvidence(self._comparison, edits.goalposts(head), edits.accepted)
+        evidence = BaseEvidence(self._comparison, edits.summary(head), edits.accepted)
         if staged := self._staged:
             base = self._base.open(staged.base).journal
             evidence = evidence._replace(
@@ -177,7 +182,7 @@ class _ComparisonPlan:
         self._comparison = found.model_copy(update=how)
         if setup is BaseSetup.OWN_ENVIRONMENT:
             corrects = staged.base == setup.fresh and not staged.look.possible_losses
-            BaseCache(runs.base.workspace).keep(runs.base, corrects)
+            BaseCache(runs.base.workspace).keep(runs.base.journal, corrects)
         return None
 
     def _hides_an_edit(self, setup: BaseSetup) -> bool:

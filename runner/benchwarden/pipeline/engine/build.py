@@ -21,6 +21,7 @@ from benchwarden.execution.worker.tasks import SampleKey, Task, TaskSettings
 from benchwarden.pipeline.engine.scripts import run_script
 from benchwarden.pipeline.engine.workspace import Workspace
 from benchwarden.pipeline.records.journal_state import JournalState, Origin
+from benchwarden.pipeline.runs.fingerprints import key_of
 from benchwarden.pipeline.runs.progress import Progress
 from benchwarden.result.model import FailedStep
 from benchwarden.result.state import State
@@ -37,7 +38,7 @@ def build(workspace: Workspace, progress: Progress) -> Waiting:
     if isinstance(run.source, WorkingTree):
         # Tests share the tree, so another build in between may have undone this one.
         command = template and _command(workspace, template, run.settings.jobs)
-        key = digest([command, workspace.fingerprint.key_of_build, workspace.variables.path])
+        key = digest([command, workspace.key_of_build, workspace.variables.path])
         while command and run.trees.last_build != key and not run.backend.is_ready_to_build():
             yield run.backend.poll_interval
         if command and run.trees.last_build != key:
@@ -65,9 +66,9 @@ def _build_key(workspace: Workspace, template: str) -> str:
     """Tests share a build, unless its command uses their own folder or data."""
     source, fingerprint = workspace.run.source, workspace.fingerprint
     used = {name.partition(".")[0] for name in parse_command(template).names}
-    own = ["test" in used and workspace.test.name, "data" in used and fingerprint.key("data")]
+    own = ["test" in used and workspace.test.name, "data" in used and key_of(fingerprint, "data")]
     python = workspace.variables.path
-    return digest([source.content, source.root.name, fingerprint.key_of_build, python, own])
+    return digest([source.content, source.root.name, workspace.key_of_build, python, own])
 
 
 def _provide(

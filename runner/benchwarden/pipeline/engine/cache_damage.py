@@ -14,18 +14,17 @@ from benchwarden.words import sentence
 
 def retry_after_damage(workspace: Workspace, journal: JournalState, executor: Executor) -> None:
     """At the start of a leg, retry the samples that failed or will fail in a damaged cache."""
-    is_pending = len(journal.outcomes) < len(journal.planned)
     # A sample that deletes its own program must not be retried for ever.
     may_retry = journal.attempt <= workspace.run.folder.attempt + 1
-    if workspace.env or not may_retry or not (is_pending or journal.failed.total()):
+    if workspace.env or not may_retry or not (journal.has_pending or journal.failed.total()):
         return
     found = {each.path: damage for each in _entries(workspace) if (damage := each.first_damage())}
     has_lost_files = any(damage.lost_files for damage in found.values())
     # The run's own copies are made again in place, while its jobs may start.
-    is_replaced = is_pending and any(workspace.run.folder.path in path.parents for path in found)
+    is_replaced = any(workspace.run.folder.path in path.parents for path in found)
     if has_lost_files:
         executor.cancel()
-    if has_lost_files or is_replaced:
+    if has_lost_files or (is_replaced and journal.has_pending):
         journal.write({"kind": "retry", "samples": True})
 
 

@@ -81,6 +81,7 @@ class CommitRuns:
                 info=self.run.info.model_copy(update={"head": commit, "dirty": False}),
                 patch=b"",
                 untracked={},
+                fingerprints={},
                 inputs={test.name: files},
             )
             workspace = Workspace(test, run, name)

@@ -24,7 +24,7 @@ def prepare(workspace: Workspace, progress: Progress) -> Waiting:
     workspace.work.mkdir(parents=True, exist_ok=True)
     if test.requirements or test.keys.install:
         progress.step(test.name, "preparing its environment")
-    toolchain = workspace.fingerprint.key_of_build
+    toolchain = workspace.key_of_build
     python = provide_python(
         test, run.source, run.cache, workspace.variables, workspace.steps, toolchain
     )

@@ -25,7 +25,7 @@ from benchwarden.execution.worker.tasks import (
 )
 from benchwarden.execution.worker.variables import thread_counts
 from benchwarden.pipeline.records.journal_state import Planned
-from benchwarden.pipeline.runs.fingerprints import take_fingerprint
+from benchwarden.pipeline.runs.fingerprints import key_of, take_fingerprint
 from benchwarden.pipeline.runs.folder import folder_name
 from benchwarden.pipeline.runs.settings import RunContext
 from benchwarden.result.fingerprint import Fingerprint
@@ -72,7 +72,14 @@ class Workspace:
 
     @cached_property
     def fingerprint(self) -> Fingerprint:
-        return take_fingerprint(self.as_defined, self.run)
+        # A debug run has cut its tests down since the leg began.
+        known = None if self.run.settings.debug else self.run.fingerprints.get(self.test.name)
+        return known or take_fingerprint(self.as_defined, self.run)
+
+    @property
+    def key_of_build(self) -> str:
+        """The key of all that a build depends on except the code. Several tests may share it."""
+        return key_of(self.fingerprint, "build", "platform", "variables")
 
     @property
     def secrets(self) -> Secrets:

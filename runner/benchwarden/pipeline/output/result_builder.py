@@ -93,7 +93,7 @@ def final_result(
             "definition": _as_run(queued.definition, journal, verdict),
             "samples": journal.counts if journal.planned else commit_runs.counts,
             "comparison": verdict.comparison,
-            "goalposts": verdict.goalposts,
+            "goalposts": verdict.edits,
             "accepted": verdict.accepted,
             "bisection": verdict.bisection,
             "metrics": verdict.values,
@@ -188,7 +188,7 @@ def dropped_result(test: Dropped, run: RunContext) -> Result:
         for entry in test.accepted
         if test.edit in entry.edits
     ]
-    found = rank(goalposts=edits, accepted=accepted)
+    found = rank(edits=edits, accepted=accepted)
     state, edit = state_of(found), finding_text(found[0])
     if state is State.ACCEPTED:
         reason = f"{sentence(accepted[-1].reason)} This is accepted: {edit}"

@@ -89,7 +89,7 @@ class JournalState:
         self.seconds: dict[Cell, list[float]] = {}
         self.systems: set[str] = set()
         """The operating systems on which the samples ran."""
-        self.test = test
+        self.folder, self.test = folder, test
         self._parser = OutputParser(test)
         self._reader = JournalReader(folder)
         # "driver" sorts before "worker", so a sample's plan is read before its outcome.
@@ -117,6 +117,10 @@ class JournalState:
     def counts(self) -> SampleCounts:
         done = self.succeeded.total()
         return SampleCounts(planned=len(self.planned), done=done, failed=len(self.outcomes) - done)
+
+    @property
+    def has_pending(self) -> bool:
+        return len(self.outcomes) < len(self.planned)
 
     def first_draw(self) -> Counter[Cell]:
         """The number of samples planned for each cell in the first draw."""

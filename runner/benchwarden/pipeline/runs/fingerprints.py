@@ -20,7 +20,7 @@ from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.file_names import ACCEPTED_FILE, is_cutoffs
 from benchwarden.errors import PlatformError
 from benchwarden.execution.programs import packages_of, programs_in
-from benchwarden.execution.source import WorkingTree, checksum
+from benchwarden.execution.source import WorkingTree, checksum, digest
 from benchwarden.execution.worker.code_files import is_code
 from benchwarden.execution.worker.secrets import Secrets, may_name_a_secret
 from benchwarden.execution.worker.variables import shaping_variables
@@ -33,7 +33,6 @@ from benchwarden.result.fingerprint import (
     UNCOMMITTED,
     Fingerprint,
     Part,
-    checksum_of,
 )
 
 COMMIT, EDITS, SETUP = "the commit", "the code that is not committed", "the platform's setup"
@@ -85,6 +84,15 @@ def published(fingerprint: Fingerprint) -> Fingerprint:
                 public[name] = value
         public |= {name: checksum_of(files) for name, files in groups.items()}
     return Fingerprint(parts=parts)
+
+
+def checksum_of(value: object) -> str:
+    return CHECKSUM + digest(value)[:24]
+
+
+def key_of(fingerprint: Fingerprint, *parts: Part) -> str:
+    """The key of a cache that depends on these parts."""
+    return digest([fingerprint.parts.get(part) for part in parts])[:24]
 
 
 def file_items(test: str, files: Mapping[str, str]) -> dict[str, str]:

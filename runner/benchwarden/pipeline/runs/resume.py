@@ -1,6 +1,6 @@
 """Lets a run resume only if each test's inputs are the same as for its earlier samples."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
@@ -49,18 +49,23 @@ class InputTracker:
 
         On GitHub nobody can choose another id, so there a test always starts over.
         """
-        run = self._run
-        now = {test.name: take_fingerprint(test, run) for test in self._tests}
+        run, now = self._run, self._run.fingerprints
+        now |= {test.name: take_fingerprint(test, run) for test in self._tests}
         stored = {test.name: self._read(test) for test in self._tests}
-        changed = {t.name: self._changes(t, stored[t.name], now[t.name]) for t in self._tests}
-        outdated = [test for test in self._tests if changed[test.name]]
-        if not run.settings.workflow and any(map(self._has_work, outdated)):
+        changed, loses_work = dict[str, list[str]](), False
+        for test in self._tests:
+            if (old := stored[test.name]) and old.fingerprint.differences(now[test.name]):
+                has_work, is_over = self._progress_of(test)
+                changed[test.name] = old.fingerprint.differences(now[test.name], not is_over)
+                loses_work |= has_work and bool(changed[test.name])
+        if loses_work and not run.settings.workflow:
             raise run.folder.cannot_go_on(dict.fromkeys(chain.from_iterable(changed.values())))
         for name, record in stored.items():
-            if record and changed[name]:
+            if record and changed.get(name):
                 record = self._start_over(name, record, now[name], changed[name])
-                names = listing(changed[name])
-                self._say(f"{name} starts over, since these have changed: {names}.")
+                self._say(
+                    f"{name} starts over, since these have changed: {listing(changed[name])}."
+                )
             elif not record or record.fingerprint.is_partial:
                 record = _StoredInputs(fingerprint=now[name])
             else:
@@ -112,24 +117,18 @@ class InputTracker:
     def _builds(self) -> bool:
         return any(test.builds for test in self._tests)
 
-    def _changes(
-        self, test: Definition, record: _StoredInputs | None, now: Fingerprint
-    ) -> list[str]:
-        if not record or not (names := record.fingerprint.differences(now)):
-            return []
-        # A crashed test counts as unfinished, unless none of its work had succeeded.
-        crashed = self._had_ended and any(each.breakdown for each in self._journals(test))
-        is_over = self._had_ended and not (crashed and self._has_work(test))
-        return names if is_over else record.fingerprint.differences(now, under_way=True)
-
-    def _has_work(self, test: Definition) -> bool:
-        """Whether starting over would lose anything."""
-        return not self._had_ended or any(e.counts.done or e.scripts for e in self._journals(test))
-
-    def _journals(self, test: Definition) -> Iterator[JournalState]:
+    def _progress_of(self, test: Definition) -> tuple[bool, bool]:
+        """Whether starting over would lose anything, and whether the test is over."""
+        if not self._had_ended:
+            return True, False
         folder = self._run.folder.of_test(test.name)
         paths = (folder / "journal", *folder.glob("lanes/*/journal"))
-        return (JournalState(path, test) for path in paths)
+        has_work = crashed = False
+        for journal in (JournalState(path, test) for path in paths):
+            has_work |= bool(journal.counts.done or journal.scripts)
+            crashed |= bool(journal.breakdown)
+        # A crashed test counts as unfinished, unless none of its work had succeeded.
+        return has_work, not (crashed and has_work)
 
     def _start_over(
         self, test: str, old: _StoredInputs, now: Fingerprint, changed: list[str]

@@ -12,6 +12,7 @@ from benchwarden.execution.source import Source
 from benchwarden.execution.worker.posix import usable_cpus
 from benchwarden.execution.worker.variables import Variables
 from benchwarden.pipeline.runs.folder import RunFolder
+from benchwarden.result.fingerprint import Fingerprint
 from benchwarden.result.model import RunInfo
 from benchwarden.result.next_steps import Workflow
 
@@ -94,6 +95,8 @@ class RunContext:
     """The number of tests that share the run's false-alarm rate."""
     accepted_runs: list[str]
     """The runs that any of its tests accepts. The other tests can reuse their samples too."""
+    fingerprints: dict[str, Fingerprint] = field(default_factory=dict)
+    """Each test's fingerprint at the start of the leg. It is empty for another commit."""
     trees: TreeState = field(default_factory=TreeState)
 
     def variables(self, test: Definition) -> Variables:

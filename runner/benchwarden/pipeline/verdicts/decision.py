@@ -28,7 +28,7 @@ class BaseEvidence(NamedTuple):
     """What a run with a base knows in addition to the head's values."""
 
     comparison: Comparison | None = None
-    goalposts: DefinitionEdits | None = None
+    edits: DefinitionEdits | None = None
     accepted: Sequence[Acceptance] = ()
     short: Collection[Cell] = ()
     """The cells that stopped early, with fewer samples than their cutoffs need."""
@@ -58,7 +58,7 @@ def judge(
         reason = f"A debug run of {counted(journal.counts.done, 'sample')}: too few to judge."
         return Verdict(State.MEASURED, reason, values, metrics), None
     failures = [failure.reason for _, failure in journal.requests(Fail)]
-    found = rank(values, failures, known.comparison, known.goalposts, known.accepted)
+    found = rank(values, failures, known.comparison, known.edits, known.accepted)
     state = state_of(found)
     is_judged = against or test.keys.expected_failures or any(v.cutoff is not None for v in values)
     state = State.MEASURED if state is State.PASSED and values and not is_judged else state

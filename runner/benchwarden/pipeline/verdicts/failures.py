@@ -94,7 +94,7 @@ def _beyond(allowed: int, test: Definition, journal: JournalState) -> Verdict | 
     keys = [key for key in failed_keys(test, journal) if key.target not in test.expected_failures]
     cause = f"{sample_name(keys[0].number, keys[0].target)}: {journal.outcomes[keys[0]].problem}"
     is_new_crash = test.keys.expected_failures is not None
-    if len(journal.outcomes) < len(journal.planned):
+    if journal.has_pending:
         which = f" of {listing(_never_worked(journal))}" if len(test.variants) > 1 else ""
         reason = f"The first samples{which} all failed, so the rest were not run."
     elif is_new_crash:

@@ -22,7 +22,7 @@ class Verdict:
     retry_samples: bool = False
     """Failed samples are the cause, so resuming runs them again."""
     comparison: Comparison | None = None
-    goalposts: DefinitionEdits | None = None
+    edits: DefinitionEdits | None = None
     accepted: list[Acceptance] = field(default_factory=list)
     bisection: Bisection | None = None
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from benchwarden.pipeline.comparison.analysis.hypothesis import Hypothesis
 from benchwarden.pipeline.records.journal_state import Cell
-from benchwarden.result.acceptance_coverage import covers_loss
+from benchwarden.result.acceptance_coverage import ROUNDING, covers_loss
 from benchwarden.result.comparison import Change, Judgement
 from benchwarden.science.bounds import GUARDED
 from benchwarden.science.resampling import t_test
@@ -23,8 +23,6 @@ _FEWEST_FOR_T = 3
 _MOST_FOR_T = 5
 _FAR_BEYOND = 10
 _NO_SIGN = PValues(1, 1, 1)
-# Sums in another order, or on another processor, differ by about this much.
-_ROUNDING = 1e-12
 
 
 class Doubt(NamedTuple):
@@ -147,7 +145,7 @@ class InterimAnalysis:
         """Whether the move exceeds noise and tolerance. `way` is -1 for a loss, 1 for a gain."""
         hypothesis = self.hypotheses[at]
         scale = max(abs(hypothesis.base), abs(hypothesis.head), abs(hypothesis.reference or 0))
-        is_beyond = -way * hypothesis.loss > (hypothesis.tolerance or 0) + _ROUNDING * scale
+        is_beyond = -way * hypothesis.loss > (hypothesis.tolerance or 0) + ROUNDING * scale
         # One noisy target with large numbers can outweigh all the others in a mean.
         if not (is_beyond or (-way * hypothesis.lean > 0 and not hypothesis.tolerance)):
             return False
@@ -164,7 +162,7 @@ class InterimAnalysis:
         if math.isnan(hypothesis.loss) or not self._is_last:
             return True
         scale = max(abs(hypothesis.base), abs(hypothesis.head))
-        tolerance, noise = max(hypothesis.tolerance or 0, _ROUNDING * scale), 0.0
+        tolerance, noise = max(hypothesis.tolerance or 0, ROUNDING * scale), 0.0
         if bounds := self._interval(at, wary=False):
             noise = hypothesis.loss - (-bounds[1] if hypothesis.sign > 0 else bounds[0])
         accepted = -hypothesis.sign * hypothesis.accepted

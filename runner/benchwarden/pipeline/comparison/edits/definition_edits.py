@@ -87,7 +87,7 @@ class EditedTest:
         own = self._commit.with_own_command() if self.of_sampling or self._own_files else None
         return own if own and is_sampled_by_count(own) == is_sampled_by_count(self._test) else None
 
-    def goalposts(self, head: JournalState) -> DefinitionEdits | None:
+    def summary(self, head: JournalState) -> DefinitionEdits | None:
         if self.is_new:
             return DefinitionEdits(is_new=True)
         unjudged = [*self._unjudged, *self._widened_allowance(head)]

@@ -40,40 +40,33 @@ def changed_files(old: OtherCommit, new: Workspace) -> list[str]:
     return [name for name in names if is_code(name, in_git=True)]
 
 
-def same_code(side: CommitRun, name: str, changed: list[str]) -> Generator[float, None, str | None]:
+def why_change_is_not_run(
+    side: CommitRun, name: str, changed: list[str]
+) -> Generator[float, None, str | None]:
     """Why the changed files cannot reach a side's samples, and what to do about it.
 
     It builds the side, and raises CannotRun under `name` if that fails.
     """
-    workspace = side.workspace
-    if not _needs_check(workspace):
+    if not _needs_check(side.workspace):
         return None
-    named = NamedFiles(workspace)
-    if problem := _no_way_to_the_code(named):
-        return problem
+    named = NamedFiles(side.workspace)
     programs = StalePrograms(named, changed)
-    if not programs.changed:
-        return None
+    if (problem := _no_way_to_the_code(named)) or not programs.changed:
+        return problem
     if failure := (yield from side.build()):
         raise CannotRun(name, failure)
     problem = outside_import(named, programs.changed) or next(programs.problems(), None)
-    if problem:
-        return workspace.secrets.mask(problem)
-    (workspace.folder / _PASSED_FILE).touch()
-    return None
+    return _noted(problem, side.workspace)
 
 
-def other_code(head: CommitRun) -> Generator[float, None, Verdict | None]:
+def check_installed_version(head: CommitRun) -> Generator[float, None, Verdict | None]:
     """The verdict on a run without a base, if its samples would not run the code under test."""
-    workspace = head.workspace
-    if not (_needs_check(workspace) and own_packages(named := NamedFiles(workspace))):
+    if not (_needs_check(head.workspace) and own_packages(named := NamedFiles(head.workspace))):
         return None
     if failure := (yield from head.build()):
         return failure
-    if problem := other_version(named):
-        return Verdict(State.INCONCLUSIVE, sentence(workspace.secrets.mask(problem)))
-    (workspace.folder / _PASSED_FILE).touch()
-    return None
+    problem = _noted(other_version(named), head.workspace)
+    return Verdict(State.INCONCLUSIVE, sentence(problem)) if problem else None
 
 
 def unfit_base(
@@ -88,7 +81,7 @@ def unfit_base(
         except PlatformError as error:
             return str(error)
     try:
-        return (yield from same_code(side, name, changed))
+        return (yield from why_change_is_not_run(side, name, changed))
     except CannotRun as failure:
         if failure.is_fatal:
             raise
@@ -97,6 +90,13 @@ def unfit_base(
 
 def _needs_check(workspace: Workspace) -> bool:
     return not (workspace.as_defined.keys.model or (workspace.folder / _PASSED_FILE).exists())
+
+
+def _noted(problem: str | None, workspace: Workspace) -> str | None:
+    """The problem without secrets. If there is none, the check is marked as passed."""
+    if not problem:
+        (workspace.folder / _PASSED_FILE).touch()
+    return workspace.secrets.mask(problem) if problem else None
 
 
 def _no_way_to_the_code(named: NamedFiles) -> str | None:

@@ -70,7 +70,7 @@ def _take_over(earlier: Path, workspace: Workspace) -> None:
     for folder in (workspace.kept, workspace.figures, workspace.work):
         if (earlier / folder.name).is_dir():
             shutil.copytree(earlier / folder.name, folder, symlinks=True, dirs_exist_ok=True)
-    reuse(journal, JournalState(journal, workspace.test), workspace)
+    reuse(JournalState(journal, workspace.test), workspace)
 
 
 def _key(head: Workspace) -> str:

@@ -4,17 +4,16 @@ import json
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
 
 from benchwarden.errors import PlatformError
 from benchwarden.execution.cache import Entry
 from benchwarden.execution.worker.journal import JournalReader, Record
 from benchwarden.execution.worker.tasks import SampleKey
 from benchwarden.pipeline.comparison.reuse.check import is_cacheable
-from benchwarden.pipeline.engine.commit_run import CommitRun
 from benchwarden.pipeline.engine.commit_runs import CommitRuns
 from benchwarden.pipeline.engine.workspace import Workspace
 from benchwarden.pipeline.records.journal_state import JournalState
+from benchwarden.pipeline.runs.fingerprints import key_of
 from benchwarden.pipeline.runs.upgrade import earlier_base_key
 from benchwarden.pipeline.verdicts.failures import Strict
 from benchwarden.result.store import write_whole
@@ -31,14 +30,14 @@ class BaseCache:
 
     def __init__(self, workspace: Workspace):
         self._workspace = workspace
-        self._key = workspace.fingerprint.key_of_samples
+        parts = workspace.fingerprint.parts.keys() - {"cutoffs"}  # those change no sample
+        self._key = key_of(workspace.fingerprint, *sorted(parts))
         self._keys = (self._key, earlier_base_key(workspace.as_defined, workspace.run))
 
     def fill(self) -> None:
         """Start the workspace's journal with the cached samples, if there are any."""
-        records = next(filter(None, map(self._stored, self._keys)), None)
-        if records and is_cacheable(self._workspace.test):
-            write_whole(self._workspace.journal / _JOURNAL_FILE, _as_text(records))
+        if is_cacheable(self._workspace.test):
+            _start_journal(self._workspace, next(filter(None, map(self._stored, self._keys)), []))
 
     def drop(self) -> None:
         run = self._workspace.run
@@ -48,14 +47,16 @@ class BaseCache:
             with suppress(OSError):
                 (run.cache.state / "bases" / key / _FILE).unlink()
 
-    def keep(self, commit_run: CommitRun, corrects: bool = False) -> None:
-        """Cache a run's samples. A larger cache is overwritten only if the run `corrects` it."""
-        run, journal = commit_run.workspace.run, commit_run.journal
+    def keep(self, journal: JournalState, corrects: bool = False) -> None:
+        """Cache the journal's samples. A larger cache is overwritten only if it `corrects` that."""
+        run, test = self._workspace.run, self._workspace.test
         is_new = len(journal.planned) > journal.reused.total()
-        is_useful = is_new and is_cacheable(commit_run.workspace.test) and _is_whole(commit_run)
-        if not (run.info.trusted and run.info.head and is_useful):
+        if not (run.info.trusted and run.info.head and is_new and is_cacheable(test)):
             return
-        records = list(_first_draw(commit_run.workspace.journal, journal))
+        is_broken = journal.breakdown or journal.source_changes or journal.has_pending
+        if is_broken or Strict(test).verdict(journal):  # failures would weaken later comparisons
+            return
+        records = list(_first_draw(journal))
         if not corrects and _samples(records) < _samples(self._stored(self._key)):
             return
         with suppress(OSError, PlatformError):
@@ -81,18 +82,22 @@ class BaseCache:
 def keep_as_base(runs: CommitRuns) -> None:
     """Cache the head's samples if they come from a snapshot, which has no uncommitted edits."""
     if runs.run.settings.revision and not runs.run.settings.debug:
-        BaseCache(runs.head.workspace).keep(runs.head)
+        BaseCache(runs.head.workspace).keep(runs.head.journal)
 
 
-def reuse(journal_folder: Path, journal: JournalState, workspace: Workspace) -> None:
+def reuse(journal: JournalState, workspace: Workspace) -> None:
     """Start the workspace's journal with the samples of another, whose code was the same."""
-    records = list(_first_draw(journal_folder, journal))
+    records = list(_first_draw(journal))
     commit = workspace.run.info.head or ""
     for record in records:
         if record["kind"] == "batch":
             record["commit"] = commit
         elif record["kind"] == "sample":
             record["key"] = [commit, *record["key"][1:]]
+    _start_journal(workspace, records)
+
+
+def _start_journal(workspace: Workspace, records: list[Record]) -> None:
     if records:
         write_whole(workspace.journal / _JOURNAL_FILE, _as_text(records))
 
@@ -105,17 +110,10 @@ def _samples(records: list[Record]) -> int:
     return sum(record["kind"] == "sample" for record in records)
 
 
-def _is_whole(commit_run: CommitRun) -> bool:
-    journal, test = commit_run.journal, commit_run.workspace.test
-    if journal.breakdown or journal.source_changes or len(journal.outcomes) < len(journal.planned):
-        return False
-    return not Strict(test).verdict(journal)  # failures would weaken every later comparison
-
-
-def _first_draw(journal_folder: Path, journal: JournalState) -> Iterator[Record]:
+def _first_draw(journal: JournalState) -> Iterator[Record]:
     """The first draw's records. Those of scripts are left out, so that the build runs again."""
     now: Record = {"reused": time.time()}
-    for record in (now | each for each in JournalReader(journal_folder).read_new()):
+    for record in (now | each for each in JournalReader(journal.folder).read_new()):
         is_of_the_draw = record["kind"] == "batch" and record["origin"][1] == 1
         if is_of_the_draw or record["kind"] == "source_changed":
             yield record
