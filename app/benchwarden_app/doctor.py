@@ -78,10 +78,9 @@ def _installation(app: App, installation: Installation) -> Iterator[Diagnosis]:
     elif lacking := _missing_permissions(installation.permissions):
         yield Diagnosis("missing", f"{owner} has not granted {lacking}. Accept the App's request.")
     else:
-        api = app.github.api(installation.id)
         for info in app.github.repositories(installation.id):
-            found = list(_repository(RepositoryClient(app.github, api, info.full_name), info))
-            for each in found or [Diagnosis("ok", "ready.")]:
+            github = RepositoryClient(app.github, installation.id, info.full_name, lambda: None)
+            for each in list(_repository(github, info)) or [Diagnosis("ok", "ready.")]:
                 yield Diagnosis(each.level, f"{info.full_name}: {each.text}")
 
 

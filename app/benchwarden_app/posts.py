@@ -116,7 +116,6 @@ def _queued(run: StoredRun) -> str:
 
 def _update_summary(work: Work, pull: Pull, outcome: CommitOutcome) -> None:
     """Update the summary comment. It is created with a verdict, since only new comments notify."""
-    github, body = work.github, rollup.comment(outcome)
     reported = [each for each in outcome.own_reports if each.result.state is not State.CANCELLED]
     is_final = pull.open and not outcome.progress
     notice = work.row(CommitNotice, pull.head)
@@ -125,11 +124,8 @@ def _update_summary(work: Work, pull: Pull, outcome: CommitOutcome) -> None:
     has_verdict = is_final and bool(reported or unanswered)
     if not has_verdict and pull.failing is None:
         return
-    existing = github.find_comment(pull.number, github.bot, rollup.COMMENT_MARK)
-    if existing and existing["body"].strip() != body.strip():
-        github.edit_comment(existing["id"], body)
-    elif has_verdict and not existing:
-        github.add_comment(pull.number, github.bot, rollup.COMMENT_MARK, body)
+    body = rollup.comment(outcome)
+    work.github.update_comment(pull.number, rollup.COMMENT_MARK, body, may_add=has_verdict)
     if has_verdict:
         failed = [r for r in reported if r.result.state is State.FAILED]
         if pull.failing is not None:

@@ -78,8 +78,8 @@ class Work:
         So a change is on disk before its effect, and no lock is held while GitHub is slow.
         Changes that belong together must have no request between them.
         """
-        api = self.app.github.api(self.repository.installation, before=self.session.commit)
-        return RepositoryClient(self.app.github, api, self.repository.name)
+        installation, name = self.repository.installation, self.repository.name
+        return RepositoryClient(self.app.github, installation, name, before=self.session.commit)
 
     @property
     def settings(self) -> Settings:

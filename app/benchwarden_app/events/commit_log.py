@@ -8,7 +8,7 @@ from sqlalchemy import select
 
 from benchwarden.report.text import beginning
 from benchwarden.words import legible
-from benchwarden_app.github.payloads import ListedCommit
+from benchwarden_app.github.payloads import CommitInfo
 from benchwarden_app.store.dashboard import StoredCommit
 from benchwarden_app.store.repositories import StoredBranch
 from benchwarden_app.work import Work
@@ -33,8 +33,8 @@ def fetch(work: Work) -> None:
                 work.session.add(_commit(work, info, branch.name))
 
 
-def _unknown(work: Work, sha: str | None) -> Iterator[ListedCommit]:
-    page: dict[str, ListedCommit] = {}
+def _unknown(work: Work, sha: str | None) -> Iterator[CommitInfo]:
+    page: dict[str, CommitInfo] = {}
     while sha and not work.row(StoredCommit, sha):
         if sha not in page:
             page = {each.sha: each for each in work.github.commits(sha, 100)}
@@ -44,7 +44,7 @@ def _unknown(work: Work, sha: str | None) -> Iterator[ListedCommit]:
         sha = page[sha].parent
 
 
-def _commit(work: Work, info: ListedCommit, branch: str) -> StoredCommit:
+def _commit(work: Work, info: CommitInfo, branch: str) -> StoredCommit:
     merged = work.github.merged_as(info.sha, branch)
     return StoredCommit(
         repository_id=work.repository.id,

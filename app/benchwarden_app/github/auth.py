@@ -4,10 +4,10 @@ A request is never retried here. Its task is repeated later, and checks whether 
 """
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 import httpx
 import jwt
@@ -30,6 +30,7 @@ from benchwarden_app.github.payloads import AppInfo, Installation, RepositoryInf
 
 _LONG_AGO = datetime(1970, 1, 1, tzinfo=UTC)
 _MARGIN = timedelta(minutes=2)
+_tls = cache(httpx.create_ssl_context)  # Loading the CA bundle takes longer than most downloads.
 
 
 @dataclass
@@ -58,28 +59,24 @@ class GitHub:
         self._access: dict[int | None, _Access] = {}
         self._thread = threading.local()
 
-    def api(
-        self, installation: int | None = None, before: Callable[[], None] = lambda: None
-    ) -> "AppApi":
-        """The API as an installation, or else as the App. `before` runs before each request."""
-        return AppApi(self, installation, before)
-
     @cached_property
     def app(self) -> AppInfo:
-        return AppInfo.model_validate(self.api().get("/app"))
+        return AppInfo.model_validate(self.send(None, Call("GET", "/app"))[1])
 
     def serves(self, owner: str) -> bool:
         return owner.lower() in map(str.lower, self._config.owners or [self.app.owner])
 
     def installations(self) -> list[Installation]:
-        pages = self.api().pages("/app/installations")
-        return [Installation.model_validate(each) for page in pages for each in page]
+        found = Api(partial(self.send, None)).items("/app/installations")
+        return list(map(Installation.model_validate, found))
 
     def repositories(self, installation: int) -> list[RepositoryInfo]:
-        pages = self.api(installation).pages("/installation/repositories")
-        return [RepositoryInfo.model_validate(r) for page in pages for r in page["repositories"]]
+        api = Api(partial(self.send, installation))
+        found = api.items("/installation/repositories", "repositories")
+        return list(map(RepositoryInfo.model_validate, found))
 
     def send(self, installation: int | None, call: Call) -> Answer:
+        """Send a request as an installation, or else as the App."""
         access = self._access.setdefault(installation, _Access())
         if (left := (access.paused_until - self._clock.now()).total_seconds()) > 0:
             raise Unavailable(str(call), "a rate limit", left)
@@ -101,7 +98,7 @@ class GitHub:
         url = self._config.api_url + path
         try:
             with httpx.stream(
-                "GET", url, headers=headers, follow_redirects=True, timeout=30
+                "GET", url, headers=headers, follow_redirects=True, timeout=30, verify=_tls()
             ) as got:
                 if got.status_code != 200:
                     raise self._not_downloaded(call, got)
@@ -157,18 +154,3 @@ class GitHub:
             claims = {"iss": str(self.app_id), "iat": now - _MARGIN, "exp": access.expires_at}
             access.token = jwt.encode(claims, self._credentials.pem, "RS256")
         return access.token
-
-
-class AppApi(Api):
-    def __init__(self, github: GitHub, installation: int | None, before: Callable[[], None]):
-        self._github = github
-        self._installation = installation
-        self._before = before
-
-    def download(self, path: str) -> Iterator[bytes]:
-        self._before()
-        return self._github.download(self._installation, path)
-
-    def _request(self, call: Call) -> Answer:
-        self._before()
-        return self._github.send(self._installation, call)

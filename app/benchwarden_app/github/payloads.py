@@ -57,18 +57,11 @@ class PullInfo(BaseModel):
 class CommitInfo(BaseModel):
     sha: str
     parents: list[object]
+    parent: str | None = Field(None, validation_alias=AliasPath("parents", 0, "sha"))
     message: str = Field(validation_alias=AliasPath("commit", "message"))
     email: str = Field("", validation_alias=AliasPath("commit", "author", "email"))
     login: str = Field("", validation_alias=AliasPath("author", "login"))
     """The author's login, if GitHub knows the mail address."""
-
-
-class ListedCommit(BaseModel):
-    """A commit, as GitHub lists it."""
-
-    sha: str
-    parent: str | None = Field(None, validation_alias=AliasPath("parents", 0, "sha"))
-    message: str = Field(validation_alias=AliasPath("commit", "message"))
     author: str = Field("", validation_alias=AliasPath("commit", "author", "name"))
     committer: str = Field("", validation_alias=AliasPath("commit", "committer", "name"))
     at: datetime | None = Field(None, validation_alias=AliasPath("commit", "committer", "date"))

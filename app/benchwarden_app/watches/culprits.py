@@ -38,14 +38,12 @@ def comment_on_culprit(work: Work, commit: str, pull_request: int | None) -> Non
     """Post or update the culprit's one comment, which lists every test that it broke."""
     if not (found := work.rows(Breakage, culprit=commit, announced=True)):
         return
-    github, mark = work.github, f"<!-- benchwarden culprit {commit} -->"
+    mark = f"<!-- benchwarden culprit {commit} -->"
     body = f"{mark}\n{messages.culprit_comment(work, found)}"
     if pull_request is None:
         notifications.comment_on_commit(work, commit, mark, body)
-    elif not (posted := github.find_comment(pull_request, github.bot, mark)):
-        github.add_comment(pull_request, github.bot, mark, body)
-    elif posted["body"].strip() != body.strip():
-        github.edit_comment(posted["id"], body)
+    else:
+        work.github.update_comment(pull_request, mark, body, may_add=True)
 
 
 def _store_answer(work: Work, breakage: Breakage, bisection: Bisection) -> None:

@@ -3,13 +3,15 @@
 import base64
 import hashlib
 import sys
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from urllib.parse import quote
 
 from benchwarden.definitions.project import SETTINGS_FILES
 from benchwarden.errors import UserError
 from benchwarden.github.checks import ACCEPT, Annotation, Check
-from benchwarden.github.transport import Api, Json, Refused
+from benchwarden.github.transport import Api, Call, Json, Refused
 
 _ANNOTATION_BATCH = 50
 _ID_PREFIX = "benchwarden:"
@@ -24,60 +26,38 @@ class PostedCheck:
     conclusion: str | None
     annotations: int
     app: str
+    workflow_run: int
+    """The id of the workflow run that posted it; later runs have greater ids."""
+    state: str
+    """The state of the result that it shows, or nothing."""
+    base: str
 
     @classmethod
     def parse(cls, run: Json) -> "PostedCheck":
         app = (run.get("app") or {}).get("slug", _ACTIONS_APP)
-        annotations = run["output"]["annotations_count"]
-        return cls(run["id"], run["external_id"], run["conclusion"], annotations, app)
-
-    @property
-    def workflow_run(self) -> int:
-        """The id of the workflow run that posted it; later runs have greater ids."""
-        return int(number) if (number := self._field(1)).isdecimal() else 0
-
-    @property
-    def state(self) -> str:
-        """The state of the result that it shows, or nothing."""
-        return self._field(3)
-
-    @property
-    def base(self) -> str:
-        return self._field(4)
-
-    def _field(self, position: int) -> str:
-        return "".join(self.external_id.split(":")[position : position + 1])
+        count, external_id = run["output"]["annotations_count"], run["external_id"]
+        # The ids of earlier versions have fewer fields.
+        _, number, _, state, base, *_ = f"{external_id}::::".split(":")
+        posted_by = int(number) if number.isdecimal() else 0
+        return cls(run["id"], external_id, run["conclusion"], count, app, posted_by, state, base)
 
 
-class Client:
-    def __init__(self, transport: Api, repository: str):
-        self._api = transport
-        self._repo = f"/repos/{repository}"
-
-    def _find(self, path: str, **query: str) -> Json:
-        """Get a resource, or None if it does not exist."""
-        try:
-            return self._api.get(self._repo + path, **query)
-        except Refused as refusal:
-            if refusal.status == 404:
-                return None
-            raise
-
+class Client(Api):
     def settings(self, commit: str | None = None) -> bytes:
         """The `benchwarden.yml` of a commit or of the default branch; empty if there is none."""
         files = (self.file(path, commit) for path in SETTINGS_FILES)
         return next((file for file in files if file is not None), b"")
 
     def file(self, path: str, commit: str | None = None) -> bytes | None:
-        file = self._find(f"/contents/{quote(path)}", **({"ref": commit} if commit else {}))
+        file = self.find(f"/contents/{quote(path)}", **({"ref": commit} if commit else {}))
         if isinstance(file, dict) and file.get("encoding") == "none":
             # GitHub leaves out the content of a file above 1 MB.
-            file = self._api.get(f"{self._repo}/git/blobs/{file['sha']}")
+            file = self.get(f"/git/blobs/{file['sha']}")
         return base64.b64decode(file["content"]) if file and "content" in file else None
 
     def merge_base(self, base: str, head: str) -> str | None:
         """None if they have no history in common."""
-        found = self._find(f"/compare/{quote(base)}...{head}", per_page="1")
+        found = self.find(f"/compare/{quote(base)}...{head}", per_page="1")
         return str(found["merge_base_commit"]["sha"]) if found else None
 
     def contains(self, head: str, commit: str) -> bool:
@@ -91,15 +71,15 @@ class Client:
         return base
 
     def target_of(self, pull_request: int) -> str:
-        return str(self._api.get(f"{self._repo}/pulls/{pull_request}")["base"]["ref"])
+        return str(self.get(f"/pulls/{pull_request}")["base"]["ref"])
 
     def head_of(self, pull_request: int) -> str:
-        return str(self._api.get(f"{self._repo}/pulls/{pull_request}")["head"]["sha"])
+        return str(self.get(f"/pulls/{pull_request}")["head"]["sha"])
 
     def checks(self, commit: str, **only: str) -> dict[str, PostedCheck]:
         """The newest of each of benchwarden's checks on a commit, by name."""
-        pages = self._api.pages(f"{self._repo}/commits/{commit}/check-runs", filter="all", **only)
-        runs = sorted((run for page in pages for run in page["check_runs"]), key=lambda r: r["id"])
+        listed = self.items(f"/commits/{commit}/check-runs", "check_runs", filter="all", **only)
+        runs = sorted(listed, key=lambda run: run["id"])
         ours = (run for run in runs if (run.get("external_id") or "").startswith(_ID_PREFIX))
         return {run["name"]: PostedCheck.parse(run) for run in ours}
 
@@ -111,7 +91,10 @@ class Client:
         external_id = f"{_ID_PREFIX}{workflow_run}:{digest}:{check.state or ''}:{check.base or ''}"
         posted = newest if newest and newest.external_id == external_id else None
         if not posted and newest and newest.conclusion is None:
-            posted = self._finish(newest, check, external_id)
+            # If GitHub refuses to finish a check that says 'running', a newer one will hide it.
+            with suppress(Refused):
+                body = _body(check, external_id, ())
+                posted = PostedCheck.parse(self.write("PATCH", f"/check-runs/{newest.id}", body))
         posted = posted or self._create(check, commit, external_id)
         try:
             for start in range(posted.annotations, len(check.annotations), _ANNOTATION_BATCH):
@@ -120,15 +103,6 @@ class Client:
             print(f"warning: some annotations are left out. {refusal}", file=sys.stderr)
         return posted
 
-    def _finish(self, running: PostedCheck, check: Check, external_id: str) -> PostedCheck | None:
-        """Finish a check that says 'running'. If GitHub refuses, a newer one will hide it."""
-        path = f"{self._repo}/check-runs/{running.id}"
-        try:
-            answer = self._api.write("PATCH", path, _body(check, external_id, ()), landed=None)
-        except Refused:
-            return None
-        return PostedCheck.parse(answer)
-
     def _create(self, check: Check, commit: str, external_id: str) -> PostedCheck:
         def landed() -> PostedCheck | None:
             newest = self.checks(commit).get(check.name)
@@ -136,17 +110,15 @@ class Client:
 
         body = _body(check, external_id, check.annotations[:_ANNOTATION_BATCH])
         body["head_sha"] = commit
-        answer = self._api.write("POST", f"{self._repo}/check-runs", body, landed)
+        answer = self.write("POST", "/check-runs", body, landed)
         return answer if isinstance(answer, PostedCheck) else PostedCheck.parse(answer)
 
     def _annotate(self, posted: PostedCheck, check: Check, start: int) -> None:
+        path = f"/check-runs/{posted.id}"
+        body = {"output": _output(check, check.annotations[start : start + _ANNOTATION_BATCH])}
         # GitHub appends annotations, so the count tells whether a batch arrived.
-        path = f"{self._repo}/check-runs/{posted.id}"
-        self._api.write(
-            "PATCH",
-            path,
-            {"output": _output(check, check.annotations[start : start + _ANNOTATION_BATCH])},
-            landed=lambda: PostedCheck.parse(self._api.get(path)).annotations > start,
+        self.write(
+            "PATCH", path, body, lambda: PostedCheck.parse(self.get(path)).annotations > start
         )
 
     def login(self, app: str | None) -> str:
@@ -154,29 +126,23 @@ class Client:
         if app:
             return f"{app}[bot]"
         try:
-            return str(self._api.get("/user")["login"])
+            return str(self._send(Call("GET", "/user"))[1]["login"])
         except Refused:
             return f"{_ACTIONS_APP}[bot]"
 
     def find_comment(self, pull_request: int, author: str, mark: str) -> Json:
-        for page in self._api.pages(f"{self._repo}/issues/{pull_request}/comments"):
-            for comment in page:
-                login = (comment["user"] or {}).get("login")
-                if login == author and comment.get("body", "").startswith(mark):
-                    return comment
+        for comment in self.items(f"/issues/{pull_request}/comments"):
+            login = (comment["user"] or {}).get("login")
+            if login == author and comment.get("body", "").startswith(mark):
+                return comment
         return None
 
     def add_comment(self, pull_request: int, author: str, mark: str, body: str) -> None:
-        self._api.write(
-            "POST",
-            f"{self._repo}/issues/{pull_request}/comments",
-            {"body": body},
-            landed=lambda: self.find_comment(pull_request, author, mark),
-        )
+        landed = partial(self.find_comment, pull_request, author, mark)
+        self.write("POST", f"/issues/{pull_request}/comments", {"body": body}, landed)
 
     def edit_comment(self, comment: int, body: str) -> None:
-        path = f"{self._repo}/issues/comments/{comment}"
-        self._api.write("PATCH", path, {"body": body}, landed=None)
+        self.write("PATCH", f"/issues/comments/{comment}", {"body": body})
 
 
 def _body(check: Check, external_id: str, annotations: tuple[Annotation, ...]) -> dict[str, Json]:

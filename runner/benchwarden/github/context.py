@@ -7,21 +7,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pydantic import BaseModel, ValidationError
+from github import Auth
+from pydantic import AliasPath, BaseModel, Field, ValidationError
 
 from benchwarden.errors import UserError
 from benchwarden.github.client import Client
-from benchwarden.github.transport import Transport
-
-
-class _Repository(BaseModel):
-    full_name: str
-
-
-class _Branch(BaseModel):
-    sha: str = ""
-    ref: str = ""
-    repo: _Repository | None = None
+from benchwarden.github.transport import SECONDS_BETWEEN_WRITES, Connection
 
 
 class Label(BaseModel):
@@ -37,8 +28,10 @@ def picked_by(labels: Iterable[Label], settings: Mapping[str, list[str]]) -> dic
 
 class PullRequest(BaseModel):
     number: int
-    head: _Branch
-    base: _Branch = _Branch()
+    head: str = Field(validation_alias=AliasPath("head", "sha"))
+    head_repository: str = Field("", validation_alias=AliasPath("head", "repo", "full_name"))
+    """It is empty if the fork has been deleted."""
+    base: str = Field("", validation_alias=AliasPath("base", "ref"))
     labels: list[Label] = []
 
 
@@ -76,7 +69,7 @@ class WorkflowContext:
         pull = event.pull_request
         return cls(
             repository=os.environ.get("GITHUB_REPOSITORY", ""),
-            commit=pull.head.sha if pull else os.environ.get("GITHUB_SHA", ""),
+            commit=pull.head if pull else os.environ.get("GITHUB_SHA", ""),
             pull_request=pull.number if pull else None,
             event_name=os.environ.get("GITHUB_EVENT_NAME", ""),
             event=event,
@@ -86,10 +79,8 @@ class WorkflowContext:
 
     @property
     def from_fork(self) -> bool:
-        if not (pull := self.event.pull_request):
-            return False
-        # The repository of a deleted fork is null.
-        return not pull.head.repo or pull.head.repo.full_name.lower() != self.repository.lower()
+        pull = self.event.pull_request
+        return pull is not None and pull.head_repository.lower() != self.repository.lower()
 
     @property
     def run_url(self) -> str | None:
@@ -106,7 +97,8 @@ class WorkflowContext:
                 "GITHUB_TOKEN is not set. In a workflow, set it to ${{ github.token }}."
             )
         api_url = os.environ.get("GITHUB_API_URL") or "https://api.github.com"
-        return Client(Transport(api_url, token), self.repository)
+        connection = Connection(api_url, Auth.Token(token), SECONDS_BETWEEN_WRITES)
+        return Client(connection.send_with_retries, f"/repos/{self.repository}")
 
 
 def add_to_summary(markdown: str) -> bool:

@@ -111,10 +111,10 @@ def _new_target(context: WorkflowContext, client: Client) -> str | None:
     """The pull request's target, if this event changed it or it has changed since."""
     if not (pull := context.event.pull_request):
         return None
-    target = pull.base.ref
+    target = pull.base
     with suppress(Refused):  # a workflow of the user's own may not read pull requests
         target = client.target_of(pull.number)
-    return target if context.event.is_retargeting or target != pull.base.ref else None
+    return target if context.event.is_retargeting or target != pull.base else None
 
 
 def _outdated(

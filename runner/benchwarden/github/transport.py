@@ -2,8 +2,8 @@
 
 import sys
 import time
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import count
 from typing import Any
@@ -55,7 +55,7 @@ class Call:
 
 
 class Connection:
-    """Sends each request once. It is not thread-safe."""
+    """A connection to the API. It is not thread-safe."""
 
     def __init__(
         self,
@@ -89,49 +89,64 @@ class Connection:
         except OSError as error:
             raise Unavailable(str(call), f"no answer: {type(error).__name__}") from None
 
+    def send_with_retries(self, call: Call) -> Answer:
+        """Sleep and retry, which suits a program that has nothing else to do."""
+        for attempt in range(_ATTEMPTS):
+            try:
+                return self.send(call, attempt)
+            except Unavailable as error:
+                last = error
+            if last.pause is not None and last.pause > _LONGEST_WAIT:
+                break
+            wait = 2.0**attempt if last.pause is None else last.pause
+            print(f"Waiting {duration(wait)} for GitHub ({last.trouble}).", file=sys.stderr)
+            time.sleep(wait)
+            if last.pause is None and call.landed and (found := call.landed()):
+                return {}, found
+        raise last
 
-class Api(ABC):
+
+class Api:
+    """The paths below `root`. The action and the App differ only in how they `send` a request."""
+
+    def __init__(self, send: Callable[[Call], Answer], root: str = ""):
+        self._send, self._root = send, root
+
     def get(self, path: str, **query: str) -> Json:
-        return self._request(Call("GET", path, query))[1]
+        return self._send(Call("GET", self._root + path, query))[1]
 
-    def pages(self, path: str, **query: str) -> Iterator[Json]:
+    def find(self, path: str, **query: str) -> Json:
+        """Get a resource, or None if it does not exist."""
+        with ignoring(404):
+            return self.get(path, **query)
+
+    def items(self, path: str, key: str = "", **query: str) -> Iterator[Json]:
+        """Yield a list from all of its pages. Some responses hold it under a `key`."""
         for page in count(1):
             paging = {"per_page": "100", "page": str(page)}
-            headers, answer = self._request(Call("GET", path, query | paging))
-            yield answer
+            headers, answer = self._send(Call("GET", self._root + path, query | paging))
+            yield from answer[key] if key else answer
             if 'rel="next"' not in headers.get("link", ""):
                 return
 
-    def write(self, verb: str, path: str, body: Json, landed: Callable[[], Json] | None) -> Json:
+    def write(
+        self, verb: str, path: str, body: Json = None, landed: Callable[[], Json] | None = None
+    ) -> Json:
         """Send a change.
 
         A server error leaves open whether it took effect, so `landed` looks before each retry and
         returns what it found, or None. A change that is harmless to repeat needs no `landed`.
         """
-        return self._request(Call(verb, path, body=body, landed=landed))[1]
-
-    @abstractmethod
-    def _request(self, call: Call) -> Answer: ...
+        return self._send(Call(verb, self._root + path, body=body, landed=landed))[1]
 
 
-class Transport(Api):
-    """Sleeps and retries, which suits a program that has nothing else to do."""
-
-    def __init__(self, api_url: str, token: str):
-        self._connection = Connection(api_url, Auth.Token(token), SECONDS_BETWEEN_WRITES)
-
-    def _request(self, call: Call) -> Answer:
-        for attempt in range(_ATTEMPTS):
-            try:
-                return self._connection.send(call, attempt)
-            except Unavailable as error:
-                last = error
-            if last.pause is not None and last.pause > _LONGEST_WAIT:
-                break
-            _wait(2.0**attempt if last.pause is None else last.pause, last.trouble)
-            if last.pause is None and call.landed and (found := call.landed()):
-                return {}, found
-        raise last
+@contextmanager
+def ignoring(*harmless: int) -> Iterator[None]:
+    try:
+        yield
+    except Refused as refusal:
+        if refusal.status not in harmless:
+            raise
 
 
 def failure(
@@ -141,11 +156,6 @@ def failure(
     if pause is None and error.status < 500:
         return Refused(f"GitHub refused {call} ({_describe(error)}).", error.status)
     return Unavailable(str(call), _describe(error), pause)
-
-
-def _wait(seconds: float, trouble: str) -> None:
-    print(f"Waiting {duration(seconds)} for GitHub ({trouble}).", file=sys.stderr, flush=True)
-    time.sleep(seconds)
 
 
 def _describe(error: GithubException) -> str:

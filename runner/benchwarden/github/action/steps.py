@@ -173,7 +173,7 @@ def _fetch_base(plan: JobPlan, context: WorkflowContext, client: Client) -> str 
     if plan.operation == "bisect":
         history.fetch_range(Path.cwd(), base, head)
     elif pull and not base:
-        base = client.base_for(head, pull.base.ref)
+        base = client.base_for(head, pull.base)
     commit = history.fetch_base(Path.cwd(), base)
     return None if commit == head else commit
 
