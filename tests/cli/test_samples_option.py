@@ -3,7 +3,7 @@
 import pytest
 
 from benchwarden.errors import UserError
-from benchwarden.pipeline.calibration.cutoffs_file import with_samples
+from benchwarden.pipeline.calibration.calibrator import with_samples
 
 TEST = """
     samples: 8  # enough

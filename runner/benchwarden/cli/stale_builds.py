@@ -16,7 +16,7 @@ from benchwarden.execution.programs import HEADER_SUFFIX, QUOTED_PLACEHOLDER, wo
 from benchwarden.execution.source import Source, WorkingTree, is_compiled
 from benchwarden.pipeline.engine.commit_run import Work
 from benchwarden.pipeline.engine.commit_runs import CommitRuns
-from benchwarden.pipeline.engine.driver import Plan
+from benchwarden.pipeline.run_tests import Plan
 from benchwarden.pipeline.runs.planned_run import Choice
 from benchwarden.result.state import State
 

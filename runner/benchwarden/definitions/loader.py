@@ -15,8 +15,7 @@ from benchwarden.definitions.files.accepted import read_accepted
 from benchwarden.definitions.files.scripts import find_scripts
 from benchwarden.definitions.files.targets import Named, read_named, read_names
 from benchwarden.definitions.metrics import read_columns, read_metric
-from benchwarden.definitions.model.definition import ModelDefinition, expanded
-from benchwarden.definitions.model.metrics import model_metrics
+from benchwarden.definitions.model.definition import ModelDefinition, expanded, model_metrics
 from benchwarden.definitions.project import Project
 from benchwarden.definitions.schema import TestKeys
 from benchwarden.definitions.validation.consistency import refuse_mistakes

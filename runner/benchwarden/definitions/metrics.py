@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from graphlib import CycleError, TopologicalSorter
 from math import isfinite
 from pathlib import Path
@@ -66,9 +67,7 @@ class Metric:
 
 
 def read_metric(file: YamlFile, name: str, keys: MetricKeys, has_scripts: bool) -> Metric:
-    def error(problem: str, *key: str) -> UserError:
-        return file.error(f"metric '{name}': {problem}", "metrics", name, *key)
-
+    error = partial(metric_error, file, name)
     if keys.by and not keys.over:
         raise error("'by' groups targets, so it needs `over: targets` or `over: rows`.", "by")
     if keys.reference is not None and keys.better in ("higher", "same"):
@@ -76,7 +75,7 @@ def read_metric(file: YamlFile, name: str, keys: MetricKeys, has_scripts: bool) 
     try:
         measure = _measure(file.path.parent, keys, has_scripts)
     except OptionError as wrong:
-        raise metric_error(file, name, wrong) from None
+        raise error(wrong.problem, wrong.key or "measure") from None
     natural: Better = "lower" if keys.reference else measure.better if measure else "unknown"
     number = parse_number(keys.reference) if keys.reference else None
     if number is not None and not isfinite(number):
@@ -98,10 +97,8 @@ def read_metric(file: YamlFile, name: str, keys: MetricKeys, has_scripts: bool) 
     )
 
 
-def metric_error(file: YamlFile, name: str, error: UserError) -> UserError:
-    """An error in a metric's measure, placed at the line of the key that it is about."""
-    key = error.key if isinstance(error, OptionError) else None
-    return file.error(f"metric '{name}': {error.problem}", "metrics", name, key or "measure")
+def metric_error(file: YamlFile, name: str, problem: str, *key: str) -> UserError:
+    return file.error(f"metric '{name}': {problem}", "metrics", name, *key)
 
 
 def read_columns(file: YamlFile, columns: dict[str, str]) -> Derived:

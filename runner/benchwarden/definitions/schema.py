@@ -84,14 +84,12 @@ def _model_id(id: str) -> str:
     return id
 
 
-def _model_ids(ids: list[str]) -> list[str]:
-    return [_model_id(id) for id in ids]
-
-
 class ModelKeys(Schema):
     path: str | None = None
     id: Annotated[str, AfterValidator(_model_id)] | None = None
-    ids: Annotated[Words, AfterValidator(_model_ids)] = Field(default_factory=list)
+    ids: Annotated[Words, AfterValidator(lambda ids: list(map(_model_id, ids)))] = Field(
+        default_factory=list
+    )
     level: Level = Level.INSPECT
     source: Literal["github", "s3", "dockerhub"] | None = None
     url: str | None = None

@@ -11,6 +11,7 @@ from benchwarden.definitions.catalog import Dropped, list_tests
 from benchwarden.definitions.command import parse_command
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.project import Project
+from benchwarden.errors import PlatformError, UserError
 from benchwarden.execution.source import Source, WorkingTree
 from benchwarden.execution.worker.posix import HungUp, interrupts_as_one
 from benchwarden.pipeline.comparison.fairness.self_comparison import check_installed_version
@@ -19,22 +20,23 @@ from benchwarden.pipeline.comparison.reuse.base_cache import keep_as_base
 from benchwarden.pipeline.engine.commit_run import Work
 from benchwarden.pipeline.engine.commit_runs import CommitRuns
 from benchwarden.pipeline.engine.custom_measures import CustomMeasures
-from benchwarden.pipeline.engine.driver import Driver, Plan
 from benchwarden.pipeline.engine.seeds import SeedRange
 from benchwarden.pipeline.output.result_builder import dropped_result, queued_result
 from benchwarden.pipeline.output.result_folder import ResultFolder
 from benchwarden.pipeline.planners.plain import PlainPlanner
 from benchwarden.pipeline.planners.stages import sized
 from benchwarden.pipeline.runs.planned_run import Choice, ClaimedRun, PlannedRun, plan_run
-from benchwarden.pipeline.runs.progress import Progress
-from benchwarden.pipeline.runs.settings import RunSettings
+from benchwarden.pipeline.runs.settings import Progress, RunSettings
 from benchwarden.pipeline.verdicts.decision import judge
 from benchwarden.pipeline.verdicts.verdict import Verdict
 from benchwarden.result.model import Result
 from benchwarden.result.state import State
+from benchwarden.words import sentence
 
 _MOST_SEED_RANGES = 200
 """With this many ranges, each still has ten million seeds."""
+Plan = Callable[[CommitRuns], Work]
+"""A function that runs planners on the test's commits until the test has a verdict."""
 
 
 def judge_the_head(commit_runs: CommitRuns) -> Work:
@@ -93,6 +95,51 @@ def run_tests(
         return results
 
 
+class Driver:
+    """Advances one test's plan step by step, and ends it."""
+
+    def __init__(self, commit_runs: CommitRuns, plan: Plan):
+        self.commit_runs = commit_runs
+        self.began = time.monotonic()
+        self._work = plan(commit_runs)
+
+    def advance(self) -> Verdict | float:
+        """Return the verdict, with nothing left running, or else the seconds to wait."""
+        try:
+            return next(self._work)
+        except StopIteration as end:
+            verdict: Verdict = end.value
+        except UserError as error:  # a metric that cannot be measured
+            verdict = Verdict(State.SCRIPT_FAILED, sentence(str(error)))
+        except (PlatformError, OSError) as error:
+            verdict = Verdict.of_error(error)
+        self._end(cancel=True)
+        return verdict
+
+    def detach(self) -> Verdict:
+        """End the leg. Cluster jobs go on."""
+        goes_on = self.commit_runs.run.backend.outlives_driver
+        self._end(cancel=not goes_on)
+        why = "Its jobs go on" if goes_on else "The time to wait is over"
+        return self._unfinished(State.RUNNING, why)
+
+    def cancel(self) -> Verdict:
+        self._end(cancel=True)
+        return self._unfinished(State.CANCELLED, "The run was cancelled")
+
+    def _end(self, cancel: bool) -> None:
+        self._work.close()
+        for commit_run in self.commit_runs:
+            commit_run.end(cancel)
+        self.commit_runs.head.budget.remember(self.commit_runs.head.journal)
+
+    def _unfinished(self, state: State, why: str) -> Verdict:
+        counts = self.commit_runs.counts
+        how_far = f"{counts.done + counts.failed:,} of {counts.planned:,} samples have run"
+        go_on = f"re-run to continue (--id {self.commit_runs.run.info.id})"
+        return Verdict(state, f"{why}. {how_far}; {go_on}.", bisection=self.commit_runs.interim())
+
+
 class _Leg:
     """Starts tests as the backend has room for them, and advances them in turn."""
 
@@ -128,7 +175,11 @@ class _Leg:
     def _until(self, deadline: float) -> None:
         while True:
             self._start_tests()
-            rests = [self._advance(driver) for driver in list(self._active)]
+            rests = []
+            for driver in list(self._active):
+                if isinstance(step := driver.advance(), Verdict):
+                    self._finish(driver, step)
+                rests.append(0 if isinstance(step, Verdict) else step)
             left = deadline - time.monotonic()
             if left <= 0 or not (self._active or self._waiting):
                 return
@@ -155,12 +206,6 @@ class _Leg:
         share_tree = all(isinstance(self._sources[test.name], WorkingTree) for test in (one, other))
         # In the working tree, one test's build would replace the program under the other's samples.
         return not share_tree or _build_alike(one, other)
-
-    def _advance(self, driver: Driver) -> float:
-        if not isinstance(step := driver.advance(), Verdict):
-            return step
-        self._finish(driver, step)
-        return 0
 
     def _stop(self, how: Callable[[Driver], Verdict]) -> None:
         for driver, verdict in [(driver, how(driver)) for driver in self._active]:

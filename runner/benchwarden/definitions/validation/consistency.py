@@ -4,6 +4,7 @@ They are refused before anything runs, since each would waste the run or pass by
 """
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain
 from math import isfinite
 
@@ -16,7 +17,7 @@ from benchwarden.definitions.command import (
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.files.scripts import Stage
 from benchwarden.definitions.files.targets import Named
-from benchwarden.definitions.metrics import Metric, underlying
+from benchwarden.definitions.metrics import Metric, metric_error, underlying
 from benchwarden.definitions.project import Project
 from benchwarden.definitions.schema import MAX_SAMPLES, MAX_VALUES
 from benchwarden.definitions.validation.cutoffs import cutoff_mistakes
@@ -105,9 +106,7 @@ def _lacking(test: Definition, parameter: str) -> str | None:
 
 
 def _metric_mistakes(test: Definition, metric: Metric) -> Iterator[UserError]:
-    def error(problem: str, *key: str) -> UserError:
-        return test.file.error(f"metric '{metric.name}': {problem}", "metrics", metric.name, *key)
-
+    error = partial(metric_error, test.file, metric.name)
     parameters = parameter_names(test)
     for key, name in (("by", metric.by), ("reference", metric.reference)):
         if not isinstance(name, str):

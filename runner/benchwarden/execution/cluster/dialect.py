@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from benchwarden.definitions.project import Platform
-from benchwarden.execution.cluster.options import Option
+from benchwarden.execution.cluster.options import Option, read_options
 from benchwarden.execution.worker.tasks import TaskSettings
 
 Ask = Callable[[Sequence[str]], str]
@@ -33,14 +33,22 @@ class Dialect(Protocol):
     """Patterns of the variables that configure the commands, or hold the site's defaults."""
     address_variables: tuple[str, ...]
     """The variables that say which scheduler the commands talk to."""
+    withheld: str
+    """Patterns of variables that break tracking, override the platform or are a job's."""
+    objections: Mapping[str, str]
+    """For each pattern of options, why it would break the tracking of jobs, and the fix."""
+    switches: Collection[str] = ()
+    long_names: Mapping[str, str] = {}
 
     def withheld_variables(self, platform: Platform) -> str:
-        """Patterns of variables that break tracking, override the platform or are a job's."""
+        return self.withheld
 
-    def read_options(self, words: Sequence[str]) -> list[Option]: ...
+    def read_options(self, words: Sequence[str]) -> list[Option]:
+        return list(read_options(words, self.switches, self.long_names))
 
     def objection(self, option: Option) -> str | None:
-        """Why the option would break the tracking of jobs, and the fix."""
+        found = (why for names, why in self.objections.items() if re.fullmatch(names, option.name))
+        return next(found, None)
 
     def destination(
         self, queue: str | None, options: Sequence[Option], env: Mapping[str, str]

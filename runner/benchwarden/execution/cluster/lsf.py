@@ -5,7 +5,6 @@ from collections.abc import Collection, Mapping, Sequence
 from itertools import pairwise
 from subprocess import CalledProcessError
 
-from benchwarden.definitions.project import Platform
 from benchwarden.execution.cluster import options
 from benchwarden.execution.cluster.backend import ClusterBackend
 from benchwarden.execution.cluster.dialect import Ask, Dialect, JobStatus, json_in, megabytes
@@ -36,9 +35,7 @@ class Lsf(Dialect):
     job_id = re.compile(r"Job <(?P<id>\d+)> is submitted")
     passed_variables = "LSF_* LSB_*"
     address_variables: tuple[str, ...] = ("LSF_ENVDIR",)
-
-    def withheld_variables(self, platform: Platform) -> str:
-        return _WITHHELD
+    withheld, objections = _WITHHELD, _OBJECTIONS
 
     def read_options(self, words: Sequence[str]) -> list[Option]:
         """An option of bsub is a whole word after one dash. No value is needed here."""
@@ -47,10 +44,6 @@ class Lsf(Dialect):
             for before, word in pairwise(["", *words])
             if word.startswith("-") or not before.startswith("-")
         ]
-
-    def objection(self, option: Option) -> str | None:
-        found = (why for names, why in _OBJECTIONS.items() if re.fullmatch(names, option.name))
-        return next(found, None)
 
     def destination(
         self, queue: str | None, options: Sequence[Option], env: Mapping[str, str]

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 
-from benchwarden.definitions.project import Platform
 from benchwarden.execution.cluster import options
 from benchwarden.execution.cluster.backend import ClusterBackend
 from benchwarden.execution.cluster.dialect import Ask, Dialect, JobStatus, json_in, megabytes
@@ -12,16 +11,15 @@ from benchwarden.execution.worker.tasks import TaskSettings
 
 _OBJECTIONS = {
     "-N": options.NAMES,
-    "-J": options.ARRAYS,
-    "-t": options.ARRAYS,
+    "-J|-t": options.ARRAYS,
     "-I": options.WAITS,
     "--version": options.NO_JOB,
-    "-o": options.OUTPUT,
-    "-e": options.OUTPUT,
+    "-o|-e": options.OUTPUT,
     "-C": options.SCRIPT,
     "-z": options.QUIET,
     "-u": options.OWNER,
 }
+_BLOCKS = re.compile(r"(?i)\b(block|interactive)\s*=\s*[ty1]")
 _SWITCHES = ("-f", "-G", "-h", "-I", "-V", "-X", "-z")
 _WITHHELD = """
     PBS_DPREFIX PBS_O_* PBS_JOB* PBS_ARRAY* PBS_NODE* PBS_QUEUE PBS_TASKNUM PBS_MOMPORT
@@ -35,21 +33,14 @@ class Pbs(Dialect):
     job_id = re.compile(r"(?m)^\s*(?P<id>\d+(?:\.[\w-]+)*)\s*$")
     passed_variables = "PBS_*"
     address_variables: tuple[str, ...] = ("PBS_CONF_FILE", "PBS_DEFAULT", "PBS_SERVER")
-
-    def withheld_variables(self, platform: Platform) -> str:
-        return _WITHHELD
-
-    def read_options(self, words: Sequence[str]) -> list[Option]:
-        return list(options.read_options(words, _SWITCHES, {}))
+    withheld, objections, switches = _WITHHELD, _OBJECTIONS, _SWITCHES
 
     def objection(self, option: Option) -> str | None:
-        if option.name == "-W" and re.search(
-            r"(?i)\b(block|interactive)\s*=\s*[ty1]", option.value
-        ):
+        if option.name == "-W" and _BLOCKS.search(option.value):
             return options.WAITS
         if option.name == "-r" and option.value != "n":
             return options.REQUEUES
-        return _OBJECTIONS.get(option.name)
+        return super().objection(option)
 
     def destination(
         self, queue: str | None, options: Sequence[Option], env: Mapping[str, str]

@@ -5,7 +5,7 @@ import re
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from subprocess import CalledProcessError
 from typing import NamedTuple
@@ -19,7 +19,7 @@ from benchwarden.execution.cluster.commands import (
     submit_variables,
 )
 from benchwarden.execution.cluster.dialect import Ask, Dialect, JobStatus
-from benchwarden.execution.cluster.job_script import ScriptWriter
+from benchwarden.execution.cluster.job_files import ScriptWriter
 from benchwarden.execution.cluster.options import words_of
 from benchwarden.execution.worker.tasks import TaskSettings
 
@@ -74,10 +74,8 @@ class Scheduler:
         """The run's open jobs by name, with their ids where known."""
         self.wanting: set[object] = set()
         """The executors that have samples waiting for room."""
-        self._time_limit = platform.max_time
-        self._knows_limit = platform.max_time is not None
-        self._said: set[str] = set()
         self._say = say
+        self.say_once = cache(say)
         self._queue: Queue | None = None
         self._left: set[str] = set()
         """The jobs of `in_flight` that were no longer active at the last query."""
@@ -98,12 +96,14 @@ class Scheduler:
         return self.cluster
 
     def time_limit(self) -> float | None:
-        if not self._knows_limit:
-            with suppress(CalledProcessError):
-                name, ask = self.cluster.name, self._asker(self.cluster)
-                self._time_limit = self.dialect.time_limit(name, self._queue_name, ask)
-                self._knows_limit = True
-        return self._time_limit
+        with suppress(CalledProcessError):
+            return self.platform.max_time or self._queue_limit
+        return None
+
+    @cached_property
+    def _queue_limit(self) -> float | None:
+        ask = self._asker(self.cluster)
+        return self.dialect.time_limit(self.cluster.name, self._queue_name, ask)
 
     def follow(self, name: str, job_id: str | None, cluster: Cluster | None) -> None:
         """Count a job as open. Version 0.1 stored no cluster, and knew only the default one."""
@@ -126,11 +126,6 @@ class Scheduler:
         # Only active jobs count. A finished executor is not polled, so its last jobs stay open.
         active = len(self.in_flight.keys() - self._left)
         return active < self.platform.max_jobs and jobs < share and not is_paused
-
-    def say_once(self, text: str) -> None:
-        if text not in self._said:
-            self._said.add(text)
-            self._say(text)
 
     def queue(self, fresh: bool = False, seconds: float = _COMMAND_SECONDS) -> Queue | None:
         """The queue as of the last query. None means unknown, which is never taken for empty."""
@@ -217,9 +212,8 @@ class Scheduler:
                     self._clusters.setdefault(name, cluster)
         except (CalledProcessError, ValueError, KeyError) as error:
             if not self._is_silent:
-                self._say(
-                    f"the status of jobs is unknown for now: {getattr(error, 'output', error)}"
-                )
+                why = getattr(error, "output", error)
+                self._say(f"the status of jobs is unknown for now: {why}")
             self._is_silent = True
             return None
         self._is_silent = False
@@ -233,9 +227,8 @@ class Scheduler:
         if len({each["id"] for each in found}) == 1:
             self._failed_submissions = 0
             where = found[-1].groupdict().get("cluster")
-            return Answer(
-                found[-1]["id"], cluster=self.cluster._replace(name=where) if where else None
-            )
+            cluster = self.cluster._replace(name=where) if where else None
+            return Answer(found[-1]["id"], cluster=cluster)
         if (queue := self.queue(fresh=True)) and name in queue.jobs:
             self._failed_submissions = 0
             return Answer(queue.jobs[name].id)

@@ -22,20 +22,19 @@ _BLOCKED = re.compile(
     r"|InvalidAccount|InvalidQOS|DependencyNeverSatisfied"
 )
 _OF_ACCOUNTING = ("InvalidAccount", "InvalidQOS")
-_REFUSED = {
-    "-J --job-name": options.NAMES,
-    "-a --array": options.ARRAYS,
-    "-W --wait": options.WAITS,
-    "--test-only -h --help --usage -V --version": options.NO_JOB,
-    "-o --output -e --error --open-mode -D --chdir --workdir": options.OUTPUT,
+_OBJECTIONS = {
+    "-J|--job-name": options.NAMES,
+    "-a|--array": options.ARRAYS,
+    "-W|--wait": options.WAITS,
+    "--test-only|-h|--help|--usage|-V|--version": options.NO_JOB,
+    "-o|--output|-e|--error|--open-mode|-D|--chdir|--workdir": options.OUTPUT,
     "--wrap": options.SCRIPT,
-    "-Q --quiet": options.QUIET,
+    "-Q|--quiet": options.QUIET,
     "--requeue": options.REQUEUES,
     "--uid": options.OWNER,
 }
-_OBJECTIONS = {name: why for names, why in _REFUSED.items() for name in names.split()}
 _LONG_NAMES = {"--clusters": "-M", "--partition": "-p"} | {
-    name: name for name in _OBJECTIONS if name.startswith("--")
+    name: name for names in _OBJECTIONS for name in names.split("|") if name.startswith("--")
 }
 _SWITCHES = {
     *("-h", "-H", "-k", "-O", "-Q", "-s", "-v", "-V", "-W", "--contiguous", "--exclusive"),
@@ -60,17 +59,13 @@ class Slurm(Dialect):
     # SQUEUE_PARTITION would hide a job, and most of SLURM_* tells of an outer job.
     passed_variables = "SBATCH_* SLURM_CLUSTERS SLURM_CONF* SLURM_HINT"
     address_variables: tuple[str, ...] = ("SLURM_CONF", "SLURM_CONF_SERVER")
+    withheld, objections = _WITHHELD, _OBJECTIONS
+    switches, long_names = _SWITCHES, _LONG_NAMES
 
     def withheld_variables(self, platform: Platform) -> str:
         # A variable overrides the line in the job's script.
         own = {"SBATCH_PARTITION": platform.queue, "SBATCH_ACCOUNT": platform.account}
-        return " ".join([_WITHHELD, *(name for name, value in own.items() if value)])
-
-    def read_options(self, words: Sequence[str]) -> list[Option]:
-        return list(options.read_options(words, _SWITCHES, _LONG_NAMES))
-
-    def objection(self, option: Option) -> str | None:
-        return _OBJECTIONS.get(option.name)
+        return " ".join([self.withheld, *(name for name, value in own.items() if value)])
 
     def destination(
         self, queue: str | None, options: Sequence[Option], env: Mapping[str, str]
@@ -113,9 +108,8 @@ class Slurm(Dialect):
 
     def time_limit(self, cluster: str | None, queue: str | None, ask: Ask) -> float | None:
         limits = []
-        for line in ask(
-            ["sinfo", *_on(cluster), "--all", "--noheader", "-o", "%P|%l"]
-        ).splitlines():
+        listed = ask(["sinfo", *_on(cluster), "--all", "--noheader", "-o", "%P|%l"])
+        for line in listed.splitlines():
             name, _, limit = line.partition("|")
             if name.rstrip("*") in queue.split(",") if queue else name.endswith("*"):
                 limits.append(_seconds(limit))

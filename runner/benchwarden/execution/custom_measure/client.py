@@ -1,8 +1,7 @@
 """The driver's side: a measure that is loaded and called in the separate process."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import astuple
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,6 @@ from numpy.typing import NDArray
 
 from benchwarden.errors import UserError
 from benchwarden.execution.custom_measure.process import Failure, MeasureProcess, ProcessEnded
-from benchwarden.execution.worker.variables import Variables
 from benchwarden.science.frame import Frame, Undefined
 from benchwarden.science.measures.custom_measure import MeasureCrashed, MeasureOutcome
 from benchwarden.science.measures.options import OptionError
@@ -20,40 +18,14 @@ _ERRORS = {"undefined": Undefined, "crashed": MeasureCrashed}
 _NUMBERS = count()
 
 
-class MeasureProcesses:
-    """All tests with the same variables share one process, which starts when it is first needed.
-
-    Other variables need another process, since an imported module keeps what it has read.
-    """
-
-    def __init__(self) -> None:
-        self._started: dict[str, MeasureProcess] = {}
-
-    def for_variables(self, variables: Variables) -> MeasureProcess:
-        key = repr(astuple(variables))
-        if key in self._started and not self._started[key].is_alive:
-            self._started.pop(key).close()
-        if key not in self._started:
-            self._started[key] = MeasureProcess(variables)
-        return self._started[key]
-
-    def close(self) -> None:
-        while self._started:
-            self._started.popitem()[1].close()
-
-
 class RemoteMeasure:
     def __init__(
-        self,
-        processes: MeasureProcesses,
-        variables: Variables,
-        folder: Path,
-        spec: str,
-        options: Mapping[str, object],
+        self, start: Callable[[], MeasureProcess], folder: Path, spec: str, keys: Mapping[str, Any]
     ):
-        self._processes, self._variables, self._spec = processes, variables, spec
+        """`start` returns a live process with the test's variables."""
+        self._start, self._spec = start, spec
         self._number = next(_NUMBERS)
-        self._loading = ("load", self._number, spec, folder, options)
+        self._loading = ("load", self._number, spec, folder, keys)
         self._process: MeasureProcess | None = None
         self._ended: str | None = None
 
@@ -62,7 +34,7 @@ class RemoteMeasure:
         if self._ended:
             raise UserError(self._ended)
         if not (self._process and self._process.is_alive):
-            process = self._processes.for_variables(self._variables)
+            process = self._start()
             with self._talking_to(process):
                 outcomes = process.ask(self._loading).outcomes
             if outcomes and isinstance(failure := outcomes[0], Failure):

@@ -146,10 +146,7 @@ class MeasureProcess:
                 if is_start and (line := piece.decode(errors="replace").rstrip()):
                     self._last_line, count = self.shown(line), count + 1
                     if count <= _MOST_LINES + 1:
-                        _say(self._last_line if count <= _MOST_LINES else "(no more is shown)")
-
-
-def _say(line: str) -> None:
-    # The prints must be read on even if the terminal is gone, or the measure would block.
-    with suppress(OSError, ValueError):
-        print(printable(f"measure: {line}"), file=sys.stderr)
+                        said = self._last_line if count <= _MOST_LINES else "(no more is shown)"
+                        # Reading goes on even if the terminal is gone, or the measure would block.
+                        with suppress(OSError, ValueError):
+                            print(printable(f"measure: {said}"), file=sys.stderr)

@@ -1,18 +1,26 @@
 """Runs a calibration, and installs its cutoffs in the test directory."""
 
+import re
+import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
+from itertools import count
 from pathlib import Path
+
+import yaml
 
 from benchwarden.definitions.catalog import list_tests, select_one
 from benchwarden.definitions.definition import Definition
-from benchwarden.definitions.file_names import CUTOFFS_FILES
+from benchwarden.definitions.file_names import CUTOFFS_FILES, TEST_FILES, find_file, is_cutoffs
 from benchwarden.definitions.loader import load_definition
 from benchwarden.definitions.project import Project
+from benchwarden.definitions.schema import TestKeys
+from benchwarden.definitions.yaml_file import YamlFile, read_yaml
 from benchwarden.errors import PlatformError, UserError
+from benchwarden.execution.git import git
 from benchwarden.execution.source import Source
 from benchwarden.pipeline.calibration import text
 from benchwarden.pipeline.calibration.cutoff_choice import (
@@ -20,7 +28,6 @@ from benchwarden.pipeline.calibration.cutoff_choice import (
     far_from_reference,
     set_cutoffs,
 )
-from benchwarden.pipeline.calibration.cutoffs_file import cutoffs_files, install, with_samples
 from benchwarden.pipeline.calibration.forecasts import bounded
 from benchwarden.pipeline.calibration.real_runs import gather, is_pooled, units_of_runs
 from benchwarden.pipeline.comparison.analysis import seed_effect
@@ -33,8 +40,7 @@ from benchwarden.pipeline.records.journal_state import Cell
 from benchwarden.pipeline.run_tests import run_tests
 from benchwarden.pipeline.runs.folder import run_id
 from benchwarden.pipeline.runs.planned_run import Choice
-from benchwarden.pipeline.runs.progress import Progress
-from benchwarden.pipeline.runs.settings import Purpose, RunSettings
+from benchwarden.pipeline.runs.settings import Progress, Purpose, RunSettings
 from benchwarden.pipeline.verdicts.calibrated_rows import row_comments
 from benchwarden.pipeline.verdicts.metric_units import MixedUnits
 from benchwarden.pipeline.verdicts.verdict import Verdict
@@ -44,6 +50,7 @@ from benchwarden.result.store import write_whole
 from benchwarden.words import counted, from_here
 
 USUAL_RUNS = 10
+_SAMPLES = re.compile(r"(\bsamples *:) +\d+(?:[,_ ]\d{3})*")
 
 
 class Calibrator:
@@ -61,11 +68,12 @@ class Calibrator:
         self._reason = " ".join((reason or "").split())
         self._missed: str | None = None
         self._folder = select_one(project, word)[1]
+        old_files = (path for path in self._folder.iterdir() if is_cutoffs(path.name))
         self._settings = replace(
             settings,
             id=run_id(settings.id),
             purpose=Purpose.CALIBRATION,
-            rewrites=cutoffs_files(self._folder),
+            rewrites=[self._folder / CUTOFFS_FILES[0], *old_files],
         )
         self.calibration: Calibration | None = None
         self.warnings: list[str] = []
@@ -73,7 +81,8 @@ class Calibrator:
         """The new file, in the run's state."""
 
     def run(self, choose: Choice, progress: Progress) -> Result:
-        self._resized()  # a test.yml that cannot be edited is refused before anything runs
+        # A test.yml that cannot be edited is refused before anything runs.
+        with_samples(self._folder, self._settings.samples)
         checked = partial(self._chosen, choose)
         [result] = run_tests(self._project, checked, self._settings, progress, self._plan)
         return result
@@ -89,7 +98,7 @@ class Calibrator:
             )
         try:
             done = install(self._finished.read_text(encoding="utf-8"), self._folder)
-            if resized := self._resized():
+            if resized := with_samples(self._folder, self._settings.samples):
                 path, content = resized
                 write_whole(path.resolve(), content)
                 return f"{done}\nSet `samples: {self._settings.samples}` in {from_here(path)}."
@@ -99,11 +108,6 @@ class Calibrator:
         return (
             f"{done}\nFor another rate or more runs, reuse these samples: --id {self._settings.id}"
         )
-
-    def _resized(self) -> tuple[Path, str] | None:
-        """Cutoffs hold only for their number of samples, so the test gets that number too."""
-        samples = self._settings.samples
-        return with_samples(self._folder, samples) if samples else None
 
     def _chosen(self, choose: Choice, project: Project, source: Source) -> list[Definition]:
         """Choose the test, and refuse one that cannot be calibrated before anything runs."""
@@ -220,3 +224,50 @@ def _failures(commit_runs: CommitRuns) -> Iterator[str]:
             f"{counted(failed, 'sample')} failed. The rate leaves out runs "
             "in which more fail than `allowed_failed_samples`."
         )
+
+
+def install(text: str, folder: Path) -> str:
+    """Write the cutoffs file, and return a message for the user."""
+    old = find_file(folder, *CUTOFFS_FILES)
+    path = old or folder / CUTOFFS_FILES[0]
+    if old and old.read_bytes() == text.encode():
+        return f"{from_here(path)} is unchanged."
+    kept = f" {_keep(old)}" if old else ""
+    write_whole(path, text)
+    return f"Wrote {from_here(path)}.{kept}"
+
+
+def with_samples(folder: Path, samples: int | None) -> tuple[Path, str] | None:
+    """The test's file and its text with that `samples`; None if it has that number already.
+
+    Cutoffs hold only for their number of samples, so the test gets that number too.
+    """
+    if not samples:
+        return None
+    path = find_file(folder, *TEST_FILES) or folder / TEST_FILES[0]
+    old = read_yaml(path) if path.exists() else YamlFile(path)
+    if old.parse(TestKeys).samples == samples:
+        return None
+    with suppress(UnicodeError, yaml.YAMLError):
+        text = path.read_bytes().decode() if path.exists() else ""
+        newline = "\r\n" if "\r\n" in text else "\n"
+        edits = [f"{text[: m.end(1)]} {samples}{text[m.end() :]}" for m in _SAMPLES.finditer(text)]
+        ending = newline if text and not text.endswith("\n") else ""
+        wanted = (yaml.load(text, yaml.BaseLoader) or {}) | {"samples": str(samples)}
+        # A command may hold the word too, so the edit must be the one that changes nothing else.
+        for edit in edits:
+            if yaml.load(edit, yaml.BaseLoader) == wanted:
+                return path, edit
+        added = f"{text}{ending}samples: {samples}{newline}"
+        if "samples" not in (old.data or {}) and yaml.load(added, yaml.BaseLoader) == wanted:
+            return path, added
+    raise old.error(f"set `samples: {samples}` here, and calibrate without --samples.", "samples")
+
+
+def _keep(old: Path) -> str:
+    if git(old.parent, "show", f"HEAD:./{old.name}") == old.read_bytes():
+        return "The old cutoffs are in git."
+    names = (old.with_name(f"{old.name}.old{number if number > 1 else ''}") for number in count(1))
+    copy = next(each for each in names if not each.exists())
+    shutil.copyfile(old, copy)
+    return f"The old cutoffs are in {copy.name}; remove it when you no longer need it."

@@ -22,7 +22,7 @@ from benchwarden.pipeline.engine.scripts import run_script
 from benchwarden.pipeline.engine.workspace import Workspace
 from benchwarden.pipeline.records.journal_state import JournalState, Origin
 from benchwarden.pipeline.runs.fingerprints import key_of
-from benchwarden.pipeline.runs.progress import Progress
+from benchwarden.pipeline.runs.settings import Progress
 from benchwarden.result.model import FailedStep
 from benchwarden.result.state import State
 from benchwarden.result.store import write_whole

@@ -11,21 +11,18 @@ from benchwarden.execution.source import WorkingTree
 from benchwarden.execution.steps import StepFailed
 from benchwarden.execution.worker.journal import Record
 from benchwarden.execution.worker.tasks import SampleKey
-from benchwarden.pipeline.engine import cache_damage, source_checks
-from benchwarden.pipeline.engine.batch_scripts import run_on_batch, work_before_samples
+from benchwarden.pipeline.engine import source_checks
 from benchwarden.pipeline.engine.budget import Budget
 from benchwarden.pipeline.engine.build import Waiting
 from benchwarden.pipeline.engine.preparation import prepare
-from benchwarden.pipeline.engine.scripts import run_script
+from benchwarden.pipeline.engine.scripts import run_on_batch, run_script, work_before_samples
 from benchwarden.pipeline.engine.seeds import Seeds
 from benchwarden.pipeline.engine.workspace import Workspace
-from benchwarden.pipeline.planners.planner import Batch, Move, Planner, ScriptMove
 from benchwarden.pipeline.planners.size_limits import check_plan, check_samples
-from benchwarden.pipeline.planners.stages import Stages
+from benchwarden.pipeline.planners.stages import Batch, Move, Planner, ScriptMove, Stages
 from benchwarden.pipeline.records.batches import RunOnBatch
 from benchwarden.pipeline.records.journal_state import JournalState, Origin, SecondDraw, all_counts
-from benchwarden.pipeline.runs.progress import Progress
-from benchwarden.pipeline.runs.settings import Purpose
+from benchwarden.pipeline.runs.settings import Progress, Purpose
 from benchwarden.pipeline.verdicts.verdict import Verdict
 from benchwarden.result.model import FailedStep
 from benchwarden.result.state import State
@@ -86,7 +83,7 @@ class CommitRun:
         self.end(cancel=verdict is not _BUILT)  # jobs of an earlier leg may be running
         if changed := source_checks.changed_source(self.workspace, self.journal):
             return changed
-        verdict = cache_damage.unless_damaged(verdict, self.workspace, self.journal)
+        verdict = source_checks.unless_damaged(verdict, self.workspace, self.journal)
         if verdict.state.exit_code and not self.journal.breakdown:
             hint = source_checks.missing_files(self.workspace, self.journal, verdict)
             verdict = replace(verdict, reason=verdict.reason + hint)
@@ -134,7 +131,7 @@ class CommitRun:
     def _until_verdict(self, planner: Planner) -> Work:
         if verdict := self._recorded_breakdown():
             return verdict
-        cache_damage.retry_after_damage(self.workspace, self.journal, self._executor)
+        source_checks.retry_after_damage(self.workspace, self.journal, self._executor)
         if isinstance(planner, _BuildPlanner):
             yield from prepare(self.workspace, self._progress)
         while True:
@@ -168,7 +165,7 @@ class CommitRun:
                 seed = self.seeds.of_script(Origin(script.name, draw))
                 with self._writing_in_source():
                     record = run_script(script, draw, seed, self.workspace, self.journal)
-                cache_damage.note_script_output(self.workspace)
+                source_checks.note_script_output(self.workspace)
                 return record
             case SecondDraw(cells, scripts):
                 targets = listing(sorted({cell.target for cell in cells}))

@@ -12,8 +12,7 @@ from benchwarden.pipeline.engine.overlay import overlay_test
 from benchwarden.pipeline.engine.seeds import CommitSeeds, SeedRange
 from benchwarden.pipeline.engine.workspace import Workspace
 from benchwarden.pipeline.records.journal_state import JournalState, all_counts
-from benchwarden.pipeline.runs.progress import Progress
-from benchwarden.pipeline.runs.settings import RunContext
+from benchwarden.pipeline.runs.settings import Progress, RunContext
 from benchwarden.pipeline.verdicts.verdict import Verdict
 from benchwarden.result.model import Bisection, SampleCounts
 

@@ -1,17 +1,20 @@
 """Loads tests' custom measures, with the variables that their samples get."""
 
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import astuple, replace
+from functools import partial
 from typing import Self
 
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.metrics import Metric, metric_error
 from benchwarden.definitions.project import Project
 from benchwarden.errors import PlatformError, UserError
-from benchwarden.execution.custom_measure.client import MeasureProcesses, RemoteMeasure
-from benchwarden.execution.worker.variables import thread_counts
+from benchwarden.execution.custom_measure.client import RemoteMeasure
+from benchwarden.execution.custom_measure.process import MeasureProcess
+from benchwarden.execution.worker.variables import Variables, thread_counts
 from benchwarden.pipeline.runs.settings import sample_variables
 from benchwarden.science.measures.measure import bind_file
+from benchwarden.science.measures.options import OptionError
 
 
 class CustomMeasures:
@@ -19,18 +22,28 @@ class CustomMeasures:
 
     def __init__(self, platform: str | None = None, trusted: bool = True):
         self._platform, self._trusted = platform, trusted
-        self._processes = MeasureProcesses()
+        self._processes = dict[str, MeasureProcess]()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._processes.close()
+        while self._processes:
+            self._processes.popitem()[1].close()
 
     def load(self, test: Definition, project: Project) -> Definition:
         """Raises UserError if a file cannot be imported, or a function does not take its keys."""
         metrics = {name: self._loaded(each, test, project) for name, each in test.metrics.items()}
         return replace(test, metrics=metrics)
+
+    def _process(self, variables: Variables) -> MeasureProcess:
+        """Only tests with the same variables share one, since a module keeps what it has read."""
+        key = repr(astuple(variables))
+        if key in self._processes and not self._processes[key].is_alive:
+            self._processes.pop(key).close()
+        if key not in self._processes:
+            self._processes[key] = MeasureProcess(variables)
+        return self._processes[key]
 
     def _loaded(self, metric: Metric, test: Definition, project: Project) -> Metric:
         if metric.measure is None or metric.custom_keys is None:
@@ -38,11 +51,12 @@ class CustomMeasures:
         variables = sample_variables(test, project, project.platform(self._platform), self._trusted)
         variables = replace(variables, own=thread_counts(test.keys.resources.cpus) | variables.own)
         spec, keys = metric.measure.name, metric.custom_keys
-        remote = RemoteMeasure(self._processes, variables, test.folder, spec, keys)
+        remote = RemoteMeasure(partial(self._process, variables), test.folder, spec, keys)
         try:
             # A setup that fails here fails again when the test is prepared, and gives it a result.
             with suppress(PlatformError):
                 remote.load()
         except UserError as error:
-            raise metric_error(test.file, metric.name, error) from None
+            key = error.key if isinstance(error, OptionError) else None
+            raise metric_error(test.file, metric.name, error.problem, key or "measure") from None
         return replace(metric, measure=bind_file(spec, keys, remote))

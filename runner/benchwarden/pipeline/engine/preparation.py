@@ -10,7 +10,7 @@ from benchwarden.errors import PlatformError
 from benchwarden.execution.environments import installed_packages, provide_python
 from benchwarden.pipeline.engine.build import Waiting, build
 from benchwarden.pipeline.engine.workspace import Prepared, Workspace
-from benchwarden.pipeline.runs.progress import Progress
+from benchwarden.pipeline.runs.settings import Progress
 
 
 def prepare(workspace: Workspace, progress: Progress) -> Waiting:

@@ -1,10 +1,15 @@
-"""Runs a numbered script: the runner's side of the protocol in docs/scripts.md."""
+"""Runs a numbered script: the runner's side of the protocol in docs/scripts.md.
+
+To measure their noise, scripts also run on batches of the samples, in folders of their own.
+"""
 
 import json
+import math
 import os
+import random
 import re
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,16 +21,19 @@ from benchwarden.execution.worker.disk import link_or_copy, remove
 from benchwarden.execution.worker.journal import Record
 from benchwarden.execution.worker.secrets import Secrets
 from benchwarden.pipeline.engine.request_validation import validate_request
+from benchwarden.pipeline.engine.seeds import LARGEST_SEED
 from benchwarden.pipeline.engine.workspace import Workspace
+from benchwarden.pipeline.records.batches import Batching, RunOnBatch, may_need_batches
 from benchwarden.pipeline.records.cell_rows import Sample, finished_samples, of_draw
-from benchwarden.pipeline.records.journal_state import JournalState
-from benchwarden.pipeline.records.requests import Request, read_requests
+from benchwarden.pipeline.records.journal_state import JournalState, Origin
+from benchwarden.pipeline.records.requests import RecordValue, Request, read_requests
 from benchwarden.pipeline.records.samples_csv import write_samples
 from benchwarden.result.model import FailedStep
 from benchwarden.result.state import State
 
-ON_BATCHES = "-on-batches"
+_ON_BATCHES = "-on-batches"
 """The suffix of a script's log name when it runs on batches of the samples."""
+_LARGEST_COPY = 1_000_000
 
 
 def run_script(
@@ -36,16 +44,16 @@ def run_script(
     newest = 2 if script.number >= Stage.FINALIZE else draw
     samples = list(of_draw(finished_samples(journal), journal, newest))
     folder, kept = workspace.folder / "script-files", workspace.kept
-    state = state_before(script, newest, workspace, journal)
-    files = write_inputs(folder, workspace, samples, state)
+    state = _state_before(script, newest, workspace, journal)
+    files = _write_inputs(folder, workspace, samples, state)
     if newest > 1 and journal.second_draw:
         kept = _kept_of(samples, workspace, folder / "kept")
     own = {"KEPT": kept, "WORK": workspace.work, "DRAW": draw, "BATCH": 0, "SEED": seed}
-    secrets = call(script, workspace, own | files)
+    secrets = _call(script, workspace, own | files)
     try:
         given = read_requests(files["REQUESTS"])
         valid = [request for each in given for request in validate_request(each, workspace)]
-        left = state_left(files["SCRIPT_STATE"])
+        left = _state_left(files["SCRIPT_STATE"])
     except UserError as error:
         reason = secrets.mask(str(error))
         step = FailedStep(name=script.name, command=str(script.path), reason=reason)
@@ -54,12 +62,12 @@ def run_script(
     return {"kind": "script", "origin": origin, "seed": seed, "requests": requests, "state": left}
 
 
-def call(script: Script, workspace: Workspace, own: Mapping[str, object]) -> Secrets:
+def _call(script: Script, workspace: Workspace, own: Mapping[str, object]) -> Secrets:
     """`own` are this call's `BENCHWARDEN_` variables. Returns the secrets that the script saw."""
     env = workspace.env | _variables(workspace, own) | _importable(workspace)
     env = workspace.variables.downloads() | env if script.number == Stage.BUILD else env
     arguments = _arguments(workspace.test.folder / script.name, workspace)
-    name = script.name + ON_BATCHES if own["BATCH"] else script.name
+    name = script.name + _ON_BATCHES if own["BATCH"] else script.name
     workspace.steps.run(name, arguments, Path(str(own["WORK"])), env, _failure_state(script))
     return workspace.variables.secrets(env)
 
@@ -85,7 +93,7 @@ def _arguments(script: Path, workspace: Workspace) -> list[str]:
     return [found, *options, str(script)]
 
 
-def state_before(
+def _state_before(
     script: Script, draw: int, workspace: Workspace, journal: JournalState
 ) -> dict[str, Any]:
     """The state that the previous script left. A second draw starts from the build's state."""
@@ -96,7 +104,7 @@ def state_before(
     return list(runs)[:draw][-1].state
 
 
-def write_inputs(
+def _write_inputs(
     folder: Path, workspace: Workspace, samples: list[Sample], state: dict[str, Any]
 ) -> dict[str, Path]:
     test = workspace.test
@@ -146,7 +154,7 @@ def _importable(workspace: Workspace) -> dict[str, str]:
     return {"PYTHONPATH": os.pathsep.join(paths)}
 
 
-def state_left(path: Path) -> dict[str, Any]:
+def _state_left(path: Path) -> dict[str, Any]:
     try:
         state = json.loads(path.read_bytes())
     except (OSError, ValueError):
@@ -154,3 +162,96 @@ def state_left(path: Path) -> dict[str, Any]:
     if not isinstance(state, dict):
         raise UserError("its state is not a JSON object. Keep to text, numbers, lists and dicts.")
     return state
+
+
+def work_before_samples(workspace: Workspace, journal: JournalState) -> Record:
+    """The size and time of each work file, for the journal's first batch record."""
+    if journal.planned or not may_need_batches(workspace.test):
+        return {}
+    work = workspace.work
+    return {"work": {str(path.relative_to(work)): _stamp(path) for path in work.rglob("*")}}
+
+
+def run_on_batch(run: RunOnBatch, workspace: Workspace, journal: JournalState) -> Record:
+    """Return the batch's journal record. A script that fails here does not fail the test."""
+    # "part" is as long as "work", so that paths can be replaced even inside a pickle.
+    work = workspace.work.with_name("part")
+    inputs = workspace.folder / "batch-files"
+    values: list[tuple[str, str, str | None, str, float]] = []
+    problem = None
+    remove(work)
+    remove(inputs)
+    try:
+        for script, each in _records(run, work, inputs, workspace, journal):
+            if math.isfinite(each.value):
+                values.append((script, each.metric, each.variant, each.target, each.value))
+    except StepFailed as failure:
+        if failure.state is State.ERROR:
+            raise
+        problem = failure.reason.replace(_ON_BATCHES, "", 1).rstrip(".")
+    except UserError as error:
+        problem = workspace.secrets.mask(str(error)).rstrip(".")
+    finally:
+        remove(work)
+        remove(inputs)
+    return {
+        "kind": "script_batch",
+        "closing": run.scripts[-1].number >= Stage.FINALIZE,
+        "size": run.size,
+        "values": values,
+        "problem": problem,
+    }
+
+
+def _records(
+    run: RunOnBatch, work: Path, inputs: Path, workspace: Workspace, journal: JournalState
+) -> Iterator[tuple[str, RecordValue]]:
+    kept, batching = inputs / "kept", Batching(journal)
+    _restore(journal.work_before_samples, workspace.work, work)
+    kept.mkdir(parents=True)
+    # A path that an earlier script handed on must not lead into the real work folder.
+    real, own = (json.dumps(str(each))[1:-1] for each in (workspace.work, work))
+    state = _state_before(run.scripts[0], 1, workspace, journal)
+    state = json.loads(json.dumps(state).replace(real, own))
+    seen: set[Origin] = set()
+    for script in run.scripts:
+        stages = batching.stages_before(script)
+        samples = [each for each in run.samples if journal.planned[each.key].origin in stages]
+        new = (each.key for each in samples if journal.planned[each.key].origin not in seen)
+        for of_sample in filter(Path.is_dir, map(Path, map(workspace.kept_in, new))):
+            shutil.copytree(of_sample, kept / of_sample.relative_to(workspace.kept), symlinks=True)
+        seen = stages
+        seed = journal.scripts[Origin(script.name, 1)].seed
+        generator = random.Random(f"{seed} {run.size} {run.position}")
+        files = _write_inputs(inputs, workspace, samples, state)
+        given = {"KEPT": kept, "WORK": work, "DRAW": 1, "BATCH": run.position + 1}
+        given |= {"SEED": generator.randint(1, LARGEST_SEED), **files}
+        _call(script, workspace, given)
+        for request in read_requests(files["REQUESTS"]):
+            if isinstance(request, RecordValue):
+                valid = validate_request(request, workspace)
+                yield from ((script.name, e) for e in valid if isinstance(e, RecordValue))
+        state = _state_left(files["SCRIPT_STATE"])
+
+
+def _restore(listed: Mapping[str, list[int]], work: Path, copy: Path) -> None:
+    """Copy the work files from before the samples. Later ones may depend on all samples."""
+    copy.mkdir(parents=True)
+    for name, stamp in listed.items():
+        real, own = work / name, copy / name
+        if not stamp:
+            own.mkdir(parents=True, exist_ok=True)
+        elif os.path.lexists(real) and _stamp(real) == stamp:
+            if real.is_symlink():
+                own.symlink_to(str(real.readlink()).replace(str(work), str(copy)))
+            elif stamp[0] > _LARGEST_COPY:
+                own.symlink_to(real)  # the scripts' real run did not write to it either
+            elif real.is_file():
+                own.write_bytes(real.read_bytes().replace(bytes(work), bytes(copy)))
+                shutil.copystat(real, own)
+
+
+def _stamp(path: Path) -> list[int]:
+    """A file's size and time, or nothing for a folder."""
+    found = path.lstat()
+    return [] if path.is_dir() and not path.is_symlink() else [found.st_size, found.st_mtime_ns]

@@ -4,8 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from benchwarden.definitions.definition import Definition
-from benchwarden.pipeline.planners.planner import Move
-from benchwarden.pipeline.planners.stages import Stages
+from benchwarden.pipeline.planners.stages import Move, Stages
 from benchwarden.pipeline.records.journal_state import JournalState, SecondDraw
 from benchwarden.pipeline.verdicts.failures import FailureRule, Strict
 from benchwarden.pipeline.verdicts.verdict import Verdict

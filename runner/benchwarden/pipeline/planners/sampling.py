@@ -4,8 +4,7 @@ from collections.abc import Mapping
 
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.files.scripts import Stage
-from benchwarden.pipeline.planners.planner import Batch, Move, Quota
-from benchwarden.pipeline.planners.stages import BUILT_IN_SUBMIT, Stages
+from benchwarden.pipeline.planners.stages import BUILT_IN_SUBMIT, Batch, Move, Quota, Stages
 from benchwarden.pipeline.records.journal_state import Cell, JournalState, Origin
 from benchwarden.pipeline.verdicts.failures import FailureRule
 from benchwarden.pipeline.verdicts.verdict import Verdict

@@ -11,8 +11,8 @@ from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.schema import MAX_VALUES
 from benchwarden.definitions.validation.consistency import metrics_per_cell
 from benchwarden.errors import PlatformError
-from benchwarden.pipeline.planners.planner import Batch
 from benchwarden.pipeline.planners.sampling import is_sampled_by_count
+from benchwarden.pipeline.planners.stages import Batch
 from benchwarden.pipeline.records.journal_state import Cell, JournalState
 from benchwarden.pipeline.records.requests import AddRows, RecordValue
 from benchwarden.tables.limits import MAX_TABLE_BYTES

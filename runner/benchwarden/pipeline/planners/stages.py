@@ -1,22 +1,52 @@
-"""A test's stages in their order, and what each has yet to do."""
+"""The moves that a planner can return, and the next one that each of a test's stages needs."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple, Protocol
 
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.files.scripts import Script, Stage
 from benchwarden.definitions.schema import MAX_SAMPLES
 from benchwarden.errors import UserError
-from benchwarden.pipeline.planners.planner import Batch, Move, Quota, ScriptMove
-from benchwarden.pipeline.records.batches import Batching
-from benchwarden.pipeline.records.journal_state import Cell, JournalState, Origin
+from benchwarden.pipeline.records.batches import Batching, RunOnBatch
+from benchwarden.pipeline.records.journal_state import Cell, JournalState, Origin, SecondDraw
 from benchwarden.pipeline.records.requests import Submit
+from benchwarden.pipeline.verdicts.verdict import Verdict
 from benchwarden.result.model import DEFAULT_TARGET
 
 _DEBUG_SIZE = 2
 """The number of targets in a debug run, and of samples per target."""
 
 BUILT_IN_SUBMIT = "submit"
+
+
+class Quota(NamedTuple):
+    """A number of further samples of a command, for each of the cells."""
+
+    command: str
+    cells: Sequence[Cell]
+    samples: int
+
+
+class Batch(NamedTuple):
+    origin: Origin
+    quotas: list[Quota]
+
+
+class ScriptMove(NamedTuple):
+    script: Script
+    draw: int
+
+
+Move = Batch | ScriptMove | RunOnBatch | SecondDraw
+
+
+class Planner(Protocol):
+    def next_move(self, journal: JournalState) -> Move | Verdict:
+        """It is called whenever no sample is running."""
+
+    def gives_up(self, journal: JournalState) -> bool:
+        """Whether the remaining samples would be wasted. It is called while samples run."""
 
 
 def sized(test: Definition, debug: bool) -> Definition:

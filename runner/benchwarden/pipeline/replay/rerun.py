@@ -18,8 +18,8 @@ from benchwarden.pipeline.engine.commit_runs import CommitRuns
 from benchwarden.pipeline.engine.seeds import Seeds
 from benchwarden.pipeline.output.capture import find_uncommitted, restore_test
 from benchwarden.pipeline.planners.plain import PlainPlanner
-from benchwarden.pipeline.planners.planner import Batch, Move, Planner
 from benchwarden.pipeline.planners.sampling import SAMPLED, SamplingPlanner, is_sampled_by_count
+from benchwarden.pipeline.planners.stages import Batch, Move, Planner
 from benchwarden.pipeline.records.journal_state import Cell, JournalState, Origin
 from benchwarden.pipeline.verdicts.decision import BaseEvidence, judge
 from benchwarden.pipeline.verdicts.failures import Strict

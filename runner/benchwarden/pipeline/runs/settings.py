@@ -1,8 +1,9 @@
-"""The options of a run, and the context that its tests share."""
+"""The options of a run, the context that its tests share, and how it reports its progress."""
 
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
+from typing import Protocol
 
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.project import Platform, Project
@@ -13,7 +14,7 @@ from benchwarden.execution.worker.posix import usable_cpus
 from benchwarden.execution.worker.variables import Variables
 from benchwarden.pipeline.runs.folder import RunFolder
 from benchwarden.result.fingerprint import Fingerprint
-from benchwarden.result.model import RunInfo
+from benchwarden.result.model import Result, RunInfo, SampleCounts
 from benchwarden.result.next_steps import Workflow
 
 
@@ -114,3 +115,16 @@ def sample_variables(
     if test.keys.model:
         return replace(allowed, usual=allowed.downloads() | allowed.usual)
     return allowed
+
+
+class Progress(Protocol):
+    def step(self, test: str, doing: str) -> None:
+        """Report the start of a step other than sampling, such as a build."""
+
+    def note(self, text: str) -> None:
+        """Report on the whole run, such as a problem with the scheduler."""
+
+    def samples(self, test: str, counts: SampleCounts) -> None:
+        """Report the counts. It is called often while samples run."""
+
+    def finished(self, result: Result) -> None: ...

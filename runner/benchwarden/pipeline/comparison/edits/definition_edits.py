@@ -1,21 +1,33 @@
-"""The edits that a change makes to the test that judges it."""
+"""The edits that a change makes to the test that judges it, and which can change its samples."""
 
 import difflib
-from collections.abc import Iterator
+import json
+import re
+import shlex
+import tomllib
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+
+import yaml
 
 from benchwarden.definitions.catalog import list_tests
+from benchwarden.definitions.command import parse_command
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.file_names import CUTOFFS_FILES, TEST_FILES
 from benchwarden.definitions.files.accepted import accepted_sizes, new_entries, read_accepted
+from benchwarden.definitions.files.scripts import Stage
 from benchwarden.definitions.project import Project
 from benchwarden.errors import UserError
-from benchwarden.pipeline.comparison.edits.base_rules import overruled, under_base_rules, unjudged
-from benchwarden.pipeline.comparison.edits.sampling_edits import edited_calls, edited_inputs
+from benchwarden.pipeline.comparison.edits.base_rules import (
+    code_of,
+    overruled,
+    under_base_rules,
+    unjudged,
+)
 from benchwarden.pipeline.engine.other_commit import OtherCommit, place_of
 from benchwarden.pipeline.planners.sampling import is_sampled_by_count
 from benchwarden.pipeline.records.journal_state import JournalState
@@ -29,6 +41,14 @@ _MOST_LINES = 200
 _LONGEST_LINE = 400
 _LARGEST_FILE = 1_000_000
 _SHAPING_SETTINGS = {"build", "install", "python", "env", "data"}
+_PROSE = (".md", ".rst")
+_PARSERS: dict[str, Callable[[str], object]] = {
+    ".json": json.loads,
+    ".toml": tomllib.loads,
+    **dict.fromkeys((".yml", ".yaml"), lambda text: yaml.load(text, yaml.BaseLoader)),
+}
+# A comment needs a space after `#`, since `#define` and `#include` are code.
+_COMMENT = re.compile(r"\s*(#+(\s.*)?)?")
 
 
 class EditedTest:
@@ -140,3 +160,66 @@ def _lines(file: Path) -> list[str] | None:
         return read_text(file).splitlines() if file.stat().st_size <= _LARGEST_FILE else None
     except UserError:
         return None
+
+
+def edited_calls(head: Definition, base: Definition) -> Iterator[str]:
+    """The edits of the command and of what is filled into it, in words."""
+    if _words(head.keys.command) != _words(base.keys.command):
+        yield "the command"
+    used = parse_command(head.keys.command or "").names
+    for old, new in ((base.targets, head.targets), (base.variants, head.variants)):
+        for name in filter(new.__contains__, old):
+            keys = used.union(old[name]) if head.scripts else used
+            if any(old[name].get(key) != new[name].get(key) for key in keys):
+                yield f"the parameters of {name}"
+
+
+def edited_inputs(head: Definition, base: Definition, files: Iterable[str]) -> Iterator[str]:
+    """The programs and inputs among the files, unless only comments or layout changed."""
+    judged_elsewhere = {*_read_by_benchwarden(head), *_read_by_benchwarden(base)}
+    parts = ((head.targets, base.targets), (head.variants, base.variants))
+    has_grown = any(new.keys() - old.keys() for new, old in (*parts, (head.metrics, base.metrics)))
+    for name in files:
+        old, new = base.folder / name, head.folder / name
+        if name in judged_elsewhere or old.suffix.lower() in _PROSE:
+            continue
+        if not old.exists() and has_grown:  # it is taken to belong to what was added
+            continue
+        if (content := _content(old)) is None or content != _content(new):
+            yield name
+
+
+def _read_by_benchwarden(test: Definition) -> Iterator[str]:
+    """The files whose edits show in the parsed definition, or fall under the base's rules."""
+    keys = test.keys
+    yield test.file.path.name
+    yield from (script.name for script in test.scripts if script.number >= Stage.SUBMIT)
+    measures = (m.measure.name for m in test.metrics.values() if m.measure)
+    named = (keys.targets, keys.variants, keys.expected_failures)
+    for name in (*named, *(each.rpartition(":")[0] for each in measures)):
+        if isinstance(name, str) and name not in (keys.command or ""):
+            yield PurePosixPath(name).as_posix()
+
+
+def _words(command: str | None) -> list[list[str]]:
+    lines = (command or "").replace("\\\n", "").splitlines()
+    try:
+        words = [shlex.split(line, posix=False) for line in lines if not _COMMENT.fullmatch(line)]
+    except ValueError:  # a quotation that spans lines
+        return [lines]
+    return [each[: each.index("#")] if "#" in each else each for each in words]
+
+
+def _content(file: Path) -> object:
+    """The content without comments and layout, if its format is known. None if unreadable."""
+    suffix = file.suffix.lower()
+    with suppress(OSError, UserError, ValueError, RecursionError, yaml.YAMLError):
+        if file.stat().st_size > _LARGEST_FILE:
+            return None
+        if suffix in (".py", ".sh", ".r"):
+            return code_of(file)
+        text = read_text(file)
+        if suffix in _PARSERS:
+            return repr(_PARSERS[suffix](text))
+        return [line.rstrip() for line in text.splitlines() if not _COMMENT.fullmatch(line)]
+    return None

@@ -15,9 +15,8 @@ from benchwarden.pipeline.comparison.analysis.target_rows import metrics_used
 from benchwarden.pipeline.comparison.stages import CannotRun
 from benchwarden.pipeline.engine.commit_run import CommitRun
 from benchwarden.pipeline.engine.seeds import Seeds
-from benchwarden.pipeline.planners.planner import Batch, Move, Quota
 from benchwarden.pipeline.planners.sampling import SAMPLED, is_sampled_by_count
-from benchwarden.pipeline.planners.stages import BUILT_IN_SUBMIT, Stages
+from benchwarden.pipeline.planners.stages import BUILT_IN_SUBMIT, Batch, Move, Quota, Stages
 from benchwarden.pipeline.records.journal_state import Cell, JournalState, Origin
 from benchwarden.pipeline.records.rows import Part
 from benchwarden.pipeline.verdicts.verdict import Verdict
