@@ -14,6 +14,7 @@ from benchwarden.execution.backend import backend_class
 from benchwarden.github.templates import WORKFLOW_FILE
 from benchwarden.github.transport import Refused
 from benchwarden.words import counted, duration, listing
+from benchwarden_app.context import App
 from benchwarden_app.github import manifest
 from benchwarden_app.github.client import RepositoryClient
 from benchwarden_app.github.payloads import Installation, RepositoryInfo
@@ -22,7 +23,6 @@ from benchwarden_app.mail.smtp import SmtpServer
 from benchwarden_app.store.queues import QueuedMail, QueuedTask, WebhookDelivery
 from benchwarden_app.store.repositories import Repository
 from benchwarden_app.store.watches import WatchSync
-from benchwarden_app.work import App
 
 _INIT = "Run `benchwarden init --app --force` there, and push."
 _OVERDUE = timedelta(minutes=10)

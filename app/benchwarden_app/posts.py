@@ -14,9 +14,9 @@ from benchwarden.github.verdict_rules import check_update
 from benchwarden.report.markup import link, reason_text, text
 from benchwarden.result.state import State
 from benchwarden.words import counted, duration, listing
+from benchwarden_app.context import Work
 from benchwarden_app.store.repositories import CommitNotice, Pull, Trigger
 from benchwarden_app.store.runs import BACKGROUND, RunStatus, StoredResult, StoredRun
-from benchwarden_app.work import Work
 
 _MOST_LISTED = 5
 

@@ -13,12 +13,12 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from benchwarden.errors import UserError
 from benchwarden_app.config import Credentials
+from benchwarden_app.context import App
 from benchwarden_app.mail.sender import MailSender
 from benchwarden_app.registry import ROUTERS
 from benchwarden_app.web import health
 from benchwarden_app.web.setup import Setup
 from benchwarden_app.web.webhook import MOST_BYTES, WebhookBatcher
-from benchwarden_app.work import App
 from benchwarden_app.worker import TaskWorker
 
 log = logging.getLogger(__name__)

@@ -14,10 +14,10 @@ from sqlalchemy.orm import Session
 from benchwarden.errors import BenchwardenError
 from benchwarden.github.transport import Unavailable
 from benchwarden.words import legible
+from benchwarden_app.context import App, RetryLater, Work
 from benchwarden_app.events import inbox, installations
 from benchwarden_app.store.queues import QueuedTask
 from benchwarden_app.store.repositories import Repository
-from benchwarden_app.work import App, RetryLater, Work
 
 log = logging.getLogger(__name__)
 
@@ -81,7 +81,7 @@ class TaskWorker:
             self._due.pop("installations", None)
             self._due["retry"] = now + _FIRST_RETRY
             return False
-        for kind, every in app.registry.periodic.items():
+        for kind, every in app.periodic.items():
             if self._is_due(kind, every):
                 for repository in session.scalars(select(Repository).where(Repository.active)):
                     Work(app, session, repository).add_task(kind)
@@ -98,7 +98,7 @@ class TaskWorker:
         due = select(QueuedTask).join(Repository).where(Repository.active)
         due = due.where(
             QueuedTask.due_at <= self._app.clock.now(),
-            QueuedTask.kind.in_(self._app.registry.handlers),
+            QueuedTask.kind.in_(self._app.handlers),
         )
         return session.scalar(due.order_by(QueuedTask.due_at, QueuedTask.id).limit(1))
 
@@ -107,7 +107,7 @@ class TaskWorker:
         duplicates = [] if task.key else _duplicates(session, task)
         work = Work(self._app, session, session.get_one(Repository, task.repository_id))
         try:
-            self._app.registry.handlers[task.kind](work, **json.loads(task.arguments))
+            self._app.handlers[task.kind](work, **json.loads(task.arguments))
             session.flush()
             wait, failures, problem = None, 0, None
         except RetryLater as later:

@@ -8,11 +8,11 @@ from sqlalchemy import select
 from benchwarden.github import templates
 from benchwarden_app.clock import Clock
 from benchwarden_app.config import Config
+from benchwarden_app.context import Work
 from benchwarden_app.registry import ROUTERS, open_app
 from benchwarden_app.server import web_service
 from benchwarden_app.store.queues import QueuedTask
 from benchwarden_app.store.repositories import Repository
-from benchwarden_app.work import Work
 from benchwarden_app.worker import TaskWorker
 from tests.support.act import ACTION
 from tests.support.app_process import signed

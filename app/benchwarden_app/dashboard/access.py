@@ -12,8 +12,8 @@ from github import Auth
 from pydantic import BaseModel, Field
 
 from benchwarden.github.transport import Call, Connection, Json, Refused, Unavailable
+from benchwarden_app.context import App, Work
 from benchwarden_app.store.repositories import Repository
-from benchwarden_app.work import App, Work
 
 _GOOD_FOR = timedelta(minutes=2)
 _REMEMBERED = 10_000

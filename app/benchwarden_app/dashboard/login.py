@@ -18,11 +18,11 @@ from sqlalchemy import delete
 
 from benchwarden.errors import PlatformError
 from benchwarden_app.config import Credentials
+from benchwarden_app.context import App
 from benchwarden_app.dashboard.access import Person, Visitor, as_person
 from benchwarden_app.dashboard.links import address_of, root_of
 from benchwarden_app.github.manifest import LOGIN_CALLBACK
 from benchwarden_app.store.dashboard import StoredLogin
-from benchwarden_app.work import App
 
 Content = TypeVar("Content", bound=BaseModel)
 

@@ -11,13 +11,13 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from benchwarden.errors import UserError
+from benchwarden_app.context import App, Work
 from benchwarden_app.dashboard.access import AccessLevel, Visitor
 from benchwarden_app.dashboard.links import Links, address_of, root_of
 from benchwarden_app.dashboard.queries import commits
 from benchwarden_app.dashboard.renderer import render
 from benchwarden_app.store.repositories import Repository
 from benchwarden_app.store.runs import StoredResult
-from benchwarden_app.work import App, Work
 
 LARGEST_ID = 2**63 - 1
 _NAME = re.compile(r"[a-z0-9_-]{1,100}/\.?[a-z0-9_-][a-z0-9._-]{0,99}")

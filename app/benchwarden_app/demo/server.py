@@ -16,6 +16,7 @@ from benchwarden.execution.worker.posix import exit_on_signals
 from benchwarden_app import server
 from benchwarden_app.clock import Clock
 from benchwarden_app.config import Config
+from benchwarden_app.context import App
 from benchwarden_app.dashboard.access import AccessLevel, Person, Visitor
 from benchwarden_app.dashboard.routes import ROUTERS
 from benchwarden_app.demo import local_github
@@ -26,7 +27,6 @@ from benchwarden_app.server import web_service
 from benchwarden_app.store.queues import QueuedTask
 from benchwarden_app.store.repositories import Repository
 from benchwarden_app.store.runs import StoredRun
-from benchwarden_app.work import App
 from benchwarden_app.worker import TaskWorker
 
 _HOST = "127.0.0.1"
@@ -48,10 +48,8 @@ class Demo:
         self._project, self._pushes = DemoProject(folder / "project"), list(PUSHES)
         config = Config(folder, f"sqlite:///{folder / 'demo.db'}", api_url=local_github.API_URL)
         self._app: App = open_app(replace(config, repair_every=_LOOK_EVERY), Clock())
-        registry = self._app.registry
-        silent = {**registry.handlers, **dict.fromkeys(_POSTS, lambda *_, **__: None)}
-        quick = dict.fromkeys(registry.periodic, _LOOK_EVERY)
-        self._app.registry = replace(registry, handlers=silent, periodic=quick)
+        self._app.handlers = {**self._app.handlers, **dict.fromkeys(_POSTS, lambda *_, **__: None)}
+        self._app.periodic = dict.fromkeys(self._app.periodic, _LOOK_EVERY)
         self._app.github = self._github = LocalGitHub(config, self._project)
         self.service = self._web_service()
         self._is_filled, self._stopping = False, threading.Event()

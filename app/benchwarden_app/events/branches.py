@@ -3,11 +3,11 @@
 import re
 
 from benchwarden.errors import UserError
+from benchwarden_app.context import Work
 from benchwarden_app.scheduling import requests, runs
 from benchwarden_app.scheduling.runs import RunRequest
 from benchwarden_app.store.repositories import StoredBranch
 from benchwarden_app.store.runs import RunKind, StoredRun
-from benchwarden_app.work import Work
 
 MERGE_QUEUE = "gh-readonly-queue/"
 _MERGE_GROUP = re.compile(rf"{MERGE_QUEUE}(?P<target>.+)/pr-\d+-[0-9a-f]+")

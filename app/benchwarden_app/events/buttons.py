@@ -10,11 +10,11 @@ from benchwarden.report.markup import one_line, text
 from benchwarden.result.acceptance_rules import acceptance_of
 from benchwarden.words import listing
 from benchwarden_app import posts
+from benchwarden_app.context import Work
 from benchwarden_app.scheduling import runs
 from benchwarden_app.store.repositories import Pull
 from benchwarden_app.store.runs import INTENDED, StoredResult
 from benchwarden_app.watches import acceptances
-from benchwarden_app.work import Work
 
 _REASON_BYTES = 500
 

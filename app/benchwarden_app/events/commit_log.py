@@ -8,10 +8,10 @@ from sqlalchemy import select
 
 from benchwarden.report.text import beginning
 from benchwarden.words import legible
+from benchwarden_app.context import Work
 from benchwarden_app.github.payloads import CommitInfo
 from benchwarden_app.store.dashboard import StoredCommit
 from benchwarden_app.store.repositories import StoredBranch
-from benchwarden_app.work import Work
 
 FETCH_EVERY = timedelta(minutes=1)
 _AT_FIRST, _AT_ONCE = 30, 250

@@ -8,11 +8,11 @@ from sqlalchemy import delete, select, update
 from sqlalchemy.exc import DataError
 from sqlalchemy.orm import Session, defer
 
+from benchwarden_app.context import App, Work
 from benchwarden_app.events import installations
 from benchwarden_app.events.webhooks import EVENTS, INSTALLATION_EVENTS
 from benchwarden_app.store.queues import WebhookDelivery
 from benchwarden_app.store.repositories import Repository
-from benchwarden_app.work import App, Work
 
 log = logging.getLogger(__name__)
 

@@ -6,9 +6,9 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from benchwarden.github.transport import Unavailable
+from benchwarden_app.context import App, Work
 from benchwarden_app.github.payloads import RepositoryInfo
 from benchwarden_app.store.repositories import Repository
-from benchwarden_app.work import App, Work
 
 log = logging.getLogger(__name__)
 

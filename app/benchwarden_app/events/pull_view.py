@@ -7,12 +7,12 @@ from functools import cached_property
 
 from benchwarden.errors import UserError
 from benchwarden.github.context import picked_by
+from benchwarden_app.context import Work
 from benchwarden_app.github.payloads import PullInfo
 from benchwarden_app.scheduling import requests
 from benchwarden_app.scheduling.runs import RunRequest
 from benchwarden_app.store.repositories import Pull, Trigger
 from benchwarden_app.store.runs import RunKind, StoredRun
-from benchwarden_app.work import Work
 
 _GITHUB_DELAY = timedelta(minutes=5)
 

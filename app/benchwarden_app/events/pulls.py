@@ -7,13 +7,13 @@ from functools import partial
 from benchwarden.errors import UserError
 from benchwarden.github.verdict_rules import foreign_bases
 from benchwarden.result.state import State
+from benchwarden_app.context import RetryLater, Work
 from benchwarden_app.events import commands, labels
 from benchwarden_app.events.pull_view import PullView
 from benchwarden_app.github.payloads import PullInfo
 from benchwarden_app.scheduling import requests, runs
 from benchwarden_app.store.repositories import Pull, Trigger
 from benchwarden_app.store.runs import StoredRun
-from benchwarden_app.work import RetryLater, Work
 
 _SETTLED = timedelta(seconds=30)
 """GitHub's times are whole seconds, so a time this recent may also cover a change not yet seen."""

@@ -2,10 +2,10 @@
 
 from sqlalchemy import or_, select
 
+from benchwarden_app.context import Work
 from benchwarden_app.events.branches import MERGE_QUEUE
 from benchwarden_app.store.repositories import Pull, StoredBranch
 from benchwarden_app.store.runs import RunStatus, StoredRun
-from benchwarden_app.work import Work
 
 
 def repair(work: Work) -> None:

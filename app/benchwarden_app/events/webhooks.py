@@ -9,12 +9,12 @@ from sqlalchemy import select
 
 from benchwarden.github.checks import ACCEPT
 from benchwarden.github.context import Label
+from benchwarden_app.context import Work
 from benchwarden_app.events.commands import is_command
 from benchwarden_app.github.payloads import Comment, Login, PullInfo, RepositoryInfo, WorkflowRun
 from benchwarden_app.store.queues import WebhookDelivery
 from benchwarden_app.store.repositories import Approval
 from benchwarden_app.store.runs import StoredRun
-from benchwarden_app.work import Work
 
 _PULL_ACTIONS = ("opened", "reopened", "closed", "edited", "synchronize", "labeled", "unlabeled")
 

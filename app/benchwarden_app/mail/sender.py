@@ -11,9 +11,9 @@ from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from benchwarden.report.markup import one_line
+from benchwarden_app.context import App
 from benchwarden_app.mail.smtp import SmtpServer
 from benchwarden_app.store.queues import QueuedMail
-from benchwarden_app.work import App
 
 log = logging.getLogger(__name__)
 

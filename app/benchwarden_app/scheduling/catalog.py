@@ -11,10 +11,10 @@ from benchwarden.definitions.file_names import TEST_FILES
 from benchwarden.errors import UserError
 from benchwarden.github.placement import Placement
 from benchwarden.words import suggestion
+from benchwarden_app.context import Work
 from benchwarden_app.github.client import RepositoryClient
 from benchwarden_app.github.payloads import TreeEntry
 from benchwarden_app.github.settings import parse_settings, parse_yaml
-from benchwarden_app.work import Work
 
 _LINK, _SUBMODULE = "120000", "160000"
 _REMEMBERED = 10_000

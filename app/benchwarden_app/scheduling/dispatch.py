@@ -5,9 +5,9 @@ from datetime import timedelta
 from benchwarden.execution.backend import backend_class
 from benchwarden.github.job_request import HOSTED_RUNNER, JobRequest, Operation
 from benchwarden.github.transport import Refused, Unavailable
+from benchwarden_app.context import RetryLater, Work
 from benchwarden_app.scheduling.queue import platform_of
 from benchwarden_app.store.runs import Leg, RunKind, StoredRun
-from benchwarden_app.work import RetryLater, Work
 
 GRACE = timedelta(minutes=3)
 """A dispatch that GitHub does not list after this long is treated as lost."""

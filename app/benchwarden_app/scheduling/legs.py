@@ -6,12 +6,12 @@ from datetime import timedelta
 from benchwarden.github.templates import WORKFLOW_FILE
 from benchwarden.github.transport import Refused
 from benchwarden.result.state import State
+from benchwarden_app.context import RetryLater, Work
 from benchwarden_app.github.payloads import WorkflowRun
 from benchwarden_app.scheduling import dispatch, results, runs
 from benchwarden_app.scheduling.dispatch import GRACE, LOOK_AGAIN
 from benchwarden_app.scheduling.queue import LONGEST_RUN, platform_of
 from benchwarden_app.store.runs import Leg, RunStatus, StoredRun
-from benchwarden_app.work import RetryLater, Work
 
 log = logging.getLogger(__name__)
 

@@ -7,12 +7,12 @@ from sqlalchemy import update
 from benchwarden.errors import UserError
 from benchwarden.report.text import beginning
 from benchwarden.words import listing
+from benchwarden_app.context import Work
 from benchwarden_app.scheduling import runs
 from benchwarden_app.scheduling.catalog import catalog_of
 from benchwarden_app.scheduling.queue import unfinished
 from benchwarden_app.store.repositories import Repository
 from benchwarden_app.store.runs import RunKind
-from benchwarden_app.work import Work
 
 _REVISION = re.compile(r"(?!.*\.\.)[^\s~^:?*\[\\]{1,250}")
 """The names that git allows."""

@@ -8,9 +8,9 @@ from sqlalchemy import select
 
 from benchwarden.definitions.project import Platform
 from benchwarden.result.state import State
+from benchwarden_app.context import Work
 from benchwarden_app.scheduling import runs
 from benchwarden_app.store.runs import RunStatus, StoredResult, StoredRun
-from benchwarden_app.work import Work
 
 LONGEST_RUN = timedelta(days=13)
 """After 14 days GitHub marks a check as stale."""

@@ -9,12 +9,12 @@ from benchwarden.definitions.catalog import Dropped, dropped_tests
 from benchwarden.errors import UserError
 from benchwarden.github.placement import with_runners
 from benchwarden.github.verdict_rules import foreign_bases
+from benchwarden_app.context import Work
 from benchwarden_app.scheduling import runs
 from benchwarden_app.scheduling.catalog import Catalog, catalog_in, catalog_of
 from benchwarden_app.scheduling.runs import RunRequest
 from benchwarden_app.store.repositories import CommitNotice
 from benchwarden_app.store.runs import StoredResult, StoredRun
-from benchwarden_app.work import Work
 
 
 @dataclass

@@ -16,11 +16,11 @@ from benchwarden.result.state import State
 from benchwarden.result.store import RESULT_FILE
 from benchwarden.result.upgrade import parse_result
 from benchwarden.words import legible
+from benchwarden_app.context import Work
 from benchwarden_app.github.payloads import Artifact, WorkflowRun
 from benchwarden_app.scheduling import runs
 from benchwarden_app.scheduling.archive import Archive, BadArchive, opened
 from benchwarden_app.store.runs import RunKind, StoredFile, StoredResult, StoredRun
-from benchwarden_app.work import Work
 
 Model = TypeVar("Model", bound=BaseModel)
 

@@ -8,8 +8,8 @@ from dataclasses import asdict, dataclass
 
 from benchwarden.result.state import State
 from benchwarden.words import legible
+from benchwarden_app.context import Work
 from benchwarden_app.store.runs import RunKind, RunStatus, StoredResult, StoredRun
-from benchwarden_app.work import Work
 
 log = logging.getLogger(__name__)
 
@@ -87,7 +87,7 @@ def finish(work: Work, run: StoredRun, state: State, reason: str) -> None:
 def close(work: Work, run: StoredRun) -> None:
     """Mark a run as finished, once all its tests have ended."""
     run.status, run.finished_at = RunStatus.FINISHED, work.now
-    for kind in work.app.registry.after_run:
+    for kind in ("ran", "summarise"):
         work.add_task(kind, run=run.id)
     states = Counter(result.state for result in run.results)
     changed(work, run, f"finished: {', '.join(f'{n} {each}' for each, n in states.items())}")

@@ -12,11 +12,11 @@ from benchwarden.result.acceptance import Acceptance
 from benchwarden.result.acceptance_coverage import covers, covers_change
 from benchwarden.result.model import Bisection
 from benchwarden.result.state import State
+from benchwarden_app.context import Work
 from benchwarden_app.scheduling import runs
 from benchwarden_app.store.runs import RunKind, StoredResult, StoredRun
 from benchwarden_app.store.watches import Breakage, EndReason, Watch, WatchSync
 from benchwarden_app.watches import breakages, findings, rolling
-from benchwarden_app.work import Work
 
 SHA = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
 _RECENT = timedelta(days=90)

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from sqlalchemy import func, select
 
 from benchwarden.result.finding import Kind as FindingKind
+from benchwarden_app.context import Work
 from benchwarden_app.scheduling import runs
 from benchwarden_app.store.runs import RunKind, StoredResult, StoredRun
 from benchwarden_app.store.watches import Breakage, BreakageCause, EndReason, Watch
 from benchwarden_app.watches import findings, messages, notifications
-from benchwarden_app.work import Work
 
 log = logging.getLogger(__name__)
 

@@ -9,10 +9,10 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from benchwarden.definitions.project import Settings
+from benchwarden_app.context import Work
 from benchwarden_app.scheduling import queue
 from benchwarden_app.store.runs import RunKind, StoredResult
 from benchwarden_app.store.watches import Watch
-from benchwarden_app.work import Work
 
 _BACKGROUND_SHARE = 0.9
 """The rest is kept for the month's last pull requests, and for unexpectedly costly runs."""

@@ -4,12 +4,12 @@ from benchwarden.definitions.files.observers import is_address
 from benchwarden.report.markup import one_line
 from benchwarden.result.model import Bisection
 from benchwarden.result.state import State
+from benchwarden_app.context import Work
 from benchwarden_app.github.payloads import CommitInfo, PullInfo
 from benchwarden_app.store.runs import StoredResult
 from benchwarden_app.store.watches import Breakage, BreakageCause, Watch
 from benchwarden_app.watches import acceptances, breakages, messages, notifications
 from benchwarden_app.watches.sync import sync_watches
-from benchwarden_app.work import Work
 
 
 def record_bisection(work: Work, result: int) -> None:

@@ -14,10 +14,10 @@ from benchwarden.result.state import Outcome, State
 from benchwarden.science.bounds import GUARDED, Amount
 from benchwarden.science.drift import drift
 from benchwarden.words import counted, figure
+from benchwarden_app.context import Work
 from benchwarden_app.store.runs import RunKind, StoredResult, StoredRun
 from benchwarden_app.store.watches import Breakage, BreakageCause, Watch
 from benchwarden_app.watches import messages, notifications
-from benchwarden_app.work import Work
 
 _RECENT_RUNS, _TOO_MANY = 10, 3
 _WINDOW, _LONGEST_HISTORY = 30, 1000

@@ -12,9 +12,9 @@ from benchwarden.report import bisections
 from benchwarden.report.markdown import bisection_blocks
 from benchwarden.report.markup import code_block, document, link, one_line, reason_text, text
 from benchwarden.words import counted, duration, listing
+from benchwarden_app.context import Work
 from benchwarden_app.store.runs import StoredResult
 from benchwarden_app.store.watches import Breakage, BreakageCause, EndReason, Watch
-from benchwarden_app.work import Work
 
 _PARAGRAPH_BYTES = 2500
 

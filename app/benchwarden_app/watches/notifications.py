@@ -5,10 +5,10 @@ import secrets
 from collections.abc import Iterable
 
 from benchwarden.github.transport import Refused
+from benchwarden_app.context import Work
 from benchwarden_app.store.queues import QueuedMail
 from benchwarden_app.store.watches import Breakage, Watch
 from benchwarden_app.watches.messages import Message
-from benchwarden_app.work import Work
 
 log = logging.getLogger(__name__)
 

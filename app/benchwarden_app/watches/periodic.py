@@ -2,9 +2,9 @@
 
 from datetime import timedelta
 
+from benchwarden_app.context import Work
 from benchwarden_app.store.watches import Breakage
 from benchwarden_app.watches import breakages, messages, notifications, rolling, sync
-from benchwarden_app.work import Work
 
 _LONGEST_SILENCE = timedelta(days=1)
 _BETWEEN_REMINDERS = timedelta(days=7)

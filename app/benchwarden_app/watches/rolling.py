@@ -11,13 +11,13 @@ from datetime import datetime, timedelta
 from sqlalchemy import select
 
 from benchwarden.result.state import State
+from benchwarden_app.context import Work
 from benchwarden_app.scheduling import queue, runs
 from benchwarden_app.scheduling.runs import RunRequest
 from benchwarden_app.store.runs import BACKGROUND, RunKind, RunStatus, StoredResult, StoredRun
 from benchwarden_app.store.watches import Breakage, BreakageCause, Watch, WatchSync
 from benchwarden_app.watches import breakages, findings
 from benchwarden_app.watches.budget import BudgetGate
-from benchwarden_app.work import Work
 
 _FIRST_RETRY = timedelta(hours=1)
 

@@ -11,13 +11,13 @@ from benchwarden.errors import UserError
 from benchwarden.report.text import cpu_time
 from benchwarden.tables.text import decode
 from benchwarden.words import legible
+from benchwarden_app.context import Work
 from benchwarden_app.scheduling import queue, runs
 from benchwarden_app.scheduling.catalog import Catalog, catalog_of, matches_any
 from benchwarden_app.store.repositories import StoredBranch
 from benchwarden_app.store.watches import EndReason, Watch, WatchSync
 from benchwarden_app.watches import breakages, rolling
 from benchwarden_app.watches.budget import BudgetGate
-from benchwarden_app.work import Work
 
 log = logging.getLogger(__name__)
 

@@ -5,13 +5,13 @@ from benchwarden.result.acceptance_coverage import covers_miss
 from benchwarden.result.finding import Kind as FindingKind
 from benchwarden.result.model import Result
 from benchwarden.result.state import State
+from benchwarden_app.context import Work
 from benchwarden_app.scheduling import runs
 from benchwarden_app.store.runs import RunKind, StoredResult, StoredRun
 from benchwarden_app.store.watches import Breakage, BreakageCause, EndReason, Watch, WatchSync
 from benchwarden_app.watches import acceptances, breakages, findings, flags
 from benchwarden_app.watches.acceptances import AcceptedCommit
 from benchwarden_app.watches.sync import sync_watches
-from benchwarden_app.work import Work
 
 _TECHNICAL_CAUSES = {
     State.ERROR: BreakageCause.PLATFORM,

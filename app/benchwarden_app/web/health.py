@@ -12,10 +12,10 @@ from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session
 
+from benchwarden_app.context import App
 from benchwarden_app.store.queues import QueuedTask, WebhookDelivery
 from benchwarden_app.store.repositories import Repository
 from benchwarden_app.store.runs import RunStatus, StoredResult, StoredRun
-from benchwarden_app.work import App
 
 router = APIRouter(include_in_schema=False)
 

@@ -11,9 +11,9 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from sqlalchemy.exc import DBAPIError
 
 from benchwarden.tables.formats.json_rows import count_values
+from benchwarden_app.context import App
 from benchwarden_app.events.webhooks import EVENTS, INSTALLATION_EVENTS
 from benchwarden_app.store.queues import WebhookDelivery
-from benchwarden_app.work import App
 
 log = logging.getLogger(__name__)
 router = APIRouter()

@@ -90,9 +90,7 @@ def assert_whole(story, stored):
     pending = [task for task in story.rows(QueuedTask) if task.due_at]
     assert pending
     for task in pending:
-        inspect.signature(story.app.registry.handlers[task.kind]).bind(
-            None, **json.loads(task.arguments)
-        )
+        inspect.signature(story.app.handlers[task.kind]).bind(None, **json.loads(task.arguments))
 
 
 def assert_shown(story):

@@ -6,13 +6,13 @@ from sqlalchemy import func, literal, select
 
 from benchwarden.errors import UserError
 from benchwarden.report.text import beginning
+from benchwarden_app.context import Work
 from benchwarden_app.dashboard.queries.schemas import ApiComment, ApiCommit, CommitDetails
 from benchwarden_app.dashboard.queries.status import runs_of
 from benchwarden_app.store.dashboard import CommitComment, StoredCommit
 from benchwarden_app.store.repositories import Pull, StoredBranch
 from benchwarden_app.store.runs import RunKind, StoredResult, StoredRun
 from benchwarden_app.store.watches import Breakage
-from benchwarden_app.work import Work
 
 
 def recent(work: Work, branch: str, count: int, start: str | None = None) -> list[ApiCommit]:

@@ -6,10 +6,10 @@ from benchwarden.report.text import difference, signed
 from benchwarden.result.comparison import Comparison
 from benchwarden.result.model import MetricValue, Result
 from benchwarden.result.state import Outcome, State
+from benchwarden_app.context import Work
 from benchwarden_app.dashboard.queries.schemas import ApiModel, ApiResult
 from benchwarden_app.dashboard.queries.status import runs_of
 from benchwarden_app.store.runs import RunKind, StoredResult, StoredRun
-from benchwarden_app.work import Work
 
 
 class MetricDifference(ApiModel):

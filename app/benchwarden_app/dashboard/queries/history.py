@@ -6,10 +6,10 @@ from benchwarden.report.site.entries import HistoryValue, readings_of
 from benchwarden.result.model import MetricInfo
 from benchwarden.result.state import State
 from benchwarden.science.measures.catalogue import SHARES
+from benchwarden_app.context import Work
 from benchwarden_app.dashboard.queries.schemas import ApiModel, ApiResult
 from benchwarden_app.store.dashboard import StoredSummary
 from benchwarden_app.store.runs import RunKind, StoredResult, StoredRun
-from benchwarden_app.work import Work
 
 RESULTS_A_PAGE = 100
 

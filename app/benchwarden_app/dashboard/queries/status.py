@@ -7,6 +7,7 @@ from sqlalchemy.orm import joinedload, selectinload
 
 from benchwarden.github.checks import ACCEPTABLE
 from benchwarden.result.state import State
+from benchwarden_app.context import Work
 from benchwarden_app.dashboard.queries.schemas import (
     ApiBreakage,
     ApiRun,
@@ -19,7 +20,6 @@ from benchwarden_app.scheduling.queue import platform_of, unfinished
 from benchwarden_app.store.runs import RunKind, RunStatus, StoredRun
 from benchwarden_app.store.watches import Breakage, Watch, WatchSync
 from benchwarden_app.watches.budget import budgets
-from benchwarden_app.work import Work
 
 _PAST_BREAKAGES = 10
 

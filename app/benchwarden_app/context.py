@@ -6,7 +6,7 @@ moment and called again, so it must check the database and GitHub, and do only w
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
 from typing import TypeVar
@@ -37,22 +37,15 @@ class RetryLater(Exception):
         self.wait = wait
 
 
-@dataclass(frozen=True)
-class TaskRegistry:
-    handlers: Mapping[str, Callable[..., None]]
-    """The handler of each kind of task."""
-    periodic: Mapping[str, timedelta] = field(default_factory=dict)
-    """Tasks without arguments that each repository gets at start-up, and then at this interval."""
-    after_run: Sequence[str] = ()
-    """Tasks that are queued with `run`, a run's id, each time that run finishes."""
-
-
 @dataclass
 class App:
     config: Config
     database: Database
     clock: Clock
-    registry: TaskRegistry
+    handlers: Mapping[str, Callable[..., None]]
+    """The handler of each kind of task."""
+    periodic: Mapping[str, timedelta]
+    """Tasks without arguments that each repository gets at start-up, and then at this interval."""
 
     @cached_property
     def github(self) -> GitHub:
