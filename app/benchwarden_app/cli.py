@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 commands = typer.Typer(
+    help="The GitHub App of benchwarden. Start with `benchwarden-app serve`.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
@@ -14,11 +15,6 @@ commands = typer.Typer(
 )
 
 Port = Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 takes any free one.")]
-
-
-@commands.callback()
-def _options() -> None:
-    """The GitHub App of benchwarden. Start with `benchwarden-app serve`."""
 
 
 @commands.command()

@@ -16,6 +16,7 @@ from benchwarden.github.transport import Unavailable
 from benchwarden.words import legible
 from benchwarden_app.context import App, RetryLater, Work
 from benchwarden_app.events import inbox, installations
+from benchwarden_app.events.webhooks import INSTALLATION_EVENTS
 from benchwarden_app.store.queues import QueuedTask
 from benchwarden_app.store.repositories import Repository
 
@@ -69,8 +70,8 @@ class TaskWorker:
         if self._due.get("retry", now) > now:
             return False
         try:
-            read = inbox.read(app, session)
-            if read.installations_changed:
+            events = inbox.read(app, session)
+            if events.intersection(INSTALLATION_EVENTS):
                 self._due.pop("installations", None)
             if self._is_due("installations", app.config.repair_every):
                 installations.discover(app, session)
@@ -86,7 +87,7 @@ class TaskWorker:
                 for repository in session.scalars(select(Repository).where(Repository.active)):
                     Work(app, session, repository).add_task(kind)
         session.commit()
-        return read.count > 0
+        return bool(events)
 
     def _is_due(self, name: str, every: timedelta) -> bool:
         now = self._app.clock.now()

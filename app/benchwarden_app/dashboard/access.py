@@ -12,7 +12,7 @@ from github import Auth
 from pydantic import BaseModel, Field
 
 from benchwarden.github.transport import Call, Connection, Json, Refused, Unavailable
-from benchwarden_app.context import App, Work
+from benchwarden_app.context import App
 from benchwarden_app.store.repositories import Repository
 
 _GOOD_FOR = timedelta(minutes=2)
@@ -59,11 +59,6 @@ class Visitor:
     def gets_forms(self, repository: Repository) -> bool:
         may_change = self.person is not None and repository.active
         return may_change and self.level(repository) is AccessLevel.WRITE
-
-    def may_write(self, work: Work) -> bool:
-        """The same check as for labels. It is repeated for every change, without the cache."""
-        login = self.person.login if self.person else ""
-        return self.gets_forms(work.repository) and work.github.may_write(login)
 
     def level(self, repository: Repository) -> AccessLevel:
         if not self.token:

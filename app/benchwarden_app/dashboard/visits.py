@@ -107,8 +107,9 @@ class RepositoryScope:
 
     def writer(self) -> str:
         """The login that sent the form. It raises unless that login has write access."""
-        login = sender(self.visit)
-        if not self.visit.visitor.may_write(self.work):
+        login, work = sender(self.visit), self.work
+        # The second check is the one for labels. It is repeated for every change, without a cache.
+        if not (self.visit.visitor.gets_forms(work.repository) and work.github.may_write(login)):
             raise HTTPException(403, "This takes write access to the repository.")
         return login
 

@@ -91,9 +91,8 @@ def _start(view: PullView, comment: Comment, words: list[str]) -> None:
     if view.settings_problem:
         raise UserError(view.settings_problem)
     labelled = [pattern for each in view.label_patterns.values() for pattern in each]
-    asked = view.request_tests(patterns or labelled or ["*"], comment.user)
-    if asked.judged and not asked.queued:
-        raise UserError(buttons.final_verdict_reply(asked.judged, head))
+    if judged := view.request_tests(patterns or labelled or ["*"], comment.user):
+        raise UserError(buttons.final_verdict_reply(judged, head))
 
 
 def _cancel(view: PullView, comment: Comment, words: list[str]) -> None:

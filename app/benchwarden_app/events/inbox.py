@@ -1,7 +1,6 @@
 """The inbox, which turns stored webhooks into tasks."""
 
 import logging
-from dataclasses import dataclass
 from datetime import timedelta
 
 from sqlalchemy import delete, select, update
@@ -10,7 +9,7 @@ from sqlalchemy.orm import Session, defer
 
 from benchwarden_app.context import App, Work
 from benchwarden_app.events import installations
-from benchwarden_app.events.webhooks import EVENTS, INSTALLATION_EVENTS
+from benchwarden_app.events.webhooks import EVENTS
 from benchwarden_app.store.queues import WebhookDelivery
 from benchwarden_app.store.repositories import Repository
 
@@ -21,19 +20,14 @@ _REMEMBERED = timedelta(days=8)
 """GitHub can deliver a webhook again for a week at most."""
 
 
-@dataclass(frozen=True)
-class InboxBatch:
-    count: int
-    installations_changed: bool
-
-
-def read(app: App, session: Session) -> InboxBatch:
+def read(app: App, session: Session) -> set[str]:
+    """Handle a batch of the waiting webhooks, and return the names of their events."""
     app.github.serves("")  # This may call GitHub, so it comes before any lock is taken.
     waiting = select(WebhookDelivery).filter_by(handled=False).order_by(WebhookDelivery.id)
     # One body at a time is in memory: a batch of the largest would take 5 GB.
     deliveries = session.scalars(waiting.options(defer(WebhookDelivery.body)).limit(_BATCH)).all()
     if not deliveries:
-        return InboxBatch(0, False)
+        return set()
     batch = update(WebhookDelivery).where(WebhookDelivery.id.in_([each.id for each in deliveries]))
     batch = batch.execution_options(synchronize_session=False)
     session.execute(batch.values(handled=True))
@@ -46,8 +40,7 @@ def read(app: App, session: Session) -> InboxBatch:
                 log.warning("Ignored the %s webhook %r: unreadable", delivery.event, delivery.guid)
     session.execute(batch.values(body=b""))
     session.commit()
-    installations_changed = any(each.event in INSTALLATION_EVENTS for each in deliveries)
-    return InboxBatch(len(deliveries), installations_changed)
+    return {each.event for each in deliveries}
 
 
 def prune(app: App, session: Session) -> None:

@@ -51,7 +51,7 @@ class PullView:
 
     def request_tests(
         self, patterns: Sequence[str], login: str, label: str | None = None
-    ) -> requests.RequestedTests:
+    ) -> list[str]:
         """Queue tests on the head. The caller has checked that `login` may do so."""
         if self.settings_problem:
             raise UserError(self.settings_problem)
@@ -64,9 +64,9 @@ class PullView:
             requested_by=login,
             label=label,
         )
-        asked = requests.request_tests(self.work, request, patterns)
+        judged = requests.request_tests(self.work, request, patterns)
         self.stop_waiting()
-        return asked
+        return judged
 
     def stop_waiting(self) -> None:
         """Clear the wait for approval, since someone with write permission has decided."""

@@ -1,7 +1,6 @@
 """Turning patterns into runs. A test runs once on a commit, however often it is requested."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 
 from sqlalchemy import select
 
@@ -17,16 +16,11 @@ from benchwarden_app.store.repositories import CommitNotice
 from benchwarden_app.store.runs import StoredResult, StoredRun
 
 
-@dataclass
-class RequestedTests:
-    queued: list[str] = field(default_factory=list)
-    """The tests that are queued or running, perhaps from an earlier request."""
-    judged: list[str] = field(default_factory=list)
-    """The tests that already have a verdict."""
+def request_tests(work: Work, request: RunRequest, patterns: Sequence[str]) -> list[str]:
+    """Queue missing tests and resume interrupted ones. Any error is raised before any change.
 
-
-def request_tests(work: Work, request: RunRequest, patterns: Sequence[str]) -> RequestedTests:
-    """Queue missing tests and resume interrupted ones. Any error is raised before any change."""
+    If nothing is left to run, since every test has a verdict already, those tests are returned.
+    """
     catalog = catalog_of(work, request.head)
     dropped = _dropped(work, request, catalog, patterns)
     catalog.check_patterns(patterns, [each.name for each in dropped])
@@ -34,7 +28,20 @@ def request_tests(work: Work, request: RunRequest, patterns: Sequence[str]) -> R
     # Deleted tests are queued too, since only the runner reads whether that was accepted.
     for each in dropped:
         places.setdefault(each.name, []).append(each.platform)
-    return _queue_missing(work, request, places, _earlier(work, request))
+    known = {(each.test, each.platform): each for each in _earlier(work, request)}
+    missing: dict[str, list[str]] = {}
+    is_pending = False
+    for test, platforms in places.items():
+        for platform in platforms:
+            if not (result := known.get((test, platform))):
+                missing.setdefault(platform, []).append(test)
+            elif result.is_resumable:
+                runs.resume(work, result.run, request.requested_by)
+                result.run.label = request.label
+            is_pending |= not result or result.state.is_unfinished
+    for platform, tests in missing.items():
+        runs.enqueue(work, request, platform, tests)
+    return [] if is_pending else list(places)
 
 
 def set_problem(work: Work, head: str, trigger: str, problem: str | None) -> None:
@@ -58,26 +65,6 @@ def _earlier(work: Work, request: RunRequest) -> list[StoredResult]:
     bases = (each.run.base for each in found if request.base)
     foreign = foreign_bases(bases, lambda base: work.github.contains(str(request.base), base))
     return [each for each in found if each.run.base not in foreign]
-
-
-def _queue_missing(
-    work: Work, request: RunRequest, places: dict[str, list[str]], earlier: list[StoredResult]
-) -> RequestedTests:
-    known = {(each.test, each.platform): each for each in earlier}
-    asked = RequestedTests()
-    missing: dict[str, list[str]] = {}
-    for test, platforms in places.items():
-        for platform in platforms:
-            if not (result := known.get((test, platform))):
-                missing.setdefault(platform, []).append(test)
-            elif result.is_resumable:
-                runs.resume(work, result.run, request.requested_by)
-                result.run.label = request.label
-            is_judged = result and not result.state.is_unfinished
-            (asked.judged if is_judged else asked.queued).append(test)
-    for platform, tests in missing.items():
-        runs.enqueue(work, request, platform, tests)
-    return asked
 
 
 def _dropped(

@@ -50,11 +50,8 @@ class Message:
             else reason_text(each, _PARAGRAPH_BYTES)
             for each in self.paragraphs
         ]
-        return "\n\n".join(filter(None, [f"### {text(self.title)}", *blocks, self.link_line]))
-
-    @property
-    def link_line(self) -> str:
-        return " · ".join(link(label, url) for label, url in self.links.items())
+        links = " · ".join(link(label, url) for label, url in self.links.items())
+        return "\n\n".join(filter(None, [f"### {text(self.title)}", *blocks, links]))
 
 
 _CAUSES = {
@@ -81,8 +78,10 @@ def broke(work: Work, breakage: Breakage) -> Message:
 
 
 def bisected(work: Work, breakage: Breakage) -> Message:
+    pull = f" of pull request {breakage.culprit_pull}" if breakage.culprit_pull else ""
+    culprit = f"commit {(breakage.culprit or '')[:7]}{pull}: {breakage.culprit_subject}"
     titles = {
-        "culprit": f"was broken by {_culprit(breakage)}",
+        "culprit": f"was broken by {culprit}",
         "range": "was broken by one of several commits",
         "no real change": "is red, but bisecting found no real change",
     }
@@ -233,11 +232,6 @@ def _where(stored: StoredResult) -> str:
 
 def _name(of: Watch | Breakage) -> str:
     return f"{on_platform(of.test, of.platform)} on {of.branch}"
-
-
-def _culprit(breakage: Breakage) -> str:
-    pull = f" of pull request {breakage.culprit_pull}" if breakage.culprit_pull else ""
-    return f"commit {(breakage.culprit or '')[:7]}{pull}: {breakage.culprit_subject}"
 
 
 def _age(work: Work, breakage: Breakage) -> str:

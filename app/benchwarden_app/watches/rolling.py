@@ -105,7 +105,8 @@ def _due(
         broken[breakage.branch, breakage.test, breakage.platform].append(breakage)
     heads = {branch: _head(work, branch) for branch in {watch.branch for watch in watches}}
     for watch in watches:
-        key, pause = (watch.branch, watch.test, watch.platform), _repeat_after(work, watch)
+        key = watch.branch, watch.test, watch.platform
+        pause = timedelta(seconds=work.settings.branches[watch.branch].repeat_after)
         for breakage in broken[key]:
             failed_at = breakage.bisection and breakage.bisection.finished_at
             may_retry = not failed_at or work.now >= failed_at + _retry_after(breakage, failed_at)
@@ -121,10 +122,6 @@ def _due(
 
 def _head(work: Work, branch: str) -> str:
     return work.session.get_one(WatchSync, (work.repository.id, branch)).head
-
-
-def _repeat_after(work: Work, watch: Watch) -> timedelta:
-    return timedelta(seconds=work.settings.branches[watch.branch].repeat_after)
 
 
 def _retry_after(breakage: Breakage, failed_at: datetime) -> timedelta:

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from functools import partial
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse
-from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
-from prometheus_client.core import GaugeMetricFamily
-from prometheus_client.registry import Collector
+from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Gauge, generate_latest
 from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session
@@ -38,32 +37,23 @@ def healthz(request: Request) -> Response:
 
 @router.get("/metrics")
 def metrics(request: Request) -> Response:
-    registry = CollectorRegistry()
-    registry.register(_Gauges(request.app.state.app))
+    """Gauges read from the database, so that all processes agree and a restart resets nothing."""
+    app, registry = request.app.state.app, CollectorRegistry()
+    gauge = partial(Gauge, namespace="benchwarden", registry=registry)
+    with app.database.session() as session:
+        for name, meaning, value in _totals(session, app.clock.now()):
+            gauge(name, meaning).set(value)
+        runs = gauge("runs", "Runs.", ["status"])
+        for status in RunStatus:
+            runs.labels(status).set(_count(session, StoredRun.status == status))
+        results = gauge("results", "Tests of runs.", ["state"])
+        by_state = select(StoredResult.state, func.count()).group_by(StoredResult.state)
+        for state, number in session.execute(by_state):
+            results.labels(state).set(number)
     return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
 
 
-class _Gauges(Collector):
-    """Gauges read from the database, so that all processes agree and a restart resets nothing."""
-
-    def __init__(self, app: App):
-        self._app = app
-
-    def collect(self) -> Iterator[GaugeMetricFamily]:
-        with self._app.database.session() as session:
-            yield from _totals(session, self._app.clock.now())
-            runs = GaugeMetricFamily("benchwarden_runs", "Runs.", labels=["status"])
-            for status in RunStatus:
-                runs.add_metric([status], _count(session, StoredRun.status == status))
-            yield runs
-            results = GaugeMetricFamily("benchwarden_results", "Tests of runs.", labels=["state"])
-            by_state = select(StoredResult.state, func.count()).group_by(StoredResult.state)
-            for state, number in session.execute(by_state):
-                results.add_metric([state], number)
-            yield results
-
-
-def _totals(session: Session, now: datetime) -> Iterator[GaugeMetricFamily]:
+def _totals(session: Session, now: datetime) -> Iterator[tuple[str, str, float]]:
     served = select(Repository.id).where(Repository.active)
     pending = QueuedTask.due_at.is_not(None) & QueuedTask.repository_id.in_(served)
     counts: list[tuple[str, str, ColumnElement[bool]]] = [
@@ -75,12 +65,12 @@ def _totals(session: Session, now: datetime) -> Iterator[GaugeMetricFamily]:
         ("cancellations_waiting", "Unconfirmed cancellations.", StoredRun.stopping.is_(True)),
     ]
     for name, meaning, where in counts:
-        yield GaugeMetricFamily(f"benchwarden_{name}", meaning, _count(session, where))
+        yield name, meaning, _count(session, where)
     oldest = session.scalar(select(func.min(QueuedTask.due_at)).where(pending)) or now
     delay = max((now - oldest).total_seconds(), 0)
-    yield GaugeMetricFamily("benchwarden_task_delay_seconds", "The longest delay of a task.", delay)
+    yield "task_delay_seconds", "The longest delay of a task.", delay
     hours = session.scalar(select(func.sum(StoredResult.cpu_hours))) or 0
-    yield GaugeMetricFamily("benchwarden_cpu_hours", "CPU hours of all stored results.", hours)
+    yield "cpu_hours", "CPU hours of all stored results.", hours
 
 
 def _count(session: Session, where: ColumnElement[bool]) -> int:
