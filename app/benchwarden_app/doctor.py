@@ -16,9 +16,8 @@ from benchwarden.github.transport import Refused
 from benchwarden.words import counted, duration, listing
 from benchwarden_app.context import App
 from benchwarden_app.github import manifest
-from benchwarden_app.github.client import RepositoryClient
+from benchwarden_app.github.client import RepositoryClient, parse_settings
 from benchwarden_app.github.payloads import Installation, RepositoryInfo
-from benchwarden_app.github.settings import parse_settings
 from benchwarden_app.mail.smtp import SmtpServer
 from benchwarden_app.store.queues import QueuedMail, QueuedTask, WebhookDelivery
 from benchwarden_app.store.repositories import Repository

@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
-from pathlib import PurePosixPath
+from functools import lru_cache
+from pathlib import Path, PurePosixPath
 from urllib.parse import quote
 
+from benchwarden.definitions.project import Settings
+from benchwarden.definitions.yaml_file import read_yaml
 from benchwarden.github.client import Client, PostedCheck
 from benchwarden.github.job_request import JobRequest
 from benchwarden.github.templates import WORKFLOW_FILE
@@ -153,3 +156,8 @@ class RepositoryClient(Client):
         self._before()
         path = f"{self._root}/actions/artifacts/{artifact.id}/zip"
         return self._github.download(self._installation, path)
+
+
+@lru_cache(maxsize=64)
+def parse_settings(content: bytes, name: str = "benchwarden.yml of the default branch") -> Settings:
+    return read_yaml(Path(name), content).parse(Settings)

@@ -4,17 +4,17 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from benchwarden.definitions.catalog import find_tests, is_test_file, matches
 from benchwarden.definitions.file_names import TEST_FILES
+from benchwarden.definitions.yaml_file import read_yaml
 from benchwarden.errors import UserError
 from benchwarden.github.placement import Placement
 from benchwarden.words import suggestion
 from benchwarden_app.context import Work
-from benchwarden_app.github.client import RepositoryClient
+from benchwarden_app.github.client import RepositoryClient, parse_settings
 from benchwarden_app.github.payloads import TreeEntry
-from benchwarden_app.github.settings import parse_settings, parse_yaml
 
 _LINK, _SUBMODULE = "120000", "160000"
 _REMEMBERED = 10_000
@@ -69,7 +69,7 @@ def matches_any(name: str, patterns: Iterable[str]) -> bool:
 
 @lru_cache(maxsize=_REMEMBERED)
 def _placement(content: bytes, path: str) -> Placement:
-    return parse_yaml(content, path).parse(Placement)
+    return read_yaml(Path(path), content).parse(Placement)
 
 
 def catalog_of(work: Work, commit: str) -> Catalog:

@@ -20,8 +20,8 @@ from benchwarden.definitions.yaml_syntax import (
     syntax_error,
 )
 from benchwarden.errors import UserError
-from benchwarden.tables.limits import MAX_YAML_KEY
-from benchwarden.tables.text import read_typed
+from benchwarden.tables.limits import MAX_TYPED_BYTES, MAX_YAML_KEY
+from benchwarden.tables.text import decode, read_typed
 from benchwarden.words import suggestion
 
 Keys = tuple[str | int, ...]
@@ -81,9 +81,11 @@ class YamlFile:
         return error
 
 
-def read_yaml(path: Path) -> YamlFile:
+def read_yaml(path: Path, content: bytes | None = None) -> YamlFile:
+    """With `content`, as fetched from GitHub, `path` only names the file in errors."""
+    text = read_typed(path) if content is None else decode(content, path, MAX_TYPED_BYTES)
     # Text from a web page has no-break spaces, at which neither YAML nor a shell would split.
-    file = YamlFile(path, read_typed(path).replace("\xa0", " "))
+    file = YamlFile(path, text.replace("\xa0", " "))
     try:
         require_limits(file.text, path)
         root = yaml.compose(file.text, TextLoader)

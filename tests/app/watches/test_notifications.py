@@ -5,7 +5,7 @@ import pytest
 
 from benchwarden.errors import UserError
 from benchwarden.result.model import DefinitionInfo, MetricInfo
-from benchwarden_app.github.settings import parse_settings
+from benchwarden_app.github.client import parse_settings
 from benchwarden_app.watches.flags import _drift
 from tests.support.github.results import miss, result
 from tests.support.lab import outcome
