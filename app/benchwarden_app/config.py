@@ -22,6 +22,7 @@ from benchwarden.words import listing
 Environment = Mapping[str, str]
 
 _IDENTITY = ("BENCHWARDEN_APP_ID", "BENCHWARDEN_PRIVATE_KEY_FILE")
+_CREDENTIALS_FILE = "credentials.json"
 _GITHUB_API = "https://api.github.com"
 _AT_IN_PASSWORD = re.compile(r"^postgres[^:]*://[^:/]*:[^@]*@([^?]*|[^=]*)@")
 
@@ -76,7 +77,7 @@ class Config:
             data=data,
             database_url=_database_url(env) or f"sqlite:///{data / 'benchwarden.db'}",
             api_url=_address(env, "GITHUB_API_URL") or _GITHUB_API,
-            credentials=_credentials(env, _credentials_file(data)),
+            credentials=_credentials(env, data / _CREDENTIALS_FILE),
             url=_address(env, "BENCHWARDEN_URL"),
             owners=tuple(re.findall(r"[^\s,;@]+", env.get("BENCHWARDEN_OWNERS", ""))),
             repair_every=time_setting(env, "BENCHWARDEN_REPAIR_EVERY", cls.repair_every),
@@ -87,12 +88,21 @@ class Config:
 
     @property
     def credentials_file(self) -> Path:
-        return _credentials_file(self.data)
+        return self.data / _CREDENTIALS_FILE
 
     @property
     def github_url(self) -> str:
         """The URL of GitHub's web pages, as opposed to its API."""
         return self.api_url.removesuffix("/api/v3").replace("://api.", "://", 1)
+
+    @property
+    def root(self) -> str:
+        """The path below which a proxy serves the App. It is usually empty."""
+        return urlsplit(self.url or "").path
+
+    def address(self, requested: object) -> str:
+        """The App's public URL, or else the base URL of a request, without a trailing slash."""
+        return self.url or str(requested).rstrip("/")
 
 
 def time_setting(env: Environment, name: str, default: timedelta) -> timedelta:
@@ -130,10 +140,6 @@ def _address(env: Environment, name: str) -> str | None:
         if address.scheme in ("http", "https") and address.hostname:
             return env[name].rstrip("/")
     raise UserError(f"{name} is '{env[name]}'. Give an address with https://.")
-
-
-def _credentials_file(data: Path) -> Path:
-    return data / "credentials.json"
 
 
 def _credentials(env: Environment, stored: Path) -> Credentials | None:

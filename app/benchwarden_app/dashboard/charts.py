@@ -1,18 +1,31 @@
-"""The charts of a test's history: the static site's, with intervals and change points added."""
+"""Status badges, and the static site's charts with intervals and change points added."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from benchwarden.report.html.history_chart import Point
 from benchwarden.report.site.trends import TrendChart, trends
-from benchwarden.report.styles import RED
+from benchwarden.report.styles import GREY, RED, STATE_STYLES, StatusStyle
+from benchwarden.result.state import State
 from benchwarden.science.drift import ChangePoint, change_points
 from benchwarden.science.resampling.t_test import critical
 from benchwarden_app.dashboard.queries.history import Bounds, HistoryEntry
+from benchwarden_app.dashboard.queries.schemas import NOT_RUN, WatchStatus
+from benchwarden_app.dashboard.renderer import render
 
 _FEWEST_FOR_AN_INTERVAL = 4
+_LETTER, _PADDING = 6.6, 14
+"""The widths of a letter and of the padding, in pixels."""
+_NONE = StatusStyle("not watched", "○", GREY)
+_BEST = (State.ACCEPTED, State.PASSED)
+_WORST_FIRST = [
+    *(STATE_STYLES[state] for state in State if state not in _BEST),
+    NOT_RUN,
+    *(STATE_STYLES[state] for state in _BEST),
+]
 
 
 @dataclass(frozen=True)
@@ -77,3 +90,17 @@ def _around(value: float | None, margin: float, bounds: Bounds) -> tuple[float, 
         return None
     (least, most), low, high = bounds, value - margin, value + margin
     return low if least is None else max(low, least), high if most is None else min(high, most)
+
+
+def tally(tests: Sequence[WatchStatus]) -> list[tuple[StatusStyle, int]]:
+    counts = Counter(each.style for each in tests)
+    return [(style, counts[style]) for style in _WORST_FIRST if style in counts]
+
+
+def badge(subject: str, tests: Sequence[WatchStatus]) -> str:
+    """An SVG badge with the worst state. It says `passed` only if every test has passed."""
+    style, count = next(iter(tally(tests)), (_NONE, 0))
+    share = f"{count} of {len(tests)} " if count < len(tests) else ""
+    texts = [subject[:60], f"{style.symbol} {share}{style.label.lower()}"]
+    left, right = (round(_LETTER * len(text) + _PADDING) for text in texts)
+    return render("badge.svg", texts=texts, left=left, right=right, padding=_PADDING, style=style)

@@ -20,7 +20,6 @@ from benchwarden.errors import PlatformError
 from benchwarden_app.config import Credentials
 from benchwarden_app.context import App
 from benchwarden_app.dashboard.access import Person, Visitor, as_person
-from benchwarden_app.dashboard.links import address_of, root_of
 from benchwarden_app.github.manifest import LOGIN_CALLBACK
 from benchwarden_app.store.dashboard import StoredLogin
 
@@ -77,14 +76,14 @@ def finish(app: App, request: Request, code: str, state: str) -> Response:
     token = _exchange(app, code, attempt.verifier, _callback(app, request))
     person = Person(login=as_person(app, token, "/user")["login"], token=token)
     _replace_login(app, request, person)
-    response = RedirectResponse(root_of(app.config) + attempt.back_to, 303)
+    response = RedirectResponse(app.config.root + attempt.back_to, 303)
     response.delete_cookie(_COOKIES[_PendingLogin][0])
     return _with_cookie(app, request, response, person)
 
 
 def end(app: App, request: Request) -> Response:
     _replace_login(app, request, None)
-    response = RedirectResponse(f"{root_of(app.config)}/", 303)
+    response = RedirectResponse(f"{app.config.root}/", 303)
     response.delete_cookie(_COOKIES[Person][0])
     return response
 
@@ -131,7 +130,7 @@ def _credentials(app: App) -> Credentials:
 
 
 def _callback(app: App, request: Request) -> str:
-    return address_of(app.config, request) + LOGIN_CALLBACK
+    return app.config.address(request.base_url) + LOGIN_CALLBACK
 
 
 def _cipher(own: Credentials, cookie: str) -> Fernet:

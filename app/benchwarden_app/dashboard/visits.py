@@ -1,9 +1,10 @@
-"""A request's visitor, and the FastAPI dependencies that check access to a repository."""
+"""A request's visitor and links, and the FastAPI dependencies that check access."""
 
 import hmac
 import re
 from dataclasses import dataclass, field
 from typing import Annotated
+from urllib.parse import quote, urlencode
 
 from fastapi import Depends, HTTPException, Path, Request
 from fastapi.responses import HTMLResponse
@@ -11,9 +12,9 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from benchwarden.errors import UserError
+from benchwarden_app.config import Config
 from benchwarden_app.context import App, Work
 from benchwarden_app.dashboard.access import AccessLevel, Visitor
-from benchwarden_app.dashboard.links import Links, address_of, root_of
 from benchwarden_app.dashboard.queries import commits
 from benchwarden_app.dashboard.renderer import render
 from benchwarden_app.store.repositories import Repository
@@ -28,6 +29,34 @@ class NotFound(HTTPException):
 
     def __init__(self) -> None:
         super().__init__(404, "There is nothing here, or GitHub does not say that you may see it.")
+
+
+@dataclass(frozen=True)
+class Links:
+    """The URLs of one repository's pages."""
+
+    config: Config
+    repository: Repository
+
+    def to(self, path: str = "", **query: object) -> str:
+        """Empty values are left out of the query, and so is the default branch."""
+        if query.get("branch") == self.repository.default_branch:
+            del query["branch"]
+        given = urlencode({name: value for name, value in query.items() if value})
+        place = quote(f"/r/{self.repository.name}/{path}".rstrip("/"))
+        return self.config.root + (f"{place}?{given}" if given else place)
+
+    def test(self, name: str, **query: object) -> str:
+        return self.to(f"tests/{name}", **query)
+
+    def commit(self, sha: str) -> str:
+        return self.to(f"commits/{sha}")
+
+    def result(self, number: int) -> str:
+        return f"{self.config.root}/results/{number}/"
+
+    def on_github(self, *parts: object) -> str:
+        return "/".join([self.config.github_url, self.repository.name, *map(str, parts)])
 
 
 @dataclass
@@ -45,12 +74,12 @@ class Visit:
         return bool(self.entered) and all(level is AccessLevel.WRITE for level in levels)
 
     def page(self, template: str, status: int = 200, **context: object) -> HTMLResponse:
-        url, root = self.request.url, root_of(self.app.config)
+        url, root = self.request.url, self.app.config.root
         is_page = self.request.method == "GET" and not url.path.startswith("/login")
         here = f"{url.path}?{url.query}" if url.query else url.path
         known = {
             "root": root,
-            "origin": address_of(self.app.config, self.request).removesuffix(root),
+            "origin": self.app.config.address(self.request.base_url).removesuffix(root),
             "here": here if is_page else "/",
             "person": self.visitor.person,
             "notice": self.visitor.notice,

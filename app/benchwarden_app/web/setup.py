@@ -51,7 +51,7 @@ class Setup:
         if not re.fullmatch(r"[\w-]{0,39}", owner := owner.strip(), re.ASCII):
             problem = "Give the organisation's name as it is in its address on GitHub."
             return _page("owner", 400, token=token, problem=problem)
-        here = self._config.url or str(request.base_url).rstrip("/")
+        here = self._config.address(request.base_url)
         name = f"benchwarden {owner or secrets.token_hex(3)}"[:_NAME_LENGTH]
         account = f"/organizations/{owner}" if owner else ""
         return _page(

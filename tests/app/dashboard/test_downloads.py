@@ -3,7 +3,7 @@ import random
 import pytest
 
 from benchwarden.tables.spreadsheets import escape_formula, write_csv
-from benchwarden_app.dashboard.downloads import without_formulas
+from benchwarden_app.dashboard.routes.results import without_formulas
 from tests.support.dashboard import Visitor
 from tests.support.github import runners
 from tests.support.github.workflow import LABEL

@@ -1,14 +1,16 @@
-"""The pages that show a repository."""
+"""The pages that show a repository, and the page that describes the API."""
 
+import json
+import re
 from collections import defaultdict
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
+from markupsafe import Markup, escape
 
 from benchwarden.errors import UserError
 from benchwarden.report.html import forest_plots
-from benchwarden_app.dashboard import badges
-from benchwarden_app.dashboard.charts import charts_of
+from benchwarden_app.dashboard.charts import badge, charts_of, tally
 from benchwarden_app.dashboard.queries import commits, differences, history, status
 from benchwarden_app.dashboard.queries.schemas import WatchStatus
 from benchwarden_app.dashboard.renderer import style
@@ -38,7 +40,7 @@ def home(visit: CurrentVisit) -> Response:
     shown = []
     for scope in map(visit.scope_of, visit.repositories()):
         tests = status.of_watches(scope.work, scope.work.repository.default_branch)
-        shown.append((scope.links, status.broken(scope.work), badges.tally(tests)))
+        shown.append((scope.links, status.broken(scope.work), tally(tests)))
     return visit.page("home.html", repositories=shown)
 
 
@@ -57,17 +59,17 @@ def overview(scope: InRepository, branch: str = "") -> Response:
         broken=status.broken(work),
         problems=status.problems(work, branch),
         suites=sorted(suites.items()),
-        tally=badges.tally(tests),
+        tally=tally(tests),
         names_platforms=len({each.platform for each in tests}) > 1,
         commits=commits.recent(work, branch, _ON_THE_OVERVIEW),
     )
 
 
 @router.get(REPOSITORY + "/badge.svg")
-def badge(scope: InRepository, branch: str = "", test: str = "") -> Response:
+def status_badge(scope: InRepository, branch: str = "", test: str = "") -> Response:
     work = scope.work
     tests = status.of_watches(work, scope.branch(branch), test)
-    return Response(badges.badge(test or "scientific tests", tests), media_type="image/svg+xml")
+    return Response(badge(test or "scientific tests", tests), media_type="image/svg+xml")
 
 
 @router.get(REPOSITORY + "/tests/{test:path}")
@@ -165,3 +167,29 @@ def queue_page(
         form=form,
         problem=problem,
     )
+
+
+@router.get("/docs")
+def docs(visit: CurrentVisit) -> Response:
+    """The OpenAPI description as a page that needs no script and nothing from the internet."""
+    described = visit.request.app.openapi()
+    return visit.page("api.html", described=described, type_of=_type_of, prose=_prose)
+
+
+def _type_of(schema: dict[str, Any]) -> Markup:
+    if "$ref" in schema:
+        return Markup('<a href="#{0}">{0}</a>').format(schema["$ref"].rpartition("/")[2])
+    if "anyOf" in schema:
+        return Markup(" or ").join(map(_type_of, schema["anyOf"]))
+    if values := schema.get("enum"):
+        return Markup(", ").join(Markup("<code>{}</code>").format(json.dumps(v)) for v in values)
+    if "prefixItems" in schema:
+        return Markup("[{}]").format(Markup(", ").join(map(_type_of, schema["prefixItems"])))
+    for key, holder in (("items", "list"), ("additionalProperties", "mapping")):
+        if isinstance(schema.get(key), dict):
+            return Markup("{} of {}").format(holder, _type_of(schema[key]))
+    return escape(schema.get("format") or schema.get("type", "any"))
+
+
+def _prose(text: str) -> Markup:
+    return Markup(re.sub("`(.+?)`", r"<code>\1</code>", str(escape(text))))

@@ -1,6 +1,10 @@
 """A result's permanent pages. Code under test wrote its files, so they are sandboxed."""
 
+import csv
+import io
 import json
+import re
+from types import SimpleNamespace
 
 from fastapi import APIRouter, Response
 from sqlalchemy import select
@@ -10,7 +14,7 @@ from benchwarden.report.html.page import framed
 from benchwarden.report.styles import style_of
 from benchwarden.result.state import State
 from benchwarden.result.store import PAGE_FILE, RESULT_FILE
-from benchwarden_app.dashboard.downloads import without_formulas
+from benchwarden.tables.spreadsheets import csv_rows, escape_formula, unescape_formula
 from benchwarden_app.dashboard.queries import history
 from benchwarden_app.dashboard.visit_route import VisitRoute
 from benchwarden_app.dashboard.visits import AtResult, NotFound, Number
@@ -23,6 +27,10 @@ _SANDBOX = (
     "sandbox allow-popups allow-popups-to-escape-sandbox; default-src 'none'; img-src data:; "
     "style-src 'unsafe-inline'; form-action 'none'; base-uri 'none'; frame-ancestors 'self'"
 )
+_PLAIN_NUMBER = r"(?<=,)-[0-9]++(?>\.[0-9]*+)?(?>[eE][-+]?[0-9]++)?[,\n]"
+_DOUBTFUL = re.compile(rf"""(?:^|[,;\t\r\n])[ "]*+(?!{_PLAIN_NUMBER})(?:[-+=@\t\r]|(?i:sep)=)""")
+# With another delimiter a whole line is one cell, and Excel takes `sep=` as a choice of delimiter.
+_DOUBTFUL_LINE = re.compile(r" *+(?:[-+]|(?i:sep)=)")
 
 
 @router.get("/results/{number}/")
@@ -71,3 +79,19 @@ def _has_own_files(stored: StoredResult) -> bool:
 
 def _arrived_as(stored: StoredResult) -> object:
     return json.loads(stored.document or "{}").get("state")
+
+
+def without_formulas(table: bytes) -> str:
+    """Escape cells that a spreadsheet would run as formulas. Escaped cells are not changed."""
+    text = table.decode("utf-8-sig", errors="replace").replace("\0", "\ufffd")
+    if not _DOUBTFUL.search(text):  # Most tables need no escaping, and parsing them is slow.
+        return text
+    guarded = io.StringIO(newline="")
+    # Only when its lines end in CRLF does the writer quote a cell that holds a lone CR.
+    writer = csv.writer(SimpleNamespace(write=lambda line: guarded.write(f"{line[:-2]}\n")))
+    for row in csv_rows(io.StringIO(text, newline="")):
+        cells = [escape_formula(unescape_formula(cell)) for cell in row]
+        if cells and _DOUBTFUL_LINE.match(cells[0]):
+            cells[0] = f"'{cells[0]}"
+        writer.writerow(cells)
+    return guarded.getvalue()
