@@ -13,7 +13,7 @@ from benchwarden_app.dashboard.queries import history
 from benchwarden_app.events import branches, buttons, commit_log, labels, pulls, repair
 from benchwarden_app.scheduling import legs, queue, runs
 from benchwarden_app.store.database import Database
-from benchwarden_app.watches import acceptances, culprits, notifications, periodic, sync, verdicts
+from benchwarden_app.watches import acceptances, culprits, notifications, sync, verdicts
 from benchwarden_app.web import health, webhook
 
 ROUTERS: list[APIRouter] = [webhook.router, health.router, *routes.ROUTERS]
@@ -40,7 +40,7 @@ _HANDLERS: dict[str, Callable[..., None]] = {
     "survey": sync.sync_watches,
     "unlabel": labels.remove,
     "untested": verdicts.record_untested,
-    "watch": periodic.check_watches,
+    "watch": sync.check_watches,
 }
 
 

@@ -15,7 +15,7 @@ from benchwarden.errors import BenchwardenError
 from benchwarden.github.transport import Unavailable
 from benchwarden.words import legible
 from benchwarden_app.context import App, RetryLater, Work
-from benchwarden_app.events import inbox, installations
+from benchwarden_app.events import inbox, repair
 from benchwarden_app.events.webhooks import INSTALLATION_EVENTS
 from benchwarden_app.store.queues import QueuedTask
 from benchwarden_app.store.repositories import Repository
@@ -74,7 +74,7 @@ class TaskWorker:
             if events.intersection(INSTALLATION_EVENTS):
                 self._due.pop("installations", None)
             if self._is_due("installations", app.config.repair_every):
-                installations.discover(app, session)
+                repair.discover(app, session)
                 inbox.prune(app, session)
         except BenchwardenError as error:
             session.rollback()

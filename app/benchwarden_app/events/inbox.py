@@ -8,7 +8,7 @@ from sqlalchemy.exc import DataError
 from sqlalchemy.orm import Session, defer
 
 from benchwarden_app.context import App, Work
-from benchwarden_app.events import installations
+from benchwarden_app.events import repair
 from benchwarden_app.events.webhooks import EVENTS
 from benchwarden_app.store.queues import WebhookDelivery
 from benchwarden_app.store.repositories import Repository
@@ -55,5 +55,5 @@ def _route(app: App, session: Session, delivery: WebhookDelivery) -> None:
     if event.installation and app.github.serves(info.owner):
         # A webhook may be out of date, so it can add a repository but never update one.
         repository = session.get(Repository, info.id)
-        repository = repository or installations.serve(app, session, info, event.installation)
+        repository = repository or repair.serve(app, session, info, event.installation)
         event.route(Work(app, session, repository), delivery)

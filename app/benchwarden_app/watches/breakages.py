@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from datetime import timedelta
 
 from sqlalchemy import func, select
 
@@ -15,6 +16,8 @@ from benchwarden_app.watches import findings, messages, notifications
 log = logging.getLogger(__name__)
 
 _MOST_BISECTIONS = 2
+_LONGEST_SILENCE = timedelta(days=1)
+_BETWEEN_REMINDERS = timedelta(days=7)
 
 
 def still_open(work: Work, **equal: object) -> Sequence[Breakage]:
@@ -113,3 +116,18 @@ def _cancel_bisection(work: Work, breakage: Breakage) -> None:
     breakage.awaits_bisection = False
     if breakage.bisection:
         runs.cancel(work, breakage.bisection.run, "Its answer is no longer needed.")
+
+
+def escalate(work: Work, breakage: Breakage) -> None:
+    """Each step adds its people to those notified. After the last, all are reminded weekly."""
+    age = work.now - breakage.since
+    limits = {step: timedelta(seconds=seconds) for step, seconds in work.settings.escalate}
+    people = notifications.escalation_groups(work, breakage)
+    due = [step for step, limit in limits.items() if age >= limit and people[step]]
+    if (weeks := (age - max(limits.values())) // _BETWEEN_REMINDERS) > 0:
+        due.append(f"reminder {weeks}")
+    if new := [step for step in due if step not in breakage.escalated]:
+        breakage.escalated, breakage.announced = [*breakage.escalated, *new], True
+        notifications.notify_of(work, breakage, messages.still_red(work, breakage))
+    elif age >= _LONGEST_SILENCE:
+        announce(work, breakage)

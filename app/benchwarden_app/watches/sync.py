@@ -1,4 +1,6 @@
-"""Synchronising a branch's watches with its tests, their observers and the settings."""
+"""The pass over all watches after each change of the queue, and synchronising a branch's
+watches with its tests, their observers and the settings.
+"""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -32,10 +34,16 @@ class _BranchTests:
     problems: list[str] = field(default_factory=list)
 
 
-def outdated(work: Work) -> list[str]:
-    """The branches whose watches need synchronising."""
-    synced = (each.branch for each in work.rows(WatchSync))
-    return [name for name in sorted({*synced, *work.settings.branches}) if _is_old(work, name)]
+def check_watches(work: Work) -> None:
+    """Escalate breakages, and start or preempt background runs. It does not call GitHub."""
+    branches = {*(each.branch for each in work.rows(WatchSync)), *work.settings.branches}
+    outdated = [name for name in sorted(branches) if _is_old(work, name)]
+    for branch in outdated:
+        work.add_task("survey", branch=branch)
+    for breakage in breakages.still_open(work):
+        breakages.escalate(work, breakage)
+    rolling.preempt(work)
+    rolling.fill_slots(work, outdated)
 
 
 def sync_watches(work: Work, branch: str) -> None:
