@@ -50,7 +50,7 @@ def doctor() -> None:
 @commands.command()
 def export(file: Annotated[Path, typer.Argument(help="The archive to write.")]) -> None:
     """Write the whole database, with the stored pages, to one file. The App may keep running."""
-    from benchwarden_app.backup.exporter import export
+    from benchwarden_app.backup import export
     from benchwarden_app.config import Config
     from benchwarden_app.store.database import Database
 
@@ -63,7 +63,7 @@ def export(file: Annotated[Path, typer.Argument(help="The archive to write.")]) 
 @commands.command("import")
 def import_(file: Annotated[Path, typer.Argument(help="What `export` wrote.")]) -> None:
     """Fill an empty database, SQLite or PostgreSQL, from an export, in one transaction."""
-    from benchwarden_app.backup.importer import import_
+    from benchwarden_app.backup import import_
     from benchwarden_app.config import Config
     from benchwarden_app.store.database import Database
 

@@ -8,14 +8,10 @@ from sqlalchemy import JSON, MetaData, Text, cast, event, insert, inspect, null,
 from typer.testing import CliRunner
 
 from benchwarden.errors import PlatformError, UserError
-from benchwarden_app.backup import archive, exporter
-from benchwarden_app.backup.exporter import export
-from benchwarden_app.backup.importer import import_
+from benchwarden_app.backup import MANIFEST_FILE, VERSION_TABLE, export, import_
 from benchwarden_app.cli import commands
-from benchwarden_app.store import schema
-from benchwarden_app.store.database import Database
+from benchwarden_app.store.database import Database, upgrade
 from benchwarden_app.store.runs import StoredFile
-from benchwarden_app.store.schema import upgrade
 
 on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 AWKWARD = {
@@ -30,7 +26,7 @@ AWKWARD = {
 def tables(database):
     metadata = MetaData()
     metadata.reflect(database.engine)
-    return [table for table in metadata.sorted_tables if table.name != schema.VERSION_TABLE]
+    return [table for table in metadata.sorted_tables if table.name != VERSION_TABLE]
 
 
 def contents(database):
@@ -156,7 +152,7 @@ def test_a_damaged_export_leaves_nothing_behind(database_url, backup):
         lambda: rewritten(backup, "tables/files.jsonl", lambda rows: rows.partition(b"\n")[2]),
         lambda: rewritten(backup, "tables/files.jsonl", lambda rows: rows[:-20]),
         lambda: rewritten(backup, "tables/results.jsonl", lambda rows: rows + rows),
-        lambda: rewritten(backup, archive.MANIFEST_FILE, lambda m: m.replace(b"files", b"other")),
+        lambda: rewritten(backup, MANIFEST_FILE, lambda m: m.replace(b"files", b"other")),
     ]
     for damage in damages:
         backup.write_bytes(whole)
@@ -176,7 +172,7 @@ def test_a_damaged_export_leaves_nothing_behind(database_url, backup):
 
 def test_the_export_of_a_newer_version_is_refused(backup, tmp_path):
     newer = {"revisions": ["future"]}
-    rewritten(backup, archive.MANIFEST_FILE, lambda old: json.dumps(json.loads(old) | newer))
+    rewritten(backup, MANIFEST_FILE, lambda old: json.dumps(json.loads(old) | newer))
 
     with pytest.raises(UserError, match="a newer benchwarden wrote"):
         import_(Database(f"sqlite:///{tmp_path}/new.db"), backup)
@@ -202,7 +198,7 @@ def test_an_export_replaces_only_an_export_and_only_with_a_whole_one(backup, tmp
         export(source, tmp_path / "source.db")
     with pytest.raises(UserError, match="has never used"):
         export(Database(f"sqlite:///{tmp_path}/mistyped.db"), backup)
-    monkeypatch.setattr(exporter.os, "fsync", Mock(side_effect=OSError("the disk is full")))
+    monkeypatch.setattr("os.fsync", Mock(side_effect=OSError("the disk is full")))
     with pytest.raises(OSError, match="is full"):
         export(source, backup)
 

@@ -15,8 +15,7 @@ from typer.testing import CliRunner
 
 from benchwarden.errors import BenchwardenError, UserError
 from benchwarden_app import cli
-from benchwarden_app.backup import exporter
-from benchwarden_app.backup.archive import MANIFEST_FILE
+from benchwarden_app.backup import MANIFEST_FILE, export
 from benchwarden_app.config import Config, Credentials
 from benchwarden_app.store.database import Database
 from tests.support.app_process import AppProcess, only
@@ -117,7 +116,7 @@ def open_and_end_the_demo(env):
 
 
 def export_with_a_note(file, database):
-    exporter.export(database, file)
+    export(database, file)
     with zipfile.ZipFile(file, "a") as packed:
         packed.writestr("credentials.json", MARK)
 
@@ -142,17 +141,17 @@ def test_export_replaces_nothing_but_a_plain_export(database, tmp_path, make):
     before = state_of(file)
 
     with pytest.raises(UserError, match="is not an export"):
-        exporter.export(database, file)
+        export(database, file)
 
     assert state_of(file) == before
 
 
 def test_export_keeps_a_link_to_an_earlier_export(database, tmp_path):
-    exporter.export(database, earlier := tmp_path / "disk/backup.zip")
+    export(database, earlier := tmp_path / "disk/backup.zip")
     (link := tmp_path / "latest.zip").symlink_to(earlier)
     inode = earlier.stat().st_ino
 
-    exporter.export(database, link)
+    export(database, link)
 
     assert link.is_symlink() and earlier.stat().st_ino != inode
 
@@ -162,7 +161,7 @@ def test_export_keeps_a_file_that_was_saved_while_it_ran(database, tmp_path):
     event.listen(database.engine, "engine_connect", lambda _: plant(file))
 
     with pytest.raises(UserError, match="is not an export"):
-        exporter.export(database, file)
+        export(database, file)
 
     assert file.read_text() == MARK
 

@@ -12,7 +12,7 @@ from benchwarden.report.site.folder import SiteMark
 from benchwarden.result.capture import Capture
 from benchwarden.result.model import Result
 from benchwarden_app import store
-from benchwarden_app.backup.archive import ExportManifest
+from benchwarden_app.backup import ExportManifest
 
 FOLDER = Path(__file__).with_name("archives")
 HISTORY = "project.fast-import"

@@ -15,8 +15,7 @@ from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 
-from benchwarden_app.backup.exporter import export
-from benchwarden_app.backup.importer import import_
+from benchwarden_app.backup import export, import_
 from benchwarden_app.store.database import Database
 from benchwarden_app.store.runs import StoredRun
 from tests.stored.archives import HISTORY, todays

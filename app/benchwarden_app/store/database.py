@@ -1,19 +1,30 @@
 """The connection to SQLite or PostgreSQL, and the lock that lets one process work at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from alembic import command
+from alembic.config import Config
+from alembic.util import CommandError
 from filelock import FileLock, Timeout
-from sqlalchemy import URL, Connection, Insert, create_engine, event, func, make_url, select
+from sqlalchemy import (
+    URL,
+    Connection,
+    Insert,
+    create_engine,
+    event,
+    func,
+    make_url,
+    select,
+)
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlalchemy.orm import Session
 
-from benchwarden.errors import PlatformError, UserError
+from benchwarden.errors import PlatformError, UserError, too_new
 from benchwarden_app.store.base import BaseTable
-from benchwarden_app.store.schema import upgrade
 
 # PostgreSQL's advisory locks are numbers, and each database has its own.
 _MIGRATION_LOCK, _WORK_LOCK = 0x62_77_00, 0x62_77_01
@@ -126,3 +137,15 @@ def _prepare_sqlite(connection: Any, _: object) -> None:
 def _prepare_postgresql(connection: Any, _: object) -> None:
     connection.execute(_SERVER_KEEP_ALIVE)
     connection.commit()
+
+
+def upgrade(connection: Connection, revisions: Sequence[str], source: object) -> None:
+    """Migrate inside the connection's transaction. `source` is named if it is too new."""
+    config = Config()
+    config.set_main_option("script_location", "benchwarden_app.store:migrations")
+    config.attributes["connection"] = connection
+    try:
+        for revision in revisions:
+            command.upgrade(config, revision)
+    except CommandError:
+        raise too_new(source) from None

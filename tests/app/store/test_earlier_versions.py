@@ -13,8 +13,7 @@ from sqlalchemy import text
 
 from benchwarden.errors import UserError
 from benchwarden.result.acceptance_coverage import covers_miss
-from benchwarden_app.backup.archive import MANIFEST_FILE
-from benchwarden_app.backup.importer import import_
+from benchwarden_app.backup import MANIFEST_FILE, import_
 from benchwarden_app.store.base import BaseTable
 from benchwarden_app.store.database import Database
 from benchwarden_app.store.queues import QueuedTask

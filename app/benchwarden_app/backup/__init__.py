@@ -1,1 +1,0 @@
-"""Export and import of the App's whole database."""
