@@ -18,7 +18,7 @@ from benchwarden_app.context import App
 from benchwarden_app.github import manifest
 from benchwarden_app.github.client import RepositoryClient, parse_settings
 from benchwarden_app.github.payloads import Installation, RepositoryInfo
-from benchwarden_app.mail.smtp import SmtpServer
+from benchwarden_app.mail import SmtpServer
 from benchwarden_app.store.queues import QueuedMail, QueuedTask, WebhookDelivery
 from benchwarden_app.store.repositories import Repository
 from benchwarden_app.store.watches import WatchSync

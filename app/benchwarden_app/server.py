@@ -14,7 +14,7 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from benchwarden.errors import UserError
 from benchwarden_app.config import Credentials
 from benchwarden_app.context import App
-from benchwarden_app.mail.sender import MailSender
+from benchwarden_app.mail import MailSender
 from benchwarden_app.registry import ROUTERS
 from benchwarden_app.web import health
 from benchwarden_app.web.setup import Setup

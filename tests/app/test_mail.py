@@ -11,8 +11,7 @@ from benchwarden.errors import UserError
 from benchwarden_app.clock import Clock
 from benchwarden_app.config import Config
 from benchwarden_app.doctor import examine
-from benchwarden_app.mail.sender import MailSender
-from benchwarden_app.mail.smtp import SmtpServer
+from benchwarden_app.mail import MailSender, SmtpServer
 from benchwarden_app.registry import open_app
 from benchwarden_app.store.queues import QueuedMail
 from tests.support.app_process import AppProcess, signed

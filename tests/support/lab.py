@@ -14,7 +14,7 @@ from benchwarden.result.model import (
 )
 from benchwarden.result.next_steps import with_findings
 from benchwarden.result.state import Outcome
-from benchwarden_app.mail.sender import MailSender
+from benchwarden_app.mail import MailSender
 from benchwarden_app.store.watches import Breakage, Watch
 from tests.support.github import runners
 from tests.support.github.results import result

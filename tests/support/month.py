@@ -12,7 +12,7 @@ from datetime import UTC, datetime
 from itertools import pairwise
 
 from benchwarden.result.state import State
-from benchwarden_app.mail.sender import MailSender
+from benchwarden_app.mail import MailSender
 from tests.support.github import runners
 from tests.support.github.results import result
 from tests.support.github.workflow import LABEL

@@ -1,7 +1,7 @@
 """Acceptances on a watched branch. Each covers changes up to its size, and moves the base."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import timedelta
 from typing import NamedTuple
 
@@ -10,13 +10,14 @@ from sqlalchemy import or_, select
 from benchwarden.github.checks import ACCEPTABLE
 from benchwarden.result.acceptance import Acceptance
 from benchwarden.result.acceptance_coverage import covers, covers_change
-from benchwarden.result.model import Bisection
-from benchwarden.result.state import State
+from benchwarden.result.model import Bisection, Result
+from benchwarden.result.state import Outcome, State
 from benchwarden_app.context import Work
 from benchwarden_app.scheduling import runs
 from benchwarden_app.store.runs import RunKind, StoredResult, StoredRun
 from benchwarden_app.store.watches import Breakage, EndReason, Watch, WatchSync
-from benchwarden_app.watches import breakages, findings, rolling
+from benchwarden_app.watches import breakages, rolling
+from benchwarden_app.watches.breakages import missed
 
 SHA = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
 _RECENT = timedelta(days=90)
@@ -73,7 +74,7 @@ def cover(work: Work, watch: Watch, stored: StoredResult, commits: list[Accepted
 def move_base(work: Work, watch: Watch, accepted: StoredResult, commit: str) -> None:
     """Make the commit the test's base, so that all later commits are still compared with it."""
     watch.base = watch.passed = commit
-    watch.acceptances = findings.still_missed(accepted.result, watch.acceptances)
+    watch.acceptances = still_missed(accepted.result, watch.acceptances)
     watch.accepted_at, watch.drift, watch.recheck = work.now, None, None
     rolling.stop(work, watch, "An accepted change has given the test a new base.")
     if watch.rolled != commit:
@@ -139,3 +140,16 @@ def _as_merged(work: Work, stored: StoredResult) -> str | None:
         return stored.head
     pull = work.github.pull(stored.run.pull_request)
     return pull.merge_commit_sha if pull and pull.merged_at and pull.head == stored.head else None
+
+
+def still_missed(result: Result, entries: Sequence[Acceptance]) -> list[Acceptance]:
+    """The parts of these acceptances, and of the result's own, whose cutoffs are still missed."""
+    untried = [each for each in result.metrics if each.outcome is Outcome.NOT_NEEDED]
+    cells = {(each.metric, each.variant, each.target) for each in (*missed(result), *untried)}
+    kept: list[Acceptance] = []
+    for entry in (*entries, *result.accepted):
+        changes = [c for c in entry.changes if (c.metric, c.variant, c.target) in cells]
+        part = entry.model_copy(update={"changes": changes, "edits": [], "base_cannot_run": False})
+        if changes and part not in kept:
+            kept.append(part)
+    return kept

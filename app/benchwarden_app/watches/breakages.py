@@ -6,12 +6,14 @@ from datetime import timedelta
 
 from sqlalchemy import func, select
 
-from benchwarden.result.finding import Kind as FindingKind
+from benchwarden.result.finding import Kind
+from benchwarden.result.model import MetricValue, Result
+from benchwarden.result.state import Outcome
 from benchwarden_app.context import Work
 from benchwarden_app.scheduling import runs
 from benchwarden_app.store.runs import RunKind, StoredResult, StoredRun
 from benchwarden_app.store.watches import Breakage, BreakageCause, EndReason, Watch
-from benchwarden_app.watches import findings, messages, notifications
+from benchwarden_app.watches import messages, notifications
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +46,7 @@ def fail(
     work.session.flush()
     if cause is BreakageCause.SCIENTIFIC:
         breakage.cause = cause
-    if findings.is_regression(stored.result):
+    if is_regression(stored.result):
         breakage.regression = breakage.regression or stored
         found_nothing = breakage.answer == "no real change"
         if found_nothing and count_bisections(work, breakage) < _MOST_BISECTIONS:
@@ -53,7 +55,7 @@ def fail(
     if cause is not BreakageCause.PLATFORM and not breakage.bad:
         breakage.good, breakage.bad = good, stored.head
         # A bisection runs one version of the test on all commits, so it cannot find an edit.
-        is_edit = findings.blocking(stored.result) == {FindingKind.EDIT}
+        is_edit = blocking(stored.result) == {Kind.EDIT}
         may_bisect = work.settings.branches[watch.branch].bisect and not is_edit
         breakage.awaits_bisection = may_bisect and good not in (None, stored.head)
         if good == stored.head:
@@ -131,3 +133,17 @@ def escalate(work: Work, breakage: Breakage) -> None:
         notifications.notify_of(work, breakage, messages.still_red(work, breakage))
     elif age >= _LONGEST_SILENCE:
         announce(work, breakage)
+
+
+def is_regression(result: Result) -> bool:
+    return result.comparison is not None and result.comparison.verdict == "regressed"
+
+
+def blocking(result: Result) -> set[Kind]:
+    """The kinds of the findings that keep the result from being green."""
+    return {each.kind for each in result.findings if each.kind.state and each.kind.state.exit_code}
+
+
+def missed(result: Result) -> list[MetricValue]:
+    """The values that miss their cutoffs, including those that the base also misses."""
+    return [v for v in result.metrics if v.passed is False and v.outcome is not Outcome.EXCUSED]

@@ -16,7 +16,8 @@ from benchwarden_app.scheduling import queue, runs
 from benchwarden_app.scheduling.runs import RunRequest
 from benchwarden_app.store.runs import BACKGROUND, RunKind, RunStatus, StoredResult, StoredRun
 from benchwarden_app.store.watches import Breakage, BreakageCause, Watch, WatchSync
-from benchwarden_app.watches import breakages, findings
+from benchwarden_app.watches import breakages
+from benchwarden_app.watches.breakages import missed
 from benchwarden_app.watches.budget import BudgetGate
 
 _FIRST_RETRY = timedelta(hours=1)
@@ -139,7 +140,7 @@ def _start_run(work: Work, watch: Watch) -> None:
 def _base(work: Work, watch: Watch, head: str) -> str | None:
     """The base, or None if cutoffs alone must decide: a comparison forgives a shared miss."""
     breakage = breakages.about_results(work, watch)
-    by_cutoffs = breakage and not breakage.regression and findings.missed(breakage.result.result)
+    by_cutoffs = breakage and not breakage.regression and missed(breakage.result.result)
     return None if by_cutoffs or watch.base == head else watch.base
 
 

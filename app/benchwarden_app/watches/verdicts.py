@@ -9,8 +9,9 @@ from benchwarden_app.context import Work
 from benchwarden_app.scheduling import runs
 from benchwarden_app.store.runs import RunKind, StoredResult, StoredRun
 from benchwarden_app.store.watches import Breakage, BreakageCause, EndReason, Watch, WatchSync
-from benchwarden_app.watches import acceptances, breakages, findings, flags
+from benchwarden_app.watches import acceptances, breakages, flags
 from benchwarden_app.watches.acceptances import AcceptedCommit
+from benchwarden_app.watches.breakages import blocking, is_regression, missed
 from benchwarden_app.watches.sync import sync_watches
 
 _TECHNICAL_CAUSES = {
@@ -66,7 +67,7 @@ def apply_result(work: Work, result: int) -> None:
         newest = watch.result.head if watch.result else stored.head
         is_newest = work.github.contains(stored.head, newest)
         has_failed = stored.state in (*ACCEPTABLE, State.ACCEPTED)
-        may_be_intended = has_failed or findings.missed(stored.result)
+        may_be_intended = has_failed or missed(stored.result)
         commits = acceptances.accepted_before(work, watch, stored) if may_be_intended else []
         acceptances.cover(work, watch, stored, commits)
         _WatchUpdate(work, watch, stored, is_newest, commits).make()
@@ -115,7 +116,7 @@ class _WatchUpdate:
 
     def _apply_verdict(self, breakage: Breakage | None) -> None:
         watch, result = self._watch, self._result
-        misses = [each for each in findings.missed(result) if not covers_miss(each, self._entries)]
+        misses = [each for each in missed(result) if not covers_miss(each, self._entries)]
         if result.state is State.ACCEPTED and (base := self._new_base()):
             acceptances.move_base(self._work, watch, self._stored, base)
             # A newer push's failure stays open, unless the breakage is this regression.
@@ -125,7 +126,7 @@ class _WatchUpdate:
             self._pass(breakage)
         elif not breakage and self._blames_the_base():
             watch.base = watch.recheck = self._stored.head
-        elif result.state in ACCEPTABLE and (self._is_newest or findings.is_regression(result)):
+        elif result.state in ACCEPTABLE and (self._is_newest or is_regression(result)):
             self._fail()
 
     def _new_base(self) -> str | None:
@@ -138,16 +139,16 @@ class _WatchUpdate:
     def _blames_the_base(self) -> bool:
         """Whether the base cannot run or misses the same cutoffs, so the head must run alone."""
         result = self._result
-        if not result.comparison or findings.blocking(result) - {FindingKind.NO_BASE}:
+        if not result.comparison or blocking(result) - {FindingKind.NO_BASE}:
             return False
-        return bool(findings.missed(result) or result.comparison.base_problem)
+        return bool(missed(result) or result.comparison.base_problem)
 
     def _fail(self) -> None:
         watch, stored, result = self._watch, self._stored, self._result
-        is_unsure = result.state is State.INCONCLUSIVE and not findings.missed(result)
+        is_unsure = result.state is State.INCONCLUSIVE and not missed(result)
         has_passed = stored.head == watch.passed and not result.definition.deterministic
-        is_worse = findings.is_regression(result)
-        is_edited = FindingKind.EDIT in findings.blocking(result)
+        is_worse = is_regression(result)
+        is_edited = FindingKind.EDIT in blocking(result)
         is_noise = (is_unsure or has_passed) and not (is_worse or is_edited)
         cause = BreakageCause.STOCHASTIC if is_noise else BreakageCause.SCIENTIFIC
         good = stored.run.base if is_worse or is_unsure else watch.passed
@@ -163,7 +164,7 @@ class _WatchUpdate:
             watch.base = stored.head
         if self._is_newest:
             watch.passed = stored.head
-            watch.acceptances = findings.still_missed(self._result, self._entries)
+            watch.acceptances = acceptances.still_missed(self._result, self._entries)
         if breakage and (self._is_newest or breakage.result.id != watch.result_id):
             ending = EndReason.ACCEPTED if stored.state is State.ACCEPTED else EndReason.RECOVERED
             breakages.end(work, breakage, ending, stored)
