@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import timedelta
 
 from sqlalchemy import select
@@ -28,9 +27,8 @@ def post_checks(work: Work, head: str) -> None:
     github = work.github
     posted = github.checks(head)
     # A database that was restored from a backup does not know every verdict that is posted.
-    found = check_update(outcome.own_reports, posted)
-    outcome = replace(outcome, earlier_failures=found.left_red)
-    for name, report in found.to_post.items():
+    to_post, outcome = check_update(outcome, posted)
+    for name, report in to_post.items():
         # Queued tests appear only in the roll-up, since GitHub allows 500 posts an hour.
         if name in posted or _has_begun(report):
             github.post_check(check_of(report), head, 0, posted.get(name))

@@ -88,9 +88,8 @@ def _post_checks(status: PostingStatus, context: WorkflowContext, client: Client
             check, commit, context.workflow_run, posted.get(check.name)
         ).app
 
-    found = check_update(status.outcome.own_reports, posted)
-    status.outcome = replace(status.outcome, earlier_failures=found.left_red)
-    checks = {name: check_of(report) for name, report in found.to_post.items()}
+    to_post, status.outcome = check_update(status.outcome, posted)
+    checks = {name: check_of(report) for name, report in to_post.items()}
     if not status.outcome.awaited and (target := _new_target(context, client)):
         outdated = _outdated({**posted, **checks}, target, client)
         problems = (*status.outcome.problems, *(_compare_again(c.name, target) for c in outdated))

@@ -3,29 +3,26 @@
 The checks on GitHub are the record, since they outlast a runner's state and the App's database.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 
 from benchwarden.github.checks import NAME_PREFIX, allows_merging, check_name
 from benchwarden.github.client import PostedCheck
-from benchwarden.github.outcome import Report
+from benchwarden.github.outcome import CommitOutcome, Report
 from benchwarden.github.rollup import ROLL_UP
 from benchwarden.result.model import Result
 from benchwarden.result.state import State
 
 
-@dataclass(frozen=True)
-class CheckUpdate:
-    to_post: dict[str, Report]
-    """The reports, by the names of their checks."""
-    left_red: tuple[str, ...]
-    """The tests whose checks stay as they are, and block a merge."""
+def check_update(
+    outcome: CommitOutcome, posted: Mapping[str, PostedCheck]
+) -> tuple[dict[str, Report], CommitOutcome]:
+    """Choose the reports to post under each check's name, so that no run hides a failure.
 
-
-def check_update(reports: Sequence[Report], posted: Mapping[str, PostedCheck]) -> CheckUpdate:
-    """Choose the checks to post, so that no run hides a failure. The worst report comes first."""
+    The returned outcome also names the checks that stay as they are, and block a merge.
+    """
     by_name: dict[str, list[Report]] = {}
-    for report in reports:
+    for report in outcome.own_reports:
         by_name.setdefault(check_name(report), []).append(report)
     to_post = {
         name: own[0]
@@ -37,7 +34,7 @@ def check_update(reports: Sequence[Report], posted: Mapping[str, PostedCheck]) -
         for name, check in posted.items()
         if name not in to_post and name != ROLL_UP and not allows_merging(check.conclusion)
     )
-    return CheckUpdate(to_post, tuple(left_red))
+    return to_post, replace(outcome, earlier_failures=tuple(left_red))
 
 
 def _may_replace(report: Report, posted: PostedCheck) -> bool:
