@@ -2,31 +2,13 @@
 
 import atexit
 import gc
+from importlib import import_module
 from importlib.metadata import version
 from typing import Annotated
 
 import typer
 
-from benchwarden.cli.commands import (
-    accept,
-    action,
-    bisect,
-    calibrate,
-    cancel,
-    check,
-    compare,
-    demo,
-    init,
-    measure,
-    new,
-    prune,
-    publish,
-    rank,
-    replay,
-    run,
-    site,
-    test_model,
-)
+from benchwarden.cli.commands import action
 from benchwarden.cli.error_boundary import error_boundary
 
 app = typer.Typer(
@@ -36,12 +18,12 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (
-    *(demo.demo, init.init, new.new, check.check, run.run, cancel.cancel, prune.prune),
-    *(compare.compare, accept.accept, calibrate.calibrate, bisect.bisect, rank.rank),
-    *(measure.measure, replay.replay, site.site, publish.publish, test_model.test_model),
+# Each command is the function of its name, in the module of its name.
+for name in (
+    *("demo", "init", "new", "check", "run", "cancel", "prune", "compare", "accept", "calibrate"),
+    *("bisect", "rank", "measure", "replay", "site", "publish", "test_model"),
 ):
-    app.command()(command)
+    app.command()(getattr(import_module(f"benchwarden.cli.commands.{name}"), name))
 app.add_typer(action.app, name="action", hidden=True)
 
 

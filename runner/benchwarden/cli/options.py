@@ -139,8 +139,12 @@ def with_run_options(out: Path, without: Collection[str] = ()) -> Callable[[Comm
 def seconds(option: str, time: str) -> float:
     from benchwarden.definitions.values import parse_duration
 
+    return parsed(option, time, parse_duration)
+
+
+def parsed(option: str, given: str, parse: Callable[[str], float]) -> float:
     try:
-        return parse_duration(time)
+        return parse(given)
     except ValueError as error:
         raise UserError(f"{option} {error}") from None
 

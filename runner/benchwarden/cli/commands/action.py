@@ -1,8 +1,6 @@
 """`benchwarden action`: the steps of `action.yml`. Hidden, since only the action calls it."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -39,10 +37,21 @@ def run(folder: Path) -> None:
             project, words, _settings(steps), lambda text: print(printable(text))
         )
     )
-    with _passing_for_the_app(steps), selection as tests, _marking_possible_jobs(folder):
-        if not tests:
-            print("The tests that were asked for run on other platforms.")
-        raise typer.Exit(_run_or_bisect(steps, tests).exit_code if tests else 0)
+    try:
+        with selection as tests:
+            if not tests:
+                print("The tests that were asked for run on other platforms.")
+            (folder / _MAY_HAVE_JOBS).touch()
+            raise typer.Exit(_run_or_bisect(steps, tests).exit_code if tests else 0)
+    except (typer.Exit, BenchwardenError) as end:
+        if end.exit_code == State.CANCELLED.exit_code:
+            raise
+        (folder / _MAY_HAVE_JOBS).unlink(missing_ok=True)
+        # The App's workflow runs belong to the default branch, which a test must not turn red.
+        if not steps.plan.is_from_app:
+            raise
+        if isinstance(end, BenchwardenError):
+            print(printable(f"error: {end}"), file=sys.stderr)
 
 
 @app.command()
@@ -86,29 +95,6 @@ def pack(folder: Path, report_url: str) -> None:
 @app.command()
 def publish(folder: Path) -> None:
     raise typer.Exit(0 if _steps(folder).publish() else 1)
-
-
-@contextmanager
-def _marking_possible_jobs(folder: Path) -> Iterator[None]:
-    (folder / _MAY_HAVE_JOBS).touch()
-    try:
-        yield
-    except (typer.Exit, BenchwardenError) as end:
-        if end.exit_code != State.CANCELLED.exit_code:
-            (folder / _MAY_HAVE_JOBS).unlink()
-        raise
-
-
-@contextmanager
-def _passing_for_the_app(steps: "ActionSteps") -> Iterator[None]:
-    """The App's workflow runs belong to the default branch, which a test must not turn red."""
-    try:
-        yield
-    except (typer.Exit, BenchwardenError) as end:
-        if not steps.plan.is_from_app or end.exit_code == State.CANCELLED.exit_code:
-            raise
-        if isinstance(end, BenchwardenError):
-            print(printable(f"error: {end}"), file=sys.stderr)
 
 
 def _run_or_bisect(steps: "ActionSteps", tests: list[str]) -> State:

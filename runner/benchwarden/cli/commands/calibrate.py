@@ -7,7 +7,6 @@ import typer
 from typer import Option
 
 from benchwarden.cli import options
-from benchwarden.errors import UserError
 
 
 @options.with_run_options(out=Path("benchwarden-calibration"), without=["untrusted"])
@@ -45,13 +44,15 @@ def calibrate(
     from benchwarden.cli.display import SHOWN_VALUES, Display
     from benchwarden.cli.stale_builds import with_build_check
     from benchwarden.cli.terminal import Terminal
+    from benchwarden.definitions.values import parse_rate
     from benchwarden.pipeline.calibration.calibrator import Calibrator
     from benchwarden.pipeline.calibration.text import losses
     from benchwarden.pipeline.runs.planned_run import just_one
 
     settings = shared.run_settings()
     project = options.open_project([test], shared.settings)
-    calibrator = Calibrator(project, test, settings, runs, _rate(false_alarm), reason)
+    rate = None if false_alarm is None else options.parsed("--false-alarm", false_alarm, parse_rate)
+    calibrator = Calibrator(project, test, settings, runs, rate, reason)
     with Display() as display:
         result = calibrator.run(
             with_build_check(just_one(test, project.root), display.note), display
@@ -68,12 +69,3 @@ def calibrate(
     if not result.state.is_unfinished:
         terminal.say(calibrator.install())
     raise typer.Exit(result.state.exit_code)
-
-
-def _rate(given: str | None) -> float | None:
-    from benchwarden.definitions.values import parse_rate
-
-    try:
-        return None if given is None else parse_rate(given)
-    except ValueError as error:
-        raise UserError(f"--false-alarm {error}") from None
