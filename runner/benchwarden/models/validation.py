@@ -12,8 +12,8 @@ from benchwarden.models.environments.isolation import model_secrets
 from benchwarden.models.levels.inspection import Inspection
 from benchwarden.models.log import masking, say
 from benchwarden.models.package.files import copy_model, remove_outside_links
+from benchwarden.models.reports.contents import show
 from benchwarden.models.reports.files import ReportFiles
-from benchwarden.models.reports.screen import show
 from benchwarden.models.request import LoadedRequest
 
 
