@@ -96,7 +96,9 @@ def select_tests(
         found = {name: folder for name, folder in known.items() if matches(name, word)}
         found = found or _at_path(project, word)
         if not (found or any(word in each.words for each in dropped)):
-            raise _no_match(project, word, known)
+            in_suite = [name for name in known if name.endswith(f"/{word}")]
+            hint = f"Did you mean '{in_suite[0]}'?" if in_suite else suggestion(word, known)
+            raise UserError(f"no test matches '{word}'. {hint}") if known else _no_tests(project)
         for name, folder in found.items():
             if chosen.setdefault(name, folder).resolve() != folder.resolve():
                 raise UserError(f"{folder} and {chosen[name]} share a name. Run them apart.")
@@ -119,14 +121,6 @@ def _at_path(project: Project, word: str) -> dict[str, Path]:
     folder = path.parent if path.is_file() and is_test_file(path.name) else path
     found = _test_folders(folder) if folder.is_dir() else ()
     return {_name(project, each, above=folder.parent): each for each in found}
-
-
-def _no_match(project: Project, word: str, known: dict[str, Path]) -> UserError:
-    if not known:
-        return _no_tests(project)
-    in_suite = [name for name in known if name.endswith(f"/{word}")]
-    hint = f"Did you mean '{in_suite[0]}'?" if in_suite else suggestion(word, known)
-    return UserError(f"no test matches '{word}'. {hint}")
 
 
 def _no_tests(project: Project) -> UserError:

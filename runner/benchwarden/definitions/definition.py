@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
-from itertools import islice
 from pathlib import Path
 
 from benchwarden.definitions.command import Parameters, as_text
@@ -57,10 +56,6 @@ class Definition:
             scripts=[replace(script, path=folder / script.name) for script in self.scripts],
             requirements=self.requirements and folder / self.requirements.name,
         )
-
-    def with_first_targets(self, count: int) -> "Definition":
-        kept = dict(islice(self.targets.items(), count))
-        return replace(self, targets=kept, left_out=frozenset(self.targets.keys() - kept.keys()))
 
     def with_samples(self, samples: int | None) -> "Definition":
         """Apply `--samples`. A model's checks always run once."""

@@ -60,9 +60,6 @@ class WorkingTree:
         """The untracked, unignored files that may change a result, by their paths from `top`."""
         return sorted(self._stamps.keys() - self.in_git)
 
-    def has_in_git(self, file: Path) -> bool:
-        return os.path.relpath(file, self.top) in self.in_git
-
     @property
     def is_as_committed(self) -> bool:
         return bool(self.in_git) and not (self.patch or self.untracked_code or self.hidden_edits)

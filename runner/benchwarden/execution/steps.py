@@ -5,11 +5,12 @@ import re
 import shlex
 import time
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from benchwarden.errors import DISK_FULL, writing
 from benchwarden.execution.worker.disk import tail
-from benchwarden.execution.worker.posix import RUN_MARK, ProcessTree, describe_status
+from benchwarden.execution.worker.posix import RUN_MARK, describe_status
 from benchwarden.execution.worker.variables import Variables
 from benchwarden.result.model import FailedStep
 from benchwarden.result.state import State
@@ -48,6 +49,7 @@ class StepRunner:
         """Raises StepFailed with `state` unless the command succeeds."""
         self._logs.mkdir(parents=True, exist_ok=True)
         command = self._variables.secrets(env).mask(shlex.join(arguments))
+        failed = partial(FailedStep, name=name, command=command)
         # It lies outside the logs, since results copy those and it is not masked yet.
         raw = self._logs.with_name("running-step.log")
         with raw.open("wb", buffering=0) as log:
@@ -55,16 +57,18 @@ class StepRunner:
                 tree = self._launcher.start(arguments, cwd, env, log, log)
             except OSError as error:
                 reason = f"{error.filename or arguments[0]}: {error.strerror}"
-                raise StepFailed(
-                    state, FailedStep(name=name, command=command, reason=reason)
-                ) from None
+                raise StepFailed(state, failed(reason=reason)) from None
         try:
-            status = self._wait(tree)
+            ending = tree.wait()
+        except BaseException:
+            tree.kill()
+            raise
         finally:
             end = self.keep_log(name, command, raw, env)
-        if status:
-            reason = describe_status(status)
-            raise StepFailed(state, FailedStep(name=name, command=command, reason=reason, log=end))
+        self.seconds += ending.cpu_seconds
+        if ending.status:
+            reason = describe_status(ending.status)
+            raise StepFailed(state, failed(reason=reason, log=end))
 
     def keep_log(self, name: str, command: str, raw: Path, env: Mapping[str, str]) -> str:
         """Move what a step printed into its log, with secrets masked. Returns its last lines."""
@@ -74,22 +78,12 @@ class StepRunner:
         self._logs.mkdir(parents=True, exist_ok=True)
         path = self._logs / f"{name}.log"
         with writing(path), raw.open("rb") as printed, path.open("ab") as log:
-            log.write(
-                f"[{time.strftime('%F %T')}] {secrets.mask(command)}\n".encode(errors="replace")
-            )
+            heading = f"[{time.strftime('%F %T')}] {secrets.mask(command)}\n"
+            log.write(heading.encode(errors="replace"))
             secrets.mask_log(printed, log)
             end = tail(printed, secrets)
         raw.unlink()
         return end
-
-    def _wait(self, tree: ProcessTree) -> int:
-        try:
-            ending = tree.wait()
-        except BaseException:
-            tree.kill()
-            raise
-        self.seconds += ending.cpu_seconds
-        return ending.status
 
 
 def _first_error(log: str) -> str:

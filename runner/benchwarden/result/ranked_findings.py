@@ -56,11 +56,16 @@ def rank(
         if c.verdict in _KIND_BY_VERDICT
     ]
     told = {(each.kind.rank, place_of(each.about)) for each in of_changes}
-    found = [
-        *_base_and_edit_findings(values, comparison, edits, accepted),
-        *(RawFinding(Kind.FAIL, reason) for reason in script_failures),
-        *of_changes,
-    ]
+    found = []
+    by_cutoffs_alone = edits and edits.is_new and any(each.cutoff is not None for each in values)
+    if comparison and comparison.base_problem and not by_cutoffs_alone:
+        is_accepted = any(entry.base_cannot_run for entry in accepted)
+        found.append(RawFinding(Kind.ACCEPTED if is_accepted else Kind.NO_BASE, comparison.reason))
+    named = {edit for entry in accepted for edit in entry.edits}
+    for edit in edits.unjudged if edits else ():
+        of_edit = Kind.ACCEPTED if edit in named else Kind.EDIT
+        found.append(RawFinding(of_edit, f"This change {edit}."))
+    found += [*(RawFinding(Kind.FAIL, reason) for reason in script_failures), *of_changes]
     for value in values:
         kind = _KIND_BY_OUTCOME.get(value.outcome)
         # A regression that also misses its cutoff is one loss, not two.
@@ -118,23 +123,6 @@ def place_of(about: Change | MetricValue | str) -> Place | None:
         return None
     averaged = isinstance(about, Change) and about.averaged
     return Place(variant=about.variant, target=about.target, metric=about.metric, averaged=averaged)
-
-
-def _base_and_edit_findings(
-    values: Sequence[MetricValue],
-    comparison: Comparison | None,
-    edits: DefinitionEdits | None,
-    accepted: Sequence[Acceptance],
-) -> Iterator[RawFinding]:
-    is_new = bool(edits and edits.is_new)
-    by_cutoffs_alone = is_new and any(value.cutoff is not None for value in values)
-    if comparison and comparison.base_problem and not by_cutoffs_alone:
-        is_accepted = any(entry.base_cannot_run for entry in accepted)
-        yield RawFinding(Kind.ACCEPTED if is_accepted else Kind.NO_BASE, comparison.reason)
-    if edits:
-        named = {edit for entry in accepted for edit in entry.edits}
-        for edit in edits.unjudged:
-            yield RawFinding(Kind.ACCEPTED if edit in named else Kind.EDIT, f"This change {edit}.")
 
 
 def _order(found: RawFinding) -> tuple[int, bool, float]:

@@ -44,7 +44,7 @@ class Limits:
         self.columns: dict[str, dict[Side, str]] = {}
         """For each metric with cutoffs, the column for each side."""
         self._cutoffs = cutoffs
-        self._is_set: dict[str, bool] = {}
+        self._bounded: set[str] = set()
         if cutoffs:
             for column in cutoffs.columns:
                 self._assign(cutoffs, column, metrics)
@@ -52,6 +52,8 @@ class Limits:
                 for name, columns in self.columns.items():
                     if problem := _row_problem(row, metrics[name], columns):
                         raise UserError(problem, cutoffs.path, row.line)
+                    if _sides(row, columns, 0):
+                        self._bounded.add(name)
 
     def of(
         self, metric: Metric, variant: str, target: str, reference: float | None
@@ -83,11 +85,7 @@ class Limits:
 
     def is_set(self, metric: Metric) -> bool:
         """Whether any row gives the metric a cutoff."""
-        if metric.name not in self._is_set:
-            rows = self._cutoffs.rows.values() if self._cutoffs else ()
-            columns = self.columns.get(metric.name, {})
-            self._is_set[metric.name] = any(_sides(row, columns, 0) for row in rows)
-        return self._is_set[metric.name]
+        return metric.name in self._bounded
 
     def lacks_row(self, metric: Metric, variant: str, target: str) -> bool:
         """Whether the metric has cutoffs elsewhere, and here neither one nor a `-`."""

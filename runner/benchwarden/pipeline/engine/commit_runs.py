@@ -3,6 +3,7 @@
 from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from functools import cache, partial
 
 from benchwarden.definitions.definition import Definition
 from benchwarden.execution.source import moved
@@ -22,8 +23,8 @@ class CommitRuns:
         self.test, self.run, self.progress = test, run, progress
         self._seeds = seeds
         self._journals: list[JournalState] = []
-        self._commits: dict[str, OtherCommit] = {}
         self.head = self._new_run("", Workspace(test, run))
+        self.commit = cache(partial(OtherCommit, self.head.workspace))
         self.others: dict[str, CommitRun] = {}
         self.base: CommitRun | None = None
         """The commit run that the head is compared with."""
@@ -47,11 +48,6 @@ class CommitRuns:
         needs = self.test.keys.resources
         samples = sum(each.journal.sample_seconds for each in self) * needs.cpus * needs.ranks
         return (samples + sum(each.workspace.steps.seconds for each in self)) / 3600
-
-    def commit(self, commit: str) -> OtherCommit:
-        if commit not in self._commits:
-            self._commits[commit] = OtherCommit(self.head.workspace, commit)
-        return self._commits[commit]
 
     def open(
         self,

@@ -23,7 +23,7 @@ from benchwarden.execution.worker.secrets import Secrets
 from benchwarden.pipeline.engine.request_validation import validate_request
 from benchwarden.pipeline.engine.seeds import LARGEST_SEED
 from benchwarden.pipeline.engine.workspace import Workspace
-from benchwarden.pipeline.records.batches import Batching, RunOnBatch, may_need_batches
+from benchwarden.pipeline.records.batches import Batching, RunOnBatch
 from benchwarden.pipeline.records.cell_rows import Sample, finished_samples, of_draw
 from benchwarden.pipeline.records.journal_state import JournalState, Origin
 from benchwarden.pipeline.records.requests import RecordValue, Request, read_requests
@@ -166,9 +166,9 @@ def _state_left(path: Path) -> dict[str, Any]:
 
 def work_before_samples(workspace: Workspace, journal: JournalState) -> Record:
     """The size and time of each work file, for the journal's first batch record."""
-    if journal.planned or not may_need_batches(workspace.test):
+    test, work = workspace.test, workspace.work
+    if journal.planned or test.keys.deterministic or not test.scripts_may_give_numbers:
         return {}
-    work = workspace.work
     return {"work": {str(path.relative_to(work)): _stamp(path) for path in work.rglob("*")}}
 
 

@@ -17,7 +17,6 @@ from benchwarden.execution.worker.session import this_system
 from benchwarden.pipeline.engine.commit_runs import CommitRuns
 from benchwarden.pipeline.engine.workspace import Workspace
 from benchwarden.pipeline.records.journal_state import JournalState
-from benchwarden.pipeline.records.requests import Fail
 from benchwarden.pipeline.runs.settings import RunContext
 from benchwarden.pipeline.verdicts.failures import count_expected, failed_keys, unexpected_passes
 from benchwarden.pipeline.verdicts.verdict import Verdict
@@ -100,7 +99,7 @@ def final_result(
             "failed_samples": list(islice(failed_samples(workspace, journal), SHOWN_FAILURES)),
             "expected_failures": count_expected(journal),
             "failed_step": verdict.failed_step,
-            "script_failures": [failure.reason for _, failure in journal.requests(Fail)],
+            "script_failures": journal.script_failures,
             "unexpected_passes": unexpected_passes(commit_runs.test, journal),
             "warnings": [*queued.warnings, retried] if journal.retried else queued.warnings,
             "cpu_hours": commit_runs.cpu_hours,

@@ -14,7 +14,7 @@ from benchwarden.pipeline.engine.workspace import Workspace
 from benchwarden.pipeline.output.capture import write_capture
 from benchwarden.pipeline.output.evidence import gather_evidence
 from benchwarden.pipeline.output.result_builder import failed_samples, final_result
-from benchwarden.pipeline.output.result_slot import ResultSlot
+from benchwarden.pipeline.output.result_slot import refuse_other_folder, replacing, result_in
 from benchwarden.pipeline.records.cell_rows import Sample, added_samples, finished_samples
 from benchwarden.pipeline.records.samples_csv import write_samples
 from benchwarden.pipeline.verdicts.verdict import Verdict
@@ -41,9 +41,8 @@ _DEBUG_FOLDER = ".debug"
 
 def folder_for(out: Path, results: Sequence[Result]) -> Path:
     """`--out`, or a folder inside it for a debug run that would replace a full result."""
-    tests = (result.test for result in results if result.run.debug)
-    is_taken = any(ResultSlot(out / test).holds_a_full_run for test in tests)
-    return out / _DEBUG_FOLDER if is_taken else out
+    earlier = (result_in(out / result.test) for result in results if result.run.debug)
+    return out / _DEBUG_FOLDER if any(each and not each.run.debug for each in earlier) else out
 
 
 class ResultFolder:
@@ -52,13 +51,16 @@ class ResultFolder:
     def __init__(self, out: Path, queued: Sequence[Result], dropped: Sequence[Result] = ()):
         self._path = path = folder_for(out, queued).absolute()
         self._results = {result.test: result for result in (*queued, *dropped)}
-        self._slots = {name: ResultSlot(path / name) for name in self._results}
+        self._slots = {name: path / name for name in self._results}
         for name in (result.test for result in dropped):
             # A test may have become a suite or the reverse, and one result cannot hold another.
             if any(name.startswith(f"{e}/") or e.startswith(f"{name}/") for e in self._results):
-                self._slots[name] = ResultSlot(path / f"{name.replace('/', ' ')} (deleted)")
+                self._slots[name] = path / f"{name.replace('/', ' ')} (deleted)"
         self._chapters: dict[str, Chapter] = {}
-        self._refuse_other_files()
+        for slot in self._slots.values():
+            refuse_other_folder(slot)
+        if not self._may_write_page():
+            raise not_ours(path / PAGE_FILE)
         if not path.exists():
             write_whole(path / ".gitignore", "*\n")
         for result in (*queued, *dropped):
@@ -81,7 +83,7 @@ class ResultFolder:
         return list(self._results.values())
 
     def _store(self, result: Result, commit_runs: CommitRuns | None = None) -> None:
-        with self._slots[result.test].replacing(result) as folder:
+        with replacing(self._slots[result.test], result) as folder:
             write_result(result, folder)
             if commit_runs:
                 _write_samples_and_logs(folder, commit_runs)
@@ -97,12 +99,6 @@ class ResultFolder:
     def _may_write_page(self) -> bool:
         page = self._path / PAGE_FILE
         return not os.path.lexists(page) or title_of(page) not in (None, RANKING_TITLE, SITE_TITLE)
-
-    def _refuse_other_files(self) -> None:
-        for slot in self._slots.values():
-            slot.refuse_other_folder()
-        if not self._may_write_page():
-            raise not_ours(self._path / PAGE_FILE)
 
 
 def _write_samples_and_logs(folder: Path, commit_runs: CommitRuns) -> None:

@@ -1,6 +1,7 @@
 """Replaces the result in a test's folder without losing an earlier result or a user's file.
 
 Each result lists its files with their checksums. Only a file that still matches is ever removed.
+A slot is the folder of one test in `--out`.
 """
 
 import json
@@ -33,75 +34,68 @@ _DRAFT = ".benchwarden-draft-"
 _SAMPLES_AND_LOGS = (SAMPLES_FILE, CAPTURE_FOLDER, "logs", "kept", "figures")
 
 
-class ResultSlot:
-    """The folder of one test in `--out`."""
+def refuse_other_folder(slot: Path) -> None:
+    if not slot.exists() or _manifest(slot) or result_in(slot):
+        return
+    inside = sorted(slot.iterdir()) if slot.is_dir() else [slot]
+    if others := [each for each in inside if not each.name.startswith(_DRAFT)]:
+        named = slot / RESULT_FILE if slot / RESULT_FILE in others else others[0]
+        raise not_ours(named)
 
-    def __init__(self, path: Path):
-        self.path = path
 
-    @property
-    def holds_a_full_run(self) -> bool:
-        result = _result_in(self.path)
-        return bool(result and not result.run.debug)
+@contextmanager
+def replacing(slot: Path, result: Result) -> Iterator[Path]:
+    """Yield a draft folder, whose files replace the current result when the block ends."""
+    slot.mkdir(parents=True, exist_ok=True)
+    for abandoned in slot.glob(f"{_DRAFT}*"):
+        remove(abandoned)
+    draft = Path(tempfile.mkdtemp(prefix=_DRAFT, dir=slot))
+    try:
+        yield draft
+        files = {name: checksum(draft / name) for name in _files(draft)}
+        write_whole(draft / MANIFEST, json.dumps(files, indent=1))
+        _move_to_earlier(slot)
+        _install(slot, draft, [MANIFEST, *sorted(files, key=RESULT_FILE.__eq__)])
+    except OSError as error:
+        error.filename = str(error.filename or draft).replace(str(draft), str(slot))
+        raise
+    finally:
+        remove(draft)
+    _remove_earlier(slot, _rank(result))
 
-    def refuse_other_folder(self) -> None:
-        if not self.path.exists() or _manifest(self.path) or _result_in(self.path):
-            return
-        inside = sorted(self.path.iterdir()) if self.path.is_dir() else [self.path]
-        if others := [each for each in inside if not each.name.startswith(_DRAFT)]:
-            named = self.path / RESULT_FILE if self.path / RESULT_FILE in others else others[0]
-            raise not_ours(named)
 
-    @contextmanager
-    def replacing(self, result: Result) -> Iterator[Path]:
-        """Yield a draft folder, whose files replace the current result when the block ends."""
-        self.path.mkdir(parents=True, exist_ok=True)
-        for abandoned in self.path.glob(f"{_DRAFT}*"):
-            remove(abandoned)
-        draft = Path(tempfile.mkdtemp(prefix=_DRAFT, dir=self.path))
-        try:
-            yield draft
-            files = {name: checksum(draft / name) for name in _files(draft)}
-            write_whole(draft / MANIFEST, json.dumps(files, indent=1))
-            self._move_to_earlier()
-            self._install(draft, [MANIFEST, *sorted(files, key=RESULT_FILE.__eq__)])
-        except OSError as error:
-            error.filename = str(error.filename or draft).replace(str(draft), str(self.path))
-            raise
-        finally:
-            remove(draft)
-        self._remove_earlier(_rank(result))
+def _move_to_earlier(slot: Path) -> None:
+    """Move the current result to `earlier/`, so that it is not mistaken for this run's."""
+    if not _manifest(slot):
+        return
+    earlier = _unused(slot / EARLIER)
+    write_whole(earlier / MANIFEST, json.dumps(_manifest(slot), indent=1))
+    for name in _own_files(slot):
+        # `os.renames` also removes the folders that it leaves empty.
+        os.renames(slot / name, earlier / name)
 
-    def _move_to_earlier(self) -> None:
-        """Move the current result to `earlier/`, so that it is not mistaken for this run's."""
-        if not _manifest(self.path):
-            return
-        earlier = _unused(self.path / EARLIER)
-        write_whole(earlier / MANIFEST, json.dumps(_manifest(self.path), indent=1))
-        for name in _own_files(self.path):
-            # `os.renames` also removes the folders that it leaves empty.
-            os.renames(self.path / name, earlier / name)
 
-    def _install(self, draft: Path, names: list[str]) -> None:
-        aside = _unused(self.path / SET_ASIDE)
-        if not _manifest(self.path):
-            # Version 0.1 wrote no manifest, so these folders may hold a user's files too.
-            for name in (*_SAMPLES_AND_LOGS, MANIFEST):
-                if os.path.lexists(self.path / name):
-                    os.renames(self.path / name, aside / name)
-        for name in names:
-            if name != MANIFEST and (obstacle := _in_the_way(self.path, Path(name))):
-                os.renames(self.path / obstacle, aside / obstacle)
-            (self.path / name).parent.mkdir(parents=True, exist_ok=True)
-            (draft / name).replace(self.path / name)
+def _install(slot: Path, draft: Path, names: list[str]) -> None:
+    aside = _unused(slot / SET_ASIDE)
+    if not _manifest(slot):
+        # Version 0.1 wrote no manifest, so these folders may hold a user's files too.
+        for name in (*_SAMPLES_AND_LOGS, MANIFEST):
+            if os.path.lexists(slot / name):
+                os.renames(slot / name, aside / name)
+    for name in names:
+        if name != MANIFEST and (obstacle := _in_the_way(slot, Path(name))):
+            os.renames(slot / obstacle, aside / obstacle)
+        (slot / name).parent.mkdir(parents=True, exist_ok=True)
+        (draft / name).replace(slot / name)
 
-    def _remove_earlier(self, rank: int) -> None:
-        for folder in (each.parent for each in self.path.glob(f"{EARLIER}/*/{MANIFEST}")):
-            if _manifest(folder) and _rank(_result_in(folder)) <= rank:
-                for name in [*_own_files(folder), MANIFEST]:
-                    (folder / name).unlink()
-                    with suppress(OSError):
-                        os.removedirs((folder / name).parent)
+
+def _remove_earlier(slot: Path, rank: int) -> None:
+    for folder in (each.parent for each in slot.glob(f"{EARLIER}/*/{MANIFEST}")):
+        if _manifest(folder) and _rank(result_in(folder)) <= rank:
+            for name in [*_own_files(folder), MANIFEST]:
+                (folder / name).unlink()
+                with suppress(OSError):
+                    os.removedirs((folder / name).parent)
 
 
 def _rank(result: Result | None) -> int:
@@ -111,7 +105,7 @@ def _rank(result: Result | None) -> int:
     return 1 if result and result.state.is_technical else 2
 
 
-def _result_in(folder: Path) -> Result | None:
+def result_in(folder: Path) -> Result | None:
     with suppress(UserError, OSError):
         return read_results(folder / RESULT_FILE)[0]
     return None

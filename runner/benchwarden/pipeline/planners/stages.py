@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple, Protocol
 
 from benchwarden.definitions.definition import Definition
@@ -54,7 +55,8 @@ def sized(test: Definition, debug: bool) -> Definition:
     if not debug:
         return test
     keys = test.keys.model_copy(update={"samples": min(test.keys.samples, _DEBUG_SIZE)})
-    return replace(test.with_first_targets(_DEBUG_SIZE), keys=keys)
+    kept = dict(islice(test.targets.items(), _DEBUG_SIZE))
+    return replace(test, keys=keys, targets=kept, left_out=frozenset(test.targets.keys() - kept))
 
 
 class Stages:

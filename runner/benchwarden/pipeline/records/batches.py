@@ -11,7 +11,6 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BaseModel, Field, FiniteFloat, PositiveInt
 
-from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.files.scripts import Script, Stage
 from benchwarden.pipeline.records.cell_rows import Sample, finished_samples
 from benchwarden.pipeline.records.journal_state import Cell, JournalState, Origin
@@ -49,10 +48,6 @@ class RunOnBatch(NamedTuple):
     size: int
     position: int
     samples: list[Sample]
-
-
-def may_need_batches(test: Definition) -> bool:
-    return not test.keys.deterministic and test.scripts_may_give_numbers
 
 
 class Batching:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 from benchwarden.definitions.definition import Definition
 from benchwarden.execution.worker.journal import JournalReader, JournalWriter, Record
 from benchwarden.execution.worker.tasks import SampleKey
-from benchwarden.pipeline.records.requests import REQUEST, AddRows, RecordValue, Request
+from benchwarden.pipeline.records.requests import REQUEST, AddRows, Fail, RecordValue, Request
 from benchwarden.pipeline.records.sample_output import OutputParser, SampleOutcome
 from benchwarden.result.model import SampleCounts
 
@@ -122,6 +122,10 @@ class JournalState:
     def has_pending(self) -> bool:
         return len(self.outcomes) < len(self.planned)
 
+    @property
+    def script_failures(self) -> list[str]:
+        return [failure.reason for _, failure in self.requests(Fail)]
+
     def first_draw(self) -> Counter[Cell]:
         """The number of samples planned for each cell in the first draw."""
         return Counter(Cell.of(key) for key in self.planned if key.draw == 1)
@@ -148,7 +152,9 @@ class JournalState:
             case "sample":
                 self._read_sample(record)
             case "script":
-                self._read_script(record)
+                requests = [REQUEST.validate_python(each) for each in record["requests"]]
+                origin = Origin(*record["origin"])
+                self.scripts[origin] = ScriptRun(requests, record["state"], record["seed"])
             case "script_batch":
                 values = {(s, m, Cell(v, t)): value for s, m, v, t, value in record["values"]}
                 runs = self.script_batches.setdefault((record["closing"], record["size"]), [])
@@ -192,11 +198,6 @@ class JournalState:
                 self.succeeded[planned.origin, key.variant] += 1
             elif key.target not in self.test.expected_failures:
                 self.failed[planned.origin, key.variant] += 1
-
-    def _read_script(self, record: Record) -> None:
-        requests = [REQUEST.validate_python(each) for each in record["requests"]]
-        origin = Origin(*record["origin"])
-        self.scripts[origin] = ScriptRun(requests, record["state"], record["seed"])
 
     def _read_retry(self, record: Record) -> None:
         self.breakdown = None

@@ -59,7 +59,9 @@ def untracked_files(tree: WorkingTree, tests: Iterable[Definition]) -> dict[str,
         places = {"source": tree.root, "test": test.folder}
         named = (places[top] / name for top, name in _NAMED_FILE.findall(test.keys.command or ""))
         inside = (file for file in named if file.resolve().is_relative_to(tree.top))
-        files |= {file for file in inside if file.is_file() and not tree.has_in_git(file)}
+        files |= {
+            f for f in inside if f.is_file() and os.path.relpath(f, tree.top) not in tree.in_git
+        }
     return {os.path.relpath(f, tree.root): stamp for f, stamp in _stamps(sorted(files)).items()}
 
 

@@ -71,22 +71,14 @@ class RunFolder:
     @property
     def is_ours(self) -> bool:
         """The state folder may hold other people's folders under `runs`."""
-        with suppress(OSError):
-            return (self.path / _MARKER).is_file() or self._has_our_files()
+        with suppress(OSError, PlatformError):
+            if (self.path / _MARKER).is_file():
+                return True
+            # Version 0.1 left no marker.
+            journals = self.path.glob(f"tests/*/journal/driver-{'[0-9]' * 6}-*.jsonl")
+            notes = (KEY.fullmatch(note.name) for note in self.path.glob("uses/*/*"))
+            return any(journals) or any(notes) or bool(self.read())
         return False
-
-    def _has_our_files(self) -> bool:
-        """Version 0.1 left no marker."""
-        journals = self.path.glob(f"tests/*/journal/driver-{'[0-9]' * 6}-*.jsonl")
-        if any(journals) or any(KEY.fullmatch(note.name) for note in self.path.glob("uses/*/*")):
-            return True
-        with suppress(PlatformError):
-            return bool(self.read())
-        return False
-
-    def refuse_foreign(self) -> None:
-        if os.path.lexists(self.path) and not self.is_ours:
-            raise UserError("benchwarden did not make this. Choose another --id.", self.path)
 
     def create(self) -> None:
         """Create the folder atomically with its marker, so that it never looks like a user's."""

@@ -82,7 +82,8 @@ def run_folder_and_cache(
 ) -> tuple[RunFolder, Cache]:
     state = state_folder(checkout, settings.platform, settings.state, settings.untrusted)
     folder = RunFolder(state / "runs" / run_id(settings.id))
-    folder.refuse_foreign()
+    if os.path.lexists(folder.path) and not folder.is_ours:
+        raise UserError("benchwarden did not make this. Choose another --id.", folder.path)
     return folder, Cache(state, folder.path, Checks(say))
 
 
@@ -114,7 +115,13 @@ class PlannedRun:
     def claimed(self) -> Iterator[ClaimedRun]:
         """Lock the run's folder, and start or resume the run."""
         run = self.run
-        self._require_same_executor()
+        before, now = run.folder.executor, run.platform.executor
+        # This is a platform error, since the platform comes from the default branch.
+        if before not in (None, now) and run.settings.executor is None:
+            raise PlatformError(
+                f"run '{run.info.id}' began with the executor {before}, and its platform now has "
+                f"{now}. Put that back to go on, or start a new run."
+            )
         with run.folder.claim(self._request()) as began:
             run = replace(run, info=run.info.model_copy(update={"started": began}))
             inputs = InputTracker(run, self.tests, self.say)
@@ -125,16 +132,6 @@ class PlannedRun:
                     yield ClaimedRun(run, self.tests, sources, inputs)
                 finally:
                     inputs.note_products(used_working_tree=run.source in sources.values())
-
-    def _require_same_executor(self) -> None:
-        """A change is a platform error, since the platform comes from the default branch."""
-        run = self.run
-        before, now = run.folder.executor, run.platform.executor
-        if before not in (None, now) and run.settings.executor is None:
-            raise PlatformError(
-                f"run '{run.info.id}' began with the executor {before}, and its platform now has "
-                f"{now}. Put that back to go on, or start a new run."
-            )
 
     def _request(self) -> dict[str, Any]:
         """The options that must be the same in every leg. Fingerprints cover the rest."""

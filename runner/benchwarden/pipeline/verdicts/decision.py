@@ -8,7 +8,6 @@ from benchwarden.definitions.cutoffs.comments import CutoffUnits, calibrated_sam
 from benchwarden.definitions.definition import Definition
 from benchwarden.errors import UserError
 from benchwarden.pipeline.records.journal_state import Cell, JournalState, SecondDraw
-from benchwarden.pipeline.records.requests import Fail
 from benchwarden.pipeline.verdicts.calibrated_rows import other_rows
 from benchwarden.pipeline.verdicts.metric_units import in_unit
 from benchwarden.pipeline.verdicts.metric_values import closing_scripts
@@ -57,8 +56,7 @@ def judge(
     if debug:
         reason = f"A debug run of {counted(journal.counts.done, 'sample')}: too few to judge."
         return Verdict(State.MEASURED, reason, values, metrics), None
-    failures = [failure.reason for _, failure in journal.requests(Fail)]
-    found = rank(values, failures, known.comparison, known.edits, known.accepted)
+    found = rank(values, journal.script_failures, known.comparison, known.edits, known.accepted)
     state = state_of(found)
     is_judged = against or test.keys.expected_failures or any(v.cutoff is not None for v in values)
     state = State.MEASURED if state is State.PASSED and values and not is_judged else state
@@ -168,7 +166,7 @@ def _excuse(test: Definition, scorer: Scorer, scores: list[Score]) -> list[Score
 
 def _is_final(test: Definition, journal: JournalState, misses: list[Score]) -> bool:
     """Whether no second draw could turn the test green, so that it would be wasted."""
-    if any(journal.requests(Fail)):
+    if journal.script_failures:
         return True
     if closing := closing_scripts(test):
         # Until they have run, they may yet give what is missing.

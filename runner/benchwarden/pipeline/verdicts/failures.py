@@ -7,7 +7,6 @@ from benchwarden.errors import PlatformError
 from benchwarden.execution.worker.posix import describe_status
 from benchwarden.execution.worker.tasks import SampleKey
 from benchwarden.pipeline.records.journal_state import JournalState
-from benchwarden.pipeline.records.requests import Fail
 from benchwarden.pipeline.verdicts.verdict import Verdict
 from benchwarden.result.state import State
 from benchwarden.words import counted, listing, sample_name, sentence
@@ -39,7 +38,7 @@ def unexpected_passes(test: Definition, journal: JournalState) -> list[str]:
 
 def script_failure(journal: JournalState) -> Verdict | None:
     """The verdict if a script has called `fail`."""
-    reasons = [failure.reason for _, failure in journal.requests(Fail)]
+    reasons = journal.script_failures
     return Verdict(State.FAILED, reasons[0]) if reasons else None
 
 

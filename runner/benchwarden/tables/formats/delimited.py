@@ -6,8 +6,7 @@ from itertools import chain, islice
 
 from benchwarden.tables.builder import Builder, Names, TableError, cell_count_error
 from benchwarden.tables.column_units import with_unit
-from benchwarden.tables.formats.header import find_header, search_limit_note
-from benchwarden.tables.formats.header_candidates import ROWS_TRIED, Header
+from benchwarden.tables.formats.header import ROWS_TRIED, Header, find_header, search_limit_note
 from benchwarden.tables.formats.lines import TableLine, cells_of, content_lines
 from benchwarden.tables.formats.trailing_lines import check_rows, is_message
 from benchwarden.tables.limits import MAX_LINES_ABOVE

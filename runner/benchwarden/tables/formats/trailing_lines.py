@@ -4,7 +4,7 @@ import math
 import re
 
 from benchwarden.tables.builder import TableError
-from benchwarden.tables.formats.header_candidates import KEY_NAMES, Header
+from benchwarden.tables.formats.header import KEY_NAMES, Header
 from benchwarden.tables.formats.lines import EXPLICIT, WHOLE_LINE
 from benchwarden.tables.numbers import is_missing, is_number, parse_number
 from benchwarden.tables.table import Table
