@@ -73,3 +73,13 @@ def test_an_entry_counts_once_and_only_against_a_base_that_lacks_it():
 
     assert not covers(lost(0.5), [], earlier=[entry])
     assert not covers(lost(0.1, accepted=[entry]), [entry])
+
+
+@pytest.mark.parametrize(("beyond", "is_covered"), [(1e-13, True), (1e-10, False)])
+def test_an_exact_loss_has_only_the_room_for_rounding_that_a_run_gives_it(beyond, is_covered):
+    def exact(head):
+        loss = change("a", 0.9, head, "regressed", unnoticed=None)
+        loss = loss.model_copy(update={"interval": None, "tolerance": None})
+        return result(state="failed", comparison=comparison(loss, verdict="regressed"))
+
+    assert covers(exact(0.5 - beyond), [entry_of(exact(0.5))]) == is_covered
