@@ -29,6 +29,7 @@ from benchwarden.pipeline.runs.planned_run import Choice, ClaimedRun, PlannedRun
 from benchwarden.pipeline.runs.settings import Progress, RunSettings
 from benchwarden.pipeline.verdicts.decision import judge
 from benchwarden.pipeline.verdicts.verdict import Verdict
+from benchwarden.report.html.plots.panels import loading_early
 from benchwarden.result.model import Result
 from benchwarden.result.state import State
 from benchwarden.words import sentence
@@ -79,6 +80,7 @@ def run_tests(
         interrupts_as_one(),
         opened(project, choose, settings, progress.note) as planned_run,
         planned_run.claimed() as claimed,
+        loading_early(),
     ):
         run = claimed.run
         queued = [queued_result(test, run) for test in claimed.tests]

@@ -2,9 +2,16 @@ import itertools
 
 import numpy as np
 
-from benchwarden.report.html.plots.points import MAX_POINTS, Points, points, thinned, windows
-from benchwarden.report.html.plots.svg import label_boxes
-from benchwarden.report.html.plots.views import ReferenceLine, views
+from benchwarden.report.html.plots.points import (
+    MAX_POINTS,
+    Points,
+    Window,
+    points,
+    thinned,
+    windows,
+)
+from benchwarden.report.html.plots.svg import draw, label_boxes
+from benchwarden.report.html.plots.views import ReferenceLine, View, views
 from tests.support.pages import PNEAR, funnel, metric
 
 [FUNNEL] = views([PNEAR])
@@ -65,3 +72,14 @@ def test_the_names_of_close_points_neither_overlap_nor_leave_the_plot():
     for left, right in itertools.combinations(sorted(boxes), 2):
         assert left[2] <= right[0] or left[3] <= right[1] or right[3] <= left[1]
     assert max(box[2] for box in boxes) <= 1
+
+
+def test_a_plot_shows_nothing_of_those_before_it():
+    spread = View("distribution", "x", None, None, None)
+
+    def plot(view, count):
+        numbers = np.linspace(0, count, count)
+        return draw(view, [Points(numbers, numbers)], [], Window((0, count), (0, count)))
+
+    plots = [(FUNNEL, 500), (spread, 30), (spread, 5), (PAIRS, 40), (spread, 900)]
+    assert [plot(*each) for each in plots] == [plot(*each) for each in plots[::-1]][::-1]

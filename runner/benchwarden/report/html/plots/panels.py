@@ -1,7 +1,10 @@
 """The page's plots: a panel per target with a plot per variant, the misses first."""
 
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from importlib import import_module
 
 import numpy as np
 
@@ -70,6 +73,21 @@ class _PlotData:
     cells: list[TableCell]
     draws: list[Points]
     lines: list[ReferenceLine]
+
+
+@contextmanager
+def loading_early() -> Iterator[None]:
+    """Load matplotlib while a run of some length waits for its samples, and not after them."""
+
+    def load() -> None:
+        with suppress(Exception):  # the plots will say what is wrong
+            import_module("benchwarden.report.html.plots.svg")
+
+    (timer := threading.Timer(3, load)).start()
+    try:
+        yield
+    finally:
+        timer.cancel()
 
 
 def galleries(values: Values, evidence: Evidence, room: int) -> list[Gallery]:

@@ -3,6 +3,7 @@
 import io
 import warnings
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 import matplotlib.style
 import numpy as np
@@ -45,12 +46,15 @@ def draw(
 ) -> bytes:
     # "default" sets aside the user's matplotlibrc, which may ask for LaTeX or a dark theme.
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings(action="ignore"):
-        figure = Figure(figsize=(WIDTH, HEIGHT))
-        axes = figure.add_subplot(xlim=window.x, xlabel=_text(view.x, 45))
+        has_few = view.y is None and max(len(each.x) for each in draws) <= MAX_LABELS
+        figure, axes = _new_axes() if has_few else _reused_axes()
+        for earlier in (*axes.lines, *axes.patches, *axes.texts):
+            earlier.remove()
+        axes.set(xlim=window.x, xlabel=_text(view.x, 45))
         axes.xaxis.set_major_locator(_locator(window.x))
         if view.y is not None:
             _scatter(axes, view, draws, window)
-        elif max(len(each.x) for each in draws) <= MAX_LABELS:
+        elif has_few:
             _dots(axes, draws)
         else:
             _histogram(axes, view, draws, lines, window)
@@ -61,6 +65,15 @@ def draw(
         _fit_margins(figure, axes)
         figure.savefig(svg := io.BytesIO(), format="svg", dpi=170, metadata={"Date": None})
     return svg.getvalue()
+
+
+def _new_axes() -> tuple[Figure, Axes]:
+    figure = Figure(figsize=(WIDTH, HEIGHT))
+    return figure, figure.add_subplot()
+
+
+_reused_axes = cache(_new_axes)
+"""Making axes and their ticks takes half of a plot's time. Only dot plots restyle the ticks."""
 
 
 def _scatter(axes: Axes, view: View, draws: Sequence[Points], window: Window) -> None:
@@ -128,6 +141,8 @@ def _histogram(
             axes.stairs(counts, edges, color=colour, fill=True, alpha=0.75, lw=0)
         else:
             axes.stairs(counts, edges, color=colour, lw=1.4, zorder=2)
+    axes.relim()
+    axes.autoscale(axis="y")
     axes.set_ylabel("targets" if view.over == "targets" else "rows")
     axes.yaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
 
@@ -160,6 +175,8 @@ def _fit_margins(figure: Figure, axes: Axes) -> None:
     longest = max(map(len, axes.yaxis.get_major_formatter().format_ticks(ticks)), default=0)
     left = 0.15 + 0.078 * longest + (0.22 if axes.get_ylabel() else 0)
     figure.subplots_adjust(left / WIDTH, 0.47 / HEIGHT, 0.95, 0.94)
+    axes.xaxis.set_label_coords((left / WIDTH + 0.95) / 2, 0.19 / HEIGHT, figure.transFigure)
+    axes.yaxis.set_label_coords(0.22 / WIDTH, 0.56, figure.transFigure)
 
 
 def _text(name: str, limit: int) -> str:
