@@ -52,7 +52,7 @@ def main():
     print(f"10,000 samples, median of {ROUNDS}: xargs {xargs:.1f} s, benchwarden {small:.1f} s")
     print(f"100,000 samples: benchwarden {large.seconds:.1f} s")
     results = [
-        verdict("10,000 samples, times xargs", small / xargs, 2),
+        verdict("10,000 samples, times xargs", small / xargs, 1.3),
         verdict("100,000 samples, times 10,000", large.seconds / small, 11),
         verdict("100,000 samples, peak MB", large.peak_mb, 400),
     ]

@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -36,7 +37,8 @@ class Capacity(NamedTuple):
 
     def fits(self, free: "Capacity") -> bool:
         """A resource that it does not need may be overbooked."""
-        return all(need <= max(left, 0) for need, left in zip(self, free, strict=True))
+        has_memory = self.memory <= max(free.memory, 0)
+        return self.cpus <= max(free.cpus, 0) and has_memory and self.gpus <= max(free.gpus, 0)
 
 
 @dataclass(eq=False)
@@ -57,6 +59,8 @@ class LocalPool:
     """Its threads allocate for themselves, so that Ctrl-C in the main one cannot upset a count."""
 
     def __init__(self, cpus: int):
+        # Otherwise a worker waits 5 ms after each system call while the driver parses or plots.
+        sys.setswitchinterval(1e-4)
         self._cpus, self._memory = cpus, physical_memory()
         # The GPUs are added when a test first asks for one, since listing them is slow.
         self._free = Capacity(self._cpus, self._memory, 0)

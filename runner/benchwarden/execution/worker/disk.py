@@ -51,13 +51,12 @@ def link_or_copy(file: Path | str, link: Path | str) -> None:
 def remove(path: Path | str) -> None:
     """Remove a file or a folder, if it is there, whatever permissions a program left in it."""
     try:
-        is_folder = stat.S_ISDIR(os.lstat(path).st_mode)
+        if not stat.S_ISDIR(os.lstat(path).st_mode):
+            os.unlink(path)  # noqa: PTH108
+            return
     except FileNotFoundError:
         return
-    path = path if isinstance(path, Path) else Path(path)
-    if not is_folder:
-        path.unlink(missing_ok=True)
-        return
+    path = Path(path)
     try:
         path.rmdir()
     except OSError:

@@ -62,6 +62,8 @@ class Secrets:
 
     def mask_bytes(self, output: bytes, skip: int = 0) -> bytes:
         """The output from the byte `skip` on. A secret that starts before it is masked too."""
+        if not self._masks:
+            return output[skip:]
         pieces = []
         for match in self._matches(output):
             if match.end() > skip:

@@ -80,9 +80,9 @@ class Budget:
         known = self._earlier if self._is_same_code else {}
         if not (known := _means(journal) if ended >= _ENOUGH_TO_PROJECT else known):
             return 0
-        waiting = (key for key in journal.planned if key not in journal.outcomes)
+        waiting = Counter(key[1:3] for key in journal.planned if key not in journal.outcomes)
         # Unmeasured targets count as the fastest one, so that a run that fits is not refused.
-        return _total(Counter(Cell.of(key) for key in waiting), known, min)
+        return _total({Cell(*cell): count for cell, count in waiting.items()}, known, min)
 
 
 def _total(
