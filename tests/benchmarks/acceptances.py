@@ -14,11 +14,11 @@ import numpy as np
 
 from benchwarden.definitions.files.accepted import accepted_sizes
 from benchwarden.pipeline.comparison.analysis.summary import summarise
-from benchwarden.pipeline.comparison.stages import SideNames, compare_in_stages
+from benchwarden.pipeline.comparison.stages import AT_ONCE, IN_FULL, SideNames, StagedComparison
 from benchwarden.result.acceptance_rules import acceptance_of
 from benchwarden.result.model import Result, RunInfo
 from tests.benchmarks.study import Figure
-from tests.support.simulation import Drawn, Simulation, define, normal_around, synthetic
+from tests.support.simulation import Drawn, Simulation, carry_out, define, normal_around, synthetic
 
 RATE = 0.01
 ONE_MEAN = "targets: [t0]\nsamples: 50\nmetrics: {mean: {measure: mean, column: x, better: higher}}"
@@ -34,8 +34,10 @@ def compared(test, loss, chance, full=False):
         return Drawn(test, normal_around(100, t0=-loss if name == "head" else 0), chance)
 
     lab = Simulation(commit_of)
-    ended = lab.carry_out(compare_in_stages(test, lab, RATE, SideNames(), full=full))
-    is_early = ended.sizes[-1] < test.keys.samples
+    ended = carry_out(
+        StagedComparison(test, lab, RATE, SideNames(), IN_FULL if full else AT_ONCE).run()
+    )
+    is_early = min(ended.counts.values()) < test.keys.samples
     return summarise(ended.look, RATE, ended.cleared).model_copy(update={"stopped_early": is_early})
 
 

@@ -16,9 +16,10 @@ from benchwarden.definitions.loader import load_definition
 from benchwarden.definitions.project import load_project
 from benchwarden.pipeline.bisection.candidates import REPEAT
 from benchwarden.pipeline.bisection.plan import Bisector
+from benchwarden.pipeline.comparison.analysis.sides import Side
 from benchwarden.pipeline.comparison.analysis.summary import summarise
 from benchwarden.pipeline.comparison.reuse.check import to_check
-from benchwarden.pipeline.comparison.stages import CannotRun, SideNames, compare_in_stages
+from benchwarden.pipeline.comparison.stages import CannotRun, SideNames, StagedComparison
 from benchwarden.pipeline.records.batches import Batches
 from benchwarden.pipeline.records.journal_state import Cell
 from benchwarden.pipeline.verdicts.verdict import Verdict
@@ -158,11 +159,17 @@ TIED = by_formula(lambda _, count, chance: chance.choice([0.0, 1, 2], count, p=[
 
 
 class Drawn:
-    """One commit's samples, of which more are drawn as they are asked for."""
+    """One commit's samples, of which more are drawn as they are asked for.
 
-    def __init__(self, test, code, chance, at_once=None):
-        self.test, self.held, self.reused = test, {}, 0
-        self._code, self._chance, self._at_once = code, chance, at_once or test.keys.samples
+    Two of them that have the same `seeds` and the same `noise` give their code the same random
+    numbers. With another `noise` they still share their seeds, as after a chaotic change.
+    """
+
+    def __init__(self, test, code, chance, at_once=None, noise=None):
+        self.test, self.reused = test, 0
+        self.seeds = int(chance.integers(2**30))
+        self._noise = int(chance.integers(2**30)) if noise is None else noise
+        self._code, self._at_once = code, at_once or test.keys.samples
         self._rows, self._units = {}, {}
 
     def in_full(self):
@@ -170,12 +177,16 @@ class Drawn:
         self.reused = self.test.keys.samples
         return self
 
+    @property
+    def has_begun(self):
+        return bool(self._rows or self.reused)
+
     def units(self, cell, count):
         while cell not in self._units or self._units[cell].count < count:
-            self._rows.setdefault(cell, []).append(
-                self._code(cell.target, self._at_once, self._chance)
-            )
-            tables, samples = zip(*self._rows[cell], strict=True)
+            drawn = self._rows.setdefault(cell, [])
+            stream = [self.seeds, self._noise, len(drawn), *cell.target.encode()]
+            drawn.append(self._code(cell.target, self._at_once, np.random.default_rng(stream)))
+            tables, samples = zip(*drawn, strict=True)
             columns = {name: np.concatenate([each[name] for each in tables]) for name in tables[0]}
             numbers = np.concatenate([each + at * self._at_once for at, each in enumerate(samples)])
             self._units[cell] = Units.of(Arrays(columns), numbers)
@@ -187,25 +198,27 @@ class Drawn:
         return _Side(self, {cell: max(count, self.reused) for cell, count in counts.items()})
 
 
-class _Side:
+class _Side(Side):
     def __init__(self, drawn, counts):
         self._drawn, self._counts = drawn, counts
         self.targets = {"default": list(drawn.test.targets)}
         self.metrics = drawn.test.metrics
-        self.recorded, self.batches, self.failed, self.is_linked = {}, {}, {}, False
-        self.printed_units = None
+        firsts = {t: (drawn.seeds * 1000 + at) * 10**6 for at, t in enumerate(drawn.test.targets)}
+        self.seeds = {
+            cell: dict(enumerate(range(firsts[cell.target], firsts[cell.target] + count)))
+            for cell, count in counts.items()
+        }
 
     def units(self, metric, cell):
         return self._drawn.units(cell, self._counts[cell]) if self._counts.get(cell) else None
 
 
-class Recording:
+class Recording(Side):
     """A side whose script records `statistic` of each target's column `x`, as the metric `r`."""
 
     def __init__(self, test, code, statistic, chance):
         self.targets, self.metrics = {"default": list(test.targets)}, test.metrics
-        self.recorded, self.batches, self.failed, self.is_linked = {"r": {}}, {}, {}, False
-        self.printed_units = None
+        self.recorded, self.batches = {"r": {}}, {}
         for cell in (Cell("default", target) for target in test.targets):
             x = code(cell.target, test.keys.samples, chance)[0]["x"]
             whole = self.recorded["r"][cell] = statistic(x, chance)
@@ -223,64 +236,94 @@ class Recording:
 class Simulation:
     """Stands in for the cluster, and counts what it is asked to run."""
 
-    def __init__(self, commit_of):
-        self._commit_of = cache(commit_of)
-        self._held = {}
+    def __init__(self, commit_of, today=None):
+        """`today` gives what the seeds of reused samples give now, if that is not the same."""
+        self._new_commit, self._today = commit_of, today
+        self._commits, self._held, self._others = {}, {}, 0
 
     @property
     def samples(self):
-        return sum(self._held.values())
+        return sum(self._held.values()) + self._others
 
-    def carry_out(self, plan):
-        try:
-            while True:
-                for name, counts in next(plan).items():
-                    for cell, count in counts.items():
-                        fresh = count - self._commit_of(name).reused
-                        self._held[name, cell] = max(self._held.get((name, cell), 0), fresh)
-        except StopIteration as end:
-            return end.value
+    def commit(self, name):
+        if name not in self._commits:
+            self._commits[name] = self._new_commit(name)
+        return self._commits[name]
+
+    def run(self, wanted):
+        for name, counts in wanted.items():
+            for cell, count in counts.items():
+                fresh = count - self.commit(name).reused
+                self._held[name, cell] = max(self._held.get((name, cell), 0), fresh)
+        yield 0
+
+    def run_within_budget(self, wanted):
+        yield from self.run(wanted)
+        return True
 
     def side(self, name, counts):
-        return self._commit_of(name).side(counts)
+        return self.commit(name).side(counts)
+
+    def share_seeds(self, base, head):
+        first, second = sorted(map(self.commit, (base, head)), key=lambda each: not each.has_begun)
+        if not second.has_begun:
+            second.seeds = first.seeds
+
+    def set_aside(self, base, head):
+        del self._commits[head]
+        self._others += sum(self._held.pop(key) for key in list(self._held) if key[0] == head)
 
     def reuses(self, name):
-        return bool(self._commit_of(name).reused)
+        return bool(self.commit(name).reused)
+
+    def holds(self, name, most):
+        holds, ran = recheck(self.commit(name), self._today or self.commit(name), most)
+        self._others += ran
+        yield 0
+        return holds
 
 
-def recheck(stored, today):
+def carry_out(plan):
+    try:
+        while True:
+            next(plan)
+    except StopIteration as end:
+        return end.value
+
+
+def recheck(stored, today, most=None):
     """Whether the stored samples that are run again come out the same, and how many ran."""
     test, ran = stored.test, 0
     columns = sorted({name for metric in test.metrics.values() for name in metric.columns})
+    today.seeds = stored.seeds
 
     def sums(drawn, cell):
-        units = drawn.units(cell, test.keys.samples)
+        units = drawn.units(cell, stored.reused)
         return [*zip(*(np.bincount(units.unit, units.numbers(c)) for c in columns), strict=True)]
 
     for cell in (Cell("default", target) for target in test.targets):
         before, now = sums(stored, cell), sums(today, cell)
-        for at in to_check(sorted(range(len(before)), key=before.__getitem__)):
+        for at in to_check(sorted(range(len(before)), key=before.__getitem__), most=most):
             ran += 1
             if before[at] != now[at]:
                 return False, ran
     return True, ran
 
 
-def staged(test, base, head, chance, reused=None, rate=0.01, today=None):
+def staged(test, base, head, chance, reused=None, rate=0.01, today=None, noise=None):
     """A run with a base: the comparison, and the share of both sides in full that it ran.
 
-    `today` is what the seeds of the `reused` samples give now, if that is not the same.
+    With a `noise`, both sides get the same random numbers from a seed. Without, they get others.
     """
-    holds, ran = recheck(reused, today or reused) if reused else (False, 0)
 
     def commit_of(name):
-        if name == "base" and holds:
+        if name == "base" and reused:
             return reused
-        return Drawn(test, head if name == "head" else base, chance)
+        return Drawn(test, head if name == "head" else base, chance, noise=noise)
 
-    lab = Simulation(commit_of)
-    ended = lab.carry_out(compare_in_stages(test, lab, rate, SideNames()))
-    return ended, (lab.samples + ran) / (2 * test.keys.samples * len(test.targets))
+    lab = Simulation(commit_of, today)
+    ended = carry_out(StagedComparison(test, lab, rate, SideNames()).run())
+    return ended, lab.samples / (2 * test.keys.samples * len(test.targets))
 
 
 def verdict_of(ended, rate=0.01):
@@ -304,5 +347,5 @@ def bisected(test, healthy, harmful, culprit, chance, commits=64, broken=()):
     bisector = Bisector(
         test, [BisectedCommit(sha=str(n)) for n in range(commits + 1)], lab, 0.01, lambda _: True
     )
-    lab.carry_out(bisector.plan())
+    carry_out(bisector.plan())
     return bisector.report(), lab.samples

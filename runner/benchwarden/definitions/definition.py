@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from benchwarden.definitions.command import Parameters, as_text
+from benchwarden.definitions.command import Parameters, as_text, parse_command
 from benchwarden.definitions.cutoffs.limits import Limits
 from benchwarden.definitions.cutoffs.table import Cutoffs
 from benchwarden.definitions.file_names import is_cutoffs, is_document
@@ -67,6 +67,18 @@ class Definition:
     @property
     def declared_samples(self) -> int:
         return self.overridden_samples or self.keys.samples
+
+    @property
+    def max_samples(self) -> int:
+        """The most samples of a target that a comparison takes when the results have changed."""
+        samples = self.keys.samples
+        default = samples if samples == 1 or self.numbers_its_cases else 4 * samples
+        return max(self.keys.max_samples or default, samples)
+
+    @property
+    def numbers_its_cases(self) -> bool:
+        """Whether a sample's number may choose its input, so that none can stand for another."""
+        return "sample" in parse_command(self.keys.command or "").names
 
     @property
     def inherited(self) -> list[object]:

@@ -36,17 +36,13 @@ def _all_inside(patterns: list[str]) -> list[str]:
     return patterns
 
 
-def _ignorable(names: list[str]) -> list[str]:
-    for name in names:
-        if name != ROWS:
-            raise ValueError(f"can only name {ROWS}, not '{name}'.")
-    return names
-
-
 def _ungrouped(count: Any) -> Any:
     if isinstance(count, str) and AMBIGUOUS.fullmatch(count):
         raise ValueError(f"is '{count}', which can be read in two ways. Write only digits.")
     return count
+
+
+_SampleCount = Annotated[int, BeforeValidator(_ungrouped), Field(gt=0, le=MAX_SAMPLES)]
 
 
 class Resources(Schema):
@@ -116,7 +112,8 @@ def _with_model_defaults(given: Any) -> Any:
 class TestKeys(Schema):
     targets: Any = None
     variants: Any = None
-    samples: Annotated[int, BeforeValidator(_ungrouped), Field(gt=0, le=MAX_SAMPLES)] = 1
+    samples: _SampleCount = 1
+    max_samples: _SampleCount | None = None
     command: ShellLines | None = None
     workdir: Literal["empty", "source"] = "empty"
     metrics: dict[str, MetricKeys] = {}
@@ -127,7 +124,7 @@ class TestKeys(Schema):
     under_test: Annotated[Words, AfterValidator(_all_inside)] = []
     deterministic: bool = False
     resample: Literal["samples", "rows", "targets"] = "samples"
-    ignore: Annotated[Words, AfterValidator(_ignorable)] = []
+    ignore: Words = []
     false_alarm: Rate | None = None
     allowed_misses: Allowance = Amount(0)
     allowed_failed_samples: Allowance = Amount(0)

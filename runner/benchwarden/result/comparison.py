@@ -8,6 +8,10 @@ from benchwarden.science.bounds import Better
 Judgement = Literal["regressed", "inconclusive", "accepted", "improved", "unchanged"]
 """The verdicts of a change, the worst first."""
 
+ColumnSummary = Literal["mean", "least", "greatest", "spread", "scatter", "missing"]
+"""A number made of a sample's rows. `spread` is their standard deviation, `scatter` the distance
+of their mean from the typical sample's, and `missing` the share without a number."""
+
 FAILURE_RATE = "failure rate"
 """The name under which the share of failed samples is compared."""
 ROW_COUNT, CASE_COUNT = "row count", "count of the base's cases"
@@ -46,6 +50,10 @@ class Change(Model):
     """The number of samples on each side. For several targets, it is the smallest such number."""
     cleared: bool = False
     """Its sampling stopped early, since a loss as large as the tolerance was ruled out."""
+    identical: bool = False
+    """Its samples gave the same rows on both sides, so it was not tested."""
+    paired: bool = False
+    """It was tested on pairs, such as the two samples of each seed."""
     method: Literal["permutation", "t", "tolerance"] | None = None
     """`t` assumes normal noise. `tolerance` is for numbers that have no noise to go by."""
     problem: str | None = None
@@ -82,6 +90,30 @@ class Change(Model):
         return relative(difference, *values)
 
 
+class SeedDifference(Model):
+    """A seed that gives other rows on the head than on the base."""
+
+    variant: str
+    target: str
+    seed: int | None
+    column: str | None = None
+    """The first column that differs. Null if the number of rows does, or if one side failed."""
+
+
+class Shift(Model):
+    """A printed column whose distribution has moved, for better or for worse."""
+
+    variant: str
+    target: str
+    column: str
+    summary: ColumnSummary
+    base: float
+    head: float
+    """The summary's mean over each side's samples."""
+    p_value: float
+    """It is corrected for all columns and targets, and may rest on several targets together."""
+
+
 class Spending(Model):
     """What the comparison cost, and what it saved."""
 
@@ -109,6 +141,19 @@ class Comparison(Model):
     """The chance of `regressed` when nothing changed, for the whole run."""
     changes: list[Change] = []
     """Regressions first, the largest at the top."""
+    behaviour: Literal["identical", "same", "changed"] | None = None
+    """Whether the rows are identical by seed, and if not, whether their distribution has moved.
+    Null if the samples are too few to say."""
+    pairs: int = 0
+    """The number of seeds that were compared on both sides."""
+    differing_pairs: int = 0
+    could_differ: float | None = None
+    """For `identical`: the share of all seeds that may still differ, with 97.5% confidence."""
+    first_difference: SeedDifference | None = None
+    base_repeats: bool | None = None
+    """Whether the base gave the same rows when a seed was run again. Null if none was."""
+    moved: list[Shift] = []
+    """The clearest first."""
     looks: list[int] = []
     """The number of samples per target at each interim analysis, and at the last one."""
     stopped_early: bool = False

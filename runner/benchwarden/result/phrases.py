@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from benchwarden.result.comparison import Change
+from benchwarden.result.comparison import Change, Shift
 from benchwarden.result.model import ALL, DEFAULT_TARGET, DEFAULT_VARIANT, MetricValue
 from benchwarden.words import figure, listing
 
@@ -13,15 +13,29 @@ MIXED_UNITS = "its units are mixed"
 """The prefix of a value's `problem` if its numbers are in several units."""
 
 
+_SUMMARIES = {
+    "mean": "the mean {}",
+    "least": "a sample's least {}",
+    "greatest": "a sample's greatest {}",
+    "spread": "the spread within a sample of {}",
+    "scatter": "the scatter between samples of {}",
+    "missing": "the share of rows without a number for {}",
+}
+
+
 def subject(value: MetricValue | Change) -> str:
     """'pnear of 1ia1 (vina)'."""
+    mean = "the mean " if isinstance(value, Change) and value.averaged else ""
+    return f"{mean}{value.metric}{_of_cell(value)}"
+
+
+def _of_cell(value: MetricValue | Change | Shift) -> str:
     # "x of 32" would read as a count.
     is_number = value.target.replace(".", "", 1).isdigit()
     named = f" of target {value.target}" if is_number else f" of {value.target}"
     where = {ALL: " over all targets", DEFAULT_TARGET: ""}.get(value.target, named)
     variant = "" if value.variant == DEFAULT_VARIANT else f" ({value.variant})"
-    mean = "the mean " if isinstance(value, Change) and value.averaged else ""
-    return f"{mean}{value.metric}{where}{variant}"
+    return f"{where}{variant}"
 
 
 def movement(change: Change) -> str:
@@ -34,10 +48,19 @@ def movement(change: Change) -> str:
     if change.averaged and is_against_the_mean and change.better in ("higher", "lower"):
         of_most = subject(change.model_copy(update={"target": "most targets", "averaged": False}))
         return f"{of_most} {'rose' if head < base else 'fell'}"
+    return f"{subject(change)} {_from_to(base, head)}"
+
+
+def shifted(shift: Shift) -> str:
+    """'the mean energy of LJ13 rose from -41.2 to -39.8'."""
+    what = _SUMMARIES[shift.summary].format(shift.column)
+    return f"{what}{_of_cell(shift)} {_from_to(shift.base, shift.head)}"
+
+
+def _from_to(base: float, head: float) -> str:
     if base == head:
-        return f"{subject(change)} stayed at {short(base, head)}"
-    verb = "fell" if head < base else "rose"
-    return f"{subject(change)} {verb} from {short(base, head)} to {short(head, base)}"
+        return f"stayed at {short(base, head)}"
+    return f"{'fell' if head < base else 'rose'} from {short(base, head)} to {short(head, base)}"
 
 
 def open_loss(change: Change) -> str:

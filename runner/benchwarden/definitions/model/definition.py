@@ -30,7 +30,7 @@ from benchwarden.words import listing
 
 _GIVEN_BY_MODEL = (
     *("targets", "variants", "samples", "command", "metrics", "columns", "deterministic"),
-    *("resample", "install", "python", "allowed_misses", "allowed_failed_samples"),
+    *("max_samples", "resample", "install", "python", "allowed_misses", "allowed_failed_samples"),
     "expected_failures",
 )
 _SAME_IN_REQUEST = {"level", "engine", "owner", "bucket", "image", "permissive", "remove"}

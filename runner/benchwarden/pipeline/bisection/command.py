@@ -48,7 +48,7 @@ def find_the_commit(history: Sequence[BisectedCommit], runs: CommitRuns) -> Work
     bisector = Bisector(test, history, sampler, edits.false_alarm, partial(_affords, runs))
     runs.interim = bisector.report
     try:
-        yield from sampler.carry_out(bisector.plan())
+        yield from bisector.plan()
         is_unchanged = bisector.report().answer == "no real change"
         why = (yield from sampler.overlooked()) if is_unchanged else None
     except CannotRun as failure:

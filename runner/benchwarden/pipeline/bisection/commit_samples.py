@@ -7,6 +7,7 @@ from benchwarden.definitions.definition import Definition
 from benchwarden.pipeline.bisection.candidates import REPEAT
 from benchwarden.pipeline.comparison.analysis.sides import JournalSide
 from benchwarden.pipeline.comparison.edits.base_version import (
+    SharedPartsSampler,
     compare_with_own_test,
     in_common,
     loss_by_edit,
@@ -54,7 +55,7 @@ class CommitSampler(RunSampler):
     def _in_own_environment(self, name: str) -> CommitRun:
         return self._runs.open(name, name.partition(REPEAT)[0])
 
-    def _sample(self, wanted: Wanted) -> Generator[float, None, None]:
+    def run(self, wanted: Wanted) -> Generator[float, None, None]:
         """Run the samples. A commit's first ones decide which environment it keeps."""
         commits = {name: name.partition(REPEAT)[0] for name in wanted}
         untried = {
@@ -66,12 +67,12 @@ class CommitSampler(RunSampler):
         for name, commit in untried.items():
             problem = yield from unfit_base(self._run_of(name), name, self._changed)
             self._in_heads_environment[commit] = bool(problem)
-        yield from super()._sample(wanted)
+        yield from super().run(wanted)
         for name, commit in untried.items():
             if name in self._broken and not self._in_heads_environment[commit]:
                 del self._broken[name]
                 self._in_heads_environment[commit] = True
-                yield from super()._sample({name: wanted[name]})
+                yield from super().run({name: wanted[name]})
 
     def _loss_by_edit(self) -> Generator[float, None, str | None]:
         """All commits ran the same version of the test, so compare the ends with their own."""
@@ -90,7 +91,8 @@ class CommitSampler(RunSampler):
 
         names, rate = SideNames(self._good, self._bad), self._runs.false_alarm
         try:
-            own = yield from compare_with_own_test(self._runs, run_of, names, test, rate)
+            sampler = SharedPartsSampler(self._runs, run_of, test)
+            own = yield from compare_with_own_test(test, sampler, rate, names, full=False)
         except CannotRun as failure:
             if failure.is_fatal:
                 raise

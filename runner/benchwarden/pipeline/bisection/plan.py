@@ -1,7 +1,7 @@
 """The search for the first bad commit. It only yields the samples that it needs."""
 
 import math
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Sequence
 from itertools import islice
 from typing import Literal
 
@@ -11,13 +11,14 @@ from benchwarden.pipeline.bisection.signals import Signal, choose_signal
 from benchwarden.pipeline.comparison.analysis.interim_analysis import InterimAnalysis
 from benchwarden.pipeline.comparison.analysis.sides import Side
 from benchwarden.pipeline.comparison.analysis.summary import summarise
+from benchwarden.pipeline.comparison.schedule import looks
 from benchwarden.pipeline.comparison.stages import (
+    IN_FULL,
     SampleSource,
     SideNames,
     Staged,
-    Wanted,
-    compare_in_stages,
-    looks,
+    StagedComparison,
+    Waits,
 )
 from benchwarden.pipeline.planners.sampling import Counts, is_sampled_by_count
 from benchwarden.pipeline.records.journal_state import Cell
@@ -26,7 +27,7 @@ from benchwarden.result.model import BisectedCommit, Bisection
 from benchwarden.result.state import State
 from benchwarden.science.bisection import SURE, Search
 
-Sampling = Generator[Wanted, None, None]
+Sampling = Waits[None]
 Affords = Callable[[int], bool]
 """Whether the limits allow so many samples on each end."""
 Answer = Literal["culprit", "range", "no real change", "undecided"]
@@ -67,7 +68,8 @@ class Bisector:
         test = self._test
         first = {Cell(v, t): looks(test)[0] for v in test.variants for t in test.targets}
         names = [self._commits[at].sha for at in (0, self._last)]
-        yield dict.fromkeys(names, first)
+        self._source.share_seeds(*names)
+        yield from self._source.run(dict.fromkeys(names, first))
         good, bad = (self._candidates.side(at, first) for at in (0, self._last))
         if isinstance(good, State):
             fix = "The good commit does not run either. Name one that does."
@@ -117,7 +119,7 @@ class Bisector:
         search = self._search = Search(len(self._commits), None)
         while search.likeliest()[1] < SURE:
             at = search.next_commit()
-            yield {self._commits[at].sha: counts}
+            yield from self._source.run({self._commits[at].sha: counts})
             side = self._candidates.side(at, counts)
             if self._sought == "build failure":
                 is_bad = side is State.BUILD_FAILED
@@ -145,9 +147,7 @@ class Bisector:
             rounds += len(search.skipped) == skipped
         self._conclude(search)
 
-    def _choose_signal(
-        self, names: SideNames
-    ) -> Generator[Wanted, None, tuple[Search, Signal] | None]:
+    def _choose_signal(self, names: SideNames) -> Waits[tuple[Search, Signal] | None]:
         """Compare the ends. Without a loss between them, that gives the answer."""
         test, candidates = self._test, self._candidates
         ended = yield from _compare_ends(test, self._source, self._rate, names, self._affords)
@@ -170,7 +170,7 @@ class Bisector:
             self._answer = "no real change"
         return None
 
-    def _is_confirmed(self, search: Search, signal: Signal) -> Generator[Wanted, None, bool]:
+    def _is_confirmed(self, search: Search, signal: Signal) -> Waits[bool]:
         """The ends' first samples chose the signal, so only new ones can confirm it."""
         for _ in range(_MOST_CHECKS):
             if not _REJECTED < search.ends_differ() < _CONFIRMED:
@@ -181,7 +181,7 @@ class Bisector:
     def _probe(self, search: Search, signal: Signal, *commits: int) -> Sampling:
         more = self._round_size(signal)
         wanted = {at: self._candidates.more_of(at, signal, more) for at in commits}
-        yield dict(wanted.values())
+        yield from self._source.run(dict(wanted.values()))
         for at, (name, counts) in wanted.items():
             side, stop = self._candidates.side(at, counts, name), max(counts.values(), default=more)
             seen = (0, 0) if isinstance(side, State) else signal.tally(side, stop - more, stop)
@@ -227,9 +227,9 @@ def _mostly_fails(side: Side, counts: Counts) -> bool:
 
 def _compare_ends(
     test: Definition, source: SampleSource, rate: float, names: SideNames, affords: Affords
-) -> Generator[Wanted, None, Staged]:
+) -> Waits[Staged]:
     """Ends that look suspicious get extra samples, since a run may have seen the loss by luck."""
-    ended = yield from compare_in_stages(test, source, rate, names)
+    ended = yield from StagedComparison(test, source, rate, names).run()
     if test.keys.deterministic or not is_sampled_by_count(test):
         return ended
     for times, suspicious in _MORE_SAMPLES.items():
@@ -238,7 +238,7 @@ def _compare_ends(
         if not (fits and _is_open(ended.look) and ended.look.least_p_value < suspicious):
             break
         larger = test.with_samples(samples)
-        ended = yield from compare_in_stages(larger, source, rate, names, full=True)
+        ended = yield from StagedComparison(larger, source, rate, names, IN_FULL).run()
     return ended
 
 

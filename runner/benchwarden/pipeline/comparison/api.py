@@ -6,6 +6,7 @@ from pathlib import Path
 from benchwarden.definitions.catalog import select_one
 from benchwarden.definitions.loader import load_definition
 from benchwarden.definitions.project import project_of
+from benchwarden.pipeline.comparison.analysis.behaviour import Behaviour
 from benchwarden.pipeline.comparison.analysis.hypotheses import hypotheses_of
 from benchwarden.pipeline.comparison.analysis.interim_analysis import InterimAnalysis
 from benchwarden.pipeline.comparison.analysis.stored_sides import read_side
@@ -27,7 +28,8 @@ def compare(test: Place, base: Place, head: Place) -> Comparison:
     rate = project.false_alarm(definition.keys)
     with CustomMeasures() as measures:
         definition = measures.load(definition, project)
-        sides = (read_side(definition, Path(each)) for each in (base, head))
-        return summarise(
-            InterimAnalysis(hypotheses_of(definition, *sides), rate, may_assume=True), rate
-        )
+        before, now = (read_side(definition, Path(each)) for each in (base, head))
+        hypotheses = hypotheses_of(definition, before, now, rate)
+        behaviour = Behaviour(definition, before, now, rate)
+        look = InterimAnalysis(hypotheses, rate, may_assume=True, behaviour=behaviour)
+        return summarise(look.for_naming() if look.regressed else look, rate)

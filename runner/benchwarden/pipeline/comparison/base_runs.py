@@ -1,19 +1,23 @@
 """The ways to run the base of a comparison, and where each way gets its samples."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from functools import partial
 
 from benchwarden.definitions.definition import Definition
+from benchwarden.pipeline.comparison.analysis.behaviour import Behaviour
+from benchwarden.pipeline.comparison.analysis.sides import JournalSide
 from benchwarden.pipeline.comparison.fairness.self_comparison import unfit_base
 from benchwarden.pipeline.comparison.reuse.accepted_runs import AcceptedRun
 from benchwarden.pipeline.comparison.reuse.base_cache import BaseCache
-from benchwarden.pipeline.comparison.reuse.check import ReuseCheck
+from benchwarden.pipeline.comparison.reuse.check import Rerun, ReuseCheck
 from benchwarden.pipeline.comparison.stages import HEAD, SideNames
 from benchwarden.pipeline.engine.commit_run import CommitRun
 from benchwarden.pipeline.engine.commit_runs import CommitRuns
 from benchwarden.pipeline.engine.workspace import Workspace
+from benchwarden.pipeline.planners.sampling import SAMPLED
+from benchwarden.result.comparison import SeedDifference
 
 
 class BaseSetup(Enum):
@@ -59,17 +63,30 @@ class BaseRuns:
             return (yield from unfit_base(self.open(name), name, changed))
         return None
 
-    def checked_sides(self) -> Generator[float, None, SideNames]:
-        """The sides to compare. The base is sampled again if its reused samples no longer hold."""
-        names = SideNames(self.setup.value, HEAD, self.setup.fresh)
-        stored = self.open(names.base)
-        if not stored.journal.is_reused:
-            return names
-        rerun = self.open(f"rerun-{names.base}")
-        if (yield from self.check.holds("the stored base", stored.journal, rerun)):
-            return names
-        BaseCache(stored.workspace).drop()
-        return names._replace(base=self.setup.new)
+    @property
+    def names(self) -> SideNames:
+        return SideNames(self.setup.value, HEAD, self.setup.fresh, self.setup.new)
+
+    def holds(self, name: str, most: int | None) -> Generator[float, None, bool]:
+        """Whether the side's reused samples still repeat. If not, they leave the cache."""
+        stored, rerun = self.open(name), self.open(f"rerun-{name}")
+        holds = yield from self.check.holds("the stored base", stored.journal, rerun, most)
+        if not holds:
+            BaseCache(stored.workspace).drop()
+        return holds
+
+    def repeats(
+        self, name: str, test: Definition, differences: Sequence[SeedDifference]
+    ) -> Generator[float, None, bool | None]:
+        """Whether the side gives its own rows again on these seeds. None if it cannot be run."""
+        journal, seeds = self.open(name).journal, {each.seed for each in differences}
+        keys = [key for key, planned in journal.planned.items() if planned.seed in seeds]
+        again = self.open(f"repeat-{name}")
+        verdict = yield from again.follow(Rerun(test, journal, keys, again), is_optional=True)
+        if verdict is not SAMPLED:
+            return None
+        sides = (JournalSide(test, each, None) for each in (journal, again.journal))
+        return not Behaviour(test, next(sides), next(sides), rate=0).differences
 
     def _fill(self, name: str, workspace: Workspace) -> None:
         """Start a new journal with the samples of an accepted run, or else with cached ones."""

@@ -1,4 +1,4 @@
-"""Which targets need no more samples, since every loss that would matter is ruled out."""
+"""Which targets need more samples after a look, and which need none."""
 
 from collections.abc import Collection
 
@@ -13,6 +13,52 @@ from benchwarden.pipeline.records.journal_state import Cell
 
 _SUSPECT = 0.05
 """A row count whose p-value is below this keeps its target sampling."""
+_FUTILE = 0.8
+"""More samples would hardly show a loss whose p-value is above this."""
+
+
+def is_settled_by_identity(look: InterimAnalysis, test: Definition, head: Side) -> bool:
+    """Whether identical pairs answer for the whole test. A script may need all the samples."""
+    limits, behaviour = test.limits(), look.behaviour
+    if not (behaviour and behaviour.is_identical(look.hypotheses)) or test.scripts_see_samples:
+        return False
+    own = (each for each in look.hypotheses if not each.is_extra)
+    judged = (each for each in own if each.sign or limits.sides(each.metric))
+    failed = [
+        has_failed
+        for cell, samples in head.failed.items()
+        for has_failed in samples
+        if cell.target not in test.expected_failures
+    ]
+    in_full = test.keys.samples * len(test.targets) * len(test.variants)
+    allowed = test.keys.allowed_failed_samples.count_of(in_full)
+    fails_too_often = sum(failed) * in_full > allowed * len(failed)
+    return all(map(behaviour.settles, judged)) and not (fails_too_often or look.possible_losses)
+
+
+def still_open(look: InterimAnalysis) -> set[Cell]:
+    """The cells in which more samples may show a loss. There are none once a metric is settled."""
+    is_accepted = any(each.accepted is not None for each in look.hypotheses)
+    if look.possible_losses or is_accepted or (look.has_improved and not look.likely_losses):
+        return set()
+    return _cells_below(look, _FUTILE)
+
+
+def suspected(look: InterimAnalysis) -> set[Cell]:
+    """After a regression, the cells with a loss that is likely and not yet proven."""
+    return _cells_below(look, _SUSPECT)
+
+
+def _cells_below(look: InterimAnalysis, p_value: float) -> set[Cell]:
+    proven = set(look.possible_losses)
+    return {
+        cell
+        for at, each in enumerate(look.hypotheses)
+        if each.sign and each.contrast and not (each.is_extra or each.one_draw or each in proven)
+        if look.unadjusted_p_value(at) < p_value and not look.is_identical(at)
+        if not look.rules_out(at, wary=False)
+        for cell in each.cells
+    }
 
 
 def may_clear(test: Definition) -> bool:
@@ -33,8 +79,7 @@ def cleared_by(
     # Whether too many samples fail shows only when all have run.
     unsettled = {cell for cell, failed in head.failed.items() if any(failed)}
     for at, hypothesis in enumerate(look.hypotheses):
-        cells = {Cell(hypothesis.cell.variant, target) for target in hypothesis.members}
-        cells = {cell for cell in cells if cell in open_cells} - unsettled
+        cells = {cell for cell in hypothesis.cells if cell in open_cells} - unsettled
         if (
             hypothesis.is_row_count
             and hypothesis.contrast

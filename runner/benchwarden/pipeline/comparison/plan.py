@@ -4,9 +4,11 @@ from collections.abc import Generator, Iterator
 from dataclasses import replace
 
 from benchwarden.execution.worker.code_files import is_program
+from benchwarden.pipeline.comparison.analysis.behaviour import FEWEST_PAIRS
 from benchwarden.pipeline.comparison.base_runs import BaseRuns, BaseSetup
 from benchwarden.pipeline.comparison.cost import spending
 from benchwarden.pipeline.comparison.edits.base_version import (
+    SharedPartsSampler,
     compare_with_own_test,
     in_common,
     with_loss_by_edit,
@@ -20,9 +22,17 @@ from benchwarden.pipeline.comparison.fairness.self_comparison import (
 from benchwarden.pipeline.comparison.missed_cutoffs import MissReview
 from benchwarden.pipeline.comparison.reuse.accepted_runs import AcceptedRun
 from benchwarden.pipeline.comparison.reuse.base_cache import BaseCache, keep_as_base
-from benchwarden.pipeline.comparison.reuse.check import ReuseCheck
+from benchwarden.pipeline.comparison.reuse.check import ReuseCheck, is_cacheable
 from benchwarden.pipeline.comparison.sample_source import RunSampler, head_failure_rule
-from benchwarden.pipeline.comparison.stages import HEAD, CannotRun, Staged, compare_in_stages
+from benchwarden.pipeline.comparison.stages import (
+    HEAD,
+    IN_FULL,
+    CannotRun,
+    Staged,
+    StagedComparison,
+    Stopping,
+    Waits,
+)
 from benchwarden.pipeline.engine.commit_run import CommitRun, Work
 from benchwarden.pipeline.engine.commit_runs import CommitRuns
 from benchwarden.pipeline.planners.plain import PlainPlanner
@@ -38,6 +48,7 @@ from benchwarden.result.state import State
 from benchwarden.words import listing, sentence
 
 _MOST_CRASHES_TRIED = 20
+_MOST_REPEATED = 2
 
 Attempt = Generator[float, None, str | None]
 """A step that returns why the base cannot run, or None if it can."""
@@ -159,14 +170,11 @@ class _ComparisonPlan:
         self._staged, runs.base = None, base.open(setup.value)
         if problem := (yield from base.unfit(self._changed)):
             return problem
-        names = yield from base.checked_sides()
-        runs.base = base.open(names.base)
-        sampler = RunSampler(runs, base.open, test)
+        sampler = RunSampler(runs, base.open, test, base.holds)
         rate = self._rate / 2 if self._hides_an_edit(setup) else self._rate
-        full, clears = runs.run.settings.full, not self.edits.sets_cutoffs
+        plan = StagedComparison(test, sampler, rate, base.names, self._stopping(setup))
         try:
-            plan = compare_in_stages(test, sampler, rate, names, full, clears)
-            staged = self._staged = yield from sampler.carry_out(plan)
+            staged = self._staged = yield from plan.run()
         except CannotRun as failure:
             if failure.is_fatal:
                 raise
@@ -177,6 +185,7 @@ class _ComparisonPlan:
         how = {
             "own_command": setup is BaseSetup.OWN_TEST,
             "heads_environment": setup is BaseSetup.HEADS_ENVIRONMENT,
+            "base_repeats": (yield from self._base_repeats(base, staged)),
             "recheck": recheck if staged.base == setup.fresh else None,
         }
         self._comparison = found.model_copy(update=how)
@@ -184,6 +193,22 @@ class _ComparisonPlan:
             corrects = staged.base == setup.fresh and not staged.look.possible_losses
             BaseCache(runs.base.workspace).keep(runs.base.journal, corrects)
         return None
+
+    def _stopping(self, setup: BaseSetup) -> Stopping:
+        """Identical results say nothing of a test that is new or edited, so that runs in full."""
+        edits = self.edits
+        is_edited = edits.is_new or edits.edits_the_test or edits.sets_cutoffs
+        is_same_test = setup is BaseSetup.OWN_ENVIRONMENT and not is_edited
+        stopping = Stopping(if_cleared=not edits.sets_cutoffs, if_identical=is_same_test)
+        return IN_FULL if self._runs.run.settings.full else stopping
+
+    def _base_repeats(self, base: BaseRuns, staged: Staged) -> Waits[bool | None]:
+        """A seed that differs is a clue only if the base gives the same rows for it each time."""
+        behaviour, test = staged.look.behaviour, self._test
+        count = min(_MOST_REPEATED, behaviour.pairs // FEWEST_PAIRS) if behaviour else 0
+        if not (behaviour and count and behaviour.differences and is_cacheable(test)):
+            return None
+        return (yield from base.repeats(staged.base, test, behaviour.differences[:count]))
 
     def _hides_an_edit(self, setup: BaseSetup) -> bool:
         """Whether both sides take something from the head that may change the results."""
@@ -204,15 +229,15 @@ class _ComparisonPlan:
         try:
             if problem := (yield from base.unfit(self._changed)):
                 return problem if self._needs_own_test(compared.setup) else None
-            names = yield from base.checked_sides()
-            rate = self._rate / 2
-            loss = yield from compare_with_own_test(self._runs, base.open, names, shared, rate)
+            sampler = SharedPartsSampler(self._runs, base.open, shared, base.holds)
+            rate, full = self._rate / 2, self._runs.run.settings.full
+            loss = yield from compare_with_own_test(shared, sampler, rate, base.names, full)
         except CannotRun as failure:
             if failure.is_fatal:
                 raise
             return failure.verdict.reason if self._needs_own_test(compared.setup) else None
         if loss:
-            self._runs.base = base.open(names.base)
+            self._runs.base = base.open(base.names.base)
             self._comparison = with_loss_by_edit(found, loss, self.edits.of_sampling)
         return None
 

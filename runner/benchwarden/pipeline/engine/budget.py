@@ -39,6 +39,8 @@ class Budget:
             self._earlier = {Cell(v, t): seconds for v, t, seconds in stored["means"]}
             self._is_same_code = stored["code"] == self._code and run.source.commit is not None
         self._projected_at = (0, 0)
+        self.is_waived = False
+        """The samples that run now were found to fit, and must not end the test in an error."""
 
     def estimate(self, samples: Mapping[Cell, int]) -> float | None:
         """The seconds that these numbers of samples would take, based on the last run."""
@@ -55,6 +57,8 @@ class Budget:
 
     def enforce(self, journal: JournalState, of_test: Iterable[JournalState]) -> None:
         """Raises if the samples that are planned would cost more than the test may."""
+        if self.is_waived:
+            return
         spent = sum(each.sample_seconds for each in of_test)
         if excess := self.excess(spent + self._remaining(journal)):
             basis = "its samples so far" if journal.outcomes else "an earlier run of this commit"

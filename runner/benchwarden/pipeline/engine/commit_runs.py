@@ -21,7 +21,7 @@ from benchwarden.result.model import Bisection, SampleCounts
 class CommitRuns:
     def __init__(self, test: Definition, run: RunContext, seeds: SeedRange, progress: Progress):
         self.test, self.run, self.progress = test, run, progress
-        self._seeds = seeds
+        self.seeds = seeds
         self._journals: list[JournalState] = []
         self.head = self._new_run("", Workspace(test, run))
         self.commit = cache(partial(OtherCommit, self.head.workspace))
@@ -115,6 +115,6 @@ class CommitRuns:
     def _new_run(self, name: str, workspace: Workspace) -> CommitRun:
         journal = JournalState(workspace.journal, workspace.as_defined)
         self._journals.append(journal)
-        self._seeds.avoid(each.seed for each in journal.planned.values())
-        seeds = CommitSeeds(self._seeds, name)
+        self.seeds.avoid(each.seed for each in journal.planned.values())
+        seeds = CommitSeeds(self.seeds, name)
         return CommitRun(workspace, journal, seeds, self.progress, self._journals)

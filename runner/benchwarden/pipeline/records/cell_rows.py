@@ -96,9 +96,15 @@ def with_added(sampled: ColumnUnits, added: ColumnUnits) -> ColumnUnits:
 
 
 class CellRows:
-    def __init__(self, test: Definition, journal: JournalState, draw: int):
+    def __init__(
+        self, test: Definition, journal: JournalState, draw: int, as_declared: bool = False
+    ):
+        """`as_declared` leaves out the samples that a comparison took beyond `samples`."""
         self._test = test
-        self._sampled = _by_cell(of_draw(finished_samples(journal), journal, draw))
+        samples = of_draw(finished_samples(journal), journal, draw)
+        if as_declared and not test.scripts_may_give_numbers:
+            samples = (each for each in samples if each.key.number <= test.keys.samples)
+        self._sampled = _by_cell(samples)
         self._added = _by_cell(_added_in_draw(journal, draw))
         planned = (Cell.of(key) for key in journal.planned)
         self._cells = dict.fromkeys([*planned, *self._added])

@@ -47,6 +47,8 @@ def judge(
     try:
         scorer = Scorer(test, journal, debug, rate)
         scores = _applicable(test, scorer, known.short)
+        if known.short and known.comparison and known.comparison.behaviour == "identical":
+            scores = [_unless_met(each) for each in scores]
         if not (known.comparison and known.comparison.changes):  # else it compares the rows
             scores = _on_the_same_rows(scores, other_rows(test, scorer.first.cell_rows))
         scores = _reviewed(_excuse(test, scorer, scores), known)
@@ -112,6 +114,12 @@ def _applicable(test: Definition, scorer: Scorer, short: Collection[Cell]) -> li
             problem = f"{OTHER_SAMPLES} {counted(made_for, 'sample')}, not {samples:,}"
             scores[at] = _undecided(score, problem)._replace(by_chance=False)
     return scores
+
+
+def _unless_met(score: Score) -> Score:
+    """Identical results are as near to a reference as the base's, however few samples show it."""
+    is_open = score.allows_for_noise and score.value.outcome is Outcome.UNDECIDED
+    return _with(score, outcome=Outcome.NOT_NEEDED, problem=None) if is_open else score
 
 
 def _on_the_same_rows(scores: list[Score], problems: Mapping[Cell, str]) -> list[Score]:

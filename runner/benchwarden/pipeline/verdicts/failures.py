@@ -1,5 +1,6 @@
 """What failed samples mean for a test."""
 
+import math
 from collections.abc import Iterator
 
 from benchwarden.definitions.definition import Definition
@@ -57,8 +58,12 @@ class Strict:
         return bool(_never_worked(journal)) and journal.failed.total() > self._allowed(journal)
 
     def _allowed(self, journal: JournalState) -> int:
-        planned = max(len(journal.planned), self._in_full)
-        return self._test.keys.allowed_failed_samples.count_of(planned)
+        allowance, planned = self._test.keys.allowed_failed_samples, len(journal.planned)
+        allowed = allowance.count_of(max(planned, self._in_full))
+        if 0 < self._in_full < planned:  # a number of failures is meant for `samples`, not for more
+            times = journal.first_draw().total() / self._in_full
+            return max(allowed, math.ceil(allowance.count_of(self._in_full) * times))
+        return allowed
 
 
 class Lenient:

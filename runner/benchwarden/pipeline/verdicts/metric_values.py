@@ -53,8 +53,10 @@ def reference_of(test: Definition, metric: Metric, cell: Cell, members: list[str
 class Measurer:
     """Measures one draw."""
 
-    def __init__(self, test: Definition, journal: JournalState, draw: int):
-        self.cell_rows = CellRows(test, journal, draw)
+    def __init__(
+        self, test: Definition, journal: JournalState, draw: int, as_declared: bool = False
+    ):
+        self.cell_rows = CellRows(test, journal, draw, as_declared)
         self.metrics = dict(test.metrics)
         """The declared metrics, then those that only scripts name."""
         self._test, self._journal = test, journal

@@ -35,9 +35,9 @@ class Score(NamedTuple):
 class Scorer:
     def __init__(self, test: Definition, journal: JournalState, debug: bool, rate: float):
         """`rate` is the test's share of the run's false alarms."""
-        self.first = Measurer(test, journal, 1)
+        self.first = Measurer(test, journal, 1, as_declared=True)
         self._references = References(test, self.first, rate)
-        self._second = Measurer(test, journal, 2) if journal.second_draw else None
+        self._second = Measurer(test, journal, 2, True) if journal.second_draw else None
         self._redrawn = journal.second_draw
         self._test = test
         self._debug = debug

@@ -117,8 +117,10 @@ class Sampled:
         side, value = self._sides[at], self._measured[at]
         units = side.bundled(_MOST_UNITS)
         of_side = statistic(self._measure, units)
-        stream = 2 * self.stratum + (0 if self.paired else at)
-        if isinstance(of_side, Summed) and of_side.sums.is_average and not self.paired:
+        # A few pairs that agree cannot rule out a rare one that does not, so that ignores them.
+        paired = self.paired and not conservative
+        stream = 2 * self.stratum + (0 if paired else at)
+        if isinstance(of_side, Summed) and of_side.sums.is_average and not paired:
             return bootstrap.bootstrap_average(of_side, value, side.count, conservative, stream)
         return bootstrap.bootstrap_halves(of_side, value, units.count, stream)
 

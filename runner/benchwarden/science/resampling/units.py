@@ -56,14 +56,30 @@ class Units(Subset):
     def samples(self) -> Ids:
         return self._sample
 
+    def sample_numbers(self) -> Ids:
+        """The number of each unit's sample, if the rows are in the order of their units."""
+        return self._sample[np.flatnonzero(np.diff(self.unit, prepend=-1))]
+
     def split(self, column: NDArray[Any]) -> Iterator[NDArray[Any]]:
         """The cells of each unit, if the rows are in the order of their units."""
         return iter(np.split(column, np.flatnonzero(np.diff(self.unit)) + 1))
 
     def between(self, start: int, stop: int) -> "Units":
         rows = np.flatnonzero((start <= self.unit) & (self.unit < stop))
+        return self._of_rows(rows, self.unit[rows] - start)
+
+    def chosen(self, units: NDArray[np.intp]) -> "Units":
+        """Only these units, in this order."""
+        if np.array_equal(units, np.arange(self.count)):
+            return self
+        places = np.full(self.count, -1)
+        places[units] = np.arange(len(units))
+        unit = places[self.unit]
+        rows = np.argsort(unit, kind="stable")[(unit < 0).sum() :]
+        return self._of_rows(rows, unit[rows])
+
+    def _of_rows(self, rows: NDArray[np.intp], unit: Ids) -> "Units":
         labels = {name: ids[rows] for name, ids in self._labels.items()}
-        unit = self.unit[rows] - start
         return Units(self._frame, self._rows[rows], unit, self._sample[rows], labels)
 
     def first(self, count: int) -> "Units":

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import benchwarden
-from benchwarden.errors import UserError
 from benchwarden.pipeline.comparison.analysis.summary import summarise
 from tests.support.simulation import bisected, define, staged, synthetic, with_rows
 
@@ -139,11 +138,6 @@ def test_only_the_base_can_say_that_the_rows_may_differ(project, excuse):
     assert project.run("--base", "HEAD").returncode == 4
     assert project.result()["goalposts"]["overruled"] == ["the number of rows"]
     assert against(project, EASY, excuse)[0] == 0
-
-
-def test_ignore_names_only_what_it_knows():
-    with pytest.raises(UserError, match="can only name rows, not 'row'"):
-        define(RMSE + "ignore: [row]")
 
 
 def test_accepting_clears_that_many_rows_and_no_more(project):

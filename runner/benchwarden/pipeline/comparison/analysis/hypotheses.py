@@ -41,11 +41,15 @@ from benchwarden.science.resampling.contrasts import (
     StandardizedMean,
     measure_both,
 )
+from benchwarden.science.resampling.permutations import enough_units
 from benchwarden.science.resampling.units import Units
 
 
-def hypotheses_of(test: Definition, base: Side, head: Side) -> list[Hypothesis]:
-    pairing = Pairing(test, base, head)
+def hypotheses_of(
+    test: Definition, base: Side, head: Side, rate: float = 0.01, may_assume: bool = True
+) -> list[Hypothesis]:
+    """`rate` and `may_assume` are those of the analysis, and say how few pairs it can test."""
+    pairing = Pairing(test, base, head, enough_units(rate / 2, paired=True), may_assume)
     metrics = {**base.metrics, **head.metrics}
     rounding = Rounding(test, pairing, metrics)
     return [
@@ -234,8 +238,7 @@ class _VariantHypotheses:
             return _exactly(
                 replace(hypothesis, lacks_replicates=True), measure_both(measure, sides)
             )
-        sides, paired = pairing.by_unit(metric, cells)
-        contrast = Sampled(measure, hypothesis.reference, sides, pairing.stratum(cells), paired)
+        contrast = pairing.contrast(metric, measure, hypothesis.reference, cells)
         return _from(replace(hypothesis, unit=self._test.keys.resample[:-1]), contrast)
 
     def _over_targets(self, hypothesis: Hypothesis, measure: Measure) -> Hypothesis:

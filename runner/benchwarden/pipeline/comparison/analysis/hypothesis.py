@@ -43,6 +43,10 @@ class Hypothesis:
     """The advice to give if no seed moved any result on either side."""
 
     @property
+    def cells(self) -> list[Cell]:
+        return [Cell(self.cell.variant, target) for target in self.members]
+
+    @property
     def is_row_count(self) -> bool:
         return isinstance(self.metric, RowCount)
 

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from benchwarden.pipeline.comparison.analysis.behaviour import Behaviour
 from benchwarden.pipeline.comparison.analysis.hypothesis import Hypothesis
 from benchwarden.pipeline.records.journal_state import Cell
 from benchwarden.result.acceptance_coverage import ROUNDING, covers_loss
@@ -22,6 +23,10 @@ from benchwarden.words import counted
 _FEWEST_FOR_T = 3
 _MOST_FOR_T = 5
 _FAR_BEYOND = 10
+_LIKELY = 0.05
+"""After a proven change, a loss with an adjusted p-value below this does not pass."""
+_NAMING_RATE = 0.015
+"""Once a regression is proven, this is the chance per look of also naming an unharmed target."""
 _NO_SIGN = PValues(1, 1, 1)
 
 
@@ -34,16 +39,21 @@ class Doubt(NamedTuple):
 NO_DIRECTION = Doubt("it moved, and the test does not say which way is `better`")
 OTHER_ROWS = Doubt("the two sides give other rows")
 ONE_DRAW = Doubt("every seed gave the same value on each side, so this may be one draw of each")
+LIKELY_LOSS = Doubt("the results have changed, and a loss is likely but not proven")
 
 
 class InterimAnalysis:
     def __init__(
-        self, hypotheses: list[Hypothesis], rate: float, may_assume: bool, is_last: bool = True
+        self,
+        hypotheses: list[Hypothesis],
+        rate: float,
+        may_assume: bool,
+        is_last: bool = True,
+        behaviour: Behaviour | None = None,
     ):
         """`rate` is the false-alarm rate. `may_assume` allows a t-test for very few samples."""
-        self._is_last = is_last
-        self.hypotheses = hypotheses
-        self._rate = rate
+        self.hypotheses, self.is_last, self.behaviour = hypotheses, is_last, behaviour
+        self._rate, self._may_assume = rate, may_assume
         tested = {at: q.contrast for at, q in enumerate(hypotheses) if q.contrast and q.sign}
         found = {at: self._t_test(c) for at, c in tested.items()} if may_assume else {}
         self._by_t = {at: difference for at, difference in found.items() if difference}
@@ -52,6 +62,15 @@ class InterimAnalysis:
         signed = [(contrast, hypotheses[at].sign) for at, contrast in tested.items()]
         self._permuted = dict(zip(tested, p_values(signed, rate * self._share), strict=True))
         self._intervals: dict[tuple[int, bool], tuple[float, float] | None] = {}
+
+    def at_rate(self, rate: float) -> "InterimAnalysis":
+        return InterimAnalysis(
+            self.hypotheses, rate, self._may_assume, self.is_last, self.behaviour
+        )
+
+    def for_naming(self) -> "InterimAnalysis":
+        """The analysis that tells which targets are harmed, once it is proven that any is."""
+        return self.at_rate(max(self._rate, _NAMING_RATE))
 
     @cached_property
     def possible_losses(self) -> list[Hypothesis]:
@@ -66,6 +85,23 @@ class InterimAnalysis:
     @property
     def regressed(self) -> bool:
         return bool(self.regressions)
+
+    @cached_property
+    def likely_losses(self) -> list[Hypothesis]:
+        likely = (at for at in self._permuted if self._is_likely(at))
+        return [self.hypotheses[at] for at in likely if not self._is_accepted(at)]
+
+    @property
+    def has_improved(self) -> bool:
+        return any(self._moved(at, 1) for at in self._permuted)
+
+    @property
+    def has_changed(self) -> bool:
+        """Whether the distribution of anything that the samples print has moved."""
+        return bool(self.behaviour and self.behaviour.shifts)
+
+    def is_identical(self, at: int) -> bool:
+        return bool(self.behaviour and self.behaviour.settles(self.hypotheses[at]))
 
     def unadjusted_p_value(self, at: int) -> float:
         return self._p_values(at).alone
@@ -85,10 +121,11 @@ class InterimAnalysis:
     def change(self, at: int, cleared: Collection[Cell]) -> tuple[Change, Doubt | None]:
         hypothesis = self.hypotheses[at]
         contrast, variant = hypothesis.contrast, hypothesis.cell.variant
-        members = hypothesis.members
-        is_cleared = bool(members) and all(Cell(variant, each) in cleared for each in members)
+        is_cleared = bool(hypothesis.members) and all(each in cleared for each in hypothesis.cells)
         verdict, doubt = self._verdict(at, is_cleared)
-        is_tested = at in self._by_t or doubt in (None, NO_DIRECTION, OTHER_ROWS)
+        is_identical = self.is_identical(at)
+        is_tested = at in self._by_t or doubt in (None, NO_DIRECTION, OTHER_ROWS, LIKELY_LOSS)
+        is_tested &= not is_identical
         change = Change(
             variant=variant,
             target=hypothesis.cell.target,
@@ -98,13 +135,17 @@ class InterimAnalysis:
             is_share=hypothesis.is_share,
             base=None if math.isnan(hypothesis.base) else hypothesis.base,
             head=None if math.isnan(hypothesis.head) else hypothesis.head,
-            interval=self._interval(at, is_cleared),
+            interval=None if is_identical else self._interval(at, is_cleared),
             verdict=verdict,
-            p_value=self._p_value(at) if at in self._permuted else None,
-            unnoticed=self._unnoticed(at, is_cleared) if verdict == "unchanged" else None,
+            p_value=self._p_value(at) if at in self._permuted and not is_identical else None,
+            unnoticed=self._unnoticed(at, is_cleared)
+            if verdict == "unchanged" and not is_identical
+            else None,
             tolerance=hypothesis.tolerance,
             samples=contrast.size if contrast else 0,
             cleared=is_cleared,
+            identical=is_identical,
+            paired=bool(contrast and contrast.paired),
             method=self._method(at) if verdict and is_tested else None,
             problem=doubt.why if doubt else hypothesis.problem,
         )
@@ -141,6 +182,15 @@ class InterimAnalysis:
         is_doubtful = hypothesis.unit_change or hypothesis.one_draw
         return not is_doubtful and self._differs(at, way) and not hypothesis.is_rounding
 
+    def _is_likely(self, at: int) -> bool:
+        """A proven change makes harm far more probable, so less evidence of it is enough."""
+        hypothesis = self.hypotheses[at]
+        is_result = hypothesis.has_direction and not hypothesis.is_row_count
+        if not (is_result and max(hypothesis.loss, hypothesis.lean) > 0):
+            return False
+        is_likely = self._p_values(at).loss <= _LIKELY and not self.rules_out(at, wary=False)
+        return is_likely and self.has_changed and not hypothesis.is_rounding
+
     def _differs(self, at: int, way: int) -> bool:
         """Whether the move exceeds noise and tolerance. `way` is -1 for a loss, 1 for a gain."""
         hypothesis = self.hypotheses[at]
@@ -159,7 +209,7 @@ class InterimAnalysis:
         hypothesis = self.hypotheses[at]
         if hypothesis.accepted is None:
             return False
-        if math.isnan(hypothesis.loss) or not self._is_last:
+        if math.isnan(hypothesis.loss) or not self.is_last:
             return True
         scale = max(abs(hypothesis.base), abs(hypothesis.head))
         tolerance, noise = max(hypothesis.tolerance or 0, ROUNDING * scale), 0.0
@@ -179,6 +229,8 @@ class InterimAnalysis:
         hypothesis = self.hypotheses[at]
         if not hypothesis.sign or (hypothesis.is_extra and hypothesis.problem):
             return None, None
+        if self.is_identical(at):
+            return "unchanged", None
         unit = hypothesis.unit_change
         doubt = Doubt(unit.why) if unit else ONE_DRAW if hypothesis.one_draw else None
         if doubt and (self._differs(at, -1) or self._differs(at, 1)) and not hypothesis.is_rounding:
@@ -196,23 +248,25 @@ class InterimAnalysis:
             return "improved", None
         is_only_rounding = self._differs(at, -1)
         if not is_only_rounding and (doubt := self._doubt(at, wary)):
-            return (None, None) if hypothesis.is_extra else ("inconclusive", doubt)
+            is_dropped = hypothesis.is_extra and doubt is not LIKELY_LOSS
+            return (None, None) if is_dropped else ("inconclusive", doubt)
         return "unchanged", None
 
     def _has_other_rows(self, hypothesis: Hypothesis) -> bool:
-        cells = (Cell(hypothesis.cell.variant, target) for target in hypothesis.members)
-        return not self._other_rows.isdisjoint(cells)
+        return not self._other_rows.isdisjoint(hypothesis.cells)
 
     @cached_property
     def _other_rows(self) -> set[Cell]:
         moved = (each for each in self.possible_losses if each.is_row_count)
-        return {Cell(each.cell.variant, target) for each in moved for target in each.members}
+        return {cell for each in moved for cell in each.cells}
 
     def _doubt(self, at: int, wary: bool) -> Doubt | None:
         hypothesis = self.hypotheses[at]
         contrast = hypothesis.contrast
         if hypothesis.problem:
             return Doubt(hypothesis.problem)
+        if self._is_likely(at):
+            return LIKELY_LOSS
         if not (contrast or hypothesis.lacks_replicates) or self.rules_out(at, wary):
             return None
         size, unit = contrast.size if contrast else 1, hypothesis.unit

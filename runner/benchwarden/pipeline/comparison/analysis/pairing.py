@@ -1,7 +1,7 @@
 """Matches the samples of two sides, and groups them into resampling units."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import chain
 
@@ -9,15 +9,17 @@ import numpy as np
 
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.metrics import Metric
+from benchwarden.pipeline.comparison.analysis.seed_pairs import Link, Sides, link_of, matched
 from benchwarden.pipeline.comparison.analysis.sides import FAILURES, Side, units_of
 from benchwarden.pipeline.comparison.analysis.unit_changes import UnitChanges
 from benchwarden.pipeline.records.batches import Batches
 from benchwarden.pipeline.records.journal_state import Cell
+from benchwarden.pipeline.records.rows import KEY_COLUMNS
 from benchwarden.science.frame import Undefined
+from benchwarden.science.measures.measure import Measure
 from benchwarden.science.resampling.batches import Batched, shows_the_change
+from benchwarden.science.resampling.contrasts import Sampled
 from benchwarden.science.resampling.units import Units
-
-Sides = tuple[Units, Units]
 
 _NAMES = ("base", "head")
 _NOT_RUN = Batches({}, "the scripts' numbers for batches of the samples are lacking. Run it again")
@@ -30,8 +32,16 @@ _BLIND = (
 class Pairing:
     """The methods raise Undefined if a side lacks the data."""
 
-    def __init__(self, test: Definition, base: Side, head: Side):
-        self._test = test
+    def __init__(
+        self,
+        test: Definition,
+        base: Side,
+        head: Side,
+        fewest_pairs: int = 0,
+        may_assume: bool = False,
+    ):
+        """Below `fewest_pairs`, only a t-test can use pairs, and only if `may_assume` allows it."""
+        self._test, self._fewest_pairs, self._may_assume = test, fewest_pairs, may_assume
         self.sides = base, head
 
     @cached_property
@@ -106,16 +116,37 @@ class Pairing:
         pairs = [self.units(metric, cell) for cell in cells]
         return _joined([_first(pair, _fewest([pair])) for pair in pairs], by_target=True)
 
-    def by_unit(self, metric: Metric, cells: Sequence[Cell]) -> tuple[Sides, bool]:
-        """The units, and whether they are paired. The nth samples of all targets form one unit."""
+    def contrast(
+        self, metric: Metric, measure: Measure, reference: float | None, cells: Sequence[Cell]
+    ) -> Sampled:
+        """The nth samples of all targets form one unit. Pairs are used as such where that helps."""
+
+        def of(sides: Sides, paired: bool) -> Sampled:
+            return Sampled(measure, reference, sides, self.stratum(cells), paired)
+
         pairs = [self.units(metric, cell) for cell in cells]
         if self._test.keys.resample == "rows" and metric is not FAILURES:
             base, head = _joined([_first(p, _fewest([p])) for p in pairs], by_target=False)
-            return (base.by_row(), head.by_row()), _are_the_same_cases(metric, base, head)
-        if len(pairs) > 1:
-            fewest = _fewest(pairs)
-            pairs = [_first(pair, fewest) for pair in pairs]
-        return _joined(pairs, by_target=False), False
+            return of((base.by_row(), head.by_row()), _are_the_same_cases(metric, base, head))
+        found = [matched(self.sides, *each) for each in zip(cells, pairs, strict=True)]
+        if metric is FAILURES or None in found:
+            return of(_as_one(pairs), paired=False)
+        by_seed = _as_one([each for each in found if each])
+        link = link_of(by_seed, self._columns(measure, by_seed[0]))
+        if link in (Link.NONE, Link.EQUAL):
+            return of(_as_one(pairs) if link is Link.NONE else by_seed, paired=False)
+        if by_seed[0].count >= self._fewest_pairs:
+            return of(by_seed, paired=True)
+        if self._may_assume:
+            contrast = of(by_seed, paired=link is not Link.PERHAPS_OPPOSITE)
+            return contrast if contrast.unit_values() else of(by_seed, paired=False)
+        return of(by_seed, paired=link is Link.OPPOSITE)
+
+    def _columns(self, measure: Measure, units: Units) -> Iterable[str]:
+        """The columns that a measure reads. A test's own measure does not say, and may read any."""
+        if not measure.is_own:
+            return [*measure.numeric_columns, *measure.text_columns]
+        return (name for name in units.names() if name not in KEY_COLUMNS)
 
     def units(self, metric: Metric, cell: Cell) -> Sides:
         base, head = (units_of(side, metric, cell) for side in self.sides)
@@ -137,6 +168,12 @@ def _fewest(pairs: Sequence[Sides]) -> int:
 
 def _first(pair: Sides, count: int) -> Sides:
     return pair[0].first(count), pair[1].first(count)
+
+
+def _as_one(pairs: Sequence[Sides]) -> Sides:
+    fewest = _fewest(pairs)
+    equal = [_first(pair, fewest) for pair in pairs] if pairs[1:] else pairs
+    return _joined(equal, by_target=False)
 
 
 def _joined(pairs: Sequence[Sides], by_target: bool) -> Sides:

@@ -10,7 +10,8 @@ import numpy as np
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.metrics import Metric
 from benchwarden.errors import UserError
-from benchwarden.pipeline.comparison.analysis.pairing import Pairing, Sides
+from benchwarden.pipeline.comparison.analysis.pairing import Pairing
+from benchwarden.pipeline.comparison.analysis.seed_pairs import Sides
 from benchwarden.pipeline.comparison.analysis.sides import (
     PRINTED,
     Cases,

@@ -19,10 +19,10 @@ from benchwarden.tables.names import describes_the_call
 def results(test: Definition, metrics: Iterable[Metric]) -> list[Metric]:
     """The judged metrics, except for timings, which vary whatever the seed does."""
     judged = (each for each in metrics if each.better != "none" and each.over != "targets")
-    return [each for each in judged if not _is_timing(test, each)]
+    return [each for each in judged if not is_timing(test, each)]
 
 
-def _is_timing(test: Definition, metric: Metric) -> bool:
+def is_timing(test: Definition, metric: Metric) -> bool:
     return any(map(describes_the_call, metric.inputs(test.derived) or [metric.name]))
 
 

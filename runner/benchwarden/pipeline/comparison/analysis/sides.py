@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Mapping
@@ -19,7 +20,7 @@ from benchwarden.pipeline.planners.sampling import Counts
 from benchwarden.pipeline.records.batches import Batches, Number
 from benchwarden.pipeline.records.cell_rows import PrintedUnits
 from benchwarden.pipeline.records.journal_state import Cell, JournalState
-from benchwarden.pipeline.records.rows import Rows
+from benchwarden.pipeline.records.rows import Part, Rows
 from benchwarden.pipeline.verdicts.metric_values import Measurer
 from benchwarden.result.comparison import FAILURE_RATE
 from benchwarden.science.frame import Arrays, Numbers
@@ -80,6 +81,8 @@ class Side(ABC):
     """The recorded numbers on batches of the samples, where they are known."""
     failed: Mapping[Cell, list[bool]] = MappingProxyType({})
     """Whether each sample failed, in the order of their numbers."""
+    seeds: Mapping[Cell, Mapping[int, int]] = MappingProxyType({})
+    """The seed of each sample that has ended, by its number."""
     is_linked = False
     """Whether scripts made the rows, so that different targets may be correlated."""
 
@@ -119,11 +122,20 @@ def units_of(side: Side, metric: Metric, cell: Cell) -> Units | None:
 class JournalSide(Side):
     """A side from a run's first draw. A second draw follows a bad result, so it is biased."""
 
-    def __init__(self, test: Definition, journal: JournalState, counts: Counts | None):
-        """`counts` hides later samples, so that a resumed run decides as it did before."""
+    def __init__(
+        self,
+        test: Definition,
+        journal: JournalState,
+        counts: Counts | None,
+        skipped: Counts | None = None,
+    ):
+        """`counts` hides later samples, so that a resumed run decides as it did before.
+
+        It counts from after the `skipped` ones.
+        """
         measurer = Measurer(test, journal, 1)
-        self._test, self._counts = test, counts
-        self._holdings = measurer.cell_rows
+        self._test, self._counts, self._skipped = test, counts, skipped or {}
+        self._cell_rows = measurer.cell_rows
         self.targets = measurer.cell_rows.targets
         self.metrics = measurer.metrics
         self.recorded = measurer.recorded
@@ -131,18 +143,32 @@ class JournalSide(Side):
         self.printed_units = measurer.cell_rows.printed_units
         self.is_linked = measurer.cell_rows.any_added
         self.failed: dict[Cell, list[bool]] = {}
-        for key in journal.planned:
+        self.seeds: dict[Cell, dict[int, int]] = {}
+        for key, planned in journal.planned.items():
             cell = Cell(key.variant, key.target)
-            if key.draw == 1 and key.number <= self._last(cell) and key in journal.outcomes:
+            if key.draw == 1 and key.number in self._numbers(cell) and key in journal.outcomes:
                 self.failed.setdefault(cell, []).append(bool(journal.outcomes[key].problem))
+                self.seeds.setdefault(cell, {})[key.number] = planned.seed
 
     def units(self, metric: Metric, cell: Cell) -> Units | None:
-        last = self._last(cell)
-        cell_rows = self._holdings
+        cell_rows, numbers = self._cell_rows, self._numbers(cell)
         parts = cell_rows.printed(cell) if metric is PRINTED else cell_rows.parts(metric, cell)
-        if not (parts := [part for part in parts if part.key.number <= last]):
+        if not (parts := [part for part in parts if part.key.number in numbers]):
             return None
+        parts = _with_all_columns(parts) if metric is PRINTED else parts
         return Rows(parts, self._test.derived).by_sample(metric)
 
-    def _last(self, cell: Cell) -> float:
-        return math.inf if self._counts is None else self._counts.get(cell, 0)
+    def _numbers(self, cell: Cell) -> range:
+        if self._counts is None:
+            return range(-sys.maxsize, sys.maxsize)
+        first = self._skipped.get(cell, 0) + 1
+        return range(first, first + self._counts.get(cell, 0))
+
+
+def _with_all_columns(parts: list[Part]) -> list[Part]:
+    """A column that only some samples print is empty in the others."""
+    headers = {part.table.names for part in parts}
+    if len(headers) == 1:
+        return parts
+    empty = {name: "" for names in sorted(headers) for name in names}
+    return [part._replace(parameters={**empty, **part.parameters}) for part in parts]

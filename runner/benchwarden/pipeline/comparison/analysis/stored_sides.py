@@ -1,6 +1,7 @@
 """Samples that are already on disk, as one side of a comparison: a result folder or a table."""
 
 import math
+import re
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
@@ -36,6 +37,7 @@ from benchwarden.tables.table import Table
 from benchwarden.words import listing
 
 _NO_ROWS = np.empty(0, np.intp)
+_SEED = re.compile(r"[0-9]{1,18}")
 
 
 def read_side(test: Definition, path: Path) -> Side:
@@ -62,6 +64,7 @@ class TableSide(Side):
         self._numbers = self._sample_numbers()
         self._units: dict[Cell, Units] = {}
         self.targets = self._targets()
+        self.seeds = self._seeds() if "seed" in table.names else {}
         self.metrics: dict[str, Metric] = dict(test.metrics)
         self._sampled, self._keeps_units = len(table), True
 
@@ -121,6 +124,15 @@ class TableSide(Side):
         # By length first, so that 10 follows 9, and run10 follows run9.
         ranks = {label: at for at, label in enumerate(sorted(sorted(set(labels)), key=len))}
         return np.array([ranks[label] for label in labels], np.intp)
+
+    def _seeds(self) -> dict[Cell, dict[int, int]]:
+        cells = self._slicer.text("seed")
+        found = {}
+        for cell, rows in self._rows.items():
+            numbers, first = np.unique(self._numbers[rows], return_index=True)
+            seeds = zip(numbers.tolist(), cells[rows[first]], strict=True)
+            found[cell] = {number: int(seed) for number, seed in seeds if _SEED.fullmatch(seed)}
+        return found
 
     def _targets(self) -> dict[str, list[str]]:
         """The targets that have rows, and those that should have."""

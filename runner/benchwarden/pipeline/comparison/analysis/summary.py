@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Collection, Iterable, Sequence
-from typing import get_args
+from typing import NamedTuple, get_args
 
 from benchwarden.pipeline.comparison.analysis.hypothesis import Hypothesis
 from benchwarden.pipeline.comparison.analysis.interim_analysis import (
+    LIKELY_LOSS,
     NO_DIRECTION,
     ONE_DRAW,
     Doubt,
@@ -18,9 +19,11 @@ from benchwarden.result.comparison import (
     Change,
     Comparison,
     Judgement,
+    SeedDifference,
+    Shift,
     Spending,
 )
-from benchwarden.result.phrases import movement, open_loss, subject
+from benchwarden.result.phrases import movement, open_loss, shifted, subject
 from benchwarden.result.ranked_findings import largest_unnoticed
 from benchwarden.words import counted, listing
 
@@ -29,7 +32,7 @@ NOTHING_TO_JUDGE = (
 )
 
 _WORST_FIRST = (*get_args(Judgement), None)
-_MOVES = (NO_DIRECTION.why, ONE_DRAW.why)
+_MOVES = (NO_DIRECTION.why, ONE_DRAW.why, LIKELY_LOSS.why)
 _NOTABLY_FASTER = 1.3
 _TINY_SHARE, _NEAR_ZERO = 1e-5, 1e-9
 
@@ -53,7 +56,8 @@ def summarise(
     ]
     verdict = (changes[0].verdict if changes else None) or "inconclusive"
     alike = [change for change in changes if change.verdict == verdict]
-    needed = None
+    needed, behaviour = None, _behaviour(look, changes)
+    likely = [change for change, doubt, _ in doubts if doubt is LIKELY_LOSS]
     undirected = [change for change, doubt, _ in doubts if doubt is NO_DIRECTION]
     one_draw = [change for change, doubt, _ in doubts if doubt is ONE_DRAW]
     if verdict == "inconclusive" and other_rows:
@@ -64,10 +68,14 @@ def summarise(
         reason = f"Whether this change matters cannot be told: {moved}. {causes}"
     elif verdict == "inconclusive" and undirected:
         reason = _without_direction(undirected)
+    elif verdict == "inconclusive" and likely:
+        reason = _likely_worse(
+            min(likely, key=lambda each: (each.averaged, each.p_value)), behaviour
+        )
     elif verdict == "inconclusive":
         reason, needed = _why_not(doubts) if doubts else (NOTHING_TO_JUDGE, None)
     elif verdict == "unchanged":
-        reason = _unchanged(alike)
+        reason = _not_worse(alike, behaviour)
     else:
         reason = _moved(alike, spending) + _if_tiny(look.regressions)
         reason += f" It also gives {other_rows}" if other_rows else ""
@@ -78,7 +86,63 @@ def summarise(
         changes=changes,
         samples_needed=needed,
         spending=spending,
+        **behaviour._asdict(),
     )
+
+
+class _BehaviourFields(NamedTuple):
+    """The fields of a `Comparison` that say whether the results are identical or changed."""
+
+    behaviour: str | None = None
+    pairs: int = 0
+    differing_pairs: int = 0
+    could_differ: float | None = None
+    first_difference: SeedDifference | None = None
+    moved: Sequence[Shift] = ()
+
+
+def _behaviour(look: InterimAnalysis, changes: Sequence[Change]) -> _BehaviourFields:
+    if not (found := look.behaviour):
+        return _BehaviourFields()
+    pairs, differences = found.pairs, found.differences
+    if found.is_identical(look.hypotheses):
+        share = 1 - 0.025 ** (1 / pairs) if pairs and not found.is_deterministic else None
+        return _BehaviourFields("identical", pairs, could_differ=share)
+    moved = (each for each in changes if each.verdict in ("regressed", "accepted", "improved"))
+    has_moved = any(not found.is_timing(each.metric) for each in moved)
+    answer = "same" if found.is_testable and not found.is_deterministic else None
+    if found.shifts or has_moved or (found.is_deterministic and differences):
+        answer = "changed"
+    first = next(iter(differences), None)
+    return _BehaviourFields(answer, pairs, len(differences), None, first, found.shifts)
+
+
+def _not_worse(changes: Sequence[Change], found: _BehaviourFields) -> str:
+    if found.behaviour != "identical":
+        change = f" It does change the results: {_what_moved(found)}." if found.moved else ""
+        return _unchanged(changes) + change
+    reason = "The results are identical."
+    if found.could_differ:
+        reason = (
+            f"The results are identical on {counted(found.pairs, 'seed')}, so at most "
+            f"{math.ceil(1000 * found.could_differ) / 10:g}% of all samples could still differ."
+        )
+    timings = [each for each in changes if each.base != each.head and not each.is_failure_rate]
+    return f"{reason} {_unchanged(timings)}" if timings else reason
+
+
+def _likely_worse(change: Change, found: _BehaviourFields) -> str:
+    return (
+        f"This change probably makes the results worse, though that is not proven: "
+        f"{movement(change)}. It does change them: {_what_moved(found)}. "
+        "A higher `max_samples` could decide it."
+    )
+
+
+def _what_moved(found: _BehaviourFields) -> str:
+    first, *others = found.moved
+    columns = dict.fromkeys(each.column for each in others if each.column != first.column)
+    return shifted(first) + (f", and {listing(columns, limit=3)} moved too" if columns else "")
 
 
 def key_of(change: Change) -> tuple[str, str, str, bool]:

@@ -16,6 +16,7 @@ from benchwarden.definitions.cutoffs.table import bare_name
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.files.scripts import Stage
 from benchwarden.definitions.metrics import Metric, with_sources
+from benchwarden.definitions.schema import ROWS
 from benchwarden.science.bounds import GUARDED
 from benchwarden.tables.text import read_text
 
@@ -26,7 +27,12 @@ def under_base_rules(head: Definition, base: Definition) -> Definition:
     metrics = {n: _judged(metric, before.get(n), head, base) for n, metric in head.metrics.items()}
     targets = max(len(head.targets), 1)
     fewest = min((head, base), key=lambda test: test.keys.allowed_misses.count_of(targets))
-    keys = head.keys.model_copy(update={"allowed_misses": fewest.keys.allowed_misses})
+    rules = {
+        "allowed_misses": fewest.keys.allowed_misses,
+        "ignore": [name for name in head.keys.ignore if name in base.keys.ignore],
+        "max_samples": max(head.max_samples, base.with_samples(head.keys.samples).max_samples),
+    }
+    keys = head.keys.model_copy(update=rules)
     # Cutoffs hold for the samples and the measure that they were made for.
     redefined = {
         name
@@ -50,6 +56,10 @@ def overruled(head: Definition, judged: Definition) -> Iterator[str]:
             yield f"the direction of {name}"
     if head.keys.allowed_misses != judged.keys.allowed_misses:
         yield "allowed_misses"
+    if head.max_samples != judged.max_samples:
+        yield "max_samples"
+    if set(head.keys.ignore) - {ROWS, *judged.keys.ignore}:
+        yield "the ignored columns"
     if judged.compares_rows and not head.compares_rows:
         yield "the number of rows"
 

@@ -3,7 +3,7 @@
 Both sides of the main comparison run the edited test, so it cannot show a loss from the edit.
 """
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import replace
 
 from benchwarden.definitions.definition import Definition
@@ -11,9 +11,7 @@ from benchwarden.execution.worker.code_files import is_program
 from benchwarden.pipeline.comparison.analysis.sides import JournalSide
 from benchwarden.pipeline.comparison.analysis.summary import key_of, summarise
 from benchwarden.pipeline.comparison.sample_source import RunSampler
-from benchwarden.pipeline.comparison.stages import SideNames, compare_in_stages
-from benchwarden.pipeline.engine.commit_run import CommitRun
-from benchwarden.pipeline.engine.commit_runs import CommitRuns
+from benchwarden.pipeline.comparison.stages import IN_FULL, SideNames, StagedComparison, Stopping
 from benchwarden.pipeline.planners.sampling import Counts
 from benchwarden.result.comparison import Comparison
 from benchwarden.result.phrases import movement
@@ -36,22 +34,17 @@ def in_common(test: Definition, base: Definition) -> Definition:
 
 
 def compare_with_own_test(
-    runs: CommitRuns,
-    run_of: Callable[[str], CommitRun],
-    names: SideNames,
-    test: Definition,
-    rate: float,
+    test: Definition, sampler: "SharedPartsSampler", rate: float, names: SideNames, full: bool
 ) -> Generator[float, None, Comparison | None]:
     """Compare the parts that both versions share. None unless there is a loss. Raises CannotRun."""
     if not test.variants or not (test.targets or not test.keys.command):
         return None
-    sampler = _SharedPartsSampler(runs, run_of, test)
-    full = runs.run.settings.full
-    staged = yield from sampler.carry_out(compare_in_stages(test, sampler, rate, names, full=full))
-    if staged.look.regressed and staged.sizes[-1] < test.keys.samples:
+    stopping = IN_FULL if full else Stopping(if_identical=False)
+    staged = yield from StagedComparison(test, sampler, rate, names, stopping).run()
+    if staged.look.regressed and min(staged.counts.values()) < test.keys.samples:
         # Such a loss is often intended, and `accept` needs its size.
-        in_full = compare_in_stages(test, sampler, rate, names, full=True)
-        staged = yield from sampler.carry_out(in_full)
+        names = names._replace(base=staged.base)
+        staged = yield from StagedComparison(test, sampler, rate, names, IN_FULL).run()
     found = summarise(staged.look, rate)
     # The comparison of the code decides whether there are enough samples.
     doubts = (staged.look.change(at, ()) for at in range(len(staged.look.hypotheses)))
@@ -78,7 +71,8 @@ def with_loss_by_edit(of_code: Comparison, own: Comparison, edits: Sequence[str]
     changes = [*losses, *(each for each in of_code.changes if key_of(each) not in places)]
     reason = f"This change {loss_by_edit(own, edits)}"
     update = {"changes": changes, "verdict": losses[0].verdict, "reason": reason}
-    return of_code.model_copy(update=update)
+    behaviour = {"behaviour": own.behaviour, "moved": own.moved, "could_differ": None}
+    return of_code.model_copy(update=update | behaviour)
 
 
 def loss_by_edit(own: Comparison, edits: Sequence[str]) -> str:
@@ -94,7 +88,7 @@ def loss_by_edit(own: Comparison, edits: Sequence[str]) -> str:
     return f"edits {edited} in the test, and {said}"
 
 
-class _SharedPartsSampler(RunSampler):
+class SharedPartsSampler(RunSampler):
     def side(self, name: str, counts: Counts) -> JournalSide:
         side, test = super().side(name, counts), self._test
         side.targets = {

@@ -40,12 +40,12 @@ def is_cacheable(test: Definition) -> bool:
     return is_sampled_by_count(test) and test.keys.samples > 1 and not test.keys.deterministic
 
 
-def to_check(ordered: Sequence[T], fewest: int = 1) -> list[T]:
+def to_check(ordered: Sequence[T], fewest: int = 1, most: int | None = None) -> list[T]:
     """Choose √n of the n samples, evenly spread from the first to the last.
 
     The share of samples that must change to alter a verdict also falls with √n.
     """
-    count = min(len(ordered), max(fewest, math.ceil(math.sqrt(len(ordered)))))
+    count = min(len(ordered), most or len(ordered), max(fewest, math.ceil(math.sqrt(len(ordered)))))
     return [ordered[at * (len(ordered) - 1) // max(count - 1, 1)] for at in range(count)]
 
 
@@ -56,15 +56,18 @@ class ReuseCheck:
         """The sentences to append to the verdict if samples were dropped."""
 
     def holds(
-        self, whose: str, stored: JournalState, commit_run: CommitRun
+        self, whose: str, stored: JournalState, commit_run: CommitRun, most: int | None = None
     ) -> Generator[float, None, bool]:
-        """Whether a few of the stored samples repeat in `commit_run`. Raises CannotRun."""
+        """Whether a few of the stored samples repeat in `commit_run`. Raises CannotRun.
+
+        At most `most` samples of each target are run again.
+        """
         if not is_sampled_by_count(self._test):
             return False
-        keys = self._keys(stored)
+        keys = self._keys(stored, most)
         if not keys:
             return True
-        planner = commit_run.seeds = _Rerun(self._test, stored, keys, commit_run)
+        planner = Rerun(self._test, stored, keys, commit_run)
         verdict = yield from commit_run.follow(planner)
         if verdict.state is State.ERROR:
             raise CannotRun("", verdict)
@@ -74,7 +77,7 @@ class ReuseCheck:
             self.remark = f" The samples of {whose} were dropped, since {why}. {cause}"
         return not why
 
-    def _keys(self, stored: JournalState) -> list[SampleKey]:
+    def _keys(self, stored: JournalState, most: int | None) -> list[SampleKey]:
         """Choose samples of each target, from low values to high, as a change may affect only some.
 
         A resumed run chooses the same ones, since the samples that this run added are skipped.
@@ -90,7 +93,7 @@ class ReuseCheck:
         columns = _JudgedColumns(self._test)
         for keys in by_cell.values():
             keys.sort(key=lambda key: _sums(columns.of(stored, key)))
-        return [key for keys in by_cell.values() for key in to_check(keys)]
+        return [key for keys in by_cell.values() for key in to_check(keys, most=most)]
 
 
 def _sums(cells: Cells | None) -> list[float]:
@@ -125,8 +128,8 @@ class _JudgedColumns:
         }
 
 
-class _Rerun:
-    """Plans the samples that are run again, and gives them their old seeds."""
+class Rerun:
+    """Plans the samples that are run again, and gives them their old seeds in `commit_run`."""
 
     def __init__(
         self,
@@ -142,6 +145,7 @@ class _Rerun:
         self._unchecked = dict(self._keys)
         self._sampled = commit_run.workspace.as_defined
         self._other_seeds: Seeds = commit_run.seeds
+        commit_run.seeds = self
 
     def of_sample(self, key: SampleKey, origin: Origin) -> int | None:
         old = self._keys.get(key[1:])

@@ -1,0 +1,237 @@
+"""Whether two sides print identical rows, and if not, whether their distribution has changed."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.metrics import underlying
+from benchwarden.errors import UserError
+from benchwarden.pipeline.comparison.analysis.hypothesis import Hypothesis
+from benchwarden.pipeline.comparison.analysis.seed_effect import is_timing
+from benchwarden.pipeline.comparison.analysis.seed_pairs import Sides, matched, seeds_of
+from benchwarden.pipeline.comparison.analysis.sides import PRINTED, Side, labels_in
+from benchwarden.pipeline.records.journal_state import Cell
+from benchwarden.pipeline.records.rows import KEY_COLUMNS, NotFinite
+from benchwarden.result.comparison import ColumnSummary, SeedDifference, Shift
+from benchwarden.science.frame import Numbers
+from benchwarden.science.measures.summaries import scale_of
+from benchwarden.science.resampling import shifts
+from benchwarden.science.resampling.units import Units
+from benchwarden.tables.names import describes_the_call
+from benchwarden.tables.numbers import parse_number
+
+FEWEST_PAIRS = 10
+"""Fewer identical pairs than this leave too much open to settle a verdict."""
+_FEWEST_TO_TEST = 3
+_MOST_SHIFTS = 20
+
+_Summaries = dict[tuple[str, ColumnSummary], Numbers]
+
+
+class _Column(NamedTuple):
+    cells: NDArray[np.generic]
+    numbers: Numbers
+    """NaN for a cell that is no finite number."""
+
+
+@dataclass(frozen=True)
+class _CellBehaviour:
+    pairs: int = 0
+    differing: Sequence[tuple[int, SeedDifference]] = ()
+    """The pairs that differ, each with its position."""
+    scores: _Summaries = field(default_factory=dict)
+    means: _Summaries = field(default_factory=dict)
+    """Each summary's mean over the samples of each side."""
+    tested: int = 0
+
+
+class Behaviour:
+    """All that the samples printed counts, judged or not, except timings and ignored columns."""
+
+    def __init__(self, test: Definition, base: Side, head: Side, rate: float):
+        self._test, self._sides, self._rate = test, (base, head), rate
+        self.is_deterministic = test.keys.deterministic
+
+    @cached_property
+    def pairs(self) -> int:
+        return sum(each.pairs for each in self._cells.values())
+
+    @cached_property
+    def differences(self) -> list[SeedDifference]:
+        """The pairs that differ, the earliest first."""
+        differing = (pair for each in self._cells.values() for pair in each.differing)
+        return [pair for _, pair in sorted(differing, key=lambda each: each[0])]
+
+    @property
+    def is_testable(self) -> bool:
+        return sum(each.tested for each in self._cells.values()) >= _FEWEST_TO_TEST
+
+    def is_timing(self, metric: str) -> bool:
+        known = self._sides[1].metrics
+        return metric in known and is_timing(self._test, known[metric])
+
+    def is_identical(self, hypotheses: Sequence[Hypothesis]) -> bool:
+        """The metrics count too, since scripts may make numbers from files that samples kept."""
+        own = [q for q in hypotheses if not (q.is_extra or self.is_timing(q.metric.name))]
+        has_evidence = self.pairs or any(not each.metric.measure for each in own)
+        has_unpaired = any(each.tested > each.pairs for each in self._cells.values())
+        is_alike = not (self.differences or has_unpaired) and all(map(_is_equal, own))
+        return bool(has_evidence) and is_alike
+
+    def settles(self, hypothesis: Hypothesis) -> bool:
+        """Whether the value is the same on both sides because enough of its pairs are."""
+        is_noisy = hypothesis.contrast or hypothesis.lacks_replicates
+        if hypothesis.problem or not (is_noisy and _is_equal(hypothesis)):
+            return False
+        cells = [self._cells.get(cell) for cell in hypothesis.cells]
+        if not cells or any(not each or not each.pairs or each.differing for each in cells):
+            return False
+        pairs = sum(each.pairs for each in cells if each) if self.differences else self.pairs
+        return pairs >= FEWEST_PAIRS
+
+    @cached_property
+    def shifts(self) -> list[Shift]:
+        """What has moved beyond chance, the clearest first."""
+        # Targets that share their seeds, or the rows of one script, may share their luck.
+        seeds = Counter(seed for of in self._sides[1].seeds.values() for seed in of.values())
+        pools = not self._sides[1].is_linked and max(seeds.values(), default=1) == 1
+        scores = {cell: each.scores for cell, each in self._cells.items()}
+        # A regression or a gain also counts as a change, so this test gets half of the rate.
+        found = shifts.moved(scores, self._rate / 2, pools)
+        by_place: dict[tuple[Cell, str], Shift] = {}
+        # A mean is the easiest to picture, so it comes first wherever it has moved.
+        for cell, (column, summary), p_value in sorted(
+            found, key=lambda e: (e[1][1] != "mean", e[2])
+        ):
+            base, head = self._cells[cell].means[column, summary].tolist()
+            place = {**cell._asdict(), "column": column, "summary": summary}
+            shift = Shift(**place, base=base, head=head, p_value=p_value)
+            by_place.setdefault((cell, column), shift)
+        return list(by_place.values())[:_MOST_SHIFTS]
+
+    @cached_property
+    def _cells(self) -> dict[Cell, _CellBehaviour]:
+        targets = self._sides[1].targets
+        cells = (Cell(variant, target) for variant in targets for target in targets[variant])
+        return {cell: self._of_cell(cell) for cell in cells}
+
+    def _of_cell(self, cell: Cell) -> _CellBehaviour:
+        base, head = (side.units(PRINTED, cell) for side in self._sides)
+        units = base, head
+        one_sided = list(self._one_sided(cell, units))
+        if not (base and head) or not (names := self._names(base)):
+            return _CellBehaviour(len(one_sided), one_sided)
+        pairs = matched(self._sides, cell, (base, head))
+        count = min(base.count, head.count)
+        both = pairs or (base.first(count), head.first(count))
+        columns = {name: [_column(side, name) for side in both] for name in names}
+        summaries = _summaries(both, columns)
+        scores = {}
+        if summaries:
+            values = np.stack(list(summaries.values()), axis=2)
+            found = shifts.z_scores(values[0], values[1], paired=bool(pairs))
+            scores = dict(zip(summaries, found.T, strict=True))
+        means = {key: each.mean(axis=1) for key, each in summaries.items()}
+        differing = [*self._differing(cell, pairs, columns), *one_sided] if pairs else one_sided
+        paired = len(one_sided) + (pairs[0].count if pairs else 0)
+        return _CellBehaviour(paired, differing, scores, means, both[0].count)
+
+    def _names(self, base: Units) -> list[str]:
+        """The base's columns of results. A column that only the head prints changes none."""
+        derived, ignored = self._test.derived, self._test.keys.ignore
+        printed = (n for n in base.names() if n in underlying(n, derived) and n not in KEY_COLUMNS)
+        return [n for n in printed if n not in ignored and not describes_the_call(n)]
+
+    def _one_sided(
+        self, cell: Cell, units: Sequence[Units | None]
+    ) -> Iterator[tuple[int, SeedDifference]]:
+        """The seeds that ran on both sides, and gave rows on only one."""
+        with_rows = []
+        for side, own in zip(self._sides, units, strict=True):
+            seeds = seeds_of(side, cell, own) if own else None
+            with_rows.append(set() if seeds is None else set(seeds.tolist()))
+        base, head = (side.seeds.get(cell, {}).values() for side in self._sides)
+        lopsided = (with_rows[0] ^ with_rows[1]) & set(base)
+        for at, seed in enumerate(head):
+            if seed in lopsided:
+                yield at, SeedDifference(**cell._asdict(), seed=seed)
+
+    def _differing(
+        self, cell: Cell, pairs: Sides, columns: dict[str, list[_Column | None]]
+    ) -> Iterator[tuple[int, SeedDifference]]:
+        base, head = pairs
+        is_as_long = np.bincount(base.unit) == np.bincount(head.unit)
+        first: dict[int, str | None] = dict.fromkeys(np.flatnonzero(~is_as_long).tolist())
+        rows = [is_as_long[side.unit] for side in pairs]
+        printed = [(side.printed_units or {}).get(cell, {}) for side in self._sides]
+        knows_units = all(side.printed_units is not None for side in self._sides)
+        for name, (before, now) in columns.items():
+            has_other_unit = knows_units and printed[0].get(name) != printed[1].get(name)
+            differs = np.arange(base.count)
+            if before and now and not has_other_unit:
+                unequal = before.cells[rows[0]] != now.cells[rows[1]]
+                unequal &= before.numbers[rows[0]] != now.numbers[rows[1]]
+                differs = np.unique(base.unit[rows[0]][unequal])
+            first = dict.fromkeys(differs.tolist() if before else (), name) | first
+        seeds = seeds_of(self._sides[1], cell, head)
+        for at, column in first.items():
+            seed = int(seeds[at]) if seeds is not None and seeds[at] >= 0 else None
+            yield at, SeedDifference(**cell._asdict(), seed=seed, column=column)
+
+
+def _is_equal(hypothesis: Hypothesis) -> bool:
+    base, head = hypothesis.base, hypothesis.head
+    return base == head or (math.isnan(base) and math.isnan(head))
+
+
+def _column(units: Units, name: str) -> _Column | None:
+    """None if the side lacks the column."""
+    if name not in units.names():
+        return None
+    try:
+        numbers = units.numbers(name)
+        return _Column(numbers, numbers)
+    except NotFinite:
+        return None
+    except UserError:
+        cells = labels_in(units, name)
+        numbers = np.array([parse_number(cell) for cell in cells], float)
+        return _Column(cells, np.where(np.isfinite(numbers), numbers, math.nan))
+
+
+def _summaries(sides: Sides, columns: dict[str, list[_Column | None]]) -> _Summaries:
+    """For each column and summary, a row for each side with a value for each sample."""
+    found: _Summaries = {}
+    starts = [np.flatnonzero(np.diff(side.unit, prepend=-1)) for side in sides]
+    has_series = any(len(side) > side.count for side in sides)
+
+    def of_samples(reduce: np.ufunc, values: Sequence[Numbers]) -> Numbers:
+        return np.array([reduce.reduceat(*each) for each in zip(values, starts, strict=True)])
+
+    lengths = of_samples(np.add, [np.ones(len(side)) for side in sides])
+    for name, both in columns.items():
+        values = [each.numbers for each in both if each]
+        if len(values) < 2 or np.isnan(pooled := np.concatenate(values)).all():
+            continue
+        if np.isnan(pooled).any():
+            gaps = [np.isnan(each).astype(float) for each in values]
+            found[name, "missing"] = of_samples(np.add, gaps) / lengths
+            values = [np.nan_to_num(each, nan=float(np.nanmedian(pooled))) for each in values]
+        scale = scale_of(np.concatenate(values))
+        values = [each / scale for each in values]
+        means = of_samples(np.add, values) / lengths
+        found[name, "mean"] = means * scale
+        found[name, "scatter"] = np.abs(means - np.median(means)) * scale
+        if has_series:
+            found[name, "least"] = of_samples(np.minimum, values) * scale
+            found[name, "greatest"] = of_samples(np.maximum, values) * scale
+            squares = [(v - m[s.unit]) ** 2 for v, m, s in zip(values, means, sides, strict=True)]
+            found[name, "spread"] = np.sqrt(of_samples(np.add, squares) / lengths) * scale
+    return found
