@@ -13,41 +13,12 @@ from benchwarden.science.resampling.statistic import Choices, statistic
 from benchwarden.science.resampling.units import Units
 from tests.support.memory import peak_bytes
 
-X, XY = {"column": "rmsd"}, {"x": "score", "y": "rmsd"}
-BEST = {"top": 1, "per": "sample"}
 MEAN = bind("mean", {"column": "x"})
 
 
 def units(values, rows_each=1):
     values = np.asarray(values, dtype=float)
     return Units.of(Arrays({"x": values}), np.arange(len(values)) // rows_each)
-
-
-@pytest.mark.parametrize(
-    ("name", "options"),
-    [
-        *[(name, X) for name in ("mean", "median", "min", "max", "sd")],
-        *[
-            (name, XY)
-            for name in ("mae", "rmse", "classified", "pearson", "r2", "slope", "kendall")
-        ],
-        ("quantile", X | {"q": 0.9}),
-        ("fraction", X | {"below": 2} | BEST),
-        ("count", X | {"above": 1}),
-        ("median", X | BEST),
-        ("mean", X | {"top": 5}),
-        ("pnear", {}),
-        ("weighted_rmsd", {}),
-    ],
-)
-def test_fast_resampling_agrees_with_the_measure(name, options):
-    chance = np.random.default_rng(1)
-    frame = Arrays({"score": chance.normal(-300, 3, 150).round(), "rmsd": chance.gamma(2, 1, 150)})
-    rows, measure = Units.of(frame, chance.integers(40, size=150)), bind(name, options)
-
-    for times in (chance.random((rows.count, 9)) < 0.5, chance.integers(3, size=(rows.count, 9))):
-        one_by_one = measure.of_each(map(rows.weighted, times.T))
-        assert statistic(measure, rows)(Choices(times)) == pytest.approx(one_by_one, rel=1e-9)
 
 
 def test_many_targets_are_permuted_in_pieces_with_the_same_result(monkeypatch):

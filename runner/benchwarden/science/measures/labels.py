@@ -1,10 +1,8 @@
 """Measures of class labels and of sequences."""
 
 import math
+import operator
 import re
-from collections import Counter
-from collections.abc import Iterator
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -17,6 +15,7 @@ from benchwarden.words import counted, listing
 Text = NDArray[Any]
 
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_SEQUENCES_AT_ONCE = 1000
 _TRUTH = {"true": 1.0, "false": 0.0}
 _POSITIVE = {"yes", "y", "active", "positive", "pos", "binder", "hit"}
 
@@ -36,17 +35,25 @@ def _labels(column: Text, key: str) -> list[str | float]:
     return [label_of[cell] for cell in cells]
 
 
+def same_label(x: Text, y: Text) -> NDArray[np.bool_]:
+    return np.array(list(map(operator.eq, _labels(x, "x"), _labels(y, "y"))))
+
+
 def accuracy(x: Text, y: Text) -> float:
-    return sum(a == b for a, b in zip(_labels(x, "x"), _labels(y, "y"), strict=True)) / len(x)
+    return np.count_nonzero(same_label(x, y)) / len(x)
+
+
+def positives(y: Text, positive: str | None) -> NDArray[np.bool_]:
+    labels = _labels(y, "y")
+    chosen = _positive_class(set(labels), positive)
+    return np.array([label == chosen for label in labels])
 
 
 def roc_auc(x: Numbers, y: Text, positive: str | None) -> float:
-    labels = _labels(y, "y")
-    chosen = _positive_class(set(labels), positive)
-    is_positive = np.array([label == chosen for label in labels])
-    positives = np.count_nonzero(is_positive)
-    wins = ranks(x)[is_positive].sum() - positives * (positives + 1) / 2
-    return float(wins / (positives * (len(x) - positives)))
+    is_positive = positives(y, positive)
+    count = np.count_nonzero(is_positive)
+    wins = ranks(x)[is_positive].sum() - count * (count + 1) / 2
+    return float(wins / (count * (len(x) - count)))
 
 
 def _positive_class(classes: set[str | float], given: str | None) -> str | float:
@@ -67,44 +74,81 @@ def _positive_class(classes: set[str | float], given: str | None) -> str | float
     return found.pop()
 
 
-def _letters(column: Text, key: str) -> Iterator[str]:
-    """Yield the letters lazily, since joining a sequence that all rows share would copy it."""
-    cells = column.tolist()
+def _sequences(column: Text, key: str) -> list[str]:
+    cells: list[str] = column.tolist()
     if not all(cells):
         raise Undefined(f"a row has no sequence in {key}")
-    return chain.from_iterable(map(str.upper, cells))
+    return cells
 
 
-def sequence_recovery(x: Text, y: Text) -> float:
+def same_letters(x: Text, y: Text) -> Numbers:
+    """The number of equal positions in each row, and below that the number of all."""
     for a, b in zip(x.tolist(), y.tolist(), strict=True):
         if len(a) != len(b):
             raise Undefined(f"a row's sequences have {len(a)} and {len(b)} letters; align them")
-    same = sum(map(str.__eq__, _letters(x, "x"), _letters(y, "y")))
-    return same / sum(map(len, x.tolist()))
+    pairs = zip(_sequences(x, "x"), _sequences(y, "y"), strict=True)
+    same = [sum(map(operator.eq, a.upper(), b.upper())) for a, b in pairs]
+    return np.array([same, list(map(len, x.tolist()))], np.float64)
 
 
-def _frequencies(x: Text, y: Text, pseudocount: float = 0) -> tuple[list[str], Numbers, Numbers]:
-    counts = Counter(_letters(x, "x")), Counter(_letters(y, "y"))
-    alphabet = sorted(counts[0] | counts[1])
-    p, q = (np.array([each[letter] + pseudocount for letter in alphabet]) for each in counts)
-    return alphabet, p / p.sum(), q / q.sum()
+def sequence_recovery(x: Text, y: Text) -> float:
+    same, positions = same_letters(x, y).sum(axis=1)
+    return float(same / positions)
 
 
-def _divergence(p: Numbers, q: Numbers) -> float:
-    seen = p > 0
-    return max(float(np.sum(p[seen] * np.log(p[seen] / q[seen]))), 0.0)
+def letter_counts(x: Text, y: Text) -> tuple[list[str], Numbers]:
+    """The alphabet, and how often each row has each letter: in x, and below that in y."""
+    # A sequence that many rows share is counted only once.
+    number_of: dict[str, int] = {}
+    cells = _sequences(x, "x") + _sequences(y, "y")
+    numbers = [number_of.setdefault(cell, len(number_of)) for cell in cells]
+    sequences = list(map(str.upper, number_of))
+    counts: dict[str, Numbers] = {}
+    for start in range(0, len(sequences), _SEQUENCES_AT_ONCE):
+        some = sequences[start : start + _SEQUENCES_AT_ONCE]
+        codes = np.array(["".join(some)]).view(np.uint32)
+        starts = np.cumsum([0, *map(len, some[:-1])])
+        for code in np.flatnonzero(np.bincount(codes)):
+            of_letter = counts.setdefault(chr(code), np.zeros(len(sequences)))
+            of_letter[start : start + len(some)] = np.add.reduceat(codes == code, starts)
+    alphabet = sorted(counts)
+    return alphabet, np.array(
+        [counts[a][side] for side in np.split(np.array(numbers), 2) for a in alphabet]
+    )
+
+
+def _frequencies(counts: Numbers, pseudocount: float = 0) -> list[Numbers]:
+    x, y = np.split(counts, 2)
+    raised = (each + pseudocount * (x + y > 0) for each in (x, y))
+    return [each / each.sum(axis=0) for each in raised]
+
+
+def _divergence(p: Numbers, q: Numbers) -> Numbers:
+    terms = np.where(p == 0, 0, p * np.log(p / q))
+    divergence: Numbers = np.maximum(terms.sum(axis=0), 0)
+    return divergence
+
+
+def kl_of_counts(counts: Numbers, pseudocount: float) -> Numbers:
+    return _divergence(*_frequencies(counts, pseudocount))
+
+
+def similarity_of_counts(counts: Numbers) -> Numbers:
+    p, q = _frequencies(counts)
+    middle = (p + q) / 2
+    return np.maximum(1 - (_divergence(p, middle) + _divergence(q, middle)) / (2 * math.log(2)), 0)
 
 
 def kl_divergence(x: Text, y: Text, pseudocount: float) -> float:
-    alphabet, p, q = _frequencies(x, y, pseudocount)
-    if absent := [f"'{letter}'" for letter, share in zip(alphabet, q, strict=True) if not share]:
+    alphabet, by_row = letter_counts(x, y)
+    counts = by_row.sum(axis=1)
+    in_y = zip(alphabet, counts[len(alphabet) :] + pseudocount, strict=True)
+    if absent := [f"'{letter}'" for letter, count in in_y if not count]:
         raise Undefined(
             f"it is infinite, since y never has {listing(absent)}; set the key 'pseudocount'"
         )
-    return _divergence(p, q)
+    return float(kl_of_counts(counts, pseudocount))
 
 
 def profile_similarity(x: Text, y: Text) -> float:
-    _, p, q = _frequencies(x, y)
-    middle = (p + q) / 2
-    return max(1 - (_divergence(p, middle) + _divergence(q, middle)) / (2 * math.log(2)), 0.0)
+    return float(similarity_of_counts(letter_counts(x, y)[1].sum(axis=1)))

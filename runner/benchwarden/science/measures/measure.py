@@ -8,6 +8,7 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from benchwarden.science.bounds import Better
 from benchwarden.science.frame import Frame, Numbers, Subset, Undefined
@@ -21,7 +22,7 @@ from benchwarden.science.measures.custom_measure import (
 )
 from benchwarden.science.measures.options import OptionError
 from benchwarden.science.measures.summaries import mean
-from benchwarden.science.measures.top import Selection, Top
+from benchwarden.science.measures.top import Rows, Selection, Top
 from benchwarden.words import suggestion
 
 Errors = tuple[type[Exception], ...]
@@ -39,7 +40,7 @@ class Measure:
     text_columns: tuple[str, ...]
     _compute: Callable[..., float]
     top: Top | None
-    _takes_shares: bool = False
+    takes_shares: bool = False
     _evaluate: Evaluate | None = None
 
     @property
@@ -87,16 +88,21 @@ class Measure:
 
     def _of_best(self, frame: Frame, top: Top) -> float:
         best = top.select(frame)
-        if len(best.tied) and self._takes_shares:
+        if len(best.tied) and self.takes_shares:
             rows, shares = best.shares()
             return self._compute(Subset(frame, rows), shares)
         return _average([self._compute(rows) for rows in self._tie_breaks(frame, best)])
 
     def _tie_breaks(self, frame: Frame, best: Selection) -> list[Frame]:
+        return [Subset(frame, rows) for rows in self.tie_breaks(frame, best)]
+
+    def tie_breaks(self, frame: Frame, best: Selection) -> Iterable[Rows]:
         if not len(best.tied):
-            return [Subset(frame, best.sure)]
-        columns = [*map(frame.numbers, self.numeric_columns), *map(frame.text, self.text_columns)]
-        return [Subset(frame, rows) for rows in best.tie_breaks(columns)]
+            return [best.sure]
+        return best.tie_breaks(self.columns_of(frame))
+
+    def columns_of(self, frame: Frame) -> list[NDArray[Any]]:
+        return [*map(frame.numbers, self.numeric_columns), *map(frame.text, self.text_columns)]
 
     def _in_batches(self, evaluate: Evaluate, frames: Iterable[Frame], errors: Errors) -> Numbers:
         """Evaluate frames in batches, to save round trips to the custom measure's process."""

@@ -20,7 +20,7 @@ from benchwarden.science.measures.options import OptionError, number, percentage
 
 Rows = NDArray[np.intp]
 
-_MOST_TIE_BREAKS = 60  # a multiple of every tie size up to six
+MOST_TIE_BREAKS = 60  # a multiple of every tie size up to six
 _MOST_ROWS_IN_ALL = 2_000_000
 
 
@@ -47,7 +47,7 @@ class Selection:
         circle = self.tied[by_value][np.lexsort([shuffled, self.group])]
         seat = np.arange(len(circle)) - np.searchsorted(self.group, self.group)
         affordable = max(_MOST_ROWS_IN_ALL // (len(self.sure) + len(circle)), 1)
-        turns = min(math.lcm(*set(self.rivals.tolist())), _MOST_TIE_BREAKS, affordable)
+        turns = min(math.lcm(*set(self.rivals.tolist())), MOST_TIE_BREAKS, affordable)
         for turn in range(turns):
             chosen = (seat + turn * self.rivals // turns) % self.rivals < self.places
             yield np.sort(np.concatenate([self.sure, circle[chosen]]))
@@ -81,7 +81,7 @@ class Top:
         _, starts, group, sizes = np.unique(
             samples[order], return_index=True, return_inverse=True, return_counts=True
         )
-        kept = np.array([self._kept(size) for size in sizes.tolist()])
+        kept = np.array([self.kept(size) for size in sizes.tolist()])
         last = score[starts + kept - 1][group]
         better, level = score < last, score == last
         places = (kept - np.bincount(group[better], minlength=len(sizes)))[group]
@@ -90,7 +90,7 @@ class Top:
         sure = np.sort(order[better | level & ~tied])
         return Selection(sure, order[tied], group[tied], rivals[tied], places[tied])
 
-    def _kept(self, rows: int) -> int:
+    def kept(self, rows: int) -> int:
         return min(self.size, rows) if isinstance(self.size, int) else math.ceil(self.size * rows)
 
 

@@ -11,7 +11,7 @@ from benchwarden.science.resampling.statistic import Choices, Statistic, Summed
 from benchwarden.science.resampling.t_test import critical
 
 DRAWS = 1000
-SLOW_DRAWS = 200  # for measures that are computed one draw at a time
+SLOW_DRAWS = 200  # for measures that are not averages
 
 
 class BootstrapDraws(NamedTuple):

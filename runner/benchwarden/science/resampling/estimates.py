@@ -77,7 +77,7 @@ def estimate_from_units(measure: Measure, units: Units) -> Estimate:
         return Estimate(value, error, min(count, round(2 * math.sqrt(count))))
     error = _standard_deviation(of(Choices(~np.eye(count, dtype=np.bool_)))) * math.sqrt(count - 1)
     found = Estimate(value, error, units.count)
-    is_counted = measure.name in ("mean", "fraction", "count", "classified")
+    is_counted = measure.name in ("mean", "fraction", "count", "classified", "accuracy")
     if not (is_counted and of.sums.is_share and of.rows <= units.count):
         return found
     return found._replace(

@@ -1,23 +1,29 @@
-"""Computing a measure on many selections of units at once. All resampling uses this."""
+"""Computing a measure on many choices of units at once. All resampling uses this.
+
+A choice gives each row a weight. A built-in measure follows from weighted sums (`sums.py`) or from
+running totals of the weights (`by_order.py`), and a `top` only changes the weights.
+"""
 
 import math
-from collections.abc import Callable
-from functools import cached_property
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from benchwarden.science.frame import Frame, Numbers, Subset
+from benchwarden.science.frame import Numbers, Subset, Undefined
 from benchwarden.science.measures.measure import Measure
+from benchwarden.science.measures.top import MOST_TIE_BREAKS, Rows, Selection, Top
+from benchwarden.science.resampling.by_order import OfTimes, by_order
+from benchwarden.science.resampling.sorted_rows import Matrix, SortedRows
 from benchwarden.science.resampling.sums import Sums, sums_of
 from benchwarden.science.resampling.units import Ids, Units
 
-_QUANTILES = {"min": 0.0, "median": 0.5, "max": 1.0}
-_BLOCK = 32
-_ADDING_UP = np.tri(_BLOCK, dtype=np.float32)
-"""Multiplying by this matrix is many times faster than a cumulative sum."""
 _CELLS_AT_ONCE = 8_000_000
+_CELLS_IN_CACHE = 250_000
 
 
 class Choices:
@@ -35,33 +41,105 @@ class Choices:
 
     @cached_property
     def _weights(self) -> Numbers:
-        return self.times.astype(np.float64)
+        return self.times.astype(np.float64, copy=False)
 
 
 Statistic = Callable[[Choices], Numbers]
 """Gives a value for each choice; NaN where the measure has none."""
 
 
+@np.errstate(all="ignore")
 def statistic(measure: Measure, units: Units) -> Statistic:
     """Choose the fastest way to compute the measure on resampled units."""
+    # Some choices may have a value though all rows together have none, as with a third label.
+    with suppress(Undefined):
+        if len(units) and not measure.is_own and (found := _at_once(measure, units)):
+            return found
+    return lambda choices: measure.of_each(map(units.weighted, choices.times.T))
 
-    def one_by_one(choices: Choices) -> Numbers:
-        return measure.of_each(map(units.weighted, choices.times.T))
 
-    if measure.top and not measure.top.per_sample:
-        return one_by_one
-    frame: Frame = units
-    unit, shares = units.unit, np.ones(len(units))
-    if measure.top:
-        rows, shares = measure.top.select(units).shares()
-        frame, unit = Subset(units, rows), unit[rows]
-    with np.errstate(all="ignore"):
-        if sums := sums_of(measure.name, measure.options, frame, unit):
-            return Summed(sums, unit, shares, units.count)
-    if measure.name in (*_QUANTILES, "quantile") and (shares == 1).all():
-        q = measure.options["q"] if measure.name == "quantile" else _QUANTILES[measure.name]
-        return _Quantile(frame.numbers(measure.options["column"]), unit, q)
-    return one_by_one
+def _at_once(measure: Measure, units: Units) -> Statistic | None:
+    if (top := measure.top) and not top.per_sample:
+        return partial(_of_top, replace(measure, top=None), top, units)
+    best = top.select(units) if top else None
+    rows, shares = best.shares() if best else (np.arange(len(units)), np.ones(len(units)))
+    frame, unit = Subset(units, rows), units.unit[rows]
+    if sums := sums_of(measure.name, measure.options, frame, unit):
+        return Summed(sums, unit, shares, units.count)
+    if best:
+        return partial(_of_tie_breaks, measure, best, units)
+    of = by_order(measure.name, measure.options, frame, unit)
+    return partial(_in_pieces, of, len(units)) if of else None
+
+
+def _with_rows(units: Units, rows: Rows, unit: Ids) -> Units:
+    return Units(units, rows, unit, units.samples()[rows])
+
+
+def _of_tie_breaks(measure: Measure, best: Selection, units: Units, choices: Choices) -> Numbers:
+    plain = replace(measure, top=None)
+    kept = (_with_rows(units, rows, units.unit[rows]) for rows in measure.tie_breaks(units, best))
+    return _mean(statistic(plain, each)(choices) for each in kept)
+
+
+def _mean(values: Iterable[Numbers]) -> Numbers:
+    mean: Numbers = np.mean(list(values), axis=0)
+    return mean
+
+
+@np.errstate(all="ignore")
+def _in_pieces(of: OfTimes, rows: int, choices: Choices) -> Numbers:
+    step = max(_CELLS_IN_CACHE // rows, min(_CELLS_AT_ONCE // rows, 32), 1)
+    starts = range(0, choices.times.shape[1], step)
+    values = np.concatenate([of(choices.times[:, at : at + step]) for at in starts])
+    return np.where(np.isfinite(values), values, math.nan)
+
+
+def _of_top(plain: Measure, top: Top, units: Units, choices: Choices) -> Numbers:
+    """Rows that tie for the last places share them, or else take them in some random orders.
+
+    The orders depend only on the values of all the rows, so a permutation test stays valid.
+    """
+    _, level, sizes = np.unique(units.numbers(top.score), return_inverse=True, return_counts=True)
+    kept = top.kept(len(units))
+    reach = min(kept * 5 // 4 + 40, len(units))
+    if plain.takes_shares:
+        return _of_best(plain, top, units, level, reach, choices)
+    # The larger a tie is beside the top, the more orders it takes to average their noise out.
+    rivals = sizes[: np.sort(level)[reach - 1] + 1].max() - 1
+    turns = min(6 * rivals // kept + 1, MOST_TIE_BREAKS)
+    by_value = np.argsort(np.lexsort(plain.columns_of(units)))
+    random = np.random.RandomState(0)  # its stream never changes
+    orders = (level * len(units) + random.permutation(len(units))[by_value] for _ in range(turns))
+    return _mean(_of_best(plain, top, units, each, reach, choices) for each in orders)
+
+
+def _of_best(
+    plain: Measure, top: Top, units: Units, place: Ids, reach: int, choices: Choices
+) -> Numbers:
+    """Look at the first `reach` rows, and further only for the choices that need more."""
+    rows = np.flatnonzero(place <= np.partition(place, reach - 1)[reach - 1])
+    unit, rows_of_unit = units.unit[rows], np.bincount(units.unit).astype(np.float64)
+    best = SortedRows(place[rows], unit)
+    of_rows = statistic(plain, _with_rows(units, rows, np.arange(len(rows))))
+
+    def of(times: Matrix) -> Numbers:
+        sizes, size = np.unique(rows_of_unit @ times, return_inverse=True)
+        kept = np.array([top.kept(int(each)) for each in sizes])[size]
+        totals = best.totals(times)
+        better, no_worse = best.around(totals)
+        places = np.minimum(kept, totals[-1]).astype(totals.dtype)
+        taken = np.minimum(no_worse, places) - np.minimum(better, places)
+        if plain.takes_shares:
+            taken = taken / np.maximum(no_worse - better, 1)
+            taken *= times.take(unit, axis=0)
+        values = of_rows(Choices(taken))
+        if len(far := np.flatnonzero(totals[-1] < kept)):
+            further = min(2 * len(rows), len(units))
+            values[far] = _of_best(plain, top, units, place, further, Choices(times.take(far, 1)))
+        return values
+
+    return _in_pieces(of, max(len(rows), units.count), choices)
 
 
 class Summed:
@@ -78,37 +156,3 @@ class Summed:
     def finish(self, totals: Numbers) -> Numbers:
         values = self.sums.finish(totals)
         return np.where(np.isfinite(values), values, math.nan)
-
-
-class _Quantile:
-    """The rows are sorted once. A rank is then found by its block first, and within that."""
-
-    def __init__(self, values: Numbers, unit: Ids, q: float):
-        order = np.argsort(values, kind="stable")
-        self._values, self._unit, self._q = values[order], unit[order], q
-
-    def __call__(self, choices: Choices) -> Numbers:
-        step = max(1, _CELLS_AT_ONCE // len(self._unit))
-        starts = range(0, choices.times.shape[1], step)
-        return np.concatenate([self._of(choices.times[:, at : at + step]) for at in starts])
-
-    def _of(self, times: NDArray[Any]) -> Numbers:
-        rows, columns = len(self._unit), np.arange(times.shape[1])
-        blocks = np.zeros((-(-rows // _BLOCK) * _BLOCK, len(columns)), times.dtype)
-        blocks[:rows] = times[self._unit]
-        blocks = blocks.reshape(-1, _BLOCK, len(columns))
-        sizes = blocks.sum(axis=1, dtype=np.int32)
-        ends = sizes.cumsum(axis=0)
-
-        def ranked(rank: Numbers) -> Numbers:
-            block = np.minimum((ends <= rank).sum(axis=0), len(ends) - 1)
-            rest = rank - ends[block, columns] + sizes[block, columns]
-            so_far = _ADDING_UP @ blocks[block, :, columns].T.astype(np.float32)
-            inside = (so_far <= rest.astype(np.float32)).sum(axis=0, dtype=np.int8)
-            found: Numbers = np.take(self._values, block * _BLOCK + inside, mode="clip")
-            return found
-
-        place = self._q * (ends[-1] - 1)
-        below = ranked(np.floor(place))
-        above = ranked(np.ceil(place)) if (place % 1).any() else below
-        return np.where(ends[-1] > 0, below + (above - below) * (place % 1), math.nan)

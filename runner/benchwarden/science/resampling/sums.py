@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from benchwarden.science.frame import Frame, Numbers
+from benchwarden.science.measures import labels
 from benchwarden.science.measures.agreement import same_class
 from benchwarden.science.measures.catalogue import SHARES
 from benchwarden.science.measures.funnels import nearness
@@ -43,6 +44,11 @@ def sums_of(name: str, options: Options, frame: Frame, unit: Ids) -> Sums | None
         x, y = (each - each.mean() for each in map(frame.numbers, columns))
         terms = np.stack([np.ones(len(x)), x, y, x * x, x * y, y * y])
         return Sums(terms, lambda totals: _OF_MOMENTS[name](*_moments(totals)))
+    if name == "sequence_recovery":
+        return Sums(labels.same_letters(frame.text(options["x"]), frame.text(options["y"])), _ratio)
+    if name in _OF_LETTERS:
+        _, terms = labels.letter_counts(frame.text(options["x"]), frame.text(options["y"]))
+        return Sums(terms, lambda totals: _OF_LETTERS[name](totals, options))
     return None
 
 
@@ -90,14 +96,19 @@ _AVERAGED: dict[str, Callable[[Frame, Options], Any]] = {
     "mae": lambda f, o: np.abs(_error(f, o)),
     "rmse": lambda f, o: _error(f, o) ** 2,
     "classified": lambda f, o: same_class(f.numbers(o["x"]), f.numbers(o["y"]), o["threshold"]),
+    "accuracy": lambda f, o: labels.same_label(f.values(o["x"]), f.values(o["y"])),
 }
 _FINISH: dict[str, Callable[[Numbers], Numbers]] = {
-    "count": lambda totals: totals[0],
+    "count": lambda totals: np.where(totals[1] > 0, totals[0], np.nan),
     "rmse": lambda totals: np.sqrt(_ratio(totals)),
 }
 _OF_MOMENTS: dict[str, Callable[[Numbers, Numbers, Numbers, Numbers], Numbers]] = {
-    "sd": lambda n, xx, xy, yy: np.sqrt(xx / (n - 1)),
+    "sd": lambda n, xx, xy, yy: np.sqrt(xx / np.maximum(n - 1, 0)),
     "pearson": lambda n, xx, xy, yy: xy / np.sqrt(xx * yy),
     "r2": lambda n, xx, xy, yy: xy * xy / (xx * yy),
     "slope": lambda n, xx, xy, yy: xy / xx,
+}
+_OF_LETTERS: dict[str, Callable[[Numbers, Options], Numbers]] = {
+    "kl_divergence": lambda counts, o: labels.kl_of_counts(counts, o["pseudocount"]),
+    "profile_similarity": lambda counts, o: labels.similarity_of_counts(counts),
 }

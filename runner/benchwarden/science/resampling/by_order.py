@@ -1,0 +1,157 @@
+"""The measures that follow from the order of the rows, for many choices of units at once.
+
+Each function sorts the rows, and returns the measure as a function of how often each unit is taken.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from benchwarden.science.frame import Frame, Numbers
+from benchwarden.science.measures import funnels, labels
+from benchwarden.science.measures.agreement import ranks
+from benchwarden.science.resampling.sorted_rows import (
+    Matrix,
+    SortedRows,
+    dot,
+    integers_for,
+    running,
+)
+from benchwarden.science.resampling.sums import Options
+from benchwarden.science.resampling.units import Ids
+
+OfTimes = Callable[[Matrix], Numbers]
+
+_QUANTILES = {"min": 0.0, "median": 0.5, "max": 1.0}
+_MOST_ROWS_A_UNIT = 60
+_MOST_ROWS_TIMES_UNITS = 15_000_000
+
+
+def by_order(name: str, options: Options, frame: Frame, unit: Ids) -> OfTimes | None:
+    def columns(*keys: str) -> list[Numbers]:
+        return [frame.numbers(options[key]) for key in keys]
+
+    def in_order(key: str) -> SortedRows:
+        return SortedRows(frame.numbers(options[key]), unit)
+
+    match name:
+        case "min" | "median" | "max" | "quantile":
+            return _quantile(
+                in_order("column"), options["q"] if "q" in options else _QUANTILES[name]
+            )
+        case "capri":
+            classes = funnels.capri_classes(*columns("fnat", "lrms", "irms"))
+            return _quantile(SortedRows(classes, unit), 1)
+        case "energy_gap":
+            score, rmsd = columns("score", "rmsd")
+            beyond = rmsd > options["radius"]
+            far, best = (_quantile(SortedRows(score[at], unit[at]), 0) for at in (beyond, ...))
+            return lambda times: far(times) - best(times)
+        case "discrimination":
+            return _discrimination(in_order("score"), in_order("rmsd"))
+        case "roc_auc":
+            is_positive = labels.positives(frame.values(options["y"]), options.get("positive"))
+            return _roc_auc(in_order("x"), is_positive, unit)
+        case "spearman":
+            return _spearman(in_order("x"), in_order("y"), unit)
+        case "kendall":
+            return _kendall(columns("x", "y"), unit)
+    return None
+
+
+def _quantile(rows: SortedRows, q: float) -> OfTimes:
+    return lambda times: rows.quantile(rows.totals(times), q)
+
+
+def _discrimination(score: SortedRows, rmsd: SortedRows) -> OfTimes:
+    # The best score has the highest place, and place 0 stands for no row.
+    rows = len(score.order)
+    place = (rows - np.argsort(score.order))[rmsd.order, None].astype(integers_for(rows))
+    score_at = np.append(np.nan, score.values[::-1])
+
+    def of(times: Matrix) -> Numbers:
+        chosen = (times > 0).take(rmsd.unit, axis=0) * place
+        nearer = running(np.maximum, chosen, place.dtype)
+        farther = running(np.maximum, chosen[::-1], place.dtype)[::-1]
+        cuts = np.searchsorted(
+            rmsd.values, funnels.cuts(rmsd.quantile((nearer > 0).view(np.int8), 0)), "right"
+        )
+        inside, outside = (score_at[np.take_along_axis(m, cuts, 0)] for m in (nearer, farther))
+        totals = score.totals(times)
+        scale = score.quantile(totals, 0.95) - score.quantile(totals, 0.05)
+        return np.where(np.isnan(outside[0]), np.nan, np.nansum(inside - outside, axis=0) / scale)
+
+    return of
+
+
+def _roc_auc(x: SortedRows, is_positive: Matrix, unit: Ids) -> OfTimes:
+    def of(times: Matrix) -> Numbers:
+        totals, weights = x.totals(times), times[unit[is_positive]]
+        positives = weights.sum(axis=0, dtype=np.float64)
+        pairs: Numbers = positives * (totals[-1] - positives)
+        return 0.5 + dot(x.ranks(totals)[is_positive], weights) / (2 * pairs)
+
+    return of
+
+
+def _spearman(x: SortedRows, y: SortedRows, unit: Ids) -> OfTimes:
+    def of(times: Matrix) -> Numbers:
+        a, b = (each.ranks(each.totals(times)).astype(np.float32) for each in (x, y))
+        weights = times.take(unit, axis=0)
+        weighted = a * weights
+        return dot(weighted, b) / np.sqrt(dot(weighted, a) * dot(b * weights, b))
+
+    return of
+
+
+def _kendall(columns: list[Numbers], unit: Ids) -> OfTimes | None:
+    """None if comparing all pairs of rows would cost more than measuring each choice alone."""
+    count = int(unit.max()) + 1
+    if len(unit) > min(_MOST_ROWS_A_UNIT * count, _MOST_ROWS_TIMES_UNITS / count):
+        return None
+    concordance, rows_of_unit = _concordance(columns, unit), np.bincount(unit).astype(np.float32)
+    x_ties, y_ties = (_tied_pairs(each, unit) for each in columns)
+
+    def of(times: Matrix) -> Numbers:
+        weights = times[: len(concordance)].astype(np.float32)
+        pairs = np.square(rows_of_unit @ weights, dtype=np.float64)
+        untied: Numbers = (pairs - x_ties(times)) * (pairs - y_ties(times))
+        return dot(concordance @ weights, weights) / np.sqrt(untied)
+
+    return of
+
+
+def _tied_pairs(values: Numbers, unit: Ids) -> OfTimes:
+    """Count the ordered pairs of rows with one value, including each row with itself."""
+    _, level, sizes = np.unique(values, return_inverse=True, return_counts=True)
+    ties = sizes[level] > 1
+    rows, lone = SortedRows(values[ties], unit[ties]), np.bincount(unit[~ties]).astype(np.float64)
+    ends = np.append(0, np.cumsum(sizes[sizes > 1]))
+
+    def of(times: Matrix) -> Numbers:
+        chosen = np.diff(rows.totals(times).take(ends, axis=0), axis=0).astype(np.float64)
+        repeats = np.square(times[: len(lone)], dtype=np.float64)
+        pairs: Numbers = lone @ repeats + np.square(chosen).sum(axis=0)
+        return pairs
+
+    return of
+
+
+def _concordance(columns: list[Numbers], unit: Ids) -> Matrix:
+    """For each two units, their concordant pairs of rows less their discordant ones."""
+    count, order = int(unit.max()) + 1, np.argsort(unit, kind="stable")
+    nth = np.arange(len(unit)) - np.searchsorted(unit[order], unit[order])
+    # A layer has at most one row of each unit, so it can be added in one step.
+    layers = [order[nth == at] for at in range(nth.max() + 1)]
+    x, y = (ranks(each).astype(integers_for(len(unit))) for each in columns)
+    with_rows = np.zeros((count, len(unit)), x.dtype)
+    for rows in layers:
+        with_rows[unit[rows]] += _signs(x[rows, None], x) * _signs(y[rows, None], y)
+    with_units = np.zeros((count, count), np.float32)
+    for rows in layers:
+        with_units[unit[rows]] += with_rows.T[rows]
+    return with_units
+
+
+def _signs(a: Matrix, b: Matrix) -> Matrix:
+    return (a > b).view(np.int8) - (a < b).view(np.int8)
