@@ -1,7 +1,8 @@
 """`compare` of 50 targets x 1,000 samples, beside reading both tables with `csv`.
 
-Each measure is timed with no change, and with one target worse on the head, for which the
-permutation test has to run in full. Times are CPU times, so that other work disturbs them less.
+Each measure is timed with no change; with one target worse on the head, for which the permutation
+test has to run in full; and with that target worse and the samples paired by their seeds.
+Times are CPU times, which other work disturbs less.
 """
 
 import argparse
@@ -16,7 +17,7 @@ from pathlib import Path
 import numpy as np
 
 from benchwarden.science.measures.catalogue import CATALOGUE
-from tests.benchmarks.measurement import timed, verdict
+from tests.benchmarks.measurement import quickest, timed, verdict
 
 SAMPLES = 1000
 RMSD, PAIR, XY = "column: rmsd, better: lower", "x: score, y: rmsd", "x: x, y: y"
@@ -27,7 +28,7 @@ def funnel(chance, harm):
     rmsd = chance.gamma(2, 1.5, SAMPLES)
     score = -100 + rmsd + chance.normal(size=SAMPLES)
     if harm:
-        rmsd = 3 * chance.gamma(2, 1.5, SAMPLES) + 3
+        rmsd = 3 + 2 * chance.gamma(2, 1.5, SAMPLES) + 8 * np.maximum(-98 - score, 0)
     return {"score": score.round(3), "rmsd": rmsd.round(3)}
 
 
@@ -47,9 +48,8 @@ def ranking(chance, harm):
 
 
 def interfaces(chance, harm):
-    return {"fnat": chance.uniform(0, 0.25 if harm else 1, SAMPLES).round(3)} | {
-        "rmsd": chance.gamma(2, 1.5, SAMPLES).round(3)
-    }
+    fnat = chance.uniform(0, 0.25 if harm else 1, SAMPLES)
+    return {"fnat": fnat.round(3), "rmsd": chance.gamma(2, 1.5, SAMPLES).round(3)}
 
 
 def sequences(chance, harm):
@@ -76,8 +76,9 @@ KEYS = {
     interfaces: {"capri": "lrms: rmsd, irms: rmsd"},
     sequences: dict.fromkeys(["sequence_recovery", "kl_divergence", "profile_similarity"], XY),
 }
+KINDS = {"no change": (False, False), "worse": (True, False), "paired": (True, True)}
 TOPS = [
-    ("mean", "1"),
+    ("mean", "10"),
     ("count", "5"),
     ("median", "10"),
     *((name, "10%") for name in ("mean", "median", "pnear", "spearman", "kendall")),
@@ -100,29 +101,34 @@ def cases():
     return found
 
 
-def write_table(path, columns, targets, seed, harm):
-    chance = np.random.default_rng(seed)
+def write_table(path, columns, targets, seed, harm, paired):
+    """Paired tables have the same seeds, and the same rows for two thirds of them."""
     with path.open("w", newline="") as file:
         table = csv.writer(file)
         for target in range(targets):
-            drawn = columns(chance, harm and target == 0)
+            numbers = np.arange(1, SAMPLES + 1)
+            keys = {"target": [f"t{target}"] * SAMPLES, "sample": numbers}
+            drawn, shared = (
+                columns(np.random.default_rng([each, target]), harm and target == 0)
+                for each in (seed, 0)
+            )
+            if paired:
+                keys["seed"] = numbers + target * SAMPLES
+                drawn = {name: np.where(numbers % 3, shared[name], drawn[name]) for name in drawn}
             if not target:
-                table.writerow(["target", "sample", *drawn])
-            rows = enumerate(zip(*drawn.values(), strict=True), 1)
-            table.writerows([f"t{target}", sample, *row] for sample, row in rows)
+                table.writerow([*keys, *drawn])
+            table.writerows(zip(*keys.values(), *drawn.values(), strict=True))
 
 
-def reading_seconds(tables):
-    began = time.process_time()
+def read(tables):
     for table in tables:
         with table.open(newline="") as file:
             list(csv.reader(file))
-    return time.process_time() - began
 
 
 def measured(test, tables):
-    """The command's time over that of `csv`, and how it ended."""
-    reading = min(reading_seconds(tables) for _ in range(3))
+    """The CPU seconds of the command and of `csv`, and how the command ended."""
+    reading = quickest(lambda: read(tables), time.process_time)
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     # Idle threads of the matrix library spin, which would count as work.
     variables = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
@@ -145,13 +151,14 @@ def main():
             columns, metrics = known[name]
             lines = "".join(f"  m{at}: {{{each}}}\n" for at, each in enumerate(metrics))
             (test / "test.yml").write_text(f"command: unused\nmetrics:\n{lines}")
-            base, *heads = (Path(folder, f"{columns.__name__}{at}.csv") for at in range(3))
-            for seed, path in enumerate([base, *heads], 1):
-                if not path.exists():
-                    write_table(path, columns, arguments.targets, seed, harm=seed == 3)
-            for is_worse, head in enumerate(heads):
-                seconds, reading, command = measured(test, [base, head])
-                label = f"{name}, {'worse' if is_worse else 'no change'}, exit {command.returncode}"
+            for kind, (is_worse, paired) in KINDS.items():
+                tables = []
+                for seed, harm in ((1, False), (2, is_worse)):
+                    tables.append(Path(folder, f"{columns.__name__}-{seed}-{harm}-{paired}.csv"))
+                    if not tables[-1].exists():
+                        write_table(tables[-1], columns, arguments.targets, seed, harm, paired)
+                seconds, reading, command = measured(test, tables)
+                label = f"{name}, {kind}, exit {command.returncode}"
                 label += f", {seconds:.2f} s over {reading:.3f} s"
                 met.append(verdict(label, seconds / reading, 50) and command.returncode == is_worse)
                 peaks.append(command.peak_mb)

@@ -19,8 +19,7 @@ from benchwarden.pipeline.comparison.analysis.interim_analysis import InterimAna
 from benchwarden.pipeline.comparison.analysis.stored_sides import read_side
 from benchwarden.pipeline.comparison.analysis.summary import summarise
 from benchwarden.science.measures.measure import bind_own
-from tests.benchmarks.compare_speed import quickest
-from tests.benchmarks.measurement import verdict
+from tests.benchmarks.measurement import quickest, verdict
 
 MEASURES = """
 def enrichment(columns):

@@ -23,6 +23,15 @@ def timed(arguments, cwd=None, env=None, stdin=None):
     return Timing(time.perf_counter() - began, peak / 1e6, process.returncode)
 
 
+def quickest(work, clock=time.perf_counter):
+    def once():
+        began = clock()
+        work()
+        return clock() - began
+
+    return min(once() for _ in range(3))
+
+
 def verdict(label, value, limit):
     met = value <= limit
     print(f"{label}: {value:,.2f} (at most {limit:,g}) {'ok' if met else 'MISSED'}", flush=True)

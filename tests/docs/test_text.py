@@ -20,7 +20,7 @@ from tests.support.tools import ROOT
 PROGRAMS = {"benchwarden": get_command(app), "benchwarden-app": get_command(commands)}
 COMMANDS = PROGRAMS["benchwarden"].commands
 MAKEFILE = (ROOT / "Makefile").read_text(encoding="utf-8")
-OTHERS_FLAGS = {"--nice", "--exclusive", "--ranks", "--share", "--no-deps", "--extra-index-url"}
+OTHERS_FLAGS = {"--nice", "--exclusive", "--share", "--no-deps", "--extra-index-url"}
 """Slurm's, the benchmarks' and pip's."""
 
 

@@ -160,7 +160,6 @@ def test_random_tie_breaks_keep_the_error_rate_the_power_and_the_coverage(paired
         low, high = interval(*contrasts[1].bootstrap_draws(conservative=False))
         counts += [*map(is_significant, contrasts), low <= 0.8 <= high]
 
-    print(counts)
     false_alarms, found, found_exactly, covered = counts
     assert false_alarms <= 10 and covered >= 90
     assert found >= found_exactly - 5 > 60

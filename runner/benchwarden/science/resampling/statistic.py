@@ -107,7 +107,7 @@ def _of_top(plain: Measure, top: Top, units: Units, choices: Choices) -> Numbers
         return _of_best(plain, top, units, level, reach, choices)
     # The larger a tie is beside the top, the more orders it takes to average their noise out.
     rivals = sizes[: np.sort(level)[reach - 1] + 1].max() - 1
-    turns = min(6 * rivals // kept + 1, MOST_TIE_BREAKS)
+    turns = min(10 * rivals // kept + 1, MOST_TIE_BREAKS)
     by_value = np.argsort(np.lexsort(plain.columns_of(units)))
     random = np.random.RandomState(0)  # its stream never changes
     orders = (level * len(units) + random.permutation(len(units))[by_value] for _ in range(turns))
