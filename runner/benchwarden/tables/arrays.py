@@ -55,8 +55,19 @@ class Slicer:
 
     def __init__(self, table: Table):
         self.table = table
-        self.numbers = cache(lambda name: np.array(table.numbers(name, may_be_empty=True)))
+        self._numbers: dict[str, NDArray[np.float64] | TableError] = {}
         self.text = cache(lambda name: np.array(table.text(name), dtype=object))
+
+    def numbers(self, name: str) -> NDArray[np.float64]:
+        """A failure is remembered too, or every slice would try a column of text again."""
+        if name not in self._numbers:
+            try:
+                self._numbers[name] = np.array(self.table.numbers(name, may_be_empty=True))
+            except TableError as error:
+                self._numbers[name] = error
+        if isinstance(found := self._numbers[name], TableError):
+            raise found.with_traceback(None)
+        return found
 
 
 class Slice:

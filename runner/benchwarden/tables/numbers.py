@@ -37,6 +37,8 @@ _GROUPING = re.compile("[.,\u00a0\u202f\u2009'’]")
 
 def parse_number(text: str, decimal_comma: bool = False) -> float | None:
     """The number in `text`, which may be NaN or infinite, or None if there is none."""
+    if text[:1] in _STARTS_NO_NUMBER:
+        return None
     if not text.isascii():
         text = text.strip().translate(_TO_ASCII)
     if "_" in text or not text.isascii():
@@ -59,7 +61,7 @@ def in_ascii(cell: str) -> str:
 
 def is_number(cell: str) -> bool:
     """Whether the cell is a number with either decimal mark."""
-    return cell[:1] not in _STARTS_NO_NUMBER and parse_number(cell, decimal_comma=True) is not None
+    return parse_number(cell, decimal_comma=True) is not None
 
 
 def is_missing(cell: str) -> bool:

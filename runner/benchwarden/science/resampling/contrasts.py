@@ -30,8 +30,10 @@ _MOST_UNITS = 250
 """More units are bundled into this many, which costs no power and saves much time."""
 _MOST_VALUES = 10_000_000
 """The most permuted values in memory at once. Each target can have tens of thousands."""
-_PERMUTED: "WeakKeyDictionary[Sampled, tuple[int, Both]]" = WeakKeyDictionary()
-"""A cache of each contrast's latest permuted values and their count, for as many as fit."""
+_PERMUTED: "WeakKeyDictionary[Sampled, dict[int, Both]]" = WeakKeyDictionary()
+"""A cache of each contrast's permuted values by their count, for as many as fit."""
+_DRAWN: "WeakKeyDictionary[Sampled, dict[bool, BothDraws]]" = WeakKeyDictionary()
+"""The same for bootstrap draws, which the mean over targets needs again."""
 
 
 class Contrast(Protocol):
@@ -84,14 +86,14 @@ class Sampled:
             raise Undefined(f"{measure.name} has no value when the sides' samples are mixed")
 
     def permuted(self, count: int) -> Both:
-        if (cached := _PERMUTED.get(self)) and cached[0] == count:
-            return cached[1]
+        if count in (cached := _PERMUTED.get(self, {})):
+            return cached[count]
         order = permutation_order(self._units, self.paired, count, self.stratum)
         sides = permutations(self._units, self.paired, count)
         base, head = (_distance(self._mixed(side), self._reference)[order] for side in sides)
         _PERMUTED.pop(self, None)
-        if len(_PERMUTED) * count < _MOST_VALUES:
-            _PERMUTED[self] = count, (base, head)
+        if len(_PERMUTED) * (count + sum(cached)) < _MOST_VALUES:
+            _PERMUTED[self] = cached | {count: (base, head)}
         return base, head
 
     def unit_values(self) -> Both | None:
@@ -108,7 +110,11 @@ class Sampled:
     def bootstrap_draws(self, conservative: bool) -> BothDraws | None:
         if self.size < 2:
             return None
-        base, head = (self._side_draws(at, conservative) for at in (0, 1))
+        base, head = _DRAWN.get(self, {}).get(conservative) or (
+            self._side_draws(at, conservative) for at in (0, 1)
+        )
+        if len(_DRAWN) * 20 * bootstrap.DRAWS < _MOST_VALUES:
+            _DRAWN.setdefault(self, {})[conservative] = base, head
         if (reference := self._reference) is None:
             return base, head
         return base.from_reference(reference), head.from_reference(reference)
