@@ -4,6 +4,7 @@ Each function sorts the rows, and returns the measure as a function of how often
 """
 
 from collections.abc import Callable
+from itertools import combinations_with_replacement
 
 import numpy as np
 
@@ -23,8 +24,10 @@ from benchwarden.science.resampling.units import Ids
 OfTimes = Callable[[Matrix], Numbers]
 
 _QUANTILES = {"min": 0.0, "median": 0.5, "max": 1.0}
-_MOST_ROWS_A_UNIT = 60
-_MOST_ROWS_TIMES_UNITS = 15_000_000
+# Beyond these sizes, Kendall's tau is quicker for each choice alone than from all pairs of rows.
+_MOST_ROWS = 100_000
+_MOST_UNITS = 3000
+_MOST_ROWS_OF_A_UNIT = 200
 
 
 def by_order(name: str, options: Options, frame: Frame, unit: Ids) -> OfTimes | None:
@@ -105,16 +108,15 @@ def _spearman(x: SortedRows, y: SortedRows, unit: Ids) -> OfTimes:
 
 
 def _kendall(columns: list[Numbers], unit: Ids) -> OfTimes | None:
-    """None if comparing all pairs of rows would cost more than measuring each choice alone."""
-    count = int(unit.max()) + 1
-    if len(unit) > min(_MOST_ROWS_A_UNIT * count, _MOST_ROWS_TIMES_UNITS / count):
+    sizes = np.bincount(unit).astype(np.float32)
+    if len(unit) > _MOST_ROWS or len(sizes) > _MOST_UNITS or sizes.max() > _MOST_ROWS_OF_A_UNIT:
         return None
-    concordance, rows_of_unit = _concordance(columns, unit), np.bincount(unit).astype(np.float32)
+    concordance = _concordance(columns, unit)
     x_ties, y_ties = (_tied_pairs(each, unit) for each in columns)
 
     def of(times: Matrix) -> Numbers:
         weights = times[: len(concordance)].astype(np.float32)
-        pairs = np.square(rows_of_unit @ weights, dtype=np.float64)
+        pairs = np.square(sizes @ weights, dtype=np.float64)
         untied: Numbers = (pairs - x_ties(times)) * (pairs - y_ties(times))
         return dot(concordance @ weights, weights) / np.sqrt(untied)
 
@@ -138,19 +140,21 @@ def _tied_pairs(values: Numbers, unit: Ids) -> OfTimes:
 
 
 def _concordance(columns: list[Numbers], unit: Ids) -> Matrix:
-    """For each two units, their concordant pairs of rows less their discordant ones."""
-    count, order = int(unit.max()) + 1, np.argsort(unit, kind="stable")
-    nth = np.arange(len(unit)) - np.searchsorted(unit[order], unit[order])
-    # A layer has at most one row of each unit, so it can be added in one step.
-    layers = [order[nth == at] for at in range(nth.max() + 1)]
-    x, y = (ranks(each).astype(integers_for(len(unit))) for each in columns)
-    with_rows = np.zeros((count, len(unit)), x.dtype)
-    for rows in layers:
-        with_rows[unit[rows]] += _signs(x[rows, None], x) * _signs(y[rows, None], y)
-    with_units = np.zeros((count, count), np.float32)
-    for rows in layers:
-        with_units[unit[rows]] += with_rows.T[rows]
-    return with_units
+    """A matrix C such that w C w is the concordant less the discordant ordered pairs of rows."""
+    sizes = np.bincount(unit)
+    largest_first, starts = np.argsort(-sizes), np.cumsum(sizes) - sizes
+    points = np.array(list(map(ranks, columns)), integers_for(len(unit)))[:, np.argsort(unit)]
+    # The nth layer has the nth row of each unit that has one, and those are the first units.
+    layers = [
+        points.take(starts[largest_first[: (sizes > nth).sum()]] + nth, axis=1)
+        for nth in range(sizes.max())
+    ]
+    total = np.zeros((len(sizes), len(sizes)), integers_for(2 * len(layers) ** 2))
+    for a, b in combinations_with_replacement(layers, 2):
+        signs = _signs(a[0, :, None], b[0]) * _signs(a[1, :, None], b[1])
+        total[: len(signs), : b.shape[1]] += signs if a is b else 2 * signs
+    back = np.argsort(largest_first)
+    return total.take(back, axis=0).take(back, axis=1).astype(np.float32)
 
 
 def _signs(a: Matrix, b: Matrix) -> Matrix:
