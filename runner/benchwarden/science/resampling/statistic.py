@@ -24,6 +24,7 @@ from benchwarden.science.resampling.units import Ids, Units
 
 _CELLS_AT_ONCE = 8_000_000
 _CELLS_IN_CACHE = 250_000
+_BYTES_TO_KEEP = 16_000_000
 
 
 class Choices:
@@ -89,6 +90,8 @@ def _mean(values: Iterable[Numbers]) -> Numbers:
 
 @np.errstate(all="ignore")
 def _in_pieces(of: OfTimes, rows: int, choices: Choices) -> Numbers:
+    # Once glibc has freed a large block, it keeps the memory of one piece for the next.
+    np.empty(_BYTES_TO_KEEP, np.uint8)
     step = max(_CELLS_IN_CACHE // rows, min(_CELLS_AT_ONCE // rows, 32), 1)
     starts = range(0, choices.times.shape[1], step)
     values = np.concatenate([of(choices.times[:, at : at + step]) for at in starts])
