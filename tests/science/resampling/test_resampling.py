@@ -88,8 +88,9 @@ def test_an_interval_holds_the_true_change_about_as_often_as_it_says(measure, dr
     assert covered >= 0.92 * 300
 
 
-def test_ten_hits_in_ten_do_not_rule_out_misses():
-    contrast = Sampled(MEAN, None, (units([1] * 10), units([1] * 10)))
+@pytest.mark.parametrize("measure", [MEAN, bind("accuracy", {"x": "x", "y": "x"})])
+def test_ten_hits_in_ten_do_not_rule_out_misses(measure):
+    contrast = Sampled(measure, None, (units([1] * 10), units([1] * 10)))
     low, _ = interval(*contrast.bootstrap_draws(conservative=False))
     assert low == pytest.approx(stats.beta.ppf(0.025, 10, 1) - 1, abs=0.04)
 

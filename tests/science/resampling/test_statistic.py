@@ -127,6 +127,16 @@ def test_a_top_needs_little_memory_when_one_side_has_all_the_best_scores():
     assert peak_bytes(lambda: best(Choices(times))) < 50 * 10**6
 
 
+@pytest.mark.parametrize("name", ["sd", "pearson"])
+def test_clashes_outside_a_top_do_not_swamp_it(name):
+    chance = np.random.default_rng(0)
+    score = np.append(chance.normal(size=16), np.full(24, 1e14))
+    units = Units.of(Arrays({"score": score, "y": chance.normal(size=40)}), np.arange(40) % 8)
+    keys = {"column": "score"} if name == "sd" else {"x": "score", "y": "y"}
+    measure, choices = bind(name, keys | {"top": 5}), Choices(~np.eye(8, dtype=bool))
+    assert statistic(measure, units)(choices) == pytest.approx(one_by_one(measure, units)(choices))
+
+
 def test_a_choice_has_a_value_though_all_rows_together_have_none():
     frame = Arrays({"x": np.array([1.0, 2, 1, 2]), "y": np.array([0.0, 1, 2, 1])})
     of = statistic(bind("roc_auc", {"x": "x", "y": "y"}), Units.of(frame, np.arange(4) // 2))

@@ -124,7 +124,6 @@ def _of_best(
     rows = np.flatnonzero(place <= np.partition(place, reach - 1)[reach - 1])
     unit, rows_of_unit = units.unit[rows], np.bincount(units.unit).astype(np.float64)
     best = SortedRows(place[rows], unit)
-    of_rows = statistic(plain, _with_rows(units, rows, np.arange(len(rows))))
 
     def of(times: Matrix) -> Numbers:
         sizes, size = np.unique(rows_of_unit @ times, return_inverse=True)
@@ -136,7 +135,10 @@ def _of_best(
         if plain.takes_shares:
             taken = taken / np.maximum(no_worse - better, 1)
             taken *= times.take(unit, axis=0)
-        values = of_rows(Choices(taken))
+        # Rows that are never kept may hold values so large that they would swamp the others.
+        used = np.flatnonzero(taken.any(axis=1)) if taken.any() else np.arange(1)
+        of_rows = statistic(plain, _with_rows(units, rows[used], np.arange(len(used))))
+        values = of_rows(Choices(taken[used]))
         if len(far := np.flatnonzero(totals[-1] < kept)):
             further = min(2 * len(rows), len(units))
             values[far] = _of_best(plain, top, units, place, further, Choices(times.take(far, 1)))

@@ -41,7 +41,7 @@ def sums_of(name: str, options: Options, frame: Frame, unit: Ids) -> Sums | None
         return Sums(terms, _FINISH.get(name, _ratio), is_average=True, is_share=is_share)
     if name in _OF_MOMENTS:
         columns = [options["column"]] * 2 if name == "sd" else [options["x"], options["y"]]
-        x, y = (each - each.mean() for each in map(frame.numbers, columns))
+        x, y = (each - np.median(each) for each in map(frame.numbers, columns))
         terms = np.stack([np.ones(len(x)), x, y, x * x, x * y, y * y])
         return Sums(terms, lambda totals: _OF_MOMENTS[name](*_moments(totals)))
     if name == "sequence_recovery":
