@@ -91,9 +91,10 @@ def test_many_choices_at_once_have_the_values_of_each_alone(
 @pytest.mark.parametrize("name", CATALOGUE)
 def test_no_built_in_measure_is_resampled_one_choice_at_a_time(name, monkeypatch):
     units = table(np.random.default_rng(0), 200, 50, scores_tie=True)
+    choices = Choices(np.random.default_rng(0).random((units.count, 50)) < 0.5)
     monkeypatch.delattr(Measure, "of_each")
     for top in TOPS:
-        statistic(bind(name, OPTIONS[name] | top), units)(Choices(np.ones((units.count, 2), bool)))
+        statistic(bind(name, OPTIONS[name] | top), units)(choices)
 
 
 @pytest.mark.parametrize(
