@@ -23,7 +23,7 @@ from benchwarden.science.resampling.sums import Sums, sums_of
 from benchwarden.science.resampling.units import Ids, Units
 
 _CELLS_AT_ONCE = 8_000_000
-_CELLS_IN_CACHE = 250_000
+_CELLS_IN_CACHE = 1_000_000
 _BYTES_TO_KEEP = 16_000_000
 
 
