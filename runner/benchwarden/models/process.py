@@ -12,7 +12,7 @@ from typing import NamedTuple
 from benchwarden.errors import DISK_FULL, PlatformError
 from benchwarden.execution.worker.disk import tail
 from benchwarden.execution.worker.launcher import Launcher
-from benchwarden.execution.worker.posix import describe_status
+from benchwarden.execution.worker.posix import Ending, describe_status
 from benchwarden.execution.worker.watchdog import Watchdog
 from benchwarden.models.log import current_secrets, say
 from benchwarden.models.request import LoadedRequest
@@ -25,6 +25,7 @@ class CallResult(NamedTuple):
     timed_out: bool
     log: str
     """The end of what it printed."""
+    ending: Ending
 
     @property
     def last_line(self) -> str:
@@ -60,10 +61,10 @@ def call(
             printed = secrets.mask_bytes(log.read(), skip=cut - start)
             say(printed.decode(errors="replace").rstrip())
     if timed_out:
-        return CallResult(f"it did not end within {duration(limit)}", True, text)
+        return CallResult(f"it did not end within {duration(limit)}", True, text, ending)
     if not ending.status:
-        return CallResult(None, False, text)
+        return CallResult(None, False, text, ending)
     for full in map(os.strerror, DISK_FULL):
         if full in text:
             raise PlatformError(f"{full}. Free some space, as with `benchwarden prune`.")
-    return CallResult(describe_status(ending.status), False, text)
+    return CallResult(describe_status(ending.status), False, text, ending)

@@ -60,7 +60,7 @@ def test_it_gets_the_variables_of_its_own_tests_samples_and_no_others(project, t
     for name, own in {"t": "LAB_MODE", "u": "OTHER"}.items():
         pairs = (tmp_path / f"{name}.env").read_text().strip("\0").split("\0")
         of_sample = dict(pair.split("=", 1) for pair in pairs)
-        for added in ("PWD", "SHLVL", "_", "BENCHWARDEN_PROCESS", "BENCHWARDEN_RUN"):
+        for added in ("PWD", "SHLVL", "_", "BENCHWARDEN_RUN"):
             of_sample.pop(added, None)
         assert json.loads((tmp_path / name).read_text()) == [of_sample, of_sample]
         assert of_sample.keys() & {*env, "OTHER", "PYTHONPATH"} == {own, "CONDA_X", "PYTHONPATH"}

@@ -2,21 +2,28 @@
 
 from __future__ import annotations
 
+import atexit
 import contextlib
+import errno
+import marshal
 import os
 import re
 import shutil
 import signal
+import socket
+import struct
 import subprocess
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, ClassVar, NamedTuple
 
-MARK = "BENCHWARDEN_PROCESS"
-"""A command's descendants inherit this, so that those that leave its session can be found."""
+from benchwarden.execution.worker.memory import MemoryPeak
+
+ProcessTable = dict[int, tuple[int, int]]
+"""Each process with its parent and its group."""
 
 RUN_MARK = "BENCHWARDEN_RUN"
 """Marks all that a run or a job starts on one machine, so that none of it outlives them."""
@@ -36,12 +43,65 @@ class HungUp(KeyboardInterrupt):
 class Ending(NamedTuple):
     status: int
     """The exit code, or the negative number of the signal that ended it."""
+    seconds: float
     cpu_seconds: float
     peak_bytes: int
+    """The most in one process, or in all of them together if that is more."""
+    held_bytes: int
+    """The part of the peak that counts against a limit, which leaves out mapped files."""
+
+
+class _Spawner:
+    """A process of `spawner.py`. Idle ones are kept, since one takes 15 ms to start."""
+
+    idle: ClassVar[list[_Spawner]] = []
+
+    def __init__(self) -> None:
+        self.channel, theirs = socket.socketpair()
+        for each in (self.channel, theirs):
+            each.settimeout(None)  # a program that calls `compare()` may have set a default
+        self._replies = open(self.channel.fileno(), "rb", closefd=False)  # noqa: SIM115
+        script = Path(__file__).with_name("spawner.py")
+        with theirs:
+            self.process = subprocess.Popen(
+                [sys.executable, "-IS", f"-Xutf8={sys.flags.utf8_mode}", script],
+                stdin=theirs.fileno(),
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
+            )
+        self.env: dict[str, str] | None = None
+        """The variables of its last command, which need not be sent again."""
+
+    @classmethod
+    def take(cls) -> _Spawner:
+        with contextlib.suppress(IndexError):
+            while (spawner := cls.idle.pop()).process.poll() is not None:
+                spawner.close()
+            return spawner
+        return cls()
+
+    def reply(self) -> list[int]:
+        if not (line := self._replies.readline()):
+            raise OSError(errno.ESRCH, "the process that starts commands was killed")
+        return list(map(int, line.split()))
+
+    def close(self) -> None:
+        self._replies.close()
+        self.channel.close()
+        self.process.kill()
+        self.process.wait()
+
+
+@atexit.register
+def _close_spawners() -> None:
+    """Their commands count towards this process's CPU time only once they are waited for."""
+    while _Spawner.idle:
+        _Spawner.idle.pop().close()
 
 
 class ProcessTree:
-    """A command in a session of its own, with all that it starts."""
+    """A command in a process group of its own and without a terminal, with all that it starts."""
 
     def __init__(
         self,
@@ -51,54 +111,81 @@ class ProcessTree:
         stdout: IO[bytes],
         stderr: IO[bytes],
     ):
-        self._mark = os.urandom(8).hex()
-        self._process = subprocess.Popen(
-            arguments,
-            cwd=cwd,
-            env={**env, MARK: self._mark},
-            stdin=subprocess.DEVNULL,
-            stdout=stdout,
-            stderr=stderr,
-            start_new_session=True,
-        )
+        self.memory, self.began = MemoryPeak(), time.monotonic()
+        self._has_ended, self._ending = False, threading.Lock()
+        self._spawner = spawner = _Spawner.take()
+        folder = os.path.abspath(cwd)  # noqa: PTH100
+        new_env, spawner.env = None if env == spawner.env else dict(env), dict(env)
+        request = marshal.dumps((list(map(str, arguments)), folder, new_env))
+        request = len(request).to_bytes(4, "big") + request
+        files = struct.pack("2i", stdout.fileno(), stderr.fileno())
+        sent = spawner.channel.sendmsg([request], [(socket.SOL_SOCKET, socket.SCM_RIGHTS, files)])
+        if sent < len(request):
+            spawner.channel.sendall(request[sent:])
+        (self._pid,) = spawner.reply()
+        if self._pid < 0:
+            spawner.close()
+            name = arguments[0] if Path(cwd).is_dir() else folder
+            raise OSError(-self._pid, os.strerror(-self._pid), name)
 
     def wait(self) -> Ending:
         """Block until the command ends, then end what it left running in the background."""
-        _, status, usage = os.wait4(self._process.pid, 0)
-        self._process.returncode = os.waitstatus_to_exitcode(status)
-        _send(os.killpg, self._process.pid, signal.SIGKILL)
-        peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-        return Ending(self._process.returncode, usage.ru_utime + usage.ru_stime, peak)
+        if not (reply := self._spawner.reply()):
+            _send(os.killpg, self._pid, signal.SIGKILL)
+            self._spawner.channel.send(b"\n")
+            reply = self._spawner.reply()
+        status, wall, cpu, largest, page_faults, has_orphans = reply
+        # From here on, the spawner's children may be another command's.
+        with self._ending:
+            self._has_ended = True
+        if has_orphans:
+            self._spawner.close()
+        else:
+            _Spawner.idle.append(self._spawner)
+        held = self.memory.at_the_end(largest, page_faults)
+        return Ending(status, wall / 1e6, cpu / 1e6, max(largest, held), held)
 
     def ask_to_end(self, seconds: float) -> None:
         """Give the command time to write its checkpoint."""
         # Slurm has signalled all processes itself, and a second signal would cut the writing short.
         if "SLURM_JOB_ID" not in os.environ:
-            _send(os.killpg, self._process.pid, signal.SIGTERM)
+            _send(os.killpg, self._pid, signal.SIGTERM)
         deadline = time.monotonic() + seconds
-        while any(map(_is_running, self._members())) and time.monotonic() < deadline:
+        while any(map(_is_running, self.members(_process_table()))) and time.monotonic() < deadline:
             time.sleep(0.2)
 
     def kill(self) -> None:
-        # All are stopped first, so that none can start another or hand its children to init.
-        _send(os.killpg, self._process.pid, signal.SIGSTOP)
-        stopped: set[int] = set()
-        while found := self._members() - stopped:
-            for pid in found:
-                _send(os.kill, pid, signal.SIGSTOP)
-            stopped |= found
-        for pid in stopped:
-            _send(os.kill, pid, signal.SIGKILL)
-        _send(os.killpg, self._process.pid, signal.SIGKILL)
+        with self._ending:
+            if not self._has_ended:
+                _send(os.killpg, self._pid, signal.SIGSTOP)
+            # All are stopped first, so that none can start another or hand its children to init.
+            stopped: set[int] = set()
+            while found := self.members(_process_table()) - stopped:
+                for pid in found:
+                    _send(os.kill, pid, signal.SIGSTOP)
+                stopped |= found
+            for pid in stopped:
+                _send(os.kill, pid, signal.SIGKILL)
 
-    def _members(self) -> set[int]:
-        table = _process_table()
-        mark = f"{MARK}={self._mark}".encode()
-        root = self._process.pid
-        members = {pid for pid, _, group in table if group == root or mark in _environment(pid)}
-        while children := {pid for pid, parent, _ in table if parent in members} - members:
+    def members(self, table: ProcessTable) -> set[int]:
+        """The command's processes in a table that was made before this call."""
+        if self._has_ended:
+            return set()
+        spawner = self._spawner.process.pid
+        members = {p for p, (up, group) in table.items() if up == spawner or group == self._pid}
+        while children := {pid for pid, (up, _) in table.items() if up in members} - members:
             members |= children
         return members
+
+
+def measure_memory(trees: Sequence[ProcessTree], earlier: ProcessTable) -> ProcessTable:
+    """Returns the table that makes the next call quick."""
+    if not trees or sys.platform != "linux":
+        return {}
+    table = _process_table(earlier)
+    for tree in trees:
+        tree.memory.measure({pid: table[pid][0] for pid in tree.members(table)})
+    return table
 
 
 def shell(command: str, env: Mapping[str, str]) -> list[str]:
@@ -111,7 +198,7 @@ def kill_leftovers(run_mark: str) -> None:
     # A process that is stuck on a network file system cannot end yet.
     deadline = time.monotonic() + _SECONDS_TO_DIE
     while time.monotonic() < deadline:
-        found = [pid for pid, _, _ in _process_table() if mark in _environment(pid)]
+        found = [pid for pid in _process_table() if mark in _environment(pid)]
         if not found:
             return
         for pid in found:
@@ -196,7 +283,7 @@ def open_for_output() -> set[Path]:
     """The files that get this process's output, also by way of `tee`. Only Linux tells."""
     links = [Path("/proc/self/fd", number) for number in "12"]
     if links[0].exists():
-        for pid, _, group in _process_table():
+        for pid, (_, group) in _process_table().items():
             with contextlib.suppress(OSError):
                 if group == os.getpgrp() and Path(f"/proc/{pid}/comm").read_bytes() == b"tee\n":
                     links += Path(f"/proc/{pid}/fd").iterdir()
@@ -209,16 +296,17 @@ def _send(kill: Callable[[int, int], None], pid: int, number: int) -> None:
         kill(pid, number)
 
 
-def _process_table() -> list[tuple[int, int, int]]:
-    """Each process with its parent and its group."""
+def _process_table(earlier: ProcessTable | None = None) -> ProcessTable:
+    """What `earlier` says of a process is kept for as long as its parent lives."""
     if not Path("/proc/self/stat").exists():
         listing = subprocess.check_output(["ps", "-A", "-o", "pid=", "-o", "ppid=", "-o", "pgid="])
-        return [(int(a), int(b), int(c)) for a, b, c in map(bytes.split, listing.splitlines())]
-    table = []
-    for folder in Path("/proc").glob("[0-9]*"):
+        return {int(a): (int(b), int(c)) for a, b, c in map(bytes.split, listing.splitlines())}
+    alive = {int(name) for name in os.listdir("/proc") if name.isdigit()}  # noqa: PTH208
+    table = {pid: row for pid, row in (earlier or {}).items() if pid in alive and row[0] in alive}
+    for pid in alive - table.keys():
         with contextlib.suppress(OSError, IndexError):
-            fields = (folder / "stat").read_bytes().rpartition(b")")[2].split()
-            table.append((int(folder.name), int(fields[1]), int(fields[2])))
+            fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
+            table[pid] = int(fields[1]), int(fields[2])
     return table
 
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 import stat
-import time
 from collections.abc import Mapping
+from io import FileIO
 from pathlib import Path
 
 from benchwarden.errors import DISK_FULL
@@ -54,7 +54,7 @@ class Worker:
         self._watchdog = watchdog
         self._shell = shell("", env)[:-1]
         self._scratch = scratch
-        self._output = scratch / "output.txt"
+        self._output = str(scratch / "output.txt")  # pathlib would add 3% to a trivial sample
         scratch.mkdir()
         self._log_file = scratch / "log"
         self._log = self._log_file.open("w+b", buffering=0)
@@ -105,27 +105,30 @@ class Worker:
             return False
 
     def _call(self, task: Task, env: Mapping[str, str]) -> Record:
-        started = time.monotonic()
-        tree = self._start(task.command, env)
-        ending, overdue = self._watchdog.wait(tree, self._settings.time_limit)
+        tree, memory = self._start(task.command, env), self._settings.memory
+        ending, was_ended = self._watchdog.wait(tree, self._settings.time_limit, memory)
         record = sample_record(task.key, task.seed, self._settings.attempt)
-        record["seconds"] = round(time.monotonic() - started, 4)
-        if not overdue and not ending.status:
+        record["seconds"] = round(ending.seconds, 4)
+        record["cpu_seconds"] = round(ending.cpu_seconds, 4)
+        record["peak_memory_mb"] = round(ending.peak_bytes / 1024**2, 1)
+        if not (problem := self._problem(ending, was_ended)):
             return record | self._read_output()
-        if OUTPUT not in task.command and self._output.is_file():
-            with self._output.open("rb") as printed:
+        if OUTPUT not in task.command and Path(self._output).is_file():
+            with Path(self._output).open("rb") as printed:
                 record["printed"] = tail(printed, self._secrets)
-        return record | {"problem": self._problem(ending, overdue)}
+        return record | {"problem": problem}
 
-    def _problem(self, ending: Ending, overdue: bool) -> str:
+    def _problem(self, ending: Ending, was_ended: bool) -> str | None:
         memory = self._settings.memory
-        if overdue:
+        if memory and ending.held_bytes > memory:
+            return overran_memory(memory)
+        if was_ended:
             return f"it overran its time limit of {self._settings.time_limit or 0:g} s"
         if was_killed(ending.status):
             before, self._memory_kills = self._memory_kills, memory_kills()
             if self._memory_kills > before or (memory and ending.peak_bytes > 0.8 * memory):
                 return overran_memory(memory)
-        return describe_status(ending.status)
+        return describe_status(ending.status) if ending.status else None
 
     def _refuse_full_disk(self, record: Record) -> None:
         """A full disk is no fault of the code, and what was written on it may be cut short."""
@@ -136,24 +139,24 @@ class Worker:
 
     def _start(self, command: str, env: Mapping[str, str]) -> ProcessTree:
         command = command.replace(COPY, str(self._copy.tree)) if self._copy else command
-        arguments = [*self._shell, self._secrets.unmask(command).replace(OUTPUT, str(self._output))]
+        arguments = [*self._shell, self._secrets.unmask(command).replace(OUTPUT, self._output)]
         if OUTPUT in command:
             return self._launcher.start(arguments, self._folder, env, self._log, self._log)
-        with self._output.open("wb", buffering=0) as output:
+        with FileIO(self._output, "w") as output:
             return self._launcher.start(arguments, self._folder, env, output, self._log)
 
     def _read_output(self) -> Record:
         try:
-            found = self._output.stat()
+            found = os.stat(self._output)  # noqa: PTH116
         except OSError:
             found = None
         if not (found and stat.S_ISREG(found.st_mode)):
             return {"problem": "it wrote no file to {output}"}
         if found.st_size > MAX_OUTPUT_BYTES:
             return {"problem": f"its output is over {MAX_OUTPUT_BYTES // 10**6} MB"}
-        with self._output.open("rb", buffering=0) as file:
+        with FileIO(self._output) as file:
             # Latin-1 carries any bytes through JSON unchanged.
-            return {"output": self._secrets.mask_bytes(file.read()).decode("latin-1")}
+            return {"output": self._secrets.mask_bytes(file.readall()).decode("latin-1")}
 
     def _keep(self, task: Task) -> None:
         # The repository's own files are no output, and need not be committed.

@@ -1,4 +1,4 @@
-"""One thread that ends overdue commands, so that nothing has to poll."""
+"""One thread that measures running commands, and ends those that overrun their time or memory."""
 
 from __future__ import annotations
 
@@ -6,51 +6,59 @@ import math
 import threading
 import time
 
-from benchwarden.execution.worker.posix import Ending, ProcessTree
+from benchwarden.execution.worker.posix import Ending, ProcessTable, ProcessTree, measure_memory
+
+_SHORTEST_REST, _LONGEST_REST = 0.05, 2
+_REST_PER_CHECK = 50
+"""The pause between checks is this many times their CPU time, so they cost about 2% at most."""
 
 
 class Watchdog:
     def __init__(self) -> None:
-        self._deadlines: dict[ProcessTree, float] = {}
-        self._next_deadline = math.inf
-        self._closed = False
-        self._changed = threading.Condition()
+        self._running: dict[ProcessTree, tuple[float, float]] = {}
+        """Each command with its deadline and its limit of memory."""
+        self._lock, self._closed = threading.Lock(), threading.Event()
         self._thread = threading.Thread(target=self._watch, daemon=True)
         self._thread.start()
 
-    def wait(self, tree: ProcessTree, limit: float | None) -> tuple[Ending, bool]:
+    def wait(
+        self, tree: ProcessTree, seconds: float | None, memory: int | None = None
+    ) -> tuple[Ending, bool]:
         """How the command ended, and whether the watchdog ended it."""
-        deadline = time.monotonic() + (limit or math.inf)
-        with self._changed:
-            self._deadlines[tree] = deadline
-            if self._closed:
+        limits = tree.began + (seconds or math.inf), memory or math.inf
+        with self._lock:
+            self._running[tree] = limits
+            if self._closed.is_set():
                 self._end(tree)
-            elif deadline < self._next_deadline:
-                self._changed.notify()
         ending = tree.wait()
-        with self._changed:
-            return ending, self._deadlines.pop(tree, None) is None
+        with self._lock:
+            return ending, self._running.pop(tree, None) is None
 
     def close(self, grace: float = 0) -> None:
         """End all commands, and any that come later."""
-        with self._changed:
-            self._closed = True
-            for tree in list(self._deadlines):
+        with self._lock:
+            self._closed.set()
+            for tree in list(self._running):
                 if grace:
                     tree.ask_to_end(grace)
                 self._end(tree)
-            self._changed.notify()
         self._thread.join()
 
     def _end(self, tree: ProcessTree) -> None:
-        del self._deadlines[tree]
+        del self._running[tree]
         tree.kill()
 
     def _watch(self) -> None:
-        with self._changed:
-            while not self._closed:
-                for tree, deadline in list(self._deadlines.items()):
-                    if deadline <= time.monotonic():
+        table: ProcessTable = {}
+        rest = 0.0
+        while not self._closed.wait(max(rest, _SHORTEST_REST)):
+            began = time.thread_time()
+            old = [
+                e for e in list(self._running) if time.monotonic() > e.began + _SHORTEST_REST / 2
+            ]
+            table = measure_memory(old, table)
+            rest = min((time.thread_time() - began) * _REST_PER_CHECK, _LONGEST_REST)
+            with self._lock:
+                for tree, (deadline, memory) in list(self._running.items()):
+                    if deadline <= time.monotonic() or tree.memory.held > memory:
                         self._end(tree)
-                self._next_deadline = min(self._deadlines.values(), default=math.inf)
-                self._changed.wait(min(self._next_deadline - time.monotonic(), 3600))

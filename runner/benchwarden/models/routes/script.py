@@ -2,7 +2,6 @@
 
 import shlex
 import shutil
-import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -17,8 +16,6 @@ from benchwarden.models.request import LoadedRequest
 from benchwarden.models.routes.inputs import ModelInputs, as_list
 from benchwarden.tables.spreadsheets import write_csv
 from benchwarden.words import duration
-
-_METER = Path(__file__).with_name("meter.py")
 
 
 class ModelRun(NamedTuple):
@@ -63,14 +60,13 @@ class ModelScript:
 
     def _run(self, inputs: ModelInputs, cwd: Path, first: list[str], last: list[str]) -> ModelRun:
         with tempfile.TemporaryDirectory(dir=self._folder.parent) as name:
-            given, output, cost = (Path(name, f) for f in ("input.csv", "output.csv", "cost"))
+            given, output = Path(name, "input.csv"), Path(name, "output.csv")
             if isinstance(inputs, Path):
                 shutil.copyfile(inputs, given)
             else:
                 write_csv(given, [self._header, *([each] for each in inputs)])
             line = shlex.join(["exec", "bash", *first, str(given), str(output), *last])
-            meter = Launcher([sys.executable, "-IS", str(_METER), str(cost)])
-            ran = self.environment.call(line, self._limit, cwd, meter)
+            ran = self.environment.call(line, self._limit, cwd, Launcher())
             if ran.timed_out:
                 raise ModelTimeout.after(self._limit, ran.log)
             if ran.problem:
@@ -79,9 +75,8 @@ class ModelScript:
             if not output.is_file():
                 fix = self._likely_fix(ran.log) or "Write it to the path in its third argument."
                 raise Fault(f"{self._script.name} wrote no output.", fix, ran.log)
-            seconds, peak = cost.read_text().split()
             sheet = read_sheet(output, "the output", len(as_list(inputs)))
-            return ModelRun(sheet, float(seconds), int(peak))
+            return ModelRun(sheet, ran.ending.seconds, ran.ending.peak_bytes)
 
     def _likely_fix(self, log: str) -> str | None:
         if "ModuleNotFoundError" in log:

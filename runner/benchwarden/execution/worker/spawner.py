@@ -1,0 +1,96 @@
+"""A small process that starts commands one at a time for `posix.py`, and reports what each used.
+
+A process inherits the peak memory of the one that starts it, so this one imports little.
+Its input is a socket. A request is its size with two open files, and then its marshalled bytes.
+A reply is a line of numbers.
+"""
+
+import errno
+import marshal
+import os
+import signal
+import socket
+import struct
+import sys
+import time
+from contextlib import suppress
+
+_PR_SET_CHILD_SUBREAPER = 36
+_SECONDS_TO_DIE = 0.2
+_IGNORED_BY_PYTHON = (signal.SIGPIPE, signal.SIGXFSZ)
+_NO_INPUT = (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDWR, 0)
+
+
+def main() -> None:
+    # A scheduler signals all processes of a job, and this one must outlive its command.
+    signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+    # On Linux it adopts the command's orphans, so that they can be found, and their time counts.
+    adopts = False
+    with suppress(ImportError, AttributeError):
+        import ctypes
+
+        adopts = ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0
+    channel = socket.socket(fileno=0)
+    while (header := channel.recvmsg(4, socket.CMSG_SPACE(8)))[0]:
+        request = channel.recv(int.from_bytes(header[0], "big"), socket.MSG_WAITALL)
+        arguments, cwd, new_env = marshal.loads(request)
+        out, err = struct.unpack("2i", header[1][0][2])
+        files = [_NO_INPUT, (os.POSIX_SPAWN_DUP2, out, 1), (os.POSIX_SPAWN_DUP2, err, 2)]
+        files += [(os.POSIX_SPAWN_CLOSE, out), (os.POSIX_SPAWN_CLOSE, err)]
+        try:
+            if new_env is not None:
+                env = {os.fsencode(name): os.fsencode(to) for name, to in new_env.items()}
+                os.putenv("PATH", new_env.get("PATH", os.defpath))
+            os.chdir(cwd)
+            began = time.perf_counter()
+            pid = os.posix_spawnp(
+                arguments[0],
+                arguments,
+                env,
+                file_actions=files,
+                setpgroup=0,
+                setsigmask=(),
+                setsigdef=_IGNORED_BY_PYTHON,
+            )
+        except (OSError, ValueError) as error:
+            pid = -getattr(error, "errno", errno.EINVAL)
+        os.write(0, b"%d\n" % pid)
+        os.close(out)
+        os.close(err)
+        if pid > 0:
+            _report(pid, began, adopts)
+
+
+def _report(pid: int, began: float, adopts: bool) -> None:
+    cpu_seconds, peak, page_faults = 0.0, 0, 0
+
+    def reap(options: int) -> tuple[int, int]:
+        nonlocal cpu_seconds, peak, page_faults
+        child, status, usage = os.wait4(-1, options)
+        if child:
+            cpu_seconds += usage.ru_utime + usage.ru_stime
+            peak = max(peak, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+            page_faults += usage.ru_minflt
+        return child, status
+
+    while (ended := reap(0))[0] != pid:
+        pass
+    seconds, status = time.perf_counter() - began, os.waitstatus_to_exitcode(ended[1])
+    has_orphans = True
+    try:
+        if adopts:
+            reap(os.WNOHANG)  # raises if there are no orphans
+        # Orphans may be writing a checkpoint, so an empty line asks the driver to end them.
+        os.write(0, b"\n")
+        os.read(0, 1)
+        deadline = time.monotonic() + _SECONDS_TO_DIE
+        while time.monotonic() < deadline:
+            time.sleep(0 if reap(os.WNOHANG)[0] else 0.001)
+    except ChildProcessError:
+        has_orphans = False
+    reply = (status, seconds * 1e6, cpu_seconds * 1e6, peak, page_faults, has_orphans)
+    os.write(0, b"%d %d %d %d %d %d\n" % reply)
+
+
+if __name__ == "__main__":
+    main()
