@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.benchmarks.study import study
+from tests.benchmarks.study.rows import study
 
 pytestmark = pytest.mark.slow
 
@@ -30,7 +30,7 @@ def test_tolerances_save_most_samples_and_let_no_loss_of_their_size_pass():
     assert figures("tolerance/LJ11", 30)["unchanged"] < 0.15
 
 
-@pytest.mark.parametrize("kind", ["seeded", "unseeded"])
+@pytest.mark.parametrize("kind", ["bit-for-bit", "other-noise", "unseeded"])
 def test_a_base_that_has_drifted_turns_nothing_green(kind):
     assert figures(f"drift/{kind}/20", 20)["green against the stale base"] == 0
 
