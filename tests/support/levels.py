@@ -3,11 +3,13 @@
 from tests.support.processes import lines_of
 
 # The noise, of about 0.3, follows from the sample's number, so it is the same on both sides.
+# A number after a target's level gives it other noise.
 PROGRAM = """
     echo "$1 $2" >>"$CALLS"
     level=$(awk -v t="$1" '$1 == t || $1 == "*" {l = $2} END {print l}' "$(dirname "$0")/level")
     [ "$level" != crash ]
-    awk -v n="$2" -v l="$level" 'BEGIN {print "x"; print l + (n * 0.618) % 1}'
+    phase=$(awk -v t="$1" '$1 == t {print $3}' "$(dirname "$0")/level")
+    awk -v n="$2" -v l="$level" -v p="$phase" 'BEGIN {print "x"; print l + (n * 0.618 + p) % 1}'
 """
 
 

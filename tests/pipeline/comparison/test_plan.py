@@ -33,14 +33,14 @@ def test_a_broken_target_is_caught_at_the_first_look(lab):
     assert (ran.returncode, result["state"], comparison["verdict"]) == (1, "failed", "regressed")
     assert "makes the results worse: quality of b fell from 5.53 to 3.53" in result["reason"]
     assert (comparison["looks"], comparison["stopped_early"]) == ([8], True)
-    assert lab.calls() == comparison["spending"]["samples"] == 32
+    assert lab.calls() == comparison["spending"]["samples"] == 32 + 1
     assert comparison["spending"]["full_samples"] == 160
     assert comparison["spending"]["cpu_hours_saved"] > result["cpu_hours"]
     low, high = comparison["changes"][0]["interval"]
     assert low < -2 < high < -1
     assert result["run"]["base"] == base
     assert {row["commit"] for row in lab.samples()} == {base, head}
-    assert len({row["seed"] for row in lab.samples()}) == 32
+    assert len({row["seed"] for row in lab.samples()}) == 16
     assert result["goalposts"] is None
     assert {c["target"]: c["verdict"] for c in comparison["changes"]}["a"] == "inconclusive"
 
@@ -54,7 +54,7 @@ def test_a_base_is_measured_once_and_a_red_against_it_is_confirmed_afresh(lab):
     assert lab.run("--rev", harmless, "--base", base).returncode == 0
     comparison = lab.result()["comparison"]
     assert (comparison["verdict"], comparison["recheck"]) == ("unchanged", None)
-    assert "could go unnoticed" in lab.result()["reason"]
+    assert "identical on 40 seeds" in lab.result()["reason"]
     assert lab.calls() == comparison["spending"]["samples"] == 40 + 10
     assert comparison["spending"]["reused_samples"] == 40
 
@@ -69,7 +69,9 @@ def test_a_base_is_measured_once_and_a_red_against_it_is_confirmed_afresh(lab):
 def test_a_lucky_stored_base_turns_nothing_red_and_is_replaced(project):
     project.add_test("""
         samples: 8
-        command: echo x; cd {source}; grep -qx {seed} $LUCKY && echo 9.{sample} || echo 5.{sample}
+        command: |
+          echo x; cd {source}
+          grep -qx {seed} $LUCKY && [ ! -e new ] && echo 9.{sample} || echo 5.{sample}
         env: [LUCKY]
         metrics: {x: {measure: mean, column: x, better: higher}}
     """)
@@ -79,6 +81,8 @@ def test_a_lucky_stored_base_turns_nothing_red_and_is_replaced(project):
     project.run("--rev", base, "--id", "lucky", "--state", lucky.with_name("elsewhere"))
     lucky.write_text("".join(f"{row['seed']}\n" for row in project.samples()))
     project.run("--rev", base, "--id", "lucky")
+    project.write("new", "")
+    project.commit()
     for recheck in ("not confirmed", None):
         assert project.run("--base", base).returncode == 0
         assert project.result()["comparison"]["recheck"] == recheck
@@ -126,8 +130,11 @@ def test_a_target_stops_once_a_loss_that_matters_is_ruled_out(lab):
     lab.change("a 4.9")
     assert lab.run("--base", "HEAD~").returncode == 0
     result = lab.result()
-    assert lab.calls() == 40
-    assert all(c["cleared"] and c["unnoticed"] < 1 for c in result["comparison"]["changes"])
+    assert lab.calls() == 40 + 2
+    assert all(
+        c["cleared"] and (c["identical"] or c["unnoticed"] < 1)
+        for c in result["comparison"]["changes"]
+    )
     assert [(m["outcome"], m["passed"]) for m in result["metrics"]] == [("not_needed", None)] * 2
 
 
@@ -143,7 +150,8 @@ def test_a_bound_that_the_comparison_does_not_guard_needs_all_samples(lab):
     ("keys", "before", "after", "state", "said"),
     [
         ("", "a 4.95", "a 4.95", "passed", "missed the cutoff, as on the base"),
-        ("", "a 5", "a 4.95", "inconclusive", "the base meets it"),
+        ("", "a 5", "a 4.95", "failed", "quality of a fell"),
+        ("", "a 5", "a 4.95 0.3", "inconclusive", "the base meets it"),
         ("deterministic: true", "a 5", "a 4.95", "failed", "below its cutoff of 5.5"),
         ("", "* crash", "a 5", "inconclusive", "The base cannot be run"),
         ("", "* crash", "a 4.95", "failed", "below its cutoff"),

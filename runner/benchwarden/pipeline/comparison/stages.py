@@ -254,12 +254,12 @@ class StagedComparison:
 
     def _analyse(self, counts: Counts, rate: float, is_last: bool) -> InterimAnalysis:
         """A metric that cannot be measured on the base alone is no fault of the head."""
-        test, (base, head), may_assume = self._test, self._sides(counts), not self._last
+        test, (base, head) = self._test, self._sides(counts)
         try:
-            hypotheses = hypotheses_of(test, base, head, rate, may_assume)
+            hypotheses = hypotheses_of(test, base, head, rate, may_assume=is_last)
         except UserError as error:
             hypotheses_of(test, head, head)
             verdict = Verdict(State.SCRIPT_FAILED, sentence(str(error)))
             raise CannotRun(self._base, verdict) from None
         behaviour = Behaviour(test, base, head, self._rate)
-        return InterimAnalysis(hypotheses, rate, may_assume, is_last, behaviour)
+        return InterimAnalysis(hypotheses, rate, is_last, is_last, behaviour)

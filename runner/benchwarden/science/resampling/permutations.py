@@ -41,6 +41,11 @@ def enough_units(rate: float, paired: bool) -> int:
     return next(size for size in range(1, 100) if is_enough(permutation_count(size, paired), rate))
 
 
+def enough_pairs(rate: float) -> int:
+    """The fewest pairs for which swapping leaves room to correct for many tests."""
+    return enough_units(rate / 32, paired=True)
+
+
 @lru_cache(maxsize=12)
 def permutations(size: int, paired: bool, count: int) -> Permutations:
     """Draw `count` random permutations, or list them all if there are no more than that."""

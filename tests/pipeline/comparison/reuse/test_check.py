@@ -42,7 +42,7 @@ def test_a_timing_column_drops_no_base(project, library):
     project.run("--rev", project.commit(), "--id", "stored")
     project.run("--base", "HEAD", "--id", "x")
     spent = project.result()["comparison"]["spending"]
-    assert (spent["reused_samples"], spent["samples"]) == (27, 27 + 9)
+    assert (spent["reused_samples"], spent["samples"]) == (27, 27 + 6)
 
 
 def test_a_drift_of_one_target_hides_no_loss(project, library):

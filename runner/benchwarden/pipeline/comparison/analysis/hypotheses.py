@@ -41,7 +41,7 @@ from benchwarden.science.resampling.contrasts import (
     StandardizedMean,
     measure_both,
 )
-from benchwarden.science.resampling.permutations import enough_units
+from benchwarden.science.resampling.permutations import enough_pairs
 from benchwarden.science.resampling.units import Units
 
 
@@ -49,7 +49,7 @@ def hypotheses_of(
     test: Definition, base: Side, head: Side, rate: float = 0.01, may_assume: bool = True
 ) -> list[Hypothesis]:
     """`rate` and `may_assume` are those of the analysis, and say how few pairs it can test."""
-    pairing = Pairing(test, base, head, enough_units(rate / 2, paired=True), may_assume)
+    pairing = Pairing(test, base, head, enough_pairs(rate), may_assume)
     metrics = {**base.metrics, **head.metrics}
     rounding = Rounding(test, pairing, metrics)
     return [

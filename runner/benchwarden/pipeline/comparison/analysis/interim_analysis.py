@@ -17,7 +17,7 @@ from benchwarden.science.resampling import t_test
 from benchwarden.science.resampling.bootstrap import interval
 from benchwarden.science.resampling.contrasts import Contrast
 from benchwarden.science.resampling.p_values import PValues, chance_margin, p_values
-from benchwarden.science.resampling.permutations import enough_units, is_enough
+from benchwarden.science.resampling.permutations import enough_pairs, enough_units, is_enough
 from benchwarden.words import counted
 
 _FEWEST_FOR_T = 3
@@ -55,7 +55,7 @@ class InterimAnalysis:
         self.hypotheses, self.is_last, self.behaviour = hypotheses, is_last, behaviour
         self._rate, self._may_assume = rate, may_assume
         tested = {at: q.contrast for at, q in enumerate(hypotheses) if q.contrast and q.sign}
-        found = {at: self._t_test(c) for at, c in tested.items()} if may_assume else {}
+        found = {at: self._t_test(at, c) for at, c in tested.items()} if may_assume else {}
         self._by_t = {at: difference for at, difference in found.items() if difference}
         # The permutation test and the t-test each get half of the rate if both are used.
         self._share = 0.5 if self._by_t else 1.0
@@ -155,8 +155,10 @@ class InterimAnalysis:
         """Whether there are enough permutations for a p-value to reach the rate."""
         return is_enough(contrast.permutation_count, self._rate / 2)
 
-    def _t_test(self, contrast: Contrast) -> t_test.MeanDifference | None:
+    def _t_test(self, at: int, contrast: Contrast) -> t_test.MeanDifference | None:
         is_few = contrast.size <= _MOST_FOR_T or not self._can_permute(contrast)
+        if contrast.paired and self.hypotheses[at].unit == "sample":
+            is_few |= contrast.size < enough_pairs(self._rate)
         values = contrast.unit_values() if is_few and contrast.size >= _FEWEST_FOR_T else None
         return t_test.difference(*values, contrast.paired) if values else None
 

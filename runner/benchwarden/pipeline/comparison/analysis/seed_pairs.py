@@ -19,12 +19,14 @@ Sides = tuple[Units, Units]
 
 _SUSPECTED_OPPOSITE = -1.7
 _MOST_FREEDOM = 60
+_FAR_APART, _PLENTY = 6, 32
 
 
 class Link(Enum):
     """How the two samples of a pair are related."""
 
     NONE = auto()
+    """Nothing is gained by testing them as pairs."""
     EQUAL = auto()
     """They differ by rounding at most, of which a paired test would make a regression."""
     ALIKE = auto()
@@ -53,7 +55,7 @@ def matched(sides: tuple[Side, Side], cell: Cell, units: Sides) -> Sides | None:
 
 
 def link_of(pairs: Sides, columns: Iterable[str]) -> Link:
-    """Judge the link by the samples' means of the columns. It ignores a shift of either side."""
+    """Judge the link by the samples' means of the columns."""
     means = [both for name in columns if (both := _means(pairs, name)) is not None]
     if all(np.abs(both[1] - both[0]).max() <= NEGLIGIBLE * both.std() for both in means):
         return Link.EQUAL
@@ -62,7 +64,7 @@ def link_of(pairs: Sides, columns: Iterable[str]) -> Link:
     scores = [_t_of_correlation(both, freedom) for both in means]
     clear = critical(min(freedom, _MOST_FREEDOM))
     if max(scores) > clear:
-        return Link.ALIKE
+        return Link.NONE if any(map(_are_far_apart, means)) else Link.ALIKE
     if min(scores) < -clear:
         return Link.OPPOSITE
     return Link.PERHAPS_OPPOSITE if min(scores) < _SUSPECTED_OPPOSITE else Link.NONE
@@ -81,6 +83,13 @@ def _means(pairs: Sides, name: str) -> Numbers | None:
     unit = np.append(pairs[0].unit, pairs[1].unit + pairs[0].count)
     means: Numbers = np.bincount(unit, values / scale_of(values)) / np.bincount(unit)
     return means.reshape(2, -1)
+
+
+def _are_far_apart(both: Numbers) -> bool:
+    """However large a shift is, n pairs give no p-value below 2⁻ⁿ, and two groups do."""
+    error = math.sqrt(both.var(axis=1, ddof=1).sum() / both.shape[1])
+    is_few = both.shape[1] < _PLENTY
+    return is_few and abs(float(both[1].mean() - both[0].mean())) > _FAR_APART * error
 
 
 def _t_of_correlation(both: Numbers, freedom: int) -> float:
