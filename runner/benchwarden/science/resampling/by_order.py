@@ -56,7 +56,7 @@ def by_order(name: str, options: Options, frame: Frame, unit: Ids) -> OfTimes | 
             is_positive = labels.positives(frame.values(options["y"]), options.get("positive"))
             return _roc_auc(in_order("x"), is_positive, unit)
         case "spearman":
-            return _spearman(in_order("x"), in_order("y"), unit)
+            return _spearman(columns("x", "y"), unit)
         case "kendall":
             return _kendall(columns("x", "y"), unit)
     return None
@@ -97,44 +97,48 @@ def _roc_auc(x: SortedRows, is_positive: Matrix, unit: Ids) -> OfTimes:
     return of
 
 
-def _spearman(x: SortedRows, y: SortedRows, unit: Ids) -> OfTimes:
+def _spearman(columns: list[Numbers], unit: Ids) -> OfTimes:
+    x, y = (SortedRows(each, unit) for each in columns)
+    x_spread, y_spread = (_untied(each, unit, 3) for each in columns)
+
     def of(times: Matrix) -> Numbers:
-        a, b = (each.ranks(each.totals(times)).astype(np.float32) for each in (x, y))
-        weights = times.take(unit, axis=0)
-        weighted = a * weights
-        return dot(weighted, b) / np.sqrt(dot(weighted, a) * dot(b * weights, b))
+        a, b = (each.ranks(each.totals(times)) for each in (x, y))
+        weighted = np.multiply(a, times.take(unit, axis=0), dtype=np.float32)
+        return 3 * dot(weighted, b) / np.sqrt(x_spread(times) * y_spread(times))
 
     return of
 
 
 def _kendall(columns: list[Numbers], unit: Ids) -> OfTimes | None:
-    sizes = np.bincount(unit).astype(np.float32)
+    sizes = np.bincount(unit)
     if len(unit) > _MOST_ROWS or len(sizes) > _MOST_UNITS or sizes.max() > _MOST_ROWS_OF_A_UNIT:
         return None
     concordance = _concordance(columns, unit)
-    x_ties, y_ties = (_tied_pairs(each, unit) for each in columns)
+    x_pairs, y_pairs = (_untied(each, unit, 2) for each in columns)
 
     def of(times: Matrix) -> Numbers:
         weights = times[: len(concordance)].astype(np.float32)
-        pairs = np.square(sizes @ weights, dtype=np.float64)
-        untied: Numbers = (pairs - x_ties(times)) * (pairs - y_ties(times))
-        return dot(concordance @ weights, weights) / np.sqrt(untied)
+        return dot(concordance @ weights, weights) / np.sqrt(x_pairs(times) * y_pairs(times))
 
     return of
 
 
-def _tied_pairs(values: Numbers, unit: Ids) -> OfTimes:
-    """Count the ordered pairs of rows with one value, including each row with itself."""
+def _untied(values: Numbers, unit: Ids, power: int) -> OfTimes:
+    """The number of chosen rows to that power, less that of each group with one value."""
     _, level, sizes = np.unique(values, return_inverse=True, return_counts=True)
     ties = sizes[level] > 1
     rows, lone = SortedRows(values[ties], unit[ties]), np.bincount(unit[~ties]).astype(np.float64)
     ends = np.append(0, np.cumsum(sizes[sizes > 1]))
 
+    def raised(counts: Matrix) -> Numbers:
+        floats = counts.astype(np.float64)
+        return floats * floats ** (power - 1)
+
     def of(times: Matrix) -> Numbers:
-        chosen = np.diff(rows.totals(times).take(ends, axis=0), axis=0).astype(np.float64)
-        repeats = np.square(times[: len(lone)], dtype=np.float64)
-        pairs: Numbers = lone @ repeats + np.square(chosen).sum(axis=0)
-        return pairs
+        totals, repeats = rows.totals(times), times[: len(lone)]
+        tied = raised(np.diff(totals.take(ends, axis=0), axis=0)).sum(axis=0)
+        untied: Numbers = raised(totals[-1] + lone @ repeats) - tied - lone @ raised(repeats)
+        return untied
 
     return of
 
