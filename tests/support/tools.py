@@ -10,7 +10,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 TOOLS = ROOT / ".tools"
-_FROM_CONDA = ("act", "actionlint", "shellcheck")
+_FROM_CONDA = ("act", "actionlint", "shellcheck", "apptainer", "bwrap", "pixi", "uv")
 
 
 def missing(what):
@@ -21,7 +21,8 @@ def missing(what):
 
 
 def program(name):
-    search = os.pathsep.join([str(TOOLS / "conda" / "bin"), str(TOOLS / "bin"), os.environ["PATH"]])
+    folders = (TOOLS / each / "bin" for each in ("conda", "", "environments"))
+    search = os.pathsep.join([*map(str, folders), os.environ["PATH"]])
     hint = ", which .ci/tools fetches with micromamba" if name in _FROM_CONDA else ""
     return shutil.which(name, path=search) or missing(name + hint)
 

@@ -3,7 +3,7 @@
 from zipfile import ZipFile
 
 
-def write_wheel(folder, name, version, code):
+def write_wheel(folder, name, version, code, script=None):
     folder.mkdir(exist_ok=True)
     path, info = folder / f"{name}-{version}-py3-none-any.whl", f"{name}-{version}.dist-info"
     with ZipFile(path, "w") as wheel:
@@ -14,5 +14,8 @@ def write_wheel(folder, name, version, code):
         wheel.writestr(
             f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
         )
+        if script:
+            entry = f"[console_scripts]\n{script} = {name}:main\n"
+            wheel.writestr(f"{info}/entry_points.txt", entry)
         wheel.writestr(f"{info}/RECORD", "")
     return path

@@ -5,15 +5,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from urllib.parse import quote, urlencode
 
+from sqlalchemy import select
+
 from benchwarden.github.action.artifact import packed_name
 from benchwarden.github.checks import TEXT_BYTES
 from benchwarden.github.outcome import on_platform
 from benchwarden.report import bisections
 from benchwarden.report.markdown import bisection_blocks
 from benchwarden.report.markup import code_block, document, link, one_line, reason_text, text
+from benchwarden.result.state import State
+from benchwarden.result.versions import listed_versions, version_changes
 from benchwarden.words import counted, duration, listing
 from benchwarden_app.context import Work
-from benchwarden_app.store.runs import StoredResult
+from benchwarden_app.store.runs import RunKind, StoredResult, StoredRun
 from benchwarden_app.store.watches import Breakage, BreakageCause, EndReason, Watch
 
 _PARAGRAPH_BYTES = 2500
@@ -158,6 +162,7 @@ def _about(work: Work, breakage: Breakage, title: str, shown: StoredResult | Non
         f"{_where(breakage.result)}: {breakage.reason}",
         _CAUSES[breakage.cause],
         " ".join(filter(None, _culprit_sentences(breakage))),
+        _other_versions(work, breakage),
         _IF_INTENDED if breakage.cause is BreakageCause.SCIENTIFIC else "",
         *_replay(breakage.result),
     ]
@@ -187,6 +192,28 @@ def _culprit_sentences(breakage: Breakage) -> Iterator[str]:
         yield f"It last worked at {good[:7]}. Any later commit up to {bad[:7]} may be the cause."
         if stored or breakage.awaits_bisection:
             yield "They are being bisected."
+
+
+def _other_versions(work: Work, breakage: Breakage) -> str:
+    """How the environment has changed since the test worked, unless a commit is to blame."""
+    now = breakage.result
+    if breakage.culprit or not (breakage.good and now.document):
+        return ""
+    same = {key: getattr(now, key) for key in ("repository_id", "branch", "test", "platform")}
+    earlier = select(StoredResult).filter_by(**same, head=breakage.good).join(StoredRun)
+    earlier = earlier.where(StoredRun.kind != RunKind.BISECT, StoredResult.id < now.id)
+    worked = earlier.where(
+        StoredResult.state.in_([s for s in State if s.has_verdict and not s.exit_code])
+    )
+    if not (then := work.session.scalar(worked.order_by(StoredResult.id.desc()).limit(1))):
+        return ""
+    old, new = then.result.environment, now.result.environment
+    # A test that failed before its environment was installed has no versions.
+    if not (old.python and new.python and (changes := version_changes(old, new))):
+        return ""
+    is_blameless = breakage.good == breakage.bad or breakage.answer == "no real change"
+    lead = "No commit is to blame, but its" if is_blameless else "Its"
+    return f"{lead} environment has changed since it last worked: {listed_versions(changes, 20)}."
 
 
 def _replay(stored: StoredResult) -> Iterator[str | ShellCommand]:

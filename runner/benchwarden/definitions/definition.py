@@ -8,6 +8,7 @@ from pathlib import Path
 from benchwarden.definitions.command import Parameters, as_text, parse_command
 from benchwarden.definitions.cutoffs.limits import Limits
 from benchwarden.definitions.cutoffs.table import Cutoffs
+from benchwarden.definitions.environment import NONE
 from benchwarden.definitions.file_names import is_cutoffs, is_document
 from benchwarden.definitions.files.accepted import Sizes
 from benchwarden.definitions.files.scripts import Script, Stage
@@ -25,7 +26,7 @@ class Definition:
     folder: Path
     file: YamlFile
     keys: TestKeys
-    """The keys of test.yml, with `build`, `install` and `python` filled in from the project."""
+    """The keys of test.yml, with those of `INHERITED` filled in from the project."""
     targets: Named
     """The declared targets. Empty if the scripts choose them."""
     variants: Named
@@ -83,7 +84,21 @@ class Definition:
     @property
     def inherited(self) -> list[object]:
         """The keys that may come from benchwarden.yml rather than from the test's own files."""
-        return [self.keys.build, self.keys.install, self.keys.python]
+        # Saying that the machine's own environment is meant changes nothing that runs.
+        named = [str(self.keys.environment)] if self.names_environment else []
+        return [self.keys.build, self.keys.install, self.keys.python, *named]
+
+    @property
+    def names_environment(self) -> bool:
+        return self.keys.environment not in (None, NONE)
+
+    @property
+    def installs(self) -> bool:
+        return bool(self.names_environment or self.requirements or self.keys.install)
+
+    @property
+    def has_own_python(self) -> bool:
+        return self.installs or bool(self.keys.python)
 
     def replaces(self, stage: Stage) -> bool:
         return any(script.replaces(stage) for script in self.scripts)

@@ -17,7 +17,7 @@ from benchwarden.definitions.files.targets import Named, read_named, read_names
 from benchwarden.definitions.metrics import read_columns, read_metric
 from benchwarden.definitions.model.definition import ModelDefinition, expanded, model_metrics
 from benchwarden.definitions.project import Project
-from benchwarden.definitions.schema import TestKeys
+from benchwarden.definitions.schema import INHERITED, TestKeys
 from benchwarden.definitions.validation.consistency import refuse_mistakes
 from benchwarden.definitions.yaml_file import YamlFile, read_yaml
 from benchwarden.errors import UserError
@@ -44,7 +44,7 @@ def read_definition(project: Project, name: str, folder: Path) -> Definition:
     keys = file.parse(TestKeys)
     if model := keys.model:
         keys = expanded(keys, model, file, project)
-    unset = {"build", "install", "python"} - keys.model_fields_set
+    unset = set(INHERITED) - keys.model_fields_set
     keys = keys.model_copy(update={key: getattr(project.settings, key) for key in unset})
     targets = read_named(file, "targets", keys.targets)
     if keys.command and not targets:

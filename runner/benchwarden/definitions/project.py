@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt, StringConstraints
 
 from benchwarden.backends import BACKENDS
+from benchwarden.definitions.environment import EnvironmentKey
 from benchwarden.definitions.file_names import refuse_misnamed
 from benchwarden.definitions.files.observers import People
 from benchwarden.definitions.schema import Resources, TestKeys
@@ -80,6 +81,7 @@ class Escalation(Schema):
 class Settings(_Site):
     tests: str = "scientific"
     build: ShellLines | None = None
+    environment: EnvironmentKey | None = None
     install: Words = []
     python: str | None = None
     false_alarm: Rate = 0.01

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, NonNegativeInt, PositiveInt
 
+from benchwarden.definitions.environment import EnvironmentKey
 from benchwarden.definitions.model.request import ID, Engine, Level
 from benchwarden.definitions.values import (
     Allowance,
@@ -109,6 +110,10 @@ def _with_model_defaults(given: Any) -> Any:
     return {"ids": given} if isinstance(given, str | list) else given
 
 
+INHERITED = ("build", "environment", "install", "python")
+"""The keys that a test takes from benchwarden.yml, unless it sets them."""
+
+
 class TestKeys(Schema):
     targets: Any = None
     variants: Any = None
@@ -132,6 +137,7 @@ class TestKeys(Schema):
     data: dict[str, DataSet] = {}
     env: Variables = {}
     build: ShellLines | None = None
+    environment: EnvironmentKey | None = None
     install: Words | None = None
     python: str | None = None
     model: Annotated[ModelKeys, BeforeValidator(_with_model_defaults)] | None = None

@@ -1,4 +1,4 @@
-"""Finding the programs that a command names, and the packages that a Python would import."""
+"""Finding the programs that a command names."""
 
 import os
 import re
@@ -6,14 +6,10 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-from benchwarden.execution.worker.launcher import Launcher
-
 HEADER_SUFFIX = re.compile(r"\.(h|hh|hpp|cuh|inc|fi|pxd)", re.IGNORECASE)
 QUOTED_PLACEHOLDER = re.compile(r"""["'](\{\w+\})["']""")
 _QUOTED_PATH = re.compile(r"""(["'])([/~${][^"'\n]*)\1""")
 _SCRIPT = re.compile(r"\.(py|sh|bash|r|jl|pl|m|jar|sif)", re.IGNORECASE)
-_SEARCH_PATHS: dict[str, list[Path]] = {}
-_PACKAGE_FOLDER = re.compile(r"([^-]+)-([^-]+).*\.(dist|egg)-info")
 
 
 def words_in(text: str, separators: str = ":,") -> list[str]:
@@ -40,25 +36,3 @@ def programs_in(command: str, env: Mapping[str, str]) -> dict[str, Path]:
         elif is_script and os.path.isfile(expanded):  # noqa: PTH113
             found[word] = Path(expanded)
     return found
-
-
-def packages_of(
-    python: Path, env: Mapping[str, str], launcher: Launcher
-) -> dict[str, tuple[str, Path]]:
-    """Each package's version and folder, read from folder names, which is quick to repeat."""
-    packages: dict[str, tuple[str, Path]] = {}
-    for folder in _search_path(python, env, launcher):
-        for match in filter(None, (_PACKAGE_FOLDER.fullmatch(p.name) for p in folder.glob("*"))):
-            packages.setdefault(match[1].lower().replace("_", "-"), (match[2], folder))
-    return packages
-
-
-def _search_path(python: Path, env: Mapping[str, str], launcher: Launcher) -> list[Path]:
-    if (key := repr([python, env, launcher])) not in _SEARCH_PATHS:
-        ask = [str(python), "-c", "import sys; print(chr(10).join(sys.path))"]
-        try:
-            lines = launcher.capture(ask, env).stdout.splitlines()
-        except OSError:
-            lines = []
-        _SEARCH_PATHS[key] = [Path(os.fsdecode(line)) for line in lines if line.startswith(b"/")]
-    return _SEARCH_PATHS[key]

@@ -154,6 +154,10 @@ class Snapshot:
     content: str
     """A key that changes whenever the code does, committed or not."""
 
+    @property
+    def top(self) -> Path:
+        return self.tree
+
     def files(self, folder: Path) -> list[Path]:
         return sorted(path for path in _walk(folder) if not _is_python_leftover(path))
 

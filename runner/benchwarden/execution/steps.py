@@ -43,6 +43,10 @@ class StepRunner:
         """The CPU time of the steps so far."""
         self._logs = logs
 
+    def enter(self, prefix: Sequence[str]) -> None:
+        """Run all later steps inside the environment that these words enter."""
+        self._launcher = self._launcher.entering(prefix)
+
     def run(
         self, name: str, arguments: Sequence[str], cwd: Path, env: Mapping[str, str], state: State
     ) -> None:

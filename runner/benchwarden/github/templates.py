@@ -18,6 +18,9 @@ _SETTINGS = """\
 # The folder of test directories.
 tests: scientific
 
+# The file that each commit's packages are installed from, or `none` for the machine's own.
+THE_ENVIRONMENT
+
 # How to build the code under test, once per commit.
 THE_BUILD
 
@@ -44,8 +47,10 @@ _GITHUB_URL = re.compile(
 )
 
 
-def settings(build: str | None) -> str:
-    return _SETTINGS.replace("THE_BUILD", f"build: {build}" if build else "# build: make -B")
+def settings(build: str | None, environment: str | None = None) -> str:
+    line = f"environment: {environment}" if environment else "# environment: environment.yml"
+    text = _SETTINGS.replace("THE_ENVIRONMENT", line)
+    return text.replace("THE_BUILD", f"build: {build}" if build else "# build: make -B")
 
 
 def workflow(action: str | None, for_app: bool = False) -> str:

@@ -26,6 +26,9 @@ def _describe(workspace: Workspace) -> Iterator[str]:
     test = workspace.test
     samples = test.keys.samples
     cells = [Cell(*each) for each in product(test.variants, test.targets)]
+    if test.names_environment:
+        named = test.keys.environment
+        yield f"environment: {getattr(named, 'image', named)}"
     if test.requirements or test.keys.install:
         wanted = [test.requirements.name] if test.requirements else []
         yield f"install: {' '.join([*wanted, *(test.keys.install or ())])}"

@@ -236,7 +236,7 @@ def _build_alike(one: Definition, other: Definition) -> bool:
     """Whether neither would replace the other's program in the working tree."""
     if not (one.keys.build or other.keys.build):
         return True
-    has_own_python = any(e.requirements or e.keys.install or e.keys.python for e in (one, other))
+    has_own_python = one.has_own_python or other.has_own_python
     is_same = (one.keys.build, one.keys.env) == (other.keys.build, other.keys.env)
     is_shared = parse_command(one.keys.build or "").names <= {"source", "cpus", "python"}
     return is_same and is_shared and not has_own_python

@@ -6,6 +6,7 @@ from benchwarden.report.changes import place
 from benchwarden.report.text import beginning, cpu_time, percent
 from benchwarden.result.comparison import Change, Comparison, DefinitionEdits, Spending
 from benchwarden.result.model import ALL
+from benchwarden.result.phrases import DEPENDENCY_EDIT
 from benchwarden.words import counted, duration, listing, sentence
 
 SIDES = ("Base", "Head")
@@ -73,6 +74,8 @@ def costs(comparison: Comparison, cpu_hours: float = 0.0) -> list[tuple[str, str
 def edits_title(edits: DefinitionEdits) -> str:
     if edits.is_new:
         return "This test is new"
+    if not edits.edits and all(each.startswith(DEPENDENCY_EDIT) for each in edits.unjudged):
+        return "This test runs without the dependencies that the change alters"
     kinds = sorted({edit.kind for edit in edits.edits}) or ["definition"]
     return f"The test was edited: this change alters its {listing(kinds)}"
 

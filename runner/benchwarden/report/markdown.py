@@ -9,6 +9,7 @@ from benchwarden.report.verdicts import listed_findings, ranked_values, sample_c
 from benchwarden.result.comparison import Change, Comparison, DefinitionEdits
 from benchwarden.result.model import DEFAULT_VARIANT, Bisection, FailedSample, MetricValue, Result
 from benchwarden.result.state import State
+from benchwarden.result.versions import NAMED_IN_VERDICT
 from benchwarden.words import counted, duration, figure, listing
 
 SUMMARY_BYTES = 60_000
@@ -48,6 +49,8 @@ def details(result: Result) -> Iterator[str]:
         yield from comparison_blocks(result, result.comparison)
         yield "### Against the cutoffs" if result.metrics else ""
     yield from _metrics(ranked_values(result))
+    if (versions := result.environment.differences)[NAMED_IN_VERDICT:]:
+        yield from _notes("Versions that differ from the base's", [each.text for each in versions])
     yield from _failed_samples(result)
     yield from _notes("Expected to fail, but passed", result.unexpected_passes)
     yield from _notes("Warnings", result.warnings)

@@ -26,6 +26,7 @@ class Capture(BaseModel):
     changes: Checksum | None
     """The SHA-256 of the patch with the edits that were not committed."""
     build: str | None
+    environment: str | dict[str, str] | None = None
     install: list[str]
     python: str | None
     setup_checksum: str | None

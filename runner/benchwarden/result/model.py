@@ -160,6 +160,20 @@ class FailedStep(Model):
     """The end of what it printed."""
 
 
+class VersionChange(Model):
+    """A package, Python or the image, with its version on each side; null where it is absent."""
+
+    name: str
+    base: str | None = None
+    head: str | None = None
+
+    @property
+    def text(self) -> str:
+        if self.base and self.head:
+            return f"{self.name} {self.base} → {self.head}"
+        return f"{self.name} {self.head} (new)" if self.head else f"{self.name} {self.base} (gone)"
+
+
 class EnvironmentInfo(Model):
     """Where the samples ran."""
 
@@ -169,6 +183,12 @@ class EnvironmentInfo(Model):
     executor: str = ""
     packages: dict[str, str] = {}
     """The versions in the test's own environment, if it has one."""
+    own_packages: list[str] = []
+    """Those among the packages that were installed from the repository's code."""
+    image: str = ""
+    """The digest of the container's image."""
+    differences: list[VersionChange] = []
+    """How the base's environment differed."""
 
 
 class BisectedCommit(Model):

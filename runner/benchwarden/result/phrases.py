@@ -9,6 +9,8 @@ from benchwarden.words import figure, listing
 OTHER_SAMPLES = "its cutoff was made for"
 """The prefix of a value's `problem` if only a new calibration can judge it."""
 OTHER_UNIT = f"{OTHER_SAMPLES} numbers in"
+DEPENDENCY_EDIT = "alters the dependencies in "
+"""The start of an unjudged edit, which the name of a file follows."""
 MIXED_UNITS = "its units are mixed"
 """The prefix of a value's `problem` if its numbers are in several units."""
 

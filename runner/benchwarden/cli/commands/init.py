@@ -50,15 +50,21 @@ def init(
 
 
 def _write_settings(root: Path) -> None:
-    from benchwarden.definitions.project import SETTINGS_FILES, settings_file
+    from benchwarden.definitions.project import SETTINGS_FILES, load_project, settings_file
+    from benchwarden.execution.environments.declaration import root_environments
     from benchwarden.github import templates
 
+    environment = next(iter(root_environments(root)), None)
     if existing := settings_file(root):
         print(f"Kept {existing.relative_to(root)}")
+        if environment and not load_project(root).settings.environment:
+            print(f"To have upgrades of packages judged, add `environment: {environment}` to it.")
         return
     build = proposed_build(root)
-    (root / SETTINGS_FILES[0]).write_text(templates.settings(build), encoding="utf-8")
-    print(f"Wrote {SETTINGS_FILES[0]}" + (f", which builds with `{build}`" if build else ""))
+    (root / SETTINGS_FILES[0]).write_text(templates.settings(build, environment), encoding="utf-8")
+    does = [environment and f"installs from {environment}", build and f"builds with `{build}`"]
+    which = " and ".join(filter(None, does))
+    print(f"Wrote {SETTINGS_FILES[0]}" + (which and f", which {which}"))
 
 
 def _next_steps(root: Path, app: bool) -> list[str]:

@@ -52,6 +52,7 @@ def replay(
         revision=again.revision(),
         patch=again.patch(),
         untrusted=not original.run.trusted,
+        recorded_packages=original.environment.packages,
     )
     scratch = stored / "runs" / str(settings.id) / "captured"
     with Display() as display:

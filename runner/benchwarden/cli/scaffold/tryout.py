@@ -13,10 +13,13 @@ from benchwarden.cli.display import Display
 from benchwarden.cli.scaffold.columns import SEEDS, Exclusion, OutputColumn, excluded_columns
 from benchwarden.cli.scaffold.outputs import LABELS, OUTPUT, Calls
 from benchwarden.definitions.command import parse_command
+from benchwarden.definitions.environment import NONE
 from benchwarden.definitions.loader import load_definition
 from benchwarden.definitions.project import Project
 from benchwarden.definitions.workflows import runs_workflow, works_in_source
 from benchwarden.errors import UserError
+from benchwarden.execution.environments.declaration import root_environments
+from benchwarden.execution.environments.requirements import PACKAGING_FILES
 from benchwarden.execution.worker.tasks import SampleKey
 from benchwarden.pipeline.engine.commit_run import Work
 from benchwarden.pipeline.engine.commit_runs import CommitRuns
@@ -32,6 +35,7 @@ _WORD = re.compile(r"""(?<![^\s=<"'])(?<!> )[\w.][\w.+-]*(?![^\s;&|)"'])""")
 """A word that may name a file in the current folder, and is not redirected to."""
 _PRINTS_FILE = re.compile(r"(&&|;)\s*cat\b|\|")
 _NOT_FOUND = re.compile(r"No such file|not found|No module|cannot open|does not exist")
+_MISSING_MODULE = re.compile(r"No module named '?(\w+)")
 _AGAIN = "again"
 
 
@@ -195,14 +199,30 @@ def _first_that_works(
     with Display() as display:
         display.finished(result.model_copy(update={"failed_samples": failed}))
     problem = "trying it failed, so no test was written."
-    is_package = any((project.root / name).exists() for name in ("pyproject.toml", "setup.py"))
-    if is_package and any("ModuleNotFoundError" in each.log for each in failed):
-        problem += (
-            " To have this project installed for it, put `install: [.]` into benchwarden.yml."
-        )
+    logs = [*(each.log for each in failed), result.failed_step.log if result.failed_step else ""]
+    if missing := _MISSING_MODULE.search("\n".join(logs)):
+        problem += f" {_how_to_install(missing[1], project)}"
     elif result.failed_step or not (proposal.build or project.settings.build):
         problem += " --build says how to build the program."
     raise UserError(problem)
+
+
+def _how_to_install(module: str, project: Project) -> str:
+    root, named = project.root, project.settings.environment
+    places = (root / folder / name for folder in ("", "src") for name in (module, f"{module}.py"))
+    if any(place.exists() for place in places):
+        if any((root / name).exists() for name in PACKAGING_FILES):
+            return "To have this project installed for it, put `install: [.]` into benchwarden.yml."
+        folder = "{source}/src" if any((root / "src").glob(f"{module}*")) else "{source}"
+        return f"To have {module} found, put `PYTHONPATH={folder}` before the command."
+    if isinstance(named, str) and named != NONE:
+        return f"Add the package that has the module {module} to {named}."
+    if file := next(iter(root_environments(root)), None):
+        return f"To have its packages installed, put `environment: {file}` into benchwarden.yml."
+    return (
+        f"List the package that has the module {module} in a requirements.txt, and put "
+        "`environment: requirements.txt` into benchwarden.yml."
+    )
 
 
 def _lacks_its_folder(result: Result) -> bool:

@@ -31,7 +31,7 @@ from benchwarden.words import listing
 _GIVEN_BY_MODEL = (
     *("targets", "variants", "samples", "command", "metrics", "columns", "deterministic"),
     *("max_samples", "resample", "install", "python", "allowed_misses", "allowed_failed_samples"),
-    "expected_failures",
+    *("expected_failures", "environment"),
 )
 _SAME_IN_REQUEST = {"level", "engine", "owner", "bucket", "image", "permissive", "remove"}
 _FOR_DOWNLOADS = ("CONDARC", "GIT_SSL_CAINFO", "DOCKER_HOST")
@@ -69,6 +69,7 @@ def expanded(keys: TestKeys, model: ModelKeys, file: YamlFile, project: Project)
         "keep": [*keys.keep, "*-test.*"],
         "env": dict.fromkeys(_FOR_DOWNLOADS) | keys.env,
         # The command needs benchwarden's own Python.
+        "environment": None,
         "install": None,
         "python": None,
     }

@@ -15,6 +15,7 @@ from benchwarden.definitions.command import (
     parse_command,
 )
 from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.environment import environment_file
 from benchwarden.definitions.files.scripts import Stage
 from benchwarden.definitions.files.targets import Named
 from benchwarden.definitions.metrics import Metric, metric_error, underlying
@@ -29,8 +30,20 @@ from benchwarden.words import suggestion
 def refuse_mistakes(test: Definition, project: Project) -> None:
     typos = (error for typo, error in placeholder_typos(test, project) if is_certain(typo))
     metrics = chain.from_iterable(_metric_mistakes(test, each) for each in test.metrics.values())
-    if mistake := next(chain(_plan_mistakes(test), typos, metrics, cutoff_mistakes(test)), None):
+    plan = chain(_plan_mistakes(test), _environment_mistakes(test, project))
+    if mistake := next(chain(plan, typos, metrics, cutoff_mistakes(test)), None):
         raise mistake
+
+
+def _environment_mistakes(test: Definition, project: Project) -> Iterator[UserError]:
+    named = test.keys.environment
+    path = environment_file(named, project.root, test.folder)
+    if path and not path.is_file():
+        fix = "Its path starts at the project's root."
+        if (test.folder / str(named)).is_file():
+            fix = f'For the one in the test directory, write "{{test}}/{named}".'
+        file = test.file if ("environment",) in test.file.lines else project.file
+        yield file.error(f"there is no file {named}. {fix}", "environment")
 
 
 def placeholder_typos(test: Definition, project: Project) -> Iterator[tuple[Typo, UserError]]:

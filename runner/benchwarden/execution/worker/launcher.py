@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
+import shutil
 import subprocess
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO
 
@@ -19,12 +21,27 @@ class Launcher:
     """The words before each command."""
     variables: Mapping[str, str] = field(default_factory=dict)
     """Each command gets these on top of its own."""
+    inner: Sequence[str] = ()
+    """The words that enter the test's environment. They follow the prefix."""
 
     def wrapped(
         self, prefix: Sequence[str] = (), variables: Mapping[str, str] | None = None
     ) -> Launcher:
         """This launcher with another wrapper around it."""
-        return Launcher([*prefix, *self.prefix], {**self.variables, **(variables or {})})
+        more = {**self.variables, **(variables or {})}
+        return replace(self, prefix=[*prefix, *self.prefix], variables=more)
+
+    def entering(self, inner: Sequence[str]) -> Launcher:
+        """This launcher for the environment that these words enter, or for none."""
+        return replace(self, inner=inner)
+
+    def which(self, name: str, env: Mapping[str, str]) -> str | None:
+        """The full path of a program, which may exist only inside the environment."""
+        if not self.inner:
+            found = shutil.which(name, path=env["PATH"])
+            return found and str(Path(found).absolute())
+        answer = self.capture(["sh", "-c", 'command -v "$0"', name], env)
+        return None if answer.returncode else os.fsdecode(answer.stdout).strip()
 
     def start(
         self,
@@ -35,7 +52,7 @@ class Launcher:
         stderr: IO[bytes],
     ) -> ProcessTree:
         """Start a command that can be ended together with all that it starts."""
-        command = [*self.prefix, *arguments]
+        command = [*self.prefix, *self.inner, *arguments]
         return ProcessTree(command, cwd, {**env, **self.variables}, stdout, stderr)
 
     def capture(
@@ -47,7 +64,7 @@ class Launcher:
     ) -> subprocess.CompletedProcess[bytes]:
         """Run a short command, such as a question to an interpreter, and return its output."""
         return subprocess.run(
-            [*self.prefix, *arguments],
+            [*self.prefix, *self.inner, *arguments],
             cwd=cwd,
             env={**env, **self.variables},
             stdin=subprocess.DEVNULL,

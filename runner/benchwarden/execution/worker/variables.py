@@ -33,7 +33,7 @@ _TOOLCHAIN = """
 _LIBRARIES = """
     PYTHONPATH PYTHONHOME PYTHONUSERBASE R_HOME R_LIBS* JAVA_HOME JULIA_* PERL5LIB MKL_* OPENBLAS_*
 """
-_FOR_DOWNLOADS = "PIP_* UV_* *_PROXY *_proxy"
+_FOR_DOWNLOADS = "PIP_* UV_* PIXI_* RATTLER_* CONDARC MAMBARC *_PROXY *_proxy"
 _SET_BY_SCHEDULER = "SLURM* PBS_* LSB_* LSF_* HOSTNAME TMPDIR *_VISIBLE_DEVICES"
 _ASSIGNMENT = re.compile(r"""\b([A-Za-z_]\w*)=(?:"([^"]*)"|'([^']*)'|([^\s;&|]*))""")
 _LIKE_A_KEY = re.compile(r"(?=.*\d)(?=.*[A-Za-z])(?=.*[A-Za-z\d]{12})[\w+/=-]{20,}")
@@ -55,7 +55,8 @@ class Variables:
     """What `env` names or sets, which nothing overrides."""
     path: str = "{}"
     """The new PATH, with {} for the old one."""
-    isolate: bool = False
+    activation: str = ""
+    """Lines of bash that activate the test's environment, after the setup."""
     private: tuple[str, ...] = ()
     """The names in `own` whose values do not come from the repository."""
     trusted: bool = True
@@ -87,8 +88,17 @@ class Variables:
         return replace(self, usual=usual | of_job)
 
     def resolve(self) -> dict[str, str]:
-        env = self._permitted(self._after(self.setup) if self.setup else self.usual)
-        env = (isolated(env) if self.isolate else env) | self.own
+        env = self.usual
+        if self.setup:
+            outside = self.launcher.entering(())
+            env = self._after("the platform's setup", self.setup, env | self.own, outside)
+        env = self._permitted(env)
+        env = (isolated(env) if self.activation else env) | self.own
+        if self.activation:
+            # Packages' activation scripts are not written to stop at the first error.
+            lines, what = f"set +e +o pipefail\n{self.activation}", "activating the environment"
+            env = self._after(what, lines, env, self.launcher)
+            env = env | self.own | {"PATH": env["PATH"]}
         return env | {"PATH": self.path.replace("{}", env["PATH"])}
 
     def downloads(self) -> dict[str, str]:
@@ -101,7 +111,7 @@ class Variables:
         of_setup = [(name, "".join(value)) for name, *value in found]
         # A setup also loads files and modules, and most of what those set is no secret.
         loaded = env.keys() - self.usual.keys() - self.own.keys() if self.setup else ()
-        keys = [name for name in loaded if _LIKE_A_KEY.fullmatch(env[name])]
+        keys = [n for n in loaded if _LIKE_A_KEY.fullmatch(env[n]) and not os.path.lexists(env[n])]
         private = {name for name in (*dict(of_setup), *keys) if not _listed(_PASSED).match(name)}
         # A build may have left a proxy's password where a sample prints it.
         others = {**self.usual, **_matching(_FOR_DOWNLOADS), **self.own}
@@ -110,19 +120,20 @@ class Variables:
     def _permitted(self, env: dict[str, str]) -> dict[str, str]:
         return env if self.trusted else {name: without_logins(to) for name, to in env.items()}
 
-    def _after(self, setup: str) -> dict[str, str]:
-        env = self.usual | self.own
-        if (key := (setup, repr(self.launcher), *env.items())) in _SET_UP:
+    def _after(
+        self, what: str, setup: str, env: dict[str, str], launcher: Launcher
+    ) -> dict[str, str]:
+        if (key := (setup, repr(launcher), *env.items())) in _SET_UP:
             return _SET_UP[key]
         # The trap tells which secrets a setup had loaded when it failed.
         on_failure = "trap '[ $? = 0 ] || env -0 >&9' EXIT"
         script = f"exec 9>&1 >&2; {on_failure}; {{ {setup}\n}}\nenv -0 >&9"
-        ran = self.launcher.capture(shell(script, env), env)
+        ran = launcher.capture(shell(script, env), env)
         pairs = (os.fsdecode(pair).partition("=") for pair in ran.stdout.split(b"\0") if pair)
         env = {name: to for name, _, to in pairs if name not in ("PWD", "OLDPWD", "SHLVL", "_")}
         if ran.returncode or not env:
             said = self.secrets(env).mask(ran.stderr.decode(errors="replace")).strip()[-500:]
-            problem = f"the platform's setup failed with exit code {ran.returncode}"
+            problem = f"{what} failed with exit code {ran.returncode}"
             raise PlatformError(f"{problem}: {said}")
         _SET_UP[key] = env
         return env

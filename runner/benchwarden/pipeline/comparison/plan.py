@@ -57,6 +57,8 @@ Attempt = Generator[float, None, str | None]
 def against_the_base(runs: CommitRuns, commit: str) -> Work:
     plan = _ComparisonPlan(runs, commit)
     verdict = yield from plan.run()
+    if runs.base and runs.base.journal.is_reused and runs.commit(commit).has_other_environment:
+        yield from runs.base.build()  # so that the result can list the versions that differ
     return replace(
         verdict,
         reason=verdict.reason + plan.check.remark,

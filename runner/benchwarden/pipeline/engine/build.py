@@ -38,7 +38,7 @@ def build(workspace: Workspace, progress: Progress) -> Waiting:
     if isinstance(run.source, WorkingTree):
         # Tests share the tree, so another build in between may have undone this one.
         command = template and _command(workspace, template, run.settings.jobs)
-        key = digest([command, workspace.key_of_build, workspace.variables.path])
+        key = digest([command, workspace.key_of_build, workspace.environment.key])
         while command and run.trees.last_build != key and not run.backend.is_ready_to_build():
             yield run.backend.poll_interval
         if command and run.trees.last_build != key:
@@ -67,7 +67,7 @@ def _build_key(workspace: Workspace, template: str) -> str:
     source, fingerprint = workspace.run.source, workspace.fingerprint
     used = {name.partition(".")[0] for name in parse_command(template).names}
     own = ["test" in used and workspace.test.name, "data" in used and key_of(fingerprint, "data")]
-    python = workspace.variables.path
+    python = workspace.environment.key
     return digest([source.content, source.root.name, workspace.key_of_build, python, own])
 
 
@@ -126,6 +126,7 @@ def _repeat_build_scripts(workspace: Workspace, progress: Progress) -> None:
 def _use_build(entry: Entry, workspace: Workspace, source: Snapshot) -> None:
     root = entry.path / source.root.relative_to(source.tree)
     workspace.use(workspace.prepared.model_copy(update={"root": root}))
+    workspace.enter(workspace.environment)
 
 
 @contextmanager

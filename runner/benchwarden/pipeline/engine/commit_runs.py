@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cache, partial
 
 from benchwarden.definitions.definition import Definition
+from benchwarden.execution.environments.declaration import Declaration
 from benchwarden.execution.source import moved
 from benchwarden.pipeline.engine.commit_run import CommitRun, Work
 from benchwarden.pipeline.engine.other_commit import OtherCommit
@@ -23,7 +24,7 @@ class CommitRuns:
         self.test, self.run, self.progress = test, run, progress
         self.seeds = seeds
         self._journals: list[JournalState] = []
-        self.head = self._new_run("", Workspace(test, run))
+        self.head = self._new_run("", Workspace(test, run, None, self._declarations))
         self.commit = cache(partial(OtherCommit, self.head.workspace))
         self.others: dict[str, CommitRun] = {}
         self.base: CommitRun | None = None
@@ -79,7 +80,7 @@ class CommitRuns:
                 fingerprints={},
                 inputs={test.name: files},
             )
-            workspace = Workspace(test, run, name)
+            workspace = Workspace(test, run, name, self._declarations)
             if fill and not any(workspace.journal.glob("*.jsonl")):
                 fill(workspace)
             self.others[name] = self._new_run(name, workspace)
@@ -87,7 +88,8 @@ class CommitRuns:
 
     def again(self, name: str) -> CommitRun:
         """Another run of the head's own code, which need not be a commit."""
-        self.others[name] = self._new_run(name, Workspace(self.test, self.run, name))
+        workspace = Workspace(self.test, self.run, name, self._declarations)
+        self.others[name] = self._new_run(name, workspace)
         return self.others[name]
 
     def together(
@@ -111,6 +113,12 @@ class CommitRuns:
                 if rests:
                     yield min(rests)
         return verdicts
+
+    def _declarations(self) -> list[Declaration]:
+        """What the head installs, and the commit that it is compared with."""
+        other = self.run.info.base or (self.run.settings.commit_range or "").partition("..")[0]
+        own = self.head.workspace.declaration
+        return [own, self.commit(other).declaration] if other else [own]
 
     def _new_run(self, name: str, workspace: Workspace) -> CommitRun:
         journal = JournalState(workspace.journal, workspace.as_defined)

@@ -7,17 +7,17 @@ from pathlib import Path
 
 from benchwarden.definitions.catalog import is_test_file, list_tests
 from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.environment import environment_file
 from benchwarden.definitions.loader import read_definition
+from benchwarden.definitions.schema import INHERITED
 from benchwarden.definitions.values import Variables
 from benchwarden.errors import UserError
-from benchwarden.execution.environments import requirement_files
-from benchwarden.execution.pip_arguments import pip_arguments
+from benchwarden.execution.environments.declaration import Declaration
 from benchwarden.execution.snapshots import snapshot_of
 from benchwarden.execution.source import Snapshot, checksums
 from benchwarden.pipeline.engine.workspace import Workspace
 from benchwarden.pipeline.runs.planned_run import other_project
 from benchwarden.pipeline.runs.settings import RunContext
-from benchwarden.tables.text import read_text
 
 
 def files_at(snapshot: Snapshot, place: Path) -> dict[str, str]:
@@ -32,20 +32,19 @@ def place_of(head: Workspace) -> Path | None:
     return folder.relative_to(root) if folder.is_relative_to(root) else None
 
 
-def _requirements_of(test: Definition, root: Path) -> set[str]:
-    """The files of the test directory that list its packages, with those that they include."""
-    arguments = pip_arguments(test.keys.install or (), root, test.folder)
-    files = (file.parent.resolve() / file.name for file in requirement_files(test, arguments))
-    folder = test.folder.resolve()
+def _names_in(folder: Path, declaration: Declaration) -> set[str]:
+    """The files below a folder that say what is installed."""
+    files = (file.parent.resolve() / file.name for file in declaration.files)
+    folder = folder.resolve()
     return {file.relative_to(folder).as_posix() for file in files if file.is_relative_to(folder)}
 
 
-def _declared(test: Definition, run: RunContext, requirements: set[str]) -> set[object]:
-    keys = test.keys
-    files = filter(Path.is_file, (test.folder / name for name in requirements))
-    lines = (line.partition("#")[0].strip() for f in files for line in read_text(f).splitlines())
-    variables = (run.platform.env | keys.env).items()
-    return {keys.build, keys.python, *(keys.install or ()), *variables, *lines} - {None, ""}
+def _declared(test: Definition, run: RunContext, declaration: Declaration) -> set[object]:
+    keys, variables = test.keys, (run.platform.env | test.keys.env).items()
+    named = keys.environment and str(keys.environment)
+    return set(
+        filter(None, [keys.build, keys.python, named, *variables, *declaration.dependencies])
+    )
 
 
 class OtherCommit:
@@ -67,13 +66,19 @@ class OtherCommit:
         return self._read(self.folder) if self.has_test else None
 
     @cached_property
+    def declaration(self) -> Declaration:
+        """What the head's test installs on this commit, in the commit's own environment."""
+        test = self.in_own_environment
+        return Declaration(test.moved(self.folder) if self.test else test, self.snapshot.root)
+
+    @cached_property
     def own_requirements(self) -> set[str]:
-        return _requirements_of(self.test, self.snapshot.root) if self.test else set()
+        return _names_in(self.folder, self.declaration) if self.test else set()
 
     @cached_property
     def requirements(self) -> set[str]:
         """The names of the test's requirements files, in this commit or in the head."""
-        of_head = _requirements_of(self.head.as_defined, self.head.run.source.root)
+        of_head = _names_in(self.head.as_defined.folder, self.head.declaration)
         return self.own_requirements | of_head
 
     @cached_property
@@ -82,7 +87,13 @@ class OtherCommit:
         test = self.head.as_defined
         # Without a test of its own, the commit still has its benchwarden.yml.
         own = self.test or self._read(test.folder) or test
-        keys = {key: getattr(own.keys, key) for key in ("build", "install", "python")}
+        keys = {key: getattr(own.keys, key) for key in INHERITED}
+        # A change that first names a file of the repository is judged against that file as it was.
+        file = environment_file(test.keys.environment, self.snapshot.root, self.folder)
+        if own.keys.environment is None and (
+            not test.names_environment or (file and file.is_file())
+        ):
+            keys["environment"] = test.keys.environment
         if bool(own.keys.model) != bool(test.keys.model):
             return test
         return replace(
@@ -108,15 +119,15 @@ class OtherCommit:
         return (
             own.keys != test.keys
             or self.own_run.platform.env != run.platform.env
+            or self.declaration.kind.dependencies != self.head.declaration.kind.dependencies
             or bool(self.test and any(ours.get(n) != theirs.get(n) for n in self.requirements))
         )
 
     @cached_property
     def has_replaced_environment(self) -> bool:
         """Whether the head changes or drops something that it declares, and not only adds."""
-        ours = _declared(self.head.as_defined, self.head.run, self.requirements)
-        own = replace(self.in_own_environment, folder=self.folder)
-        return not _declared(own, self.own_run, self.own_requirements) <= ours
+        ours = _declared(self.head.as_defined, self.head.run, self.head.declaration)
+        return not _declared(self.in_own_environment, self.own_run, self.declaration) <= ours
 
     def with_own_command(self) -> Definition | None:
         """The head's targets and metrics, with the command and scripts of this commit's test."""

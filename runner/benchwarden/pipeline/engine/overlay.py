@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from benchwarden.execution.git_history import hide_edits
-from benchwarden.execution.source import Snapshot, copy_files, digest
+from benchwarden.execution.source import Snapshot, checksum, copy_files, digest
 from benchwarden.execution.worker.disk import remove
 from benchwarden.pipeline.engine.other_commit import OtherCommit, files_at, place_of
 from benchwarden.pipeline.engine.workspace import Workspace
@@ -34,7 +34,8 @@ def overlay_test(other: OtherCommit, own_environment: bool) -> tuple[Snapshot, d
         kept = {name: sha for name, sha in kept.items() if name not in left_out}
     files = kept | own
     is_same_test = definition_files(head, files) == definition_files(head, theirs)
-    if is_same_test and own.items() <= theirs.items():
+    declaring = {} if own_environment else _environment_files(head)
+    if is_same_test and own.items() <= theirs.items() and not declaring:
         return snapshot, theirs
     inner = snapshot.root.relative_to(snapshot.tree)
 
@@ -48,10 +49,22 @@ def overlay_test(other: OtherCommit, own_environment: bool) -> tuple[Snapshot, d
             _remove_outside_links(folder, tree)
         copy_files([test.folder / name for name in kept], test.folder, overlay)
         hide_edits(tree, inner / place)
+        for name in declaring:
+            _remove_outside_links((tree / name).parent, tree)
+            remove(tree / name)
+            copy_files([head.run.source.top / name], head.run.source.top, tree)
 
-    content = digest([snapshot.content, str(inner / place), definition_files(head, files), own])
+    of_test = [str(inner / place), definition_files(head, files), own | declaring]
+    content = digest([snapshot.content, *of_test])
     tree = head.run.cache.entry("snapshots", content).provide(make)
     return Snapshot(tree, tree / inner, other.commit, None, content), files
+
+
+def _environment_files(head: Workspace) -> dict[str, str]:
+    """The checksums of the files of the head's `environment`, by their paths in the repository."""
+    top, files = head.run.source.top, head.declaration.kind.files
+    inside = (Path(os.path.normpath(file)) for file in files)
+    return {str(f.relative_to(top)): checksum(f) for f in inside if f.is_relative_to(top)}
 
 
 def _remove_outside_links(folder: Path, tree: Path) -> None:

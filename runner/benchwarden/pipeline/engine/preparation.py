@@ -6,8 +6,16 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+from packaging.utils import canonicalize_name
+
+from benchwarden.definitions.catalog import list_tests
 from benchwarden.errors import PlatformError
-from benchwarden.execution.environments import installed_packages, provide_python
+from benchwarden.execution.environments.interpreters import Python
+from benchwarden.execution.environments.kind import Environment, Installer
+from benchwarden.execution.environments.packages import Package, python_packages
+from benchwarden.execution.environments.provider import provide_environment
+from benchwarden.execution.environments.venvs import python_of
+from benchwarden.execution.source import moved
 from benchwarden.pipeline.engine.build import Waiting, build
 from benchwarden.pipeline.engine.workspace import Prepared, Workspace
 from benchwarden.pipeline.runs.settings import Progress
@@ -22,33 +30,73 @@ def prepare(workspace: Workspace, progress: Progress) -> Waiting:
         if not place.exists():
             raise PlatformError(f"the data '{name}' is not at {place} on this machine.")
     workspace.work.mkdir(parents=True, exist_ok=True)
-    if test.requirements or test.keys.install:
+    if test.installs:
         progress.step(test.name, "preparing its environment")
-    toolchain = workspace.key_of_build
-    python = provide_python(
-        test, run.source, run.cache, workspace.variables, workspace.steps, toolchain
+    environment, python = _provide_environment(workspace)
+    folders, image = list(environment.folders), environment.image
+    workspace.use(
+        Prepared(
+            root=run.source.root,
+            python=python.path,
+            version=python.version,
+            folders=folders,
+            image=image,
+        )
     )
-    if python.chosen:
-        path = f"{python.path.parent}{os.pathsep}{{}}"
-        workspace.variables = replace(workspace.variables, path=path, isolate=True)
-    workspace.env = workspace.variables.resolve()
-    if not shutil.which("python", path=workspace.env["PATH"]):
+    workspace.enter(environment)
+    if not (environment.prefix or shutil.which("python", path=workspace.env["PATH"])):
         # Debian and macOS have only `python3`. This goes last on PATH, so that it hides nothing.
         path = f"{{}}{os.pathsep}{Path(sys.executable).parent}"
         workspace.variables = replace(workspace.variables, path=path)
-        workspace.env = workspace.variables.resolve()
-    prepared = Prepared(root=run.source.root, python=str(python.path), version=python.version)
-    workspace.use(prepared)
+        workspace.enter(environment)
     yield from build(workspace, progress)
-    packages = _packages(workspace, python.chosen)
-    workspace.store(workspace.prepared.model_copy(update={"packages": packages}))
+    found = _python_packages(workspace)
+    # Where conda installed a Python package, its version is the one that can be asked for again.
+    of_conda = {canonicalize_name(name) for name in environment.packages}
+    lower = environment.folders[:1]
+    versions = {
+        name: each.version
+        for name, each in found.items()
+        if each.version and not (name in of_conda and any(map(each.folder.is_relative_to, lower)))
+    }
+    update = {
+        "packages": dict(sorted({**environment.packages, **versions}.items())),
+        "own_packages": [
+            name for name, each in found.items() if each.is_local and name not in of_conda
+        ],
+    }
+    workspace.store(workspace.prepared.model_copy(update=update))
 
 
-def _packages(workspace: Workspace, has_own_python: bool) -> dict[str, str]:
+def _provide_environment(workspace: Workspace) -> tuple[Environment, Python]:
+    test, run = workspace.as_defined, workspace.run
+    workspace.steps.enter(())
+    installer = Installer(
+        source=run.source,
+        cache=run.cache,
+        variables=run.variables(test),
+        steps=workspace.steps,
+        python=test.keys.python,
+        shared_folders=(run.source.top, run.cache.state, test.folder, *workspace.data.values()),
+        pins=run.settings.recorded_packages,
+    )
+    others = list_tests(run.project).values() if workspace.declaration.projects else ()
+    folders = [test.folder, *(moved(each, run.project.root, run.source.root) for each in others)]
+    environment = provide_environment(
+        workspace.declaration,
+        installer,
+        workspace.resolution,
+        workspace.key_of_build,
+        [each for each in folders if not (test.keys.under_test and each == test.folder)],
+    )
+    return environment, python_of(environment, installer)
+
+
+def _python_packages(workspace: Workspace) -> dict[str, Package]:
     """The installed packages of the Python that the test uses, if it uses one."""
     command, launcher = workspace.test.keys.command or "", workspace.variables.launcher
     has_scripts = any(script.path.suffix == ".py" for script in workspace.test.scripts)
-    if has_own_python or has_scripts or "{python}" in command:
-        return installed_packages(workspace.prepared.python, workspace.env, launcher)
+    if workspace.environment.python or has_scripts or "{python}" in command:
+        return python_packages(workspace.prepared.python, workspace.env, launcher)
     name = next((each for each in ("python3", "python") if each in command), None)
-    return installed_packages(name, workspace.env, launcher) if name else {}
+    return python_packages(name, workspace.env, launcher) if name else {}

@@ -88,7 +88,7 @@ def _arguments(script: Path, workspace: Workspace) -> list[str]:
         ".sh": ["bash", "-eo", "pipefail"],
         ".r": ["Rscript"],
     }[script.suffix.lower()]
-    if not (found := shutil.which(interpreter, path=workspace.env["PATH"])):
+    if not (found := workspace.variables.launcher.which(interpreter, workspace.env)):
         raise PlatformError(f"{script.name} needs {interpreter}, which is not on PATH. Install it.")
     return [found, *options, str(script)]
 

@@ -132,5 +132,5 @@ def note_script_output(workspace: Workspace) -> None:
 def _entries(workspace: Workspace) -> list[Entry]:
     """The cache entries in which this commit's samples last ran."""
     prepared = workspace.prepared
-    paths = (prepared.root, Path(prepared.python)) if prepared.version else ()
+    paths = (prepared.root, *prepared.folders) if prepared.version else ()
     return [entry for path in paths if (entry := workspace.run.cache.entry_of(path))]

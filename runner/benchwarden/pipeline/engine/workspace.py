@@ -1,6 +1,7 @@
 """One test's folders in the run's state, and the commands of its samples."""
 
 import shlex
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -11,6 +12,9 @@ from pydantic import BaseModel, ValidationError
 from benchwarden.definitions.command import Parameters, parse_command
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.workflows import old_outputs
+from benchwarden.execution.environments.declaration import Declaration
+from benchwarden.execution.environments.kind import Environment
+from benchwarden.execution.environments.resolutions import Resolution, resolution_of
 from benchwarden.execution.source import WorkingTree, moved
 from benchwarden.execution.steps import StepRunner
 from benchwarden.execution.worker.code_files import is_program
@@ -40,12 +44,27 @@ class Prepared(BaseModel):
     python: str = "python"
     version: str = ""
     packages: dict[str, str] = {}
+    own_packages: list[str] = []
+    """Those among the packages that were installed from the repository's code."""
+    image: str = ""
+    folders: list[Path] = []
+    """The cache entries of its environment."""
 
 
 class Workspace:
-    def __init__(self, test: Definition, run: RunContext, name: str | None = None):
-        """`name` is the name of the commit run, for any but the head's."""
-        self.run = run
+    def __init__(
+        self,
+        test: Definition,
+        run: RunContext,
+        name: str | None = None,
+        compared: Callable[[], list[Declaration]] = list,
+    ):
+        """`name` is the name of the commit run, for any but the head's.
+
+        `compared` gives what the commits that the run compares install.
+        """
+        self.run, self._compared = run, compared
+        self.environment = Environment()
         folder = run.folder.of_test(test.name)
         self.folder = folder = folder / "lanes" / folder_name(name) if name else folder
         self.journal = folder / "journal"
@@ -80,6 +99,24 @@ class Workspace:
     def key_of_build(self) -> str:
         """The key of all that a build depends on except the code. Several tests may share it."""
         return key_of(self.fingerprint, "build", "platform", "variables")
+
+    @cached_property
+    def declaration(self) -> Declaration:
+        return Declaration(self.as_defined, self.run.source.root)
+
+    @cached_property
+    def resolution(self) -> Resolution:
+        own = self.declaration
+        return (
+            Resolution() if own.is_locked else resolution_of(own, self._compared(), self.run.cache)
+        )
+
+    def enter(self, environment: Environment) -> None:
+        """Run all later commands inside the environment, on the code that is now in use."""
+        self.environment = environment
+        self.variables = environment.around(self.variables, self.prepared.root)
+        self.steps.enter(environment.prefix)
+        self.env = self.variables.resolve()
 
     @property
     def secrets(self) -> Secrets:
@@ -170,8 +207,7 @@ class Workspace:
     def _places(self) -> tuple[Path, str]:
         """The top of the built repository, and the project's path from there."""
         source = self.run.source
-        top = source.top if isinstance(source, WorkingTree) else source.tree
-        project, root = source.root.relative_to(top), self.prepared.root
+        project, root = source.root.relative_to(source.top), self.prepared.root
         return (root, *root.parents)[len(project.parts)], project.as_posix()
 
     def _in_copy(self, copy: str | None) -> dict[str, str]:

@@ -16,6 +16,7 @@ from benchwarden.execution.source import digest
 from benchwarden.execution.worker.session import this_system
 from benchwarden.pipeline.engine.commit_runs import CommitRuns
 from benchwarden.pipeline.engine.workspace import Workspace
+from benchwarden.pipeline.output.environment_info import differences_from_base
 from benchwarden.pipeline.records.journal_state import JournalState
 from benchwarden.pipeline.runs.settings import RunContext
 from benchwarden.pipeline.verdicts.failures import count_expected, failed_keys, unexpected_passes
@@ -26,6 +27,7 @@ from benchwarden.result.model import DefinitionInfo, EnvironmentInfo, FailedSamp
 from benchwarden.result.next_steps import with_next_steps
 from benchwarden.result.ranked_findings import finding_text, rank, state_of
 from benchwarden.result.state import State
+from benchwarden.result.versions import listed_versions
 from benchwarden.words import counted, sentence, without_addresses
 
 Part = TypeVar("Part", bound=Model)
@@ -85,10 +87,12 @@ def final_result(
 ) -> Result:
     workspace, journal = commit_runs.head.workspace, commit_runs.head.journal
     retried = f"{counted(journal.retried, 'sample')} failed in an earlier attempt and ran again."
+    differences = differences_from_base(commit_runs)
+    versions = f" The environments differ: {listed_versions(differences)}." if differences else ""
     result = queued.model_copy(
         update={
             "state": verdict.state,
-            "reason": verdict.reason + _if_fewer_samples(commit_runs),
+            "reason": verdict.reason + versions + _if_fewer_samples(commit_runs),
             "definition": _as_run(queued.definition, journal, verdict),
             "samples": journal.counts if journal.planned else commit_runs.counts,
             "comparison": verdict.comparison,
@@ -110,6 +114,9 @@ def final_result(
                 python=workspace.prepared.version,
                 executor=workspace.run.platform.executor,
                 packages=workspace.prepared.packages,
+                own_packages=workspace.prepared.own_packages,
+                image=workspace.prepared.image,
+                differences=differences,
             ),
         }
     )

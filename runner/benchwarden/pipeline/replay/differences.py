@@ -4,15 +4,17 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 from pathlib import Path
 
+from benchwarden.definitions.environment import NONE
 from benchwarden.pipeline.records.rows import KEY_COLUMNS
 from benchwarden.pipeline.records.samples_csv import read_samples
 from benchwarden.pipeline.runs.fingerprints import SECRET
 from benchwarden.pipeline.runs.upgrade import fingerprint_of_capture
 from benchwarden.result.capture import captured_samples, read_capture
 from benchwarden.result.fingerprint import CHECKSUM, PACKAGE, Fingerprint
-from benchwarden.result.model import Result
+from benchwarden.result.model import EnvironmentInfo, Result
 from benchwarden.result.phrases import subject
 from benchwarden.result.store import CAPTURE_FOLDER, SAMPLES_FILE, read_results
+from benchwarden.result.versions import IMAGE, version_changes
 from benchwarden.tables.column_units import SUFFIX
 from benchwarden.words import counted, figure, listing, sample_name
 
@@ -25,7 +27,14 @@ def differences(then: Path, now: Path, whole: bool) -> Iterator[str]:
     [before], [after] = read_results(then), read_results(now)
     old, new = _fingerprint(then, before), _fingerprint(now, after)
     yield from _input_differences(old, new)
-    yield from _changed(_environment(before), _environment(after))
+    machines = (
+        r.environment.model_dump(include={"benchwarden", "system"}) for r in (before, after)
+    )
+    yield from _changed(*machines)
+    capture = read_capture(now / CAPTURE_FOLDER)
+    installs = capture.install or "requirements.txt" in capture.inputs
+    was_asked = bool(installs) or capture.environment not in (None, NONE)
+    yield from _versions(before.environment, after.environment, was_asked)
     yield from (in_rows := list(_sample_differences(then, now)))
     secrets = [name for name, value in old.items.items() if value == SECRET == new.items.get(name)]
     if secrets and in_rows:
@@ -54,10 +63,13 @@ def _fingerprint(folder: Path, result: Result) -> Fingerprint:
     return capture.fingerprint or fingerprint_of_capture(capture, result)
 
 
-def _environment(result: Result) -> dict[str, object]:
+def _versions(then: EnvironmentInfo, now: EnvironmentInfo, was_asked: bool) -> Iterator[str]:
     """The versions that are known only once the test's environment is installed."""
-    packages = {PACKAGE + name: version for name, version in result.environment.packages.items()}
-    return result.environment.model_dump(exclude={"packages", "executor"}) | packages
+    for each in version_changes(then, now):
+        name = each.name if each.name in ("python", IMAGE) else PACKAGE + each.name
+        could_not = ": the recorded version could not be installed" if was_asked else ""
+        said = f"{name} was {each.base or 'absent'} and is {each.head or 'absent'}"
+        yield said + (could_not if each.base else "")
 
 
 def _changed(before: Mapping[str, object], after: Mapping[str, object]) -> Iterator[str]:

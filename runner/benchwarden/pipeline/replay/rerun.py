@@ -8,7 +8,8 @@ from pathlib import Path
 
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.loader import load_definition
-from benchwarden.definitions.project import Project
+from benchwarden.definitions.project import Project, Settings
+from benchwarden.definitions.schema import INHERITED
 from benchwarden.errors import UserError
 from benchwarden.execution.git import find_commit
 from benchwarden.execution.source import Source, WorkingTree, checksums
@@ -62,7 +63,8 @@ class Replay:
 
     def choose(self, project: Project, source: Source, scratch: Path) -> list[Definition]:
         """Load the test in place if it is unchanged, since it may use files next to it."""
-        captured = self.capture.model_dump(include={"build", "install", "python"})
+        given = Settings.model_validate(self.capture.model_dump(include=set(INHERITED)))
+        captured = {key: getattr(given, key) for key in INHERITED}
         project = replace(project, settings=project.settings.model_copy(update=captured))
         folder = project.root / (self.result.definition.path or "")
         is_there = self.result.definition.path and folder.resolve().is_relative_to(project.root)

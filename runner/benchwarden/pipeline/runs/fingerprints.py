@@ -19,7 +19,8 @@ from benchwarden.definitions.command import as_text
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.file_names import ACCEPTED_FILE, is_cutoffs
 from benchwarden.errors import PlatformError
-from benchwarden.execution.programs import packages_of, programs_in
+from benchwarden.execution.environments.packages import python_packages
+from benchwarden.execution.programs import programs_in
 from benchwarden.execution.source import WorkingTree, checksum, digest
 from benchwarden.execution.worker.code_files import is_code
 from benchwarden.execution.worker.secrets import Secrets, may_name_a_secret
@@ -188,9 +189,12 @@ class _FingerprintReader:
 
     def _build(self, env: Mapping[str, str]) -> dict[str, str]:
         keys = self._test.keys
-        compiles = keys.build or keys.install or self._test.requirements
+        compiles = keys.build or self._test.installs
         tools = self._programs([keys.build or "", _COMPILERS] if compiles else [], env)
-        return build_items(keys.build, keys.install, keys.python) | tools
+        items = build_items(keys.build, keys.install, keys.python) | tools
+        if self._test.names_environment:
+            items["the key `environment`"] = checksum_of(str(keys.environment))
+        return items
 
     def _sample_commands(self) -> Iterator[str]:
         test = self._test
@@ -202,7 +206,7 @@ class _FingerprintReader:
     def _programs(self, commands: Iterable[str], env: Mapping[str, str]) -> dict[str, str]:
         """The programs outside the repository that the commands name, and Python's packages."""
         test, items = self._test, {}
-        has_own_python = bool(test.requirements or test.keys.install or test.keys.python)
+        has_own_python = test.has_own_python
         text = " ".join(commands).replace("{python}", "" if has_own_python else sys.executable)
         incidental_folders = (*_SYSTEM_FOLDERS, *self._runner_folders.values())
         for word, path in programs_in(text, env).items():
@@ -211,8 +215,10 @@ class _FingerprintReader:
             if is_python and has_own_python:
                 continue
             found = {name: (_stamps([path]).get(path, ""), path.resolve())}
-            packages = packages_of(path, env, self._variables.launcher) if is_python else {}
-            for package, (version, folder) in packages.items():
+            packages = (
+                python_packages(str(path), env, self._variables.launcher) if is_python else {}
+            )
+            for package, (version, folder, _) in packages.items():
                 found[PACKAGE + package] = version, folder
             for each, (value, place) in found.items():
                 items[each] = value

@@ -57,6 +57,8 @@ class RunSettings:
     """The ends of a bisection, as `GOOD..BAD`."""
     rewrites: list[Path] = field(default_factory=list)
     """The project's files that the run overwrites, which do not count as code."""
+    recorded_packages: dict[str, str] = field(default_factory=dict)
+    """The versions that a replay installs."""
 
 
 @dataclass

@@ -10,7 +10,7 @@ from benchwarden.result.acceptance_rules import accepted_reason
 from benchwarden.result.comparison import Change, Comparison
 from benchwarden.result.finding import Kind
 from benchwarden.result.model import MetricValue
-from benchwarden.result.phrases import MIXED_UNITS, missed, subject
+from benchwarden.result.phrases import DEPENDENCY_EDIT, MIXED_UNITS, missed, subject
 from benchwarden.result.ranked_findings import RawFinding, finding_text
 from benchwarden.result.state import Outcome, State
 from benchwarden.words import counted, failures, listing
@@ -45,7 +45,14 @@ def reason_for(
         return comparison.reason + also
     if not isinstance(first.about, str):
         return finding_text(first)
-    if first.kind is Kind.EDIT:
+    if first.kind is Kind.EDIT and DEPENDENCY_EDIT in first.about:
+        file = first.about.partition(DEPENDENCY_EDIT)[2].removesuffix(".")
+        also += (
+            " The test names no environment, so that was not judged. Put "
+            f"`environment: {file}` into benchwarden.yml, or `environment: none` if the machine's "
+            "own is meant."
+        )
+    elif first.kind is Kind.EDIT:
         also += " What the base judged there is no longer judged."
     return first.about + also
 

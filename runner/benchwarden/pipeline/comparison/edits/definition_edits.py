@@ -21,6 +21,7 @@ from benchwarden.definitions.file_names import CUTOFFS_FILES, TEST_FILES
 from benchwarden.definitions.files.accepted import accepted_sizes, new_entries, read_accepted
 from benchwarden.definitions.files.scripts import Stage
 from benchwarden.definitions.project import Project
+from benchwarden.definitions.schema import INHERITED
 from benchwarden.errors import UserError
 from benchwarden.pipeline.comparison.edits.base_rules import (
     code_of,
@@ -28,6 +29,7 @@ from benchwarden.pipeline.comparison.edits.base_rules import (
     under_base_rules,
     unjudged,
 )
+from benchwarden.pipeline.comparison.edits.root_dependencies import unjudged_dependencies
 from benchwarden.pipeline.engine.other_commit import OtherCommit, place_of
 from benchwarden.pipeline.planners.sampling import is_sampled_by_count
 from benchwarden.pipeline.records.journal_state import JournalState
@@ -40,7 +42,7 @@ _MOST_EDITS = 50
 _MOST_LINES = 200
 _LONGEST_LINE = 400
 _LARGEST_FILE = 1_000_000
-_SHAPING_SETTINGS = {"build", "install", "python", "env", "data"}
+_SHAPING_SETTINGS = {*INHERITED, "env", "data"}
 _PROSE = (".md", ".rst")
 _PARSERS: dict[str, Callable[[str], object]] = {
     ".json": json.loads,
@@ -72,6 +74,7 @@ class EditedTest:
         self._unjudged = list(unjudged(test, old)) if old else []
         if not (old or self.is_new):
             self._unjudged = ["edits a test whose version on the base cannot be read"]
+        self._dependencies = list(unjudged_dependencies(base))
         self._own_files = [name for name in self._definition if name not in base.requirements]
         self.of_inputs = list(edited_inputs(test, old, self._own_files)) if old else []
         """The edited programs and input files of the test directory."""
@@ -109,8 +112,8 @@ class EditedTest:
 
     def summary(self, head: JournalState) -> DefinitionEdits | None:
         if self.is_new:
-            return DefinitionEdits(is_new=True)
-        unjudged = [*self._unjudged, *self._widened_allowance(head)]
+            return DefinitionEdits(is_new=True, unjudged=self._dependencies)
+        unjudged = [*self._unjudged, *self._widened_allowance(head), *self._dependencies]
         if not (self._shown or unjudged):
             return None
         rules = list(overruled(self._test, self.judged))

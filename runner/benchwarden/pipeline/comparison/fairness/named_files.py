@@ -79,12 +79,16 @@ class NamedFiles:
         is_inside = Path(os.path.realpath(path)).is_relative_to(self.tree)
         return path.is_relative_to(self.root) and not is_inside
 
+    @property
+    def installs_the_code(self) -> bool:
+        return bool(self.test.keys.install or self.workspace.declaration.projects)
+
     def reaches_the_code(self, links: Collection[Path] = ()) -> bool:
         """Whether the test uses the repository beyond its own directory, apart from `links`."""
         test, keys = self.test, self.test.keys
         used, of_build = (parse_command(each or "").names for each in (keys.command, keys.build))
         return bool(
-            keys.install
+            self.installs_the_code
             or keys.under_test
             or keys.workdir == "source"
             or ("work" in used and ("work" in of_build or test.scripts))

@@ -5,7 +5,7 @@ from collections.abc import Generator
 from pathlib import Path
 
 from benchwarden.errors import PlatformError
-from benchwarden.execution.environments import find_python
+from benchwarden.execution.environments.interpreters import find_python
 from benchwarden.execution.git import git_names
 from benchwarden.execution.worker.code_files import is_code
 from benchwarden.pipeline.comparison.fairness.named_files import NamedFiles
@@ -74,7 +74,8 @@ def unfit_base(
 ) -> Generator[float, None, str | None]:
     """Why a commit cannot run its own code with the settings that it declares."""
     variables = side.workspace.variables
-    if python := side.workspace.as_defined.keys.python:
+    test = side.workspace.as_defined
+    if (python := test.keys.python) and not test.names_environment:
         env = variables.resolve()
         try:
             find_python(python, env, variables.launcher)
@@ -102,7 +103,7 @@ def _noted(problem: str | None, workspace: Workspace) -> str | None:
 def _no_way_to_the_code(named: NamedFiles) -> str | None:
     """The problem of a test in which nothing leads to the repository, whatever is built there."""
     links = list(filter(named.leads_outside, named.paths))
-    has_own_inputs = len(links) < len(named.paths) or named.test.requirements
+    has_own_inputs = len(links) < len(named.paths) or named.test.installs
     if has_own_inputs or not named.test.keys.command or named.reaches_the_code(links):
         return None
     if links:

@@ -43,7 +43,7 @@ class StalePrograms:
     def problems(self) -> Iterator[str]:
         """Describe each such program, with the fix. The commit must have been built."""
         yield from self._outside_programs()
-        is_used = self._test.requirements or self._named.reaches_the_code()
+        is_used = self._test.installs or self._named.reaches_the_code()
         if self._test.keys.build and self._sources and not is_used:
             yield (
                 f"the change edits {self._shown(self._sources[0])}, and the test runs nothing that "
@@ -143,7 +143,11 @@ class StalePrograms:
             is_used = (
                 file.name in names
                 or (file.suffix == ".o" and keys.build)
-                or (file.suffix in _LIBRARIES and not keys.install and self._is_loaded(file))
+                or (
+                    file.suffix in _LIBRARIES
+                    and not self._named.installs_the_code
+                    and self._is_loaded(file)
+                )
             )
             is_binary = is_used and b"\0" in start_of(file) and file not in self._all_changed
             if is_binary and self._is_untouched(file) and (source := self._source_of(file)):

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from benchwarden.errors import PlatformError
 from benchwarden.execution.cache import Entry
+from benchwarden.execution.source import digest
 from benchwarden.execution.worker.journal import JournalReader, Record
 from benchwarden.execution.worker.tasks import SampleKey
 from benchwarden.pipeline.comparison.reuse.check import is_cacheable
@@ -19,7 +20,7 @@ from benchwarden.pipeline.verdicts.failures import Strict
 from benchwarden.result.store import write_whole
 
 KEPT_DAYS = 30
-"""The cache expires, since machines and unpinned packages change without a commit."""
+"""The cache expires, since machines change without a commit."""
 
 _FILE = "journal.jsonl"
 _JOURNAL_FILE = "driver-000000-reused.jsonl"
@@ -32,6 +33,8 @@ class BaseCache:
         self._workspace = workspace
         parts = workspace.fingerprint.parts.keys() - {"cutoffs"}  # those change no sample
         self._key = key_of(workspace.fingerprint, *sorted(parts))
+        if any(workspace.resolution):  # the samples ran with the versions that were chosen then
+            self._key = digest([self._key, workspace.resolution])[:24]
         self._keys = (self._key, earlier_base_key(workspace.as_defined, workspace.run))
 
     def fill(self) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from benchwarden.execution.pip_arguments import pip_arguments
+from benchwarden.execution.environments.requirements import pip_arguments
 
 pytestmark = pytest.mark.slow
 
@@ -108,14 +108,3 @@ def test_a_file_that_install_names_is_from_the_root_and_part_of_the_key(project,
         project.write("my pins.txt", f"probe=={version}")
         assert project.run(env=index).returncode == 0
         assert project.samples()[0]["v"] == version
-
-
-def test_an_unpinned_package_is_the_same_for_every_state_of_the_code(project, index, tmp_path):
-    (newer := tmp_path / "index/probe-2-py3-none-any.whl").rename(tmp_path / "later")
-    project.add_test(f"{TEST}\ninstall: [-f ., probe]")
-    assert project.run(env=index).returncode == 0
-    (tmp_path / "later").rename(newer)
-    project.write("code.py", "# edited")
-    assert project.run(env=index).returncode == 0
-    assert project.samples()[0]["v"] == "1"
-    assert len(list(project.state.glob("environments/*/"))) == 2

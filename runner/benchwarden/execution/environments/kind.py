@@ -1,0 +1,142 @@
+"""The protocol of a kind of environment, and what a kind is given and gives back."""
+
+import os
+import shlex
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from benchwarden.errors import PlatformError
+from benchwarden.execution.cache import Cache
+from benchwarden.execution.environments.requirements import PipCall
+from benchwarden.execution.source import Source, digest
+from benchwarden.execution.steps import StepRunner
+from benchwarden.execution.worker.variables import Variables, isolated, toolchain_variables
+from benchwarden.result.state import State
+
+ROOT = "benchwarden_root"
+"""The shell variable that holds the root of the commit's code during an activation."""
+_CACHES = ("PIP_CACHE_DIR", "UV_CACHE_DIR", "CONDA_PKGS_DIRS", "PIXI_CACHE_DIR")
+
+
+@dataclass(frozen=True)
+class Environment:
+    """An installed environment. The empty one is the machine's own."""
+
+    python: str | None = None
+    """The interpreter's path, which need exist only inside the prefix."""
+    prefix: tuple[str, ...] = ()
+    """The words that run a command inside it, as for a container."""
+    activation: str = ""
+    """Lines of bash that set its variables. Each machine runs them once, inside the prefix."""
+    folders: tuple[Path, ...] = ()
+    """The cache entries that it is made of, the lowest first."""
+    packages: Mapping[str, str] = field(default_factory=dict)
+    """The versions of packages that Python does not list, such as conda's."""
+    image: str = ""
+    """The digest of its image."""
+
+    @property
+    def key(self) -> list[object]:
+        """What a cache entry that is built on it depends on."""
+        return [self.python, self.image, *map(str, self.folders)]
+
+    def around(self, variables: Variables, root: Path) -> Variables:
+        """The variables of commands that run inside it, on the code at `root`."""
+        lines = self.activation and f"{ROOT}={shlex.quote(str(root))}\n{self.activation}"
+        launcher = variables.launcher.entering(self.prefix)
+        return replace(variables, activation=lines, launcher=launcher)
+
+
+@dataclass(frozen=True)
+class Installer:
+    """Runs the tools that make an environment, and caches what they make."""
+
+    source: Source
+    cache: Cache
+    variables: Variables
+    steps: StepRunner
+    python: str | None = None
+    """The version, name or path of the Python that was asked for."""
+    shared_folders: tuple[Path, ...] = ()
+    """The folders that commands must see inside a prefix: the code, the state and the data."""
+    resolution: str = ""
+    """Environments with another value choose the versions of unpinned packages anew."""
+    pins: Mapping[str, str] = field(default_factory=dict)
+    """The versions that a replay asks for."""
+
+    def tool(self, names: Sequence[str], how_to_get: str) -> str:
+        """The path of the first of these programs that the machine has."""
+        env = self.variables.resolve()
+        for name in names:
+            if path := self.variables.launcher.which(name, env):
+                return path
+        raise PlatformError(
+            f"the environment needs {names[0]}, which is not on PATH. {how_to_get}, "
+            "or load it in the platform's 'setup'."
+        )
+
+    @property
+    def toolchain(self) -> dict[str, str]:
+        """The platform's settings for compiling packages. They are the same for all commits."""
+        return toolchain_variables(replace(self.variables, own={}).resolve())
+
+    def provide(self, key: object, make: Callable[[Path], object]) -> Path:
+        """The cache entry for a key. If there is none yet, `make` fills an empty folder."""
+
+        def fill(folder: Path) -> None:
+            folder.mkdir()
+            make(folder)
+
+        whole = [key, os.uname().machine, self.resolution, dict(self.pins)]
+        return self.cache.entry("environments", digest(whole)).provide(fill)
+
+    def run(
+        self,
+        arguments: Sequence[str | Path],
+        entry: Path,
+        cwd: Path | None = None,
+        inside: Environment | None = None,
+        variables: Mapping[str, str] | None = None,
+        output: Path | None = None,
+        state: State = State.BUILD_FAILED,
+    ) -> None:
+        """Run one step of an installation. It writes only to `entry` and to download caches."""
+        inside = inside or Environment()
+        env = self.variables.downloads() | inside.around(self.variables, self.source.root).resolve()
+        env = isolated(env) | self._download_caches(entry) | dict(variables or {})
+        redirect = ["sh", "-c", 'exec "$@" > "$0"', output] if output else []
+        command = list(map(str, [*inside.prefix, *redirect, *arguments]))
+        self.steps.run("environment", command, cwd or entry, env, state)
+
+    def _download_caches(self, entry: Path) -> dict[str, str]:
+        """An untrusted run has its own, so that no other run installs what it leaves there."""
+        if self.variables.trusted:
+            return {}
+        folder = self.cache.run_folder / "downloads"
+        folder.mkdir(exist_ok=True)
+        caches = {name: str(folder / name.lower()) for name in _CACHES}
+        return caches | {"UV_PYTHON_INSTALL_DIR": str(entry / "python")}
+
+
+class Kind(ABC):
+    """One kind of environment, as one commit declares it. Making one reads files and runs none."""
+
+    files: Sequence[Path] = ()
+    """The files that declare it, with its lock file and those that they include."""
+    dependencies: frozenset[str] = frozenset()
+    """What they declare, without comments, order, the project's version or other settings."""
+    is_locked = False
+    """Whether every version is fixed, so that it is never resolved anew."""
+    for_pip: Sequence[PipCall] = ()
+    """What pip installs on top of it."""
+    projects: Sequence[Path] = ()
+    """The folders of the repository that `install_projects` installs."""
+
+    @abstractmethod
+    def provide(self, installer: Installer) -> Environment:
+        """Install the dependencies, but none of the repository's own code."""
+
+    def install_projects(self, installer: Installer, into: Environment, root: Path) -> None:  # noqa: B027
+        """Install the repository's own code from its copy at `root`."""
