@@ -3,10 +3,12 @@
 import pytest
 
 from benchwarden.result.comparison import Comparison
+from benchwarden.result.model import EnvironmentInfo
 from benchwarden.result.state import State
 from benchwarden_app.events.buttons import accept_results
 from benchwarden_app.store.runs import StoredResult
 from benchwarden_app.store.watches import Breakage
+from tests.support.github.results import result
 from tests.support.github.workflow import LABEL
 
 WORSE, MISSES, HEALTHY = ({"code/lj": value} for value in ("0.7", "0.3", "0.9"))
@@ -356,3 +358,18 @@ def test_observers_hear_of_a_mistake_that_keeps_a_push_from_being_tested(lab, st
     lab.watch("on_push: [lj]")
 
     assert lab.subjects() == [" broke: error", " has recovered"]
+
+
+def test_a_break_without_a_new_commit_names_the_packages_that_changed(lab, story):
+    def with_numpy(version):
+        return EnvironmentInfo(python="3.12.1", packages={"numpy": version, "scipy": "1"})
+
+    lab.watch()
+    story.push()
+    lab.run_next(environment=with_numpy("1.26.4"))
+    story.wait(days=8)
+    lab.run_next(result("lj", "failed"), environment=with_numpy("2.0.2"))
+
+    [broke] = lab.mail()
+    said = "No commit is to blame, but its environment has changed since it last worked"
+    assert f"{said}: numpy 1.26.4 → 2.0.2." in broke.get_content()

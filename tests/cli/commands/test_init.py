@@ -88,3 +88,20 @@ def test_a_clone_names_its_origin_once_that_has_the_commit(project):
     init_as_installed_from(project, clone)
 
     assert (project.root / WORKFLOW_FILE).read_text().count(f"acme/bw@{commit}") == 3
+
+
+@pytest.mark.parametrize(
+    ("files", "named"),
+    [
+        ({"environment.yml": "dependencies: [a]", "requirements.txt": "a"}, "environment.yml"),
+        ({"pyproject.toml": 'project = {dependencies = ["a"]}'}, "pyproject.toml"),
+        ({"pyproject.toml": "[tool.ruff]"}, None),
+    ],
+)
+def test_the_settings_name_the_file_that_declares_the_dependencies(project, files, named):
+    for name, text in files.items():
+        project.write(name, text)
+
+    project.benchwarden("init")
+
+    assert load_project(project.root).settings.environment == named

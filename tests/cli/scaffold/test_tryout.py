@@ -138,3 +138,18 @@ def test_a_command_that_works_only_from_the_repository_is_tried_in_a_copy(projec
 def test_a_table_may_be_named_for_its_target_and_seed(project):
     test, _ = new(project, "echo e = 0.{seed} > {target}_{seed}.dat", "--targets", "a,b")
     assert test.keys.command.endswith(" && mv '{target}_{seed}.dat' {output}")
+
+
+@pytest.mark.parametrize(
+    ("files", "fix"),
+    [
+        ({"environment.yml": "dependencies: [solver]"}, "`environment: environment.yml`"),
+        ({"setup.py": "", "src/solver.py": ""}, "`install: [.]`"),
+        ({}, "List the package that has the module solver in a requirements.txt"),
+    ],
+)
+def test_a_missing_module_gets_the_fix_that_fits_the_project(project, files, fix):
+    for name, text in (files | {"main.py": "import solver"}).items():
+        project.write(name, text)
+
+    assert fix in project.benchwarden("new", "t", "--command", "python main.py").stdout
