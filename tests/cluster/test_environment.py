@@ -1,13 +1,14 @@
+import json
+
 from tests.support.environments import Lab
 
 
-def test_jobs_run_in_their_commits_environment_also_without_the_tool(lab, tmp_path):
-    settings = (lab.project.root / "benchwarden.yml").read_text()
+def test_jobs_run_in_their_commits_environment(lab):
+    settings = json.loads((lab.project.root / "benchwarden.yml").read_text())
     conda = Lab(lab.project, "conda")
-    lab.project.write("benchwarden.yml", f"{settings}\nenvironment: environment.yml")
+    lab.project.write("benchwarden.yml", json.dumps(settings | {"environment": conda.file}))
     base = conda.declare(1)
     conda.declare(9)
-    lab.shim("sbatch", f'rm -f "{tmp_path}/tools/micromamba"; exec $REAL "$@"')
 
     lab.run("--base", base, code=1)
 

@@ -12,6 +12,7 @@ pytestmark = pytest.mark.slow
 def x_of(project, *arguments):
     ran = project.run(*arguments)
     assert ran.returncode == 0, ran.stdout
+    assert "Warning" not in ran.stdout
     return project.samples()[0]["x"]
 
 
@@ -30,6 +31,8 @@ def test_an_upgrade_is_judged_and_names_only_its_package(project, kind):
     assert "The environments differ: solver 1 → 9." in result["reason"]
     assert result["environment"]["packages"].items() >= {("solver", "9"), ("other", "2")}
     assert "solver 1 → 9" in (project.out / "t/index.html").read_text()
+    made = lab.environments()
+    assert (x_of(project), lab.environments()) == ("9", made)
 
 
 @pytest.mark.parametrize("kind", ["uv", "pixi"])

@@ -5,7 +5,7 @@ their files. So commits that are compared get environments that were made togeth
 """
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -26,26 +26,34 @@ class Resolution(NamedTuple):
 
 
 def resolution_of(own: Declaration, compared: Sequence[Declaration], cache: Cache) -> Resolution:
-    """`compared` are the declarations of the commits that the run compares."""
+    """`compared` are the declarations of the commits that the run compares, the head's first."""
     compared = compared or [own]
-    of_kind = "" if own.kind.is_locked else _time_of((d.kind.dependencies for d in compared), cache)
-    return Resolution(of_kind, _time_of((each.dependencies for each in compared), cache))
+    of_kind = "" if own.kind.is_locked else _time_of([d.kind.dependencies for d in compared], cache)
+    return Resolution(of_kind, _time_of([each.dependencies for each in compared], cache))
 
 
-def _time_of(dependencies: Iterable[frozenset[str]], cache: Cache) -> str:
+def _time_of(dependencies: Sequence[frozenset[str]], cache: Cache) -> str:
     """When these were resolved together. A run keeps its answer, however long it takes."""
-    key = digest(sorted(map(sorted, set(dependencies))))
-    entry = cache.entry("pins", key)
-    of_run = cache.run_folder / "resolutions" / entry.path.name
+    of_run = cache.run_folder / "resolutions" / _key(dependencies)
     with suppress(OSError, ValueError):
         return repr(float(of_run.read_bytes()))
-    with entry.lock():
-        resolved = 0.0
-        with suppress(OSError, ValueError):
-            resolved = float((entry.path / _FILE).read_bytes())
-        if time.time() - resolved > RESOLVED_FOR_DAYS * 24 * 3600:
-            resolved = time.time()
-            write_whole(entry.path / _FILE, repr(resolved))
-        entry.mark_ready()
+    now = time.time()
+    if (resolved := _stored_or(now, dependencies, cache)) == now:
+        _stored_or(now, dependencies[:1], cache)  # so that the head's environment also serves alone
     write_whole(of_run, repr(resolved))
     return repr(resolved)
+
+
+def _stored_or(now: float, dependencies: Sequence[frozenset[str]], cache: Cache) -> float:
+    entry, resolved = cache.entry("pins", _key(dependencies)), 0.0
+    with entry.lock():
+        with suppress(OSError, ValueError):
+            resolved = float((entry.path / _FILE).read_bytes())
+        if now - resolved > RESOLVED_FOR_DAYS * 24 * 3600:
+            write_whole(entry.path / _FILE, repr(resolved := now))
+        entry.mark_ready()
+    return resolved
+
+
+def _key(dependencies: Sequence[frozenset[str]]) -> str:
+    return digest(sorted(map(sorted, set(dependencies))))

@@ -50,7 +50,7 @@ def write_capture(folder: Path, workspace: Workspace, journal: JournalState) -> 
     capture = Capture(
         changes=run.source.changes,
         build=test.keys.build,
-        environment=test.keys.model_dump()["environment"],
+        environment=test.keys.model_dump(include={"environment"})["environment"],
         install=test.keys.install or [],
         python=test.keys.python,
         setup_checksum=setup_checksum(setup),
