@@ -113,7 +113,10 @@ def test_builds_and_scripts_run_in_the_activated_environment(project):
     assert x_of(project, "--rev", "HEAD") == "9"
 
 
-def test_pixi_activates_each_commit_with_its_own_code(project):
+@pytest.mark.parametrize("state", ["state", "my state"])
+def test_pixi_activates_each_commit_with_its_own_code(project, tmp_path, state):
+    project.state = tmp_path / state
+    project.env["BENCHWARDEN_STATE"] = str(project.state)
     lab = Lab(project, "pixi")
     lab.declare(1)
     with (project.root / "pixi.toml").open("a") as file:
@@ -123,6 +126,7 @@ def test_pixi_activates_each_commit_with_its_own_code(project):
         project.write("on.sh", f"export ONES={digit}")
         project.write("src/tens", digit)
         assert x_of(project, "--rev", project.commit()) == digit * 2
+    assert x_of(project) == "22"
     assert len(lab.environments()) == 1
 
 

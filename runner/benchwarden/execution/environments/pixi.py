@@ -1,5 +1,6 @@
 """`pixi.toml`, or a `pyproject.toml` with `[tool.pixi]`, and `pixi.lock`."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -31,6 +32,7 @@ _HOW_TO_GET = (
 )
 _PACKAGES = ("dependencies", "pypi-dependencies", "constraints", "channels")
 _SETTINGS = ("activation", "system-requirements", "pypi-options")
+_QUOTED_OR_NOT = re.compile(r"""'[^'\n]*'|"(?:[^"\\\n]|\\.)*"|[^'"]+""")
 _PREFIX = ".pixi/envs/default"
 
 
@@ -96,10 +98,19 @@ class Pixi(Kind):
         root = folder / "source" / source.root.relative_to(source.top)
         environment = conda_environment(folder, (root / place).parent / _PREFIX)
         # Each commit has its own activation scripts, and its own code below PIXI_PROJECT_ROOT.
-        own = str((root / place).with_name(".pixi"))
-        parts = environment.activation.split(own)
-        activation = own.join(part.replace(str(root), f"${{{ROOT}}}") for part in parts)
-        return replace(environment, activation=activation)
+        kept = (root / place).with_name(".pixi")
+        return replace(environment, activation=_with_any_root(environment.activation, root, kept))
+
+
+def _with_any_root(script: str, root: Path, kept: Path) -> str:
+    """Put the variable for the commit's root in the place of `root`, except in paths in `kept`."""
+    paths = re.compile(f"(?!{re.escape(str(kept))}){re.escape(str(root))}")
+
+    def replaced(part: re.Match[str]) -> str:
+        form = {"'": "'\"${%s}\"'", '"': "${%s}"}.get(part[0][0], '"${%s}"')
+        return paths.sub(form % ROOT, part[0])
+
+    return _QUOTED_OR_NOT.sub(replaced, script)
 
 
 def _default_tables(manifest: Any) -> Iterator[Any]:
