@@ -6,7 +6,7 @@ from enum import Enum
 from functools import partial
 
 from benchwarden.definitions.definition import Definition
-from benchwarden.pipeline.comparison.analysis.behaviour import Behaviour
+from benchwarden.pipeline.comparison.analysis.behaviour import Behaviour, DifferingPair
 from benchwarden.pipeline.comparison.analysis.sides import JournalSide
 from benchwarden.pipeline.comparison.fairness.self_comparison import unfit_base
 from benchwarden.pipeline.comparison.reuse.accepted_runs import AcceptedRun
@@ -17,7 +17,6 @@ from benchwarden.pipeline.engine.commit_run import CommitRun
 from benchwarden.pipeline.engine.commit_runs import CommitRuns
 from benchwarden.pipeline.engine.workspace import Workspace
 from benchwarden.pipeline.planners.sampling import SAMPLED
-from benchwarden.result.comparison import SeedDifference
 
 
 class BaseSetup(Enum):
@@ -76,7 +75,7 @@ class BaseRuns:
         return holds
 
     def repeats(
-        self, name: str, test: Definition, differences: Sequence[SeedDifference]
+        self, name: str, test: Definition, differences: Sequence[DifferingPair]
     ) -> Generator[float, None, bool | None]:
         """Whether the side gives its own rows again on these seeds. None if it cannot be run."""
         journal, seeds = self.open(name).journal, {each.seed for each in differences}

@@ -93,6 +93,9 @@ class RunSampler:
         for name in wanted:
             self.run_of(name).budget.is_waived = True
         yield from self.run(wanted)
+        # Samples beyond the declared ones must not use up what a second draw needs.
+        for name, counts in wanted.items():
+            self.run_of(name).budget.is_waived = max(counts.values()) > self._test.keys.samples
         return True
 
     def _totals(self, name: str, counts: Counts) -> Counts:

@@ -214,7 +214,7 @@ class StagedComparison:
             # The look that may follow keeps most of what is left of the rate.
             spent = rate / (later + 2)
             more = self._raised(counts, still_open(look.at_rate(spent)) - cleared, at + 1)
-            if more == counts or not (yield from self._run_more(more, at + 1)):
+            if more == counts or not (yield from self._run_more(more)):
                 break
             at, rate, counts = at + 1, rate - spent, more
         return Staged(look, self._sizes[: at + 1], counts, cleared, self._base)
@@ -228,7 +228,7 @@ class StagedComparison:
             counts = self._raised(ended.counts, suspected(look) - ended.cleared, at)
             if counts == ended.counts or (at > self._last and is_named):
                 break
-            if not (yield from self._run_more(counts, at)):
+            if not (yield from self._run_more(counts)):
                 break
             look = self._analyse(counts, self._rate, look.is_last).for_naming()
             if not look.regressed:
@@ -236,11 +236,8 @@ class StagedComparison:
             ended = ended._replace(look=look, sizes=self._sizes[: at + 1], counts=counts)
         return ended
 
-    def _run_more(self, counts: Counts, at: int) -> Waits[bool]:
-        if at > self._last:
-            return (yield from self._source.run_within_budget(self._of_both(counts)))
-        yield from self._source.run(self._of_both(counts))
-        return True
+    def _run_more(self, counts: Counts) -> Waits[bool]:
+        return self._source.run_within_budget(self._of_both(counts))
 
     def _raised(self, counts: Counts, cells: Collection[Cell], at: int) -> Counts:
         return {cell: self._sizes[at] if cell in cells else n for cell, n in counts.items()}

@@ -19,7 +19,7 @@ from benchwarden.pipeline.comparison.analysis.seed_pairs import Sides, matched, 
 from benchwarden.pipeline.comparison.analysis.sides import PRINTED, Side, labels_in
 from benchwarden.pipeline.records.journal_state import Cell
 from benchwarden.pipeline.records.rows import KEY_COLUMNS, NotFinite
-from benchwarden.result.comparison import ColumnSummary, SeedDifference, Shift
+from benchwarden.result.comparison import ColumnSummary, Shift
 from benchwarden.science.frame import Numbers
 from benchwarden.science.measures.summaries import scale_of
 from benchwarden.science.resampling import shifts
@@ -35,6 +35,15 @@ _MOST_SHIFTS = 20
 _Summaries = dict[tuple[str, ColumnSummary], Numbers]
 
 
+class DifferingPair(NamedTuple):
+    """The fields of a result's `SeedDifference`, which is too heavy to make for every pair."""
+
+    variant: str
+    target: str
+    seed: int | None
+    column: str | None
+
+
 class _Column(NamedTuple):
     cells: NDArray[np.generic]
     numbers: Numbers
@@ -44,7 +53,7 @@ class _Column(NamedTuple):
 @dataclass(frozen=True)
 class _CellBehaviour:
     pairs: int = 0
-    differing: Sequence[tuple[int, SeedDifference]] = ()
+    differing: Sequence[tuple[int, DifferingPair]] = ()
     """The pairs that differ, each with its position."""
     scores: _Summaries = field(default_factory=dict)
     means: _Summaries = field(default_factory=dict)
@@ -64,7 +73,7 @@ class Behaviour:
         return sum(each.pairs for each in self._cells.values())
 
     @cached_property
-    def differences(self) -> list[SeedDifference]:
+    def differences(self) -> list[DifferingPair]:
         """The pairs that differ, the earliest first."""
         differing = (pair for each in self._cells.values() for pair in each.differing)
         return [pair for _, pair in sorted(differing, key=lambda each: each[0])]
@@ -151,7 +160,7 @@ class Behaviour:
 
     def _one_sided(
         self, cell: Cell, units: Sequence[Units | None]
-    ) -> Iterator[tuple[int, SeedDifference]]:
+    ) -> Iterator[tuple[int, DifferingPair]]:
         """The seeds that ran on both sides, and gave rows on only one."""
         with_rows = []
         for side, own in zip(self._sides, units, strict=True):
@@ -161,11 +170,11 @@ class Behaviour:
         lopsided = (with_rows[0] ^ with_rows[1]) & set(base)
         for at, seed in enumerate(head):
             if seed in lopsided:
-                yield at, SeedDifference(**cell._asdict(), seed=seed)
+                yield at, DifferingPair(*cell, seed, None)
 
     def _differing(
         self, cell: Cell, pairs: Sides, columns: dict[str, list[_Column | None]]
-    ) -> Iterator[tuple[int, SeedDifference]]:
+    ) -> Iterator[tuple[int, DifferingPair]]:
         base, head = pairs
         is_as_long = np.bincount(base.unit) == np.bincount(head.unit)
         first: dict[int, str | None] = dict.fromkeys(np.flatnonzero(~is_as_long).tolist())
@@ -183,7 +192,7 @@ class Behaviour:
         seeds = seeds_of(self._sides[1], cell, head)
         for at, column in first.items():
             seed = int(seeds[at]) if seeds is not None and seeds[at] >= 0 else None
-            yield at, SeedDifference(**cell._asdict(), seed=seed, column=column)
+            yield at, DifferingPair(*cell, seed, column)
 
 
 def _is_equal(hypothesis: Hypothesis) -> bool:

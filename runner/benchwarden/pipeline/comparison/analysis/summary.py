@@ -113,7 +113,7 @@ def _behaviour(look: InterimAnalysis, changes: Sequence[Change]) -> _BehaviourFi
     answer = "same" if found.is_testable and not found.is_deterministic else None
     if found.shifts or has_moved or (found.is_deterministic and differences):
         answer = "changed"
-    first = next(iter(differences), None)
+    first = SeedDifference(**differences[0]._asdict()) if differences else None
     return _BehaviourFields(answer, pairs, len(differences), None, first, found.shifts)
 
 
