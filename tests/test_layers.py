@@ -51,3 +51,22 @@ def test_what_runs_in_other_pythons_uses_only_the_standard_library(names, oldest
     for name in names:
         assert beyond(sys.stdlib_module_names, imports(PACKAGE / name) - own) == [], name
         ast.parse((PACKAGE / name).read_bytes(), name, feature_version=oldest)
+
+
+def test_a_commits_processes_have_no_way_around_the_launcher():
+    """The launcher of a test's variables has its sandbox. These files start none of its code."""
+    starters = {"Launcher", "ProcessTree", "Popen", "system", "popen", "posix_spawnp", "execvp"}
+
+    def starts_processes(file):
+        called = (ast.unparse(node.func) for node in nodes(file) if isinstance(node, ast.Call))
+        return any(
+            name.startswith(("subprocess.run", "subprocess.P", "subprocess.check"))
+            or name.removeprefix("os.") in starters
+            for name in called
+        )
+
+    files = (*PACKAGE.glob("pipeline/**/*.py"), *PACKAGE.glob("execution/**/*.py"))
+    found = {file.relative_to(PACKAGE).as_posix() for file in files if starts_processes(file)}
+    own_programs = {"execution/git.py", "execution/local/pool.py", "execution/cluster/commands.py"}
+
+    assert {name for name in found if name not in WORKER} == own_programs

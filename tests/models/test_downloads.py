@@ -185,3 +185,20 @@ def test_an_archive_that_would_fill_the_disk_is_not_unpacked(model, fetch):
         archive.getinfo("zeros").file_size = 2**60
 
     assert_no_verdict(fetch("--from_s3"), "would fill the disk")
+
+
+def test_a_downloaded_model_runs_in_the_sandbox(model, fetch, hub, tmp_path, monkeypatch):
+    program("bwrap")
+    (home := tmp_path / "home").mkdir()
+    (home / ".netrc").touch()
+    monkeypatch.setenv("HOME", str(home))
+    port = hub.address.rpartition(":")[2]
+    model.install(f"test ! -e ~/.netrc && true > /dev/tcp/127.0.0.1/{port}")
+    connect = f"import socket; socket.create_connection(('127.0.0.1', {port}))"
+    model.then(f"assert not Path('{home}/.netrc').exists()\n{connect}")
+    commit(model)
+
+    offline = fetch("--surface")
+
+    assert "in a sandbox without a network" in " ".join(offline.screen.split()), offline.screen
+    assert fetch("--surface", "--network").exit_code == 0

@@ -45,7 +45,7 @@ Executor = Annotated[
     Option("--executor", help="Where samples run. Default: the platform's."),
 ]
 Untrusted = Annotated[
-    bool, Option("--untrusted", help="Use the state that is kept apart for untrusted code.")
+    bool, Option("--untrusted", help="The code is a stranger's: use a sandbox and separate state.")
 ]
 Json = Annotated[bool, Option("--json", help="Print the answer as JSON.")]
 Settings = Annotated[
@@ -90,6 +90,9 @@ class RunOptions:
         bool, Option("--low-priority", help="Let your other cluster jobs go first.")
     ] = False
     untrusted: Untrusted = False
+    sandbox: Annotated[
+        bool, Option("--sandbox", help="Use a sandbox, whatever the platform says.")
+    ] = False
     settings: Settings = None
 
     def run_settings(self) -> "RunSettings":
@@ -108,6 +111,7 @@ class RunOptions:
             max_wait=None if self.max_wait is None else seconds("--max-wait", self.max_wait),
             low_priority=self.low_priority,
             untrusted=self.untrusted,
+            sandbox=self.sandbox,
             data=dict(map(_data_path, self.data or ())),
         )
 

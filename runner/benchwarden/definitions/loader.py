@@ -42,6 +42,9 @@ def read_definition(project: Project, name: str, folder: Path) -> Definition:
         raise UserError("a test needs a test.yml or numbered scripts. Add one.", folder)
     file = read_yaml(path) if path else YamlFile(folder / TEST_FILES[0])
     keys = file.parse(TestKeys)
+    for key in ("targets", "variants", "expected_failures"):
+        if isinstance(named := getattr(keys, key), str):
+            project.require_readable(folder / named, file, key)
     if model := keys.model:
         keys = expanded(keys, model, file, project)
     unset = set(INHERITED) - keys.model_fields_set

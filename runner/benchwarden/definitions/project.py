@@ -1,7 +1,7 @@
 """The repository's `benchwarden.yml`."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -19,6 +19,9 @@ from benchwarden.words import suggestion
 
 SETTINGS_FILES = ("benchwarden.yml", ".github/benchwarden.yml")
 _DAY = 86400
+_TRUSTED_DEFAULTS = {
+    *("max_cpu_hours", "max_gpu_hours", "sandbox", "sandbox_network", "sandbox_readable")
+}
 
 Word = Annotated[str, StringConstraints(pattern=r"^[\w.,@:+/=-]+$")]
 ExecutorName: Any = Literal[*BACKENDS]
@@ -31,6 +34,9 @@ class _Site(Schema):
     env: Variables = {}
     max_cpu_hours: PositiveFloat = 3000
     max_gpu_hours: PositiveFloat | None = None
+    sandbox: Literal["untrusted", "always", "never"] = "untrusted"
+    sandbox_network: bool = False
+    sandbox_readable: Words = []
 
 
 class Platform(_Site):
@@ -101,6 +107,8 @@ class Project:
     trusted: Settings
     """Labels, platforms and budgets come from these: on a pull request, the default branch's."""
     trusted_file: YamlFile
+    may_read: Callable[[Path], bool] | None = None
+    """If its code is untrusted, which files its tests may name."""
 
     @property
     def labels(self) -> dict[str, list[str]]:
@@ -123,11 +131,23 @@ class Project:
             problem = f"no platform '{name}' under 'platforms'. {suggestion(name, self.platforms)}"
             raise UserError(problem, self.file.path)
         own = Platform() if name is None else self.platforms[name]
-        budgets = {"max_cpu_hours", "max_gpu_hours"} - own.model_fields_set
+        unset = _TRUSTED_DEFAULTS - own.model_fields_set
         return own.model_copy(
             update={"data": self.settings.data | own.data, "env": self.settings.env | own.env}
-            | {key: getattr(self.trusted, key) for key in budgets}
+            | {key: getattr(self.trusted, key) for key in unset}
         )
+
+    def trusted_platform(self, name: str | None) -> Platform:
+        """The platform without the `data` and `env` that the commit under test adds."""
+        return replace(self, settings=self.trusted).platform(name)
+
+    def require_readable(self, path: Path, file: YamlFile, key: str) -> None:
+        if self.may_read and not self.may_read(path):
+            raise file.error(
+                f"untrusted code may not read {path}. Keep it in the repository, "
+                "or list it under `sandbox_readable` on the default branch.",
+                key,
+            )
 
 
 def find_root(start: Path) -> Path:

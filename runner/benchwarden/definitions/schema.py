@@ -93,6 +93,7 @@ class ModelKeys(Schema):
     version: str | None = None
     permissive: bool = False
     remove: bool = False
+    network: bool = False
     inputs: str | None = None
     timeout: Duration | None = None
     setup_timeout: Duration | None = None

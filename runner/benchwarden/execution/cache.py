@@ -27,6 +27,8 @@ _MUST_NOT_GROW = ("builds", "snapshots")
 """A new file there may be the output of an earlier run."""
 _NEVER_IN_USE = ("bases", "pins")
 """Entries of these kinds are read at once, so they can be replaced at any time."""
+_FULLY_KEYED = ("bases", "builds", "pins", "snapshots", "workers")
+"""No code can shape an entry of these kinds without changing its key."""
 _FLUSHING_THREADS = 16
 
 
@@ -189,9 +191,16 @@ class Cache:
     state: Path
     run_folder: Path
     checks: Checks = field(default_factory=Checks)
+    trusted: bool = True
+    head: str = ""
+    """An untrusted head's content. What is installed for its run serves no other head."""
+    side: str = ""
+    """The code and variables that such an installation sees."""
 
     def entry(self, kind: str, key: str) -> Entry:
         """The entry for a key. If it is damaged but still in use, the next name is taken."""
+        if self.head and kind not in _FULLY_KEYED:
+            key = hashlib.sha256(f"{self.head} {self.side} {key}".encode()).hexdigest()
         name, replaces = key[:24], None
         while True:
             entry = Entry(self.state / kind / name, self.checks, replaces)

@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import IO
 
@@ -14,6 +14,11 @@ _REPOSITORY_VARIABLES = (
     *("GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"),
     *("GIT_OBJECT_DIRECTORY", "GIT_CONFIG"),
 )
+_NO_HOOKS = (
+    *("-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=false"),
+    *("-c", "safe.bareRepository=explicit"),
+)
+"""A commit may hold hooks at a path that the user's settings name, or settings of its own."""
 
 
 class GitError(PlatformError):
@@ -43,7 +48,7 @@ def run_git(
     """Return what git prints, or raise `GitError`. `given` is its input and `to` its output."""
     try:
         ran = subprocess.run(
-            ["git", *arguments],
+            ["git", *_NO_HOOKS, *arguments],
             cwd=folder,
             env=env or git_environment(),
             input=given,
@@ -74,6 +79,14 @@ def git_text(folder: Path, *arguments: str) -> str:
 def git_names(folder: Path, *arguments: str, env: Mapping[str, str] | None = None) -> list[str]:
     """Like `git`, for a command that lists file names with `-z`."""
     return [os.fsdecode(name) for name in git(folder, *arguments, env=env).split(b"\0") if name]
+
+
+def without_filters(folder: Path, but: Collection[str] = ()) -> list[str]:
+    """The options that turn off the user's filters, which a commit's attributes could call."""
+    keys = git_names(folder, "config", "-z", "--name-only", "--get-regexp", r"^filter\.")
+    names = sorted({key.partition(".")[2].rpartition(".")[0] for key in keys}.difference(but))
+    settings = ("process=", "clean=", "smudge=", "required=false")
+    return [word for name in names for each in settings for word in ("-c", f"filter.{name}.{each}")]
 
 
 def ls_files(root: Path, *flags: str) -> list[Path]:

@@ -10,9 +10,8 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from benchwarden.execution.git import git_environment, run_git
+from benchwarden.execution.git import git_environment, run_git, without_filters
 
-_WITHOUT_LFS = [f"filter.lfs.{key}" for key in ("process=", "clean=", "required=false")]
 _CONFIG = """\
 [core]
 abbrev = {}
@@ -57,7 +56,7 @@ def copy_history(repository: Path, commit: str, tree: Path) -> None:
 
 def hide_edits(tree: Path, folder: Path = Path()) -> None:
     """Keep files that differ only in the copy, as LFS files do, from making a version dirty."""
-    plain = [word for setting in _WITHOUT_LFS for word in ("-c", setting)]
+    plain = without_filters(tree)
     run_git(tree, *plain, "update-index", "-q", "--ignore-submodules", "--refresh")
     listing = ["diff-files", "--name-only", "-z", "--ignore-submodules", "--"]
     edited = run_git(tree, *plain, *listing, f":(literal){folder}")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchwarden.errors import PlatformError
 from benchwarden.execution.cache import Cache
-from benchwarden.execution.git import commit_of, git, git_environment, run_git
+from benchwarden.execution.git import commit_of, git, git_environment, run_git, without_filters
 from benchwarden.execution.git_history import (
     copy_history,
     has_commit,
@@ -28,7 +28,8 @@ def snapshot_of(root: Path, revision: str, cache: Cache) -> Snapshot:
     # A new tag may change the version that a build finds.
     marks = version_marks(top, commit)
     content = digest([commit, marks]) if marks else commit
-    tree = cache.entry("snapshots", content).provide(lambda path: _export(top, commit, path))
+    entry = cache.entry("snapshots", content)
+    tree = entry.provide(lambda path: _export(top, commit, path, cache.trusted))
     return Snapshot(tree, tree / root.resolve().relative_to(top.resolve()), commit, None, content)
 
 
@@ -38,7 +39,7 @@ def patched(snapshot: Snapshot, patch: bytes, cache: Cache) -> Snapshot:
     def make(tree: Path) -> None:
         snapshot.copy_to(tree)
         (file := tree / ".git" / "changes.patch").write_bytes(patch)
-        run_git(tree, "apply", "--whitespace=nowarn", str(file))
+        run_git(tree, *_filters(tree, cache.trusted), "apply", "--whitespace=nowarn", str(file))
         new = run_git(tree, "ls-files", "-z", "--others").split(b"\0")
         note_added(tree, [os.fsdecode(name) for name in new if name])
 
@@ -49,7 +50,12 @@ def patched(snapshot: Snapshot, patch: bytes, cache: Cache) -> Snapshot:
     return Snapshot(tree, root, snapshot.commit, changes, content)
 
 
-def _export(repository: Path, commit: str, tree: Path) -> None:
+def _filters(repository: Path, trusted: bool) -> list[str]:
+    """Git's options for a commit. A filter other than LFS may run a script of the commit's."""
+    return [] if trusted else without_filters(repository, but=["lfs"])
+
+
+def _export(repository: Path, commit: str, tree: Path, trusted: bool) -> None:
     """Check a commit out through the repository's own filters, which LFS needs."""
     tree.mkdir(parents=True, exist_ok=True)
     git_folder = os.fsdecode(run_git(repository, "rev-parse", "--absolute-git-dir").rstrip(b"\n"))
@@ -58,6 +64,7 @@ def _export(repository: Path, commit: str, tree: Path) -> None:
             GIT_DIR=git_folder, GIT_WORK_TREE=str(tree), GIT_INDEX_FILE=f"{scratch}/index"
         )
         whole = ["-c", "core.sparseCheckout=false", "-c", "submodule.recurse=false"]
+        whole += _filters(repository, trusted)
         run_git(tree, *whole, "read-tree", "--reset", "-u", commit, env=env)
         in_lfs = run_git(tree, "ls-files", "-z", ":(attr:filter=lfs)", env=env).split(b"\0")
     if pointers := [name for name in map(os.fsdecode, in_lfs) if _is_pointer(tree / name)]:
@@ -71,7 +78,7 @@ def _export(repository: Path, commit: str, tree: Path) -> None:
                 f"the submodule {path} lacks its commit {inner[:7]}. Run `git submodule update "
                 "--init --recursive`; in a workflow, check out with `submodules: recursive`."
             )
-        _export(repository / path, inner, tree / path)
+        _export(repository / path, inner, tree / path, trusted)
     copy_history(repository, commit, tree)
 
 

@@ -25,8 +25,15 @@ from benchwarden.pipeline.output.result_builder import dropped_result, queued_re
 from benchwarden.pipeline.output.result_folder import ResultFolder
 from benchwarden.pipeline.planners.plain import PlainPlanner
 from benchwarden.pipeline.planners.stages import sized
-from benchwarden.pipeline.runs.planned_run import Choice, ClaimedRun, PlannedRun, plan_run
-from benchwarden.pipeline.runs.settings import Progress, RunSettings
+from benchwarden.pipeline.runs.planned_run import (
+    Choice,
+    ClaimedRun,
+    PlannedRun,
+    plan_run,
+    state_folder,
+)
+from benchwarden.pipeline.runs.sandbox_rules import sandbox_for
+from benchwarden.pipeline.runs.settings import Progress, RunSettings, visible_code
 from benchwarden.pipeline.verdicts.decision import judge
 from benchwarden.pipeline.verdicts.verdict import Verdict
 from benchwarden.report.html.plots.panels import loading_early
@@ -59,12 +66,15 @@ def opened(
     project: Project, choose: Choice, settings: RunSettings, say: Callable[[str], None]
 ) -> Iterator[PlannedRun]:
     """Plan the run with its tests' custom measures loaded, without claiming it."""
-    with CustomMeasures(settings.platform, trusted=not settings.untrusted) as measures:
+    state = state_folder(project, settings.platform, settings.state, settings.untrusted)
+    sandbox = sandbox_for(project, settings, state)
+    with CustomMeasures(settings.platform, not settings.untrusted, sandbox) as measures:
 
         def loaded(at_commit: Project, source: Source) -> list[Definition]:
-            return [measures.load(test, at_commit) for test in choose(at_commit, source)]
+            code = visible_code(source, at_commit)
+            return [measures.load(test, at_commit, code) for test in choose(at_commit, source)]
 
-        yield plan_run(project, loaded, settings, say)
+        yield plan_run(project, loaded, settings, sandbox, say)
 
 
 def run_tests(

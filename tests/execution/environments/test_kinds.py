@@ -130,10 +130,16 @@ def test_pixi_activates_each_commit_with_its_own_code(project, tmp_path, state):
     assert len(lab.environments()) == 1
 
 
-def test_an_untrusted_run_leaves_the_download_caches_alone(project, tmp_path):
-    Lab(project, "conda").declare(9)
+@pytest.mark.parametrize("kind", ["uv", "conda", "pixi"])
+def test_an_untrusted_head_shares_no_environment_and_no_download(project, tmp_path, kind):
+    lab = Lab(project, kind)
+    project.write("benchwarden.yml", f"environment: {lab.file}\nsandbox_readable: [{lab.index}]")
+    base = lab.declare(9)
+    project.write("run.sh", 'echo "x = $(solver)"; true')
+    project.commit()
 
-    assert x_of(project, "--untrusted", "--rev", "HEAD") == "9"
+    assert x_of(project, "--untrusted", "--rev", "HEAD", "--base", base) == "9"
+    assert len(list(project.state.glob("untrusted/environments/*/"))) == (4 if kind == "uv" else 2)
     assert not list(tmp_path.glob("caches/**/solver-9*"))
 
 

@@ -69,6 +69,7 @@ def test_taking_a_test_off_a_platform_blocks_the_merge(workflow, project, github
 
 @pytest.mark.parametrize("fork", [False, True])
 def test_the_commit_that_accepts_a_loss_only_checks_a_few_kept_samples(workflow, project, fork):
+    project.env["RUNNER_ENVIRONMENT"] = "github-hosted"  # a sandbox would hide the list of calls
     program = f"""
         echo "$1" >>'{workflow.calls}'
         awk -v n="$2" '{{print "x"; print $1 + (n * 0.618) % 1}}' "$(dirname "$0")/level-$1"

@@ -217,6 +217,16 @@ def test_a_fork_runs_untrusted_and_its_job_fails_in_place_of_the_roll_up(workflo
     assert "A debug run judges nothing" in (workflow.folder / "summary.md").read_text()
 
 
+def test_a_forks_link_gets_no_file_of_the_runners_quoted(workflow, project, tmp_path):
+    (tmp_path / "token").write_text("MADEUP")
+    (project.root / "benchwarden.yml").unlink(missing_ok=True)
+    (project.root / "benchwarden.yml").symlink_to(tmp_path / "token")
+    workflow.push(fork=True)
+
+    assert workflow.run() == 2
+    assert "MADEUP" not in workflow.log
+
+
 @pytest.mark.parametrize(
     ("mode", "action", "message"),
     [("all", "labeled", "mode 'all'"), ("run", "synchronize", "has not been approved")],

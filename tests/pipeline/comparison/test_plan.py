@@ -112,6 +112,8 @@ def test_a_metric_that_only_the_head_can_give_is_not_passed_by_its_cutoffs(lab):
 
 
 def test_only_a_trusted_base_of_the_same_definition_is_reused(lab):
+    lab.write("benchwarden.yml", "env: [CALLS]")
+    lab.env["CALLS"] = "/dev/null"
     base = lab.start_lab(samples=6)
 
     def reused(*flags):

@@ -53,7 +53,8 @@ def test_it_gets_the_variables_of_its_own_tests_samples_and_no_others(project, t
         add(project, code, f"env: {env}", name=name, command=command)
     # The setup loads the libraries of another Python, which the measure must not use.
     other = project.write("other/numpy.py", "raise SystemExit").parent
-    project.write("benchwarden.yml", f"platforms: {{lab: {{setup: export PYTHONPATH='{other}'}}}}")
+    lab = f"{{sandbox: never, setup: export PYTHONPATH='{other}'}}"
+    project.write("benchwarden.yml", f"platforms: {{lab: {lab}}}")
     env = {"LAB_MODE": "a", "LAB_API_TOKEN": SECRET, "CONDA_X": f"https://me:{SECRET}@example.org"}
 
     assert project.run("--platform", "lab", "--untrusted", env=env).returncode == 0

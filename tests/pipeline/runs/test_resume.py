@@ -166,8 +166,8 @@ def test_a_run_refuses_to_resume_with_other_options(project, path, said):
 
 
 def test_untrusted_runs_are_kept_apart(project):
-    project.add_test("command: echo >> $(dirname {source})/calls")
+    project.add_test("command: echo >> {work}/calls")
     project.run("--id", "r", "--untrusted")
     assert project.result()["run"]["trusted"] is False
     project.run("--id", "r")
-    assert len(lines_of(project.root.parent / "calls")) == 2
+    assert len(list(project.state.rglob("calls"))) == 2

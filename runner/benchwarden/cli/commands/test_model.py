@@ -48,6 +48,9 @@ def test_model(
     remove: Annotated[
         bool, Option("--remove", help="Remove its environment or image afterwards.")
     ] = False,
+    network: Annotated[
+        bool, Option("--network", help="Let a downloaded model use the network while it runs.")
+    ] = False,
     verbose: Annotated[
         bool, Option("-v", "--verbose", help="Show each command and what it prints.")
     ] = False,
@@ -111,6 +114,7 @@ def test_model(
             inputs=inputs,
             permissive=permissive,
             remove=remove,
+            network=network,
             variables=env or (),
             run_limit=_limit("--timeout", timeout) or ModelRequest.run_limit,
             setup_limit=_limit("--setup_timeout", setup_timeout) or ModelRequest.setup_limit,

@@ -33,7 +33,16 @@ _GIVEN_BY_MODEL = (
     *("max_samples", "resample", "install", "python", "allowed_misses", "allowed_failed_samples"),
     *("expected_failures", "environment"),
 )
-_SAME_IN_REQUEST = {"level", "engine", "owner", "bucket", "image", "permissive", "remove"}
+_SAME_IN_REQUEST = {
+    "level",
+    "engine",
+    "owner",
+    "bucket",
+    "image",
+    "permissive",
+    "remove",
+    "network",
+}
 _FOR_DOWNLOADS = ("CONDARC", "GIT_SSL_CAINFO", "DOCKER_HOST")
 """A download needs these besides the mirrors and proxies that any installation gets."""
 Columns = Mapping[str, Any]

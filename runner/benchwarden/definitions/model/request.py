@@ -43,6 +43,8 @@ class ModelRequest:
     inputs: Path | None = None
     permissive: bool = False
     remove: bool = False
+    network: bool = False
+    """Whether a model in the sandbox keeps the network while it runs."""
     variables: Sequence[str] = ()
     """The variables to pass on to the model, besides those that every sample gets."""
     run_limit: float = 600

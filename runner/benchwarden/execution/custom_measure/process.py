@@ -75,7 +75,8 @@ class MeasureProcess:
             their_prints.makefile("wb") as stderr,
         ):
             command = [*shell(_LAUNCH, at_start), "bash", *python]
-            self._tree = variables.launcher.start(command, Path.cwd(), at_start, stdout, stderr)
+            cwd = "/" if variables.launcher.sandbox else Path.cwd()
+            self._tree = variables.launcher.start(command, cwd, at_start, stdout, stderr)
         self._waiter = threading.Thread(target=self._wait, daemon=True)
         self._printer = threading.Thread(target=self._show_prints, daemon=True)
         self._waiter.start()

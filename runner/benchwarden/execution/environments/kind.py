@@ -12,11 +12,13 @@ from benchwarden.execution.cache import Cache
 from benchwarden.execution.environments.requirements import PipCall
 from benchwarden.execution.source import Source, digest
 from benchwarden.execution.steps import StepRunner
+from benchwarden.execution.worker.disk import remove
 from benchwarden.execution.worker.variables import Variables, isolated, toolchain_variables
 from benchwarden.result.state import State
 
 ROOT = "benchwarden_root"
 """The shell variable that holds the root of the commit's code during an activation."""
+_DOWNLOADS = "downloads"
 _CACHES = ("PIP_CACHE_DIR", "UV_CACHE_DIR", "CONDA_PKGS_DIRS", "PIXI_CACHE_DIR")
 
 
@@ -45,7 +47,7 @@ class Environment:
     def around(self, variables: Variables, root: Path) -> Variables:
         """The variables of commands that run inside it, on the code at `root`."""
         lines = self.activation and f"{ROOT}={shlex.quote(str(root))}\n{self.activation}"
-        launcher = variables.launcher.entering(self.prefix)
+        launcher = variables.launcher.entering(self.prefix).allowing(self.folders)
         return replace(variables, activation=lines, launcher=launcher)
 
 
@@ -88,8 +90,11 @@ class Installer:
         def fill(folder: Path) -> None:
             folder.mkdir()
             make(folder)
+            remove(folder / _DOWNLOADS)
 
         whole = [key, os.uname().machine, self.resolution, dict(self.pins)]
+        # One that was made outside may link to what the sandbox hides.
+        whole += ["sandbox"] if self.variables.launcher.sandbox else []
         return self.cache.entry("environments", digest(whole)).provide(fill)
 
     def run(
@@ -104,18 +109,23 @@ class Installer:
     ) -> None:
         """Run one step of an installation. It writes only to `entry` and to download caches."""
         inside = inside or Environment()
-        env = self.variables.downloads() | inside.around(self.variables, self.source.root).resolve()
+        entered = inside.around(self.variables.allowing([entry]), self.source.root)
+        env = self.variables.downloads() | entered.resolve()
         env = isolated(env) | self._download_caches(entry) | dict(variables or {})
         redirect = ["sh", "-c", 'exec "$@" > "$0"', output] if output else []
         command = list(map(str, [*inside.prefix, *redirect, *arguments]))
-        self.steps.run("environment", command, cwd or entry, env, state)
+        self.steps.run(
+            *("environment", command, cwd or entry, env, state),
+            readable=inside.folders,
+            writable=[entry],
+            installs=True,
+        )
 
     def _download_caches(self, entry: Path) -> dict[str, str]:
-        """An untrusted run has its own, so that no other run installs what it leaves there."""
-        if self.variables.trusted:
+        """A stranger's environment has its own, so that no other installs what it leaves there."""
+        if self.variables.trusted and not self.variables.launcher.sandbox:
             return {}
-        folder = self.cache.run_folder / "downloads"
-        folder.mkdir(exist_ok=True)
+        folder = entry / _DOWNLOADS
         caches = {name: str(folder / name.lower()) for name in _CACHES}
         return caches | {"UV_PYTHON_INSTALL_DIR": str(entry / "python")}
 

@@ -1,5 +1,6 @@
 """`pixi.toml`, or a `pyproject.toml` with `[tool.pixi]`, and `pixi.lock`."""
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -71,8 +72,10 @@ class Pixi(Kind):
             pixi = installer.tool(["pixi"], _HOW_TO_GET)
             manifest = moved(self._file, source.root, source.copy_to(folder / "source"))
             # The user's own settings may keep environments in another place.
-            (own := manifest.with_name(".pixi")).mkdir(exist_ok=True)
-            if not (config := own / "config.toml").exists():
+            if (own := manifest.with_name(".pixi")).is_symlink():
+                own.unlink()
+            own.mkdir(exist_ok=True)
+            if not os.path.lexists(config := own / "config.toml"):
                 config.write_text("detached-environments = false\n", encoding="utf-8")
             here = ["--manifest-path", str(manifest)]
             if pins := [f"{name}=={version}" for name, version in installer.pins.items()]:

@@ -41,6 +41,11 @@ def tail(log: IO[bytes], secrets: Secrets | None = None) -> str:
     return "\n".join(end.decode(errors="replace").splitlines()[-_TAIL_LINES:])
 
 
+def temporary_variables(folder: Path) -> dict[str, str]:
+    """These keep large files on disk, since a sandbox's /tmp and home folder are in memory."""
+    return {"TMPDIR": str(folder), "XDG_CACHE_HOME": str(folder / ".cache")}
+
+
 def link_or_copy(file: Path | str, link: Path | str) -> None:
     try:
         os.link(file, link)
@@ -60,7 +65,11 @@ def remove(path: Path | str) -> None:
     try:
         path.rmdir()
     except OSError:
-        path.chmod(0o700)
-        for child in path.iterdir():
-            remove(child)
+        empty(path)
         path.rmdir()
+
+
+def empty(folder: Path) -> None:
+    folder.chmod(0o700)
+    for child in folder.iterdir():
+        remove(child)

@@ -5,12 +5,16 @@ from __future__ import annotations
 import os
 import shutil
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import IO
+from tempfile import TemporaryFile
+from typing import IO, Any
 
 from benchwarden.execution.worker.posix import ProcessTree
+from benchwarden.execution.worker.sandbox import INSIDE, ConfinedSpawner, Sandbox
+from benchwarden.execution.worker.watchdog import Watchdog
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,23 @@ class Launcher:
     """Each command gets these on top of its own."""
     inner: Sequence[str] = ()
     """The words that enter the test's environment. They follow the prefix."""
+    sandbox: Sandbox | None = None
+    """It goes around all wrappers, since those may run a commit's code."""
+
+    @classmethod
+    def on_this_node(cls, stored: dict[str, Any]) -> Launcher:
+        sandbox = stored["sandbox"] and Sandbox(**stored["sandbox"]).on_this_node()
+        return replace(cls(**stored), sandbox=sandbox)
+
+    def allowing(
+        self,
+        readable: Iterable[Path | str] = (),
+        writable: Iterable[Path | str] = (),
+        network: bool = False,
+    ) -> Launcher:
+        """This launcher with more that its commands may reach, if they are in a sandbox."""
+        wider = self.sandbox and self.sandbox.allowing(readable, writable, network)
+        return replace(self, sandbox=wider)
 
     def wrapped(
         self, prefix: Sequence[str] = (), variables: Mapping[str, str] | None = None
@@ -36,8 +57,8 @@ class Launcher:
         return replace(self, inner=inner)
 
     def which(self, name: str, env: Mapping[str, str]) -> str | None:
-        """The full path of a program, which may exist only inside the environment."""
-        if not self.inner:
+        """The full path of a program, which may exist only inside the environment or sandbox."""
+        if not (self.inner or self.sandbox):
             found = shutil.which(name, path=env["PATH"])
             return found and str(Path(found).absolute())
         answer = self.capture(["sh", "-c", 'command -v "$0"', name], env)
@@ -50,10 +71,16 @@ class Launcher:
         env: Mapping[str, str],
         stdout: IO[bytes],
         stderr: IO[bytes],
+        entered: ConfinedSpawner | None = None,
     ) -> ProcessTree:
-        """Start a command that can be ended together with all that it starts."""
-        command = [*self.prefix, *self.inner, *arguments]
-        return ProcessTree(command, cwd, {**env, **self.variables}, stdout, stderr)
+        """Start a command that can be ended together with all that it starts.
+
+        It gets a new sandbox, if any, unless the caller has `entered` one.
+        """
+        command, env = [*self.prefix, *self.inner, *arguments], {**env, **self.variables}
+        if self.sandbox:
+            entered, env = entered or ConfinedSpawner(self.sandbox), env | {INSIDE: "1"}
+        return ProcessTree(command, cwd, env, stdout, stderr, entered)
 
     def capture(
         self,
@@ -63,11 +90,13 @@ class Launcher:
         timeout: float | None = None,
     ) -> subprocess.CompletedProcess[bytes]:
         """Run a short command, such as a question to an interpreter, and return its output."""
-        return subprocess.run(
-            [*self.prefix, *self.inner, *arguments],
-            cwd=cwd,
-            env={**env, **self.variables},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=timeout,
-        )
+        with TemporaryFile() as stdout, TemporaryFile() as stderr, closing(Watchdog()) as watchdog:
+            tree = self.start(arguments, cwd, env, stdout, stderr)
+            ending, is_overdue = watchdog.wait(tree, timeout)
+            if is_overdue:
+                raise subprocess.TimeoutExpired(arguments, timeout or 0)
+            stdout.seek(0)
+            stderr.seek(0)
+            return subprocess.CompletedProcess(
+                arguments, ending.status, stdout.read(), stderr.read()
+            )

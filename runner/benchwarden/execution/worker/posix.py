@@ -51,12 +51,21 @@ class Ending(NamedTuple):
     """The part of the peak that counts against a limit, which leaves out mapped files."""
 
 
-class _Spawner:
+class Spawner:
     """A process of `spawner.py`. Idle ones are kept, since one takes 15 ms to start."""
 
-    idle: ClassVar[list[_Spawner]] = []
+    idle: ClassVar[list[Spawner]] = []
 
-    def __init__(self) -> None:
+    is_confined = False
+    """If so, the ids that it reports are those of a sandbox, and mean other processes here."""
+
+    def __init__(
+        self,
+        wrapper: Sequence[str] = (),
+        env: Mapping[str, str] | None = None,
+        stderr: int = subprocess.DEVNULL,
+        pass_fds: Sequence[int] = (),
+    ):
         self.channel, theirs = socket.socketpair()
         for each in (self.channel, theirs):
             each.settimeout(None)  # a program that calls `compare()` may have set a default
@@ -64,17 +73,20 @@ class _Spawner:
         script = Path(__file__).with_name("spawner.py")
         with theirs:
             self.process = subprocess.Popen(
-                [sys.executable, "-IS", f"-Xutf8={sys.flags.utf8_mode}", script],
+                [*wrapper, sys.executable, "-IS", f"-Xutf8={sys.flags.utf8_mode}", script],
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
+                stderr=stderr,
+                env=env,
+                pass_fds=pass_fds,
                 start_new_session=True,
             )
+        self.pid = self.process.pid
         self.env: dict[str, str] | None = None
         """The variables of its last command, which need not be sent again."""
 
     @classmethod
-    def take(cls) -> _Spawner:
+    def take(cls) -> Spawner:
         with contextlib.suppress(IndexError):
             while (spawner := cls.idle.pop()).process.poll() is not None:
                 spawner.close()
@@ -86,6 +98,10 @@ class _Spawner:
             raise OSError(errno.ESRCH, "the process that starts commands was killed")
         return list(map(int, line.split()))
 
+    def release(self) -> None:
+        """Its command has ended, and left nothing running."""
+        Spawner.idle.append(self)
+
     def close(self) -> None:
         self._replies.close()
         self.channel.close()
@@ -96,8 +112,8 @@ class _Spawner:
 @atexit.register
 def _close_spawners() -> None:
     """Their commands count towards this process's CPU time only once they are waited for."""
-    while _Spawner.idle:
-        _Spawner.idle.pop().close()
+    while Spawner.idle:
+        Spawner.idle.pop().close()
 
 
 class ProcessTree:
@@ -110,10 +126,11 @@ class ProcessTree:
         env: Mapping[str, str],
         stdout: IO[bytes],
         stderr: IO[bytes],
+        spawner: Spawner | None = None,
     ):
         self.memory, self.began = MemoryPeak(), time.monotonic()
         self._has_ended, self._ending = False, threading.Lock()
-        self._spawner = spawner = _Spawner.take()
+        self._spawner = spawner = spawner or Spawner.take()
         folder = os.path.abspath(cwd)  # noqa: PTH100
         new_env, spawner.env = None if env == spawner.env else dict(env), dict(env)
         request = marshal.dumps((list(map(str, arguments)), folder, new_env))
@@ -127,11 +144,15 @@ class ProcessTree:
             spawner.close()
             name = arguments[0] if Path(cwd).is_dir() else folder
             raise OSError(-self._pid, os.strerror(-self._pid), name)
+        self._group = None if spawner.is_confined else self._pid
 
     def wait(self) -> Ending:
         """Block until the command ends, then end what it left running in the background."""
         if not (reply := self._spawner.reply()):
-            _send(os.killpg, self._pid, signal.SIGKILL)
+            if self._group:
+                _send(os.killpg, self._group, signal.SIGKILL)
+            else:
+                self.kill()
             self._spawner.channel.send(b"\n")
             reply = self._spawner.reply()
         status, wall, cpu, largest, page_faults, has_orphans = reply
@@ -141,7 +162,7 @@ class ProcessTree:
         if has_orphans:
             self._spawner.close()
         else:
-            _Spawner.idle.append(self._spawner)
+            self._spawner.release()
         held = self.memory.at_the_end(largest, page_faults)
         return Ending(status, wall / 1e6, cpu / 1e6, max(largest, held), held)
 
@@ -149,15 +170,16 @@ class ProcessTree:
         """Give the command time to write its checkpoint."""
         # Slurm has signalled all processes itself, and a second signal would cut the writing short.
         if "SLURM_JOB_ID" not in os.environ:
-            _send(os.killpg, self._pid, signal.SIGTERM)
+            for pid in [-self._group] if self._group else self.members(_process_table()):
+                _send(os.kill, pid, signal.SIGTERM)
         deadline = time.monotonic() + seconds
         while any(map(_is_running, self.members(_process_table()))) and time.monotonic() < deadline:
             time.sleep(0.2)
 
     def kill(self) -> None:
         with self._ending:
-            if not self._has_ended:
-                _send(os.killpg, self._pid, signal.SIGSTOP)
+            if self._group and not self._has_ended:
+                _send(os.killpg, self._group, signal.SIGSTOP)
             # All are stopped first, so that none can start another or hand its children to init.
             stopped: set[int] = set()
             while found := self.members(_process_table()) - stopped:
@@ -171,8 +193,8 @@ class ProcessTree:
         """The command's processes in a table that was made before this call."""
         if self._has_ended:
             return set()
-        spawner = self._spawner.process.pid
-        members = {p for p, (up, group) in table.items() if up == spawner or group == self._pid}
+        spawner = self._spawner.pid
+        members = {p for p, (up, group) in table.items() if up == spawner or group == self._group}
         while children := {pid for pid, (up, _) in table.items() if up in members} - members:
             members |= children
         return members

@@ -37,6 +37,8 @@ class PrivateCopy:
         remove(self.tree)
         _copy_tree(self._original, self.tree)
         for name in self._repository.old_outputs:
+            if not (self.project / name).parent.resolve().is_relative_to(self.tree.resolve()):
+                continue  # a link leads out of the copy, to files that are not ours
             is_linked_folder = (self.project / name).is_dir()
             remove(self.project / name)
             if is_linked_folder:

@@ -9,7 +9,7 @@ from io import FileIO
 from pathlib import Path
 
 from benchwarden.errors import DISK_FULL
-from benchwarden.execution.worker.disk import remove, require_space, tail
+from benchwarden.execution.worker.disk import empty, remove, require_space, tail
 from benchwarden.execution.worker.journal import Record
 from benchwarden.execution.worker.posix import (
     Ending,
@@ -20,6 +20,7 @@ from benchwarden.execution.worker.posix import (
     was_killed,
 )
 from benchwarden.execution.worker.private_copy import PrivateCopy
+from benchwarden.execution.worker.sample_sandbox import SampleSandbox
 from benchwarden.execution.worker.tasks import COPY, OUTPUT, SampleKey, Task, TaskSettings
 from benchwarden.execution.worker.watchdog import Watchdog
 
@@ -62,8 +63,15 @@ class Worker:
         self._copy = PrivateCopy(code, scratch) if code and code.is_copied else None
         self._folder = self._copy.project if self._copy else scratch / "sample"
         self._folder_as_made: tuple[int, ...] | None = None
+        self._sandbox = None
+        if rules := self._launcher.sandbox:
+            own = self._copy.tree if self._copy else self._folder
+            self._sandbox = SampleSandbox(rules, scratch, own)
+            self._output, self._env = str(self._sandbox.output), {**env, **self._sandbox.variables}
 
     def close(self) -> None:
+        if self._sandbox:
+            self._sandbox.close()
         self._log.close()
         if self._copy:
             self._copy.close()
@@ -79,6 +87,8 @@ class Worker:
         has_log = self._log.seek(0, os.SEEK_END)
         # Only the driver can tell whether the output is a table, so a log is always kept.
         record["log"] = tail(self._log, self._secrets) if has_log else ""
+        if self._sandbox and "problem" in record:
+            record["problem"] = self._sandbox.rules.explained(record["problem"], record["log"])
         self._refuse_full_disk(record)
         self._keep(task)
         remove(self._output)
@@ -93,8 +103,9 @@ class Worker:
         if self._copy:
             self._copy.reset()
         elif not self._is_folder_untouched():
-            remove(self._folder)
-            self._folder.mkdir()
+            # A sandbox would go on showing a folder that was removed.
+            (empty if self._sandbox and self._folder_as_made else remove)(self._folder)
+            self._folder.mkdir(exist_ok=True)
             self._folder_as_made = _stamp(self._folder)
 
     def _is_folder_untouched(self) -> bool:
@@ -105,8 +116,10 @@ class Worker:
             return False
 
     def _call(self, task: Task, env: Mapping[str, str]) -> Record:
-        tree, memory = self._start(task.command, env), self._settings.memory
+        tree, memory = self._start(task, env), self._settings.memory
         ending, was_ended = self._watchdog.wait(tree, self._settings.time_limit, memory)
+        if self._sandbox:
+            self._sandbox.remove_traps(bool(self._settings.keep))
         record = sample_record(task.key, task.seed, self._settings.attempt)
         record["seconds"] = round(ending.seconds, 4)
         record["cpu_seconds"] = round(ending.cpu_seconds, 4)
@@ -137,13 +150,14 @@ class Worker:
             if "problem" in record and os.strerror(code) in record["log"]:
                 raise OSError(code, f"a sample said '{os.strerror(code)}'")
 
-    def _start(self, command: str, env: Mapping[str, str]) -> ProcessTree:
-        command = command.replace(COPY, str(self._copy.tree)) if self._copy else command
+    def _start(self, task: Task, env: Mapping[str, str]) -> ProcessTree:
+        spawner = self._sandbox.spawner(task.checkpoint) if self._sandbox else None
+        command = task.command.replace(COPY, str(self._copy.tree)) if self._copy else task.command
         arguments = [*self._shell, self._secrets.unmask(command).replace(OUTPUT, self._output)]
         if OUTPUT in command:
-            return self._launcher.start(arguments, self._folder, env, self._log, self._log)
+            return self._launcher.start(arguments, self._folder, env, self._log, self._log, spawner)
         with FileIO(self._output, "w") as output:
-            return self._launcher.start(arguments, self._folder, env, output, self._log)
+            return self._launcher.start(arguments, self._folder, env, output, self._log, spawner)
 
     def _read_output(self) -> Record:
         try:
@@ -172,10 +186,10 @@ class Worker:
         name = self._secrets.mask_bytes(bytes(file.relative_to(self._folder)))
         copy = Path(task.keep_in, os.fsdecode(name))
         made_in = (Path(each).resolve() for each in (self._folder.parent, task.checkpoint) if each)
-        if any(map(file.resolve().is_relative_to, made_in)):
+        if any(map((file := file.resolve()).is_relative_to, made_in)):
             self._secrets.copy_masked(file, copy)
             os.utime(copy, ns=(file.stat().st_atime_ns, file.stat().st_mtime_ns))
         else:
             # The sample only linked to it, as to licensed data, so it must not be published.
             copy.parent.mkdir(parents=True, exist_ok=True)
-            copy.with_name(f"{copy.name}.link").write_bytes(bytes(file.resolve()) + b"\n")
+            copy.with_name(f"{copy.name}.link").write_bytes(bytes(file) + b"\n")

@@ -25,7 +25,7 @@ class WorkerSession:
         self._journal, self._settings, self._watchdog = journal, settings, watchdog
         self._env = settings.variables.resolve() | {RUN_MARK: run_mark}
         self._watch = SourceWatch(settings.repository, journal)
-        self._scratch = scratch_folder(self._env.get("TMPDIR"))
+        self._scratch = scratch_folder(settings.variables.of_machine().get("TMPDIR"))
         self._cleanup = ExitStack()
         self._cleanup.callback(remove, self._scratch)
         self._cleanup.callback(self._watch.close)

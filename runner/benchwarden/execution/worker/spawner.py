@@ -5,9 +5,11 @@ Its input is a socket. A request is its size with two open files, and then its m
 A reply is a line of numbers.
 """
 
+import _thread
 import errno
 import marshal
 import os
+import select
 import signal
 import socket
 import struct
@@ -15,7 +17,7 @@ import sys
 import time
 from contextlib import suppress
 
-_PR_SET_CHILD_SUBREAPER = 36
+_PR_SET_DUMPABLE, _PR_SET_CHILD_SUBREAPER = 4, 36
 _SECONDS_TO_DIE = 0.2
 _IGNORED_BY_PYTHON = (signal.SIGPIPE, signal.SIGXFSZ)
 _NO_INPUT = (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDWR, 0)
@@ -30,6 +32,8 @@ def main() -> None:
         import ctypes
 
         adopts = ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0
+    if os.getpid() == 1:
+        _lead_sandbox()
     channel = socket.socket(fileno=0)
     while (header := channel.recvmsg(4, socket.CMSG_SPACE(8)))[0]:
         request = channel.recv(int.from_bytes(header[0], "big"), socket.MSG_WAITALL)
@@ -59,6 +63,22 @@ def main() -> None:
         os.close(err)
         if pid > 0:
             _report(pid, began, adopts)
+
+
+def _lead_sandbox() -> None:
+    """All processes of a sandbox end with this first one, which ends when its driver is gone."""
+
+    def end_on_hang_up() -> None:
+        (watch := select.poll()).register(0, select.POLLHUP)
+        watch.poll()
+        os._exit(0)
+
+    import ctypes
+
+    # Commands must not take this process over, or open its socket.
+    ctypes.CDLL(None).prctl(_PR_SET_DUMPABLE, 0, 0, 0, 0)
+    _thread.start_new_thread(end_on_hang_up, ())
+    os.write(0, b"\n")
 
 
 def _report(pid: int, began: float, adopts: bool) -> None:

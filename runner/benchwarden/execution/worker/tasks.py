@@ -73,7 +73,7 @@ class TaskSettings:
     @classmethod
     def on_this_node(cls, stored: dict[str, Any]) -> TaskSettings:
         """The settings in a job file, with the variables that the scheduler gave the job."""
-        launcher = Launcher(**stored["variables"]["launcher"])
+        launcher = Launcher.on_this_node(stored["variables"]["launcher"])
         variables = Variables(**stored["variables"] | {"launcher": launcher}).on_this_node()
         code = stored["repository"] and BuiltCode(**stored["repository"])
         return replace(cls(**stored), variables=variables, repository=code)

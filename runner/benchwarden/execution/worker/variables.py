@@ -8,12 +8,16 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from fnmatch import translate
+from pathlib import Path
 
 from benchwarden.errors import PlatformError
 from benchwarden.execution.worker.launcher import Launcher
 from benchwarden.execution.worker.posix import shell
+from benchwarden.execution.worker.program_folders import program_folders
+from benchwarden.execution.worker.sandbox import Sandbox
 from benchwarden.execution.worker.secrets import SECRET_NAME, Secrets, without_logins
 
 _PASSED = """
@@ -63,6 +67,8 @@ class Variables:
     """If false, only the variables in `own` keep a password that is part of a URL."""
     launcher: Launcher = field(default_factory=Launcher)
     """Starts the setup, and every command that gets these variables."""
+    vetted: dict[str, str] = field(default_factory=dict)
+    """The part of `own` that may act outside the sandbox, since no stranger chose it."""
 
     @classmethod
     def allowed(
@@ -85,14 +91,35 @@ class Variables:
         usual = {
             n: value for n, value in self.usual.items() if not _listed(_SET_BY_SCHEDULER).match(n)
         }
-        return replace(self, usual=usual | of_job)
+        return replace(self, usual=usual | of_job)._with_programs()
+
+    def in_sandbox(self, sandbox: Sandbox, vetted: Iterable[str]) -> Variables:
+        """A copy whose commands are confined. `vetted` names the part of `own` that is trusted."""
+        own = {name: self.own[name] for name in vetted if name in self.own}
+        launcher = replace(self.launcher, sandbox=sandbox)
+        return replace(self, launcher=launcher, vetted=own)._with_programs()
+
+    def allowing(
+        self,
+        readable: Iterable[Path | str] = (),
+        writable: Iterable[Path | str] = (),
+        network: bool = False,
+    ) -> Variables:
+        """A copy whose commands may reach more, if they are in a sandbox."""
+        return replace(self, launcher=self.launcher.allowing(readable, writable, network))
+
+    def of_machine(self) -> dict[str, str]:
+        """The variables after the setup. Unlike the others, they are fit to act on outside."""
+        own, outside = self.own, self.launcher.entering(())
+        if outside.sandbox:  # the setup is the platform's, and may load any of the user's files
+            own, outside = self.vetted, Launcher()
+        env = self.usual | own
+        if self.setup:
+            env = self._after("the platform's setup", self.setup, env, outside)
+        return env | own
 
     def resolve(self) -> dict[str, str]:
-        env = self.usual
-        if self.setup:
-            outside = self.launcher.entering(())
-            env = self._after("the platform's setup", self.setup, env | self.own, outside)
-        env = self._permitted(env)
+        env = self._permitted(self.of_machine())
         env = (isolated(env) if self.activation else env) | self.own
         if self.activation:
             # Packages' activation scripts are not written to stop at the first error.
@@ -119,6 +146,15 @@ class Variables:
 
     def _permitted(self, env: dict[str, str]) -> dict[str, str]:
         return env if self.trusted else {name: without_logins(to) for name, to in env.items()}
+
+    def _with_programs(self) -> Variables:
+        """Let the sandbox show the programs that this machine has, after the platform's setup."""
+        if not (sandbox := self.launcher.sandbox):
+            return self
+        env = self.usual
+        with suppress(PlatformError):  # `resolve` reports a setup that fails
+            env = self.of_machine()
+        return self.allowing(program_folders(self.downloads() | env, sandbox.hidden))
 
     def _after(
         self, what: str, setup: str, env: dict[str, str], launcher: Launcher

@@ -13,7 +13,7 @@ from typing import Self
 from benchwarden.definitions.catalog import Dropped, list_tests, select_tests
 from benchwarden.definitions.project import Project, load_project
 from benchwarden.errors import BenchwardenError, PlatformError, UserError
-from benchwarden.execution.git import find_commit
+from benchwarden.execution.git import find_commit, ls_files
 from benchwarden.github import publisher, rollup
 from benchwarden.github.action import artifact, history
 from benchwarden.github.action.artifact import JobRecord, JobResults, StopCause
@@ -87,6 +87,8 @@ class ActionSteps:
         try:
             if plan.problem:
                 raise UserError(plan.problem)
+            if plan.untrusted:
+                _refuse_linked_settings(root)
             project = load_project(root, self.settings)
             dropped = find_dropped(project, plan.patterns)
             gone = {each.name for each in dropped}
@@ -191,3 +193,10 @@ def _require_checkout(commit: str) -> None:
             f"the workspace holds {held}, but commit {commit[:7]} is to be tested. Before this "
             "action, use actions/checkout with `ref: ${{ github.event.pull_request.head.sha }}`."
         )
+
+
+def _refuse_linked_settings(root: Path) -> None:
+    """These are read before any sandbox, and the message about a mistake would quote the file."""
+    for file in ls_files(root, ":(icase)*.yml*", ":(icase)*.yaml"):
+        if not Path(os.path.realpath(file)).is_relative_to(root.resolve()):
+            raise UserError("an untrusted commit's link may not leave the repository.", file)

@@ -1,17 +1,22 @@
-"""Keeping a recipe, which is written for a container, from changing this machine's files."""
+"""Keeping a model from this machine's files: in the sandbox, or else by limits on writing."""
 
 import json
+import os
 import re
 import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from benchwarden.errors import PlatformError
 from benchwarden.execution.worker.launcher import Launcher
+from benchwarden.execution.worker.program_folders import program_folders
+from benchwarden.execution.worker.sandbox import INSIDE, Sandbox
 from benchwarden.models.checks import quoted
 from benchwarden.models.environments.command_shims import CONDAS, SYSTEM_INSTALLERS
+from benchwarden.models.environments.isolation import model_variables
 from benchwarden.models.package.recipe import Recipe, split_words
 from benchwarden.models.process import call
 from benchwarden.models.request import LoadedRequest
@@ -28,6 +33,18 @@ _PLAIN_SHELL = re.compile(r"[\w \t\n=.,:/@+%~!#*\[\]-]*")
 _OUTER_PATH = re.compile(r"(^-\w+|^|=)[/~]|\.\.|file:")
 
 
+def model_sandbox(request: LoadedRequest, state: Path, maker: str | None) -> Sandbox | None:
+    """The sandbox of a downloaded model, if there is one here. `maker` makes its environment."""
+    if request.folder:
+        return None
+    env = model_variables(request, installing=True)
+    env["PATH"] += f"{os.pathsep}{Path(maker).resolve().parent}" if maker else ""
+    hidden = tuple(map(os.path.abspath, (str(state), ".", env.get("HOME", "."))))
+    with suppress(PlatformError):
+        return Sandbox.on_this_machine(hidden).allowing(program_folders(env, hidden))
+    return None
+
+
 def confine(
     request: LoadedRequest, recipe: Recipe, writable: list[Path], scratch: Path
 ) -> Launcher:
@@ -35,7 +52,7 @@ def confine(
 
     If this machine cannot confine them, the recipe may only install packages.
     """
-    if not recipe.commands:
+    if not recipe.commands or INSIDE in os.environ:
         return Launcher()
     for launcher in map(Launcher, _prefixes([str(folder.resolve()) for folder in writable])):
         with tempfile.TemporaryDirectory(dir=scratch) as outside:

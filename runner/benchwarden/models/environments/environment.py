@@ -9,6 +9,7 @@ import shutil
 import sys
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from glob import glob
 from pathlib import Path
 
@@ -19,7 +20,7 @@ from benchwarden.execution.worker.launcher import Launcher
 from benchwarden.execution.worker.posix import describe_status
 from benchwarden.models.checks import Fault, quoted
 from benchwarden.models.environments import command_shims
-from benchwarden.models.environments.confinement import confine
+from benchwarden.models.environments.confinement import confine, model_sandbox
 from benchwarden.models.environments.isolation import PrivateFolders, model_variables
 from benchwarden.models.log import say
 from benchwarden.models.package.files import copy_model, disk_usage, files_in
@@ -75,6 +76,7 @@ class ModelEnvironment:
             fix = "Put micromamba, mamba or conda on PATH."
             raise PlatformError(f"{request.id} needs {needs}. {fix}")
         state = (request.state or default_state()).resolve()
+        self._sandbox = model_sandbox(request, state, self._python or self._conda)
         self._entry = Entry(state / "environments" / self._key()[:24])
         self._home = self._entry.path
         self._prefix = self._home / "prefix"
@@ -105,7 +107,20 @@ class ModelEnvironment:
         self._private.make()
         script = "\n".join([*self._activation(), line])
         env = model_variables(self._request, installing) | self._private.variables()
-        return call(self._request, ["bash", "-c", script], limit, cwd, env, line, launcher)
+        if not self._sandbox:
+            return call(self._request, ["bash", "-c", script], limit, cwd, env, line, launcher)
+        own = [self._folder.parent, self._home if installing else self._home / "private"]
+        sandbox = self._sandbox.allowing([self._home], own, installing or self._request.network)
+        try:
+            launcher = replace(launcher, sandbox=sandbox)
+            ran = call(self._request, ["bash", "-c", script], limit, cwd, env, line, launcher)
+        finally:
+            sandbox.remove_traps(own, to_write=True)
+        if installing or not ran.problem:
+            return ran
+        is_offline = not sandbox.network and _NO_NETWORK.search(ran.log)
+        lack = " without a network (see --network)" if is_offline else ""
+        return ran._replace(problem=f"{ran.problem}, in a sandbox{lack}")
 
     def _reads_files(self) -> bool:
         names = {re.sub(r"^-r|\[.*", "", word) for word in self._words}
@@ -116,7 +131,9 @@ class ModelEnvironment:
         code = Snapshot(self._folder, self._folder, None, None, "")
         maker = self._python or self._request.hub.sources.conda_channel
         files = self._reads_files() and checksums(code, self._folder)
-        return digest([vars(self._recipe), maker, platform.machine(), files, _FORMAT])
+        # A stranger's model can write to its environment's home folder, so no other gets that.
+        owner = [self._request.id, self._request.hub.sources.owner] if self._sandbox else []
+        return digest([vars(self._recipe), maker, platform.machine(), files, _FORMAT, *owner])
 
     def _activation(self) -> Iterator[str]:
         for name, value in self._recipe.variables:
@@ -152,10 +169,12 @@ class ModelEnvironment:
         before = {file: file.stat().st_mtime_ns for file in files_in(source)}
         self._private.make()
         writable = [home, self._private.temporary]
-        confined = confine(self._request, recipe, writable, self._folder.parent)
+        confined = Launcher()
+        if not self._sandbox:
+            confined = confine(self._request, recipe, writable, self._folder.parent)
         creation = self._creation()
         steps = [(creation, creation), *((line, self._adapted(line)) for line in recipe.commands)]
-        with self._private.installing():
+        with self._private.installing(with_logins=not self._sandbox):
             for line, adapted in steps:
                 left = deadline - time.monotonic()
                 ran = self.call(adapted, left, source, confined, installing=True)

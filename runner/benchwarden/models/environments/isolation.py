@@ -18,6 +18,7 @@ _SETTINGS = (
     *(".condarc", ".mambarc", ".conda/.condarc", ".config/conda/.condarc", ".config/uv/uv.toml"),
     *(".gitconfig", ".config/git/config", ".git-credentials", ".netrc", ".curlrc", ".wgetrc"),
 )
+_LOGINS = (".git-credentials", ".netrc")
 _FOR_RECIPES = ("CONDARC", "GIT_SSL_CAINFO")
 _REDIRECTING = re.compile(
     r"VIRTUAL_ENV|CONDA_(PREFIX|DEFAULT_ENV|ENVS_PATH)|PIP_(TARGET|PREFIX|ROOT|SRC|LOG|PYTHON)"
@@ -72,9 +73,12 @@ class PrivateFolders:
         return _CONTAINER_FOLDER.sub(lambda match: f"{match[1]}{self._root / match[2]}", text)
 
     @contextmanager
-    def installing(self) -> Iterator[None]:
+    def installing(self, with_logins: bool) -> Iterator[None]:
         """Copy the user's settings in, and remove the copies and the downloads afterwards."""
-        copies = {self._kept / "root" / name: file for name, file in _user_settings().items()}
+        settings = _user_settings().items()
+        copies = {
+            self._kept / "root" / n: to for n, to in settings if with_logins or n not in _LOGINS
+        }
         try:
             for copy, file in copies.items():
                 copy.parent.mkdir(parents=True, exist_ok=True)

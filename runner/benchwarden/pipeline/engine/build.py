@@ -148,7 +148,8 @@ def _build_here(workspace: Workspace, command: str, progress: Progress) -> None:
     progress.step(workspace.test.name, "building")
     env = workspace.variables.downloads() | workspace.env
     root = workspace.prepared.root
-    workspace.steps.run("build", shell(command, env), root, env, State.BUILD_FAILED)
+    arguments, writable = shell(command, env), workspace.built_folders
+    workspace.steps.run("build", arguments, root, env, State.BUILD_FAILED, writable=writable)
 
 
 def _build_in_job(entry: Entry, workspace: Workspace, template: str, needs: Resources) -> Waiting:
@@ -161,6 +162,7 @@ def _build_in_job(entry: Entry, workspace: Workspace, template: str, needs: Reso
     task = Task(SampleKey("", "", "the build", 1, 1), 1, whole, "", None, str(log))
     downloads = workspace.variables.downloads()
     variables = replace(workspace.variables, usual=downloads | workspace.variables.usual)
+    variables = variables.allowing(writable=workspace.built_folders)
     settings = TaskSettings(variables, needs.cpus, 1, needs.gpus, needs.memory, needs.time, [], 1)
     executor = workspace.run.backend.executor(journal, workspace.test.name)
     executor.submit([task], replace(settings, exclusive=needs.exclusive))
@@ -170,6 +172,8 @@ def _build_in_job(entry: Entry, workspace: Workspace, template: str, needs: Reso
     except Exception:
         executor.cancel()
         raise
+    if sandbox := variables.launcher.sandbox:
+        sandbox.remove_traps(sandbox.writable)
     outcome = next(each for each in JournalReader(journal).read_new() if each["kind"] == "sample")
     workspace.steps.seconds += outcome["seconds"] * needs.cpus
     env = downloads | workspace.env

@@ -1,8 +1,10 @@
 """Loads tests' custom measures, with the variables that their samples get."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import astuple, replace
 from functools import partial
+from pathlib import Path
 from typing import Self
 
 from benchwarden.definitions.definition import Definition
@@ -11,6 +13,7 @@ from benchwarden.definitions.project import Project
 from benchwarden.errors import PlatformError, UserError
 from benchwarden.execution.custom_measure.client import RemoteMeasure
 from benchwarden.execution.custom_measure.process import MeasureProcess
+from benchwarden.execution.worker.sandbox import Sandbox
 from benchwarden.execution.worker.variables import Variables, thread_counts
 from benchwarden.pipeline.runs.settings import sample_variables
 from benchwarden.science.measures.measure import bind_file
@@ -20,8 +23,10 @@ from benchwarden.science.measures.options import OptionError
 class CustomMeasures:
     """The measures that it loads can be called until its `with` block ends."""
 
-    def __init__(self, platform: str | None = None, trusted: bool = True):
-        self._platform, self._trusted = platform, trusted
+    def __init__(
+        self, platform: str | None = None, trusted: bool = True, sandbox: Sandbox | None = None
+    ):
+        self._platform, self._trusted, self._sandbox = platform, trusted, sandbox
         self._processes = dict[str, MeasureProcess]()
 
     def __enter__(self) -> Self:
@@ -31,9 +36,12 @@ class CustomMeasures:
         while self._processes:
             self._processes.popitem()[1].close()
 
-    def load(self, test: Definition, project: Project) -> Definition:
-        """Raises UserError if a file cannot be imported, or a function does not take its keys."""
-        metrics = {name: self._loaded(each, test, project) for name, each in test.metrics.items()}
+    def load(self, test: Definition, project: Project, code: Sequence[Path] = ()) -> Definition:
+        """Raises UserError if a file cannot be imported, or a function does not take its keys.
+
+        `code` is what a sandbox shows besides the test.
+        """
+        metrics = {n: self._loaded(each, test, project, code) for n, each in test.metrics.items()}
         return replace(test, metrics=metrics)
 
     def _process(self, variables: Variables) -> MeasureProcess:
@@ -45,10 +53,13 @@ class CustomMeasures:
             self._processes[key] = MeasureProcess(variables)
         return self._processes[key]
 
-    def _loaded(self, metric: Metric, test: Definition, project: Project) -> Metric:
+    def _loaded(
+        self, metric: Metric, test: Definition, project: Project, code: Sequence[Path]
+    ) -> Metric:
         if metric.measure is None or metric.custom_keys is None:
             return metric
-        variables = sample_variables(test, project, project.platform(self._platform), self._trusted)
+        variables = sample_variables(test, project, self._platform, self._trusted, self._sandbox)
+        variables = variables.allowing([*code, test.folder])
         variables = replace(variables, own=thread_counts(test.keys.resources.cpus) | variables.own)
         spec, keys = metric.measure.name, metric.custom_keys
         remote = RemoteMeasure(partial(self._process, variables), test.folder, spec, keys)

@@ -70,11 +70,11 @@ def prepare(workspace: Workspace, progress: Progress) -> Waiting:
 
 def _provide_environment(workspace: Workspace) -> tuple[Environment, Python]:
     test, run = workspace.as_defined, workspace.run
-    workspace.steps.enter(())
+    workspace.variables = run.variables(test)
     installer = Installer(
         source=run.source,
         cache=run.cache,
-        variables=run.variables(test),
+        variables=workspace.variables,
         steps=workspace.steps,
         python=test.keys.python,
         shared_folders=(run.source.top, run.cache.state, test.folder, *workspace.data.values()),

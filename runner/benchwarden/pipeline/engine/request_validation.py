@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from benchwarden.definitions.command import SAMPLE_PLACEHOLDERS, parse_command
@@ -62,7 +63,7 @@ def _rows_by_cell(request: AddRows, workspace: Workspace) -> Iterator[AddRows]:
     """Where the request names no target or variant, the rows' own columns do."""
     test, rows = workspace.test, request.rows
     if request.path:
-        table = read_table(workspace.work / request.path)
+        table = read_table(_file_of(request.path, workspace))
         units = {name + SUFFIX: unit for name, unit in (table.units or {}).items()}
         rows = [row | units if units else row for row in table.records()]
     only_target = None if len(test.targets) > 1 else next(iter(test.targets), DEFAULT_TARGET)
@@ -89,9 +90,17 @@ def _with_integer_keys(row: dict[str, Any]) -> dict[str, Any]:
         raise UserError("'sample' and 'seed' of added rows must be whole numbers.") from None
 
 
+def _file_of(given: str, workspace: Workspace) -> Path:
+    """A script must not have the driver read what the sandbox hides from it."""
+    path, sandbox = workspace.work / given, workspace.variables.launcher.sandbox
+    if sandbox and not sandbox.shows(path):
+        raise UserError(f"{given} is not kept outside the sandbox. Save it in the work folder.")
+    return path
+
+
 def _keep_figure(given: str, workspace: Workspace) -> str:
     """Copy the figure, since a later script or the second draw may overwrite the file."""
-    path = workspace.work / given
+    path = _file_of(given, workspace)
     if not path.is_file():
         raise UserError(f"the figure {given} does not exist. Save it before the script ends.")
     copy = f"figures/{hashlib.sha256(path.read_bytes()).hexdigest()[:8]}/{path.name}"

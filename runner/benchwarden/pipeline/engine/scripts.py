@@ -34,6 +34,7 @@ from benchwarden.result.state import State
 _ON_BATCHES = "-on-batches"
 """The suffix of a script's log name when it runs on batches of the samples."""
 _LARGEST_COPY = 1_000_000
+_CLIENT = "client"
 
 
 def run_script(
@@ -68,7 +69,13 @@ def _call(script: Script, workspace: Workspace, own: Mapping[str, object]) -> Se
     env = workspace.variables.downloads() | env if script.number == Stage.BUILD else env
     arguments = _arguments(workspace.test.folder / script.name, workspace)
     name = script.name + _ON_BATCHES if own["BATCH"] else script.name
-    workspace.steps.run(name, arguments, Path(str(own["WORK"])), env, _failure_state(script))
+    work, kept, requests = (Path(str(own[key])) for key in ("WORK", "KEPT", "REQUESTS"))
+    built = workspace.built_folders if script.number == Stage.BUILD else []
+    workspace.steps.run(
+        *(name, arguments, work, env, _failure_state(script)),
+        readable=[kept, workspace.folder / _CLIENT],
+        writable=[work, requests.parent, *built],
+    )
     return workspace.variables.secrets(env)
 
 
@@ -118,6 +125,8 @@ def _write_inputs(
         "requests.txt": "",
     }
     folder.mkdir(exist_ok=True)
+    for name in [*texts, "samples.csv"]:
+        remove(folder / name)  # the last script may have left a link in its place
     with writing(folder):
         for name, text in texts.items():
             (folder / name).write_text(text, encoding="utf-8")
@@ -146,7 +155,7 @@ def _variables(workspace: Workspace, own: Mapping[str, object]) -> dict[str, str
 
 def _importable(workspace: Workspace) -> dict[str, str]:
     """Let any Python import benchwarden, without exposing benchwarden's own dependencies."""
-    link = workspace.folder / "client" / "benchwarden"
+    link = workspace.folder / _CLIENT / "benchwarden"
     link.parent.mkdir(exist_ok=True)
     link.unlink(missing_ok=True)
     link.symlink_to(Path(benchwarden.script.__file__).parent)

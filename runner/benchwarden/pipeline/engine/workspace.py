@@ -15,7 +15,7 @@ from benchwarden.definitions.workflows import old_outputs
 from benchwarden.execution.environments.declaration import Declaration
 from benchwarden.execution.environments.kind import Environment
 from benchwarden.execution.environments.resolutions import Resolution, resolution_of
-from benchwarden.execution.source import WorkingTree, moved
+from benchwarden.execution.source import WorkingTree, digest, moved
 from benchwarden.execution.steps import StepRunner
 from benchwarden.execution.worker.code_files import is_program
 from benchwarden.execution.worker.secrets import Secrets
@@ -27,13 +27,20 @@ from benchwarden.execution.worker.tasks import (
     Task,
     TaskSettings,
 )
-from benchwarden.execution.worker.variables import thread_counts
+from benchwarden.execution.worker.variables import Variables, thread_counts
 from benchwarden.pipeline.records.journal_state import Planned
 from benchwarden.pipeline.runs.fingerprints import key_of, take_fingerprint
 from benchwarden.pipeline.runs.folder import folder_name
 from benchwarden.pipeline.runs.settings import RunContext
 from benchwarden.result.fingerprint import Fingerprint
 from benchwarden.result.store import write_whole
+
+_JOB_VARIABLES = (
+    *("SLURM_JOBID", "SLURM_JOB_ID", "SLURM_NODELIST", "SLURM_JOB_NODELIST"),
+    *("PBS_ENVIRONMENT", "PBS_JOBID", "PBS_NODEFILE", "LSB_JOBID", "LSF_BINDIR", "LSF_ENVDIR"),
+)
+"""By these, mpiexec would turn to the scheduler."""
+_MPI_ON_ONE_NODE = f"env -u {' -u '.join(_JOB_VARIABLES)} mpiexec -n {{ranks}}"
 
 
 class Prepared(BaseModel):
@@ -75,8 +82,11 @@ class Workspace:
         self.attachments = folder / "attachments"
         """Files that a plan adds to the result, such as a calibration's cutoffs."""
         self.data = run.data[test.name]
-        self.variables = run.variables(test)
-        self.steps = StepRunner(self.logs, run.folder.mark, self.variables)
+        self.steps = StepRunner(self.logs, run.folder.mark, run.variables(test))
+        if run.cache.head:
+            asked = repr([test.keys.environment, test.keys.install, test.keys.python])
+            side = digest([run.source.content, self.variables.own, asked])
+            self.run = replace(run, cache=replace(run.cache, side=side))
         self.env: dict[str, str] = {}
         """The resolved variables on this machine. It is empty until the test is prepared."""
         test_folder = moved(test.folder, run.project.root, run.source.root)
@@ -88,6 +98,19 @@ class Workspace:
         with suppress(FileNotFoundError, ValidationError):
             self.prepared = Prepared.model_validate_json((folder / "prepared.json").read_bytes())
         self.use(self.prepared)
+
+    @property
+    def variables(self) -> Variables:
+        """Every process of the test starts through their launcher."""
+        return self.steps.variables
+
+    @variables.setter
+    def variables(self, variables: Variables) -> None:
+        self.steps.variables = variables
+
+    def let_read(self, *folders: Path) -> None:
+        """Show these folders to all later commands of the test, if it runs in a sandbox."""
+        self.variables = self.variables.allowing(folders)
 
     @cached_property
     def fingerprint(self) -> Fingerprint:
@@ -115,7 +138,6 @@ class Workspace:
         """Run all later commands inside the environment, on the code that is now in use."""
         self.environment = environment
         self.variables = environment.around(self.variables, self.prepared.root)
-        self.steps.enter(environment.prefix)
         self.env = self.variables.resolve()
 
     @property
@@ -124,6 +146,8 @@ class Workspace:
 
     def use(self, prepared: Prepared) -> None:
         self.prepared = prepared
+        built = self.run.cache.entry_of(prepared.root)
+        self.let_read(self.work, *([built.path] if built else []))
         folder = moved(self.as_defined.folder, self.run.source.root, prepared.root)
         self.test = self.as_defined.moved(folder)
         self.values = {
@@ -140,10 +164,15 @@ class Workspace:
 
     def task_settings(self, attempt: int) -> TaskSettings:
         needs = self.test.keys.resources
+        # A model's sample downloads and installs the model.
+        variables = self.variables.allowing(
+            writable=[self.work], network=bool(self.test.keys.model)
+        )
+        ranks = 1 if self._has_one_node else needs.ranks
         return TaskSettings(
-            variables=replace(self.variables, own=thread_counts(needs.cpus) | self.variables.own),
-            cpus=needs.cpus,
-            ranks=needs.ranks,
+            variables=replace(variables, own=thread_counts(needs.cpus) | variables.own),
+            cpus=needs.cpus * needs.ranks // ranks,
+            ranks=ranks,
             gpus=needs.gpus,
             memory=needs.memory,
             time_limit=needs.time,
@@ -152,6 +181,14 @@ class Workspace:
             repository=self._repository(),
             exclusive=needs.exclusive,
         )
+
+    @property
+    def built_folders(self) -> list[Path]:
+        """What a build may write. One that is shared with other tests has no use for `work`."""
+        entry = self.run.cache.entry_of(self.prepared.root)
+        if not entry:
+            return []
+        return [entry.path, self.work] if entry.path.parent == self.folder else [entry.path]
 
     @property
     def old_outputs(self) -> list[str]:
@@ -247,11 +284,17 @@ class Workspace:
         cell = f"{folder_name(key.variant)}/{folder_name(key.target)}"
         return f"{self.kept}/{cell}/{key.draw}-{key.number}"
 
+    @property
+    def _has_one_node(self) -> bool:
+        """Whether a job starts all ranks by itself, since the scheduler cannot be reached."""
+        return bool(self.run.sandbox) and not self.run.backend.uses_this_machine
+
     def _launcher(self) -> list[str]:
         needs = self.test.keys.resources
         if needs.ranks == 1:
             return []
-        words = parse_command(self.run.platform.launcher or self.run.backend.mpi_launcher)
+        usual = self.run.platform.launcher or self.run.backend.mpi_launcher
+        words = parse_command(_MPI_ON_ONE_NODE if self._has_one_node else usual)
         return shlex.split(words.fill({"ranks": str(needs.ranks), "cpus": str(needs.cpus)}))
 
 

@@ -41,7 +41,8 @@ def choose_sources(
         without |= set(_compiled(tree, programs_too=bool(run.info.base)))
     # Cluster nodes see only the state folder, and other commits have no ignored files either.
     is_bisection = run.settings.purpose is Purpose.BISECTION
-    copies_all = run.backend.needs_snapshot or run.info.base or is_bisection
+    # A sandbox must not show the checkout's ignored files, nor let a build write its .git.
+    copies_all = run.backend.needs_snapshot or run.info.base or is_bisection or run.sandbox
     if names := [test.name for test in tests if copies_all or _needs_copy(test) or left[test.name]]:
         sources |= dict.fromkeys(names, _clean_copy(tree, run, without))
     return sources

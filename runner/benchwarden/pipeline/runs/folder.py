@@ -24,7 +24,7 @@ STATE_FORMAT = 1
 
 _MARKER = ".benchwarden-run"
 _CONTENT = re.compile(
-    r"tests|uses|captured|uncommitted|failed-builds|outdated|downloads|resolutions"
+    r"tests|uses|captured|uncommitted|failed-builds|outdated|resolutions"
     r"|source(\.(content|manifest|ready|unfinished|lock|lock\.lease))?"
     r"|cancel|cancelled|ended(-\d+)?|\.(run\.json|source\.content)\.[0-9a-f]{8}"
 )

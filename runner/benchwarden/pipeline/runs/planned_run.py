@@ -1,6 +1,7 @@
 """Resolves a run's options to its code, its tests and its folders, and then claims the run."""
 
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import chdir, contextmanager
 from dataclasses import dataclass, replace
@@ -18,18 +19,22 @@ from benchwarden.definitions.validation.omissions import omissions
 from benchwarden.errors import PlatformError, UserError, within
 from benchwarden.execution.backend import BackendContext, backend_class
 from benchwarden.execution.cache import Cache, Checks
+from benchwarden.execution.environments.declaration import Declaration
 from benchwarden.execution.git import commit_of
 from benchwarden.execution.snapshots import patched, snapshot_of
 from benchwarden.execution.source import Source, WorkingTree, checksums, moved, uncommitted
+from benchwarden.execution.worker.sandbox import Sandbox
 from benchwarden.pipeline.runs.clean_copies import choose_sources
 from benchwarden.pipeline.runs.fingerprints import untracked_files
 from benchwarden.pipeline.runs.folder import RunFolder, default_state, run_id
 from benchwarden.pipeline.runs.resume import InputTracker
+from benchwarden.pipeline.runs.sandbox_rules import expanded, readable_by
 from benchwarden.pipeline.runs.settings import RunContext, RunSettings
 from benchwarden.result.model import RunInfo
 
 Choice = Callable[[Project, Source], list[Definition]]
 """A function that picks the tests from the project as it is at the commit under test."""
+_VERSION = re.compile(r"\w[\w .+-]*")
 
 
 def by_name(
@@ -73,7 +78,7 @@ def state_folder(
     project: Project, platform: str | None, given: Path | None, untrusted: bool
 ) -> Path:
     of_platform = project.platform(platform).state
-    state = given or (_expand(of_platform, project.root) if of_platform else default_state())
+    state = given or (project.root / expanded(of_platform) if of_platform else default_state())
     return state.resolve() / "untrusted" if untrusted else state.resolve()
 
 
@@ -84,7 +89,7 @@ def run_folder_and_cache(
     folder = RunFolder(state / "runs" / run_id(settings.id))
     if os.path.lexists(folder.path) and not folder.is_ours:
         raise UserError("benchwarden did not make this. Choose another --id.", folder.path)
-    return folder, Cache(state, folder.path, Checks(say))
+    return folder, Cache(state, folder.path, Checks(say), trusted=not settings.untrusted)
 
 
 def other_project(root: Path, head: Project) -> Project:
@@ -144,13 +149,18 @@ class PlannedRun:
             "--full": settings.full or None,
             "what it is for": purpose or None,
             "--debug": settings.debug,
+            "--sandbox": settings.sandbox or None,
             "--platform": settings.platform,
             "--executor": run.platform.executor,
         }
 
 
 def plan_run(
-    checkout: Project, choose: Choice, settings: RunSettings, say: Callable[[str], None]
+    checkout: Project,
+    choose: Choice,
+    settings: RunSettings,
+    sandbox: Sandbox | None,
+    say: Callable[[str], None],
 ) -> PlannedRun:
     """A mistake in any definition is raised here, before anything runs."""
     folder, cache = run_folder_and_cache(checkout, settings, say)
@@ -163,9 +173,18 @@ def plan_run(
         source = snapshot_of(checkout.root, settings.revision, cache)
         source = patched(source, settings.patch, cache) if settings.patch else source
     try:
-        project = load_project(source.root)
+        may_read = None
+        if sandbox and settings.untrusted:
+            cache = replace(cache, head=source.content)
+            may_read = readable_by(source, checkout.root, sandbox.allowing([folder.path]))
+        project = replace(load_project(source.root), may_read=may_read)
         project = replace(project, trusted=checkout.trusted, trusted_file=checkout.trusted_file)
+        project.require_readable(project.tests_folder, project.file, "tests")
         tests = [test.with_samples(settings.samples) for test in choose(project, source)]
+        for test in tests if may_read else ():
+            installed = Declaration(test, source.root)
+            for path in (*installed.files, *installed.projects):
+                project.require_readable(path, test.file, "install")
         if problem := next(filter(None, map(too_many_samples, tests)), None):
             raise UserError(f"--samples {settings.samples}: {problem}")
         platform = project.platform(settings.platform)
@@ -174,7 +193,7 @@ def plan_run(
         backend = backend_class(platform.executor)
         if settings.low_priority:
             platform = platform.at_low_priority(backend.low_priority)
-        data = _data_paths(tests, platform, settings, checkout.root)
+        data = _data_paths(tests, project, settings, checkout.root)
     except UserError as error:
         raise error if settings.revision is None else within(source.root, error) from None
     info = RunInfo(
@@ -206,6 +225,7 @@ def plan_run(
         backend=backend(context),
         noisy_tests=sum(test.has_noisy_metrics for test in tests),
         accepted_runs=[e.run for test in tests for e in read_accepted(test.folder) if e.run],
+        sandbox=sandbox,
     )
     return PlannedRun(run, tests, say)
 
@@ -219,8 +239,12 @@ def _refuse_bad_options(project: Project, platform: Platform, name: str | None) 
 
 
 def _data_paths(
-    tests: Sequence[Definition], platform: Platform, settings: RunSettings, root: Path
+    tests: Sequence[Definition], project: Project, settings: RunSettings, root: Path
 ) -> dict[str, dict[str, Path]]:
+    # The sandbox shows all data, so a stranger must not say where it is.
+    is_untrusted = project.may_read is not None
+    platform = (project.trusted_platform if is_untrusted else project.platform)(settings.platform)
+    file = "the default branch's benchwarden.yml" if is_untrusted else "benchwarden.yml"
     if unknown := settings.data.keys() - {name for test in tests for name in test.keys.data}:
         name = min(unknown)
         raise UserError(f"--data {name}: none of the chosen tests declares data of this name.")
@@ -230,13 +254,16 @@ def _data_paths(
             if (given := settings.data.get(name) or platform.data.get(name)) is None:
                 raise test.file.error(
                     f"where is the data '{name}'? Say `--data {name}=PATH`, or "
-                    f"`data: {{{name}: PATH}}` in benchwarden.yml or under its platform.",
+                    f"`data: {{{name}: PATH}}` in {file} or under its platform.",
                     *("data", name),
                 )
-            paths[test.name][name] = _expand(str(given).replace("{version}", wanted.version), root)
+            if (
+                is_untrusted
+                and "{version}" in str(given)
+                and not _VERSION.fullmatch(wanted.version)
+            ):
+                problem = "the version of an untrusted test's data must be one word, such as 2.1."
+                raise test.file.error(problem, "data", name)
+            path = str(given).replace("{version}", wanted.version)
+            paths[test.name][name] = root / expanded(path)
     return paths
-
-
-def _expand(path: str, root: Path) -> Path:
-    """A path from the settings, which may hold ~ and $VARIABLES."""
-    return root / Path(os.path.expandvars(path)).expanduser()

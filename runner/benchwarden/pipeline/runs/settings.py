@@ -1,5 +1,6 @@
 """The options of a run, the context that its tests share, and how it reports its progress."""
 
+import os
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
@@ -9,8 +10,9 @@ from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.project import Platform, Project
 from benchwarden.execution.backend import Backend
 from benchwarden.execution.cache import Cache
-from benchwarden.execution.source import Source
+from benchwarden.execution.source import Snapshot, Source
 from benchwarden.execution.worker.posix import usable_cpus
+from benchwarden.execution.worker.sandbox import Sandbox
 from benchwarden.execution.worker.variables import Variables
 from benchwarden.pipeline.runs.folder import RunFolder
 from benchwarden.result.fingerprint import Fingerprint
@@ -45,6 +47,8 @@ class RunSettings:
     executor: str | None = None
     max_wait: float | None = None
     untrusted: bool = False
+    sandbox: bool = False
+    """Whether to use a sandbox whatever the platform says."""
     data: dict[str, Path] = field(default_factory=dict)
     base: str | None = None
     full: bool = False
@@ -98,21 +102,42 @@ class RunContext:
     """The number of tests that share the run's false-alarm rate."""
     accepted_runs: list[str]
     """The runs that any of its tests accepts. The other tests can reuse their samples too."""
+    sandbox: Sandbox | None
     fingerprints: dict[str, Fingerprint] = field(default_factory=dict)
     """Each test's fingerprint at the start of the leg. It is empty for another commit."""
     trees: TreeState = field(default_factory=TreeState)
 
     def variables(self, test: Definition) -> Variables:
-        return sample_variables(test, self.project, self.platform, self.info.trusted)
+        """In a sandbox, they show the test's code and data."""
+        name, trusted = self.settings.platform, self.info.trusted
+        variables = sample_variables(test, self.project, name, trusted, self.sandbox)
+        # A test may come from another copy of the code, whose files it can name.
+        entry = self.sandbox and self.cache.entry_of(test.folder)
+        code = [entry.path if entry else test.folder, *visible_code(self.source, self.project)]
+        return variables.allowing([*code, *self.data[test.name].values()])
+
+
+def visible_code(source: Source, project: Project) -> list[Path]:
+    """Samples run from a snapshot. Of a working tree, with its .git, only the tests are shown."""
+    return [source.tree if isinstance(source, Snapshot) else project.tests_folder]
 
 
 def sample_variables(
-    test: Definition, project: Project, platform: Platform, trusted: bool
+    test: Definition, project: Project, name: str | None, trusted: bool, sandbox: Sandbox | None
 ) -> Variables:
+    platform = project.platform(name)
     # A platform may come from a settings file outside the repository.
     private = platform.env.keys() - project.settings.env.keys() - test.keys.env.keys()
     wanted = platform.env | test.keys.env
+    vetted = wanted if trusted or not sandbox else project.trusted_platform(name).env
+    # A stranger must not choose which of this machine's variables are passed on.
+    withheld = [n for n, to in wanted.items() if to is None and vetted.get(n, "") is not None]
+    wanted = {n: to for n, to in wanted.items() if n not in withheld}
     allowed = Variables.allowed(wanted, platform.setup, trusted, sorted(private))
+    if sandbox:
+        lacking = (os.environ.keys() & withheld).difference(allowed.usual, allowed.downloads())
+        sandbox = replace(sandbox, withheld=tuple(sorted(lacking)))
+        allowed = allowed.in_sandbox(sandbox, (n for n in vetted if vetted[n] == wanted.get(n)))
     # A model's sample downloads and installs the model, so it needs the download variables.
     if test.keys.model:
         return replace(allowed, usual=allowed.downloads() | allowed.usual)

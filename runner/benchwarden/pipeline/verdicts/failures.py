@@ -108,6 +108,8 @@ def _beyond(allowed: int, test: Definition, journal: JournalState) -> Verdict | 
         may = f", and only {allowed:,} may" if allowed else ""
         reason = f"{failed:,} of {counted(len(journal.planned), 'sample')} failed{may}."
     state = State.FAILED if is_new_crash else State.SCRIPT_FAILED
-    if test.keys.model and all(journal.outcomes[key].problem == _NOT_THE_MODEL for key in keys):
+    if test.keys.model and all(
+        str(journal.outcomes[key].problem).partition(",")[0] == _NOT_THE_MODEL for key in keys
+    ):
         state = State.ERROR
     return Verdict(state, f"{reason} {sentence(cause)}", retry_samples=not is_new_crash)
