@@ -80,8 +80,8 @@ KINDS = {"no change": (False, False), "worse": (True, False), "paired": (True, T
 TOPS = [
     ("mean", "10"),
     ("count", "5"),
-    ("median", "50"),
-    *((name, "10%") for name in ("mean", "median", "pnear", "spearman", "kendall")),
+    ("quantile", "50"),
+    *((name, "10%") for name in ("mean", "pnear", "spearman", "kendall")),
     ("mean", "50%"),
 ]
 
