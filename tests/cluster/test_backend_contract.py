@@ -96,9 +96,10 @@ def test_samples_outlive_a_leg_only_if_declared_and_can_be_cancelled(site):
     assert site.project.result()["samples"] == {"planned": 1, "done": 1, "failed": 0}
 
 
-def test_a_base_and_a_head_can_take_turns_in_one_job(site, tmp_path):
+def test_a_base_and_a_head_take_turns_in_a_balanced_order(site, tmp_path):
     place = Platform(executor="slurm", **QUICK)
     cache = Cache(tmp_path / "state", tmp_path / "state/runs/r")
+    cache.state.mkdir()
     backend = site.backend(BackendContext(place, cache, tmp_path.name, cpus=4))
     order, submissions = site.notes / "order", []
     for side in ("base", "head"):
@@ -116,11 +117,12 @@ def test_a_base_and_a_head_can_take_turns_in_one_job(site, tmp_path):
     for each in submissions:
         each.executor.cancel()
 
-    assert lines_of(order) == ["base1", "head1", "base2", "head2"]
+    turns = [[line[:4] for line in lines_of(order) if line[4] == number] for number in "12"]
+    assert sorted(turns) == [["base", "head"], ["head", "base"]]
     jobs = set()
     for side in ("base", "head"):
         records = JournalReader(tmp_path / side / "journal").read_new()
         samples = [record for record in records if record["kind"] == "sample"]
-        assert [sample["output"] for sample in samples] == [f"{side}1\n", f"{side}2\n"]
-        jobs |= {sample["job"] for sample in samples}
+        assert sorted(sample["output"] for sample in samples) == [f"{side}1\n", f"{side}2\n"]
+        jobs.add(frozenset((sample["seed"], sample.get("job")) for sample in samples))
     assert len(jobs) == 1

@@ -124,7 +124,7 @@ def test_the_pages_that_messages_templates_and_comments_name_exist():
 
 def test_the_figures_name_every_benchmark_and_no_other():
     real = {file.stem for file in (ROOT / "tests/benchmarks").glob("*.py")}
-    real -= {"__init__", "instant_samples", "measurement"}
+    real = {"study", *real} - {"__init__", "instant_samples", "measurement"}
     text = (ROOT / "docs/figures.md").read_text(encoding="utf-8")
     named = re.findall(r"^(?:#.*\(|\| )?`(\w+)`(?:\)$| \| | really)", text, re.MULTILINE)
     assert set(named) == real

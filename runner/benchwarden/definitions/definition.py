@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
+from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 from benchwarden.definitions.command import Parameters, as_text, parse_command
@@ -15,8 +17,10 @@ from benchwarden.definitions.files.scripts import Script, Stage
 from benchwarden.definitions.files.targets import Named
 from benchwarden.definitions.metrics import Derived, Metric
 from benchwarden.definitions.schema import ROWS, TestKeys
+from benchwarden.definitions.timings import Timing, timing_of
 from benchwarden.definitions.yaml_file import YamlFile
 from benchwarden.result.model import ALL
+from benchwarden.tables.names import USAGE_COLUMNS
 from benchwarden.tables.text import read_text
 
 
@@ -106,7 +110,42 @@ class Definition:
     @property
     def runs_alone(self) -> bool:
         """Scripts may use all CPUs, and may write into the code that other samples run."""
-        return self.keys.resources.exclusive or bool(self.scripts)
+        return self.keys.resources.exclusive or bool(self.scripts) or self.judges_a_timing
+
+    @cached_property
+    def timings(self) -> dict[str, Timing]:
+        """The metrics that depend on time or memory, by name."""
+        given = set(chain(*self.variants.values(), *self.targets.values()))
+        found = (
+            (n, timing_of(m, self.derived, given, self.folder)) for n, m in self.metrics.items()
+        )
+        timings = {name: timing for name, timing in found if timing}
+        for name, metric in self.metrics.items():
+            used = metric.inputs(self.derived) & timings.keys() if metric.over == "targets" else ()
+            if used:
+                timings[name] = Timing(frozenset().union(*(timings[each].usage for each in used)))
+        return timings
+
+    @cached_property
+    def usage_columns(self) -> list[str]:
+        """Those that some metric reads."""
+        return [n for n in USAGE_COLUMNS if any(n in each.usage for each in self.timings.values())]
+
+    def reads_usage(self, metric: Metric) -> bool:
+        return metric.name in self.timings and bool(self.timings[metric.name].usage)
+
+    def is_per_sample(self, metric: Metric) -> bool:
+        return metric.name in self.timings and self.timings[metric.name].is_per_sample
+
+    @cached_property
+    def judges_a_timing(self) -> bool:
+        timed = (self.metrics[name] for name in self.timings)
+        return any(each.better != "none" or self.limits().sides(each) for each in timed)
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether no metric has noise. Time and memory have some in any test."""
+        return self.keys.deterministic and not self.usage_columns
 
     @property
     def builds(self) -> bool:
@@ -129,7 +168,7 @@ class Definition:
     def has_noisy_metrics(self) -> bool:
         has_metrics = bool(self.metrics) or self.scripts_may_give_numbers
         may_fail = bool(self.keys.allowed_failed_samples.number)
-        return (has_metrics and not self.keys.deterministic) or may_fail
+        return (has_metrics and not self.is_exact) or may_fail
 
     @property
     def has_something_to_compare(self) -> bool:

@@ -18,10 +18,13 @@ from benchwarden.science.bounds import Amount, Better
 from benchwarden.science.measures.catalogue import COUNTS
 from benchwarden.science.measures.measure import Measure, bind, bind_file
 from benchwarden.science.measures.options import OptionError
+from benchwarden.tables.names import USAGE_COLUMNS
 from benchwarden.tables.numbers import parse_number
 from benchwarden.words import nearest
 
 Derived = dict[str, expressions.Expression]
+
+_LEVELS = ("mean", "median", "min", "max", "quantile")
 
 
 @dataclass(frozen=True)
@@ -77,6 +80,8 @@ def read_metric(file: YamlFile, name: str, keys: MetricKeys, has_scripts: bool) 
     except OptionError as wrong:
         raise error(wrong.problem, wrong.key or "measure") from None
     natural: Better = "lower" if keys.reference else measure.better if measure else "unknown"
+    if measure and measure.name in _LEVELS and measure.options["column"] in USAGE_COLUMNS:
+        natural = "lower"
     number = parse_number(keys.reference) if keys.reference else None
     if number is not None and not isfinite(number):
         raise error(f"'reference' must be a finite number, not {keys.reference}.", "reference")

@@ -84,10 +84,11 @@ class Backend(Protocol):
 
     @abstractmethod
     def submit_together(self, submissions: Sequence[Submission]) -> None:
-        """Submit to several executors at once, as one job in which their tasks take turns.
+        """Submit to several executors at once, so that their tasks take turns.
 
-        All must ask for the same resources. Each executor is then polled as usual, and cancelling
-        one ends the job. The outcomes of tasks that shared a job have the same `job`.
+        The tasks for one sample run one after another on one machine, in the order of `in_turns`.
+        All get the resources of one. Each executor is then polled as usual, and cancelling one
+        may end the tasks of all, which are then submitted again.
         """
 
     @abstractmethod

@@ -67,6 +67,7 @@ def costs(comparison: Comparison, cpu_hours: float = 0.0) -> list[tuple[str, str
         "Samples": _samples(spent),
         "CPU hours": ", ".join(hours),
         "A sample takes": _speed(spent),
+        "Peak memory": _memory(spent),
     }
     return [(label, words) for label, words in found.items() if words]
 
@@ -116,3 +117,10 @@ def _speed(spent: Spending) -> str:
     if ratio := spent.speedup:
         words += f" ({max(ratio, 1 / ratio):.1f}× {'faster' if ratio > 1 else 'slower'})"
     return words
+
+
+def _memory(spent: Spending) -> str:
+    if not (ratio := spent.memory_ratio):
+        return ""
+    sizes = f"{spent.base_memory_mb or 0:,.0f} MB on the base, {spent.head_memory_mb or 0:,.0f} MB"
+    return f"{sizes} on the head ({max(ratio, 1 / ratio):.1f}× {'more' if ratio > 1 else 'less'})"

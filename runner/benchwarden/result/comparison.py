@@ -129,6 +129,11 @@ class Spending(Model):
     """The mean time of a sample on each side."""
     speedup: float | None = None
     """The base's time over the head's. Null unless this run's own samples differ clearly."""
+    base_memory_mb: float | None = None
+    head_memory_mb: float | None = None
+    """The mean peak memory of a sample on each side."""
+    memory_ratio: float | None = None
+    """The head's memory over the base's. Null unless the samples differ clearly."""
 
 
 class Comparison(Model):

@@ -1,5 +1,6 @@
 """A table's columns as numpy arrays, for the whole table or for some of its rows."""
 
+from collections.abc import Collection
 from functools import cache
 from typing import Any
 
@@ -71,13 +72,14 @@ class Slicer:
 
 
 class Slice:
-    def __init__(self, slicer: Slicer, rows: Positions):
+    def __init__(self, slicer: Slicer, rows: Positions, unlisted: Collection[str] = ()):
         self._slicer, self._table = slicer, slicer.table
         self.rows = rows
+        self._unlisted = unlisted
 
     @property
     def names(self) -> tuple[str, ...]:
-        return self._table.names
+        return tuple(name for name in self._table.names if name not in self._unlisted)
 
     def __len__(self) -> int:
         return len(self.rows)

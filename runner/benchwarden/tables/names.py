@@ -7,6 +7,14 @@ from functools import partial
 
 composed = partial(unicodedata.normalize, "NFC")
 
+USAGE_COLUMNS = ("wall_seconds", "cpu_seconds", "peak_memory_mb")
+"""What benchwarden measures of every sample, and offers to metrics as columns."""
+
+_TIMING = re.compile(
+    r"elapsed|(wall|cpu|run) ?time|throughput|(s ?/ ?|per )s(ec|econd)?\b|ns ?(/|per) ?day|"
+    r"^(wall|time)$|\b(timing|secs?|seconds)\b|\b(time|wall|cpu)\W+m?s\b|"
+    r"\b(total|user|real|solver?|compute) time\b"
+)
 _METADATA = re.compile(
     r"seed|elapsed|timestamp|(wall|cpu|run)time|throughput|(s ?/ ?|per )s(ec|econd)?\b|^wall$|"
     r"\b(time|timing|duration|clock|cpus?|secs?|seconds|ms|date|started|finished|pid|job|threads|"
@@ -47,7 +55,13 @@ class Spelling:
 def describes_the_call(column: str) -> bool:
     """Whether the column holds a timing, a seed or other metadata, rather than a result."""
     name = _words(column)
-    return bool(_METADATA.search(name)) and not _PHYSICAL.search(name)
+    return bool(_METADATA.search(name) or _TIMING.search(name)) and not _PHYSICAL.search(name)
+
+
+def is_timing(column: str) -> bool:
+    """Whether the column says how long the program took, or how fast it was."""
+    name = _words(column)
+    return bool(_TIMING.search(name)) and not _PHYSICAL.search(name)
 
 
 def is_identifier(column: str) -> bool:

@@ -9,10 +9,11 @@ from tests.benchmarks.study import (
     recorded,
     references,
     stored_bases,
+    timings,
     verdicts,
 )
 
-SUBJECTS = (verdicts, behaviour, pairs, stored_bases, recorded, references, bisections)
+SUBJECTS = (verdicts, behaviour, pairs, stored_bases, recorded, references, bisections, timings)
 ROWS = {name: row for subject in SUBJECTS for name, row in subject.ROWS.items()}
 
 

@@ -14,7 +14,6 @@ from benchwarden.execution.cluster.dialect import Dialect
 from benchwarden.execution.cluster.executor import ClusterExecutor
 from benchwarden.execution.cluster.jobs import JobBook
 from benchwarden.execution.cluster.options import STRAY, words_of
-from benchwarden.execution.cluster.packer import shared_job_seconds
 from benchwarden.execution.cluster.scheduler import Scheduler
 from benchwarden.execution.worker.tasks import TaskSettings
 
@@ -48,16 +47,10 @@ class ClusterBackend(Backend):
         return ClusterExecutor(journal, self._scheduler, self.context.cache)
 
     def submit_together(self, submissions: Sequence[Submission]) -> None:
-        parts = {}
-        for each in submissions:
-            executor = cast(ClusterExecutor, each.executor)
+        sides = [cast(ClusterExecutor, each.executor) for each in submissions]
+        for executor, each in zip(sides, submissions, strict=True):
             executor.submit(each.tasks, each.settings)
-            if tasks := executor.take_waiting():
-                parts[executor] = tasks
-        if parts:
-            count, limit = sum(map(len, parts.values())), submissions[0].settings.time_limit
-            seconds = shared_job_seconds(count, limit, self._scheduler.time_limit())
-            next(iter(parts)).submit_job(parts, seconds, start_within=seconds)
+            executor.sides = sides
 
     def cancel(self, in_a_hurry: bool = False) -> None:
         self._scheduler.cancel(self._scheduler.in_flight, in_a_hurry)

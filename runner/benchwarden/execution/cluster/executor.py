@@ -13,7 +13,7 @@ from benchwarden.execution.cache import Cache
 from benchwarden.execution.cluster.commands import Cluster
 from benchwarden.execution.cluster.dialect import JobStatus
 from benchwarden.execution.cluster.job_files import JobPart, ship_worker, write_job_file
-from benchwarden.execution.cluster.jobs import ClusterJob, JobBook
+from benchwarden.execution.cluster.jobs import ClusterJob, JobBook, Seconds
 from benchwarden.execution.cluster.packer import PILOTS, Packer
 from benchwarden.execution.cluster.scheduler import Answer, Queue, Scheduler
 from benchwarden.execution.worker.disk import require_space, tail
@@ -37,6 +37,8 @@ class ClusterExecutor:
         self._tasks: dict[int, Task] = {}
         self._waiting: deque[Task] = deque()
         self._settings: TaskSettings
+        self.sides = [self]
+        """The executors that share their jobs, each of which has all their tasks for a sample."""
         for job in self._book.open.values():
             if not job.done:
                 scheduler.follow(job.name, job.id, job.cluster)
@@ -64,19 +66,23 @@ class ClusterExecutor:
     def cancel(self) -> None:
         self._waiting.clear()
         self._scheduler.wanting.discard(self)
-        self._scheduler.cancel(self._book.open.keys() & self._scheduler.in_flight.keys())
         with suppress(OSError):
-            self._book.note_withdrawal()
+            self._book.refresh()
+        # A shared job that has only another side's samples left is that side's to cancel.
+        own = {name for name, job in self._book.open.items() if job.unfinished or not job.is_shared}
+        self._scheduler.cancel(own & self._scheduler.in_flight.keys())
+        with suppress(OSError):
+            for each in self.sides:
+                if each is self or own & each._book.open.keys():
+                    each._book.note_withdrawal()
+        self.sides.remove(self)
+        self.sides = [self]
         self._book.close()
 
-    def take_waiting(self) -> list[Task]:
-        """Hand over the tasks that have neither a job nor an outcome."""
-        finished, attempt = self._book.finished, self._settings.attempt
-        tasks = [task for task in self._waiting if (attempt, task.seed) not in finished]
-        self._waiting.clear()
-        return tasks
+    def _lacks_outcome(self, task: Task) -> bool:
+        return (self._settings.attempt, task.seed) not in self._book.finished
 
-    def submit_job(
+    def _submit_job(
         self, tasks: Mapping["ClusterExecutor", Sequence[Task]], seconds: float, start_within: float
     ) -> None:
         """Submit one job with the tasks of this executor, and perhaps those of others."""
@@ -88,7 +94,7 @@ class ClusterExecutor:
         self._scheduler.script_writer.write(script, command, seconds)
         # The journal has its name first, so that the job can be looked up whatever happens next.
         for each, own in tasks.items():
-            each._note_job(name, own, seconds, shared=len(tasks) > 1)
+            each._note_job(name, own, seconds, self._folder, shared=len(tasks) > 1)
         try:
             answer = self._scheduler.submit(name, script, self._settings, self._book.faulty_nodes)
         except PlatformError as refusal:
@@ -140,8 +146,7 @@ class ClusterExecutor:
 
     def _end_lost(self, job: ClusterJob, state: str) -> None:
         log = self._log(job)
-        # Nothing tells whose sample ended a shared job, so the samples next run apart.
-        if job.withdrawn or job.is_shared or not (job.id or job.began_at):
+        if job.withdrawn or not job.is_on_turn or not (job.id or job.began_at):
             self._end(job, None)
         elif job.began_at and job.unfinished and _OUT_OF_MEMORY.search(f"{state} {log}"):
             if task := self._tasks.get(job.unfinished[0]):
@@ -167,7 +172,7 @@ class ClusterExecutor:
         self._book.write({"kind": "job_end", "job": job.name, "refused": refused} | about)
         self._scheduler.forget(job.name, refused)
         self._waiting.extendleft(reversed(back))
-        self._tidy(job, keep_log=bool(fault))
+        self._tidy(job, keep_log=bool(fault) or not (job.done or job.is_on_turn))
         if lost and (times := self._book.losses[lost[0]]) > self._platform.retries:
             key = back[0].key
             raise self._with_faulty_nodes(
@@ -189,7 +194,7 @@ class ClusterExecutor:
                 self._scheduler.cancel([name])
 
     def _fill(self) -> None:
-        if self._waiting and self._has_room():
+        if self._waiting and self._has_room() and self._are_sides_in_step():
             self._submit_waiting()
         if self._waiting and not self._has_room():
             self._scheduler.wanting.add(self)
@@ -199,28 +204,47 @@ class ClusterExecutor:
     def _has_room(self) -> bool:
         return self._scheduler.has_room(self, len(self._book.open))
 
+    def _are_sides_in_step(self) -> bool:
+        """Whether all sides have taken back what an ended job left, which must stay together."""
+        books = (each._book for each in self.sides)
+        return len({frozenset(n for n, j in b.open.items() if j.is_shared) for b in books}) == 1
+
     def _submit_waiting(self) -> None:
-        self._waiting = deque(self.take_waiting())
+        for each in self.sides:
+            each._waiting = deque(filter(each._lacks_outcome, each._waiting))
         began = [job.began_at for job in self._book.open.values() if job.began_at]
+        limits = [each._settings.time_limit or 0 for each in self.sides]
         packer = Packer(
             self._platform,
             self._scheduler.time_limit(),
-            self._settings.time_limit,
-            self._book.seconds,
+            sum(limits) if all(limits) else None,
+            _in_all([each._book.seconds for each in self.sides]),
             at_least=time.time() - min(began, default=time.time()),
         )
         length = packer.job_length(self._waiting)
         while self._waiting and self._has_room():
             if not packer.can_pack and len(self._book.open) >= PILOTS:
                 return
-            was_lost = self._waiting[0].seed in self._book.losses
+            was_lost = any(self._waiting[0].seed in each._book.losses for each in self.sides)
             pack = packer.take(self._waiting, length, was_lost)
-            self.submit_job({self: pack.tasks}, pack.time_limit, pack.start_within)
+            parts = {e: pack.tasks if e is self else e._take_like(pack.tasks) for e in self.sides}
+            parts = {each: tasks for each, tasks in parts.items() if tasks}
+            self._submit_job(parts, pack.time_limit, pack.start_within)
 
-    def _note_job(self, name: str, tasks: Sequence[Task], seconds: float, shared: bool) -> None:
+    def _take_like(self, others: Sequence[Task]) -> list[Task]:
+        """Hand over this side's tasks for the same samples, in the same order."""
+        waiting = {task.key[1:]: task for task in self._waiting}
+        taken = [waiting.pop(each.key[1:]) for each in others if each.key[1:] in waiting]
+        self._waiting = deque(waiting.values())
+        return taken
+
+    def _note_job(
+        self, name: str, tasks: Sequence[Task], seconds: float, folder: Path, shared: bool
+    ) -> None:
         seeds = [task.seed for task in tasks]
         about = {"seeds": seeds, "attempt": self._settings.attempt, "at": time.time()}
         about |= {"cluster": self._scheduler.destination, "shared": shared}
+        about["folder"] = os.path.relpath(folder, self._journal)
         self._book.write({"kind": "job", "job": name, "time_limit": seconds} | about)
         self._scheduler.follow(name, None, self._book.open[name].cluster)
 
@@ -235,7 +259,7 @@ class ClusterExecutor:
         self._book.write({"kind": "job_id", "job": job.name, "id": job_id, "cluster": cluster})
 
     def _log(self, job: ClusterJob) -> str:
-        with suppress(OSError), (self._folder / f"{job.id}.out").open("rb") as log:
+        with suppress(OSError), (self._journal / job.folder / f"{job.id}.out").open("rb") as log:
             return tail(log)
         return ""
 
@@ -243,4 +267,10 @@ class ClusterExecutor:
         """Remove a job's files, since sites limit their number."""
         names = [f"{job.name}.json", f"{job.name}.sh", f"{job.id}.nodefile"]
         for name in names if keep_log else [*names, f"{job.id}.out"]:
-            (self._folder / name).unlink(missing_ok=True)
+            (self._journal / job.folder / name).unlink(missing_ok=True)
+
+
+def _in_all(sides: Sequence[Seconds]) -> Seconds:
+    """How long each sample took on all sides together."""
+    cells = (cell for cell in sides[0] if all(cell in side for side in sides))
+    return {c: list(map(sum, zip(*(side[c] for side in sides), strict=False))) for c in cells}

@@ -7,6 +7,11 @@ from pathlib import Path
 from benchwarden.execution.cluster.commands import Cluster
 from benchwarden.execution.worker.journal import JournalReader, JournalWriter, Record
 
+_OWN_FOLDER = "../jobs"
+
+Seconds = dict[tuple[str, str], list[float]]
+"""How long the samples of each variant and target took."""
+
 
 @dataclass
 class ClusterJob:
@@ -19,6 +24,10 @@ class ClusterJob:
     cluster: Cluster | None = None
     is_shared: bool = False
     """It also runs the samples of other journals."""
+    folder: str = _OWN_FOLDER
+    """The path from the journal to its files, which are with the side that submitted it."""
+    is_on_turn: bool = True
+    """The sample that it started last is one of this journal's."""
     id: str | None = None
     withdrawn: bool = False
     """Whether we cancelled it, in which case its end counts as no loss."""
@@ -46,6 +55,8 @@ class ClusterJob:
                 self.blocked_by, self.blocked_since = record["reason"], record["at"]
             case "job_began":
                 self.began_at, self.node = record["at"], record["node"]
+            case "job_turn":
+                self.is_on_turn = record["own"]
             case "job_gone":
                 self.gone_since = record["at"]
             case "job_done":
@@ -64,8 +75,7 @@ class JobBook:
         self.losses: Counter[int] = Counter()
         """For each seed, how often a job was lost while it ran that sample."""
         self.faulty_nodes: dict[str, str] = {}
-        self.seconds: dict[tuple[str, str], list[float]] = {}
-        """How long the samples of each variant and target took."""
+        self.seconds: Seconds = {}
         self._reader = JournalReader(folder, role)
         self._writer = JournalWriter(folder, "scheduler")
         self.refresh()
@@ -91,9 +101,8 @@ class JobBook:
             case "job":
                 name, seeds, attempt = record["job"], record["seeds"], record["attempt"]
                 about = (record["at"], record["time_limit"], _cluster_in(record))
-                self.open[name] = ClusterJob(
-                    name, seeds, attempt, *about, record.get("shared", False)
-                )
+                sharing = record.get("shared", False), record.get("folder", _OWN_FOLDER)
+                self.open[name] = ClusterJob(name, seeds, attempt, *about, *sharing)
             case "sample":
                 self._read_sample(record, job)
             case "job_end" if job:

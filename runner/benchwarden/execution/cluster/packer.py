@@ -80,11 +80,5 @@ class Packer:
         return self._means.get(_cell(task), self._usual)
 
 
-def shared_job_seconds(count: int, sample_limit: float | None, queue_limit: float | None) -> float:
-    """The time limit of a job that must hold so many samples, however long they take."""
-    wanted = count * sample_limit + _MARGIN if sample_limit else queue_limit or _A_DAY
-    return min(wanted, queue_limit or math.inf)
-
-
 def _cell(task: Task) -> tuple[str, str]:
     return task.key.variant, task.key.target

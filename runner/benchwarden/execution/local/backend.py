@@ -1,6 +1,5 @@
 """Running the samples of all tests in one pool on this machine."""
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
@@ -11,8 +10,8 @@ from typing import cast
 from benchwarden.execution.backend import Backend, BackendContext, Submission
 from benchwarden.execution.local.pool import JobQueue, LocalJob, LocalPool
 from benchwarden.execution.worker.journal import JournalWriter
-from benchwarden.execution.worker.session import WorkerSession, in_turns
-from benchwarden.execution.worker.tasks import Task, TaskSettings
+from benchwarden.execution.worker.session import WorkerSession
+from benchwarden.execution.worker.tasks import Task, TaskSettings, in_turns
 from benchwarden.execution.worker.watchdog import Watchdog
 
 
@@ -35,18 +34,19 @@ class LocalBackend(Backend):
         return LocalExecutor(self, journal, priority)
 
     def submit_together(self, submissions: Sequence[Submission]) -> None:
-        batch, name = _LocalBatch(self), f"local-{os.urandom(6).hex()}"
+        batch = _LocalBatch(self)
         executors = [cast(LocalExecutor, each.executor) for each in submissions]
         parts = [
             (executor.join(batch, each.settings), each.tasks)
             for executor, each in zip(executors, submissions, strict=True)
         ]
 
-        def job(variables: dict[str, str]) -> None:
-            for session, task in in_turns(parts):
-                batch.run(session, task, variables, job=name)
+        def run(turn: list[tuple[WorkerSession, Task]], variables: dict[str, str]) -> None:
+            for session, task in turn:
+                batch.run(session, task, variables)
 
-        batch.start(iter([job]), submissions[0].settings, executors[0].priority)
+        jobs = (partial(run, turn) for turn in in_turns(parts))
+        batch.start(jobs, submissions[0].settings, executors[0].priority)
 
     def cancel(self, in_a_hurry: bool = False) -> None:
         for batch in self.batches:
@@ -121,13 +121,11 @@ class _LocalBatch:
         self._backend.batches.add(self)
         self._pool.add(self._queue)
 
-    def run(
-        self, session: WorkerSession, task: Task, variables: dict[str, str], **notes: str
-    ) -> None:
+    def run(self, session: WorkerSession, task: Task, variables: dict[str, str]) -> None:
         if not self._is_stopped:
             record = session.run(task, variables)
             if not self._is_stopped:
-                session.store(task, record | notes)
+                session.store(task, record)
 
     def is_active(self) -> bool:
         return self._queue is not None and self._pool.is_active(self._queue)

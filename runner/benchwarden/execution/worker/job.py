@@ -13,8 +13,8 @@ from pathlib import Path
 from benchwarden.errors import PlatformError
 from benchwarden.execution.worker.journal import JournalWriter, Record
 from benchwarden.execution.worker.posix import interrupts_as_one, kill_leftovers
-from benchwarden.execution.worker.session import WorkerSession, in_turns
-from benchwarden.execution.worker.tasks import SampleKey, Task, TaskSettings
+from benchwarden.execution.worker.session import WorkerSession
+from benchwarden.execution.worker.tasks import SampleKey, Task, TaskSettings, in_turns
 from benchwarden.execution.worker.watchdog import Watchdog
 
 _CHECKPOINT_SECONDS = 20
@@ -72,12 +72,16 @@ def _run_samples(job: Record, journals: list[JournalWriter]) -> None:
         stack.callback(kill_leftovers, job["name"])
         stack.callback(watchdog.close, _CHECKPOINT_SECONDS)
         left = Counter({session: len(tasks) for session, tasks in parts})
-        for session, task in in_turns(parts):
-            record = session.run(task, {}) | {"job": job["name"]}
-            _await_signal(record)
-            left[session] -= 1
-            is_late = time.monotonic() > last_start
-            session.store(task, record, is_last=is_late or not left[session])
+        shared = dict(zip(left, journals)) if len(parts) > 1 else {}  # noqa: B905 (Python 3.9)
+        for turn in in_turns(parts):
+            for session, task in turn:
+                for each, journal in shared.items():
+                    journal.append({"kind": "job_turn", "job": job["name"], "own": each is session})
+                record = session.run(task, {}) | {"job": job["name"]}
+                _await_signal(record)
+                left[session] -= 1
+                is_late = time.monotonic() > last_start
+                session.store(task, record, is_last=is_late or not left[session])
             if is_late:
                 break
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import platform
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import ExitStack
-from itertools import count, zip_longest
+from itertools import count
 
 from benchwarden.execution.worker.disk import remove, scratch_folder
 from benchwarden.execution.worker.journal import JournalWriter, Record
@@ -62,13 +62,3 @@ class WorkerSession:
 
 def this_system() -> str:
     return f"{platform.system()} {platform.release()} {platform.machine()}"
-
-
-def in_turns(
-    parts: Sequence[tuple[WorkerSession, Iterable[Task]]],
-) -> Iterator[tuple[WorkerSession, Task]]:
-    """The first task of each session, then the second of each, and so on."""
-    for tasks in zip_longest(*(tasks for _, tasks in parts)):
-        for number, task in enumerate(tasks):
-            if task:
-                yield parts[number][0], task

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
+from zlib import crc32
 
 from benchwarden.execution.worker.launcher import Launcher
 from benchwarden.execution.worker.variables import Variables
+
+T = TypeVar("T")
 
 OUTPUT = "@benchwarden-output@"
 """The placeholder in a command for the output file, whose path only the worker knows."""
@@ -33,6 +37,22 @@ class Task(NamedTuple):
     checkpoint: str | None
     log: str | None = None
     """Where to keep its whole log. Otherwise only the end is kept."""
+
+
+def in_turns(sides: Iterable[tuple[T, Iterable[Task]]]) -> list[list[tuple[T, Task]]]:
+    """The tasks of all sides for each sample, in the order in which they run.
+
+    The one that goes first warms the caches for the next, so the sides go first by turns.
+    """
+    by_sample: dict[tuple[str, str, int, int], list[tuple[T, Task]]] = {}
+    for side, tasks in sides:
+        for task in tasks:
+            by_sample.setdefault(task.key[1:], []).append((side, task))
+    turns = []
+    for (variant, target, _, number), turn in by_sample.items():
+        first = (number + crc32(ascii((variant, target)).encode())) % len(turn)
+        turns.append(turn[first:] + turn[:first])
+    return turns
 
 
 @dataclass(frozen=True)

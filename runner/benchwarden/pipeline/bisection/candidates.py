@@ -37,7 +37,7 @@ class Candidates:
     def more_of(self, at: int, signal: Signal, more: int) -> tuple[str, Counts]:
         """The side and counts for `more` samples. A repeat of a whole run needs a new side."""
         name = self.commits[at].sha
-        if signal.group and self._by_count:
+        if signal.group and self._by_count and not signal.needs_control:
             held = max(self._held.get(name, {}).get(cell, 0) for cell in signal.cells)
             return name, dict.fromkeys(signal.cells, held + more)
         self._runs[at] += 1

@@ -181,10 +181,15 @@ class Bisector:
     def _probe(self, search: Search, signal: Signal, *commits: int) -> Sampling:
         more = self._round_size(signal)
         wanted = {at: self._candidates.more_of(at, signal, more) for at in commits}
-        yield from self._source.run(dict(wanted.values()))
+        timed = commits if signal.needs_control else ()
+        controls = {at: self._candidates.more_of(0, signal, more) for at in timed}
+        yield from self._source.run(dict([*wanted.values(), *controls.values()]))
         for at, (name, counts) in wanted.items():
             side, stop = self._candidates.side(at, counts, name), max(counts.values(), default=more)
-            seen = (0, 0) if isinstance(side, State) else signal.tally(side, stop - more, stop)
+            control = self._candidates.side(0, counts, controls[at][0]) if controls else None
+            seen = (0, 0)
+            if not isinstance(side, State) and not isinstance(control, State):
+                seen = signal.tally(side, stop - more, stop, control)
             search.observe(at, *seen)
             if not any(seen) and 0 < at < self._last:
                 search.skipped.add(at)

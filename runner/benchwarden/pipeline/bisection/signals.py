@@ -34,9 +34,14 @@ class Signal:
     def cells(self) -> list[Cell]:
         return [Cell(self.hypothesis.cell.variant, target) for target in self.hypothesis.members]
 
-    def tally(self, side: Side, start: int, stop: int) -> tuple[int, int]:
+    @property
+    def needs_control(self) -> bool:
+        """A machine's speed drifts, so a timing counts only against the good commit beside it."""
+        return self.hypothesis.is_timed
+
+    def tally(self, side: Side, start: int, stop: int, control: Side | None) -> tuple[int, int]:
         """How many observations among these samples look good, and how many bad."""
-        losses = _losses(self.test, self.hypothesis, side, self.group, range(start, stop))
+        losses = _losses(self.test, self.hypothesis, side, self.group, range(start, stop), control)
         bad = int((losses > self.split.threshold).sum())
         return len(losses) - bad, bad
 
@@ -52,6 +57,8 @@ def choose_signal(test: Definition, look: InterimAnalysis, good: Side, bad: Side
         return best
     # The gap between the ends is far larger than their noise, so the midpoint separates them.
     halfway = -lost[0].sign * (lost[0].base + lost[0].head) / 2
+    if lost[0].is_timed:
+        halfway = -lost[0].sign * _contrast(lost[0].head, lost[0].base) / 2
     return Signal(test, lost[0], None, Split(halfway, 0.05, 0.95))
 
 
@@ -83,23 +90,40 @@ def _splits(
     group = 1
     while size // group >= _FEWEST_OBSERVATIONS:
         samples = range(min(size, group * _MOST_OBSERVATIONS))
-        ends = [_losses(test, hypothesis, side, group, samples) for side in (good, bad)]
+        if hypothesis.is_timed:
+            # The good commit would scatter as much around no loss.
+            losses = _losses(test, hypothesis, bad, group, samples, good)
+            ends = [losses - np.median(losses) if len(losses) else losses, losses]
+        else:
+            ends = [_losses(test, hypothesis, side, group, samples) for side in (good, bad)]
         if all(map(len, ends)) and (split := best_split(*ends)) and split.information:
             yield group, split
         group *= 3
 
 
 def _losses(
-    test: Definition, hypothesis: Hypothesis, side: Side, group: int | None, samples: range
+    test: Definition,
+    hypothesis: Hypothesis,
+    side: Side,
+    group: int | None,
+    samples: range,
+    control: Side | None = None,
 ) -> Numbers:
-    """The loss of each group of samples. Groups without a value are left out."""
-    if group is None:
-        values = [value_of(test, hypothesis, side)]
-    else:
+    """The loss of each group of samples, relative to the control's. Some may have no value."""
+
+    def values_of(side: Side) -> list[float]:
+        if group is None:
+            return [value_of(test, hypothesis, side)]
         units: dict[tuple[str, Cell], Units | None] = {}
         starts = samples[: len(samples) // group * group : group]
-        values = [value_of(test, hypothesis, _Group(side, at, group, units)) for at in starts]
+        return [value_of(test, hypothesis, _Group(side, at, group, units)) for at in starts]
+
+    values = map(_contrast, values_of(side), values_of(control)) if control else values_of(side)
     return np.array([-hypothesis.sign * value for value in values if not math.isnan(value)])
+
+
+def _contrast(value: float, control: float) -> float:
+    return (value - control) / (abs(value) + abs(control) or 1)
 
 
 class _Group(Side):

@@ -127,7 +127,7 @@ class Calibrator:
                     "Add one that does not say `better: none`.",
                     "metrics",
                 )
-            if self._runs == 1 and not test.keys.deterministic:
+            if self._runs == 1 and not test.is_exact:
                 raise UserError(
                     "one run cannot show how runs differ. Use --runs 10, or at least 2."
                 )
@@ -136,7 +136,7 @@ class Calibrator:
     def _plan(self, commit_runs: CommitRuns) -> Work:
         test, path = commit_runs.test, commit_runs.head.workspace.attachments / CUTOFFS_FILES[0]
         path.unlink(missing_ok=True)  # an earlier leg may have had another rate
-        runs = self._runs or (1 if test.keys.deterministic else USUAL_RUNS)
+        runs = self._runs or (1 if test.is_exact else USUAL_RUNS)
         rate = self._rate or _share_of_the_rate(commit_runs.run.project, test)
         if problem := (yield from check_installed_version(commit_runs.head)):
             return problem
@@ -186,7 +186,7 @@ def _is_one_draw(commit_runs: CommitRuns, calibration: Calibration) -> bool:
     test = commit_runs.test
     known = (each for each in calibration.cutoffs if each.healthy is not None)
     cutoffs = [each for each in known if seed_effect.results(test, [each.forecast.metric])]
-    if test.keys.deterministic or not cutoffs or not all(each.is_constant for each in cutoffs):
+    if test.is_exact or not cutoffs or not all(each.is_constant for each in cutoffs):
         return False
     side = JournalSide(test, commit_runs.head.journal, None)
     cells = [Cell(variant, each) for variant, targets in side.targets.items() for each in targets]
@@ -214,7 +214,7 @@ def _origin(commit_runs: CommitRuns, runs: int) -> str:
     how = ", pooled and resampled" if is_pooled(test) else ", taken as roughly normal"
     return (
         f"Made by `benchwarden calibrate` {version('benchwarden')} on {info.started:%Y-%m-%d}, "
-        f"from {counted(runs, 'run')} of {code}{where}{'' if test.keys.deterministic else how}."
+        f"from {counted(runs, 'run')} of {code}{where}{'' if test.is_exact else how}."
     )
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -53,11 +54,11 @@ def set_cutoffs(test: Definition, forecasts: Sequence[Forecast], rate: float) ->
     checks = [_check(each) for each in known]
     allowed, rates = _allowed(test, known), None
     while True:
-        if test.keys.deterministic or not checks:
+        if test.is_exact or not checks:
             found = [float(np.nanmin(check.values)) for check in checks]
         else:
             found, rates = calibration.choose(checks, allowed, _AIM * rate)
-        cutoffs = list(map(_finished, known, checks, found))
+        cutoffs = list(map(partial(_finished, test), known, checks, found))
         # A percentage in `allowed_misses` counts only the targets that end up with a cutoff.
         left = _allowed(test, [each for each in cutoffs if each.value is not None])
         fewer = {variant: min(count, left.get(variant, 0)) for variant, count in allowed.items()}
@@ -113,7 +114,7 @@ def _check(cutoff: Cutoff) -> CutoffCheck:
     )
 
 
-def _finished(cutoff: Cutoff, check: CutoffCheck, found: float) -> Cutoff:
+def _finished(test: Definition, cutoff: Cutoff, check: CutoffCheck, found: float) -> Cutoff:
     """Round the cutoff and add its loss. Signs are flipped meanwhile, so that higher is better."""
     forecast, sign = cutoff.forecast, _SIGNS[cutoff.bound]
     healthy, measured = float(np.nanmedian(check.values)), float(np.nanmedian(forecast.measured))
@@ -124,6 +125,8 @@ def _finished(cutoff: Cutoff, check: CutoffCheck, found: float) -> Cutoff:
         room = max(
             room, tolerance.of(measured if forecast.reference is None else forecast.reference)
         )
+    if not test.is_exact and (timing := test.timings.get(forecast.metric.name)):
+        room += timing.floor(measured)
     value = calibration.rounded_down(found - room, healthy)
     cutoff = cutoff._replace(healthy=sign * healthy + 0.0, is_constant=is_constant)
     worst = min(sign * end for end in _possible(forecast))

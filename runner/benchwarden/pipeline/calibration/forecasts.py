@@ -127,7 +127,7 @@ def from_whole_runs(test: Definition, runs: Sequence[Measurer], rate: float) -> 
     metrics = {name: metric for run in runs for name, metric in run.metrics.items()}
     sides = bounded(test, metrics)
     seen = [each for name in sides for each in _seen(runs, metrics[name], sides[name])]
-    if test.keys.deterministic:
+    if test.is_exact:
         return [forecast._replace(second_draw=False) for forecast, _ in seen]
     checks = sum(len(forecast.bounds) for forecast, _ in seen)
     replicates = replicates_needed(rate, checks, all(forecast.second_draw for forecast, _ in seen))

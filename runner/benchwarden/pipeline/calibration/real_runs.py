@@ -32,7 +32,7 @@ UnitsOfMetrics = dict[str, dict[Cell, str]]
 
 def is_pooled(test: Definition) -> bool:
     """Whether the samples are exchangeable. `{sample}` may pick a fold or an input."""
-    if test.keys.deterministic or not is_sampled_by_count(test):
+    if test.is_exact or not is_sampled_by_count(test):
         return False
     return "sample" not in parse_command(test.keys.command or "").names
 

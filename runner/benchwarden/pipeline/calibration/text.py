@@ -89,7 +89,7 @@ def losses(calibration: Calibration) -> list[list[str]]:
 
 def warnings(test: Definition, calibration: Calibration, rate: float, runs: int) -> Iterator[str]:
     cutoffs, rates = calibration.cutoffs, calibration.rates
-    is_noisy = not test.keys.deterministic
+    is_noisy = not test.is_exact
     kinds = {
         "No cutoff for {}: too few runs gave a value, and a run without one is not green.": [
             each for each in cutoffs if each.healthy is None

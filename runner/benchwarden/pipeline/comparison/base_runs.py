@@ -36,6 +36,11 @@ class BaseSetup(Enum):
         """The run that replaces reused samples which failed their check."""
         return f"new-{self.value}"
 
+    @property
+    def beside(self) -> str:
+        """The run of the head that takes turns with this one, when a timing is judged."""
+        return f"head-beside-{self.value}"
+
 
 @dataclass(frozen=True)
 class BaseRuns:
@@ -52,6 +57,8 @@ class BaseRuns:
     def open(self, name: str) -> CommitRun:
         if name == HEAD:
             return self.runs.head
+        if name == self.setup.beside:
+            return self.runs.others.get(name) or self.runs.again(name)
         as_head = self.setup is BaseSetup.HEADS_ENVIRONMENT
         return self.runs.open(name, self.commit, partial(self._fill, name), self.own_test, as_head)
 
@@ -64,7 +71,10 @@ class BaseRuns:
 
     @property
     def names(self) -> SideNames:
-        return SideNames(self.setup.value, HEAD, self.setup.fresh, self.setup.new)
+        setup = self.setup
+        # The head's own samples have already run, beside those of the first setup.
+        is_late = self.runs.test.judges_a_timing and setup is not BaseSetup.OWN_ENVIRONMENT
+        return SideNames(setup.value, setup.beside if is_late else HEAD, setup.fresh, setup.new)
 
     def holds(self, name: str, most: int | None) -> Generator[float, None, bool]:
         """Whether the side's reused samples still repeat. If not, they leave the cache."""

@@ -7,14 +7,16 @@ from benchwarden.pipeline.engine.commit_run import CommitRun
 from benchwarden.pipeline.engine.commit_runs import CommitRuns
 from benchwarden.pipeline.planners.sampling import is_sampled_by_count
 from benchwarden.pipeline.records.journal_state import Cell
-from benchwarden.result.comparison import Spending
+from benchwarden.result.comparison import Comparison, Spending
+from benchwarden.words import duration
 
-Times = Mapping[Cell, list[float]]
-"""The seconds of each sample."""
+Amounts = Mapping[Cell, list[float]]
+"""The seconds or the megabytes of each sample."""
 
-_FEWEST_TIMES = 4
+_FEWEST = 4
 # Timings on a shared machine wander, and starting a process alone can take this long.
 _LEAST_RATIO, _LEAST_SECONDS = 1.2, 0.05
+_LEAST_MB = 10
 
 
 def spending(runs: CommitRuns, base: CommitRun) -> Spending:
@@ -27,7 +29,12 @@ def spending(runs: CommitRuns, base: CommitRun) -> Spending:
     cpus, count = test.keys.resources.cpus * test.keys.resources.ranks, sum(full.values())
     # Reused samples ran on another day, under another load.
     times = base.journal.seconds, head.journal.seconds
-    shows_speed = not base.journal.reused and differ_clearly(*times)
+    shows_speed = not base.journal.reused and differ_clearly(*times, _LEAST_SECONDS)
+    memory = _memory(base), _memory(head)
+    cells = memory[0].keys() & memory[1].keys()
+    mb = [fmean(fmean(side[cell]) for cell in cells) if cells else 0 for side in memory]
+    # Unlike time, memory does not depend on the load, so without a seed one sample shows it.
+    shows_memory = differ_clearly(*memory, _LEAST_MB, 1 if test.keys.deterministic else _FEWEST)
     return Spending(
         samples=sum(
             len(commit_run.journal.outcomes) - commit_run.journal.reused.total()
@@ -39,17 +46,60 @@ def spending(runs: CommitRuns, base: CommitRun) -> Spending:
         base_seconds=in_full[0] / count if count else None,
         head_seconds=in_full[1] / count if count else None,
         speedup=in_full[0] / in_full[1] if shows_speed and all(in_full) else None,
+        base_memory_mb=mb[0] if cells else None,
+        head_memory_mb=mb[1] if cells else None,
+        memory_ratio=max(mb[1], 1) / max(mb[0], 1) if shows_memory else None,
     )
 
 
-def differ_clearly(base: Times, head: Times) -> bool:
-    """Whether one side's lower quartile is well above the other side's upper quartile."""
-    cells = base.keys() & head.keys()
-    if not cells or any(len(side[cell]) < _FEWEST_TIMES for side in (base, head) for cell in cells):
+def cost_remark(comparison: Comparison | None) -> str:
+    """The sentence to append to the verdict if a sample's time or memory clearly changed."""
+    if not (comparison and (spent := comparison.spending)):
+        return ""
+    parts = []
+    if spent.speedup and "times as fast" not in comparison.reason:
+        was, now = (duration(each or 0) for each in (spent.base_seconds, spent.head_seconds))
+        how = "faster" if spent.speedup > 1 else "slower"
+        parts.append(f"is {_times(spent.speedup)} {how} ({now} instead of {was})")
+    if spent.memory_ratio:
+        was, now = (f"{each or 0:,.0f} MB" for each in (spent.base_memory_mb, spent.head_memory_mb))
+        how = "more" if spent.memory_ratio > 1 else "less"
+        parts.append(f"needs {_times(spent.memory_ratio)} {how} memory ({now} instead of {was})")
+    return f" A sample {' and '.join(parts)}." if parts else ""
+
+
+def differ_clearly(base: Amounts, head: Amounts, least: float, fewest: int = _FEWEST) -> bool:
+    """Whether one side's lower quartile is well above the other side's upper quartile.
+
+    Where there are too few samples for quartiles, the sides must lie that far apart in each cell.
+    """
+    both = [(base[cell], head[cell]) for cell in base.keys() & head.keys()]
+    sizes = [min(map(len, each)) for each in both]
+    if sum(sizes) < fewest:
         return False
-    quartiles = ([quantiles(side[cell]) for cell in cells] for side in (base, head))
-    quicker, slower = sorted([*map(fmean, zip(*each, strict=True))] for each in quartiles)
-    return slower[0] >= max(_LEAST_RATIO * quicker[-1], quicker[-1] + _LEAST_SECONDS)
+
+    def is_above(high: float, low: float) -> bool:
+        return high >= max(_LEAST_RATIO * low, low + least)
+
+    if min(sizes) < _FEWEST:
+        ways = both, [each[::-1] for each in both]
+        return any(all(is_above(min(high), max(low)) for high, low in way) for way in ways)
+    quartiles = (map(quantiles, side) for side in zip(*both, strict=True))
+    lower, higher = sorted([*map(fmean, zip(*each, strict=True))] for each in quartiles)
+    return is_above(higher[0], lower[-1])
+
+
+def _times(ratio: float) -> str:
+    ratio = max(ratio, 1 / ratio)
+    return f"{ratio:.{1 if ratio < 10 else 0}f} times"
+
+
+def _memory(commit_run: CommitRun) -> Amounts:
+    found: dict[Cell, list[float]] = {}
+    for key, outcome in commit_run.journal.outcomes.items():
+        if outcome.usage and (peak := outcome.usage.peak_memory_mb) is not None:
+            found.setdefault(Cell.of(key), []).append(peak)
+    return found
 
 
 def _seconds(commit_run: CommitRun, counts: dict[Cell, int]) -> float:

@@ -43,7 +43,9 @@ class MissReview:
         is_shared = bool(of_base and _side(of_base) == _side(value))
         is_named = bool(hypothesis and hypothesis.accepted is not None)
         # A miss of the tolerance around a reference is already beyond its noise.
-        may_be_chance = not (self._test.keys.deterministic or miss.allows_for_noise)
+        is_timed = hypothesis and self._test.reads_usage(hypothesis.metric)
+        is_exact = self._test.keys.deterministic and not is_timed
+        may_be_chance = not (is_exact or miss.allows_for_noise)
         problem = None
         if judgement in (None, "regressed"):
             outcome = Outcome.MISSED

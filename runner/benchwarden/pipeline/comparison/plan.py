@@ -6,7 +6,7 @@ from dataclasses import replace
 from benchwarden.execution.worker.code_files import is_program
 from benchwarden.pipeline.comparison.analysis.behaviour import FEWEST_PAIRS
 from benchwarden.pipeline.comparison.base_runs import BaseRuns, BaseSetup
-from benchwarden.pipeline.comparison.cost import spending
+from benchwarden.pipeline.comparison.cost import cost_remark, spending
 from benchwarden.pipeline.comparison.edits.base_version import (
     SharedPartsSampler,
     compare_with_own_test,
@@ -61,7 +61,7 @@ def against_the_base(runs: CommitRuns, commit: str) -> Work:
         yield from runs.base.build()  # so that the result can list the versions that differ
     return replace(
         verdict,
-        reason=verdict.reason + plan.check.remark,
+        reason=verdict.reason + cost_remark(verdict.comparison) + plan.check.remark,
         edits=plan.edits.summary(runs.head.journal),
         accepted=plan.edits.accepted,
     )
@@ -177,6 +177,8 @@ class _ComparisonPlan:
         plan = StagedComparison(test, sampler, rate, base.names, self._stopping(setup))
         try:
             staged = self._staged = yield from plan.run()
+            if base.names.head != HEAD:  # the cutoffs judge the head's own samples
+                yield from sampler.run({HEAD: staged.counts})
         except CannotRun as failure:
             if failure.is_fatal:
                 raise

@@ -113,7 +113,8 @@ class RunSampler:
             )
             if commit_run.journal.source_changes or not planner.is_behind(commit_run.journal):
                 works[name] = commit_run.follow(planner)
-        verdicts = yield from self._runs.together(works, self._is_fatal)
+        timed = {name: self.run_of(name) for name in works} if self._test.judges_a_timing else None
+        verdicts = yield from self._runs.together(works, self._is_fatal, timed)
         for name, verdict in verdicts.items():
             if self._is_fatal(name, verdict):
                 raise CannotRun(name, verdict)

@@ -35,6 +35,8 @@ def identity_looks(test: Definition) -> list[int]:
     """The looks that end a comparison of identical pairs. The first finds most differences."""
     if not is_sampled_by_count(test) or test.keys.deterministic or test.numbers_its_cases:
         return []
+    if test.judges_a_timing:  # identical rows say nothing about it
+        return []
     samples, cells = test.keys.samples, len(test.targets) * len(test.variants)
     enough = max(FEWEST_PAIRS, _IDENTICAL_IN_ALL / cells, _IDENTICAL_SHARE * samples)
     last = min(math.ceil(enough), samples)

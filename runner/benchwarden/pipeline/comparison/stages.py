@@ -137,6 +137,8 @@ class StagedComparison:
         self._sizes, self._last = [*regular, *further_looks(test)], len(regular) - 1
         self._none: Counts = {Cell(v, target): 0 for v in test.variants for target in test.targets}
         self._base = names.base
+        # The first looks have too few pairs to cancel a machine's drift, so they get less.
+        self._early_rate = rate * (0.2 if test.judges_a_timing else 0.5) if self._last else 0
 
     def run(self) -> Waits[Staged]:
         source, names = self._source, self._names
@@ -189,12 +191,12 @@ class StagedComparison:
             self._source.share_seeds(self._base, self._names.head)
 
     def _until_verdict(self, first: int) -> Waits[Staged]:
-        """The early looks share half of the rate, since only a later one detects a small loss."""
+        """The early looks share a part of the rate, since only a later one detects a small loss."""
         test, counts, cleared = self._test, self._none, set[Cell]()
         for at in range(first, self._last):
             counts = self._raised(counts, counts.keys() - cleared, at)
             yield from self._source.run(self._of_both(counts))
-            look = self._analyse(counts, self._rate / 2 / self._last, is_last=False)
+            look = self._analyse(counts, self._early_rate / self._last, is_last=False)
             if not look.regressed and self._stopping.if_cleared and may_clear(test):
                 head = self._source.side(self._names.head, counts)
                 cleared |= cleared_by(look, test, head, counts.keys() - cleared)
@@ -206,7 +208,7 @@ class StagedComparison:
 
     def _while_open(self, counts: Counts, cleared: set[Cell]) -> Waits[Staged]:
         """Go beyond `samples` while the behaviour has changed and its harm is open."""
-        at, rate = self._last, self._rate / 2 if self._last else self._rate
+        at, rate = self._last, self._rate - self._early_rate
         while True:
             look = self._analyse(counts, rate, is_last=True)
             if not (later := len(self._sizes) - at - 1) or not look.has_changed:

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from benchwarden.definitions.definition import Definition
 from benchwarden.errors import PlatformError
+from benchwarden.execution.backend import Submission
 from benchwarden.execution.source import WorkingTree
 from benchwarden.execution.steps import StepFailed
 from benchwarden.execution.worker.journal import Record
@@ -17,6 +18,7 @@ from benchwarden.pipeline.engine.build import Waiting
 from benchwarden.pipeline.engine.preparation import prepare
 from benchwarden.pipeline.engine.scripts import run_on_batch, run_script, work_before_samples
 from benchwarden.pipeline.engine.seeds import Seeds
+from benchwarden.pipeline.engine.turns import Turns
 from benchwarden.pipeline.engine.workspace import Workspace
 from benchwarden.pipeline.planners.size_limits import check_plan, check_samples
 from benchwarden.pipeline.planners.stages import Batch, Move, Planner, ScriptMove, Stages
@@ -62,6 +64,8 @@ class CommitRun:
         self.journal = journal
         self.seeds = seeds
         self.budget = Budget(workspace)
+        self.turns: Turns | None = None
+        """It is set while the samples take turns with those of other commit runs."""
         self._progress = progress
         self._of_test = of_test
         self._name = workspace.test.name
@@ -203,7 +207,11 @@ class CommitRun:
             return
         tasks = (workspace.task(key, journal.planned[key]) for key in journal.pending())
         self._progress.samples(self._name, all_counts(self._of_test))
-        self._executor.submit(tasks, workspace.task_settings(journal.attempt))
+        settings = workspace.task_settings(journal.attempt)
+        if self.turns:
+            yield from self.turns.submit(self, Submission(self._executor, list(tasks), settings))
+        else:
+            self._executor.submit(tasks, settings)
         while self._executor.poll():
             journal.refresh()
             self._progress.samples(self._name, all_counts(self._of_test))

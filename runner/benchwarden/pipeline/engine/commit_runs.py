@@ -12,6 +12,7 @@ from benchwarden.pipeline.engine.commit_run import CommitRun, Work
 from benchwarden.pipeline.engine.other_commit import OtherCommit
 from benchwarden.pipeline.engine.overlay import overlay_test
 from benchwarden.pipeline.engine.seeds import CommitSeeds, SeedRange
+from benchwarden.pipeline.engine.turns import Turns
 from benchwarden.pipeline.engine.workspace import Workspace
 from benchwarden.pipeline.records.journal_state import JournalState, all_counts
 from benchwarden.pipeline.runs.settings import Progress, RunContext
@@ -93,10 +94,21 @@ class CommitRuns:
         return self.others[name]
 
     def together(
-        self, works: Mapping[str, Work], is_fatal: Callable[[str, Verdict], bool]
+        self,
+        works: Mapping[str, Work],
+        is_fatal: Callable[[str, Verdict], bool],
+        alternating: Mapping[str, CommitRun] | None = None,
     ) -> Generator[float, None, dict[str, Verdict]]:
-        """Advance all at once, or in turn if the test needs this machine for itself."""
-        one_by_one = self.run.backend.uses_this_machine and self.test.runs_alone
+        """Advance all at once, or one by one if the test needs this machine for itself.
+
+        `alternating` has the commit run of each work, if their samples are to take turns.
+        """
+        one_by_one = self.run.backend.uses_this_machine and self.test.runs_alone and not alternating
+        turns = Turns(self.run.backend, list((alternating or {}).values()))
+        if alternating:
+            works = {
+                name: _in_turns(works[name], each, turns) for name, each in alternating.items()
+            }
         verdicts: dict[str, Verdict] = {}
         with ExitStack() as ending:
             waiting = {name: ending.enter_context(closing(work)) for name, work in works.items()}
@@ -110,7 +122,8 @@ class CommitRuns:
                         del waiting[name]
                         if is_fatal(name, end.value):
                             return verdicts
-                if rests:
+                # A short leg ends at the first pause, and every side must have been polled by then.
+                if rests and not turns.has_news:
                     yield min(rests)
         return verdicts
 
@@ -126,3 +139,12 @@ class CommitRuns:
         self.seeds.avoid(each.seed for each in journal.planned.values())
         seeds = CommitSeeds(self.seeds, name)
         return CommitRun(workspace, journal, seeds, self.progress, self._journals)
+
+
+def _in_turns(work: Work, commit_run: CommitRun, turns: Turns) -> Work:
+    commit_run.turns = turns
+    try:
+        return (yield from work)
+    finally:
+        commit_run.turns = None
+        turns.leave(commit_run)

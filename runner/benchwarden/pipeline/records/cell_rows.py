@@ -12,7 +12,7 @@ from benchwarden.errors import UserError
 from benchwarden.execution.worker.tasks import SampleKey
 from benchwarden.pipeline.records.journal_state import Cell, JournalState, Origin
 from benchwarden.pipeline.records.requests import AddRows
-from benchwarden.pipeline.records.rows import Part
+from benchwarden.pipeline.records.rows import NO_USAGE, ONE_ROW, Part
 from benchwarden.pipeline.records.sample_output import serves
 from benchwarden.result.model import DEFAULT_TARGET
 from benchwarden.science.frame import Undefined
@@ -30,6 +30,7 @@ class Sample(NamedTuple):
     key: SampleKey
     seed: int | None
     table: Table | None
+    usage: Mapping[str, str] = NO_USAGE
 
 
 def finished_samples(journal: JournalState) -> Iterator[Sample]:
@@ -38,7 +39,8 @@ def finished_samples(journal: JournalState) -> Iterator[Sample]:
         return
     for key, planned in journal.planned.items():
         if (outcome := journal.outcomes.get(key)) and not outcome.problem:
-            yield Sample(key, planned.seed, outcome.table)
+            usage = outcome.usage.cells(journal.test, outcome.table) if outcome.usage else NO_USAGE
+            yield Sample(key, planned.seed, outcome.table, usage)
 
 
 def added_samples(journal: JournalState, commit: str) -> Iterator[Sample]:
@@ -136,12 +138,21 @@ class CellRows:
 
     def printed(self, cell: Cell) -> list[Part]:
         """The tables as the samples printed them, without any rows from scripts."""
-        return self._parts(self._sampled.get(cell, []))
+        parts = self._parts(self._sampled.get(cell, []))
+        return [part._replace(usage=NO_USAGE) if part.usage else part for part in parts]
 
     def parts(self, metric: Metric, cell: Cell) -> list[Part]:
         """The rows to measure. Added rows join the samples', or replace them after an analysis."""
         sampled, added = self._sampled.get(cell, []), self._added.get(cell, [])
-        if serving := [p for p in self._parts(added) if serves(p, metric, self._test)]:
+        serving = [p for p in self._parts(added) if serves(p, metric, self._test)]
+        if sampled and self._test.reads_usage(metric) and not serving:
+            needed = self._test.timings[metric.name].usage
+            # Each sample counts once, unless the program printed such a column for its rows.
+            if self._test.is_per_sample(metric) and all(needed <= {*s.usage} for s in sampled):
+                return self._parts([sample._replace(table=ONE_ROW) for sample in sampled])
+            if metric.custom_keys is not None:
+                sampled = [sample._replace(table=sample.table or ONE_ROW) for sample in sampled]
+        if serving:
             samples_serve = any(serves(p, metric, self._test) for p in self._parts(sampled))
             if cell in self._analysed or not samples_serve:
                 return serving
@@ -177,8 +188,8 @@ class CellRows:
 
     def _parts(self, samples: list[Sample]) -> list[Part]:
         return [
-            Part(table, key, seed, self._test.parameters(key.variant, key.target))
-            for key, seed, table in samples
+            Part(table, key, seed, self._test.parameters(key.variant, key.target), usage)
+            for key, seed, table, usage in samples
             if table is not None
         ]
 

@@ -1,8 +1,9 @@
 """The table that a metric is measured on: samples' rows, with parameters and derived columns."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import chain
+from types import MappingProxyType
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -14,11 +15,15 @@ from benchwarden.errors import UserError
 from benchwarden.execution.worker.tasks import SampleKey
 from benchwarden.science.frame import Numbers
 from benchwarden.science.resampling.units import Units
+from benchwarden.tables.names import USAGE_COLUMNS
 from benchwarden.tables.numbers import parse_number
-from benchwarden.tables.table import SAMPLE_KEYS
-from benchwarden.words import suggestion
+from benchwarden.tables.table import SAMPLE_KEYS, Table
+from benchwarden.words import nearest, suggestion
 
 KEY_COLUMNS = (*SAMPLE_KEYS, "seed")
+NO_USAGE: Mapping[str, str] = MappingProxyType({})
+ONE_ROW = Table("the sample", (), (), (1,))
+"""The table of a sample of which only the time and the memory are read."""
 
 
 class NotFinite(UserError):
@@ -43,6 +48,8 @@ class Part(NamedTuple):
     key: SampleKey
     seed: int | None
     parameters: Parameters
+    usage: Mapping[str, str] = NO_USAGE
+    """The sample's time and memory, as far as metrics read them."""
 
     def own_column(self, name: str) -> str | None:
         """The program's column of that name. It takes precedence over a parameter or a key."""
@@ -54,7 +61,8 @@ class Part(NamedTuple):
         return self.table.find(name) or (self.table.find(name[4:]) if name[:4] == "out_" else None)
 
     def has(self, name: str) -> bool:
-        return name in self.parameters or name in KEY_COLUMNS or bool(self.own_column(name))
+        is_given = name in self.parameters or name in KEY_COLUMNS or name in self.usage
+        return is_given or bool(self.own_column(name))
 
     def text(self, name: str) -> list[str]:
         column = self.own_column(name)
@@ -73,7 +81,12 @@ class Part(NamedTuple):
             return as_text(self.parameters[name])
         if name in KEY_COLUMNS:
             return str((*self.key, self.seed)[KEY_COLUMNS.index(name)])
+        if name in self.usage:
+            return self.usage[name]
+        if name in USAGE_COLUMNS:
+            raise UserError(f"these samples were stored without '{name}'. Run them again.")
         known = [*self.table.names, *self.parameters]
+        known += filter(None, [nearest(name, USAGE_COLUMNS)])
         raise UserError(f"no column '{name}'. {suggestion(name, known)}")
 
 
@@ -90,7 +103,7 @@ class Rows:
         return self._length
 
     def names(self) -> list[str]:
-        found = chain.from_iterable((*part.table.names, *part.parameters) for part in self.parts)
+        found = chain.from_iterable((*p.table.names, *p.parameters, *p.usage) for p in self.parts)
         return list(dict.fromkeys([*found, *self._derived, "target", "variant", "sample", "seed"]))
 
     def numbers(self, name: str) -> Numbers:
@@ -143,6 +156,8 @@ class Rows:
         return np.array([part.key.target for part in self.parts], dtype=object)[self.samples()]
 
     def _given(self, name: str) -> Numbers:
+        if name in USAGE_COLUMNS and len({not part.own_column(name) for part in self.parts}) > 1:
+            raise UserError(f"only some samples print '{name}'. Print it in all, or in none.")
         numbers = chain.from_iterable(part.numbers(name) for part in self.parts)
         return np.fromiter(numbers, np.float64, self._length)
 

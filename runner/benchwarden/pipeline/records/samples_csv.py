@@ -39,10 +39,14 @@ def _lines(samples: Sequence[Sample], for_spreadsheets: bool) -> Iterator[Sequen
 
     for sample in samples:
         unit_cells(sample.table)  # the header needs all their columns first
+    used = dict.fromkeys(name for sample in samples for name in sample.usage if name not in columns)
+    columns |= {name: place for place, name in enumerate(used, len(columns))}
     yield [safe(name) for name in (*KEY_COLUMNS, *columns)]
-    for key, seed, table in samples:
+    for key, seed, table, usage in samples:
         keys = [key.commit, safe(key.variant), safe(key.target), key.draw, key.number, seed]
         line = [""] * len(columns)
+        for name, cell in usage.items():
+            line[columns[name]] = cell
         if table is None:
             yield keys + line
             continue

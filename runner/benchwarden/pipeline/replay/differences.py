@@ -16,6 +16,7 @@ from benchwarden.result.phrases import subject
 from benchwarden.result.store import CAPTURE_FOLDER, SAMPLES_FILE, read_results
 from benchwarden.result.versions import IMAGE, version_changes
 from benchwarden.tables.column_units import SUFFIX
+from benchwarden.tables.names import USAGE_COLUMNS
 from benchwarden.words import counted, figure, listing, sample_name
 
 _Key = tuple[str, ...]
@@ -111,6 +112,7 @@ def _rows(folder: Path, with_units: bool) -> dict[_Key, list[dict[str, str]]]:
     table = read_samples(folder / SAMPLES_FILE, None)
     rows: dict[_Key, list[dict[str, str]]] = {}
     skipped = {name for name in table.names if name.endswith(SUFFIX) and not with_units}
+    skipped.update(USAGE_COLUMNS)
     for cells in table.rows():
         own = islice(zip(table.names, cells, strict=True), len(KEY_COLUMNS), None)
         key = tuple(cells[1 : len(KEY_COLUMNS)])

@@ -66,7 +66,7 @@ def judge(
     verdict = Verdict(state, reason, values, metrics, comparison=known.comparison)
     misses = [each for each in scores if _is_open(each)]
     has_regressed = known.comparison and known.comparison.verdict == "regressed"
-    may_draw = not (journal.second_draw or test.keys.deterministic or has_regressed)
+    may_draw = not (journal.second_draw or test.is_exact or has_regressed)
     if not may_draw or _is_final(test, journal, misses):
         return verdict, None
     return verdict, _second_draw(scorer, misses)

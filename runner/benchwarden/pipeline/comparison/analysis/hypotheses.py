@@ -56,6 +56,7 @@ def hypotheses_of(
         replace(
             each,
             rounding=None if each.is_row_count else rounding,
+            timing=test.timings.get(each.metric.name),
             accepted=test.accepted.get((each.metric.name, *each.cell, each.averaged)),
         )
         for variant, targets in pairing.targets.items()
@@ -144,6 +145,7 @@ class _VariantHypotheses:
             return hypotheses
         others = (m for m in self._metrics.values() if m not in results and m.over != "targets")
         noisy = {FAILURES.name, *(each.name for each in others if varies([each]))}
+        noisy |= {name for name, each in self._metrics.items() if test.reads_usage(each)}
 
         def marked(hypothesis: Hypothesis) -> Hypothesis:
             metric = hypothesis.metric
@@ -166,7 +168,8 @@ class _VariantHypotheses:
         return not any(map(self._pairing.has_several, self._cells))
 
     def _is_noisy(self, metric: Metric) -> bool:
-        return not self._exactly and (metric is FAILURES or not self._test.keys.deterministic)
+        always = metric is FAILURES or self._test.reads_usage(metric)
+        return not self._exactly and (always or not self._test.keys.deterministic)
 
     def _is_averaged(self, metric: Metric) -> bool:
         return self._is_noisy(metric) and not metric.over and metric.better != "none"

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from benchwarden.definitions.metrics import Metric
+from benchwarden.definitions.timings import Timing
 from benchwarden.pipeline.comparison.analysis.rounding import Rounding
 from benchwarden.pipeline.comparison.analysis.sides import RowCount
 from benchwarden.pipeline.comparison.analysis.unit_changes import UnitChange
@@ -41,10 +42,25 @@ class Hypothesis:
     unit_change: UnitChange | None = None
     one_draw: str | None = None
     """The advice to give if no seed moved any result on either side."""
+    timing: Timing | None = None
+
+    @property
+    def is_timed(self) -> bool:
+        return bool(self.timing and self.contrast)
+
+    @property
+    def floor(self) -> float:
+        """The move of a noisy timing that does not count, since two copies of a program show it."""
+        has_floor = self.is_timed and self.tolerance is None
+        return self.timing.floor(self.base) if self.timing and has_floor else 0.0
 
     @property
     def cells(self) -> list[Cell]:
         return [Cell(self.cell.variant, target) for target in self.members]
+
+    @property
+    def is_within_floor(self) -> bool:
+        return self.floor > 0 and self.loss <= self.floor
 
     @property
     def is_row_count(self) -> bool:

@@ -188,7 +188,10 @@ class InterimAnalysis:
         """A proven change makes harm far more probable, so less evidence of it is enough."""
         hypothesis = self.hypotheses[at]
         is_result = hypothesis.has_direction and not hypothesis.is_row_count
-        if not (is_result and max(hypothesis.loss, hypothesis.lean) > 0):
+        if (
+            not (is_result and max(hypothesis.loss, hypothesis.lean) > 0)
+            or hypothesis.is_within_floor
+        ):
             return False
         is_likely = self._p_values(at).loss <= _LIKELY and not self.rules_out(at, wary=False)
         return is_likely and self.has_changed and not hypothesis.is_rounding
@@ -197,9 +200,10 @@ class InterimAnalysis:
         """Whether the move exceeds noise and tolerance. `way` is -1 for a loss, 1 for a gain."""
         hypothesis = self.hypotheses[at]
         scale = max(abs(hypothesis.base), abs(hypothesis.head), abs(hypothesis.reference or 0))
-        is_beyond = -way * hypothesis.loss > (hypothesis.tolerance or 0) + ROUNDING * scale
+        least = hypothesis.tolerance or hypothesis.floor
+        is_beyond = -way * hypothesis.loss > least + ROUNDING * scale
         # One noisy target with large numbers can outweigh all the others in a mean.
-        if not (is_beyond or (-way * hypothesis.lean > 0 and not hypothesis.tolerance)):
+        if not (is_beyond or (-way * hypothesis.lean > 0 and not least)):
             return False
         if not hypothesis.contrast or hypothesis.one_draw:
             return not hypothesis.lacks_replicates
@@ -278,7 +282,7 @@ class InterimAnalysis:
         if hypothesis.tolerance:
             why = "a loss as large as its tolerance is neither shown nor ruled out"
             return Doubt(why, max(enough, self._to_settle(at, size, hypothesis.tolerance)))
-        if self._may_have_collapsed(at, contrast):
+        if not hypothesis.is_within_floor and self._may_have_collapsed(at, contrast):
             how = "far worse" if hypothesis.has_direction else "very different"
             why = f"it looks {how}, but {counted(size, unit)} a side cannot rule out chance"
             return Doubt(why, max(enough, 2 * size))

@@ -133,7 +133,9 @@ class Pairing:
             return of(_as_one(pairs), paired=False)
         by_seed = _as_one([each for each in found if each])
         link = link_of(by_seed, self._columns(measure, by_seed[0]))
-        if link in (Link.NONE, Link.EQUAL):
+        # Times share the machine's speed, even if a few pairs cannot prove that.
+        is_timed = metric.name in self._test.timings and by_seed[0].count >= self._fewest_pairs
+        if link in (Link.NONE, Link.EQUAL) and not is_timed:
             return of(_as_one(pairs) if link is Link.NONE else by_seed, paired=False)
         if by_seed[0].count >= self._fewest_pairs:
             return of(by_seed, paired=True)

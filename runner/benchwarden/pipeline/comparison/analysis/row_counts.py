@@ -79,7 +79,7 @@ def _sources(test: Definition, pairing: Pairing, metrics: Mapping[str, Metric]) 
         return []
     found: dict[object, Metric] = {}
     for metric in metrics.values():
-        if metric.measure and metric.over != "targets":
+        if metric.measure and metric.over != "targets" and not test.is_per_sample(metric):
             columns = metric.columns if pairing.is_linked else metric.measure.text_columns
             found.setdefault((metric.measure.is_own, columns), metric)
     reads_samples = pairing.is_linked or any(not each.measure for each in metrics.values())

@@ -23,7 +23,8 @@ def results(test: Definition, metrics: Iterable[Metric]) -> list[Metric]:
 
 
 def is_timing(test: Definition, metric: Metric) -> bool:
-    return any(map(describes_the_call, metric.inputs(test.derived) or [metric.name]))
+    names = metric.inputs(test.derived) or [metric.name]
+    return metric.name in test.timings or any(map(describes_the_call, names))
 
 
 def varies(test: Definition, side: Side, metrics: Iterable[Metric], cells: list[Cell]) -> bool:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Collection
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
@@ -32,6 +33,7 @@ from benchwarden.result.store import (
 from benchwarden.science.resampling.units import Units
 from benchwarden.tables.arrays import Positions, Slice, Slicer
 from benchwarden.tables.column_units import ColumnUnits, column_units
+from benchwarden.tables.names import USAGE_COLUMNS
 from benchwarden.tables.read import read_table
 from benchwarden.tables.table import Table
 from benchwarden.words import listing
@@ -69,6 +71,8 @@ class TableSide(Side):
         self._sampled, self._keeps_units = len(table), True
 
     def units(self, metric: Metric, cell: Cell) -> Units | None:
+        if cell in self._rows and (metric is PRINTED or self._test.is_per_sample(metric)):
+            return self._units_for(metric, cell, self._rows[cell])
         if cell in self._rows and cell not in self._units:
             self._units[cell] = self._units_of(cell, self._rows[cell])
         return self._units.get(cell)
@@ -89,9 +93,18 @@ class TableSide(Side):
         }
         return printed if printed or self._keeps_units else None
 
-    def _units_of(self, cell: Cell, rows: Positions) -> Units:
+    def _units_for(self, metric: Metric, cell: Cell, rows: Positions) -> Units:
+        """A sample's time and memory stand in all its rows, but count once and are not printed."""
+        if self._test.is_per_sample(metric):
+            _, first, at = np.unique(self._numbers[rows], return_index=True, return_inverse=True)
+            names = filter(self._table.find, self._test.timings[metric.name].usage)
+            columns = (self._slicer.text(name)[rows] for name in names)
+            rows = rows[first] if all((c == c[first][at]).all() for c in columns) else rows
+        return self._units_of(cell, rows, USAGE_COLUMNS if metric is PRINTED else ())
+
+    def _units_of(self, cell: Cell, rows: Positions, unlisted: Collection[str] = ()) -> Units:
         key, parameters = SampleKey("", *cell, 1, 1), self._test.parameters(*cell)
-        part = Part(Slice(self._slicer, rows), key, None, parameters)
+        part = Part(Slice(self._slicer, rows, unlisted), key, None, parameters)
         return Units.of(Rows([part], self._test.derived), self._numbers[rows], ["sample"])
 
     def _rows_by_cell(self) -> dict[Cell, Positions]:
@@ -174,7 +187,7 @@ class ResultSide(TableSide):
         if len(added := self._serving(metric, cell, added)):
             joined = _NO_ROWS if self._test.replaces(Stage.ANALYZE) else sampled
             sampled = np.append(self._serving(metric, cell, joined), added)
-        return self._units_of(cell, sampled) if len(sampled) else None
+        return self._units_for(metric, cell, sampled) if len(sampled) else None
 
     def _serving(self, metric: Metric, cell: Cell, rows: Positions) -> Positions:
         part, parameters = Slice(self._slicer, rows), self._test.parameters(*cell)

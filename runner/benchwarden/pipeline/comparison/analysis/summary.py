@@ -50,7 +50,7 @@ def summarise(
         changes = [each for each in changes if not each.is_row_count]
     other_rows = _other_rows([each for each in rows if each.verdict == "inconclusive"])
     doubts = [
-        (change, doubt, hypothesis.unit)
+        (change, doubt, hypothesis)
         for (change, doubt), hypothesis in zip(answers, look.hypotheses, strict=True)
         if doubt
     ]
@@ -242,8 +242,8 @@ def _unchanged(changes: Sequence[Change]) -> str:
     return "This change makes nothing worse."
 
 
-def _why_not(doubts: Sequence[tuple[Change, Doubt, str]]) -> tuple[str, int | None]:
-    change, doubt, unit = max(doubts, key=lambda each: (not each[1].needed, each[1].needed))
+def _why_not(doubts: Sequence[tuple[Change, Doubt, Hypothesis]]) -> tuple[str, int | None]:
+    change, doubt, about = max(doubts, key=lambda each: (not each[1].needed, each[1].needed))
     others = listing(
         dict.fromkeys(subject(e) for e, _, _ in doubts if subject(e) != subject(change)), limit=2
     )
@@ -251,8 +251,9 @@ def _why_not(doubts: Sequence[tuple[Change, Doubt, str]]) -> tuple[str, int | No
     reason += f" Also open: {others}." if others else ""
     if not doubt.needed:
         return reason, None
-    if unit != "sample":
-        return f"{reason} About {counted(doubt.needed, unit)} would do.", None
+    if about.unit != "sample":
+        return f"{reason} About {counted(doubt.needed, about.unit)} would do.", None
     reason += f" `samples: {doubt.needed}` would do"
-    no_noise = ", or `deterministic: true` if there is no noise" if change.samples < 2 else ""
+    may_be_exact = change.samples < 2 and not about.timing
+    no_noise = ", or `deterministic: true` if there is no noise" if may_be_exact else ""
     return f"{reason}{no_noise}.", doubt.needed

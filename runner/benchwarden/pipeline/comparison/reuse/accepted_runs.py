@@ -8,7 +8,7 @@ from pathlib import Path
 from benchwarden.definitions.file_names import ACCEPTED_FILE, is_cutoffs
 from benchwarden.execution.git import git_names
 from benchwarden.execution.source import digest
-from benchwarden.pipeline.comparison.reuse.base_cache import reuse
+from benchwarden.pipeline.comparison.reuse.base_cache import depends_on_the_day, reuse
 from benchwarden.pipeline.comparison.reuse.check import ReuseCheck
 from benchwarden.pipeline.engine.commit_runs import CommitRuns
 from benchwarden.pipeline.engine.workspace import Workspace
@@ -24,7 +24,11 @@ class AcceptedRun:
 
     def __init__(self, runs: CommitRuns):
         self._runs = runs
-        ids = [] if runs.run.settings.full else runs.run.accepted_runs
+        ids = (
+            []
+            if runs.run.settings.full or depends_on_the_day(runs.test)
+            else runs.run.accepted_runs
+        )
         self._folder = _with_same_samples(runs.head.workspace, ids)
 
     def reuse_head(self, check: ReuseCheck) -> Generator[float, None, None]:

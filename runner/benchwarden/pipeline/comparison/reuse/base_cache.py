@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 
+from benchwarden.definitions.definition import Definition
 from benchwarden.errors import PlatformError
 from benchwarden.execution.cache import Entry
 from benchwarden.execution.source import digest
@@ -39,7 +40,7 @@ class BaseCache:
 
     def fill(self) -> None:
         """Start the workspace's journal with the cached samples, if there are any."""
-        if is_cacheable(self._workspace.test):
+        if _may_be_stored(self._workspace.test):
             _start_journal(self._workspace, next(filter(None, map(self._stored, self._keys)), []))
 
     def drop(self) -> None:
@@ -54,7 +55,7 @@ class BaseCache:
         """Cache the journal's samples. A larger cache is overwritten only if it `corrects` that."""
         run, test = self._workspace.run, self._workspace.test
         is_new = len(journal.planned) > journal.reused.total()
-        if not (run.info.trusted and run.info.head and is_new and is_cacheable(test)):
+        if not (run.info.trusted and run.info.head and is_new and _may_be_stored(test)):
             return
         is_broken = journal.breakdown or journal.source_changes or journal.has_pending
         if is_broken or Strict(test).verdict(journal):  # failures would weaken later comparisons
@@ -103,6 +104,15 @@ def reuse(journal: JournalState, workspace: Workspace) -> None:
 def _start_journal(workspace: Workspace, records: list[Record]) -> None:
     if records:
         write_whole(workspace.journal / _JOURNAL_FILE, _as_text(records))
+
+
+def _may_be_stored(test: Definition) -> bool:
+    return is_cacheable(test) and not depends_on_the_day(test)
+
+
+def depends_on_the_day(test: Definition) -> bool:
+    """Whether the test reads times, which no later run can be compared with."""
+    return test.judges_a_timing or bool(test.usage_columns)
 
 
 def _as_text(records: list[Record]) -> str:
