@@ -49,4 +49,5 @@ $(BIN)/python:
 	$(BIN)/python -m pip install --quiet --editable '.[app,dev]'
 	@# A new Python waits months for its wheel. The tests that need it then skip.
 	-$(BIN)/python -m pip install --quiet --only-binary h5py --editable '.[models]'
+	-$(BIN)/python -m pip install --quiet --only-binary h5py,netCDF4,pyarrow --editable '.[arrays]'
 	touch $@ .venv/installed

@@ -99,7 +99,7 @@ def _through_json(output: TypedOutput, path: Path) -> TypedOutput:
 
 
 def _through_hdf5(output: TypedOutput, path: Path) -> TypedOutput:
-    import h5py  # type: ignore[import-untyped]
+    import h5py
 
     text = h5py.string_dtype()
     types = {column.type for column in output.columns}

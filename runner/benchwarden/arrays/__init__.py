@@ -1,0 +1,1 @@
+"""Files of arrays, read in pieces so that their size does not matter."""
