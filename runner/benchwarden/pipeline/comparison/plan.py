@@ -14,6 +14,10 @@ from benchwarden.pipeline.comparison.edits.base_version import (
     with_loss_by_edit,
 )
 from benchwarden.pipeline.comparison.edits.definition_edits import EditedTest
+from benchwarden.pipeline.comparison.fairness.cached_results import (
+    SEPARATE_SEEDS,
+    answers_from_a_cache,
+)
 from benchwarden.pipeline.comparison.fairness.named_files import NamedFiles
 from benchwarden.pipeline.comparison.fairness.self_comparison import (
     changed_files,
@@ -57,11 +61,12 @@ Attempt = Generator[float, None, str | None]
 def against_the_base(runs: CommitRuns, commit: str) -> Work:
     plan = _ComparisonPlan(runs, commit)
     verdict = yield from plan.run()
+    remarks = plan.check.remark + (SEPARATE_SEEDS if plan.caches_results else "")
     if runs.base and runs.base.journal.is_reused and runs.commit(commit).has_other_environment:
         yield from runs.base.build()  # so that the result can list the versions that differ
     return replace(
         verdict,
-        reason=verdict.reason + cost_remark(verdict.comparison) + plan.check.remark,
+        reason=verdict.reason + cost_remark(verdict.comparison) + remarks,
         edits=plan.edits.summary(runs.head.journal),
         accepted=plan.edits.accepted,
     )
@@ -81,6 +86,7 @@ class _ComparisonPlan:
         self._comparison: Comparison | None = None
         self._same_code: str | None = None
         self._base_problem: str | None = None
+        self.caches_results = False
 
     def run(self) -> Work:
         runs, head, test = self._runs, self._runs.head, self._test
@@ -99,7 +105,8 @@ class _ComparisonPlan:
             verdict = yield from head.follow(rest)
             if not verdict.comparison:
                 return replace(verdict, comparison=self._comparison if self._staged else None)
-            keep_as_base(runs)
+            if not self.caches_results:  # or some of the head's samples are the base's
+                keep_as_base(runs)
             if closing_scripts(test) and not is_sampled_by_count(test):
                 yield from self._compare()  # again, with the numbers from those scripts
         except CannotRun as failure:
@@ -174,9 +181,8 @@ class _ComparisonPlan:
             return problem
         sampler = RunSampler(runs, base.open, test, base.holds)
         rate = self._rate / 2 if self._hides_an_edit(setup) else self._rate
-        plan = StagedComparison(test, sampler, rate, base.names, self._stopping(setup))
         try:
-            staged = self._staged = yield from plan.run()
+            staged = self._staged = yield from self._sample(base, sampler, rate)
             if base.names.head != HEAD:  # the cutoffs judge the head's own samples
                 yield from sampler.run({HEAD: staged.counts})
         except CannotRun as failure:
@@ -197,6 +203,17 @@ class _ComparisonPlan:
             corrects = staged.base == setup.fresh and not staged.look.possible_losses
             BaseCache(runs.base.workspace).keep(runs.base.journal, corrects)
         return None
+
+    def _sample(self, base: BaseRuns, sampler: RunSampler, rate: float) -> Waits[Staged]:
+        test, names, stopping = self._test, base.names, self._stopping(base.setup)
+        staged = yield from StagedComparison(test, sampler, rate, names, stopping).run()
+        if is_sampled_by_count(test) and (yield from answers_from_a_cache(test, base, staged)):
+            self.caches_results = True
+            sampler.separate_seeds(staged.base, names.head)
+            names = names._replace(base=f"separate-{names.base}")
+            stopping = replace(stopping, if_identical=False)
+            staged = yield from StagedComparison(test, sampler, rate, names, stopping).run()
+        return staged
 
     def _stopping(self, setup: BaseSetup) -> Stopping:
         """Identical results say nothing of a test that is new or edited, so that runs in full."""

@@ -48,6 +48,7 @@ class RunSampler:
         # The head's failed samples are counted over all its targets, even if `test` has fewer.
         self._head_rule = head_failure_rule(runs.test)
         self._broken: dict[str, Verdict] = {}
+        self._shares_seeds = True
         self._skipped: dict[str, Counter[Cell]] = defaultdict(Counter)
         """For each side, the number of each cell's first samples that were set aside."""
 
@@ -64,14 +65,21 @@ class RunSampler:
     def holds(self, name: str, most: int | None) -> Waits[bool]:
         return bool(self._recheck and (yield from self._recheck(name, most)))
 
+    def separate_seeds(self, base: str, head: str) -> None:
+        """Set aside what the head shared with this base, and share nothing from now on."""
+        self.set_aside(base, head)
+        self.run_of(head).seeds, self._shares_seeds = CommitSeeds(self._runs.seeds, head), False
+
     def share_seeds(self, base: str, head: str) -> None:
+        if not self._shares_seeds:
+            return
         new, skipped = CommitSeeds(self._runs.seeds, base), self._skipped
         for own, other in ((base, head), (head, base)):
             journals = self.run_of(own).journal, self.run_of(other).journal
             self.run_of(own).seeds = SharedSeeds(new, *journals, skipped[own], skipped[other])
 
     def set_aside(self, base: str, head: str) -> None:
-        if not self._by_count:
+        if not self._by_count or self._test.numbers_its_cases:
             return
         seeds = {each.seed for each in self.run_of(base).journal.planned.values()}
         for key, planned in self.run_of(head).journal.planned.items():
