@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from benchwarden.result.model import Result
 
 RESULTS = Path("benchwarden-results")
+REPLAY, BASE_REPLAY = Path("benchwarden-replay"), Path("benchwarden-replay-base")
 _ExecutorName: Any = Literal[*BACKENDS]
 
 Command = Callable[..., None]

@@ -111,6 +111,13 @@ class MetricValue(Model):
     problem: str | None = None
     """Why there is no value, or more about its outcome."""
 
+    def without_unneeded_cutoff(self) -> "MetricValue":
+        """Drop the cutoff if a comparison ended before it could be judged."""
+        if self.outcome is not Outcome.NOT_NEEDED:
+            return self
+        blank = dict.fromkeys(("cutoff", "at_least", "at_most", "line"))
+        return self.model_copy(update=blank | {"outcome": Outcome.UNJUDGED})
+
     @computed_field  # type: ignore[prop-decorator]
     @property
     def passed(self) -> bool | None:

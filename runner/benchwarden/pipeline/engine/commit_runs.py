@@ -87,6 +87,10 @@ class CommitRuns:
             self.others[name] = self._new_run(name, workspace)
         return self.others[name]
 
+    def make_head(self, name: str) -> None:
+        """Report on another commit in place of the head, of which nothing may have run."""
+        self.head = self.others.pop(name)
+
     def again(self, name: str) -> CommitRun:
         """Another run of the head's own code, which need not be a commit."""
         workspace = Workspace(self.test, self.run, name, self._declarations)

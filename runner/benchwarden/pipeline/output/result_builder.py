@@ -17,6 +17,7 @@ from benchwarden.execution.worker.session import this_system
 from benchwarden.pipeline.engine.commit_runs import CommitRuns
 from benchwarden.pipeline.engine.workspace import Workspace
 from benchwarden.pipeline.output.environment_info import differences_from_base
+from benchwarden.pipeline.planners.sampling import is_sampled_by_count
 from benchwarden.pipeline.records.journal_state import JournalState
 from benchwarden.pipeline.runs.settings import RunContext
 from benchwarden.pipeline.verdicts.failures import count_expected, failed_keys, unexpected_passes
@@ -87,13 +88,15 @@ def final_result(
 ) -> Result:
     workspace, journal = commit_runs.head.workspace, commit_runs.head.journal
     retried = f"{counted(journal.retried, 'sample')} failed in an earlier attempt and ran again."
+    by_count = is_sampled_by_count(commit_runs.test)
     differences = differences_from_base(commit_runs)
     versions = f" The environments differ: {listed_versions(differences)}." if differences else ""
     result = queued.model_copy(
         update={
             "state": verdict.state,
+            "run": workspace.run.info,
             "reason": verdict.reason + versions + _if_fewer_samples(commit_runs),
-            "definition": _as_run(queued.definition, journal, verdict),
+            "definition": _as_run(queued.definition, journal, verdict, by_count),
             "samples": journal.counts if journal.planned else commit_runs.counts,
             "comparison": verdict.comparison,
             "goalposts": verdict.edits,
@@ -169,15 +172,20 @@ def failed_samples(workspace: Workspace, journal: JournalState) -> Iterator[Fail
         )
 
 
-def _as_run(declared: DefinitionInfo, journal: JournalState, verdict: Verdict) -> DefinitionInfo:
+def _as_run(
+    declared: DefinitionInfo, journal: JournalState, verdict: Verdict, by_count: bool
+) -> DefinitionInfo:
     """The definition as it ran, since scripts and debug runs change what test.yml declares."""
     keys = journal.planned.keys()
     cells = dict.fromkeys((each.variant, each.target) for each in keys or verdict.values)
+    most = max((key.number for key in keys), default=0)
+    # A comparison may go beyond `samples`, but the values rest on the first of them.
+    has_extra_samples = verdict.comparison and by_count
     update = {
         "targets": len({target for _, target in cells}),
         "variants": list(dict.fromkeys(variant for variant, _ in cells)),
         "metrics": [metric.info() for metric in verdict.metrics],
-        "samples": max((key.number for key in keys), default=0),
+        "samples": min(most, declared.samples) if has_extra_samples else most,
     }
     return declared.model_copy(update={name: value for name, value in update.items() if value})
 

@@ -20,11 +20,15 @@ from benchwarden.tables.names import USAGE_COLUMNS
 from benchwarden.words import counted, figure, listing, sample_name
 
 _Key = tuple[str, ...]
+_Rows = dict[_Key, list[dict[str, str]]]
 _SHOWN = 10
 
 
-def differences(then: Path, now: Path, whole: bool) -> Iterator[str]:
+def differences(then: Path, now: Path, whole: bool, on_base: bool) -> Iterator[str]:
     """Compare two result folders of one test. `whole` is false if only one sample ran again."""
+    if on_base:  # a result has the base's rows, but not its inputs
+        yield from _sample_differences(then, now, on_base)
+        return
     [before], [after] = read_results(then), read_results(now)
     old, new = _fingerprint(then, before), _fingerprint(now, after)
     yield from _input_differences(old, new)
@@ -36,7 +40,7 @@ def differences(then: Path, now: Path, whole: bool) -> Iterator[str]:
     installs = capture.install or "requirements.txt" in capture.inputs
     was_asked = bool(installs) or capture.environment not in (None, NONE)
     yield from _versions(before.environment, after.environment, was_asked)
-    yield from (in_rows := list(_sample_differences(then, now)))
+    yield from (in_rows := list(_sample_differences(then, now, on_base)))
     secrets = [name for name, value in old.items.items() if value == SECRET == new.items.get(name)]
     if secrets and in_rows:
         yield f"these may differ too, since a secret is not recorded: {listing(secrets)}"
@@ -45,6 +49,28 @@ def differences(then: Path, now: Path, whole: bool) -> Iterator[str]:
             yield from _changed({"the state": before.state}, {"the state": after.state})
         values = [{subject(each): each.value for each in r.metrics} for r in (before, after)]
         yield from _changed(*values)
+
+
+def from_the_other_side(then: Path, now: Path, on_base: bool) -> str:
+    """Where the sample that ran again first differs from its pair in a comparison."""
+    side = "head" if on_base else "base"
+    units = read_capture(then / CAPTURE_FOLDER).keeps_units
+    ran = _by_seed(rows_of(now, with_units=units))
+    other = _by_seed(rows_of(then, base=not on_base, with_units=units))
+    if not (seed := next((key for key in reversed(ran) if key in other), None)):
+        return "There are no rows of both sides for this seed."
+    for number, (ours, theirs) in enumerate(zip(ran[seed], other[seed], strict=False), 1):
+        for name in (name for name in ours | theirs if ours.get(name) != theirs.get(name)):
+            values = f"{ours.get(name, 'absent')} here and {theirs.get(name, 'absent')} there"
+            return f"Against the {side}, row {number:,} is the first to differ: {name} is {values}."
+    if len(ran[seed]) != len(other[seed]):
+        return f"It has {counted(len(ran[seed]), 'row')}, and the {side} had {len(other[seed]):,}."
+    return f"The {side} gave the same rows."
+
+
+def _by_seed(rows: _Rows) -> _Rows:
+    """The two samples of a pair may have different numbers."""
+    return {(*key[:2], key[-1]): each for key, each in rows.items()}
 
 
 def _input_differences(then: Fingerprint, now: Fingerprint) -> Iterator[str]:
@@ -88,11 +114,13 @@ def _shown(value: object, other: object) -> str:
     return "absent" if value is None else str(value)
 
 
-def _sample_differences(then: Path, now: Path) -> Iterator[str]:
+def _sample_differences(then: Path, now: Path, on_base: bool) -> Iterator[str]:
     with_units = read_capture(then / CAPTURE_FOLDER).keeps_units
-    before, after = _rows(then, with_units), _rows(now, with_units)
+    before, after = rows_of(then, on_base, with_units), rows_of(now, with_units=with_units)
     ran = [tuple(map(str, each[:5])) for each in captured_samples(now / CAPTURE_FOLDER)]
     differing = [key for key in ran if before.get(key) != after.get(key)]
+    if on_base and not any(key in before for key in ran):
+        return  # the rows of a base that was replaced or that failed are not in the result
     if differing:
         yield f"the rows of {len(differing):,} of {counted(len(ran), 'sample')} differ"
     for key in differing[:_SHOWN]:
@@ -107,13 +135,14 @@ def _first_difference(before: list[dict[str, str]], after: list[dict[str, str]])
     return next(line for pair in zip(before, after, strict=True) for line in _changed(*pair))
 
 
-def _rows(folder: Path, with_units: bool) -> dict[_Key, list[dict[str, str]]]:
-    """The rows, keyed by variant, target, draw, sample and seed."""
+def rows_of(folder: Path, base: bool = False, with_units: bool = True) -> _Rows:
+    """One side's rows, keyed by variant, target, draw, sample and seed. The sides share keys."""
+    of_head = sum(read_capture(folder / CAPTURE_FOLDER).rows)
     table = read_samples(folder / SAMPLES_FILE, None)
-    rows: dict[_Key, list[dict[str, str]]] = {}
+    rows: _Rows = {}
     skipped = {name for name in table.names if name.endswith(SUFFIX) and not with_units}
     skipped.update(USAGE_COLUMNS)
-    for cells in table.rows():
+    for cells in islice(table.rows(), of_head, None) if base else islice(table.rows(), of_head):
         own = islice(zip(table.names, cells, strict=True), len(KEY_COLUMNS), None)
         key = tuple(cells[1 : len(KEY_COLUMNS)])
         row = {name: cell for name, cell in own if cell and name not in skipped}
