@@ -3,12 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import filterfalse
 from statistics import fmean
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import undefer
 
 from benchwarden.definitions.values import parse_tolerance
+from benchwarden.report.behaviour import repeats_its_base
 from benchwarden.result.model import DEFAULT_VARIANT, Result
 from benchwarden.result.state import Outcome, State
 from benchwarden.science.bounds import GUARDED, Amount
@@ -87,7 +89,8 @@ def _drift(results: list[Result], false_alarm: float) -> str | None:
     """Describe the most significant drift, if there is one. `results` are oldest first."""
     metrics = {info.name: info for info in results[-1].definition.metrics} if results else {}
     series: dict[_Cell, list[float]] = defaultdict(list)
-    for result in results:
+    # The test for a trend needs independent runs of equal size.
+    for result in filterfalse(repeats_its_base, results):
         for cell, value in _readings(result):
             if cell[0] in metrics:
                 series[cell].append(value)

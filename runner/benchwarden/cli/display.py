@@ -18,7 +18,7 @@ from rich.table import Table
 from rich.text import Text
 
 from benchwarden.cli.terminal import Terminal, style
-from benchwarden.report import bisections, changes, comparisons
+from benchwarden.report import behaviour, bisections, changes, comparisons
 from benchwarden.report.styles import CHANGE_STYLES, FINDING_STYLES, OUTCOME_STYLES, style_of
 from benchwarden.report.text import beginning
 from benchwarden.report.verdicts import listed_findings, ranked_values, split_reason
@@ -102,6 +102,7 @@ class Display:
 
     def finished(self, result: Result) -> None:
         self._show(result.test, None)
+        result = behaviour.as_shown(result)
         for warning in result.warnings:
             self._say(f"{result.test}: warning: {warning}", "yellow")
         status = style_of(result)
@@ -171,13 +172,16 @@ def _show_findings(terminal: Terminal, findings: Sequence[Finding], answer: str)
 
 
 def _show_changes(terminal: Terminal, comparison: Comparison, cpu_hours: float = 0.0) -> None:
-    rows, hidden = changes.first_rows(comparison.changes, SHOWN_VALUES)
+    rows, hidden = changes.first_rows(behaviour.marked_changes(comparison), SHOWN_VALUES)
     terminal.table(changes.as_table(rows, comparisons.SIDES), [style(row.style) for row in rows])
     if hidden:
         terminal.say(f"  and {hidden:,} more")
     costs = [f"{label}: {words}." for label, words in comparisons.costs(comparison, cpu_hours)]
-    for line in (*comparisons.remarks(comparison), *costs):
+    sentences, commands = behaviour.clues(comparison)
+    for line in (*comparisons.remarks(comparison), *costs, *sentences):
         terminal.say(f"  {line}")
+    for command in commands:
+        terminal.say(f"    {command}", "bold")
 
 
 def _show_commits(terminal: Terminal, bisection: Bisection) -> None:

@@ -112,7 +112,8 @@ def _answer(outcome: CommitOutcome) -> str:
     result = gravest.result
     answer = f"{markdown.sign(result.state)} **{text(gravest.name)}:** "
     answer += reason_text(result.reason, 1000)
-    return f"{answer}\n\n{markdown.ranked_findings(result, _FINDINGS)}".rstrip()
+    blocks = [answer, markdown.ranked_findings(result, _FINDINGS), markdown.clues(result)]
+    return "\n\n".join(filter(None, blocks))
 
 
 def _heading(outcome: CommitOutcome) -> str:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from benchwarden.report.styles import CHANGE_STYLES, GREY, StatusStyle
+from benchwarden.report.styles import CHANGE_STYLES, GREY, IDENTICAL, StatusStyle
 from benchwarden.report.text import beginning, difference, rough, signed
 from benchwarden.result.comparison import Change
 from benchwarden.result.model import ALL, DEFAULT_VARIANT
@@ -67,16 +67,21 @@ def place(change: Change) -> str:
     return f"{target} ({beginning(change.variant, 80)})" if named else target
 
 
-def worth_showing(changes: Iterable[Change]) -> list[Change]:
+def worth_counting(changes: Iterable[Change]) -> list[Change]:
     """The changes, without the failure rates that are zero on both sides."""
     return [
         each for each in changes if not each.is_failure_rate or (each.base, each.head) != (0, 0)
     ]
 
 
+def worth_showing(changes: Iterable[Change]) -> list[Change]:
+    """The changes that get a row in a table. Identical values are only counted."""
+    return [each for each in worth_counting(changes) if _style(each) is not IDENTICAL]
+
+
 def tally(changes: Iterable[Change]) -> list[tuple[StatusStyle, int]]:
     """How many changes have each verdict, in their stored order."""
-    return list(Counter(map(_style, worth_showing(changes))).items())
+    return list(Counter(map(_style, worth_counting(changes))).items())
 
 
 def first_rows(changes: Iterable[Change], limit: int) -> tuple[list[ChangeRow], int]:
@@ -106,6 +111,8 @@ def _losses(change: Change) -> list[float]:
 
 def _style(change: Change) -> StatusStyle:
     """An interval that lies wholly on the side of loss must not be called unchanged."""
+    if change.identical and change.verdict in ("unchanged", None):
+        return IDENTICAL
     losses = _losses(change) if change.verdict == "unchanged" else []
     if losses and min(losses) > 0 and max(losses) > (change.tolerance or 0):
         return _UNPROVEN
@@ -113,7 +120,7 @@ def _style(change: Change) -> StatusStyle:
 
 
 def _unnoticed(change: Change) -> str:
-    if change.verdict != "unchanged":
+    if change.verdict != "unchanged" or change.identical:
         return ""
     if change.unnoticed is None:
         return "unknown"

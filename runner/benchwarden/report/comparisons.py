@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from benchwarden.report.changes import place
+from benchwarden.report.behaviour import marked_changes
+from benchwarden.report.changes import place, worth_counting
 from benchwarden.report.text import beginning, cpu_time, percent
 from benchwarden.result.comparison import Change, Comparison, DefinitionEdits, Spending
 from benchwarden.result.model import ALL
@@ -36,13 +37,20 @@ def remarks(comparison: Comparison) -> list[str]:
         found.append(_RECHECKS[comparison.recheck])
     if comparison.stopped_early:
         found.append("Sampling stopped early, once a regression was certain. There may be more.")
-    return [*found, *methods(comparison.changes)]
+    changes = marked_changes(comparison)
+    identical = [each for each in worth_counting(changes) if each.identical]
+    if identical and comparison.behaviour != "identical":
+        values = counted(len(identical), "value")
+        found.append(f"Identical on both sides: {values}, of {_places(identical)}.")
+    return [*found, *methods([each for each in changes if not each.identical])]
 
 
 def methods(changes: Sequence[Change]) -> Iterator[str]:
     """How changes were judged, where that was not by a permutation test of all samples."""
     if cleared := _places(each for each in changes if each.cleared):
         yield f"Cleared early, since a loss as large as the tolerance was ruled out: {cleared}."
+    if paired := _places(each for each in changes if each.paired and each.method):
+        yield f"Tested in pairs of base and head, since their noise is related: {paired}."
     if few := _places(each for each in changes if each.method == "t"):
         yield (
             f"Too few samples for a permutation test, so a t-test was used for {few}. "
@@ -58,12 +66,14 @@ def costs(comparison: Comparison, cpu_hours: float = 0.0) -> list[tuple[str, str
     spent = comparison.spending or Spending()
     looks = listing((f"{each:,}" for each in comparison.looks), limit=8)
     hours = [f"{cpu_time(cpu_hours)} used"] if cpu_hours else []
-    hours += [f"{cpu_time(spent.cpu_hours_saved)} saved"] if spent.cpu_hours_saved else []
+    hours += [f"{cpu_time(spent.cpu_hours_saved)} saved"] if spent.cpu_hours_saved > 0 else []
     alarms = f"at most {percent(comparison.false_alarm)} of runs with no real change"
-    has_noise = any(each.verdict and each.method != "tolerance" for each in comparison.changes)
+    tested = [each for each in marked_changes(comparison) if each.verdict and not each.identical]
+    has_noise = any(each.method != "tolerance" for each in tested)
+    has_looks = max(comparison.looks, default=0) > 1 and comparison.behaviour != "identical"
     found = {
         "False alarms": alarms if has_noise else "",
-        "Judged at": f"{looks} samples a target" if max(comparison.looks, default=0) > 1 else "",
+        "Judged at": f"{looks} samples a target" if has_looks else "",
         "Samples": _samples(spent),
         "CPU hours": ", ".join(hours),
         "A sample takes": _speed(spent),
@@ -107,6 +117,8 @@ def _samples(spent: Spending) -> str:
     words = f"{spent.samples:,} run"
     if spent.full_samples > spent.samples:
         words += f", {percent(spent.samples / spent.full_samples)} of a full {spent.full_samples:,}"
+    elif 0 < spent.full_samples < spent.samples:
+        words += f", {spent.samples - spent.full_samples:,} beyond the usual {spent.full_samples:,}"
     reused = f"; {spent.reused_samples:,} of the base reused" if spent.reused_samples else ""
     return words + reused
 

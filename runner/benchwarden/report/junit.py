@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from benchwarden.report import bisections, comparisons
-from benchwarden.report.changes import ChangeRow, first_rows
+from benchwarden.report import behaviour, bisections, comparisons
+from benchwarden.report.changes import ChangeRow, change_row, worth_counting
 from benchwarden.report.styles import FINDING_STYLES, OUTCOME_STYLES
 from benchwarden.report.values import cell
 from benchwarden.report.verdicts import ranked_values
@@ -28,7 +28,7 @@ _DECISIVE = (("regressed", State.FAILED), ("inconclusive", State.INCONCLUSIVE))
 def junit(result: Result) -> str:
     """A case for the verdict, then one for each change, each value and each failed sample."""
     cases = [_verdict(result), *_compared(result)]
-    kept = ranked_values(result)[:MAX_VALUES]
+    kept = ranked_values(behaviour.as_shown(result))[:MAX_VALUES]
     cases += [_value(result, value) for value in kept]
     cases += [_sample(result, sample) for sample in result.failed_samples]
     if left_out := len(result.metrics) - len(kept):
@@ -52,7 +52,8 @@ def _verdict(result: Result) -> Element:
     if result.bisection:
         details += [bisections.answer(result.bisection), *bisections.remarks(result.bisection)]
     if result.comparison:
-        details += comparisons.remarks(result.comparison)
+        sentences, commands = behaviour.clues(result.comparison)
+        details += [*sentences, *commands, *comparisons.remarks(result.comparison)]
     tag = _VERDICTS.get(result.state, "error")
     case = _case(result, "verdict", tag, f"{result.state}: {result.reason}", "\n".join(details))
     case.set("time", f"{result.wall_seconds:.3f}")
@@ -65,9 +66,10 @@ def _compared(result: Result) -> Iterator[Element]:
         title = comparisons.edits_title(edits)
         yield _case(result, "edits of the test", "skipped", title, "\n".join(lines))
     if result.comparison:
-        rows, left_out = first_rows(result.comparison.changes, MAX_VALUES)
-        yield from (_change(result, row) for row in rows)
-        if left_out:
+        # Identical values keep their cases, since other systems follow each case over the runs.
+        changes = worth_counting(behaviour.marked_changes(result.comparison))
+        yield from (_change(result, change_row(each)) for each in changes[:MAX_VALUES])
+        if left_out := len(changes[MAX_VALUES:]):
             yield _case(result, f"{left_out:,} more changes", "skipped", "They are in result.json.")
 
 

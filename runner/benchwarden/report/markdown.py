@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from benchwarden.report import bisections, changes, comparisons
+from benchwarden.report import behaviour, bisections, changes, comparisons
 from benchwarden.report.markup import code_block, document, reason_text, table, text
 from benchwarden.report.styles import FINDING_STYLES, OUTCOME_STYLES, STATE_STYLES, style_of
 from benchwarden.report.verdicts import listed_findings, ranked_values, sample_counts
@@ -38,17 +38,21 @@ def details(result: Result) -> Iterator[str]:
     if result.goalposts:
         yield edits_alert(result.goalposts)
     yield ranked_findings(result, _NOTES)
+    yield clues(result)
     yield _facts(result)
     if step := result.failed_step:
         yield f"**Failed step:** {text(step.name)}: {text(step.reason, 1000)}"
         yield _command_and_log(step.command, step.log)
     yield from _notes("Failures that scripts reported", result.script_failures)
+    values = ranked_values(result)
+    if behaviour.is_identical(result):
+        values = [each for each in values if each.outcome.needs_a_look]
     if result.bisection:
         yield from bisection_blocks(result.bisection)
     elif result.comparison:
         yield from comparison_blocks(result, result.comparison)
-        yield "### Against the cutoffs" if result.metrics else ""
-    yield from _metrics(ranked_values(result))
+        yield "### Against the cutoffs" if values else ""
+    yield from _metrics(values)
     if (versions := result.environment.differences)[NAMED_IN_VERDICT:]:
         yield from _notes("Versions that differ from the base's", [each.text for each in versions])
     yield from _failed_samples(result)
@@ -66,6 +70,13 @@ def ranked_findings(result: Result, limit: int) -> str:
     if len(findings) > limit:
         lines.append("\nThe report has more findings.")
     return "\n".join(lines)
+
+
+def clues(result: Result) -> str:
+    """What moved, and how to replay the first pair that differs."""
+    sentences, commands = behaviour.clues(result.comparison)
+    said = " ".join(text(each, 1000) for each in sentences)
+    return said + "\n\n" + code_block("\n".join(commands), 4000) if commands else said
 
 
 def subject(metric: MetricValue) -> str:
@@ -168,7 +179,7 @@ def comparison_blocks(result: Result, comparison: Comparison) -> Iterator[str]:
     if comparison.reason not in result.reason:
         yield text(comparison.reason, 2000)
     yield _bullets(comparisons.remarks(comparison))
-    yield from _changes(comparison.changes, comparisons.SIDES)
+    yield from _changes(behaviour.marked_changes(comparison), comparisons.SIDES)
     costs = comparisons.costs(comparison, result.cpu_hours)
     yield _bullets(f"{label}: {words}" for label, words in costs)
 

@@ -66,6 +66,8 @@ CHANGE_STYLES: dict[Judgement | None, StatusStyle] = {
     None: StatusStyle("not judged", "", GREY),
 }
 
+IDENTICAL = StatusStyle("identical", "=", GREEN)
+
 FINDING_STYLES = {
     Kind.TECHNICAL: StatusStyle("technical failure", "!", MAGENTA),
     Kind.NO_BASE: StatusStyle("no base", "?", BLUE),

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from benchwarden.report.behaviour import marked_changes
 from benchwarden.report.verdicts import ranked_values
 from benchwarden.result.comparison import Change
 from benchwarden.result.model import DEFAULT_VARIANT, MetricInfo, MetricValue, Result
@@ -26,7 +27,7 @@ class Values:
         flagged = (each for each in ranked_values(result) if each.outcome.needs_a_look)
         self._flagged = list(dict.fromkeys((each.metric, each.target) for each in flagged))
 
-        compared = result.comparison.changes if result.comparison else []
+        compared = marked_changes(result.comparison) if result.comparison else []
         self.changes = result.bisection.ends if result.bisection else compared
         self._changes = {(c.metric, c.variant, c.target): c for c in self.changes if not c.averaged}
 

@@ -98,6 +98,10 @@ class SeedDifference(Model):
     seed: int | None
     column: str | None = None
     """The first column that differs. Null if the number of rows does, or if one side failed."""
+    commands: tuple[str, str] | None = None
+    """The commands that run this seed again on the head and on the base."""
+    needs_artifact: bool = False
+    """The commands read the results artifact of a workflow."""
 
 
 class Shift(Model):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from benchwarden.result.acceptance_rules import Values, has_mixed_units, unacceptable_values
+from benchwarden.result.comparison import Comparison
 from benchwarden.result.finding import Finding, Kind
 from benchwarden.result.model import Result
 from benchwarden.result.ranked_findings import as_findings, place_of, rank_result, state_of
@@ -13,6 +14,7 @@ from benchwarden.result.state import Outcome, State
 DEFAULT_OUT = "benchwarden-results"
 IN_ARTIFACT = "results"
 """The run's folder in a workflow's artifact."""
+WITH_ARTIFACT = "with the results artifact unpacked in your checkout"
 FULL_LABEL = "full comparison"
 """Adding it to a pull request makes the action run as `--full` does."""
 
@@ -35,13 +37,26 @@ def with_next_steps(
     if workflow:
         steps = [_on_github(step, result, workflow) for step in steps]
     advice = "".join(f" {words}, run `{command}`." for words, command in steps)
-    return result.model_copy(update={"reason": result.reason + advice})
+    replay, comparison = _replay(result, out), result.comparison
+    comparison = comparison and with_replays(comparison, replay, f"{replay} --base", bool(workflow))
+    return result.model_copy(update={"reason": result.reason + advice, "comparison": comparison})
+
+
+def with_replays(
+    comparison: Comparison, head: str, base: str, needs_artifact: bool = False
+) -> Comparison:
+    """Complete each side's `replay` command with the first seed that differs."""
+    if not (first := comparison.first_difference) or first.seed is None:
+        return comparison
+    commands = (f"{head} --seed {first.seed}", f"{base} --seed {first.seed}")
+    first = first.model_copy(update={"commands": commands, "needs_artifact": needs_artifact})
+    return comparison.model_copy(update={"first_difference": first})
 
 
 def _on_github(step: Step, result: Result, workflow: Workflow) -> Step:
     words, command = step
     if command.startswith(("benchwarden accept ", "benchwarden replay ")):
-        return f"{words}, with the results artifact unpacked in your checkout", command
+        return f"{words}, {WITH_ARTIFACT}", command
     if command.endswith(" --full") and workflow == "action":
         return f"To accept it, first add the label '{FULL_LABEL}'. To measure it by hand", command
     if result.state is State.ERROR and not result.bisection:
@@ -127,6 +142,10 @@ def _against_a_base(finding: Finding, result: Result, out: str, stuck: Values) -
     return steps
 
 
+def _replay(result: Result, out: str) -> str:
+    return f"benchwarden replay {shlex.quote(f'{out}/{result.test}')}"
+
+
 def _samples_flag(count: int | None) -> str:
     return f" --samples {count}" if count else ""
 
@@ -135,6 +154,6 @@ def _step_to_reproduce(result: Result, out: str) -> Step:
     if result.state is State.ERROR and not result.bisection:
         base = f" --base {result.run.base[:12]}" if result.run.base else ""
         return "Once that is fixed", f"benchwarden run {shlex.quote(result.test)}{base}"
-    replay = f"benchwarden replay {shlex.quote(f'{out}/{result.test}')}"
+    replay = _replay(result, out)
     sample = next((each for each in result.failed_samples if not each.expected), None)
     return "To see it again", f"{replay} --seed {sample.seed}" if sample else replay

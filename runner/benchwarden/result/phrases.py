@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from benchwarden.result.comparison import Change, Shift
+from benchwarden.result.comparison import Change, SeedDifference, Shift
 from benchwarden.result.model import ALL, DEFAULT_TARGET, DEFAULT_VARIANT, MetricValue
 from benchwarden.words import figure, listing
 
@@ -28,10 +28,11 @@ _SUMMARIES = {
 def subject(value: MetricValue | Change) -> str:
     """'pnear of 1ia1 (vina)'."""
     mean = "the mean " if isinstance(value, Change) and value.averaged else ""
-    return f"{mean}{value.metric}{_of_cell(value)}"
+    return f"{mean}{value.metric}{of_cell(value)}"
 
 
-def _of_cell(value: MetricValue | Change | Shift) -> str:
+def of_cell(value: MetricValue | Change | Shift | SeedDifference) -> str:
+    """' of 1ia1 (vina)', or nothing in a test without targets and variants."""
     # "x of 32" would read as a count.
     is_number = value.target.replace(".", "", 1).isdigit()
     named = f" of target {value.target}" if is_number else f" of {value.target}"
@@ -56,7 +57,7 @@ def movement(change: Change) -> str:
 def shifted(shift: Shift) -> str:
     """'the mean energy of LJ13 rose from -41.2 to -39.8'."""
     what = _SUMMARIES[shift.summary].format(shift.column)
-    return f"{what}{_of_cell(shift)} {_from_to(shift.base, shift.head)}"
+    return f"{what}{of_cell(shift)} {_from_to(shift.base, shift.head)}"
 
 
 def _from_to(base: float, head: float) -> str:

@@ -1,5 +1,7 @@
+import csv
 import hashlib
 import json
+import shlex
 import shutil
 
 from tests.support.processes import lines_of
@@ -96,3 +98,63 @@ def test_one_sample_of_a_scripted_test_is_replayed_alone(project, tmp_path):
 def test_a_replay_never_overwrites_its_original(project):
     original(project)
     assert project.benchwarden("replay", project.out, "--out", project.out).returncode == 2
+
+
+COMPARED = """
+    targets: [a]
+    samples: 20
+    command: echo x y; echo $(( {seed} % 1000 + $(cat {source}/x) )) $(cat {test}/y)
+    under_test: y
+    metrics: {m: {measure: mean, column: x, better: higher}}
+"""
+
+
+def replayed(project, *words):
+    """The last two lines, and the one row that ran."""
+    ran = project.benchwarden("replay", *words)
+    assert ran.returncode == 0, ran.stdout
+    folder = project.root / ("benchwarden-replay" + "-base" * ("--base" in words))
+    [row] = csv.DictReader((folder / "t/samples.csv").read_text("utf-8-sig").splitlines())
+    return ran.stdout.splitlines()[-2:], row
+
+
+def test_the_printed_commands_replay_the_first_differing_pair_of_a_confirmed_red(project):
+    project.add_test(COMPARED, files={"y": "1"})
+    project.write("x", "5000")
+    project.commit()
+    base = project.git("rev-parse", "HEAD")
+    project.run("--rev", "HEAD")
+    project.write("x", "0")
+    project.commit()
+    said = project.run("--base", "HEAD~").stdout
+    comparison = project.result()["comparison"]
+    assert comparison["recheck"] == "confirmed"
+    seed, commands = (comparison["first_difference"][key] for key in ("seed", "commands"))
+    assert all(command in said for command in commands)
+    x = seed % 1000
+
+    (same, pair), row = replayed(project, *shlex.split(commands[0])[2:])
+    assert (same, row["x"]) == ("Nothing differs.", str(x))
+    assert pair.endswith(f"base, row 1 is the first to differ: x is {x} here and {x + 5000} there.")
+
+    (same, pair), row = replayed(project, *shlex.split(commands[1])[2:])
+    assert (same, row["x"], row["commit"]) == ("Nothing differs.", str(x + 5000), base)
+    assert pair.endswith(f"head, row 1 is the first to differ: x is {x + 5000} here and {x} there.")
+
+
+def test_a_seed_beyond_samples_is_replayed_on_either_side(project):
+    # The column y changes, and x has a tiny loss on some seeds, so the sampling goes on.
+    test = COMPARED.replace("$(cat {source}/x)", "{seed} % 7 / 6 * -$(cat {test}/y)")
+    test = test.replace("samples: 20", "samples: 10\n    max_samples: 20")
+    project.add_test(test, files={"y": "1"})
+    project.commit()
+    project.add_test(test, files={"y": "2"})
+    project.run("--base", "HEAD")
+    assert project.result()["definition"]["samples"] == 10
+    seed = next(row["seed"] for row in project.samples() if row["sample"] == "20")
+
+    for flags, y in (((), "2"), (("--base",), "1")):
+        (same, _), row = replayed(project, project.out, "--seed", seed, *flags)
+        assert (same, row["seed"], row["y"]) == ("Nothing differs.", seed, y)
+    assert project.benchwarden("replay", project.out).stdout.endswith("Nothing differs.\n")
+    assert "--seed" in project.benchwarden("replay", project.out, "--base").stdout

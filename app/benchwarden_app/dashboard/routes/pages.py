@@ -9,6 +9,7 @@ from fastapi import APIRouter, Query, Response
 from markupsafe import Markup, escape
 
 from benchwarden.errors import UserError
+from benchwarden.report.behaviour import marked_changes
 from benchwarden.report.html import forest_plots
 from benchwarden_app.dashboard.charts import badge, charts_of, tally
 from benchwarden_app.dashboard.queries import commits, differences, history, status
@@ -145,7 +146,7 @@ def compare_commits(scope: InRepository, base: str = "", head: str = "") -> Resp
 @router.get(REPOSITORY + "/compare/results")
 def compare_results(scope: InRepository, base: Id, head: Id) -> Response:
     both = differences.side_by_side(scope.work, scope.result(base), scope.result(head))
-    forests, left_out = forest_plots.forests(both.tested.changes if both.tested else [])
+    forests, left_out = forest_plots.forests(marked_changes(both.tested) if both.tested else [])
     return scope.page("differences.html", both=both, forests=forests, left_out=left_out)
 
 

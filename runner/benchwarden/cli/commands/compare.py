@@ -1,5 +1,6 @@
 """`benchwarden compare`."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -21,8 +22,12 @@ def compare(
 ) -> None:
     """Say whether HEAD is worse than BASE, from samples that have been run."""
     from benchwarden.pipeline.comparison import api
+    from benchwarden.result.next_steps import with_replays
 
     comparison = api.compare(test, base, head)
+    if all(folders := [_result_folder(side, test) for side in (head, base)]):
+        on_head, on_base = (f"benchwarden replay {shlex.quote(str(each))}" for each in folders)
+        comparison = with_replays(comparison, on_head, f"{on_base} --out {options.BASE_REPLAY}")
     if as_json:
         print(comparison.model_dump_json(indent=1))
     else:
@@ -30,3 +35,11 @@ def compare(
 
         show_comparison(comparison)
     raise typer.Exit(_STATES.get(comparison.verdict, State.PASSED).exit_code)
+
+
+def _result_folder(side: Path, test: str) -> Path | None:
+    """None for a table, which cannot be replayed."""
+    from benchwarden.result.store import RESULT_FILE
+
+    folders = [side.parent] if side.name == RESULT_FILE else [side / test, side]
+    return next((each for each in folders if (each / RESULT_FILE).is_file()), None)

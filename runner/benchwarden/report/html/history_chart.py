@@ -8,7 +8,7 @@ from itertools import groupby
 from markupsafe import Markup
 
 from benchwarden.report.html.renderer import render
-from benchwarden.report.styles import StatusStyle
+from benchwarden.report.styles import IDENTICAL, StatusStyle
 from benchwarden.words import figure
 
 MAX_POINTS = 240
@@ -84,7 +84,8 @@ def _thinned(points: Sequence[Point]) -> list[tuple[int, Point]]:
         stretch = range(start, min(start + size, len(points)))
         if values := [(value, at) for at in stretch if (value := points[at].value) is not None]:
             kept |= {min(values)[1], max(values)[1]}
-        kept.add(max(stretch, key=lambda at: (bool(points[at].mark), points[at].weight)))
+        is_marked = {at: points[at].mark not in (None, IDENTICAL) for at in stretch}
+        kept.add(max(stretch, key=lambda at: (is_marked[at], points[at].weight)))
     return [(at, points[at]) for at in sorted(kept)]
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from markupsafe import Markup
 
 from benchwarden import words
-from benchwarden.report import bisections
+from benchwarden.report import behaviour, bisections
 from benchwarden.report.changes import tally as tally_changes
 from benchwarden.report.comparisons import edits_title
 from benchwarden.report.evidence import Evidence
@@ -22,7 +22,7 @@ from benchwarden.report.styles import StatusStyle, style_of
 from benchwarden.report.values import Values
 from benchwarden.report.verdicts import listed_findings, sample_counts
 from benchwarden.result.model import Bisection, Result, RunInfo
-from benchwarden.result.state import State
+from benchwarden.result.state import Outcome, State
 
 ROOM = 4_700_000
 """The bytes that a page's chapters may take, which keeps the page under 5 MB."""
@@ -48,22 +48,24 @@ class Chapter:
 
 
 def chapter(result: Result, evidence: Evidence | None) -> Chapter:
+    result = behaviour.as_shown(result)
     values = Values(result)
     tables, metrics_left_out = metric_tables(values)
     anchor = "test-" + hashlib.sha256(words.legible(result.test).encode()).hexdigest()[:10]
     changes, changes_left_out = forests(values.changes)
     style = style_of(result)
+    has_cutoffs = not behaviour.is_identical(result) or values.tally.keys() - {Outcome.UNJUDGED}
     context = {
         "result": result,
         "style": style,
         "findings": listed_findings(result.findings, result.reason),
         "sample_counts": sample_counts(result),
-        "compared": tally_changes(result.comparison.changes) if result.comparison else [],
+        "compared": tally_changes(values.changes) if result.comparison else [],
         "forests": changes,
         "forests_left_out": changes_left_out,
         "chart": result.bisection and _bisection_chart(result.bisection),
         "anchor": anchor,
-        "tally": sorted(values.tally.items()),
+        "tally": sorted(values.tally.items()) if has_cutoffs else [],
         "grids": tables,
         "metrics_left_out": metrics_left_out,
     }

@@ -6,7 +6,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from benchwarden import words
-from benchwarden.report import bisections, comparisons, styles, text
+from benchwarden.report import behaviour, bisections, comparisons, styles, text
 from benchwarden.report.html import glossary, metric_tables
 from benchwarden.report.verdicts import split_reason
 
@@ -53,6 +53,7 @@ def shared_environment() -> Environment:
         colours=styles.COLOURS,
         palette=styles,
         open_rows=metric_tables.OPEN_ROWS,
+        behaviour=behaviour,
         comparisons=comparisons,
         bisections=bisections,
     )

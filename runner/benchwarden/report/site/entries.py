@@ -13,6 +13,7 @@ from markdown_it import MarkdownIt
 
 from benchwarden.definitions.files.readme import read_readme
 from benchwarden.errors import UserError
+from benchwarden.report.behaviour import repeats_its_base
 from benchwarden.report.text import beginning
 from benchwarden.report.values import Values
 from benchwarden.result.base import Model
@@ -47,6 +48,8 @@ class HistoryValue(Model):
     """The first draw's value. A second draw would be biased, since only a miss gets one."""
     cutoffs: tuple[float, ...] = ()
     trouble: Trouble | None = None
+    identical: bool = False
+    """It only repeats the base's value, perhaps on few samples, so a chart leaves it out."""
 
 
 class SiteEntry(Model):
@@ -126,7 +129,8 @@ def entry(
 
 
 def readings_of(result: Result) -> list[HistoryValue]:
-    return list(_readings(Values(result)))[:MAX_READINGS]
+    readings = list(_readings(Values(result)))[:MAX_READINGS]
+    return [each.model_copy(update={"identical": repeats_its_base(result)}) for each in readings]
 
 
 def _readings(values: Values) -> Iterator[HistoryValue]:

@@ -8,7 +8,14 @@ from markupsafe import Markup
 
 from benchwarden.report.html.history_chart import Point, history_chart
 from benchwarden.report.site.entries import HistoryValue
-from benchwarden.report.styles import CHANGE_STYLES, GREY, OUTCOME_STYLES, STATE_STYLES, StatusStyle
+from benchwarden.report.styles import (
+    CHANGE_STYLES,
+    GREY,
+    IDENTICAL,
+    OUTCOME_STYLES,
+    STATE_STYLES,
+    StatusStyle,
+)
 from benchwarden.result.model import ALL, DEFAULT_VARIANT
 from benchwarden.result.state import Outcome, State
 
@@ -85,5 +92,7 @@ def _point(entry: ChartedRun, reading: HistoryValue | None, is_redefined: bool) 
     mark = _REDEFINED if is_redefined else None
     if reading is None:
         return Point(label, None, mark=STATE_STYLES[entry.state] if entry.state.exit_code else mark)
+    if reading.identical and not reading.trouble:
+        return Point(label, None, mark=mark or IDENTICAL)
     mark = _TROUBLES[reading.trouble] if reading.trouble else mark
     return Point(label, reading.value, cutoffs=reading.cutoffs, mark=mark)
