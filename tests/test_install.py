@@ -44,9 +44,15 @@ def test_the_demo_works_when_installed_from_a_wheel_or_a_git_url(tmp_path):
     output = call(commands / "benchwarden", "demo", cwd=home)
 
     out = home / "benchwarden-demo"
-    result = json.loads((out / "lj" / "result.json").read_text())
-    assert result["comparison"]["verdict"] == "regressed"
-    assert result["goalposts"] is None
+    folders = out / "identical", out, out / "changed"
+    results = [json.loads((each / "lj" / "result.json").read_text()) for each in folders]
+    assert [(r["comparison"]["behaviour"], r["comparison"]["verdict"]) for r in results] == [
+        ("identical", "unchanged"),
+        ("changed", "regressed"),
+        ("changed", "unchanged"),
+    ]
+    assert not any(each["goalposts"] for each in results)
+    assert str(package(from_wheel) / "examples") in output
     assert "makes the results worse" in (out / "comment.md").read_text(encoding="utf-8")
     assert "### Scientific tests" in output
     assert "LJ13" in (out / "index.html").read_text(encoding="utf-8")
