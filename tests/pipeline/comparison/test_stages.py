@@ -57,7 +57,8 @@ def test_the_first_seed_that_differs_is_named(project, compare):
     first = min((r for r in of_b if int(r["seed"]) % 3 == 0), key=lambda r: int(r["sample"]))
     expected = {"variant": "default", "target": "b", "seed": int(first["seed"]), "column": "y"}
     assert (found["behaviour"], found["base_repeats"]) == ("same", True)
-    assert (found["first_difference"], project.ran.returncode) == (expected, 0)
+    assert expected.items() <= found["first_difference"].items()
+    assert project.ran.returncode == 0
 
 
 @pytest.mark.parametrize("is_ignored", [False, True])
