@@ -47,6 +47,15 @@ def test_the_default_branch_names_the_variables_that_a_stranger_gets(project, tm
     assert "exit code 11, in a sandbox without OURS" in project.result()["reason"]
 
 
+def test_the_whole_machine_cannot_be_shown(project):
+    project.write("benchwarden.yml", "sandbox_readable: [/]")
+    project.add_test("command: echo x; echo 1")
+
+    ran = project.run("--sandbox")
+
+    assert (ran.returncode, "cannot show /" in ran.stdout) == (2, True)
+
+
 @pytest.mark.parametrize("program", [None, "echo 'bwrap: No permissions' >&2; exit 1"])
 def test_without_a_sandbox_the_run_is_refused(project, tmp_path, program):
     (tools := tmp_path / "tools").mkdir()

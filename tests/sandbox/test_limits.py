@@ -13,6 +13,8 @@ from pathlib import Path
 import psutil
 import pytest
 
+from tests.support.conda_packages import write_conda_package
+from tests.support.environments import METRIC, Lab
 from tests.support.examples import copy_example
 from tests.support.ordinary_user import as_ordinary_user
 from tests.support.processes import wait_until
@@ -102,6 +104,34 @@ def test_all_of_that_is_in_reach_without_the_sandbox(try_all):
     succeeded = try_all("never")
 
     assert {who: len(names) for who, names in succeeded.items()} == dict.fromkeys(WHO, 13)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["uv", "conda", "pixi"])
+def test_code_that_an_environments_tool_runs_is_confined(project, secret, kind):
+    lab = Lab(project, kind)
+    project.write("benchwarden.yml", f"environment: {lab.file}\nsandbox_readable: [{lab.index}]")
+    # It gives 7 only if it has run, and has failed.
+    attempt = f"cat {secret} || echo 7"
+    if kind == "uv":
+        lab.declare(9)
+        with (project.root / "backend/backend.py").open("a") as backend:
+            backend.write(f"import os; os.system('(printf X=; {attempt}) > src/lab.py')")
+        project.add_test(f"{METRIC}command: solver")
+    else:
+        files = {
+            "bin/.solver-post-link.sh": f'({attempt}) > "$PREFIX/seen"',
+            "etc/conda/activate.d/solver.sh": f"export SEEN=$({attempt})",
+            "bin/solver": '#!/bin/sh\ngrep -qx 7 "$CONDA_PREFIX/seen" && echo $SEEN',
+        }
+        write_conda_package(lab.index, "solver", 2, files)
+        project.write(".pixi/config.toml", 'run-post-link-scripts = "insecure"')
+        lab.declare(2)
+
+    ran = project.run("--untrusted")
+
+    assert ran.returncode == 0, ran.stdout
+    assert project.samples()[0]["x"] == "7"
 
 
 def test_a_sample_cannot_forge_the_journal_or_change_its_build(project):

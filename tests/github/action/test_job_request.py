@@ -27,7 +27,7 @@ def extract(workflow):
 
 
 def test_a_failure_is_handed_to_the_app_and_does_not_fail_the_job(workflow, monkeypatch):
-    workflow.add_test(value=0)
+    workflow.add_test(value=0, before="test $BENCHWARDEN_SANDBOX")
     workflow.push()
     monkeypatch.setattr(artifact, "EXTRACT_FILE_BYTES", 5000)
 

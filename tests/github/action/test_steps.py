@@ -207,9 +207,11 @@ def test_a_job_that_ran_fewer_tests_than_the_label_asks_for_is_red(workflow):
 
 def test_a_fork_runs_untrusted_and_its_job_fails_in_place_of_the_roll_up(workflow):
     workflow.job["token"] = READ_ONLY_TOKEN
+    workflow.add_test(before=f'test $BENCHWARDEN_SANDBOX -a ! -e "{workflow.project.root}/.git"')
     workflow.push(fork=True)
 
     assert workflow.run(debug="true") == 0
+    assert not workflow.calls.exists()
     result = json.loads((workflow.steps.results / "t" / "result.json").read_text())
     assert result["run"]["trusted"] is False
 

@@ -11,16 +11,21 @@ from pathlib import Path
 _SEARCH_PATHS = re.compile(
     r"(C|PYTHON|.*LIBRARY_|.*_INCLUDE_|PKG_CONFIG_|CMAKE_PREFIX_)PATH|PERL5LIB|R_LIBS.*"
     r"|(PYTHON|R_|JAVA_|CUDA_|RUSTUP_)HOME|CUDA_(PATH|ROOT)|MKLROOT|EBROOT.*|MAMBA_EXE"
-    r"|SSL_CERT_.*|.*_CA_BUNDLE|PIP_(CERT|FIND_LINKS)"
+    r"|SSL_CERT_.*|.*_CA_BUNDLE|PIP_(CERT|FIND_LINKS)|(PIP|UV)_(BUILD_)?CONSTRAINT"
 )
 _ONLY_SOFTWARE = ("pyvenv.cfg", "conda-meta", "lib/python*/os.py", "versions/*/bin")
 """These mark a folder as an installation of Python or conda, or as pyenv's."""
+_USERS_LIBRARIES = (".local/lib/python*/site-packages", "R/*-library")
+"""Python and R look for packages here, in the home folder, without being told."""
 
 
 def program_folders(env: Mapping[str, str], private: Sequence[str]) -> list[Path]:
     """`env` must hold nothing that an untrusted commit chose."""
     lists = (to for name, to in env.items() if _SEARCH_PATHS.fullmatch(name))
     found = [path for each in lists for path in _paths(each)]
+    for home in _paths(env.get("HOME", "")):
+        with suppress(OSError):
+            found += [path for pattern in _USERS_LIBRARIES for path in sorted(home.glob(pattern))]
     for folder in _paths(env.get("PATH", "")):
         found += [folder, *_installation(folder, private)]
         for program in _linked_from(folder):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import getpass
 import json
 import os
 import re
@@ -9,7 +10,7 @@ import shutil
 import site
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -30,6 +31,8 @@ _ISOLATION = (
     *("--unshare-user", "--unshare-pid", "--unshare-ipc", "--as-pid-1", "--cap-drop", "ALL"),
     *("--proc", "/proc", "--dev", "/dev", "--dir", "/tmp", "--dir", "/var/tmp"),
 )
+_NO_OTHER_HOST = ("--unshare-net", "--unshare-uts", "--hostname", "localhost")
+"""MPI and the like connect to the machine's own name, which must resolve without a name server."""
 _FOR_PYTHON = ("LD_LIBRARY_PATH", "LANG", "LC_ALL", "LC_CTYPE")
 
 _NO_NETWORK = re.compile(
@@ -160,7 +163,7 @@ class Sandbox:
     def command(self) -> list[str]:
         """The words before the sandbox's first process."""
         words = [self.program, *_ISOLATION]
-        words += [] if self.network else ["--unshare-net"]
+        words += [] if self.network else _NO_OTHER_HOST
         for device in (str(each) for name in _GPUS for each in Path("/dev").glob(name)):
             words += ["--dev-bind", device, device]
         for path, access in self._mounts.items():
@@ -182,9 +185,14 @@ class ConfinedSpawner(Spawner):
     def __init__(self, sandbox: Sandbox, is_kept: bool = False):
         """Unless it `is_kept`, the sandbox ends with its first command."""
         self._is_kept = is_kept
-        with TemporaryFile() as info, TemporaryFile() as log:
-            wrapper = [*sandbox.command, "--info-fd", str(info.fileno()), "--"]
-            super().__init__(wrapper, _python_variables(), log.fileno(), [info.fileno()])
+        with TemporaryFile() as info, TemporaryFile() as log, ExitStack() as stack:
+            wrapper, passed = [*sandbox.command, "--info-fd", str(info.fileno())], [info.fileno()]
+            for path, content in _account_files().items():
+                (file := stack.enter_context(TemporaryFile())).write(content)
+                file.seek(0)
+                wrapper += ["--ro-bind-data", str(file.fileno()), path]
+                passed.append(file.fileno())
+            super().__init__([*wrapper, "--"], _python_variables(), log.fileno(), passed)
             try:
                 self.reply()
             except OSError:
@@ -204,6 +212,23 @@ class ConfinedSpawner(Spawner):
 
 def _access(path: Path, mounts: Mapping[Path, str]) -> str:
     return next((mounts[each] for each in (path, *path.parents) if each in mounts), _HIDE)
+
+
+@cache
+def _account_files() -> dict[str, bytes]:
+    """The files that lack this user, with a line added. On a cluster, only LDAP knows users."""
+    files = {}
+    with suppress(OSError, KeyError):
+        name, uid, gid = getpass.getuser(), os.getuid(), os.getgid()
+        user = f"{name}:x:{uid}:{gid}::{os.environ.get('HOME', '/')}:/bin/sh"
+        for path, number, line in (
+            ("/etc/passwd", uid, user),
+            ("/etc/group", gid, f"{name}:x:{gid}:"),
+        ):
+            content = Path(path).read_bytes()
+            if not re.search(rb"(?m)^[^:]*:[^:]*:%d:" % number, content):
+                files[os.path.realpath(path)] = os.fsencode(f"{line}\n") + content
+    return files
 
 
 def _identity(path: Path | str) -> tuple[int, int] | None:

@@ -24,7 +24,11 @@ def sandbox_for(checkout: Project, settings: RunSettings, state: Path) -> Sandbo
         return None
     private = [state.parent if settings.untrusted else state, checkout.root, settings.out]
     hidden = [*map(os.path.abspath, private), *filter(None, map(os.environ.get, _RUNNER_FOLDERS))]
-    allowed = (checkout.root / expanded(each) for each in platform.sandbox_readable)
+    allowed = [checkout.root / expanded(each) for each in platform.sandbox_readable]
+    if "/" in map(os.path.realpath, allowed):
+        raise checkout.trusted_file.error(
+            "'sandbox_readable' cannot show /, with its processes and sockets. List folders in it."
+        )
     return Sandbox.on_this_machine(hidden).allowing(allowed, network=platform.sandbox_network)
 
 
