@@ -56,7 +56,11 @@ PINNED = [
     "conda install -c conda-forge -y openjdk=11 conda-forge::xtb=6.5.1=h03160e7_1",
     "conda create -n old python=2.7 -y",
     "conda install model/framework/tool-1.0.tar.bz2",
-    "curl -L https://example.org/get.sh | bash",
+    "curl -L https://example.org/lab/tool/v1.2/get.sh | bash",
+    "wget -O- https://example.org/lab/tool/d552f93/get.sh | sh",
+    "wget https://example.org/main/a && sha256sum -c sums",
+    "git clone https://example.org/a && cd a && git checkout d552f93",
+    "git clone --branch v1.2 https://example.org/a",
     "sudo apt install -y libxrender1 && wget https://example.org/a",
     "V=1.2 && pip install a==$V 2>&1 > log  # isn't it pinned",
     "pip install 'a>=1,==1.2' 'b (==2)' 'c==3; python_version > \"3\"'",
@@ -81,6 +85,16 @@ UNPINNED = [
 ]
 MOVING = ["pip install 'b>=1.0'", "pip install b==1.*", "pip install git+ssh://git@example.org/b"]
 MOVING += ["pip install -r https://example.org/requirements.txt"]
+MOVING += [
+    "curl -sSL https://example.org/lab/tool2.0/main/install.sh | bash",
+    "curl -L https://example.org/get.sh|sudo -E bash -",
+    'bash -c "$(curl -fsSL https://example.org/get.sh)"',
+    "bash <(wget -O- https://example.org/get.sh)",
+    "wget https://example.org/lab/tool/archive/refs/heads/next.zip",
+    "git clone https://example.org/a",
+    "pip install git+https://example.org/a.git@main",
+    "pip install https://example.org/a/archive/master.zip",
+]
 
 
 @pytest.mark.parametrize(

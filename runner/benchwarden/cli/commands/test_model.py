@@ -46,7 +46,7 @@ def test_model(
         Option("--permissive", help="Only warn of values that differ from the example or run.sh."),
     ] = False,
     remove: Annotated[
-        bool, Option("--remove", help="Remove its environment or image afterwards.")
+        bool, Option("--remove", "--clean", help="Remove its environment or image afterwards.")
     ] = False,
     network: Annotated[
         bool, Option("--network", help="Let a downloaded model use the network while it runs.")

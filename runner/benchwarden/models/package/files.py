@@ -1,6 +1,7 @@
 """A model's files on disk: listing, measuring and copying them, and checking its weights."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -12,6 +13,7 @@ from benchwarden.tables.text import LFS_POINTER
 from benchwarden.words import counted, listing
 
 MB = 1024**2
+_SIZE_IN_POINTER = re.compile(rb"(?m)^size (\d{1,18})\r?$")
 _ENVIRONMENT_MARKERS = ("pyvenv.cfg", "conda-meta")
 
 
@@ -40,7 +42,13 @@ def megabytes(size: float) -> float:
 
 
 def size_of(files: Iterable[Path]) -> int:
-    return sum(file.stat().st_size for file in files)
+    """A Git LFS pointer counts as the file that it stands for."""
+    return sum(map(_real_size, files))
+
+
+def _real_size(file: Path) -> int:
+    stated = _SIZE_IN_POINTER.search(file.read_bytes()) if is_pointer(file) else None
+    return int(stated[1]) if stated else file.stat().st_size
 
 
 def disk_usage(folder: Path) -> int:

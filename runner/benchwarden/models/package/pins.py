@@ -30,6 +30,10 @@ _JOINED_TO_A_FILE = re.compile(r"(?:-r|--requirement=|--file=)(.+)")
 _MISSING_FILE = "-r "
 """This prefix marks a requirements file that the model lacks, such as a downloaded one."""
 _ARCHIVES = (".whl", ".tar.gz", ".tar.bz2", ".zip", ".conda")
+_BRANCH = re.compile(r"[/@=](main|master|dev|develop|HEAD|latest|refs/heads)([/#&]|\.zip|\.tar|$)")
+_VERSION_OR_COMMIT = re.compile(r"\d\.\d|[0-9a-f]{7}")
+_RUNS_A_DOWNLOAD = re.compile(r"\|\s*(sudo\s.*)?((ba|z)?sh|python[\d.]*)\b|[<$] ?\(\s*(curl|wget)")
+_ADDRESS = re.compile(r"""\b(?:https?|ftp)://[^\s"'|;()]+""")
 
 
 def check_pins(recipe: Recipe, folder: Path) -> CheckResult:
@@ -40,20 +44,38 @@ def check_pins(recipe: Recipe, folder: Path) -> CheckResult:
             f"No version is pinned for {listing(map(quoted, loose))}.",
             "Give each package the exact version that the model was tested with.",
         )
-    if inexact:
+    if moving := list(dict.fromkeys([*inexact, *_moving_downloads(recipe.commands)])):
         return warning(
-            f"What is installed for {listing(map(quoted, inexact))} can change over time.",
-            "Pin one version with ==, or one commit with @, in the model's own files.",
+            f"{listing(map(quoted, moving))} can change over time, since no version is pinned.",
+            "Pin one version with ==, or name a commit or tag, in the model's own files.",
         )
     return CheckResult(f"Python {recipe.python} and {counted(len(wanted), 'pinned package')}.")
 
 
+def _moving_downloads(lines: list[str]) -> Iterator[str]:
+    """The addresses that name a branch, and those of scripts and clones that name no version."""
+    checks_out = any(re.search(r"\bgit\b.*\b(checkout|reset|switch)\b", line) for line in lines)
+    for line in (" ".join(split_words(each)) for each in lines if "sha256sum" not in each):
+        for command in re.split(r"&&|;|\n", line):
+            is_clone = re.search(r"\bgit clone\b", command) and not checks_out
+            if not (is_clone or re.search(r"\b(curl|wget)\b", command)):
+                continue
+            has_tag = is_clone and re.search(r" (-b|--branch)[ =]\S*\d", command)
+            needs_version = not has_tag and (is_clone or _RUNS_A_DOWNLOAD.search(command))
+            for address in _ADDRESS.findall(command):
+                path = address.split("/", 3)[-1]
+                is_named = "$" in path or (_VERSION_OR_COMMIT.search(path) and not is_clone)
+                if _BRANCH.search(address) or (needs_version and not is_named):
+                    yield address
+
+
 def _is_partly_pinned(package: str) -> bool:
-    return "git+" in package or package.startswith(_MISSING_FILE) or bool(_RANGE.fullmatch(package))
+    is_address = "git+" in package or "://" in package
+    return is_address or package.startswith(_MISSING_FILE) or bool(_RANGE.fullmatch(package))
 
 
 def _is_exact(tool: str, package: str) -> bool:
-    if package.startswith(_MISSING_FILE):
+    if package.startswith(_MISSING_FILE) or ("://" in package and _BRANCH.search(package)):
         return False
     if "git+" in package:
         return "@" in package.partition("://")[2].partition("/")[2]
