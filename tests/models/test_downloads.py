@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.model_servers import Hub, serving
-from tests.support.models import EXAMPLE_OUTPUT, ID
+from tests.support.models import EXAMPLE_OUTPUT, ID, POINTER, SCRIPT
 from tests.support.tools import program
 
 WEIGHTS = "model/checkpoints/net.pt"
@@ -86,6 +86,15 @@ def test_weights_in_lfs_are_downloaded_only_to_run_the_model(model, fetch, monke
     shutil.rmtree(model.folder / ".git/lfs/objects")
     monkeypatch.setenv("GIT_CONFIG_PARAMETERS", "'lfs.transfer.maxretries=1'")
     assert fetch("--surface").exit_code == 3
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_the_directorys_size_is_that_with_its_large_files(model, check, line_end):
+    model.write(WEIGHTS, "")
+    pointer = POINTER.replace("5000000", str(428 * 2**20))
+    (model.folder / WEIGHTS).write_text(pointer, newline=line_end)
+
+    assert check().checks["directory_size_mb"] == pytest.approx(428, abs=0.05)
 
 
 def test_weights_that_are_kept_outside_git_come_from_the_bucket(model, fetch):
@@ -200,5 +209,27 @@ def test_a_downloaded_model_runs_in_the_sandbox(model, fetch, hub, tmp_path, mon
 
     offline = fetch("--surface")
 
+    assert (offline.exit_code, offline.report) == (3, None)
     assert "in a sandbox without a network" in " ".join(offline.screen.split()), offline.screen
     assert fetch("--surface", "--network").exit_code == 0
+
+
+def test_a_downloaded_model_changes_no_file_but_its_own(model, fetch, tmp_path):
+    program("bwrap")
+    model.write(SCRIPT, f'touch {tmp_path}/escaped; touch "$VIRTUAL_ENV/changed"')
+    commit(model)
+
+    verdict = fetch("--surface")
+
+    assert "Read-only file system" in " ".join(verdict.screen.split())
+    assert (verdict.failed, (tmp_path / "escaped").exists()) == (["simple_model_run"], False)
+
+
+def test_a_model_that_asks_a_web_service_does_not_fail_for_the_sandbox(model, fetch):
+    program("bwrap")
+    model.state(Source="Online")
+    commit(model)
+
+    verdict = fetch("--surface")
+
+    assert (verdict.exit_code, "--network" in verdict.screen) == (3, True)

@@ -6,9 +6,11 @@ import sys
 
 import pytest
 
-from benchwarden.models.environments import confinement
+from benchwarden.execution.worker.sandbox import INSIDE
+from benchwarden.models.environments import confinement, environment
 from tests.support.model_servers import serving
 from tests.support.models import ID, SCRIPT, Model
+from tests.support.tools import program
 
 MARK = "precious"
 HOME_FILES = (".cache/pip/http/a", ".conda/pkgs/a", ".local/share/a", "a")
@@ -90,6 +92,17 @@ def test_a_recipe_has_a_home_and_a_tmp_and_the_users_settings(model, check, shar
     assert not list(shared_state.glob("environments/*/private/root/.gitconfig"))
 
 
+def test_without_landlock_the_sandbox_holds_the_recipe(model, check, lab, monkeypatch):
+    program("bwrap")
+    monkeypatch.setattr(confinement, "_prefixes", lambda _: [])
+    model.install(f'rm -f "$LAB/a"; test ${INSIDE}; echo 1 > model/framework/weights')
+    model.then("assert Path('weights').exists() and Path(os.environ['LAB'], 'a').exists()")
+
+    verdict = check("--surface", "--env", "LAB", "--remove")
+
+    assert verdict.exit_code == 0, verdict.screen
+
+
 def test_a_write_outside_gives_no_verdict(model, check, lab):
     model.install('echo > "${LAB:?}/a"')
 
@@ -103,6 +116,7 @@ def test_a_write_outside_gives_no_verdict(model, check, lab):
 def unconfined(monkeypatch):
     """A machine whose only means of confinement has no effect."""
     monkeypatch.setattr(confinement, "_prefixes", lambda _: [["env"]])
+    monkeypatch.setattr(environment, "model_sandbox", lambda *_: None)
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ sources:
   # Apptainer maps no ports, so the server is started on a free one.
   serve: ersilia_model_serve --bundle_path /root/bundles/{id} --port {port}
   conda_channel: conda-forge
+  online: {Source: Online}
 
 files:
   script: model/framework/run.sh

@@ -21,6 +21,8 @@ class Sources:
     port: int
     serve: str
     conda_channel: str
+    online: dict[str, str]
+    """A model whose metadata has one of these values asks a web service."""
 
 
 @dataclass(frozen=True)

@@ -47,8 +47,9 @@ def test_a_command_may_name_the_models_files_by_a_wildcard(model, check, index, 
     assert check("--surface", "--remove").exit_code == 0
 
 
-def test_remove_takes_the_environment_away(check, tmp_path):
-    check("--surface", "--state", tmp_path / "own", "--remove")
+@pytest.mark.parametrize("flag", ["--remove", "--clean"])
+def test_remove_takes_the_environment_away(check, tmp_path, flag):
+    check("--surface", "--state", tmp_path / "own", flag)
 
     assert [path.suffix for path in tmp_path.glob("own/environments/*")] == [".lock"]
 

@@ -1,6 +1,7 @@
 """`environment.yml`, for micromamba, conda or mamba."""
 
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,7 @@ from benchwarden.tables.text import read_text
 ACTIVATION_FILE = "activate.sh"
 NO_ACTIVE_ENVIRONMENT = {"CONDA_SHLVL": "0", "CONDA_PREFIX": ""}
 """With these, a tool's activation does not first leave the environment of the user's shell."""
+ALWAYS_YES = {"CONDA_ALWAYS_YES": "true", "MAMBA_ALWAYS_YES": "true"}
 _HOW_TO_GET = "Install it as its manual says (mamba.readthedocs.io), or install conda"
 _SETS_PATH = re.compile(r"(?m)^export PATH=.*$")
 
@@ -52,19 +54,14 @@ class Conda(Kind):
 
     def provide(self, installer: Installer) -> Environment:
         def make(folder: Path) -> None:
-            # Where conda or mamba is a shell function, these variables name the program.
-            known = [installer.variables.resolve().get(n) for n in ("MAMBA_EXE", "CONDA_EXE")]
-            tool = installer.tool(
-                ["micromamba", "conda", "mamba", *filter(None, known)], _HOW_TO_GET
-            )
+            tool = installer.tool(conda_programs(installer.variables.resolve()), _HOW_TO_GET)
             file, prefix = folder / "environment.yml", folder / "env"
             pins = [f"{name}=={version}" for name, version in installer.pins.items()]
             content = self._rest | {"dependencies": self._specs + pins}
             file.write_text(yaml.safe_dump(content), encoding="utf-8")
             given = file if self._is_readable else self._file
             create = [tool, "env", "create", "--prefix", str(prefix), "--file", str(given)]
-            yes = {"CONDA_ALWAYS_YES": "true", "MAMBA_ALWAYS_YES": "true"}
-            installer.run(create, folder, self._file.parent, variables=yes)
+            installer.run(create, folder, self._file.parent, variables=ALWAYS_YES)
             is_conda = Path(tool).name == "conda"
             activate = ["shell.posix", "activate"] if is_conda else ["shell", "activate", "-sbash"]
             installer.run(
@@ -76,6 +73,12 @@ class Conda(Kind):
 
         folder = installer.provide([sorted(self._own), virtual_packages(installer)], make)
         return conda_environment(folder, folder / "env")
+
+
+def conda_programs(env: Mapping[str, str]) -> list[str]:
+    """The programs to try. Where one is only a shell function, a variable holds its path."""
+    names = ["micromamba", env.get("MAMBA_EXE"), "conda", "mamba", env.get("CONDA_EXE")]
+    return list(filter(None, names))
 
 
 def virtual_packages(installer: Installer) -> dict[str, str]:

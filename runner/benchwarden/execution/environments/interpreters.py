@@ -3,7 +3,7 @@
 import json
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -33,22 +33,36 @@ def is_version(wanted: str | None) -> bool:
     return bool(re.fullmatch(r"\d+(\.\d+)*", wanted or ""))
 
 
-def describe_python(name: str, env: Mapping[str, str], launcher: Launcher) -> Python | None:
-    if path := launcher.which(str(Path(name).expanduser()), env):
-        with suppress(OSError, ValueError, IndexError):
-            answer = launcher.capture([path, "-c", _DESCRIBE], env).stdout.splitlines()[-1]
-            return Python(path, *json.loads(answer))
+def search_python(
+    wanted: str | None, env: Mapping[str, str], launcher: Launcher, modules: Sequence[str] = ()
+) -> Python | None:
+    """The first Python that fits, and that can import the modules."""
+    code = "".join(f"import {each}; " for each in modules) + _DESCRIBE
+    for name in _candidates(wanted, env):
+        if path := launcher.which(str(Path(name).expanduser()), env):
+            with suppress(OSError, ValueError, IndexError):
+                answer = launcher.capture([path, "-c", code], env).stdout.splitlines()[-1]
+                if (python := Python(path, *json.loads(answer))).fits(wanted):
+                    return python
     return None
 
 
 def find_python(wanted: str | None, env: Mapping[str, str], launcher: Launcher) -> Python:
-    """benchwarden's own Python comes first, unless `wanted` is a name or a path."""
-    series = ".".join((wanted or "").split(".")[:2])
-    usual = [sys.executable, f"python{series}", "python3"]
-    for name in [wanted] if wanted and not is_version(wanted) else usual:
-        if (python := describe_python(name, env, launcher)) and python.fits(wanted):
-            return python
+    if python := search_python(wanted, env, launcher):
+        return python
     raise PlatformError(
         f"the test asks for Python {wanted}, which is not on PATH. "
         "Install it, or load it in the platform's 'setup'."
     )
+
+
+def _candidates(wanted: str | None, env: Mapping[str, str]) -> Iterator[str]:
+    """benchwarden's own Python comes first, unless `wanted` is a name or a path."""
+    if wanted and not is_version(wanted):
+        yield wanted
+        return
+    series = ".".join((wanted or "").split(".")[:2])
+    yield from (sys.executable, f"python{series}", "python3")
+    # pyenv's commands on PATH start only the versions that are active.
+    pyenv = Path(env.get("PYENV_ROOT") or f"{env.get('HOME', '')}/.pyenv")
+    yield from map(str, sorted(pyenv.glob(f"versions/{series}.*/bin/python"), reverse=True))

@@ -6,7 +6,7 @@ import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -34,9 +34,7 @@ _OUTER_PATH = re.compile(r"(^-\w+|^|=)[/~]|\.\.|file:")
 
 
 def model_sandbox(request: LoadedRequest, state: Path, maker: str | None) -> Sandbox | None:
-    """The sandbox of a downloaded model, if there is one here. `maker` makes its environment."""
-    if request.folder:
-        return None
+    """A sandbox, if this machine has one. `maker` is the program that makes the environment."""
     env = model_variables(request, installing=True)
     env["PATH"] += f"{os.pathsep}{Path(maker).resolve().parent}" if maker else ""
     hidden = tuple(map(os.path.abspath, (str(state), ".", env.get("HOME", "."))))
@@ -46,11 +44,16 @@ def model_sandbox(request: LoadedRequest, state: Path, maker: str | None) -> San
 
 
 def confine(
-    request: LoadedRequest, recipe: Recipe, writable: list[Path], scratch: Path
+    request: LoadedRequest,
+    recipe: Recipe,
+    writable: list[Path],
+    scratch: Path,
+    make_sandbox: Callable[[], Sandbox | None],
 ) -> Launcher:
     """Return a launcher whose commands can write only in `writable`.
 
-    If this machine cannot confine them, the recipe may only install packages.
+    The sandbox comes last, since the user's own recipe may read the user's files. If this machine
+    cannot confine them at all, the recipe may only install packages.
     """
     if not recipe.commands or INSIDE in os.environ:
         return Launcher()
@@ -60,6 +63,8 @@ def confine(
             shown = "(a check of write confinement)"
             if not call(request, probe, 60, shown=shown, launcher=launcher).problem:
                 return launcher
+    if sandbox := make_sandbox():
+        return Launcher(sandbox=sandbox)
     if line := next(_unsafe_lines(recipe), None):
         raise PlatformError(
             f"the recipe of {request.id} has the line {quoted(line)}, and this machine cannot keep "
@@ -72,9 +77,6 @@ def confine(
 def _prefixes(folders: list[str]) -> Iterator[list[str]]:
     if sys.platform == "linux":
         yield [sys.executable, "-IS", str(_LANDLOCK), *folders, "--"]
-    if bubblewrap := shutil.which("bwrap"):
-        binds = [word for folder in folders for word in ("--bind", folder, folder)]
-        yield [bubblewrap, "--ro-bind", "/", "/", "--dev", "/dev", "--cap-drop", "ALL", *binds]
     if macos := shutil.which("sandbox-exec"):
         paths = (f"(subpath {json.dumps(each, ensure_ascii=False)})" for each in [*folders, "/dev"])
         allowed = f"(allow file-write* {' '.join(paths)})"

@@ -6,15 +6,16 @@ import platform
 import re
 import shlex
 import shutil
-import sys
 import time
 from collections.abc import Iterator
-from dataclasses import replace
+from functools import partial
 from glob import glob
 from pathlib import Path
 
 from benchwarden.errors import PlatformError
 from benchwarden.execution.cache import Entry
+from benchwarden.execution.environments.conda import ALWAYS_YES, conda_programs
+from benchwarden.execution.environments.interpreters import search_python
 from benchwarden.execution.source import Snapshot, checksums, digest
 from benchwarden.execution.worker.launcher import Launcher
 from benchwarden.execution.worker.posix import describe_status
@@ -41,7 +42,7 @@ _WORD = re.compile(r"[^\s;&|()'\"`=]+")
 _WRITE_REFUSED = re.compile(
     r"Permission denied|Read-only file system|Operation not permitted|cross-device link"
 )
-_VENV_PROBE = "import ensurepip, platform, venv; print(platform.python_version())"
+_FOR_VENV = ("ensurepip", "venv")
 _FORMAT = 2
 """This is part of an environment's key. Raise it when older environments would no longer run."""
 
@@ -68,15 +69,18 @@ class ModelEnvironment:
         self._recipe = recipe
         self._folder = folder
         self._words = _words_of(recipe, folder)
-        self._conda = _find_conda()
+        env = model_variables(request)
+        self._conda = next(filter(None, map(shutil.which, conda_programs(env))), None)
         wants_conda = not self._words.isdisjoint(command_shims.CONDAS)
-        self._python = None if wants_conda else _find_python(request, recipe.python)
+        python = None if wants_conda else search_python(recipe.python, env, Launcher(), _FOR_VENV)
+        self._python = python.real_path if python else None
         if not (self._python or self._conda):
             needs = "conda packages" if wants_conda else f"Python {recipe.python}, which is absent"
             fix = "Put micromamba, mamba or conda on PATH."
             raise PlatformError(f"{request.id} needs {needs}. {fix}")
         state = (request.state or default_state()).resolve()
-        self._sandbox = model_sandbox(request, state, self._python or self._conda)
+        self._make_sandbox = partial(model_sandbox, request, state, self._python or self._conda)
+        self._sandbox = None if request.folder else self._make_sandbox()
         self._entry = Entry(state / "environments" / self._key()[:24])
         self._home = self._entry.path
         self._prefix = self._home / "prefix"
@@ -86,6 +90,10 @@ class ModelEnvironment:
     def left_out(self) -> list[str]:
         """The installers of system packages that the recipe calls, which are never run."""
         return sorted(self._words.intersection(command_shims.SYSTEM_INSTALLERS))
+
+    @property
+    def is_offline(self) -> bool:
+        return bool(self._sandbox) and not self._request.network
 
     def provide(self) -> None:
         self._entry.provide(self._build)
@@ -100,27 +108,31 @@ class ModelEnvironment:
         with self._entry.lock():
             self._entry.clear()
 
-    def call(
+    def run(self, line: str, limit: float, cwd: Path) -> CallResult:
+        """Run a line of bash in the environment."""
+        ran = self._call(line, limit, cwd, Launcher(sandbox=self._sandbox))
+        if not (self._sandbox and ran.problem):
+            return ran
+        if self.is_offline and _NO_NETWORK.search(ran.log):
+            raise PlatformError(
+                f"{self._request.id} failed in a sandbox without a network, so it has no verdict. "
+                f"If it may use the network, add --network.\n{ran.log}"
+            )
+        return ran._replace(problem=f"{ran.problem}, in a sandbox")
+
+    def _call(
         self, line: str, limit: float, cwd: Path, launcher: Launcher, installing: bool = False
     ) -> CallResult:
-        """Run a line of bash in the environment."""
         self._private.make()
         script = "\n".join([*self._activation(), line])
         env = model_variables(self._request, installing) | self._private.variables()
-        if not self._sandbox:
-            return call(self._request, ["bash", "-c", script], limit, cwd, env, line, launcher)
         own = [self._folder.parent, self._home if installing else self._home / "private"]
-        sandbox = self._sandbox.allowing([self._home], own, installing or self._request.network)
+        launcher = launcher.allowing([self._home], own, installing or self._request.network)
         try:
-            launcher = replace(launcher, sandbox=sandbox)
-            ran = call(self._request, ["bash", "-c", script], limit, cwd, env, line, launcher)
+            return call(self._request, ["bash", "-c", script], limit, cwd, env, line, launcher)
         finally:
-            sandbox.remove_traps(own, to_write=True)
-        if installing or not ran.problem:
-            return ran
-        is_offline = not sandbox.network and _NO_NETWORK.search(ran.log)
-        lack = " without a network (see --network)" if is_offline else ""
-        return ran._replace(problem=f"{ran.problem}, in a sandbox{lack}")
+            if launcher.sandbox:
+                launcher.sandbox.remove_traps(own, to_write=True)
 
     def _reads_files(self) -> bool:
         names = {re.sub(r"^-r|\[.*", "", word) for word in self._words}
@@ -143,7 +155,7 @@ class ModelEnvironment:
         variables |= self._private.variables()
         variables["VIRTUAL_ENV" if self._python else "CONDA_PREFIX"] = str(self._prefix)
         if not self._python:
-            variables |= {"CONDA_ALWAYS_YES": "true", "MAMBA_ALWAYS_YES": "true"}
+            variables |= ALWAYS_YES
             variables["CONDA_PREFIX_1"] = str(self._home)
             variables["CONDA_ENVS_DIRS"] = str(self._home / "envs")
             variables["CONDA_CHANNELS"] = self._request.hub.sources.conda_channel
@@ -169,15 +181,16 @@ class ModelEnvironment:
         before = {file: file.stat().st_mtime_ns for file in files_in(source)}
         self._private.make()
         writable = [home, self._private.temporary]
-        confined = Launcher()
+        confined = Launcher(sandbox=self._sandbox)
         if not self._sandbox:
-            confined = confine(self._request, recipe, writable, self._folder.parent)
+            scratch = self._folder.parent
+            confined = confine(self._request, recipe, writable, scratch, self._make_sandbox)
         creation = self._creation()
         steps = [(creation, creation), *((line, self._adapted(line)) for line in recipe.commands)]
         with self._private.installing(with_logins=not self._sandbox):
             for line, adapted in steps:
                 left = deadline - time.monotonic()
-                ran = self.call(adapted, left, source, confined, installing=True)
+                ran = self._call(adapted, left, source, confined, installing=True)
                 if ran.problem:
                     raise self._failure(line, ran)
         added = [f for f in files_in(source) if before.get(f) != f.stat().st_mtime_ns]
@@ -217,22 +230,3 @@ class ModelEnvironment:
             )
         fix = "Check that each package exists in that version, for this Python and machine."
         return Fault(f"{step} failed: {ran}", fix, ran.log)
-
-
-def _find_python(request: LoadedRequest, version: str) -> str | None:
-    """Try this Python, PATH and pyenv for one that can make a virtual environment."""
-    series = ".".join(version.split(".")[:2])
-    pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
-    installed = sorted(pyenv.glob(f"versions/{series}.*/bin/python"), reverse=True)
-    for python in filter(None, [sys.executable, shutil.which(f"python{series}"), *installed]):
-        ran = call(request, [python, "-Ic", _VENV_PROBE], limit=60)
-        if not ran.problem and f"{ran.last_line}.".startswith(f"{version}."):
-            return os.path.realpath(python)
-    return None
-
-
-def _find_conda() -> str | None:
-    """Where one is only a shell function, a variable holds the path of its program."""
-    env = os.environ
-    names = ["micromamba", env.get("MAMBA_EXE"), "mamba", "conda", env.get("CONDA_EXE")]
-    return next(filter(None, map(shutil.which, filter(None, names))), None)

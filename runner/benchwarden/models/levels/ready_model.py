@@ -97,6 +97,12 @@ def start(
     @cache
     def script() -> ModelScript:
         environment = ModelEnvironment(request, package.recipe, package.folder)
+        online = request.hub.sources.online.items()
+        if environment.is_offline and any(to in listed(package.metadata, f) for f, to in online):
+            raise PlatformError(
+                f"{request.id} asks a web service, and its sandbox has no network, so it has no "
+                "verdict. If it may use the network, add --network."
+            )
         if request.remove:
             clean_up.callback(environment.remove)
         environment.provide()

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchwarden.definitions.files.scripts import saving_problem
-from benchwarden.execution.worker.launcher import Launcher
 from benchwarden.models.checks import Fault
 from benchwarden.models.environments.environment import ModelEnvironment
 from benchwarden.models.package.sheets import Sheet, read_sheet
@@ -66,7 +65,7 @@ class ModelScript:
             else:
                 write_csv(given, [self._header, *([each] for each in inputs)])
             line = shlex.join(["exec", "bash", *first, str(given), str(output), *last])
-            ran = self.environment.call(line, self._limit, cwd, Launcher())
+            ran = self.environment.run(line, self._limit, cwd)
             if ran.timed_out:
                 raise ModelTimeout.after(self._limit, ran.log)
             if ran.problem:
