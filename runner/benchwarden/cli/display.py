@@ -80,6 +80,10 @@ class Display:
         self._say(f"{test}: {doing}")
         self._show(test, Spinner("dots", Text(printable(test))))
 
+    def advance(self, test: str, doing: str, done: int, total: int) -> None:
+        if total and self._console.is_interactive:
+            self._show(test, _bar(f"{test}: {doing}, {done / total:.0%}", done, total))
+
     def note(self, text: str) -> None:
         self._say(text, "yellow")
 

@@ -83,6 +83,16 @@ SAMPLE_PLACEHOLDERS = (
     *("target", "variant", "sample", "seed", "output", "launcher", "checkpoint"),
     *STEP_PLACEHOLDERS,
 )
+PREPARE_PLACEHOLDERS = (
+    "target",
+    "prepared",
+    "seed",
+    "launcher",
+    "source",
+    "test",
+    "cpus",
+    "python",
+)
 
 Parameters = Mapping[str, str | Sequence[str]]
 

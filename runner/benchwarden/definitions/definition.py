@@ -16,7 +16,7 @@ from benchwarden.definitions.files.accepted import Sizes
 from benchwarden.definitions.files.scripts import Script, Stage
 from benchwarden.definitions.files.targets import Named
 from benchwarden.definitions.metrics import Derived, Metric
-from benchwarden.definitions.schema import ROWS, TestKeys
+from benchwarden.definitions.schema import ROWS, Resources, TestKeys
 from benchwarden.definitions.timings import Timing, timing_of
 from benchwarden.definitions.yaml_file import YamlFile
 from benchwarden.result.model import ALL
@@ -52,6 +52,10 @@ class Definition:
     """The changes that were accepted since the base."""
     overridden_samples: int | None = None
     """The number in test.yml, if `--samples` put another in `keys`."""
+    superseded_data: frozenset[str] = frozenset()
+    """In an earlier commit's own version of the test, the data that the head has replaced."""
+    later_targets: frozenset[str] = frozenset()
+    """In such a version, the targets that the head has added."""
 
     def moved(self, folder: Path) -> "Definition":
         """The same test in a copy of its directory."""
@@ -84,6 +88,19 @@ class Definition:
     def numbers_its_cases(self) -> bool:
         """Whether a sample's number may choose its input, so that none can stand for another."""
         return "sample" in parse_command(self.keys.command or "").names
+
+    @property
+    def commands(self) -> str:
+        """The shell lines that lead to a sample's output: `prepare`, and then `command`."""
+        return "\n".join(filter(None, [self.keys.prepare, self.keys.command]))
+
+    def may_stay_unprepared(self, target: str) -> bool:
+        """Whether a failure of `prepare` fails only this target's samples."""
+        return target in self.expected_failures or target in self.later_targets
+
+    @property
+    def prepare_resources(self) -> Resources:
+        return self.keys.prepare_resources or self.keys.resources
 
     @property
     def inherited(self) -> list[object]:

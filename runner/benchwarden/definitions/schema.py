@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, NonNegativeInt, PositiveInt
 
+from benchwarden.definitions.data_set import DataSet
 from benchwarden.definitions.environment import EnvironmentKey
 from benchwarden.definitions.model.request import ID, Engine, Level
 from benchwarden.definitions.values import (
@@ -56,10 +57,6 @@ class Resources(Schema):
     time: Duration | None = None
     exclusive: bool = False
     """No other test runs on this machine meanwhile, and no other job on a cluster's node."""
-
-
-class DataSet(Schema):
-    version: str = ""
 
 
 class MetricKeys(Schema):
@@ -121,6 +118,8 @@ class TestKeys(Schema):
     samples: _SampleCount = 1
     max_samples: _SampleCount | None = None
     command: ShellLines | None = None
+    prepare: ShellLines | None = None
+    prepare_resources: Resources | None = None
     workdir: Literal["empty", "source"] = "empty"
     metrics: dict[str, MetricKeys] = {}
     columns: dict[str, str] = {}

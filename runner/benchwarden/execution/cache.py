@@ -20,14 +20,17 @@ from benchwarden.execution.worker.disk import remove
 from benchwarden.execution.worker.manifest import Item, Manifest
 from benchwarden.words import listing
 
-KINDS = ("bases", "builds", "environments", "pins", "snapshots", "workers")
+KINDS = (
+    *("bases", "builds", "downloads", "environments"),
+    *("pins", "preparations", "snapshots", "workers"),
+)
 KEY = re.compile(r"[0-9a-f]{24}")
 
-_MUST_NOT_GROW = ("builds", "snapshots")
+_MUST_NOT_GROW = ("builds", "downloads", "preparations", "snapshots")
 """A new file there may be the output of an earlier run."""
 _NEVER_IN_USE = ("bases", "pins")
 """Entries of these kinds are read at once, so they can be replaced at any time."""
-_FULLY_KEYED = ("bases", "builds", "pins", "snapshots", "workers")
+_FULLY_KEYED = ("bases", "builds", "downloads", "pins", "snapshots", "workers")
 """No code can shape an entry of these kinds without changing its key."""
 _FLUSHING_THREADS = 16
 

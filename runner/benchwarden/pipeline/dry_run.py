@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import product
+from urllib.parse import urlsplit
 
 from benchwarden.definitions.files.scripts import Stage
 from benchwarden.execution.worker.tasks import SampleKey
@@ -26,6 +27,9 @@ def _describe(workspace: Workspace) -> Iterator[str]:
     test = workspace.test
     samples = test.keys.samples
     cells = [Cell(*each) for each in product(test.variants, test.targets)]
+    for name, data in workspace.run.downloads(test).items():
+        place = workspace.run.path_of(name, data) or urlsplit(data.url or "").hostname
+        yield f"data: {name}, from {place} unless it is cached"
     if test.names_environment:
         named = test.keys.environment
         yield f"environment: {getattr(named, 'image', named)}"
@@ -34,6 +38,8 @@ def _describe(workspace: Workspace) -> Iterator[str]:
         yield f"install: {' '.join([*wanted, *(test.keys.install or ())])}"
     if test.keys.build and not test.replaces(Stage.BUILD):
         yield f"build: {test.keys.build.strip()}"
+    if test.keys.prepare:
+        yield f"prepare, for {counted(len(test.targets), 'target')}: {test.keys.prepare.strip()}"
     yield from (f"script: {script.name}" for script in test.scripts)
     if test.keys.command and not test.replaces(Stage.SUBMIT):
         yield f"{counted(len(cells) * samples, 'sample')}, each with a seed of its own:"

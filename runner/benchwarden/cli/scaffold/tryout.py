@@ -176,6 +176,9 @@ class _Sampler:
 class _QuietDisplay(Display):
     """A tryout's result is shown only if no way works."""
 
+    def advance(self, test: str, doing: str, done: int, total: int) -> None:
+        pass
+
     def finished(self, result: Result) -> None:
         pass
 

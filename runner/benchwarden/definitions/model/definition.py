@@ -31,7 +31,7 @@ from benchwarden.words import listing
 _GIVEN_BY_MODEL = (
     *("targets", "variants", "samples", "command", "metrics", "columns", "deterministic"),
     *("max_samples", "resample", "install", "python", "allowed_misses", "allowed_failed_samples"),
-    *("expected_failures", "environment"),
+    *("expected_failures", "environment", "prepare"),
 )
 _SAME_IN_REQUEST = {
     "level",

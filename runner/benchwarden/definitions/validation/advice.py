@@ -40,6 +40,10 @@ def verdict_warnings(test: Definition, project: Project) -> Iterator[Advice]:
         for column in test.limits().unused:
             if not named_in_scripts(test, column):
                 yield Advice(unused_column(test, test.cutoffs, column))
+    for name, data in test.keys.data.items():
+        if data.url and not data.sha256:
+            problem = f"the data '{name}' has no `sha256`, so its download will be refused."
+            yield Advice(test.file.error(f"{problem} A run prints the value to add.", "data", name))
     for review in (undeclared_target, other_samples, _too_few):
         if advice := review(test):
             yield Advice(advice, must_fix=False)

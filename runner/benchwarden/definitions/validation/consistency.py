@@ -9,6 +9,7 @@ from itertools import chain
 from math import isfinite
 
 from benchwarden.definitions.command import (
+    PREPARE_PLACEHOLDERS,
     SAMPLE_PLACEHOLDERS,
     STEP_PLACEHOLDERS,
     Typo,
@@ -30,7 +31,9 @@ from benchwarden.words import suggestion
 def refuse_mistakes(test: Definition, project: Project) -> None:
     typos = (error for typo, error in placeholder_typos(test, project) if is_certain(typo))
     metrics = chain.from_iterable(_metric_mistakes(test, each) for each in test.metrics.values())
-    plan = chain(_plan_mistakes(test), _environment_mistakes(test, project))
+    plan = chain(
+        _plan_mistakes(test), _prepare_mistakes(test), _environment_mistakes(test, project)
+    )
     if mistake := next(chain(plan, typos, metrics, cutoff_mistakes(test)), None):
         raise mistake
 
@@ -49,7 +52,11 @@ def _environment_mistakes(test: Definition, project: Project) -> Iterator[UserEr
 def placeholder_typos(test: Definition, project: Project) -> Iterator[tuple[Typo, UserError]]:
     data = [f"data.{name}" for name in test.keys.data]
     of_samples = [*SAMPLE_PLACEHOLDERS, *data, *parameter_names(test)]
+    of_samples += ["prepared"] if test.keys.prepare else []
     commands = [("command", test.keys.command, of_samples)]
+    commands += [
+        ("prepare", test.keys.prepare, [*PREPARE_PLACEHOLDERS, *data, *_names(test.targets)])
+    ]
     commands += [("build", test.keys.build, [*STEP_PLACEHOLDERS, *data])]
     commands += [("install", each, ["source", "test"]) for each in test.keys.install or ()]
     for key, text, known in commands:
@@ -59,7 +66,9 @@ def placeholder_typos(test: Definition, project: Project) -> Iterator[tuple[Typo
 
 
 def describe_typo(typo: Typo) -> str:
-    if typo.meant:
+    if typo.name == "prepared":
+        fix = "Add `prepare`, the command that fills that folder."
+    elif typo.meant:
         fix = f"Did you mean {{{typo.meant}}}? To keep the braces, put a space inside them."
     elif typo.name.startswith("data."):
         fix = f"Declare it in test.yml: `data: {{{typo.name[5:]}: {{version: 1}}}}`."
@@ -78,7 +87,8 @@ def metrics_per_cell(test: Definition) -> int:
 
 
 def is_certain(typo: Typo) -> bool:
-    return typo.name.startswith("data.") or (typo.meant is not None and not typo.quoted)
+    is_near = typo.meant is not None or typo.name == "prepared"
+    return typo.name.startswith("data.") or (is_near and not typo.quoted)
 
 
 def too_many_samples(test: Definition) -> str | None:
@@ -110,6 +120,25 @@ def _plan_mistakes(test: Definition) -> Iterator[UserError]:
             yield error(f"{{{name}}} is built in. Give the parameter another name.", "command")
         elif lacking := _lacking(test, name):
             yield error(f"the command uses {{{name}}}, but '{lacking}' has none.", "command")
+
+
+def _prepare_mistakes(test: Definition) -> Iterator[UserError]:
+    error = test.file.error
+    if not test.keys.prepare:
+        if test.keys.prepare_resources:
+            yield error("'prepare_resources' needs a `prepare` command.", "prepare_resources")
+        return
+    if not test.targets:
+        yield error("'prepare' runs for each target. Add 'targets' or a 'command'.", "prepare")
+    if "prepared" in parameter_names(test):
+        yield error("{prepared} is built in. Give the parameter another name.", "prepare")
+    of_samples = {*SAMPLE_PLACEHOLDERS, *_names(test.variants)}.difference(PREPARE_PLACEHOLDERS)
+    for name in sorted(parse_command(test.keys.prepare).names):
+        if name in of_samples:
+            problem = f"'prepare' runs once for each target and is cached, so it has no {{{name}}}."
+            yield error(f"{problem} Use that in the command.", "prepare")
+        elif name in _names(test.targets) and (lacking := _lacking(test, name)):
+            yield error(f"'prepare' uses {{{name}}}, but '{lacking}' has none.", "prepare")
 
 
 def _lacking(test: Definition, parameter: str) -> str | None:

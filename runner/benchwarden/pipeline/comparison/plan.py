@@ -263,8 +263,10 @@ class _ComparisonPlan:
         return None
 
     def _needs_own_test(self, setup: BaseSetup) -> bool:
-        """Whether an upgrade or an edited program stays unjudged without the base's own test."""
+        """Whether an upgrade, new data or an edited program needs the base's test to be judged."""
         if setup is BaseSetup.HEADS_ENVIRONMENT and self._other.has_replaced_environment:
+            return True
+        if (own := self.edits.with_own_command) and own.superseded_data:
             return True
         edits_a_program = any(map(is_program, self.edits.of_inputs))
         return edits_a_program and not NamedFiles(self._runs.head.workspace).reaches_the_code()

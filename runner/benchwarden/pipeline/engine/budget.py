@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
 from statistics import fmean
@@ -21,10 +21,10 @@ _REMEMBERED_CELLS = 1000
 class Budget:
     def __init__(self, workspace: Workspace):
         test, run = workspace.test, workspace.run
-        needs = test.keys.resources
+        needs, first = test.keys.resources, test.prepare_resources
         self._limits = {
-            "cpu": (needs.cpus * needs.ranks, run.platform.max_cpu_hours),
-            "gpu": (needs.gpus, run.platform.max_gpu_hours),
+            "cpu": (needs.cpus * needs.ranks, first.cpus * first.ranks, run.platform.max_cpu_hours),
+            "gpu": (needs.gpus, first.gpus, run.platform.max_gpu_hours),
         }
         scripts = [script.name for script in test.scripts]
         # Defaults are left out, so that adding a kind of resource keeps the stored timings valid.
@@ -46,22 +46,28 @@ class Budget:
         """The seconds that these numbers of samples would take, based on the last run."""
         return _total(samples, self._earlier, fmean) if self._earlier else None
 
-    def excess(self, seconds: float) -> str | None:
-        for unit, (count, limit) in self._limits.items():
-            if limit is not None and (hours := seconds * count / 3600) > limit:
+    def excess(self, seconds: float, preparing: float = 0) -> str | None:
+        """What is over a limit, given the seconds of the samples and those of `prepare`."""
+        for unit, (of_sample, of_prepare, limit) in self._limits.items():
+            hours = (seconds * of_sample + preparing * of_prepare) / 3600
+            if limit is not None and hours > limit:
                 return (
                     f"{figure(hours, limit)} {unit.upper()} hours, "
                     f"over its max_{unit}_hours of {limit:,g}"
                 )
         return None
 
-    def enforce(self, journal: JournalState, of_test: Iterable[JournalState]) -> None:
+    def enforce(self, journal: JournalState, of_test: Sequence[JournalState]) -> None:
         """Raises if the samples that are planned would cost more than the test may."""
         if self.is_waived:
             return
         spent = sum(each.sample_seconds for each in of_test)
-        if excess := self.excess(spent + self._remaining(journal)):
+        preparing = sum(each.prepare_seconds for each in of_test)
+        if excess := self.excess(0, preparing):
+            raise PlatformError(f"`prepare` has taken {excess}. Raise that in benchwarden.yml.")
+        if excess := self.excess(spent + self._remaining(journal), preparing):
             basis = "its samples so far" if journal.outcomes else "an earlier run of this commit"
+            basis += " and `prepare`" if preparing else ""
             raise PlatformError(
                 f"going by {basis}, the test would take {excess}. "
                 "Use fewer samples, or raise the limit in benchwarden.yml."

@@ -43,7 +43,7 @@ def build(workspace: Workspace, progress: Progress) -> Waiting:
             yield run.backend.poll_interval
         if command and run.trees.last_build != key:
             run.trees.last_build = None
-            with _failing_once(workspace, command):
+            with failing_once(workspace, command):
                 with run.source.being_built() as touched:
                     _build_here(workspace, command, progress)
                 if touched:  # by the build itself, or by an edit that was undone meanwhile
@@ -53,8 +53,9 @@ def build(workspace: Workspace, progress: Progress) -> Waiting:
     elif has_scripts or (template and "work" in parse_command(template).names):
         entry = run.cache.own_entry(workspace.folder / "source")
         yield from _provide(entry, workspace, run.source, template, progress)
-    elif template:
-        entry = run.cache.entry("builds", _build_key(workspace, template))
+    elif template or (test.keys.prepare and run.source.tree.is_relative_to(run.folder.path)):
+        # Prepared files may name the code, so that needs a place that outlasts the run.
+        entry = run.cache.entry("builds", _build_key(workspace, template or ""))
         yield from _provide(entry, workspace, run.source, template, progress)
 
 
@@ -79,7 +80,7 @@ def _provide(
         yield 1  # another test or run is building it
     try:
         if entry.needs_making():
-            with _failing_once(workspace, str(entry.path)):
+            with failing_once(workspace, str(entry.path)):
                 yield from _make(entry, workspace, source, template, progress)
             entry.mark_ready()
         _use_build(entry, workspace, source)
@@ -130,7 +131,7 @@ def _use_build(entry: Entry, workspace: Workspace, source: Snapshot) -> None:
 
 
 @contextmanager
-def _failing_once(workspace: Workspace, build: str) -> Iterator[None]:
+def failing_once(workspace: Workspace, build: str) -> Iterator[None]:
     """Record a build's failure, so that the tests that share the build do not repeat it."""
     folder = workspace.run.folder
     note = folder.path / "failed-builds" / f"{folder.attempt}-{digest(build)[:16]}.json"

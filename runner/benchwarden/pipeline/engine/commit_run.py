@@ -18,6 +18,7 @@ from benchwarden.pipeline.engine.build import Waiting
 from benchwarden.pipeline.engine.preparation import prepare
 from benchwarden.pipeline.engine.scripts import run_on_batch, run_script, work_before_samples
 from benchwarden.pipeline.engine.seeds import Seeds
+from benchwarden.pipeline.engine.target_preparation import TargetPreparation
 from benchwarden.pipeline.engine.turns import Turns
 from benchwarden.pipeline.engine.workspace import Workspace
 from benchwarden.pipeline.planners.size_limits import check_plan, check_samples
@@ -72,6 +73,7 @@ class CommitRun:
         self._calibrates = run.settings.purpose is Purpose.CALIBRATION
         self._compares = bool(run.info.base or run.settings.purpose) and not self._calibrates
         self._executor = run.backend.executor(workspace.journal, self._name)
+        self._targets = TargetPreparation(workspace, progress, self._charge_preparation)
 
     def follow(self, planner: Planner, is_optional: bool = False) -> Work:
         """Follow the planner to its verdict, after which nothing is left running.
@@ -102,10 +104,12 @@ class CommitRun:
 
     def end(self, cancel: bool) -> None:
         if cancel:
+            self._targets.cancel()
             self._executor.cancel()
         with suppress(OSError):
             self.journal.refresh()
             source_checks.note_edits(self.workspace, self.journal)
+            source_checks.note_spoiled_inputs(self.workspace, self.journal)
         self.journal.close()
 
     def _note_breakdown(self, verdict: Verdict) -> None:
@@ -135,6 +139,7 @@ class CommitRun:
     def _until_verdict(self, planner: Planner) -> Work:
         if verdict := self._recorded_breakdown():
             return verdict
+        source_checks.note_spoiled_inputs(self.workspace, self.journal)
         source_checks.retry_after_damage(self.workspace, self.journal, self._executor)
         if isinstance(planner, _BuildPlanner):
             yield from prepare(self.workspace, self._progress)
@@ -149,6 +154,7 @@ class CommitRun:
                 return move
             if runs_script := isinstance(move, ScriptMove | RunOnBatch):
                 yield from prepare(self.workspace, self._progress)
+                source_checks.watch_inputs(self.workspace)
             self.journal.write(self._carry_out(move))
             if runs_script:
                 yield 0  # lets the other tests take a turn
@@ -205,6 +211,8 @@ class CommitRun:
         source_checks.note_earlier_changes(workspace, journal)
         if journal.source_changes:
             return
+        source_checks.watch_inputs(workspace)
+        yield from self._targets.provide()
         tasks = (workspace.task(key, journal.planned[key]) for key in journal.pending())
         self._progress.samples(self._name, all_counts(self._of_test))
         settings = workspace.task_settings(journal.attempt)
@@ -222,3 +230,8 @@ class CommitRun:
             yield workspace.run.backend.poll_interval
         self._executor.cancel()
         journal.refresh()
+
+    def _charge_preparation(self, seconds: float) -> None:
+        if seconds > self.journal.prepare_seconds:
+            self.journal.write({"kind": "preparation", "seconds": seconds})
+        self.budget.enforce(self.journal, self._of_test)

@@ -47,9 +47,10 @@ class CommitRuns:
 
     @property
     def cpu_hours(self) -> float:
-        needs = self.test.keys.resources
+        needs, first = self.test.keys.resources, self.test.prepare_resources
         samples = sum(each.journal.sample_seconds for each in self) * needs.cpus * needs.ranks
-        return (samples + sum(each.workspace.steps.seconds for each in self)) / 3600
+        preparing = sum(each.journal.prepare_seconds for each in self) * first.cpus * first.ranks
+        return (samples + preparing + sum(each.workspace.steps.seconds for each in self)) / 3600
 
     def open(
         self,

@@ -19,6 +19,8 @@ from benchwarden.pipeline.engine.workspace import Workspace
 from benchwarden.pipeline.runs.planned_run import other_project
 from benchwarden.pipeline.runs.settings import RunContext
 
+_OF_OWN_COMMAND = ("command", "workdir", "prepare", "prepare_resources")
+
 
 def files_at(snapshot: Snapshot, place: Path) -> dict[str, str]:
     """The checksums of the test directory's files in a commit."""
@@ -30,6 +32,14 @@ def place_of(head: Workspace) -> Path | None:
     """The test directory relative to the project's root, or None if it lies outside."""
     folder, root = head.as_defined.folder, head.run.source.root
     return folder.relative_to(root) if folder.is_relative_to(root) else None
+
+
+def swapped_data(head: Definition, base: Definition) -> list[str]:
+    """The names under which the head's test has other data than the base's."""
+    new = head.keys.data
+    return [
+        name for name, old in base.keys.data.items() if old.content != new.get(name, old).content
+    ]
 
 
 def _names_in(folder: Path, declaration: Declaration) -> set[str]:
@@ -130,14 +140,22 @@ class OtherCommit:
         return not _declared(self.in_own_environment, self.own_run, self.declaration) <= ours
 
     def with_own_command(self) -> Definition | None:
-        """The head's targets and metrics, with the command and scripts of this commit's test."""
+        """The head's targets and metrics, with this commit's commands, data and scripts."""
         old, test = self.test, self.in_own_environment
         if not old:
             return None
+        keys = {key: getattr(old.keys, key) for key in _OF_OWN_COMMAND}
+        data = {
+            name: each
+            for name, each in old.keys.data.items()
+            if name not in test.keys.data or name in swapped_data(test, old)
+        }
         return replace(
             test,
             folder=old.folder,
-            keys=test.keys.model_copy(update=old.keys.model_dump(include={"command", "workdir"})),
+            keys=test.keys.model_copy(update=keys | {"data": test.keys.data | data}),
+            superseded_data=frozenset(data),
+            later_targets=frozenset(test.targets.keys() - old.targets.keys()),
             targets={name: old.targets.get(name, given) for name, given in test.targets.items()},
             variants={name: old.variants.get(name, given) for name, given in test.variants.items()},
             scripts=old.scripts,

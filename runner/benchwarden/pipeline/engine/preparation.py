@@ -9,7 +9,6 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 
 from benchwarden.definitions.catalog import list_tests
-from benchwarden.errors import PlatformError
 from benchwarden.execution.environments.interpreters import Python
 from benchwarden.execution.environments.kind import Environment, Installer
 from benchwarden.execution.environments.packages import Package, python_packages
@@ -17,6 +16,7 @@ from benchwarden.execution.environments.provider import provide_environment
 from benchwarden.execution.environments.venvs import python_of
 from benchwarden.execution.source import moved
 from benchwarden.pipeline.engine.build import Waiting, build
+from benchwarden.pipeline.engine.data import provide_data
 from benchwarden.pipeline.engine.workspace import Prepared, Workspace
 from benchwarden.pipeline.runs.settings import Progress
 
@@ -26,9 +26,7 @@ def prepare(workspace: Workspace, progress: Progress) -> Waiting:
     if workspace.env:
         return
     test, run = workspace.as_defined, workspace.run
-    for name, place in workspace.data.items():
-        if not place.exists():
-            raise PlatformError(f"the data '{name}' is not at {place} on this machine.")
+    downloads = yield from provide_data(workspace, progress)
     workspace.work.mkdir(parents=True, exist_ok=True)
     if test.installs:
         progress.step(test.name, "preparing its environment")
@@ -41,6 +39,8 @@ def prepare(workspace: Workspace, progress: Progress) -> Waiting:
             version=python.version,
             folders=folders,
             image=image,
+            downloads=downloads,
+            targets=workspace.prepared.targets,
         )
     )
     workspace.enter(environment)
@@ -94,7 +94,7 @@ def _provide_environment(workspace: Workspace) -> tuple[Environment, Python]:
 
 def _python_packages(workspace: Workspace) -> dict[str, Package]:
     """The installed packages of the Python that the test uses, if it uses one."""
-    command, launcher = workspace.test.keys.command or "", workspace.variables.launcher
+    command, launcher = workspace.test.commands, workspace.variables.launcher
     has_scripts = any(script.path.suffix == ".py" for script in workspace.test.scripts)
     if workspace.environment.python or has_scripts or "{python}" in command:
         return python_packages(workspace.prepared.python, workspace.env, launcher)

@@ -46,6 +46,10 @@ def _check_submit(request: Submit, workspace: Workspace) -> None:
     variant = request.variant or next(iter(test.variants))
     target = request.target or next(iter(test.targets), DEFAULT_TARGET)
     known = [*SAMPLE_PLACEHOLDERS, *workspace.values, *test.parameters(variant, target)]
+    if test.keys.prepare and "prepared" in parse_command(command).names:
+        if target not in test.targets and target not in test.left_out:
+            raise UserError(f"'{target}' has no {{prepared}}, since it is not under 'targets'.")
+        known.append("prepared")
     for typo in parse_command(command).typos(known):
         if is_certain(typo) and target not in test.left_out:
             raise UserError(f"in the command that it submitted, {describe_typo(typo)}")

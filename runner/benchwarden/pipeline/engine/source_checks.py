@@ -24,6 +24,10 @@ from benchwarden.words import listing, sentence
 
 _OWN_COPY = "set `workdir: source` in test.yml, which gives each sample its own copy"
 _LOGS_READ = 10
+_UNCHECKED = "inputs-unchecked"
+"""This file is there from the start of samples or a script until their inputs were checked."""
+_INPUT = "/"
+"""It marks the damage to an input among the changed files, whose paths are all relative."""
 
 
 def note_edits(workspace: Workspace, journal: JournalState) -> None:
@@ -47,9 +51,31 @@ def note_earlier_changes(workspace: Workspace, journal: JournalState) -> None:
         journal.write({"kind": "source_changed", "files": sorted(files), "new": []})
 
 
+def watch_inputs(workspace: Workspace) -> None:
+    if workspace.prepared.inputs or workspace.test.keys.prepare:
+        (workspace.folder / _UNCHECKED).touch()
+
+
+def note_spoiled_inputs(workspace: Workspace, journal: JournalState) -> None:
+    """Void the samples if a download or a prepared folder is no longer as it was made."""
+    if not (note := workspace.folder / _UNCHECKED).exists():
+        return
+    if not journal.source_changes and (damage := workspace.prepared.damaged_input()):
+        journal.write({"kind": "source_changed", "files": [_INPUT + damage], "new": []})
+    if not journal.has_pending:
+        note.unlink()
+
+
 def changed_source(workspace: Workspace, journal: JournalState) -> Verdict | None:
     if not journal.source_changes:
         return None
+    if spoiled := next((each for each in journal.source_changes if each.startswith(_INPUT)), None):
+        reason = (
+            f"While the test ran, {workspace.secrets.mask(spoiled.removeprefix(_INPUT))}. It "
+            "is shared, so it must only be read. Have `prepare` make an index or a cache in "
+            "{prepared}, or have each sample work on a copy. A new run makes the folder again."
+        )
+        return Verdict(State.INCONCLUSIVE, reason)
     if workspace.env:
         workspace.run.trees.changed_files[workspace.prepared.root] = journal.source_changes
     files = workspace.secrets.mask(listing(sorted(journal.source_changes)))

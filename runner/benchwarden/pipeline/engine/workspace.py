@@ -11,7 +11,9 @@ from pydantic import BaseModel, ValidationError
 
 from benchwarden.definitions.command import Parameters, parse_command
 from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.schema import Resources
 from benchwarden.definitions.workflows import old_outputs
+from benchwarden.execution.cache import Entry
 from benchwarden.execution.environments.declaration import Declaration
 from benchwarden.execution.environments.kind import Environment
 from benchwarden.execution.environments.resolutions import Resolution, resolution_of
@@ -41,6 +43,7 @@ _JOB_VARIABLES = (
 )
 """By these, mpiexec would turn to the scheduler."""
 _MPI_ON_ONE_NODE = f"env -u {' -u '.join(_JOB_VARIABLES)} mpiexec -n {{ranks}}"
+_UNPREPARED = "echo '`prepare` failed for this target' >&2; exit 1"
 
 
 class Prepared(BaseModel):
@@ -56,6 +59,26 @@ class Prepared(BaseModel):
     image: str = ""
     folders: list[Path] = []
     """The cache entries of its environment."""
+    downloads: dict[str, Path] = {}
+    targets: Path | None = None
+    """The cache entry that has the folder which `prepare` made for each target."""
+
+    @property
+    def inputs(self) -> list[Path]:
+        """The cache entries that samples read, and must leave as they are."""
+        downloads = [each.parent for each in self.downloads.values()]
+        return [*downloads, self.targets] if self.targets else downloads
+
+    def damaged_download(self) -> str | None:
+        for name, place in self.downloads.items():
+            if damage := Entry(place.parent).damage():
+                return f"{{data.{name}}} did not stay as it was ({damage.reason})"
+        return None
+
+    def damaged_input(self) -> str | None:
+        if damage := self.targets and Entry(self.targets).damage():
+            return f"{{prepared}} did not stay as it was ({damage.reason})"
+        return self.damaged_download()
 
 
 class Workspace:
@@ -81,7 +104,6 @@ class Workspace:
         self.logs = folder / "logs"
         self.attachments = folder / "attachments"
         """Files that a plan adds to the result, such as a calibration's cutoffs."""
-        self.data = run.data[test.name]
         self.steps = StepRunner(self.logs, run.folder.mark, run.variables(test))
         if run.cache.head:
             asked = repr([test.keys.environment, test.keys.install, test.keys.python])
@@ -107,6 +129,10 @@ class Workspace:
     @variables.setter
     def variables(self, variables: Variables) -> None:
         self.steps.variables = variables
+
+    @property
+    def data(self) -> dict[str, Path]:
+        return self.prepared.downloads | self.run.data_in_place(self.as_defined)
 
     def let_read(self, *folders: Path) -> None:
         """Show these folders to all later commands of the test, if it runs in a sandbox."""
@@ -147,7 +173,7 @@ class Workspace:
     def use(self, prepared: Prepared) -> None:
         self.prepared = prepared
         built = self.run.cache.entry_of(prepared.root)
-        self.let_read(self.work, *([built.path] if built else []))
+        self.let_read(self.work, *prepared.inputs, *([built.path] if built else []))
         folder = moved(self.as_defined.folder, self.run.source.root, prepared.root)
         self.test = self.as_defined.moved(folder)
         self.values = {
@@ -162,11 +188,14 @@ class Workspace:
         self.use(prepared)
         write_whole(self.folder / "prepared.json", prepared.model_dump_json())
 
-    def task_settings(self, attempt: int) -> TaskSettings:
-        needs = self.test.keys.resources
+    def task_settings(
+        self, attempt: int, needs: Resources | None = None, writable: Path | None = None
+    ) -> TaskSettings:
+        """Those of samples, unless the tasks have other `needs` and another folder than `work`."""
+        needs = needs or self.test.keys.resources
         # A model's sample downloads and installs the model.
         variables = self.variables.allowing(
-            writable=[self.work], network=bool(self.test.keys.model)
+            writable=[writable or self.work], network=bool(self.test.keys.model)
         )
         ranks = 1 if self._has_one_node else needs.ranks
         return TaskSettings(
@@ -207,6 +236,9 @@ class Workspace:
         """`copy` is the project in the sample's own copy, if not the worker's."""
         seed, template = planned.seed, parse_command(planned.command)
         checkpoint = f"{self.folder}/checkpoints/{seed}"
+        prepared = self.prepared.targets and prepared_in(self.prepared.targets, key.target)
+        if prepared and self.test.may_stay_unprepared(key.target) and not prepared.is_dir():
+            return Task(key, seed, _UNPREPARED, self.kept_in(key), None)
         values: Parameters = {
             **self.test.parameters(key.variant, key.target),
             **self.values,
@@ -216,11 +248,26 @@ class Workspace:
             "sample": str(key.number),
             "seed": str(seed),
             "checkpoint": checkpoint,
-            "launcher": self._launcher(),
+            "launcher": self._launcher(self.test.keys.resources),
             "output": OUTPUT,
+            **({"prepared": str(prepared)} if prepared else {}),
         }
         own = checkpoint if "checkpoint" in template.names else None
         return Task(key, seed, template.fill(values), self.kept_in(key), own)
+
+    def prepare_command(self, target: str, folder: Path | None = None) -> str:
+        """A target's seed is always the same, so that two commits differ only by their code."""
+        needs = self.test.prepare_resources
+        values: Parameters = {
+            **self.test.targets[target],
+            **self.values,
+            "target": target,
+            "seed": str(int(digest(target), 16) % (2**31 - 1) + 1),
+            "cpus": str(needs.cpus),
+            "launcher": self._launcher(needs),
+            **({"prepared": str(folder)} if folder else {}),
+        }
+        return parse_command(self.test.keys.prepare or "").fill(values)
 
     def portable_command(self, key: SampleKey, planned: Planned) -> str:
         """The command in a form that can be pasted, without the worker's temporary paths."""
@@ -262,7 +309,7 @@ class Workspace:
         """The built code, or None if the samples cannot reach it."""
         source, keys = self.run.source, self.test.keys
         is_copied = keys.workdir == "source"
-        is_named = parse_command(keys.command or "").names & {"source", "test"}
+        is_named = parse_command(self.test.commands).names & {"source", "test"}
         if not (is_copied or is_named or self.test.scripts):
             return None
         tree, project = self._places()
@@ -289,13 +336,17 @@ class Workspace:
         """Whether a job starts all ranks by itself, since the scheduler cannot be reached."""
         return bool(self.run.sandbox) and not self.run.backend.uses_this_machine
 
-    def _launcher(self) -> list[str]:
-        needs = self.test.keys.resources
+    def _launcher(self, needs: Resources) -> list[str]:
         if needs.ranks == 1:
             return []
         usual = self.run.platform.launcher or self.run.backend.mpi_launcher
         words = parse_command(_MPI_ON_ONE_NODE if self._has_one_node else usual)
         return shlex.split(words.fill({"ranks": str(needs.ranks), "cpus": str(needs.cpus)}))
+
+
+def prepared_in(entry: Path, target: str) -> Path:
+    """A target's folder. The checksum keeps `CO` and `Co` apart where case does not count."""
+    return entry / f"{folder_name(target)[:50]}-{digest(target)[:8]}"
 
 
 def _is_newer(file: Path, other: Path) -> bool:

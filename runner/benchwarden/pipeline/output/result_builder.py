@@ -57,6 +57,7 @@ def queued_result(test: Definition, run: RunContext) -> Result:
     # A change to the code under test must not count as an edit, which would reset the history.
     decisive = {n: s for n, s in checksums.items() if not (is_document(n) or test.is_under_test(n))}
     overridden = [test.keys.samples] if test.overridden_samples else []
+    fetched = {n: f"sha256:{d.sha256:.12}" for n, d in run.downloads(test).items() if d.sha256}
     definition = DefinitionInfo(
         hash=digest([decisive, test.inherited, *overridden]),
         path=_from_root(test.folder, project.root),
@@ -69,7 +70,7 @@ def queued_result(test: Definition, run: RunContext) -> Result:
         deterministic=test.keys.deterministic,
         resample=test.keys.resample,
         metrics=[metric.info() for metric in test.metrics.values()],
-        data={name: data.version for name, data in test.keys.data.items()},
+        data={name: data.version or fetched.get(name, "") for name, data in test.keys.data.items()},
         observers=list(observers.values()),
     )
     result = Result(

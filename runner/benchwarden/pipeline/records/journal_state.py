@@ -85,7 +85,7 @@ class JournalState:
         self.reused: Counter[Cell] = Counter()
         """The number of samples in each cell that were copied from an earlier run."""
         self.is_reused = False
-        self.sample_seconds = 0.0
+        self.sample_seconds = self.prepare_seconds = 0.0
         self.seconds: dict[Cell, list[float]] = {}
         self.systems: set[str] = set()
         """The operating systems on which the samples ran."""
@@ -108,6 +108,8 @@ class JournalState:
             self.is_reused |= "reused" in record
             if "system" in record:
                 self.systems.add(record["system"])
+            if record["kind"] == "preparation":
+                self.prepare_seconds = record["seconds"]
             self._read(record)
 
     def close(self) -> None:

@@ -59,15 +59,15 @@ def _backend_of(folder: RunFolder, journals: list[Path]) -> Backend:
 
 @contextmanager
 def _journals(folder: RunFolder, within: Path | None) -> Iterator[list[Path]]:
-    """The run's journals, with those of the build jobs that no other run is waiting for."""
+    """The run's journals, with those of cache entries that no other run is waiting for."""
     journals: list[Path] = []
     for test in [within] if within else folder.path.glob("tests/*"):
         for each in (test, *test.glob("lanes/*")):
             journals += [*each.glob("journal"), *each.glob("source.job/journal")]
-    builds = [] if within else list(folder.path.glob("uses/builds/*"))
+    builds = [] if within else list(folder.path.glob("uses/*/*"))
     with ExitStack() as locks:
         for used in builds:
-            build = Entry(folder.path.parents[1] / "builds" / used.name)
+            build = Entry(folder.path.parents[1] / used.parent.name / used.name)
             journal = build.beside("job") / "journal"
             if journal.exists() and locks.enter_context(build.lock(even_if_full=True).if_free()):
                 journals.append(journal)

@@ -49,7 +49,9 @@ def choose_sources(
 
 
 def _needs_copy(test: Definition) -> bool:
-    return test.keys.workdir == "source" or works_in_source(test.keys.command or "")
+    # What `prepare` makes is cached by the code's content, which leaves out ignored files.
+    is_asked = test.keys.workdir == "source" or bool(test.keys.prepare)
+    return is_asked or works_in_source(test.keys.command or "")
 
 
 def _compiled(tree: WorkingTree, programs_too: bool) -> Iterator[str]:

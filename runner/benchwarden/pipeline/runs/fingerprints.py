@@ -58,7 +58,7 @@ def untracked_files(tree: WorkingTree, tests: Iterable[Definition]) -> dict[str,
     files = {tree.top / name for name in tree.untracked_code} | set(tree.hidden_edits)
     for test in (test for test in tests if not test.builds):
         places = {"source": tree.root, "test": test.folder}
-        named = (places[top] / name for top, name in _NAMED_FILE.findall(test.keys.command or ""))
+        named = (places[top] / name for top, name in _NAMED_FILE.findall(test.commands))
         inside = (file for file in named if file.resolve().is_relative_to(tree.top))
         files |= {
             f for f in inside if f.is_file() and os.path.relpath(f, tree.top) not in tree.in_git
@@ -174,8 +174,9 @@ class _FingerprintReader:
         }
 
     def _data(self) -> dict[str, str]:
-        items = {}
-        for name, place in self._run.data[self._test.name].items():
+        downloads = self._run.downloads(self._test).items()
+        items = {f"the download {name}": checksum_of(each.content) for name, each in downloads}
+        for name, place in self._run.data_in_place(self._test).items():
             items[f"the data {name}"] = self._test.keys.data[name].version or "without a version"
             items[f"the path of the data {name}"] = checksum_of(self._portable(str(place)))
             files = list(islice(_files_in(place), _MOST_DATA_FILES + 1))
@@ -198,7 +199,7 @@ class _FingerprintReader:
 
     def _sample_commands(self) -> Iterator[str]:
         test = self._test
-        yield test.keys.command or ""
+        yield test.commands
         yield from ("{python}" for script in test.scripts if script.path.suffix == ".py")
         # A variant may name the program.
         yield from (as_text(value) for each in test.variants.values() for value in each.values())

@@ -240,7 +240,7 @@ def _refuse_bad_options(project: Project, platform: Platform, name: str | None) 
 
 def _data_paths(
     tests: Sequence[Definition], project: Project, settings: RunSettings, root: Path
-) -> dict[str, dict[str, Path]]:
+) -> dict[str, Path]:
     # The sandbox shows all data, so a stranger must not say where it is.
     is_untrusted = project.may_read is not None
     platform = (project.trusted_platform if is_untrusted else project.platform)(settings.platform)
@@ -248,22 +248,18 @@ def _data_paths(
     if unknown := settings.data.keys() - {name for test in tests for name in test.keys.data}:
         name = min(unknown)
         raise UserError(f"--data {name}: none of the chosen tests declares data of this name.")
-    paths: dict[str, dict[str, Path]] = {test.name: {} for test in tests}
+    paths = {name: str(path) for name, path in {**platform.data, **settings.data}.items()}
     for test in tests:
         for name, wanted in test.keys.data.items():
-            if (given := settings.data.get(name) or platform.data.get(name)) is None:
+            if (given := paths.get(name)) is None:
+                if wanted.url:
+                    continue
                 raise test.file.error(
-                    f"where is the data '{name}'? Say `--data {name}=PATH`, or "
+                    f"where is the data '{name}'? Give it a `url`, or say `--data {name}=PATH` or "
                     f"`data: {{{name}: PATH}}` in {file} or under its platform.",
                     *("data", name),
                 )
-            if (
-                is_untrusted
-                and "{version}" in str(given)
-                and not _VERSION.fullmatch(wanted.version)
-            ):
+            if is_untrusted and "{version}" in given and not _VERSION.fullmatch(wanted.version):
                 problem = "the version of an untrusted test's data must be one word, such as 2.1."
                 raise test.file.error(problem, "data", name)
-            path = str(given).replace("{version}", wanted.version)
-            paths[test.name][name] = root / expanded(path)
-    return paths
+    return {name: root / expanded(path) for name, path in paths.items()}

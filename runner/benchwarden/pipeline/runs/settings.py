@@ -6,6 +6,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Protocol
 
+from benchwarden.definitions.data_set import DataSet
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.project import Platform, Project
 from benchwarden.execution.backend import Backend
@@ -93,8 +94,8 @@ class RunContext:
     untracked: dict[str, str]
     """The checksums of the working tree's code that is not in git, by its path from the root."""
     platform: Platform
-    data: dict[str, dict[str, Path]]
-    """Where each test's data is."""
+    data: dict[str, Path]
+    """Where this machine has each data set. A path may hold `{version}`."""
     cache: Cache
     folder: RunFolder
     backend: Backend
@@ -107,6 +108,22 @@ class RunContext:
     """Each test's fingerprint at the start of the leg. It is empty for another commit."""
     trees: TreeState = field(default_factory=TreeState)
 
+    def path_of(self, name: str, data: DataSet) -> Path | None:
+        given = self.data.get(name)
+        return given and Path(str(given).replace("{version}", data.version))
+
+    def data_in_place(self, test: Definition) -> dict[str, Path]:
+        """The data that is used where it is. A file with a `url` is checked and cached instead."""
+        return {
+            name: path
+            for name, data in test.keys.data.items()
+            if (path := self.path_of(name, data)) and not (data.url and path.is_file())
+        }
+
+    def downloads(self, test: Definition) -> dict[str, DataSet]:
+        paths = self.data_in_place(test)
+        return {n: data for n, data in test.keys.data.items() if data.url and n not in paths}
+
     def variables(self, test: Definition) -> Variables:
         """In a sandbox, they show the test's code and data."""
         name, trusted = self.settings.platform, self.info.trusted
@@ -114,7 +131,7 @@ class RunContext:
         # A test may come from another copy of the code, whose files it can name.
         entry = self.sandbox and self.cache.entry_of(test.folder)
         code = [entry.path if entry else test.folder, *visible_code(self.source, self.project)]
-        return variables.allowing([*code, *self.data[test.name].values()])
+        return variables.allowing([*code, *self.data_in_place(test).values()])
 
 
 def visible_code(source: Source, project: Project) -> list[Path]:
@@ -147,6 +164,9 @@ def sample_variables(
 class Progress(Protocol):
     def step(self, test: str, doing: str) -> None:
         """Report the start of a step other than sampling, such as a build."""
+
+    def advance(self, test: str, doing: str, done: int, total: int) -> None:
+        """Report how far a step is. It is called often, and a total of 0 is unknown."""
 
     def note(self, text: str) -> None:
         """Report on the whole run, such as a problem with the scheduler."""

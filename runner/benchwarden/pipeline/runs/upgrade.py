@@ -50,7 +50,7 @@ def earlier_base_key(test: Definition, run: RunContext) -> str:
     """The key under which version 0.1 stored a base."""
     files = {name: sha for name, sha in run.inputs[test.name].items() if test.shapes_samples(name)}
     variables = run.variables(test)
-    places = run.data[test.name]
+    places = run.data_in_place(test)
     where = run.platform.model_dump(include={"executor", "queue", "setup", "env", "launcher"})
     key = {
         "code": run.info.head,

@@ -30,9 +30,10 @@ from benchwarden.pipeline.comparison.edits.base_rules import (
     unjudged,
 )
 from benchwarden.pipeline.comparison.edits.root_dependencies import unjudged_dependencies
-from benchwarden.pipeline.engine.other_commit import OtherCommit, place_of
+from benchwarden.pipeline.engine.other_commit import OtherCommit, place_of, swapped_data
 from benchwarden.pipeline.planners.sampling import is_sampled_by_count
 from benchwarden.pipeline.records.journal_state import JournalState
+from benchwarden.pipeline.runs.settings import RunContext
 from benchwarden.result.acceptance import Acceptance
 from benchwarden.result.comparison import DefinitionEdits, Edit
 from benchwarden.tables.text import read_text
@@ -74,6 +75,7 @@ class EditedTest:
         self._unjudged = list(unjudged(test, old)) if old else []
         if not (old or self.is_new):
             self._unjudged = ["edits a test whose version on the base cannot be read"]
+        self._unjudged += _swapped_in_place(run, test, old) if old else []
         self._dependencies = list(unjudged_dependencies(base))
         self._own_files = [name for name in self._definition if name not in base.requirements]
         self.of_inputs = list(edited_inputs(test, old, self._own_files)) if old else []
@@ -146,6 +148,14 @@ class EditedTest:
         return Edit(path=path, kind="cutoffs" if name in self._cutoffs else "definition", diff=diff)
 
 
+def _swapped_in_place(run: RunContext, head: Definition, base: Definition) -> Iterator[str]:
+    """If one path stands for both versions of some data, at most one of them can be run."""
+    paths = run.data_in_place(head)
+    for name in swapped_data(head, base):
+        if name in paths and paths[name] == run.data_in_place(base).get(name):
+            yield f"swaps the data {name}, whose path on this machine stays the same"
+
+
 def _settings_edit(head: Project, base: Project) -> Iterator[Edit]:
     """Only the keys are shown, as values may be secret."""
     old, new = (each.settings.model_dump(include=_SHAPING_SETTINGS) for each in (base, head))
@@ -169,7 +179,10 @@ def edited_calls(head: Definition, base: Definition) -> Iterator[str]:
     """The edits of the command and of what is filled into it, in words."""
     if _words(head.keys.command) != _words(base.keys.command):
         yield "the command"
-    used = parse_command(head.keys.command or "").names
+    if _words(head.keys.prepare) != _words(base.keys.prepare):
+        yield "`prepare`"
+    yield from (f"the data {name}" for name in swapped_data(head, base))
+    used = parse_command(head.commands).names
     for old, new in ((base.targets, head.targets), (base.variants, head.variants)):
         for name in filter(new.__contains__, old):
             keys = used.union(old[name]) if head.scripts else used
@@ -200,7 +213,7 @@ def _read_by_benchwarden(test: Definition) -> Iterator[str]:
     measures = (m.measure.name for m in test.metrics.values() if m.measure)
     named = (keys.targets, keys.variants, keys.expected_failures)
     for name in (*named, *(each.rpartition(":")[0] for each in measures)):
-        if isinstance(name, str) and name not in (keys.command or ""):
+        if isinstance(name, str) and name not in test.commands:
             yield PurePosixPath(name).as_posix()
 
 

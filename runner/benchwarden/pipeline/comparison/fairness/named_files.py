@@ -36,7 +36,7 @@ class NamedFiles:
         self._by_name: dict[str, list[Path]] = defaultdict(list)
         for file in self.files:
             self._by_name[file.name].append(file)
-        self.command = QUOTED_PLACEHOLDER.sub(r"\1", _COMMENT.sub("", test.keys.command or ""))
+        self.command = QUOTED_PLACEHOLDER.sub(r"\1", _COMMENT.sub("", test.commands))
         used = parse_command(self.command).names
         named = (*test.targets.values(), *test.variants.values())
         values = {as_text(each[key]) for each in named for key in used if key in each}
@@ -86,7 +86,7 @@ class NamedFiles:
     def reaches_the_code(self, links: Collection[Path] = ()) -> bool:
         """Whether the test uses the repository beyond its own directory, apart from `links`."""
         test, keys = self.test, self.test.keys
-        used, of_build = (parse_command(each or "").names for each in (keys.command, keys.build))
+        used, of_build = (parse_command(each or "").names for each in (test.commands, keys.build))
         return bool(
             self.installs_the_code
             or keys.under_test
