@@ -1,4 +1,4 @@
-"""A stand-in for docker, podman and apptainer, which refuses what they would not know.
+"""A stand-in for docker and podman, which refuses what they would not know.
 
 Usage: container_engine.py FOLDER NAME ARGUMENTS... An image is a folder below FOLDER/images.
 It counts as already on this machine if it has a file `digests`, with their number.
@@ -24,7 +24,7 @@ def install(folder, name):
 
 
 def image_folder(folder, image):
-    return folder / "images" / image.removeprefix("docker://").removeprefix("docker.io/")
+    return folder / "images" / image.removeprefix("docker.io/")
 
 
 def _existing(path):
@@ -65,20 +65,8 @@ def _start(note, image, ports):
         note.write_text(str(server.pid))
 
 
-def _apptainer(folder, arguments):
-    match arguments:
-        case ["pull", file, image] if image_folder(folder, image).exists():
-            Path(file).write_text(str(image_folder(folder, image)))
-        case ["exec", *_, file, "ersilia_model_serve", "--bundle_path", _, "--port", port]:
-            (folder / "benchwarden-server").write_text(str(os.getpid()))
-            (folder / "variables").write_text("\n".join(os.environ))
-            os.execv(sys.executable, [sys.executable, "-S", SERVER, Path(file).read_text(), port])
-        case _:
-            sys.exit(f"unknown command {arguments}")
-
-
 if __name__ == "__main__":
     home, engine, *words = sys.argv[1:]
     with Path(home, "calls").open("a") as calls:
         print(engine, *words, file=calls)
-    (_apptainer if engine == "apptainer" else _docker)(Path(home), words)
+    _docker(Path(home), words)

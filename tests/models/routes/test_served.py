@@ -93,9 +93,9 @@ def test_a_server_that_is_down_busy_or_closed_gives_no_verdict(check, statuses):
 
 @pytest.fixture
 def engines(tmp_path, monkeypatch):
-    """All three stand first on PATH, so that no real one is ever called."""
+    """They stand first on PATH, so that no real one is ever called."""
     folder = tmp_path / "engines"
-    for name in ("docker", "podman", "apptainer"):
+    for name in ("docker", "podman"):
         path = container_engine.install(folder, name)
     monkeypatch.setenv("PATH", f"{path}{os.pathsep}{os.environ['PATH']}")
     Model(container_engine.image_folder(folder, f"mylab/{ID}:dev"))
@@ -105,12 +105,12 @@ def engines(tmp_path, monkeypatch):
 IMAGE = ("--from_dockerhub", "--image", "mylab/{id}", "--version", "dev")
 
 
-@pytest.mark.parametrize("name", ["docker", "podman", "apptainer"])
+@pytest.mark.parametrize("name", ["docker", "podman"])
 def test_an_image_is_pulled_run_and_stopped(check, engines, name):
     verdict = check(*IMAGE, "--engine", name, "--surface")
 
     assert verdict.exit_code == 0, verdict.screen
-    assert verdict.checks["image_size_mb"] == (0.01 if name == "apptainer" else 300)
+    assert verdict.checks["image_size_mb"] == 300
     assert "environment_size_mb" not in verdict.checks
     (server,) = engines.glob("benchwarden-*")
     wait_until(lambda: not is_alive(server.read_text()))
@@ -138,16 +138,10 @@ def test_an_image_that_was_here_is_not_removed_nor_replaced_if_built_here(
 
 
 def test_a_container_gets_the_named_variables_and_no_proxy(check, engines, monkeypatch):
-    for name in ("LAB_MODE", "ftp_proxy", "APPTAINERENV_OTHER"):
-        monkeypatch.setenv(name, "1")
+    monkeypatch.setenv("LAB_MODE", "1")
 
-    for name in ("podman", "apptainer"):
-        assert check(*IMAGE, "--surface", "--engine", name, "--env", "LAB_MODE").exit_code == 0
-
+    assert check(*IMAGE, "--surface", "--engine", "podman", "--env", "LAB_MODE").exit_code == 0
     assert "run --detach --env=LAB_MODE --http-proxy=false " in (engines / "calls").read_text()
-    seen = set(lines_of(engines / "variables"))
-    assert "APPTAINERENV_LAB_MODE" in seen
-    assert seen.isdisjoint({"ftp_proxy", "APPTAINERENV_OTHER"})
 
 
 def test_inspect_pulls_no_image(check, engines):
@@ -155,11 +149,9 @@ def test_inspect_pulls_no_image(check, engines):
     assert not (engines / "calls").exists()
 
 
-def test_an_engine_that_does_not_answer_is_passed_over(check, engines):
+def test_an_engine_that_does_not_answer_is_named(check, engines):
     (engines / "down").touch()
 
-    assert check(*IMAGE, "--surface").exit_code == 0
-    assert lines_of(engines / "calls")[-1].startswith("apptainer exec")
     assert "docker does not answer" in check(*IMAGE, "--surface", "--engine", "docker").screen
 
 

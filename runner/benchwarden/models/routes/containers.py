@@ -13,15 +13,22 @@ from typing import get_args
 
 from benchwarden.definitions.model.request import Engine
 from benchwarden.errors import PlatformError
-from benchwarden.execution.worker.disk import tail
+from benchwarden.execution.worker.disk import remove, scratch_folder, tail
 from benchwarden.execution.worker.launcher import Launcher
 from benchwarden.models.log import current_secrets, say
+from benchwarden.models.package.files import disk_usage
 from benchwarden.models.process import CallResult, call
 from benchwarden.models.request import LoadedRequest
 
 _SHORT_LIMIT = 120
 """The most seconds for a command that downloads nothing."""
-_FORWARDED = re.compile(r"^(APPTAINER|SINGULARITY)ENV_|_proxy$", re.IGNORECASE)
+_AS_UNDER_DOCKER = (
+    *("--containall", "--no-mount=home,cwd,hostfs", "--home=/root", "--writable"),
+    *("--cleanenv", "--no-eval"),
+)
+"""With these, Apptainer shows none of this machine's files, processes or variables."""
+_FORWARDED = re.compile(r"(?i)^(APPTAINER|SINGULARITY)(ENV_|_(BIND|MOUNT|OVERLAY|WRITABLE))|_proxy$")
+"""Apptainer would still pass these variables on, or mount what they name."""
 _PEAK = "cat /sys/fs/cgroup/memory.peak || cat /sys/fs/cgroup/memory/memory.max_usage_in_bytes"
 
 
@@ -113,33 +120,41 @@ class _Docker:
 
 
 class _Apptainer:
+    """It unpacks the image into a folder, which is the user's own to read and write.
+
+    In an image file, only root may read /root, where Ersilia's images have the model.
+    """
+
     def __init__(self, request: LoadedRequest, image: str, scratch: Path, clean_up: ExitStack):
         self._request = request
         self._image = image
         self._clean_up = clean_up
-        self._file = scratch / "image.sif"
-        self._log = scratch / "server.log"
+        # It is not in `scratch`, which the model's own run.sh may write.
+        self._folder = scratch_folder(str(scratch.parent))
+        clean_up.callback(remove, self._folder)
+        self._root, self._log = self._folder / "image", self._folder / "server.log"
         self._waiter = threading.Thread()
 
     def pull(self) -> int:
         say(f"Pulling {self._image}")
-        pull = ["apptainer", "pull", str(self._file), f"docker://{self._image}"]
+        options = ["--sandbox", "--fix-perms"]
+        options += ["--disable-cache"] if self._request.remove else []
+        pull = ["apptainer", "build", *options, str(self._root), f"docker://{self._image}"]
         if (ran := call(self._request, pull, self._request.setup_limit)).problem:
             raise _not_pulled(self._image, ran)
-        return self._file.stat().st_size
+        return disk_usage(self._root)
 
     def start(self) -> int:
         port, serve = _free_port(), self._request.hub.sources.serve
         serve = serve.replace("{id}", self._request.id).replace("{port}", str(port))
-        # Without these options, the container would see the user's home and /tmp as its own.
-        options = ["--cleanenv", "--no-home", "--writable-tmpfs", "--contain"]
-        options += ["--workdir", tempfile.mkdtemp(dir=self._file.parent)]
-        # Even with --cleanenv, Apptainer passes on the proxies.
+        options = [*_AS_UNDER_DOCKER, "--workdir", tempfile.mkdtemp(dir=self._folder)]
+        # Otherwise the image's code would have all of root's rights on this machine.
+        options += [] if os.getuid() else ["--userns"]
         env = {name: to for name, to in os.environ.items() if not _FORWARDED.search(name)}
         env |= {f"APPTAINERENV_{name}": to for name, to in _passed_on(self._request).items()}
-        launcher = Launcher(["apptainer", "exec", *options, str(self._file)])
+        launcher = Launcher(["apptainer", "--silent", "exec", *options, str(self._root)])
         with self._log.open("wb") as log:
-            tree = launcher.start(shlex.split(serve), self._file.parent, env, log, log)
+            tree = launcher.start(shlex.split(serve), self._folder, env, log, log)
         self._waiter = threading.Thread(target=tree.wait, daemon=True)
         self._waiter.start()
         self._clean_up.callback(self._waiter.join)
