@@ -225,6 +225,16 @@ def test_a_downloaded_model_changes_no_file_but_its_own(model, fetch, tmp_path):
     assert (verdict.failed, (tmp_path / "escaped").exists()) == (["simple_model_run"], False)
 
 
+def test_without_a_sandbox_the_user_is_told(model, fetch, tmp_path, monkeypatch):
+    (tmp_path / "bwrap").symlink_to(shutil.which("false"))
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    commit(model)
+
+    verdict = fetch("--surface")
+
+    assert (verdict.exit_code, "runs as you" in verdict.screen) == (0, True), verdict.screen
+
+
 def test_a_model_that_asks_a_web_service_does_not_fail_for_the_sandbox(model, fetch):
     program("bwrap")
     model.state(Source="Online")

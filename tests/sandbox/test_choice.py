@@ -1,11 +1,15 @@
 """Which runs get a sandbox, and what happens where there is none."""
 
 import shutil
+from dataclasses import asdict
 from pathlib import Path
 
 import pytest
 
 from benchwarden.definitions.project import load_project
+from benchwarden.errors import PlatformError
+from benchwarden.execution.worker.launcher import Launcher
+from benchwarden.execution.worker.sandbox import Sandbox
 from benchwarden.pipeline.runs.sandbox_rules import sandbox_for
 from benchwarden.pipeline.runs.settings import RunSettings
 
@@ -45,6 +49,14 @@ def test_the_default_branch_names_the_variables_that_a_stranger_gets(project, tm
     project.run("--untrusted", "--settings", trusted, env={"FOR_ALL": "1", "OURS": "1"})
 
     assert "exit code 11, in a sandbox without OURS" in project.result()["reason"]
+
+
+def test_a_node_without_a_sandbox_runs_nothing(tmp_path, monkeypatch):
+    stored = asdict(Launcher(sandbox=Sandbox(str(tmp_path / "only/on/the/login/node"))))
+    monkeypatch.setenv("PATH", str(tmp_path))
+
+    with pytest.raises(PlatformError, match="install bubblewrap"):
+        Launcher.on_this_node(stored)
 
 
 def test_the_whole_machine_cannot_be_shown(project):

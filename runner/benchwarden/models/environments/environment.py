@@ -19,6 +19,7 @@ from benchwarden.execution.environments.interpreters import search_python
 from benchwarden.execution.source import Snapshot, checksums, digest
 from benchwarden.execution.worker.launcher import Launcher
 from benchwarden.execution.worker.posix import describe_status
+from benchwarden.execution.worker.sandbox import INSIDE
 from benchwarden.models.checks import Fault, quoted
 from benchwarden.models.environments import command_shims
 from benchwarden.models.environments.confinement import confine, model_sandbox
@@ -81,6 +82,10 @@ class ModelEnvironment:
         state = (request.state or default_state()).resolve()
         self._make_sandbox = partial(model_sandbox, request, state, self._python or self._conda)
         self._sandbox = None if request.folder else self._make_sandbox()
+        if not (self._sandbox or request.folder or INSIDE in os.environ):
+            say(
+                "This machine has no sandbox, so the model runs as you. bubblewrap would confine it"
+            )
         self._entry = Entry(state / "environments" / self._key()[:24])
         self._home = self._entry.path
         self._prefix = self._home / "prefix"

@@ -27,7 +27,9 @@ _AS_UNDER_DOCKER = (
     *("--cleanenv", "--no-eval"),
 )
 """With these, Apptainer shows none of this machine's files, processes or variables."""
-_FORWARDED = re.compile(r"(?i)^(APPTAINER|SINGULARITY)(ENV_|_(BIND|MOUNT|OVERLAY|WRITABLE))|_proxy$")
+_FORWARDED = re.compile(
+    r"(?i)^(APPTAINER|SINGULARITY)(ENV_|_(BIND|MOUNT|OVERLAY|WRITABLE))|_proxy$"
+)
 """Apptainer would still pass these variables on, or mount what they name."""
 _PEAK = "cat /sys/fs/cgroup/memory.peak || cat /sys/fs/cgroup/memory/memory.max_usage_in_bytes"
 
