@@ -64,6 +64,12 @@ def test_an_archive_is_told_by_its_content(server, fetch, archive):
     assert (fetch(server.offer("12345", archive, unpack=True)) / "a/b").read_text() == "x"
 
 
+def test_the_keys_may_be_written_as_they_are_pasted(server, fetch):
+    keys = server.offer("a.csv", b"x")
+    pasted = {"url": f"{keys['url']}\n", "sha256": f"SHA256:{keys['sha256'].upper()}\n"}
+    assert fetch(pasted).name == "a.csv"
+
+
 def test_links_within_an_archive_and_its_programs_work(server, fetch):
     members = [("a/b", b"x"), ("soft", link("a/b")), ("hard", link("a/b", tarfile.LNKTYPE))]
     folder = fetch(server.offer("a.tgz", tar(*members, ("run", {"mode": 0o4755})), unpack=True))

@@ -34,11 +34,11 @@ def _public_url(url: str) -> str:
             "holds a password or a token, and results publish test.yml. "
             "Write ${NAME} in its place, and set that variable on the machine."
         )
-    return url
+    return url.strip()
 
 
 def _checksum(given: str) -> str:
-    digits = given.lower().removeprefix("sha256:")
+    digits = given.strip().lower().removeprefix("sha256:")
     if not re.fullmatch(r"[0-9a-f]{64}", digits):
         raise ValueError("must be the 64 characters that `sha256sum FILE` prints.")
     return digits
@@ -49,6 +49,13 @@ class DataSet(Schema):
     url: Annotated[str, AfterValidator(_public_url)] | None = None
     sha256: Annotated[str, AfterValidator(_checksum)] | None = None
     unpack: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _is_no_bare_url(cls, given: object) -> object:
+        if isinstance(given, str) and "://" in given:
+            raise ValueError("is a bare URL. Write `{url: URL, sha256: CHECKSUM}`.")
+        return given
 
     @model_validator(mode="after")
     def _has_url(self) -> Self:

@@ -90,6 +90,7 @@ def test_a_run_says_which_checksum_to_add(project, server):
         ({"url": "http://me:MADEUP@127.0.0.1/a"}, "holds a password or a token"),
         ({"url": "http://127.0.0.1/a?access_token=MADEUP-1234"}, "holds a password or a token"),
         ({"url": "http://127.0.0.1/a", "sha256": "d41d8cd9"}, "64 characters"),
+        ("http://me:MADEUP@127.0.0.1/a", "is a bare URL"),
         ({"unpack": True}, "Add its `url`"),
     ],
 )
