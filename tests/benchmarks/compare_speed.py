@@ -71,7 +71,7 @@ KEYS = {
         "slope": f"{PAIR}, better: higher",
     },
     predictions: dict.fromkeys(["mae", "rmse", "classified"], XY),
-    classes: {"accuracy": XY},
+    classes: dict.fromkeys(["accuracy", "precision", "recall", "f1"], XY),
     ranking: {"roc_auc": XY},
     interfaces: {"capri": "lrms: rmsd, irms: rmsd"},
     sequences: dict.fromkeys(["sequence_recovery", "kl_divergence", "profile_similarity"], XY),

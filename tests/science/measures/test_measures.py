@@ -130,6 +130,21 @@ def test_classes_and_labels_worked_by_hand():
 
 
 @pytest.mark.parametrize(
+    ("x", "y", "options", "expected"),
+    [
+        ("11000", "10110", {}, (1 / 2, 1 / 3, 2 / 5)),
+        ("11000", "10110", {"positive": "0"}, (1 / 3, 1 / 2, 2 / 5)),
+        ("000", "011", {}, (0, 0, 0)),
+        ("10", "11", {}, (1, 1 / 2, 2 / 3)),
+        ("aabaz", "aabbc", {}, ((2 / 3 + 1) / 3, (1 + 1 / 2) / 3, (4 / 5 + 2 / 3) / 3)),
+    ],
+)
+def test_precision_recall_and_f1_worked_by_hand(x, y, options, expected):
+    found = [measure(n, XY | options, x=list(x), y=list(y)) for n in ("precision", "recall", "f1")]
+    assert found == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
     ("no", "yes", "options"), [(0, 1, {}), ("decoy", "active", {}), ("b", "a", {"positive": "a"})]
 )
 def test_roc_auc_is_the_share_of_pairs_in_order(no, yes, options):
@@ -156,6 +171,10 @@ def test_letter_frequencies_match_scipy():
         ("discrimination", {}, {"score": [0, 0], "rmsd": [1, 5]}, "percentiles"),
         ("roc_auc", XY, {"x": [1, 2], "y": [1, 1]}, "1 distinct label"),
         ("roc_auc", XY, {"x": [1, 2], "y": ["a", "b"]}, "'positive'"),
+        ("f1", XY, {"x": [0.7, 0.2], "y": [1, 0]}, "scores, and not classes"),
+        ("f1", XY, {"x": ["a", "b"], "y": ["a", "b"]}, "'positive'"),
+        ("recall", XY, {"x": [1, 0], "y": [0, 0]}, "no row is of the positive class"),
+        ("recall", XY | {"positive": "c"}, {"x": ["a"], "y": ["a"]}, "no row has the class 'c'"),
         ("accuracy", XY, {"x": ["a", ""], "y": ["a", ""]}, "no label"),
         ("kl_divergence", XY, {"x": ["AW"], "y": ["AA"]}, "never has 'W'"),
         ("sequence_recovery", XY, {"x": ["AC"], "y": ["A"]}, "2 and 1 letters"),

@@ -28,7 +28,7 @@ OPTIONS = {
     "count": X | {"above": 1},
     **dict.fromkeys(("pearson", "spearman", "kendall", "r2", "slope"), XY),
     **dict.fromkeys(("mae", "rmse", "classified"), XY),
-    "accuracy": {"x": "guess", "y": "label"},
+    **{name: {"x": "guess", "y": "label"} for name in ("accuracy", "precision", "recall", "f1")},
     "roc_auc": {"x": "rmsd", "y": "label"},
     "sequence_recovery": SEQUENCES,
     "kl_divergence": SEQUENCES,
@@ -136,6 +136,17 @@ def test_clashes_outside_a_top_do_not_swamp_it(name):
     keys = {"column": "score"} if name == "sd" else {"x": "score", "y": "y"}
     measure, choices = bind(name, keys | {"top": 5}), Choices(~np.eye(8, dtype=bool))
     assert statistic(measure, units)(choices) == pytest.approx(one_by_one(measure, units)(choices))
+
+
+@pytest.mark.parametrize("name", ["precision", "recall", "f1"])
+def test_the_mean_over_classes_is_resampled_like_each_choice_alone(name):
+    chance = np.random.default_rng(0)
+    frame = Arrays({key: chance.integers(4, size=200).astype(float) for key in "xy"})
+    measure, units = bind(name, {"x": "x", "y": "y"}), Units.of(frame, np.arange(200) // 10)
+    choices = Choices(chance.integers(3, size=(20, 30)))
+    np.testing.assert_allclose(
+        statistic(measure, units)(choices), one_by_one(measure, units)(choices)
+    )
 
 
 def test_a_choice_has_a_value_though_all_rows_together_have_none():

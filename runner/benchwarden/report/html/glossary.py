@@ -32,6 +32,9 @@ _MEASURES = {
     "classified": "The share of rows in which {x} and {y} are both above {threshold}, both below "
     "its negative, or both between",
     "accuracy": "The share of rows in which {x} and {y} agree",
+    "precision": "The share of a class's predictions in {x} that {y} confirms",
+    "recall": "The share of a class's rows in {y} that {x} finds",
+    "f1": "The harmonic mean of the precision and the recall of {x} as a predictor of {y}",
     "roc_auc": "The area under the ROC curve of {x} as a predictor of {y}",
     "sequence_recovery": "The share of equal positions in the sequences {x} and {y}",
     "kl_divergence": "The Kullback–Leibler divergence of the letter frequencies of {x} and {y}",

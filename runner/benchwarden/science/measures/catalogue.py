@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from benchwarden.science.bounds import Better
-from benchwarden.science.measures import agreement, funnels, labels, summaries
+from benchwarden.science.measures import agreement, classes, funnels, labels, summaries
 from benchwarden.science.measures.options import ColumnOption, LabelOption, NumberOption
 
 
@@ -35,6 +35,7 @@ _INTERFACE = tuple(ColumnOption(name, name) for name in ("fnat", "lrms", "irms")
 _ONE = (ColumnOption("column"),)
 _PAIR = (ColumnOption("x"), ColumnOption("y"))
 _LABELS = (ColumnOption("x", kind="values"), ColumnOption("y", kind="values"))
+_POSITIVE = (LabelOption("positive"),)
 _SEQUENCES = (ColumnOption("x", kind="text"), ColumnOption("y", kind="text"))
 _BOUNDS = (NumberOption("below", optional=True), NumberOption("above", optional=True))
 _SHARE = "a share from 0 to 1, as in 0.9 or 90%"
@@ -67,9 +68,10 @@ CATALOGUE = {
         agreement.classified, "higher", _PAIR, (_not_negative("threshold", 1.0),)
     ),
     "accuracy": BuiltIn(labels.accuracy, "higher", _LABELS),
-    "roc_auc": BuiltIn(
-        labels.roc_auc, "higher", (_PAIR[0], _LABELS[1]), (LabelOption("positive"),)
-    ),
+    "precision": BuiltIn(classes.precision, "higher", _LABELS, _POSITIVE),
+    "recall": BuiltIn(classes.recall, "higher", _LABELS, _POSITIVE),
+    "f1": BuiltIn(classes.f1, "higher", _LABELS, _POSITIVE),
+    "roc_auc": BuiltIn(labels.roc_auc, "higher", (_PAIR[0], _LABELS[1]), _POSITIVE),
     "sequence_recovery": BuiltIn(labels.sequence_recovery, "higher", _SEQUENCES),
     "kl_divergence": BuiltIn(
         labels.kl_divergence, "lower", _SEQUENCES, (_not_negative("pseudocount", 0.0),)
@@ -80,11 +82,19 @@ CATALOGUE = {
 GROW_WITH_SAMPLES = frozenset({"min", "max", "count", "energy_gap", "discrimination", "capri"})
 COUNTS = frozenset({"fraction", "count"})
 """Without `better`, a column of cutoffs that is named after one of these is a minimum."""
+OF_A_CLASS = frozenset({"precision", "recall", "f1"})
 SCALE_FREE = frozenset({"pearson", "spearman", "kendall", "roc_auc"})
 """Measures that come out the same in any unit of their columns."""
 WITH_UNIT = frozenset(
     {"mean", "median", "min", "max", "sd", "quantile", "mae", "rmse", "weighted_rmsd", "energy_gap"}
 )
 """Measures that have the unit of their columns."""
-SHARES = frozenset({"pnear", "fraction", "classified", "accuracy", "roc_auc", "sequence_recovery"})
+SHARES = OF_A_CLASS | {
+    "pnear",
+    "fraction",
+    "classified",
+    "accuracy",
+    "roc_auc",
+    "sequence_recovery",
+}
 """Measures that lie between 0 and 1."""

@@ -17,26 +17,26 @@ Text = NDArray[Any]
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _SEQUENCES_AT_ONCE = 1000
 _TRUTH = {"true": 1.0, "false": 0.0}
-_POSITIVE = {"yes", "y", "active", "positive", "pos", "binder", "hit"}
+POSITIVE = {"yes", "y", "active", "positive", "pos", "binder", "hit"}
 
 
-def _label(cell: str | float) -> str | float:
+def label_of_cell(cell: str | float) -> str | float:
     """Normalize a label, so that 1, 1.0 and True are the same."""
     if not isinstance(cell, str):
         return cell
     return float(cell) if _NUMBER.fullmatch(cell) else _TRUTH.get(cell.lower(), cell)
 
 
-def _labels(column: Text, key: str) -> list[str | float]:
+def labels_of(column: Text, key: str) -> list[str | float]:
     cells = column.tolist()
-    label_of = {cell: _label(cell) for cell in set(cells)}
+    label_of = {cell: label_of_cell(cell) for cell in set(cells)}
     if label_of.keys() & {"", "nan", "NaN"}:
         raise Undefined(f"a row has no label in {key}")
     return [label_of[cell] for cell in cells]
 
 
 def same_label(x: Text, y: Text) -> NDArray[np.bool_]:
-    return np.array(list(map(operator.eq, _labels(x, "x"), _labels(y, "y"))))
+    return np.array(list(map(operator.eq, labels_of(x, "x"), labels_of(y, "y"))))
 
 
 def accuracy(x: Text, y: Text) -> float:
@@ -44,8 +44,8 @@ def accuracy(x: Text, y: Text) -> float:
 
 
 def positives(y: Text, positive: str | None) -> NDArray[np.bool_]:
-    labels = _labels(y, "y")
-    chosen = _positive_class(set(labels), positive)
+    labels = labels_of(y, "y")
+    chosen = positive_class(set(labels), positive)
     return np.array([label == chosen for label in labels])
 
 
@@ -56,18 +56,18 @@ def roc_auc(x: Numbers, y: Text, positive: str | None) -> float:
     return float(wins / (count * (len(x) - count)))
 
 
-def _positive_class(classes: set[str | float], given: str | None) -> str | float:
+def positive_class(classes: set[str | float], given: str | None) -> str | float:
     if len(classes) != 2:
         raise Undefined(
             f"y has {counted(len(classes), 'distinct label')} and needs two "
             "(x is the prediction, y the label)"
         )
     if given is not None:
-        found = classes & {_label(given)}
+        found = classes & {label_of_cell(given)}
     elif all(isinstance(label, float) for label in classes):
         found = {max(classes)}
     else:
-        found = {label for label in classes if str(label).lower() in _POSITIVE}
+        found = {label for label in classes if str(label).lower() in POSITIVE}
     if len(found) != 1:
         shown = listing(sorted(f"'{label}'" for label in classes))
         raise Undefined(f"y has the labels {shown}; name one of them with the key 'positive'")

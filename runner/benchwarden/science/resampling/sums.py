@@ -1,14 +1,15 @@
 """The measures that follow from a few sums per unit, so that resampling is a matrix product."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from benchwarden.science.frame import Frame, Numbers
-from benchwarden.science.measures import labels
+from benchwarden.science.measures import classes, labels
 from benchwarden.science.measures.agreement import same_class
-from benchwarden.science.measures.catalogue import SHARES
+from benchwarden.science.measures.catalogue import OF_A_CLASS, SHARES
 from benchwarden.science.measures.funnels import nearness
 from benchwarden.science.measures.summaries import within
 from benchwarden.science.resampling.units import Ids
@@ -17,6 +18,7 @@ Options = Mapping[str, Any]
 
 # A unit this many kT above the next has negligible weight. exp() can hold 17 such steps.
 _WIDEST_GAP = 40
+_MOST_CLASS_CELLS = 5_000_000  # classes times rows, each of which takes 24 bytes
 
 
 class Sums(NamedTuple):
@@ -44,12 +46,25 @@ def sums_of(name: str, options: Options, frame: Frame, unit: Ids) -> Sums | None
         x, y = (each - np.median(each) for each in map(frame.numbers, columns))
         terms = np.stack([np.ones(len(x)), x, y, x * x, x * y, y * y])
         return Sums(terms, lambda totals: _OF_MOMENTS[name](*_moments(totals)))
+    if name in OF_A_CLASS:
+        return _of_classes(name, options, frame)
     if name == "sequence_recovery":
         return Sums(labels.same_letters(frame.text(options["x"]), frame.text(options["y"])), _ratio)
     if name in _OF_LETTERS:
         _, terms = labels.letter_counts(frame.text(options["x"]), frame.text(options["y"]))
         return Sums(terms, lambda totals: _OF_LETTERS[name](totals, options))
     return None
+
+
+def _of_classes(name: str, options: Options, frame: Frame) -> Sums | None:
+    x, y = frame.values(options["x"]), frame.values(options["y"])
+    predicted, true, count = classes.class_codes(x, y, options.get("positive"))
+    if count == 1:
+        terms = classes.share_terms(name, predicted, true)
+        return Sums(terms, _ratio, is_average=True, is_share=True)
+    if count * len(frame) > _MOST_CLASS_CELLS:
+        return None
+    return Sums(classes.counts_by_row(predicted, true, count), partial(classes.of_counts, name))
 
 
 def _boltzmann(energy: Numbers, unit: Ids) -> Numbers:
