@@ -9,7 +9,6 @@ from benchwarden.definitions.files.observers import read_observers
 from benchwarden.definitions.schema import MAX_SAMPLES, MAX_VALUES
 from benchwarden.definitions.yaml_file import read_yaml
 from benchwarden.errors import UserError
-from benchwarden.execution.worker.sample import MAX_OUTPUT_BYTES
 from benchwarden.models.checks import Fault
 from benchwarden.models.package.documents import read_mapping
 from benchwarden.pipeline.planners import size_limits
@@ -64,7 +63,6 @@ def test_the_manual_states_each_limit_as_it_is():
     for (what, said), (start, limit) in zip(rows, STATED.items(), strict=True):
         assert (what[: len(start)], said) == (start, f"{limit:,}")
     assert {value for name, value in vars(limits).items() if name.isupper()} <= {*STATED.values()}
-    assert MAX_OUTPUT_BYTES == limits.MAX_TABLE_BYTES
 
 
 @pytest.mark.parametrize("read", [read_yaml, read_mapping, cutoffs, observers, read_table])

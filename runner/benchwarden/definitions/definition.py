@@ -1,6 +1,6 @@
 """A test directory, as one typed value."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -16,9 +16,10 @@ from benchwarden.definitions.files.accepted import Sizes
 from benchwarden.definitions.files.scripts import Script, Stage
 from benchwarden.definitions.files.targets import Named
 from benchwarden.definitions.metrics import Derived, Metric
-from benchwarden.definitions.schema import ROWS, Resources, TestKeys
+from benchwarden.definitions.schema import MAX_GROUPS, ROWS, Resources, TestKeys
 from benchwarden.definitions.timings import Timing, timing_of
 from benchwarden.definitions.yaml_file import YamlFile
+from benchwarden.errors import UserError
 from benchwarden.result.model import ALL
 from benchwarden.tables.names import USAGE_COLUMNS
 from benchwarden.tables.text import read_text
@@ -198,7 +199,7 @@ class Definition:
     @property
     def compares_rows(self) -> bool:
         """Whether both sides must give as many rows. Not if a metric judges their count."""
-        is_exempt = self.keys.model or ROWS in self.keys.ignore
+        is_exempt = self.keys.model or self.keys.read.is_suite or ROWS in self.keys.ignore
         is_exempt = is_exempt or any(each.judges_row_count for each in self.metrics.values())
         return not is_exempt or bool(self.base and self.base.compares_rows)
 
@@ -225,8 +226,19 @@ class Definition:
         of_base = self.base.limits(metrics | self.base.metrics) if self.base else None
         return Limits(self.cutoffs, metrics, of_base, self.redefined)
 
-    def groups(self, metric: Metric, variant: str, targets: Iterable[str]) -> dict[str, list[str]]:
-        """The groups that a metric is reported for, each with the targets that it spans."""
+    def groups(
+        self,
+        metric: Metric,
+        variant: str,
+        targets: Iterable[str],
+        labels: Callable[[str], Iterable[str] | None] = lambda _: (),
+    ) -> dict[str, list[str]]:
+        """The groups that a metric is reported for, each with the targets that it spans.
+
+        `labels` gives a target's values in the column `by`, or None if it has no samples.
+        """
+        if metric.is_by_column:
+            return _groups_by_column(metric, {target: labels(target) for target in targets})
         if not metric.over:
             return {target: [target] for target in targets}
         groups: dict[str, list[str]] = {}
@@ -234,6 +246,24 @@ class Definition:
             name = self.parameters(variant, target).get(metric.by, ALL) if metric.by else ALL
             groups.setdefault(as_text(name), []).append(target)
         return groups
+
+
+def _groups_by_column(
+    metric: Metric, labels: Mapping[str, Iterable[str] | None]
+) -> dict[str, list[str]]:
+    """A target without samples is in every group, so that none has a value without it."""
+    groups: dict[str, list[str]] = {}
+    for target, own in labels.items():
+        for label in own or ():
+            groups.setdefault(label, []).append(target)
+    if len(groups) > MAX_GROUPS:
+        problem = f"'{metric.by}' makes over {MAX_GROUPS:,} groups for {metric.name}."
+        raise UserError(f"{problem} Group by a column with fewer values.")
+    if metric.is_by_class:
+        return {label: list(labels) for label in groups}
+    lost = [target for target, own in labels.items() if own is None]
+    groups = {label: members + lost for label, members in groups.items()}
+    return groups or ({ALL: lost} if lost else {})
 
 
 def _may(script: Script, request: str) -> bool:

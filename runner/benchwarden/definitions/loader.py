@@ -1,5 +1,6 @@
 """Reading a test directory."""
 
+from itertools import chain
 from pathlib import Path
 
 from benchwarden.definitions.cutoffs.table import read_cutoffs
@@ -17,6 +18,7 @@ from benchwarden.definitions.files.targets import Named, read_named, read_names
 from benchwarden.definitions.metrics import read_columns, read_metric
 from benchwarden.definitions.model.definition import ModelDefinition, expanded, model_metrics
 from benchwarden.definitions.project import Project
+from benchwarden.definitions.row_rules import with_row_rules, with_suite_defaults
 from benchwarden.definitions.schema import INHERITED, TestKeys
 from benchwarden.definitions.validation.consistency import refuse_mistakes
 from benchwarden.definitions.yaml_file import YamlFile, read_yaml
@@ -41,7 +43,7 @@ def read_definition(project: Project, name: str, folder: Path) -> Definition:
     if path is None and not scripts:
         raise UserError("a test needs a test.yml or numbered scripts. Add one.", folder)
     file = read_yaml(path) if path else YamlFile(folder / TEST_FILES[0])
-    keys = file.parse(TestKeys)
+    keys = with_suite_defaults(file.parse(TestKeys))
     for key in ("targets", "variants", "expected_failures"):
         if isinstance(named := getattr(keys, key), str):
             project.require_readable(folder / named, file, key)
@@ -55,6 +57,9 @@ def read_definition(project: Project, name: str, folder: Path) -> Definition:
     variants = read_named(file, "variants", keys.variants) or {DEFAULT_VARIANT: {}}
     metrics = {n: read_metric(file, n, given, bool(scripts)) for n, given in keys.metrics.items()}
     metrics |= model_metrics(model) if model else {}
+    derived = read_columns(file, keys.columns)
+    parameters = set(chain(*targets.values(), *variants.values()))
+    metrics = with_row_rules(metrics, keys, derived, parameters, file)
     if not (cutoffs := only_file(folder, *CUTOFFS_FILES)):
         refuse_misnamed(folder, CUTOFFS_FILES[0], in_use=str(file.data))
     return (ModelDefinition if model else Definition)(
@@ -65,7 +70,7 @@ def read_definition(project: Project, name: str, folder: Path) -> Definition:
         targets=targets,
         variants=variants,
         metrics=metrics,
-        derived=read_columns(file, keys.columns),
+        derived=derived,
         scripts=scripts,
         cutoffs=read_cutoffs(cutoffs, metrics, targets, variants) if cutoffs else None,
         expected_failures=_expected_failures(file, keys.expected_failures, targets),

@@ -1,7 +1,7 @@
 """A test's metrics and derived columns."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 from graphlib import CycleError, TopologicalSorter
 from math import isfinite
@@ -15,7 +15,7 @@ from benchwarden.errors import UserError
 from benchwarden.result.model import MetricInfo
 from benchwarden.science import expressions
 from benchwarden.science.bounds import Amount, Better
-from benchwarden.science.measures.catalogue import COUNTS
+from benchwarden.science.measures.catalogue import COUNTS, OF_A_CLASS
 from benchwarden.science.measures.measure import Measure, bind, bind_file
 from benchwarden.science.measures.options import OptionError
 from benchwarden.tables.names import USAGE_COLUMNS
@@ -41,6 +41,29 @@ class Metric:
     """The keys of a measure in the test's own file. Reading a test does not import that file."""
     cutoff_direction: Better | None = None
     """The direction of a cutoff without `min_` or `max_`, even if the base overrules `better`."""
+    is_by_column: bool = False
+    """Whether `by` names a column, so that only the samples tell which groups there are."""
+    skips_empty: bool = False
+    group: str | None = field(default=None, compare=False)
+    """The value of the column `by` that it is being measured for."""
+
+    @property
+    def selects_rows(self) -> bool:
+        return self.is_by_column or self.skips_empty
+
+    @property
+    def is_by_class(self) -> bool:
+        """Whether each group is the positive class in turn. Precision needs the others' rows."""
+        measure = self.measure
+        return bool(measure and measure.name in OF_A_CLASS and self.by in measure.text_columns)
+
+    def in_group(self, name: str) -> "Metric":
+        if not (self.is_by_column and self.measure):
+            return self
+        if self.is_by_class:
+            measure = bind(self.measure.name, self.measure.options | {"positive": name})
+            return replace(self, group=name, measure=measure)
+        return replace(self, group=name)
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -72,7 +95,7 @@ class Metric:
 def read_metric(file: YamlFile, name: str, keys: MetricKeys, has_scripts: bool) -> Metric:
     error = partial(metric_error, file, name)
     if keys.by and not keys.over:
-        raise error("'by' groups targets, so it needs `over: targets` or `over: rows`.", "by")
+        raise error("'by' makes groups, so it needs `over: targets` or `over: rows`.", "by")
     if keys.reference is not None and keys.better in ("higher", "same"):
         raise error("with a 'reference', nearer is better. Remove 'better'.", "better")
     try:

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, NonNega
 from benchwarden.definitions.data_set import DataSet
 from benchwarden.definitions.environment import EnvironmentKey
 from benchwarden.definitions.model.request import ID, Engine, Level
+from benchwarden.definitions.reading import ReadKeys
 from benchwarden.definitions.values import (
     Allowance,
     Duration,
@@ -25,6 +26,8 @@ MAX_SAMPLES = 500_000
 """The most samples in one draw of a test on one commit. The driver holds about 1 kB for each."""
 MAX_VALUES = 500_000
 """The most values in one test: targets times variants times metrics."""
+MAX_GROUPS = 50_000
+"""The most values of a column that a metric is measured `by`, such as the cases of a suite."""
 ROWS = "rows"
 """The word in `ignore` that says that the number of rows may change."""
 
@@ -118,6 +121,7 @@ class TestKeys(Schema):
     samples: _SampleCount = 1
     max_samples: _SampleCount | None = None
     command: ShellLines | None = None
+    read: ReadKeys = ReadKeys()
     prepare: ShellLines | None = None
     prepare_resources: Resources | None = None
     workdir: Literal["empty", "source"] = "empty"

@@ -43,7 +43,7 @@ def details(result: Result) -> Iterator[str]:
     if step := result.failed_step:
         yield f"**Failed step:** {text(step.name)}: {text(step.reason, 1000)}"
         yield _command_and_log(step.command, step.log)
-    yield from _notes("Failures that scripts reported", result.script_failures)
+    yield from _notes("Reported failures", result.script_failures)
     values = ranked_values(result)
     if behaviour.is_identical(result):
         values = [each for each in values if each.outcome.needs_a_look]

@@ -54,8 +54,9 @@ class TableFrame:
 class Slicer:
     """Parses each column of a large table only once for all its slices."""
 
-    def __init__(self, table: Table):
-        self.table = table
+    def __init__(self, table: Table, has_renamed: bool = True):
+        """`has_renamed`: as in a run's samples.csv, a program's `target` is `out_target`."""
+        self.table, self.has_renamed = table, has_renamed
         self._numbers: dict[str, NDArray[np.float64] | TableError] = {}
         self.text = cache(lambda name: np.array(table.text(name), dtype=object))
 
@@ -85,8 +86,8 @@ class Slice:
         return len(self.rows)
 
     def find(self, name: str) -> str | None:
-        """In a run's samples.csv, a program's `target` is `out_target`."""
-        return self._table.find(f"out_{name}") or self._table.find(name)
+        renamed = self._table.find(f"out_{name}") if self._slicer.has_renamed else None
+        return renamed or self._table.find(name)
 
     def numbers(self, name: str) -> list[float]:
         values = self._slicer.numbers(self.find(name) or name)[self.rows]
@@ -99,6 +100,9 @@ class Slice:
     def text(self, name: str) -> list[str]:
         cells: list[str] = self._slicer.text(self.find(name) or name)[self.rows].tolist()
         return cells
+
+    def at(self, rows: Positions) -> "Slice":
+        return Slice(self._slicer, self.rows[rows], self._unlisted)
 
     def having(self, name: str) -> "Slice":
         """Leave out the rows in which the column is empty."""

@@ -30,6 +30,10 @@ class TableError(UserError):
     """A table that cannot be read, or a column that does not hold what is asked of it."""
 
 
+class TooFewCells(TableError):
+    """A line is narrower than the header."""
+
+
 @lru_cache(maxsize=256)
 def shared_names(names: Names) -> Names:
     """Return one shared tuple for all tables with this header, to save memory."""
@@ -109,12 +113,13 @@ def text_of(block: str | bytes) -> str:
 
 
 def cell_count_error(cells: int, names: int, source: str, line: int) -> TableError:
+    kind = TooFewCells if cells < names else TableError
     cause = (
-        "If it is a row, it was cut short or lacks a value."
+        "If it is a row, it lacks a value."
         if cells < names
         else "If it is a row, give every column a name and quote cells that hold the delimiter."
     )
-    return TableError(
+    return kind(
         f"the line has {counted(cells, 'cell')}, but the header has {names}. {cause} "
         "If it is a message, print it to standard error.",
         source,

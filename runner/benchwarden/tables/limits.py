@@ -1,6 +1,8 @@
 """How large and how deep users' files may be. docs/files.md lists these."""
 
-MAX_TABLE_BYTES = 256_000_000
+from benchwarden.compression import MAX_UNPACKED_BYTES
+
+MAX_TABLE_BYTES = MAX_UNPACKED_BYTES
 MAX_LINES = 10_000_000
 MAX_COLUMNS = 10_000
 MAX_CELLS = 100_000_000

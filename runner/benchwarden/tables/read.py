@@ -1,70 +1,159 @@
-"""Reading a table, whose form is told from its content and never from its name."""
+"""Reading a table. Its form is declared, or told from its content and never from its name."""
 
 import re
-from functools import lru_cache
-from itertools import islice
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import lru_cache, partial
 from pathlib import Path
 
+from benchwarden.compression import decompressed
 from benchwarden.errors import UserError
-from benchwarden.tables.builder import JOINER, Builder, Names, TableError, shared_names
+from benchwarden.tables.builder import JOINER, Names, TableError, TooFewCells, shared_names
 from benchwarden.tables.column_units import units_in_lines
+from benchwarden.tables.formats import lammps, mesa, picard, vina, xlsx, xvg
+from benchwarden.tables.formats.array_columns import read_arrays
+from benchwarden.tables.formats.declared import has_declared_layout, text_sections
 from benchwarden.tables.formats.delimited import read_delimited
 from benchwarden.tables.formats.json_rows import is_json, read_json
+from benchwarden.tables.formats.junit import SIGNATURE as JUNIT
+from benchwarden.tables.formats.junit import read_junit
+from benchwarden.tables.formats.labels import LABELLED, read_labels
 from benchwarden.tables.formats.rosetta import is_score_file, read_scores
-from benchwarden.tables.limits import MAX_COLUMNS, MAX_LINES
+from benchwarden.tables.formats.sections import Section, chosen_table
+from benchwarden.tables.formats.values import read_values
+from benchwarden.tables.limits import MAX_LINES, MAX_TABLE_BYTES
 from benchwarden.tables.numbers import is_number
+from benchwarden.tables.options import TYPED, UNDECLARED, ReadOptions
 from benchwarden.tables.table import Table
-from benchwarden.tables.text import decode, read_text, replaced
-from benchwarden.tables.unit_names import leading_unit
+from benchwarden.tables.text import decode, read_bytes, replaced
 
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _PLAIN_HEADER = re.compile(r"[A-Za-z]\w*(?:([,\t ])[A-Za-z]\w*(?:\1[A-Za-z]\w*)*)?")
 _PLAIN_ROW = re.compile(r"[-+]?[0-9A-Za-z][-+.\w]*+(?>[,\t ][-+]?[0-9A-Za-z][-+.\w]*+)*+\n?")
 _SECOND_LINE = (2,)
-# Neither 1 234,5 nor 1.5 x 10^-3 may be taken for its first word.
-_GOES_ON = r"(?:[ \xa0\u2009\u202f]\d{3}(?![\d.])| ?[x×*] ?10(?:\^|\*\*)?| [eE](?=[-+]\d))"
-_LABELLED = re.compile(
-    r"(?m)(?:^[ \t]*+|[,;] |  )([^\s\d=:,#][^=:,\n]{0,60}?)[ \t]*+[=:][ \t]*+"
-    rf"([-+−]?\.?\d(?>(?!\+-)[-+.,]*+\w|{_GOES_ON})*+\.?|-?(?i:nan|inf\w*)|\*+)"
-    r"(?=\+/?-|±|(?:%|\([\d.]++\))?(?![^\s,;]))"
-)
-_UNCERTAINTY = re.compile(r"\([\d.]+\)|[ \t]*(?:\+/?-|±)[ \t]*[\d.]+(?:[eEdD][-+]?\d+)?")
 _ROW = re.compile(r"(?m)^[ \t]*+(?:[^\s=:,;]++[ \t,;]++)?[-+.]*+\d[-+.,;\deE \t]*+$")
 
+# The word is a quick way to rule a format out, since a pattern takes long on a large table.
+_PROGRAMS = (
+    ("@", xvg.SIGNATURE, xvg.sections),
+    ("Mbytes", lammps.LOG, lammps.log_sections),
+    ("Number-of-", lammps.BLOCKS, lammps.block_sections),
+    ("affinity", vina.SIGNATURE, vina.sections),
+    ("## ", picard.SIGNATURE, picard.sections),
+    ("", mesa.SIGNATURE, mesa.sections),
+)
 
-def read_table(path: Path, labels: bool = True) -> Table:
-    """With `labels`, lines such as `energy = -1.5` may take the place of a table."""
+
+def read_table(path: Path, options: ReadOptions = UNDECLARED) -> Table:
+    with _as_table_error(path):
+        data = read_bytes(path, MAX_TABLE_BYTES)
+    return parse_table(data, str(path), options)
+
+
+def read_typed_table(path: Path) -> Table:
+    """Read a table that a person wrote, which is in no program's own format."""
+    with _as_table_error(path):
+        text = text_in(read_bytes(path, MAX_TABLE_BYTES), str(path))
+    return (read_json if is_json(text) else read_delimited)(text, str(path), TYPED)
+
+
+def parse_table(data: bytes, source: str, options: ReadOptions = UNDECLARED) -> Table:
     try:
-        text = _without_colours(read_text(path))
+        data = decompressed(data, source)
+        if xlsx.is_workbook(data):
+            return _read_workbook(data, source, options)
+        if b"\0" in data[:4096] and (table := read_arrays(data, source, options)):
+            return _renamed(table, options.columns)
+        text = text_in(data, source)
+    except TableError:
+        raise
     except UserError as error:
-        raise TableError(error.problem, error.file) from None
-    return _parse(text, str(path), labels)
+        raise TableError(error.problem, source, error.line) from None
+    is_small = len(text) < 2000 and not options.is_declared
+    return (is_small and _one_plain_row(text, source)) or parse_text(text, source, options)
 
 
-def parse_table(data: bytes, source: str) -> Table:
-    try:
-        text = _without_colours(decode(data, source))
-    except UserError as error:
-        raise TableError(error.problem, source) from None
-    return _parse(text, source)
-
-
-def _without_colours(text: str) -> str:
+def text_in(data: bytes, source: str) -> str:
+    """The text without colour codes."""
+    text = decode(data, source)
     if "\x1b" in text:
         text = replaced(text, ((code.span(), "") for code in _COLOUR.finditer(text)))
+    if text.count("\n") > MAX_LINES:
+        raise TableError(f"the file has over {MAX_LINES:,} lines. Write fewer rows.", source)
     return text.removesuffix("\x1a")
 
 
-def _parse(text: str, source: str, labels: bool = True) -> Table:
-    if len(text) < 2000 and (table := _one_plain_row(text, source)):
-        return table
-    if text.count("\n") > MAX_LINES:
-        raise TableError(f"the file has over {MAX_LINES:,} lines. Write fewer rows.", source)
+def parse_text(text: str, source: str, options: ReadOptions) -> Table:
+    try:
+        if sections := known_sections(text, source, options):
+            return _renamed(chosen_table(sections, options.table, source), options.columns)
+        if has_declared_layout(options) or options.table:
+            table = chosen_table(text_sections(text, source, options), options.table, source)
+        elif options.format == "text":
+            table = read_delimited(text, source, options)
+        else:
+            table = _rows_or_labels(text, source, options)
+    except TooFewCells as error:
+        if error.line == text.count("\n") + 1:
+            error.problem += " The file stops within this line, so it may be cut short."
+        raise
+    return _with_stated_units(table, text)
+
+
+def known_sections(text: str, source: str, options: ReadOptions) -> list[Section]:
+    """The tables of a format that is declared or has a signature. Plain text has none."""
+    if options.values:
+        return [Section(partial(read_values, text, source, options.values))]
+    if options.format == "labels":
+        return [Section(lambda: _with_stated_units(read_labels(text, source), text))]
+    if options.format == "junit":
+        return [Section(partial(read_junit, text, source))]
+    if options.format == "json" or options.path:
+        return [Section(partial(read_json, text, source, options))]
+    return [] if options.format or options.header else _by_signature(text, source, options)
+
+
+def _by_signature(text: str, source: str, options: ReadOptions) -> list[Section]:
+    if JUNIT.match(text):
+        raise TableError("this is the report of a suite. Say `read: {format: junit}`.", source)
     if is_score_file(text):
-        return read_scores(text, source)
+        return [Section(partial(read_scores, text, source))]
     if is_json(text):
-        return read_json(text, source)
-    table = _rows_or_labels(text, source) if labels else read_delimited(text, source)
+        return [Section(partial(read_json, text, source, options))]
+    for word, signature, sections in _PROGRAMS:
+        if word in text and (signature.search if word else signature.match)(text):
+            return sections(text, source)
+    return []
+
+
+@contextmanager
+def _as_table_error(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except UserError as error:
+        raise TableError(error.problem, path) from None
+
+
+def _read_workbook(data: bytes, source: str, options: ReadOptions) -> Table:
+    within = replace(options, table=None, format=options.format or "text")
+    sheets = xlsx.sheets(data, source).items()
+    sections = [Section(partial(parse_text, text, source, within), name) for name, text in sheets]
+    return chosen_table(sections, options.table, source)
+
+
+def _renamed(table: Table, columns: Names) -> Table:
+    if columns and columns != table.names:
+        if len(columns) != len(table.names):
+            problem = f"`columns` has {len(columns)} names, but the table has {len(table.names)}."
+            raise TableError(problem, table.source)
+        units = table.units or {}
+        pairs = zip(table.names, columns, strict=True)
+        table.names, table.units = columns, {new: units[old] for old, new in pairs if old in units}
+    return table
+
+
+def _with_stated_units(table: Table, text: str) -> Table:
     units = {**units_in_lines(text, table.names), **(table.units or {})}
     table.units = _shared_units(tuple(units.items()))
     return table
@@ -76,28 +165,17 @@ def _shared_units(units: tuple[tuple[str, str], ...]) -> dict[str, str] | None:
     return dict(units) or None
 
 
-def _rows_or_labels(text: str, source: str) -> Table:
+def _rows_or_labels(text: str, source: str, options: ReadOptions) -> Table:
     """Read a table. If there is none, read lines such as `energy = -1.5 eV` as one row."""
     try:
-        first = (table := read_delimited(text, source)).row(0)
+        first = (table := read_delimited(text, source, options)).row(0)
         has_label = len(first) == 1 or any(cell.endswith((":", "=")) for cell in first)
-        if not (has_label and _LABELLED.match(" ".join(first)) and _LABELLED.search(text)):
+        if not (has_label and LABELLED.match(" ".join(first)) and LABELLED.search(text)):
             return table
     except TableError:
-        if _ROW.search(text) or not _LABELLED.search(text):
+        if _ROW.search(text) or not LABELLED.search(text):
             raise
-    labelled = list(islice(_LABELLED.finditer(text), MAX_COLUMNS + 1))  # one more is refused
-    names, cells = zip(*(found.groups() for found in labelled), strict=True)
-    (builder := Builder(source)).add(names, cells, 1)
-    table = Table(source, *builder.finish())
-    table.units = {found[1]: unit for found in labelled if (unit := _unit_after(found))}
-    return table
-
-
-def _unit_after(labelled: re.Match[str]) -> str:
-    rest = labelled.string[labelled.end() : labelled.end() + 100].partition("\n")[0]
-    uncertainty = _UNCERTAINTY.match(rest)
-    return leading_unit(rest[uncertainty.end() if uncertainty else 0 :].strip())
+    return read_labels(text, source)
 
 
 def _one_plain_row(text: str, source: str) -> Table | None:

@@ -1,7 +1,7 @@
 """A table of cells, kept as they were written until a column is asked for."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import chain, repeat
 
@@ -86,6 +86,14 @@ class Table:
                 for index, marks in rewrite.items():
                     row[index] = with_point(row[index], marks) or row[index]
                 yield row
+
+    def having(self, names: Iterable[str]) -> "Table":
+        """The table without the rows in which one of these columns is empty."""
+        builder, indexes = Builder(self.source), list(map(self._index, names))
+        for row, cells in enumerate(self.rows()):
+            if all(cells[index] for index in indexes):
+                builder.add(self.names, cells, self.line(row))
+        return Table(self.source, *builder.finish(), usual_mark=self._usual_mark)
 
     def records(self) -> Iterator[dict[str, str]]:
         """Each row as a dict. These take far more memory, so they have lower limits."""

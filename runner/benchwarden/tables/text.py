@@ -56,7 +56,7 @@ def decode(data: bytes, source: str | Path, limit: int = MAX_TABLE_BYTES) -> str
 
 
 def read_text(path: Path, limit: int = MAX_TABLE_BYTES) -> str:
-    return decode(_read_bytes(path, limit), path, limit)
+    return decode(read_bytes(path, limit), path, limit)
 
 
 def read_typed(path: Path) -> str:
@@ -100,7 +100,7 @@ def without_comment(text: str) -> str:
     return _COMMENT.sub("", text)
 
 
-def _read_bytes(path: Path, limit: int) -> bytes:
+def read_bytes(path: Path, limit: int) -> bytes:
     try:
         with path.open("rb") as file:
             _check_size(path.stat().st_size, path, limit)

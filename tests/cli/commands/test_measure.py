@@ -33,3 +33,11 @@ def test_a_mistake_gets_one_message(project, arguments, message):
     done = project.benchwarden("measure", *arguments)
     assert (done.returncode, len(done.stdout.splitlines())) == (2, 1)
     assert message in done.stdout
+
+
+def test_a_refusal_proposes_the_keys_that_the_option_takes(project):
+    project.write("log", '{"loss": 3}\n{"val": 9}\n{"loss": 1}\n')
+    refused = project.benchwarden("measure", "log", "mean", "column=loss")
+    keys = refused.stdout.split("`")[1]
+    done = project.benchwarden("measure", "log", "mean", "column=loss", "--read", keys)
+    assert (keys, done.stdout.splitlines()[-1]) == ("read: {missing: skip}", "2.0")

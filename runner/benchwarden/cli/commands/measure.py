@@ -16,19 +16,34 @@ def measure(
         list[str] | None,
         typer.Argument(metavar="KEY=VALUE", help="Such as rmsd=rms, lambda=4 or top=10%."),
     ] = None,
+    read: Annotated[
+        str | None,
+        typer.Option(metavar="KEYS", help="How to read the file, as in test.yml: '{header: 3}'."),
+    ] = None,
 ) -> None:
     """Print one measure of a table, at full precision, as the last line."""
+    from benchwarden.definitions.reading import read_option
     from benchwarden.science.frame import Undefined
     from benchwarden.science.measures.measure import bind
+    from benchwarden.tables.advice import advice
     from benchwarden.tables.arrays import TableFrame
-    from benchwarden.tables.read import read_table
+    from benchwarden.tables.builder import TableError
+    from benchwarden.tables.limits import MAX_TABLE_BYTES
+    from benchwarden.tables.read import parse_table
+    from benchwarden.tables.text import read_bytes
 
-    bound = bind(name, _options(keys or []))
-    table = read_table(file)
+    bound, declared = bind(name, _options(keys or [])), read_option(read or "")
+    data = read_bytes(file, MAX_TABLE_BYTES)
     try:
+        table = parse_table(data, str(file), declared.options)
+        if declared.missing == "skip" or declared.is_suite:
+            table = table.having([*bound.numeric_columns, *bound.text_columns])
         value = bound(TableFrame(table))
     except Undefined as reason:
         raise UserError(f"{name} has no value: {reason}.", file) from None
+    except TableError as error:
+        error.problem += advice(error, data, declared.options, bound.numeric_columns)
+        raise
     settings = " ".join(f"{key}={setting}" for key, setting in bound.options.items())
     print(printable(f"{name} of {counted(len(table), 'row')}, with {settings}"))
     print(repr(value))

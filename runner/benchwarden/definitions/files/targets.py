@@ -14,7 +14,7 @@ from benchwarden.definitions.yaml_file import YamlFile
 from benchwarden.errors import UserError
 from benchwarden.result.model import ALL
 from benchwarden.tables.numbers import in_ascii, is_number
-from benchwarden.tables.read import read_table
+from benchwarden.tables.read import read_typed_table
 from benchwarden.tables.table import Table
 from benchwarden.tables.text import lines_of, read_text, read_typed, typed_lines, without_comment
 
@@ -114,7 +114,7 @@ def _from_file(path: Path, settings: str) -> Iterator[_Entry]:
     if not any(re.search(r"[\s,;{\[]", name) for name, _ in islice(listed(), _LINES_TRIED)):
         return entries
     try:
-        table = read_table(path, labels=False)
+        table = read_typed_table(path)
     except UserError:
         if is_headed:
             return entries

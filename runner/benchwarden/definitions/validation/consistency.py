@@ -21,21 +21,35 @@ from benchwarden.definitions.files.scripts import Stage
 from benchwarden.definitions.files.targets import Named
 from benchwarden.definitions.metrics import Metric, metric_error, underlying
 from benchwarden.definitions.project import Project
+from benchwarden.definitions.reading import FILE_PLACEHOLDERS
 from benchwarden.definitions.schema import MAX_SAMPLES, MAX_VALUES
 from benchwarden.definitions.validation.cutoffs import cutoff_mistakes
 from benchwarden.errors import UserError
 from benchwarden.tables.numbers import parse_number
-from benchwarden.words import suggestion
+from benchwarden.words import nearest, suggestion
 
 
 def refuse_mistakes(test: Definition, project: Project) -> None:
     typos = (error for typo, error in placeholder_typos(test, project) if is_certain(typo))
     metrics = chain.from_iterable(_metric_mistakes(test, each) for each in test.metrics.values())
     plan = chain(
-        _plan_mistakes(test), _prepare_mistakes(test), _environment_mistakes(test, project)
+        _plan_mistakes(test),
+        _read_mistakes(test),
+        _prepare_mistakes(test),
+        _environment_mistakes(test, project),
     )
     if mistake := next(chain(plan, typos, metrics, cutoff_mistakes(test)), None):
         raise mistake
+
+
+def _read_mistakes(test: Definition) -> Iterator[UserError]:
+    read, known = test.keys.read, [*FILE_PLACEHOLDERS, *parameter_names(test)]
+    if read.file and "output" in parse_command(test.keys.command or "").names:
+        problem = "the command writes {output}, but `file` is read. Remove one of them."
+        yield test.file.error(problem, "read", "file")
+    for name in (each for each in read.placeholders if each not in known):
+        problem = f"{{{name}}} cannot stand in `file`, whose path starts at the sample's folder."
+        yield test.file.error(f"{problem} {suggestion(name, known)}", "read", "file")
 
 
 def _environment_mistakes(test: Definition, project: Project) -> Iterator[UserError]:
@@ -153,6 +167,8 @@ def _metric_mistakes(test: Definition, metric: Metric) -> Iterator[UserError]:
     for key, name in (("by", metric.by), ("reference", metric.reference)):
         if not isinstance(name, str):
             continue
+        if key == "by" and metric.is_by_column and not nearest(name, parameters, similarity=0.8):
+            continue
         if name not in parameters:
             yield error(f"'{name}' is not a parameter. {suggestion(name, parameters)}", key)
         elif lacking := _lacking(test, name):
@@ -176,7 +192,7 @@ def _reference_problem(test: Definition, metric: Metric) -> str | None:
             given = test.parameters(variant, target)
             if (number := parse_number(str(given[name]))) is None or not isfinite(number):
                 return f"'{name}' of '{target}' must be a number, not '{given[name]}'."
-            group = (variant, str(given[metric.by]) if metric.by else "")
+            group = (variant, str(given.get(metric.by or "", "")))
             if metric.over and of_group.setdefault(group, number) != number:
                 return f"its targets differ in '{name}', so it has no single reference."
     return None

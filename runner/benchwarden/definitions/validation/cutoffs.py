@@ -89,17 +89,22 @@ def _unused_cutoffs(test: Definition, cutoffs: Cutoffs, limits: Limits) -> Itera
         for name, metric in test.metrics.items()
     }
     known = set(test.targets).union(*reported.values())
+    # Only the run can show which values a column has.
+    by_column = {name for name, metric in test.metrics.items() if metric.is_by_column}
     for (target, _), row in cutoffs.rows.items():
-        if target not in known and target not in (REST, ALL):
+        if target not in known and target not in (REST, ALL) and not by_column:
             problem = f"'{target}' is not a target of this test. {suggestion(target, known)}"
             yield UserError(problem, cutoffs.path, row.line)
         for name, columns in limits.columns.items():
             if row.amounts.keys().isdisjoint(columns.values()) or target in reported[name]:
                 continue
+            if name in by_column and target != ALL:
+                continue
             if target == REST and (reported[name] != {ALL} or not cutoffs.has_targets):
                 continue
+            groups = listing(sorted(reported[name]), limit=3) or f"each {test.metrics[name].by}"
             problem = (
-                f"'{name}' is measured for {listing(sorted(reported[name]), limit=3)}, so its "
+                f"'{name}' is measured for {groups}, so its "
                 f"cutoff in the row '{target}' judges nothing. Write - here."
             )
             yield UserError(problem, cutoffs.path, row.line)

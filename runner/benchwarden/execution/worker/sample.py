@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import stat
 from collections.abc import Mapping
 from io import FileIO
 from pathlib import Path
@@ -11,6 +10,7 @@ from pathlib import Path
 from benchwarden.errors import DISK_FULL
 from benchwarden.execution.worker.disk import empty, remove, require_space, tail
 from benchwarden.execution.worker.journal import Record
+from benchwarden.execution.worker.output import read_named_output, read_output
 from benchwarden.execution.worker.posix import (
     Ending,
     ProcessTree,
@@ -23,8 +23,6 @@ from benchwarden.execution.worker.private_copy import PrivateCopy
 from benchwarden.execution.worker.sample_sandbox import SampleSandbox
 from benchwarden.execution.worker.tasks import COPY, OUTPUT, SampleKey, Task, TaskSettings
 from benchwarden.execution.worker.watchdog import Watchdog
-
-MAX_OUTPUT_BYTES = 256_000_000  # MAX_TABLE_BYTES, which a worker cannot import
 
 
 def sample_record(key: SampleKey, seed: int, attempt: int) -> Record:
@@ -119,13 +117,17 @@ class Worker:
         tree, memory = self._start(task, env), self._settings.memory
         ending, was_ended = self._watchdog.wait(tree, self._settings.time_limit, memory)
         if self._sandbox:
-            self._sandbox.remove_traps(bool(self._settings.keep))
+            self._sandbox.remove_traps(bool(self._settings.keep or task.file))
         record = sample_record(task.key, task.seed, self._settings.attempt)
         record["seconds"] = round(ending.seconds, 4)
         record["cpu_seconds"] = round(ending.cpu_seconds, 4)
         record["peak_memory_mb"] = round(ending.peak_bytes / 1024**2, 1)
         if not (problem := self._problem(ending, was_ended)):
-            return record | self._read_output()
+            return record | self._read_output(task)
+        is_plain_exit = problem == describe_status(ending.status) and 0 < ending.status < 126
+        is_reported = self._settings.is_suite and is_plain_exit
+        if is_reported and "output" in (output := self._read_output(task)):
+            return record | output | {"exit": problem}
         if OUTPUT not in task.command and Path(self._output).is_file():
             with Path(self._output).open("rb") as printed:
                 record["printed"] = tail(printed, self._secrets)
@@ -154,23 +156,16 @@ class Worker:
         spawner = self._sandbox.spawner(task.checkpoint) if self._sandbox else None
         command = task.command.replace(COPY, str(self._copy.tree)) if self._copy else task.command
         arguments = [*self._shell, self._secrets.unmask(command).replace(OUTPUT, self._output)]
-        if OUTPUT in command:
+        if OUTPUT in command or task.file:
             return self._launcher.start(arguments, self._folder, env, self._log, self._log, spawner)
         with FileIO(self._output, "w") as output:
             return self._launcher.start(arguments, self._folder, env, output, self._log, spawner)
 
-    def _read_output(self) -> Record:
-        try:
-            found = os.stat(self._output)  # noqa: PTH116
-        except OSError:
-            found = None
-        if not (found and stat.S_ISREG(found.st_mode)):
-            return {"problem": "it wrote no file to {output}"}
-        if found.st_size > MAX_OUTPUT_BYTES:
-            return {"problem": f"its output is over {MAX_OUTPUT_BYTES // 10**6} MB"}
-        with FileIO(self._output) as file:
-            # Latin-1 carries any bytes through JSON unchanged.
-            return {"output": self._secrets.mask_bytes(file.readall()).decode("latin-1")}
+    def _read_output(self, task: Task) -> Record:
+        if not task.file:
+            return read_output(self._output, self._secrets)
+        written = self._copy.written() if self._copy else None
+        return read_named_output(task.file, self._folder, written, self._secrets)
 
     def _keep(self, task: Task) -> None:
         # The repository's own files are no output, and need not be committed.

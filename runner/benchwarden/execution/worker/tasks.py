@@ -37,6 +37,8 @@ class Task(NamedTuple):
     checkpoint: str | None
     log: str | None = None
     """Where to keep its whole log. Otherwise only the end is kept."""
+    file: str | None = None
+    """The glob for its output, if the program writes that under a name of its own."""
 
 
 def in_turns(sides: Iterable[tuple[T, Iterable[Task]]]) -> list[list[tuple[T, Task]]]:
@@ -89,6 +91,8 @@ class TaskSettings:
     repository: BuiltCode | None = None
     exclusive: bool = False
     """A cluster job asks for a node of its own."""
+    is_suite: bool = False
+    """The output is stored whatever the exit code, since a suite reports a failed case by it."""
 
     @classmethod
     def on_this_node(cls, stored: dict[str, Any]) -> TaskSettings:

@@ -1,6 +1,7 @@
 """Forecasts each metric's values in many more runs of the same code."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -60,10 +61,12 @@ def from_samples(test: Definition, side: Side, rate: float) -> list[Forecast]:
     """Pool each target's samples from all runs, and resample runs from the pools."""
     sides = bounded(test, test.metrics)
     wanted = [
-        (test.metrics[name], Cell(variant, group), tuple(members))
-        for name in sides
+        (metric.in_group(group), Cell(variant, group), tuple(members))
+        for metric in (test.metrics[name] for name in sides)
         for variant, targets in side.targets.items()
-        for group, members in test.groups(test.metrics[name], variant, targets).items()
+        for group, members in test.groups(
+            metric, variant, targets, partial(side.labels, metric, variant)
+        ).items()
     ]
     replicates = replicates_needed(rate, sum(len(sides[each[0].name]) for each in wanted), True)
     largest = max(map(len, side.failed.values()), default=1)
@@ -156,7 +159,9 @@ def _seen(
         whole_sample = None
         if known and metric.measure and metric.measure.name == "fraction":
             run = runs[readings.index(known[0])]
-            whole_sample = 1 / len(run.rows(metric, cell.variant, members).parts)
+            whole_sample = 1 / len(
+                run.rows(metric.in_group(cell.target), cell.variant, members).parts
+            )
         possible = range_of(metric.measure)
         forecast = Forecast(metric, cell, bounds, measured, possible, reference, by_chance)
         if known and metric.measure and metric.measure.name in _AVERAGES and not metric.over:

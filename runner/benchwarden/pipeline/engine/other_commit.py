@@ -19,7 +19,7 @@ from benchwarden.pipeline.engine.workspace import Workspace
 from benchwarden.pipeline.runs.planned_run import other_project
 from benchwarden.pipeline.runs.settings import RunContext
 
-_OF_OWN_COMMAND = ("command", "workdir", "prepare", "prepare_resources")
+_OF_OWN_COMMAND = ("command", "workdir", "prepare", "prepare_resources", "read")
 
 
 def files_at(snapshot: Snapshot, place: Path) -> dict[str, str]:

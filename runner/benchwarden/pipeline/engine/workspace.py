@@ -209,6 +209,7 @@ class Workspace:
             attempt=attempt,
             repository=self._repository(),
             exclusive=needs.exclusive,
+            is_suite=self.test.keys.read.is_suite,
         )
 
     @property
@@ -253,7 +254,8 @@ class Workspace:
             **({"prepared": str(prepared)} if prepared else {}),
         }
         own = checkpoint if "checkpoint" in template.names else None
-        return Task(key, seed, template.fill(values), self.kept_in(key), own)
+        file = self.test.keys.read.file_pattern(values)
+        return Task(key, seed, template.fill(values), self.kept_in(key), own, file=file)
 
     def prepare_command(self, target: str, folder: Path | None = None) -> str:
         """A target's seed is always the same, so that two commits differ only by their code."""

@@ -54,6 +54,7 @@ class _MetricColumns:
     def __init__(self, test: Definition, journal: JournalState):
         self._test, self._journal = test, journal
         self._measurer = cache(partial(Measurer, test, journal))
+        self._members = cache(lambda name: dict(self._measurer(1).cells(test.metrics[name])))
 
     def __call__(self, name: str, variant: str, target: str) -> Sequence[Columns]:
         if not (metric := self._test.metrics.get(name)) or not (measure := metric.measure):
@@ -62,10 +63,10 @@ class _MetricColumns:
         with suppress(Undefined, UserError):
             members = [target]
             if metric.over:
-                members = dict(self._measurer(1).cells(metric)).get(Cell(variant, target), [])
+                members = self._members(name).get(Cell(variant, target), [])
             twice = all(self._journal.draw_of(Cell(variant, each), 2) == 2 for each in members)
             for draw in (1, 2) if twice else (1,):
-                rows = self._measurer(draw).rows(metric, variant, members)
+                rows = self._measurer(draw).rows(metric.in_group(target), variant, members)
                 columns: dict[str, Any] = {n: rows.numbers(n) for n in measure.numeric_columns}
                 columns |= {column: rows.values(column) for column in measure.text_columns}
                 columns[SAMPLE_IDS] = rows.samples()

@@ -14,6 +14,7 @@ from benchwarden.pipeline.records.journal_state import Cell, JournalState, Origi
 from benchwarden.pipeline.records.requests import AddRows
 from benchwarden.pipeline.records.rows import NO_USAGE, ONE_ROW, Part
 from benchwarden.pipeline.records.sample_output import serves
+from benchwarden.pipeline.records.selection import RowSelection
 from benchwarden.result.model import DEFAULT_TARGET
 from benchwarden.science.frame import Undefined
 from benchwarden.tables.column_units import NO_UNIT, ColumnUnits, column_units
@@ -102,7 +103,8 @@ class CellRows:
         self, test: Definition, journal: JournalState, draw: int, as_declared: bool = False
     ):
         """`as_declared` leaves out the samples that a comparison took beyond `samples`."""
-        self._test = test
+        self._test, self._selection = test, RowSelection(test.derived)
+        self._to_select: dict[tuple[str, Cell], list[Part]] = {}
         samples = of_draw(finished_samples(journal), journal, draw)
         if as_declared and not test.scripts_may_give_numbers:
             samples = (each for each in samples if each.key.number <= test.keys.samples)
@@ -142,7 +144,24 @@ class CellRows:
         return [part._replace(usage=NO_USAGE) if part.usage else part for part in parts]
 
     def parts(self, metric: Metric, cell: Cell) -> list[Part]:
-        """The rows to measure. Added rows join the samples', or replace them after an analysis."""
+        """The rows to measure."""
+        if not metric.selects_rows:
+            return self._whole_parts(metric, cell)
+        return self._selection.of(metric, self._parts_to_select(metric, cell))
+
+    def labels(self, metric: Metric, cell: Cell) -> list[str] | None:
+        """The values of the metric's column `by`. None if the cell has no rows."""
+        if not self.has_rows(cell):
+            return None
+        return self._selection.labels(metric, self._parts_to_select(metric, cell))
+
+    def _parts_to_select(self, metric: Metric, cell: Cell) -> list[Part]:
+        if (key := (metric.name, cell)) not in self._to_select:
+            self._to_select[key] = self._whole_parts(metric, cell)
+        return self._to_select[key]
+
+    def _whole_parts(self, metric: Metric, cell: Cell) -> list[Part]:
+        """Added rows join the samples', or replace them after an analysis."""
         sampled, added = self._sampled.get(cell, []), self._added.get(cell, [])
         serving = [p for p in self._parts(added) if serves(p, metric, self._test)]
         if sampled and self._test.reads_usage(metric) and not serving:

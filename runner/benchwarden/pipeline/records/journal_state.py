@@ -11,9 +11,13 @@ from benchwarden.execution.worker.journal import JournalReader, JournalWriter, R
 from benchwarden.execution.worker.tasks import SampleKey
 from benchwarden.pipeline.records.requests import REQUEST, AddRows, Fail, RecordValue, Request
 from benchwarden.pipeline.records.sample_output import OutputParser, SampleOutcome
-from benchwarden.result.model import SampleCounts
+from benchwarden.result.model import DEFAULT_TARGET, DEFAULT_VARIANT, SampleCounts
+from benchwarden.tables.formats.junit import failed_cases
+from benchwarden.words import counted, sentence
 
 R = TypeVar("R", bound=Request)
+
+_MOST_FAILED_CASES = 100
 
 
 class Cell(NamedTuple):
@@ -89,6 +93,7 @@ class JournalState:
         self.seconds: dict[Cell, list[float]] = {}
         self.systems: set[str] = set()
         """The operating systems on which the samples ran."""
+        self._failed_cases: dict[str, str] = {}
         self.folder, self.test = folder, test
         self._parser = OutputParser(test)
         self._reader = JournalReader(folder)
@@ -126,7 +131,12 @@ class JournalState:
 
     @property
     def script_failures(self) -> list[str]:
-        return [failure.reason for _, failure in self.requests(Fail)]
+        """Why scripts called `fail`, and which cases of a suite failed."""
+        cases = sorted(self._failed_cases.items())[:_MOST_FAILED_CASES]
+        reasons = [sentence(f"the case {name} failed: {why}") for name, why in cases]
+        if others := len(self._failed_cases) - bool(cases):
+            reasons[0] += f" So did {counted(others, 'other case')}."
+        return [*(failure.reason for _, failure in self.requests(Fail)), *reasons]
 
     def first_draw(self) -> Counter[Cell]:
         """The number of samples planned for each cell in the first draw."""
@@ -198,8 +208,16 @@ class JournalState:
             self.outcomes[key] = outcome
             if not outcome.problem:
                 self.succeeded[planned.origin, key.variant] += 1
+                self._note_failed_cases(key, outcome)
             elif key.target not in self.test.expected_failures:
                 self.failed[planned.origin, key.variant] += 1
+
+    def _note_failed_cases(self, key: SampleKey, outcome: SampleOutcome) -> None:
+        if outcome.table and self.test.keys.read.is_suite:
+            cell = ((key.target, DEFAULT_TARGET), (key.variant, DEFAULT_VARIANT))
+            place = "".join(f" of {name}" for name, default in cell if name != default)
+            for name, why in failed_cases(outcome.table):
+                self._failed_cases.setdefault(name + place, why)
 
     def _read_retry(self, record: Record) -> None:
         self.breakdown = None

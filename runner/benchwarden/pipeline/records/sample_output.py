@@ -1,6 +1,7 @@
 """Parses a sample's output as soon as it ends, and decides whether it is usable."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 from benchwarden.definitions.command import parse_command
@@ -9,12 +10,19 @@ from benchwarden.definitions.metrics import Metric, underlying
 from benchwarden.errors import UserError
 from benchwarden.execution.worker.journal import Record
 from benchwarden.execution.worker.tasks import SampleKey
-from benchwarden.pipeline.records.rows import NO_USAGE, Part, Rows
+from benchwarden.pipeline.records.rows import KEY_COLUMNS, NO_USAGE, Part, Rows
+from benchwarden.pipeline.records.selection import RowSelection
+from benchwarden.tables.advice import advice
+from benchwarden.tables.formats.junit import failed_cases
 from benchwarden.tables.limits import MAX_COLUMNS
 from benchwarden.tables.names import USAGE_COLUMNS
+from benchwarden.tables.patterns import PatternTooSlow
 from benchwarden.tables.read import parse_table
 from benchwarden.tables.table import Table
+from benchwarden.words import listing
 
+_SOURCE = "its output"
+_MOST_ADVISED = 10_000_000  # bytes
 # samples.csv has every column in every row, so it would grow with the square of the samples.
 _TOO_MANY_COLUMNS = (
     f"its output takes the test over the limit of {MAX_COLUMNS:,} different columns. "
@@ -57,17 +65,29 @@ class OutputParser:
         self._optional = test.scripts_may_add_rows or not any(map(self._reads_rows, self._metrics))
         self._first_header: tuple[str, ...] | None = None
         self._columns: set[str] = set()
+        measures = [each.measure for each in self._metrics if each.measure]
+        numbers = (name for each in measures for name in each.numeric_columns)
+        self._numbers = list(
+            {n: 0 for name in numbers for n in sorted(underlying(name, test.derived))}
+        )
+        # The worker cannot mask a secret within a compressed Parquet or HDF5 file.
+        texts = {n for m in self._metrics for n in (*m.inputs(test.derived), m.by) if n}
+        self._options = replace(test.keys.read.options, text_columns=texts)
+        self._advised, self._slow_pattern = 0, ""
 
     def read(self, key: SampleKey, command: str, record: Record) -> SampleOutcome:
         if problem := record.get("problem"):
             return _failed(problem, record)
         usage = Usage(record["seconds"], record.get("cpu_seconds"), record.get("peak_memory_mb"))
         no_table = SampleOutcome(usage=usage)
-        must_be_table = not self._optional or "output" in parse_command(command).names
+        is_declared = self._test.keys.read.model_fields_set - {"missing"}
+        must_be_table = (
+            not self._optional or is_declared or "output" in parse_command(command).names
+        )
         try:
-            table = parse_table(record["output"].encode("latin-1"), "its output")
+            table = self._table_in(record)
         except UserError as error:
-            return _failed(str(error), record) if must_be_table else no_table
+            return self._refused(error, key, record) if must_be_table else no_table
         if not must_be_table and self._is_log_text(table):
             return no_table
         parameters = self._test.parameters(key.variant, key.target)
@@ -78,8 +98,34 @@ class OutputParser:
         try:
             self._read_columns(part)
         except UserError as error:
-            return _failed(str(error), record)
+            return self._refused(error, key, record)
+        if "exit" in record and not any(failed_cases(table)):
+            return _failed(f"{record['exit']}, although no case failed", record)
         return SampleOutcome(table, usage=usage)
+
+    def _table_in(self, record: Record) -> Table:
+        if problem := record.get("unreadable"):
+            raise UserError(problem, _SOURCE)
+        if self._slow_pattern:  # each further sample would take as long
+            raise UserError(self._slow_pattern, _SOURCE)
+        try:
+            return parse_table(record["output"].encode("latin-1"), _SOURCE, self._options)
+        except PatternTooSlow as error:
+            self._slow_pattern = error.problem
+            raise
+
+    def _refused(self, error: UserError, key: SampleKey, record: Record) -> SampleOutcome:
+        """Advice reads the output again, so only the first failures get it."""
+        data, problem = record["output"].encode("latin-1"), str(error)
+        if "exit" in record:
+            problem = f"{record['exit']}, and {problem}"
+        elif self._advised < _MOST_ADVISED and not self._slow_pattern:
+            self._advised += len(data) + _MOST_ADVISED // 100
+            given = {*self._test.parameters(key.variant, key.target), *KEY_COLUMNS, *USAGE_COLUMNS}
+            problem += advice(
+                error, data, self._options, [n for n in self._numbers if n not in given]
+            )
+        return _failed(problem, record)
 
     def _reads_rows(self, metric: Metric) -> bool:
         """A custom measure that reads time or memory may need nothing else."""
@@ -94,13 +140,20 @@ class OutputParser:
         return not self._test.scripts_see_samples and table.names != self._first_header
 
     def _read_columns(self, part: Part) -> None:
-        rows = Rows([part], self._test.derived)
+        every = Rows([part], self._test.derived)
         for metric in self._metrics:
             if metric.measure and (not self._optional or serves(part, metric, self._test)):
+                rows = self._selected(metric, part) if metric.selects_rows else every
                 for name in metric.measure.numeric_columns:
                     rows.numbers(name)
                 for name in metric.measure.text_columns:
                     rows.text(name)
+
+    def _selected(self, metric: Metric, part: Part) -> Rows:
+        if not (parts := RowSelection(self._test.derived).of(metric, [part])):
+            names = listing(f"'{name}'" for name in sorted(metric.inputs(self._test.derived)))
+            raise UserError(f"no row has a value in {names}.", _SOURCE)
+        return Rows(parts, self._test.derived)
 
 
 def serves(part: Part, metric: Metric, test: Definition) -> bool:
@@ -109,6 +162,8 @@ def serves(part: Part, metric: Metric, test: Definition) -> bool:
 
 
 def _failed(problem: str, record: Record) -> SampleOutcome:
-    tail = record.get("output", "")[-600:].encode("latin-1").decode(errors="replace")
+    output = record.get("output", "")
+    is_text = "\0" not in output[:4096] and not output.startswith(("\x1f\x8b", "BZh"))
+    tail = output[-600:].encode("latin-1").decode(errors="replace") if is_text else ""
     log = "\n".join(filter(None, [(record.get("printed") or tail).rstrip(), record["log"]]))
     return SampleOutcome(problem=problem, log=log)

@@ -61,6 +61,7 @@ def judge(
     found = rank(values, journal.script_failures, known.comparison, known.edits, known.accepted)
     state = state_of(found)
     is_judged = against or test.keys.expected_failures or any(v.cutoff is not None for v in values)
+    is_judged = is_judged or test.keys.read.is_suite
     state = State.MEASURED if state is State.PASSED and values and not is_judged else state
     reason = reason_for(state, found, test, journal, values, known.comparison, known.accepted)
     verdict = Verdict(state, reason, values, metrics, comparison=known.comparison)

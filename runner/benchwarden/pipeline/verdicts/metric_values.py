@@ -84,8 +84,14 @@ class Measurer:
                 yield cell, [cell.target] if is_target else targets.get(cell.variant, [])
             return
         for variant in targets:
-            for name, members in self._test.groups(metric, variant, targets[variant]).items():
+            labels = partial(self._labels, metric, variant)
+            for name, members in self._test.groups(
+                metric, variant, targets[variant], labels
+            ).items():
                 yield Cell(variant, name), members
+
+    def _labels(self, metric: Metric, variant: str, target: str) -> list[str] | None:
+        return self.cell_rows.labels(metric, Cell(variant, target))
 
     def rows(self, metric: Metric, variant: str, members: list[str]) -> Rows:
         """Raises NoRows if any target has none: crashing must not improve a score."""
@@ -110,6 +116,7 @@ class Measurer:
         return bool(from_records) or self.cell_rows.any_added
 
     def read(self, metric: Metric, cell: Cell, members: list[str]) -> Reading:
+        metric = metric.in_group(cell.target)
         try:
             unit = as_one(self.units.of(metric, cell.variant, members))
             if metric.measure is None:

@@ -13,6 +13,7 @@ from benchwarden.result.model import MetricValue
 from benchwarden.result.phrases import DEPENDENCY_EDIT, MIXED_UNITS, missed, subject
 from benchwarden.result.ranked_findings import RawFinding, finding_text
 from benchwarden.result.state import Outcome, State
+from benchwarden.tables.formats.junit import PASSED
 from benchwarden.words import counted, failures, listing
 
 
@@ -94,6 +95,8 @@ def _why_passed(
         return f"{_met(judged)} The test is new, and the base cannot run it."
     if judged:
         return _met(judged)
+    if cases := test.keys.read.is_suite and sum(each.metric == PASSED for each in values):
+        return f"{counted(cases, 'case')} passed, and none failed."
     counts, expected = journal.counts, count_expected(journal)
     if counts.failed:
         allowed = ", which the test allows" if counts.failed > expected else ""

@@ -57,6 +57,7 @@ class References:
         self, metric: Metric, cell: Cell, members: list[str]
     ) -> tuple[Estimate, str, int]:
         """The estimate, the name of its resampling unit, and the number of such units."""
+        metric = metric.in_group(cell.target)
         if not (measure := metric.measure):
             return self._recorded(metric, cell)
         rows = self._measurer.rows(metric, cell.variant, members)

@@ -135,9 +135,9 @@ class Scorer:
         ]
 
     def _due(self, metric: Metric, reported: dict[Cell, list[str]]) -> Iterator[Cell]:
-        """The cells with a cutoff for the metric. Without scripts, the loader has checked them."""
+        """The cells with a cutoff for the metric, unless the loader could check them."""
         test, cell_rows = self._test, self.first.cell_rows
-        if not test.scripts_see_samples:
+        if not (test.scripts_see_samples or metric.is_by_column):
             return
         spans_targets = metric.over or {cell.target for cell in reported} == {ALL}
         variants = {cell.variant: None for cell in reported}

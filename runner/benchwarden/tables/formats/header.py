@@ -28,6 +28,7 @@ ROWS_TRIED = 10
 KEY_NAMES = {"target", "variant", "name", "id", "label", "tag", "description", "decoy", "pdb"}
 
 _HASH = re.compile(r"^\s*#+(?>! FIELDS)?+(?![,;\t])")
+_QUOTED_NAMES = re.compile(r'"[^"]++"(?>[ \t,;]"[^"]++")*+')
 _UNIT = re.compile(r"\(.*\)|\[.*\]")
 _SENTENCE = re.compile(
     r"^\W*[A-Za-z]{2,}ing [a-z]|^[A-Z][a-z]+,? [a-z]+\b(?!_)|^\w+ing\W*$|[.!:]$|: |\.\.\.|=|^\["
@@ -75,8 +76,14 @@ def header_candidates(lines: Sequence[TableLine], index: int) -> Iterator[Header
             yield Header(index, delimiter, names, rows, is_sentence)
 
 
+def header_names(line: str, delimiter: str) -> Names:
+    return _names(_HASH.sub("", line), delimiter, "")
+
+
 def _names(text: str, delimiter: str, first_row: str) -> Names:
     names = split(text, delimiter) or []
+    if _is_from_r(text, len(names), first_row, delimiter):
+        return ("", *names)
     while names and not names[-1]:
         names.pop()
     if delimiter in (SPACES, "\t"):
@@ -92,13 +99,20 @@ def _names(text: str, delimiter: str, first_row: str) -> Names:
     return ("", *joined) if _has_index(text, len(joined), first_row) else tuple(joined)
 
 
+def _is_from_r(header: str, names: int, row: str, delimiter: str) -> bool:
+    """R quotes every name of a column or a row, and has no name for the column of row names."""
+    if not (row.startswith('"') and _QUOTED_NAMES.fullmatch(header)):
+        return False
+    # Other programs quote every cell, and may end a row with a delimiter.
+    cells = split(row, delimiter) or []
+    return len(cells) == names + 1 and (bool(cells[-1]) or row.endswith('""'))
+
+
 def _has_index(header: str, names: int, row: str) -> bool:
-    """pandas prints, and R writes, a first column without a name."""
+    """pandas prints a first column without a name."""
     cells = row.split()
     if len(cells) != names + 1:
         return False
-    if header.startswith('"'):
-        return cells[0] == '"1"'
     over_nothing = row.startswith(cells[0]) and header[: len(cells[0]) + 1].isspace()
     return over_nothing and word_ends(header) == word_ends(row)[1:]
 

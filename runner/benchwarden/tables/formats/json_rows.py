@@ -4,8 +4,10 @@ import json
 import re
 
 from benchwarden.tables.builder import TOO_MANY_COLUMNS, Builder, TableError
+from benchwarden.tables.formats.json_records import records_in
 from benchwarden.tables.formats.json_shapes import TOO_DEEP, Object, ShapeError, rows_of
 from benchwarden.tables.limits import MAX_COLUMNS, MAX_JSON_VALUES
+from benchwarden.tables.options import ReadOptions
 from benchwarden.tables.table import Table
 from benchwarden.tables.text import replaced
 
@@ -26,11 +28,11 @@ def is_json(text: str) -> bool:
     return ("{" in text or "[" in text) and _START.search(text) is not None
 
 
-def read_json(text: str, source: str) -> Table:
+def read_json(text: str, source: str, options: ReadOptions) -> Table:
     if "nan" in text or "inf" in text:  # C++ writes them bare
         bare = (found for found in _STRING_OR_BARE.finditer(text) if found[1])
         text = replaced(text, ((found.span(), f'"{found[1]}"') for found in bare))
-    reader = _JsonReader(text, source)
+    reader = _JsonReader(text, source, options)
     try:
         return reader.read()
     except json.JSONDecodeError as error:
@@ -47,7 +49,8 @@ def read_json(text: str, source: str) -> Table:
 
 
 class _JsonReader:
-    def __init__(self, text: str, source: str):
+    def __init__(self, text: str, source: str, options: ReadOptions):
+        self._options = options
         self._text = text
         self._source = source
         self._builder = Builder(source)
@@ -113,9 +116,13 @@ class _JsonReader:
                 "Write an object for each row, or CSV."
             )
         value, end = _DECODER.raw_decode(self._text, self._at)
-        if not isinstance(value, tuple) or not value:
-            raise self.error('there is no header: each row must be an object like {"score": 1.5}.')
-        self._add(value, alone=not self._builder and not _ANOTHER.match(self._text, end))
+        is_alone = not self._builder and not _ANOTHER.match(self._text, end)
+        records = records_in(value, self._options)
+        for record in records:
+            if not isinstance(record, tuple) or not record:
+                problem = 'there is no header: each row must be an object like {"score": 1.5}.'
+                raise self.error(problem)
+            self._add(record, is_alone and len(records) == 1)
         self._move(end)
 
     def _add(self, record: Object, alone: bool) -> None:

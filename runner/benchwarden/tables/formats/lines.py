@@ -33,19 +33,21 @@ class TableLine(NamedTuple):
     is_comment: bool
 
 
-def content_lines(text: str, source: str) -> Iterator[TableLine]:
+def content_lines(
+    text: str, source: str, first: int = 1, has_comments: bool = True
+) -> Iterator[TableLine]:
     """Skip empty lines, rules and log messages. A quoted cell may span several lines."""
     if len(text) > MAX_TABLE_LINE:
-        for number, line in enumerate(lines_of(text), 1):
+        for number, line in enumerate(lines_of(text), first):
             check_length(line, source, number)
     end, resume = -1, 0
-    for number, line in enumerate(lines_of(text), 1):
+    for number, line in enumerate(lines_of(text), first):
         start, end = end + 1, end + 1 + len(line)
         if start < resume:
             continue
         if not (line[:1].isdigit() or line[1:2].isdigit()) and _is_filler(line):
             continue
-        is_comment = "#" in line and _COMMENT.match(line) is not None
+        is_comment = "#" in line and has_comments and _COMMENT.match(line) is not None
         if '"' in line and not is_comment and line.count('"') % 2 and _OPEN_QUOTE.search(line):
             resume = _end_of_quote(text, end)
             check_length(line := text[start:resume], source, number)
@@ -101,9 +103,8 @@ def cells_of(line: str, delimiter: str, width: int) -> list[str] | None:
     if cells is None:
         return None
     if delimiter == SPACES and "#" in line:
-        marks = (
-            at for at, cell in enumerate(cells) if cell == "#" or (at >= width and cell[:1] == "#")
-        )
+        words = islice(enumerate(cells), 1, None)  # only a row's name can start its line with #
+        marks = (at for at, cell in words if cell == "#" or (at >= width and cell[:1] == "#"))
         return cells[: next(marks, len(cells))]
     return cells[:width] if len(cells) > width and not any(cells[width:]) else cells
 

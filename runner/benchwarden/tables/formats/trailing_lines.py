@@ -16,7 +16,7 @@ _CLOSING = re.compile(
 )
 _TROUBLE = re.compile(r"fail|fault|error\b|abort|killed|crash|timed? ?out", re.IGNORECASE)
 _WORD = re.compile(r"[^\W\d_]{2,}[.:=!]*|=")
-_SUMMARY = re.compile(r"(grand )?(totals?|sum|(?P<mean>mean|average|avg)):?", re.IGNORECASE)
+SUMMARY = re.compile(r"(grand )?(totals?|sum|(?P<mean>mean|average|avg)):?", re.IGNORECASE)
 _FOOTER_ROWS = 4
 _STATUS_NAMES = {"status", "state", "result", "outcome"}
 _DECIMALS = re.compile(r"[-+]?[0-9]*[.,]([0-9]+(?:[eEdD][-+][0-9]+)?)")
@@ -77,7 +77,7 @@ def check_ending(table: Table) -> None:
 
 def _check_summary(table: Table, row: int) -> None:
     """Refuse a total or a mean. Its label is not enough, since 'mean' may name a method."""
-    label = next(filter(None, map(_SUMMARY.fullmatch, table.row(row))), None)
+    label = next(filter(None, map(SUMMARY.fullmatch, table.row(row))), None)
     if not label:
         return
     matches = []

@@ -176,15 +176,25 @@ class _VariantHypotheses:
 
     def _groups(self, metric: Metric) -> Iterator[tuple[str, list[str]]]:
         if metric.measure:
-            yield from self._test.groups(metric, self._variant, self._targets).items()
+            labels = partial(self._labels, metric)
+            yield from self._test.groups(metric, self._variant, self._targets, labels).items()
             return
         targets = set(self._targets)
         for name in self._pairing.recorded_for(metric, self._variant):
             yield name, [name] if name in targets else []
 
+    def _labels(self, metric: Metric, target: str) -> list[str] | None:
+        """A case that a suite has gained has nothing to be compared with, and hides nothing."""
+        base, head = (side.labels(metric, self._variant, target) for side in self._pairing.sides)
+        if base is None or head is None:
+            return None
+        return base if self._test.keys.read.is_suite else list(dict.fromkeys(base + head))
+
     def measure(self, metric: Metric, name: str, members: list[str]) -> Hypothesis:
         if (key := (metric.name, name)) not in self._measured_before:
-            self._measured_before[key] = self._new(metric, Cell(self._variant, name), members)
+            self._measured_before[key] = self._new(
+                metric.in_group(name), Cell(self._variant, name), members
+            )
         return self._measured_before[key]
 
     def _new(self, metric: Metric, cell: Cell, members: list[str]) -> Hypothesis:

@@ -154,6 +154,8 @@ class Pairing:
         base, head = (units_of(side, metric, cell) for side in self.sides)
         if base is None or head is None:
             lacking = "neither side has" if base is head else f"the {_NAMES[head is None]} has no"
+            if metric.group is not None and not metric.is_by_class:
+                raise Undefined(f"{lacking} such {metric.by}")
             raise Undefined(f"{lacking} samples of {cell.target}")
         return base, head
 

@@ -18,7 +18,7 @@ class Rounding:
 
     def __init__(self, test: Definition, pairing: Pairing, metrics: Mapping[str, Metric]):
         self._test, self._pairing, self._metrics = test, pairing, metrics
-        self._known: dict[tuple[str, Cell], bool] = {}
+        self._known: dict[tuple[str, str | None, Cell], bool] = {}
 
     def explains(self, metric: Metric, cell: Cell, members: Sequence[str]) -> bool:
         if metric.tolerance and not metric.tolerance.of(1):
@@ -32,7 +32,7 @@ class Rounding:
         return all(self._is_alike(each, at) for each in used for at in cells)
 
     def _is_alike(self, metric: Metric, cell: Cell) -> bool:
-        if (key := (metric.name, cell)) not in self._known:
+        if (key := (metric.name, metric.group, cell)) not in self._known:
             try:
                 self._known[key] = self._compare(metric, cell)
             except (Undefined, UserError):

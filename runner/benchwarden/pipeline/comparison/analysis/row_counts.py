@@ -74,13 +74,14 @@ def beyond_scatter(counts: Counts) -> set[Cell]:
 
 
 def _sources(test: Definition, pairing: Pairing, metrics: Mapping[str, Metric]) -> list[Metric]:
-    """The metrics whose rows are counted. Without scripts, all metrics have the same rows."""
+    """The metrics whose rows are counted. Most often, all metrics have the same rows."""
     if not test.compares_rows or all(each.better == "none" for each in metrics.values()):
         return []
     found: dict[object, Metric] = {}
     for metric in metrics.values():
         if metric.measure and metric.over != "targets" and not test.is_per_sample(metric):
-            columns = metric.columns if pairing.is_linked else metric.measure.text_columns
+            has_own_rows = pairing.is_linked or metric.skips_empty
+            columns = metric.columns if has_own_rows else metric.measure.text_columns
             found.setdefault((metric.measure.is_own, columns), metric)
     reads_samples = pairing.is_linked or any(not each.measure for each in metrics.values())
     return [*found.values(), PRINTED] if reads_samples else list(found.values())

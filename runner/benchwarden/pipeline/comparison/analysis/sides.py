@@ -95,6 +95,11 @@ class Side(ABC):
     def units(self, metric: Metric, cell: Cell) -> Units | None:
         """The samples that the metric is measured on. None if there are none."""
 
+    def labels(self, metric: Metric, variant: str, target: str) -> list[str] | None:
+        """The target's values in the metric's column `by`. None if it has no samples."""
+        units = self.units(metric, Cell(variant, target))
+        return None if units is None else list(dict.fromkeys(units.text(str(metric.by))))
+
 
 def labels_in(units: Units, column: str) -> NDArray[Any]:
     """A label may be a path, which starts in another folder on each side."""

@@ -21,6 +21,7 @@ from benchwarden.pipeline.records.cell_rows import PrintedUnits, with_added
 from benchwarden.pipeline.records.journal_state import Cell
 from benchwarden.pipeline.records.rows import KEY_COLUMNS, Part, Rows
 from benchwarden.pipeline.records.samples_csv import read_samples
+from benchwarden.pipeline.records.selection import RowSelection
 from benchwarden.result.capture import captured_samples, read_capture
 from benchwarden.result.model import DEFAULT_TARGET, Result
 from benchwarden.result.store import (
@@ -65,13 +66,17 @@ class TableSide(Side):
         self._rows = self._rows_by_cell()
         self._numbers = self._sample_numbers()
         self._units: dict[Cell, Units] = {}
+        self._selection = RowSelection(test.derived)
+        self._to_select: dict[tuple[str, Cell], Part] = {}
         self.targets = self._targets()
         self.seeds = self._seeds() if "seed" in table.names else {}
         self.metrics: dict[str, Metric] = dict(test.metrics)
         self._sampled, self._keeps_units = len(table), True
 
     def units(self, metric: Metric, cell: Cell) -> Units | None:
-        if cell in self._rows and (metric is PRINTED or self._test.is_per_sample(metric)):
+        if cell in self._rows and (
+            metric is PRINTED or metric.selects_rows or self._test.is_per_sample(metric)
+        ):
             return self._units_for(metric, cell, self._rows[cell])
         if cell in self._rows and cell not in self._units:
             self._units[cell] = self._units_of(cell, self._rows[cell])
@@ -93,8 +98,14 @@ class TableSide(Side):
         }
         return printed if printed or self._keeps_units else None
 
-    def _units_for(self, metric: Metric, cell: Cell, rows: Positions) -> Units:
+    def _units_for(self, metric: Metric, cell: Cell, rows: Positions) -> Units | None:
         """A sample's time and memory stand in all its rows, but count once and are not printed."""
+        if metric.selects_rows:
+            whole = self._to_select.setdefault((metric.name, cell), self._part(cell, rows))
+            chosen = [each.table for each in self._selection.of(metric, [whole])]
+            return next(
+                (self._units_of(cell, t.rows) for t in chosen if isinstance(t, Slice)), None
+            )
         if self._test.is_per_sample(metric):
             _, first, at = np.unique(self._numbers[rows], return_index=True, return_inverse=True)
             names = filter(self._table.find, self._test.timings[metric.name].usage)
@@ -103,9 +114,12 @@ class TableSide(Side):
         return self._units_of(cell, rows, USAGE_COLUMNS if metric is PRINTED else ())
 
     def _units_of(self, cell: Cell, rows: Positions, unlisted: Collection[str] = ()) -> Units:
-        key, parameters = SampleKey("", *cell, 1, 1), self._test.parameters(*cell)
-        part = Part(Slice(self._slicer, rows, unlisted), key, None, parameters)
+        part = self._part(cell, rows, unlisted)
         return Units.of(Rows([part], self._test.derived), self._numbers[rows], ["sample"])
+
+    def _part(self, cell: Cell, rows: Positions, unlisted: Collection[str] = ()) -> Part:
+        key, parameters = SampleKey("", *cell, 1, 1), self._test.parameters(*cell)
+        return Part(Slice(self._slicer, rows, unlisted), key, None, parameters)
 
     def _rows_by_cell(self) -> dict[Cell, Positions]:
         test, table = self._test, self._table

@@ -179,7 +179,11 @@ def _signature(metric: Metric, test: Definition) -> object:
     formulas = {n: "".join(test.keys.columns[n].split()) for n in names if n in test.derived}
     info = metric.info().model_dump(exclude={"better", "tolerance"})
     file = test.folder / str(info["measure"]).rpartition(":")[0]
-    return info, formulas, is_custom and code_of(file)
+    # Both sides are read as the head says, so an edit of `read` could point away from a loss.
+    names_its_columns = metric.measure and not is_custom and not test.scripts_may_add_rows
+    columns = with_sources([*metric.columns, metric.by or ""], test.derived)
+    read = test.keys.read.affecting(columns if names_its_columns else None)
+    return info, formulas, is_custom and code_of(file), read
 
 
 def _script_edits(head: Definition, base: Definition) -> Iterator[str]:

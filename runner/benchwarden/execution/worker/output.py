@@ -1,0 +1,88 @@
+"""Finding a sample's output, and making it fit for the journal."""
+
+from __future__ import annotations
+
+import html
+import io
+import os
+import stat
+import zipfile
+from collections.abc import Collection
+from pathlib import Path
+
+from benchwarden.compression import MAX_UNPACKED_BYTES, check_unpacked_size, decompressed
+from benchwarden.errors import UserError
+from benchwarden.execution.worker.journal import Record
+from benchwarden.execution.worker.secrets import Secrets
+
+_HOLDS_SECRET = "it holds a secret, which cannot be masked in a binary file. Leave the secret out."
+
+
+def read_output(path: str | Path, secrets: Secrets) -> Record:
+    try:
+        found = os.stat(path)  # noqa: PTH116 (pathlib would add 3% to a trivial sample)
+    except OSError:
+        found = None
+    if not (found and stat.S_ISREG(found.st_mode)):
+        return {"problem": "it wrote no file to {output}"}
+    if found.st_size > MAX_UNPACKED_BYTES:
+        return {"problem": f"its output is over {MAX_UNPACKED_BYTES // 10**6} MB"}
+    try:
+        with io.FileIO(path) as file:
+            data = file.readall()
+        # Latin-1 carries any bytes through JSON unchanged.
+        return {"output": (_masked(data, secrets) if secrets.longest else data).decode("latin-1")}
+    except PermissionError:
+        return {"problem": "its output may not be read"}
+    except UserError as error:
+        return {"output": "", "unreadable": error.problem}
+
+
+def read_named_output(
+    pattern: str, folder: Path, written: Collection[Path] | None, secrets: Secrets
+) -> Record:
+    """Read the one file that matches. In a copy of the repository, `written` are the new ones."""
+    files = sorted(folder.glob(pattern)) if not pattern.startswith("/") else []
+    # A file that came with the code, or a link to one elsewhere, is no result of this sample.
+    inside = folder.resolve()
+    own = [each for each in files if each.resolve().is_relative_to(inside) and each.is_file()]
+    if written is not None:
+        new = {each.parent.resolve() / each.name for each in written}
+        own = [each for each in own if each.resolve() in new]
+    if len(own) == 1:
+        return read_output(own[0], secrets)
+    if own:
+        names = ", ".join(str(each.relative_to(folder)) for each in own[:5])
+        problem = f"it wrote {len(own)} files that match {pattern}, and only one is read: {names}"
+    else:
+        others = "; what has that name is a link, a folder or came with the code" if files else ""
+        problem = f"it wrote no file {pattern}{others}"
+    return {"problem": secrets.mask(problem)}
+
+
+def _masked(data: bytes, secrets: Secrets) -> bytes:
+    """Text is masked. A binary file is stored whole or not at all, since a mask would break it."""
+    content = decompressed(data, "")
+    if b"\0" not in content:
+        masked = secrets.mask_bytes(content)
+        return data if masked == content else masked
+    for part in _members(content) if content.startswith(b"PK\x03\x04") else [content]:
+        # Without its zeros, text in UTF-16 or UTF-32 is found too.
+        for form in (part, part.replace(b"\0", b"")):
+            if secrets.mask_bytes(form) != form:
+                raise UserError(_HOLDS_SECRET)
+    return data
+
+
+def _members(data: bytes) -> list[bytes]:
+    """The files of a zip archive, such as xlsx and npz, with XML's escapes undone."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            check_unpacked_size(sum(each.file_size for each in archive.infolist()), "")
+            found = [archive.read(each) for each in archive.infolist()]
+    except UserError:
+        raise
+    except Exception as error:  # each method of compression has errors of its own
+        raise UserError(f"the archive cannot be read ({type(error).__name__}).") from None
+    texts = (each.decode(errors="replace") for each in found if each.startswith(b"<"))
+    return [data, *found, *(html.unescape(each).encode(errors="replace") for each in texts)]

@@ -1,0 +1,220 @@
+"""What to add to a refusal: the line that was taken as the header, and a `read` that works.
+
+A proposal is only ever shown. It has been tried on the file, and the user decides.
+"""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import fields, replace
+from itertools import groupby, islice
+from typing import Any
+
+from benchwarden.compression import decompressed
+from benchwarden.errors import UserError
+from benchwarden.tables.final_values import as_pattern, final_values, name_for
+from benchwarden.tables.formats.declared import has_declared_layout, is_row
+from benchwarden.tables.formats.header import ROWS_TRIED, find_header
+from benchwarden.tables.formats.json_rows import is_json
+from benchwarden.tables.formats.lines import content_lines
+from benchwarden.tables.formats.sections import NoTableChosen, Section
+from benchwarden.tables.limits import MAX_DEPTH, MAX_LINES_ABOVE
+from benchwarden.tables.options import UNDECLARED, ReadOptions, Value
+from benchwarden.tables.patterns import PatternTooSlow
+from benchwarden.tables.read import known_sections, parse_table, parse_text, text_in
+from benchwarden.tables.table import Table
+from benchwarden.words import counted
+
+_LARGEST = 5_000_000  # characters, since the text is read again for each proposal
+_MOST_TRIED = 12
+_LINES_TO_FIRST_ROW = 6
+_CELL = re.compile(r"[^\s,;|]+")
+
+
+def advice(error: UserError, data: bytes, options: ReadOptions, wanted: Sequence[str]) -> str:
+    """Sentences to follow the error. `wanted` are the columns of numbers that were to be read."""
+    if isinstance(error, NoTableChosen):
+        return _only_table_with(wanted, error.sections, options)
+    if "`read: " in error.problem or isinstance(error, PatternTooSlow):
+        return ""
+    with suppress(UserError):
+        if "empty" in error.problem and _has_gaps(parse_table(data, "", options), wanted):
+            return " To leave out the rows without a value, say `read: {missing: skip}`."
+    with suppress(UserError):
+        text = text_in(decompressed(data, ""), "")
+        is_declared = has_declared_layout(options) or options.values or options.path
+        if not is_declared and "one number in every row" not in error.problem:
+            return _header_note(text, options) + _proposal(text, options, wanted)
+        return "" if is_declared else _proposal(text, options, wanted, only_tables=True)
+    return ""
+
+
+def written(options: ReadOptions, skips_empty: bool = False) -> str:
+    """The options as one line of YAML."""
+    given: dict[str, Any] = {each.name: getattr(options, each.name) for each in fields(options)}
+    given["values"] = {name: value._asdict() for name, value in options.values.items()}
+    if not any("." in key for key in options.path):
+        given["path"] = ".".join(options.path)
+    given |= {"text_columns": None, "missing": "skip" if skips_empty else None}
+    return _flow({key: value for key, value in given.items() if value or value is False})
+
+
+def _flow(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_flow(key)}: {_flow(each)}" for key, each in value.items()) + "}"
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(_flow, value))}]"
+    if not isinstance(value, str):
+        return str(value).lower()
+    is_plain = re.fullmatch(r"\w[\w.-]*", value) and value != "null"
+    return value if is_plain else "'" + value.replace("'", "''") + "'"
+
+
+def _only_table_with(wanted: Sequence[str], sections: Sequence[Section], given: ReadOptions) -> str:
+    having = []
+    for number, section in enumerate(sections if len(sections) <= _MOST_TRIED else (), 1):
+        with suppress(UserError):
+            if wanted and all(map(section.read().find, wanted)):
+                having.append(replace(given, table=section.name or str(number)))
+    return f" Only `read: {written(having[0])}` gives '{wanted[0]}'." if len(having) == 1 else ""
+
+
+def _has_gaps(table: Table, wanted: Sequence[str]) -> bool:
+    columns = (table.text(name) for name in wanted if table.find(name))
+    return any(any(cells) and not all(cells) for cells in columns)
+
+
+def _header_note(text: str, options: ReadOptions) -> str:
+    with suppress(UserError):
+        if not (known_sections(text, "", options) or options.table):
+            lines = list(islice(content_lines(text, ""), MAX_LINES_ABOVE + 1 + ROWS_TRIED))
+            if lines:
+                number, line, _ = lines[find_header(lines, "").index]
+                return f" Line {number} was taken as the header: '{' '.join(line.split()):.100}'."
+    return ""
+
+
+def _proposal(
+    text: str, given: ReadOptions, wanted: Sequence[str], only_tables: bool = False
+) -> str:
+    """With `only_tables`, the column was found, so another way must not just hide a bad cell."""
+    if len(text) > _LARGEST or given.format == "junit":
+        return ""
+    lines = text.split("\n")
+    for options in islice(_candidates(text, lines, wanted), _MOST_TRIED):
+        if only_tables and not (options.header or options.path):
+            continue
+        for each in (options, replace(options, table="last"))[: 1 + bool(options.header)]:
+            with suppress(UserError):
+                table = parse_text(text, "", each)
+                is_sparse = bool(each.path) and _has_gaps(table, wanted)
+                table = table.having(wanted[:1]) if is_sparse else table
+                for name in wanted:
+                    table.numbers(name, may_be_empty=is_sparse)
+                doubt = " if the first cell is the row's name" if each.row_names else ""
+                start = "" if each.path else f" from line {table.line(0)}"
+                rows = counted(len(table), "row")
+                return f" Try `read: {written(each, is_sparse)}`{doubt}, which gives {rows}{start}."
+    return "" if only_tables else _ask_for_names(text, lines)
+
+
+def _candidates(text: str, lines: list[str], wanted: Sequence[str]) -> Iterator[ReadOptions]:
+    if not wanted:
+        return
+    if is_json(text):
+        with suppress(ValueError, RecursionError):
+            value = json.JSONDecoder().raw_decode(text.lstrip())[0]
+            yield from (ReadOptions(path=path) for path in _paths(value, wanted[0], ()) if path)
+        return
+    headers = {}
+    for at in (at for at, line in enumerate(lines) if _place_of(wanted[0], line)):
+        below = lines[at + 1 : at + 1 + _LINES_TO_FIRST_ROW]
+        if not is_row(lines[at]) and (row := next(filter(_is_data, below), None)):
+            headers[_header_pattern(lines[at], wanted[0])] = lines[at], row
+    for pattern, (line, row) in islice(reversed(headers.items()), 3):
+        yield ReadOptions(header=pattern)
+        if names := _names_by_position(line, row, wanted):
+            yield ReadOptions(header=pattern, columns=names)
+        else:
+            yield ReadOptions(header=None if line is lines[0] else pattern, row_names=True)
+    patterns = final_values(text)
+    labels = {name: _label_for(name, list(patterns)) for name in wanted}
+    if all(labels.values()):
+        yield ReadOptions(values={name: Value(patterns[labels[name]]) for name in wanted})
+
+
+def _is_data(line: str) -> bool:
+    return is_row(line) and "=" not in line
+
+
+def _paths(value: Any, name: str, path: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
+    """The paths to the records that have this key, or to a list of that name."""
+    if isinstance(value, list) and any(isinstance(each, dict) and name in each for each in value):
+        yield path
+    elif isinstance(value, list) and len(value) == 1 and path and len(path) < MAX_DEPTH:
+        yield from _paths(value[0], name, (*path, "0"))
+    elif isinstance(value, dict) and len(path) < MAX_DEPTH:
+        if name in value:
+            yield (*path, name) if isinstance(value[name], list) else path
+        for key, item in value.items():
+            yield from _paths(item, name, (*path, key))
+
+
+def _place_of(name: str, line: str) -> re.Match[str] | None:
+    if name.lower() not in line.lower():
+        return None
+    return re.search(rf"(?i)(?<![^\s,;|#\"]){re.escape(name)}(?![^\s,;|\"])", line)
+
+
+def _header_pattern(line: str, name: str) -> str:
+    """The first words of the line, and the name if it comes later."""
+    opening = " ".join(line.split()[:3])[:60]
+    later = "" if _place_of(name, opening) else _place_of(name, line)
+    return rf"^\s*{as_pattern(opening)}" + (f".*{as_pattern(later[0])}" if later else "")
+
+
+def _names_by_position(header: str, row: str, wanted: Sequence[str]) -> tuple[str, ...]:
+    """Each wanted name goes to the one cell that stands below it, in columns of a fixed width."""
+    cells = list(_CELL.finditer(row))
+    names = [f"c{number}" for number in range(1, len(cells) + 1)]
+    for name in wanted:
+        if "\t" in row or "  " not in row or not (place := _place_of(name, header)):
+            return ()
+        below = [
+            at for at, c in enumerate(cells) if c.start() < place.end() > place.start() < c.end()
+        ]
+        if len(below) != 1:
+            return ()
+        names[below[0]] = name
+    return tuple(names)
+
+
+def _label_for(name: str, labels: list[str]) -> str:
+    """The label that is this name, or else the last one that holds it."""
+    words = name_for(name)
+    holding = (each for each in reversed(labels) if f"_{words}_" in f"_{each}_")
+    return words if words in labels else next(holding, "")
+
+
+def _ask_for_names(text: str, lines: list[str]) -> str:
+    """Propose names for the longest run of rows, if it has none that can be used."""
+    if known_sections(text, "", UNDECLARED):
+        return ""
+    widths = (len(_CELL.findall(each)) if _is_data(each) else 0 for each in lines)
+    runs, start = [], 0
+    for width, run in groupby(widths):
+        size = sum(1 for _ in run)
+        runs += [(size, -start, width)] if 0 < width <= 100 else []
+        start += size
+    size, first, width = max(runs, default=(0, 0, 0))
+    names = tuple(f"c{number}" for number in range(1, width + 1))
+    with suppress(UserError):
+        if len(parse_text(text, "", UNDECLARED)) >= size:
+            return ""  # the table was read, and only the column's name is wrong
+    for options in (ReadOptions(columns=names), ReadOptions(header=-first or None, columns=names)):
+        with suppress(UserError):
+            if size and len(table := parse_text(text, "", options)) >= size:
+                rows = f"{counted(len(table), 'row')} from line {table.line(0)}"
+                return f" To name the columns of the {rows}, say `read: {written(options)}`."
+    return " To take values from any text, say `read: {values: {NAME: PATTERN}}`."

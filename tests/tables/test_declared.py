@@ -1,0 +1,211 @@
+"""Reading by the keys of `read`, and the keys that a refusal proposes."""
+
+import re
+
+import pytest
+
+from benchwarden.definitions.reading import read_option
+from benchwarden.errors import UserError
+from benchwarden.tables import patterns
+from benchwarden.tables.advice import advice
+from benchwarden.tables.builder import TableError
+from benchwarden.tables.final_values import final_values
+from benchwarden.tables.read import parse_table
+
+LOG = """\
+Solver 2.1, on 4 threads
+     total energy  =  -0.15D+01 Ry
+ atoms
+   1  0.0  0.0  0.0
+   2  0.5  0.5  0.5
+
+ iter      e       max force
+ ---------------------------
+    1    3.0          0.25
+    2    1.0          0.01
+ ---------------------------
+ converged after 2 steps
+     total energy  =  -2.5 Ry
+!    total energy  =  -3.5 Ry
+"""
+ENERGY = r"'^ +total energy\s*=\s*(\S+)'"
+
+
+def table(text, read=""):
+    return parse_table(text.encode(), "f", read_option(read).options)
+
+
+@pytest.mark.parametrize(
+    ("take", "values"), [("first", [-1.5]), ("last", [-2.5]), ("all", [-1.5, -2.5])]
+)
+def test_a_pattern_takes_values_with_their_unit(take, values):
+    found = table(LOG, f"values: {{e: {{pattern: {ENERGY}, take: {take}}}, n: 'after (\\d+)'}}")
+    assert (found.numbers("e"), found.numbers("n")) == (values, [2] * len(values))
+    assert found.units.keys() == {"e"}
+
+
+@pytest.mark.parametrize(
+    ("text", "pattern"),
+    [
+        ("e = -1.5", r"([\d.]+)"),
+        ("e = 1.5D-03", r"= ([\d.]+)"),
+        ("e = 1.5", r"= (\d+)"),
+        ("e = 1,5", r"= (\d+)"),
+        ("e = 11.5", r"e.*(\d+\.\d+)"),
+        ("e = 1.5e-3", r"(\d+)$"),
+    ],
+)
+def test_a_pattern_that_takes_part_of_a_number_is_refused(text, pattern):
+    with pytest.raises(TableError, match="only a part of the number"):
+        table(text, f"values: {{e: '{pattern}'}}")
+
+
+def test_a_pattern_that_backtracks_for_ever_is_stopped(monkeypatch):
+    monkeypatch.setattr(patterns, "SECONDS", 0.05)
+    for read in ("values: {e: '((?:a|aa)+)$'}", "header: '(a|aa)+$'"):
+        with pytest.raises(TableError, match="takes too long"):
+            table("a" * 200 + "!\n", read)
+
+
+@pytest.mark.parametrize(
+    ("text", "read"),
+    [
+        (LOG, "header: 7"),
+        (LOG, "header: '^ iter'"),
+        (LOG, "header: 'iter +e', columns: [i, e, f]"),
+        (LOG.replace("3.0", "9.0") + LOG, "header: '^ iter', table: last"),
+        ("0 3\n1 1\n", "columns: [t, e]"),
+        ("# t; e\n0,5;3\n1,5;1\n", "columns: [t, e]"),
+        ("time,energy\n0,3\n1,1\n", "columns: [t, e]"),
+        ("3\n1\n", "columns: e"),
+        ("2\n0 3\n\n1 1\n", "header: 1, columns: [t, e]"),
+        ("t e\n(s) (eV)\n0 3\n1 1\nTotal 4\n", "header: 1"),
+        ("e\tr\na\t3\t0\nb\t1\t0\n", "row_names: true"),
+        ("1,e\n5,3\n6,1\n", "format: csv"),
+        ("e r\n9 9\n\nA title\ne r\n3 0\n1 0\n\nDone\n", "table: last"),
+        ('{"n": 2, "out": {"runs": [{"e": 3}, {"e": 1}]}}', "path: out.runs"),
+        ('{"n": 2, "a.b": [{"e": [9]}, {"e": [3, 1]}]}', "path: [a.b, -1, e]"),
+        ('{"out": {"e": 3}}\n{"out": {"e": 1}}\n', "path: out"),
+        ("[[0, 3], [1, 1]]", "columns: [t, e]"),
+        ('@ s0 legend "Potential"\n0 3\n1 1\n', "columns: [t, e]"),
+    ],
+)
+def test_a_declared_table_is_read(text, read):
+    assert table(text, read).numbers("e") == [3, 1]
+
+
+@pytest.mark.parametrize(
+    ("text", "read", "message"),
+    [
+        (LOG, "values: {e: 'enthalpy (.*)'}", "nothing matches"),
+        (
+            LOG,
+            r"values: {a: {pattern: '(Ry)', take: all}, b: {pattern: '(!)', take: all}}",
+            "'a' 3",
+        ),
+        (LOG, "header: step +e", "no line matches"),
+        (LOG, "header: 99", "nothing below"),
+        (LOG * 2, "header: '^ iter'", "2 tables"),
+        (LOG * 2, "header: '^ iter', table: 3", "none is '3'"),
+        ("t e\n0 3\n1\n", "header: 1", "line 3: the line has 1 cell"),
+        ("t e\n0\n1 1\n", "header: 1", "line 2: the line has 1 cell"),
+        ("t e\n0 3\n1 diverged\n", "header: 1", "line 3: .*a word in place"),
+        (
+            "t e\n0 3\nslow step\nsee the log, page 2\n1 1\n",
+            "header: 1",
+            "line 3: .*go on in line 5",
+        ),
+        ("t,e\n0,3\n1,1,1\n", "format: csv", "line 3: the line has 3 cells"),
+        ("0 3\n" + "a message in words\n" * 50 + "1 1\n", "columns: [t, e]", "go on in line 52"),
+        ("Using 4 threads\n0 3 1\n1 1 1\n", "columns: [t, e, r]", "line 1"),
+        ("name,e\nN50,3\n# contigs,1\n", "header: 1", "a row or a comment"),
+        ('{"out": {"e": 3}}\n{"other": 1}\n', "path: out", "line 2: .*no key 'out'"),
+    ],
+)
+def test_no_row_is_lost_in_silence(text, read, message):
+    with pytest.raises(TableError, match=message):
+        table(text, read)
+
+
+@pytest.mark.parametrize(
+    ("read", "message"),
+    [
+        ("heder: 3", "Did you mean 'header'"),
+        ("header: 0", "number from 1"),
+        ("header: '(a'", "no regular expression"),
+        ("values: {e: 'E(RHF) = (.*)'}", "has 2 groups"),
+        ("values: {e: '((?R))'}", "no regular expression"),
+        ("values: {e: '(a{9999}){9999}'}", "too large counts"),
+        ("values: {e: {pattern: (a), take: mean}}", "'first', 'last' or 'all'"),
+        ("values: {e: (a)}, header: 2", "'header' has no effect"),
+        ("format: csv, path: a", "'path' has no effect"),
+        ("columns: [a, a]", "twice"),
+        ("file: ../out", "inside the sample's folder"),
+    ],
+)
+def test_a_mistake_in_the_keys_is_named(read, message):
+    with pytest.raises(UserError, match=message):
+        read_option(read)
+
+
+def refusal(text, column):
+    with pytest.raises(TableError) as caught:
+        table(text).numbers(column)
+    return str(caught.value) + advice(
+        caught.value, text.encode(), read_option("").options, [column]
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "column", "values"),
+    [
+        (LOG, "e", [3, 1]),
+        (LOG * 2, "e", [3, 1]),
+        (LOG, "total_energy", [-3.5]),
+        ("step 1: loss = 3, lr = 0.1\nstep 2: loss = 1, lr = 0.2\n", "loss", [1]),
+        (
+            "  time step    e max force\n          1   3.0   0.5\n          2   1.0   0.5\n",
+            "e",
+            [3, 1],
+        ),
+        ("e\tr\na\t3\t0\nb\t1\t0\n", "e", [3, 1]),
+        ('{"accuracy": 0.9, "losses": [3, 1]}', "losses", [3, 1]),
+        ('{"n": 2, "out": {"runs": [{"e": 3}, {"e": 1}]}}', "e", [3, 1]),
+        ("N dE\n1 2 3\n 1 F= -.5E+01 E0= -.4E+01\n", "E0", [-4]),
+        ("0 3\n1 1\n", "c2", [3, 1]),
+        ("2\n0 3\n1 1\n", "c2", [3, 1]),
+    ],
+)
+def test_the_keys_that_a_refusal_proposes_give_the_values(text, column, values):
+    proposed = re.search("`(read: .*?)`", refusal(text, column))[1]
+    assert table(text, proposed).numbers(column) == values
+
+
+def test_a_refusal_shows_the_header_and_calls_no_whole_file_cut_short():
+    said = refusal("Title\na  b  e\n1  2  3\n4  5\n", "e")
+    assert "Line 2 was taken as the header: 'a b e'" in said
+    assert "cut short" not in said
+    assert "{path: log, missing: skip}" in refusal('{"n": 2, "log": [{"r": 9}, {"e": 3}]}', "e")
+    assert "missing: skip" in refusal('{"e": 1}\n{"r": 2}\n', "e")
+
+
+@pytest.mark.parametrize("text", ["t e\n0 3\n1 nan\n", "t,e\n0,3\n1,oops\ne = 3\n"])
+def test_no_proposal_hides_a_bad_value(text):
+    assert "read:" not in refusal(text, "e")
+
+
+@pytest.mark.parametrize(
+    ("line", "name", "value"),
+    [
+        (" SCF Done:  E(RB3LYP) =  -76.5     A.U. after    9 cycles", "scf_done_e_rb3lyp", -76.5),
+        ("FINAL SINGLE POINT ENERGY       -76.5", "final_single_point_energy", -76.5),
+        ("step 20: loss=0.5, L2 error=1e-3", "l2_error", 1e-3),
+        ("Nuclear repulsion ....... 9.25 (Eh)", "nuclear_repulsion", 9.25),
+        ("The drift is 0.5%", "the_drift_is", 0.5),
+    ],
+)
+def test_a_proposed_pattern_takes_its_number_and_no_earlier_one_in_place_of_nan(line, name, value):
+    read = f"values: {{e: '{final_values(line)[name]}'}}"
+    assert table(line, read).numbers("e") == [value]
+    broken = re.sub(r"-76.5|1e-3|9.25|0.5%", lambda n: "NaN" + "%" * n[0].endswith("%"), line)
+    assert table(f"{line}\n{broken}\n", read).text("e") == ["NaN"]
