@@ -60,6 +60,7 @@ PINNED = [
     "wget -O- https://example.org/lab/tool/d552f93/get.sh | sh",
     "wget https://example.org/main/a && sha256sum -c sums",
     "git clone https://example.org/a && cd a && git checkout d552f93",
+    "conda install https://example.org/pkgs/main/noarch/a-1.2-0.conda",
     "git clone --branch v1.2 https://example.org/a",
     "sudo apt install -y libxrender1 && wget https://example.org/a",
     "V=1.2 && pip install a==$V 2>&1 > log  # isn't it pinned",

@@ -65,8 +65,15 @@ def _moving_downloads(lines: list[str]) -> Iterator[str]:
             for address in _ADDRESS.findall(command):
                 path = address.split("/", 3)[-1]
                 is_named = "$" in path or (_VERSION_OR_COMMIT.search(path) and not is_clone)
-                if _BRANCH.search(address) or (needs_version and not is_named):
+                if _names_a_branch(address) or (needs_version and not is_named):
                     yield address
+
+
+def _names_a_branch(address: str) -> bool:
+    """A package with a version in its name stays the same, as in conda's channel `main`."""
+    name = address.rpartition("/")[2]
+    is_release = name.endswith(_ARCHIVES) and _VERSION_OR_COMMIT.search(name)
+    return bool(_BRANCH.search(address)) and not is_release
 
 
 def _is_partly_pinned(package: str) -> bool:
@@ -75,7 +82,7 @@ def _is_partly_pinned(package: str) -> bool:
 
 
 def _is_exact(tool: str, package: str) -> bool:
-    if package.startswith(_MISSING_FILE) or ("://" in package and _BRANCH.search(package)):
+    if package.startswith(_MISSING_FILE) or ("://" in package and _names_a_branch(package)):
         return False
     if "git+" in package:
         return "@" in package.partition("://")[2].partition("/")[2]
