@@ -156,3 +156,17 @@ def test_a_missing_tool_is_an_error_that_says_how_to_get_it(project, tmp_path, k
 
     assert project.result()["state"] == "error"
     assert f"needs {tool}, which is not on PATH. Install it" in project.result()["reason"]
+
+
+@pytest.mark.parametrize("kind", ["uv", "pixi"])
+def test_files_that_git_ignores_stay_as_they_are_and_an_ignored_lock_is_not_used(project, kind):
+    lab = Lab(project, kind)
+    project.write(".gitignore", f"*.lock\n{lab.file}")
+    lab.declare(1, lock=True)
+    lab.declare(None)
+    if kind == "uv":
+        project.write("pyproject.toml", f"{(project.root / lab.file).read_text()}package = false")
+    before = {path: path.is_file() and path.read_bytes() for path in project.root.iterdir()}
+
+    assert x_of(project) == "9"
+    assert {path: path.is_file() and path.read_bytes() for path in project.root.iterdir()} == before

@@ -9,7 +9,7 @@ from benchwarden.definitions.environment import ImageKeys, environment_file, kin
 from benchwarden.errors import PlatformError, UserError
 from benchwarden.execution.environments.conda import Conda
 from benchwarden.execution.environments.interpreters import is_version
-from benchwarden.execution.environments.kind import Environment, Installer, Kind
+from benchwarden.execution.environments.kind import Environment, Installer, Kind, is_shared
 from benchwarden.execution.environments.pip import PipProject, RequirementsFile
 from benchwarden.execution.environments.pixi import Pixi
 from benchwarden.execution.environments.requirements import (
@@ -74,7 +74,7 @@ def read_kind(file: Path, root: Path, installed: dict[Path, str] | None = None) 
         case "apptainer":
             return Container(file)
         case "pyproject":
-            tools, has_lock = read_toml(file).get("tool"), file.with_name(LOCK).is_file()
+            tools, has_lock = read_toml(file).get("tool"), is_shared(file.with_name(LOCK))
             if value_at(tools, "pixi") and not has_lock:
                 return Pixi(file, root)
             is_uv = has_lock or value_at(tools, "uv") is not None

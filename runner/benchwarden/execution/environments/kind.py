@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,6 +11,7 @@ from pathlib import Path
 from benchwarden.errors import PlatformError
 from benchwarden.execution.cache import Cache
 from benchwarden.execution.environments.requirements import PipCall
+from benchwarden.execution.git import git
 from benchwarden.execution.source import Source, digest
 from benchwarden.execution.steps import StepRunner
 from benchwarden.execution.worker.disk import remove
@@ -84,6 +86,25 @@ class Installer:
         """The platform's settings for compiling packages. They are the same for all commits."""
         return toolchain_variables(replace(self.variables, own={}).resolve())
 
+    def place_in(self, entry: Path, file: Path) -> Path:
+        """Where `copy_source` puts a file."""
+        top = self.source.top
+        return (
+            entry
+            / "source"
+            / (file.relative_to(top) if file.is_relative_to(top) else f"_/{file.name}")
+        )
+
+    def copy_source(self, entry: Path, files: Sequence[Path]) -> Path:
+        """Copy the code, since tools write beside their files. Returns the copy of the first file."""
+        self.source.copy_to(entry / "source")
+        # git may ignore them, and a replay's test lies outside the code.
+        for file in files:
+            (copy := self.place_in(entry, file)).parent.mkdir(parents=True, exist_ok=True)
+            if file.is_file() and not os.path.lexists(copy):
+                shutil.copy(file, copy, follow_symlinks=False)
+        return self.place_in(entry, files[0])
+
     def provide(self, key: object, make: Callable[[Path], object]) -> Path:
         """The cache entry for a key. If there is none yet, `make` fills an empty folder."""
 
@@ -128,6 +149,11 @@ class Installer:
         folder = entry / _DOWNLOADS
         caches = {name: str(folder / name.lower()) for name in _CACHES}
         return caches | {"UV_PYTHON_INSTALL_DIR": str(entry / "python")}
+
+
+def is_shared(lock: Path) -> bool:
+    """Whether a lock file counts. One that git ignores does not, since no other commit has it."""
+    return lock.is_file() and not git(lock.parent, "check-ignore", lock.name)
 
 
 class Kind(ABC):

@@ -16,7 +16,7 @@ from benchwarden.execution.environments.conda import (
     conda_environment,
     virtual_packages,
 )
-from benchwarden.execution.environments.kind import ROOT, Environment, Installer, Kind
+from benchwarden.execution.environments.kind import ROOT, Environment, Installer, Kind, is_shared
 from benchwarden.execution.environments.pip import main_dependencies
 from benchwarden.execution.environments.requirements import (
     PipCall,
@@ -25,7 +25,6 @@ from benchwarden.execution.environments.requirements import (
     read_toml,
     value_at,
 )
-from benchwarden.execution.source import moved
 from benchwarden.execution.worker.disk import remove
 
 _HOW_TO_GET = (
@@ -42,7 +41,8 @@ class Pixi(Kind):
 
     def __init__(self, file: Path, root: Path):
         self._file, lock = file, file.with_name("pixi.lock")
-        manifest, dependencies = read_toml(file), set(_locked(lock))
+        self.is_locked = is_shared(lock)
+        manifest, dependencies = read_toml(file), set(_locked(lock) if self.is_locked else ())
         if file.name == "pyproject.toml":
             manifest = value_at(manifest, "tool", "pixi")
             dependencies |= main_dependencies(file)
@@ -61,7 +61,6 @@ class Pixi(Kind):
         if words := [word for each in self._local.values() for word in each]:
             self.for_pip = [PipCall(file.parent, words)]
         self._of_projects = Requirements(self.for_pip, root).dependencies
-        self.is_locked = lock.is_file()
         self.files = [file, lock] if self.is_locked else [file]
         self.dependencies = frozenset(dependencies)
 
@@ -70,7 +69,7 @@ class Pixi(Kind):
 
         def make(folder: Path) -> None:
             pixi = installer.tool(["pixi"], _HOW_TO_GET)
-            manifest = moved(self._file, source.root, source.copy_to(folder / "source"))
+            manifest = installer.copy_source(folder, self.files)
             # The user's own settings may keep environments in another place.
             if (own := manifest.with_name(".pixi")).is_symlink():
                 own.unlink()
@@ -93,25 +92,26 @@ class Pixi(Kind):
             own.parent.mkdir(parents=True)
             (folder / "kept").rename(own)
 
-        place = self._file.relative_to(source.root)
+        place = installer.place_in(Path(), self._file)
         declared = sorted(self.dependencies | self._of_projects)
         code = self._builds_code and source.content
         key = [declared, self._settings, str(place), code, virtual_packages(installer)]
         folder = installer.provide(key, make)
-        root = folder / "source" / source.root.relative_to(source.top)
-        environment = conda_environment(folder, (root / place).parent / _PREFIX)
+        environment = conda_environment(folder, (folder / place).parent / _PREFIX)
         # Each commit has its own activation scripts, and its own code below PIXI_PROJECT_ROOT.
-        kept = (root / place).with_name(".pixi")
-        return replace(environment, activation=_with_any_root(environment.activation, root, kept))
+        top = f"${{{ROOT}}}" + "/.." * len(source.root.relative_to(source.top).parts)
+        kept = (folder / place).with_name(".pixi")
+        activation = _with_paths_from(top, environment.activation, folder / "source", kept)
+        return replace(environment, activation=activation)
 
 
-def _with_any_root(script: str, root: Path, kept: Path) -> str:
-    """Put the variable for the commit's root in the place of `root`, except in paths in `kept`."""
-    paths = re.compile(f"(?!{re.escape(str(kept))}){re.escape(str(root))}")
+def _with_paths_from(top: str, script: str, copy: Path, kept: Path) -> str:
+    """Put the shell's word `top` in the place of `copy`, except in paths in `kept`."""
+    paths = re.compile(f"(?!{re.escape(str(kept))}){re.escape(str(copy))}")
 
     def replaced(part: re.Match[str]) -> str:
-        form = {"'": "'\"${%s}\"'", '"': "${%s}"}.get(part[0][0], '"${%s}"')
-        return paths.sub(form % ROOT, part[0])
+        form = {"'": "'\"%s\"'", '"': "%s"}.get(part[0][0], '"%s"')
+        return paths.sub(form % top, part[0])
 
     return _QUOTED_OR_NOT.sub(replaced, script)
 

@@ -88,17 +88,17 @@ def _as_recorded(provide: Callable[[Installer], Environment], installer: Install
 def _code_key(source: Source, projects: list[Path], tests: Collection[Path]) -> object:
     """All that an installation of the projects depends on, which the tests are not part of."""
     projects = [Path(os.path.normpath(each)) for each in projects]
-    left_out = [
+    left_out = {
         folder
         for folder in (*tests, *(source.root / name for name in SETTINGS_FILES))
         if not any(project.is_relative_to(folder) for project in projects)
         and not any((above / "__init__.py").exists() for above in folder.parents)
-    ]
+    }
     files = _checksums(source)
     code = {
         file.relative_to(source.top).as_posix(): sha
         for file, sha in files.items()
-        if not any(map(file.is_relative_to, left_out))
+        if left_out.isdisjoint((file, *file.parents))
     }
     outside = [p for p in projects if p.is_dir() and not any(f.is_relative_to(p) for f in files)]
     packaging = (project / name for project in projects for name in PACKAGING_FILES)

@@ -1,9 +1,11 @@
 """`pyproject.toml` with `uv.lock`."""
 
 from collections.abc import Mapping
+from glob import glob
 from pathlib import Path
+from typing import Any
 
-from benchwarden.execution.environments.kind import Environment, Installer, Kind
+from benchwarden.execution.environments.kind import Environment, Installer, Kind, is_shared
 from benchwarden.execution.environments.pip import main_dependencies
 from benchwarden.execution.environments.requirements import (
     PipCall,
@@ -21,6 +23,8 @@ LOCK = "uv.lock"
 _HOW_TO_GET = "Install it with `pipx install uv`"
 _CHOOSE_VERSIONS = ("sources", "constraint-dependencies", "override-dependencies")
 _SETTINGS = (("tool", "uv"), ("dependency-groups",), ("project", "requires-python"))
+_SETTINGS_FILES = ("uv.toml", ".python-version")
+_ORIGINS = ("editable", "directory", "virtual", "path", "git")
 _PROJECTS_FILE = "projects.txt"
 
 
@@ -30,32 +34,39 @@ class Uv(Kind):
         self._folder = folder = file.parent
         self._content = content = read_toml(file)
         self._extras = [each.strip() for each in installed.get(folder, "").split(",") if each]
-        beside = (folder / name for name in (LOCK, "uv.toml", ".python-version"))
-        self.files = [file, *filter(Path.is_file, beside)]
-        self.is_locked = folder / LOCK in self.files
+        self.is_locked = is_shared(folder / LOCK)
+        self._settings = list(filter(Path.is_file, (folder / name for name in _SETTINGS_FILES)))
+        self.files = [file, *self._settings, *([folder / LOCK] if self.is_locked else [])]
         dependencies = main_dependencies(file)
         for key in _CHOOSE_VERSIONS:
             dependencies |= flattened(key, value_at(content, "tool", "uv", key))
-        members = value_at(content, "tool", "uv", "workspace", "members") or []
-        self.projects = [folder, *(path for each in members for path in folder.glob(each))]
-        for package in read_toml(folder / LOCK).get("package", []):
-            origin = package.get("source", {})
-            if place := origin.get("editable") or origin.get("directory") or origin.get("virtual"):
-                self.projects.append(folder / place)
+        if (python := folder / ".python-version").is_file():
+            dependencies.add(f"python {python.read_bytes().split()}")
+        members = _items(value_at(content, "tool", "uv", "workspace", "members"))
+        places = [path for each in members for path in glob(str(each), root_dir=folder)]  # noqa: PTH207
+        sources = _items(value_at(content, "tool", "uv", "sources"))
+        places += [value_at(each, "path") for each in sources]
+        for package in _items(read_toml(folder / LOCK).get("package")) if self.is_locked else ():
+            origin = {key: str(value_at(package, "source", key) or "") for key in _ORIGINS}
+            if place := origin["editable"] or origin["directory"] or origin["virtual"]:
+                places.append(place)
             else:
-                archive = folder / origin.get("path", "")
-                exact = checksum(archive) if archive.is_file() else origin.get("git", "")
-                dependencies.add(f"{package.get('name')}=={package.get('version')} {exact}".strip())
+                archive = folder / origin["path"]
+                exact = checksum(archive) if archive.is_file() else origin["git"]
+                name, version = value_at(package, "name"), value_at(package, "version")
+                dependencies.add(f"{name}=={version} {exact}".strip())
+        self._places = sorted({".", *(each for each in places if isinstance(each, str))})
+        self.projects = list(filter(Path.is_dir, (folder / each for each in self._places)))
         self.dependencies = frozenset(dependencies)
 
     def provide(self, installer: Installer) -> Environment:
-        source, python = installer.source, python_of(Environment(), installer)
+        python = python_of(Environment(), installer)
         options = [f"--extra={each}" for each in self._extras]
         options += ["--python", python.path] if installer.python else []
 
         def make(folder: Path) -> None:
             uv = installer.tool(["uv"], _HOW_TO_GET)
-            copy = moved(self._folder, source.root, source.copy_to(folder / "source"))
+            copy = installer.copy_source(folder, self.files).parent
             pins = [f"--upgrade-package={name}=={to}" for name, to in installer.pins.items()]
             where = {"UV_PROJECT_ENVIRONMENT": str(folder / "venv"), "VIRTUAL_ENV": ""}
             # A lock that the project has outgrown is updated in the copy, as `uv run` would do.
@@ -68,7 +79,8 @@ class Uv(Kind):
 
         key = [
             sorted(self.dependencies.union(*map(project_dependencies, self.projects))),
-            [checksum(file) for file in self.files[1:] if file.name != LOCK],
+            [checksum(file) for file in self._settings],
+            [self._places, "build-system" in self._content],
             [str(value_at(self._content, *keys)) for keys in _SETTINGS],
             [options, python, installer.toolchain],
         ]
@@ -85,3 +97,9 @@ class Uv(Kind):
             # They are editable, as `uv sync` makes them, and the copy stays.
             editable = [f"--editable={path}" for path in projects]
             installer.run(install + editable, into.folders[-1], copy, into)
+
+
+def _items(value: Any) -> list[Any]:
+    """The items of a list or a table. For anything else, uv says what is wrong."""
+    items = list(value.values()) if isinstance(value, dict) else value
+    return items if isinstance(items, list) else []

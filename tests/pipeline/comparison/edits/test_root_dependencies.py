@@ -83,3 +83,12 @@ def test_only_an_edit_of_the_dependencies_counts(tmp_path, file, text, old, new,
     (tmp_path / "pyproject.toml").write_text(PROJECT)
     assert old in text
     assert (declared(text) != declared(text.replace(old, new))) == counts
+
+
+@pytest.mark.parametrize("text", ["[", "package = 3", "package = [1, {source = 2}]", "tool = 1"])
+def test_a_malformed_file_is_left_to_its_tool(tmp_path, text):
+    for name in ("uv.lock", "pixi.toml", "pixi.lock", "environment.yml", "requirements.txt"):
+        (tmp_path / name).write_text(text)
+    (tmp_path / "pyproject.toml").write_text(f"{PROJECT}[tool.uv]\nworkspace.members = ['/a', 1]")
+
+    assert "pyproject.toml" in root_environments(tmp_path)
