@@ -1,6 +1,7 @@
 """The set-up time of a first run of a Python package, and of a run after an edit.
 
-It installs numpy, scipy and pandas from the index that pip and uv are set up with.
+It installs numpy, scipy and pandas from the index that pip and uv are set up with, and from
+conda-forge. Arguments choose among the tools.
 """
 
 import os
@@ -10,6 +11,8 @@ import time
 from pathlib import Path
 
 from tests.benchmarks.measurement import verdict
+from tests.support.conda_packages import SUBDIR
+from tests.support.environments import FILES
 from tests.support.project import Project
 from tests.support.tools import program
 
@@ -22,6 +25,22 @@ PYPROJECT = """
     version = "1"
     requires-python = ">=3.11"
     dependencies = ["numpy", "scipy", "pandas"]
+"""
+CONDA = """
+    channels: [conda-forge, nodefaults]
+    dependencies: [python=3.11, numpy, scipy, pandas, pip, pip: [-e .]]
+"""
+PIXI = f"""
+    [workspace]
+    channels = ["conda-forge"]
+    platforms = ["{SUBDIR}"]
+    [dependencies]
+    python = "3.11.*"
+    numpy = "*"
+    scipy = "*"
+    pandas = "*"
+    [pypi-dependencies]
+    lab = {{path = ".", editable = true}}
 """
 TEST = "command: python -c 'import lab; print(\"x =\", lab.X)'"
 
@@ -37,12 +56,15 @@ def measure(project, tool):
     project.env["PATH"] += os.pathsep + str(Path(program("uv")).parent)
     project.env["XDG_CACHE_HOME"] = str(project.root.parent / "caches")
     project.write("pyproject.toml", PYPROJECT + ("    [tool.uv]" if tool == "uv" else ""))
+    project.env["MAMBA_ROOT_PREFIX"] = str(project.root.parent / "caches/mamba")
+    if tool in ("conda", "pixi"):
+        project.write(FILES[tool], CONDA if tool == "conda" else PIXI)
     project.write("src/lab/__init__.py", "X = 1")
     project.add_test("command: echo x = 1")
     project.commit()
     # The set-up time is what a run takes beyond one that has nothing to set up.
     bare = min(seconds_of_run(project, "1") for _ in range(2))
-    project.write("benchwarden.yml", "environment: pyproject.toml")
+    project.write("benchwarden.yml", f"environment: {FILES['uv' if tool == 'pip' else tool]}")
     project.add_test(TEST)
     first = seconds_of_run(project, "1") - bare
     project.write("src/lab/__init__.py", "X = 2")
@@ -58,7 +80,7 @@ def measure(project, tool):
 
 def main():
     met = []
-    for tool in ("pip", "uv"):
+    for tool in sys.argv[1:] or FILES:
         with tempfile.TemporaryDirectory() as name:
             met += measure(Project(Path(name)), tool)
     return 0 if all(met) else 1

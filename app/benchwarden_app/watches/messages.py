@@ -209,7 +209,8 @@ def _other_versions(work: Work, breakage: Breakage) -> str:
         return ""
     old, new = then.result.environment, now.result.environment
     # A test that failed before its environment was installed has no versions.
-    if not (old.python and new.python and (changes := version_changes(old, new))):
+    are_known = (old.python or old.image) and (new.python or new.image)
+    if not (are_known and (changes := version_changes(old, new))):
         return ""
     is_blameless = breakage.good == breakage.bad or breakage.answer == "no real change"
     lead = "No commit is to blame, but its" if is_blameless else "Its"

@@ -34,6 +34,10 @@ def kind_of_file(name: str) -> FileKind | None:
     return _KINDS.get(path.name) or _KINDS.get(path.suffix)
 
 
+def is_container(named: str | ImageKeys | None) -> bool:
+    return isinstance(named, ImageKeys) or kind_of_file(named or "") == "apptainer"
+
+
 def environment_file(named: str | ImageKeys | None, root: Path, test: Path) -> Path | None:
     """A path is from the project's root, whichever file it is written in."""
     if not isinstance(named, str) or named == NONE:
@@ -48,6 +52,12 @@ def _parse(given: Any) -> str | ImageKeys:
     if isinstance(given, dict) and given.keys() == {"image"}:
         name = given["image"]
         if isinstance(name, str) and name.strip() and not name.startswith("-"):
+            if name[0] == "." or (
+                name.endswith(".sif") and name[0] not in "/~" and ":" not in name
+            ):
+                raise ValueError(
+                    f"must give the full path of {name}, since commits do not hold it."
+                )
             return ImageKeys(image=name)
     elif isinstance(given, str):
         if given.lower() == NONE:

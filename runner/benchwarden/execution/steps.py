@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from benchwarden.errors import DISK_FULL, writing
+from benchwarden.execution.worker.container import Container
 from benchwarden.execution.worker.disk import remove, scratch_folder, tail, temporary_variables
 from benchwarden.execution.worker.launcher import Launcher
 from benchwarden.execution.worker.posix import RUN_MARK, describe_status
@@ -56,12 +57,15 @@ class StepRunner:
         readable: Sequence[Path] = (),
         writable: Sequence[Path] = (),
         installs: bool = False,
+        container: Container | None = None,
     ) -> None:
         """Raises StepFailed with `state` unless the command succeeds.
 
         A sandbox also shows it `readable` and `writable`, and has a network if it `installs`.
+        `container` is for a step that comes before the test's environment is entered.
         """
         launcher = self.variables.launcher.wrapped(variables={RUN_MARK: self._run_mark})
+        launcher = launcher.entering(container or launcher.container)
         with _for_one_step(launcher.allowing(readable, writable, installs), installs) as launcher:
             self._run(launcher, name, arguments, cwd, env, state)
 

@@ -58,6 +58,7 @@ def replay(
         patch=again.patch(),
         untrusted=not original.run.trusted,
         recorded_packages=original.environment.packages,
+        recorded_image=original.environment.image,
     )
     scratch = stored / "runs" / str(settings.id) / "captured"
     with Display() as display:

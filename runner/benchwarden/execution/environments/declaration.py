@@ -2,12 +2,14 @@
 
 import os
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.environment import ImageKeys, environment_file, kind_of_file
-from benchwarden.errors import PlatformError, UserError
+from benchwarden.errors import UserError
 from benchwarden.execution.environments.conda import Conda
+from benchwarden.execution.environments.containers import ApptainerDefinition, Image, text_of
 from benchwarden.execution.environments.interpreters import is_version
 from benchwarden.execution.environments.kind import Environment, Installer, Kind, is_shared
 from benchwarden.execution.environments.pip import PipProject, RequirementsFile
@@ -20,6 +22,7 @@ from benchwarden.execution.environments.requirements import (
     value_at,
 )
 from benchwarden.execution.environments.uv import LOCK, Uv
+from benchwarden.execution.source import Source
 
 _ROOT_FILES = (
     *("pixi.toml", "environment.yml", "environment.yaml"),
@@ -36,32 +39,21 @@ class Machine(Kind):
         return Environment()
 
 
-class Container(Kind):
-    def __init__(self, named: Path | str):
-        """`named` is a definition file, or the name of an image."""
-        self.files = [named] if isinstance(named, Path) else []
-        lines = (line.strip() for file in self.files for line in _text_of(file).splitlines())
-        self.dependencies = frozenset(line for line in lines if line and line[0] != "#")
-
-    def provide(self, installer: Installer) -> Environment:
-        raise PlatformError("this version cannot run a test in a container.")
-
-
-def _text_of(file: Path) -> str:
-    return file.read_text(encoding="utf-8", errors="replace") if file.is_file() else ""
-
-
 def root_environments(root: Path) -> dict[str, Kind]:
     """The files at a project's root that declare dependencies, the most complete first."""
     files = [file for pattern in _ROOT_FILES for file in sorted(root.glob(pattern))]
     found = {}
     # Compilers and linkers have files that end in .def too.
-    for file in (f for f in files if f.suffix != ".def" or "bootstrap:" in _text_of(f).lower()):
+    for file in (f for f in files if f.suffix != ".def" or "bootstrap:" in text_of(f).lower()):
         with suppress(UserError, OSError):
             if (kind := read_kind(file, root)).dependencies:
                 found[file.name] = kind
     # Beside a pyproject.toml without a lock, a requirements.txt is what has the versions.
-    return dict(sorted(found.items(), key=lambda each: isinstance(each[1], PipProject | Container)))
+    return dict(
+        sorted(
+            found.items(), key=lambda each: isinstance(each[1], PipProject | ApptainerDefinition)
+        )
+    )
 
 
 def read_kind(file: Path, root: Path, installed: dict[Path, str] | None = None) -> Kind:
@@ -72,7 +64,7 @@ def read_kind(file: Path, root: Path, installed: dict[Path, str] | None = None) 
         case "pixi":
             return Pixi(file, root)
         case "apptainer":
-            return Container(file)
+            return ApptainerDefinition(file, root)
         case "pyproject":
             tools, has_lock = read_toml(file).get("tool"), is_shared(file.with_name(LOCK))
             if value_at(tools, "pixi") and not has_lock:
@@ -85,15 +77,15 @@ def read_kind(file: Path, root: Path, installed: dict[Path, str] | None = None) 
 class Declaration:
     """A test's `environment`, with its own `requirements.txt` and its `install` on top."""
 
-    def __init__(self, test: Definition, root: Path):
-        keys = test.keys
+    def __init__(self, test: Definition, source: Source):
+        keys, root, self._source = test.keys, source.root, source
         own = [PipCall(test.folder, ["-r", str(test.requirements)])] if test.requirements else []
         if arguments := pip_arguments(keys.install or (), root, test.folder):
             own.append(PipCall(root, arguments))
         self.kind: Kind = Machine()
         self.file = environment_file(keys.environment, root, test.folder)
         if isinstance(keys.environment, ImageKeys):
-            self.kind = Container(keys.environment.image)
+            self.kind = Image(keys.environment.image)
         elif self.file:
             self.kind = read_kind(self.file, root, Requirements(own, root).projects)
         self.calls = [*self.kind.for_pip, *own]
@@ -101,10 +93,15 @@ class Declaration:
         self.pip_projects = list(of_pip.projects)
         self.projects = [*self.kind.projects, *of_pip.projects]
         """The folders of code that are installed."""
-        self.files = list(
-            dict.fromkeys(Path(os.path.normpath(f)) for f in (*self.kind.files, *of_pip.files))
-        )
+        copied = (each for each in self.kind.copied if each.is_relative_to(root) and each.is_file())
+        files = (*self.kind.files, *copied, *of_pip.files)
+        self.files = list(dict.fromkeys(Path(os.path.normpath(each)) for each in files))
         """The files that say what is installed."""
         self.dependencies = self.kind.dependencies | of_pip.dependencies
         self.needs_venv = bool(self.calls) or is_version(keys.python)
         self.is_locked = self.kind.is_locked and not own
+
+    @cached_property
+    def contents(self) -> frozenset[str]:
+        """What the `environment` key's layer is made from."""
+        return self.kind.contents(self._source)

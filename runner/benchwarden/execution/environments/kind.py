@@ -6,14 +6,16 @@ import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from pathlib import Path
 
 from benchwarden.errors import PlatformError
 from benchwarden.execution.cache import Cache
 from benchwarden.execution.environments.requirements import PipCall
 from benchwarden.execution.git import git
-from benchwarden.execution.source import Source, digest
+from benchwarden.execution.source import Snapshot, Source, checksum, digest
 from benchwarden.execution.steps import StepRunner
+from benchwarden.execution.worker.container import Container
 from benchwarden.execution.worker.disk import remove
 from benchwarden.execution.worker.variables import Variables, isolated, toolchain_variables
 from benchwarden.result.state import State
@@ -21,7 +23,13 @@ from benchwarden.result.state import State
 ROOT = "benchwarden_root"
 """The shell variable that holds the root of the commit's code during an activation."""
 _DOWNLOADS = "downloads"
-_CACHES = ("PIP_CACHE_DIR", "UV_CACHE_DIR", "CONDA_PKGS_DIRS", "PIXI_CACHE_DIR")
+_CACHES = (
+    "PIP_CACHE_DIR",
+    "UV_CACHE_DIR",
+    "CONDA_PKGS_DIRS",
+    "PIXI_CACHE_DIR",
+    "APPTAINER_CACHEDIR",
+)
 
 
 @dataclass(frozen=True)
@@ -29,11 +37,10 @@ class Environment:
     """An installed environment. The empty one is the machine's own."""
 
     python: str | None = None
-    """The interpreter's path, which need exist only inside the prefix."""
-    prefix: tuple[str, ...] = ()
-    """The words that run a command inside it, as for a container."""
+    """The interpreter's path, which need exist only inside the container."""
+    container: Container | None = None
     activation: str = ""
-    """Lines of bash that set its variables. Each machine runs them once, inside the prefix."""
+    """Lines of bash that set its variables. Each machine runs them once, inside the container."""
     folders: tuple[Path, ...] = ()
     """The cache entries that it is made of, the lowest first."""
     packages: Mapping[str, str] = field(default_factory=dict)
@@ -49,8 +56,7 @@ class Environment:
     def around(self, variables: Variables, root: Path) -> Variables:
         """The variables of commands that run inside it, on the code at `root`."""
         lines = self.activation and f"{ROOT}={shlex.quote(str(root))}\n{self.activation}"
-        launcher = variables.launcher.entering(self.prefix).allowing(self.folders)
-        return replace(variables, activation=lines, launcher=launcher)
+        return replace(variables.entering(self.container).allowing(self.folders), activation=lines)
 
 
 @dataclass(frozen=True)
@@ -64,11 +70,16 @@ class Installer:
     python: str | None = None
     """The version, name or path of the Python that was asked for."""
     shared_folders: tuple[Path, ...] = ()
-    """The folders that commands must see inside a prefix: the code, the state and the data."""
+    """The folders that commands must see inside a container: the code, the state and the data."""
+    has_gpus: bool = False
+    is_for_nodes: bool = False
+    """Whether the samples run on other machines."""
     resolution: str = ""
     """Environments with another value choose the versions of unpinned packages anew."""
     pins: Mapping[str, str] = field(default_factory=dict)
     """The versions that a replay asks for."""
+    image: str = ""
+    """The digest that a replay asks for."""
 
     def tool(self, names: Sequence[str], how_to_get: str) -> str:
         """The path of the first of these programs that the machine has."""
@@ -96,7 +107,7 @@ class Installer:
         )
 
     def copy_source(self, entry: Path, files: Sequence[Path]) -> Path:
-        """Copy the code, since tools write beside their files. Returns the copy of the first file."""
+        """Copy the code, since tools write beside their files. Returns the first file's copy."""
         self.source.copy_to(entry / "source")
         # git may ignore them, and a replay's test lies outside the code.
         for file in files:
@@ -107,16 +118,15 @@ class Installer:
 
     def provide(self, key: object, make: Callable[[Path], object]) -> Path:
         """The cache entry for a key. If there is none yet, `make` fills an empty folder."""
-
-        def fill(folder: Path) -> None:
-            folder.mkdir()
-            make(folder)
-            remove(folder / _DOWNLOADS)
-
         whole = [key, os.uname().machine, self.resolution, dict(self.pins)]
         # One that was made outside may link to what the sandbox hides.
         whole += ["sandbox"] if self.variables.launcher.sandbox else []
-        return self.cache.entry("environments", digest(whole)).provide(fill)
+        return self.cache.entry("environments", digest(whole)).provide(partial(_fill, make))
+
+    def provide_for_run(self, key: object, make: Callable[[Path], object]) -> Path:
+        """A folder that `make` fills once in each run."""
+        place = self.cache.run_folder / "resolutions" / digest(key)[:24]
+        return self.cache.own_entry(place).provide(partial(_fill, make))
 
     def run(
         self,
@@ -134,12 +144,13 @@ class Installer:
         env = self.variables.downloads() | entered.resolve()
         env = isolated(env) | self._download_caches(entry) | dict(variables or {})
         redirect = ["sh", "-c", 'exec "$@" > "$0"', output] if output else []
-        command = list(map(str, [*inside.prefix, *redirect, *arguments]))
+        command = list(map(str, [*redirect, *arguments]))
         self.steps.run(
             *("environment", command, cwd or entry, env, state),
             readable=inside.folders,
             writable=[entry],
             installs=True,
+            container=entered.launcher.container,
         )
 
     def _download_caches(self, entry: Path) -> dict[str, str]:
@@ -148,7 +159,22 @@ class Installer:
             return {}
         folder = entry / _DOWNLOADS
         caches = {name: str(folder / name.lower()) for name in _CACHES}
-        return caches | {"UV_PYTHON_INSTALL_DIR": str(entry / "python")}
+        return caches | {"UV_PYTHON_INSTALL_DIR": str(entry / "python"), "APPTAINER_TMPDIR": ""}
+
+
+def _fill(make: Callable[[Path], object], folder: Path) -> None:
+    folder.mkdir()
+    make(folder)
+    remove(folder / _DOWNLOADS)
+
+
+@cache
+def code_checksums(source: Source) -> dict[Path, str]:
+    files = source.files(source.top)
+    if isinstance(source, Snapshot):  # its list lacks hidden folders
+        files = [path for path in source.top.rglob("*") if path.is_symlink() or path.is_file()]
+    skipped = {".git", "__pycache__"}
+    return {f: checksum(f) for f in files if skipped.isdisjoint(f.relative_to(source.top).parts)}
 
 
 def is_shared(lock: Path) -> bool:
@@ -169,6 +195,14 @@ class Kind(ABC):
     """What pip installs on top of it."""
     projects: Sequence[Path] = ()
     """The folders of the repository that `install_projects` installs."""
+    copied: Sequence[Path] = ()
+    """The files and folders that go into it as they are."""
+    may_hold_code = False
+    """Whether it can lead to the repository's code by other ways than `projects`."""
+
+    def contents(self, source: Source) -> frozenset[str]:
+        """All that it is made from. Sides that differ in this are resolved together."""
+        return self.dependencies
 
     @abstractmethod
     def provide(self, installer: Installer) -> Environment:

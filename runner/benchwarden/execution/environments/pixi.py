@@ -61,6 +61,8 @@ class Pixi(Kind):
         if words := [word for each in self._local.values() for word in each]:
             self.for_pip = [PipCall(file.parent, words)]
         self._of_projects = Requirements(self.for_pip, root).dependencies
+        activates = any(value_at(table, "activation") for table in _default_tables(manifest))
+        self.may_hold_code = self._builds_code or activates
         self.files = [file, lock] if self.is_locked else [file]
         self.dependencies = frozenset(dependencies)
 

@@ -8,18 +8,18 @@ import os
 import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 from benchwarden.definitions.project import SETTINGS_FILES
 from benchwarden.errors import PlatformError
 from benchwarden.execution.environments.declaration import Declaration
-from benchwarden.execution.environments.kind import Environment, Installer
+from benchwarden.execution.environments.kind import Environment, Installer, code_checksums
 from benchwarden.execution.environments.pip import provide_packages, run_pip, with_pip
 from benchwarden.execution.environments.requirements import PACKAGING_FILES
 from benchwarden.execution.environments.resolutions import Resolution
 from benchwarden.execution.environments.venvs import on_path, packages_of, provide_venv, python_of
-from benchwarden.execution.source import Snapshot, Source, checksum, checksums, digest
+from benchwarden.execution.source import Source, checksums, digest
 from benchwarden.execution.steps import StepFailed
 
 _VERSION_FROM_GIT = re.compile(rb"scm|vcs|versioneer|versioning|\bgit(?!hub|lab)")
@@ -35,12 +35,17 @@ def provide_environment(
     """`toolchain` is the key of the settings for a build. The folders `tests` are not installed."""
     kind = declared.kind
     environment = _as_recorded(kind.provide, replace(installer, resolution=resolution.of_kind))
+    if environment.container and not environment.python and (declared.calls or installer.python):
+        raise PlatformError(
+            "the image has no python3 on its PATH, which `python`, `install` and a test's "
+            "requirements.txt need."
+        )
     if environment.python and not (python := python_of(environment, installer)).fits(
         installer.python
     ):
         raise PlatformError(
             f"`python` asks for {installer.python}, and the environment has {python.version}. "
-            "Remove `python`, since the environment's file chooses the version."
+            "Remove `python`, since the environment chooses the version."
         )
     if declared.calls or (declared.needs_venv and not environment.python):
         packages = partial(provide_packages, with_pip(environment, installer), declared.calls)
@@ -67,7 +72,7 @@ def provide_environment(
 def _as_recorded(provide: Callable[[Installer], Environment], installer: Installer) -> Environment:
     """A layer with as many of the versions that a replay asks for as can be had."""
     usual = provide(replace(installer, pins={}))
-    if not (installer.pins and usual.folders):
+    if not (installer.pins and usual.folders) or (usual.image and len(usual.folders) == 1):
         return usual
     top = usual.folders[-1]
     versions: Mapping[str, str] = usual.packages
@@ -94,7 +99,7 @@ def _code_key(source: Source, projects: list[Path], tests: Collection[Path]) -> 
         if not any(project.is_relative_to(folder) for project in projects)
         and not any((above / "__init__.py").exists() for above in folder.parents)
     }
-    files = _checksums(source)
+    files = code_checksums(source)
     code = {
         file.relative_to(source.top).as_posix(): sha
         for file, sha in files.items()
@@ -104,12 +109,3 @@ def _code_key(source: Source, projects: list[Path], tests: Collection[Path]) -> 
     packaging = (project / name for project in projects for name in PACKAGING_FILES)
     asks_git = any(_VERSION_FROM_GIT.search(f.read_bytes()) for f in packaging if f.is_file())
     return digest([code, [checksums(source, p) for p in outside], asks_git and source.content])
-
-
-@cache
-def _checksums(source: Source) -> dict[Path, str]:
-    files = source.files(source.top)
-    if isinstance(source, Snapshot):  # its list lacks hidden folders
-        files = [path for path in source.top.rglob("*") if path.is_symlink() or path.is_file()]
-    skipped = {".git", "__pycache__"}
-    return {f: checksum(f) for f in files if skipped.isdisjoint(f.relative_to(source.top).parts)}

@@ -28,8 +28,8 @@ class Resolution(NamedTuple):
 def resolution_of(own: Declaration, compared: Sequence[Declaration], cache: Cache) -> Resolution:
     """`compared` are the declarations of the commits that the run compares, the head's first."""
     compared = compared or [own]
-    of_kind = "" if own.kind.is_locked else _time_of([d.kind.dependencies for d in compared], cache)
-    return Resolution(of_kind, _time_of([each.dependencies for each in compared], cache))
+    of_kind = "" if own.kind.is_locked else _time_of([d.contents for d in compared], cache)
+    return Resolution(of_kind, _time_of([d.contents | d.dependencies for d in compared], cache))
 
 
 def _time_of(dependencies: Sequence[frozenset[str]], cache: Cache) -> str:

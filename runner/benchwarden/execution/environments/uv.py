@@ -86,7 +86,7 @@ class Uv(Kind):
         ]
         folder = installer.provide(key, make)
         venv = folder / "venv"
-        return Environment(str(venv / "bin/python"), (), activation_of(venv), (folder,))
+        return Environment(str(venv / "bin/python"), None, activation_of(venv), (folder,))
 
     def install_projects(self, installer: Installer, into: Environment, root: Path) -> None:
         copy = moved(self._folder, installer.source.root, root)

@@ -60,6 +60,8 @@ def provide_venv(
 
     def make(folder: Path) -> None:
         venv = [python.path, "-m", "venv", *([] if with_pip else ["--without-pip"]), str(folder)]
+        # A sandbox's clean-up would remove a link to a Python that only the container has.
+        venv += ["--copies"] if lower.container and installer.variables.launcher.sandbox else []
         installer.run(venv, folder, inside=lower, state=State.ERROR)
         if lower.python:
             lines = (f"import site; site.addsitedir({each!r})\n" for each in python.site_packages)

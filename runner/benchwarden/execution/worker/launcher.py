@@ -12,6 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any
 
+from benchwarden.execution.worker.container import Container, Invocation
 from benchwarden.execution.worker.posix import ProcessTree
 from benchwarden.execution.worker.sandbox import INSIDE, ConfinedSpawner, Sandbox
 from benchwarden.execution.worker.watchdog import Watchdog
@@ -25,15 +26,16 @@ class Launcher:
     """The words before each command."""
     variables: Mapping[str, str] = field(default_factory=dict)
     """Each command gets these on top of its own."""
-    inner: Sequence[str] = ()
-    """The words that enter the test's environment. They follow the prefix."""
+    container: Container | None = None
+    """The test's own. It is entered after the prefix."""
     sandbox: Sandbox | None = None
     """It goes around all wrappers, since those may run a commit's code."""
 
     @classmethod
     def on_this_node(cls, stored: dict[str, Any]) -> Launcher:
         sandbox = stored["sandbox"] and Sandbox(**stored["sandbox"]).on_this_node()
-        return replace(cls(**stored), sandbox=sandbox)
+        container = stored["container"] and Container(**stored["container"])
+        return replace(cls(**stored), sandbox=sandbox, container=container)
 
     def allowing(
         self,
@@ -52,13 +54,17 @@ class Launcher:
         more = {**self.variables, **(variables or {})}
         return replace(self, prefix=[*prefix, *self.prefix], variables=more)
 
-    def entering(self, inner: Sequence[str]) -> Launcher:
-        """This launcher for the environment that these words enter, or for none."""
-        return replace(self, inner=inner)
+    def entering(self, container: Container | None) -> Launcher:
+        return replace(self, container=container)
+
+    def for_samples(self, scratch: Path, memory: int | None) -> Launcher:
+        """This launcher for a worker, with its scratch folder and its limit of memory."""
+        own = self.container and replace(self.container.mounting([scratch]), memory=memory)
+        return self.entering(own)
 
     def which(self, name: str, env: Mapping[str, str]) -> str | None:
         """The full path of a program, which may exist only inside the environment or sandbox."""
-        if not (self.inner or self.sandbox):
+        if not (self.container or self.sandbox):
             found = shutil.which(name, path=env["PATH"])
             return found and str(Path(found).absolute())
         answer = self.capture(["sh", "-c", 'command -v "$0"', name], env)
@@ -77,10 +83,13 @@ class Launcher:
 
         It gets a new sandbox, if any, unless the caller has `entered` one.
         """
-        command, env = [*self.prefix, *self.inner, *arguments], {**env, **self.variables}
+        call = Invocation(list(arguments), {**env, **self.variables})
         if self.sandbox:
-            entered, env = entered or ConfinedSpawner(self.sandbox), env | {INSIDE: "1"}
-        return ProcessTree(command, cwd, env, stdout, stderr, entered)
+            entered, call.env[INSIDE] = entered or ConfinedSpawner(self.sandbox), "1"
+        if self.container:
+            call = self.container.invocation(arguments, cwd, call.env, bool(self.sandbox))
+        command = [*self.prefix, *call.arguments]
+        return ProcessTree(command, cwd, call.env, stdout, stderr, entered, call.after_kill)
 
     def capture(
         self,

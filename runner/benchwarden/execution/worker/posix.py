@@ -127,7 +127,9 @@ class ProcessTree:
         stdout: IO[bytes],
         stderr: IO[bytes],
         spawner: Spawner | None = None,
+        after_kill: Callable[[], None] | None = None,
     ):
+        self._after_kill = after_kill
         self.memory, self.began = MemoryPeak(), time.monotonic()
         self._has_ended, self._ending = False, threading.Lock()
         self._spawner = spawner = spawner or Spawner.take()
@@ -188,6 +190,8 @@ class ProcessTree:
                 stopped |= found
             for pid in stopped:
                 _send(os.kill, pid, signal.SIGKILL)
+        if self._after_kill:
+            self._after_kill()
 
     def members(self, table: ProcessTable) -> set[int]:
         """The command's processes in a table that was made before this call."""

@@ -65,3 +65,4 @@ def _installation(folder: Path, private: Sequence[str]) -> Iterator[Path]:
                 yield python.resolve().parent.parent
         elif not any(map(prefix.resolve().is_relative_to, map(os.path.realpath, private))):
             yield from map(prefix.joinpath, ("lib", "lib64", "libexec", "share", "include"))
+            yield from map(prefix.joinpath, ("etc/apptainer", "var/apptainer"))

@@ -47,7 +47,7 @@ class Worker:
     ):
         self._settings = settings
         self._env = env
-        self._launcher = settings.variables.launcher
+        self._launcher = settings.variables.launcher.for_samples(scratch, settings.memory)
         self._secrets = settings.variables.secrets(env)
         self._memory_kills = memory_kills()
         self._watchdog = watchdog

@@ -26,6 +26,8 @@ INSIDE = "BENCHWARDEN_SANDBOX"
 
 _SYSTEM = ("/usr", "/etc", "/sys", "/nix/store", "/bin", "/sbin", "/lib", "/lib32", "/lib64")
 _GPUS = ("nvidia*", "kfd", "dri", "dxg")
+_FOR_APPTAINER = ("/dev/fuse", "/var/apptainer", "/var/lib/apptainer")
+_NOBODY = "65534"
 _HIDE, _READ, _WRITE = "--tmpfs", "--ro-bind-try", "--bind"
 _ISOLATION = (
     *("--unshare-user", "--unshare-pid", "--unshare-ipc", "--as-pid-1", "--cap-drop", "ALL"),
@@ -55,6 +57,7 @@ class Sandbox:
     network: bool = False
     withheld: Sequence[str] = ()
     """The variables that the test asks for, and that a stranger does not get."""
+    holds_containers: bool = False
 
     @classmethod
     def on_this_machine(cls, hidden: Sequence[str], first_choice: str = "bwrap") -> Sandbox:
@@ -143,6 +146,7 @@ class Sandbox:
         """Each path whose access differs from that of the folder around it, the outer first."""
         system = [each for each in _SYSTEM if Path(each).exists()]
         system += [os.path.realpath("/etc/resolv.conf")] if self.network else []
+        system += _FOR_APPTAINER if self.holds_containers else []
         rules = ((_HIDE, self.hidden), (_READ, [*system, *self.readable]), (_WRITE, self.writable))
         wanted = {
             Path(form(path)): access
@@ -164,6 +168,8 @@ class Sandbox:
         """The words before the sandbox's first process."""
         words = [self.program, *_ISOLATION]
         words += [] if self.network else _NO_OTHER_HOST
+        if self.holds_containers and not os.getuid():  # root cannot make a namespace in here
+            words += ["--uid", _NOBODY, "--gid", _NOBODY]
         for device in (str(each) for name in _GPUS for each in Path("/dev").glob(name)):
             words += ["--dev-bind", device, device]
         for path, access in self._mounts.items():

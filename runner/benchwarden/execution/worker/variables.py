@@ -14,6 +14,7 @@ from fnmatch import translate
 from pathlib import Path
 
 from benchwarden.errors import PlatformError
+from benchwarden.execution.worker.container import Container
 from benchwarden.execution.worker.launcher import Launcher
 from benchwarden.execution.worker.posix import shell
 from benchwarden.execution.worker.program_folders import program_folders
@@ -28,7 +29,7 @@ _PASSED = """
     R_HOME R_LIBS* JAVA_HOME JULIA_* PERL5LIB CARGO_HOME RUSTUP_HOME
     MODULEPATH MODULESHOME MODULES_* LOADEDMODULES LMOD_* BASH_FUNC_module* BASH_FUNC_ml*
     BASH_FUNC__module_raw* OMP_* MKL* OPENBLAS_* OMPI_* I_MPI_* CUDA_* ROCR_* HIP_*
-    SSL_CERT_* *_CA_BUNDLE
+    SSL_CERT_* *_CA_BUNDLE APPTAINER_* CONTAINERS_* DOCKER_HOST DOCKER_CONTEXT DOCKER_CONFIG
 """
 _TOOLCHAIN = """
     CC CXX FC F77 F90 *FLAGS CPATH *LIBRARY_PATH *_INCLUDE_PATH PKG_CONFIG_PATH CMAKE_*
@@ -36,6 +37,14 @@ _TOOLCHAIN = """
 """
 _LIBRARIES = """
     PYTHONPATH PYTHONHOME PYTHONUSERBASE R_HOME R_LIBS* JAVA_HOME JULIA_* PERL5LIB MKL_* OPENBLAS_*
+"""
+_OF_THE_MACHINE = f"""
+    {_TOOLCHAIN} *PATH *HOME *ROOT SHELL HOSTNAME LANG* LC_* XDG_* SSL_CERT_* *_CA_BUNDLE
+    PYTHON* VIRTUAL_ENV CONDA_* MAMBA_* R_LIBS* JULIA_* PERL5LIB LD_* APPTAINER_* BASH_FUNC_*
+"""
+"""These describe the machine's software, so a container keeps its own."""
+_FOR_ENGINES = """
+    PATH HOME USER LOGNAME LD_LIBRARY_PATH XDG_* DBUS_* APPTAINER_* CONTAINERS_* DOCKER_*
 """
 _FOR_DOWNLOADS = "PIP_* UV_* PIXI_* RATTLER_* CONDARC MAMBARC *_PROXY *_proxy"
 _SET_BY_SCHEDULER = "SLURM* PBS_* LSB_* LSF_* HOSTNAME TMPDIR *_VISIBLE_DEVICES"
@@ -91,7 +100,16 @@ class Variables:
         usual = {
             n: value for n, value in self.usual.items() if not _listed(_SET_BY_SCHEDULER).match(n)
         }
-        return replace(self, usual=usual | of_job)._with_programs()
+        here = replace(self, usual=usual | of_job)._with_programs()
+        return here.entering(self.launcher.container)
+
+    def entering(self, container: Container | None) -> Variables:
+        """A copy whose commands run in this container, or in none."""
+        if container:
+            env, listed = self._permitted(self.of_machine()), _listed(_FOR_ENGINES)
+            names = (name for name in env if listed.match(name) and not SECRET_NAME.search(name))
+            container = replace(container, variables={name: env[name] for name in names})
+        return replace(self, launcher=self.launcher.entering(container))
 
     def in_sandbox(self, sandbox: Sandbox, vetted: Iterable[str]) -> Variables:
         """A copy whose commands are confined. `vetted` names the part of `own` that is trusted."""
@@ -110,7 +128,7 @@ class Variables:
 
     def of_machine(self) -> dict[str, str]:
         """The variables after the setup. Unlike the others, they are fit to act on outside."""
-        own, outside = self.own, self.launcher.entering(())
+        own, outside = self.own, self.launcher.entering(None)
         if outside.sandbox:  # the setup is the platform's, and may load any of the user's files
             own, outside = self.vetted, Launcher()
         env = self.usual | own
@@ -120,6 +138,11 @@ class Variables:
 
     def resolve(self) -> dict[str, str]:
         env = self._permitted(self.of_machine())
+        if self.launcher.container:
+            env = {n: to for n, to in env.items() if not _listed(_OF_THE_MACHINE).match(n)}
+            # The container mounts that folder. A sandbox gives each command one of its own.
+            if self.launcher.sandbox or not os.path.isdir(env.get("TMPDIR") or ""):  # noqa: PTH112
+                env.pop("TMPDIR", None)
         env = (isolated(env) if self.activation else env) | self.own
         if self.activation:
             # Packages' activation scripts are not written to stop at the first error.

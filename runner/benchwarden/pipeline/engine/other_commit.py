@@ -79,7 +79,7 @@ class OtherCommit:
     def declaration(self) -> Declaration:
         """What the head's test installs on this commit, in the commit's own environment."""
         test = self.in_own_environment
-        return Declaration(test.moved(self.folder) if self.test else test, self.snapshot.root)
+        return Declaration(test.moved(self.folder) if self.test else test, self.snapshot)
 
     @cached_property
     def own_requirements(self) -> set[str]:
@@ -129,7 +129,7 @@ class OtherCommit:
         return (
             own.keys != test.keys
             or self.own_run.platform.env != run.platform.env
-            or self.declaration.kind.dependencies != self.head.declaration.kind.dependencies
+            or self.declaration.contents != self.head.declaration.contents
             or bool(self.test and any(ours.get(n) != theirs.get(n) for n in self.requirements))
         )
 

@@ -3,22 +3,31 @@
 import os
 import shutil
 import sys
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
+import benchwarden.script
 from benchwarden.definitions.catalog import list_tests
+from benchwarden.definitions.environment import ImageKeys
+from benchwarden.errors import PlatformError
 from benchwarden.execution.environments.interpreters import Python
 from benchwarden.execution.environments.kind import Environment, Installer
 from benchwarden.execution.environments.packages import Package, python_packages
 from benchwarden.execution.environments.provider import provide_environment
 from benchwarden.execution.environments.venvs import python_of
 from benchwarden.execution.source import moved
+from benchwarden.execution.steps import StepFailed
+from benchwarden.execution.worker.container import DOCKER, PODMAN
 from benchwarden.pipeline.engine.build import Waiting, build
 from benchwarden.pipeline.engine.data import provide_data
 from benchwarden.pipeline.engine.workspace import Prepared, Workspace
 from benchwarden.pipeline.runs.settings import Progress
+from benchwarden.words import listing
+
+_NO_PYTHON = Python("python3", "", "", "", [])
 
 
 def prepare(workspace: Workspace, progress: Progress) -> Waiting:
@@ -44,7 +53,7 @@ def prepare(workspace: Workspace, progress: Progress) -> Waiting:
         )
     )
     workspace.enter(environment)
-    if not (environment.prefix or shutil.which("python", path=workspace.env["PATH"])):
+    if not (environment.container or shutil.which("python", path=workspace.env["PATH"])):
         # Debian and macOS have only `python3`. This goes last on PATH, so that it hides nothing.
         path = f"{{}}{os.pathsep}{Path(sys.executable).parent}"
         workspace.variables = replace(workspace.variables, path=path)
@@ -68,18 +77,38 @@ def prepare(workspace: Workspace, progress: Progress) -> Waiting:
     workspace.store(workspace.prepared.model_copy(update=update))
 
 
-def _provide_environment(workspace: Workspace) -> tuple[Environment, Python]:
+def image_of(workspace: Workspace) -> str:
+    """The digest that the name of a ready image stands for in this run. It is empty if none."""
+    if not isinstance(workspace.as_defined.keys.environment, ImageKeys):
+        return ""
+    # A failure comes again, and is reported, when the test is prepared.
+    with suppress(PlatformError, StepFailed, OSError):
+        return workspace.declaration.kind.provide(_installer(workspace)).image
+    return "missing"
+
+
+def _installer(workspace: Workspace) -> Installer:
     test, run = workspace.as_defined, workspace.run
-    workspace.variables = run.variables(test)
-    installer = Installer(
+    for_scripts = Path(benchwarden.script.__file__).parent
+    code = (run.source.top, test.folder, for_scripts)
+    return Installer(
         source=run.source,
         cache=run.cache,
-        variables=workspace.variables,
+        variables=run.variables(test),
         steps=workspace.steps,
         python=test.keys.python,
-        shared_folders=(run.source.top, run.cache.state, test.folder, *workspace.data.values()),
+        shared_folders=(*code, run.cache.state, *run.data_in_place(test).values()),
+        has_gpus=bool(test.keys.resources.gpus),
+        is_for_nodes=not run.backend.uses_this_machine,
         pins=run.settings.recorded_packages,
+        image=run.settings.recorded_image,
     )
+
+
+def _provide_environment(workspace: Workspace) -> tuple[Environment, Python]:
+    test, run = workspace.as_defined, workspace.run
+    installer = _installer(workspace)
+    workspace.variables = installer.variables
     others = list_tests(run.project).values() if workspace.declaration.projects else ()
     folders = [test.folder, *(moved(each, run.project.root, run.source.root) for each in others)]
     environment = provide_environment(
@@ -89,6 +118,14 @@ def _provide_environment(workspace: Workspace) -> tuple[Environment, Python]:
         workspace.key_of_build,
         [each for each in folders if not (test.keys.under_test and each == test.folder)],
     )
+    engine = environment.container and environment.container.engine
+    if engine in (PODMAN, DOCKER) and (unseen := set(test.usage_columns) - {"wall_seconds"}):
+        raise PlatformError(
+            f"{listing(sorted(unseen))} cannot be measured in a container of {engine}. "
+            f"Use Apptainer, or have the program print that number."
+        )
+    if engine and not environment.python:
+        return environment, _NO_PYTHON
     return environment, python_of(environment, installer)
 
 

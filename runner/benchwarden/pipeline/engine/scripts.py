@@ -95,6 +95,8 @@ def _arguments(script: Path, workspace: Workspace) -> list[str]:
         ".sh": ["bash", "-eo", "pipefail"],
         ".r": ["Rscript"],
     }[script.suffix.lower()]
+    if interpreter == "bash" and workspace.environment.container:  # which may have only sh
+        return [interpreter, *options, str(script)]
     if not (found := workspace.variables.launcher.which(interpreter, workspace.env)):
         raise PlatformError(f"{script.name} needs {interpreter}, which is not on PATH. Install it.")
     return [found, *options, str(script)]

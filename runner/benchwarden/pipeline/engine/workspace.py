@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from benchwarden.definitions.command import Parameters, parse_command
 from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.environment import is_container
 from benchwarden.definitions.schema import Resources
 from benchwarden.definitions.workflows import old_outputs
 from benchwarden.execution.cache import Entry
@@ -151,7 +152,7 @@ class Workspace:
 
     @cached_property
     def declaration(self) -> Declaration:
-        return Declaration(self.as_defined, self.run.source.root)
+        return Declaration(self.as_defined, self.run.source)
 
     @cached_property
     def resolution(self) -> Resolution:
@@ -336,7 +337,8 @@ class Workspace:
     @property
     def _has_one_node(self) -> bool:
         """Whether a job starts all ranks by itself, since the scheduler cannot be reached."""
-        return bool(self.run.sandbox) and not self.run.backend.uses_this_machine
+        is_apart = self.run.sandbox or is_container(self.test.keys.environment)
+        return bool(is_apart) and not self.run.backend.uses_this_machine
 
     def _launcher(self, needs: Resources) -> list[str]:
         if needs.ranks == 1:

@@ -19,8 +19,12 @@ def differences_from_base(runs: CommitRuns) -> list[VersionChange]:
         return []
     sides = runs.base.workspace, runs.head.workspace
     old, new = (each.prepared for each in sides)
-    if not (old.version and new.version and (old.folders or new.folders or new.image)):
+    are_prepared = (old.version or old.image) and (new.version or new.image)
+    if not (are_prepared and (old.folders or new.folders or old.image or new.image)):
         return []
+    # An untrusted run makes each side its own image, and no two are the same to the byte.
+    if sides[0].declaration.contents == sides[1].declaration.contents:
+        old = old.model_copy(update={"image": new.image})
     edited = " ".join(sides[0].declaration.dependencies ^ sides[1].declaration.dependencies)
     named = set(re.findall(r"[\w.-]+", edited.lower()))
     found = version_changes(_installed(old), _installed(new))

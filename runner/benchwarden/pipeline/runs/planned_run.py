@@ -182,7 +182,7 @@ def plan_run(
         project.require_readable(project.tests_folder, project.file, "tests")
         tests = [test.with_samples(settings.samples) for test in choose(project, source)]
         for test in tests if may_read else ():
-            installed = Declaration(test, source.root)
+            installed = Declaration(test, source)
             for path in (*installed.files, *installed.projects):
                 project.require_readable(path, test.file, "install")
         if problem := next(filter(None, map(too_many_samples, tests)), None):

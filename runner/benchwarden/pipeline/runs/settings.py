@@ -8,6 +8,7 @@ from typing import Protocol
 
 from benchwarden.definitions.data_set import DataSet
 from benchwarden.definitions.definition import Definition
+from benchwarden.definitions.environment import is_container
 from benchwarden.definitions.project import Platform, Project
 from benchwarden.execution.backend import Backend
 from benchwarden.execution.cache import Cache
@@ -64,6 +65,8 @@ class RunSettings:
     """The project's files that the run overwrites, which do not count as code."""
     recorded_packages: dict[str, str] = field(default_factory=dict)
     """The versions that a replay installs."""
+    recorded_image: str = ""
+    """The digest of the image that a replay runs in, if this machine still has it."""
 
 
 @dataclass
@@ -154,6 +157,7 @@ def sample_variables(
     if sandbox:
         lacking = (os.environ.keys() & withheld).difference(allowed.usual, allowed.downloads())
         sandbox = replace(sandbox, withheld=tuple(sorted(lacking)))
+        sandbox = replace(sandbox, holds_containers=is_container(test.keys.environment))
         allowed = allowed.in_sandbox(sandbox, (n for n in vetted if vetted[n] == wanted.get(n)))
     # A model's sample downloads and installs the model, so it needs the download variables.
     if test.keys.model:

@@ -81,7 +81,8 @@ class NamedFiles:
 
     @property
     def installs_the_code(self) -> bool:
-        return bool(self.test.keys.install or self.workspace.declaration.projects)
+        declared = self.workspace.declaration
+        return bool(self.test.keys.install or declared.projects or declared.kind.may_hold_code)
 
     def reaches_the_code(self, links: Collection[Path] = ()) -> bool:
         """Whether the test uses the repository beyond its own directory, apart from `links`."""

@@ -189,7 +189,12 @@ def _program(word: str, workspace: Workspace) -> Path | None:
     for name, value in workspace.values.items():
         word = word.replace(f"{{{name}}}", value)
     is_relative = "/" in word and not word.startswith("/")
-    found = None if is_relative or "\0" in word else shutil.which(word, path=workspace.env["PATH"])
+    if is_relative or "\0" in word:
+        return None
+    if workspace.environment.container and _PYTHON.fullmatch(word):
+        found = workspace.variables.launcher.which(word, workspace.env)
+    else:
+        found = shutil.which(word, path=workspace.env["PATH"])
     return Path(found) if found else None
 
 

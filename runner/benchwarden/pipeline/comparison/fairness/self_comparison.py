@@ -4,6 +4,7 @@ import filecmp
 from collections.abc import Generator
 from pathlib import Path
 
+from benchwarden.definitions.project import SETTINGS_FILES
 from benchwarden.errors import PlatformError
 from benchwarden.execution.environments.interpreters import find_python
 from benchwarden.execution.git import git_names
@@ -51,7 +52,7 @@ def why_change_is_not_run(
         return None
     named = NamedFiles(side.workspace)
     programs = StalePrograms(named, changed)
-    if (problem := _no_way_to_the_code(named)) or not programs.changed:
+    if (problem := _no_way_to_the_code(named, changed)) or not programs.changed:
         return problem
     if failure := (yield from side.build()):
         raise CannotRun(name, failure)
@@ -100,10 +101,15 @@ def _noted(problem: str | None, workspace: Workspace) -> str | None:
     return workspace.secrets.mask(problem) if problem else None
 
 
-def _no_way_to_the_code(named: NamedFiles) -> str | None:
+def _no_way_to_the_code(named: NamedFiles, changed: list[str]) -> str | None:
     """The problem of a test in which nothing leads to the repository, whatever is built there."""
     links = list(filter(named.leads_outside, named.paths))
-    has_own_inputs = len(links) < len(named.paths) or named.test.installs
+    test = named.test
+    declaring = {*named.workspace.declaration.files, *(named.root / n for n in SETTINGS_FILES)}
+    edits = (named.root / name for name in changed)
+    may_upgrade = any(each in declaring or each.is_relative_to(test.folder) for each in edits)
+    installs = test.requirements or (test.names_environment and may_upgrade)
+    has_own_inputs = len(links) < len(named.paths) or installs
     if has_own_inputs or not named.test.keys.command or named.reaches_the_code(links):
         return None
     if links:

@@ -36,14 +36,17 @@ class StalePrograms:
         self._test, self._root = named.test, named.root
         self._checkout = named.workspace.run.checkout.resolve()
         self._all_changed = {self._root / name for name in changed}
-        self.changed = sorted(filter(self._is_under_test, self._all_changed))
-        """The changed files that each side takes from its own commit."""
+        in_image = named.workspace.declaration.kind.copied
+        others = (file for file in self._all_changed if not any(map(file.is_relative_to, in_image)))
+        self.changed = sorted(filter(self._is_under_test, others))
+        """The changed files that each side takes from its own commit, and no image is made from."""
         self._sources = list(filter(_is_compiled_source, self.changed))
 
     def problems(self) -> Iterator[str]:
         """Describe each such program, with the fix. The commit must have been built."""
-        yield from self._outside_programs()
-        is_used = self._test.installs or self._named.reaches_the_code()
+        is_in_image = self._workspace.environment.container
+        yield from self._programs_of_image() if is_in_image else self._outside_programs()
+        is_used = self._test.requirements or self._named.reaches_the_code()
         if self._test.keys.build and self._sources and not is_used:
             yield (
                 f"the change edits {self._shown(self._sources[0])}, and the test runs nothing that "
@@ -73,6 +76,20 @@ class StalePrograms:
                 yield (
                     f"the change edits {self._shown(source)}, but `{word}` is {place}. "
                     "Set `build`, and name the program by {source}."
+                )
+
+    def _programs_of_image(self) -> Iterator[str]:
+        """The image's files cannot be read from here, so only their names can tell."""
+        named, launcher = self._named, self._workspace.variables.launcher
+        by_path = {word.rpartition("/")[2] for word in named.words if "/" in word}
+        own = {file.stem: self._shown(file) for file in self._sources} | self._own_programs
+        suspects = (own.keys() & named.words) - by_path - _SHELL_WORDS
+        for word in () if _SETS_PATH.search(named.text) else sorted(suspects):
+            found = launcher.which(word, self._workspace.env)
+            if found and not Path(found).is_relative_to(self._workspace.run.cache.state):
+                yield (
+                    f"the change edits {own[word]}, but `{word}` is the image's {found}. "
+                    "Name the commit's own program by {source}."
                 )
 
     def _outside_places(self) -> Iterator[tuple[str, Path]]:

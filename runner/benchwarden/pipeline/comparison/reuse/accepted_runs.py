@@ -11,6 +11,7 @@ from benchwarden.execution.source import digest
 from benchwarden.pipeline.comparison.reuse.base_cache import depends_on_the_day, reuse
 from benchwarden.pipeline.comparison.reuse.check import ReuseCheck
 from benchwarden.pipeline.engine.commit_runs import CommitRuns
+from benchwarden.pipeline.engine.preparation import image_of
 from benchwarden.pipeline.engine.workspace import Workspace
 from benchwarden.pipeline.records.journal_state import JournalState
 from benchwarden.pipeline.runs.fingerprints import COMMIT
@@ -83,6 +84,7 @@ def _key(head: Workspace) -> str:
     items = {n: to for n, to in head.fingerprint.items.items() if n != COMMIT}
     judging = head.fingerprint.parts["cutoffs"]
     inputs = {name: to for name, to in items.items() if name not in judging}
+    inputs |= {"the image": image} if (image := image_of(head)) else {}
     return digest([inputs, _committed_inputs(run.checkout, run.info.head), run.info.base])
 
 

@@ -13,6 +13,7 @@ from benchwarden.execution.worker.journal import JournalReader, Record
 from benchwarden.execution.worker.tasks import SampleKey
 from benchwarden.pipeline.comparison.reuse.check import is_cacheable
 from benchwarden.pipeline.engine.commit_runs import CommitRuns
+from benchwarden.pipeline.engine.preparation import image_of
 from benchwarden.pipeline.engine.workspace import Workspace
 from benchwarden.pipeline.records.journal_state import JournalState
 from benchwarden.pipeline.runs.fingerprints import key_of
@@ -36,6 +37,8 @@ class BaseCache:
         self._key = key_of(workspace.fingerprint, *sorted(parts))
         if any(workspace.resolution):  # the samples ran with the versions that were chosen then
             self._key = digest([self._key, workspace.resolution])[:24]
+        if image := image_of(workspace):  # a tag may have moved
+            self._key = digest([self._key, image])[:24]
         self._keys = (self._key, earlier_base_key(workspace.as_defined, workspace.run))
 
     def fill(self) -> None:

@@ -1,0 +1,266 @@
+"""Tests in containers, with the real Apptainer and Podman."""
+
+import hashlib
+import json
+import os
+import shutil
+import signal
+import socket
+from pathlib import Path
+
+import psutil
+import pytest
+
+from tests.support.environments import METRIC
+from tests.support.images import add_python, use_engine, write_root
+from tests.support.processes import wait_until
+from tests.support.slurm import running_slurm, use_slurm
+from tests.support.wheels import write_wheel
+
+pytestmark = pytest.mark.slow
+
+DEFINITION = """
+    Bootstrap: localimage
+    From: {root}
+    %files
+        version /version
+    %post
+        echo 'echo x = $(($(cat /version) * $FACTOR))' > /bin/solver
+        chmod +x /bin/solver
+    %environment
+        export FACTOR={factor}
+"""
+
+
+def define(project, factor=1, version=1):
+    root = write_root(project.root.parent / "root")
+    project.write("image/lab.def", DEFINITION.format(root=root, factor=factor))
+    project.write("image/version", str(version))
+    return project.commit()
+
+
+def settings(project, **keys):
+    file = project.root / "benchwarden.yml"
+    file.write_text(json.dumps((json.loads(file.read_text()) if file.exists() else {}) | keys))
+
+
+class Ready:
+    """A ready image whose name stays while its content changes."""
+
+    def __init__(self, project, engine):
+        self.folder, self.engine = project.root.parent, engine
+        self.call = use_engine(project, engine)
+        self.name = str(self.folder / "lab.sif") if engine == "apptainer" else "localhost/lab:1"
+        settings(project, environment={"image": self.name})
+
+    def release(self, x):
+        root = write_root(self.folder / "root", x)
+        if self.engine == "apptainer":
+            self.call("--silent", "build", "--force", self.name, root)
+            return "sha256:" + hashlib.sha256(Path(self.name).read_bytes()).hexdigest()
+        return self.call("import", "-q", shutil.make_archive(root, "tar", root), self.name)
+
+
+def images(project):
+    return set(project.state.glob("environments/*/image.sif"))
+
+
+def passed(project, *arguments):
+    ran = project.run(*arguments)
+    assert ran.returncode == 0, ran.stdout
+    return project.samples()[0]["x"]
+
+
+def assert_worse_in_another_image(project, *arguments):
+    ran = project.run(*arguments)
+    assert project.result()["state"] == "failed", ran.stdout
+    head = project.result()["environment"]["image"].removeprefix("sha256:")[:12]
+    assert "The environments differ: the image " in project.result()["reason"]
+    assert f" → {head}." in project.result()["reason"]
+
+
+def test_a_change_of_a_definition_or_of_a_file_that_it_copies_is_judged(project):
+    use_engine(project, "apptainer")
+    settings(project, environment="image/lab.def")
+    project.add_test(f"{METRIC}command: solver")
+    base = define(project)
+
+    define(project, factor=9)
+    assert_worse_in_another_image(project, "--base", base)
+    made = images(project)
+    project.write("code.py", "new = True")
+    project.add_test(f"{METRIC}command: solver; true")
+    assert (passed(project), images(project)) == ("9", made)
+
+    define(project, version=5)
+    assert_worse_in_another_image(project, "--base", base)
+    assert project.samples()[0]["x"] == "5"
+
+
+def test_a_change_of_a_definition_is_judged_on_slurm(project):
+    use_engine(project, "apptainer")
+    with running_slurm() as slurm:
+        use_slurm(project, slurm)
+        settings(project, environment="image/lab.def")
+        project.add_test(f'{METRIC}command: test -n "$SLURM_JOB_ID"; solver')
+        base = define(project)
+        define(project, factor=9)
+
+        assert_worse_in_another_image(project, "--base", base, "--platform", "hpc")
+
+
+@pytest.mark.parametrize("engine", ["apptainer", "podman"])
+def test_an_image_that_changed_under_its_name_reuses_no_stored_base(project, engine):
+    image = Ready(project, engine)
+    project.write("run.sh", "solver")
+    noisy = METRIC.replace("deterministic: true", "samples: 6")
+    project.add_test(f"{noisy}command: sh {{source}}/run.sh {{seed}}")
+    base = project.commit()
+    old = image.release(1)
+    assert passed(project, "--rev", base) == "1"
+    assert project.result()["environment"]["image"] == old
+    stored = set(project.state.glob("bases/*/"))
+    earlier = shutil.copytree(project.out / "t", project.out.with_name("earlier"))
+    new = image.release(9)
+    project.write("run.sh", "solver; true")
+
+    assert passed(project, "--base", base) == "9"
+
+    assert project.result()["environment"]["image"] == new
+    assert len(set(project.state.glob("bases/*/")) - stored) == len(stored) == 1
+    project.benchwarden("replay", earlier, "--out", project.out)
+    assert (project.result()["environment"]["image"], project.samples()[0]["x"]) == (old, "1")
+
+
+@pytest.mark.parametrize("engine", ["apptainer", "podman", "docker"])
+def test_builds_scripts_and_samples_get_their_variables_and_none_of_the_machines(project, engine):
+    Ready(project, engine).release(3)
+    (data := project.root.parent / 'a, "b": c').mkdir()
+    (data / "file").write_text("$(odd) 'text'")
+    test = {
+        "build": "solver > built",
+        "prepare": "cat {source}/built > x",
+        "env": {"OWN": "$(odd) 'text'"},
+        "data": {"d": {}},
+        "command": 'test "$OWN$CC" = "$(cat {data.d}/file)"; cat {prepared}/x > {output}',
+    }
+    check = 'test "$(solver)" = "x = 3"; test -s "$BENCHWARDEN_SAMPLES"'
+    project.add_test(json.dumps(test), files={"4.check.sh": check})
+    settings(project, data={"d": str(data)})
+    project.commit()
+    project.env["CC"] = "the machine's"
+
+    assert passed(project, "--rev", "HEAD") == "3"
+
+
+def sleepers(seconds):
+    found = psutil.process_iter(["cmdline"])
+    return [each for each in found if each.info["cmdline"] == ["sleep", seconds]]
+
+
+@pytest.mark.parametrize("engine", ["apptainer", "podman"])
+@pytest.mark.parametrize("end", ["time", "cancel"])
+def test_a_time_out_and_a_cancel_leave_no_process(project, engine, end):
+    (image := Ready(project, engine)).release(1)
+    seconds = f"{os.getpid()}000"
+    limit = "resources: {time: 3s}" if end == "time" else ""
+    project.add_test(f"command: setsid sleep {seconds} & sleep {seconds}\n{limit}")
+
+    with project.start("run", "--out", project.out) as process:
+        if end == "cancel":
+            wait_until(lambda: len(sleepers(seconds)) == 2)
+            process.send_signal(signal.SIGTERM)
+        said = process.communicate()[0]
+
+    assert ("overran its time limit" in said) == (end == "time"), said
+    wait_until(lambda: not sleepers(seconds))
+    assert engine == "apptainer" or not image.call("ps", "--all", "--quiet")
+
+
+def test_a_strangers_definition_is_built_and_run_in_the_sandbox(project, tmp_path):
+    use_engine(project, "apptainer")
+    project.env["HOME"] = str(home := tmp_path / "home")
+    home.mkdir()
+    (secret := home / "secret").write_text("private")
+    settings(project, environment="image/lab.def", sandbox_readable=[str(tmp_path / "root")])
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        tries = [f"cat {secret}", "cat /stolen", "touch {source}/new"]
+        tries.append(f"nc 127.0.0.1 {server.getsockname()[1]} -e cat /version")
+        refused = "".join(f"if {each}; then exit 1; fi; " for each in tries)
+        project.add_test(f"{METRIC}command: {refused}touch {project.state}/new || true; solver")
+        base = define(project)
+        define(project, factor=9)
+        with (project.root / "image/lab.def").open("a") as file:
+            file.write(f"%setup\ncp {secret} $APPTAINER_ROOTFS/stolen || true\n")
+        project.commit()
+
+        assert_worse_in_another_image(project, "--untrusted", "--rev", "HEAD", "--base", base)
+
+    assert project.samples()[0]["x"] == "9"
+    assert not (project.state / "new").exists()
+
+
+def test_an_address_is_pulled_again_in_each_run(project, tmp_path):
+    image = Ready(project, "podman")
+    use_engine(project, "apptainer")
+    settings(project, environment={"image": f"docker-archive:{tmp_path}/lab.tar"})
+    project.add_test("command: solver")
+
+    for x in "19":
+        image.release(x)
+        (tmp_path / "lab.tar").unlink(missing_ok=True)
+        image.call("save", "--quiet", "--output", tmp_path / "lab.tar", image.name)
+        assert passed(project) == x
+
+
+def test_a_sandbox_refuses_podman(project):
+    Ready(project, "podman")
+    project.add_test("command: solver")
+    project.commit()
+    folders = project.env["PATH"].split(os.pathsep)
+    without = (each for each in folders if not Path(each, "apptainer").exists())
+
+    project.run("--untrusted", env={"PATH": os.pathsep.join(without)})
+
+    assert project.result()["state"] == "error"
+    assert "needs apptainer" in project.result()["reason"]
+    assert "sandboxes can use no other engine" in project.result()["reason"]
+
+
+def test_a_program_of_the_image_does_not_pass_for_the_commits(project):
+    Ready(project, "podman").release(1)
+    project.write("input", "")
+    project.add_test(f"{METRIC}command: solver {{source}}/input")
+    project.add_test(f"{METRIC}command: solver", name="bare")
+    project.write("solver.c", "int x = 1;")
+    base = project.commit()
+    project.write("solver.c", "int x = 9;")
+
+    project.run("--base", base)
+
+    assert "`solver` is the image's /bin/solver" in project.result()["reason"]
+    assert "nothing in the test leads to a commit's code" in project.result("bare")["reason"]
+
+
+def test_python_in_an_image_has_its_packages_listed_and_takes_more(project, tmp_path):
+    image = Ready(project, "podman")
+    library = add_python(write_root(tmp_path / "root"))
+    (library / "site-packages/lab-1.dist-info").mkdir(parents=True)
+    (library / "site-packages/lab.py").write_text("X = 1")
+    image.release(None)
+    project.write("lab.py", "X = 1")
+    command = "python3 -c 'import lab; print(\"x =\", lab.X)' {source}"
+    project.add_test(f"{METRIC}command: {command}")
+    base = project.commit()
+    project.write("lab.py", "X = 9")
+
+    project.run("--base", base)
+
+    assert "imports lab from /usr/local" in project.result()["reason"]
+    assert project.result()["environment"]["packages"] == {"lab": "1"}
+
+    write_wheel(project.root / "wheels", "more", 2, "X = 2")
+    files = {"4.check.py": "import benchwarden, lab, more"}
+    install = "install: [--no-index, -f wheels, more]"
+    project.add_test(f"{install}\ncommand: {command.replace('lab', 'more')}", files=files)
+    assert passed(project) == "2"
