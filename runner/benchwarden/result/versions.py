@@ -27,5 +27,17 @@ def version_changes(old: EnvironmentInfo, new: EnvironmentInfo) -> list[VersionC
     return sorted(differing, key=lambda each: not (each.base and each.head))
 
 
+def of_base(head: EnvironmentInfo) -> EnvironmentInfo:
+    """The base's versions, which a result stores as differences. Its image's digest is short."""
+    changed = {each.name: each.base or "" for each in head.differences}
+    spelled: dict[str, str] = {canonicalize_name(name): name for name in head.packages}
+    python, image = changed.get("python", head.python), changed.pop(IMAGE, head.image)
+    if "python" not in spelled:  # only conda lists it as a package
+        changed.pop("python", None)
+    packages = head.packages | {spelled.get(name, name): to for name, to in changed.items()}
+    packages = {name: to for name, to in packages.items() if to}
+    return head.model_copy(update={"packages": packages, "python": python, "image": image})
+
+
 def listed_versions(changes: Sequence[VersionChange], limit: int = NAMED_IN_VERDICT) -> str:
     return listing((each.text for each in changes), limit=limit)

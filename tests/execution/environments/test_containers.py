@@ -11,6 +11,8 @@ from pathlib import Path
 import psutil
 import pytest
 
+from benchwarden.execution.environments.declaration import read_kind
+from benchwarden.execution.source import WorkingTree
 from tests.support.environments import METRIC
 from tests.support.images import add_python, use_engine, write_root
 from tests.support.processes import wait_until
@@ -57,8 +59,12 @@ class Ready:
         root = write_root(self.folder / "root", x)
         if self.engine == "apptainer":
             self.call("--silent", "build", "--force", self.name, root)
-            return "sha256:" + hashlib.sha256(Path(self.name).read_bytes()).hexdigest()
+            return digest_of(self.name)
         return self.call("import", "-q", shutil.make_archive(root, "tar", root), self.name)
+
+
+def digest_of(file):
+    return "sha256:" + hashlib.sha256(Path(file).read_bytes()).hexdigest()
 
 
 def images(project):
@@ -97,7 +103,34 @@ def test_a_change_of_a_definition_or_of_a_file_that_it_copies_is_judged(project)
     assert project.samples()[0]["x"] == "5"
 
 
-def test_a_change_of_a_definition_is_judged_on_slurm(project):
+@pytest.mark.parametrize("copied", ["lib", "l*b/", "lib/a.py", "link", "holder", "../lib", "'a b'"])
+def test_an_image_depends_on_the_files_that_it_copies_and_no_others(project, copied):
+    file = project.write("image/lab.def", f"Bootstrap: scratch\n%FILES\n # notes\n {copied} /opt")
+    for name in ("lib/a.py", "notes", "holder/other"):
+        project.write(name, "1")
+    for name, to in {"link": "lib", "holder/link": "../lib", "a b": "lib/a.py"}.items():
+        (project.root / name).symlink_to(to)
+
+    def contents_after(edited):
+        project.write(edited, "2")
+        return read_kind(file, project.root).contents(WorkingTree(project.root))
+
+    assert contents_after("holder/other") == contents_after("notes") != contents_after("lib/a.py")
+
+
+@pytest.mark.parametrize("name", ["secret", "absent", "sec*"])
+def test_a_strangers_definition_may_not_name_a_hidden_file(project, tmp_path, name):
+    (tmp_path / "secret").write_text("private")
+    project.write("lab.def", f"Bootstrap: scratch\n%files\n{tmp_path / name}")
+    project.add_test("environment: lab.def\ncommand: solver")
+    project.commit()
+
+    assert f"untrusted code may not read {tmp_path / name}." in project.run("--untrusted").stdout
+
+
+def test_a_change_of_a_definition_is_judged_on_slurm_where_a_sandbox_holds_an_image_too(
+    project, tmp_path
+):
     use_engine(project, "apptainer")
     with running_slurm() as slurm:
         use_slurm(project, slurm)
@@ -107,6 +140,14 @@ def test_a_change_of_a_definition_is_judged_on_slurm(project):
         define(project, factor=9)
 
         assert_worse_in_another_image(project, "--base", base, "--platform", "hpc")
+
+        digest = project.result()["environment"]["image"]
+        [made] = (each for each in images(project) if digest_of(each) == digest)
+        image = str(shutil.copy(made, tmp_path / "lab.sif"))
+        settings(project, environment={"image": image}, sandbox_readable=[image])
+        project.add_test('command: test "$BENCHWARDEN_SANDBOX"; test "$SLURM_JOB_ID"; solver')
+        project.commit()
+        assert passed(project, "--untrusted", "--platform", "hpc") == "9"
 
 
 @pytest.mark.parametrize("engine", ["apptainer", "podman"])

@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from tests.support.environments import FILES, METRIC, Lab
+from tests.support.slurm import running_slurm, use_slurm
 
 pytestmark = pytest.mark.slow
 
@@ -91,6 +92,34 @@ def test_a_replay_installs_the_recorded_versions_or_names_them(project, kind, tm
     )
 
 
+def test_a_replay_of_the_base_installs_the_bases_versions(project, tmp_path):
+    lab = Lab(project, "conda")
+    project.add_test(f"{METRIC}command: sh {{source}}/run.sh {{seed}}")
+    base = lab.declare(None)
+    lab.declare(1)
+    project.run("--base", base)
+    seed = project.samples()[0]["seed"]
+    was, project.out = project.out / "t", tmp_path / "again"
+
+    said = project.benchwarden("replay", was, "--base", "--seed", seed, "--out", project.out).stdout
+
+    assert project.samples()[0]["x"] == "9"
+    assert "Nothing differs." in said
+
+
+def test_a_program_from_the_environment_does_not_pass_for_the_changed_code(project):
+    lab = Lab(project, "conda")
+    project.add_test(f'{METRIC}command: echo "x = $(solver)"')
+    base = lab.declare(1)
+    project.write("method.jl", "x = 9")
+    project.commit()
+
+    project.run("--base", base)
+
+    assert project.result()["state"] == "inconclusive"
+    assert "nothing in the test leads to a commit's code" in project.result()["reason"]
+
+
 def test_unpinned_packages_are_resolved_anew_after_thirty_days(project):
     lab = Lab(project, "conda")
     lab.declare(None)
@@ -111,6 +140,15 @@ def test_builds_and_scripts_run_in_the_activated_environment(project):
     project.commit()
 
     assert x_of(project, "--rev", "HEAD") == "9"
+
+
+def test_a_job_activates_the_environment(project):
+    Lab(project, "conda").declare(9)
+    with running_slurm() as slurm:
+        use_slurm(project, slurm)
+        project.add_test('environment: environment.yml\ncommand: echo "x = $(solver)"')
+
+        assert x_of(project, "--platform", "hpc") == "9"
 
 
 @pytest.mark.parametrize("state", ["state", "my state"])

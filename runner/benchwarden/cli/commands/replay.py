@@ -38,6 +38,7 @@ def replay(
     from benchwarden.pipeline.runs.folder import run_id
     from benchwarden.pipeline.runs.planned_run import state_folder
     from benchwarden.result.store import read_results
+    from benchwarden.result.versions import of_base
 
     folder, out = _test_folder(result), shared.out
     out = options.BASE_REPLAY if base and out == options.REPLAY else out
@@ -48,6 +49,7 @@ def replay(
     new = (out / original.test).resolve()
     if folder.is_relative_to(new) or not new.is_relative_to(out.resolve()):
         raise UserError("the replay would overwrite other files. Use another --out.", new)
+    recorded = of_base(original.environment) if base else original.environment
     settings = replace(
         shared.run_settings(),
         out=out,
@@ -57,8 +59,8 @@ def replay(
         revision=again.revision(),
         patch=again.patch(),
         untrusted=not original.run.trusted,
-        recorded_packages=original.environment.packages,
-        recorded_image=original.environment.image,
+        recorded_packages=recorded.packages,
+        recorded_image=recorded.image,
     )
     scratch = stored / "runs" / str(settings.id) / "captured"
     with Display() as display:

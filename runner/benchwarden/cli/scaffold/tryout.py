@@ -13,7 +13,7 @@ from benchwarden.cli.display import Display
 from benchwarden.cli.scaffold.columns import SEEDS, Exclusion, OutputColumn, excluded_columns
 from benchwarden.cli.scaffold.outputs import LABELS, OUTPUT, Calls
 from benchwarden.definitions.command import parse_command
-from benchwarden.definitions.environment import NONE
+from benchwarden.definitions.environment import NONE, ImageKeys
 from benchwarden.definitions.loader import load_definition
 from benchwarden.definitions.project import Project
 from benchwarden.definitions.workflows import runs_workflow, works_in_source
@@ -218,7 +218,9 @@ def _how_to_install(module: str, project: Project) -> str:
             return "To have this project installed for it, put `install: [.]` into benchwarden.yml."
         folder = "{source}/src" if any((root / "src").glob(f"{module}*")) else "{source}"
         return f"To have {module} found, put `PYTHONPATH={folder}` before the command."
-    if isinstance(named, str) and named != NONE:
+    if isinstance(named, ImageKeys):
+        return f"Add the package that has the module {module} to the image, or to `install`."
+    if named and named != NONE:
         return f"Add the package that has the module {module} to {named}."
     if file := next(iter(root_environments(root)), None):
         return f"To have its packages installed, put `environment: {file}` into benchwarden.yml."

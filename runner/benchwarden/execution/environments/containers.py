@@ -23,7 +23,7 @@ _HOW_TO_GET = "Install it from conda-forge, or as its manual says (apptainer.org
 _IMAGE, _DIGEST, _KEY = "image.sif", "digest.txt", "key.txt"
 _REGISTRY = "docker://"
 _SCHEME = re.compile(r"\w+://|(docker|oci)-(archive|daemon):|oci:")
-_SHA256 = re.compile(r"sha256:[0-9a-f]{64}")
+_SHA256 = re.compile(r"(sha256:)?[0-9a-f]{12,64}")
 _SECTION = re.compile(r"(?im)^[ \t]*(%\w+|bootstrap:)(.*)")
 _LOCAL_IMAGE = re.compile(r"(?i)\s*(localimage|(docker|oci)-archive|oci)\s*")
 _PYTHON = "BENCHWARDEN_IMAGE_PYTHON"
@@ -42,10 +42,9 @@ class ApptainerDefinition(Kind):
         self.dependencies = frozenset([*lines, digest(lines)] if lines else [])
         named = list(_files_named(text))
         # A relative path starts wherever its author calls Apptainer.
-        is_beside = all(glob(each, root_dir=file.parent) for each in named)  # noqa: PTH207
+        is_beside = all(_matches(each, file.parent, root) for each in named)
         self._folder = folder = file.parent if is_beside else root
-        found = (path for each in named for path in glob(each, root_dir=folder))  # noqa: PTH207
-        self.copied = sorted({Path(os.path.normpath(folder / path)) for path in found})
+        self.copied = sorted({path for each in named for path in _matches(each, folder, root)})
         # %setup runs on this machine, and a path may come from the definition's arguments.
         if re.search(r"(?im)^\s*%setup\b", text) or any(re.search("[{$]", e) for e in named):
             self.copied.append(root)
@@ -54,10 +53,13 @@ class ApptainerDefinition(Kind):
     def contents(self, source: Source) -> frozenset[str]:
         """The whole text counts, since a line that starts with # may go into a file."""
         items, files = {digest(self._text)}, code_checksums(source)
-        for place in self.copied:
-            inside = (file for file in files if file.is_relative_to(place))
-            found = {f"{file.relative_to(source.top)} {files[file]}" for file in inside}
-            items |= found or {_stamp(place)}
+        for place in (places := list(self.copied)):
+            inside = [file for file in files if file.is_relative_to(place)]
+            items |= {f"{file.relative_to(source.top)} {files[file]}" for file in inside}
+            if not inside:
+                items |= set(map(_stamp, [place, *map(Path, glob(str(place)))]))  # noqa: PTH207
+            # Apptainer follows links to folders.
+            places += {each.resolve() for each in inside if each.is_dir()}.difference(places)
         return frozenset(items)
 
     def provide(self, installer: Installer) -> Environment:
@@ -88,6 +90,7 @@ class Image(Kind):
     def __init__(self, name: str):
         self._name, self.dependencies = name, frozenset([name])
         self._path = Path(os.path.expanduser(name)) if name[0] in "/~" else None  # noqa: PTH111
+        self.copied = [self._path] if self._path else []
 
     def provide(self, installer: Installer) -> Environment:
         name = self._name.removeprefix(_REGISTRY)
@@ -173,6 +176,13 @@ def _files_named(definition: str) -> Iterator[str]:
                     yield from shlex.split(line, comments=True)[:1]
 
 
+def _matches(pattern: str, folder: Path, root: Path) -> list[Path]:
+    """A pattern outside the project stays as it is, since a stranger may not look there."""
+    if not (path := Path(os.path.normpath(folder / pattern))).is_relative_to(root):
+        return [path]
+    return [root / each for each in glob(str(path.relative_to(root)), root_dir=root)]  # noqa: PTH207
+
+
 def _stamp(place: Path) -> str:
     """It stands for a file or folder that is not part of the code, and may be too large to read."""
     if place.is_dir():
@@ -195,9 +205,9 @@ def _note_digest(folder: Path) -> str:
 
 def _recorded(installer: Installer) -> Environment | None:
     """The image that a replay asks for, if the cache still has it."""
-    cache = installer.cache
-    for note in cache.state.glob(f"environments/*/{_DIGEST}") if installer.image else ():
-        if text_of(note) == installer.image:
+    cache, wanted = installer.cache, installer.image.removeprefix("sha256:")
+    for note in cache.state.glob(f"environments/*/{_DIGEST}") if wanted else ():
+        if text_of(note).removeprefix("sha256:").startswith(wanted):
             entry = cache.entry("environments", note.parent.name)
             if entry.path == note.parent and entry.is_ready and not entry.damage():
                 return _in_file(entry.path, installer)

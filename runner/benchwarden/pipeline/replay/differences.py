@@ -14,7 +14,7 @@ from benchwarden.result.fingerprint import CHECKSUM, PACKAGE, Fingerprint
 from benchwarden.result.model import EnvironmentInfo, Result
 from benchwarden.result.phrases import subject
 from benchwarden.result.store import CAPTURE_FOLDER, SAMPLES_FILE, read_results
-from benchwarden.result.versions import IMAGE, version_changes
+from benchwarden.result.versions import IMAGE, of_base, version_changes
 from benchwarden.tables.column_units import SUFFIX
 from benchwarden.tables.names import USAGE_COLUMNS
 from benchwarden.words import counted, figure, listing, sample_name
@@ -26,10 +26,11 @@ _SHOWN = 10
 
 def differences(then: Path, now: Path, whole: bool, on_base: bool) -> Iterator[str]:
     """Compare two result folders of one test. `whole` is false if only one sample ran again."""
-    if on_base:  # a result has the base's rows, but not its inputs
+    [before], [after] = read_results(then), read_results(now)
+    if on_base:  # a result has the base's rows and versions, but not its inputs
+        yield from _versions(of_base(before.environment), after.environment, was_asked=False)
         yield from _sample_differences(then, now, on_base)
         return
-    [before], [after] = read_results(then), read_results(now)
     old, new = _fingerprint(then, before), _fingerprint(now, after)
     yield from _input_differences(old, new)
     machines = (

@@ -185,6 +185,8 @@ def plan_run(
             installed = Declaration(test, source)
             for path in (*installed.files, *installed.projects):
                 project.require_readable(path, test.file, "install")
+            for path in installed.kind.copied:
+                project.require_readable(path, test.file, "environment")
         if problem := next(filter(None, map(too_many_samples, tests)), None):
             raise UserError(f"--samples {settings.samples}: {problem}")
         platform = project.platform(settings.platform)
