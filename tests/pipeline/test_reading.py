@@ -119,6 +119,16 @@ def test_an_edit_of_a_pattern_cannot_hide_a_loss_but_a_new_value_is_free(project
     assert "redefines the metric e" in project.result()["reason"]
 
 
+def test_an_edit_of_what_a_script_reads_is_not_judged(project):
+    script = {"2.analyze.sh": "true"}
+    project.add_test("command: echo 1 2\nread: {columns: [a, b]}", files=script)
+    base = project.commit()
+    project.add_test("command: echo 1 2\nread: {columns: [b, a]}")
+    project.commit()
+    project.run("--base", base)
+    assert "edits `read`" in project.result()["reason"]
+
+
 SPARSE = """
     command: cat {source}/out.txt
     deterministic: true

@@ -115,6 +115,13 @@ def test_bisect_finds_the_commit_that_broke_a_case(project):
     assert culprit[:7] in project.result()["reason"], done.stdout
 
 
+def test_a_secret_in_a_failures_message_is_masked(project):
+    project.add_test(f"{SUITE}env: [API_TOKEN]")
+    report(project, case("a", '<failure message="bad key made&amp;&quot;up-4242"/>'))
+    project.run(env={"API_TOKEN": 'made&"up-4242'})
+    assert "bad key ***API_TOKEN" in project.result()["reason"]
+
+
 def test_the_report_of_ctest_is_read():
     text = """<?xml version="1.0" encoding="UTF-8"?>
     <testsuite name="Linux-c++" tests="3">

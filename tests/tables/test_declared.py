@@ -140,6 +140,7 @@ def test_no_row_is_lost_in_silence(text, read, message):
         ("values: {e: (a)}, header: 2", "'header' has no effect"),
         ("format: csv, path: a", "'path' has no effect"),
         ("columns: [a, a]", "twice"),
+        ("file: 'a**'", "only for whole folders"),
         ("file: ../out", "inside the sample's folder"),
     ],
 )

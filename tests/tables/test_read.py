@@ -49,6 +49,11 @@ def test_damaged_score_files_are_refused(name, message):
         read_table(INPUTS / name).numbers("rms")
 
 
+@pytest.mark.parametrize("name", ["column-twice.sc", "nan.sc"])
+def test_one_unusable_column_leaves_the_others_readable(name):
+    assert read_table(INPUTS / name).numbers("total_score")[0] == -10.5
+
+
 @pytest.mark.parametrize(
     "text",
     [

@@ -45,6 +45,8 @@ def _header(given: str) -> str:
 def _inside(file: str) -> str:
     if not file.strip("./") or file.startswith(("/", "~")) or ".." in file.split("/"):
         raise ValueError(f"must name a file inside the sample's folder, not '{file}'.")
+    if any("**" in part and part != "**" for part in file.split("/")):
+        raise ValueError(f"can have ** only for whole folders, as in **/*.csv, not '{file}'.")
     return file
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import html
 import io
 import os
 import stat
@@ -75,7 +74,7 @@ def _masked(data: bytes, secrets: Secrets) -> bytes:
 
 
 def _members(data: bytes) -> list[bytes]:
-    """The files of a zip archive, such as xlsx and npz, with XML's escapes undone."""
+    """The files of a zip archive, such as xlsx and npz."""
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             check_unpacked_size(sum(each.file_size for each in archive.infolist()), "")
@@ -84,5 +83,4 @@ def _members(data: bytes) -> list[bytes]:
         raise
     except Exception as error:  # each method of compression has errors of its own
         raise UserError(f"the archive cannot be read ({type(error).__name__}).") from None
-    texts = (each.decode(errors="replace") for each in found if each.startswith(b"<"))
-    return [data, *found, *(html.unescape(each).encode(errors="replace") for each in texts)]
+    return [data, *found]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import html
 import json
 import mmap
 import os
@@ -168,12 +169,15 @@ def _is_path(value: str) -> bool:
 
 
 def _printed_forms(secret: str) -> list[str]:
-    """The secret as programs print it: plain, in a URL, quoted, and in an HTTP header."""
+    """The secret as programs print it: plain, in a URL, quoted, in an HTTP header and in XML."""
     raw, in_json = os.fsencode(secret), json.dumps(secret)[1:-1]
     in_url = [quote(raw, safe=""), quote_plus(raw), quote(raw)]
     in_shell = [secret.replace("'", escaped) for escaped in ("'\\''", "'\"'\"'")]
     quoted = [in_json, in_json.replace("/", "\\/"), repr(secret)[1:-1], *in_shell]
-    return [secret, *in_url, *quoted, *_in_base64(raw)]
+    in_text = html.escape(secret, quote=False)
+    in_attribute = in_text.replace('"', "&quot;")
+    in_xml = [in_text, in_attribute, in_attribute.replace("'", "&apos;")]
+    return [secret, *in_url, *quoted, *_in_base64(raw), *in_xml]
 
 
 def _in_base64(secret: bytes) -> Iterator[str]:

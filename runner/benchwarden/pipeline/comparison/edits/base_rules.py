@@ -190,6 +190,8 @@ def _script_edits(head: Definition, base: Definition) -> Iterator[str]:
     """A script may choose the targets, make the numbers, or fail the test."""
     if head.replaces(Stage.SUBMIT) and not base.replaces(Stage.SUBMIT):
         yield "lets a script choose the samples"
+    if any(map(base.may_judge, base.scripts)) and head.keys.read != base.keys.read:
+        yield "edits `read`, which makes the rows that its scripts see"
     now = {script.name: script for script in head.scripts}
     for script in filter(base.may_judge, base.scripts):
         if script.name not in now:
