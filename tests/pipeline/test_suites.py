@@ -84,8 +84,9 @@ def test_a_case_that_vanished_is_not_green_until_it_is_accepted(project, rest):
     assert verdict(project, "--base", base)[0] == "accepted"
 
 
-def test_a_new_case_and_a_mended_one_are_green(project):
-    project.add_test(SUITE)
+@pytest.mark.parametrize("more", ["", "deterministic: false\nsamples: 2"])
+def test_a_new_case_and_a_mended_one_are_green(project, more):
+    project.add_test(SUITE + more)
     base = report(project, case("a", "<failure/>"), code=1)
     report(project, case("a"), case("b"))
     assert verdict(project, "--base", base)[0] == "passed"

@@ -43,6 +43,7 @@ from benchwarden.science.resampling.contrasts import (
 )
 from benchwarden.science.resampling.permutations import enough_pairs
 from benchwarden.science.resampling.units import Units
+from benchwarden.tables.formats.junit import PASSED
 
 
 def hypotheses_of(
@@ -168,6 +169,8 @@ class _VariantHypotheses:
         return not any(map(self._pairing.has_several, self._cells))
 
     def _is_noisy(self, metric: Metric) -> bool:
+        if self._test.keys.read.is_suite and metric.name == PASSED:
+            return False  # one failure fails the test, so there is no rate to estimate
         always = metric is FAILURES or self._test.reads_usage(metric)
         return not self._exactly and (always or not self._test.keys.deterministic)
 
