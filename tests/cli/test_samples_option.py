@@ -45,6 +45,16 @@ def test_fewer_samples_are_said_replayed_and_no_edit_of_the_test(counting):
     assert "Nothing differs" in counting.benchwarden("replay", counting.out / "t").stdout
 
 
+def test_a_bisection_takes_that_many_samples_of_each_end(counting):
+    counting.add_test(TEST)
+    good = counting.commit()
+    counting.write("program.sh", "echo x; echo $1 # the same")
+    counting.commit()
+    counting.benchwarden("bisect", "t", "--good", good, "--samples", 11, "--out", counting.out)
+    ends = counting.result()["bisection"]["commits"]
+    assert [each["samples"] for each in ends] == [22, 22]  # on shared seeds, then on separate ones
+
+
 def test_too_many_samples_are_refused(counting):
     counting.add_test(TEST)
     ran = counting.run("--samples", 10**9)

@@ -15,6 +15,7 @@ import numpy as np
 from benchwarden.definitions.loader import load_definition
 from benchwarden.definitions.project import load_project
 from benchwarden.pipeline.bisection.candidates import REPEAT
+from benchwarden.pipeline.bisection.chosen_samples import ChosenSamples, SeededSample, SeedIndex
 from benchwarden.pipeline.bisection.plan import Bisector
 from benchwarden.pipeline.comparison.analysis.sides import Side
 from benchwarden.pipeline.comparison.analysis.summary import summarise
@@ -330,22 +331,49 @@ def verdict_of(ended, rate=0.01):
     return summarise(ended.look, rate, ended.cleared).verdict
 
 
-def bisected(test, healthy, harmful, culprit, chance, commits=64, broken=()):
-    """A bisection of so many commits after the good one: its report, and the samples it ran."""
+class _History(Simulation):
+    """Commits that are named by their numbers."""
 
-    def commit_of(name):
-        number = int(name.partition(REPEAT)[0])
-        return Drawn(test, harmful if culprit and number >= culprit else healthy, chance)
+    def __init__(self, commit_of, broken):
+        super().__init__(lambda name: commit_of(int(name.partition(REPEAT)[0])))
+        self._broken, self._replayed, self._apart = broken, {}, set()
 
-    class WithBrokenBuilds(Simulation):
-        def side(self, name, counts):
-            if int(name.partition(REPEAT)[0]) in broken:
-                raise CannotRun(name, Verdict(State.BUILD_FAILED, "It does not build."))
+    def keep_seeds_apart(self, good, bad):
+        self._apart.add((good, bad))
+
+    def share_seeds(self, base, head):
+        if (base, head) not in self._apart:
+            super().share_seeds(base, head)
+
+    def replay_seeds(self, name, end, seeds):
+        self.commit(name).seeds, self._replayed[name] = self.commit(end).seeds, seeds
+
+    def side(self, name, counts):
+        if int(name.partition(REPEAT)[0]) in self._broken:
+            raise CannotRun(name, Verdict(State.BUILD_FAILED, "It does not build."))
+        if name not in self._replayed:
             return super().side(name, counts)
+        seeds = self._replayed[name]
+        whole = super().side(
+            name, {cell: 1 + max(s % 10**6 for s in seeds[cell]) for cell in counts}
+        )
+        samples = [SeededSample(cell, s) for cell, n in counts.items() for s in seeds[cell][:n]]
+        return ChosenSamples(SeedIndex(whole), samples)
 
-    lab = WithBrokenBuilds(commit_of)
-    bisector = Bisector(
-        test, [BisectedCommit(sha=str(n)) for n in range(commits + 1)], lab, 0.01, lambda _: True
-    )
+
+def bisected(test, versions, chance, commits=64, broken=(), repeats=True):
+    """A bisection of so many commits after the good one: its report, and the samples it ran.
+
+    `versions` has the code from each commit on, by its number. A seed gives each version other
+    random numbers, unless it comes as a pair of the code and its `noise`.
+    """
+
+    def commit_of(number):
+        since = max(each for each in versions if each <= number)
+        code, noise = each if isinstance(each := versions[since], tuple) else (each, since)
+        return Drawn(test, code, chance, noise=noise if repeats else None)
+
+    lab = _History(commit_of, broken)
+    bisector = Bisector(test, [BisectedCommit(sha=str(n)) for n in range(commits + 1)], lab, 0.01)
     carry_out(bisector.plan())
     return bisector.report(), lab.samples

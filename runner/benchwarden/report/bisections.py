@@ -18,6 +18,7 @@ _CANDIDATE = StatusStyle("candidate", "?", BLUE)
 _SKIPPED = StatusStyle("skipped", "!", YELLOW)
 _FAILS = StatusStyle("fails", "!", YELLOW)
 _GOOD_END, _BAD_END = StatusStyle("good end", "", GREY), StatusStyle("bad end", "", GREY)
+_IDENTICAL = {end: StatusStyle(f"same rows as the {end} end", "", GREY) for end in ("good", "bad")}
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,11 @@ def remarks(bisection: Bisection) -> Iterator[str]:
         count = row.change.samples
         seen = f" in the first {counted(count, 'sample')} of each end" if count > 1 else ""
         yield f"It followed {followed(bisection)}, which went from {row.base} to {row.head}{seen}."
+    if identical := sum(bool(each.identical_to) for each in bisection.commits):
+        yield (
+            f"{counted(identical, 'commit')} gave rows identical to one end's, on seeds where the "
+            "ends differ, and so needed no statistics."
+        )
     if bisection.sought == "metric" and (skipped := [c for c in bisection.commits if c.problem]):
         names = listing(each.sha[:SHORT_SHA] for each in skipped)
         yield f"Skipped for not building or running: {names}."
@@ -78,7 +84,7 @@ def followed(bisection: Bisection) -> str:
 
 
 def styles(bisection: Bisection) -> list[tuple[StatusStyle, ...]]:
-    """Each commit's badges: culprit or candidate, skipped or failing, and good or bad end."""
+    """Each commit's badges: culprit or candidate, skipped or failing, and an end or like one."""
     candidates = set(bisection.candidates if bisection.answer != "no real change" else ())
     broken = _SKIPPED if bisection.sought == "metric" else _FAILS
     ends = {0: _GOOD_END, len(bisection.commits) - 1: _BAD_END}
@@ -91,6 +97,8 @@ def styles(bisection: Bisection) -> list[tuple[StatusStyle, ...]]:
             roles.append(_CANDIDATE)
         if commit.problem:
             roles.append(broken)
+        if commit.identical_to:
+            roles.append(_IDENTICAL[commit.identical_to])
         if at in ends:
             roles.append(ends[at])
         found.append(tuple(roles))

@@ -198,6 +198,9 @@ class EnvironmentInfo(Model):
     """How the base's environment differed."""
 
 
+End = Literal["good", "bad"]
+
+
 class BisectedCommit(Model):
     """A commit of the first-parent history."""
 
@@ -210,6 +213,8 @@ class BisectedCommit(Model):
     """The value of the followed metric on this commit's samples."""
     problem: str | None = None
     """Why it does not build or run. Unless that is what is sought, the commit was skipped."""
+    identical_to: End | None = None
+    """The end whose rows it gave on seeds where the ends differ. It has that end's `value`."""
 
 
 class Bisection(Model):

@@ -17,6 +17,8 @@ SURE = 0.995
 
 _TRUST_IN_ENDS = 6
 """The prior's weight, in observations. It is low, since the ends also chose the metric."""
+_SUSPECTS_SHARE = 0.25
+"""The suspects' added prior probability. Some later commit is known to change results too."""
 
 _log_gamma = np.vectorize(math.lgamma)
 
@@ -53,6 +55,14 @@ class Search:
         self._split = split
         self._tally = np.zeros((commits, 2))
         """How often each commit looked good, and bad."""
+        self._log_prior = np.zeros(commits)
+
+    def confine(self, possible: range, suspects: range) -> None:
+        """Only the `possible` commits can be the first bad one, and the `suspects` most likely."""
+        prior = np.zeros(len(self._tally))
+        prior[possible] = (1 - _SUSPECTS_SHARE) / len(possible)
+        prior[suspects] += _SUSPECTS_SHARE / len(suspects)
+        self._log_prior = np.log(prior, out=np.full(len(prior), -np.inf), where=prior > 0)
 
     def observe(self, commit: int, good: int, bad: int) -> None:
         self._tally[commit] += good, bad
@@ -76,6 +86,7 @@ class Search:
         else:
             before, after = _around(self._tally)
             logs = np.where(before[:, 1] + after[:, 0] > 0, -np.inf, 0)
+        logs += self._log_prior
         logs[0] = -np.inf
         probabilities: Numbers = np.exp(logs - logs.max())
         return probabilities / float(probabilities.sum())

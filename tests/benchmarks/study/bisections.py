@@ -9,52 +9,58 @@ from tests.benchmarks.study.verdicts import HEALTHY, values
 from tests.support import simulation as sim
 from tests.support.simulation import bisected, define, from_pool, staged
 
+LJ, STEP = HEALTHY["lj"][1], from_pool("lj", "step_0.1")
 
-def _bisections(harmful, trials, chance):
-    test, healthy = define(sim.LJ), HEALTHY["lj"][1]
+
+def _bisections(codes, culprit, trials, chance, repeats=True):
+    """The `codes` follow the healthy one at random commits. `culprit` is the harmful one's index.
+
+    Each of them gives other rows for a seed, so the healthy code stands for a rounding change.
+    """
     answers, samples = Counter(), 0
     for _ in range(trials):
-        culprit = int(chance.integers(1, 65)) if harmful else None
-        found, ran = bisected(test, healthy, harmful, culprit, chance)
-        is_wrong = found.answer in ("culprit", "range") and str(culprit) not in found.candidates
-        answers["wrong" if is_wrong else found.answer] += 1 / trials
+        commits = sorted(chance.choice(range(1, 65), len(codes), replace=False).tolist())
+        versions = {0: LJ, **dict(zip(commits, codes, strict=True))}
+        found, ran = bisected(define(sim.LJ), versions, chance, repeats=repeats)
+        is_among = culprit is not None and str(commits[culprit]) in found.candidates
+        is_wrong = found.answer in ("culprit", "range") and not is_among
+        answers["wrong" if is_wrong else found.answer] += 1
         samples += ran / trials
-    return answers, samples
+    return Counter({answer: count / trials for answer, count in answers.items()}), samples
 
 
-def bisecting(trials, chance):
-    answers, samples = _bisections(from_pool("lj", "step_0.1"), trials, chance)
+def bisecting(codes, most, trials, chance, repeats=True):
+    answers, samples = _bisections(codes, codes.index(STEP), trials, chance, repeats)
     return [
         Figure("right", answers["culprit"], at_least=0.99),
-        Figure("samples", samples, 300, is_share=False),
-        Figure('halving by "fell 10%" with 1,800 samples is right in', _halving(trials, chance)),
+        Figure("wrong", answers["wrong"]),
+        Figure("samples", samples, most, is_share=False),
     ]
 
 
-def _halving(trials, chance):
+def halving(trials, chance):
     """It is right only if each of six full runs is judged rightly."""
-    test, good, bad = define(sim.LJ), HEALTHY["lj"][1], from_pool("lj", "step_0.1")
-    right = 0
+    test, right = define(sim.LJ), 0
     for _ in range(trials):
-        limit, are_bad = 0.9 * values(test, good, chance), chance.random(6) < 0.5
-        right += all((values(test, bad if b else good, chance) < limit).any() == b for b in are_bad)
-    return right / trials
+        limit, are_bad = 0.9 * values(test, LJ, chance), chance.random(6) < 0.5
+        right += all((values(test, STEP if b else LJ, chance) < limit).any() == b for b in are_bad)
+    return [Figure('halving by "fell 10%" with 1,800 samples is right in', right / trials)]
 
 
-def bisecting_nothing(trials, chance):
-    answers, samples = _bisections(None, trials, chance)
+def bisecting_nothing(codes, most, trials, chance):
+    answers, samples = _bisections(codes, None, trials, chance)
     return [
         Figure("no real change", answers["no real change"], at_least=0.98),
         Figure("a commit is blamed", answers["wrong"], within_error(0.01, trials)),
-        Figure("samples", samples, 1500, is_share=False),
+        Figure("samples", samples, most, is_share=False),
     ]
 
 
-def bisecting_a_small_loss(loss, trials, chance):
-    test, healthy, harmful = define(sim.LJ), HEALTHY["lj"][1], sim.lj_with_fewer_hits("LJ11", loss)
-    answers, samples = _bisections(harmful, trials, chance)
+def bisecting_a_small_loss(loss, trials, chance, repeats=True):
+    test, harmful = define(sim.LJ), sim.lj_with_fewer_hits("LJ11", loss)
+    answers, samples = _bisections([harmful], 0, trials, chance, repeats)
     missed = np.mean(
-        [not staged(test, healthy, harmful, chance)[0].look.regressed for _ in range(trials)]
+        [not staged(test, LJ, harmful, chance)[0].look.regressed for _ in range(trials)]
     )
     return [
         *(Figure(each, answers[each]) for each in ("culprit", "range", "undecided")),
@@ -66,7 +72,13 @@ def bisecting_a_small_loss(loss, trials, chance):
 
 
 ROWS = {
-    "bisect/step_0.1": bisecting,
-    "bisect/nothing": bisecting_nothing,
+    "bisect/step_0.1": row(bisecting, [STEP], 100),
+    "bisect/rounding-before": row(bisecting, [LJ, STEP], 300),
+    "bisect/rounding-after": row(bisecting, [STEP, STEP], 300),
+    "bisect/unseeded": row(bisecting, [STEP], 300, repeats=False),
+    "bisect/halving": halving,
+    "bisect/nothing": row(bisecting_nothing, [], 900),
+    "bisect/only-rounding": row(bisecting_nothing, [LJ], 1500),
     **{f"bisect/small-loss/{loss}": row(bisecting_a_small_loss, loss) for loss in (0.3, 0.2)},
+    "bisect/small-loss/unseeded": row(bisecting_a_small_loss, 0.2, repeats=False),
 }

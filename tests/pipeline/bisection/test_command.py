@@ -20,11 +20,15 @@ TEST = """
     metrics:
       quality: {measure: mean, column: x, better: higher}
 """
+SEEDED = TEST.replace("{sample}", "{seed}")
 
 
 @pytest.fixture
-def history(project):
+def history(project, monkeypatch):
     """A commit for each level of the target b. `5!` does not build."""
+    # The same commits and the same `--id` give the same seeds.
+    for who in ("AUTHOR", "COMMITTER"):
+        monkeypatch.setenv(f"GIT_{who}_DATE", "2026-01-01T00:00Z")
 
     def make(levels, test=TEST, **files):
         project.write("program.sh", PROGRAM)
@@ -39,7 +43,7 @@ def history(project):
 
 
 def bisect(project, commits, *more):
-    ends = ("--good", commits[0], "--bad", commits[-1])
+    ends = ("--good", commits[0], "--bad", commits[-1], "--id", "x")
     ran = project.benchwarden("bisect", "t", *ends, "--out", project.out, *more)
     return ran, project.result()["bisection"]
 
@@ -59,6 +63,49 @@ def test_the_culprit_is_found_on_the_affected_target_past_a_commit_that_does_not
     assert len(project.samples()) == sum(each["samples"] for each in found["commits"])
 
 
+def test_one_seed_decides_a_commit_that_gives_the_rows_of_an_end(project, history):
+    commits = history("5 5 5 5 5 5 3 3 3 3", SEEDED)
+    ran, found = bisect(project, commits)
+    tried = {at: each for at, each in enumerate(found["commits"][1:-1], 1) if each["samples"]}
+    assert found["culprit"] == commits[6]
+    for at, each in tried.items():
+        assert each["identical_to"] == ("good" if at < 6 else "bad")
+        assert each["samples"] in (range(6, 13) if at in (5, 6) else [1])
+    assert tried[6]["value"] == pytest.approx(found["commits"][-1]["value"], abs=0.4)
+    assert f"{len(tried)} commits gave rows identical to one end's" in ran.stdout
+
+
+def test_identical_ends_say_so(project, history):
+    _, found = bisect(project, history("5 5 5", SEEDED))
+    assert found["answer"] == "no real change"
+    assert "identical on 24 seeds" in project.result()["reason"]
+    assert len(project.samples()) == sum(each["samples"] for each in found["commits"])
+
+
+def test_results_that_the_program_caches_by_seed_hide_no_culprit(project, history, tmp_path):
+    (results := tmp_path / "results").mkdir()
+    project.env["RESULTS"] = str(results)
+    call = "bash -e {source}/program.sh {target} {seed}"
+    test = SEEDED.replace(call, f"f=$RESULTS/{{seed}}; [ -e $f ] || {call} > $f; cat $f")
+    commits = history("5 5 3 3", test)
+    _, found = bisect(project, commits, "-j", 1)
+    assert found["culprit"] == commits[2]
+    assert len(project.samples()) == sum(each["samples"] for each in found["commits"])
+
+
+def test_rows_that_are_identical_but_for_the_time_do_not_clear_a_slower_commit(project, history):
+    test = """
+        samples: 12
+        command: |
+          . {source}/settings
+          echo x seconds
+          awk -v n={seed} -v l=$level 'BEGIN {print n % 99 + l % 1, int(l) + n % 9 / 9}'
+        metrics: {time: {measure: mean, column: seconds, better: lower}}
+    """
+    commits = history("3 3 5 5 5.5 5.5", test)
+    assert bisect(project, commits)[1]["culprit"] == commits[2]
+
+
 def test_commits_that_cannot_be_tried_make_the_answer_a_range(project, history):
     commits = history("5 5 5! 3! 3 3")
     _, found = bisect(project, commits)
@@ -66,7 +113,10 @@ def test_commits_that_cannot_be_tried_make_the_answer_a_range(project, history):
 
 
 def test_no_real_change_says_what_loss_it_excludes(project, history):
-    ran, found = bisect(project, history("5 5 5"))
+    reversed_noise = TEST.replace(
+        "{sample}", "$(grep -q 5.0 {source}/settings && echo $((13 - {sample})) || echo {sample})"
+    )
+    ran, found = bisect(project, history("5 5 5.0", reversed_noise))
     assert (ran.returncode, found["answer"], found["culprit"]) == (0, "no real change", None)
     assert "in quality of" in project.result()["reason"]
 
@@ -85,6 +135,7 @@ def test_failures_are_found_too(project, history, levels, sought):
     ("command", "said"),
     [
         ("echo x; echo {sample}", "The ends cannot differ"),
+        ("echo x; echo {seed}", "The ends cannot differ"),
         ("[ {sample} != 3 ] || grep -q =5$ {source}/settings; echo x; echo 1", "too few to follow"),
     ],
 )
@@ -99,7 +150,7 @@ def test_what_cannot_be_followed_is_not_called_no_real_change(project, history, 
 def test_a_loss_that_a_run_finds_only_half_of_the_time_is_placed():
     test, chance = define(hit_rate(40)), np.random.default_rng(2)
     for _ in range(8):
-        found, _ = bisected(test, hits(), hits(t0=-0.3), 5, chance, commits=8)
+        found, _ = bisected(test, {0: hits(), 5: hits(t0=-0.3)}, chance, 8, repeats=False)
         assert "5" in found.candidates
 
 
@@ -120,7 +171,7 @@ def test_a_tolerance_that_was_widened_since_the_good_commit_hides_no_loss(projec
 
 def test_the_ends_are_sampled_until_a_tolerance_is_settled():
     test = define(synthetic(targets=1, samples=400), 0.28)
-    found, _ = bisected(test, NORMAL, None, None, np.random.default_rng(4))
+    found, _ = bisected(test, {0: NORMAL}, np.random.default_rng(4), repeats=False)
     assert found.answer == "no real change"
 
 
@@ -155,12 +206,13 @@ def test_a_merged_branch_counts_as_its_merge(project, history):
     assert (found["culprit"], len(found["commits"])) == (merge, 4)
 
 
-def test_a_bisection_goes_on_in_the_next_leg(project, history):
-    commits = history("5 5 3 3 3", TEST.replace("command: ", "command: sleep 0.02; "))
+@pytest.mark.parametrize("test", [TEST, SEEDED], ids=["numbered", "seeded"])
+def test_a_bisection_goes_on_in_the_next_leg(project, history, test):
+    commits = history("5 5 3 3 3.1", test.replace("command: ", "command: sleep 0.02; "))
     legs = []
     while not legs or legs[-1][0].returncode == 75:
         wait = f"{0.3 * 3 ** len(legs):.1f}s"
-        legs.append(bisect(project, commits, "--id", "x", "--max-wait", wait, "-j", 1))
+        legs.append(bisect(project, commits, "--max-wait", wait, "-j", 1))
     assert (legs[0][1]["answer"], legs[-1][1]["culprit"]) == ("undecided", commits[2])
     assert len(project.samples()) == sum(each["samples"] for each in legs[-1][1]["commits"])
 
@@ -187,7 +239,8 @@ def test_ends_that_make_no_sense_are_refused_or_reported(project, history):
     ],
     ids=["three replicates", "a small loss on all", "a wider spread", "one sample a target"],
 )
-def test_other_kinds_of_loss_are_placed(definition, harmful):
-    chance = np.random.default_rng(1)
-    found, _ = bisected(define(definition), NORMAL, by_formula(harmful), 11, chance, commits=16)
+@pytest.mark.parametrize("repeats", [False, True])
+def test_other_kinds_of_loss_are_placed(definition, harmful, repeats):
+    chance, versions = np.random.default_rng(1), {0: NORMAL, 11: by_formula(harmful)}
+    found, _ = bisected(define(definition), versions, chance, commits=16, repeats=repeats)
     assert "11" in found.candidates and len(found.candidates) <= 3

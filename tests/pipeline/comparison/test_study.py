@@ -38,7 +38,7 @@ def test_a_base_that_has_drifted_turns_nothing_green(kind):
 def test_bisecting_is_right_and_cheap():
     planted, nothing = figures("bisect/step_0.1", 12), figures("bisect/nothing", 12)
     assert planted["right"] == nothing["no real change"] == pytest.approx(1)
-    assert planted["samples"] <= 300
+    assert planted["samples"] <= 125
 
 
 def test_a_mean_of_zero_that_must_stay_is_quiet_and_caught_both_ways():

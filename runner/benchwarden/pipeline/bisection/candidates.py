@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Protocol
 
 from benchwarden.definitions.definition import Definition
 from benchwarden.errors import UserError
@@ -13,13 +14,22 @@ from benchwarden.pipeline.comparison.analysis.hypotheses import value_of
 from benchwarden.pipeline.comparison.analysis.sides import Side
 from benchwarden.pipeline.comparison.analysis.unit_changes import UnitChanges
 from benchwarden.pipeline.comparison.stages import CannotRun, SampleSource
+from benchwarden.pipeline.engine.seeds import SeedLists
 from benchwarden.pipeline.planners.sampling import Counts, is_sampled_by_count
 from benchwarden.pipeline.records.journal_state import Cell
-from benchwarden.result.model import BisectedCommit
+from benchwarden.result.model import BisectedCommit, End
 from benchwarden.result.state import State
 
 REPEAT = "+"
 """Separates the commit from the number of a repeated run, in the name of a side."""
+
+
+class CommitSource(SampleSource, Protocol):
+    def replay_seeds(self, name: str, end: str, seeds: SeedLists) -> None:
+        """From now on, the side's samples take these seeds in turn, and its scripts the end's."""
+
+    def keep_seeds_apart(self, good: str, bad: str) -> None:
+        """From now on, the two sides draw seeds of their own, even if they are told to share."""
 
 
 class Candidates:
@@ -29,7 +39,7 @@ class Candidates:
         """The metric that the search follows, once it is chosen."""
         self._test, self._source = test, source
         self._by_count = is_sampled_by_count(test)
-        self._held: dict[str, dict[Cell, int]] = {}
+        self._held: dict[str, Counter[Cell]] = {}
         self._good: Side | None = None
         # Both ends have already run once when the search starts.
         self._runs = Counter([0, len(history) - 1])
@@ -38,7 +48,7 @@ class Candidates:
         """The side and counts for `more` samples. A repeat of a whole run needs a new side."""
         name = self.commits[at].sha
         if signal.group and self._by_count and not signal.needs_control:
-            held = max(self._held.get(name, {}).get(cell, 0) for cell in signal.cells)
+            held = max(self._held.get(name, Counter())[cell] for cell in signal.cells)
             return name, dict.fromkeys(signal.cells, held + more)
         self._runs[at] += 1
         repeat = f"{REPEAT}{self._runs[at]}" if self._runs[at] > 1 else ""
@@ -52,10 +62,8 @@ class Candidates:
         except CannotRun as failure:
             self.note(at, problem=failure.verdict.reason)
             return failure.verdict.state
-        held = self._held.setdefault(name, {})
-        before = sum(held.values())
-        held |= counts if self._by_count else {c: len(each) for c, each in side.failed.items()}
-        self.note(at, samples=self.commits[at].samples + sum(held.values()) - before)
+        ran = counts if self._by_count else {c: len(each) for c, each in side.failed.items()}
+        self.note_counts(at, name, ran)
         self._good = side if at == 0 else self._good
         if why := self._other_unit(side):
             self.note(at, problem=why)
@@ -73,6 +81,15 @@ class Candidates:
         changes = UnitChanges(self._test, side.metrics, self._good, side)
         change = changes.of(about.metric, about.cell.variant, about.members)
         return f"It prints {about.metric.name} in another unit." if change else None
+
+    def note_counts(self, at: int, name: str, counts: Counts) -> None:
+        held = self._held.setdefault(name, Counter())
+        self.note(at, samples=self.commits[at].samples + (Counter(counts) - held).total())
+        held |= Counter(counts)
+
+    def note_identical(self, at: int, end: End) -> None:
+        """The commit's own few samples were chosen for their loss, so it shows the end's value."""
+        self.note(at, identical_to=end, value=self.commits[0 if end == "good" else -1].value)
 
     def note(self, at: int, **facts: object) -> None:
         self.commits[at] = self.commits[at].model_copy(update=facts)

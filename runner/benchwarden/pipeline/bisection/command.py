@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
-from statistics import fmean
 
 from benchwarden.definitions.definition import Definition
 from benchwarden.pipeline.bisection.commit_samples import CommitSampler
@@ -12,7 +10,6 @@ from benchwarden.pipeline.comparison.edits.definition_edits import EditedTest
 from benchwarden.pipeline.comparison.stages import CannotRun
 from benchwarden.pipeline.engine.commit_run import Work
 from benchwarden.pipeline.engine.commit_runs import CommitRuns
-from benchwarden.pipeline.planners.size_limits import MAX_COMPARED_SAMPLES
 from benchwarden.pipeline.verdicts.verdict import Verdict
 from benchwarden.result.model import BisectedCommit, Bisection
 from benchwarden.result.phrases import movement, open_loss
@@ -45,7 +42,7 @@ def find_the_commit(history: Sequence[BisectedCommit], runs: CommitRuns) -> Work
     edits = EditedTest(runs.commit(history[0].sha))
     test, accepted = edits.judged, edits.accepted
     sampler = CommitSampler(runs, test, history[0].sha, history[-1].sha)
-    bisector = Bisector(test, history, sampler, edits.false_alarm, partial(_affords, runs))
+    bisector = Bisector(test, history, sampler, edits.false_alarm)
     runs.interim = bisector.report
     try:
         yield from bisector.plan()
@@ -61,15 +58,6 @@ def find_the_commit(history: Sequence[BisectedCommit], runs: CommitRuns) -> Work
     return Verdict(state, _reason(found, bisector), accepted=accepted, bisection=found)
 
 
-def _affords(runs: CommitRuns, samples: int) -> bool:
-    """The ends may take half of each limit, so that the search has the rest."""
-    times = [
-        t for commit_run in runs for of_cell in commit_run.journal.seconds.values() for t in of_cell
-    ]
-    is_over = runs.head.budget.excess(4 * samples * fmean(times or [0]))
-    return 2 * samples <= MAX_COMPARED_SAMPLES and not is_over
-
-
 def _reason(found: Bisection, bisector: Bisector) -> str:
     if bisector.obstacle:
         return bisector.obstacle
@@ -78,6 +66,8 @@ def _reason(found: Bisection, bisector: Bisector) -> str:
             return bisector.ends.reason.replace("This change", "There is no loss. The bad commit")
         if bisector.ends and bisector.ends.verdict == "accepted":
             return bisector.ends.reason.replace("This change", "Nothing broke. The bad commit")
+        if bisector.ends and bisector.ends.behaviour == "identical":
+            return f"There is no real change between the two commits. {bisector.ends.reason}"
         loss = next(map(open_loss, largest_unnoticed(found.ends)), None)
         excluded = (
             f"That leaves open {loss}, and no more." if loss else "No loss is beyond its tolerance."

@@ -22,16 +22,31 @@ from benchwarden.pipeline.comparison.sample_source import RunSampler
 from benchwarden.pipeline.comparison.stages import CannotRun, SideNames, Wanted
 from benchwarden.pipeline.engine.commit_run import CommitRun
 from benchwarden.pipeline.engine.commit_runs import CommitRuns
+from benchwarden.pipeline.engine.seeds import CommitSeeds, ListedSeeds, SeedLists
 from benchwarden.pipeline.planners.sampling import Counts
 from benchwarden.pipeline.verdicts.failures import script_failure
 
 
 class CommitSampler(RunSampler):
+    budget_share = 0.5
+    """The ends may take half of the budget, so that the search has the rest."""
+
     def __init__(self, runs: CommitRuns, test: Definition, good: str, bad: str):
         super().__init__(runs, self._run_of, test)
         self._good, self._bad = good, bad
         self._changed = changed_files(runs.commit(good), self._in_own_environment(bad).workspace)
         self._in_heads_environment: dict[str, bool] = {}
+        self._sharing: dict[tuple[str, str], bool] = {}
+        self._replaying: dict[str, tuple[str, SeedLists]] = {}
+
+    def share_seeds(self, base: str, head: str) -> None:
+        self._sharing.setdefault((base, head), True)
+
+    def keep_seeds_apart(self, good: str, bad: str) -> None:
+        self._sharing[good, bad] = False
+
+    def replay_seeds(self, name: str, end: str, seeds: SeedLists) -> None:
+        self._replaying[name] = end, seeds
 
     def side(self, name: str, counts: Counts) -> JournalSide:
         if failure := script_failure(self.run_of(name).journal):
@@ -67,12 +82,25 @@ class CommitSampler(RunSampler):
         for name, commit in untried.items():
             problem = yield from unfit_base(self._run_of(name), name, self._changed)
             self._in_heads_environment[commit] = bool(problem)
-        yield from super().run(wanted)
+        yield from self._run_with_seeds(wanted)
         for name, commit in untried.items():
             if name in self._broken and not self._in_heads_environment[commit]:
                 del self._broken[name]
                 self._in_heads_environment[commit] = True
-                yield from super().run({name: wanted[name]})
+                yield from self._run_with_seeds({name: wanted[name]})
+
+    def _run_with_seeds(self, wanted: Wanted) -> Generator[float, None, None]:
+        """Seeds are set only now, since a side gets a new commit run with a new environment."""
+        for ends, shares in self._sharing.items():
+            if shares:
+                super().share_seeds(*ends)
+            else:
+                for name in ends:
+                    self._run_of(name).seeds = CommitSeeds(self._runs.seeds, name)
+        for name in wanted.keys() & self._replaying:
+            end, seeds = self._replaying[name]
+            self._run_of(name).seeds = ListedSeeds(seeds, self._run_of(end).seeds)
+        yield from super().run(wanted)
 
     def _loss_by_edit(self) -> Generator[float, None, str | None]:
         """All commits ran the same version of the test, so compare the ends with their own."""

@@ -1,23 +1,25 @@
 """The search for the first bad commit. It only yields the samples that it needs."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import islice
 from typing import Literal
 
 from benchwarden.definitions.definition import Definition
-from benchwarden.pipeline.bisection.candidates import REPEAT, Candidates
-from benchwarden.pipeline.bisection.signals import Signal, choose_signal
+from benchwarden.pipeline.bisection.candidates import REPEAT, Candidates, CommitSource
+from benchwarden.pipeline.bisection.chosen_samples import SeedIndex
+from benchwarden.pipeline.bisection.identical_rows import IdenticalRowsSearch
+from benchwarden.pipeline.bisection.proven_loss import ProvenLoss
+from benchwarden.pipeline.bisection.signals import Signal, choose_signal, proven_with
 from benchwarden.pipeline.comparison.analysis.interim_analysis import InterimAnalysis
 from benchwarden.pipeline.comparison.analysis.sides import Side
 from benchwarden.pipeline.comparison.analysis.summary import summarise
-from benchwarden.pipeline.comparison.schedule import looks
+from benchwarden.pipeline.comparison.schedule import identity_looks, looks
 from benchwarden.pipeline.comparison.stages import (
-    IN_FULL,
-    SampleSource,
     SideNames,
     Staged,
     StagedComparison,
+    Stopping,
     Waits,
 )
 from benchwarden.pipeline.planners.sampling import Counts, is_sampled_by_count
@@ -28,8 +30,6 @@ from benchwarden.result.state import State
 from benchwarden.science.bisection import SURE, Search
 
 Sampling = Waits[None]
-Affords = Callable[[int], bool]
-"""Whether the limits allow so many samples on each end."""
 Answer = Literal["culprit", "range", "no real change", "undecided"]
 
 _NATS_A_ROUND = 2
@@ -37,9 +37,11 @@ _MOST_CHECKS = 8
 _REJECTED, _CONFIRMED = -3, 2
 """The log odds of a real difference at which the signal is rejected, and confirmed."""
 
-
-_MORE_SAMPLES = {2: 0.7, 4: 0.25}
-"""Multiples of the test's samples, each with the p-value below which the ends get that many."""
+_ENDS = Stopping(if_unchanged_above=(0.7, 0.25), before_naming=True)
+"""Ends that look suspicious get further looks, since a run may have seen the loss by luck."""
+_APART = Stopping(if_identical=False, before_naming=True)
+_SHARE_CACHED = 0.25
+"""Fewer identical pairs than this share hide little of a loss."""
 
 
 class Bisector:
@@ -47,12 +49,10 @@ class Bisector:
         self,
         test: Definition,
         history: Sequence[BisectedCommit],
-        source: SampleSource,
+        source: CommitSource,
         rate: float,
-        affords: Affords,
     ):
         """`history` goes from the good commit to the bad one."""
-        self._affords = affords
         self.ends: Comparison | None = None
         self.obstacle: str | None = None
         """Why there is no answer, if the comparison of the ends does not say."""
@@ -66,7 +66,8 @@ class Bisector:
 
     def plan(self) -> Sampling:
         test = self._test
-        first = {Cell(v, t): looks(test)[0] for v in test.variants for t in test.targets}
+        size = (identity_looks(test) or looks(test))[0]
+        first = {Cell(v, t): size for v in test.variants for t in test.targets}
         names = [self._commits[at].sha for at in (0, self._last)]
         self._source.share_seeds(*names)
         yield from self._source.run(dict.fromkeys(names, first))
@@ -82,7 +83,7 @@ class Bisector:
         elif crashing := self._newly_crashing(good, bad):
             self._sought = "script failure"
             self._candidates.note(self._last, problem=f"The samples of {crashing.target} fail.")
-            yield from self._find_failure({crashing: looks(test)[0]})
+            yield from self._find_failure({crashing: size})
         else:
             yield from self._find_regression(SideNames(*names))
 
@@ -150,7 +151,7 @@ class Bisector:
     def _choose_signal(self, names: SideNames) -> Waits[tuple[Search, Signal] | None]:
         """Compare the ends. Without a loss between them, that gives the answer."""
         test, candidates = self._test, self._candidates
-        ended = yield from _compare_ends(test, self._source, self._rate, names, self._affords)
+        names, ended = yield from self._compare_ends(names)
         self.ends = summarise(ended.look, self._rate, ended.cleared)
         good, bad = (self._source.side(name, ended.counts) for name in names[:2])
         has_loss = ended.look.possible_losses
@@ -162,6 +163,11 @@ class Bisector:
         if signal:
             is_exact = test.keys.deterministic and not signal.hypothesis.contrast
             self._search = Search(len(self._commits), None if is_exact else signal.split)
+            if is_sampled_by_count(test) and not (is_exact or signal.needs_control):
+                proven = proven_with(ended.look, signal.hypothesis)
+                loss = ProvenLoss(test, proven, SeedIndex(good), SeedIndex(bad))
+                by_rows = IdenticalRowsSearch(self._source, candidates, loss, names.base)
+                yield from by_rows.narrow(self._search)
             return self._search, signal
         self._search = None
         if not (test.keys.allowed_failed_samples.number or test.expected_failures):
@@ -170,8 +176,29 @@ class Bisector:
             self._answer = "no real change"
         return None
 
+    def _compare_ends(self, names: SideNames) -> Waits[tuple[SideNames, Staged]]:
+        """A program that caches its results by seed gives identical pairs, whatever the commit.
+
+        So those count as no loss only once the ends agree on separate seeds too.
+        """
+        test, source, rate = self._test, self._source, self._rate
+        ended = yield from StagedComparison(test, source, rate, names, _ENDS).run()
+        source.keep_seeds_apart(names.base, names.head)
+        if test.keys.deterministic or not _may_be_cached(ended.look):
+            return names, ended
+        apart = SideNames(*(f"{name}{REPEAT}apart" for name in names[:2]))
+        source.keep_seeds_apart(apart.base, apart.head)
+        check = yield from StagedComparison(test, source, rate, apart, _APART).run()
+        is_refuted = check.look.possible_losses or check.look.has_changed
+        for at, name, other in zip((0, self._last), names, apart, strict=False):
+            self._candidates.side(at, ended.counts, name)
+            self._candidates.side(at, check.counts, other)
+        return (apart, check) if is_refuted else (names, ended)
+
     def _is_confirmed(self, search: Search, signal: Signal) -> Waits[bool]:
         """The ends' first samples chose the signal, so only new ones can confirm it."""
+        if self.ends and self.ends.moved and search.likeliest()[1] >= SURE:
+            return True  # identical rows have placed a proven change, so no signal is followed
         for _ in range(_MOST_CHECKS):
             if not _REJECTED < search.ends_differ() < _CONFIRMED:
                 break
@@ -213,6 +240,13 @@ class Bisector:
             self._answer = "range"
 
 
+def _may_be_cached(look: InterimAnalysis) -> bool:
+    """Even with a cache, a pair differs if both of its samples started at the same time."""
+    if look.possible_losses or not (found := look.behaviour):
+        return False
+    return len(found.differences) < (1 - _SHARE_CACHED) * found.pairs
+
+
 def _rare_crashes(good: Side, bad: Side) -> str | None:
     """Describe crashes that are too rare to bisect, although one is enough to fail a run."""
     steady = (cell for cell, failed in good.failed.items() if not any(failed))
@@ -228,26 +262,3 @@ def _rare_crashes(good: Side, bad: Side) -> str | None:
 def _mostly_fails(side: Side, counts: Counts) -> bool:
     failed = [each for cell in counts for each in side.failed.get(cell, ())]
     return 2 * sum(failed) > len(failed)
-
-
-def _compare_ends(
-    test: Definition, source: SampleSource, rate: float, names: SideNames, affords: Affords
-) -> Waits[Staged]:
-    """Ends that look suspicious get extra samples, since a run may have seen the loss by luck."""
-    ended = yield from StagedComparison(test, source, rate, names).run()
-    if test.keys.deterministic or not is_sampled_by_count(test):
-        return ended
-    for times, suspicious in _MORE_SAMPLES.items():
-        samples = times * test.keys.samples
-        fits = affords(samples * len(ended.counts))
-        if not (fits and _is_open(ended.look) and ended.look.least_p_value < suspicious):
-            break
-        larger = test.with_samples(samples)
-        ended = yield from StagedComparison(larger, source, rate, names, IN_FULL).run()
-    return ended
-
-
-def _is_open(look: InterimAnalysis) -> bool:
-    """Whether a loss that matters is neither found nor ruled out by the tolerances."""
-    judged = (at for at, each in enumerate(look.hypotheses) if each.sign and not each.is_extra)
-    return not look.possible_losses and not all(look.rules_out(at, wary=False) for at in judged)

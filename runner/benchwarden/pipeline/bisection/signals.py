@@ -62,6 +62,17 @@ def choose_signal(test: Definition, look: InterimAnalysis, good: Side, bad: Side
     return Signal(test, lost[0], None, Split(halfway, 0.05, 0.95))
 
 
+def proven_with(look: InterimAnalysis, followed: Hypothesis) -> Hypothesis:
+    """The followed loss if it is proven, or else the proven average that it is a part of."""
+    lost = look.possible_losses
+    averages = (e for e in lost if e.averaged and _average_of(e) == _average_of(followed))
+    return followed if followed in lost else next(averages)
+
+
+def _average_of(hypothesis: Hypothesis) -> tuple[str, str]:
+    return hypothesis.metric.name, hypothesis.cell.variant
+
+
 def _relative_loss(hypothesis: Hypothesis) -> float:
     return hypothesis.loss / (max(abs(hypothesis.base), abs(hypothesis.head)) or 1)
 
@@ -72,11 +83,11 @@ def _information_per_sample(signal: Signal) -> float:
 
 def _candidates(look: InterimAnalysis, lost: list[Hypothesis]) -> list[Hypothesis]:
     """Where only an average regressed, the targets that add most to it may serve as well."""
-    averaged = {(each.metric.name, each.cell.variant) for each in lost if each.averaged}
+    averaged = {_average_of(each) for each in lost if each.averaged}
     parts = [
         (look.unadjusted_p_value(at), at)
         for at, each in enumerate(look.hypotheses)
-        if (each.metric.name, each.cell.variant) in averaged and not each.averaged and each.loss > 0
+        if _average_of(each) in averaged and not each.averaged and each.loss > 0
     ]
     best_parts = [look.hypotheses[at] for _, at in sorted(parts)[:3]]
     return [*lost[:_MOST_CANDIDATES], *(each for each in best_parts if each not in lost)]

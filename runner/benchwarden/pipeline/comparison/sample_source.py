@@ -34,6 +34,9 @@ def head_failure_rule(test: Definition) -> Strict:
 
 
 class RunSampler:
+    budget_share = 1.0
+    """The share of the budget that further looks may fill."""
+
     def __init__(
         self,
         runs: CommitRuns,
@@ -96,7 +99,8 @@ class RunSampler:
             seconds += sum(n * fmean(journal.seconds.get(c, [0])) for c, n in lacking.items())
         spent = sum(each.journal.sample_seconds for each in self._runs)
         # Samples that an earlier leg planned were found to fit then.
-        if seconds and self._runs.head.budget.excess(spent + _TIME_MARGIN * seconds):
+        needed = (spent + _TIME_MARGIN * seconds) / self.budget_share
+        if seconds and self._runs.head.budget.excess(needed):
             return False
         for name in wanted:
             self.run_of(name).budget.is_waived = True

@@ -82,11 +82,15 @@ class SideNames(NamedTuple):
 
 @dataclass(frozen=True)
 class Stopping:
-    """The reasons for which sampling may stop before `samples`."""
+    """The reasons for which sampling may stop."""
 
     if_regressed: bool = True
     if_cleared: bool = True
     if_identical: bool = True
+    if_unchanged_above: tuple[float, float] = (0, 0)
+    """For each further look: the p-value of a loss above which only a proven change goes on."""
+    before_naming: bool = False
+    """Whether a regression ends the sampling even if it is not known which targets are harmed."""
 
 
 AT_ONCE = Stopping()
@@ -174,7 +178,7 @@ class StagedComparison:
             is_open = look.is_last and (look.possible_losses or look.likely_losses)
             if (look.regressed or is_open) and self._source.reuses(self._base):
                 self._start_afresh()
-            elif not look.regressed:
+            elif not look.regressed or self._stopping.before_naming:
                 return ended
             elif named := (yield from self._with_harmed_targets(ended)):
                 return named
@@ -211,7 +215,10 @@ class StagedComparison:
         at, rate = self._last, self._rate - self._early_rate
         while True:
             look = self._analyse(counts, rate, is_last=True)
-            if not (later := len(self._sizes) - at - 1) or not look.has_changed:
+            if not (later := len(self._sizes) - at - 1):
+                break
+            suspicious = self._stopping.if_unchanged_above[at - self._last]
+            if not (look.has_changed or look.least_p_value < suspicious):
                 break
             # The look that may follow keeps most of what is left of the rate.
             spent = rate / (later + 2)

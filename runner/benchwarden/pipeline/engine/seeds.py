@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections import defaultdict, deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
 from typing import Protocol
@@ -12,6 +12,8 @@ from benchwarden.execution.worker.tasks import SampleKey
 from benchwarden.pipeline.records.journal_state import Cell, JournalState, Origin
 
 LARGEST_SEED = 2**31 - 1
+
+SeedLists = Mapping[Cell, Sequence[int]]
 
 
 class Seeds(Protocol):
@@ -61,6 +63,20 @@ class CommitSeeds:
 
     def of_script(self, origin: Origin) -> int:
         return self.of_test.draw(self.name, origin)
+
+
+@dataclass(frozen=True)
+class ListedSeeds:
+    """Each cell's samples take the listed seeds in turn."""
+
+    of_cells: SeedLists
+    of_scripts: Seeds
+
+    def of_sample(self, key: SampleKey, origin: Origin) -> int:
+        return self.of_cells[Cell.of(key)][key.number - 1]
+
+    def of_script(self, origin: Origin) -> int:
+        return self.of_scripts.of_script(origin)
 
 
 class SharedSeeds:

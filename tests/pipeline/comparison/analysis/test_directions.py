@@ -38,7 +38,7 @@ def test_noise_is_no_move():
 def test_bisect_follows_such_a_move():
     chance = np.random.default_rng(0)
 
-    found, _ = bisected(define(UNSAID), normal_around(0), normal_around(3), 5, chance, commits=8)
+    found, _ = bisected(define(UNSAID), {0: normal_around(0), 5: normal_around(3)}, chance, 8)
 
     assert found.culprit == "5"
 

@@ -204,4 +204,4 @@ def test_a_scattering_count_that_falls_is_found_despite_a_tolerance_and_bisected
     ended, _ = staged(test, healthy, harmful, chance)
 
     assert "fewer rows: the row count of t0 fell" in summarise(ended.look, 0.01).reason
-    assert bisected(test, healthy, harmful, 5, chance, commits=8)[0].culprit == "5"
+    assert bisected(test, {0: healthy, 5: harmful}, chance, 8)[0].culprit == "5"

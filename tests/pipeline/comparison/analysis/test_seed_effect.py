@@ -57,7 +57,7 @@ def test_equal_values_count_where_the_seed_has_an_effect(metrics, head):
 def test_bisect_blames_no_commit_for_another_draw():
     test, chance = define(f"samples: 12\nmetrics: {{{X}}}"), np.random.default_rng(0)
 
-    assert bisected(test, program(1), program(2), 5, chance, commits=8)[0].answer == "undecided"
+    assert bisected(test, {0: program(1), 5: program(2)}, chance, 8)[0].answer == "undecided"
 
 
 RECORD = "import benchwarden\nrun = benchwarden.current_run()\n"
