@@ -16,9 +16,9 @@ _TIMING = re.compile(
     r"\b(total|user|real|solver?|compute) time\b"
 )
 _METADATA = re.compile(
-    r"seed|elapsed|timestamp|(wall|cpu|run)time|throughput|(s ?/ ?|per )s(ec|econd)?\b|^wall$|"
-    r"\b(time|timing|duration|clock|cpus?|secs?|seconds|ms|date|started|finished|pid|job|threads|"
-    r"cores|ranks|memory|version)\b"
+    r"seed(?![a-z])|elapsed|timestamp|(wall|cpu|run)time|throughput|(s ?/ ?|per )s(ec|econd)?\b|"
+    r"^wall$|\b(time|timing|duration|clock|cpus?|secs?|seconds|ms|date|started|finished|pid|job|"
+    r"threads|cores|ranks|memory|version)\b"
 )
 _PHYSICAL = re.compile(r"(corr|relax|passage|life|resid|wait|mixing|escape|decay|hitting)\w*.time")
 _IDENTIFIER = re.compile(r"(\w+ )*(id|name|case)")

@@ -110,3 +110,28 @@ def test_a_red_names_the_harmed_targets():
     named = {each.target for each in found.changes if each.verdict == "regressed"}
     assert named - {"ALL"} <= {"t0", "t1", "t2", "t3"}
     assert len(named - {"ALL"}) >= 3
+
+
+def with_column(name, values):
+    """One row a sample, of the judged `x` and of a column that `values` makes of normal noise."""
+
+    def draw(target, count, chance):
+        x, noise = chance.normal(size=(2, count))
+        return {"x": x, name: values(noise)}, np.arange(count)
+
+    return draw
+
+
+@pytest.mark.parametrize(("name", "is_read"), [("survival_time", True), ("seedlings", False)])
+def test_a_result_whose_name_sounds_like_metadata_is_not_called_identical(name, is_read):
+    text = TEST + f"  m: {{measure: mean, column: {name}, better: higher}}" * is_read
+    found, _ = compared(with_column(name, np.positive), with_column(name, np.flip), text)
+    assert (found.behaviour, found.first_difference.column) == ("same", name)
+
+
+@pytest.mark.parametrize("differs", [False, True])
+def test_identical_results_name_a_differing_column_that_its_name_leaves_out(differs):
+    head = with_column("survival_time", np.flip if differs else np.positive)
+    found, _ = compared(with_column("survival_time", np.positive), head)
+    assert found.behaviour == "identical"
+    assert found.reason.endswith("metadata differs: survival_time.") is differs

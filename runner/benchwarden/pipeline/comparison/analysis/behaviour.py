@@ -14,7 +14,6 @@ from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.metrics import underlying
 from benchwarden.errors import UserError
 from benchwarden.pipeline.comparison.analysis.hypothesis import Hypothesis
-from benchwarden.pipeline.comparison.analysis.seed_effect import is_timing
 from benchwarden.pipeline.comparison.analysis.seed_pairs import Sides, matched, seeds_of
 from benchwarden.pipeline.comparison.analysis.sides import PRINTED, Side, labels_in
 from benchwarden.pipeline.records.journal_state import Cell
@@ -24,7 +23,7 @@ from benchwarden.science.frame import Numbers
 from benchwarden.science.measures.summaries import scale_of
 from benchwarden.science.resampling import shifts
 from benchwarden.science.resampling.units import Units
-from benchwarden.tables.names import describes_the_call
+from benchwarden.tables.names import describes_the_call, is_timing
 from benchwarden.tables.numbers import parse_number
 
 FEWEST_PAIRS = 10
@@ -59,6 +58,7 @@ class _CellBehaviour:
     means: _Summaries = field(default_factory=dict)
     """Each summary's mean over the samples of each side."""
     tested: int = 0
+    left_out: Sequence[str] = ()
 
 
 class Behaviour:
@@ -67,6 +67,7 @@ class Behaviour:
     def __init__(self, test: Definition, base: Side, head: Side, rate: float):
         self._test, self._sides, self._rate = test, (base, head), rate
         self.is_deterministic = test.keys.deterministic
+        self._read = {name for each in test.metrics.values() for name in each.inputs(test.derived)}
 
     @cached_property
     def pairs(self) -> int:
@@ -83,8 +84,14 @@ class Behaviour:
         return sum(each.tested for each in self._cells.values()) >= _FEWEST_TO_TEST
 
     def is_timing(self, metric: str) -> bool:
-        known = self._sides[1].metrics
-        return metric in known and is_timing(self._test, known[metric])
+        known = self._sides[1].metrics.get(metric)
+        is_recorded = known and not known.measure
+        return metric in self._test.timings or bool(is_recorded and describes_the_call(metric))
+
+    def left_out(self) -> list[str]:
+        """The columns that differ within a pair, but that do not count because of their names."""
+        found = dict.fromkeys(name for each in self._cells.values() for name in each.left_out)
+        return [name for name in found if name not in self._read]
 
     def is_identical(self, hypotheses: Sequence[Hypothesis]) -> bool:
         """The metrics count too, since scripts may make numbers from files that samples kept."""
@@ -135,7 +142,8 @@ class Behaviour:
         base, head = (side.units(PRINTED, cell) for side in self._sides)
         units = base, head
         one_sided = list(self._one_sided(cell, units))
-        if not (base and head) or not (names := self._names(base)):
+        printed = self._names(base) if base else []
+        if not (base and head) or not (names := list(filter(self._is_result, printed))):
             return _CellBehaviour(len(one_sided), one_sided)
         pairs = matched(self._sides, cell, (base, head))
         count = min(base.count, head.count)
@@ -150,13 +158,18 @@ class Behaviour:
         means = {key: each.mean(axis=1) for key, each in summaries.items()}
         differing = [*self._differing(cell, pairs, columns), *one_sided] if pairs else one_sided
         paired = len(one_sided) + (pairs[0].count if pairs else 0)
-        return _CellBehaviour(paired, differing, scores, means, both[0].count)
+        left_out = [n for n in printed if n not in names and pairs and _has_other_text(pairs, n)]
+        return _CellBehaviour(paired, differing, scores, means, both[0].count, left_out)
 
     def _names(self, base: Units) -> list[str]:
-        """The base's columns of results. A column that only the head prints changes none."""
+        """The base's printed columns. A column that only the head prints changes no result."""
         derived, ignored = self._test.derived, self._test.keys.ignore
         printed = (n for n in base.names() if n in underlying(n, derived) and n not in KEY_COLUMNS)
-        return [n for n in printed if n not in ignored and not describes_the_call(n)]
+        return [name for name in printed if name not in ignored]
+
+    def _is_result(self, name: str) -> bool:
+        """A name such as `survival_time` may be either, and a metric that reads it decides."""
+        return not (is_timing(name) if name in self._read else describes_the_call(name))
 
     def _one_sided(
         self, cell: Cell, units: Sequence[Units | None]
@@ -198,6 +211,11 @@ class Behaviour:
 def _is_equal(hypothesis: Hypothesis) -> bool:
     base, head = hypothesis.base, hypothesis.head
     return base == head or (math.isnan(base) and math.isnan(head))
+
+
+def _has_other_text(pairs: Sides, name: str) -> bool:
+    base, head = pairs
+    return name not in head.names() or not np.array_equal(base.text(name), head.text(name))
 
 
 def _column(units: Units, name: str) -> _Column | None:

@@ -75,7 +75,7 @@ def summarise(
     elif verdict == "inconclusive":
         reason, needed = _why_not(doubts) if doubts else (NOTHING_TO_JUDGE, None)
     elif verdict == "unchanged":
-        reason = _not_worse(alike, behaviour)
+        reason = _not_worse(alike, behaviour, look.behaviour.left_out() if look.behaviour else [])
     else:
         reason = _moved(alike, spending) + _if_tiny(look.regressions)
         reason += f" It also gives {other_rows}" if other_rows else ""
@@ -117,7 +117,7 @@ def _behaviour(look: InterimAnalysis, changes: Sequence[Change]) -> _BehaviourFi
     return _BehaviourFields(answer, pairs, len(differences), None, first, found.shifts)
 
 
-def _not_worse(changes: Sequence[Change], found: _BehaviourFields) -> str:
+def _not_worse(changes: Sequence[Change], found: _BehaviourFields, left_out: Sequence[str]) -> str:
     if found.behaviour != "identical":
         change = f" It does change the results: {_what_moved(found)}." if found.moved else ""
         return _unchanged(changes) + change
@@ -127,6 +127,9 @@ def _not_worse(changes: Sequence[Change], found: _BehaviourFields) -> str:
             f"The results are identical on {counted(found.pairs, 'seed')}, so at most "
             f"{math.ceil(1000 * found.could_differ) / 10:g}% of all samples could still differ."
         )
+    if left_out:
+        names = listing(left_out, limit=3)
+        reason += f" Only what is named like a timing or metadata differs: {names}."
     timings = [each for each in changes if each.base != each.head and not each.is_failure_rate]
     return f"{reason} {_unchanged(timings)}" if timings else reason
 
