@@ -62,7 +62,7 @@ def as_shown(result: Result) -> Result:
 
 def _what_moved(comparison: Comparison) -> list[str]:
     if comparison.behaviour == "same":
-        return ["No printed column has moved beyond chance."]
+        return ["No column of numbers has moved beyond chance."]
     untold = [each for each in map(shifted, comparison.moved) if each not in comparison.reason]
     if not untold:
         return []
@@ -75,7 +75,8 @@ def _first_seed(comparison: Comparison, first: SeedDifference) -> str:
     pairs = counted(comparison.pairs, "pair")
     count = f"The rows differ in {comparison.differing_pairs:,} of {pairs}"
     name = "a sample" if first.seed is None else f"seed {first.seed}"
-    how = f"in the column {beginning(first.column, 80)}" if first.column else "in their number"
+    column = first.column and f"in the column {beginning(first.column, 80)}"
+    how = column or "where one side gave fewer rows or none"
     found = f"{count}, first for {name}{beginning(of_cell(first))}, {how}."
     if not first.commands:
         return found

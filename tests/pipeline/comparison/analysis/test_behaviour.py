@@ -135,3 +135,9 @@ def test_identical_results_name_a_differing_column_that_its_name_leaves_out(diff
     found, _ = compared(with_column("survival_time", np.positive), head)
     assert found.behaviour == "identical"
     assert found.reason.endswith("metadata differs: survival_time.") is differs
+
+
+def test_a_column_that_is_no_longer_printed_is_a_change():
+    found, _ = compared(with_column("y", np.positive), with_column("z", np.positive))
+    assert (found.behaviour, found.first_difference.column) == ("changed", "y")
+    assert {(each.column, each.summary, each.head) for each in found.moved} == {("y", "missing", 1)}

@@ -219,9 +219,9 @@ def _has_other_text(pairs: Sides, name: str) -> bool:
 
 
 def _column(units: Units, name: str) -> _Column | None:
-    """None if the side lacks the column."""
+    """None if a formula gives it no value. A column that the side lacks is empty."""
     if name not in units.names():
-        return None
+        return _Column(np.full(len(units), "", object), np.full(len(units), math.nan))
     try:
         numbers = units.numbers(name)
         return _Column(numbers, numbers)
@@ -250,6 +250,8 @@ def _summaries(sides: Sides, columns: dict[str, list[_Column | None]]) -> _Summa
         if np.isnan(pooled).any():
             gaps = [np.isnan(each).astype(float) for each in values]
             found[name, "missing"] = of_samples(np.add, gaps) / lengths
+            if any(each.all() for each in gaps):
+                continue
             values = [np.nan_to_num(each, nan=float(np.nanmedian(pooled))) for each in values]
         scale = scale_of(np.concatenate(values))
         values = [each / scale for each in values]
