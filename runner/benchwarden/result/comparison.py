@@ -51,7 +51,7 @@ class Change(Model):
     cleared: bool = False
     """Its sampling stopped early, since a loss as large as the tolerance was ruled out."""
     identical: bool = False
-    """Its samples gave the same rows on both sides, so it was not tested."""
+    """Both sides gave the same numbers for it on every seed, so it was not tested."""
     paired: bool = False
     """It was tested on pairs, such as the two samples of each seed."""
     method: Literal["permutation", "t", "tolerance"] | None = None

@@ -141,3 +141,24 @@ def test_a_column_that_is_no_longer_printed_is_a_change():
     found, _ = compared(with_column("y", np.positive), with_column("z", np.positive))
     assert (found.behaviour, found.first_difference.column) == ("changed", "y")
     assert {(each.column, each.summary, each.head) for each in found.moved} == {("y", "missing", 1)}
+
+
+def test_a_metric_whose_column_is_equal_in_every_pair_needs_no_further_samples():
+    text = TEST.replace("higher", "higher, tolerance: 0.01")
+    found, ended = compared(HEALTHY, with_y(lambda y: y + 2), text)
+    assert (found.verdict, found.behaviour) == ("unchanged", "changed")
+    assert all(each.identical for each in found.changes)
+    assert set(ended.counts.values()) == {20}
+
+
+def test_hits_that_agree_in_every_pair_are_sampled_further_after_a_change():
+    def code(shift):
+        def draw(target, count, chance):
+            x, y = chance.normal(size=(2, count))
+            return {"x": 1.0 * (x > 0), "y": y + shift}, np.arange(count)
+
+        return draw
+
+    found, ended = compared(code(0), code(2))
+    assert not any(each.identical for each in found.changes)
+    assert set(ended.counts.values()) == {80}

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -32,6 +32,8 @@ _FEWEST_TO_TEST = 3
 _MOST_SHIFTS = 20
 
 _Summaries = dict[tuple[str, ColumnSummary], Numbers]
+_Unequal = dict[str | None, list[int]]
+"""The positions of the pairs that differ in each column, and under None in their number of rows."""
 
 
 class DifferingPair(NamedTuple):
@@ -59,6 +61,8 @@ class _CellBehaviour:
     """Each summary's mean over the samples of each side."""
     tested: int = 0
     left_out: Sequence[str] = ()
+    untouched: Collection[str] = ()
+    """The columns that are equal in every pair, although most seeds give another value."""
 
 
 class Behaviour:
@@ -107,10 +111,23 @@ class Behaviour:
         if hypothesis.problem or not (is_noisy and _is_equal(hypothesis)):
             return False
         cells = [self._cells.get(cell) for cell in hypothesis.cells]
-        if not cells or any(not each or not each.pairs or each.differing for each in cells):
+        if not cells or not all(each and self._is_alike(each, hypothesis) for each in cells):
             return False
         pairs = sum(each.pairs for each in cells if each) if self.differences else self.pairs
         return pairs >= FEWEST_PAIRS
+
+    def _is_alike(self, cell: _CellBehaviour, hypothesis: Hypothesis) -> bool:
+        """Whether the pairs agree in their rows, or at least in all that the metric reads."""
+        if not cell.differing:
+            return cell.pairs > 0
+        metric = hypothesis.metric
+        reads_rows = metric.measure and not (metric.measure.is_own or metric.over == "targets")
+        if not reads_rows or hypothesis.is_row_count or self._sides[1].is_linked:
+            return False
+        printed = {name for name, _ in cell.means}
+        parameters = self._test.parameters(*hypothesis.cells[0]).keys() - printed
+        read = metric.inputs(self._test.derived) - parameters
+        return bool(read) and read.issubset(cell.untouched)
 
     @cached_property
     def shifts(self) -> list[Shift]:
@@ -156,10 +173,12 @@ class Behaviour:
             found = shifts.z_scores(values[0], values[1], paired=bool(pairs))
             scores = dict(zip(summaries, found.T, strict=True))
         means = {key: each.mean(axis=1) for key, each in summaries.items()}
-        differing = [*self._differing(cell, pairs, columns), *one_sided] if pairs else one_sided
+        unequal = self._unequal(cell, pairs, columns) if pairs else {}
+        differing = [*self._differing(cell, pairs[1], unequal), *one_sided] if pairs else one_sided
         paired = len(one_sided) + (pairs[0].count if pairs else 0)
         left_out = [n for n in printed if n not in names and pairs and _has_other_text(pairs, n)]
-        return _CellBehaviour(paired, differing, scores, means, both[0].count, left_out)
+        untouched = [] if one_sided or not pairs else _untouched(unequal, summaries)
+        return _CellBehaviour(paired, differing, scores, means, both[0].count, left_out, untouched)
 
     def _names(self, base: Units) -> list[str]:
         """The base's printed columns. A column that only the head prints changes no result."""
@@ -185,12 +204,12 @@ class Behaviour:
             if seed in lopsided:
                 yield at, DifferingPair(*cell, seed, None)
 
-    def _differing(
+    def _unequal(
         self, cell: Cell, pairs: Sides, columns: dict[str, list[_Column | None]]
-    ) -> Iterator[tuple[int, DifferingPair]]:
+    ) -> _Unequal:
         base, head = pairs
         is_as_long = np.bincount(base.unit) == np.bincount(head.unit)
-        first: dict[int, str | None] = dict.fromkeys(np.flatnonzero(~is_as_long).tolist())
+        found: _Unequal = {None: np.flatnonzero(~is_as_long).tolist()}
         rows = [is_as_long[side.unit] for side in pairs]
         printed = [(side.printed_units or {}).get(cell, {}) for side in self._sides]
         knows_units = all(side.printed_units is not None for side in self._sides)
@@ -201,7 +220,13 @@ class Behaviour:
                 unequal = before.cells[rows[0]] != now.cells[rows[1]]
                 unequal &= before.numbers[rows[0]] != now.numbers[rows[1]]
                 differs = np.unique(base.unit[rows[0]][unequal])
-            first = dict.fromkeys(differs.tolist() if before else (), name) | first
+            found[name] = differs.tolist() if before else []
+        return found
+
+    def _differing(
+        self, cell: Cell, head: Units, unequal: _Unequal
+    ) -> Iterator[tuple[int, DifferingPair]]:
+        first = {at: column for column in reversed(unequal) for at in unequal[column]}
         seeds = seeds_of(self._sides[1], cell, head)
         for at, column in first.items():
             seed = int(seeds[at]) if seeds is not None and seeds[at] >= 0 else None
@@ -211,6 +236,13 @@ class Behaviour:
 def _is_equal(hypothesis: Hypothesis) -> bool:
     base, head = hypothesis.base, hypothesis.head
     return base == head or (math.isnan(base) and math.isnan(head))
+
+
+def _untouched(unequal: _Unequal, summaries: _Summaries) -> list[str]:
+    """A column of few values, such as hit or miss, can agree in many pairs by chance."""
+    means = {name: both[0] for (name, summary), both in summaries.items() if summary == "mean"}
+    varied = (name for name, each in means.items() if 2 * len(np.unique(each)) > len(each))
+    return [name for name in varied if not (unequal[name] or unequal[None])]
 
 
 def _has_other_text(pairs: Sides, name: str) -> bool:
