@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Protocol
 from weakref import WeakKeyDictionary
 
@@ -26,6 +26,8 @@ Both = tuple[Numbers, Numbers]
 BothDraws = tuple[BootstrapDraws, BootstrapDraws]
 
 _TRIALS = 16
+_FEWEST_DIFFERING = 5
+"""Fewer pairs that differ do not show how much pairs can."""
 _MOST_UNITS = 250
 """More units are bundled into this many, which costs no power and saves much time."""
 _MOST_VALUES = 10_000_000
@@ -65,9 +67,11 @@ class Sampled:
         sides: tuple[Units, Units],
         stratum: int = 0,
         paired: bool = False,
+        by_seed: bool = False,
     ):
+        """`by_seed` says that the units are samples, and so only a few of all there could be."""
         self.size = min(side.count for side in sides)
-        self.paired = paired
+        self.paired, self._by_seed = paired, by_seed
         self._measure, self._reference, self.stratum = measure, reference, stratum
         self._equal = [side.first(self.size).bundled(_MOST_UNITS) for side in sides]
         self._units = self._equal[0].count
@@ -119,12 +123,18 @@ class Sampled:
             return base, head
         return base.from_reference(reference), head.from_reference(reference)
 
+    @cached_property
+    def _differing_pairs(self) -> int:
+        base, head = self._mixed(Choices(np.eye(2 * self._units, dtype=np.bool_))).reshape(2, -1)
+        return int((~np.isclose(base, head, rtol=1e-12, atol=0)).sum())
+
     def _side_draws(self, at: int, conservative: bool) -> BootstrapDraws:
         side, value = self._sides[at], self._measured[at]
         units = side.bundled(_MOST_UNITS)
         of_side = statistic(self._measure, units)
         # A few pairs that agree cannot rule out a rare one that does not, so that ignores them.
         paired = self.paired and not conservative
+        paired = paired and not (self._by_seed and self._differing_pairs < _FEWEST_DIFFERING)
         stream = 2 * self.stratum + (0 if paired else at)
         if isinstance(of_side, Summed) and of_side.sums.is_average and not paired:
             return bootstrap.bootstrap_average(of_side, value, side.count, conservative, stream)

@@ -162,3 +162,17 @@ def test_hits_that_agree_in_every_pair_are_sampled_further_after_a_change():
     found, ended = compared(code(0), code(2))
     assert not any(each.identical for each in found.changes)
     assert set(ended.counts.values()) == {80}
+
+
+def test_pairs_that_all_hit_or_miss_alike_do_not_rule_out_a_rare_loss():
+    text = """
+samples: 20
+max_samples: 20
+metrics:
+  hits: {measure: fraction, column: x, above: 0, better: higher, tolerance: 0.02}
+"""
+    halved = by_formula(lambda _, count, chance: chance.normal(size=count) / 2)
+    found, _ = compared(normal_around(0), halved, text)
+    [change] = found.changes
+    assert (change.paired, change.head, found.verdict) == (True, change.base, "inconclusive")
+    assert change.interval[0] < -0.15

@@ -122,7 +122,8 @@ class Pairing:
         """The nth samples of all targets form one unit. Pairs are used as such where that helps."""
 
         def of(sides: Sides, paired: bool) -> Sampled:
-            return Sampled(measure, reference, sides, self.stratum(cells), paired)
+            of_samples = self._test.keys.resample != "rows"
+            return Sampled(measure, reference, sides, self.stratum(cells), paired, of_samples)
 
         pairs = [self.units(metric, cell) for cell in cells]
         if self._test.keys.resample == "rows" and metric is not FAILURES:
