@@ -120,3 +120,10 @@ def test_compare_matches_stored_results_by_seed(project, compare, tmp_path):
     same = project.benchwarden("compare", "t", tmp_path / "old", tmp_path / "old")
     assert "The results are identical on 40 seeds" in " ".join(same.stdout.split())
     assert project.benchwarden("compare", "t", tmp_path / "old", tmp_path / "new").returncode == 0
+
+
+def test_samples_that_fail_on_the_head_alone_do_not_pass_just_short_of_proof(project, compare):
+    found = compare("[ $target = b -o $((seed % 4)) != 1 ]", keys="allowed_failed_samples: 50%")
+    worst = found["changes"][0]
+    assert (worst["metric"], worst["base"], worst["head"]) == ("failure rate", 0, 7 / 20)
+    assert (project.ran.returncode, worst["verdict"]) == (4, "inconclusive")

@@ -9,6 +9,7 @@ import numpy as np
 
 from benchwarden.pipeline.comparison.analysis.behaviour import Behaviour
 from benchwarden.pipeline.comparison.analysis.hypothesis import Hypothesis
+from benchwarden.pipeline.comparison.analysis.sides import FAILURES
 from benchwarden.pipeline.records.journal_state import Cell
 from benchwarden.result.acceptance_coverage import ROUNDING, covers_loss
 from benchwarden.result.comparison import Change, Judgement
@@ -255,8 +256,14 @@ class InterimAnalysis:
         is_only_rounding = self._differs(at, -1)
         if not is_only_rounding and (doubt := self._doubt(at, wary)):
             is_dropped = hypothesis.is_extra and doubt is not LIKELY_LOSS
+            is_dropped &= not self._may_fail_more(at)
             return (None, None) if is_dropped else ("inconclusive", doubt)
         return "unchanged", None
+
+    def _may_fail_more(self, at: int) -> bool:
+        hypothesis = self.hypotheses[at]
+        contrast = hypothesis.contrast if hypothesis.metric is FAILURES else None
+        return bool(contrast and self._may_have_collapsed(at, contrast))
 
     def _has_other_rows(self, hypothesis: Hypothesis) -> bool:
         return not self._other_rows.isdisjoint(hypothesis.cells)
