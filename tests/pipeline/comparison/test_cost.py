@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from benchwarden.pipeline.comparison.cost import differ_clearly
@@ -62,3 +64,28 @@ def test_a_clear_rise_in_memory_is_shown_though_no_metric_judges_it(project):
     assert "times more memory" in project.result()["reason"]
     for shown in (ran.stdout, (project.out / "t" / "index.html").read_text()):
         assert "Peak memory" in shown
+
+
+@pytest.mark.parametrize(("today", "is_shown"), [(1000, True), (0, False)])
+def test_the_time_of_a_stored_base_counts_if_its_reruns_agree(project, today, is_shown):
+    project.add_test("""
+        targets: [a, b]
+        samples: 4
+        command: echo x = $(({seed} % 100 + $(cat {source}/x)))
+        metrics: {x: {measure: mean, column: x, better: higher}}
+    """)
+    for x in "01":
+        project.write("x", x)
+        project.commit()
+    project.run("--rev", "HEAD~")
+    project.run("--base", "HEAD~", "--id", "x")
+
+    # The times are set in the journals, so that nothing depends on the machine's speed.
+    for side, seconds in {".": 10, "lanes/base": 1000, "lanes/rerun-base": today}.items():
+        for journal in (project.state / "runs/x/tests/t" / side).glob("journal/*.jsonl"):
+            records = map(json.loads, journal.read_text().splitlines())
+            timed = (r | {"seconds": seconds} if r["kind"] == "sample" else r for r in records)
+            journal.write_text("".join(f"{json.dumps(record)}\n" for record in timed))
+    project.run("--base", "HEAD~", "--id", "x")
+    assert project.result()["comparison"]["spending"]["reused_samples"] == 8
+    assert ("100 times faster" in project.result()["reason"]) is is_shown

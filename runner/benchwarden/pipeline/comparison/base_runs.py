@@ -84,6 +84,10 @@ class BaseRuns:
             BaseCache(stored.workspace).drop()
         return holds
 
+    def rerun_of(self, name: str) -> CommitRun | None:
+        """The run that checked the side's reused samples, if one did."""
+        return self.runs.others.get(f"rerun-{name}")
+
     def repeats(
         self, name: str, test: Definition, differences: Sequence[DifferingPair]
     ) -> Generator[float, None, bool | None]:

@@ -19,17 +19,22 @@ _LEAST_RATIO, _LEAST_SECONDS = 1.2, 0.05
 _LEAST_MB = 10
 
 
-def spending(runs: CommitRuns, base: CommitRun) -> Spending:
+def spending(runs: CommitRuns, base: CommitRun, rerun: CommitRun | None) -> Spending:
+    """`rerun` has the few samples that checked a reused base."""
     test, head = runs.test, runs.head
     full = dict(head.journal.first_draw())
     if is_sampled_by_count(test):
         full = dict.fromkeys(full, test.keys.samples)
-    in_full = [_seconds(commit_run, full) for commit_run in (base, head)]
+    in_full = [_seconds(commit_run.journal.seconds, full) for commit_run in (base, head)]
     spent = sum(commit_run.journal.sample_seconds for commit_run in runs)
     cpus, count = test.keys.resources.cpus * test.keys.resources.ranks, sum(full.values())
-    # Reused samples ran on another day, under another load.
     times = base.journal.seconds, head.journal.seconds
-    shows_speed = not base.journal.reused and differ_clearly(*times, _LEAST_SECONDS)
+    shows_speed = differ_clearly(*times, _LEAST_SECONDS)
+    if base.journal.reused:  # those ran on another day, under another load, so today's must agree
+        today = rerun.journal.seconds if rerun else {}
+        is_slower = _seconds(today, full) < in_full[1]
+        agrees = is_slower == (in_full[0] < in_full[1])
+        shows_speed &= agrees and differ_clearly(today, times[1], _LEAST_SECONDS)
     memory = _memory(base), _memory(head)
     cells = memory[0].keys() & memory[1].keys()
     mb = [fmean(fmean(side[cell]) for cell in cells) if cells else 0 for side in memory]
@@ -102,6 +107,5 @@ def _memory(commit_run: CommitRun) -> Amounts:
     return found
 
 
-def _seconds(commit_run: CommitRun, counts: dict[Cell, int]) -> float:
-    known = commit_run.journal.seconds
+def _seconds(known: Amounts, counts: dict[Cell, int]) -> float:
     return sum(fmean(known[cell]) * count for cell, count in counts.items() if cell in known)

@@ -115,7 +115,7 @@ class _ComparisonPlan:
             if any(head.journal.requests(ShowFigure)):
                 yield from _draw_figures(self._base.open(self._staged.base))
             # Second draws and scripts add to the cost, so it is counted last.
-            cost = spending(runs, runs.base)
+            cost = spending(runs, runs.base, self._base.rerun_of(self._staged.base))
             self._comparison = self._comparison.model_copy(update={"spending": cost})
         return self._judge(head.journal)[0]
 
@@ -190,7 +190,8 @@ class _ComparisonPlan:
                 raise
             return failure.verdict.reason
         runs.base = base.open(staged.base)
-        found = staged.summary(test, self.edits.false_alarm, spending(runs, runs.base))
+        cost = spending(runs, runs.base, base.rerun_of(staged.base))
+        found = staged.summary(test, self.edits.false_alarm, cost)
         recheck = "confirmed" if found.verdict == "regressed" else "not confirmed"
         how = {
             "own_command": setup is BaseSetup.OWN_TEST,
