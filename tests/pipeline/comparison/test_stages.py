@@ -127,3 +127,12 @@ def test_samples_that_fail_on_the_head_alone_do_not_pass_just_short_of_proof(pro
     worst = found["changes"][0]
     assert (worst["metric"], worst["base"], worst["head"]) == ("failure rate", 0, 7 / 20)
     assert (project.ran.returncode, worst["verdict"]) == (4, "inconclusive")
+
+
+def test_a_stale_column_of_a_stored_base_is_not_blamed_on_the_change(project, compare, tmp_path):
+    (outside := tmp_path / "outside").write_text("0")
+    compare("# a comment", samples=10, base=f"y=$((y + $(cat '{outside}')))")
+    outside.write_text("2000")
+    project.run("--base", "HEAD~", "--id", "later")
+    assert project.result()["comparison"]["behaviour"] == "identical"
+    assert (project.state / "runs/later/tests/t/lanes/new-base").is_dir()

@@ -208,6 +208,12 @@ class _ComparisonPlan:
     def _sample(self, base: BaseRuns, sampler: RunSampler, rate: float) -> Waits[Staged]:
         test, names, stopping = self._test, base.names, self._stopping(base.setup)
         staged = yield from StagedComparison(test, sampler, rate, names, stopping).run()
+        # The check of a stored base reads only judged columns, and another may have gone stale.
+        is_stored = sampler.reuses(staged.base) and not sampler.reuses(names.head)
+        is_doubtful = is_stored and staged.look.has_changed
+        if is_doubtful and (yield from self._base_repeats(base, staged)) is False:
+            names = names._replace(base=names.new)
+            staged = yield from StagedComparison(test, sampler, rate, names, stopping).run()
         if is_sampled_by_count(test) and (yield from answers_from_a_cache(test, base, staged)):
             self.caches_results = True
             sampler.separate_seeds(staged.base, names.head)
