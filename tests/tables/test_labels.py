@@ -48,7 +48,7 @@ def test_a_number_with_spaces_is_not_taken_for_its_first_word(number):
     "numbers", ["1, 2, 3", "1 2 3", "0.5   -1e-3", "1;2", "45 / 100", "3 of 4"]
 )
 def test_a_list_is_not_taken_for_its_first_number(numbers):
-    table = parse_table(f"e = {numbers}\nk = 2 1/s, n = 3\n".encode(), "f")
+    table = parse_table(f"e = {numbers}\nk = 2 1/s, n = 3  50%\n".encode(), "f")
     assert (table.numbers("k"), table.numbers("n")) == ([2], [3])
     with pytest.raises(UserError, match=re.escape(f"'{numbers}', not a number")):
         table.numbers("e")

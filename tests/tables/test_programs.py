@@ -128,6 +128,7 @@ def test_what_can_be_read_in_two_ways_is_refused(text, doubt):
         "r,e\n0.5,3,\n1.5,1,\n",
         "step,e\n0,3,\n1,1,\n",
         "name,e,\na,3,\nb,1,\n",
+        "sample,e\na,3,\nb,1,\n",
         "name,e\na,3\n# a remark, in words\nb,1\n# Total,4\n",
         "step e\n0 3\n1 1\n",
     ],

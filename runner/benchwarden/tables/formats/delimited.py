@@ -79,7 +79,9 @@ def _check_row_names(table: Table, header: Header, lines: list[TableLine], sourc
     if all(len(split(each.text, header.delimiter) or []) == len(heading) + 1 for each in rows):
         first = table.column(0)
         is_measured = any(is_number(cell) and not cell.isdecimal() for cell in first)
-        if len(set(first)) == len(first) and "0" not in first and not is_measured:
+        is_named = header.is_keyed or table.names[0].lower() in SAMPLE_KEYS
+        is_named = is_named and [is_number(cell) for cell in table.row(0)[:2]] == [False, True]
+        if len(set(first)) == len(first) and "0" not in first and not (is_measured or is_named):
             raise TableError(
                 "each row has one more cell than the header, and the last is empty. If the first "
                 "is the row's name, as R writes it, say `read: {row_names: true}`. If the rows "

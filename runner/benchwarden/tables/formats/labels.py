@@ -8,7 +8,7 @@ from benchwarden.tables.limits import MAX_COLUMNS
 from benchwarden.tables.table import Table
 from benchwarden.tables.unit_names import leading_unit
 
-_WHOLE_NUMBER = r"[-+−]?\.?\d[\d.]*+(?:[eEdD][-+]?\d++)?(?![^\s,;%])"
+_WHOLE_NUMBER = r"[-+−]?\.?\d[\d.]*+(?:[eEdD][-+]?\d++)?(?![^\s,;])"
 # None of `1 234,5`, `1.5 x 10^-3`, `1, 2, 3` and `45 / 100` may be taken for its first word.
 _GOES_ON = (
     r"(?:[ \xa0\u2009\u202f]\d{3}(?![\d.])| ?[x×*] ?10(?:\^|\*\*)?| [eE](?=[-+]\d)"
