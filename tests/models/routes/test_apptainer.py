@@ -77,3 +77,23 @@ def test_an_ordinary_user_runs_an_image_that_has_its_model_under_root(model, ima
     assert ran.returncode == 0, ran.stdout + ran.stderr
     report = json.loads((tmp_path / f"{ID}-test.json").read_text())
     assert report["async_model_run_check"]["async_simple_model_run"] is True
+
+
+def test_an_untrusted_run_holds_the_image_in_its_sandbox(image, project):
+    Model(project.root)
+    project.write("benchwarden.yml", "env: [LAB_MODE, LAB_FOLDER]")
+    model = {"path": ".", "source": "dockerhub", "engine": "apptainer", "image": image[2]}
+    project.add_test(json.dumps({"model": model}))
+
+    ran = project.run("--untrusted")
+
+    assert ran.returncode == 0, ran.stdout
+    assert project.metrics()["model", "image_size_mb"]["value"] > 1
+
+
+def test_a_server_that_apptainer_cannot_start_gives_no_verdict(check, image, tmp_path):
+    (hub := tmp_path / "hub.yml").write_text("sources: {serve: no_such_server}")
+
+    verdict = check(*image, "--surface", "--hub", hub)
+
+    assert (verdict.exit_code, "no_such_server" in verdict.screen) == (3, True), verdict.screen

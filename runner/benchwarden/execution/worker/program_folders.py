@@ -11,7 +11,7 @@ from pathlib import Path
 _SEARCH_PATHS = re.compile(
     r"(C|PYTHON|.*LIBRARY_|.*_INCLUDE_|PKG_CONFIG_|CMAKE_PREFIX_)PATH|PERL5LIB|R_LIBS.*"
     r"|(PYTHON|R_|JAVA_|CUDA_|RUSTUP_)HOME|CUDA_(PATH|ROOT)|MKLROOT|EBROOT.*|MAMBA_EXE"
-    r"|SSL_CERT_.*|.*_CA_BUNDLE|PIP_(CERT|FIND_LINKS)|(PIP|UV)_(BUILD_)?CONSTRAINT"
+    r"|SSL_CERT_.*|GIT_SSL_CAINFO|.*_CA_BUNDLE|PIP_(CERT|FIND_LINKS)|(PIP|UV)_(BUILD_)?CONSTRAINT"
 )
 _ONLY_SOFTWARE = ("pyvenv.cfg", "conda-meta", "lib/python*/os.py", "versions/*/bin")
 """These mark a folder as an installation of Python or conda, or as pyenv's."""

@@ -46,7 +46,7 @@ _OF_THE_MACHINE = f"""
 _FOR_ENGINES = """
     PATH HOME USER LOGNAME LD_LIBRARY_PATH XDG_* DBUS_* APPTAINER_* CONTAINERS_* DOCKER_*
 """
-_FOR_DOWNLOADS = "PIP_* UV_* PIXI_* RATTLER_* CONDARC MAMBARC *_PROXY *_proxy"
+_FOR_DOWNLOADS = "PIP_* UV_* PIXI_* RATTLER_* CONDARC MAMBARC GIT_SSL_CAINFO *_PROXY *_proxy"
 _SET_BY_SCHEDULER = "SLURM* PBS_* LSB_* LSF_* HOSTNAME TMPDIR *_VISIBLE_DEVICES"
 _ASSIGNMENT = re.compile(r"""\b([A-Za-z_]\w*)=(?:"([^"]*)"|'([^']*)'|([^\s;&|]*))""")
 _LIKE_A_KEY = re.compile(r"(?=.*\d)(?=.*[A-Za-z])(?=.*[A-Za-z\d]{12})[\w+/=-]{20,}")

@@ -19,7 +19,6 @@ _SETTINGS = (
     *(".gitconfig", ".config/git/config", ".git-credentials", ".netrc", ".curlrc", ".wgetrc"),
 )
 _LOGINS = (".git-credentials", ".netrc")
-_FOR_RECIPES = ("CONDARC", "GIT_SSL_CAINFO")
 _REDIRECTING = re.compile(
     r"VIRTUAL_ENV|CONDA_(PREFIX|DEFAULT_ENV|ENVS_PATH)|PIP_(TARGET|PREFIX|ROOT|SRC|LOG|PYTHON)"
     r"|XDG_(\w+_HOME|RUNTIME_DIR)|CARGO_HOME"
@@ -93,7 +92,7 @@ class PrivateFolders:
 def model_variables(request: LoadedRequest, installing: bool = False) -> dict[str, str]:
     """A model gets a sample's variables. Only its installation gets mirrors and proxies."""
     allowed = Variables.allowed(dict.fromkeys(request.variables), None)
-    downloads = allowed.downloads() | {n: os.environ[n] for n in _FOR_RECIPES if n in os.environ}
+    downloads = allowed.downloads()
     # A sample's variables are chosen already, and include what its platform sets.
     env = dict(os.environ) if request.is_sample else allowed.resolve()
     env = {name: to for name, to in env.items() if name not in downloads}

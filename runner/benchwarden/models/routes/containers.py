@@ -13,8 +13,10 @@ from typing import get_args
 
 from benchwarden.definitions.model.request import Engine
 from benchwarden.errors import PlatformError
+from benchwarden.execution.worker.container import APPTAINER, DOCKER, PODMAN
 from benchwarden.execution.worker.disk import remove, scratch_folder, tail
 from benchwarden.execution.worker.launcher import Launcher
+from benchwarden.execution.worker.sandbox import INSIDE
 from benchwarden.models.log import current_secrets, say
 from benchwarden.models.package.files import disk_usage
 from benchwarden.models.process import CallResult, call
@@ -22,11 +24,13 @@ from benchwarden.models.request import LoadedRequest
 
 _SHORT_LIMIT = 120
 """The most seconds for a command that downloads nothing."""
+_ENGINE_FAILED = 255
+"""The exit code of Apptainer when it fails itself."""
 _AS_UNDER_DOCKER = (
-    *("--containall", "--no-mount=home,cwd,hostfs", "--home=/root", "--writable"),
+    *("--contain", "--no-mount=home,cwd,hostfs", "--home=/root", "--writable"),
     *("--cleanenv", "--no-eval"),
 )
-"""With these, Apptainer shows none of this machine's files, processes or variables."""
+"""With these, Apptainer shows none of this machine's files or variables."""
 _FORWARDED = re.compile(
     r"(?i)^(APPTAINER|SINGULARITY)(ENV_|_(BIND|MOUNT|OVERLAY|WRITABLE))|_proxy$"
 )
@@ -63,7 +67,7 @@ class _Docker:
         registry = image.partition("/")[0] if "/" in image else ""
         has_registry = registry == "localhost" or "." in registry or ":" in registry
         # Podman would ask which registry is meant.
-        self._image = image if has_registry or engine == "docker" else f"docker.io/{image}"
+        self._image = image if has_registry or engine == DOCKER else f"docker.io/{image}"
 
     def pull(self) -> int:
         """Return the image's size in bytes."""
@@ -87,7 +91,7 @@ class _Docker:
         self._clean_up.callback(self._call, "rm", "--force", self._name)
         options = [f"--env={name}" for name in _passed_on(self._request)]
         # Podman would pass the proxies, with their passwords, to the container.
-        if self._engine == "podman":
+        if self._engine == PODMAN:
             options.append("--http-proxy=false")
         options += ["--name", self._name, "--publish", ports]
         ran = self._call("run", "--detach", *options, self._image)
@@ -136,12 +140,14 @@ class _Apptainer:
         clean_up.callback(remove, self._folder)
         self._root, self._log = self._folder / "image", self._folder / "server.log"
         self._waiter = threading.Thread()
+        self._status = 0
 
     def pull(self) -> int:
         say(f"Pulling {self._image}")
         options = ["--sandbox", "--fix-perms"]
-        options += ["--disable-cache"] if self._request.remove else []
-        pull = ["apptainer", "build", *options, str(self._root), f"docker://{self._image}"]
+        # Its cache is in the home folder, which a sandbox keeps in memory.
+        options += ["--disable-cache"] if self._request.remove or INSIDE in os.environ else []
+        pull = [APPTAINER, "build", *options, str(self._root), f"docker://{self._image}"]
         if (ran := call(self._request, pull, self._request.setup_limit)).problem:
             raise _not_pulled(self._image, ran)
         return disk_usage(self._root)
@@ -152,19 +158,29 @@ class _Apptainer:
         options = [*_AS_UNDER_DOCKER, "--workdir", tempfile.mkdtemp(dir=self._folder)]
         # Otherwise the image's code would have all of root's rights on this machine.
         options += [] if os.getuid() else ["--userns"]
+        # A sandbox hides other processes already, and may not allow another /proc.
+        options += [] if INSIDE in os.environ else ["--pid", "--ipc"]
         env = {name: to for name, to in os.environ.items() if not _FORWARDED.search(name)}
         env |= {f"APPTAINERENV_{name}": to for name, to in _passed_on(self._request).items()}
-        launcher = Launcher(["apptainer", "--silent", "exec", *options, str(self._root)])
+        launcher = Launcher([APPTAINER, "--silent", "exec", *options, str(self._root)])
         with self._log.open("wb") as log:
             tree = launcher.start(shlex.split(serve), self._folder, env, log, log)
-        self._waiter = threading.Thread(target=tree.wait, daemon=True)
+
+        def wait() -> None:
+            self._status = tree.wait().status
+
+        self._waiter = threading.Thread(target=wait, daemon=True)
         self._waiter.start()
         self._clean_up.callback(self._waiter.join)
         self._clean_up.callback(tree.kill)
         return port
 
     def is_running(self) -> bool:
-        return self._waiter.is_alive()
+        if self._waiter.is_alive():
+            return True
+        if self._status == _ENGINE_FAILED:
+            raise PlatformError(f"apptainer could not start {self._image}: {self.log()}")
+        return False
 
     def log(self) -> str:
         with self._log.open("rb") as log:
@@ -184,7 +200,7 @@ def container_for(request: LoadedRequest, scratch: Path, clean_up: ExitStack) ->
     for engine in [request.engine] if request.engine else get_args(Engine):
         if not shutil.which(engine):
             problems.append(f"{engine} is not on PATH")
-        elif engine == "apptainer":
+        elif engine == APPTAINER:
             return _Apptainer(request, image, scratch, clean_up)
         elif (ran := call(request, [engine, "info"], _SHORT_LIMIT)).problem:
             problems.append(f"{engine} does not answer ({ran.last_line or ran.problem})")

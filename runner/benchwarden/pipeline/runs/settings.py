@@ -157,7 +157,9 @@ def sample_variables(
     if sandbox:
         lacking = (os.environ.keys() & withheld).difference(allowed.usual, allowed.downloads())
         sandbox = replace(sandbox, withheld=tuple(sorted(lacking)))
-        sandbox = replace(sandbox, holds_containers=is_container(test.keys.environment))
+        has_image = bool(test.keys.model and test.keys.model.source == "dockerhub")
+        has_image |= is_container(test.keys.environment)
+        sandbox = replace(sandbox, holds_containers=has_image)
         allowed = allowed.in_sandbox(sandbox, (n for n in vetted if vetted[n] == wanted.get(n)))
     # A model's sample downloads and installs the model, so it needs the download variables.
     if test.keys.model:
