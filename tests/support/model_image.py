@@ -41,7 +41,7 @@ def _python_files():
     return {Path(each) for each in (_PYTHON, *modules, *libraries) if Path(each).is_file()}
 
 
-def _layer(model):
+def layer_of(model):
     def roots(entry):
         entry.uid = entry.gid = 0
         return entry
@@ -63,9 +63,13 @@ def _layer(model):
 class Registry:
     """A site for `serving`, which answers for any name and tag."""
 
-    def __init__(self, model):
+    def __init__(self, archive):
         self._blobs = {}
-        layer = self._stored("layer.v1.tar", _layer(model))
+        self.publish(archive)
+
+    def publish(self, archive):
+        """From now on, the image is the content of this tar archive."""
+        layer = self._stored("layer.v1.tar", archive)
         machine = "arm64" if platform.machine() == "aarch64" else "amd64"
         about = {"architecture": machine, "os": "linux", "config": {"Env": ["PATH=/opt/hub:/bin"]}}
         about["rootfs"] = {"type": "layers", "diff_ids": [layer["digest"]]}

@@ -15,6 +15,8 @@ from benchwarden.execution.environments.declaration import read_kind
 from benchwarden.execution.source import WorkingTree
 from tests.support.environments import METRIC
 from tests.support.images import add_python, use_engine, write_root
+from tests.support.model_image import Registry
+from tests.support.model_servers import serving
 from tests.support.processes import wait_until
 from tests.support.slurm import running_slurm, use_slurm
 from tests.support.wheels import write_wheel
@@ -241,17 +243,19 @@ def test_a_strangers_definition_is_built_and_run_in_the_sandbox(project, tmp_pat
     assert not (project.state / "new").exists()
 
 
-def test_an_address_is_pulled_again_in_each_run(project, tmp_path):
-    image = Ready(project, "podman")
-    use_engine(project, "apptainer")
-    settings(project, environment={"image": f"docker-archive:{tmp_path}/lab.tar"})
-    project.add_test("command: solver")
+def test_a_tag_is_followed_when_it_moves_and_stored_once_while_it_stays(project, tmp_path):
+    def archive(x):
+        root = write_root(tmp_path / "root", x)
+        return Path(shutil.make_archive(root, "tar", root)).read_bytes()
 
-    for x in "19":
-        image.release(x)
-        (tmp_path / "lab.tar").unlink(missing_ok=True)
-        image.call("save", "--quiet", "--output", tmp_path / "lab.tar", image.name)
-        assert passed(project) == x
+    use_engine(project, "apptainer")
+    project.add_test("command: solver")
+    project.env["APPTAINER_NOHTTPS"] = "1"
+    with serving(registry := Registry(archive(1))) as address:
+        settings(project, environment={"image": address.replace("http", "docker") + "/lab:1"})
+        assert (passed(project), passed(project), len(images(project))) == ("1", "1", 1)
+        registry.publish(archive(9))
+        assert passed(project) == "9"
 
 
 def test_a_sandbox_refuses_podman(project):
@@ -266,6 +270,24 @@ def test_a_sandbox_refuses_podman(project):
     assert project.result()["state"] == "error"
     assert "needs apptainer" in project.result()["reason"]
     assert "sandboxes can use no other engine" in project.result()["reason"]
+
+
+@pytest.mark.parametrize(
+    ("keys", "said"),
+    [
+        ("install: [numpy]", "image has no python3 on its PATH"),
+        ("metrics: {t: {measure: mean, column: cpu_seconds}}", "cannot judge cpu_seconds"),
+        ("environment: {image: lab.sif}", "must give the full path of lab.sif"),
+    ],
+)
+def test_what_an_image_cannot_do_is_refused(project, keys, said):
+    Ready(project, "podman").release(1)
+    project.add_test(f"{keys}\ncommand: solver")
+
+    ran = project.run()
+
+    assert ran.returncode
+    assert said in " ".join(ran.stdout.split())
 
 
 def test_a_program_of_the_image_does_not_pass_for_the_commits(project):

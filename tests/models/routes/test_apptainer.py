@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from tests.support import container_engine
-from tests.support.model_image import Registry
+from tests.support.model_image import Registry, layer_of
 from tests.support.model_servers import serving
 from tests.support.models import ID, Model
 from tests.support.ordinary_user import as_ordinary_user
@@ -31,7 +31,7 @@ def image(tmp_path_factory):
     """The flags for an image whose model fails if it sees more than it is given."""
     served = Model(tmp_path_factory.mktemp("image"))
     served.then(SEES_NOTHING)
-    with serving(Registry(served)) as address:
+    with serving(Registry(layer_of(served))) as address:
         name = f"{address.removeprefix('http://')}/lab/{{id}}"
         yield ["--from_dockerhub", "--image", name, "--env", "LAB_MODE", "--env", "LAB_FOLDER"]
 

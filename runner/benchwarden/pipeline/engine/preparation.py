@@ -121,8 +121,8 @@ def _provide_environment(workspace: Workspace) -> tuple[Environment, Python]:
     engine = environment.container and environment.container.engine
     if engine in (PODMAN, DOCKER) and (unseen := set(test.usage_columns) - {"wall_seconds"}):
         raise PlatformError(
-            f"{listing(sorted(unseen))} cannot be measured in a container of {engine}. "
-            f"Use Apptainer, or have the program print that number."
+            f"with {engine}, a test cannot judge {listing(sorted(unseen))}. "
+            "Have the program print that number, or use Apptainer and an address with docker://."
         )
     if engine and not environment.python:
         return environment, _NO_PYTHON
