@@ -11,7 +11,7 @@ from benchwarden.definitions.command import Parameters, as_text, parse_command
 from benchwarden.definitions.cutoffs.limits import Limits
 from benchwarden.definitions.cutoffs.table import Cutoffs
 from benchwarden.definitions.environment import NONE
-from benchwarden.definitions.file_names import is_cutoffs, is_document
+from benchwarden.definitions.file_names import REFERENCES, is_cutoffs, is_document
 from benchwarden.definitions.files.accepted import Sizes
 from benchwarden.definitions.files.scripts import Script, Stage
 from benchwarden.definitions.files.targets import Named
@@ -19,7 +19,9 @@ from benchwarden.definitions.metrics import Derived, Metric
 from benchwarden.definitions.schema import MAX_GROUPS, ROWS, Resources, TestKeys
 from benchwarden.definitions.timings import Timing, timing_of
 from benchwarden.definitions.yaml_file import YamlFile
+from benchwarden.differences.rule import Rule
 from benchwarden.errors import UserError
+from benchwarden.file_patterns import matches
 from benchwarden.result.model import ALL
 from benchwarden.tables.names import USAGE_COLUMNS
 from benchwarden.tables.text import read_text
@@ -194,7 +196,22 @@ class Definition:
         is_judged = any(metric.better != "none" for metric in self.metrics.values())
         may_fail = bool(self.keys.allowed_failed_samples.number)
         has_cutoffs = bool(self.metrics and (self.cutoffs or (self.base and self.base.cutoffs)))
-        return is_judged or has_cutoffs or may_fail or self.scripts_may_give_numbers
+        has_numbers = is_judged or has_cutoffs or may_fail or self.scripts_may_give_numbers
+        return has_numbers or bool(self.keys.files)
+
+    @property
+    def has_only_files(self) -> bool:
+        """Whether nothing reads what its command prints."""
+        return bool(self.keys.files) and not (self.metrics or self.scripts_see_samples)
+
+    def rule_for(self, file: str) -> Rule | None:
+        """How a sample's file is compared: by the first entry of `files` that matches it."""
+        entries = self.keys.files.items()
+        return next((keys.rule() for pattern, keys in entries if matches(pattern, file)), None)
+
+    def is_reference(self, file: str) -> bool:
+        """Whether a file of the test directory is one that samples' files are compared with."""
+        return bool(self.keys.files) and file.startswith(f"{REFERENCES}/")
 
     @property
     def compares_rows(self) -> bool:
@@ -214,7 +231,7 @@ class Definition:
 
     def shapes_samples(self, file: str) -> bool:
         """Whether a file of the test directory is part of how the samples are made."""
-        is_apart = is_document(file) or is_cutoffs(file)
+        is_apart = is_document(file) or is_cutoffs(file) or self.is_reference(file)
         return not is_apart and not self.is_under_test(file)
 
     def parameters(self, variant: str, target: str) -> Parameters:

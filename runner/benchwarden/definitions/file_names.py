@@ -14,6 +14,7 @@ README_FILES = ("readme.md", "readme", "readme.txt")
 CITATION_FILES = ("citation", "citations", "citation.txt")
 OBSERVERS_FILE = "observers"
 ACCEPTED_FILE = "accepted.yml"
+REFERENCES = "references"
 
 _DOCUMENTS = (*README_FILES, *CITATION_FILES, OBSERVERS_FILE, ACCEPTED_FILE)
 _AS_SAVED = r"(?: ?\(\d+\)| copy)?(?:\.(?:txt|[ct]sv|ya?ml|md|rtf|docx?|xlsx?|ods|numbers))*"

@@ -49,6 +49,8 @@ def read_definition(project: Project, name: str, folder: Path) -> Definition:
             project.require_readable(folder / named, file, key)
     if model := keys.model:
         keys = expanded(keys, model, file, project)
+    if keys.files and "deterministic" not in keys.model_fields_set:
+        keys = keys.model_copy(update={"deterministic": True})
     unset = set(INHERITED) - keys.model_fields_set
     keys = keys.model_copy(update={key: getattr(project.settings, key) for key in unset})
     targets = read_named(file, "targets", keys.targets)

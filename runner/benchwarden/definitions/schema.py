@@ -1,5 +1,6 @@
 """The keys of `test.yml`."""
 
+import re
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, NonNegativeInt, PositiveInt
@@ -19,6 +20,7 @@ from benchwarden.definitions.values import (
     Words,
 )
 from benchwarden.definitions.yaml_file import Schema
+from benchwarden.differences.rule import Rule
 from benchwarden.science.bounds import Amount, StatedBetter
 from benchwarden.tables.numbers import AMBIGUOUS
 
@@ -75,6 +77,39 @@ class MetricKeys(Schema):
     tolerance: Tolerance | None = None
 
 
+def _regular_expressions(patterns: list[str]) -> list[str]:
+    for each in patterns:
+        try:
+            re.compile(each)
+        except (re.error, OverflowError, RecursionError) as error:
+            raise ValueError(f"has '{each}', which is no regular expression: {error}.") from None
+    return patterns
+
+
+class FileKeys(Schema):
+    tolerance: Tolerance = Amount(0)
+    variables: Words = []
+    ignore: Words = []
+    skip_lines: Annotated[Words, AfterValidator(_regular_expressions)] = []
+    key: Words = []
+
+    def rule(self) -> Rule:
+        lists = (self.variables, self.ignore, self.skip_lines, self.key)
+        return Rule(self.tolerance, *map(tuple, lists))
+
+
+def _by_pattern(given: Any) -> Any:
+    """Files that must be equal need no keys, so a name or a list of names will do."""
+    names = [given] if isinstance(given, str) else given
+    if isinstance(names, list) and all(isinstance(each, str) for each in names):
+        given = dict.fromkeys(names)
+    if isinstance(given, dict):
+        _all_inside(list(given))
+        if named := next((each for each in given if re.search(r"\{[\w.]+\}", each)), None):
+            raise ValueError(f"has '{named}', but takes no placeholder. Write * in its place.")
+    return given
+
+
 def _model_id(id: str) -> str:
     if not ID.fullmatch(id):
         raise ValueError(f"must be an id such as eos3b5e, not '{id}'. For a folder, use 'path'.")
@@ -126,6 +161,8 @@ class TestKeys(Schema):
     prepare_resources: Resources | None = None
     workdir: Literal["empty", "source"] = "empty"
     metrics: dict[str, MetricKeys] = {}
+    files: Annotated[dict[str, FileKeys], BeforeValidator(_by_pattern)] = {}
+    references: str | None = None
     columns: dict[str, str] = {}
     resources: Resources = Resources()
     platforms: Words = []

@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import partial
 
 from benchwarden.definitions.catalog import Dropped, list_tests
 from benchwarden.definitions.command import parse_command
@@ -21,6 +20,7 @@ from benchwarden.pipeline.engine.commit_run import Work
 from benchwarden.pipeline.engine.commit_runs import CommitRuns
 from benchwarden.pipeline.engine.custom_measures import CustomMeasures
 from benchwarden.pipeline.engine.seeds import SeedRange
+from benchwarden.pipeline.files.judge import plain_judge
 from benchwarden.pipeline.output.result_builder import dropped_result, queued_result
 from benchwarden.pipeline.output.result_folder import ResultFolder
 from benchwarden.pipeline.planners.plain import PlainPlanner
@@ -34,7 +34,6 @@ from benchwarden.pipeline.runs.planned_run import (
 )
 from benchwarden.pipeline.runs.sandbox_rules import sandbox_for
 from benchwarden.pipeline.runs.settings import Progress, RunSettings, visible_code
-from benchwarden.pipeline.verdicts.decision import judge
 from benchwarden.pipeline.verdicts.verdict import Verdict
 from benchwarden.report.html.plots.panels import loading_early
 from benchwarden.result.model import Result
@@ -55,7 +54,7 @@ def judge_the_head(commit_runs: CommitRuns) -> Work:
     if problem := (yield from check_installed_version(commit_runs.head)):
         return problem
     test, debug = commit_runs.test, run.settings.debug
-    judging = partial(judge, test, rate=commit_runs.false_alarm, debug=debug)
+    judging = plain_judge(commit_runs)
     verdict = yield from commit_runs.head.follow(PlainPlanner(test, judging, debug))
     keep_as_base(commit_runs)
     return verdict

@@ -11,6 +11,7 @@ from benchwarden.result.model import BisectedCommit, Bisection
 from benchwarden.words import counted, figure, listing
 
 ENDS = ("Good end", "Bad end")
+_RESULTS = ("metric", "changed file")
 SHORT_SHA = 10
 
 _CULPRIT = StatusStyle("first bad commit", "✗", RED)
@@ -72,7 +73,7 @@ def remarks(bisection: Bisection) -> Iterator[str]:
             f"{counted(identical, 'commit')} gave rows identical to one end's, on seeds where the "
             "ends differ, and so needed no statistics."
         )
-    if bisection.sought == "metric" and (skipped := [c for c in bisection.commits if c.problem]):
+    if bisection.sought in _RESULTS and (skipped := [c for c in bisection.commits if c.problem]):
         names = listing(each.sha[:SHORT_SHA] for each in skipped)
         yield f"Skipped for not building or running: {names}."
 
@@ -86,7 +87,7 @@ def followed(bisection: Bisection) -> str:
 def styles(bisection: Bisection) -> list[tuple[StatusStyle, ...]]:
     """Each commit's badges: culprit or candidate, skipped or failing, and an end or like one."""
     candidates = set(bisection.candidates if bisection.answer != "no real change" else ())
-    broken = _SKIPPED if bisection.sought == "metric" else _FAILS
+    broken = _SKIPPED if bisection.sought in _RESULTS else _FAILS
     ends = {0: _GOOD_END, len(bisection.commits) - 1: _BAD_END}
     found = []
     for at, commit in enumerate(bisection.commits):

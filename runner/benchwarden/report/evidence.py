@@ -7,6 +7,9 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from benchwarden.differences.plots import Plot
+from benchwarden.result.files import FileCheck
+
 Columns = Mapping[str, NDArray[Any]]
 
 SAMPLE_IDS = "(sample)"
@@ -47,3 +50,4 @@ class Evidence:
     """The same for the base of a comparison, which has one draw. It returns None without rows."""
     root: Path | None = None
     """The project's root. A readme may be a link only to a file inside it."""
+    file_plots: Sequence[tuple[FileCheck, Plot]] = ()

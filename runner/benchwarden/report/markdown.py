@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from benchwarden.report import behaviour, bisections, changes, comparisons
+from benchwarden.report import behaviour, bisections, changes, comparisons, files
 from benchwarden.report.markup import code_block, document, reason_text, table, text
 from benchwarden.report.styles import FINDING_STYLES, OUTCOME_STYLES, STATE_STYLES, style_of
 from benchwarden.report.verdicts import listed_findings, ranked_values, sample_counts
@@ -47,6 +47,10 @@ def details(result: Result) -> Iterator[str]:
     values = ranked_values(result)
     if behaviour.is_identical(result):
         values = [each for each in values if each.outcome.needs_a_look]
+    if result.files and result.files.checks:
+        yield "### Files"
+        yield _table([files.header(result.files), *files.rows(result.files)])
+        yield text(" ".join(files.remarks(result.files)))
     if result.bisection:
         yield from bisection_blocks(result.bisection)
     elif result.comparison:

@@ -74,6 +74,7 @@ FINDING_STYLES = {
     Kind.EDIT: StatusStyle("edit", "?", BLUE),
     Kind.FAIL: StatusStyle("failure", "✗", RED),
     Kind.NO_VALUE: StatusStyle("no value", "✗", RED),
+    Kind.FILE: StatusStyle("changed file", "✗", RED),
     Kind.REGRESSION: StatusStyle("regression", "✗", RED),
     Kind.MISS: StatusStyle("missed cutoff", "✗", RED),
     Kind.UNDECIDED: StatusStyle("undecided", "?", BLUE),

@@ -24,6 +24,21 @@ class AcceptedChange(Model):
     """The largest accepted change: head minus base, at the far end of its 95% interval."""
 
 
+class AcceptedFile(Model):
+    """A version of a file that was accepted."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    path: str
+    """Its path below the test's `references/`."""
+    sha256: str | None = None
+    """Null if the file is no longer written."""
+    change: str = ""
+    """What differed."""
+    first: bool = False
+    """It had no reference before, so that no difference was accepted."""
+
+
 class Acceptance(Model):
     """An intended change. It counts only against a base that lacks it, and for what it names."""
 
@@ -36,6 +51,7 @@ class Acceptance(Model):
     run: Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*$")] | None = None
     """The id of the run that found it, whose samples can be judged again."""
     changes: list[AcceptedChange] = []
+    files: list[AcceptedFile] = []
     edits: list[str] = []
     """The accepted edits of the test, in the words of `goalposts.unjudged`."""
     base_cannot_run: bool = False

@@ -6,6 +6,8 @@ from statistics import NormalDist
 
 from benchwarden.result.acceptance import Acceptance, AcceptedChange
 from benchwarden.result.comparison import Change, Comparison
+from benchwarden.result.file_phrases import what_differs
+from benchwarden.result.files import FileCheck
 from benchwarden.result.finding import Kind
 from benchwarden.result.model import MetricValue, Result
 from benchwarden.result.ranked_findings import RawFinding, rank_result, state_of
@@ -30,6 +32,8 @@ def covers(result: Result, new: Sequence[Acceptance], earlier: Sequence[Acceptan
         about, comparison = found.about, result.comparison
         if isinstance(about, MetricValue):
             return covers_miss(about, [*entries, *earlier])
+        if isinstance(about, FileCheck):
+            return covers_file(about, entries if about.against == "base" else [*entries, *earlier])
         if not (isinstance(about, Change) and comparison and entries != result.accepted):
             return False
         # An accepted loss stops the sampling like any other, and that leaves the rest open.
@@ -56,6 +60,16 @@ def covers_change(
     rate = comparison.false_alarm / count if comparison else 0
     accepted = worse * sum(each.up_to for each in named)
     return covers_loss(worse * moved, accepted, tolerance, noise, rate)
+
+
+def covers_file(check: FileCheck, entries: Sequence[Acceptance]) -> bool:
+    """Whether it is an accepted version, or differs in just the same way, as a log with times."""
+    difference = check.difference
+    change = what_differs(difference) if difference.worst and not difference.problems else None
+    named = (file for entry in entries for file in entry.files if file.path == check.path)
+    return check.outcome == "changed" and any(
+        not file.first and (file.sha256 == check.head or file.change == change) for file in named
+    )
 
 
 def covers_loss(loss: float, accepted: float, tolerance: float, noise: float, rate: float) -> bool:

@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from datetime import date
 
 from benchwarden.errors import UserError
-from benchwarden.result.acceptance import Acceptance, AcceptedChange
+from benchwarden.result.acceptance import Acceptance, AcceptedChange, AcceptedFile
 from benchwarden.result.acceptance_coverage import accepted_for
 from benchwarden.result.comparison import Change
+from benchwarden.result.file_phrases import what_differs
+from benchwarden.result.files import FileCheck
 from benchwarden.result.finding import Kind, Place
 from benchwarden.result.model import MetricValue, Result
 from benchwarden.result.phrases import MIXED_UNITS, OTHER_SAMPLES, missed
@@ -44,9 +46,20 @@ def acceptance_of(result: Result, reason: str, today: date, by: str | None = Non
         by=by,
         run=result.run.id,
         changes=[*changes, *filter(None, misses)],
+        files=list({each.path: _accepted_file(each) for each in files_to_accept(result)}.values()),
         edits=[edit for edit in unjudged if edit not in known],
         base_cannot_run=any(each.kind is Kind.NO_BASE for each in found),
     )
+
+
+def files_to_accept(result: Result) -> list[FileCheck]:
+    checks = result.files.checks if result.files else []
+    return [each for each in checks if each.outcome not in ("accepted", "unmatched")]
+
+
+def _accepted_file(check: FileCheck) -> AcceptedFile:
+    change, first = what_differs(check.difference), check.outcome == "no reference"
+    return AcceptedFile(path=check.path, sha256=check.head, change=change, first=first)
 
 
 def accepted_reason(entries: Sequence[Acceptance], findings: Sequence[str]) -> str:
@@ -76,6 +89,12 @@ def with_accepted(result: Result, entries: Sequence[Acceptance]) -> Result:
             for each in comparison.changes
         ]
         comparison = comparison.model_copy(update={"changes": changes})
+    if files := result.files:
+        checks = [
+            each.model_copy(update={"outcome": "accepted"}) if each.outcome == "changed" else each
+            for each in files.checks
+        ]
+        files = files.model_copy(update={"checks": checks})
     accepted = {"outcome": Outcome.ACCEPTED}
     return result.model_copy(
         update={
@@ -83,6 +102,7 @@ def with_accepted(result: Result, entries: Sequence[Acceptance]) -> Result:
             "reason": reason,
             "findings": cleared[:MAX_PER_KIND] + [e for e in result.findings if not e.kind.state],
             "comparison": comparison,
+            "files": files,
             "metrics": [
                 each.model_copy(update=accepted) if each.outcome < Outcome.ACCEPTED else each
                 for each in result.metrics
@@ -99,7 +119,7 @@ def _check_acceptable(result: Result, found: list[RawFinding]) -> None:
         raise UserError(
             f"the state of {name} is '{result.state}', so there is nothing to accept.{hint}"
         )
-    if not base or result.bisection:
+    if not (base or result.files) or result.bisection:
         raise UserError(
             f"this result has no base. Run `benchwarden run {name} --base REV`, or set new cutoffs "
             f"with `benchwarden calibrate {name}`."
@@ -155,7 +175,7 @@ def _acceptable(result: Result, found: list[RawFinding]) -> list[RawFinding]:
 
 def _changes_to_accept(result: Result, found: list[RawFinding]) -> list[Change]:
     """The changes that were found, and those that new samples could show to be the same loss."""
-    cells = {_key(each.about) for each in found if not isinstance(each.about, str)}
+    cells = {_key(each.about) for each in found if isinstance(each.about, Change | MetricValue)}
     losses = [
         each.about
         for each in found

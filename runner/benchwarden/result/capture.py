@@ -43,6 +43,8 @@ class Capture(BaseModel):
     """The name, draw and seed of each script."""
     rows: tuple[int, int]
     """How many rows at the start of samples.csv the samples wrote, and how many scripts added."""
+    files: dict[str, Checksum] = {}
+    """The SHA-256 of each file that the test compares, by its path below `references/`."""
     keeps_units: bool = False
     """Whether samples.csv has the units that were printed. Version 0.1.0 dropped them."""
 

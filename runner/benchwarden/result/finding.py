@@ -16,6 +16,8 @@ class Kind(StrEnum):
     FAIL = "fail"
     """A script said `fail`, or a target crashed that is not in `expected_failures`."""
     NO_VALUE = "no_value"
+    FILE = "file"
+    """A file differs from the base's or from its reference."""
     REGRESSION = "regression"
     MISS = "miss"
     """A value missed its cutoff."""
@@ -42,6 +44,7 @@ _RANKS = {kind: rank for rank, kind in enumerate(Kind)}
 _STATES = {
     **dict.fromkeys((Kind.NO_BASE, Kind.EDIT, Kind.UNDECIDED), State.INCONCLUSIVE),
     **dict.fromkeys((Kind.FAIL, Kind.NO_VALUE, Kind.REGRESSION, Kind.MISS), State.FAILED),
+    Kind.FILE: State.FAILED,
     Kind.ACCEPTED: State.ACCEPTED,
 }
 

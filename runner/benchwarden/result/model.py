@@ -8,6 +8,7 @@ from pydantic import Field, JsonValue, computed_field
 from benchwarden.result.acceptance import Acceptance
 from benchwarden.result.base import Model
 from benchwarden.result.comparison import Change, Comparison, DefinitionEdits, relative
+from benchwarden.result.files import FileComparison
 from benchwarden.result.finding import Finding
 from benchwarden.result.state import Outcome, State
 from benchwarden.science.bounds import Better, Bounds
@@ -226,7 +227,7 @@ class Bisection(Model):
     """The commits among which the first bad one is, oldest first."""
     probability: float | None = None
     """The probability that the first bad commit is among the candidates."""
-    sought: Literal["metric", "build failure", "script failure"] = "metric"
+    sought: Literal["metric", "changed file", "build failure", "script failure"] = "metric"
     followed: Change | None = None
     """The metric and target that were followed, as they differ between the ends."""
     ends: list[Change] = []
@@ -251,6 +252,8 @@ class Result(Model):
     samples: SampleCounts = SampleCounts()
     metrics: list[MetricValue] = Field(default_factory=list)
     comparison: Comparison | None = None
+    files: FileComparison | None = None
+    """Null unless the test has `files`, and they were judged."""
     goalposts: DefinitionEdits | None = None
     """Null unless there is a base, and the test differs from the base's."""
     accepted: list[Acceptance] = []

@@ -4,7 +4,12 @@ import shlex
 from collections.abc import Iterator
 from typing import Literal
 
-from benchwarden.result.acceptance_rules import Values, has_mixed_units, unacceptable_values
+from benchwarden.result.acceptance_rules import (
+    Values,
+    files_to_accept,
+    has_mixed_units,
+    unacceptable_values,
+)
 from benchwarden.result.comparison import Comparison
 from benchwarden.result.finding import Finding, Kind
 from benchwarden.result.model import Result
@@ -96,9 +101,14 @@ def _steps(finding: Finding, result: Result, out: str, stuck: Values) -> list[St
         return [_step_to_reproduce(result, out)]
     if result.run.base:
         return _against_a_base(finding, result, out, stuck)
+    bisect = f"benchwarden bisect {test} --good REV{_samples_flag(result.run.samples)}"
+    find = ("To find the commit, with one that passed as REV", bisect)
     if finding.kind is Kind.MISS:
-        bisect = f"benchwarden bisect {test} --good REV{_samples_flag(result.run.samples)}"
-        return [("To find the commit, with one that passed as REV", bisect)]
+        return [find]
+    if finding.kind is Kind.FILE:
+        return [("If that is intended", _accept(result, out)), find]
+    if finding.kind is Kind.UNDECIDED and not finding.place and files_to_accept(result):
+        return [("If the files are right, to make them the references", _accept(result, out))]
     is_stale = any(
         v.outcome is Outcome.UNDECIDED and (v.line or v.cutoff is None) and v.value is not None
         for v in result.metrics
@@ -121,9 +131,8 @@ def _needs_samples(finding: Finding, result: Result) -> bool:
 
 def _against_a_base(finding: Finding, result: Result, out: str, stuck: Values) -> list[Step]:
     test, run, comparison = shlex.quote(result.test), result.run, result.comparison
-    base, where = str(run.base)[:12], "" if out == DEFAULT_OUT else f" --result {shlex.quote(out)}"
+    base = str(run.base)[:12]
     again = f"benchwarden run {test} --base {base}"
-    accept = f'benchwarden accept {test}{where} --reason "WHY"'
     value = stuck.get(finding.place) if finding.kind in (Kind.MISS, Kind.UNDECIDED) else None
     if value:
         if value.line or value.cutoff is None:
@@ -132,11 +141,11 @@ def _against_a_base(finding: Finding, result: Result, out: str, stuck: Values) -
         return [_step_to_reproduce(result, out)]
     if finding.kind is Kind.UNDECIDED and comparison and comparison.samples_needed:
         return [("With more samples", again + _samples_flag(comparison.samples_needed))]
-    steps = [("If that is intended", accept)]
+    steps = [("If that is intended", _accept(result, out))]
     if comparison and comparison.left_open:
         in_full = f"{again}{_samples_flag(run.samples)} --full"
         steps = [("To measure it in full before you accept it", in_full)]
-    if finding.kind is Kind.REGRESSION and run.head and not run.dirty:
+    if finding.kind in (Kind.REGRESSION, Kind.FILE) and run.head and not run.dirty:
         ends = f"--good {base} --bad {run.head[:12]}{_samples_flag(run.samples)}"
         steps.append(("To find the commit", f"benchwarden bisect {test} {ends}"))
     return steps
@@ -144,6 +153,11 @@ def _against_a_base(finding: Finding, result: Result, out: str, stuck: Values) -
 
 def _replay(result: Result, out: str) -> str:
     return f"benchwarden replay {shlex.quote(f'{out}/{result.test}')}"
+
+
+def _accept(result: Result, out: str) -> str:
+    where = "" if out == DEFAULT_OUT else f" --result {shlex.quote(out)}"
+    return f'benchwarden accept {shlex.quote(result.test)}{where} --reason "WHY"'
 
 
 def _samples_flag(count: int | None) -> str:

@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from benchwarden.result.acceptance import Acceptance
 from benchwarden.result.comparison import Change, Comparison, DefinitionEdits
+from benchwarden.result.file_phrases import file_finding
+from benchwarden.result.files import FileCheck, FileComparison, FileOutcome
 from benchwarden.result.finding import Finding, Kind, Place
 from benchwarden.result.model import MetricValue, Result
 from benchwarden.result.phrases import missed, movement, open_loss, subject
@@ -31,13 +33,20 @@ _KIND_BY_VERDICT: dict[str | None, Kind] = {
     "accepted": Kind.ACCEPTED,
     "improved": Kind.GAIN,
 }
+_KIND_OF_FILE: dict[FileOutcome, Kind] = {
+    "unmatched": Kind.NO_VALUE,
+    "changed": Kind.FILE,
+    "undecided": Kind.UNDECIDED,
+    "no reference": Kind.UNDECIDED,
+    "accepted": Kind.ACCEPTED,
+}
 
 
 class RawFinding(NamedTuple):
     """A finding without its text. In a large test, most findings never need one."""
 
     kind: Kind
-    about: Change | MetricValue | str
+    about: Change | MetricValue | FileCheck | str
     size: float | None = None
 
 
@@ -47,6 +56,7 @@ def rank(
     comparison: Comparison | None = None,
     edits: DefinitionEdits | None = None,
     accepted: Sequence[Acceptance] = (),
+    files: FileComparison | None = None,
 ) -> list[RawFinding]:
     """All that was found, the worst first."""
     changes = comparison.changes if comparison else []
@@ -57,7 +67,8 @@ def rank(
     ]
     told = {(each.kind.rank, place_of(each.about)) for each in of_changes}
     found = []
-    by_cutoffs_alone = edits and edits.is_new and any(each.cutoff is not None for each in values)
+    has_own_limits = files or any(each.cutoff is not None for each in values)
+    by_cutoffs_alone = edits and edits.is_new and has_own_limits
     if comparison and comparison.base_problem and not by_cutoffs_alone:
         is_accepted = any(entry.base_cannot_run for entry in accepted)
         found.append(RawFinding(Kind.ACCEPTED if is_accepted else Kind.NO_BASE, comparison.reason))
@@ -66,6 +77,8 @@ def rank(
         of_edit = Kind.ACCEPTED if edit in named else Kind.EDIT
         found.append(RawFinding(of_edit, f"This change {edit}."))
     found += [*(RawFinding(Kind.FAIL, reason) for reason in script_failures), *of_changes]
+    for check in files.checks if files else ():
+        found.append(RawFinding(_KIND_OF_FILE[check.outcome], check, check.size))
     for value in values:
         kind = _KIND_BY_OUTCOME.get(value.outcome)
         # A regression that also misses its cutoff is one loss, not two.
@@ -79,7 +92,7 @@ def rank(
 
 
 def rank_result(result: Result) -> list[RawFinding]:
-    parts = (result.comparison, result.goalposts, result.accepted)
+    parts = (result.comparison, result.goalposts, result.accepted, result.files)
     return rank(result.metrics, result.script_failures, *parts)
 
 
@@ -102,6 +115,8 @@ def finding_text(found: RawFinding) -> str:
         return about
     if isinstance(about, MetricValue):
         return missed([about])
+    if isinstance(about, FileCheck):
+        return file_finding(about)
     if found.kind is Kind.UNNOTICED:
         return sentence(f"{open_loss(about)} could go unnoticed")
     if found.kind is Kind.UNDECIDED and not (about.is_row_count and about.problem):
@@ -118,8 +133,8 @@ def largest_unnoticed(changes: Iterable[Change]) -> list[Change]:
     return [max(of_metrics, key=lambda each: each.unnoticed_size)] if of_metrics else []
 
 
-def place_of(about: Change | MetricValue | str) -> Place | None:
-    if isinstance(about, str):
+def place_of(about: Change | MetricValue | FileCheck | str) -> Place | None:
+    if isinstance(about, FileCheck | str):
         return None
     averaged = isinstance(about, Change) and about.averaged
     return Place(variant=about.variant, target=about.target, metric=about.metric, averaged=averaged)

@@ -16,6 +16,7 @@ Stored = TypeVar("Stored", bound=BaseModel)
 RESULT_FILE = "result.json"
 PAGE_FILE = "index.html"
 SAMPLES_FILE = "samples.csv"
+FILES_FOLDER = "files"
 CAPTURE_FOLDER = "protocol"
 MANIFEST = ".files.json"
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _SHOWN = 10
 _COMMIT_IT = "Commit that file, so that the pull request's reviewers see it."
+_COMMIT_THEM = "Commit the test directory, so that the pull request's reviewers see it."
 
 
 def accept(
@@ -26,7 +27,7 @@ def accept(
         Path, Option(metavar="DIR", help="The result to accept, such as a downloaded artifact.")
     ] = options.RESULTS,
 ) -> None:
-    """Record that what the last comparison found is intended, in the test's accepted.yml."""
+    """Record that what the last run found is intended, in accepted.yml and the references."""
     from benchwarden.definitions.catalog import select_one
     from benchwarden.definitions.files.accepted import add_entry, new_entries, read_accepted
     from benchwarden.result.acceptance_rules import acceptance_of, unacceptable_values
@@ -39,12 +40,13 @@ def accept(
         _accept_deletion(deleted, project.tests_folder / deleted, reason)
         return
     name, folder = select_one(project, test)
-    found = _result_of(name, result)
+    found, stored_in = _result_of(name, result)
     entry = acceptance_of(found, reason, date.today())
     if any(each.run == entry.run for each in new_entries(read_accepted(folder), found.accepted)):
         raise UserError(
             f"this result is accepted already. Commit it, and run {name} again.", folder
         )
+    written = _write_references(found, stored_in, folder, project)
     path = add_entry(folder, entry)
     unacceptable = {missed([each]) for each in unacceptable_values(found).values()}
     red = (each.text for each in found.findings if each.kind.state and each.kind.state.exit_code)
@@ -57,7 +59,31 @@ def accept(
         print(
             printable(f"The test's own cutoffs are missed too. Make new ones with `{calibrate}`.")
         )
-    print(_COMMIT_IT)
+    if written[_SHOWN:]:
+        written[_SHOWN:] = [f"and {counted(len(written) - _SHOWN, 'more reference')}"]
+    print(printable("\n".join([*written, _COMMIT_THEM if written else _COMMIT_IT])))
+
+
+def _write_references(
+    result: "Result", stored_in: Path, test: Path, project: "Project"
+) -> list[str]:
+    """Make the accepted files the references, and return what to tell the user."""
+    from benchwarden.execution.worker.content_store import CONTENTS
+    from benchwarden.pipeline.files.references import FileSources, accept_files
+    from benchwarden.pipeline.runs.planned_run import state_folder
+    from benchwarden.result.acceptance_rules import files_to_accept
+    from benchwarden.result.store import FILES_FOLDER
+
+    heads, stores = stored_in / FILES_FOLDER / "head", []
+    if not (checks := files_to_accept(result)):
+        return []
+    if data := result.files and result.files.data:
+        return [f"The references are the data '{data}'. Make a new version of it from {heads}."]
+    with suppress(UserError):  # the result may be from a platform that this machine does not know
+        stores = [
+            state_folder(project, result.run.platform, None, not result.run.trusted) / CONTENTS
+        ]
+    return list(accept_files(checks, FileSources(heads, stores), test))
 
 
 def _deleted_test(project: "Project", word: str, results: Path) -> str | None:
@@ -104,11 +130,13 @@ def _accept_deletion(name: str, folder: Path, reason: str) -> None:
     print(_COMMIT_IT)
 
 
-def _result_of(name: str, folder: Path) -> "Result":
-    from benchwarden.result.store import read_results
+def _result_of(name: str, folder: Path) -> tuple["Result", Path]:
+    """The test's result, and its own folder."""
+    from benchwarden.result.store import read_results, result_files
 
     results = read_results(folder)
-    own = [each for each in results if each.test == name]
+    files = [folder] if folder.is_file() else result_files(folder)
+    own = [(r, file.parent) for r, file in zip(results, files, strict=True) if r.test == name]
     if not own:
         hint = suggestion(name, [each.test for each in results])
         raise UserError(f"there is no result of '{name}' in here. {hint}", folder)

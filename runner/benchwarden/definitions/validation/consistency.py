@@ -38,7 +38,9 @@ def refuse_mistakes(test: Definition, project: Project) -> None:
         _prepare_mistakes(test),
         _environment_mistakes(test, project),
     )
-    if mistake := next(chain(plan, typos, metrics, cutoff_mistakes(test)), None):
+    if mistake := next(
+        chain(plan, _file_mistakes(test), typos, metrics, cutoff_mistakes(test)), None
+    ):
         raise mistake
 
 
@@ -61,6 +63,27 @@ def _environment_mistakes(test: Definition, project: Project) -> Iterator[UserEr
             fix = f'For the one in the test directory, write "{{test}}/{named}".'
         file = test.file if ("environment",) in test.file.lines else project.file
         yield file.error(f"there is no file {named}. {fix}", "environment")
+
+
+def _file_mistakes(test: Definition) -> Iterator[UserError]:
+    keys, error = test.keys, test.file.error
+    if keys.references and not keys.files:
+        yield error(
+            "'references' is for the files under 'files', and there are none.", "references"
+        )
+    if keys.references and keys.references not in keys.data:
+        hint = suggestion(keys.references, keys.data)
+        yield error(f"'references' must name an entry of 'data'. {hint}", "references")
+    if not keys.files:
+        return
+    if keys.model or not keys.command or test.replaces(Stage.SUBMIT):
+        yield error("'files' are those that the test's 'command' writes, so it needs one.", "files")
+    if not keys.deterministic:
+        problem = "'files' are compared element by element, so the test must be deterministic."
+        yield error(f"{problem} For noisy results, use 'metrics'.", "deterministic")
+    if "seed" in parse_command(keys.command or "").names:
+        problem = "{seed} differs in every run, and so would the 'files'."
+        yield error(f"{problem} Write a fixed number, or {{sample}}.", "command")
 
 
 def placeholder_typos(test: Definition, project: Project) -> Iterator[tuple[Typo, UserError]]:

@@ -34,7 +34,13 @@ exit 1
 
 def worker_files() -> list[Path]:
     """The worker's folder, and what is needed to import it."""
-    around = ("__init__.py", "compression.py", "errors.py", "execution/__init__.py")
+    around = (
+        "__init__.py",
+        "compression.py",
+        "errors.py",
+        "file_patterns.py",
+        "execution/__init__.py",
+    )
     return [*map(_PACKAGE.joinpath, around), *sorted(_PACKAGE.glob("execution/worker/**/*.py"))]
 
 

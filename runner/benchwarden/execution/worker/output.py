@@ -59,6 +59,14 @@ def read_named_output(
     return {"problem": secrets.mask(problem)}
 
 
+def hides_a_secret(data: bytes, secrets: Secrets) -> bool:
+    """Whether a file whose bytes are masked still holds one, as when it is compressed."""
+    try:
+        return _masked(data, secrets) != data
+    except UserError as error:
+        return error.problem == _HOLDS_SECRET
+
+
 def _masked(data: bytes, secrets: Secrets) -> bytes:
     """Text is masked. A binary file is stored whole or not at all, since a mask would break it."""
     content = decompressed(data, "")

@@ -8,6 +8,7 @@ from io import FileIO
 from pathlib import Path
 
 from benchwarden.errors import DISK_FULL
+from benchwarden.execution.worker.compared_files import stored_files
 from benchwarden.execution.worker.disk import empty, remove, require_space, tail
 from benchwarden.execution.worker.journal import Record
 from benchwarden.execution.worker.output import read_named_output, read_output
@@ -88,6 +89,8 @@ class Worker:
         if self._sandbox and "problem" in record:
             record["problem"] = self._sandbox.rules.explained(record["problem"], record["log"])
         self._refuse_full_disk(record)
+        if "problem" not in record:
+            record |= self._store_files(task)
         self._keep(task)
         remove(self._output)
         if has_log:
@@ -117,7 +120,9 @@ class Worker:
         tree, memory = self._start(task, env), self._settings.memory
         ending, was_ended = self._watchdog.wait(tree, self._settings.time_limit, memory)
         if self._sandbox:
-            self._sandbox.remove_traps(bool(self._settings.keep or task.file))
+            self._sandbox.remove_traps(
+                bool(self._settings.keep or self._settings.files or task.file)
+            )
         record = sample_record(task.key, task.seed, self._settings.attempt)
         record["seconds"] = round(ending.seconds, 4)
         record["cpu_seconds"] = round(ending.cpu_seconds, 4)
@@ -166,6 +171,16 @@ class Worker:
             return read_output(self._output, self._secrets)
         written = self._copy.written() if self._copy else None
         return read_named_output(task.file, self._folder, written, self._secrets)
+
+    def _store_files(self, task: Task) -> Record:
+        if not ((patterns := self._settings.files) and (store := self._settings.store)):
+            return {}
+        written = self._copy.written() if self._copy else None
+        own = self._copy.tree if self._copy else self._folder
+        # The folder's own name is not resolved, since the sample may have put a link in its place.
+        made_in = [own.parent.resolve() / own.name]
+        made_in += [Path(task.checkpoint).resolve()] if task.checkpoint else []
+        return stored_files(self._folder, patterns, made_in, written, store, self._secrets)
 
     def _keep(self, task: Task) -> None:
         # The repository's own files are no output, and need not be committed.

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeVar
 from zlib import crc32
 
+from benchwarden.execution.worker.content_store import ContentStore
 from benchwarden.execution.worker.launcher import Launcher
 from benchwarden.execution.worker.variables import Variables
 
@@ -93,6 +94,9 @@ class TaskSettings:
     """A cluster job asks for a node of its own."""
     is_suite: bool = False
     """The output is stored whatever the exit code, since a suite reports a failed case by it."""
+    files: Sequence[str] = ()
+    """The patterns of the files that go into the `store`."""
+    store: ContentStore | None = None
 
     @classmethod
     def on_this_node(cls, stored: dict[str, Any]) -> TaskSettings:
@@ -100,4 +104,5 @@ class TaskSettings:
         launcher = Launcher.on_this_node(stored["variables"]["launcher"])
         variables = Variables(**stored["variables"] | {"launcher": launcher}).on_this_node()
         code = stored["repository"] and BuiltCode(**stored["repository"])
-        return replace(cls(**stored), variables=variables, repository=code)
+        store = ContentStore(**stored["store"]) if stored.get("store") else None
+        return replace(cls(**stored), variables=variables, repository=code, store=store)

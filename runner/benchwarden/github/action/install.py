@@ -45,7 +45,7 @@ def _build_and_link(checkout: Path, ready: Path) -> None:
         venv.chmod(0o755)
         _call(sys.executable, "-I", "-m", "venv", venv)
         pip = (venv / "bin" / "python", "-I", "-m", "pip")
-        _call(*pip, "install", "-q", "--no-compile", f"{checkout}[models]")
+        _call(*pip, "install", "-q", "--no-compile", f"{checkout}[arrays,models]")
         ready.symlink_to(venv.name)
     except FileExistsError:
         print("Another job installed it first.", file=sys.stderr)

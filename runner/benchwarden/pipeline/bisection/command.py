@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from benchwarden.definitions.definition import Definition
+from benchwarden.pipeline.bisection.changed_files import FileBisector
 from benchwarden.pipeline.bisection.commit_samples import CommitSampler
 from benchwarden.pipeline.bisection.plan import Bisector
 from benchwarden.pipeline.comparison.edits.definition_edits import EditedTest
 from benchwarden.pipeline.comparison.stages import CannotRun
 from benchwarden.pipeline.engine.commit_run import Work
 from benchwarden.pipeline.engine.commit_runs import CommitRuns
+from benchwarden.pipeline.files.judge import FileJudge
 from benchwarden.pipeline.verdicts.verdict import Verdict
 from benchwarden.result.model import BisectedCommit, Bisection
 from benchwarden.result.phrases import movement, open_loss
@@ -45,6 +47,11 @@ def find_the_commit(history: Sequence[BisectedCommit], runs: CommitRuns) -> Work
     bisector = Bisector(test, history, sampler, edits.false_alarm)
     runs.interim = bisector.report
     try:
+        if test.keys.files:
+            files = FileJudge(runs.head.workspace, test, accepted)
+            sampler.share_seeds(history[0].sha, history[-1].sha)
+            if verdict := (yield from FileBisector(test, history, sampler, files).plan()):
+                return replace(verdict, accepted=accepted)
         yield from bisector.plan()
         is_unchanged = bisector.report().answer == "no real change"
         why = (yield from sampler.overlooked()) if is_unchanged else None

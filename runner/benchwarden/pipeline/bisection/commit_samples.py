@@ -23,8 +23,11 @@ from benchwarden.pipeline.comparison.stages import CannotRun, SideNames, Wanted
 from benchwarden.pipeline.engine.commit_run import CommitRun
 from benchwarden.pipeline.engine.commit_runs import CommitRuns
 from benchwarden.pipeline.engine.seeds import CommitSeeds, ListedSeeds, SeedLists
+from benchwarden.pipeline.files.judge import FileJudge
 from benchwarden.pipeline.planners.sampling import Counts
 from benchwarden.pipeline.verdicts.failures import script_failure
+from benchwarden.result.file_phrases import file_finding
+from benchwarden.words import listing
 
 
 class CommitSampler(RunSampler):
@@ -125,6 +128,11 @@ class CommitSampler(RunSampler):
             if failure.is_fatal:
                 raise
             return None  # an edit that fixed the test
+        if test.keys.files:
+            judge = FileJudge(self._runs.head.workspace, test, ends[self._good].accepted)
+            if changed := judge.between(run_of(self._good).journal, run_of(self._bad).journal):
+                effect = file_finding(changed[0], "the good commit's")
+                return f"A commit between the ends edits {listing(edits, 3)} in the test. {effect}"
         if not own or own.changes[0].verdict == "accepted":
             return None
         return f"A commit between the ends {loss_by_edit(own, edits)}"

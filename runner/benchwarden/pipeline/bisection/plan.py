@@ -13,7 +13,7 @@ from benchwarden.pipeline.bisection.proven_loss import ProvenLoss
 from benchwarden.pipeline.bisection.signals import Signal, choose_signal, proven_with
 from benchwarden.pipeline.comparison.analysis.interim_analysis import InterimAnalysis
 from benchwarden.pipeline.comparison.analysis.sides import Side
-from benchwarden.pipeline.comparison.analysis.summary import summarise
+from benchwarden.pipeline.comparison.analysis.summary import NOTHING_TO_JUDGE, summarise
 from benchwarden.pipeline.comparison.schedule import identity_looks, looks
 from benchwarden.pipeline.comparison.stages import (
     SideNames,
@@ -172,7 +172,9 @@ class Bisector:
         self._search = None
         if not (test.keys.allowed_failed_samples.number or test.expected_failures):
             self.obstacle = _rare_crashes(good, bad)
-        if self.ends.verdict != "inconclusive" and not self.obstacle:
+        # The files of the ends agree, or the search would have followed those.
+        is_settled_by_files = test.keys.files and self.ends.reason == NOTHING_TO_JUDGE
+        if (self.ends.verdict != "inconclusive" or is_settled_by_files) and not self.obstacle:
             self._answer = "no real change"
         return None
 

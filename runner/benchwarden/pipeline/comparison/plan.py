@@ -23,6 +23,7 @@ from benchwarden.pipeline.comparison.fairness.self_comparison import (
     changed_files,
     why_change_is_not_run,
 )
+from benchwarden.pipeline.comparison.file_changes import with_files
 from benchwarden.pipeline.comparison.missed_cutoffs import MissReview
 from benchwarden.pipeline.comparison.reuse.accepted_runs import AcceptedRun
 from benchwarden.pipeline.comparison.reuse.base_cache import BaseCache, keep_as_base
@@ -39,6 +40,7 @@ from benchwarden.pipeline.comparison.stages import (
 )
 from benchwarden.pipeline.engine.commit_run import CommitRun, Work
 from benchwarden.pipeline.engine.commit_runs import CommitRuns
+from benchwarden.pipeline.files.judge import FileJudge
 from benchwarden.pipeline.planners.plain import PlainPlanner
 from benchwarden.pipeline.planners.sampling import SAMPLED, SamplingPlanner, is_sampled_by_count
 from benchwarden.pipeline.records.journal_state import Cell, JournalState, SecondDraw
@@ -46,7 +48,7 @@ from benchwarden.pipeline.records.requests import ShowFigure
 from benchwarden.pipeline.verdicts.decision import BaseEvidence, judge
 from benchwarden.pipeline.verdicts.failures import Lenient, failed_keys
 from benchwarden.pipeline.verdicts.metric_values import closing_scripts
-from benchwarden.pipeline.verdicts.verdict import Verdict
+from benchwarden.pipeline.verdicts.verdict import JudgedFiles, Verdict
 from benchwarden.result.comparison import Comparison
 from benchwarden.result.state import State
 from benchwarden.words import listing, sentence
@@ -82,6 +84,9 @@ class _ComparisonPlan:
         self._failures = head_failure_rule(self._test)
         self._rate = self.edits.false_alarm / max(1, runs.run.noisy_tests)
         self._changed = changed_files(self._other, runs.head.workspace)
+        self._files = FileJudge(runs.head.workspace, self._test, self.edits.accepted)
+        self._unedited: JournalState | None = None
+        """The base's samples under its own version of the test, if the edit was judged."""
         self._staged: Staged | None = None
         self._comparison: Comparison | None = None
         self._same_code: str | None = None
@@ -121,7 +126,9 @@ class _ComparisonPlan:
 
     def _judge(self, head: JournalState) -> tuple[Verdict, SecondDraw | None]:
         test, edits = self._test, self.edits
-        evidence = BaseEvidence(self._comparison, edits.summary(head), edits.accepted)
+        files, found = self._judge_files(head), self._comparison
+        found = with_files(found, files.comparison) if found and files else found
+        evidence = BaseEvidence(found, edits.summary(head), edits.accepted)
         if staged := self._staged:
             base = self._base.open(staged.base).journal
             evidence = evidence._replace(
@@ -130,7 +137,15 @@ class _ComparisonPlan:
             )
         elif any(entry.base_cannot_run for entry in edits.accepted):
             test = replace(test, base=None)
-        return judge(test, head, self._rate, against=evidence)
+        return judge(test, head, self._rate, against=evidence, files=files)
+
+    def _judge_files(self, head: JournalState) -> JudgedFiles | None:
+        if not self._test.keys.files:
+            return None
+        if not self._staged:
+            return self._files.against_references(head)
+        base = self._base.open(self._staged.base).journal
+        return self._files.against_base(head, base, self._unedited, self.edits.references)
 
     def _compare(self) -> Generator[float, None, None]:
         if not self._base_problem:
@@ -264,6 +279,7 @@ class _ComparisonPlan:
             if failure.is_fatal:
                 raise
             return failure.verdict.reason if self._needs_own_test(compared.setup) else None
+        self._unedited = base.open(base.names.base).journal
         if loss:
             self._runs.base = base.open(base.names.base)
             self._comparison = with_loss_by_edit(found, loss, self.edits.of_sampling)

@@ -36,7 +36,9 @@ def place_of(head: Workspace) -> Path | None:
 
 def swapped_data(head: Definition, base: Definition) -> list[str]:
     """The names under which the head's test has other data than the base's."""
-    new = head.keys.data
+    new = dict(head.keys.data)
+    if f"data.{head.keys.references}" not in head.commands:  # references shape no sample
+        new.pop(head.keys.references or "", None)
     return [
         name for name, old in base.keys.data.items() if old.content != new.get(name, old).content
     ]

@@ -21,6 +21,7 @@ from benchwarden.execution.environments.resolutions import Resolution, resolutio
 from benchwarden.execution.source import WorkingTree, digest, moved
 from benchwarden.execution.steps import StepRunner
 from benchwarden.execution.worker.code_files import is_program
+from benchwarden.execution.worker.content_store import ContentStore
 from benchwarden.execution.worker.secrets import Secrets
 from benchwarden.execution.worker.tasks import (
     COPY,
@@ -211,7 +212,13 @@ class Workspace:
             repository=self._repository(),
             exclusive=needs.exclusive,
             is_suite=self.test.keys.read.is_suite,
+            files=[] if writable else list(self.test.keys.files),
+            store=self.content_store,
         )
+
+    @property
+    def content_store(self) -> ContentStore:
+        return ContentStore(str(self.run.cache.state), str(self.run.folder.path))
 
     @property
     def built_folders(self) -> list[Path]:

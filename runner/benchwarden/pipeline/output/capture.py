@@ -16,6 +16,8 @@ from benchwarden.errors import UserError
 from benchwarden.execution.source import checksum, copy_files
 from benchwarden.execution.worker.disk import remove
 from benchwarden.pipeline.engine.workspace import Workspace
+from benchwarden.pipeline.files.judge import files_by_sample
+from benchwarden.pipeline.files.references import sample_folder
 from benchwarden.pipeline.records.batches import write_batches
 from benchwarden.pipeline.records.cell_rows import Sample, added_samples, finished_samples
 from benchwarden.pipeline.records.journal_state import JournalState
@@ -60,6 +62,11 @@ def write_capture(folder: Path, workspace: Workspace, journal: JournalState) -> 
         fingerprint=published(workspace.fingerprint),
         script_seeds=[(*origin, script.seed) for origin, script in journal.scripts.items()],
         rows=(_rows(finished_samples(journal)), _rows(added_samples(journal, ""))),
+        files={
+            sample_folder(test, *sample) + name: checksum
+            for sample, of_sample in (files_by_sample(journal) if test.keys.files else {}).items()
+            for name, checksum in of_sample.items()
+        },
         keeps_units=True,
     )
     (folder / CAPTURE_FILE).write_text(capture.model_dump_json(indent=1), encoding="utf-8")

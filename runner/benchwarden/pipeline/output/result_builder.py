@@ -100,6 +100,7 @@ def final_result(
             "definition": _as_run(queued.definition, journal, verdict, by_count),
             "samples": journal.counts if journal.planned else commit_runs.counts,
             "comparison": verdict.comparison,
+            "files": verdict.files and verdict.files.comparison,
             "goalposts": verdict.edits,
             "accepted": verdict.accepted,
             "bisection": verdict.bisection,

@@ -2,7 +2,8 @@
 
 import os
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from benchwarden.pipeline.output.result_builder import failed_samples, final_res
 from benchwarden.pipeline.output.result_slot import refuse_other_folder, replacing, result_in
 from benchwarden.pipeline.records.cell_rows import Sample, added_samples, finished_samples
 from benchwarden.pipeline.records.samples_csv import write_samples
-from benchwarden.pipeline.verdicts.verdict import Verdict
+from benchwarden.pipeline.verdicts.verdict import JudgedFiles, Verdict
 from benchwarden.report.folder import (
     RANKING_TITLE,
     SITE_TITLE,
@@ -30,6 +31,7 @@ from benchwarden.result.model import Result
 from benchwarden.result.state import State
 from benchwarden.result.store import (
     CAPTURE_FOLDER,
+    FILES_FOLDER,
     PAGE_FILE,
     SAMPLES_FILE,
     write_result,
@@ -37,6 +39,7 @@ from benchwarden.result.store import (
 )
 
 _DEBUG_FOLDER = ".debug"
+_MOST_COMPARED_BYTES = 1_000_000_000
 
 
 def folder_for(out: Path, results: Sequence[Result]) -> Path:
@@ -69,7 +72,7 @@ class ResultFolder:
 
     def write(self, commit_runs: CommitRuns, verdict: Verdict, seconds: float) -> Result:
         result = final_result(self._results[commit_runs.test.name], commit_runs, verdict, seconds)
-        self._store(result, commit_runs)
+        self._store(result, commit_runs, verdict.files)
         return result
 
     def cancel_the_rest(self) -> None:
@@ -82,12 +85,20 @@ class ResultFolder:
         self._write_page()
         return list(self._results.values())
 
-    def _store(self, result: Result, commit_runs: CommitRuns | None = None) -> None:
+    def _store(
+        self,
+        result: Result,
+        commit_runs: CommitRuns | None = None,
+        files: JudgedFiles | None = None,
+    ) -> None:
         with replacing(self._slots[result.test], result) as folder:
             write_result(result, folder)
             if commit_runs:
                 _write_samples_and_logs(folder, commit_runs)
             evidence = gather_evidence(commit_runs) if commit_runs else None
+            if evidence and files:
+                _copy_compared(files.copies, folder / FILES_FOLDER)
+                evidence = replace(evidence, file_plots=files.plots)
             chapter = write_report(result, evidence, folder)
         self._results[result.test], self._chapters[result.test] = result, chapter
 
@@ -123,6 +134,17 @@ def _copy(folder: Path, copy: Path) -> None:
     files = [each for each in folder.rglob("*") if each.is_file() and not each.is_symlink()]
     if files:
         copy_files(files, folder, copy)
+
+
+def _copy_compared(files: Mapping[str, Path], folder: Path) -> None:
+    """Those beyond the limit stay in the state folder, where `accept` finds them too."""
+    room = _MOST_COMPARED_BYTES
+    for name, file in files.items():
+        if file.is_file() and (size := file.stat().st_size) <= room:
+            room -= size
+            with writing(copy := folder / name):
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(file, copy)
 
 
 def _all_samples(commit_runs: CommitRuns) -> Iterator[Sample]:

@@ -47,4 +47,4 @@ class PlainPlanner:
         if self._test.scripts_see_samples or not journal.succeeded:
             return verdict
         judged, _ = self._judge(journal)
-        return replace(verdict, values=judged.values, metrics=judged.metrics)
+        return replace(verdict, values=judged.values, metrics=judged.metrics, files=judged.files)

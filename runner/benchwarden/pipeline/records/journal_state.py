@@ -202,6 +202,8 @@ class JournalState:
         if (planned := self.planned.get(key)) is None or planned.seed != record["seed"]:
             return  # its batch record was cut short by a crash, so it is planned again
         outcome = self._parser.read(key, planned.command, record)
+        if "files" in record:
+            outcome = outcome._replace(files=record["files"])
         if outcome.problem and record["attempt"] < self.attempt:
             self.retried += 1
         elif key not in self.outcomes:

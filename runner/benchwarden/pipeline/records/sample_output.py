@@ -55,6 +55,8 @@ class SampleOutcome(NamedTuple):
     log: str = ""
     usage: Usage | None = None
     """None if the sample failed."""
+    files: Mapping[str, str] | None = None
+    """The checksums of the files that the test compares, by name."""
 
 
 class OutputParser:
@@ -81,6 +83,8 @@ class OutputParser:
         usage = Usage(record["seconds"], record.get("cpu_seconds"), record.get("peak_memory_mb"))
         no_table = SampleOutcome(usage=usage)
         is_declared = self._test.keys.read.model_fields_set - {"missing"}
+        if self._test.has_only_files and not is_declared:
+            return no_table
         must_be_table = (
             not self._optional or is_declared or "output" in parse_command(command).names
         )

@@ -42,6 +42,10 @@ def differences(then: Path, now: Path, whole: bool, on_base: bool) -> Iterator[s
     was_asked = bool(installs) or capture.environment not in (None, NONE)
     yield from _versions(before.environment, after.environment, was_asked)
     yield from (in_rows := list(_sample_differences(then, now, on_base)))
+    written = {} if on_base else read_capture(then / CAPTURE_FOLDER).files
+    paths = written | capture.files if whole else capture.files
+    if written and (moved := [n for n in paths if written.get(n) != capture.files.get(n)]):
+        yield f"these files are not the same byte for byte: {listing(moved, limit=_SHOWN)}"
     secrets = [name for name, value in old.items.items() if value == SECRET == new.items.get(name)]
     if secrets and in_rows:
         yield f"these may differ too, since a secret is not recorded: {listing(secrets)}"

@@ -18,6 +18,7 @@ from benchwarden.pipeline.engine.commit_run import Work
 from benchwarden.pipeline.engine.commit_runs import CommitRuns
 from benchwarden.pipeline.engine.other_commit import place_of
 from benchwarden.pipeline.engine.seeds import Seeds
+from benchwarden.pipeline.files.judge import plain_judge
 from benchwarden.pipeline.output.capture import find_uncommitted, restore_test
 from benchwarden.pipeline.planners.plain import PlainPlanner
 from benchwarden.pipeline.planners.sampling import SAMPLED, SamplingPlanner, is_sampled_by_count
@@ -117,12 +118,11 @@ class Replay:
         head, test, debug = commit_runs.head, commit_runs.test, commit_runs.run.settings.debug
         scripts = {Origin(name, draw): seed for name, draw, seed in self.capture.script_seeds}
         head.seeds = _CapturedSeeds(self._seeds, scripts, self._only, head.seeds)
-        judging = partial(judge, test, rate=commit_runs.false_alarm, debug=debug)
-        plain = PlainPlanner(test, judging, debug)
+        plain = PlainPlanner(test, plain_judge(commit_runs), debug)
         if self._only:
             as_defined = head.workspace.as_defined
             if self._on_base:
-                plain = PlainPlanner(as_defined, judging, debug)
+                plain = PlainPlanner(as_defined, plain_judge(commit_runs), debug)
             return (yield from head.follow(_OneSample(plain, self._only, as_defined)))
         if not (self.result.comparison and is_sampled_by_count(test)):
             return (yield from head.follow(plain))
@@ -132,7 +132,9 @@ class Replay:
         if sampled is not SAMPLED:
             return sampled
         short = {cell for cell, count in counts.items() if count < test.keys.samples}
-        judging = partial(judging, against=BaseEvidence(short=short))
+        judging = partial(
+            judge, test, rate=commit_runs.false_alarm, against=BaseEvidence(short=short)
+        )
         verdict = yield from head.follow(PlainPlanner(test, judging))
         if verdict.state.is_technical:
             return verdict

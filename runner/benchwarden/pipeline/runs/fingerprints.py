@@ -126,6 +126,7 @@ class _FingerprintReader:
         files = run.inputs[test.name]
         under_test = {name: sha for name, sha in files.items() if test.is_under_test(name)}
         rules = {n: s for n, s in files.items() if is_cutoffs(n) or n.lower() == ACCEPTED_FILE}
+        rules |= {name: sha for name, sha in files.items() if test.is_reference(name)}
         parts: dict[Part, dict[str, str]] = {
             "code": code_items(run.source.commit, run.source.changes)
             | file_items(test.name, under_test)

@@ -8,12 +8,14 @@ from pathlib import Path
 
 from benchwarden.errors import PlatformError
 from benchwarden.execution.cache import KEY, KINDS, Entry
+from benchwarden.execution.worker.content_store import CONTENTS, MARKER, STORED_NAME
 from benchwarden.execution.worker.disk import remove
 from benchwarden.pipeline.runs.cancel import may_have_jobs
 from benchwarden.pipeline.runs.folder import RunFolder
 
 _BETWEEN_LEGS = 30 * 24 * 3600
 """The seconds for which an unfinished run is kept, since its next leg may still come."""
+_DRAFT_SECONDS = 24 * 3600
 
 
 def prune(
@@ -32,6 +34,7 @@ def prune(
             # Version 0.1 left no mark beside an entry that it did not finish.
             if entry.is_marked or ((kind, entry.path.name) in used and not entry.is_foreign):
                 yield from _reporting(_prune_entry(entry, gone, older_than, dry_run), failed)
+    yield from _reporting(_prune_contents(state, gone, older_than, dry_run), failed)
 
 
 def _prune_run(run: RunFolder, older_than: float, dry_run: bool) -> Iterator[tuple[Path, int]]:
@@ -77,6 +80,27 @@ def _prune_entry(
         if not dry_run:
             entry.clear()
     yield entry.path, size
+
+
+def _prune_contents(
+    state: Path, gone: set[str], older_than: float, dry_run: bool
+) -> Iterator[tuple[Path, int]]:
+    """A worker notes its use of a file before it stores it, so the notes are read last."""
+    folder = state / CONTENTS
+    stored = list(folder.iterdir()) if (folder / MARKER).is_file() else []
+    notes = state.glob(f"runs/*/uses/{CONTENTS}/*")
+    used = {note.name for note in notes if not (dry_run and note.parts[-4] in gone)}
+    sizes = []
+    for file in (e for e in stored if STORED_NAME.fullmatch(e.name) and e.name not in used):
+        with suppress(FileNotFoundError):
+            # A draft may be a worker's that is being written.
+            age = max(older_than, _DRAFT_SECONDS) if file.name.startswith(".") else older_than
+            if time.time() - (found := file.stat()).st_mtime >= age:
+                sizes.append(found.st_size)
+                if not dry_run:
+                    file.unlink()
+    if sizes:
+        yield folder, sum(sizes)
 
 
 def _reporting(

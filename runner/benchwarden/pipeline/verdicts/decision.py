@@ -13,7 +13,7 @@ from benchwarden.pipeline.verdicts.metric_units import in_unit
 from benchwarden.pipeline.verdicts.metric_values import closing_scripts
 from benchwarden.pipeline.verdicts.reasons import reason_for
 from benchwarden.pipeline.verdicts.scores import Score, Scorer
-from benchwarden.pipeline.verdicts.verdict import Verdict
+from benchwarden.pipeline.verdicts.verdict import JudgedFiles, Verdict
 from benchwarden.result.acceptance import Acceptance
 from benchwarden.result.comparison import Comparison, DefinitionEdits
 from benchwarden.result.model import ALL, DEFAULT_TARGET, MetricValue
@@ -41,6 +41,7 @@ def judge(
     rate: float,
     debug: bool = False,
     against: BaseEvidence | None = None,
+    files: JudgedFiles | None = None,
 ) -> tuple[Verdict, SecondDraw | None]:
     """The verdict so far, and the second draw that must run before it is final."""
     known = against or BaseEvidence()
@@ -58,13 +59,18 @@ def judge(
     if debug:
         reason = f"A debug run of {counted(journal.counts.done, 'sample')}: too few to judge."
         return Verdict(State.MEASURED, reason, values, metrics), None
-    found = rank(values, journal.script_failures, known.comparison, known.edits, known.accepted)
+    of_files = files.comparison if files else None
+    found = rank(
+        values, journal.script_failures, known.comparison, known.edits, known.accepted, of_files
+    )
     state = state_of(found)
     is_judged = against or test.keys.expected_failures or any(v.cutoff is not None for v in values)
-    is_judged = is_judged or test.keys.read.is_suite
+    is_judged = is_judged or files or test.keys.read.is_suite
     state = State.MEASURED if state is State.PASSED and values and not is_judged else state
-    reason = reason_for(state, found, test, journal, values, known.comparison, known.accepted)
-    verdict = Verdict(state, reason, values, metrics, comparison=known.comparison)
+    reason = reason_for(
+        state, found, test, journal, values, known.comparison, known.accepted, of_files
+    )
+    verdict = Verdict(state, reason, values, metrics, comparison=known.comparison, files=files)
     misses = [each for each in scores if _is_open(each)]
     has_regressed = known.comparison and known.comparison.verdict == "regressed"
     may_draw = not (journal.second_draw or test.is_exact or has_regressed)

@@ -8,6 +8,8 @@ from benchwarden.pipeline.verdicts.failures import count_expected
 from benchwarden.result.acceptance import Acceptance
 from benchwarden.result.acceptance_rules import accepted_reason
 from benchwarden.result.comparison import Change, Comparison
+from benchwarden.result.file_phrases import files_agree, why_files_decide
+from benchwarden.result.files import FileCheck, FileComparison
 from benchwarden.result.finding import Kind
 from benchwarden.result.model import MetricValue
 from benchwarden.result.phrases import DEPENDENCY_EDIT, MIXED_UNITS, missed, subject
@@ -25,12 +27,14 @@ def reason_for(
     values: Sequence[MetricValue],
     comparison: Comparison | None,
     accepted: Sequence[Acceptance],
+    files: FileComparison | None,
 ) -> str:
     deciding = [each for each in found if each.kind.state is state]
     if state is State.MEASURED:
         return "There are no cutoffs to judge the metrics by."
     if state is State.PASSED:
-        return _why_passed(test, journal, values, comparison)
+        reason = _why_passed(test, journal, values, comparison)
+        return _with_files(reason, files, values) if files else reason
     if state is State.ACCEPTED:
         return accepted_reason(accepted, [finding_text(each) for each in deciding])
     first = deciding[0]
@@ -42,6 +46,9 @@ def reason_for(
     if isinstance(first.about, MetricValue):
         misses = [each.about for each in deciding if isinstance(each.about, MetricValue)]
         return _why_missed(misses, test) + also
+    if isinstance(first.about, FileCheck):
+        checks = [each.about for each in deciding if isinstance(each.about, FileCheck)]
+        return why_files_decide([e for e in checks if e.outcome == first.about.outcome]) + also
     if isinstance(first.about, Change) and comparison:
         return comparison.reason + also
     if not isinstance(first.about, str):
@@ -56,6 +63,12 @@ def reason_for(
     elif first.kind is Kind.EDIT:
         also += " What the base judged there is no longer judged."
     return first.about + also
+
+
+def _with_files(reason: str, files: FileComparison, values: Sequence[MetricValue]) -> str:
+    if (agree := files_agree(files)) in reason:
+        return reason
+    return f"{reason} {agree}" if any(each.passed is not None for each in values) else agree
 
 
 def _why_missed(values: Sequence[MetricValue], test: Definition) -> str:

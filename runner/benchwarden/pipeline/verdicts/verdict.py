@@ -1,14 +1,26 @@
 """How a test's plan ended."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from benchwarden.definitions.metrics import Metric
+from benchwarden.differences.plots import Plot
 from benchwarden.errors import PlatformError
 from benchwarden.result.acceptance import Acceptance
 from benchwarden.result.comparison import Comparison, DefinitionEdits
+from benchwarden.result.files import FileCheck, FileComparison
 from benchwarden.result.model import Bisection, FailedStep, MetricValue
 from benchwarden.result.state import State
 from benchwarden.words import sentence
+
+
+@dataclass(frozen=True)
+class JudgedFiles:
+    comparison: FileComparison
+    plots: Sequence[tuple[FileCheck, Plot]]
+    copies: Mapping[str, Path]
+    """The files that differ, by their paths in the result's folder for them. The head's first."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +37,7 @@ class Verdict:
     edits: DefinitionEdits | None = None
     accepted: list[Acceptance] = field(default_factory=list)
     bisection: Bisection | None = None
+    files: JudgedFiles | None = None
 
     @classmethod
     def of_error(cls, error: PlatformError | OSError) -> "Verdict":

@@ -13,6 +13,7 @@ from benchwarden.report.changes import tally as tally_changes
 from benchwarden.report.comparisons import edits_title
 from benchwarden.report.evidence import Evidence
 from benchwarden.report.html.documents import Documents, documents
+from benchwarden.report.html.file_plots import file_plots
 from benchwarden.report.html.forest_plots import forests
 from benchwarden.report.html.history_chart import Point, history_chart
 from benchwarden.report.html.metric_tables import metric_tables
@@ -66,13 +67,15 @@ def chapter(result: Result, evidence: Evidence | None) -> Chapter:
         "chart": result.bisection and _bisection_chart(result.bisection),
         "anchor": anchor,
         "tally": sorted(values.tally.items()) if has_cutoffs else [],
+        "file_plots": [],
         "grids": tables,
         "metrics_left_out": metrics_left_out,
     }
     brief = render("chapter.html", **context, galleries=[], documents=Documents(), brief=True)
     plots, added = [], Documents()
     if evidence:
-        room = ROOM - _PROSE_ROOM - _size(brief)
+        context["file_plots"] = of_files = file_plots(evidence.file_plots)
+        room = ROOM - _PROSE_ROOM - _size(brief) - sum(len(each.uri) for each in of_files)
         plots = galleries(values, evidence, room // 2)
         added = documents(evidence, room - sum(gallery.size for gallery in plots))
     full = render("chapter.html", **context, galleries=plots, documents=added, brief=False)

@@ -6,7 +6,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from benchwarden import words
-from benchwarden.report import behaviour, bisections, comparisons, styles, text
+from benchwarden.report import behaviour, bisections, comparisons, files, styles, text
 from benchwarden.report.html import glossary, metric_tables
 from benchwarden.report.verdicts import split_reason
 
@@ -56,5 +56,6 @@ def shared_environment() -> Environment:
         behaviour=behaviour,
         comparisons=comparisons,
         bisections=bisections,
+        files=files,
     )
     return environment

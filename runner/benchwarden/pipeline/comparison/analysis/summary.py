@@ -27,6 +27,7 @@ from benchwarden.result.phrases import movement, open_loss, shifted, subject
 from benchwarden.result.ranked_findings import largest_unnoticed
 from benchwarden.words import counted, listing
 
+IDENTICAL = "The results are identical."
 NOTHING_TO_JUDGE = (
     "No metric is judged against the base. Give one `better: higher`, `lower` or `same`."
 )
@@ -121,7 +122,7 @@ def _not_worse(changes: Sequence[Change], found: _BehaviourFields, left_out: Seq
     if found.behaviour != "identical":
         change = f" It does change the results: {_what_moved(found)}." if found.moved else ""
         return _unchanged(changes) + change
-    reason = "The results are identical."
+    reason = IDENTICAL
     if found.could_differ:
         reason = (
             f"The results are identical on {counted(found.pairs, 'seed')}, so at most "

@@ -17,6 +17,7 @@ from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.files.scripts import Stage
 from benchwarden.definitions.metrics import Metric, with_sources
 from benchwarden.definitions.schema import ROWS
+from benchwarden.file_patterns import matches
 from benchwarden.science.bounds import GUARDED
 from benchwarden.tables.text import read_text
 
@@ -54,6 +55,9 @@ def overruled(head: Definition, judged: Definition) -> Iterator[str]:
             yield f"the tolerance of {name}"
         if metric.better != judged.metrics[name].better:
             yield f"the direction of {name}"
+    for pattern, keys in judged.base.keys.files.items() if judged.base else ():
+        if head.keys.files.get(pattern, keys) != keys:
+            yield f"the comparison of {pattern}"
     if head.keys.allowed_misses != judged.keys.allowed_misses:
         yield "allowed_misses"
     if head.max_samples != judged.max_samples:
@@ -73,6 +77,7 @@ def unjudged(head: Definition, base: Definition) -> Iterator[str]:
     yield from (f"lets the target {name} fail" for name in base.targets if name in newly_expected)
     yield from _metric_edits(head, base)
     yield from _script_edits(head, base)
+    yield from (f"stops comparing {pattern}" for pattern in _dropped_files(head, base))
     yield from (f"takes {name} out of under_test" for name in _no_longer_under_test(head, base))
     old, new = base.keys, head.keys
     if head.declared_samples < base.declared_samples:
@@ -83,6 +88,14 @@ def unjudged(head: Definition, base: Definition) -> Iterator[str]:
         yield "drops `deterministic: true`"
     if new.resample != old.resample:
         yield f"changes resample from {old.resample} to {new.resample}"
+
+
+def _dropped_files(head: Definition, base: Definition) -> Iterator[str]:
+    """The base's patterns whose files the head may no longer collect."""
+    for old in base.keys.files:
+        is_one_name = set(old).isdisjoint("*?[")
+        if not any(new == old or (is_one_name and matches(new, old)) for new in head.keys.files):
+            yield old
 
 
 def _metrics_of(base: Definition, head: Definition) -> dict[str, Metric]:

@@ -17,7 +17,7 @@ import yaml
 from benchwarden.definitions.catalog import list_tests
 from benchwarden.definitions.command import parse_command
 from benchwarden.definitions.definition import Definition
-from benchwarden.definitions.file_names import CUTOFFS_FILES, TEST_FILES
+from benchwarden.definitions.file_names import CUTOFFS_FILES, REFERENCES, TEST_FILES
 from benchwarden.definitions.files.accepted import accepted_sizes, new_entries, read_accepted
 from benchwarden.definitions.files.scripts import Stage
 from benchwarden.definitions.project import Project
@@ -67,6 +67,9 @@ class EditedTest:
         differing = sorted(name for name in old_files | new if old_files.get(name) != new.get(name))
         self._cutoffs = [name for name in differing if name.lower() in CUTOFFS_FILES]
         self._definition = [name for name in differing if test.shapes_samples(name)]
+        edited = filter(test.is_reference, differing)
+        self.references = {name.removeprefix(f"{REFERENCES}/") for name in edited if name in new}
+        """The references that the change adds or edits."""
         self._settings = list(_settings_edit(run.project, base.project))
         self.edits_the_test = bool(self._definition or self._settings)
         self.sets_cutoffs = bool(self._cutoffs)

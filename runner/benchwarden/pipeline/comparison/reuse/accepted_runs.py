@@ -25,11 +25,9 @@ class AcceptedRun:
 
     def __init__(self, runs: CommitRuns):
         self._runs = runs
-        ids = (
-            []
-            if runs.run.settings.full or depends_on_the_day(runs.test)
-            else runs.run.accepted_runs
-        )
+        # Running a few samples again checks their rows, and not their files.
+        runs_anew = runs.run.settings.full or depends_on_the_day(runs.test) or runs.test.keys.files
+        ids = [] if runs_anew else runs.run.accepted_runs
         self._folder = _with_same_samples(runs.head.workspace, ids)
 
     def reuse_head(self, check: ReuseCheck) -> Generator[float, None, None]:

@@ -21,7 +21,7 @@ RASTER_FROM = 400
 # A parameter's line is wide and pale, so that a cutoff at the same place leaves it visible.
 _STROKES = {"cutoff": ("--", 1.2, 2.2), "parameter": ("-", 2.4, 0.5), "value": ("-", 1.2, 2.1)}
 """The dashes, width and layer of each kind of line."""
-_STYLE = {
+STYLE = {
     # The browser sets the text, so it has the glyphs of every script; `$` is only a dollar.
     "svg.fonttype": "none",
     "text.parse_math": False,
@@ -45,7 +45,7 @@ def draw(
     view: View, draws: Sequence[Points], lines: Sequence[ReferenceLine], window: Window
 ) -> bytes:
     # "default" sets aside the user's matplotlibrc, which may ask for LaTeX or a dark theme.
-    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings(action="ignore"):
+    with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings(action="ignore"):
         has_few = view.y is None and max(len(each.x) for each in draws) <= MAX_LABELS
         figure, axes = _new_axes() if has_few else _reused_axes()
         for earlier in (*axes.lines, *axes.patches, *axes.texts):

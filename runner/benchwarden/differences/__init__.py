@@ -1,0 +1,1 @@
+"""Comparing two files element by element. Start reading at `compare.py`."""

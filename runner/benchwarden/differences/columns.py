@@ -1,0 +1,61 @@
+"""A table as variables, if reading it as one leaves nothing out."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from benchwarden.arrays.array import Array, Values
+from benchwarden.differences.tally import NUMBER
+from benchwarden.differences.text import Line
+from benchwarden.errors import UserError
+from benchwarden.tables.read import parse_table
+
+_LAYOUT = re.compile(r"""[\s,;|."'#]+""")
+
+
+class Columns(NamedTuple):
+    variables: dict[str, Array]
+    other_lines: list[Line]
+    """The lines that are neither a row nor the header."""
+
+
+def table_columns(text: str, lines: Sequence[Line], is_declared: bool) -> Columns | None:
+    """With `is_declared`, the test names columns, so whatever else the rows hold may be lost."""
+    try:
+        table = parse_table(text.encode(), "it")
+    except UserError:
+        return None
+    rows, others = list(table.rows()), dict(lines)
+    for at, row in enumerate(rows):
+        if _bare(others.pop(table.line(at), "")) != _bare("".join(row)) and not is_declared:
+            return None
+    if not rows or len(set(table.names)) < len(table.names):
+        return None
+    header = _bare("".join(table.names))
+    cells = np.array(rows, object)
+    columns = {name: cells_as_array(name, cells[:, at]) for at, name in enumerate(table.names)}
+    # Most logs can be read as some table, whose names would then be compared as words.
+    has_numbers = any(each.dtype.kind == "f" for each in columns.values())
+    if not is_declared and (not has_numbers or any(map(NUMBER.search, columns))):
+        return None
+    return Columns(
+        columns,
+        [(number, line) for number, line in others.items() if _bare(line) != header],
+    )
+
+
+def cells_as_array(name: str, cells: Values) -> Array:
+    """Numbers if all cells are numbers that a float holds, and else the cells as they are."""
+    if all(isinstance(cell, str) and "_" not in cell for cell in cells.ravel()):
+        with suppress(ValueError):
+            numbers = cells.astype(float)
+            if not any(cell.lstrip("+-").isdigit() for cell in cells[np.abs(numbers) >= 2**53]):
+                return Array.of(name, numbers)
+    return Array.of(name, cells)
+
+
+def _bare(text: str) -> str:
+    return _LAYOUT.sub("", text)

@@ -1,0 +1,37 @@
+"""What counts when two files are compared."""
+
+import re
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from benchwarden.science.bounds import Amount
+
+_INNER = re.compile(r"[/.\[@]")
+
+
+class NothingToCompare(Exception):
+    """The rule selects nothing in the files. The message completes "it cannot be compared:"."""
+
+
+@dataclass(frozen=True)
+class Rule:
+    """One entry of a test's `files`."""
+
+    tolerance: Amount = Amount(0)  # noqa: RUF009 (it is frozen)
+    variables: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    skip_lines: tuple[str, ...] = ()
+    key: tuple[str, ...] = ()
+
+    def selects(self, variable: str) -> bool:
+        is_wanted = not self.variables or any(names(each, variable) for each in self.variables)
+        return is_wanted and not any(names(each, variable) for each in self.ignore)
+
+
+def names(pattern: str, variable: str) -> bool:
+    """Whether the pattern names the variable, or a group or record that holds it."""
+    outer = (variable[: found.start()] for found in _INNER.finditer(variable))
+    pattern = pattern.removeprefix("/")
+    # Brackets are indexes and units here, as in atoms[*].x or E [eV].
+    wild = pattern.replace("[", "[[]")
+    return any(fnmatchcase(each.removeprefix("/"), wild) for each in (variable, *outer))

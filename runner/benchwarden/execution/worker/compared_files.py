@@ -1,0 +1,57 @@
+"""Stores the files of a sample that its test compares."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+
+from benchwarden.execution.worker.content_store import ContentStore
+from benchwarden.execution.worker.journal import Record
+from benchwarden.execution.worker.output import hides_a_secret
+from benchwarden.execution.worker.secrets import Secrets
+from benchwarden.file_patterns import matches
+
+MAX_FILES = 10_000
+_LARGEST_SEARCHED = 64_000_000  # it is unpacked in memory
+
+
+def stored_files(
+    folder: Path,
+    patterns: Sequence[str],
+    made_in: Sequence[Path],
+    written: Collection[Path] | None,
+    store: ContentStore,
+    secrets: Secrets,
+) -> Record:
+    """The part of a sample's record that has each file's checksum by its name, or a problem.
+
+    A link counts only if it leads into `made_in`. In a copy of the repository, only the files
+    that the sample has `written` count.
+    """
+    found = {}
+    for file in _files_in(folder):
+        # wget names a file after its URL, with any token in it.
+        name = secrets.mask_bytes(bytes(file.relative_to(folder))).decode(errors="backslashreplace")
+        if (written is None or file in written) and any(matches(p, name) for p in patterns):
+            real = Path(os.path.realpath(file))
+            if real.is_file() and any(map(real.is_relative_to, made_in)):
+                found[name] = real
+    if len(found) > MAX_FILES:
+        return {"problem": f"`files` matches {len(found):,} of its files, and takes {MAX_FILES:,}"}
+    if locked := next((name for name in found if not os.access(found[name], os.R_OK)), None):
+        return {"problem": f"it left {locked} without the permission to read it"}
+    checksums = {}
+    for name in sorted(found):
+        checksums[name] = store.put(found[name], secrets)
+        stored = store.path_of(checksums[name])
+        is_searched = secrets.longest and stored.stat().st_size <= _LARGEST_SEARCHED
+        if is_searched and hides_a_secret(stored.read_bytes(), secrets):
+            stored.unlink(missing_ok=True)
+            return {"problem": f"{name} holds a secret in a form that cannot be masked"}
+    return {"files": checksums}
+
+
+def _files_in(folder: Path) -> Iterator[Path]:
+    for parent, _, names in os.walk(folder):
+        yield from (Path(parent, name) for name in names)

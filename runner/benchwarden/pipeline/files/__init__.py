@@ -1,0 +1,1 @@
+"""The key `files`: which files are compared with which, and what `accept` does with them."""

@@ -1,0 +1,120 @@
+"""Compares pairs of files in a separate process, which is in the sandbox if the samples are."""
+
+import os
+import pickle
+import sys
+import tempfile
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from benchwarden.differences.compare import Compared
+from benchwarden.differences.server import Request
+from benchwarden.errors import PlatformError
+from benchwarden.execution.worker.disk import tail
+from benchwarden.execution.worker.posix import describe_status
+from benchwarden.execution.worker.secrets import Secrets
+from benchwarden.execution.worker.variables import Variables, thread_counts
+from benchwarden.pipeline.engine.workspace import Workspace
+from benchwarden.pipeline.files.references import References
+from benchwarden.words import legible, without_addresses
+
+_BOOTSTRAP = (
+    "import sys; sys.path[:] = sys.argv[1:-1]; "
+    "from benchwarden.differences.server import serve; serve()"
+)
+_LONGEST_TEXT = 240
+_LONGEST_VALUE = 100
+_MOST_PLOTS = 100
+
+
+class Comparer:
+    """It remembers each answer, since a plan judges its samples several times."""
+
+    def __init__(self, workspace: Workspace, references: References):
+        self._workspace, self._references = workspace, references
+        self._known: dict[Request, Compared] = {}
+        self._plots = 0
+
+    def __getitem__(self, request: Request) -> Compared:
+        self.prepare([request])
+        return self._known[request]
+
+    def prepare(self, requests: Iterable[Request]) -> None:
+        """Compare many pairs at once, since starting the process takes longer than most."""
+        waiting = list(dict.fromkeys(each for each in requests if each not in self._known))
+        for file in (file for each in waiting for file in each[:2] if not Path(file).is_file()):
+            raise PlatformError(
+                f"{file} was removed during the run, so the files cannot be compared. "
+                "Start afresh with another --id."
+            )
+        while waiting:
+            self._ask(waiting)
+            waiting = [each for each in waiting if each not in self._known]
+
+    def _ask(self, requests: list[Request]) -> None:
+        """Get the answers up to the first request that ends the process."""
+        run = self._workspace.run
+        with tempfile.TemporaryDirectory(prefix="benchwarden-") as name:
+            folder = Path(name)
+            (folder / "requests").write_bytes(pickle.dumps(requests))
+            shown = [folder, self._workspace.content_store.folder, self._references.top]
+            launcher = run.variables(self._workspace.test).allowing(shown).launcher
+            # A platform's setup may load another Python, whose paths would keep ours from starting.
+            env = Variables.allowed({}, None, trusted=False).resolve() | thread_counts(1)
+            paths = [*map(os.path.abspath, sys.path), str(folder / "requests")]
+            command = [sys.executable, "-P", "-c", _BOOTSTRAP, *paths]
+            with (folder / "out").open("w+b") as out, (folder / "log").open("w+b") as log:
+                process = launcher.start(command, "/", env, out, log)
+                try:
+                    status = process.wait().status
+                except BaseException:
+                    process.kill()
+                    raise
+                out.seek(0)
+                replies = (line for line in out if line.endswith(b"\n"))
+                for request, reply in zip(requests, replies, strict=False):
+                    self._note(request, Compared.model_validate_json(reply))
+                if fatal := next((each for each in requests if each not in self._known), None):
+                    said = "".join(f" ({line})" for line in tail(log).splitlines()[-1:])
+                    why = f"its reader did not finish: {describe_status(status)}{said}"
+                    self._note(fatal, Compared.because("undecided", why))
+
+    def _note(self, request: Request, found: Compared) -> None:
+        self._plots += bool(found.plot)
+        fields = found.model_dump(exclude={"plot"} if self._plots > _MOST_PLOTS else None)
+        if worst := fields["difference"]["worst"]:
+            worst["base"], worst["head"] = _where_they_part(
+                *(self._secrets.mask(worst[side]) for side in ("base", "head"))
+            )
+        self._known[request] = Compared.model_validate(self._for_publishing(fields))
+
+    def _for_publishing(self, value: Any) -> Any:
+        """A compressed file hides a secret from the worker, so what is quoted is masked again."""
+        if isinstance(value, dict):
+            return {key: self._for_publishing(each) for key, each in value.items()}
+        if isinstance(value, list | tuple):
+            return list(map(self._for_publishing, value))
+        if not isinstance(value, str):
+            return value
+        return _cut(legible(without_addresses(self._secrets.mask(value))), _LONGEST_TEXT)
+
+    @cached_property
+    def _secrets(self) -> Secrets:
+        variables = self._workspace.variables
+        return variables.secrets(self._workspace.env or variables.resolve())
+
+
+def _where_they_part(base: str, head: str) -> tuple[str, str]:
+    """Long texts, cut to the stretch in which they first differ."""
+    if max(len(base), len(head)) <= _LONGEST_VALUE:
+        return base, head
+    base, head = without_addresses(base), without_addresses(head)
+    start = max(0, len(os.path.commonprefix([base, head])) - _LONGEST_VALUE // 3)  # noqa: RUF071
+    lead = "…" if start else ""
+    return lead + _cut(base[start:], _LONGEST_VALUE), lead + _cut(head[start:], _LONGEST_VALUE)
+
+
+def _cut(text: str, limit: int) -> str:
+    return text if len(text) <= limit else f"{text[:limit]}…"
