@@ -9,6 +9,7 @@ EXAMPLES = Path(benchwarden.__file__).parent / "examples"
 
 # The file under test, a piece of one of its lines, and what the mistake makes of it.
 REGRESSIONS = {
+    "antenna": ("yagi.nec", "0.20 0.220", "0.20 0.230"),
     "lj": ("search.py", "STEP = 0.45", "STEP = 0.1"),
     "vina": ("dock.py", "= HYDROGEN_BOND[scoring]", "= -HYDROGEN_BOND[scoring]"),
     "solubility": ("model.py", "includeHs=True", "includeHs=False"),

@@ -93,7 +93,7 @@ def test_a_program_without_noise_is_deterministic_unless_it_was_given_a_seed(pro
         (["echo oops >&2; false"], "| oops"),
         (["true", "--build", "false"], "--build says how"),
         (["echo Done"], "cannot be measured"),
-        (["echo e = 1 | tee a > b"], "one of `&& mv a {output}` and `&& mv b {output}`"),
+        (["echo e = 0.{seed} | tee a > b"], "one of `&& mv a {output}` and `&& mv b {output}`"),
         (["echo time = {seed}"], "but timings"),
         (["echo {target}"], "go together"),
         (["echo {sede}"], "Did you mean {seed}?"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import re
 from collections.abc import Iterator
@@ -32,7 +33,7 @@ def new(
             "--command",
             metavar="COMMAND",
             help="One call of your program, such as './ising {target} {seed}'. It is tried, and "
-            "the numbers that it gives become the metrics.",
+            "the numbers and files that it gives are watched.",
         ),
     ] = None,
     targets: Annotated[
@@ -111,15 +112,20 @@ def _refuse_secrets(options: dict[str, str]) -> None:
 
 def _write_from_tryout(project: Project, folder: Path, tryout: Tryout, products: list[str]) -> None:
     from benchwarden.cli.scaffold.drafts import drafts
+    from benchwarden.pipeline.files.references import write_reference
 
     drafted = drafts(tryout, project.root)
     _write(folder, _starters("common") | drafted)
+    for path, content in tryout.files.references.items():
+        write_reference(io.BytesIO(content), folder, path)
     lines = [f"  It runs:      {tryout.proposal.command}"]
     if tryout.proposal.in_source:
         lines.append("  It runs in:   a clean copy of the repository for each sample")
     if build := tryout.proposal.build or project.settings.build:
         lines.append(f"  It builds:    {build.strip()}")
-    lines.append(f"  It watches:   {listing(tryout.metrics, limit=12)}")
+    if tryout.metrics:
+        lines.append(f"  It watches:   {listing(tryout.metrics, limit=12)}")
+    lines += _about_files(tryout)
     for why in dict.fromkeys(tryout.left_out.values()):
         names = (name for name, reason in tryout.left_out.items() if reason is why)
         lines.append(f"  It leaves out {listing(names, limit=12)}, {why}")
@@ -135,7 +141,26 @@ def _write_from_tryout(project: Project, folder: Path, tryout: Tryout, products:
     if "observers" not in drafted:
         lines.append("Put your address into its file `observers`: git does not know it.")
     lines.append("Its readme.md has the facts. Add why the test matters.")
-    print(printable("\n".join([*lines, f"Next: benchwarden calibrate {tryout.proposal.name}"])))
+    step = "calibrate" if tryout.metrics else "run"
+    print(printable("\n".join([*lines, f"Next: benchwarden {step} {tryout.proposal.name}"])))
+
+
+def _about_files(tryout: Tryout) -> Iterator[str]:
+    files = tryout.files
+    if not files.entries:
+        return
+    yield f"  It compares:  {listing(files.entries, limit=12)}, element by element"
+    for pattern, rule in files.entries.items():
+        left_out = [*rule.ignore, *(f"the lines with '{each}'" for each in rule.skip_lines)]
+        if left_out:
+            yield f"  It leaves out {listing(left_out, limit=12)} in {pattern}"
+    for why in dict.fromkeys(files.left_out.values()):
+        names = (name for name, reason in files.left_out.items() if reason == why)
+        yield f"  It leaves out {listing(names, limit=12)}, {why}"
+    if files.references:
+        yield "Its folder references/ has the files as they came out now. See that they are right."
+    else:
+        yield "It has no references yet. Its first run says how to make them."
 
 
 def _warnings(tryout: Tryout) -> Iterator[str]:

@@ -11,9 +11,11 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from benchwarden.cli.scaffold.written_files import ABSOLUTE, RELATIVE
 from benchwarden.definitions.files.observers import is_address
 from benchwarden.definitions.files.readme import HEADINGS, read_readme, template
 from benchwarden.definitions.validation.advice import Advice
+from benchwarden.differences.rule import Rule
 from benchwarden.errors import UserError
 from benchwarden.execution.git import git_text
 from benchwarden.words import listing
@@ -22,12 +24,10 @@ if TYPE_CHECKING:
     from benchwarden.cli.scaffold.tryout import Tryout
 
 SAMPLES = 20
-# Another compiler or processor rounds differently. For 1,000 hartrees, this allows 1e-6.
-_RELATIVE = 1e-9
-_ABSOLUTE = 1e-12
 _RESIDUAL = re.compile("err|resid|drift|diff(?!us)|delta|norm|imag", re.IGNORECASE)
 _PURPOSE = "To notice when a change to the code moves"
 _LIMITATIONS = "The test shows that the results stay the same, not that they are right."
+_CUTOFFS = "`benchwarden calibrate` makes the cutoffs, and says in their file what they can catch."
 _DRAFTED = {
     "Purpose of the test": rf"{_PURPOSE} .*(`|more)\.",
     "Limitations": re.escape(_LIMITATIONS),
@@ -86,18 +86,28 @@ def _definition(tryout: Tryout) -> str:
         *(f"  {_metric(column, tryout)}" for column in tryout.metrics),
         *(f"  # {_metric(column, tryout)}" for column in tryout.left_out),
     ]
-    blocks += [
-        "\n".join(metrics),
-        "# What one sample needs.\n# resources: {cpus: 1, memory: 2G, time: 10m}",
-    ]
+    if tryout.metrics:
+        blocks.append("\n".join(metrics))
+    if entries := tryout.files.entries:
+        lines = chain.from_iterable(map(_file_entry, entries, entries.values()))
+        blocks.append("\n".join(["# These are compared element by element.", "files:", *lines]))
+    blocks.append("# What one sample needs.\n# resources: {cpus: 1, memory: 2G, time: 10m}")
     return "\n\n".join(blocks) + "\n"
+
+
+def _file_entry(pattern: str, rule: Rule) -> Iterator[str]:
+    yield f"  {_scalar(pattern)}:"
+    yield f"    tolerance: {{relative: {RELATIVE:g}, absolute: {rule.tolerance.plus:g}}}"
+    for key, words in (("ignore", rule.ignore), ("skip_lines", rule.skip_lines)):
+        if words:
+            yield f"    {key}: [{', '.join(map(_scalar, words))}]"
 
 
 def _metric(column: str, tryout: Tryout) -> str:
     name, tolerance = _scalar(column), ""
     if tryout.is_deterministic:
         absolute = _absolute_tolerance(column, tryout)
-        tolerance = f", tolerance: {{relative: {_RELATIVE:g}, absolute: {absolute:g}}}"
+        tolerance = f", tolerance: {{relative: {RELATIVE:g}, absolute: {absolute:g}}}"
     return f"{name}: {{measure: mean, column: {name}, better: same{tolerance}}}"
 
 
@@ -106,8 +116,8 @@ def _absolute_tolerance(column: str, tryout: Tryout) -> float:
     calls = (calls for each in tryout.results if each.name == column for calls in each.by_target)
     largest = max(map(abs, chain.from_iterable(calls)), default=0.0)
     if not largest or _RESIDUAL.search(column):
-        return _ABSOLUTE
-    return min(_ABSOLUTE, float(f"{_RELATIVE * largest:.0e}"))
+        return ABSOLUTE
+    return min(ABSOLUTE, float(f"{RELATIVE * largest:.0e}"))
 
 
 def _scalar(text: str) -> str:
@@ -118,7 +128,15 @@ def _scalar(text: str) -> str:
 def _readme(tryout: Tryout, author: str) -> str:
     """Fill in the known facts. The template's questions stay, for the author to answer."""
     proposal = tryout.proposal
-    results = listing((f"`{each}`" for each in tryout.metrics), limit=30)
+    means, files = ([f"`{e}`" for e in names] for names in (tryout.metrics, tryout.files.entries))
+    results = listing([*means, *files], limit=30)
+    judged = (
+        [f"The mean of {listing(means, limit=30)} over each target's samples."] if means else []
+    )
+    judged += [f"Every value in {listing(files, limit=30)}."] if files else []
+    limits = (
+        "`benchwarden calibrate` makes the cutoffs, and says in their file what they can catch."
+    )
     targets = listing((f"`{each}`" for each in proposal.targets), limit=30)
     command = "\n".join(f"    {line}" for line in proposal.command.splitlines())
     answers = (
@@ -126,9 +144,9 @@ def _readme(tryout: Tryout, author: str) -> str:
         f"{_PURPOSE} {results}.",
         f"The targets are {targets}." if targets else "One case, which the command gives.",
         f"A sample is one call of:\n\n{command}",
-        f"The mean of {results} over each target's samples. A change either way fails the test.",
+        f"{' '.join(judged)} A change either way fails the test.",
         "The results are compared with those of the code's own earlier commits.",
-        "`benchwarden calibrate` makes the cutoffs, and says in their file what they can catch.",
+        _CUTOFFS if means else "`benchwarden accept` writes the references, and records why.",
         _LIMITATIONS,
     )
     text = template(proposal.name)

@@ -29,12 +29,16 @@ class Calls:
     repeated: Path = Path()
     """The folder of the repeat of the first call."""
 
+    sources: dict[str, str] = field(default_factory=dict)
+    """For each suffix that `tables` gave, the file of the repeated call that has the table."""
+
     def tables(self, is_printed: bool) -> Iterator[tuple[str, list[OutputColumn]]]:
         """Yield each table, with the suffix that makes the command give it as its output.
 
         The output itself comes first. The files follow, the newest first.
         """
         if printed := self._columns(OUTPUT):
+            self.sources[""] = OUTPUT
             yield "", printed
         labelled = self._columns(OUTPUT, only_labels=True) if is_printed else []
         if {each.name for each in labelled} - {each.name for each in printed}:
@@ -42,8 +46,13 @@ class Calls:
         for name in self._files():
             for template in self._templates(name):
                 if columns := self._columns(template):
-                    yield f" && mv {shlex.quote(template)} {{output}}", columns
+                    self.sources[end := f" && mv {shlex.quote(template)} {{output}}"] = name
+                    yield end, columns
                     break
+
+    def is_profile(self, end: str) -> bool:
+        """Whether the table that this suffix selects has several rows."""
+        return end in self.sources and len(read_table(self.repeated / self.sources[end])) > 1
 
     def _files(self) -> list[str]:
         files = sorted(filter(Path.is_file, self.repeated.rglob("*")))

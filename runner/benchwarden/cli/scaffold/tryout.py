@@ -12,6 +12,7 @@ import yaml
 from benchwarden.cli.display import Display
 from benchwarden.cli.scaffold.columns import SEEDS, Exclusion, OutputColumn, excluded_columns
 from benchwarden.cli.scaffold.outputs import LABELS, OUTPUT, Calls
+from benchwarden.cli.scaffold.written_files import PRINTED, WrittenFiles, written_files
 from benchwarden.definitions.command import parse_command
 from benchwarden.definitions.environment import NONE, ImageKeys
 from benchwarden.definitions.loader import load_definition
@@ -70,6 +71,7 @@ class Tryout:
     """The mean time of one call."""
     other_tables: dict[str, list[str]] = field(default_factory=dict)
     """The metrics of the other tables, by the command suffix that selects each."""
+    files: WrittenFiles = field(default_factory=WrittenFiles)
 
     @property
     def metrics(self) -> list[str]:
@@ -124,7 +126,11 @@ def try_out(project: Project, ways: list[Proposal]) -> Tryout:
         if is_workflow and not _PRINTS_FILE.search(proposal.command):
             tables.sort(key=lambda each: "{output}" not in each[0])
         found = {end: _tryout(proposal, end, columns, sampler.seconds) for end, columns in tables}
-        if not (tryouts := {end: each for end, each in found.items() if each.results}):
+        tryouts = {end: each for end, each in found.items() if each.results}
+        is_steady = not (proposal.is_seeded or any(each.varies for each in tryouts.values()))
+        if is_steady and (with_files := _with_files(proposal, tryouts, sampler, project.root)):
+            return with_files
+        if not tryouts:
             raise sampler.calls.unmeasurable()
     # Prefer tables that vary: a constant one may only list the program's settings.
     tryouts = {end: each for end, each in tryouts.items() if each.varies} or tryouts
@@ -134,6 +140,35 @@ def try_out(project: Project, ways: list[Proposal]) -> Tryout:
     chosen = tryouts.pop(first)
     others = {end.strip(): each.metrics for end, each in tryouts.items() if end}
     return replace(chosen, other_tables=others)
+
+
+def _with_files(
+    proposal: Proposal, tables: dict[str, Tryout], sampler: "_Sampler", root: Path
+) -> Tryout | None:
+    """The test that compares a deterministic program's files, if it has any to compare.
+
+    A mean would hide most changes of a profile, so only a table of one row gives metrics.
+    """
+    calls, written = sampler.calls, written_files(sampler.calls, root)
+    single = [end for end in tables if not calls.is_profile(end)]
+    has_one_file = len(tables.keys() - {"", LABELS}) == 1
+    end = next((each for each in single if each in ("", LABELS) or has_one_file), None)
+    if end is not None and end in calls.sources:
+        written.drop(calls.sources[end])
+    is_log = not calls.is_profile("") or runs_workflow(proposal.command)
+    if is_log and (end is not None or len(written.rules) > 1):
+        written.drop(OUTPUT)  # it only tells of the progress
+    if not written.rules:
+        return None
+    suffix = "" if end is None else tables[end].proposal.command.removeprefix(proposal.command)
+    command = proposal.command
+    if OUTPUT in written.rules:
+        command = f"({command})" if re.search(r"[;&|\n]", command) else command
+        saving = " && cp {output}" if proposal.names_output else " | tee" if suffix else " >"
+        command += f"{saving} {PRINTED}"
+    written.keep_references(calls if len(proposal.targets) <= len(calls.by_target) else None)
+    tryout = Tryout(proposal, [], {}, sampler.seconds) if end is None else tables[end]
+    return replace(tryout, proposal=replace(proposal, command=command + suffix), files=written)
 
 
 def _tryout(proposal: Proposal, end: str, columns: list[OutputColumn], seconds: float) -> Tryout:

@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.file_names import REFERENCES
@@ -118,20 +118,22 @@ def accept_files(checks: Sequence[FileCheck], sources: FileSources, test: Path) 
     places = {path: _place(test, path) for path in wanted}
     for path, source in sorted(wanted.items(), key=lambda each: bool(each[1])):
         if source:
-            write_reference(source, test, path)
+            with source.open("rb") as content:
+                write_reference(content, test, path)
             yield f"Wrote {REFERENCES}/{path}"
         elif os.path.lexists(places[path]):
             places[path].unlink()
             yield f"Removed {REFERENCES}/{path}"
 
 
-def write_reference(source: Path, test: Path, path: str) -> None:
+def write_reference(content: IO[bytes], test: Path, path: str) -> None:
     place = _place(test, path)
     draft = place.with_name(f".{os.urandom(8).hex()}")
     with writing(place):
         place.parent.mkdir(parents=True, exist_ok=True)
         try:
-            shutil.copyfile(source, draft)
+            with draft.open("wb") as copy:
+                shutil.copyfileobj(content, copy)
             draft.replace(place)
         finally:
             draft.unlink(missing_ok=True)

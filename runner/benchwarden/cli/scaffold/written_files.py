@@ -1,0 +1,222 @@
+"""Drafts the entries of `files` from what a deterministic program wrote in its tryout."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from benchwarden.arrays.read import MissingLibrary, array_format, open_arrays
+from benchwarden.cli.scaffold.outputs import OUTPUT, Calls
+from benchwarden.definitions.validation.advice import MAX_INPUT_BYTES
+from benchwarden.differences.columns import table_columns
+from benchwarden.differences.compare import compare_files
+from benchwarden.differences.rule import Rule
+from benchwarden.differences.tally import NUMBER, Tally
+from benchwarden.differences.text import Line, compare_lines, is_text, read_lines
+from benchwarden.differences.trees import tree_variables
+from benchwarden.differences.variables import NUMERIC, Variables
+from benchwarden.errors import UserError
+from benchwarden.execution.worker.code_files import is_cache
+from benchwarden.file_patterns import matches
+from benchwarden.pipeline.runs.folder import folder_name
+from benchwarden.result.model import DEFAULT_TARGET
+from benchwarden.science.bounds import Amount
+from benchwarden.tables.names import describes_the_call, is_timing
+from benchwarden.tables.numbers import parse_number
+
+# Another compiler or processor rounds differently. For 1,000 hartrees, this allows 1e-6.
+RELATIVE = 1e-9
+ABSOLUTE = 1e-12
+PRINTED = "output.txt"
+"""The name under which a test compares the command's own output."""
+
+_UNSTEADY = "as different in two calls"
+_NO_NUMBERS = "as holding no numbers that can be read"
+_FEWEST_OF_A_SERIES = 3
+_LARGEST_TEXT = 10_000_000
+_CLOCK = r"\d\d:\d\d:\d\d"
+_DATE = r"\b20\d\d-\d\d-\d\d\b"
+_TIME_UNIT = re.compile(r"(?i)\b(m?secs?|milliseconds)\b")
+_BETWEEN_WORDS = re.compile(r"[\d:=,;|()]|(?<!\S)/\S*")
+
+
+class _LeftOut(Exception):
+    """The message completes "It leaves out the file, ..."."""
+
+
+@dataclass
+class WrittenFiles:
+    rules: dict[str, Rule] = field(default_factory=dict)
+    """The entries of `files`, by pattern. The command's own output is under `OUTPUT`."""
+    left_out: dict[str, str] = field(default_factory=dict)
+    """Why each of the other files is not compared."""
+    references: dict[str, bytes] = field(default_factory=dict)
+    """Their content, by path. It is empty unless the tryout gave them all, and they are small."""
+
+    @property
+    def entries(self) -> dict[str, Rule]:
+        return {PRINTED if name == OUTPUT else name: rule for name, rule in self.rules.items()}
+
+    def drop(self, name: str) -> None:
+        """Stop comparing a file that the test reads in another way."""
+        self.rules = {each: rule for each, rule in self.rules.items() if not matches(each, name)}
+
+    def keep_references(self, calls: Calls | None) -> None:
+        files = {}
+        for target, (folder, _) in calls.by_target.items() if calls else ():
+            top = "" if target == DEFAULT_TARGET else f"{folder_name(target)}/"
+            for file in filter(Path.is_file, folder.rglob("*")):
+                name = file.relative_to(folder).as_posix()
+                if any(matches(pattern, name) for pattern in self.rules):
+                    files[top + (PRINTED if name == OUTPUT else name)] = file
+        if sum(file.stat().st_size for file in files.values()) <= MAX_INPUT_BYTES:
+            self.references = {path: file.read_bytes() for path, file in files.items()}
+
+
+def written_files(calls: Calls, root: Path) -> WrittenFiles:
+    """Each target was called twice. What differs between the two must be a fact of the call."""
+    pairs: dict[str, dict[str, list[tuple[Path, Path]]]] = {}
+    for target, (first, second) in calls.by_target.items():
+        for pattern, name in _patterns(first, target if len(calls.by_target) > 1 else None):
+            pairs.setdefault(pattern, {}).setdefault(target, []).append(
+                (first / name, second / name)
+            )
+    found = WrittenFiles()
+    for pattern, by_target in sorted(pairs.items()):
+        try:
+            if len(by_target) < len(calls.by_target):
+                raise _LeftOut("as not written for every target")
+            rules = [_rule(*pair, root) for of_target in by_target.values() for pair in of_target]
+            found.rules[pattern] = _merged(rules)
+        except _LeftOut as why:
+            found.left_out[pattern] = str(why)
+        except MissingLibrary:
+            found.left_out[pattern] = "as needing benchwarden's extra 'arrays'"
+        except UserError:
+            found.left_out[pattern] = _NO_NUMBERS
+    if (reason := found.left_out.pop(OUTPUT, _NO_NUMBERS)) != _NO_NUMBERS:
+        found.left_out["its own output"] = reason
+    return found
+
+
+def _patterns(folder: Path, target: str | None) -> Iterator[tuple[str, str]]:
+    """Each file's name, with * for the target's name and for the numbers of a series."""
+    found = (each.relative_to(folder).as_posix() for each in folder.rglob("*") if each.is_file())
+    names = [n for n in found if not (is_cache(n) or re.search(r"(^|/)\.|\.link$", n))]
+    own = rf"(?<![^\W_]){re.escape(target)}(?![^\W_])" if target else "(?!)"
+    general = {name: re.sub(own, "*", name) if name != OUTPUT else name for name in names}
+    series = {name: re.sub(r"\d+(?=.*\.|$)(?<!\.h5)", "*", each) for name, each in general.items()}
+    counts = Counter(series.values())
+    for name in names:
+        yield series[name] if counts[series[name]] >= _FEWEST_OF_A_SERIES else general[name], name
+
+
+def _rule(first: Path, second: Path, root: Path) -> Rule:
+    if not second.is_file():
+        raise _LeftOut(_UNSTEADY)
+    if array_format(first):
+        with open_arrays(first) as file:
+            rule = _for_variables(file.arrays | file.attributes)
+    elif is_text(first) and first.stat().st_size <= _LARGEST_TEXT:
+        rule = _for_text(list(read_lines(first)), list(read_lines(second)), first.name, root)
+    elif is_text(first):
+        rule = Rule(_tolerance([]))
+    else:
+        raise _LeftOut(_NO_NUMBERS)
+    found = compare_files(first, second, first.name, rule)
+    moved = found.difference.variables
+    if moved and all(map(describes_the_call, map(_as_words, moved))):
+        rule = replace(rule, ignore=(*rule.ignore, *moved))
+        found = compare_files(first, second, first.name, rule)
+    if found.outcome != "same":
+        raise _LeftOut(_UNSTEADY if found.outcome == "changed" else _NO_NUMBERS)
+    return rule
+
+
+def _for_variables(variables: Variables) -> Rule:
+    ignored = [name for name in variables if _is_cost(_as_words(name))]
+    numbers = [v for n, v in variables.items() if n not in ignored and v.dtype.kind in NUMERIC]
+    if not any(each.size for each in numbers):
+        raise _LeftOut(_NO_NUMBERS)
+    sizes = []
+    for array in numbers:
+        pieces = (
+            np.abs(np.ma.compressed(array.read(box)).astype(complex)) for box in array.boxes()
+        )
+        sizes.append(max((p[np.isfinite(p)].max(initial=0) for p in pieces), default=0))
+    return Rule(_tolerance(sizes), ignore=tuple(ignored))
+
+
+def _for_text(lines: list[Line], again: list[Line], name: str, root: Path) -> Rule:
+    text = "".join(f"{line}\n" for _, line in lines)
+    renumbered = list(enumerate((line for _, line in lines), 1))
+    if tree := tree_variables(text, name.lower().endswith((".yml", ".yaml"))):
+        return _for_variables(tree)
+    table = table_columns(text, renumbered, is_declared=False)
+    others = {lines[number - 1][0] for number, _ in table.other_lines} if table else None
+    repeated = dict(again)
+    found = (
+        _skip_pattern(line, _differs(line, repeated.get(number, line)), root)
+        for number, line in lines
+        if others is None or number in others
+    )
+    skipped = tuple(dict.fromkeys(filter(None, found)))
+    if table:
+        return replace(_for_variables(table.variables), skip_lines=skipped)
+    numbers = [found for _, line in lines if (found := NUMBER.findall(line))]
+    kept = [line for _, line in lines if not any(re.search(each, line) for each in skipped)]
+    sizes = [abs(parse_number(each) or 0) for line in kept for each in NUMBER.findall(line)]
+    if not sizes:
+        raise _LeftOut(_NO_NUMBERS)
+    if len(lines) - len(kept) > max(10, len(numbers) // 2):
+        raise _LeftOut("as having a time on most lines")
+    return Rule(_tolerance(sizes), skip_lines=skipped)
+
+
+def _skip_pattern(line: str, differs: bool, root: Path) -> str | None:
+    """A pattern for a line that tells of the call. Two quick calls may print the same time."""
+    if shape := next((each for each in (_CLOCK, _DATE) if re.search(each, line)), None):
+        return shape
+    phrases = [each.strip(" \t#*-.") for each in _BETWEEN_WORDS.split(line)]
+    if str(root) in line or "/benchwarden-" in line:
+        named = (each for each in phrases if len(each) > 3)
+    elif NUMBER.search(line):
+        named = (p for p in phrases if _is_cost(p) or (differs and describes_the_call(p)))
+    else:
+        return None
+    if not (phrase := next(named, None)):
+        return None
+    unit = _TIME_UNIT.search(phrase)
+    return re.sub(r"\\([ #&~-])", r"\1", re.escape(unit[0] if unit else phrase))
+
+
+def _is_cost(words: str) -> bool:
+    """Whether they name what the call took. A bare `time` or `seconds` may be the simulation's."""
+    is_clear = re.search(r"(?i)wall|cpu|elapsed|run ?time|timing|msec|ns ?/ ?day|timestamp", words)
+    return bool(is_clear) and (is_timing(words) or describes_the_call(words) or "msec" in words)
+
+
+def _as_words(variable: str) -> str:
+    return re.split(r"[/.@]", variable)[-1].replace("_", " ")
+
+
+def _differs(line: str, again: str) -> bool:
+    compare_lines([(1, line)], [(1, again)], tally := Tally(_tolerance([])))
+    return tally.difference() is not None
+
+
+def _tolerance(sizes: Sequence[float]) -> Amount:
+    """It allows for noise around zero, but must not hide the smallest quantity in SI units."""
+    smallest = min(filter(None, sizes), default=0)
+    return Amount(100 * RELATIVE, True, min(ABSOLUTE, float(f"{RELATIVE * smallest:.0e}")))
+
+
+def _merged(rules: Sequence[Rule]) -> Rule:
+    return Rule(
+        min((each.tolerance for each in rules), key=lambda each: each.plus),
+        ignore=tuple(dict.fromkeys(name for each in rules for name in each.ignore)),
+        skip_lines=tuple(dict.fromkeys(line for each in rules for line in each.skip_lines)),
+    )

@@ -1,0 +1,57 @@
+from benchwarden.definitions.loader import load_definition
+from benchwarden.definitions.project import load_project
+
+PROGRAM = """
+    import json, os, sys, time
+    import numpy as np
+
+    name = sys.argv[1]
+    np.save(f"field_{name}.npy", np.full((3, 3), 2e-20))
+    for step in range(3):
+        np.savez(f"dump{step:03}.npz", u=[1.5, step], elapsed=time.time())
+    np.save("noise.npy", np.random.default_rng().random(3))
+    json.dump({"time": 0.5, "wall_time": 0.0, "pid": os.getpid()}, open("info.json", "w"))
+    open("picture.png", "wb").write(bytes(range(9)))
+    with open("run.log", "w") as log:
+        print("Started", time.ctime(), "!", file=log)
+        print("Working in", os.getcwd(), file=log)
+        print("At time = 0.5 the energy is -1.25 eV", file=log)
+        print("CPU time: 0.00 s", file=log)
+    print("energy = -1.25")
+"""
+
+
+def new(project, command, *more):
+    done = project.benchwarden("new", "t", "--command", command, *more)
+    assert done.returncode == 0, done.stdout
+    return load_definition(load_project(project.root), "t", project.root / "scientific/t"), done
+
+
+def test_a_reversed_profile_is_noticed(project):
+    project.write("p.sh", r'printf "x u\n0 1\n1 2\n2 3\n"')
+    test, _ = new(project, "bash ./p.sh")
+    project.commit()
+    project.write("p.sh", r'printf "x u\n0 3\n1 2\n2 1\n"')
+
+    assert not test.metrics
+    assert "u in row 1 changed from 1 to 3" in project.run("--base", "HEAD").stdout
+
+
+def test_files_are_drafted_without_the_facts_of_the_call_and_pass_at_once(project):
+    project.write("sim.py", PROGRAM)
+
+    test, done = new(project, "{python} ./sim.py {target}", "--targets", "a,b")
+
+    files = test.keys.files
+    assert list(test.metrics) == ["energy"]
+    assert {name: keys.ignore + keys.skip_lines for name, keys in files.items()} == {
+        "dump*.npz": ["elapsed"],
+        "field_*.npy": [],
+        "info.json": ["wall_time", "pid"],
+        "run.log": [r"\d\d:\d\d:\d\d", "Working in", "CPU time"],
+    }
+    assert files["field_*.npy"].tolerance.of(2e-20) < 1e-27
+    assert "It leaves out noise.npy, as different in two calls" in done.stdout
+    assert "It leaves out picture.png, as holding no numbers" in done.stdout
+    project.run()
+    assert project.result()["reason"] == "All 12 files agree with their references."
