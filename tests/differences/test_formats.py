@@ -182,6 +182,7 @@ def test_a_difference_in_text_is_located(compare, base, head, expected):
         ('{"a": [[1, 2], [3]]}', '{"a": [[1], [2, 3]]}'),
         ('{"a": null}', '{"a": 0}'),
         ('{"a.b": 1, "a": {"b": 2}}', '{"a.b": 3, "a": {"b": 2}}'),
+        pytest.param(*(b"1\n" * 40_000 + end for end in (b"\0 1.00", b"\0 1.01")), id="late"),
         (b"\0\1 1.00", b"\0\1 1.01"),
     ],
 )
@@ -219,6 +220,12 @@ def test_rows_are_matched_by_key(compare):
     ]
     columns = {"id": [1, 2], "u": [5.0, 6.0]}, {"id": [2, 1], "u": [6.0, 5.0]}
     assert compare(*columns, parquet, key="id").outcome == "same"
+
+
+@pytest.mark.parametrize("rest", ["\n\nx u\n0 %d\n", "done\n0 %d\n", "%d\n"])
+def test_naming_a_column_passes_over_no_later_row(compare, rest):
+    base, head = ("x u\n0 1\n1 2\n" + rest % each for each in (5, 6))
+    assert compare(base, head, variables="u").outcome != "same"
 
 
 def test_skipped_lines_keep_the_numbering_and_cannot_be_all(compare):

@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import lzma
+import re
 import tempfile
 import zlib
 from collections.abc import Callable, Iterable
@@ -32,6 +33,7 @@ _COMPRESSED: dict[bytes, Callable[..., Any]] = {
     **{b"BZh%d1AY" % level: bz2.open for level in range(1, 10)},
 }
 _FREE_BYTES, _MAX_PACKING = 256_000_000, 100
+_BARE_ROW = re.compile(r"[-+.,;\d\seEdD]+")
 _PACKING = ("@scale_factor", "@add_offset")
 
 
@@ -49,18 +51,15 @@ def compare_files(base: Path, head: Path, name: str, rule: Rule) -> Compared:
     """`name` is what the program called the file."""
     try:
         with tempfile.TemporaryDirectory(prefix="benchwarden-") as scratch:
-            base, head = (
-                _unpacked(base, Path(scratch, "base")),
-                _unpacked(head, Path(scratch, "head")),
-            )
-            tally, plot = _compare(base, head, name, rule)
+            old, new = _unpacked(base, Path(scratch, "old")), _unpacked(head, Path(scratch, "new"))
+            tally, plot = _compare(old, new, name, rule)
     except NothingToCompare as why:
         return Compared.because("unmatched", str(why))
     except MissingLibrary as error:
         return Compared.because("undecided", error.problem)
     except UserError as error:
         side = f"on {error.file}, " if error.file else ""
-        if cmp(base, head, shallow=False) if base.exists() and head.exists() else False:
+        if cmp(base, head, shallow=False):
             return Compared(outcome="same")
         return Compared.because("changed", f"its bytes differ, and {side}{error.problem}")
     if difference := tally.difference():
@@ -110,8 +109,10 @@ def _compare_text(base: Path, head: Path, name: str, rule: Rule, tally: Tally) -
             table_columns(*each, is_declared) for each in zip(texts, sides, strict=True)
         )
         if before and after:
-            if not rule.variables:
-                compare_lines(before.other_lines, after.other_lines, tally)
+            # With `variables`, other text does not count, but a row that was not read must.
+            wanted = _BARE_ROW.fullmatch if rule.variables else str.strip
+            others = ([e for e in side.other_lines if wanted(e[1])] for side in (before, after))
+            compare_lines(next(others), next(others), tally)
             return compare_variables(before.variables, after.variables, rule, tally, has_rows=True)
         if is_declared and (before or after or old or new):
             tally.problem("only one side can be read as a table or a tree")

@@ -25,7 +25,7 @@ _DECIMAL_ROUNDING = 5e-16
 
 # A longer whole number would lose digits as a float, so it is compared as a word.
 NUMBER = re.compile(
-    r"((?:[-+]|(?<![\w.]))(?:\d+\.\d*|\.\d+|\d{1,15}(?!\d))(?:[eEdD][-+]?\d+)?+(?!\.?\d))"
+    r"((?:[-+]|(?<![\w.]))(?:\d+\.\d*|\.\d+|\d{1,15}(?!\d))(?>[eEdD][-+]?\d+)?+(?!\.?\d))"
 )
 
 
@@ -126,7 +126,10 @@ class Tally:
                 self.mismatch(locate(start + first), str(base[first]), str(head[first]), count)
             at = int(excess.argmax())
         if (most := float(excess[at])) > 0:
-            self._count(int(np.count_nonzero(excess > 0)), most, np.fmax.reduce(excess / size))
+            count = int(np.count_nonzero(excess > 0))
+            shares = np.divide(excess, size, out=size)
+            largest = shares[shares.argmax()]  # far quicker than `nanmax`, which is seldom needed
+            self._count(count, most, np.nanmax(shares) if math.isnan(largest) else largest)
             position = locate(start + at)
             if most > self._worst.get(position.variable, (0,))[0]:
                 share = relative(abs(new[at] - old[at]), abs(old[at]), abs(new[at]))

@@ -37,6 +37,8 @@ def read_lines(path: Path, skip: Iterable[str] = ()) -> Iterator[Line]:
         for number, line in enumerate(iter(partial(file.readline, _LONGEST_LINE), ""), 1):
             if len(line) == _LONGEST_LINE:
                 raise UserError(f"line {number:,} has over {_LONGEST_LINE:,} characters.")
+            if "\0" in line:
+                raise UserError(f"line {number:,} is not text.")
             if not (line.isspace() or any(each.search(line) for each in patterns)):
                 yield number, line.removesuffix("\n")
 

@@ -9,7 +9,7 @@ PROGRAM = """
     np.save(f"field_{name}.npy", np.full((3, 3), 2e-20))
     for step in range(3):
         np.savez(f"dump{step:03}.npz", u=[1.5, step], elapsed=time.time())
-    np.save("noise.npy", np.random.default_rng().random(3))
+    np.save("noise.npy", np.random.default_rng().random((2, 2, 2)))
     json.dump({"time": 0.5, "wall_time": 0.0, "pid": os.getpid()}, open("info.json", "w"))
     open("picture.png", "wb").write(bytes(range(9)))
     with open("run.log", "w") as log:

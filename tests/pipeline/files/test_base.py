@@ -39,7 +39,7 @@ def test_an_edited_reference_must_fit_the_head(sim):
 
 def test_the_bases_rule_judges_a_change_that_loosens_it(sim):
     sim.gives("1.5")
-    sim.edit("run.log: {", "'*.log': {skip_lines: [Wall, energy], tolerance: 9}\n  run.log: {")
+    sim.edit("^Wall, tolerance: 0.01", "[Wall, energy], tolerance: 9")
 
     assert sim.compare() == "failed"
 

@@ -151,6 +151,7 @@ def test_files_are_stored_once_survive_a_resume_and_are_pruned_with_their_run(si
         ("files: '{target}.npy'", "takes no placeholder"),
         ("files: {x: {skip_lines: '('}}", "no regular expression"),
         ("files: {x: {tolerence: 1}}", "Did you mean 'tolerance'?"),
+        ("files: ['*.npy', a.npy]", "Put the narrower entry first"),
         ("files: x\ndeterministic: false", "must be deterministic"),
         ("files: x\nreferences: big", "must name an entry of 'data'"),
         ("  {seed}\nfiles: x", "{seed} differs in every run"),

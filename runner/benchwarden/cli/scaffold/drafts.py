@@ -134,9 +134,6 @@ def _readme(tryout: Tryout, author: str) -> str:
         [f"The mean of {listing(means, limit=30)} over each target's samples."] if means else []
     )
     judged += [f"Every value in {listing(files, limit=30)}."] if files else []
-    limits = (
-        "`benchwarden calibrate` makes the cutoffs, and says in their file what they can catch."
-    )
     targets = listing((f"`{each}`" for each in proposal.targets), limit=30)
     command = "\n".join(f"    {line}" for line in proposal.command.splitlines())
     answers = (

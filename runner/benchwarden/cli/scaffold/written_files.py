@@ -166,7 +166,7 @@ def _for_text(lines: list[Line], again: list[Line], name: str, root: Path) -> Ru
     skipped = tuple(dict.fromkeys(filter(None, found)))
     if table:
         return replace(_for_variables(table.variables), skip_lines=skipped)
-    numbers = [found for _, line in lines if (found := NUMBER.findall(line))]
+    numbers = [line for _, line in lines if NUMBER.search(line)]
     kept = [line for _, line in lines if not any(re.search(each, line) for each in skipped)]
     sizes = [abs(parse_number(each) or 0) for line in kept for each in NUMBER.findall(line)]
     if not sizes:

@@ -5,7 +5,7 @@ They are refused before anything runs, since each would waste the run or pass by
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import chain
+from itertools import chain, combinations
 from math import isfinite
 
 from benchwarden.definitions.command import (
@@ -25,6 +25,7 @@ from benchwarden.definitions.reading import FILE_PLACEHOLDERS
 from benchwarden.definitions.schema import MAX_SAMPLES, MAX_VALUES
 from benchwarden.definitions.validation.cutoffs import cutoff_mistakes
 from benchwarden.errors import UserError
+from benchwarden.file_patterns import matches
 from benchwarden.tables.numbers import parse_number
 from benchwarden.words import nearest, suggestion
 
@@ -78,6 +79,12 @@ def _file_mistakes(test: Definition) -> Iterator[UserError]:
         return
     if keys.model or not keys.command or test.replaces(Stage.SUBMIT):
         yield error("'files' are those that the test's 'command' writes, so it needs one.", "files")
+    for earlier, later in combinations(keys.files, 2):
+        if matches(earlier, later) and not ("**" in later and "**" not in earlier):
+            problem = (
+                f"'{earlier}' already matches the files of '{later}', so its keys would count."
+            )
+            yield error(f"{problem} Put the narrower entry first.", "files", later)
     if not keys.deterministic:
         problem = "'files' are compared element by element, so the test must be deterministic."
         yield error(f"{problem} For noisy results, use 'metrics'.", "deterministic")

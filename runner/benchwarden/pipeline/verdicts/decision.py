@@ -65,7 +65,7 @@ def judge(
     )
     state = state_of(found)
     is_judged = against or test.keys.expected_failures or any(v.cutoff is not None for v in values)
-    is_judged = is_judged or files or test.keys.read.is_suite
+    is_judged = is_judged or bool(files) or test.keys.read.is_suite
     state = State.MEASURED if state is State.PASSED and values and not is_judged else state
     reason = reason_for(
         state, found, test, journal, values, known.comparison, known.accepted, of_files

@@ -15,7 +15,7 @@ from benchwarden.report.styles import BASE, INK, POINTS, RED, RULE
 
 _SIZE = (5.2, 3.5)
 _MOST_DOTS = 40
-_RING: dict[str, Any] = {"marker": "o", "ms": 11, "mfc": "none", "mew": 1.3, "clip_on": False}
+_RING: dict[str, Any] = {"marker": "o", "ms": 14, "mfc": "none", "mew": 1.3, "clip_on": False}
 
 
 def draw(plot: Plot, earlier: str) -> bytes:
@@ -62,7 +62,7 @@ def _map(figure: Figure, plot: Map, earlier: str) -> None:
         interpolation="none",
         extent=(left - 0.5, right - 0.5, bottom - 0.5, top - 0.5),
     )
-    axes.plot(plot.worst[1], plot.worst[0], mec=INK, **_RING | {"ms": 16})
+    axes.plot(plot.worst[1], plot.worst[0], mec=INK, **_RING)
     axes.set(ylabel=plot.axes[0][:30], xlabel=plot.axes[1][:60])
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(MaxNLocator(7, integer=True))
