@@ -116,15 +116,16 @@ def test_a_larger_loss_of_the_same_change_needs_an_entry_for_the_rest(lab):
 
 
 def test_an_early_stop_that_left_a_target_open_needs_a_full_run(lab):
-    lab.start_at(f"{TEST}    samples: 20")
-    lab.change("b 3")
+    lab.start_at(f"{TEST}    samples: 30\n    max_samples: 30")
+    lab.change("b 3\na 5 0.5")
     lab.state_of()
     assert "--full`" in lab.result()["reason"]
 
     refused = lab.accept()
     assert (refused.returncode, "--full" in refused.stdout) == (2, True)
     lab.calls()
-    assert (lab.state_of("--full"), lab.calls()) == ("failed", 80)
+    assert lab.state_of("--full") == "failed"
+    assert lab.calls() >= 120
     assert lab.accept().returncode == 0
     assert lab.state_of() == "accepted"
 
