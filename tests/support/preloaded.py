@@ -19,6 +19,9 @@ import benchwarden
 from benchwarden.cli.main import main
 from benchwarden.report.html.renderer import shared_environment
 
+# The readers of these formats need an extra, and their libraries would make every fork slower.
+_LEFT_OUT = ("__main__", "arrays.hdf5", "arrays.netcdf", "arrays.parquet")
+
 
 def run_command(arguments, cwd, env, output):
     os.chdir(cwd)
@@ -34,7 +37,7 @@ def run_command(arguments, cwd, env, output):
 
 def _preload():
     for module in pkgutil.walk_packages(benchwarden.__path__, "benchwarden."):
-        if not module.name.endswith("__main__"):
+        if not module.name.endswith(_LEFT_OUT):
             import_module(module.name)
     templates = shared_environment()
     for name in templates.list_templates():
