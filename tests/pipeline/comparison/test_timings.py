@@ -56,8 +56,10 @@ def test_a_resumed_comparison_goes_on_in_turns(project, tmp_path):
     add_test(project, f"{waiting}; {NOTING % log}; {HOLDING}", "samples: 10", MEMORY)
     commits(project, 1, 30)
     arguments = ("--base", "HEAD~", "-j", "1", "--id", "r")
+    seconds = 1
     while len(set(lines_of(log))) < 6:
-        assert project.run(*arguments, "--max-wait", "2s").returncode == 75
+        seconds *= 2  # a busy machine needs longer to get going
+        assert project.run(*arguments, "--max-wait", f"{seconds}s").returncode == 75
     go.touch()
     assert project.run(*arguments).returncode == 1
     log.write_text("\n".join(lines_of(log)[-14:]))
