@@ -50,7 +50,7 @@ def advice(error: UserError, data: bytes, options: ReadOptions, wanted: Sequence
     return ""
 
 
-def written(options: ReadOptions, skips_empty: bool = False) -> str:
+def as_yaml(options: ReadOptions, skips_empty: bool = False) -> str:
     """The options as one line of YAML."""
     given: dict[str, Any] = {each.name: getattr(options, each.name) for each in fields(options)}
     given["values"] = {name: value._asdict() for name, value in options.values.items()}
@@ -77,7 +77,7 @@ def _only_table_with(wanted: Sequence[str], sections: Sequence[Section], given: 
         with suppress(UserError):
             if wanted and all(map(section.read().find, wanted)):
                 having.append(replace(given, table=section.name or str(number)))
-    return f" Only `read: {written(having[0])}` gives '{wanted[0]}'." if len(having) == 1 else ""
+    return f" Only `read: {as_yaml(having[0])}` gives '{wanted[0]}'." if len(having) == 1 else ""
 
 
 def _has_gaps(table: Table, wanted: Sequence[str]) -> bool:
@@ -115,7 +115,7 @@ def _proposal(
                 doubt = " if the first cell is the row's name" if each.row_names else ""
                 start = "" if each.path else f" from line {table.line(0)}"
                 rows = counted(len(table), "row")
-                return f" Try `read: {written(each, is_sparse)}`{doubt}, which gives {rows}{start}."
+                return f" Try `read: {as_yaml(each, is_sparse)}`{doubt}, which gives {rows}{start}."
     return "" if only_tables else _ask_for_names(text, lines)
 
 
@@ -216,5 +216,5 @@ def _ask_for_names(text: str, lines: list[str]) -> str:
         with suppress(UserError):
             if size and len(table := parse_text(text, "", options)) >= size:
                 rows = f"{counted(len(table), 'row')} from line {table.line(0)}"
-                return f" To name the columns of the {rows}, say `read: {written(options)}`."
+                return f" To name the columns of the {rows}, say `read: {as_yaml(options)}`."
     return " To take values from any text, say `read: {values: {NAME: PATTERN}}`."

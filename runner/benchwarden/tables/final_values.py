@@ -16,12 +16,15 @@ _LONGEST_NAME = 6  # words
 _MOST_PATTERNS = 2_000
 
 
-def final_values(text: str) -> dict[str, str]:
-    """A name and a pattern for each label of a number, in the order of their last lines."""
+def final_values(text: str, only_sure: bool = False) -> dict[str, str]:
+    """A name and a pattern for each label of a number, in the order of their last lines.
+
+    With `only_sure`, a number without = or : before it needs three decimals, which a version lacks.
+    """
     labels: dict[str, str] = {}
     for line in lines_of(text):
         if len(line) <= _LONGEST_LINE:
-            for label, pattern in _labelled(line):
+            for label, pattern in _labelled(line, 3 if only_sure else 0):
                 labels.pop(pattern, None)
                 labels[pattern] = label
     found: dict[str, str] = {}
@@ -50,7 +53,7 @@ def as_pattern(text: str) -> str:
     return re.sub(r"(?:\\\.){3,}", r"\\.+", r"\s+".join(words))
 
 
-def _labelled(line: str) -> Iterator[tuple[str, str]]:
+def _labelled(line: str, decimals: int) -> Iterator[tuple[str, str]]:
     numbers = list(_NUMBER.finditer(line))
     start, opening = 0, ""
     for at, number in enumerate(numbers):
@@ -67,7 +70,8 @@ def _labelled(line: str) -> Iterator[tuple[str, str]]:
         opening = opening or rf"^\s*{words}"
         following = numbers[at + 1 : at + 2]
         is_list = following and not line[start : following[0].start()].strip(" \t,;")
-        is_alone = len(numbers) == 1 and "." in number[0] and label[-1].isspace()
+        is_alone = len(numbers) == 1 and label[-1].isspace()
+        is_alone = is_alone and re.search(rf"\.\d{{{decimals}}}", number[0]) is not None
         if (_ASSIGNS.search(label) or is_alone) and not is_list:
             before = rf"{opening}.*[\s,;|]{words}" if at else opening
             end = line[start : start + 1].strip()

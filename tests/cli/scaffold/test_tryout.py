@@ -52,7 +52,7 @@ def test_only_results_are_watched_whether_or_not_the_seed_moves_them(project):
     summary = "".join(f"echo {name} = {value}; " for name, value in lines.items())
     progress = r"printf 'sweep e\n1 0.5\n2 0.6\n'"
     test, done = new(project, f"({progress}; {summary})", "--targets", "0.5,2,0.5")
-    assert list(test.metrics) == ["second moment", "autocorrelation time", "lost", "exact"]
+    assert list(test.metrics) == ["second_moment", "autocorrelation_time", "lost", "exact"]
     assert "leaves out process, as different in two calls" in done.stdout
     assert project.run("--debug").returncode == 0
 
@@ -61,6 +61,35 @@ def test_a_time_series_is_measured_and_what_is_printed_beside_it_is_named(projec
     test, done = new(project, r"printf 'step e\n1 0.{seed}\n2 0.5\nbest = 1.{seed}\n'")
     assert list(test.metrics) == ["e"]
     assert "It does not see best." in done.stdout
+
+
+@pytest.mark.parametrize("end", ["", " > run-{seed}.log"])
+def test_the_final_values_of_a_log_get_patterns(project, end):
+    lines = ["Solver 2.1", "E = 9.5 eV", "E = 0.{seed}D+01 eV", "FINAL DIPOLE  1.2345", "wall: 3 s"]
+    test, _ = new(project, "printf '" + "\\n".join(lines) + f"\\n'{end}")
+    assert list(test.metrics) == list(test.keys.read.values) == ["e", "final_dipole"]
+
+    assert project.run("--debug").returncode == 0
+    assert [row["e"] for row in project.samples()] == [
+        f"0.{row['seed']}D+01" for row in project.samples()
+    ]
+
+
+def test_of_several_runs_in_a_log_the_last_is_measured(project):
+    run = r"Memory usage per processor = 1 Mbytes\nStep Temp\n0 %s\nLoop time of 1\n"
+    test, _ = new(project, f"printf '{run}' 5 0.{{seed}}")
+    assert (test.keys.read.table, next(iter(test.metrics))) == ("last", "Temp")
+
+
+def test_a_script_in_the_root_goes_from_new_to_a_red(project):
+    project.write("sim.py", "from model import LAST\nfor e in 9.5, LAST: print('energy =', e)")
+    project.write("model.py", "LAST = 1.2345")
+    project.commit()
+    test, _ = new(project, "python sim.py")
+    base = project.commit()
+    project.write("model.py", "LAST = 1.3")
+
+    assert (test.keys.workdir, project.run("--base", base).returncode) == ("source", 1)
 
 
 def test_a_program_that_ignores_its_seed_is_still_watched(project):

@@ -130,11 +130,9 @@ def _write_from_tryout(project: Project, folder: Path, tryout: Tryout, products:
         names = (name for name, reason in tryout.left_out.items() if reason is why)
         lines.append(f"  It leaves out {listing(names, limit=12)}, {why}")
     if tryout.left_out:
-        lines.append("If one of those is a result, take the # from its line in test.yml.")
-    for end, metrics in list(tryout.other_tables.items())[:_OTHER_TABLES]:
-        lines.append(
-            f"It does not see {listing(metrics)}. For that, add a test that ends in `{end}`."
-        )
+        lines.append("If one of those is a result, take the # from its lines in test.yml.")
+    for how, metrics in list(tryout.other_tables.items())[:_OTHER_TABLES]:
+        lines.append(f"It does not see {listing(metrics)}. For that, add a test {how}.")
     lines += _warnings(tryout)
     if products:
         lines.append(f"The build made {listing(products)}. Put that into .gitignore.")

@@ -18,6 +18,7 @@ from benchwarden.definitions.validation.advice import Advice
 from benchwarden.differences.rule import Rule
 from benchwarden.errors import UserError
 from benchwarden.execution.git import git_text
+from benchwarden.tables.advice import as_yaml
 from benchwarden.words import listing
 
 if TYPE_CHECKING:
@@ -80,6 +81,8 @@ def _definition(tryout: Tryout) -> str:
         else "# It runs in an empty folder. {source} is the repository, at the commit under test."
     )
     blocks.append(f"{where}\ncommand: {_scalar(proposal.command)}")
+    if read := list(_read(tryout)):
+        blocks.append("\n".join(read))
     metrics = [
         "# With `better: same`, a change either way fails. `higher` and `lower` allow one way.",
         "metrics:",
@@ -93,6 +96,23 @@ def _definition(tryout: Tryout) -> str:
         blocks.append("\n".join(["# These are compared element by element.", "files:", *lines]))
     blocks.append("# What one sample needs.\n# resources: {cpus: 1, memory: 2G, time: 10m}")
     return "\n\n".join(blocks) + "\n"
+
+
+def _read(tryout: Tryout) -> Iterator[str]:
+    if tryout.read.table:
+        yield "# The output has several tables. This one is measured."
+        yield f"read: {as_yaml(tryout.read)}"
+    elif values := tryout.read.values:
+        yield "# Each value is what the group in brackets takes from the pattern's last match."
+        yield "read:"
+        yield from [f"  file: {_scalar(tryout.log_file)}"] if tryout.log_file else ()
+        yield "  values:"
+        for name in (*tryout.metrics, *tryout.left_out):
+            mark, pattern = (
+                "# " * (name in tryout.left_out),
+                values[name].pattern.replace("'", "''"),
+            )
+            yield f"    {mark}{_scalar(name)}: {{pattern: '{pattern}', take: last}}"
 
 
 def _file_entry(pattern: str, rule: Rule) -> Iterator[str]:

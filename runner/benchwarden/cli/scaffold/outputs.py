@@ -3,7 +3,7 @@
 import math
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,12 +12,22 @@ from statistics import fmean
 from benchwarden.cli.scaffold.columns import SEEDS, OutputColumn
 from benchwarden.errors import UserError
 from benchwarden.execution.worker.code_files import is_cache
-from benchwarden.tables.read import parse_table, read_table
+from benchwarden.tables.final_values import final_values
+from benchwarden.tables.formats.sections import NoTableChosen
+from benchwarden.tables.names import describes_the_call
+from benchwarden.tables.options import UNDECLARED, ReadOptions, Value
+from benchwarden.tables.read import parse_text, read_table, text_in
+from benchwarden.tables.table import Table
+from benchwarden.tables.text import read_bytes
 from benchwarden.words import listing
 
 OUTPUT = "benchwarden-output"
 """The file that holds a call's own output, among the files that it wrote."""
-LABELS = " | grep -a '[=:]'"
+LOG, LOG_FILE = "the printed log", "a log file"
+"""These stand in for a suffix where patterns give the values, and the command stays as it is."""
+
+_MOST_VALUES = 40
+_LARGEST_LOG = 20_000_000
 
 
 @dataclass
@@ -31,28 +41,69 @@ class Calls:
 
     sources: dict[str, str] = field(default_factory=dict)
     """For each suffix that `tables` gave, the file of the repeated call that has the table."""
+    reads: dict[str, ReadOptions] = field(default_factory=dict)
+    """For each suffix, how its table is read."""
+    log_file: str | None = None
 
-    def tables(self, is_printed: bool) -> Iterator[tuple[str, list[OutputColumn]]]:
+    def tables(self, names_output: bool) -> Iterator[tuple[str, list[OutputColumn]]]:
         """Yield each table, with the suffix that makes the command give it as its output.
 
         The output itself comes first. The files follow, the newest first.
         """
-        if printed := self._columns(OUTPUT):
-            self.sources[""] = OUTPUT
+        printed = self._table("", OUTPUT, OUTPUT)
+        # Where a label comes again and again, only a pattern can take its final value.
+        if printed and not self._repeats_a_label(""):
             yield "", printed
-        labelled = self._columns(OUTPUT, only_labels=True) if is_printed else []
-        if {each.name for each in labelled} - {each.name for each in printed}:
-            yield LABELS, labelled  # a summary below a log of progress
+        else:
+            self.sources.pop("", None)
+        if ("" not in self.sources or self.is_profile("")) and (
+            log := self._log(LOG, OUTPUT, OUTPUT)
+        ):
+            yield LOG, log
+        yield from self._of_files(may_be_log=not names_output)
+
+    def _of_files(self, may_be_log: bool) -> Iterator[tuple[str, list[OutputColumn]]]:
+        """Only if no file has a table is the newest one with labelled numbers read as a log."""
         for name in self._files():
             for template in self._templates(name):
-                if columns := self._columns(template):
-                    self.sources[end := f" && mv {shlex.quote(template)} {{output}}"] = name
+                end = f" && mv {shlex.quote(template)} {{output}}"
+                if (columns := self._table(end, template, name)) and not self._repeats_a_label(end):
+                    may_be_log = False
                     yield end, columns
                     break
+        for name in self._files() if may_be_log else ():
+            for template in self._templates(name):
+                if columns := self._log(LOG_FILE, template, name):
+                    self.log_file = template
+                    yield LOG_FILE, columns
+                    return
+
+    def _table(self, end: str, template: str, name: str) -> list[OutputColumn]:
+        options = UNDECLARED
+        with suppress(UserError):
+            try:
+                read_table(self.repeated / name)
+            except NoTableChosen:  # the last run of a simulation is its production run
+                options = ReadOptions(table="last")
+        if columns := self._columns(template, lambda file: [read_table(file, options)]):
+            self.sources[end], self.reads[end] = name, options
+        return columns
+
+    def _repeats_a_label(self, end: str) -> bool:
+        table = read_table(self.repeated / self.sources[end], self.reads[end])
+        return table.line(0) == len(table) == 1 and len(set(table.names)) < len(table.names)
+
+    def _log(self, end: str, template: str, name: str) -> list[OutputColumn]:
+        with suppress(UserError):
+            values = _final_values(_log_text(self.repeated / name))
+            self.reads[end] = ReadOptions(values=values)
+            return self._columns(template, lambda file: _each_value(_log_text(file), values))
+        return []
 
     def is_profile(self, end: str) -> bool:
         """Whether the table that this suffix selects has several rows."""
-        return end in self.sources and len(read_table(self.repeated / self.sources[end])) > 1
+        file = self.sources.get(end)
+        return bool(file and len(read_table(self.repeated / file, self.reads[end])) > 1)
 
     def _files(self) -> list[str]:
         files = sorted(filter(Path.is_file, self.repeated.rglob("*")))
@@ -85,10 +136,10 @@ class Calls:
             + "".join(f"\n  | {line:.200}" for line in printed[-10:])
         )
 
-    def _columns(self, file: str, only_labels: bool = False) -> list[OutputColumn]:
+    def _columns(self, file: str, read: Callable[[Path], Iterable[Table]]) -> list[OutputColumn]:
         def means_of(folder: Path, target: str, seed: int) -> dict[str, float]:
             name = file.replace("{target}", target).replace("{seed}", str(seed))
-            return _means(folder / name, only_labels)
+            return _means(folder / name, read)
 
         repeated = means_of(self.repeated, next(iter(self.by_target)), SEEDS[0])
         means = [
@@ -104,17 +155,32 @@ class Calls:
         return columns if any(each.is_finite for each in columns) else []
 
 
-def _means(file: Path, only_labels: bool) -> dict[str, float]:
+def _log_text(file: Path) -> str:
+    return text_in(read_bytes(file, _LARGEST_LOG), file.name)
+
+
+def _final_values(text: str) -> dict[str, Value]:
+    """The last labels of a log. Timings often end it, and must not crowd out the results."""
+    patterns = final_values(text, only_sure=True)
+    results = [name for name in patterns if not describes_the_call(name)]
+    kept = {*results[-_MOST_VALUES:], *list(patterns)[-_MOST_VALUES:]}
+    return {name: Value(pattern) for name, pattern in patterns.items() if name in kept}
+
+
+def _each_value(text: str, values: dict[str, Value]) -> Iterator[Table]:
+    """One by one, since a call may lack some of the lines."""
+    for name, value in values.items():
+        with suppress(UserError):
+            yield parse_text(text, name, ReadOptions(values={name: value}))
+
+
+def _means(file: Path, read: Callable[[Path], Iterable[Table]]) -> dict[str, float]:
     """Return each column's mean, or NaN if it does not hold numbers."""
     means: dict[str, float] = {}
     with suppress(UserError, OSError):
-        if only_labels:
-            lines = re.findall(rb"(?m)^.*[=:].*$", file.read_bytes())
-            table = parse_table(b"\n".join(lines), file.name)
-        else:
-            table = read_table(file)
-        for name in filter(None, table.names):
-            means[name] = math.nan
-            with suppress(UserError, OverflowError):
-                means[name] = fmean(table.numbers(name))
+        for table in read(file):
+            for name in filter(None, table.names):
+                means[name] = math.nan
+                with suppress(UserError, OverflowError):
+                    means[name] = fmean(table.numbers(name))
     return means

@@ -11,7 +11,7 @@ import yaml
 
 from benchwarden.cli.display import Display
 from benchwarden.cli.scaffold.columns import SEEDS, Exclusion, OutputColumn, excluded_columns
-from benchwarden.cli.scaffold.outputs import LABELS, OUTPUT, Calls
+from benchwarden.cli.scaffold.outputs import LOG, LOG_FILE, OUTPUT, Calls
 from benchwarden.cli.scaffold.written_files import PRINTED, WrittenFiles, written_files
 from benchwarden.definitions.command import parse_command
 from benchwarden.definitions.environment import NONE, ImageKeys
@@ -29,6 +29,8 @@ from benchwarden.pipeline.run_tests import judge_the_head, run_tests
 from benchwarden.pipeline.runs.settings import RunSettings
 from benchwarden.result.model import DEFAULT_VARIANT, Result
 from benchwarden.result.state import State
+from benchwarden.tables.advice import as_yaml
+from benchwarden.tables.options import UNDECLARED, ReadOptions
 from benchwarden.words import listing
 
 _PATH = re.compile(r"""(?P<before>(?P<program>^|[(;&|]\s*)|>\s*|[\s<=])(?P<first>[\w.][\w.+-]*)/""")
@@ -70,7 +72,10 @@ class Tryout:
     seconds: float
     """The mean time of one call."""
     other_tables: dict[str, list[str]] = field(default_factory=dict)
-    """The metrics of the other tables, by the command suffix that selects each."""
+    """The metrics of the other tables, by the words that say which test would see them."""
+    read: ReadOptions = UNDECLARED
+    log_file: str | None = None
+    """The file that `read` takes its values from, if not from the output."""
     files: WrittenFiles = field(default_factory=WrittenFiles)
 
     @property
@@ -120,12 +125,12 @@ def try_out(project: Project, ways: list[Proposal]) -> Tryout:
     """Find the first way that works, by debug runs in which each sample keeps all its files."""
     with tempfile.TemporaryDirectory(prefix="benchwarden-") as name:
         proposal, sampler = _first_that_works(project, ways, Path(name).resolve())
-        tables = list(sampler.calls.tables(is_printed=not proposal.names_output))
+        tables = list(sampler.calls.tables(proposal.names_output))
         # What a workflow prints is its progress, and what it writes last is its result.
         is_workflow = runs_workflow(proposal.command) and not proposal.names_output
         if is_workflow and not _PRINTS_FILE.search(proposal.command):
-            tables.sort(key=lambda each: "{output}" not in each[0])
-        found = {end: _tryout(proposal, end, columns, sampler.seconds) for end, columns in tables}
+            tables.sort(key=lambda each: each[0] in ("", LOG))
+        found = {end: _tryout(proposal, end, columns, sampler) for end, columns in tables}
         tryouts = {end: each for end, each in found.items() if each.results}
         is_steady = not (proposal.is_seeded or any(each.varies for each in tryouts.values()))
         if is_steady and (with_files := _with_files(proposal, tryouts, sampler, project.root)):
@@ -134,11 +139,11 @@ def try_out(project: Project, ways: list[Proposal]) -> Tryout:
             raise sampler.calls.unmeasurable()
     # Prefer tables that vary: a constant one may only list the program's settings.
     tryouts = {end: each for end, each in tryouts.items() if each.varies} or tryouts
-    if (first := next(iter(tryouts))) not in ("", LABELS) and len(tryouts) > 1 and not is_workflow:
+    if (first := next(iter(tryouts))) not in ("", LOG) and len(tryouts) > 1 and not is_workflow:
         ends = listing(f"`{end.strip()}`" for end in sorted(tryouts))
         raise UserError(f"the command writes several tables. End it with one of {ends}.")
     chosen = tryouts.pop(first)
-    others = {end.strip(): each.metrics for end, each in tryouts.items() if end}
+    others = {_how_to_see(end, each): each.metrics for end, each in tryouts.items() if end}
     return replace(chosen, other_tables=others)
 
 
@@ -151,8 +156,8 @@ def _with_files(
     """
     calls, written = sampler.calls, written_files(sampler.calls, root)
     single = [end for end in tables if not calls.is_profile(end)]
-    has_one_file = len(tables.keys() - {"", LABELS}) == 1
-    end = next((each for each in single if each in ("", LABELS) or has_one_file), None)
+    has_one_file = len(tables.keys() - {"", LOG}) == 1
+    end = next((each for each in single if each in ("", LOG) or has_one_file), None)
     if end is not None and end in calls.sources:
         written.drop(calls.sources[end])
     is_log = not calls.is_profile("") or runs_workflow(proposal.command)
@@ -164,20 +169,35 @@ def _with_files(
     command = proposal.command
     if OUTPUT in written.rules:
         command = f"({command})" if re.search(r"[;&|\n]", command) else command
-        saving = " && cp {output}" if proposal.names_output else " | tee" if suffix else " >"
+        is_read = suffix or end == LOG
+        saving = " && cp {output}" if proposal.names_output else " | tee" if is_read else " >"
         command += f"{saving} {PRINTED}"
     written.keep_references(calls if len(proposal.targets) <= len(calls.by_target) else None)
     tryout = Tryout(proposal, [], {}, sampler.seconds) if end is None else tables[end]
     return replace(tryout, proposal=replace(proposal, command=command + suffix), files=written)
 
 
-def _tryout(proposal: Proposal, end: str, columns: list[OutputColumn], seconds: float) -> Tryout:
+def _how_to_see(end: str, tryout: Tryout) -> str:
+    if end not in (LOG, LOG_FILE):
+        return f"that ends in `{end.strip()}`"
+    keys = as_yaml(ReadOptions(values={n: tryout.read.values[n] for n in tryout.metrics[:5]}))
+    return f"with `read: {keys}`" + (f" and `file: {tryout.log_file}`" if tryout.log_file else "")
+
+
+def _tryout(
+    proposal: Proposal, end: str, columns: list[OutputColumn], sampler: "_Sampler"
+) -> Tryout:
     excluded = excluded_columns(columns, proposal.targets, proposal.is_seeded)
     results = [each for each in columns if each.name not in excluded]
     results.sort(key=lambda each: not each.varies)  # the first is the test's headline
+    suffix = "" if end in (LOG, LOG_FILE) else end
     if proposal.in_source and re.search(r"\bcd\b", proposal.command):
-        end = end.replace(" mv ", " mv {source}/")
-    return Tryout(replace(proposal, command=proposal.command + end), results, excluded, seconds)
+        suffix = suffix.replace(" mv ", " mv {source}/")
+    proposal, calls = replace(proposal, command=proposal.command + suffix), sampler.calls
+    file = calls.log_file if end == LOG_FILE else None
+    return Tryout(
+        proposal, results, excluded, sampler.seconds, read=calls.reads[end], log_file=file
+    )
 
 
 class _Sampler:
