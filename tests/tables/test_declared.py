@@ -141,7 +141,7 @@ def test_no_row_is_lost_in_silence(text, read, message):
         ("format: csv, path: a", "'path' has no effect"),
         ("columns: [a, a]", "twice"),
         ("file: 'a**'", "only for whole folders"),
-        ("file: ../out", "inside the sample's folder"),
+        ("file: ../out", "inside its folder"),
     ],
 )
 def test_a_mistake_in_the_keys_is_named(read, message):

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from benchwarden.definitions.command import Parameters, as_text
-from benchwarden.definitions.values import Words
+from benchwarden.definitions.values import Words, all_inside
 from benchwarden.definitions.yaml_file import Schema, read_yaml
 from benchwarden.errors import UserError
 from benchwarden.tables.options import Format, ReadOptions, Take, Value
@@ -42,14 +42,6 @@ def _header(given: str) -> str:
     return given
 
 
-def _inside(file: str) -> str:
-    if not file.strip("./") or file.startswith(("/", "~")) or ".." in file.split("/"):
-        raise ValueError(f"must name a file inside the sample's folder, not '{file}'.")
-    if any("**" in part and part != "**" for part in file.split("/")):
-        raise ValueError(f"can have ** only for whole folders, as in **/*.csv, not '{file}'.")
-    return file
-
-
 def _as_keys(path: Any) -> Any:
     return path.split(".") if isinstance(path, str) else path
 
@@ -64,7 +56,7 @@ class ValueKeys(Schema):
 
 
 class ReadKeys(Schema):
-    file: Annotated[str, AfterValidator(_inside)] | None = None
+    file: Annotated[str, AfterValidator(lambda file: all_inside([file])[0])] | None = None
     format: Format | None = None
     values: dict[str, Annotated[ValueKeys, BeforeValidator(_as_value)]] = Field(
         default_factory=dict

@@ -18,6 +18,7 @@ from benchwarden.definitions.values import (
     Tolerance,
     Variables,
     Words,
+    all_inside,
 )
 from benchwarden.definitions.yaml_file import Schema
 from benchwarden.differences.rule import Rule
@@ -32,15 +33,6 @@ MAX_GROUPS = 50_000
 """The most values of a column that a metric is measured `by`, such as the cases of a suite."""
 ROWS = "rows"
 """The word in `ignore` that says that the number of rows may change."""
-
-
-def _all_inside(patterns: list[str]) -> list[str]:
-    for each in patterns:
-        if not each.strip("./") or each.startswith("/") or ".." in each.split("/"):
-            raise ValueError(f"must name files inside its folder, not '{each}'.")
-        if any("**" in part and part != "**" for part in each.split("/")):
-            raise ValueError(f"can have ** only for whole folders, as in **/*.pdb, not '{each}'.")
-    return patterns
 
 
 def _ungrouped(count: Any) -> Any:
@@ -104,7 +96,7 @@ def _by_pattern(given: Any) -> Any:
     if isinstance(names, list) and all(isinstance(each, str) for each in names):
         given = dict.fromkeys(names)
     if isinstance(given, dict):
-        _all_inside(list(given))
+        all_inside(list(given))
         if named := next((each for each in given if re.search(r"\{[\w.]+\}", each)), None):
             raise ValueError(f"has '{named}', but takes no placeholder. Write * in its place.")
     return given
@@ -166,8 +158,8 @@ class TestKeys(Schema):
     columns: dict[str, str] = {}
     resources: Resources = Resources()
     platforms: Words = []
-    keep: Annotated[Words, AfterValidator(_all_inside)] = []
-    under_test: Annotated[Words, AfterValidator(_all_inside)] = []
+    keep: Annotated[Words, AfterValidator(all_inside)] = []
+    under_test: Annotated[Words, AfterValidator(all_inside)] = []
     deterministic: bool = False
     resample: Literal["samples", "rows", "targets"] = "samples"
     ignore: Words = []

@@ -88,6 +88,15 @@ def parse_rate(given: Any) -> float:
     return rate
 
 
+def all_inside(patterns: list[str]) -> list[str]:
+    for each in patterns:
+        if not each.strip("./") or each.startswith("/") or ".." in each.split("/"):
+            raise ValueError(f"must name files inside its folder, not '{each}'.")
+        if any("**" in part and part != "**" for part in each.split("/")):
+            raise ValueError(f"can have ** only for whole folders, as in **/*.pdb, not '{each}'.")
+    return patterns
+
+
 def _positive(number: float) -> float:
     if number <= 0:
         raise ValueError("must be more than zero.")
