@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-_NEVER = {".git", ".gitattributes", ".gitignore", "__pycache__"}
+_NEVER = {".git", ".gitattributes", ".gitignore", ".DS_Store", "__pycache__"}
 
 
 def matches(pattern: str, name: str) -> bool:

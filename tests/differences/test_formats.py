@@ -92,16 +92,18 @@ def test_missing_and_new_variables_shapes_and_nans_are_differences(compare, writ
     assert (moved.differing, moved.worst.base, moved.passing_tolerance) == (2, "nan", None)
 
 
-def test_masks_units_and_numeric_attributes_count_and_histories_do_not(compare):
+def test_masks_units_and_attributes_count_and_histories_do_not(compare):
     def write(path, given):
         netcdf4(path, {"T": np.ma.masked_equal([1.0, 2.0, 3.0], given.get("mask", 2))})
         with library("netCDF4").Dataset(path, "a") as file:
             file.history, file.dt = given.get("history", "Monday"), given.get("dt", 0.5)
+            file.calendar = given.get("calendar", "noleap")
             file["T"].units = given.get("units", "K")
 
     assert compare({}, {"history": "Tuesday"}, write).outcome == "same"
     assert compare({}, {"history": "Tuesday"}, write, variables="@history").outcome == "changed"
     assert worst(compare({}, {"mask": 3}, write)) == ("T[T_0=1]", "masked", "2.0")
+    assert worst(compare({}, {"calendar": "julian"}, write))[0] == "@calendar"
     assert worst(compare({}, {"dt": 1.0}, write)) == ("@dt", "0.5", "1")
     assert compare({}, {"units": "C"}, write).difference.problems == ["T has the unit 'C', not 'K'"]
 
@@ -207,6 +209,11 @@ def test_layout_is_no_difference(compare, base, head):
     assert compare(base, head, tolerance="0.1").outcome == "same"
 
 
+def test_a_column_can_be_ignored_beside_one_with_a_number_in_its_unit(compare):
+    base, head = (f"x,k (1/s),wall\n0,1,{seconds}\n" for seconds in (3, 4))
+    assert compare(base, head, ignore="wall").outcome == "same"
+
+
 def test_rows_are_matched_by_key(compare):
     base = "id,u\na,1\nb,2\nc,3\n"
 
@@ -226,6 +233,11 @@ def test_rows_are_matched_by_key(compare):
 def test_naming_a_column_passes_over_no_later_row(compare, rest):
     base, head = ("x u\n0 1\n1 2\n" + rest % each for each in (5, 6))
     assert compare(base, head, variables="u").outcome != "same"
+
+
+def test_a_named_column_keeps_its_unit(compare):
+    base, head = (f"energy = -1.5 {unit}\n" for unit in ("eV", "Ha"))
+    assert compare(base, head, variables="energy").outcome == "changed"
 
 
 def test_skipped_lines_keep_the_numbering_and_cannot_be_all(compare):

@@ -3,14 +3,15 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from benchwarden.arrays.array import Array, Values
-from benchwarden.differences.tally import NUMBER
 from benchwarden.differences.text import Line
 from benchwarden.errors import UserError
+from benchwarden.tables.numbers import is_number
 from benchwarden.tables.read import parse_table
 
 _LAYOUT = re.compile(r"""[\s,;|."'#]+""")
@@ -36,10 +37,14 @@ def table_columns(text: str, lines: Sequence[Line], is_declared: bool) -> Column
         return None
     header = _bare("".join(table.names))
     cells = np.array(rows, object)
-    columns = {name: cells_as_array(name, cells[:, at]) for at, name in enumerate(table.names)}
+    columns = {
+        name: replace(cells_as_array(name, cells[:, at]), unit=(table.units or {}).get(name, ""))
+        for at, name in enumerate(table.names)
+    }
     # Most logs can be read as some table, whose names would then be compared as words.
     has_numbers = any(each.dtype.kind == "f" for each in columns.values())
-    if not is_declared and (not has_numbers or any(map(NUMBER.search, columns))):
+    has_header = not any(is_number(word) for name in columns for word in name.split())
+    if not (is_declared or (has_numbers and has_header)):
         return None
     return Columns(
         columns,

@@ -19,7 +19,7 @@ from benchwarden.differences.rule import NothingToCompare, Rule
 from benchwarden.differences.tally import Tally
 from benchwarden.differences.text import Line, compare_lines, is_text, profile_in, read_lines
 from benchwarden.differences.trees import tree_variables
-from benchwarden.differences.variables import NUMERIC, Variables, compare_variables
+from benchwarden.differences.variables import Variables, compare_variables
 from benchwarden.errors import UserError
 from benchwarden.result.base import Model
 from benchwarden.result.files import Difference
@@ -34,7 +34,11 @@ _COMPRESSED: dict[bytes, Callable[..., Any]] = {
 }
 _FREE_BYTES, _MAX_PACKING = 256_000_000, 100
 _BARE_ROW = re.compile(r"[-+.,;\d\seEdD]+")
-_PACKING = ("@scale_factor", "@add_offset")
+_NO_RESULT = re.compile(
+    r"@(_[A-Z]\w*|_nc3_strict|scale_factor|add_offset|units"  # these show in the values
+    r"|(?i:history|date_\w+|creat(ed|ion)\w*|timestamp|tracking_id|uuid|host(name)?))$"
+)
+"""The attributes that count only if `variables` names them."""
 
 
 class Compared(Model):
@@ -83,13 +87,9 @@ def _compare(base: Path, head: Path, name: str, rule: Rule) -> tuple[Tally, Plot
 
 
 def _variables(file: ArrayFile, rule: Rule) -> Variables:
-    """Attributes of text hold dates and histories, so they count only if they are named."""
-    return file.arrays | {
-        name: each
-        for name, each in file.attributes.items()
-        if name in rule.variables
-        or (each.dtype.kind in NUMERIC and "@_" not in name and not name.endswith(_PACKING))
-    }
+    attributes = file.attributes.items()
+    wanted = {n: each for n, each in attributes if n in rule.variables or not _NO_RESULT.search(n)}
+    return file.arrays | wanted
 
 
 def _compare_text(base: Path, head: Path, name: str, rule: Rule, tally: Tally) -> Plot | None:

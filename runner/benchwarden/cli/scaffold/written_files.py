@@ -128,7 +128,7 @@ def _rule(first: Path, second: Path, root: Path) -> Rule:
         raise _LeftOut(_NO_NUMBERS)
     found = compare_files(first, second, first.name, rule)
     moved = found.difference.variables
-    if moved and all(map(describes_the_call, map(_as_words, moved))):
+    if moved and all("@" in each or describes_the_call(_as_words(each)) for each in moved):
         rule = replace(rule, ignore=(*rule.ignore, *moved))
         found = compare_files(first, second, first.name, rule)
     if found.outcome != "same":
