@@ -136,3 +136,9 @@ def test_a_stale_column_of_a_stored_base_is_not_blamed_on_the_change(project, co
     project.run("--base", "HEAD~", "--id", "later")
     assert project.result()["comparison"]["behaviour"] == "identical"
     assert (project.state / "runs/later/tests/t/lanes/new-base").is_dir()
+
+
+@pytest.mark.parametrize(("change", "pairs"), [("# a comment", 0), ("y=$((y + 1))", 8)])
+def test_integers_that_give_the_same_float_are_told_apart(compare, change, pairs):
+    found = compare(change, samples=4, base="y=$((2 ** 62 + 1024 * y))")
+    assert found["differing_pairs"] == pairs

@@ -30,6 +30,8 @@ FEWEST_PAIRS = 10
 """Fewer identical pairs than this leave too much open to settle a verdict."""
 _FEWEST_TO_TEST = 3
 _MOST_SHIFTS = 20
+_EXACT_BELOW = 2**53
+"""Larger integers, such as checksums, can differ although they give the same float."""
 
 _Summaries = dict[tuple[str, ColumnSummary], Numbers]
 _Unequal = dict[str | None, list[int]]
@@ -218,7 +220,8 @@ class Behaviour:
             differs = np.arange(base.count)
             if before and now and not has_other_unit:
                 unequal = before.cells[rows[0]] != now.cells[rows[1]]
-                unequal &= before.numbers[rows[0]] != now.numbers[rows[1]]
+                numbers = before.numbers[rows[0]]
+                unequal &= (numbers != now.numbers[rows[1]]) | (np.abs(numbers) >= _EXACT_BELOW)
                 differs = np.unique(base.unit[rows[0]][unequal])
             found[name] = differs.tolist() if before else []
         return found
@@ -256,7 +259,8 @@ def _column(units: Units, name: str) -> _Column | None:
         return _Column(np.full(len(units), "", object), np.full(len(units), math.nan))
     try:
         numbers = units.numbers(name)
-        return _Column(numbers, numbers)
+        is_exact = np.abs(numbers).max(initial=0) < _EXACT_BELOW
+        return _Column(numbers if is_exact else units.text(name), numbers)
     except NotFinite:
         return None
     except UserError:
