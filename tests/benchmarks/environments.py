@@ -34,6 +34,7 @@ PIXI = f"""
     [workspace]
     channels = ["conda-forge"]
     platforms = ["{SUBDIR}"]
+    conda-pypi-map = {{}}
     [dependencies]
     python = "3.11.*"
     numpy = "*"
@@ -48,7 +49,7 @@ TEST = "command: python -c 'import lab; print(\"x =\", lab.X)'"
 def seconds_of_run(project, x):
     began = time.perf_counter()
     ran = project.run()
-    assert (ran.returncode, project.samples()[0]["x"]) == (0, x), ran.stdout
+    assert ran.returncode == 0 and project.samples()[0]["x"] == x, ran.stdout
     return time.perf_counter() - began
 
 
