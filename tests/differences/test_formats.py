@@ -138,6 +138,16 @@ def test_values_of_every_type_are_compared(compare, base, head):
     assert compare({"a": head}, {"a": head}, npz).outcome == "same"
 
 
+def test_every_array_that_was_saved_to_one_npy_file_is_compared(compare):
+    def write(path, frames):
+        with path.open("wb") as file:
+            for frame in frames:
+                np.save(file, frame)
+
+    assert worst(compare([[1, 2], [3, 4]], [[1, 2], [3, 5]], write)) == ("arr_1[1]", "4", "5")
+    assert compare([[1], [2]], [[1], [2], [3]], write).outcome == "changed"
+
+
 def test_long_lists_in_parquet_cells_are_compared_in_full(compare):
     base, head = ({"a": [{"v": [0.0] * 999 + [x] + [0.0] * 999}]} for x in (1.0, 2.0))
     assert worst(compare(base, head, parquet)) == ("a in row 1", "1.0", "2.0")
@@ -179,6 +189,8 @@ def test_a_difference_in_text_is_located(compare, base, head, expected):
         ("x,E (eV)\n0,1\n", "x,E (Ha)\n0,1\n"),
         ("a 1\nb 2\n", "a 1\n"),
         ("12 3\n", "1 23\n"),
+        ("1,05 2,5\n", "1,5 2,5\n"),
+        ("1\t\t2\n3\t4\t5\n", "1\t2\t\n3\t4\t5\n"),
         ("1.0\n", ""),
         ('{"a": {}}', '{"a": []}'),
         ('{"a": [[1, 2], [3]]}', '{"a": [[1], [2, 3]]}'),

@@ -4,7 +4,7 @@ import io
 import math
 import zipfile
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -15,8 +15,15 @@ from benchwarden.arrays.array import PIECE_BYTES, Array, ArrayError, ArrayFile, 
 
 
 def open_npy(path: Path, stack: ExitStack) -> ArrayFile:
+    """Each call of `numpy.save` on an open file adds an array. Several are named as in an npz."""
+    stream, length = stack.enter_context(path.open("rb")), path.stat().st_size
+    arrays: list[Array] = []
+    while stream.tell() < length:
+        arrays.append(array := _array("", stream, length))
+        stream.seek(array.size * array.dtype.itemsize, io.SEEK_CUR)
     found = ArrayFile()
-    found.add(_array("", stack.enter_context(path.open("rb")), path.stat().st_size))
+    for at, array in enumerate(arrays):
+        found.add(replace(array, name=f"arr_{at}") if len(arrays) > 1 else array)
     return found
 
 

@@ -27,6 +27,8 @@ _DECIMAL_ROUNDING = 5e-16
 NUMBER = re.compile(
     r"((?:[-+]|(?<![\w.]))(?:\d+\.\d*|\.\d+|\d{1,15}(?!\d))(?>[eEdD][-+]?\d+)?+(?!\.?\d))"
 )
+_PADDED = re.compile(r"0\d")
+"""After a comma, these digits are decimals: 1,05 is not 1,5."""
 
 
 class Position(NamedTuple):
@@ -63,12 +65,16 @@ class Tally:
     def texts(self, base: str, head: str, locate: Locate, whole: Position) -> None:
         """Compare the numbers in two texts. Their words must agree, apart from the spacing."""
         old, new = NUMBER.split(base), NUMBER.split(head)
-        if words_of(old) != words_of(new):
+        if words_of(old) != words_of(new) or _has_moved_a_gap(base, head):
             self.mismatch(whole, repr(base.strip()), repr(head.strip()))
             return
         for at, pair in enumerate(zip(old[1::2], new[1::2], strict=True)):
-            if pair[0] != pair[1]:
-                self._printed_numbers(*pair, locate, at)
+            if pair[0] == pair[1]:
+                continue
+            if old[2 * at] == new[2 * at] == "," and any(map(_PADDED.match, pair)):
+                self.mismatch(whole, repr(base.strip()), repr(head.strip()))
+                return
+            self._printed_numbers(*pair, locate, at)
 
     def numbers(self, base: Values, head: Values, locate: Locate) -> None:
         """Compare flat arrays as `numpy.isclose(head, base, equal_nan=True)` does."""
@@ -162,6 +168,12 @@ class Tally:
 def words_of(parts: list[str]) -> list[str]:
     """The text between the numbers that `NUMBER` has split off, without its spaces."""
     return ["".join(part.split()) for part in parts[::2]]
+
+
+def _has_moved_a_gap(base: str, head: str) -> bool:
+    """Between tabs, an empty cell is no mere spacing."""
+    old, new = ([not cell.strip() for cell in text.split("\t")] for text in (base, head))
+    return len(old) == len(new) and old != new
 
 
 def _shown(base: Any, head: Any) -> tuple[str, str]:
