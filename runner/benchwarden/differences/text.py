@@ -39,8 +39,23 @@ def read_lines(path: Path, skip: Iterable[str] = ()) -> Iterator[Line]:
                 raise UserError(f"line {number:,} has over {_LONGEST_LINE:,} characters.")
             if "\0" in line:
                 raise UserError(f"line {number:,} is not text.")
-            if not (line.isspace() or any(each.search(line) for each in patterns)):
-                yield number, line.removesuffix("\n")
+            if (rest := without_skipped(line, patterns)) and not rest.isspace():
+                yield number, rest.removesuffix("\n")
+
+
+def without_skipped(line: str, patterns: Iterable[re.Pattern[str]]) -> str:
+    """A pattern takes the whole line, unless it has a group named `only`."""
+    for pattern in patterns:
+        if "only" in pattern.groupindex:
+            line = pattern.sub(_around_only, line)
+        elif pattern.search(line):
+            return ""
+    return line
+
+
+def _around_only(found: re.Match[str]) -> str:
+    start, end = found.span("only") if found["only"] else (found.end(), found.end())
+    return found.string[found.start() : start] + found.string[end : found.end()]
 
 
 def compare_lines(base: Iterable[Line], head: Iterable[Line], tally: Tally) -> int:

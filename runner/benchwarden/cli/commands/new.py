@@ -149,7 +149,8 @@ def _about_files(tryout: Tryout) -> Iterator[str]:
         return
     yield f"  It compares:  {listing(files.entries, limit=12)}, element by element"
     for pattern, rule in files.entries.items():
-        left_out = [*rule.ignore, *(f"the lines with '{each}'" for each in rule.skip_lines)]
+        lines = (f"the {'text' if '<only>' in e else 'lines with'} '{e}'" for e in rule.skip_lines)
+        left_out = [*rule.ignore, *lines]
         if left_out:
             yield f"  It leaves out {listing(left_out, limit=12)} in {pattern}"
     for why in dict.fromkeys(files.left_out.values()):

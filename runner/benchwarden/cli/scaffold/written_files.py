@@ -10,12 +10,13 @@ import numpy as np
 
 from benchwarden.arrays.read import MissingLibrary, array_format, open_arrays
 from benchwarden.cli.scaffold.outputs import OUTPUT, Calls
+from benchwarden.cli.scaffold.skipped_lines import is_cost, skip_patterns
 from benchwarden.definitions.validation.advice import MAX_INPUT_BYTES
 from benchwarden.differences.columns import table_columns
 from benchwarden.differences.compare import compare_files
 from benchwarden.differences.rule import Rule
-from benchwarden.differences.tally import NUMBER, Tally
-from benchwarden.differences.text import Line, compare_lines, is_text, read_lines
+from benchwarden.differences.tally import NUMBER
+from benchwarden.differences.text import Line, is_text, read_lines, without_skipped
 from benchwarden.differences.trees import tree_variables
 from benchwarden.differences.variables import NUMERIC, Variables
 from benchwarden.errors import UserError
@@ -24,7 +25,7 @@ from benchwarden.file_patterns import matches
 from benchwarden.pipeline.runs.folder import folder_name
 from benchwarden.result.model import DEFAULT_TARGET
 from benchwarden.science.bounds import Amount
-from benchwarden.tables.names import describes_the_call, is_timing
+from benchwarden.tables.names import describes_the_call
 from benchwarden.tables.numbers import parse_number
 
 # Another compiler or processor rounds differently. For 1,000 hartrees, this allows 1e-6.
@@ -37,10 +38,6 @@ _UNSTEADY = "as different in two calls"
 _NO_NUMBERS = "as holding no numbers that can be read"
 _FEWEST_OF_A_SERIES = 3
 _LARGEST_TEXT = 10_000_000
-_CLOCK = r"\d\d:\d\d:\d\d"
-_DATE = r"\b20\d\d-\d\d-\d\d\b"
-_TIME_UNIT = re.compile(r"(?i)\b(m?secs?|milliseconds)\b")
-_BETWEEN_WORDS = re.compile(r"[\d:=,;|()]|(?<!\S)/\S*")
 
 
 class _LeftOut(Exception):
@@ -137,7 +134,7 @@ def _rule(first: Path, second: Path, root: Path) -> Rule:
 
 
 def _for_variables(variables: Variables) -> Rule:
-    ignored = [name for name in variables if _is_cost(_as_words(name))]
+    ignored = [name for name in variables if is_cost(_as_words(name))]
     numbers = [v for n, v in variables.items() if n not in ignored and v.dtype.kind in NUMERIC]
     if not any(each.size for each in numbers):
         raise _LeftOut(_NO_NUMBERS)
@@ -156,18 +153,14 @@ def _for_text(lines: list[Line], again: list[Line], name: str, root: Path) -> Ru
     if tree := tree_variables(text, name.lower().endswith((".yml", ".yaml"))):
         return _for_variables(tree)
     table = table_columns(text, renumbered, is_declared=False)
-    others = {lines[number - 1][0] for number, _ in table.other_lines} if table else None
-    repeated = dict(again)
-    found = (
-        _skip_pattern(line, _differs(line, repeated.get(number, line)), root)
-        for number, line in lines
-        if others is None or number in others
-    )
-    skipped = tuple(dict.fromkeys(filter(None, found)))
+    others = {lines[number - 1][0] for number, _ in table.other_lines} if table else set()
+    rows = dict(lines).keys() - others if table else set()
+    skipped = skip_patterns(lines, again, rows, root, _tolerance([]))
     if table:
         return replace(_for_variables(table.variables), skip_lines=skipped)
     numbers = [line for _, line in lines if NUMBER.search(line)]
-    kept = [line for _, line in lines if not any(re.search(each, line) for each in skipped)]
+    patterns = list(map(re.compile, skipped))
+    kept = [rest for _, line in lines if (rest := without_skipped(line, patterns))]
     sizes = [abs(parse_number(each) or 0) for line in kept for each in NUMBER.findall(line)]
     if not sizes:
         raise _LeftOut(_NO_NUMBERS)
@@ -176,36 +169,8 @@ def _for_text(lines: list[Line], again: list[Line], name: str, root: Path) -> Ru
     return Rule(_tolerance(sizes), skip_lines=skipped)
 
 
-def _skip_pattern(line: str, differs: bool, root: Path) -> str | None:
-    """A pattern for a line that tells of the call. Two quick calls may print the same time."""
-    if shape := next((each for each in (_CLOCK, _DATE) if re.search(each, line)), None):
-        return shape
-    phrases = [each.strip(" \t#*-.") for each in _BETWEEN_WORDS.split(line)]
-    if str(root) in line or "/benchwarden-" in line:
-        named = (each for each in phrases if len(each) > 3)
-    elif NUMBER.search(line):
-        named = (p for p in phrases if _is_cost(p) or (differs and describes_the_call(p)))
-    else:
-        return None
-    if not (phrase := next(named, None)):
-        return None
-    unit = _TIME_UNIT.search(phrase)
-    return re.sub(r"\\([ #&~-])", r"\1", re.escape(unit[0] if unit else phrase))
-
-
-def _is_cost(words: str) -> bool:
-    """Whether they name what the call took. A bare `time` or `seconds` may be the simulation's."""
-    is_clear = re.search(r"(?i)wall|cpu|elapsed|run ?time|timing|msec|ns ?/ ?day|timestamp", words)
-    return bool(is_clear) and (is_timing(words) or describes_the_call(words) or "msec" in words)
-
-
 def _as_words(variable: str) -> str:
     return re.split(r"[/.@]", variable)[-1].replace("_", " ")
-
-
-def _differs(line: str, again: str) -> bool:
-    compare_lines([(1, line)], [(1, again)], tally := Tally(_tolerance([])))
-    return tally.difference() is not None
 
 
 def _tolerance(sizes: Sequence[float]) -> Amount:
