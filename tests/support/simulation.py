@@ -295,7 +295,8 @@ def carry_out(plan):
 def recheck(stored, today, most=None):
     """Whether the stored samples that are run again come out the same, and how many ran."""
     test, ran = stored.test, 0
-    columns = sorted({name for metric in test.metrics.values() for name in metric.columns})
+    of_rows = (metric for metric in test.metrics.values() if metric.over != "targets")
+    columns = sorted({name for metric in of_rows for name in metric.columns})
     today.seeds = stored.seeds
 
     def sums(drawn, cell):

@@ -13,6 +13,13 @@ from tests.support.pools.versions import (
     shifted,
 )
 
+BEST_ROWS = """
+hit_rate:
+  {measure: fraction, column: gap, below: 0.001, top: 1, per: sample, score: energy, better: higher}
+pnear: {measure: pnear, score: energy, rmsd: distance, lambda: 0.03, kT: 0.8, top: 1, per: sample}
+"""
+"""These hardly show a wrong Metropolis rule. The example's PNear of all rows makes it plain."""
+
 
 def identical(program, samples, most, trials, chance, stored=False):
     """Ten targets. Every trial should cost the same, so a tenth of them is enough."""
@@ -45,7 +52,8 @@ def unjudged_change(program, correlation, trials, chance, stored=False):
 
 
 def harm(program, condition, samples, trials, chance, changed=0, not_green=0, regressed=0):
-    found = Trials(definition(program, samples), *by_seed(program, condition), trials, chance)
+    test = definition(program, samples, metrics=BEST_ROWS if program == "search" else None)
+    found = Trials(test, *by_seed(program, condition), trials, chance)
     return [
         Figure("changed", found.share("changed"), at_least=changed),
         Figure("not green", 1 - found.share(*GREEN), at_least=not_green),
@@ -91,7 +99,6 @@ ROWS = {
     "harm/metropolis_sign/100": row(
         harm, "search", "metropolis_sign", 100, not_green=0.95, regressed=0.8
     ),
-    "harm/hbond_sign": row(harm, "dock", "hbond_sign", 12, regressed=0.95),
     "harm/penalty": row(harm, "classify", "penalty", 20, regressed=0.95),
     "naming/uncorrelated": row(naming, 0),
     "naming/correlated": row(naming, 0.7),

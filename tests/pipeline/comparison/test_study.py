@@ -2,7 +2,9 @@
 
 import pytest
 
-from tests.benchmarks.study.rows import study
+from tests.benchmarks.study import Figure
+from tests.benchmarks.study.__main__ import main
+from tests.benchmarks.study.rows import ROWS, study
 
 pytestmark = pytest.mark.slow
 
@@ -22,6 +24,31 @@ def test_false_alarms_are_rarer_than_with_a_fixed_rule(data):
 def test_real_regressions_are_caught_with_a_fraction_of_the_samples(condition):
     found = figures(f"catch/{condition}", 25)
     assert (found["caught"], found["samples"] <= 0.3) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("row", "trials"),
+    [
+        ("identical/search/200", 1),
+        ("identical/stored/dock/1000", 1),
+        ("pairs/search/rounding", 8),
+        ("pairs/classify/opposite", 15),
+        ("unjudged/classify/correlated", 8),
+        ("harm/metropolis_sign/20", 6),
+        ("harm/penalty", 6),
+        ("naming/uncorrelated", 6),
+        ("bisect/rounding-before", 4),
+    ],
+)
+def test_identical_changed_and_worse_are_told_apart_on_real_samples(row, trials):
+    assert [str(each) for each in study(row, trials) if not each.is_met] == []
+
+
+@pytest.mark.parametrize(("value", "code"), [(0.01, 0), (0.02, 1), (float("nan"), 1)])
+def test_the_study_fails_if_a_figure_misses_its_limit(monkeypatch, value, code):
+    monkeypatch.setitem(ROWS, "planted", lambda *_: [Figure("false alarms", value, 0.01)])
+    monkeypatch.setattr("sys.argv", ["study", "planted"])
+    assert main() == code
 
 
 def test_tolerances_save_most_samples_and_let_no_loss_of_their_size_pass():

@@ -1,4 +1,4 @@
-"""Versions of real programs for the simulation, made of the pools that `make.py` writes.
+"""Versions of real programs for the simulation, made of the pools in this folder.
 
 Two versions that are given the same random numbers draw the two samples of the same seeds.
 """
@@ -48,9 +48,11 @@ def _keys(program):
     return {key: keys[key] for key in ("targets", "samples", "columns", "metrics") if key in keys}
 
 
-def definition(program, samples=None, targets=None):
+def definition(program, samples=None, targets=None, metrics=None):
     """The program's own test. For more `targets`, its own are repeated as `NAME-NUMBER`."""
     keys = {**_keys(program), **({"samples": samples} if samples else {})}
+    if metrics:
+        keys["metrics"] = yaml.safe_load(metrics)
     if targets:
         repeated = enumerate(islice(cycle(keys["targets"].items()), targets))
         keys["targets"] = {f"{name}-{at}": dict(given) for at, (name, given) in repeated}
@@ -74,18 +76,21 @@ class _Samples:
         return {name: column[rows] for name, column in self.columns.items()}, sample
 
 
+def _text(program):
+    if program == "dock":
+        return (POOLS / "docking.csv").read_text("utf-8").replace("\nvina,", "\nhealthy,")
+    return lzma.decompress((POOLS / f"{program}.csv.xz").read_bytes()).decode()
+
+
 @cache
 def _read(program):
     samples, targets = {}, _keys(program)["targets"]
-    with lzma.open(POOLS / f"{program}.csv.xz", "rt", newline="") as file:
-        for row in csv.DictReader(file):
-            condition, target = row.pop("condition"), row.pop("target")
-            if "published" in targets[target]:
-                # The simulation does not work out a test's `columns`.
-                row["gap"] = float(row["energy"]) - targets[target]["published"]
-            samples.setdefault((condition, target), {}).setdefault(row.pop("sample"), []).append(
-                row
-            )
+    for row in csv.DictReader(_text(program).splitlines()):
+        condition, target = row.pop("condition"), row.pop("target")
+        if "published" in targets[target]:
+            # The simulation does not work out a test's `columns`.
+            row["gap"] = float(row["energy"]) - targets[target]["published"]
+        samples.setdefault((condition, target), {}).setdefault(row.pop("sample"), []).append(row)
     return {key: list(of_target.values()) for key, of_target in samples.items()}
 
 
