@@ -200,6 +200,7 @@ def test_a_class_that_has_a_cutoff_must_be_there(project):
     assert (project.result()["state"], "fox" in project.result()["reason"]) == ("failed", True)
 
 
+@pytest.mark.slow
 def test_noisy_classes_are_calibrated_and_compared(project):
     project.write(
         "guess.awk",

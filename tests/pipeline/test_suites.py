@@ -104,6 +104,7 @@ def test_without_a_base_the_cutoffs_list_the_cases(project):
     assert (state, "m.b[1, 2]" in reason) == ("failed", True), reason
 
 
+@pytest.mark.slow
 def test_bisect_finds_the_commit_that_broke_a_case(project):
     project.add_test(SUITE)
     good = report(project, case("a"))
