@@ -44,11 +44,16 @@ def test_a_pattern_that_matches_nothing_fails_and_cannot_be_accepted(sim):
 def test_a_file_that_is_no_longer_written_fails_until_accept_removes_its_reference(sim):
     sim.edit("run.log: {", '"*.log": {')
     shutil.copy(sim.reference("1.0"), old := sim.test / "references" / "old.log")
+    edited = sim.project.write("scientific/t/references/edited.log", "1\n")
+    sim.project.commit()
+    for mine in (edited, own := old.with_name("own.log")):
+        mine.write_text("worked out by hand\n")
 
     assert sim.run() == "failed"
     assert "The file old.log is no longer written." in sim.said
     assert "Removed references/old.log" in sim.accept().stdout
     assert not old.exists()
+    assert edited.exists() and own.exists()
 
 
 def test_a_committed_file_is_no_output_in_a_copy_of_the_repository(sim, project):

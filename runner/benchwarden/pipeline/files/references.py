@@ -11,6 +11,7 @@ from typing import IO, NamedTuple
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.file_names import REFERENCES
 from benchwarden.errors import UserError, writing
+from benchwarden.execution.git import git
 from benchwarden.execution.source import checksum
 from benchwarden.file_patterns import matches
 from benchwarden.pipeline.engine.workspace import Workspace
@@ -107,6 +108,11 @@ class FileSources:
             "Run the test on this machine, and accept that result."
         )
 
+    def is_stored(self, file: Path) -> bool:
+        """Whether a sample wrote this very content."""
+        content = checksum(file)
+        return any((each / content).is_file() for each in self._stores)
+
     @cached_property
     def _by_checksum(self) -> dict[str | None, Path]:
         return {checksum(each): each for each in self._folder.rglob("*") if each.is_file()}
@@ -121,9 +127,20 @@ def accept_files(checks: Sequence[FileCheck], sources: FileSources, test: Path) 
             with source.open("rb") as content:
                 write_reference(content, test, path)
             yield f"Wrote {REFERENCES}/{path}"
+        elif _is_only_copy(places[path], sources):
+            yield f"Left {REFERENCES}/{path}, which is not committed. Delete it, or move it away."
         elif os.path.lexists(places[path]):
             places[path].unlink()
             yield f"Removed {REFERENCES}/{path}"
+
+
+def _is_only_copy(file: Path, sources: FileSources) -> bool:
+    """A pattern may match what the user put among the references, such as an exact solution."""
+    if file.is_symlink() or not file.is_file() or sources.is_stored(file):
+        return False
+    literally = (file.parent, "--literal-pathspecs", "ls-files")
+    is_tracked = git(*literally, "--", file.name)
+    return not is_tracked or bool(git(*literally, "--modified", "--", file.name))
 
 
 def write_reference(content: IO[bytes], test: Path, path: str) -> None:
