@@ -69,6 +69,29 @@ def test_only_a_failed_case_is_a_scientific_failure(project, cases, code, state,
     assert (found, said in reason) == (state, True), reason
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("more", ["", "workdir: source"])
+def test_a_case_has_the_same_name_wherever_its_commit_lies(project, more):
+    code = """
+        import pytest
+
+        @pytest.mark.parametrize("path", [__file__], ids=[__file__])
+        def test_file(path):
+            pass
+    """
+    run = "{python} -m pytest -q -p no:cacheprovider --junitxml={output} {source}/test_a.py"
+    env = "env: {PYTEST_DISABLE_PLUGIN_AUTOLOAD: 1}\n"
+    project.add_test(f"command: '{run}'\nread: {{format: junit}}\n{env}{more}")
+    project.write("test_a.py", code)
+    base = project.commit()
+    project.write("test_a.py", code.replace("pass", "assert path"))
+
+    state, reason = verdict(project, "--base", base)
+
+    assert state == "passed", reason
+    assert ",test_a.test_file[test_a.py]," in (project.out / "t" / "samples.csv").read_text()
+
+
 @pytest.mark.parametrize("rest", [[], [case("b", "<skipped/>")], [case("renamed")]])
 def test_a_case_that_vanished_is_not_green_until_it_is_accepted(project, rest):
     project.add_test(SUITE)

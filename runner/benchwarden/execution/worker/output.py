@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import os
+import re
 import stat
 import zipfile
 from collections.abc import Collection
@@ -57,6 +58,22 @@ def read_named_output(
         others = "; what has that name is a link, a folder or came with the code" if files else ""
         problem = f"it wrote no file {pattern}{others}"
     return {"problem": secrets.mask(problem)}
+
+
+def without_source(report: str, source: Path, folder: Path) -> str:
+    """A suite's report without the code's place, so that a case has one name on every commit.
+
+    A parameter may be a path. And without a file of settings, pytest names each module by its
+    path from the folder that holds both the code and the sample's `folder`.
+    """
+    for code in (source, source.resolve()):
+        path = re.escape(bytes(code).decode("latin-1"))
+        report = re.sub(rf"(?<![\w./-]){path}/", "", report)
+        below = code.relative_to(os.path.commonpath([code, folder.resolve()]))
+        if below.parts:
+            module = bytes(below).decode("latin-1").replace("/", ".")
+            report = report.replace(f' classname="{module}.', ' classname="')
+    return report
 
 
 def hides_a_secret(data: bytes, secrets: Secrets) -> bool:

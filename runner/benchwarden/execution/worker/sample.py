@@ -11,7 +11,7 @@ from benchwarden.errors import DISK_FULL
 from benchwarden.execution.worker.compared_files import stored_files
 from benchwarden.execution.worker.disk import empty, remove, require_space, tail
 from benchwarden.execution.worker.journal import Record
-from benchwarden.execution.worker.output import read_named_output, read_output
+from benchwarden.execution.worker.output import read_named_output, read_output, without_source
 from benchwarden.execution.worker.posix import (
     Ending,
     ProcessTree,
@@ -167,10 +167,15 @@ class Worker:
             return self._launcher.start(arguments, self._folder, env, output, self._log, spawner)
 
     def _read_output(self, task: Task) -> Record:
-        if not task.file:
-            return read_output(self._output, self._secrets)
-        written = self._copy.written() if self._copy else None
-        return read_named_output(task.file, self._folder, written, self._secrets)
+        if task.file:
+            written = self._copy.written() if self._copy else None
+            record = read_named_output(task.file, self._folder, written, self._secrets)
+        else:
+            record = read_output(self._output, self._secrets)
+        if self._settings.is_suite and (code := self._settings.repository) and "output" in record:
+            source = self._copy.project if self._copy else Path(code.tree, code.project)
+            record["output"] = without_source(record["output"], source, self._folder)
+        return record
 
     def _store_files(self, task: Task) -> Record:
         if not ((patterns := self._settings.files) and (store := self._settings.store)):
