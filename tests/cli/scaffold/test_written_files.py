@@ -55,3 +55,14 @@ def test_files_are_drafted_without_the_facts_of_the_call_and_pass_at_once(projec
     assert "It leaves out picture.png, as holding no numbers" in done.stdout
     project.run()
     assert project.result()["reason"] == "All 12 files agree with their references."
+
+
+def test_a_call_of_pytest_becomes_a_suite(project):
+    project.write("pytest.ini", "[pytest]\naddopts = --disable-plugin-autoload\n")
+    project.write("tests/test_a.py", "def test_sum():\n    assert 1 + 1 == 2\n")
+
+    test, _ = new(project, "{python} -m pytest tests")
+    project.write("tests/test_a.py", "def test_sum():\n    assert 1 + 1 == 3\n")
+
+    assert test.keys.read.is_suite
+    assert "The case tests.test_a.test_sum failed" in project.run().stdout

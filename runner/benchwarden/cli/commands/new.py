@@ -123,8 +123,8 @@ def _write_from_tryout(project: Project, folder: Path, tryout: Tryout, products:
         lines.append("  It runs in:   a clean copy of the repository for each sample")
     if build := tryout.proposal.build or project.settings.build:
         lines.append(f"  It builds:    {build.strip()}")
-    if tryout.metrics:
-        lines.append(f"  It watches:   {listing(tryout.metrics, limit=12)}")
+    if watched := ["whether each case passes"] if tryout.is_suite else tryout.metrics:
+        lines.append(f"  It watches:   {listing(watched, limit=12)}")
     lines += _about_files(tryout)
     for why in dict.fromkeys(tryout.left_out.values()):
         names = (name for name, reason in tryout.left_out.items() if reason is why)
@@ -165,6 +165,8 @@ def _about_files(tryout: Tryout) -> Iterator[str]:
 def _warnings(tryout: Tryout) -> Iterator[str]:
     from benchwarden.cli.scaffold.drafts import SAMPLES
 
+    if tryout.is_suite:
+        return
     if tryout.is_deterministic:
         yield (
             "Two calls gave the same numbers, so the test is deterministic. If the program is "

@@ -99,7 +99,10 @@ def _definition(tryout: Tryout) -> str:
 
 
 def _read(tryout: Tryout) -> Iterator[str]:
-    if tryout.read.table:
+    if tryout.is_suite:
+        yield "# Each case of the suite must pass. A metric can measure what the cases record."
+        yield f"read: {as_yaml(tryout.read)}"
+    elif tryout.read.table:
         yield "# The output has several tables. This one is measured."
         yield f"read: {as_yaml(tryout.read)}"
     elif values := tryout.read.values:
@@ -166,6 +169,17 @@ def _readme(tryout: Tryout, author: str) -> str:
         _CUTOFFS if means else "`benchwarden accept` writes the references, and records why.",
         _LIMITATIONS,
     )
+    if tryout.is_suite:
+        answers = (
+            answers[0],
+            f"{_PURPOSE} a case of the suite from `passed`.",
+            "The suite's own cases.",
+            answers[3],
+            "Every case must pass, and none of the base's may be gone.",
+            "The cases' own assertions say what is right.",
+            "There are none beside those assertions.",
+            _LIMITATIONS,
+        )
     text = template(proposal.name)
     for questions, answer in zip(HEADINGS.values(), answers, strict=True):
         text = text.replace(f"{questions[0]}\n", f"{questions[0]}\n\n{answer}\n", 1)

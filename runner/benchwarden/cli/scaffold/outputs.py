@@ -13,6 +13,7 @@ from benchwarden.cli.scaffold.columns import SEEDS, OutputColumn
 from benchwarden.errors import UserError
 from benchwarden.execution.worker.code_files import is_cache
 from benchwarden.tables.final_values import final_values
+from benchwarden.tables.formats.junit import SIGNATURE as JUNIT
 from benchwarden.tables.formats.sections import NoTableChosen
 from benchwarden.tables.names import describes_the_call
 from benchwarden.tables.options import UNDECLARED, ReadOptions, Value
@@ -44,6 +45,13 @@ class Calls:
     reads: dict[str, ReadOptions] = field(default_factory=dict)
     """For each suffix, how its table is read."""
     log_file: str | None = None
+
+    @property
+    def is_suite(self) -> bool:
+        """Whether the output is the report of a suite of tests."""
+        with suppress(UserError):
+            return bool(JUNIT.match(_log_text(self.repeated / OUTPUT)))
+        return False
 
     def tables(self, names_output: bool) -> Iterator[tuple[str, list[OutputColumn]]]:
         """Yield each table, with the suffix that makes the command give it as its output.

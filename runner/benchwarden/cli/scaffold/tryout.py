@@ -39,6 +39,7 @@ _WORD = re.compile(r"""(?<![^\s=<"'])(?<!> )[\w.][\w.+-]*(?![^\s;&|)"'])""")
 _PRINTS_FILE = re.compile(r"(&&|;)\s*cat\b|\|")
 _NOT_FOUND = re.compile(r"No such file|not found|No module|cannot open|does not exist")
 _MISSING_MODULE = re.compile(r"No module named '?(\w+)")
+_PYTEST = re.compile(r"(\S+ -m |\S*/)?pytest( [^;&|>\n]*)?")
 _AGAIN = "again"
 
 
@@ -83,6 +84,10 @@ class Tryout:
         return [each.name for each in self.results]
 
     @property
+    def is_suite(self) -> bool:
+        return self.read.format == "junit"
+
+    @property
     def varies(self) -> bool:
         return any(each.varies for each in self.results)
 
@@ -95,10 +100,14 @@ def proposals(typed: Proposal, root: Path) -> list[Proposal]:
     """List the ways to run a command that works from here, the cheapest first."""
     here = Path(os.path.relpath(Path.cwd().resolve(), root))
     change_folder = f"cd {shlex.quote(str(here))} && " if here.parts else ""
+    is_pytest = _PYTEST.fullmatch(typed.command)
+    if is_pytest and not typed.names_output:
+        typed = replace(typed, command=f"{typed.command} --junitxml={{output}}")
     in_source = replace(typed, command=change_folder + typed.command, in_source=True)
     words = _WORD.findall(typed.command)
     if (
-        runs_workflow(typed.command)
+        is_pytest
+        or runs_workflow(typed.command)
         or works_in_source(typed.command)
         or any(map(os.path.isfile, words))
     ):
@@ -125,6 +134,8 @@ def try_out(project: Project, ways: list[Proposal]) -> Tryout:
     """Find the first way that works, by debug runs in which each sample keeps all its files."""
     with tempfile.TemporaryDirectory(prefix="benchwarden-") as name:
         proposal, sampler = _first_that_works(project, ways, Path(name).resolve())
+        if sampler.calls.is_suite:
+            return Tryout(proposal, [], {}, sampler.seconds, read=ReadOptions(format="junit"))
         tables = list(sampler.calls.tables(proposal.names_output))
         # What a workflow prints is its progress, and what it writes last is its result.
         is_workflow = runs_workflow(proposal.command) and not proposal.names_output
