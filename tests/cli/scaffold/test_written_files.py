@@ -10,7 +10,8 @@ PROGRAM = """
     for step in range(3):
         np.savez(f"dump{step:03}.npz", u=[1.5, step], elapsed=time.time())
     np.save("noise.npy", np.random.default_rng().random((2, 2, 2)))
-    json.dump({"time": 0.5, "wall_time": 0.0, "pid": os.getpid()}, open("info.json", "w"))
+    days = {"epoch": "2000-01-01 00:00:00", "made": time.strftime("%Y-%m-%d")}
+    json.dump({"time": 0.5, "wall_time": 0.0, "pid": os.getpid()} | days, open("info.json", "w"))
     open("picture.png", "wb").write(bytes(range(9)))
     with open("run.log", "w") as log:
         print("Started", time.ctime(), "!", file=log)
@@ -47,7 +48,7 @@ def test_files_are_drafted_without_the_facts_of_the_call_and_pass_at_once(projec
     assert {name: keys.ignore + keys.skip_lines for name, keys in files.items()} == {
         "dump*.npz": ["elapsed"],
         "field_*.npy": [],
-        "info.json": ["wall_time", "pid"],
+        "info.json": ["wall_time", "made", "pid"],
         "run.log": [r"\d\d:\d\d:\d\d", "Working in", "CPU time"],
     }
     assert files["field_*.npy"].tolerance.of(2e-20) < 1e-27

@@ -10,7 +10,8 @@ from benchwarden.differences.text import Line, compare_lines, without_skipped
 from benchwarden.science.bounds import Amount
 from benchwarden.tables.names import describes_the_call, is_timing
 
-_STAMPS = (r"\d\d:\d\d:\d\d", r"\b20\d\d-\d\d-\d\d\b")
+CLOCK = r"\d\d:\d\d:\d\d"
+_STAMPS = (CLOCK, r"\b20\d\d-\d\d-\d\d\b")
 _AFTER_STAMP = r"\S*( [A-Z]{3,4})?( 20\d\d\b)?"  # a time zone and a year, as `date` prints them
 _STAMP = re.compile(rf"(?:{'|'.join(_STAMPS)})(?:[.,]\d+)?")
 _TIME_UNIT = re.compile(r"(?i)\b(m?secs?|milliseconds)\b")

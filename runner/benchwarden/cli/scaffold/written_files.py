@@ -4,13 +4,15 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import date, timedelta
 from pathlib import Path
 
 import numpy as np
 
+from benchwarden.arrays.array import Array
 from benchwarden.arrays.read import MissingLibrary, array_format, open_arrays
 from benchwarden.cli.scaffold.outputs import OUTPUT, Calls
-from benchwarden.cli.scaffold.skipped_lines import is_cost, skip_patterns
+from benchwarden.cli.scaffold.skipped_lines import CLOCK, is_cost, skip_patterns
 from benchwarden.definitions.validation.advice import MAX_INPUT_BYTES
 from benchwarden.differences.columns import table_columns
 from benchwarden.differences.compare import compare_files
@@ -134,7 +136,7 @@ def _rule(first: Path, second: Path, root: Path) -> Rule:
 
 
 def _for_variables(variables: Variables) -> Rule:
-    ignored = [name for name in variables if is_cost(_as_words(name))]
+    ignored = [n for n, each in variables.items() if is_cost(_as_words(n)) or _is_stamp(each)]
     numbers = [v for n, v in variables.items() if n not in ignored and v.dtype.kind in NUMERIC]
     if not any(each.size for each in numbers):
         raise _LeftOut(_NO_NUMBERS)
@@ -145,6 +147,17 @@ def _for_variables(variables: Variables) -> Rule:
         )
         sizes.append(max((p[np.isfinite(p)].max(initial=0) for p in pieces), default=0))
     return Rule(_tolerance(sizes), ignore=tuple(ignored))
+
+
+def _is_stamp(variable: Array) -> bool:
+    """Whether it is one text with the day of the call, which two calls in a row agree on."""
+    if variable.shape or variable.dtype.kind in NUMERIC:
+        return False
+    text, today = str(variable.whole()), date.today()
+    days = (today + timedelta(shift) for shift in (-1, 0, 1))  # it may be in another time zone
+    forms = ("%Y-%m-%d", "%Y/%m/%d", "%Y%m%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y")
+    has_day = any(day.strftime(form) in text for day in days for form in forms)
+    return has_day or (str(today.year) in text and bool(re.search(CLOCK, text)))
 
 
 def _for_text(lines: list[Line], again: list[Line], name: str, root: Path) -> Rule:
