@@ -7,12 +7,12 @@ from inspect import ismodule
 
 from tests.support.tools import ROOT
 
-FILES = [*ROOT.glob("tests/benchmarks/*.py"), *ROOT.glob("tests/trial/*.py")]
+FILES = [*ROOT.glob("tests/benchmarks/**/*.py"), *ROOT.glob("tests/trial/*.py")]
 
 
 def test_the_benchmarks_and_the_trial_import_and_use_names_that_exist():
     for file in FILES:
-        names = vars(import_module(f"tests.{file.parent.name}.{file.stem}"))
+        names = vars(import_module(".".join(file.relative_to(ROOT).with_suffix("").parts)))
         for node in ast.walk(ast.parse(file.read_bytes())):
             match node:
                 case ast.Attribute(ast.Name(owner), name) if ismodule(names.get(owner)):
@@ -22,4 +22,6 @@ def test_the_benchmarks_and_the_trial_import_and_use_names_that_exist():
 def test_make_lists_only_benchmarks_that_exist():
     listed = re.search(r"BENCHMARKS :=((?:.*\\\n)*.*)", (ROOT / "Makefile").read_text())[1]
 
-    assert set(re.findall(r"\w+", listed)) <= {file.stem for file in FILES}
+    assert set(re.findall(r"\w+", listed)) <= {
+        file.parent.name if file.stem == "__main__" else file.stem for file in FILES
+    }

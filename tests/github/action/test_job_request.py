@@ -60,7 +60,7 @@ def test_a_test_whose_inputs_changed_starts_over_under_the_same_id(workflow, pro
     def leg(size):
         project.env["SIZE"] = size
         workflow.job["run"] += 1
-        workflow.run(job=job_input(workflow, tests=["t", "u"]))
+        workflow.run(job=job_input(workflow, tests=["t", "u"], trusted=True))
         return {result.test: result for result in extract(workflow)[1]}
 
     assert leg("9")["u"].state == "passed"
