@@ -56,6 +56,30 @@ def test_a_file_that_is_no_longer_written_fails_until_accept_removes_its_referen
     assert edited.exists() and own.exists()
 
 
+def test_accept_overwrites_no_reference_of_which_there_is_no_other_copy(sim, project):
+    mine = sim.reference("2.0")
+    assert sim.run() == "failed"
+
+    def is_refused():
+        before, done = mine.read_text(), sim.accept()
+        is_untouched = mine.read_text() == before and not (sim.test / "accepted.yml").exists()
+        return is_untouched and "would overwrite run.log" in done.stdout
+
+    assert is_refused()
+    project.git("add", "-A")
+    assert is_refused()
+    project.commit()
+    sim.reference("3.0")
+    assert is_refused()
+    project.commit()
+    assert "Wrote references/run.log" in sim.accept().stdout
+
+    shutil.rmtree(project.state / "contents")
+    sim.gives("4.0")
+    sim.run()
+    assert "Wrote references/run.log" in sim.accept().stdout
+
+
 def test_a_committed_file_is_no_output_in_a_copy_of_the_repository(sim, project):
     sim.define("workdir: source\ncommand: 'true'\nfiles: run.log")
     shutil.copy(sim.reference("1.0"), project.root)

@@ -68,6 +68,7 @@ def _write_references(
     result: "Result", stored_in: Path, test: Path, project: "Project"
 ) -> list[str]:
     """Make the accepted files the references, and return what to tell the user."""
+    from benchwarden.definitions.files.accepted import read_accepted
     from benchwarden.execution.worker.content_store import CONTENTS
     from benchwarden.pipeline.files.references import FileSources, accept_files
     from benchwarden.pipeline.runs.planned_run import state_folder
@@ -83,7 +84,9 @@ def _write_references(
         stores = [
             state_folder(project, result.run.platform, None, not result.run.trusted) / CONTENTS
         ]
-    return list(accept_files(checks, FileSources(heads, stores), test))
+    written = {file.sha256 for entry in read_accepted(test) for file in entry.files}
+    written |= {each.head for each in checks}
+    return list(accept_files(checks, FileSources(heads, stores, written), test))
 
 
 def _deleted_test(project: "Project", word: str, results: Path) -> str | None:

@@ -3,7 +3,7 @@
 import os
 import re
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
@@ -19,6 +19,7 @@ from benchwarden.pipeline.runs.folder import folder_name
 from benchwarden.result.files import FileCheck
 from benchwarden.result.model import DEFAULT_TARGET, DEFAULT_VARIANT
 from benchwarden.tables.text import LFS_POINTER
+from benchwarden.words import listing
 
 _LFS_CHECKSUM = re.compile(rb"(?m)^oid sha256:([0-9a-f]{64})")
 _NEVER_IGNORED = "# References are committed, even if the project ignores such files.\n!*\n"
@@ -95,8 +96,9 @@ class References:
 class FileSources:
     """Finds the head's files of a result by their content, since an artifact may rename them."""
 
-    def __init__(self, in_result: Path, stores: Sequence[Path]):
-        self._folder, self._stores = in_result, stores
+    def __init__(self, in_result: Path, stores: Sequence[Path], written: Collection[str | None]):
+        """`written` has the checksums of files that samples wrote, here or on another machine."""
+        self._folder, self._stores, self._written = in_result, stores, written
 
     def find(self, check: FileCheck) -> Path:
         likely = [self._folder / check.path, *(each / str(check.head) for each in self._stores)]
@@ -108,10 +110,10 @@ class FileSources:
             "Run the test on this machine, and accept that result."
         )
 
-    def is_stored(self, file: Path) -> bool:
+    def is_output(self, file: Path) -> bool:
         """Whether a sample wrote this very content."""
         content = checksum(file)
-        return any((each / content).is_file() for each in self._stores)
+        return content in self._written or any((each / content).is_file() for each in self._stores)
 
     @cached_property
     def _by_checksum(self) -> dict[str | None, Path]:
@@ -119,9 +121,15 @@ class FileSources:
 
 
 def accept_files(checks: Sequence[FileCheck], sources: FileSources, test: Path) -> Iterator[str]:
-    """Make the head's files the references, and say what was done. Nothing is if one is lacking."""
+    """Make the head's files the references, and say what was done. A refusal changes nothing."""
     wanted = {each.path: each.head and sources.find(each) for each in checks}
     places = {path: _place(test, path) for path in wanted}
+    if mine := [path for path in wanted if wanted[path] and _is_only_copy(places[path], sources)]:
+        raise UserError(
+            f"accepting would overwrite {listing(mine, limit=5)}, of which git has no copy. "
+            "Commit what you want to keep, or move it away.",
+            test / REFERENCES,
+        )
     for path, source in sorted(wanted.items(), key=lambda each: bool(each[1])):
         if source:
             with source.open("rb") as content:
@@ -135,12 +143,13 @@ def accept_files(checks: Sequence[FileCheck], sources: FileSources, test: Path) 
 
 
 def _is_only_copy(file: Path, sources: FileSources) -> bool:
-    """A pattern may match what the user put among the references, such as an exact solution."""
-    if file.is_symlink() or not file.is_file() or sources.is_stored(file):
+    """The user may have made a reference by hand, such as an exact solution."""
+    if file.is_symlink() or not file.is_file() or sources.is_output(file):
         return False
-    literally = (file.parent, "--literal-pathspecs", "ls-files")
-    is_tracked = git(*literally, "--", file.name)
-    return not is_tracked or bool(git(*literally, "--modified", "--", file.name))
+    # What is only staged is lost with the next `git add`.
+    literally, in_head = (file.parent, "--literal-pathspecs"), ("HEAD", "--", file.name)
+    is_committed = git(*literally, "ls-tree", *in_head)
+    return not is_committed or bool(git(*literally, "diff", "--name-only", *in_head))
 
 
 def write_reference(content: IO[bytes], test: Path, path: str) -> None:
