@@ -4,6 +4,7 @@ import bz2
 import gzip
 import json
 import lzma
+from itertools import product
 
 import numpy as np
 import pytest
@@ -118,6 +119,38 @@ def test_variables_and_ignore_choose_by_name_group_and_pattern(compare):
     assert outcome(variables=["run/T", "u"]) == outcome(ignore="*/wall") == "same"
     assert outcome(variables="run") == outcome(ignore="wall") == "changed"
     assert outcome(variables=["u", "run/t"]) == outcome(ignore="*") == "unmatched"
+
+
+def as_csv(path, arrays):
+    rows = [arrays, *zip(*arrays.values(), strict=True)]
+    path.write_text("".join(",".join(map(str, row)) + "\n" for row in rows))
+
+
+@pytest.mark.parametrize(
+    ("write", "other"),
+    [
+        *product([as_csv, as_json, npz, parquet], ["t/J", "t.err", "t@0"]),
+        *product([as_json, hdf5, netcdf4], ["t.max", "t[0]"]),
+    ],
+)
+def test_a_name_does_not_stand_for_others_that_start_with_it(compare, write, other):
+    def outcome(t, value):
+        base, head = ({"t": a, other: b, "u": a * 0} for a, b in np.array([[[1], [1]], [t, value]]))
+        return compare(base, head, write, ignore="t").outcome
+
+    assert (outcome([2], [1]), outcome([1], [2])) == ("same", "changed")
+
+
+def test_a_name_stands_for_its_fields_attributes_and_inner_keys(compare):
+    def write(path, value):
+        with library("h5py").File(path, "w") as file:
+            file["u"], file["run/t"] = 0, np.array([(value, value)], "i4,f8")
+            file["run/t"].attrs["step"] = value
+
+    assert compare(1, 2, write, ignore="run/t").outcome == "same"
+    assert compare(1, 2, write, ignore="run").outcome == "same"
+    trees = (json.dumps({"u": 0, "t": [{"a": {"b": value}}]}) for value in (1, 2))
+    assert compare(*trees, ignore="t[*].a").outcome == "same"
 
 
 @pytest.mark.parametrize(

@@ -41,6 +41,7 @@ class Array:
     chunk: Shape | None = None  # the block that the file stores together
     dimensions: tuple[str, ...] = ()  # the names of the axes, if the format has them
     unit: str = ""
+    owners: tuple[str, ...] = ()  # the groups, records and lists that hold it, the outermost first
 
     @classmethod
     def of(cls, name: str, values: object) -> Array:
@@ -78,6 +79,7 @@ class Array:
         return replace(
             self,
             name=f"{self.name}.{name}" if self.name else name,
+            owners=(*self.owners, self.name),
             shape=self.shape + kind.shape,
             dtype=kind.base,
             read=lambda box: last_axes(self.read(box[:axes])[name], box[axes:]),
@@ -111,5 +113,5 @@ class ArrayFile:
             self.arrays[each.name] = each
 
     def add_attribute(self, owner: str, name: str, value: object) -> None:
-        for each in Array.of(f"{owner}@{name}", value).fields():
+        for each in replace(Array.of(f"{owner}@{name}", value), owners=(owner,)).fields():
             self.attributes[each.name] = each

@@ -7,11 +7,12 @@ import re
 import tempfile
 import zlib
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from filecmp import cmp
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import IO, Any, Literal
 
-from benchwarden.arrays.array import ArrayFile
+from benchwarden.arrays.array import Array, ArrayFile
 from benchwarden.arrays.read import MissingLibrary, array_format, open_arrays
 from benchwarden.differences.columns import table_columns
 from benchwarden.differences.plots import Plot
@@ -33,6 +34,8 @@ _COMPRESSED: dict[bytes, Callable[..., Any]] = {
     **{b"BZh%d1AY" % level: bz2.open for level in range(1, 10)},
 }
 _FREE_BYTES, _MAX_PACKING = 256_000_000, 100
+_WITH_GROUPS = ("HDF5", "NetCDF")
+"""Elsewhere, a slash is part of a name, as in the column `t/J`."""
 _BARE_ROW = re.compile(r"[-+.,;\d\seEdD]+")
 _NO_RESULT = re.compile(
     r"@(_[A-Z]\w*|_nc3_strict|scale_factor|add_offset|units"  # these show in the values
@@ -76,7 +79,7 @@ def _compare(base: Path, head: Path, name: str, rule: Rule) -> tuple[Tally, Plot
     if all(formats):
         tally = Tally(rule.tolerance)
         with open_arrays(base, "the earlier side") as old, open_arrays(head, "the head") as new:
-            sides = _variables(old, rule), _variables(new, rule)
+            sides = _variables(old, formats[0], rule), _variables(new, formats[1], rule)
             return tally, compare_variables(*sides, rule, tally, set(formats) == {"Parquet"})
     tally = Tally(rule.tolerance, is_from_text=True)
     if not any(formats) and is_text(base) and is_text(head):
@@ -86,10 +89,16 @@ def _compare(base: Path, head: Path, name: str, rule: Rule) -> tuple[Tally, Plot
     return tally, None
 
 
-def _variables(file: ArrayFile, rule: Rule) -> Variables:
+def _variables(file: ArrayFile, kind: str | None, rule: Rule) -> Variables:
     attributes = file.attributes.items()
     wanted = {n: each for n, each in attributes if n in rule.variables or not _NO_RESULT.search(n)}
-    return file.arrays | wanted
+    found = file.arrays | wanted
+    return {n: _in_groups(each) for n, each in found.items()} if kind in _WITH_GROUPS else found
+
+
+def _in_groups(array: Array) -> Array:
+    path = PurePosixPath(array.owners[0] if array.owners else array.name)
+    return replace(array, owners=(*map(str, reversed(path.parents[:-1])), *array.owners))
 
 
 def _compare_text(base: Path, head: Path, name: str, rule: Rule, tally: Tally) -> Plot | None:

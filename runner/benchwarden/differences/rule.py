@@ -1,12 +1,10 @@
 """What counts when two files are compared."""
 
-import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from benchwarden.science.bounds import Amount
-
-_INNER = re.compile(r"[/.\[@]")
 
 
 class NothingToCompare(Exception):
@@ -23,15 +21,14 @@ class Rule:
     skip_lines: tuple[str, ...] = ()
     key: tuple[str, ...] = ()
 
-    def selects(self, variable: str) -> bool:
+    def selects(self, variable: Sequence[str]) -> bool:
         is_wanted = not self.variables or any(names(each, variable) for each in self.variables)
         return is_wanted and not any(names(each, variable) for each in self.ignore)
 
 
-def names(pattern: str, variable: str) -> bool:
-    """Whether the pattern names the variable, or a group or record that holds it."""
-    outer = (variable[: found.start()] for found in _INNER.finditer(variable))
+def names(pattern: str, variable: Sequence[str]) -> bool:
+    """`variable` has its own name, and those of the groups or records that hold it."""
     pattern = pattern.removeprefix("/")
     # Brackets are indexes and units here, as in atoms[*].x or E [eV].
     wild = pattern.replace("[", "[[]")
-    return any(fnmatchcase(each.removeprefix("/"), wild) for each in (variable, *outer))
+    return any(fnmatchcase(each.removeprefix("/"), wild) for each in variable)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,9 +19,9 @@ _YAML_LOADER = yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader
 def tree_variables(text: str, is_yaml: bool) -> dict[str, Array] | None:
     """None unless every value has a name of its own. Then the text is compared line by line."""
     with suppress(ValueError, RecursionError, yaml.YAMLError):
-        leaves = list(_leaves("", _yaml(text) if is_yaml else _json(text)))
-        if len(dict(leaves)) == len(leaves):
-            return {name: cells_as_array(name, cells) for name, cells in leaves}
+        leaves = list(_leaves("", (), _yaml(text) if is_yaml else _json(text)))
+        if len(variables := {each.name: each for each in leaves}) == len(leaves):
+            return variables
     return None
 
 
@@ -57,14 +58,14 @@ def _yaml(text: str) -> Any:
     return documents[0] if len(documents) == 1 else documents
 
 
-def _leaves(name: str, value: Any) -> Iterator[tuple[str, Any]]:
+def _leaves(name: str, owners: tuple[str, ...], value: Any) -> Iterator[Array]:
     if isinstance(value, dict) and value:
         for key, inner in value.items():
-            yield from _leaves(f"{name}.{key}" if name else key, inner)
+            yield from _leaves(f"{name}.{key}" if name else key, (*owners, name), inner)
         return
     cells = np.array(value, object)
     if isinstance(value, list) and any(isinstance(each, list | dict) for each in cells.ravel()):
         for at, inner in enumerate(value):
-            yield from _leaves(f"{name}[{at}]", inner)
+            yield from _leaves(f"{name}[{at}]", (*owners, name), inner)
     else:
-        yield name, cells
+        yield replace(cells_as_array(name, cells), owners=owners)

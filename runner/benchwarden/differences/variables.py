@@ -34,12 +34,12 @@ def compare_variables(
     base: Variables, head: Variables, rule: Rule, tally: Tally, has_rows: bool = False
 ) -> Plot | None:
     """Add all that differs to the tally, and return the plot of the worst variable."""
-    known = dict.fromkeys([*base, *head])
+    known = {n: (n, *each.owners) for side in (base, head) for n, each in side.items()}
     for wanted in (*rule.variables, *rule.key):
-        if not any(names(wanted, name) for name in known):
+        if not any(names(wanted, each) for each in known.values()):
             hint = suggestion(wanted, filter(None, known))
             raise NothingToCompare(f"it has no variable '{wanted}'. {hint}")
-    if not (chosen := list(filter(rule.selects, known))) and known:
+    if not (chosen := [name for name, each in known.items() if rule.selects(each)]) and known:
         raise NothingToCompare("`ignore` leaves out all its variables.")
     sides = _Sides(base, head, (lambda row: f"row {row + 1:,}") if has_rows else None)
     if rule.key:
