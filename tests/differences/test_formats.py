@@ -259,6 +259,36 @@ def test_a_column_can_be_ignored_beside_one_with_a_number_in_its_unit(compare):
     assert compare(base, head, ignore="wall").outcome == "same"
 
 
+@pytest.mark.parametrize(
+    "form",
+    [
+        "energy = %d eV\nwall = %d s\n",
+        "Starting\nenergy: %d, wall: %d\nenergy: 0, wall: 0\n",
+        '{"energy": %d, "wall": "%d s"}\n{"energy": 0, "wall": {"user": 1}}\n',
+        '[{"energy": %d, "wall": %d}]',
+        "x,energy\n0,%d\n1,0\n\nwall = %d\n",
+    ],
+)
+def test_ignore_leaves_out_a_label_or_a_key_of_each_record(compare, form):
+    assert compare(form % (1, 1), form % (1, 20), ignore="wall").outcome == "same"
+    assert worst(compare(form % (1, 1), form % (2, 20), ignore="wall"))[1:] == ("1", "2")
+
+
+def test_ignore_says_what_it_cannot_do_in_text(compare):
+    found = compare("E is 1, wall 3 s!\n", "E is 1, wall 4 s!\n", ignore="wall")
+    assert "wall in line 1, but `skip_lines` can" in found.difference.problems[0]
+    assert not compare("E: 1, wall: 3 s\n", "E: 2, wall: 4 s\n", ignore="wall").difference.problems
+    assert compare("wall time = 1\n", "wall time = 2\n", ignore="time").outcome == "changed"
+    assert compare("wall = 1\n", "wall = 2\n", ignore="wall").outcome == "unmatched"
+
+
+@pytest.mark.parametrize("keys", [{"variables": "u"}, {"key": "u"}])
+def test_a_file_that_is_not_read_has_no_variables(compare, keys):
+    pickled = {"T": np.array([{}])}
+    assert compare(b"\0\1", b"\0\1", **keys).outcome == "unmatched"
+    assert compare(pickled, pickled, npy, **keys).outcome == "unmatched"
+
+
 def test_rows_are_matched_by_key(compare):
     base = "id,u\na,1\nb,2\nc,3\n"
 

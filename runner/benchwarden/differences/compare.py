@@ -17,8 +17,16 @@ from benchwarden.arrays.read import MissingLibrary, array_format, open_arrays
 from benchwarden.differences.columns import table_columns
 from benchwarden.differences.plots import Plot
 from benchwarden.differences.rule import NothingToCompare, Rule
-from benchwarden.differences.tally import Tally
-from benchwarden.differences.text import Line, compare_lines, is_text, profile_in, read_lines
+from benchwarden.differences.tally import NUMBER, Tally
+from benchwarden.differences.text import (
+    Line,
+    compare_lines,
+    is_text,
+    note_unlabelled,
+    profile_in,
+    read_lines,
+    without_ignored,
+)
 from benchwarden.differences.trees import tree_variables
 from benchwarden.differences.variables import Variables, compare_variables
 from benchwarden.errors import UserError
@@ -67,7 +75,8 @@ def compare_files(base: Path, head: Path, name: str, rule: Rule) -> Compared:
     except UserError as error:
         side = f"on {error.file}, " if error.file else ""
         if cmp(base, head, shallow=False):
-            return Compared(outcome="same")
+            unread = Compared.because("unmatched", f"it cannot be read: {error.problem}")
+            return unread if rule.needs_variables else Compared(outcome="same")
         return Compared.because("changed", f"its bytes differ, and {side}{error.problem}")
     if difference := tally.difference():
         return Compared(outcome="changed", difference=difference, plot=plot)
@@ -82,8 +91,11 @@ def _compare(base: Path, head: Path, name: str, rule: Rule) -> tuple[Tally, Plot
             sides = _variables(old, formats[0], rule), _variables(new, formats[1], rule)
             return tally, compare_variables(*sides, rule, tally, set(formats) == {"Parquet"})
     tally = Tally(rule.tolerance, is_from_text=True)
-    if not any(formats) and is_text(base) and is_text(head):
+    texts = [not any(formats) and is_text(each) for each in (base, head)]
+    if all(texts):
         return tally, _compare_text(base, head, name, rule, tally)
+    if rule.needs_variables and not any([*formats, *texts]):
+        raise NothingToCompare("it is compared by checksum, so it has no variables.")
     if not cmp(base, head, shallow=False):
         tally.problem(_other_bytes(base, head, formats))
     return tally, None
@@ -102,16 +114,14 @@ def _in_groups(array: Array) -> Array:
 
 
 def _compare_text(base: Path, head: Path, name: str, rule: Rule, tally: Tally) -> Plot | None:
-    def lines() -> tuple[Iterable[Line], Iterable[Line]]:
-        return read_lines(base, rule.skip_lines), read_lines(head, rule.skip_lines)
-
-    is_declared = bool(rule.variables or rule.key)
+    is_declared = rule.needs_variables
     limit = MAX_TABLE_BYTES if is_declared or rule.ignore else _PARSED_UNASKED
     if max(base.stat().st_size, head.stat().st_size) <= limit:
-        sides = [list(each) for each in lines()]
+        sides = [list(read_lines(each, rule.skip_lines)) for each in (base, head)]
         texts = list(map(_joined, sides))
         is_yaml = not {".yml", ".yaml"}.isdisjoint(Path(name.lower()).suffixes)
-        old, new = (None if rule.key else tree_variables(text, is_yaml) for text in texts)
+        by_line = bool(rule.ignore) and not is_declared  # else plain lines are quicker
+        old, new = (None if rule.key else tree_variables(text, is_yaml, by_line) for text in texts)
         if old is not None and new is not None and any(sides):
             return compare_variables(old, new, rule, tally)
         before, after = (
@@ -121,16 +131,37 @@ def _compare_text(base: Path, head: Path, name: str, rule: Rule, tally: Tally) -
             # With `variables`, other text does not count, but a row that was not read must.
             wanted = _BARE_ROW.fullmatch if rule.variables else str.strip
             others = ([e for e in side.other_lines if wanted(e[1])] for side in (before, after))
-            compare_lines(next(others), next(others), tally)
+            compare_lines(
+                without_ignored(next(others), rule), without_ignored(next(others), rule), tally
+            )
             return compare_variables(before.variables, after.variables, rule, tally, has_rows=True)
         if is_declared and (before or after or old or new):
             tally.problem("only one side can be read as a table or a tree")
             return None
     if is_declared:
         raise NothingToCompare("it is not read as a table or a tree, so it has no variables.")
-    if not compare_lines(*lines(), tally) and rule.skip_lines:
+    return _compare_by_line(base, head, rule, tally)
+
+
+def _compare_by_line(base: Path, head: Path, rule: Rule, tally: Tally) -> Plot | None:
+    def lines(path: Path) -> Iterable[Line]:
+        return without_ignored(read_lines(path, rule.skip_lines), rule)
+
+    def has_numbers(found: Iterable[Line]) -> bool:
+        return any(NUMBER.search(line) for _, line in found)
+
+    if not compare_lines(lines(base), lines(head), tally) and rule.skip_lines:
         raise NothingToCompare("`skip_lines` leaves none of its lines.")
-    return profile_in(*lines(), tally.worst[1]) if tally.worst and tally.worst[1] else None
+    if rule.ignore and tally.difference():
+        note_unlabelled(lines(base), lines(head), rule, tally)
+    elif (
+        rule.ignore
+        and not has_numbers(lines(head))
+        and has_numbers(read_lines(head, rule.skip_lines))
+    ):
+        raise NothingToCompare("`ignore` leaves out all its numbers.")
+    worst = tally.worst and tally.worst[1]
+    return profile_in(lines(base), lines(head), worst) if worst else None
 
 
 def _joined(lines: list[Line]) -> str:

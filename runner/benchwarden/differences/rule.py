@@ -21,9 +21,16 @@ class Rule:
     skip_lines: tuple[str, ...] = ()
     key: tuple[str, ...] = ()
 
+    @property
+    def needs_variables(self) -> bool:
+        return bool(self.variables or self.key)
+
     def selects(self, variable: Sequence[str]) -> bool:
         is_wanted = not self.variables or any(names(each, variable) for each in self.variables)
-        return is_wanted and not any(names(each, variable) for each in self.ignore)
+        return is_wanted and not self.ignores(variable)
+
+    def ignores(self, variable: Sequence[str]) -> bool:
+        return any(names(each, variable) for each in self.ignore)
 
 
 def names(pattern: str, variable: Sequence[str]) -> bool:

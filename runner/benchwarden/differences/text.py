@@ -10,8 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from benchwarden.differences.plots import Profile, profile_of
+from benchwarden.differences.rule import Rule
 from benchwarden.differences.tally import NUMBER, Index, Position, Tally, words_of
 from benchwarden.errors import UserError
+from benchwarden.tables.formats.labels import LABELLED
 
 Line = tuple[int, str]
 """A line's number, from 1, and its text."""
@@ -19,6 +21,9 @@ Line = tuple[int, str]
 _LONGEST_LINE = 32_000_000
 _CONTROL = re.compile(rb"[\x00-\x06\x0e-\x19]")
 _UTF_16 = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_BEFORE_A_VALUE = re.compile(
+    r"""(?<![\w/.])([\w/.]++)(?=["']?(?:\s*+[=:] ?|\s++)(?!\.\.\.)[^\s=:,;])"""
+)
 _PLOTTED_LINES = 20_000
 
 
@@ -56,6 +61,30 @@ def without_skipped(line: str, patterns: Iterable[re.Pattern[str]]) -> str:
 def _around_only(found: re.Match[str]) -> str:
     start, end = found.span("only") if found["only"] else (found.end(), found.end())
     return found.string[found.start() : start] + found.string[end : found.end()]
+
+
+def without_ignored(lines: Iterable[Line], rule: Rule) -> Iterable[Line]:
+    """The lines without the numbers whose labels `ignore` names, as in `wall = 3.2 s`."""
+
+    def rest(found: re.Match[str]) -> str:
+        return (
+            f"{found.string[found.start() : found.end(1)]}: ..."
+            if rule.ignores([found[1]])
+            else found[0]
+        )
+
+    return ((number, LABELLED.sub(rest, line)) for number, line in lines) if rule.ignore else lines
+
+
+def note_unlabelled(base: Iterable[Line], head: Iterable[Line], rule: Rule, tally: Tally) -> None:
+    """Say what to use if the first line that differs has a name of `ignore` in another form."""
+    for (_, old), (number, new) in zip(base, head, strict=False):
+        if old.split() != new.split():
+            if name := next((n for n in _BEFORE_A_VALUE.findall(new) if rule.ignores([n])), None):
+                tally.problem(
+                    f"`ignore` cannot leave out {name} in line {number:,}, but `skip_lines` can"
+                )
+            return
 
 
 def compare_lines(base: Iterable[Line], head: Iterable[Line], tally: Tally) -> int:

@@ -1,6 +1,7 @@
 """JSON and YAML as variables: each list of numbers is an array, named by the keys above it."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -13,30 +14,42 @@ from benchwarden.arrays.array import Array
 from benchwarden.differences.columns import cells_as_array
 
 _DEEPEST = 100
+_KEY_OF_A_RECORD = re.compile(r"\[\d+\]\.(.+)")
 _YAML_LOADER = yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader
 
 
-def tree_variables(text: str, is_yaml: bool) -> dict[str, Array] | None:
-    """None unless every value has a name of its own. Then the text is compared line by line."""
+def tree_variables(text: str, is_yaml: bool, by_line: bool = False) -> dict[str, Array] | None:
+    """None unless every value has a name of its own. Then the text is compared line by line.
+
+    With `by_line`, JSON Lines are read as a list.
+    """
     with suppress(ValueError, RecursionError, yaml.YAMLError):
-        leaves = list(_leaves("", (), _yaml(text) if is_yaml else _json(text)))
+        leaves = list(_leaves("", (), _yaml(text) if is_yaml else _json(text, by_line)))
         if len(variables := {each.name: each for each in leaves}) == len(leaves):
             return variables
     return None
 
 
-def _json(text: str) -> Any:
+def _json(text: str, by_line: bool) -> Any:
     if not text.lstrip().startswith(("{", "[")):
         raise ValueError
-    return json.loads(
-        text, parse_float=str, parse_int=str, parse_constant=str, object_pairs_hook=_mapping
-    )
+    try:
+        return _JSON.decode(text)
+    except json.JSONDecodeError:
+        if not by_line:
+            raise
+    return [_JSON.decode(line) for line in text.split("\n") if line.strip()]
 
 
 def _mapping(pairs: list[tuple[Any, Any]]) -> dict[str, Any]:
     if len(mapping := {str(key): value for key, value in pairs}) < len(pairs):
         raise ValueError("a key is repeated")
     return mapping
+
+
+_JSON = json.JSONDecoder(
+    parse_float=str, parse_int=str, parse_constant=str, object_pairs_hook=_mapping
+)
 
 
 def _yaml(text: str) -> Any:
@@ -68,4 +81,6 @@ def _leaves(name: str, owners: tuple[str, ...], value: Any) -> Iterator[Array]:
         for at, inner in enumerate(value):
             yield from _leaves(f"{name}[{at}]", (*owners, name), inner)
     else:
-        yield replace(cells_as_array(name, cells), owners=owners)
+        # In a list of records, a key names its value in each one, as a column's name would.
+        keys = (found[1] for each in (*owners, name) if (found := _KEY_OF_A_RECORD.fullmatch(each)))
+        yield replace(cells_as_array(name, cells), owners=(*owners, *keys))

@@ -58,7 +58,7 @@ class _Pair(NamedTuple):
         if self.earlier and self.head and not (self.known or self.earlier.problem):
             for rule in self.rules:
                 # Even in identical files, the variables that a rule names must be there.
-                if self.earlier.checksum != self.head.checksum or rule.variables or rule.key:
+                if self.earlier.checksum != self.head.checksum or rule.needs_variables:
                     yield Request(self.earlier.file, self.head.file, self.name, rule)
 
 
