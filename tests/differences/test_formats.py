@@ -218,6 +218,8 @@ def test_a_difference_in_text_is_located(compare, base, head, expected):
         ("id 12345678901234567\n", "id 12345678901234568\n"),
         ("n\n12345678901234567\n1\n", "n\n12345678901234568\n1\n"),
         ("E = 1.0\n", "E = NaN\n"),
+        ("E = inf\n", "E = -inf\n"),
+        ("E = inf\n", "E = nan\n"),
         ("E = 1.0 eV\n", "E = 1.0 Ha\n"),
         ("x,E (eV)\n0,1\n", "x,E (Ha)\n0,1\n"),
         ("a 1\nb 2\n", "a 1\n"),
@@ -243,6 +245,9 @@ def test_nothing_in_a_file_is_passed_over(compare, base, head):
     [
         ("E =  0.000 eV\n", "E = -0.000 eV\r\n\r\n"),
         ("E = 1.0\n", "E = 1.1\n"),
+        ("E = nan eV, 1.0 nan\n", "E = -nan eV, 1.0-nan\n"),
+        ("E = NaN, F = -inf, inf\n", "E = -nan(ind), F = -Infinity, +Inf\n"),
+        ("x,u\n0,nan\n1,a\n", "x,u\n0,-nan\n1,a\n"),
         ("E = 1.0\n", "E = 1.0\n".encode("utf-16")),
         ("x,u\n0,1\n", "\ufeffu,x\n1.0,0\n"),
         ('{"a": 1, "b": [2]}', '{\n "b": [2.0],\n "a": 1\n}'),

@@ -27,6 +27,10 @@ _DECIMAL_ROUNDING = 5e-16
 NUMBER = re.compile(
     r"((?:[-+]|(?<![\w.]))(?:\d+\.\d*|\.\d+|\d{1,15}(?!\d))(?>[eEdD][-+]?\d+)?+(?!\.?\d))"
 )
+_NOT_FINITE = re.compile(
+    r"(?i)(?<!\w)(?:[-+]?nan(?:\((?:ind|snan|0x[\da-f]+)\))?|\+?(?P<infinite>inf(?:inity)?))(?!\w)"
+)
+"""How compilers print these differs, and a NaN's sign depends on the processor."""
 _PADDED = re.compile(r"0\d")
 """After a comma, these digits are decimals: 1,05 is not 1,5."""
 
@@ -167,7 +171,11 @@ class Tally:
 
 def words_of(parts: list[str]) -> list[str]:
     """The text between the numbers that `NUMBER` has split off, without its spaces."""
-    return ["".join(part.split()) for part in parts[::2]]
+    return ["".join(_NOT_FINITE.sub(_plainly, part).split()) for part in parts[::2]]
+
+
+def _plainly(found: re.Match[str]) -> str:
+    return "inf" if found["infinite"] else "nan"
 
 
 def _has_moved_a_gap(base: str, head: str) -> bool:
