@@ -1,3 +1,9 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from benchwarden.cli.scaffold.written_files import written_files
 from benchwarden.definitions.loader import load_definition
 from benchwarden.definitions.project import load_project
 
@@ -56,6 +62,19 @@ def test_files_are_drafted_without_the_facts_of_the_call_and_pass_at_once(projec
     assert "It leaves out picture.png, as holding no numbers" in done.stdout
     project.run()
     assert project.result()["reason"] == "All 12 files agree with their references."
+
+
+@pytest.mark.parametrize("kind", ["f2", "f4", "c8", "f8"])
+@pytest.mark.parametrize("scale", [1, 1e-3])
+def test_the_tolerance_allows_for_the_rounding_of_the_type_and_little_more(tmp_path, kind, scale):
+    field = (scale * np.array([0, 0.5, 1])).astype(kind)
+    np.save(tmp_path / "u.npy", field)
+    calls = SimpleNamespace(by_target={"a": (tmp_path, tmp_path)})
+
+    tolerance = written_files(calls, tmp_path).rules["u.npy"].tolerance
+
+    step = scale * float(np.finfo(kind).eps)
+    assert step < tolerance.of(0) and 4 * step < tolerance.of(scale) < max(200 * step, 3e-9 * scale)
 
 
 def test_a_call_of_pytest_becomes_a_suite(project):

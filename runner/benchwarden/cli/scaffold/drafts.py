@@ -120,7 +120,8 @@ def _read(tryout: Tryout) -> Iterator[str]:
 
 def _file_entry(pattern: str, rule: Rule) -> Iterator[str]:
     yield f"  {_scalar(pattern)}:"
-    yield f"    tolerance: {{relative: {RELATIVE:g}, absolute: {rule.tolerance.plus:g}}}"
+    relative, absolute = rule.tolerance.number / 100, rule.tolerance.plus
+    yield f"    tolerance: {{relative: {relative:g}, absolute: {absolute:g}}}"
     for key, words in (("ignore", rule.ignore), ("skip_lines", rule.skip_lines)):
         if words:
             yield f"    {key}: [{', '.join(map(_scalar, words))}]"

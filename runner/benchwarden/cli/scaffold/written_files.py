@@ -1,5 +1,6 @@
 """Drafts the entries of `files` from what a deterministic program wrote in its tryout."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -33,6 +34,8 @@ from benchwarden.tables.numbers import parse_number
 # Another compiler or processor rounds differently. For 1,000 hartrees, this allows 1e-6.
 RELATIVE = 1e-9
 ABSOLUTE = 1e-12
+_BY_PRECISION = {6: (1e-5, 1e-6), 3: (1e-2, 1e-3)}
+"""The relative and the largest absolute tolerance for float32 and float16, by their digits."""
 PRINTED = "output.txt"
 """The name under which a test compares the command's own output."""
 
@@ -146,7 +149,14 @@ def _for_variables(variables: Variables) -> Rule:
             np.abs(np.ma.compressed(array.read(box)).astype(complex)) for box in array.boxes()
         )
         sizes.append(max((p[np.isfinite(p)].max(initial=0) for p in pieces), default=0))
-    return Rule(_tolerance(sizes), ignore=tuple(ignored))
+    digits = min(map(_digits, numbers), key=lambda each: each or math.inf)
+    return Rule(_tolerance(sizes, digits), ignore=tuple(ignored))
+
+
+def _digits(array: Array) -> int | None:
+    """The precision of a computed float. Axes and attributes are often stored with less."""
+    is_given = "@" in array.name or array.dimensions == (array.name.rpartition("/")[2],)
+    return np.finfo(array.dtype).precision if array.dtype.kind in "fc" and not is_given else None
 
 
 def _is_stamp(variable: Array) -> bool:
@@ -186,15 +196,16 @@ def _as_words(variable: str) -> str:
     return re.split(r"[/.@]", variable)[-1].replace("_", " ")
 
 
-def _tolerance(sizes: Sequence[float]) -> Amount:
+def _tolerance(sizes: Sequence[float], digits: int | None = None) -> Amount:
     """It allows for noise around zero, but must not hide the smallest quantity in SI units."""
     smallest = min(filter(None, sizes), default=0)
-    return Amount(100 * RELATIVE, True, min(ABSOLUTE, float(f"{RELATIVE * smallest:.0e}")))
+    relative, absolute = _BY_PRECISION.get(digits or 0, (RELATIVE, ABSOLUTE))
+    return Amount(100 * relative, True, min(absolute, float(f"{relative * smallest:.0e}")))
 
 
 def _merged(rules: Sequence[Rule]) -> Rule:
     return Rule(
-        min((each.tolerance for each in rules), key=lambda each: each.plus),
+        Amount(max(e.tolerance.number for e in rules), True, min(e.tolerance.plus for e in rules)),
         ignore=tuple(dict.fromkeys(name for each in rules for name in each.ignore)),
         skip_lines=tuple(dict.fromkeys(line for each in rules for line in each.skip_lines)),
     )
