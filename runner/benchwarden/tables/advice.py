@@ -14,6 +14,7 @@ from typing import Any
 from benchwarden.compression import decompressed
 from benchwarden.errors import UserError
 from benchwarden.tables.final_values import as_pattern, final_values, name_for
+from benchwarden.tables.formats.array_columns import ArrayReader, read_arrays
 from benchwarden.tables.formats.declared import has_declared_layout, is_row
 from benchwarden.tables.formats.header import ROWS_TRIED, find_header
 from benchwarden.tables.formats.json_rows import is_json
@@ -32,14 +33,20 @@ _LINES_TO_FIRST_ROW = 6
 _CELL = re.compile(r"[^\s,;|]+")
 
 
-def advice(error: UserError, data: bytes, options: ReadOptions, wanted: Sequence[str]) -> str:
+def advice(
+    error: UserError,
+    data: bytes,
+    options: ReadOptions,
+    wanted: Sequence[str],
+    arrays: ArrayReader = read_arrays,
+) -> str:
     """Sentences to follow the error. `wanted` are the columns of numbers that were to be read."""
     if isinstance(error, NoTableChosen):
         return _only_table_with(wanted, error.sections, options)
     if "`read: " in error.problem or isinstance(error, PatternTooSlow):
         return ""
     with suppress(UserError):
-        if "empty" in error.problem and _has_gaps(parse_table(data, "", options), wanted):
+        if "empty" in error.problem and _has_gaps(parse_table(data, "", options, arrays), wanted):
             return " To leave out the rows without a value, say `read: {missing: skip}`."
     with suppress(UserError):
         text = text_in(decompressed(data, ""), "")

@@ -12,7 +12,7 @@ from benchwarden.errors import UserError
 from benchwarden.tables.builder import JOINER, Names, TableError, TooFewCells, shared_names
 from benchwarden.tables.column_units import units_in_lines
 from benchwarden.tables.formats import lammps, mesa, picard, vina, xlsx, xvg
-from benchwarden.tables.formats.array_columns import read_arrays
+from benchwarden.tables.formats.array_columns import ArrayReader, read_arrays
 from benchwarden.tables.formats.declared import has_declared_layout, text_sections
 from benchwarden.tables.formats.delimited import read_delimited
 from benchwarden.tables.formats.json_rows import is_json, read_json
@@ -45,10 +45,12 @@ _PROGRAMS = (
 )
 
 
-def read_table(path: Path, options: ReadOptions = UNDECLARED) -> Table:
+def read_table(
+    path: Path, options: ReadOptions = UNDECLARED, arrays: ArrayReader = read_arrays
+) -> Table:
     with _as_table_error(path):
         data = read_bytes(path, MAX_TABLE_BYTES)
-    return parse_table(data, str(path), options)
+    return parse_table(data, str(path), options, arrays)
 
 
 def read_typed_table(path: Path) -> Table:
@@ -58,12 +60,14 @@ def read_typed_table(path: Path) -> Table:
     return (read_json if is_json(text) else read_delimited)(text, str(path), TYPED)
 
 
-def parse_table(data: bytes, source: str, options: ReadOptions = UNDECLARED) -> Table:
+def parse_table(
+    data: bytes, source: str, options: ReadOptions = UNDECLARED, arrays: ArrayReader = read_arrays
+) -> Table:
     try:
         data = decompressed(data, source)
         if xlsx.is_workbook(data):
             return _read_workbook(data, source, options)
-        if b"\0" in data[:4096] and (table := read_arrays(data, source, options)):
+        if b"\0" in data[:4096] and (table := arrays(data, source, options)):
             return _renamed(table, options.columns)
         text = text_in(data, source)
     except TableError:

@@ -75,9 +75,9 @@ class Table:
             for row, cell in enumerate(cells)
         ]
 
-    def rows(self) -> Iterator[Sequence[str]]:
-        """Cells in the order of `names`, with decimal points in the columns of numbers."""
-        rewrite = self._columns_with_commas() if self._has_commas() else {}
+    def rows(self, as_written: bool = False) -> Iterator[Sequence[str]]:
+        """Cells in the order of `names`, with decimal points in numbers unless `as_written`."""
+        rewrite = self._columns_with_commas() if not as_written and self._has_commas() else {}
         for width, block in self._blocks:
             cells = self._cells(block)
             padding = [""] * (len(self.names) - width)

@@ -4,18 +4,39 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from numpy.typing import NDArray
+from pydantic import BaseModel, FiniteFloat
 
 from benchwarden.errors import UserError
-from benchwarden.execution.custom_measure.process import Failure, MeasureProcess, ProcessEnded
+from benchwarden.execution.custom_measure.server import MeasureServer
+from benchwarden.execution.server_process import ProcessEnded, ServerProcess
+from benchwarden.execution.worker.variables import Variables
 from benchwarden.science.frame import Frame, Undefined
 from benchwarden.science.measures.custom_measure import MeasureCrashed, MeasureOutcome
 from benchwarden.science.measures.options import OptionError
 
 _ERRORS = {"undefined": Undefined, "crashed": MeasureCrashed}
 _NUMBERS = count()
+
+
+class Failure(BaseModel):
+    kind: Literal["undefined", "crashed", "refused", "column"]
+    message: str
+    key: str | None
+    """The metric's key or the column that it is about."""
+
+
+class Reply(BaseModel):
+    column: str | None = None
+    """The process asks for this column of each frame."""
+    outcomes: list[FiniteFloat | Failure] = []
+
+
+class MeasureProcess(ServerProcess[Reply]):
+    def __init__(self, variables: Variables):
+        super().__init__(variables, MeasureServer, Reply, "measure")
 
 
 class RemoteMeasure:

@@ -1,7 +1,4 @@
-"""What runs inside the process: it imports users' files and calls their functions.
-
-Requests arrive as pickles. Replies are lines of JSON, since the driver does not trust this process.
-"""
+"""What runs inside the process: it imports users' files and calls their functions."""
 
 import json
 import os

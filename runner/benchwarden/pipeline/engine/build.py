@@ -117,7 +117,8 @@ def _repeat_build_scripts(workspace: Workspace, progress: Progress) -> None:
     """Run the build scripts again, since their products were lost with the damaged copy."""
     if not (scripts := [each for each in workspace.test.scripts if each.number == Stage.BUILD]):
         return
-    with closing(JournalState(workspace.journal, workspace.as_defined)) as journal:
+    journal = JournalState(workspace.journal, workspace.as_defined, workspace.run.arrays)
+    with closing(journal):
         for script in scripts:
             if done := journal.scripts.get(Origin(script.name, 1)):
                 progress.step(workspace.test.name, f"running {script.name}")

@@ -11,8 +11,7 @@ from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.metrics import Metric, metric_error
 from benchwarden.definitions.project import Project
 from benchwarden.errors import PlatformError, UserError
-from benchwarden.execution.custom_measure.client import RemoteMeasure
-from benchwarden.execution.custom_measure.process import MeasureProcess
+from benchwarden.execution.custom_measure.client import MeasureProcess, RemoteMeasure
 from benchwarden.execution.worker.sandbox import Sandbox
 from benchwarden.execution.worker.variables import Variables, thread_counts
 from benchwarden.pipeline.runs.settings import sample_variables

@@ -12,6 +12,7 @@ from benchwarden.execution.worker.tasks import SampleKey
 from benchwarden.pipeline.records.requests import REQUEST, AddRows, Fail, RecordValue, Request
 from benchwarden.pipeline.records.sample_output import OutputParser, SampleOutcome
 from benchwarden.result.model import DEFAULT_TARGET, DEFAULT_VARIANT, SampleCounts
+from benchwarden.tables.formats.array_columns import ArrayReader
 from benchwarden.tables.formats.junit import failed_cases
 from benchwarden.words import counted, sentence
 
@@ -65,7 +66,7 @@ class SecondDraw(NamedTuple):
 class JournalState:
     """It changes only by reading the journal, so a resumed run sees the same state."""
 
-    def __init__(self, folder: Path, test: Definition):
+    def __init__(self, folder: Path, test: Definition, arrays: ArrayReader):
         self.planned: dict[SampleKey, Planned] = {}
         self.outcomes: dict[SampleKey, SampleOutcome] = {}
         self.batches: set[Origin] = set()
@@ -95,7 +96,7 @@ class JournalState:
         """The operating systems on which the samples ran."""
         self._failed_cases: dict[str, str] = {}
         self.folder, self.test = folder, test
-        self._parser = OutputParser(test)
+        self._parser = OutputParser(test, arrays)
         self._reader = JournalReader(folder)
         # "driver" sorts before "worker", so a sample's plan is read before its outcome.
         self._writer = JournalWriter(folder, "driver")

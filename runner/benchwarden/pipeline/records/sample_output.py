@@ -13,6 +13,7 @@ from benchwarden.execution.worker.tasks import SampleKey
 from benchwarden.pipeline.records.rows import KEY_COLUMNS, NO_USAGE, Part, Rows
 from benchwarden.pipeline.records.selection import RowSelection
 from benchwarden.tables.advice import advice
+from benchwarden.tables.formats.array_columns import ArrayReader
 from benchwarden.tables.formats.junit import failed_cases
 from benchwarden.tables.limits import MAX_COLUMNS
 from benchwarden.tables.names import USAGE_COLUMNS
@@ -60,8 +61,8 @@ class SampleOutcome(NamedTuple):
 
 
 class OutputParser:
-    def __init__(self, test: Definition):
-        self._test = test
+    def __init__(self, test: Definition, arrays: ArrayReader):
+        self._test, self._arrays = test, arrays
         self._metrics = [m for m in test.metrics.values() if m.measure and m.over != "targets"]
         # The samples need not print a table if scripts may supply the metrics' rows.
         self._optional = test.scripts_may_add_rows or not any(map(self._reads_rows, self._metrics))
@@ -113,7 +114,8 @@ class OutputParser:
         if self._slow_pattern:  # each further sample would take as long
             raise UserError(self._slow_pattern, _SOURCE)
         try:
-            return parse_table(record["output"].encode("latin-1"), _SOURCE, self._options)
+            data = record["output"].encode("latin-1")
+            return parse_table(data, _SOURCE, self._options, self._arrays)
         except PatternTooSlow as error:
             self._slow_pattern = error.problem
             raise
@@ -126,9 +128,8 @@ class OutputParser:
         elif self._advised < _MOST_ADVISED and not self._slow_pattern:
             self._advised += len(data) + _MOST_ADVISED // 100
             given = {*self._test.parameters(key.variant, key.target), *KEY_COLUMNS, *USAGE_COLUMNS}
-            problem += advice(
-                error, data, self._options, [n for n in self._numbers if n not in given]
-            )
+            wanted = [name for name in self._numbers if name not in given]
+            problem += advice(error, data, self._options, wanted, self._arrays)
         return _failed(problem, record)
 
     def _reads_rows(self, metric: Metric) -> bool:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import chdir, contextmanager
+from contextlib import chdir, closing, contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -17,6 +17,7 @@ from benchwarden.definitions.project import Platform, Project, load_project
 from benchwarden.definitions.validation.consistency import too_many_samples
 from benchwarden.definitions.validation.omissions import omissions
 from benchwarden.errors import PlatformError, UserError, within
+from benchwarden.execution.array_tables.client import RemoteArrays
 from benchwarden.execution.backend import BackendContext, backend_class
 from benchwarden.execution.cache import Cache, Checks
 from benchwarden.execution.environments.declaration import Declaration
@@ -127,7 +128,7 @@ class PlannedRun:
                 f"run '{run.info.id}' began with the executor {before}, and its platform now has "
                 f"{now}. Put that back to go on, or start a new run."
             )
-        with run.folder.claim(self._request()) as began:
+        with run.folder.claim(self._request()) as began, closing(run.arrays):
             run = replace(run, info=run.info.model_copy(update={"started": began}))
             inputs = InputTracker(run, self.tests, self.say)
             inputs.check()
@@ -228,6 +229,7 @@ def plan_run(
         noisy_tests=sum(test.has_noisy_metrics for test in tests),
         accepted_runs=[e.run for test in tests for e in read_accepted(test.folder) if e.run],
         sandbox=sandbox,
+        arrays=RemoteArrays(sandbox),
     )
     return PlannedRun(run, tests, say)
 

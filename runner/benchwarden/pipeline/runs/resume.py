@@ -124,7 +124,7 @@ class InputTracker:
         folder = self._run.folder.of_test(test.name)
         paths = (folder / "journal", *folder.glob("lanes/*/journal"))
         has_work = crashed = False
-        for journal in (JournalState(path, test) for path in paths):
+        for journal in (JournalState(path, test, self._run.arrays) for path in paths):
             has_work |= bool(journal.counts.done or journal.scripts)
             crashed |= bool(journal.breakdown)
         # A crashed test counts as unfinished, unless none of its work had succeeded.

@@ -10,6 +10,7 @@ from benchwarden.definitions.data_set import DataSet
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.environment import is_container
 from benchwarden.definitions.project import Platform, Project
+from benchwarden.execution.array_tables.client import RemoteArrays
 from benchwarden.execution.backend import Backend
 from benchwarden.execution.cache import Cache
 from benchwarden.execution.source import Snapshot, Source
@@ -107,6 +108,8 @@ class RunContext:
     accepted_runs: list[str]
     """The runs that any of its tests accepts. The other tests can reuse their samples too."""
     sandbox: Sandbox | None
+    arrays: RemoteArrays
+    """It reads the tables that samples and scripts write as files of arrays."""
     fingerprints: dict[str, Fingerprint] = field(default_factory=dict)
     """Each test's fingerprint at the start of the leg. It is empty for another commit."""
     trees: TreeState = field(default_factory=TreeState)

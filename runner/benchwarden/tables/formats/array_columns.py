@@ -2,7 +2,7 @@
 
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -20,6 +20,9 @@ from benchwarden.tables.table import Table
 from benchwarden.tables.unit_names import stated_unit
 from benchwarden.words import suggestion
 
+ArrayReader = Callable[[bytes, str, ReadOptions], Table | None]
+"""`read_arrays`, or one that does the same in another process."""
+
 _CELLS_AT_ONCE = 100_000
 _NO_COLUMNS = (
     "the file has no array of one axis to be a column. Name the columns of a matrix with "
@@ -31,11 +34,13 @@ def read_arrays(data: bytes, source: str, options: ReadOptions) -> Table | None:
     """None if the data is in no format of arrays."""
     with tempfile.TemporaryDirectory(prefix="benchwarden-") as folder:
         (file := Path(folder, "output")).write_bytes(data)
-        if not array_format(file):
-            return None
-        with open_arrays(file, source) as opened:
-            arrays = _within(opened.arrays, "/".join(options.path), source)
-            return chosen_table(_sections(arrays, options, source), options.table, source)
+        return table_in(file, source, options) if array_format(file) else None
+
+
+def table_in(file: Path, source: str, options: ReadOptions) -> Table:
+    with open_arrays(file, source) as opened:
+        arrays = _within(opened.arrays, "/".join(options.path), source)
+        return chosen_table(_sections(arrays, options, source), options.table, source)
 
 
 def _within(arrays: dict[str, Array], path: str, source: str) -> dict[str, Array]:

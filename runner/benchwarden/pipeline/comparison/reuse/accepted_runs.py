@@ -34,7 +34,8 @@ class AcceptedRun:
         """Take over the head's samples if they pass the check. Raises CannotRun."""
         head, journal = self._runs.head, self._runs.head.workspace.journal
         if self._folder:
-            stored = JournalState(self._folder / journal.name, head.workspace.as_defined)
+            test, arrays = head.workspace.as_defined, self._runs.run.arrays
+            stored = JournalState(self._folder / journal.name, test, arrays)
             rerun = self._runs.again("rerun-head")
             holds = yield from check.holds("the accepted run", stored, rerun)
             if holds and not any(journal.glob("*.jsonl")):
@@ -73,7 +74,7 @@ def _take_over(earlier: Path, workspace: Workspace) -> None:
     for folder in (workspace.kept, workspace.figures, workspace.work):
         if (earlier / folder.name).is_dir():
             shutil.copytree(earlier / folder.name, folder, symlinks=True, dirs_exist_ok=True)
-    reuse(JournalState(journal, workspace.test), workspace)
+    reuse(JournalState(journal, workspace.test, workspace.run.arrays), workspace)
 
 
 def _key(head: Workspace) -> str:

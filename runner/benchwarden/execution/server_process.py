@@ -1,4 +1,7 @@
-"""Starting the process for tests' own measures, talking to it and ending it."""
+"""A process for code that the driver must not run itself: starting it, asking it and ending it.
+
+Requests are pickles. Replies are lines of JSON, since the driver does not trust the process.
+"""
 
 import pickle
 import socket
@@ -6,9 +9,9 @@ import sys
 import threading
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal
+from typing import Generic, TypeVar
 
-from pydantic import BaseModel, FiniteFloat, ValidationError
+from pydantic import BaseModel, ValidationError
 
 from benchwarden.execution.worker.posix import describe_status, shell
 from benchwarden.execution.worker.variables import Variables
@@ -26,8 +29,7 @@ channel = socket.socket(fileno=3).makefile("rwb")
 sys.path[:], variables = pickle.load(channel)
 os.environ.clear()
 os.environ.update(variables)
-from benchwarden.execution.custom_measure.server import MeasureServer
-MeasureServer(channel).serve()
+pickle.load(channel)(channel).serve()
 """
 _LONGEST_REPLY = 2**27
 _LONGEST_LINE = 2**20
@@ -35,26 +37,17 @@ _LONGEST_SHOWN = 1000
 _MOST_LINES = 1000
 _SECONDS_TO_EXIT = 3
 
-
-class Failure(BaseModel):
-    kind: Literal["undefined", "crashed", "refused", "column"]
-    message: str
-    key: str | None
-    """The metric's key or the column that it is about."""
-
-
-class Reply(BaseModel):
-    column: str | None = None
-    """The process asks for this column of each frame."""
-    outcomes: list[FiniteFloat | Failure] = []
+Reply = TypeVar("Reply", bound=BaseModel)
 
 
 class ProcessEnded(Exception):
     """The process is gone. The message says how it ended."""
 
 
-class MeasureProcess:
-    def __init__(self, variables: Variables):
+class ServerProcess(Generic[Reply]):
+    def __init__(self, variables: Variables, server: type, reply: type[Reply], label: str):
+        """The process runs `server(channel).serve()`. What it prints is shown after `label`."""
+        self._reply, self._label = reply, label
         env = variables.resolve()
         self._secrets = variables.secrets(env)
         self._last_line = ""
@@ -82,6 +75,7 @@ class MeasureProcess:
         self._waiter.start()
         self._printer.start()
         self._send((sys.path, env | dict(variables.launcher.variables)))
+        self._send(server)
 
     @property
     def is_alive(self) -> bool:
@@ -97,7 +91,7 @@ class MeasureProcess:
             said = f" Its last output: {self._last_line}" if self._last_line else ""
             raise ProcessEnded(f"{describe_status(self._status)}.{said}")
         try:
-            return Reply.model_validate_json(line)
+            return self._reply.model_validate_json(line)
         except ValidationError:
             raise self.out_of_step() from None
 
@@ -131,7 +125,7 @@ class MeasureProcess:
 
     def _wait(self) -> None:
         self._status = self._tree.wait().status
-        # A process that the measure forked may still hold the other end.
+        # A process that the server forked may still hold the other end.
         self._hang_up()
 
     def _hang_up(self) -> None:
@@ -148,6 +142,6 @@ class MeasureProcess:
                     self._last_line, count = self.shown(line), count + 1
                     if count <= _MOST_LINES + 1:
                         said = self._last_line if count <= _MOST_LINES else "(no more is shown)"
-                        # Reading goes on even if the terminal is gone, or the measure would block.
+                        # Reading goes on even if the terminal is gone, or the server would block.
                         with suppress(OSError, ValueError):
-                            print(printable(f"measure: {said}"), file=sys.stderr)
+                            print(printable(f"{self._label}: {said}"), file=sys.stderr)

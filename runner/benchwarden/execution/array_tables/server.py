@@ -1,0 +1,59 @@
+"""What runs inside the process: it opens a file, and hands its table over in pieces."""
+
+import pickle
+import signal
+from collections.abc import Iterator
+from io import BufferedRWPair
+from itertools import islice
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+
+from benchwarden.errors import UserError
+from benchwarden.tables.builder import JOINER, storable
+from benchwarden.tables.formats.array_columns import table_in
+from benchwarden.tables.limits import MAX_LINES
+from benchwarden.tables.options import ReadOptions
+
+_CELLS_AT_ONCE = 50_000
+_MOST_SECONDS = 600  # for one piece, since a damaged file can hang a library
+
+
+class Piece(BaseModel):
+    problem: str | None = None
+    names: tuple[str, ...] = ()
+    units: dict[str, str] = {}
+    rows: list[tuple[Annotated[int, Field(ge=1, le=MAX_LINES)], str]] = []
+    """Each row's line, and its cells joined. The last piece has none."""
+
+
+class TableServer:
+    def __init__(self, channel: BufferedRWPair):
+        self._channel = channel
+
+    def serve(self) -> None:
+        """A request names a new file, or is None for the next piece of the last one."""
+        pieces: Iterator[Piece] = iter(())
+        while self._channel.peek(1):
+            if request := pickle.load(self._channel):
+                pieces = _pieces(*request)
+            signal.alarm(_MOST_SECONDS)
+            reply = next(pieces).model_dump_json()
+            signal.alarm(0)
+            self._channel.write(reply.encode() + b"\n")
+            self._channel.flush()
+
+
+def _pieces(file: Path, source: str, options: ReadOptions) -> Iterator[Piece]:
+    try:
+        table = table_in(file, source, options)
+    except UserError as error:
+        yield Piece(problem=storable(error.problem))
+        return
+    units = {storable(name): storable(unit) for name, unit in (table.units or {}).items()}
+    yield Piece(names=table.names, units=units)
+    cells = enumerate(table.rows(as_written=True))
+    rows = ((table.line(row), JOINER.join(each)) for row, each in cells)
+    while True:
+        yield Piece(rows=list(islice(rows, max(1, _CELLS_AT_ONCE // len(table.names)))))
