@@ -40,6 +40,7 @@ PIECES = [
 ]
 TEXTS = [
     *(programs.LAMMPS * 2, programs.MULTI, programs.SHAKE, programs.MESA, declared.LOG),
+    programs.AMBER,
     programs.XVG + "&\n0 5\n",
     '{"columns": ["e", ["a", 1]], "index": [5], "data": [[0, 3]]}',
     '{"schema": {"fields": []}, "data": [{"e": 3}], "a": [[1, 2]]}',

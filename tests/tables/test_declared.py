@@ -6,6 +6,7 @@ import pytest
 
 from benchwarden.definitions.reading import read_option
 from benchwarden.errors import UserError
+from benchwarden.tables import advice as proposals
 from benchwarden.tables import patterns
 from benchwarden.tables.advice import advice
 from benchwarden.tables.builder import TableError
@@ -28,6 +29,9 @@ Solver 2.1, on 4 threads
      total energy  =  -2.5 Ry
 !    total energy  =  -3.5 Ry
 """
+RECORD = (
+    "Case     n     e\n----------------\nLU     100   {}.0\nthe solver ended at noon on Sunday\n\n"
+)
 ENERGY = r"'^ +total energy\s*=\s*(\S+)'"
 
 
@@ -149,11 +153,11 @@ def test_a_mistake_in_the_keys_is_named(read, message):
         read_option(read)
 
 
-def refusal(text, column):
+def refusal(text, column, read=""):
     with pytest.raises(TableError) as caught:
-        table(text).numbers(column)
+        table(text, read).numbers(column)
     return str(caught.value) + advice(
-        caught.value, text.encode(), read_option("").options, [column]
+        caught.value, text.encode(), read_option(read).options, [column]
     )
 
 
@@ -173,6 +177,14 @@ def refusal(text, column):
         ('{"accuracy": 0.9, "losses": [3, 1]}', "losses", [3, 1]),
         ('{"n": 2, "out": {"runs": [{"e": 3}, {"e": 1}]}}', "e", [3, 1]),
         ("N dE\n1 2 3\n 1 F= -.5E+01 E0= -.4E+01\n", "E0", [-4]),
+        (RECORD.format(3) + RECORD.format(1), "e", [3, 1]),
+        ("Model\nRAS\n{\n    kind  kOmega;\n}\n\ne = 3 s  t = 1\ne = 1 s  t = 2\n", "e", [1]),
+        (
+            "2020-01-02 10:00:01,5 | INFO | [1,  20] loss: 3\n"
+            "2020-01-02 10:00:02,5 | INFO | [1, 400] loss: 1\n",
+            "loss",
+            [1],
+        ),
         ("0 3\n1 1\n", "c2", [3, 1]),
         ("2\n0 3\n1 1\n", "c2", [3, 1]),
     ],
@@ -180,6 +192,33 @@ def refusal(text, column):
 def test_the_keys_that_a_refusal_proposes_give_the_values(text, column, values):
     proposed = re.search("`(read: .*?)`", refusal(text, column))[1]
     assert table(text, proposed).numbers(column) == values
+
+
+def test_a_proposal_says_what_it_leaves_out():
+    assert "2 rows from line 23, and `table: all` gives the 4 rows" in refusal(LOG * 2, "e")
+    said = refusal("e = 5\ne = 3\ne = 1\n", "e")
+    assert "gives 1 from line 3, the last of 3 matches. The one before is 3." in said
+
+
+def test_a_table_that_cannot_be_read_is_not_said_to_lack_the_column():
+    said = refusal("t e\n0 3\n1\nt e\n0 1\n", "e", "header: t e")
+    assert "Table 1 cannot be read" in said
+    assert "Only" not in said
+
+
+def test_a_proposal_keeps_the_keys_that_were_given():
+    said = refusal("t,e\n0,3\n1,\nt,e\n2,1\n3,\n", "e", "header: '^t', table: last")
+    assert "{header: '^t', table: last, missing: skip}" in said
+
+
+def test_names_are_proposed_for_a_large_file_without_them(monkeypatch):
+    monkeypatch.setattr(proposals, "_LARGEST", 10)
+    assert "`read: {columns: [c1, c2]}`" in refusal("0,3\n" * 20, "c2")
+
+
+def test_a_proposed_pattern_fits_a_run_at_another_time():
+    (pattern,) = final_values("[2020-01-02 10:00:01] loss: 3").values()
+    assert table("[2021-03-04 11:30:00] loss: 1", f"values: {{e: '{pattern}'}}").numbers("e") == [1]
 
 
 def test_a_refusal_shows_the_header_and_calls_no_whole_file_cut_short():

@@ -56,6 +56,19 @@ SHAKE stats (type/ave/delta) on step 50
 50 1 -5 0 1
 Loop time of 0.5 on 1 procs for 50 steps with 4000 atoms
 """
+AMBER_STEP = """\
+ NSTEP =      500   TIME(PS) =       1.000  TEMP(K) =   300.00  PRESS =     0.0
+ Etot   = {:14.4f}  1-4 NB =         2.5000  EAMBER (non-restraint)  =  -7.0
+ Ewald error estimate:   0.1000E-03
+ ------------------------------------------------------------------------------
+
+"""
+AMBER = (
+    f"   4.  RESULTS\n\n{AMBER_STEP.format(3)}"
+    f"      A V E R A G E S   O V E R     500 S T E P S\n\n{AMBER_STEP.format(7)}"
+    f"      R M S  F L U C T U A T I O N S\n\n{AMBER_STEP.format(9)}{AMBER_STEP.format(1)}"
+    f"      DV/DL, AVERAGES OVER     500 STEPS\n\n{AMBER_STEP.format(0)}"
+)
 MESA = """\
       1          2          3
 version   compiler   initial_mass
@@ -226,6 +239,33 @@ def test_a_compressed_file_is_read_whole_or_not_at_all(module, monkeypatch):
     monkeypatch.setattr(compression, "MAX_UNPACKED_BYTES", 1_000_000)
     with pytest.raises(TableError, match="over the limit of 1 MB"):
         table((module.compress(b"1\n" * 500_000) * 8)[:-5])
+
+
+def test_ambers_averages_and_fluctuations_are_no_steps():
+    found = table(AMBER)
+    assert (found.numbers("Etot"), found.numbers("1-4 NB")) == ([3, 1], [2.5, 2.5])
+    assert found.numbers("EAMBER (non-restraint)") == [-7, -7]
+    with pytest.raises(TableError, match="cut short"):
+        table(AMBER + AMBER_STEP.format(1234)[:100])
+
+
+def test_ambers_regions_are_not_mixed():
+    text = "".join(f"| TI region  {1 + n % 2}\n\n{AMBER_STEP.format(n)}" for n in range(4))
+    assert table(text, "table: region_2").numbers("Etot") == [1, 3]
+    with pytest.raises(TableError, match="2 tables"):
+        table(text)
+
+
+def test_picards_reports_may_be_joined_with_rules():
+    report = "## METRICS CLASS\tDuplicationMetrics\nLIBRARY\te\na\t{}\n\n--------\n\n"
+    assert table(report.format(3) + report.format(1), "table: all").numbers("e") == [3, 1]
+
+
+def test_the_one_sheet_with_a_column_is_found_among_many():
+    book = workbook(data=[["e"], [3]], **{f"run{n}": [["r"], [n]] for n in range(20)})
+    with pytest.raises(TableError) as refusal:
+        table(book)
+    assert "Only `read: {table: data}`" in advice(refusal.value, book, UNDECLARED, ["e"])
 
 
 def test_a_workbook_is_read_like_a_table():

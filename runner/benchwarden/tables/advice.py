@@ -22,13 +22,15 @@ from benchwarden.tables.formats.lines import content_lines
 from benchwarden.tables.formats.sections import NoTableChosen, Section
 from benchwarden.tables.limits import MAX_DEPTH, MAX_LINES_ABOVE
 from benchwarden.tables.options import UNDECLARED, ReadOptions, Value
-from benchwarden.tables.patterns import PatternTooSlow
+from benchwarden.tables.patterns import PatternTooSlow, matches
 from benchwarden.tables.read import known_sections, parse_table, parse_text, text_in
 from benchwarden.tables.table import Table
 from benchwarden.words import counted
 
 _LARGEST = 5_000_000  # characters, since the text is read again for each proposal
+_START_OF_LARGE = 100_000  # characters
 _MOST_TRIED = 12
+_MOST_TABLES = 5_000
 _LINES_TO_FIRST_ROW = 6
 _CELL = re.compile(r"[^\s,;|]+")
 
@@ -42,12 +44,13 @@ def advice(
 ) -> str:
     """Sentences to follow the error. `wanted` are the columns of numbers that were to be read."""
     if isinstance(error, NoTableChosen):
-        return _only_table_with(wanted, error.sections, options)
+        return _choice_of_table(error.sections, options, wanted)
     if "`read: " in error.problem or isinstance(error, PatternTooSlow):
         return ""
     with suppress(UserError):
         if "empty" in error.problem and _has_gaps(parse_table(data, "", options, arrays), wanted):
-            return " To leave out the rows without a value, say `read: {missing: skip}`."
+            read = as_yaml(options, skips_empty=True)
+            return f" To leave out the rows without a value, say `read: {read}`."
     with suppress(UserError):
         text = text_in(decompressed(data, ""), "")
         is_declared = has_declared_layout(options) or options.values or options.path
@@ -78,13 +81,39 @@ def _flow(value: Any) -> str:
     return value if is_plain else "'" + value.replace("'", "''") + "'"
 
 
-def _only_table_with(wanted: Sequence[str], sections: Sequence[Section], given: ReadOptions) -> str:
-    having = []
-    for number, section in enumerate(sections if len(sections) <= _MOST_TRIED else (), 1):
-        with suppress(UserError):
-            if wanted and all(map(section.read().find, wanted)):
-                having.append(replace(given, table=section.name or str(number)))
-    return f" Only `read: {as_yaml(having[0])}` gives '{wanted[0]}'." if len(having) == 1 else ""
+def _choice_of_table(sections: Sequence[Section], given: ReadOptions, wanted: Sequence[str]) -> str:
+    """Only the user knows which tables are meant, so say what the likely choices give."""
+    if not wanted or len(sections) > _MOST_TABLES:
+        return ""
+    having: dict[int, Table] = {}
+    unread = ""
+    for number, section in enumerate(sections, 1):
+        try:
+            if all(map((table := section.read()).find, wanted)) and len(table):
+                having[number] = table
+        except UserError as error:
+            unread = unread or f" Table {number} cannot be read: {error.problem}"
+    if not having:
+        return unread
+    number, last = max(having.items())
+    if len(having) < len(sections):
+        name = sections[number - 1].name
+        is_named = name and sum(each.name == name for each in sections) == 1
+        read = as_yaml(replace(given, table=name if is_named else str(number)))
+        if len(having) == 1 and not unread:
+            return f" Only `read: {read}` gives '{wanted[0]}'."
+        found = f"'{wanted[0]}' was found in {len(having):,} of {len(sections):,} tables"
+        return f"{unread} {found}. For the last of those, say `read: {read}`."
+    size = sum(map(len, having.values()))
+    choices = [("last", _rows(last)), ("all", f"the {size:,} rows of all tables")]
+    # Tables of one row each are the records of one table, with the header repeated.
+    (first, gives), (second, gives_instead) = choices if size > len(having) else choices[::-1]
+    read = as_yaml(replace(given, table=first))
+    return f" `read: {read}` gives {gives}, and `table: {second}` gives {gives_instead}."
+
+
+def _rows(table: Table) -> str:
+    return f"{counted(len(table), 'row')} from line {table.line(0)}"
 
 
 def _has_gaps(table: Table, wanted: Sequence[str]) -> bool:
@@ -106,24 +135,38 @@ def _proposal(
     text: str, given: ReadOptions, wanted: Sequence[str], only_tables: bool = False
 ) -> str:
     """With `only_tables`, the column was found, so another way must not just hide a bad cell."""
-    if len(text) > _LARGEST or given.format == "junit":
+    if given.format == "junit":
         return ""
+    if len(text) > _LARGEST:
+        return "" if only_tables else _names_for_large(text)
     lines = text.split("\n")
     for options in islice(_candidates(text, lines, wanted), _MOST_TRIED):
-        if only_tables and not (options.header or options.path):
-            continue
-        for each in (options, replace(options, table="last"))[: 1 + bool(options.header)]:
+        if options.header or options.path or not only_tables:
             with suppress(UserError):
-                table = parse_text(text, "", each)
-                is_sparse = bool(each.path) and _has_gaps(table, wanted)
-                table = table.having(wanted[:1]) if is_sparse else table
-                for name in wanted:
-                    table.numbers(name, may_be_empty=is_sparse)
-                doubt = " if the first cell is the row's name" if each.row_names else ""
-                start = "" if each.path else f" from line {table.line(0)}"
-                rows = counted(len(table), "row")
-                return f" Try `read: {as_yaml(each, is_sparse)}`{doubt}, which gives {rows}{start}."
+                if tried := _tried(text, options, wanted):
+                    return tried
     return "" if only_tables else _ask_for_names(text, lines)
+
+
+def _tried(text: str, options: ReadOptions, wanted: Sequence[str]) -> str:
+    """The proposal of these options, with what they give. Raises if they do not work."""
+    try:
+        table = parse_text(text, "", options)
+    except NoTableChosen as several:
+        _tried(text, replace(options, table="last"), wanted)
+        return _choice_of_table(several.sections, options, wanted)
+    is_sparse = bool(options.path) and _has_gaps(table, wanted)
+    table = table.having(wanted[:1]) if is_sparse else table
+    for name in wanted:
+        table.numbers(name, may_be_empty=is_sparse)
+    gives = counted(len(table), "row") if options.path else _rows(table)
+    if options.values:
+        gives = f"{table.text(wanted[0])[0]:.40} from line {table.line(0)}"
+        found = [each[1] for each in matches(options.values[wanted[0]].pattern, text, "")]
+        if len(set(found)) > 1:
+            gives += f", the last of {len(found):,} matches. The one before is {found[-2]:.40}"
+    doubt = " if the first cell is the row's name" if options.row_names else ""
+    return f" Try `read: {as_yaml(options, is_sparse)}`{doubt}, which gives {gives}."
 
 
 def _candidates(text: str, lines: list[str], wanted: Sequence[str]) -> Iterator[ReadOptions]:
@@ -184,7 +227,7 @@ def _header_pattern(line: str, name: str) -> str:
 def _names_by_position(header: str, row: str, wanted: Sequence[str]) -> tuple[str, ...]:
     """Each wanted name goes to the one cell that stands below it, in columns of a fixed width."""
     cells = list(_CELL.finditer(row))
-    names = [f"c{number}" for number in range(1, len(cells) + 1)]
+    names = list(_numbered(len(cells)))
     for name in wanted:
         if "\t" in row or "  " not in row or not (place := _place_of(name, header)):
             return ()
@@ -204,6 +247,21 @@ def _label_for(name: str, labels: list[str]) -> str:
     return words if words in labels else next(holding, "")
 
 
+def _names_for_large(text: str) -> str:
+    """Propose names if the text starts with nothing but rows. The rest is not tried."""
+    lines = text[:_START_OF_LARGE].split("\n")[:-1]
+    if lines and all(map(_is_data, lines)) and (width := len(_CELL.findall(lines[0]))) <= 100:
+        options = ReadOptions(columns=_numbered(width))
+        with suppress(UserError):
+            parse_text("\n".join(lines), "", options)
+            return f" To name the columns, say `read: {as_yaml(options)}`."
+    return ""
+
+
+def _numbered(width: int) -> tuple[str, ...]:
+    return tuple(f"c{number}" for number in range(1, width + 1))
+
+
 def _ask_for_names(text: str, lines: list[str]) -> str:
     """Propose names for the longest run of rows, if it has none that can be used."""
     if known_sections(text, "", UNDECLARED):
@@ -215,13 +273,14 @@ def _ask_for_names(text: str, lines: list[str]) -> str:
         runs += [(size, -start, width)] if 0 < width <= 100 else []
         start += size
     size, first, width = max(runs, default=(0, 0, 0))
-    names = tuple(f"c{number}" for number in range(1, width + 1))
+    names = _numbered(width)
     with suppress(UserError):
         if len(parse_text(text, "", UNDECLARED)) >= size:
             return ""  # the table was read, and only the column's name is wrong
     for options in (ReadOptions(columns=names), ReadOptions(header=-first or None, columns=names)):
         with suppress(UserError):
             if size and len(table := parse_text(text, "", options)) >= size:
-                rows = f"{counted(len(table), 'row')} from line {table.line(0)}"
-                return f" To name the columns of the {rows}, say `read: {as_yaml(options)}`."
+                return (
+                    f" To name the columns of the {_rows(table)}, say `read: {as_yaml(options)}`."
+                )
     return " To take values from any text, say `read: {values: {NAME: PATTERN}}`."

@@ -10,7 +10,8 @@ _NUMBER = re.compile(
     r"(?<![^\s=:(])[-+]?(?:\d++\.?\d*+|\.\d++)(?:[eEdD][-+]?\d++)?(?=[\s,;)%]|$)", re.ASCII
 )
 _ASSIGNS = re.compile(r"(?:[=:]|\.\.|\bis)\s*\Z")
-_LAST_PHRASE = re.compile(r".*(?:[,;|]|\S  (?=\s*\w))\s*")
+_LAST_PHRASE = re.compile(r".*(?:[,;|]|\S  (?=\s*\w)|\d\] (?=\s*\w))\s*")
+_DATE_OR_TIME = re.compile(r"\d{4}[-/]\d\d[-/]\d\d|\d:\d\d:\d\d")
 _LONGEST_LINE = 400
 _LONGEST_NAME = 6  # words
 _MOST_PATTERNS = 2_000
@@ -44,9 +45,11 @@ def name_for(label: str) -> str:
 
 
 def as_pattern(text: str) -> str:
-    """A pattern for the text with any spacing and any numbers."""
+    """A pattern for the text with any spacing, any numbers, and any date and time."""
     words = (
-        r"\S+" if _NUMBER.fullmatch(word) else re.sub(r"[\\.^$*+?{}\[\]|()]", r"\\\g<0>", word)
+        r"\S+"
+        if _NUMBER.fullmatch(word) or _DATE_OR_TIME.search(word)
+        else re.sub(r"[\\.^$*+?{}\[\]|()]", r"\\\g<0>", word)
         for word in text.split()
     )
     # Leaders grow and shrink with the number that follows them.
@@ -61,7 +64,7 @@ def _labelled(line: str, decimals: int) -> Iterator[tuple[str, str]]:
         if at:
             label = _LAST_PHRASE.sub("", label, count=1)
         if not re.search(r"[^\W\d_]", label):
-            if not at and "=" not in line:
+            if not (at or "=" in line or _DATE_OR_TIME.search(line)):
                 return  # a row of a table
             opening = opening or r"^\s*\S+"
             continue

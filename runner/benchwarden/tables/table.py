@@ -144,7 +144,7 @@ class Table:
             return self.names.index(name)
         found = [at for at, each in enumerate(self.names) if folded(each) == folded(name)]
         if not found:
-            hint = suggestion(name, filter(None, self.names))
+            hint = suggestion(name, filter(None, dict.fromkeys(self.names)))
             raise TableError(f"there is no column '{name}'. {hint}", self.source)
         if len(found) > 1:
             raise TableError(

@@ -26,7 +26,8 @@ ArrayReader = Callable[[bytes, str, ReadOptions], Table | None]
 _CELLS_AT_ONCE = 100_000
 _NO_COLUMNS = (
     "the file has no array of one axis to be a column. Name the columns of a matrix with "
-    "`read: {columns: [...]}`, and a matrix among several with `path`."
+    "`read: {columns: [...]}`, and a matrix among several with `path`. "
+    "The key `files` compares arrays of any shape."
 )
 
 

@@ -15,6 +15,8 @@ _DECODER = json.JSONDecoder(
     object_pairs_hook=tuple, parse_float=str, parse_int=str, parse_constant=str
 )
 _START = re.compile(r"""^[ \t]*(?:\{\s*["'}]|\[\s*[{\[\]]|[{\[][ \t]*$)""", re.MULTILINE)
+# Within a log, a brace above a bare word opens a block of settings, as OpenFOAM prints them.
+_SETTINGS = re.compile(r"[ \t]*+\{\s++\w++[ \t\n]")
 _DAMAGED_ROW = re.compile(r'(?m)\{\s*"|"\s*:|^ *-?[0-9.]++(?>[,;\t ]++-?[0-9.]++)++$')
 _STRING_OR_BARE = re.compile(r'"(?>[^"\\\n]|\\.)*+"?|(?<![\w.])(-?(?:nan|inf))\b')
 _ANOTHER = re.compile(r"\s*[,\]{]")
@@ -25,7 +27,8 @@ _COUNTED_AT_ONCE = 100_000
 
 
 def is_json(text: str) -> bool:
-    return ("{" in text or "[" in text) and _START.search(text) is not None
+    starts = _START.finditer(text) if "{" in text or "[" in text else ()
+    return any(not (each.start() and _SETTINGS.match(text, each.start())) for each in starts)
 
 
 def read_json(text: str, source: str, options: ReadOptions) -> Table:

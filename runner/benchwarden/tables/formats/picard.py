@@ -7,6 +7,7 @@ from benchwarden.tables.formats.sections import Piece, Section, pieces, table_fr
 from benchwarden.tables.table import Table
 
 SIGNATURE = re.compile(r"(?m)^## (METRICS CLASS|HISTOGRAM)\t")
+_NO_ROW = re.compile(r"#|[-=*_]{3,}\s*$")
 
 
 def sections(text: str, source: str) -> list[Section]:
@@ -19,5 +20,7 @@ def sections(text: str, source: str) -> list[Section]:
 
 
 def _read(piece: Piece, source: str) -> Table:
-    lines = ((n, line.split("\t")) for n, line in piece.lines(source) if not line.startswith("#"))
+    # A rule may stand between reports that were joined into one file.
+    kept = ((n, line) for n, line in piece.lines(source) if not _NO_ROW.match(line))
+    lines = ((n, line.split("\t")) for n, line in kept)
     return table_from(tuple(next(lines, (0, []))[1]), lines, source)

@@ -1,5 +1,6 @@
 """Files that hold several tables, and the choice among them."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -89,8 +90,11 @@ def chosen_table(sections: Sequence[Section], which: str | None, source: str) ->
         return sections[int(which) - 1].read()
     else:
         problem = f"the file has {counted(len(sections), 'table')}, and none is '{which}'."
-    named = f" Their names are {listing(filter(None, names))}." if any(names) else ""
-    fix = "Choose with `read: {table: last}`, or by a number from 1, or join them with `all`."
+    unique = [name for name, count in Counter(names).items() if name and count == 1]
+    named = f" Their names are {listing(unique)}." if unique else ""
+    fix = (
+        "Under `read`, set `table` to a number from 1, `first` or `last`, or to `all` to join them."
+    )
     raise NoTableChosen(f"{problem} {fix}{named}", source, sections)
 
 
