@@ -296,6 +296,13 @@ def test_arrays_of_one_length_are_columns(write, tmp_path):
     assert (found.numbers("e"), found.numbers("n")) == ([3.5, 0.1], [1, 2])
 
 
+def test_arrays_of_two_lengths_are_not_called_damaged():
+    np.savez(file := io.BytesIO(), e=np.ones(2), r=np.ones(3))
+    with pytest.raises(TableError, match="names are e and r") as refusal:
+        table(file.getvalue())
+    assert "cannot be read" not in advice(refusal.value, file.getvalue(), UNDECLARED, ["e"])
+
+
 def test_other_arrays_are_chosen_and_named(tmp_path):
     arrays = {"a/e": np.ones(3), "b/e": np.array([3, 1]), "m": np.array([[0, 3], [0, 1]])}
     array_files.hdf5(file := tmp_path / "f", arrays | {"steps": np.array(5)})

@@ -12,7 +12,7 @@ from benchwarden.arrays.array import Array, Values
 from benchwarden.arrays.read import array_format, open_arrays
 from benchwarden.compression import check_unpacked_size
 from benchwarden.tables.builder import TOO_MANY_COLUMNS, TableError, storable
-from benchwarden.tables.formats.sections import Section, chosen_table, table_from
+from benchwarden.tables.formats.sections import NoTableChosen, Section, chosen_table, table_from
 from benchwarden.tables.limits import MAX_COLUMNS, MAX_LINES
 from benchwarden.tables.names import find_name
 from benchwarden.tables.options import ReadOptions
@@ -41,7 +41,11 @@ def read_arrays(data: bytes, source: str, options: ReadOptions) -> Table | None:
 def table_in(file: Path, source: str, options: ReadOptions) -> Table:
     with open_arrays(file, source) as opened:
         arrays = _within(opened.arrays, "/".join(options.path), source)
-        return chosen_table(_sections(arrays, options, source), options.table, source)
+        try:
+            return chosen_table(_sections(arrays, options, source), options.table, source)
+        except NoTableChosen as error:
+            error.sections = ()  # they cannot be read once the file is closed
+            raise
 
 
 def _within(arrays: dict[str, Array], path: str, source: str) -> dict[str, Array]:
