@@ -268,4 +268,6 @@ class StagedComparison:
             verdict = Verdict(State.SCRIPT_FAILED, sentence(str(error)))
             raise CannotRun(self._base, verdict) from None
         behaviour = Behaviour(test, base, head, self._rate)
-        return InterimAnalysis(hypotheses, rate, is_last, is_last, behaviour)
+        is_afresh = self._base == self._names.fresh
+        retried = {cell for cell, n in counts.items() if is_afresh or n > test.keys.samples}
+        return InterimAnalysis(hypotheses, rate, is_last, is_last, behaviour, retried)

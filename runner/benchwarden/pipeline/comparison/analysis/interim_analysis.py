@@ -28,6 +28,8 @@ _LIKELY = 0.05
 """After a proven change, a loss with an adjusted p-value below this does not pass."""
 _NAMING_RATE = 0.015
 """Once a regression is proven, this is the chance per look of also naming an unharmed target."""
+_RETRY_WIDENING = 2.576 / 1.96
+"""This turns the margin of a one-sided 97.5% bound into that of a 99.5% bound."""
 _NO_SIGN = PValues(1, 1, 1)
 
 
@@ -51,10 +53,15 @@ class InterimAnalysis:
         may_assume: bool,
         is_last: bool = True,
         behaviour: Behaviour | None = None,
+        retried: Collection[Cell] = (),
     ):
-        """`rate` is the false-alarm rate. `may_assume` allows a t-test for very few samples."""
+        """`rate` is the false-alarm rate. `may_assume` allows a t-test for very few samples.
+
+        The `retried` cells have failed to pass before. Each try could rule out a real loss by
+        luck, so theirs takes more evidence.
+        """
         self.hypotheses, self.is_last, self.behaviour = hypotheses, is_last, behaviour
-        self._rate, self._may_assume = rate, may_assume
+        self._rate, self._may_assume, self._retried = rate, may_assume, retried
         tested = {at: q.contrast for at, q in enumerate(hypotheses) if q.contrast and q.sign}
         found = {at: self._t_test(at, c) for at, c in tested.items()} if may_assume else {}
         self._by_t = {at: difference for at, difference in found.items() if difference}
@@ -66,7 +73,7 @@ class InterimAnalysis:
 
     def at_rate(self, rate: float) -> "InterimAnalysis":
         return InterimAnalysis(
-            self.hypotheses, rate, self._may_assume, self.is_last, self.behaviour
+            self.hypotheses, rate, self._may_assume, self.is_last, self.behaviour, self._retried
         )
 
     def for_naming(self) -> "InterimAnalysis":
@@ -328,7 +335,10 @@ class InterimAnalysis:
             return None if hypothesis.lacks_replicates else max(0.0, hypothesis.loss)
         if not (bounds := self._interval(at, wary)):
             return None
-        return max(0.0, -bounds[0] if hypothesis.sign > 0 else bounds[1])
+        most = -bounds[0] if hypothesis.sign > 0 else bounds[1]
+        if hypothesis.tolerance and any(cell in self._retried for cell in hypothesis.cells):
+            most = hypothesis.loss + _RETRY_WIDENING * (most - hypothesis.loss)
+        return max(0.0, most)
 
     def _interval(self, at: int, wary: bool) -> tuple[float, float] | None:
         if (at, wary) not in self._intervals:
