@@ -99,6 +99,7 @@ ROWS = {
     "harm/metropolis_sign/100": row(
         harm, "search", "metropolis_sign", 100, not_green=0.95, regressed=0.8
     ),
+    "harm/hbond_sign": row(harm, "dock", "hbond_sign", 20, changed=0.95, regressed=0.95),
     "harm/penalty": row(harm, "classify", "penalty", 20, regressed=0.95),
     "naming/uncorrelated": row(naming, 0),
     "naming/correlated": row(naming, 0.7),

@@ -1,6 +1,6 @@
-"""Remake the pools whose conditions share their seeds. It takes about 15 minutes of one core.
+"""Remake the pools whose conditions share their seeds. It takes about 20 minutes of one core.
 
-    pip install scikit-learn
+    pip install vina==1.2.7 scikit-learn
     python -m tests.support.pools.make [POOL...]
 
 A condition is the program with one line edited. Its samples have the seeds 1, 2, 3 and so on, and
@@ -11,12 +11,13 @@ import csv
 import io
 import lzma
 import sys
+import tempfile
 from contextlib import redirect_stdout
 from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
 
-from tests.support.examples import EXAMPLES
+from tests.support.examples import EXAMPLES, REGRESSIONS
 
 HERE = Path(__file__).parent
 
@@ -45,6 +46,16 @@ POOLS = {
             "metropolis_sign": Condition(550, "trial_energy - energy <", "energy - trial_energy <"),
         },
     ),
+    "dock": Pool(
+        EXAMPLES / "vina" / "dock.py",
+        ("{test}/complexes/{target}", "--scoring", "vina", "--out", "{output}"),
+        ("1ia1", "1of6", "1s3v", "1uou"),
+        {
+            "healthy": Condition(30),
+            "rounding": Condition(30, "-0.587439", "-0.58743900001"),
+            "hbond_sign": Condition(30, *REGRESSIONS["vina"][1:]),
+        },
+    ),
     "classify": Pool(
         HERE / "classify.py",
         ("{target}",),
@@ -68,11 +79,12 @@ def edited_main(program, condition):
 
 def sample(main, pool, target, seed):
     """The rows of one call. It runs in this process, since a start costs more than a sample."""
-    arguments = [each.format(test=pool.program.parent, target=target) for each in pool.arguments]
-    words = [pool.program.name, *arguments, "--seed", str(seed)]
-    with patch("sys.argv", words), redirect_stdout(io.StringIO()) as printed:
-        main()
-    return list(csv.DictReader(printed.getvalue().splitlines()))
+    with tempfile.NamedTemporaryFile("r") as output, redirect_stdout(io.StringIO()) as printed:
+        fields = {"test": pool.program.parent, "target": target, "output": output.name}
+        arguments = [each.format(**fields) for each in pool.arguments]
+        with patch("sys.argv", [pool.program.name, *arguments, "--seed", str(seed)]):
+            main()
+        return list(csv.DictReader((output.read() or printed.getvalue()).splitlines()))
 
 
 def rows_of(pool):

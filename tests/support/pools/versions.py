@@ -76,16 +76,11 @@ class _Samples:
         return {name: column[rows] for name, column in self.columns.items()}, sample
 
 
-def _text(program):
-    if program == "dock":
-        return (POOLS / "docking.csv").read_text("utf-8").replace("\nvina,", "\nhealthy,")
-    return lzma.decompress((POOLS / f"{program}.csv.xz").read_bytes()).decode()
-
-
 @cache
 def _read(program):
     samples, targets = {}, _keys(program)["targets"]
-    for row in csv.DictReader(_text(program).splitlines()):
+    text = lzma.decompress((POOLS / f"{program}.csv.xz").read_bytes()).decode()
+    for row in csv.DictReader(text.splitlines()):
         condition, target = row.pop("condition"), row.pop("target")
         if "published" in targets[target]:
             # The simulation does not work out a test's `columns`.
