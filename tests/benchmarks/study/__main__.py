@@ -23,14 +23,14 @@ def main():
     arguments = parser.parse_args()
     if not (rows := [row for row in ROWS if row.startswith(tuple(arguments.rows))]):
         parser.error(f"no row starts like that. There are {', '.join(ROWS)}")
-    are_met = []
+    passed = []
     for row in rows:
         began = time.process_time()
         figures = study(row, arguments.trials, arguments.seed)
         seconds = time.process_time() - began
         print(f"{row}: {'; '.join(map(str, figures))} [{seconds:.1f} s of CPU]", flush=True)
-        are_met += [figure.is_met for figure in figures]
-    return 0 if all(are_met) else 1
+        passed += [figure.passes for figure in figures]
+    return 0 if all(passed) else 1
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from tests.support.simulation import Drawn, Simulation, carry_out
 def _false_alarms(found):
     return [
         found.at_most(0.01, "regressed"),
-        found.at_most(0.01, "changed"),
+        found.false_changes(),
         Figure("inconclusive", found.share("inconclusive")),
         Figure("samples", found.samples),
     ]
@@ -61,7 +61,7 @@ _LINKS = {"identical": 1, "correlated": 0.7, "uncorrelated": 0, "opposite": -1}
 ROWS = {
     **{f"pairs/{p}/{name}": row(one_pool, p, r) for p in PROGRAMS for name, r in _LINKS.items()},
     **{f"pairs/{p}/stored": row(one_pool, p, 0, stored=True) for p in PROGRAMS},
-    **{f"pairs/{p}/rounding": row(rounding, p) for p in ("search", "classify")},
+    **{f"pairs/{p}/rounding": row(rounding, p) for p in PROGRAMS},
     # A link that is this weak is often not noticed.
     "pairs/classify/weakly-opposite": row(one_pool, "classify", -0.4),
     **{

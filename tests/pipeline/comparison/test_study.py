@@ -35,6 +35,7 @@ def test_real_regressions_are_caught_with_a_fraction_of_the_samples(condition):
         ("pairs/classify/opposite", 15),
         ("unjudged/classify/correlated", 8),
         ("harm/metropolis_sign/20", 6),
+        ("harm/hbond_sign", 3),
         ("harm/penalty", 6),
         ("naming/uncorrelated", 6),
         ("bisect/rounding-before", 4),
@@ -49,6 +50,13 @@ def test_the_study_fails_if_a_figure_misses_its_limit(monkeypatch, value, code):
     monkeypatch.setitem(ROWS, "planted", lambda *_: [Figure("false alarms", value, 0.01)])
     monkeypatch.setattr("sys.argv", ["study", "planted"])
     assert main() == code
+
+
+@pytest.mark.parametrize(("value", "code", "said"), [(0.02, 0, "known miss"), (0.04, 1, "MISSED")])
+def test_a_known_miss_is_shown_and_fails_only_if_it_grows(monkeypatch, capsys, value, code, said):
+    monkeypatch.setitem(ROWS, "planted", lambda *_: [Figure("x", value, 0.01, known_up_to=0.03)])
+    monkeypatch.setattr("sys.argv", ["study", "planted"])
+    assert (main(), said in capsys.readouterr().out) == (code, True)
 
 
 def test_tolerances_save_most_samples_and_let_no_loss_of_their_size_pass():
