@@ -114,6 +114,11 @@ def check_of(report: Report) -> Check:
 
 def _acceptance_entry(result: Result) -> str:
     """The App cannot write to the repository, so it shows what `benchwarden accept` would add."""
+    if result.accepted and result.accepted[-1].files:
+        return (
+            "To keep it accepted on later commits, let `benchwarden accept` write the new "
+            "references from this run's results artifact, and commit them."
+        )
     entry = result.accepted[-1] if result.run.base and result.accepted else None
     if not (entry and (entry.changes or entry.edits or entry.base_cannot_run)):
         return ""

@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from benchwarden.result.model import Result
+from tests.support.github.workflow import LABEL
 from tests.support.project import Project
 
 DEFINITION = """
@@ -13,6 +14,26 @@ command: echo x; cat {source}/value
 metrics:
   x: {measure: mean, column: x, better: higher, tolerance: 0.05}
 """
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_a_file_that_differs_is_red_until_the_button_accepts_it(story, tmp_path):
+    project, name = Project(tmp_path), "benchwarden / lj"
+    project.add_test("command: cp {source}/energy e.txt\nfiles: e.txt", name="lj")
+    project.write("energy", "E = 1.0\n")
+    base = project.commit()
+    project.write("energy", "E = 1.5\n")
+    project.benchwarden("run", "lj", "--base", base, "--out", project.out)
+
+    pull = story.open_pull(labels=[LABEL])
+    story.finish({"lj": Result.model_validate(project.result("lj"))})
+    check = story.check(pull.head, name)
+    assert check["conclusion"] == "failure" and "changed from 1.0 to 1.5" in check["summary"]
+
+    story.press(pull.head, name, "Accept")
+    story.settle()
+    check = story.check(pull.head, name)
+    assert check["conclusion"] == "neutral" and "write the new references" in check["summary"]
 
 
 @pytest.mark.slow

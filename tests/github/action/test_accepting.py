@@ -7,6 +7,7 @@ from collections import Counter
 
 import pytest
 
+from benchwarden.execution.worker.content_store import CONTENTS
 from benchwarden.result.store import read_results
 from tests.support.actions import artifacts
 from tests.support.github.server import READ_ONLY_TOKEN
@@ -65,6 +66,29 @@ def test_taking_a_test_off_a_platform_blocks_the_merge(workflow, project, github
     accept_as_told(workflow, told)
     workflow.push()
     assert compare(workflow, base, platform="hpc").startswith("accepted")
+
+
+def test_a_file_that_differs_is_red_until_it_is_accepted_from_the_artifact(workflow, project):
+    project.add_test('command: cp {source}/energy "E:1.txt"\nfiles: "*.txt"')
+    (project.root / "scientific/t/cutoffs").unlink()
+    reference = project.write("scientific/t/references/E:1.txt", "E = 1.0\n")
+    project.write("energy", "E = 1.0\n")
+    base = project.commit()
+    project.write("energy", "E = 1.5\n")
+    workflow.push()
+
+    told = compare(workflow, base)
+    assert workflow.conclusions == {"benchwarden / t": "failure", ROLL_UP: "failure"}
+    check = workflow.github.repo.checks(workflow.commit)["benchwarden / t"]
+    assert "changed from 1.0 to 1.5" in check["output"]["summary"]
+
+    for stored in list(project.root.parent.rglob(CONTENTS)):  # the author has another machine
+        shutil.rmtree(stored)
+    accept_as_told(workflow, told)
+    assert reference.read_text() == "E = 1.5\n"
+    workflow.push(action="synchronize")
+    assert compare(workflow, base).startswith("accepted")
+    assert set(workflow.conclusions.values()) == {"neutral"}
 
 
 @pytest.mark.parametrize("fork", [False, True])
