@@ -107,6 +107,21 @@ def test_a_case_that_vanished_is_not_green_until_it_is_accepted(project, rest):
     assert verdict(project, "--base", base)[0] == "accepted"
 
 
+def test_a_verdict_speaks_of_cases_and_lists_only_those_that_changed(project):
+    project.add_test(SUITE)
+    base = report(project, case("steady"), case("a"), case("b"), case("c"))
+
+    def said(*cases):
+        report(project, case("steady"), *cases)
+        return project.run("--base", base).stdout + (project.out / "t" / "summary.md").read_text()
+
+    failed = said(case("a", "<failure/>"), case("b", "<failure/>"), case("c"))
+    assert "the case m.a now fails, and 1 other case regressed too" in failed
+    gone = said(case("a"))
+    assert "Whether the case m.b still passes cannot be told: the head has no such case" in gone
+    assert "steady" not in failed + gone and "passed of" not in failed + gone
+
+
 @pytest.mark.parametrize("more", ["", "deterministic: false\nsamples: 2"])
 def test_a_new_case_and_a_mended_one_are_green(project, more):
     project.add_test(SUITE + more)

@@ -21,7 +21,7 @@ from benchwarden.cli.terminal import Terminal, style
 from benchwarden.report import behaviour, bisections, changes, comparisons
 from benchwarden.report.styles import CHANGE_STYLES, FINDING_STYLES, OUTCOME_STYLES, style_of
 from benchwarden.report.text import beginning
-from benchwarden.report.verdicts import listed_findings, ranked_values, split_reason
+from benchwarden.report.verdicts import listed_findings, listed_values, split_reason
 from benchwarden.result.comparison import Comparison, DefinitionEdits
 from benchwarden.result.finding import Finding
 from benchwarden.result.model import Bisection, MetricValue, Result, SampleCounts
@@ -117,7 +117,7 @@ class Display:
         _show_findings(self._console, result.findings, answer)
         if result.bisection:
             _show_commits(self._console, result.bisection)
-        values = ranked_values(result)
+        values = listed_values(result)
         if result.comparison and result.comparison.changes:
             # The table of changes has the values already.
             values = [value for value in values if value.outcome.needs_a_look]

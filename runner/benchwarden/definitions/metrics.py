@@ -44,6 +44,8 @@ class Metric:
     is_by_column: bool = False
     """Whether `by` names a column, so that only the samples tell which groups there are."""
     skips_empty: bool = False
+    is_by_case: bool = False
+    """Whether it has a value for each case of a suite."""
     group: str | None = field(default=None, compare=False)
     """The value of the column `by` that it is being measured for."""
 

@@ -39,7 +39,7 @@ def with_row_rules(
                 raise metric_error(file, name, problem, "over")
             continue
         if is_suite and not metric.over:
-            metric = replace(metric, over="rows", by=CASE)
+            metric = replace(metric, over="rows", by=CASE, is_by_case=True)
         found[name] = replace(
             metric,
             is_by_column=metric.by is not None and metric.by not in parameters,

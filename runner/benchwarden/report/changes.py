@@ -76,7 +76,12 @@ def worth_counting(changes: Iterable[Change]) -> list[Change]:
 
 def worth_showing(changes: Iterable[Change]) -> list[Change]:
     """The changes that get a row in a table. Identical values are only counted."""
-    return [each for each in worth_counting(changes) if _style(each) is not IDENTICAL]
+    moved = (each for each in worth_counting(changes) if not _is_unmoved_case(each))
+    return [each for each in moved if _style(each) is not IDENTICAL]
+
+
+def _is_unmoved_case(change: Change) -> bool:
+    return change.of_case and change.verdict in ("unchanged", None) and change.base == change.head
 
 
 def tally(changes: Iterable[Change]) -> list[tuple[StatusStyle, int]]:

@@ -56,7 +56,8 @@ def methods(changes: Sequence[Change]) -> Iterator[str]:
             f"Too few samples for a permutation test, so a t-test was used for {few}. "
             "It assumes that the noise is about normal, without rare outliers."
         )
-    if exact := dict.fromkeys(each.metric for each in changes if each.method == "tolerance"):
+    measured = (each for each in changes if not each.is_case_outcome)
+    if exact := dict.fromkeys(each.metric for each in measured if each.method == "tolerance"):
         names = listing(beginning(name, 80) for name in exact)
         yield f"Judged by tolerance alone, since there is no noise to go by: {names}."
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from benchwarden.report import behaviour, bisections, changes, comparisons, files
 from benchwarden.report.markup import code_block, document, reason_text, table, text
 from benchwarden.report.styles import FINDING_STYLES, OUTCOME_STYLES, STATE_STYLES, style_of
-from benchwarden.report.verdicts import listed_findings, ranked_values, sample_counts
+from benchwarden.report.verdicts import listed_findings, listed_values, sample_counts
 from benchwarden.result.comparison import Change, Comparison, DefinitionEdits
 from benchwarden.result.model import DEFAULT_VARIANT, Bisection, FailedSample, MetricValue, Result
 from benchwarden.result.state import State
@@ -44,7 +44,7 @@ def details(result: Result) -> Iterator[str]:
         yield f"**Failed step:** {text(step.name)}: {text(step.reason, 1000)}"
         yield _command_and_log(step.command, step.log)
     yield from _notes("Reported failures", result.script_failures)
-    values = ranked_values(result)
+    values = listed_values(result)
     if behaviour.is_identical(result):
         values = [each for each in values if each.outcome.needs_a_look]
     if result.files and result.files.checks:

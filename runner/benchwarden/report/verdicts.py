@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from benchwarden.result.comparison import PASSED
 from benchwarden.result.finding import Finding
 from benchwarden.result.model import MetricValue, Result
 from benchwarden.result.next_steps import Step
@@ -35,6 +36,14 @@ def ranked_values(result: Result) -> list[MetricValue]:
         result.metrics,
         key=lambda v: (v.outcome, ranks.get((v.metric, v.variant, v.target), len(places))),
     )
+
+
+def listed_values(result: Result) -> list[MetricValue]:
+    """The values for a summary. Of a suite's cases, its findings name those that failed."""
+    values = ranked_values(result)
+    if not result.definition.is_suite:
+        return values
+    return [each for each in values if each.metric != PASSED or each.outcome.needs_a_look]
 
 
 def sample_counts(result: Result) -> str:

@@ -14,6 +14,8 @@ of their mean from the typical sample's, and `missing` the share without a numbe
 
 FAILURE_RATE = "failure rate"
 """The name under which the share of failed samples is compared."""
+PASSED = "passed"
+"""The metric that every suite has: 1 for a case that passed, and 0 for one that failed."""
 ROW_COUNT, CASE_COUNT = "row count", "count of the base's cases"
 """The prefixes of the names under which a sample's numbers of rows are compared."""
 
@@ -31,6 +33,8 @@ class Change(Model):
     metric: str
     averaged: bool = False
     """Whether it is the mean of the metric over all targets, under the target `ALL`."""
+    of_case: bool = False
+    """Whether the target is a case of a suite."""
     better: Better = "none"
     is_share: bool = False
     """Whether the metric lies between 0 and 1."""
@@ -62,6 +66,11 @@ class Change(Model):
     @property
     def is_failure_rate(self) -> bool:
         return self.metric == FAILURE_RATE
+
+    @property
+    def is_case_outcome(self) -> bool:
+        """Whether it tells if a case of a suite passes."""
+        return self.of_case and self.metric == PASSED
 
     @property
     def is_row_count(self) -> bool:

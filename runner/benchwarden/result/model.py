@@ -68,6 +68,8 @@ class DefinitionInfo(Model):
     samples: int = 0
     """The number of samples per target and variant."""
     deterministic: bool = False
+    is_suite: bool = False
+    """Whether its output is the JUnit report of a suite of cases."""
     resample: Literal["samples", "rows", "targets"] = "samples"
     metrics: list[MetricInfo] = []
     """The metrics, of which the first is the test's headline."""

@@ -27,6 +27,8 @@ _SUMMARIES = {
 
 def subject(value: MetricValue | Change) -> str:
     """'pnear of 1ia1 (vina)'."""
+    if isinstance(value, Change) and value.is_case_outcome:
+        return f"the case {of_cell(value).removeprefix(' of ')}"
     mean = "the mean " if isinstance(value, Change) and value.averaged else ""
     return f"{mean}{value.metric}{of_cell(value)}"
 
@@ -46,6 +48,8 @@ def movement(change: Change) -> str:
     if change.base is None or change.head is None:
         return f"{subject(change)} could not be compared"
     base, head = change.base, change.head
+    if change.is_case_outcome and {base, head} == {0, 1}:
+        return f"{subject(change)} now {'passes' if head else 'fails'}"
     looks_worse = (head < base) == (change.better == "higher")
     is_against_the_mean = change.verdict == ("improved" if looks_worse else "regressed")
     if change.averaged and is_against_the_mean and change.better in ("higher", "lower"):

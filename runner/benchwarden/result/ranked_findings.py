@@ -121,7 +121,10 @@ def finding_text(found: RawFinding) -> str:
         return sentence(f"{open_loss(about)} could go unnoticed")
     if found.kind is Kind.UNDECIDED and not (about.is_row_count and about.problem):
         why = about.problem or "the sampling stopped early"
-        return f"Whether {subject(about)} is worse cannot be told: {why}."
+        question = "still passes" if about.is_case_outcome else "is worse"
+        return f"Whether {subject(about)} {question} cannot be told: {why}."
+    if about.is_case_outcome:
+        return sentence(movement(about))
     return f"{movement(about)}."
 
 

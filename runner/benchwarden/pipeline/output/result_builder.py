@@ -68,6 +68,7 @@ def queued_result(test: Definition, run: RunContext) -> Result:
         variants=list(test.variants),
         samples=test.keys.samples,
         deterministic=test.keys.deterministic,
+        is_suite=test.keys.read.is_suite,
         resample=test.keys.resample,
         metrics=[metric.info() for metric in test.metrics.values()],
         data={name: data.version or fetched.get(name, "") for name, data in test.keys.data.items()},

@@ -139,6 +139,7 @@ class InterimAnalysis:
             target=hypothesis.cell.target,
             metric=hypothesis.metric.name,
             averaged=hypothesis.averaged,
+            of_case=hypothesis.metric.is_by_case and not hypothesis.averaged,
             better=hypothesis.metric.better,
             is_share=hypothesis.is_share,
             base=None if math.isnan(hypothesis.base) else hypothesis.base,

@@ -178,7 +178,8 @@ def _moved(changes: Sequence[Change], spending: Spending | None) -> str:
     named = {each.metric for each in changes if not each.averaged}
     others = [each for each in changes[1:] if not (each.averaged and each.metric in named)]
     verb = "moved" if first.verdict == "accepted" else first.verdict
-    too = f", and {counted(len(others), 'other value')} {verb} too" if others else ""
+    noun = "other case" if all(each.is_case_outcome for each in changes) else "other value"
+    too = f", and {counted(len(others), noun)} {verb} too" if others else ""
     if first.verdict == "accepted":
         return f"This change does only what was accepted: {movement(first)}{too}."
     if first.verdict == "improved":
@@ -251,7 +252,8 @@ def _why_not(doubts: Sequence[tuple[Change, Doubt, Hypothesis]]) -> tuple[str, i
     others = listing(
         dict.fromkeys(subject(e) for e, _, _ in doubts if subject(e) != subject(change)), limit=2
     )
-    reason = f"Whether this change makes {subject(change)} worse cannot be told: {doubt.why}."
+    question = "{} still passes" if change.is_case_outcome else "this change makes {} worse"
+    reason = f"Whether {question.format(subject(change))} cannot be told: {doubt.why}."
     reason += f" Also open: {others}." if others else ""
     if not doubt.needed:
         return reason, None
