@@ -10,6 +10,7 @@ from benchwarden.result.model import Result
 def test_a_change_fails_in_spite_of_its_references_until_that_very_change_is_accepted(sim, project):
     sim.gives("2.0")
     sim.reference("2.0")
+    project.commit()
     assert sim.compare() == "failed"
     assert "differs from the base's: line 2 (Total energy) changed from 1.0 to 2.0" in sim.said
     assert "1.0 eV" in (project.out / "t" / "files" / "base" / "run.log").read_text()
