@@ -284,6 +284,7 @@ def test_ignore_says_what_it_cannot_do_in_text(compare):
     assert "wall in line 1, but `skip_lines` can" in found.difference.problems[0]
     assert not compare("E: 1, wall: 3 s\n", "E: 2, wall: 4 s\n", ignore="wall").difference.problems
     assert compare("wall time = 1\n", "wall time = 2\n", ignore="time").outcome == "changed"
+    assert compare("n: 1  2.5\nE: 0\n", "n: 1  3.5\nE: 0\n", ignore="n").outcome == "changed"
     assert compare("wall = 1\n", "wall = 2\n", ignore="wall").outcome == "unmatched"
 
 

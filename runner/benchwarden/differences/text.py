@@ -67,11 +67,10 @@ def without_ignored(lines: Iterable[Line], rule: Rule) -> Iterable[Line]:
     """The lines without the numbers whose labels `ignore` names, as in `wall = 3.2 s`."""
 
     def rest(found: re.Match[str]) -> str:
-        return (
-            f"{found.string[found.start() : found.end(1)]}: ..."
-            if rule.ignores([found[1]])
-            else found[0]
-        )
+        # In `step: 10  -1.5  2.3`, the label may be only the first number's.
+        if not rule.ignores([found[1]]) or NUMBER.findall(found[2])[1:]:
+            return found[0]
+        return f"{found.string[found.start() : found.end(1)]}: ..."
 
     return ((number, LABELLED.sub(rest, line)) for number, line in lines) if rule.ignore else lines
 
