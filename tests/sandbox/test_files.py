@@ -130,9 +130,9 @@ def test_git_does_not_take_a_commits_folder_for_a_repository(project, tmp_path):
     assert not (tmp_path / "escaped").exists()
 
 
-def test_only_builds_and_snapshots_are_shared_between_untrusted_heads(tmp_path):
+def test_untrusted_heads_share_only_entries_that_their_keys_determine(tmp_path):
     def shared(one, other):
         caches = [Cache(tmp_path, tmp_path / "r", head=h, side=s) for h, s in (one, other)]
         return {kind for kind in KINDS if len({c.entry(kind, "0").path for c in caches}) == 1}
 
-    assert shared("as", "bs") == {"bases", "builds", "pins", "snapshots", "workers"}
+    assert shared("as", "bs") == {"bases", "builds", "downloads", "pins", "snapshots", "workers"}
