@@ -48,7 +48,7 @@ def drifted_base(kind, samples, rise, trials, chance):
     drifted, steady = (np.mean([run(base) for _ in range(trials)], axis=0) for base in (new, old))
     fresh = Trials(test, new, old, trials, chance, noise=noise)
     # An identical head has few stored samples run again, which may all miss a partial drift.
-    known = within_error(0.18, trials) if kind == "bit-for-bit" and rise < 0.5 else 0
+    known = within_error(0.15, trials) if kind == "bit-for-bit" and rise < 0.5 else 0
     limit = within_error(0.02, trials)
     return [
         Figure("green against the stale base", drifted[1], limit, known_up_to=known),
