@@ -51,6 +51,11 @@ def test_a_table_from_any_spreadsheet_is_the_same(data, names, spell):
     assert list(map(list, zip(table.text("name"), table.numbers("énergie"), strict=True))) == rows
 
 
+def test_a_quoted_title_is_not_the_header_of_a_table_from_r():
+    table = parse_table(b'"Our benchmark"\n"name"\t"x"\n"a"\t"0.5"\n"b"\t"1.5"\n', "f")
+    assert (table.names, table.numbers("x")) == (("name", "x"), [0.5, 1.5])
+
+
 @given(TEXT | st.text())
 def test_escaping_formulas_can_be_undone_for_any_text(text):
     assert unescape_formula(escape_formula(text)) == text

@@ -105,6 +105,8 @@ def _is_from_r(header: str, names: int, row: str, delimiter: str) -> bool:
         return False
     # Other programs quote every cell, and may end a row with a delimiter.
     cells = split(row, delimiter) or []
+    if names == 1 and _QUOTED_NAMES.fullmatch(row) and not row.startswith('"1"'):
+        return False  # a title above the header
     return len(cells) == names + 1 and (bool(cells[-1]) or row.endswith('""'))
 
 
