@@ -2,14 +2,24 @@ import gc
 import signal
 
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 from tests.support.browser import running_browser
 from tests.support.project import Project
 from tests.support.quick import quick_tests
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
 settings.load_profile("seeded")
+# Hypothesis also draws constants from whichever modules are loaded, which depends on the order of
+# the tests. It has no setting against that.
+providers._get_local_constants = lambda: providers._local_constants
 
 
 def pytest_addoption(parser):
