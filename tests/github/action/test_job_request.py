@@ -15,7 +15,7 @@ from tests.support.steps import SIZE
 def job_input(workflow, operation="run", **fields):
     """Make the job a dispatched one, and return its input."""
     workflow.event, workflow.job["name"] = {}, "workflow_dispatch"
-    usual = {"id": "pr7-1", "leg": 1, "head": workflow.commit, "tests": ["t"], "trusted": False}
+    usual = {"id": "pr7-1", "leg": 1, "head": workflow.commit, "tests": ["t"], "trusted": True}
     return JobRequest(operation=operation, **usual | fields).model_dump_json()
 
 
@@ -31,7 +31,7 @@ def test_a_failure_is_handed_to_the_app_and_does_not_fail_the_job(workflow, monk
     workflow.push()
     monkeypatch.setattr(artifact, "EXTRACT_FILE_BYTES", 5000)
 
-    assert workflow.run("all", job=job_input(workflow)) == 0
+    assert workflow.run("all", job=job_input(workflow, trusted=False)) == 0
 
     _, [result], files = extract(workflow)
     assert (result.state, result.run.id, result.run.trusted) == ("failed", "pr7-1", False)
@@ -60,7 +60,7 @@ def test_a_test_whose_inputs_changed_starts_over_under_the_same_id(workflow, pro
     def leg(size):
         project.env["SIZE"] = size
         workflow.job["run"] += 1
-        workflow.run(job=job_input(workflow, tests=["t", "u"], trusted=True))
+        workflow.run(job=job_input(workflow, tests=["t", "u"]))
         return {result.test: result for result in extract(workflow)[1]}
 
     assert leg("9")["u"].state == "passed"
