@@ -28,7 +28,9 @@ def difference(base, head, tolerance):
 def pairs(draw):
     """Two arrays whose elements are equal, near each other, or unrelated."""
     shape, kind = draw(arrays.array_shapes(min_dims=0, min_side=0, max_side=6)), draw(KINDS)
-    base, other = (draw(arrays.arrays(kind, shape)) for _ in range(2))
+    # numpy calls everything close to a complex number whose size overflows.
+    limits = {"max_magnitude": 1e300} if kind == "c16" else {}
+    base, other = (draw(arrays.arrays(kind, shape, elements=limits)) for _ in range(2))
     chance = np.random.default_rng(draw(st.integers(0, 2**32)))
     with np.errstate(all="ignore"):
         near = (base * (1 + chance.normal(size=shape) * draw(RELATIVE))).astype(kind)
