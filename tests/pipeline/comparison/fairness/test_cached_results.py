@@ -16,7 +16,7 @@ TEST = """
     samples: 12
     command: bash -e {source}/program.sh {seed}
     env: [RESULTS]
-    metrics: {x: {measure: mean, column: x, better: higher}}
+    metrics: {x: {measure: mean, column: x, better: higher, tolerance: 500}}
 """
 
 
