@@ -11,7 +11,7 @@ import zipfile
 import pytest
 
 from benchwarden.definitions.data_set import DataSet
-from benchwarden.execution.archives import BadArchive, Unpacker
+from benchwarden.execution.archives import Unpacker, UnpackingFailed
 from benchwarden.execution.download import Downloader, DownloadFailed
 from tests.support.data_server import data_server, tar
 
@@ -109,12 +109,12 @@ def test_a_bad_archive_is_refused(server, fetch, tmp_path, case):
 
 def test_the_limit_also_holds_where_no_size_is_declared(tmp_path):
     (file := tmp_path / "a.gz").write_bytes(gzip.compress(bytes(10**7)))
-    with pytest.raises(BadArchive, match="more than 2 MB"):
+    with pytest.raises(UnpackingFailed, match="more than 2 MB"):
         Unpacker(2 * 10**6).decompress(file, tmp_path / "a")
     assert (tmp_path / "a").stat().st_size <= 2 * 10**6
 
     file.write_bytes(tar(*((str(number), b"") for number in range(300))))
-    with pytest.raises(BadArchive, match="more than 1 MB"):
+    with pytest.raises(UnpackingFailed, match="more than 1 MB"):
         Unpacker(10**6).unpack(file, tmp_path / "empty files")
 
 

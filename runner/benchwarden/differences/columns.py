@@ -17,13 +17,13 @@ from benchwarden.tables.read import parse_table
 _LAYOUT = re.compile(r"""[\s,;|."'#]+""")
 
 
-class Columns(NamedTuple):
+class TableVariables(NamedTuple):
     variables: dict[str, Array]
     other_lines: list[Line]
     """The lines that are neither a row nor the header."""
 
 
-def table_columns(text: str, lines: Sequence[Line], is_declared: bool) -> Columns | None:
+def table_columns(text: str, lines: Sequence[Line], is_declared: bool) -> TableVariables | None:
     """With `is_declared`, the test names columns, so whatever else the rows hold may be lost."""
     try:
         table = parse_table(text.encode(), "it")
@@ -46,7 +46,7 @@ def table_columns(text: str, lines: Sequence[Line], is_declared: bool) -> Column
     has_header = not any(is_number(word) for name in columns for word in name.split())
     if not (is_declared or (has_numbers and has_header)):
         return None
-    return Columns(
+    return TableVariables(
         columns,
         [(number, line) for number, line in others.items() if _bare(line) != header],
     )

@@ -23,7 +23,7 @@ _BLOCK = 4096
 """The bytes that even an empty file or a link takes."""
 
 
-class BadArchive(Exception):
+class UnpackingFailed(Exception):
     """The message says why the file cannot be unpacked."""
 
 
@@ -52,7 +52,7 @@ class Unpacker:
         with _explained():
             for name, mode, size, content in _members(archive):
                 if name.startswith("/") or ".." in name.split("/"):
-                    raise BadArchive(f"{name} would lie outside its folder")
+                    raise UnpackingFailed(f"{name} would lie outside its folder")
                 self._written += _BLOCK
                 self._require_room(size)
                 path = folder / name
@@ -73,7 +73,7 @@ class Unpacker:
 
     def _require_room(self, size: int) -> None:
         if self._written + size > self._most_bytes:
-            raise BadArchive(
+            raise UnpackingFailed(
                 f"it holds more than {self._most_bytes // 10**6:,} MB, which is too much for its "
                 "size or for the free space. Unpack it yourself, and give that folder as its path"
             )
@@ -85,7 +85,7 @@ def _make_links(links: dict[Path, str], folder: Path) -> None:
         path.symlink_to(target)
     for path in links:
         if not (path.exists() and path.resolve(strict=True).is_relative_to(folder)):
-            raise BadArchive(f"the link {path.relative_to(folder)} leads to nothing inside it")
+            raise UnpackingFailed(f"the link {path.relative_to(folder)} leads to nothing inside it")
 
 
 def _members(archive: Path) -> Iterator[_Member]:
@@ -99,7 +99,7 @@ def _members(archive: Path) -> Iterator[_Member]:
                 with packed.open(each) as content:
                     yield _Member(each.filename, mode, each.file_size, content)
     else:
-        raise BadArchive("it is neither a zip nor a tar archive")
+        raise UnpackingFailed("it is neither a zip nor a tar archive")
 
 
 def _of_tar(tar: tarfile.TarFile, member: tarfile.TarInfo) -> _Member:
@@ -108,7 +108,7 @@ def _of_tar(tar: tarfile.TarFile, member: tarfile.TarInfo) -> _Member:
         return _Member(member.name, kind, 0, io.BytesIO(os.fsencode(member.linkname)))
     # A hard link gives the bytes of the member that it names.
     if not (content := tar.extractfile(member)):
-        raise BadArchive(f"{member.name} is a device or a pipe")
+        raise UnpackingFailed(f"{member.name} is a device or a pipe")
     return _Member(member.name, stat.S_IMODE(member.mode), member.size, content)
 
 
@@ -120,6 +120,6 @@ def _explained() -> Iterator[None]:
     except OSError as error:
         if error.errno in DISK_FULL:
             raise
-        raise BadArchive(f"it is damaged ({error})") from None
+        raise UnpackingFailed(f"it is damaged ({error})") from None
     except (*of_formats, KeyError, RuntimeError, ValueError) as error:
-        raise BadArchive(f"it is damaged ({error})") from None
+        raise UnpackingFailed(f"it is damaged ({error})") from None

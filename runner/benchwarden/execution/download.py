@@ -15,7 +15,7 @@ from urllib.parse import quote
 
 from benchwarden.definitions.data_set import URL_VARIABLE, DataSet
 from benchwarden.errors import writing
-from benchwarden.execution.archives import BadArchive, Unpacker
+from benchwarden.execution.archives import Unpacker, UnpackingFailed
 
 _SILENT_SECONDS = 60
 _CERTIFICATES = ("requests_ca_bundle", "curl_ca_bundle", "ssl_cert_file")
@@ -57,7 +57,7 @@ class Downloader:
             try:
                 with writing(folder):
                     unpack(file, folder / data.local_name)
-            except BadArchive as error:
+            except UnpackingFailed as error:
                 raise DownloadFailed(f"it cannot be unpacked, since {error}") from None
             file.unlink()
 

@@ -71,7 +71,7 @@ class AgreementLimits:
 
 
 @dataclass(frozen=True)
-class Rule:
+class FieldRule:
     field: str
     kind: Literal["text", "list", "id", "url", "date", "integer", "year", "amount", "any"] = "text"
     optional: bool = False
@@ -99,8 +99,8 @@ class Hub:
     layouts: dict[str, Layout]
     columns: ColumnRules
     agreement: AgreementLimits
-    metadata: dict[str, Rule]
-    advice: dict[str, Rule]
+    metadata: dict[str, FieldRule]
+    advice: dict[str, FieldRule]
     vocabularies: dict[str, list[str]]
     inputs: dict[str, InputKind]
 
@@ -132,8 +132,8 @@ def built_in_hub() -> Hub:
         layouts={name: Layout(**each) for name, each in data["layouts"].items()},
         columns=ColumnRules(**data["columns"]),
         agreement=AgreementLimits(**data["agreement"]),
-        metadata={key: Rule(**each) for key, each in data["metadata"].items()},
-        advice={key: Rule(**each) for key, each in data["advice"].items()},
+        metadata={key: FieldRule(**each) for key, each in data["metadata"].items()},
+        advice={key: FieldRule(**each) for key, each in data["advice"].items()},
         vocabularies=data["vocabularies"],
         inputs={name: InputKind(**each) for name, each in data["inputs"].items()},
     )

@@ -8,7 +8,7 @@ from typing import Any, get_args, get_origin, get_type_hints
 from pydantic import create_model
 
 from benchwarden.definitions.yaml_file import Keys, Schema, YamlFile, read_yaml
-from benchwarden.models.hub import Hub, Rule, built_in_data
+from benchwarden.models.hub import FieldRule, Hub, built_in_data
 from benchwarden.words import suggestion
 
 _SECTIONS: dict[str, Any] = {name: (kind, ...) for name, kind in get_type_hints(Hub).items()}
@@ -53,7 +53,7 @@ def _refuse_unknown_keys(file: YamlFile, given: Any, kind: Any, keys: Keys) -> N
             _refuse_unknown_keys(file, value, known[key], (*keys, key))
 
 
-def _rule_problem(rule: Rule, hub: Hub) -> str | None:
+def _rule_problem(rule: FieldRule, hub: Hub) -> str | None:
     if rule.vocabulary and rule.vocabulary not in hub.vocabularies:
         return f"no vocabulary '{rule.vocabulary}'. {suggestion(rule.vocabulary, hub.vocabularies)}"
     try:

@@ -27,7 +27,7 @@ class Figure:
 
 
 @dataclass(frozen=True)
-class Section:
+class MarkdownSection:
     """Markdown that a script wrote."""
 
     title: str
@@ -45,7 +45,7 @@ class Evidence:
     metric with `over`, the column `target` names each row's target. It is empty without rows.
     """
     figures: Sequence[Figure] = ()
-    sections: Sequence[Section] = ()
+    sections: Sequence[MarkdownSection] = ()
     base: Callable[[str, str, str], Columns | None] = lambda metric, variant, target: None
     """The same for the base of a comparison, which has one draw. It returns None without rows."""
     root: Path | None = None

@@ -3,7 +3,7 @@
 import pytest
 
 from benchwarden.cli.commands.site import site
-from benchwarden.report.evidence import Figure, Section
+from benchwarden.report.evidence import Figure, MarkdownSection
 from benchwarden.report.folder import write_report, write_run_page
 from benchwarden.result.model import BisectedCommit, FailedStep
 from benchwarden.result.store import write_result
@@ -58,7 +58,10 @@ def run(tmp_path_factory):
         goalposts=definition_edits(NAME, f"+{NAME}", unjudged=[NAME]),
         **{key: [NAME] for key in ("warnings", "script_failures", "unexpected_passes")},
     )
-    added = {"figures": [Figure(folder / "figure.svg", NAME)], "sections": [Section(NAME, NAME)]}
+    added = {
+        "figures": [Figure(folder / "figure.svg", NAME)],
+        "sections": [MarkdownSection(NAME, NAME)],
+    }
     suspects = [BisectedCommit(sha=NAME, subject=NAME, problem=NAME, value=n) for n in range(3)]
     bisected = result(test="b", bisection=bisection(commits=suspects, culprit=NAME))
     chapters = [

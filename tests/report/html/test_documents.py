@@ -1,5 +1,5 @@
 from benchwarden.definitions.files.readme import template
-from benchwarden.report.evidence import Figure, Section
+from benchwarden.report.evidence import Figure, MarkdownSection
 from tests.support.pages import evidence, picture, report, result
 
 
@@ -29,7 +29,9 @@ def test_figures_are_embedded_or_else_named(tmp_path):
     (tmp_path / "d.svg").write_text('<svg xmlns="http://www.w3.org/2000/svg"/>')
     files = [picture(tmp_path / name) for name in ("a.PNG", "b.jpg", "c.gif", "e.pdf")]
     figures = [Figure(path, "Fit") for path in (*files, tmp_path / "d.svg", tmp_path / "gone.png")]
-    shown = page(tmp_path, figures=figures, sections=[Section("Worst", "| a |\n|-|\n| 1 |")])
+    shown = page(
+        tmp_path, figures=figures, sections=[MarkdownSection("Worst", "| a |\n|-|\n| 1 |")]
+    )
     kinds = [image["src"].partition(";")[0].partition("/")[2] for image in shown.all("img")]
     assert kinds == ["png", "jpeg", "gif", "svg+xml"]
     assert "e.pdf (Fit) is not shown" in shown.text
@@ -44,7 +46,9 @@ def test_large_figures_and_sections_are_made_to_fit(tmp_path):
     figures = [
         Figure(path, "") for path in (*paths, tmp_path / "huge.svg", tmp_path / "broken.png")
     ]
-    shown = page(tmp_path, figures=figures, sections=[Section("Log", "line\n" * 200_000)] * 5)
+    shown = page(
+        tmp_path, figures=figures, sections=[MarkdownSection("Log", "line\n" * 200_000)] * 5
+    )
     assert shown.size < 5_000_000
     assert len(shown.all("img")) == 8
     for note in ("huge.svg is not shown", "broken.png is not shown", "Left out: 3 more sections"):

@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile, TemporaryDirectory
 
 from benchwarden.arrays.read import array_format
-from benchwarden.execution.array_tables.server import Piece, TableServer
+from benchwarden.execution.array_tables.server import TablePiece, TableServer
 from benchwarden.execution.server_process import ProcessEnded, ServerProcess
 from benchwarden.execution.worker.sandbox import Sandbox
 from benchwarden.execution.worker.variables import Variables, thread_counts
@@ -23,7 +23,7 @@ class RemoteArrays:
 
     def __init__(self, sandbox: Sandbox | None):
         self._sandbox = sandbox and replace(sandbox, network=False)
-        self._process: ServerProcess[Piece] | None = None
+        self._process: ServerProcess[TablePiece] | None = None
         self._folder: str | None = None
         self._cleanup = ExitStack()
 
@@ -51,11 +51,11 @@ class RemoteArrays:
             self._folder = None
             self._stop()
 
-    def _start(self, folder: str) -> ServerProcess[Piece]:
+    def _start(self, folder: str) -> ServerProcess[TablePiece]:
         variables = Variables.allowed(thread_counts(1), None, trusted=False)
         if self._sandbox:
             variables = variables.in_sandbox(self._sandbox.allowing([folder]), ())
-        return ServerProcess(variables, TableServer, Piece, "reader")
+        return ServerProcess(variables, TableServer, TablePiece, "reader")
 
     def _stop(self) -> None:
         process, self._process = self._process, None
@@ -63,7 +63,7 @@ class RemoteArrays:
             process.close(at_once=True)
 
     def _read(
-        self, process: ServerProcess[Piece], file: Path, source: str, options: ReadOptions
+        self, process: ServerProcess[TablePiece], file: Path, source: str, options: ReadOptions
     ) -> Table:
         def rows() -> Iterator[tuple[int, list[str]]]:
             while piece := process.ask(None).rows:

@@ -20,7 +20,7 @@ _CELLS_AT_ONCE = 50_000
 _MOST_SECONDS = 600  # for one piece, since a damaged file can hang a library
 
 
-class Piece(BaseModel):
+class TablePiece(BaseModel):
     problem: str | None = None
     names: tuple[str, ...] = ()
     units: dict[str, str] = {}
@@ -34,7 +34,7 @@ class TableServer:
 
     def serve(self) -> None:
         """A request names a new file, or is None for the next piece of the last one."""
-        pieces: Iterator[Piece] = iter(())
+        pieces: Iterator[TablePiece] = iter(())
         while self._channel.peek(1):
             if request := pickle.load(self._channel):
                 pieces = _pieces(*request)
@@ -45,15 +45,15 @@ class TableServer:
             self._channel.flush()
 
 
-def _pieces(file: Path, source: str, options: ReadOptions) -> Iterator[Piece]:
+def _pieces(file: Path, source: str, options: ReadOptions) -> Iterator[TablePiece]:
     try:
         table = table_in(file, source, options)
     except UserError as error:
-        yield Piece(problem=storable(error.problem))
+        yield TablePiece(problem=storable(error.problem))
         return
     units = {storable(name): storable(unit) for name, unit in (table.units or {}).items()}
-    yield Piece(names=table.names, units=units)
+    yield TablePiece(names=table.names, units=units)
     cells = enumerate(table.rows(as_written=True))
     rows = ((table.line(row), JOINER.join(each)) for row, each in cells)
     while True:
-        yield Piece(rows=list(islice(rows, max(1, _CELLS_AT_ONCE // len(table.names)))))
+        yield TablePiece(rows=list(islice(rows, max(1, _CELLS_AT_ONCE // len(table.names)))))

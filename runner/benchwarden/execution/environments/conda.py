@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 
 from benchwarden.errors import UserError
-from benchwarden.execution.environments.kind import Environment, Installer, Kind
+from benchwarden.execution.environments.kind import Environment, EnvironmentKind, Installer
 from benchwarden.execution.environments.packages import conda_packages
 from benchwarden.execution.environments.requirements import (
     PipCall,
@@ -29,7 +29,7 @@ _HOW_TO_GET = "Install it as its manual says (mamba.readthedocs.io), or install 
 _SETS_PATH = re.compile(r"(?m)^export PATH=.*$")
 
 
-class Conda(Kind):
+class Conda(EnvironmentKind):
     def __init__(self, file: Path, root: Path):
         self._file = file
         content: Any = None

@@ -10,7 +10,12 @@ from glob import glob
 from pathlib import Path
 
 from benchwarden.errors import PlatformError
-from benchwarden.execution.environments.kind import Environment, Installer, Kind, code_checksums
+from benchwarden.execution.environments.kind import (
+    Environment,
+    EnvironmentKind,
+    Installer,
+    code_checksums,
+)
 from benchwarden.execution.source import Source, checksum, digest
 from benchwarden.execution.steps import StepFailed
 from benchwarden.execution.worker.container import APPTAINER, DOCKER, PODMAN, Container
@@ -34,7 +39,7 @@ export {_PYTHON}="$(command -v python3 || command -v python)"
 """
 
 
-class ApptainerDefinition(Kind):
+class ApptainerDefinition(EnvironmentKind):
     def __init__(self, file: Path, root: Path):
         self._file, self.files = file, [file]
         self._text = text = text_of(file)
@@ -82,7 +87,7 @@ class ApptainerDefinition(Kind):
         return _in_file(installer.provide(sorted(self.contents(installer.source)), make), installer)
 
 
-class Image(Kind):
+class Image(EnvironmentKind):
     """A name is looked up once in a run, so that both sides and all legs have the same image."""
 
     is_locked = True

@@ -11,7 +11,12 @@ from benchwarden.errors import UserError
 from benchwarden.execution.environments.conda import Conda
 from benchwarden.execution.environments.containers import ApptainerDefinition, Image, text_of
 from benchwarden.execution.environments.interpreters import is_version
-from benchwarden.execution.environments.kind import Environment, Installer, Kind, is_shared
+from benchwarden.execution.environments.kind import (
+    Environment,
+    EnvironmentKind,
+    Installer,
+    is_shared,
+)
 from benchwarden.execution.environments.pip import PipProject, RequirementsFile
 from benchwarden.execution.environments.pixi import Pixi
 from benchwarden.execution.environments.requirements import (
@@ -30,7 +35,7 @@ _ROOT_FILES = (
 )
 
 
-class Machine(Kind):
+class Machine(EnvironmentKind):
     """The programs that the machine has."""
 
     is_locked = True
@@ -39,7 +44,7 @@ class Machine(Kind):
         return Environment()
 
 
-def root_environments(root: Path) -> dict[str, Kind]:
+def root_environments(root: Path) -> dict[str, EnvironmentKind]:
     """The files at a project's root that declare dependencies, the most complete first."""
     files = [file for pattern in _ROOT_FILES for file in sorted(root.glob(pattern))]
     found = {}
@@ -56,7 +61,7 @@ def root_environments(root: Path) -> dict[str, Kind]:
     )
 
 
-def read_kind(file: Path, root: Path, installed: dict[Path, str] | None = None) -> Kind:
+def read_kind(file: Path, root: Path, installed: dict[Path, str] | None = None) -> EnvironmentKind:
     """`installed` has the folders that `install` names, each with its extras."""
     match kind_of_file(file.name):
         case "conda":
@@ -82,7 +87,7 @@ class Declaration:
         own = [PipCall(test.folder, ["-r", str(test.requirements)])] if test.requirements else []
         if arguments := pip_arguments(keys.install or (), root, test.folder):
             own.append(PipCall(root, arguments))
-        self.kind: Kind = Machine()
+        self.kind: EnvironmentKind = Machine()
         self.file = environment_file(keys.environment, root, test.folder)
         if isinstance(keys.environment, ImageKeys):
             self.kind = Image(keys.environment.image)

@@ -182,7 +182,7 @@ def is_shared(lock: Path) -> bool:
     return lock.is_file() and not git(lock.parent, "check-ignore", lock.name)
 
 
-class Kind(ABC):
+class EnvironmentKind(ABC):
     """One kind of environment, as one commit declares it. Making one reads files and runs none."""
 
     files: Sequence[Path] = ()

@@ -26,28 +26,30 @@ print(json.dumps([(folder, listed(folder)) for folder in sys.path if os.path.isa
 _FOLDER = re.compile(r"([^-]+)-([^-]+).*\.(?:dist|egg)-info|(.+)\.egg-link")
 
 
-class Package(NamedTuple):
+class InstalledPackage(NamedTuple):
     version: str
     folder: Path
     is_local: bool
     """Whether it was installed from a folder of code, as the project itself is."""
 
 
-_LISTED: dict[str, tuple[list[Path], list[int], dict[str, Package]]] = {}
+_LISTED: dict[str, tuple[list[Path], list[int], dict[str, InstalledPackage]]] = {}
 
 
-def python_packages(python: str, env: Mapping[str, str], launcher: Launcher) -> dict[str, Package]:
+def python_packages(
+    python: str, env: Mapping[str, str], launcher: Launcher
+) -> dict[str, InstalledPackage]:
     """There are none if the interpreter fails. It is asked again only if its folders change."""
     key = repr([python, env, launcher])
     if (known := _LISTED.get(key)) and _times(known[0]) == known[1]:
         return known[2]
-    packages: dict[str, Package] = {}
+    packages: dict[str, InstalledPackage] = {}
     with suppress(OSError, ValueError, IndexError, TypeError):
         answer = json.loads(launcher.capture([python, "-c", _LIST], env).stdout.splitlines()[-1])
         for folder, entries in answer:
             for entry, is_local in entries:
                 if match := _FOLDER.fullmatch(entry):
-                    package = Package(match[2] or "", Path(folder), is_local)
+                    package = InstalledPackage(match[2] or "", Path(folder), is_local)
                     packages.setdefault(canonicalize_name(match[1] or match[3]), package)
         folders = [Path(folder) for folder, _ in answer]
         _LISTED[key] = folders, _times(folders), packages

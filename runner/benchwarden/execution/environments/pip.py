@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote
 
-from benchwarden.execution.environments.kind import Environment, Installer, Kind
+from benchwarden.execution.environments.kind import Environment, EnvironmentKind, Installer
 from benchwarden.execution.environments.requirements import (
     PipCall,
     Requirements,
@@ -20,7 +20,7 @@ from benchwarden.execution.worker.disk import remove
 _PIP = ("-m", "pip", "--disable-pip-version-check", "--no-input")
 
 
-class RequirementsFile(Kind):
+class RequirementsFile(EnvironmentKind):
     def __init__(self, file: Path, root: Path):
         self.for_pip = [PipCall(root, ["-r", str(file)])]
         listed = Requirements(self.for_pip, root)
@@ -30,7 +30,7 @@ class RequirementsFile(Kind):
         return Environment()
 
 
-class PipProject(Kind):
+class PipProject(EnvironmentKind):
     """A `pyproject.toml` that neither uv nor pixi manages."""
 
     def __init__(self, file: Path):

@@ -16,7 +16,13 @@ from benchwarden.execution.environments.conda import (
     conda_environment,
     virtual_packages,
 )
-from benchwarden.execution.environments.kind import ROOT, Environment, Installer, Kind, is_shared
+from benchwarden.execution.environments.kind import (
+    ROOT,
+    Environment,
+    EnvironmentKind,
+    Installer,
+    is_shared,
+)
 from benchwarden.execution.environments.pip import main_dependencies
 from benchwarden.execution.environments.requirements import (
     PipCall,
@@ -36,7 +42,7 @@ _QUOTED_OR_NOT = re.compile(r"""'[^'\n]*'|"(?:[^"\\\n]|\\.)*"|[^'"]+""")
 _PREFIX = ".pixi/envs/default"
 
 
-class Pixi(Kind):
+class Pixi(EnvironmentKind):
     """The workspace's default environment."""
 
     def __init__(self, file: Path, root: Path):

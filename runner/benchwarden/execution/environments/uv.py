@@ -5,7 +5,12 @@ from glob import glob
 from pathlib import Path
 from typing import Any
 
-from benchwarden.execution.environments.kind import Environment, Installer, Kind, is_shared
+from benchwarden.execution.environments.kind import (
+    Environment,
+    EnvironmentKind,
+    Installer,
+    is_shared,
+)
 from benchwarden.execution.environments.pip import main_dependencies
 from benchwarden.execution.environments.requirements import (
     PipCall,
@@ -28,7 +33,7 @@ _ORIGINS = ("editable", "directory", "virtual", "path", "git")
 _PROJECTS_FILE = "projects.txt"
 
 
-class Uv(Kind):
+class Uv(EnvironmentKind):
     def __init__(self, file: Path, installed: Mapping[Path, str]):
         """`installed` has the folders that `install` names, each with its extras."""
         self._folder = folder = file.parent

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchwarden.execution.environments.interpreters import Python, find_python
 from benchwarden.execution.environments.kind import Environment, Installer
-from benchwarden.execution.environments.packages import Package, python_packages
+from benchwarden.execution.environments.packages import InstalledPackage, python_packages
 from benchwarden.result.state import State
 
 # For a long path or one with spaces, installers put the interpreter in the second line.
@@ -33,7 +33,7 @@ def python_of(environment: Environment, installer: Installer) -> Python:
     return find_python(wanted, variables.resolve(), variables.launcher)
 
 
-def packages_of(environment: Environment, installer: Installer) -> dict[str, Package]:
+def packages_of(environment: Environment, installer: Installer) -> dict[str, InstalledPackage]:
     if not environment.python:
         return {}
     variables = environment.around(installer.variables, installer.source.root)

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from benchwarden.definitions.model.checks import CheckStatus, Group, ModelCheck
 from benchwarden.models.checks import CheckResult, CheckResults, Fault, quoted, skipped
-from benchwarden.models.hub import Hub, Rule
+from benchwarden.models.hub import FieldRule, Hub
 from benchwarden.models.package.documents import read_mapping
 from benchwarden.words import counted, listing, nearest
 
@@ -50,12 +50,12 @@ def listed(metadata: Metadata, field: str) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def rules_by_check(rules: Mapping[str, Rule]) -> dict[ModelCheck, Rule]:
+def rules_by_check(rules: Mapping[str, FieldRule]) -> dict[ModelCheck, FieldRule]:
     return {ModelCheck(Group.METADATA, key, rule.field): rule for key, rule in rules.items()}
 
 
 class _FieldCheck:
-    def __init__(self, rule: Rule, hub: Hub, id: str):
+    def __init__(self, rule: FieldRule, hub: Hub, id: str):
         self._rule = rule
         self._id = id
         self._terms = hub.vocabularies[rule.vocabulary] if rule.vocabulary else None

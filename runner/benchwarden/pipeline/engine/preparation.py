@@ -15,7 +15,7 @@ from benchwarden.definitions.environment import ImageKeys
 from benchwarden.errors import PlatformError
 from benchwarden.execution.environments.interpreters import Python
 from benchwarden.execution.environments.kind import Environment, Installer
-from benchwarden.execution.environments.packages import Package, python_packages
+from benchwarden.execution.environments.packages import InstalledPackage, python_packages
 from benchwarden.execution.environments.provider import provide_environment
 from benchwarden.execution.environments.venvs import python_of
 from benchwarden.execution.source import moved
@@ -129,7 +129,7 @@ def _provide_environment(workspace: Workspace) -> tuple[Environment, Python]:
     return environment, python_of(environment, installer)
 
 
-def _python_packages(workspace: Workspace) -> dict[str, Package]:
+def _python_packages(workspace: Workspace) -> dict[str, InstalledPackage]:
     """The installed packages of the Python that the test uses, if it uses one."""
     command, launcher = workspace.test.commands, workspace.variables.launcher
     has_scripts = any(script.path.suffix == ".py" for script in workspace.test.scripts)

@@ -17,7 +17,7 @@ from benchwarden.execution.worker.posix import describe_status
 from benchwarden.execution.worker.secrets import Secrets
 from benchwarden.execution.worker.variables import Variables, thread_counts
 from benchwarden.pipeline.engine.workspace import Workspace
-from benchwarden.pipeline.files.references import References
+from benchwarden.pipeline.files.references import ReferenceFiles
 from benchwarden.words import legible, without_addresses
 
 _BOOTSTRAP = (
@@ -32,7 +32,7 @@ _MOST_PLOTS = 100
 class Comparer:
     """It remembers each answer, since a plan judges its samples several times."""
 
-    def __init__(self, workspace: Workspace, references: References):
+    def __init__(self, workspace: Workspace, references: ReferenceFiles):
         self._workspace, self._references = workspace, references
         self._known: dict[Request, Compared] = {}
         self._plots = 0

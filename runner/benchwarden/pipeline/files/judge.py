@@ -11,7 +11,7 @@ from benchwarden.file_patterns import matches
 from benchwarden.pipeline.engine.commit_runs import CommitRuns
 from benchwarden.pipeline.engine.workspace import Workspace
 from benchwarden.pipeline.files.comparer import Comparer
-from benchwarden.pipeline.files.references import References, Version, sample_folder
+from benchwarden.pipeline.files.references import ReferenceFiles, Version, sample_folder
 from benchwarden.pipeline.planners.plain import Judge
 from benchwarden.pipeline.planners.stages import BUILT_IN_SUBMIT
 from benchwarden.pipeline.records.journal_state import JournalState, Origin, SecondDraw
@@ -66,7 +66,7 @@ class FileJudge:
     def __init__(self, head: Workspace, test: Definition, accepted: Sequence[Acceptance] = ()):
         """`test` is the head's, with the base's version in it if there is one."""
         self._test, self._store = test, head.content_store
-        self._references = References(head)
+        self._references = ReferenceFiles(head)
         self._comparer = Comparer(head, self._references)
         self._accepted: dict[str, list[AcceptedFile]] = {}
         for file in (file for entry in accepted for file in entry.files):

@@ -43,7 +43,7 @@ def sample_folder(test: Definition, variant: str, target: str, number: int) -> s
     return "".join(f"{folder_name(each)}/" for each in folders)
 
 
-class References:
+class ReferenceFiles:
     def __init__(self, workspace: Workspace):
         test, run = workspace.as_defined, workspace.run
         self._workspace, self._data = workspace, test.keys.references

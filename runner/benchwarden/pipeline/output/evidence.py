@@ -13,7 +13,7 @@ from benchwarden.pipeline.engine.commit_runs import CommitRuns
 from benchwarden.pipeline.records.journal_state import Cell, JournalState, Origin
 from benchwarden.pipeline.records.requests import ShowFigure, ShowSection
 from benchwarden.pipeline.verdicts.metric_values import Measurer
-from benchwarden.report.evidence import SAMPLE_IDS, Columns, Evidence, Figure, Section
+from benchwarden.report.evidence import SAMPLE_IDS, Columns, Evidence, Figure, MarkdownSection
 from benchwarden.science.frame import Undefined
 from benchwarden.tables.text import read_text
 
@@ -27,12 +27,12 @@ def gather_evidence(commit_runs: CommitRuns) -> Evidence:
     ]
     figures = _paired_with_base(figures, commit_runs.base) if commit_runs.base else figures
     sections = [
-        Section(_labelled(each.title, origin), each.markdown)
+        MarkdownSection(_labelled(each.title, origin), each.markdown)
         for origin, each in journal.requests(ShowSection)
     ]
     for kept in sorted(workspace.kept.glob("*/*/*/*-test.*")) if test.keys.model else ():
         if kept.suffix == ".md":
-            sections.append(Section(f"Checks of {kept.parts[-3]}", read_text(kept)))
+            sections.append(MarkdownSection(f"Checks of {kept.parts[-3]}", read_text(kept)))
         elif kept.suffix == ".png":
             figures.append(Figure(kept, f"Time and memory of {kept.parts[-3]}"))
     if figures and test.replaces(Stage.PLOT):

@@ -9,7 +9,7 @@ from benchwarden.definitions.file_names import CITATION_FILES, README_FILES, fin
 from benchwarden.definitions.files.citations import Citation, read_citations
 from benchwarden.definitions.files.readme import read_readme
 from benchwarden.errors import UserError
-from benchwarden.report.evidence import Evidence, Figure, Section
+from benchwarden.report.evidence import Evidence, Figure, MarkdownSection
 from benchwarden.report.html.images import ImageEmbedder, NotShown
 from benchwarden.report.html.safe_html import MAX_CHARACTERS, safe_html
 from benchwarden.words import counted
@@ -78,7 +78,7 @@ def _picture(figure: Figure, images: ImageEmbedder, others: int) -> Picture:
         return Picture(figure.caption, figure.path.name, problem=str(why))
 
 
-def _sections_that_fit(sections: list[Section]) -> list[Section]:
+def _sections_that_fit(sections: list[MarkdownSection]) -> list[MarkdownSection]:
     while sum(min(len(s.markdown), MAX_CHARACTERS) for s in sections) > MAX_SECTION_CHARACTERS:
         sections.pop()
     return sections
