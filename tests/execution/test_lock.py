@@ -102,3 +102,16 @@ def test_a_suspended_holder_that_was_replaced_does_not_go_on(file, hold, monkeyp
         assert (holder.returncode, printed) == (75, "")
         assert "was taken over" in said
         assert not Lock(file).try_acquire()
+
+
+def test_waiting_in_steps_holds_the_lock_only_within_the_block(tmp_path):
+    file = tmp_path / "lock"
+    waiting = Lock(file).when_free()
+    with Lock(file):
+        assert next(waiting) > 0
+    with pytest.raises(StopIteration) as ended:
+        next(waiting)
+    with ended.value.value:
+        assert not Lock(file).try_acquire()
+    with Lock(file).if_free() as is_free:
+        assert is_free

@@ -1,11 +1,10 @@
-"""The process in which files are compared. It prints one line of JSON for each request.
+"""The process in which files are compared. It answers each request with a line of JSON.
 
 The libraries of the array formats are written in C, and a damaged file can crash or hang them.
 """
 
 import pickle
-import signal
-import sys
+from io import BufferedRWPair
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,9 +21,18 @@ class Request(NamedTuple):
     name: str
     rule: Rule
 
+    @property
+    def most_seconds(self) -> float:
+        size = self.base.stat().st_size + self.head.stat().st_size
+        return _LEAST_SECONDS + size / _BYTES_A_SECOND
 
-def serve() -> None:
-    for request in pickle.loads(Path(sys.argv[-1]).read_bytes()):
-        size = request.base.stat().st_size + request.head.stat().st_size
-        signal.alarm(_LEAST_SECONDS + size // _BYTES_A_SECOND)
-        print(compare_files(*request).model_dump_json(), flush=True)
+
+class ComparingServer:
+    def __init__(self, channel: BufferedRWPair):
+        self._channel = channel
+
+    def serve(self) -> None:
+        while self._channel.peek(1):
+            found = compare_files(*pickle.load(self._channel))
+            self._channel.write(found.model_dump_json().encode() + b"\n")
+            self._channel.flush()

@@ -3,8 +3,6 @@
 `extractall` is not used, since its guards are missing or can be evaded in some Pythons 3.11.
 """
 
-import bz2
-import gzip
 import io
 import lzma
 import os
@@ -17,6 +15,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, NamedTuple
 
+from benchwarden.compression import decompressing
 from benchwarden.errors import DISK_FULL
 
 _BLOCK = 4096
@@ -41,10 +40,11 @@ class Unpacker:
         self._most_bytes, self._written = most_bytes, 0
 
     def decompress(self, file: Path, target: Path) -> None:
-        suffix = file.suffix.lower()
-        opener = gzip.open if suffix == ".gz" else bz2.open if suffix == ".bz2" else lzma.open
-        with _explained(), opener(file, "rb") as content:
-            self._write(content, target)
+        with _explained(), file.open("rb") as packed:
+            if not (content := decompressing(packed)):
+                raise UnpackingFailed("it is not compressed with gzip, xz or bzip2")
+            with content:
+                self._write(content, target)
 
     def unpack(self, archive: Path, folder: Path) -> None:
         folder.mkdir()
@@ -65,7 +65,7 @@ class Unpacker:
                         path.chmod(path.stat().st_mode | 0o111)
             _make_links(links, folder)
 
-    def _write(self, content: IO[bytes] | io.BufferedIOBase, path: Path) -> None:
+    def _write(self, content: IO[bytes], path: Path) -> None:
         with path.open("wb") as file:
             while piece := content.read(2**20):
                 self._require_room(len(piece))

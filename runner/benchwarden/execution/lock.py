@@ -10,8 +10,8 @@ import math
 import os
 import socket
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NoReturn, Self
 
@@ -60,6 +60,14 @@ class Lock:
             yield self._acquire(within)
         finally:
             self.release()
+
+    def when_free(self) -> Generator[float, None, ExitStack]:
+        """Yields the seconds to wait, so that other work goes on. Use the result in `with`."""
+        while not self.try_acquire():
+            yield 1
+        held = ExitStack()
+        held.callback(self.release)
+        return held
 
     def try_acquire(self) -> bool:
         """Try without waiting. Repeated calls take over a lease that has run out."""

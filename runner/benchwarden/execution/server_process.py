@@ -45,8 +45,8 @@ class ProcessEnded(Exception):
 
 
 class ServerProcess(Generic[Reply]):
-    def __init__(self, variables: Variables, server: type, reply: type[Reply], label: str):
-        """The process runs `server(channel).serve()`. What it prints is shown after `label`."""
+    def __init__(self, variables: Variables, server: type, reply: type[Reply], label: str = ""):
+        """The process runs `server(channel).serve()`. With a `label`, its prints are shown."""
         self._reply, self._label = reply, label
         env = variables.resolve()
         self._secrets = variables.secrets(env)
@@ -81,11 +81,17 @@ class ServerProcess(Generic[Reply]):
     def is_alive(self) -> bool:
         return self._waiter.is_alive()
 
-    def ask(self, request: object) -> Reply:
+    def ask(self, request: object, seconds: float | None = None) -> Reply:
+        """The process is ended if it is silent for `seconds`."""
         self._send(request)
         line = b""
-        with suppress(ConnectionError):
-            line = self._replies.readline(_LONGEST_REPLY)
+        self._channel.settimeout(seconds)
+        try:
+            with suppress(ConnectionError):
+                line = self._replies.readline(_LONGEST_REPLY)
+        except TimeoutError:
+            self.close(at_once=True)
+            raise ProcessEnded("it took too long.") from None
         if not line:
             self.close()
             said = f" Its last output: {self._last_line}" if self._last_line else ""
@@ -140,7 +146,7 @@ class ServerProcess(Generic[Reply]):
                 is_start, is_whole = is_whole, len(piece) < _LONGEST_LINE or piece[-1:] == b"\n"
                 if is_start and (line := piece.decode(errors="replace").rstrip()):
                     self._last_line, count = self.shown(line), count + 1
-                    if count <= _MOST_LINES + 1:
+                    if self._label and count <= _MOST_LINES + 1:
                         said = self._last_line if count <= _MOST_LINES else "(no more is shown)"
                         # Reading goes on even if the terminal is gone, or the server would block.
                         with suppress(OSError, ValueError):

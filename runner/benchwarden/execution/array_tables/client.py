@@ -17,6 +17,8 @@ from benchwarden.tables.formats.sections import table_from
 from benchwarden.tables.options import ReadOptions
 from benchwarden.tables.table import Table
 
+_MOST_SECONDS = 600  # for one piece, since a damaged file can hang a library
+
 
 class RemoteArrays:
     """One process reads all of a run's files. It starts with the first, and again after a crash."""
@@ -66,11 +68,11 @@ class RemoteArrays:
         self, process: ServerProcess[TablePiece], file: Path, source: str, options: ReadOptions
     ) -> Table:
         def rows() -> Iterator[tuple[int, list[str]]]:
-            while piece := process.ask(None).rows:
+            while piece := process.ask(None, _MOST_SECONDS).rows:
                 yield from ((line, cells.split(JOINER)) for line, cells in piece)
 
         try:
-            first = process.ask((file, source, options))
+            first = process.ask((file, source, options), _MOST_SECONDS)
             if first.problem is None:
                 table = table_from(tuple(map(storable, first.names)), rows(), source)
                 table.units = first.units

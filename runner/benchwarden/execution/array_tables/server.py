@@ -1,7 +1,6 @@
 """What runs inside the process: it opens a file, and hands its table over in pieces."""
 
 import pickle
-import signal
 from collections.abc import Iterator
 from io import BufferedRWPair
 from itertools import islice
@@ -17,7 +16,6 @@ from benchwarden.tables.limits import MAX_LINES
 from benchwarden.tables.options import ReadOptions
 
 _CELLS_AT_ONCE = 50_000
-_MOST_SECONDS = 600  # for one piece, since a damaged file can hang a library
 
 
 class TablePiece(BaseModel):
@@ -38,10 +36,7 @@ class TableServer:
         while self._channel.peek(1):
             if request := pickle.load(self._channel):
                 pieces = _pieces(*request)
-            signal.alarm(_MOST_SECONDS)
-            reply = next(pieces).model_dump_json()
-            signal.alarm(0)
-            self._channel.write(reply.encode() + b"\n")
+            self._channel.write(next(pieces).model_dump_json().encode() + b"\n")
             self._channel.flush()
 
 

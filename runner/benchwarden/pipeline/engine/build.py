@@ -75,17 +75,12 @@ def _build_key(workspace: Workspace, template: str) -> str:
 def _provide(
     entry: Entry, workspace: Workspace, source: Snapshot, template: str | None, progress: Progress
 ) -> Waiting:
-    lock = entry.lock()
-    while not lock.try_acquire():
-        yield 1  # another test or run is building it
-    try:
+    with (yield from entry.lock().when_free()):
         if entry.needs_making():
             with failing_once(workspace, str(entry.path)):
                 yield from _make(entry, workspace, source, template, progress)
             entry.mark_ready()
         _use_build(entry, workspace, source)
-    finally:
-        lock.release()
 
 
 def _make(

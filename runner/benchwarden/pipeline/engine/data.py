@@ -35,14 +35,9 @@ def provide_data(
         copy = _local_copy(name, test, run)
         stamp = copy and [str(copy), copy.stat().st_size, copy.stat().st_mtime_ns]
         entry = run.cache.entry("downloads", digest([data.content, stamp]))
-        lock = entry.lock()
-        while not lock.try_acquire():
-            yield 1  # another run is downloading it
-        try:
+        with (yield from entry.lock().when_free()):
             if entry.needs_making():
                 _fetch(name, copy, entry, workspace, progress)
-        finally:
-            lock.release()
         places[name] = entry.path / data.local_name
     return places
 

@@ -43,15 +43,10 @@ class TargetPreparation:
             return
         workspace = self._workspace
         entry = workspace.run.cache.entry("preparations", self._key())
-        lock = entry.lock()
-        while not lock.try_acquire():
-            yield 1  # another run is preparing it
-        try:
+        with (yield from entry.lock().when_free()):
             if entry.needs_making():
                 with failing_once(workspace, str(entry.path)):
                     yield from self._make(entry)
-        finally:
-            lock.release()
         workspace.store(workspace.prepared.model_copy(update={"targets": entry.path}))
         self._is_done = True
 

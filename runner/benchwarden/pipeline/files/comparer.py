@@ -1,29 +1,22 @@
 """Compares pairs of files in a separate process, which is in the sandbox if the samples are."""
 
 import os
-import pickle
-import sys
-import tempfile
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from benchwarden.differences.compare import Compared
-from benchwarden.differences.server import Request
+from benchwarden.differences.server import ComparingServer, Request
 from benchwarden.errors import PlatformError
-from benchwarden.execution.worker.disk import tail
-from benchwarden.execution.worker.posix import describe_status
+from benchwarden.execution.server_process import ProcessEnded, ServerProcess
 from benchwarden.execution.worker.secrets import Secrets
 from benchwarden.execution.worker.variables import Variables, thread_counts
 from benchwarden.pipeline.engine.workspace import Workspace
 from benchwarden.pipeline.files.references import ReferenceFiles
 from benchwarden.words import legible, without_addresses
 
-_BOOTSTRAP = (
-    "import sys; sys.path[:] = sys.argv[1:-1]; "
-    "from benchwarden.differences.server import serve; serve()"
-)
 _LONGEST_TEXT = 240
 _LONGEST_VALUE = 100
 _MOST_PLOTS = 100
@@ -55,31 +48,19 @@ class Comparer:
 
     def _ask(self, requests: list[Request]) -> None:
         """Get the answers up to the first request that ends the process."""
-        run = self._workspace.run
-        with tempfile.TemporaryDirectory(prefix="benchwarden-") as name:
-            folder = Path(name)
-            (folder / "requests").write_bytes(pickle.dumps(requests))
-            shown = [folder, self._workspace.content_store.folder, self._references.top]
-            launcher = run.variables(self._workspace.test).allowing(shown).launcher
-            # A platform's setup may load another Python, whose paths would keep ours from starting.
-            env = Variables.allowed({}, None, trusted=False).resolve() | thread_counts(1)
-            paths = [*map(os.path.abspath, sys.path), str(folder / "requests")]
-            command = [sys.executable, "-P", "-c", _BOOTSTRAP, *paths]
-            with (folder / "out").open("w+b") as out, (folder / "log").open("w+b") as log:
-                process = launcher.start(command, "/", env, out, log)
-                try:
-                    status = process.wait().status
-                except BaseException:
-                    process.kill()
-                    raise
-                out.seek(0)
-                replies = (line for line in out if line.endswith(b"\n"))
-                for request, reply in zip(requests, replies, strict=False):
-                    self._note(request, Compared.model_validate_json(reply))
-                if fatal := next((each for each in requests if each not in self._known), None):
-                    said = "".join(f" ({line})" for line in tail(log).splitlines()[-1:])
-                    why = f"its reader did not finish: {describe_status(status)}{said}"
-                    self._note(fatal, Compared.because("undecided", why))
+        workspace = self._workspace
+        shown = [workspace.content_store.folder, self._references.top]
+        launcher = workspace.run.variables(workspace.test).allowing(shown).launcher
+        variables = Variables.allowed(thread_counts(1), None, trusted=False)
+        process = ServerProcess(replace(variables, launcher=launcher), ComparingServer, Compared)
+        try:
+            for request in requests:
+                self._note(request, process.ask(request, request.most_seconds))
+        except ProcessEnded as ending:
+            why = f"its reader did not finish: {str(ending).removesuffix('.')}"
+            self._note(request, Compared.because("undecided", why))
+        finally:
+            process.close(at_once=True)
 
     def _note(self, request: Request, found: Compared) -> None:
         self._plots += bool(found.plot)
