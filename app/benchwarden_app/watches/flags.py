@@ -97,7 +97,7 @@ def _drift(results: list[Result], false_alarm: float) -> str | None:
     found = []
     asked = [(cell, way) for cell in series for way in GUARDED[metrics[cell[0]].better]]
     for cell, way in asked:
-        limits = _tolerance(metrics[cell[0]].tolerance), false_alarm / len(asked)
+        limits = _tolerance(metrics[cell[0]].at(*cell[1:]).tolerance), false_alarm / len(asked)
         if each := drift(series[cell], way, *limits):
             found.append((each, cell))
     if not found:
@@ -111,6 +111,8 @@ def _drift(results: list[Result], false_alarm: float) -> str | None:
 def _readings(result: Result) -> Iterator[tuple[_Cell, float]]:
     columns: dict[tuple[str, str], list[float | None]] = defaultdict(list)
     for each in result.metrics:
+        if each.target in result.definition.muted:
+            continue
         columns[each.metric, each.variant].append(each.first_draw)
         if each.first_draw is not None:
             yield (each.metric, each.variant, each.target), each.first_draw

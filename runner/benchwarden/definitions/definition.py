@@ -43,6 +43,10 @@ class Definition:
     cutoffs: Cutoffs | None
     expected_failures: frozenset[str]
     requirements: Path | None
+    muted: frozenset[str] = frozenset()
+    """The targets that are shown and not judged."""
+    newly_muted: frozenset[str] = frozenset()
+    """In a comparison, those that only the head mutes. They are still judged."""
     left_out: frozenset[str] = frozenset()
     """Targets that a debug run leaves out."""
     runs_whole: bool = False
@@ -234,6 +238,10 @@ class Definition:
         is_apart = is_document(file) or is_cutoffs(file) or self.is_reference(file)
         return not is_apart and not self.is_under_test(file)
 
+    def judges(self, metric: Metric, name: str) -> bool:
+        """Whether the metric's value for this target or group counts for the verdict."""
+        return bool(metric.over) or name not in self.muted
+
     def parameters(self, variant: str, target: str) -> Parameters:
         of_variant, of_target = self.variants.get(variant, {}), self.targets.get(target, {})
         return {**of_variant, **of_target} if of_variant else of_target
@@ -241,7 +249,7 @@ class Definition:
     def limits(self, recorded: dict[str, Metric] | None = None) -> Limits:
         metrics = self.metrics | (recorded or {})
         of_base = self.base.limits(metrics | self.base.metrics) if self.base else None
-        return Limits(self.cutoffs, metrics, of_base, self.redefined)
+        return Limits(self.cutoffs, metrics, self.judges, of_base, self.redefined)
 
     def groups(
         self,
@@ -254,10 +262,11 @@ class Definition:
 
         `labels` gives a target's values in the column `by`, or None if it has no samples.
         """
-        if metric.is_by_column:
-            return _groups_by_column(metric, {target: labels(target) for target in targets})
         if not metric.over:
             return {target: [target] for target in targets}
+        targets = [target for target in targets if target not in self.muted]
+        if metric.is_by_column:
+            return _groups_by_column(metric, {target: labels(target) for target in targets})
         groups: dict[str, list[str]] = {}
         for target in targets:
             name = self.parameters(variant, target).get(metric.by, ALL) if metric.by else ALL

@@ -1,6 +1,5 @@
 """Reading a test directory."""
 
-from itertools import chain
 from pathlib import Path
 
 from benchwarden.definitions.cutoffs.table import read_cutoffs
@@ -15,7 +14,8 @@ from benchwarden.definitions.file_names import (
 from benchwarden.definitions.files.accepted import read_accepted
 from benchwarden.definitions.files.scripts import find_scripts
 from benchwarden.definitions.files.targets import Named, read_named, read_names
-from benchwarden.definitions.metrics import read_columns, read_metric
+from benchwarden.definitions.metric_parameters import MetricReader
+from benchwarden.definitions.metrics import read_columns
 from benchwarden.definitions.model.definition import ModelDefinition, expanded, model_metrics
 from benchwarden.definitions.project import Project
 from benchwarden.definitions.row_rules import with_row_rules, with_suite_defaults
@@ -57,11 +57,11 @@ def read_definition(project: Project, name: str, folder: Path) -> Definition:
     if keys.command and not targets:
         targets = {DEFAULT_TARGET: {}}
     variants = read_named(file, "variants", keys.variants) or {DEFAULT_VARIANT: {}}
-    metrics = {n: read_metric(file, n, given, bool(scripts)) for n, given in keys.metrics.items()}
+    reader = MetricReader(file, targets, variants, bool(scripts), keys.read.is_suite)
+    metrics = {n: reader.read(n, given) for n, given in keys.metrics.items()}
     metrics |= model_metrics(model) if model else {}
     derived = read_columns(file, keys.columns)
-    parameters = set(chain(*targets.values(), *variants.values()))
-    metrics = with_row_rules(metrics, keys, derived, parameters, file)
+    metrics = with_row_rules(metrics, keys, derived, reader.parameters, file)
     if not (cutoffs := only_file(folder, *CUTOFFS_FILES)):
         refuse_misnamed(folder, CUTOFFS_FILES[0], in_use=str(file.data))
     return (ModelDefinition if model else Definition)(
@@ -77,6 +77,7 @@ def read_definition(project: Project, name: str, folder: Path) -> Definition:
         cutoffs=read_cutoffs(cutoffs, metrics, targets, variants) if cutoffs else None,
         expected_failures=_expected_failures(file, keys.expected_failures, targets),
         requirements=None if model else only_file(folder, "requirements.txt"),
+        muted=frozenset(map(Spelling(targets), keys.muted)),
     )
 
 

@@ -1,6 +1,6 @@
 """A test's metrics and derived columns."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from graphlib import CycleError, TopologicalSorter
@@ -12,7 +12,7 @@ from benchwarden.definitions.file_names import missing_file
 from benchwarden.definitions.schema import MetricKeys
 from benchwarden.definitions.yaml_file import YamlFile
 from benchwarden.errors import UserError
-from benchwarden.result.model import MetricInfo
+from benchwarden.result.model import ALL, MetricInfo
 from benchwarden.science import expressions
 from benchwarden.science.bounds import Amount, Better
 from benchwarden.science.measures.catalogue import COUNTS, OF_A_CLASS
@@ -20,10 +20,11 @@ from benchwarden.science.measures.measure import Measure, bind, bind_file
 from benchwarden.science.measures.options import OptionError
 from benchwarden.tables.names import USAGE_COLUMNS
 from benchwarden.tables.numbers import parse_number
-from benchwarden.words import nearest
+from benchwarden.words import listing, nearest
 
 Derived = dict[str, expressions.Expression]
 
+TOLERANCE = "tolerance"
 _LEVELS = ("mean", "median", "min", "max", "quantile")
 
 
@@ -48,6 +49,11 @@ class Metric:
     """Whether it has a value for each case of a suite."""
     group: str | None = field(default=None, compare=False)
     """The value of the column `by` that it is being measured for."""
+    parameters: Mapping[str, str] = field(default_factory=dict, compare=False)
+    """The keys that name a parameter, each with that name. `at` fills in their values."""
+    measures: Mapping[tuple[str, str], Measure] = field(default_factory=dict, compare=False)
+    tolerances: Mapping[tuple[str, str], Amount | None] = field(default_factory=dict, compare=False)
+    """Both are keyed by variant and target or group, and are empty if nothing differs."""
 
     @property
     def selects_rows(self) -> bool:
@@ -59,7 +65,32 @@ class Metric:
         measure = self.measure
         return bool(measure and measure.name in OF_A_CLASS and self.by in measure.text_columns)
 
-    def in_group(self, name: str) -> "Metric":
+    @property
+    def has_tolerance(self) -> bool:
+        return bool(self.tolerance) or any(self.tolerances.values())
+
+    def tolerance_at(self, variant: str, name: str) -> Amount | None:
+        own = self.tolerances
+        return own.get((variant, name), own.get((variant, ALL), self.tolerance))
+
+    def at(self, variant: str, name: str) -> "Metric":
+        """The metric as it is measured and judged for one target or group."""
+        if not (self.measures or self.tolerances):
+            return self._in_group(name)
+        measure = self.measures.get((variant, name)) or self.measures.get((variant, ALL))
+        tolerance = self.tolerance_at(variant, name)
+        lacks_tolerance = TOLERANCE in self.parameters and not self.lists_tolerance(variant, name)
+        if (self.measures and not measure) or lacks_tolerance:  # a script has added the target
+            names = listing(map(repr, self.parameters.values()))
+            raise UserError(
+                f"{name} has no parameter {names} for {self.name}. List it as a target."
+            )
+        return replace(self, measure=measure or self.measure, tolerance=tolerance)._in_group(name)
+
+    def lists_tolerance(self, variant: str, name: str) -> bool:
+        return (variant, name) in self.tolerances or (variant, ALL) in self.tolerances
+
+    def _in_group(self, name: str) -> "Metric":
         if not (self.is_by_column and self.measure):
             return self
         if self.is_by_class:
@@ -82,15 +113,27 @@ class Metric:
         return bool(counts_all) and self.better != "none" and not self.over
 
     def info(self) -> MetricInfo:
+        options = self.measure.options if self.measure else {}
+        by_target: dict[str, dict[str, dict[str, Any]]] = {}
+        for (variant, name), measure in self.measures.items():
+            own = {key: to for key, to in measure.options.items() if key in self.parameters}
+            by_target.setdefault(variant, {})[name] = _storable(own)
+        for (variant, name), tolerance in self.tolerances.items():
+            own = by_target.setdefault(variant, {}).setdefault(name, {})
+            own[TOLERANCE] = tolerance and str(tolerance)
         return MetricInfo(
             name=self.name,
             measure=self.measure.name if self.measure else None,
-            options=_storable(self.measure.options) if self.measure else {},
+            options={
+                key: _storable(to) for key, to in options.items() if key not in self.parameters
+            },
             better=self.better,
             over=self.over,
             by=self.by,
             reference=self.reference,
             tolerance=str(self.tolerance) if self.tolerance else None,
+            parameters=dict(self.parameters),
+            by_target=by_target,
         )
 
 
@@ -121,7 +164,7 @@ def read_metric(file: YamlFile, name: str, keys: MetricKeys, has_scripts: bool) 
         keys.over,
         keys.by,
         reference,
-        keys.tolerance,
+        keys.tolerance if isinstance(keys.tolerance, Amount) else None,
         custom_keys,
         cutoff_direction=of_cutoff if measure else None,
     )

@@ -16,6 +16,7 @@ from benchwarden.definitions.values import (
     ShellLines,
     Size,
     Tolerance,
+    ToleranceOrParameter,
     Variables,
     Words,
     all_inside,
@@ -66,7 +67,7 @@ class MetricKeys(Schema):
     by: str | None = None
     better: StatedBetter | None = None
     reference: str | None = None
-    tolerance: Tolerance | None = None
+    tolerance: ToleranceOrParameter | None = None
 
 
 def _regular_expressions(patterns: list[str]) -> list[str]:
@@ -167,6 +168,7 @@ class TestKeys(Schema):
     allowed_misses: Allowance = Amount(0)
     allowed_failed_samples: Allowance = Amount(0)
     expected_failures: str | None = None
+    muted: Words = []
     data: dict[str, DataSet] = {}
     env: Variables = {}
     build: ShellLines | None = None

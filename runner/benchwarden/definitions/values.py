@@ -66,6 +66,21 @@ def parse_tolerance(given: Any) -> Amount:
     return Amount(percent, True, absolute.number) if percent else absolute
 
 
+def name_in_braces(given: Any) -> str | None:
+    """The name in `{name}`, which YAML reads as a mapping unless it stands in quotes."""
+    if isinstance(given, dict) and list(given.values()) == [None]:
+        return str(next(iter(given)))
+    found = re.fullmatch(r"\{([^{}]+)\}", given) if isinstance(given, str) else None
+    return found[1] if found else None
+
+
+def _tolerance_or_name(given: Any) -> Amount | str:
+    name = name_in_braces(given)
+    if isinstance(given, str) and given[:1].isalpha() and parse_number(given) is None:
+        name = given
+    return name if name and name not in ("relative", "absolute") else parse_tolerance(given)
+
+
 def _not_negative(given: Any) -> Amount:
     if (amount := parse_amount(given)).number < 0:
         raise ValueError("cannot be negative.")
@@ -130,6 +145,7 @@ def _variables(given: Any) -> dict[str, str | None]:
 Duration = Annotated[float, BeforeValidator(parse_duration), AfterValidator(_positive)]
 Size = Annotated[int, BeforeValidator(parse_size), AfterValidator(_positive)]
 Tolerance = Annotated[Amount, PlainValidator(parse_tolerance)]
+ToleranceOrParameter = Annotated[Amount | str, PlainValidator(_tolerance_or_name)]
 Allowance = Annotated[Amount, PlainValidator(_allowance)]
 Rate = Annotated[float, PlainValidator(parse_rate)]
 Words = Annotated[list[str], BeforeValidator(_as_list)]

@@ -63,8 +63,9 @@ class _Run:
     def values(self) -> dict[str, dict[str, float]]:
         """The first metric's values, by variant and target."""
         found: dict[str, dict[str, float]] = {}
+        muted = () if self.headline.over else self.result.definition.muted
         for each in self.result.metrics:
-            if each.metric == self.headline.name:
+            if each.metric == self.headline.name and each.target not in muted:
                 of_variant = found.setdefault(each.variant, {})
                 if each.first_draw is not None:
                     of_variant[each.target] = each.first_draw
@@ -124,7 +125,7 @@ def _why_not(result: Result) -> str | None:
 def _identity(result: Result) -> str:
     """What two runs must have in common for their values to be comparable."""
     definition = result.definition
-    metric = definition.metrics[0].model_dump(exclude={"tolerance"})
+    metric = definition.metrics[0].model_dump(exclude={"tolerance", "by_target"})
     data = sorted(definition.data.items())
     return repr([result.test, result.run.platform, metric, data, definition.samples])
 
@@ -173,6 +174,8 @@ def _resampled(
     # Samples that aim at different references are not exchangeable, however good both are.
     references = one.references(first), other.references(second)
     if any(references[0][target] != references[1][target] for target in targets):
+        return None
+    if any(headline.at(first, t).options != other.headline.at(second, t).options for t in targets):
         return None
     if not one.samples or not other.samples:
         return None

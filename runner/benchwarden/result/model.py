@@ -51,6 +51,17 @@ class MetricInfo(Model):
     reference: float | str | None = None
     """A number or a parameter's name. The metric is then the distance from it."""
     tolerance: str | None = None
+    parameters: dict[str, str] = {}
+    """The keys that name a parameter, each with that name. Their values are in `by_target`."""
+    by_target: dict[str, dict[str, dict[str, JsonValue]]] = {}
+    """Those keys' values by variant and target or group. `ALL` stands for the rest."""
+
+    def at(self, variant: str, target: str) -> "MetricInfo":
+        """The definition with the values that its parameters have for one target."""
+        of_variant = self.by_target.get(variant, {})
+        own = dict(of_variant.get(target) or of_variant.get(ALL, {}))
+        tolerance = own.pop("tolerance", self.tolerance)
+        return self.model_copy(update={"options": self.options | own, "tolerance": tolerance})
 
 
 class DefinitionInfo(Model):
@@ -64,6 +75,8 @@ class DefinitionInfo(Model):
     command: str | None = None
     scripts: list[str] = []
     targets: int = 0
+    muted: list[str] = []
+    """The targets that were shown and not judged."""
     variants: list[str] = []
     samples: int = 0
     """The number of samples per target and variant."""

@@ -1,6 +1,6 @@
 """Which cutoff applies to which metric."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple
 
 from benchwarden.definitions.cutoffs.table import CutoffRow, Cutoffs, Side, column_meaning
@@ -34,11 +34,13 @@ class Limits:
         self,
         cutoffs: Cutoffs | None,
         metrics: Mapping[str, Metric],
+        judges: Callable[[Metric, str], bool],
         of_base: "Limits | None" = None,
         redefined: Collection[str] = (),
     ):
         """The limits `of_base` apply too, except to the metrics that are `redefined`."""
         self._of_base, self._redefined, self._metrics = of_base, redefined, metrics
+        self._judges = judges
         self.unused: list[str] = []
         """Columns that bound no metric."""
         self.columns: dict[str, dict[Side, str]] = {}
@@ -58,6 +60,8 @@ class Limits:
     def of(
         self, metric: Metric, variant: str, target: str, reference: float | None
     ) -> Limit | None:
+        if not self._judges(metric, target):
+            return None
         own, base = self._own(metric, variant, target, reference), self._of_base
         if base is None or metric.name in self._redefined:
             return own
@@ -75,8 +79,8 @@ class Limits:
         if row and columns and (sides := _sides(row, columns, reference or 0)):
             return Limit(Bounds(**sides), row.line)
         # Without a cutoff in the file, the tolerance around a reference is the cutoff.
-        if metric.tolerance and metric.reference is not None:
-            return Limit(Bounds(at_most=metric.tolerance.of(reference or 0)), None)
+        if (tolerance := metric.tolerance_at(variant, target)) and metric.reference is not None:
+            return Limit(Bounds(at_most=tolerance.of(reference or 0)), None)
         return None
 
     def sides(self, metric: Metric) -> set[Side]:
@@ -91,7 +95,8 @@ class Limits:
         """Whether the metric has cutoffs elsewhere, and here neither one nor a `-`."""
         if not self._cutoffs or self._cutoffs.row_for(target, variant):
             return False
-        return self.is_set(metric) and not self._own(metric, variant, target, None)
+        is_due = self.is_set(metric) and self._judges(metric, target)
+        return is_due and not self._own(metric, variant, target, None)
 
     def _assign(self, cutoffs: Cutoffs, column: str, metrics: Mapping[str, Metric]) -> None:
         name, side = column_meaning(column, metrics)

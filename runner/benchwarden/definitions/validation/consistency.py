@@ -35,6 +35,7 @@ def refuse_mistakes(test: Definition, project: Project) -> None:
     metrics = chain.from_iterable(_metric_mistakes(test, each) for each in test.metrics.values())
     plan = chain(
         _plan_mistakes(test),
+        _muted_mistakes(test),
         _read_mistakes(test),
         _prepare_mistakes(test),
         _environment_mistakes(test, project),
@@ -43,6 +44,15 @@ def refuse_mistakes(test: Definition, project: Project) -> None:
         chain(plan, _file_mistakes(test), typos, metrics, cutoff_mistakes(test)), None
     ):
         raise mistake
+
+
+def _muted_mistakes(test: Definition) -> Iterator[UserError]:
+    for name in sorted(test.muted - test.targets.keys()) if test.keys.targets else ():
+        yield test.file.error(
+            f"'{name}' is not a target. {suggestion(name, test.targets)}", "muted"
+        )
+    if test.targets and test.muted >= test.targets.keys():
+        yield test.file.error("every target is muted, so the test judges nothing.", "muted")
 
 
 def _read_mistakes(test: Definition) -> Iterator[UserError]:

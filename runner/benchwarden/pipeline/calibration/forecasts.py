@@ -61,12 +61,13 @@ def from_samples(test: Definition, side: Side, rate: float) -> list[Forecast]:
     """Pool each target's samples from all runs, and resample runs from the pools."""
     sides = bounded(test, test.metrics)
     wanted = [
-        (metric.in_group(group), Cell(variant, group), tuple(members))
+        (metric, Cell(variant, group), tuple(members))
         for metric in (test.metrics[name] for name in sides)
         for variant, targets in side.targets.items()
         for group, members in test.groups(
             metric, variant, targets, partial(side.labels, metric, variant)
         ).items()
+        if test.judges(metric, group)
     ]
     replicates = replicates_needed(rate, sum(len(sides[each[0].name]) for each in wanted), True)
     largest = max(map(len, side.failed.values()), default=1)
@@ -82,6 +83,7 @@ class _Pools:
 
     def forecast(self, metric: Metric, cell: Cell, members: Sequence[str]) -> Forecast:
         if (metric.name, cell) not in self._known:
+            metric = metric.at(*cell)
             assert metric.measure, "only scripts give a metric without one"
             how = self._over_targets if metric.over == "targets" else self._pooled
             try:
@@ -130,6 +132,7 @@ def from_whole_runs(test: Definition, runs: Sequence[Measurer], rate: float) -> 
     metrics = {name: metric for run in runs for name, metric in run.metrics.items()}
     sides = bounded(test, metrics)
     seen = [each for name in sides for each in _seen(runs, metrics[name], sides[name])]
+    seen = [each for each in seen if test.judges(each[0].metric, each[0].cell.target)]
     if test.is_exact:
         return [forecast._replace(second_draw=False) for forecast, _ in seen]
     checks = sum(len(forecast.bounds) for forecast, _ in seen)
@@ -146,11 +149,12 @@ def from_whole_runs(test: Definition, runs: Sequence[Measurer], rate: float) -> 
 
 
 def _seen(
-    runs: Sequence[Measurer], metric: Metric, bounds: list[Bound]
+    runs: Sequence[Measurer], declared: Metric, bounds: list[Bound]
 ) -> Iterator[tuple[Forecast, float | None]]:
     """The observed values of each cell. For a fraction, also one sample's weight in it."""
-    cells = {cell: members for run in runs for cell, members in run.cells(metric)}
+    cells = {cell: members for run in runs for cell, members in run.cells(declared)}
     for cell, members in cells.items():
+        metric = declared.at(*cell)
         readings = [run.read(metric, cell, members) for run in runs]
         known = [each for each in readings if each.value is not None]
         reference = known[0].reference if known else None
@@ -159,9 +163,7 @@ def _seen(
         whole_sample = None
         if known and metric.measure and metric.measure.name == "fraction":
             run = runs[readings.index(known[0])]
-            whole_sample = 1 / len(
-                run.rows(metric.in_group(cell.target), cell.variant, members).parts
-            )
+            whole_sample = 1 / len(run.rows(metric, cell.variant, members).parts)
         possible = range_of(metric.measure)
         forecast = Forecast(metric, cell, bounds, measured, possible, reference, by_chance)
         if known and metric.measure and metric.measure.name in _AVERAGES and not metric.over:

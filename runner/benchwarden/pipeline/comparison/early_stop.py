@@ -66,7 +66,7 @@ def may_clear(test: Definition) -> bool:
     limits = test.limits()
     return (
         not test.scripts_see_samples
-        and any(metric.tolerance for metric in test.metrics.values())
+        and any(metric.has_tolerance for metric in test.metrics.values())
         and all(limits.sides(m) <= worse_sides(m) for m in test.metrics.values())
     )
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import astuple, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Self
 
@@ -15,7 +15,7 @@ from benchwarden.execution.custom_measure.client import MeasureProcess, RemoteMe
 from benchwarden.execution.worker.sandbox import Sandbox
 from benchwarden.execution.worker.variables import Variables, thread_counts
 from benchwarden.pipeline.runs.settings import sample_variables
-from benchwarden.science.measures.measure import bind_file
+from benchwarden.science.measures.measure import Measure, bind_file
 from benchwarden.science.measures.options import OptionError
 
 
@@ -60,13 +60,24 @@ class CustomMeasures:
         variables = sample_variables(test, project, self._platform, self._trusted, self._sandbox)
         variables = variables.allowing([*code, test.folder])
         variables = replace(variables, own=thread_counts(test.keys.resources.cpus) | variables.own)
-        spec, keys = metric.measure.name, metric.custom_keys
-        remote = RemoteMeasure(partial(self._process, variables), test.folder, spec, keys)
-        try:
-            # A setup that fails here fails again when the test is prepared, and gives it a result.
-            with suppress(PlatformError):
-                remote.load()
-        except UserError as error:
-            key = error.key if isinstance(error, OptionError) else None
-            raise metric_error(test.file, metric.name, error.problem, key or "measure") from None
-        return replace(metric, measure=bind_file(spec, keys, remote))
+        start, declared = partial(self._process, variables), metric.custom_keys
+
+        @cache
+        def loaded(measure: Measure) -> Measure:
+            keys = declared | {k: to for k, to in measure.options.items() if k in metric.parameters}
+            remote = RemoteMeasure(start, test.folder, measure.name, keys)
+            _load(remote, test, metric)
+            return bind_file(measure.name, keys, remote)
+
+        measures = {cell: loaded(each) for cell, each in metric.measures.items()}
+        return replace(metric, measure=loaded(metric.measure), measures=measures)
+
+
+def _load(remote: RemoteMeasure, test: Definition, metric: Metric) -> None:
+    try:
+        # A setup that fails here fails again when the test is prepared, and gives it a result.
+        with suppress(PlatformError):
+            remote.load()
+    except UserError as error:
+        key = error.key if isinstance(error, OptionError) else None
+        raise metric_error(test.file, metric.name, error.problem, key or "measure") from None

@@ -172,7 +172,7 @@ class FileJudge:
         return sample_folder(self._test, *pair.sample) + pair.name
 
     def _judged(self, pairs: Sequence[_Pair], against: Side) -> JudgedFiles | None:
-        if not pairs:
+        if not (pairs := [pair for pair in pairs if pair.sample[1] not in self._test.muted]):
             return None
         self._comparer.prepare(request for pair in pairs for request in pair.requests())
         open_pairs = [(pair, found) for pair in pairs if (found := self._compared(pair)) != _SAME]

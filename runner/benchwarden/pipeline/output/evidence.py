@@ -66,7 +66,7 @@ class _MetricColumns:
                 members = self._members(name).get(Cell(variant, target), [])
             twice = all(self._journal.draw_of(Cell(variant, each), 2) == 2 for each in members)
             for draw in (1, 2) if twice else (1,):
-                rows = self._measurer(draw).rows(metric.in_group(target), variant, members)
+                rows = self._measurer(draw).rows(metric.at(variant, target), variant, members)
                 columns: dict[str, Any] = {n: rows.numbers(n) for n in measure.numeric_columns}
                 columns |= {column: rows.values(column) for column in measure.text_columns}
                 columns[SAMPLE_IDS] = rows.samples()

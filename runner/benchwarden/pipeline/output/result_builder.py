@@ -186,6 +186,7 @@ def _as_run(
     has_extra_samples = verdict.comparison and by_count
     update = {
         "targets": len({target for _, target in cells}),
+        "muted": list(verdict.muted),
         "variants": list(dict.fromkeys(variant for variant, _ in cells)),
         "metrics": [metric.info() for metric in verdict.metrics],
         "samples": min(most, declared.samples) if has_extra_samples else most,

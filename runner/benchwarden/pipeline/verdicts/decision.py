@@ -20,7 +20,7 @@ from benchwarden.result.model import ALL, DEFAULT_TARGET, MetricValue
 from benchwarden.result.phrases import OTHER_SAMPLES, OTHER_UNIT
 from benchwarden.result.ranked_findings import rank, state_of
 from benchwarden.result.state import Outcome, State
-from benchwarden.words import counted
+from benchwarden.words import counted, listing
 
 
 class BaseEvidence(NamedTuple):
@@ -70,7 +70,11 @@ def judge(
     reason = reason_for(
         state, found, test, journal, values, known.comparison, known.accepted, of_files
     )
-    verdict = Verdict(state, reason, values, metrics, comparison=known.comparison, files=files)
+    if muted := sorted(test.muted):
+        reason += f" Muted, and so not judged: {listing(muted, limit=3)}."
+    verdict = Verdict(
+        state, reason, values, metrics, comparison=known.comparison, files=files, muted=muted
+    )
     misses = [each for each in scores if _is_open(each)]
     has_regressed = known.comparison and known.comparison.verdict == "regressed"
     may_draw = not (journal.second_draw or test.is_exact or has_regressed)

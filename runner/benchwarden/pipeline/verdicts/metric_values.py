@@ -116,7 +116,7 @@ class Measurer:
         return bool(from_records) or self.cell_rows.any_added
 
     def read(self, metric: Metric, cell: Cell, members: list[str]) -> Reading:
-        metric = metric.in_group(cell.target)
+        metric = metric.at(*cell)
         try:
             unit = as_one(self.units.of(metric, cell.variant, members))
             if metric.measure is None:

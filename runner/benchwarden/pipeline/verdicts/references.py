@@ -27,7 +27,9 @@ class References:
     def __init__(self, test: Definition, measurer: Measurer, rate: float):
         """All values with a reference and a tolerance share the false-alarm `rate`."""
         self._test, self._measurer = test, measurer
-        judged = (m for m in measurer.metrics.values() if m.tolerance and m.reference is not None)
+        judged = (
+            m for m in measurer.metrics.values() if m.has_tolerance and m.reference is not None
+        )
         self._rate = rate / max(1, sum(len(list(measurer.cells(metric))) for metric in judged))
         self._rng = np.random.RandomState(0)  # the same samples give the same verdict
         self._drawn = cache(self._draw)
@@ -57,7 +59,7 @@ class References:
         self, metric: Metric, cell: Cell, members: list[str]
     ) -> tuple[Estimate, str, int]:
         """The estimate, the name of its resampling unit, and the number of such units."""
-        metric = metric.in_group(cell.target)
+        metric = metric.at(*cell)
         if not (measure := metric.measure):
             return self._recorded(metric, cell)
         rows = self._measurer.rows(metric, cell.variant, members)

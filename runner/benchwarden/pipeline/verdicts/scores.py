@@ -62,6 +62,7 @@ class Scorer:
             yield from scores
             if not self._debug:
                 is_judged = any(score.value.cutoff is not None for score in scores)
+                is_judged |= not all(self._test.judges(metric, cell.target) for cell in cells)
                 yield from self._omissions(metric, cells, is_judged)
             elif not cells and not metric.measure:
                 # A debug run reports this, so that the user learns of it before the full run.
@@ -69,6 +70,7 @@ class Scorer:
                     yield Score(value.model_copy(update={"outcome": Outcome.UNJUDGED}), [], False)
 
     def _score(self, metric: Metric, cell: Cell, members: list[str]) -> Score:
+        metric = metric.at(*cell)
         reading = first = self.first.read(metric, cell, members)
         limit = None if self._debug else self._limits.of(metric, *cell, first.reference)
         draws: tuple[float | None, ...] = ()
@@ -86,7 +88,8 @@ class Scorer:
                     reading = Reading(problem=f"{MIXED_UNITS}: it is {ways}. Print it in one unit")
                 limit = self._limits.of(metric, *cell, second.reference or first.reference)
         limit = limit and _allowing_for_rounding(limit, metric, reading)
-        outcome = Outcome.UNJUDGED if self._debug else _outcome(reading, limit)
+        is_only_shown = self._debug or not self._test.judges(metric, cell.target)
+        outcome = Outcome.UNJUDGED if is_only_shown else _outcome(reading, limit)
         if outcome is Outcome.MET and reading is not first:
             outcome = Outcome.STOCHASTIC
         if tolerance is not None:
@@ -96,7 +99,7 @@ class Scorer:
             outcome = Outcome.UNDECIDED
             reading = reading._replace(problem="no row of the cutoffs covers it")
         if (reading.problem or "").startswith(MIXED_UNITS):
-            is_judged = not self._debug and (limit or metric.better != "none")
+            is_judged = not is_only_shown and (limit or metric.better != "none")
             outcome = Outcome.UNDECIDED if is_judged else Outcome.UNJUDGED
         value = _value(metric, cell, reading, limit, outcome, draws)
         old = limit.of_base if limit else None
@@ -111,7 +114,8 @@ class Scorer:
         return tolerance if limit.bounds == Bounds(at_most=tolerance) else None
 
     def _is_uncovered(self, metric: Metric, cell: Cell) -> bool:
-        is_exempt = self._debug or cell.target in self._test.expected_failures
+        test = self._test
+        is_exempt = self._debug or cell.target in test.expected_failures | test.newly_muted
         return not is_exempt and self._limits.lacks_row(metric, *cell)
 
     def _was_redrawn(self, metric: Metric, variant: str, members: list[str]) -> bool:

@@ -38,6 +38,8 @@ class Verdict:
     accepted: list[Acceptance] = field(default_factory=list)
     bisection: Bisection | None = None
     files: JudgedFiles | None = None
+    muted: Sequence[str] = ()
+    """The targets that were shown and not judged."""
 
     @classmethod
     def of_error(cls, error: PlatformError | OSError) -> "Verdict":

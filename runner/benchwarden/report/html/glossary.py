@@ -5,7 +5,8 @@ from string import Formatter
 
 from pydantic import JsonValue
 
-from benchwarden.result.model import MetricInfo
+from benchwarden.result.model import ALL, MetricInfo
+from benchwarden.words import listing
 
 _MEASURES = {
     "pnear": "PNear of {score} against {rmsd}, with λ = {lambda} and kT = {kT}: the share of the "
@@ -46,6 +47,7 @@ _OVER = {"targets": "Taken over a row per target", "rows": "Pools the rows of al
 
 
 def definition(info: MetricInfo) -> str:
+    info = _with_names(info)
     sentences = [_measure(info), selection(info)]
     if info.over:
         sentences.append(_OVER[info.over] + (f", for each {info.by}" if info.by else ""))
@@ -61,11 +63,13 @@ def definition(info: MetricInfo) -> str:
         sentences.append(f"{info.better.capitalize()} is better")
     if info.tolerance:
         sentences.append(f"The tolerance is {info.tolerance}")
+    sentences += [_values_of(info, key) for key in info.parameters]
     return " ".join(f"{sentence}." for sentence in sentences if sentence)
 
 
 def parameters(info: MetricInfo) -> str:
     """The parameters that a reader needs beside the metric's name to interpret its values."""
+    info = _with_names(info)
     if info.reference is not None:
         return "distance from reference"
     if info.measure != "pnear":
@@ -75,12 +79,29 @@ def parameters(info: MetricInfo) -> str:
 
 def selection(info: MetricInfo) -> str:
     """Which rows the metric keeps, if not all."""
-    top = info.options.get("top")
+    top = _with_names(info).options.get("top")
     if top is None:
         return ""
     rows = "row" if top == 1 else f"{top} of the rows" if "%" in str(top) else f"{top} rows"
     each = f" of each {per}" if (per := info.options.get("per")) else ""
     return f"Uses only the best {rows}{each} by {info.options.get('score')}"
+
+
+def _with_names(info: MetricInfo) -> MetricInfo:
+    """The definition with parameters' names in the place of their values."""
+    names = dict(info.parameters)
+    tolerance = names.pop("tolerance", info.tolerance)
+    return info.model_copy(update={"options": info.options | names, "tolerance": tolerance})
+
+
+def _values_of(info: MetricInfo, key: str) -> str:
+    values = []
+    for variant, of_variant in info.by_target.items():
+        for target in [ALL] if ALL in of_variant else of_variant:
+            place = "all targets" if target == ALL else target
+            place += f" ({variant})" if len(info.by_target) > 1 else ""
+            values.append(f"{_text(of_variant[target].get(key) or 0)} for {place}")
+    return f"The parameter {info.parameters[key]} is {listing(values, limit=12)}"
 
 
 def _measure(info: MetricInfo) -> str:

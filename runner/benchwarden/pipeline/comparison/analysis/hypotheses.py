@@ -28,7 +28,7 @@ from benchwarden.pipeline.records.rows import NotFinite
 from benchwarden.pipeline.verdicts.metric_values import reference_of
 from benchwarden.result.model import ALL
 from benchwarden.result.phrases import short
-from benchwarden.science.bounds import GUARDED, SIGN_OF_A_GAIN
+from benchwarden.science.bounds import GUARDED, SIGN_OF_A_GAIN, Amount
 from benchwarden.science.frame import Arrays, Frame, Numbers, Undefined
 from benchwarden.science.measures.custom_measure import MeasureCrashed
 from benchwarden.science.measures.measure import Measure
@@ -97,7 +97,8 @@ class _VariantHypotheses:
 
     def hypotheses(self) -> Iterator[Hypothesis]:
         yield from self._unless_one_draw(list(self._of_metrics()))
-        for rows, counts in unequal_counts(self._test, self._pairing, self._metrics, self._cells):
+        cells = [cell for cell in self._cells if cell.target not in self._test.muted]
+        for rows, counts in unequal_counts(self._test, self._pairing, self._metrics, cells):
             yield from self._of_rows(rows, counts)
 
     def _of_metrics(self) -> Iterator[Hypothesis]:
@@ -112,6 +113,7 @@ class _VariantHypotheses:
                 ]
                 yield from asked
                 known = [each for each in asked if _has_values(each) and each.members]
+                known = [each for each in known if self._test.judges(metric, each.cell.target)]
                 if len(known) > 1 and self._is_averaged(metric):
                     yield self._average(metric, sign, known)
 
@@ -196,7 +198,7 @@ class _VariantHypotheses:
     def measure(self, metric: Metric, name: str, members: list[str]) -> Hypothesis:
         if (key := (metric.name, name)) not in self._measured_before:
             self._measured_before[key] = self._new(
-                metric.in_group(name), Cell(self._variant, name), members
+                metric.at(self._variant, name), Cell(self._variant, name), members
             )
         return self._measured_before[key]
 
@@ -218,6 +220,8 @@ class _VariantHypotheses:
 
     def _is_judged(self, hypothesis: Hypothesis) -> bool:
         """With `resample: targets`, a single target has no noise estimate and is not judged."""
+        if not self._test.judges(hypothesis.metric, hypothesis.cell.target):
+            return False
         is_of_a_target = hypothesis.members and not hypothesis.metric.over
         by_targets = self._test.keys.resample == "targets" and self._is_noisy(hypothesis.metric)
         # The mean over targets omits a target without values, so that one is judged by itself.
@@ -276,6 +280,10 @@ class _VariantHypotheses:
 
     def _average(self, metric: Metric, sign: int, parts: list[Hypothesis]) -> Hypothesis:
         references = [abs(part.reference) for part in parts if part.reference is not None]
+        if metric.tolerances:
+            each_own = [part.tolerance or 0 for part in parts]
+            mean = Amount(fmean(each_own)) if any(each_own) else None
+            metric = replace(metric, tolerance=mean)
         hypothesis = Hypothesis(
             metric,
             Cell(self._variant, ALL),

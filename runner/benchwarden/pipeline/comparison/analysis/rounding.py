@@ -23,13 +23,13 @@ class Rounding:
     def explains(self, metric: Metric, cell: Cell, members: Sequence[str]) -> bool:
         if metric.tolerance and not metric.tolerance.of(1):
             return False  # `tolerance: 0` asks for the very same number
-        used = [metric]
-        if metric.over == "targets":
-            if metric.measure and metric.measure.name in COUNTS:
-                return False
-            used = metrics_used(self._test, metric, self._metrics)
         cells = [Cell(cell.variant, target) for target in members] or [cell]
-        return all(self._is_alike(each, at) for each in used for at in cells)
+        if metric.over != "targets":
+            return all(self._is_alike(metric, each) for each in cells)
+        if metric.measure and metric.measure.name in COUNTS:
+            return False
+        used = metrics_used(self._test, metric, self._metrics)
+        return all(self._is_alike(part.at(*each), each) for part in used for each in cells)
 
     def _is_alike(self, metric: Metric, cell: Cell) -> bool:
         if (key := (metric.name, metric.group, cell)) not in self._known:

@@ -15,10 +15,10 @@ from benchwarden.definitions.cutoffs.limits import worse_sides
 from benchwarden.definitions.cutoffs.table import bare_name
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.files.scripts import Stage
-from benchwarden.definitions.metrics import Metric, with_sources
+from benchwarden.definitions.metrics import TOLERANCE, Metric, with_sources
 from benchwarden.definitions.schema import ROWS
 from benchwarden.file_patterns import matches
-from benchwarden.science.bounds import GUARDED
+from benchwarden.science.bounds import GUARDED, Amount
 from benchwarden.tables.text import read_text
 
 
@@ -40,32 +40,36 @@ def under_base_rules(head: Definition, base: Definition) -> Definition:
         for name, old in before.items()
         if name not in head.metrics or _is_redefined(old, head, base)
     }
+    is_added = head.targets.keys() - base.targets.keys() if base.keys.targets else set()
+    newly_muted = head.muted - base.muted - is_added
     return replace(
         head,
         metrics=metrics,
         keys=keys,
         base=base,
+        muted=head.muted - newly_muted,
+        newly_muted=newly_muted,
         redefined=frozenset(redefined | _outdated_cutoffs(base, head)),
     )
 
 
 def overruled(head: Definition, judged: Definition) -> Iterator[str]:
     for name, metric in head.metrics.items():
-        if metric.tolerance != judged.metrics[name].tolerance:
+        if _tolerances_differ(metric, judged.metrics[name]):
             yield f"the tolerance of {name}"
         if metric.better != judged.metrics[name].better:
             yield f"the direction of {name}"
     for pattern, keys in judged.base.keys.files.items() if judged.base else ():
         if head.keys.files.get(pattern, keys) != keys:
             yield f"the comparison of {pattern}"
-    if head.keys.allowed_misses != judged.keys.allowed_misses:
-        yield "allowed_misses"
-    if head.max_samples != judged.max_samples:
-        yield "max_samples"
-    if set(head.keys.ignore) - {ROWS, *judged.keys.ignore}:
-        yield "the ignored columns"
-    if judged.compares_rows and not head.compares_rows:
-        yield "the number of rows"
+    differs = {
+        "the muted targets": judged.newly_muted,
+        "allowed_misses": head.keys.allowed_misses != judged.keys.allowed_misses,
+        "max_samples": head.max_samples != judged.max_samples,
+        "the ignored columns": set(head.keys.ignore) - {ROWS, *judged.keys.ignore},
+        "the number of rows": judged.compares_rows and not head.compares_rows,
+    }
+    yield from (rule for rule, is_overruled in differs.items() if is_overruled)
 
 
 def unjudged(head: Definition, base: Definition) -> Iterator[str]:
@@ -140,17 +144,34 @@ def _judged(metric: Metric, old: Metric | None, head: Definition, base: Definiti
     if metric.better not in (better, "none", "unknown"):
         better = "same"  # a loss by either direction counts
     is_exact = head.keys.deterministic and base.keys.deterministic
-    tolerance = metric.tolerance if _is_tighter(metric, old, is_exact) else old.tolerance
-    return replace(metric, better=better, tolerance=tolerance)
+
+    def tighter(new: Amount | None, before: Amount | None) -> Amount | None:
+        return new if _is_tighter(new, before, is_exact) else before
+
+    tolerances = {}
+    for cell in (*metric.tolerances, *old.tolerances):
+        new, before = metric.tolerance_at(*cell), old.tolerance_at(*cell)
+        is_added = old.tolerances and not old.lists_tolerance(*cell)
+        tolerances[cell] = new if is_added else tighter(new, before)
+    tolerance = metric.tolerance if old.tolerances else tighter(metric.tolerance, old.tolerance)
+    return replace(metric, better=better, tolerance=tolerance, tolerances=tolerances)
 
 
-def _is_tighter(new: Metric, old: Metric, is_exact: bool) -> bool:
+def _is_tighter(new: Amount | None, old: Amount | None, is_exact: bool) -> bool:
     """In a noisy test a tolerance must be ruled out, so none or 0 is not always stricter."""
-    if old.tolerance is None:
-        return is_exact and new.tolerance is not None and not new.tolerance.of(1)
-    if new.tolerance is None:
-        return is_exact and bool(old.tolerance.of(1))
-    return new.tolerance.never_exceeds(old.tolerance) and (is_exact or bool(new.tolerance.of(1)))
+    if old is None:
+        return is_exact and new is not None and not new.of(1)
+    if new is None:
+        return is_exact and bool(old.of(1))
+    return new.never_exceeds(old) and (is_exact or bool(new.of(1)))
+
+
+def _tolerances_differ(own: Metric, judged: Metric) -> bool:
+    if not own.tolerances:
+        return any(
+            each != own.tolerance for each in (judged.tolerance, *judged.tolerances.values())
+        )
+    return any(judged.tolerance_at(*cell) != each for cell, each in own.tolerances.items())
 
 
 def _metric_edits(head: Definition, base: Definition) -> Iterator[str]:
@@ -175,6 +196,7 @@ def _is_redefined(old: Metric, head: Definition, base: Definition) -> bool:
     if _signature(old, base) != _signature(new, head):
         return True
     used = old.inputs(base.derived) | {n for n in (old.reference, old.by) if isinstance(n, str)}
+    used |= set(_measure_parameters(old).values())
     tables = ((base.targets, head.targets), (base.variants, head.variants))
     return any(
         parameters.get(name) != now[key].get(name)
@@ -185,12 +207,17 @@ def _is_redefined(old: Metric, head: Definition, base: Definition) -> bool:
     )
 
 
+def _measure_parameters(metric: Metric) -> dict[str, str]:
+    return {key: name for key, name in metric.parameters.items() if key != TOLERANCE}
+
+
 def _signature(metric: Metric, test: Definition) -> object:
     """Everything that defines the metric's value, in a form that can be compared."""
     is_custom = metric.custom_keys is not None
     names = with_sources(test.derived if is_custom else metric.columns, test.derived)
     formulas = {n: "".join(test.keys.columns[n].split()) for n in names if n in test.derived}
-    info = metric.info().model_dump(exclude={"better", "tolerance"})
+    info = metric.info().model_dump(exclude={"better", TOLERANCE, "by_target"})
+    info["parameters"] = _measure_parameters(metric)
     file = test.folder / str(info["measure"]).rpartition(":")[0]
     # Both sides are read as the head says, so an edit of `read` could point away from a loss.
     names_its_columns = metric.measure and not is_custom and not test.scripts_may_add_rows

@@ -30,7 +30,7 @@ def key(
 def _count(view: View, draw: Points, noun: str) -> str:
     if draw.chosen_from:
         return f"the best {len(draw.x):,} of {counted(draw.chosen_from, noun)}"
-    some_are_kept = any("top" in info.options for info in view.metrics)
+    some_are_kept = any("top" in info.options | info.parameters for info in view.metrics)
     return ("all " if some_are_kept else "") + counted(len(draw.x), noun)
 
 

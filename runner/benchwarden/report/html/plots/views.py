@@ -70,7 +70,8 @@ def views(metrics: Sequence[MetricInfo]) -> list[View]:
 def lines(view: View, values: Iterable[MetricValue]) -> list[ReferenceLine]:
     """The cutoffs and parameters that are in the units of one of the view's axes."""
     infos = {info.name: info for info in view.metrics}
-    found = [line for value in values for line in _lines(view, infos[value.metric], value)]
+    own = ((infos[value.metric].at(value.variant, value.target), value) for value in values)
+    found = [line for info, value in own for line in _lines(view, info, value)]
     return list(dict.fromkeys(found))
 
 
@@ -92,7 +93,7 @@ def _view(info: MetricInfo) -> View | None:
         return None
     if "score" in names and "rmsd" in names:
         return View("funnel", names["rmsd"], names["score"], info.over, info.by)
-    top = Top.read(info.options)
+    top = None if "top" in info.parameters else Top.read(info.options)
     if "x" in names and "y" in names:
         return View("pairs", names["x"], names["y"], info.over, info.by, top)
     if "column" in names:
