@@ -1,5 +1,7 @@
 import pytest
 
+from tests.support.array_files import hdf5
+
 TOKEN = "MADEUP-7f3a9c21d4e5"
 
 
@@ -16,6 +18,18 @@ def test_a_secret_in_a_command_is_refused(project, arguments, said):
 
     assert (ran.returncode, said in ran.stdout, "MADEUP" in ran.stdout) == (2, True, False)
     assert not (project.root / "scientific/t").exists()
+
+
+@pytest.mark.slow
+def test_a_file_that_may_hide_a_secret_is_watched_but_made_no_reference(project):
+    hdf5(project.root / "made.h5", {"e": [1.0, 2.0]})
+    project.write("benchwarden.yml", "env: [HUB_TOKEN]\n")
+    command = "cp {source}/made.h5 out.h5"
+
+    ran = project.benchwarden("new", "t", "--command", command, env={"HUB_TOKEN": TOKEN})
+
+    assert "It compares:  out.h5" in ran.stdout
+    assert not (project.root / "scientific/t/references").exists()
 
 
 def test_the_drafts_name_a_secrets_variable_and_only_observers_has_the_address(project):

@@ -58,6 +58,19 @@ def test_a_table_of_several_pieces_arrives_unchanged(remote, tmp_path, write):
     assert contents(read_table(file, arrays=remote)) == contents(read_table(file))
 
 
+@pytest.mark.slow
+def test_a_secret_in_a_compressed_column_is_masked(project):
+    token = "MADEUP-4f9a8c7d2e"
+    hdf5(project.root / "made.h5", {"e": [1.0] * 9, "kind": np.array([token.encode()] * 9)})
+    assert token.encode() not in (project.root / "made.h5").read_bytes()
+    metric = "metrics: {e: {measure: mean, column: e, better: same, by: kind, over: rows}}"
+    project.add_test(f"env: [MY_TOKEN]\ncommand: cp {{source}}/made.h5 {{output}}\n{metric}")
+
+    project.run(env={"MY_TOKEN": token})
+
+    assert project.samples()[0]["kind"] == "***MY_TOKEN***"
+
+
 def test_text_and_units_arrive_unchanged(remote, tmp_path):
     hdf5(file := tmp_path / "f", {"e": [1.0, np.nan], "ü": [b"1,5", b""]})
     with library("h5py").File(file, "a") as opened:

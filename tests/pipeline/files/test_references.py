@@ -4,7 +4,10 @@ import hashlib
 import json
 import shutil
 
+import numpy as np
 import pytest
+
+from tests.support.array_files import hdf5
 
 
 def test_accept_writes_references_by_variant_and_target_which_then_judge(sim, project):
@@ -137,6 +140,26 @@ def test_a_secret_that_is_compressed_fails_the_sample(sim, project):
     assert sim.run(env={"MY_TOKEN": "MADEUP-4f9a8c7d2e"}) == "script failed"
     assert "a.gz holds a secret" in sim.said
     assert not list((project.state / "contents").glob("[!.]*"))
+
+
+@pytest.mark.slow
+def test_a_file_that_may_hide_a_secret_is_compared_and_accepted_but_not_published(sim, project):
+    hdf5(project.root / "made.h5", {"note": np.array([b"MADEUP-4f9a8c7d2e"] * 9), "e": [1.0]})
+    sim.define("""
+        env: [MY_TOKEN]
+        command: cp {source}/made.h5 a.h5; echo $MY_TOKEN | gzip > b.gz; echo fine | gzip > c.gz
+        files: a.h5
+        keep: "*"
+    """)
+    project.commit()
+
+    assert sim.run(env={"MY_TOKEN": "MADEUP-4f9a8c7d2e"}) == "inconclusive"
+    made = (
+        each for folder in ("files", "kept") for each in (project.out / "t" / folder).rglob("*")
+    )
+    names = sorted(each.name for each in made if each.is_file())
+    assert names == ["a.h5.withheld", "a.h5.withheld", "b.gz.withheld", "c.gz"]
+    assert "Wrote references/a.h5" in sim.accept().stdout
 
 
 def test_accept_takes_only_the_right_content_to_a_place_among_the_references(sim, project):

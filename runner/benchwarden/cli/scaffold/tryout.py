@@ -222,8 +222,7 @@ class _Sampler:
         commit_run.seeds = self
         verdict = yield from judge_the_head(commit_runs)
         for key in commit_run.journal.planned:
-            kept = Path(commit_run.workspace.kept_in(key)).relative_to(commit_run.workspace.kept)
-            folder = commit_runs.run.settings.out / commit_runs.test.name / "kept" / kept
+            folder = Path(commit_run.workspace.kept_in(key))
             if key.variant == _AGAIN:
                 self.calls.repeated = folder
             else:

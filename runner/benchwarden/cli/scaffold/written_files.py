@@ -24,6 +24,7 @@ from benchwarden.differences.trees import tree_variables
 from benchwarden.differences.variables import NUMERIC, Variables
 from benchwarden.errors import UserError
 from benchwarden.execution.worker.code_files import is_cache
+from benchwarden.execution.worker.withheld import withheld_in
 from benchwarden.file_patterns import matches
 from benchwarden.pipeline.runs.folder import folder_name
 from benchwarden.result.model import DEFAULT_TARGET
@@ -67,14 +68,16 @@ class WrittenFiles:
         self.rules = {each: rule for each, rule in self.rules.items() if not matches(each, name)}
 
     def keep_references(self, calls: Calls | None) -> None:
-        files = {}
+        files, withheld = {}, set()
         for target, (folder, _) in calls.by_target.items() if calls else ():
+            withheld |= withheld_in(folder)
             top = "" if target == DEFAULT_TARGET else f"{folder_name(target)}/"
             for file in filter(Path.is_file, folder.rglob("*")):
                 name = file.relative_to(folder).as_posix()
                 if any(matches(pattern, name) for pattern in self.rules):
                     files[top + (PRINTED if name == OUTPUT else name)] = file
-        if sum(file.stat().st_size for file in files.values()) <= MAX_INPUT_BYTES:
+        is_small = sum(file.stat().st_size for file in files.values()) <= MAX_INPUT_BYTES
+        if is_small and withheld.isdisjoint(files.values()):
             self.references = {path: file.read_bytes() for path, file in files.items()}
 
 

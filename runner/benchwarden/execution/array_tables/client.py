@@ -1,6 +1,6 @@
 """The driver's side. It never opens these formats, since a file can crash their C libraries."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +10,7 @@ from benchwarden.arrays.read import array_format
 from benchwarden.execution.array_tables.server import TablePiece, TableServer
 from benchwarden.execution.server_process import ProcessEnded, ServerProcess
 from benchwarden.execution.worker.sandbox import Sandbox
+from benchwarden.execution.worker.secrets import Secrets
 from benchwarden.execution.worker.variables import Variables, thread_counts
 from benchwarden.tables.builder import JOINER, TableError, storable
 from benchwarden.tables.formats.array_columns import table_in
@@ -29,21 +30,28 @@ class RemoteArrays:
         self._folder: str | None = None
         self._cleanup = ExitStack()
 
-    def __call__(self, data: bytes, source: str, options: ReadOptions) -> Table | None:
-        """None if the data is in no format of arrays."""
+    def __call__(
+        self,
+        data: bytes,
+        source: str,
+        options: ReadOptions,
+        secrets: Callable[[], Secrets] = lambda: Secrets({}),
+    ) -> Table | None:
+        """None if the data is in no format of arrays. No worker could mask what is compressed."""
         if not self._folder:
             self._folder = self._cleanup.enter_context(TemporaryDirectory(prefix="benchwarden-"))
         with NamedTemporaryFile(dir=self._folder) as temporary:
             (file := Path(temporary.name)).write_bytes(data)
             if (form := array_format(file)) in (None, "npy", "npz"):
                 return table_in(file, source, options) if form else None
+            request, masks = (file, source, options), secrets()
             # An earlier file may have harmed the process, so only a new one's crash counts.
             if self._process:
                 with suppress(ProcessEnded):
-                    return self._read(self._process, file, source, options)
+                    return self._read(self._process, request, masks)
             self._process = self._start(self._folder)
             try:
-                return self._read(self._process, file, source, options)
+                return self._read(self._process, request, masks)
             except ProcessEnded as ending:
                 problem = f"the {form} file may be damaged, since its reader ended early: {ending}"
                 raise TableError(problem, source) from None
@@ -65,14 +73,19 @@ class RemoteArrays:
             process.close(at_once=True)
 
     def _read(
-        self, process: ServerProcess[TablePiece], file: Path, source: str, options: ReadOptions
+        self,
+        process: ServerProcess[TablePiece],
+        request: tuple[Path, str, ReadOptions],
+        secrets: Secrets,
     ) -> Table:
+        _, source, _ = request
+
         def rows() -> Iterator[tuple[int, list[str]]]:
             while piece := process.ask(None, _MOST_SECONDS).rows:
-                yield from ((line, cells.split(JOINER)) for line, cells in piece)
+                yield from ((line, secrets.mask(cells).split(JOINER)) for line, cells in piece)
 
         try:
-            first = process.ask((file, source, options), _MOST_SECONDS)
+            first = process.ask(request, _MOST_SECONDS)
             if first.problem is None:
                 table = table_from(tuple(map(storable, first.names)), rows(), source)
                 table.units = first.units
@@ -80,4 +93,4 @@ class RemoteArrays:
         except BaseException:
             self._stop()
             raise
-        raise TableError(process.shown(first.problem), source)
+        raise TableError(process.shown(secrets.mask(first.problem)), source)

@@ -10,10 +10,10 @@ from benchwarden.execution.worker.content_store import ContentStore
 from benchwarden.execution.worker.journal import Record
 from benchwarden.execution.worker.output import hides_a_secret
 from benchwarden.execution.worker.secrets import Secrets
+from benchwarden.execution.worker.withheld import LARGEST_SEARCHED, may_hide_a_secret
 from benchwarden.file_patterns import matches
 
 MAX_FILES = 10_000
-_LARGEST_SEARCHED = 64_000_000  # it is unpacked in memory
 
 
 def stored_files(
@@ -41,15 +41,17 @@ def stored_files(
         return {"problem": f"`files` matches {len(found):,} of its files, and takes {MAX_FILES:,}"}
     if locked := next((name for name in found if not os.access(found[name], os.R_OK)), None):
         return {"problem": f"it left {locked} without the permission to read it"}
-    checksums = {}
+    checksums, withheld = {}, []
     for name in sorted(found):
         checksums[name] = store.put(found[name], secrets)
         stored = store.path_of(checksums[name])
-        is_searched = secrets.longest and stored.stat().st_size <= _LARGEST_SEARCHED
+        is_searched = secrets.longest and stored.stat().st_size <= LARGEST_SEARCHED
         if is_searched and hides_a_secret(stored.read_bytes(), secrets):
             stored.unlink(missing_ok=True)
             return {"problem": f"{name} holds a secret in a form that cannot be masked"}
-    return {"files": checksums}
+        if may_hide_a_secret(stored, secrets):
+            withheld.append(checksums[name])
+    return {"files": checksums} | ({"withheld": withheld} if withheld else {})
 
 
 def _files_in(folder: Path) -> Iterator[Path]:

@@ -90,22 +90,25 @@ def _masked(data: bytes, secrets: Secrets) -> bytes:
     if b"\0" not in content:
         masked = secrets.mask_bytes(content)
         return data if masked == content else masked
-    for part in _members(content) if content.startswith(b"PK\x03\x04") else [content]:
-        # Without its zeros, text in UTF-16 or UTF-32 is found too.
-        for form in (part, part.replace(b"\0", b"")):
-            if secrets.mask_bytes(form) != form:
-                raise UserError(_HOLDS_SECRET)
+    if any(shows_a_secret(part, secrets) for part in {content, *members_of(content)}):
+        raise UserError(_HOLDS_SECRET)
     return data
 
 
-def _members(data: bytes) -> list[bytes]:
-    """The files of a zip archive, such as xlsx and npz."""
+def shows_a_secret(data: bytes, secrets: Secrets) -> bool:
+    # Without its zeros, text in UTF-16 or UTF-32 is found too.
+    return any(secrets.mask_bytes(form) != form for form in (data, data.replace(b"\0", b"")))
+
+
+def members_of(data: bytes) -> list[bytes]:
+    """The files of a zip archive, such as xlsx and npz. Any other file is its own only member."""
+    if not data.startswith(b"PK\x03\x04"):
+        return [data]
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             check_unpacked_size(sum(each.file_size for each in archive.infolist()), "")
-            found = [archive.read(each) for each in archive.infolist()]
+            return [archive.read(each) for each in archive.infolist()]
     except UserError:
         raise
     except Exception as error:  # each method of compression has errors of its own
         raise UserError(f"the archive cannot be read ({type(error).__name__}).") from None
-    return [data, *found]

@@ -24,6 +24,7 @@ from benchwarden.execution.worker.private_copy import PrivateCopy
 from benchwarden.execution.worker.sample_sandbox import SampleSandbox
 from benchwarden.execution.worker.tasks import COPY, OUTPUT, SampleKey, Task, TaskSettings
 from benchwarden.execution.worker.watchdog import Watchdog
+from benchwarden.execution.worker.withheld import may_hide_a_secret, withhold
 
 
 def sample_record(key: SampleKey, seed: int, attempt: int) -> Record:
@@ -202,6 +203,9 @@ class Worker:
         copy = Path(task.keep_in, os.fsdecode(name))
         made_in = (Path(each).resolve() for each in (self._folder.parent, task.checkpoint) if each)
         if any(map((file := file.resolve()).is_relative_to, made_in)):
+            # The note comes first, since a result may be written at any moment.
+            if may_hide_a_secret(file, self._secrets):
+                withhold(Path(task.keep_in), os.fsdecode(name))
             self._secrets.copy_masked(file, copy)
             os.utime(copy, ns=(file.stat().st_atime_ns, file.stat().st_mtime_ns))
         else:

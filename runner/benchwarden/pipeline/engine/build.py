@@ -112,7 +112,7 @@ def _repeat_build_scripts(workspace: Workspace, progress: Progress) -> None:
     """Run the build scripts again, since their products were lost with the damaged copy."""
     if not (scripts := [each for each in workspace.test.scripts if each.number == Stage.BUILD]):
         return
-    journal = JournalState(workspace.journal, workspace.as_defined, workspace.run.arrays)
+    journal = JournalState(workspace.journal, workspace.as_defined, workspace.arrays)
     with closing(journal):
         for script in scripts:
             if done := journal.scripts.get(Origin(script.name, 1)):

@@ -139,7 +139,7 @@ class CommitRuns:
         return [own, self.commit(other).declaration] if other else [own]
 
     def _new_run(self, name: str, workspace: Workspace) -> CommitRun:
-        journal = JournalState(workspace.journal, workspace.as_defined, self.run.arrays)
+        journal = JournalState(workspace.journal, workspace.as_defined, workspace.arrays)
         self._journals.append(journal)
         self.seeds.avoid(each.seed for each in journal.planned.values())
         seeds = CommitSeeds(self.seeds, name)

@@ -67,7 +67,7 @@ def _rows_by_cell(request: AddRows, workspace: Workspace) -> Iterator[AddRows]:
     """Where the request names no target or variant, the rows' own columns do."""
     test, rows = workspace.test, request.rows
     if request.path:
-        table = read_table(_file_of(request.path, workspace), arrays=workspace.run.arrays)
+        table = read_table(_file_of(request.path, workspace), arrays=workspace.arrays)
         units = {name + SUFFIX: unit for name, unit in (table.units or {}).items()}
         rows = [row | units if units else row for row in table.records()]
     only_target = None if len(test.targets) > 1 else next(iter(test.targets), DEFAULT_TARGET)

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
@@ -38,6 +38,7 @@ from benchwarden.pipeline.runs.folder import folder_name
 from benchwarden.pipeline.runs.settings import RunContext
 from benchwarden.result.fingerprint import Fingerprint
 from benchwarden.result.store import write_whole
+from benchwarden.tables.formats.array_columns import ArrayReader
 
 _JOB_VARIABLES = (
     *("SLURM_JOBID", "SLURM_JOB_ID", "SLURM_NODELIST", "SLURM_JOB_NODELIST"),
@@ -171,6 +172,15 @@ class Workspace:
     @property
     def secrets(self) -> Secrets:
         return self.variables.secrets(self.env)
+
+    @cached_property
+    def all_secrets(self) -> Secrets:
+        """The samples' secrets, even in a leg that only judges and so prepares nothing."""
+        return self.variables.secrets(self.env or self.variables.resolve())
+
+    @property
+    def arrays(self) -> ArrayReader:
+        return partial(self.run.arrays, secrets=lambda: self.all_secrets)
 
     def use(self, prepared: Prepared) -> None:
         self.prepared = prepared

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,6 @@ from benchwarden.differences.compare import Compared
 from benchwarden.differences.server import ComparingServer, Request
 from benchwarden.errors import PlatformError
 from benchwarden.execution.server_process import ProcessEnded, ServerProcess
-from benchwarden.execution.worker.secrets import Secrets
 from benchwarden.execution.worker.variables import Variables, thread_counts
 from benchwarden.pipeline.engine.workspace import Workspace
 from benchwarden.pipeline.files.references import ReferenceFiles
@@ -67,7 +65,7 @@ class Comparer:
         fields = found.model_dump(exclude={"plot"} if self._plots > _MOST_PLOTS else None)
         if worst := fields["difference"]["worst"]:
             worst["base"], worst["head"] = _where_they_part(
-                *(self._secrets.mask(worst[side]) for side in ("base", "head"))
+                *(self._workspace.all_secrets.mask(worst[side]) for side in ("base", "head"))
             )
         self._known[request] = Compared.model_validate(self._for_publishing(fields))
 
@@ -79,12 +77,8 @@ class Comparer:
             return list(map(self._for_publishing, value))
         if not isinstance(value, str):
             return value
-        return _cut(legible(without_addresses(self._secrets.mask(value))), _LONGEST_TEXT)
-
-    @cached_property
-    def _secrets(self) -> Secrets:
-        variables = self._workspace.variables
-        return variables.secrets(self._workspace.env or variables.resolve())
+        masked = self._workspace.all_secrets.mask(value)
+        return _cut(legible(without_addresses(masked)), _LONGEST_TEXT)
 
 
 def _where_they_part(base: str, head: str) -> tuple[str, str]:

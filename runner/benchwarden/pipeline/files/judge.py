@@ -68,6 +68,7 @@ class FileJudge:
         self._test, self._store = test, head.content_store
         self._references = ReferenceFiles(head)
         self._comparer = Comparer(head, self._references)
+        self._withheld: set[str] = set()
         self._accepted: dict[str, list[AcceptedFile]] = {}
         for file in (file for entry in accepted for file in entry.files):
             self._accepted.setdefault(file.path, []).append(file)
@@ -75,7 +76,7 @@ class FileJudge:
     def against_references(self, head: JournalState) -> JudgedFiles | None:
         pairs = [
             pair
-            for sample, files in files_by_sample(head).items()
+            for sample, files in self._files_of(head).items()
             for pair in (*self._unmatched(sample, files), *self._with_references(sample, files))
         ]
         return self._judged(pairs, "reference")
@@ -91,9 +92,9 @@ class FileJudge:
 
         The `edited` references must fit the head too, or the next run without a base would fail.
         """
-        theirs, pairs = files_by_sample(base), list[_Pair]()
-        unedited = files_by_sample(own_test) if own_test else {}
-        for sample, files in files_by_sample(head).items():
+        theirs, pairs = self._files_of(base), list[_Pair]()
+        unedited = self._files_of(own_test) if own_test else {}
+        for sample, files in self._files_of(head).items():
             pairs += self._unmatched(sample, files)
             pairs += self._with_base(sample, files, theirs.get(sample))
             if sample in unedited:
@@ -107,7 +108,7 @@ class FileJudge:
 
     def between(self, earlier: JournalState, later: JournalState) -> list[FileCheck]:
         """The files that changed from one commit to another, in the samples that both have."""
-        old, new = files_by_sample(earlier), files_by_sample(later)
+        old, new = self._files_of(earlier), self._files_of(later)
         pairs = [
             self._pair(sample, name, old[sample], files)
             for sample, files in new.items()
@@ -118,6 +119,10 @@ class FileJudge:
             pairs += self._unmatched(sample, {**old[sample], **new[sample]})
         found = self._judged(pairs, "base")
         return [e for e in found.comparison.checks if e.outcome != "accepted"] if found else []
+
+    def _files_of(self, journal: JournalState) -> dict[Sample, Checksums]:
+        self._withheld |= journal.withheld
+        return files_by_sample(journal)
 
     def _unmatched(self, sample: Sample, files: Checksums) -> Iterator[_Pair]:
         nothing = Compared.because("unmatched", "the command wrote no such file")
@@ -204,7 +209,8 @@ class FileJudge:
             if version and version.is_public
         }
         plots = [(check, found.plot) for check, _, found in listed if found.plot]
-        return JudgedFiles(comparison, plots, copies)
+        withheld = {self._store.path_of(each) for each in self._withheld}
+        return JudgedFiles(comparison, plots, copies, withheld)
 
     def _compared(self, pair: _Pair) -> Compared:
         if pair.known or not (pair.earlier and pair.head):

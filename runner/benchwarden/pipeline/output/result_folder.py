@@ -2,13 +2,14 @@
 
 import os
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
 from benchwarden.errors import not_ours, writing
 from benchwarden.execution.source import copy_files
+from benchwarden.execution.worker.withheld import SUFFIX, withheld_in
 from benchwarden.pipeline.engine.commit_run import CommitRun
 from benchwarden.pipeline.engine.commit_runs import CommitRuns
 from benchwarden.pipeline.engine.workspace import Workspace
@@ -40,6 +41,10 @@ from benchwarden.result.store import (
 
 _DEBUG_FOLDER = ".debug"
 _MOST_COMPARED_BYTES = 1_000_000_000
+_WHY_WITHHELD = (
+    "This file is left out, since its sample had a secret that could be in it, compressed. "
+    "It stays in the state folder of the machine that ran the test.\n"
+)
 
 
 def folder_for(out: Path, results: Sequence[Result]) -> Path:
@@ -97,7 +102,7 @@ class ResultFolder:
                 _write_samples_and_logs(folder, commit_runs)
             evidence = gather_evidence(commit_runs) if commit_runs else None
             if evidence and files:
-                _copy_compared(files.copies, folder / FILES_FOLDER)
+                _copy_compared(files, folder / FILES_FOLDER)
                 evidence = replace(evidence, file_plots=files.plots)
             chapter = write_report(result, evidence, folder)
         self._results[result.test], self._chapters[result.test] = result, chapter
@@ -116,8 +121,8 @@ def _write_samples_and_logs(folder: Path, commit_runs: CommitRuns) -> None:
     workspace = commit_runs.head.workspace
     with writing(folder / SAMPLES_FILE):
         write_samples(folder / SAMPLES_FILE, list(_all_samples(commit_runs)))
-    for made in (workspace.kept, workspace.figures):
-        _copy(made, folder / made.name)
+    _copy_kept(workspace.kept, folder / workspace.kept.name)
+    _copy(workspace.figures, folder / workspace.figures.name)
     if commit_runs.base:
         _copy(commit_runs.base.workspace.figures, folder / "figures" / "base")
     _copy(workspace.attachments, folder)
@@ -130,21 +135,40 @@ def _write_samples_and_logs(folder: Path, commit_runs: CommitRuns) -> None:
 
 
 def _copy(folder: Path, copy: Path) -> None:
-    """Links are skipped, since one that a script left could lead to any file on this machine."""
-    files = [each for each in folder.rglob("*") if each.is_file() and not each.is_symlink()]
-    if files:
+    if files := _files_in(folder):
         copy_files(files, folder, copy)
 
 
-def _copy_compared(files: Mapping[str, Path], folder: Path) -> None:
+def _files_in(folder: Path) -> list[Path]:
+    """Links are skipped, since one that a script left could lead to any file on this machine."""
+    return [each for each in folder.rglob("*") if each.is_file() and not each.is_symlink()]
+
+
+def _copy_kept(kept: Path, copy: Path) -> None:
+    """The notes are read after the files are listed, since a job may be adding both."""
+    files, notes = set(_files_in(kept)), set(kept.glob(f"*/*/*{SUFFIX}"))
+    withheld = {file for note in notes for file in withheld_in(note.with_suffix(""))}
+    if public := sorted(files - notes - withheld):
+        copy_files(public, kept, copy)
+    for file in files & withheld:
+        _explain_absence(copy / file.relative_to(kept))
+
+
+def _copy_compared(files: JudgedFiles, folder: Path) -> None:
     """Those beyond the limit stay in the state folder, where `accept` finds them too."""
     room = _MOST_COMPARED_BYTES
-    for name, file in files.items():
-        if file.is_file() and (size := file.stat().st_size) <= room:
+    for name, file in files.copies.items():
+        if file in files.withheld:
+            _explain_absence(folder / name)
+        elif file.is_file() and (size := file.stat().st_size) <= room:
             room -= size
             with writing(copy := folder / name):
                 copy.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(file, copy)
+
+
+def _explain_absence(file: Path) -> None:
+    write_whole(Path(f"{file}{SUFFIX}"), _WHY_WITHHELD)
 
 
 def _all_samples(commit_runs: CommitRuns) -> Iterator[Sample]:

@@ -94,6 +94,8 @@ class JournalState:
         self.seconds: dict[Cell, list[float]] = {}
         self.systems: set[str] = set()
         """The operating systems on which the samples ran."""
+        self.withheld: set[str] = set()
+        """The checksums of the compared files that may hide a secret."""
         self._failed_cases: dict[str, str] = {}
         self.folder, self.test = folder, test
         self._parser = OutputParser(test, arrays)
@@ -205,6 +207,7 @@ class JournalState:
         outcome = self._parser.read(key, planned.command, record)
         if "files" in record:
             outcome = outcome._replace(files=record["files"])
+            self.withheld.update(record.get("withheld", ()))
         if outcome.problem and record["attempt"] < self.attempt:
             self.retried += 1
         elif key not in self.outcomes:

@@ -1,6 +1,6 @@
 """How a test's plan ended."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -21,6 +21,8 @@ class JudgedFiles:
     plots: Sequence[tuple[FileCheck, Plot]]
     copies: Mapping[str, Path]
     """The files that differ, by their paths in the result's folder for them. The head's first."""
+    withheld: Collection[Path] = ()
+    """These may hide a secret, so the result gets no copy."""
 
 
 @dataclass(frozen=True)
