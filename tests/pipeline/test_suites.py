@@ -54,7 +54,7 @@ def test_the_cases_of_pytest_are_judged_by_their_assertions_and_their_properties
 @pytest.mark.parametrize(
     ("cases", "code", "state", "said"),
     [
-        ([case("a"), case("b"), case("c", "<skipped/>")], 0, "passed", "2 cases passed"),
+        ([case("a"), case("b"), case("c", "<skipped/>")], 0, "inconclusive", "2 cases passed"),
         ([case("a", '<failure message="1 != 2"/>')], 0, "failed", "m.a failed: 1 != 2"),
         ([case("a"), case("b", '<error message="no fixture"/>')], 1, "script failed", "no fixture"),
         ([case("a")], 2, "script failed", "exit code 2"),
@@ -133,6 +133,8 @@ def test_a_new_case_and_a_mended_one_are_green(project, more):
 def test_without_a_base_the_cutoffs_list_the_cases(project):
     project.add_test(SUITE)
     report(project, case("a"), case("b[1, 2]"))
+    state, reason = verdict(project)
+    assert (state, "run `benchwarden calibrate t`" in reason) == ("inconclusive", True), reason
     done = project.benchwarden("calibrate", "t")
     assert verdict(project)[0] == "passed", done.stdout
 
@@ -140,6 +142,26 @@ def test_without_a_base_the_cutoffs_list_the_cases(project):
 
     state, reason = verdict(project)
     assert (state, "m.b[1, 2]" in reason) == ("failed", True), reason
+
+
+@pytest.mark.slow
+def test_with_a_list_of_cases_one_can_still_be_added_or_retired(project):
+    project.add_test(SUITE)
+    report(project, case("a"), case("b"))
+    project.benchwarden("calibrate", "t")
+    base = project.commit()
+
+    report(project, case("a"), case("b"), case("c"))
+    assert verdict(project, "--base", base)[0] == "passed"
+
+    report(project, case("a"))
+    print(verdict(project, "--base", base))
+    print(project.benchwarden("calibrate", "t", "--reason", "It is old").stdout)
+    project.commit()
+    print(verdict(project, "--base", base))
+    print(project.benchwarden("accept", "t", "--result", project.out, "--reason", "It is old").stdout)
+    project.commit()
+    assert verdict(project, "--base", base)[0] == "accepted"
 
 
 @pytest.mark.slow

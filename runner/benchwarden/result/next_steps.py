@@ -109,6 +109,8 @@ def _steps(finding: Finding, result: Result, out: str, stuck: Values) -> list[St
         return [("If that is intended", _accept(result, out)), find]
     if finding.kind is Kind.UNDECIDED and not finding.place and files_to_accept(result):
         return [("If the files are right, to make them the references", _accept(result, out))]
+    if finding.kind is Kind.UNDECIDED and not finding.place and result.definition.is_suite:
+        return [("To list them", f"benchwarden calibrate {test}")]
     is_stale = any(
         v.outcome is Outcome.UNDECIDED and (v.line or v.cutoff is None) and v.value is not None
         for v in result.metrics

@@ -139,7 +139,7 @@ def _write_from_tryout(project: Project, folder: Path, tryout: Tryout, products:
     if "observers" not in drafted:
         lines.append("Put your address into its file `observers`: git does not know it.")
     lines.append("Its readme.md has the facts. Add why the test matters.")
-    step = "calibrate" if tryout.metrics else "run"
+    step = "calibrate" if tryout.metrics or tryout.is_suite else "run"
     print(printable("\n".join([*lines, f"Next: benchwarden {step} {tryout.proposal.name}"])))
 
 

@@ -178,7 +178,7 @@ def _readme(tryout: Tryout, author: str) -> str:
             answers[3],
             "Every case must pass, and none of the base's may be gone.",
             "The cases' own assertions say what is right.",
-            "There are none beside those assertions.",
+            "`benchwarden calibrate` lists the cases there, so that none can be lost unnoticed.",
             _LIMITATIONS,
         )
     text = template(proposal.name)

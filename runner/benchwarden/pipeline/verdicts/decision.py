@@ -20,6 +20,7 @@ from benchwarden.result.model import ALL, DEFAULT_TARGET, MetricValue
 from benchwarden.result.phrases import OTHER_SAMPLES, OTHER_UNIT
 from benchwarden.result.ranked_findings import rank, state_of
 from benchwarden.result.state import Outcome, State
+from benchwarden.tables.formats.junit import PASSED
 from benchwarden.words import counted, listing
 
 
@@ -70,6 +71,9 @@ def judge(
     reason = reason_for(
         state, found, test, journal, values, known.comparison, known.accepted, of_files
     )
+    if state is State.PASSED and not against and _lists_no_case(test, values):
+        state = State.INCONCLUSIVE
+        reason += " But no base and no cutoffs list the cases, so a lost one would go unnoticed."
     if muted := sorted(test.muted):
         reason += f" Muted, and so not judged: {listing(muted, limit=3)}."
     verdict = Verdict(
@@ -81,6 +85,12 @@ def judge(
     if not may_draw or _is_final(test, journal, misses):
         return verdict, None
     return verdict, _second_draw(scorer, misses)
+
+
+def _lists_no_case(test: Definition, values: Sequence[MetricValue]) -> bool:
+    cases = {each.target for each in values if each.metric == PASSED}
+    listed = (target for target, _ in (test.cutoffs.rows if test.cutoffs else ()))
+    return test.keys.read.is_suite and cases.isdisjoint(listed)
 
 
 def _is_open(score: Score) -> bool:
