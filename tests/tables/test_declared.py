@@ -197,7 +197,32 @@ def test_the_keys_that_a_refusal_proposes_give_the_values(text, column, values):
 def test_a_proposal_says_what_it_leaves_out():
     assert "2 rows from line 23, and `table: all` gives the 4 rows" in refusal(LOG * 2, "e")
     said = refusal("e = 5\ne = 3\ne = 1\n", "e")
-    assert "gives 1 from line 3, the last of 3 matches. The one before is 3." in said
+    assert "gives 1 from line 3 ('e = 1'), the last of 3 matches. The one before is 3." in said
+
+
+STEPS = "step 1\n e = 5.0\nstep 2\n e = 1.0\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{STEPS} A V E R A G E S  2\n e = 3.0\n R M S  F L U C T U A T I O N S\n e = 2.0\n",
+        f"{STEPS}Average values for the last 2 steps\n e = 3.0\n" * 2,
+        f"{STEPS}=== Mean ===\n\n e = 3.0\nStandard deviation:\n e = 2.0\n",
+        f"averages are printed at the end\n{STEPS}averages:\n e = 3.0\n",
+        "step 1\n mean force 0.5\n e = 5.0\nstep 2\n standard deviation 0.1\n e = 1.0\n",
+        STEPS.replace(" e", " total e") + "done\n average total e = 3.0\n",
+    ],
+)
+def test_a_proposal_takes_the_last_step_and_not_a_summary(text):
+    proposed = re.search("`(read: .*?)`", refusal(text, "e"))[1]
+    assert table(text, proposed).numbers("e") == [1]
+
+
+def test_skip_after_leaves_out_one_match_for_each_title():
+    text = f"{STEPS}mean\n e = 3.0\n{STEPS}"
+    read = r"values: {e: {pattern: 'e = (\S+)', take: all, skip_after: ^mean}}"
+    assert table(text, read).numbers("e") == [5, 1, 5, 1]
 
 
 def test_a_table_that_cannot_be_read_is_not_said_to_lack_the_column():

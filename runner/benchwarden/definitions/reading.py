@@ -35,11 +35,15 @@ def _with_one_group(pattern: str) -> str:
     return pattern
 
 
+def _usable(pattern: str) -> str:
+    count_groups(pattern)
+    return pattern
+
+
 def _header(given: str) -> str:
     if re.fullmatch(r"-\d+|0*|\d{10,}", given):
         raise ValueError(f"must be a line's number from 1, or a pattern, not '{given}'.")
-    count_groups(given)
-    return given
+    return _usable(given)
 
 
 def _as_keys(path: Any) -> Any:
@@ -53,6 +57,7 @@ def _as_value(given: Any) -> Any:
 class ValueKeys(Schema):
     pattern: Annotated[str, AfterValidator(_with_one_group)]
     take: Take = "last"
+    skip_after: Annotated[str, AfterValidator(_usable)] | None = None
 
 
 class ReadKeys(Schema):
@@ -92,7 +97,7 @@ class ReadKeys(Schema):
         header = self.header
         return ReadOptions(
             self.format,
-            {name: Value(each.pattern, each.take) for name, each in self.values.items()},
+            {name: Value(**dict(each)) for name, each in self.values.items()},
             int(header) if header and header.isascii() and header.isdecimal() else header,
             tuple(self.columns),
             self.table,

@@ -13,16 +13,17 @@ from typing import Any
 
 from benchwarden.compression import decompressed
 from benchwarden.errors import UserError
-from benchwarden.tables.final_values import as_pattern, final_values, name_for
+from benchwarden.tables.final_values import as_pattern, final_value, final_values, label_for
 from benchwarden.tables.formats.array_columns import ArrayReader, read_arrays
 from benchwarden.tables.formats.declared import has_declared_layout, is_row
 from benchwarden.tables.formats.header import ROWS_TRIED, find_header
 from benchwarden.tables.formats.json_rows import is_json
 from benchwarden.tables.formats.lines import content_lines
 from benchwarden.tables.formats.sections import NoTableChosen, Section
+from benchwarden.tables.formats.values import spans_of
 from benchwarden.tables.limits import MAX_DEPTH, MAX_LINES_ABOVE
 from benchwarden.tables.options import UNDECLARED, ReadOptions, Value
-from benchwarden.tables.patterns import PatternTooSlow, matches
+from benchwarden.tables.patterns import PatternTooSlow
 from benchwarden.tables.read import known_sections, parse_table, parse_text, text_in
 from benchwarden.tables.table import Table
 from benchwarden.words import counted
@@ -63,16 +64,21 @@ def advice(
 def as_yaml(options: ReadOptions, skips_empty: bool = False) -> str:
     """The options as one line of YAML."""
     given: dict[str, Any] = {each.name: getattr(options, each.name) for each in fields(options)}
-    given["values"] = {name: value._asdict() for name, value in options.values.items()}
     if not any("." in key for key in options.path):
         given["path"] = ".".join(options.path)
     given |= {"text_columns": None, "missing": "skip" if skips_empty else None}
     return _flow({key: value for key, value in given.items() if value or value is False})
 
 
+def value_as_yaml(value: Value) -> str:
+    return _flow({key: each for key, each in value._asdict().items() if each})
+
+
 def _flow(value: Any) -> str:
     if isinstance(value, dict):
         return "{" + ", ".join(f"{_flow(key)}: {_flow(each)}" for key, each in value.items()) + "}"
+    if isinstance(value, Value):
+        return value_as_yaml(value)
     if isinstance(value, tuple):
         return f"[{', '.join(map(_flow, value))}]"
     if not isinstance(value, str):
@@ -160,13 +166,20 @@ def _tried(text: str, options: ReadOptions, wanted: Sequence[str]) -> str:
     for name in wanted:
         table.numbers(name, may_be_empty=is_sparse)
     gives = counted(len(table), "row") if options.path else _rows(table)
-    if options.values:
-        gives = f"{table.text(wanted[0])[0]:.40} from line {table.line(0)}"
-        found = [each[1] for each in matches(options.values[wanted[0]].pattern, text, "")]
-        if len(set(found)) > 1:
-            gives += f", the last of {len(found):,} matches. The one before is {found[-2]:.40}"
+    gives = _what_is_taken(options.values[wanted[0]], text) if options.values else gives
     doubt = " if the first cell is the row's name" if options.row_names else ""
     return f" Try `read: {as_yaml(options, is_sparse)}`{doubt}, which gives {gives}."
+
+
+def _what_is_taken(value: Value, text: str) -> str:
+    """The whole line is shown, since only the user can tell whether it is the one meant."""
+    spans = list(spans_of(value, text, ""))
+    found, before = [text[start:end] for start, end in spans], text[: spans[-1][0]]
+    line, number = text[before.rfind("\n") + 1 :].partition("\n")[0], before.count("\n") + 1
+    said = f"{found[-1]:.40} from line {number} ('{' '.join(line.split()):.100}')"
+    if len(set(found)) > 1:
+        said += f", the last of {len(found):,} matches. The one before is {found[-2]:.40}"
+    return said + ". `skip_after` leaves out the summaries" * bool(value.skip_after)
 
 
 def _candidates(text: str, lines: list[str], wanted: Sequence[str]) -> Iterator[ReadOptions]:
@@ -189,9 +202,9 @@ def _candidates(text: str, lines: list[str], wanted: Sequence[str]) -> Iterator[
         else:
             yield ReadOptions(header=None if line is lines[0] else pattern, row_names=True)
     patterns = final_values(text)
-    labels = {name: _label_for(name, list(patterns)) for name in wanted}
+    labels = {name: label_for(name, list(patterns)) for name in wanted}
     if all(labels.values()):
-        yield ReadOptions(values={name: Value(patterns[labels[name]]) for name in wanted})
+        yield ReadOptions(values={n: final_value(patterns[labels[n]], text) for n in wanted})
 
 
 def _is_data(line: str) -> bool:
@@ -238,13 +251,6 @@ def _names_by_position(header: str, row: str, wanted: Sequence[str]) -> tuple[st
             return ()
         names[below[0]] = name
     return tuple(names)
-
-
-def _label_for(name: str, labels: list[str]) -> str:
-    """The label that is this name, or else the last one that holds it."""
-    words = name_for(name)
-    holding = (each for each in reversed(labels) if f"_{words}_" in f"_{each}_")
-    return words if words in labels else next(holding, "")
 
 
 def _names_for_large(text: str) -> str:

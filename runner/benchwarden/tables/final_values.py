@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
+from benchwarden.tables.options import Value
+from benchwarden.tables.patterns import matches
 from benchwarden.tables.text import lines_of
 
 _NUMBER = re.compile(
@@ -12,6 +14,16 @@ _NUMBER = re.compile(
 _ASSIGNS = re.compile(r"(?:[=:]|\.\.|\bis)\s*\Z")
 _LAST_PHRASE = re.compile(r".*(?:[,;|]|\S  (?=\s*\w)|\d\] (?=\s*\w))\s*")
 _DATE_OR_TIME = re.compile(r"\d{4}[-/]\d\d[-/]\d\d|\d:\d\d:\d\d")
+_SUMMARY_TITLE = re.compile(
+    r"\b(?:a ?v ?e ?r ?a ?g ?e ?s|f ?l ?u ?c ?t ?u ?a ?t ?i ?o ?n(?: ?s)?"
+    r"|(?:standard|rms) +deviations?"
+    r"|(?:averaged?|mean|statistics) +(?:over|of the last|for the last|values|quantities|results)"
+    r"|time.averaged?|variances|(?:summary|run|final) +statistics)\b"
+    r"|(?<![^\n])[^\w\n]{,80}(?P<alone>average|mean|statistics|variance)(?=[^\w\n]*$)",
+    re.IGNORECASE | re.MULTILINE,
+)
+_SUMMARY_WORDS = {"average", "avg", "mean", "std", "fluctuation", "rms", "best", "max", "min"}
+_LINES_BELOW_TITLE = 25
 _LONGEST_LINE = 400
 _LONGEST_NAME = 6  # words
 _MOST_PATTERNS = 2_000
@@ -38,6 +50,29 @@ def final_values(text: str, only_sure: bool = False) -> dict[str, str]:
             name = f"{stem}_{number}"
         found[name] = pattern
     return dict(reversed(found.items()))
+
+
+def final_value(pattern: str, text: str) -> Value:
+    """The last match that is in no summary, since a summary repeats the labels of the steps."""
+    titles: dict[str, None] = {}
+    has_steps, end = False, 0
+    for match in matches(pattern, text, ""):
+        start = max(end, match.start() - _LONGEST_LINE * _LINES_BELOW_TITLE)
+        above = text[start : match.start(1)].split("\n")[-_LINES_BELOW_TITLE - 1 : -1]
+        found = (_SUMMARY_TITLE.search(line) for line in above if not re.search(r"\d\.\d", line))
+        if title := next(filter(None, found), None):
+            alone = title["alone"] and rf"^\W*{title['alone']}\W*$"
+            titles[alone or as_pattern(title[0])] = None
+        has_steps, end = has_steps or not title, match.end()
+    return Value(pattern, "last", "|".join(titles) if has_steps and titles else None)
+
+
+def label_for(name: str, labels: list[str]) -> str:
+    """The label that is this name, or else the last one that holds it and is of no summary."""
+    words = name_for(name)
+    holding = [each for each in reversed(labels) if f"_{words}_" in f"_{each}_"]
+    holding.sort(key=lambda each: len(_SUMMARY_WORDS.intersection(each.split("_"))))
+    return words if words in labels else next(iter(holding), "")
 
 
 def name_for(label: str) -> str:

@@ -12,6 +12,8 @@ Take = Literal["first", "last", "all"]
 class Value(NamedTuple):
     pattern: str
     take: Take = "last"
+    skip_after: str | None = None
+    """The first match after each match of this pattern is left out."""
 
 
 @dataclass(frozen=True)

@@ -75,6 +75,11 @@ def test_the_final_values_of_a_log_get_patterns(project, end):
     ]
 
 
+def test_the_average_that_ends_a_log_is_not_taken_for_its_final_value(project):
+    test, done = new(project, r"printf 'E = 9.5\nE = 1.5\nAverages over 2 steps\nE = 5.5\n'")
+    assert (test.keys.read.values["e"].skip_after, "e = 1.5." in done.stdout) == ("Averages", True)
+
+
 def test_of_several_runs_in_a_log_the_last_is_measured(project):
     run = r"Memory usage per processor = 1 Mbytes\nStep Temp\n0 %s\nLoop time of 1\n"
     test, _ = new(project, f"printf '{run}' 5 0.{{seed}}")

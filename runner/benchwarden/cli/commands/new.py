@@ -125,6 +125,7 @@ def _write_from_tryout(project: Project, folder: Path, tryout: Tryout, products:
         lines.append(f"  It builds:    {build.strip()}")
     if watched := ["whether each case passes"] if tryout.is_suite else tryout.metrics:
         lines.append(f"  It watches:   {listing(watched, limit=12)}")
+    lines += _about_patterns(tryout)
     lines += _about_files(tryout)
     for why in dict.fromkeys(tryout.left_out.values()):
         names = (name for name, reason in tryout.left_out.items() if reason is why)
@@ -141,6 +142,12 @@ def _write_from_tryout(project: Project, folder: Path, tryout: Tryout, products:
     lines.append("Its readme.md has the facts. Add why the test matters.")
     step = "calibrate" if tryout.metrics or tryout.is_suite else "run"
     print(printable("\n".join([*lines, f"Next: benchwarden {step} {tryout.proposal.name}"])))
+
+
+def _about_patterns(tryout: Tryout) -> Iterator[str]:
+    if tryout.read.values:
+        taken = (f"{each.name} = {each.repeated:.10g}" for each in tryout.results)
+        yield f"  It took:      {listing(taken, limit=40)}. See that these are the final values."
 
 
 def _about_files(tryout: Tryout) -> Iterator[str]:

@@ -18,7 +18,7 @@ from benchwarden.definitions.validation.advice import Advice
 from benchwarden.differences.rule import Rule
 from benchwarden.errors import UserError
 from benchwarden.execution.git import git_text
-from benchwarden.tables.advice import as_yaml
+from benchwarden.tables.advice import as_yaml, value_as_yaml
 from benchwarden.words import listing
 
 if TYPE_CHECKING:
@@ -111,11 +111,8 @@ def _read(tryout: Tryout) -> Iterator[str]:
         yield from [f"  file: {_scalar(tryout.log_file)}"] if tryout.log_file else ()
         yield "  values:"
         for name in (*tryout.metrics, *tryout.left_out):
-            mark, pattern = (
-                "# " * (name in tryout.left_out),
-                values[name].pattern.replace("'", "''"),
-            )
-            yield f"    {mark}{_scalar(name)}: {{pattern: '{pattern}', take: last}}"
+            mark = "# " * (name in tryout.left_out)
+            yield f"    {mark}{_scalar(name)}: {value_as_yaml(values[name])}"
 
 
 def _file_entry(pattern: str, rule: Rule) -> Iterator[str]:

@@ -12,7 +12,7 @@ from statistics import fmean
 from benchwarden.cli.scaffold.columns import SEEDS, OutputColumn
 from benchwarden.errors import UserError
 from benchwarden.execution.worker.code_files import is_cache
-from benchwarden.tables.final_values import final_values
+from benchwarden.tables.final_values import final_value, final_values
 from benchwarden.tables.formats.junit import SIGNATURE as JUNIT
 from benchwarden.tables.formats.sections import NoTableChosen
 from benchwarden.tables.names import describes_the_call
@@ -172,7 +172,7 @@ def _final_values(text: str) -> dict[str, Value]:
     patterns = final_values(text, only_sure=True)
     results = [name for name in patterns if not describes_the_call(name)]
     kept = {*results[-_MOST_VALUES:], *list(patterns)[-_MOST_VALUES:]}
-    return {name: Value(pattern) for name, pattern in patterns.items() if name in kept}
+    return {name: final_value(each, text) for name, each in patterns.items() if name in kept}
 
 
 def _each_value(text: str, values: dict[str, Value]) -> Iterator[Table]:

@@ -2,8 +2,9 @@
 
 import re
 from array import array
+from bisect import bisect
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from itertools import islice
 
 from benchwarden.tables.builder import Builder, TableError
@@ -41,9 +42,19 @@ def read_values(text: str, source: str, values: Mapping[str, Value]) -> Table:
     return table
 
 
+def spans_of(value: Value, text: str, source: str) -> Iterator[tuple[int, int]]:
+    """The place of the value in each match that is not skipped."""
+    titles = matches(value.skip_after, text, source) if value.skip_after else ()
+    starts, passed = array("q", (title.start() for title in titles)), 0
+    for match in matches(value.pattern, text, source):
+        before, passed = passed, bisect(starts, match.end() - 1)
+        if passed == before:
+            yield match.span(1)
+
+
 def _spans(name: str, value: Value, text: str, source: str) -> "array[int]":
     """The start and the end of each match that is taken, in turn."""
-    found = (match.span(1) for match in matches(value.pattern, text, source))
+    found = spans_of(value, text, source)
     limit = 1 if value.take == "first" else MAX_LINES + 1
     spans, size = array("q"), 0
     for start, end in deque(found, maxlen=1) if value.take == "last" else islice(found, limit):
@@ -59,7 +70,8 @@ def _spans(name: str, value: Value, text: str, source: str) -> "array[int]":
                 text.count("\n", 0, start) + 1,
             )
     if not spans:
-        raise TableError(f"nothing matches '{value.pattern:.80}', the pattern of '{name}'.", source)
+        problem = f"nothing matches '{value.pattern:.80}', the pattern of '{name}'"
+        raise TableError(f"{problem}{', but what is skipped' * bool(value.skip_after)}.", source)
     return spans
 
 
