@@ -54,7 +54,12 @@ def test_the_cases_of_pytest_are_judged_by_their_assertions_and_their_properties
 @pytest.mark.parametrize(
     ("cases", "code", "state", "said"),
     [
-        ([case("a"), case("b"), case("c", "<skipped/>")], 0, "inconclusive", "2 cases passed"),
+        (
+            [case("a"), case("b"), case("c", "<skipped/>")],
+            0,
+            "inconclusive",
+            "not list m.a and m.b.",
+        ),
         ([case("a", '<failure message="1 != 2"/>')], 0, "failed", "m.a failed: 1 != 2"),
         ([case("a"), case("b", '<error message="no fixture"/>')], 1, "script failed", "no fixture"),
         ([case("a")], 2, "script failed", "exit code 2"),
@@ -153,13 +158,12 @@ def test_with_a_list_of_cases_one_can_still_be_added_or_retired(project):
 
     report(project, case("a"), case("b"), case("c"))
     assert verdict(project, "--base", base)[0] == "passed"
+    assert verdict(project)[0] == "inconclusive"
 
     report(project, case("a"))
-    print(verdict(project, "--base", base))
-    print(project.benchwarden("calibrate", "t", "--reason", "It is old").stdout)
-    project.commit()
-    print(verdict(project, "--base", base))
-    print(project.benchwarden("accept", "t", "--result", project.out, "--reason", "It is old").stdout)
+    project.benchwarden("calibrate", "t")
+    assert verdict(project, "--base", base)[0] == "inconclusive"
+    project.benchwarden("accept", "t", "--result", project.out, "--reason", "It is old")
     project.commit()
     assert verdict(project, "--base", base)[0] == "accepted"
 

@@ -92,7 +92,6 @@ def _deciding(result: Result) -> Iterator[Finding]:
 
 
 def _steps(finding: Finding, result: Result, out: str, stuck: Values) -> list[Step]:
-    test = shlex.quote(result.test)
     if finding.kind in (Kind.TECHNICAL, Kind.FAIL, Kind.NO_VALUE):
         return [_step_to_reproduce(result, out)]
     if finding.kind.state in (None, State.ACCEPTED) or result.bisection:
@@ -101,6 +100,11 @@ def _steps(finding: Finding, result: Result, out: str, stuck: Values) -> list[St
         return [_step_to_reproduce(result, out)]
     if result.run.base:
         return _against_a_base(finding, result, out, stuck)
+    return _without_a_base(finding, result, out)
+
+
+def _without_a_base(finding: Finding, result: Result, out: str) -> list[Step]:
+    test = shlex.quote(result.test)
     bisect = f"benchwarden bisect {test} --good REV{_samples_flag(result.run.samples)}"
     find = ("To find the commit, with one that passed as REV", bisect)
     if finding.kind is Kind.MISS:
@@ -110,7 +114,7 @@ def _steps(finding: Finding, result: Result, out: str, stuck: Values) -> list[St
     if finding.kind is Kind.UNDECIDED and not finding.place and files_to_accept(result):
         return [("If the files are right, to make them the references", _accept(result, out))]
     if finding.kind is Kind.UNDECIDED and not finding.place and result.definition.is_suite:
-        return [("To list them", f"benchwarden calibrate {test}")]
+        return [("To list the cases", f"benchwarden calibrate {test}")]
     is_stale = any(
         v.outcome is Outcome.UNDECIDED and (v.line or v.cutoff is None) and v.value is not None
         for v in result.metrics

@@ -71,9 +71,12 @@ def judge(
     reason = reason_for(
         state, found, test, journal, values, known.comparison, known.accepted, of_files
     )
-    if state is State.PASSED and not against and _lists_no_case(test, values):
+    if state is State.PASSED and not against and (unlisted := _unlisted_cases(test, values)):
         state = State.INCONCLUSIVE
-        reason += " But no base and no cutoffs list the cases, so a lost one would go unnoticed."
+        reason = (
+            f"No case failed, but `cutoffs` does not list {listing(unlisted, limit=3)}. "
+            "Without a base, only that list shows when a case is lost."
+        )
     if muted := sorted(test.muted):
         reason += f" Muted, and so not judged: {listing(muted, limit=3)}."
     verdict = Verdict(
@@ -87,10 +90,11 @@ def judge(
     return verdict, _second_draw(scorer, misses)
 
 
-def _lists_no_case(test: Definition, values: Sequence[MetricValue]) -> bool:
-    cases = {each.target for each in values if each.metric == PASSED}
-    listed = (target for target, _ in (test.cutoffs.rows if test.cutoffs else ()))
-    return test.keys.read.is_suite and cases.isdisjoint(listed)
+def _unlisted_cases(test: Definition, values: Sequence[MetricValue]) -> list[str]:
+    if not test.keys.read.is_suite:
+        return []
+    listed = {target for target, _ in (test.cutoffs.rows if test.cutoffs else ())}
+    return sorted({each.target for each in values if each.metric == PASSED} - listed)
 
 
 def _is_open(score: Score) -> bool:

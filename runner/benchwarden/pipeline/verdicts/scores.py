@@ -19,6 +19,7 @@ from benchwarden.result.phrases import MIXED_UNITS
 from benchwarden.result.state import Outcome
 from benchwarden.science.bounds import Bounds
 from benchwarden.science.printed_digits import is_rounding
+from benchwarden.tables.formats.junit import PASSED
 
 
 class Score(NamedTuple):
@@ -116,6 +117,8 @@ class Scorer:
     def _is_uncovered(self, metric: Metric, cell: Cell) -> bool:
         test = self._test
         is_exempt = self._debug or cell.target in test.expected_failures | test.newly_muted
+        # A case that a suite has gained is judged by its own assertions.
+        is_exempt |= metric.is_by_case and metric.name == PASSED
         return not is_exempt and self._limits.lacks_row(metric, *cell)
 
     def _was_redrawn(self, metric: Metric, variant: str, members: list[str]) -> bool:
