@@ -56,13 +56,20 @@ def reason_for(
     if first.kind is Kind.EDIT and DEPENDENCY_EDIT in first.about:
         file = first.about.partition(DEPENDENCY_EDIT)[2].removesuffix(".")
         also += (
-            " The test names no environment, so that was not judged. Put "
-            f"`environment: {file}` into benchwarden.yml, or `environment: none` if the machine's "
-            "own is meant."
+            f" The test names no environment, so that was not judged. Put {_line_for(file)} into "
+            "benchwarden.yml, or `environment: none` if the machine's own is meant."
         )
     elif first.kind is Kind.EDIT:
         also += " What the base judged there is no longer judged."
     return first.about + also
+
+
+def _line_for(file: str) -> str:
+    """The setting that installs what the file declares."""
+    if file in ("setup.py", "setup.cfg"):
+        return '`install: [.]`, or `install: [".[EXTRA]"]` for an extra,'
+    extra = ', with `install: [".[EXTRA]"]` for an extra,' * (file == "pyproject.toml")
+    return f"`environment: {file}`{extra}"
 
 
 def _with_files(reason: str, files: FileComparison, values: Sequence[MetricValue]) -> str:

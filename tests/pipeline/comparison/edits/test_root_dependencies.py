@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchwarden.execution.environments.declaration import root_environments
+from benchwarden.pipeline.comparison.edits.root_dependencies import root_dependencies
 from tests.support.environments import METRIC, Lab
 
 PROJECT = '[project]\nname = "lab"\nversion = "1"\ndependencies = ["NumPy >= 1", "scipy"]\n'
@@ -10,6 +10,35 @@ LOCK = '[[package]]\nname = "lab"\nversion = "1"\nsource = {editable = "."}\n'
 LOCK += '[[package]]\nname = "numpy"\nversion = "1.26"\n'
 CONDA = "name: lab\nchannels: [a, b]\ndependencies: [numpy=1, scipy, {pip: [six==1]}]\n"
 PIXI = '[workspace]\nversion = "1"\n[tasks]\na = "true"\n[dependencies]\nnumpy = "==1"\n'
+EXTRAS = f'{PROJECT}[project.optional-dependencies]\nfast = ["numba==1"]\ndocs = ["sphinx==5"]\n'
+DYNAMIC = '[tool.setuptools.dynamic]\ndependencies = {file = ["requirements/main.txt"]}\n'
+CFG = """
+[metadata]
+version = 7
+[options]
+install_requires =
+    numpy==1
+    scipy
+[options.extras_require]
+fast = numba==3
+docs = sphinx==5
+"""
+SETUP = """
+raise SystemExit("this must never run")
+with open("README.txt") as file:
+    about = file.read() + "text 6"
+needed = ["numpy==1", "scipy"]
+if sys.platform == "linux":
+    needed.append("mpi4py==2")
+keys = {"version": "7", "long_description": about}
+keys["extras_require"] = {"fast": ["numba==3"], "docs": ["sphinx==5"]}
+setup(install_requires=needed, **keys)
+"""
+READING = """
+def listed(name):
+    return open(os.path.join("requirements", name)).read().splitlines()
+setup(**{"install_requires": listed("main.txt")})
+"""
 
 
 def test_an_upgrade_is_inconclusive_until_the_project_names_an_environment(project):
@@ -63,6 +92,11 @@ def test_a_base_without_the_file_takes_the_heads(project):
         ("pyproject.toml", PROJECT, "NumPy >= 1", "numpy>=1", False),
         ("pyproject.toml", PROJECT, '"]\n', '"]\n[tool.ruff]\nline-length = 9\n', False),
         ("pyproject.toml", PROJECT, ">= 1", ">= 2", True),
+        *(("pyproject.toml", EXTRAS, f"=={n}", "==9", n == 1) for n in (1, 5)),
+        *(("setup.cfg", CFG, n, "9", n in "13") for n in "1357"),
+        ("setup.cfg", CFG, "numpy==1\n    scipy", "scipy # why\n    NumPy == 1", False),
+        *(("setup.py", SETUP, n, "9", n in "123") for n in "123567"),
+        ("setup.py", SETUP, '"numpy==1", "scipy"', "'scipy',  # why\n 'numpy == 1'", False),
         ("uv.lock", LOCK, '"1"', '"2"', False),
         ("uv.lock", LOCK, "1.26", "2.0", True),
         ("environment.yml", CONDA, "lab", "other # name", False),
@@ -78,17 +112,50 @@ def test_a_base_without_the_file_takes_the_heads(project):
 def test_only_an_edit_of_the_dependencies_counts(tmp_path, file, text, old, new, counts):
     def declared(content):
         (tmp_path / file).write_text(content)
-        return {name: kind.dependencies for name, kind in root_environments(tmp_path).items()}
+        return root_dependencies(tmp_path)
 
     (tmp_path / "pyproject.toml").write_text(PROJECT)
     assert old in text
     assert (declared(text) != declared(text.replace(old, new))) == counts
 
 
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        ("pyproject.toml", DYNAMIC),
+        ("setup.cfg", "[options]\ninstall_requires = file: requirements/main.txt\n"),
+        ("setup.py", READING),
+    ],
+)
+def test_a_list_that_a_packaging_file_names_is_followed(tmp_path, file, text):
+    def declared(content):
+        (tmp_path / "requirements/main.txt").write_text(content)
+        return root_dependencies(tmp_path)
+
+    (tmp_path / "requirements").mkdir()
+    (tmp_path / file).write_text(text)
+    assert declared("numpy==1") == declared("# why\nnumpy == 1") != declared("numpy==2")
+
+
+def test_an_upgrade_in_setup_py_is_inconclusive(project):
+    project.add_test(f"{METRIC}command: cat {{source}}/x")
+    project.write("x", "x = 1")
+    project.write("setup.py", SETUP)
+    base = project.commit()
+    project.write("setup.py", SETUP.replace("numpy==1", "numpy==2"))
+
+    project.run("--base", base)
+
+    assert project.result()["state"] == "inconclusive"
+    assert "Put `install: [.]`" in project.result()["reason"]
+
+
 @pytest.mark.parametrize("text", ["[", "package = 3", "package = [1, {source = 2}]", "tool = 1"])
 def test_a_malformed_file_is_left_to_its_tool(tmp_path, text):
     for name in ("uv.lock", "pixi.toml", "pixi.lock", "environment.yml", "requirements.txt"):
         (tmp_path / name).write_text(text)
+    for name in ("setup.py", "setup.cfg"):
+        (tmp_path / name).write_text(text)
     (tmp_path / "pyproject.toml").write_text(f"{PROJECT}[tool.uv]\nworkspace.members = ['/a', 1]")
 
-    assert "pyproject.toml" in root_environments(tmp_path)
+    assert "pyproject.toml" in root_dependencies(tmp_path)
