@@ -1,6 +1,7 @@
 import bz2
 import gzip
 import io
+import json
 import lzma
 import os
 import shutil
@@ -13,7 +14,7 @@ import pytest
 from benchwarden.definitions.data_set import DataSet
 from benchwarden.execution.archives import Unpacker, UnpackingFailed
 from benchwarden.execution.download import Downloader, DownloadFailed
-from tests.support.data_server import data_server, tar
+from tests.support.data_server import data_server, own_certificate, tar
 
 
 @pytest.fixture
@@ -62,6 +63,40 @@ def test_a_compressed_file_is_checked_as_it_is_stored_on_the_server(server, fetc
 @pytest.mark.parametrize("archive", [zipped("a/b", "x"), tar(("./a/b", b"x"))], ids=["zip", "tar"])
 def test_an_archive_is_told_by_its_content(server, fetch, archive):
     assert (fetch(server.offer("12345", archive, unpack=True)) / "a/b").read_text() == "x"
+
+
+def test_an_unknown_certificate_is_refused_with_the_variable_to_set(fetch, tmp_path):
+    _, tls = own_certificate(tmp_path)
+    with data_server(tls) as server, pytest.raises(DownloadFailed, match="set REQUESTS_CA_BUNDLE"):
+        fetch(server.offer("a.csv", b"x"))
+    assert not server.requests
+
+
+@pytest.mark.parametrize("trusted", [True, False])
+@pytest.mark.parametrize("name", ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE"])
+def test_a_sites_own_certificate_is_trusted(fetch, tmp_path, name, trusted):
+    certificate, tls = own_certificate(tmp_path)
+    with data_server(tls) as server:
+        file = fetch(server.offer("a.csv", b"x"), trusted, {name: str(certificate)})
+    assert file.read_text() == "x"
+
+
+def test_a_missing_file_of_certificates_is_named(fetch, server, tmp_path):
+    keys = server.offer("a.csv", b"x")
+    keys["url"] = keys["url"].replace("http:", "https:")
+    with pytest.raises(DownloadFailed, match=r"gone\.pem"):
+        fetch(keys, env={"SSL_CERT_FILE": str(tmp_path / "gone.pem")})
+
+
+def test_a_run_downloads_with_the_certificate_that_its_platform_sets(project, tmp_path):
+    certificate, tls = own_certificate(tmp_path)
+    setup = f"export REQUESTS_CA_BUNDLE={certificate}"
+    project.write("benchwarden.yml", json.dumps({"platforms": {"lab": {"setup": setup}}}))
+    with data_server(tls) as server:
+        data = {"table": server.offer("a.csv", b"x\n3\n")}
+        project.add_test(json.dumps({"data": data, "command": "cat {data.table}"}))
+        ran = project.run("--platform", "lab")
+    assert (ran.returncode, len(server.requests)) == (0, 1), ran.stdout
 
 
 def test_the_keys_may_be_written_as_they_are_pasted(server, fetch):

@@ -2,6 +2,8 @@
 
 import hashlib
 import io
+import ssl
+import subprocess
 import tarfile
 from contextlib import contextmanager
 
@@ -26,9 +28,20 @@ class DataServer:
 
 
 @contextmanager
-def data_server():
-    with serving(server := DataServer()) as server.url:
+def data_server(tls=None):
+    with serving(server := DataServer(), tls) as server.url:
         yield server
+
+
+def own_certificate(folder):
+    """A certificate for loopback that nobody trusts, and a server's context with it."""
+    certificate, key = folder / "certificate.pem", folder / "key.pem"
+    make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=lab"
+    names = ["-addext", "subjectAltName=IP:127.0.0.1", "-out", certificate, "-keyout", key]
+    subprocess.run([*make.split(), *names], check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    return certificate, context
 
 
 def tar(*members):

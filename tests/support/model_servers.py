@@ -16,13 +16,15 @@ from pathlib import Path
 
 
 @contextmanager
-def serving(site):
+def serving(site, tls=None):
     """Yield the address at which `site` answers, with a status, a reply and any headers."""
     with _server(site, 0) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         thread = threading.Thread(target=server.serve_forever, args=[0.01])
         thread.start()
         try:
-            yield f"http://127.0.0.1:{server.server_port}"
+            yield f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()
             thread.join()

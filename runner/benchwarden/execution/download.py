@@ -18,7 +18,7 @@ from benchwarden.errors import writing
 from benchwarden.execution.archives import Unpacker, UnpackingFailed
 
 _SILENT_SECONDS = 60
-_CERTIFICATES = ("requests_ca_bundle", "curl_ca_bundle", "ssl_cert_file")
+_CERTIFICATES = ("requests_ca_bundle", "curl_ca_bundle", "ssl_cert_file", "ssl_cert_dir")
 _PIECE = 2**20
 _SHARE_OF_FREE_SPACE = 0.9
 _MOST_GROWTH, _ALWAYS_UNPACKED = 200, 10**9
@@ -104,6 +104,9 @@ class Downloader:
         import urllib3
 
         env, size = {name.lower(): value for name, value in self.env.items()}, 0
+        certificates = next(filter(None, map(env.get, _CERTIFICATES)), None)
+        if certificates and url.startswith("https:") and not Path(certificates).exists():
+            raise DownloadFailed(f"this machine's certificates are not at {certificates}")
         try:
             is_direct = requests.utils.should_bypass_proxies(url, env.get("no_proxy"))
             schemes = () if is_direct else ("http", "https", "all")
@@ -114,7 +117,7 @@ class Downloader:
                     url,
                     headers={"Accept-Encoding": "identity"},
                     proxies={s: env[f"{s}_proxy"] for s in schemes if env.get(f"{s}_proxy")},
-                    verify=next(filter(None, map(env.get, _CERTIFICATES)), True),
+                    verify=certificates or True,
                     timeout=_SILENT_SECONDS,
                     stream=True,
                 )
@@ -127,6 +130,11 @@ class Downloader:
                     for piece in reply.raw.stream(_PIECE, decode_content=False):
                         size += len(piece)
                         yield piece, int(length) if length.isdecimal() else 0
+        except requests.exceptions.SSLError:
+            raise DownloadFailed(
+                "no trusted connection to the server could be made. If your site has its own "
+                "certificates, set REQUESTS_CA_BUNDLE to their file, as in the platform's `setup`"
+            ) from None
         except (requests.RequestException, urllib3.exceptions.HTTPError, ValueError) as error:
             what = f"the download broke off after {size:,} bytes" if size else "the download failed"
             raise DownloadFailed(
