@@ -5,7 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from benchwarden.execution.environments.requirements import pip_arguments
+from benchwarden.execution.environments.build_requirements import can_be_cached
+from benchwarden.execution.environments.requirements import PipCall, Requirements, pip_arguments
+from tests.support.environments import BACKEND
+from tests.support.wheels import write_wheel
 
 pytestmark = pytest.mark.slow
 
@@ -48,6 +51,59 @@ def test_requirements_make_an_environment_that_is_cached_by_content(project, ind
     assert project.run(env=index | {"PIP_FIND_LINKS": ""}).returncode == 0
     assert project.samples()[0]["v"] == "1"
     assert not (project.out / "t/logs/environment.log").exists()
+
+
+PYPROJECT = """
+[build-system]
+requires = ["builder", "probe==2"]
+build-backend = "builder"
+[project]
+name = "lab"
+version = "1"
+dependencies = ["probe==1"]
+"""
+BUILDER = f"""{BACKEND}
+import probe
+assert probe.VERSION == 2
+
+def get_requires_for_build_editable(config_settings=None):
+    return ["helper"]
+
+def build_editable(*arguments, **keys):
+    import helper
+    return build_wheel(*arguments, **keys)
+"""
+
+
+def test_an_edit_is_built_with_cached_tools_that_the_samples_do_not_see(project, index):
+    write_wheel(Path(index["PIP_FIND_LINKS"]), "builder", 1, BUILDER)
+    write_wheel(Path(index["PIP_FIND_LINKS"]), "helper", 1, "")
+    show = "import lab, probe; print('x,v'); print(lab.X, probe.VERSION, sep=',')"
+    project.add_test(f'command: python -c "{show}"\ninstall: [-e .]')
+    project.write("pyproject.toml", PYPROJECT)
+
+    for x, env in (("1", index), ("2", index | {"PIP_FIND_LINKS": ""})):
+        project.write("src/lab.py", f"X = {x}")
+        ran = project.run(env=env)
+        assert ran.returncode == 0, ran.stdout
+        assert (project.samples()[0]["x"], project.samples()[0]["v"]) == (x, "1")
+    assert project.result()["environment"]["packages"].keys().isdisjoint(["builder", "helper"])
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "options", "is_cached"),
+    [
+        ("", "", ["-e"], True),
+        ("", "", ["--no-build-isolation"], False),
+        ("probe==1", "core @ {root:uri}/core", [], False),
+        ("dependencies = ", 'dynamic = ["dependencies"]\n# ', [], False),
+        ("build-backend", "# ", [], False),
+    ],
+)
+def test_pip_builds_by_itself_what_it_may_need_more_for(tmp_path, old, new, options, is_cached):
+    (tmp_path / "pyproject.toml").write_text(PYPROJECT.replace(old, new))
+    wanted = Requirements([PipCall(tmp_path, [*options, "."])], tmp_path)
+    assert can_be_cached(wanted, {}) == is_cached
 
 
 def test_a_failed_installation_is_shown_and_not_cached(project, index):

@@ -94,8 +94,7 @@ class Declaration:
         elif self.file:
             self.kind = read_kind(self.file, root, Requirements(own, root).projects)
         self.calls = [*self.kind.for_pip, *own]
-        of_pip = Requirements(self.calls, root)
-        self.pip_projects = list(of_pip.projects)
+        self.of_pip = of_pip = Requirements(self.calls, root)
         self.projects = [*self.kind.projects, *of_pip.projects]
         """The folders of code that are installed."""
         copied = (each for each in self.kind.copied if each.is_relative_to(root) and each.is_file())

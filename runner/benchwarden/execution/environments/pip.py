@@ -17,7 +17,7 @@ from benchwarden.execution.environments.venvs import packages_of, provide_venv
 from benchwarden.execution.source import moved
 from benchwarden.execution.worker.disk import remove
 
-_PIP = ("-m", "pip", "--disable-pip-version-check", "--no-input")
+PIP = ("-m", "pip", "--disable-pip-version-check", "--no-input")
 
 
 class RequirementsFile(EnvironmentKind):
@@ -83,7 +83,7 @@ def provide_packages(
         if wanted.projects:
             found = packages_of(venv, installer).items()
             if own := [n for n, p in found if p.is_local and p.folder.is_relative_to(folder)]:
-                uninstall = [str(venv.python), *_PIP, "uninstall", "--yes", *own]
+                uninstall = [str(venv.python), *PIP, "uninstall", "--yes", *own]
                 installer.run(uninstall, folder, inside=venv)
             remove(folder / "source")
 
@@ -94,7 +94,7 @@ def provide_packages(
 def run_pip(calls: Sequence[PipCall], installer: Installer, venv: Environment, copy: Path) -> None:
     """Install into `venv`, from the repository's copy at `copy`."""
     folder, root = venv.folders[-1], installer.source.root
-    install = [str(venv.python), *_PIP, "install"]
+    install = [str(venv.python), *PIP, "install"]
     if installer.pins:
         lines = "".join(f"{name}=={version}\n" for name, version in installer.pins.items())
         (folder / "pins.txt").write_text(lines, encoding="utf-8")

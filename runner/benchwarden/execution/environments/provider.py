@@ -13,6 +13,7 @@ from pathlib import Path
 
 from benchwarden.definitions.project import SETTINGS_FILES
 from benchwarden.errors import PlatformError
+from benchwarden.execution.environments.build_requirements import can_be_cached, install_projects
 from benchwarden.execution.environments.declaration import Declaration
 from benchwarden.execution.environments.kind import Environment, Installer, code_checksums
 from benchwarden.execution.environments.pip import provide_packages, run_pip, with_pip
@@ -62,7 +63,10 @@ def provide_environment(
         # A `build/` folder left in the tree, or an editable link to it, would mix two commits.
         root = installer.source.copy_to(venv.folders[-1] / "source")
         kind.install_projects(installer, venv, root)
-        if declared.pip_projects:
+        of_pip = declared.of_pip
+        if of_pip.projects and can_be_cached(of_pip, installer.variables.downloads()):
+            install_projects(of_pip, environment, installer, venv, root)
+        elif of_pip.projects:
             run_pip(declared.calls, installer, venv, root)
 
     key = [_code_key(installer.source, declared.projects, tests), toolchain]

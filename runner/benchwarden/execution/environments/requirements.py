@@ -49,6 +49,7 @@ class Requirements:
         """They are the same for two copies of the repository that declare the same."""
         self.projects: dict[Path, str] = {}
         """The folders that are installed, each with its extras, such as `fast,plots`."""
+        self.editable: set[Path] = set()
         self._root = root
         for call in calls:
             self._read(call.arguments, call.folder, call.folder)
@@ -88,6 +89,7 @@ class Requirements:
                 self._add_archive(path)
             else:
                 self.projects[path] = extras
+                self.editable |= {path} if is_editable else set()
                 self.dependencies |= project_dependencies(path)
 
     def _add_archive(self, file: Path) -> None:
