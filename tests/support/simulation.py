@@ -277,8 +277,8 @@ class Simulation:
     def reuses(self, name):
         return bool(self.commit(name).reused)
 
-    def holds(self, name, most):
-        holds, ran = recheck(self.commit(name), self._today or self.commit(name), most)
+    def holds(self, name, count):
+        holds, ran = recheck(self.commit(name), self._today or self.commit(name), count)
         self._others += ran
         yield 0
         return holds
@@ -292,7 +292,7 @@ def carry_out(plan):
         return end.value
 
 
-def recheck(stored, today, most=None):
+def recheck(stored, today, count=None):
     """Whether the stored samples that are run again come out the same, and how many ran."""
     test, ran = stored.test, 0
     of_rows = (metric for metric in test.metrics.values() if metric.over != "targets")
@@ -305,7 +305,7 @@ def recheck(stored, today, most=None):
 
     for cell in (Cell("default", target) for target in test.targets):
         before, now = sums(stored, cell), sums(today, cell)
-        for at in to_check(sorted(range(len(before)), key=before.__getitem__), most=most):
+        for at in to_check(sorted(range(len(before)), key=before.__getitem__), count):
             ran += 1
             if before[at] != now[at]:
                 return False, ran

@@ -84,7 +84,7 @@ _SAVINGS = ((200, 0.06), (1000, 0.02))
 ROWS = {
     **{f"identical/{p}/{n}": row(identical, p, n, most) for p in PROGRAMS for n, most in _SAVINGS},
     **{
-        f"identical/stored/{p}/{n}": row(identical, p, n, 0.6 * most, stored=True)
+        f"identical/stored/{p}/{n}": row(identical, p, n, most, stored=True)
         for p in PROGRAMS
         for n, most in _SAVINGS
     },

@@ -47,15 +47,38 @@ def drifted_base(kind, samples, rise, trials, chance):
 
     drifted, steady = (np.mean([run(base) for _ in range(trials)], axis=0) for base in (new, old))
     fresh = Trials(test, new, old, trials, chance, noise=noise)
-    # An identical head has few stored samples run again, which may all miss a partial drift.
-    known = within_error(0.15, trials) if kind == "bit-for-bit" and rise < 0.5 else 0
-    limit = within_error(0.02, trials)
     return [
-        Figure("green against the stale base", drifted[1], limit, known_up_to=known),
+        Figure("green against the stale base", drifted[1], within_error(0.02, trials)),
         Figure("green in all", drifted[0]),
         Figure("green with no stored base", fresh.share(*GREEN)),
         Figure("samples without drift", steady[2]),
     ]
+
+
+def undone_drift(share, targets, noise, trials, chance):
+    """A share of these targets' seeds has come to give far better results, whatever they gave.
+
+    The head gives the stored rows, with `noise` added.
+    """
+    test = define(sim.hit_rate(40))
+
+    def code(gain=0, noise=0):
+        def values(target, count, chance):
+            x, error = chance.normal(size=(2, count))
+            has_gained = (chance.random(count) < share) & (target in list(test.targets)[:targets])
+            return x + gain * has_gained + noise * error
+
+        return sim.by_formula(values)
+
+    def is_fooled():
+        stored = Drawn(test, code(), chance, noise=0).in_full()
+        today = Drawn(test, code(gain=5), chance, noise=0)
+        head = code(noise=noise)
+        ended, _ = staged(test, code(gain=5), head, chance, stored, today=today, noise=0)
+        return ended.base == "base" and verdict_of(ended) in GREEN
+
+    fooled = np.mean([is_fooled() for _ in range(trials)])
+    return [Figure("green against the stale base", fooled, within_error(0.03, trials))]
 
 
 def _with_tolerance(data, head, trials, chance):
@@ -71,7 +94,7 @@ def _with_tolerance(data, head, trials, chance):
 def saving(data, trials, chance):
     verdicts, cost = _with_tolerance(data, None, trials, chance)
     return [
-        Figure("samples", cost, {"lj": 0.23, "docking": 0.37}[data]),
+        Figure("samples", cost, {"lj": 0.23, "docking": 0.41}[data]),
         Figure("unchanged", verdicts["unchanged"], at_least=0.97 if data == "lj" else 0),
         Figure("regressed", verdicts["regressed"], within_error(0.01, trials)),
     ]
@@ -92,6 +115,9 @@ ROWS = {
         for kind in ("bit-for-bit", "other-noise", "unseeded")
         for n, rise in ((20, 0.5), (100, 0.3))
     },
+    "undone/one-target": row(undone_drift, 0.3, 1, 0),
+    "undone/all-targets": row(undone_drift, 0.03, 4, 0),
+    "undone/one-target/nearly": row(undone_drift, 0.3, 1, 0.01),
     **{f"saving/{data}": row(saving, data) for data in ("lj", "docking")},
     **{f"tolerance/{t}": row(loss_of_the_tolerance, t) for t in ("LJ11", "LJ13", "LJ19")},
 }

@@ -55,13 +55,13 @@ def test_a_base_is_measured_once_and_a_red_against_it_is_confirmed_afresh(lab):
     comparison = lab.result()["comparison"]
     assert (comparison["verdict"], comparison["recheck"]) == ("unchanged", None)
     assert "identical on 40 seeds" in lab.result()["reason"]
-    assert lab.calls() == comparison["spending"]["samples"] == 40 + 10
+    assert lab.calls() == comparison["spending"]["samples"] == 40 + 20
     assert comparison["spending"]["reused_samples"] == 40
 
     lab.change("a 3")
     assert lab.run("--base", harmless).returncode == 1
     assert lab.result()["comparison"]["recheck"] == "confirmed"
-    assert lab.calls() == 2 * 16 + 10
+    assert lab.calls() == 2 * 16 + 20
     stored = lab.state.glob("bases/*/journal.jsonl")
     assert [file.read_text().count('"kind": "sample"') for file in stored] == [40, 40]
 

@@ -46,9 +46,9 @@ def test_a_comment_ends_after_120_identical_pairs(project, compare):
     assert len({row["seed"] for row in project.samples()}) == 120
 
 
-def test_a_stored_base_lends_its_seeds_and_halves_the_cost(compare):
+def test_a_stored_base_is_run_again_as_often_as_an_identical_head(compare):
     found = compare("# a comment", samples=100, stored=True)
-    assert (found["behaviour"], found["spending"]["samples"]) == ("identical", 120 + 20)
+    assert (found["behaviour"], found["spending"]["samples"]) == ("identical", 120 + 120)
 
 
 def test_the_first_seed_that_differs_is_named(project, compare):

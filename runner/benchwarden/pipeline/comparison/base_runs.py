@@ -76,10 +76,10 @@ class BaseRuns:
         is_late = self.runs.test.judges_a_timing and setup is not BaseSetup.OWN_ENVIRONMENT
         return SideNames(setup.value, setup.beside if is_late else HEAD, setup.fresh, setup.new)
 
-    def holds(self, name: str, most: int | None) -> Generator[float, None, bool]:
+    def holds(self, name: str, count: int | None) -> Generator[float, None, bool]:
         """Whether the side's reused samples still repeat. If not, they leave the cache."""
         stored, rerun = self.open(name), self.open(f"rerun-{name}")
-        holds = yield from self.check.holds("the stored base", stored.journal, rerun, most)
+        holds = yield from self.check.holds("the stored base", stored.journal, rerun, count)
         if not holds:
             BaseCache(stored.workspace).drop()
         return holds

@@ -65,8 +65,8 @@ class RunSampler:
     def reuses(self, name: str) -> bool:
         return self.run_of(name).journal.is_reused
 
-    def holds(self, name: str, most: int | None) -> Waits[bool]:
-        return bool(self._recheck and (yield from self._recheck(name, most)))
+    def holds(self, name: str, count: int | None) -> Waits[bool]:
+        return bool(self._recheck and (yield from self._recheck(name, count)))
 
     def separate_seeds(self, base: str, head: str) -> None:
         """Set aside what the head shared with this base, and share nothing from now on."""

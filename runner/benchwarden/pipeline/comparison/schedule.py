@@ -43,6 +43,15 @@ def identity_looks(test: Definition) -> list[int]:
     return sorted({min(looks(test)[0], last), last})
 
 
+def reruns(test: Definition, identical: int | None) -> int:
+    """How many of a target's stored samples must repeat, after so many `identical` pairs.
+
+    The head may undo a drift of the base, which only reruns can show. So identical pairs need as
+    many reruns, and other pairs enough to meet a drift of 30% of the seeds.
+    """
+    return identical or max(FEWEST_PAIRS, math.ceil(math.sqrt(test.keys.samples)))
+
+
 def _is_sequential(test: Definition) -> bool:
     keys = test.keys
     return is_sampled_by_count(test) and keys.resample == "samples" and not keys.deterministic

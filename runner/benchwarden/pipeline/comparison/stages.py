@@ -4,7 +4,6 @@ The plan stores nothing: a resumed run goes through it again, finds the samples 
 the same decisions.
 """
 
-import math
 from collections.abc import Collection, Generator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol, TypeVar
@@ -23,7 +22,7 @@ from benchwarden.pipeline.comparison.early_stop import (
     still_open,
     suspected,
 )
-from benchwarden.pipeline.comparison.schedule import further_looks, identity_looks, looks
+from benchwarden.pipeline.comparison.schedule import further_looks, identity_looks, looks, reruns
 from benchwarden.pipeline.planners.sampling import Counts
 from benchwarden.pipeline.records.journal_state import Cell
 from benchwarden.pipeline.verdicts.verdict import Verdict
@@ -39,7 +38,6 @@ Wanted = Mapping[str, Counts]
 
 HEAD = "head"
 _MOST_NAMING_LOOKS = 2
-_PAIRS_PER_RERUN = 6
 
 
 class CannotRun(Exception):
@@ -67,8 +65,8 @@ class SampleSource(Protocol):
 
     def reuses(self, name: str) -> bool: ...
 
-    def holds(self, name: str, most: int | None) -> Waits[bool]:
-        """Whether reused samples repeat, when at most `most` of each target's are run again."""
+    def holds(self, name: str, count: int | None) -> Waits[bool]:
+        """Whether reused samples repeat, when `count` of each target's, or a few, run again."""
 
 
 class SideNames(NamedTuple):
@@ -149,9 +147,10 @@ class StagedComparison:
         source.share_seeds(self._base, names.head)
         ended = yield from self._if_identical()
         if source.reuses(self._base):
-            # A head that gives the stored rows again has nearly shown that they still hold.
-            most = max(2, math.ceil(ended.sizes[-1] / _PAIRS_PER_RERUN)) if ended else None
-            if not (yield from source.holds(self._base, most)):
+            pairs = ended.sizes[-1] if ended else None
+            # An accepted run's two sides were measured together, so a few reruns will do.
+            count = None if source.reuses(names.head) else reruns(self._test, pairs)
+            if not (yield from source.holds(self._base, count)):
                 self._base = names.new
                 source.share_seeds(self._base, names.head)
                 ended = yield from self._if_identical()

@@ -42,7 +42,7 @@ def test_a_timing_column_drops_no_base(project, library):
     project.run("--rev", project.commit(), "--id", "stored")
     project.run("--base", "HEAD", "--id", "x")
     spent = project.result()["comparison"]["spending"]
-    assert (spent["reused_samples"], spent["samples"]) == (27, 27 + 6)
+    assert (spent["reused_samples"], spent["samples"]) == (27, 27 + 27)
 
 
 def test_a_drift_of_one_target_hides_no_loss(project, library):
@@ -56,6 +56,32 @@ def test_a_drift_of_one_target_hides_no_loss(project, library):
         assert "of target b now gives another x" in result["reason"]
         assert result["comparison"]["spending"]["reused_samples"] == 0
     assert stored_values(project) == {0, 8}
+
+
+@pytest.mark.parametrize(
+    "seconds", ["seconds", "host"], ids=["identical", "another column differs"]
+)
+def test_a_head_that_undoes_a_drift_of_a_few_seeds_is_not_judged_by_the_stored_base(
+    project, library, seconds
+):
+    """The library lists the seeds that have got better. They lie between those that √n picks."""
+    project.write(
+        "program.sh",
+        f"""
+        gain=$(cat "$LIBRARY" "$(dirname "$0")/own" | grep -cx $2)
+        echo x {seconds}
+        echo $(($2 % 1000 - gain % 2 * 500)) $RANDOM
+        """,
+    )
+    test = TEST.replace("[a, b, c]", "[a]").replace("samples: 9", "samples: 25")
+    project.add_test(test.replace("column: seconds", "column: x"))
+    project.run("--rev", project.commit(), "--id", "stored")
+    by_value = [row["seed"] for row in sorted(project.samples(), key=lambda row: int(row["x"]))]
+    library.write_text("".join(f"{seed}\n" for at, seed in enumerate(by_value) if at % 6 in (2, 3)))
+    project.write("own", library.read_text())
+    project.run("--base", "HEAD", "--id", "x")
+    assert "stored base were dropped" in project.result()["reason"]
+    assert project.result()["comparison"]["behaviour"] != "identical"
 
 
 def test_a_tool_that_now_prints_another_unit_drops_the_base(project, library):

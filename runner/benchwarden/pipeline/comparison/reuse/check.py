@@ -40,12 +40,12 @@ def is_cacheable(test: Definition) -> bool:
     return is_sampled_by_count(test) and test.keys.samples > 1 and not test.keys.deterministic
 
 
-def to_check(ordered: Sequence[T], fewest: int = 1, most: int | None = None) -> list[T]:
-    """Choose √n of the n samples, evenly spread from the first to the last.
+def to_check(ordered: Sequence[T], count: int | None = None, fewest: int = 1) -> list[T]:
+    """Choose `count` of the n samples, or else √n, evenly spread from the first to the last.
 
     The share of samples that must change to alter a verdict also falls with √n.
     """
-    count = min(len(ordered), most or len(ordered), max(fewest, math.ceil(math.sqrt(len(ordered)))))
+    count = min(len(ordered), count or max(fewest, math.ceil(math.sqrt(len(ordered)))))
     return [ordered[at * (len(ordered) - 1) // max(count - 1, 1)] for at in range(count)]
 
 
@@ -56,15 +56,15 @@ class ReuseCheck:
         """The sentences to append to the verdict if samples were dropped."""
 
     def holds(
-        self, whose: str, stored: JournalState, commit_run: CommitRun, most: int | None = None
+        self, whose: str, stored: JournalState, commit_run: CommitRun, count: int | None = None
     ) -> Generator[float, None, bool]:
         """Whether a few of the stored samples repeat in `commit_run`. Raises CannotRun.
 
-        At most `most` samples of each target are run again.
+        `count` is the number of each target's samples to run again, if not √n.
         """
         if not is_sampled_by_count(self._test):
             return False
-        keys = self._keys(stored, most)
+        keys = self._keys(stored, count)
         if not keys:
             return True
         planner = Rerun(self._test, stored, keys, commit_run)
@@ -77,7 +77,7 @@ class ReuseCheck:
             self.remark = f" The samples of {whose} were dropped, since {why}. {cause}"
         return not why
 
-    def _keys(self, stored: JournalState, most: int | None) -> list[SampleKey]:
+    def _keys(self, stored: JournalState, count: int | None) -> list[SampleKey]:
         """Choose samples of each target, from low values to high, as a change may affect only some.
 
         A resumed run chooses the same ones, since the samples that this run added are skipped.
@@ -89,11 +89,12 @@ class ReuseCheck:
                 by_cell.setdefault(cell, []).append(key)
         if not is_cacheable(self._test):
             # Only an accepted run gets here. Its two sides were measured together, and so fairly.
-            return to_check([key for keys in by_cell.values() for key in keys], _FEWEST_OF_A_PAIR)
+            every = [key for keys in by_cell.values() for key in keys]
+            return to_check(every, fewest=_FEWEST_OF_A_PAIR)
         columns = _JudgedColumns(self._test)
         for keys in by_cell.values():
             keys.sort(key=lambda key: _sums(columns.of(stored, key)))
-        return [key for keys in by_cell.values() for key in to_check(keys, most=most)]
+        return [key for keys in by_cell.values() for key in to_check(keys, count)]
 
 
 def _sums(cells: Cells | None) -> list[float]:
