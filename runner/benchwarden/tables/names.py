@@ -17,7 +17,7 @@ _TIMING = re.compile(
 )
 _METADATA = re.compile(
     r"seed(?![a-z])|elapsed|timestamp|(wall|cpu|run)time|throughput|(s ?/ ?|per )s(ec|econd)?\b|"
-    r"^wall$|\b(time|timing|duration|clock|cpus?|secs?|seconds|ms|date|started|finished|pid|job|"
+    r"^wall$|\bcommit$|\b(time|timing|duration|clock|cpus?|secs?|seconds|ms|date|started|finished|pid|job|"
     r"threads|cores|ranks|memory|version)\b"
 )
 _PHYSICAL = re.compile(r"(corr|relax|passage|life|resid|wait|mixing|escape|decay|hitting)\w*.time")

@@ -61,6 +61,32 @@ def test_the_first_seed_that_differs_is_named(project, compare):
     assert project.ran.returncode == 0
 
 
+@pytest.mark.parametrize(
+    ("name", "behaviour"),
+    [*((name, "changed") for name in ("target", "draw", "sample")), ("commit", "identical")],
+)
+def test_a_printed_column_that_is_named_like_a_key_is_compared(project, name, behaviour):
+    project.add_test(f"""
+        samples: 12
+        max_samples: 12
+        command: echo x {name}; echo $(({{seed}} % 100)) $(cat {{source}}/value)
+        metrics: {{x: {{measure: mean, column: x, better: higher}}}}
+    """)
+    for value in "12":
+        project.write("value", value)
+        project.commit()
+    project.run("--base", "HEAD~", "--id", "x")
+    assert project.result()["comparison"]["behaviour"] == behaviour
+    assert name in project.result()["reason"].partition(". ")[2]
+
+
+def test_identical_rows_claim_nothing_of_kept_files(project, compare):
+    compare("echo 2 > model.pdb", samples=6, base="echo 1 > model.pdb", keys="keep: [model.pdb]")
+    reason = project.result()["reason"]
+    assert reason.startswith("The printed results are identical on 12 seeds")
+    assert "The files that `keep` chose were not compared." in reason
+
+
 @pytest.mark.parametrize("is_ignored", [False, True])
 def test_a_column_that_never_repeats_is_found_and_can_be_ignored(compare, is_ignored):
     found = compare("# a comment", base="host=node$$", keys="ignore: [host]" * is_ignored)

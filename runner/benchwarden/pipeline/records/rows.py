@@ -93,9 +93,11 @@ class Part(NamedTuple):
 class Rows:
     """Several samples' rows as one frame. Each column is assembled on first use."""
 
-    def __init__(self, parts: Sequence[Part], derived: Derived):
+    def __init__(self, parts: Sequence[Part], derived: Derived, lists_keys: bool = True):
+        """Without `lists_keys`, `target` and the like are among the names only if printed."""
         self.parts = parts
         self._derived = derived
+        self._keys = ("target", "variant", "sample", "seed") if lists_keys else ()
         self._numbers: dict[str, Numbers] = {}
         self._length = sum(len(part.table) for part in parts)
 
@@ -104,7 +106,7 @@ class Rows:
 
     def names(self) -> list[str]:
         found = chain.from_iterable((*p.table.names, *p.parameters, *p.usage) for p in self.parts)
-        return list(dict.fromkeys([*found, *self._derived, "target", "variant", "sample", "seed"]))
+        return list(dict.fromkeys([*found, *self._derived, *self._keys]))
 
     def numbers(self, name: str) -> Numbers:
         if name not in self._numbers:

@@ -17,7 +17,7 @@ from benchwarden.pipeline.comparison.analysis.hypothesis import Hypothesis
 from benchwarden.pipeline.comparison.analysis.seed_pairs import Sides, matched, seeds_of
 from benchwarden.pipeline.comparison.analysis.sides import PRINTED, Side, labels_in
 from benchwarden.pipeline.records.journal_state import Cell
-from benchwarden.pipeline.records.rows import KEY_COLUMNS, NotFinite
+from benchwarden.pipeline.records.rows import NotFinite
 from benchwarden.result.comparison import ColumnSummary, Shift
 from benchwarden.science.frame import Numbers
 from benchwarden.science.measures.summaries import scale_of
@@ -73,6 +73,8 @@ class Behaviour:
     def __init__(self, test: Definition, base: Side, head: Side, rate: float):
         self._test, self._sides, self._rate = test, (base, head), rate
         self.is_deterministic = test.keys.deterministic
+        self.leaves_out_files = bool(test.keys.keep and not test.keys.files)
+        """Whether samples keep files that nothing compares, as they often hold dates or paths."""
         self._read = {name for each in test.metrics.values() for name in each.inputs(test.derived)}
 
     @cached_property
@@ -185,7 +187,7 @@ class Behaviour:
     def _names(self, base: Units) -> list[str]:
         """The base's printed columns. A column that only the head prints changes no result."""
         derived, ignored = self._test.derived, self._test.keys.ignore
-        printed = (n for n in base.names() if n in underlying(n, derived) and n not in KEY_COLUMNS)
+        printed = (n for n in base.names() if n in underlying(n, derived))
         return [name for name in printed if name not in ignored]
 
     def _is_result(self, name: str) -> bool:

@@ -31,7 +31,7 @@ from benchwarden.tables.numbers import is_missing, parse_number
 FAILURES = Metric(FAILURE_RATE, bind("mean", {"column": "failed"}), better="lower")
 MEAN_ROWS = bind("mean", {"column": "rows"})
 PRINTED = Metric("the samples")
-"""A placeholder metric that selects the rows printed by samples, without those added by scripts."""
+"""A placeholder metric for what samples printed: no rows from scripts, and no key columns."""
 
 
 _COPY_OF_CODE = re.compile(r"^/.*/((snapshots|builds)/[0-9a-f]{24}|source)/")
@@ -161,7 +161,7 @@ class JournalSide(Side):
         if not (parts := [part for part in parts if part.key.number in numbers]):
             return None
         parts = _with_all_columns(parts) if metric is PRINTED else parts
-        return Rows(parts, self._test.derived).by_sample(metric)
+        return Rows(parts, self._test.derived, lists_keys=metric is not PRINTED).by_sample(metric)
 
     def _numbers(self, cell: Cell) -> range:
         if self._counts is None:

@@ -111,11 +111,12 @@ class TableSide(Side):
             names = filter(self._table.find, self._test.timings[metric.name].usage)
             columns = (self._slicer.text(name)[rows] for name in names)
             rows = rows[first] if all((c == c[first][at]).all() for c in columns) else rows
-        return self._units_of(cell, rows, USAGE_COLUMNS if metric is PRINTED else ())
+        return self._units_of(cell, rows, as_printed=metric is PRINTED)
 
-    def _units_of(self, cell: Cell, rows: Positions, unlisted: Collection[str] = ()) -> Units:
-        part = self._part(cell, rows, unlisted)
-        return Units.of(Rows([part], self._test.derived), self._numbers[rows], ["sample"])
+    def _units_of(self, cell: Cell, rows: Positions, as_printed: bool = False) -> Units:
+        part = self._part(cell, rows, (*KEY_COLUMNS, *USAGE_COLUMNS) if as_printed else ())
+        frame = Rows([part], self._test.derived, lists_keys=not as_printed)
+        return Units.of(frame, self._numbers[rows], ["sample"])
 
     def _part(self, cell: Cell, rows: Positions, unlisted: Collection[str] = ()) -> Part:
         key, parameters = SampleKey("", *cell, 1, 1), self._test.parameters(*cell)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple, get_args
 
+from benchwarden.pipeline.comparison.analysis.behaviour import Behaviour
 from benchwarden.pipeline.comparison.analysis.hypothesis import Hypothesis
 from benchwarden.pipeline.comparison.analysis.interim_analysis import (
     LIKELY_LOSS,
@@ -32,6 +33,7 @@ NOTHING_TO_JUDGE = (
     "No metric is judged against the base. Give one `better: higher`, `lower` or `same`."
 )
 
+_FILES_LEFT_OUT = "The files that `keep` chose were not compared."
 _WORST_FIRST = (*get_args(Judgement), None)
 _MOVES = (NO_DIRECTION.why, ONE_DRAW.why, LIKELY_LOSS.why)
 _NOTABLY_FASTER = 1.3
@@ -76,7 +78,7 @@ def summarise(
     elif verdict == "inconclusive":
         reason, needed = _why_not(doubts) if doubts else (NOTHING_TO_JUDGE, None)
     elif verdict == "unchanged":
-        reason = _not_worse(alike, behaviour, look.behaviour.left_out() if look.behaviour else [])
+        reason = _not_worse(alike, behaviour, look.behaviour)
     else:
         reason = _moved(alike, spending) + _if_tiny(look.regressions)
         reason += f" It also gives {other_rows}" if other_rows else ""
@@ -118,8 +120,8 @@ def _behaviour(look: InterimAnalysis, changes: Sequence[Change]) -> _BehaviourFi
     return _BehaviourFields(answer, pairs, len(differences), None, first, found.shifts)
 
 
-def _not_worse(changes: Sequence[Change], found: _BehaviourFields, left_out: Sequence[str]) -> str:
-    if found.behaviour != "identical":
+def _not_worse(changes: Sequence[Change], found: _BehaviourFields, rows: Behaviour | None) -> str:
+    if not rows or found.behaviour != "identical":
         change = f" It does change the results: {_what_moved(found)}." if found.moved else ""
         return _unchanged(changes) + change
     reason = IDENTICAL
@@ -128,7 +130,9 @@ def _not_worse(changes: Sequence[Change], found: _BehaviourFields, left_out: Seq
             f"The results are identical on {counted(found.pairs, 'seed')}, so at most "
             f"{math.ceil(1000 * found.could_differ) / 10:g}% of all samples could still differ."
         )
-    if left_out:
+    if rows.leaves_out_files:
+        reason = f"{reason.replace('The results', 'The printed results')} {_FILES_LEFT_OUT}"
+    if left_out := rows.left_out():
         names = listing(left_out, limit=3)
         reason += f" Only what is named like a timing or metadata differs: {names}."
     timings = [each for each in changes if each.base != each.head and not each.is_failure_rate]
