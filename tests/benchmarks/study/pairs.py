@@ -12,7 +12,7 @@ from tests.support.simulation import Drawn, Simulation, carry_out
 def _false_alarms(found):
     return [
         found.at_most(0.01, "regressed"),
-        found.false_changes(),
+        found.at_most(0.01, "changed"),
         Figure("inconclusive", found.share("inconclusive")),
         Figure("samples", found.samples),
     ]

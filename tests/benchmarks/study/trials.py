@@ -32,8 +32,3 @@ class Trials:
         """The figure of an answer that is wrong."""
         limit = within_error(rate, len(self.comparisons))
         return Figure(f"false {answer}", self.share(answer), limit)
-
-    def false_changes(self):
-        """False losses (1%), gains (1%) and moved columns (0.5%) all count as changes."""
-        known = within_error(0.025, len(self.comparisons))
-        return self.at_most(0.01, "changed")._replace(known_up_to=known)

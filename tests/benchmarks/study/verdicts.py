@@ -44,7 +44,7 @@ def no_change(data, trials, chance):
     test, code = define(HEALTHY[data][0]), HEALTHY[data][1]
     found = Trials(test, code, code, trials, chance, noise=None)
     ours = Figure("false alarms", found.share("regressed"), within_error(0.01, trials))
-    return [ours, found.false_changes(), *rivals(test, code, code, trials, chance)]
+    return [ours, found.at_most(0.01, "changed"), *rivals(test, code, code, trials, chance)]
 
 
 def must_stay(mean, samples, trials, chance):

@@ -39,14 +39,25 @@ def is_settled_by_identity(look: InterimAnalysis, test: Definition, head: Side) 
 def still_open(look: InterimAnalysis) -> set[Cell]:
     """The cells in which more samples may show a loss. There are none once a metric is settled."""
     is_accepted = any(each.accepted is not None for each in look.hypotheses)
-    if look.possible_losses or is_accepted or (look.has_improved and not look.likely_losses):
+    if look.possible_losses or is_accepted:
         return set()
-    return _cells_below(look, _FUTILE)
+    # Skipping the hard cases looks like a gain, so that settles nothing about the rows.
+    is_gain = look.has_improved and not look.likely_losses
+    return _with_suspect_rows(look) | (set() if is_gain else _cells_below(look, _FUTILE))
 
 
 def suspected(look: InterimAnalysis) -> set[Cell]:
     """After a regression, the cells with a loss that is likely and not yet proven."""
     return _cells_below(look, _SUSPECT)
+
+
+def _with_suspect_rows(look: InterimAnalysis) -> set[Cell]:
+    return {
+        cell
+        for at, each in enumerate(look.hypotheses)
+        if each.is_row_count and each.contrast and look.unadjusted_p_value(at) < _SUSPECT
+        for cell in each.cells
+    }
 
 
 def _cells_below(look: InterimAnalysis, p_value: float) -> set[Cell]:
@@ -78,17 +89,10 @@ def cleared_by(
     limits = test.limits()
     # Whether too many samples fail shows only when all have run.
     unsettled = {cell for cell, failed in head.failed.items() if any(failed)}
+    unsettled |= _with_suspect_rows(look)
     for at, hypothesis in enumerate(look.hypotheses):
         cells = {cell for cell in hypothesis.cells if cell in open_cells} - unsettled
-        if (
-            hypothesis.is_row_count
-            and hypothesis.contrast
-            and look.unadjusted_p_value(at) < _SUSPECT
-        ):
-            unsettled |= cells
-        elif (
-            cells and hypothesis.sign and not hypothesis.is_extra and not _follows(test, hypothesis)
-        ):
+        if cells and hypothesis.sign and not hypothesis.is_extra and not _follows(test, hypothesis):
             is_settled = (
                 _is_steady(test, hypothesis.metric)
                 and not _is_held_to_its_reference(limits, hypothesis)

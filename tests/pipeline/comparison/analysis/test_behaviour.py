@@ -4,7 +4,15 @@ import numpy as np
 import pytest
 
 from benchwarden.pipeline.comparison.analysis.summary import summarise
-from tests.support.simulation import by_formula, define, hit_rate, normal_around, staged, synthetic
+from tests.support.simulation import (
+    by_formula,
+    define,
+    hit_rate,
+    normal_around,
+    staged,
+    synthetic,
+    with_rows,
+)
 
 TEST = hit_rate(20)
 
@@ -102,6 +110,25 @@ def test_further_samples_go_only_to_targets_that_differ():
 
     _, ended = compared(HEALTHY, head)
     assert list(ended.counts.values()) == [80, 20, 20, 20]
+
+
+def test_a_gain_that_comes_with_somewhat_fewer_rows_is_sampled_until_those_show():
+    def head(target, count, chance):
+        columns, samples = with_rows(40, t0=34)(target, count, chance)
+        return {"x": columns["x"] + 0.6 * (target == "t0")}, samples
+
+    found = [compared(with_rows(40), head, seed=seed, noise=None)[0] for seed in range(8)]
+    assert sum("fewer rows" in each.reason for each in found) >= 7
+
+
+@pytest.mark.parametrize(("loss", "behaviour"), [(3.2, None), (8, "changed")])
+def test_a_metric_proves_a_change_only_with_more_evidence_than_a_red_needs(loss, behaviour):
+    def steps(start):
+        return by_formula(lambda _, count, chance: start + chance.permutation(count) / 2)
+
+    text = hit_rate(4).replace(", t1, t2, t3", "")
+    found, _ = compared(steps(0), steps(-loss / 1.5), text, noise=None)
+    assert (found.verdict, found.behaviour) == ("regressed", behaviour)
 
 
 def test_a_red_names_the_harmed_targets():

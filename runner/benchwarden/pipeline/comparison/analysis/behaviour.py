@@ -71,7 +71,7 @@ class Behaviour:
     """All that the samples printed counts, judged or not, except timings and ignored columns."""
 
     def __init__(self, test: Definition, base: Side, head: Side, rate: float):
-        self._test, self._sides, self._rate = test, (base, head), rate
+        self._test, self._sides, self.rate = test, (base, head), rate
         self.is_deterministic = test.keys.deterministic
         self.leaves_out_files = bool(test.keys.keep and not test.keys.files)
         """Whether samples keep files that nothing compares, as they often hold dates or paths."""
@@ -140,8 +140,8 @@ class Behaviour:
         seeds = Counter(seed for of in self._sides[1].seeds.values() for seed in of.values())
         pools = not self._sides[1].is_linked and max(seeds.values(), default=1) == 1
         scores = {cell: each.scores for cell, each in self._cells.items()}
-        # A regression or a gain also counts as a change, so this test gets half of the rate.
-        found = shifts.moved(scores, self._rate / 2, pools)
+        # A metric that has clearly moved is a change too, so this test gets half of the rate.
+        found = shifts.moved(scores, self.rate / 2, pools)
         by_place: dict[tuple[Cell, str], Shift] = {}
         # A mean is the easiest to picture, so it comes first wherever it has moved.
         for cell, (column, summary), p_value in sorted(

@@ -108,6 +108,12 @@ class InterimAnalysis:
         """Whether the distribution of anything that the samples print has moved."""
         return bool(self.behaviour and self.behaviour.shifts)
 
+    @property
+    def moves(self) -> list[Hypothesis]:
+        """The metrics that have moved beyond chance, either way."""
+        tested = enumerate(self.hypotheses)
+        return [each for at, each in tested if self._moved(at, -1) or self._moved(at, 1)]
+
     def is_identical(self, at: int) -> bool:
         return bool(self.behaviour and self.behaviour.settles(self.hypotheses[at]))
 

@@ -36,6 +36,11 @@ NOTHING_TO_JUDGE = (
 _FILES_LEFT_OUT = "The files that `keep` chose were not compared."
 _WORST_FIRST = (*get_args(Judgement), None)
 _MOVES = (NO_DIRECTION.why, ONE_DRAW.why, LIKELY_LOSS.why)
+_CLEAR_SHARE = 0.1
+"""A metric must move at this share of the false-alarm rate to prove a change by itself.
+
+Losses and gains each have the whole rate, so counting them all would more than double it.
+"""
 _NOTABLY_FASTER = 1.3
 _TINY_SHARE, _NEAR_ZERO = 1e-5, 1e-9
 
@@ -59,7 +64,7 @@ def summarise(
     ]
     verdict = (changes[0].verdict if changes else None) or "inconclusive"
     alike = [change for change in changes if change.verdict == verdict]
-    needed, behaviour = None, _behaviour(look, changes)
+    needed, behaviour = None, _behaviour(look)
     likely = [change for change, doubt, _ in doubts if doubt is LIKELY_LOSS]
     undirected = [change for change, doubt, _ in doubts if doubt is NO_DIRECTION]
     one_draw = [change for change, doubt, _ in doubts if doubt is ONE_DRAW]
@@ -104,20 +109,25 @@ class _BehaviourFields(NamedTuple):
     moved: Sequence[Shift] = ()
 
 
-def _behaviour(look: InterimAnalysis, changes: Sequence[Change]) -> _BehaviourFields:
+def _behaviour(look: InterimAnalysis) -> _BehaviourFields:
     if not (found := look.behaviour):
         return _BehaviourFields()
     pairs, differences = found.pairs, found.differences
     if found.is_identical(look.hypotheses):
         share = 1 - 0.025 ** (1 / pairs) if pairs and not found.is_deterministic else None
         return _BehaviourFields("identical", pairs, could_differ=share)
-    moved = (each for each in changes if each.verdict in ("regressed", "accepted", "improved"))
-    has_moved = any(not found.is_timing(each.metric) for each in moved)
     answer = "same" if found.is_testable and not found.is_deterministic else None
-    if found.shifts or has_moved or (found.is_deterministic and differences):
+    if found.shifts or (found.is_deterministic and differences):
         answer = "changed"
+    elif _a_result_has_moved(look, found):
+        is_clear = _a_result_has_moved(look.at_rate(_CLEAR_SHARE * found.rate), found)
+        answer = "changed" if is_clear else None
     first = SeedDifference(**differences[0]._asdict()) if differences else None
     return _BehaviourFields(answer, pairs, len(differences), None, first, found.shifts)
+
+
+def _a_result_has_moved(look: InterimAnalysis, behaviour: Behaviour) -> bool:
+    return any(not behaviour.is_timing(each.metric.name) for each in look.moves)
 
 
 def _not_worse(changes: Sequence[Change], found: _BehaviourFields, rows: Behaviour | None) -> str:
