@@ -10,23 +10,16 @@ class Figure(NamedTuple):
     at_most: float = math.inf
     at_least: float = 0
     is_share: bool = True
-    known_up_to: float = -math.inf
-    """A miss of `at_most` that docs/figures.md states fails the study only above this."""
 
     @property
     def is_met(self):
         return self.at_least <= self.value <= self.at_most
 
-    @property
-    def passes(self):
-        return self.is_met or self.at_most < self.value <= self.known_up_to
-
     def __str__(self):
         form = "{:.1%}" if self.is_share else "{:.0f}"
         limit = f"at most {form.format(self.at_most)}" if self.at_most < math.inf else ""
         limit += f"at least {form.format(self.at_least)}" if self.at_least > 0 else ""
-        known = f": a known miss, which fails above {form.format(self.known_up_to)}"
-        outcome = "" if self.is_met else known if self.passes else ": MISSED"
+        outcome = "" if self.is_met else ": MISSED"
         said = f" ({limit}{outcome})" if limit else ""
         return f"{self.what} {form.format(self.value)}{said}"
 

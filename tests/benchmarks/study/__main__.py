@@ -29,7 +29,7 @@ def main():
         figures = study(row, arguments.trials, arguments.seed)
         seconds = time.process_time() - began
         print(f"{row}: {'; '.join(map(str, figures))} [{seconds:.1f} s of CPU]", flush=True)
-        passed += [figure.passes for figure in figures]
+        passed += [figure.is_met for figure in figures]
     return 0 if all(passed) else 1
 
 

@@ -29,12 +29,12 @@ def _bisections(codes, culprit, trials, chance, repeats=True):
     return Counter({answer: count / trials for answer, count in answers.items()}), samples
 
 
-def bisecting(codes, most, trials, chance, repeats=True, known_up_to=0):
+def bisecting(codes, most, trials, chance, repeats=True):
     answers, samples = _bisections(codes, codes.index(STEP), trials, chance, repeats)
     return [
         Figure("right", answers["culprit"], at_least=0.99),
         Figure("wrong", answers["wrong"]),
-        Figure("samples", samples, most, is_share=False, known_up_to=known_up_to),
+        Figure("samples", samples, most, is_share=False),
     ]
 
 
@@ -72,7 +72,7 @@ def bisecting_a_small_loss(loss, trials, chance, repeats=True):
 
 
 ROWS = {
-    "bisect/step_0.1": row(bisecting, [STEP], 100, known_up_to=120),
+    "bisect/step_0.1": row(bisecting, [STEP], 100),
     "bisect/rounding-before": row(bisecting, [LJ, STEP], 300),
     "bisect/rounding-after": row(bisecting, [STEP, STEP], 300),
     "bisect/unseeded": row(bisecting, [STEP], 300, repeats=False),

@@ -52,13 +52,6 @@ def test_the_study_fails_if_a_figure_misses_its_limit(monkeypatch, value, code):
     assert main() == code
 
 
-@pytest.mark.parametrize(("value", "code", "said"), [(0.02, 0, "known miss"), (0.04, 1, "MISSED")])
-def test_a_known_miss_is_shown_and_fails_only_if_it_grows(monkeypatch, capsys, value, code, said):
-    monkeypatch.setitem(ROWS, "planted", lambda *_: [Figure("x", value, 0.01, known_up_to=0.03)])
-    monkeypatch.setattr("sys.argv", ["study", "planted"])
-    assert (main(), said in capsys.readouterr().out) == (code, True)
-
-
 def test_tolerances_save_most_samples_and_let_no_loss_of_their_size_pass():
     healthy = figures("saving/lj", 30)
     assert healthy["samples"] <= 0.23 and healthy["unchanged"] > 0.9

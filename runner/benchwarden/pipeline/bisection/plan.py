@@ -37,7 +37,7 @@ _MOST_CHECKS = 8
 _REJECTED, _CONFIRMED = -3, 2
 """The log odds of a real difference at which the signal is rejected, and confirmed."""
 
-_ENDS = Stopping(if_unchanged_above=(0.7, 0.25), before_naming=True)
+_ENDS = Stopping(if_unchanged_above=(0.7, 0.25), before_naming=True, expects_a_loss=True)
 """Ends that look suspicious get further looks, since a run may have seen the loss by luck."""
 _APART = Stopping(if_identical=False, before_naming=True)
 _SHARE_CACHED = 0.25

@@ -23,6 +23,12 @@ def looks(test: Definition) -> list[int]:
     return [*(round(first * (most / first) ** (at / steps)) for at in range(steps)), most]
 
 
+def looks_for_a_known_loss(test: Definition) -> list[int]:
+    """The looks with one more after the first, which often just fails to prove a large loss."""
+    first, *later = looks(test)
+    return [first, round(math.sqrt(first * later[0])), *later] if later else [first]
+
+
 def further_looks(test: Definition) -> list[int]:
     """The looks up to `max_samples`, for a change whose harm is still open."""
     samples = test.keys.samples

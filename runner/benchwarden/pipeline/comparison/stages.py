@@ -22,7 +22,13 @@ from benchwarden.pipeline.comparison.early_stop import (
     still_open,
     suspected,
 )
-from benchwarden.pipeline.comparison.schedule import further_looks, identity_looks, looks, reruns
+from benchwarden.pipeline.comparison.schedule import (
+    further_looks,
+    identity_looks,
+    looks,
+    looks_for_a_known_loss,
+    reruns,
+)
 from benchwarden.pipeline.planners.sampling import Counts
 from benchwarden.pipeline.records.journal_state import Cell
 from benchwarden.pipeline.verdicts.verdict import Verdict
@@ -89,6 +95,8 @@ class Stopping:
     """For each further look: the p-value of a loss above which only a proven change goes on."""
     before_naming: bool = False
     """Whether a regression ends the sampling even if it is not known which targets are harmed."""
+    expects_a_loss: bool = False
+    """Whether a run has seen a loss already, so that the first looks will probably end it."""
 
 
 AT_ONCE = Stopping()
@@ -135,7 +143,8 @@ class StagedComparison:
     ):
         self._test, self._source, self._rate = test, source, rate
         self._names, self._stopping = names, stopping
-        regular = looks(test) if stopping.if_regressed else looks(test)[-1:]
+        regular = looks_for_a_known_loss(test) if stopping.expects_a_loss else looks(test)
+        regular = regular if stopping.if_regressed else regular[-1:]
         self._sizes, self._last = [*regular, *further_looks(test)], len(regular) - 1
         self._none: Counts = {Cell(v, target): 0 for v in test.variants for target in test.targets}
         self._base = names.base
@@ -199,7 +208,7 @@ class StagedComparison:
         for at in range(first, self._last):
             counts = self._raised(counts, counts.keys() - cleared, at)
             yield from self._source.run(self._of_both(counts))
-            look = self._analyse(counts, self._early_rate / self._last, is_last=False)
+            look = self._analyse(counts, self._rate_of_look(at), is_last=False)
             if not look.regressed and self._stopping.if_cleared and may_clear(test):
                 head = self._source.side(self._names.head, counts)
                 cleared |= cleared_by(look, test, head, counts.keys() - cleared)
@@ -208,6 +217,10 @@ class StagedComparison:
         counts = self._raised(counts, counts.keys() - cleared, self._last)
         yield from self._source.run(self._of_both(counts))
         return (yield from self._while_open(counts, cleared))
+
+    def _rate_of_look(self, at: int) -> float:
+        weights = [1 / (1 + self._stopping.expects_a_loss * each) for each in range(self._last)]
+        return self._early_rate * weights[at] / sum(weights)
 
     def _while_open(self, counts: Counts, cleared: set[Cell]) -> Waits[Staged]:
         """Go beyond `samples` while the behaviour has changed and its harm is open."""
