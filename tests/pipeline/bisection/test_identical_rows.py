@@ -3,6 +3,9 @@
 import numpy as np
 import pytest
 
+from benchwarden.pipeline.bisection.chosen_samples import SeedIndex
+from benchwarden.pipeline.comparison.analysis.stored_sides import read_side
+from benchwarden.pipeline.records.journal_state import Cell
 from tests.support.simulation import bisected, by_formula, define, hit_rate, hits, normal_around
 
 GOOD, BAD, WORSE = (normal_around(0, t0=shift) for shift in (0, -3, -6))
@@ -55,6 +58,14 @@ def test_a_program_that_does_not_repeat_by_seed_is_judged_by_statistics(good):
     for found in search({0: good, 11: BAD if good is GOOD else hits(t0=0.1)}, repeats=False):
         assert found.culprit == "11"
         assert not any(each.identical_to for each in found.commits)
+
+
+def test_an_index_keeps_the_groups_of_a_metric_apart(tmp_path):
+    test = define("samples: 2\nmetrics: {x: {measure: mean, column: x, over: rows, by: kind}}")
+    (table := tmp_path / "rows.csv").write_text("sample,kind,x\n1,a,1\n1,b,2\n")
+    index, cell = SeedIndex(read_side(test, table)), Cell("default", *test.targets)
+    found = [index.units(test.metrics["x"].in_group(kind), cell).numbers("x") for kind in "ab"]
+    assert found == [[1], [2]]
 
 
 def test_a_culprit_after_commits_that_do_not_build_is_a_range():

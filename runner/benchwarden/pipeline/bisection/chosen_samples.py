@@ -23,11 +23,11 @@ def by_cell(samples: list[SeededSample]) -> dict[Cell, list[int]]:
 
 
 class SeedIndex:
-    """A side whose samples can be looked up by seed."""
+    """A side whose samples can be looked up by seed. It reads each metric's rows only once."""
 
     def __init__(self, side: Side):
         self.side = side
-        self._units: dict[tuple[str, Cell], Units | None] = {}
+        self._units: dict[tuple[str, str | None, Cell], Units | None] = {}
         self.numbers = {
             SeededSample(cell, seed): number
             for cell, seeds in side.seeds.items()
@@ -36,9 +36,9 @@ class SeedIndex:
         }
 
     def units(self, metric: Metric, cell: Cell) -> Units | None:
-        if (metric.name, cell) not in self._units:
-            self._units[metric.name, cell] = self.side.units(metric, cell)
-        return self._units[metric.name, cell]
+        if (key := (metric.name, metric.group, cell)) not in self._units:
+            self._units[key] = self.side.units(metric, cell)
+        return self._units[key]
 
     def has(self, sample: SeededSample) -> bool:
         """Whether the sample ran and did not fail."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.metrics import Metric
+from benchwarden.pipeline.bisection.chosen_samples import SeedIndex
 from benchwarden.pipeline.comparison.analysis.hypotheses import value_of
 from benchwarden.pipeline.comparison.analysis.hypothesis import Hypothesis
 from benchwarden.pipeline.comparison.analysis.interim_analysis import InterimAnalysis
@@ -125,9 +126,8 @@ def _losses(
     def values_of(side: Side) -> list[float]:
         if group is None:
             return [value_of(test, hypothesis, side)]
-        units: dict[tuple[str, Cell], Units | None] = {}
-        starts = samples[: len(samples) // group * group : group]
-        return [value_of(test, hypothesis, _Group(side, at, group, units)) for at in starts]
+        whole, starts = SeedIndex(side), samples[: len(samples) // group * group : group]
+        return [value_of(test, hypothesis, _Group(whole, at, group)) for at in starts]
 
     values = map(_contrast, values_of(side), values_of(control)) if control else values_of(side)
     return np.array([-hypothesis.sign * value for value in values if not math.isnan(value)])
@@ -140,17 +140,13 @@ def _contrast(value: float, control: float) -> float:
 class _Group(Side):
     """A few of a side's samples. It has no recorded numbers, since those need a whole run."""
 
-    def __init__(
-        self, side: Side, start: int, size: int, units: dict[tuple[str, Cell], Units | None]
-    ):
-        """`units` is a cache that all groups of the side share."""
-        self._side, self._start, self._stop, self._units = side, start, start + size, units
+    def __init__(self, whole: SeedIndex, start: int, size: int):
+        self._whole, side = whole, whole.side
+        self._start, self._stop = start, start + size
         self.targets, self.metrics = side.targets, side.metrics
         self.failed = {cell: each[start : self._stop] for cell, each in side.failed.items()}
 
     def units(self, metric: Metric, cell: Cell) -> Units | None:
-        if (metric.name, cell) not in self._units:
-            self._units[metric.name, cell] = self._side.units(metric, cell)
-        units = self._units[metric.name, cell]
+        units = self._whole.units(metric, cell)
         has_all = units is not None and units.count >= self._stop
         return units.between(self._start, self._stop) if units and has_all else None
