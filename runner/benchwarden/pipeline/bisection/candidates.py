@@ -17,8 +17,10 @@ from benchwarden.pipeline.comparison.stages import CannotRun, SampleSource
 from benchwarden.pipeline.engine.seeds import SeedLists
 from benchwarden.pipeline.planners.sampling import Counts, is_sampled_by_count
 from benchwarden.pipeline.records.journal_state import Cell
-from benchwarden.result.model import BisectedCommit, End
+from benchwarden.result.model import BisectedCommit, Bisection, End
 from benchwarden.result.state import State
+from benchwarden.science.bisection import Search
+from benchwarden.words import counted
 
 REPEAT = "+"
 """Separates the commit from the number of a repeated run, in the name of a side."""
@@ -93,6 +95,26 @@ class Candidates:
 
     def note(self, at: int, **facts: object) -> None:
         self.commits[at] = self.commits[at].model_copy(update=facts)
+
+    def skip(self, search: Search, at: int, why: str) -> None:
+        search.skipped.add(at)
+        self.note(at, problem=self.commits[at].problem or why)
+
+    def with_probabilities(self, search: Search) -> list[BisectedCommit]:
+        pairs = zip(self.commits, search.probabilities().tolist(), strict=True)
+        return [each.model_copy(update={"probability": p}) for each, p in pairs]
+
+
+def first_bad_commit(found: Bisection) -> str:
+    """The sentences that name the culprit, or the range that it is in."""
+    commits = {each.sha: each for each in found.commits}
+    first, last = commits[found.candidates[0]], commits[found.candidates[-1]]
+    if found.answer == "culprit":
+        return f'{first.sha[:7]} "{first.subject}" is the first bad commit.'
+    among = f"{counted(len(found.candidates), 'commit')} from {first.sha[:7]} to {last.sha[:7]}"
+    is_skipped = all(commits[sha].problem for sha in found.candidates[:-1]) and first is not last
+    why = "All but the last had to be skipped" if is_skipped else "The noise hides any more"
+    return f"The first bad commit is among the {among}. {why}."
 
 
 def first_parents(root: Path, good: str, bad: str) -> list[BisectedCommit]:

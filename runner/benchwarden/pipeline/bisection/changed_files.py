@@ -3,8 +3,8 @@
 from collections.abc import Generator, Sequence
 
 from benchwarden.definitions.definition import Definition
+from benchwarden.pipeline.bisection.candidates import Candidates, first_bad_commit
 from benchwarden.pipeline.bisection.commit_samples import CommitSampler
-from benchwarden.pipeline.comparison.stages import CannotRun
 from benchwarden.pipeline.files.judge import FileJudge, files_by_sample
 from benchwarden.pipeline.planners.sampling import Counts
 from benchwarden.pipeline.records.journal_state import Cell
@@ -14,7 +14,6 @@ from benchwarden.result.files import FileCheck
 from benchwarden.result.model import BisectedCommit, Bisection
 from benchwarden.result.state import State
 from benchwarden.science.bisection import SURE, Search
-from benchwarden.words import counted
 
 
 class FileBisector:
@@ -28,7 +27,8 @@ class FileBisector:
         judge: FileJudge,
     ):
         self._test, self._sampler, self._judge = test, sampler, judge
-        self._commits = list(history)
+        self._candidates = Candidates(test, history, sampler)
+        self._commits = self._candidates.commits
         self._search = Search(len(history), None)
 
     def plan(self) -> Generator[float, None, Verdict | None]:
@@ -51,19 +51,11 @@ class FileBisector:
         return self._verdict(worst)
 
     def report(self) -> Bisection:
-        chances = self._search.probabilities().tolist()
-        pairs = zip(self._commits, chances, strict=True)
-        commits = [each.model_copy(update={"probability": p}) for each, p in pairs]
+        commits = self._candidates.with_probabilities(self._search)
         return Bisection(answer="undecided", sought="changed file", commits=commits)
 
     def _ran(self, at: int, counts: Counts) -> bool:
-        try:
-            self._sampler.side(self._commits[at].sha, counts)
-        except CannotRun as failure:
-            self._note(at, problem=failure.verdict.reason)
-            return False
-        self._note(at, samples=sum(counts.values()))
-        return True
+        return not isinstance(self._candidates.side(at, counts), State)
 
     def _differences(self, at: int) -> list[FileCheck]:
         good, other = (self._sampler.run_of(self._commits[each].sha).journal for each in (0, at))
@@ -77,25 +69,17 @@ class FileBisector:
             if not found or found[0].outcome == "changed":
                 self._search.observe(at, not found, bool(found))
                 return
-        self._note(at, problem=self._commits[at].problem or f"{worst.name} cannot be compared.")
-        self._search.skipped.add(at)
-
-    def _note(self, at: int, **facts: object) -> None:
-        self._commits[at] = self._commits[at].model_copy(update=facts)
+        self._candidates.skip(self._search, at, f"{worst.name} cannot be compared.")
 
     def _verdict(self, worst: FileCheck) -> Verdict:
         span, chance = self._search.likeliest()
-        first, last = self._commits[span[0]], self._commits[span[-1]]
-        reason = f'{first.sha[:7]} "{first.subject}" is the first bad commit.'
-        if len(span) > 1:
-            among = f"{counted(len(span), 'commit')} from {first.sha[:7]} to {last.sha[:7]}"
-            reason = f"The first bad commit is among the {among}. All but the last were skipped."
         answer = {
             "answer": "culprit" if len(span) == 1 else "range",
-            "culprit": first.sha if len(span) == 1 else None,
+            "culprit": self._commits[span[0]].sha if len(span) == 1 else None,
             "candidates": [self._commits[at].sha for at in span],
             "probability": min(chance, 1.0),
         }
         harm = file_finding(worst, "the good commit's").removeprefix("The")
         found = self.report().model_copy(update=answer)
-        return Verdict(State.MEASURED, f"{reason} On the bad end, the{harm}", bisection=found)
+        reason = f"{first_bad_commit(found)} On the bad end, the{harm}"
+        return Verdict(State.MEASURED, reason, bisection=found)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from benchwarden.definitions.definition import Definition
+from benchwarden.pipeline.bisection.candidates import first_bad_commit
 from benchwarden.pipeline.bisection.changed_files import FileBisector
 from benchwarden.pipeline.bisection.commit_samples import CommitSampler
 from benchwarden.pipeline.bisection.plan import Bisector
@@ -18,7 +19,6 @@ from benchwarden.result.phrases import movement, open_loss
 from benchwarden.result.ranked_findings import largest_unnoticed
 from benchwarden.result.state import State
 from benchwarden.science.bounds import GUARDED, Better
-from benchwarden.words import counted
 
 _GUARDS: dict[str, tuple[Better, str]] = {
     "at_least": ("higher", "min"),
@@ -82,15 +82,9 @@ def _reason(found: Bisection, bisector: Bisector) -> str:
         return f"There is no real change between the two commits. {excluded}"
     if bisector.ends and not found.followed:
         return bisector.ends.reason.replace("this change", "the bad commit")
-    commits = {each.sha: each for each in found.commits}
-    first, last = commits[found.candidates[0]], commits[found.candidates[-1]]
+    last = next(each for each in found.commits if each.sha == found.candidates[-1])
     harm = f"Between the ends, {movement(found.followed)}." if found.followed else last.problem
     harm = harm or found.commits[-1].problem
-    if found.answer == "culprit":
-        return f'{first.sha[:7]} "{first.subject}" is the first bad commit. {harm}'
-    among = f"{counted(len(found.candidates), 'commit')} from {first.sha[:7]} to {last.sha[:7]}"
     if found.answer == "undecided":
         return f"No commit stands out: the loss is too small or too gradual to place. {harm}"
-    is_skipped = all(commits[sha].problem for sha in found.candidates[:-1]) and first is not last
-    why = "All but the last had to be skipped" if is_skipped else "The noise hides any more"
-    return f"The first bad commit is among the {among}. {why}. {harm}"
+    return f"{first_bad_commit(found)} {harm}"

@@ -94,8 +94,7 @@ class Bisector:
         if search:
             span, chance = search.likeliest()
             span, chance = (span, chance) if chance >= SURE else search.credible()
-            pairs = zip(commits, search.probabilities().tolist(), strict=True)
-            commits = [each.model_copy(update={"probability": p}) for each, p in pairs]
+            commits = self._candidates.with_probabilities(search)
         changes = self.ends.changes if self.ends else []
         about = self._candidates.signal.hypothesis if self._candidates.signal else None
         place = about and (about.metric.name, *about.cell)
@@ -221,9 +220,7 @@ class Bisector:
                 seen = signal.tally(side, stop - more, stop, control)
             search.observe(at, *seen)
             if not any(seen) and 0 < at < self._last:
-                search.skipped.add(at)
-                problem = self._commits[at].problem or "The metric has no value."
-                self._candidates.note(at, problem=problem)
+                self._candidates.skip(search, at, "The metric has no value.")
 
     def _round_size(self, signal: Signal) -> int:
         """Enough samples to classify a commit fairly well, since each round may cost a build."""
