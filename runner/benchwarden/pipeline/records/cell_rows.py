@@ -104,7 +104,6 @@ class CellRows:
     ):
         """`as_declared` leaves out the samples that a comparison took beyond `samples`."""
         self._test, self._selection = test, RowSelection(test.derived)
-        self._to_select: dict[tuple[str, Cell], list[Part]] = {}
         samples = of_draw(finished_samples(journal), journal, draw)
         if as_declared and not test.scripts_may_give_numbers:
             samples = (each for each in samples if each.key.number <= test.keys.samples)
@@ -145,20 +144,13 @@ class CellRows:
 
     def parts(self, metric: Metric, cell: Cell) -> list[Part]:
         """The rows to measure."""
-        if not metric.selects_rows:
-            return self._whole_parts(metric, cell)
-        return self._selection.of(metric, self._parts_to_select(metric, cell))
+        return self._selection.of(metric, cell, lambda: self._whole_parts(metric, cell))
 
     def labels(self, metric: Metric, cell: Cell) -> list[str] | None:
         """The values of the metric's column `by`. None if the cell has no rows."""
         if not self.has_rows(cell):
             return None
-        return self._selection.labels(metric, self._parts_to_select(metric, cell))
-
-    def _parts_to_select(self, metric: Metric, cell: Cell) -> list[Part]:
-        if (key := (metric.name, cell)) not in self._to_select:
-            self._to_select[key] = self._whole_parts(metric, cell)
-        return self._to_select[key]
+        return self._selection.labels(metric, cell, lambda: self._whole_parts(metric, cell))
 
     def _whole_parts(self, metric: Metric, cell: Cell) -> list[Part]:
         """Added rows join the samples', or replace them after an analysis."""

@@ -155,7 +155,7 @@ class OutputParser:
                     rows.text(name)
 
     def _selected(self, metric: Metric, part: Part) -> Rows:
-        if not (parts := RowSelection(self._test.derived).of(metric, [part])):
+        if not (parts := RowSelection(self._test.derived).of(metric, part.key, lambda: [part])):
             names = listing(f"'{name}'" for name in sorted(metric.inputs(self._test.derived)))
             raise UserError(f"no row has a value in {names}.", _SOURCE)
         return Rows(parts, self._test.derived)

@@ -1,7 +1,8 @@
 """The rows that a metric reads: those that have its values, and with `by` those of one group."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Hashable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,41 +12,53 @@ from benchwarden.pipeline.records.rows import Part, Rows
 from benchwarden.tables.arrays import Positions, Slice, Slicer
 from benchwarden.tables.table import Table
 
+Whole = Callable[[], list[Part]]
+"""Gives the rows to select from. It is called only once for each metric and cell."""
+
+
+class _Grouped(NamedTuple):
+    filled: Part
+    """The part without the rows that lack a value."""
+    groups: dict[str, Positions]
+
 
 class RowSelection:
-    """It sorts each table's rows into groups only once, since a suite has thousands of them."""
+    """It sorts each cell's rows into groups only once, since a suite has thousands of them."""
 
     def __init__(self, derived: Derived):
         self._derived = derived
-        self._groups: dict[tuple[str, int], tuple[Part, Part, dict[str, Positions]]] = {}
+        self._known: dict[tuple[str, Hashable], list[_Grouped]] = {}
 
-    def of(self, metric: Metric, parts: list[Part]) -> list[Part]:
+    def of(self, metric: Metric, cell: Hashable, whole: Whole) -> list[Part]:
         """The parts with only those rows. A part that has none is left out."""
         if not metric.selects_rows:
-            return parts
+            return whole()
         found = []
-        for part in parts:
-            _, filled, groups = self._grouped(metric, part)
+        for filled, groups in self._grouped(metric, cell, whole):
             if metric.group is None or metric.is_by_class:
                 found += [filled] if len(filled.table) else []
             elif metric.group in groups:
                 found.append(_with_rows(filled, groups[metric.group]))
         return found
 
-    def labels(self, metric: Metric, parts: Iterable[Part]) -> list[str]:
+    def labels(self, metric: Metric, cell: Hashable, whole: Whole) -> list[str]:
         """The values of the column `by`, in the order of their first rows."""
-        return list({label: 0 for part in parts for label in self._grouped(metric, part)[2]})
+        grouped = self._grouped(metric, cell, whole)
+        return list({label: 0 for each in grouped for label in each.groups})
 
-    def _grouped(self, metric: Metric, part: Part) -> tuple[Part, Part, dict[str, Positions]]:
-        # The entry holds the part, so that no other table can get the same id.
-        if (key := (metric.name, id(part.table))) not in self._groups:
-            filled = _sliced(part)
-            for name in metric.inputs(self._derived) if metric.skips_empty else ():
-                if filled.own_column(name):
-                    has_value = np.fromiter(map(bool, filled.text(name)), np.bool_)
-                    filled = _with_rows(filled, np.flatnonzero(has_value))
-            self._groups[key] = part, filled, self._positions(metric, filled)
-        return self._groups[key]
+    def _grouped(self, metric: Metric, cell: Hashable, whole: Whole) -> list[_Grouped]:
+        if (key := (metric.name, cell)) not in self._known:
+            filled = (self._filled(metric, part) for part in whole())
+            self._known[key] = [_Grouped(part, self._positions(metric, part)) for part in filled]
+        return self._known[key]
+
+    def _filled(self, metric: Metric, part: Part) -> Part:
+        part = _sliced(part)
+        for name in metric.inputs(self._derived) if metric.skips_empty else ():
+            if part.own_column(name):
+                has_value = np.fromiter(map(bool, part.text(name)), np.bool_)
+                part = _with_rows(part, np.flatnonzero(has_value))
+        return part
 
     def _positions(self, metric: Metric, part: Part) -> dict[str, Positions]:
         if not (metric.by and metric.is_by_column):

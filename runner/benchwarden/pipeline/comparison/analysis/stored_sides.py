@@ -67,7 +67,6 @@ class TableSide(Side):
         self._numbers = self._sample_numbers()
         self._units: dict[Cell, Units] = {}
         self._selection = RowSelection(test.derived)
-        self._to_select: dict[tuple[str, Cell], Part] = {}
         self.targets = self._targets()
         self.seeds = self._seeds() if "seed" in table.names else {}
         self.metrics: dict[str, Metric] = dict(test.metrics)
@@ -101,8 +100,8 @@ class TableSide(Side):
     def _units_for(self, metric: Metric, cell: Cell, rows: Positions) -> Units | None:
         """A sample's time and memory stand in all its rows, but count once and are not printed."""
         if metric.selects_rows:
-            whole = self._to_select.setdefault((metric.name, cell), self._part(cell, rows))
-            chosen = [each.table for each in self._selection.of(metric, [whole])]
+            parts = self._selection.of(metric, cell, lambda: [self._part(cell, rows)])
+            chosen = [each.table for each in parts]
             return next(
                 (self._units_of(cell, t.rows) for t in chosen if isinstance(t, Slice)), None
             )
