@@ -19,15 +19,14 @@ from pathlib import Path
 import pytest
 
 from tests.support.fork_server import run_forked
-from tests.support.project import Project
+from tests.support.project import FIXED_DATES, Project
 from tests.support.tools import program
 
 _CALL = re.compile(r"((?:\w+=\S+ )*)benchwarden (.*?)(?: +# exits (\d+))?")
-# Fixed names and dates give the same commits, and so the same seeds, in every run of the suite.
-_GIT = {
+_GIT = FIXED_DATES | {
     f"GIT_{role}_{key}": value
     for role in ("AUTHOR", "COMMITTER")
-    for key, value in {"NAME": "a", "EMAIL": "a@example.org", "DATE": "2026-01-01T00:00Z"}.items()
+    for key, value in {"NAME": "a", "EMAIL": "a@example.org"}.items()
 }
 
 

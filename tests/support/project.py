@@ -6,12 +6,16 @@ import os
 import subprocess
 import sys
 import textwrap
+from itertools import count
 from pathlib import Path
 
 from tests.support.fork_server import run_forked
 
 BIN = Path(sys.executable).parent
 _READ_AT_START = ("PYTHON", "LC_", "LANG", "MPL")
+# Seeds come from the run's id and the commit. With both fixed, no verdict is left to chance.
+FIXED_DATES = {f"GIT_{role}_DATE": "2026-01-01T00:00Z" for role in ("AUTHOR", "COMMITTER")}
+_DRAWING_SEEDS = ("run", "bisect", "calibrate")
 
 
 class Project:
@@ -20,6 +24,7 @@ class Project:
         self.out = folder / "out"
         self.state = folder / "state"
         self.root.mkdir()
+        self._ids = (f"run-{number:03}" for number in count(1))
         self.env = {k: v for k, v in os.environ.items() if not k.startswith("GITHUB_")} | {
             "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}",
             "BENCHWARDEN_STATE": str(self.state),
@@ -40,17 +45,25 @@ class Project:
 
     def git(self, *arguments):
         who = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
-        command = ["git", *who, *arguments]
-        return subprocess.check_output(command, cwd=self.root, text=True).strip()
+        command, env = ["git", *who, *arguments], FIXED_DATES | os.environ
+        return subprocess.check_output(command, cwd=self.root, env=env, text=True).strip()
 
     def commit(self, message="Change"):
         self.git("add", "--all")
         self.git("commit", "--quiet", "--allow-empty", "--message", message)
         return self.git("rev-parse", "HEAD")
 
+    def _with_id(self, arguments):
+        words = list(map(str, arguments))
+        if words and words[0] in _DRAWING_SEEDS and not any(w.startswith("--id") for w in words):
+            state = Path(self.env.get("BENCHWARDEN_STATE", self.state))  # tests may share one
+            taken = {run.name for run in state.glob("runs/*")}
+            words[1:1] = "--id", next(each for each in self._ids if each not in taken)
+        return words
+
     def start(self, *arguments, env=None):
         return subprocess.Popen(
-            [BIN / "benchwarden", *map(str, arguments)],
+            [BIN / "benchwarden", *self._with_id(arguments)],
             cwd=self.root,
             env=self.env | (env or {}),
             stdout=subprocess.PIPE,
@@ -60,7 +73,7 @@ class Project:
 
     def benchwarden(self, *arguments, env=None):
         """Run the command; `.stdout` holds standard error too."""
-        words = list(map(str, arguments))
+        words = self._with_id(arguments)
         if any(name.startswith(_READ_AT_START) for name in env or ()):
             process = self.start(*words, env=env)
             output, code = process.communicate()[0], process.returncode

@@ -24,11 +24,8 @@ SEEDED = TEST.replace("{sample}", "{seed}")
 
 
 @pytest.fixture
-def history(project, monkeypatch):
+def history(project):
     """A commit for each level of the target b. `5!` does not build."""
-    # The same commits and the same `--id` give the same seeds.
-    for who in ("AUTHOR", "COMMITTER"):
-        monkeypatch.setenv(f"GIT_{who}_DATE", "2026-01-01T00:00Z")
 
     def make(levels, test=TEST, **files):
         project.write("program.sh", PROGRAM)
@@ -73,6 +70,23 @@ def test_one_seed_decides_a_commit_that_gives_the_rows_of_an_end(project, histor
         assert each["samples"] in (range(6, 13) if at in (5, 6) else [1])
     assert tried[6]["value"] == pytest.approx(found["commits"][-1]["value"], abs=0.4)
     assert f"{len(tried)} commits gave rows identical to one end's" in ran.stdout
+
+
+@pytest.mark.parametrize("noise", ["{seed}", "{seed} / (7 + ${level#*.})"], ids=["same", "other"])
+def test_a_loss_in_one_group_of_a_column_is_followed(project, history, noise):
+    """With the second noise, each commit gives other rows, so only statistics can place it."""
+    test = f"""
+        samples: 12
+        command: |
+          . {{source}}/settings
+          n=$(({noise} % 100))
+          printf 'kind x\\nsteady 5.%s\\nharmed %s.%s\\n' $n ${{level%.*}} $n
+        metrics: {{x: {{measure: mean, column: x, over: rows, by: kind, better: higher}}}}
+    """
+    commits = history("5.0 5.1 5.2 3.3 3.4", test)
+    _, found = bisect(project, commits)
+    assert (found["culprit"], found["followed"]["target"]) == (commits[3], "harmed")
+    assert [each["value"] < 4 for each in found["commits"][2:4]] == [False, True]
 
 
 def test_identical_ends_say_so(project, history):
