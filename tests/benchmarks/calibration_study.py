@@ -21,8 +21,8 @@ import numpy as np
 from benchwarden.definitions.cutoffs.table import read_cutoffs
 from benchwarden.pipeline.calibration.calibrator import USUAL_RUNS
 from benchwarden.pipeline.calibration.cutoff_choice import set_cutoffs
+from benchwarden.pipeline.calibration.cutoffs_file import cutoffs_text
 from benchwarden.pipeline.calibration.forecasts import from_samples
-from benchwarden.pipeline.calibration.text import cutoffs_text
 from benchwarden.pipeline.records.journal_state import Cell
 from tests.support import simulation
 from tests.support.simulation import Drawn, define, from_pool, synthetic

@@ -42,8 +42,13 @@ metrics:
     project.add_test(EXACT + definition, files={"m.py": own})
     assert project.run().returncode == 0
     assert {key: each["value"] for key, each in project.metrics().items()} == {
-        ("a", "f"): 0.5, ("b", "f"): 1, ("a", "best"): 1, ("b", "best"): 2,
-        ("a", "own"): 12, ("b", "own"): 20, ("ALL", "all"): 0.75,
+        ("a", "f"): 0.5,
+        ("b", "f"): 1,
+        ("a", "best"): 1,
+        ("b", "best"): 2,
+        ("a", "own"): 12,
+        ("b", "own"): 20,
+        ("ALL", "all"): 0.75,
     }
     info = MetricInfo(**project.result()["definition"]["metrics"][0])
     assert info.at("default", "b").options == {"column": "x", "below": 4}

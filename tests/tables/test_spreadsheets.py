@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from benchwarden.definitions.cutoffs.table import Cutoffs, read_cutoffs
 from benchwarden.execution.worker.sample import SampleKey
 from benchwarden.pipeline.calibration.cutoff_choice import set_cutoffs
+from benchwarden.pipeline.calibration.cutoffs_file import cutoffs_text
 from benchwarden.pipeline.calibration.forecasts import from_samples
-from benchwarden.pipeline.calibration.text import cutoffs_text
 from benchwarden.pipeline.records.cell_rows import Sample
 from benchwarden.pipeline.records.journal_state import Cell
 from benchwarden.pipeline.records.samples_csv import read_samples, write_samples

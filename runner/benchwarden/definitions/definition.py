@@ -80,6 +80,9 @@ class Definition:
         keys = self.keys.model_copy(update={"samples": samples})
         return replace(self, keys=keys, overridden_samples=self.declared_samples)
 
+    def on_platform(self, name: str | None) -> "Definition":
+        return replace(self, cutoffs=self.cutoffs.on(name)) if self.cutoffs else self
+
     @property
     def declared_samples(self) -> int:
         return self.overridden_samples or self.keys.samples

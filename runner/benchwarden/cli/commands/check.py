@@ -49,7 +49,9 @@ def _review(project: Project, name: str, folder: Path, measures: CustomMeasures)
 
     try:
         test = measures.load(load_definition(project, name, folder), project)
-        found = [*map(Advice, omissions(test)), *verdict_warnings(test, project)]
+        places = test.keys.platforms or list(project.platforms) or [""]
+        found = [Advice(e) for place in places for e in omissions(test, platform=place or None)]
+        found += verdict_warnings(test, project)
         findings = [*{str(each.error): each for each in found}.values()]
         findings += stale_builds(test, project.root)
     except UserError as error:

@@ -52,7 +52,8 @@ def run_and_report(project: Project, wanted: Sequence[str], settings: RunSetting
 
     settings, dropped = _with_dropped(project, wanted, settings)
     with Display() as display:
-        choose = with_build_check(by_name(wanted, project.root, dropped), display.note)
+        choose = by_name(wanted, project.root, dropped, platform=settings.platform)
+        choose = with_build_check(choose, display.note)
         plan = with_header_check(judge_the_head)
         results = run_tests(project, choose, settings, display, plan, dropped)
         display.close_run(results, folder_for(settings.out, results) / "index.html")
@@ -67,7 +68,8 @@ def _describe(project: Project, wanted: Sequence[str], settings: RunSettings) ->
     from benchwarden.pipeline.runs.planned_run import by_name
 
     settings, dropped = _with_dropped(project, wanted, settings)
-    with opened(project, by_name(wanted, project.root, dropped), settings, print) as planned_run:
+    choose = by_name(wanted, project.root, dropped, platform=settings.platform)
+    with opened(project, choose, settings, print) as planned_run:
         for line in describe_run(planned_run):
             print(printable(line))
     for test in dropped:

@@ -7,7 +7,7 @@ from urllib.parse import quote, unquote
 
 from benchwarden.definitions.cutoffs.table import REST, Cutoffs
 from benchwarden.result.model import DEFAULT_VARIANT
-from benchwarden.tables.text import read_text
+from benchwarden.tables.text import read_text, read_typed, typed_lines
 
 _SAMPLES = "Calibrated for samples: "
 _ROWS = "Calibrated for rows: "
@@ -15,6 +15,7 @@ _UNIT = "Calibrated for unit: "
 _WORD = r'([^\s,;"]+)'
 _ROWS_COMMENT = re.compile(rf"{_ROWS}(\d{{1,15}}) to (\d{{1,15}}) in ([\w.~%/-]+)")
 _UNIT_COMMENT = re.compile(rf"{_UNIT}{_WORD} in {_WORD}(?: for {_WORD} of {_WORD})?")
+_COMMENT = re.compile(r'[\s"]*#+ *(?:\[(\S+)\] )?[^\s#]')
 # A spreadsheet that saves the file would split or quote a comment at these.
 _AWKWARD = re.compile(r'[\s,;"]|%(?=[0-9A-Fa-f]{2})')
 
@@ -66,8 +67,32 @@ class CutoffUnits:
         return old if old != unit else None
 
 
+def as_comment(text: str, platform: str) -> str:
+    """A comment on one platform's rows starts with its name."""
+    about = "" if platform == REST else f"[{_quoted(platform)}] "
+    return f"# {about}{' '.join(text.splitlines())}"
+
+
+def comment_lines(cutoffs: Cutoffs) -> Iterator[tuple[int, str, str]]:
+    """Each line that is a comment: its number, the platform that it is about, and the line."""
+    taken = {cutoffs.header_line, *(row.line for _, row in cutoffs.of_all_platforms())}
+    lines = typed_lines(read_typed(cutoffs.path), cutoffs.path) if cutoffs.path.is_file() else ()
+    for number, line in lines:
+        if (found := _COMMENT.match(line)) and number not in taken:
+            named = unquote(found[1] or "")
+            yield number, named if named in cutoffs.by_platform else REST, line
+
+
 def _text(cutoffs: Cutoffs | None) -> str:
-    return read_text(cutoffs.path) if cutoffs and cutoffs.path.is_file() else ""
+    """The comments on the platform's own rows or, if it has none, on those for all platforms."""
+    if not (cutoffs and cutoffs.path.is_file()):
+        return ""
+    if cutoffs.by_platform.keys() <= {REST}:
+        return read_text(cutoffs.path)
+    about: dict[str, list[str]] = {}
+    for _, platform, line in comment_lines(cutoffs):
+        about.setdefault(platform, []).append(line)
+    return "\n".join(about.get(cutoffs.platform) or about.get(REST, ()))
 
 
 def _place(variant: str, target: str) -> str:

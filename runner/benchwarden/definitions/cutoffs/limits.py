@@ -50,7 +50,7 @@ class Limits:
         if cutoffs:
             for column in cutoffs.columns:
                 self._assign(cutoffs, column, metrics)
-            for row in cutoffs.rows.values():
+            for _, row in cutoffs.of_all_platforms():
                 for name, columns in self.columns.items():
                     if problem := _row_problem(row, metrics[name], columns):
                         raise UserError(problem, cutoffs.path, row.line)

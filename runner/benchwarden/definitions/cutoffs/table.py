@@ -4,7 +4,8 @@ import csv
 import re
 import shlex
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from itertools import product
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -24,13 +25,14 @@ _FIRST_CELL = re.compile(r'"([^"]+)"|[^\s,;|]+')
 REST = "*"
 Side = Literal["at_least", "at_most"]
 PREFIXES: dict[str, Side] = {"min_": "at_least", "max_": "at_most"}
-_PLURALS = {"targets": "target", "variants": "variant"}
+_PLURALS = {"targets": "target", "variants": "variant", "platforms": "platform"}
 
 
 class CutoffLine(NamedTuple):
     number: int
     cells: list[str]
     commented: bool
+    comment: str = ""
 
 
 def split_lines(lines: Iterable[tuple[int, str]], targets: Spelling) -> Iterator[CutoffLine]:
@@ -45,7 +47,7 @@ def split_lines(lines: Iterable[tuple[int, str]], targets: Spelling) -> Iterator
         comment = re.search(r"\s#", _masked(raw))
         cells = _cells(raw[: comment.start() if comment else None].strip(" |"))
         if any(cell.strip("-=:|") for cell in cells) or (cells == ["-"] * len(cells) and cells):
-            yield CutoffLine(number, cells, commented)
+            yield CutoffLine(number, cells, commented, raw[comment.end() :] if comment else "")
 
 
 def _with_name_quoted(raw: str, targets: Spelling) -> str:
@@ -88,6 +90,11 @@ class CutoffRow(NamedTuple):
     """The cutoffs by column, without those that are `-`."""
     texts: dict[str, str]
     """The cells that are not numbers. They are allowed in a column of notes."""
+    comment: str = ""
+
+
+CutoffRows = dict[tuple[str, str], CutoffRow]
+"""Rows by target and variant, either of which may be `*`."""
 
 
 @dataclass(frozen=True)
@@ -95,15 +102,27 @@ class Cutoffs:
     path: Path
     header_line: int
     columns: list[str]
-    rows: dict[tuple[str, str], CutoffRow]
-    """The rows by target and variant, either of which may be `*`."""
+    rows: CutoffRows
+    """The rows that apply on `platform`."""
     has_targets: bool
     """Without a column of targets, a row stands for `ALL` too."""
+    by_platform: dict[str, CutoffRows] = field(default_factory=dict)
+    """All rows of the file. Those for every platform are under `*`."""
+    platform: str = REST
+
+    def on(self, platform: str | None) -> "Cutoffs":
+        name = platform if platform in self.by_platform else REST
+        rows = self.by_platform.get(REST, {}) | self.by_platform.get(name, {})
+        return replace(self, rows=rows, platform=name)
+
+    def of_all_platforms(self) -> Iterator[tuple[tuple[str, str], CutoffRow]]:
+        return (each for rows in self.by_platform.values() for each in rows.items())
 
     def row_for(self, target: str, variant: str) -> CutoffRow | None:
-        """The most specific row."""
-        for name in (target,) if target == ALL and self.has_targets else (target, REST):
-            if row := self.rows.get((name, variant)) or self.rows.get((name, REST)):
+        """The most specific row. Any row of the platform's own comes before one for all."""
+        names = (target,) if target == ALL and self.has_targets else (target, REST)
+        for rows, name in product((self.by_platform.get(self.platform, {}), self.rows), names):
+            if row := rows.get((name, variant)) or rows.get((name, REST)):
                 return row
         return None
 
@@ -134,8 +153,10 @@ def read_cutoffs(
     # Several people edit this file, so among points 1,234 is not taken for a thousand.
     marks = marks_in(line.cells[at] for line in body for at in columns)
     marks = marks if marks == {","} else set()
-    rows: dict[tuple[str, str], CutoffRow] = {}
+    by_platform: dict[str, CutoffRows] = {}
     for line in body:
+        platform = unescape_formula(line.cells[keys["platform"]]) if "platform" in keys else REST
+        rows = by_platform.setdefault(platform, {})
         target, variant = (
             _name(line.cells[keys[key]], spelling) if key in keys else REST
             for key, spelling in spellings.items()
@@ -145,7 +166,8 @@ def read_cutoffs(
             problem = f"'{which}' has cutoffs on line {earlier.line} too. Remove one of the rows."
             raise UserError(problem, path, line.number)
         rows[target, variant] = _row(line, columns, marks)
-    return Cutoffs(path, header.number, list(columns.values()), rows, "target" in keys)
+    names = list(columns.values())
+    return Cutoffs(path, header.number, names, {}, "target" in keys, by_platform).on(None)
 
 
 def _name(cell: str, spelling: Spelling) -> str:
@@ -233,17 +255,21 @@ def _key_columns(
 ) -> dict[str, int]:
     names = [_PLURALS.get(name.lower(), name.lower()) for name in header.cells]
     keys: dict[str, int] = {key: names.index(key) for key in ("target", "variant") if key in names}
+    first = {line.cells[0] for line in body} - {REST}
+    # A test's targets or variants may be called platforms too.
+    is_other_key = names[0] == "platform" and "target" not in keys and first & {*targets, *variants}
+    if "platform" in names and not (is_other_key or find_name("platform", metrics)):
+        keys["platform"] = names.index("platform")
     if "target" in keys or 0 in keys.values() or any(column_meaning(header.cells[0], metrics)):
         return keys
-    first = {line.cells[0] for line in body} - {REST}
     if len(body) == 1 and first and all(_is_value(c) and c not in targets for c in first):
         return keys
     of_variants = first and all(name in variants and name not in targets for name in first)
-    return {"variant" if of_variants and not keys else "target": 0} | keys
+    return {"variant" if of_variants and "variant" not in keys else "target": 0} | keys
 
 
 def _row(line: CutoffLine, columns: Mapping[int, str], marks: set[str]) -> CutoffRow:
-    row = CutoffRow(line.number, {}, {})
+    row = CutoffRow(line.number, {}, {}, line.comment.strip())
     for at, column in columns.items():
         if (cell := line.cells[at]) == "-":
             continue

@@ -54,10 +54,13 @@ class ModelDefinition(Definition):
         """Add a cutoff of 0 failures for each group of checks to the test's own cutoffs."""
         own = self.cutoffs or Cutoffs(self.file.path, 1, [], {}, has_targets=True)
         strict = {f"max_{g.metric}": Amount(0) for g in Group if g.metric in self.metrics}
-        rows = {(REST, REST): CutoffRow(own.header_line, {}, {})} | own.rows
-        rows = {key: row._replace(amounts=row.amounts | strict) for key, row in rows.items()}
+        for_all = {(REST, REST): CutoffRow(own.header_line, {}, {})} | own.by_platform.get(REST, {})
+        by_platform = {
+            name: {key: row._replace(amounts=row.amounts | strict) for key, row in rows.items()}
+            for name, rows in (own.by_platform | {REST: for_all}).items()
+        }
         columns = list(dict.fromkeys([*own.columns, *strict]))
-        cutoffs = Cutoffs(own.path, own.header_line, columns, rows, own.has_targets)
+        cutoffs = replace(own, columns=columns, by_platform=by_platform).on(own.platform)
         return Definition.limits(replace(self, cutoffs=cutoffs), recorded)
 
 

@@ -41,7 +41,7 @@ def refuse_mistakes(test: Definition, project: Project) -> None:
         _environment_mistakes(test, project),
     )
     if mistake := next(
-        chain(plan, _file_mistakes(test), typos, metrics, cutoff_mistakes(test)), None
+        chain(plan, _file_mistakes(test), typos, metrics, cutoff_mistakes(test, project)), None
     ):
         raise mistake
 

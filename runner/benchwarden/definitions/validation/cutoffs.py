@@ -9,18 +9,27 @@ from benchwarden.definitions.cutoffs.limits import Limits
 from benchwarden.definitions.cutoffs.table import REST, Cutoffs, bare_name
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.files.scripts import Stage
+from benchwarden.definitions.project import Project
 from benchwarden.errors import UserError
 from benchwarden.result.model import ALL
 from benchwarden.tables.text import read_text
 from benchwarden.words import listing, nearest, suggestion
 
 
-def cutoff_mistakes(test: Definition) -> Iterator[UserError]:
+def cutoff_mistakes(test: Definition, project: Project) -> Iterator[UserError]:
     """If scripts choose the targets or record numbers, only the run can show such mistakes."""
     if (cutoffs := test.cutoffs) is None:
         return
     limits = test.limits()
-    for (_, variant), row in cutoffs.rows.items():
+    # The platforms may be in a settings file that this machine lacks.
+    known = {*project.platforms, *project.settings.platforms}
+    for name, rows in cutoffs.by_platform.items():
+        if name != REST and name not in known and (known or not name):
+            problem = (
+                f"'{name}' is not a platform. Write * for all. {suggestion(name, sorted(known))}"
+            )
+            yield UserError(problem, cutoffs.path, min(row.line for row in rows.values()))
+    for (_, variant), row in cutoffs.of_all_platforms():
         if variant != REST and variant not in test.variants and not test.replaces(Stage.SUBMIT):
             problem = f"'{variant}' is not a variant. {suggestion(variant, test.variants)}"
             yield UserError(problem, cutoffs.path, row.line)
@@ -91,7 +100,7 @@ def _unused_cutoffs(test: Definition, cutoffs: Cutoffs, limits: Limits) -> Itera
     known = set(test.targets).union(*reported.values())
     # Only the run can show which values a column has.
     by_column = {name for name, metric in test.metrics.items() if metric.is_by_column}
-    for (target, _), row in cutoffs.rows.items():
+    for (target, _), row in cutoffs.of_all_platforms():
         if target not in known and target not in (REST, ALL) and not by_column:
             problem = f"'{target}' is not a target of this test. {suggestion(target, known)}"
             yield UserError(problem, cutoffs.path, row.line)

@@ -23,12 +23,15 @@ _LARGEST_CALLER = 1_000_000
 """A file of more bytes than this is taken for data, which calls no script."""
 
 
-def omissions(test: Definition, needs_cutoffs: bool = True) -> Iterator[UserError]:
+def omissions(
+    test: Definition, needs_cutoffs: bool = True, platform: str | None = None
+) -> Iterator[UserError]:
     """Without `needs_cutoffs`, a target may lack them, as it does before a calibration."""
+    test = test.on_platform(platform)
     yield from chain(_misnamed_scripts(test), _replaced_stages(test), _decimal_commas(test))
     yield from chain(_unused_columns(test), _all_may_miss(test))
     if needs_cutoffs:
-        yield from _uncovered_targets(test)
+        yield from _uncovered_targets(test, platform)
 
 
 def _misnamed_scripts(test: Definition) -> Iterator[UserError]:
@@ -116,7 +119,7 @@ def _all_may_miss(test: Definition) -> Iterator[UserError]:
             return
 
 
-def _uncovered_targets(test: Definition) -> Iterator[UserError]:
+def _uncovered_targets(test: Definition, platform: str | None) -> Iterator[UserError]:
     """If scripts choose the targets or record the numbers, only the run can show such gaps."""
     if (cutoffs := test.cutoffs) is None:
         return
@@ -134,9 +137,13 @@ def _uncovered_targets(test: Definition) -> Iterator[UserError]:
         for group in test.groups(metric, variant, targets)
         if limits.lacks_row(metric, variant, group)
     )
+    where = flag = ""
+    if cutoffs.by_platform.keys() != {REST}:
+        where = f" on {platform}" if platform else " without --platform"
+        flag = f" --platform {platform}" if platform else ""
     if uncovered:
         yield UserError(
-            f"no row covers {listing(uncovered)}, so nothing would judge that. Add a row, with - "
-            f"for no cutoff, or run `benchwarden calibrate {test.name}`.",
+            f"no row covers {listing(uncovered)}{where}, so nothing would judge that. Add a row, "
+            f"with - for no cutoff, or run `benchwarden calibrate {test.name}{flag}`.",
             cutoffs.path,
         )

@@ -13,6 +13,7 @@ from pathlib import Path
 import yaml
 
 from benchwarden.definitions.catalog import list_tests, select_one
+from benchwarden.definitions.cutoffs.table import REST, Cutoffs, read_cutoffs
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.file_names import CUTOFFS_FILES, TEST_FILES, find_file, is_cutoffs
 from benchwarden.definitions.loader import load_definition
@@ -28,6 +29,7 @@ from benchwarden.pipeline.calibration.cutoff_choice import (
     far_from_reference,
     set_cutoffs,
 )
+from benchwarden.pipeline.calibration.cutoffs_file import cutoffs_text
 from benchwarden.pipeline.calibration.forecasts import bounded
 from benchwarden.pipeline.calibration.real_runs import gather, is_pooled, units_of_runs
 from benchwarden.pipeline.comparison.analysis import seed_effect
@@ -40,7 +42,7 @@ from benchwarden.pipeline.records.journal_state import Cell
 from benchwarden.pipeline.run_tests import run_tests
 from benchwarden.pipeline.runs.folder import run_id
 from benchwarden.pipeline.runs.planned_run import Choice
-from benchwarden.pipeline.runs.settings import Progress, Purpose, RunSettings
+from benchwarden.pipeline.runs.settings import Progress, Purpose, RunContext, RunSettings
 from benchwarden.pipeline.verdicts.calibrated_rows import row_comments
 from benchwarden.pipeline.verdicts.metric_units import MixedUnits
 from benchwarden.pipeline.verdicts.verdict import Verdict
@@ -174,11 +176,27 @@ class Calibrator:
         rows = row_comments(
             test, (CellRows(test, commit_run.journal, 1) for commit_run in commit_runs)
         )
-        write_whole(path, text.cutoffs_text(test, calibration, remarks, units, rows))
+        present = replace(test, cutoffs=self._present_cutoffs(test))
+        platform = _own_platform(commit_runs.run, present)
+        write_whole(path, cutoffs_text(present, calibration, remarks, units, rows, platform))
         self._finished = path
         verb = "Worked out" if self._missed and not self._reason else "Set"
         reason = f"{verb} {counted(made, 'cutoff')} from {counted(runs, 'run')}. {promise}"
         return Verdict(State.MEASURED, reason)
+
+    def _present_cutoffs(self, test: Definition) -> Cutoffs | None:
+        """The file that will be replaced. Another platform may have been calibrated meanwhile."""
+        path = find_file(self._folder, *CUTOFFS_FILES)
+        with suppress(UserError):
+            return read_cutoffs(path, test.metrics, test.targets, test.variants) if path else None
+        return test.cutoffs
+
+
+def _own_platform(run: RunContext, test: Definition) -> str:
+    """The platform of the new rows. Those of a project's only platform hold everywhere."""
+    has_column = test.cutoffs and test.cutoffs.by_platform.keys() != {REST}
+    is_one_of_several = has_column or len(run.project.platforms) > 1
+    return run.info.platform if run.info.platform and is_one_of_several else REST
 
 
 def _is_one_draw(commit_runs: CommitRuns, calibration: Calibration) -> bool:

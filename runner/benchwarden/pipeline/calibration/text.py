@@ -1,66 +1,20 @@
-"""A calibration in words, and as the text of a `cutoffs` file."""
+"""A calibration in words."""
 
-import csv
-import io
-import re
-import sys
-import textwrap
-from collections.abc import Iterable, Iterator, Sequence
-
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
+from collections.abc import Iterator
 
 from benchwarden.definitions.cutoffs.comments import (
     CutoffUnits,
     calibrated_samples,
-    samples_comment,
-    unit_comments,
 )
-from benchwarden.definitions.cutoffs.limits import bare_side
-from benchwarden.definitions.cutoffs.table import PREFIXES
 from benchwarden.definitions.definition import Definition
 from benchwarden.pipeline.calibration.cutoff_choice import Calibration, Cutoff
 from benchwarden.pipeline.calibration.real_runs import UnitsOfMetrics
-from benchwarden.pipeline.records.journal_state import Cell
 from benchwarden.report.text import percent
 from benchwarden.result.comparison import Change
-from benchwarden.result.model import DEFAULT_VARIANT
 from benchwarden.result.phrases import subject
-from benchwarden.science.calibration import CAUGHT
-from benchwarden.tables.spreadsheets import escape_formula
 from benchwarden.words import counted, figure, listing
 
-_PREFIX_OF = {side: prefix for prefix, side in PREFIXES.items()}
-_DELIMITERS = {".csv": ",", ".tsv": "\t"}
 _ADVISED_RUNS = 5
-
-
-def cutoffs_text(
-    test: Definition,
-    calibration: Calibration,
-    remarks: Sequence[str],
-    units: UnitsOfMetrics | None = None,
-    rows: Iterable[str] = (),
-) -> str:
-    """The remarks, the table, and below it the comments on `rows` and what each cutoff catches."""
-    above = [line for each in (units or {}).items() for line in unit_comments(*each)]
-    above += [line for remark in remarks for line in textwrap.wrap(remark, 98)]
-    below = [
-        *rows,
-        f"A loss is how much worse a metric must get to be caught in {CAUGHT:.0%} of runs.",
-        *_aligned(losses(calibration)),
-    ]
-    comments = [
-        [f"# {' '.join(line.splitlines())}" for line in lines]
-        for lines in ([samples_comment(test.keys.samples), *above], below)
-    ]
-    if test.cutoffs and test.cutoffs.path.suffix.lower() in _DELIMITERS:
-        # To a spreadsheet, a comment is a row of cells too.
-        comments = [
-            [",".join(map(escape_formula, c.split(","))) for c in each] for each in comments
-        ]
-    return "\n".join([*comments[0], *_table(test, calibration), "#", *comments[1], ""])
 
 
 def promise(calibration: Calibration, rate: float) -> str:
@@ -83,7 +37,9 @@ def losses(calibration: Calibration) -> list[list[str]]:
             lines.append([_name(each), healthy, "-", "catches nothing"])
             continue
         loss = "a collapse" if each.loss is None else f"{float(f'{each.loss:.2g}'):g}"
-        lines.append([_name(each), healthy, f"{each.bound.replace('_', ' ')} {_cell(each)}", loss])
+        lines.append(
+            [_name(each), healthy, f"{each.bound.replace('_', ' ')} {cutoff_cell(each)}", loss]
+        )
     return lines
 
 
@@ -166,47 +122,5 @@ def _name(cutoff: Cutoff) -> str:
     return subject(Change(variant=variant, target=target, metric=name))
 
 
-def _column(cutoff: Cutoff, metrics: set[str]) -> str:
-    """The metric's own name, where that says which side is meant."""
-    metric = cutoff.forecast.metric
-    natural = bare_side(metric) == cutoff.bound
-    prefixed = _PREFIX_OF[cutoff.bound] + metric.name
-    is_plain = len(cutoff.forecast.bounds) == 1 or prefixed in metrics
-    return metric.name if natural and is_plain else prefixed
-
-
-def _cell(cutoff: Cutoff) -> str:
+def cutoff_cell(cutoff: Cutoff) -> str:
     return "-" if cutoff.value is None else repr(cutoff.value).removesuffix(".0")
-
-
-def _table(test: Definition, calibration: Calibration) -> list[str]:
-    metrics = {*test.metrics, *(each.forecast.metric.name for each in calibration.cutoffs)}
-    rows: dict[Cell, dict[str, str]] = {}
-    for each in calibration.cutoffs:
-        rows.setdefault(each.forecast.cell, {})[_column(each, metrics)] = _cell(each)
-    columns = list(dict.fromkeys(_column(each, metrics) for each in calibration.cutoffs))
-    keys = 1 if all(cell.variant == DEFAULT_VARIANT for cell in rows) else 2
-    lines = [["target", "variant"][:keys] + columns] + [
-        [cell.target, cell.variant][:keys] + [row.get(column, "-") for column in columns]
-        for cell, row in rows.items()
-    ]
-    is_awkward = any(re.search(r"""[\s,;|#"'\\]""", cell) for line in lines for cell in line)
-    delimiter = _DELIMITERS.get(test.cutoffs.path.suffix.lower()) if test.cutoffs else None
-    if not (is_awkward or delimiter):
-        return _aligned(lines)
-    text = io.StringIO()
-    lines = [[cell if cell == "-" else escape_formula(cell) for cell in line] for line in lines]
-    if is_awkward:
-        csv.writer(text, quoting=csv.QUOTE_ALL).writerows(lines)
-    else:
-        csv.writer(text, delimiter=str(delimiter)).writerows(lines)
-    return text.getvalue().splitlines()
-
-
-def _aligned(lines: Sequence[Sequence[str]]) -> list[str]:
-    """Each column is one cell, since Rich takes twice as long for as many rows."""
-    table, text = Table.grid(padding=(0, 2)), io.StringIO()
-    columns = ([" ".join(cell.splitlines()) for cell in each] for each in zip(*lines, strict=True))
-    table.add_row(*(Text("\n".join(column)) for column in columns))
-    Console(file=text, width=sys.maxsize, color_system=None, force_terminal=False).print(table)
-    return [line.rstrip() for line in text.getvalue().splitlines()]

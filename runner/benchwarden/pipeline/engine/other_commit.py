@@ -166,7 +166,8 @@ class OtherCommit:
 
     def _read(self, folder: Path) -> Definition | None:
         with suppress(UserError):
-            return read_definition(self.project, self.head.as_defined.name, folder)
+            test = read_definition(self.project, self.head.as_defined.name, folder)
+            return test.on_platform(self.head.run.settings.platform)
         return None
 
     def _permitted(self, env: Variables) -> Variables:

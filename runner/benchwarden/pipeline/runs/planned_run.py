@@ -43,6 +43,7 @@ def by_name(
     checkout: Path,
     dropped: Sequence[Dropped] = (),
     needs_cutoffs: bool = True,
+    platform: str | None = None,
 ) -> Choice:
     """Choose by names, patterns and paths. A path in the checkout is looked up at the commit."""
 
@@ -57,7 +58,7 @@ def by_name(
         names = sorted(folders.keys() - {each.name for each in dropped})
         tests = [load_definition(project, name, folders[name]) for name in names]
         for test in tests:
-            if mistake := next(iter(omissions(test, needs_cutoffs)), None):
+            if mistake := next(iter(omissions(test, needs_cutoffs, platform)), None):
                 raise mistake
         return tests
 
@@ -181,7 +182,8 @@ def plan_run(
         project = replace(load_project(source.root), may_read=may_read)
         project = replace(project, trusted=checkout.trusted, trusted_file=checkout.trusted_file)
         project.require_readable(project.tests_folder, project.file, "tests")
-        tests = [test.with_samples(settings.samples) for test in choose(project, source)]
+        tests = [test.on_platform(settings.platform) for test in choose(project, source)]
+        tests = [test.with_samples(settings.samples) for test in tests]
         for test in tests if may_read else ():
             installed = Declaration(test, source)
             for path in (*installed.files, *installed.projects):
