@@ -1,6 +1,6 @@
 """A test directory, as one typed value."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -23,7 +23,7 @@ from benchwarden.differences.rule import Rule
 from benchwarden.errors import UserError
 from benchwarden.file_patterns import matches
 from benchwarden.result.model import ALL
-from benchwarden.tables.names import USAGE_COLUMNS
+from benchwarden.tables.names import USAGE_COLUMNS, composed
 from benchwarden.tables.text import read_text
 
 
@@ -48,7 +48,9 @@ class Definition:
     newly_muted: frozenset[str] = frozenset()
     """In a comparison, those that only the head mutes. They are still judged."""
     left_out: frozenset[str] = frozenset()
-    """Targets that a debug run leaves out."""
+    """Targets that a debug run or `--target` leaves out."""
+    is_partial: bool = False
+    """Whether `--target` has left out any."""
     runs_whole: bool = False
     """Whether all its scripts run on every commit, so that it is not sampled in stages."""
     base: "Definition | None" = None
@@ -79,6 +81,14 @@ class Definition:
             return self
         keys = self.keys.model_copy(update={"samples": samples})
         return replace(self, keys=keys, overridden_samples=self.declared_samples)
+
+    def with_targets(self, patterns: Sequence[str]) -> "Definition":
+        """Apply `--target`. The test may be left without any."""
+        kept = {n: each for n, each in self.targets.items() if matching(n, patterns)}
+        if not patterns or len(kept) == len(self.targets):
+            return self
+        left_out = frozenset(self.targets.keys() - kept)
+        return replace(self, targets=kept, left_out=left_out, is_partial=True)
 
     def on_platform(self, name: str | None) -> "Definition":
         return replace(self, cutoffs=self.cutoffs.on(name)) if self.cutoffs else self
@@ -243,6 +253,8 @@ class Definition:
 
     def judges(self, metric: Metric, name: str) -> bool:
         """Whether the metric's value for this target or group counts for the verdict."""
+        if self.is_partial and not metric.is_by_case and (metric.over or name not in self.targets):
+            return False  # it would be another number with all the targets
         return bool(metric.over) or name not in self.muted
 
     def parameters(self, variant: str, target: str) -> Parameters:
@@ -275,6 +287,12 @@ class Definition:
             name = self.parameters(variant, target).get(metric.by, ALL) if metric.by else ALL
             groups.setdefault(as_text(name), []).append(target)
         return groups
+
+
+def matching(target: str, patterns: Iterable[str]) -> bool:
+    """A target's name may hold brackets, so it also matches as it is."""
+    name = composed(target)
+    return any(name == each or fnmatchcase(name, each) for each in map(composed, patterns))
 
 
 def _groups_by_column(

@@ -76,7 +76,10 @@ def allows_merging(conclusion: str | None) -> bool:
 def conclusion_of(report: Report) -> Conclusion | None:
     if report.managed and report.result.state.is_unfinished:
         return None
-    return CONCLUSIONS[report.result.state]
+    conclusion = CONCLUSIONS[report.result.state]
+    # A test's own check may be a required one too.
+    is_incomplete = report.result.run.targets and allows_merging(conclusion)
+    return "action_required" if is_incomplete else conclusion
 
 
 def is_abandoned(report: Report) -> bool:

@@ -68,6 +68,9 @@ def _verdict(outcome: CommitOutcome) -> tuple[Conclusion | None, str]:
         return "failure", problems[0]
     if outcome.unapproved:
         return "action_required", "Waiting for approval: this commit comes from a fork"
+    is_green = all(report.result.state.exit_code == 0 for report in reports)
+    if is_green and any(report.result.run.is_partial for report in reports):
+        return "action_required", "A partial run does not count: run the tests in full"
     if not allows_merging(conclusion):
         return conclusion, _tally(reports)
     if outcome.awaited:

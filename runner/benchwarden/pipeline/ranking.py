@@ -113,6 +113,8 @@ def _why_not(result: Result) -> str | None:
         return "it did not finish"
     if result.run.debug or result.bisection:
         return f"it is a {'debug run' if result.run.debug else 'bisection'}"
+    if result.run.targets:
+        return "it ran only some targets"
     if not result.definition.metrics or not result.metrics:
         return "it measured nothing"
     if (headline := result.definition.metrics[0]).better == "same":

@@ -114,6 +114,7 @@ def _facts(result: Result) -> str:
         run.base and f"base {text(run.base[:7])}",
         run.platform and f"platform {text(run.platform)}",
         run.debug and "debug run",
+        run.is_partial and "partial run",
     ]
     return " · ".join(str(fact) for fact in facts if fact)
 

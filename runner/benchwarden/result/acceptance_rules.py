@@ -119,6 +119,10 @@ def _check_acceptable(result: Result, found: list[RawFinding]) -> None:
         raise UserError(
             f"the state of {name} is '{result.state}', so there is nothing to accept.{hint}"
         )
+    if result.run.targets:
+        raise UserError(
+            "a partial run cannot show all that the change does. Run it again without --target."
+        )
     if not (base or result.files) or result.bisection:
         raise UserError(
             f"this result has no base. Run `benchwarden run {name} --base REV`, or set new cutoffs "

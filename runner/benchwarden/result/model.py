@@ -34,7 +34,15 @@ class RunInfo(Model):
     debug: bool = False
     samples: int | None = None
     """The number of `--samples`, if it took the place of a test's own."""
+    targets: list[str] = []
+    """The patterns of `--target`. If there are any, each test ran only in part."""
+    excluded: list[str] = []
+    """The patterns of `--exclude`."""
     started: datetime
+
+    @property
+    def is_partial(self) -> bool:
+        return bool(self.targets or self.excluded)
 
 
 class MetricInfo(Model):

@@ -96,6 +96,8 @@ def _steps(finding: Finding, result: Result, out: str, stuck: Values) -> list[St
         return [_step_to_reproduce(result, out)]
     if finding.kind.state in (None, State.ACCEPTED) or result.bisection:
         return []
+    if result.run.targets:
+        return [("To judge the whole test", _whole_run(result))]
     if finding.place in stuck and has_mixed_units(stuck[finding.place]):
         return [_step_to_reproduce(result, out)]
     if result.run.base:
@@ -157,6 +159,11 @@ def _against_a_base(finding: Finding, result: Result, out: str, stuck: Values) -
     return steps
 
 
+def _whole_run(result: Result) -> str:
+    base = f" --base {result.run.base[:12]}" if result.run.base else ""
+    return f"benchwarden run {shlex.quote(result.test)}{base}"
+
+
 def _replay(result: Result, out: str) -> str:
     return f"benchwarden replay {shlex.quote(f'{out}/{result.test}')}"
 
@@ -172,8 +179,7 @@ def _samples_flag(count: int | None) -> str:
 
 def _step_to_reproduce(result: Result, out: str) -> Step:
     if result.state is State.ERROR and not result.bisection:
-        base = f" --base {result.run.base[:12]}" if result.run.base else ""
-        return "Once that is fixed", f"benchwarden run {shlex.quote(result.test)}{base}"
+        return "Once that is fixed", _whole_run(result)
     replay = _replay(result, out)
     sample = next((each for each in result.failed_samples if not each.expected), None)
     return "To see it again", f"{replay} --seed {sample.seed}" if sample else replay

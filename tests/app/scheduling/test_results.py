@@ -52,6 +52,7 @@ ENDS = [
     (with_file("../../outside"), "outside its folder"),
     (changed("head", "b" * 40), "another test, run or commit"),
     (changed("id", "another"), "another test, run or commit"),
+    (changed('"excluded":[]', '"excluded":["slow"]'), "of a partial run"),
     (changed('"passed"', '"splendid"'), "is not valid (state)"),
 ]
 

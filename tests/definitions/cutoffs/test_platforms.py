@@ -6,10 +6,10 @@ from benchwarden.definitions.cutoffs.comments import calibrated_samples
 from benchwarden.definitions.validation.omissions import omissions
 from benchwarden.errors import UserError
 
-PLATFORMS = "platforms: {single: {env: {E: '1e-6'}}, double: {env: {E: '1e-13'}}}"
+PLATFORMS = "platforms: {single: {env: {E: '1e-6'}}, double: {env: {E: '1e-8'}}}"
 TEST = """
 targets: [a, b]
-command: echo x; echo ${E:-1e-13}
+command: echo x; echo ${E:-1e-8}
 deterministic: true
 metrics: {x: {measure: mean, column: x, better: lower}}
 """
@@ -79,14 +79,14 @@ def test_calibrate_writes_only_its_own_platforms_rows(project, load):
     test = load()
     assert cutoffs_on(test, None) == [0.001, 0.001]
     assert cutoffs_on(test, "single") == pytest.approx([1e-6, 1e-6], rel=1e-3, abs=0)
-    assert cutoffs_on(test, "double") == pytest.approx([1e-13, 1e-13], rel=1e-3, abs=0)
+    assert cutoffs_on(test, "double") == pytest.approx([1e-8, 1e-8], rel=1e-3, abs=0)
     text = test.cutoffs.path.read_text()
     for once in ("# From the paper", "# table 2", "[single] Made by", "[double] Made by"):
         assert text.count(once) == 1
 
 
 def test_a_change_cannot_loosen_its_platforms_cutoffs(project):
-    definition = TEST.replace("echo ${E:-1e-13}", "cat {source}/level").replace("lower", "none")
+    definition = TEST.replace("echo ${E:-1e-8}", "cat {source}/level").replace("lower", "none")
     project.write("level", "1")
     project.add_test(definition, "target platform max_x\n* * 9\n* single 2")
     base = project.commit()

@@ -56,6 +56,7 @@ def replay(
         id=run_id(None),
         debug=original.run.debug,
         samples=original.run.samples,
+        targets=original.run.targets,
         revision=again.revision(),
         patch=again.patch(),
         untrusted=not original.run.trusted,

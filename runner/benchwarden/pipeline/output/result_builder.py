@@ -24,12 +24,12 @@ from benchwarden.pipeline.verdicts.failures import count_expected, failed_keys, 
 from benchwarden.pipeline.verdicts.verdict import Verdict
 from benchwarden.result.base import Model
 from benchwarden.result.comparison import DefinitionEdits
-from benchwarden.result.model import DefinitionInfo, EnvironmentInfo, FailedSample, Result
+from benchwarden.result.model import ALL, DefinitionInfo, EnvironmentInfo, FailedSample, Result
 from benchwarden.result.next_steps import with_next_steps
 from benchwarden.result.ranked_findings import finding_text, rank, state_of
 from benchwarden.result.state import State
 from benchwarden.result.versions import listed_versions
-from benchwarden.words import counted, sentence, without_addresses
+from benchwarden.words import counted, listing, sentence, without_addresses
 
 Part = TypeVar("Part", bound=Model)
 
@@ -93,11 +93,12 @@ def final_result(
     by_count = is_sampled_by_count(commit_runs.test)
     differences = differences_from_base(commit_runs)
     versions = f" The environments differ: {listed_versions(differences)}." if differences else ""
+    partial = _if_partial(commit_runs)
     result = queued.model_copy(
         update={
             "state": verdict.state,
             "run": workspace.run.info,
-            "reason": verdict.reason + versions + _if_fewer_samples(commit_runs),
+            "reason": verdict.reason + versions + _if_fewer_samples(commit_runs) + partial,
             "definition": _as_run(queued.definition, journal, verdict, by_count),
             "samples": journal.counts if journal.planned else commit_runs.counts,
             "comparison": verdict.comparison,
@@ -144,6 +145,17 @@ def _if_fewer_samples(commit_runs: CommitRuns) -> str:
     if samples >= declared or commit_runs.run.settings.debug:
         return ""
     return f" This run has `--samples {samples}`, where the test asks for {declared:,}."
+
+
+def _if_partial(commit_runs: CommitRuns) -> str:
+    run, test = commit_runs.run.info, commit_runs.test
+    parts = [f"of the targets {listing(run.targets, limit=3)}"] if run.targets else []
+    parts += [f"without the tests {listing(run.excluded, limit=3)}"] if run.excluded else []
+    said = f" This is a partial run, {' and '.join(parts)}." if parts else ""
+    spanning = [
+        name for name, each in test.metrics.items() if not test.judges(each, ALL) and each.over
+    ]
+    return said + (f" So it does not judge {listing(spanning, limit=3)}." if spanning else "")
 
 
 def _for_publishing(part: Part) -> Part:

@@ -99,8 +99,8 @@ def _remove_earlier(slot: Path, rank: int) -> None:
 
 
 def _rank(result: Result | None) -> int:
-    """A failed build, a cancel or a debug run ranks low, so it never displaces a full result."""
-    if result and (result.run.debug or not result.state.has_verdict):
+    """A failed build, a cancel, a debug or a partial run ranks below a full result, which stays."""
+    if result and (result.run.debug or result.run.targets or not result.state.has_verdict):
         return 0
     return 1 if result and result.state.is_technical else 2
 

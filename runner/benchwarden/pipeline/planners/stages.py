@@ -56,7 +56,8 @@ def sized(test: Definition, debug: bool) -> Definition:
         return test
     keys = test.keys.model_copy(update={"samples": min(test.keys.samples, _DEBUG_SIZE)})
     kept = dict(islice(test.targets.items(), _DEBUG_SIZE))
-    return replace(test, keys=keys, targets=kept, left_out=frozenset(test.targets.keys() - kept))
+    left_out = test.left_out | (test.targets.keys() - kept)
+    return replace(test, keys=keys, targets=kept, left_out=left_out)
 
 
 class Stages:

@@ -28,6 +28,7 @@ from benchwarden.execution.worker.sandbox import Sandbox
 from benchwarden.pipeline.runs.clean_copies import choose_sources
 from benchwarden.pipeline.runs.fingerprints import untracked_files
 from benchwarden.pipeline.runs.folder import RunFolder, default_state, run_id
+from benchwarden.pipeline.runs.partial import excluded_tests, with_targets
 from benchwarden.pipeline.runs.resume import InputTracker
 from benchwarden.pipeline.runs.sandbox_rules import expanded, readable_by
 from benchwarden.pipeline.runs.settings import RunContext, RunSettings
@@ -44,6 +45,7 @@ def by_name(
     dropped: Sequence[Dropped] = (),
     needs_cutoffs: bool = True,
     platform: str | None = None,
+    excluded: Sequence[str] = (),
 ) -> Choice:
     """Choose by names, patterns and paths. A path in the checkout is looked up at the commit."""
 
@@ -55,7 +57,10 @@ def by_name(
         gone = [replace(each, words=in_copy(each.words)) for each in dropped]
         with chdir(moved(Path.cwd(), checkout, project.root)):
             folders = select_tests(project, in_copy(wanted), gone)
-        names = sorted(folders.keys() - {each.name for each in dropped})
+            unwanted = excluded_tests(project, in_copy(excluded), gone)
+        if excluded and unwanted >= {*folders, *(each.name for each in dropped)}:
+            raise UserError("--exclude leaves no test to run.")
+        names = sorted(folders.keys() - unwanted - {each.name for each in dropped})
         tests = [load_definition(project, name, folders[name]) for name in names]
         for test in tests:
             if mistake := next(iter(omissions(test, needs_cutoffs, platform)), None):
@@ -146,6 +151,8 @@ class PlannedRun:
         purpose = " ".join(filter(None, [settings.purpose, settings.commit_range]))
         return {
             "the choice of tests": [test.name for test in self.tests],
+            "--target": sorted(settings.targets) or None,
+            "--exclude": sorted(settings.excluded) or None,
             "--rev": settings.revision is not None,
             "--base": run.info.base,
             "--full": settings.full or None,
@@ -183,7 +190,9 @@ def plan_run(
         project = replace(project, trusted=checkout.trusted, trusted_file=checkout.trusted_file)
         project.require_readable(project.tests_folder, project.file, "tests")
         tests = [test.on_platform(settings.platform) for test in choose(project, source)]
-        tests = [test.with_samples(settings.samples) for test in tests]
+        tests = [
+            test.with_samples(settings.samples) for test in with_targets(tests, settings.targets)
+        ]
         for test in tests if may_read else ():
             installed = Declaration(test, source)
             for path in (*installed.files, *installed.projects):
@@ -210,6 +219,8 @@ def plan_run(
         trusted=not settings.untrusted,
         debug=settings.debug,
         samples=settings.samples if any(test.overridden_samples for test in tests) else None,
+        targets=list(settings.targets),
+        excluded=list(settings.excluded),
         started=datetime.now(UTC),
     )
     context = BackendContext(platform, cache, folder.mark, settings.jobs, say, folder.confirm_claim)

@@ -1,6 +1,7 @@
 """The options of a run, the context that its tests share, and how it reports its progress."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
@@ -43,6 +44,10 @@ class RunSettings:
     debug: bool = False
     samples: int | None = None
     """It overrides each test's `samples`."""
+    targets: Sequence[str] = ()
+    """The patterns of the only targets to run, if not all."""
+    excluded: Sequence[str] = ()
+    """The patterns of tests to leave out."""
     revision: str | None = None
     patch: bytes = b""
     """The edits to apply to the revision."""

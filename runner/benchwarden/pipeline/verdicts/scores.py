@@ -61,8 +61,11 @@ class Scorer:
                     continue
                 raise
             yield from scores
+            if self._test.is_partial and (metric.over or not cells):
+                continue  # what it lacks may be of the targets that were left out
             if not self._debug:
                 is_judged = any(score.value.cutoff is not None for score in scores)
+                is_judged |= self._test.is_partial
                 is_judged |= not all(self._test.judges(metric, cell.target) for cell in cells)
                 yield from self._omissions(metric, cells, is_judged)
             elif not cells and not metric.measure:

@@ -34,6 +34,8 @@ def why_not_published(file: Path, result: Result) -> str | None:
         return "it did not finish"
     if result.run.debug:
         return "it is a debug run"
+    if result.run.targets:
+        return "it ran only some targets"
     if result.state is State.MEASURED and not (result.metrics or result.bisection):
         return "it is a calibration"
     if result.bisection:

@@ -75,7 +75,8 @@ def overruled(head: Definition, judged: Definition) -> Iterator[str]:
 def unjudged(head: Definition, base: Definition) -> Iterator[str]:
     """Describe each edit in words that follow "This change". Acceptances store these words."""
     if head.targets:
-        yield from (f"drops the target {name}" for name in base.targets if name not in head.targets)
+        kept = head.targets.keys() | head.left_out
+        yield from (f"drops the target {name}" for name in base.targets if name not in kept)
     yield from (f"drops the variant {name}" for name in base.variants if name not in head.variants)
     newly_expected = head.expected_failures - base.expected_failures
     yield from (f"lets the target {name} fail" for name in base.targets if name in newly_expected)

@@ -110,7 +110,7 @@ def _start_journal(workspace: Workspace, records: list[Record]) -> None:
 
 
 def _may_be_stored(test: Definition) -> bool:
-    return is_cacheable(test) and not depends_on_the_day(test)
+    return is_cacheable(test) and not (depends_on_the_day(test) or test.is_partial)
 
 
 def depends_on_the_day(test: Definition) -> bool:
