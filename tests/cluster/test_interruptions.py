@@ -89,6 +89,20 @@ def test_a_sample_that_is_lost_too_often_is_an_error_that_can_be_resumed(lab):
     lab.assert_whole()
 
 
+def test_a_sample_that_says_its_machine_failed_runs_again_in_another_job(lab):
+    lab.project.add_test("""
+        samples: 2
+        command: |
+          if [[ {sample} == 1 ]]; then echo $SLURM_JOB_ID {seed} >> $NOTES/tries; fi
+          if [[ {sample} == 1 ]] && mkdir $NOTES/once; then exit 75; fi
+          echo x; echo 1
+    """)
+    assert "runs again with seed" in lab.run()
+    jobs, seeds = zip(*map(str.split, lines_of(lab.notes / "tries")), strict=True)
+    assert (len(set(jobs)), len(set(seeds))) == (2, 1)
+    assert lab.project.result()["samples"] == {"planned": 2, "done": 2, "failed": 0}
+
+
 def test_the_controller_is_restarted(lab):
     lab.shim("squeue", 'echo >> "$NOTES/asked"; exec $REAL "$@"')
     driver = lab.start()

@@ -8,6 +8,8 @@ from benchwarden.execution.cluster.commands import Cluster
 from benchwarden.execution.worker.journal import JournalReader, JournalWriter, Record
 
 _OWN_FOLDER = "../jobs"
+_TRIES_ON_A_NODE = 3
+"""How often a sample may say that a node failed before jobs avoid that node."""
 
 Seconds = dict[tuple[str, str], list[float]]
 """How long the samples of each variant and target took."""
@@ -76,6 +78,7 @@ class JobBook:
         """For each seed, how often a job was lost while it ran that sample."""
         self.faulty_nodes: dict[str, str] = {}
         self.seconds: Seconds = {}
+        self._machine_failures: Counter[tuple[int, str]] = Counter()
         self._reader = JournalReader(folder, role)
         self._writer = JournalWriter(folder, "scheduler")
         self.refresh()
@@ -105,11 +108,14 @@ class JobBook:
                 self.open[name] = ClusterJob(name, seeds, attempt, *about, *sharing)
             case "sample":
                 self._read_sample(record, job)
+            case "machine_failure" if job and job.node:
+                self._read_machine_failure(record["seed"], job.node)
             case "job_end" if job:
                 self._read_end(record, job)
             case "withdrawn":
                 self.losses.clear()
                 self.faulty_nodes.clear()
+                self._machine_failures.clear()
                 for each in self.open.values():
                     each.withdrawn = True
             case _ if job:
@@ -122,6 +128,11 @@ class JobBook:
             self.given_up[job.name] = job
         if record["faulty_node"]:
             self.faulty_nodes[record["faulty_node"]] = record["fault"]
+
+    def _read_machine_failure(self, seed: int, node: str) -> None:
+        self._machine_failures[seed, node] += 1
+        if self._machine_failures[seed, node] == _TRIES_ON_A_NODE:
+            self.faulty_nodes[node] = f"a sample exited with 75 {_TRIES_ON_A_NODE} times"
 
     def _read_sample(self, record: Record, job: ClusterJob | None) -> None:
         self.finished.add((record["attempt"], record["seed"]))

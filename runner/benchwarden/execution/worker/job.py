@@ -13,6 +13,7 @@ from pathlib import Path
 from benchwarden.errors import PlatformError
 from benchwarden.execution.worker.journal import JournalWriter, Record
 from benchwarden.execution.worker.posix import interrupts_as_one, kill_leftovers
+from benchwarden.execution.worker.sample import MACHINE_FAILURE
 from benchwarden.execution.worker.session import WorkerSession
 from benchwarden.execution.worker.tasks import SampleKey, Task, TaskSettings, in_turns
 from benchwarden.execution.worker.watchdog import Watchdog
@@ -81,7 +82,10 @@ def _run_samples(job: Record, journals: list[JournalWriter]) -> None:
                 _await_signal(record)
                 left[session] -= 1
                 is_late = time.monotonic() > last_start
-                session.store(task, record, is_last=is_late or not left[session])
+                has_failed = record["kind"] == MACHINE_FAILURE
+                session.store(task, record, is_last=is_late or has_failed or not left[session])
+                if has_failed:  # the driver gives what is left to another job
+                    return
             if is_late:
                 break
 

@@ -26,6 +26,10 @@ from benchwarden.execution.worker.tasks import COPY, OUTPUT, SampleKey, Task, Ta
 from benchwarden.execution.worker.watchdog import Watchdog
 from benchwarden.execution.worker.withheld import may_hide_a_secret, withhold
 
+MACHINE_FAILURE = "machine_failure"
+"""The kind of record of a sample that exited with `EX_TEMPFAIL`. It is no outcome."""
+EX_TEMPFAIL = 75
+
 
 def sample_record(key: SampleKey, seed: int, attempt: int) -> Record:
     return {"kind": "sample", "key": key, "seed": seed, "attempt": attempt, "seconds": 0, "log": ""}
@@ -92,7 +96,8 @@ class Worker:
         self._refuse_full_disk(record)
         if "problem" not in record:
             record |= self._store_files(task)
-        self._keep(task)
+        if record["kind"] != MACHINE_FAILURE:
+            self._keep(task)
         remove(self._output)
         if has_log:
             # It is a new file, since a process that the sample detached may write to the old one.
@@ -130,6 +135,8 @@ class Worker:
         record["peak_memory_mb"] = round(ending.peak_bytes / 1024**2, 1)
         if not (problem := self._problem(ending, was_ended)):
             return record | self._read_output(task)
+        if problem == describe_status(EX_TEMPFAIL):
+            return record | {"kind": MACHINE_FAILURE, "problem": problem}
         is_plain_exit = problem == describe_status(ending.status) and 0 < ending.status < 126
         is_reported = self._settings.is_suite and is_plain_exit
         if is_reported and "output" in (output := self._read_output(task)):

@@ -10,7 +10,7 @@ from itertools import count
 from benchwarden.execution.worker.disk import remove, scratch_folder
 from benchwarden.execution.worker.journal import JournalWriter, Record
 from benchwarden.execution.worker.posix import RUN_MARK
-from benchwarden.execution.worker.sample import Worker
+from benchwarden.execution.worker.sample import MACHINE_FAILURE, Worker
 from benchwarden.execution.worker.source_watch import SourceWatch
 from benchwarden.execution.worker.tasks import Task, TaskSettings
 from benchwarden.execution.worker.watchdog import Watchdog
@@ -53,7 +53,7 @@ class WorkerSession:
             self._journal.append({"kind": "system", "system": this_system()})
         self._journal.append(record)
         # Until now it was needed, since a sample whose outcome is lost starts again from it.
-        if task.checkpoint:
+        if task.checkpoint and record["kind"] != MACHINE_FAILURE:
             remove(task.checkpoint)
 
     def close(self) -> None:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Generator, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from dataclasses import replace
+from functools import partial
 
 from benchwarden.definitions.definition import Definition
 from benchwarden.errors import PlatformError
@@ -15,6 +16,7 @@ from benchwarden.execution.worker.tasks import SampleKey
 from benchwarden.pipeline.engine import source_checks
 from benchwarden.pipeline.engine.budget import Budget
 from benchwarden.pipeline.engine.build import Waiting
+from benchwarden.pipeline.engine.machine_failures import MachineFailures
 from benchwarden.pipeline.engine.preparation import prepare
 from benchwarden.pipeline.engine.scripts import run_on_batch, run_script, work_before_samples
 from benchwarden.pipeline.engine.seeds import Seeds
@@ -74,6 +76,8 @@ class CommitRun:
         self._compares = bool(run.info.base or run.settings.purpose) and not self._calibrates
         self._executor = run.backend.executor(workspace.journal, self._name)
         self._targets = TargetPreparation(workspace, progress, self._charge_preparation)
+        say = partial(progress.step, self._name)
+        self._machine_failures = MachineFailures(journal, run.platform.retries, say)
 
     def follow(self, planner: Planner, is_optional: bool = False) -> Work:
         """Follow the planner to its verdict, after which nothing is left running.
@@ -130,7 +134,9 @@ class CommitRun:
         if not (record := self.journal.breakdown):
             return None
         if record["attempt"] < self.workspace.run.folder.attempt:
-            self.journal.write({"kind": "retry", "samples": record["samples"]})
+            seeds = [each.seed for each in self.journal.machine_failures]
+            retry = {"kind": "retry", "samples": record["samples"], "machine_failures": seeds}
+            self.journal.write(retry)
         elif not record["samples"]:  # failed samples give their own verdict again
             step = record["step"] and FailedStep(**record["step"])
             return Verdict(State(record["state"]), record["reason"], failed_step=step)
@@ -207,6 +213,9 @@ class CommitRun:
     def _run_samples(self, planner: Planner) -> Waiting:
         journal, workspace = self.journal, self.workspace
         self.budget.enforce(journal, self._of_test)
+        self._machine_failures.check()
+        if workspace.run.backend.uses_this_machine:
+            yield from self._machine_failures.pause()
         yield from prepare(workspace, self._progress)
         source_checks.note_earlier_changes(workspace, journal)
         if journal.source_changes:
@@ -222,6 +231,7 @@ class CommitRun:
             self._executor.submit(tasks, settings)
         while self._executor.poll():
             journal.refresh()
+            self._machine_failures.check()
             self._progress.samples(self._name, all_counts(self._of_test))
             if journal.source_changes or planner.gives_up(journal):
                 break

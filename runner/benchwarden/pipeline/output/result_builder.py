@@ -15,6 +15,7 @@ from benchwarden.errors import UserError, within
 from benchwarden.execution.source import digest
 from benchwarden.execution.worker.session import this_system
 from benchwarden.pipeline.engine.commit_runs import CommitRuns
+from benchwarden.pipeline.engine.machine_failures import retry_warning
 from benchwarden.pipeline.engine.workspace import Workspace
 from benchwarden.pipeline.output.environment_info import differences_from_base
 from benchwarden.pipeline.planners.sampling import is_sampled_by_count
@@ -89,7 +90,6 @@ def final_result(
     queued: Result, commit_runs: CommitRuns, verdict: Verdict, seconds: float
 ) -> Result:
     workspace, journal = commit_runs.head.workspace, commit_runs.head.journal
-    retried = f"{counted(journal.retried, 'sample')} failed in an earlier attempt and ran again."
     by_count = is_sampled_by_count(commit_runs.test)
     differences = differences_from_base(commit_runs)
     versions = f" The environments differ: {listed_versions(differences)}." if differences else ""
@@ -112,7 +112,7 @@ def final_result(
             "failed_step": verdict.failed_step,
             "script_failures": journal.script_failures,
             "unexpected_passes": unexpected_passes(commit_runs.test, journal),
-            "warnings": [*queued.warnings, retried] if journal.retried else queued.warnings,
+            "warnings": [*queued.warnings, *_retries(commit_runs)],
             "cpu_hours": commit_runs.cpu_hours,
             "wall_seconds": round(seconds, 2),
             "environment": EnvironmentInfo(
@@ -129,6 +129,13 @@ def final_result(
     )
     settings = commit_runs.run.settings
     return _for_publishing(with_next_steps(result, str(settings.out), settings.workflow))
+
+
+def _retries(commit_runs: CommitRuns) -> Iterator[str]:
+    if retried := commit_runs.head.journal.retried:
+        yield f"{counted(retried, 'sample')} failed in an earlier attempt and ran again."
+    if failures := [failure for each in commit_runs for failure in each.journal.machine_failures]:
+        yield retry_warning(failures)
 
 
 def _systems(commit_runs: CommitRuns) -> str:

@@ -130,6 +130,7 @@ def _write_samples_and_logs(folder: Path, commit_runs: CommitRuns) -> None:
         with writing(logs := folder / "logs" / name):
             _copy_logs(commit_run.workspace, logs)
             _write_failures(commit_run, logs)
+            _write_machine_failures(commit_run, logs)
     with writing(folder / CAPTURE_FOLDER):
         write_capture(folder / CAPTURE_FOLDER, workspace, commit_runs.head.journal)
 
@@ -203,3 +204,15 @@ def _write_failures(commit_run: CommitRun, logs: Path) -> None:
                 f"== {each.target} ({each.variant}), draw {each.draw}, sample {each.sample}, "
                 f"seed {each.seed}: {each.reason}\n$ {each.command}\n{each.log}\n\n"
             )
+
+
+def _write_machine_failures(commit_run: CommitRun, logs: Path) -> None:
+    entries = [
+        f"== {key.target} ({key.variant}), draw {key.draw}, sample {key.number}, "
+        f"seed {seed}\n{log}\n\n"
+        for key, seed, log in commit_run.journal.machine_failures
+    ]
+    if entries:
+        logs.mkdir(parents=True, exist_ok=True)
+        text = "".join(entries)
+        (logs / "retried-samples.log").write_text(text, encoding="utf-8", errors="replace")

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from benchwarden.definitions.definition import Definition
 from benchwarden.execution.worker.journal import JournalReader, JournalWriter, Record
+from benchwarden.execution.worker.sample import MACHINE_FAILURE
 from benchwarden.execution.worker.tasks import SampleKey
 from benchwarden.pipeline.records.requests import REQUEST, AddRows, Fail, RecordValue, Request
 from benchwarden.pipeline.records.sample_output import OutputParser, SampleOutcome
@@ -57,6 +58,14 @@ class ScriptBatch(NamedTuple):
     problem: str | None
 
 
+class MachineFailure(NamedTuple):
+    """A call of a sample that said that its machine failed, and so has to run again."""
+
+    key: SampleKey
+    seed: int
+    log: str
+
+
 class SecondDraw(NamedTuple):
     cells: frozenset[Cell]
     scripts: bool
@@ -87,6 +96,9 @@ class JournalState:
         """Both are keyed by stage and variant. Expected failures are not counted."""
         self.retried = 0
         """The number of samples that failed in earlier attempts."""
+        self.machine_failures: list[MachineFailure] = []
+        self.earlier_machine_failures: Counter[int] = Counter()
+        """How many of those were in earlier attempts, by seed."""
         self.reused: Counter[Cell] = Counter()
         """The number of samples in each cell that were copied from an earlier run."""
         self.is_reused = False
@@ -118,6 +130,10 @@ class JournalState:
                 self.systems.add(record["system"])
             if record["kind"] == "preparation":
                 self.prepare_seconds = record["seconds"]
+            if record["kind"] == MACHINE_FAILURE:
+                self.sample_seconds += record["seconds"]
+                failure = MachineFailure(_key(*record["key"]), record["seed"], record["log"])
+                self.machine_failures.append(failure)
             self._read(record)
 
     def close(self) -> None:
@@ -227,6 +243,7 @@ class JournalState:
 
     def _read_retry(self, record: Record) -> None:
         self.breakdown = None
+        self.earlier_machine_failures = Counter(record.get("machine_failures", ()))
         if record["samples"]:
             kept = {key: outcome for key, outcome in self.outcomes.items() if not outcome.problem}
             self.retried += len(self.outcomes) - len(kept)
