@@ -78,6 +78,8 @@ class DefinitionInfo(Model):
     hash: str = ""
     path: str | None = None
     """The test directory from the repository's root, with forward slashes."""
+    earlier_names: list[str] = []
+    """The names that the test had before git saw it renamed, the latest first."""
     cutoffs_file: str | None = None
     """The cutoffs file from the repository's root, if the test has one."""
     command: str | None = None

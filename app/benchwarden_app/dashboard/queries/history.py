@@ -1,5 +1,8 @@
 """A test's results on one branch and platform, and its metrics along them."""
 
+from datetime import datetime
+from functools import partial
+
 from sqlalchemy import and_, select, tuple_
 
 from benchwarden.report.site.entries import HistoryValue, readings_of
@@ -12,6 +15,8 @@ from benchwarden_app.store.dashboard import StoredSummary
 from benchwarden_app.store.runs import RunKind, StoredResult, StoredRun
 
 RESULTS_A_PAGE = 100
+_LATEST_WITH_NAMES = 10
+"""A run that broke down has no names, so they are sought among several results."""
 
 Bounds = tuple[float | None, float | None]
 
@@ -26,6 +31,8 @@ class ResultSummary(ApiModel):
     """The smallest and the largest possible value of each metric."""
     readings: list[HistoryValue]
     """The metrics' values. A metric with more than 12 targets has only their mean."""
+    earlier_names: tuple[str, ...] = ()
+    """The names that the test had before it was renamed, the latest first."""
 
 
 class HistoryEntry(ApiResult, ResultSummary):
@@ -55,6 +62,7 @@ def _summary(stored: StoredResult) -> ResultSummary:
         deterministic=result.definition.deterministic,
         bounds={info.name: _bounds(info) for info in result.definition.metrics},
         readings=[] if result.run.debug else readings_of(result),
+        earlier_names=tuple(result.definition.earlier_names),
     )
 
 
@@ -85,7 +93,31 @@ def entries(
     count: int = RESULTS_A_PAGE,
     before: StoredResult | None = None,
 ) -> list[HistoryEntry]:
-    """A test's results, latest first. If `branch` is None, those that belong to no branch."""
+    """A test's results, latest first. If `branch` is None, those that belong to no branch.
+
+    On a branch they go on under its earlier names, from where the next name begins.
+    """
+    named = partial(_entries_named, work, branch=branch, platform=platform)
+    found = named(test, count, (before.finished_at, before.id) if before else None)
+    if branch is None or len(found) == count:
+        return found
+    latest = named(test, _LATEST_WITH_NAMES, None) if before else found
+    for name in next(filter(None, (each.earlier_names for each in latest)), ()):
+        oldest = found[-1] if found else before
+        found += named(
+            name, count - len(found), (oldest.finished_at, oldest.id) if oldest else None
+        )
+    return found
+
+
+def _entries_named(
+    work: Work,
+    test: str,
+    count: int,
+    before: tuple[datetime | None, int] | None,
+    branch: str | None,
+    platform: str,
+) -> list[HistoryEntry]:
     result = StoredResult
     holds = and_(
         StoredSummary.result_id == result.id, StoredSummary.finished_at == result.finished_at
@@ -96,8 +128,8 @@ def entries(
     own = own.join(result.run).outerjoin(StoredSummary, holds)
     own = own.where(StoredRun.kind != RunKind.BISECT, result.state != State.CANCELLED)
     own = own.where(result.finished_at.is_not(None))
-    if before and before.finished_at:
-        own = own.where(tuple_(result.finished_at, result.id) < (before.finished_at, before.id))
+    if before and before[0]:
+        own = own.where(tuple_(result.finished_at, result.id) < before)
     latest = own.order_by(result.finished_at.desc(), result.id.desc()).limit(count)
     found = []
     for stored, kind, pull, summary in work.session.execute(latest).all():

@@ -17,6 +17,7 @@ from benchwarden.execution.worker.session import this_system
 from benchwarden.pipeline.engine.commit_runs import CommitRuns
 from benchwarden.pipeline.engine.machine_failures import retry_warning
 from benchwarden.pipeline.engine.workspace import Workspace
+from benchwarden.pipeline.output.earlier_names import earlier_names
 from benchwarden.pipeline.output.environment_info import differences_from_base
 from benchwarden.pipeline.planners.sampling import is_sampled_by_count
 from benchwarden.pipeline.records.journal_state import JournalState
@@ -62,6 +63,7 @@ def queued_result(test: Definition, run: RunContext) -> Result:
     definition = DefinitionInfo(
         hash=digest([decisive, test.inherited, *overridden]),
         path=_from_root(test.folder, project.root),
+        earlier_names=_earlier_names(test, run),
         cutoffs_file=_from_root(test.cutoffs.path, project.root) if test.cutoffs else None,
         command=test.keys.command,
         scripts=[script.name for script in test.scripts],
@@ -84,6 +86,14 @@ def queued_result(test: Definition, run: RunContext) -> Result:
         warnings=warnings,
     )
     return _for_publishing(result)
+
+
+def _earlier_names(test: Definition, run: RunContext) -> list[str]:
+    """Only a full run of a commit gets into a history, so no other needs to ask git."""
+    info, folder = run.info, _from_root(test.folder, run.project.root)
+    if not (info.head and folder) or info.dirty or info.debug or run.settings.purpose:
+        return []
+    return earlier_names(run.checkout, info.head, folder, test.name)
 
 
 def final_result(

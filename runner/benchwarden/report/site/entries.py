@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from itertools import pairwise
 from pathlib import Path
@@ -55,6 +55,7 @@ class HistoryValue(Model):
 class SiteEntry(Model):
     format: Literal[1, 2] = 2
     test: str
+    earlier_names: tuple[str, ...] = ()
     version: str
     """The name of its folder."""
     state: State
@@ -86,6 +87,28 @@ class SiteEntry(Model):
         return self.started.date().isoformat()
 
 
+def histories(entries: Iterable[SiteEntry]) -> dict[str, list[SiteEntry]]:
+    """Each test's entries, oldest first.
+
+    A new name takes over what the old one has at that time, so a later test may use the old name.
+    """
+    found: dict[str, list[SiteEntry]] = {}
+    followed = set()
+    for each in sorted(entries, key=_age):
+        names = (*reversed(each.earlier_names), each.test)
+        for at, (old, new) in enumerate(pairwise(names)):
+            if names[: at + 2] not in followed and (earlier := found.pop(old, None)):
+                found[new] = sorted([*earlier, *found.get(new, ())], key=_age)
+            followed.add(names[: at + 2])
+        found.setdefault(each.test, []).append(each)
+    return found
+
+
+def _age(entry: SiteEntry) -> tuple[datetime, int, str]:
+    """The run that first has a new name may also report the old one as deleted."""
+    return entry.started, len(entry.earlier_names), entry.version
+
+
 def slug(test: str) -> str:
     """A folder name for the test, which is unique even where case is ignored."""
     if len(test) <= 100 and re.fullmatch(f"{_WORD}(/{_WORD})*", test):
@@ -107,6 +130,7 @@ def entry(
     measures = (info.measure or info.name for info in definition.metrics)
     return SiteEntry(
         test=result.test,
+        earlier_names=tuple(definition.earlier_names),
         version=version,
         state=result.state,
         reason=beginning(result.reason, 500) if result.state is State.ACCEPTED else "",

@@ -6,7 +6,7 @@ from typing import Literal
 from benchwarden.errors import UserError, not_ours, writing
 from benchwarden.report.folder import title_of
 from benchwarden.report.html.renderer import render
-from benchwarden.report.site.entries import SiteEntry
+from benchwarden.report.site.entries import SiteEntry, histories, slug
 from benchwarden.report.site.trends import trends
 from benchwarden.report.site.versions import (
     ENTRY_FILE,
@@ -77,20 +77,22 @@ class Site:
 
     def write_lists(self) -> Path:
         """Write each test's history and the catalogue, and return the catalogue's file."""
+        files = self._root.glob(f"{TESTS_FOLDER}/*/[0-9]*/{ENTRY_FILE}")
+        by_test = histories(read_stored(SiteEntry, file, "an entry") for file in files)
         listed = []
-        for folder in sorted((self._root / TESTS_FOLDER).glob("*/")):
-            files = folder.glob(f"[0-9]*/{ENTRY_FILE}")
-            entries = [read_stored(SiteEntry, file, "an entry") for file in files]
-            entries.sort(key=lambda each: (each.started, each.version))
-            if entries:
-                charts, left_out = trends(entries)
-                # A run that broke early says little about the test.
-                about = next((each for each in reversed(entries) if each.samples), entries[-1])
-                context = {"entries": entries, "trends": charts, "left_out": left_out}
-                write_whole(folder / PAGE_FILE, render("site/test.html", about=about, **context))
-                listed.append((about, entries[-1], len(entries)))
+        for test, entries in by_test.items():
+            charts, left_out = trends(entries)
+            # A run that broke early says little about the test.
+            about = next((each for each in reversed(entries) if each.samples), entries[-1])
+            about = about.model_copy(update={"test": entries[-1].test})
+            context = {"entries": entries, "trends": charts, "left_out": left_out}
+            page = render("site/test.html", about=about, **context)
+            # The results under an earlier name link to the history in their own folder.
+            for name in {each.test for each in entries} - (by_test.keys() - {test}):
+                write_whole(self._root / TESTS_FOLDER / slug(name) / PAGE_FILE, page)
+            listed.append((about, entries[-1], len(entries)))
         suites: dict[str, list[tuple[SiteEntry, SiteEntry, int]]] = {}
-        for test in sorted(listed, key=lambda each: each[0].test.rpartition("/")[::2]):
-            suites.setdefault(test[0].test.rpartition("/")[0], []).append(test)
+        for row in sorted(listed, key=lambda each: each[0].test.rpartition("/")[::2]):
+            suites.setdefault(row[0].test.rpartition("/")[0], []).append(row)
         write_whole(self._root / PAGE_FILE, render("site/catalogue.html", suites=suites))
         return self._root / PAGE_FILE

@@ -4,11 +4,11 @@ import jsonschema
 import pytest
 from sqlalchemy import delete
 
-from benchwarden.result.model import BisectedCommit, Bisection
+from benchwarden.result.model import BisectedCommit, Bisection, DefinitionInfo
 from benchwarden_app.store.dashboard import StoredSummary
 from tests.support.dashboard import API, LAB, ON_PUSH, Visitor, measured, push_and_run
 from tests.support.github import runners
-from tests.support.pages import change, comparison
+from tests.support.pages import PNEAR, change, comparison
 from tests.support.story import CLUSTER
 
 on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
@@ -231,3 +231,16 @@ def test_the_api_answers_as_its_description_says(watched, ada):
         assert f"GET {path}" in docs.text
     assert len(described["paths"]) == 10
     assert not docs.all("script") and "<code>" not in docs.text
+
+
+@on_sqlite
+def test_a_renamed_test_keeps_its_history(watched, ada):
+    push_and_run(watched, 0.8)
+    watched.clock.advance(hours=1)
+    watched.push({"scientific/clusters/test.yml": "command: ./search"})
+    renamed = DefinitionInfo(metrics=[PNEAR], earlier_names=["lj"])
+    watched.finish({"clusters": measured(0.7, "clusters", definition=renamed), "lj": measured(0.7)})
+    push_and_run(watched, 0.6, clusters=measured(0.75, "clusters", definition=renamed))
+
+    text = ada.page(f"{LAB}/tests/clusters").text
+    assert re.findall(r"pnear is (0\.\d+)", text) == ["0.75", "0.7", "0.8", "0.9"]
