@@ -3,7 +3,15 @@
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, NonNegativeInt, PositiveInt
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    StringConstraints,
+)
 
 from benchwarden.definitions.data_set import DataSet
 from benchwarden.definitions.environment import EnvironmentKey
@@ -68,6 +76,16 @@ class MetricKeys(Schema):
     better: StatedBetter | None = None
     reference: str | None = None
     tolerance: ToleranceOrParameter | None = None
+
+
+_ColumnName = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+class PlotKeys(Schema):
+    x: _ColumnName
+    y: _ColumnName
+    kind: Literal["scatter", "series"] = "scatter"
+    over: Literal["targets", "rows"] | None = None
 
 
 def _regular_expressions(patterns: list[str]) -> list[str]:
@@ -155,6 +173,7 @@ class TestKeys(Schema):
     workdir: Literal["empty", "source"] = "empty"
     metrics: dict[str, MetricKeys] = {}
     files: Annotated[dict[str, FileKeys], BeforeValidator(_by_pattern)] = {}
+    plots: dict[str, PlotKeys] = {}
     references: str | None = None
     columns: dict[str, str] = {}
     resources: Resources = Resources()

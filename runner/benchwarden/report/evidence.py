@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from numpy.typing import NDArray
 
@@ -35,6 +35,22 @@ class MarkdownSection:
 
 
 @dataclass(frozen=True)
+class DeclaredPlot:
+    """An entry of the test's `plots`."""
+
+    title: str
+    kind: Literal["scatter", "series"]
+    x: str
+    y: str
+    over: str | None
+    variants: Mapping[str, Sequence[str]]
+    """The variants of each target, or of `ALL`."""
+    head: Callable[[str, str], Columns]
+    base: Callable[[str, str], Columns] | None = None
+    """Given a variant and a target, both return the columns, or raise why there are none."""
+
+
+@dataclass(frozen=True)
 class Evidence:
     folder: Path
     """The test directory: its readme, the readme's images and its citations."""
@@ -51,3 +67,4 @@ class Evidence:
     root: Path | None = None
     """The project's root. A readme may be a link only to a file inside it."""
     file_plots: Sequence[tuple[FileCheck, Plot]] = ()
+    declared_plots: Sequence[DeclaredPlot] = ()

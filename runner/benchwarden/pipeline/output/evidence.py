@@ -1,20 +1,29 @@
 """Collects what the page shows besides the result: rows to plot, figures and sections."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from typing import Any
 
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.files.scripts import Stage
+from benchwarden.definitions.metrics import Metric
 from benchwarden.errors import UserError
 from benchwarden.pipeline.engine.commit_run import CommitRun
 from benchwarden.pipeline.engine.commit_runs import CommitRuns
 from benchwarden.pipeline.records.journal_state import Cell, JournalState, Origin
 from benchwarden.pipeline.records.requests import ShowFigure, ShowSection
 from benchwarden.pipeline.verdicts.metric_values import Measurer
-from benchwarden.report.evidence import SAMPLE_IDS, Columns, Evidence, Figure, MarkdownSection
+from benchwarden.report.evidence import (
+    SAMPLE_IDS,
+    Columns,
+    DeclaredPlot,
+    Evidence,
+    Figure,
+    MarkdownSection,
+)
 from benchwarden.science.frame import Undefined
+from benchwarden.science.measures.measure import bind
 from benchwarden.tables.text import read_text
 
 
@@ -35,8 +44,11 @@ def gather_evidence(commit_runs: CommitRuns) -> Evidence:
             sections.append(MarkdownSection(f"Checks of {kept.parts[-3]}", read_text(kept)))
         elif kept.suffix == ".png":
             figures.append(Figure(kept, f"Time and memory of {kept.parts[-3]}"))
+    root, plots = workspace.prepared.root, list(_declared_plots(test, commit_runs))
     if figures and test.replaces(Stage.PLOT):
-        return Evidence(test.folder, lambda *_: [], figures, sections, root=workspace.prepared.root)
+        return Evidence(
+            test.folder, lambda *_: [], figures, sections, root=root, declared_plots=plots
+        )
     of_base = _MetricColumns(test, commit_runs.base.journal) if commit_runs.base else None
     return Evidence(
         test.folder,
@@ -44,8 +56,36 @@ def gather_evidence(commit_runs: CommitRuns) -> Evidence:
         figures,
         sections,
         lambda *about: next(iter(of_base(*about)), None) if of_base else None,
-        workspace.prepared.root,
+        root,
+        declared_plots=plots,
     )
+
+
+def _declared_plots(test: Definition, commit_runs: CommitRuns) -> Iterator[DeclaredPlot]:
+    head, base = commit_runs.head, commit_runs.base
+    if not (test.keys.plots and (head.journal.succeeded or head.journal.scripts)):
+        return
+    with suppress(UserError):  # the verdict says what is wrong with the scripts' records
+        measurers = [Measurer(test, each.journal, 1) for each in (head, base) if each]
+        for title, keys in test.keys.plots.items():
+            # A plot reads the rows that a metric of its two columns would.
+            pair = bind("pearson", {"x": keys.x, "y": keys.y})
+            may_skip = keys.over != "targets"
+            metric = Metric(f"the plot {title}", pair, over=keys.over, skips_empty=may_skip)
+            members = dict(measurers[0].cells(metric))
+            variants: dict[str, list[str]] = {}
+            for variant, target in members:
+                variants.setdefault(target, []).append(variant)
+            sides = (partial(_plotted, each, metric, members) for each in measurers)
+            yield DeclaredPlot(title, keys.kind, keys.x, keys.y, keys.over, variants, *sides)
+
+
+def _plotted(
+    measurer: Measurer, metric: Metric, members: Mapping[Cell, list[str]], variant: str, target: str
+) -> Columns:
+    rows = measurer.rows(metric, variant, members[Cell(variant, target)])
+    columns: dict[str, Any] = {name: rows.numbers(name) for name in metric.columns}
+    return {"target": rows.targets(), SAMPLE_IDS: rows.samples()} | columns
 
 
 class _MetricColumns:

@@ -4,7 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from benchwarden.report.html.plots.points import ALWAYS_KEPT, MAX_POINTS, Points, Window
+from benchwarden.report.html.plots.points import (
+    ALWAYS_KEPT,
+    MAX_POINTS,
+    MAX_SERIES,
+    Points,
+    Window,
+    curves,
+)
 from benchwarden.report.html.plots.views import ReferenceLine, View
 from benchwarden.words import counted
 
@@ -50,7 +57,10 @@ def omissions(view: View, draws: Sequence[Points], window: Window) -> list[str]:
     if beyond := sum(int(window.outside(draw).sum()) for draw in draws):
         outliers = f"{counted(beyond, 'outlier')} beyond the scale"
         notes.append(f"▲ {outliers}." if view.y else f"Left out: {outliers}.")
-    if view.y and any(len(draw.x) > MAX_POINTS for draw in draws):
+    if view.kind == "series":
+        if (count := len(curves(draws[-1]))) > MAX_SERIES:
+            notes.append(f"Shown: the first {MAX_SERIES} of {counted(count, 'sample')}.")
+    elif view.y and any(len(draw.x) > MAX_POINTS for draw in draws):
         kept = "lowest-scoring" if view.kind == "funnel" else "most outlying"
         notes.append(
             f"Thinned to {MAX_POINTS:,} points: the {ALWAYS_KEPT} {kept} and a random choice."

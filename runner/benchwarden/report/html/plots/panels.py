@@ -8,19 +8,28 @@ from importlib import import_module
 
 import numpy as np
 
+from benchwarden.errors import UserError
 from benchwarden.report.changes import change_row
-from benchwarden.report.evidence import Evidence
+from benchwarden.report.evidence import SAMPLE_IDS, Columns, DeclaredPlot, Evidence
 from benchwarden.report.html.glossary import selection
 from benchwarden.report.html.images import data_uri
 from benchwarden.report.html.plots import captions
 from benchwarden.report.html.plots.points import Points, points, windows
-from benchwarden.report.html.plots.views import ReferenceLine, View, cutoff_lines, lines, views
+from benchwarden.report.html.plots.views import (
+    ReferenceLine,
+    View,
+    cutoff_lines,
+    lines,
+    rmsd_column,
+    views,
+)
 from benchwarden.report.styles import CHANGE_STYLES, OUTCOME_STYLES, StatusStyle
 from benchwarden.report.values import TableCell, Values, cell
 from benchwarden.result.comparison import Change
-from benchwarden.result.model import MetricInfo
+from benchwarden.result.model import DEFAULT_VARIANT, MetricInfo
 from benchwarden.result.state import Outcome
-from benchwarden.words import counted
+from benchwarden.science.frame import Undefined
+from benchwarden.words import counted, sentence
 
 MAX_PLOTS = 24
 MAX_VARIANTS = 6
@@ -92,7 +101,8 @@ def loading_early() -> Iterator[None]:
 
 def galleries(values: Values, evidence: Evidence, room: int) -> list[Gallery]:
     """As many plots as fit into about `room` bytes."""
-    overview = _overview(values)
+    overview, declared = _overview(values), list(_declared(values, evidence, room // 2))
+    room -= sum(gallery.size for gallery in declared)
     targets = {view: _targets(view, values) for view in views(values.metrics)}
     found = {view: Gallery(view.title, view.metrics) for view in targets}
     queue = [(view, *each) for view in targets for each in targets[view][:MAX_PLOTS]]
@@ -114,7 +124,9 @@ def galleries(values: Values, evidence: Evidence, room: int) -> list[Gallery]:
     ordered = sorted(
         found.values(), key=lambda each: _flag_order(each.panels[0].flag if each.panels else None)
     )
-    return [gallery for gallery in (*ordered, overview) if gallery.panels or gallery.notes]
+    return [
+        gallery for gallery in (*ordered, *declared, overview) if gallery.panels or gallery.notes
+    ]
 
 
 def _targets(view: View, values: Values) -> list[tuple[str, StatusStyle | None]]:
@@ -184,7 +196,49 @@ def _sides(head: _PlotData, base: Points, changes: Sequence[Change | None]) -> l
 def _has_columns(view: View, metric: str) -> bool:
     """Whether the metric's rows have both axes. A funnel also shows metrics of one column."""
     info = next(info for info in view.metrics if info.name == metric)
-    return view.kind != "funnel" or "rmsd" in info.options
+    return view.kind != "funnel" or bool("score" in info.options and rmsd_column(info))
+
+
+def _declared(values: Values, evidence: Evidence, room: int) -> Iterator[Gallery]:
+    """The test's own `plots`, which share the room equally."""
+    plots = evidence.declared_plots
+    for plot in plots[:MAX_PLOTS]:
+        view, gallery = View(plot.kind, plot.x, plot.y, plot.over, None), Gallery(plot.title, [])
+        flags = dict(_targets(replace(view, metrics=values.metrics), values))
+        targets = sorted(plot.variants, key=lambda target: _flag_order(flags.get(target)))
+        for target in targets:
+            count = sum(len(panel.plots) for panel in gallery.panels)
+            if count >= MAX_PLOTS / len(plots) or gallery.size > room / len(plots):
+                break
+            drawn = _declared_plots(view, plot, target)
+            gallery.panels.append(Panel(target, flags.get(target), drawn))
+        gallery.paired = plot.base is not None
+        variants = max(map(len, plot.variants.values()), default=0)
+        gallery.notes = _gallery_notes(view, len(targets) - len(gallery.panels), variants)
+        yield gallery
+    if rest := plots[MAX_PLOTS:]:
+        yield Gallery("More plots", [], notes=[f"Left out: {counted(len(rest), 'plot')}."])
+
+
+def _declared_plots(view: View, plot: DeclaredPlot, target: str) -> list[Plot]:
+    def side(name: str, columns: Columns, of_base: bool = False) -> _PlotData:
+        found = replace(points(view, columns), samples=columns[SAMPLE_IDS], of_base=of_base)
+        return _PlotData(name, [], [found], [])
+
+    data = []
+    for variant in plot.variants[target][:MAX_VARIANTS]:
+        name = "" if variant == DEFAULT_VARIANT else variant
+        try:
+            sides = [side(name, plot.head(variant, target))]
+        except (Undefined, UserError) as why:
+            return [Plot(name, [], notes=[sentence(f"this plot could not be drawn: {why}")])]
+        with suppress(Undefined, UserError):  # the base need not print these columns
+            if plot.base:
+                prefix = f"{name}: " if name else ""
+                base = side(f"{prefix}base", plot.base(variant, target), of_base=True)
+                sides = [base, replace(sides[0], variant=f"{prefix}head")]
+        data += sides
+    return _plots(view, data)
 
 
 def _overview(values: Values) -> Gallery:

@@ -18,6 +18,7 @@ Span = tuple[float, float]
 MAX_POINTS = 4000
 ALWAYS_KEPT = 500
 MAX_LABELS = 20
+MAX_SERIES = 20
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,8 @@ class Points:
     chosen_from: int = 0
     """How many rows there were before `top` kept these; 0 if it was not applied."""
     of_base: bool = False
+    samples: NDArray[np.int64] | None = None
+    """For a series: the sample of each row."""
 
 
 @dataclass(frozen=True)
@@ -105,6 +108,15 @@ def thinned(view: View, all_points: Points) -> Points:
     rest = np.random.default_rng(0).choice(order[ALWAYS_KEPT:], MAX_POINTS - ALWAYS_KEPT, False)
     kept = np.concatenate([rest, order[:ALWAYS_KEPT]])
     return Points(x[kept], y[kept])
+
+
+def curves(points: Points) -> list[NDArray[np.intp]]:
+    """The rows of each sample in the order of x. Samples of one row each form one curve."""
+    samples = points.samples
+    if samples is None or len(np.unique(samples)) == len(samples):
+        samples = np.zeros(len(points.x), np.int64)
+    order = np.lexsort([points.x, samples])
+    return np.split(order, np.flatnonzero(np.diff(samples[order])) + 1)
 
 
 def _mahalanobis(x: Numbers, y: Numbers) -> Numbers:

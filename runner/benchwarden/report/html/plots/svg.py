@@ -11,7 +11,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from benchwarden.report.html.plots.points import MAX_LABELS, Points, Window, thinned
+from benchwarden.report.html.plots.points import (
+    MAX_LABELS,
+    MAX_SERIES,
+    Points,
+    Window,
+    curves,
+    thinned,
+)
 from benchwarden.report.html.plots.views import ReferenceLine, View
 from benchwarden.report.styles import BASE, EARLIER, INK, LINE_COLOURS, POINTS, RULE
 from benchwarden.words import legible
@@ -26,6 +33,7 @@ STYLE = {
     "svg.fonttype": "none",
     "text.parse_math": False,
     "svg.hashsalt": "benchwarden",
+    "agg.path.chunksize": 10_000,
     "font.size": 9,
     "text.color": INK,
     "axes.labelcolor": INK,
@@ -82,6 +90,9 @@ def _scatter(axes: Axes, view: View, draws: Sequence[Points], window: Window) ->
     if window.diagonal:
         axes.plot(window.x, window.y, color=RULE, lw=0.8, zorder=1)
     for everything, colour in zip(draws, _colours(draws), strict=True):
+        if view.kind == "series":
+            _curves(axes, everything, colour)
+            continue
         shown = thinned(view, everything)
         many = len(shown.x) > RASTER_FROM
         # The more points, the smaller and paler.
@@ -96,6 +107,16 @@ def _scatter(axes: Axes, view: View, draws: Sequence[Points], window: Window) ->
         axes.plot(last.x[best], last.y[best], "o", ms=9, mfc="none", mec=INK, mew=1.1)
     if last.labels:
         _label_points(axes, last, window)
+
+
+def _curves(axes: Axes, points: Points, colour: str) -> None:
+    """Curves are not thinned, since that could drop a spike."""
+    shown = curves(points)[:MAX_SERIES]
+    alpha, many = max(0.35, len(shown) ** -0.5), sum(map(len, shown)) > RASTER_FROM
+    for rows in shown:
+        style = "o-" if len(rows) <= MAX_LABELS else "-"
+        x, y = points.x[rows], points.y[rows]
+        axes.plot(x, y, style, color=colour, lw=1, ms=3.5, mew=0, alpha=alpha, rasterized=many)
 
 
 def _mark_outliers(axes: Axes, points: Points, window: Window, colour: str) -> None:

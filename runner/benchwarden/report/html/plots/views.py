@@ -1,5 +1,6 @@
 """Which kind of plot shows which metrics, and the lines that it needs."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
@@ -9,9 +10,10 @@ from benchwarden.science.measures.top import Top
 from benchwarden.words import figure
 
 Axis = Literal["x", "y"]
-Kind = Literal["funnel", "pairs", "distribution"]
+Kind = Literal["funnel", "pairs", "distribution", "scatter", "series"]
 
 _IN_THE_COLUMNS_UNITS = {"mean", "median", "min", "max", "quantile"}
+_RMSD = re.compile(r"rmsd|(?<![a-z])[il]?rms(?![a-z])", re.IGNORECASE)
 _NOT_NUMBERS = {"accuracy", "sequence_recovery", "kl_divergence", "profile_similarity"}
 
 
@@ -87,12 +89,20 @@ def cutoff_lines(
             yield ReferenceLine(axis, at, "cutoff", label)
 
 
+def rmsd_column(info: MetricInfo) -> str | None:
+    """The RMSD that the metric reads: that of its key `rmsd`, or a column with such a name."""
+    named = (info.options.get(key) for key in ("column", "irms"))
+    rmsds = (each for each in named if isinstance(each, str) and _RMSD.search(each))
+    own = info.options.get("rmsd")
+    return own if isinstance(own, str) else next(rmsds, None)
+
+
 def _view(info: MetricInfo) -> View | None:
     names = {key: name for key, name in info.options.items() if isinstance(name, str)}
     if info.measure in _NOT_NUMBERS:
         return None
-    if "score" in names and "rmsd" in names:
-        return View("funnel", names["rmsd"], names["score"], info.over, info.by)
+    if "score" in names and (rmsd := rmsd_column(info)):
+        return View("funnel", rmsd, names["score"], info.over, info.by)
     top = None if "top" in info.parameters else Top.read(info.options)
     if "x" in names and "y" in names:
         return View("pairs", names["x"], names["y"], info.over, info.by, top)
