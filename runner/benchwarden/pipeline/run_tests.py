@@ -67,7 +67,7 @@ def opened(
     """Plan the run with its tests' custom measures loaded, without claiming it."""
     state = state_folder(project, settings.platform, settings.state, settings.untrusted)
     sandbox = sandbox_for(project, settings, state)
-    with CustomMeasures(settings.platform, not settings.untrusted, sandbox) as measures:
+    with CustomMeasures(settings.platform, not settings.untrusted, sandbox, say) as measures:
 
         def loaded(at_commit: Project, source: Source) -> list[Definition]:
             code = visible_code(source, at_commit)

@@ -11,7 +11,7 @@ import pytest
 from benchwarden.definitions.loader import load_definition
 from benchwarden.definitions.project import load_project
 from benchwarden.errors import UserError
-from benchwarden.pipeline.engine.custom_measures import CustomMeasures
+from benchwarden.pipeline.engine.custom_measures import CallProgress, CustomMeasures
 from benchwarden.pipeline.records.rows import NotFinite
 from benchwarden.science.frame import Arrays, Subset
 from benchwarden.science.measures.measure import bind_own
@@ -274,3 +274,20 @@ def test_threads_of_a_measure_may_read_columns(project, load):
     """
     add(project, code)
     assert load()(Arrays({str(n): np.full(1000, float(n)) for n in range(100)})) == 1
+
+
+@pytest.mark.parametrize(("seconds", "is_silent"), [(0.001, True), (1, False)])
+def test_a_slow_measure_says_how_far_it_is(seconds, is_silent):
+    now, said = [0], []
+
+    def evaluate(frames):
+        now[0] += seconds * len(frames)
+        return list(frames)
+
+    calls = CallProgress("t: measuring x", lambda line: said.append((now[0], line)), lambda: now[0])
+    assert calls.evaluate(evaluate, [7]) == [7]
+    assert calls.evaluate(evaluate, range(100)) == list(range(100))
+    assert (not said) == is_silent
+    if said:
+        assert said[0] == (6, "t: measuring x, 6 calls in 6 s so far")
+        assert len(said) >= 5

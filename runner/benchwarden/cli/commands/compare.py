@@ -1,6 +1,7 @@
 """`benchwarden compare`."""
 
 import shlex
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +10,7 @@ from typer import Argument
 
 from benchwarden.cli import options
 from benchwarden.result.state import State
+from benchwarden.words import printable
 
 _STATES = {"regressed": State.FAILED, "inconclusive": State.INCONCLUSIVE}
 _SIDE = "A result folder, or a table with the columns target and sample."
@@ -24,7 +26,10 @@ def compare(
     from benchwarden.pipeline.comparison import api
     from benchwarden.result.next_steps import with_replays
 
-    comparison = api.compare(test, base, head)
+    # Progress goes to standard error, so that `--json` prints nothing but JSON.
+    comparison = api.compare_with_progress(
+        test, base, head, lambda text: print(printable(text), file=sys.stderr)
+    )
     if all(folders := [_result_folder(side, test) for side in (head, base)]):
         on_head, on_base = (f"benchwarden replay {shlex.quote(str(each))}" for each in folders)
         comparison = with_replays(comparison, on_head, f"{on_base} --out {options.BASE_REPLAY}")

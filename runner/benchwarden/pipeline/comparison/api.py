@@ -1,6 +1,7 @@
 """The public `compare`, which works on samples that are already stored."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from benchwarden.definitions.catalog import select_one
@@ -23,10 +24,16 @@ def compare(test: Place, base: Place, head: Place) -> Comparison:
     Each side is a result folder, or a table with the columns `target` and `sample`.
     Raises UserError if the test or a side cannot be read.
     """
+    return compare_with_progress(test, base, head, lambda _: None)
+
+
+def compare_with_progress(
+    test: Place, base: Place, head: Place, say: Callable[[str], None]
+) -> Comparison:
     project = project_of([os.fspath(test)])
     definition = load_definition(project, *select_one(project, os.fspath(test)))
     rate = project.false_alarm(definition.keys)
-    with CustomMeasures() as measures:
+    with CustomMeasures(say=say) as measures:
         definition = measures.load(definition, project)
         before, now = (read_side(definition, Path(each)) for each in (base, head))
         hypotheses = hypotheses_of(definition, before, now, rate)
