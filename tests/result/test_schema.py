@@ -1,18 +1,27 @@
 import json
+import subprocess
+import sys
 
 import jsonschema
 
-from benchwarden.result.model import Result
 from benchwarden.result.store import read_results
 from tests.support.tools import ROOT
 
 PUBLISHED = ROOT / "docs" / "result.schema.json"
 
+# Reading the fields' docstrings would slow every command's start, so only this process does it.
+PRINT_SCHEMA = """
+import json
+from benchwarden.result.base import Model
+Model.model_config["use_attribute_docstrings"] = True
+from benchwarden.result.model import Result
+print(json.dumps(Result.model_json_schema(mode="serialization")))
+"""
+
 
 def schema():
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema"} | Result.model_json_schema(
-        mode="serialization"
-    )
+    printed = subprocess.check_output([sys.executable, "-c", PRINT_SCHEMA])
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema"} | json.loads(printed)
 
 
 def test_the_published_schema_is_the_models():

@@ -5,17 +5,17 @@ Its input is a socket. A request is its size with two open files, and then its m
 A reply is a line of numbers.
 """
 
+# `signal` and `socket` only add enums to these two, and would double the time that a start takes.
+import _signal as signal  # type: ignore[import-not-found]
+import _socket as socket
 import _thread
 import errno
 import marshal
 import os
 import select
-import signal
-import socket
 import struct
 import sys
 import time
-from contextlib import suppress
 
 _PR_SET_DUMPABLE, _PR_SET_CHILD_SUBREAPER = 4, 36
 _SECONDS_TO_DIE = 0.2
@@ -27,11 +27,12 @@ def main() -> None:
     # A scheduler signals all processes of a job, and this one must outlive its command.
     signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
     # On Linux it adopts the command's orphans, so that they can be found, and their time counts.
-    adopts = False
-    with suppress(ImportError, AttributeError):
+    try:
         import ctypes
 
         adopts = ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0
+    except (ImportError, AttributeError):
+        adopts = False
     if os.getpid() == 1:
         _lead_sandbox()
     channel = socket.socket(fileno=0)
