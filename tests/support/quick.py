@@ -1,5 +1,9 @@
 """The choice of tests for `make quick`: the first of each file, unless it is slow."""
 
+from collections import Counter
+
+# A test with a project runs the command, which takes a second or two.
+_PROJECTS_PER_FOLDER = 2
 _SLOW_FIXTURES = {"browser", "postgres", "slurm"}
 
 
@@ -7,7 +11,16 @@ def quick_tests(tests):
     first = {}
     for test in tests:
         first.setdefault(test.path, test)
-    return [test for test in first.values() if not _is_slow(test)]
+    chosen, projects = [], Counter()
+    for test in first.values():
+        if _is_slow(test):
+            continue
+        if "project" in test.fixturenames:
+            projects[test.path.parent] += 1
+            if projects[test.path.parent] > _PROJECTS_PER_FOLDER:
+                continue
+        chosen.append(test)
+    return chosen
 
 
 def _is_slow(test):
