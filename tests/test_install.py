@@ -33,12 +33,12 @@ def package(venv):
 def test_the_demo_works_when_installed_from_a_wheel_or_a_git_url(tmp_path):
     from_wheel, from_git, home = tmp_path / "wheel", tmp_path / "git", tmp_path / "my folder"
     wheel, git_url = release(tmp_path)
-    commands = install(wheel, from_wheel)
-    install(git_url, from_git, "--no-deps")
+    commands = install(wheel, from_wheel, "--no-compile")
+    install(git_url, from_git, "--no-deps", "--no-compile")
     # The two are the same to the byte, so one demo tests both.
     assert files(package(from_wheel)) == files(package(from_git))
     assert files(package(from_wheel) / "examples") == files(EXAMPLES)
-    paths = set(package(from_wheel).rglob("*"))
+    installed = files(package(from_wheel))
     home.mkdir()
 
     output = call(commands / "benchwarden", "demo", cwd=home)
@@ -58,7 +58,7 @@ def test_the_demo_works_when_installed_from_a_wheel_or_a_git_url(tmp_path):
     assert "LJ13" in (out / "index.html").read_text(encoding="utf-8")
     assert "index.html" in output
     assert list(home.iterdir()) == [out]
-    assert set(package(from_wheel).rglob("*")) == paths
+    assert files(package(from_wheel)) == installed
 
 
 def test_help_loads_no_heavy_library():

@@ -33,12 +33,19 @@ def label_a_change(story, project, tmp_path, change):
     return base, pull, log
 
 
-def test_a_label_on_a_harmful_change_ends_as_a_red_check_and_a_comment(story, project, tmp_path):
+def test_a_label_on_a_harmful_change_ends_as_red_checks_and_a_comment(story, project, tmp_path):
+    """One story for a benchmark and a model, since the action's installation is slow."""
     test = copy_example("lj", project.root / "scientific" / "lj")
+    model = Model(project.root / "model")
+    project.add_test("model: {path: model, level: inspect}", name="m")
 
-    base, pull, log = label_a_change(story, project, tmp_path, lambda: plant_regression("lj", test))
+    def harm():
+        plant_regression("lj", test)
+        model.state(Status="Redy")
 
-    conclusions = {"benchwarden / lj": "failure", ROLL_UP: "failure"}
+    base, pull, log = label_a_change(story, project, tmp_path, harm)
+
+    conclusions = dict.fromkeys(["benchwarden / lj", "benchwarden / m", ROLL_UP], "failure")
     assert story.repo.conclusions(pull.head) == conclusions, log
     assert [(run.job["base"], run.conclusion) for run in story.repo.workflow_runs] == [
         (base, "success")
@@ -46,19 +53,9 @@ def test_a_label_on_a_harmful_change_ends_as_a_red_check_and_a_comment(story, pr
     check = story.check(pull.head, "benchwarden / lj")
     assert check["title"].startswith("Failed: "), log
     assert "Against the base" in check["summary"]
-    [comment] = story.replies(pull)
-    assert comment.split("\n\n")[1].startswith("❌ **lj:** ")
-    page, samples = story.rows(StoredFile)
-    assert b"LJ13" in page.content
-    assert base.encode() in samples.content
-
-
-def test_a_fault_in_a_model_is_named_in_its_check(story, project, tmp_path):
-    model = Model(project.root / "model")
-    project.add_test("model: {path: model, level: inspect}", name="m")
-
-    _, pull, log = label_a_change(story, project, tmp_path, lambda: model.state(Status="Redy"))
-
-    conclusions = {"benchwarden / m": "failure", ROLL_UP: "failure"}
-    assert story.repo.conclusions(pull.head) == conclusions, log
     assert "Redy" in story.check(pull.head, "benchwarden / m")["summary"]
+    [comment] = story.replies(pull)
+    assert "❌ **lj:** " in comment.split("\n\n")[1]
+    stored = story.rows(StoredFile)
+    assert any(b"LJ13" in file.content for file in stored if file.name == "index.html")
+    assert any(base.encode() in file.content for file in stored if file.name == "samples.csv")

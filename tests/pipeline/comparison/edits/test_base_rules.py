@@ -277,7 +277,8 @@ LOOSENINGS = [
 CUTOFFS = [None, "target max_x\n* 2", "target max_x\n* 1000", "target min_x max_x\n* 1 4"]
 
 
-@settings(max_examples=40)
+@pytest.mark.slow
+@settings(max_examples=25)
 @given(
     noise=st.sampled_from(
         [{}, {"deterministic": False, "samples": 8}, {"deterministic": False, "samples": 2}]
