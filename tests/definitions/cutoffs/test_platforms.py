@@ -85,6 +85,12 @@ def test_calibrate_writes_only_its_own_platforms_rows(project, load):
         assert text.count(once) == 1
 
 
+def test_a_platform_can_do_without_the_cutoffs_of_the_others(project):
+    project.add_test(TEST, "target platform x\na * 1e-9\nb * 1e-9\n* single -")
+    assert project.run("--platform", "single").returncode == 0
+    assert project.result()["state"] == "measured"
+
+
 def test_a_change_cannot_loosen_its_platforms_cutoffs(project):
     definition = TEST.replace("echo ${E:-1e-8}", "cat {source}/level").replace("lower", "none")
     project.write("level", "1")

@@ -47,15 +47,17 @@ class Limits:
         """For each metric with cutoffs, the column for each side."""
         self._cutoffs = cutoffs
         self._bounded: set[str] = set()
+        self._bounded_here: set[str] = set()
         if cutoffs:
             for column in cutoffs.columns:
                 self._assign(cutoffs, column, metrics)
-            for _, row in cutoffs.of_all_platforms():
+            for key, row in cutoffs.of_all_platforms():
                 for name, columns in self.columns.items():
                     if problem := _row_problem(row, metrics[name], columns):
                         raise UserError(problem, cutoffs.path, row.line)
                     if _sides(row, columns, 0):
                         self._bounded.add(name)
+                        self._bounded_here |= {name} if cutoffs.row_for(*key) is row else set()
 
     def of(
         self, metric: Metric, variant: str, target: str, reference: float | None
@@ -88,14 +90,14 @@ class Limits:
         return set(self.columns.get(metric.name, ()))
 
     def is_set(self, metric: Metric) -> bool:
-        """Whether any row gives the metric a cutoff."""
-        return metric.name in self._bounded
+        """Whether any row gives the metric a cutoff on this platform."""
+        return metric.name in self._bounded_here
 
     def lacks_row(self, metric: Metric, variant: str, target: str) -> bool:
         """Whether the metric has cutoffs elsewhere, and here neither one nor a `-`."""
         if not self._cutoffs or self._cutoffs.row_for(target, variant):
             return False
-        is_due = self.is_set(metric) and self._judges(metric, target)
+        is_due = metric.name in self._bounded and self._judges(metric, target)
         return is_due and not self._own(metric, variant, target, None)
 
     def _assign(self, cutoffs: Cutoffs, column: str, metrics: Mapping[str, Metric]) -> None:
