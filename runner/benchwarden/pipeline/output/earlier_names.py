@@ -33,15 +33,16 @@ def _last_rename(
     checkout: Path, commit: str, folder: PurePosixPath
 ) -> tuple[str, PurePosixPath] | None:
     """The commit before the folder became a test, and the test that was moved there."""
-    if not (files := _test_files(checkout, commit, folder)):
-        return None
-    additions = ("log", "--format=%H", "--no-renames", "--no-follow", "--diff-filter=A")
-    for added_in in git_text(checkout, *_OFFLINE, *additions, commit, "--", *files).split():
-        if not _test_files(checkout, before := f"{added_in}^", folder):
-            sources = Counter(_moved_from(checkout, before, added_in, folder)).most_common()
-            gone = (each for each, _ in sources if not _test_files(checkout, added_in, each))
-            return next(((before, each) for each in gone), None)
-    return None
+    # Each step goes back to where one of its files was added, so git never walks all history.
+    last_addition = ("log", "-1", "--format=%H", "--no-renames", "--no-follow", "--diff-filter=A")
+    before, added_in = commit, ""
+    while files := _test_files(checkout, before, folder):
+        if not (added_in := git_text(checkout, *_OFFLINE, *last_addition, before, "--", *files)):
+            return None
+        before = f"{added_in}^"
+    sources = Counter(_moved_from(checkout, before, added_in, folder) if added_in else ())
+    gone = (each for each, _ in sources.most_common() if not _test_files(checkout, added_in, each))
+    return next(((before, each) for each in gone), None)
 
 
 def _moved_from(checkout: Path, before: str, after: str, to: PurePosixPath) -> list[PurePosixPath]:
