@@ -1,5 +1,7 @@
 """Keys that name a parameter, and targets that are shown and not judged."""
 
+import json
+
 import pytest
 
 from benchwarden.definitions.loader import load_definition
@@ -150,6 +152,16 @@ def test_a_muted_target_is_shown_and_not_judged(project):
     assert project.metrics()["known", "x"]["value"] == 5.5
     assert project.benchwarden("calibrate", "t").returncode == 0
     assert "known  " not in (project.root / "scientific/t/cutoffs").read_text()
+
+
+def test_a_muted_target_that_moves_is_no_change_of_behaviour(project):
+    project.add_test("command: exit 1\nsamples: 20\ntargets: [a, b]\nmuted: b\n" + LOWER)
+    for name, shift in (("old.csv", 0), ("new.csv", 5)):
+        levels = {"a": 0, "b": shift}.items()
+        rows = (f"{t},{n},{x + n * 0.618 % 1}\n" for t, x in levels for n in range(1, 21))
+        project.write(name, "target,sample,x\n" + "".join(rows))
+    found = json.loads(project.benchwarden("compare", "t", "old.csv", "new.csv", "--json").stdout)
+    assert (found["verdict"], found["moved"]) == ("unchanged", [])
 
 
 def test_a_change_cannot_mute_the_target_that_it_harms(project):

@@ -56,3 +56,16 @@ def test_the_tries_count_over_legs_and_start_anew_in_another_attempt(project, tm
 
     assert project.run(*run).returncode == 0
     assert [row["x"] for row in project.samples()] == ["1", "4", "1"]
+
+
+def test_one_side_of_a_timed_comparison_can_run_again_alone(project, tmp_path):
+    project.write("p.sh", f"if mkdir '{tmp_path}/once'; then exit 75; fi; echo x; echo 1")
+    project.add_test("""
+        samples: 3
+        command: bash {source}/p.sh
+        metrics: {time: {measure: mean, column: wall_seconds, tolerance: 1000}}
+    """)
+    project.run("--base", project.commit())
+    assert project.result()["samples"]["failed"] == 0
+    assert project.result()["comparison"]["changes"][0]["samples"] >= 3
+    assert "1 sample said that the machine failed" in project.result()["warnings"][-1]

@@ -62,7 +62,8 @@ def definition(info: MetricInfo) -> str:
     elif info.better != "none":
         sentences.append(f"{info.better.capitalize()} is better")
     if info.tolerance:
-        sentences.append(f"The tolerance is {info.tolerance}")
+        kind = "the parameter " if "tolerance" in info.parameters else ""
+        sentences.append(f"The tolerance is {kind}{info.tolerance}")
     sentences += [_values_of(info, key) for key in info.parameters]
     return " ".join(f"{sentence}." for sentence in sentences if sentence)
 

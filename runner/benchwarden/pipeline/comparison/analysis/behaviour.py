@@ -139,7 +139,9 @@ class Behaviour:
         # Targets that share their seeds, or the rows of one script, may share their luck.
         seeds = Counter(seed for of in self._sides[1].seeds.values() for seed in of.values())
         pools = not self._sides[1].is_linked and max(seeds.values(), default=1) == 1
-        scores = {cell: each.scores for cell, each in self._cells.items()}
+        # A proven change lowers the bar for a loss anywhere, so a muted target must not prove one.
+        muted = self._test.muted
+        scores = {c: each.scores for c, each in self._cells.items() if c.target not in muted}
         # A metric that has clearly moved is a change too, so this test gets half of the rate.
         found = shifts.moved(scores, self.rate / 2, pools)
         by_place: dict[tuple[Cell, str], Shift] = {}
