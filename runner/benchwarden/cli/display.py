@@ -25,7 +25,7 @@ from benchwarden.report.verdicts import listed_findings, listed_values, split_re
 from benchwarden.result.comparison import Comparison, DefinitionEdits
 from benchwarden.result.finding import Finding
 from benchwarden.result.model import Bisection, MetricValue, Result, SampleCounts
-from benchwarden.result.phrases import subject
+from benchwarden.result.phrases import beside_reference, noisy_figure, remarks_on, subject
 from benchwarden.result.ranked_findings import as_findings, rank
 from benchwarden.result.state import Outcome
 from benchwarden.words import counted, duration, figure, listing, printable, sample_name
@@ -141,10 +141,14 @@ class Display:
     def _show_values(self, values: Sequence[MetricValue]) -> None:
         first = values[:SHOWN_VALUES]
         width = max((len(subject(value)) for value in first), default=0)
-        for value in first:
-            line = f"  {subject(value):<{width}}  {_against_cutoff(value)}"
+        figures = [noisy_figure(value, value.cutoff) for value in first]
+        digits = max(map(len, figures), default=0)
+        for value, shown in zip(first, figures, strict=True):
+            line = f"  {subject(value):<{width}}  {_against_cutoff(value, shown.rjust(digits))}"
             outcome = value.outcome
             self._say(line, style(OUTCOME_STYLES[outcome]) if outcome.needs_a_look else "")
+            if notes := [*filter(None, [beside_reference(value)]), *remarks_on(value)]:
+                self._say(f"    {'; '.join(notes)}")
         if hidden := len(values) - len(first):
             self._say(f"  and {hidden:,} more on the page")
 
@@ -208,7 +212,7 @@ def _bar(line: str, ended: int, planned: int) -> RenderableType:
     return row
 
 
-def _against_cutoff(value: MetricValue) -> str:
+def _against_cutoff(value: MetricValue, shown: str) -> str:
     if value.value is None:
         return f"no value: {value.problem}"
     sides = (("at least", value.at_least), ("at most", value.at_most))
@@ -216,4 +220,4 @@ def _against_cutoff(value: MetricValue) -> str:
     bounds = {side: figure(bound, *beside) for side, bound in sides if bound is not None}
     words = " to ".join(bounds.values()) if len(bounds) == 2 else " ".join(chain(*bounds.items()))
     outcome = _OUTCOME_WORDS.get(value.outcome, OUTCOME_STYLES[value.outcome].label)
-    return f"{figure(value.value, value.cutoff):>10}  {words:<20}  {outcome}".rstrip()
+    return f"{shown:>10}  {words:<20}  {outcome}".rstrip()

@@ -1,11 +1,14 @@
 """A test directory, as one typed value."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
+
+import numpy as np
 
 from benchwarden.definitions.command import Parameters, as_text, parse_command
 from benchwarden.definitions.cutoffs.limits import Limits
@@ -15,7 +18,7 @@ from benchwarden.definitions.file_names import REFERENCES, is_cutoffs, is_docume
 from benchwarden.definitions.files.accepted import Sizes
 from benchwarden.definitions.files.scripts import Script, Stage
 from benchwarden.definitions.files.targets import Named
-from benchwarden.definitions.metrics import Derived, Metric
+from benchwarden.definitions.metrics import Derived, Metric, underlying
 from benchwarden.definitions.schema import MAX_GROUPS, ROWS, Resources, TestKeys
 from benchwarden.definitions.timings import Timing, timing_of
 from benchwarden.definitions.yaml_file import YamlFile
@@ -23,7 +26,10 @@ from benchwarden.differences.rule import Rule
 from benchwarden.errors import UserError
 from benchwarden.file_patterns import matches
 from benchwarden.result.model import ALL
+from benchwarden.science.expressions import Expression
+from benchwarden.science.frame import Numbers
 from benchwarden.tables.names import USAGE_COLUMNS, composed
+from benchwarden.tables.numbers import parse_number
 from benchwarden.tables.text import read_text
 
 
@@ -277,6 +283,10 @@ class Definition:
 
         `labels` gives a target's values in the column `by`, or None if it has no samples.
         """
+        if variant == metric.reference_variant:
+            return {}
+        if metric.over and metric.where:
+            targets = [each for each in targets if self._may_meet(metric.where, variant, each)]
         if not metric.over:
             return {target: [target] for target in targets}
         targets = [target for target in targets if target not in self.muted]
@@ -287,6 +297,25 @@ class Definition:
             name = self.parameters(variant, target).get(metric.by, ALL) if metric.by else ALL
             groups.setdefault(as_text(name), []).append(target)
         return groups
+
+    def _may_meet(self, condition: Expression, variant: str, target: str) -> bool:
+        """False if the condition reads only the target's parameters, and those do not meet it."""
+        given = self.parameters(variant, target)
+
+        def column(name: str, itself: str = "") -> Numbers:
+            if name in self.derived and name != itself:
+                formula = self.derived[name]
+                return np.atleast_1d(formula.evaluate(lambda used: column(used, name)))
+            number = parse_number(as_text(given[name]))
+            return np.array([math.nan if number is None else number])
+
+        names = (each for name in condition.names for each in underlying(name, self.derived))
+        return not all(name in given for name in names) or bool(condition.evaluate(column).all())
+
+    def resampled(self, metric: Metric) -> str:
+        """The test's `resample`, except that a measure of each sample needs whole samples."""
+        by_sample = self.keys.resample == "rows" and metric.measure and metric.measure.per_sample
+        return "samples" if by_sample else self.keys.resample
 
 
 def matching(target: str, patterns: Iterable[str]) -> bool:

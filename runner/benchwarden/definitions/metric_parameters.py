@@ -14,7 +14,7 @@ from benchwarden.definitions.yaml_file import YamlFile
 from benchwarden.errors import UserError
 from benchwarden.result.model import ALL, DEFAULT_TARGET
 from benchwarden.science.measures.catalogue import CATALOGUE
-from benchwarden.science.measures.options import NumberOption
+from benchwarden.science.measures.options import NumberOption, OperandOption
 from benchwarden.tables.numbers import is_number
 from benchwarden.words import suggestion
 
@@ -105,6 +105,7 @@ def _named_parameters(keys: MetricKeys, known: Collection[str]) -> Iterator[tupl
     numbers = {"top", *(each.key for each in settings if isinstance(each, NumberOption))}
     # Which columns are read cannot differ by target, since every sample is checked for them.
     columns = {"score", *(each.key for each in built_in.columns)} if built_in else {"score"}
+    columns |= {each.key for each in settings if isinstance(each, OperandOption)}
     for key, value in (keys.model_extra or {}).items():
         is_bare = key in numbers and isinstance(value, str) and not is_number(value)
         name = name_in_braces(value) or (value if is_bare else None)

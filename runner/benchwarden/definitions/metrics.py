@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from benchwarden.definitions.file_names import missing_file
-from benchwarden.definitions.schema import MetricKeys
+from benchwarden.definitions.schema import MetricKeys, ReferenceKeys
 from benchwarden.definitions.yaml_file import YamlFile
 from benchwarden.errors import UserError
 from benchwarden.result.model import ALL, MetricInfo
@@ -47,6 +47,12 @@ class Metric:
     skips_empty: bool = False
     is_by_case: bool = False
     """Whether it has a value for each case of a suite."""
+    where: expressions.Expression | None = None
+    """The condition that a row must meet to be measured."""
+    uncertainty: float | str | None = None
+    """The standard error of the reference, or the parameter that has it."""
+    reference_variant: str | None = None
+    """The variant whose value is the others' reference."""
     group: str | None = field(default=None, compare=False)
     """The value of the column `by` that it is being measured for."""
     parameters: Mapping[str, str] = field(default_factory=dict, compare=False)
@@ -57,7 +63,28 @@ class Metric:
 
     @property
     def selects_rows(self) -> bool:
-        return self.is_by_column or self.skips_empty
+        return self.is_by_column or self.skips_empty or bool(self.where)
+
+    @property
+    def has_reference(self) -> bool:
+        return self.reference is not None or self.reference_variant is not None
+
+    @property
+    def must_agree(self) -> bool:
+        """Whether its reference judges it: within a tolerance, or else within the errors."""
+        return self.reference_has_error or (self.has_reference and self.has_tolerance)
+
+    @property
+    def reference_has_error(self) -> bool:
+        return self.uncertainty is not None or self.reference_variant is not None
+
+    @property
+    def without_reference(self) -> "Metric":
+        return replace(self, reference=None, uncertainty=None, reference_variant=None)
+
+    def variants_read(self, variant: str) -> list[str]:
+        """The variants whose samples its value for this one rests on."""
+        return [variant, self.reference_variant] if self.reference_variant else [variant]
 
     @property
     def is_by_class(self) -> bool:
@@ -102,15 +129,24 @@ class Metric:
     def columns(self) -> tuple[str, ...]:
         return (*self.measure.numeric_columns, *self.measure.text_columns) if self.measure else ()
 
+    @property
+    def all_columns(self) -> tuple[str, ...]:
+        """The measure's columns, and those of `where`."""
+        return (*self.columns, *sorted(self.where.names if self.where else ()))
+
     def inputs(self, derived: "Derived") -> set[str]:
         """The program's columns and the parameters that it reads, directly or through formulas."""
+        return {name for column in self.all_columns for name in underlying(column, derived)}
+
+    def measured_inputs(self, derived: "Derived") -> set[str]:
+        """Like `inputs`, but without those that only choose the rows, as a time often does."""
         return {name for column in self.columns for name in underlying(column, derived)}
 
     @property
     def judges_row_count(self) -> bool:
         measure = self.measure
         counts_all = measure and measure.name == "count" and measure.options.keys() == {"column"}
-        return bool(counts_all) and self.better != "none" and not self.over
+        return bool(counts_all) and self.better != "none" and not (self.over or self.where)
 
     def info(self) -> MetricInfo:
         options = self.measure.options if self.measure else {}
@@ -130,7 +166,10 @@ class Metric:
             better=self.better,
             over=self.over,
             by=self.by,
+            where=self.where.text if self.where else None,
             reference=self.reference,
+            uncertainty=self.uncertainty,
+            reference_variant=self.reference_variant,
             tolerance=str(self.tolerance) if self.tolerance else None,
             parameters=dict(self.parameters),
             by_target=by_target,
@@ -150,10 +189,20 @@ def read_metric(file: YamlFile, name: str, keys: MetricKeys, has_scripts: bool) 
     natural: Better = "lower" if keys.reference else measure.better if measure else "unknown"
     if measure and measure.name in _LEVELS and measure.options["column"] in USAGE_COLUMNS:
         natural = "lower"
-    number = parse_number(keys.reference) if keys.reference else None
-    if number is not None and not isfinite(number):
-        raise error(f"'reference' must be a finite number, not {keys.reference}.", "reference")
-    reference = keys.reference if number is None else number
+    if measure and measure.per_sample and keys.over == "targets":
+        raise error("over targets there are no samples. Put 'per' on the metric it reads.", "per")
+    if keys.where and not measure:
+        raise error(
+            "a number that a script records has no rows to choose. Remove 'where'.", "where"
+        )
+    try:
+        reference, uncertainty = _known_value(keys.reference) if keys.reference else (None, None)
+    except UserError as wrong:
+        raise error(wrong.problem, "reference") from None
+    try:
+        where = None if keys.where is None else expressions.parse(keys.where)
+    except UserError as wrong:
+        raise error(wrong.problem, "where") from None
     better = keys.better or natural
     custom_keys = _typed(keys.model_extra or {}) if measure and measure.is_own else None
     of_cutoff = "higher" if better == "unknown" and keys.measure in COUNTS else better
@@ -167,7 +216,28 @@ def read_metric(file: YamlFile, name: str, keys: MetricKeys, has_scripts: bool) 
         keys.tolerance if isinstance(keys.tolerance, Amount) else None,
         custom_keys,
         cutoff_direction=of_cutoff if measure else None,
+        where=where,
+        uncertainty=uncertainty,
+        reference_variant=keys.reference.variant if keys.reference else None,
     )
+
+
+def _known_value(keys: ReferenceKeys) -> tuple[float | str | None, float | str | None]:
+    """The value and its uncertainty, each as a number or a parameter's name."""
+    if (keys.value is None) == (keys.variant is None) or (keys.variant and keys.uncertainty):
+        raise UserError(
+            "'reference' must be like 5.4, {value: 5.4, uncertainty: 0.1} or {variant: serial}."
+        )
+
+    def read(key: str, text: str | None) -> float | str | None:
+        number = parse_number(text) if text else None
+        if number is not None and not isfinite(number):
+            raise UserError(f"'{key}' must be a finite number, not {text}.")
+        return text if number is None else number
+
+    if isinstance(uncertainty := read("uncertainty", keys.uncertainty), float) and uncertainty < 0:
+        raise UserError("'uncertainty' is a standard error, and cannot be negative.")
+    return read("reference", keys.value), uncertainty
 
 
 def metric_error(file: YamlFile, name: str, problem: str, *key: str) -> UserError:

@@ -65,6 +65,18 @@ class Resources(Schema):
     """No other test runs on this machine meanwhile, and no other job on a cluster's node."""
 
 
+class ReferenceKeys(Schema):
+    """A known value or another variant. `value` and `uncertainty` may name parameters."""
+
+    value: str | None = None
+    uncertainty: str | None = None
+    variant: str | None = None
+
+
+def _as_reference(given: Any) -> Any:
+    return {"value": given} if isinstance(given, str) else given
+
+
 class MetricKeys(Schema):
     """The keys that all metrics have. Any others belong to the measure."""
 
@@ -74,7 +86,8 @@ class MetricKeys(Schema):
     over: Literal["targets", "rows"] | None = None
     by: str | None = None
     better: StatedBetter | None = None
-    reference: str | None = None
+    where: str | None = None
+    reference: Annotated[ReferenceKeys, BeforeValidator(_as_reference)] | None = None
     tolerance: ToleranceOrParameter | None = None
 
 

@@ -48,8 +48,9 @@ def timing_of(
     read -= {*parameters}
     usage = frozenset(read.intersection(USAGE_COLUMNS))
     # Beside other columns, a bare `time` is more often the time of a simulation.
+    measured = read - (metric.inputs(derived) - metric.measured_inputs(derived))
     if not usage and not any(
-        is_timing(n) and (len(read) == 1 or n.lower() != "time") for n in read
+        is_timing(n) and (len(measured) == 1 or n.lower() != "time") for n in measured
     ):
         return None
     has_unit = measure.name in WITH_UNIT and len(measure.numeric_columns) == 1

@@ -119,6 +119,8 @@ def _why_not(result: Result) -> str | None:
         return "it measured nothing"
     if (headline := result.definition.metrics[0]).better == "same":
         return f"its first metric, {headline.name}, must stay the same, so no value is the best"
+    if headline.reference_variant:
+        return f"its first metric, {headline.name}, only says whether the variants agree"
     if headline.better in ("none", "unknown"):
         return f"its first metric, {headline.name}, does not say which way is `better`"
     return None

@@ -8,6 +8,7 @@ from benchwarden.report.styles import CHANGE_STYLES, GREY, IDENTICAL, StatusStyl
 from benchwarden.report.text import beginning, difference, rough, signed
 from benchwarden.result.comparison import Change
 from benchwarden.result.model import ALL, DEFAULT_VARIANT
+from benchwarden.result.phrases import remarks_on
 from benchwarden.words import figure
 
 _UNPROVEN = StatusStyle("loss not proven", "↘", GREY)
@@ -42,6 +43,7 @@ def change_row(change: Change) -> ChangeRow:
     head = base if moved == 0 else head
     low, high = change.interval or (0, 0)
     notes = [beginning(change.problem)] if change.problem else []
+    notes += remarks_on(change)
     if change.cleared:
         notes.append("cleared early")
     if change.method == "t":

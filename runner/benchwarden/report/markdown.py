@@ -8,6 +8,7 @@ from benchwarden.report.styles import FINDING_STYLES, OUTCOME_STYLES, STATE_STYL
 from benchwarden.report.verdicts import listed_findings, listed_values, sample_counts
 from benchwarden.result.comparison import Change, Comparison, DefinitionEdits
 from benchwarden.result.model import DEFAULT_VARIANT, Bisection, FailedSample, MetricValue, Result
+from benchwarden.result.phrases import noisy_figure, remarks_on
 from benchwarden.result.state import State
 from benchwarden.result.versions import NAMED_IN_VERDICT
 from benchwarden.words import counted, duration, figure, listing
@@ -92,7 +93,7 @@ def subject(metric: MetricValue) -> str:
 def shown_value(metric: MetricValue) -> str:
     if metric.value is None:
         return "no value"
-    return figure(metric.value, metric.cutoff, metric.at_least, metric.at_most)
+    return noisy_figure(metric, metric.cutoff, metric.at_least, metric.at_most)
 
 
 def shown_cutoff(metric: MetricValue) -> str:
@@ -133,7 +134,9 @@ def _row(metric: MetricValue) -> list[str]:
     if metric.draws and metric.draws[0] is not None and metric.draws[0] != metric.value:
         value += f" (first draw {figure(metric.draws[0], metric.cutoff)})"
     problem = f": {text(metric.problem)}" if metric.problem else ""
-    outcome = OUTCOME_STYLES[metric.outcome].text + problem
+    outcome = "; ".join(
+        [OUTCOME_STYLES[metric.outcome].text + problem, *map(text, remarks_on(metric))]
+    )
     return [text(subject(metric)), text(metric.metric), value, shown_cutoff(metric), outcome]
 
 

@@ -8,6 +8,7 @@ from benchwarden.report.behaviour import marked_changes
 from benchwarden.report.verdicts import ranked_values
 from benchwarden.result.comparison import Change
 from benchwarden.result.model import DEFAULT_VARIANT, MetricInfo, MetricValue, Result
+from benchwarden.result.phrases import beside_reference, noisy_figure, remarks_on
 from benchwarden.result.state import Outcome
 from benchwarden.science.bounds import SIGN_OF_A_GAIN
 from benchwarden.words import figure
@@ -114,11 +115,7 @@ def cell(value: MetricValue) -> TableCell:
 
     notes = [value.problem] if value.problem else []
     notes += [f"draw {draw}: {number(each)}" for draw, each in enumerate(value.draws, start=1)]
-    if value.measured is not None and value.reference is not None:
-        pair = (value.measured, value.reference)
-        # The digits must resolve the cutoff: -32.77 beside -32.77 hides a distance of 0.0001.
-        measured, reference = (figure(n, *pair, pair[1] + (value.at_most or 0)) for n in pair)
-        notes.append(f"measured {measured}, reference {reference}")
+    notes += [*filter(None, [beside_reference(value)]), *remarks_on(value)]
 
     if value.at_least is not None and value.at_most is not None:
         cutoff = f"{number(value.at_least)} to {number(value.at_most)}"
@@ -128,4 +125,5 @@ def cell(value: MetricValue) -> TableCell:
         cutoff = f"≤ {number(value.at_most)}"
     else:
         cutoff = "" if value.cutoff is None else number(value.cutoff)
-    return TableCell(value.metric, value.outcome, number(value.value), cutoff, notes)
+    shown = "no value" if value.value is None else noisy_figure(value, *numbers)
+    return TableCell(value.metric, value.outcome, shown, cutoff, notes)

@@ -38,6 +38,8 @@ class Change(Model):
     better: Better = "none"
     is_share: bool = False
     """Whether the metric lies between 0 and 1."""
+    is_distance: bool = False
+    """Whether its values are distances from a reference."""
     base: float | None = None
     head: float | None = None
     interval: tuple[float, float] | None = None
@@ -52,6 +54,8 @@ class Change(Model):
     """The loss that does not matter, in the metric's units."""
     samples: int = 0
     """The number of samples on each side. For several targets, it is the smallest such number."""
+    effective_samples: float | None = None
+    """The number of independent rows that a side's amount to. Null unless they are correlated."""
     cleared: bool = False
     """Its sampling stopped early, since a loss as large as the tolerance was ruled out."""
     identical: bool = False

@@ -52,12 +52,18 @@ class MetricInfo(Model):
     measure: str | None = None
     """Null for a number that a script records."""
     options: dict[str, JsonValue] = {}
-    """The measure's keys with their defaults filled in, and `top`, `score` and `per`."""
+    """The measure's keys with their defaults filled in, and `top`, `score`, `per`, `magnitude`."""
     better: Better = "none"
     over: Literal["targets", "rows"] | None = None
     by: str | None = None
+    where: str | None = None
+    """The condition that a row must meet to be measured."""
     reference: float | str | None = None
     """A number or a parameter's name. The metric is then the distance from it."""
+    uncertainty: float | str | None = None
+    """The standard error of the reference: a number or a parameter's name."""
+    reference_variant: str | None = None
+    """The metric is the distance from this variant's value, and has none for that variant."""
     tolerance: str | None = None
     parameters: dict[str, str] = {}
     """The keys that name a parameter, each with that name. Their values are in `by_target`."""
@@ -70,6 +76,10 @@ class MetricInfo(Model):
         own = dict(of_variant.get(target) or of_variant.get(ALL, {}))
         tolerance = own.pop("tolerance", self.tolerance)
         return self.model_copy(update={"options": self.options | own, "tolerance": tolerance})
+
+    @property
+    def has_reference(self) -> bool:
+        return self.reference is not None or self.reference_variant is not None
 
 
 class DefinitionInfo(Model):
@@ -132,6 +142,14 @@ class MetricValue(Model):
     measured: float | None = None
     """For a metric with a reference: the measure, of which `value` is the distance."""
     reference: float | None = None
+    standard_error: float | None = None
+    """Of `measured`, or else of `value`. Null if there is no noise, or if it is unknown."""
+    reference_error: float | None = None
+    """The standard error of the reference."""
+    effective_samples: float | None = None
+    """The number of independent rows that its rows amount to. Null unless they are correlated."""
+    remark: str | None = None
+    """What the measure says about the value, such as the steps that `order` left out."""
     unit: str | None = None
     """The unit in which the program printed the numbers that it is made of; `+` joins several."""
     problem: str | None = None

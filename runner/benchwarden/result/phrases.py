@@ -1,5 +1,6 @@
 """Values and changes as phrases of plain text."""
 
+import math
 from collections.abc import Sequence
 
 from benchwarden.result.comparison import Change, SeedDifference, Shift
@@ -55,6 +56,8 @@ def movement(change: Change) -> str:
     if change.averaged and is_against_the_mean and change.better in ("higher", "lower"):
         of_most = subject(change.model_copy(update={"target": "most targets", "averaged": False}))
         return f"{of_most} {'rose' if head < base else 'fell'}"
+    if change.is_distance:
+        return f"the distance of {subject(change)} from its reference {_from_to(base, head)}"
     return f"{subject(change)} {_from_to(base, head)}"
 
 
@@ -87,11 +90,46 @@ def missed(values: Sequence[MetricValue]) -> str:
     side = "below" if first.value < first.cutoff else "above"
     value, cutoff = figure(first.value, first.cutoff), figure(first.cutoff, first.value)
     if first.measured is not None and first.reference is not None:
-        measured = figure(first.measured, first.reference)
-        value = f"{measured}, which is {value} from {figure(first.reference, first.measured)}"
+        measured = with_error(first.measured, first.standard_error, first.reference)
+        reference = with_error(first.reference, first.reference_error, first.measured)
+        value = f"{measured}, which is {value} from {reference}"
     twice = ", and it missed in both draws" if first.draws else ""
     why = f": {first.problem}" if first.problem else ""
     return f"{subject(first)} is {value}, {side} its cutoff of {cutoff}{twice}{why}.{more}"
+
+
+def with_error(number: float, error: float | None, *beside: float | None) -> str:
+    """'0.5312 ± 0.021'. The number has the digits to resolve its standard error."""
+    if not error:
+        return figure(number, *beside)
+    shown = figure(number, *beside, number + error / 2, number - error / 2)
+    return f"{shown} ± {figure(float(f'{error:.2g}'))}"
+
+
+def noisy_figure(value: MetricValue, *beside: float | None) -> str:
+    """The value with its standard error. That of a distance includes its reference's."""
+    error = math.hypot(value.standard_error or 0, value.reference_error or 0)
+    return with_error(value.value or 0, error, *beside)
+
+
+def beside_reference(value: MetricValue) -> str | None:
+    """'measured -5.471 ± 0.003, reference -5.4689 ± 0.0004'."""
+    if value.measured is None or value.reference is None:
+        return None
+    pair = (value.measured, value.reference)
+    # The digits must resolve the cutoff: -32.77 beside -32.77 hides a distance of 0.0001.
+    edge, errors = pair[1] + (value.at_most or 0), (value.standard_error, value.reference_error)
+    measured, reference = (
+        with_error(number, error, *pair, edge) for number, error in zip(pair, errors, strict=True)
+    )
+    return f"measured {measured}, reference {reference}"
+
+
+def remarks_on(value: MetricValue | Change) -> list[str]:
+    """The effective sample size of correlated rows, and what the measure says of its value."""
+    size = value.effective_samples
+    found = [f"effective sample size {size:,.0f}"] if size else []
+    return [*found, value.remark] if isinstance(value, MetricValue) and value.remark else found
 
 
 def short(value: float, beside: float) -> str:

@@ -57,6 +57,13 @@ class Subset:
         return self._frame.samples()[self._rows]
 
 
+def samples_of(frame: Frame) -> tuple[NDArray[np.intp], list[Frame]]:
+    """The first row of each sample, and each sample's rows. A column is read once for them all."""
+    order = np.argsort(ids := frame.samples(), kind="stable")
+    samples, whole = np.split(order, np.flatnonzero(np.diff(ids[order])) + 1), Joined([frame])
+    return np.array([rows[0] for rows in samples]), [Subset(whole, rows) for rows in samples]
+
+
 class Joined:
     """Frames stacked vertically. No two of them share a sample."""
 

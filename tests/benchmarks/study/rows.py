@@ -8,12 +8,23 @@ from tests.benchmarks.study import (
     pairs,
     recorded,
     references,
+    series,
     stored_bases,
     timings,
     verdicts,
 )
 
-SUBJECTS = (verdicts, behaviour, pairs, stored_bases, recorded, references, bisections, timings)
+SUBJECTS = (
+    verdicts,
+    behaviour,
+    pairs,
+    stored_bases,
+    recorded,
+    references,
+    series,
+    bisections,
+    timings,
+)
 ROWS = {name: row for subject in SUBJECTS for name, row in subject.ROWS.items()}
 
 

@@ -269,7 +269,6 @@ def test_a_bound_measure_shows_its_defaults_and_columns():
         ("mean", {"column": True}, "column", "quotes"),
         ("mean", R | {"top": 0.1}, "top", "as in 10%"),
         ("mean", R | {"top": "110%"}, "top", "as in 10%"),
-        ("mean", R | {"per": "sample"}, "per", "needs 'top'"),
         ("mean", R | {"top": 1, "per": "target"}, "per", "'sample'"),
         ("mean", R | {"score": "e"}, "score", "only with 'top'"),
         ("quantile", R | {"q": 90}, "q", "from 0 to 1"),

@@ -67,7 +67,7 @@ def _summary(stored: StoredResult) -> ResultSummary:
 
 
 def _bounds(info: MetricInfo) -> Bounds:
-    if info.reference is not None:
+    if info.has_reference:
         return 0, None
     return (0, 1) if info.measure in SHARES else (None, None)
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from benchwarden.errors import UserError
-from benchwarden.words import counted, printable
+from benchwarden.words import counted, printable, sentence
 
 
 def measure(
@@ -23,7 +23,9 @@ def measure(
 ) -> None:
     """Print one measure of a table, at full precision, as the last line."""
     from benchwarden.definitions.reading import read_option
-    from benchwarden.science.frame import Undefined
+    from benchwarden.pipeline.records.rows import meeting
+    from benchwarden.science.expressions import parse
+    from benchwarden.science.frame import Frame, Subset, Undefined
     from benchwarden.science.measures.measure import bind
     from benchwarden.tables.advice import advice
     from benchwarden.tables.arrays import TableFrame
@@ -32,20 +34,27 @@ def measure(
     from benchwarden.tables.read import parse_table
     from benchwarden.tables.text import read_bytes
 
-    bound, declared = bind(name, _options(keys or [])), read_option(read or "")
+    options, declared = _options(keys or []), read_option(read or "")
+    where = parse(options.pop("where")) if "where" in options else None
+    bound = bind(name, options)
     data = read_bytes(file, MAX_TABLE_BYTES)
     try:
         table = parse_table(data, str(file), declared.options)
         if declared.missing == "skip" or declared.is_suite:
             table = table.having([*bound.numeric_columns, *bound.text_columns])
-        value = bound(TableFrame(table))
+        rows: Frame = TableFrame(table)
+        if where:
+            rows = Subset(rows, meeting(where, rows).nonzero()[0])
+        value, remark = bound(rows), bound.remark(rows)
     except Undefined as reason:
         raise UserError(f"{name} has no value: {reason}.", file) from None
     except TableError as error:
         error.problem += advice(error, data, declared.options, bound.numeric_columns)
         raise
     settings = " ".join(f"{key}={setting}" for key, setting in bound.options.items())
-    print(printable(f"{name} of {counted(len(table), 'row')}, with {settings}"))
+    print(printable(f"{name} of {counted(len(rows), 'row')}, with {settings}"))
+    if remark:
+        print(sentence(remark))
     print(repr(value))
 
 

@@ -76,13 +76,19 @@ class Limits:
     def _own(
         self, metric: Metric, variant: str, target: str, reference: float | None
     ) -> Limit | None:
+        if variant == metric.reference_variant:
+            return None
         columns = self.columns.get(metric.name)
         row = self._cutoffs.row_for(target, variant) if self._cutoffs and columns else None
         if row and columns and (sides := _sides(row, columns, reference or 0)):
             return Limit(Bounds(**sides), row.line)
         # Without a cutoff in the file, the tolerance around a reference is the cutoff.
-        if (tolerance := metric.tolerance_at(variant, target)) and metric.reference is not None:
-            return Limit(Bounds(at_most=tolerance.of(reference or 0)), None)
+        if metric.must_agree:
+            tolerance = metric.tolerance_at(variant, target)
+            if tolerance or metric.reference_has_error:
+                return Limit(
+                    Bounds(at_most=tolerance.of(reference or 0) if tolerance else 0.0), None
+                )
         return None
 
     def sides(self, metric: Metric) -> set[Side]:
@@ -129,11 +135,11 @@ def _row_problem(row: CutoffRow, metric: Metric, columns: dict[Side, str]) -> st
                 f"'{row.texts[column]}' under '{column}' is not a plain number. "
                 "Write one such as 1234.5, or - for no cutoff."
             )
-        if (amount := row.amounts.get(column)) and amount.percent and metric.reference is None:
+        if (amount := row.amounts.get(column)) and amount.percent and not metric.has_reference:
             return f"'{amount}' needs a 'reference' on '{metric.name}'. Or write 0.75 for 75%."
     sides = _sides(row, columns, 1)
-    if metric.reference is not None and min(sides.values(), default=0) < 0:
+    if metric.has_reference and min(sides.values(), default=0) < 0:
         return f"'{metric.name}' is a distance from its reference. Give how far it may be, from 0."
-    if metric.reference is None and len(sides) == 2 and sides["at_least"] > sides["at_most"]:
+    if not metric.has_reference and len(sides) == 2 and sides["at_least"] > sides["at_most"]:
         return f"the least '{metric.name}' is above the greatest, so nothing can pass. Swap them."
     return None

@@ -204,7 +204,8 @@ def _lacking(test: Definition, parameter: str) -> str | None:
 def _metric_mistakes(test: Definition, metric: Metric) -> Iterator[UserError]:
     error = partial(metric_error, test.file, metric.name)
     parameters = parameter_names(test)
-    for key, name in (("by", metric.by), ("reference", metric.reference)):
+    of_reference = (metric.reference, metric.uncertainty)
+    for key, name in (("by", metric.by), *(("reference", each) for each in of_reference)):
         if not isinstance(name, str):
             continue
         if key == "by" and metric.is_by_column and not nearest(name, parameters, similarity=0.8):
@@ -213,9 +214,20 @@ def _metric_mistakes(test: Definition, metric: Metric) -> Iterator[UserError]:
             yield error(f"'{name}' is not a parameter. {suggestion(name, parameters)}", key)
         elif lacking := _lacking(test, name):
             yield error(f"'{lacking}' has no parameter '{name}'.", key)
-    if isinstance(metric.reference, str) and (problem := _reference_problem(test, metric)):
+    for problem in _reference_problems(test, metric):
         yield error(problem, "reference")
-    if metric.over == "targets" and not test.scripts_see_samples:
+    if metric.over == "targets":
+        yield from _mistakes_over_targets(test, metric)
+
+
+def _mistakes_over_targets(test: Definition, metric: Metric) -> Iterator[UserError]:
+    error, parameters = partial(metric_error, test.file, metric.name), parameter_names(test)
+    if metric.where:
+        for name in chain.from_iterable(underlying(n, test.derived) for n in metric.where.names):
+            if name not in parameters or _lacking(test, name):
+                problem = "over targets, 'where' can use only parameters that all targets have"
+                yield error(f"{problem}, not '{name}'.", "where")
+    if not test.scripts_see_samples:
         known = [name for name, other in test.metrics.items() if not other.over]
         known += [*parameters, "target", "variant"]
         for name in chain.from_iterable(underlying(c, test.derived) for c in metric.columns):
@@ -224,8 +236,20 @@ def _metric_mistakes(test: Definition, metric: Metric) -> Iterator[UserError]:
                 yield error(f"{problem}, not '{name}'. {suggestion(name, known)}")
 
 
-def _reference_problem(test: Definition, metric: Metric) -> str | None:
-    name = str(metric.reference)
+def _reference_problems(test: Definition, metric: Metric) -> Iterator[str]:
+    for name in (metric.reference, metric.uncertainty):
+        if isinstance(name, str) and (problem := _reference_problem(test, metric, name)):
+            yield problem
+    if (variant := metric.reference_variant) is None:
+        return
+    if variant not in test.variants:
+        hint = suggestion(variant, test.variants) if test.keys.variants else "Add 'variants'."
+        yield f"'{variant}' is not a variant. {hint}"
+    elif len(test.variants) == 1:
+        yield f"there is no other variant to agree with '{variant}'."
+
+
+def _reference_problem(test: Definition, metric: Metric, name: str) -> str | None:
     of_group: dict[tuple[str, str], float] = {}
     for variant in test.variants:
         for target in test.targets:

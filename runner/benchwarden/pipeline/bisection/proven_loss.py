@@ -101,7 +101,8 @@ class ProvenLoss:
         return self.hypothesis.sign * (good - bad)
 
     def _value(self, of: SeedIndex, samples: list[SeededSample]) -> float:
-        about = replace(self.hypothesis, members=[cell.target for cell in by_cell(samples)])
+        targets = dict.fromkeys(cell.target for cell in by_cell(samples))
+        about = replace(self.hypothesis, members=list(targets))
         return value_of(self.test, about, ChosenSamples(of, samples))
 
 

@@ -33,7 +33,7 @@ class Signal:
 
     @property
     def cells(self) -> list[Cell]:
-        return [Cell(self.hypothesis.cell.variant, target) for target in self.hypothesis.members]
+        return self.hypothesis.cells
 
     @property
     def needs_control(self) -> bool:

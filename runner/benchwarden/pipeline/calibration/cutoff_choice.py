@@ -85,8 +85,8 @@ def far_from_reference(test: Definition, forecasts: Sequence[Forecast]) -> Itera
 
 def _has_tolerance_for_cutoff(test: Definition, forecast: Forecast) -> bool:
     """The tolerance around a reference judges already, and must not be loosened."""
-    has_both = forecast.metric.tolerance and forecast.reference is not None
-    return bool(has_both) and (test.keys.deterministic or not _has_own_cutoff(test, forecast))
+    must_agree = forecast.metric.must_agree and forecast.reference is not None
+    return must_agree and (test.keys.deterministic or not _has_own_cutoff(test, forecast))
 
 
 def _has_own_cutoff(test: Definition, forecast: Forecast) -> bool:

@@ -79,10 +79,10 @@ class _Pools:
     def __init__(self, test: Definition, side: Side, replicates: int):
         self._test, self._side, self._replicates = test, side, replicates
         self._rng = np.random.default_rng(0)  # the same samples give the same cutoffs
-        self._known: dict[tuple[str, Cell], Forecast] = {}
+        self._known: dict[tuple[str, bool, Cell], Forecast] = {}
 
     def forecast(self, metric: Metric, cell: Cell, members: Sequence[str]) -> Forecast:
-        if (metric.name, cell) not in self._known:
+        if (key := (metric.name, metric.has_reference, cell)) not in self._known:
             metric = metric.at(*cell)
             assert metric.measure, "only scripts give a metric without one"
             how = self._over_targets if metric.over == "targets" else self._pooled
@@ -96,10 +96,14 @@ class _Pools:
             reference = None
             if metric.reference is not None:
                 reference = reference_of(self._test, metric, cell, list(members))
-            self._known[metric.name, cell] = Forecast(
-                metric, cell, [], measured, possible, reference
-            )
-        return self._known[metric.name, cell]
+            elif variant := metric.reference_variant:
+                other = self.forecast(
+                    metric.without_reference, cell._replace(variant=variant), members
+                )
+                reference = float(np.median(np.nan_to_num(other.measured)))
+                measured, possible = measured - other.measured + reference, UNBOUNDED
+            self._known[key] = Forecast(metric, cell, [], measured, possible, reference)
+        return self._known[key]
 
     def _pooled(
         self, metric: Metric, measure: Measure, variant: str, members: Sequence[str]
@@ -158,13 +162,13 @@ def _seen(
         readings = [run.read(metric, cell, members) for run in runs]
         known = [each for each in readings if each.value is not None]
         reference = known[0].reference if known else None
-        measured = np.array([_measured(each) for each in readings], np.float64)
+        measured = np.array([_measured(each, reference) for each in readings], np.float64)
         by_chance = all(each.by_chance for each in known)
         whole_sample = None
         if known and metric.measure and metric.measure.name == "fraction":
             run = runs[readings.index(known[0])]
             whole_sample = 1 / len(run.rows(metric, cell.variant, members).parts)
-        possible = range_of(metric.measure)
+        possible = UNBOUNDED if metric.reference_variant else range_of(metric.measure)
         forecast = Forecast(metric, cell, bounds, measured, possible, reference, by_chance)
         if known and metric.measure and metric.measure.name in _AVERAGES and not metric.over:
             rows = runs[readings.index(known[0])].rows(metric, cell.variant, members)
@@ -178,5 +182,8 @@ def _rounding(rows: Frame, measure: Measure) -> float:
     return min(filter(None, steps), default=0.0)
 
 
-def _measured(reading: Reading) -> float | None:
-    return reading.value if reading.reference is None else reading.measured
+def _measured(reading: Reading, reference: float | None) -> float | None:
+    """Another variant's value differs between runs, so each run is shifted to one `reference`."""
+    if reading.measured is None or reading.reference is None or reference is None:
+        return reading.value
+    return reading.measured + (reference - reading.reference)

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from benchwarden.science.calibration import RUNS
 from benchwarden.science.frame import Numbers
-from benchwarden.science.measures.catalogue import SHARES
 from benchwarden.science.measures.measure import Measure
 from benchwarden.science.resampling.statistic import Choices, Statistic, Summed, statistic
 from benchwarden.science.resampling.units import Units
@@ -18,12 +17,6 @@ Times = NDArray[np.uint8]
 Range = tuple[float, float]
 
 UNBOUNDED = (-np.inf, np.inf)
-_SIZES = ("count", "sd", "mae", "rmse", "weighted_rmsd", "kl_divergence", "energy_gap", "capri")
-_RANGES = {
-    **dict.fromkeys((*SHARES, "r2", "profile_similarity"), (0.0, 1.0)),
-    **dict.fromkeys(_SIZES, (0.0, np.inf)),
-    **dict.fromkeys(("pearson", "spearman", "kendall"), (-1.0, 1.0)),
-}
 _CELLS_AT_ONCE = 4_000_000
 _MOST_EFFECTS = 2000
 _TAIL = 5
@@ -39,7 +32,7 @@ class Pool(NamedTuple):
 
 
 def range_of(measure: Measure | None) -> Range:
-    return _RANGES.get(measure.name, UNBOUNDED) if measure else UNBOUNDED
+    return measure.possible() if measure else UNBOUNDED
 
 
 def from_samples(

@@ -13,7 +13,8 @@ from benchwarden.definitions.command import Parameters, as_text
 from benchwarden.definitions.metrics import Derived, Metric
 from benchwarden.errors import UserError
 from benchwarden.execution.worker.tasks import SampleKey
-from benchwarden.science.frame import Numbers
+from benchwarden.science.expressions import Expression
+from benchwarden.science.frame import Frame, Numbers
 from benchwarden.science.resampling.units import Units
 from benchwarden.tables.names import USAGE_COLUMNS
 from benchwarden.tables.numbers import parse_number
@@ -28,6 +29,14 @@ ONE_ROW = Table("the sample", (), (), (1,))
 
 class NotFinite(UserError):
     """A derived column has no value in some row, as for the logarithm of zero."""
+
+
+def meeting(condition: Expression, frame: Frame) -> NDArray[np.bool_]:
+    """Which rows meet the condition. A row for which it has no answer is never quietly dropped."""
+    answers = np.broadcast_to(condition.evaluate(frame.numbers), len(frame))
+    if np.isnan(answers).any():
+        raise NotFinite(f"the condition '{condition.text}' has no value in a row.")
+    return answers.astype(np.bool_)
 
 
 class Columns(Protocol):

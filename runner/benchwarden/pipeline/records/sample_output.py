@@ -155,15 +155,17 @@ class OutputParser:
                     rows.text(name)
 
     def _selected(self, metric: Metric, part: Part) -> Rows:
-        if not (parts := RowSelection(self._test.derived).of(metric, part.key, lambda: [part])):
+        selection = RowSelection(self._test.derived)
+        # A sample may well have no row that meets `where`.
+        if not selection.of(replace(metric, where=None), part.key, lambda: [part]):
             names = listing(f"'{name}'" for name in sorted(metric.inputs(self._test.derived)))
             raise UserError(f"no row has a value in {names}.", _SOURCE)
-        return Rows(parts, self._test.derived)
+        return Rows(selection.of(metric, part.key, lambda: [part]), self._test.derived)
 
 
 def serves(part: Part, metric: Metric, test: Definition) -> bool:
     """Whether a sample's rows have all the columns that a metric names."""
-    return all(part.has(n) for column in metric.columns for n in underlying(column, test.derived))
+    return all(map(part.has, metric.inputs(test.derived)))
 
 
 def _failed(problem: str, record: Record) -> SampleOutcome:

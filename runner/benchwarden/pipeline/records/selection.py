@@ -1,4 +1,4 @@
-"""The rows that a metric reads: those that have its values, and with `by` those of one group."""
+"""The rows that a metric reads: those with its values that meet `where`, in one group of `by`."""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable
@@ -8,7 +8,7 @@ import numpy as np
 
 from benchwarden.definitions.metrics import Derived, Metric
 from benchwarden.errors import UserError
-from benchwarden.pipeline.records.rows import Part, Rows
+from benchwarden.pipeline.records.rows import Part, Rows, meeting
 from benchwarden.tables.arrays import Positions, Slice, Slicer
 from benchwarden.tables.table import Table
 
@@ -18,7 +18,7 @@ Whole = Callable[[], list[Part]]
 
 class _Grouped(NamedTuple):
     filled: Part
-    """The part without the rows that lack a value."""
+    """The part without the rows that lack a value, or fail `where`."""
     groups: dict[str, Positions]
 
 
@@ -27,7 +27,7 @@ class RowSelection:
 
     def __init__(self, derived: Derived):
         self._derived = derived
-        self._known: dict[tuple[str, Hashable], list[_Grouped]] = {}
+        self._known: dict[tuple[str, bool, Hashable], list[_Grouped]] = {}
 
     def of(self, metric: Metric, cell: Hashable, whole: Whole) -> list[Part]:
         """The parts with only those rows. A part that has none is left out."""
@@ -47,7 +47,7 @@ class RowSelection:
         return list({label: 0 for each in grouped for label in each.groups})
 
     def _grouped(self, metric: Metric, cell: Hashable, whole: Whole) -> list[_Grouped]:
-        if (key := (metric.name, cell)) not in self._known:
+        if (key := (metric.name, not metric.where, cell)) not in self._known:
             filled = (self._filled(metric, part) for part in whole())
             self._known[key] = [_Grouped(part, self._positions(metric, part)) for part in filled]
         return self._known[key]
@@ -58,6 +58,9 @@ class RowSelection:
             if part.own_column(name):
                 has_value = np.fromiter(map(bool, part.text(name)), np.bool_)
                 part = _with_rows(part, np.flatnonzero(has_value))
+        if metric.where:
+            meets = meeting(metric.where, Rows([part], self._derived))
+            part = _with_rows(part, np.flatnonzero(meets))
         return part
 
     def _positions(self, metric: Metric, part: Part) -> dict[str, Positions]:

@@ -12,7 +12,7 @@ from benchwarden.pipeline.verdicts.calibrated_rows import other_rows
 from benchwarden.pipeline.verdicts.metric_units import in_unit
 from benchwarden.pipeline.verdicts.metric_values import closing_scripts
 from benchwarden.pipeline.verdicts.reasons import reason_for
-from benchwarden.pipeline.verdicts.scores import Score, Scorer
+from benchwarden.pipeline.verdicts.scores import Score, Scorer, cells_read
 from benchwarden.pipeline.verdicts.verdict import JudgedFiles, Verdict
 from benchwarden.result.acceptance import Acceptance
 from benchwarden.result.comparison import Comparison, DefinitionEdits
@@ -22,6 +22,9 @@ from benchwarden.result.ranked_findings import rank, state_of
 from benchwarden.result.state import Outcome, State
 from benchwarden.tables.formats.junit import PASSED
 from benchwarden.words import counted, listing
+
+_MOST_ERRORS = 20_000
+"""Standard errors that are only shown are estimated for this many values, the worst first."""
 
 
 class BaseEvidence(NamedTuple):
@@ -60,6 +63,8 @@ def judge(
     if debug:
         reason = f"A debug run of {counted(journal.counts.done, 'sample')}: too few to judge."
         return Verdict(State.MEASURED, reason, values, metrics), None
+    for at in sorted(range(len(values)), key=lambda at: values[at].outcome)[:_MOST_ERRORS]:
+        values[at] = scorer.with_errors(scores[at])
     of_files = files.comparison if files else None
     found = rank(
         values, journal.script_failures, known.comparison, known.edits, known.accepted, of_files
@@ -111,12 +116,14 @@ def _applicable(test: Definition, scorer: Scorer, short: Collection[Cell]) -> li
     made_for, samples = calibrated_samples(test.cutoffs) or test.declared_samples, test.keys.samples
     scores, units = list(scorer.scores()), CutoffUnits(test.cutoffs)
     for at, score in enumerate(scores):
-        value, measure = score.value, scorer.metrics[score.value.metric].measure
+        value, metric = score.value, scorer.metrics[score.value.metric]
         if value.cutoff is None or value.value is None:
             continue
         # More samples only narrow the scatter, unless the measure grows with their number.
-        grows = not measure or measure.depends_on_size
-        is_short = short and any(Cell(value.variant, target) in short for target in score.members)
+        grows = not metric.measure or metric.measure.depends_on_size
+        is_short = short and any(
+            c in short for c in cells_read(metric, value.variant, score.members)
+        )
         old_unit = units.other_than(value.unit, value.metric, (value.variant, value.target))
         if old_unit and not score.allows_for_noise:
             now = f"they are now printed {in_unit(value.unit)}"
@@ -210,7 +217,9 @@ def _is_final(test: Definition, journal: JournalState, misses: list[Score]) -> b
 
 def _second_draw(scorer: Scorer, misses: list[Score]) -> SecondDraw | None:
     unlucky = [each for each in misses if each.by_chance and each.value.cutoff is not None]
-    cells = frozenset(Cell(s.value.variant, target) for s in unlucky for target in s.members)
+    cells = frozenset[Cell]().union(
+        *(cells_read(scorer.metrics[s.value.metric], s.value.variant, s.members) for s in unlucky)
+    )
     cell_rows = scorer.first.cell_rows
     # Rows that a script made for a target without samples come from the unnamed target's.
     sources = {Cell(c.variant, DEFAULT_TARGET) for c in cells if not cell_rows.has_samples(c)}

@@ -16,11 +16,12 @@ from benchwarden.pipeline.records.cell_rows import CellRows
 from benchwarden.pipeline.records.journal_state import Cell, JournalState, Origin
 from benchwarden.pipeline.records.requests import RecordValue
 from benchwarden.pipeline.records.rows import NotFinite, Part, Rows
-from benchwarden.pipeline.verdicts.metric_units import MetricUnits, MixedUnits, as_one
+from benchwarden.pipeline.verdicts.metric_units import MetricUnits, MixedUnits, as_one, in_unit
+from benchwarden.result.phrases import MIXED_UNITS
 from benchwarden.science.frame import Undefined
 from benchwarden.science.measures.custom_measure import MeasureCrashed
 from benchwarden.tables.numbers import parse_number
-from benchwarden.words import listing
+from benchwarden.words import counted, listing
 
 
 class Reading(NamedTuple):
@@ -31,6 +32,7 @@ class Reading(NamedTuple):
     by_chance: bool = True
     """Another draw could come out otherwise."""
     unit: str | None = None
+    remark: str | None = None
 
 
 class NoRows(Undefined):
@@ -42,11 +44,21 @@ def closing_scripts(test: Definition) -> set[str]:
 
 
 def reference_of(test: Definition, metric: Metric, cell: Cell, members: list[str]) -> float:
-    if isinstance(metric.reference, float):
-        return metric.reference
+    return _number(metric.reference, test, metric, cell, members)
+
+
+def uncertainty_of(test: Definition, metric: Metric, cell: Cell, members: list[str]) -> float:
+    return abs(_number(metric.uncertainty or 0.0, test, metric, cell, members))
+
+
+def _number(
+    key: float | str | None, test: Definition, metric: Metric, cell: Cell, members: list[str]
+) -> float:
+    if isinstance(key, float):
+        return key
     given = test.parameters(cell.variant, members[0] if metric.over else cell.target)
-    if (number := parse_number(str(given.get(str(metric.reference))))) is None:
-        raise UserError(f"{cell.target} has no number '{metric.reference}' for {metric.name}.")
+    if (number := parse_number(str(given.get(str(key))))) is None:
+        raise UserError(f"{cell.target} has no number '{key}' for {metric.name}.")
     return number
 
 
@@ -80,6 +92,8 @@ class Measurer:
         targets = self.cell_rows.targets
         if metric.measure is None:
             for cell in self.recorded.get(metric.name, ()):
+                if cell.variant == metric.reference_variant:
+                    continue
                 is_target = self.cell_rows.should_have_rows(cell)
                 yield cell, [cell.target] if is_target else targets.get(cell.variant, [])
             return
@@ -100,8 +114,22 @@ class Measurer:
             raise NoRows(f"no samples of {listing(empty)}")
         if metric.over == "targets":
             return self.target_rows(cells, self._value_of)
-        parts = [part for cell in cells for part in self.cell_rows.parts(metric, cell)]
+        parts = [part for cell in cells for part in self._parts(metric, cell)]
         return Rows(parts, self._test.derived)
+
+    def _parts(self, metric: Metric, cell: Cell) -> list[Part]:
+        """A run that ends before the rows of `where` must not improve a score by its absence."""
+        parts = self.cell_rows.parts(metric, cell)
+        if metric.where and not metric.is_by_column:
+            of = f" of {cell.target}" if metric.over else ""
+            if parts and metric.measure and metric.measure.per_sample:
+                every = self.cell_rows.parts(replace(metric, where=None), cell)
+                if lost := len(every) - len(parts):
+                    of = f" of {counted(lost, 'sample')}{of}"
+                    parts = []
+            if not parts:
+                raise Undefined(f"no row{of} meets `where: {metric.where.text}`")
+        return parts
 
     def target_rows(self, cells: list[Cell], value_of: Callable[[Cell, str], float]) -> Rows:
         """The table of `over: targets`. `value_of` gives a cell's value of the named metric."""
@@ -122,16 +150,26 @@ class Measurer:
             if metric.measure is None:
                 reading = self._as_recorded(metric, cell, members)
             else:
-                reading = Reading(metric.measure(self.rows(metric, cell.variant, members)))
+                rows = self.rows(metric, cell.variant, members)
+                reading = Reading(metric.measure(rows), remark=metric.measure.remark(rows))
         except (Undefined, NotFinite) as why:
             by_chance = not isinstance(why, NoRows | MixedUnits)
             return Reading(problem=str(why).rstrip("."), by_chance=by_chance)
         except (UserError, MeasureCrashed) as error:
             raise UserError(f"{metric.name} of {cell.target} cannot be measured: {error}") from None
         reading = reading._replace(unit=unit) if unit else reading
-        if metric.reference is None or reading.value is None:
+        if not metric.has_reference or reading.value is None:
             return reading
-        reference = reference_of(self._test, metric, cell, members)
+        if (variant := metric.reference_variant) is None:
+            reference = reference_of(self._test, metric, cell, members)
+        else:
+            other = self.read(metric.without_reference, Cell(variant, cell.target), members)
+            if other.value is None:
+                return other._replace(problem=f"for {variant}, {other.problem}")
+            if other.unit != reading.unit:
+                ways = f"{in_unit(reading.unit)}, and for {variant} {in_unit(other.unit)}"
+                return Reading(problem=f"{MIXED_UNITS}: it is {ways}", by_chance=False)
+            reference = other.value
         distance = abs(reading.value - reference)
         return reading._replace(value=distance, measured=reading.value, reference=reference)
 

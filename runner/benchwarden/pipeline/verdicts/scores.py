@@ -13,12 +13,14 @@ from benchwarden.errors import UserError
 from benchwarden.pipeline.records.journal_state import Cell, JournalState
 from benchwarden.pipeline.verdicts.metric_units import in_unit
 from benchwarden.pipeline.verdicts.metric_values import Measurer, Reading, closing_scripts
+from benchwarden.pipeline.verdicts.noise import UNKNOWN, NoiseEstimator
 from benchwarden.pipeline.verdicts.references import References
 from benchwarden.result.model import ALL, MetricValue
 from benchwarden.result.phrases import MIXED_UNITS
 from benchwarden.result.state import Outcome
 from benchwarden.science.bounds import Bounds
 from benchwarden.science.printed_digits import is_rounding
+from benchwarden.science.resampling.series import TooShort
 from benchwarden.tables.formats.junit import PASSED
 
 
@@ -31,14 +33,17 @@ class Score(NamedTuple):
     """The base's version of the test has the bound that is nearest to the value."""
     allows_for_noise: bool = False
     """Its cutoff is the tolerance around a reference, which holds for any number of samples."""
+    draw: int = 1
+    """The draw that the value is from."""
 
 
 class Scorer:
     def __init__(self, test: Definition, journal: JournalState, debug: bool, rate: float):
         """`rate` is the test's share of the run's false alarms."""
         self.first = Measurer(test, journal, 1, as_declared=True)
-        self._references = References(test, self.first, rate)
         self._second = Measurer(test, journal, 2, True) if journal.second_draw else None
+        self._noise = [NoiseEstimator(test, each) for each in (self.first, self._second) if each]
+        self._references = References(self.first, self._noise[0], rate)
         self._redrawn = journal.second_draw
         self._test = test
         self._debug = debug
@@ -73,6 +78,25 @@ class Scorer:
                 for value, *_ in self._omissions(metric, cells, False)[:1]:
                     yield Score(value.model_copy(update={"outcome": Outcome.UNJUDGED}), [], False)
 
+    def with_errors(self, score: Score) -> MetricValue:
+        """The value with its standard error, where that can be estimated."""
+        value, noise = score.value, self._noise[score.draw - 1]
+        metric = self.metrics[value.metric]
+        if value.value is None or not (noise.is_noisy(metric) or metric.uncertainty):
+            return value
+        try:
+            found = noise.of(metric, Cell(value.variant, value.target), score.members)
+        except TooShort as short:
+            return value.model_copy(update={"effective_samples": short.effective})
+        except (*UNKNOWN, UserError):
+            return value
+        errors = {
+            "standard_error": found.estimate.error or None,
+            "reference_error": found.estimate.reference_error or None,
+            "effective_samples": found.effective_samples,
+        }
+        return value.model_copy(update=errors)
+
     def _score(self, metric: Metric, cell: Cell, members: list[str]) -> Score:
         metric = metric.at(*cell)
         reading = first = self.first.read(metric, cell, members)
@@ -94,11 +118,16 @@ class Scorer:
         limit = limit and _allowing_for_rounding(limit, metric, reading)
         is_only_shown = self._debug or not self._test.judges(metric, cell.target)
         outcome = Outcome.UNJUDGED if is_only_shown else _outcome(reading, limit)
-        if outcome is Outcome.MET and reading is not first:
+        draw = 1 if reading is first else 2
+        if outcome is Outcome.MET and draw == 2:
             outcome = Outcome.STOCHASTIC
-        if tolerance is not None:
-            outcome, problem = self._references.judge(metric, cell, members, first, tolerance)
+        old = limit.of_base if limit else None
+        is_the_bases = bool(limit and old and limit.bounds.nearest(reading.value) in astuple(old))
+        if limit and tolerance is not None:
+            outcome, most, problem = self._references.judge(metric, cell, members, first, tolerance)
             reading = first._replace(problem=problem)
+            if not metric.tolerance:
+                limit = limit._replace(bounds=Bounds(at_most=most))
         if outcome is Outcome.UNJUDGED and self._is_uncovered(metric, cell):
             outcome = Outcome.UNDECIDED
             reading = reading._replace(problem="no row of the cutoffs covers it")
@@ -106,15 +135,14 @@ class Scorer:
             is_judged = not is_only_shown and (limit or metric.better != "none")
             outcome = Outcome.UNDECIDED if is_judged else Outcome.UNJUDGED
         value = _value(metric, cell, reading, limit, outcome, draws)
-        old = limit.of_base if limit else None
-        base_has_cutoff = bool(old and value.cutoff in astuple(old))
-        return Score(value, members, may_redraw, base_has_cutoff, tolerance is not None)
+        return Score(value, members, may_redraw, is_the_bases, tolerance is not None, draw)
 
     def _noisy_tolerance(self, metric: Metric, limit: Limit | None, read: Reading) -> float | None:
-        """The tolerance around a noisy value's reference, unless a cutoff takes its place."""
-        if self._test.keys.deterministic or not limit or limit.line or metric.reference is None:
+        """The tolerance around a reference if either has an error, unless a cutoff replaces it."""
+        is_exact = self._test.keys.deterministic and not metric.uncertainty
+        if is_exact or not limit or limit.line or not metric.must_agree:
             return None
-        tolerance = metric.tolerance.of(read.reference or 0) if metric.tolerance else None
+        tolerance = metric.tolerance.of(read.reference or 0) if metric.tolerance else 0.0
         return tolerance if limit.bounds == Bounds(at_most=tolerance) else None
 
     def _is_uncovered(self, metric: Metric, cell: Cell) -> bool:
@@ -127,7 +155,7 @@ class Scorer:
     def _was_redrawn(self, metric: Metric, variant: str, members: list[str]) -> bool:
         if not self._redrawn or (self.first.needs_scripts(metric) and not self._redrawn.scripts):
             return False
-        return bool(members) and all((variant, each) in self._redrawn.cells for each in members)
+        return bool(members) and self._redrawn.cells >= cells_read(metric, variant, members)
 
     def _omissions(
         self, metric: Metric, reported: dict[Cell, list[str]], is_judged: bool
@@ -170,12 +198,17 @@ class Scorer:
                 yield cell
 
 
+def cells_read(metric: Metric, variant: str, members: list[str]) -> set[Cell]:
+    return {Cell(each, target) for each in metric.variants_read(variant) for target in members}
+
+
 def _allowing_for_rounding(limit: Limit, metric: Metric, reading: Reading) -> Limit:
     """A tolerance around a reference cannot be finer than the last digit that is printed."""
     measured, reference, allowed = reading.measured, reading.reference, limit.bounds.at_most
-    if measured is None or reference is None or not (allowed and metric.tolerance):
+    if measured is None or reference is None or allowed is None or not metric.must_agree:
         return limit
-    if allowed != metric.tolerance.of(reference) or not is_rounding(measured, reference):
+    is_own = 0 < allowed == metric.tolerance.of(reference) if metric.tolerance else not limit.line
+    if not is_own or not is_rounding(measured, reference):
         return limit
     widened = max(allowed, abs(measured - reference))
     return limit._replace(bounds=replace(limit.bounds, at_most=widened))
@@ -211,6 +244,7 @@ def _value(
         draws=draws,
         measured=reading.measured,
         reference=reading.reference,
+        remark=reading.remark,
         unit=reading.unit,
         problem=reading.problem,
     )

@@ -28,6 +28,7 @@ _MEASURES = {
     "kendall": "Kendall's rank correlation of {x} and {y}",
     "r2": "The square of Pearson's correlation of {x} and {y}",
     "slope": "The slope of the least-squares line of {y} against {x}",
+    "order": "The order of convergence of {y} in the step size ({x}), at the finest steps",
     "mae": "The mean absolute difference of {x} and {y}",
     "rmse": "The root-mean-square difference of {x} and {y}",
     "classified": "The share of rows in which {x} and {y} are both above {threshold}, both below "
@@ -48,13 +49,20 @@ _OVER = {"targets": "Taken over a row per target", "rows": "Pools the rows of al
 
 def definition(info: MetricInfo) -> str:
     info = _with_names(info)
-    sentences = [_measure(info), selection(info)]
+    sentences = [_measure(info), selection(info), _modifiers(info)]
+    if info.measure == "order" and "exact" in info.options:
+        sentences.insert(1, f"The errors are the distances from {_text(info.options['exact'])}")
     if info.over:
         sentences.append(_OVER[info.over] + (f", for each {info.by}" if info.by else ""))
     if info.reference is not None:
         kind = "the parameter " if isinstance(info.reference, str) else ""
         reference = kind + _text(info.reference)
+        reference += "" if info.uncertainty is None else f" ± {_text(info.uncertainty)}"
         sentences.append(f"The value shown is its distance from the reference, {reference}")
+    if info.reference_variant:
+        sentences.append(f"The value shown is its distance from that of {info.reference_variant}")
+    if not info.tolerance and (info.reference_variant or info.uncertainty is not None):
+        sentences.append("With no tolerance, it may be as far as the standard errors explain")
     if info.better == "same":
         sentences.append("It must stay the same: a change either way is a loss")
     elif info.better == "unknown":
@@ -71,8 +79,8 @@ def definition(info: MetricInfo) -> str:
 def parameters(info: MetricInfo) -> str:
     """The parameters that a reader needs beside the metric's name to interpret its values."""
     info = _with_names(info)
-    if info.reference is not None:
-        return "distance from reference"
+    if info.has_reference:
+        return f"distance from {info.reference_variant or 'reference'}"
     if info.measure != "pnear":
         return ""
     return f"λ = {_text(info.options.get('lambda'))}, kT = {_text(info.options.get('kT'))}"
@@ -81,11 +89,22 @@ def parameters(info: MetricInfo) -> str:
 def selection(info: MetricInfo) -> str:
     """Which rows the metric keeps, if not all."""
     top = _with_names(info).options.get("top")
+    meeting = f"rows where {info.where}" if info.where else ""
     if top is None:
-        return ""
+        return meeting and f"Uses only the {meeting}"
     rows = "row" if top == 1 else f"{top} of the rows" if "%" in str(top) else f"{top} rows"
     each = f" of each {per}" if (per := info.options.get("per")) else ""
-    return f"Uses only the best {rows}{each} by {info.options.get('score')}"
+    among = meeting and f", among the {meeting}"
+    return f"Uses only the best {rows}{each} by {info.options.get('score')}{among}"
+
+
+def _modifiers(info: MetricInfo) -> str:
+    drops_sign = info.options.get("magnitude") is True
+    if "per" in info.options and "top" not in info.options:
+        return (
+            f"It is taken for each sample, and the {'sizes' if drops_sign else 'values'} averaged"
+        )
+    return "Its sign is dropped" if drops_sign else ""
 
 
 def _with_names(info: MetricInfo) -> MetricInfo:

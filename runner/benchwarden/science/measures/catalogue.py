@@ -1,13 +1,19 @@
 """The built-in measures, with their keys and natural directions."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from benchwarden.science.bounds import Better
-from benchwarden.science.measures import agreement, classes, funnels, labels, summaries
-from benchwarden.science.measures.options import ColumnOption, LabelOption, NumberOption
+from benchwarden.science.measures import agreement, classes, convergence, funnels, labels, summaries
+from benchwarden.science.measures.options import (
+    ColumnOption,
+    LabelOption,
+    NumberOption,
+    OperandOption,
+)
 
 
 @dataclass(frozen=True)
@@ -17,8 +23,10 @@ class BuiltIn:
     function: Callable[..., float]
     better: Better
     columns: tuple[ColumnOption, ...]
-    settings: tuple[NumberOption | LabelOption, ...] = ()
+    settings: tuple[NumberOption | LabelOption | OperandOption, ...] = ()
     takes_shares: bool = False
+    remark: Callable[..., str | None] | None = None
+    """It is called like `function`, and says what a reader of the value should know."""
 
 
 def _positive(key: str, default: float) -> NumberOption:
@@ -62,6 +70,9 @@ CATALOGUE = {
     "kendall": BuiltIn(agreement.kendall, "higher", _PAIR),
     "r2": BuiltIn(agreement.r2, "higher", _PAIR),
     "slope": BuiltIn(agreement.slope, "unknown", _PAIR),
+    "order": BuiltIn(
+        convergence.order, "higher", _PAIR, (OperandOption("exact"),), remark=convergence.remark
+    ),
     "mae": BuiltIn(agreement.mae, "lower", _PAIR),
     "rmse": BuiltIn(agreement.rmse, "lower", _PAIR),
     "classified": BuiltIn(
@@ -83,7 +94,7 @@ GROW_WITH_SAMPLES = frozenset({"min", "max", "count", "energy_gap", "discriminat
 COUNTS = frozenset({"fraction", "count"})
 """Without `better`, a column of cutoffs that is named after one of these is a minimum."""
 OF_A_CLASS = frozenset({"precision", "recall", "f1"})
-SCALE_FREE = frozenset({"pearson", "spearman", "kendall", "roc_auc"})
+SCALE_FREE = frozenset({"pearson", "spearman", "kendall", "roc_auc", "order"})
 """Measures that come out the same in any unit of their columns."""
 WITH_UNIT = frozenset(
     {"mean", "median", "min", "max", "sd", "quantile", "mae", "rmse", "weighted_rmsd", "energy_gap"}
@@ -98,3 +109,11 @@ SHARES = OF_A_CLASS | {
     "sequence_recovery",
 }
 """Measures that lie between 0 and 1."""
+_SIZES = ("count", "sd", "mae", "rmse", "weighted_rmsd", "kl_divergence", "energy_gap")
+RANGES = {
+    **dict.fromkeys((*SHARES, "r2", "profile_similarity"), (0.0, 1.0)),
+    **dict.fromkeys(_SIZES, (0.0, math.inf)),
+    **dict.fromkeys(("pearson", "spearman", "kendall"), (-1.0, 1.0)),
+    "capri": (0.0, 3.0),
+}
+"""The least and the greatest value of each measure that has either."""

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from benchwarden.errors import UserError
 from benchwarden.science.frame import Frame, Undefined
-from benchwarden.science.measures.options import OptionError
+from benchwarden.science.measures.options import MODIFIERS, OptionError
 from benchwarden.words import suggestion
 
 Function = Callable[..., object]
@@ -81,7 +81,7 @@ def _own_copy(values: NDArray[Any]) -> NDArray[Any]:
 
 def arguments(name: str, function: Function, options: Mapping[str, object]) -> dict[str, object]:
     """The metric's keys that go to the function, checked before any sample is spent."""
-    keys = {key: value for key, value in options.items() if key not in ("top", "per")}
+    keys = {key: value for key, value in options.items() if key not in MODIFIERS}
     try:
         signature = inspect.signature(function)
     except (TypeError, ValueError):  # compiled functions may have none
@@ -95,7 +95,7 @@ def arguments(name: str, function: Function, options: Mapping[str, object]) -> d
         takes_any = any(each.kind is each.VAR_KEYWORD for each in signature.parameters.values())
         for key in keys:
             if key not in known and not takes_any:
-                hint = suggestion(str(key), [*known, "top", "per"])
+                hint = suggestion(str(key), [*known, *MODIFIERS])
                 raise OptionError(f"{name} has no key '{key}'. {hint}", key) from None
         raise OptionError(
             f"{name} cannot be called with the columns and this metric's keys ({error}). "

@@ -8,6 +8,9 @@ from typing import Any, Literal
 
 from benchwarden.errors import UserError
 
+MODIFIERS = ("top", "per", "magnitude")
+"""The keys that every measure takes."""
+
 
 class OptionError(UserError):
     """A mistake in a metric. `key` is the key that it is in, if the metric has that key."""
@@ -64,6 +67,31 @@ class LabelOption:
             return None
         given = options[self.key]
         return _name(self.key, str(given) if isinstance(given, bool | float) else given, "a label")
+
+
+@dataclass(frozen=True)
+class OperandOption:
+    """An optional key with a number for all rows, or the name of a column that has one for each."""
+
+    key: str
+
+    def read(self, options: Mapping[str, object]) -> float | str | None:
+        if self.key not in options:
+            return None
+        value = number(given := options[self.key])
+        return _name(self.key, given, "a number or a column's name") if value is None else value
+
+
+def flag(options: Mapping[str, object], key: str) -> bool:
+    if (given := str(options.get(key, False)).lower()) not in ("true", "false"):
+        raise refusal(key, options[key], "true or false")
+    return given == "true"
+
+
+def is_per_sample(options: Mapping[str, object]) -> bool:
+    if options.get("per", "sample") != "sample":
+        raise refusal("per", options["per"], "'sample'")
+    return "per" in options
 
 
 def _name(key: str, given: object, wanted: str) -> str:

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from benchwarden.science.frame import Frame, Numbers
 from benchwarden.science.measures.catalogue import SCORE
-from benchwarden.science.measures.options import OptionError, number, percentage, refusal
+from benchwarden.science.measures.options import is_per_sample, number, percentage, refusal
 
 Rows = NDArray[np.intp]
 
@@ -61,13 +61,9 @@ class Top:
 
     @classmethod
     def read(cls, options: Mapping[str, object]) -> "Top | None":
-        if "per" in options and options["per"] != "sample":
-            raise refusal("per", options["per"], "'sample'")
-        if "top" in options:
-            return cls(_size(options["top"]), SCORE.read(options), "per" in options)
-        if "per" in options:
-            raise OptionError("'per' needs 'top'. For each sample's best row, set top to 1.", "per")
-        return None
+        if "top" not in options:
+            return None
+        return cls(_size(options["top"]), SCORE.read(options), is_per_sample(options))
 
     def options(self) -> dict[str, Any]:
         size = self.size if isinstance(self.size, int) else f"{(self.size * 100).normalize():f}%"

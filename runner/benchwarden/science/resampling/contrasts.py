@@ -48,6 +48,10 @@ class Contrast(Protocol):
     stratum: int
     """Contrasts in the same stratum have the same samples, and share their permutations."""
 
+    @property
+    def span(self) -> float:
+        """The largest change that is possible."""
+
     def permuted(self, count: int) -> Both:
         """The values in `count` permutations, of which the first is the observed one."""
 
@@ -89,6 +93,14 @@ class Sampled:
         if measure.is_own and np.isnan(self.permuted(_TRIALS)).any(axis=0).mean() > 0.75:
             raise Undefined(f"{measure.name} has no value when the sides' samples are mixed")
 
+    @property
+    def span(self) -> float:
+        rows, samples = max(map(len, self._sides)), math.inf
+        if self._measure.top:
+            samples = max(len(np.unique(side.samples())) for side in self._sides)
+        low, high = self._measure.possible(rows, samples)
+        return high - low
+
     def permuted(self, count: int) -> Both:
         if count in (cached := _PERMUTED.get(self, {})):
             return cached[count]
@@ -129,9 +141,18 @@ class Sampled:
         return int((~np.isclose(base, head, rtol=1e-12, atol=0)).sum())
 
     def _side_draws(self, at: int, conservative: bool) -> BootstrapDraws:
-        side, value = self._sides[at], self._measured[at]
+        if not self._measure.folds:
+            return self._draws_of(self._measure, self._measured[at], at, conservative)
+        # Near zero a magnitude scatters less than its uncertainty, so the signed value is drawn.
+        signed = self._measure.signed
+        return self._draws_of(signed, signed(self._sides[at]), at, conservative).from_reference(0)
+
+    def _draws_of(
+        self, measure: Measure, value: float, at: int, conservative: bool
+    ) -> BootstrapDraws:
+        side = self._sides[at]
         units = side.bundled(_MOST_UNITS)
-        of_side = statistic(self._measure, units)
+        of_side = statistic(measure, units)
         # A few pairs that agree cannot rule out a rare one that does not, so that ignores them.
         paired = self.paired and not conservative
         paired = paired and not (self._by_seed and self._differing_pairs < _FEWEST_DIFFERING)
@@ -151,9 +172,11 @@ class Across:
         parts: Mapping[str, Sequence[Contrast]],
         combine: Callable[[Mapping[str, Numbers]], Numbers],
         reference: float | None = None,
+        span: float = math.inf,
     ):
         """`combine` gets a matrix for each metric: a row per target and a column per trial."""
         self._parts, self._combine, self._reference = parts, combine, reference
+        self.span = span
         self._all = [part for of_metric in parts.values() for part in of_metric]
         self.size = min(part.size for part in self._all)
         strata = ({p.stratum: float(p.permutation_count) for p in each} for each in parts.values())
@@ -202,13 +225,30 @@ class Mean(Across):
     """The mean of one metric over the targets."""
 
     def __init__(self, parts: Sequence[Contrast]):
-        super().__init__({"": parts}, lambda values: values[""].mean(axis=0))
+        span = sum(part.span for part in parts) / len(parts)
+        super().__init__({"": parts}, lambda values: values[""].mean(axis=0), span=span)
 
     def _draws(self, of: Callable[[Contrast], BothDraws]) -> BothDraws:
         means = reduce(np.add, (np.array(of(part)) for part in self._all)) / len(self._all)
         # The extra samples are independent between targets, so their effect shrinks by √n.
         means[:, 1:] = means[:, :1] + (means[:, 1:] - means[:, :1]) / math.sqrt(len(self._all))
         return BootstrapDraws(*means[0]), BootstrapDraws(*means[1])
+
+
+class Distance(Across):
+    """How far one metric is from another, such as the same metric of another variant."""
+
+    def __init__(self, one: Contrast, other: Contrast):
+        # With the same permutations, a shift that both have cancels out of every one of them.
+        other.stratum = one.stratum
+        super().__init__({"": [one, other]}, lambda v: v[""][0] - v[""][1], 0.0, one.span)
+
+    def _draws(self, of: Callable[[Contrast], BothDraws]) -> BothDraws:
+        base, head = (
+            BootstrapDraws(a.plain - b.plain, a.low - b.high, a.high - b.low).from_reference(0)
+            for a, b in zip(*map(of, self._all), strict=True)
+        )
+        return base, head
 
 
 class StandardizedMean(Mean):

@@ -14,12 +14,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from benchwarden.science.frame import Numbers, Subset, Undefined
+from benchwarden.science.frame import Numbers, Subset, Undefined, samples_of
+from benchwarden.science.measures.custom_measure import MeasureCrashed
 from benchwarden.science.measures.measure import Measure
 from benchwarden.science.measures.top import MOST_TIE_BREAKS, Rows, Selection, Top
 from benchwarden.science.resampling.by_order import OfTimes, by_order
 from benchwarden.science.resampling.sorted_rows import Matrix, SortedRows
-from benchwarden.science.resampling.sums import Sums, sums_of
+from benchwarden.science.resampling.sums import Sums, average_of, sums_of
 from benchwarden.science.resampling.units import Ids, Units
 
 _CELLS_AT_ONCE = 8_000_000
@@ -52,11 +53,25 @@ Statistic = Callable[[Choices], Numbers]
 @np.errstate(all="ignore")
 def statistic(measure: Measure, units: Units) -> Statistic:
     """Choose the fastest way to compute the measure on resampled units."""
+    if measure.folds:
+        signed = statistic(measure.signed, units)
+        return lambda choices: np.abs(signed(choices))
     # Some choices may have a value though all rows together have none, as with a third label.
-    with suppress(Undefined):
+    with suppress(Undefined, MeasureCrashed):
+        if len(units) and measure.per_sample:
+            return _of_samples(measure, units)
         if len(units) and not measure.is_own and (found := _at_once(measure, units)):
             return found
     return lambda choices: measure.of_each(map(units.weighted, choices.times.T))
+
+
+def _of_samples(measure: Measure, units: Units) -> Statistic:
+    """Each sample is measured once. It lies within one unit, since its rows are never resampled."""
+    first_rows, samples = samples_of(units)
+    values = measure.of_samples(samples)
+    is_share = measure.name != "count" and bool(np.isin(values, (0, 1)).all())
+    sums = average_of(values, is_share)
+    return Summed(sums, units.unit[first_rows], np.ones(len(values)), units.count)
 
 
 def _at_once(measure: Measure, units: Units) -> Statistic | None:

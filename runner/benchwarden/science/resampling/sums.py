@@ -56,6 +56,10 @@ def sums_of(name: str, options: Options, frame: Frame, unit: Ids) -> Sums | None
     return None
 
 
+def average_of(values: Numbers, is_share: bool) -> Sums:
+    return Sums(np.stack([values, np.ones(len(values))]), _ratio, True, is_share)
+
+
 def _of_classes(name: str, options: Options, frame: Frame) -> Sums | None:
     x, y = frame.values(options["x"]), frame.values(options["y"])
     predicted, true, count = classes.class_codes(x, y, options.get("positive"))

@@ -53,6 +53,11 @@ class Units(Subset):
             labels[name] = np.concatenate(list(ids))
         return cls(frame, np.arange(len(frame)), np.concatenate(units), frame.samples(), labels)
 
+    @classmethod
+    def stack(cls, parts: Sequence["Units"]) -> "Units":
+        """Stack the parts, so that their nth units form one."""
+        return cls.join(parts, [part.unit for part in parts]) if parts[1:] else parts[0]
+
     def samples(self) -> Ids:
         return self._sample
 
@@ -89,6 +94,16 @@ class Units(Subset):
         """Make each row a unit, in random order, since programs often sort what they write."""
         order = np.random.RandomState(0).permutation(len(self))  # its stream never changes
         return Units(self._frame, self._rows, order, self._sample)
+
+    def divided(self, pieces: int) -> "Units":
+        """Cut each unit into so many, of successive rows. Each run of its rows is cut by itself."""
+        starts = np.flatnonzero(np.diff(self.unit, prepend=-1))
+        sizes = np.diff(starts, append=len(self))
+        piece = (
+            (np.arange(len(self)) - np.repeat(starts, sizes)) * pieces // np.repeat(sizes, sizes)
+        )
+        unit = np.unique(self.unit * pieces + piece, return_inverse=True)[1]
+        return Units(self._frame, self._rows, unit, self._sample, self._labels)
 
     def bundled(self, most: int) -> "Units":
         """Bundle the units into at most `most`. Bundles of independent units are independent."""

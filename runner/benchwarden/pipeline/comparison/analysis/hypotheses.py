@@ -36,12 +36,14 @@ from benchwarden.science.resampling.batches import MEAN
 from benchwarden.science.resampling.contrasts import (
     Across,
     Contrast,
+    Distance,
     Mean,
     Sampled,
     StandardizedMean,
     measure_both,
 )
 from benchwarden.science.resampling.permutations import enough_pairs
+from benchwarden.science.resampling.series import TooShort
 from benchwarden.science.resampling.units import Units
 from benchwarden.tables.formats.junit import PASSED
 
@@ -184,6 +186,8 @@ class _VariantHypotheses:
             labels = partial(self._labels, metric)
             yield from self._test.groups(metric, self._variant, self._targets, labels).items()
             return
+        if self._variant == metric.reference_variant:
+            return
         targets = set(self._targets)
         for name in self._pairing.recorded_for(metric, self._variant):
             yield name, [name] if name in targets else []
@@ -203,6 +207,8 @@ class _VariantHypotheses:
         return self._measured_before[key]
 
     def _new(self, metric: Metric, cell: Cell, members: list[str]) -> Hypothesis:
+        if metric.reference_variant:
+            return self._from_variant(metric, cell, members, metric.reference_variant)
         hypothesis = Hypothesis(metric, cell, members, sign=0, is_extra=metric is FAILURES)
         if change := self._pairing.unit_changes.of(metric, cell.variant, members):
             hypothesis = replace(hypothesis, unit_change=change)
@@ -217,6 +223,32 @@ class _VariantHypotheses:
             return replace(hypothesis, problem=str(why).rstrip("."))
         except (UserError, MeasureCrashed) as error:
             raise UserError(f"{metric.name} of {cell.target} cannot be measured: {error}") from None
+
+    def _from_variant(
+        self, metric: Metric, cell: Cell, members: list[str], variant: str
+    ) -> Hypothesis:
+        """The distance between two variants, which a change that moves both leaves as it was."""
+        of_other = _VariantHypotheses(
+            self._test, self._pairing, self._metrics, variant, self._targets, self._exactly
+        )
+        own = self._new(metric.without_reference, cell, members)
+        plain = metric.without_reference.at(variant, cell.target)
+        other = of_other._new(plain, Cell(variant, cell.target), members)
+        found = replace(
+            own,
+            metric=metric,
+            base=abs(own.base - other.base),
+            head=abs(own.head - other.head),
+            reference=None if math.isnan(other.base) else other.base,
+            problem=own.problem or (other.problem and f"for {variant}, {other.problem}"),
+            lacks_replicates=own.lacks_replicates or other.lacks_replicates,
+            unit_change=own.unit_change or other.unit_change,
+        )
+        if not (own.contrast and other.contrast):
+            is_unknown = bool(own.contrast or other.contrast) or found.lacks_replicates
+            has_values = not math.isnan(found.base + found.head)
+            return replace(found, contrast=None, lacks_replicates=is_unknown and has_values)
+        return _from(found, Distance(own.contrast, other.contrast))
 
     def _is_judged(self, hypothesis: Hypothesis) -> bool:
         """With `resample: targets`, a single target has no noise estimate and is not judged."""
@@ -258,8 +290,17 @@ class _VariantHypotheses:
             return _exactly(
                 replace(hypothesis, lacks_replicates=True), measure_both(measure, sides)
             )
-        contrast = pairing.contrast(metric, measure, hypothesis.reference, cells)
-        return _from(replace(hypothesis, unit=self._test.keys.resample[:-1]), contrast)
+        reference = hypothesis.reference
+        if self._test.resampled(metric) != "rows" or metric is FAILURES:
+            return _from(hypothesis, pairing.contrast(metric, measure, reference, cells))
+        try:
+            contrast, unit, effective = pairing.contrast_of_rows(metric, measure, reference, cells)
+        except TooShort as why:
+            hypothesis = replace(
+                hypothesis, lacks_replicates=True, problem=str(why), effective_samples=why.effective
+            )
+            return _exactly(hypothesis, measure_both(measure, pairing.whole(metric, cells)))
+        return _from(replace(hypothesis, unit=unit, effective_samples=effective), contrast)
 
     def _over_targets(self, hypothesis: Hypothesis, measure: Measure) -> Hypothesis:
         used = {
@@ -314,10 +355,12 @@ def _signs(metric: Metric) -> list[int]:
 def _across(
     measure: Measure, reference: float | None, rows: TargetRows, parts: dict[str, list[Contrast]]
 ) -> Contrast:
-    is_plain_mean = measure.name == "mean" and not measure.top and reference is None
+    is_plain_mean = measure.name == "mean" and not (measure.top or measure.magnitude)
+    is_plain_mean &= reference is None
     if is_plain_mean and rows.is_given(column := measure.options["column"]) and column in parts:
         return Mean(parts[column])
-    return Across(parts, partial(rows.measured, measure), reference)
+    low, high = measure.possible(len(rows))
+    return Across(parts, partial(rows.measured, measure), reference, high - low)
 
 
 def _contrasts(parts: list[Hypothesis]) -> list[Contrast]:

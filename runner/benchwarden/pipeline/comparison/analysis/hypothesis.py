@@ -43,6 +43,8 @@ class Hypothesis:
     one_draw: str | None = None
     """The advice to give if no seed moved any result on either side."""
     timing: Timing | None = None
+    effective_samples: float | None = None
+    """The number of independent rows that a side's rows amount to, if they are correlated."""
 
     @property
     def is_timed(self) -> bool:
@@ -56,7 +58,8 @@ class Hypothesis:
 
     @property
     def cells(self) -> list[Cell]:
-        return [Cell(self.cell.variant, target) for target in self.members]
+        variants = self.metric.variants_read(self.cell.variant)
+        return [Cell(variant, target) for variant in variants for target in self.members]
 
     @property
     def is_within_floor(self) -> bool:

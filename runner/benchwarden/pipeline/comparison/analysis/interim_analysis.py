@@ -148,6 +148,7 @@ class InterimAnalysis:
             of_case=hypothesis.metric.is_by_case and not hypothesis.averaged,
             better=hypothesis.metric.better,
             is_share=hypothesis.is_share,
+            is_distance=hypothesis.metric.has_reference,
             base=None if math.isnan(hypothesis.base) else hypothesis.base,
             head=None if math.isnan(hypothesis.head) else hypothesis.head,
             interval=None if is_identical else self._interval(at, is_cleared),
@@ -158,6 +159,7 @@ class InterimAnalysis:
             else None,
             tolerance=hypothesis.tolerance,
             samples=contrast.size if contrast else 0,
+            effective_samples=hypothesis.effective_samples,
             cleared=is_cleared,
             identical=is_identical,
             paired=bool(contrast and contrast.paired),
@@ -349,7 +351,9 @@ class InterimAnalysis:
 
     def _interval(self, at: int, wary: bool) -> tuple[float, float] | None:
         if (at, wary) not in self._intervals:
-            self._intervals[at, wary] = self._new_interval(at, wary)
+            found, contrast = self._new_interval(at, wary), self.hypotheses[at].contrast
+            span = contrast.span if contrast else math.inf
+            self._intervals[at, wary] = found and (max(found[0], -span), min(found[1], span))
         return self._intervals[at, wary]
 
     def _new_interval(self, at: int, wary: bool) -> tuple[float, float] | None:
@@ -365,7 +369,4 @@ class InterimAnalysis:
         # The bootstrap cannot produce an extreme value that the samples happened to miss.
         is_extreme = measure and measure.depends_on_size and not measure.is_own
         margin = chance_margin(contrast) if is_extreme and not hypothesis.averaged else 0
-        low, high = min(bounds[0], change - margin), max(bounds[1], change + margin)
-        if hypothesis.is_share:
-            return max(low, -1.0), min(high, 1.0)
-        return low, high
+        return min(bounds[0], change - margin), max(bounds[1], change + margin)

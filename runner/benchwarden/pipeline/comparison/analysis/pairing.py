@@ -19,6 +19,7 @@ from benchwarden.science.frame import Undefined
 from benchwarden.science.measures.measure import Measure
 from benchwarden.science.resampling.batches import Batched, shows_the_change
 from benchwarden.science.resampling.contrasts import Sampled
+from benchwarden.science.resampling.series import correlation_of
 from benchwarden.science.resampling.units import Units
 
 _NAMES = ("base", "head")
@@ -122,13 +123,9 @@ class Pairing:
         """The nth samples of all targets form one unit. Pairs are used as such where that helps."""
 
         def of(sides: Sides, paired: bool) -> Sampled:
-            of_samples = self._test.keys.resample != "rows"
-            return Sampled(measure, reference, sides, self.stratum(cells), paired, of_samples)
+            return Sampled(measure, reference, sides, self.stratum(cells), paired, by_seed=True)
 
         pairs = [self.units(metric, cell) for cell in cells]
-        if self._test.keys.resample == "rows" and metric is not FAILURES:
-            base, head = _joined([_first(p, _fewest([p])) for p in pairs], by_target=False)
-            return of((base.by_row(), head.by_row()), _are_the_same_cases(metric, base, head))
         found = [matched(self.sides, *each) for each in zip(cells, pairs, strict=True)]
         if metric is FAILURES or None in found:
             return of(_as_one(pairs), paired=False)
@@ -145,6 +142,20 @@ class Pairing:
             return contrast if contrast.unit_values() else of(by_seed, paired=False)
         return of(by_seed, paired=link is Link.OPPOSITE)
 
+    def contrast_of_rows(
+        self, metric: Metric, measure: Measure, reference: float | None, cells: Sequence[Cell]
+    ) -> tuple[Sampled, str, float | None]:
+        """The contrast, its unit, and the effective sample size. Raises TooShort."""
+        pairs = [_first(p, _fewest([p])) for p in (self.units(metric, cell) for cell in cells)]
+        paired = _are_the_same_cases(metric, *_joined(pairs, by_target=False))
+        correlation = correlation_of(measure, pairs, paired)
+        (base, unit), (head, _) = map(correlation.units, zip(*pairs, strict=True))
+        if unit == "sample":
+            contrast = self.contrast(metric, measure, reference, cells)
+        else:
+            contrast = Sampled(measure, reference, (base, head), self.stratum(cells), paired)
+        return contrast, unit, correlation.effective_samples
+
     def _columns(self, measure: Measure, units: Units) -> Iterable[str]:
         """The columns that a measure reads. A test's own measure does not say, and may read any."""
         if not measure.is_own:
@@ -157,7 +168,8 @@ class Pairing:
             lacking = "neither side has" if base is head else f"the {_NAMES[head is None]} has no"
             if metric.group is not None and not metric.is_by_class:
                 raise Undefined(f"{lacking} such {metric.by}")
-            raise Undefined(f"{lacking} samples of {cell.target}")
+            rows = f" with rows that meet `where: {metric.where.text}`" if metric.where else ""
+            raise Undefined(f"{lacking} samples of {cell.target}{rows}")
         return base, head
 
     def _targets_of(self, variant: str) -> list[str]:

@@ -23,12 +23,15 @@ class Rounding:
     def explains(self, metric: Metric, cell: Cell, members: Sequence[str]) -> bool:
         if metric.tolerance and not metric.tolerance.of(1):
             return False  # `tolerance: 0` asks for the very same number
-        cells = [Cell(cell.variant, target) for target in members] or [cell]
+        used = [metric]
+        if metric.over == "targets":
+            if metric.measure and metric.measure.name in COUNTS:
+                return False
+            used = metrics_used(self._test, metric, self._metrics)
+        variants = {name for each in (metric, *used) for name in each.variants_read(cell.variant)}
+        cells = [Cell(name, target) for name in variants for target in members or [cell.target]]
         if metric.over != "targets":
             return all(self._is_alike(metric, each) for each in cells)
-        if metric.measure and metric.measure.name in COUNTS:
-            return False
-        used = metrics_used(self._test, metric, self._metrics)
         return all(self._is_alike(part.at(*each), each) for part in used for each in cells)
 
     def _is_alike(self, metric: Metric, cell: Cell) -> bool:

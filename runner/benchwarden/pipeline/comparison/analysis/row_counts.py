@@ -38,10 +38,13 @@ def unequal_counts(
 ) -> Iterator[tuple[RowCount, Counts]]:
     """The counts that differ between samples. Testing equal ones would only cost power."""
     seen: list[object] = []
-    for source in _sources(test, pairing, metrics):
+    for metric in _sources(test, pairing, metrics):
+        # All rows are read, so that a sample of which none meets `where` is counted too.
+        source = replace(metric, where=None) if metric.where else metric
         tables = _tables(pairing, source, cells)
         rows = RowCount(
             f"{ROW_COUNT} for {source.name}" if seen else ROW_COUNT,
+            where=metric.where,
             source=source,
             gaps=_columns_with_gaps(test, source, tables.values()),
             in_total=frozenset(c for c in tables if _lost_samples(test, pairing, c, tables[c])),
@@ -82,7 +85,10 @@ def _sources(test: Definition, pairing: Pairing, metrics: Mapping[str, Metric]) 
         if metric.measure and metric.over != "targets" and not test.is_per_sample(metric):
             has_own_rows = pairing.is_linked or metric.skips_empty
             columns = metric.columns if has_own_rows else metric.measure.text_columns
-            found.setdefault((metric.measure.is_own, columns), metric)
+            # The value of a count is itself the number of rows that meet `where`.
+            where = None if metric.measure.name == "count" else metric.where
+            key = (metric.measure.is_own, columns, where and where.text)
+            found.setdefault(key, replace(metric, where=where))
     reads_samples = pairing.is_linked or any(not each.measure for each in metrics.values())
     return [*found.values(), PRINTED] if reads_samples else list(found.values())
 

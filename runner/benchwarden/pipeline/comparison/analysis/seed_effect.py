@@ -23,7 +23,7 @@ def results(test: Definition, metrics: Iterable[Metric]) -> list[Metric]:
 
 
 def is_timing(test: Definition, metric: Metric) -> bool:
-    names = metric.inputs(test.derived) or [metric.name]
+    names = metric.measured_inputs(test.derived) or [metric.name]
     return metric.name in test.timings or any(map(describes_the_call, names))
 
 

@@ -20,7 +20,7 @@ from benchwarden.pipeline.planners.sampling import Counts
 from benchwarden.pipeline.records.batches import Batches, Number
 from benchwarden.pipeline.records.cell_rows import PrintedUnits
 from benchwarden.pipeline.records.journal_state import Cell, JournalState
-from benchwarden.pipeline.records.rows import Part, Rows
+from benchwarden.pipeline.records.rows import Part, Rows, meeting
 from benchwarden.pipeline.verdicts.metric_values import Measurer
 from benchwarden.result.comparison import FAILURE_RATE
 from benchwarden.science.frame import Arrays, Numbers
@@ -59,7 +59,7 @@ class RowCount(Metric):
         if cases := self.cases.get(cell):
             samples = units.split(labels_in(units, cases.column))
             return np.array([(Counter(each) & cases.labels).total() for each in samples], float)
-        has_values = np.ones(len(units))
+        has_values = meeting(self.where, units) * 1.0 if self.where else np.ones(len(units))
         if gaps := [name for name in self.gaps if name in units.names()]:
             filled = [[has_value(each) for each in units.text(name)] for name in gaps]
             # A built-in measure takes one blank label for a wrong answer.

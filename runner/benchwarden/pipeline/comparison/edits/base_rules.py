@@ -196,7 +196,8 @@ def _is_redefined(old: Metric, head: Definition, base: Definition) -> bool:
     new = head.metrics[old.name]
     if _signature(old, base) != _signature(new, head):
         return True
-    used = old.inputs(base.derived) | {n for n in (old.reference, old.by) if isinstance(n, str)}
+    named = (old.reference, old.uncertainty, old.by)
+    used = old.inputs(base.derived) | {name for name in named if isinstance(name, str)}
     used |= set(_measure_parameters(old).values())
     tables = ((base.targets, head.targets), (base.variants, head.variants))
     return any(
@@ -215,14 +216,14 @@ def _measure_parameters(metric: Metric) -> dict[str, str]:
 def _signature(metric: Metric, test: Definition) -> object:
     """Everything that defines the metric's value, in a form that can be compared."""
     is_custom = metric.custom_keys is not None
-    names = with_sources(test.derived if is_custom else metric.columns, test.derived)
+    names = with_sources(test.derived if is_custom else metric.all_columns, test.derived)
     formulas = {n: "".join(test.keys.columns[n].split()) for n in names if n in test.derived}
     info = metric.info().model_dump(exclude={"better", TOLERANCE, "by_target"})
     info["parameters"] = _measure_parameters(metric)
     file = test.folder / str(info["measure"]).rpartition(":")[0]
     # Both sides are read as the head says, so an edit of `read` could point away from a loss.
     names_its_columns = metric.measure and not is_custom and not test.scripts_may_add_rows
-    columns = with_sources([*metric.columns, metric.by or ""], test.derived)
+    columns = with_sources([*metric.all_columns, metric.by or ""], test.derived)
     read = test.keys.read.affecting(columns if names_its_columns else None)
     return info, formulas, is_custom and code_of(file), read
 

@@ -266,8 +266,16 @@ def _plots(view: View, data: Sequence[_PlotData]) -> list[Plot]:
     if not filled:
         return plots
     try:
+        from benchwarden.report.html.plots import convergence
         from benchwarden.report.html.plots.svg import draw
 
+        if view.kind == "convergence":
+            last = [each.draws[-1] for each in filled.values()]
+            for at, each in filled.items():
+                slope = next((line.at for line in each.lines), None)
+                svg, key = convergence.draw(view, each.draws[-1], slope, last)
+                plots[at] = replace(plots[at], uri=data_uri(svg), key=key, notes=[])
+            return plots
         with np.errstate(all="ignore"):
             scales = windows(view, [(each.draws, each.lines) for each in filled.values()])
             for (at, each), window in zip(filled.items(), scales, strict=True):

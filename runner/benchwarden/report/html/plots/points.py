@@ -1,6 +1,7 @@
 """The points of a plot: which are drawn, and on what scale."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import cast
@@ -10,7 +11,8 @@ from numpy.typing import NDArray
 
 from benchwarden.report.evidence import SAMPLE_IDS, Columns
 from benchwarden.report.html.plots.views import ReferenceLine, View
-from benchwarden.science.frame import Frame, Numbers
+from benchwarden.science.frame import Frame, Numbers, Undefined
+from benchwarden.science.measures.convergence import Exact, convergence, errors_by_step
 from benchwarden.science.measures.top import Top
 
 Span = tuple[float, float]
@@ -34,6 +36,8 @@ class Points:
     of_base: bool = False
     samples: NDArray[np.int64] | None = None
     """For a series: the sample of each row."""
+    asymptotic: range = range(0)
+    """For the errors of an order of convergence: those that it is taken from."""
 
 
 @dataclass(frozen=True)
@@ -62,10 +66,24 @@ def points(view: View, columns: Columns) -> Points:
     finite = np.isfinite(x) & np.isfinite(y)
     best = _best_rows(view.top, columns) if view.top else None
     shown = np.flatnonzero(finite) if best is None else best[finite[best]]
+    if view.kind == "convergence":
+        exact = (
+            np.asarray(columns[view.exact])[shown] if isinstance(view.exact, str) else view.exact
+        )
+        return _errors(x[shown], y[shown], exact)
     labels: list[str] = []
     if view.over and "target" in columns and len(shown) <= MAX_LABELS:
         labels = [str(target) for target in np.asarray(columns["target"])[shown]]
     return Points(x[shown], y[shown], labels, int((~finite).sum()), 0 if best is None else len(x))
+
+
+def _errors(x: Numbers, y: Numbers, exact: Exact) -> Points:
+    """A point for each step. They are worth seeing even if they give no order."""
+    steps, errors, asymptotic = np.empty(0), np.empty(0), range(0)
+    with suppress(Undefined):
+        steps, errors = errors_by_step(x, y, exact)
+        asymptotic = convergence(x, y, exact).asymptotic
+    return Points(steps[: len(errors)], np.abs(errors), asymptotic=asymptotic)
 
 
 def _best_rows(top: Top, columns: Columns) -> NDArray[np.intp] | None:

@@ -58,7 +58,7 @@ def draw(
         figure, axes = _new_axes() if has_few else _reused_axes()
         for earlier in (*axes.lines, *axes.patches, *axes.texts):
             earlier.remove()
-        axes.set(xlim=window.x, xlabel=_text(view.x, 45))
+        axes.set(xlim=window.x, xlabel=axis_label(view.x, 45))
         axes.xaxis.set_major_locator(_locator(window.x))
         if view.y is not None:
             _scatter(axes, view, draws, window)
@@ -85,7 +85,7 @@ _reused_axes = cache(_new_axes)
 
 
 def _scatter(axes: Axes, view: View, draws: Sequence[Points], window: Window) -> None:
-    axes.set(ylim=window.y, ylabel=_text(view.y or "", 34))
+    axes.set(ylim=window.y, ylabel=axis_label(view.y or "", 34))
     axes.yaxis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
     if window.diagonal:
         axes.plot(window.x, window.y, color=RULE, lw=0.8, zorder=1)
@@ -126,7 +126,7 @@ def _mark_outliers(axes: Axes, points: Points, window: Window, colour: str) -> N
 
 
 def _label_points(axes: Axes, points: Points, window: Window) -> None:
-    names = [_text(label, 16) for label in points.labels]
+    names = [axis_label(label, 16) for label in points.labels]
     across, up = np.interp(points.x, window.x, (0, 1)), np.interp(points.y, window.y, (0, 1))
     boxes = label_boxes(names, [*zip(across, up, strict=True)])
     for name, x, (left, bottom, right, top) in zip(names, across, boxes, strict=True):
@@ -143,7 +143,7 @@ def _dots(axes: Axes, draws: Sequence[Points]) -> None:
         rows = [names.index(label) for label in each.labels] or each.x.argsort().argsort()
         axes.plot(each.x, rows, "o", color=colour, ms=5.5, mew=0, alpha=0.9)
     axes.set_ylim((len(names) or max(len(each.x) for each in draws)) - 0.4, -0.6)
-    axes.set_yticks(range(len(names)), [_text(name, 16) for name in names], size=8)
+    axes.set_yticks(range(len(names)), [axis_label(name, 16) for name in names], size=8)
     if names:
         axes.grid(axis="y", color=RULE, alpha=0.25, lw=0.6)
     else:
@@ -200,7 +200,7 @@ def _fit_margins(figure: Figure, axes: Axes) -> None:
     axes.yaxis.set_label_coords(0.22 / WIDTH, 0.56, figure.transFigure)
 
 
-def _text(name: str, limit: int) -> str:
+def axis_label(name: str, limit: int) -> str:
     name = " ".join(legible(name).split())
     return name if len(name) <= limit else f"{name[: limit - 1]}…"
 

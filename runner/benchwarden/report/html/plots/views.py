@@ -10,7 +10,7 @@ from benchwarden.science.measures.top import Top
 from benchwarden.words import figure
 
 Axis = Literal["x", "y"]
-Kind = Literal["funnel", "pairs", "distribution", "scatter", "series"]
+Kind = Literal["funnel", "pairs", "distribution", "scatter", "series", "convergence"]
 
 _IN_THE_COLUMNS_UNITS = {"mean", "median", "min", "max", "quantile"}
 _RMSD = re.compile(r"rmsd|(?<![a-z])[il]?rms(?![a-z])", re.IGNORECASE)
@@ -28,12 +28,16 @@ class View:
     by: str | None
     top: Top | None = None
     """The rows that its metrics keep. A funnel shows all rows regardless."""
+    where: str | None = None
+    exact: float | str | None = None
+    """For an order of convergence: the exact answer, or its column."""
     metrics: list[MetricInfo] = field(default_factory=list, compare=False)
     """The metrics that the plot shows. The rows of the first are drawn."""
 
     @property
     def title(self) -> str:
         title = f"{self.y} against {self.x}" if self.y else f"Distribution of {self.x}"
+        title = f"Convergence of {self.y} in {self.x}" if self.kind == "convergence" else title
         pooled = f", rows pooled by {self.by}" if self.by else ", all rows pooled"
         scope = {None: "", "rows": pooled, "targets": ", a point per target"}
         return title + scope[self.over]
@@ -102,32 +106,40 @@ def _view(info: MetricInfo) -> View | None:
     if info.measure in _NOT_NUMBERS:
         return None
     if "score" in names and (rmsd := rmsd_column(info)):
-        return View("funnel", rmsd, names["score"], info.over, info.by)
+        return View("funnel", rmsd, names["score"], info.over, info.by, None, info.where)
     top = None if "top" in info.parameters else Top.read(info.options)
+    if info.measure == "order":
+        exact = names.get("exact", _number(info, "exact"))
+        rows = (info.over, info.by, top, info.where)
+        return View("convergence", names["x"], names["y"], *rows, exact=exact)
     if "x" in names and "y" in names:
-        return View("pairs", names["x"], names["y"], info.over, info.by, top)
+        return View("pairs", names["x"], names["y"], info.over, info.by, top, info.where)
     if "column" in names:
-        return View("distribution", names["column"], None, info.over, info.by, top)
+        return View("distribution", names["column"], None, info.over, info.by, top, info.where)
     return None
 
 
 def _shows(funnel: View, other: View) -> bool:
-    same_rows = (funnel.over, funnel.by) == (other.over, other.by)
+    same_rows = (funnel.over, funnel.by, funnel.where) == (other.over, other.by, other.where)
     return same_rows and other.kind == "distribution" and funnel.axis_of(other.x) is not None
 
 
 def _lines(view: View, info: MetricInfo, value: MetricValue) -> Iterator[ReferenceLine]:
     yield from _parameter_lines(view, info)
+    if info.measure == "order" and value.reference is not None:
+        yield ReferenceLine("y", value.reference, "parameter", "expected slope")
+    if info.options.get("magnitude"):  # its value has no place among the signed numbers
+        return
     axis = "x" if info.measure == "weighted_rmsd" else view.axis_of(info.options.get("column"))
     if axis is None or info.measure not in {*_IN_THE_COLUMNS_UNITS, "weighted_rmsd"}:
         return
     if value.reference is not None:
         yield ReferenceLine(axis, value.reference, "parameter", f"reference {value.reference:.12g}")
-    elif info.reference is not None:
+    elif info.has_reference:
         return
     cutoffs = list(cutoff_lines(axis, value, value.reference))
     yield from cutoffs
-    measured = value.value if info.reference is None else value.measured
+    measured = value.measured if info.has_reference else value.value
     if view.kind == "distribution" and measured is not None:
         shown = figure(measured, value.reference, *(line.at for line in cutoffs))
         yield ReferenceLine(axis, measured, "value", f"{info.measure} {shown}")
