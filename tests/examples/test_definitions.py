@@ -7,8 +7,8 @@ from tests.support.examples import EXAMPLES, REGRESSIONS, copy_example, plant_re
 NAMES = sorted(file.parent.name for file in EXAMPLES.glob("*/test.yml"))
 
 
-def test_four_examples_are_shipped():
-    assert NAMES == ["antenna", "lj", "solubility", "vina"]
+def test_six_examples_are_shipped():
+    assert NAMES == ["antenna", "circuit", "fluid", "lj", "solubility", "vina"]
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -34,7 +34,7 @@ def test_a_planted_regression_is_one_line(tmp_path, name):
     assert len(before - lines()) == len(lines() - before) == 1
 
 
-@pytest.mark.parametrize("name", [each for each in NAMES if each != "antenna"])
+@pytest.mark.parametrize("name", ["lj", "solubility", "vina"])
 def test_the_cutoffs_are_calibrated_to_be_safe_with_fresh_seeds(name):
     comments = (EXAMPLES / name / "cutoffs").read_text().replace("\n# ", " ")
 

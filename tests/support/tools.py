@@ -10,7 +10,17 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 TOOLS = ROOT / ".tools"
-_FROM_CONDA = ("act", "actionlint", "shellcheck", "apptainer", "bwrap", "pixi", "uv")
+_FROM_CONDA = (
+    "act",
+    "actionlint",
+    "shellcheck",
+    "apptainer",
+    "bwrap",
+    "pixi",
+    "uv",
+    "lmp",
+    "ngspice",
+)
 
 
 def missing(what):
@@ -21,7 +31,7 @@ def missing(what):
 
 
 def program(name):
-    folders = (TOOLS / each / "bin" for each in ("conda", "", "environments"))
+    folders = (TOOLS / each / "bin" for each in ("conda", "", "environments", "simulators"))
     search = os.pathsep.join([*map(str, folders), os.environ["PATH"]])
     hint = ", which .ci/tools fetches with micromamba" if name in _FROM_CONDA else ""
     return shutil.which(name, path=search) or missing(name + hint)
