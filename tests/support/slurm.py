@@ -1,19 +1,19 @@
-"""A real one-node Slurm of a test process's own, on loopback."""
+"""A real Slurm of a test process's own, on loopback."""
 
-import json
 import os
 import shutil
 import socket
 import subprocess
 import tempfile
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from tests.support.processes import is_alive, wait_until
+from tests.support.scheduler import Scheduler
 from tests.support.tools import ROOT, missing
 
 SCRIPT = ROOT / ".ci" / "slurm-local"
-_PROGRAMS = ("slurmctld", "slurmd", "sbatch", "munged", "ps")
+_PROGRAMS = ("slurmctld", "slurmd", "slurmdbd", "sbatch", "munged", "mariadbd", "ps")
 EXTRA = """\
 PreemptType=preempt/partition_prio
 PreemptMode=REQUEUE
@@ -25,20 +25,17 @@ PartitionName=short Nodes=node1 MaxTime=30
 """
 
 
-class Slurm:
-    def __init__(self, folder):
-        self.folder = folder
-        self.env = {"SLURM_CONF": str(folder / "slurm.conf")}
+class Slurm(Scheduler):
+    executor = "slurm"
 
-    def __call__(self, *command):
-        env = os.environ | self.env | {"PATH": f"{os.environ['PATH']}:/usr/sbin"}
-        return subprocess.check_output(list(map(str, command)), env=env, text=True).strip()
+    def __init__(self, folder):
+        super().__init__(folder, SLURM_CONF=str(folder / "slurm.conf"))
 
     def jobs(self, *only):
         return self("squeue", "-h", "-o", "%i", *only).split()
 
-    def wait_until_empty(self):
-        wait_until(lambda: not self.jobs())
+    def remove(self, jobs):
+        self("scancel", *jobs)
 
     def stop_controller(self):
         pid = (self.folder / "slurmctld.pid").read_text().strip()
@@ -50,7 +47,8 @@ class Slurm:
 
 
 @contextmanager
-def running_slurm():
+def running_slurm(**settings):
+    """`settings` are those of the script, such as `nodes=2`."""
     search = f"{os.environ['PATH']}:/usr/sbin"
     if not all(shutil.which(name, path=search) for name in _PROGRAMS):
         missing("Slurm, which `sudo .ci/slurm-local install` installs")
@@ -58,7 +56,8 @@ def running_slurm():
         missing("a host name that resolves to loopback, or its Slurm would listen on the network")
     # Not below pytest's folder: the path of a socket must be short.
     with tempfile.TemporaryDirectory(prefix="slurm-") as name:
-        env = os.environ | {"SLURM_LOCAL_PORT": str(_two_ports()), "SLURM_LOCAL_EXTRA": EXTRA}
+        settings = {"port": _free_ports(), "extra": EXTRA} | settings
+        env = os.environ | {f"SLURM_LOCAL_{key.upper()}": str(to) for key, to in settings.items()}
         subprocess.run([SCRIPT, "start", name], env=env, check=True, stdout=subprocess.DEVNULL)
         try:
             yield Slurm(Path(name))
@@ -67,20 +66,14 @@ def running_slurm():
 
 
 def use_slurm(project, slurm, **settings):
-    """Give the project the platform `hpc`, quick enough for a test."""
-    platform = {"executor": "slurm", "poll": "0.3s", "grace": "1s"} | settings
-    project.write("benchwarden.yml", json.dumps({"platforms": {"hpc": platform}}))
-    project.env |= slurm.env
+    slurm.serve(project, **settings)
 
 
-def _two_ports():
-    # Below the ports that the kernel hands out, and apart from those of other test processes.
-    for port in range(20000 + os.getpid() % 4000 * 2, 32000, 2):
-        with socket.socket() as first, socket.socket() as second:
-            try:
-                first.bind(("127.0.0.1", port))
-                second.bind(("127.0.0.1", port + 1))
-            except OSError:
-                continue
-        return port
+def _free_ports():
+    """The first of five. They lie below those that the kernel hands out, and apart from others'."""
+    for first in range(20000 + os.getpid() % 2000 * 5, 32000, 5):
+        with ExitStack() as stack, suppress(OSError):
+            for port in range(first, first + 5):
+                stack.enter_context(socket.socket()).bind(("127.0.0.1", port))
+            return first
     raise AssertionError("no free ports")
