@@ -5,4 +5,6 @@ BACKENDS = {
     "slurm": "benchwarden.execution.cluster.slurm:SlurmBackend",
     "pbs": "benchwarden.execution.cluster.pbs:PbsBackend",
     "lsf": "benchwarden.execution.cluster.lsf:LsfBackend",
+    "htcondor": "benchwarden.execution.cluster.htcondor:HtCondorBackend",
+    "sge": "benchwarden.execution.cluster.sge:GridEngineBackend",
 }

@@ -68,6 +68,7 @@ def test_every_command_leaves_the_files_in_its_folders_alone(lab, tmp_path):
     commands = [
         (0, "demo", "--out", outs["demo"]),
         (0, "init"),
+        (0, "doctor"),
         (2, "check", "t"),
         (0, "calibrate", "t", "--out", outs["cal"]),
         (1, "run", "t", "--rev", "HEAD", "--base", "HEAD~", "--out", outs["run"]),

@@ -1,10 +1,12 @@
-"""What every backend must do: the local one, Slurm's, and one that only the tests define."""
+"""What every backend must do: the local one, each scheduler's, and one that only tests define."""
 
 import json
 import platform
 import signal
 import subprocess
 import sys
+import time
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,9 +19,11 @@ from benchwarden.execution.worker.journal import JournalReader
 from benchwarden.execution.worker.launcher import Launcher
 from benchwarden.execution.worker.tasks import SampleKey, Task, TaskSettings
 from benchwarden.execution.worker.variables import Variables
+from tests.cluster.conftest import scheduler_for
 from tests.cluster.detached_backend import DetachedBackend
 from tests.support.processes import is_alive, lines_of, wait_until
 
+SCHEDULERS = ["slurm", "htcondor", "sge", "pbs", "lsf"]
 QUICK = {"poll": "0.3s", "grace": "1s"}
 DETACHING = """
     targets: [a, b]
@@ -58,12 +62,15 @@ class Site:
         return self.start("run", "--out", self.project.out, *more).wait()
 
 
-@pytest.fixture(params=["local", "slurm", "detached"])
+@pytest.fixture(params=["local", "detached", *SCHEDULERS])
 def site(request, project, tmp_path, monkeypatch):
-    if request.param == "slurm":
-        request.getfixturevalue("lab")
-        monkeypatch.setenv("SLURM_CONF", project.env["SLURM_CONF"])
-    return Site(project, request.param, tmp_path / "marks")
+    with ExitStack() as stack:
+        if request.param in SCHEDULERS:
+            scheduler = stack.enter_context(scheduler_for(request, request.param, tmp_path))
+            scheduler.serve(project)
+            for name, value in scheduler.env.items():
+                monkeypatch.setenv(name, value)
+        yield Site(project, request.param, tmp_path / "marks")
 
 
 def test_a_run_gets_each_sample_once_says_where_and_leaves_no_process(site):
@@ -96,8 +103,30 @@ def test_samples_outlive_a_leg_only_if_declared_and_can_be_cancelled(site):
     assert site.project.result()["samples"] == {"planned": 1, "done": 1, "failed": 0}
 
 
+@pytest.mark.parametrize("scheduler", SCHEDULERS, indirect=True)
+def test_five_kills_of_the_driver_lose_and_repeat_no_sample_and_leave_no_job(lab):
+    lab.set_up(samples=10, seconds=0.1, job_time="0.4s", max_jobs=6, grace="3s")
+    journal = lab.project.state / "runs/r/tests/t/journal"
+
+    def offered():
+        records = JournalReader(journal, "scheduler").read_new()
+        return [seed for record in records if record["kind"] == "job" for seed in record["seeds"]]
+
+    # A job's name is written just before it is submitted, so the first kills fall in between.
+    for delay in (0, 0.01, 0.05, 0.3, 0):
+        before, driver = len(offered()), lab.start()
+        wait_until(lambda n=before: len(now := offered()) > n or len(set(now)) == lab.planned, 180)
+        time.sleep(delay)
+        driver.kill()
+        lab.end(driver, code=-signal.SIGKILL)
+    lab.go()
+    lab.run()
+    lab.assert_whole()
+    assert not lab.repeated()
+
+
 def test_a_base_and_a_head_take_turns_in_a_balanced_order(site, tmp_path):
-    place = Platform(executor="slurm", **QUICK)
+    place = Platform(executor=site.name if site.name in SCHEDULERS else "local", **QUICK)
     cache = Cache(tmp_path / "state", tmp_path / "state/runs/r")
     cache.state.mkdir()
     backend = site.backend(BackendContext(place, cache, tmp_path.name, cpus=4))

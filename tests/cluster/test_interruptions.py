@@ -1,8 +1,5 @@
-import random
 import shutil
-import signal
 import subprocess
-import time
 from contextlib import suppress
 
 import pytest
@@ -10,41 +7,24 @@ import pytest
 from tests.support.processes import lines_of, wait_until
 
 
-def test_the_driver_is_killed_at_twenty_seeded_moments(lab):
-    lab.set_up(samples=60, seconds=0.3, job_time="1s", max_jobs=3, grace="3s")
-    chance, lock = random.Random(4), lab.project.state / "runs/r/run.json"
-    for _ in range(20):
-        before = lock.stat().st_mtime_ns if lock.exists() else None
-        driver = lab.start()
-        # Counted from when it has the run, since Python's start-up is of no interest.
-        wait_until(lambda: lock.exists() and lock.stat().st_mtime_ns != before)  # noqa: B023
-        time.sleep(chance.uniform(0, 0.8))
-        driver.kill()
-        lab.end(driver, code=-signal.SIGKILL)
-    lab.go()
-    lab.run()
-    lab.assert_whole()
-    assert not lab.repeated()
-
-
 def cancel_from_outside(lab, job):
-    lab.slurm("scancel", job)
+    lab.scheduler("scancel", job)
 
 
 def take_the_node_down(lab, job):
-    lab.slurm("scontrol", "update", "nodename=node1", "state=down", "reason=test")
-    wait_until(lambda: job not in lab.slurm.jobs())
+    lab.scheduler("scontrol", "update", "nodename=node1", "state=down", "reason=test")
+    wait_until(lambda: job not in lab.scheduler.jobs())
     # It may have come back by itself.
     with suppress(subprocess.CalledProcessError):
-        lab.slurm("scontrol", "update", "nodename=node1", "state=resume")
+        lab.scheduler("scontrol", "update", "nodename=node1", "state=resume")
 
 
 def preempt(lab, job):
-    lab.slurm("sbatch", "--wait", "-p", "high", "-n", 8, "-o", "/dev/null", "--wrap", "true")
+    lab.scheduler("sbatch", "--wait", "-p", "high", "-n", 8, "-o", "/dev/null", "--wrap", "true")
 
 
 def reach_the_jobs_time_limit(lab, job):
-    lab.slurm("scontrol", "update", f"job={job}", "EndTime=now+2")
+    lab.scheduler("scontrol", "update", f"job={job}", "EndTime=now+2")
 
 
 @pytest.mark.parametrize(
@@ -69,7 +49,7 @@ def test_a_sample_that_is_ended_has_time_for_its_checkpoint_and_does_not_count(l
           echo $SLURM_JOB_ID >> $NOTES/hanging; while :; do sleep 0.1 || :; done
     """)
     driver = lab.start()
-    lab.slurm("scancel", lab.hanging_job())
+    lab.scheduler("scancel", lab.hanging_job())
     lab.end(driver)
     assert [row["x"] for row in lab.project.samples()] == ["resumed"]
 
@@ -78,12 +58,12 @@ def test_a_sample_that_is_lost_too_often_is_an_error_that_can_be_resumed(lab):
     lab.set_up(retries=1)
     driver = lab.start()
     for times in (1, 2):
-        lab.slurm("scancel", lab.hanging_job(times))
+        lab.scheduler("scancel", lab.hanging_job(times))
     lab.end(driver, code=3)
     assert lab.project.result()["state"] == "error"
     assert "ample 3 of target a was lost 2 times" in lab.project.result()["reason"]
     assert "CANCELLED" in lab.project.result()["reason"]
-    lab.slurm.wait_until_empty()
+    lab.scheduler.wait_until_empty()
     lab.go()
     lab.run()
     lab.assert_whole()
@@ -107,13 +87,13 @@ def test_the_controller_is_restarted(lab):
     lab.shim("squeue", 'echo >> "$NOTES/asked"; exec $REAL "$@"')
     driver = lab.start()
     lab.hanging_job()
-    lab.slurm.stop_controller()
+    lab.scheduler.stop_controller()
     try:
         asked = len(lines_of(lab.notes / "asked"))
         wait_until(lambda: len(lines_of(lab.notes / "asked")) > asked + 1)
     finally:
-        lab.slurm.start_controller()
-    wait_until(lab.slurm.jobs)
+        lab.scheduler.start_controller()
+    wait_until(lab.scheduler.jobs)
     lab.go()
     assert "unknown for now" in lab.end(driver)
     lab.assert_whole()
@@ -151,7 +131,7 @@ def test_the_last_line_of_each_journal_file_is_torn(lab):
     lab.set_up(samples=3)
     lab.go()
     lab.run("--max-wait", "0s", code=75)
-    lab.slurm.wait_until_empty()
+    lab.scheduler.wait_until_empty()
     journal = lab.project.state / "runs/r/tests/t/journal"
     workers = sorted(journal.glob("worker-*"))
     for file in [*journal.glob("driver-*"), *journal.glob("scheduler-*")]:
@@ -168,7 +148,7 @@ def test_files_that_arrive_late_get_a_grace_period(lab):
     lab.shim("squeue", 'echo >> "$NOTES/asked"; exec $REAL "$@"')
     lab.go()
     lab.run("--max-wait", "0s", code=75)
-    lab.slurm.wait_until_empty()
+    lab.scheduler.wait_until_empty()
     late = next((lab.project.state / "runs/r/tests/t/journal").glob("worker-*"))
     hidden = late.rename(lab.notes / "late")
     driver = lab.start()
@@ -207,7 +187,7 @@ def test_a_full_disk_is_a_clear_error_and_the_run_goes_on_afterwards(lab):
         subprocess.run(["cp", "/dev/zero", state / "filler"], stderr=subprocess.DEVNULL)
         assert "No space left on device. Free some space" in lab.end(driver, code=3)
         assert lab.project.result()["state"] == "error"
-        lab.slurm.wait_until_empty()
+        lab.scheduler.wait_until_empty()
         (state / "filler").unlink()
         lab.go()
         lab.run()

@@ -65,7 +65,7 @@ def test_a_job_that_can_never_start_is_an_error_and_not_a_wait(lab):
     lab.set_up(queue="short", max_time="2h", grace="0.1s")
     lab.run(code=3)
     assert "can never start: PartitionTimeLimit" in lab.project.result()["reason"]
-    assert not lab.slurm.jobs("--states=pending,running")
+    assert not lab.scheduler.jobs("--states=pending,running")
 
 
 def test_a_faulty_node_is_avoided(lab):
@@ -100,4 +100,4 @@ def test_a_command_that_always_fails_leaves_no_job_behind(lab):
     lab.project.add_test("samples: 5000\ncommand: exit 1")
     lab.run(code=3)
     assert lab.project.result()["samples"]["failed"] < 1000
-    assert not lab.slurm.jobs("--states=pending,running")
+    assert not lab.scheduler.jobs("--states=pending,running")

@@ -11,10 +11,10 @@ def test_a_leg_detaches_and_the_next_finds_its_jobs(lab):
     lab.set_up(samples=3)
     lab.run("--max-wait", "0s", code=75)
     job = lab.hanging_job()
-    wait_until(lambda: lab.slurm.jobs() == [job])
+    wait_until(lambda: lab.scheduler.jobs() == [job])
     assert "5 of 6 samples have run" in lab.run("--max-wait", "0s", code=75)
     assert lab.project.result()["state"] == "running"
-    assert lab.slurm.jobs() == [job]
+    assert lab.scheduler.jobs() == [job]
 
     pruned = lab.project.benchwarden("prune", "--older-than", "0s")
     assert "in 0 folders" in pruned.stdout
@@ -33,16 +33,16 @@ def test_the_jobs_of_one_test_can_be_cancelled_for_it_to_start_over(lab, monkeyp
         monkeypatch.setenv(name, value)
 
     cancel_jobs(folder, within=folder.of_test("another"))
-    assert old in lab.slurm.jobs("--states=pending,running")
+    assert old in lab.scheduler.jobs("--states=pending,running")
     cancel_jobs(folder, within=folder.of_test("t"))
-    assert not lab.slurm.jobs("--states=pending,running")
+    assert not lab.scheduler.jobs("--states=pending,running")
 
 
 def test_a_lost_job_is_given_up_though_every_leg_is_shorter_than_the_grace_period(lab):
     lab.set_up(samples=3)
     lab.run("--max-wait", "0s", code=75)
-    lab.slurm("scancel", lab.hanging_job())
-    lab.slurm.wait_until_empty()
+    lab.scheduler("scancel", lab.hanging_job())
+    lab.scheduler.wait_until_empty()
     lab.go()
     wait_until(lambda: lab.start("--max-wait", "0s").wait() == 0)
     lab.assert_whole()
@@ -55,7 +55,7 @@ def test_a_signal_cancels_the_jobs_and_no_sample_counts_as_failed(lab, number):
     lab.hanging_job()
     driver.send_signal(number)
     lab.end(driver, code=130)
-    assert not lab.slurm.jobs("--states=pending,running")
+    assert not lab.scheduler.jobs("--states=pending,running")
     assert lab.project.result()["state"] == "cancelled"
     lab.go()
     lab.run()
@@ -64,7 +64,7 @@ def test_a_signal_cancels_the_jobs_and_no_sample_counts_as_failed(lab, number):
 
 @pytest.mark.parametrize("killed", [True, False])
 def test_cancel_ends_the_runs_jobs_and_no_others(lab, killed):
-    other = lab.slurm("sbatch", "--parsable", "-o", "/dev/null", "--wrap", "sleep 600")
+    other = lab.scheduler("sbatch", "--parsable", "-o", "/dev/null", "--wrap", "sleep 600")
     driver = lab.start()
     lab.hanging_job()
     if killed:
@@ -74,7 +74,7 @@ def test_cancel_ends_the_runs_jobs_and_no_others(lab, killed):
     ran = lab.project.benchwarden("cancel", "--id", "r", env={"SQUEUE_PARTITION": "high"})
     assert ran.returncode == 0, ran.stdout
     lab.end(driver, code=-signal.SIGKILL if killed else 130)
-    assert lab.slurm.jobs("--states=pending,running") == [other]
+    assert lab.scheduler.jobs("--states=pending,running") == [other]
 
 
 def test_a_dropped_connection_cancels_nothing(lab):
@@ -82,7 +82,7 @@ def test_a_dropped_connection_cancels_nothing(lab):
     job = lab.hanging_job()
     driver.send_signal(signal.SIGHUP)
     lab.end(driver, code=75)
-    assert job in lab.slurm.jobs("--states=running")
+    assert job in lab.scheduler.jobs("--states=running")
 
 
 def test_a_cancellation_that_is_not_confirmed_is_an_error(lab):
@@ -103,7 +103,7 @@ def test_a_build_job_outlasts_legs_and_serves_later_runs(lab):
     lab.project.commit()
     lab.run("--rev", "HEAD", "--max-wait", "0s", code=75)
     wait_until(lambda: lines_of(lab.notes / "built"))
-    assert lines_of(lab.notes / "built") == [f"{lab.slurm.jobs()[0]} 3"]
+    assert lines_of(lab.notes / "built") == [f"{lab.scheduler.jobs()[0]} 3"]
     lab.go()
     lab.run("--rev", "HEAD")
     lab.run("--rev", "HEAD", "--id", "another")

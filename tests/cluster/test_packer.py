@@ -40,3 +40,9 @@ def test_a_sample_of_unknown_length_gets_all_the_time_there_is():
     assert {(len(p.tasks), p.time_limit) for p in packs(3, None, 48 * HOUR)} == {(1, 48 * HOUR)}
     assert packs(1, None)[0].time_limit == 24 * HOUR
     assert packs(1, None, sample_limit=72 * HOUR)[0].time_limit > 72 * HOUR
+
+
+def test_the_first_pilot_of_many_samples_has_one_poll_to_itself():
+    packer = Packer(Platform(poll="30s"), None, None, {})
+    asked = [(200, 29), (200, 31), (20, 0)]
+    assert [packer.pilots(samples, seconds) for samples, seconds in asked] == [1, 10, 10]

@@ -23,10 +23,10 @@ def bubblewrap():
 
 
 def test_a_job_confines_builds_and_samples_and_keeps_the_scheduler_from_them(lab):
-    project, settings = lab.project, lab.slurm.env["SLURM_CONF"]
+    project, settings = lab.project, lab.scheduler.env["SLURM_CONF"]
     # Even with the network and Slurm's settings, it lacks the socket that vouches for a user.
     allowed = {"sandbox_network": True, "sandbox_readable": [settings], "env": ["SLURM_CONF"]}
-    use_slurm(project, lab.slurm, build_job={"cpus": 1}, **allowed)
+    use_slurm(project, lab.scheduler, build_job={"cpus": 1}, **allowed)
     confined = f"test $SLURM_JOB_ID -a ! -e {lab.notes}"
     submit = "if timeout 3 sbatch --hold --wrap true >&2; then exit 1; fi"
     command = f"{confined}; test -e {{source}}/built; {submit}; echo x; echo 1"
@@ -35,7 +35,7 @@ def test_a_job_confines_builds_and_samples_and_keeps_the_scheduler_from_them(lab
     lab.run("--untrusted")
 
     assert project.result()["samples"]["done"] == 1
-    lab.slurm.wait_until_empty()
+    lab.scheduler.wait_until_empty()
 
 
 def test_a_sample_writes_its_checkpoint_when_its_job_is_ended(lab):
@@ -43,7 +43,7 @@ def test_a_sample_writes_its_checkpoint_when_its_job_is_ended(lab):
     driver = lab.start("--untrusted")
     wait_until(lambda: any(f.read_text() for f in lab.project.state.glob("**/work/job")))
 
-    lab.slurm("scancel", next(lab.project.state.glob("**/work/job")).read_text().strip())
+    lab.scheduler("scancel", next(lab.project.state.glob("**/work/job")).read_text().strip())
 
     lab.end(driver)
 

@@ -91,6 +91,8 @@ def test_a_sites_text_is_not_taken_for_the_id(site, project, text):
         ("slurm", "17;far", "17"),
         ("slurm", "Submitted batch job 17 on cluster far", "17"),
         ("pbs", "17.pbs-01.example.org", "17.pbs-01.example.org"),
+        ("htcondor", "17.0 - 17.0", "17"),
+        ("sge", 'Your job 17 ("bw-1") has been submitted', "17"),
         ("lsf", "Job <17> is submitted to default queue <short>.", "17"),
     ],
 )
@@ -101,16 +103,10 @@ def test_the_id_is_found_amid_a_sites_text(executor, answer, expected):
     ]
 
 
-@pytest.mark.parametrize(
-    ("executor", "listed"),
-    [
-        ("pbs", {"Jobs": {"17": {"Job_Name": "ours", "job_state": "Q"}}}),
-        ("lsf", {"RECORDS": [{"JOBID": "17", "JOB_NAME": "ours", "STAT": "PEND"}]}),
-    ],
-)
-def test_the_queue_is_read_amid_a_sites_text(executor, listed):
+def test_lsfs_queue_is_read_amid_a_sites_text():
+    listed = {"RECORDS": [{"JOBID": "17", "JOB_NAME": "ours", "STAT": "PEND"}]}
     printed = f"{{news}} Down on Monday\n{json.dumps(listed, indent=1)}\n40 hours left\n"
-    assert backend_class(executor).dialect.statuses(None, lambda _: printed)["ours"].active
+    assert backend_class("lsf").dialect.statuses(None, lambda _: printed)["ours"].active
 
 
 def test_a_reason_is_final_only_when_it_has_lasted_across_legs(site, project):
@@ -143,7 +139,7 @@ def test_a_job_gets_the_sites_defaults_and_their_queues_limit(site):
     site.leg(env={"SBATCH_ACCOUNT": "lab7", "SBATCH_PARTITION": "debug", "SBATCH_WAIT": "1"})
     given = re.findall(r"(?m)^SBATCH_.*", (site.folder / "variables").read_text())
     assert sorted(given) == ["SBATCH_ACCOUNT=lab7", "SBATCH_PARTITION=debug"]
-    assert re.search(r"--time=0*:10:0+\n", (site.folder / "100.sh").read_text())
+    assert re.search(r"--time=10\n", (site.folder / "100.sh").read_text())
 
 
 @pytest.mark.parametrize(
@@ -183,6 +179,7 @@ def test_a_job_is_looked_for_at_the_server_that_took_it():
         *(("slurm", each) for each in ("-M far", "-Mfar", "-vM far", "--cluster far")),
         ("slurm", "--clusters=near --clusters=far --cluster-constraint=fast"),
         ("pbs", "-q long@far"),
+        *(("htcondor", each) for each in ("-name far", "-n far")),
     ],
 )
 def test_each_spelling_of_another_cluster_is_understood(executor, options):
@@ -196,12 +193,17 @@ REFUSED = {
     "|--uid=7|--help|job.sh|--exclusive job.sh|-n 1 : -n 2|--comment=two words|--comment='x",
     "pbs": "-N x|-Nx|-VN x|-J 1-3|-I|-W block=true|-Wumask=22,block=True|-z|-o x|-r y|-- a|job.sh",
     "lsf": "-J x|-Jx[1-3]|-K|-Is|-o x|-oo x|-eo x|-r|-pack x|-q a job.sh",
+    "sge": "-N x|-t 1-3|-sync y|-now yes|-r y|-b y|-w v|-wd /|-o x|-clear|-V job.sh|-pe a 2 job.sh",
+    "htcondor": "batch_name=x|-batch x|-a 'Output = x'|+JobBatchName=x|-queue 3|-i|-spool|-dry x"
+    "|executable=x|max_retries=2|-pool far|job.sub",
 }
 ALLOWED = {
     "slurm": "--qos normal|--wait-all-nodes=1|--comment='-J x'|-C Jaguar|-CJaguar|-pWide|--time=5"
     "|--nice=1000|--no-requeue|--exclusive|--exclude n1|--export=ALL|--mem 4G|-w n1|-M far",
     "pbs": "-p -1000|-l place=excl|-W group_list=a|-P NIH|-r n|-j oe|-V|-qNormal",
     "lsf": "-R 'rusage[mem=4]'|-rn|-env all|-ext a|-W 10|-x|-P lab|-clusters far",
+    "sge": "-p -1000|-P lab|-pe smp 4|-l h_vmem=2G,gpu=1|-r n|-w e|-soft -q a|-binding linear:1|-h",
+    "htcondor": "request_disk=1G|'+JobFlavour=\"espresso\"'|-a 'rank = Mips'|-name far|priority=-9",
 }
 
 

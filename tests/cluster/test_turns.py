@@ -39,7 +39,7 @@ def test_pairs_stay_in_one_job_across_legs_and_a_lost_job(lab):
 
     wait_until(hangs)
     lab.go()
-    lab.slurm("scancel", lab.hanging_job())
+    lab.scheduler("scancel", lab.hanging_job())
     lab.run("--base", "HEAD~", code=1)
 
     ran = jobs_by_sample(lab)
@@ -47,7 +47,7 @@ def test_pairs_stay_in_one_job_across_legs_and_a_lost_job(lab):
     assert sum(first[1] == "1" for first, _ in ran.values()) == 5
     assert all(first[0] == second[0] for number, (first, second) in ran.items() if number != 3)
     assert 2 < len({first[0] for first, _ in ran.values()}) < 10
-    lab.slurm.wait_until_empty()
+    lab.scheduler.wait_until_empty()
 
 
 def test_a_job_that_runs_out_of_memory_fails_only_the_side_that_was_running(lab):

@@ -40,9 +40,9 @@ def test_a_bisection_gives_way_and_cancelling_it_ends_the_jobs_of_every_commit(l
     ends = ("--good", "HEAD~", "--bad", "HEAD", "--low-priority", "--out", lab.project.out)
     leg = ("--platform", "hpc", "--id", "x", "--max-wait", "1s")
     assert lab.project.benchwarden("bisect", "t", *ends, *leg).returncode == 75
-    assert set(lab.slurm("squeue", "-h", "-o", "%y").split()) == {"1000"}
+    assert set(lab.scheduler("squeue", "-h", "-o", "%y").split()) == {"1000"}
     assert lab.project.benchwarden("cancel", "--id", "x", "--platform", "hpc").returncode == 0
-    wait_until(lambda: not lab.slurm.jobs())
+    wait_until(lambda: not lab.scheduler.jobs())
 
 
 def test_jobs_that_ended_between_legs_leave_room_for_those_of_the_next_commit(lab):
@@ -58,6 +58,6 @@ def test_jobs_that_ended_between_legs_leave_room_for_those_of_the_next_commit(la
     for _ in range(15):
         if lab.project.benchwarden(*leg).returncode != 75:
             break
-        lab.slurm.wait_until_empty()
+        lab.scheduler.wait_until_empty()
 
     assert lab.project.result()["bisection"]["culprit"] == lab.project.git("rev-parse", "HEAD~")

@@ -18,6 +18,7 @@ RECIPE_TESTS = "".join(
 GIVEN = {
     ("docs/action.md", "Posting results yourself"): ["results", "github"],
     ("docs/app-operations.md", "Backing up and moving"): ["databases"],
+    ("docs/clusters.md", "Trying it out"): ["cluster"],
     ("docs/clusters.md", "Starting a run"): ["cluster"],
     ("docs/first-pull-request.md", "Set it up once"): ["origin"],
     ("docs/measures.md", "Derived columns"): ["predictor"],

@@ -11,7 +11,6 @@ import sys
 import tempfile
 from importlib import import_module
 
-import psij  # noqa: F401
 import pytest  # noqa: F401  (multiprocessing runs pytest's script again in each child)
 from matplotlib.figure import Figure
 

@@ -4,7 +4,7 @@ from collections import Counter
 
 # A test with a project runs the command, which takes a second or two.
 _PROJECTS_PER_FOLDER = 2
-_SLOW_FIXTURES = {"browser", "postgres", "slurm"}
+_SLOW_FIXTURES = {"browser", "postgres", "scheduler", "slurm"}
 
 
 def quick_tests(tests):

@@ -20,8 +20,8 @@ app = typer.Typer(
 )
 # Each command is the function of its name, in the module of its name.
 for name in (
-    *("demo", "init", "new", "check", "run", "cancel", "prune", "compare", "accept", "calibrate"),
-    *("bisect", "rank", "measure", "replay", "site", "publish", "test_model"),
+    *("demo", "init", "new", "check", "doctor", "run", "cancel", "prune", "compare", "accept"),
+    *("calibrate", "bisect", "rank", "measure", "replay", "site", "publish", "test_model"),
 ):
     app.command()(getattr(import_module(f"benchwarden.cli.commands.{name}"), name))
 app.add_typer(action.app, name="action", hidden=True)

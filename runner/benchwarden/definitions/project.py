@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import NonNegativeInt, PositiveFloat, PositiveInt, StringConstraints
+from pydantic import AfterValidator, NonNegativeInt, PositiveFloat, PositiveInt, StringConstraints
 
 from benchwarden.backends import BACKENDS
+from benchwarden.definitions.command import parse_command
 from benchwarden.definitions.environment import EnvironmentKey
 from benchwarden.definitions.file_names import refuse_misnamed
 from benchwarden.definitions.files.observers import People
@@ -19,6 +20,7 @@ from benchwarden.words import suggestion
 
 SETTINGS_FILES = ("benchwarden.yml", ".github/benchwarden.yml")
 _DAY = 86400
+_AMOUNTS = ("ranks", "cpus", "total_cpus", "gpus", "memory_mb", "memory_mb_per_cpu")
 _TRUSTED_DEFAULTS = {
     *("max_cpu_hours", "max_gpu_hours", "sandbox", "sandbox_network", "sandbox_readable")
 }
@@ -39,6 +41,24 @@ class _Site(Schema):
     sandbox_readable: Words = []
 
 
+def _with_known_amounts(text: str) -> str:
+    if name := min(parse_command(text).names.difference(_AMOUNTS), default=None):
+        raise ValueError(f"cannot use {{{name}}}. {suggestion(name, _AMOUNTS)}")
+    return text
+
+
+_Flags = Annotated[str, AfterValidator(_with_known_amounts)]
+
+
+class Request(Schema):
+    """The options by which a site's jobs ask for each resource, where the usual ones do not do."""
+
+    cpus: _Flags | None = None
+    gpus: _Flags | None = None
+    memory: _Flags | None = None
+    exclusive: _Flags | None = None
+
+
 class Platform(_Site):
     """A place where tests run."""
 
@@ -52,6 +72,7 @@ class Platform(_Site):
     queue: Word | None = None
     account: Word | None = None
     options: Words = []
+    request: Request = Request()
     launcher: str | None = None
     build_job: Resources | None = None
     max_jobs: PositiveInt = 100

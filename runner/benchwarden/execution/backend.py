@@ -58,6 +58,8 @@ class Backend(Protocol):
     """Its workers see only the state folder, so the code must be copied there."""
     uses_this_machine: ClassVar[bool] = False
     """Its samples share the driver's CPUs with builds and scripts, so no build is a job."""
+    has_queues: ClassVar[bool] = True
+    """If false, a platform must not name a `queue`."""
     mpi_launcher: ClassVar[str] = "mpiexec -n {ranks}"
     """The default of a platform's `launcher`."""
     low_priority: ClassVar[Sequence[str]] = ()
@@ -115,6 +117,10 @@ class Backend(Protocol):
     def describe(self, settings: TaskSettings) -> str | None:
         """The command that submits a job, for `--dry-run`."""
         return None
+
+    def why_waiting(self, job_id: str) -> str:
+        """What the scheduler says about a job that has not started, for `doctor`."""
+        return ""
 
     def has_stored_jobs(self, journals: Sequence[Path]) -> bool:
         """Whether a job that an earlier leg noted in these journals may still run."""

@@ -63,6 +63,9 @@ class ClusterBackend(Backend):
     def describe(self, settings: TaskSettings) -> str:
         return shlex.join(self._scheduler.submit_command("NAME", settings))
 
+    def why_waiting(self, job_id: str) -> str:
+        return self._scheduler.why_waiting(job_id)
+
     def has_stored_jobs(self, journals: Sequence[Path]) -> bool:
         if not (names := self._follow(journals)):
             return False

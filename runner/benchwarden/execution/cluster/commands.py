@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from benchwarden.definitions.project import Platform
 from benchwarden.errors import PlatformError
-from benchwarden.execution.cluster.dialect import Dialect
+from benchwarden.execution.cluster.dialect import CommandFailed, Dialect
 from benchwarden.execution.worker.secrets import SECRET_NAME
 
 _USUAL = "PATH HOME USER LOGNAME LD_LIBRARY_PATH KRB5CCNAME"
@@ -78,7 +78,7 @@ def run_command(
         said = " ".join((ran.stderr + ran.stdout).decode(errors="replace").split())
         # A site's own text may come before or after the error.
         shown = said if len(said) <= 1000 else f"{said[:500]} … {said[-500:]}"
-        raise CalledProcessError(ran.returncode, command, shown)
+        raise CommandFailed(ran, shown)
     return ran.stdout.decode(errors="replace")
 
 

@@ -1,8 +1,10 @@
-"""What differs from one scheduler to the next, beyond what PSI/J knows."""
+"""What differs from one scheduler to the next."""
 
 import json
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from subprocess import CalledProcessError, CompletedProcess
 from typing import Any, NamedTuple, Protocol
 
 from benchwarden.definitions.project import Platform
@@ -11,6 +13,17 @@ from benchwarden.execution.worker.tasks import TaskSettings
 
 Ask = Callable[[Sequence[str]], str]
 """Runs one of the scheduler's commands. Raises CalledProcessError if it fails or hangs."""
+
+TIMEOUT, OUT_OF_MEMORY = "TIMEOUT", "OUT_OF_MEMORY"
+"""Each dialect gives these states to a job that was ended at a limit."""
+
+
+class CommandFailed(CalledProcessError):
+    """A command that exited with an error. Its `output` is short enough for a message."""
+
+    def __init__(self, ran: CompletedProcess[bytes], shown: str):
+        super().__init__(ran.returncode, ran.args, shown, ran.stderr.decode(errors="replace"))
+        self.printed = ran.stdout.decode(errors="replace")
 
 
 class JobStatus(NamedTuple):
@@ -22,13 +35,20 @@ class JobStatus(NamedTuple):
     """Why it has not started, if that is more than the usual queueing."""
     is_blocked: bool = False
     """Whether that reason would never clear by waiting."""
+    is_stopped: bool = False
+    """It was evicted or has failed, and stays in the queue until it is cancelled."""
 
 
 class Dialect(Protocol):
-    psij_class: str
     submit_program: str
     job_id: re.Pattern[str]
     """Finds the `id`, and perhaps the `cluster`, in what the submit command prints."""
+    id_in_job: str
+    """What gives the job's script that id."""
+    directive: str | None = None
+    """What starts a line of options in the script, if the submit command reads those."""
+    last_words: Sequence[str] = ()
+    """These end the submit command, after the platform's options."""
     passed_variables: str
     """Patterns of the variables that configure the commands, or hold the site's defaults."""
     address_variables: tuple[str, ...]
@@ -55,11 +75,17 @@ class Dialect(Protocol):
     ) -> tuple[str | None, str | None]:
         """The cluster and the queue that jobs go to. None is the scheduler's default."""
 
-    def flags(self, name: str, needs: TaskSettings, avoid: Collection[str] = ()) -> list[str]:
-        """The submit command's flags. PSI/J's templates leave out or misplace several of them.
+    def flags(self, name: str, avoid: Collection[str]) -> list[str]:
+        """The submit command's flags for any job. `avoid` are nodes that have proved faulty."""
 
-        `avoid` are nodes that have proved faulty.
+    def requests(self, needs: TaskSettings, own: Collection[str]) -> dict[str, list[str]]:
+        """The flags for each key of a platform's `request`, of which it has set `own`.
+
+        Only those for what the job needs are used.
         """
+
+    def terms(self, platform: Platform, minutes: int) -> list[str]:
+        """The options for the time limit, the queue and the account, which `options` override."""
 
     def default_cluster(self, ask: Ask) -> str | None:
         """The name of the cluster that the commands reach from here, if they can tell."""
@@ -67,6 +93,9 @@ class Dialect(Protocol):
 
     def statuses(self, cluster: str | None, ask: Ask) -> dict[str, JobStatus]:
         """All of the user's jobs by name, in one query."""
+
+    def why_waiting(self, cluster: str | None, job_id: str) -> list[str]:
+        """The command that tells a person why a job has not started."""
 
     def time_limit(self, cluster: str | None, queue: str | None, ask: Ask) -> float | None:
         """The queue's limit in seconds, if it has one and says so."""
@@ -87,5 +116,29 @@ def json_in(answer: str) -> Any:
     raise ValueError(f"no JSON in '{answer.strip()[:200]}'")
 
 
-def megabytes(size: int) -> int:
-    return -(-size // 1024**2)
+@contextmanager
+def unless_gone(pattern: str) -> Iterator[None]:
+    """Ignore the error of a cancellation if it only says that jobs have ended already."""
+    try:
+        yield
+    except CommandFailed as error:
+        complaints = list(filter(str.strip, (error.stderr or error.printed).splitlines()))
+        if not (complaints and all(re.search(pattern, line) for line in complaints)):
+            raise
+
+
+def user_name(ask: Ask) -> str:
+    """USER and LOGNAME may be another's after `su`, and the user's jobs would then seem lost."""
+    return ask(["id", "-un"]).strip()
+
+
+def megabytes(size: int | None, shares: int = 1) -> int:
+    return -(-(size or 0) // (shares * 1024**2))
+
+
+def seconds_in(limit: str) -> float | None:
+    """Read [[DAYS-]HOURS:]MINUTES:SECONDS. Anything else, such as `infinite`, is no limit."""
+    if not (match := re.fullmatch(r"(?:(?:(\d+)[-:])?(\d+):)?(\d+):(\d+)", limit.strip())):
+        return None
+    days, hours, minutes, seconds = (int(part or 0) for part in match.groups())
+    return ((days * 24 + hours) * 60 + minutes) * 60 + seconds

@@ -11,17 +11,17 @@ from pathlib import Path
 from benchwarden.errors import PlatformError
 from benchwarden.execution.cache import Cache
 from benchwarden.execution.cluster.commands import Cluster
-from benchwarden.execution.cluster.dialect import JobStatus
+from benchwarden.execution.cluster.dialect import TIMEOUT, JobStatus
 from benchwarden.execution.cluster.job_files import JobPart, ship_worker, write_job_file
 from benchwarden.execution.cluster.jobs import ClusterJob, JobBook, Seconds
-from benchwarden.execution.cluster.packer import PILOTS, Packer
+from benchwarden.execution.cluster.packer import Packer
 from benchwarden.execution.cluster.scheduler import Answer, Queue, Scheduler
 from benchwarden.execution.worker.disk import require_space, tail
 from benchwarden.execution.worker.sample import overran_memory, sample_record
 from benchwarden.execution.worker.tasks import Task, TaskSettings
 from benchwarden.words import counted, sample_name, sentence
 
-_OUT_OF_MEMORY = re.compile(r"(?i)^OUT_OF_MEMORY|exceeded (job )?memory limit|MEMLIMIT")
+_OUT_OF_MEMORY = re.compile(r"(?i)^OUT_OF_MEMORY|exceeded (job )?memory limit")
 _BLOCKED_GRACES = 10
 """A reason for which a job cannot start is final when it has lasted so many grace periods."""
 
@@ -91,12 +91,13 @@ class ClusterExecutor:
         parts = [JobPart(each._journal, each._settings, own) for each, own in tasks.items()]
         write_job_file(job_file, name, parts, start_within)
         command = [*ship_worker(self._cache), str(job_file)]
-        self._scheduler.script_writer.write(script, command, seconds)
+        self._scheduler.write_script(script, command, seconds)
         # The journal has its name first, so that the job can be looked up whatever happens next.
         for each, own in tasks.items():
             each._note_job(name, own, seconds, self._folder, shared=len(tasks) > 1)
         try:
-            answer = self._scheduler.submit(name, script, self._settings, self._book.faulty_nodes)
+            avoid = self._book.faulty_nodes
+            answer = self._scheduler.submit(name, script, self._settings, seconds, avoid)
         except PlatformError as refusal:
             for each in tasks:
                 each._note_answer(name, Answer(refused=True))
@@ -115,7 +116,7 @@ class ClusterExecutor:
             self._note_id(job, status.id)
         if status and not job.withdrawn:
             self._explain_waiting(job, status, queue.asked_at)
-        is_gone = not (status and status.active)
+        is_gone = not (status and status.active) or status.is_stopped
         if is_gone != (job.gone_since is not None):
             # This goes into the journal, since a leg may be shorter than the grace period.
             self._book.write(
@@ -126,6 +127,8 @@ class ClusterExecutor:
         # Files may be late, and a job whose submission timed out may yet turn up.
         is_due = queue.asked_at - job.gone_since >= self._platform.grace
         if is_due or (job.withdrawn and status):
+            if status and status.is_stopped:
+                self._scheduler.cancel([job.name])
             state = (
                 status.state if status else job.id and self._scheduler.last_state(job.name, job.id)
             )
@@ -158,7 +161,7 @@ class ClusterExecutor:
             said = log.strip().rpartition("\n")[2]
             fault = f"job {job.id or job.name} ended as {state}{f' ({said})' if said else ''}"
             # A sample that hangs must still count against the budget.
-            wasted = job.time_limit - job.seconds if state == "TIMEOUT" and job.began_at else 0
+            wasted = job.time_limit - job.seconds if state == TIMEOUT and job.began_at else 0
             self._end(job, fault, wasted)
 
     def _end(
@@ -222,8 +225,10 @@ class ClusterExecutor:
             at_least=time.time() - min(began, default=time.time()),
         )
         length = packer.job_length(self._waiting)
+        offered = min((job.offered_at for job in self._book.open.values()), default=time.time())
+        pilots = packer.pilots(len(self._waiting), time.time() - offered)
         while self._waiting and self._has_room():
-            if not packer.can_pack and len(self._book.open) >= PILOTS:
+            if not packer.can_pack and len(self._book.open) >= pilots:
                 return
             was_lost = any(self._waiting[0].seed in each._book.losses for each in self.sides)
             pack = packer.take(self._waiting, length, was_lost)
@@ -265,7 +270,7 @@ class ClusterExecutor:
 
     def _tidy(self, job: ClusterJob, keep_log: bool) -> None:
         """Remove a job's files, since sites limit their number."""
-        names = [f"{job.name}.json", f"{job.name}.sh", f"{job.id}.nodefile"]
+        names = [f"{job.name}.json", f"{job.name}.sh", f"{job.name}.began"]
         for name in names if keep_log else [*names, f"{job.id}.out"]:
             (self._journal / job.folder / name).unlink(missing_ok=True)
 

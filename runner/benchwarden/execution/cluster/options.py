@@ -1,5 +1,6 @@
 """Reading a platform's `options` as the submit command would, in each of their spellings."""
 
+import re
 import shlex
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -52,6 +53,19 @@ def _short_options(word: str, rest: list[str], switches: Collection[str]) -> Ite
             yield Option(name, word[end:] or (rest.pop(0) if rest else ""), word)
             return
         yield Option(name, "", word)
+
+
+def read_whole_words(words: Sequence[str], values: Mapping[str, int]) -> Iterator[Option]:
+    """Read options that are whole words. `values` says how many each takes, if not one."""
+    rest = list(words)
+    while rest:
+        if not (word := rest.pop(0)).startswith("-"):
+            yield Option("", word, word)
+            continue
+        taken: list[str] = []
+        while rest and len(taken) < values.get(word, 1) and not re.match(r"-\D", rest[0]):
+            taken.append(rest.pop(0))
+        yield Option(word, " ".join(taken), word)
 
 
 def last_value(options: Sequence[Option], name: str) -> str | None:

@@ -11,6 +11,8 @@ from benchwarden.execution.worker.tasks import Task
 
 PILOTS = 10
 """So many jobs of one sample go first, to time the samples and catch a failing command."""
+_MANY = 100
+"""With so many samples, the first pilot has one poll's time to make the others needless."""
 
 _MARGIN = 120
 _OVERHEAD = 0.01
@@ -51,6 +53,10 @@ class Packer:
     @property
     def _shortest_job(self) -> float:
         return self._longest_job / 6
+
+    def pilots(self, samples: int, since_first: float) -> int:
+        """How many jobs may be open while nothing says how long a sample takes."""
+        return 1 if samples >= _MANY and since_first < self._platform.poll else PILOTS
 
     def job_length(self, waiting: Sequence[Task]) -> float:
         """The seconds of work for each job: an equal share, unless that would be very short."""

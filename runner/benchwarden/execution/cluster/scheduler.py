@@ -19,17 +19,21 @@ from benchwarden.execution.cluster.commands import (
     submit_variables,
 )
 from benchwarden.execution.cluster.dialect import Ask, Dialect, JobStatus
-from benchwarden.execution.cluster.job_files import ScriptWriter
+from benchwarden.execution.cluster.job_files import write_script
 from benchwarden.execution.cluster.options import words_of
+from benchwarden.execution.cluster.requests import resource_flags
 from benchwarden.execution.worker.tasks import TaskSettings
 
 _COMMAND_SECONDS = 60
 _LONGEST_PAUSE = 900
 _REFUSALS = 3
-_AT_LIMIT = re.compile(r"(?i)MaxSubmit|GrpSubmit|would exceed|job threshold|maximum number of jobs")
+_AT_LIMIT = re.compile(
+    r"(?i)MaxSubmit|GrpSubmit|would exceed|job threshold|maximum number of jobs"
+    r"|jobs are allowed per"
+)
 _UNREACHED = re.compile(
     r"(?i)timed out|no answer|unable to contact|connect|temporarily|try again|not responding"
-    r"|zero bytes|is down"
+    r"|zero bytes|is down|commlib error|failed receiving gdi|can't find address of local schedd"
 )
 _NO_SUCH_CLUSTER = re.compile(r"(?i)invalid entry for --cluster|no cluster '")
 
@@ -84,10 +88,6 @@ class Scheduler:
         self._is_silent = False
 
     @cached_property
-    def script_writer(self) -> ScriptWriter:
-        return ScriptWriter(self.dialect, self.platform)
-
-    @cached_property
     def destination(self) -> Cluster:
         """Where new jobs go."""
         with suppress(CalledProcessError, PlatformError):
@@ -135,16 +135,24 @@ class Scheduler:
         return self._queue
 
     def submit_command(
-        self, name: str, needs: TaskSettings, avoid: Collection[str] = ()
+        self, name: str, needs: TaskSettings, avoid: Collection[str] = (), terms: Sequence[str] = ()
     ) -> list[str]:
         """The script goes to standard input, since only there does LSF read its directives."""
-        flags = self.dialect.flags(name, needs, avoid)
-        return [self.dialect.submit_program, *flags, *words_of(self.platform.options)]
+        dialect = self.dialect
+        return [
+            *(dialect.submit_program, *dialect.flags(name, avoid)),
+            *resource_flags(dialect, self.platform.request, needs),
+            *(() if dialect.directive else terms),
+            *(*words_of(self.platform.options), *dialect.last_words),
+        ]
+
+    def write_script(self, script: Path, command: Sequence[str], seconds: float) -> None:
+        write_script(script, self.dialect, self._terms(seconds), command)
 
     def submit(
-        self, name: str, script: Path, needs: TaskSettings, avoid: Collection[str]
+        self, name: str, script: Path, needs: TaskSettings, seconds: float, avoid: Collection[str]
     ) -> Answer:
-        command = self.submit_command(name, needs, avoid)
+        command = self.submit_command(name, needs, avoid, self._terms(seconds))
         for _ in range(_REFUSALS):
             self._confirm_claim()
             try:
@@ -185,6 +193,17 @@ class Scheduler:
         with suppress(CalledProcessError, PlatformError):
             return self.dialect.last_state(self._name_here(cluster), job_id, self._asker(cluster))
         return None
+
+    def why_waiting(self, job_id: str) -> str:
+        command = self.dialect.why_waiting(self.cluster.name, job_id)
+        try:
+            said = self._asker(self.cluster)(command)
+        except CalledProcessError as error:
+            said = error.output
+        return f"`{' '.join(command)}` says:\n{said.strip()[-3000:]}"
+
+    def _terms(self, seconds: float) -> list[str]:
+        return self.dialect.terms(self.platform, math.ceil(seconds / 60))
 
     def _cancel(self, ids: Mapping[str, str], seconds: float) -> bool:
         by_cluster: dict[Cluster, dict[str, str]] = {}

@@ -8,7 +8,7 @@ from subprocess import CalledProcessError
 from benchwarden.definitions.project import Platform
 from benchwarden.execution.cluster import options
 from benchwarden.execution.cluster.backend import ClusterBackend
-from benchwarden.execution.cluster.dialect import Ask, Dialect, JobStatus, megabytes
+from benchwarden.execution.cluster.dialect import Ask, Dialect, JobStatus, megabytes, seconds_in
 from benchwarden.execution.cluster.options import Option, last_value
 from benchwarden.execution.worker.tasks import TaskSettings
 
@@ -49,13 +49,13 @@ _WITHHELD = """
 
 
 class Slurm(Dialect):
-    psij_class = "psij.executors.batch.slurm:SlurmJobExecutor"
     submit_program = "sbatch"
     # A site's wrapper may drop --parsable.
     job_id = re.compile(
         r"(?m)^\s*(?:Submitted batch job )?(?P<id>\d+)"
         r"(?:(?:;| on cluster )(?P<cluster>[\w.-]+))?\s*$"
     )
+    id_in_job, directive = "$SLURM_JOB_ID", "#SBATCH"
     # SQUEUE_PARTITION would hide a job, and most of SLURM_* tells of an outer job.
     passed_variables = "SBATCH_* SLURM_CLUSTERS SLURM_CONF* SLURM_HINT"
     address_variables: tuple[str, ...] = ("SLURM_CONF", "SLURM_CONF_SERVER")
@@ -74,23 +74,24 @@ class Slurm(Dialect):
         queue = last_value(options, "-p") or queue or env.get("SBATCH_PARTITION")
         return last_value(options, "-M") or usual, queue
 
-    def flags(self, name: str, needs: TaskSettings, avoid: Collection[str] = ()) -> list[str]:
-        # A requeued job would start its list again, and repeat finished samples.
-        flags = ["--parsable", "--no-requeue", f"--job-name={name}", f"--ntasks={needs.ranks}"]
-        flags.append(f"--cpus-per-task={needs.cpus}")
-        # PSI/J discards Slurm's own messages, and only they say that memory ran out.
+    def flags(self, name: str, avoid: Collection[str]) -> list[str]:
+        flags = ["--parsable", "--no-requeue", f"--job-name={name}"]
+        # Only Slurm's own messages say that memory ran out.
         flags += ["--output=%j.out", "--error=%j.out", "--open-mode=append"]
-        if avoid:
-            flags.append(f"--exclude={','.join(avoid)}")
-        if needs.exclusive:
-            flags.append("--exclusive")
-        if needs.gpus:
-            flags += [f"--gres=gpu:{needs.gpus}", "--nodes=1"]
-        if needs.memory and needs.ranks == 1:
-            flags.append(f"--mem={megabytes(needs.memory)}M")
-        elif needs.memory:
-            flags.append(f"--mem-per-cpu={megabytes(needs.memory // (needs.ranks * needs.cpus))}M")
-        return flags
+        return [*flags, f"--exclude={','.join(avoid)}"] if avoid else flags
+
+    def requests(self, needs: TaskSettings, own: Collection[str]) -> dict[str, list[str]]:
+        per_cpu = f"--mem-per-cpu={megabytes(needs.memory, needs.ranks * needs.cpus)}M"
+        return {
+            "cpus": [f"--ntasks={needs.ranks}", f"--cpus-per-task={needs.cpus}"],
+            "gpus": [f"--gres=gpu:{needs.gpus}", "--nodes=1"],
+            "memory": [f"--mem={megabytes(needs.memory)}M" if needs.ranks == 1 else per_cpu],
+            "exclusive": ["--exclusive"],
+        }
+
+    def terms(self, platform: Platform, minutes: int) -> list[str]:
+        given = {"--time": minutes, "--partition": platform.queue, "--account": platform.account}
+        return ["--export=ALL", *(f"{flag}={to}" for flag, to in given.items() if to)]
 
     def default_cluster(self, ask: Ask) -> str | None:
         return _setting("ClusterName", None, ask) or None
@@ -112,7 +113,7 @@ class Slurm(Dialect):
         for line in listed.splitlines():
             name, _, limit = line.partition("|")
             if name.rstrip("*") in queue.split(",") if queue else name.endswith("*"):
-                limits.append(_seconds(limit))
+                limits.append(seconds_in(limit))
         return min(filter(None, limits), default=None)
 
     def last_state(self, cluster: str | None, job_id: str, ask: Ask) -> str | None:
@@ -121,6 +122,9 @@ class Slurm(Dialect):
         job = ["--jobs", job_id, "--allocations"]
         listed = ask(["sacct", *_on(cluster), *job, "-nP", "--format=State"])
         return next((word for word in listed.split() if word in _FINAL), None)
+
+    def why_waiting(self, cluster: str | None, job_id: str) -> list[str]:
+        return ["squeue", *_on(cluster), "-h", "-j", job_id, "-o", "%T in %P: %r"]
 
     def cancel(self, cluster: str | None, ids: Mapping[str, str], ask: Ask) -> None:
         if not _is_several(cluster):
@@ -160,10 +164,3 @@ def _status(job: str, state: str, reason: str) -> JobStatus:
     if state != "PENDING" or reason in ("None", "Priority", "Resources"):
         return JobStatus(job, state, state not in _FINAL)
     return JobStatus(job, state, True, reason, bool(_BLOCKED.fullmatch(reason)))
-
-
-def _seconds(limit: str) -> float | None:
-    if not (match := re.fullmatch(r"(?:(\d+)-)?(?:(\d+):)?(\d+):(\d+)", limit.strip())):
-        return None
-    days, hours, minutes, seconds = (int(part or 0) for part in match.groups())
-    return ((days * 24 + hours) * 60 + minutes) * 60 + seconds

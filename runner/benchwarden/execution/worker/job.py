@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import signal
 import sys
 import time
 from collections import Counter
@@ -24,6 +25,12 @@ _SIGNAL_SECONDS = 1
 
 def main(path: Path) -> int:
     job = _read(path)
+    if not _is_first_start(path):
+        print("the scheduler stopped it, and then started it again", file=sys.stderr)
+        return 1
+    # LSF and Grid Engine announce the end with SIGUSR2, and Grid Engine a pause with SIGUSR1.
+    signal.signal(signal.SIGUSR2, lambda *_: signal.raise_signal(signal.SIGTERM))
+    signal.signal(signal.SIGUSR1, lambda *_: None)
     with interrupts_as_one(), ExitStack() as stack:
         writers = (JournalWriter(Path(part["journal"]), "worker") for part in job["parts"])
         journals = [stack.enter_context(closing(writer)) for writer in writers]
@@ -48,6 +55,15 @@ def _read(path: Path) -> Record:
         time.sleep(1)
     job: Record = json.loads(path.read_bytes())
     return job
+
+
+def _is_first_start(path: Path) -> bool:
+    """A job that is requeued or evicted starts from the top, and would repeat finished samples."""
+    try:
+        path.with_suffix(".began").touch(exist_ok=False)
+    except FileExistsError:
+        return False
+    return True
 
 
 def _node_problem(job: Record, journals: list[JournalWriter]) -> str | None:

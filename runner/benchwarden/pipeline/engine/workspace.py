@@ -43,6 +43,7 @@ from benchwarden.tables.formats.array_columns import ArrayReader
 _JOB_VARIABLES = (
     *("SLURM_JOBID", "SLURM_JOB_ID", "SLURM_NODELIST", "SLURM_JOB_NODELIST"),
     *("PBS_ENVIRONMENT", "PBS_JOBID", "PBS_NODEFILE", "LSB_JOBID", "LSF_BINDIR", "LSF_ENVDIR"),
+    "PE_HOSTFILE",
 )
 """By these, mpiexec would turn to the scheduler."""
 _MPI_ON_ONE_NODE = f"env -u {' -u '.join(_JOB_VARIABLES)} mpiexec -n {{ranks}}"

@@ -203,7 +203,7 @@ def plan_run(
             raise UserError(f"--samples {settings.samples}: {problem}")
         platform = project.platform(settings.platform)
         platform = platform.model_copy(update={"executor": settings.executor or platform.executor})
-        _refuse_bad_options(project, platform, settings.platform)
+        refuse_bad_options(project, platform, settings.platform)
         backend = backend_class(platform.executor)
         if settings.low_priority:
             platform = platform.at_low_priority(backend.low_priority)
@@ -247,11 +247,17 @@ def plan_run(
     return PlannedRun(run, tests, say)
 
 
-def _refuse_bad_options(project: Project, platform: Platform, name: str | None) -> None:
+def refuse_bad_options(project: Project, platform: Platform, name: str | None) -> None:
     if name is None:
         return
-    for key, options in (("options", platform.options), ("low_priority", platform.low_priority)):
-        if problem := backend_class(platform.executor).option_problem(options or ()):
+    backend = backend_class(platform.executor)
+    if platform.queue and not backend.has_queues:
+        advice = f"{platform.executor} has no queues. Remove 'queue'; `options` can choose nodes."
+        raise project.trusted_file.error(advice, "platforms", name, "queue")
+    given = [("options", platform.options), ("low_priority", platform.low_priority or [])]
+    given += [("request", [flags]) for _, flags in platform.request if flags]
+    for key, options in given:
+        if problem := backend.option_problem(options):
             raise project.trusted_file.error(f"'{key}' {problem}", "platforms", name, key)
 
 

@@ -1,0 +1,1 @@
+"""Trying a platform out before a run depends on it."""
