@@ -82,7 +82,7 @@ def judge(
             f"No case failed, but `cutoffs` does not list {listing(unlisted, limit=3)}. "
             "Without a base, only that list shows when a case is lost."
         )
-    if muted := sorted(test.muted):
+    if muted := sorted(test.muted - test.left_out):
         reason += f" Muted, and so not judged: {listing(muted, limit=3)}."
     verdict = Verdict(
         state, reason, values, metrics, comparison=known.comparison, files=files, muted=muted
