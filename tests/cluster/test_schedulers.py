@@ -106,3 +106,12 @@ def test_a_pbs_job_that_can_never_run_is_an_error(lab, scheduler):
     lab.run(code=3)
     assert "Insufficient amount of resource: ncpus (R: 64 A: 8" in lab.project.result()["reason"]
     scheduler.wait_until_empty()
+
+
+@pytest.mark.parametrize("scheduler", ["htcondor"], indirect=True)
+def test_htcondor_gets_a_sites_attribute_a_whole_node_and_a_low_priority(lab, scheduler):
+    lab.set_up(account="lab7", options=["'+JobFlavour=\"short\"'", "-a 'rank = Mips'"])
+    lab.project.add_test("command: cp $_CONDOR_JOB_AD $NOTES/ad\nresources: {exclusive: true}")
+    lab.run("--low-priority")
+    expected = ['JobFlavour = "short"', "Rank = Mips", "CpusProvisioned = 8", "JobPrio = -1000"]
+    assert {*expected, 'AcctGroup = "lab7"'} - set(lines_of(lab.notes / "ad")) == set()

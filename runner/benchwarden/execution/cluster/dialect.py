@@ -47,8 +47,6 @@ class Dialect(Protocol):
     """What gives the job's script that id."""
     directive: str | None = None
     """What starts a line of options in the script, if the submit command reads those."""
-    last_words: Sequence[str] = ()
-    """These end the submit command, after the platform's options."""
     passed_variables: str
     """Patterns of the variables that configure the commands, or hold the site's defaults."""
     address_variables: tuple[str, ...]
@@ -86,6 +84,10 @@ class Dialect(Protocol):
 
     def terms(self, platform: Platform, minutes: int) -> list[str]:
         """The options for the time limit, the queue and the account, which `options` override."""
+
+    def last_words(self, options: Sequence[str]) -> list[str]:
+        """The end of the submit command, from the words for resources and the platform's options."""
+        return list(options)
 
     def default_cluster(self, ask: Ask) -> str | None:
         """The name of the cluster that the commands reach from here, if they can tell."""

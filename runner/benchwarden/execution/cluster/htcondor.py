@@ -48,7 +48,7 @@ _WITHHELD = """
 class HtCondor(Dialect):
     submit_program = "condor_submit"
     job_id = re.compile(r"(?m)^\s*(?P<id>\d+)\.0 - \d+\.0\s*$")
-    id_in_job, last_words = "$1", ("-queue", "1")
+    id_in_job = "$1"
     passed_variables = "CONDOR_CONFIG _CONDOR_* _condor_*"
     address_variables: tuple[str, ...] = (
         "CONDOR_CONFIG",
@@ -95,6 +95,10 @@ class HtCondor(Dialect):
         # allowed_execute_duration is not enforced on a job that starts in its first second.
         account = [f"accounting_group={platform.account}"] if platform.account else []
         return [f"allowed_job_duration={minutes * 60}", *account]
+
+    def last_words(self, options: Sequence[str]) -> list[str]:
+        """On the command line, a submit file's `+Name` must be spelled `MY.Name`."""
+        return [*(re.sub(r"^\+", "MY.", word) for word in options), "-queue", "1"]
 
     def default_cluster(self, ask: Ask) -> str | None:
         found = re.search(r"-- Schedd: (\S+) :", ask(["condor_q", "-totals"]))

@@ -139,11 +139,11 @@ class Scheduler:
     ) -> list[str]:
         """The script goes to standard input, since only there does LSF read its directives."""
         dialect = self.dialect
+        requests = resource_flags(dialect, self.platform.request, needs)
         return [
             *(dialect.submit_program, *dialect.flags(name, avoid)),
-            *resource_flags(dialect, self.platform.request, needs),
             *(() if dialect.directive else terms),
-            *(*words_of(self.platform.options), *dialect.last_words),
+            *dialect.last_words([*requests, *words_of(self.platform.options)]),
         ]
 
     def write_script(self, script: Path, command: Sequence[str], seconds: float) -> None:
@@ -163,7 +163,7 @@ class Scheduler:
                 time.sleep(1)
             else:
                 return self._read_answer(name, printed)
-        raise PlatformError(f"{self.platform.executor} refuses the job: {said}")
+        raise PlatformError(f"the scheduler refuses the job: {said}")
 
     def cancel(self, names: Collection[str], in_a_hurry: bool = False) -> bool:
         """True if the scheduler confirmed that none of these jobs goes on."""

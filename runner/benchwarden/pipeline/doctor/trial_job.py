@@ -1,5 +1,6 @@
 """One small job that reports on its node, and then waits to be found and cancelled."""
 
+import re
 import shlex
 import sys
 import time
@@ -121,7 +122,7 @@ class TrialJob:
         for name in self._tries():
             is_needed, fix = fixes[name]
             if not (self._folder / f"{name}.ok").exists():
-                text = f"On {node}: {sentence(self._said(name) or 'it failed')} {fix}"
+                text = f"On {node}, {self._said(name).rstrip('.') or 'it fails'}. {fix}"
                 yield Finding.lacking(name, text, is_needed)
             elif name == "launcher":
                 yield self._count_ranks()
@@ -182,7 +183,7 @@ class TrialJob:
     def _why_lost(self, error: str) -> Finding:
         if not (fault := self._last("job_end").get("fault")):
             fix = "Check the platform's `executor`, `queue`, `account`, `options` and `request`."
-            return Finding("error", "job", f"{sentence(error)} {fix}")
+            return Finding("error", "job", f"{error.rstrip('.')}. {fix}")
         if "setup failed" in fault:
             subject, fix = "setup", "Mend `setup`, which must work on the nodes too."
         elif "needs Python" in fault:
@@ -213,7 +214,8 @@ class TrialJob:
         return secrets.mask(self._read(f"{name}.log")).strip().splitlines()
 
     def _said(self, name: str) -> str:
-        return "".join(self._lines(name)[-1:])[:300]
+        """Its last line, without the place in our script that a shell puts first."""
+        return re.sub(r"^\S+: (line )?\d+: ", "", "".join(self._lines(name)[-1:]))[:300]
 
     def _read(self, name: str) -> str:
         # Listing the folder makes NFS forget that a file was missing.
