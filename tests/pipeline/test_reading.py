@@ -141,7 +141,7 @@ SPARSE = """
 
 def test_each_metric_of_a_sparse_log_has_its_own_rows(project):
     project.add_test(SPARSE)
-    log = "loss,val\n3,\n,9\n1,\n,4\n"
+    log = "loss,val\n3,NA\n,9\n1,\nN/A,4\n"
 
     result = compare(project, log, log.replace(",9", "2,"))
 

@@ -186,6 +186,14 @@ def refusal(text, column, read=""):
             [1],
         ),
         ("0 3\n1 1\n", "c2", [3, 1]),
+        (f"{LOG}lnL(ntime: 23  np: 5):  -3.5   +0.0\n", "lnL", [-3.5]),
+        (f"{LOG}30 + 0 mapped (9% : N/A)\n5 + 0 with mate mapped (Q>=5)\n", "mapped", [30]),
+        (f"{LOG}  Absorption Rate    0.5 +/- 0.01\n", "Absorption Rate", [0.5]),
+        (f"{LOG}Best objective 3.0e+00, best bound 4.0e+00\n", "Best objective", [3]),
+        (f"{LOG}1/2 - 3s - loss: 0.5 - val_loss: 7\n2/2 - loss: 1 - val_loss: 7\n", "loss", [1]),
+        (f"{LOG}The solve took 1.5s\n", "took", [1.5]),
+        (f"{LOG}The error is 0.25.\n", "error", [0.25]),
+        (f'{LOG}<run id="3" drift="0.5"/>\n', "drift", [0.5]),
         ("2\n0 3\n1 1\n", "c2", [3, 1]),
     ],
 )
@@ -194,10 +202,30 @@ def test_the_keys_that_a_refusal_proposes_give_the_values(text, column, values):
     assert table(text, proposed).numbers(column) == values
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{LOG}5 with mate x (Q>=5)\n",
+        f"{LOG}x for main: time 2020-03-19 on domain 1: 0.2 s\n",
+        f"{LOG}x = 1, 2, 3\n",
+        f"{LOG}x = 8,914,053\n",
+        "# 1 n\n# 2 x   a note\n" + "    1     2.5    3.5    4.5    5.5\n" * 2,
+    ],
+)
+def test_a_number_that_only_stands_near_the_name_is_not_proposed(text):
+    assert "Try" not in refusal(text, "x")
+
+
+def test_rows_that_say_that_they_have_no_value_can_be_skipped():
+    text = "t e\n0 N/A\n1 3\n"
+    assert "`read: {missing: skip}`" in refusal(text, "e")
+    assert table(text, "").having(["e"]).numbers("e") == [3]
+
+
 def test_a_proposal_says_what_it_leaves_out():
     assert "2 rows from line 23, and `table: all` gives the 4 rows" in refusal(LOG * 2, "e")
     said = refusal("e = 5\ne = 3\ne = 1\n", "e")
-    assert "gives 1 from line 3 ('e = 1'), the last of 3 matches. The one before is 3." in said
+    assert "gives 1 from line 3 ('e = 1'), the last of 3 matches. The one before is 3," in said
 
 
 STEPS = "step 1\n e = 5.0\nstep 2\n e = 1.0\n"

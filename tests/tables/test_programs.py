@@ -63,6 +63,24 @@ AMBER_STEP = """\
  ------------------------------------------------------------------------------
 
 """
+GROMACS_STEP = """           Step           Time
+{0:15}{0:15.5f}
+
+   Energies (kJ/mol)
+          Angle    Proper Dih.
+    1.00000e+00    2.00000e+00
+      Potential Pressure (bar)
+{1:15.5e}   -3.00000e+02
+
+"""
+GROMACS = GROMACS_STEP.format(0, 3) + GROMACS_STEP.format(10, 1)
+GROMACS += "\t<====  A V E R A G E S  ====>\n\n" + GROMACS_STEP.format(0, 2).partition("\n\n")[2]
+SEXTRACTOR = """#   1 NUMBER      Running object number
+#   2 MAG_APER    Fixed aperture magnitude vector   [mag]
+#   4 X_IMAGE     Object position along x           [pixel]
+   1  -9.5  -9.7   20.5
+   2  -8.5  -8.7   30.5
+"""
 AMBER = (
     f"   4.  RESULTS\n\n{AMBER_STEP.format(3)}"
     f"      A V E R A G E S   O V E R     500 S T E P S\n\n{AMBER_STEP.format(7)}"
@@ -321,3 +339,17 @@ def test_an_npy_file_holds_one_column_or_records(tmp_path):
     assert read_table(file).numbers("value") == [3, 1]
     np.save(file, np.array([("a", 3), ("b", 1)], [("name", "U1"), ("e", float)]))
     assert list(read_table(file).rows()) == [["a", "3.0"], ["b", "1.0"]]
+
+
+def test_a_gromacs_log_has_a_row_for_each_step_and_none_for_its_averages():
+    table = parse_table(GROMACS.encode(), "f")
+    assert (table.numbers("Step"), table.numbers("Potential")) == ([0, 10], [3, 1])
+    assert table.numbers("Pressure (bar)") == [-300, -300]
+    with pytest.raises(TableError, match="cut short"):
+        parse_table(GROMACS_STEP.format(0, 3)[:-20].encode(), "f")
+
+
+def test_a_sextractor_catalogue_is_named_by_its_list_of_columns():
+    table = parse_table(SEXTRACTOR.encode(), "f")
+    assert table.names == ("NUMBER", "MAG_APER", "MAG_APER_1", "X_IMAGE")
+    assert table.numbers("X_IMAGE") == [20.5, 30.5]

@@ -13,7 +13,7 @@ from typing import Any
 
 from benchwarden.compression import decompressed
 from benchwarden.errors import UserError
-from benchwarden.tables.final_values import as_pattern, final_value, final_values, label_for
+from benchwarden.tables.final_values import as_pattern, final_value
 from benchwarden.tables.formats.array_columns import ArrayReader, read_arrays
 from benchwarden.tables.formats.declared import has_declared_layout, is_row
 from benchwarden.tables.formats.header import ROWS_TRIED, find_header
@@ -22,7 +22,9 @@ from benchwarden.tables.formats.lines import content_lines
 from benchwarden.tables.formats.sections import NoTableChosen, Section
 from benchwarden.tables.formats.values import spans_of
 from benchwarden.tables.limits import MAX_DEPTH, MAX_LINES_ABOVE
-from benchwarden.tables.options import UNDECLARED, ReadOptions, Value
+from benchwarden.tables.named_values import pattern_for, places_of
+from benchwarden.tables.numbers import NOT_GIVEN, is_number
+from benchwarden.tables.options import UNDECLARED, ReadOptions, Take, Value
 from benchwarden.tables.patterns import PatternTooSlow
 from benchwarden.tables.read import known_sections, parse_table, parse_text, text_in
 from benchwarden.tables.table import Table
@@ -33,6 +35,7 @@ _START_OF_LARGE = 100_000  # characters
 _MOST_TRIED = 12
 _MOST_TABLES = 5_000
 _LINES_TO_FIRST_ROW = 6
+_LIKE_A_NUMBER = r"([-+.\d*]\S*|(?i:nan|inf)\S*)"
 _CELL = re.compile(r"[^\s,;|]+")
 
 
@@ -42,22 +45,29 @@ def advice(
     options: ReadOptions,
     wanted: Sequence[str],
     arrays: ArrayReader = read_arrays,
+    take: Take = "last",
 ) -> str:
-    """Sentences to follow the error. `wanted` are the columns of numbers that were to be read."""
+    """Sentences to follow the error. `wanted` are the columns of numbers that were to be read.
+
+    `take` says whether the final value or all values are more likely to be meant.
+    """
+    if "tables. Under `read`" in error.problem and not getattr(error, "sections", None):
+        return _table_of_arrays(data, options, wanted, arrays)
     if isinstance(error, NoTableChosen):
-        return _choice_of_table(error.sections, options, wanted)
+        return _choice_of_table(error.sections, options, wanted, take)
     if "`read: " in error.problem or isinstance(error, PatternTooSlow):
         return ""
     with suppress(UserError):
-        if "empty" in error.problem and _has_gaps(parse_table(data, "", options, arrays), wanted):
+        may_be_gap = "empty" in error.problem or "A', not a number" in error.problem
+        if may_be_gap and _has_gaps(parse_table(data, "", options, arrays), wanted):
             read = as_yaml(options, skips_empty=True)
             return f" To leave out the rows without a value, say `read: {read}`."
     with suppress(UserError):
         text = text_in(decompressed(data, ""), "")
         is_declared = has_declared_layout(options) or options.values or options.path
         if not is_declared and "one number in every row" not in error.problem:
-            return _header_note(text, options) + _proposal(text, options, wanted)
-        return "" if is_declared else _proposal(text, options, wanted, only_tables=True)
+            return _header_note(text, options) + _proposal(text, options, wanted, take)
+        return "" if is_declared else _proposal(text, options, wanted, take, only_tables=True)
     return ""
 
 
@@ -87,7 +97,9 @@ def _flow(value: Any) -> str:
     return value if is_plain else "'" + value.replace("'", "''") + "'"
 
 
-def _choice_of_table(sections: Sequence[Section], given: ReadOptions, wanted: Sequence[str]) -> str:
+def _choice_of_table(
+    sections: Sequence[Section], given: ReadOptions, wanted: Sequence[str], take: Take
+) -> str:
     """Only the user knows which tables are meant, so say what the likely choices give."""
     if not wanted or len(sections) > _MOST_TABLES:
         return ""
@@ -113,9 +125,23 @@ def _choice_of_table(sections: Sequence[Section], given: ReadOptions, wanted: Se
     size = sum(map(len, having.values()))
     choices = [("last", _rows(last)), ("all", f"the {size:,} rows of all tables")]
     # Tables of one row each are the records of one table, with the header repeated.
-    (first, gives), (second, gives_instead) = choices if size > len(having) else choices[::-1]
+    wants_all = take == "all" or size == len(having)
+    (first, gives), (second, gives_instead) = choices[::-1] if wants_all else choices
     read = as_yaml(replace(given, table=first))
     return f" `read: {read}` gives {gives}, and `table: {second}` gives {gives_instead}."
+
+
+def _table_of_arrays(
+    data: bytes, given: ReadOptions, wanted: Sequence[str], arrays: ArrayReader
+) -> str:
+    """The tables of such a file can be read only one at a time."""
+    for number in range(1, _MOST_TRIED + 1) if wanted else ():
+        with suppress(UserError):
+            table = parse_table(data, "", replace(given, table=str(number)), arrays)
+            if all(map(table.find, wanted)):
+                read = as_yaml(replace(given, table=table.names[0]))
+                return f" `read: {read}` gives '{wanted[0]}'."
+    return ""
 
 
 def _rows(table: Table) -> str:
@@ -124,7 +150,7 @@ def _rows(table: Table) -> str:
 
 def _has_gaps(table: Table, wanted: Sequence[str]) -> bool:
     columns = (table.text(name) for name in wanted if table.find(name))
-    return any(any(cells) and not all(cells) for cells in columns)
+    return any({cell in NOT_GIVEN for cell in cells} == {True, False} for cells in columns)
 
 
 def _header_note(text: str, options: ReadOptions) -> str:
@@ -138,7 +164,7 @@ def _header_note(text: str, options: ReadOptions) -> str:
 
 
 def _proposal(
-    text: str, given: ReadOptions, wanted: Sequence[str], only_tables: bool = False
+    text: str, given: ReadOptions, wanted: Sequence[str], take: Take, only_tables: bool = False
 ) -> str:
     """With `only_tables`, the column was found, so another way must not just hide a bad cell."""
     if given.format == "junit":
@@ -146,21 +172,21 @@ def _proposal(
     if len(text) > _LARGEST:
         return "" if only_tables else _names_for_large(text)
     lines = text.split("\n")
-    for options in islice(_candidates(text, lines, wanted), _MOST_TRIED):
+    for options in islice(_candidates(text, lines, wanted, take), _MOST_TRIED):
         if options.header or options.path or not only_tables:
             with suppress(UserError):
-                if tried := _tried(text, options, wanted):
+                if tried := _tried(text, options, wanted, take):
                     return tried
-    return "" if only_tables else _ask_for_names(text, lines)
+    return "" if only_tables else _ask_for_pattern(lines, wanted) or _ask_for_names(text, lines)
 
 
-def _tried(text: str, options: ReadOptions, wanted: Sequence[str]) -> str:
+def _tried(text: str, options: ReadOptions, wanted: Sequence[str], take: Take) -> str:
     """The proposal of these options, with what they give. Raises if they do not work."""
     try:
         table = parse_text(text, "", options)
     except NoTableChosen as several:
-        _tried(text, replace(options, table="last"), wanted)
-        return _choice_of_table(several.sections, options, wanted)
+        _tried(text, replace(options, table="last"), wanted, take)
+        return _choice_of_table(several.sections, options, wanted, take)
     is_sparse = bool(options.path) and _has_gaps(table, wanted)
     table = table.having(wanted[:1]) if is_sparse else table
     for name in wanted:
@@ -177,12 +203,17 @@ def _what_is_taken(value: Value, text: str) -> str:
     found, before = [text[start:end] for start, end in spans], text[: spans[-1][0]]
     line, number = text[before.rfind("\n") + 1 :].partition("\n")[0], before.count("\n") + 1
     said = f"{found[-1]:.40} from line {number} ('{' '.join(line.split()):.100}')"
-    if len(set(found)) > 1:
+    if value.take == "all":
+        said = f"{counted(len(found), 'value')}, up to {said}"
+    elif len(set(found)) > 1:
         said += f", the last of {len(found):,} matches. The one before is {found[-2]:.40}"
+        said += ", and `take: all` gives them all"
     return said + ". `skip_after` leaves out the summaries" * bool(value.skip_after)
 
 
-def _candidates(text: str, lines: list[str], wanted: Sequence[str]) -> Iterator[ReadOptions]:
+def _candidates(
+    text: str, lines: list[str], wanted: Sequence[str], take: Take
+) -> Iterator[ReadOptions]:
     if not wanted:
         return
     if is_json(text):
@@ -199,12 +230,16 @@ def _candidates(text: str, lines: list[str], wanted: Sequence[str]) -> Iterator[
         yield ReadOptions(header=pattern)
         if names := _names_by_position(line, row, wanted):
             yield ReadOptions(header=pattern, columns=names)
-        else:
+        elif not any(map(is_number, _CELL.findall(line))):
             yield ReadOptions(header=None if line is lines[0] else pattern, row_names=True)
-    patterns = final_values(text)
-    labels = {name: label_for(name, list(patterns)) for name in wanted}
-    if all(labels.values()):
-        yield ReadOptions(values={n: final_value(patterns[labels[n]], text) for n in wanted})
+    patterns = {name: found for name in wanted if (found := pattern_for(name, lines))}
+    if len(patterns) == len(set(wanted)):
+        values = {name: final_value(each, text) for name, each in patterns.items()}
+        yield ReadOptions(values={n: each._replace(take=take) for n, each in values.items()})
+        if take == "all":  # the label may also stand before a word, such as its unit
+            narrower = {n: p.replace(r"(\S+)", _LIKE_A_NUMBER) for n, p in patterns.items()}
+            values = {name: final_value(each, text) for name, each in narrower.items()}
+            yield ReadOptions(values={n: each._replace(take=take) for n, each in values.items()})
 
 
 def _is_data(line: str) -> bool:
@@ -240,7 +275,10 @@ def _header_pattern(line: str, name: str) -> str:
 def _names_by_position(header: str, row: str, wanted: Sequence[str]) -> tuple[str, ...]:
     """Each wanted name goes to the one cell that stands below it, in columns of a fixed width."""
     cells = list(_CELL.finditer(row))
-    names = list(_numbered(len(cells)))
+    names, words = list(_numbered(len(cells))), list(_CELL.finditer(header))
+    is_named = (any(w.start() < c.end() and c.start() < w.end() for w in words) for c in cells)
+    if 2 * sum(is_named) <= len(cells) or any(is_number(each[0]) for each in words):
+        return ()  # it is no header, but a note that has the name in it
     for name in wanted:
         if "\t" in row or "  " not in row or not (place := _place_of(name, header)):
             return ()
@@ -266,6 +304,17 @@ def _names_for_large(text: str) -> str:
 
 def _numbered(width: int) -> tuple[str, ...]:
     return tuple(f"c{number}" for number in range(1, width + 1))
+
+
+def _ask_for_pattern(lines: list[str], wanted: Sequence[str]) -> str:
+    """The name stands beside numbers, and only the user can tell which of them is meant."""
+    for place in places_of(wanted[0], lines) if wanted else ():
+        if sum(map(is_number, _CELL.findall(place.string))) and not place.string.startswith("#"):
+            return (
+                f" '{wanted[0]}' is in the line '{' '.join(place.string.split()):.100}'. To take a "
+                "number from it, say `read: {values: {NAME: PATTERN}}`."
+            )
+    return ""
 
 
 def _ask_for_names(text: str, lines: list[str]) -> str:

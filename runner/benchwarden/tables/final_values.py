@@ -11,7 +11,7 @@ from benchwarden.tables.text import lines_of
 _NUMBER = re.compile(
     r"(?<![^\s=:(])[-+]?(?:\d++\.?\d*+|\.\d++)(?:[eEdD][-+]?\d++)?(?=[\s,;)%]|$)", re.ASCII
 )
-_ASSIGNS = re.compile(r"(?:[=:]|\.\.|\bis)\s*\Z")
+_ASSIGNS = re.compile(r"(?:(?<![<>])=|:|\.\.|\bis)\s*\Z")
 _LAST_PHRASE = re.compile(r".*(?:[,;|]|\S  (?=\s*\w)|\d\] (?=\s*\w))\s*")
 _DATE_OR_TIME = re.compile(r"\d{4}[-/]\d\d[-/]\d\d|\d:\d\d:\d\d")
 _SUMMARY_TITLE = re.compile(
@@ -22,7 +22,6 @@ _SUMMARY_TITLE = re.compile(
     r"|(?<![^\n])[^\w\n]{,80}(?P<alone>average|mean|statistics|variance)(?=[^\w\n]*$)",
     re.IGNORECASE | re.MULTILINE,
 )
-_SUMMARY_WORDS = {"average", "avg", "mean", "std", "fluctuation", "rms", "best", "max", "min"}
 _LINES_BELOW_TITLE = 25
 _LONGEST_LINE = 400
 _LONGEST_NAME = 6  # words
@@ -67,14 +66,6 @@ def final_value(pattern: str, text: str) -> Value:
     return Value(pattern, "last", "|".join(titles) if has_steps and titles else None)
 
 
-def label_for(name: str, labels: list[str]) -> str:
-    """The label that is this name, or else the last one that holds it and is of no summary."""
-    words = name_for(name)
-    holding = [each for each in reversed(labels) if f"_{words}_" in f"_{each}_"]
-    holding.sort(key=lambda each: len(_SUMMARY_WORDS.intersection(each.split("_"))))
-    return words if words in labels else next(iter(holding), "")
-
-
 def name_for(label: str) -> str:
     return "_".join(re.findall(r"[^\W_]+", label.lower())[-_LONGEST_NAME:])
 
@@ -110,7 +101,9 @@ def _labelled(line: str, decimals: int) -> Iterator[tuple[str, str]]:
         is_list = following and not line[start : following[0].start()].strip(" \t,;")
         is_alone = len(numbers) == 1 and label[-1].isspace()
         is_alone = is_alone and re.search(rf"\.\d{{{decimals}}}", number[0]) is not None
-        if (_ASSIGNS.search(label) or is_alone) and not is_list:
+        # In `lnL(steps: 23): -1.5`, the number in brackets is not that of lnL.
+        is_argument = re.search(r"\w\([^)]*\Z", line[: number.start()])
+        if (_ASSIGNS.search(label) or is_alone) and not (is_list or is_argument):
             before = rf"{opening}.*[\s,;|]{words}" if at else opening
             end = line[start : start + 1].strip()
             yield label, before + sign + (r"\s*" if sign else r"\s+") + _capture(end)

@@ -6,6 +6,9 @@ from string import ascii_letters
 
 TRUTH = {"true": 1.0, "false": 0.0}
 
+NOT_GIVEN = ("", "NA", "N/A")
+"""In a column of numbers, `missing: skip` leaves out the rows with these."""
+
 _STARTS_NO_NUMBER = frozenset(ascii_letters) - set("nNiI")  # but nan and inf are numbers
 _TO_ASCII = str.maketrans("−–‐‑－＋．０１２３４５６７８９", "-----+.0123456789")
 # Fortran drops the letter from an exponent of three digits. Without the point, 1-100 is a range.

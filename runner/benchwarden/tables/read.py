@@ -11,7 +11,17 @@ from benchwarden.compression import decompressed
 from benchwarden.errors import UserError
 from benchwarden.tables.builder import JOINER, Names, TableError, TooFewCells, shared_names
 from benchwarden.tables.column_units import units_in_lines
-from benchwarden.tables.formats import amber, lammps, mesa, picard, vina, xlsx, xvg
+from benchwarden.tables.formats import (
+    amber,
+    gromacs,
+    lammps,
+    mesa,
+    picard,
+    sextractor,
+    vina,
+    xlsx,
+    xvg,
+)
 from benchwarden.tables.formats.array_columns import ArrayReader, read_arrays
 from benchwarden.tables.formats.declared import has_declared_layout, text_sections
 from benchwarden.tables.formats.delimited import read_delimited
@@ -40,8 +50,10 @@ _PROGRAMS = (
     ("Mbytes", lammps.LOG, lammps.log_sections),
     ("Number-of-", lammps.BLOCKS, lammps.block_sections),
     (" NSTEP =", amber.SIGNATURE, amber.sections),
+    ("Energies (kJ/mol)", gromacs.SIGNATURE, gromacs.sections),
     ("affinity", vina.SIGNATURE, vina.sections),
     ("## ", picard.SIGNATURE, picard.sections),
+    ("", sextractor.SIGNATURE, sextractor.sections),
     ("", mesa.SIGNATURE, mesa.sections),
 )
 

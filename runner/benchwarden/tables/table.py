@@ -8,7 +8,14 @@ from itertools import chain, repeat
 from benchwarden.tables.builder import JOINER, Block, Builder, Names, TableError, storable, text_of
 from benchwarden.tables.limits import MAX_RECORD_CELLS, MAX_RECORDS, MAX_TABLE_BYTES
 from benchwarden.tables.names import find_name, folded
-from benchwarden.tables.numbers import TRUTH, is_missing, marks_in, parse_number, with_point
+from benchwarden.tables.numbers import (
+    NOT_GIVEN,
+    TRUTH,
+    is_missing,
+    marks_in,
+    parse_number,
+    with_point,
+)
 from benchwarden.words import suggestion
 
 SAMPLE_KEYS = ("commit", "variant", "target", "draw", "sample")
@@ -71,7 +78,9 @@ class Table:
                 pass
         marks = self._marks(cells, self._all_marks)
         return [
-            math.nan if may_be_empty and not cell else self._number(cell, marks, index, row)
+            math.nan
+            if may_be_empty and cell in NOT_GIVEN
+            else self._number(cell, marks, index, row)
             for row, cell in enumerate(cells)
         ]
 
@@ -87,11 +96,13 @@ class Table:
                     row[index] = with_point(row[index], marks) or row[index]
                 yield row
 
-    def having(self, names: Iterable[str]) -> "Table":
-        """The table without the rows in which one of these columns is empty."""
-        builder, indexes = Builder(self.source), list(map(self._index, names))
+    def having(self, numbers: Iterable[str], texts: Iterable[str] = ()) -> "Table":
+        """The table without the rows in which one of these columns has no value."""
+        builder = Builder(self.source)
+        of_numbers, of_texts = list(map(self._index, numbers)), list(map(self._index, texts))
         for row, cells in enumerate(self.rows()):
-            if all(cells[index] for index in indexes):
+            has_numbers = all(cells[index] not in NOT_GIVEN for index in of_numbers)
+            if has_numbers and all(cells[index] for index in of_texts):
                 builder.add(self.names, cells, self.line(row))
         return Table(self.source, *builder.finish(), usual_mark=self._usual_mark)
 

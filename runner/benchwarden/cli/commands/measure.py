@@ -31,6 +31,7 @@ def measure(
     from benchwarden.tables.arrays import TableFrame
     from benchwarden.tables.builder import TableError
     from benchwarden.tables.limits import MAX_TABLE_BYTES
+    from benchwarden.tables.options import Take
     from benchwarden.tables.read import parse_table
     from benchwarden.tables.text import read_bytes
 
@@ -41,7 +42,7 @@ def measure(
     try:
         table = parse_table(data, str(file), declared.options)
         if declared.missing == "skip" or declared.is_suite:
-            table = table.having([*bound.numeric_columns, *bound.text_columns])
+            table = table.having(bound.numeric_columns, bound.text_columns)
         rows: Frame = TableFrame(table)
         if where:
             rows = Subset(rows, meeting(where, rows).nonzero()[0])
@@ -49,7 +50,9 @@ def measure(
     except Undefined as reason:
         raise UserError(f"{name} has no value: {reason}.", file) from None
     except TableError as error:
-        error.problem += advice(error, data, declared.options, bound.numeric_columns)
+        # Any measure but the mean would be pointless for one value.
+        take: Take = "last" if name == "mean" else "all"
+        error.problem += advice(error, data, declared.options, bound.numeric_columns, take=take)
         raise
     settings = " ".join(f"{key}={setting}" for key, setting in bound.options.items())
     print(printable(f"{name} of {counted(len(rows), 'row')}, with {settings}"))

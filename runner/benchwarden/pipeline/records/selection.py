@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchwarden.definitions.metrics import Derived, Metric
+from benchwarden.definitions.metrics import Derived, Metric, underlying
 from benchwarden.errors import UserError
 from benchwarden.pipeline.records.rows import Part, Rows, meeting
 from benchwarden.tables.arrays import Positions, Slice, Slicer
+from benchwarden.tables.numbers import NOT_GIVEN
 from benchwarden.tables.table import Table
 
 Whole = Callable[[], list[Part]]
@@ -53,10 +54,12 @@ class RowSelection:
         return self._known[key]
 
     def _filled(self, metric: Metric, part: Part) -> Part:
-        part = _sliced(part)
+        part, measured = _sliced(part), metric.measure.numeric_columns if metric.measure else ()
+        numbers = {name for each in measured for name in underlying(each, self._derived)}
         for name in metric.inputs(self._derived) if metric.skips_empty else ():
             if part.own_column(name):
-                has_value = np.fromiter(map(bool, part.text(name)), np.bool_)
+                lacking = NOT_GIVEN if name in numbers else ("",)
+                has_value = np.fromiter((e not in lacking for e in part.text(name)), np.bool_)
                 part = _with_rows(part, np.flatnonzero(has_value))
         if metric.where:
             meets = meeting(metric.where, Rows([part], self._derived))
