@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import fields, replace
-from itertools import groupby, islice
+from itertools import chain, groupby, islice
 from typing import Any
 
 from benchwarden.compression import decompressed
@@ -22,7 +22,7 @@ from benchwarden.tables.formats.lines import content_lines
 from benchwarden.tables.formats.sections import NoTableChosen, Section
 from benchwarden.tables.formats.values import spans_of
 from benchwarden.tables.limits import MAX_DEPTH, MAX_LINES_ABOVE
-from benchwarden.tables.named_values import pattern_for, places_of
+from benchwarden.tables.named_values import named_value, places_of
 from benchwarden.tables.numbers import NOT_GIVEN, is_number
 from benchwarden.tables.options import UNDECLARED, ReadOptions, Take, Value
 from benchwarden.tables.patterns import PatternTooSlow
@@ -36,6 +36,7 @@ _MOST_TRIED = 12
 _MOST_TABLES = 5_000
 _LINES_TO_FIRST_ROW = 6
 _LIKE_A_NUMBER = r"([-+.\d*]\S*|(?i:nan|inf)\S*)"
+_SEVERAL_NUMBERS = re.compile(r"' is '[-+.]*\d[^\s,]* +[-+.]*\d")
 _CELL = re.compile(r"[^\s,;|]+")
 
 
@@ -67,7 +68,8 @@ def advice(
         is_declared = has_declared_layout(options) or options.values or options.path
         if not is_declared and "one number in every row" not in error.problem:
             return _header_note(text, options) + _proposal(text, options, wanted, take)
-        return "" if is_declared else _proposal(text, options, wanted, take, only_tables=True)
+        has_several = bool(_SEVERAL_NUMBERS.search(error.problem))
+        return "" if is_declared else _proposal(text, options, wanted, take, not has_several)
     return ""
 
 
@@ -221,6 +223,15 @@ def _candidates(
             value = json.JSONDecoder().raw_decode(text.lstrip())[0]
             yield from (ReadOptions(path=path) for path in _paths(value, wanted[0], ()) if path)
         return
+    labels = {name: found for name in wanted if (found := named_value(name, lines))}
+    patterns = {n: e.pattern for n, e in labels.items()} if len(labels) == len(set(wanted)) else {}
+    ways = [_by_header(lines, wanted), _by_patterns(patterns, text, take)]
+    # Where a log has both, the table holds the iterations, and the label gives their result.
+    is_labelled = patterns and take == "last" and labels[wanted[0]].is_plain
+    yield from chain(*(ways[::-1] if is_labelled else ways))
+
+
+def _by_header(lines: list[str], wanted: Sequence[str]) -> Iterator[ReadOptions]:
     headers = {}
     for at in (at for at, line in enumerate(lines) if _place_of(wanted[0], line)):
         below = lines[at + 1 : at + 1 + _LINES_TO_FIRST_ROW]
@@ -232,14 +243,13 @@ def _candidates(
             yield ReadOptions(header=pattern, columns=names)
         elif not any(map(is_number, _CELL.findall(line))):
             yield ReadOptions(header=None if line is lines[0] else pattern, row_names=True)
-    patterns = {name: found for name in wanted if (found := pattern_for(name, lines))}
-    if len(patterns) == len(set(wanted)):
-        values = {name: final_value(each, text) for name, each in patterns.items()}
+
+
+def _by_patterns(patterns: dict[str, str], text: str, take: Take) -> Iterator[ReadOptions]:
+    # Among all matches, the label may also stand before a word, such as its unit.
+    for capture in (r"(\S+)", _LIKE_A_NUMBER)[: 1 + (take == "all")] if patterns else ():
+        values = {n: final_value(p.replace(r"(\S+)", capture), text) for n, p in patterns.items()}
         yield ReadOptions(values={n: each._replace(take=take) for n, each in values.items()})
-        if take == "all":  # the label may also stand before a word, such as its unit
-            narrower = {n: p.replace(r"(\S+)", _LIKE_A_NUMBER) for n, p in patterns.items()}
-            values = {name: final_value(each, text) for name, each in narrower.items()}
-            yield ReadOptions(values={n: each._replace(take=take) for n, each in values.items()})
 
 
 def _is_data(line: str) -> bool:

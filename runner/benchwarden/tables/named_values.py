@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from benchwarden.tables.final_values import as_pattern
@@ -16,61 +17,69 @@ _AFTER_NAME = re.compile(
 )
 _BEFORE_NAME = re.compile(rf"\s*{_NUMBER}(?P<between>%?(?: \+ \d+)?\s+)")
 _PHRASE = re.compile(r".*(?:[,;|(\[{]|\S  |\d\S*\s|[=:]\s)\s*|\s*")
-_SUMMARY_WORDS = re.compile(r"(?i)\b(average|avg|mean|std|fluctuation|rms|best|max|min|initial)\b")
+_OF_ANOTHER_NUMBER = re.compile(
+    r"(?i)\b(average|avg|mean|std|fluctuation|rms|best|max|min|initial|previous"
+    r"|delta|change|difference|threshold|tolerance)\b"
+)
 _WORD = re.compile(r"[^\W\d_]\w*")
 _MOST_WORDS_BETWEEN = 3
 _LONGEST_LINE = 400
 _MOST_LINES = 20_000
 
 
-class _Found(NamedTuple):
+class NamedValue(NamedTuple):
     doubts: tuple[int, ...]
     """The reasons to think that another number is meant, the gravest first."""
     pattern: str
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether the name alone is the label."""
+        return not any(self.doubts)
 
-def pattern_for(name: str, lines: list[str]) -> str | None:
+
+def named_value(name: str, lines: list[str]) -> NamedValue | None:
     """Of the lines that fit the name equally well, the last one counts."""
     found = (each for place in places_of(name, lines) for each in _values_at(name, place))
-    best = min(found, key=lambda each: each.doubts, default=None)
-    return best.pattern if best else None
+    return min(found, key=lambda each: each.doubts, default=None)
 
 
 def places_of(name: str, lines: list[str]) -> Iterator[re.Match[str]]:
-    """Where the name's words stand, from the last line up."""
-    words = r"[\W_]{1,12}".join(re.findall(r"[^\W_]+", name)) or "(?!)"
-    pattern = re.compile(rf"(?i)(?<![^\W_]){words}(?![^\W_])")
+    """Where the name stands, from the last line up. Its words may be joined in any way."""
+    parts = re.findall(r"[^\W_]+|[^\w\s]", name)
+    words = r"[\s_-]{0,12}".join(map(re.escape, parts)) or "(?!)"
+    pattern = re.compile(rf"(?i)(?<![^\W_]){words}(?!(?<=\w)[^\W_])")
     short = (line for line in reversed(lines) if len(line) <= _LONGEST_LINE)
-    places = (place for line in short for place in pattern.finditer(line))
-    return (place for place, _ in zip(places, range(_MOST_LINES), strict=False))
+    return islice((place for line in short for place in pattern.finditer(line)), _MOST_LINES)
 
 
-def _values_at(name: str, place: re.Match[str]) -> Iterator[_Found]:
+def _values_at(name: str, place: re.Match[str]) -> Iterator[NamedValue]:
     line = place.string
-    before, is_other_case = line[: place.start()], place[0].replace(" ", "_") not in _forms(name)
+    before, is_other_case = line[: place.start()], _plain(place[0]) != _plain(name)
     if after := _AFTER_NAME.match(line, place.end()):
         gap = re.sub(_BRACKETS, "", after["gap"])
         words = len(_WORD.findall(gap))
         is_sure = re.search(r"[=:]|\.\.|\bis\b", gap) or re.search(r"\.\d", after["number"])
         if after["gap"] and words <= _MOST_WORDS_BETWEEN and (is_sure or not words):
             phrase = _PHRASE.sub("", before, count=1)
-            is_summary = bool(_SUMMARY_WORDS.search(f"{phrase} {gap}".replace("_", " ")))
+            around = f"{re.split('[0-9=]', before)[0]} {phrase} {gap}".replace("_", " ")
+            is_other = bool(_OF_ANOTHER_NUMBER.search(around))
             others = words + len(_WORD.findall(phrase))
-            doubts = (not is_sure, is_summary, bool(others), is_other_case, words)
+            doubts = (not is_sure, is_other, bool(others), is_other_case, words)
             label = as_pattern(phrase + place[0]) + _as_gap(after["gap"])
             opening = _opening(before.removesuffix(phrase))
-            yield _Found(doubts, opening + label + _capture(after["end"]))
+            yield NamedValue(doubts, opening + label + _capture(after["end"]))
     elif count := _BEFORE_NAME.fullmatch(before):
         rest = line[place.end() :].partition("(")[0]
         between = re.sub(
             r"\d+", r"\\d+", re.sub(r"\s+", r"\\s+", count["between"].replace("+", r"\+"))
         )
         pattern = rf"^\s*([^\s%]+){between}{as_pattern(place[0] + rest)}"
-        yield _Found((False, False, bool(rest.strip()), is_other_case, 0), pattern)
+        yield NamedValue((False, False, bool(rest.strip()), is_other_case, 0), pattern)
 
 
-def _forms(name: str) -> tuple[str, str]:
-    return name, name.replace(" ", "_")
+def _plain(name: str) -> str:
+    return re.sub(r"[\s_-]", "", name)
 
 
 def _opening(text: str) -> str:
