@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import fields, replace
-from itertools import chain, groupby, islice
+from itertools import chain, groupby, islice, takewhile
 from typing import Any
 
 from benchwarden.compression import decompressed
@@ -22,7 +22,8 @@ from benchwarden.tables.formats.lines import content_lines
 from benchwarden.tables.formats.sections import NoTableChosen, Section
 from benchwarden.tables.formats.values import spans_of
 from benchwarden.tables.limits import MAX_DEPTH, MAX_LINES_ABOVE
-from benchwarden.tables.named_values import named_value, places_of
+from benchwarden.tables.named_values import LIKE_A_NUMBER, named_value, places_of, tagged_column
+from benchwarden.tables.names import find_name
 from benchwarden.tables.numbers import NOT_GIVEN, is_number
 from benchwarden.tables.options import UNDECLARED, ReadOptions, Take, Value
 from benchwarden.tables.patterns import PatternTooSlow
@@ -35,7 +36,9 @@ _START_OF_LARGE = 100_000  # characters
 _MOST_TRIED = 12
 _MOST_TABLES = 5_000
 _LINES_TO_FIRST_ROW = 6
-_LIKE_A_NUMBER = r"([-+.\d*]\S*|(?i:nan|inf)\S*)"
+_COLUMN_NUMBER = re.compile(
+    r"(?i)(?<![^\s#])(?:col(?:umn)? ?)?[\[(]?(\d{1,3})(?:[\])][=:]?|[:=]|\. )"
+)
 _SEVERAL_NUMBERS = re.compile(r"' is '[-+.]*\d[^\s,]* +[-+.]*\d")
 _CELL = re.compile(r"[^\s,;|]+")
 
@@ -206,7 +209,7 @@ def _what_is_taken(value: Value, text: str) -> str:
     line, number = text[before.rfind("\n") + 1 :].partition("\n")[0], before.count("\n") + 1
     said = f"{found[-1]:.40} from line {number} ('{' '.join(line.split()):.100}')"
     if value.take == "all":
-        said = f"{counted(len(found), 'value')}, up to {said}"
+        said = f"{counted(len(found), 'value')}, of which the last is {said}"
     elif len(set(found)) > 1:
         said += f", the last of {len(found):,} matches. The one before is {found[-2]:.40}"
         said += ", and `take: all` gives them all"
@@ -228,7 +231,23 @@ def _candidates(
     ways = [_by_header(lines, wanted), _by_patterns(patterns, text, take)]
     # Where a log has both, the table holds the iterations, and the label gives their result.
     is_labelled = patterns and take == "last" and labels[wanted[0]].is_plain
+    yield from _by_numbered_names(lines, wanted)
     yield from chain(*(ways[::-1] if is_labelled else ways))
+    columns = {name: found for name in wanted if (found := tagged_column(name, lines))}
+    if len(columns) == len(set(wanted)):
+        yield ReadOptions(values={name: Value(each, "all") for name, each in columns.items()})
+
+
+def _by_numbered_names(lines: list[str], wanted: Sequence[str]) -> Iterator[ReadOptions]:
+    """Comments may number the columns, as in `# 1:x 2:y` or `# [1]=x`, on one line or several."""
+    comments = takewhile(lambda line: line[:1] in ("#", ""), lines[:MAX_LINES_ABOVE])
+    names: list[str] = []
+    for line in comments:
+        _, *parts = _COLUMN_NUMBER.split(line)
+        for number, name in zip(parts[::2], parts[1::2], strict=True):
+            names = [*names, name.strip()] if int(number) == len(names) + 1 else names
+    if len(set(names)) == len(names) and all(find_name(each, names) for each in wanted):
+        yield ReadOptions(columns=tuple(names))
 
 
 def _by_header(lines: list[str], wanted: Sequence[str]) -> Iterator[ReadOptions]:
@@ -247,7 +266,7 @@ def _by_header(lines: list[str], wanted: Sequence[str]) -> Iterator[ReadOptions]
 
 def _by_patterns(patterns: dict[str, str], text: str, take: Take) -> Iterator[ReadOptions]:
     # Among all matches, the label may also stand before a word, such as its unit.
-    for capture in (r"(\S+)", _LIKE_A_NUMBER)[: 1 + (take == "all")] if patterns else ():
+    for capture in (r"(\S+)", LIKE_A_NUMBER)[: 1 + (take == "all")] if patterns else ():
         values = {n: final_value(p.replace(r"(\S+)", capture), text) for n, p in patterns.items()}
         yield ReadOptions(values={n: each._replace(take=take) for n, each in values.items()})
 

@@ -6,6 +6,9 @@ from itertools import islice
 from typing import NamedTuple
 
 from benchwarden.tables.final_values import as_pattern
+from benchwarden.tables.numbers import is_number
+
+LIKE_A_NUMBER = r"([-+.\d*]\S*|(?i:[-+]?(?:nan|inf(?:inity)?))(?!\S))"
 
 _NUMBER = r"[-+]?+(?:\d++(?:\.\d++|\.(?![^\s,]))?+|\.\d++)(?:[eEdD][-+]?\d++)?+"
 _BRACKETS = r"\([^()]*+\)|\[[^\[\]]*+\]"
@@ -24,6 +27,7 @@ _OF_ANOTHER_NUMBER = re.compile(
 _WORD = re.compile(r"[^\W\d_]\w*")
 _MOST_WORDS_BETWEEN = 3
 _LONGEST_LINE = 400
+_LINES_TO_FIRST_ROW = 3
 _MOST_LINES = 20_000
 
 
@@ -42,6 +46,20 @@ def named_value(name: str, lines: list[str]) -> NamedValue | None:
     """Of the lines that fit the name equally well, the last one counts."""
     found = (each for place in places_of(name, lines) for each in _values_at(name, place))
     return min(found, key=lambda each: each.doubts, default=None)
+
+
+def tagged_column(name: str, lines: list[str]) -> str | None:
+    """A pattern for a column whose rows start with a tag, such as `ENERGY:`, among other lines."""
+    for at in islice((at for at, line in enumerate(lines) if name in line), _MOST_LINES):
+        names = lines[at].split()
+        if names.count(name) != 1 or not (place := names.index(name)) or any(map(is_number, names)):
+            continue
+        for cells in map(str.split, lines[at + 1 : at + 1 + _LINES_TO_FIRST_ROW]):
+            tag = len(cells) == len(names) and re.match(r"\D+:", cells[0])
+            if tag and all(map(is_number, cells[1:])):
+                before, after = (rf"(?: +\S+){{{n}}}" for n in (place - 1, len(names) - place - 1))
+                return rf"^ *{as_pattern(tag[0])}\S*{before} +{LIKE_A_NUMBER}{after} *$"
+    return None
 
 
 def places_of(name: str, lines: list[str]) -> Iterator[re.Match[str]]:

@@ -23,6 +23,7 @@ def measure(
 ) -> None:
     """Print one measure of a table, at full precision, as the last line."""
     from benchwarden.definitions.reading import read_option
+    from benchwarden.execution.array_tables.client import RemoteArrays
     from benchwarden.pipeline.records.rows import meeting
     from benchwarden.science.expressions import parse
     from benchwarden.science.frame import Frame, Subset, Undefined
@@ -39,8 +40,9 @@ def measure(
     where = parse(options.pop("where")) if "where" in options else None
     bound = bind(name, options)
     data = read_bytes(file, MAX_TABLE_BYTES)
+    arrays = RemoteArrays(None)  # a damaged file can hang a library beyond the reach of Ctrl-C
     try:
-        table = parse_table(data, str(file), declared.options)
+        table = parse_table(data, str(file), declared.options, arrays)
         if declared.missing == "skip" or declared.is_suite:
             table = table.having(bound.numeric_columns, bound.text_columns)
         rows: Frame = TableFrame(table)
@@ -52,8 +54,10 @@ def measure(
     except TableError as error:
         # Any measure but the mean would be pointless for one value.
         take: Take = "last" if name == "mean" else "all"
-        error.problem += advice(error, data, declared.options, bound.numeric_columns, take=take)
+        error.problem += advice(error, data, declared.options, bound.numeric_columns, arrays, take)
         raise
+    finally:
+        arrays.close()
     settings = " ".join(f"{key}={setting}" for key, setting in bound.options.items())
     print(printable(f"{name} of {counted(len(rows), 'row')}, with {settings}"))
     if remark:
