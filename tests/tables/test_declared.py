@@ -198,6 +198,7 @@ def refusal(text, column, read=""):
         ("# 1:l  2:TT\n2 3\n3 1\n", "TT", [3, 1]),
         ("# 1: Time step\n# 2: RMS speed (m/s)\n# 3: x\n0 3 5\n1 1 5\n", "RMS speed (m/s)", [3, 1]),
         ("Info: a\nTITLE: n T p\n\nE: 0 3.0 5\nInfo: 1 2 b\nE: 1 1.0 5\n", "T", [3, 1]),
+        ("# n | Real Time [s] | T [K] | x\n 0  1 3 7\n 1  2 1 7\n", "T [K]", [3, 1]),
         (f"{LOG}The solve took 1.5s\n", "took", [1.5]),
         (f"{LOG}The error is 0.25.\n", "error", [0.25]),
         (f'{LOG}<run id="3" drift="0.5"/>\n', "drift", [0.5]),
@@ -227,6 +228,14 @@ def test_rows_that_say_that_they_have_no_value_can_be_skipped():
     text = "t e\n0 N/A\n1 3\n"
     assert "`read: {missing: skip}`" in refusal(text, "e")
     assert table(text, "").having(["e"]).numbers("e") == [3]
+
+
+def test_a_proposed_pattern_also_fits_another_days_log():
+    text = f"{LOG}Date:  Tue, 20 Jan 2026   Deviance:  1.5  2.5\n"
+    said = refusal(text, "Deviance")
+    proposed = re.search("`(read: .*?)`", said)[1]
+    assert table(text.replace("Tue, 20", "Wed, 21"), proposed).numbers("Deviance") == [1.5]
+    assert "the first of several numbers" in said
 
 
 def test_a_proposal_says_what_it_leaves_out():

@@ -36,6 +36,7 @@ _START_OF_LARGE = 100_000  # characters
 _MOST_TRIED = 12
 _MOST_TABLES = 5_000
 _LINES_TO_FIRST_ROW = 6
+_WIDEST_OVERHANG = 10  # characters by which an aligned header may be longer or shorter than a row
 _COLUMN_NUMBER = re.compile(
     r"(?i)(?<![^\s#])(?:col(?:umn)? ?)?[\[(]?(\d{1,3})(?:[\])][=:]?|[:=]|\. )"
 )
@@ -213,6 +214,8 @@ def _what_is_taken(value: Value, text: str) -> str:
     elif len(set(found)) > 1:
         said += f", the last of {len(found):,} matches. The one before is {found[-2]:.40}"
         said += ", and `take: all` gives them all"
+    if any(map(is_number, text[spans[-1][1] :].partition("\n")[0].split()[:1])):
+        said += r". That is the first of several numbers: for the next, put \S+\s+ before the group"
     return said + ". `skip_after` leaves out the summaries" * bool(value.skip_after)
 
 
@@ -233,9 +236,9 @@ def _candidates(
     is_labelled = patterns and take == "last" and labels[wanted[0]].is_plain
     yield from _by_numbered_names(lines, wanted)
     yield from chain(*(ways[::-1] if is_labelled else ways))
-    columns = {name: found for name in wanted if (found := tagged_column(name, lines))}
+    columns = {name: each for name in wanted if (each := tagged_column(name, lines))}
     if len(columns) == len(set(wanted)):
-        yield ReadOptions(values={name: Value(each, "all") for name, each in columns.items()})
+        yield ReadOptions(values={name: Value(columns[name], "all") for name in columns})
 
 
 def _by_numbered_names(lines: list[str], wanted: Sequence[str]) -> Iterator[ReadOptions]:
@@ -302,18 +305,21 @@ def _header_pattern(line: str, name: str) -> str:
 
 
 def _names_by_position(header: str, row: str, wanted: Sequence[str]) -> tuple[str, ...]:
-    """Each wanted name goes to the one cell that stands below it, in columns of a fixed width."""
-    cells = list(_CELL.finditer(row))
-    names, words = list(_numbered(len(cells))), list(_CELL.finditer(header))
-    is_named = (any(w.start() < c.end() and c.start() < w.end() for w in words) for c in cells)
-    if 2 * sum(is_named) <= len(cells) or any(is_number(each[0]) for each in words):
+    """The header's names if there is one for each cell, or else the wanted ones by their place."""
+    cells, words = list(_CELL.finditer(row)), list(_CELL.finditer(header))
+    if any(is_number(each[0]) for each in words):
         return ()  # it is no header, but a note that has the name in it
+    if "|" in header:
+        listed = tuple(each.strip() for each in header.strip("#| ").split("|"))
+        return listed if len(set(listed)) == len(listed) == len(cells) else ()
+    is_named = (any(w.start() < c.end() and c.start() < w.end() for w in words) for c in cells)
+    is_as_wide = abs(words[-1].end() - cells[-1].end()) <= _WIDEST_OVERHANG
+    if "\t" in row or "  " not in row or 2 * sum(is_named) <= len(cells) or not is_as_wide:
+        return ()
+    names = list(_numbered(len(cells)))
     for name in wanted:
-        if "\t" in row or "  " not in row or not (place := _place_of(name, header)):
-            return ()
-        below = [
-            at for at, c in enumerate(cells) if c.start() < place.end() > place.start() < c.end()
-        ]
+        start, end = place.span() if (place := _place_of(name, header)) else (0, 0)
+        below = [at for at, cell in enumerate(cells) if cell.start() < end and start < cell.end()]
         if len(below) != 1:
             return ()
         names[below[0]] = name

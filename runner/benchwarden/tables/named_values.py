@@ -24,6 +24,10 @@ _OF_ANOTHER_NUMBER = re.compile(
     r"(?i)\b(average|avg|mean|std|fluctuation|rms|best|max|min|initial|previous"
     r"|delta|change|difference|threshold|tolerance)\b"
 )
+_VARYING = re.compile(
+    r"\S*\d|(?<!\S)[.~]*/|\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun"
+    r"|Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)\b"
+)
 _WORD = re.compile(r"[^\W\d_]\w*")
 _MOST_WORDS_BETWEEN = 3
 _LONGEST_LINE = 400
@@ -101,8 +105,8 @@ def _plain(name: str) -> str:
 
 
 def _opening(text: str) -> str:
-    """A pattern for what precedes the label. From its first digit on, that differs by line."""
-    steady = re.split(r"\S*\d", text, maxsplit=1)[0]
+    """A pattern for what precedes the label. From a number, path or date on, that varies."""
+    steady = _VARYING.split(text, maxsplit=1)[0]
     if steady == text:
         return rf"^\s*{as_pattern(text)}\s*" if text.strip() else r"^\s*"
     return rf"^\s*{as_pattern(steady)}.*(?<![\w/.-])" if steady.strip() else r"(?<![\w/.-])"
