@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 BENCHMARKS := study acceptances calibration_study compare_speed reader_fuzz custom_measure lj_bisect overhead \
-	timings many_tests workdir environments sandbox scale memory large_files first_use packed_jobs model_inspection app_burst app_faults month dashboard
+	timings many_tests workdir environments sandbox scale memory large_files first_use packed_jobs model_inspection app_burst app_faults app_idle month dashboard
 
 # Tests start Python a thousand times, which should neither compile anew nor spin idle threads.
 quick test trial: export PYTHONDONTWRITEBYTECODE =

@@ -6,7 +6,7 @@ moment and called again, so it must check the database and GitHub, and do only w
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cached_property
 from typing import TypeVar
@@ -43,8 +43,8 @@ class App:
     clock: Clock
     handlers: Mapping[str, Callable[..., None]]
     """The handler of each kind of task."""
-    periodic: Mapping[str, timedelta]
-    """Tasks without arguments that each repository gets at start-up, and then at this interval."""
+    permission_problems: dict[int, str | None] = field(default_factory=dict)
+    """What each installation has not granted, as the last repair pass saw it."""
 
     @cached_property
     def github(self) -> GitHub:

@@ -55,17 +55,11 @@ def examine(app: App) -> Iterator[Diagnosis]:
 def _registration(app: App) -> Iterator[Diagnosis]:
     info = app.github.app
     yield Diagnosis("ok", f"GitHub knows the App as {info.slug}, of {info.owner}.")
-    if lacking := _missing_permissions(info.permissions):
+    if lacking := manifest.missing_permissions(info.permissions):
         yield Diagnosis("missing", f"The App lacks {lacking}. Grant it in its GitHub settings.")
     if unsubscribed := [event for event in manifest.EVENTS if event not in info.events]:
         events = listing(unsubscribed, limit=10)
         yield Diagnosis("warning", f"The App is not subscribed to {events}. Change its settings.")
-
-
-def _missing_permissions(granted: dict[str, str]) -> str:
-    needed = {name: level for name, (level, _) in manifest.PERMISSIONS.items()}
-    lacking = [name for name in needed if granted.get(name) not in (needed[name], "write")]
-    return listing((f"{name}: {needed[name]}" for name in lacking), limit=10)
 
 
 def _installation(app: App, installation: Installation) -> Iterator[Diagnosis]:
@@ -74,8 +68,8 @@ def _installation(app: App, installation: Installation) -> Iterator[Diagnosis]:
         yield Diagnosis("warning", f"{owner} has installed it, but is not in BENCHWARDEN_OWNERS.")
     elif installation.suspended_at:
         yield Diagnosis("missing", f"{owner} has suspended the App. Lift that in its settings.")
-    elif lacking := _missing_permissions(installation.permissions):
-        yield Diagnosis("missing", f"{owner} has not granted {lacking}. Accept the App's request.")
+    elif problem := manifest.permission_problem(installation):
+        yield Diagnosis("missing", problem)
     else:
         for info in app.github.repositories(installation.id):
             github = RepositoryClient(app.github, installation.id, info.full_name, lambda: None)

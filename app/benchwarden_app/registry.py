@@ -1,4 +1,4 @@
-"""The registry of task handlers, periodic tasks and routers. Add new ones here."""
+"""The registry of task handlers and routers. Add new ones here."""
 
 from collections.abc import Callable
 
@@ -14,9 +14,9 @@ from benchwarden_app.events import branches, buttons, commit_log, labels, pulls,
 from benchwarden_app.scheduling import legs, queue, runs
 from benchwarden_app.store.database import Database
 from benchwarden_app.watches import acceptances, culprits, notifications, sync, verdicts
-from benchwarden_app.web import health, webhook
+from benchwarden_app.web import health, setup, webhook
 
-ROUTERS: list[APIRouter] = [webhook.router, health.router, *routes.ROUTERS]
+ROUTERS: list[APIRouter] = [webhook.router, health.router, setup.router, *routes.ROUTERS]
 _HANDLERS: dict[str, Callable[..., None]] = {
     "accept": buttons.accept,
     "accepted": acceptances.apply_to_breakages,
@@ -47,5 +47,4 @@ _HANDLERS: dict[str, Callable[..., None]] = {
 def open_app(config: Config, clock: Clock) -> App:
     database = Database(config.database_url)
     database.migrate()
-    intervals = {"commits": commit_log.FETCH_EVERY, "repair": config.repair_every}
-    return App(config, database, clock, _HANDLERS, intervals)
+    return App(config, database, clock, _HANDLERS)

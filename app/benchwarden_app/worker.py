@@ -4,7 +4,7 @@ import json
 import logging
 import time
 from collections.abc import Callable, Sequence
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import NoReturn
 
 from sqlalchemy import Connection, delete, select, update
@@ -15,7 +15,8 @@ from benchwarden.errors import BenchwardenError
 from benchwarden.github.transport import Unavailable
 from benchwarden.words import legible
 from benchwarden_app.context import App, RetryLater, Work
-from benchwarden_app.events import inbox, repair
+from benchwarden_app.events import inbox
+from benchwarden_app.events.repair import RepairPass
 from benchwarden_app.events.webhooks import INSTALLATION_EVENTS
 from benchwarden_app.store.queues import QueuedTask
 from benchwarden_app.store.repositories import Repository
@@ -26,14 +27,18 @@ _TASKS_PER_TURN = 20
 _IDLE_SECONDS = 0.5
 _FIRST_RETRY = timedelta(seconds=10)
 _LAST_RETRY = timedelta(minutes=15)
-_MOST_FAILURES = 100
-"""This many retries take about a day. Failures while GitHub is down never end a task."""
+_MOST_FAILURES = 1400
+"""Two weeks of retries, after which GitHub marks an unfinished check as stale.
+
+Failures while GitHub is down never end a task.
+"""
 
 
 class TaskWorker:
     def __init__(self, app: App):
         self._app = app
-        self._due: dict[str, datetime] = {}
+        self._repair_pass = RepairPass(app)
+        self._repair_at = self._retry_at = app.clock.now()
         self.worked_at = app.clock.now()
         """When the worker last finished a task or found none."""
 
@@ -67,33 +72,23 @@ class TaskWorker:
 
     def _find_tasks(self, session: Session) -> bool:
         app, now = self._app, self._app.clock.now()
-        if self._due.get("retry", now) > now:
+        if self._retry_at > now:
             return False
         try:
             events = inbox.read(app, session)
             if events.intersection(INSTALLATION_EVENTS):
-                self._due.pop("installations", None)
-            if self._is_due("installations", app.config.repair_every):
-                repair.discover(app, session)
+                self._repair_at = now
+            if self._repair_at <= now:
+                self._repair_pass.run(session)
+                self._repair_at = now + app.config.repair_every
                 inbox.prune(app, session)
         except BenchwardenError as error:
             session.rollback()
             _log("The App's installations could not be listed", error)
-            self._due.pop("installations", None)
-            self._due["retry"] = now + _FIRST_RETRY
+            self._retry_at = now + _FIRST_RETRY
             return False
-        for kind, every in app.periodic.items():
-            if self._is_due(kind, every):
-                for repository in session.scalars(select(Repository).where(Repository.active)):
-                    Work(app, session, repository).add_task(kind)
         session.commit()
         return bool(events)
-
-    def _is_due(self, name: str, every: timedelta) -> bool:
-        now = self._app.clock.now()
-        if is_due := self._due.get(name, now) <= now:
-            self._due[name] = now + every
-        return is_due
 
     def _next_task(self, session: Session) -> QueuedTask | None:
         due = select(QueuedTask).join(Repository).where(Repository.active)

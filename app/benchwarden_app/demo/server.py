@@ -49,7 +49,6 @@ class Demo:
         config = Config(folder, f"sqlite:///{folder / 'demo.db'}", api_url=local_github.API_URL)
         self._app: App = open_app(replace(config, repair_every=_LOOK_EVERY), Clock())
         self._app.handlers = {**self._app.handlers, **dict.fromkeys(_POSTS, lambda *_, **__: None)}
-        self._app.periodic = dict.fromkeys(self._app.periodic, _LOOK_EVERY)
         self._app.github = self._github = LocalGitHub(config, self._project)
         self.service = self._web_service()
         self._is_filled, self._stopping = False, threading.Event()

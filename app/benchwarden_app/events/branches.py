@@ -28,6 +28,7 @@ def sync(work: Work, name: str, pushed: str | None) -> None:
             work.add_task_once(f"push {name} {commit}", "push", branch=name, head=commit)
     if is_default or group or name in work.settings.branches:
         work.session.merge(StoredBranch(repository_id=work.repository.id, name=name, head=head))
+        work.add_task("commits")
     elif branch:
         work.session.delete(branch)
 

@@ -1,7 +1,6 @@
 """Storing the commits of tracked branches, so that no dashboard page waits for GitHub."""
 
 from collections.abc import Iterator
-from datetime import timedelta
 from itertools import islice
 
 from sqlalchemy import select
@@ -13,7 +12,6 @@ from benchwarden_app.github.payloads import CommitInfo
 from benchwarden_app.store.dashboard import StoredCommit
 from benchwarden_app.store.repositories import StoredBranch
 
-FETCH_EVERY = timedelta(minutes=1)
 _AT_FIRST, _AT_ONCE = 30, 250
 """The most commits fetched at first, and for one push. Each commit costs a request."""
 _MESSAGE_LENGTH = 5000

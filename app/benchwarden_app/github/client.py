@@ -17,6 +17,7 @@ from benchwarden_app.github.payloads import (
     Artifact,
     Comment,
     CommitInfo,
+    Issue,
     IssueEvent,
     PullInfo,
     Tree,
@@ -114,6 +115,14 @@ class RepositoryClient(Client):
         posted = map(Comment.model_validate, self.items(path))
         if not any(each.user == self.bot and each.body.startswith(mark) for each in posted):
             self.write("POST", path, {"body": body})
+
+    def comment_in_issue(self, title: str, mark: str, body: str) -> None:
+        """Open the App's issue of this title with the text, or else comment there, at most once."""
+        own = map(Issue.model_validate, self.items("/issues", creator=self.bot, state="all"))
+        if not (issue := next((each for each in own if each.title == title), None)):
+            self.write("POST", "/issues", {"title": title, "body": body})
+        elif not (issue.body or "").startswith(mark):
+            self.comment_on_pull(issue.number, mark, body)
 
     def tree(self, sha: str, recursive: bool = False) -> Tree:
         query = {"recursive": "1"} if recursive else {}

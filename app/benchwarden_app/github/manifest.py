@@ -1,14 +1,17 @@
 """The permissions and events that the App needs, and its registration on GitHub."""
 
 from benchwarden.github.transport import Call, Connection, Json
+from benchwarden.words import listing
 from benchwarden_app.config import Config, Credentials
+from benchwarden_app.github.payloads import Installation
 
 PERMISSIONS = {
     "actions": ("write", "to start and cancel the workflow, and to fetch its results"),
     "checks": ("write", "to post checks"),
     "pull_requests": ("write", "to comment, and to remove a label that may not stay"),
     "contents": ("read", "to read benchwarden.yml and list tests"),
-    "issues": ("read", "to hear of comments"),
+    "issues": ("write", "to hear of comments, and to notify where a commit takes no comment"),
+    "members": ("read", "to notify a team that is named as @org/team"),
     "merge_queues": ("read", "to hear of merge queues"),
     "metadata": ("read", "to learn who has write permission"),
 }
@@ -17,6 +20,26 @@ EVENTS = [
     *("pull_request", "push", "repository", "workflow_run"),
 ]
 LOGIN_CALLBACK = "/login/callback"
+
+
+def missing_permissions(granted: dict[str, str]) -> str:
+    lacking = (
+        f"{name}: {level} ({why})"
+        for name, (level, why) in PERMISSIONS.items()
+        if granted.get(name) not in (level, "write")
+    )
+    return listing(lacking, limit=10)
+
+
+def permission_problem(installation: Installation) -> str | None:
+    # A person's account has no members, so GitHub does not grant that there.
+    implied = {} if installation.target_type == "Organization" else {"members": "read"}
+    if not (lacking := missing_permissions(installation.permissions | implied)):
+        return None
+    return (
+        f"{installation.owner} has not granted the App {lacking}. Add that in the App's settings "
+        "on GitHub, and have an owner accept its request."
+    )
 
 
 def manifest(config: Config, name: str, here: str) -> dict[str, Json]:

@@ -17,6 +17,9 @@ class RepositoryInfo(BaseModel):
     private: bool
     default_branch: str = ""
     archived: bool = False
+    pushed_at: datetime | None = None
+    open_issues_count: int = 0
+    """Pull requests count too."""
 
     @property
     def owner(self) -> str:
@@ -26,6 +29,7 @@ class RepositoryInfo(BaseModel):
 class Installation(BaseModel):
     id: int
     owner: str = Field(default="", validation_alias=AliasPath("account", "login"))
+    target_type: str = "Organization"
     permissions: dict[str, str] = {}
     suspended_at: datetime | None = None
 
@@ -80,6 +84,12 @@ class Comment(BaseModel):
     user: Login
     body: str = ""
     created_at: datetime
+
+
+class Issue(BaseModel):
+    number: int
+    title: str
+    body: str | None = None
 
 
 class WorkflowRun(BaseModel):

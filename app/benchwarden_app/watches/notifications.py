@@ -62,14 +62,15 @@ def notify(
 
 
 def comment_on_commit(work: Work, commit: str, mark: str, body: str) -> None:
-    """Comment on a commit, or on its pull request if GitHub refuses comments on commits."""
+    """Comment on a commit, or if GitHub refuses that, on its pull request or in an issue."""
     github = work.github
     try:
         github.comment_on_commit(commit, mark, body)
     except Refused:
-        if not (pull := github.merged_as(commit)):
-            raise
-        github.comment_on_pull(pull.number, mark, body)
+        if pull := github.merged_as(commit):
+            github.comment_on_pull(pull.number, mark, body)
+        else:
+            github.comment_in_issue(f"Scientific tests of commit {commit[:7]}", mark, body)
 
 
 def _is_handle(who: str) -> bool:

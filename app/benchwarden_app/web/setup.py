@@ -1,4 +1,4 @@
-"""The set-up pages, which are served only until the App is registered."""
+"""The set-up pages. Once the App is registered, only the last one is served."""
 
 import hmac
 import json
@@ -6,12 +6,14 @@ import re
 import secrets
 import tempfile
 from collections.abc import Callable
+from pathlib import Path
 
 from fastapi import APIRouter, Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from benchwarden.errors import BenchwardenError
+from benchwarden.github.templates import installed_action
 from benchwarden_app.config import Config, Credentials
 from benchwarden_app.github import manifest
 
@@ -26,6 +28,18 @@ _HEADERS = {
 }
 _NAME_LENGTH = 34
 """GitHub's limit for the name of an App."""
+_LAST_PAGE = "/setup/done"
+
+router = APIRouter(include_in_schema=False)
+
+
+@router.get(_LAST_PAGE)
+def next_steps(request: Request) -> HTMLResponse:
+    """The last page on a reload. Anyone can open it, so it names no file."""
+    try:
+        return _last_page(request.app.state.app.github.app.html_url, file=None)
+    except BenchwardenError:
+        return _page("unavailable", 502)
 
 
 class Setup:
@@ -41,7 +55,7 @@ class Setup:
         self.router = APIRouter(include_in_schema=False)
         for path in ("/", "/setup"):
             self.router.get(path)(self._begin)
-        self.router.get("/setup/done")(self._finish)
+        self.router.get(_LAST_PAGE)(self._finish)
 
     def _begin(self, request: Request, token: str = "", owner: str | None = None) -> HTMLResponse:
         if not self._admits(token, self.token):
@@ -71,10 +85,14 @@ class Setup:
             return _page("failed", 502, problem=str(error).replace(code, "CODE"))
         file = self.credentials.save(self._config.credentials_file)
         self._on_registered()
-        return _page("done", app_url=app_url, file=file, usual=self._config.credentials_file)
+        return _last_page(app_url, file=file, usual=self._config.credentials_file)
 
     def _admits(self, given: str, secret: str) -> bool:
         return not self.credentials and hmac.compare_digest(given.encode(), secret.encode())
+
+
+def _last_page(app_url: str, **key: Path | None) -> HTMLResponse:
+    return _page("done", 200, app_url=app_url, action=installed_action(), **key)
 
 
 def _page(step: str, status: int = 200, **values: object) -> HTMLResponse:

@@ -7,9 +7,10 @@ from benchwarden.github.transport import Connection
 from benchwarden_app.worker import TaskWorker
 from tests.support.github import runners
 from tests.support.github.actions_routes import WorkflowRun
+from tests.support.github.people import People
 from tests.support.github.server import DROP, TOKEN
 from tests.support.github.workflow import LABEL
-from tests.support.story import ROLL_UP
+from tests.support.story import FILES, ROLL_UP
 
 
 class Killed(BaseException):
@@ -68,6 +69,32 @@ def test_a_pass_over_a_quiet_repository_costs_the_same_however_many_pull_request
         costs.append(len(story.github.requests))
 
     assert costs[0] == costs[1] < 10
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_idle_repositories_take_turns_and_a_push_or_a_label_is_still_found_at_once(story, github):
+    story.webhooks_arrive = False
+    others = [github.add_repository(f"acme/idle{number}") for number in range(30)]
+    for repo in others:
+        People(github, repo).push(FILES)
+        github.app.install(repo)
+    pull = story.open_pull()
+    story.wait(steps=2, hours=2)
+    polled = []
+    for _ in range(3):
+        github.requests.clear()
+        story.wait(minutes=5)
+        polled.append({each for each in github.requests if each.endswith("/pulls")})
+
+    assert list(map(len, polled)) == [12, 12, 12]
+    assert len(set().union(*polled)) == 31
+
+    story.label(pull)
+    for repo in others[::2]:
+        People(github, repo).push({"benchwarden.yml": "branches: {main: {on_push: [lj]}}"})
+    story.wait(minutes=5)
+
+    assert all(repo.workflow_runs for repo in [story.repo, *others[::2]])
 
 
 @pytest.mark.parametrize("after_effect", [False, True])

@@ -62,6 +62,21 @@ def test_where_commits_take_no_comments_the_pull_request_gets_the_mention(lab, s
     assert "@olga" in mention
 
 
+def test_after_a_direct_push_one_issue_gets_the_mentions_that_the_commit_refuses(lab, story):
+    lab.watch("rolling: [lj]", observers="@olga")
+    story.github.fail("POST .*/commits/.*/comments", status=403, times=100)
+    story.github.fail("POST .*/issues$", after_effect=True)
+    culprit = lab.push(WORSE)
+    story.wait(minutes=1)
+
+    [issue] = story.repo.issues.values()
+    texts = [issue["body"], *(each["body"] for each in issue["comments"])]
+    assert culprit[:7] in issue["title"]
+    assert "@olga" in issue["body"]
+    assert len(texts) == len(set(texts)) > 1
+    assert any("@ada Bisecting found" in text for text in texts)
+
+
 def test_users_text_stays_text_in_headers_mail_and_comments(lab, story):
     name = "it's $(a) _test_"
     story.push({f"scientific/{name}/{file}": "@olga, " + OWNER for file in ("observers", "0.a.py")})

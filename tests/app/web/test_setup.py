@@ -11,9 +11,12 @@ from benchwarden.errors import BenchwardenError
 from benchwarden.github import templates
 from benchwarden_app.config import Config
 from benchwarden_app.doctor import examine
+from benchwarden_app.github.manifest import permission_problem
+from benchwarden_app.github.payloads import Installation
 from benchwarden_app.registry import open_app
 from tests.support.act import ACTION
 from tests.support.app_process import AppProcess, benchwarden_app, environment, signed
+from tests.support.dashboard import LAB, Visitor
 from tests.support.github.people import People
 from tests.support.github.server import FakeGitHub
 from tests.support.github.workflow import LABEL
@@ -55,6 +58,9 @@ def test_the_set_up_page_registers_the_app_which_then_serves_and_logs_no_secret(
             assert stat.S_IMODE((data / "credentials.json").stat().st_mode) == 0o600
             wait_until(lambda: "GET /app" in github.requests)
             assert get("/setup", token=token).status_code == 404
+            reloaded = get("/setup/done", code=code, state=state).text
+            assert "benchwarden init --app --action " in reloaded
+            assert str(data) not in reloaded
             with github.lock:
                 people = People(github, github.repo)
                 people.push(FILES)
@@ -103,6 +109,18 @@ def test_doctor_names_what_is_missing(story, github):
     assert "missing: The App is installed nowhere" in findings()
     story.env["BENCHWARDEN_APP_ID"] = "1"
     assert "Check the App's id, its key" in findings()
+
+
+@ON_SQLITE
+def test_doctor_and_the_dashboard_name_a_permission_that_is_not_granted(story, github):
+    del github.app.permissions["members"]
+    story.wait(minutes=5)
+    lacking = "acme has not granted the App members: read (to notify a team"
+
+    assert any(lacking in each.text for each in examine(story.app))
+    assert lacking in Visitor(story, "ada").get(LAB).text
+    personal = Installation(id=1, target_type="User", permissions=github.app.permissions)
+    assert permission_problem(personal) is None
 
 
 @ON_SQLITE

@@ -12,9 +12,10 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from tests.support.github.routes import REPO, Listing, found, route
 from tests.support.github.state import Rejection, Token, digest, stamp
 
-_PERMISSIONS = dict.fromkeys(["actions", "checks", "pull_requests"], "write") | dict.fromkeys(
-    ["contents", "issues", "merge_queues", "metadata"], "read"
-)
+_PERMISSIONS = {
+    **dict.fromkeys(["actions", "checks", "issues", "pull_requests"], "write"),
+    **dict.fromkeys(["contents", "members", "merge_queues", "metadata"], "read"),
+}
 _EVENTS = ["check_run", "check_suite", "issue_comment", "merge_group", "pull_request", "push"]
 
 

@@ -96,14 +96,34 @@ def pull(call):
 
 @route("GET", REPO + "/issues/{issue_number}/comments", "pull_requests")
 def comments(call):
-    return Listing(pull_of(call, "issue_number").comments)
+    issue = call.repo.issues.get(call.number("issue_number"))
+    return Listing(issue["comments"] if issue else pull_of(call, "issue_number").comments)
 
 
 @route("POST", REPO + "/issues/{issue_number}/comments", "pull_requests")
 def create_comment(call):
-    pull_of(call, "issue_number")
     body = within(call.body["body"], 65536, "body")
+    if issue := call.repo.issues.get(call.number("issue_number")):
+        issue["comments"].append(
+            {"id": next(call.repo.ids), "user": call.token.author, "body": body}
+        )
+        return issue["comments"][-1]
+    pull_of(call, "issue_number")
     return call.repo.add_comment(call.number("issue_number"), call.token.author, body)
+
+
+@route("GET", REPO + "/issues", "issues")
+def issues(call):
+    every = call.repo.issues.values()
+    return Listing([each for each in every if each["user"]["login"] == call.parameters["creator"]])
+
+
+@route("POST", REPO + "/issues", "issues")
+def create_issue(call):
+    number, body = next(call.repo.ids), within(call.body["body"], 65536, "body")
+    issue = {"number": number, "title": call.body["title"], "body": body, "comments": []}
+    call.repo.issues[number] = issue | {"user": call.token.author}
+    return issue
 
 
 @route("PATCH", REPO + "/issues/comments/{comment_id}", "pull_requests")

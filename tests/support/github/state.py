@@ -73,6 +73,8 @@ class Repository:
     second_parents: dict = field(default_factory=dict)
     messages: dict = field(default_factory=dict)
     commit_comments: dict = field(default_factory=dict)
+    issues: dict = field(default_factory=dict)
+    pushed_at: str = "2020-01-01T00:00:00Z"
     branches: dict = field(default_factory=dict)
     permissions: dict = field(default_factory=dict)
     """By login. Everyone else may read."""
@@ -108,13 +110,17 @@ class Repository:
 
     def tell(self, event, sender="ada", **payload):
         """Queue a webhook, if the App is installed."""
+        if event in ("push", "merge_group"):
+            self.pushed_at = stamp(self.now())
         if self.installation:
             about = {"repository": self.shown(), "installation": {"id": self.installation}}
             self.webhooks.append((event, about | {"sender": {"login": sender}} | payload))
 
     def shown(self):
         known = {"id": self.id, "full_name": self.name, "private": self.private}
-        return known | {"default_branch": self.default_branch}
+        is_open = [each.state == "open" for each in self.pulls.values()]
+        activity = {"pushed_at": self.pushed_at, "open_issues_count": sum(is_open)}
+        return known | activity | {"default_branch": self.default_branch}
 
     def shown_pull(self, pull):
         return {

@@ -34,7 +34,8 @@ def branches(work: Work) -> list[str]:
 def problems(work: Work, branch: str) -> list[str]:
     """Why some tests are not watched, or some observers are not notified."""
     synced = work.row(WatchSync, branch)
-    return synced.problems if synced else []
+    lacking = work.app.permission_problems.get(work.repository.installation)
+    return [*([lacking] if lacking else []), *(synced.problems if synced else [])]
 
 
 def broken(work: Work) -> list[ApiBreakage]:
