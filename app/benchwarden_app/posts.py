@@ -54,7 +54,10 @@ def shown_results(work: Work, head: str) -> Sequence[StoredResult]:
     own = select(StoredResult).join(StoredRun).where(StoredRun.repository_id == work.repository.id)
     own = own.where(StoredRun.head == head, StoredRun.kind.not_in(BACKGROUND))
     found = work.session.scalars(own.order_by(StoredResult.id)).all()
-    newest = {(each.test, each.platform, each.run.kind): each for each in found}.values()
+    # Nobody can resume the run of a pull request that has left, so another one's result wins.
+    current = {None, *(pull.number for pull in work.rows(Pull, head=head, open=True))}
+    ranked = sorted(found, key=lambda r: r.run.pull_request in current or not r.is_resumable)
+    newest = {(each.test, each.platform, each.run.kind): each for each in ranked}.values()
     return [r for r in found if r in newest or r.state in ACCEPTABLE or r.state.is_unfinished]
 
 

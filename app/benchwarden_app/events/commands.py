@@ -98,6 +98,11 @@ def _start(view: PullView, comment: Comment, words: list[str]) -> None:
 def _cancel(view: PullView, comment: Comment, words: list[str]) -> None:
     if words:
         raise UserError("cancel takes no arguments: it cancels all tests of the pull request.")
+    if view.may_predate_head(comment.created_at):
+        raise UserError(
+            f"the pull request has moved on to commit {view.pull.head[:7]}, which cancelled the "
+            "earlier tests. To cancel that commit's too, comment again."
+        )
     for run in view.runs:
         runs.cancel(view.work, run, f"{comment.user} cancelled the run.")
     view.stop_waiting()

@@ -31,6 +31,11 @@ class PullView:
         """An event that is newer than the fetched pull request may be meant for a newer head."""
         return moment > self.info.updated_at + timedelta(seconds=1) and self.is_recent(moment)
 
+    def may_predate_head(self, moment: datetime) -> bool:
+        """Whether an event of this time may be meant for an earlier head that had runs."""
+        runs = self.work.rows(StoredRun, pull_request=self.pull.number)
+        return moment < self.pull.head_seen_at and any(run.head != self.pull.head for run in runs)
+
     def is_recent(self, moment: datetime) -> bool:
         """Whether GitHub may not have reported an event of this time yet."""
         return self.work.now < moment + _GITHUB_DELAY

@@ -24,12 +24,14 @@ from benchwarden.github.transport import (
     Unavailable,
     failure,
 )
+from benchwarden.words import duration
 from benchwarden_app.clock import Clock
 from benchwarden_app.config import Config, Credentials
 from benchwarden_app.github.payloads import AppInfo, Installation, RepositoryInfo
 
 _LONG_AGO = datetime(1970, 1, 1, tzinfo=UTC)
 _MARGIN = timedelta(minutes=2)
+_LONGEST_DOWNLOAD = timedelta(hours=3)
 _tls = cache(httpx.create_ssl_context)  # Loading the CA bundle takes longer than most downloads.
 
 
@@ -57,6 +59,8 @@ class GitHub:
         self._credentials = credentials
         self._clock = clock
         self._access: dict[int | None, _Access] = {}
+        self._failing_since: dict[str, datetime] = {}
+        """For each download that has only failed so far, the time of its first try."""
         self._thread = threading.local()
 
     @cached_property
@@ -91,9 +95,22 @@ class GitHub:
             raise
 
     def download(self, installation: int | None, path: str) -> Iterator[bytes]:
-        """Stream a file. httpx drops the token when GitHub redirects to another host."""
+        """Stream a file. One that has failed for hours is refused, since its run holds a slot."""
+        token, now = self._token(installation), self._clock.now()
+        try:
+            yield from self._stream(token, path)
+        except Unavailable as error:
+            if error.pause or now < self._failing_since.setdefault(path, now) + _LONGEST_DOWNLOAD:
+                raise
+            del self._failing_since[path]
+            waited = duration(_LONGEST_DOWNLOAD.total_seconds())
+            problem = f"The results could not be downloaded from GitHub for {waited}"
+            raise Refused(f"{problem} ({error.trouble}). Re-run tries again.", 503) from None
+        self._failing_since.pop(path, None)
+
+    def _stream(self, token: str, path: str) -> Iterator[bytes]:
+        """httpx drops the token when GitHub redirects to another host."""
         call = Call("GET", path)
-        token = self._token(installation)
         headers = {"Authorization": f"Bearer {token}", "X-GitHub-Api-Version": API_VERSION}
         url = self._config.api_url + path
         try:
