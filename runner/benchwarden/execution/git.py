@@ -3,6 +3,7 @@
 import os
 import subprocess
 from collections.abc import Collection, Mapping
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO
 
@@ -96,6 +97,11 @@ def ls_files(root: Path, *flags: str) -> list[Path]:
 def find_commit(root: Path, revision: str) -> str | None:
     peeled = f"{revision}^{{commit}}"
     return git_text(root, "rev-parse", "--verify", "--end-of-options", peeled) or None
+
+
+def commit_time(root: Path, commit: str) -> datetime | None:
+    seconds = git_text(root, "log", "-1", "--no-show-signature", "--format=%ct", commit, "--")
+    return datetime.fromtimestamp(int(seconds), UTC) if seconds.isdecimal() else None
 
 
 def commit_of(root: Path, revision: str) -> str:

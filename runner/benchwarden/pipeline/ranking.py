@@ -115,6 +115,8 @@ def _why_not(result: Result) -> str | None:
         return f"it is a {'debug run' if result.run.debug else 'bisection'}"
     if result.run.targets:
         return "it ran only some targets"
+    if result.run.seed is not None:
+        return "it is a replay of one sample"
     if not result.definition.metrics or not result.metrics:
         return "it measured nothing"
     if (headline := result.definition.metrics[0]).better == "same":

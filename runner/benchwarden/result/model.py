@@ -26,6 +26,8 @@ class RunInfo(Model):
     id: str
     head: str | None = None
     """The commit that was tested; null outside git."""
+    committed: datetime | None = None
+    """When `head` was committed."""
     base: str | None = None
     dirty: bool = False
     """Whether the working tree differed from `head`."""
@@ -38,6 +40,8 @@ class RunInfo(Model):
     """The patterns of `--target`. If there are any, each test ran only in part."""
     excluded: list[str] = []
     """The patterns of `--exclude`."""
+    seed: int | None = None
+    """The seed of the only sample, in a replay of one."""
     started: datetime
 
     @property

@@ -1,5 +1,6 @@
 import hashlib
 import json
+import re
 import shutil
 import zipfile
 from datetime import datetime
@@ -65,6 +66,43 @@ def test_a_run_is_catalogued_and_its_published_capture_replays(project, tmp_path
     shutil.unpack_archive(archive, tmp_path / "unpacked")
     replayed = project.benchwarden("replay", tmp_path / "unpacked" / archive.parent.name)
     assert "Nothing differs." in replayed.stdout
+
+
+def test_a_later_run_of_an_old_commit_or_of_one_sample_is_not_the_latest(
+    project, tmp_path, monkeypatch
+):
+    definition = (
+        "samples: 2\ncommand: echo x; echo {}\nmetrics: {{m: {{measure: mean, column: x}}}}"
+    )
+    project.add_test(definition.format(1), "max_m\n2")
+    good = project.commit()
+    monkeypatch.setenv("GIT_COMMITTER_DATE", "2026-02-01T00:00Z")
+    project.add_test(definition.format(3))
+    project.commit()
+    old, one, out = (tmp_path / name for name in ("old", "one", "site"))
+    project.run()
+    project.benchwarden("replay", project.out, "--seed", project.samples()[0]["seed"], "--out", one)
+    project.git("switch", "--quiet", "--detach", good)
+    project.benchwarden("run", "--out", old)
+
+    built = project.benchwarden("site", project.out, one, old, "--out", out)
+
+    assert "t: left out, since it is a replay of one sample" in built.stdout
+    assert re.search("t . Failed .*, the latest of 2 results", page(out).text)
+
+
+def test_a_withdrawn_test_loses_its_history_and_a_users_page_stays(tmp_path):
+    out, kept = tmp_path / "site", stored(tmp_path / "kept")
+    site([kept, stored(tmp_path / "secret", test="unpublished")], out)
+    shutil.rmtree(*out.glob("tests/unpublished/2*"))
+    (own := out / "tests/mine/index.html").parent.mkdir()
+    shutil.copy(out / "index.html", own)
+    own.write_text(own.read_text().replace("unpublished", "mine"))
+
+    site([kept], out)
+
+    assert own.exists()
+    assert not any(b"unpublished" in content for content in files(out).values())
 
 
 def test_building_again_adds_results_and_changes_none(tmp_path, capsys):

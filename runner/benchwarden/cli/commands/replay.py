@@ -57,6 +57,7 @@ def replay(
         debug=original.run.debug,
         samples=original.run.samples,
         targets=original.run.targets,
+        seed=original.run.seed if seed is None else seed,
         revision=again.revision(),
         patch=again.patch(),
         untrusted=not original.run.trusted,

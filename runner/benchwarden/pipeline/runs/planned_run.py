@@ -21,7 +21,7 @@ from benchwarden.execution.array_tables.client import RemoteArrays
 from benchwarden.execution.backend import BackendContext, backend_class
 from benchwarden.execution.cache import Cache, Checks
 from benchwarden.execution.environments.declaration import Declaration
-from benchwarden.execution.git import commit_of
+from benchwarden.execution.git import commit_of, commit_time
 from benchwarden.execution.snapshots import patched, snapshot_of
 from benchwarden.execution.source import Source, WorkingTree, checksums, moved, uncommitted
 from benchwarden.execution.worker.sandbox import Sandbox
@@ -213,6 +213,7 @@ def plan_run(
     info = RunInfo(
         id=folder.path.name,
         head=source.commit,
+        committed=commit_time(checkout.root, source.commit) if source.commit else None,
         base=settings.base and commit_of(checkout.root, settings.base),
         dirty=source.changes is not None,
         platform=settings.platform,
@@ -221,6 +222,7 @@ def plan_run(
         samples=settings.samples if any(test.overridden_samples for test in tests) else None,
         targets=list(settings.targets),
         excluded=list(settings.excluded),
+        seed=settings.seed,
         started=datetime.now(UTC),
     )
     context = BackendContext(platform, cache, folder.mark, settings.jobs, say, folder.confirm_claim)

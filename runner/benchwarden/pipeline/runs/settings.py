@@ -48,6 +48,8 @@ class RunSettings:
     """The patterns of the only targets to run, if not all."""
     excluded: Sequence[str] = ()
     """The patterns of tests to leave out."""
+    seed: int | None = None
+    """The seed of the only sample that a replay runs."""
     revision: str | None = None
     patch: bytes = b""
     """The edits to apply to the revision."""

@@ -63,6 +63,7 @@ class SiteEntry(Model):
     """The result's reason, which is kept only if the result was accepted."""
     started: datetime
     commit: str | None
+    committed: datetime | None = None
     dirty: bool
     trusted: bool
     platform: str | None
@@ -88,7 +89,7 @@ class SiteEntry(Model):
 
 
 def histories(entries: Iterable[SiteEntry]) -> dict[str, list[SiteEntry]]:
-    """Each test's entries, oldest first.
+    """Each test's entries, those of the oldest commit first.
 
     A new name takes over what the old one has at that time, so a later test may use the old name.
     """
@@ -104,9 +105,9 @@ def histories(entries: Iterable[SiteEntry]) -> dict[str, list[SiteEntry]]:
     return found
 
 
-def _age(entry: SiteEntry) -> tuple[datetime, int, str]:
+def _age(entry: SiteEntry) -> tuple[datetime, datetime, int, str]:
     """The run that first has a new name may also report the old one as deleted."""
-    return entry.started, len(entry.earlier_names), entry.version
+    return entry.committed or entry.started, entry.started, len(entry.earlier_names), entry.version
 
 
 def slug(test: str) -> str:
@@ -136,6 +137,7 @@ def entry(
         reason=beginning(result.reason, 500) if result.state is State.ACCEPTED else "",
         started=started(result),
         commit=run.head,
+        committed=run.committed and run.committed.astimezone(UTC),
         dirty=run.dirty,
         trusted=run.trusted,
         platform=run.platform,

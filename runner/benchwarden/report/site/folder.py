@@ -22,6 +22,8 @@ from benchwarden.result.store import PAGE_FILE, read_stored, write_whole
 from benchwarden.words import listing, without_addresses
 
 _MARK = "benchwarden-site.json"
+_HISTORIES = f"{TESTS_FOLDER}/*/{PAGE_FILE}"
+_LINK_TO_CATALOGUE = b'<nav><a href="../../index.html">All tests</a></nav>'
 
 
 class SiteMark(Model):
@@ -36,6 +38,8 @@ def why_not_published(file: Path, result: Result) -> str | None:
         return "it is a debug run"
     if result.run.targets:
         return "it ran only some targets"
+    if result.run.seed is not None:
+        return "it is a replay of one sample"
     if result.state is State.MEASURED and not (result.metrics or result.bisection):
         return "it is a calibration"
     if result.bisection:
@@ -56,7 +60,7 @@ class Site:
                 raise UserError("this is not part of a site of results. Use another --out.", taken)
             write_whole(root / _MARK, SiteMark().model_dump_json() + "\n")
         read_stored(SiteMark, root / _MARK, "a site")
-        for page in [*root.glob(PAGE_FILE), *root.glob(f"{TESTS_FOLDER}/*/{PAGE_FILE}")]:
+        for page in [*root.glob(PAGE_FILE), *root.glob(_HISTORIES)]:
             is_written_anew = page.parent == root or any(page.parent.glob(f"*/{ENTRY_FILE}"))
             if is_written_anew and title_of(page) is None:
                 raise not_ours(page)
@@ -79,7 +83,7 @@ class Site:
         """Write each test's history and the catalogue, and return the catalogue's file."""
         files = self._root.glob(f"{TESTS_FOLDER}/*/[0-9]*/{ENTRY_FILE}")
         by_test = histories(read_stored(SiteEntry, file, "an entry") for file in files)
-        listed = []
+        listed, withdrawn = [], set(filter(_is_history, self._root.glob(_HISTORIES)))
         for test, entries in by_test.items():
             charts, left_out = trends(entries)
             # A run that broke early says little about the test.
@@ -89,10 +93,19 @@ class Site:
             page = render("site/test.html", about=about, **context)
             # The results under an earlier name link to the history in their own folder.
             for name in {each.test for each in entries} - (by_test.keys() - {test}):
-                write_whole(self._root / TESTS_FOLDER / slug(name) / PAGE_FILE, page)
+                write_whole(file := self._root / TESTS_FOLDER / slug(name) / PAGE_FILE, page)
+                withdrawn.discard(file)
             listed.append((about, entries[-1], len(entries)))
+        for file in withdrawn:
+            with writing(file):
+                file.unlink()
         suites: dict[str, list[tuple[SiteEntry, SiteEntry, int]]] = {}
         for row in sorted(listed, key=lambda each: each[0].test.rpartition("/")[::2]):
             suites.setdefault(row[0].test.rpartition("/")[0], []).append(row)
         write_whole(self._root / PAGE_FILE, render("site/catalogue.html", suites=suites))
         return self._root / PAGE_FILE
+
+
+def _is_history(page: Path) -> bool:
+    """Whether the page is a test's history, and not one that the user has put there."""
+    return title_of(page) is not None and _LINK_TO_CATALOGUE in page.read_bytes()
