@@ -73,7 +73,7 @@ class OutputParser:
         self._numbers = list(
             {n: 0 for name in numbers for n in sorted(underlying(name, test.derived))}
         )
-        # The worker cannot mask a secret within a compressed Parquet or HDF5 file.
+        # No worker has searched the compressed text of a Parquet or HDF5 file for secrets.
         texts = {n for m in self._metrics for n in (*m.inputs(test.derived), m.by) if n}
         self._options = replace(test.keys.read.options, text_columns=texts)
         self._advised, self._slow_pattern = 0, ""
