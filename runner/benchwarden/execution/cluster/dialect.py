@@ -86,7 +86,7 @@ class Dialect(Protocol):
         """The options for the time limit, the queue and the account, which `options` override."""
 
     def last_words(self, options: Sequence[str]) -> list[str]:
-        """The end of the submit command, from the words for resources and the platform's options."""
+        """The end of the submit command, from the resources' and the platform's options."""
         return list(options)
 
     def default_cluster(self, ask: Ask) -> str | None:
