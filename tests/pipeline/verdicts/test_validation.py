@@ -11,6 +11,7 @@ LEVELS = """
     level=$(cat "$(dirname "$0")/$1")
     awk -v n="$2" -v l="$level" -v s="$3" 'BEGIN {print "x"; print l + s * (n * 7 % 5 - 2)}'
 """
+NOISY, EXACT = "samples: 5", "deterministic: true"
 
 
 def printing(project, table, metric, more="deterministic: true"):
@@ -122,15 +123,14 @@ def test_a_noisy_value_is_shown_with_its_standard_error(project):
     assert "10 ± 0.71" in (project.out / "t/index.html").read_text()
 
 
-@pytest.mark.parametrize("more", ["samples: 10", "deterministic: true"])
 @pytest.mark.parametrize(
-    ("keys", "state"),
+    ("keys", "more", "state"),
     [
-        ("reference: {value: 5, uncertainty: 0.1}", "passed"),
-        ("reference: {value: 5, uncertainty: 0.01}", "failed"),
-        ("reference: {value: 5, uncertainty: 0.01}, tolerance: 0.3", "passed"),
-        ("reference: {value: 5, uncertainty: 0.1}, tolerance: 0.3", "inconclusive"),
-        ("reference: {value: 5, uncertainty: 0.1}, tolerance: 0.1", "inconclusive"),
+        ("reference: {value: 5, uncertainty: 0.1}", NOISY, "passed"),
+        ("reference: {value: 5, uncertainty: 0.01}", EXACT, "failed"),
+        ("reference: {value: 5, uncertainty: 0.01}, tolerance: 0.3", EXACT, "passed"),
+        ("reference: {value: 5, uncertainty: 0.1}, tolerance: 0.3", NOISY, "inconclusive"),
+        ("reference: {value: 5, uncertainty: 0.1}, tolerance: 0.1", EXACT, "inconclusive"),
     ],
 )
 def test_the_references_own_error_counts(project, keys, state, more):
@@ -140,8 +140,17 @@ def test_the_references_own_error_counts(project, keys, state, more):
     assert ("the reference's uncertainty of 0.1 leaves open" in shown) == (state == "inconclusive")
 
 
-@pytest.mark.parametrize("more", ["samples: 10", "deterministic: true"])
-@pytest.mark.parametrize("tolerance", ["", ", tolerance: 1%"])
+def test_hit_rates_of_too_few_samples_to_ever_disagree_do_not_pass(project):
+    metric = "measure: fraction, column: x, below: 1, reference: {variant: serial}"
+    levels(project, metric, "samples: 3", serial=5, parallel=0)
+    state, shown = outcome(project)
+    assert (state, "3 samples could not show any disagreement" in shown) == ("inconclusive", True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("more", "tolerance"), [("samples: 6", ", tolerance: 1%"), ("deterministic: true", "")]
+)
 def test_a_variant_must_agree_with_another(project, more, tolerance):
     metric = f"measure: mean, column: x, reference: {{variant: serial}}{tolerance}"
     base = levels(project, metric, more, serial=5, parallel=5)

@@ -42,16 +42,24 @@ class References:
         except UNKNOWN as why:
             return Agreement(Outcome.UNDECIDED, tolerance, f"its noise is unknown: {why}")
         if not metric.tolerance:
-            if noise.size < _FEWEST_UNITS and self._noise.is_noisy(metric):
-                few = f"{counted(noise.size, noise.unit)} cannot show its noise. Use at least 6"
-                return Agreement(Outcome.UNDECIDED, tolerance, few)
             margin = noise.estimate.margin(reference, self._rate)
+            if self._noise.is_noisy(metric) and _cannot_miss(noise, reference, margin):
+                few = f"{counted(noise.size, noise.unit)} could not show any disagreement"
+                return Agreement(Outcome.UNDECIDED, tolerance, f"{few}. Use at least 10")
             is_met = Bounds(at_most=margin).met_by(reading.value, reference)
             return Agreement(Outcome.MET if is_met else Outcome.MISSED, margin)
         found = noise.estimate.agreement(reference, tolerance, self._rate)
         if found == "undecided":
             return Agreement(Outcome.UNDECIDED, tolerance, _why_open(noise, reference, tolerance))
         return Agreement(Outcome.MET if found == "within" else Outcome.MISSED, tolerance)
+
+
+def _cannot_miss(noise: Noise, reference: float, margin: float) -> bool:
+    """Whether the noise would explain any distance, as that of a few hits and misses does."""
+    if noise.size < _FEWEST_UNITS:
+        return True
+    most = None if noise.estimate.may_be_constant else noise.estimate.of_all_hits
+    return most is not None and margin > 0.999 * max(reference, most - reference)
 
 
 def _why_open(noise: Noise, reference: float, tolerance: float) -> str:
