@@ -70,6 +70,7 @@ def test_a_number_of_cells_in_place_of_the_step_is_pointed_out():
         ([0.2, 0.1], [1, 2], {}, "needs three, or two and the key 'exact'"),
         ([0.2, 0.1, 0], [1, 2, 3], {}, "above 0"),
         ([0.4, 0.2, 0.1], [1, 2, 1.5], {}, "from one side"),
+        (HALVED, 7 + np.pi * HALVED.clip(0.1) ** 2, {}, "the same at the steps 0.1 and 0.05"),
         ([0.4, 0.2, 0.1], [7, 7, 7], {"exact": 7}, "lost in rounding"),
     ],
 )

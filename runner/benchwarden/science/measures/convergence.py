@@ -63,6 +63,7 @@ def remark(x: Numbers, y: Numbers, exact: Exact) -> str | None:
     return convergence(x, y, exact).remark()
 
 
+@np.errstate(all="ignore")
 def errors_by_step(x: Numbers, y: Numbers, exact: Exact) -> tuple[Numbers, Numbers]:
     """The steps and their signed errors, as in `Convergence`. Rows of one step are averaged."""
     if x.min() <= 0:
@@ -80,7 +81,8 @@ def convergence(x: Numbers, y: Numbers, exact: Exact) -> Convergence:
         pool = ". If each target has one, add `over: rows`" if len(steps) == 1 else ""
         raise Undefined(f"x has {counted(len(steps), 'step size')}, and it needs {needed}{pool}")
     sizes = np.abs(errors)
-    stop = int(np.flatnonzero(sizes > _rounding(x, y, sizes)).max(initial=-1)) + 1
+    rounding = _rounding(x, y, sizes)
+    stop = int(np.flatnonzero(sizes > rounding).max(initial=-1)) + 1
     if stop < 2:
         raise Undefined("the errors are lost in rounding. Use larger steps, or print more digits")
     if exact is None:
@@ -91,6 +93,13 @@ def convergence(x: Numbers, y: Numbers, exact: Exact) -> Convergence:
     orders[~np.isfinite(orders)] = math.nan
     if math.isnan(orders[-1]):
         raise Undefined("y does not approach a limit from one side at the finest steps")
+    if exact is None and stop < len(sizes) and not sizes[stop]:
+        expected = sizes[stop - 1] * (steps[stop] / steps[stop - 1]) ** orders[-1]
+        if expected > _CLEAR_OF_ROUNDING * rounding:
+            raise Undefined(
+                f"y is the same at {_named(steps[stop : stop + 2])}, where it should still move "
+                f"by about {expected:.1g}. The program ignores the step, or prints too few digits"
+            )
     is_other = ~(np.abs(orders - orders[-1]) <= _SAME_ORDER)
     first = int(np.flatnonzero(is_other).max(initial=-1)) + 1
     return Convergence(steps, sizes, orders, range(first, stop))

@@ -14,6 +14,7 @@ from benchwarden.report.html.plots.points import Points
 from benchwarden.report.html.plots.svg import HEIGHT, STYLE, WIDTH, axis_label
 from benchwarden.report.html.plots.views import View
 from benchwarden.report.styles import BASE, INK, LINE_COLOURS, POINTS
+from benchwarden.science.frame import Numbers
 from benchwarden.words import counted, figure
 
 _MOST_TICKS = 5
@@ -42,11 +43,11 @@ def draw(view: View, errors: Points, expected: float | None, others: Sequence[Po
         axes.autoscale_view()
         axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())
         if expected is not None:
-            start, ends = int(used.argmax()), np.array(axes.get_xlim())
-            line = errors.y[start] * (ends / errors.x[start]) ** expected
+            finest, ends = max(errors.asymptotic, default=0), np.array(axes.get_xlim())
+            line = errors.y[finest] * (ends / errors.x[finest]) ** expected
             axes.plot(ends, line, color=LINE_COLOURS["parameter"], lw=2.4, zorder=0.5)
             key.append(("parameter", f"expected slope {figure(expected)}"))
-        ticks = errors.x[:: -(-len(errors.x) // _MOST_TICKS)]
+        ticks = _far_enough_apart(errors.x, np.ptp(np.log(axes.get_xlim())) / _MOST_TICKS)
         axes.set_xticks(ticks, [f"{each:.3g}" for each in ticks])
         axes.yaxis.set_major_formatter("{x:.0e}")
         if np.ptp(np.log10(axes.get_ylim())) < 2:
@@ -58,3 +59,12 @@ def draw(view: View, errors: Points, expected: float | None, others: Sequence[Po
         axes.set(xlabel=axis_label(view.x, 45), ylabel=axis_label(what, 34))
         canvas.savefig(svg := io.BytesIO(), format="svg", metadata={"Date": None})
     return Drawing(svg.getvalue(), key)
+
+
+def _far_enough_apart(steps: Numbers, gap: float) -> list[float]:
+    """The steps whose labels do not overlap. `gap` is on the logarithmic scale."""
+    kept: list[float] = []
+    for step in sorted(steps):
+        if not kept or np.log(step / kept[-1]) >= gap:
+            kept.append(step)
+    return kept
