@@ -64,6 +64,13 @@ def test_sorted_rows_are_no_series(measure, chance):
     assert unit_of(measure, rows_of(x=x, y=x + chance.normal(size=300))) == "row"
 
 
+@pytest.mark.parametrize(("scatter", "unit"), [(0, "row"), (1, "sample")])
+def test_falling_series_at_levels_of_their_own_are_no_sorted_rows(scatter, unit, chance):
+    for _ in range(20):
+        x = np.sort(chance.normal(size=(6, 200)))[:, ::-1] + scatter * chance.normal(size=(6, 1))
+        assert unit_of(MEAN, rows_of(6, x=x.ravel())) == unit
+
+
 @pytest.mark.parametrize("name", ["slope", "pearson"])
 def test_a_column_of_time_does_not_make_a_series_look_sorted(name, chance):
     walk = rows_of(t=np.arange(300.0), y=np.cumsum(chance.exponential(size=300)))

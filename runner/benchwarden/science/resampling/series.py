@@ -21,6 +21,7 @@ _FEWEST_BLOCKS = 5
 _FEWEST_SAMPLES = 3
 _FEWEST_ROWS = 8
 _SUSPECTED, _CLEAR = 2.0, 4.0  # standard errors of an autocorrelation
+_APART = 6.0  # standard errors of a chi-squared statistic
 _BLOCKS_IF_SUSPECTED = 20
 """Independent rows are often suspected by chance, which must cost them little power."""
 _WIDTHS = (1, 8, 64, 512)
@@ -88,8 +89,7 @@ def inefficiency(series: Numbers) -> float:
 
 def _of_target(measure: Measure, sides: Sequence[Units], paired: bool) -> Correlation:
     rows = min(map(len, sides))
-    columns = _series(measure, sides, paired) if rows >= _FEWEST_ROWS else ()
-    found = (each for series in columns for each in _at_each_scale(series, rows))
+    found = _of_columns(measure, sides, paired, rows) if rows >= _FEWEST_ROWS else ()
     return min([Correlation(rows, rows), *found], key=lambda each: each.blocks)
 
 
@@ -109,23 +109,41 @@ def _at_each_scale(series: list[Numbers], rows: int) -> Iterator[Correlation]:
                 yield Correlation(rows, min(rows, gain * rows / width / g), blocks)
 
 
-def _series(measure: Measure, sides: Sequence[Units], paired: bool) -> Iterator[list[Numbers]]:
-    """Each column that the measure reads, as centred ranks, which no outlier dominates."""
+def _of_columns(
+    measure: Measure, sides: Sequence[Units], paired: bool, rows: int
+) -> Iterator[Correlation]:
+    """The correlation of each column that the measure reads, by ranks, which no outlier sways."""
     columns = dict(_columns(measure, sides))
-    if not sides[1:] or not all(np.array_equal(a, b) for a, b in columns.values()):
-        ordered = [n for n, each in columns.items() if all(map(_is_ordered, each, sides))]
-        clock = next((n for n in ordered if _is_clock(measure, n, columns[n][0])), None)
-        if ordered and not clock and not measure.is_own:
-            return  # the program has sorted its rows, so their order says nothing
-        for name in columns.keys() - (ordered if measure.is_own else {clock}):
-            values, times = columns[name], columns[clock] if clock else None
-            size = _ROUNDING * max(map(scale_of, values))
-            if paired and len(values[0]) == len(values[1]):
-                values = [values[1] - values[0]]
-            if times and not measure.is_own:
-                values = list(map(_without_trend, values, times))
-            if varying := [ranks(each) for each in values if np.ptp(each) > size]:
-                yield [each - each.mean() for each in varying]
+    if sides[1:] and all(np.array_equal(a, b) for a, b in columns.values()):
+        return
+    ordered = [n for n, each in columns.items() if all(map(_is_ordered, each, sides))]
+    clock = next((n for n in ordered if _is_clock(measure, n, columns[n][0])), None)
+    if ordered and not clock and not measure.is_own:
+        # The program may have sorted its rows, so their order says nothing.
+        for name in () if paired else ordered:
+            yield from filter(None, map(_between_samples, columns[name], sides))
+        return
+    for name in columns.keys() - (ordered if measure.is_own else {clock}):
+        values, times = columns[name], columns[clock] if clock else None
+        size = _ROUNDING * max(map(scale_of, values))
+        if paired and len(values[0]) == len(values[1]):
+            values = [values[1] - values[0]]
+        if times and not measure.is_own:
+            values = list(map(_without_trend, values, times))
+        if varying := [ranks(each) for each in values if np.ptp(each) > size]:
+            yield from _at_each_scale([each - each.mean() for each in varying], rows)
+
+
+def _between_samples(values: Numbers, units: Units) -> Correlation | None:
+    """A series that only falls, as in a quench, looks sorted. But its samples lie apart."""
+    _, sample, sizes = np.unique(units.samples(), return_inverse=True, return_counts=True)
+    if not (freedom := len(sizes) - 1):
+        return None
+    centred = (ranked := ranks(values)) - ranked.mean()
+    kruskal_wallis = float((np.bincount(sample, centred) ** 2 / sizes).sum() / centred.var())
+    if kruskal_wallis < freedom + _APART * math.sqrt(2 * freedom):
+        return None
+    return Correlation(len(values), max(len(sizes), len(values) * freedom / kruskal_wallis), 1)
 
 
 def _columns(measure: Measure, sides: Sequence[Units]) -> Iterator[tuple[str, list[Numbers]]]:
