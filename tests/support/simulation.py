@@ -7,6 +7,7 @@ on four complexes of the PoseBusters set. Each `condition` is one version of the
 
 import csv
 import tempfile
+from contextlib import nullcontext
 from functools import cache
 from pathlib import Path
 
@@ -257,6 +258,9 @@ class Simulation:
                 fresh = count - self.commit(name).reused
                 self._held[name, cell] = max(self._held.get((name, cell), 0), fresh)
         yield 0
+
+    def analysing(self):
+        return nullcontext()
 
     def run_within_budget(self, wanted):
         yield from self.run(wanted)

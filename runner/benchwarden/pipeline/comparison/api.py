@@ -12,6 +12,7 @@ from benchwarden.pipeline.comparison.analysis.hypotheses import hypotheses_of
 from benchwarden.pipeline.comparison.analysis.interim_analysis import InterimAnalysis
 from benchwarden.pipeline.comparison.analysis.stored_sides import read_side
 from benchwarden.pipeline.comparison.analysis.summary import summarise
+from benchwarden.pipeline.comparison.heartbeat import heartbeat
 from benchwarden.pipeline.engine.custom_measures import CustomMeasures
 from benchwarden.result.comparison import Comparison
 
@@ -33,7 +34,7 @@ def compare_with_progress(
     project = project_of([os.fspath(test)])
     definition = load_definition(project, *select_one(project, os.fspath(test)))
     rate = project.false_alarm(definition.keys)
-    with CustomMeasures(say=say) as measures:
+    with CustomMeasures(say=say) as measures, heartbeat(say):
         definition = measures.load(definition, project)
         before, now = (read_side(definition, Path(each)) for each in (base, head))
         hypotheses = hypotheses_of(definition, before, now, rate)

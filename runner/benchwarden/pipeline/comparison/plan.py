@@ -206,7 +206,8 @@ class _ComparisonPlan:
             return failure.verdict.reason
         runs.base = base.open(staged.base)
         cost = spending(runs, runs.base, base.rerun_of(staged.base))
-        found = staged.summary(test, self.edits.false_alarm, cost)
+        with sampler.analysing():
+            found = staged.summary(test, self.edits.false_alarm, cost)
         recheck = "confirmed" if found.verdict == "regressed" else "not confirmed"
         how = {
             "own_command": setup is BaseSetup.OWN_TEST,

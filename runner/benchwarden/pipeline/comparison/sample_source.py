@@ -2,10 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
+from contextlib import AbstractContextManager
+from functools import partial
 from statistics import fmean
 
 from benchwarden.definitions.definition import Definition
 from benchwarden.pipeline.comparison.analysis.sides import JournalSide
+from benchwarden.pipeline.comparison.heartbeat import heartbeat
 from benchwarden.pipeline.comparison.stages import CannotRun, Waits, Wanted
 from benchwarden.pipeline.engine.commit_run import CommitRun
 from benchwarden.pipeline.engine.commit_runs import CommitRuns
@@ -61,6 +64,9 @@ class RunSampler:
         journal, skipped = self.run_of(name).journal, self._skipped[name]
         reach = {c: max(count, journal.reused[c] - skipped[c]) for c, count in counts.items()}
         return JournalSide(self._test, journal, reach if self._by_count else None, skipped)
+
+    def analysing(self) -> AbstractContextManager[None]:
+        return heartbeat(partial(self._runs.progress.step, self._test.name))
 
     def reuses(self, name: str) -> bool:
         return self.run_of(name).journal.is_reused

@@ -5,6 +5,7 @@ the same decisions.
 """
 
 from collections.abc import Collection, Generator, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol, TypeVar
 
@@ -68,6 +69,9 @@ class SampleSource(Protocol):
 
     def set_aside(self, base: str, head: str) -> None:
         """From now on, the head's side is without the samples whose seeds this base has."""
+
+    def analysing(self) -> AbstractContextManager[None]:
+        """Shows progress for as long as the samples are analysed."""
 
     def reuses(self, name: str) -> bool: ...
 
@@ -272,14 +276,15 @@ class StagedComparison:
 
     def _analyse(self, counts: Counts, rate: float, is_last: bool) -> InterimAnalysis:
         """A metric that cannot be measured on the base alone is no fault of the head."""
-        test, (base, head) = self._test, self._sides(counts)
-        try:
-            hypotheses = hypotheses_of(test, base, head, rate, may_assume=is_last)
-        except UserError as error:
-            hypotheses_of(test, head, head)
-            verdict = Verdict(State.SCRIPT_FAILED, sentence(str(error)))
-            raise CannotRun(self._base, verdict) from None
-        behaviour = Behaviour(test, base, head, self._rate)
-        is_afresh = self._base == self._names.fresh
-        retried = {cell for cell, n in counts.items() if is_afresh or n > test.keys.samples}
-        return InterimAnalysis(hypotheses, rate, is_last, is_last, behaviour, retried)
+        with self._source.analysing():
+            test, (base, head) = self._test, self._sides(counts)
+            try:
+                hypotheses = hypotheses_of(test, base, head, rate, may_assume=is_last)
+            except UserError as error:
+                hypotheses_of(test, head, head)
+                verdict = Verdict(State.SCRIPT_FAILED, sentence(str(error)))
+                raise CannotRun(self._base, verdict) from None
+            behaviour = Behaviour(test, base, head, self._rate)
+            is_afresh = self._base == self._names.fresh
+            retried = {cell for cell, n in counts.items() if is_afresh or n > test.keys.samples}
+            return InterimAnalysis(hypotheses, rate, is_last, is_last, behaviour, retried)
