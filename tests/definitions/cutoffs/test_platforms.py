@@ -91,6 +91,11 @@ def test_a_platform_can_do_without_the_cutoffs_of_the_others(project):
     assert project.result()["state"] == "measured"
 
 
+def test_a_debug_run_needs_no_cutoffs_for_its_platform(project):
+    project.add_test(TEST, "target platform x\n* single 3")
+    assert project.run("--debug").returncode == 0
+
+
 def test_a_change_cannot_loosen_its_platforms_cutoffs(project):
     definition = TEST.replace("echo ${E:-1e-8}", "cat {source}/level").replace("lower", "none")
     project.write("level", "1")

@@ -88,7 +88,12 @@ def _choice(
     from benchwarden.pipeline.runs.planned_run import by_name
 
     return by_name(
-        wanted, project.root, dropped, platform=settings.platform, excluded=settings.excluded
+        wanted,
+        project.root,
+        dropped,
+        needs_cutoffs=not settings.debug,
+        platform=settings.platform,
+        excluded=settings.excluded,
     )
 
 
