@@ -76,6 +76,11 @@ metrics:
             "its targets differ in 'n'",
         ),
         ("targets: [a, known]\nmuted: knwon", "Did you mean 'known'?"),
+        (
+            "targets: {a: {n: 1}}\n"
+            "metrics: {x: {measure: mean, column: x, over: rows, where: n > 1}}",
+            "no target that is judged meets 'where'",
+        ),
         ("targets: [a]\nmuted: a", "every target is muted"),
     ],
 )
@@ -162,6 +167,13 @@ def test_a_muted_target_that_moves_is_no_change_of_behaviour(project):
         project.write(name, "target,sample,x\n" + "".join(rows))
     found = json.loads(project.benchwarden("compare", "t", "old.csv", "new.csv", "--json").stdout)
     assert (found["verdict"], found["moved"]) == ("unchanged", [])
+
+
+def test_a_loss_on_a_target_without_cutoffs_points_to_muted(project):
+    base = commit(project, "targets: [a, known]\n" + LOWER, "target x\na 2\nknown -")
+    commit(project, "targets: [a, known]\n" + LOWER, known=5)
+    assert project.run("--base", base).returncode == 1
+    assert "`muted: [known]`" in project.result()["reason"]
 
 
 def test_a_change_cannot_mute_the_target_that_it_harms(project):

@@ -218,6 +218,10 @@ def _metric_mistakes(test: Definition, metric: Metric) -> Iterator[UserError]:
         yield error(problem, "reference")
     if metric.over == "targets":
         yield from _mistakes_over_targets(test, metric)
+    is_known = test.targets and not (test.scripts_see_samples or metric.is_by_column)
+    groups = (test.groups(metric, variant, test.targets) for variant in test.variants)
+    if metric.where and is_known and not any(groups):
+        yield error("no target that is judged meets 'where', so it measures nothing.", "where")
 
 
 def _mistakes_over_targets(test: Definition, metric: Metric) -> Iterator[UserError]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from benchwarden.definitions.cutoffs.table import REST
 from benchwarden.definitions.definition import Definition
 from benchwarden.pipeline.records.journal_state import JournalState
 from benchwarden.pipeline.verdicts.failures import count_expected
@@ -50,7 +51,7 @@ def reason_for(
         checks = [each.about for each in deciding if isinstance(each.about, FileCheck)]
         return why_files_decide([e for e in checks if e.outcome == first.about.outcome]) + also
     if isinstance(first.about, Change) and comparison:
-        return comparison.reason + also
+        return comparison.reason + also + _how_to_mute(first.about, test)
     if not isinstance(first.about, str):
         return finding_text(first)
     if first.kind is Kind.EDIT and DEPENDENCY_EDIT in first.about:
@@ -62,6 +63,19 @@ def reason_for(
     elif first.kind is Kind.EDIT:
         also += " What the base judged there is no longer judged."
     return first.about + also
+
+
+def _how_to_mute(change: Change, test: Definition) -> str:
+    """A row with nothing but `-` was probably meant to set its target aside."""
+    name, rows = change.target, test.cutoffs.rows if test.cutoffs else {}
+    row = rows.get((name, change.variant)) or rows.get((name, REST))
+    judged = test.targets.keys() - test.muted - test.newly_muted
+    if not row or row.amounts or not {name} < judged:
+        return ""
+    return (
+        " A - in `cutoffs` does not keep a target out of a comparison. "
+        f"To show {name} without judging it, first merge `muted: [{name}]` into test.yml."
+    )
 
 
 def _line_for(file: str) -> str:
