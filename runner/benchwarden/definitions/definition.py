@@ -1,7 +1,7 @@
 """A test directory, as one typed value."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -278,13 +278,18 @@ class Definition:
         variant: str,
         targets: Iterable[str],
         labels: Callable[[str], Iterable[str] | None] = lambda _: (),
+        ran: Mapping[str, Collection[str]] | None = None,
     ) -> dict[str, list[str]]:
         """The groups that a metric is reported for, each with the targets that it spans.
 
         `labels` gives a target's values in the column `by`, or None if it has no samples.
+        `ran` has each variant's targets, without those that crashed as expected.
         """
         if variant == metric.reference_variant:
             return {}
+        if ran and (other := metric.reference_variant):
+            crashed = self.expected_failures.difference(ran.get(other, ()))
+            targets = [each for each in targets if each not in crashed]
         if metric.over and metric.where:
             targets = [each for each in targets if self._may_meet(metric.where, variant, each)]
         if not metric.over:

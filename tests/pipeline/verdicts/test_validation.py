@@ -60,6 +60,33 @@ def test_an_edit_of_where_cannot_hide_a_loss(project):
     assert (state, "redefines the metric m" in shown) == ("inconclusive", True)
 
 
+@pytest.mark.parametrize(
+    ("keys", "other"),
+    [
+        (", reference: 5, tolerance: 1", ""),
+        ("", ", all: {measure: max, column: m, over: targets, better: lower}"),
+    ],
+)
+def test_nor_can_an_edit_of_a_metric_that_is_judged_in_another_way(project, keys, other):
+    def commit(first, where):
+        project.write("table.csv", f"t,x\n1,{first}\n2,5\n")
+        metric = f"measure: mean, column: x, better: none, where: {where}{keys}"
+        command = "command: cat {source}/table.csv\ndeterministic: true"
+        project.add_test(f"{command}\nmetrics: {{m: {{{metric}}}{other}}}")
+        return project.commit()
+
+    base = commit(5, "t > 0")
+    commit(9, "t > 1")
+    state, shown = outcome(project, "--base", base)
+    assert (state, "redefines the metric m" in shown) == ("inconclusive", True)
+
+
+def test_a_column_that_only_where_lacks_gets_no_advice_on_the_header(project):
+    printing(project, "t,x\n1,5\n2,5\n", "measure: mean, column: x, where: time > 1")
+    shown = outcome(project)[1]
+    assert ("no column 'time'" in shown, "which gives" in shown) == (True, False)
+
+
 def test_a_head_of_which_fewer_samples_meet_where_is_not_better(project):
     definition = (
         "samples: 30\nmetrics: {m: {measure: mean, column: x, where: x < 9, better: lower}}"
@@ -164,6 +191,32 @@ def test_a_variant_must_agree_with_another(project, more, tolerance):
     assert outcome(project)[0] == "failed"
     assert outcome(project, "--base", base)[0] == "failed"
     assert project.result()["comparison"]["changes"][0]["head"] == pytest.approx(1)
+
+
+def test_a_variant_that_blows_up_does_not_agree_by_its_noise(project):
+    project.add_test("""
+        command: echo x; echo $((500 + {noise} * ({sample} * 7 % 5 - 1)))
+        samples: 5
+        variants: {serial: {noise: 1}, gpu: {noise: 1000000}}
+        metrics: {m: {measure: mean, column: x, reference: {variant: serial}}}
+    """)
+    state, shown = outcome(project)
+    assert (state, "only its noise excuses" in shown) == ("inconclusive", True)
+
+
+def test_a_target_that_the_reference_variant_fails_as_expected_is_left_out(project):
+    definition = """
+        command: '[ {variant}-{target} != serial-large ] && echo x && cat {source}/level'
+        deterministic: true
+        targets: [small, large]
+        variants: [serial, gpu]
+        expected_failures: known
+        metrics: {m: {measure: mean, column: x, reference: {variant: serial}}}
+    """
+    project.add_test(definition, files={"known": "large"})
+    base = set_levels(project, level=1)
+    set_levels(project, level=2)
+    assert [outcome(project)[0], outcome(project, "--base", base)[0]] == ["passed", "passed"]
 
 
 @pytest.mark.slow

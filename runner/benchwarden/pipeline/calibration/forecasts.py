@@ -65,7 +65,7 @@ def from_samples(test: Definition, side: Side, rate: float) -> list[Forecast]:
         for metric in (test.metrics[name] for name in sides)
         for variant, targets in side.targets.items()
         for group, members in test.groups(
-            metric, variant, targets, partial(side.labels, metric, variant)
+            metric, variant, targets, partial(side.labels, metric, variant), side.targets
         ).items()
         if test.judges(metric, group)
     ]

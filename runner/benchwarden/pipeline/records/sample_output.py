@@ -69,7 +69,8 @@ class OutputParser:
         self._first_header: tuple[str, ...] | None = None
         self._columns: set[str] = set()
         measures = [each.measure for each in self._metrics if each.measure]
-        numbers = (name for each in measures for name in each.numeric_columns)
+        numbers = [name for each in measures for name in each.numeric_columns]
+        numbers += [name for m in self._metrics if m.where for name in sorted(m.where.names)]
         self._numbers = list(
             {n: 0 for name in numbers for n in sorted(underlying(name, test.derived))}
         )

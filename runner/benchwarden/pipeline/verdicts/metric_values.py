@@ -99,9 +99,8 @@ class Measurer:
             return
         for variant in targets:
             labels = partial(self._labels, metric, variant)
-            for name, members in self._test.groups(
-                metric, variant, targets[variant], labels
-            ).items():
+            groups = self._test.groups(metric, variant, targets[variant], labels, targets)
+            for name, members in groups.items():
                 yield Cell(variant, name), members
 
     def _labels(self, metric: Metric, variant: str, target: str) -> list[str] | None:

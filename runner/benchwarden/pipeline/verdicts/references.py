@@ -47,6 +47,9 @@ class References:
                 few = f"{counted(noise.size, noise.unit)} could not show any disagreement"
                 return Agreement(Outcome.UNDECIDED, tolerance, f"{few}. Use at least 10")
             is_met = Bounds(at_most=margin).met_by(reading.value, reference)
+            if is_met and _is_all_noise(noise, reference):
+                far = "it is off by more than the reference's size, which only its noise excuses"
+                return Agreement(Outcome.UNDECIDED, tolerance, f"{far}. Give it a `tolerance`")
             return Agreement(Outcome.MET if is_met else Outcome.MISSED, margin)
         found = noise.estimate.agreement(reference, tolerance, self._rate)
         if found == "undecided":
@@ -60,6 +63,13 @@ def _cannot_miss(noise: Noise, reference: float, margin: float) -> bool:
         return True
     most = None if noise.estimate.may_be_constant else noise.estimate.of_all_hits
     return most is not None and margin > 0.999 * max(reference, most - reference)
+
+
+def _is_all_noise(noise: Noise, reference: float) -> bool:
+    """A run that blows up has an error so large that it would explain any value."""
+    estimate = noise.estimate
+    is_far = abs(estimate.value - reference) > abs(reference) > 10 * estimate.reference_error
+    return is_far and not estimate.of_all_hits
 
 
 def _why_open(noise: Noise, reference: float, tolerance: float) -> str:

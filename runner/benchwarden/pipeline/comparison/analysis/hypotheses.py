@@ -183,8 +183,8 @@ class _VariantHypotheses:
 
     def _groups(self, metric: Metric) -> Iterator[tuple[str, list[str]]]:
         if metric.measure:
-            labels = partial(self._labels, metric)
-            yield from self._test.groups(metric, self._variant, self._targets, labels).items()
+            labels, ran = partial(self._labels, metric), self._pairing.targets
+            yield from self._test.groups(metric, self._variant, self._targets, labels, ran).items()
             return
         if self._variant == metric.reference_variant:
             return

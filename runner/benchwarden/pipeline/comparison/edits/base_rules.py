@@ -18,7 +18,7 @@ from benchwarden.definitions.files.scripts import Stage
 from benchwarden.definitions.metrics import TOLERANCE, Metric, with_sources
 from benchwarden.definitions.schema import ROWS
 from benchwarden.file_patterns import matches
-from benchwarden.science.bounds import GUARDED, Amount
+from benchwarden.science.bounds import Amount
 from benchwarden.tables.text import read_text
 
 
@@ -138,10 +138,10 @@ def _no_longer_under_test(head: Definition, base: Definition) -> Iterator[str]:
 
 
 def _judged(metric: Metric, old: Metric | None, head: Definition, base: Definition) -> Metric:
-    if old is None or old.better == "none" or _is_redefined(old, head, base):
+    if old is None or not _judges(old) or _is_redefined(old, head, base):
         return metric
     # Saying which way is better is how a move of unknown direction gets its verdict.
-    better = metric.better if old.better == "unknown" else old.better
+    better = metric.better if old.better in ("unknown", "none") else old.better
     if metric.better not in (better, "none", "unknown"):
         better = "same"  # a loss by either direction counts
     is_exact = head.keys.deterministic and base.keys.deterministic
@@ -156,6 +156,11 @@ def _judged(metric: Metric, old: Metric | None, head: Definition, base: Definiti
         tolerances[cell] = new if is_added else tighter(new, before)
     tolerance = metric.tolerance if old.tolerances else tighter(metric.tolerance, old.tolerance)
     return replace(metric, better=better, tolerance=tolerance, tolerances=tolerances)
+
+
+def _judges(metric: Metric) -> bool:
+    """Whether a comparison or its reference judges it, even if it has no cutoffs."""
+    return metric.better != "none" or metric.must_agree
 
 
 def _is_tighter(new: Amount | None, old: Amount | None, is_exact: bool) -> bool:
@@ -179,8 +184,12 @@ def _metric_edits(head: Definition, base: Definition) -> Iterator[str]:
     limits = base.limits()
     is_raised = head.declared_samples > base.declared_samples
     outdated = _outdated_cutoffs(base, head) if is_raised else set()
-    for name, old in _metrics_of(base, head).items():
-        if not GUARDED[old.better] and not limits.sides(old):
+    before = _metrics_of(base, head)
+    judged = {name for name, old in before.items() if _judges(old) or limits.sides(old)}
+    for summary in [before[name] for name in judged if before[name].over == "targets"]:
+        judged |= summary.inputs(base.derived)
+    for name, old in before.items():
+        if name not in judged:
             continue
         if (new := head.metrics.get(name)) is None:
             yield f"drops the metric {name}"
