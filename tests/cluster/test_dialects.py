@@ -148,3 +148,11 @@ def test_a_scheduler_that_is_not_there_is_an_error(project):
     project.add_test("command: 'true'")
     assert project.run("--executor", "lsf").returncode == 3
     assert "is not on PATH" in project.result()["reason"]
+
+
+def test_a_grid_engine_job_that_was_rescheduled_or_has_failed_is_stopped():
+    states = ["r", "qw", "hqw", "dr", "S", "Rq", "Rt", "Rr", "Eqw"]
+    row = "<JB_job_number>1</JB_job_number><JB_name>bw-{0}</JB_name><state>{0}</state>"
+    listed = f"<job_info>{''.join(map(row.format, states))}</job_info>"
+    jobs = backend_class("sge").dialect.statuses(None, answering(qstat=listed))
+    assert [each for each in states if jobs[f"bw-{each}"].is_stopped] == states[5:]

@@ -27,6 +27,7 @@ def test_an_evicted_or_removed_job_hands_back_only_what_it_had_not_finished(lab,
     driver = lab.start()
     for times, blow in enumerate([scheduler.evict, lambda job: scheduler.remove([job])], 1):
         wait_until(lambda: len(lines_of(lab.notes / "hanging")) == times, 180)  # noqa: B023
+        wait_until(lambda: not any(map(is_alive, lines_of(lab.notes / "hanging")[:-1])))
         wait_until(lambda: len(scheduler.jobs()) == 1)
         blow(*scheduler.jobs())
     lab.end(driver)

@@ -28,7 +28,13 @@ class GridEngine(Scheduler):
         self("qrls", job)
 
     def evict(self, job):
-        self("qmod", "-f", "-rj", job)
+        """It returns once the job is removed, since a restart would race with its first run."""
+        self("qmod", "-d", "main")
+        try:
+            self("qmod", "-f", "-rj", job)
+            wait_until(lambda: job not in self.jobs(), 120)
+        finally:
+            self("qmod", "-e", "main")
 
     def limit_to(self, seconds):
         return f"-l h_rt={seconds}"

@@ -120,7 +120,8 @@ class GridEngineBackend(ClusterBackend):
 def _status(job: str, name: str, state: str, ask: Ask) -> JobStatus:
     if "E" in state and name.startswith("bw-"):
         return JobStatus(job, f"{state}{_error_of(job, ask)}", True, is_stopped=True)
-    if state.endswith("Rq"):
+    # Its second start is of no use, and on the same node it can seem to run for ever.
+    if "R" in state:
         return JobStatus(job, "RESCHEDULED", True, is_stopped=True)
     return JobStatus(job, state, True, "held" if state.startswith("h") and "q" in state else None)
 
