@@ -135,7 +135,7 @@ def fuzz_arrays(seconds, chance):
     """A library may crash or hang, if the user still gets a message. Nothing else may."""
     files, counts, options = list(array_files()), Counter(), read_option("").options
     end = time.monotonic() + seconds
-    with closing(RemoteArrays(None, most_seconds=4 * HANG_SECONDS)) as arrays:
+    with closing(RemoteArrays(None)) as arrays:
         while time.monotonic() < end:
             data = chance.choice(files)
             is_cut = chance.random() < 0.1

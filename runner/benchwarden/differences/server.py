@@ -8,6 +8,7 @@ from io import BufferedRWPair
 from pathlib import Path
 from typing import NamedTuple
 
+from benchwarden.arrays.hangs import ending_on_hang
 from benchwarden.differences.compare import compare_files
 from benchwarden.differences.rule import Rule
 
@@ -23,6 +24,7 @@ class Request(NamedTuple):
 
     @property
     def most_seconds(self) -> float:
+        """By the clock, for a reader that is stuck without using the CPU."""
         size = self.base.stat().st_size + self.head.stat().st_size
         return _LEAST_SECONDS + size / _BYTES_A_SECOND
 
@@ -33,6 +35,8 @@ class ComparingServer:
 
     def serve(self) -> None:
         while self._channel.peek(1):
-            found = compare_files(*pickle.load(self._channel))
+            request: Request = pickle.load(self._channel)
+            with ending_on_hang(request.base, request.head):
+                found = compare_files(*request)
             self._channel.write(found.model_dump_json().encode() + b"\n")
             self._channel.flush()

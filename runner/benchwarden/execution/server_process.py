@@ -4,6 +4,7 @@ Requests are pickles. Replies are lines of JSON, since the driver does not trust
 """
 
 import pickle
+import signal
 import socket
 import sys
 import threading
@@ -94,6 +95,8 @@ class ServerProcess(Generic[Reply]):
             raise ProcessEnded("it took too long.") from None
         if not line:
             self.close()
+            if self._status in (-signal.SIGPROF, 128 + signal.SIGPROF):
+                raise ProcessEnded("it took too long for a file of this size.")
             said = f" Its last output: {self._last_line}" if self._last_line else ""
             raise ProcessEnded(f"{describe_status(self._status)}.{said}")
         try:

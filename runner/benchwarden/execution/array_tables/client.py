@@ -18,13 +18,14 @@ from benchwarden.tables.formats.sections import table_from
 from benchwarden.tables.options import ReadOptions
 from benchwarden.tables.table import Table
 
+_MOST_SECONDS = 600
+"""By the clock and for one piece of a table, for a reader that is stuck without using the CPU."""
+
 
 class RemoteArrays:
     """One process reads all of a run's files. It starts with the first, and again after a crash."""
 
-    def __init__(self, sandbox: Sandbox | None, most_seconds: float = 600):
-        """`most_seconds` is for one piece of a table, since a damaged file can hang a library."""
-        self._most_seconds = most_seconds
+    def __init__(self, sandbox: Sandbox | None):
         self._sandbox = sandbox and replace(sandbox, network=False)
         self._process: ServerProcess[TablePiece] | None = None
         self._folder: str | None = None
@@ -81,11 +82,11 @@ class RemoteArrays:
         _, source, _ = request
 
         def rows() -> Iterator[tuple[int, list[str]]]:
-            while piece := process.ask(None, self._most_seconds).rows:
+            while piece := process.ask(None, _MOST_SECONDS).rows:
                 yield from ((line, secrets.mask(cells).split(JOINER)) for line, cells in piece)
 
         try:
-            first = process.ask(request, self._most_seconds)
+            first = process.ask(request, _MOST_SECONDS)
             if first.problem is None:
                 table = table_from(tuple(map(storable, first.names)), rows(), source)
                 table.units = first.units

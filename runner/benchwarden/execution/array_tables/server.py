@@ -9,6 +9,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
+from benchwarden.arrays.hangs import ending_on_hang
 from benchwarden.errors import UserError
 from benchwarden.tables.builder import JOINER, storable
 from benchwarden.tables.formats.array_columns import table_in
@@ -42,7 +43,8 @@ class TableServer:
 
 def _pieces(file: Path, source: str, options: ReadOptions) -> Iterator[TablePiece]:
     try:
-        table = table_in(file, source, options)
+        with ending_on_hang(file):
+            table = table_in(file, source, options)
     except UserError as error:
         yield TablePiece(problem=storable(error.problem))
         return
