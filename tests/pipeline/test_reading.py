@@ -86,7 +86,7 @@ def test_a_secret_in_a_binary_output_is_never_published(project, code, is_read):
 def test_a_failed_sample_says_which_keys_would_read_it(project):
     project.add_test(f"command: printf 'e = 3\\ne = 1\\n'\n{MEAN}")
     project.run()
-    assert "Try `read: {values: {e: {pattern: " in project.result()["reason"]
+    assert "the last of 2 matches: `read: {values: {e: {pattern: " in project.result()["reason"]
 
 
 def compare(project, before, after):

@@ -11,6 +11,7 @@ from benchwarden.tables import patterns
 from benchwarden.tables.advice import advice
 from benchwarden.tables.builder import TableError
 from benchwarden.tables.final_values import final_values
+from benchwarden.tables.named_columns import tagged_columns
 from benchwarden.tables.read import parse_table
 
 LOG = """\
@@ -199,6 +200,7 @@ def refusal(text, column, read=""):
         ("# 1: Time step\n# 2: RMS speed (m/s)\n# 3: x\n0 3 5\n1 1 5\n", "RMS speed (m/s)", [3, 1]),
         ("Info: a\nTITLE: n T p\n\nE: 0 3.0 5\nInfo: 1 2 b\nE: 1 1.0 5\n", "T", [3, 1]),
         ("# n | Real Time [s] | T [K] | x\n 0  1 3 7\n 1  2 1 7\n", "T [K]", [3, 1]),
+        ("Assembly  a\n# contigs  7\nN50  5\n", "a", [7, 5]),
         (f"{LOG}The solve took 1.5s\n", "took", [1.5]),
         (f"{LOG}The error is 0.25.\n", "error", [0.25]),
         (f'{LOG}<run id="3" drift="0.5"/>\n', "drift", [0.5]),
@@ -221,7 +223,7 @@ def test_the_keys_that_a_refusal_proposes_give_the_values(text, column, values):
     ],
 )
 def test_a_number_that_only_stands_near_the_name_is_not_proposed(text):
-    assert "Try" not in refusal(text, "x")
+    assert not re.search("Try|Choose by", refusal(text, "x"))
 
 
 def test_rows_that_say_that_they_have_no_value_can_be_skipped():
@@ -235,13 +237,47 @@ def test_a_proposed_pattern_also_fits_another_days_log():
     said = refusal(text, "Deviance")
     proposed = re.search("`(read: .*?)`", said)[1]
     assert table(text.replace("Tue, 20", "Wed, 21"), proposed).numbers("Deviance") == [1.5]
-    assert "the first of several numbers" in said
 
 
-def test_a_proposal_says_what_it_leaves_out():
-    assert "2 rows from line 23, and `table: all` gives the 4 rows" in refusal(LOG * 2, "e")
-    said = refusal("e = 5\ne = 3\ne = 1\n", "e")
-    assert "gives 1 from line 3 ('e = 1'), the last of 3 matches. The one before is 3," in said
+@pytest.mark.parametrize(
+    ("text", "column", "readings"),
+    [
+        (f"{LOG}Objective....:  2.5e+02   2.0e+05\n", "Objective", [[250], [2e5]]),
+        (f"{LOG}Heat = 2.0 kcal = 8.4 kJ\n", "Heat", [[2], [8.4]]),
+        (f"{LOG}Heat: 2.0 +/- 0.1, steps: 5\n", "Heat", [[2], [0.1]]),
+        (f"{LOG}first gap = 2.0\nsecond gap = 4.0\n", "gap", [[4], [2]]),
+        ("e = 5\ne = 3\ne = 1\n", "e", [[1], [5, 3, 1], [5]]),
+        (LOG + LOG.replace("3.0 ", "7.0 "), "e", [[7, 1], [3, 1, 7, 1], [3, 1]]),
+        ('{"train": {"e": [3, 1]}, "test": {"e": [4]}}', "e", [[3, 1], [4]]),
+        (f"{LOG}\nLargest Change\n1 0.5\n2 0.25\n", "Largest Change", [[0.5, 0.25], [1, 2]]),
+    ],
+)
+def test_every_reading_is_shown_and_none_as_the_answer(text, column, readings):
+    said = refusal(text, column)
+    shown = re.findall(r"\n  \d\. (.*): `(read: .*)`", said)
+    assert [table(text, read).numbers(column) for _, read in shown] == readings
+    for (gives, read), _ in zip(shown, readings, strict=True):
+        assert table(text, read).text(column)[-1] in gives
+    assert "Try" not in said
+
+
+def test_a_single_reading_is_shown_with_its_value_and_line():
+    assert refusal(f"{LOG}gap: 2.5 eV\n", "gap").endswith("gives 2.5 from line 15 ('gap: 2.5 eV').")
+
+
+def test_a_column_whose_cells_have_a_label_gets_a_pattern():
+    text = "n, E/m, x\n  [J]\n 0, En 3.0, X 5\n 1, En 1.0, X 5\n"
+    (pattern,) = tagged_columns("E/m", text.split("\n"))
+    assert table(text, f"values: {{e: {{pattern: '{pattern}', take: all}}}}").numbers("e") == [3, 1]
+
+
+def test_at_most_five_readings_are_shown():
+    said = refusal(LOG + "".join(f"{w} gap = {n}.5\n" for n, w in enumerate("abcdefg")), "gap")
+    assert ("in more than 5 ways" in said, said.count("`read: ")) == (True, 5)
+
+
+def test_no_earlier_number_is_offered_in_place_of_a_final_nan():
+    assert "take:" not in refusal(f"{LOG}gap = 1.5\ngap = NaN\n", "gap")
 
 
 STEPS = "step 1\n e = 5.0\nstep 2\n e = 1.0\n"
@@ -272,7 +308,6 @@ def test_skip_after_leaves_out_one_match_for_each_title():
 def test_a_table_that_cannot_be_read_is_not_said_to_lack_the_column():
     said = refusal("t e\n0 3\n1\nt e\n0 1\n", "e", "header: t e")
     assert "Table 1 cannot be read" in said
-    assert "Only" not in said
 
 
 def test_a_proposal_keeps_the_keys_that_were_given():

@@ -283,7 +283,9 @@ def test_the_one_sheet_with_a_column_is_found_among_many():
     book = workbook(data=[["e"], [3]], **{f"run{n}": [["r"], [n]] for n in range(20)})
     with pytest.raises(TableError) as refusal:
         table(book)
-    assert "Only `read: {table: data}`" in advice(refusal.value, book, UNDECLARED, ["e"])
+    assert "Try `read: {table: data}`, which gives 3." in advice(
+        refusal.value, book, UNDECLARED, ["e"]
+    )
 
 
 def test_a_workbook_is_read_like_a_table():
@@ -295,7 +297,7 @@ def test_a_workbook_is_read_like_a_table():
     assert table(two, "table: 1, header: 3").numbers("e") == [3, 1]
     with pytest.raises(TableError, match=r"2 tables.*data and other") as refusal:
         table(two)
-    assert "Only `read: {table: data}`" in advice(refusal.value, two, UNDECLARED, ["name"])
+    assert "7: `read: {table: other}`" in advice(refusal.value, two, UNDECLARED, ["e"])
 
 
 def test_a_workbook_that_unpacks_beyond_the_limit_is_refused(monkeypatch):

@@ -1,8 +1,8 @@
-"""A pattern for the number that a log gives under a wanted name. It is only ever proposed."""
+"""Patterns for the numbers that a log gives under a wanted name. They are only ever proposed."""
 
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from benchwarden.tables.final_values import as_pattern
@@ -31,7 +31,6 @@ _VARYING = re.compile(
 _WORD = re.compile(r"[^\W\d_]\w*")
 _MOST_WORDS_BETWEEN = 3
 _LONGEST_LINE = 400
-_LINES_TO_FIRST_ROW = 3
 _MOST_LINES = 20_000
 
 
@@ -39,6 +38,8 @@ class NamedValue(NamedTuple):
     doubts: tuple[int, ...]
     """The reasons to think that another number is meant, the gravest first."""
     pattern: str
+    further: tuple[str, ...] = ()
+    """The patterns for the other numbers that follow this label."""
 
     @property
     def is_plain(self) -> bool:
@@ -46,24 +47,13 @@ class NamedValue(NamedTuple):
         return not any(self.doubts)
 
 
-def named_value(name: str, lines: list[str]) -> NamedValue | None:
-    """Of the lines that fit the name equally well, the last one counts."""
-    found = (each for place in places_of(name, lines) for each in _values_at(name, place))
-    return min(found, key=lambda each: each.doubts, default=None)
-
-
-def tagged_column(name: str, lines: list[str]) -> str | None:
-    """A pattern for a column whose rows start with a tag, such as `ENERGY:`, among other lines."""
-    for at in islice((at for at, line in enumerate(lines) if name in line), _MOST_LINES):
-        names = lines[at].split()
-        if names.count(name) != 1 or not (place := names.index(name)) or any(map(is_number, names)):
-            continue
-        for cells in map(str.split, lines[at + 1 : at + 1 + _LINES_TO_FIRST_ROW]):
-            tag = len(cells) == len(names) and re.match(r"\D+:", cells[0])
-            if tag and all(map(is_number, cells[1:])):
-                before, after = (rf"(?: +\S+){{{n}}}" for n in (place - 1, len(names) - place - 1))
-                return rf"^ *{as_pattern(tag[0])}\S*{before} +{LIKE_A_NUMBER}{after} *$"
-    return None
+def named_values(name: str, lines: list[str]) -> list[NamedValue]:
+    """Each label that fits the name, the plainest first. Of equal ones, the later comes first."""
+    found: dict[str, NamedValue] = {}
+    for place in places_of(name, lines):
+        for each in _values_at(name, place):
+            found.setdefault(each.pattern, each)
+    return sorted(found.values(), key=lambda each: each.doubts)
 
 
 def places_of(name: str, lines: list[str]) -> Iterator[re.Match[str]]:
@@ -90,7 +80,8 @@ def _values_at(name: str, place: re.Match[str]) -> Iterator[NamedValue]:
             doubts = (not is_sure, is_other, bool(others), is_other_case, words)
             label = as_pattern(phrase + place[0]) + _as_gap(after["gap"])
             opening = _opening(before.removesuffix(phrase))
-            yield NamedValue(doubts, opening + label + _capture(after["end"]))
+            further = (opening + label + e for e in _further(line[after.start("number") :]))
+            yield NamedValue(doubts, opening + label + _capture(after["end"]), tuple(further))
     elif count := _BEFORE_NAME.fullmatch(before):
         rest = line[place.end() :].partition("(")[0]
         between = re.sub(
@@ -98,6 +89,17 @@ def _values_at(name: str, place: re.Match[str]) -> Iterator[NamedValue]:
         )
         pattern = rf"^\s*([^\s%]+){between}{as_pattern(place[0] + rest)}"
         yield NamedValue((False, False, bool(rest.strip()), is_other_case, 0), pattern)
+
+
+def _further(rest: str) -> Iterator[str]:
+    """Patterns for the numbers after the first, up to the next label. A unit may part them."""
+    words = rest.split()
+    for at, (before, word) in enumerate(pairwise(words), 1):
+        if is_number(word.rstrip(",;%")):
+            end = word[len(word.rstrip(",;%")) :][:1]
+            yield rf"(?:\S+[ \t]+){{{at}}}{_capture(end)}"
+        elif re.search(r"\w[=:]", word) or (_WORD.match(word) and _WORD.match(before)):
+            return
 
 
 def _plain(name: str) -> str:

@@ -66,8 +66,10 @@ def test_a_time_series_is_measured_and_what_is_printed_beside_it_is_named(projec
 @pytest.mark.parametrize("end", ["", " > run-{seed}.log"])
 def test_the_final_values_of_a_log_get_patterns(project, end):
     lines = ["Solver 2.1", "E = 9.5 eV", "E = 0.{seed}D+01 eV", "FINAL DIPOLE  1.2345", "wall: 3 s"]
-    test, _ = new(project, "printf '" + "\\n".join(lines) + f"\\n'{end}")
+    test, done = new(project, "printf '" + "\\n".join(lines) + f"\\n'{end}")
     assert list(test.metrics) == list(test.keys.read.values) == ["e", "final_dipole"]
+    assert "D+01 eV'), the last of 2 matches" in done.stdout
+    assert "final_dipole is" not in done.stdout
 
     assert project.run("--debug").returncode == 0
     assert [row["e"] for row in project.samples()] == [

@@ -148,6 +148,11 @@ def _about_patterns(tryout: Tryout) -> Iterator[str]:
     if tryout.read.values:
         taken = (f"{each.name} = {each.repeated:.10g}" for each in tryout.results)
         yield f"  It took:      {listing(taken, limit=40)}. See that these are the final values."
+    if unsure := [name for name in tryout.metrics if name in tryout.choices]:
+        yield "  These labels have several numbers. To take another, edit `read` in test.yml:"
+        yield from (f"    {name} is {tryout.choices[name]}" for name in unsure)
+    if tryout.read.table:
+        yield "  It took:      the last of several tables. `read` in test.yml can take another."
 
 
 def _about_files(tryout: Tryout) -> Iterator[str]:

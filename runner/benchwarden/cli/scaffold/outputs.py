@@ -15,9 +15,11 @@ from benchwarden.execution.worker.code_files import is_cache
 from benchwarden.tables.final_values import final_value, final_values
 from benchwarden.tables.formats.junit import SIGNATURE as JUNIT
 from benchwarden.tables.formats.sections import NoTableChosen
+from benchwarden.tables.formats.values import spans_of
 from benchwarden.tables.names import describes_the_call
 from benchwarden.tables.options import UNDECLARED, ReadOptions, Value
 from benchwarden.tables.read import parse_text, read_table, text_in
+from benchwarden.tables.readings import what_is_taken
 from benchwarden.tables.table import Table
 from benchwarden.tables.text import read_bytes
 from benchwarden.words import listing
@@ -29,6 +31,8 @@ LOG, LOG_FILE = "the printed log", "a log file"
 
 _MOST_VALUES = 40
 _LARGEST_LOG = 20_000_000
+_NEXT_NUMBER = re.compile(r"(?: +[^\s=:]+)?(?: +=(?= +\S+ +\S+$))? +[-+]?\.?\d")
+"""A second number under the same label, as in `-2.0 Ha -54.4 eV`."""
 
 
 @dataclass
@@ -44,6 +48,8 @@ class Calls:
     """For each suffix that `tables` gave, the file of the repeated call that has the table."""
     reads: dict[str, ReadOptions] = field(default_factory=dict)
     """For each suffix, how its table is read."""
+    logs: dict[str, str] = field(default_factory=dict)
+    """For each suffix whose values patterns take, the file of the repeated call."""
     log_file: str | None = None
 
     @property
@@ -104,9 +110,21 @@ class Calls:
     def _log(self, end: str, template: str, name: str) -> list[OutputColumn]:
         with suppress(UserError):
             values = _final_values(_log_text(self.repeated / name))
-            self.reads[end] = ReadOptions(values=values)
+            self.reads[end], self.logs[end] = ReadOptions(values=values), name
             return self._columns(template, lambda file: _each_value(_log_text(file), values))
         return []
+
+    def choices(self, end: str) -> dict[str, str]:
+        """What is taken for each value whose label stands before other numbers too."""
+        if not (values := self.reads[end].values):
+            return {}
+        text, found = _log_text(self.repeated / self.logs[end]), {}
+        for name, value in values.items():
+            spans = list(spans_of(Value(value.pattern), text, ""))
+            rest = text[spans[-1][1] :].partition("\n")[0] if spans else ""
+            if len({text[slice(*each)] for each in spans}) > 1 or _NEXT_NUMBER.match(rest):
+                found[name] = what_is_taken(value, text)
+        return found
 
     def is_profile(self, end: str) -> bool:
         """Whether the table that this suffix selects has several rows."""

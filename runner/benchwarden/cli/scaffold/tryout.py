@@ -77,6 +77,8 @@ class Tryout:
     read: ReadOptions = UNDECLARED
     log_file: str | None = None
     """The file that `read` takes its values from, if not from the output."""
+    choices: dict[str, str] = field(default_factory=dict)
+    """What is taken for each value that could also be read otherwise."""
     files: WrittenFiles = field(default_factory=WrittenFiles)
 
     @property
@@ -206,9 +208,8 @@ def _tryout(
         suffix = suffix.replace(" mv ", " mv {source}/")
     proposal, calls = replace(proposal, command=proposal.command + suffix), sampler.calls
     file = calls.log_file if end == LOG_FILE else None
-    return Tryout(
-        proposal, results, excluded, sampler.seconds, read=calls.reads[end], log_file=file
-    )
+    tryout = Tryout(proposal, results, excluded, sampler.seconds, read=calls.reads[end])
+    return replace(tryout, log_file=file, choices=calls.choices(end))
 
 
 class _Sampler:
