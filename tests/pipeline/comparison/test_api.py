@@ -141,11 +141,11 @@ def test_a_best_value_is_compared_on_equally_many_samples(compare):
 
 
 def test_the_rows_of_one_sample_count_as_one_unless_the_test_says_otherwise(compare):
-    def side(levels):
-        return {"a": [[(level + row / 1000, 0) for row in range(100)] for level in levels]}
+    def side(level):
+        return {"a": [[(level + row / 100, 0) for row in range(100)]]}
 
-    base, head = side([5, 3, 6, 4, 7, 2]), side([4, 3, 6, 2, 5, 3])
-    assert compare(base, head).verdict == "unchanged"
+    base, head = side(5), side(4.7)
+    assert compare(base, head).verdict == "inconclusive"
     assert compare(base, head, f"resample: rows\n{MEAN}").verdict == "regressed"
 
 
