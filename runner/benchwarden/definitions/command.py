@@ -5,8 +5,9 @@ import shlex
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from enum import Enum, auto
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
+from benchwarden.definitions import powershell
 from benchwarden.words import nearest
 
 _HERE_DOCUMENT = re.compile(r"<<-?[ \t]*(['\"\\]?)(\w+)['\"]?")
@@ -94,6 +95,7 @@ PREPARE_PLACEHOLDERS = (
     "python",
 )
 
+Shell = Literal["bash", "pwsh"]
 Parameters = Mapping[str, str | Sequence[str]]
 
 _BRACES = re.compile(r"(?<![$\\])\{([^\W\d][\w.-]*)\}")
@@ -118,6 +120,8 @@ class Command:
         self.names = frozenset(rest[::2])
 
     def fill(self, values: Parameters) -> str:
+        if self.text.startswith(powershell.MARK):
+            return powershell.for_bash(self.text, values)
         parts = [self._start]
         for name, context, following in self._slots:
             value = values.get(name)
@@ -136,6 +140,13 @@ class Command:
 
 
 parse_command = lru_cache(maxsize=256)(Command)
+
+
+def in_shell(shell: Shell, command: str | None) -> str | None:
+    """The command with the mark of its shell, unless that is bash."""
+    if shell == "bash" or not (command and command.strip()):
+        return command
+    return powershell.MARK + command.removeprefix(powershell.MARK)
 
 
 def as_text(value: str | Sequence[str]) -> str:

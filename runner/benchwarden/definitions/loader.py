@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from benchwarden.definitions.command import in_shell
 from benchwarden.definitions.cutoffs.table import read_cutoffs
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.file_names import (
@@ -53,6 +54,9 @@ def read_definition(project: Project, name: str, folder: Path) -> Definition:
         keys = keys.model_copy(update={"deterministic": True})
     unset = set(INHERITED) - keys.model_fields_set
     keys = keys.model_copy(update={key: getattr(project.settings, key) for key in unset})
+    shells = dict.fromkeys(() if model else ("command", "prepare"), keys.shell)
+    shells["build"] = project.settings.shell if "build" in unset else keys.shell
+    keys = keys.model_copy(update={k: in_shell(to, getattr(keys, k)) for k, to in shells.items()})
     targets = read_named(file, "targets", keys.targets)
     if keys.command and not targets:
         targets = {DEFAULT_TARGET: {}}

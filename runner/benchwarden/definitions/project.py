@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, NonNegativeInt, PositiveFloat, PositiveInt, StringConstraints
 
 from benchwarden.backends import BACKENDS
-from benchwarden.definitions.command import parse_command
+from benchwarden.definitions.command import Shell, parse_command
 from benchwarden.definitions.environment import EnvironmentKey
 from benchwarden.definitions.file_names import refuse_misnamed
 from benchwarden.definitions.files.observers import People
@@ -107,6 +107,7 @@ class Escalation(Schema):
 
 class Settings(_Site):
     tests: str = "scientific"
+    shell: Shell = "bash"
     build: ShellLines | None = None
     environment: EnvironmentKey | None = None
     install: Words = []

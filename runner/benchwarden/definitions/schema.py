@@ -13,6 +13,7 @@ from pydantic import (
     StringConstraints,
 )
 
+from benchwarden.definitions.command import Shell
 from benchwarden.definitions.data_set import DataSet
 from benchwarden.definitions.environment import EnvironmentKey
 from benchwarden.definitions.model.request import ID, Engine, Level
@@ -179,6 +180,7 @@ class TestKeys(Schema):
     variants: Any = None
     samples: _SampleCount = 1
     max_samples: _SampleCount | None = None
+    shell: Shell = "bash"
     command: ShellLines | None = None
     read: ReadKeys = ReadKeys()
     prepare: ShellLines | None = None

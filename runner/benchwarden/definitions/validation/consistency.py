@@ -3,6 +3,7 @@
 They are refused before anything runs, since each would waste the run or pass by omission.
 """
 
+import re
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain, combinations
@@ -36,6 +37,7 @@ def refuse_mistakes(test: Definition, project: Project) -> None:
     plan = chain(
         _plan_mistakes(test),
         _muted_mistakes(test),
+        _backslash_mistakes(test),
         _read_mistakes(test),
         _prepare_mistakes(test),
         _environment_mistakes(test, project),
@@ -101,6 +103,13 @@ def _file_mistakes(test: Definition) -> Iterator[UserError]:
     if "seed" in parse_command(keys.command or "").names:
         problem = "{seed} differs in every run, and so would the 'files'."
         yield error(f"{problem} Write a fixed number, or {{sample}}.", "command")
+
+
+def _backslash_mistakes(test: Definition) -> Iterator[UserError]:
+    for key in ("command", "prepare", "build") if test.keys.shell == "pwsh" else ():
+        if found := re.search(r"\\(\{[\w.-]+\})", getattr(test.keys, key) or ""):
+            problem = f"a backslash keeps {found[1]} from being filled in. Write /{found[1]}."
+            yield test.file.error(problem, key)
 
 
 def placeholder_typos(test: Definition, project: Project) -> Iterator[tuple[Typo, UserError]]:

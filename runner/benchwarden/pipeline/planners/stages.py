@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple, Protocol
 
+from benchwarden.definitions.command import in_shell
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.files.scripts import Script, Stage
 from benchwarden.definitions.schema import MAX_SAMPLES
@@ -128,7 +129,7 @@ class Stages:
         cells = [Cell(v, t) for v in variants for t in targets if t not in test.left_out]
         samples = submit.samples or test.keys.samples
         return Quota(
-            submit.command or test.keys.command or "",
+            in_shell(test.keys.shell, submit.command) or test.keys.command or "",
             [cell for cell in cells if journal.draw_of(cell, draw) == draw],
             min(samples, _DEBUG_SIZE) if self._debug else samples,
         )

@@ -43,7 +43,7 @@ _MOST_EDITS = 50
 _MOST_LINES = 200
 _LONGEST_LINE = 400
 _LARGEST_FILE = 1_000_000
-_SHAPING_SETTINGS = {*INHERITED, "env", "data"}
+_SHAPING_SETTINGS = {*INHERITED, "shell", "env", "data"}
 _PROSE = (".md", ".rst")
 _PARSERS: dict[str, Callable[[str], object]] = {
     ".json": json.loads,
