@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 BENCHMARKS := study acceptances calibration_study compare_speed reader_fuzz custom_measure lj_bisect overhead \
 	timings many_tests workdir environments sandbox scale memory large_files first_use packed_jobs model_inspection app_burst app_faults app_idle month dashboard
+# The runner's modules that run on Windows.
+FOR_WINDOWS = $(shell find runner -name '*.py' | grep -Ev '/(examples|starters|models|cluster)/|/(posix|job|spawner|sandbox|container)\.py')
 
 # Tests start Python a thousand times, which should neither compile anew nor spin idle threads.
 quick test trial: export PYTHONDONTWRITEBYTECODE =
@@ -25,6 +27,7 @@ lint: .venv/installed-dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/windows --follow-imports silent $(FOR_WINDOWS)
 	$(BIN)/lint-imports
 	.tools/conda/bin/actionlint -shellcheck .tools/conda/bin/shellcheck
 	$(BIN)/zizmor --offline --no-progress action.yml .github

@@ -66,7 +66,7 @@ runs:
       id: install
       shell: bash
       run: |
-        for name in python3 python3.{14,13,12,11} python "$RUNNER_TOOL_CACHE"/Python/3.*/*/bin/python3; do
+        for name in python3 python3.{14,13,12,11} python "$RUNNER_TOOL_CACHE"/Python/3.*/*/{bin/python3,python.exe}; do
           if "$name" -I -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
             python=$("$name" -I "$GITHUB_ACTION_PATH/runner/benchwarden/github/action/install.py" \
               "$GITHUB_ACTION_PATH" "$RUNNER_TOOL_CACHE/benchwarden")

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
+_LONG_PATH = 248
 
 
 class BenchwardenError(Exception):
@@ -42,6 +43,9 @@ class PlatformError(BenchwardenError):
         problem = f"{where}{error.strerror or error}."
         if error.errno in DISK_FULL:
             problem += " Free some space, as with `benchwarden prune`; the run can then go on."
+        # Only Windows has a `winerror`, and it reports a long path as a missing one.
+        if hasattr(error, "winerror") and len(str(error.filename)) >= _LONG_PATH:
+            problem += " The path may be too long. Set LongPathsEnabled, or use a short --state."
         return cls(problem)
 
 

@@ -92,7 +92,10 @@ def duration(seconds: float) -> str:
 
 def from_here(path: Path) -> Path:
     """The path relative to the working directory, as the user would type it."""
-    return Path(os.path.relpath(path))
+    try:
+        return Path(os.path.relpath(path))
+    except ValueError:  # it is on another drive
+        return path
 
 
 def legible(text: str) -> str:

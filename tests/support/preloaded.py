@@ -20,6 +20,7 @@ from benchwarden.report.html.renderer import shared_environment
 
 # The readers of these formats need an extra, and their libraries would make every fork slower.
 _LEFT_OUT = ("__main__", "arrays.hdf5", "arrays.netcdf", "arrays.parquet")
+_FOR_WINDOWS = "worker.windows"
 
 
 def run_command(arguments, cwd, env, output):
@@ -36,7 +37,7 @@ def run_command(arguments, cwd, env, output):
 
 def _preload():
     for module in pkgutil.walk_packages(benchwarden.__path__, "benchwarden."):
-        if not module.name.endswith(_LEFT_OUT):
+        if not (module.name.endswith(_LEFT_OUT) or _FOR_WINDOWS in module.name):
             import_module(module.name)
     templates = shared_environment()
     for name in templates.list_templates():

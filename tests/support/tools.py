@@ -17,6 +17,7 @@ _FROM_CONDA = (
     "apptainer",
     "bwrap",
     "pixi",
+    "pwsh",
     "uv",
     "lmp",
     "ngspice",
@@ -31,7 +32,9 @@ def missing(what):
 
 
 def program(name):
-    folders = (TOOLS / each / "bin" for each in ("conda", "", "environments", "simulators"))
+    folders = (
+        TOOLS / each / "bin" for each in ("conda", "", "environments", "simulators", "powershell")
+    )
     search = os.pathsep.join([*map(str, folders), os.environ["PATH"]])
     hint = ", which .ci/tools fetches with micromamba" if name in _FROM_CONDA else ""
     return shutil.which(name, path=search) or missing(name + hint)

@@ -1,6 +1,7 @@
 """Ends a reader's process when a damaged file sends a library into an endless loop."""
 
 import signal
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,6 +17,9 @@ def ending_on_hang(*files: Path) -> Iterator[None]:
     Python runs a signal's handler only between such calls, and the handler renews the limit. So
     neither load, nor a slow disk, nor a small file that unpacks to many pieces can reach it.
     """
+    if sys.platform == "win32":  # it has no timer for CPU time
+        yield
+        return
     seconds = LEAST_SECONDS + sum(each.stat().st_size for each in files) / _BYTES_A_SECOND
 
     def renew(*_: object) -> None:

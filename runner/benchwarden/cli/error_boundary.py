@@ -29,7 +29,7 @@ def error_boundary() -> Iterator[None]:
 
 def _bug_report(error: Exception) -> str:
     with tempfile.NamedTemporaryFile(
-        "w", prefix="benchwarden-", suffix=".log", delete=False, errors="replace"
+        "w", prefix="benchwarden-", suffix=".log", delete=False, encoding="utf-8", errors="replace"
     ) as log:
         traceback.print_exception(error, file=log)
     return (

@@ -10,6 +10,7 @@ import typer
 
 from benchwarden.cli.commands import action
 from benchwarden.cli.error_boundary import error_boundary
+from benchwarden.execution.worker.system import set_up_process
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -47,5 +48,6 @@ def main() -> None:
     # Nearly all objects live to the end, so frequent collections would only cost a long run time.
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)
+    set_up_process()
     with error_boundary():
         app(prog_name="benchwarden")

@@ -97,7 +97,7 @@ class RunOptions:
     settings: Settings = None
 
     def run_settings(self) -> "RunSettings":
-        from benchwarden.execution.worker.posix import usable_cpus
+        from benchwarden.execution.worker.processes import usable_cpus
         from benchwarden.pipeline.runs.settings import RunSettings
 
         return RunSettings(

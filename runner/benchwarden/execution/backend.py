@@ -12,6 +12,7 @@ from benchwarden.backends import BACKENDS
 from benchwarden.definitions.project import Platform
 from benchwarden.execution.cache import Cache
 from benchwarden.execution.worker.journal import JournalReader
+from benchwarden.execution.worker.system import require_posix
 from benchwarden.execution.worker.tasks import Task, TaskSettings
 
 
@@ -132,6 +133,8 @@ class Backend(Protocol):
 
 
 def backend_class(name: str) -> type[Backend]:
+    if name != "local":
+        require_posix(f"the executor {name}")
     found: type[Backend] = pkgutil.resolve_name(BACKENDS[name])
     return found
 

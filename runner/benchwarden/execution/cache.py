@@ -18,6 +18,7 @@ from benchwarden.errors import DISK_FULL, PlatformError
 from benchwarden.execution.lock import Lock
 from benchwarden.execution.worker.disk import remove
 from benchwarden.execution.worker.manifest import Item, Manifest
+from benchwarden.execution.worker.system import OPEN_TO_FLUSH
 from benchwarden.words import listing
 
 KINDS = (
@@ -253,7 +254,7 @@ def _flush(path: Path) -> None:
     if path.is_symlink() or not (path.is_file() or path.is_dir()):
         return
     try:
-        descriptor = os.open(path, os.O_RDONLY)
+        descriptor = os.open(path, OPEN_TO_FLUSH)
         try:
             os.fsync(descriptor)
         finally:

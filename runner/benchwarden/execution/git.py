@@ -49,7 +49,7 @@ def run_git(
     """Return what git prints, or raise `GitError`. `given` is its input and `to` its output."""
     try:
         ran = subprocess.run(
-            ["git", *_NO_HOOKS, *arguments],
+            ["git", "-c", "core.longpaths=true", *_NO_HOOKS, *arguments],
             cwd=folder,
             env=env or git_environment(),
             input=given,

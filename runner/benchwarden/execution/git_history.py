@@ -59,7 +59,7 @@ def hide_edits(tree: Path, folder: Path = Path()) -> None:
     plain = without_filters(tree)
     run_git(tree, *plain, "update-index", "-q", "--ignore-submodules", "--refresh")
     listing = ["diff-files", "--name-only", "-z", "--ignore-submodules", "--"]
-    edited = run_git(tree, *plain, *listing, f":(literal){folder}")
+    edited = run_git(tree, *plain, *listing, f":(literal){folder.as_posix()}")
     run_git(tree, "update-index", "--assume-unchanged", "-z", "--stdin", given=edited)
 
 

@@ -18,7 +18,7 @@ from typing import NoReturn, Self
 from filelock import FileLock, SoftFileLease, Timeout
 
 from benchwarden.errors import DISK_FULL
-from benchwarden.execution.worker.posix import is_zombie
+from benchwarden.execution.worker.system import is_zombie
 from benchwarden.result.state import State
 
 LEASE_SECONDS = 30.0
@@ -35,7 +35,9 @@ class Lock:
         self._even_if_full = even_if_full
         self._lease_file = file.with_name(f"{file.name}.lease")
         # Where it works, flock also keeps the lock for a holder that is suspended.
-        self._flock = FileLock(file, thread_local=False, fallback_to_soft=False)
+        self._flock = FileLock(
+            file, thread_local=False, fallback_to_soft=False, preserve_lock_file=True
+        )
         self._lease = SoftFileLease(
             self._lease_file,
             thread_local=False,
@@ -144,8 +146,9 @@ class Lock:
             if is_abandoned:
                 # The time stays, since a change would look like a heartbeat.
                 lease.truncate(1)
+                file = lease.fileno() if os.utime in os.supports_fd else self._lease_file
                 with suppress(OSError):
-                    os.utime(lease.fileno(), ns=(stat.st_atime_ns, stat.st_mtime_ns))
+                    os.utime(file, ns=(stat.st_atime_ns, stat.st_mtime_ns))
 
     def _raise_unless_full(self, error: OSError) -> None:
         if not (self._even_if_full and error.errno in DISK_FULL):

@@ -4,8 +4,6 @@ Requests are pickles. Replies are lines of JSON, since the driver does not trust
 """
 
 import pickle
-import signal
-import socket
 import sys
 import threading
 from contextlib import suppress
@@ -14,19 +12,14 @@ from typing import Generic, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from benchwarden.execution.worker.posix import describe_status, shell
+from benchwarden.execution.worker.system import ServerLink, describe_status
 from benchwarden.execution.worker.variables import Variables
 from benchwarden.words import printable
 
-# Standard output becomes descriptor 3, which is the channel, and prints go to standard error.
-# The driver never writes to that socket, so `read` returns only when the driver is gone.
-_LAUNCH = 'exec 3>&1 >&2; { read -r _ <&2 || kill -KILL 0; } 3>&- & exec "$@"'
-
 # The variables are replaced before numpy reads its thread counts from them.
-_BOOTSTRAP = """
-import os, pickle, socket, sys
-os.set_inheritable(3, False)
-channel = socket.socket(fileno=3).makefile("rwb")
+_BOOTSTRAP = f"""
+import os, pickle, sys
+{ServerLink.OPEN_CHANNEL}
 sys.path[:], variables = pickle.load(channel)
 os.environ.clear()
 os.environ.update(variables)
@@ -53,22 +46,12 @@ class ServerProcess(Generic[Reply]):
         self._secrets = variables.secrets(env)
         self._last_line = ""
         self._status = 0
-        self._channel, their_channel = socket.socketpair()
-        self._prints, their_prints = socket.socketpair()
-        # A program that calls `compare()` may have set a default timeout.
-        for each in (self._channel, their_channel, self._prints, their_prints):
-            each.settimeout(None)
-        self._replies = self._channel.makefile("rb")
+        self._link = ServerLink()
         # A platform's setup may load another Python, whose paths would keep ours from starting.
         at_start = Variables.allowed({}, None, trusted=False).resolve()
         python = [sys.executable, "-B", "-P", "-u", "-c", _BOOTSTRAP]
-        with (
-            their_channel,
-            their_prints,
-            their_channel.makefile("wb") as stdout,
-            their_prints.makefile("wb") as stderr,
-        ):
-            command = [*shell(_LAUNCH, at_start), "bash", *python]
+        command = self._link.command(python, at_start)
+        with self._link.their_ends() as (stdout, stderr):
             cwd = "/" if variables.launcher.sandbox else Path.cwd()
             self._tree = variables.launcher.start(command, cwd, at_start, stdout, stderr)
         self._waiter = threading.Thread(target=self._wait, daemon=True)
@@ -86,16 +69,16 @@ class ServerProcess(Generic[Reply]):
         """The process is ended if it is silent for `seconds`."""
         self._send(request)
         line = b""
-        self._channel.settimeout(seconds)
+        self._link.set_timeout(seconds)
         try:
             with suppress(ConnectionError):
-                line = self._replies.readline(_LONGEST_REPLY)
+                line = self._link.replies.readline(_LONGEST_REPLY)
         except TimeoutError:
             self.close(at_once=True)
             raise ProcessEnded("it took too long.") from None
         if not line:
             self.close()
-            if self._status in (-signal.SIGPROF, 128 + signal.SIGPROF):
+            if "SIGPROF" in describe_status(self._status):
                 raise ProcessEnded("it took too long for a file of this size.")
             said = f" Its last output: {self._last_line}" if self._last_line else ""
             raise ProcessEnded(f"{describe_status(self._status)}.{said}")
@@ -117,34 +100,28 @@ class ServerProcess(Generic[Reply]):
     def close(self, at_once: bool = False) -> None:
         """Unless `at_once`, the process has a moment to flush the files that it opened."""
         try:
-            self._hang_up()
+            self._link.hang_up()
             self._waiter.join(0 if at_once else _SECONDS_TO_EXIT)
         finally:
             if self.is_alive:
                 self._tree.kill()
         self._waiter.join()
         self._printer.join(_SECONDS_TO_EXIT)
-        for each in (self._replies, self._channel, self._prints):
-            each.close()
+        self._link.close()
 
     def _send(self, request: object) -> None:
         # If the process has ended, the missing reply shows it.
         with suppress(ConnectionError):
-            self._channel.sendall(pickle.dumps(request, pickle.HIGHEST_PROTOCOL))
+            self._link.send(pickle.dumps(request, pickle.HIGHEST_PROTOCOL))
 
     def _wait(self) -> None:
         self._status = self._tree.wait().status
-        # A process that the server forked may still hold the other end.
-        self._hang_up()
-
-    def _hang_up(self) -> None:
-        with suppress(OSError):
-            self._channel.shutdown(socket.SHUT_RDWR)
+        self._link.after_exit()
 
     def _show_prints(self) -> None:
         """Show them on standard error, so that they cannot spoil the output of `--json`."""
         count, is_whole = 0, True
-        with suppress(OSError), self._prints.makefile("rb") as prints:
+        with suppress(OSError), self._link.prints as prints:
             while piece := prints.readline(_LONGEST_LINE):
                 is_start, is_whole = is_whole, len(piece) < _LONGEST_LINE or piece[-1:] == b"\n"
                 if is_start and (line := piece.decode(errors="replace").rstrip()):

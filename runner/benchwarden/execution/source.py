@@ -24,7 +24,7 @@ from benchwarden.execution.git import (
 )
 from benchwarden.execution.git_history import copy_working_history, version_marks
 from benchwarden.execution.worker.code_files import is_code
-from benchwarden.execution.worker.posix import open_for_output
+from benchwarden.execution.worker.system import is_executable, open_for_output
 
 _PACKAGING_OUTPUT = re.compile(r"(/build/(?:lib|temp|bdist|scripts)(?:[.-][^/]*)?/)|\.egg-info/")
 _MOST_WATCHED = 5000
@@ -107,7 +107,7 @@ class WorkingTree:
         files = (p for p in self._leave_out if p.is_relative_to(self.root) and not p.is_dir())
         # Unlike `git diff`, it gives a patch that applies whatever the user's settings are.
         diff = ["diff-index", "--patch", "--binary", "HEAD", "--", ":/"]
-        diff += (f":(exclude,literal){file.relative_to(self.root)}" for file in files)
+        diff += (f":(exclude,literal){file.relative_to(self.root).as_posix()}" for file in files)
         return git(self.root, *diff) if self.commit else b""
 
     def _read_stamps(self) -> dict[str, tuple[int, ...] | None]:
@@ -224,7 +224,7 @@ def files_for_git(folder: Path) -> list[Path]:
 
 
 def is_compiled(file: Path) -> bool:
-    if not (file.is_file() and os.access(file, os.R_OK | os.X_OK)):
+    if not (is_executable(file) and os.access(file, os.R_OK)):
         return False
     with file.open("rb") as content:
         return b"\0" in content.read(64)

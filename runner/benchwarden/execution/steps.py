@@ -13,7 +13,8 @@ from benchwarden.errors import DISK_FULL, writing
 from benchwarden.execution.worker.container import Container
 from benchwarden.execution.worker.disk import remove, scratch_folder, tail, temporary_variables
 from benchwarden.execution.worker.launcher import Launcher
-from benchwarden.execution.worker.posix import RUN_MARK, describe_status
+from benchwarden.execution.worker.processes import RUN_MARK
+from benchwarden.execution.worker.system import describe_status
 from benchwarden.execution.worker.variables import Variables
 from benchwarden.result.model import FailedStep
 from benchwarden.result.state import State

@@ -114,7 +114,7 @@ def set_outputs(outputs: dict[str, object]) -> None:
 
 def _append(variable: str, text: str) -> bool:
     if path := os.environ.get(variable):
-        with Path(path).open("a", encoding="utf-8") as file:
+        with Path(path).open("a", encoding="utf-8", newline="\n") as file:
             file.write(text)
     return bool(path)
 

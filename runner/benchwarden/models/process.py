@@ -12,7 +12,8 @@ from typing import NamedTuple
 from benchwarden.errors import DISK_FULL, PlatformError
 from benchwarden.execution.worker.disk import tail
 from benchwarden.execution.worker.launcher import Launcher
-from benchwarden.execution.worker.posix import Ending, describe_status
+from benchwarden.execution.worker.processes import Ending
+from benchwarden.execution.worker.system import describe_status
 from benchwarden.execution.worker.watchdog import Watchdog
 from benchwarden.models.log import current_secrets, say
 from benchwarden.models.request import LoadedRequest

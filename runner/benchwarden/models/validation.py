@@ -7,6 +7,7 @@ import os
 from pathlib import Path
 
 from benchwarden.definitions.model.request import Level
+from benchwarden.execution.worker.system import require_posix
 from benchwarden.models.checks import CheckResults
 from benchwarden.models.environments.isolation import model_secrets
 from benchwarden.models.levels.inspection import Inspection
@@ -19,6 +20,7 @@ from benchwarden.models.request import LoadedRequest
 
 def validate(request: LoadedRequest, report_path: Path | None, table: Path | None) -> bool:
     """Return whether the model passed. Raise if something other than the model went wrong."""
+    require_posix("testing a model")
     files, results = ReportFiles(request, report_path, table), CheckResults()
     with masking(model_secrets(request)):
         if request.folder and request.level is Level.INSPECT:
@@ -35,7 +37,7 @@ def validate(request: LoadedRequest, report_path: Path | None, table: Path | Non
 
 def _check_a_copy(request: LoadedRequest, results: CheckResults, files: ReportFiles) -> None:
     from benchwarden.execution.worker.disk import remove, scratch_folder
-    from benchwarden.execution.worker.posix import interrupts_as_one
+    from benchwarden.execution.worker.processes import interrupts_as_one
     from benchwarden.models.downloads import download_archive, download_repository
     from benchwarden.models.routes.inputs import read_inputs
 

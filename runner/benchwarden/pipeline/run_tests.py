@@ -12,7 +12,7 @@ from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.project import Project
 from benchwarden.errors import PlatformError, UserError
 from benchwarden.execution.source import Source, WorkingTree
-from benchwarden.execution.worker.posix import HungUp, interrupts_as_one
+from benchwarden.execution.worker.processes import HungUp, interrupts_as_one
 from benchwarden.pipeline.comparison.fairness.self_comparison import check_installed_version
 from benchwarden.pipeline.comparison.plan import against_the_base
 from benchwarden.pipeline.comparison.reuse.base_cache import keep_as_base

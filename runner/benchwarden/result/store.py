@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from benchwarden.busy_files import patiently
 from benchwarden.errors import UserError, too_new
 from benchwarden.result.model import Result
 from benchwarden.result.upgrade import parse_result
@@ -30,7 +31,7 @@ def write_whole(path: Path, text: str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
     try:
-        with draft.open("w", encoding="utf-8", errors="replace") as file:
+        with draft.open("w", encoding="utf-8", errors="replace", newline="\n") as file:
             file.write(text)
             file.flush()
             os.fsync(file.fileno())
@@ -38,7 +39,7 @@ def write_whole(path: Path, text: str) -> None:
         draft.unlink(missing_ok=True)
         error.filename = str(path)
         raise
-    draft.replace(path)
+    patiently(draft.replace, path)
 
 
 def read_results(path: Path) -> list[Result]:

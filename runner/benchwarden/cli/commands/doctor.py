@@ -20,7 +20,7 @@ def doctor(
     ] = "5m",
 ) -> None:
     """Try a platform with one tiny job, and say what to change."""
-    from benchwarden.execution.worker.posix import interrupts_as_one
+    from benchwarden.execution.worker.processes import interrupts_as_one
     from benchwarden.pipeline.doctor.examination import examine
     from benchwarden.pipeline.runs.planned_run import state_folder
 

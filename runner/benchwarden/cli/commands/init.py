@@ -36,7 +36,7 @@ def init(
         raise UserError("it exists, so nothing was written. --force replaces it.", workflow)
     _write_settings(root)
     workflow.parent.mkdir(parents=True, exist_ok=True)
-    workflow.write_text(text, encoding="utf-8")
+    workflow.write_text(text, encoding="utf-8", newline="\n")
     print(f"Wrote {templates.WORKFLOW_FILE}")
     if not action:
         command = "benchwarden init --app" if app else "benchwarden init"
@@ -61,7 +61,9 @@ def _write_settings(root: Path) -> None:
             print(f"To have upgrades of packages judged, add `environment: {environment}` to it.")
         return
     build = proposed_build(root)
-    (root / SETTINGS_FILES[0]).write_text(templates.settings(build, environment), encoding="utf-8")
+    (root / SETTINGS_FILES[0]).write_text(
+        templates.settings(build, environment), encoding="utf-8", newline="\n"
+    )
     does = [environment and f"installs from {environment}", build and f"builds with `{build}`"]
     which = " and ".join(filter(None, does))
     print(f"Wrote {SETTINGS_FILES[0]}" + (which and f", which {which}"))

@@ -222,5 +222,5 @@ def _starters(kind: str) -> dict[str, str]:
 def _write(folder: Path, texts: dict[str, str]) -> None:
     folder.mkdir(parents=True)
     for name, text in texts.items():
-        (folder / name).write_text(text, encoding="utf-8")
+        (folder / name).write_text(text, encoding="utf-8", newline="\n")
     print(printable(f"Wrote {from_here(folder)}"))

@@ -101,7 +101,7 @@ class Tryout:
 def proposals(typed: Proposal, root: Path) -> list[Proposal]:
     """List the ways to run a command that works from here, the cheapest first."""
     here = Path(os.path.relpath(Path.cwd().resolve(), root))
-    change_folder = f"cd {shlex.quote(str(here))} && " if here.parts else ""
+    change_folder = f"cd {shlex.quote(here.as_posix())} && " if here.parts else ""
     is_pytest = _PYTEST.fullmatch(typed.command)
     if is_pytest and not typed.names_output:
         typed = replace(typed, command=f"{typed.command} --junitxml={{output}}")
@@ -127,7 +127,7 @@ def anchored(command: str, root: Path) -> str:
         is_ours = (here / first).is_dir() or path["program"] is not None
         if ">" in before or not is_ours:
             return path[0]
-        return f"{before}{Path('{source}', os.path.relpath(here / first, root))}/"
+        return f"{before}{Path('{source}', os.path.relpath(here / first, root)).as_posix()}/"
 
     return _PATH.sub(anchor, command)
 
@@ -309,7 +309,7 @@ def _run(project: Project, proposal: Proposal, scratch: Path, sampler: _Sampler)
     keys |= {"workdir": "source"} if proposal.in_source else {}
     (folder := scratch / "test").mkdir(parents=True)
     text = yaml.safe_dump({key: value for key, value in keys.items() if value})
-    (folder / "test.yml").write_text(text, encoding="utf-8")
+    (folder / "test.yml").write_text(text, encoding="utf-8", newline="\n")
     try:
         test = load_definition(project, proposal.name, folder)
     except UserError as error:

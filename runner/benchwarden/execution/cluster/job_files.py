@@ -32,6 +32,7 @@ def worker_files() -> list[Path]:
     """The worker's folder, and what is needed to import it."""
     around = (
         "__init__.py",
+        "busy_files.py",
         "compression.py",
         "errors.py",
         "file_patterns.py",

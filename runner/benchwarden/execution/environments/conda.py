@@ -30,6 +30,8 @@ _SETS_PATH = re.compile(r"(?m)^export PATH=.*$")
 
 
 class Conda(EnvironmentKind):
+    needs_posix = True
+
     def __init__(self, file: Path, root: Path):
         self._file = file
         content: Any = None

@@ -40,6 +40,8 @@ export {_PYTHON}="$(command -v python3 || command -v python)"
 
 
 class ApptainerDefinition(EnvironmentKind):
+    needs_posix = True
+
     def __init__(self, file: Path, root: Path):
         self._file, self.files = file, [file]
         self._text = text = text_of(file)
@@ -90,6 +92,7 @@ class ApptainerDefinition(EnvironmentKind):
 class Image(EnvironmentKind):
     """A name is looked up once in a run, so that both sides and all legs have the same image."""
 
+    needs_posix = True
     is_locked = True
 
     def __init__(self, name: str):

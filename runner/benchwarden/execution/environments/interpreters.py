@@ -62,7 +62,7 @@ def _candidates(wanted: str | None, env: Mapping[str, str]) -> Iterator[str]:
         yield wanted
         return
     series = ".".join((wanted or "").split(".")[:2])
-    yield from (sys.executable, f"python{series}", "python3")
+    yield from (sys.executable, f"python{series}", "python3", "python")
     # pyenv's commands on PATH start only the versions that are active.
     pyenv = Path(env.get("PYENV_ROOT") or f"{env.get('HOME', '')}/.pyenv")
     yield from map(str, sorted(pyenv.glob(f"versions/{series}.*/bin/python"), reverse=True))

@@ -1,6 +1,7 @@
 """The protocol of a kind of environment, and what a kind is given and gives back."""
 
 import os
+import platform
 import shlex
 import shutil
 from abc import ABC, abstractmethod
@@ -17,6 +18,7 @@ from benchwarden.execution.source import Snapshot, Source, checksum, digest
 from benchwarden.execution.steps import StepRunner
 from benchwarden.execution.worker.container import Container
 from benchwarden.execution.worker.disk import remove
+from benchwarden.execution.worker.system import bash
 from benchwarden.execution.worker.variables import Variables, isolated, toolchain_variables
 from benchwarden.result.state import State
 
@@ -118,7 +120,7 @@ class Installer:
 
     def provide(self, key: object, make: Callable[[Path], object]) -> Path:
         """The cache entry for a key. If there is none yet, `make` fills an empty folder."""
-        whole = [key, os.uname().machine, self.resolution, dict(self.pins)]
+        whole = [key, platform.machine(), self.resolution, dict(self.pins)]
         # One that was made outside may link to what the sandbox hides.
         whole += ["sandbox"] if self.variables.launcher.sandbox else []
         return self.cache.entry("environments", digest(whole)).provide(partial(_fill, make))
@@ -143,7 +145,11 @@ class Installer:
         entered = inside.around(self.variables.allowing([entry]), self.source.root)
         env = self.variables.downloads() | entered.resolve()
         env = isolated(env) | self._download_caches(entry) | dict(variables or {})
-        redirect = ["sh", "-c", 'exec "$@" > "$0"', output] if output else []
+        redirect = (
+            ["sh" if entered.launcher.container else bash(env), "-c", 'exec "$@" > "$0"', output]
+            if output
+            else []
+        )
         command = list(map(str, [*redirect, *arguments]))
         self.steps.run(
             *("environment", command, cwd or entry, env, state),
@@ -199,6 +205,7 @@ class EnvironmentKind(ABC):
     """The files and folders that go into it as they are."""
     may_hold_code = False
     """Whether it can lead to the repository's code by other ways than `projects`."""
+    needs_posix = False
 
     def contents(self, source: Source) -> frozenset[str]:
         """All that it is made from. Sides that differ in this are resolved together."""

@@ -14,6 +14,7 @@ from benchwarden.execution.environments.requirements import (
     value_at,
 )
 from benchwarden.execution.environments.venvs import packages_of, provide_venv
+from benchwarden.execution.programs import is_full_path
 from benchwarden.execution.source import moved
 from benchwarden.execution.worker.disk import remove
 
@@ -108,5 +109,5 @@ def _in_copy(word: str, root: Path, copy: Path) -> str:
     old, new = (quote(str(each)) if "file:" in word else str(each) for each in (root, copy))
     there = word.replace(old, new, 1)
     # The copy lacks the files that git ignores.
-    is_missing = word.startswith("/") and not Path(there.partition("[")[0]).exists()
+    is_missing = is_full_path(word) and not Path(there.partition("[")[0]).exists()
     return word if is_missing and Path(word.partition("[")[0]).exists() else there

@@ -45,6 +45,8 @@ _PREFIX = ".pixi/envs/default"
 class Pixi(EnvironmentKind):
     """The workspace's default environment."""
 
+    needs_posix = True
+
     def __init__(self, file: Path, root: Path):
         self._file, lock = file, file.with_name("pixi.lock")
         self.is_locked = is_shared(lock)

@@ -22,6 +22,7 @@ from benchwarden.execution.environments.resolutions import Resolution
 from benchwarden.execution.environments.venvs import on_path, packages_of, provide_venv, python_of
 from benchwarden.execution.source import Source, checksums, digest
 from benchwarden.execution.steps import StepFailed
+from benchwarden.execution.worker.system import require_posix
 
 _VERSION_FROM_GIT = re.compile(rb"scm|vcs|versioneer|versioning|\bgit(?!hub|lab)")
 
@@ -35,6 +36,8 @@ def provide_environment(
 ) -> Environment:
     """`toolchain` is the key of the settings for a build. The folders `tests` are not installed."""
     kind = declared.kind
+    if kind.needs_posix:
+        require_posix("an `environment` of conda, pixi or a container")
     environment = _as_recorded(kind.provide, replace(installer, resolution=resolution.of_kind))
     if environment.container and not environment.python and (declared.calls or installer.python):
         raise PlatformError(

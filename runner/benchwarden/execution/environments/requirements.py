@@ -15,6 +15,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from benchwarden.errors import UserError
+from benchwarden.execution.programs import is_full_path
 from benchwarden.execution.source import checksum
 from benchwarden.tables.text import read_text
 
@@ -181,7 +182,7 @@ def _is_path(word: str, root: Path) -> bool:
 def _from_root(word: str, root: Path) -> str:
     if word.startswith("~/"):
         return f"{Path.home()}{word[1:]}"
-    return word if word.startswith("/") else f"{root}/{word}"
+    return word if is_full_path(word) else f"{root}/{word}"
 
 
 def _words(entry: str) -> Iterator[str]:

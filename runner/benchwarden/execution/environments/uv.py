@@ -23,6 +23,7 @@ from benchwarden.execution.environments.requirements import (
 from benchwarden.execution.environments.venvs import activation_of, python_of
 from benchwarden.execution.source import checksum, moved
 from benchwarden.execution.worker.disk import remove
+from benchwarden.execution.worker.system import venv_python
 
 LOCK = "uv.lock"
 _HOW_TO_GET = "Install it with `pipx install uv`"
@@ -91,7 +92,7 @@ class Uv(EnvironmentKind):
         ]
         folder = installer.provide(key, make)
         venv = folder / "venv"
-        return Environment(str(venv / "bin/python"), None, activation_of(venv), (folder,))
+        return Environment(str(venv_python(venv)), None, activation_of(venv), (folder,))
 
     def install_projects(self, installer: Installer, into: Environment, root: Path) -> None:
         copy = moved(self._folder, installer.source.root, root)

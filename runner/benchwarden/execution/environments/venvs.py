@@ -1,7 +1,6 @@
 """Virtual environments that add packages to another environment, and leave that one as it is."""
 
 import os
-import re
 import shlex
 from collections.abc import Callable
 from dataclasses import replace
@@ -10,20 +9,24 @@ from pathlib import Path
 from benchwarden.execution.environments.interpreters import Python, find_python
 from benchwarden.execution.environments.kind import Environment, Installer
 from benchwarden.execution.environments.packages import InstalledPackage, python_packages
+from benchwarden.execution.worker.system import (
+    in_shell_path,
+    link_or_mirror,
+    script_for,
+    venv_python,
+)
 from benchwarden.result.state import State
 
-# For a long path or one with spaces, installers put the interpreter in the second line.
-_SHEBANG = re.compile(rb"#!(/bin/sh\n'''exec' .*/python[\d.]*\W.*\n' ?'''.*|/.*/python[\d.]*)\n")
 _LAST_PTH = "zz-lower-environment.pth"
 
 
 def on_path(folder: Path) -> str:
-    return f'export PATH={shlex.quote(str(folder))}:"$PATH"\n'
+    return f'export PATH={shlex.quote(in_shell_path(folder))}:"$PATH"\n'
 
 
 def activation_of(venv: Path) -> str:
     """What `bin/activate` does, without the prompt."""
-    return f"export VIRTUAL_ENV={shlex.quote(str(venv))}\n{on_path(venv / 'bin')}"
+    return f"export VIRTUAL_ENV={shlex.quote(str(venv))}\n{on_path(venv_python(venv).parent)}"
 
 
 def python_of(environment: Environment, installer: Installer) -> Python:
@@ -53,7 +56,7 @@ def provide_venv(
     def at(folder: Path) -> Environment:
         return replace(
             lower,
-            python=str(folder / "bin" / "python"),
+            python=str(venv_python(folder)),
             activation=lower.activation + activation_of(folder),
             folders=(*lower.folders, folder),
         )
@@ -65,11 +68,11 @@ def provide_venv(
         installer.run(venv, folder, inside=lower, state=State.ERROR)
         if lower.python:
             lines = (f"import site; site.addsitedir({each!r})\n" for each in python.site_packages)
-            site_packages = next(folder.glob("lib/*/site-packages"))
+            site_packages = next(folder.glob("[Ll]ib/**/site-packages"))
             (site_packages / _LAST_PTH).write_text("".join(lines), encoding="utf-8")
         install(at(folder))
         if lower.python and any(map(Path(python.prefix).is_relative_to, lower.folders)):
-            _mirror(Path(python.prefix), folder, folder / "bin" / "python")
+            _mirror(Path(python.prefix), folder, venv_python(folder))
 
     # A virtual environment links to its interpreter, so it needs that very one.
     return at(installer.provide([lower.key, python, key], make))
@@ -84,19 +87,8 @@ def _mirror(lower: Path, upper: Path, python: Path) -> None:
                 _mirror(entry, own, python)
         elif os.path.lexists(own) or entry.name == "conda-meta":
             continue
-        elif upper == python.parent and (code := _python_script(entry)):
-            start = f"#!/bin/sh\n'''exec' \"{python}\" \"$0\" \"$@\"\n' '''\n"
-            own.write_bytes(os.fsencode(start) + code)
+        elif upper == python.parent and (script := script_for(python, entry)):
+            own.write_bytes(script)
             own.chmod(0o755)
         else:
-            own.symlink_to(entry)
-
-
-def _python_script(file: Path) -> bytes | None:
-    """The code after the lines that name the interpreter."""
-    if not file.is_file():
-        return None
-    with file.open("rb") as content:
-        start = content.read(4096)
-        match = _SHEBANG.match(start)
-        return start[match.end() :] + content.read() if match else None
+            link_or_mirror(entry, own)

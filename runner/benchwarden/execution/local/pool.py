@@ -13,7 +13,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from benchwarden.errors import PlatformError
-from benchwarden.execution.worker.posix import physical_memory
+from benchwarden.execution.worker.system import physical_memory
 from benchwarden.execution.worker.tasks import TaskSettings
 from benchwarden.words import counted
 

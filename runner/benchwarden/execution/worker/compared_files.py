@@ -32,7 +32,9 @@ def stored_files(
     found = {}
     for file in _files_in(folder):
         # wget names a file after its URL, with any token in it.
-        name = secrets.mask_bytes(bytes(file.relative_to(folder))).decode(errors="backslashreplace")
+        name = secrets.mask_bytes(os.fsencode(file.relative_to(folder).as_posix())).decode(
+            errors="backslashreplace"
+        )
         if (written is None or file in written) and any(matches(p, name) for p in patterns):
             real = Path(os.path.realpath(file))
             if real.is_file() and any(map(real.is_relative_to, made_in)):

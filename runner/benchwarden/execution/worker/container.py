@@ -16,7 +16,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from benchwarden.execution.worker.posix import RUN_MARK
+from benchwarden.execution.worker.processes import RUN_MARK
 
 APPTAINER, PODMAN, DOCKER = "apptainer", "podman", "docker"
 

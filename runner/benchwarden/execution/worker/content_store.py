@@ -8,6 +8,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from benchwarden.busy_files import patiently
 from benchwarden.execution.worker.secrets import Secrets
 
 CONTENTS = "contents"
@@ -39,12 +40,12 @@ class ContentStore:
         try:
             secrets.copy_masked(file, draft)
             digest = hashlib.sha256()
-            with draft.open("rb") as content:
+            with draft.open("r+b") as content:
                 while piece := content.read(1 << 20):
                     digest.update(piece)
                 os.fsync(content.fileno())
             (notes / digest.hexdigest()).touch()
-            draft.replace(self.path_of(digest.hexdigest()))
+            patiently(draft.replace, self.path_of(digest.hexdigest()))
         finally:
             draft.unlink(missing_ok=True)
         return digest.hexdigest()

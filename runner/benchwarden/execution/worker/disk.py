@@ -11,7 +11,9 @@ import tempfile
 from pathlib import Path
 from typing import IO
 
+from benchwarden.busy_files import patiently
 from benchwarden.execution.worker.secrets import Secrets
+from benchwarden.execution.worker.system import temporary_folder
 
 _TAIL_BYTES = 4000
 _TAIL_LINES = 30
@@ -29,7 +31,7 @@ def scratch_folder(parent: str | None) -> Path:
     # Its path goes into commands as it is, inside quotes or not.
     usable = parent and shlex.quote(parent) == parent and os.access(parent, os.W_OK)
     return Path(
-        tempfile.mkdtemp(prefix="benchwarden-", dir=parent if usable else "/tmp")
+        tempfile.mkdtemp(prefix="benchwarden-", dir=parent if usable else temporary_folder())
     ).absolute()
 
 
@@ -57,7 +59,7 @@ def remove(path: Path | str) -> None:
     """Remove a file or a folder, if it is there, whatever permissions a program left in it."""
     try:
         if not stat.S_ISDIR(os.lstat(path).st_mode):
-            os.unlink(path)  # noqa: PTH108
+            _unlink(path)
             return
     except FileNotFoundError:
         return
@@ -66,7 +68,17 @@ def remove(path: Path | str) -> None:
         path.rmdir()
     except OSError:
         empty(path)
-        path.rmdir()
+        patiently(path.rmdir)
+
+
+def _unlink(file: Path | str) -> None:
+    try:
+        os.unlink(file)  # noqa: PTH108
+    except PermissionError:
+        # Windows keeps a read-only file, as git's objects are.
+        if getattr(os.lstat(file), "st_file_attributes", 0) & stat.FILE_ATTRIBUTE_READONLY:
+            Path(file).chmod(stat.S_IWRITE)
+        patiently(os.unlink, file)
 
 
 def empty(folder: Path) -> None:

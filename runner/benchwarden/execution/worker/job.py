@@ -13,9 +13,10 @@ from pathlib import Path
 
 from benchwarden.errors import PlatformError
 from benchwarden.execution.worker.journal import JournalWriter, Record
-from benchwarden.execution.worker.posix import interrupts_as_one, kill_leftovers
+from benchwarden.execution.worker.processes import interrupts_as_one
 from benchwarden.execution.worker.sample import MACHINE_FAILURE
 from benchwarden.execution.worker.session import WorkerSession
+from benchwarden.execution.worker.system import kill_leftovers
 from benchwarden.execution.worker.tasks import SampleKey, Task, TaskSettings, in_turns
 from benchwarden.execution.worker.watchdog import Watchdog
 

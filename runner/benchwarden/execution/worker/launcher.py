@@ -13,8 +13,8 @@ from tempfile import TemporaryFile
 from typing import IO, Any
 
 from benchwarden.execution.worker.container import Container, Invocation
-from benchwarden.execution.worker.posix import ProcessTree
 from benchwarden.execution.worker.sandbox import INSIDE, ConfinedSpawner, Sandbox
+from benchwarden.execution.worker.system import ProcessTree
 from benchwarden.execution.worker.watchdog import Watchdog
 
 

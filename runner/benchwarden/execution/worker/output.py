@@ -66,14 +66,24 @@ def without_source(report: str, source: Path, folder: Path) -> str:
     A parameter may be a path. And without a file of settings, pytest names each module by its
     path from the folder that holds both the code and the sample's `folder`.
     """
+    inside = folder.resolve()
     for code in (source, source.resolve()):
-        path = re.escape(bytes(code).decode("latin-1"))
-        report = re.sub(rf"(?<![\w./-]){path}/", "", report)
-        below = code.relative_to(os.path.commonpath([code, folder.resolve()]))
-        if below.parts:
-            module = bytes(below).decode("latin-1").replace("/", ".")
+        # In a parameter, pytest doubles Windows's backslashes.
+        for path in {
+            f"{code.as_posix()}/",
+            f"{code}{os.sep}",
+            f"{code}{os.sep}".replace("\\", "\\\\"),
+        }:
+            report = re.sub(rf"(?<![\w./-]){re.escape(_as_latin(path))}", "", report)
+        shared = next((each for each in (code, *code.parents) if inside.is_relative_to(each)), code)
+        if below := code.relative_to(shared).parts:
+            module = _as_latin(".".join(below))
             report = report.replace(f' classname="{module}.', ' classname="')
     return report
+
+
+def _as_latin(path: str) -> str:
+    return os.fsencode(path).decode("latin-1")
 
 
 def hides_a_secret(data: bytes, secrets: Secrets) -> bool:

@@ -1,4 +1,4 @@
-"""Processes, signals and the machine's resources, by calls that only Linux and macOS have."""
+"""What `system.py` offers, on Linux and macOS."""
 
 from __future__ import annotations
 
@@ -18,37 +18,23 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import IO, ClassVar, NamedTuple
+from typing import IO, ClassVar
 
 from benchwarden.execution.worker.memory import MemoryPeak
+from benchwarden.execution.worker.processes import RUN_MARK, SHELL_EXIT_CODES, Ending, ProcessTable
 
-ProcessTable = dict[int, tuple[int, int]]
-"""Each process with its parent and its group."""
-
-RUN_MARK = "BENCHWARDEN_RUN"
-"""Marks all that a run or a job starts on one machine, so that none of it outlives them."""
+IGNORES_CASE = sys.platform == "darwin"
+"""Whether the usual file system takes `CO` and `Co` for one name."""
+OPEN_TO_FLUSH = os.O_RDONLY
+REMOVES_OPEN_FILES = True
+UNFIT_IN_NAMES = "/"
+"""A pattern for each character that the name of a file cannot have in its place."""
+PRINT_VARIABLES = "env -0"
+"""The last command of a script, which prints its variables with zeros between them."""
 
 _SECONDS_TO_DIE = 5
-_EXIT_CODES = {
-    126: "not executable",
-    127: "command not found",
-    141: "SIGPIPE: a command such as `head` closed the pipe too early. Use `sed -n 1,9p` instead",
-}
-
-
-class HungUp(KeyboardInterrupt):
-    """The terminal was closed, which does not cancel the run."""
-
-
-class Ending(NamedTuple):
-    status: int
-    """The exit code, or the negative number of the signal that ended it."""
-    seconds: float
-    cpu_seconds: float
-    peak_bytes: int
-    """The most in one process, or in all of them together if that is more."""
-    held_bytes: int
-    """The part of the peak that counts against a limit, which leaves out mapped files."""
+# For a long path or one with spaces, installers put the interpreter in the second line.
+_SHEBANG = re.compile(rb"#!(/bin/sh\n'''exec' .*/python[\d.]*\W.*\n' ?'''.*|/.*/python[\d.]*)\n")
 
 
 class Spawner:
@@ -204,6 +190,58 @@ class ProcessTree:
         return members
 
 
+class ServerLink:
+    """The channel to a server process, and what it prints. They are its two outputs at first."""
+
+    OPEN_CHANNEL = (
+        "import socket; os.set_inheritable(3, False)\n"
+        "channel = socket.socket(fileno=3).makefile('rwb')"
+    )
+    """The code by which the server gets its `channel`."""
+
+    def __init__(self) -> None:
+        self._channel, their_channel = socket.socketpair()
+        self._prints, their_prints = socket.socketpair()
+        self._theirs = their_channel, their_prints
+        # A program that calls `compare()` may have set a default timeout.
+        for each in (self._channel, self._prints, *self._theirs):
+            each.settimeout(None)
+        self.replies: IO[bytes] = self._channel.makefile("rb")
+        self.prints: IO[bytes] = self._prints.makefile("rb")
+
+    @staticmethod
+    def command(python: Sequence[str], env: Mapping[str, str]) -> list[str]:
+        # Standard output becomes descriptor 3, and prints go to standard error. The driver never
+        # writes to that socket, so `read` returns only when the driver is gone.
+        launch = 'exec 3>&1 >&2; { read -r _ <&2 || kill -KILL 0; } 3>&- & exec "$@"'
+        return [bash(env), "-c", launch, "bash", *python]
+
+    @contextlib.contextmanager
+    def their_ends(self) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+        channel, prints = self._theirs
+        with channel, prints, channel.makefile("wb") as stdout, prints.makefile("wb") as stderr:
+            yield stdout, stderr
+
+    def send(self, data: bytes) -> None:
+        self._channel.sendall(data)
+
+    def set_timeout(self, seconds: float | None) -> None:
+        self._channel.settimeout(seconds)
+
+    def hang_up(self) -> None:
+        with contextlib.suppress(OSError):
+            self._channel.shutdown(socket.SHUT_RDWR)
+
+    def after_exit(self) -> None:
+        """A process that the server forked may still hold the other end."""
+        self.hang_up()
+
+    def close(self) -> None:
+        """The thread that reads `prints` closes it."""
+        for each in (self.replies, self._channel, self._prints):
+            each.close()
+
+
 def measure_memory(trees: Sequence[ProcessTree], earlier: ProcessTable) -> ProcessTable:
     """Returns the table that makes the next call quick."""
     if not trees or sys.platform != "linux":
@@ -214,8 +252,60 @@ def measure_memory(trees: Sequence[ProcessTree], earlier: ProcessTable) -> Proce
     return table
 
 
-def shell(command: str, env: Mapping[str, str]) -> list[str]:
-    return [shutil.which("bash", path=env.get("PATH")) or "bash", "-eo", "pipefail", "-c", command]
+def bash(env: Mapping[str, str]) -> str:
+    return shutil.which("bash", path=env.get("PATH")) or "bash"
+
+
+def in_shell_path(folder: Path) -> str:
+    """The folder as an entry of bash's PATH."""
+    return str(folder)
+
+
+def needed_variables() -> dict[str, str]:
+    """The variables that every command gets on this kind of system only."""
+    return {}
+
+
+def temporary_folder() -> str:
+    """A folder for scratch files, whose path needs no quotes."""
+    return "/tmp"
+
+
+def venv_python(venv: Path) -> Path:
+    return venv / "bin" / "python"
+
+
+def is_executable(file: Path) -> bool:
+    return file.is_file() and os.access(file, os.X_OK)
+
+
+def script_for(python: Path, script: Path) -> bytes | None:
+    """A console script with another interpreter, or None if the file is no such script."""
+    if not script.is_file():
+        return None
+    with script.open("rb") as content:
+        if not (match := _SHEBANG.match(start := content.read(4096))):
+            return None
+        lines = f"#!/bin/sh\n'''exec' \"{python}\" \"$0\" \"$@\"\n' '''\n"
+        return os.fsencode(lines) + start[match.end() :] + content.read()
+
+
+def link_or_mirror(original: Path, link: Path) -> None:
+    """Let a file or a folder of one cache entry be read in another."""
+    link.symlink_to(original)
+
+
+def link_package(package: Path, link: Path) -> None:
+    """Let Python import a package from another folder too."""
+    link.symlink_to(package)
+
+
+def require_posix(what: str) -> None:
+    """On Windows, this raises a PlatformError that says that `what` does not work there."""
+
+
+def set_up_process() -> None:
+    """The command line calls this first. Only Windows has defaults to correct."""
 
 
 def kill_leftovers(run_mark: str) -> None:
@@ -265,37 +355,12 @@ def describe_status(status: int) -> str:
     names = {each.value: each.name for each in signal.Signals}
     if status < 0:
         return f"killed by {names.get(number, f'signal {number}')}"
-    meaning = _EXIT_CODES.get(status) or names.get(number)
+    meaning = SHELL_EXIT_CODES.get(status) or names.get(number)
     return f"exit code {status}" + (f" ({meaning})" if meaning else "")
-
-
-def usable_cpus() -> int:
-    affinity = getattr(os, "sched_getaffinity", None)
-    return len(affinity(0)) if affinity else os.cpu_count() or 1
 
 
 def physical_memory() -> int:
     return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-
-
-@contextlib.contextmanager
-def interrupts_as_one() -> Iterator[None]:
-    """SIGINT, SIGTERM and SIGHUP raise KeyboardInterrupt, once: clean-up is not cut short."""
-    numbers = [signal.SIGINT, signal.SIGTERM]
-    # Under nohup, a hang-up is to be ignored.
-    numbers += [signal.SIGHUP] if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN else []
-
-    def interrupt(received: int, _: object) -> None:
-        for number in numbers:
-            signal.signal(number, signal.SIG_IGN)
-        raise HungUp if received == signal.SIGHUP else KeyboardInterrupt
-
-    before = {number: signal.signal(number, interrupt) for number in numbers}
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
 
 
 def exit_on_signals() -> None:

@@ -12,16 +12,16 @@ from benchwarden.execution.worker.compared_files import stored_files
 from benchwarden.execution.worker.disk import empty, remove, require_space, tail
 from benchwarden.execution.worker.journal import Record
 from benchwarden.execution.worker.output import read_named_output, read_output, without_source
-from benchwarden.execution.worker.posix import (
-    Ending,
+from benchwarden.execution.worker.private_copy import PrivateCopy
+from benchwarden.execution.worker.processes import Ending
+from benchwarden.execution.worker.sample_sandbox import SampleSandbox
+from benchwarden.execution.worker.system import (
     ProcessTree,
     describe_status,
     memory_kills,
     shell,
     was_killed,
 )
-from benchwarden.execution.worker.private_copy import PrivateCopy
-from benchwarden.execution.worker.sample_sandbox import SampleSandbox
 from benchwarden.execution.worker.tasks import COPY, OUTPUT, SampleKey, Task, TaskSettings
 from benchwarden.execution.worker.watchdog import Watchdog
 from benchwarden.execution.worker.withheld import may_hide_a_secret, withhold
@@ -59,7 +59,7 @@ class Worker:
         self._watchdog = watchdog
         self._shell = shell("", env)[:-1]
         self._scratch = scratch
-        self._output = str(scratch / "output.txt")  # pathlib would add 3% to a trivial sample
+        self._output = (scratch / "output.txt").as_posix()  # a Path would add 3% to a sample
         scratch.mkdir()
         self._log_file = scratch / "log"
         self._log = self._log_file.open("w+b", buffering=0)
@@ -167,7 +167,9 @@ class Worker:
 
     def _start(self, task: Task, env: Mapping[str, str]) -> ProcessTree:
         spawner = self._sandbox.spawner(task.checkpoint) if self._sandbox else None
-        command = task.command.replace(COPY, str(self._copy.tree)) if self._copy else task.command
+        command = (
+            task.command.replace(COPY, self._copy.tree.as_posix()) if self._copy else task.command
+        )
         arguments = [*self._shell, self._secrets.unmask(command).replace(OUTPUT, self._output)]
         if OUTPUT in command or task.file:
             return self._launcher.start(arguments, self._folder, env, self._log, self._log, spawner)

@@ -20,6 +20,7 @@ from benchwarden.errors import PlatformError
 from benchwarden.execution.worker.disk import tail
 from benchwarden.execution.worker.posix import Spawner
 from benchwarden.execution.worker.program_folders import harmless, program_folders
+from benchwarden.execution.worker.system import require_posix
 
 INSIDE = "BENCHWARDEN_SANDBOX"
 """This variable is set in the sandbox."""
@@ -62,6 +63,7 @@ class Sandbox:
     @classmethod
     def on_this_machine(cls, hidden: Sequence[str], first_choice: str = "bwrap") -> Sandbox:
         """It shows benchwarden. Raises PlatformError, with what to install, if there is none."""
+        require_posix("the sandbox, which this run needs,")
         if not (program := shutil.which(first_choice) or shutil.which("bwrap")):
             raise PlatformError(
                 "this run needs a sandbox, and bwrap is not on PATH. On Linux, install bubblewrap "

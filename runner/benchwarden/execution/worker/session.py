@@ -9,7 +9,7 @@ from itertools import count
 
 from benchwarden.execution.worker.disk import remove, scratch_folder
 from benchwarden.execution.worker.journal import JournalWriter, Record
-from benchwarden.execution.worker.posix import RUN_MARK
+from benchwarden.execution.worker.processes import RUN_MARK
 from benchwarden.execution.worker.sample import MACHINE_FAILURE, Worker
 from benchwarden.execution.worker.source_watch import SourceWatch
 from benchwarden.execution.worker.tasks import Task, TaskSettings

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -16,17 +17,17 @@ from pathlib import Path
 from benchwarden.errors import PlatformError
 from benchwarden.execution.worker.container import Container
 from benchwarden.execution.worker.launcher import Launcher
-from benchwarden.execution.worker.posix import shell
 from benchwarden.execution.worker.program_folders import program_folders
 from benchwarden.execution.worker.sandbox import Sandbox
 from benchwarden.execution.worker.secrets import SECRET_NAME, Secrets, without_logins
+from benchwarden.execution.worker.system import PRINT_VARIABLES, needed_variables, shell
 
 _PASSED = """
     PATH HOME USER LOGNAME SHELL HOSTNAME LANG LANGUAGE LC_* TZ TMPDIR XDG_* SCRATCH
     LD_LIBRARY_PATH DYLD_* LIBRARY_PATH CPATH *_INCLUDE_PATH PKG_CONFIG_PATH CMAKE_* SDKROOT
     CC CXX FC F77 F90 CFLAGS CXXFLAGS CPPFLAGS FFLAGS FCFLAGS LDFLAGS MACOSX_DEPLOYMENT_TARGET
     PYTHONPATH PYTHONHOME PYTHONUSERBASE VIRTUAL_ENV PYENV_* CONDA_* MAMBA_*
-    R_HOME R_LIBS* JAVA_HOME JULIA_* PERL5LIB CARGO_HOME RUSTUP_HOME
+    R_HOME R_LIBS* JAVA_HOME JULIA_* PERL5LIB CARGO_HOME RUSTUP_HOME POWERSHELL_* DOTNET_*
     MODULEPATH MODULESHOME MODULES_* LOADEDMODULES LMOD_* BASH_FUNC_module* BASH_FUNC_ml*
     BASH_FUNC__module_raw* OMP_* MKL* OPENBLAS_* OMPI_* I_MPI_* CUDA_* ROCR_* HIP_*
     SSL_CERT_* *_CA_BUNDLE APPTAINER_* CONTAINERS_* DOCKER_HOST DOCKER_CONTEXT DOCKER_CONFIG
@@ -93,7 +94,7 @@ class Variables:
         """`wanted` is `env`, with None for a variable that it passes on from this machine."""
         named = {name: os.environ.get(name) if to is None else to for name, to in wanted.items()}
         own = {name: value for name, value in named.items() if value is not None}
-        usual = {"PATH": os.defpath} | _matching(_PASSED)
+        usual = {"PATH": os.defpath} | _matching(_PASSED) | needed_variables()
         passed_on = [name for name, to in wanted.items() if to is None]
         return cls(usual, setup, own, private=(*passed_on, *private), trusted=trusted)
 
@@ -188,8 +189,8 @@ class Variables:
         if (key := (setup, repr(launcher), *env.items())) in _SET_UP:
             return _SET_UP[key]
         # The trap tells which secrets a setup had loaded when it failed.
-        on_failure = "trap '[ $? = 0 ] || env -0 >&9' EXIT"
-        script = f"exec 9>&1 >&2; {on_failure}; {{ {setup}\n}}\nenv -0 >&9"
+        on_failure = f"trap {shlex.quote(f'[ $? = 0 ] || ({PRINT_VARIABLES}) >&9')} EXIT"
+        script = f"exec 9>&1 >&2; {on_failure}; {{ {setup}\n}}\n{PRINT_VARIABLES} >&9"
         ran = launcher.capture(shell(script, env), env)
         pairs = (os.fsdecode(pair).partition("=") for pair in ran.stdout.split(b"\0") if pair)
         env = {name: to for name, _, to in pairs if name not in ("PWD", "OLDPWD", "SHLVL", "_")}

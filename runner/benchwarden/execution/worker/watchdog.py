@@ -6,7 +6,8 @@ import math
 import threading
 import time
 
-from benchwarden.execution.worker.posix import Ending, ProcessTable, ProcessTree, measure_memory
+from benchwarden.execution.worker.processes import Ending, ProcessTable
+from benchwarden.execution.worker.system import ProcessTree, measure_memory
 
 _SHORTEST_REST, _LONGEST_REST = 0.05, 2
 _REST_PER_CHECK = 50

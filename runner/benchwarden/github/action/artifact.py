@@ -106,7 +106,7 @@ def pack(job: JobRecord, results: Path, artifact: Path) -> None:
     for parent, _, names in os.walk(results):
         for file in (Path(parent, name) for name in names):
             if _is_plain(file) and file != results / "index.html":
-                _place(file, artifact / packed_name(str(file.relative_to(results))))
+                _place(file, artifact / packed_name(file.relative_to(results).as_posix()))
 
 
 def extract(delivery: JobResults, results: Path, artifact: Path) -> None:

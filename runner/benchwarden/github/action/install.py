@@ -10,8 +10,22 @@ import platform
 import shutil
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
+
+if sys.platform == "win32":
+    import _winapi
+
+    _PYTHON = "Scripts/python.exe"
+
+    def _link(folder: Path, link: Path) -> None:
+        """Unlike a symbolic link, a junction takes no privilege."""
+        _winapi.CreateJunction(str(folder), str(link))
+
+else:
+    _PYTHON = "bin/python"
+
+    def _link(folder: Path, link: Path) -> None:
+        link.symlink_to(folder.name)
 
 
 def content_key(checkout: Path) -> str:
@@ -28,7 +42,7 @@ def content_key(checkout: Path) -> str:
 def install(checkout: Path, cache: Path) -> Path:
     """Each job builds in its own folder and the first to finish links it, so no lock is needed."""
     ready = cache / content_key(checkout)
-    if ready.is_symlink() and not (ready / "bin" / "python").exists():
+    if os.path.lexists(ready) and not (ready / _PYTHON).exists():
         ready.unlink(missing_ok=True)
     if ready.exists():
         print(f"Reusing benchwarden in {ready}", file=sys.stderr)
@@ -36,17 +50,18 @@ def install(checkout: Path, cache: Path) -> Path:
         print(f"Installing benchwarden in {ready}", file=sys.stderr, flush=True)
         cache.mkdir(parents=True, exist_ok=True)
         _build_and_link(checkout, ready)
-    return ready.resolve() / "bin" / "python"
+    return ready.resolve() / _PYTHON
 
 
 def _build_and_link(checkout: Path, ready: Path) -> None:
-    venv = Path(tempfile.mkdtemp(prefix=f"{ready.name}-", dir=ready.parent))
+    venv = ready.with_name(f"{ready.name}-{os.urandom(4).hex()}")
+    venv.mkdir()
     try:
         venv.chmod(0o755)
         _call(sys.executable, "-I", "-m", "venv", venv)
-        pip = (venv / "bin" / "python", "-I", "-m", "pip")
+        pip = (venv / _PYTHON, "-I", "-m", "pip")
         _call(*pip, "install", "-q", "--no-compile", f"{checkout}[arrays,models]")
-        ready.symlink_to(venv.name)
+        _link(venv, ready)
     except FileExistsError:
         print("Another job installed it first.", file=sys.stderr)
     finally:
@@ -60,7 +75,9 @@ def _call(*command: str | Path) -> None:
 
 if __name__ == "__main__":
     try:
-        print(install(Path(sys.argv[1]).resolve(), Path(sys.argv[2]).resolve()))
+        python = install(Path(sys.argv[1]).resolve(), Path(sys.argv[2]).resolve())
+        # bash would keep the carriage return of a line end on Windows.
+        sys.stdout.buffer.write(os.fsencode(python.as_posix()) + b"\n")
     except (OSError, subprocess.CalledProcessError) as error:
         sys.exit(
             f"error: benchwarden could not be installed with {sys.executable} ({error}).\n"

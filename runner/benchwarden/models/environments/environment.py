@@ -18,8 +18,8 @@ from benchwarden.execution.environments.conda import ALWAYS_YES, conda_programs
 from benchwarden.execution.environments.interpreters import search_python
 from benchwarden.execution.source import Snapshot, checksums, digest
 from benchwarden.execution.worker.launcher import Launcher
-from benchwarden.execution.worker.posix import describe_status
 from benchwarden.execution.worker.sandbox import INSIDE
+from benchwarden.execution.worker.system import describe_status
 from benchwarden.models.checks import Fault, quoted
 from benchwarden.models.environments import command_shims
 from benchwarden.models.environments.confinement import confine, model_sandbox

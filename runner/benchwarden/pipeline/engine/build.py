@@ -16,7 +16,7 @@ from benchwarden.execution.source import Snapshot, WorkingTree, digest
 from benchwarden.execution.steps import StepFailed
 from benchwarden.execution.worker.disk import remove
 from benchwarden.execution.worker.journal import JournalReader
-from benchwarden.execution.worker.posix import shell
+from benchwarden.execution.worker.system import shell
 from benchwarden.execution.worker.tasks import SampleKey, Task, TaskSettings
 from benchwarden.pipeline.engine.scripts import run_script
 from benchwarden.pipeline.engine.workspace import Workspace

@@ -21,6 +21,7 @@ from benchwarden.execution.environments.venvs import python_of
 from benchwarden.execution.source import moved
 from benchwarden.execution.steps import StepFailed
 from benchwarden.execution.worker.container import DOCKER, PODMAN
+from benchwarden.execution.worker.system import require_posix
 from benchwarden.pipeline.engine.build import Waiting, build
 from benchwarden.pipeline.engine.data import provide_data
 from benchwarden.pipeline.engine.workspace import Prepared, Workspace
@@ -108,6 +109,8 @@ def _installer(workspace: Workspace) -> Installer:
 def _provide_environment(workspace: Workspace) -> tuple[Environment, Python]:
     test, run = workspace.as_defined, workspace.run
     installer = _installer(workspace)
+    if test.keys.model:
+        require_posix("testing a model")
     workspace.variables = installer.variables
     others = list_tests(run.project).values() if workspace.declaration.projects else ()
     folders = [test.folder, *(moved(each, run.project.root, run.source.root) for each in others)]

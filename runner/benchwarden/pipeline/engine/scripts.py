@@ -20,6 +20,7 @@ from benchwarden.execution.steps import StepFailed
 from benchwarden.execution.worker.disk import link_or_copy, remove
 from benchwarden.execution.worker.journal import Record
 from benchwarden.execution.worker.secrets import Secrets
+from benchwarden.execution.worker.system import bash, link_package
 from benchwarden.pipeline.engine.request_validation import validate_request
 from benchwarden.pipeline.engine.seeds import LARGEST_SEED
 from benchwarden.pipeline.engine.workspace import Workspace
@@ -97,7 +98,8 @@ def _arguments(script: Path, workspace: Workspace) -> list[str]:
     }[script.suffix.lower()]
     if interpreter == "bash" and workspace.environment.container:  # which may have only sh
         return [interpreter, *options, str(script)]
-    if not (found := workspace.variables.launcher.which(interpreter, workspace.env)):
+    name = bash(workspace.env) if interpreter == "bash" else interpreter
+    if not (found := workspace.variables.launcher.which(name, workspace.env)):
         raise PlatformError(f"{script.name} needs {interpreter}, which is not on PATH. Install it.")
     return [found, *options, str(script)]
 
@@ -131,7 +133,7 @@ def _write_inputs(
         remove(folder / name)  # the last script may have left a link in its place
     with writing(folder):
         for name, text in texts.items():
-            (folder / name).write_text(text, encoding="utf-8")
+            (folder / name).write_text(text, encoding="utf-8", newline="\n")
         write_samples(folder / "samples.csv", samples, for_spreadsheets=False)
     return {Path(name).stem.upper(): folder / name for name in [*texts, "samples.csv"]}
 
@@ -159,8 +161,8 @@ def _importable(workspace: Workspace) -> dict[str, str]:
     """Let any Python import benchwarden, without exposing benchwarden's own dependencies."""
     link = workspace.folder / _CLIENT / "benchwarden"
     link.parent.mkdir(exist_ok=True)
-    link.unlink(missing_ok=True)
-    link.symlink_to(Path(benchwarden.script.__file__).parent)
+    remove(link)
+    link_package(Path(benchwarden.script.__file__).parent, link)
     paths = filter(None, [workspace.env.get("PYTHONPATH"), str(link.parent)])
     return {"PYTHONPATH": os.pathsep.join(paths)}
 

@@ -34,7 +34,7 @@ from benchwarden.execution.worker.tasks import (
 from benchwarden.execution.worker.variables import Variables, thread_counts
 from benchwarden.pipeline.records.journal_state import Planned
 from benchwarden.pipeline.runs.fingerprints import key_of, take_fingerprint
-from benchwarden.pipeline.runs.folder import folder_name
+from benchwarden.pipeline.runs.folder import case_twins, cell_folder, folder_name
 from benchwarden.pipeline.runs.settings import RunContext
 from benchwarden.result.fingerprint import Fingerprint
 from benchwarden.result.store import write_whole
@@ -190,12 +190,12 @@ class Workspace:
         folder = moved(self.as_defined.folder, self.run.source.root, prepared.root)
         self.test = self.as_defined.moved(folder)
         self.values = {
-            "source": str(prepared.root),
-            "test": str(self.test.folder),
-            "work": str(self.work),
-            "python": prepared.python,
+            "source": prepared.root.as_posix(),
+            "test": self.test.folder.as_posix(),
+            "work": self.work.as_posix(),
+            "python": Path(prepared.python).as_posix(),
             "cpus": str(self.test.keys.resources.cpus),
-        } | {f"data.{name}": str(path) for name, path in self.data.items()}
+        } | {f"data.{name}": path.as_posix() for name, path in self.data.items()}
 
     def store(self, prepared: Prepared) -> None:
         self.use(prepared)
@@ -255,7 +255,7 @@ class Workspace:
     def task(self, key: SampleKey, planned: Planned, copy: str | None = None) -> Task:
         """`copy` is the project in the sample's own copy, if not the worker's."""
         seed, template = planned.seed, parse_command(planned.command)
-        checkpoint = f"{self.folder}/checkpoints/{seed}"
+        checkpoint = f"{self.folder.as_posix()}/checkpoints/{seed}"
         prepared = self.prepared.targets and prepared_in(self.prepared.targets, key.target)
         if prepared and self.test.may_stay_unprepared(key.target) and not prepared.is_dir():
             return Task(key, seed, _UNPREPARED, self.kept_in(key), None)
@@ -270,7 +270,7 @@ class Workspace:
             "checkpoint": checkpoint,
             "launcher": self._launcher(self.test.keys.resources),
             "output": OUTPUT,
-            **({"prepared": str(prepared)} if prepared else {}),
+            **({"prepared": prepared.as_posix()} if prepared else {}),
         }
         own = checkpoint if "checkpoint" in template.names else None
         file = self.test.keys.read.file_pattern(values)
@@ -286,7 +286,7 @@ class Workspace:
             "seed": str(int(digest(target), 16) % (2**31 - 1) + 1),
             "cpus": str(needs.cpus),
             "launcher": self._launcher(needs),
-            **({"prepared": str(folder)} if folder else {}),
+            **({"prepared": folder.as_posix()} if folder else {}),
         }
         return parse_command(self.test.keys.prepare or "").fill(values)
 
@@ -300,7 +300,7 @@ class Workspace:
         if self.test.keys.workdir != "source":
             return ""
         tree, project = self._places()
-        steps = ['cd "$(mktemp -d)"', f"cp -pPR {shlex.quote(f'{tree}/.')} ."]
+        steps = ['cd "$(mktemp -d)"', f"cp -pPR {shlex.quote(f'{tree.as_posix()}/.')} ."]
         if project != ".":
             steps.append(shlex.join(["cd", project]))
         if old := self.old_outputs:
@@ -319,11 +319,11 @@ class Workspace:
         if self.test.keys.workdir != "source":
             return {}
         root, folder = self.prepared.root, self.test.folder
-        copy = copy or str(Path(COPY, self._places()[1]))
-        is_inside = folder.is_relative_to(root)
+        copy = copy or Path(COPY, self._places()[1]).as_posix()
+        inner = folder.relative_to(root) if folder.is_relative_to(root) else None
         return {
             "source": copy,
-            "test": f"{copy}/{folder.relative_to(root)}" if is_inside else str(folder),
+            "test": f"{copy}/{inner.as_posix()}" if inner else folder.as_posix(),
         }
 
     def _repository(self) -> BuiltCode | None:
@@ -342,15 +342,19 @@ class Workspace:
             tree=str(tree),
             project=project,
             is_working_tree=isinstance(source, WorkingTree),
-            unwatched=[str(p.relative_to(tree)) for p in unwatched if p.is_relative_to(tree)],
+            unwatched=[p.relative_to(tree).as_posix() for p in unwatched if p.is_relative_to(tree)],
             is_copied=is_copied,
             old_outputs=self.old_outputs,
             copies_in=str(self.folder) if is_spread else None,
         )
 
     def kept_in(self, key: SampleKey) -> str:
-        cell = f"{folder_name(key.variant)}/{folder_name(key.target)}"
+        cell = f"{cell_folder(key.variant, self._twins)}/{cell_folder(key.target, self._twins)}"
         return f"{self.kept}/{cell}/{key.draw}-{key.number}"
+
+    @cached_property
+    def _twins(self) -> set[str]:
+        return case_twins(self.test.variants) | case_twins(self.test.targets)
 
     @property
     def _has_one_node(self) -> bool:

@@ -15,7 +15,7 @@ from benchwarden.execution.git import git
 from benchwarden.execution.source import checksum
 from benchwarden.file_patterns import matches
 from benchwarden.pipeline.engine.workspace import Workspace
-from benchwarden.pipeline.runs.folder import folder_name
+from benchwarden.pipeline.runs.folder import case_twins, folder_name
 from benchwarden.result.files import FileCheck
 from benchwarden.result.model import DEFAULT_TARGET, DEFAULT_VARIANT
 from benchwarden.tables.text import LFS_POINTER
@@ -46,6 +46,12 @@ def sample_folder(test: Definition, variant: str, target: str, number: int) -> s
 class ReferenceFiles:
     def __init__(self, workspace: Workspace):
         test, run = workspace.as_defined, workspace.run
+        if test.keys.files and (twins := case_twins(test.variants) | case_twins(test.targets)):
+            raise UserError(
+                f"{listing(sorted(twins))} differ only in letter case, so on this system they "
+                "would share their references. Rename one.",
+                test.file.path,
+            )
         self._workspace, self._data = workspace, test.keys.references
         self._checksums = {} if self._data else run.inputs[test.name]
         self._uncommitted = run.uncommitted[test.name]
@@ -164,7 +170,7 @@ def write_reference(content: IO[bytes], test: Path, path: str) -> None:
         finally:
             draft.unlink(missing_ok=True)
         if not os.path.lexists(rules := test / REFERENCES / ".gitignore"):
-            rules.write_text(_NEVER_IGNORED, encoding="utf-8")
+            rules.write_text(_NEVER_IGNORED, encoding="utf-8", newline="\n")
 
 
 def _place(test: Path, path: str) -> Path:

@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
+from benchwarden.busy_files import patiently
 from benchwarden.errors import UserError, not_ours
 from benchwarden.execution.source import checksum
 from benchwarden.execution.worker.disk import remove
@@ -72,7 +73,7 @@ def _move_to_earlier(slot: Path) -> None:
     write_whole(earlier / MANIFEST, json.dumps(_manifest(slot), indent=1))
     for name in _own_files(slot):
         # `os.renames` also removes the folders that it leaves empty.
-        os.renames(slot / name, earlier / name)
+        patiently(os.renames, slot / name, earlier / name)
 
 
 def _install(slot: Path, draft: Path, names: list[str]) -> None:
@@ -81,19 +82,19 @@ def _install(slot: Path, draft: Path, names: list[str]) -> None:
         # Version 0.1 wrote no manifest, so these folders may hold a user's files too.
         for name in (*_SAMPLES_AND_LOGS, MANIFEST):
             if os.path.lexists(slot / name):
-                os.renames(slot / name, aside / name)
+                patiently(os.renames, slot / name, aside / name)
     for name in names:
         if name != MANIFEST and (obstacle := _in_the_way(slot, Path(name))):
-            os.renames(slot / obstacle, aside / obstacle)
+            patiently(os.renames, slot / obstacle, aside / obstacle)
         (slot / name).parent.mkdir(parents=True, exist_ok=True)
-        (draft / name).replace(slot / name)
+        patiently((draft / name).replace, slot / name)
 
 
 def _remove_earlier(slot: Path, rank: int) -> None:
     for folder in (each.parent for each in slot.glob(f"{EARLIER}/*/{MANIFEST}")):
         if _manifest(folder) and _rank(result_in(folder)) <= rank:
             for name in [*_own_files(folder), MANIFEST]:
-                (folder / name).unlink()
+                remove(folder / name)
                 with suppress(OSError):
                     os.removedirs((folder / name).parent)
 

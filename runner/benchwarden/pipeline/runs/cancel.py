@@ -9,7 +9,7 @@ from benchwarden.definitions.project import Platform
 from benchwarden.errors import PlatformError, too_new
 from benchwarden.execution.backend import Backend, BackendContext, backend_class, guess_backend
 from benchwarden.execution.cache import Cache, Entry
-from benchwarden.execution.worker.posix import kill_leftovers
+from benchwarden.execution.worker.system import kill_leftovers
 from benchwarden.pipeline.runs.folder import DamagedRun, RunFolder
 
 _DRIVER_SECONDS = 90

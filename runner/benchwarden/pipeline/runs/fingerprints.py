@@ -8,6 +8,7 @@ import hashlib
 import os
 import platform
 import re
+import shlex
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -20,7 +21,7 @@ from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.file_names import ACCEPTED_FILE, is_cutoffs
 from benchwarden.errors import PlatformError
 from benchwarden.execution.environments.packages import python_packages
-from benchwarden.execution.programs import programs_in
+from benchwarden.execution.programs import is_python, programs_in
 from benchwarden.execution.source import WorkingTree, checksum, digest
 from benchwarden.execution.worker.code_files import is_code
 from benchwarden.execution.worker.secrets import Secrets, may_name_a_secret
@@ -60,10 +61,13 @@ def untracked_files(tree: WorkingTree, tests: Iterable[Definition]) -> dict[str,
         places = {"source": tree.root, "test": test.folder}
         named = (places[top] / name for top, name in _NAMED_FILE.findall(test.commands))
         inside = (file for file in named if file.resolve().is_relative_to(tree.top))
-        files |= {
-            f for f in inside if f.is_file() and os.path.relpath(f, tree.top) not in tree.in_git
-        }
-    return {os.path.relpath(f, tree.root): stamp for f, stamp in _stamps(sorted(files)).items()}
+        files |= {f for f in inside if f.is_file() and _name_from(tree.top, f) not in tree.in_git}
+    return {_name_from(tree.root, f): stamp for f, stamp in _stamps(sorted(files)).items()}
+
+
+def _name_from(folder: Path, file: Path) -> str:
+    """A replay's test lies in the state folder, which may be on another drive."""
+    return Path(os.path.relpath(file, folder) if file.drive == folder.drive else file).as_posix()
 
 
 def published(fingerprint: Fingerprint) -> Fingerprint:
@@ -147,7 +151,7 @@ class _FingerprintReader:
     def _uncommitted(self, own: Mapping[str, str]) -> dict[str, str]:
         """The items for untracked code. The test's `own` files are listed separately."""
         root, folder = self._run.source.root, self._test.folder
-        listed = {os.path.relpath(folder / name, root) for name in own}
+        listed = {_name_from(root, folder / name) for name in own}
         untracked = self._run.untracked.items()
         return {UNCOMMITTED + name: stamp for name, stamp in untracked if name not in listed}
 
@@ -209,16 +213,18 @@ class _FingerprintReader:
         """The programs outside the repository that the commands name, and Python's packages."""
         test, items = self._test, {}
         has_own_python = test.has_own_python
-        text = " ".join(commands).replace("{python}", "" if has_own_python else sys.executable)
+        python = shlex.quote(Path(sys.executable).as_posix())
+        text = " ".join(commands).replace("{python}", "" if has_own_python else python)
         incidental_folders = (*_SYSTEM_FOLDERS, *self._runner_folders.values())
         for word, path in programs_in(text, env).items():
             name = f"the program {Path(word).name}"
-            is_python = re.fullmatch(r"python[\d.]*", path.name)
-            if is_python and has_own_python:
+            if is_python(path.name) and has_own_python:
                 continue
             found = {name: (_stamps([path]).get(path, ""), path.resolve())}
             packages = (
-                python_packages(str(path), env, self._variables.launcher) if is_python else {}
+                python_packages(str(path), env, self._variables.launcher)
+                if is_python(path.name)
+                else {}
             )
             for package, (version, folder, _) in packages.items():
                 found[PACKAGE + package] = version, folder

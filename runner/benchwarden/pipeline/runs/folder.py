@@ -4,18 +4,25 @@ import json
 import os
 import re
 import threading
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from benchwarden.busy_files import patiently
 from benchwarden.errors import BenchwardenError, PlatformError, UserError, too_new
 from benchwarden.execution.cache import KEY
 from benchwarden.execution.lock import Lock
 from benchwarden.execution.source import digest
 from benchwarden.execution.worker.disk import remove
-from benchwarden.execution.worker.posix import interrupt_self, kill_leftovers
+from benchwarden.execution.worker.system import (
+    IGNORES_CASE,
+    UNFIT_IN_NAMES,
+    interrupt_self,
+    kill_leftovers,
+)
 from benchwarden.result.state import State
 from benchwarden.result.store import write_whole
 from benchwarden.words import listing
@@ -54,7 +61,18 @@ def run_id(given: str | None) -> str:
 
 def folder_name(name: str) -> str:
     """A name that is safe as one folder, and still differs from all others."""
-    return re.sub(r"^\.|[/%]", lambda match: f"%{ord(match[0]):02X}", name)
+    return re.sub(rf"^\.|%|{UNFIT_IN_NAMES}", lambda match: f"%{ord(match[0]):02X}", name)
+
+
+def case_twins(names: Collection[str]) -> set[str]:
+    """The names that this system's files would not tell from another, such as `CO` and `Co`."""
+    counts = Counter(name.casefold() for name in names if IGNORES_CASE)
+    return {name for name in names if counts[name.casefold()] > 1}
+
+
+def cell_folder(name: str, twins: Collection[str]) -> str:
+    """The folder of a variant or a target."""
+    return folder_name(name) + (f"%-{digest(name)[:8]}" if name in twins else "")
 
 
 class RunFolder:
@@ -88,7 +106,7 @@ class RunFolder:
         draft.mkdir(parents=True)
         try:
             (draft / _MARKER).touch()
-            draft.rename(self.path)
+            patiently(draft.rename, self.path)
         except OSError:
             remove(draft)
             if not self.is_ours:

@@ -10,6 +10,7 @@ from benchwarden.errors import PlatformError
 from benchwarden.execution.cache import KEY, KINDS, Entry
 from benchwarden.execution.worker.content_store import CONTENTS, MARKER, STORED_NAME
 from benchwarden.execution.worker.disk import remove
+from benchwarden.execution.worker.system import REMOVES_OPEN_FILES
 from benchwarden.pipeline.runs.cancel import may_have_jobs
 from benchwarden.pipeline.runs.folder import RunFolder
 
@@ -47,10 +48,13 @@ def _prune_run(run: RunFolder, older_than: float, dry_run: bool) -> Iterator[tup
             return
         contents = run.contents()
         size = _size(contents)
-        if not dry_run:
-            for path in contents:
+        later = [] if REMOVES_OPEN_FILES else contents[-2:]  # the lock and the marker
+        for path in () if dry_run else contents:
+            if path not in later:
                 remove(path)
     if not dry_run:
+        for path in later:
+            remove(path)
         with suppress(OSError):  # a file that somebody saved there stays
             run.path.rmdir()
     yield run.path, size

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
+from benchwarden.busy_files import patiently
 from benchwarden.definitions.definition import Definition
 from benchwarden.errors import PlatformError
 from benchwarden.execution.source import WorkingTree
@@ -145,7 +146,7 @@ class InputTracker:
         outdated = folder.path / "outdated"
         remove(outdated)
         with suppress(FileNotFoundError):
-            folder.of_test(test).rename(outdated)
+            patiently(folder.of_test(test).rename, outdated)
         for path in (outdated, folder.path / "failed-builds", folder.path / "source.content"):
             remove(path)
         return _StoredInputs(fingerprint=now, changed=changed, restarts=restarts)

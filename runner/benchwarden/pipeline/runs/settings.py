@@ -15,7 +15,7 @@ from benchwarden.execution.array_tables.client import RemoteArrays
 from benchwarden.execution.backend import Backend
 from benchwarden.execution.cache import Cache
 from benchwarden.execution.source import Snapshot, Source
-from benchwarden.execution.worker.posix import usable_cpus
+from benchwarden.execution.worker.processes import usable_cpus
 from benchwarden.execution.worker.sandbox import Sandbox
 from benchwarden.execution.worker.variables import Variables
 from benchwarden.pipeline.runs.folder import RunFolder

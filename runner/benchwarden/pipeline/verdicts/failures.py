@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from benchwarden.definitions.definition import Definition
 from benchwarden.errors import PlatformError
-from benchwarden.execution.worker.posix import describe_status
+from benchwarden.execution.worker.system import describe_status
 from benchwarden.execution.worker.tasks import SampleKey
 from benchwarden.pipeline.records.journal_state import JournalState
 from benchwarden.pipeline.verdicts.verdict import Verdict

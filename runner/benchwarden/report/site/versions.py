@@ -9,6 +9,7 @@ import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from benchwarden.busy_files import patiently
 from benchwarden.definitions.file_names import is_document
 from benchwarden.report.html.page import framed
 from benchwarden.report.html.renderer import render
@@ -63,7 +64,7 @@ def write_version(file: Path, public: str, result: Result, place: Path) -> None:
         html = render("site/version.html", entry=listed, report=_report(file, result))
         (draft / PAGE_FILE).write_text(html, encoding="utf-8")
         (draft / ENTRY_FILE).write_text(listed.model_dump_json(), encoding="utf-8")
-        draft.rename(place)
+        patiently(draft.rename, place)
 
 
 def _report(file: Path, result: Result) -> str:

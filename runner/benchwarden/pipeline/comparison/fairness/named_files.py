@@ -4,6 +4,7 @@ import ast
 import os
 import re
 import warnings
+import zipfile
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
@@ -11,13 +12,13 @@ from pathlib import Path
 
 from benchwarden.definitions.command import as_text, parse_command
 from benchwarden.errors import UserError
-from benchwarden.execution.programs import QUOTED_PLACEHOLDER, words_in
+from benchwarden.execution.programs import QUOTED_PLACEHOLDER, is_full_path, words_in
 from benchwarden.execution.source import Snapshot
 from benchwarden.pipeline.engine.workspace import Workspace
 from benchwarden.tables.text import read_text
 
 _COMMENT = re.compile(r"(?m)(^|\s)#.*")
-_SCRIPT = re.compile(r".*\.(py|sh|bash|r|jl|pl|smk|nf|mk)|(snake|make)file", re.IGNORECASE)
+_SCRIPT = re.compile(r".*\.(py|sh|bash|ps1|r|jl|pl|smk|nf|mk)|(snake|make)file", re.IGNORECASE)
 _FINDS_THE_SOURCE = re.compile(r"\.source\b|BENCHWARDEN_SOURCE|\{source\}|\.\.|\bparents?\b")
 _READ_BY = {"make": "Makefile", "snakemake": "Snakefile"}
 _LARGEST_SCRIPT = 500_000
@@ -65,7 +66,7 @@ class NamedFiles:
         if path := self.path_of(word):
             return [path] if os.path.isfile(path) else []  # noqa: PTH113 (a word of any length)
         is_bare = not re.search(r"[./]", word) and not _SCRIPT.fullmatch(word)
-        if is_bare or (word.startswith("/") and os.path.lexists(word)):
+        if is_bare or (is_full_path(word) and os.path.lexists(word)):
             return []
         parts = [part for part in word.split("/") if part.strip(".") and "$" not in part]
         alike = self._by_name.get(word.rpartition("/")[2], [])
@@ -132,6 +133,17 @@ def text_of(file: Path) -> str:
     return ""
 
 
+def launched_script(file: Path) -> str:
+    """The code of a console script on Windows, which pip zips and appends to a small program."""
+    with suppress(OSError, KeyError, zipfile.BadZipFile):
+        if file.suffix.lower() == ".exe" and file.stat().st_size <= _LARGEST_SCRIPT:
+            with zipfile.ZipFile(file) as archive:
+                code, start = archive.read("__main__.py"), archive.infolist()[0].header_offset
+            interpreter = file.read_bytes()[:start].rpartition(b"#!")[2]
+            return (b"#!" + interpreter + b"\n" + code).decode(errors="replace")
+    return ""
+
+
 def python_tree(file: Path, text: str) -> ast.Module | None:
     """The syntax tree. None for another language, or for a newer Python than this one."""
     if file.suffix == ".py" or re.match(r"#!(.*python|/bin/sh\n'''exec)", text):
@@ -147,6 +159,6 @@ def _strings(tree: ast.Module) -> Iterator[str]:
     for node in ast.walk(tree):
         if isinstance(node, ast.Constant) and isinstance(node.value, str):
             words = [] if node in docstrings else words_in(node.value)
-            if node.value.startswith("/"):
+            if is_full_path(node.value):
                 yield node.value
             yield from (word for at, word in enumerate(words) if not at or re.search("[./]", word))

@@ -14,8 +14,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from benchwarden.execution.programs import is_full_path
 from benchwarden.pipeline.comparison.fairness.named_files import (
     NamedFiles,
+    launched_script,
     python_tree,
     start_of,
     text_of,
@@ -31,14 +33,14 @@ sys.path[:0] = first
 specs = filter(None, map(importlib.util.find_spec, names))
 print(json.dumps({s.name: list(s.submodule_search_locations or [s.origin])[0] for s in specs}))
 """
-_PYTHON = re.compile(r"\{python\}|(.*/)?python[\d.]*")
+_PYTHON = re.compile(r"\{python\}|(.*/)?python[\d.]*(exe)?")
 _IMPORT = re.compile(r"(?:\s-m\s*|\b(?:import|from)\s+)([A-Za-z_][\w.]*)")
 _PYTHONPATH = re.compile(r"""\bPYTHONPATH=((?:"[^"]*"|'[^']*'|[^\s;&|])*)""")
 _CD = re.compile(r"""\bcd\s+["']?([^\s;&|"']+)""")
 # After these, only running the sample would tell what it imports.
 _CHOOSES_ITSELF = re.compile(
     r"sys\.path(\.insert|\s*=|\[)|\b(uv|poetry|pixi|pdm|hatch) run\b|\bpip3? install\b"
-    r"|(\{source\}|\{work\}|\)|(?<![\w/])\.?venv)\S*/bin/activate|\bPATH=\S*(\{source|\{work|\$\()"
+    r"|(\{source\}|\{work\}|\)|(?<![\w/])\.?venv)\S*/(bin|Scripts)/activate|\bPATH=\S*(\{source|\{work|\$\()"
     r"|\b(docker|podman|apptainer|singularity) (run|exec)\b"
 )
 _CODE_FOLDERS = ("", "src", "lib", "python")
@@ -151,14 +153,20 @@ def _starts_of_samples(named: NamedFiles) -> Iterator[_Start]:
         if file not in scripts or (file in numbered and "submit" in text)
     )
     shell = "\n".join([named.command, *others])
-    given = [each.strip("\"'") for to in _PYTHONPATH.findall(shell) for each in to.split(":")]
+    given = [
+        each.strip("\"'")
+        for to in _PYTHONPATH.findall(shell)
+        for each in re.split(r"(?<!\b[A-Z]):|;", to)
+    ]
     paths = [_folder(each, named) for each in given if "$PYTHONPATH" not in each]
     if _CHOOSES_ITSELF.search(shell) or None in paths:
         return
     first = tuple(filter(None, paths))
     programs = {word: _program(word, workspace) for word in named.words}
     pythons = [str(path) for word, path in programs.items() if path and _PYTHON.fullmatch(word)]
-    default = pythons[0] if pythons else str(_program("python3", workspace))
+    default = (
+        pythons[0] if pythons else str(_program("python3", workspace) or workspace.prepared.python)
+    )
     for file in sorted(scripts - numbered):
         if not _CHOOSES_ITSELF.search(named.scripts[file]):
             yield _Start(default, (_as_built(file.parent, workspace), *first), _imports(file))
@@ -177,7 +185,7 @@ def _folder(word: str, named: NamedFiles) -> Path | None:
     """The folder that a word names. None if only the shell can expand it."""
     if path := named.path_of(word):
         return _as_built(path, named.workspace)
-    return Path(word) if word.startswith("/") and "$" not in word else None
+    return Path(word) if is_full_path(word) and "$" not in word else None
 
 
 def _as_built(path: Path, workspace: Workspace) -> Path:
@@ -188,7 +196,7 @@ def _as_built(path: Path, workspace: Workspace) -> Path:
 def _program(word: str, workspace: Workspace) -> Path | None:
     for name, value in workspace.values.items():
         word = word.replace(f"{{{name}}}", value)
-    is_relative = "/" in word and not word.startswith("/")
+    is_relative = "/" in word and not is_full_path(word)
     if is_relative or "\0" in word:
         return None
     if workspace.environment.container and _PYTHON.fullmatch(word):
@@ -200,14 +208,17 @@ def _program(word: str, workspace: Workspace) -> Path | None:
 
 def _interpreter(program: Path, workspace: Workspace) -> str | None:
     """The Python that runs a console script. For a long path, pip puts it in the second line."""
-    start = os.fsdecode(start_of(program))
-    match = re.match(r"""#!(?:/bin/sh\n'''exec' "?|\S*/env\s+)?(.*?python[\d.]*)["\s]""", start)
+    start = launched_script(program) or start_of(program).decode(errors="surrogateescape")
+    match = re.match(
+        r"""#!(?:/bin/sh\n'''exec' |\S*/env\s+)?"?(.*?python[\d.]*(?:exe)?)["\s]""", start
+    )
     return str(found) if match and (found := _program(match[1], workspace)) else None
 
 
 def _imports(file: Path, package: str = "") -> frozenset[str]:
     """`package` is the one that relative imports start from."""
-    tree, found = python_tree(file, text_of(file)) or ast.Module([], []), set()
+    text = launched_script(file) or text_of(file)
+    tree, found = python_tree(file, text) or ast.Module([], []), set()
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             found |= {each.name for each in node.names}

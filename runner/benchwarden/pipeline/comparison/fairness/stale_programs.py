@@ -8,8 +8,9 @@ from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
-from benchwarden.execution.programs import HEADER_SUFFIX, with_home, words_in
+from benchwarden.execution.programs import HEADER_SUFFIX, is_full_path, with_home, words_in
 from benchwarden.execution.worker.code_files import is_program
+from benchwarden.execution.worker.system import is_executable
 from benchwarden.pipeline.comparison.fairness.named_files import (
     NamedFiles,
     is_script,
@@ -23,7 +24,7 @@ _COMPILED = re.compile(
 _SUFFIX_INSIDE = re.compile(rf"{_COMPILED.pattern}\b|\.class".encode(), re.IGNORECASE)
 _LONGEST_NAME = 100
 _SYSTEM_FOLDERS = (Path("/bin"), Path("/usr/bin"))
-_LIBRARIES = (".jar", ".class", ".so", ".dylib", ".pyd")
+_LIBRARIES = (".jar", ".class", ".so", ".dylib", ".dll", ".pyd")
 _BUILD_FILES = ("makefile", "gnumakefile", "cmakelists.txt")
 _SHELL_WORDS = {"test", "install", "time", "true"}
 _SETS_PATH = re.compile(r"\bPATH=")
@@ -67,7 +68,7 @@ class StalePrograms:
                 if self._is_changed_in_checkout(place):
                     there = "{source}" / place.relative_to(self._checkout)
                     yield f"`{word}` leads into your checkout. Write {there} in its place."
-            elif (own := self._own_programs.get(place.name)) and _is_executable(place):
+            elif (own := self._own_programs.get(place.name)) and is_executable(place):
                 yield (
                     f"`{word}` is {place}, and not the commit's own {own}. "
                     f"Write {{source}}/{own} in its place."
@@ -104,10 +105,10 @@ class StalePrograms:
             found: str | Path | None = named.path_of(word) or with_home(word, env)
             if "\0" in word or word in _SHELL_WORDS:
                 continue
-            if "/" not in str(found):
+            if "/" not in str(found) and not is_full_path(str(found)):
                 is_command = uses_path and word not in by_path and word in named.words
                 found = shutil.which(word, path=env["PATH"]) if is_command else None
-            if found and str(found).startswith("/") and os.path.lexists(found):
+            if found and is_full_path(str(found)) and os.path.lexists(found):
                 place = Path(os.path.realpath(found))
                 if not any(map(place.is_relative_to, (run.cache.state, named.tree))):
                     yield word, place
@@ -122,7 +123,7 @@ class StalePrograms:
             return False
         if in_commit.exists():  # a script may call its neighbours
             return is_script(in_commit) and any(is_program(file.name) for file in self.changed)
-        return _is_executable(place) and bool(self._sources)
+        return is_executable(place) and bool(self._sources)
 
     def _links_into_checkout(self) -> Iterator[str]:
         for link in filter(self._named.leads_outside, filter(Path.is_symlink, self._named.files)):
@@ -139,7 +140,7 @@ class StalePrograms:
         root, found = self._workspace.prepared.root, {}
         for file in self._workspace.run.source.files(root):
             path = file.relative_to(root)
-            if file.is_symlink() or not (_is_executable(file) or is_script(file)):
+            if file.is_symlink() or not (is_executable(file) or is_script(file)):
                 continue
             is_made = not (self._root / path).exists()
             if self._root / path in self.changed or (is_made and self._sources):
@@ -158,8 +159,8 @@ class StalePrograms:
             fix = "Take it out with `git rm --cached`, so that `build` makes it anew."
         for file in named.files:
             is_used = (
-                file.name in names
-                or (file.suffix == ".o" and keys.build)
+                not names.isdisjoint((file.name, file.name.removesuffix(".exe")))
+                or (file.suffix in (".o", ".obj") and keys.build)
                 or (
                     file.suffix in _LIBRARIES
                     and not self._named.installs_the_code
@@ -186,7 +187,7 @@ class StalePrograms:
 
     def _source_of(self, binary: Path, looks_inside: bool = True) -> Path | None:
         """A changed source file of the binary. One with no source here is a third party's."""
-        if not (self._sources and (_is_executable(binary) or binary.suffix in (*_LIBRARIES, ".o"))):
+        if not (self._sources and (is_executable(binary) or binary.suffix in (*_LIBRARIES, ".o"))):
             return None
         stem, files = binary.name.partition(".")[0], self._named.files
         sources = {file for file in files if _COMPILED.fullmatch(file.suffix)}
@@ -214,7 +215,3 @@ def _names_inside(binary: Path) -> set[str]:
         ends = [match.end() for match in _SUFFIX_INSIDE.finditer(content)]
         texts = [content[max(0, end - _LONGEST_NAME) : end].decode("latin-1") for end in ends]
     return {re.split(r"(?a)[^\w.+-]", text)[-1] for text in texts}
-
-
-def _is_executable(file: Path) -> bool:
-    return file.is_file() and os.access(file, os.X_OK)

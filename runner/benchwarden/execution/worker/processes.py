@@ -1,0 +1,63 @@
+"""What all operating systems have in common about processes. `system.py` has the rest."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+from collections.abc import Iterator
+from typing import NamedTuple
+
+ProcessTable = dict[int, tuple[int, int]]
+"""Each process with its parent and its group."""
+
+RUN_MARK = "BENCHWARDEN_RUN"
+"""Marks all that a run or a job starts on one machine, so that none of it outlives them."""
+
+SHELL_EXIT_CODES = {
+    126: "not executable",
+    127: "command not found",
+    141: "SIGPIPE: a command such as `head` closed the pipe too early. Use `sed -n 1,9p` instead",
+}
+_INTERRUPTS = ("SIGINT", "SIGTERM", "SIGBREAK", "SIGHUP")
+
+
+class HungUp(KeyboardInterrupt):
+    """The terminal was closed, which does not cancel the run."""
+
+
+class Ending(NamedTuple):
+    status: int
+    """The exit code, or the negative number of the signal that ended it."""
+    seconds: float
+    cpu_seconds: float
+    peak_bytes: int
+    """The most in one process, or in all of them together if that is more."""
+    held_bytes: int
+    """The part of the peak that counts against a limit, which leaves out mapped files."""
+
+
+def usable_cpus() -> int:
+    affinity = getattr(os, "sched_getaffinity", None)
+    return len(affinity(0)) if affinity else os.cpu_count() or 1
+
+
+@contextlib.contextmanager
+def interrupts_as_one() -> Iterator[None]:
+    """The signals that ask us to end raise KeyboardInterrupt, once: clean-up is not cut short."""
+    numbers = [each for each in signal.Signals if each.name in _INTERRUPTS]
+    hang_up = next((each for each in numbers if each.name == "SIGHUP"), None)
+    if hang_up and signal.getsignal(hang_up) == signal.SIG_IGN:  # as under nohup
+        numbers.remove(hang_up)
+
+    def interrupt(received: int, _: object) -> None:
+        for number in numbers:
+            signal.signal(number, signal.SIG_IGN)
+        raise HungUp if received == hang_up else KeyboardInterrupt
+
+    before = {number: signal.signal(number, interrupt) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

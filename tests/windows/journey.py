@@ -1,0 +1,162 @@
+"""A user's way through the commands of an installed benchwarden, on any system.
+
+Our workflow runs it on Windows and macOS, and `tests.benchmarks.windows` under Wine. So it needs no
+test tools, and each command is one program or only bash's built-ins.
+Usage: journey.py [STEP...]
+"""
+
+import csv
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import textwrap
+import time
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import chdir
+from pathlib import Path
+
+from benchwarden.cli.main import main
+from benchwarden.result.state import State
+
+_MODEL = """printf 'error\\n%s\\n' $(({} + $1 % 5))\n"""
+_METRIC = "metrics: {x: {measure: mean, column: x, better: lower}}\n"
+
+
+class Lab:
+    def __init__(self, folder):
+        self.root = folder / "my lab é"
+        self.root.mkdir()
+        os.environ["BENCHWARDEN_STATE"] = str(folder / "state")
+        self.git("init", "--quiet")
+
+    def git(self, *arguments):
+        who = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
+        return subprocess.check_output(["git", *who, *arguments], cwd=self.root, text=True).strip()
+
+    def commit(self, files):
+        for name, text in files.items():
+            (file := self.root / name).parent.mkdir(parents=True, exist_ok=True)
+            file.write_text(textwrap.dedent(text), encoding="utf-8", newline="\n")
+        self.git("add", "--all")
+        self.git("commit", "--quiet", "--message", "Change")
+        return self.git("rev-parse", "HEAD")
+
+    def call(self, *arguments, exits=0):
+        """Run a command in this process, since loading benchwarden takes long under Wine."""
+        print("$ benchwarden", *arguments, flush=True)
+        sys.argv[1:] = arguments
+        try:
+            with chdir(self.root):
+                main()
+        except SystemExit as end:
+            assert (end.code or 0) == exits, f"it exited with {end.code}"
+
+    def result(self):
+        return json.loads((self.root / "benchwarden-results/t/result.json").read_bytes())
+
+    def samples(self):
+        with (self.root / "benchwarden-results/t/samples.csv").open(encoding="utf-8-sig") as file:
+            return list(csv.DictReader(file))
+
+
+def demo(lab):
+    lab.call("demo")
+
+
+def first_test(lab):
+    lab.commit({"model.sh": _MODEL.format(10)})
+    lab.call("new", "t", "--command", "source model.sh {seed}")
+    test = "samples: 6\ncommand: source {source}/model.sh {seed}\n"
+    lab.commit({"scientific/t/test.yml": test + _METRIC.replace("x", "error")})
+    lab.call("calibrate", "t", "--runs", "5")
+    lab.commit({"model.sh": _MODEL.format(30)})
+    lab.call("run", exits=1)
+
+
+def bisect(lab):
+    test = "deterministic: true\ncommand: source {source}/model.sh 0\n"
+    files = {"scientific/t/test.yml": test + _METRIC.replace("x", "error")}
+    good = lab.commit(files | {"model.sh": _MODEL.format(10)})
+    culprit = lab.commit({"model.sh": _MODEL.format(30)})
+    bad = lab.commit({"notes.txt": "Later"})
+    lab.call("bisect", "t", "--good", good, "--bad", bad, "--out", "benchwarden-results")
+    assert lab.result()["bisection"]["culprit"] == culprit
+    (lab.root / "base.csv").write_text("sample,error\n1,10\n")
+    (lab.root / "head.csv").write_text("sample,error\n1,30\n")
+    lab.call("compare", "t", "base.csv", "head.csv", exits=1)
+    lab.call("prune", "--older-than", "0s")
+    assert not list(lab.root.parent.glob("state/runs/*"))
+
+
+def packages(lab):
+    """A virtual environment, a console script, a numbered script, and files compared."""
+    (folder := lab.root / "scientific/t").mkdir(parents=True)
+    with zipfile.ZipFile(folder / "tool-1-py3-none-any.whl", "w") as wheel:
+        wheel.writestr("tool.py", "def main(): print('x', 4, sep=chr(10))")
+        for name, text in {
+            "METADATA": "Metadata-Version: 2.1\nName: tool\nVersion: 1\n",
+            "WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+            "entry_points.txt": "[console_scripts]\ntool = tool:main\n",
+            "RECORD": "",
+        }.items():
+            wheel.writestr(f"tool-1.dist-info/{name}", text)
+    files = {
+        "requirements.txt": "--no-index\n./tool-1-py3-none-any.whl\n",
+        "test.yml": f"command: tool\n{_METRIC}",
+        "cutoffs": "target x\n* 5\n",
+        "3.check.py": "import tool\nfrom benchwarden import current_run\ncurrent_run()\n",
+    }
+    lab.commit({f"scientific/t/{name}": text for name, text in files.items()})
+    lab.call("run")
+    assert [row["x"] for row in lab.samples()] == ["4"]
+
+
+def cancel(lab):
+    started = lab.root.parent / "started"
+    program = f"import time\nopen({str(started)!r}, 'w').close()\ntime.sleep(3600)\n"
+    test = f"command: '{{python}} {{source}}/slow.py'\n{_METRIC}"
+    lab.commit({"slow.py": program, "scientific/t/test.yml": test})
+
+    def cancel_when_started():
+        while not started.exists():
+            time.sleep(0.1)
+        command = [sys.executable, "-m", "benchwarden", "cancel", "--id", "slow"]
+        subprocess.run(command, cwd=lab.root, check=True)
+
+    with ThreadPoolExecutor() as pool:
+        cancelling = pool.submit(cancel_when_started)
+        try:
+            lab.call("run", "--id", "slow", exits=State.CANCELLED.exit_code)
+        finally:
+            started.touch()
+        cancelling.result()
+    assert lab.result()["state"] == "cancelled"
+
+
+def usage(lab):
+    """Wine counts no CPU time, and PowerShell does not run there."""
+    program = "import time\nheld = b'x' * 10**8\nwhile time.process_time() < 1: pass\n"
+    test = """
+        shell: pwsh
+        command: '{python} {source}/busy.py'
+        metrics:
+          cpu: {measure: mean, column: cpu_seconds, better: lower}
+          memory: {measure: mean, column: peak_memory_mb, better: lower}
+    """
+    cutoffs = "target cpu memory\n* 100 1000\n"
+    lab.commit({"busy.py": program, "scientific/t/test.yml": test, "scientific/t/cutoffs": cutoffs})
+    lab.call("run")
+    values = {each["metric"]: each["value"] for each in lab.result()["metrics"]}
+    assert values["cpu"] >= 1 and values["memory"] >= 95, values
+
+
+STEPS = {each.__name__: each for each in (demo, first_test, bisect, packages, cancel, usage)}
+
+if __name__ == "__main__":
+    for step in sys.argv[1:] or list(STEPS):
+        with tempfile.TemporaryDirectory() as scratch:
+            STEPS[step](Lab(Path(scratch).resolve()))
+        print(f"{step}: right", flush=True)
