@@ -201,6 +201,7 @@ def refusal(text, column, read=""):
         ("Info: a\nTITLE: n T p\n\nE: 0 3.0 5\nInfo: 1 2 b\nE: 1 1.0 5\n", "T", [3, 1]),
         ("# n | Real Time [s] | T [K] | x\n 0  1 3 7\n 1  2 1 7\n", "T [K]", [3, 1]),
         ("Assembly  a\n# contigs  7\nN50  5\n", "a", [7, 5]),
+        ('@ TYPE %05s "TWISS"\n* NAME S e\n$ %s %le %le\n "a" 0 3\n "b" 5 1\n', "e", [3, 1]),
         (f"{LOG}The solve took 1.5s\n", "took", [1.5]),
         (f"{LOG}The error is 0.25.\n", "error", [0.25]),
         (f'{LOG}<run id="3" drift="0.5"/>\n', "drift", [0.5]),
@@ -246,6 +247,7 @@ def test_a_proposed_pattern_also_fits_another_days_log():
         (f"{LOG}Heat = 2.0 kcal = 8.4 kJ\n", "Heat", [[2], [8.4]]),
         (f"{LOG}Heat: 2.0 +/- 0.1, steps: 5\n", "Heat", [[2], [0.1]]),
         (f"{LOG}first gap = 2.0\nsecond gap = 4.0\n", "gap", [[4], [2]]),
+        ("# A title\n# Names n e r\n1 3 7\n2 1 8\n", "e", [[7, 8], [3, 1]]),
         ("e = 5\ne = 3\ne = 1\n", "e", [[1], [5, 3, 1], [5]]),
         (LOG + LOG.replace("3.0 ", "7.0 "), "e", [[7, 1], [3, 1, 7, 1], [3, 1]]),
         ('{"train": {"e": [3, 1]}, "test": {"e": [4]}}', "e", [[3, 1], [4]]),
@@ -269,6 +271,11 @@ def test_a_column_whose_cells_have_a_label_gets_a_pattern():
     text = "n, E/m, x\n  [J]\n 0, En 3.0, X 5\n 1, En 1.0, X 5\n"
     (pattern,) = tagged_columns("E/m", text.split("\n"))
     assert table(text, f"values: {{e: {{pattern: '{pattern}', take: all}}}}").numbers("e") == [3, 1]
+
+
+def test_no_neighbour_is_offered_in_place_of_a_column_with_nan():
+    text = "Anova of x by a\n\n    df  F  p\na  1.0  29.5  0.1\nrest  588.0  NaN  NaN\n\np is 0.1\n"
+    assert not re.search("Try|Choose by", refusal(text, "F"))
 
 
 def test_at_most_five_readings_are_shown():

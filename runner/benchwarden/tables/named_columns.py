@@ -21,6 +21,7 @@ _COLUMN_NUMBER = re.compile(
     r"(?i)(?<![^\s#])(?:col(?:umn)? ?)?[\[(]?(\d{1,3})(?:[\])][=:]?|[:=]|\. )"
 )
 _NAME = re.compile(r'"[^"]*"|[^\s,;|#()"][^\s,;|]*')
+_MARKS = "#*%!@| \t"  # that may start a header
 _LINES_TO_FIRST_ROW = 6
 _MOST_HEADERS = 3
 _MOST_LINES = 20_000
@@ -55,10 +56,12 @@ def by_header(lines: list[str], wanted: Sequence[str]) -> Iterator[ReadOptions]:
         width = len(CELL.findall(row))
         if line.strip("#: \t") == wanted[0] and width <= _FEW_COLUMNS:
             yield from _each_column(pattern, wanted[0], width)
-        elif names := _listed_names(line, width, wanted) or _aligned_names(line, row, wanted):
+        elif names := _listed_names(line, width, wanted):
             yield ReadOptions(header=pattern, columns=names)
         else:
-            yield ReadOptions(header=None if line is lines[0] else pattern, row_names=True)
+            if names := _aligned_names(line, row, wanted):
+                yield ReadOptions(header=pattern, columns=names)
+            yield from _from_either_end(pattern, tuple(CELL.findall(line.lstrip(_MARKS))), width)
 
 
 def tagged_columns(name: str, lines: list[str]) -> list[str]:
@@ -91,6 +94,15 @@ def _headers(name: str, lines: list[str]) -> Iterator[tuple[str, str]]:
         below = lines[at + 1 : at + 1 + _LINES_TO_FIRST_ROW]
         if not is_row(lines[at]) and (row := next(filter(is_data, below), None)):
             yield lines[at], row
+
+
+def _from_either_end(header: str, words: tuple[str, ...], width: int) -> Iterator[ReadOptions]:
+    """With one name too many or too few, a name's column can be counted from either end."""
+    if len(words) == width + 1:
+        yield from (ReadOptions(header=header, columns=each) for each in (words[:-1], words[1:]))
+    elif len(words) == width - 1:
+        yield ReadOptions(header=header, row_names=True)
+        yield ReadOptions(header=header, columns=(*words, f"c{width}"))
 
 
 def _each_column(header: str, name: str, width: int) -> Iterator[ReadOptions]:
@@ -128,7 +140,8 @@ def _header_pattern(line: str, name: str) -> str:
 
 def _listed_names(header: str, width: int, wanted: Sequence[str]) -> tuple[str, ...]:
     """The header's names, if some way to part them gives one for each cell."""
-    ways = [re.split(each, header.strip("#|,; \t")) for each in (r"\|", ",", r"\t+", r"\s{2,}")]
+    header = header.lstrip(_MARKS).rstrip("|,; \t")
+    ways = [re.split(each, header) for each in (r"\|", ",", r"\t+", r"\s{2,}")]
     for parts in (*ways, _NAME.findall(header)):
         names = tuple(each.strip('" \t') for each in parts)
         if len(set(names)) == len(names) == width and all(find_name(e, names) for e in wanted):

@@ -14,7 +14,7 @@ from benchwarden.tables.formats.sections import NoTableChosen, Section
 from benchwarden.tables.formats.values import spans_of
 from benchwarden.tables.named_columns import by_header, by_numbered_names, by_path, tagged_columns
 from benchwarden.tables.named_values import LIKE_A_NUMBER, NamedValue, named_values
-from benchwarden.tables.numbers import NOT_GIVEN
+from benchwarden.tables.numbers import NOT_GIVEN, is_number
 from benchwarden.tables.options import ReadOptions, Take, Value
 from benchwarden.tables.table import Table
 from benchwarden.words import counted
@@ -30,6 +30,10 @@ class Reading(NamedTuple):
     numbers: list[list[float]]
     gives: list[str]
     """For each wanted name, its values and where they stand."""
+
+
+class _DamagedColumn(Exception):
+    """A column that starts with a number, and has something else further down."""
 
 
 @dataclass
@@ -89,14 +93,20 @@ class Search:
     def tried(self, candidates: Iterable[ReadOptions]) -> list[Reading]:
         """Those that give numbers for every wanted name."""
         found: list[Reading] = []
+        damaged: set[tuple[object, object]] = set()
         for options in islice(candidates, MOST_TRIED):
             try:
                 found.append(self._reading(options))
             except NoTableChosen as several:
-                found += [] if options.table else self.among(several.sections, options)
+                unread = self.unread
+                found += (tables := [] if options.table else self.among(several.sections, options))
+                self.unread = self.unread if tables else unread
+            except _DamagedColumn:
+                # It may be the column that is meant, so no other of its table must be left alone.
+                damaged |= {(options.header, options.table)} if options.header else set()
             except UserError:
                 continue
-        return _distinct(found)
+        return _distinct(e for e in found if (e.options.header, e.options.table) not in damaged)
 
     def _by_patterns(self, patterns: dict[str, list[str]]) -> list[Reading]:
         def value(pattern: str) -> Value:
@@ -120,7 +130,11 @@ class Search:
         table = self.parse(options)
         skips_empty = bool(options.path or options.table) and has_gaps(table, self.wanted)
         table = table.having(self.wanted[:1]) if skips_empty else table
-        numbers = [table.numbers(name, may_be_empty=skips_empty) for name in self.wanted]
+        starts_well = len(table) and all(is_number(table.text(e)[0]) for e in self.wanted)
+        try:
+            numbers = [table.numbers(name, may_be_empty=skips_empty) for name in self.wanted]
+        except UserError as error:
+            raise _DamagedColumn if starts_well else error from None
         gives = [self._gives(table, name, options) for name in self.wanted]
         return Reading(options, skips_empty, numbers, gives)
 
