@@ -121,6 +121,17 @@ def test_a_series_shows_its_effective_size_and_may_be_too_short(project, rows, v
     assert compared(project, definition, sides[0], sides[0]).verdict == "unchanged"
 
 
+@pytest.mark.parametrize("correlation", [0, 0.9])
+@pytest.mark.parametrize(("drift", "verdict"), [(0, "unchanged"), (2, "regressed")])
+def test_a_drift_is_seen_in_one_series_at_any_level(project, correlation, drift, verdict):
+    chance = np.random.default_rng(0)
+    base, head = (autoregressive(correlation, 4000, chance) for _ in range(2))
+    metric = "measure: slope, x: t, y: x, magnitude: true, better: lower"
+    definition = f"resample: rows\nmetrics: {{m: {{{metric}}}}}"
+    head += 100 + np.linspace(0, drift, 4000)
+    assert compared(project, definition, [base], [head]).verdict == verdict
+
+
 def test_the_interval_of_a_count_stays_within_what_is_possible(project):
     metric = "measure: count, column: x, below: 0, top: 5, score: t, better: higher"
     chance = np.random.default_rng(3)

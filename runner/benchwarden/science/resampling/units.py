@@ -105,6 +105,11 @@ class Units(Subset):
         unit = np.unique(self.unit * pieces + piece, return_inverse=True)[1]
         return Units(self._frame, self._rows, unit, self._sample, self._labels)
 
+    def centred(self, column: str) -> "Units":
+        """The same units, with the column less its mean."""
+        frame = _Centred(self, column)
+        return Units(frame, np.arange(len(self)), self.unit, self._sample, self._labels)
+
     def bundled(self, most: int) -> "Units":
         """Bundle the units into at most `most`. Bundles of independent units are independent."""
         if self.count <= most:
@@ -117,6 +122,15 @@ class Units(Subset):
         repeat, most = np.arange(len(rows)) - np.searchsorted(rows, rows), int(times.max())
         labels = {name: ids[rows] * most + repeat for name, ids in self._labels.items()}
         return _Resampled(self._frame, self._rows[rows], self._sample[rows] * most + repeat, labels)
+
+
+class _Centred(Subset):
+    def __init__(self, frame: Frame, column: str):
+        super().__init__(frame, np.arange(len(frame)))
+        self._column, self._centred = column, frame.numbers(column) - frame.numbers(column).mean()
+
+    def numbers(self, name: str) -> Numbers:
+        return self._centred if name == self._column else super().numbers(name)
 
 
 class _Resampled(Subset):

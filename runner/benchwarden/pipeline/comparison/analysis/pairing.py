@@ -153,6 +153,9 @@ class Pairing:
         if unit == "sample":
             contrast = self.contrast(metric, measure, reference, cells)
         else:
+            if paired and measure.name == "slope" and not measure.top:
+                # Swapped rows would turn a difference in level into slopes that hide a real one.
+                base, head = (side.centred(measure.options["y"]) for side in (base, head))
             contrast = Sampled(measure, reference, (base, head), self.stratum(cells), paired)
         return contrast, unit, correlation.effective_samples
 
