@@ -64,7 +64,7 @@ def test_an_index_keeps_the_groups_of_a_metric_apart(tmp_path):
     test = define("samples: 2\nmetrics: {x: {measure: mean, column: x, over: rows, by: kind}}")
     (table := tmp_path / "rows.csv").write_text("sample,kind,x\n1,a,1\n1,b,2\n")
     index, cell = SeedIndex(read_side(test, table)), Cell("default", *test.targets)
-    found = [index.units(test.metrics["x"].in_group(kind), cell).numbers("x") for kind in "ab"]
+    found = [index.units(test.metrics["x"].at("default", kind), cell).numbers("x") for kind in "ab"]
     assert found == [[1], [2]]
 
 
