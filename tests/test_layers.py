@@ -2,12 +2,14 @@
 
 import ast
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
 import benchwarden
 from benchwarden.execution.cluster.job_files import worker_files
+from tests.support.tools import ROOT
 
 PACKAGE = Path(benchwarden.__file__).parent
 WORKER = {file.relative_to(PACKAGE).as_posix() for file in worker_files()} - {"__init__.py"}
@@ -70,3 +72,12 @@ def test_a_commits_processes_have_no_way_around_the_launcher():
     own_programs = {"execution/git.py", "execution/local/pool.py", "execution/cluster/commands.py"}
 
     assert {name for name in found if name not in WORKER} == own_programs
+
+
+def test_no_two_classes_share_a_name():
+    """The modules for Windows are left out, since they define the names of those for POSIX."""
+    files = [*PACKAGE.rglob("*.py"), *ROOT.glob("app/**/*.py")]
+    bodies = (ast.parse(f.read_bytes()).body for f in files if not f.name.startswith("windows"))
+    names = Counter(n.name for body in bodies for n in body if isinstance(n, ast.ClassDef))
+
+    assert [name for name, count in names.items() if count > 1 and name[0] != "_"] == []

@@ -39,7 +39,7 @@ def test_a_sound_platform_passes_with_one_job_that_is_gone_afterwards(lab, sched
 @pytest.mark.parametrize(
     ("settings", "shims", "subject", "advice"),
     [
-        ({"setup": "module lode gcc"}, {}, "setup", "module: command not found. Mend `setup`"),
+        ({"setup": "module lode gcc"}, {}, "setup", "module: command not found. Fix `setup`"),
         ({"setup": f"{ON_A_NODE} false"}, {}, "setup", "must work on the nodes too"),
         ({"launcher": "mpirunn -n {ranks}"}, {}, "launcher", "mpirunn: command not found"),
         ({"launcher": "true"}, {}, "launcher", "It starts 0 ranks, not 1"),

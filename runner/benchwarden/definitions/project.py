@@ -50,7 +50,7 @@ def _with_known_amounts(text: str) -> str:
 _Flags = Annotated[str, AfterValidator(_with_known_amounts)]
 
 
-class Request(Schema):
+class ResourceFlags(Schema):
     """The options by which a site's jobs ask for each resource, where the usual ones do not do."""
 
     cpus: _Flags | None = None
@@ -72,7 +72,7 @@ class Platform(_Site):
     queue: Word | None = None
     account: Word | None = None
     options: Words = []
-    request: Request = Request()
+    request: ResourceFlags = ResourceFlags()
     launcher: str | None = None
     build_job: Resources | None = None
     max_jobs: PositiveInt = 100

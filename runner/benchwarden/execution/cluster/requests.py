@@ -3,12 +3,12 @@
 import shlex
 
 from benchwarden.definitions.command import parse_command
-from benchwarden.definitions.project import Request
+from benchwarden.definitions.project import ResourceFlags
 from benchwarden.execution.cluster.dialect import Dialect, megabytes
 from benchwarden.execution.worker.tasks import TaskSettings
 
 
-def resource_flags(dialect: Dialect, request: Request, needs: TaskSettings) -> list[str]:
+def resource_flags(dialect: Dialect, request: ResourceFlags, needs: TaskSettings) -> list[str]:
     total = needs.cpus * needs.ranks
     amounts = {
         "ranks": needs.ranks,
@@ -24,5 +24,8 @@ def resource_flags(dialect: Dialect, request: Request, needs: TaskSettings) -> l
     }
     flags = dialect.requests(needs, own) | own
     return [
-        word for key in Request.model_fields if getattr(needs, key) for word in flags.get(key, ())
+        word
+        for key in ResourceFlags.model_fields
+        if getattr(needs, key)
+        for word in flags.get(key, ())
     ]

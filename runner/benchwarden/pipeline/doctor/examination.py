@@ -14,7 +14,7 @@ from benchwarden.execution.lock import Lock
 from benchwarden.execution.worker.disk import remove, require_space
 from benchwarden.execution.worker.sandbox import Sandbox
 from benchwarden.execution.worker.variables import Variables
-from benchwarden.pipeline.doctor.findings import Finding, needs_of
+from benchwarden.pipeline.doctor.checks import DoctorCheck, needs_of
 from benchwarden.pipeline.doctor.trial_job import TrialJob
 from benchwarden.pipeline.runs.planned_run import refuse_bad_options
 from benchwarden.words import sentence
@@ -25,7 +25,7 @@ _OTHER_STATE = "Set the platform's `state` to a folder that you can write."
 
 def examine(
     project: Project, name: str | None, state: Path, seconds: float, say: Callable[[str], None]
-) -> Generator[Finding, None, None]:
+) -> Generator[DoctorCheck, None, None]:
     """`seconds` is how long the job may take to report."""
     platform = project.platform(name)
     refuse_bad_options(project, platform, name)
@@ -36,7 +36,7 @@ def examine(
         require_space(state)
         folder = Path(tempfile.mkdtemp(prefix="doctor-", dir=state))
     except OSError as error:
-        yield Finding("error", "state folder", f"{PlatformError.from_os(error)} {_OTHER_STATE}")
+        yield DoctorCheck("error", "state folder", f"{PlatformError.from_os(error)} {_OTHER_STATE}")
         return
     try:
         yield _locks(folder)
@@ -44,8 +44,8 @@ def examine(
         try:
             variables.resolve()
         except PlatformError as error:
-            fix = "Mend `setup`. It runs here too, in a bash that reads no profile."
-            yield Finding("error", "setup", f"{sentence(str(error))} {fix} No job was tried.")
+            fix = "Fix `setup`. It runs here too, in a bash that reads no profile."
+            yield DoctorCheck("error", "setup", f"{sentence(str(error))} {fix} No job was tried.")
             return
         bwrap = None
         try:
@@ -53,7 +53,7 @@ def examine(
         except PlatformError as error:
             if platform.sandbox != "never":
                 text = f"A fork's code could not run, since {error}".replace("this run", "it")
-                yield Finding.lacking("sandbox", text, needs.sandbox)
+                yield DoctorCheck.lacking("sandbox", text, needs.sandbox)
         # With a state folder of its own, it leaves nothing behind.
         context = BackendContext(platform, Cache(folder, folder), folder.name, 2, say)
         job = TrialJob(backend_class(platform.executor), context, variables, needs, bwrap)
@@ -62,24 +62,24 @@ def examine(
         remove(folder)
 
 
-def _git(root: Path) -> Finding:
+def _git(root: Path) -> DoctorCheck:
     found = re.search(r"(\d+)\.(\d+)\S*", git_text(root, "--version"))
     if found and (int(found[1]), int(found[2])) >= _OLDEST_GIT:
-        return Finding("ok", "git", f"Version {found[0]}.")
+        return DoctorCheck("ok", "git", f"Version {found[0]}.")
     problem = f"Version {found[0]} is too old" if found else "It is not on PATH"
     wanted = ".".join(map(str, _OLDEST_GIT))
     fix = f"Put git {wanted} or later on PATH, from a module or conda-forge. `setup` is too late."
-    return Finding("error", "git", f"{problem}. {fix}")
+    return DoctorCheck("error", "git", f"{problem}. {fix}")
 
 
-def _locks(folder: Path) -> Finding:
+def _locks(folder: Path) -> DoctorCheck:
     try:
         with Lock(folder / "lock"), Lock(folder / "lock").if_free() as is_free:
             if not is_free:
-                return Finding("ok", "locks", "A second driver of a run is kept out.")
+                return DoctorCheck("ok", "locks", "A second driver of a run is kept out.")
             problem = "Two drivers could hold one run."
     except OSError as error:
         problem = str(PlatformError.from_os(error))
-    return Finding(
+    return DoctorCheck(
         "error", "locks", f"{problem} Put the platform's `state` on another file system."
     )

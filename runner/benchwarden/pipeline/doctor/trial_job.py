@@ -14,7 +14,7 @@ from benchwarden.execution.worker.container import APPTAINER, DOCKER, PODMAN
 from benchwarden.execution.worker.journal import JournalReader, Record
 from benchwarden.execution.worker.tasks import SampleKey, Task, TaskSettings
 from benchwarden.execution.worker.variables import Variables
-from benchwarden.pipeline.doctor.findings import Finding, Needs
+from benchwarden.pipeline.doctor.checks import DoctorCheck, Needs
 from benchwarden.words import counted, duration, sentence
 
 _SAMPLE_SECONDS = 180
@@ -49,7 +49,7 @@ class TrialJob:
         self._folder = context.cache.state
         self._journal = self._folder / "journal"
 
-    def run(self, seconds: float) -> Iterator[Finding]:
+    def run(self, seconds: float) -> Iterator[DoctorCheck]:
         asked = self._needs.resources
         settings = TaskSettings(
             self._variables,
@@ -94,12 +94,12 @@ class TrialJob:
             tries["sandbox"] = ["sh", "-c", either, self._bwrap]
         return tries | {"launcher": [*launch, "echo", "rank"]}
 
-    def _on_the_node(self) -> Iterator[Finding]:
+    def _on_the_node(self) -> Iterator[DoctorCheck]:
         needs, node = self._needs, self._said("node")
-        yield Finding("ok", "job", f"It runs on {node}.")
-        yield Finding("ok", "state folder", f"{node} reads and writes {self._folder.parent}.")
+        yield DoctorCheck("ok", "job", f"It runs on {node}.")
+        yield DoctorCheck("ok", "state folder", f"{node} reads and writes {self._folder.parent}.")
         if self._context.platform.setup:
-            yield Finding("ok", "setup", "It works here and in the job.")
+            yield DoctorCheck("ok", "setup", "It works here and in the job.")
         fixes = {
             "python": (
                 True,
@@ -123,37 +123,37 @@ class TrialJob:
             is_needed, fix = fixes[name]
             if not (self._folder / f"{name}.ok").exists():
                 text = f"On {node}, {self._said(name).rstrip('.') or 'it fails'}. {fix}"
-                yield Finding.lacking(name, text, is_needed)
+                yield DoctorCheck.lacking(name, text, is_needed)
             elif name == "launcher":
                 yield self._count_ranks()
             else:
-                yield Finding("ok", name, sentence(self._said(name) or "it works"))
+                yield DoctorCheck("ok", name, sentence(self._said(name) or "it works"))
 
-    def _count_ranks(self) -> Finding:
+    def _count_ranks(self) -> DoctorCheck:
         wanted = self._needs.resources.ranks
         started = sum(line.endswith("rank") for line in self._lines("launcher"))
         if started == wanted:
-            return Finding("ok", "launcher", f"It starts {counted(wanted, 'rank')}.")
+            return DoctorCheck("ok", "launcher", f"It starts {counted(wanted, 'rank')}.")
         text = f"It starts {counted(started, 'rank')}, not {wanted}. Use {{ranks}} in `launcher`."
-        return Finding.lacking("launcher", text, self._needs.launcher)
+        return DoctorCheck.lacking("launcher", text, self._needs.launcher)
 
-    def _poll_and_cancel(self, executor: Executor) -> Iterator[Finding]:
+    def _poll_and_cancel(self, executor: Executor) -> Iterator[DoctorCheck]:
         """A second backend finds the job as a later leg would."""
         if self._backend.outlives_driver:
             complaints: list[str] = []
             later = type(self._backend)(replace(self._context, say=complaints.append))
             if later.has_stored_jobs([self._journal]) and not complaints:
-                yield Finding("ok", "polling", "The scheduler lists the job.")
+                yield DoctorCheck("ok", "polling", "The scheduler lists the job.")
             else:
                 problem = complaints[0] if complaints else "the scheduler does not list the job"
                 fix = "Look for a wrapper or a setting that changes what its status command prints."
-                yield Finding("error", "polling", f"{sentence(problem)} {fix}")
+                yield DoctorCheck("error", "polling", f"{sentence(problem)} {fix}")
         executor.cancel()
         if self._wait(self._has_stopped, _SECONDS_TO_END):
-            yield Finding("ok", "cancelling", "The job has ended.")
+            yield DoctorCheck("ok", "cancelling", "The job has ended.")
         else:
             fix = "Cancel it yourself, and ask the site whether this machine may cancel jobs."
-            yield Finding("error", "cancelling", f"Job {self._job_id()} goes on. {fix}")
+            yield DoctorCheck("error", "cancelling", f"Job {self._job_id()} goes on. {fix}")
 
     def _has_stopped(self) -> bool:
         before, complaints = self._beats(), list[str]()
@@ -163,29 +163,31 @@ class TrialJob:
         is_listed = later.has_stored_jobs([self._journal]) and not complaints
         return self._beats() == before and not is_listed
 
-    def _why_silent(self, seconds: float) -> Finding:
+    def _why_silent(self, seconds: float) -> DoctorCheck:
         if started := [name for name in self._tries() if (self._folder / f"{name}.log").exists()]:
             command = shlex.join(self._tries()[started[-1]])
-            return Finding("error", started[-1], f"`{command}` does not end. Try it in a job.")
+            return DoctorCheck("error", started[-1], f"`{command}` does not end. Try it in a job.")
         if problem := self._last("sample").get("problem"):
-            return Finding("error", "job", f"Its sample failed: {sentence(problem)}")
+            return DoctorCheck("error", "job", f"Its sample failed: {sentence(problem)}")
         if self._last("job_began") or self._backend.uses_this_machine:
-            return Finding("error", "setup", "It has not ended in the job. Try it there.")
+            return DoctorCheck("error", "setup", "It has not ended in the job. Try it there.")
         if not (job := self._job_id()):
-            return Finding("error", "job", "The scheduler has not taken it, for the reason above.")
+            return DoctorCheck(
+                "error", "job", "The scheduler has not taken it, for the reason above."
+            )
         reason = self._backend.why_waiting(job)
         text = (
             f"It has not started in {duration(seconds)}. If the cluster is busy, give a longer "
             f"--max-wait. Else check the platform's `queue`, `options` and `request`.\n{reason}"
         )
-        return Finding("error", "job", text.strip())
+        return DoctorCheck("error", "job", text.strip())
 
-    def _why_lost(self, error: str) -> Finding:
+    def _why_lost(self, error: str) -> DoctorCheck:
         if not (fault := self._last("job_end").get("fault")):
             fix = "Check the platform's `executor`, `queue`, `account`, `options` and `request`."
-            return Finding("error", "job", f"{error.rstrip('.')}. {fix}")
+            return DoctorCheck("error", "job", f"{error.rstrip('.')}. {fix}")
         if "setup failed" in fault:
-            subject, fix = "setup", "Mend `setup`, which must work on the nodes too."
+            subject, fix = "setup", "Fix `setup`, which must work on the nodes too."
         elif "needs Python" in fault:
             subject, fix = "python", "Install benchwarden with a Python that the nodes see too."
         elif self._last("job_began"):
@@ -196,7 +198,7 @@ class TrialJob:
                 f"It wrote nothing in {self._folder.parent}. Set the platform's `state` to a "
                 "folder that the nodes can write at the same path."
             )
-        return Finding("error", subject, f"{sentence(fault)} {fix}")
+        return DoctorCheck("error", subject, f"{sentence(fault)} {fix}")
 
     def _wait(self, condition: Callable[[], bool], seconds: float) -> bool:
         deadline = time.monotonic() + seconds

@@ -11,7 +11,7 @@ from benchwarden.definitions.schema import Resources
 from benchwarden.errors import UserError
 
 
-class Finding(NamedTuple):
+class DoctorCheck(NamedTuple):
     level: Literal["ok", "warning", "error"]
     subject: str
     text: str
