@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from benchwarden.report.markdown import SUMMARY_BYTES, summary
-from benchwarden.report.markup import code_block, document, text
+from benchwarden.report.markup import code_block, document, reason_text, text
 from benchwarden.result.model import FailedSample
 from tests.support.github.results import miss, result
 
@@ -24,6 +24,15 @@ def test_any_words_show_as_typed_and_link_nowhere(words):
         assert shown.type == "text"
         assert shown.content.replace("\u2060", "") == " ".join(words.split())
         assert not re.search(r"@\w|#\d|\bGH-\d|://|\bwww\.|:\w+:", shown.content)
+
+
+def test_a_proposed_key_can_be_copied_and_the_text_around_it_stays_text():
+    key = r"read: {values: {e: '(?:#1)=(\S+)'}}"
+
+    _, line, _ = MarkdownIt().parse(reason_text(f"`@ada` `{key}`` *now*", 200))
+
+    assert [each.content for each in line.children] == ["`@\u2060ada` ", key, "` *now*"]
+    assert not reason_text("Try `read: a | b`.", 200).count(" | ")  # it would end a table's cell
 
 
 @given(HOSTILE)

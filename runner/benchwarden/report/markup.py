@@ -12,6 +12,7 @@ _LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
 # GitHub finds mentions, references, addresses and emoji after it has undone every escape.
 # Only a character in between stops it, and the word joiner is invisible.
 _AUTOLINK = re.compile(r"(?i)(@|#|\bgh(?=-\d)|\bwww(?=\.)|:)(?=\S)")
+_PROPOSED_KEY = re.compile(r"(?<= )(`read: [^`|]*`)")
 _WORD_JOINER = "\u2060"
 _CUT_SHORT = "*Cut short here. The report has everything.*"
 
@@ -29,7 +30,11 @@ def one_line(words: str, limit: int) -> str:
 
 def text(words: str, limit: int = 200) -> str:
     """One line that shows as it was typed, in a paragraph, a heading or a table's cell."""
-    unlinked = _AUTOLINK.sub(rf"\1{_WORD_JOINER}", one_line(words, limit))
+    return _escaped(one_line(words, limit))
+
+
+def _escaped(line: str) -> str:
+    unlinked = _AUTOLINK.sub(rf"\1{_WORD_JOINER}", line)
     return _LIST_NUMBER.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", unlinked))
 
 
@@ -38,7 +43,9 @@ def reason_text(reason: str, limit: int) -> str:
     answer, steps = split_reason(reason)
     # A command holds no back quote, so nothing in it can close its span.
     advice = (f" {words}, run `{one_line(command, 4000)}`." for words, command in steps)
-    return text(answer, limit) + "".join(advice)
+    # A proposed key is set as code too, since a copy with a word joiner in it would not work.
+    pieces = enumerate(_PROPOSED_KEY.split(one_line(answer, limit)))
+    return "".join([*(piece if at % 2 else _escaped(piece) for at, piece in pieces), *advice])
 
 
 def code_block(log: str, limit: int = 2000) -> str:
