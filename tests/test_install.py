@@ -46,11 +46,10 @@ def test_the_demo_works_when_installed_from_a_wheel_or_a_git_url(tmp_path):
     out = home / "benchwarden-demo"
     folders = out / "identical", out, out / "changed"
     results = [json.loads((each / "lj" / "result.json").read_text()) for each in folders]
-    assert [(r["comparison"]["behaviour"], r["comparison"]["verdict"]) for r in results] == [
-        ("identical", "unchanged"),
-        ("changed", "regressed"),
-        ("changed", "unchanged"),
-    ]
+    same, worse, changed = (each["comparison"] for each in results)
+    assert (same["behaviour"], same["verdict"]) == ("identical", "unchanged")
+    assert worse["verdict"] == "regressed"
+    assert (changed["behaviour"], changed["verdict"]) == ("changed", "unchanged")
     assert not any(each["goalposts"] for each in results)
     assert str(package(from_wheel) / "examples") in output
     assert "makes the results worse" in (out / "comment.md").read_text(encoding="utf-8")

@@ -93,7 +93,8 @@ def cases():
         for columns, of_columns in KEYS.items()
         for name, keys in of_columns.items()
     }
-    found = {name: metrics[name] for name in CATALOGUE}
+    # An order of convergence is taken from a few steps, not from 1,000 samples.
+    found = {name: metrics[name] for name in CATALOGUE if name != "order"}
     for name, size in TOPS:
         found[f"{name}:{size}"] = funnel, [f"measure: {name}, top: {size}, {KEYS[funnel][name]}"]
     for names in ("pnear+fraction+mean", "min+median+pearson"):

@@ -25,7 +25,7 @@ from benchwarden.tables.numbers import is_number
 from benchwarden.tables.options import UNDECLARED, ReadOptions, Take, Value
 from benchwarden.tables.patterns import PatternTooSlow
 from benchwarden.tables.read import known_sections, parse_table, parse_text, text_in
-from benchwarden.tables.readings import MOST_TRIED, Proposal, ProposalSearch, has_gaps, quoted
+from benchwarden.tables.readings import MOST_TRIED, ReadingSearch, TriedReading, has_gaps, quoted
 from benchwarden.words import counted
 
 _LARGEST = 5_000_000  # characters, since the text is read again for each proposal
@@ -46,7 +46,7 @@ def advice(
 
     `take` says whether the final value or all values are more likely to be meant.
     """
-    search = ProposalSearch(lambda each: parse_table(data, "", each, arrays), wanted, take)
+    search = ReadingSearch(lambda each: parse_table(data, "", each, arrays), wanted, take)
     if isinstance(error, NoTableChosen) or "tables. Under `read`" in error.problem:
         return _choice_of_table(error, search, options) if wanted else ""
     if isinstance(error, PatternTooSlow):
@@ -60,7 +60,7 @@ def advice(
         return ""
     with suppress(UserError):
         text = text_in(decompressed(data, ""), "")
-        search = ProposalSearch(partial(parse_text, text, ""), wanted, take, text)
+        search = ReadingSearch(partial(parse_text, text, ""), wanted, take, text)
         if "`read: " in error.problem:
             return _offer(search.in_text(False), search) if wanted and len(text) < _LARGEST else ""
         if "one number in every row" not in error.problem:
@@ -95,7 +95,7 @@ def _flow(value: Any) -> str:
     return value if is_plain else "'" + value.replace("'", "''") + "'"
 
 
-def _choice_of_table(error: UserError, search: ProposalSearch, given: ReadOptions) -> str:
+def _choice_of_table(error: UserError, search: ReadingSearch, given: ReadOptions) -> str:
     if isinstance(error, NoTableChosen) and error.sections:
         return _offer(search.among(error.sections, given), search)
     # The tables of a file of arrays can be read only one at a time.
@@ -107,7 +107,7 @@ def _choice_of_table(error: UserError, search: ProposalSearch, given: ReadOption
     return _offer(search.tried(named), search)
 
 
-def _offer(readings: list[Proposal], search: ProposalSearch) -> str:
+def _offer(readings: list[TriedReading], search: ReadingSearch) -> str:
     """One reading with its value, or several to choose from. None is put forward as the answer."""
     lines, known = [], set[tuple[str, str]]()
     for each in readings[:_MOST_SHOWN]:
@@ -134,7 +134,7 @@ def _header_note(text: str, options: ReadOptions) -> str:
     return ""
 
 
-def _proposal(search: ProposalSearch, given: ReadOptions, only_tables: bool = False) -> str:
+def _proposal(search: ReadingSearch, given: ReadOptions, only_tables: bool = False) -> str:
     """With `only_tables`, the column was found, so another way must not just hide a bad cell."""
     if given.format == "junit":
         return ""

@@ -10,12 +10,13 @@ from benchwarden.tables.numbers import is_number
 
 LIKE_A_NUMBER = r"([-+.\d*]\S*|(?i:[-+]?(?:nan|inf(?:inity)?))(?!\S))"
 
-_NUMBER = r"[-+]?+(?:\d++(?:\.\d++|\.(?![^\s,]))?+|\.\d++)(?:[eEdD][-+]?\d++)?+"
+_NUMBER = r"[-+]?+(?:\d++(?>\.\d++|\.(?![^\s,]))?+|\.\d++)(?>[eEdD][-+]?\d++)?+"
 _BRACKETS = r"\([^()]*+\)|\[[^\[\]]*+\]"
+_FILLER = r"""[\s=:|"'*)\]]|\.(?!\d)|\.(?<=\.\.)|-+(?=[\s>])|>(?!=)"""
+_LABEL_WORD = r"(?<![\w.])[^\W\d][\w/.^-]*+|[/_][^\W\d]\w*+"
 # What follows may be a unit or a mark, but not the rest of a date, a ratio or a list.
 _AFTER_NAME = re.compile(
-    rf"(?P<gap>(?:{_BRACKETS}|[\s=:|\"'*)\]]|\.(?!\d)|\.(?<=\.\.)|-+(?=[\s>])|>(?!=)"
-    rf"|(?<![\w.])[^\W\d][\w/.^-]*+|[/_][^\W\d]\w*+)*+)"
+    rf"(?P<gap>(?>{_BRACKETS}|{_FILLER}|{_LABEL_WORD})*+)"
     rf"(?P<number>{_NUMBER})(?P<end>(?=\s|$)|[;)\]}}\"'<%|(±]|,(?!\s*[-+.]?\d)|\.(?!\S)|[a-zµ]{{1,3}}\b)"
 )
 _BEFORE_NAME = re.compile(rf"\s*{_NUMBER}(?P<between>%?(?: \+ \d+)?\s+)")

@@ -24,7 +24,7 @@ MOST_TRIED = 12
 _MOST_TABLES = 5_000
 
 
-class Proposal(NamedTuple):
+class TriedReading(NamedTuple):
     options: ReadOptions
     skips_empty: bool
     numbers: list[list[float]]
@@ -37,7 +37,7 @@ class _DamagedColumn(Exception):
 
 
 @dataclass
-class ProposalSearch:
+class ReadingSearch:
     parse: Callable[[ReadOptions], Table]
     wanted: Sequence[str]
     take: Take
@@ -50,7 +50,7 @@ class ProposalSearch:
     def lines(self) -> list[str]:
         return self.text.split("\n")
 
-    def in_text(self, only_tables: bool) -> list[Proposal]:
+    def in_text(self, only_tables: bool) -> list[TriedReading]:
         """The kinds of reading take turns, so that the first few have one of each."""
         if is_json(self.text) and (found := self.tried(by_path(self.text, self.wanted[0]))):
             return found
@@ -71,7 +71,7 @@ class ProposalSearch:
         kinds += [self._other_matches(each.options) for each in labelled[:1]]
         return _distinct(filter(None, chain(*zip_longest(*kinds))))
 
-    def among(self, sections: Sequence[Section], given: ReadOptions) -> list[Proposal]:
+    def among(self, sections: Sequence[Section], given: ReadOptions) -> list[TriedReading]:
         """The tables that have the wanted columns: all joined, the last, the first, the others."""
         sizes = {}
         for number, section in enumerate(sections, 1) if len(sections) <= _MOST_TABLES else ():
@@ -90,9 +90,9 @@ class ProposalSearch:
             choices.insert(0 if self.take == "all" or set(sizes.values()) == {1} else 1, "all")
         return self.tried(replace(given, table=each) for each in choices)
 
-    def tried(self, candidates: Iterable[ReadOptions]) -> list[Proposal]:
+    def tried(self, candidates: Iterable[ReadOptions]) -> list[TriedReading]:
         """Those that give numbers for every wanted name."""
-        found: list[Proposal] = []
+        found: list[TriedReading] = []
         damaged: set[tuple[object, object]] = set()
         for options in islice(candidates, MOST_TRIED):
             try:
@@ -108,7 +108,7 @@ class ProposalSearch:
                 continue
         return _distinct(e for e in found if (e.options.header, e.options.table) not in damaged)
 
-    def _by_patterns(self, patterns: dict[str, list[str]]) -> list[Proposal]:
+    def _by_patterns(self, patterns: dict[str, list[str]]) -> list[TriedReading]:
         def value(pattern: str) -> Value:
             # Among all matches, the label may also stand before a word, such as its unit.
             taken = pattern.replace(r"(\S+)", LIKE_A_NUMBER) if self.take == "all" else pattern
@@ -118,7 +118,7 @@ class ProposalSearch:
             return self.tried(_one_at_a_time({n: list(map(value, patterns[n])) for n in patterns}))
         return []
 
-    def _other_matches(self, options: ReadOptions) -> list[Proposal]:
+    def _other_matches(self, options: ReadOptions) -> list[TriedReading]:
         """What the same patterns give from other lines."""
         changes: list[Callable[[Value], Value]] = [lambda each: each._replace(skip_after=None)]
         if self.take == "last":
@@ -126,7 +126,7 @@ class ProposalSearch:
         values = options.values.items()
         return self.tried(ReadOptions(values={n: f(each) for n, each in values}) for f in changes)
 
-    def _reading(self, options: ReadOptions) -> Proposal:
+    def _reading(self, options: ReadOptions) -> TriedReading:
         table = self.parse(options)
         skips_empty = bool(options.path or options.table) and has_gaps(table, self.wanted)
         table = table.having(self.wanted[:1]) if skips_empty else table
@@ -136,7 +136,7 @@ class ProposalSearch:
         except UserError as error:
             raise _DamagedColumn if starts_well else error from None
         gives = [self._gives(table, name, options) for name in self.wanted]
-        return Proposal(options, skips_empty, numbers, gives)
+        return TriedReading(options, skips_empty, numbers, gives)
 
     def _gives(self, table: Table, name: str, options: ReadOptions) -> str:
         if options.values:
@@ -196,8 +196,8 @@ def _one_at_a_time(choices: dict[str, list[Value]]) -> Iterator[ReadOptions]:
             yield from (ReadOptions(values=first | {name: each}) for name, each in pairs if each)
 
 
-def _distinct(readings: Iterable[Proposal]) -> list[Proposal]:
-    found: list[Proposal] = []
+def _distinct(readings: Iterable[TriedReading]) -> list[TriedReading]:
+    found: list[TriedReading] = []
     for reading in readings:
         if all(reading.numbers != each.numbers for each in found):
             found.append(reading)

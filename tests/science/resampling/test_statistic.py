@@ -34,6 +34,8 @@ OPTIONS = {
     "kl_divergence": SEQUENCES,
     "profile_similarity": SEQUENCES,
 }
+# `order` is worked out for each choice alone, since each has an asymptotic range of its own.
+AT_ONCE = [name for name in CATALOGUE if name != "order"]
 TOPS = [{}, {"top": 1}, {"top": 7}, {"top": "30%"}, {"top": 2, "per": "sample"}]
 
 
@@ -66,7 +68,7 @@ def one_by_one(measure, units):
     return lambda choices: measure.of_each(map(units.weighted, choices.times.T))
 
 
-@pytest.mark.parametrize("name", CATALOGUE)
+@pytest.mark.parametrize("name", AT_ONCE)
 @settings(max_examples=25, deadline=None, derandomize=True)
 @given(
     seed=st.integers(0, 10**6),
@@ -88,8 +90,8 @@ def test_many_choices_at_once_have_the_values_of_each_alone(
     assert statistic(measure, units)(choices) == pytest.approx(wanted, abs=1e-7, nan_ok=True)
 
 
-@pytest.mark.parametrize("name", CATALOGUE)
-def test_no_built_in_measure_is_resampled_one_choice_at_a_time(name, monkeypatch):
+@pytest.mark.parametrize("name", AT_ONCE)
+def test_no_other_built_in_measure_is_resampled_one_choice_at_a_time(name, monkeypatch):
     units = table(np.random.default_rng(0), 200, 50, scores_tie=True)
     choices = Choices(np.random.default_rng(0).random((units.count, 50)) < 0.5)
     monkeypatch.delattr(Measure, "of_each")
