@@ -29,6 +29,8 @@ def sync(work: Work, name: str, pushed: str | None) -> None:
     if is_default or group or name in work.settings.branches:
         work.session.merge(StoredBranch(repository_id=work.repository.id, name=name, head=head))
         work.add_task("commits")
+        # A force push may return to a commit whose push was handled long ago.
+        work.add_task("watch")
     elif branch:
         work.session.delete(branch)
 
