@@ -29,13 +29,14 @@ def test_single_samples_differ_only_if_those_of_every_target_do(last, is_clear):
     assert differ_clearly(base, head | {"d": [last]}, 0.05) == is_clear
 
 
-def test_speed_is_claimed_only_against_a_base_that_ran_beside_the_head(project):
+def test_speed_is_claimed_only_against_a_base_that_ran_beside_the_head(project, tmp_path):
+    (load := tmp_path / "load").write_text("0.6")
     project.add_test("""
         samples: 4
-        command: sleep $(cat {source}/pause); echo x = {sample}
+        command: eval sleep $(cat {source}/pause); echo x = {sample}
         metrics: {x: {measure: mean, column: x, better: higher}}
     """)
-    for pause in ("0.6", "0"):
+    for pause in (f"$(cat {load})", "0"):
         project.write("pause", pause)
         project.commit()
 
@@ -43,7 +44,9 @@ def test_speed_is_claimed_only_against_a_base_that_ran_beside_the_head(project):
         project.run("--base", "HEAD~", "-j", "4")
         return project.result()["comparison"]["spending"], project.result()["reason"]
 
-    (fresh, said), (reused, said_again) = spending(), spending()
+    fresh, said = spending()
+    load.write_text("0")
+    reused, said_again = spending()
     assert fresh["speedup"] > 1
     assert "times faster" in said
     assert "times faster" not in said_again
