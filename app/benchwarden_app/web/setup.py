@@ -6,6 +6,7 @@ import re
 import secrets
 import tempfile
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 from fastapi import APIRouter, Request
@@ -29,6 +30,7 @@ _HEADERS = {
 _NAME_LENGTH = 34
 """GitHub's limit for the name of an App."""
 _LAST_PAGE = "/setup/done"
+_action = cache(installed_action)  # It may call git, and anyone can open the last page.
 
 router = APIRouter(include_in_schema=False)
 
@@ -92,7 +94,7 @@ class Setup:
 
 
 def _last_page(app_url: str, **key: Path | None) -> HTMLResponse:
-    return _page("done", 200, app_url=app_url, action=installed_action(), **key)
+    return _page("done", 200, app_url=app_url, action=_action(), **key)
 
 
 def _page(step: str, status: int = 200, **values: object) -> HTMLResponse:
