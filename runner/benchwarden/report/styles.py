@@ -14,16 +14,19 @@ class Colour:
     ink: str
     """The colour of text and lines. It is readable on white and on `background`."""
     background: str
+    dark_ink: str
+    dark_background: str
+    """The same two for a reader in dark mode."""
 
 
-GREEN = Colour("green", "#17702f", "#e9f6ec")
-RED = Colour("red", "#c01527", "#fdecec")
-GREY = Colour("grey", "#555e68", "#eff1f4")
-BLUE = Colour("blue", "#0b5cc4", "#e7f1fe")
-MAGENTA = Colour("magenta", "#a8128f", "#fceaf8")
-ORANGE = Colour("orange", "#b04600", "#ffeedd")
-YELLOW = Colour("yellow", "#7d5e00", "#fff7d1")
-WHITE = Colour("white", "#555e68", "#ffffff")
+GREEN = Colour("green", "#17702f", "#e9f6ec", "#6fd08a", "#15291c")
+RED = Colour("red", "#c01527", "#fdecec", "#ff8f8f", "#361a1d")
+GREY = Colour("grey", "#555e68", "#eff1f4", "#a4aeb9", "#22282f")
+BLUE = Colour("blue", "#0b5cc4", "#e7f1fe", "#7db7ff", "#16263c")
+MAGENTA = Colour("magenta", "#a8128f", "#fceaf8", "#f08fe0", "#321a30")
+ORANGE = Colour("orange", "#b04600", "#ffeedd", "#ffab66", "#362312")
+YELLOW = Colour("yellow", "#7d5e00", "#fff7d1", "#e3c55b", "#2e2811")
+WHITE = Colour("white", "#555e68", "#ffffff", "#a4aeb9", "#13171c")
 COLOURS = (GREEN, RED, GREY, BLUE, MAGENTA, ORANGE, YELLOW, WHITE)
 
 

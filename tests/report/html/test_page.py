@@ -25,7 +25,7 @@ from tests.support.tools import ROOT
 @pytest.mark.parametrize("state", State)
 def test_the_page_starts_with_the_state_in_words_and_the_reason(tmp_path, state):
     text = report(tmp_path, result(state=state, reason="Because.")).text
-    assert state.capitalize() in text.partition("folding Because.")[0][:60]
+    assert f"{state.capitalize()} folding" in text.partition("Because.")[0][:60]
 
 
 def test_a_folder_gets_its_three_reports(tmp_path):
