@@ -1,6 +1,9 @@
+import os
+
 import pytest
 
-from benchwarden.execution.worker.posix import memory_kills
+from benchwarden.execution.worker.posix import ProcessTree, Spawner, memory_kills
+from tests.support.processes import is_alive, wait_until
 
 
 @pytest.mark.parametrize(
@@ -15,3 +18,18 @@ def test_kills_for_memory_are_read_from_either_kind_of_cgroup(project, membershi
     project.write("proc/self/cgroup", membership)
     project.write(f"groups/{file}", "oom_kill_disable 0\noom 5\noom_kill 2\n")
     assert memory_kills(project.root / "proc", project.root / "groups") == kills
+
+
+@pytest.mark.parametrize("has_started", [False, True])
+def test_an_interrupt_while_a_command_is_being_started_leaves_no_process(tmp_path, has_started):
+    started = []
+
+    class Interrupted(Spawner):
+        def reply(self):
+            started.extend(super().reply() if has_started else ())
+            raise KeyboardInterrupt
+
+    spawner = Interrupted()
+    with (tmp_path / "log").open("wb") as log, pytest.raises(KeyboardInterrupt):
+        ProcessTree(["sleep", "600"], tmp_path, os.environ, log, log, spawner)
+    wait_until(lambda: not any(map(is_alive, [spawner.pid, *started])))

@@ -79,6 +79,18 @@ class Spawner:
             return spawner
         return cls()
 
+    def ask(self, request: bytes, files: bytes) -> int:
+        """The id of the command that it started, or the negative number of the error."""
+        sent = self.channel.sendmsg([request], [(socket.SOL_SOCKET, socket.SCM_RIGHTS, files)])
+        if sent < len(request):
+            self.channel.sendall(request[sent:])
+        return self.reply()[0]
+
+    def pause(self) -> None:
+        if self.process.poll() is None:
+            os.kill(self.pid, signal.SIGSTOP)
+            os.waitpid(self.pid, os.WUNTRACED)
+
     def reply(self) -> list[int]:
         if not (line := self._replies.readline()):
             raise OSError(errno.ESRCH, "the process that starts commands was killed")
@@ -124,15 +136,20 @@ class ProcessTree:
         request = marshal.dumps((list(map(str, arguments)), folder, new_env))
         request = len(request).to_bytes(4, "big") + request
         files = struct.pack("2i", stdout.fileno(), stderr.fileno())
-        sent = spawner.channel.sendmsg([request], [(socket.SOL_SOCKET, socket.SCM_RIGHTS, files)])
-        if sent < len(request):
-            spawner.channel.sendall(request[sent:])
-        (self._pid,) = spawner.reply()
-        if self._pid < 0:
+        self._group: int | None = None
+        try:
+            pid = spawner.ask(request, files)
+        except KeyboardInterrupt:
+            # The spawner has started the command, or would do so after all others were ended.
+            spawner.pause()
+            self.kill()
+            spawner.close()
+            raise
+        if pid < 0:
             spawner.close()
             name = arguments[0] if Path(cwd).is_dir() else folder
-            raise OSError(-self._pid, os.strerror(-self._pid), name)
-        self._group = None if spawner.is_confined else self._pid
+            raise OSError(-pid, os.strerror(-pid), name)
+        self._group = None if spawner.is_confined else pid
 
     def wait(self) -> Ending:
         """Block until the command ends, then end what it left running in the background."""
