@@ -26,7 +26,7 @@ from benchwarden.result.state import State
 from benchwarden.science.expressions import FUNCTIONS
 from benchwarden.science.measures.catalogue import CATALOGUE
 from benchwarden_app import cli, registry
-from benchwarden_app.dashboard.visit_route import API
+from benchwarden_app.dashboard.visits import API
 
 ROOT = Path(__file__).parents[2]
 KEPT = Path(__file__).with_name("kept.txt")

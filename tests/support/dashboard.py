@@ -49,6 +49,12 @@ class Visitor:
         return self.web.post(address, data=form if "csrf" in form else form | {"csrf": self.csrf})
 
 
+def with_token(story, login, contents="write"):
+    """A program that sends this person's token."""
+    token = story.github.logins.token(login, contents=contents)
+    return Visitor(story, Authorization=f"Bearer {token}")
+
+
 def measured(pnear, test="lj", **fields):
     """A result that passes from 0.5 up."""
     state = "passed" if pnear >= 0.5 else "failed"

@@ -4,10 +4,12 @@ import hashlib
 import secrets
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from enum import IntEnum
 
+from fastapi import HTTPException
 from github import Auth
 from pydantic import BaseModel, Field
 
@@ -57,8 +59,26 @@ class Visitor:
         return [each for each, may in zip(repositories, answers, strict=True) if may]
 
     def gets_forms(self, repository: Repository) -> bool:
-        may_change = self.person is not None and repository.active
-        return may_change and self.level(repository) is AccessLevel.WRITE
+        return self.person is not None and self.may_change(repository)
+
+    def may_change(self, repository: Repository) -> bool:
+        return repository.active and self.level(repository) is AccessLevel.WRITE
+
+    def owner_of_token(self, repository: Repository) -> str:
+        """The login behind a program's token. It raises unless the token itself can write."""
+        # A login's cookie does not count, since a browser sends it without being asked.
+        if self.token and not self.person:
+            connection = Connection(self.app.config.api_url, Auth.Token(self.token))
+            with suppress(Refused):
+                login = connection.send(Call("GET", "/user"))[1]["login"]
+                # GitHub reports the owner's role even for a token that only reads. Storing the
+                # empty blob tries the token, and changes no branch.
+                path = f"/repos/{repository.name}/git/blobs"
+                connection.send(Call("POST", path, body={"content": ""}))
+                return str(login)
+        raise HTTPException(
+            403, "This takes a person's GitHub token that can write the repository's contents."
+        )
 
     def level(self, repository: Repository) -> AccessLevel:
         if not self.token:

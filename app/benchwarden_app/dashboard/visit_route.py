@@ -19,9 +19,8 @@ from benchwarden.errors import PlatformError, UserError
 from benchwarden.words import legible, sentence, without_addresses
 from benchwarden_app.dashboard.access import Visitor
 from benchwarden_app.dashboard.login import visitor_of
-from benchwarden_app.dashboard.visits import NotFound, Visit
+from benchwarden_app.dashboard.visits import API, NotFound, Visit
 
-API = "/api/v1"
 _FORM_BYTES = 200_000
 _VISITS_AT_ONCE = 8
 """This is below the database's pool size, so that a crawler cannot block webhooks."""
@@ -78,7 +77,7 @@ async def _form(request: Request) -> dict[str, str]:
     # PostgreSQL rejects a query that has a NUL character.
     if "\0" in request.scope["path"] or b"%00" in request.scope["query_string"]:
         raise NotFound
-    if request.method != "POST":
+    if request.method != "POST" or request.url.path.startswith(API):
         return {}
     form = await request.form(max_files=0)
     return {key: legible(str(text)).strip() for key, text in form.items() if text}
@@ -92,10 +91,18 @@ def _explained(error: Exception) -> tuple[int, str]:
         return error.status_code, error.detail
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
+        if first["loc"][0] == "body":
+            return 422, _mistake_in_body(first["loc"][-1], first["msg"])
         return 422, f"The address has no usable '{first['loc'][-1]}'. {sentence(first['msg'])}"
     if isinstance(error, OperationalError):
         return 503, "The database does not answer. Try again in a moment."
     return 422 if isinstance(error, UserError) else 503, sentence(str(error))
+
+
+def _mistake_in_body(place: object, message: str) -> str:
+    if isinstance(place, str) and place != "body":
+        return f"The key '{legible(place)}' of the body is wrong. {sentence(message)}"
+    return "The body must be a JSON object, with the header Content-Type: application/json."
 
 
 def _refusal(visit: Visit, status: int, message: str) -> Response:

@@ -20,6 +20,7 @@ from benchwarden_app.dashboard.renderer import render
 from benchwarden_app.store.repositories import Repository
 from benchwarden_app.store.runs import StoredResult
 
+API = "/api/v1"
 LARGEST_ID = 2**63 - 1
 _NAME = re.compile(r"[a-z0-9_-]{1,100}/\.?[a-z0-9_-][a-z0-9._-]{0,99}")
 
@@ -135,10 +136,12 @@ class RepositoryScope:
             raise HTTPException(404, str(error)) from None
 
     def writer(self) -> str:
-        """The login that sent the form. It raises unless that login has write access."""
-        login, work = sender(self.visit), self.work
+        """The login that sent the form or the token. It raises unless that has write access."""
+        visitor, work = self.visit.visitor, self.work
+        by_token = self.visit.request.url.path.startswith(API)
+        login = visitor.owner_of_token(work.repository) if by_token else sender(self.visit)
         # The second check is the one for labels. It is repeated for every change, without a cache.
-        if not (self.visit.visitor.gets_forms(work.repository) and work.github.may_write(login)):
+        if not (visitor.may_change(work.repository) and work.github.may_write(login)):
             raise HTTPException(403, "This takes write access to the repository.")
         return login
 

@@ -5,7 +5,7 @@ import pytest
 from benchwarden_app.dashboard.routes import ROUTERS
 from benchwarden_app.store.dashboard import CommitComment
 from benchwarden_app.store.runs import StoredResult, StoredRun
-from tests.support.dashboard import LAB, Visitor, push_and_run
+from tests.support.dashboard import LAB, Visitor, push_and_run, with_token
 
 pytestmark = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
@@ -123,10 +123,10 @@ def test_a_change_takes_write_access_and_the_csrf_token_of_that_login(watched, a
     watched.wait(minutes=6)
     ada.send(f"{LAB}/commits/main/remarks", text="Mine")
     tom, grace, form = Visitor(watched, "tom"), Visitor(watched, "grace"), {"text": "Hello"}
-    by_token = Visitor(watched, Authorization=f"Bearer {watched.github.logins.token('ada')}")
+    by_token = with_token(watched, "ada")
     watched.repo.permissions["grace"] = "read"  # Just now, so her pages still show the forms.
 
-    for address in addresses(watched, "POST", number=4):
+    for address in (each for each in addresses(watched, "POST", number=4) if "/api/" not in each):
         answers = [
             tom.send(address, **form),
             grace.send(address, **form),

@@ -29,10 +29,11 @@ class Logins:
             return 200, {}, self._exchange(body)
         raise Rejection(400, "no such page")
 
-    def token(self, login):
+    def token(self, login, **permissions):
         name = f"ghu_{digest(self.github.url, login, len(self.github.tokens))}"
         until = self.github.now() + timedelta(hours=8)
-        self.github.tokens[name] = Token({"metadata": "read"}, None, login, expires_at=until)
+        permissions["metadata"] = "read"
+        self.github.tokens[name] = Token(permissions, None, login, expires_at=until)
         return name
 
     def _authorize(self, query):
@@ -65,6 +66,13 @@ def repository(call):
     found(None if role == "none" and call.repo.private else role)
     may_push = role in ("write", "maintain", "admin")
     return call.repo.shown() | {"permissions": {"pull": True, "push": may_push}}
+
+
+@route("POST", REPO + "/git/blobs", "contents")
+def create_blob(call):
+    if call.repo.permissions.get(call.token.user) not in ("write", "maintain", "admin"):
+        raise Rejection(404, "Not Found")
+    return {"sha": digest(call.body["content"])}
 
 
 @route("GET", REPO + "/commits", "contents")

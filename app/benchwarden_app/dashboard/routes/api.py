@@ -1,28 +1,36 @@
-"""The read-only JSON API, which has the same data as the pages."""
+"""The JSON API, which has the same data as the pages and makes the changes of the forms."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Query
+from fastapi import APIRouter, Depends, HTTPException, Query
 from fastapi.security import HTTPBearer
+from pydantic import AfterValidator, ConfigDict
 
 from benchwarden.result.model import Result
+from benchwarden.words import legible
+from benchwarden_app.dashboard import changes
 from benchwarden_app.dashboard.queries import commits, differences, history, status
 from benchwarden_app.dashboard.queries.differences import SideBySide
 from benchwarden_app.dashboard.queries.history import HistoryEntry
 from benchwarden_app.dashboard.queries.schemas import (
     ApiBreakage,
     ApiCommit,
+    ApiModel,
     ApiRepository,
+    ApiResult,
     ApiRun,
     CommitDetails,
     QueueStatus,
     WatchStatus,
 )
 from benchwarden_app.dashboard.routes.pages import Before, Id
-from benchwarden_app.dashboard.visit_route import API, VisitRoute
-from benchwarden_app.dashboard.visits import AtResult, CurrentVisit, InRepository, Number
+from benchwarden_app.dashboard.visit_route import VisitRoute
+from benchwarden_app.dashboard.visits import API, AtResult, CurrentVisit, InRepository, Number
 
-_TOKEN = HTTPBearer(auto_error=False, description="A GitHub token that can read the repository.")
+_TOKEN = HTTPBearer(
+    auto_error=False,
+    description="A GitHub token that can read the repository, and for a change write to it.",
+)
 router = APIRouter(
     prefix=API,
     route_class=VisitRoute,
@@ -33,6 +41,30 @@ router = APIRouter(
 _REPOSITORY = "/repositories/{owner}/{repo}"
 Branch = Annotated[str, Query(description="The default branch, if left out.")]
 Count = Annotated[int, Query(ge=1, le=100, description="How many, up to 100.")]
+Text = Annotated[str, AfterValidator(lambda text: legible(text).strip())]
+_CHANGE: dict[int | str, dict[str, Any]] = {
+    403: {"description": "You or your token may not write to the repository."}
+}
+
+
+class QueueRequest(ApiModel):
+    """The fields of the form that queues tests."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    tests: Text
+    """Names or patterns, separated by spaces or commas."""
+    revision: Text = ""
+    """A branch, tag, commit or `#NUMBER` of a pull request. The default branch, if left out."""
+    base: Text = ""
+    """What to compare it with, if anything."""
+
+
+class AcceptRequest(ApiModel):
+    model_config = ConfigDict(extra="forbid")
+
+    reason: Text
+    """Why the change is intended."""
 
 
 @router.get("/repositories")
@@ -99,6 +131,20 @@ def list_runs(scope: InRepository, count: Count = 30, before: Before = None) -> 
     return status.finished_runs(scope.work, count, before)
 
 
+@router.post(_REPOSITORY + "/runs", responses=_CHANGE)
+def queue_tests(scope: InRepository, asked: QueueRequest) -> list[ApiRun]:
+    """Queue tests. The answer has their runs, including those that were on their way already."""
+    return list(map(ApiRun.of, changes.queue(scope, asked.revision, asked.base, asked.tests)))
+
+
+@router.post(_REPOSITORY + "/runs/{number}/cancel", responses=_CHANGE)
+def cancel_run(scope: InRepository, number: Number) -> ApiRun:
+    """Cancel a run, which takes a moment to show. One that has finished answers 409."""
+    if (run := changes.cancel(scope, number)).finished_at:
+        raise HTTPException(409, "The run had finished, so there was nothing to cancel.")
+    return ApiRun.of(run)
+
+
 @router.get(_REPOSITORY + "/compare")
 def compare_results(scope: InRepository, base: Id, head: Id) -> SideBySide:
     """Any two results side by side, by their ids."""
@@ -109,3 +155,9 @@ def compare_results(scope: InRepository, base: Id, head: Id) -> SideBySide:
 def get_result(scope: AtResult, number: Number) -> Result:
     """A whole result, as in result.json."""
     return scope.result(number).result
+
+
+@router.post("/results/{number}/accept", responses=_CHANGE)
+def accept_result(scope: AtResult, number: Number, asked: AcceptRequest) -> ApiResult:
+    """Accept a failed or inconclusive result as intended. Any other answers 409."""
+    return ApiResult.of(changes.accept(scope, number, asked.reason))

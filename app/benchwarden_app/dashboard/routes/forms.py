@@ -5,7 +5,7 @@ from fastapi.responses import RedirectResponse
 
 from benchwarden.errors import UserError
 from benchwarden.words import sentence
-from benchwarden_app.dashboard import login
+from benchwarden_app.dashboard import changes, login
 from benchwarden_app.dashboard.routes.pages import REPOSITORY, queue_page
 from benchwarden_app.dashboard.visit_route import VisitRoute
 from benchwarden_app.dashboard.visits import (
@@ -17,11 +17,8 @@ from benchwarden_app.dashboard.visits import (
     RepositoryScope,
     sender,
 )
-from benchwarden_app.events.buttons import accept_results
 from benchwarden_app.github.manifest import LOGIN_CALLBACK
-from benchwarden_app.scheduling import manual_runs
 from benchwarden_app.store.dashboard import CommitComment
-from benchwarden_app.store.runs import StoredRun
 
 router = APIRouter(route_class=VisitRoute, include_in_schema=False)
 
@@ -47,10 +44,9 @@ def log_out(visit: CurrentVisit) -> Response:
 
 @router.post(REPOSITORY + "/queue")
 def queue_tests(scope: InRepository) -> Response:
-    who, form = scope.writer(), scope.visit.form
+    form = scope.visit.form
     try:
-        asked = (form.get(name, "") for name in ("revision", "base", "tests"))
-        manual_runs.queue_tests(scope.work, who, *asked)
+        changes.queue(scope, *(form.get(name, "") for name in ("revision", "base", "tests")))
     except UserError as error:
         return queue_page(scope, form, sentence(str(error)))
     return _done(scope, scope.links.to("queue", done="queued"))
@@ -58,19 +54,14 @@ def queue_tests(scope: InRepository) -> Response:
 
 @router.post(REPOSITORY + "/runs/{number}/cancel")
 def cancel_run(scope: InRepository, number: Number) -> Response:
-    who, run = scope.writer(), scope.work.session.get(StoredRun, number)
-    if not run or run.repository_id != scope.work.repository.id:
-        raise NotFound
-    scope.work.add_task("cancel", run=number, reason=f"{who} cancelled the run.")
+    changes.cancel(scope, number)
     return _done(scope, scope.links.to("queue", done="cancelled"))
 
 
 @router.post("/results/{number}/accept")
 def accept_result(scope: AtResult, number: Number) -> Response:
     """Rolling runs have no check on GitHub, so this is their only Accept button."""
-    who, work, reason = scope.writer(), scope.work, scope.visit.form.get("reason", "")
-    if not accept_results(work, [scope.result(number)], who, work.now, reason):
-        raise HTTPException(409, "Only a failed or inconclusive result can be accepted.")
+    changes.accept(scope, number, scope.visit.form.get("reason", ""))
     return _done(scope, scope.links.result(number))
 
 

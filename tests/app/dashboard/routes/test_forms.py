@@ -45,6 +45,22 @@ def test_a_commit_that_may_be_a_forks_takes_its_whole_hash_and_is_untrusted(watc
 
 
 @on_sqlite
+def test_a_pull_requests_number_names_its_own_or_approved_commit(watched, ada):
+    own, fork = watched.open_pull(), watched.open_pull(fork=True)
+    watched.settle()
+
+    assert "no pull request #9" in ada.send(QUEUE, revision="#9", tests="lj").text
+    assert f"in full, {fork.head}" in ada.send(QUEUE, revision="#2", tests="lj").text
+    watched.label(fork)
+    watched.settle()
+    for revision, base in (("#1", ""), ("#2", "#1"), (own.head[:7], "main")):
+        ada.send(QUEUE, revision=revision, base=base, tests="lj")
+
+    manual = [(run.head, run.trusted) for run in watched.rows(StoredRun) if run.kind == "manual"]
+    assert manual == [(own.head, True), (fork.head, False), (own.head, True)]
+
+
+@on_sqlite
 def test_a_run_with_a_forks_code_stays_out_of_the_branchs_history(watched, ada):
     history = ada.json(f"{API}/tests/lj")
 

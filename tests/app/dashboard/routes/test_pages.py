@@ -223,13 +223,14 @@ def test_the_api_answers_as_its_description_says(watched, ada):
     described, docs = ada.json("/openapi.json"), ada.page("/docs")
     names = {"owner": "acme", "repo": "lab", "test": "docking/vina", "name": "main", "number": 4}
 
-    for path, verbs in described["paths"].items():
+    read = {path: verbs for path, verbs in described["paths"].items() if "get" in verbs}
+    for path, verbs in read.items():
         schema = verbs["get"]["responses"]["200"]["content"]["application/json"]["schema"]
         answer = ada.json(path.format(**names), base=2, head=4)
         assert answer
         jsonschema.validate(answer, schema | {"components": described["components"]})
         assert f"GET {path}" in docs.text
-    assert len(described["paths"]) == 10
+    assert len(read) == 10
     assert not docs.all("script") and "<code>" not in docs.text
 
 

@@ -1,0 +1,34 @@
+"""The changes that both the forms and the API make. Each one checks write access itself."""
+
+from fastapi import HTTPException
+
+from benchwarden_app.dashboard.visits import NotFound, RepositoryScope
+from benchwarden_app.events.buttons import accept_results
+from benchwarden_app.scheduling import manual_runs
+from benchwarden_app.store.runs import StoredResult, StoredRun
+
+
+def queue(scope: RepositoryScope, revision: str, base: str, tests: str) -> list[StoredRun]:
+    runs = manual_runs.queue_tests(scope.work, scope.writer(), revision, base, tests)
+    scope.work.session.commit()
+    return runs
+
+
+def cancel(scope: RepositoryScope, number: int) -> StoredRun:
+    """Have the worker cancel the run, unless it has finished."""
+    who, work = scope.writer(), scope.work
+    run = work.session.get(StoredRun, number)
+    if not run or run.repository_id != work.repository.id:
+        raise NotFound
+    if not run.finished_at:
+        work.add_task("cancel", run=number, reason=f"{who} cancelled the run.")
+        work.session.commit()
+    return run
+
+
+def accept(scope: RepositoryScope, number: int, reason: str) -> StoredResult:
+    who, work, stored = scope.writer(), scope.work, scope.result(number)
+    if not accept_results(work, [stored], who, work.now, reason):
+        raise HTTPException(409, "Only a failed or inconclusive result can be accepted.")
+    work.session.commit()
+    return stored
