@@ -1,5 +1,6 @@
 """Sends requests to GitHub within its rate limits. A retried request takes effect only once."""
 
+import json
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -17,6 +18,7 @@ from benchwarden.words import duration
 API_VERSION = "2022-11-28"
 SECONDS_BETWEEN_WRITES = 1
 _ATTEMPTS = 6
+_REDIRECTS = 3
 _LONGEST_WAIT = 3700  # The hourly limit starts afresh within an hour.
 
 Json = Any
@@ -81,13 +83,31 @@ class Connection:
 
     def send(self, call: Call, attempt: int = 0) -> Answer:
         try:
-            return self._requester.requestJsonAndCheck(
-                call.verb, call.path, call.query, input=call.body
-            )
-        except GithubException as error:
-            raise failure(call, error, self._now(), attempt) from None
+            status, headers, text = self._request(call)
         except OSError as error:
             raise Unavailable(str(call), f"no answer: {type(error).__name__}") from None
+        try:
+            data = json.loads(text or "null")
+        except ValueError:
+            if status < 300:
+                raise Unavailable(str(call), "an answer that is not JSON") from None
+            data = None
+        if status >= 300:
+            raise failure(call, GithubException(status, data, headers), self._now(), attempt)
+        return headers, data
+
+    def _request(self, call: Call) -> tuple[int, dict[str, str], str]:
+        """A write to a renamed repository is answered with 307, and PyGithub follows only 301."""
+        path, query = call.path, call.query
+        for _ in range(_REDIRECTS + 1):
+            status, headers, text = self._requester.requestJson(
+                call.verb, path, query, input=call.body
+            )
+            if status not in (307, 308) or "location" not in headers:
+                break
+            # PyGithub ignores the address's host, so the token goes nowhere else.
+            path, query = headers["location"], None
+        return status, headers, text
 
     def send_with_retries(self, call: Call) -> Answer:
         """Sleep and retry, which suits a program that has nothing else to do."""

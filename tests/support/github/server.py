@@ -55,6 +55,7 @@ class FakeGitHub:
         spec.description()
         self.now = now
         self.repos = {}
+        self._former_names = {}
         self.repo = self.add_repository(REPOSITORY)
         self.app = app_routes.App()
         self.logins = Logins(self)
@@ -86,6 +87,10 @@ class FakeGitHub:
         self.repos[name] = Repository(name, len(self.repos) + 1, now=self.now)
         return self.repos[name]
 
+    def rename(self, repo, name):
+        self._former_names[repo.name] = self.repos[name] = self.repos.pop(repo.name)
+        repo.name = name
+
     def fail(self, request, **how):
         self.faults.append(Fault(request, **how))
 
@@ -111,6 +116,12 @@ class FakeGitHub:
             return self.logins.answer(verb, path, query, headers, body)
         if path.startswith("/signed/"):
             return 200, {}, actions_routes.signed_download(self, path, headers)
+        for name, repo in self._former_names.items():
+            if (rest := path.removeprefix(f"{_PREFIX}/repos/{name}/")) != path:
+                moved = f"{self.api_url}/repositories/{repo.id}/{rest}?{urlencode(query)}"
+                answer = {"message": "Moved Permanently", "url": moved.removesuffix("?")}
+                return (301 if verb == "GET" else 307), {"Location": answer["url"]}, answer
+            path = path.replace(f"/repositories/{repo.id}/", f"/repos/{repo.name}/")
         for route in ROUTES:
             if path.startswith(_PREFIX) and (found := route.match(verb, path[len(_PREFIX) :])):
                 call = self._admit(route, found.groupdict() | query, headers, body)
