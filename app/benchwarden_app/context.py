@@ -17,10 +17,11 @@ from sqlalchemy.orm import Session
 
 from benchwarden.definitions.project import Settings
 from benchwarden.errors import UserError
+from benchwarden.github.client import parse_settings
 from benchwarden_app.clock import Clock
 from benchwarden_app.config import Config
 from benchwarden_app.github.auth import GitHub
-from benchwarden_app.github.client import RepositoryClient, parse_settings
+from benchwarden_app.github.client import RepositoryClient
 from benchwarden_app.store.base import BaseTable
 from benchwarden_app.store.database import Database
 from benchwarden_app.store.queues import QueuedTask

@@ -11,12 +11,13 @@ from sqlalchemy.orm import Session
 from benchwarden.definitions.project import Settings
 from benchwarden.errors import BenchwardenError
 from benchwarden.execution.backend import backend_class
+from benchwarden.github.client import parse_settings
 from benchwarden.github.templates import WORKFLOW_FILE
 from benchwarden.github.transport import Refused
 from benchwarden.words import counted, duration, listing
 from benchwarden_app.context import App
 from benchwarden_app.github import manifest
-from benchwarden_app.github.client import RepositoryClient, parse_settings
+from benchwarden_app.github.client import RepositoryClient
 from benchwarden_app.github.payloads import Installation, RepositoryInfo
 from benchwarden_app.mail import SmtpServer
 from benchwarden_app.store.queues import QueuedMail, QueuedTask, WebhookDelivery

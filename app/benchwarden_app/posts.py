@@ -9,7 +9,7 @@ from sqlalchemy import select
 from benchwarden.github import rollup
 from benchwarden.github.checks import ACCEPTABLE, check_of
 from benchwarden.github.outcome import CommitOutcome, Report
-from benchwarden.github.verdict_rules import check_update
+from benchwarden.github.verdict_rules import check_update, may_notify
 from benchwarden.report.markup import link, reason_text, text
 from benchwarden.result.state import State
 from benchwarden.words import counted, duration, listing
@@ -125,11 +125,12 @@ def _update_summary(work: Work, pull: Pull, outcome: CommitOutcome) -> None:
     has_verdict = is_final and bool(reported or unanswered)
     if not has_verdict and pull.failing is None:
         return
-    body = rollup.comment(outcome)
-    work.github.update_comment(pull.number, rollup.COMMENT_MARK, body, may_add=has_verdict)
-    if has_verdict:
+    github, body = work.github, rollup.comment(outcome)
+    notifies = has_verdict and may_notify(work.settings.comment, outcome)
+    is_there = github.update_comment(pull.number, github.bot, rollup.COMMENT_MARK, body, notifies)
+    if has_verdict and is_there:
         failed = [r for r in reported if r.result.state is State.FAILED]
-        if pull.failing is not None:
+        if pull.failing is not None and notifies:
             new = [each for each in failed if each.name not in pull.failing]
             _notify_of_failures(work, pull, new)
         pull.failing = [report.name for report in failed]

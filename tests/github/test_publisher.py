@@ -139,6 +139,51 @@ def test_a_personal_token_still_keeps_one_comment(github, publish):
     assert "lj passed" in comment
 
 
+def test_a_repository_that_was_renamed_meanwhile_gets_every_post(github, publish):
+    github.rename(github.repo, "acme/laboratory")
+
+    publish(result(state="failed"))
+
+    assert github.repo.conclusions(HEAD) == {"benchwarden / lj": "failure", ROLL_UP: "failure"}
+    assert len(comments(github)) == 1
+
+
+@pytest.mark.parametrize(
+    ("status", "path", "requests"), [(307, None, 1), (307, "/api/v3/comments", 4), (303, "/", 1)]
+)
+def test_a_redirect_that_is_not_followed_is_no_success(github, publish, status, path, requests):
+    headers = {"Location": github.url + path} if path else {}
+    github.fail("POST .*comments", status=status, headers=headers, times=9)
+
+    with pytest.raises(PlatformError, match=str(status)):
+        publish(result())
+
+    assert github.faults[0].times == 9 - requests
+
+
+@pytest.mark.parametrize(
+    ("setting", "counts"), [("always", [1, 1]), ("on_failure", [0, 1]), ("never", [0, 0])]
+)
+def test_the_settings_say_which_verdicts_get_a_comment(github, publish, setting, counts):
+    github.repo.files["benchwarden.yml"] = f"comment: {setting}"
+
+    for state, count in zip(("passed", "inconclusive"), counts, strict=True):
+        publish(result(state=state))
+        assert len(comments(github)) == count
+
+
+@pytest.mark.parametrize("settings", ["comment: on_failure", "comment: never", "comment: ["])
+def test_a_red_comment_is_brought_up_to_date_whatever_the_settings(github, publish, settings):
+    publish(result(state="failed"))
+    github.repo.files["benchwarden.yml"] = settings
+    github.repo.push(NEWER)
+
+    publish(result(head=NEWER), commit=NEWER, run=2)
+
+    [comment] = comments(github)
+    assert "lj passed" in comment
+
+
 def test_an_expired_token_is_explained(github, publish):
     github.tokens[TOKEN].expired = True
     with pytest.raises(PlatformError, match="24 hours"):

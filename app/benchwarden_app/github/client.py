@@ -2,12 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
-from functools import lru_cache
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from urllib.parse import quote
 
-from benchwarden.definitions.project import Settings
-from benchwarden.definitions.yaml_file import read_yaml
 from benchwarden.github.client import Client, PostedCheck
 from benchwarden.github.job_request import JobRequest
 from benchwarden.github.templates import WORKFLOW_FILE
@@ -101,14 +98,6 @@ class RepositoryClient(Client):
         if not self.find_comment(pull_request, self.bot, mark):
             self.add_comment(pull_request, self.bot, mark, body)
 
-    def update_comment(self, pull_request: int, mark: str, body: str, may_add: bool) -> None:
-        """Give this body to the App's comment that starts with `mark`."""
-        posted = self.find_comment(pull_request, self.bot, mark)
-        if posted and posted["body"].strip() != body.strip():
-            self.edit_comment(posted["id"], body)
-        elif may_add and not posted:
-            self.add_comment(pull_request, self.bot, mark, body)
-
     def comment_on_commit(self, commit: str, mark: str, body: str) -> None:
         """Post a comment, unless the App already has one there that starts with `mark`."""
         path = f"/commits/{commit}/comments"
@@ -165,8 +154,3 @@ class RepositoryClient(Client):
         self._before()
         path = f"{self._root}/actions/artifacts/{artifact.id}/zip"
         return self._github.download(self._installation, path)
-
-
-@lru_cache(maxsize=64)
-def parse_settings(content: bytes, name: str = "benchwarden.yml of the default branch") -> Settings:
-    return read_yaml(Path(name), content).parse(Settings)

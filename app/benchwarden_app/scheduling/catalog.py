@@ -10,10 +10,11 @@ from benchwarden.definitions.catalog import find_tests, is_test_file, matches
 from benchwarden.definitions.file_names import TEST_FILES
 from benchwarden.definitions.yaml_file import read_yaml
 from benchwarden.errors import UserError
+from benchwarden.github.client import parse_settings
 from benchwarden.github.placement import Placement
 from benchwarden.words import suggestion
 from benchwarden_app.context import Work
-from benchwarden_app.github.client import RepositoryClient, parse_settings
+from benchwarden_app.github.client import RepositoryClient
 from benchwarden_app.github.payloads import TreeEntry
 
 _LINK, _SUBMODULE = "120000", "160000"

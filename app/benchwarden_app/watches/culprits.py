@@ -43,7 +43,7 @@ def comment_on_culprit(work: Work, commit: str, pull_request: int | None) -> Non
     if pull_request is None:
         notifications.comment_on_commit(work, commit, mark, body)
     else:
-        work.github.update_comment(pull_request, mark, body, may_add=True)
+        work.github.update_comment(pull_request, work.github.bot, mark, body, may_add=True)
 
 
 def _store_answer(work: Work, breakage: Breakage, bisection: Bisection) -> None:

@@ -26,6 +26,7 @@ _TRUSTED_DEFAULTS = {
 }
 
 Word = Annotated[str, StringConstraints(pattern=r"^[\w.,@:+/=-]+$")]
+CommentSetting = Literal["always", "on_failure", "never"]
 ExecutorName: Any = Literal[*BACKENDS]
 
 
@@ -114,6 +115,7 @@ class Settings(_Site):
     python: str | None = None
     false_alarm: Rate = 0.01
     labels: dict[str, Words] = {"scientific tests": ["*"]}
+    comment: CommentSetting = "always"
     branches: dict[str, Branch] = {}
     platforms: dict[str, Platform] = {}
     monthly_cpu_hours: PositiveFloat | None = None

@@ -5,10 +5,12 @@ import hashlib
 import sys
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
+from pathlib import Path
 from urllib.parse import quote
 
-from benchwarden.definitions.project import SETTINGS_FILES
+from benchwarden.definitions.project import SETTINGS_FILES, Settings
+from benchwarden.definitions.yaml_file import read_yaml
 from benchwarden.errors import UserError
 from benchwarden.github.checks import ACCEPT, Annotation, Check
 from benchwarden.github.transport import Api, Call, Json, Refused
@@ -141,8 +143,21 @@ class Client(Api):
         landed = partial(self.find_comment, pull_request, author, mark)
         self.write("POST", f"/issues/{pull_request}/comments", {"body": body}, landed)
 
-    def edit_comment(self, comment: int, body: str) -> None:
-        self.write("PATCH", f"/issues/comments/{comment}", {"body": body})
+    def update_comment(
+        self, pull_request: int, author: str, mark: str, body: str, may_add: bool
+    ) -> bool:
+        """Give this body to the comment that starts with `mark`. Return whether there is one."""
+        posted = self.find_comment(pull_request, author, mark)
+        if posted and posted["body"].strip() != body.strip():
+            self.write("PATCH", f"/issues/comments/{posted['id']}", {"body": body})
+        elif may_add and not posted:
+            self.add_comment(pull_request, author, mark, body)
+        return bool(posted) or may_add
+
+
+@lru_cache(maxsize=64)
+def parse_settings(content: bytes, name: str = "benchwarden.yml of the default branch") -> Settings:
+    return read_yaml(Path(name), content).parse(Settings)
 
 
 def _body(check: Check, external_id: str, annotations: tuple[Annotation, ...]) -> dict[str, Json]:

@@ -5,14 +5,15 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from benchwarden.errors import PlatformError
+from benchwarden.definitions.project import CommentSetting
+from benchwarden.errors import PlatformError, UserError
 from benchwarden.github import rollup
 from benchwarden.github.checks import NAME_PREFIX, Check, allows_merging, check_of
-from benchwarden.github.client import Client, PostedCheck
+from benchwarden.github.client import Client, PostedCheck, parse_settings
 from benchwarden.github.context import WorkflowContext, add_to_summary
 from benchwarden.github.outcome import CommitOutcome
 from benchwarden.github.transport import Refused
-from benchwarden.github.verdict_rules import check_update, foreign_bases
+from benchwarden.github.verdict_rules import check_update, foreign_bases, may_notify
 from benchwarden.report.markup import text
 from benchwarden.words import printable
 
@@ -153,15 +154,21 @@ def _is_superseded(posted: PostedCheck | None, outcome: CommitOutcome, workflow_
 
 
 def _post_comment(status: PostingStatus, pull_request: int, client: Client) -> None:
-    outcome, author = status.outcome, client.login(status.app)
-    body = rollup.comment(outcome)
-    existing = client.find_comment(pull_request, author, rollup.COMMENT_MARK)
+    outcome = status.outcome
+    may_add = not outcome.nothing_asked and may_notify(_comment_setting(client), outcome)
     if client.head_of(pull_request) != outcome.commit:
         print("The pull request has a newer commit, so its comment is left alone.")
-    elif existing:
-        client.edit_comment(existing["id"], body)
-    elif not outcome.nothing_asked:
-        client.add_comment(pull_request, author, rollup.COMMENT_MARK, body)
+    else:
+        author, body = client.login(status.app), rollup.comment(outcome)
+        client.update_comment(pull_request, author, rollup.COMMENT_MARK, body, may_add)
+
+
+def _comment_setting(client: Client) -> CommentSetting:
+    """Settings that cannot be read must not keep a verdict from anyone."""
+    try:
+        return parse_settings(client.settings()).comment
+    except (UserError, Refused):
+        return "always"
 
 
 def _summary(status: PostingStatus) -> str:

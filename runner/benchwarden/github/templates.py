@@ -13,7 +13,7 @@ from benchwarden.execution.git import git_text
 WORKFLOW_FILE = ".github/workflows/benchwarden.yml"
 
 _SETTINGS = """\
-# Every key is optional. In a workflow, labels and platforms are read from the default branch.
+# Every key is optional. In a workflow, labels, comment and platforms are the default branch's.
 
 # The folder of test directories.
 tests: scientific
@@ -28,6 +28,9 @@ THE_BUILD
 labels:
   scientific tests: ["*"]
   # docking tests: ["docking/*"]
+
+# Which verdicts get a comment on the pull request: always, on_failure or never.
+# comment: always
 
 # The runners to use. Without platforms, tests run on GitHub's ubuntu-latest.
 # platforms:

@@ -6,10 +6,11 @@ The checks on GitHub are the record, since they outlast a runner's state and the
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
+from benchwarden.definitions.project import CommentSetting
 from benchwarden.github.checks import NAME_PREFIX, allows_merging, check_name
 from benchwarden.github.client import PostedCheck
 from benchwarden.github.outcome import CommitOutcome, Report
-from benchwarden.github.rollup import ROLL_UP
+from benchwarden.github.rollup import ROLL_UP, roll_up
 from benchwarden.result.model import Result
 from benchwarden.result.state import State
 
@@ -42,6 +43,13 @@ def _may_replace(report: Report, posted: PostedCheck) -> bool:
     if posted.state not in (State.FAILED, State.INCONCLUSIVE) or allows_merging(posted.conclusion):
         return True
     return bool(report.accepted_by) or report.result.state in (posted.state, State.FAILED)
+
+
+def may_notify(setting: CommentSetting, outcome: CommitOutcome) -> bool:
+    """Whether the outcome gets a new comment. One that is there already is always kept current."""
+    conclusion = roll_up(outcome).conclusion
+    is_failure = conclusion is not None and not allows_merging(conclusion)
+    return setting == "always" or (setting == "on_failure" and is_failure)
 
 
 def foreign_bases(bases: Iterable[str | None], target_has: Callable[[str], bool]) -> set[str]:

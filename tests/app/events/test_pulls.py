@@ -136,6 +136,28 @@ def test_a_new_regression_gets_a_comment_of_its_own_and_an_old_one_does_not(stor
     assert "The hit rate fell from 0.9 to 0.2." in alert
 
 
+def test_with_comments_on_failure_only_red_notifies_and_a_fix_turns_the_comment_green(story):
+    story.configure("comment: on_failure")
+    pull = story.open_pull(labels=[LABEL])
+    story.finish()
+    assert not story.replies(pull)
+
+    for states, said in (({"lj": "failed"}, "lj failed"), ({}, "2 tests passed")):
+        story.push_to(pull)
+        story.finish(states)
+        [comment] = story.replies(pull)
+        assert said in comment
+
+    story.configure("comment: never")
+    story.push_to(pull)
+    story.finish({"lj": "failed"})
+    [comment] = story.replies(pull)
+    assert "lj failed" in comment
+    other = story.open_pull(labels=[LABEL])
+    story.finish({"lj": "failed"})
+    assert not story.replies(other)
+
+
 def test_broken_settings_give_a_check_that_names_the_line_until_they_are_fixed(story):
     broken = story.push({"benchwarden.yml": "tests: scientific\nlables: {}"})
     labelled, plain = story.open_pull({"benchwarden.yml": None}, labels=[LABEL]), story.open_pull()

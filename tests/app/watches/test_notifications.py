@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from benchwarden.errors import UserError
+from benchwarden.github.client import parse_settings
 from benchwarden.result.model import DefinitionInfo, MetricInfo
-from benchwarden_app.github.client import parse_settings
 from benchwarden_app.watches.flags import _drift
 from tests.support.github.results import miss, result
 from tests.support.lab import outcome
