@@ -159,6 +159,12 @@ def test_a_failure_rate_is_shown_only_where_a_sample_failed(shown):
     assert "sound" not in text
 
 
+def test_a_change_that_rests_on_the_samples_that_did_not_fail_has_no_tick(shown):
+    text = shown(comparison=comparison(change("a", 1, 1, failures={"failed": 5, "of": 12})))
+    assert "5 of 12 samples failed" in text
+    assert "✓ unchanged" not in text
+
+
 def test_inherited_misses_and_unneeded_cutoffs_are_named_and_not_red(shown):
     values = [
         value("a", 0.1, at_least=0.5, outcome="inherited"),

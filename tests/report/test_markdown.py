@@ -7,6 +7,7 @@ from markdown_it import MarkdownIt
 from benchwarden.report.markdown import SUMMARY_BYTES, summary
 from benchwarden.report.markup import code_block, document, reason_text, text
 from benchwarden.result.model import FailedSample
+from tests.support import pages
 from tests.support.github.results import miss, result
 
 GITHUB = MarkdownIt("commonmark").enable(["table", "strikethrough"])
@@ -61,15 +62,15 @@ def test_the_one_miss_among_many_targets_comes_first():
     assert len(written.encode()) < SUMMARY_BYTES
 
 
-def test_a_failed_sample_shows_its_command_seed_and_the_end_of_its_log():
+def test_a_failed_sample_shows_its_replay_command_seed_and_the_end_of_its_log():
     where = {"variant": "default", "target": "LJ13", "draw": 1, "sample": 4, "seed": 99}
     log = "start\n" + "x" * 9000 + "\nSegmentation fault"
     sample = FailedSample(**where, command="search --seed 99", reason="exit 139", log=log)
 
-    written = summary(result(state="script failed", failed_samples=[sample]))
+    written = summary(pages.result(state="script failed", failed_samples=[sample]))
 
-    assert "sample 4, seed 99: exit 139" in written
-    assert "search --seed 99" in written
+    assert "Sample 4 of target LJ13, with seed 99" in written
+    assert "`benchwarden replay benchwarden-results/folding --seed 99`" in written
     assert "Segmentation fault" in written
     assert "start" not in written
 

@@ -12,6 +12,7 @@ from PIL import Image
 from benchwarden.report.evidence import Evidence
 from benchwarden.report.folder import write_report
 from benchwarden.result.comparison import Change, Comparison, DefinitionEdits, Edit, Judgement
+from benchwarden.result.failure_causes import failure_causes
 from benchwarden.result.model import (
     BisectedCommit,
     Bisection,
@@ -22,7 +23,7 @@ from benchwarden.result.model import (
     Result,
     RunInfo,
 )
-from benchwarden.result.next_steps import with_findings
+from benchwarden.result.next_steps import with_failure_replays, with_findings
 
 RUN = RunInfo(id="run-1", head="c0ffee12" * 5, started=datetime(2026, 1, 2, 3, 4, tzinfo=UTC))
 PNEAR = MetricInfo(
@@ -59,7 +60,8 @@ def result(values=(), metrics=(), **fields):
     usual = {"test": "folding", "state": "passed", "reason": "All is well.", "run": RUN}
     definition = DefinitionInfo(metrics=list(metrics))
     made = Result(metrics=list(values), **{"definition": definition} | usual | fields)
-    return with_findings(made)
+    causes = made.failure_causes or failure_causes(made.failed_samples, {})
+    return with_findings(with_failure_replays(made.model_copy(update={"failure_causes": causes})))
 
 
 def change(target, base, head, verdict="unchanged", metric="pnear", **fields):

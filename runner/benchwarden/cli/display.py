@@ -18,13 +18,13 @@ from rich.table import Table
 from rich.text import Text
 
 from benchwarden.cli.terminal import Terminal, style
-from benchwarden.report import behaviour, bisections, changes, comparisons
+from benchwarden.report import behaviour, bisections, changes, comparisons, failures
 from benchwarden.report.styles import CHANGE_STYLES, FINDING_STYLES, OUTCOME_STYLES, style_of
 from benchwarden.report.text import beginning
 from benchwarden.report.verdicts import listed_findings, listed_values, split_reason
 from benchwarden.result.comparison import Comparison, DefinitionEdits
 from benchwarden.result.finding import Finding
-from benchwarden.result.model import Bisection, MetricValue, Result, SampleCounts
+from benchwarden.result.model import Bisection, FailureCause, MetricValue, Result, SampleCounts
 from benchwarden.result.phrases import beside_reference, noisy_figure, remarks_on, subject
 from benchwarden.result.ranked_findings import as_findings, rank
 from benchwarden.result.state import Outcome
@@ -156,6 +156,7 @@ class Display:
         if result.unexpected_passes:
             fixed = counted(len(result.unexpected_passes), "target")
             self._say(f"  {fixed} in expected_failures passed: {listing(result.unexpected_passes)}")
+        self._show_causes(failures.causes(result), result.reason)
         sample = next((each for each in result.failed_samples if not each.expected), None)
         if sample:
             name = sample_name(sample.sample, sample.target)
@@ -164,6 +165,19 @@ class Display:
             self._say(
                 textwrap.indent(f"$ {failure.command.strip()}\n{failure.log}".rstrip(), "  | ")
             )
+
+    def _show_causes(self, causes: Sequence[FailureCause], reason: str) -> None:
+        """A single failed sample that the reason tells of needs no count."""
+        if not causes[1:] and all(each.failed == 1 and each.command in reason for each in causes):
+            return
+        self._say(f"  {failures.title(causes)}:")
+        for cause in causes[:_SHOWN_FINDINGS]:
+            why = ": ".join(filter(None, [beginning(cause.reason), cause.message]))
+            self._say(f"    {cause.failed:,}× {why} · {failures.where(cause)}")
+            if causes[1:] or cause.command not in reason:
+                self._say(f"      {cause.command}")
+        if hidden := len(causes[_SHOWN_FINDINGS:]):
+            self._say(f"    and {hidden:,} more on the page")
 
     def _show(self, test: str, bar: RenderableType | None) -> None:
         self._bars = {name: each for name, each in (self._bars | {test: bar}).items() if each}

@@ -14,7 +14,7 @@ from benchwarden.github.checks import (
     is_abandoned,
 )
 from benchwarden.github.outcome import CommitOutcome, Report
-from benchwarden.report import markdown
+from benchwarden.report import failures, markdown
 from benchwarden.report.markdown import edits_alert
 from benchwarden.report.markup import code_block, document, link, one_line, reason_text, table, text
 from benchwarden.result.state import State
@@ -29,6 +29,8 @@ _ROLL_UP_ROWS = 30
 _PROBLEMS = 5
 _FINDINGS = 5
 _EDITED_TESTS = 3
+_CRASHED_TESTS = 3
+_CAUSES = 5
 
 
 def roll_up(outcome: CommitOutcome) -> Check:
@@ -40,8 +42,8 @@ def roll_up(outcome: CommitOutcome) -> Check:
 
 
 def comment(outcome: CommitOutcome) -> str:
-    blocks = [COMMENT_MARK, _answer(outcome), _heading(outcome), *_overview(outcome, _COMMENT_ROWS)]
-    return document(blocks, TEXT_BYTES)
+    blocks = [COMMENT_MARK, _answer(outcome), *_failure_causes(outcome), _heading(outcome)]
+    return document([*blocks, *_overview(outcome, _COMMENT_ROWS)], TEXT_BYTES)
 
 
 def job_summary(outcome: CommitOutcome) -> str:
@@ -117,6 +119,15 @@ def _answer(outcome: CommitOutcome) -> str:
     answer += reason_text(result.reason, 1000)
     blocks = [answer, markdown.ranked_findings(result, _FINDINGS), markdown.clues(result)]
     return "\n\n".join(filter(None, blocks))
+
+
+def _failure_causes(outcome: CommitOutcome) -> Iterator[str]:
+    """A test that passed may have lost samples too."""
+    reports = [report for report in outcome.own_reports if failures.causes(report.result)]
+    for report in reports[:_CRASHED_TESTS]:
+        yield markdown.failure_causes(report.result, _CAUSES, report.name)
+    if rest := [report.name for report in reports[_CRASHED_TESTS:]]:
+        yield f"**Samples also failed in:** {text(listing(rest, limit=20), 2000)}"
 
 
 def _heading(outcome: CommitOutcome) -> str:

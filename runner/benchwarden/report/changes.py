@@ -4,7 +4,13 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from benchwarden.report.styles import CHANGE_STYLES, GREY, IDENTICAL, StatusStyle
+from benchwarden.report.styles import (
+    CHANGE_STYLES,
+    GREY,
+    IDENTICAL,
+    UNCHANGED_IN_THE_REST,
+    StatusStyle,
+)
 from benchwarden.report.text import beginning, difference, rough, signed
 from benchwarden.result.comparison import Change
 from benchwarden.result.model import ALL, DEFAULT_VARIANT
@@ -123,6 +129,8 @@ def _style(change: Change) -> StatusStyle:
     losses = _losses(change) if change.verdict == "unchanged" else []
     if losses and min(losses) > 0 and max(losses) > (change.tolerance or 0):
         return _UNPROVEN
+    if change.verdict == "unchanged" and change.failures:
+        return UNCHANGED_IN_THE_REST
     return CHANGE_STYLES[change.verdict]
 
 

@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from benchwarden.report import behaviour, bisections, comparisons
 from benchwarden.report.changes import ChangeRow, change_row, worth_counting
-from benchwarden.report.styles import FINDING_STYLES, OUTCOME_STYLES
+from benchwarden.report.styles import FINDING_STYLES
 from benchwarden.report.values import cell
 from benchwarden.report.verdicts import ranked_values
 from benchwarden.result.model import FailedSample, FailedStep, MetricValue, Result
@@ -30,7 +30,8 @@ def junit(result: Result) -> str:
     cases = [_verdict(result), *_compared(result)]
     kept = ranked_values(behaviour.as_shown(result))[:MAX_VALUES]
     cases += [_value(result, value) for value in kept]
-    cases += [_sample(result, sample) for sample in result.failed_samples]
+    firsts = (cause.first for cause in result.failure_causes)
+    cases += [_sample(result, each) for each in dict.fromkeys([*result.failed_samples, *firsts])]
     if left_out := len(result.metrics) - len(kept):
         name = f"{left_out:,} more values"
         cases.append(_case(result, name, "skipped", "They are in result.json."))
@@ -85,9 +86,7 @@ def _change(result: Result, row: ChangeRow) -> Element:
 def _value(result: Result, value: MetricValue) -> Element:
     shown = cell(value)
     cutoff = f", cutoff {shown.cutoff}" if shown.cutoff else ""
-    message = "; ".join(
-        [f"{OUTCOME_STYLES[shown.outcome].label}: {shown.value}{cutoff}", *shown.notes]
-    )
+    message = "; ".join([f"{shown.style.label}: {shown.value}{cutoff}", *shown.notes])
     tag: str | None = "skipped"
     if shown.outcome in (Outcome.MET, Outcome.STOCHASTIC):
         tag = None

@@ -2,20 +2,20 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from benchwarden.report import behaviour, bisections, changes, comparisons, files
-from benchwarden.report.markup import code_block, document, reason_text, table, text
-from benchwarden.report.styles import FINDING_STYLES, OUTCOME_STYLES, STATE_STYLES, style_of
+from benchwarden.report import behaviour, bisections, changes, comparisons, failures, files
+from benchwarden.report.markup import code_block, code_span, document, reason_text, table, text
+from benchwarden.report.styles import FINDING_STYLES, STATE_STYLES, style_for, style_of
 from benchwarden.report.verdicts import listed_findings, listed_values, sample_counts
 from benchwarden.result.comparison import Change, Comparison, DefinitionEdits
-from benchwarden.result.model import DEFAULT_VARIANT, Bisection, FailedSample, MetricValue, Result
+from benchwarden.result.model import DEFAULT_VARIANT, Bisection, MetricValue, Result
 from benchwarden.result.phrases import noisy_figure, remarks_on
 from benchwarden.result.state import State
 from benchwarden.result.versions import NAMED_IN_VERDICT
-from benchwarden.words import counted, duration, figure, listing
+from benchwarden.words import counted, duration, figure, listing, sample_name, sentence
 
 SUMMARY_BYTES = 60_000
 _ROWS = 40
-_FAILED_SAMPLES = 3
+_FAILURE_LOGS = 3
 _NOTES = 10
 
 
@@ -38,6 +38,7 @@ def details(result: Result) -> Iterator[str]:
     yield reason_text(result.reason, 2000)
     if result.goalposts:
         yield edits_alert(result.goalposts)
+    yield failure_causes(result, _NOTES)
     yield ranked_findings(result, _NOTES)
     yield clues(result)
     yield _facts(result)
@@ -60,7 +61,7 @@ def details(result: Result) -> Iterator[str]:
     yield from _metrics(values)
     if (versions := result.environment.differences)[NAMED_IN_VERDICT:]:
         yield from _notes("Versions that differ from the base's", [each.text for each in versions])
-    yield from _failed_samples(result)
+    yield from _failure_logs(result)
     yield from _notes("Expected to fail, but passed", result.unexpected_passes)
     yield from _notes("Warnings", result.warnings)
 
@@ -134,26 +135,33 @@ def _row(metric: MetricValue) -> list[str]:
     if metric.draws and metric.draws[0] is not None and metric.draws[0] != metric.value:
         value += f" (first draw {figure(metric.draws[0], metric.cutoff)})"
     problem = f": {text(metric.problem)}" if metric.problem else ""
-    outcome = "; ".join(
-        [OUTCOME_STYLES[metric.outcome].text + problem, *map(text, remarks_on(metric))]
-    )
+    outcome = "; ".join([style_for(metric).text + problem, *map(text, remarks_on(metric))])
     return [text(subject(metric)), text(metric.metric), value, shown_cutoff(metric), outcome]
 
 
-def _failed_samples(result: Result) -> Iterator[str]:
-    unexpected = [sample for sample in result.failed_samples if not sample.expected]
-    if unexpected:
-        yield "### Failed samples"
-    for sample in unexpected[:_FAILED_SAMPLES]:
-        yield f"{_sample_name(sample)}: {text(sample.reason, 500)}"
-        yield _command_and_log(sample.command, sample.log)
-    if len(unexpected) > _FAILED_SAMPLES:
-        yield "The report has the others."
+def failure_causes(result: Result, limit: int, test: str = "") -> str:
+    """Each cause with its targets and command. Pass `test` if a post covers several."""
+    if not (causes := failures.causes(result)):
+        return ""
+    lines = [f"**{f'{text(test)}: ' if test else ''}{failures.title(causes)}:**\n"]
+    for cause in causes[:limit]:
+        why = ": ".join(text(each, 300) for each in (cause.reason, cause.message) if each)
+        lines.append(f"- **{cause.failed:,}×** {why} · {text(failures.where(cause), 400)}  ")
+        lines.append(f"  {failures.to_replay(cause)}: {code_span(cause.command)}")
+    if rest := causes[limit:]:
+        lines.append(f"- The report has {counted(len(rest), 'more cause')}.")
+    return "\n".join(lines)
 
 
-def _sample_name(sample: FailedSample) -> str:
-    variant = "" if sample.variant == DEFAULT_VARIANT else f", variant {text(sample.variant)}"
-    return f"Target {text(sample.target)}{variant}, sample {sample.sample}, seed {sample.seed}"
+def _failure_logs(result: Result) -> Iterator[str]:
+    samples = [cause.first for cause in failures.causes(result) if cause.first.log.strip()]
+    if samples:
+        yield "### What failed samples printed"
+    for sample in samples[:_FAILURE_LOGS]:
+        name = text(
+            sentence(f"{sample_name(sample.sample, sample.target)}, with seed {sample.seed}")
+        )
+        yield f"{name}\n\n{code_block(sample.log)}"
 
 
 def _command_and_log(command: str, log: str) -> str:

@@ -56,6 +56,13 @@ def code_block(log: str, limit: int = 2000) -> str:
     return f"{fence}text\n{shown}\n{fence}"
 
 
+def code_span(command: str) -> str:
+    """One line of code, between more back quotes than any run of them inside."""
+    line = one_line(command, 4000)
+    quotes = "`" * max([1, *(len(run) + 1 for run in re.findall("`+", line))])
+    return f"{quotes} {line} {quotes}" if quotes[1:] else f"`{line}`"
+
+
 def link(label: str, url: str) -> str:
     return f"[{label}]({quote(url, safe=':/?=&#%')})"
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from benchwarden.result.comparison import Judgement
 from benchwarden.result.finding import Kind
-from benchwarden.result.model import Result
+from benchwarden.result.model import MetricValue, Result
 from benchwarden.result.state import Outcome, State
 
 
@@ -71,6 +71,10 @@ CHANGE_STYLES: dict[Judgement | None, StatusStyle] = {
 
 IDENTICAL = StatusStyle("identical", "=", GREEN)
 
+# A number that rests on the samples that did not fail gets no tick.
+MET_BY_THE_REST = StatusStyle("met, with failed samples", "!", YELLOW)
+UNCHANGED_IN_THE_REST = StatusStyle("unchanged, with failed samples", "!", YELLOW)
+
 FINDING_STYLES = {
     Kind.TECHNICAL: StatusStyle("technical failure", "!", MAGENTA),
     Kind.NO_BASE: StatusStyle("no base", "?", BLUE),
@@ -95,7 +99,10 @@ _ANSWER_STYLES = {
 }
 
 
-def style_for(named: State | Outcome | Kind) -> StatusStyle:
+def style_for(named: State | Outcome | Kind | MetricValue) -> StatusStyle:
+    if isinstance(named, MetricValue):
+        is_met = named.outcome is Outcome.MET
+        return MET_BY_THE_REST if is_met and named.failures else OUTCOME_STYLES[named.outcome]
     if isinstance(named, Kind):
         return FINDING_STYLES[named]
     return OUTCOME_STYLES[named] if isinstance(named, Outcome) else STATE_STYLES[named]

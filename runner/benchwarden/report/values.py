@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from benchwarden.report.behaviour import marked_changes
+from benchwarden.report.styles import StatusStyle, style_for
 from benchwarden.report.verdicts import ranked_values
 from benchwarden.result.comparison import Change
 from benchwarden.result.model import DEFAULT_VARIANT, MetricInfo, MetricValue, Result
@@ -98,6 +99,7 @@ class Values:
 class TableCell:
     metric: str
     outcome: Outcome
+    style: StatusStyle
     value: str
     cutoff: str
     """The cutoff as text, such as '≥ 0.5'. It is empty if there is none."""
@@ -126,4 +128,4 @@ def cell(value: MetricValue) -> TableCell:
     else:
         cutoff = "" if value.cutoff is None else number(value.cutoff)
     shown = "no value" if value.value is None else noisy_figure(value, *numbers)
-    return TableCell(value.metric, value.outcome, shown, cutoff, notes)
+    return TableCell(value.metric, value.outcome, style_for(value), shown, cutoff, notes)

@@ -4,6 +4,7 @@ from typing import Literal
 
 from benchwarden.result.base import Model
 from benchwarden.science.bounds import Better
+from benchwarden.words import counted
 
 Judgement = Literal["regressed", "inconclusive", "accepted", "improved", "unchanged"]
 """The verdicts of a change, the worst first."""
@@ -23,6 +24,17 @@ ROW_COUNT, CASE_COUNT = "row count", "count of the base's cases"
 def relative(difference: float, *values: float) -> float:
     """A difference as a part of the largest of the values, so that metrics can be compared."""
     return min(abs(difference) / max(*map(abs, values), 1e-300), 2.0)
+
+
+class FailureCount(Model):
+    """How many samples failed, of those that ended in all draws."""
+
+    failed: int
+    of: int
+
+    @property
+    def text(self) -> str:
+        return f"{self.failed:,} of {counted(self.of, 'sample')} failed"
 
 
 class Change(Model):
@@ -66,6 +78,8 @@ class Change(Model):
     """`t` assumes normal noise. `tolerance` is for numbers that have no noise to go by."""
     problem: str | None = None
     """Why the change could not be judged."""
+    failures: FailureCount | None = None
+    """Null unless some of the head's samples for it failed."""
 
     @property
     def is_failure_rate(self) -> bool:

@@ -7,7 +7,13 @@ from pydantic import Field, JsonValue, computed_field
 
 from benchwarden.result.acceptance import Acceptance
 from benchwarden.result.base import Model
-from benchwarden.result.comparison import Change, Comparison, DefinitionEdits, relative
+from benchwarden.result.comparison import (
+    Change,
+    Comparison,
+    DefinitionEdits,
+    FailureCount,
+    relative,
+)
 from benchwarden.result.files import FileComparison
 from benchwarden.result.finding import Finding
 from benchwarden.result.state import Outcome, State
@@ -158,6 +164,8 @@ class MetricValue(Model):
     """The unit in which the program printed the numbers that it is made of; `+` joins several."""
     problem: str | None = None
     """Why there is no value, or more about its outcome."""
+    failures: FailureCount | None = None
+    """Null unless some of its samples failed, so that it rests on the others."""
 
     def without_unneeded_cutoff(self) -> "MetricValue":
         """Drop the cutoff if a comparison ended before it could be judged."""
@@ -198,11 +206,43 @@ class FailedSample(Model):
     sample: int
     seed: int
     command: str
+    """What it ran, in a folder and an environment of its own."""
     reason: str
     log: str = ""
     """The end of what it printed."""
     expected: bool = False
     """Its target is listed in `expected_failures`."""
+
+
+class FailedCell(Model):
+    """The samples of one target and variant that failed for one cause."""
+
+    variant: str
+    target: str
+    failed: int
+    of: int | None = None
+    """How many of its samples ended, in all draws. Null in a result of format 1."""
+    seed: int
+    """The seed of the first that failed."""
+
+
+class FailureCause(Model):
+    """Samples that ended in the same way with the same message, but for its numbers and names."""
+
+    reason: str
+    message: str = ""
+    """The line of the first sample's output that is most likely to say why."""
+    cells: list[FailedCell]
+    """Those with the most failures first."""
+    first: FailedSample
+    command: str = ""
+    """The `benchwarden replay` command for the first sample."""
+    needs_artifact: bool = False
+    """The command reads the results artifact of a workflow."""
+
+    @property
+    def failed(self) -> int:
+        return sum(cell.failed for cell in self.cells)
 
 
 class FailedStep(Model):
@@ -306,6 +346,8 @@ class Result(Model):
     accepted: list[Acceptance] = []
     """The entries of the test's `accepted.yml` that the base lacks."""
     bisection: Bisection | None = None
+    failure_causes: list[FailureCause] = []
+    """All failed samples, counted by cause and target. Unexpected and frequent causes are first."""
     failed_samples: list[FailedSample] = []
     """The first 100 at most, unexpected ones first. `logs/failed-samples.log` has them all."""
     expected_failures: int = 0

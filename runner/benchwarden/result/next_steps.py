@@ -17,6 +17,7 @@ from benchwarden.result.ranked_findings import as_findings, place_of, rank_resul
 from benchwarden.result.state import Outcome, State
 
 DEFAULT_OUT = "benchwarden-results"
+REPLAY_OUT = "benchwarden-replay"
 IN_ARTIFACT = "results"
 """The run's folder in a workflow's artifact."""
 WITH_ARTIFACT = "with the results artifact unpacked in your checkout"
@@ -35,7 +36,7 @@ def with_next_steps(
 ) -> Result:
     """Add the findings, and unless it is green the next command. `out` is the run's folder."""
     out = IN_ARTIFACT if workflow else out
-    result = with_findings(result, out)
+    result = with_findings(with_failure_replays(result, out, bool(workflow)), out)
     deciding = next(_deciding(result), None)
     stuck = unacceptable_values(result)
     steps = _steps(deciding, result, out, stuck) if deciding and result.state.exit_code else []
@@ -56,6 +57,18 @@ def with_replays(
     commands = (f"{head} --seed {first.seed}", f"{base} --seed {first.seed}")
     first = first.model_copy(update={"commands": commands, "needs_artifact": needs_artifact})
     return comparison.model_copy(update={"first_difference": first})
+
+
+def with_failure_replays(
+    result: Result, out: str = DEFAULT_OUT, needs_artifact: bool = False
+) -> Result:
+    """Give each cause of failed samples the command that runs its first sample again."""
+    replay, where = _replay(result, out), {"needs_artifact": needs_artifact}
+    causes = [
+        each.model_copy(update={"command": f"{replay} --seed {each.first.seed}", **where})
+        for each in result.failure_causes
+    ]
+    return result.model_copy(update={"failure_causes": causes})
 
 
 def _on_github(step: Step, result: Result, workflow: Workflow) -> Step:
@@ -165,7 +178,9 @@ def _whole_run(result: Result) -> str:
 
 
 def _replay(result: Result, out: str) -> str:
-    return f"benchwarden replay {shlex.quote(f'{out}/{result.test}')}"
+    # A replay refuses to overwrite the result that it reads.
+    elsewhere = f" --out {REPLAY_OUT}-again" if out == REPLAY_OUT else ""
+    return f"benchwarden replay {shlex.quote(f'{out}/{result.test}')}{elsewhere}"
 
 
 def _accept(result: Result, out: str) -> str:

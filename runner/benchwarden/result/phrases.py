@@ -126,9 +126,10 @@ def beside_reference(value: MetricValue) -> str | None:
 
 
 def remarks_on(value: MetricValue | Change) -> list[str]:
-    """The effective sample size of correlated rows, and what the measure says of its value."""
+    """Failed samples, the effective size of correlated rows, and what the measure has to say."""
     size = value.effective_samples
-    found = [f"effective sample size {size:,.0f}"] if size else []
+    found = [value.failures.text] if value.failures else []
+    found += [f"effective sample size {size:,.0f}"] if size else []
     return [*found, value.remark] if isinstance(value, MetricValue) and value.remark else found
 
 

@@ -4,8 +4,9 @@ import json
 import re
 from typing import Any
 
+from benchwarden.result.failure_causes import failure_causes
 from benchwarden.result.model import Result
-from benchwarden.result.next_steps import with_findings
+from benchwarden.result.next_steps import with_failure_replays, with_findings
 from benchwarden.result.state import Outcome
 from benchwarden.science.measures.catalogue import SHARES
 
@@ -23,7 +24,9 @@ def parse_result(content: bytes) -> Result:
         converted = None  # The validation below says what is wrong with it.
     if converted is None:
         return Result.model_validate_json(content)
-    return with_findings(Result.model_validate(converted))
+    result = Result.model_validate(converted)
+    causes = failure_causes(result.failed_samples, {})
+    return with_findings(with_failure_replays(result.model_copy(update={"failure_causes": causes})))
 
 
 def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:

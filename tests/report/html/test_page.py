@@ -86,17 +86,17 @@ def test_a_distance_shows_what_was_measured_and_the_reference(tmp_path):
     assert "distance from the reference" in text
 
 
-def test_failures_show_their_exact_command_seed_and_log(tmp_path):
+def test_failures_show_their_replay_command_and_log(tmp_path):
     command = "set -u\nfold ${name##[a-z]} '<in>'"
     text = report(
         tmp_path,
         result(
             state="script failed",
             samples=SampleCounts(planned=300, done=10, failed=250),
-            failed_step=FailedStep(name="build", command="make", reason="Exit 2.", log="no cc"),
+            failed_step=FailedStep(name="build", command=command, reason="Exit 2.", log="no cc"),
             failed_samples=[
                 failed_sample("known", expected=True),
-                failed_sample("new", command=command, log="\x1b[31mboom\x1b[0m"),
+                failed_sample("new", log="\x1b[31mboom\x1b[0m"),
             ],
             expected_failures=199,
             script_failures=["Too few clusters."],
@@ -106,15 +106,16 @@ def test_failures_show_their_exact_command_seed_and_log(tmp_path):
     ).text
     in_order = [
         "10 of 300 samples done, 250 failed, 199 of them as expected, 40 not run",
-        "Failed step: build Exit 2. Command make The end of its output no cc",
+        "Failed step: build Exit 2. Command set -u fold ${name##[a-z]} '<in>'",
+        "The end of its output no cc",
         "reported by scripts Too few clusters.",
-        "Failed samples new sample 7, seed 12345 exit code 139",
-        "fold ${name##[a-z]} '<in>' The end of its output boom",
-        "Shown: 1 of 51.",
+        "1× new: 1 exit code 139 boom benchwarden replay benchwarden-results/folding --seed 12345",
+        "sample 7 of target new, with seed 12345. The end of its output boom",
+        "Not counted here: 50 more failed samples.",
         "did not fail: fixed",
         "A column is unused.",
-        "Expected failures known",
-        "Shown: 1 of 199.",
+        "Expected failures 1× known: 1 exit code 139",
+        "Not counted here: 198 more failed samples.",
     ]
     assert sorted(in_order, key=text.index) == in_order
 

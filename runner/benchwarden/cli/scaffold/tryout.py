@@ -266,7 +266,7 @@ def _first_that_works(
     update = {"command": proposal.command}
     failed = [each.model_copy(update=update) for each in result.failed_samples]
     with Display() as display:
-        display.finished(result.model_copy(update={"failed_samples": failed}))
+        display.finished(result.model_copy(update={"failed_samples": failed, "failure_causes": []}))
     problem = "trying it failed, so no test was written."
     logs = [*(each.log for each in failed), result.failed_step.log if result.failed_step else ""]
     if missing := _MISSING_MODULE.search("\n".join(logs)):

@@ -22,10 +22,16 @@ from benchwarden.pipeline.output.environment_info import differences_from_base
 from benchwarden.pipeline.planners.sampling import is_sampled_by_count
 from benchwarden.pipeline.records.journal_state import JournalState
 from benchwarden.pipeline.runs.settings import RunContext
-from benchwarden.pipeline.verdicts.failures import count_expected, failed_keys, unexpected_passes
+from benchwarden.pipeline.verdicts.failures import (
+    CellFailures,
+    count_expected,
+    failed_keys,
+    unexpected_passes,
+)
 from benchwarden.pipeline.verdicts.verdict import Verdict
 from benchwarden.result.base import Model
 from benchwarden.result.comparison import DefinitionEdits
+from benchwarden.result.failure_causes import failure_causes
 from benchwarden.result.model import ALL, DefinitionInfo, EnvironmentInfo, FailedSample, Result
 from benchwarden.result.next_steps import with_next_steps
 from benchwarden.result.ranked_findings import finding_text, rank, state_of
@@ -41,7 +47,7 @@ _FREE_TEXT = {
     *("problem", "base_problem", "script_failures"),
     *("command", "log", "diff", "subject"),
     *("definition", "comparison", "goalposts", "edits", "bisection", "commits"),
-    *("failed_samples", "failed_step"),
+    *("failure_causes", "first", "message", "failed_samples", "failed_step"),
 }
 """The keys that hold free text, and the parts that contain such keys. Names are never masked."""
 
@@ -97,13 +103,15 @@ def _earlier_names(test: Definition, run: RunContext) -> list[str]:
 
 
 def final_result(
-    queued: Result, commit_runs: CommitRuns, verdict: Verdict, seconds: float
+    queued: Result, commit_runs: CommitRuns, verdict: Verdict, seconds: float, out: Path
 ) -> Result:
+    """`out` is the folder that the result goes to, as the user would type it."""
     workspace, journal = commit_runs.head.workspace, commit_runs.head.journal
     by_count = is_sampled_by_count(commit_runs.test)
     differences = differences_from_base(commit_runs)
     versions = f" The environments differ: {listed_versions(differences)}." if differences else ""
     partial = _if_partial(commit_runs)
+    ended = {(c.variant, c.target): count for c, count in CellFailures(journal).ended.items()}
     result = queued.model_copy(
         update={
             "state": verdict.state,
@@ -117,6 +125,7 @@ def final_result(
             "accepted": verdict.accepted,
             "bisection": verdict.bisection,
             "metrics": verdict.values,
+            "failure_causes": failure_causes(failed_samples(workspace, journal), ended),
             "failed_samples": list(islice(failed_samples(workspace, journal), SHOWN_FAILURES)),
             "expected_failures": count_expected(journal),
             "failed_step": verdict.failed_step,
@@ -137,8 +146,7 @@ def final_result(
             ),
         }
     )
-    settings = commit_runs.run.settings
-    return _for_publishing(with_next_steps(result, str(settings.out), settings.workflow))
+    return _for_publishing(with_next_steps(result, str(out), commit_runs.run.settings.workflow))
 
 
 def _retries(commit_runs: CommitRuns) -> Iterator[str]:

@@ -57,7 +57,8 @@ class ResultFolder:
     """Every test gets a result at the start, so that a test that never ends is still visible."""
 
     def __init__(self, out: Path, queued: Sequence[Result], dropped: Sequence[Result] = ()):
-        self._path = path = folder_for(out, queued).absolute()
+        self._as_typed = folder_for(out, queued)
+        self._path = path = self._as_typed.absolute()
         self._results = {result.test: result for result in (*queued, *dropped)}
         self._slots = {name: path / name for name in self._results}
         for name in (result.test for result in dropped):
@@ -76,7 +77,8 @@ class ResultFolder:
         self._write_page()
 
     def write(self, commit_runs: CommitRuns, verdict: Verdict, seconds: float) -> Result:
-        result = final_result(self._results[commit_runs.test.name], commit_runs, verdict, seconds)
+        queued = self._results[commit_runs.test.name]
+        result = final_result(queued, commit_runs, verdict, seconds, self._as_typed)
         self._store(result, commit_runs, verdict.files)
         return result
 

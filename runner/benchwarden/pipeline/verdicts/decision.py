@@ -9,13 +9,14 @@ from benchwarden.definitions.definition import Definition
 from benchwarden.errors import UserError
 from benchwarden.pipeline.records.journal_state import Cell, JournalState, SecondDraw
 from benchwarden.pipeline.verdicts.calibrated_rows import other_rows
+from benchwarden.pipeline.verdicts.failures import CellFailures
 from benchwarden.pipeline.verdicts.metric_units import in_unit
 from benchwarden.pipeline.verdicts.metric_values import closing_scripts
 from benchwarden.pipeline.verdicts.reasons import reason_for
 from benchwarden.pipeline.verdicts.scores import Score, Scorer, cells_read
 from benchwarden.pipeline.verdicts.verdict import JudgedFiles, Verdict
 from benchwarden.result.acceptance import Acceptance
-from benchwarden.result.comparison import Comparison, DefinitionEdits
+from benchwarden.result.comparison import Change, Comparison, DefinitionEdits
 from benchwarden.result.model import ALL, DEFAULT_TARGET, MetricValue
 from benchwarden.result.phrases import OTHER_SAMPLES, OTHER_UNIT
 from benchwarden.result.ranked_findings import rank, state_of
@@ -59,6 +60,8 @@ def judge(
         scores = _reviewed(_excuse(test, scorer, scores), known)
     except UserError as error:
         return Verdict(State.SCRIPT_FAILED, str(error)), None
+    if journal.counts.failed:
+        scores, known = _with_failures(scorer, scores, known, CellFailures(journal))
     values, metrics = [score.value for score in scores], list(scorer.metrics.values())
     if debug:
         reason = f"A debug run of {counted(journal.counts.done, 'sample')}: too few to judge."
@@ -93,6 +96,30 @@ def judge(
     if not may_draw or _is_final(test, journal, misses):
         return verdict, None
     return verdict, _second_draw(scorer, misses)
+
+
+def _with_failures(
+    scorer: Scorer, scores: list[Score], against: BaseEvidence, failures: CellFailures
+) -> tuple[list[Score], BaseEvidence]:
+    """Note on each value and change how many of its samples failed. No outcome depends on it."""
+    read: dict[tuple[str, str, str], set[Cell]] = defaultdict(set)
+    marked = []
+    for score in scores:
+        value = score.value
+        cells = cells_read(scorer.metrics[value.metric], value.variant, score.members)
+        for target in (value.target, ALL):
+            read[value.metric, value.variant, target] |= cells
+        count = failures.among(cells)
+        marked.append(_with(score, failures=count) if count else score)
+
+    def noted(change: Change) -> Change:
+        own = {Cell(change.variant, change.target)}
+        count = failures.among(read.get((change.metric, change.variant, change.target), own))
+        return change.model_copy(update={"failures": count}) if count else change
+
+    if comparison := against.comparison:
+        comparison = comparison.model_copy(update={"changes": [*map(noted, comparison.changes)]})
+    return marked, against._replace(comparison=comparison)
 
 
 def _unlisted_cases(test: Definition, values: Sequence[MetricValue]) -> list[str]:

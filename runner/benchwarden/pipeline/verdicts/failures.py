@@ -1,14 +1,16 @@
 """What failed samples mean for a test."""
 
 import math
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Collection, Iterator
 
 from benchwarden.definitions.definition import Definition
 from benchwarden.errors import PlatformError
 from benchwarden.execution.worker.system import describe_status
 from benchwarden.execution.worker.tasks import SampleKey
-from benchwarden.pipeline.records.journal_state import JournalState
+from benchwarden.pipeline.records.journal_state import Cell, JournalState
 from benchwarden.pipeline.verdicts.verdict import Verdict
+from benchwarden.result.comparison import FailureCount
 from benchwarden.result.state import State
 from benchwarden.words import counted, listing, sample_name, sentence
 
@@ -24,6 +26,20 @@ def failed_keys(test: Definition, journal: JournalState) -> Iterator[SampleKey]:
             outcome = journal.outcomes.get(key)
             if outcome and outcome.problem and (key.target in test.expected_failures) == expected:
                 yield key
+
+
+class CellFailures:
+    """How many of each cell's samples ended, and how many of those failed."""
+
+    def __init__(self, journal: JournalState):
+        outcomes = journal.outcomes if journal.counts.failed else {}
+        self.ended = Counter(map(Cell.of, outcomes))
+        self._failed = Counter(Cell.of(key) for key, outcome in outcomes.items() if outcome.problem)
+
+    def among(self, cells: Collection[Cell]) -> FailureCount | None:
+        if not (failed := sum(self._failed[cell] for cell in cells)):
+            return None
+        return FailureCount(failed=failed, of=sum(self.ended[cell] for cell in cells))
 
 
 def count_expected(journal: JournalState) -> int:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from markupsafe import Markup
 
 from benchwarden import words
-from benchwarden.report import behaviour, bisections
+from benchwarden.report import behaviour, bisections, failures
 from benchwarden.report.changes import tally as tally_changes
 from benchwarden.report.comparisons import edits_title
 from benchwarden.report.evidence import Evidence
@@ -22,7 +22,7 @@ from benchwarden.report.html.renderer import render
 from benchwarden.report.styles import StatusStyle, style_of
 from benchwarden.report.values import Values
 from benchwarden.report.verdicts import listed_findings, sample_counts
-from benchwarden.result.model import Bisection, Result, RunInfo
+from benchwarden.result.model import Bisection, FailureCause, Result, RunInfo
 from benchwarden.result.state import Outcome, State
 
 ROOM = 4_700_000
@@ -40,6 +40,7 @@ class Chapter:
     reason: str
     edits: str
     """The title of the notice that the test is new or was edited. Otherwise it is empty."""
+    causes: list[FailureCause]
     run: RunInfo
     cpu_hours: float
     anchor: str
@@ -85,6 +86,7 @@ def chapter(result: Result, evidence: Evidence | None) -> Chapter:
         style=style,
         reason=result.reason,
         edits=edits_title(result.goalposts) if result.goalposts else "",
+        causes=failures.causes(result),
         run=result.run,
         cpu_hours=result.cpu_hours,
         anchor=anchor,

@@ -6,7 +6,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from benchwarden import words
-from benchwarden.report import behaviour, bisections, comparisons, files, styles, text
+from benchwarden.report import behaviour, bisections, comparisons, failures, files, styles, text
 from benchwarden.report.html import glossary, metric_tables
 from benchwarden.report.verdicts import split_reason
 
@@ -41,11 +41,11 @@ def shared_environment() -> Environment:
         thousands="{:,}".format,
         counted=words.counted,
         duration=words.duration,
-        failures=words.failures,
         figure=words.figure,
         listing=words.listing,
         definition=glossary.definition,
         parameters=glossary.parameters,
+        sample_name=words.sample_name,
         split_reason=split_reason,
         style=styles.style_for,
     )
@@ -56,6 +56,7 @@ def shared_environment() -> Environment:
         behaviour=behaviour,
         comparisons=comparisons,
         bisections=bisections,
+        failures=failures,
         files=files,
     )
     return environment

@@ -37,6 +37,7 @@ OVERVIEW_FROM = 25
 """With this many targets, a metric also gets a histogram of its values."""
 MAX_OVERVIEWS = 3
 _REGRESSED = CHANGE_STYLES["regressed"]
+_UNJUDGED = OUTCOME_STYLES[Outcome.UNJUDGED]
 
 
 @dataclass(frozen=True)
@@ -180,7 +181,9 @@ def _sides(head: _PlotData, base: Points, changes: Sequence[Change | None]) -> l
     name = f"{head.variant}: " if head.variant else ""
     rows = [change_row(change) if change else None for change in changes]
     before = [
-        TableCell(row.change.metric, Outcome.UNJUDGED, row.base, "", []) for row in rows if row
+        TableCell(row.change.metric, Outcome.UNJUDGED, _UNJUDGED, row.base, "", [])
+        for row in rows
+        if row
     ]
     after = [
         replace(each, notes=[*each.notes, row.finding]) if row and row.style is _REGRESSED else each
