@@ -54,6 +54,15 @@ class RunInfo(Model):
     def is_partial(self) -> bool:
         return bool(self.targets or self.excluded)
 
+    @property
+    def why_not_whole(self) -> str | None:
+        """Why its results do not stand for their whole tests, or None if they do."""
+        if self.debug:
+            return "it is a debug run"
+        if self.seed is not None:
+            return "it is a replay of one sample"
+        return "it ran only some targets" if self.targets else None
+
 
 class MetricInfo(Model):
     """How a metric is defined."""

@@ -100,8 +100,8 @@ def _remove_earlier(slot: Path, rank: int) -> None:
 
 
 def _rank(result: Result | None) -> int:
-    """A failed build, a cancel, a debug or a partial run ranks below a full result, which stays."""
-    if result and (result.run.debug or result.run.targets or not result.state.has_verdict):
+    """A failed build, a cancel or a run of a part ranks below a full result, which stays."""
+    if result and (result.run.why_not_whole or not result.state.has_verdict):
         return 0
     return 1 if result and result.state.is_technical else 2
 

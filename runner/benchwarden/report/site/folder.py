@@ -34,12 +34,8 @@ def why_not_published(file: Path, result: Result) -> str | None:
     """Why the result is not worth a permanent address, or None if it is."""
     if not result.state.has_verdict:
         return "it did not finish"
-    if result.run.debug:
-        return "it is a debug run"
-    if result.run.targets:
-        return "it ran only some targets"
-    if result.run.seed is not None:
-        return "it is a replay of one sample"
+    if why := result.run.why_not_whole:
+        return why
     if result.state is State.MEASURED and not (result.metrics or result.bisection):
         return "it is a calibration"
     if result.bisection:
