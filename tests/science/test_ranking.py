@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
 
+from benchwarden.report.ranking_answer import answer
 from benchwarden.science.frame import Arrays
 from benchwarden.science.measures.measure import bind
 from benchwarden.science.ranking import Contest, Resampled, rank
@@ -47,7 +50,7 @@ def test_a_tie_is_shared_even_if_rounding_hides_it():
 
 def test_the_lowest_wins_where_lower_is_better():
     ranking = rank([valued("lower", a=[3] * 9, b=[1] * 9)], 0.01)
-    assert (ranking.variants, ranking.wins) == (["b", "a"], {"a": 0, "b": 9})
+    assert (ranking.variants, ranking.standings[0].wins) == (["b", "a"], {"a": 0, "b": 9})
     assert real([valued("lower", a=[3] * 9, b=[1] * 9)]) == [("b", "a")]
 
 
@@ -70,12 +73,50 @@ def test_pairing_over_targets_agrees_with_scipy_and_is_corrected_by_holm():
     ]
     ranking = rank([valued(a=a, b=b) for a, b in tables], 0.01)
     found = [test.differences[0].p_value for test in ranking.tests]
-    assert found == pytest.approx([2 * alone[0], alone[1]])
+    # Both tests have the same targets, whose signs are therefore swapped together.
+    signs = sum(np.sign(a - b) for a, b in tables)
+    pooled = stats.permutation_test([signs], np.sum, permutation_type="samples").pvalue
+    found += [ranking.standings[0].across_tests[0].p_value]
+    holm = np.maximum.accumulate(np.sort([*alone, pooled]) * [3, 2, 1])
+    assert sorted(found) == pytest.approx(holm)
 
 
 def test_the_answer_does_not_depend_on_the_order_of_variants_or_on_the_day():
     a, b = np.random.default_rng(1).normal([[0], [0.3]], size=(2, 100))
     assert rank([valued(a=a, b=b)], 0.01).tests == rank([valued(b=b, a=a)], 0.01).tests
+
+
+def said(*contests):
+    return " ".join(answer(rank(contests, 0.01)))
+
+
+def test_a_leader_whose_mean_is_the_worst_is_not_said_to_win():
+    noise = np.random.default_rng(4).normal(0, 0.01, (3, 10, 8))
+    ref, beta, old = np.array([[0.8] * 7 + [0.1] * 3, [0.75] * 10, [0.74] * 10])[..., None] + noise
+    assert said(sampled(ref=ref, beta=beta, old=old)) == (
+        "ref is best on 7 of 10 targets. "
+        "It does not beat the runner-up, beta, by more than noise. "
+        "Wins and means disagree in t: beta and old have a better mean than ref, "
+        "by more than noise."
+    )
+
+
+def test_small_tests_add_up_only_if_their_targets_differ():
+    tests = [valued(test=name, a=[2] * 4, b=[1] * 4) for name in "xyz"]
+    assert said(*tests).endswith(
+        "too few targets or samples to tell whether it beats the runner-up, b."
+    )
+    apart = [replace(t, renamed={each: t.test + each for each in t.values["a"]}) for t in tests]
+    assert said(*apart).endswith("It beats the runner-up, b, by more than noise across tests.")
+
+
+def test_a_real_loss_in_one_test_spoils_a_lead_across_tests():
+    won, lost = valued(a=[2] * 60, b=[1] * 60), valued("lower", "u", a=[2] * 12, b=[1] * 12)
+    assert said(won, lost) == (
+        "a is best on 60 of 72 targets. "
+        "It does not beat the runner-up, b, by more than noise across tests, only in t. "
+        "In u, b has a better mean than a, by more than noise."
+    )
 
 
 def three_tests(random, lead=0.0):
@@ -91,7 +132,7 @@ def three_tests(random, lead=0.0):
 
 def test_false_alarms_are_rare():
     random = np.random.default_rng(2)
-    alarms = sum(bool(real(three_tests(random), rate=0.05)) for _ in range(200))
+    alarms = sum("'real'" in repr(rank(three_tests(random), 0.05)) for _ in range(200))
     # 10 are expected at most. Uncorrected, there would be about 65.
     assert 1 <= alarms <= 16
 

@@ -18,12 +18,12 @@ from benchwarden.pipeline.comparison.analysis.stored_sides import ResultSide
 from benchwarden.pipeline.output.capture import restore_test
 from benchwarden.pipeline.records.journal_state import Cell
 from benchwarden.pipeline.runs.folder import default_state
-from benchwarden.result.model import MetricInfo, Result
+from benchwarden.result.model import ALL, DEFAULT_TARGET, MetricInfo, Result
 from benchwarden.result.store import CAPTURE_FOLDER
 from benchwarden.science.ranking import Contest, Ranking, Resampled, rank
 from benchwarden.science.resampling.contrasts import Mean
 from benchwarden.science.resampling.units import Units
-from benchwarden.words import listing
+from benchwarden.words import counted, listing
 
 FALSE_ALARM = 0.01
 _MOST_TARGETS = 200
@@ -33,13 +33,17 @@ _MOST_TARGETS = 200
 def rank_results(results: Mapping[Path, Result]) -> tuple[Ranking, list[str]]:
     """Rank the results, given by their files. The notes say what was left out or unreadable."""
     notes: list[str] = []
-    groups: dict[str, list[_Run]] = {}
+    groups: dict[tuple[str, str], list[_Run]] = {}
     for file, result in sorted(results.items(), key=lambda each: _age(each[1])):
         if why := _why_not(result):
             notes.append(f"{result.test} is left out: {why}.")
         else:
-            groups.setdefault(_identity(result), []).append(_Run(file.parent, result, notes))
-    contests = list(_contests(sorted(groups.values(), key=lambda runs: runs[0].result.test), notes))
+            key = _code(result), _identity(result)
+            groups.setdefault(key, []).append(_Run(file.parent, result, notes))
+    # The version of the code that was tried last comes first.
+    codes = list(dict.fromkeys(code for code, _ in groups))[::-1]
+    ordered = sorted(groups.items(), key=lambda each: (codes.index(each[0][0]), each[0][1]))
+    contests = list(_contests(dict(ordered), notes))
     if not contests:
         why = " ".join(list(dict.fromkeys(notes))[:5])
         raise UserError(f"there is nothing to rank. {why} Run a test that has `variants`.")
@@ -111,12 +115,10 @@ def _age(result: Result) -> tuple[float, str]:
 def _why_not(result: Result) -> str | None:
     if not result.state.has_verdict:
         return "it did not finish"
-    if result.run.debug or result.bisection:
-        return f"it is a {'debug run' if result.run.debug else 'bisection'}"
-    if result.run.targets:
-        return "it ran only some targets"
-    if result.run.seed is not None:
-        return "it is a replay of one sample"
+    if why := result.run.why_not_whole:
+        return why
+    if result.bisection:
+        return "it is a bisection"
     if not result.definition.metrics or not result.metrics:
         return "it measured nothing"
     if (headline := result.definition.metrics[0]).better == "same":
@@ -128,37 +130,64 @@ def _why_not(result: Result) -> str | None:
     return None
 
 
+def _code(result: Result) -> str:
+    """The version of the code, in words. Uncommitted code is known to be the same only in a run."""
+    run = result.run
+    if not run.head:
+        return f"the code of run {run.id}"
+    return f"commit {run.head[:10]}" + (f" with the edits of run {run.id}" if run.dirty else "")
+
+
 def _identity(result: Result) -> str:
-    """What two runs must have in common for their values to be comparable."""
+    """What two runs of the same code must have in common for their values to be comparable."""
     definition = result.definition
     metric = definition.metrics[0].model_dump(exclude={"tolerance", "by_target"})
     data = sorted(definition.data.items())
     return repr([result.test, result.run.platform, metric, data, definition.samples])
 
 
-def _contests(groups: list[list[_Run]], notes: list[str]) -> Iterator[Contest]:
-    seen: Counter[str] = Counter()
-    for runs in groups:
+def _contests(groups: Mapping[tuple[str, str], list[_Run]], notes: list[str]) -> Iterator[Contest]:
+    """`groups` has the runs by their code and identity."""
+    seen: Counter[tuple[str, str]] = Counter()
+    variants: dict[str, set[str]] = {}
+    for (_, identity), runs in groups.items():
+        variants.setdefault(identity, set()).update(*(run.values for run in runs))
+    for (code, identity), runs in groups.items():
         result, headline = runs[0].result, runs[0].headline
         name = result.test + (f" ({result.run.platform})" if result.run.platform else "")
         latest = {variant: run for run in runs for variant in run.values}
-        if len(latest) < 2:
+        # A single variant gets a row if other code has another one.
+        if not latest or len(variants[identity]) < 2:
             notes.append(f"{name} is left out: no two variants have values that are comparable.")
             continue
         if units := _differing_units(latest):
             notes.append(f"{name} is left out: its variants print {headline.name} {units}.")
             continue
-        seen[name] += 1
-        if seen[name] > 1:
+        seen[code, name] += 1
+        if seen[code, name] > 1:
             notes.append(f"{name} has several rows: its runs differ in metric, data or samples.")
-            name += f" #{seen[name]}"
+            name += f" #{seen[code, name]}"
         if twice := [v for v in latest if sum(v in run.values for run in runs) > 1]:
             notes.append(f"{name}: only the latest run of {listing(twice)} counts.")
         ran = dict.fromkeys(variant for run in runs for variant in run.result.definition.variants)
         if lost := [variant for variant in ran if variant not in latest]:
             notes.append(f"{name}: there is no value of {listing(lost)}.")
         values = {variant: run.values[variant] for variant, run in latest.items()}
-        yield Contest(name, headline.name, headline.better, values, partial(_resampled, latest))
+        yield Contest(
+            name,
+            headline.name,
+            headline.better,
+            values,
+            partial(_resampled, latest),
+            code=code,
+            source=_source([run.result for run in runs if run in latest.values()]),
+            renamed={each: f"{each} of {result.test}" for each in (ALL, DEFAULT_TARGET)},
+        )
+
+
+def _source(results: Sequence[Result]) -> str:
+    days = dict.fromkeys(each.run.started.date().isoformat() for each in results)
+    return f"{counted(sum(each.samples.done for each in results), 'sample')} on {listing(days)}"
 
 
 def _differing_units(runs: Mapping[str, _Run]) -> str | None:

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import pytest
@@ -42,19 +43,23 @@ def ranked(capsys, tmp_path, *results):
     return json.loads(capsys.readouterr().out)
 
 
+def rows(found):
+    return [test for standing in found["standings"] for test in standing["tests"]]
+
+
 def findings(test):
     return [(d["ahead"], d["behind"], d["finding"], d["grounds"]) for d in test["differences"]]
 
 
-def stored(folder, values, day=1, metrics=(PNEAR,), **fields):
-    run = RUN.model_copy(update={"started": RUN.started.replace(day=day)})
+def stored(folder, values, day=1, metrics=(PNEAR,), run=None, **fields):
+    run = RUN.model_copy(update={"started": RUN.started.replace(day=day)} | (run or {}))
     write_result(result(values, metrics, run=run, **fields), folder)
     return folder
 
 
 def test_samples_tell_a_real_difference_on_two_targets_from_none(run, tmp_path):
     ran = run.benchwarden("rank", run.out, "--out", tmp_path, "--json")
-    for test in json.loads(ran.stdout)["tests"]:
+    for test in rows(json.loads(ran.stdout)):
         assert test["means"] == {"old": 4.5, "same": 4.5, "new": 24.5}
         assert findings(test) == [
             ("new", "old", "real", "samples"),
@@ -62,8 +67,8 @@ def test_samples_tell_a_real_difference_on_two_targets_from_none(run, tmp_path):
             ("old", "same", "within noise", "samples"),
         ]
     page = Page((tmp_path / "index.html").read_text(encoding="utf-8"))
-    assert "new is best on 3 of 3 targets. 4 of 6 differences between means are more" in page.text
-    assert "plain m, higher is better 24.5 ★ 4.5 4.5" in page.text
+    assert "3 of 3 targets. It beats the runners-up, old and same, by more than noise" in page.text
+    assert re.search("plain m, higher is better; 48 samples on [-0-9]+ 24.5 ★ 4.5 4.5", page.text)
 
 
 @pytest.mark.parametrize("lost", ["samples.csv", "protocol/capture.json", "protocol/test/test.yml"])
@@ -71,7 +76,7 @@ def test_without_its_samples_the_same_difference_is_not_called_real(run, tmp_pat
     copy = shutil.copytree(run.out / "plain", tmp_path / "copy")
     (copy / lost).unlink()
     found = ranked(capsys, tmp_path, copy)
-    assert findings(found["tests"][0])[0] == ("new", "old", "too few to tell", "targets")
+    assert findings(rows(found)[0])[0] == ("new", "old", "too few to tell", "targets")
     assert "its samples are not used" in found["notes"][0]
 
 
@@ -88,7 +93,7 @@ def test_no_code_of_a_result_is_run(run, tmp_path, capsys):
     assert not (tmp_path / "ran").exists()
 
 
-def test_a_variant_that_a_test_lacks_is_grey_and_names_stay_text(tmp_path, capsys):
+def test_a_variant_that_a_test_lacks_has_no_value_and_names_stay_text(tmp_path, capsys):
     for test, names in {"one": ["<b>", "y"], "two": ["y", "z"]}.items():
         values = [value("a", n, variant=name) for n, name in enumerate(names)]
         stored(tmp_path / "run" / test, values, test=test)
@@ -96,13 +101,13 @@ def test_a_variant_that_a_test_lacks_is_grey_and_names_stay_text(tmp_path, capsy
     lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
     assert lines[0].startswith("y and z are each best on 1 of 2 targets, though not every variant")
     assert lines[3:7] == [
-        "Test y z <b>",
+        "Test At commit c0ffee12c0 y z <b>",
         "one 1 target 1 – 0",
         "two 1 target 0 1 –",
         "All tests 2 targets 1 1 0",
     ]
     page = Page((tmp_path / "ranking/index.html").read_text(encoding="utf-8"))
-    assert sum(cell.get("style") == "background: #d9dee4" for cell in page.all("td")) == 4
+    assert page.text.count("–") == 4 + 2
     assert not page.all("b")
 
 
@@ -115,8 +120,26 @@ def test_variants_may_come_from_several_runs_of_which_the_latest_first_draw_coun
         stored(tmp_path / "earlier", [value("a", 0.7, variant=name) for name in "xy"]),
     ]
     found = ranked(capsys, tmp_path, *runs)
-    assert found["tests"][0]["means"] == {"x": 0.2, "y": 0.7}
+    assert rows(found)[0]["means"] == {"x": 0.2, "y": 0.7}
     assert "folding: only the latest run of x counts." in found["notes"]
+
+
+@pytest.mark.parametrize("other", [{"head": "b" * 40}, {"dirty": True}, {"head": None}])
+def test_no_winner_is_named_across_versions_of_the_code(tmp_path, capsys, other):
+    def values(**by_variant):
+        return [value(f"t{n}", x, variant=v) for v, x in by_variant.items() for n in range(12)]
+
+    stored(tmp_path / "runs/1", values(x=0.1, y=0.2), samples={"done": 240})
+    stored(tmp_path / "runs/2", values(x=0.9), day=2, run=other, samples={"done": 120})
+    rank([tmp_path / "runs"], tmp_path / "ranking")
+
+    for text in (capsys.readouterr().out, Page((tmp_path / "ranking/index.html").read_text()).text):
+        text = " ".join(text.split())
+        assert "2 versions of the code, so no winner is named across them" in text
+        assert "At commit c0ffee12c0: y is best on 12 of 12 targets. It beats" in text
+        assert "x is best" not in text
+        assert "120 samples on 2026-01-02 – 0.9 " in text
+        assert "240 samples on 2026-01-01 0.2 ★ 0.1 " in text
 
 
 def test_values_that_were_measured_otherwise_are_not_set_against_each_other(tmp_path):

@@ -36,7 +36,7 @@ def rank(
     if os.path.lexists(out / _DATA_FILE) and not _is_a_ranking(out / _DATA_FILE):
         raise not_ours(out / _DATA_FILE)
     ranking, notes = rank_results(options.stored_results(results))
-    data = json.dumps({"format": 1, **asdict(ranking), "notes": notes}, indent=1)
+    data = json.dumps({"format": 2, **asdict(ranking), "notes": notes}, indent=1)
     if not out.exists():
         write_whole(out / ".gitignore", "*\n")
     write_whole(out / _DATA_FILE, data + "\n")
@@ -49,26 +49,31 @@ def rank(
 
 def _is_a_ranking(file: Path) -> bool:
     try:
-        return {"format", "variants", "wins", "notes"} <= set(json.loads(file.read_bytes()))
+        return {"format", "variants", "false_alarm", "notes"} <= set(json.loads(file.read_bytes()))
     except (OSError, ValueError, TypeError):
         return False
 
 
 def _show(ranking: Ranking, notes: Sequence[str], page: Path) -> None:
     from benchwarden.cli.terminal import Terminal, style
-    from benchwarden.report.ranking import HEADER, answer, differences, heat_maps, remarks
+    from benchwarden.report.ranking import HEADER, differences, heat_maps, remarks
+    from benchwarden.report.ranking_answer import answer
 
     terminal = Terminal()
-    terminal.say(answer(ranking), "bold")
+    terminal.say("\n".join(answer(ranking)), "bold")
     for each in heat_maps(ranking):
         terminal.say(f"\n{each.title}. {each.explanation}")
-        lines = [[test, about, *(tile.words for tile in tiles)] for test, about, tiles in each.rows]
-        styles = [["", "", *(f"black on {t.colour}" for t in tiles)] for *_, tiles in each.rows]
-        terminal.table([["Test", "", *ranking.variants], *lines], styles)
+        for code, rows in each.rows.items():
+            lines = [[row.test, row.about, *(tile.words for tile in row.tiles)] for row in rows]
+            styles = [
+                ["", "", *(f"black on {tile.colour}" if tile.colour else "" for tile in row.tiles)]
+                for row in rows
+            ]
+            terminal.table([["Test", f"At {code}", *ranking.variants], *lines], styles)
     found = differences(ranking)
-    first = found[:_SHOWN_DIFFERENCES]
-    terminal.say("\nDifferences between means.")
-    terminal.table([HEADER, *(cells for cells, _ in first)], [style(status) for _, status in first])
+    if first := found[:_SHOWN_DIFFERENCES]:
+        terminal.say("\nDifferences.")
+        terminal.table([HEADER, *(cells for cells, _ in first)], [style(each) for _, each in first])
     if hidden := len(found) - len(first):
         terminal.say(f"  and {hidden:,} more on the page")
     terminal.say("\n".join(["", *notes, *remarks(ranking), f"Open the page: {page}"]))
