@@ -17,7 +17,7 @@ README = """
     # Folding
     ## AUTHOR
     #### Who set the test up?
-    The **folding** group,
+    The **folding** group (fold@example.org),
     2026.
     ## Purpose of the test
     Does it fold?
@@ -55,40 +55,101 @@ def test_a_run_is_catalogued_and_its_published_capture_replays(project, tmp_path
     assert project.benchwarden("site", project.out, "--out", out).returncode == 0
 
     catalogue = page(out).text
-    assert "Suite: proteins proteins/folding ○ Measured" in catalogue
+    assert "Suite: proteins proteins/folding 1 result ○ Measured" in catalogue
     assert "Does it fold? Targets 2 Samples 4 CPU hours" in catalogue
-    assert "Measures median Authors The folding group, 2026." in catalogue
+    assert "Measures median Authors The folding group" in catalogue
     for file in out.rglob("index.html"):
         assert all((file.parent / link["href"]).is_file() for link in page(file.parent).all("a"))
 
     [archive] = out.glob("tests/proteins--folding/*/protocol.zip")
     assert hashlib.sha256(archive.read_bytes()).hexdigest() in page(archive.parent).text
+    assert "Cite as: The folding group, 2026. proteins/folding, a " in page(archive.parent).text
     shutil.unpack_archive(archive, tmp_path / "unpacked")
     replayed = project.benchwarden("replay", tmp_path / "unpacked" / archive.parent.name)
     assert "Nothing differs." in replayed.stdout
 
-
-def test_a_later_run_of_an_old_commit_or_of_one_sample_is_not_the_latest(
-    project, tmp_path, monkeypatch
-):
-    definition = (
-        "samples: 2\ncommand: echo x; echo {}\nmetrics: {{m: {{measure: mean, column: x}}}}"
+    project.benchwarden(
+        "replay", project.out, "--seed", project.samples("proteins/folding")[0]["seed"]
     )
-    project.add_test(definition.format(1), "max_m\n2")
-    good = project.commit()
-    monkeypatch.setenv("GIT_COMMITTER_DATE", "2026-02-01T00:00Z")
-    project.add_test(definition.format(3))
-    project.commit()
-    old, one, out = (tmp_path / name for name in ("old", "one", "site"))
-    project.run()
-    project.benchwarden("replay", project.out, "--seed", project.samples()[0]["seed"], "--out", one)
-    project.git("switch", "--quiet", "--detach", good)
-    project.benchwarden("run", "--out", old)
+    refused = project.benchwarden("site", "benchwarden-replay", "--out", out)
+    assert "left out, since it is a replay of one sample" in refused.stdout
 
-    built = project.benchwarden("site", project.out, one, old, "--out", out)
 
-    assert "t: left out, since it is a replay of one sample" in built.stdout
-    assert re.search("t . Failed .*, the latest of 2 results", page(out).text)
+@pytest.mark.parametrize("date", ["2026-03-01T00:00Z", "2025-01-01T00:00Z"])
+def test_the_latest_result_is_that_of_the_latest_code_on_the_default_branch(
+    project, tmp_path, monkeypatch, capsys, date
+):
+    def commit(subject, when):
+        monkeypatch.setenv("GIT_COMMITTER_DATE", when)
+        project.git("commit", "--allow-empty", "--message", subject)
+        return {"head": project.git("rev-parse", "HEAD"), "committed": datetime.fromisoformat(when)}
+
+    good, bad = commit("Begin", "2026-03-01T00:00Z"), commit("Hurry <b>", date)
+    project.git("switch", "--quiet", "--create", "idea")
+    idea = commit("Mend", "2026-04-01T00:00Z")
+    stored(tmp_path / "runs/bad", 1, run=bad, state="failed")
+    stored(tmp_path / "runs/good", 2, run=good)
+    stored(tmp_path / "runs/idea", 3, run=idea)
+    project.git("tag", "--annotate", "--message", "Release", "v1,0", good["head"])
+    out = tmp_path / "site"
+
+    def build(folder, *results):
+        monkeypatch.chdir(folder)
+        site(list(results), out)
+        return page(out).text
+
+    build(tmp_path, tmp_path / "runs")
+    assert "so the order goes by dates" in capsys.readouterr().out
+    project.git("clone", "--quiet", "--depth=1", project.root.as_uri(), tmp_path / "shallow")
+    for folder in (project.root, tmp_path, tmp_path / "shallow"):
+        assert "3 results ✗ Failed" in build(folder)
+        history = page(out / "tests/folding")
+        assert re.search(r"\(not on main\) · Mend .* · Hurry <b> .* v1,0 \w+ · Begin", history.text)
+        assert len(history.all("polyline")[0]["points"].split()) == 2
+    assert "warning" not in capsys.readouterr().out
+
+    project.git("branch", "--force", "main", "idea")
+    assert "3 results ✓ Passed" in build(project.root)
+    shutil.rmtree(*out.glob("tests/folding/2026-01-03*"))
+    assert "2 results ✗ Failed" in build(project.root)
+    assert not any(b"Mend" in content for content in files(out).values())
+
+
+@pytest.mark.parametrize(
+    ("origin", "options", "cited"),
+    [
+        (
+            "https://me:secret@github.com/Lab/fold.git",
+            {},
+            "Lab/fold.*https://lab.github.io/fold/s/",
+        ),
+        ("git@github.com:lab/lab.github.io", {}, "lab/lab.github.io.*https://lab.github.io/s/"),
+        ("https://me:secret@example.org/a/fold.git/", {}, r"fold\. .*\. "),
+        ("/a/b", {"project": "Fold", "url": "https://example.org"}, "Fold.*https://example.org/"),
+    ],
+)
+def test_a_citation_has_authors_project_and_address(
+    project, tmp_path, monkeypatch, origin, options, cited
+):
+    head = project.commit()
+    project.git("remote", "add", "origin", origin)
+    project.git("switch", "--quiet", "--create", "gh-pages")
+    monkeypatch.chdir(project.root)
+    out = project.root / "s"
+    site([stored(tmp_path / "1", 1, run={"head": head})], out, **options)
+    monkeypatch.chdir(tmp_path)
+    site([stored(tmp_path / "2", 2)], out)
+
+    [version] = out.glob("tests/folding/2026-01-02*")
+    expected = f"folding, a scientific test of {cited}tests/folding/{version.name}/ "
+    assert re.search(f"Cite as: {expected}", page(version).text)
+    assert not any(b"secret" in content for content in files(out).values())
+
+
+@pytest.mark.parametrize("url", ["example.org", "https://me:secret@example.org", "http://a/?b"])
+def test_an_address_that_cannot_be_cited_is_refused(tmp_path, url):
+    with pytest.raises(UserError, match="--url must be"):
+        site([stored(tmp_path / "run")], tmp_path / "site", url)
 
 
 def test_a_withdrawn_test_loses_its_history_and_a_users_page_stays(tmp_path):
@@ -99,9 +160,9 @@ def test_a_withdrawn_test_loses_its_history_and_a_users_page_stays(tmp_path):
     shutil.copy(out / "index.html", own)
     own.write_text(own.read_text().replace("unpublished", "mine"))
 
-    site([kept], out)
+    site(out=out)
 
-    assert own.exists()
+    assert own.exists() and not (out / "tests/unpublished").exists()
     assert not any(b"unpublished" in content for content in files(out).values())
 
 
@@ -121,7 +182,7 @@ def test_building_again_adds_results_and_changes_none(tmp_path, capsys):
     history = page(out / "tests/folding")
     assert "2026-01-01: 0.1, missed" in history.text
     assert len(history.all("polyline")[0]["points"].split()) == 3
-    assert "2026-01-02, the latest of 3 results" in page(out).text
+    assert re.search("3 results .* run on 2026-01-02", page(out).text)
 
 
 def test_a_history_marks_a_run_that_broke_and_keeps_platforms_apart(tmp_path):
@@ -133,6 +194,7 @@ def test_a_history_marks_a_run_that_broke_and_keeps_platforms_apart(tmp_path):
     assert "2026-01-03: Build failed" in history.text
     titles = [each["aria-label"] for each in history.all("svg") if "role" in each]
     assert titles == ["pnear over the runs: a · hpc", "pnear over the runs: a"]
+    assert re.search("Build failed The latest .* Passed .* on hpc", page(tmp_path / "site").text)
 
 
 def test_a_history_follows_the_first_draw_and_says_what_was_accepted(tmp_path):
@@ -164,7 +226,7 @@ def test_of_many_targets_the_mean_is_followed_unless_one_is_lost(tmp_path):
     [
         {"state": "running"},
         {"bisection": bisection()},
-        *({"run": run} for run in ({"debug": True}, {"dirty": True}, {"head": None})),
+        *({"run": run} for run in ({"debug": True}, {"seed": 0}, {"dirty": True}, {"head": None})),
     ],
 )
 def test_what_is_not_worth_citing_gets_no_address(tmp_path, capsys, fields):

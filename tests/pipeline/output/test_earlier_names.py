@@ -58,7 +58,7 @@ def test_the_site_has_one_history_and_leaves_the_old_name_to_a_new_test(project,
     def publish(name):
         project.run(name)
         assert project.benchwarden("site", project.out / name, "--out", site).returncode == 0
-        return re.findall(r"the latest of (\d) result", (site / "index.html").read_text())
+        return re.findall(r"<small>(\d) result", (site / "index.html").read_text())
 
     project.add_test(TEST)
     project.commit()

@@ -118,6 +118,9 @@ def test_a_site_fits_a_phone_and_a_stored_page_runs_and_loads_nothing(browser, t
     write_result(result([value(NAME, 0.5, NAME)], test=NAME), tmp_path)
     (tmp_path / "index.html").write_text(
         '<p id="kept">Kept</p><script>kept.innerText = "ran"</script><img src="beside.png">'
+        '<img src="data:," onerror="kept.remove()"><a href="javascript:kept.remove()">Link</a>'
+        '<meta http-equiv="refresh" content="0;beside.png"><form action="beside.png"></form>'
+        '<p style="height: 4000px; background: url(beside.png)"></p>'
     )
     site([tmp_path], tmp_path / "site")
     [version] = tmp_path.glob("site/tests/*/2026*")
@@ -131,5 +134,7 @@ def test_a_site_fits_a_phone_and_a_stored_page_runs_and_loads_nothing(browser, t
             assert tab.locator("script, marquee").count() == 0
             tab.get_by_role("link", name=link).click()
             tab.wait_for_load_state()
-        assert tab.frame_locator("iframe").locator("#kept").inner_text() == "Kept"
+        assert tab.locator("#kept").inner_text() == "Kept"
+        assert tab.locator("script, form, body meta, [onerror], [href^=javascript]").count() == 0
+        assert tab.pdf().count(b"/Type /Page\n") > 3
         assert all(url.endswith("index.html") for url in loaded)

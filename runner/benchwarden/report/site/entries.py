@@ -10,10 +10,12 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from markdown_it import MarkdownIt
+from pydantic import Field
 
 from benchwarden.definitions.files.readme import read_readme
 from benchwarden.errors import UserError
 from benchwarden.report.behaviour import repeats_its_base
+from benchwarden.report.site.commits import SiteCommit
 from benchwarden.report.text import beginning
 from benchwarden.report.values import Values
 from benchwarden.result.base import Model
@@ -78,6 +80,8 @@ class SiteEntry(Model):
     checksum: str | None
     """The SHA-256 of its protocol capture, if it has one."""
     readings: list[HistoryValue]
+    in_git: SiteCommit | None = Field(default=None, exclude=True)
+    """It is not stored with the entry, since a commit may get a tag or be merged later."""
 
     @property
     def slug(self) -> str:
@@ -85,7 +89,9 @@ class SiteEntry(Model):
 
     @property
     def label(self) -> str:
-        return self.started.date().isoformat()
+        if self.in_git and self.in_git.tags:
+            return self.in_git.tags[0]
+        return (self.committed or self.started).date().isoformat()
 
 
 def histories(entries: Iterable[SiteEntry]) -> dict[str, list[SiteEntry]]:
@@ -105,9 +111,18 @@ def histories(entries: Iterable[SiteEntry]) -> dict[str, list[SiteEntry]]:
     return found
 
 
-def _age(entry: SiteEntry) -> tuple[datetime, datetime, int, str]:
+def main_line(entries: list[SiteEntry]) -> list[SiteEntry]:
+    """A test's entries without those of other branches, unless a platform has only such."""
+    merged = [each for each in entries if not (each.in_git and each.in_git.missing_from)]
+    platforms, versions = {each.platform for each in merged}, {each.version for each in merged}
+    return [each for each in entries if each.version in versions or each.platform not in platforms]
+
+
+def _age(entry: SiteEntry) -> tuple[float, datetime, int, str]:
     """The run that first has a new name may also report the old one as deleted."""
-    return entry.committed or entry.started, entry.started, len(entry.earlier_names), entry.version
+    date = (entry.committed or entry.started).timestamp()
+    position = entry.in_git.position if entry.in_git else date
+    return position, entry.started, len(entry.earlier_names), entry.version
 
 
 def slug(test: str) -> str:

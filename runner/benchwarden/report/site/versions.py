@@ -9,11 +9,15 @@ import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from markupsafe import Markup
+
 from benchwarden.busy_files import patiently
 from benchwarden.definitions.file_names import is_document
-from benchwarden.report.html.page import framed
+from benchwarden.report.html.page import chapter, page
 from benchwarden.report.html.renderer import render
+from benchwarden.report.site.citation import Publisher
 from benchwarden.report.site.entries import SiteEntry, entry, slug, started
+from benchwarden.report.site.stored_page import inert_page
 from benchwarden.result.capture import (
     CAPTURE_FILE,
     COMMANDS_FILE,
@@ -45,7 +49,9 @@ def capture_beside(file: Path) -> Capture | None:
     return read_capture(folder) if folder / CAPTURE_FILE in _regular_files(folder) else None
 
 
-def write_version(file: Path, public: str, result: Result, place: Path) -> None:
+def write_version(
+    file: Path, public: str, result: Result, place: Path, publisher: Publisher
+) -> None:
     """Publish the result in `file` with the text `public`, in one atomic step."""
     place.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".draft-", dir=place.parent) as scratch:
@@ -61,16 +67,19 @@ def write_version(file: Path, public: str, result: Result, place: Path) -> None:
             result, place.name, checksum, test if capture and any(_regular_files(test)) else None
         )
         listed = SiteEntry.model_validate_json(without_addresses(listed.model_dump_json()))
-        html = render("site/version.html", entry=listed, report=_report(file, result))
+        citation = publisher.citation(listed, Path(TESTS_FOLDER, listed.slug, place.name))
+        report = _report(file, result)
+        html = render("site/version.html", entry=listed, citation=citation, report=report)
         (draft / PAGE_FILE).write_text(html, encoding="utf-8")
         (draft / ENTRY_FILE).write_text(listed.model_dump_json(), encoding="utf-8")
         patiently(draft.rename, place)
 
 
-def _report(file: Path, result: Result) -> str:
-    stored = next(_regular_files(file.with_name(PAGE_FILE)), None)
-    page = stored.read_text(encoding="utf-8", errors="replace") if stored else None
-    return without_addresses(framed(page, result))
+def _report(file: Path, result: Result) -> Markup:
+    """The stored page, or else a new one without plots."""
+    if stored := next(_regular_files(file.with_name(PAGE_FILE)), None):
+        return inert_page(stored.read_text(encoding="utf-8", errors="replace"))
+    return inert_page(page([chapter(result, None)]))
 
 
 def _replay_files(folder: Path, capture: Capture) -> Iterator[tuple[str, Path | bytes]]:
