@@ -96,7 +96,7 @@ def test_a_leader_whose_mean_is_the_worst_is_not_said_to_win():
     assert said(sampled(ref=ref, beta=beta, old=old)) == (
         "ref is best on 7 of 10 targets. "
         "It does not beat the runner-up, beta, by more than noise. "
-        "Wins and means disagree in t: beta and old have a better mean than ref, "
+        "Wins and means disagree: in t, beta and old have a better mean than ref, "
         "by more than noise."
     )
 

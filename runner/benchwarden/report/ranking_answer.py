@@ -63,18 +63,20 @@ def _objections(standing: Standing, leader: str) -> Iterator[str]:
     pooled = (each for each in standing.across_tests if each.finding == "real")
     if better := [each.ahead for each in pooled if each.behind == leader]:
         yield f"One against one, {name} loses to {_names(better)} by more than noise across tests."
+    cases: dict[tuple[bool, bool, tuple[str, ...]], list[str]] = {}
     for test in sorted(standing.tests, key=lambda each: not _surely_ahead_of(each, leader)):
         ahead = [d.ahead for d in test.differences if d.behind == leader and d.size]
         surely = _surely_ahead_of(test, leader)
         with_fewer_wins = [each for each in ahead if test.wins[each] < test.wins[leader] - 1e-9]
         if better := surely or with_fewer_wins:
-            disagree = set(better) <= set(with_fewer_wins)
-            yield (
-                f"{'Wins and means disagree in' if disagree else 'In'} {_names([test.test])}"
-                f"{':' if disagree else ','} {_names(better)} {'have' if better[1:] else 'has'} "
-                f"a better mean than {name}, "
-                f"{'by more than noise' if surely else 'though that may be noise'}."
-            )
+            case = set(better) <= set(with_fewer_wins), bool(surely), tuple(better)
+            cases.setdefault(case, []).append(test.test)
+    for (disagree, is_real, others), tests in cases.items():
+        yield (
+            f"{'Wins and means disagree: in' if disagree else 'In'} {_names(tests)}, "
+            f"{_names(others)} {'have' if others[1:] else 'has'} a better mean than {name}, "
+            f"{'by more than noise' if is_real else 'though that may be noise'}."
+        )
 
 
 def _surely_ahead_of(test: ContestResult, variant: str) -> list[str]:

@@ -3,6 +3,7 @@ import json
 import re
 import shutil
 import zipfile
+from collections import Counter
 from datetime import datetime
 
 import pytest
@@ -37,6 +38,12 @@ def page(folder):
     return Page((folder / "index.html").read_text(encoding="utf-8"))
 
 
+def elements(folder):
+    """How often each tag and attribute is in the page, apart from links to files beside it."""
+    html = (folder / "index.html").read_text(encoding="utf-8").partition("<main>")[2]
+    return Counter(re.findall(r'<\w+| (?!href=)[\w-]+="', html))
+
+
 def files(folder):
     return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
 
@@ -57,13 +64,14 @@ def test_a_run_is_catalogued_and_its_published_capture_replays(project, tmp_path
     catalogue = page(out).text
     assert "Suite: proteins proteins/folding 1 result ○ Measured" in catalogue
     assert "Does it fold? Targets 2 Samples 4 CPU hours" in catalogue
-    assert "Measures median Authors The folding group" in catalogue
+    assert "Measures median Authors The folding group, 2026" in catalogue
     for file in out.rglob("index.html"):
         assert all((file.parent / link["href"]).is_file() for link in page(file.parent).all("a"))
 
     [archive] = out.glob("tests/proteins--folding/*/protocol.zip")
     assert hashlib.sha256(archive.read_bytes()).hexdigest() in page(archive.parent).text
     assert "Cite as: The folding group, 2026. proteins/folding, a " in page(archive.parent).text
+    assert elements(project.out / "proteins/folding") <= elements(archive.parent)
     shutil.unpack_archive(archive, tmp_path / "unpacked")
     replayed = project.benchwarden("replay", tmp_path / "unpacked" / archive.parent.name)
     assert "Nothing differs." in replayed.stdout

@@ -8,12 +8,10 @@ from urllib.parse import quote, urlsplit
 from benchwarden.errors import UserError
 from benchwarden.execution.git import git_text
 from benchwarden.report.site.entries import SiteEntry
-from benchwarden.words import HIDDEN_ADDRESS
 
 _ON_GITHUB = re.compile(
     r"(?:^|[@/])github\.com[:/](?P<owner>[\w-]+)/(?P<name>[\w.-]+?)(?:\.git)?/?$"
 )
-_HIDDEN = re.compile(rf"\s*[(<]?{re.escape(HIDDEN_ADDRESS)}[)>]?")
 
 
 @dataclass(frozen=True)
@@ -27,7 +25,7 @@ class Publisher:
         """`folder` is the version's, from the site's root."""
         day = entry.started.date().isoformat()
         parts = [
-            _HIDDEN.sub("", entry.authors).strip(" ,;."),
+            entry.author_names,
             entry.test + (f", a scientific test of {self.project}" if self.project else ""),
             f"Version {entry.version}, run on {day} at commit {entry.commit:.10}",
         ]

@@ -21,6 +21,7 @@ from benchwarden.report.values import Values
 from benchwarden.result.base import Model
 from benchwarden.result.model import MetricValue, Result
 from benchwarden.result.state import Outcome, State
+from benchwarden.words import HIDDEN_ADDRESS
 
 MAX_TARGETS = 12
 """If a metric has more targets than this, its history shows only their mean."""
@@ -86,6 +87,11 @@ class SiteEntry(Model):
     @property
     def slug(self) -> str:
         return slug(self.test)
+
+    @property
+    def author_names(self) -> str:
+        hidden = rf"\s*[(<]?{re.escape(HIDDEN_ADDRESS)}[)>]?"
+        return re.sub(hidden, "", self.authors).strip(" ,;.")
 
     @property
     def label(self) -> str:
