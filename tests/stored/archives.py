@@ -7,8 +7,8 @@ import pytest
 from alembic.script import ScriptDirectory
 
 from benchwarden.pipeline.runs.folder import STATE_FORMAT
+from benchwarden.pipeline.site.folder import SiteMark
 from benchwarden.report.site.entries import SiteEntry
-from benchwarden.report.site.folder import SiteMark
 from benchwarden.result.capture import Capture
 from benchwarden.result.model import Result
 from benchwarden_app import store

@@ -50,7 +50,7 @@ def test_rank_goes_by_the_stored_samples(project, results):
     ran = project.benchwarden("rank", results / "plain", results / "bisection", "--json")
 
     found, seeds = json.loads(ran.stdout), seeds_in(results / "plain", project.sha(GOOD))
-    [test] = found["tests"]
+    [test] = found["standings"][0]["tests"]
     assert test["means"] == pytest.approx(
         {each: error_of(seeds[each, "easy"] + seeds[each, "hard"], each) for each in OFFSETS}
     )

@@ -28,8 +28,8 @@ def site(
     ] = None,
 ) -> None:
     """Build a static site of results, with addresses that a paper can cite."""
-    from benchwarden.report.site.citation import checked_url
-    from benchwarden.report.site.folder import Site, is_site, why_not_published
+    from benchwarden.pipeline.site.addresses import checked_url
+    from benchwarden.pipeline.site.folder import Site, is_site, why_not_published
     from benchwarden.result.store import PAGE_FILE
 
     address = checked_url(url) if url else None

@@ -15,7 +15,6 @@ from pydantic import Field
 from benchwarden.definitions.files.readme import read_readme
 from benchwarden.errors import UserError
 from benchwarden.report.behaviour import repeats_its_base
-from benchwarden.report.site.commits import SiteCommit
 from benchwarden.report.text import beginning
 from benchwarden.report.values import Values
 from benchwarden.result.base import Model
@@ -53,6 +52,15 @@ class HistoryValue(Model):
     trouble: Trouble | None = None
     identical: bool = False
     """It only repeats the base's value, perhaps on few samples, so a chart leaves it out."""
+
+
+class SiteCommit(Model):
+    position: int
+    """Its date in seconds, moved forward where needed so that it is later than its ancestors."""
+    subject: str
+    tags: tuple[str, ...] = ()
+    missing_from: str | None = None
+    """The default branch, if that does not have the commit."""
 
 
 class SiteEntry(Model):

@@ -5,19 +5,10 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from benchwarden.execution.git import GitError, find_commit, git_text, run_git
+from benchwarden.report.site.entries import SiteCommit
 from benchwarden.report.text import beginning
-from benchwarden.result.base import Model
 
 _USUAL_BRANCHES = ("main", "master")
-
-
-class SiteCommit(Model):
-    position: int
-    """Its date in seconds, moved forward where needed so that it is later than its ancestors."""
-    subject: str
-    tags: tuple[str, ...] = ()
-    missing_from: str | None = None
-    """The default branch, if that does not have the commit."""
 
 
 def updated_commits(

@@ -7,11 +7,12 @@ from typing import Literal, NamedTuple
 from pydantic import Field
 
 from benchwarden.errors import UserError, not_ours, writing
+from benchwarden.pipeline.site.addresses import pages_url, project_name
+from benchwarden.pipeline.site.commits import commits_in, updated_commits
 from benchwarden.report.folder import title_of
 from benchwarden.report.html.renderer import render
-from benchwarden.report.site.citation import Publisher, pages_url, project_name
-from benchwarden.report.site.commits import SiteCommit, commits_in, updated_commits
-from benchwarden.report.site.entries import SiteEntry, histories, main_line, slug
+from benchwarden.report.site.citation import Publisher
+from benchwarden.report.site.entries import SiteCommit, SiteEntry, histories, main_line, slug
 from benchwarden.report.site.trends import trends
 from benchwarden.report.site.versions import (
     ENTRY_FILE,
