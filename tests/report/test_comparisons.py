@@ -50,9 +50,7 @@ def test_the_answer_comes_first_and_then_the_regression_with_its_interval(shown)
     changes = [change("calm", 0.9, 0.9), change("broken", 0.8, 0.2, "regressed")]
     compared = comparison(*changes, verdict="regressed", reason="It got worse.")
     text = shown([value("calm", 0.9, at_least=0.5)], comparison=compared, reason="It got worse.")
-    assert in_order(
-        text, "It got worse.", "broken", "0.8 0.2 -0.6", "-0.7 to -0.5", "calm", "≥ 0.5"
-    )
+    assert in_order(text, "It got worse.", "broken", "-0.7 to -0.5", "calm", "0.8 0.2 -0.6")
     assert text.count("It got worse.") == 1
 
 
@@ -105,10 +103,10 @@ def test_each_caveat_is_shown_when_it_applies(shown, fields, words):
 
 
 def test_findings_are_shown_in_their_stored_order(shown):
-    changes = [change("slight", 0.9, 0.8, "regressed"), change("gain", 0.1, 0.9, "improved")]
+    changes = [change("slight", 0.9, 0.8, "regressed"), change("winner", 0.1, 0.9, "improved")]
     missed = value("grave", 0.1, at_least=0.5, cutoff=0.5)
     text = shown([missed], state="failed", comparison=comparison(*changes))
-    assert in_order(text, "pnear of grave is 0.1", "of slight fell", "of gain rose")
+    assert in_order(text, "grave", "slight", "winner")
 
 
 def test_the_next_commands_are_code_and_survive_a_long_reason(tmp_path):
@@ -242,7 +240,7 @@ def test_the_bases_samples_stand_beside_the_heads_with_the_regressed_target_firs
     made = result([value("a", 0.9), value("b", 0.2)], [PNEAR], comparison=compared)
     rows = evidence(tmp_path, funnel(40), base=lambda *key: funnel(30) if "b" in key else None)
     page = report(tmp_path, made, rows)
-    assert [image["alt"].split(": ")[1] for image in page.all("img")] == ["b base", "b head", "a "]
+    assert [image["alt"].split(": ")[1] for image in page.images()] == ["b base", "b head", "a "]
     plots = page.text.partition("Plots")[2]
     assert in_order(plots, "b ✗ regressed", "30 rows", "pnear 0.8", "40 rows", "pnear 0.2")
 

@@ -151,8 +151,12 @@ class Page(HTMLParser):
     def all(self, tag):
         return [attributes for name, attributes in self.elements if name == tag]
 
+    def images(self):
+        """The images, without those that the first screen repeats."""
+        return [each for each in self.all("img") if each.get("class") != "repeated"]
+
     def plots(self):
         """The texts in each SVG image."""
-        uris = [image["src"] for image in self.all("img") if "svg" in image["src"][:20]]
+        uris = [image["src"] for image in self.images() if "svg" in image["src"][:20]]
         roots = [ElementTree.fromstring(base64.b64decode(uri.split(",")[1])) for uri in uris]
         return [[each.text for each in root.findall(".//{*}text")] for root in roots]

@@ -15,6 +15,7 @@ from benchwarden.github.checks import (
 )
 from benchwarden.github.outcome import CommitOutcome, Report
 from benchwarden.report import failures, markdown
+from benchwarden.report.margins import nearest, nearest_first
 from benchwarden.report.markdown import edits_alert
 from benchwarden.report.markup import code_block, document, link, one_line, reason_text, table, text
 from benchwarden.result.state import State
@@ -107,7 +108,7 @@ def _answer(outcome: CommitOutcome) -> str:
     """Quote the worst result, unless something else decides the roll-up."""
     if not (reports := outcome.own_reports):
         return ""
-    gravest = min(reports, key=lambda report: report.result.state.rank)
+    gravest = min(reports, key=_worst_first)
     conclusion = _verdict(outcome)[0]
     is_decisive = conclusion and allows_merging(conclusion) == allows_merging(
         conclusion_of(gravest)
@@ -128,6 +129,13 @@ def _failure_causes(outcome: CommitOutcome) -> Iterator[str]:
         yield markdown.failure_causes(report.result, _CAUSES, report.name)
     if rest := [report.name for report in reports[_CRASHED_TESTS:]]:
         yield f"**Samples also failed in:** {text(listing(rest, limit=20), 2000)}"
+
+
+def _worst_first(report: Report) -> tuple[int, tuple[float, float]]:
+    """Of green results, the one with the narrowest margin is the worst."""
+    result = report.result
+    margin = None if result.state.exit_code else nearest(result.metrics)
+    return result.state.rank, nearest_first(margin)
 
 
 def _heading(outcome: CommitOutcome) -> str:

@@ -9,7 +9,7 @@ from benchwarden.report.text import beginning
 from benchwarden.result.comparison import Change, Comparison, SeedDifference
 from benchwarden.result.model import Result
 from benchwarden.result.next_steps import WITH_ARTIFACT
-from benchwarden.result.phrases import of_cell, shifted
+from benchwarden.result.phrases import OPEN_TOLERANCE, TOO_FEW, of_cell, shifted
 from benchwarden.words import counted
 
 _SHOWN_SHIFTS = 3
@@ -43,13 +43,20 @@ def repeats_its_base(result: Result) -> bool:
 
 
 def marked_changes(comparison: Comparison) -> list[Change]:
-    """The changes. If all rows are identical, so is each value that is equal on both sides."""
-    if comparison.behaviour != "identical":
-        return comparison.changes
-    return [
-        each.model_copy(update={"identical": True}) if each.base == each.head else each
-        for each in comparison.changes
-    ]
+    """The changes, each with what follows for it from the whole comparison.
+
+    If all rows are identical, so is each value that is equal on both sides. After an early stop,
+    a lack of samples is no problem of a single value.
+    """
+
+    def marked(change: Change) -> Change:
+        if comparison.behaviour == "identical" and change.base == change.head:
+            return change.model_copy(update={"identical": True})
+        if comparison.stopped_early and (change.problem or "").endswith((TOO_FEW, OPEN_TOLERANCE)):
+            return change.model_copy(update={"problem": None})
+        return change
+
+    return list(map(marked, comparison.changes))
 
 
 def as_shown(result: Result) -> Result:

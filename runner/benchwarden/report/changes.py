@@ -6,18 +6,20 @@ from dataclasses import dataclass
 
 from benchwarden.report.styles import (
     CHANGE_STYLES,
-    GREY,
     IDENTICAL,
+    NO_SIGN_OF_CHANGE,
+    NO_SIGN_OF_LOSS,
+    PROBABLY_WORSE,
     UNCHANGED_IN_THE_REST,
+    UNPROVEN_LOSS,
     StatusStyle,
+    urgency,
 )
 from benchwarden.report.text import beginning, difference, rough, signed
 from benchwarden.result.comparison import Change
 from benchwarden.result.model import ALL, DEFAULT_VARIANT
-from benchwarden.result.phrases import remarks_on
+from benchwarden.result.phrases import LIKELY_WORSE, remarks_on, short
 from benchwarden.words import figure
-
-_UNPROVEN = StatusStyle("loss not proven", "↘", GREY)
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,12 @@ class ChangeRow:
         return "; ".join([self.style.text, *self.notes])
 
     @property
+    def movement(self) -> str:
+        """'0.8 → 0.64', in no more digits than the change needs."""
+        base, head = self.change.base or 0, self.change.head or 0
+        return f"{short(base, head)} → {short(head, base)}"
+
+    @property
     def with_interval(self) -> str:
         return f"{self.difference} ({self.interval})" if self.interval else self.difference
 
@@ -48,7 +56,7 @@ def change_row(change: Change) -> ChangeRow:
     moved = None if base is None or head is None else difference(base, head)
     head = base if moved == 0 else head
     low, high = change.interval or (0, 0)
-    notes = [beginning(change.problem)] if change.problem else []
+    notes = [beginning(change.problem)] if change.problem and change.problem != LIKELY_WORSE else []
     notes += remarks_on(change)
     if change.cleared:
         notes.append("cleared early")
@@ -62,17 +70,21 @@ def change_row(change: Change) -> ChangeRow:
         difference="" if moved is None else signed(moved),
         interval=f"{signed(low)} to {signed(high)}" if low != high else "",
         unnoticed=_unnoticed(change),
-        style=_style(change),
+        style=change_style(change),
         notes=notes,
     )
 
 
 def place(change: Change) -> str:
     """The target, and the variant if it has a name."""
-    spanning = "mean of all targets" if change.averaged else "all targets"
-    target = spanning if change.target == ALL else beginning(change.target, 80)
+    target = target_name(change.target, change.averaged)
     named = change.variant != DEFAULT_VARIANT
     return f"{target} ({beginning(change.variant, 80)})" if named else target
+
+
+def target_name(target: str, averaged: bool = False) -> str:
+    spanning = "mean of all targets" if averaged else "all targets"
+    return spanning if target == ALL else beginning(target, 80)
 
 
 def worth_counting(changes: Iterable[Change]) -> list[Change]:
@@ -83,9 +95,17 @@ def worth_counting(changes: Iterable[Change]) -> list[Change]:
 
 
 def worth_showing(changes: Iterable[Change]) -> list[Change]:
-    """The changes that get a row in a table. Identical values are only counted."""
+    """The changes that get a row in a table, the worst first. Identical values are only counted."""
     moved = (each for each in worth_counting(changes) if not _is_unmoved_case(each))
-    return [each for each in moved if _style(each) is not IDENTICAL]
+    shown = (each for each in moved if change_style(each) is not IDENTICAL)
+    return sorted(shown, key=lambda each: urgency(change_style(each)))
+
+
+def without_repeats(changes: Iterable[Change]) -> list[Change]:
+    """The changes, without the means over targets that only repeat what single targets show."""
+    found = list(changes)
+    shown = {(each.metric, change_style(each)) for each in found if not each.averaged}
+    return [e for e in found if not (e.averaged and (e.metric, change_style(e)) in shown)]
 
 
 def _is_unmoved_case(change: Change) -> bool:
@@ -93,12 +113,13 @@ def _is_unmoved_case(change: Change) -> bool:
 
 
 def tally(changes: Iterable[Change]) -> list[tuple[StatusStyle, int]]:
-    """How many changes have each verdict, in their stored order."""
-    return list(Counter(map(_style, worth_counting(changes))).items())
+    """How many changes have each verdict, the worst first."""
+    counts = Counter(map(change_style, without_repeats(worth_counting(changes))))
+    return sorted(counts.items(), key=lambda each: urgency(each[0]))
 
 
 def first_rows(changes: Iterable[Change], limit: int) -> tuple[list[ChangeRow], int]:
-    """The first rows in the stored order, and how many are left out."""
+    """The worst rows, and how many are left out."""
     shown = worth_showing(changes)
     return [*map(change_row, shown[:limit])], len(shown[limit:])
 
@@ -122,16 +143,26 @@ def _losses(change: Change) -> list[float]:
     return [end if rise_is_a_loss else -end for end in ends]
 
 
-def _style(change: Change) -> StatusStyle:
-    """An interval that lies wholly on the side of loss must not be called unchanged."""
+def change_style(change: Change) -> StatusStyle:
+    """The verdict, or what the interval shows where the verdict alone would hide it."""
     if change.identical and change.verdict in ("unchanged", None):
         return IDENTICAL
-    losses = _losses(change) if change.verdict == "unchanged" else []
-    if losses and min(losses) > 0 and max(losses) > (change.tolerance or 0):
-        return _UNPROVEN
+    losses = _losses(change)
+    shows_a_loss = losses and min(losses) > 0 and max(losses) > (change.tolerance or 0)
+    if change.verdict == "unchanged" and shows_a_loss:
+        return UNPROVEN_LOSS
     if change.verdict == "unchanged" and change.failures:
         return UNCHANGED_IN_THE_REST
-    return CHANGE_STYLES[change.verdict]
+    if change.verdict != "inconclusive":
+        return CHANGE_STYLES[change.verdict]
+    # Only an early stop leaves a change inconclusive without a problem.
+    is_cut_short = losses and not change.problem
+    has_direction = change.better != "unknown" and not change.is_row_count
+    if change.problem == LIKELY_WORSE or (is_cut_short and shows_a_loss and has_direction):
+        return PROBABLY_WORSE
+    if is_cut_short and min(losses) <= 0:
+        return NO_SIGN_OF_LOSS if max(losses) < 0 else NO_SIGN_OF_CHANGE
+    return CHANGE_STYLES["inconclusive"]
 
 
 def _unnoticed(change: Change) -> str:

@@ -3,9 +3,15 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from benchwarden.report import behaviour, bisections, changes, comparisons, failures, files
+from benchwarden.report.highlights import Highlight, highlights
+from benchwarden.report.margins import margin_of, nearest, nearest_first
 from benchwarden.report.markup import code_block, code_span, document, reason_text, table, text
-from benchwarden.report.styles import FINDING_STYLES, STATE_STYLES, style_for, style_of
-from benchwarden.report.verdicts import listed_findings, listed_values, sample_counts
+from benchwarden.report.styles import (
+    STATE_STYLES,
+    style_for,
+    style_of,
+)
+from benchwarden.report.verdicts import listed_values, sample_counts
 from benchwarden.result.comparison import Change, Comparison, DefinitionEdits
 from benchwarden.result.model import DEFAULT_VARIANT, Bisection, MetricValue, Result
 from benchwarden.result.phrases import noisy_figure, remarks_on
@@ -67,15 +73,24 @@ def details(result: Result) -> Iterator[str]:
 
 
 def ranked_findings(result: Result, limit: int) -> str:
-    """A numbered list, the worst first."""
-    findings = listed_findings(result.findings, result.reason)
-    lines = [
-        f"{number}. **{FINDING_STYLES[each.kind].label.capitalize()}:** {text(each.text, 500)}"
-        for number, each in enumerate(findings[:limit], 1)
+    """What the page's first screen has: the worst findings, and if green the narrowest margin."""
+    found = highlights(result, limit)
+    lines = [f"{number}. {_finding(each)}" for number, each in enumerate(found.first, 1)]
+    blocks = [
+        f"**{style.label.capitalize()}:** also {text(names, 600)}." for style, names in found.rest
     ]
-    if len(findings) > limit:
-        lines.append("\nThe report has more findings.")
-    return "\n".join(lines)
+    if result.state.exit_code == 0 and (margin := nearest(result.metrics)):
+        blocks.append(f"**Nearest its cutoff:** {text(margin.text, 500)}.")
+    return "\n\n".join(filter(None, ["\n".join(lines), *blocks]))
+
+
+def _finding(found: Highlight) -> str:
+    words = found.text
+    if found.row and found.row.interval:
+        sureness = ", ".join(filter(None, [f"95% interval {found.row.interval}", found.evidence]))
+        words = f"{words.removesuffix('.')} ({sureness})."
+    also = f" Also {text(found.also, 300)}." if found.also else ""
+    return f"**{found.style.label.capitalize()}:** {text(words, 600)}{also}"
 
 
 def clues(result: Result) -> str:
@@ -124,7 +139,9 @@ def _facts(result: Result) -> str:
 def _metrics(metrics: list[MetricValue]) -> Iterator[str]:
     if not metrics:
         return
-    first = metrics[:_ROWS]
+    flagged = [each for each in metrics if each.outcome.needs_a_look]
+    calm = (each for each in metrics if not each.outcome.needs_a_look)
+    first = [*flagged, *sorted(calm, key=lambda each: nearest_first(margin_of(each)))][:_ROWS]
     yield table(["Target", "Metric", "Value", "Cutoff", "Outcome"], map(_row, first))
     if len(metrics) > len(first):
         yield f"The report has {counted(len(metrics) - len(first), 'more value')}."

@@ -70,6 +70,11 @@ CHANGE_STYLES: dict[Judgement | None, StatusStyle] = {
 }
 
 IDENTICAL = StatusStyle("identical", "=", GREEN)
+PROBABLY_WORSE = StatusStyle("probably worse, not proven", "↘", ORANGE)
+UNPROVEN_LOSS = StatusStyle("loss not proven", "↘", YELLOW)
+NO_SIGN_OF_CHANGE = StatusStyle("no sign of change", "○", GREY)
+NO_SIGN_OF_LOSS = StatusStyle("no sign of a loss", "○", GREY)
+WITHIN_NOISE = StatusStyle("met, but within noise", "~", YELLOW)
 
 # A number that rests on the samples that did not fail gets no tick.
 MET_BY_THE_REST = StatusStyle("met, with failed samples", "!", YELLOW)
@@ -135,6 +140,28 @@ OUTCOME_STYLES = {
     ),
     Outcome.UNJUDGED: StatusStyle("not judged", "", GREY),
 }
+
+_FLAGS = [
+    (CHANGE_STYLES["regressed"], OUTCOME_STYLES[Outcome.MISSED], OUTCOME_STYLES[Outcome.MISSING]),
+    (PROBABLY_WORSE,),
+    (CHANGE_STYLES["inconclusive"], OUTCOME_STYLES[Outcome.UNDECIDED]),
+    (CHANGE_STYLES["accepted"], OUTCOME_STYLES[Outcome.ACCEPTED]),
+    *((OUTCOME_STYLES[each],) for each in (Outcome.EXCUSED, Outcome.INHERITED, Outcome.STOCHASTIC)),
+    (UNPROVEN_LOSS,),
+    (MET_BY_THE_REST, UNCHANGED_IN_THE_REST),
+    (CHANGE_STYLES["improved"],),
+]
+_URGENCY = {style.label: at for at, alike in enumerate(_FLAGS) for style in alike}
+
+
+def urgency(style: StatusStyle) -> int:
+    """A key that sorts the styles of changes and outcomes, the worst first."""
+    return _URGENCY.get(style.label, len(_FLAGS))
+
+
+def is_flag(style: StatusStyle) -> bool:
+    """Whether a change or an outcome in this style needs a look."""
+    return style.label in _URGENCY
 
 
 INK = "#1f2630"

@@ -3,9 +3,14 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 from benchwarden.report.behaviour import marked_changes
-from benchwarden.report.styles import StatusStyle, style_for
+from benchwarden.report.changes import change_style, worth_showing
+from benchwarden.report.margins import Margin, margin_of, nearest_first
+from benchwarden.report.styles import StatusStyle, is_flag, style_for, urgency
+from benchwarden.report.text import rough
 from benchwarden.report.verdicts import ranked_values
 from benchwarden.result.comparison import Change
 from benchwarden.result.model import DEFAULT_VARIANT, MetricInfo, MetricValue, Result
@@ -15,8 +20,27 @@ from benchwarden.science.bounds import SIGN_OF_A_GAIN
 from benchwarden.words import figure
 
 
+class Assessment(NamedTuple):
+    """One number of a result, against both its cutoff and its base."""
+
+    metric: str
+    variant: str
+    target: str
+    averaged: bool
+    style: StatusStyle
+    """That of its change or of its outcome, whichever is worse."""
+    change: Change | None
+    value: MetricValue | None
+    margin: Margin | None
+
+    @property
+    def is_flagged(self) -> bool:
+        return is_flag(self.style)
+
+
 class Values:
     def __init__(self, result: Result):
+        self._result = result
         self._columns: dict[tuple[str, str], dict[str, MetricValue]] = defaultdict(dict)
         self._worst: dict[str, dict[str, Outcome]] = defaultdict(dict)
         self.tally: Counter[Outcome] = Counter()
@@ -56,43 +80,63 @@ class Values:
         return filter(None, (self.column(info.name, variant).get(target) for info in metrics))
 
     def best(self, info: MetricInfo, target: str) -> set[str]:
-        """The variants with the best value, if another has a worse one."""
+        """The variants with the best value as it is printed, if another has a worse one."""
         if not SIGN_OF_A_GAIN[info.better] or len(self.variants) < 2:
             return set()
         found = {each: self.column(info.name, each).get(target) for each in self.variants}
         numbers = {name: v.value for name, v in found.items() if v and v.value is not None}
-        top = (max if info.better == "higher" else min)(numbers.values(), default=None)
-        best = {name for name, number in numbers.items() if number == top}
+        top = (max if info.better == "higher" else min)(
+            numbers, key=numbers.__getitem__, default=""
+        )
+        printed = {name: cell(v).value.partition(" ± ")[0] for name, v in found.items() if v}
+        best = {
+            name
+            for name in numbers
+            if printed[name] == printed[top] or numbers[name] == numbers[top]
+        }
         return best if len(best) < len(numbers) else set()
 
     def change(self, value: MetricValue) -> Change | None:
         return self._changes.get((value.metric, value.variant, value.target))
 
-    def regressed(self, metrics: Sequence[MetricInfo]) -> list[str]:
-        """The targets on which one of the metrics regressed, the worst first."""
-        names = {info.name for info in metrics}
-        regressions = (each for each in self._changes.values() if each.verdict == "regressed")
-        return list(dict.fromkeys(each.target for each in regressions if each.metric in names))
+    @cached_property
+    def worst_first(self) -> list[Assessment]:
+        """Every number: those of the findings in their order, then those nearest their cutoffs."""
+        changes = {
+            (c.metric, c.variant, c.target, c.averaged): c for c in worth_showing(self.changes)
+        }
+        values = {(v.metric, v.variant, v.target, False): v for v in self._result.metrics}
+        places = [each.place for each in self._result.findings if each.place]
+        ranks = {
+            (p.metric, p.variant, p.target, p.averaged): at
+            for at, p in reversed([*enumerate(places)])
+        }
+        found = []
+        for key in values | changes:
+            change, value = changes.get(key), values.get(key)
+            styles = [change_style(change)] if change else []
+            styles += [style_for(value)] if value else []
+            margin = margin_of(value) if value else None
+            found.append(Assessment(*key, min(styles, key=urgency), change, value, margin))
+
+        def order(each: Assessment) -> tuple[object, ...]:
+            if not each.is_flagged:
+                return urgency(each.style), each.averaged, nearest_first(each.margin)
+            size = max((e.size or 0 for e in (each.change, each.value) if e), default=0)
+            return urgency(each.style), each.averaged, ranks.get(each[:4], len(places)), -size
+
+        return sorted(found, key=order)
 
     def targets(self, metrics: Sequence[MetricInfo]) -> list[tuple[str, Outcome]]:
-        """The metrics' targets, each with its worst outcome. Those that need a look come first."""
+        """The metrics' targets, each with its worst outcome. The worst come first."""
         worst: dict[str, Outcome] = {}
         for info in metrics:
             for target, outcome in self._worst[info.name].items():
                 worst[target] = min(outcome, worst.get(target, outcome))
         names = {info.name for info in metrics}
         first = (target for metric, target in self._flagged if metric in names)
-        return [(target, worst[target]) for target in dict.fromkeys([*first, *worst])]
-
-    def variants_of(self, metrics: Sequence[MetricInfo], target: str, limit: int) -> list[str]:
-        """The target's variants in their usual order, or the `limit` worst of them."""
-        worst = {
-            variant: min(outcomes)
-            for variant in self.variants
-            if (outcomes := [value.outcome for value in self.at(metrics, variant, target)])
-        }
-        kept = set(sorted(worst, key=worst.__getitem__)[:limit])
-        return [variant for variant in worst if variant in kept]
+        rest = (each.target for each in self.worst_first if each.value and each.metric in names)
+        return [(target, worst[target]) for target in dict.fromkeys([*first, *rest])]
 
 
 @dataclass(frozen=True)
@@ -106,6 +150,8 @@ class TableCell:
     notes: list[str]
     is_best: bool = False
     """Whether this is its target's best variant. None is if all are equal."""
+    margin: str = ""
+    """The distance from the cutoff that it met."""
 
 
 def cell(value: MetricValue) -> TableCell:
@@ -128,4 +174,8 @@ def cell(value: MetricValue) -> TableCell:
     else:
         cutoff = "" if value.cutoff is None else number(value.cutoff)
     shown = "no value" if value.value is None else noisy_figure(value, *numbers)
-    return TableCell(value.metric, value.outcome, style_for(value), shown, cutoff, notes)
+    margin = value.outcome is Outcome.MET and margin_of(value)
+    distance = rough(margin.amount) if margin else ""
+    return TableCell(
+        value.metric, value.outcome, style_for(value), shown, cutoff, notes, margin=distance
+    )

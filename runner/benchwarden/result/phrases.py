@@ -14,7 +14,11 @@ DEPENDENCY_EDIT = "alters the dependencies in "
 """The start of an unjudged edit, which the name of a file follows."""
 MIXED_UNITS = "its units are mixed"
 """The prefix of a value's `problem` if its numbers are in several units."""
-
+LIKELY_WORSE = "the results have changed, and a loss is likely but not proven"
+"""The `problem` of a change that is probably a loss."""
+TOO_FEW = "a side cannot tell a loss from chance"
+OPEN_TOLERANCE = "a loss as large as its tolerance is neither shown nor ruled out"
+"""The ends of a change's `problem` if it only lacks samples."""
 
 _SUMMARIES = {
     "mean": "the mean {}",

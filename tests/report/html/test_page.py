@@ -28,6 +28,13 @@ def test_the_page_starts_with_the_state_in_words_and_the_reason(tmp_path, state)
     assert f"{state.capitalize()} folding" in text.partition("Because.")[0][:60]
 
 
+def test_what_stands_between_back_quotes_is_set_as_code(tmp_path):
+    page = report(tmp_path, result(reason="Raise `<samples>`.", warnings=["See `a`, not it`s `b."]))
+    assert "Raise <samples>." in page.text
+    assert "See a, not it`s `b." in page.text
+    assert not page.all("samples")
+
+
 def test_a_folder_gets_its_three_reports(tmp_path):
     write_report(result(), None, tmp_path)
     assert {file.name for file in tmp_path.iterdir()} == {"index.html", "summary.md", "junit.xml"}
@@ -61,8 +68,8 @@ def test_variants_stand_side_by_side_under_the_parameters_of_pnear(tmp_path):
     assert "Target pnear λ = 1.5, kT = 0.62 old new a 0.1 0.2 ★ best" in text
 
 
-def test_no_variant_is_best_where_all_are_level_or_no_direction_is_better(tmp_path):
-    level = [value("a", 0.1, variant=name) for name in ("old", "new")]
+def test_no_variant_is_best_where_all_print_alike_or_no_direction_is_better(tmp_path):
+    level = [value("a", 0.1, variant="old"), value("a", 0.100001, variant="new")]
     undirected = [value("a", n, "size", variant=name) for n, name in enumerate(("old", "new"))]
     assert "★" not in report(tmp_path, result(level + undirected, [PNEAR, metric("size")])).text
 

@@ -12,22 +12,28 @@ from benchwarden.report import behaviour, bisections, failures
 from benchwarden.report.changes import tally as tally_changes
 from benchwarden.report.comparisons import edits_title
 from benchwarden.report.evidence import Evidence
+from benchwarden.report.highlights import Highlights, harmed_targets, highlights
 from benchwarden.report.html.documents import Documents, documents
 from benchwarden.report.html.file_plots import file_plots
 from benchwarden.report.html.forest_plots import forests
 from benchwarden.report.html.history_chart import Point, history_chart
 from benchwarden.report.html.metric_tables import metric_tables
-from benchwarden.report.html.plots.panels import galleries
+from benchwarden.report.html.overview import overview_grid
+from benchwarden.report.html.plots.panels import galleries, lead_plots
 from benchwarden.report.html.renderer import render
+from benchwarden.report.margins import Margin, nearest_by_metric, nearest_first
 from benchwarden.report.styles import StatusStyle, style_of
 from benchwarden.report.values import Values
-from benchwarden.report.verdicts import listed_findings, sample_counts
-from benchwarden.result.model import Bisection, FailureCause, Result, RunInfo
+from benchwarden.report.verdicts import sample_counts
+from benchwarden.result.finding import Kind, Place
+from benchwarden.result.model import Bisection, FailureCause, MetricValue, Result, RunInfo
 from benchwarden.result.state import Outcome, State
 
 ROOM = 4_700_000
 """The bytes that a page's chapters may take, which keeps the page under 5 MB."""
 _PROSE_ROOM = 700_000
+_FIRST_ROWS = 6
+"""The findings and margins that fit on the first screen."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,9 @@ class Chapter:
     edits: str
     """The title of the notice that the test is new or was edited. Otherwise it is empty."""
     causes: list[FailureCause]
+    harmed: list[tuple[StatusStyle, str]]
+    nearest: Margin | None
+    """The narrowest margin of a test that is green."""
     run: RunInfo
     cpu_hours: float
     anchor: str
@@ -56,18 +65,27 @@ def chapter(result: Result, evidence: Evidence | None) -> Chapter:
     anchor = "test-" + hashlib.sha256(words.legible(result.test).encode()).hexdigest()[:10]
     changes, changes_left_out = forests(values.changes)
     style = style_of(result)
-    has_cutoffs = not behaviour.is_identical(result) or values.tally.keys() - {Outcome.UNJUDGED}
+    has_cutoffs = bool(values.tally.keys() - {Outcome.UNJUDGED})
+    found = highlights(result, _FIRST_ROWS)
+    is_green = result.state.exit_code == 0
+    margins = nearest_by_metric(result.metrics) if is_green else []
     context = {
         "result": result,
         "style": style,
-        "findings": listed_findings(result.findings, result.reason),
+        "highlights": found,
+        "margins": margins[: max(1, _FIRST_ROWS - len(found.first))],
+        "overview": None if result.bisection else overview_grid(values),
+        "lead": None,
         "sample_counts": sample_counts(result),
         "compared": tally_changes(values.changes) if result.comparison else [],
         "forests": changes,
         "forests_left_out": changes_left_out,
         "chart": result.bisection and _bisection_chart(result.bisection),
         "anchor": anchor,
-        "tally": sorted(values.tally.items()) if has_cutoffs else [],
+        "has_cutoffs": has_cutoffs,
+        "tally": sorted(values.tally.items())
+        if has_cutoffs or not behaviour.is_identical(result)
+        else [],
         "file_plots": [],
         "grids": tables,
         "metrics_left_out": metrics_left_out,
@@ -78,7 +96,9 @@ def chapter(result: Result, evidence: Evidence | None) -> Chapter:
         context["file_plots"] = of_files = file_plots(evidence.file_plots)
         room = ROOM - _PROSE_ROOM - _size(brief) - sum(len(each.uri) for each in of_files)
         plots = galleries(values, evidence, room // 2)
-        added = documents(evidence, room - sum(gallery.size for gallery in plots))
+        context["lead"] = lead = lead_plots(plots, _first_places(found, margins), values)
+        room -= sum(gallery.size for gallery in plots) + (lead.size if lead else 0)
+        added = documents(evidence, room)
     full = render("chapter.html", **context, galleries=plots, documents=added, brief=False)
     return Chapter(
         test=result.test,
@@ -87,6 +107,8 @@ def chapter(result: Result, evidence: Evidence | None) -> Chapter:
         reason=result.reason,
         edits=edits_title(result.goalposts) if result.goalposts else "",
         causes=failures.causes(result),
+        harmed=harmed_targets(result),
+        nearest=margins[0] if margins else None,
         run=result.run,
         cpu_hours=result.cpu_hours,
         anchor=anchor,
@@ -97,9 +119,12 @@ def chapter(result: Result, evidence: Evidence | None) -> Chapter:
 
 def page(chapters: Sequence[Chapter]) -> str:
     """A page of the chapters, the worst first, after an overview if there are several."""
-    ordered = sorted(chapters, key=lambda each: (each.state.rank, each.test))
+    ordered = sorted(chapters, key=lambda e: (e.state.rank, nearest_first(e.nearest), e.test))
     tally = Counter(each.state for each in ordered)
-    context = {"chapters": ordered, "tally": list(tally.items())}
+    is_green = all(each.state.exit_code == 0 for each in ordered)
+    narrow = [each for each in ordered if each.nearest and is_green]
+    nearest = min(narrow, key=lambda each: nearest_first(each.nearest), default=None)
+    context = {"chapters": ordered, "tally": list(tally.items()), "nearest": nearest}
     frame = render("page.html", **context, bodies={})
     return render("page.html", **context, bodies=_bodies(ordered, ROOM - _size(frame)))
 
@@ -109,6 +134,12 @@ def framed(stored: str | None, result: Result) -> str:
     html = page([chapter(result, None)]) if stored is None else stored
     # Links must open outside the frame. `str.replace` drops Markup, as the page is not trusted.
     return str.replace(html, "<head>", '<head><base target="_blank">', 1)
+
+
+def _first_places(found: Highlights, margins: Sequence[Margin]) -> list[Place | MetricValue]:
+    """The values that the first screen names, in its order. A mere doubt needs no plot."""
+    places = (each.place for each in found.first if each.kind is not Kind.UNNOTICED)
+    return [*filter(None, places), *(each.of for each in margins)]
 
 
 def _bisection_chart(bisection: Bisection) -> Markup | None:

@@ -1,14 +1,21 @@
 """The Jinja environment of the templates, which escapes users' text."""
 
+import re
 from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from benchwarden import words
 from benchwarden.report import behaviour, bisections, comparisons, failures, files, styles, text
+from benchwarden.report.changes import target_name
 from benchwarden.report.html import glossary, metric_tables
+from benchwarden.report.margins import margin_of
+from benchwarden.report.values import cell
 from benchwarden.report.verdicts import split_reason
+from benchwarden.result.phrases import beside_reference
+
+_CODE = re.compile(r"(?<![\w`])`([^`\n]+)`(?![\w`])")
 
 
 def render(template: str, **context: object) -> Markup:
@@ -22,6 +29,11 @@ def _plain(value: object) -> object:
     if isinstance(value, str) and not isinstance(value, Markup) and not value.isprintable():
         return words.legible(value)
     return value
+
+
+def with_code(sentence: str) -> Markup:
+    """The sentence as HTML, with what stands between back quotes set as code."""
+    return Markup(_CODE.sub(r"<code>\1</code>", str(escape(words.legible(sentence)))))
 
 
 @cache
@@ -47,6 +59,12 @@ def shared_environment() -> Environment:
         parameters=glossary.parameters,
         sample_name=words.sample_name,
         split_reason=split_reason,
+        with_code=with_code,
+        rough=text.rough,
+        margin=margin_of,
+        table_cell=cell,
+        target_name=target_name,
+        beside_reference=beside_reference,
         style=styles.style_for,
     )
     environment.globals.update(

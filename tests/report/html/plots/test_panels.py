@@ -76,7 +76,7 @@ def test_only_a_cutoff_in_the_columns_units_becomes_a_line(tmp_path):
 def test_of_many_targets_the_miss_is_plotted_first_and_the_rest_are_counted(tmp_path):
     values = [value(f"t{n}", 0.1 if n == 29 else 0.9, at_least=0.5) for n in range(30)]
     page = plotted(tmp_path, values, [PNEAR], funnel(5))
-    assert "t29" in page.all("img")[0]["alt"]
+    assert "t29" in page.images()[0]["alt"]
     assert "Left out: the plots of 6 targets" in page.text
 
 

@@ -13,6 +13,7 @@ from benchwarden.pipeline.comparison.analysis.sides import FAILURES
 from benchwarden.pipeline.records.journal_state import Cell
 from benchwarden.result.acceptance_coverage import ROUNDING, covers_loss
 from benchwarden.result.comparison import Change, Judgement
+from benchwarden.result.phrases import LIKELY_WORSE, OPEN_TOLERANCE, TOO_FEW
 from benchwarden.science.bounds import GUARDED
 from benchwarden.science.resampling import t_test
 from benchwarden.science.resampling.bootstrap import interval
@@ -42,7 +43,7 @@ class Doubt(NamedTuple):
 NO_DIRECTION = Doubt("it moved, and the test does not say which way is `better`")
 OTHER_ROWS = Doubt("the two sides give other rows")
 ONE_DRAW = Doubt("every seed gave the same value on each side, so this may be one draw of each")
-LIKELY_LOSS = Doubt("the results have changed, and a loss is likely but not proven")
+LIKELY_LOSS = Doubt(LIKELY_WORSE)
 
 
 class InterimAnalysis:
@@ -301,10 +302,10 @@ class InterimAnalysis:
         size, unit = contrast.size if contrast else 1, hypothesis.unit
         enough = enough_units(self._rate / 2, bool(contrast and contrast.paired))
         if not contrast or not (at in self._by_t or self._can_permute(contrast)):
-            return Doubt(f"{counted(size, unit)} a side cannot tell a loss from chance", enough)
+            return Doubt(f"{counted(size, unit)} {TOO_FEW}", enough)
         if hypothesis.tolerance:
-            why = "a loss as large as its tolerance is neither shown nor ruled out"
-            return Doubt(why, max(enough, self._to_settle(at, size, hypothesis.tolerance)))
+            needed = max(enough, self._to_settle(at, size, hypothesis.tolerance))
+            return Doubt(OPEN_TOLERANCE, needed)
         if not hypothesis.is_within_floor and self._may_have_collapsed(at, contrast):
             how = "far worse" if hypothesis.has_direction else "very different"
             why = f"it looks {how}, but {counted(size, unit)} a side cannot rule out chance"

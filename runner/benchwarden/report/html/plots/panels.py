@@ -1,10 +1,11 @@
-"""The page's plots: a panel per target with a plot per variant, the misses first."""
+"""The page's plots: a panel per target with a plot per variant, the worst first."""
 
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from importlib import import_module
+from itertools import product
 
 import numpy as np
 
@@ -14,6 +15,12 @@ from benchwarden.report.evidence import SAMPLE_IDS, Columns, DeclaredPlot, Evide
 from benchwarden.report.html.glossary import selection
 from benchwarden.report.html.images import data_uri
 from benchwarden.report.html.plots import captions
+from benchwarden.report.html.plots.choice import (
+    MAX_VARIANTS,
+    PanelChoice,
+    candidates,
+    in_order_of_need,
+)
 from benchwarden.report.html.plots.points import Points, points, windows
 from benchwarden.report.html.plots.views import (
     ReferenceLine,
@@ -26,13 +33,13 @@ from benchwarden.report.html.plots.views import (
 from benchwarden.report.styles import CHANGE_STYLES, OUTCOME_STYLES, StatusStyle
 from benchwarden.report.values import TableCell, Values, cell
 from benchwarden.result.comparison import Change
-from benchwarden.result.model import DEFAULT_VARIANT, MetricInfo
+from benchwarden.result.finding import Place
+from benchwarden.result.model import DEFAULT_VARIANT, MetricInfo, MetricValue
 from benchwarden.result.state import Outcome
 from benchwarden.science.frame import Undefined
 from benchwarden.words import counted, sentence
 
 MAX_PLOTS = 24
-MAX_VARIANTS = 6
 OVERVIEW_FROM = 25
 """With this many targets, a metric also gets a histogram of its values."""
 MAX_OVERVIEWS = 3
@@ -76,6 +83,19 @@ class Gallery:
 
 
 @dataclass(frozen=True)
+class LeadPlots:
+    """The plots of one target and variant, which the first screen repeats."""
+
+    title: str
+    target: str
+    plots: list[Plot]
+
+    @property
+    def size(self) -> int:
+        return sum(len(plot.uri) for plot in self.plots)
+
+
+@dataclass(frozen=True)
 class _PlotData:
     """What one plot is drawn from."""
 
@@ -104,42 +124,54 @@ def galleries(values: Values, evidence: Evidence, room: int) -> list[Gallery]:
     """As many plots as fit into about `room` bytes."""
     overview, declared = _overview(values), list(_declared(values, evidence, room // 2))
     room -= sum(gallery.size for gallery in declared)
-    targets = {view: _targets(view, values) for view in views(values.metrics)}
-    found = {view: Gallery(view.title, view.metrics) for view in targets}
-    queue = [(view, *each) for view in targets for each in targets[view][:MAX_PLOTS]]
-    queue.sort(key=lambda each: (_flag_order(each[2]), each[0].over is None))
-    plots: list[Plot] = []
-    untried = {view: len(targets[view]) for view in targets}
-    for view, target, flag in queue:
-        if len(plots) >= MAX_PLOTS or sum(len(plot.uri) for plot in plots) + overview.size > room:
+    by_view, sides = _choices(values), 2 if values.changes else 1
+    found = {view: Gallery(view.title, view.metrics) for view in by_view}
+    untried = {view: len(choices) for view, choices in by_view.items()}
+    drawn: list[tuple[PanelChoice, list[Plot]]] = []
+    count, room = 0, room - overview.size
+    for choice in in_order_of_need([choices[:MAX_PLOTS] for choices in by_view.values()]):
+        if count + sides * len(choice.variants) > MAX_PLOTS or room < 0:
             break
-        untried[view] -= 1
-        if drawn := _target_plots(view, target, values, evidence):
-            found[view].panels.append(Panel(target, flag, drawn))
-            found[view].paired |= any(role == "base" for plot in drawn for role, _ in plot.key)
-            plots += drawn
+        untried[choice.view] -= 1
+        if plots := _target_plots(choice, values, evidence):
+            drawn.append((choice, plots))
+            count, room = count + len(plots), room - sum(len(plot.uri) for plot in plots)
+    drawn.sort(key=lambda each: each[0].rank)
+    for choice, plots in drawn:
+        found[choice.view].panels.append(Panel(choice.target, choice.flag, plots))
+        found[choice.view].paired |= any(role == "base" for plot in plots for role, _ in plot.key)
     for view, gallery in found.items():
         # A view whose targets turned out to have nothing to plot has left nothing out.
-        if gallery.panels or untried[view] == len(targets[view]):
+        if gallery.panels or untried[view] == len(by_view[view]):
             gallery.notes = _gallery_notes(view, untried[view], len(values.variants))
-    ordered = sorted(
-        found.values(), key=lambda each: _flag_order(each.panels[0].flag if each.panels else None)
-    )
+    ordered = [found[view] for view in dict.fromkeys([*(each.view for each, _ in drawn), *found])]
     return [
         gallery for gallery in (*ordered, *declared, overview) if gallery.panels or gallery.notes
     ]
 
 
-def _targets(view: View, values: Values) -> list[tuple[str, StatusStyle | None]]:
-    """The view's targets, each with its flag, the worst first."""
-    regressed = dict.fromkeys(values.regressed(view.metrics), _REGRESSED)
-    flags = {outcome: OUTCOME_STYLES[outcome] for outcome in Outcome if outcome.needs_a_look}
-    others = {target: flags.get(outcome) for target, outcome in values.targets(view.metrics)}
-    return [(t, regressed.get(t, others[t])) for t in regressed | others if t in others]
+def lead_plots(
+    found: Sequence[Gallery], places: Sequence[Place | MetricValue], values: Values
+) -> LeadPlots | None:
+    """The plots of the first of these values that has any."""
+    for place, gallery in product(places, found):
+        if all(info.name != place.metric for info in gallery.metrics):
+            continue
+        name = values.label(place.variant)
+        labels = {name, *(f"{name}: {side}" if name else side for side in ("base", "head"))}
+        of_target = (plot for e in gallery.panels if e.target == place.target for plot in e.plots)
+        if plots := [plot for plot in of_target if plot.uri and plot.variant in labels]:
+            return LeadPlots(gallery.title, place.target, plots)
+    return None
 
 
-def _flag_order(flag: StatusStyle | None) -> int:
-    return [_REGRESSED, *(OUTCOME_STYLES[outcome] for outcome in Outcome), None].index(flag)
+def _choices(values: Values) -> dict[View, list[PanelChoice]]:
+    """Each view's targets. A comparison that has too many plots drops their calm variants."""
+    found = {view: candidates(view, values) for view in views(values.metrics)}
+    pairs = sum(len(each.variants) for choices in found.values() for each in choices)
+    if values.changes and 2 * pairs > MAX_PLOTS:
+        return {view: candidates(view, values, only_flagged=True) for view in found}
+    return found
 
 
 def _gallery_notes(view: View, untried: int, variants: int) -> list[str]:
@@ -149,16 +181,16 @@ def _gallery_notes(view: View, untried: int, variants: int) -> list[str]:
         if (rows := selection(info))
     ]
     if untried:
-        notes.append(f"Left out: the plots of {counted(untried, 'target')}. Misses come first.")
+        notes.append(f"Left out: the plots of {counted(untried, 'target')}. The worst come first.")
     if variants > MAX_VARIANTS:
-        notes.append(f"Each target shows {MAX_VARIANTS} of {variants} variants, misses first.")
+        notes.append(f"Each target shows {MAX_VARIANTS} of {variants} variants, the worst first.")
     return notes
 
 
-def _target_plots(view: View, target: str, values: Values, evidence: Evidence) -> list[Plot]:
-    data = []
+def _target_plots(choice: PanelChoice, values: Values, evidence: Evidence) -> list[Plot]:
+    view, target, data = choice.view, choice.target, []
     try:
-        for variant in values.variants_of(view.metrics, target, MAX_VARIANTS):
+        for variant in choice.variants:
             own = list(values.at(view.metrics, variant, target))
             # A second draw is made for the metric that missed, which may be any of them.
             asked = max(own, key=lambda value: len(value.draws) * _has_columns(view, value.metric))
@@ -207,8 +239,12 @@ def _declared(values: Values, evidence: Evidence, room: int) -> Iterator[Gallery
     plots = evidence.declared_plots
     for plot in plots[:MAX_PLOTS]:
         view, gallery = View(plot.kind, plot.x, plot.y, plot.over, None), Gallery(plot.title, [])
-        flags = dict(_targets(replace(view, metrics=values.metrics), values))
-        targets = sorted(plot.variants, key=lambda target: _flag_order(flags.get(target)))
+        flags = {
+            e.target: e.flag for e in candidates(replace(view, metrics=values.metrics), values)
+        }
+        targets = [
+            each for each in dict.fromkeys([*flags, *plot.variants]) if each in plot.variants
+        ]
         for target in targets:
             count = sum(len(panel.plots) for panel in gallery.panels)
             if count >= MAX_PLOTS / len(plots) or gallery.size > room / len(plots):
