@@ -330,8 +330,8 @@ def kill_leftovers(run_mark: str) -> None:
     mark = f"{RUN_MARK}={run_mark}".encode()
     # A process that is stuck on a network file system cannot end yet.
     deadline = time.monotonic() + _SECONDS_TO_DIE
-    while time.monotonic() < deadline:
-        found = [pid for pid in _process_table() if mark in _environment(pid)]
+    while sys.platform == "linux" and time.monotonic() < deadline:
+        found = [pid for pid in _process_ids() if mark in _environment(pid)]
         if not found:
             return
         for pid in found:
@@ -409,13 +409,17 @@ def _process_table(earlier: ProcessTable | None = None) -> ProcessTable:
     if not Path("/proc/self/stat").exists():
         listing = subprocess.check_output(["ps", "-A", "-o", "pid=", "-o", "ppid=", "-o", "pgid="])
         return {int(a): (int(b), int(c)) for a, b, c in map(bytes.split, listing.splitlines())}
-    alive = {int(name) for name in os.listdir("/proc") if name.isdigit()}  # noqa: PTH208
+    alive = _process_ids()
     table = {pid: row for pid, row in (earlier or {}).items() if pid in alive and row[0] in alive}
     for pid in alive - table.keys():
         with contextlib.suppress(OSError, IndexError):
             fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
             table[pid] = int(fields[1]), int(fields[2])
     return table
+
+
+def _process_ids() -> set[int]:
+    return {int(name) for name in os.listdir("/proc") if name.isdigit()}  # noqa: PTH208
 
 
 def _is_running(pid: int) -> bool:
