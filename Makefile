@@ -9,36 +9,38 @@ FOR_WINDOWS = $(shell find runner -name '*.py' | grep -Ev '/(examples|starters|m
 quick test trial: export PYTHONDONTWRITEBYTECODE =
 quick test trial: export OPENBLAS_NUM_THREADS = 1
 
-.PHONY: demo quick test lint trial benchmarks
+.PHONY: demo quick test lint types tools trial benchmarks
 
 demo: .venv/installed
 	$(BIN)/benchwarden demo
 
-quick: .venv/installed-dev
-	.ci/tools
+quick: tools
 	$(BIN)/pytest -n 2 --dist worksteal --quick
 
-test: .venv/installed-dev
-	.ci/tools
+test: tools
 	$(BIN)/pytest -n 3 --dist worksteal
 
-lint: .venv/installed-dev
-	.ci/tools
+lint: tools types
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
-	$(BIN)/mypy
-	$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/windows --follow-imports silent $(FOR_WINDOWS)
 	$(BIN)/lint-imports
 	.tools/conda/bin/actionlint -shellcheck .tools/conda/bin/shellcheck
 	$(BIN)/zizmor --offline --no-progress action.yml .github
+
+types: .venv/installed-dev
+	$(BIN)/mypy
+	@echo mypy --platform win32
+	@$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/windows --follow-imports silent $(FOR_WINDOWS)
+
+tools: .venv/installed-dev
+	.ci/tools
 
 trial: .venv/installed-dev
 	if [ "$$(id -u)" = 0 ] && type apt-get >/dev/null; then .ci/packages; fi
 	.ci/tools
 	$(BIN)/python -m tests.trial
 
-benchmarks: .venv/installed-dev
-	.ci/tools
+benchmarks: tools
 	for name in $(BENCHMARKS); do $(BIN)/python -m tests.benchmarks.$$name || exit; done
 
 $(BIN)/python:

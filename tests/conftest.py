@@ -27,6 +27,8 @@ def pytest_addoption(parser):
 
 
 def pytest_collection_modifyitems(config, items):
+    # These mostly wait for a scheduler. At the end, they would leave the cores idle.
+    items.sort(key=lambda test: test.path.parent.name != "cluster")
     if config.getoption("quick"):
         chosen = quick_tests(items)
         config.hook.pytest_deselected(items=list(set(items).difference(chosen)))
@@ -36,6 +38,7 @@ def pytest_collection_modifyitems(config, items):
 def pytest_collection_finish():
     # The garbage collector need not visit the loaded modules and collected tests again and again.
     gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session", autouse=True)
