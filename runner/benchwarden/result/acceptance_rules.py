@@ -125,8 +125,8 @@ def _check_acceptable(result: Result, found: list[RawFinding]) -> None:
         )
     if not (base or result.files) or result.bisection:
         raise UserError(
-            f"this result has no base. Run `benchwarden run {name} --base REV`, or set new cutoffs "
-            f"with `benchwarden calibrate {name}`."
+            f"this result has no base. Run `{result.command('run')} --base REV`, "
+            f"or set new cutoffs with `{result.command('calibrate')}`."
         )
     if not found or any(each.kind in (Kind.FAIL, Kind.NO_VALUE) for each in result.findings):
         raise UserError(
@@ -137,7 +137,7 @@ def _check_acceptable(result: Result, found: list[RawFinding]) -> None:
     if result.comparison and result.comparison.left_open:
         raise UserError(
             "the comparison stopped early, and left some values open. "
-            f"First run `benchwarden run {name} --base {base} --full`."
+            f"First run `{result.command('run')} --base {base} --full`."
         )
 
 
@@ -172,7 +172,7 @@ def _acceptable(result: Result, found: list[RawFinding]) -> list[RawFinding]:
     if not rest:
         raise UserError(
             f"accepting would not clear this. {missed(list(stuck.values()))} Fix the code, "
-            f"or make new cutoffs with `benchwarden calibrate {result.test}`."
+            f"or make new cutoffs with `{result.command('calibrate')}`."
         )
     return rest
 

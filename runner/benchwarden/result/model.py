@@ -1,5 +1,6 @@
 """What `result.json` holds. Everything posted to GitHub is made from this alone."""
 
+import shlex
 from datetime import datetime
 from typing import Literal
 
@@ -370,3 +371,8 @@ class Result(Model):
     cpu_hours: float = 0.0
     wall_seconds: float = 0.0
     environment: EnvironmentInfo = EnvironmentInfo()
+
+    def command(self, verb: Literal["run", "calibrate", "bisect"]) -> str:
+        """How a command for this test begins. Without its platform, it would use the login node."""
+        platform = ["--platform", self.run.platform] if self.run.platform else []
+        return shlex.join(["benchwarden", verb, self.test, *platform])

@@ -119,8 +119,7 @@ def _steps(finding: Finding, result: Result, out: str, stuck: Values) -> list[St
 
 
 def _without_a_base(finding: Finding, result: Result, out: str) -> list[Step]:
-    test = shlex.quote(result.test)
-    bisect = f"benchwarden bisect {test} --good REV{_samples_flag(result.run.samples)}"
+    bisect = f"{result.command('bisect')} --good REV{_samples_flag(result.run.samples)}"
     find = ("To find the commit, with one that passed as REV", bisect)
     if finding.kind is Kind.MISS:
         return [find]
@@ -129,15 +128,15 @@ def _without_a_base(finding: Finding, result: Result, out: str) -> list[Step]:
     if finding.kind is Kind.UNDECIDED and not finding.place and files_to_accept(result):
         return [("If the files are right, to make them the references", _accept(result, out))]
     if finding.kind is Kind.UNDECIDED and not finding.place and result.definition.is_suite:
-        return [("To list the cases", f"benchwarden calibrate {test}")]
+        return [("To list the cases", result.command("calibrate"))]
     is_stale = any(
         v.outcome is Outcome.UNDECIDED and (v.line or v.cutoff is None) and v.value is not None
         for v in result.metrics
     )
     if _needs_samples(finding, result):
-        return [("With more samples", f"benchwarden run {test}")]
+        return [("With more samples", result.command("run"))]
     if finding.place and is_stale:
-        calibrate = f"benchwarden calibrate {test}{_samples_flag(result.run.samples)}"
+        calibrate = f"{result.command('calibrate')}{_samples_flag(result.run.samples)}"
         return [("To make cutoffs for these samples", calibrate)]
     return [_step_to_reproduce(result, out)] if finding.place else []
 
@@ -151,13 +150,13 @@ def _needs_samples(finding: Finding, result: Result) -> bool:
 
 
 def _against_a_base(finding: Finding, result: Result, out: str, stuck: Values) -> list[Step]:
-    test, run, comparison = shlex.quote(result.test), result.run, result.comparison
+    run, comparison = result.run, result.comparison
     base = str(run.base)[:12]
-    again = f"benchwarden run {test} --base {base}"
+    again = f"{result.command('run')} --base {base}"
     value = stuck.get(finding.place) if finding.kind in (Kind.MISS, Kind.UNDECIDED) else None
     if value:
         if value.line or value.cutoff is None:
-            calibrate = f"benchwarden calibrate {test}{_samples_flag(run.samples)}"
+            calibrate = f"{result.command('calibrate')}{_samples_flag(run.samples)}"
             return [("If the code is right, to make new cutoffs", calibrate)]
         return [_step_to_reproduce(result, out)]
     if finding.kind is Kind.UNDECIDED and comparison and comparison.samples_needed:
@@ -168,13 +167,13 @@ def _against_a_base(finding: Finding, result: Result, out: str, stuck: Values) -
         steps = [("To measure it in full before you accept it", in_full)]
     if finding.kind in (Kind.REGRESSION, Kind.FILE) and run.head and not run.dirty:
         ends = f"--good {base} --bad {run.head[:12]}{_samples_flag(run.samples)}"
-        steps.append(("To find the commit", f"benchwarden bisect {test} {ends}"))
+        steps.append(("To find the commit", f"{result.command('bisect')} {ends}"))
     return steps
 
 
 def _whole_run(result: Result) -> str:
     base = f" --base {result.run.base[:12]}" if result.run.base else ""
-    return f"benchwarden run {shlex.quote(result.test)}{base}"
+    return f"{result.command('run')}{base}"
 
 
 def _replay(result: Result, out: str) -> str:

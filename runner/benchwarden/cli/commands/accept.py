@@ -55,7 +55,7 @@ def accept(
         cleared[_SHOWN:] = [f"and {counted(len(cleared) - _SHOWN, 'more finding')}"]
     print(printable("\n  ".join([f"Accepted in {from_here(path)}:", *cleared])))
     if any(each.passed is False and each.line for each in found.metrics):
-        calibrate = f"benchwarden calibrate {name} --reason TEXT"
+        calibrate = f"{found.command('calibrate')} --reason TEXT"
         print(
             printable(f"The test's own cutoffs are missed too. Make new ones with `{calibrate}`.")
         )
