@@ -79,7 +79,20 @@ def test_a_job_that_stays_in_the_queue_as_failed_is_removed_and_explained(
     lab.run(code=3)
     assert said in lab.project.result()["reason"]
     assert "/no/such/file" in lab.project.result()["reason"]
+    assert lab.project.result()["reason"].endswith("run `benchwarden run t --platform hpc`.")
     scheduler.wait_until_empty()
+
+
+@pytest.mark.parametrize(
+    ("scheduler", "said"),
+    [("htcondor", "No machines matched"), ("sge", "no suitable queues")],
+    indirect=["scheduler"],
+)
+def test_a_job_that_no_node_fits_is_explained_in_the_schedulers_words(lab, scheduler, said):
+    lab.set_up(grace="0.001s")
+    lab.project.add_test("command: echo x; echo 1\nresources: {cpus: 640}")
+    lab.run("--max-wait", "0s", code=75)
+    assert said in lab.run("--max-wait", "0s", code=75)
 
 
 @pytest.mark.parametrize("scheduler", ["pbs", "lsf"], indirect=True)

@@ -136,16 +136,19 @@ class ClusterExecutor:
 
     def _explain_waiting(self, job: ClusterJob, status: JobStatus, at: float) -> None:
         reason = status.waits_for if status.is_blocked else None
+        patience = _BLOCKED_GRACES * self._platform.grace
         if reason != job.blocked_by:
             # This goes into the journal, since it may have to last for several legs.
             self._book.write({"kind": "job_blocked", "job": job.name, "reason": reason, "at": at})
-        elif reason and at - job.blocked_since > _BLOCKED_GRACES * self._platform.grace:
+        elif reason and at - job.blocked_since > patience:
             raise PlatformError(
                 f"job {status.id} can never start: {reason}. Check the test's resources, "
                 "and the platform's queue, account and max_time."
             )
         if status.waits_for:
             self._scheduler.say_once(f"jobs are waiting: {status.waits_for}")
+        elif status.active and not job.began_at and at - job.offered_at > patience:
+            self._scheduler.explain_wait(status.id)
 
     def _end_lost(self, job: ClusterJob, state: str) -> None:
         log = self._log(job)

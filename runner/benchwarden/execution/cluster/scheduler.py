@@ -85,7 +85,7 @@ class Scheduler:
         """The jobs of `in_flight` that were no longer active at the last query."""
         self._next_query = self._next_submit = 0.0
         self._failed_submissions = 0
-        self._is_silent = False
+        self._is_silent = self._has_explained_wait = False
 
     @cached_property
     def destination(self) -> Cluster:
@@ -201,6 +201,12 @@ class Scheduler:
         except CalledProcessError as error:
             said = error.output
         return f"`{' '.join(command)}` says:\n{said.strip()[-3000:]}"
+
+    def explain_wait(self, job_id: str) -> None:
+        """Most schedulers let a job wait for ever if it asks for what no node has."""
+        if not self._has_explained_wait:
+            self._has_explained_wait = True
+            self._say(f"job {job_id} has not started yet. {self.why_waiting(job_id)}")
 
     def _terms(self, seconds: float) -> list[str]:
         return self.dialect.terms(self.platform, math.ceil(seconds / 60))
