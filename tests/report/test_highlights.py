@@ -42,7 +42,7 @@ def test_a_post_names_each_harmed_target_once_and_then_the_probable_losses():
         "(95% interval -0.8 to -0.6, n = 20, p = 0.002). Also m2 and m3.",
         "2. **Regression:** pnear of a fell from 0.8 to 0.6 (95% interval -0.3 to -0.1, n = 20).",
         "",
-        "**Probably worse, not proven:** also doubtful.",
+        "**Probably worse, not proven:** pnear of doubtful.",
     ]
 
 
@@ -54,4 +54,4 @@ def test_a_loss_that_only_the_mean_shows_is_listed():
 
 def test_findings_beyond_those_that_a_result_lists_are_not_counted_too_low():
     misses = [value(f"t{n}", 0.1, at_least=0.5, cutoff=0.5) for n in range(300)]
-    assert ranked_findings(result(misses, state="failed"), 1).endswith("t7, t8 and others.")
+    assert ranked_findings(result(misses, state="failed"), 1).endswith("t7, t8 and more.")

@@ -19,14 +19,13 @@ from rich.text import Text
 
 from benchwarden.cli.terminal import Terminal, style
 from benchwarden.report import behaviour, bisections, changes, comparisons, failures
-from benchwarden.report.styles import CHANGE_STYLES, FINDING_STYLES, OUTCOME_STYLES, style_of
+from benchwarden.report.highlights import Highlights, comparison_highlights, highlights
+from benchwarden.report.styles import CHANGE_STYLES, OUTCOME_STYLES, style_of
 from benchwarden.report.text import beginning
-from benchwarden.report.verdicts import listed_findings, listed_values, split_reason
+from benchwarden.report.verdicts import listed_values, split_reason
 from benchwarden.result.comparison import Comparison, DefinitionEdits
-from benchwarden.result.finding import Finding
 from benchwarden.result.model import Bisection, FailureCause, MetricValue, Result, SampleCounts
 from benchwarden.result.phrases import beside_reference, noisy_figure, remarks_on, subject
-from benchwarden.result.ranked_findings import as_findings, rank
 from benchwarden.result.state import Outcome
 from benchwarden.words import counted, duration, figure, listing, printable, sample_name
 
@@ -46,7 +45,7 @@ def show_comparison(comparison: Comparison) -> None:
     terminal = Terminal()
     status = CHANGE_STYLES[comparison.verdict]
     terminal.say(f"{comparison.verdict}. {comparison.reason}", f"bold {style(status)}")
-    _show_findings(terminal, list(as_findings(rank(comparison=comparison))), comparison.reason)
+    _show_findings(terminal, comparison_highlights(comparison, _SHOWN_FINDINGS), comparison.reason)
     _show_changes(terminal, comparison)
 
 
@@ -114,7 +113,7 @@ class Display:
         self._say(f"{result.test}: {status.label.lower()}. {answer}", f"bold {style(status)}")
         if result.goalposts:
             _show_edits(self._console, result.goalposts)
-        _show_findings(self._console, result.findings, answer)
+        _show_findings(self._console, highlights(result, _SHOWN_FINDINGS), answer)
         if result.bisection:
             _show_commits(self._console, result.bisection)
         values = listed_values(result)
@@ -184,13 +183,15 @@ class Display:
         self._live.update(Group(*self._bars.values()))
 
 
-def _show_findings(terminal: Terminal, findings: Sequence[Finding], answer: str) -> None:
-    listed = listed_findings(findings, answer)
-    for number, finding in enumerate(listed[:_SHOWN_FINDINGS], 1):
-        status = FINDING_STYLES[finding.kind]
-        terminal.say(f"  {number}. {status.label}: {beginning(finding.text, 500)}", style(status))
-    if listed[_SHOWN_FINDINGS:]:
-        terminal.say("  and more findings")
+def _show_findings(terminal: Terminal, found: Highlights, answer: str) -> None:
+    if len(found.first) == 1 and found.first[0].is_told_by(answer) and not found.rest:
+        return
+    for number, each in enumerate(found.first, 1):
+        also = f" Also {each.also}." if each.also else ""
+        line = f"  {number}. {each.style.label}: {beginning(each.text, 500)}{also}"
+        terminal.say(line, style(each.style))
+    for status, names in found.rest:
+        terminal.say(f"  {status.label}: {names}", style(status))
 
 
 def _show_changes(terminal: Terminal, comparison: Comparison, cpu_hours: float = 0.0) -> None:

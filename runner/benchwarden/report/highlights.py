@@ -1,7 +1,7 @@
 """The findings that a reader sees first, in their stored order and with each target once."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from benchwarden.report.behaviour import marked_changes
@@ -14,13 +14,14 @@ from benchwarden.report.styles import (
     StatusStyle,
 )
 from benchwarden.report.text import beginning
-from benchwarden.result.comparison import Change
+from benchwarden.result.comparison import Change, Comparison
 from benchwarden.result.finding import Finding, Kind, Place
 from benchwarden.result.model import ALL, DEFAULT_TARGET, DEFAULT_VARIANT, MetricValue, Result
-from benchwarden.result.phrases import movement
-from benchwarden.result.ranked_findings import MAX_PER_KIND
+from benchwarden.result.phrases import movement, subject
+from benchwarden.result.ranked_findings import MAX_PER_KIND, as_findings, rank
 from benchwarden.words import listing
 
+_NAMED_VALUES, _NAMED_TARGETS = 3, 8
 _Key = tuple[str, str, str, bool]
 
 
@@ -45,6 +46,9 @@ class Highlight:
         name = self.place.target if self.place else ALL
         return "" if name in (ALL, DEFAULT_TARGET) else name
 
+    def is_told_by(self, reason: str) -> bool:
+        return self.text.casefold().rstrip(".") in reason.casefold()
+
     @property
     def evidence(self) -> str:
         """'n = 20, p = 0.004'."""
@@ -65,36 +69,56 @@ class Highlights:
 
 def highlights(result: Result, limit: int) -> Highlights:
     """At most `limit` findings. If there are more, each target's worst stands for its others."""
-    found = _found(result)
-    if len(found) <= limit:
-        return Highlights(found, [])
-    first: list[Highlight] = []
-    rest: list[Highlight] = []
-    for each in _by_target(found):
-        is_named = each.target and any(each.target == other.target for other in first)
-        (rest if is_named or len(first) == limit else first).append(each)
-    return Highlights(first, _summed_up(rest, result))
+    found = _found(result.findings, result.reason, result.comparison, result.metrics)
+    return _first(found, result.findings, limit)
+
+
+def comparison_highlights(comparison: Comparison, limit: int) -> Highlights:
+    """The same for a comparison of two tables, which has no result."""
+    findings = list(as_findings(rank(comparison=comparison)))
+    return _first(_found(findings, comparison.reason, comparison, []), findings, limit)
 
 
 def harmed_targets(result: Result) -> list[tuple[StatusStyle, str]]:
     """For each kind of loss: its targets, the worst first."""
-    losses = [each for each in _found(result) if each.kind.state and each.target]
-    return _summed_up(losses, result)
+    found = _found(result.findings, result.reason, result.comparison, result.metrics)
+    losses = [each for each in found if each.kind.state and each.target]
+    return [(style, _targets(group, result.findings)) for style, group in _by_style(losses)]
 
 
-def _found(result: Result) -> list[Highlight]:
-    changes = marked_changes(result.comparison) if result.comparison else []
+def _first(found: list[Highlight], findings: list[Finding], limit: int) -> Highlights:
+    if len(found) <= limit:
+        return Highlights(found, [])
+    first: list[Highlight] = []
+    rest: list[Highlight] = []
+    for worst, *others in _by_target(found):
+        is_named = worst.target and any(worst.target == each.target for each in first)
+        if is_named or len(first) == limit:
+            rest += [worst, *others]
+        else:
+            first.append(replace(worst, also=_metrics(others)))
+    begun = {each.style for each in first}
+    lines = [
+        (style, ("also " if style in begun else "") + _where(group, findings))
+        for style, group in _by_style(rest)
+    ]
+    return Highlights(first, lines)
+
+
+def _found(
+    findings: list[Finding], reason: str, comparison: Comparison | None, values: list[MetricValue]
+) -> list[Highlight]:
+    changes = marked_changes(comparison) if comparison else []
     rows = {_key(each): each for each in without_repeats(changes)}
-    missed = {_key(each): each for each in result.metrics if each.passed is False}
-    told = result.reason.casefold()
+    missed = {_key(each): each for each in values if each.passed is False}
     found = []
-    for finding in result.findings:
+    for finding in findings:
         key = finding.place and _key(finding.place)
         change, value = (rows.get(key), missed.get(key)) if key else (None, None)
         if key and key[3] and not change and finding.kind is not Kind.UNNOTICED:
             continue
         each = _highlight(finding, change, value)
-        if each and (each.row or each.value or each.text.casefold().rstrip(".") not in told):
+        if each and (each.row or each.value or not each.is_told_by(reason)):
             found.append(each)
     return sorted(found, key=lambda each: (each.kind.rank, each.style is not PROBABLY_WORSE))
 
@@ -119,38 +143,48 @@ def _highlight(
     return replace(plain, value=value) if is_miss and value and not value.problem else plain
 
 
-def _by_target(found: list[Highlight]) -> Iterator[Highlight]:
+def _by_target(found: list[Highlight]) -> Iterable[list[Highlight]]:
     groups: dict[tuple[StatusStyle, str | int], list[Highlight]] = defaultdict(list)
     for at, each in enumerate(found):
         groups[each.style, each.target or at].append(each)
-    for worst, *others in groups.values():
-        yield replace(worst, also=listing((_metric(e.place) for e in others if e.place), limit=3))
+    return groups.values()
 
 
-def _summed_up(found: list[Highlight], result: Result) -> list[tuple[StatusStyle, str]]:
+def _by_style(found: list[Highlight]) -> Iterable[tuple[StatusStyle, list[Highlight]]]:
     groups: dict[StatusStyle, list[Highlight]] = defaultdict(list)
     for each in found:
         groups[each.style].append(each)
-    lines = []
-    for style, group in groups.items():
-        names = list(dict.fromkeys(map(_name, group)))
-        # A result lists only so many findings of a kind, so a count of them could be too low.
-        if sum(each.kind is group[0].kind for each in result.findings) >= MAX_PER_KIND:
-            lines.append((style, f"{', '.join(names[:8])} and others"))
-        else:
-            lines.append((style, listing(names, limit=8)))
-    return lines
+    return groups.items()
 
 
-def _name(found: Highlight) -> str:
-    if found.target or not found.place:
-        return beginning(found.target or found.text.rstrip("."), 60)
-    return _metric(found.place)
+def _where(group: list[Highlight], findings: list[Finding]) -> str:
+    """A few findings by their values, and many by their targets."""
+    is_few = len(group) <= _NAMED_VALUES
+    return listing(map(_subject, group)) if is_few else _targets(group, findings)
 
 
-def _metric(at: Place) -> str:
-    variant = "" if at.variant == DEFAULT_VARIANT else f" ({beginning(at.variant, 40)})"
-    return beginning(at.metric, 40) + variant
+def _targets(group: list[Highlight], findings: list[Finding]) -> str:
+    names = list(dict.fromkeys(beginning(each.target, 60) or _subject(each) for each in group))
+    # A result lists only so many findings of a kind, so a count of them could be too low.
+    if sum(each.kind is group[0].kind for each in findings) >= MAX_PER_KIND:
+        return f"{', '.join(names[:_NAMED_TARGETS])} and more"
+    return listing(names, limit=_NAMED_TARGETS)
+
+
+def _subject(found: Highlight) -> str:
+    return beginning(subject(found.place) if found.place else found.text.rstrip("."), 80)
+
+
+def _metrics(found: list[Highlight]) -> str:
+    """'pnear (old and new) and rmsd (old)'."""
+    variants: dict[str, list[str]] = defaultdict(list)
+    for place in (each.place for each in found if each.place):
+        variants[beginning(place.metric, 40)].append(beginning(place.variant, 40))
+    names = (
+        metric if named == [DEFAULT_VARIANT] else f"{metric} ({listing(named, limit=2)})"
+        for metric, named in variants.items()
+    )
+    return listing(names, limit=_NAMED_VALUES)
 
 
 def _key(about: Place | Change | MetricValue) -> _Key:

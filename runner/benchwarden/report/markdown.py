@@ -76,9 +76,7 @@ def ranked_findings(result: Result, limit: int) -> str:
     """What the page's first screen has: the worst findings, and if green the narrowest margin."""
     found = highlights(result, limit)
     lines = [f"{number}. {_finding(each)}" for number, each in enumerate(found.first, 1)]
-    blocks = [
-        f"**{style.label.capitalize()}:** also {text(names, 600)}." for style, names in found.rest
-    ]
+    blocks = [f"**{style.label.capitalize()}:** {text(names, 600)}." for style, names in found.rest]
     if result.state.exit_code == 0 and (margin := nearest(result.metrics)):
         blocks.append(f"**Nearest its cutoff:** {text(margin.text, 500)}.")
     return "\n\n".join(filter(None, ["\n".join(lines), *blocks]))

@@ -74,7 +74,7 @@ PROBABLY_WORSE = StatusStyle("probably worse, not proven", "↘", ORANGE)
 UNPROVEN_LOSS = StatusStyle("loss not proven", "↘", YELLOW)
 NO_SIGN_OF_CHANGE = StatusStyle("no sign of change", "○", GREY)
 NO_SIGN_OF_LOSS = StatusStyle("no sign of a loss", "○", GREY)
-WITHIN_NOISE = StatusStyle("met, but within noise", "~", YELLOW)
+WITHIN_NOISE = StatusStyle("met, but within noise", "!", YELLOW)
 
 # A number that rests on the samples that did not fail gets no tick.
 MET_BY_THE_REST = StatusStyle("met, with failed samples", "!", YELLOW)

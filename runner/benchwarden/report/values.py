@@ -1,9 +1,10 @@
 """A result's values, indexed by metric and target, and formatted as table cells."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
 from typing import NamedTuple
 
 from benchwarden.report.behaviour import marked_changes
@@ -119,13 +120,12 @@ class Values:
             margin = margin_of(value) if value else None
             found.append(Assessment(*key, min(styles, key=urgency), change, value, margin))
 
-        def order(each: Assessment) -> tuple[object, ...]:
-            if not each.is_flagged:
-                return urgency(each.style), each.averaged, nearest_first(each.margin)
+        def order(each: Assessment) -> tuple[int, bool, int, float]:
             size = max((e.size or 0 for e in (each.change, each.value) if e), default=0)
             return urgency(each.style), each.averaged, ranks.get(each[:4], len(places)), -size
 
-        return sorted(found, key=order)
+        flagged = sorted((each for each in found if each.is_flagged), key=order)
+        return [*flagged, *_narrowest_first(each for each in found if not each.is_flagged)]
 
     def targets(self, metrics: Sequence[MetricInfo]) -> list[tuple[str, Outcome]]:
         """The metrics' targets, each with its worst outcome. The worst come first."""
@@ -137,6 +137,13 @@ class Values:
         first = (target for metric, target in self._flagged if metric in names)
         rest = (each.target for each in self.worst_first if each.value and each.metric in names)
         return [(target, worst[target]) for target in dict.fromkeys([*first, *rest])]
+
+
+def _narrowest_first(calm: Iterable[Assessment]) -> list[Assessment]:
+    """Metrics take turns, or one with large numbers would have all the narrowest margins."""
+    ordered = sorted(calm, key=lambda each: (each.averaged, nearest_first(each.margin)))
+    turns: dict[str, Iterator[int]] = defaultdict(count)
+    return sorted(ordered, key=lambda e: next(turns[e.metric]) if e.margin else len(ordered))
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,8 @@
 """The parts of a stored verdict that every report shows: its answer, findings and next commands."""
 
 import re
-from collections.abc import Sequence
 
 from benchwarden.result.comparison import PASSED
-from benchwarden.result.finding import Finding
 from benchwarden.result.model import MetricValue, Result
 from benchwarden.result.next_steps import Step
 from benchwarden.words import counted, failures
@@ -20,12 +18,6 @@ def split_reason(reason: str) -> tuple[str, list[Step]]:
         if last := _LAST_STEP.search(reason, max(0, len(reason) - 5000)):
             reason, steps = reason[: last.start()], [(last[1], last[2]), *steps]
     return reason, steps
-
-
-def listed_findings(findings: Sequence[Finding], reason: str) -> Sequence[Finding]:
-    """The findings to list: none if the reason already states them all."""
-    told = reason.casefold()
-    return [] if all(e.text.casefold().rstrip(".") in told for e in findings) else findings
 
 
 def ranked_values(result: Result) -> list[MetricValue]:

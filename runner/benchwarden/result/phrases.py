@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 from benchwarden.result.comparison import Change, SeedDifference, Shift
+from benchwarden.result.finding import Place
 from benchwarden.result.model import ALL, DEFAULT_TARGET, DEFAULT_VARIANT, MetricValue
 from benchwarden.words import figure, listing
 
@@ -30,15 +31,15 @@ _SUMMARIES = {
 }
 
 
-def subject(value: MetricValue | Change) -> str:
+def subject(value: MetricValue | Change | Place) -> str:
     """'pnear of 1ia1 (vina)'."""
     if isinstance(value, Change) and value.is_case_outcome:
         return f"the case {of_cell(value).removeprefix(' of ')}"
-    mean = "the mean " if isinstance(value, Change) and value.averaged else ""
+    mean = "the mean " if not isinstance(value, MetricValue) and value.averaged else ""
     return f"{mean}{value.metric}{of_cell(value)}"
 
 
-def of_cell(value: MetricValue | Change | Shift | SeedDifference) -> str:
+def of_cell(value: MetricValue | Change | Place | Shift | SeedDifference) -> str:
     """' of 1ia1 (vina)', or nothing in a test without targets and variants."""
     # "x of 32" would read as a count.
     is_number = value.target.replace(".", "", 1).isdigit()

@@ -121,7 +121,8 @@ def test_every_page_passes_axe_and_fits_a_phone_whatever_people_have_written(
             assert tab.goto(page).ok != page.endswith("none")
             assert tab.locator("script, marquee").count() == 0
             tab.evaluate(axe.read_text())
-            for width in (1280, 390):
+            for width, scheme in ((1280, "light"), (390, "dark")):
+                tab.emulate_media(color_scheme=scheme)
                 tab.set_viewport_size({"width": width, "height": 800})
                 assert tab.evaluate("document.documentElement.scrollWidth") == width, page
                 if width == 390 or page != "/docs":  # It is long, and has one column anyway.

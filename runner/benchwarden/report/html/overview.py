@@ -63,7 +63,7 @@ class OverviewGrid:
         marked = [style for style in used if used[style]]
         # Cells without a mark look alike, so they share an entry.
         plain = [style for style in used if not used[style]]
-        label = " or ".join(dict.fromkeys(style.label for style in plain))
+        label = ", ".join(dict.fromkeys(style.label for style in plain))
         shared = [(replace(style, label=label), False) for style in plain[:1]]
         return [*((style, True) for style in sorted(marked, key=urgency)), *shared]
 
