@@ -242,12 +242,13 @@ def test_the_bases_samples_stand_beside_the_heads_with_the_regressed_target_firs
     page = report(tmp_path, made, rows)
     assert [image["alt"].split(": ")[1] for image in page.images()] == ["b base", "b head", "a "]
     plots = page.text.partition("Plots")[2]
-    assert in_order(plots, "b ✗ regressed", "30 rows", "pnear 0.8", "40 rows", "pnear 0.2")
+    assert in_order(plots, "b ✗ regressed", "pnear 0.8", "pnear 0.2")
+    assert in_order(page.plotted, "b · base", "30 rows", "b · head", "40 rows")
 
 
 def test_base_and_head_share_a_scale_however_far_apart_they_lie(tmp_path):
     rows = evidence(tmp_path, funnel(), base=lambda *_: funnel(depth=-900))
-    base, head = report(tmp_path, result([value("a", 0.2)], [PNEAR]), rows).plots()
+    base, head = report(tmp_path, result([value("a", 0.2)], [PNEAR]), rows).ticks()
     assert base == head
 
 

@@ -1,6 +1,7 @@
 """Results and evidence made by hand, and the pages made from them, read back."""
 
 import base64
+import re
 from datetime import UTC, datetime
 from html.parser import HTMLParser
 from typing import get_args
@@ -131,6 +132,13 @@ def report(folder, result, evidence=None):
     return Page((folder / "out" / "index.html").read_text(encoding="utf-8"))
 
 
+_TICK = re.compile(r"-?[\d.]+(e-?\d+)?")
+
+
+def _signed(texts):
+    return [text.replace("−", "-") for text in texts]
+
+
 class Page(HTMLParser):
     def __init__(self, html):
         super().__init__()
@@ -152,11 +160,20 @@ class Page(HTMLParser):
         return [attributes for name, attributes in self.elements if name == tag]
 
     def images(self):
-        """The images, without those that the first screen repeats."""
-        return [each for each in self.all("img") if each.get("class") != "repeated"]
+        """The images, without those that repeat another part of the page."""
+        return [e for e in self.all("img") if e.get("class") not in ("repeated", "drawing")]
+
+    @property
+    def plotted(self):
+        """The words in all plots."""
+        return " ".join(text for texts in self.plots() for text in texts)
+
+    def ticks(self):
+        """The numbers on each plot's axes."""
+        return [[*map(float, filter(_TICK.fullmatch, _signed(texts)))] for texts in self.plots()]
 
     def plots(self):
         """The texts in each SVG image."""
         uris = [image["src"] for image in self.images() if "svg" in image["src"][:20]]
         roots = [ElementTree.fromstring(base64.b64decode(uri.split(",")[1])) for uri in uris]
-        return [[each.text for each in root.findall(".//{*}text")] for root in roots]
+        return [[each.text or "" for each in root.findall(".//{*}text")] for root in roots]

@@ -4,7 +4,6 @@ It walks the package, since a list of modules would go stale unnoticed.
 """
 
 import gc
-import io
 import os
 import pkgutil
 import sys
@@ -12,7 +11,6 @@ import tempfile
 from importlib import import_module
 
 import pytest  # noqa: F401  (multiprocessing runs pytest's script again in each child)
-from matplotlib.figure import Figure
 
 import benchwarden
 from benchwarden.cli.main import main
@@ -42,8 +40,6 @@ def _preload():
     templates = shared_environment()
     for name in templates.list_templates():
         templates.get_template(name)
-    # The first plot loads the fonts and the SVG writer.
-    Figure().add_subplot().figure.savefig(io.BytesIO(), format="svg")
     # Otherwise each child's garbage collector would visit, and so copy, all that is loaded.
     gc.freeze()
 

@@ -35,7 +35,6 @@ from benchwarden.pipeline.runs.planned_run import (
 from benchwarden.pipeline.runs.sandbox_rules import sandbox_for
 from benchwarden.pipeline.runs.settings import Progress, RunSettings, visible_code
 from benchwarden.pipeline.verdicts.verdict import Verdict
-from benchwarden.report.html.plots.panels import loading_early
 from benchwarden.result.model import Result
 from benchwarden.result.state import State
 from benchwarden.words import sentence
@@ -89,7 +88,6 @@ def run_tests(
         interrupts_as_one(),
         opened(project, choose, settings, progress.note) as planned_run,
         planned_run.claimed() as claimed,
-        loading_early(),
     ):
         run = claimed.run
         queued = [queued_result(test, run) for test in claimed.tests]

@@ -4,12 +4,16 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from benchwarden.errors import writing
 from benchwarden.report.evidence import Evidence
 from benchwarden.report.html.page import Chapter, chapter, page
+from benchwarden.report.html.plots.drawings import as_files
 from benchwarden.report.junit import junit
 from benchwarden.report.markdown import summary
+from benchwarden.report.metrics_csv import metric_rows
 from benchwarden.result.model import Result
-from benchwarden.result.store import PAGE_FILE, write_whole
+from benchwarden.result.store import METRICS_FILE, PAGE_FILE, PLOTS_FOLDER, write_whole
+from benchwarden.tables.spreadsheets import csv_text
 
 RANKING_TITLE = "Ranking of variants"
 SITE_TITLE = "Scientific tests"
@@ -17,10 +21,16 @@ _TITLE = re.compile(rb"<title>([^<]*) \xc2\xb7 benchwarden</title>\s*<style>")
 
 
 def write_report(result: Result, evidence: Evidence | None, folder: Path) -> Chapter:
-    """Write one test's page, summary and JUnit file. `evidence` is None if nothing ran."""
+    """Write one test's page, plots, tables and summary. `evidence` is None if nothing ran."""
     write_whole(folder / "summary.md", summary(result))
     write_whole(folder / "junit.xml", junit(result))
+    if result.metrics or result.comparison:
+        write_whole(folder / METRICS_FILE, csv_text(metric_rows(result)))
     written = chapter(result, evidence)
+    for name, svg in as_files(written.drawings):
+        with writing(file := folder / PLOTS_FOLDER / name):
+            file.parent.mkdir(exist_ok=True)
+            file.write_bytes(svg.encode())
     write_whole(folder / PAGE_FILE, page([written]))
     return written
 

@@ -41,7 +41,7 @@ class Assessment(NamedTuple):
 
 class Values:
     def __init__(self, result: Result):
-        self._result = result
+        self.result = result
         self._columns: dict[tuple[str, str], dict[str, MetricValue]] = defaultdict(dict)
         self._worst: dict[str, dict[str, Outcome]] = defaultdict(dict)
         self.tally: Counter[Outcome] = Counter()
@@ -106,8 +106,8 @@ class Values:
         changes = {
             (c.metric, c.variant, c.target, c.averaged): c for c in worth_showing(self.changes)
         }
-        values = {(v.metric, v.variant, v.target, False): v for v in self._result.metrics}
-        places = [each.place for each in self._result.findings if each.place]
+        values = {(v.metric, v.variant, v.target, False): v for v in self.result.metrics}
+        places = [each.place for each in self.result.findings if each.place]
         ranks = {
             (p.metric, p.variant, p.target, p.averaged): at
             for at, p in reversed([*enumerate(places)])

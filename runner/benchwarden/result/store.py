@@ -17,6 +17,8 @@ Stored = TypeVar("Stored", bound=BaseModel)
 RESULT_FILE = "result.json"
 PAGE_FILE = "index.html"
 SAMPLES_FILE = "samples.csv"
+METRICS_FILE = "metrics.csv"
+PLOTS_FOLDER = "plots"
 FILES_FOLDER = "files"
 CAPTURE_FOLDER = "protocol"
 MANIFEST = ".files.json"

@@ -1,10 +1,12 @@
 """Reading and writing CSV, and text that a spreadsheet will not run as a formula."""
 
 import csv
+import io
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from types import SimpleNamespace
+from typing import TextIO
 
 from benchwarden.tables.limits import MAX_TABLE_BYTES
 from benchwarden.tables.numbers import parse_number
@@ -27,9 +29,18 @@ def csv_rows(
 
 def write_csv(path: Path, rows: Iterable[Iterable[object]]) -> None:
     with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
-        # Only when its lines end in CRLF does the writer quote a cell that holds a lone CR.
-        with_lf = SimpleNamespace(write=lambda line: file.write(f"{line[:-2]}\n"))
-        csv.writer(with_lf).writerows(rows)
+        _write_rows(file, rows)
+
+
+def csv_text(rows: Iterable[Iterable[object]]) -> str:
+    _write_rows(text := io.StringIO(newline=""), rows)
+    return text.getvalue()
+
+
+def _write_rows(file: TextIO, rows: Iterable[Iterable[object]]) -> None:
+    # Only when its lines end in CRLF does the writer quote a cell that holds a lone CR.
+    with_lf = SimpleNamespace(write=lambda line: file.write(f"{line[:-2]}\n"))
+    csv.writer(with_lf).writerows(rows)
 
 
 def escape_formula(cell: str) -> str:

@@ -19,6 +19,7 @@ def test_an_artifacts_table_is_served_with_the_guard(story):
     story.settle()
 
     assert Visitor(story, "ada").get("/results/1/samples.csv").text == "a,b,c\n'=1+1,'=2,-3\n"
+    assert Visitor(story, "ada").get("/results/1/metrics.csv").text.startswith("metric,target,")
 
 
 @pytest.mark.parametrize(

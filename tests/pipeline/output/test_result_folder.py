@@ -52,6 +52,7 @@ def test_a_users_file_is_named_and_left_alone(project, name):
 
 def test_a_new_result_leaves_nothing_of_the_old_and_all_of_the_users(project, folder):
     own = {"analysis.ipynb": b"1", "kept/default/default/1-3/view.pse": b"2", "logs/mine.log": b"3"}
+    own["plots/for-my-talk.svg"] = b"4"
     (folder / "logs").mkdir()
     for name, content in own.items():
         (folder / name).write_bytes(content)

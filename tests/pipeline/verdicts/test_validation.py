@@ -5,6 +5,7 @@ import pytest
 
 from benchwarden import compare
 from tests.benchmarks.study.series import autoregressive
+from tests.support.pages import Page
 
 # The noise follows from the sample's number, and each variant has its level in a file.
 LEVELS = """
@@ -158,7 +159,7 @@ def test_a_noisy_value_is_shown_with_its_standard_error(project):
     levels(project, "measure: mean, column: x", "samples: 5", noise=1, default=10)
     assert "10 ± 0.71" in project.run().stdout
     assert project.result()["metrics"][0]["standard_error"] == pytest.approx(0.5**0.5)
-    assert "10 ± 0.71" in (project.out / "t/index.html").read_text()
+    assert "10 ± 0.71" in Page((project.out / "t/index.html").read_text()).text
 
 
 @pytest.mark.parametrize(

@@ -102,7 +102,8 @@ def test_the_page_asks_for_nothing_and_names_stay_text(browser, address):
         assert tab.locator("script, marquee, #live").count() == 0
         assert tab.title().startswith("Failed")
         assert MARKUP in tab.locator("pre.command").first.inner_text()
-        assert tab.evaluate("[...document.images].map(i => i.naturalWidth > 0)") == [True] * 7
+        loaded = tab.evaluate("[...document.images].map(i => i.naturalWidth > 0)")
+        assert len(loaded) >= 9 and all(loaded)
 
 
 def test_a_targets_name_stays_on_one_line(browser, tmp_path):

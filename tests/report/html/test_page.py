@@ -145,12 +145,12 @@ def test_of_very_many_targets_the_misses_are_shown_and_the_rest_counted(tmp_path
     assert page.size < 200_000
 
 
-def test_a_page_without_plots_does_not_load_matplotlib(tmp_path):
+def test_a_page_of_plots_does_not_load_matplotlib(tmp_path):
     program = f"""
 import pathlib, sys
 from tests.support.pages import *
 folder = pathlib.Path({str(tmp_path)!r})
-report(folder, result([value("a", 1)]), evidence(folder))
+report(folder, result([value("a", 1)], [PNEAR]), evidence(folder, funnel()))
 print("matplotlib" in sys.modules)"""
     assert subprocess.check_output([sys.executable, "-c", program], cwd=ROOT) == b"False\n"
 

@@ -1,20 +1,19 @@
 """A result's permanent pages. Code under test wrote its files, so they are sandboxed."""
 
-import csv
 import io
 import json
 import re
-from types import SimpleNamespace
 
 from fastapi import APIRouter, Response
 from sqlalchemy import select
 
 from benchwarden.github.checks import ACCEPTABLE
 from benchwarden.report.html.page import framed
+from benchwarden.report.metrics_csv import metric_rows
 from benchwarden.report.styles import style_of
 from benchwarden.result.state import State
-from benchwarden.result.store import PAGE_FILE, RESULT_FILE
-from benchwarden.tables.spreadsheets import csv_rows, escape_formula, unescape_formula
+from benchwarden.result.store import METRICS_FILE, PAGE_FILE, RESULT_FILE
+from benchwarden.tables.spreadsheets import csv_rows, csv_text, escape_formula, unescape_formula
 from benchwarden_app.dashboard.queries import history
 from benchwarden_app.dashboard.visit_route import VisitRoute
 from benchwarden_app.dashboard.visits import AtResult, NotFound, Number
@@ -59,6 +58,10 @@ def result_file(scope: AtResult, number: Number, name: str, original: bool = Fal
     if name == RESULT_FILE:
         document = stored.result.model_dump_json(indent=1)
         return Response(document, headers=headers, media_type="application/json")
+    if name == METRICS_FILE:
+        return Response(
+            csv_text(metric_rows(stored.result)), headers=headers, media_type="text/csv"
+        )
     file = scope.work.session.get(StoredFile, (number, name)) if _has_own_files(stored) else None
     if name == PAGE_FILE:
         # The run's own page has the plots, but does not know of a later acceptance.
@@ -86,12 +89,11 @@ def without_formulas(table: bytes) -> str:
     text = table.decode("utf-8-sig", errors="replace").replace("\0", "\ufffd")
     if not _DOUBTFUL.search(text):  # Most tables need no escaping, and parsing them is slow.
         return text
-    guarded = io.StringIO(newline="")
-    # Only when its lines end in CRLF does the writer quote a cell that holds a lone CR.
-    writer = csv.writer(SimpleNamespace(write=lambda line: guarded.write(f"{line[:-2]}\n")))
-    for row in csv_rows(io.StringIO(text, newline="")):
-        cells = [escape_formula(unescape_formula(cell)) for cell in row]
-        if cells and _DOUBTFUL_LINE.match(cells[0]):
-            cells[0] = f"'{cells[0]}"
-        writer.writerow(cells)
-    return guarded.getvalue()
+    return csv_text(map(_guarded, csv_rows(io.StringIO(text, newline=""))))
+
+
+def _guarded(row: list[str]) -> list[str]:
+    cells = [escape_formula(unescape_formula(cell)) for cell in row]
+    if cells and _DOUBTFUL_LINE.match(cells[0]):
+        cells[0] = f"'{cells[0]}"
+    return cells

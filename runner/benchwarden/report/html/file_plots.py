@@ -1,36 +1,29 @@
 """The page's plots of files that differ."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from benchwarden.differences.plots import Map, Plot
-from benchwarden.report.html.images import data_uri
+from benchwarden.report.html.plots.drawings import Caption, Drawing, drawing
 from benchwarden.result.file_phrases import file_subject
 from benchwarden.result.files import FileCheck
 
 _MOST = 6
 
 
-class FilePlot(NamedTuple):
-    title: str
-    caption: str
-    uri: str
-
-
-def file_plots(plots: Sequence[tuple[FileCheck, Plot]]) -> list[FilePlot]:
+def file_plots(plots: Sequence[tuple[FileCheck, Plot]], source: str) -> list[Drawing]:
     if not plots:
         return []
     from benchwarden.report.html.plots.files import draw  # it loads matplotlib
 
     return [
-        FilePlot(file_subject(check), _caption(check, plot), data_uri(draw(plot, check.against)))
+        drawing(_caption(check, plot, source), draw(plot, check.against))
         for check, plot in plots[:_MOST]
     ]
 
 
-def _caption(check: FileCheck, plot: Plot) -> str:
-    worst = check.difference.worst
-    caption = f"The ring marks {worst.place}." if worst else ""
+def _caption(check: FileCheck, plot: Plot, source: str) -> Caption:
+    worst, notes = check.difference.worst, []
     if isinstance(plot, Map) and any(None in row for row in plot.difference):
-        caption += " Black is where only one side has a number."
-    return caption
+        notes.append("Black is where only one side has a number.")
+    key = [("best", f"the worst difference, at {worst.place}")] if worst else []
+    return Caption(file_subject(check), f"Head against {check.against}", source, key, notes)

@@ -1,11 +1,12 @@
 """The page's tables of changes: one per metric, with each interval drawn on a common scale."""
 
 import math
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
-from benchwarden.report.changes import ChangeRow, change_row, worth_showing
+from benchwarden.report.changes import ChangeRow, change_row, worth_counting, worth_showing
 from benchwarden.report.html.metric_tables import MAX_ROWS, MAX_TABLES
 from benchwarden.report.text import rough
 from benchwarden.result.comparison import Change
@@ -14,6 +15,11 @@ from benchwarden.science.bounds import GUARDED, SIGN_OF_A_GAIN
 
 MAX_BARS = 400
 """The limit for all tables together."""
+_DIRECTIONS = {
+    "higher": ("worse", "better"),
+    "lower": ("better", "worse"),
+    "same": ("worse", "worse"),
+}
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,13 @@ class Forest:
     bars: list[Bar]
     left_out: int
     left_out_regressions: int
+    identical: int
+    """The changes that get no row, since nothing moved."""
+
+    @property
+    def directions(self) -> tuple[str, str]:
+        """What a fall and what a rise means."""
+        return _DIRECTIONS.get(self.better, ("", ""))
 
     @property
     def has_tolerance(self) -> bool:
@@ -45,18 +58,20 @@ class Forest:
         return any(bar.row.unnoticed for bar in self.bars)
 
 
-def forests(changes: Iterable[Change]) -> tuple[list[Forest], list[str]]:
+def forests(changes: Sequence[Change]) -> tuple[list[Forest], list[str]]:
     """The tables in the stored order of the changes, and the metrics that were left out."""
     groups: dict[str, list[Change]] = defaultdict(list)
     for change in worth_showing(changes):
         groups[change.metric].append(change)
     ordered = list(groups.values())
     shown, rest = ordered[:MAX_TABLES], ordered[MAX_TABLES:]
-    tables = [_forest(group, min(MAX_ROWS, MAX_BARS // len(shown))) for group in shown]
+    totals = Counter(each.metric for each in worth_counting(changes))
+    limit = min(MAX_ROWS, MAX_BARS // (len(shown) or 1))
+    tables = [_forest(group, limit, totals[group[0].metric] - len(group)) for group in shown]
     return tables, [group[0].metric for group in rest]
 
 
-def _forest(changes: list[Change], limit: int) -> Forest:
+def _forest(changes: list[Change], limit: int, identical: int) -> Forest:
     ordered = _by_target(changes, limit)
     shown, rest = ordered[:limit], ordered[limit:]
     sizes = [abs(n) for each in shown for n in _marks(each) if n and math.isfinite(n)]
@@ -64,7 +79,7 @@ def _forest(changes: list[Change], limit: int) -> Forest:
     bars = [_bar(each, extent or 1.0) for each in shown]
     regressions = sum(each.verdict == "regressed" for each in rest)
     label = rough(extent) if extent else ""
-    return Forest(shown[0].metric, shown[0].better, label, bars, len(rest), regressions)
+    return Forest(shown[0].metric, shown[0].better, label, bars, len(rest), regressions, identical)
 
 
 def _by_target(changes: list[Change], limit: int) -> list[Change]:
@@ -84,11 +99,13 @@ def _marks(change: Change) -> list[float | None]:
     return [_difference(change), *(change.interval or ()), change.tolerance]
 
 
-def _bar(change: Change, extent: float) -> Bar:
-    def across(number: float) -> float:
-        share = number / extent
-        return round(50 + 46 * max(-1.0, min(share, 1.0)), 1)
+def in_percent(change: float, extent: float) -> float:
+    """Where a change lies across the plot."""
+    return round(50 + 46 * max(-1.0, min(change / extent, 1.0)), 1)
 
+
+def _bar(change: Change, extent: float) -> Bar:
+    across = partial(in_percent, extent=extent)
     difference, interval = _difference(change), change.interval
     losses = [-SIGN_OF_A_GAIN[way] * (change.tolerance or 0) for way in GUARDED[change.better]]
     return Bar(

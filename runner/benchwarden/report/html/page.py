@@ -10,23 +10,26 @@ from markupsafe import Markup
 from benchwarden import words
 from benchwarden.report import behaviour, bisections, failures
 from benchwarden.report.changes import tally as tally_changes
-from benchwarden.report.comparisons import edits_title
+from benchwarden.report.comparisons import SIDES, edits_title
 from benchwarden.report.evidence import Evidence
 from benchwarden.report.highlights import Highlights, harmed_targets, highlights
 from benchwarden.report.html.documents import Documents, documents
 from benchwarden.report.html.file_plots import file_plots
 from benchwarden.report.html.forest_plots import forests
-from benchwarden.report.html.history_chart import Point, history_chart
 from benchwarden.report.html.metric_tables import metric_tables
 from benchwarden.report.html.overview import overview_grid
+from benchwarden.report.html.plots.bisection import bisection_chart, bisection_drawing
+from benchwarden.report.html.plots.drawings import Drawing, source_of
+from benchwarden.report.html.plots.intervals import forest_drawing
 from benchwarden.report.html.plots.panels import galleries, lead_plots
 from benchwarden.report.html.renderer import render
 from benchwarden.report.margins import Margin, nearest_by_metric, nearest_first
+from benchwarden.report.metrics_csv import tab_separated
 from benchwarden.report.styles import StatusStyle, style_of
 from benchwarden.report.values import Values
 from benchwarden.report.verdicts import sample_counts
 from benchwarden.result.finding import Kind, Place
-from benchwarden.result.model import Bisection, FailureCause, MetricValue, Result, RunInfo
+from benchwarden.result.model import FailureCause, MetricValue, Result, RunInfo
 from benchwarden.result.state import Outcome, State
 
 ROOM = 4_700_000
@@ -56,6 +59,8 @@ class Chapter:
     full: Markup
     brief: Markup
     """The HTML without plots and documents, for a page that has no room for them."""
+    drawings: list[Drawing]
+    """The figures of `full`, which the result folder also gets as files."""
 
 
 def chapter(result: Result, evidence: Evidence | None) -> Chapter:
@@ -80,7 +85,10 @@ def chapter(result: Result, evidence: Evidence | None) -> Chapter:
         "compared": tally_changes(values.changes) if result.comparison else [],
         "forests": changes,
         "forests_left_out": changes_left_out,
-        "chart": result.bisection and _bisection_chart(result.bisection),
+        "chart": (chart := result.bisection and bisection_chart(result.bisection)),
+        "forest_drawings": [],
+        "chart_drawing": None,
+        "plain_table": "",
         "anchor": anchor,
         "has_cutoffs": has_cutoffs,
         "tally": sorted(values.tally.items())
@@ -91,14 +99,22 @@ def chapter(result: Result, evidence: Evidence | None) -> Chapter:
         "metrics_left_out": metrics_left_out,
     }
     brief = render("chapter.html", **context, galleries=[], documents=Documents(), brief=True)
-    plots, added = [], Documents()
+    plots, added, source = [], Documents(), source_of(result)
+    sides = bisections.ENDS if result.bisection else SIDES
+    drawings = [forest_drawing(each, sides, source) for each in changes]
+    context |= {"forest_drawings": [*drawings], "plain_table": (table := tab_separated(result))}
+    if result.bisection and chart:
+        drawings.append(bisection_drawing(result.bisection, chart, source))
+        context["chart_drawing"] = drawings[-1]
     if evidence:
-        context["file_plots"] = of_files = file_plots(evidence.file_plots)
-        room = ROOM - _PROSE_ROOM - _size(brief) - sum(len(each.uri) for each in of_files)
+        context["file_plots"] = of_files = file_plots(evidence.file_plots, source)
+        drawings += of_files
+        room = ROOM - _PROSE_ROOM - _size(brief + table) - sum(len(each.uri) for each in drawings)
         plots = galleries(values, evidence, room // 2)
         context["lead"] = lead = lead_plots(plots, _first_places(found, margins), values)
         room -= sum(gallery.size for gallery in plots) + (lead.size if lead else 0)
         added = documents(evidence, room)
+        drawings += [each for gallery in plots for each in gallery.drawings]
     full = render("chapter.html", **context, galleries=plots, documents=added, brief=False)
     return Chapter(
         test=result.test,
@@ -114,6 +130,7 @@ def chapter(result: Result, evidence: Evidence | None) -> Chapter:
         anchor=anchor,
         full=full,
         brief=brief,
+        drawings=drawings,
     )
 
 
@@ -140,21 +157,6 @@ def _first_places(found: Highlights, margins: Sequence[Margin]) -> list[Place | 
     """The values that the first screen names, in its order. A mere doubt needs no plot."""
     places = (each.place for each in found.first if each.kind is not Kind.UNNOTICED)
     return [*filter(None, places), *(each.of for each in margins)]
-
-
-def _bisection_chart(bisection: Bisection) -> Markup | None:
-    if all(each.value is None and not each.probability for each in bisection.commits):
-        return None
-    points = [
-        Point(
-            label=commit.sha[: bisections.SHORT_SHA],
-            value=commit.value,
-            mark=next((style for style in styles if style.symbol), None),
-            weight=commit.probability,
-        )
-        for commit, styles in zip(bisection.commits, bisections.styles(bisection), strict=True)
-    ]
-    return history_chart("The commits of the table below, from the good end to the bad one", points)
 
 
 def _bodies(chapters: Sequence[Chapter], room: int) -> dict[str, Markup]:

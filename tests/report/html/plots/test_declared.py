@@ -46,7 +46,7 @@ def test_declared_plots_show_both_sides_and_never_change_the_verdict(project):
     """)
     assert project.run("--base", project.commit()).returncode == 0
     page = Page((project.out / "t/index.html").read_text())
-    drawn = [each["alt"] for each in page.all("img") if not each["alt"].startswith("Distribution")]
+    drawn = [each["alt"] for each in page.images() if not each["alt"].startswith("Distribution")]
     assert drawn == [
         *(f"<Energy>: {target} {side}" for target in "ab" for side in ("base", "head")),
         *("Steps: ALL base", "Steps: ALL head"),

@@ -1,4 +1,3 @@
-import matplotlib
 import numpy as np
 import pytest
 
@@ -10,17 +9,13 @@ def plotted(folder, values, metrics, *draws):
     return report(folder, result(values, metrics), evidence(folder, *draws))
 
 
-def ticks(texts):
-    return [float(text.replace("−", "-")) for text in texts if text[-1].isdigit()]
-
-
 def test_a_funnel_shows_the_cutoffs_on_its_columns(tmp_path):
     best = metric("best", column="distance", top=1, score="energy")
     values = [value("a", 0.9, "best", at_most=2), value("a", 0.8, at_least=0.5)]
     page = plotted(tmp_path, values, [best, PNEAR], funnel())
     [texts] = page.plots()
     assert {"distance", "energy"} <= set(texts)
-    assert "λ = 1.5 best cutoff 2 pnear ✓ 0.8" in page.text
+    assert "λ = 1.5, the distance that counts as near cutoff: best ≤ 2" in page.plotted
 
 
 def test_a_huge_funnel_of_large_scores_is_readable_and_says_what_it_leaves_out(tmp_path):
@@ -28,23 +23,23 @@ def test_a_huge_funnel_of_large_scores_is_readable_and_says_what_it_leaves_out(t
     rows["energy"][:30] = 1e9
     rows["energy"][30] = np.nan
     page = plotted(tmp_path, [value("a", 0.8)], [PNEAR], rows)
-    scores = [tick for tick in ticks(page.plots()[0]) if not 0 <= tick <= 10]
+    scores = [tick for tick in page.ticks()[0] if not 0 <= tick <= 10]
     assert len(scores) > 2
     assert all(-26_010 < score < -25_900 for score in scores)
     for note in ("outliers beyond the scale", "Thinned to 4,000 points", "1 row without a finite"):
-        assert note in page.text
+        assert note in page.plotted
     assert page.size < 300_000
 
 
 def test_both_draws_are_drawn(tmp_path):
     lucky = value("a", 0.8, at_least=0.5, draws=(0.1, 0.8), outcome="stochastic")
     page = plotted(tmp_path, [lucky], [PNEAR], funnel(40), funnel(50))
-    assert "draw 1, 40 rows draw 2, 50 rows" in page.text
+    assert "draw 1, 40 rows draw 2, 50 rows" in page.plotted
 
 
 def test_a_minimum_that_many_samples_find_is_counted(tmp_path):
     rows = {"energy": [-44.3] * 7 + [-41.0], "distance": [0.0] * 7 + [0.2]}
-    assert "(7 rows coincide)" in plotted(tmp_path, [value("a", 1)], [PNEAR], rows).text
+    assert "(7 rows coincide)" in plotted(tmp_path, [value("a", 1)], [PNEAR], rows).plotted
 
 
 def test_a_few_targets_are_named_in_a_plot_over_targets(tmp_path):
@@ -55,7 +50,7 @@ def test_a_few_targets_are_named_in_a_plot_over_targets(tmp_path):
     ]
     page = plotted(tmp_path, [value("ALL", 0.4, "r2"), value("ALL", 2, "mean")], metrics, rows)
     assert [{"p1", "p2", "p3"} <= set(texts) for texts in page.plots()] == [True, True]
-    assert "equal values" not in page.text
+    assert "equal values" not in page.plotted
 
 
 def test_only_a_cutoff_in_the_columns_units_becomes_a_line(tmp_path):
@@ -69,8 +64,8 @@ def test_only_a_cutoff_in_the_columns_units_becomes_a_line(tmp_path):
         value("a", 3, "spread", at_most=4),
         value("a", 0.5, "typical", at_most=1, measured=5.5, reference=5),
     ]
-    key = "50 rows distance ≤ 2 reference 5 typical cutoff ±1 median 5.5 hits"
-    assert key in plotted(tmp_path, values, metrics, funnel()).text
+    key = "50 rows hits counts distance ≤ 2 reference 5 cutoff: typical within ±1 median 5.5"
+    assert key in plotted(tmp_path, values, metrics, funnel()).plotted
 
 
 def test_of_many_targets_the_miss_is_plotted_first_and_the_rest_are_counted(tmp_path):
@@ -101,11 +96,6 @@ def test_labels_are_neither_mathematics_nor_markup(tmp_path):
     assert "$\\oops{$ <b>&\ufffd水" in page.plots()[0]
 
 
-def test_the_users_own_matplotlib_settings_are_ignored(tmp_path):
-    with matplotlib.rc_context({"text.usetex": True}):
-        assert "energy" in plotted(tmp_path, [value("a", 1)], [PNEAR], funnel()).plots()[0]
-
-
 def test_a_plot_that_cannot_be_drawn_leaves_the_rest_of_the_page(tmp_path):
     def draws(metric, variant, target):
         if target == "unreadable":
@@ -131,5 +121,5 @@ def test_a_distribution_shows_the_rows_that_top_keeps(tmp_path, top, key, larges
     rows = {"e": np.arange(6.0), "gap": [1, 2, 3, 40, 500, 600], SAMPLE_IDS: np.arange(6) // 3}
     kept = metric("m", column="gap", score="e", **top)
     page = plotted(tmp_path, [value("a", 2, "m")], [kept], rows)
-    assert key in page.text
-    assert max(ticks(page.plots()[0])) == largest
+    assert key in page.plotted
+    assert max(page.ticks()[0]) == largest

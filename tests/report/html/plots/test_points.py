@@ -2,16 +2,16 @@ import itertools
 
 import numpy as np
 
+from benchwarden.report.html.plots.axes import Axes, Axis
 from benchwarden.report.html.plots.points import (
     MAX_POINTS,
     Points,
-    Window,
     points,
     thinned,
     windows,
 )
-from benchwarden.report.html.plots.svg import draw, label_boxes
-from benchwarden.report.html.plots.views import ReferenceLine, View, views
+from benchwarden.report.html.plots.svg import label_boxes, outline
+from benchwarden.report.html.plots.views import ReferenceLine, views
 from tests.support.pages import PNEAR, funnel, metric
 
 [FUNNEL] = views([PNEAR])
@@ -74,12 +74,11 @@ def test_the_names_of_close_points_neither_overlap_nor_leave_the_plot():
     assert max(box[2] for box in boxes) <= 1
 
 
-def test_a_plot_shows_nothing_of_those_before_it():
-    spread = View("distribution", "x", None, None, None)
-
-    def plot(view, count):
-        numbers = np.linspace(0, count, count)
-        return draw(view, [Points(numbers, numbers)], [], Window((0, count), (0, count)))
-
-    plots = [(FUNNEL, 500), (spread, 30), (spread, 5), (PAIRS, 40), (spread, 900)]
-    assert [plot(*each) for each in plots] == [plot(*each) for each in plots[::-1]][::-1]
+def test_a_long_curve_is_thinned_and_keeps_a_spike_of_one_row():
+    x, y = np.linspace(0, 1, 100_000), np.zeros(100_000)
+    y[31_415] = 1
+    axes = Axes(Axis("", (0, 1)), Axis("", (0, 1)))
+    spots = outline(axes, x, y)
+    assert len(spots) < 600
+    assert spots == sorted(spots)
+    assert axes.spots([x[31_415]], [1])[0] in spots

@@ -1,4 +1,4 @@
-"""The legend and the notes under a plot. They are HTML, so that they wrap and can be searched."""
+"""The key and the notes under a plot."""
 
 from collections.abc import Sequence
 
@@ -27,6 +27,8 @@ def key(
     marks.append((role, f"draw {len(draws)}, {last}" if earlier else last))
     if view.kind == "funnel":
         marks.append(("best", f"lowest {view.y}{_coinciding(draws[-1], window)}"))
+    if view.y and (beyond := _outliers(draws, window)):
+        marks.append(("base outliers" if draws[-1].of_base else "outliers", beyond))
     if window.diagonal:
         marks.append(("diagonal", "equal values"))
     for line in lines:
@@ -35,6 +37,8 @@ def key(
 
 
 def _count(view: View, draw: Points, noun: str) -> str:
+    if view.kind == "series" and (samples := len(curves(draw))) > 1:
+        return f"{counted(len(draw.x), noun)}, with a curve for each of {samples:,} samples"
     if draw.chosen_from:
         return f"the best {len(draw.x):,} of {counted(draw.chosen_from, noun)}"
     some_are_kept = any("top" in info.options | info.parameters for info in view.metrics)
@@ -51,12 +55,16 @@ def _coinciding(draw: Points, window: Window) -> str:
     return f" ({count:,} rows coincide)" if count > max(1, len(draw.y) / 20) else ""
 
 
+def _outliers(draws: Sequence[Points], window: Window) -> str:
+    beyond = sum(int(window.outside(draw).sum()) for draw in draws)
+    return f"{counted(beyond, 'outlier')} beyond the scale" if beyond else ""
+
+
 def omissions(view: View, draws: Sequence[Points], window: Window) -> list[str]:
-    """Notes on the points that the plot leaves out, or moves to its edge."""
-    notes = []
-    if beyond := sum(int(window.outside(draw).sum()) for draw in draws):
-        outliers = f"{counted(beyond, 'outlier')} beyond the scale"
-        notes.append(f"▲ {outliers}." if view.y else f"Left out: {outliers}.")
+    """Notes on the points that the plot leaves out."""
+    notes = [f"Only the rows where {view.where}."] if view.where else []
+    if not view.y and (beyond := _outliers(draws, window)):
+        notes.append(f"Left out: {beyond}.")
     if view.kind == "series":
         if (count := len(curves(draws[-1]))) > MAX_SERIES:
             notes.append(f"Shown: the first {MAX_SERIES} of {counted(count, 'sample')}.")

@@ -1,4 +1,7 @@
-"""Where two files differ, as SVG: profiles over each other, or a map of the difference."""
+"""Where two files differ: profiles over each other, or a map of the difference.
+
+Importing this module loads matplotlib, which takes a while.
+"""
 
 import io
 import warnings
@@ -6,28 +9,53 @@ from typing import Any
 
 import matplotlib.style
 import numpy as np
+from markupsafe import Markup
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from benchwarden.differences.plots import Map, Plot, Profile
-from benchwarden.report.html.plots.svg import STYLE
+from benchwarden.report.html.plots.drawings import Body
 from benchwarden.report.styles import BASE, INK, POINTS, RED, RULE
+from benchwarden.words import legible, without_addresses
 
-_SIZE = (5.2, 3.5)
+_STYLE = {
+    # The browser sets the text, so it has the glyphs of every script; `$` is only a dollar.
+    "svg.fonttype": "none",
+    "text.parse_math": False,
+    "svg.hashsalt": "benchwarden",
+    "font.size": 8.5,
+    "font.sans-serif": ["Helvetica", "Arial", "Liberation Sans", "DejaVu Sans"],
+    "text.color": INK,
+    "axes.labelcolor": INK,
+    "axes.edgecolor": RULE,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.formatter.useoffset": False,
+    "axes.formatter.limits": (-5, 7),
+    "xtick.color": RULE,
+    "ytick.color": RULE,
+    "xtick.labelcolor": INK,
+    "ytick.labelcolor": INK,
+}
+_SIZE = (5.25, 3.5)
+"""In inches, of which each has 96 pixels."""
+_NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
 _MOST_DOTS = 40
 _RING: dict[str, Any] = {"marker": "o", "ms": 14, "mfc": "none", "mew": 1.3, "clip_on": False}
 
 
-def draw(plot: Plot, earlier: str) -> bytes:
+def draw(plot: Plot, earlier: str) -> Body:
     """`earlier` is the name of the side that the head is compared with."""
-    with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings(action="ignore"):
+    # "default" sets aside the user's matplotlibrc, which may ask for LaTeX or a dark theme.
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings(action="ignore"):
         figure = Figure(figsize=_SIZE, layout="constrained")
         if isinstance(plot, Profile):
             _profile(figure, plot, earlier)
         else:
             _map(figure, plot, earlier)
-        figure.savefig(svg := io.BytesIO(), format="svg", metadata={"Date": None})
-    return svg.getvalue()
+        figure.savefig(svg := io.StringIO(), format="svg", metadata=_NO_METADATA)
+    root = without_addresses(legible(svg.getvalue()[svg.getvalue().index("<svg") :]))
+    return Body([Markup(root)], round(96 * _SIZE[0]), round(96 * _SIZE[1]))
 
 
 def _profile(figure: Figure, plot: Profile, earlier: str) -> None:

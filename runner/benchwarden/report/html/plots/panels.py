@@ -1,10 +1,8 @@
 """The page's plots: a panel per target with a plot per variant, the worst first."""
 
-import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from importlib import import_module
 from itertools import product
 
 import numpy as np
@@ -13,14 +11,14 @@ from benchwarden.errors import UserError
 from benchwarden.report.changes import change_row
 from benchwarden.report.evidence import SAMPLE_IDS, Columns, DeclaredPlot, Evidence
 from benchwarden.report.html.glossary import selection
-from benchwarden.report.html.images import data_uri
-from benchwarden.report.html.plots import captions
+from benchwarden.report.html.plots import captions, convergence, svg
 from benchwarden.report.html.plots.choice import (
     MAX_VARIANTS,
     PanelChoice,
     candidates,
     in_order_of_need,
 )
+from benchwarden.report.html.plots.drawings import Body, Caption, Drawing, Key, drawing, source_of
 from benchwarden.report.html.plots.points import Points, points, windows
 from benchwarden.report.html.plots.views import (
     ReferenceLine,
@@ -31,10 +29,11 @@ from benchwarden.report.html.plots.views import (
     views,
 )
 from benchwarden.report.styles import CHANGE_STYLES, OUTCOME_STYLES, StatusStyle
+from benchwarden.report.text import beginning
 from benchwarden.report.values import TableCell, Values, cell
 from benchwarden.result.comparison import Change
 from benchwarden.result.finding import Place
-from benchwarden.result.model import DEFAULT_VARIANT, MetricInfo, MetricValue
+from benchwarden.result.model import ALL, DEFAULT_TARGET, DEFAULT_VARIANT, MetricInfo, MetricValue
 from benchwarden.result.state import Outcome
 from benchwarden.science.frame import Undefined
 from benchwarden.words import counted, sentence
@@ -52,10 +51,14 @@ class Plot:
     variant: str
     """The variant's name, followed in a comparison by "base" or "head"."""
     cells: list[TableCell]
-    uri: str = ""
-    key: list[tuple[str, str]] = field(default_factory=list)
-    """Each mark's role and label."""
+    drawing: Drawing | None = None
     notes: list[str] = field(default_factory=list)
+    """Why there is no drawing."""
+    of_base: bool = False
+
+    @property
+    def uri(self) -> str:
+        return self.drawing.uri if self.drawing else ""
 
 
 @dataclass(frozen=True)
@@ -81,6 +84,10 @@ class Gallery:
     def size(self) -> int:
         return sum(len(plot.uri) for panel in self.panels for plot in panel.plots)
 
+    @property
+    def drawings(self) -> list[Drawing]:
+        return [plot.drawing for panel in self.panels for plot in panel.plots if plot.drawing]
+
 
 @dataclass(frozen=True)
 class LeadPlots:
@@ -105,21 +112,6 @@ class _PlotData:
     lines: list[ReferenceLine]
 
 
-@contextmanager
-def loading_early() -> Iterator[None]:
-    """Load matplotlib while a run of some length waits for its samples, and not after them."""
-
-    def load() -> None:
-        with suppress(Exception):  # the plots will say what is wrong
-            import_module("benchwarden.report.html.plots.svg")
-
-    (timer := threading.Timer(3, load)).start()
-    try:
-        yield
-    finally:
-        timer.cancel()
-
-
 def galleries(values: Values, evidence: Evidence, room: int) -> list[Gallery]:
     """As many plots as fit into about `room` bytes."""
     overview, declared = _overview(values), list(_declared(values, evidence, room // 2))
@@ -139,7 +131,7 @@ def galleries(values: Values, evidence: Evidence, room: int) -> list[Gallery]:
     drawn.sort(key=lambda each: each[0].rank)
     for choice, plots in drawn:
         found[choice.view].panels.append(Panel(choice.target, choice.flag, plots))
-        found[choice.view].paired |= any(role == "base" for plot in plots for role, _ in plot.key)
+        found[choice.view].paired |= any(plot.of_base for plot in plots)
     for view, gallery in found.items():
         # A view whose targets turned out to have nothing to plot has left nothing out.
         if gallery.panels or untried[view] == len(by_view[view]):
@@ -205,7 +197,7 @@ def _target_plots(choice: PanelChoice, values: Values, evidence: Evidence) -> li
     # A single number needs no plot, since the table shows it.
     if all(len(draw.x) < 2 for each in data for draw in each.draws):
         return []
-    return _plots(view, data)
+    return _plots(view, data, _caption(target, view.title, values))
 
 
 def _sides(head: _PlotData, base: Points, changes: Sequence[Change | None]) -> list[_PlotData]:
@@ -249,7 +241,7 @@ def _declared(values: Values, evidence: Evidence, room: int) -> Iterator[Gallery
             count = sum(len(panel.plots) for panel in gallery.panels)
             if count >= MAX_PLOTS / len(plots) or gallery.size > room / len(plots):
                 break
-            drawn = _declared_plots(view, plot, target)
+            drawn = _declared_plots(view, plot, target, values)
             gallery.panels.append(Panel(target, flags.get(target), drawn))
         gallery.paired = plot.base is not None
         variants = max(map(len, plot.variants.values()), default=0)
@@ -259,7 +251,7 @@ def _declared(values: Values, evidence: Evidence, room: int) -> Iterator[Gallery
         yield Gallery("More plots", [], notes=[f"Left out: {counted(len(rest), 'plot')}."])
 
 
-def _declared_plots(view: View, plot: DeclaredPlot, target: str) -> list[Plot]:
+def _declared_plots(view: View, plot: DeclaredPlot, target: str, values: Values) -> list[Plot]:
     def side(name: str, columns: Columns, of_base: bool = False) -> _PlotData:
         found = replace(points(view, columns), samples=columns[SAMPLE_IDS], of_base=of_base)
         return _PlotData(name, [], [found], [])
@@ -277,7 +269,7 @@ def _declared_plots(view: View, plot: DeclaredPlot, target: str) -> list[Plot]:
                 base = side(f"{prefix}base", plot.base(variant, target), of_base=True)
                 sides = [base, replace(sides[0], variant=f"{prefix}head")]
         data += sides
-    return _plots(view, data)
+    return _plots(view, data, _caption(target, plot.title, values))
 
 
 def _overview(values: Values) -> Gallery:
@@ -293,40 +285,64 @@ def _overview(values: Values) -> Gallery:
             common = [*cutoff_lines("x", cutoffs[0])] if len(cutoffs) == 1 else []
             data.append(_PlotData(values.label(variant), [], [Points(numbers, numbers)], common))
         view = View("distribution", info.name, None, "targets", None)
-        gallery.panels.append(Panel(info.name, None, _plots(view, data)))
+        plots = _plots(view, data, _caption(ALL, view.title, values))
+        gallery.panels.append(Panel(info.name, None, plots))
     if gallery.panels and len(values.variants) > MAX_VARIANTS:
         gallery.notes.append(f"Shown: the first {MAX_VARIANTS} of {len(values.variants)} variants.")
     return gallery
 
 
-def _plots(view: View, data: Sequence[_PlotData]) -> list[Plot]:
+def _caption(target: str, subtitle: str, values: Values) -> Caption:
+    """The words that all plots of a panel share."""
+    title = {ALL: "All targets", DEFAULT_TARGET: values.result.test}.get(target, target)
+    return Caption(beginning(title, 60), beginning(subtitle, 100), source_of(values.result))
+
+
+def _plots(view: View, data: Sequence[_PlotData], shared: Caption) -> list[Plot]:
     plots = [Plot(each.variant, each.cells, notes=["There are no rows to plot."]) for each in data]
     filled = {at: each for at, each in enumerate(data) if any(len(d.x) for d in each.draws)}
     if not filled:
         return plots
     try:
-        from benchwarden.report.html.plots import convergence
-        from benchwarden.report.html.plots.svg import draw
-
-        if view.kind == "convergence":
-            last = [each.draws[-1] for each in filled.values()]
-            for at, each in filled.items():
-                slope = next((line.at for line in each.lines), None)
-                svg, key = convergence.draw(view, each.draws[-1], slope, last)
-                plots[at] = replace(plots[at], uri=data_uri(svg), key=key, notes=[])
-            return plots
         with np.errstate(all="ignore"):
-            scales = windows(view, [(each.draws, each.lines) for each in filled.values()])
-            for (at, each), window in zip(filled.items(), scales, strict=True):
-                uri = data_uri(draw(view, each.draws, each.lines, window))
-                key = captions.key(view, each.draws, each.lines, window)
-                notes = captions.omissions(view, each.draws, window)
-                if len(set(scales)) > 1:
-                    notes.append("The scales of these plots differ.")
-                plots[at] = replace(plots[at], uri=uri, key=key, notes=notes)
+            for at, (body, key, notes) in zip(
+                filled, _drawn(view, [*filled.values()]), strict=True
+            ):
+                each = filled[at]
+                title = " · ".join(filter(None, [shared.title, each.variant]))
+                caption = shared._replace(
+                    title=title, key=key, notes=notes, value=_value(view, each)
+                )
+                of_base = each.draws[-1].of_base
+                plots[at] = Plot(each.variant, each.cells, drawing(caption, body), of_base=of_base)
     except Exception as error:  # A failed plot must not cost the user the result.
         return [plot if plot.uri else replace(plot, notes=[_failure_note(error)]) for plot in plots]
     return plots
+
+
+def _drawn(view: View, data: Sequence[_PlotData]) -> Iterator[tuple[Body, Key, list[str]]]:
+    """Each plot's marks, key and notes, on a common scale where that is possible."""
+    if view.kind == "convergence":
+        last = [each.draws[-1] for each in data]
+        for each in data:
+            slope = next((line.at for line in each.lines), None)
+            yield *convergence.draw(view, each.draws[-1], slope, last), []
+        return
+    scales = windows(view, [(each.draws, each.lines) for each in data])
+    for each, window in zip(data, scales, strict=True):
+        notes = captions.omissions(view, each.draws, window)
+        notes += ["The variants' scales differ."] * (len(set(scales)) > 1)
+        key = captions.key(view, each.draws, each.lines, window)
+        yield svg.draw(view, each.draws, each.lines, window), key, notes
+
+
+def _value(view: View, data: _PlotData) -> str:
+    """The value of the plot's first metric."""
+    if not data.cells:
+        return ""
+    metric, number = data.cells[0].metric, data.cells[0].value.partition(" ± ")[0]
+    is_distance = any(info.has_reference for info in view.metrics if info.name == metric)
+    return f"{metric}: {number} from its reference" if is_distance else f"{metric} = {number}"
 
 
 def _failure_note(error: Exception) -> str:

@@ -85,10 +85,11 @@ def cutoff_lines(
     axis: Axis, value: MetricValue, centre: float | None = None
 ) -> Iterator[ReferenceLine]:
     """The lines of a value's cutoffs. With a `centre`, the cutoffs are distances from it."""
-    for bound in (value.at_least, value.at_most):
+    for relation, bound in (("≥ ", value.at_least), ("≤ ", value.at_most)):
         if bound is None:
             continue
-        label = f"{value.metric} cutoff {'' if centre is None else '±'}{figure(bound, value.value)}"
+        wanted = "within ±" if centre is not None and relation == "≤ " else relation
+        label = f"cutoff: {value.metric} {wanted}{figure(bound, value.value)}"
         for at in [bound] if centre is None else [centre - bound, centre + bound]:
             yield ReferenceLine(axis, at, "cutoff", label)
 
@@ -149,15 +150,20 @@ def _parameter_lines(view: View, info: MetricInfo) -> Iterator[ReferenceLine]:
     if view.kind == "funnel":
         for option, name in {"lambda": "λ", "radius": "radius"}.items():
             if (at := _number(info, option)) is not None:
-                yield ReferenceLine("x", at, "parameter", f"{name} = {at:.12g}")
+                yield ReferenceLine(
+                    "x", at, "parameter", f"{name} = {at:.12g}, the {view.x} that counts as near"
+                )
     if info.measure == "classified" and (threshold := _number(info, "threshold")):
         for at in (-threshold, threshold):
-            yield ReferenceLine("x", at, "parameter", f"threshold ±{threshold:.12g}")
-            yield ReferenceLine("y", at, "parameter", f"threshold ±{threshold:.12g}")
+            label = f"threshold ±{threshold:.12g} between the classes"
+            yield ReferenceLine("x", at, "parameter", label)
+            yield ReferenceLine("y", at, "parameter", label)
     column = info.options.get("column")
     for option, sign in {"below": "≤", "above": "≥"}.items():
         if (axis := view.axis_of(column)) and (at := _number(info, option)) is not None:
-            yield ReferenceLine(axis, at, "parameter", f"{column} {sign} {at:.12g}")
+            yield ReferenceLine(
+                axis, at, "parameter", f"{info.name} counts {column} {sign} {at:.12g}"
+            )
 
 
 def _number(info: MetricInfo, option: str) -> float | None:
