@@ -24,13 +24,15 @@ from benchwarden_app.store.queues import QueuedMail, QueuedTask, WebhookDelivery
 from benchwarden_app.store.repositories import Repository
 from benchwarden_app.store.watches import WatchSync
 
-_INIT = "Run `benchwarden init --app --force` there, and push."
+_INIT = "Run `benchwarden init --app --force --action OWNER/benchwarden@COMMIT` there, and push."
 _OVERDUE = timedelta(minutes=10)
+
+_Level = Literal["ok", "warning", "missing"]
 
 
 @dataclass(frozen=True)
 class Diagnosis:
-    level: Literal["ok", "warning", "missing"]
+    level: _Level
     text: str
 
 
@@ -57,21 +59,24 @@ def _registration(app: App) -> Iterator[Diagnosis]:
     info = app.github.app
     yield Diagnosis("ok", f"GitHub knows the App as {info.slug}, of {info.owner}.")
     if lacking := manifest.missing_permissions(info.permissions):
-        yield Diagnosis("missing", f"The App lacks {lacking}. Grant it in its GitHub settings.")
+        level: _Level = "warning" if manifest.lets_tests_run(info.permissions) else "missing"
+        yield Diagnosis(level, f"The App lacks {lacking}. Grant it in its GitHub settings.")
     if unsubscribed := [event for event in manifest.EVENTS if event not in info.events]:
         events = listing(unsubscribed, limit=10)
         yield Diagnosis("warning", f"The App is not subscribed to {events}. Change its settings.")
 
 
 def _installation(app: App, installation: Installation) -> Iterator[Diagnosis]:
-    owner = installation.owner
+    owner, problem = installation.owner, manifest.permission_problem(installation)
     if not app.github.serves(owner):
         yield Diagnosis("warning", f"{owner} has installed it, but is not in BENCHWARDEN_OWNERS.")
     elif installation.suspended_at:
         yield Diagnosis("missing", f"{owner} has suspended the App. Lift that in its settings.")
-    elif problem := manifest.permission_problem(installation):
+    elif problem and not manifest.lets_tests_run(installation.permissions):
         yield Diagnosis("missing", problem)
     else:
+        if problem:
+            yield Diagnosis("warning", problem)
         for info in app.github.repositories(installation.id):
             github = RepositoryClient(app.github, installation.id, info.full_name, lambda: None)
             for each in list(_repository(github, info)) or [Diagnosis("ok", "ready.")]:

@@ -15,6 +15,8 @@ PERMISSIONS = {
     "merge_queues": ("read", "to hear of merge queues"),
     "metadata": ("read", "to learn who has write permission"),
 }
+FOR_NOTIFYING = {"issues": "write", "members": "read"}
+"""Without these the tests still run, but some people are not notified."""
 EVENTS = [
     *("check_run", "check_suite", "issue_comment", "merge_group"),
     *("pull_request", "push", "repository", "workflow_run"),
@@ -29,6 +31,10 @@ def missing_permissions(granted: dict[str, str]) -> str:
         if granted.get(name) not in (level, "write")
     )
     return listing(lacking, limit=10)
+
+
+def lets_tests_run(granted: dict[str, str]) -> bool:
+    return not missing_permissions(granted | FOR_NOTIFYING)
 
 
 def permission_problem(installation: Installation) -> str | None:

@@ -3,6 +3,7 @@
 import logging
 import secrets
 from collections.abc import Iterable
+from contextlib import suppress
 
 from benchwarden.github.transport import Refused
 from benchwarden_app.context import Work
@@ -64,13 +65,12 @@ def notify(
 def comment_on_commit(work: Work, commit: str, mark: str, body: str) -> None:
     """Comment on a commit, or if GitHub refuses that, on its pull request or in an issue."""
     github = work.github
-    try:
-        github.comment_on_commit(commit, mark, body)
-    except Refused:
+    with suppress(Refused):
+        return github.comment_on_commit(commit, mark, body)
+    with suppress(Refused):  # Its conversation may be locked.
         if pull := github.merged_as(commit):
-            github.comment_on_pull(pull.number, mark, body)
-        else:
-            github.comment_in_issue(f"Scientific tests of commit {commit[:7]}", mark, body)
+            return github.comment_on_pull(pull.number, mark, body)
+    return github.comment_in_issue(f"Scientific tests of commit {commit[:7]}", mark, body)
 
 
 def _is_handle(who: str) -> bool:

@@ -117,7 +117,9 @@ def test_doctor_and_the_dashboard_name_a_permission_that_is_not_granted(story, g
     story.wait(minutes=5)
     lacking = "acme has not granted the App members: read (to notify a team"
 
-    assert any(lacking in each.text for each in examine(story.app))
+    found = list(examine(story.app))
+    assert [each.level for each in found if lacking in each.text] == ["warning"]
+    assert any(each.text.startswith("acme/lab: ") for each in found)
     assert lacking in Visitor(story, "ada").get(LAB).text
     personal = Installation(id=1, target_type="User", permissions=github.app.permissions)
     assert permission_problem(personal) is None
