@@ -15,7 +15,13 @@ from benchwarden.result.state import State
 from benchwarden.words import counted, duration, listing
 from benchwarden_app.context import Work
 from benchwarden_app.store.repositories import CommitNotice, Pull, Trigger
-from benchwarden_app.store.runs import BACKGROUND, RunStatus, StoredResult, StoredRun
+from benchwarden_app.store.runs import (
+    BACKGROUND,
+    LONG_WAIT_FOR_RUNNER,
+    RunStatus,
+    StoredResult,
+    StoredRun,
+)
 
 _MOST_LISTED = 5
 
@@ -88,15 +94,19 @@ def _outcome(
         reports=tuple(reports),
         problems=tuple(dict.fromkeys(notice.problems.values())),
         run_url=f"{actions}/runs/{newest}" if newest else None,
-        progress=_progress(live, reports) if live else None,
+        progress=_progress(work, live, reports) if live else None,
         queued=bool(live) and all(run.status is RunStatus.QUEUED for run in live),
         unapproved=any(pull.awaits_approval for pull in pulls if pull.open),
     )
 
 
-def _progress(live: list[StoredRun], reports: list[Report]) -> str:
+def _progress(work: Work, live: list[StoredRun], reports: list[Report]) -> str:
     if all(run.status is RunStatus.QUEUED for run in live):
         return _queued(max(live, key=lambda run: run.place or 0))
+    for run in live:
+        if (since := run.awaits_runner_since) and work.now >= since + LONG_WAIT_FOR_RUNNER:
+            where = f" for {run.platform}" if run.platform else ""
+            return f"Waiting for a runner{where} since {since:%H:%M} UTC. Is one online and free?"
     results = [report.result for report in reports]
     done = sum(not result.state.is_unfinished for result in results)
     planned = sum(result.samples.planned for result in results)

@@ -14,6 +14,7 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from benchwarden.errors import UserError
 from benchwarden_app.config import Credentials
 from benchwarden_app.context import App
+from benchwarden_app.dashboard.visit_route import no_such_page
 from benchwarden_app.mail import MailSender
 from benchwarden_app.registry import ROUTERS
 from benchwarden_app.web import health
@@ -79,6 +80,8 @@ def web_service(app: App, routers: Sequence[APIRouter]) -> FastAPI:
         title="benchwarden", version=version("benchwarden"), docs_url=None, redoc_url=None
     )
     service.add_middleware(RequestBodyLimitMiddleware, max_body_size=MOST_BYTES)
+    for status in (404, 405):
+        service.add_exception_handler(status, no_such_page)
     service.state.app = app
     service.state.webhook_batcher = WebhookBatcher(app)
     service.state.worker = None

@@ -47,6 +47,21 @@ class Visitor:
     token: str | None = field(default=None, repr=False)
     notice: str = ""
     """A banner shown above every page."""
+    failures: list[Refused | Unavailable] = field(default_factory=list)
+    """The requests of this visit that left the visitor's access unknown."""
+
+    @property
+    def doubt(self) -> HTTPException | None:
+        """Why access may have been denied wrongly. It names no repository, which may be private."""
+        if not self.failures:
+            return None
+        if isinstance(failure := self.failures[0], Refused):
+            return HTTPException(401, "GitHub no longer accepts your login. Log in again.")
+        return HTTPException(
+            503,
+            f"GitHub does not answer properly ({failure.trouble}), so the App cannot tell what "
+            "you may read or change. Try again in a moment.",
+        )
 
     def may_read(self, repository: Repository) -> bool:
         # Once the App is uninstalled, it no longer learns if the repository becomes private.
@@ -89,8 +104,11 @@ class Visitor:
         if until <= now:
             try:
                 level = _ask(self.app, self.token, repository)
-            except Unavailable:
-                return AccessLevel.NONE  # A distinct error would reveal that the repository exists.
+            except (Refused, Unavailable) as error:
+                # A program's bad token is treated like none.
+                if self.person or isinstance(error, Unavailable):
+                    self.failures.append(error)
+                return AccessLevel.NONE
             if len(_answers) >= _REMEMBERED:
                 _answers.clear()
             _answers[key] = level, now + _GOOD_FOR
@@ -104,7 +122,9 @@ def as_person(app: App, token: str, path: str) -> Json:
 def _ask(app: App, token: str, repository: Repository) -> AccessLevel:
     try:
         found = as_person(app, token, f"/repos/{repository.name}")
-    except Refused:
+    except Refused as refusal:
+        if refusal.status == 401:
+            raise
         return AccessLevel.NONE
     if found.get("id") != repository.id:  # Another repository has taken its name.
         return AccessLevel.NONE

@@ -26,6 +26,9 @@ from benchwarden_app.store.dashboard import StoredLogin
 Content = TypeVar("Content", bound=BaseModel)
 
 _LOCAL_PATH = re.compile(r"/(?![/\\])[!-\[\]-~]{0,1000}")
+_FORM = "benchwarden_form"
+_FORM_LIFE = timedelta(days=30)
+"""How long a page may stay open, and still have the text of its form kept."""
 
 
 class _PendingLogin(BaseModel):
@@ -53,8 +56,24 @@ def visitor_of(app: App, request: Request) -> Visitor:
     return Visitor(app)
 
 
+def author_of(app: App, csrf: str) -> str | None:
+    """The login for which a CSRF token was made, also if it has ended. This permits no change."""
+    if not (own := app.config.credentials):
+        return None
+    cipher, now = _cipher(own, _FORM), int(app.clock.now().timestamp())
+    try:
+        return cipher.decrypt_at_time(csrf, int(_FORM_LIFE.total_seconds()), now).decode()
+    except (InvalidToken, ValueError):
+        return None
+
+
+def local_path(address: str) -> str:
+    """The address if it stays on this site, or else the first page."""
+    return address if _LOCAL_PATH.fullmatch(address) else "/"
+
+
 def begin(app: App, request: Request, back_to: str) -> Response:
-    attempt = _PendingLogin(back_to=back_to if _LOCAL_PATH.fullmatch(back_to) else "/")
+    attempt = _PendingLogin(back_to=local_path(back_to))
     challenge = base64.urlsafe_b64encode(hashlib.sha256(attempt.verifier.encode()).digest())
     query = {
         "client_id": _credentials(app).client_id,
@@ -74,7 +93,9 @@ def finish(app: App, request: Request, code: str, state: str) -> Response:
     if not code:
         raise HTTPException(400, "GitHub did not allow the login. Log in again to allow it.")
     token = _exchange(app, code, attempt.verifier, _callback(app, request))
-    person = Person(login=as_person(app, token, "/user")["login"], token=token)
+    name, now = as_person(app, token, "/user")["login"], int(app.clock.now().timestamp())
+    csrf = _cipher(_credentials(app), _FORM).encrypt_at_time(name.encode(), now)
+    person = Person(login=name, token=token, csrf=csrf.decode())
     _replace_login(app, request, person)
     response = RedirectResponse(app.config.root + attempt.back_to, 303)
     response.delete_cookie(_COOKIES[_PendingLogin][0])
@@ -133,9 +154,9 @@ def _callback(app: App, request: Request) -> str:
     return app.config.address(request.base_url) + LOGIN_CALLBACK
 
 
-def _cipher(own: Credentials, cookie: str) -> Fernet:
-    """A key for each cookie, which is the same in every process and after a restart."""
-    key = hmac.digest(f"{own.pem}{own.client_secret}".encode(), cookie.encode(), "sha256")
+def _cipher(own: Credentials, purpose: str) -> Fernet:
+    """A key for each purpose, which is the same in every process and after a restart."""
+    key = hmac.digest(f"{own.pem}{own.client_secret}".encode(), purpose.encode(), "sha256")
     return Fernet(base64.urlsafe_b64encode(key))
 
 

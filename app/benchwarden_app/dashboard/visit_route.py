@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine
-from http import HTTPStatus
+from functools import partial
 from typing import Any
 
 from fastapi import Request, Response
@@ -17,6 +17,7 @@ from starlette.types import Receive, Scope, Send
 
 from benchwarden.errors import PlatformError, UserError
 from benchwarden.words import legible, sentence, without_addresses
+from benchwarden_app.dashboard import drafts
 from benchwarden_app.dashboard.access import Visitor
 from benchwarden_app.dashboard.login import visitor_of
 from benchwarden_app.dashboard.visits import API, NotFound, Visit
@@ -31,38 +32,68 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
+_TITLES = {
+    401: "Your login has ended",
+    403: "Not allowed",
+    404: "Not found",
+    405: "Not found",
+    503: "Not available just now",
+}
+_EXPIRED = "Nothing was done. Log in again, and you return to the form with what you typed."
+
+_Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 
 
 class VisitRoute(APIRoute):
     async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
         await RequestBodyLimitMiddleware(super().handle, _FORM_BYTES)(scope, receive, send)
 
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handle = super().get_route_handler()
+    def get_route_handler(self) -> _Handler:
+        return partial(_serve, super().get_route_handler())
 
-        async def guarded(request: Request) -> Response:
-            app, state = request.app.state.app, request.app.state
-            if not hasattr(state, "visits"):
-                state.visits = asyncio.Semaphore(_VISITS_AT_ONCE)
-            guest = getattr(state, "visitor", None)
-            visit = Visit(app, request, app.database.session(), guest or Visitor(app), {})
-            request.state.visit = visit
-            try:
-                visit.form = await _form(request)
-                async with state.visits:
-                    try:
-                        visit.visitor = guest or await run_in_threadpool(visitor_of, app, request)
-                        response = await handle(request)
-                        await run_in_threadpool(_hide_mail_addresses, visit, response)
-                    finally:
-                        await run_in_threadpool(visit.session.close)
-            except _EXPECTED as error:
-                response = _refusal(visit, *_explained(error))
-            for name, value in _HEADERS.items():
-                response.headers.setdefault(name, value)
-            return response
 
-        return guarded
+async def no_such_page(request: Request, error: Exception) -> Response:
+    """The answer to an address that no route has, or has only for another method."""
+    status = error.status_code if isinstance(error, HTTPException) else 404
+
+    async def refuse(_: Request) -> Response:
+        raise HTTPException(status, "There is no page at this address. Check its spelling.")
+
+    return await _serve(refuse, request, reads_form=False)
+
+
+async def _serve(handle: _Handler, request: Request, reads_form: bool = True) -> Response:
+    app, state = request.app.state.app, request.app.state
+    if not hasattr(state, "visits"):
+        state.visits = asyncio.Semaphore(_VISITS_AT_ONCE)
+    guest = getattr(state, "visitor", None)
+    visit = Visit(app, request, app.database.session(), guest or Visitor(app), {})
+    request.state.visit = visit
+    try:
+        visit.form = await _form(request) if reads_form else {}
+        async with state.visits:
+            visit.visitor = guest or await run_in_threadpool(visitor_of, app, request)
+            response = await _answer(handle, visit)
+    except _EXPECTED as error:
+        response = _refusal(visit, error)
+    for name, value in _HEADERS.items():
+        response.headers.setdefault(name, value)
+    return response
+
+
+async def _answer(handle: _Handler, visit: Visit) -> Response:
+    try:
+        await run_in_threadpool(drafts.restore, visit)
+        response = await handle(visit.request)
+        await run_in_threadpool(_hide_mail_addresses, visit, response)
+        if visit.form and response.status_code == 303:
+            await run_in_threadpool(drafts.discard, visit)
+    except (HTTPException, PlatformError, UserError):
+        await run_in_threadpool(drafts.keep, visit)
+        raise
+    finally:
+        await run_in_threadpool(visit.session.close)
+    return response
 
 
 def _hide_mail_addresses(visit: Visit, response: Response) -> None:
@@ -105,8 +136,15 @@ def _mistake_in_body(place: object, message: str) -> str:
     return "The body must be a JSON object, with the header Content-Type: application/json."
 
 
-def _refusal(visit: Visit, status: int, message: str) -> Response:
+def _refusal(visit: Visit, error: Exception) -> Response:
+    status, message = _explained(error)
     message = without_addresses(message)
     if visit.request.url.path.startswith(API):
         return JSONResponse({"detail": message}, status)
-    return visit.page("refusal.html", status, title=HTTPStatus(status).phrase, message=message)
+    needs_login = status == 401 or (not visit.visitor.person and status in (400, 403, 404))
+    if needs_login and visit.back_to:
+        status, message = 401, _EXPIRED
+    elif status == 404 and not isinstance(error, NotFound):
+        needs_login = False
+    title = _TITLES.get(status, "That did not work")
+    return visit.page("refusal.html", status, title=title, message=message, needs_login=needs_login)

@@ -12,10 +12,12 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from benchwarden.errors import UserError
+from benchwarden.report.text import beginning
+from benchwarden.words import suggestion
 from benchwarden_app.config import Config
 from benchwarden_app.context import App, Work
 from benchwarden_app.dashboard.access import AccessLevel, Visitor
-from benchwarden_app.dashboard.queries import commits
+from benchwarden_app.dashboard.queries import commits, status
 from benchwarden_app.dashboard.renderer import render
 from benchwarden_app.store.repositories import Repository
 from benchwarden_app.store.runs import StoredResult
@@ -69,6 +71,10 @@ class Visit:
     form: dict[str, str]
     entered: list[Repository] = field(default_factory=list)
     """The repositories that the response may mention."""
+    draft: dict[str, str] = field(default_factory=dict)
+    """What the visitor typed into this page's form before it was refused."""
+    back_to: str | None = None
+    """The page of the form that is being refused."""
 
     def may_see_mail_addresses(self) -> bool:
         levels = (self.visitor.level(each) for each in self.entered)
@@ -81,7 +87,10 @@ class Visit:
         known = {
             "root": root,
             "origin": self.app.config.address(self.request.base_url).removesuffix(root),
-            "here": here if is_page else "/",
+            "here": self.back_to or (here if is_page else "/"),
+            "back_to": self.back_to,
+            "draft": self.draft,
+            "outage": doubt.detail if (doubt := self.visitor.doubt) and status < 400 else None,
             "person": self.visitor.person,
             "notice": self.visitor.notice,
             "now": self.app.clock.now(),
@@ -92,11 +101,14 @@ class Visit:
     def repositories(self) -> list[Repository]:
         """The repositories that the visitor may read."""
         every = self.session.scalars(select(Repository).order_by(Repository.name)).all()
-        return self.visitor.readable(every)
+        readable = self.visitor.readable(every)
+        if doubt := self.visitor.doubt:
+            raise doubt
+        return readable
 
     def enter(self, repository: Repository | None) -> "RepositoryScope":
         if not (repository and self.visitor.may_read(repository)):
-            raise NotFound
+            raise self.visitor.doubt or NotFound
         return self.scope_of(repository)
 
     def scope_of(self, repository: Repository) -> "RepositoryScope":
@@ -121,6 +133,9 @@ class RepositoryScope:
         return self.visit.page(template, status, **known | context)
 
     def branch(self, asked: str | None) -> str:
+        if asked and not status.has_branch(self.work, asked):
+            hint = suggestion(asked, status.branches(self.work))
+            raise HTTPException(404, f"The App knows no branch '{beginning(asked, 80)}'. {hint}")
         return asked or self.work.repository.default_branch
 
     def result(self, number: int) -> StoredResult:
@@ -142,7 +157,7 @@ class RepositoryScope:
         login = visitor.owner_of_token(work.repository) if by_token else sender(self.visit)
         # The second check is the one for labels. It is repeated for every change, without a cache.
         if not (visitor.may_change(work.repository) and work.github.may_write(login)):
-            raise HTTPException(403, "This takes write access to the repository.")
+            raise visitor.doubt or HTTPException(403, "This takes write access to the repository.")
         return login
 
 
@@ -150,7 +165,7 @@ def sender(visit: Visit) -> str:
     if not (person := visit.visitor.person):
         raise HTTPException(403, "You are not logged in. Log in, and send the form again.")
     if not hmac.compare_digest(person.csrf.encode(), visit.form.get("csrf", "").encode()):
-        raise HTTPException(403, "The form belongs to another login. Load its page again.")
+        raise HTTPException(403, "The form belongs to an earlier login, so nothing was done.")
     return person.login
 
 
@@ -168,7 +183,7 @@ def _repository_scope(visit: CurrentVisit, owner: str, repo: str) -> RepositoryS
     # A deleted repository keeps its history, and another may have taken its name.
     newest = named.order_by(Repository.active.desc(), Repository.id.desc())
     if not (found := visit.session.scalar(newest.limit(1))) and _NAME.fullmatch(name):
-        # GitHub is asked anyway, since a faster response would reveal that the name is unknown.
+        # GitHub is asked anyway, or a faster answer or an outage would reveal an unknown name.
         visit.visitor.level(Repository(id=0, name=name))
     return visit.enter(found)
 
@@ -178,7 +193,9 @@ Number = Annotated[int, Path(ge=1, le=LARGEST_ID)]
 
 def _result_scope(visit: CurrentVisit, number: Number) -> RepositoryScope:
     own = select(Repository).join(StoredResult).where(StoredResult.id == number)
-    return visit.enter(visit.session.scalar(own))
+    if not (found := visit.session.scalar(own)):
+        visit.visitor.level(Repository(id=0, name=f"-/{number}"))  # as for an unknown name
+    return visit.enter(found)
 
 
 InRepository = Annotated[RepositoryScope, Depends(_repository_scope)]

@@ -27,6 +27,9 @@ def re_run(work: Work, head: str, check: str | None, login: str) -> None:
     pulls = {pull.number for pull in work.rows(Pull, head=head) if pull.open}
     resumable = [each for each in results if each.is_resumable]
     for run in {each.run for each in resumable}:
+        if run.pull_request and run.pull_request not in pulls and pulls:
+            # Its pull request has left, and its check blocks another one of the same commit.
+            run.pull_request, run.label = min(pulls), None
         if run.pull_request is None or run.pull_request in pulls:
             runs.resume(work, run, login)
     judged = [each.test for each in results if each.state in ACCEPTABLE]

@@ -29,6 +29,7 @@ def fetch(work: Work) -> None:
             # The oldest is stored first, so that a stored commit's ancestors are stored too.
             for info in reversed(new):
                 work.session.add(_commit(work, info, branch.name))
+            branch.logged = branch.head
 
 
 def _unknown(work: Work, sha: str | None) -> Iterator[CommitInfo]:

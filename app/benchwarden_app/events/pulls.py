@@ -7,6 +7,7 @@ from functools import partial
 from benchwarden.errors import UserError
 from benchwarden.github.verdict_rules import foreign_bases
 from benchwarden.result.state import State
+from benchwarden.words import legible
 from benchwarden_app.context import RetryLater, Work
 from benchwarden_app.events import commands, labels
 from benchwarden_app.events.pull_view import PullView
@@ -27,6 +28,7 @@ def sync(work: Work, number: int) -> None:
             _close(work, pull)
         return
     view = PullView(work, _at_head(work, pull, info), info)
+    view.pull.title, view.pull.from_fork = legible(info.title), view.from_fork
     decided = [labels.handle_new(view), commands.handle_new(view)]
     _check_target(view)
     if not all(decided):
@@ -41,9 +43,7 @@ def _close(work: Work, pull: Pull) -> None:
     if pull.labels and work.github.may_write(pull.author):
         pull.labels = {}
     pull.open = False
-    _cancel_runs(work, pull, "The pull request was closed.")
-    for trigger in Trigger:
-        requests.set_problem(work, pull.head, trigger.of(pull), None)
+    _leave_head(work, pull, "The pull request was closed.")
 
 
 def _at_head(work: Work, pull: Pull | None, info: PullInfo) -> Pull:
@@ -57,16 +57,23 @@ def _at_head(work: Work, pull: Pull | None, info: PullInfo) -> Pull:
         # A label stays on the pull request, so it requests the tests again by itself.
         earlier = PullView(work, pull, info).runs
         pull.awaits_approval |= any(not (run.trusted or run.label) for run in earlier)
-        _cancel_runs(work, pull, f"The pull request has moved on to commit {info.head[:7]}.")
+        _leave_head(work, pull, f"The pull request has moved on to commit {info.head[:7]}.")
         pull.spent_event = max([pull.spent_event, *pull.labels.values()])
         pull.head, pull.head_seen_at, pull.labels = info.head, seen_at, {}
     pull.open, pull.updated_at = True, None
     return pull
 
 
-def _cancel_runs(work: Work, pull: Pull, reason: str) -> None:
+def _leave_head(work: Work, pull: Pull, reason: str) -> None:
+    """Cancel the runs. Another pull request of the commit must not keep this one's problems."""
     for run in work.rows(StoredRun, pull_request=pull.number):
         runs.cancel(work, run, reason)
+    is_shared = any(each is not pull for each in work.rows(Pull, head=pull.head, open=True))
+    if is_shared or not pull.open:
+        for trigger in Trigger:
+            requests.set_problem(work, pull.head, trigger.of(pull), None)
+    if is_shared:
+        work.add_task("post", head=pull.head)
 
 
 def _check_target(view: PullView) -> None:

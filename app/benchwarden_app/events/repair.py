@@ -1,7 +1,7 @@
 """The repair pass, which polls GitHub for installations and events whose webhooks were lost."""
 
 import logging
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 from sqlalchemy import or_, select
 from sqlalchemy.orm import Session
@@ -26,36 +26,43 @@ class RepairPass:
 
     def __init__(self, app: App):
         self._app = app
-        self._polled: dict[int, tuple[RepositoryInfo, datetime]] = {}
-        """What GitHub listed for each repository at its last poll, and when that was."""
+        self._is_first = True
 
     def run(self, session: Session) -> None:
         listed, now = _discover(self._app, session), self._app.clock.now()
-        chosen = {info.id: info for own in listed.values() for info in self._due(session, own)}
-        for repository in session.scalars(select(Repository).where(Repository.active)):
-            work = Work(self._app, session, repository)
-            _resume_runs(work)
-            if repository.id in chosen:
-                work.add_task("repair")
+        served = {r.id: r for r in session.scalars(select(Repository).where(Repository.active))}
+        for repository in served.values():
+            _resume_runs(Work(self._app, session, repository))
+        for own in listed.values():
+            entries = {served[info.id]: info for info in own if info.id in served}
+            for repository in self._due(session, entries):
+                repository.polled_at = now
+                repository.polled_as = entries[repository].model_dump_json()
+                Work(self._app, session, repository).add_task("repair")
         session.commit()
-        self._polled |= {info.id: (info, now) for info in chosen.values()}
+        self._is_first = False
 
-    def _due(self, session: Session, listed: list[RepositoryInfo]) -> list[RepositoryInfo]:
+    def _due(self, session: Session, listed: dict[Repository, RepositoryInfo]) -> list[Repository]:
         """GitHub's list shows a push or a new pull request, but not a label or a comment."""
-        lately = self._app.clock.now() - _IDLE_AFTER
+        now = self._app.clock.now()
+        lately = now - _IDLE_AFTER
         open_pulls = select(Pull.repository_id).where(Pull.open)
         with_pulls = set(session.scalars(open_pulls))
         is_recent = or_(Pull.updated_at.is_(None), Pull.updated_at > lately)
-        with_recent_pulls = set(session.scalars(open_pulls.where(is_recent)))
-        active, idle = list[RepositoryInfo](), list[RepositoryInfo]()
-        for info in (each for each in listed if not each.archived):
-            is_same = info.id in self._polled and self._polled[info.id][0] == info
-            is_busy = info.id in with_recent_pulls or (info.pushed_at or lately) > lately
-            (idle if is_same and not is_busy else active).append(info)
-        idle.sort(key=lambda info: self._polled[info.id][1])
-        first = [info for info in idle if info.id in with_pulls][: _IDLE_PER_PASS // 2]
-        others = [info for info in idle if info not in first]
-        return [*active, *(first + others)[:_IDLE_PER_PASS]]
+        # Webhooks were lost while the App was down.
+        busy = with_pulls if self._is_first else set(session.scalars(open_pulls.where(is_recent)))
+        active, idle = list[Repository](), list[Repository]()
+        for repository, info in listed.items():
+            is_same = repository.polled_as == info.model_dump_json()
+            is_busy = info.id in busy or (info.pushed_at or lately) > lately
+            (idle if is_same and not is_busy else active).append(repository)
+        idle.sort(key=lambda each: each.polled_at or now)
+        first = [each for each in idle if each.id in with_pulls][: _IDLE_PER_PASS // 2]
+        others = [each for each in idle if each not in first]
+        # Each process makes passes of its own, and they share the turns.
+        this_round = now - 0.9 * self._app.config.repair_every
+        taken = sum((each.polled_at or now) > this_round for each in idle)
+        return [*active, *(first + others)[: max(_IDLE_PER_PASS - taken, 0)]]
 
 
 def _resume_runs(work: Work) -> None:

@@ -11,7 +11,7 @@ from benchwarden_app.github.payloads import WorkflowRun
 from benchwarden_app.scheduling import dispatch, results, runs
 from benchwarden_app.scheduling.dispatch import GRACE, LOOK_AGAIN
 from benchwarden_app.scheduling.queue import LONGEST_RUN, platform_of
-from benchwarden_app.store.runs import Leg, RunStatus, StoredRun
+from benchwarden_app.store.runs import LONG_WAIT_FOR_RUNNER, Leg, RunStatus, StoredRun
 
 log = logging.getLogger(__name__)
 
@@ -114,6 +114,8 @@ def _send(work: Work, run: StoredRun, leg: Leg) -> bool:
 
 
 def _check_unfinished(work: Work, run: StoredRun, leg: Leg, workflow: WorkflowRun) -> None:
+    if not (leg.taken_at or leg.cancels):
+        _note_runner(work, run, leg, is_taken=workflow.status == "in_progress")
     overdue = workflow.status != "in_progress" and work.now > leg.created_at + _LONGEST_WAIT
     if overdue and not leg.cancels:
         labels = ", ".join(platform_of(work, run.platform).runs_on) or "GitHub's"
@@ -123,6 +125,15 @@ def _check_unfinished(work: Work, run: StoredRun, leg: Leg, workflow: WorkflowRu
         runs.cancel(work, run, reason, State.ERROR)
     if overdue or (run.stopping and not leg.cancels):
         work.github.cancel_workflow_run(workflow.id)
+
+
+def _note_runner(work: Work, run: StoredRun, leg: Leg, is_taken: bool) -> None:
+    """The check tells only of a long wait for a runner, since GitHub limits an App's posts."""
+    is_long = work.now >= leg.created_at + LONG_WAIT_FOR_RUNNER
+    if is_taken:
+        leg.taken_at = work.now
+    if is_long and not run.kind.is_background:
+        work.add_task_once(f"runner {run.key} {leg.number} {is_taken}", "post", head=run.head)
 
 
 def _fail(work: Work, run: StoredRun, leg: Leg, reason: str) -> None:

@@ -61,3 +61,14 @@ class StoredLogin(BaseTable):
     key: Mapped[str] = mapped_column(primary_key=True)
     """A hash, so that no cookie can be forged from the database."""
     expires_at: Mapped[datetime]
+
+
+class FormDraft(BaseTable):
+    """What a person typed into the last form that was refused."""
+
+    __tablename__ = "drafts"
+
+    login: Mapped[str] = mapped_column(primary_key=True)
+    page: Mapped[str]
+    """The path of the page that has the form."""
+    fields: Mapped[dict[str, str]]

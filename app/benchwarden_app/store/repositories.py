@@ -3,7 +3,7 @@
 from datetime import datetime
 from enum import StrEnum
 
-from sqlalchemy import ForeignKey, Index
+from sqlalchemy import ForeignKey, Index, false
 from sqlalchemy.orm import Mapped, mapped_column
 
 from benchwarden_app.store.base import BaseTable
@@ -24,6 +24,10 @@ class Repository(BaseTable):
     settings: Mapped[bytes] = mapped_column(default=b"")
     """The last valid `benchwarden.yml` of the default branch."""
     added_at: Mapped[datetime]
+    polled_at: Mapped[datetime | None]
+    """When the repair pass last asked about it."""
+    polled_as: Mapped[str | None]
+    """Its entry in GitHub's list of repositories at that time."""
 
 
 class StoredBranch(BaseTable):
@@ -34,6 +38,8 @@ class StoredBranch(BaseTable):
     repository_id: Mapped[int] = mapped_column(ForeignKey(Repository.id), primary_key=True)
     name: Mapped[str] = mapped_column(primary_key=True)
     head: Mapped[str]
+    logged: Mapped[str | None]
+    """The newest head whose commits are stored. It lags behind `head` while they are fetched."""
 
 
 class Pull(BaseTable):
@@ -42,7 +48,9 @@ class Pull(BaseTable):
 
     repository_id: Mapped[int] = mapped_column(ForeignKey(Repository.id), primary_key=True)
     number: Mapped[int] = mapped_column(primary_key=True)
+    title: Mapped[str] = mapped_column(server_default="")
     author: Mapped[str]
+    from_fork: Mapped[bool] = mapped_column(server_default=false())
     open: Mapped[bool] = mapped_column(default=True)
     head: Mapped[str]
     head_seen_at: Mapped[datetime]

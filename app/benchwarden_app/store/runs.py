@@ -1,7 +1,7 @@
 """Tables of runs, their legs and their results."""
 
 import zlib
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum
 
 from sqlalchemy import ForeignKey, Index, UniqueConstraint
@@ -18,6 +18,7 @@ from benchwarden_app.store.repositories import Repository
 
 INTENDED = "The change is intended"
 """The default reason for accepting a result."""
+LONG_WAIT_FOR_RUNNER = timedelta(minutes=10)
 
 
 class RunKind(StrEnum):
@@ -95,6 +96,28 @@ class StoredRun(BaseTable):
         back_populates="run", order_by="StoredResult.test"
     )
 
+    @property
+    def awaits_runner_since(self) -> datetime | None:
+        """Since when it has held a slot with a job that no runner has taken."""
+        if self.status is not RunStatus.RUNNING:
+            return None
+        if not (legs := self._current_legs):
+            return self.started_at
+        return None if legs[-1].taken_at or legs[-1].ended_at else legs[-1].created_at
+
+    @property
+    def running_since(self) -> datetime | None:
+        """When a runner first took it, while it is running."""
+        if self.status is not RunStatus.RUNNING or not (legs := self._current_legs):
+            return None
+        # A short leg may have ended before the App saw it running.
+        return legs[0].created_at if legs[0].ended_at and not legs[0].taken_at else legs[0].taken_at
+
+    @property
+    def _current_legs(self) -> list["Leg"]:
+        """The legs since it last left the queue."""
+        return [leg for leg in self.legs if self.started_at and leg.created_at >= self.started_at]
+
 
 class Leg(BaseTable):
     """One workflow run of a run. It is stored before it is dispatched."""
@@ -108,6 +131,8 @@ class Leg(BaseTable):
     sent_at: Mapped[datetime | None]
     """The time of the last dispatch that may have taken effect."""
     workflow_run: Mapped[int | None]
+    taken_at: Mapped[datetime | None]
+    """When the App first saw that a runner had taken it."""
     ended_at: Mapped[datetime | None]
 
 

@@ -53,6 +53,22 @@ def test_a_private_repository_looks_to_others_like_one_that_is_not_there(watched
     assert len(list(addresses(watched, "GET"))) > 15
 
 
+def test_an_outage_of_github_is_named_and_tells_nothing_of_what_exists(watched, ada):
+    watched.clock.advance(minutes=2)
+    watched.github.fail("GET /repos/[^/]+/[^/]+$", times=1000)
+
+    for real, unreal in zip(
+        addresses(watched, "GET"), addresses(watched, "GET", "no", 99), strict=True
+    ):
+        assert without_its_address(answer := ada.get(real)) == without_its_address(ada.get(unreal))
+        assert answer.status_code == 503
+    assert ada.get("/api/v1/repositories").status_code == 503
+
+    watched.repo.private = False
+    watched.wait(minutes=6)
+    assert "GitHub does not answer" in ada.page(f"{LAB}/queue").text
+
+
 def test_a_reader_sees_all_of_it_by_login_or_by_token(watched):
     token = f"Bearer {watched.github.logins.token('tom')}"
 
@@ -86,7 +102,7 @@ def test_access_ends_soon_after_github_takes_it_away_or_cannot_confirm_it(watche
 
     watched.clock.advance(minutes=2)
     watched.github.fail("GET /repos/acme/lab$")
-    assert [ada.get(LAB).status_code for _ in range(2)] == [404, 200]
+    assert [ada.get(LAB).status_code for _ in range(2)] == [503, 200]
 
     watched.repo.permissions["ada"] = "none"
     watched.clock.advance(minutes=2)
@@ -135,7 +151,7 @@ def test_a_change_takes_write_access_and_the_csrf_token_of_that_login(watched, a
             by_token.send(address, csrf=ada.csrf, **form),
             Visitor(watched).send(address, csrf=ada.csrf, **form),
         ]
-        assert [each.status_code for each in answers] == [403] * 6
+        assert [each.status_code for each in answers] == [403] * 5 + [401]
     watched.settle()
 
     assert (len(watched.rows(StoredRun)), len(watched.rows(CommitComment))) == (2, 1)

@@ -1,6 +1,6 @@
 import pytest
 
-from benchwarden_app.store.dashboard import StoredLogin
+from benchwarden_app.store.dashboard import CommitComment, FormDraft, StoredLogin
 from tests.support.dashboard import LAB, Visitor
 
 pytestmark = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
@@ -44,7 +44,7 @@ def test_a_copy_of_the_cookie_is_worthless_after_logging_out_or_in_again(story):
 
     for cookies in (first, second):
         assert holding(cookies).get(LAB).status_code == 404
-        assert holding(cookies).send(f"{LAB}/queue", csrf=csrf, revision="main").status_code == 404
+        assert holding(cookies).send(f"{LAB}/queue", csrf=csrf, revision="main").status_code == 401
     assert holding(dict(elsewhere.web.cookies)).get(LAB).status_code == 200
     story.clock.advance(hours=9)
     Visitor(story, "ada")
@@ -70,6 +70,38 @@ def test_a_login_never_leads_to_another_site(story):
     for place in ("//example.org", "https://example.org", "/\\example.org", "/\t/example.org", ""):
         arrived = ada.web.get(ada.allow("ada", place), follow_redirects=False)
         assert arrived.headers["location"] == "/"
+
+
+def test_a_draft_is_kept_only_for_its_author_and_is_never_sent_or_leads_elsewhere(story):
+    page = f"{LAB}/commits/main"
+    ada, grace = Visitor(story, "ada"), Visitor(story, "grace")
+    of_ada, of_grace = ada.csrf, grace.csrf
+    assert ada.send(f"{page}/remarks", csrf=of_grace, text="Planted").status_code == 403
+    story.clock.advance(hours=9)
+    for csrf in ("", "made-up", "é", of_ada[:-8]):
+        assert ada.send(f"{page}/remarks", csrf=csrf, text="Planted").status_code == 404
+    assert not story.rows(FormDraft)
+
+    for referer in ("https://example.org//example.org", "/\\example.org", "http://["):
+        form = {"csrf": of_grace, "text": "Planted"}
+        refused = ada.web.post(f"{page}/remarks", data=form, headers={"Referer": referer})
+        assert refused.status_code == 401 and "example.org" not in refused.text
+    assert "Planted" not in ada.get(ada.allow("ada", f"{page}?draft=1")).text
+
+    # She has logged in again in another tab, and the form is from before.
+    assert "Back to the form" in ada.send(f"{page}/remarks", csrf=of_ada, text="Mine").text
+    assert "Mine" in ada.page(page, draft=1).text
+    assert not story.rows(CommitComment)
+
+
+def test_a_login_that_github_has_revoked_asks_for_a_new_one(story):
+    ada = Visitor(story, "ada")
+    for token in story.github.tokens.values():
+        token.expired = True
+    story.clock.advance(minutes=2)
+
+    assert "no longer accepts your login" in ada.get("/").text
+    assert "Log in with GitHub" in ada.get(LAB).text
 
 
 def test_behind_a_proxy_links_keep_its_path_and_cookies_need_https(story):

@@ -88,6 +88,12 @@ def test_idle_repositories_take_turns_and_a_push_or_a_label_is_still_found_at_on
 
     assert list(map(len, polled)) == [12, 12, 12]
     assert len(set().union(*polled)) == 31
+    github.requests.clear()
+    story.restart()
+    story.settle()
+    # A new process asks about open pull requests, and takes only the turn that is left.
+    assert "GET /repos/acme/lab/pulls" in github.requests
+    assert sum(each.endswith("/pulls") for each in github.requests) == 2
 
     story.label(pull)
     for repo in others[::2]:

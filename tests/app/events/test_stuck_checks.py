@@ -43,6 +43,35 @@ def test_closing_one_of_two_pull_requests_of_a_commit_leaves_the_others_verdict(
     assert story.check(pulls[0].head)["conclusion"] == conclusion
 
 
+def test_re_run_finishes_the_tests_that_a_closed_pull_request_left_on_anothers_commit(story):
+    closed = story.open_pull(labels=[LABEL])
+    story.settle()
+    story.set_state(closed, "closed")
+    story.open_pull().head = closed.head
+    story.wait(minutes=5)
+    assert story.check(closed.head)["conclusion"] == "cancelled"
+
+    story.re_run(closed.head)
+    story.wait(minutes=5)
+    story.finish()
+
+    assert story.check(closed.head)["conclusion"] == "success"
+
+
+def test_a_closed_forks_wait_for_approval_does_not_stay_on_anothers_commit(story):
+    own, fork = story.open_pull(labels=[LABEL]), story.open_pull(fork=True)
+    fork.head = own.head
+    story.comment(fork, "/benchwarden run")
+    story.finish()
+    story.wait(2, minutes=5)
+    assert story.check(own.head)["conclusion"] == "action_required"
+
+    story.set_state(fork, "closed")
+    story.settle()
+
+    assert story.check(own.head)["conclusion"] == "success"
+
+
 @pytest.mark.slow
 def test_a_verdict_is_posted_after_github_has_refused_posts_for_more_than_a_day(story):
     story.restart(BENCHWARDEN_REPAIR_EVERY="7d")

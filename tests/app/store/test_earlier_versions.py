@@ -79,6 +79,9 @@ def test_an_earlier_database_opens_shows_its_history_and_keeps_working(story, st
     assert [job["head"] for job in story.jobs] == waited
     assert [story.check(head)["conclusion"] for head in waited] == ["success"] * 2
     assert not story.task_errors
+    token = story.github.logins.token("ada")
+    shown = Visitor(story, Authorization=f"Bearer {token}").json(f"{API}/pulls")
+    assert [(each["title"], each["waits_for"]) for each in shown] == [("A change", "nothing")] * 2
 
 
 def assert_whole(story, stored):

@@ -21,7 +21,8 @@ def recent(work: Work, branch: str, count: int, start: str | None = None) -> lis
     own = StoredCommit.repository_id == work.repository.id
     link = (StoredCommit.sha, StoredCommit.parent)
     first = select(*link, literal(1).label("depth")).where(own)
-    chain = first.where(StoredCommit.sha == (start or (tip and tip.head))).cte(recursive=True)
+    newest = start or (tip and (tip.logged or tip.head))
+    chain = first.where(StoredCommit.sha == newest).cte(recursive=True)
     further = select(*link, chain.c.depth + 1).where(own, StoredCommit.sha == chain.c.parent)
     chain = chain.union_all(further.where(chain.c.depth < count))
     shas = work.session.scalars(select(chain.c.sha).order_by(chain.c.depth)).all()

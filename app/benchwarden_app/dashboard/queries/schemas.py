@@ -12,6 +12,7 @@ from benchwarden_app.store.runs import RunKind, RunStatus
 from benchwarden_app.store.watches import BreakageCause
 
 NOT_RUN = StatusStyle("Not run yet", "…", WHITE)
+NO_RUNNER = StatusStyle("No runner yet", "…", WHITE)
 BISECTED = StatusStyle("Bisected", "○", GREY)
 CULPRIT = StatusStyle("Culprit", "✗", RED)
 
@@ -68,8 +69,18 @@ class ApiRun(ApiModel):
     """The expected start, while it is queued."""
     queued_at: datetime
     started_at: datetime | None
+    """When it got a slot."""
+    awaits_runner_since: datetime | None
+    """Since when it has held a slot with a job that no runner has taken."""
+    running_since: datetime | None
+    """When a runner first took it, while it is running."""
     finished_at: datetime | None
     results: list[ApiResult]
+
+    @property
+    def live_style(self) -> StatusStyle:
+        """The style of an unfinished run."""
+        return NO_RUNNER if self.awaits_runner_since else STATE_STYLES[State(self.status)]
 
     def style_of(self, result: ApiResult) -> StatusStyle:
         is_answer = self.kind is RunKind.BISECT and result.state is State.MEASURED

@@ -1,5 +1,6 @@
 """Queries for the status of watched tests, their breakages, and the queue."""
 
+import json
 from collections.abc import Sequence
 
 from sqlalchemy import Select, select
@@ -17,7 +18,8 @@ from benchwarden_app.dashboard.queries.schemas import (
     WatchStatus,
 )
 from benchwarden_app.scheduling.queue import platform_of, unfinished
-from benchwarden_app.store.runs import RunKind, RunStatus, StoredRun
+from benchwarden_app.store.queues import QueuedTask
+from benchwarden_app.store.runs import RunKind, RunStatus, StoredResult, StoredRun
 from benchwarden_app.store.watches import Breakage, Watch, WatchSync
 from benchwarden_app.watches.budget import budgets
 
@@ -29,6 +31,14 @@ def branches(work: Work) -> list[str]:
     watched = select(Watch.branch).filter_by(repository_id=work.repository.id).distinct()
     names = work.session.scalars(watched.order_by(Watch.branch))
     return list(dict.fromkeys([work.repository.default_branch, *names]))
+
+
+def has_branch(work: Work, name: str) -> bool:
+    """Whether the branch is tracked, or has had a run."""
+    if name in (*branches(work), *work.settings.branches):
+        return True
+    own = select(StoredResult.id).filter_by(repository_id=work.repository.id, branch=name)
+    return work.session.scalar(own.limit(1)) is not None
 
 
 def problems(work: Work, branch: str) -> list[str]:
@@ -121,6 +131,19 @@ def queue(work: Work) -> QueueStatus:
         )
     used = budgets(work.session, work.repository.id, work.settings, work.now)
     return QueueStatus(platforms=platforms, cpu_hours=list(map(CpuUsage.of, used)))
+
+
+def cancellation(work: Work, number: int) -> str | None:
+    """What has become of a request to cancel a run, which may have ended by itself meanwhile."""
+    run = work.session.get(StoredRun, number)
+    if not run or run.repository_id != work.repository.id:
+        return None
+    if run.status is not RunStatus.FINISHED:
+        asked = (json.loads(task.arguments)["run"] for task in work.rows(QueuedTask, kind="cancel"))
+        return "The run is being cancelled. Reload to see it end." if number in asked else None
+    if not any(each.state is State.CANCELLED for each in run.results):
+        return "The run was not cancelled, since it had finished."
+    return "The run is cancelled." + " Its jobs are being stopped." * run.stopping
 
 
 def finished_runs(work: Work, count: int, before: int | None = None) -> list[ApiRun]:

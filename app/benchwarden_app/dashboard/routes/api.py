@@ -9,9 +9,10 @@ from pydantic import AfterValidator, ConfigDict
 from benchwarden.result.model import Result
 from benchwarden.words import legible
 from benchwarden_app.dashboard import changes
-from benchwarden_app.dashboard.queries import commits, differences, history, status
+from benchwarden_app.dashboard.queries import commits, differences, history, pulls, status
 from benchwarden_app.dashboard.queries.differences import SideBySide
 from benchwarden_app.dashboard.queries.history import HistoryEntry
+from benchwarden_app.dashboard.queries.pulls import OpenPull
 from benchwarden_app.dashboard.queries.schemas import (
     ApiBreakage,
     ApiCommit,
@@ -99,6 +100,12 @@ def list_history(
     branch = scope.branch(branch)
     platform = platform or next(iter(history.platforms(work, test, branch)), "")
     return history.entries(work, test, branch, platform, count, start)
+
+
+@router.get(_REPOSITORY + "/pulls")
+def list_pulls(scope: InRepository) -> list[OpenPull]:
+    """The open pull requests, with what each waits for and since when."""
+    return pulls.open_pulls(scope.work)
 
 
 @router.get(_REPOSITORY + "/commits")

@@ -55,7 +55,7 @@ def queue_tests(scope: InRepository) -> Response:
 @router.post(REPOSITORY + "/runs/{number}/cancel")
 def cancel_run(scope: InRepository, number: Number) -> Response:
     changes.cancel(scope, number)
-    return _done(scope, scope.links.to("queue", done="cancelled"))
+    return _done(scope, scope.links.to("queue", cancelled=number))
 
 
 @router.post("/results/{number}/accept")
@@ -68,8 +68,11 @@ def accept_result(scope: AtResult, number: Number) -> Response:
 @router.post(REPOSITORY + "/commits/{name}/remarks")
 def add_comment(scope: InRepository, name: str) -> Response:
     who, sha, work = scope.writer(), scope.commit(name), scope.work
-    if not 0 < len(text := scope.visit.form.get("text", "")) <= _COMMENT_LENGTH:
-        raise HTTPException(422, f"A comment has 1 to {_COMMENT_LENGTH:,} characters. Go back.")
+    # A browser counts a line break as one character, and sends two.
+    if not (text := scope.visit.form.get("text", "").replace("\r\n", "\n")):
+        raise HTTPException(422, "The comment is blank, so it was not added.")
+    if len(text) > _COMMENT_LENGTH:
+        raise HTTPException(422, f"The comment is longer than {_COMMENT_LENGTH:,} characters.")
     comment = CommitComment(repository_id=work.repository.id, sha=sha, login=who)
     comment.text, comment.written_at = text, work.now
     work.session.add(comment)

@@ -5,18 +5,20 @@ import re
 from collections import defaultdict
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, HTTPException, Query, Response
 from markupsafe import Markup, escape
 
 from benchwarden.errors import UserError
 from benchwarden.report.behaviour import marked_changes
 from benchwarden.report.html import forest_plots
+from benchwarden.report.text import beginning
+from benchwarden.words import suggestion
 from benchwarden_app.dashboard.charts import badge, charts_of, tally
-from benchwarden_app.dashboard.queries import commits, differences, history, status
+from benchwarden_app.dashboard.queries import commits, differences, history, pulls, status
 from benchwarden_app.dashboard.queries.schemas import WatchStatus
 from benchwarden_app.dashboard.renderer import style
 from benchwarden_app.dashboard.visit_route import VisitRoute
-from benchwarden_app.dashboard.visits import LARGEST_ID, CurrentVisit, InRepository, NotFound
+from benchwarden_app.dashboard.visits import LARGEST_ID, CurrentVisit, InRepository
 
 router = APIRouter(route_class=VisitRoute, include_in_schema=False)
 
@@ -69,7 +71,7 @@ def overview(scope: InRepository, branch: str = "") -> Response:
 @router.get(REPOSITORY + "/badge.svg")
 def status_badge(scope: InRepository, branch: str = "", test: str = "") -> Response:
     work = scope.work
-    tests = status.of_watches(work, scope.branch(branch), test)
+    tests = status.of_watches(work, branch or work.repository.default_branch, test)
     return Response(badge(test or "scientific tests", tests), media_type="image/svg+xml")
 
 
@@ -85,7 +87,7 @@ def one_test(
     start = scope.result(before) if before else None
     entries = history.entries(work, test, branch, platform, before=start)
     if not (entries or platform in platforms):
-        raise NotFound
+        raise _no_history(scope, test, branch, platform, platforms)
     charts, left_out = charts_of(entries)
     return scope.page(
         "test.html",
@@ -105,11 +107,29 @@ def one_test(
     )
 
 
+def _no_history(
+    scope: InRepository, test: str, branch: str, platform: str, platforms: list[str]
+) -> HTTPException:
+    if platforms:
+        what, known = f"on the platform '{beginning(platform, 80)}'", [p for p in platforms if p]
+        hint = suggestion(platform, known) if known else ""
+    else:
+        what, known = f"on {branch}", [each.test for each in status.of_watches(scope.work, branch)]
+        hint = suggestion(test, dict.fromkeys(known)) if known else ""
+    return HTTPException(404, f"No test '{beginning(test, 120)}' has run {what}. {hint}".strip())
+
+
+@router.get(REPOSITORY + "/pulls")
+def pull_list(scope: InRepository) -> Response:
+    runs_on = {name: each.runs_on for name, each in scope.work.settings.platforms.items()}
+    return scope.page("pulls.html", pulls=pulls.open_pulls(scope.work), runs_on=runs_on.get)
+
+
 @router.get(REPOSITORY + "/commits")
 def commit_list(scope: InRepository, branch: str = "", start: str = "") -> Response:
     work = scope.work
     branch = scope.branch(branch)
-    found = commits.recent(work, branch, COMMITS_A_PAGE + 1, start)
+    found = commits.recent(work, branch, COMMITS_A_PAGE + 1, start and scope.commit(start))
     return scope.page(
         "commits.html",
         branch=branch,
@@ -151,12 +171,17 @@ def compare_results(scope: InRepository, base: Id, head: Id) -> Response:
 
 
 @router.get(REPOSITORY + "/queue")
-def queue(scope: InRepository, before: Before = None) -> Response:
-    return queue_page(scope, dict(scope.visit.request.query_params), before=before)
+def queue(scope: InRepository, before: Before = None, cancelled: Before = None) -> Response:
+    form = dict(scope.visit.request.query_params) | scope.visit.draft
+    return queue_page(scope, form, before=before, cancelled=cancelled)
 
 
 def queue_page(
-    scope: InRepository, form: dict[str, str], problem: str = "", before: int | None = None
+    scope: InRepository,
+    form: dict[str, str],
+    problem: str = "",
+    before: int | None = None,
+    cancelled: int | None = None,
 ) -> Response:
     runs = status.finished_runs(scope.work, RUNS_A_PAGE + 1, before)
     return scope.page(
@@ -165,6 +190,7 @@ def queue_page(
         queue=status.queue(scope.work),
         runs=runs[:RUNS_A_PAGE],
         has_older=len(runs) > RUNS_A_PAGE,
+        cancellation=cancelled and status.cancellation(scope.work, cancelled),
         form=form,
         problem=problem,
     )

@@ -3,6 +3,7 @@
 import io
 import json
 import re
+from urllib.parse import quote
 
 from fastapi import APIRouter, Response
 from sqlalchemy import select
@@ -55,6 +56,8 @@ def result_page(scope: AtResult, number: Number) -> Response:
 @router.get("/results/{number}/{name}")
 def result_file(scope: AtResult, number: Number, name: str, original: bool = False) -> Response:
     stored, headers = scope.result(number), {"Content-Security-Policy": _SANDBOX}
+    how = "inline" if name in (RESULT_FILE, PAGE_FILE) else "attachment"
+    headers["Content-Disposition"] = f"{how}; filename*=UTF-8''{quote(_saved_name(stored, name))}"
     if name == RESULT_FILE:
         document = stored.result.model_dump_json(indent=1)
         return Response(document, headers=headers, media_type="application/json")
@@ -70,8 +73,13 @@ def result_file(scope: AtResult, number: Number, name: str, original: bool = Fal
         return Response(html, headers=headers, media_type="text/html")
     if not file:
         raise NotFound
-    headers["Content-Disposition"] = f'attachment; filename="{file.name}"'
     return Response(without_formulas(file.content), headers=headers, media_type="text/csv")
+
+
+def _saved_name(stored: StoredResult, name: str) -> str:
+    """A name that tells downloads apart, such as docking-vina-hpc-1a2b3c4-samples.csv."""
+    words = re.findall(r"\w+", f"{stored.test[-50:]} {stored.platform[:20]}")
+    return "-".join([*words, stored.head[:7], name])
 
 
 def _has_own_files(stored: StoredResult) -> bool:

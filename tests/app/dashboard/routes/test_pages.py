@@ -219,6 +219,7 @@ def test_a_mistaken_address_gets_a_message(watched, ada):
 @on_sqlite
 def test_the_api_answers_as_its_description_says(watched, ada):
     push_and_run(watched, 0.1)
+    watched.open_pull()
     watched.wait(minutes=1)
     described, docs = ada.json("/openapi.json"), ada.page("/docs")
     names = {"owner": "acme", "repo": "lab", "test": "docking/vina", "name": "main", "number": 4}
@@ -230,7 +231,7 @@ def test_the_api_answers_as_its_description_says(watched, ada):
         assert answer
         jsonschema.validate(answer, schema | {"components": described["components"]})
         assert f"GET {path}" in docs.text
-    assert len(read) == 10
+    assert len(read) == 11
     assert not docs.all("script") and "<code>" not in docs.text
 
 
