@@ -15,12 +15,16 @@ from benchwarden.github.job_request import JobRequest
 from benchwarden.github.transport import Answer, Call, Json, Refused
 from benchwarden_app.clock import Clock
 from benchwarden_app.config import Config, Credentials
-from benchwarden_app.demo.project import DemoProject
+from benchwarden_app.demo.project import PLATFORM, DemoProject
+from benchwarden_app.demo.pulls import DemoPulls
 from benchwarden_app.demo.workflow import DemoJob
 from benchwarden_app.github.auth import GitHub
+from benchwarden_app.github.manifest import PERMISSIONS
 
 OWNER, NAME = "demo", "demo/clusters"
 _APP = {"slug": "demo", "owner": {"login": OWNER}, "html_url": "", "permissions": {}, "events": []}
+_GRANTED = {name: level for name, (level, _) in PERMISSIONS.items()}
+_INSTALLATION = {"id": 1, "account": {"login": OWNER}, "permissions": _GRANTED}
 _REPOSITORY = {"id": 1, "full_name": NAME, "private": False, "default_branch": BRANCH}
 
 
@@ -29,14 +33,18 @@ class LocalGitHub(GitHub):
         super().__init__(config, Credentials(id=1, pem=""), Clock())
         self._project, self._git = project, project.git
         self._folder: Path = config.data / "jobs"
-        self.jobs: list[DemoJob] = []
-        """The workflow runs. A run's id is its index plus one."""
+        self.jobs: dict[int, DemoJob] = {}
+        """The workflow runs that run here, by id."""
+        self._untaken: dict[int, str] = {}
+        """The status of those for the platform without a runner."""
+        self.pulls = DemoPulls(project)
         self._routes: dict[str, Callable[..., Json]] = {
             "/app": lambda _: _APP,
-            "/app/installations": lambda _: [{"id": 1, "account": {"login": OWNER}}],
+            "/app/installations": lambda _: [_INSTALLATION],
             "/installation/repositories": lambda _: {"repositories": [_REPOSITORY]},
             "/collaborators/.+/permission": lambda _: {"permission": "admin"},
-            "/pulls|/commits/.+/pulls|/git/matching-refs/.*": lambda _: [],
+            "/commits/.+/pulls|/git/matching-refs/.*": lambda _: [],
+            **self.pulls.routes,
             "/contents/(.+)": self._file,
             "/git/ref/(.+)": self._branch,
             "/git/trees/(.+)": self._tree,
@@ -61,7 +69,7 @@ class LocalGitHub(GitHub):
         yield self.job(path.split("/")[-2]).archive().read_bytes()
 
     def job(self, number: str) -> DemoJob:
-        return self.jobs[int(number) - 1]
+        return self.jobs[int(number)]
 
     def commit(self, revision: str) -> str:
         """The revision's hash, or empty if there is no such commit."""
@@ -91,19 +99,29 @@ class LocalGitHub(GitHub):
         return [_commit(*entry.split("\n", 4)) for entry in log.split("\0") if entry]
 
     def _dispatch(self, call: Call) -> Json:
-        request, number = JobRequest.parse(call.body["inputs"]["job"]), len(self.jobs) + 1
-        self.jobs.append(DemoJob(self._project, request, self._folder / str(number)))
+        request = JobRequest.parse(call.body["inputs"]["job"])
+        number = len(self.jobs) + len(self._untaken) + 1
+        if request.platform == PLATFORM:
+            self.jobs[number] = DemoJob(self._project, request, self._folder / str(number))
+        else:
+            self._untaken[number] = "queued"
         return {"workflow_run_id": number}
 
     def _workflow_run(self, _: Call, number: str) -> Json:
-        status = "completed" if self.job(number).has_ended else "in_progress"
+        if not (status := self._untaken.get(int(number))):
+            status = "completed" if self.job(number).has_ended else "in_progress"
         return {"id": int(number), "status": status, "conclusion": "success", "html_url": ""}
 
     def _cancel(self, _: Call, number: str) -> Json:
-        self.job(number).stop()
+        if int(number) in self._untaken:
+            self._untaken[int(number)] = "completed"
+        else:
+            self.job(number).stop()
         return {}
 
     def _artifacts(self, _: Call, number: str) -> Json:
+        if int(number) in self._untaken:
+            return {"artifacts": []}
         size = self.job(number).archive().stat().st_size
         one = {"id": int(number), "name": EXTRACT_PREFIX, "size_in_bytes": size, "expired": False}
         return {"artifacts": [one]}
@@ -133,8 +151,13 @@ def github_pages(project: DemoProject, github: LocalGitHub) -> APIRouter:
 
     @pages.get("/actions/runs/{number}")
     def log(number: int) -> PlainTextResponse:
-        if not 1 <= number <= len(github.jobs):
+        job = github.jobs.get(number)
+        return PlainTextResponse(job.log.read_bytes() if job else "No runner has taken this job.")
+
+    @pages.get("/pull/{number}")
+    def pull(number: str) -> PlainTextResponse:
+        if not (head := github.pulls.heads.get(number)):
             raise HTTPException(404)
-        return PlainTextResponse(github.jobs[number - 1].log.read_bytes())
+        return commit(head)
 
     return pages

@@ -1,4 +1,4 @@
-"""The demo's project: the Lennard-Jones example, and the pushes that are made to it."""
+"""The demo's project: the Lennard-Jones example, its pushes and its pull requests."""
 
 import shutil
 from dataclasses import dataclass
@@ -14,7 +14,15 @@ from benchwarden.execution.demo_repository import BRANCH, ThrowawayRepository
 from benchwarden.result.model import DEFAULT_VARIANT
 
 _CODE = "search.py"
-_SETTINGS = {"branches": {BRANCH: {"on_push": ["*"]}}, "monthly_cpu_hours": 1}
+PLATFORM = "laptop"
+"""The platform that runs here. The other has no runner, so its jobs wait."""
+_ELSEWHERE = "cluster"
+_SETTINGS = {
+    "branches": {BRANCH: {"on_push": ["*"]}},
+    "labels": {"all tests": ["*"], "energy": ["energy/*"], "large": ["large/*"]},
+    "platforms": {name: {"runs_on": ["self-hosted", name]} for name in (PLATFORM, _ELSEWHERE)},
+    "monthly_cpu_hours": 1,
+}
 _SEARCHED = ("LJ11", "LJ13")
 _OBSERVERS = "@you\n"
 _ENERGY = (
@@ -51,6 +59,37 @@ PUSHES = [
 """The commit that takes smaller steps is a real regression, between two harmless commits."""
 
 
+@dataclass(frozen=True)
+class PullPlan:
+    """A pull request with one commit."""
+
+    author: str
+    patch: Patch
+    label: str | None = None
+    from_fork: bool = False
+    adds_large_test: bool = False
+    """Whether it adds a test for the platform that has no runner."""
+    comment: str | None = None
+
+
+_HOPS = "HOPS = 15"
+PULLS = [
+    PullPlan("ada", Patch("Hop more on large clusters", _HOPS, "HOPS = 60"), "large", False, True),
+    PullPlan("ben", Patch("Try twice the hops", _HOPS, "HOPS = 30"), "large", False, True),
+    PullPlan("eve", Patch("Search while hotter", "TURE = 0.8", "TURE = 1.0"), "energy", True),
+    PullPlan("ben", Patch("Take larger steps", "STEP = 0.45", "STEP = 0.5"), "large"),
+    PullPlan("ada", Patch("Say what a step is", "STEP = 0.45", "STEP = 0.45  # at most")),
+    PullPlan("ada", Patch("Hop a little more", _HOPS, "HOPS = 16"), "energy"),
+    PullPlan("ben", Patch("Weaken the attraction", "(r6 - 1))", "(r6 - 0.99))"), "energy"),
+    PullPlan("ben", Patch("Rename the reader", "def read_xyz", "def read_atoms"), "energy"),
+    PullPlan(
+        "ada", Patch("Hop less", _HOPS, "HOPS = 10"), "all tests", comment="/benchwarden cancel"
+    ),
+]
+"""They come to wait for a runner, a slot, approval, a correction, a label, nothing, an acceptance,
+a fix and a re-run."""
+
+
 class DemoProject(ThrowawayRepository):
     def __init__(self, folder: Path):
         super().__init__(folder)
@@ -68,7 +107,21 @@ class DemoProject(ThrowawayRepository):
             code.write_text(code.read_text().replace(edit.old, edit.new))
             self.commit(edit.message)
 
-    def _add_test(self, name: str, definition: dict[str, object], cutoffs: list[str]) -> None:
+    def propose(self, plan: PullPlan) -> str:
+        """Make a pull request's commit, and return its hash."""
+        self.git("checkout", "--detach")
+        if plan.adds_large_test:
+            example = yaml.safe_load((EXAMPLE / "test.yml").read_text())
+            self._add_test("large/LJ19", *_search(example, "LJ19"), _ELSEWHERE)
+        self.push([plan.patch])
+        head = self.git("rev-parse", "HEAD").strip()
+        self.git("checkout", BRANCH)
+        return head
+
+    def _add_test(
+        self, name: str, definition: dict[str, object], cutoffs: list[str], where: str = PLATFORM
+    ) -> None:
+        definition = definition | {"platforms": [where]}
         folder = self.folder / "scientific" / name
         shutil.copytree(EXAMPLE / "minima", folder / "minima")
         shutil.copyfile(EXAMPLE / "citation", folder / "citation")

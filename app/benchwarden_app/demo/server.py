@@ -21,7 +21,7 @@ from benchwarden_app.dashboard.access import AccessLevel, Person, Visitor
 from benchwarden_app.dashboard.routes import ROUTERS
 from benchwarden_app.demo import local_github
 from benchwarden_app.demo.local_github import NAME, LocalGitHub
-from benchwarden_app.demo.project import PUSHES, DemoProject
+from benchwarden_app.demo.project import PLATFORM, PUSHES, DemoProject
 from benchwarden_app.registry import open_app
 from benchwarden_app.server import web_service
 from benchwarden_app.store.queues import QueuedTask
@@ -58,13 +58,14 @@ class Demo:
         worker = TaskWorker(self._app)
         while worker.run_due_tasks() and not self._github.jobs:  # The first page must not be empty.
             pass
+        self._github.pulls.open_all()  # They would go before the first push.
         self._thread.start()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._stopping.set()
         self._thread.join()
-        for job in self._github.jobs:
+        for job in self._github.jobs.values():
             job.stop()
         self._app.database.engine.dispose()
 
@@ -82,9 +83,10 @@ class Demo:
                 self._is_filled = True
 
     def _is_idle(self) -> bool:
-        """Whether the newest commit has been tested, and no run or task is left."""
+        """Whether the newest commit has been tested, and no task or run that can end is left."""
         with self._app.database.session() as session:
-            runs = session.execute(select(StoredRun.head, StoredRun.finished_at)).all()
+            here = select(StoredRun.head, StoredRun.finished_at).filter_by(platform=PLATFORM)
+            runs = session.execute(here).all()
             is_due = session.scalar(
                 select(QueuedTask.id).where(QueuedTask.due_at.is_not(None)).limit(1)
             )

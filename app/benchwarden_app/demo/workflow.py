@@ -10,7 +10,7 @@ from benchwarden.execution.demo_repository import without_user_settings
 from benchwarden.github.action import artifact
 from benchwarden.github.job_request import JobRequest
 from benchwarden.result.state import State
-from benchwarden_app.demo.project import DemoProject
+from benchwarden_app.demo.project import PLATFORM, DemoProject
 
 
 class DemoJob:
@@ -42,7 +42,7 @@ class DemoJob:
         if not (file := self._folder / "artifact.zip").exists():
             tests, code = self.request.tests, self._process.returncode
             job = artifact.JobRecord(
-                name="demo", attempt=1, platform="", patterns=tests, tests=tests
+                name="demo", attempt=1, platform=PLATFORM, patterns=tests, tests=tests
             )
             if code not in (state.exit_code for state in State):
                 job.problem = self.log.read_text(errors="replace")[-500:]
@@ -53,7 +53,7 @@ class DemoJob:
 
 
 def _arguments(request: JobRequest) -> list[str]:
-    tested = [*request.tests, "--rev", request.head]
+    tested = [*request.tests, "--rev", request.head, "--platform", PLATFORM]
     if request.operation == "bisect":
         return ["bisect", *tested, "--good", str(request.base), "--bad", request.head]
     return ["run", *tested, *(["--base", request.base] if request.base else [])]
