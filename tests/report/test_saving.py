@@ -5,9 +5,12 @@ import csv
 import re
 from xml.etree import ElementTree
 
+import matplotlib
 import pytest
 
+from benchwarden.differences.plots import Profile
 from benchwarden.report.folder import write_report
+from benchwarden.result.files import FileCheck
 from tests.support.pages import (
     PNEAR,
     RUN,
@@ -80,6 +83,17 @@ def test_a_bisection_saves_its_history(tmp_path):
     write_report(result(bisection=bisection()), None, tmp_path)
     said = words(tmp_path / "plots/pnear-of-a_From-the-good-end-to-the-bad-one.svg")
     assert "probability of being the first bad commit" in said
+
+
+def test_a_file_that_differs_is_saved_whatever_the_users_matplotlib_settings(tmp_path):
+    where = {"variant": "default", "target": "cavity", "name": "u.npy", "path": "u.npy"}
+    check = FileCheck(**where, against="base", outcome="changed")
+    profile = Profile(name="$u<", axis="y", x=[0, 1], base=[0, 1], head=[0, 2], worst=1)
+    with matplotlib.rc_context({"text.usetex": True}):
+        write_report(result(), evidence(tmp_path, file_plots=[(check, profile)]), tmp_path)
+    [file] = (tmp_path / "plots").iterdir()
+    assert words(file).startswith("u.npy of target cavity Head against base")
+    assert "$u<" in words(file)
 
 
 def test_metrics_csv_has_every_value_as_a_plain_number_and_no_formula(folder):

@@ -77,7 +77,9 @@ NO_SIGN_OF_LOSS = StatusStyle("no sign of a loss", "○", GREY)
 WITHIN_NOISE = StatusStyle("met, but within noise", "!", YELLOW)
 
 # A number that rests on the samples that did not fail gets no tick.
-MET_BY_THE_REST = StatusStyle("met, with failed samples", "!", YELLOW)
+MET_BY_THE_REST = StatusStyle(
+    "met, with failed samples", "!", YELLOW, "The value rests on the samples that did not fail."
+)
 UNCHANGED_IN_THE_REST = StatusStyle("unchanged, with failed samples", "!", YELLOW)
 
 FINDING_STYLES = {

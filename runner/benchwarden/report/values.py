@@ -44,12 +44,10 @@ class Values:
         self.result = result
         self._columns: dict[tuple[str, str], dict[str, MetricValue]] = defaultdict(dict)
         self._worst: dict[str, dict[str, Outcome]] = defaultdict(dict)
-        self.tally: Counter[Outcome] = Counter()
         for value in result.metrics:
             outcome, worst = value.outcome, self._worst[value.metric]
             worst[value.target] = min(outcome, worst.get(value.target, outcome))
             self._columns[value.metric, value.variant][value.target] = value
-            self.tally[outcome] += 1
 
         flagged = (each for each in ranked_values(result) if each.outcome.needs_a_look)
         self._flagged = list(dict.fromkeys((each.metric, each.target) for each in flagged))
@@ -144,6 +142,12 @@ def _narrowest_first(calm: Iterable[Assessment]) -> list[Assessment]:
     ordered = sorted(calm, key=lambda each: (each.averaged, nearest_first(each.margin)))
     turns: dict[str, Iterator[int]] = defaultdict(count)
     return sorted(ordered, key=lambda e: next(turns[e.metric]) if e.margin else len(ordered))
+
+
+def tally_values(values: Iterable[MetricValue]) -> list[tuple[StatusStyle, int]]:
+    """How many values have each mark, the worst first."""
+    ordered = sorted(values, key=lambda each: (each.outcome, not each.failures))
+    return list(Counter(map(style_for, ordered)).items())
 
 
 @dataclass(frozen=True)

@@ -80,6 +80,8 @@ def test_a_target_that_lost_samples_has_no_tick(project):
     page = Page((project.out / "index.html").read_text())
     marks = [each.get("aria-label") for each in page.all("i")]
     assert marks.count("met, with failed samples") >= 2
+    assert "! 2 met, with failed samples ✓ 1 met" in page.text
     assert "5 of 12 samples failed" in page.text
+    assert "5 of 12 samples failed" in page.plotted
     rows = (project.out / "t/summary.md").read_text().splitlines()
     assert [row.split()[1] for row in rows if "✓" in row] == ["water"]

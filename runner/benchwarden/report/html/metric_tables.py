@@ -1,11 +1,12 @@
 """The tables of metrics against cutoffs: a row per target, the misses first."""
 
 import statistics
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from benchwarden.report.values import TableCell, Values, cell
+from benchwarden.report.styles import StatusStyle
+from benchwarden.report.values import TableCell, Values, cell, tally_values
 from benchwarden.result.model import ALL, MetricInfo
 from benchwarden.result.state import Outcome
 from benchwarden.words import figure
@@ -33,7 +34,7 @@ class MetricRow:
 class ColumnSummary:
     """The outcomes, median and range of one column."""
 
-    tally: list[tuple[Outcome, int]]
+    tally: list[tuple[StatusStyle, int]]
     median: str
     extent: str
 
@@ -131,7 +132,7 @@ def _cells(
 
 def _summary(values: Values, metric: str, variants: list[str]) -> ColumnSummary:
     column = [value for variant in variants for value in values.column(metric, variant).values()]
-    tally = sorted(Counter(each.outcome for each in column).items())
+    tally = tally_values(column)
     numbers = [value.value for value in column if value.value is not None]
     if not numbers:
         return ColumnSummary(tally, "", "")

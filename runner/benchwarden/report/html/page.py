@@ -26,7 +26,7 @@ from benchwarden.report.html.renderer import render
 from benchwarden.report.margins import Margin, nearest_by_metric, nearest_first
 from benchwarden.report.metrics_csv import tab_separated
 from benchwarden.report.styles import StatusStyle, style_of
-from benchwarden.report.values import Values
+from benchwarden.report.values import Values, tally_values
 from benchwarden.report.verdicts import sample_counts
 from benchwarden.result.finding import Kind, Place
 from benchwarden.result.model import FailureCause, MetricValue, Result, RunInfo
@@ -70,7 +70,7 @@ def chapter(result: Result, evidence: Evidence | None) -> Chapter:
     anchor = "test-" + hashlib.sha256(words.legible(result.test).encode()).hexdigest()[:10]
     changes, changes_left_out = forests(values.changes)
     style = style_of(result)
-    has_cutoffs = bool(values.tally.keys() - {Outcome.UNJUDGED})
+    has_cutoffs = any(each.outcome is not Outcome.UNJUDGED for each in result.metrics)
     found = highlights(result, _FIRST_ROWS)
     is_green = result.state.exit_code == 0
     margins = nearest_by_metric(result.metrics) if is_green else []
@@ -91,7 +91,7 @@ def chapter(result: Result, evidence: Evidence | None) -> Chapter:
         "plain_table": "",
         "anchor": anchor,
         "has_cutoffs": has_cutoffs,
-        "tally": sorted(values.tally.items())
+        "tally": tally_values(result.metrics)
         if has_cutoffs or not behaviour.is_identical(result)
         else [],
         "file_plots": [],

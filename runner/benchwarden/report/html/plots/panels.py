@@ -31,7 +31,7 @@ from benchwarden.report.html.plots.views import (
 from benchwarden.report.styles import CHANGE_STYLES, OUTCOME_STYLES, StatusStyle
 from benchwarden.report.text import beginning
 from benchwarden.report.values import TableCell, Values, cell
-from benchwarden.result.comparison import Change
+from benchwarden.result.comparison import Change, FailureCount
 from benchwarden.result.finding import Place
 from benchwarden.result.model import ALL, DEFAULT_TARGET, DEFAULT_VARIANT, MetricInfo, MetricValue
 from benchwarden.result.state import Outcome
@@ -110,6 +110,7 @@ class _PlotData:
     cells: list[TableCell]
     draws: list[Points]
     lines: list[ReferenceLine]
+    failures: FailureCount | None = None
 
 
 def galleries(values: Values, evidence: Evidence, room: int) -> list[Gallery]:
@@ -188,6 +189,7 @@ def _target_plots(choice: PanelChoice, values: Values, evidence: Evidence) -> li
             asked = max(own, key=lambda value: len(value.draws) * _has_columns(view, value.metric))
             draws = [points(view, each) for each in evidence.draws(asked.metric, variant, target)]
             head = _PlotData(values.label(variant), [*map(cell, own)], draws, lines(view, own))
+            head = replace(head, failures=asked.failures)
             if (rows := evidence.base(asked.metric, variant, target)) is None:
                 data.append(head)
             else:
@@ -216,7 +218,7 @@ def _sides(head: _PlotData, base: Points, changes: Sequence[Change | None]) -> l
     shared = [line for line in head.lines if line.role != "value"]
     return [
         _PlotData(f"{name}base", before, [replace(base, of_base=True)], shared),
-        _PlotData(f"{name}head", after, head.draws, head.lines),
+        replace(head, variant=f"{name}head", cells=after),
     ]
 
 
@@ -309,6 +311,7 @@ def _plots(view: View, data: Sequence[_PlotData], shared: Caption) -> list[Plot]
                 filled, _drawn(view, [*filled.values()]), strict=True
             ):
                 each = filled[at]
+                notes += [sentence(each.failures.text)] if each.failures else []
                 title = " · ".join(filter(None, [shared.title, each.variant]))
                 caption = shared._replace(
                     title=title, key=key, notes=notes, value=_value(view, each)
