@@ -46,6 +46,13 @@ def test_a_post_names_each_harmed_target_once_and_then_the_probable_losses():
     ]
 
 
+def test_the_finding_that_the_reason_states_is_listed_only_beside_others():
+    lost, missed = value("a", None, problem="no rows"), value("b", 0.1, at_least=0.5, cutoff=0.5)
+    fields = {"state": "failed", "reason": "pnear of a has no value: no rows."}
+    assert ranked_findings(result([lost], **fields), 5) == ""
+    assert ranked_findings(result([lost, missed], **fields), 5).startswith("1. **No value:**")
+
+
 def test_a_loss_that_only_the_mean_shows_is_listed():
     mean = change("ALL", 0.8, 0.6, "regressed", averaged=True)
     made = result(state="failed", comparison=comparison(mean, change("a", 0.8, 0.75)))

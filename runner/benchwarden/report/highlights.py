@@ -19,6 +19,7 @@ from benchwarden.result.finding import Finding, Kind, Place
 from benchwarden.result.model import ALL, DEFAULT_TARGET, DEFAULT_VARIANT, MetricValue, Result
 from benchwarden.result.phrases import movement, subject
 from benchwarden.result.ranked_findings import MAX_PER_KIND, as_findings, rank
+from benchwarden.result.state import Outcome
 from benchwarden.words import listing
 
 _NAMED_VALUES, _NAMED_TARGETS = 3, 8
@@ -108,18 +109,27 @@ def _first(found: list[Highlight], findings: list[Finding], limit: int) -> Highl
 def _found(
     findings: list[Finding], reason: str, comparison: Comparison | None, values: list[MetricValue]
 ) -> list[Highlight]:
+    """The findings that add something to the reason, without means that repeat their targets."""
     changes = marked_changes(comparison) if comparison else []
-    rows = {_key(each): each for each in without_repeats(changes)}
-    missed = {_key(each): each for each in values if each.passed is False}
+    kept = {_key(each): each for each in without_repeats(changes)}
+    missed = {_key(each): each for each in values if each.outcome < Outcome.STOCHASTIC}
     found = []
     for finding in findings:
         key = finding.place and _key(finding.place)
-        change, value = (rows.get(key), missed.get(key)) if key else (None, None)
-        if key and key[3] and not change and finding.kind is not Kind.UNNOTICED:
+        change, value = (kept.get(key), missed.get(key)) if key else (None, None)
+        if (
+            finding.place
+            and finding.place.averaged
+            and not change
+            and finding.kind is not Kind.UNNOTICED
+        ):
             continue
         each = _highlight(finding, change, value)
-        if each and (each.row or each.value or not each.is_told_by(reason)):
+        is_remark = not key or finding.kind is Kind.UNNOTICED
+        if each and not (is_remark and each.is_told_by(reason)):
             found.append(each)
+    if all(each.is_told_by(reason) and not (each.row or each.value) for each in found):
+        return []
     return sorted(found, key=lambda each: (each.kind.rank, each.style is not PROBABLY_WORSE))
 
 

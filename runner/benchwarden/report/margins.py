@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from benchwarden.report.text import percent, rough
 from benchwarden.result.comparison import relative
@@ -13,10 +13,11 @@ from benchwarden.words import figure
 
 NOISE = 2
 """Within this many standard errors of its cutoff, a value could miss it by chance."""
+_MET = (Outcome.MET, Outcome.STOCHASTIC)
+_NOT_JUDGED = (Outcome.UNJUDGED, Outcome.NOT_NEEDED, Outcome.UNDECIDED)
 
 
-@dataclass(frozen=True)
-class Margin:
+class Margin(NamedTuple):
     """The distance of a value from its nearer cutoff, on whichever side of it the value lies."""
 
     of: MetricValue
@@ -26,6 +27,10 @@ class Margin:
     """The amount as a part of the larger number, or of half the range between two cutoffs."""
     errors: float | None
     """The amount in standard errors, if the value has one."""
+
+    @property
+    def is_met(self) -> bool:
+        return self.of.outcome in _MET
 
     @property
     def is_within_noise(self) -> bool:
@@ -40,7 +45,7 @@ class Margin:
     def in_percent(self) -> str:
         if 0 < self.share < 0.001:
             return "<0.1%"
-        return percent(self.share) if self.share < 0.99 else f"{self.share:.0%}"
+        return percent(self.share) if self.share < 0.1 else f"{self.share:.0%}"
 
     @property
     def in_errors(self) -> str:
@@ -61,15 +66,16 @@ class Margin:
 def margin_of(value: MetricValue) -> Margin | None:
     """None unless the value was judged by a cutoff that leaves it room."""
     number, low, high = value.value, value.at_least, value.at_most
-    cutoff = value.cutoff if low is None and high is None else value.bounds.nearest(number)
-    is_judged = value.passed is not None and value.outcome is not Outcome.UNDECIDED
-    if number is None or cutoff is None or not is_judged:
+    is_range = low is not None and high is not None
+    given = next((each for each in (low, high, value.cutoff) if each is not None), None)
+    if number is None or given is None or value.outcome in _NOT_JUDGED:
         return None
+    cutoff = value.bounds.nearest(number) if is_range else given
     amount = abs(number - cutoff)
     error = math.hypot(value.standard_error or 0, value.reference_error or 0)
     # A check such as "no errors" or "all cases pass" can only be met exactly.
     is_exact = low == high == cutoff or (number == cutoff and cutoff in (0, 1) and not error)
-    if (is_exact and value.passed) or not math.isfinite(amount):
+    if (is_exact and value.outcome in _MET) or not math.isfinite(amount):
         return None
     scale = (number, cutoff) if low is None or high is None else (high / 2 - low / 2,)
     share = relative(amount, *scale)
@@ -78,7 +84,7 @@ def margin_of(value: MetricValue) -> Margin | None:
 
 def nearest_by_metric(values: Iterable[MetricValue]) -> list[Margin]:
     """For each metric, the value that met its cutoff most narrowly. The nearest comes first."""
-    margins = filter(None, (margin_of(each) for each in values if each.passed))
+    margins = filter(None, (margin_of(each) for each in values if each.outcome in _MET))
     found: dict[str, Margin] = {}
     for each in sorted(margins, key=lambda margin: margin.order):
         found.setdefault(each.of.metric, each)

@@ -82,7 +82,7 @@ class Outcome(Enum):
     """It has no cutoff."""
 
     def __lt__(self, other: "Outcome") -> bool:
-        return _RANKS[self.name] < _RANKS[other.name]
+        return _RANKS[self._name_] < _RANKS[other._name_]  # `name` takes several times as long
 
     @property
     def needs_a_look(self) -> bool:

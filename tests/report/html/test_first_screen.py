@@ -117,7 +117,7 @@ def test_a_green_run_opens_with_the_value_that_is_nearest_its_cutoff(show):
 def test_a_green_page_has_the_nearest_value_and_all_margins_on_one_screen(show):
     tab = show("loops")
     nearest = on_screen(tab, ".nearest tr")[0]
-    assert nearest == "T1026 full recovery 0.51 cutoff ≥ 0.5 margin 0.01 (2%)"
+    assert nearest == "T1026 recovery (full) 0.51 cutoff ≥ 0.5 margin 0.01 (2%)"
     rows = on_screen(tab, ".blocks tbody tr")
     assert len(rows) == 30
     assert rows[0].startswith("T1026") and rows[0].endswith(" 2%")

@@ -5,10 +5,11 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 
 from benchwarden.report.changes import change_row, target_name
-from benchwarden.report.margins import nearest
+from benchwarden.report.margins import nearest_first
 from benchwarden.report.styles import WITHIN_NOISE, StatusStyle, is_flag, urgency
 from benchwarden.report.text import difference
 from benchwarden.report.values import Assessment, Values
+from benchwarden.result.model import DEFAULT_VARIANT
 from benchwarden.result.phrases import missed, movement, subject
 from benchwarden.words import figure
 
@@ -18,7 +19,7 @@ MIN_CELLS = 6
 MAX_BLOCK_ROWS, _USUAL_BLOCK_ROWS = 20, 8
 _PAGE_WIDTH, _NAME_WIDTH, _CELL_WIDTH = 1150, 130, 70
 """In pixels, for a laptop's screen."""
-_NAME_LETTERS = 19
+_NAME_LETTERS = 22
 
 
 @dataclass(frozen=True)
@@ -86,23 +87,27 @@ def overview_grid(values: Values) -> OverviewGrid | None:
     widest: dict[str, float] = defaultdict(float)
     for each in found:
         widest[each.metric] = max(widest[each.metric], each.margin.share if each.margin else 0)
-    narrowest = (margin := nearest(e.value for e in found if e.value)) and margin.of
+    margins = [each.margin for each in found if each.margin]
+    narrowest = (
+        min(margins, key=nearest_first) if margins and all(e.is_met for e in margins) else None
+    )
 
     def cell(each: Assessment | None) -> OverviewCell | None:
         if not each:
             return None
         if is_compared:
             return _change_cell(each)
-        return _margin_cell(each, widest[each.metric], each.value is narrowest)
+        return _margin_cell(each, widest[each.metric], each.margin is narrowest)
 
     rows = [
         (target_name(*target), [cell(by_place.get((*column, *target))) for column in columns])
         for target in shown
     ]
     height = math.ceil(len(rows) / min(across, max(1, len(rows) // _USUAL_BLOCK_ROWS)))
+    is_named = any(variant != DEFAULT_VARIANT for _, variant in columns)
     metrics: dict[str, list[str]] = defaultdict(list)
     for metric, variant in columns:
-        metrics[metric].append(values.label(variant))
+        metrics[metric].append(variant if is_named else "")
     blocks = [rows[start : start + height] for start in range(0, len(rows), height)]
     left_out = len(targets) - len(shown), len(all_columns) - len(columns)
     return OverviewGrid(is_compared, dict(metrics), blocks, *left_out)
@@ -126,8 +131,8 @@ def _change_cell(each: Assessment) -> OverviewCell:
 def _margin_cell(each: Assessment, widest: float, is_narrowest: bool) -> OverviewCell:
     if not (margin := each.margin):
         return OverviewCell(each.style, "", _title(each))
-    if not margin.of.passed:
-        return OverviewCell(each.style, margin.in_percent, _title(each))
+    if not margin.is_met:
+        return OverviewCell(each.style, f"by {margin.in_percent}", _title(each))
     style = WITHIN_NOISE if margin.is_within_noise and not each.is_flagged else each.style
     nearness = round(100 * (1 - margin.share / widest) ** 2) if widest else 100
     return OverviewCell(style, margin.in_percent, margin.text, nearness, is_narrowest)
