@@ -125,6 +125,9 @@ class Values:
         flagged = sorted((each for each in found if each.is_flagged), key=order)
         return [*flagged, *_narrowest_first(each for each in found if not each.is_flagged)]
 
+    def count_targets(self, metrics: Sequence[MetricInfo]) -> int:
+        return len({target for info in metrics for target in self._worst[info.name]})
+
     def targets(self, metrics: Sequence[MetricInfo]) -> list[tuple[str, Outcome]]:
         """The metrics' targets, each with its worst outcome. The worst come first."""
         worst: dict[str, Outcome] = {}

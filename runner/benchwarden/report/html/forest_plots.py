@@ -6,8 +6,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from benchwarden.report.changes import ChangeRow, change_row, worth_counting, worth_showing
+from benchwarden.report.changes import (
+    ChangeRow,
+    change_row,
+    change_style,
+    worth_counting,
+    worth_showing,
+)
 from benchwarden.report.html.metric_tables import MAX_ROWS, MAX_TABLES
+from benchwarden.report.styles import is_flag
 from benchwarden.report.text import rough
 from benchwarden.result.comparison import Change
 from benchwarden.result.model import ALL
@@ -83,8 +90,10 @@ def _forest(changes: list[Change], limit: int, identical: int) -> Forest:
 
 
 def _by_target(changes: list[Change], limit: int) -> list[Change]:
-    """Put changes over all targets first. If all fit, a target's variants are kept together."""
-    ordered = sorted(changes, key=lambda each: each.target != ALL)
+    """Marked targets, then all targets, then the rest. If all fit, variants stay together."""
+    ordered = sorted(
+        changes, key=lambda e: 1 if e.target == ALL else 0 if is_flag(change_style(e)) else 2
+    )
     if len(changes) > limit:
         return ordered
     places = {target: at for at, target in enumerate(dict.fromkeys(e.target for e in ordered))}

@@ -83,7 +83,8 @@ def overview_grid(values: Values) -> OverviewGrid | None:
     columns = _in_declared_order(all_columns[:MAX_COLUMNS], values)
     across = max(1, _PAGE_WIDTH // (_NAME_WIDTH + _CELL_WIDTH * len(columns)))
     shown = sorted(targets[: across * MAX_BLOCK_ROWS], key=lambda target: target[1])
-    by_place = {(e.metric, e.variant, e.target, e.averaged): e for e in found}
+    names = {target for target, _ in shown}
+    by_place = {(e.metric, e.variant, e.target, e.averaged): e for e in found if e.target in names}
     widest: dict[str, float] = defaultdict(float)
     for each in found:
         widest[each.metric] = max(widest[each.metric], each.margin.share if each.margin else 0)

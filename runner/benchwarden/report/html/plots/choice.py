@@ -6,7 +6,9 @@ from typing import NamedTuple
 from benchwarden.report.html.plots.views import View
 from benchwarden.report.styles import StatusStyle
 from benchwarden.report.values import Assessment, Values
+from benchwarden.result.model import MetricInfo
 
+MAX_PLOTS = 24
 MAX_VARIANTS = 6
 _FIRST_TARGETS = 4
 """So many flagged targets get a plot before a metric in which nothing is flagged does."""
@@ -17,17 +19,20 @@ class PanelChoice(NamedTuple):
     target: str
     flag: StatusStyle | None
     """The finding for which the target needs a look, if any."""
+    metrics: list[MetricInfo]
+    """The view's metrics, a flagged one first."""
     variants: list[str]
     rank: int
     """The place of its worst value among all of the test's."""
 
 
 def candidates(view: View, values: Values, only_flagged: bool = False) -> list[PanelChoice]:
-    """The view's targets, the worst first. With `only_flagged`, a flagged variant stands alone."""
+    """The view's worst targets, in order. With `only_flagged`, a flagged variant stands alone."""
     names = {info.name for info in view.metrics}
     by_target: dict[str, list[tuple[int, Assessment]]] = {}
     for rank, each in enumerate(values.worst_first):
-        if each.value and each.metric in names:
+        has_room = len(by_target) < MAX_PLOTS or each.target in by_target
+        if has_room and each.value and each.metric in names:
             by_target.setdefault(each.target, []).append((rank, each))
     found = []
     for target, ranked in by_target.items():
@@ -36,7 +41,8 @@ def candidates(view: View, values: Values, only_flagged: bool = False) -> list[P
         chosen = list(dict.fromkeys(each.variant for each in kept))[:MAX_VARIANTS]
         variants = [variant for variant in values.variants if variant in chosen]
         flag = worst.style if worst.is_flagged else None
-        found.append(PanelChoice(view, target, flag, variants, rank))
+        metrics = sorted(view.metrics, key=lambda info: not (flag and info.name == worst.metric))
+        found.append(PanelChoice(view, target, flag, metrics, variants, rank))
     return found
 
 

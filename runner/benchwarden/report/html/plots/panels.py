@@ -13,6 +13,7 @@ from benchwarden.report.evidence import SAMPLE_IDS, Columns, DeclaredPlot, Evide
 from benchwarden.report.html.glossary import selection
 from benchwarden.report.html.plots import captions, convergence, svg
 from benchwarden.report.html.plots.choice import (
+    MAX_PLOTS,
     MAX_VARIANTS,
     PanelChoice,
     candidates,
@@ -38,7 +39,6 @@ from benchwarden.result.state import Outcome
 from benchwarden.science.frame import Undefined
 from benchwarden.words import counted, sentence
 
-MAX_PLOTS = 24
 OVERVIEW_FROM = 25
 """With this many targets, a metric also gets a histogram of its values."""
 MAX_OVERVIEWS = 3
@@ -119,10 +119,11 @@ def galleries(values: Values, evidence: Evidence, room: int) -> list[Gallery]:
     room -= sum(gallery.size for gallery in declared)
     by_view, sides = _choices(values), 2 if values.changes else 1
     found = {view: Gallery(view.title, view.metrics) for view in by_view}
-    untried = {view: len(choices) for view, choices in by_view.items()}
+    targets = {view: values.count_targets(view.metrics) for view in by_view}
+    untried = dict(targets)
     drawn: list[tuple[PanelChoice, list[Plot]]] = []
     count, room = 0, room - overview.size
-    for choice in in_order_of_need([choices[:MAX_PLOTS] for choices in by_view.values()]):
+    for choice in in_order_of_need(list(by_view.values())):
         if count + sides * len(choice.variants) > MAX_PLOTS or room < 0:
             break
         untried[choice.view] -= 1
@@ -135,7 +136,7 @@ def galleries(values: Values, evidence: Evidence, room: int) -> list[Gallery]:
         found[choice.view].paired |= any(plot.of_base for plot in plots)
     for view, gallery in found.items():
         # A view whose targets turned out to have nothing to plot has left nothing out.
-        if gallery.panels or untried[view] == len(by_view[view]):
+        if gallery.panels or untried[view] == targets[view]:
             gallery.notes = _gallery_notes(view, untried[view], len(values.variants))
     ordered = [found[view] for view in dict.fromkeys([*(each.view for each, _ in drawn), *found])]
     return [
@@ -184,9 +185,12 @@ def _target_plots(choice: PanelChoice, values: Values, evidence: Evidence) -> li
     view, target, data = choice.view, choice.target, []
     try:
         for variant in choice.variants:
-            own = list(values.at(view.metrics, variant, target))
+            own = list(values.at(choice.metrics, variant, target))
             # A second draw is made for the metric that missed, which may be any of them.
-            asked = max(own, key=lambda value: len(value.draws) * _has_columns(view, value.metric))
+            declared = values.at(view.metrics, variant, target)
+            asked = max(
+                declared, key=lambda value: len(value.draws) * _has_columns(view, value.metric)
+            )
             draws = [points(view, each) for each in evidence.draws(asked.metric, variant, target)]
             head = _PlotData(values.label(variant), [*map(cell, own)], draws, lines(view, own))
             head = replace(head, failures=asked.failures)
