@@ -25,7 +25,7 @@ def survives(label, database_url, processes, seed):
     print(f"{label}: {time.monotonic() - began:.0f} s, {requests:,} requests to GitHub, {seen}")
     for fault in faults[:10]:
         print(fault)
-    return verdict(f"{label}, runs, checks or comments lost or doubled", len(faults), 0)
+    return verdict(f"{label}, runs, checks or comments lost, doubled or pending", len(faults), 0)
 
 
 def main(seed=1):

@@ -74,7 +74,7 @@ class FaultRun:
         self.apps = [AppProcess(env, folder / f"log-{n}", self.clock) for n in range(processes)]
         self._people = People(self.github, self.repo)
         self._random_fault = RandomFault(self)
-        self._undelivered = []
+        self._undelivered, self._first_heads = [], {}
 
     def run(self):
         """Return a list of what went wrong."""
@@ -86,7 +86,7 @@ class FaultRun:
                 stack.enter_context(each)
             self.github.faults.append(self._random_fault)
             made, made_at = 0, time.monotonic()
-            while self._step() < self._count and time.monotonic() < made_at + _PATIENCE_SECONDS:
+            while not self._step() and time.monotonic() < made_at + _PATIENCE_SECONDS:
                 if (now_made := len(self.repo.check_runs) + len(self.repo.workflow_runs)) > made:
                     made, made_at = now_made, time.monotonic()
             # Time for a second run or post to show, if one is on its way.
@@ -103,7 +103,7 @@ class FaultRun:
         self.seen["SIGKILLs"] += 1
 
     def _step(self):
-        """Let people, runners and webhooks act once. Return how many pull requests are done."""
+        """Let people, runners and webhooks act once. Return whether everything has ended."""
         time.sleep(0.05)
         with self.github.lock:
             if len(self.repo.pulls) < self._count:
@@ -111,17 +111,35 @@ class FaultRun:
             for run in runners.waiting(self.repo):
                 if self.chance.random() < 0.3:
                     number = int(re.match(r"pr(\d+)", run.job["id"])[1])
-                    goes_on = number % 4 == 0 and run.job["leg"] == 1
-                    runners.finish(run, {"lj": "running" if goes_on else _verdict(number)})
+                    self._act_on(run, self.repo.pulls[number])
             self._post(self.repo.webhooks)
             self.repo.webhooks = []
             killed, started = self.seen["SIGKILLs"], len(self.repo.workflow_runs)
             if killed < self._kills and started >= killed * self._count / self._kills:
                 self._random_fault.kill_at = _WRITES[killed % len(_WRITES)]
-            done = sum(bool(pull.comments) for pull in self.repo.pulls.values())
+            commented = sum(bool(pull.comments) for pull in self.repo.pulls.values())
+            done = commented == self._count and not self._pending() and self._all_cancelled()
             arriving = self._take_some()
         self._deliver(arriving)
         return done
+
+    def _act_on(self, run, pull):
+        """Every fifth pull request gets a push during its run, which the App must then cancel."""
+        if pull.number % 5 == 0 and pull.number not in self._first_heads:
+            self._first_heads[pull.number] = pull.head
+            self._people.push_to(pull)
+        elif run.job["head"] == pull.head or run.job["operation"] == "cancel":
+            goes_on = pull.number % 4 == 0 and run.job["leg"] == 1
+            runners.finish(run, {"lj": "running" if goes_on else _verdict(pull.number)})
+
+    def _all_cancelled(self):
+        jobs = [run.job for run in self.repo.workflow_runs if run.status == "completed"]
+        stopped = {job["head"] for job in jobs if job["operation"] == "cancel"}
+        checked = {run["head_sha"] for run in self.repo.check_runs}
+        return stopped & checked >= set(self._first_heads.values())
+
+    def _pending(self):
+        return [run for run in self.repo.check_runs if run["status"] != "completed"]
 
     def _post(self, webhooks):
         for webhook in webhooks:
@@ -149,6 +167,13 @@ class FaultRun:
         if self.seen["SIGKILLs"] != self._kills:
             yield f"the App was killed {self.seen['SIGKILLs']} times"
         yield from (app.log for app in self.apps if "Traceback" in app.log)
+        for run in self._pending():
+            yield f"the check {run['name']} of {run['head_sha']} is left {run['status']}"
+        for number, head in self._first_heads.items():
+            own = [run.job for run in self.repo.workflow_runs if run.job["head"] == head]
+            checks = [run["conclusion"] for run in self.repo.check_runs if run["head_sha"] == head]
+            if [job["operation"] for job in own] != ["run", "cancel"] or checks != ["cancelled"]:
+                yield f"the first commit of #{number} had the jobs {own} and the checks {checks}"
         for number, pull in self.repo.pulls.items():
             jobs = [run.job for run in self.repo.workflow_runs if run.job["head"] == pull.head]
             legs = [job["leg"] for job in jobs]
