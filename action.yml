@@ -1,5 +1,5 @@
 name: benchwarden
-description: Run scientific tests, and report them as check runs, a comment and an HTML page.
+description: Run scientific tests, and report them as checks, a commit status, a comment and an HTML page.
 branding:
   icon: activity
   color: green
@@ -7,8 +7,9 @@ branding:
 inputs:
   mode:
     description: >-
-      `run` runs tests and uploads the results. `publish` posts them from a later job. `all` does
-      both, and refuses forks. `plan` tells a workflow whether and where to run.
+      `plan` tells a workflow whether and where to run. `run` runs tests and uploads the results.
+      `publish-run` posts them from a second workflow, and `publish` from a later job. `all` runs
+      and posts, and refuses forks.
     default: all
   tests:
     description: Names or patterns. By default a pull request's labels pick them.
@@ -22,7 +23,7 @@ inputs:
       base, and anything else with nothing.
     default: ""
   debug:
-    description: Run 2 targets x 2 samples. Such a run never satisfies the roll-up check.
+    description: Run 2 targets x 2 samples. Such a run never satisfies the roll-up.
     default: "false"
   full:
     description: >-
@@ -35,11 +36,14 @@ inputs:
   state:
     description: The folder that keeps finished samples, builds and environments between jobs.
     default: ""
+  retention-days:
+    description: How long GitHub keeps the page and the results.
+    default: "30"
   token:
     description: Reads the default branch's settings, fetches the base and posts. Tests never see it.
     default: ${{ github.token }}
   job:
-    description: Written by the App. It takes the place of all inputs but `state` and `token`.
+    description: Written by the App. It takes the place of all but `state`, `retention-days` and `token`.
     default: ""
 
 outputs:
@@ -93,7 +97,19 @@ runs:
         BENCHWARDEN_INPUT_FULL: ${{ inputs.full }}
         BENCHWARDEN_INPUT_MAX_WAIT: ${{ inputs.max-wait }}
         BENCHWARDEN_INPUT_STATE: ${{ inputs.state }}
+        BENCHWARDEN_INPUT_RETENTION_DAYS: ${{ inputs.retention-days }}
       run: exec "$PYTHON" -I -m benchwarden action plan
+
+    - name: Upload the plan
+      if: inputs.mode == 'plan' && !inputs.job
+      uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+      with:
+        name: benchwarden-plan
+        path: ${{ steps.plan.outputs.folder }}/plan
+        if-no-files-found: error
+        overwrite: true
+        # It must outlast its workflow run, which can take 35 days.
+        retention-days: 36
 
     - name: Cancel the run's cluster jobs
       if: steps.plan.outputs.cancel == 'true'
@@ -139,6 +155,7 @@ runs:
       with:
         path: ${{ steps.collect.outputs.page }}
         archive: false
+        retention-days: ${{ steps.collect.outputs.days }}
 
     - name: Pack the results
       id: pack
@@ -157,6 +174,7 @@ runs:
         name: ${{ steps.collect.outputs.extract }}
         path: ${{ steps.plan.outputs.folder }}/extract
         if-no-files-found: error
+        retention-days: ${{ steps.collect.outputs.days }}
 
     - name: Upload the results
       if: always() && steps.collect.outputs.archive
@@ -166,6 +184,7 @@ runs:
         path: ${{ steps.plan.outputs.folder }}/artifacts
         include-hidden-files: true
         if-no-files-found: error
+        retention-days: ${{ steps.collect.outputs.days }}
 
     - name: Download the results
       if: inputs.mode == 'publish' && !inputs.job
@@ -173,6 +192,26 @@ runs:
       with:
         pattern: benchwarden-results-*
         path: ${{ steps.plan.outputs.folder }}/artifacts
+
+    - name: Download the other run's plan
+      if: steps.plan.outputs.run-id && steps.plan.outputs.publish == 'true'
+      uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+      with:
+        # Unlike a name, a pattern may match nothing.
+        pattern: benchwarden-plan
+        merge-multiple: true
+        path: ${{ steps.plan.outputs.folder }}/plan
+        run-id: ${{ steps.plan.outputs.run-id }}
+        github-token: ${{ inputs.token }}
+
+    - name: Download the other run's results
+      if: steps.plan.outputs.run-id && steps.plan.outputs.publish == 'true'
+      uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+      with:
+        pattern: benchwarden-results-*
+        path: ${{ steps.plan.outputs.folder }}/artifacts
+        run-id: ${{ steps.plan.outputs.run-id }}
+        github-token: ${{ inputs.token }}
 
     - name: Publish
       id: publish

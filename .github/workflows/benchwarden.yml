@@ -1,5 +1,5 @@
 # The workflow that `benchwarden init` writes, with this commit's own action in every job.
-# The labels are in .github/benchwarden.yml.
+# The labels are in .github/benchwarden.yml, and benchwarden-publish.yml posts the results.
 name: benchwarden
 
 on:
@@ -14,7 +14,7 @@ on:
 permissions: {}
 
 jobs:
-  # Picks tests and platforms, and marks the check "Scientific tests" as running.
+  # Picks tests and platforms, and marks the status "Scientific tests" as running.
   plan:
     # Of a pull request's edits, only a new target matters.
     if: github.event.action != 'edited' || github.event.changes.base
@@ -23,6 +23,7 @@ jobs:
     permissions:
       contents: read
       checks: write
+      statuses: write
     outputs:
       wanted: ${{ steps.plan.outputs.wanted }}
       platforms: ${{ steps.plan.outputs.platforms }}
@@ -64,23 +65,3 @@ jobs:
           mode: run
           tests: ${{ inputs.tests }}
           platform: ${{ matrix.platform }}
-
-  # Posts the results, or that there are none, with a token of its own.
-  publish:
-    needs: [plan, run]
-    if: always() && needs.plan.result != 'skipped'
-    runs-on: ubuntu-latest
-    timeout-minutes: 90
-    permissions:
-      contents: read
-      checks: write
-      pull-requests: write
-    steps:
-      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
-        with:
-          ref: ${{ github.event.pull_request.head.sha }}
-          persist-credentials: false
-      - uses: ./ # zizmor: ignore[self-repository] act and actionlint know only this form
-        with:
-          mode: publish
-          tests: ${{ inputs.tests }}

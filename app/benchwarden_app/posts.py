@@ -89,6 +89,7 @@ def _outcome(
     workflow_runs = [leg.workflow_run for run in runs for leg in run.legs if not leg.cancels]
     newest = max(filter(None, workflow_runs), default=None)
     actions = f"{work.app.config.github_url}/{work.repository.name}/actions"
+    is_unapproved = any(pull.awaits_approval for pull in pulls if pull.open)
     return CommitOutcome(
         commit=head,
         reports=tuple(reports),
@@ -96,7 +97,7 @@ def _outcome(
         run_url=f"{actions}/runs/{newest}" if newest else None,
         progress=_progress(work, live, reports) if live else None,
         queued=bool(live) and all(run.status is RunStatus.QUEUED for run in live),
-        unapproved=any(pull.awaits_approval for pull in pulls if pull.open),
+        unapproved=rollup.approval_request(head) if is_unapproved else None,
     )
 
 

@@ -7,6 +7,7 @@ from benchwarden.github import publisher
 from benchwarden.github.context import WorkflowContext
 from benchwarden.github.outcome import CommitOutcome, Report
 from benchwarden.result.model import FailedStep
+from benchwarden.result.state import State
 from tests.support.github.results import HEAD, NEWER, miss, result
 from tests.support.github.server import DROP, READ_ONLY_TOKEN, TOKEN
 from tests.support.github.state import Token
@@ -21,11 +22,12 @@ MANY_MISSES = result(state="failed", metrics=[miss(f"T{n}", line=n) for n in ran
 def publish(enter_job):
     """Publish as a job does, and return its summary."""
 
-    def post(*results, commit=HEAD, **job):
-        post.summary = enter_job(pull_request_event(commit), **job) / "summary.md"
+    def post(*results, commit=HEAD, fork=False, **job):
+        post.summary = enter_job(pull_request_event(commit, fork=fork), **job) / "summary.md"
         context = WorkflowContext.from_environment()
         reports = tuple(Report(each, PAGE) for each in results)
-        publisher.publish(CommitOutcome(commit, reports), context, context.client())
+        outcome = CommitOutcome(commit, reports, run_url=context.run_url)
+        publisher.publish(outcome, context, context.client())
         return post.summary.read_text()
 
     return post
@@ -36,7 +38,8 @@ def announce(enter_job):
     def post(**job):
         enter_job(pull_request_event(HEAD), **job)
         context = WorkflowContext.from_environment()
-        publisher.announce(["*"], context, context.client())
+        outcome = CommitOutcome(HEAD, awaited=("*",), run_url=context.run_url)
+        publisher.announce(outcome, context, context.client())
 
     return post
 
@@ -59,6 +62,7 @@ def test_each_post_links_to_the_page_and_a_miss_marks_its_line(github, publish):
     }
     posts = [run["output"]["summary"] for run in github.repo.check_runs]
     assert all(f"]({PAGE})" in post for post in [*posts, *comments(github), summary])
+    assert github.repo.statuses[HEAD][0]["target_url"].startswith(f"{PAGE}#")
     [annotation] = github.repo.checks(HEAD)["benchwarden / lj"]["annotations"]
     assert (annotation["path"], annotation["start_line"]) == ("scientific/lj/cutoffs", 2)
     assert annotation["message"] == "LJ13: hit_rate is 0.25; the cutoff is ≥ 0.8."
@@ -68,7 +72,8 @@ def test_publishing_again_adds_nothing(github, publish):
     publish(MANY_MISSES)
     publish(MANY_MISSES, attempt=2)
 
-    assert (len(github.repo.check_runs), len(comments(github))) == (2, 1)
+    assert len(github.repo.statuses[HEAD]) == 1
+    assert (len(github.repo.check_runs), len(comments(github))) == (1, 1)
     assert annotated_lines(github) == list(range(1, 121))
 
 
@@ -82,7 +87,7 @@ def test_a_retry_never_posts_twice(github, publish, request_, after_effect, stat
     publish(MANY_MISSES)
 
     assert not any(fault.times for fault in github.faults)
-    assert (len(github.repo.check_runs), len(comments(github))) == (2, 1)
+    assert (len(github.repo.check_runs), len(comments(github))) == (1, 1)
     assert annotated_lines(github) == list(range(1, 121))
 
 
@@ -95,7 +100,7 @@ def test_an_outage_is_an_error_that_keeps_the_summary_and_a_rerun_finishes(githu
     github.faults.clear()
     publish(MANY_MISSES, attempt=2)
 
-    assert len(github.repo.check_runs) == 2
+    assert len(github.repo.check_runs) == 1
     assert annotated_lines(github) == list(range(1, 121))
 
 
@@ -121,22 +126,32 @@ def test_a_rate_limit_is_waited_out(github, publish, waits, monkeypatch, fault, 
     assert github.repo.conclusions(HEAD) == {"benchwarden / lj": "success", ROLL_UP: "success"}
 
 
-def test_a_read_only_token_falls_back_to_the_job_summary(github, publish):
-    summary = publish(result(state="failed", metrics=[miss()]), token=READ_ONLY_TOKEN)
+def test_a_forks_read_only_token_falls_back_to_the_job_summary(github, publish):
+    summary = publish(result(state="failed", metrics=[miss()]), token=READ_ONLY_TOKEN, fork=True)
 
-    assert not github.repo.check_runs
+    assert not github.repo.conclusions(HEAD)
     assert "| LJ13 | hit_rate | 0.25 |" in summary
-    assert "`checks: write` and `pull-requests: write`" in summary
+    assert "a second workflow" in summary
 
 
-def test_a_personal_token_still_keeps_one_comment(github, publish):
+def test_a_personal_token_fails_but_still_keeps_one_comment(github, publish):
     github.tokens["mine"] = Token(github.tokens[TOKEN].permissions, app=None, user="ada")
 
-    publish(result(state="failed"), token="mine")
-    publish(result(), token="mine")
+    for state in ("failed", "passed"):
+        with pytest.raises(PlatformError, match="`checks: write` and `statuses: write`"):
+            publish(result(state=state), token="mine")
 
     [comment] = comments(github)
     assert "lj passed" in comment
+    assert not github.repo.statuses
+
+
+@pytest.mark.parametrize("state", State)
+def test_only_what_allows_a_merge_is_a_successful_status(github, publish, state):
+    publish(result(state=state))
+
+    is_green = state in ("passed", "accepted", "measured")
+    assert github.repo.required(HEAD, ROLL_UP) == ("success" if is_green else "failure")
 
 
 def test_a_repository_that_was_renamed_meanwhile_gets_every_post(github, publish):
@@ -220,8 +235,8 @@ def test_an_older_run_that_ends_late_leaves_the_newer_comment(github, publish):
 def test_without_tests_the_roll_up_says_so_and_nobody_gets_a_comment(github, publish):
     publish()
 
-    assert github.repo.checks(HEAD)[ROLL_UP]["output"]["title"] == "No tests were asked for"
-    assert github.repo.conclusions(HEAD) == {ROLL_UP: "neutral"}
+    assert github.repo.statuses[HEAD][-1]["description"] == "No tests were asked for"
+    assert github.repo.conclusions(HEAD) == {ROLL_UP: "success"}
     assert not comments(github)
 
 
@@ -258,12 +273,11 @@ def test_the_roll_up_runs_until_the_last_run_that_was_asked_for_ends(github, pub
     announce(run=2)
     announce(run=3)
     publish(result(), run=2)
-    assert github.repo.checks(HEAD)[ROLL_UP]["status"] == "in_progress"
+    assert github.repo.conclusions(HEAD)[ROLL_UP] == "pending"
 
     publish(result(), result("vina"), run=3)
 
     assert github.repo.conclusions(HEAD)[ROLL_UP] == "success"
-    assert {run["status"] for run in github.repo.check_runs} == {"completed"}
 
 
 def test_the_verdict_arrives_even_if_github_refuses_every_update(github, publish, announce):
@@ -291,5 +305,5 @@ def test_huge_results_stay_within_the_limits_in_bytes(github, publish):
 
     summary = publish(*(result(f"{n}{long}", "failed", **fields) for n in range(20)))
 
-    assert len(github.repo.check_runs) == 21
+    assert len(github.repo.check_runs) == 20
     assert 900_000 < len(summary.encode()) < 2**20

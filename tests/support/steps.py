@@ -22,8 +22,13 @@ def _job_variables():
     return job | {"GITHUB_TOKEN": ""}
 
 
+def outputs_in(job_folder):
+    text = (job_folder / "outputs").read_text()
+    return {name: value for name, _, value in re.findall(r"(.+)<<(\w+)\n(.*)\n\2", text)}
+
+
 class Workflow:
-    """The jobs of workflow runs for the project's newest commit."""
+    """The jobs of workflow runs for the project's newest commit, with a job that publishes."""
 
     def __init__(self, project, github, enter_job, monkeypatch):
         self.project, self.github = project, github
@@ -53,7 +58,7 @@ class Workflow:
     def plan(self, mode="plan", **inputs):
         self.folder = self.enter_job(self.event, **self.job)
         self.monkeypatch.chdir(self.project.root)
-        for name in ("mode", "tests", "platform", "debug", "base", "job"):
+        for name in ("mode", "tests", "platform", "debug", "base", "job", "retention_days"):
             value = ({"base": "none", "mode": mode} | inputs).get(name, "")
             self.monkeypatch.setenv(f"BENCHWARDEN_INPUT_{name.upper()}", value)
         return ActionSteps.begin()
@@ -65,7 +70,7 @@ class Workflow:
         steps.collect()
         page = self.outputs.get("page")
         steps.pack(artifacts.upload("", page, archive="false") if page else "")
-        artifacts.upload(self.outputs["archive"], steps.artifacts)
+        artifacts.upload(self.outputs["archive"], steps.artifacts, days=self.outputs["days"])
 
     def run(self, mode="run", **inputs):
         """The exit code of the step that runs tests, or None if it is skipped."""
@@ -84,8 +89,7 @@ class Workflow:
 
     @property
     def outputs(self):
-        text = (self.folder / "outputs").read_text()
-        return {name: value for name, _, value in re.findall(r"(.+)<<(\w+)\n(.*)\n\2", text)}
+        return outputs_in(self.folder)
 
     @property
     def conclusions(self):
@@ -93,4 +97,4 @@ class Workflow:
 
     @property
     def roll_up(self):
-        return self.github.repo.checks(self.commit)[ROLL_UP]["output"]["summary"]
+        return (self.folder / "summary.md").read_text()

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.tools import ROOT
+from tests.trial import action_alone
 from tests.trial.story import Trial
 from tests.trial.world import running_world
 
@@ -28,6 +29,7 @@ def main():
     OUT.mkdir()
     with tempfile.TemporaryDirectory(prefix="benchwarden-trial-") as name:
         try:
+            action_alone.tell(OUT)
             with running_world(Path(name), LEGS[example]) as world:
                 Trial(world, example, OUT).tell()
         except pytest.skip.Exception as lack:

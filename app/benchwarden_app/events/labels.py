@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from benchwarden.errors import UserError
+from benchwarden.github.payloads import IssueEvent
 from benchwarden.github.rollup import approval_request
 from benchwarden.report.markup import text
 from benchwarden_app.context import Work
 from benchwarden_app.events.pull_view import PullView
-from benchwarden_app.github.payloads import IssueEvent
 from benchwarden_app.scheduling import runs
 from benchwarden_app.scheduling.catalog import matches_any
 from benchwarden_app.store.repositories import Approval, Trigger

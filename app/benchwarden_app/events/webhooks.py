@@ -8,10 +8,10 @@ from pydantic import AliasPath, BaseModel, Field
 from sqlalchemy import select
 
 from benchwarden.github.checks import ACCEPT
-from benchwarden.github.context import Label
+from benchwarden.github.payloads import Label, Login
 from benchwarden_app.context import Work
 from benchwarden_app.events.commands import is_command
-from benchwarden_app.github.payloads import Comment, Login, PullInfo, RepositoryInfo, WorkflowRun
+from benchwarden_app.github.payloads import Comment, PullInfo, RepositoryInfo, WorkflowRun
 from benchwarden_app.store.queues import WebhookDelivery
 from benchwarden_app.store.repositories import Approval
 from benchwarden_app.store.runs import StoredRun

@@ -15,7 +15,6 @@ from benchwarden_app.github.payloads import (
     Comment,
     CommitInfo,
     Issue,
-    IssueEvent,
     PullInfo,
     Tree,
     WorkflowRun,
@@ -44,20 +43,12 @@ class RepositoryClient(Client):
         """Only the App's own checks, since any workflow can post one that looks the same."""
         return super().checks(commit, app_id=str(self._github.app_id), **only)
 
-    def may_write(self, login: str) -> bool:
-        found = self.find(f"/collaborators/{quote(login)}/permission") if login else None
-        return found is not None and found["permission"] in ("admin", "write")
-
     def pull(self, number: int) -> PullInfo | None:
         found = self.find(f"/pulls/{number}")
         return PullInfo.model_validate(found) if found else None
 
     def open_pulls(self) -> list[PullInfo]:
         return list(map(PullInfo.model_validate, self.items("/pulls", state="open")))
-
-    def events(self, pull_request: int) -> list[IssueEvent]:
-        events = map(IssueEvent.model_validate, self.items(f"/issues/{pull_request}/events"))
-        return sorted(events, key=lambda event: event.id)
 
     def comments(self, pull_request: int) -> list[Comment]:
         return list(map(Comment.model_validate, self.items(f"/issues/{pull_request}/comments")))

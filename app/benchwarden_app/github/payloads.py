@@ -1,14 +1,10 @@
 """The parts of GitHub's JSON that the App reads, in webhooks and in API responses."""
 
 from datetime import datetime
-from typing import Annotated
 
-from pydantic import AliasPath, BaseModel, BeforeValidator, Field
+from pydantic import AliasPath, BaseModel, Field
 
-from benchwarden.github.context import Label
-
-Login = Annotated[str, BeforeValidator(lambda user: user["login"] if user else "")]
-"""A user's login, or empty if the account was deleted."""
+from benchwarden.github.payloads import Label, Login
 
 
 class RepositoryInfo(BaseModel):
@@ -69,14 +65,6 @@ class CommitInfo(BaseModel):
     author: str = Field("", validation_alias=AliasPath("commit", "author", "name"))
     committer: str = Field("", validation_alias=AliasPath("commit", "committer", "name"))
     at: datetime | None = Field(None, validation_alias=AliasPath("commit", "committer", "date"))
-
-
-class IssueEvent(BaseModel):
-    id: int
-    event: str
-    actor: Login
-    created_at: datetime
-    label: Label | None = None
 
 
 class Comment(BaseModel):

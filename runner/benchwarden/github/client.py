@@ -13,6 +13,7 @@ from benchwarden.definitions.project import SETTINGS_FILES, Settings
 from benchwarden.definitions.yaml_file import read_yaml
 from benchwarden.errors import UserError
 from benchwarden.github.checks import ACCEPT, Annotation, Check
+from benchwarden.github.payloads import ActionsRun, IssueEvent, PullRequest
 from benchwarden.github.transport import Api, Call, Json, Refused
 
 _ANNOTATION_BATCH = 50
@@ -77,6 +78,30 @@ class Client(Api):
 
     def head_of(self, pull_request: int) -> str:
         return str(self.get(f"/pulls/{pull_request}")["head"]["sha"])
+
+    def pulls_from(self, branch: str) -> list[PullRequest]:
+        """The pull requests of a branch that is named as OWNER:BRANCH, the newest first."""
+        return list(map(PullRequest.model_validate, self.items("/pulls", head=branch, state="all")))
+
+    def events(self, pull_request: int) -> list[IssueEvent]:
+        events = map(IssueEvent.model_validate, self.items(f"/issues/{pull_request}/events"))
+        return sorted(events, key=lambda event: event.id)
+
+    def may_write(self, login: str) -> bool:
+        found = self.find(f"/collaborators/{quote(login)}/permission") if login else None
+        return found is not None and found["permission"] in ("admin", "write")
+
+    def actions_run(self, number: int) -> ActionsRun:
+        return ActionsRun.model_validate(self.get(f"/actions/runs/{number}"))
+
+    def pull_request_runs(self, commit: str) -> list[ActionsRun]:
+        found = self.items("/actions/runs", "workflow_runs", event="pull_request", head_sha=commit)
+        return list(map(ActionsRun.model_validate, found))
+
+    def statuses(self, commit: str, name: str) -> list[Json]:
+        """Every status of this name that the commit has had, the oldest first."""
+        own = (s for s in self.items(f"/commits/{commit}/statuses") if s["context"] == name)
+        return sorted(own, key=lambda status: status["id"])
 
     def checks(self, commit: str, **only: str) -> dict[str, PostedCheck]:
         """The newest of each of benchwarden's checks on a commit, by name."""

@@ -8,15 +8,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from github import Auth
-from pydantic import AliasPath, BaseModel, Field, ValidationError
+from pydantic import ValidationError
 
 from benchwarden.errors import UserError
 from benchwarden.github.client import Client
+from benchwarden.github.payloads import Event, Label
 from benchwarden.github.transport import SECONDS_BETWEEN_WRITES, Connection
-
-
-class Label(BaseModel):
-    name: str
 
 
 def picked_by(labels: Iterable[Label], settings: Mapping[str, list[str]]) -> dict[str, list[str]]:
@@ -24,32 +21,6 @@ def picked_by(labels: Iterable[Label], settings: Mapping[str, list[str]]) -> dic
     known = {name.casefold(): patterns for name, patterns in settings.items()}
     present = (label.name.casefold() for label in labels)
     return {name: known[name] for name in present if known.get(name)}
-
-
-class PullRequest(BaseModel):
-    number: int
-    head: str = Field(validation_alias=AliasPath("head", "sha"))
-    head_repository: str = Field("", validation_alias=AliasPath("head", "repo", "full_name"))
-    """It is empty if the fork has been deleted."""
-    base: str = Field("", validation_alias=AliasPath("base", "ref"))
-    labels: list[Label] = []
-
-
-class Event(BaseModel):
-    action: str | None = None
-    pull_request: PullRequest | None = None
-    label: Label | None = None
-    """The label that was just added or removed."""
-    changes: dict[str, object] = {}
-
-    @property
-    def is_retargeting(self) -> bool:
-        return self.action == "edited" and "base" in self.changes
-
-    @property
-    def is_rewording(self) -> bool:
-        """Only the title or the description of a pull request has changed."""
-        return bool(self.pull_request) and self.action == "edited" and not self.is_retargeting
 
 
 @dataclass(frozen=True)
@@ -83,11 +54,22 @@ class WorkflowContext:
         return pull is not None and pull.head_repository.lower() != self.repository.lower()
 
     @property
+    def is_read_only(self) -> bool:
+        """GitHub lets a fork's own workflow run write nothing, whatever it asks for."""
+        return self.from_fork and self.event_name == "pull_request"
+
+    @property
     def run_url(self) -> str | None:
+        return self._url_of(self.workflow_run)
+
+    @property
+    def summary_url(self) -> str | None:
+        """The run that has this job's summary. It may be posting for another run."""
+        return self._url_of(int(os.environ.get("GITHUB_RUN_ID") or 0))
+
+    def _url_of(self, run: int) -> str | None:
         server = os.environ.get("GITHUB_SERVER_URL")
-        if not (server and self.workflow_run):
-            return None
-        return f"{server}/{self.repository}/actions/runs/{self.workflow_run}"
+        return f"{server}/{self.repository}/actions/runs/{run}" if server and run else None
 
     def client(self) -> Client:
         if not re.fullmatch(r"[\w.-]+/[\w.-]+", self.repository):

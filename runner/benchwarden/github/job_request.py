@@ -1,5 +1,6 @@
 """What the App asks of a workflow: the action's input `job`."""
 
+import re
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, Field, ValidationError
@@ -8,6 +9,9 @@ from benchwarden.errors import UserError
 
 HOSTED_RUNNER = "ubuntu-latest"
 """Where tests run if no platform names runners."""
+
+TITLE = re.compile(r"benchwarden \S+ leg \d+")
+"""Matches the title of a workflow run that the App started."""
 
 Operation = Literal["run", "bisect", "cancel"]
 Sha = Annotated[str, Field(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})$")]

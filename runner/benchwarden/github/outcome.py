@@ -27,6 +27,8 @@ class CommitOutcome:
     reports: tuple[Report, ...] = ()
     problems: tuple[str, ...] = ()
     """Why tests that were asked for have no result, in plain text."""
+    missing: tuple[str, ...] = ()
+    """Likewise, for tests that no job of this workflow run has taken up."""
     awaited: tuple[str, ...] = ()
     """The patterns of tests that are about to run."""
     earlier_failures: tuple[str, ...] = ()
@@ -36,12 +38,14 @@ class CommitOutcome:
     """The progress of the App's unfinished tests, in plain text."""
     queued: bool = False
     """None of those tests has started."""
-    unapproved: bool = False
-    """The commit comes from a fork, and its tests wait for approval."""
+    unapproved: str | None = None
+    """How to approve the commit, if it comes from a fork and its tests wait for that."""
+    request: str | None = None
+    """Equal for the action's runs that ask for the same tests, or None if this run is unique."""
 
     @property
     def nothing_asked(self) -> bool:
-        return not (self.reports or self.problems or self.awaited or self.unapproved)
+        return not (self.reports or self.all_problems or self.awaited or self.unapproved)
 
     @property
     def own_reports(self) -> list[Report]:
@@ -57,7 +61,7 @@ class CommitOutcome:
             for report in self.reports
             if report.result.run.head != self.commit
         ]
-        return [*self.problems, *foreign]
+        return [*self.problems, *self.missing, *foreign]
 
 
 def on_platform(test: str, platform: str | None) -> str:

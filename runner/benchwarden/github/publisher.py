@@ -1,4 +1,4 @@
-"""Posts a commit's checks, comment and job summary."""
+"""Posts a commit's checks, status, comment and job summary."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -12,12 +12,13 @@ from benchwarden.github.checks import NAME_PREFIX, Check, allows_merging, check_
 from benchwarden.github.client import Client, PostedCheck, parse_settings
 from benchwarden.github.context import WorkflowContext, add_to_summary
 from benchwarden.github.outcome import CommitOutcome
+from benchwarden.github.status import RollUpStatus, is_superseded
 from benchwarden.github.transport import Refused
 from benchwarden.github.verdict_rules import check_update, foreign_bases, may_notify
 from benchwarden.report.markup import text
 from benchwarden.words import printable
 
-_SUPERSEDED = f"The check '{rollup.ROLL_UP}' keeps the verdict of another run of this commit."
+_SUPERSEDED = f"The status '{rollup.ROLL_UP}' is left to another run of this commit."
 
 
 @dataclass
@@ -33,36 +34,52 @@ class PostingStatus:
     forbidden: list[str] = field(default_factory=list)
     """The permissions that the token lacks."""
 
+    @property
+    def is_unposted(self) -> bool:
+        return "statuses" in self.forbidden or "checks" in self.forbidden
+
 
 def publish(outcome: CommitOutcome, context: WorkflowContext, client: Client) -> PostingStatus:
     """Post what the token allows. The job summary is written even if GitHub is down."""
     status = PostingStatus(outcome)
     try:
-        with _needing("checks", status):
-            _post_checks(status, context, client)
+        _post_verdicts(status, context, client)
         if context.pull_request and not status.superseded:
             with _needing("pull-requests", status):
                 _post_comment(status, context.pull_request, client)
     finally:
-        summarised = add_to_summary(_summary(status))
-    if status.forbidden and not summarised:
-        raise PlatformError(
-            f"{_missing_permissions(status)} Only a workflow's or an App's token can post checks."
-        )
+        add_to_summary(_summary(status, context))
+    _require_roll_up(status, context)
     check = rollup.roll_up(status.outcome)
     print(printable(_SUPERSEDED if status.superseded else f"{check.name}: {check.title}"))
     if status.forbidden:
-        print(f"warning: {_missing_permissions(status)} The results are in the job summary.")
+        print(f"warning: {_lack(status, context)} The results are in the job summary.")
     return status
 
 
-def announce(patterns: list[str], context: WorkflowContext, client: Client) -> None:
-    """Mark the roll-up as running, so that an earlier one allows no merge in the meantime."""
-    status = PostingStatus(
-        CommitOutcome(context.commit, awaited=tuple(patterns), run_url=context.run_url)
-    )
+def announce(outcome: CommitOutcome, context: WorkflowContext, client: Client) -> None:
+    """Post the roll-up before any test runs, so that an earlier one allows no merge meanwhile."""
+    status = PostingStatus(outcome)
+    _post_verdicts(status, context, client)
+    _require_roll_up(status, context)
+
+
+def _post_verdicts(status: PostingStatus, context: WorkflowContext, client: Client) -> None:
+    with _needing("statuses", status):
+        status.superseded = _is_anothers_commit(status.outcome, context, client)
+    if status.superseded:
+        return
     with _needing("checks", status):
         _post_checks(status, context, client)
+    # Without the checks, a failure of another run would go unseen.
+    if not status.forbidden:
+        with _needing("statuses", status):
+            _post_roll_up(status, context, client)
+
+
+def _require_roll_up(status: PostingStatus, context: WorkflowContext) -> None:
+    if status.is_unposted and not context.is_read_only:
+        raise PlatformError(_lack(status, context))
 
 
 @contextmanager
@@ -83,38 +100,70 @@ def _needing(permission: str, status: PostingStatus) -> Iterator[None]:
 def _post_checks(status: PostingStatus, context: WorkflowContext, client: Client) -> None:
     commit = status.outcome.commit
     posted = client.checks(commit)
-
-    def post(check: Check) -> None:
-        status.app = client.post_check(
-            check, commit, context.workflow_run, posted.get(check.name)
-        ).app
-
     to_post, status.outcome = check_update(status.outcome, posted)
     checks = {name: check_of(report) for name, report in to_post.items()}
-    if not status.outcome.awaited and (target := _new_target(context, client)):
-        outdated = _outdated({**posted, **checks}, target, client)
+    target = None if status.outcome.awaited else _new_target(context, client)
+    if target and (outdated := _outdated({**posted, **checks}, target, client)):
         problems = (*status.outcome.problems, *(_compare_again(c.name, target) for c in outdated))
-        status.outcome = replace(status.outcome, problems=problems)
+        status.outcome = replace(status.outcome, problems=problems, request=None)
         checks |= {check.name: check for check in outdated}
-    for check in checks.values():
-        post(check)
-    if checks:
-        posted = client.checks(commit)  # Posting takes a while, and another run may have begun.
-    status.superseded = _is_superseded(
-        posted.get(rollup.ROLL_UP), status.outcome, context.workflow_run
+    for name, check in checks.items():
+        status.app = client.post_check(check, commit, context.workflow_run, posted.get(name)).app
+
+
+def _post_roll_up(status: PostingStatus, context: WorkflowContext, client: Client) -> None:
+    outcome, path = status.outcome, f"/statuses/{status.outcome.commit}"
+    new, posted = RollUpStatus.of(outcome, context), _roll_ups(outcome.commit, client)
+    rest = rollup.roll_up(replace(outcome, missing=(), earlier_failures=()))
+    # A third job in a concurrency group cancels the one that waits. And of a fork's runs, GitHub
+    # does not say which label started each, so one that is announced may never test.
+    has_no_verdict = bool(
+        (outcome.missing and allows_merging(rest.conclusion))
+        or (outcome.awaited and context.from_fork)
     )
-    if not status.superseded:
-        post(rollup.roll_up(status.outcome))
+    yields_to = partial(
+        is_superseded, new, has_no_verdict=has_no_verdict, is_running=partial(_is_running, client)
+    )
+    status.superseded = yields_to(posted)
+    if status.superseded or posted[-1:] == [new]:
+        return
+    number = client.write("POST", path, new.body)["id"]
+    # GitHub has no conditional write, so another run may have posted since we looked.
+    *before, newest = _roll_ups(outcome.commit, client) or [new]
+    before = [each for each in before if each in posted or each != new]
+    if newest.id == number and len(before) > len(posted) and yields_to(before):
+        status.superseded = True
+        client.write("POST", path, before[-1].body)
+
+
+def _roll_ups(commit: str, client: Client) -> list[RollUpStatus]:
+    return list(map(RollUpStatus.parse, client.statuses(commit, rollup.ROLL_UP)))
+
+
+def _is_running(client: Client, workflow_run: int) -> bool:
+    with suppress(Refused):  # a workflow of the user's own may not read workflow runs
+        return not client.actions_run(workflow_run).has_ended
+    return False
+
+
+def _is_anothers_commit(outcome: CommitOutcome, context: WorkflowContext, client: Client) -> bool:
+    """Anyone can propose any commit from a fork, which must not disturb the tests that it has."""
+    if outcome.request != "":
+        return False
+    asked = {each.pull_request for each in _roll_ups(outcome.commit, client) if each.request}
+    return bool(asked) and context.pull_request not in asked
 
 
 def _new_target(context: WorkflowContext, client: Client) -> str | None:
-    """The pull request's target, if this event changed it or it has changed since."""
+    """The pull request's target, if this event changed it or it may have changed since."""
     if not (pull := context.event.pull_request):
         return None
     target = pull.base
     with suppress(Refused):  # a workflow of the user's own may not read pull requests
         target = client.target_of(pull.number)
-    return target if context.event.is_retargeting or target != pull.base else None
+    is_new = context.event.is_retargeting or target != pull.base
+    # The second workflow does not learn which event started a fork's run.
+    return target if is_new or (context.from_fork and not context.is_read_only) else None
 
 
 def _outdated(
@@ -142,20 +191,10 @@ def _compare_again(check: str, target: str) -> str:
     )
 
 
-def _is_superseded(posted: PostedCheck | None, outcome: CommitOutcome, workflow_run: int) -> bool:
-    """Whether the posted roll-up must stay, as when a later run has blocked the merge."""
-    if not posted:
-        return False
-    if outcome.nothing_asked:
-        return True
-    blocked_later = posted.workflow_run > workflow_run > 0 and not allows_merging(posted.conclusion)
-    conclusion = rollup.roll_up(outcome).conclusion
-    return blocked_later and (conclusion is None or allows_merging(conclusion))
-
-
 def _post_comment(status: PostingStatus, pull_request: int, client: Client) -> None:
     outcome = status.outcome
-    may_add = not outcome.nothing_asked and may_notify(_comment_setting(client), outcome)
+    is_news = bool(outcome.reports or outcome.all_problems)
+    may_add = is_news and may_notify(_comment_setting(client), outcome)
     if client.head_of(pull_request) != outcome.commit:
         print("The pull request has a newer commit, so its comment is left alone.")
     else:
@@ -171,12 +210,20 @@ def _comment_setting(client: Client) -> CommentSetting:
         return "always"
 
 
-def _summary(status: PostingStatus) -> str:
-    notes = [_missing_permissions(status)] if status.forbidden else []
+def _summary(status: PostingStatus, context: WorkflowContext) -> str:
+    notes = [_lack(status, context)] if status.forbidden else []
     notes += [_SUPERSEDED] if status.superseded else []
     return "\n\n".join([rollup.job_summary(status.outcome), *notes])
 
 
-def _missing_permissions(status: PostingStatus) -> str:
-    wanted = " and ".join(f"`{permission}: write`" for permission in status.forbidden)
-    return f"Not everything was posted: the token lacks {wanted}, as it always does for a fork."
+def _lack(status: PostingStatus, context: WorkflowContext) -> str:
+    if context.is_read_only:
+        return (
+            "A fork's workflow run may post nothing. `benchwarden init --force` writes a second "
+            "workflow, which posts for it."
+        )
+    lacking = {*status.forbidden, *(["statuses"] if status.is_unposted else [])}
+    lines = " and ".join(f"`{permission}: write`" for permission in sorted(lacking))
+    if not context.workflow_run:
+        return f"Not everything was posted. It takes a workflow's or an App's token with {lines}."
+    return f"Not everything was posted. The job needs {lines} under `permissions:` in its workflow."

@@ -1,4 +1,4 @@
-"""Summarises a commit's results: the roll-up check, the comment and the job summary."""
+"""Summarises a commit's results: the roll-up, the comment and the job summary."""
 
 import re
 from collections.abc import Iterator
@@ -179,7 +179,7 @@ def _notes(outcome: CommitOutcome) -> Iterator[str]:
     if outcome.nothing_asked:
         yield "No tests were asked for. Label the pull request to run them."
     if outcome.unapproved:
-        yield approval_request(outcome.commit)
+        yield outcome.unapproved
     if any(map(is_abandoned, outcome.own_reports)):
         yield f"**Not every test has finished.** {RESUME}"
     for lead, names in [

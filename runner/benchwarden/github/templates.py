@@ -11,6 +11,7 @@ from benchwarden.errors import UserError
 from benchwarden.execution.git import git_text
 
 WORKFLOW_FILE = ".github/workflows/benchwarden.yml"
+PUBLISH_FILE = ".github/workflows/benchwarden-publish.yml"
 
 _SETTINGS = """\
 # Every key is optional. In a workflow, labels, comment and platforms are the default branch's.
@@ -56,11 +57,22 @@ def settings(build: str | None, environment: str | None = None) -> str:
     return text.replace("THE_BUILD", f"build: {build}" if build else "# build: make -B")
 
 
+def workflows(action: str | None, for_app: bool = False) -> dict[str, str]:
+    """Return each workflow's text by its path. Without `action`, its lines are marked EDIT."""
+    if for_app:
+        return {WORKFLOW_FILE: _filled("app-workflow.yml", action)}
+    names = {WORKFLOW_FILE: "workflow.yml", PUBLISH_FILE: "publish-workflow.yml"}
+    return {path: _filled(name, action) for path, name in names.items()}
+
+
 def workflow(action: str | None, for_app: bool = False) -> str:
-    """Return the workflow's text. Without `action`, the lines that need it are marked EDIT."""
+    """Return the text of the workflow that runs tests."""
+    return workflows(action, for_app)[WORKFLOW_FILE]
+
+
+def _filled(name: str, action: str | None) -> str:
     if action is not None and not _REFERENCE.fullmatch(action):
         raise UserError(f"--action is '{action}'. Write it as OWNER/REPOSITORY@COMMIT.")
-    name = "app-workflow.yml" if for_app else "workflow.yml"
     template = resources.files(__package__).joinpath(name).read_text(encoding="utf-8")
     return template.replace("THE_ACTION", action or _TO_EDIT)
 

@@ -1,4 +1,5 @@
 # Runs the scientific tests that a pull request's labels ask for. See benchwarden.yml.
+# benchwarden-publish.yml posts the results, and knows this workflow by its name.
 name: benchwarden
 
 on:
@@ -13,7 +14,7 @@ on:
 permissions: {}
 
 jobs:
-  # Picks tests and platforms, and marks the check "Scientific tests" as running.
+  # Picks tests and platforms, and marks the status "Scientific tests" as running.
   plan:
     # Of a pull request's edits, only a new target matters.
     if: github.event.action != 'edited' || github.event.changes.base
@@ -22,6 +23,7 @@ jobs:
     permissions:
       contents: read
       checks: write
+      statuses: write
     outputs:
       wanted: ${{ steps.plan.outputs.wanted }}
       platforms: ${{ steps.plan.outputs.platforms }}
@@ -62,19 +64,3 @@ jobs:
           platform: ${{ matrix.platform }}
           # Before GitHub would end the job. Cluster jobs go on, and Re-run picks them up.
           max-wait: 116h
-
-  # Posts the results, or that there are none, with a token of its own.
-  publish:
-    needs: [plan, run]
-    if: always() && needs.plan.result != 'skipped'
-    runs-on: ubuntu-latest
-    timeout-minutes: 90
-    permissions:
-      contents: read
-      checks: write
-      pull-requests: write
-    steps:
-      - uses: THE_ACTION
-        with:
-          mode: publish
-          tests: ${{ inputs.tests }}

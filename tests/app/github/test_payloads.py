@@ -2,6 +2,7 @@
 
 import pytest
 
+from benchwarden.github.payloads import ActionsRun, IssueEvent, PullRequest
 from benchwarden_app.config import Credentials
 from benchwarden_app.github import payloads
 from tests.support.github import spec
@@ -17,7 +18,10 @@ from tests.support.github.routes import REPO
         (payloads.RepositoryInfo, "get /installation/repositories", "repositories"),
         (payloads.PullInfo, f"get {REPO}/pulls", None),
         (payloads.PullInfo, f"get {REPO}/pulls/{{pull_number}}", None),
-        (payloads.IssueEvent, f"get {REPO}/issues/{{issue_number}}/events", None),
+        (ActionsRun, f"get {REPO}/actions/runs", "workflow_runs"),
+        (ActionsRun, f"get {REPO}/actions/runs/{{run_id}}", None),
+        (PullRequest, f"get {REPO}/pulls", None),
+        (IssueEvent, f"get {REPO}/issues/{{issue_number}}/events", None),
         (payloads.Comment, f"get {REPO}/issues/{{issue_number}}/comments", None),
         (payloads.Tree, f"get {REPO}/git/trees/{{tree_sha}}", None),
         (payloads.WorkflowRun, f"get {REPO}/actions/runs/{{run_id}}", None),

@@ -5,7 +5,7 @@ import pytest
 import yaml
 
 from benchwarden.definitions.project import load_project
-from benchwarden.github.templates import WORKFLOW_FILE
+from benchwarden.github.templates import PUBLISH_FILE, WORKFLOW_FILE
 from tests.support.act import ACTION
 from tests.support.project import BIN
 from tests.support.tools import program
@@ -23,12 +23,14 @@ def init_as_installed_from(project, origin):
 @pytest.mark.parametrize("arguments", [[], ["--action", ACTION], ["--app", "--action", ACTION]])
 def test_the_workflow_passes_actionlint_and_zizmor(project, arguments):
     project.benchwarden("init", *arguments)
+    files = list(project.root.glob(".github/workflows/*"))
+    assert len(files) == (1 if "--app" in arguments else 2)
 
     for linter in (
         [program("actionlint"), "-shellcheck", program("shellcheck")],
         [BIN / "zizmor", "--offline", "--no-progress", "--strict-collection"],
     ):
-        done = subprocess.run([*linter, WORKFLOW_FILE], cwd=project.root, capture_output=True)
+        done = subprocess.run([*linter, *files], cwd=project.root, capture_output=True)
         assert done.returncode == 0, done.stdout + done.stderr
 
 
@@ -36,15 +38,17 @@ def test_the_workflow_passes_actionlint_and_zizmor(project, arguments):
 def test_the_job_that_runs_code_can_only_read_and_the_settings_load(project, arguments):
     project.benchwarden("init", *arguments)
 
-    jobs = yaml.safe_load((project.root / WORKFLOW_FILE).read_text())["jobs"]
+    texts = (file.read_text() for file in project.root.glob(".github/workflows/*"))
+    jobs = {name: job for text in texts for name, job in yaml.safe_load(text)["jobs"].items()}
     assert [name for name, job in jobs.items() if "checkout" in str(job)] == ["run"]
     assert jobs["run"]["permissions"] == {"contents": "read"}
     assert load_project(project.root).labels == {"scientific tests": ["*"]}
 
 
-def test_an_edited_workflow_is_replaced_only_by_force_and_settings_never(project):
+@pytest.mark.parametrize("file", [WORKFLOW_FILE, PUBLISH_FILE])
+def test_an_edited_workflow_is_replaced_only_by_force_and_settings_never(project, file):
     settings = project.write("benchwarden.yml", "tests: mine\n")
-    workflow = project.write(WORKFLOW_FILE, "# mine\n")
+    workflow = project.write(file, "# mine\n")
 
     refused = project.benchwarden("init")
     assert (refused.returncode, workflow.read_text()) == (2, "# mine\n")
@@ -53,6 +57,12 @@ def test_an_edited_workflow_is_replaced_only_by_force_and_settings_never(project
     project.benchwarden("init", "--force")
     assert "jobs:" in workflow.read_text()
     assert settings.read_text() == "tests: mine\n"
+
+
+def test_a_move_to_the_app_says_that_the_second_workflow_can_go(project):
+    project.benchwarden("init")
+
+    assert f"Delete {PUBLISH_FILE}" in project.benchwarden("init", "--app", "--force").stdout
 
 
 def test_a_reference_without_a_version_is_refused(project):
@@ -75,7 +85,7 @@ def test_a_reference_without_a_version_is_refused(project):
 def test_the_action_is_the_one_that_was_installed_or_is_left_to_edit(project, origin, uses):
     done = init_as_installed_from(project, origin)
 
-    assert (project.root / WORKFLOW_FILE).read_text().count(uses) == 3
+    assert (project.root / WORKFLOW_FILE).read_text().count(uses) == 2
     assert ("cannot run yet" in done.stdout) == (uses == "# EDIT")
 
 
@@ -87,7 +97,7 @@ def test_a_clone_names_its_origin_once_that_has_the_commit(project):
     project.git("update-ref", "refs/remotes/origin/main", commit)
     init_as_installed_from(project, clone)
 
-    assert (project.root / WORKFLOW_FILE).read_text().count(f"acme/bw@{commit}") == 3
+    assert (project.root / WORKFLOW_FILE).read_text().count(f"acme/bw@{commit}") == 2
 
 
 @pytest.mark.parametrize(

@@ -44,12 +44,12 @@ def test_a_deleted_test_blocks_the_merge_until_it_is_accepted(workflow, project)
     workflow.push()
 
     told = compare(workflow, base)
-    assert set(workflow.conclusions.values()) == {"action_required"}
+    assert workflow.conclusions == {"benchwarden / t": "action_required", ROLL_UP: "failure"}
 
     accept_as_told(workflow, told)
     workflow.push(action="synchronize")
     compare(workflow, base)
-    assert workflow.conclusions == {"benchwarden / t": "neutral", ROLL_UP: "neutral"}
+    assert workflow.conclusions == {"benchwarden / t": "neutral", ROLL_UP: "success"}
 
 
 def test_taking_a_test_off_a_platform_blocks_the_merge(workflow, project, github):
@@ -88,7 +88,7 @@ def test_a_file_that_differs_is_red_until_it_is_accepted_from_the_artifact(workf
     assert reference.read_text() == "E = 1.5\n"
     workflow.push(action="synchronize")
     assert compare(workflow, base).startswith("accepted")
-    assert set(workflow.conclusions.values()) == {"neutral"}
+    assert workflow.conclusions == {"benchwarden / t": "neutral", ROLL_UP: "success"}
 
 
 @pytest.mark.parametrize("fork", [False, True])

@@ -37,6 +37,7 @@ def test_a_failure_is_handed_to_the_app_and_does_not_fail_the_job(workflow, monk
     assert (result.state, result.run.id, result.run.trusted) == ("failed", "pr7-1", False)
     assert files == {artifact.JOB_FILE, "results/t/result.json", "results/t/samples.csv"}
     assert not workflow.conclusions
+    assert workflow.outputs["days"] == "30"
 
 
 def test_a_leg_that_runs_out_of_time_reports_running_and_passes(workflow):
@@ -46,6 +47,7 @@ def test_a_leg_that_runs_out_of_time_reports_running_and_passes(workflow):
     assert workflow.run(job=job_input(workflow, max_wait=1)) == 0
 
     assert [result.state for result in extract(workflow)[1]] == ["running"]
+    assert workflow.outputs["days"] == "3"
     assert workflow.start(workflow.steps, "clean-up").communicate()[0] == ""
 
 

@@ -25,7 +25,7 @@ def test_labels_come_from_the_default_branch_whatever_the_pull_request_says(
     workflow.push(labels=["bug", "docking tests"])
 
     assert workflow.run("all") == 0
-    assert workflow.conclusions == {ROLL_UP: None}
+    assert workflow.conclusions == {ROLL_UP: "pending"}
     workflow.steps.publish()
 
     assert workflow.conclusions == {"benchwarden / docking/vina": "success", ROLL_UP: "success"}
@@ -38,7 +38,7 @@ def test_without_a_label_nothing_runs_and_broken_settings_block_nobody(workflow,
     workflow.push(action="opened", labels=[])
     assert workflow.run() is None
     workflow.publish()
-    assert workflow.conclusions == {ROLL_UP: "neutral"}
+    assert workflow.conclusions == {ROLL_UP: "success"}
 
     workflow.trigger()
     workflow.publish()
@@ -78,7 +78,8 @@ def test_a_cancelled_job_is_not_green_and_its_rerun_resumes(workflow, tmp_path):
     process.communicate()
     workflow.upload(steps)
     workflow.publish()
-    assert workflow.conclusions[ROLL_UP] == "cancelled"
+    assert workflow.conclusions[ROLL_UP] == "failure"
+    assert "z cancelled" in workflow.roll_up
 
     (tmp_path / "go").touch()
     workflow.job["attempt"] = 2
@@ -243,7 +244,13 @@ def test_a_fork_runs_neither_beside_a_token_nor_after_a_new_push(workflow, mode,
 
 @pytest.mark.parametrize(
     ("inputs", "message"),
-    [({"mode": "publsh"}, "'publish'"), ({"debug": "yes"}, "true"), ({"tests": "'a"}, "quote")],
+    [
+        ({"mode": "publsh"}, "'publish'"),
+        ({"mode": "publish-run"}, "workflow_run"),
+        ({"retention_days": "0"}, "number of days"),
+        ({"debug": "yes"}, "true"),
+        ({"tests": "'a"}, "quote"),
+    ],
 )
 def test_a_mistaken_input_is_named(workflow, inputs, message):
     workflow.push()

@@ -1,50 +1,37 @@
-"""The real action.yml, through the workflow that `init` writes."""
+"""The real action.yml, through both workflows that `init` writes. The trial has longer stories."""
 
 import base64
 import re
 
 import pytest
 
-from tests.support.act import label_healthy_then_harmful
+from tests.support.act import ActionLab
 from tests.support.github.server import TOKEN
-
-SPY = """
-    targets: [one]
-    samples: 1
-    command: env >'{file}'; printf 'x\\n1\\n'
-"""
+from tests.support.steps import ROLL_UP, SIZE
 
 
 @pytest.mark.slow
-def test_a_label_gets_green_for_healthy_code_and_red_for_a_regression(project, github, tmp_path):
-    project.add_test(SPY.format(file=tmp_path / "environment"), name="spy")
+def test_a_label_on_a_harmful_change_ends_as_a_red_status_check_and_comment(
+    project, github, tmp_path
+):
+    spy = SIZE.replace("command:", f"command: env >'{tmp_path}/environment';")
+    project.add_test(spy, "target size\none 5\n")
+    project.write("size", "10\n")
+    lab = ActionLab(project, github, tmp_path)
+    lab.act.skip_installation()
+    lab.open(lambda: project.write("size", "2\n"))
 
-    (healthy, log), (harmful, later_log) = label_healthy_then_harmful(
-        "lj", project, github, tmp_path
-    )
+    log = lab.execute(run := lab.label())
 
-    green = dict.fromkeys(["benchwarden / lj", "benchwarden / spy", "Scientific tests"], "success")
-    assert github.repo.conclusions(healthy) == green, log
-    assert "Job failed" not in log
-    red = dict.fromkeys(["benchwarden / lj", "Scientific tests"], "failure")
-    assert github.repo.conclusions(harmful) == green | red, later_log
-    check = github.repo.checks(harmful)["benchwarden / lj"]
-    assert re.search(r"\| LJ\d+ \| hit_rate \|.*missed", check["output"]["summary"])
-    cutoffs = (project.root / "scientific/lj/cutoffs").read_text().splitlines()
-    assert check["annotations"]
-    for note in check["annotations"]:
-        assert note["path"] == "scientific/lj/cutoffs"
-        assert note["message"].startswith(cutoffs[note["start_line"] - 1].split()[0])
-
-    [comment] = github.repo.pulls[7].comments
-    assert "lj failed" in comment["body"]
-    [page] = re.findall(r"/artifacts/(\S+\.html)\)", check["output"]["summary"])
-    assert page in comment["body"]
-    assert b"LJ13" in base64.b64decode(github.repo.artifacts["2"][page][page])
-
-    assert (log + later_log).count("Installing benchwarden in") == 1
-    environment = (tmp_path / "environment").read_text()
-    assert TOKEN not in environment
-    # benchwarden's own Python may come last, for runners that have none, but must hide nothing.
-    [path] = re.findall(r"(?m)^PATH=(.*)", environment)
-    assert not any("tool_cache/benchwarden" in folder for folder in path.split(":")[:-1])
+    red = dict.fromkeys(["benchwarden / t", ROLL_UP], "failure")
+    assert github.repo.conclusions(run.head_sha) == red, log
+    assert [each["state"] for each in github.repo.statuses[run.head_sha]] == ["pending", "failure"]
+    [note] = github.repo.checks(run.head_sha)["benchwarden / t"]["annotations"]
+    assert (note["path"], note["start_line"]) == ("scientific/t/cutoffs", 2)
+    [comment] = lab.pull.comments
+    assert "t failed" in comment["body"]
+    [page] = set(re.findall(r"/artifacts/(\S+\.html)\)", comment["body"]))
+    assert b"size" in base64.b64decode(github.repo.artifacts[str(run.id)][page][page])
+    assert list(github.repo.retention.values()) == [36, 30, 30]
+    assert "Installing benchwarden" not in log
+    assert TOKEN not in (tmp_path / "environment").read_text()

@@ -10,7 +10,7 @@ from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
 
-def upload(name, path, archive="true", env=os.environ):
+def upload(name, path, archive="true", days="", overwrite="", env=os.environ):
     path = Path(path)
     files = {file.relative_to(path): file for file in path.rglob("*") if file.is_file()}
     if archive == "false":
@@ -20,11 +20,12 @@ def upload(name, path, archive="true", env=os.environ):
     content = {
         str(key): base64.b64encode(file.read_bytes()).decode() for key, file in files.items()
     }
-    return _ask(env, json.dumps({"name": name, "files": content}).encode())["url"]
+    body = {"name": name, "files": content, "days": days, "overwrite": overwrite == "true"}
+    return _ask(env, body=json.dumps(body).encode())["url"]
 
 
-def download(pattern, path, env=os.environ):
-    matching = {name: files for name, files in _ask(env).items() if fnmatchcase(name, pattern)}
+def download(pattern, path, env=os.environ, run=""):
+    matching = {name: files for name, files in _ask(env, run).items() if fnmatchcase(name, pattern)}
     for name, files in matching.items():
         for file, content in files.items():
             # Like the real action, it gives a lone artifact no folder of its own.
@@ -34,8 +35,8 @@ def download(pattern, path, env=os.environ):
     return len(matching)
 
 
-def _ask(env, body=None):
-    url = f"{env['GITHUB_SERVER_URL']}/artifacts?run={env['GITHUB_RUN_ID']}"
+def _ask(env, run="", body=None):
+    url = f"{env['GITHUB_SERVER_URL']}/artifacts?run={run or env['GITHUB_RUN_ID']}"
     assert url.startswith("http://127.0.0.1:"), url
     with build_opener(ProxyHandler({})).open(url, body) as answer:
         return json.load(answer)

@@ -13,7 +13,7 @@ from functools import cache
 import yaml
 
 from tests.support.github.routes import REPO, Listing, Reply, found, route
-from tests.support.github.state import Rejection, Repository, stamp
+from tests.support.github.state import Pull, Rejection, Repository, stamp
 
 LISTING_DELAY = timedelta(seconds=15)
 """A new workflow run is not listed at once."""
@@ -32,15 +32,29 @@ class WorkflowRun:
     url: str
     status: str = "queued"
     conclusion: str | None = None
+    event: str = "workflow_dispatch"
+    payload: dict | None = None
+    pull: Pull | None = None
+    head_sha: str = ""
+    path: str = ".github/workflows/benchwarden.yml"
 
     @property
     def job(self):
         return json.loads(self.inputs["job"])
 
     def shown(self):
-        known = {key: getattr(self, key) for key in ("id", "status", "conclusion")}
-        named = {"display_title": self.title, "html_url": self.url}
-        return known | named | {"actor": {"login": self.actor}}
+        keys = ("id", "status", "conclusion", "event", "head_sha", "path")
+        return {key: getattr(self, key) for key in keys} | {
+            "display_title": self.title,
+            "html_url": self.url,
+            "actor": {"login": self.actor},
+            "created_at": stamp(self.created_at),
+            "head_branch": self.pull.branch if self.pull else self.repo.default_branch,
+            "head_repository": self.repo.source_of(self.pull),
+            "repository": self.repo.source_of(None),
+            # GitHub does not say which pull request a fork's run belongs to.
+            "pull_requests": [],
+        }
 
     def end(self, conclusion):
         self.status, self.conclusion = "completed", conclusion
@@ -79,8 +93,19 @@ def dispatch(call):
 @route("GET", WORKFLOW + "/runs", "actions")
 def workflow_runs(call):
     _workflow(call)
+    return _listed(call)
+
+
+@route("GET", REPO + "/actions/runs", "actions")
+def runs_of_all_workflows(call):
+    return _listed(call)
+
+
+def _listed(call):
     since = call.parameters.get("created", "").removeprefix(">=")
     listed = (run for run in call.repo.workflow_runs if stamp(run.created_at) >= since)
+    only = {key: call.parameters[key] for key in ("event", "head_sha") if key in call.parameters}
+    listed = (run for run in listed if all(getattr(run, key) == only[key] for key in only))
     old_enough = [run for run in listed if run.created_at + LISTING_DELAY <= call.repo.now()]
     return Listing([run.shown() for run in reversed(old_enough)][:1000], "workflow_runs")
 

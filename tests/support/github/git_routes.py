@@ -11,6 +11,9 @@ MOST_TREE_ENTRIES = 300
 def pulls(call):
     state = call.parameters.get("state", "open")
     own = [pull for pull in call.repo.pulls.values() if state in (pull.state, "all")]
+    if head := call.parameters.get("head"):
+        owners = {each.number: call.repo.source_of(each)["full_name"].split("/")[0] for each in own}
+        own = [pull for pull in own if head == f"{owners[pull.number]}:{pull.branch}"]
     return Listing([call.repo.shown_pull(pull) for pull in reversed(own)])
 
 

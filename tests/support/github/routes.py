@@ -71,7 +71,7 @@ def user(call):
 @route("GET", REPO + "/contents/{path}", "contents")
 def contents(call):
     ref = call.parameters.get("ref")
-    files = found(call.repo.trees.get(ref)) if ref else call.repo.files
+    files = found(call.repo.trees.get(call.repo.branches.get(ref, ref))) if ref else call.repo.files
     text = found(files.get(call.parameters["path"]))
     if len(text.encode()) > 1 << 20:
         return {"encoding": "none", "content": "", "sha": digest(text)}
@@ -171,6 +171,23 @@ def update_check_run(call):
     if run["status"] == "completed" and call.body.get("status", "completed") != "completed":
         raise Rejection(422, "A completed check run cannot be reopened")
     return _shown(_change(run, call.body))
+
+
+@route("GET", REPO + "/commits/{ref}/statuses", "statuses")
+def statuses(call):
+    return Listing(call.repo.statuses.get(_commit(call, call.parameters["ref"]), [])[::-1])
+
+
+@route("POST", REPO + "/statuses/{sha}", "statuses")
+def create_status(call):
+    description = call.body.get("description") or ""
+    if len(description) > 140:
+        raise Rejection(422, "description is too long (maximum is 140 characters)")
+    if any(ord(character) > 0xFFFF for character in description):
+        raise Rejection(422, "description doesn't accept 4-byte Unicode")
+    status = {"id": next(call.repo.ids), "description": None, "target_url": None} | call.body
+    call.repo.statuses.setdefault(_commit(call, call.parameters["sha"]), []).append(status)
+    return status
 
 
 def _change(run, body):

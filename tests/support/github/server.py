@@ -27,7 +27,7 @@ DROP = 0
 
 # As on GitHub Enterprise Server, so that a client which loses the prefix is found out.
 _PREFIX = "/api/v3"
-_SCOPES = ("checks", "contents", "pull_requests")
+_SCOPES = ("actions", "checks", "contents", "metadata", "pull_requests", "statuses")
 
 
 @dataclass
@@ -171,9 +171,10 @@ class FakeGitHub:
         artifacts = self.repo.artifacts.setdefault(run, {})
         if verb == "GET":
             return artifacts
-        if body["name"] in artifacts:
+        if body["name"] in artifacts and not body["overwrite"]:
             raise Rejection(422, f"an artifact named {body['name']} exists already")
         artifacts[body["name"]] = body["files"]
+        self.repo.retention[body["name"]] = int(body["days"] or 90)
         return {"url": f"{self.url}/{REPOSITORY}/actions/runs/{run}/artifacts/{body['name']}"}
 
 

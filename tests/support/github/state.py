@@ -55,6 +55,11 @@ class Pull:
     comments: list = field(default_factory=list)
     merged_as: str | None = None
     title: str = "A change"
+    conflicts: bool = False
+    branch: str = ""
+
+    def __post_init__(self):
+        self.branch = self.branch or f"change-{self.number}"
 
 
 @dataclass
@@ -81,9 +86,13 @@ class Repository:
     labels: list = field(default_factory=list)
     pulls: dict = field(default_factory=dict)
     check_runs: list = field(default_factory=list)
+    statuses: dict = field(default_factory=dict)
+    """By commit, the oldest first."""
     workflow_runs: list = field(default_factory=list)
     artifacts: dict = field(default_factory=dict)
     """By workflow run and name: its files in base 64, or the bytes of its archive."""
+    retention: dict = field(default_factory=dict)
+    """The days for which an artifact is kept, by its name."""
     ids: count = field(default_factory=lambda: count(1000))
     now: object = lambda: datetime.now(UTC)
     webhooks: list = field(default_factory=list)
@@ -130,11 +139,17 @@ class Repository:
             "user": {"login": pull.author},
             "labels": [{"name": name} for name in pull.labels],
             "updated_at": pull.updated_at,
-            "head": {"sha": pull.head, "repo": {"id": -self.id if pull.fork else self.id}},
+            "head": {"sha": pull.head, "ref": pull.branch, "repo": self.source_of(pull)},
             "base": {"ref": pull.base},
             "merged_at": pull.merged_as and pull.updated_at,
             "merge_commit_sha": pull.merged_as,
         }
+
+    def source_of(self, pull):
+        """The repository that has the pull request's branch, or this one if there is no `pull`."""
+        if pull and pull.fork:
+            return {"id": -self.id, "full_name": f"{pull.author}/lab"}
+        return {"id": self.id, "full_name": self.name}
 
     def change_pull(self, pull, action, login, **more):
         pull.updated_at = stamp(self.now())
@@ -162,5 +177,24 @@ class Repository:
         """The newest check of each name, as the pull request's page shows them."""
         return {run["name"]: run for run in self.check_runs if run["head_sha"] == commit}
 
+    def newest_statuses(self, commit):
+        return {status["context"]: status for status in self.statuses.get(commit, [])}
+
     def conclusions(self, commit):
-        return {name: run["conclusion"] for name, run in self.checks(commit).items()}
+        """Each check's conclusion and each status's state."""
+        of_checks = {name: run["conclusion"] for name, run in self.checks(commit).items()}
+        return of_checks | {name: s["state"] for name, s in self.newest_statuses(commit).items()}
+
+    def required(self, commit, name):
+        """What the merge box says of a required check: expected, pending, failure or success.
+
+        A workflow's check joins the suite of the commit's oldest workflow run, and the box shows
+        only the newest suite. If a check and a status have the name, both must pass.
+        """
+        suites = sum(run.head_sha == commit for run in self.workflow_runs)
+        check, status = self.checks(commit).get(name), self.newest_statuses(commit).get(name)
+        states = [status["state"]] if status else []
+        if check and (suites < 2 or check["app"]["slug"] != ACTIONS):
+            green = dict.fromkeys(("success", "neutral", "skipped"), "success")
+            states.append((green | {None: "pending"}).get(check["conclusion"], "failure"))
+        return min(states, key=lambda state: state == "success", default="expected")

@@ -21,23 +21,25 @@ def init(
         bool, Option("--app", help="Write the workflow that the GitHub App starts.")
     ] = False,
     force: Annotated[
-        bool, Option("--force", help="Replace the workflow, even if it was edited.")
+        bool, Option("--force", help="Replace the workflows, even if they were edited.")
     ] = False,
 ) -> None:
-    """Write benchwarden.yml and the GitHub workflow that runs tests for a label."""
+    """Write benchwarden.yml and the GitHub workflows that run tests for a label."""
     from benchwarden.definitions.project import find_root
     from benchwarden.github import templates
 
     root = find_root(Path.cwd())
     action = action or templates.installed_action()
-    text, workflow = templates.workflow(action, app), root / templates.WORKFLOW_FILE
-    unedited = (text.encode(), templates.workflow(None, app).encode())
-    if workflow.exists() and not force and workflow.read_bytes() not in unedited:
-        raise UserError("it exists, so nothing was written. --force replaces it.", workflow)
+    texts, drafts = templates.workflows(action, app), templates.workflows(None, app)
+    for path, text in texts.items():
+        unedited = (text.encode(), drafts[path].encode())
+        if (file := root / path).exists() and not force and file.read_bytes() not in unedited:
+            raise UserError("it exists, so nothing was written. --force replaces it.", file)
     _write_settings(root)
-    workflow.parent.mkdir(parents=True, exist_ok=True)
-    workflow.write_text(text, encoding="utf-8", newline="\n")
-    print(f"Wrote {templates.WORKFLOW_FILE}")
+    for path, text in texts.items():
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        (root / path).write_text(text, encoding="utf-8", newline="\n")
+        print(f"Wrote {path}")
     if not action:
         command = "benchwarden init --app" if app else "benchwarden init"
         print(
@@ -72,11 +74,13 @@ def _write_settings(root: Path) -> None:
 def _next_steps(root: Path, app: bool) -> list[str]:
     from benchwarden.definitions.catalog import list_tests
     from benchwarden.definitions.project import load_project
+    from benchwarden.github.templates import PUBLISH_FILE
 
     project = load_project(root)
     label = next(iter(project.labels), None)
     steps = {
         "Write a test: benchwarden new NAME --command './program {seed}'": not list_tests(project),
+        f"Delete {PUBLISH_FILE}, since the App posts.": app and (root / PUBLISH_FILE).exists(),
         "Commit the new files, and push them to your default branch.": True,
         "Install the App on this repository. `benchwarden-app doctor` says what is missing.": app,
         f'On GitHub, create the label "{label}" and put it on a pull request.': label,

@@ -27,7 +27,7 @@ def publish(
         typer.Option(metavar="NUMBER", min=1, help="Default: the workflow's pull request."),
     ] = None,
 ) -> None:
-    """Post results to GitHub as check runs, a comment and a job summary.
+    """Post results to GitHub as check runs, a commit status, a comment and a job summary.
 
     Reads GITHUB_TOKEN and GITHUB_API_URL. Exits 0 once they are posted, whatever they say.
     """

@@ -4,29 +4,34 @@ import hashlib
 import os
 import re
 import shlex
+from dataclasses import replace
+from pathlib import Path
 from typing import Literal, Self, cast, get_args
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
-from benchwarden.definitions.project import Project
+from benchwarden.definitions.project import Settings
 from benchwarden.errors import UserError
 from benchwarden.github.context import WorkflowContext, picked_by
 from benchwarden.github.job_request import HOSTED_RUNNER, JobRequest, Operation
+from benchwarden.github.outcome import CommitOutcome
+from benchwarden.github.payloads import Event
 from benchwarden.github.placement import with_runners
 from benchwarden.result.next_steps import FULL_LABEL
 from benchwarden.words import listing, suggestion
 
-Mode = Literal["plan", "run", "publish", "all"]
+Mode = Literal["plan", "run", "publish", "publish-run", "all"]
 NO_BASE = "none"
+_FILE = "plan.json"
 _EVENTS_WITHOUT_TESTS = ("merge_group",)
 
 _NO_FORKS = (
-    "mode 'all' would run a fork's code in a job that holds a token. Use one job with mode "
-    "'run' and another with mode 'publish', as `benchwarden init` writes them."
+    "mode 'all' would run a fork's code in a job that holds a token. Use the two "
+    "workflows that `benchwarden init` writes."
 )
-_NOT_APPROVED = (
-    "A label approves one commit of a fork, and this one has not been approved. "
-    "Read the changes, then remove the label and add it again."
+APPROVAL_REQUEST = (
+    "A label approves one commit of a fork, and this one has not been approved. Someone with "
+    "write permission must read the changes, then remove the label and add it again."
 )
 
 
@@ -36,6 +41,9 @@ class JobPlan(BaseModel):
     mode: Mode
     operation: Operation = "run"
     commit: str
+    event: Event
+    workflow_run: int
+    """The run that the tests belong to. In the mode `publish-run`, it is not this job's."""
     patterns: list[str]
     platforms: dict[str, list[str]]
     """The runner labels of each platform. The name is empty if no platform is declared."""
@@ -48,6 +56,7 @@ class JobPlan(BaseModel):
     max_wait: str = ""
     debug: bool = False
     full: bool = False
+    retention_days: int
     low_priority: bool = False
     app_run_id: str | None = None
     """The run's id, if the App asked for this job."""
@@ -55,16 +64,20 @@ class JobPlan(BaseModel):
     """The event concerns no test, as a new title does. Another workflow run has the tests."""
     problem: str | None = None
     """Why nothing can run."""
+    unapproved: bool = False
+    """The event is not the label that a fork's commit needs."""
 
     @classmethod
     def from_inputs(cls, context: WorkflowContext) -> Self:
         if job := _input("job"):
-            return cls._from_app(JobRequest.parse(job))
+            return cls._from_app(JobRequest.parse(job), context)
         if (mode := _input("mode")) not in get_args(Mode):
             raise UserError(f"the action has no mode '{mode}'. {suggestion(mode, get_args(Mode))}")
         return cls(
             mode=cast(Mode, mode),
             commit=context.commit,
+            event=context.event,
+            workflow_run=context.workflow_run,
             patterns=_names(_input("tests")),
             platforms=_on_hosted_runners(_input("platform").split(",")),
             base_revision=_input("base"),
@@ -73,15 +86,18 @@ class JobPlan(BaseModel):
             max_wait=_input("max_wait"),
             debug=_is_on("debug"),
             full=_is_on("full"),
+            retention_days=_retention_days(),
         )
 
     @classmethod
-    def _from_app(cls, request: JobRequest) -> Self:
-        """The App's request takes the place of the event, and of all inputs but `state`."""
+    def _from_app(cls, request: JobRequest, context: WorkflowContext) -> Self:
+        """The App's request takes the place of the inputs that choose and run the tests."""
         return cls(
             mode="run",
             operation=request.operation,
             commit=request.head,
+            event=context.event,
+            workflow_run=context.workflow_run,
             patterns=request.tests,
             platforms=_on_hosted_runners([request.platform]),
             base_revision=request.base or NO_BASE,
@@ -89,8 +105,38 @@ class JobPlan(BaseModel):
             state=_input("state"),
             max_wait=f"{request.max_wait:.0f}s" if request.max_wait else "",
             low_priority=request.low_priority,
+            retention_days=_retention_days(),
             app_run_id=request.id,
         )
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir(exist_ok=True)
+        (folder / _FILE).write_text(self.model_dump_json(), encoding="utf-8")
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        try:
+            return cls.model_validate_json((folder / _FILE).read_bytes())
+        except ValidationError:
+            raise UserError("not written by this version of benchwarden.", _FILE) from None
+
+    def context(self, job: WorkflowContext) -> WorkflowContext:
+        """The job's context, for the commit and the run that this plan is about."""
+        pull = self.event.pull_request
+        about = replace(job, commit=self.commit, event=self.event, workflow_run=self.workflow_run)
+        return replace(about, pull_request=pull.number if pull else None)
+
+    @property
+    def request(self) -> str | None:
+        """Runs of a pull request's commit share their seeds, so equal ones give one verdict."""
+        if not ((pull := self.event.pull_request) and self.wants_run):
+            return None
+        tests = self.patterns, list(self.platforms), self.debug, self.full
+        return _digest(pull.number, pull.base, self.base_revision, *tests)
+
+    def announcement(self, job: WorkflowContext) -> CommitOutcome:
+        url, awaited = self.context(job).run_url, tuple(self.patterns)
+        return CommitOutcome(self.commit, awaited=awaited, run_url=url, request=self.request)
 
     @property
     def is_from_app(self) -> bool:
@@ -136,7 +182,7 @@ class JobPlan(BaseModel):
             return bool(self.patterns or pull.labels)
         return bool(self.patterns) or context.event_name not in _EVENTS_WITHOUT_TESTS
 
-    def pick_tests(self, context: WorkflowContext, settings: Project) -> None:
+    def pick_tests(self, context: WorkflowContext, settings: Settings) -> None:
         """Choose the tests and their runners by the labels and the default branch's settings."""
         pull, event = context.event.pull_request, context.event
         by_label = pull is not None and not self.patterns
@@ -155,10 +201,11 @@ class JobPlan(BaseModel):
         if context.from_fork and self.mode == "all":
             raise UserError(_NO_FORKS)
         if context.from_fork and by_label and event.action != "labeled":
-            raise UserError(_NOT_APPROVED)
+            self.unapproved = True
+            raise UserError(APPROVAL_REQUEST)
         self.platforms = self._runners(settings) or self.platforms
 
-    def _runners(self, settings: Project) -> dict[str, list[str]]:
+    def _runners(self, settings: Settings) -> dict[str, list[str]]:
         declared = settings.platforms
         names = [name for name in self.platforms if name]
         for name in names:
@@ -185,6 +232,13 @@ def _is_on(name: str) -> bool:
     if (value := _input(name).lower() or "false") not in ("true", "false"):
         raise UserError(f"the action's input {name} is '{value}'. Write true or false.")
     return value == "true"
+
+
+def _retention_days() -> int:
+    text = _input("retention_days") or "30"
+    if not (text.isdecimal() and int(text) > 0):
+        raise UserError(f"the action's input retention-days is '{text}'. Write a number of days.")
+    return int(text)
 
 
 def _on_hosted_runners(platforms: list[str]) -> dict[str, list[str]]:

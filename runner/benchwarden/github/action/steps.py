@@ -5,8 +5,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import replace
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
@@ -15,7 +14,7 @@ from benchwarden.definitions.project import Project, load_project
 from benchwarden.errors import BenchwardenError, PlatformError, UserError
 from benchwarden.execution.git import find_commit, ls_files
 from benchwarden.github import publisher, rollup
-from benchwarden.github.action import artifact, history
+from benchwarden.github.action import artifact, history, other_run, requirements
 from benchwarden.github.action.artifact import JobRecord, JobResults, StopCause
 from benchwarden.github.action.gather import gather
 from benchwarden.github.action.plan import NO_BASE, JobPlan
@@ -26,14 +25,14 @@ from benchwarden.github.outcome import CommitOutcome
 from benchwarden.github.placement import placed_elsewhere
 from benchwarden.result.state import State, gravest
 
-_PLAN_FILE = "plan.json"
+_DAYS_BETWEEN_LEGS = 3
 _SETTINGS_FILE = "default-branch/benchwarden.yml"
 
 
 class ActionSteps:
     def __init__(self, folder: Path):
-        self.plan = JobPlan.model_validate_json((folder / _PLAN_FILE).read_bytes())
-        self.context = replace(WorkflowContext.from_environment(), commit=self.plan.commit)
+        self.plan = JobPlan.load(folder)
+        self.context = self.plan.context(WorkflowContext.from_environment())
         self.folder = folder
         self.results = folder / "results"
         self.artifacts = folder / "artifacts"
@@ -45,15 +44,24 @@ class ActionSteps:
         context = WorkflowContext.from_environment()
         plan, client = JobPlan.from_inputs(context), context.client()
         folder = Path(tempfile.mkdtemp(prefix="benchwarden-", dir=os.environ.get("RUNNER_TEMP")))
+        if warning := requirements.glibc_warning():
+            print(f"::warning::{warning}")
+        if plan.mode == "publish-run":
+            found = other_run.follow(plan, context, client)
+            (found or plan).save(folder)
+            publishes = json.dumps(bool(found))
+            set_outputs({"folder": folder, "publish": publishes, "run-id": plan.workflow_run})
+            return cls(folder)
         _pick_tests(plan, context, client, folder / _SETTINGS_FILE)
         cancels = plan.operation == "cancel"
         runs = plan.mode in ("run", "all") and not cancels and bool(plan.wants_run or plan.problem)
         if runs and plan.wants_run:
             try:
+                requirements.require_git(Path.cwd())
                 plan.base = _fetch_base(plan, context, client)
             except BenchwardenError as error:
                 plan.problem = str(error)
-        (folder / _PLAN_FILE).write_text(plan.model_dump_json(), encoding="utf-8")
+        plan.save(folder)
         if runs:
             job = JobRecord(
                 name=plan.job_name,
@@ -74,8 +82,9 @@ class ActionSteps:
                 "platforms": json.dumps(matrix),
             }
         )
-        if plan.wants_run and plan.mode in ("plan", "all"):
-            publisher.announce(plan.patterns, context, client)
+        if plan.mode == "plan":
+            plan.save(folder / "plan")
+        _announce(plan, context, client)
         return cls(folder)
 
     @contextmanager
@@ -116,12 +125,23 @@ class ActionSteps:
         job = JobRecord.load(self.folder)
         name = f"{job.name}-{job.attempt}"
         outputs: dict[str, object] = {"archive": f"benchwarden-results-{name}"}
+        outputs["days"] = self._retention_days()
         if (page := self.results / "index.html").is_file():
             copy = self.folder / f"{artifact.PAGE_PREFIX}{name}.html"
             outputs["page"] = shutil.copyfile(page, copy)
         if self.plan.is_from_app:
             outputs["extract"] = artifact.EXTRACT_PREFIX + name
         set_outputs(outputs)
+
+    def _retention_days(self) -> int:
+        """The App's next leg uploads everything again, so only its last is worth keeping."""
+        days = self.plan.retention_days
+        # A result that cannot be read is reported by the step that packs it.
+        with suppress(UserError):
+            results = artifact.results_in(self.results) if self.plan.is_from_app else []
+            if any(result.state.is_unfinished for result in results):
+                return min(days, _DAYS_BETWEEN_LEGS)
+        return days
 
     def pack(self, report_url: str) -> None:
         job = JobRecord.load(self.folder)
@@ -136,6 +156,9 @@ class ActionSteps:
     def publish(self) -> bool:
         """Post the results. Return False if a roll-up that blocks a merge could not be posted."""
         plan, client = self.plan, self.context.client()
+        if plan.mode == "publish-run":
+            plan = other_run.with_uploaded_plan(plan, self.folder / "plan")
+        context = plan.context(self.context)
         if plan.unrelated:
             print("This event asks for no tests, so the commit's checks stay as they are.")
             return True
@@ -143,13 +166,23 @@ class ActionSteps:
             deliveries = artifact.unpack(self.artifacts)
         except UserError as error:
             deliveries, plan.problem = [], str(error)
-        outcome = gather(plan, deliveries, self.context)
+        outcome = gather(plan, deliveries, context)
         url = next((report.url for report in outcome.own_reports if report.url), "")
         results = self.artifacts if deliveries else ""
         set_outputs({"state": _state(outcome), "results": results, "report-url": url})
-        status = publisher.publish(outcome, self.context, client)
+        status = publisher.publish(outcome, context, client)
         allowed = allows_merging(rollup.roll_up(status.outcome).conclusion)
-        return allowed or "checks" not in status.forbidden
+        return allowed or not status.is_unposted
+
+
+def _announce(plan: JobPlan, context: WorkflowContext, client: Client) -> None:
+    if context.is_read_only or plan.unrelated:
+        return
+    if plan.wants_run and plan.mode in ("plan", "all"):
+        publisher.announce(plan.announcement(context), context, client)
+    elif plan.mode == "plan":
+        # The second workflow does not run before it is on the default branch.
+        publisher.announce(gather(plan, [], context), context, client)
 
 
 def _pick_tests(plan: JobPlan, context: WorkflowContext, client: Client, settings: Path) -> None:
@@ -159,7 +192,7 @@ def _pick_tests(plan: JobPlan, context: WorkflowContext, client: Client, setting
         settings.parent.mkdir()
         settings.write_bytes(client.settings())
         try:
-            plan.pick_tests(context, load_project(settings.parent))
+            plan.pick_tests(context, load_project(settings.parent).trusted)
         except UserError as error:
             file = error.file and "benchwarden.yml of the default branch"
             plan.problem = str(UserError(error.problem, file, error.line))

@@ -1,6 +1,5 @@
 """The checks of `doctor`: first on this machine, and then in one job."""
 
-import re
 import tempfile
 from collections.abc import Callable, Generator
 from pathlib import Path
@@ -9,17 +8,16 @@ from benchwarden.definitions.project import Project
 from benchwarden.errors import PlatformError
 from benchwarden.execution.backend import BackendContext, backend_class
 from benchwarden.execution.cache import Cache
-from benchwarden.execution.git import git_text
 from benchwarden.execution.lock import Lock
 from benchwarden.execution.worker.disk import remove, require_space
 from benchwarden.execution.worker.sandbox import Sandbox
 from benchwarden.execution.worker.variables import Variables
+from benchwarden.github.action import requirements
 from benchwarden.pipeline.doctor.checks import DoctorCheck, needs_of
 from benchwarden.pipeline.doctor.trial_job import TrialJob
 from benchwarden.pipeline.runs.planned_run import refuse_bad_options
 from benchwarden.words import sentence
 
-_OLDEST_GIT = (2, 31)
 _OTHER_STATE = "Set the platform's `state` to a folder that you can write."
 
 
@@ -31,6 +29,8 @@ def examine(
     refuse_bad_options(project, platform, name)
     needs = needs_of(project, name)
     yield _git(project.root)
+    if warning := requirements.glibc_warning():
+        yield DoctorCheck("warning", "glibc", warning)
     try:
         state.mkdir(parents=True, exist_ok=True)
         require_space(state)
@@ -63,13 +63,10 @@ def examine(
 
 
 def _git(root: Path) -> DoctorCheck:
-    found = re.search(r"(\d+)\.(\d+)\S*", git_text(root, "--version"))
-    if found and (int(found[1]), int(found[2])) >= _OLDEST_GIT:
-        return DoctorCheck("ok", "git", f"Version {found[0]}.")
-    problem = f"Version {found[0]} is too old" if found else "It is not on PATH"
-    wanted = ".".join(map(str, _OLDEST_GIT))
-    fix = f"Put git {wanted} or later on PATH, from a module or conda-forge. `setup` is too late."
-    return DoctorCheck("error", "git", f"{problem}. {fix}")
+    try:
+        return DoctorCheck("ok", "git", f"Version {requirements.require_git(root)}.")
+    except PlatformError as error:
+        return DoctorCheck("error", "git", str(error))
 
 
 def _locks(folder: Path) -> DoctorCheck:

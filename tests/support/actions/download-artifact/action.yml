@@ -5,6 +5,12 @@ inputs:
     description: Of the artifacts' names.
   path:
     description: Where to put them.
+  merge-multiple:
+    description: Ignored.
+  run-id:
+    description: Another workflow run.
+  github-token:
+    description: Needed for another run's artifacts.
 runs:
   using: composite
   steps:
@@ -12,4 +18,8 @@ runs:
       env:
         PATTERN: ${{ inputs.pattern }}
         TARGET: ${{ inputs.path }}
-      run: python3 "$STAND_IN_ARTIFACTS" download "$PATTERN" "$TARGET"
+        RUN: ${{ inputs.run-id }}
+        HAS_TOKEN: ${{ inputs.github-token != '' }}
+      run: |
+        if [[ $RUN && $HAS_TOKEN == true ]]; then export GITHUB_RUN_ID=$RUN; fi
+        python3 "$STAND_IN_ARTIFACTS" download "$PATTERN" "$TARGET"

@@ -9,6 +9,10 @@ inputs:
   archive:
     description: If false, `path` is one file, which gives the artifact its name.
     default: "true"
+  retention-days:
+    description: Unlike the real action, this one demands it.
+  overwrite:
+    description: Whether to replace an artifact of the same name.
   include-hidden-files:
     description: Ignored.
   if-no-files-found:
@@ -26,6 +30,8 @@ runs:
         NAME: ${{ inputs.name }}
         SOURCE: ${{ inputs.path }}
         ARCHIVE: ${{ inputs.archive }}
+        DAYS: ${{ inputs.retention-days }}
+        OVERWRITE: ${{ inputs.overwrite }}
       run: |
-        url=$(python3 "$STAND_IN_ARTIFACTS" upload "$NAME" "$SOURCE" "$ARCHIVE")
+        url=$(python3 "$STAND_IN_ARTIFACTS" upload "$NAME" "$SOURCE" "$ARCHIVE" "${DAYS:?}" "$OVERWRITE")
         echo "url=$url" >>"$GITHUB_OUTPUT"

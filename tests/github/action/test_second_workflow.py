@@ -1,0 +1,140 @@
+"""The status that the two workflows give a pull request from a branch of the repository."""
+
+import pytest
+
+from benchwarden.errors import PlatformError
+from benchwarden.github import publisher
+from benchwarden.github.templates import PUBLISH_FILE, WORKFLOW_FILE
+from tests.support.github.workflow import LABEL, ConcurrencyGroup, add_run
+from tests.support.steps import ROLL_UP
+
+PASSED, FAILED = {"lj": "passed"}, {"lj": "failed"}
+TWO_LABELS = {"benchwarden.yml": "labels: {quick: [lj], scientific tests: ['*']}"}
+
+
+@pytest.mark.parametrize(("states", "verdict"), [(PASSED, "success"), (FAILED, "failure")])
+def test_the_merge_box_follows_a_label_that_comes_after_opening(runs, states, verdict):
+    opened = runs.begin(runs.open())
+    assert runs.required == "success"
+    runs.finish(opened)
+    assert not runs.comments
+
+    labelled = runs.begin(runs.label())
+    assert runs.required == "pending"
+    runs.finish(labelled, states)
+
+    assert runs.required == verdict
+    assert runs.repo.required(runs.pull.head, "benchwarden / lj") == "expected"
+    [comment] = runs.comments
+    assert f"lj {states['lj']}" in comment
+    assert f"/actions/runs/{labelled.id})" in comment
+
+    runs.complete(runs.label("bug"))
+    assert (runs.required, runs.comments) == (verdict, [comment])
+
+
+@pytest.mark.parametrize("cancelled", [1, 2])
+@pytest.mark.parametrize("is_published_last", [False, True])
+def test_a_job_that_a_third_one_cancels_leaves_the_verdict_to_the_others(
+    runs, cancelled, is_published_last
+):
+    runs.people.push(TWO_LABELS)
+    three = [runs.open(labels=["quick", LABEL])]
+    three += [runs.event("labeled", "grace", name) for name in ("quick", LABEL)]
+    group = ConcurrencyGroup()
+    for number in (0, cancelled, 3 - cancelled):
+        group.enter(runs.begin(three[number]))
+
+    if not is_published_last:
+        runs.publish(three[cancelled])
+    for run in group.runs:
+        runs.finish(run, PASSED, patterns=["*", "lj"])
+    runs.publish(three[cancelled])
+
+    assert runs.required == "success"
+    assert "failure" not in [each["state"] for each in runs.repo.statuses[runs.pull.head]]
+    [comment] = runs.comments
+    assert "No results" not in comment
+
+
+def test_runs_that_were_all_cancelled_end_red(runs):
+    runs.open()
+    both = runs.begin(runs.label()), runs.begin(runs.label())
+
+    for run, expected in zip(both[::-1], ("pending", "failure"), strict=True):
+        runs.finish(run)
+        assert runs.required == expected
+
+    assert runs.status["description"].startswith("No results came")
+    assert f"/runs/{both[0].id}" not in runs.status["target_url"], "the summary is in another run"
+
+
+def test_the_green_of_fewer_tests_does_not_stand_in_for_a_cancelled_run(runs):
+    runs.people.push(TWO_LABELS)
+    runs.open()
+    fewer, more = runs.begin(runs.label("quick")), runs.begin(runs.label())
+
+    runs.finish(more)
+    runs.finish(fewer, PASSED, patterns=["lj"])
+
+    assert runs.required == "failure"
+
+
+def test_a_green_that_is_posted_just_after_a_label_is_taken_back(runs, monkeypatch):
+    opened = runs.open()
+    read = publisher._roll_ups
+
+    def read_and_be_overtaken(*arguments):
+        monkeypatch.setattr(publisher, "_roll_ups", read)
+        posted = read(*arguments)
+        runs.begin(runs.label())
+        return posted
+
+    monkeypatch.setattr(publisher, "_roll_ups", read_and_be_overtaken)
+    runs.begin(opened)
+
+    assert runs.required == "pending"
+
+
+def test_a_run_whose_plan_failed_is_red(runs):
+    runs.complete(runs.open())
+
+    runs.finish(runs.label())
+
+    assert runs.required == "failure"
+    assert "'plan'" in runs.status["description"]
+
+
+def test_a_label_does_nothing_during_a_merge_conflict(runs):
+    runs.complete(runs.open())
+    runs.pull.conflicts = True
+    assert runs.label() is None
+
+    runs.pull.conflicts = False
+    runs.begin(runs.push())
+    assert runs.required == "pending"
+
+
+def test_a_run_by_hand_is_published_for_the_tests_that_it_was_given(runs, github):
+    commit = runs.repo.branches["main"]
+    run = add_run(github, "ada", "By hand", head_sha=commit, payload={"after": commit})
+    runs.begin(run, tests="lj")
+
+    runs.finish(run, PASSED, patterns=["lj"])
+
+    assert runs.repo.conclusions(commit) == {"benchwarden / lj": "success", ROLL_UP: "success"}
+
+
+def test_a_run_of_the_apps_is_left_to_the_app(runs, github):
+    runs.finish(add_run(github, "app[bot]", "benchwarden pr7-1 leg 2", head_sha="a" * 40))
+
+    assert not runs.repo.statuses
+
+
+@pytest.mark.parametrize("file", [WORKFLOW_FILE, PUBLISH_FILE])
+def test_a_workflow_without_the_permission_fails_with_the_line_to_add(runs, file):
+    runs.workflows[file] = runs.workflows[file].replace("statuses: write", "statuses: read")
+    runs.open()
+
+    with pytest.raises(PlatformError, match="`statuses: write` under `permissions:`"):
+        runs.complete(runs.label(), PASSED)
