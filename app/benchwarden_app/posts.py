@@ -59,7 +59,7 @@ def shown_results(work: Work, head: str) -> Sequence[StoredResult]:
     """The results behind a commit's checks. A later run does not hide a scientific failure."""
     own = select(StoredResult).join(StoredRun).where(StoredRun.repository_id == work.repository.id)
     own = own.where(StoredRun.head == head, StoredRun.kind.not_in(BACKGROUND))
-    found = work.session.scalars(own.order_by(StoredResult.id)).all()
+    found = [r for r in work.session.scalars(own.order_by(StoredResult.id)) if r.run.has_checks]
     # Nobody can resume the run of a pull request that has left, so another one's result wins.
     current = {None, *(pull.number for pull in work.rows(Pull, head=head, open=True))}
     ranked = sorted(found, key=lambda r: r.run.pull_request in current or not r.is_resumable)

@@ -13,7 +13,7 @@ from benchwarden_app.dashboard.queries import history
 from benchwarden_app.events import branches, buttons, commit_log, labels, pulls, repair
 from benchwarden_app.scheduling import legs, queue, runs
 from benchwarden_app.store.database import Database
-from benchwarden_app.watches import acceptances, culprits, notifications, sync, verdicts
+from benchwarden_app.watches import acceptances, culprits, notifications, sync, undo, verdicts
 from benchwarden_app.web import health, setup, webhook
 
 ROUTERS: list[APIRouter] = [webhook.router, health.router, setup.router, *routes.ROUTERS]
@@ -38,6 +38,7 @@ _HANDLERS: dict[str, Callable[..., None]] = {
     "schedule": queue.schedule,
     "summarise": history.summarise,
     "survey": sync.sync_watches,
+    "unaccepted": undo.apply_to_watches,
     "unlabel": labels.remove,
     "untested": verdicts.record_untested,
     "watch": sync.check_watches,

@@ -1,6 +1,7 @@
 """A visitor to the dashboard, and results for it to show."""
 
 import re
+from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 import httpx
@@ -53,6 +54,20 @@ def with_token(story, login, contents="write"):
     """A program that sends this person's token."""
     token = story.github.logins.token(login, contents=contents)
     return Visitor(story, Authorization=f"Bearer {token}")
+
+
+@contextmanager
+def logged_in(browser, story, address, **how):
+    story.github.logins.at_the_browser = "ada"
+    with browser.new_page(base_url=address, **how) as tab:
+        tab.goto(LAB)
+        tab.get_by_role("link", name="Log in with GitHub").click()
+        yield tab
+
+
+def text_of(tab, selector="main"):
+    tab.wait_for_load_state()
+    return " ".join(tab.locator(selector).inner_text().split())
 
 
 def measured(pnear, test="lj", **fields):

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -12,6 +12,7 @@ from benchwarden.report.styles import GREY, RED, STATE_STYLES, StatusStyle
 from benchwarden.result.state import State
 from benchwarden.science.drift import ChangePoint, change_points
 from benchwarden.science.resampling.t_test import critical
+from benchwarden.words import sentence
 from benchwarden_app.dashboard.queries.history import Bounds, HistoryEntry
 from benchwarden_app.dashboard.queries.schemas import NOT_RUN, WatchStatus
 from benchwarden_app.dashboard.renderer import render
@@ -34,18 +35,22 @@ class Chart:
     steps: list[tuple[HistoryEntry, ChangePoint]]
 
 
-def charts_of(found: Sequence[HistoryEntry]) -> tuple[list[Chart], int]:
-    """The charts, and how many were left out for lack of room."""
+def charts_of(
+    found: Sequence[HistoryEntry], url_of: Callable[[int], str]
+) -> tuple[list[Chart], int]:
+    """The charts, and how many were left out for lack of room. `url_of` takes a result's id."""
     # Results are ordered as they were requested, which is the order of their commits.
     ordered = sorted(found, key=lambda each: each.id)
     for before, each in pairwise(ordered):
         each.definition = each.definition or before.definition  # A run that died has none.
     shown, left_out = trends(ordered)
-    return [_chart(trend, ordered) for trend in shown], left_out
+    return [_chart(trend, ordered, url_of) for trend in shown], left_out
 
 
-def _chart(trend: TrendChart, ordered: list[HistoryEntry]) -> Chart:
-    points, latest = list(trend.points), next(each for each in reversed(ordered) if each.readings)
+def _chart(trend: TrendChart, ordered: list[HistoryEntry], url_of: Callable[[int], str]) -> Chart:
+    pairs = zip(trend.points, ordered, strict=True)
+    points = [replace(point, url=url_of(entry.id)) for point, entry in pairs]
+    latest = next(each for each in reversed(ordered) if each.readings)
     steps = change_points([point.value for point in points])
     bounds = latest.bounds.get(trend.metric, (None, None))
     if not latest.deterministic:
@@ -101,6 +106,12 @@ def badge(subject: str, tests: Sequence[WatchStatus]) -> str:
     """An SVG badge with the worst state. It says `passed` only if every test has passed."""
     style, count = next(iter(tally(tests)), (_NONE, 0))
     share = f"{count} of {len(tests)} " if count < len(tests) else ""
-    texts = [subject[:60], f"{style.symbol} {share}{style.label.lower()}"]
+    accepted = [each.acceptance for each in tests if each.style is style and each.acceptance]
+    credits = {each.credit for each in accepted}
+    credit = f" {credits.pop()}" if len(credits) == 1 else ""
+    texts = [subject[:60], f"{style.symbol} {share}{style.label.lower()}{credit}"]
+    reasons = dict.fromkeys(f"Accepted {each.credit}: {sentence(each.reason)}" for each in accepted)
+    title = "\n".join([": ".join(texts), *reasons])
     left, right = (round(_LETTER * len(text) + _PADDING) for text in texts)
-    return render("badge.svg", texts=texts, left=left, right=right, padding=_PADDING, style=style)
+    sizes = {"left": left, "right": right, "padding": _PADDING}
+    return render("badge.svg", texts=texts, title=title, style=style, **sizes)

@@ -50,7 +50,7 @@ def accept_results(
     work: Work, results: Iterable[StoredResult], login: str, at: datetime, reason: str = ""
 ) -> bool:
     """Accept the failures that had finished by the time `at`. False if there are none."""
-    failed = (each for each in results if each.state in ACCEPTABLE or each.accepted_by)
+    failed = (each for each in results if each.is_acceptable or each.accepted_by)
     seen = [each for each in failed if each.finished_at and each.finished_at <= at]
     reason = one_line(reason, _REASON_BYTES) or INTENDED
     for stored in (each for each in seen if not each.accepted_by):

@@ -20,11 +20,10 @@ from benchwarden_app.context import Work
 from benchwarden_app.github.payloads import Artifact, WorkflowRun
 from benchwarden_app.scheduling import runs
 from benchwarden_app.scheduling.archive import Archive, BadArchive, opened
-from benchwarden_app.store.runs import RunKind, StoredFile, StoredResult, StoredRun
+from benchwarden_app.store.runs import REASON_BYTES, RunKind, StoredFile, StoredResult, StoredRun
 
 Model = TypeVar("Model", bound=BaseModel)
 
-_REASON_BYTES = 2000
 _ENDS = {
     "cancelled": "was cancelled",
     "timed_out": "ran out of time",
@@ -45,7 +44,7 @@ def collect(work: Work, run: StoredRun, workflow: WorkflowRun) -> None:
     is_busy = job and job.cause is StopCause.ALREADY_RUNNING
     if job and job.problem and not is_busy:
         state = State.SCRIPT_FAILED if job.cause is StopCause.COMMIT else State.ERROR
-        return runs.finish(work, run, state, clip(job.problem, _REASON_BYTES))
+        return runs.finish(work, run, state, clip(job.problem, REASON_BYTES))
     waiting = [each for each in run.results if each.state.is_unfinished]
     told = job and all(each.test in job.tests for each in waiting)
     if waiting and workflow.conclusion == "success" and (is_busy or told):
@@ -131,6 +130,6 @@ def _store(work: Work, archive: Archive, stored: StoredResult, result: Result) -
                 file.content = content
                 work.session.merge(file)
         stored.finished_at = work.now
-    stored.state, stored.reason = result.state, clip(legible(result.reason), _REASON_BYTES)
+    stored.state, stored.reason = result.state, clip(legible(result.reason), REASON_BYTES)
     stored.cpu_hours = max(result.cpu_hours, 0)
     stored.document = result.model_dump_json()

@@ -32,15 +32,10 @@ def enqueue(work: Work, request: RunRequest, platform: str, tests: Sequence[str]
     """Queue a new run, regardless of earlier ones. `tests` are names, not patterns."""
     occasion = f"pr{request.pull_request}" if request.pull_request else request.kind.split()[0]
     where = {"repository_id": work.repository.id, "platform": platform}
-    run = StoredRun(
-        key=f"{occasion}-{request.head[:7]}-{secrets.token_hex(6)}",
-        queued_at=work.now,
-        results=[
-            StoredResult(test=test, head=request.head, branch=request.branch, **where)
-            for test in tests
-        ],
-        **where | asdict(request),
-    )
+    key = f"{occasion}-{request.head[:7]}-{secrets.token_hex(6)}"
+    run = StoredRun(key=key, queued_at=work.now, **where | asdict(request))
+    branch = None if run.has_chosen_base else run.branch
+    run.results = [StoredResult(test=test, head=run.head, branch=branch, **where) for test in tests]
     work.session.add(run)
     work.session.flush()
     changed(work, run, "queued")
@@ -104,5 +99,5 @@ def log_event(work: Work, run: StoredRun, news: str) -> None:
 
 
 def update_checks(work: Work, run: StoredRun) -> None:
-    if not run.kind.is_background:
+    if run.has_checks:
         work.add_task("post", head=run.head)

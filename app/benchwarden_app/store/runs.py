@@ -4,21 +4,24 @@ import zlib
 from datetime import datetime, timedelta
 from enum import StrEnum
 
-from sqlalchemy import ForeignKey, Index, UniqueConstraint
+from sqlalchemy import ForeignKey, Index, UniqueConstraint, false
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from benchwarden.report.markup import one_line
+from benchwarden.github.checks import ACCEPTABLE
+from benchwarden.report.markup import clip, one_line
 from benchwarden.result.acceptance import Acceptance
 from benchwarden.result.acceptance_rules import acceptance_of, with_accepted
 from benchwarden.result.model import Result, RunInfo
 from benchwarden.result.state import State
 from benchwarden.result.upgrade import parse_result
+from benchwarden.words import legible
 from benchwarden_app.store.base import BaseTable, Id
 from benchwarden_app.store.repositories import Repository
 
 INTENDED = "The change is intended"
 """The default reason for accepting a result."""
 LONG_WAIT_FOR_RUNNER = timedelta(minutes=10)
+REASON_BYTES = 2000
 
 
 class RunKind(StrEnum):
@@ -118,6 +121,15 @@ class StoredRun(BaseTable):
         """The legs since it last left the queue."""
         return [leg for leg in self.legs if self.started_at and leg.created_at >= self.started_at]
 
+    @property
+    def has_chosen_base(self) -> bool:
+        """Whether it is a comparison by hand. That is about two commits, and the state of none."""
+        return self.kind is RunKind.MANUAL and self.base is not None
+
+    @property
+    def has_checks(self) -> bool:
+        return not (self.kind.is_background or self.has_chosen_base)
+
 
 class Leg(BaseTable):
     """One workflow run of a run. It is stored before it is dispatched."""
@@ -151,6 +163,7 @@ class StoredResult(BaseTable):
     # These four are copied from the run, so that a test's history needs no join.
     repository_id: Mapped[int] = mapped_column(ForeignKey(Repository.id))
     branch: Mapped[str | None]
+    """None for a comparison by hand too, which is in no branch's history."""
     platform: Mapped[str]
     head: Mapped[str]
     state: Mapped[State] = mapped_column(default=State.QUEUED)
@@ -166,9 +179,31 @@ class StoredResult(BaseTable):
     """The acceptances that the App applied. `document` keeps the original verdict."""
     accepted_by: Mapped[str | None]
     accepted_at: Mapped[datetime | None]
+    replaced_base: Mapped[str | None]
+    """The base that its watch had until this result was accepted."""
+    has_bad_base: Mapped[bool] = mapped_column(default=False, server_default=false())
+    """Whether the base of a rolling run has turned out not to be a good commit."""
     finished_at: Mapped[datetime | None]
 
     run: Mapped[StoredRun] = relationship(back_populates="results")
+
+    @property
+    def base(self) -> str | None:
+        return self.run.base
+
+    @property
+    def is_acceptable(self) -> bool:
+        return self.state in ACCEPTABLE and self.run.kind is not RunKind.BISECT
+
+    @property
+    def accepted(self) -> list[Acceptance]:
+        """The entries that make it accepted, whether from the App or from accepted.yml."""
+        return (self.acceptances or self.result.accepted) if self.state is State.ACCEPTED else []
+
+    @property
+    def can_be_unaccepted(self) -> bool:
+        """Earlier versions did not record what followed from an acceptance."""
+        return bool(self.accepted_by and self.acceptances)
 
     @property
     def is_resumable(self) -> bool:
@@ -197,7 +232,12 @@ class StoredResult(BaseTable):
 
     def accept(self, entries: list[Acceptance]) -> None:
         self.acceptances, self.state = entries, State.ACCEPTED
-        self.reason = one_line(self.result.reason, 2000)
+        self.reason = one_line(self.result.reason, REASON_BYTES)
+
+    def unaccept(self) -> None:
+        reported = parse_result((self.document or "").encode())
+        self.state, self.reason = reported.state, clip(legible(reported.reason), REASON_BYTES)
+        self.acceptances, self.accepted_by, self.accepted_at = [], None, None
 
     def _unrecorded(self, reported: Result) -> Acceptance:
         """Rebuild the acceptance of a row from an earlier version, which has only who and when."""

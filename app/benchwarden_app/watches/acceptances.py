@@ -12,6 +12,7 @@ from benchwarden.result.acceptance import Acceptance
 from benchwarden.result.acceptance_coverage import covers, covers_change
 from benchwarden.result.model import Bisection, Result
 from benchwarden.result.state import Outcome, State
+from benchwarden_app import posts
 from benchwarden_app.context import Work
 from benchwarden_app.scheduling import runs
 from benchwarden_app.store.runs import RunKind, StoredResult, StoredRun
@@ -38,18 +39,35 @@ def record(work: Work, stored: StoredResult, entries: list[Acceptance]) -> None:
 def apply_to_breakages(work: Work, result: int) -> None:
     """Apply a person's acceptance to open breakages. The change may have been merged already."""
     stored = work.session.get_one(StoredResult, result)
+    if not stored.accepted_by:  # It has been undone.
+        return
     for breakage in breakages.still_open(work, test=stored.test, platform=stored.platform):
-        if not breakage.cause.is_about_results:
-            continue
-        watch = work.session.get_one(Watch, breakage.watch_key)
-        if _is_its_failure(work, watch, breakage, stored):
-            move_base(work, watch, stored, stored.head)
-            breakages.end(work, breakage, EndReason.ACCEPTED, stored)
-            continue
-        for failure in dict.fromkeys(filter(None, (breakage.regression, breakage.result))):
-            if cover(work, watch, failure, accepted_before(work, watch, failure)):
-                work.add_task("judge", result=failure.id)
+        if breakage.cause.is_about_results:
+            _apply_to_breakage(work, breakage, stored)
+    if stored.run.kind is RunKind.MANUAL:
+        _cover_checks(work, stored)
     work.add_task("watch")
+
+
+def _apply_to_breakage(work: Work, breakage: Breakage, stored: StoredResult) -> None:
+    watch = work.session.get_one(Watch, breakage.watch_key)
+    is_its_failure = _is_its_failure(work, watch, breakage, stored)
+    results = dict.fromkeys(filter(None, (breakage.regression, breakage.result, watch.result)))
+    for failure in (each for each in results if each.state in ACCEPTABLE):
+        is_covered = cover(work, watch, failure, accepted_before(work, watch, failure))
+        if is_covered and not is_its_failure:
+            work.add_task("judge", result=failure.id)
+    if is_its_failure:
+        move_base(work, watch, stored, stored.head)
+        breakages.end(work, breakage, EndReason.ACCEPTED, stored)
+
+
+def _cover_checks(work: Work, stored: StoredResult) -> None:
+    """Accept the same commit's failure in its checks, if it is within what was accepted by hand."""
+    for other in posts.shown_results(work, stored.head):
+        is_same = (other.test, other.platform) == (stored.test, stored.platform)
+        if is_same and other.is_acceptable and covers(other.result, stored.acceptances):
+            record(work, other, stored.acceptances)
 
 
 def accepted_before(work: Work, watch: Watch, stored: StoredResult) -> list[AcceptedCommit]:
@@ -73,6 +91,7 @@ def cover(work: Work, watch: Watch, stored: StoredResult, commits: list[Accepted
 
 def move_base(work: Work, watch: Watch, accepted: StoredResult, commit: str) -> None:
     """Make the commit the test's base, so that all later commits are still compared with it."""
+    accepted.replaced_base = accepted.replaced_base or watch.base
     watch.base = watch.passed = commit
     watch.acceptances = still_missed(accepted.result, watch.acceptances)
     watch.accepted_at, watch.drift, watch.recheck = work.now, None, None
@@ -126,13 +145,26 @@ def _between(work: Work, watch: Watch, good: str | None, head: str) -> list[Acce
     github, found = work.github, list[AcceptedCommit]()
     for stored in work.session.scalars(own).all():
         sha = _as_merged(work, stored)
-        if sha and good and github.contains(head, sha) and not github.contains(good, sha):
+        is_between = sha and good and github.contains(head, sha) and not github.contains(good, sha)
+        if sha and good and is_between and _measures_the_change(work, stored, good, head):
             found = [each for each in found if each.sha != sha]
             place = sum(github.contains(sha, each.sha) for each in found)
             found.insert(
                 place, AcceptedCommit(sha, stored.run.pull_request, stored.result.accepted)
             )
     return found
+
+
+def _measures_the_change(work: Work, stored: StoredResult, good: str, head: str) -> bool:
+    """Whether its loss arose since the good commit, which a base chosen by hand leaves open.
+
+    A loss against any other base says that this one commit is good enough, and no later one.
+    """
+    if not (stored.base and stored.run.has_chosen_base) or stored.head == head:
+        return True
+    return work.github.contains(stored.head, stored.base) and work.github.contains(
+        stored.base, good
+    )
 
 
 def _as_merged(work: Work, stored: StoredResult) -> str | None:

@@ -120,6 +120,15 @@ def ended(work: Work, breakage: Breakage, by: StoredResult | None) -> Message:
     return Message(title, paragraphs, _links(work, breakage, by or breakage.result))
 
 
+def reopened(work: Work, breakage: Breakage, login: str) -> Message:
+    paragraphs = [
+        f"{login} undid the acceptance of its change.",
+        f"{_where(breakage.result)}: {breakage.reason}",
+    ]
+    links = _links(work, breakage, breakage.result)
+    return Message(f"{_name(breakage)} is red again", paragraphs, links)
+
+
 def drifting(work: Work, watch: Watch, stored: StoredResult) -> Message:
     paragraphs = [
         watch.drift or "",

@@ -117,6 +117,8 @@ class _WatchUpdate:
     def _apply_verdict(self, breakage: Breakage | None) -> None:
         watch, result = self._watch, self._result
         misses = [each for each in missed(result) if not covers_miss(each, self._entries)]
+        if result.state in _GOOD and misses and self._stored.base:
+            self._stored.has_bad_base = True  # It passed because the base misses them too.
         if result.state is State.ACCEPTED and (base := self._new_base()):
             acceptances.move_base(self._work, watch, self._stored, base)
             # A newer push's failure stays open, unless the breakage is this regression.

@@ -1,45 +1,28 @@
 """The dashboard in a real browser."""
 
 import re
-import socket
-import threading
-from contextlib import contextmanager
 
 import pytest
 
-from benchwarden_app.server import server_of
 from benchwarden_app.store.dashboard import CommitComment
 from tests.report.html.test_browser import MARKUP
-from tests.support.dashboard import LAB, ON_PUSH, Visitor, measured, push_and_run
+from tests.support.dashboard import (
+    LAB,
+    ON_PUSH,
+    Visitor,
+    logged_in,
+    measured,
+    push_and_run,
+    text_of,
+)
 from tests.support.github import runners
 from tests.support.github.workflow import LABEL
 from tests.support.pages import change, comparison, metric, result, value
-from tests.support.processes import wait_until
 from tests.support.story import CLUSTER
 from tests.support.tools import TOOLS, missing
 
 pytestmark = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 LONG = MARKUP + "W" * 100
-
-
-@pytest.fixture
-def address(watched):
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        server = server_of(watched.web.app)
-        (thread := threading.Thread(target=server.run, args=([listener],))).start()
-        wait_until(lambda: server.started)
-        yield f"http://127.0.0.1:{listener.getsockname()[1]}"
-        server.should_exit = True
-        thread.join()
-
-
-@contextmanager
-def logged_in(browser, story, address, **how):
-    story.github.logins.at_the_browser = "ada"
-    with browser.new_page(base_url=address, **how) as tab:
-        tab.goto(LAB)
-        tab.get_by_role("link", name="Log in with GitHub").click()
-        yield tab
 
 
 def test_without_scripts_a_person_logs_in_queues_cancels_comments_and_compares(
@@ -66,11 +49,6 @@ def test_without_scripts_a_person_logs_in_queues_cancels_comments_and_compares(
         tab.get_by_label("Add a comment").fill("It is the new step.")
         assert "It is the new step." in press("Comment")
         assert "no public ones" in press("Log out")
-
-
-def text_of(tab, selector="main"):
-    tab.wait_for_load_state()
-    return " ".join(tab.locator(selector).inner_text().split())
 
 
 def test_open_pull_requests_say_what_they_wait_for_and_since_when(browser, watched, address):
@@ -247,6 +225,7 @@ def test_every_page_passes_axe_and_fits_a_phone_whatever_people_have_written(
     ada.send(f"{LAB}/queue", revision=bad, base=good, tests="lj")
     worse = comparison(change("LJ13", 0.9, 0.1, "regressed"), verdict="regressed")
     watched.finish({"lj": measured(0.1, comparison=worse)})
+    ada.send("/results/17/accept", reason=LONG)
     watched.push({"benchwarden.yml": f"{ON_PUSH}monthly_cpu_hours: 50"})
     watched.open_pull(labels=[LABEL]).title = LONG
     watched.comment(watched.open_pull(fork=True), "/benchwarden run")
@@ -257,7 +236,8 @@ def test_every_page_passes_axe_and_fits_a_phone_whatever_people_have_written(
 
     # The pages allow no script, not even axe.
     with logged_in(browser, watched, address, bypass_csp=True) as tab:
-        for page in ["/", "/docs", "/results/15/", "/results/17/", *(LAB + each for each in pages)]:
+        results = ["/results/15/", "/results/15/accept", "/results/17/"]
+        for page in ["/", "/docs", *results, *(LAB + each for each in pages)]:
             assert tab.goto(page).ok != page.endswith("none")
             assert tab.locator("script, marquee").count() == 0
             tab.evaluate(axe.read_text())

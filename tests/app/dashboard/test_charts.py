@@ -44,6 +44,6 @@ def test_a_fresh_regression_does_not_widen_the_intervals_before_it():
         return HistoryEntry.model_construct(readings=[reading], bounds={}, **run, **test)
 
     good = [0.9, 0.95, 0.85, 0.95]
-    [chart], _ = charts_of([entry(*each) for each in enumerate([*good, 0.1])])
+    [chart], _ = charts_of([entry(*each) for each in enumerate([*good, 0.1])], str)
 
     assert [point.interval for point in chart.trend.points] == [*intervals(good), None]

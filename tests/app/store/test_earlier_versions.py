@@ -156,6 +156,23 @@ def test_what_an_earlier_version_accepted_stays_accepted(restored):
 
 
 @pytest.mark.parametrize("restored", ["as it was"], indirect=True)
+def test_an_earlier_comparison_by_hand_leaves_its_branchs_history(restored):
+    with (database := Database(restored)).engine.begin() as connection:
+        if "has_bad_base" in connection.execute(text("SELECT * FROM results")).keys():  # noqa: SIM118
+            return
+        connection.execute(text("UPDATE runs SET kind = 'manual' WHERE kind = 'rolling'"))
+    database.migrate()
+
+    with database.session() as session:
+        manual = (each for each in session.query(StoredResult) if each.run.kind == "manual")
+        assert {(bool(each.base), each.branch) for each in manual} == {
+            (True, None),
+            (False, "main"),
+        }
+    database.engine.dispose()
+
+
+@pytest.mark.parametrize("restored", ["as it was"], indirect=True)
 def test_a_database_of_a_newer_version_is_refused(restored):
     with (database := Database(restored)).engine.begin() as connection:
         connection.execute(text("UPDATE alembic_version SET version_num = 'future'"))

@@ -7,11 +7,12 @@ from sqlalchemy import func, literal, select
 from benchwarden.errors import UserError
 from benchwarden.report.text import beginning
 from benchwarden_app.context import Work
+from benchwarden_app.dashboard.queries import commit_states
 from benchwarden_app.dashboard.queries.schemas import ApiComment, ApiCommit, CommitDetails
 from benchwarden_app.dashboard.queries.status import runs_of
 from benchwarden_app.store.dashboard import CommitComment, StoredCommit
 from benchwarden_app.store.repositories import Pull, StoredBranch
-from benchwarden_app.store.runs import RunKind, StoredResult, StoredRun
+from benchwarden_app.store.runs import StoredRun
 from benchwarden_app.store.watches import Breakage
 
 
@@ -19,13 +20,7 @@ def recent(work: Work, branch: str, count: int, start: str | None = None) -> lis
     """A branch's latest commits along first parents, which omits those dropped by a force push."""
     tip = work.row(StoredBranch, branch)
     own = StoredCommit.repository_id == work.repository.id
-    link = (StoredCommit.sha, StoredCommit.parent)
-    first = select(*link, literal(1).label("depth")).where(own)
-    newest = start or (tip and (tip.logged or tip.head))
-    chain = first.where(StoredCommit.sha == newest).cte(recursive=True)
-    further = select(*link, chain.c.depth + 1).where(own, StoredCommit.sha == chain.c.parent)
-    chain = chain.union_all(further.where(chain.c.depth < count))
-    shas = work.session.scalars(select(chain.c.sha).order_by(chain.c.depth)).all()
+    shas = ancestry(work, start or ((tip.logged or tip.head) if tip else ""), count)
     rows = work.session.scalars(select(StoredCommit).where(own, StoredCommit.sha.in_(shas)))
     found = {each.sha: ApiCommit.of(each) for each in rows}
     _count_results(work, found)
@@ -37,13 +32,26 @@ def recent(work: Work, branch: str, count: int, start: str | None = None) -> lis
     return [found[sha] for sha in shas]
 
 
+def ancestry(work: Work, sha: str, count: int) -> list[str]:
+    """The commit and its first parents, the newest first, as far as they are stored."""
+    own = StoredCommit.repository_id == work.repository.id
+    link = (StoredCommit.sha, StoredCommit.parent)
+    first = select(*link, literal(1).label("depth")).where(own)
+    chain = first.where(StoredCommit.sha == sha).cte(recursive=True)
+    further = select(*link, chain.c.depth + 1).where(own, StoredCommit.sha == chain.c.parent)
+    chain = chain.union_all(further.where(chain.c.depth < count))
+    return list(work.session.scalars(select(chain.c.sha).order_by(chain.c.depth)))
+
+
+def parent(work: Work, sha: str) -> str | None:
+    commit = work.row(StoredCommit, sha)
+    return commit.parent if commit else None
+
+
 def _count_results(work: Work, commits: dict[str, ApiCommit]) -> None:
-    counts = select(StoredRun.head, StoredResult.state, func.count()).join(StoredRun.results)
-    counts = counts.where(StoredRun.repository_id == work.repository.id)
-    counts = counts.where(StoredRun.head.in_(commits), StoredRun.kind != RunKind.BISECT)
-    counts = counts.group_by(StoredRun.head, StoredResult.state)
-    for sha, state, number in sorted(work.session.execute(counts), key=lambda row: row[1].rank):
-        commits[sha].states[state] = number
+    for each in sorted(commit_states.of_commits(work, commits), key=lambda each: each.state.rank):
+        states = commits[each.head].states
+        states[each.state] = states.get(each.state, 0) + 1
 
 
 def _add_bisections(work: Work, commits: dict[str, ApiCommit]) -> None:

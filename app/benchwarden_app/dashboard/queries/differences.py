@@ -1,15 +1,13 @@
 """Any two stored results side by side. Only a run that compared them can judge significance."""
 
-from sqlalchemy import select
-
 from benchwarden.report.text import difference, signed
 from benchwarden.result.comparison import Comparison
 from benchwarden.result.model import MetricValue, Result
-from benchwarden.result.state import Outcome, State
+from benchwarden.result.state import Outcome
 from benchwarden_app.context import Work
+from benchwarden_app.dashboard.queries.comparisons import between
 from benchwarden_app.dashboard.queries.schemas import ApiModel, ApiResult
-from benchwarden_app.dashboard.queries.status import runs_of
-from benchwarden_app.store.runs import RunKind, StoredResult, StoredRun
+from benchwarden_app.store.runs import StoredResult
 
 
 class MetricDifference(ApiModel):
@@ -47,18 +45,22 @@ class SideBySide(ApiModel):
     """The id of the latest result that compared these two commits, if any."""
     tested: Comparison | None
     """That result's comparison."""
+    reversed_in: ApiResult | None
+    """Failing that, a result that compared them the other way round."""
 
 
 def side_by_side(work: Work, base: StoredResult, head: StoredResult) -> SideBySide:
     before, after = base.result, head.result
-    tested_in, tested = _tested(work, base, head)
+    found = _tested(work, base, head)
+    tested = found if found and found.head == head.head else None
     return SideBySide(
         base=ApiResult.of(base),
         head=ApiResult.of(head),
         caveats=_caveats(before, after),
         differences=_differences(before, after),
-        tested_in=tested_in,
-        tested=tested,
+        tested_in=tested.id if tested else None,
+        tested=tested.result.comparison if tested else None,
+        reversed_in=ApiResult.of(found) if found and not tested else None,
     )
 
 
@@ -97,28 +99,11 @@ def _caveats(base: Result, head: Result) -> list[str]:
     return [caveat for caveat, holds in differing.items() if holds]
 
 
-def _tested(
-    work: Work, base: StoredResult, head: StoredResult
-) -> tuple[int | None, Comparison | None]:
-    if (base.test, base.platform) == (head.test, head.platform):
-        runs = select(StoredRun.id).filter_by(repository_id=work.repository.id, head=head.head)
-        runs = runs.filter_by(base=base.head, trusted=head.run.trusted)
-        own = select(StoredResult).where(StoredResult.run_id.in_(runs))
-        own = own.filter_by(test=head.test, platform=head.platform)
-        for each in work.session.scalars(own.order_by(StoredResult.id.desc())).all():
-            if not each.state.is_unfinished and (comparison := each.result.comparison):
-                return each.id, comparison
-    return None, None
-
-
-def of_commits(work: Work, base: str, head: str) -> list[tuple[ApiResult | None, ApiResult | None]]:
-    """For each test and platform, the latest result on either commit. Changed states come first."""
-    before, after = _latest(work, base), _latest(work, head)
-    pairs = [(before.get(key), after.get(key)) for key in sorted(before | after)]
-    return sorted(pairs, key=lambda p: not (p[0] and p[1] and p[0].state != p[1].state))
-
-
-def _latest(work: Work, sha: str) -> dict[tuple[str, str], ApiResult]:
-    runs = [run for run in reversed(runs_of(work, sha)) if run.kind is not RunKind.BISECT]
-    ended = (each for run in runs for each in run.results if each.finished_at)
-    return {(r.test, r.platform): r for r in ended if r.state is not State.CANCELLED}
+def _tested(work: Work, base: StoredResult, head: StoredResult) -> StoredResult | None:
+    if (base.test, base.platform) != (head.test, head.platform):
+        return None
+    found = between(work, base.head, head.head, test=head.test, platform=head.platform)
+    # Between results of the repository's own code, a fork's verdict does not count.
+    has_fork = not (base.run.trusted and head.run.trusted)
+    own = (each for each in found if each.state.has_verdict and (each.run.trusted or has_fork))
+    return next((each for each in own if each.result.comparison), None)

@@ -4,6 +4,7 @@ from datetime import datetime
 from functools import partial
 
 from sqlalchemy import and_, select, tuple_
+from sqlalchemy.orm import contains_eager
 
 from benchwarden.report.site.entries import HistoryValue, readings_of
 from benchwarden.result.model import MetricInfo
@@ -125,7 +126,7 @@ def _entries_named(
     only = select(result).filter_by(repository_id=work.repository.id, branch=branch)
     only = only.filter_by(test=test, platform=platform)
     own = only.add_columns(StoredRun.kind, StoredRun.pull_request, StoredSummary.document)
-    own = own.join(result.run).outerjoin(StoredSummary, holds)
+    own = own.join(result.run).outerjoin(StoredSummary, holds).options(contains_eager(result.run))
     own = own.where(StoredRun.kind != RunKind.BISECT, result.state != State.CANCELLED)
     own = own.where(result.finished_at.is_not(None))
     if before and before[0]:

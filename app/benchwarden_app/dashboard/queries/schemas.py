@@ -1,7 +1,7 @@
 """The models that the JSON API returns and the pages display."""
 
 from collections import Counter
-from datetime import datetime
+from datetime import date, datetime
 from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -9,10 +9,11 @@ from pydantic import BaseModel, ConfigDict, Field
 from benchwarden.report.styles import GREY, RED, STATE_STYLES, WHITE, StatusStyle
 from benchwarden.result.state import State
 from benchwarden_app.store.runs import RunKind, RunStatus
-from benchwarden_app.store.watches import BreakageCause
+from benchwarden_app.store.watches import BreakageCause, EndReason
 
 NOT_RUN = StatusStyle("Not run yet", "…", WHITE)
 NO_RUNNER = StatusStyle("No runner yet", "…", WHITE)
+NO_WORSE = StatusStyle("No worse", "○", GREY)
 BISECTED = StatusStyle("Bisected", "○", GREY)
 CULPRIT = StatusStyle("Culprit", "✗", RED)
 
@@ -34,6 +35,19 @@ class ApiRepository(ApiModel):
     """Whether the App is installed on it. If not, only its history is left."""
 
 
+class ApiAcceptance(ApiModel):
+    """Who said that a change is intended, and why."""
+
+    by: str | None
+    """Null for an entry of accepted.yml that names nobody."""
+    reason: str
+    date: date | None
+
+    @property
+    def credit(self) -> str:
+        return f"by {self.by}" if self.by else "in accepted.yml"
+
+
 class ApiResult(ApiModel):
     """One test of one run."""
 
@@ -43,12 +57,27 @@ class ApiResult(ApiModel):
     platform: str
     """Empty if none is declared."""
     head: str
+    base: str | None
+    """The commit that it was compared with. Then a pass says only that it is no worse."""
+    has_bad_base: bool
+    """Whether that base has turned out not to be a good commit."""
     state: State
     reason: str
     cpu_hours: float
     accepted_by: str | None
     """Who accepted its failure as intended."""
+    accepted: list[ApiAcceptance]
+    """If it is accepted, what covers it, which may be the acceptance of another result."""
     finished_at: datetime | None
+
+    @property
+    def is_moot(self) -> bool:
+        """Whether it is green only against a bad base."""
+        return self.has_bad_base and not self.state.exit_code
+
+    @property
+    def style(self) -> StatusStyle:
+        return NO_WORSE if self.is_moot else STATE_STYLES[self.state]
 
 
 class ApiRun(ApiModel):
@@ -84,7 +113,7 @@ class ApiRun(ApiModel):
 
     def style_of(self, result: ApiResult) -> StatusStyle:
         is_answer = self.kind is RunKind.BISECT and result.state is State.MEASURED
-        return BISECTED if is_answer else STATE_STYLES[result.state]
+        return BISECTED if is_answer else result.style
 
     @property
     def tally(self) -> Counter[StatusStyle]:
@@ -103,6 +132,7 @@ class ApiBreakage(ApiModel):
     since: datetime
     ended_at: datetime | None
     """Null while it is broken."""
+    ending: EndReason | None
     owners: list[str] = Field(default_factory=list)
     """Its observers, the leads first. Without write access, an address is `[mail address]`."""
     result_id: int
@@ -147,6 +177,11 @@ class WatchStatus(ApiModel):
             return STATE_STYLES[State.ACCEPTED]
         return STATE_STYLES[self.state] if self.state else NOT_RUN
 
+    @property
+    def acceptance(self) -> ApiAcceptance | None:
+        entries = self.result.accepted if self.accepted and self.result else []
+        return entries[-1] if entries else None
+
 
 class ApiCommit(ApiModel):
     sha: str
@@ -158,7 +193,7 @@ class ApiCommit(ApiModel):
     pull_request: int | None
     """The pull request that was merged as this commit."""
     states: dict[State, int] = Field(default_factory=dict)
-    """How many of its results have each state, the worst state first."""
+    """How many tests have each state, the worst first. Not every comparison gives a state."""
     culprit_of: list[str] = Field(default_factory=list)
     """The tests that bisecting found it to have broken."""
     bisected_for: list[str] = Field(default_factory=list)

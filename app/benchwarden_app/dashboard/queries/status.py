@@ -11,6 +11,7 @@ from benchwarden.result.state import State
 from benchwarden_app.context import Work
 from benchwarden_app.dashboard.queries.schemas import (
     ApiBreakage,
+    ApiResult,
     ApiRun,
     CpuUsage,
     PlatformQueue,
@@ -73,24 +74,35 @@ def of_watches(work: Work, branch: str, test: str | None = None) -> list[WatchSt
     only = {"repository_id": work.repository.id, "branch": branch}
     if test:
         only["test"] = test
-    watches = select(Watch).filter_by(**only).options(joinedload(Watch.result))
+    watches = (
+        select(Watch)
+        .filter_by(**only)
+        .options(joinedload(Watch.result).joinedload(StoredResult.run))
+    )
     red = select(Breakage.test, Breakage.platform, Breakage.state).filter_by(**only, ended_at=None)
     worst_last = sorted(work.session.execute(red), key=lambda row: -row.state.rank)
     failures = {(row.test, row.platform): row.state for row in worst_last}
     activities = _activities(work, branch)
     found = []
     for watch in work.session.scalars(watches.order_by(Watch.test, Watch.platform)):
-        key, result = (watch.test, watch.platform), watch.result
+        key = watch.test, watch.platform
         found.append(shown := WatchStatus.of(watch))
-        shown.state = failures.get(key) or (result.state if result else None)
+        shown.state = failures.get(key) or _state(shown.result)
         shown.accepted = key not in failures and _is_accepted(watch)
         shown.activity, shown.owners = activities.get(key), _owners(watch)
     return found
 
 
+def _state(result: ApiResult | None) -> State | None:
+    """A pass against a bad base leaves the test undecided until it has run again."""
+    if not result:
+        return None
+    return State.INCONCLUSIVE if result.is_moot else result.state
+
+
 def _is_accepted(watch: Watch) -> bool:
     result = watch.result
-    if not result:
+    if not result or result.has_bad_base:
         return False
     # Earlier versions left a result red whose missed cutoffs they excused.
     is_excused = result.state in ACCEPTABLE and watch.passed == result.head

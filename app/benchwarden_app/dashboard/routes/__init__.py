@@ -1,5 +1,6 @@
 """The dashboard's pages, forms and JSON API."""
 
-from benchwarden_app.dashboard.routes import api, forms, pages, results
+from benchwarden_app.dashboard.routes import accepting, api, forms, pages, results
 
-ROUTERS = [pages.router, results.router, forms.router, api.router]
+# `results` takes any other name under a result for a file's.
+ROUTERS = [pages.router, accepting.router, results.router, forms.router, api.router]

@@ -9,7 +9,15 @@ from pydantic import AfterValidator, ConfigDict
 from benchwarden.result.model import Result
 from benchwarden.words import legible
 from benchwarden_app.dashboard import changes
-from benchwarden_app.dashboard.queries import commits, differences, history, pulls, status
+from benchwarden_app.dashboard.queries import (
+    commits,
+    comparisons,
+    differences,
+    history,
+    pulls,
+    status,
+)
+from benchwarden_app.dashboard.queries.comparisons import ComparedTest
 from benchwarden_app.dashboard.queries.differences import SideBySide
 from benchwarden_app.dashboard.queries.history import HistoryEntry
 from benchwarden_app.dashboard.queries.pulls import OpenPull
@@ -158,6 +166,20 @@ def compare_results(scope: InRepository, base: Id, head: Id) -> SideBySide:
     return differences.side_by_side(scope.work, scope.result(base), scope.result(head))
 
 
+@router.get(_REPOSITORY + "/commits/{name}/compare")
+def compare_commits(
+    scope: InRepository,
+    name: str,
+    against: Annotated[str, Query(description="The base. The commit's parent, if left out.")] = "",
+) -> list[ComparedTest]:
+    """Two commits test by test, with the verdict of any run that compared them."""
+    head = scope.commit(name)
+    base = scope.commit(against) if against else commits.parent(scope.work, head)
+    if not base:
+        raise HTTPException(422, "The commit's parent is not known. Name a base with `against`.")
+    return comparisons.of_commits(scope.work, base, head)
+
+
 @router.get("/results/{number}")
 def get_result(scope: AtResult, number: Number) -> Result:
     """A whole result, as in result.json."""
@@ -168,3 +190,9 @@ def get_result(scope: AtResult, number: Number) -> Result:
 def accept_result(scope: AtResult, number: Number, asked: AcceptRequest) -> ApiResult:
     """Accept a failed or inconclusive result as intended. Any other answers 409."""
     return ApiResult.of(changes.accept(scope, number, asked.reason))
+
+
+@router.post("/results/{number}/unaccept", responses=_CHANGE)
+def unaccept_result(scope: AtResult, number: Number) -> ApiResult:
+    """Undo a person's acceptance of a result, and what followed from it."""
+    return ApiResult.of(changes.unaccept(scope, number))

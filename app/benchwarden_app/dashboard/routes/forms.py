@@ -9,7 +9,6 @@ from benchwarden_app.dashboard import changes, login
 from benchwarden_app.dashboard.routes.pages import REPOSITORY, queue_page
 from benchwarden_app.dashboard.visit_route import VisitRoute
 from benchwarden_app.dashboard.visits import (
-    AtResult,
     CurrentVisit,
     InRepository,
     NotFound,
@@ -58,11 +57,15 @@ def cancel_run(scope: InRepository, number: Number) -> Response:
     return _done(scope, scope.links.to("queue", cancelled=number))
 
 
-@router.post("/results/{number}/accept")
-def accept_result(scope: AtResult, number: Number) -> Response:
-    """Rolling runs have no check on GitHub, so this is their only Accept button."""
-    changes.accept(scope, number, scope.visit.form.get("reason", ""))
-    return _done(scope, scope.links.result(number))
+@router.post(REPOSITORY + "/compare")
+def queue_comparison(scope: InRepository) -> Response:
+    form = scope.visit.form
+    head, base, tests = (form.get(name, "") for name in ("revision", "base", "tests"))
+    try:
+        changes.queue(scope, head, base, tests)
+    except UserError as error:
+        return queue_page(scope, form, sentence(str(error)))
+    return _done(scope, scope.links.to("compare", base=base, head=head))
 
 
 @router.post(REPOSITORY + "/commits/{name}/remarks")

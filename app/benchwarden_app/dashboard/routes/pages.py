@@ -14,7 +14,14 @@ from benchwarden.report.html import forest_plots
 from benchwarden.report.text import beginning
 from benchwarden.words import suggestion
 from benchwarden_app.dashboard.charts import badge, charts_of, tally
-from benchwarden_app.dashboard.queries import commits, differences, history, pulls, status
+from benchwarden_app.dashboard.queries import (
+    commits,
+    comparisons,
+    differences,
+    history,
+    pulls,
+    status,
+)
 from benchwarden_app.dashboard.queries.schemas import WatchStatus
 from benchwarden_app.dashboard.renderer import style
 from benchwarden_app.dashboard.visit_route import VisitRoute
@@ -88,7 +95,9 @@ def one_test(
     entries = history.entries(work, test, branch, platform, before=start)
     if not (entries or platform in platforms):
         raise _no_history(scope, test, branch, platform, platforms)
-    charts, left_out = charts_of(entries)
+    charts, left_out = charts_of(entries, scope.links.result)
+    others = history.entries(work, test, None, platform, _ON_THE_OVERVIEW)
+    latest = next((scope.result(each.id) for each in (*entries, *others)), None)
     return scope.page(
         "test.html",
         test=test,
@@ -101,7 +110,8 @@ def one_test(
         entries=entries,
         is_latest=not before,
         has_older=len(entries) == history.RESULTS_A_PAGE,
-        others=history.entries(work, test, None, platform, _ON_THE_OVERVIEW),
+        others=others,
+        earlier=latest and comparisons.earlier_result(work, latest),
         charts=charts,
         left_out=left_out,
     )
@@ -158,7 +168,7 @@ def compare_commits(scope: InRepository, base: str = "", head: str = "") -> Resp
         head=head,
         shas=shas,
         problem=problem,
-        pairs=differences.of_commits(work, *shas) if shas else [],
+        compared=comparisons.of_commits(work, *shas) if shas else [],
         commits=commits.recent(work, work.repository.default_branch, COMMITS_A_PAGE),
     )
 

@@ -8,14 +8,13 @@ from urllib.parse import quote
 from fastapi import APIRouter, Response
 from sqlalchemy import select
 
-from benchwarden.github.checks import ACCEPTABLE
 from benchwarden.report.html.page import framed
 from benchwarden.report.metrics_csv import metric_rows
 from benchwarden.report.styles import style_of
 from benchwarden.result.state import State
 from benchwarden.result.store import METRICS_FILE, PAGE_FILE, RESULT_FILE
 from benchwarden.tables.spreadsheets import csv_rows, csv_text, escape_formula, unescape_formula
-from benchwarden_app.dashboard.queries import history
+from benchwarden_app.dashboard.queries import acceptances, comparisons
 from benchwarden_app.dashboard.visit_route import VisitRoute
 from benchwarden_app.dashboard.visits import AtResult, NotFound, Number
 from benchwarden_app.store.runs import StoredFile, StoredResult
@@ -38,8 +37,6 @@ def result_page(scope: AtResult, number: Number) -> Response:
     """The App shows the verdict outside the frame, where the stored page cannot cover it."""
     work, stored = scope.work, scope.result(number)
     files = work.session.scalars(select(StoredFile.name).filter_by(result_id=number)).all()
-    branch = scope.branch(stored.branch)
-    earlier = history.entries(work, stored.test, branch, stored.platform, 1, stored)
     result = stored.result
     return scope.page(
         "result.html",
@@ -47,8 +44,8 @@ def result_page(scope: AtResult, number: Number) -> Response:
         style=style_of(result),
         files=files if _has_own_files(stored) else [],
         has_report=stored.document is not None,
-        earlier=earlier,
-        is_acceptable=stored.state in ACCEPTABLE,
+        earlier=comparisons.earlier_result(work, stored),
+        acceptance=acceptances.status_of(work, stored) if stored.accepted else None,
         was_red=PAGE_FILE in files and _arrived_as(stored) != stored.state,
     )
 

@@ -29,6 +29,8 @@ class Point:
     """Its symbol is drawn at the point, or on the axis if there is no value."""
     weight: float = 0.0
     """The height of a pale column behind the point, from 0 to 1."""
+    url: str | None = None
+    """The page that the point links to."""
 
 
 def history_chart(title: str, points: Sequence[Point]) -> Markup:

@@ -6,7 +6,7 @@ from benchwarden_app.store.queues import QueuedTask
 from tests.support.dashboard import API, Visitor, push_and_run, with_token
 
 pytestmark = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
-ACCEPT = "/api/v1/results/4/accept"
+ACCEPT, UNDO = "/api/v1/results/4/accept", "/api/v1/results/4/unaccept"
 
 
 def test_a_program_queues_cancels_and_accepts_in_its_owners_name(watched):
@@ -27,6 +27,9 @@ def test_a_program_queues_cancels_and_accepts_in_its_owners_name(watched):
     assert (accepted["state"], accepted["accepted_by"]) == ("accepted", "ada")
     watched.settle()
     assert ada.json(f"{API}/broken") == []
+    assert ada.web.post(UNDO).json()["state"] == "failed"
+    watched.settle()
+    assert len(ada.json(f"{API}/broken")) == 1
 
 
 def test_a_change_takes_write_access_and_a_token_that_can_write(watched, ada):
@@ -38,6 +41,7 @@ def test_a_change_takes_write_access_and_a_token_that_can_write(watched, ada):
     watched.repo.permissions["grace"] = "read"
     refused = [with_token(watched, "tom"), with_token(watched, "ada", "read"), demoted]
     bodies = {f"{API}/runs": {"tests": "lj"}, f"{API}/runs/2/cancel": {}, ACCEPT: {"reason": "x"}}
+    bodies[UNDO] = {}
 
     for visitor in (*refused, ada, Visitor(watched)):  # A login's cookie is no token.
         assert {visitor.web.post(to, json=body).status_code for to, body in bodies.items()} == {403}

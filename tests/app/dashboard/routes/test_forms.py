@@ -120,7 +120,9 @@ def test_accepting_an_intended_change_ends_its_breakage(watched, ada):
     push_and_run(watched, 0.1)
     [broken] = ada.json(f"{API}/broken")
 
-    assert ada.send("/results/1/accept").status_code == 409
+    assert [ada.send(f"/results/1/{end}").status_code for end in ("accept", "unaccept")] == [
+        409
+    ] * 2
     address = f"/results/{broken['result_id']}"
     assert "Accepted by ada" in ada.send(f"{address}/accept", reason="New weights").text
     assert "Accepted" in (page := ada.page(f"{address}/index.html").text)

@@ -110,7 +110,9 @@ def test_two_results_differ_without_a_verdict_until_a_run_has_compared_them(watc
     watched.finish({"lj": measured(0.1, comparison=worse)})
 
     assert "Tested: regressed" in ada.page(address).text
-    assert ada.json(f"{API}/compare", base=4, head=2)["tested"] is None
+    reversed_ = ada.json(f"{API}/compare", base=4, head=2)
+    assert (reversed_["tested"], reversed_["reversed_in"]["head"]) == (None, bad)
+    assert "Tested the other way round" in ada.page(f"{LAB}/compare/results", base=4, head=2).text
 
 
 @on_sqlite
@@ -231,7 +233,7 @@ def test_the_api_answers_as_its_description_says(watched, ada):
         assert answer
         jsonschema.validate(answer, schema | {"components": described["components"]})
         assert f"GET {path}" in docs.text
-    assert len(read) == 11
+    assert len(read) == 12
     assert not docs.all("script") and "<code>" not in docs.text
 
 
