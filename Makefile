@@ -55,4 +55,5 @@ $(BIN)/python:
 	@# A new Python waits months for its wheel. The tests that need it then skip.
 	-$(BIN)/python -m pip install --quiet --only-binary h5py --editable '.[models]'
 	-$(BIN)/python -m pip install --quiet --only-binary h5py,netCDF4,pyarrow --editable '.[arrays]'
+	-$(BIN)/python -m pip install --quiet --only-binary gemmi,rdkit --editable '.[structures]'
 	touch $@ .venv/installed

@@ -37,6 +37,12 @@ def test_a_debug_run_docks_with_both_scoring_functions(project, vina):
         # Even a poor search finds a pose that binds.
         assert min(float(pose["score"]) for pose in poses if pose["variant"] == variant) < -4
     assert all(0 < float(pose["rmsd"]) < 30 for pose in poses)
+    # The example has its own symmetries and RMSD, which the overlay knows nothing of.
+    assert len(result["structures"]) == 4
+    for each in result["structures"]:
+        own = (pose for pose in poses if int(pose["seed"]) == each["seed"])
+        best = min(own, key=lambda pose: float(pose["score"]))
+        assert each["rmsd"] == pytest.approx(float(best["rmsd"]), abs=1e-3)
 
 
 def test_an_empty_receptor_is_an_error_and_not_a_score_of_zero(project, vina):

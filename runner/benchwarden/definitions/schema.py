@@ -18,6 +18,7 @@ from benchwarden.definitions.data_set import DataSet
 from benchwarden.definitions.environment import EnvironmentKey
 from benchwarden.definitions.model.request import ID, Engine, Level
 from benchwarden.definitions.reading import ReadKeys
+from benchwarden.definitions.structures import StructureKeys
 from benchwarden.definitions.values import (
     Allowance,
     Duration,
@@ -189,6 +190,7 @@ class TestKeys(Schema):
     metrics: dict[str, MetricKeys] = {}
     files: Annotated[dict[str, FileKeys], BeforeValidator(_by_pattern)] = {}
     plots: dict[str, PlotKeys] = {}
+    structures: StructureKeys | None = None
     references: str | None = None
     columns: dict[str, str] = {}
     resources: Resources = Resources()

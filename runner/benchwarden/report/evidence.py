@@ -1,7 +1,7 @@
 """The inputs of a page that are not in `result.json`: rows, figures, sections and the readme."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from benchwarden.differences.plots import Plot
 from benchwarden.result.files import FileCheck
+from benchwarden.result.structures import BestStructure
+from benchwarden.structures.overlay import Overlay
 
 Columns = Mapping[str, NDArray[Any]]
 
@@ -68,3 +70,4 @@ class Evidence:
     """The project's root. A readme may be a link only to a file inside it."""
     file_plots: Sequence[tuple[FileCheck, Plot]] = ()
     declared_plots: Sequence[DeclaredPlot] = ()
+    overlays: Mapping[BestStructure, Overlay] = field(default_factory=dict)

@@ -173,3 +173,4 @@ BASE = "#66707c"
 EARLIER = "#e0982b"
 """The colour of the first draw in a plot that also has a second."""
 LINE_COLOURS = {"cutoff": RED.ink, "parameter": "#c3cad3", "value": INK}
+STRUCTURE_COLOURS = {"reference": "#aeb6c0", "model": POINTS, "moved": "#e2590b"}

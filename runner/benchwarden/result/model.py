@@ -18,6 +18,7 @@ from benchwarden.result.comparison import (
 from benchwarden.result.files import FileComparison
 from benchwarden.result.finding import Finding
 from benchwarden.result.state import Outcome, State
+from benchwarden.result.structures import BestStructure
 from benchwarden.science.bounds import Better, Bounds
 
 ALL = "ALL"
@@ -351,6 +352,8 @@ class Result(Model):
     comparison: Comparison | None = None
     files: FileComparison | None = None
     """Null unless the test has `files`, and they were judged."""
+    structures: list[BestStructure] = []
+    """Empty unless the test has `structures`."""
     goalposts: DefinitionEdits | None = None
     """Null unless there is a base, and the test differs from the base's."""
     accepted: list[Acceptance] = []

@@ -20,6 +20,7 @@ SAMPLES_FILE = "samples.csv"
 METRICS_FILE = "metrics.csv"
 PLOTS_FOLDER = "plots"
 FILES_FOLDER = "files"
+STRUCTURES_FOLDER = "structures"
 CAPTURE_FOLDER = "protocol"
 MANIFEST = ".files.json"
 

@@ -24,6 +24,7 @@ from benchwarden.definitions.metrics import Metric, metric_error, underlying
 from benchwarden.definitions.project import Project
 from benchwarden.definitions.reading import FILE_PLACEHOLDERS
 from benchwarden.definitions.schema import MAX_SAMPLES, MAX_VALUES
+from benchwarden.definitions.structures import REFERENCE_PLACEHOLDERS
 from benchwarden.definitions.validation.cutoffs import cutoff_mistakes
 from benchwarden.errors import UserError
 from benchwarden.file_patterns import matches
@@ -39,6 +40,7 @@ def refuse_mistakes(test: Definition, project: Project) -> None:
         _muted_mistakes(test),
         _backslash_mistakes(test),
         _read_mistakes(test),
+        _structure_mistakes(test),
         _prepare_mistakes(test),
         _environment_mistakes(test, project),
     )
@@ -65,6 +67,26 @@ def _read_mistakes(test: Definition) -> Iterator[UserError]:
     for name in (each for each in read.placeholders if each not in known):
         problem = f"{{{name}}} cannot stand in `file`, whose path starts at the sample's folder."
         yield test.file.error(f"{problem} {suggestion(name, known)}", "read", "file")
+
+
+def _structure_mistakes(test: Definition) -> Iterator[UserError]:
+    if not (keys := test.keys.structures):
+        return
+    error = test.file.error
+    known = [*REFERENCE_PLACEHOLDERS, *_names(test.targets), *(f"data.{n}" for n in test.keys.data)]
+    known += ["prepared"] if test.keys.prepare else []
+    for name in (each for each in keys.reference_names if each not in known):
+        problem = f"{{{name}}} cannot stand in a target's `reference`. {suggestion(name, known)}"
+        yield error(problem, "structures", "reference")
+    for name in ("output", *STEP_PLACEHOLDERS):
+        if f"{{{name}}}" in keys.file:
+            problem = (
+                f"{{{name}}} cannot stand in `file`, whose path starts at the sample's folder."
+            )
+            yield error(problem, "structures", "file")
+    if not keys.score and test.declared_samples > 1:
+        problem = "to choose among the samples, name the column that scores them, as in"
+        yield error(f"{problem} `score: energy`.", "structures")
 
 
 def _environment_mistakes(test: Definition, project: Project) -> Iterator[UserError]:

@@ -89,10 +89,16 @@ def read_xyz(file):
     return np.loadtxt(file, skiprows=2, usecols=(1, 2, 3))
 
 
+def as_xyz(atoms, energy):
+    lines = [f"Ar {x:12.8f} {y:12.8f} {z:12.8f}\n" for x, y, z in atoms]
+    return f"{len(atoms)}\nenergy {energy:.6f}\n{''.join(lines)}"
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("reference", type=Path, help="XYZ file of the global minimum")
     parser.add_argument("--seed", type=int, required=True)
+    parser.add_argument("--xyz", type=Path, help="where to write the minima, a frame for each")
     arguments = parser.parse_args()
 
     reference = read_xyz(arguments.reference)
@@ -100,8 +106,11 @@ def main():
     table = csv.writer(sys.stdout, lineterminator="\n")
     table.writerow(["hop", "energy", "distance"])
     # The search learns only the number of atoms from the reference.
-    for hop, (atoms, energy) in enumerate(basin_hopping(len(reference), rng)):
+    visited = list(basin_hopping(len(reference), rng))
+    for hop, (atoms, energy) in enumerate(visited):
         table.writerow([hop, f"{energy:.6f}", f"{distance(atoms, reference):.4f}"])
+    if arguments.xyz:
+        arguments.xyz.write_text("".join(as_xyz(*each) for each in visited))
 
 
 if __name__ == "__main__":

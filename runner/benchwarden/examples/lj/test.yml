@@ -5,7 +5,7 @@ targets:
   LJ19: {published: -72.659782}
 
 samples: 20
-command: "{python} {test}/search.py {test}/minima/{target}.xyz --seed {seed}"
+command: "{python} {test}/search.py {test}/minima/{target}.xyz --seed {seed} --xyz visited.xyz"
 under_test: search.py
 
 columns:
@@ -19,5 +19,8 @@ metrics:
   # The lowest energy found against the published one. Too low is wrong too.
   energy_error: {measure: min, column: energy, reference: published}
   mean_hit_rate: {measure: mean, column: hit_rate, over: targets, better: higher}
+
+# The file has a frame for each row. The page draws the lowest over the global minimum.
+structures: {file: visited.xyz, reference: "{test}/minima/{target}.xyz", score: energy}
 
 resources: {cpus: 1, memory: 200M, time: 1m}

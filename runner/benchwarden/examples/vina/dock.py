@@ -30,7 +30,7 @@ def weights(scoring):
 
 
 def dock(folder, site, scoring, seed):
-    """Return a (score, heavy atoms) pair for each pose, best first."""
+    """Return a (score, PDBQT text) pair for each pose, best first."""
     # One search on one core: benchwarden runs many samples side by side.
     docking = Vina(sf_name=scoring, cpu=1, seed=seed, verbosity=0)
     docking.set_weights(weights(scoring))
@@ -39,7 +39,7 @@ def dock(folder, site, scoring, seed):
     docking.compute_vina_maps(center=site["center"], box_size=site["box"])
     docking.dock(exhaustiveness=1, max_evals=MAX_EVALUATIONS)
     scores = docking.energies()[:, 0]
-    poses = [heavy_atoms(model) for model in docking.poses().split("ENDMDL")[:-1]]
+    poses = [f"{model}ENDMDL\n" for model in docking.poses().split("ENDMDL\n")[:-1]]
     return list(zip(scores, poses, strict=True))
 
 
@@ -71,6 +71,7 @@ def main():
     parser.add_argument("--scoring", choices=HYDROGEN_BOND, required=True)
     parser.add_argument("--seed", type=int, required=True)
     parser.add_argument("--out", type=Path, required=True)
+    parser.add_argument("--poses", type=Path, help="where to write the poses, as PDBQT")
     arguments = parser.parse_args()
 
     folder = arguments.folder
@@ -82,7 +83,10 @@ def main():
         table = csv.writer(file)
         table.writerow(["score", "rmsd"])
         for score, pose in poses:
-            table.writerow([f"{score:.3f}", f"{rmsd(pose, crystal, site['symmetry']):.3f}"])
+            distance = rmsd(heavy_atoms(pose), crystal, site["symmetry"])
+            table.writerow([f"{score:.3f}", f"{distance:.3f}"])
+    if arguments.poses:
+        arguments.poses.write_text("".join(pose for _, pose in poses))
 
 
 if __name__ == "__main__":

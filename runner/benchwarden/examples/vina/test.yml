@@ -4,7 +4,7 @@ variants: [vina, vinardo]
 samples: 12
 command: >-
   {python} {test}/dock.py {test}/complexes/{target}
-  --scoring {variant} --seed {seed} --out {output}
+  --scoring {variant} --seed {seed} --out {output} --poses poses.pdbqt
 under_test: dock.py
 
 metrics:
@@ -15,5 +15,12 @@ metrics:
   # Of each search's best pose. Bounded on both sides in `cutoffs`: a lower score is not a better function.
   median_score: {measure: median, column: score, top: 1, per: sample, score: score, better: none}
   mean_pnear: {measure: mean, column: pnear, over: targets, better: higher}
+
+# The file has a pose for each row. The page draws the best over the crystal pose, where it lies.
+structures:
+  file: poses.pdbqt
+  reference: "{test}/complexes/{target}/ligand.pdbqt"
+  score: score
+  align: false
 
 resources: {cpus: 1, memory: 1G, time: 5m}

@@ -1,9 +1,9 @@
-"""Stores the files of a sample that its test compares."""
+"""Finds the files that a sample wrote, and stores those that its test compares."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from benchwarden.execution.worker.content_store import ContentStore
@@ -16,15 +16,14 @@ from benchwarden.file_patterns import matches
 MAX_FILES = 10_000
 
 
-def stored_files(
+def own_files(
     folder: Path,
     patterns: Sequence[str],
     made_in: Sequence[Path],
     written: Collection[Path] | None,
-    store: ContentStore,
     secrets: Secrets,
-) -> Record:
-    """The part of a sample's record that has each file's checksum by its name, or a problem.
+) -> dict[str, Path]:
+    """The files that match, by name.
 
     A link counts only if it leads into `made_in`. In a copy of the repository, only the files
     that the sample has `written` count.
@@ -39,6 +38,11 @@ def stored_files(
             real = Path(os.path.realpath(file))
             if real.is_file() and any(map(real.is_relative_to, made_in)):
                 found[name] = real
+    return found
+
+
+def stored_files(found: Mapping[str, Path], store: ContentStore, secrets: Secrets) -> Record:
+    """The part of a sample's record that has each file's checksum by its name, or a problem."""
     if len(found) > MAX_FILES:
         return {"problem": f"`files` matches {len(found):,} of its files, and takes {MAX_FILES:,}"}
     if locked := next((name for name in found if not os.access(found[name], os.R_OK)), None):

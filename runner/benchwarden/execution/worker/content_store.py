@@ -29,11 +29,14 @@ class ContentStore:
     def path_of(self, checksum: str) -> Path:
         return self.folder / checksum
 
+    def note_use(self, checksum: str) -> None:
+        notes = Path(self.run_folder, "uses", CONTENTS)
+        notes.mkdir(parents=True, exist_ok=True)
+        (notes / checksum).touch()
+
     def put(self, file: Path, secrets: Secrets) -> str:
         """Store a file with its secrets masked, and return the checksum of what was stored."""
-        notes = Path(self.run_folder, "uses", CONTENTS)
-        for folder in (self.folder, notes):
-            folder.mkdir(parents=True, exist_ok=True)
+        self.folder.mkdir(parents=True, exist_ok=True)
         if not (self.folder / MARKER).exists():
             (self.folder / MARKER).touch()
         draft = self.folder / f".draft-{os.urandom(8).hex()}"
@@ -44,7 +47,7 @@ class ContentStore:
                 while piece := content.read(1 << 20):
                     digest.update(piece)
                 os.fsync(content.fileno())
-            (notes / digest.hexdigest()).touch()
+            self.note_use(digest.hexdigest())
             patiently(draft.replace, self.path_of(digest.hexdigest()))
         finally:
             draft.unlink(missing_ok=True)

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from io import FileIO
 from pathlib import Path
 
 from benchwarden.errors import DISK_FULL
-from benchwarden.execution.worker.compared_files import stored_files
+from benchwarden.execution.worker.compared_files import own_files, stored_files
 from benchwarden.execution.worker.disk import empty, remove, require_space, tail
 from benchwarden.execution.worker.journal import Record
 from benchwarden.execution.worker.output import read_named_output, read_output, without_source
 from benchwarden.execution.worker.private_copy import PrivateCopy
 from benchwarden.execution.worker.processes import Ending
 from benchwarden.execution.worker.sample_sandbox import SampleSandbox
+from benchwarden.execution.worker.structure_files import held_structures
 from benchwarden.execution.worker.system import (
     ProcessTree,
     describe_status,
@@ -96,6 +97,9 @@ class Worker:
         self._refuse_full_disk(record)
         if "problem" not in record:
             record |= self._store_files(task)
+        if "problem" not in record and task.structure:
+            found, folder = self._own_files(task, [task.structure]), self._settings.held_structures
+            record["structures"] = held_structures(found, Path(folder), self._secrets)
         if record["kind"] != MACHINE_FAILURE:
             self._keep(task)
         remove(self._output)
@@ -127,7 +131,7 @@ class Worker:
         ending, was_ended = self._watchdog.wait(tree, self._settings.time_limit, memory)
         if self._sandbox:
             self._sandbox.remove_traps(
-                bool(self._settings.keep or self._settings.files or task.file)
+                bool(self._settings.keep or self._settings.files or task.file or task.structure)
             )
         record = sample_record(task.key, task.seed, self._settings.attempt)
         record["seconds"] = round(ending.seconds, 4)
@@ -190,12 +194,15 @@ class Worker:
     def _store_files(self, task: Task) -> Record:
         if not ((patterns := self._settings.files) and (store := self._settings.store)):
             return {}
+        return stored_files(self._own_files(task, patterns), store, self._secrets)
+
+    def _own_files(self, task: Task, patterns: Sequence[str]) -> dict[str, Path]:
         written = self._copy.written() if self._copy else None
         own = self._copy.tree if self._copy else self._folder
         # The folder's own name is not resolved, since the sample may have put a link in its place.
         made_in = [own.parent.resolve() / own.name]
         made_in += [Path(task.checkpoint).resolve()] if task.checkpoint else []
-        return stored_files(self._folder, patterns, made_in, written, store, self._secrets)
+        return own_files(self._folder, patterns, made_in, written, self._secrets)
 
     def _keep(self, task: Task) -> None:
         # The repository's own files are no output, and need not be committed.

@@ -40,6 +40,8 @@ class Task(NamedTuple):
     """Where to keep its whole log. Otherwise only the end is kept."""
     file: str | None = None
     """The glob for its output, if the program writes that under a name of its own."""
+    structure: str | None = None
+    """The glob for its structures."""
 
 
 def in_turns(sides: Iterable[tuple[T, Iterable[Task]]]) -> list[list[tuple[T, Task]]]:
@@ -97,6 +99,8 @@ class TaskSettings:
     files: Sequence[str] = ()
     """The patterns of the files that go into the `store`."""
     store: ContentStore | None = None
+    held_structures: str = ""
+    """The folder in which structures wait for the driver."""
 
     @classmethod
     def on_this_node(cls, stored: dict[str, Any]) -> TaskSettings:

@@ -60,7 +60,7 @@ def _build_and_link(checkout: Path, ready: Path) -> None:
         venv.chmod(0o755)
         _call(sys.executable, "-I", "-m", "venv", venv)
         pip = (venv / _PYTHON, "-I", "-m", "pip")
-        _call(*pip, "install", "-q", "--no-compile", f"{checkout}[arrays,models]")
+        _call(*pip, "install", "-q", "--no-compile", f"{checkout}[arrays,models,structures]")
         _link(venv, ready)
     except FileExistsError:
         print("Another job installed it first.", file=sys.stderr)

@@ -13,7 +13,7 @@ from benchwarden.execution.source import WorkingTree
 from benchwarden.execution.steps import StepFailed
 from benchwarden.execution.worker.journal import Record
 from benchwarden.execution.worker.tasks import SampleKey
-from benchwarden.pipeline.engine import source_checks
+from benchwarden.pipeline.engine import held_structures, source_checks
 from benchwarden.pipeline.engine.budget import Budget
 from benchwarden.pipeline.engine.build import Waiting
 from benchwarden.pipeline.engine.machine_failures import MachineFailures
@@ -112,6 +112,7 @@ class CommitRun:
             self._executor.cancel()
         with suppress(OSError):
             self.journal.refresh()
+            held_structures.sort_out(self.workspace, self.journal.structures)
             source_checks.note_edits(self.workspace, self.journal)
             source_checks.note_spoiled_inputs(self.workspace, self.journal)
         self.journal.close()
@@ -231,6 +232,7 @@ class CommitRun:
             self._executor.submit(tasks, settings)
         while self._executor.poll():
             journal.refresh()
+            held_structures.sort_out(workspace, journal.structures)
             self._machine_failures.check()
             self._progress.samples(self._name, all_counts(self._of_test))
             if journal.source_changes or planner.gives_up(journal):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from benchwarden.definitions.command import Parameters, parse_command
+from benchwarden.definitions.command import Parameters, as_text, parse_command
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.environment import is_container
 from benchwarden.definitions.schema import Resources
@@ -104,6 +104,7 @@ class Workspace:
         self.journal = folder / "journal"
         self.work = folder / "work"
         self.kept = folder / "kept"
+        self.held_structures = folder / "structures"
         self.figures = folder / "figures"
         self.logs = folder / "logs"
         self.attachments = folder / "attachments"
@@ -225,6 +226,7 @@ class Workspace:
             is_suite=self.test.keys.read.is_suite,
             files=[] if writable else list(self.test.keys.files),
             store=self.content_store,
+            held_structures=str(self.held_structures),
         )
 
     @property
@@ -274,7 +276,12 @@ class Workspace:
         }
         own = checkpoint if "checkpoint" in template.names else None
         file = self.test.keys.read.file_pattern(values)
-        return Task(key, seed, template.fill(values), self.kept_in(key), own, file=file)
+        keys = self.test.keys.structures
+        structure = (
+            keys.file_pattern(lambda n: as_text(values.get(n, "")) or None) if keys else None
+        )
+        command, kept = template.fill(values), self.kept_in(key)
+        return Task(key, seed, command, kept, own, file=file, structure=structure)
 
     def prepare_command(self, target: str, folder: Path | None = None) -> str:
         """A target's seed is always the same, so that two commits differ only by their code."""

@@ -13,6 +13,7 @@ from benchwarden.execution.worker.withheld import SUFFIX, withheld_in
 from benchwarden.pipeline.engine.commit_run import CommitRun
 from benchwarden.pipeline.engine.commit_runs import CommitRuns
 from benchwarden.pipeline.engine.workspace import Workspace
+from benchwarden.pipeline.files.structures import KeptStructures, best_structures
 from benchwarden.pipeline.output.capture import write_capture
 from benchwarden.pipeline.output.evidence import gather_evidence
 from benchwarden.pipeline.output.result_builder import failed_samples, final_result
@@ -79,7 +80,10 @@ class ResultFolder:
     def write(self, commit_runs: CommitRuns, verdict: Verdict, seconds: float) -> Result:
         queued = self._results[commit_runs.test.name]
         result = final_result(queued, commit_runs, verdict, seconds, self._as_typed)
-        self._store(result, commit_runs, verdict.files)
+        structures = best_structures(commit_runs) if result.state.has_verdict else KeptStructures()
+        warnings = [*result.warnings, *structures.warnings]
+        result = result.model_copy(update={"structures": structures.listed, "warnings": warnings})
+        self._store(result, commit_runs, verdict.files, structures)
         return result
 
     def cancel_the_rest(self) -> None:
@@ -97,6 +101,7 @@ class ResultFolder:
         result: Result,
         commit_runs: CommitRuns | None = None,
         files: JudgedFiles | None = None,
+        structures: KeptStructures | None = None,
     ) -> None:
         with replacing(self._slots[result.test], result) as folder:
             write_result(result, folder)
@@ -106,6 +111,9 @@ class ResultFolder:
             if evidence and files:
                 _copy_compared(files, folder / FILES_FOLDER)
                 evidence = replace(evidence, file_plots=files.plots)
+            if evidence and structures:
+                _write_structures(structures, folder)
+                evidence = replace(evidence, overlays=structures.overlays)
             chapter = write_report(result, evidence, folder)
         self._results[result.test], self._chapters[result.test] = result, chapter
 
@@ -165,9 +173,20 @@ def _copy_compared(files: JudgedFiles, folder: Path) -> None:
             _explain_absence(folder / name)
         elif file.is_file() and (size := file.stat().st_size) <= room:
             room -= size
-            with writing(copy := folder / name):
-                copy.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(file, copy)
+            _copy_file(file, folder / name)
+
+
+def _write_structures(structures: KeptStructures, folder: Path) -> None:
+    for name, file in structures.copies.items():
+        _copy_file(file, folder / name)
+    for name, script in structures.scripts.items():
+        write_whole(folder / name, script)
+
+
+def _copy_file(file: Path, copy: Path) -> None:
+    with writing(copy):
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, copy)
 
 
 def _explain_absence(file: Path) -> None:

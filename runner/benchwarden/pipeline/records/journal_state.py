@@ -10,6 +10,7 @@ from benchwarden.definitions.definition import Definition
 from benchwarden.execution.worker.journal import JournalReader, JournalWriter, Record
 from benchwarden.execution.worker.sample import MACHINE_FAILURE
 from benchwarden.execution.worker.tasks import SampleKey
+from benchwarden.pipeline.records.best_structures import RunningBest
 from benchwarden.pipeline.records.requests import REQUEST, AddRows, Fail, RecordValue, Request
 from benchwarden.pipeline.records.sample_output import OutputParser, SampleOutcome
 from benchwarden.result.model import DEFAULT_TARGET, DEFAULT_VARIANT, SampleCounts
@@ -108,6 +109,7 @@ class JournalState:
         """The operating systems on which the samples ran."""
         self.withheld: set[str] = set()
         """The checksums of the compared files that may hide a secret."""
+        self.structures = RunningBest(test)
         self._failed_cases: dict[str, str] = {}
         self.folder, self.test = folder, test
         self._parser = OutputParser(test, arrays)
@@ -224,6 +226,8 @@ class JournalState:
         if "files" in record:
             outcome = outcome._replace(files=record["files"])
             self.withheld.update(record.get("withheld", ()))
+        if "structures" in record:
+            self.structures.add(key, record, outcome, not (outcome.problem or key in self.outcomes))
         if outcome.problem and record["attempt"] < self.attempt:
             self.retried += 1
         elif key not in self.outcomes:

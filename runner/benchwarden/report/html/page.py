@@ -23,6 +23,7 @@ from benchwarden.report.html.plots.drawings import Drawing, source_of
 from benchwarden.report.html.plots.intervals import forest_drawing
 from benchwarden.report.html.plots.panels import galleries, lead_plots
 from benchwarden.report.html.renderer import render
+from benchwarden.report.html.structures.section import overlay_figures
 from benchwarden.report.margins import Margin, nearest_by_metric, nearest_first
 from benchwarden.report.metrics_csv import tab_separated
 from benchwarden.report.styles import StatusStyle, style_of
@@ -95,6 +96,7 @@ def chapter(result: Result, evidence: Evidence | None) -> Chapter:
         if has_cutoffs or not behaviour.is_identical(result)
         else [],
         "file_plots": [],
+        "overlay_figures": [],
         "grids": tables,
         "metrics_left_out": metrics_left_out,
     }
@@ -110,6 +112,9 @@ def chapter(result: Result, evidence: Evidence | None) -> Chapter:
         context["file_plots"] = of_files = file_plots(evidence.file_plots, source)
         drawings += of_files
         room = ROOM - _PROSE_ROOM - _size(brief + table) - sum(len(each.uri) for each in drawings)
+        context["overlay_figures"] = drawn = overlay_figures(result, evidence.overlays, room // 2)
+        drawings += (overlays := [each for of_target in drawn for each in of_target])
+        room -= sum(len(each.uri) for each in overlays)
         plots = galleries(values, evidence, room // 2)
         context["lead"] = lead = lead_plots(plots, _first_places(found, margins), values)
         room -= sum(gallery.size for gallery in plots) + (lead.size if lead else 0)

@@ -7,7 +7,16 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from benchwarden import words
-from benchwarden.report import behaviour, bisections, comparisons, failures, files, styles, text
+from benchwarden.report import (
+    behaviour,
+    bisections,
+    comparisons,
+    failures,
+    files,
+    structures,
+    styles,
+    text,
+)
 from benchwarden.report.changes import target_name
 from benchwarden.report.html import glossary, metric_tables
 from benchwarden.report.margins import margin_of
@@ -76,5 +85,6 @@ def shared_environment() -> Environment:
         bisections=bisections,
         failures=failures,
         files=files,
+        structures=structures,
     )
     return environment

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from markupsafe import Markup, escape
 
-from benchwarden.report.styles import INK, LINE_COLOURS, RULE
+from benchwarden.report.styles import INK, LINE_COLOURS, RULE, STRUCTURE_COLOURS
 from benchwarden.words import legible, without_addresses
 
 FONT_SIZE = 11
@@ -19,6 +19,11 @@ STROKES: dict[str, dict[str, object]] = {
     "value": {"stroke": LINE_COLOURS["value"], "stroke_width": 1.4},
     "diagonal": {"stroke": RULE},
     "tolerance": {"stroke": INK, "stroke_dasharray": "3 2"},
+    "tie": {"stroke": INK, "stroke_dasharray": "3 2"},
+    **{
+        role: {"stroke": colour, "stroke_width": 6 if role == "reference" else 3}
+        for role, colour in STRUCTURE_COLOURS.items()
+    },
 }
 """The attributes of each kind of line, in a plot and in its key."""
 

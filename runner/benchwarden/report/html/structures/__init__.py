@@ -1,0 +1,1 @@
+"""The page's overlays of structures, drawn as SVG."""

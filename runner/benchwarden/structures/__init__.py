@@ -1,0 +1,1 @@
+"""A model laid over its reference: reading both, pairing their atoms, and superposing them."""
