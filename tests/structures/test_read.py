@@ -41,6 +41,24 @@ def test_a_pose_may_be_renamed_or_have_flexible_residues(tmp_path, content, suff
     assert (found.rmsd, sorted(found.model.labels.values())) == (0, ["N", "O", "O", "O"])
 
 
+def test_chains_without_names_or_ends_are_told_apart_by_their_numbers(tmp_path):
+    dimer = "".join(pdb_chain(NAMES, POINTS + shift, " ") for shift in (0, 40))
+
+    found = overlaid(tmp_path, dimer.replace("TER\n", ""), dimer).overlay
+
+    assert (len(found.partners), found.rmsd < 1e-6) == (20, True)
+
+
+@pytest.mark.parametrize("labels", [("1", "2"), ("A", "Q"), ("Ar1", "KR")])
+def test_a_mixtures_kinds_of_atoms_all_count_and_stay_apart(tmp_path, labels):
+    pair = [[0, 0, 0], [3, 0, 0]]
+    files = xyz(pair, labels), xyz(pair[::-1], labels)
+
+    found = overlaid(tmp_path, *files, "xyz xyz", align=False).overlay
+
+    assert (len(found.partners), found.rmsd) == (2, 3)
+
+
 def as_molfile(points):
     return Chem.MolToMolBlock(Chem.MolFromXYZBlock(xyz(points.round(3)))) + "$$$$\n"
 

@@ -7,6 +7,7 @@ from contextlib import redirect_stderr
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from string import digits
 
 import gemmi
 import numpy as np
@@ -24,6 +25,7 @@ Reader = Callable[[], Structure]
 _FEWEST_RESIDUES = 4
 """A shorter peptide is taken for a ligand."""
 _FARTHEST = 1e6
+_LONGEST_LABEL = 6
 _COORDINATE = re.compile(r" *[-+]?\d*\.\d+ *")
 _AUTODOCK_ELEMENTS = {"A": "C", "NA": "N", "NS": "N", "OA": "O", "OS": "O", "SA": "S"}
 _AUTODOCK_ELEMENTS |= {"HD": "H", "HS": "H"} | {f"CG{n}": "C" for n in range(10)}
@@ -67,10 +69,22 @@ def _from_pdb(lines: Sequence[str]) -> Structure:
     width = 72 if re.search(r"\d", lines[0][76:78]) else 78
     # Without names, only TER tells the chains apart. With names, it may mark a gap in one.
     is_unnamed = not lines[0][21:22].strip()
-    found = gemmi.read_pdb_string("\n".join(lines), width, split_chain_on_ter=is_unnamed)
+    text = "\n".join(_with_ends_of_chains(lines) if is_unnamed else lines)
+    found = gemmi.read_pdb_string(text, width, split_chain_on_ter=is_unnamed)
     if not is_unnamed:
         found.merge_chain_parts()
     return _from_gemmi(found[0])
+
+
+def _with_ends_of_chains(lines: Sequence[str]) -> Iterator[str]:
+    """GROMACS may write no TER, and only start the residues' numbers again."""
+    last = ""
+    for line in lines:
+        if not line.startswith("TER"):
+            if line[22:26] < last and "-" not in last:
+                yield "TER"
+            last = line[22:26]
+        yield line
 
 
 def _pdbqt(text: str) -> Iterator[Reader]:
@@ -102,7 +116,7 @@ def _from_gemmi(model: gemmi.Model) -> Structure:
     residues = [residue for chain in model for residue in chain]
     solute = [each for each in residues if not each.is_water()] or residues
     atoms = [atom for residue in solute for atom in _first_location(residue)]
-    found = _structure([atom.element for atom in atoms], [atom.pos.tolist() for atom in atoms])
+    found = _structure([atom.element.name for atom in atoms], [atom.pos.tolist() for atom in atoms])
     chains = (each for each in map(_polymer, model) if len(each.letters) >= _FEWEST_RESIDUES)
     return replace(found, chains=list(chains))
 
@@ -144,7 +158,7 @@ def _from_molfile(text: str) -> Structure:
     atoms = map(molecule.GetAtomWithIdx, range(molecule.GetNumAtoms()))
     bonds = map(molecule.GetBondWithIdx, range(molecule.GetNumBonds()))
     return _structure(
-        [gemmi.Element(atom.GetAtomicNum()) for atom in atoms],
+        [gemmi.Element(atom.GetAtomicNum()).name for atom in atoms],
         molecule.GetConformer().GetPositions().tolist(),
         [(bond.GetBeginAtomIdx(), bond.GetEndAtomIdx()) for bond in bonds] or None,
     )
@@ -166,34 +180,42 @@ def _xyz(text: str) -> Iterator[Reader]:
 
 
 def _from_xyz(lines: Sequence[str], first: int) -> Structure:
-    elements, points = [], []
+    labels, points = [], []
     for number, line in enumerate(lines, first):
         try:
             label, x, y, z, *_ = line.split()
             points.append([float(each.upper().replace("D", "E")) for each in (x, y, z)])
         except ValueError:
             raise StructureError(f"line {number} should be an element and three numbers") from None
-        symbol = label.rstrip("0123456789")
-        elements.append(gemmi.Element(symbol) if symbol else gemmi.Element(int(label[:3])))
+        labels.append(label[:_LONGEST_LABEL])
+    # LAMMPS writes types from 1, which are no atomic numbers.
+    are_types = set(labels) == {str(each + 1) for each in range(len(set(labels)))}
+    elements = labels if are_types else list(map(_element, labels))
     found = _structure(elements, points)
     # Carbon alone is a cluster, as a fullerene is. And only a molecule is surely in ångströms.
-    is_molecule = found.is_molecule and len({each.name for each in elements}) > 1
+    is_molecule = found.is_molecule and len(set(elements)) > 1
     return replace(found, is_molecule=is_molecule, unit=found.unit if is_molecule else "")
 
 
+def _element(label: str) -> str:
+    """The element of `AR`, `Ar12` or `18`. A bead with another name keeps that."""
+    found = gemmi.Element(int(label)) if label.isdecimal() else gemmi.Element(label.rstrip(digits))
+    return found.name if found.atomic_number else label
+
+
 def _structure(
-    elements: Sequence[gemmi.Element],
+    elements: Sequence[str],
     positions: Sequence[Sequence[float]],
     bonds: Sequence[Bond] | None = None,
 ) -> Structure:
     """Hydrogens are left out, since programs add, merge and drop them as they like."""
     if not elements:
         raise StructureError("it has no atoms")
-    heavy = [at for at, each in enumerate(elements) if not each.is_hydrogen]
+    heavy = [at for at, each in enumerate(elements) if each not in ("H", "D")]
     place = {old: new for new, old in enumerate(heavy or range(len(elements)))}
     points = np.array([positions[at] for at in place])
     if not (np.abs(points) < _FARTHEST).all():
         raise StructureError("a coordinate is not a number, or is over a million")
-    names = [elements[at].name for at in place]
+    names = [elements[at] for at in place]
     kept = bonds and [(place[a], place[b]) for a, b in bonds if a in place and b in place]
     return Structure(names, points, kept, is_molecule="C" in names)
