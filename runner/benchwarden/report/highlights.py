@@ -117,12 +117,8 @@ def _found(
     for finding in findings:
         key = finding.place and _key(finding.place)
         change, value = (kept.get(key), missed.get(key)) if key else (None, None)
-        if (
-            finding.place
-            and finding.place.averaged
-            and not change
-            and finding.kind is not Kind.UNNOTICED
-        ):
+        is_repeat = finding.place and finding.place.averaged and not change
+        if is_repeat and finding.kind is not Kind.UNNOTICED:
             continue
         each = _highlight(finding, change, value)
         is_remark = not key or finding.kind is Kind.UNNOTICED

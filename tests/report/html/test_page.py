@@ -140,6 +140,7 @@ def test_of_very_many_targets_the_misses_are_shown_and_the_rest_counted(tmp_path
     page = report(tmp_path, result(values, [metric("size", column="atoms")]), one_row)
     assert "Target size t19700 ✗" in page.text
     assert "✗ 300 missed ✓ 19,700 met median 9999.5 0 to 19999" in page.text
+    assert "Not shown: 19,900 values, 200 of them marked." in page.text
     assert "Left out: 19,800 rows, 100 of them with a miss" in page.text
     assert [("size" in texts) for texts in page.plots()] == [True]
     assert page.size < 200_000

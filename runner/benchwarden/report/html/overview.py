@@ -45,8 +45,9 @@ class OverviewGrid:
     """The labels of each metric's variants."""
     blocks: list[list[tuple[str, list[OverviewCell | None]]]]
     """Tables that stand side by side. A row is a target's name and its cells."""
-    targets_left_out: int
-    columns_left_out: int
+    left_out: int
+    """The number of values that have no cell."""
+    left_out_flagged: int
 
     @property
     def columns(self) -> int:
@@ -79,8 +80,8 @@ def overview_grid(values: Values) -> OverviewGrid | None:
         or not (is_compared or any(e.margin for e in found))
     ):
         return None
-    all_columns = list(dict.fromkeys((each.metric, each.variant) for each in found))
-    columns = _in_declared_order(all_columns[:MAX_COLUMNS], values)
+    worst_columns = list(dict.fromkeys((each.metric, each.variant) for each in found))[:MAX_COLUMNS]
+    columns = _in_declared_order(worst_columns, values)
     across = max(1, _PAGE_WIDTH // (_NAME_WIDTH + _CELL_WIDTH * len(columns)))
     shown = sorted(targets[: across * MAX_BLOCK_ROWS], key=lambda target: target[1])
     names = {target for target, _ in shown}
@@ -110,8 +111,9 @@ def overview_grid(values: Values) -> OverviewGrid | None:
     for metric, variant in columns:
         metrics[metric].append(variant if is_named else "")
     blocks = [rows[start : start + height] for start in range(0, len(rows), height)]
-    left_out = len(targets) - len(shown), len(all_columns) - len(columns)
-    return OverviewGrid(is_compared, dict(metrics), blocks, *left_out)
+    visible = [by_place[key] for t in shown for c in columns if (key := (*c, *t)) in by_place]
+    flagged = sum(each.is_flagged for each in found) - sum(each.is_flagged for each in visible)
+    return OverviewGrid(is_compared, dict(metrics), blocks, len(found) - len(visible), flagged)
 
 
 def _in_declared_order(columns: list[tuple[str, str]], values: Values) -> list[tuple[str, str]]:
