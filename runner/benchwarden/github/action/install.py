@@ -59,8 +59,9 @@ def _build_and_link(checkout: Path, ready: Path) -> None:
     try:
         venv.chmod(0o755)
         _call(sys.executable, "-I", "-m", "venv", venv)
-        pip = (venv / _PYTHON, "-I", "-m", "pip")
-        _call(*pip, "install", "-q", "--no-compile", f"{checkout}[arrays,models,structures]")
+        # A cluster's glibc is often too old for the newest wheels, and building them would fail.
+        pip = (venv / _PYTHON, "-I", "-m", "pip", "install", "--prefer-binary")
+        _call(*pip, "-q", "--no-compile", f"{checkout}[arrays,models,structures]")
         _link(venv, ready)
     except FileExistsError:
         print("Another job installed it first.", file=sys.stderr)
