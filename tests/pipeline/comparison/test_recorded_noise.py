@@ -1,7 +1,10 @@
 """Numbers that scripts record in a noisy test, whose noise shows on batches of the samples."""
 
+from pathlib import PureWindowsPath
+
 import pytest
 
+from benchwarden.pipeline.engine.scripts import _with_moved_paths
 from tests.support.levels import with_levels
 
 # The noise follows from the sample's number, and `skew` gives a commit other noise.
@@ -114,6 +117,12 @@ def test_what_small_batches_cannot_show_is_never_a_pass(lab, number, samples, sc
     lab.change(50)
     lab.run("--base", base)
     assert (lab.result()["state"], said in lab.result()["reason"]) == (state, True), lab.result()
+
+
+def test_a_batch_follows_a_windows_path_however_a_work_file_spells_it():
+    old, new = PureWindowsPath("C:/run/work"), PureWindowsPath("C:/run/batch")
+    content = rb"C:\run\work\a C:/run/work/b C:\\run\\work\\c"
+    assert _with_moved_paths(content, old, new) == content.replace(b"work", b"batch")
 
 
 def test_a_number_without_samples_is_not_judged_by_a_bare_tolerance(project):

@@ -10,7 +10,7 @@ import random
 import re
 import shutil
 from collections.abc import Iterator, Mapping
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 import benchwarden.script
@@ -20,7 +20,7 @@ from benchwarden.execution.steps import StepFailed
 from benchwarden.execution.worker.disk import link_or_copy, remove
 from benchwarden.execution.worker.journal import Record
 from benchwarden.execution.worker.secrets import Secrets
-from benchwarden.execution.worker.system import bash, link_package
+from benchwarden.execution.worker.system import bash, link_or_mirror, link_package
 from benchwarden.pipeline.engine.request_validation import validate_request
 from benchwarden.pipeline.engine.seeds import LARGEST_SEED
 from benchwarden.pipeline.engine.workspace import Workspace
@@ -258,10 +258,19 @@ def _restore(listed: Mapping[str, list[int]], work: Path, copy: Path) -> None:
             if real.is_symlink():
                 own.symlink_to(str(real.readlink()).replace(str(work), str(copy)))
             elif stamp[0] > _LARGEST_COPY:
-                own.symlink_to(real)  # the scripts' real run did not write to it either
+                link_or_mirror(real, own)  # the scripts' real run did not write to it either
             elif real.is_file():
-                own.write_bytes(real.read_bytes().replace(bytes(work), bytes(copy)))
+                own.write_bytes(_with_moved_paths(real.read_bytes(), work, copy))
                 shutil.copystat(real, own)
+
+
+def _with_moved_paths(content: bytes, old: PurePath, new: PurePath) -> bytes:
+    """A Windows path may be written with either slash, and JSON doubles a backslash."""
+    spellings = {
+        os.fsencode(spell(old)): os.fsencode(spell(new))
+        for spell in (str, PurePath.as_posix, lambda path: json.dumps(str(path))[1:-1])
+    }
+    return re.sub(b"|".join(map(re.escape, spellings)), lambda found: spellings[found[0]], content)
 
 
 def _stamp(path: Path) -> list[int]:
