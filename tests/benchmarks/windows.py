@@ -3,20 +3,26 @@
 Usage: python -m tests.benchmarks.windows [STEP...]
 """
 
+import os
 import re
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+import yaml
+
 from tests.support.github.server import FakeGitHub
 from tests.support.github.workflow import job_variables, pull_request_event
 from tests.support.project import Project
-from tests.support.tools import ROOT
-from tests.support.wine import running_wine, windows_path
+from tests.support.tools import ROOT, TOOLS
+from tests.support.wine import WINDOWS, running_wine, windows_path
 from tests.windows import journey
 
 _PATHS = ("GITHUB_EVENT_PATH", "GITHUB_STEP_SUMMARY", "GITHUB_OUTPUT", "RUNNER_TEMP")
+_POWERSHELL = TOOLS / "windows-powershell"
+_NUMPY = "numpy==2.0.2"
+"""Later versions call a function that Wine 8 lacks."""
 
 
 def shown(process, exits=0):
@@ -34,15 +40,34 @@ def install(wine):
     alone = {"PYTHONPATH": ""}
     shown(wine.start("-m", "venv", "--system-site-packages", "venv", env=alone))
     pip = ("-m", "pip", "install", "-q", "--no-index", "--no-compile", wheel.name)
-    shown(wine.start(*pip, python=scripts / "python.exe", env=alone))
-    shown(wine.start("--version", python=scripts / "benchwarden.exe", env=alone))
+    shown(wine.start(*pip, executable=scripts / "python.exe", env=alone))
+    shown(wine.start("--version", executable=scripts / "benchwarden.exe", env=alone))
+
+
+def installed_by_the_action(wine):
+    """The Python that `install.py` makes, with pip choosing among Windows's wheels in a folder."""
+    wheels, pip = wine.folder / "wheels", [sys.executable, "-m", "pip", "download", "-q"]
+    for_windows = ["--platform", "win_amd64", "--python-version", "3.12", "--only-binary", ":all:"]
+    # pip on Linux leaves out what only Windows needs.
+    wanted = [f"{ROOT}[arrays,models]", "hatchling", "colorama", "tzdata", _NUMPY]
+    subprocess.run([*pip, *for_windows, "--dest", wheels, *wanted], check=True)
+    env = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": windows_path(wheels), "PYTHONPATH": ""}
+    script = ROOT / "runner/benchwarden/github/action/install.py"
+    arguments = ["-I", *map(windows_path, (script, ROOT, wine.folder / "tool cache"))]
+    for expected in ("Installing", "Reusing"):
+        ran = wine.python(*arguments, env=env)
+        print(ran.stdout, flush=True)
+        assert ran.returncode == 0 and expected in ran.stdout
+    return ran.stdout.splitlines()[-1]
 
 
 def action(wine):
-    """The steps of `action.yml` on a harmful pull request, and then `publish` by itself."""
+    """The scripts of `action.yml` on a harmful pull request, and then `publish` by itself."""
+    steps = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"]
     project = Project(wine.folder)
     test = "deterministic: true\ncommand: source {source}/model.sh\n"
     project.add_test(test + "metrics: {x: {measure: mean, column: x, better: lower}}")
+    python = installed_by_the_action(wine)
     with FakeGitHub() as github:
         commits = []
         for value in (1, 2):
@@ -53,27 +78,43 @@ def action(wine):
         env = job_variables(github, wine.folder / "job", pull_request_event(head))
         env |= {name: windows_path(env[name]) for name in _PATHS}
         env |= {"BENCHWARDEN_INPUT_MODE": "all", "BENCHWARDEN_INPUT_BASE": base}
+        env |= {"PYTHON": python, "REPORT_URL": "", "PYTHONPATH": ""}
 
-        def call(*arguments, exits=0):
-            ran = wine.benchwarden(*arguments, cwd=project.root, env=env)
-            print(ran.stdout, flush=True)
-            assert ran.returncode == exits
+        def step(name, exits=0):
+            [script] = [e["run"] for e in steps if f"benchwarden action {name}" in e.get("run", "")]
+            (file := wine.folder / "step.sh").write_text(script)
+            arguments = ("--noprofile", "--norc", "-eo", "pipefail", windows_path(file))
+            bash = WINDOWS / "Library/usr/bin/bash.exe"
+            shown(wine.start(*arguments, executable=bash, cwd=project.root, env=env), exits)
             written = (wine.folder / "job/outputs").read_text()
             return {name: to for name, _, to in re.findall(r"(.+)<<(\w+)\n(.*)\n\2", written)}
 
-        folder = call("action", "plan")["folder"]
-        call("action", "run", folder, exits=1)
-        call("action", "collect", folder)
-        results = call("action", "pack", folder, "")["results"]
-        call("action", "publish", folder)
+        env["FOLDER"] = step("plan")["folder"]
+        step("run", exits=1)
+        step("clean-up")
+        step("collect")
+        results = step("pack")["results"]
+        step("publish")
         assert set(github.repo.conclusions(head).values()) == {"failure"}
-        call("publish", results)
+        ran = wine.benchwarden("publish", results, cwd=project.root, env=env)
+        assert ran.returncode == 0, ran.stdout
+
+
+def powershell_folder():
+    """It is too large to come with the tools of the suite."""
+    if not _POWERSHELL.exists():
+        create = ["micromamba", "create", "-qy", "--platform", "win-64", "--prefix", _POWERSHELL]
+        env = os.environ | {"CONDA_OVERRIDE_WIN": "10"}
+        subprocess.run([*create, "-c", "conda-forge", "powershell=7.5"], env=env, check=True)
+    return windows_path(_POWERSHELL / "powershell")
 
 
 def main():
     own = {"install": install, "action": action}
-    steps = sys.argv[1:] or [*own, *(each for each in journey.STEPS if each != "usage")]
+    steps = sys.argv[1:] or [*own, *(each.__name__ for each in journey.UNDER_WINE)]
     with tempfile.TemporaryDirectory() as name, running_wine(Path(name)) as wine:
+        if "powershell" in steps:
+            wine.env["WINEPATH"] += f";{powershell_folder()}"
         for step in (each for each in steps if each in own):
             own[step](wine)
             print(f"{step}: right", flush=True)

@@ -1,6 +1,6 @@
 """A real Windows Python with benchwarden, bash and git, under Wine.
 
-That bash cannot wait for a child under Wine, so each command is one program, or only built-ins.
+That bash crashes when a child of its own ends, so each command is one program, or only built-ins.
 """
 
 import json
@@ -8,7 +8,7 @@ import os
 import shutil
 import subprocess
 import sysconfig
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -21,6 +21,7 @@ PYTHON = WINDOWS / "python.exe"
 _EXIT = "The exit code is"
 _SERVES_COMMANDS = f"""
 import json, os, sys
+import benchwarden.pipeline.run_tests
 from benchwarden.cli.main import main
 for line in sys.stdin:
     sys.argv[1:], folder, env = json.loads(line)
@@ -35,6 +36,11 @@ for line in sys.stdin:
 
 def windows_path(path):
     return "Z:" + str(path).replace("/", "\\")
+
+
+def _variables(process):
+    with suppress(psutil.Error):
+        return process.environ()
 
 
 class Wine:
@@ -55,17 +61,17 @@ class Wine:
             "LANG": "C.UTF-8",
             "WINEPREFIX": str(self.prefix),
             "WINEDEBUG": "-all",
-            "WINEDLLOVERRIDES": "mscoree,mshtml=;winedbg.exe=d;winemenubuilder.exe=d",
+            "WINEDLLOVERRIDES": "mshtml=;winedbg.exe=d;winemenubuilder.exe=d",
             "WINEPATH": ";".join(map(windows_path, (WINDOWS, WINDOWS / "Library/bin"))),
             "PYTHONPATH": ";".join(map(windows_path, (ROOT / "runner", folder / "metadata"))),
             "BENCHWARDEN_STATE": windows_path(folder / "state"),
             "OPENBLAS_NUM_THREADS": "1",
         }
 
-    def start(self, *arguments, cwd=None, env=None, python=PYTHON):
-        """Start Python. Under Wine, it takes only pipes for its streams."""
+    def start(self, *arguments, cwd=None, env=None, executable=PYTHON):
+        """Start Python, or another program. Under Wine, it takes only pipes for its streams."""
         return subprocess.Popen(
-            [program("wine"), python, *arguments],
+            [program("wine"), executable, *arguments],
             cwd=cwd or self.folder,
             env=self.env | (env or {}),
             stdin=subprocess.PIPE,
@@ -83,18 +89,14 @@ class Wine:
                 process.kill()
         return subprocess.CompletedProcess(arguments, process.returncode, printed)
 
-    def send(self, *arguments, cwd, env=None):
-        """Start a command in a process that is kept, since loading benchwarden takes long here."""
-        if not self.driver or self.driver.poll() is not None:
-            self.driver = self.start("-u", "-c", _SERVES_COMMANDS)
-        print(
-            json.dumps([arguments, windows_path(cwd), env or {}]),
-            file=self.driver.stdin,
-            flush=True,
-        )
+    def load_benchwarden(self):
+        """Start the process that serves all commands, since loading takes long here."""
+        self.driver = self.driver or self.start("-u", "-c", _SERVES_COMMANDS)
 
     def benchwarden(self, *arguments, cwd, env=None):
-        self.send(*arguments, cwd=cwd, env=env)
+        self.load_benchwarden()
+        request = json.dumps([arguments, windows_path(cwd), env or {}])
+        print(request, file=self.driver.stdin, flush=True)
         printed = ""
         for line in self.driver.stdout:
             if line.startswith(_EXIT):
@@ -105,12 +107,16 @@ class Wine:
 
     def processes(self, word):
         """The live processes of this Wine that have the word in their command line."""
-        found = []
-        for process in psutil.process_iter(["cmdline", "environ"]):
-            is_ours = (process.info["environ"] or {}).get("WINEPREFIX") == str(self.prefix)
-            if is_ours and word in " ".join(process.info["cmdline"] or ()):
-                found.append(process)
-        return found
+        named = (
+            process
+            for process in psutil.process_iter(["cmdline"])
+            if word in " ".join(process.info["cmdline"] or ())
+        )
+        return [
+            process
+            for process in named
+            if (_variables(process) or {}).get("WINEPREFIX") == str(self.prefix)
+        ]
 
     def call(self, *command):
         nowhere = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
@@ -129,3 +135,5 @@ def running_wine(folder):
         yield wine
     finally:
         wine.call(server, "--kill")
+        if wine.driver:
+            wine.driver.communicate()

@@ -1,7 +1,7 @@
 """A user's way through the commands of an installed benchwarden, on any system.
 
 Our workflow runs it on Windows and macOS, and `tests.benchmarks.windows` under Wine. So it needs no
-test tools, and each command is one program or only bash's built-ins.
+test tools, and in most steps each command is one program or only bash's built-ins.
 Usage: journey.py [STEP...]
 """
 
@@ -23,6 +23,7 @@ from benchwarden.result.state import State
 
 _MODEL = """printf 'error\\n%s\\n' $(({} + $1 % 5))\n"""
 _METRIC = "metrics: {x: {measure: mean, column: x, better: lower}}\n"
+_NO_TELEMETRY = {"POWERSHELL_TELEMETRY_OPTOUT": "1", "POWERSHELL_UPDATECHECK": "Off"}
 
 
 class Lab:
@@ -67,13 +68,31 @@ def demo(lab):
 
 
 def first_test(lab):
+    """`new` tries a command in a pipe, which Wine's bash does not survive."""
     lab.commit({"model.sh": _MODEL.format(10)})
     lab.call("new", "t", "--command", "source model.sh {seed}")
-    test = "samples: 6\ncommand: source {source}/model.sh {seed}\n"
-    lab.commit({"scientific/t/test.yml": test + _METRIC.replace("x", "error")})
+    lab.call("run", "--debug")
+
+
+def scaffold(lab):
+    lab.commit({"model.sh": _MODEL.format(10)})
+    lab.call("init")
+    lab.call("new", "suite/example")
+    lab.call("new", "scripted", "--scripts")
+    lab.call("check", exits=2)  # their readmes are not yet answered
+    written = [each for each in lab.root.glob("scientific/**/*") if each.is_file()]
+    assert written and not [each for each in written if b"\r" in each.read_bytes()]
+
+
+def calibrate(lab):
+    test = "samples: 6\ncommand: source {source}/model.sh {seed}\n" + _METRIC.replace("x", "error")
+    lab.commit({"model.sh": _MODEL.format(10), "scientific/t/test.yml": test})
     lab.call("calibrate", "t", "--runs", "5")
     lab.commit({"model.sh": _MODEL.format(30)})
     lab.call("run", exits=1)
+    lab.call("replay", "benchwarden-results/t", exits=1)
+    lab.call("site", "benchwarden-results")
+    assert "Failed" in (lab.root / "benchwarden-site/index.html").read_text(encoding="utf-8")
 
 
 def bisect(lab):
@@ -136,12 +155,40 @@ def cancel(lab):
     assert lab.result()["state"] == "cancelled"
 
 
+def powershell(lab):
+    """A build, a pipe and a program, with values that each shell would like to read."""
+    values = ["007", "it's $a", '"; exit 9; "', "C:\\dir\\", "/C=C/", "%PATH% ^ é→", "*", "a\\\\b"]
+    names = [f"v{at}" for at in range(len(values))]
+    words = " ".join(f"{{{name}}}" for name in names)
+    test = {
+        "shell": "pwsh",
+        "env": _NO_TELEMETRY,
+        "deterministic": True,
+        "targets": {"it's": dict(zip(names, values, strict=True))},
+        "build": "Set-Content built (1 + 1)",
+        "command": f"$seen = & {{python}} {{test}}/echo.py {words}\n"
+        "$name, $built = {target}, (Get-Content {source}/built)\n"
+        "[pscustomobject]@{name = $name; seen = $seen; x = $built / 4} | Export-Csv {output}",
+        "metrics": {"x": {"measure": "mean", "column": "x", "better": "lower"}},
+    }
+    echo = "import sys\nprint('|'.join(sys.argv[1:]))\n"
+    files = {"test.yml": json.dumps(test), "cutoffs": "target x\n* 1\n", "echo.py": echo}
+    lab.commit({f"scientific/t/{name}": text for name, text in files.items()})
+    lab.call("run")
+    found = [(row["name"], row["seen"], row["x"]) for row in lab.samples()]
+    assert found == [("it's", "|".join(values), "0.5")], found
+
+    lab.commit({"scientific/t/echo.py": "raise SystemExit(7)"})
+    lab.call("run", exits=State.SCRIPT_FAILED.exit_code)
+    assert "exit code 7" in lab.result()["reason"]
+
+
 def usage(lab):
-    """Wine counts no CPU time, and PowerShell does not run there."""
+    """`prepare`, a pipe, time and memory. Wine counts no CPU time."""
     program = "import time\nheld = b'x' * 10**8\nwhile time.process_time() < 1: pass\n"
     test = """
-        shell: pwsh
-        command: '{python} {source}/busy.py'
+        prepare: cp {source}/busy.py {prepared}
+        command: '{python} {prepared}/busy.py | cat'
         metrics:
           cpu: {measure: mean, column: cpu_seconds, better: lower}
           memory: {measure: mean, column: peak_memory_mb, better: lower}
@@ -153,7 +200,8 @@ def usage(lab):
     assert values["cpu"] >= 1 and values["memory"] >= 95, values
 
 
-STEPS = {each.__name__: each for each in (demo, first_test, bisect, packages, cancel, usage)}
+UNDER_WINE = (demo, scaffold, calibrate, bisect, packages, cancel, powershell)
+STEPS = {each.__name__: each for each in (*UNDER_WINE, first_test, usage)}
 
 if __name__ == "__main__":
     for step in sys.argv[1:] or list(STEPS):

@@ -42,6 +42,8 @@ time.sleep(3600)
 @pytest.fixture(scope="module")
 def wine(tmp_path_factory):
     with running_wine(tmp_path_factory.mktemp("wine")) as running:
+        # It loads while the first tests wait for processes of their own.
+        running.load_benchwarden()
         yield running
 
 
@@ -64,6 +66,40 @@ def test_commands_reach_bash_and_programs_unchanged(wine, tmp_path):
     assert in_python == [0, f"/C=C/|{text}"]
     assert failed == [7, ""]
     assert "Move it into a script" in too_long
+
+
+def test_a_killed_run_leaves_no_process_and_goes_on(wine, project, tmp_path):
+    calls, gate = tmp_path / "calls", tmp_path / "gate"
+    program = f"""
+        import os, sys, time
+        with open(r"{windows_path(calls)}", "a") as calls:
+            print(sys.argv[1], file=calls)
+        while sys.argv[1] == "2" and not os.path.exists(r"{windows_path(gate)}"):
+            time.sleep(0.1)
+        print("x", sys.argv[1], sep="\\n")
+    """
+    test = """
+        samples: 3
+        command: "{python} {test}/gated.py {sample}"
+        metrics: {x: {measure: mean, column: x, better: lower}}
+    """
+    project.add_test(test, "target x\n* 3", files={"gated.py": program})
+    project.commit()
+    arguments = ("--id", "killed", "--jobs", "1")
+    command = ("-m", "benchwarden", "run", *arguments, "--out", windows_path(project.out))
+    with wine.start(*command, cwd=project.root) as first:
+        try:
+            wait_until(lambda: "2" in lines_of(calls), PATIENCE)
+        finally:
+            first.kill()
+    wait_until(lambda: not wine.processes("gated.py"), PATIENCE)
+    gate.touch()
+
+    code, printed = run(wine, project, *arguments)
+
+    assert code == 0, printed
+    assert lines_of(calls) == ["1", "2", "2", "3"]
+    assert [row["x"] for row in project.samples()] == ["1", "2", "3"]
 
 
 def test_a_harmful_commit_fails_whatever_the_targets_are_called(wine, project):
@@ -91,40 +127,6 @@ def test_a_harmful_commit_fails_whatever_the_targets_are_called(wine, project):
     assert sorted(row["target"] for row in project.samples()) == sorted(targets * 2)
     kept = (project.out / "t" / "kept").rglob("name.txt")
     assert sorted(file.read_text().strip() for file in kept) == sorted(targets)
-
-
-def test_a_killed_run_leaves_no_process_and_goes_on(wine, project, tmp_path):
-    calls, gate = tmp_path / "calls", tmp_path / "gate"
-    program = f"""
-        import os, sys, time
-        with open(r"{windows_path(calls)}", "a") as calls:
-            print(sys.argv[1], file=calls)
-        while sys.argv[1] == "2" and not os.path.exists(r"{windows_path(gate)}"):
-            time.sleep(0.1)
-        print("x", sys.argv[1], sep="\\n")
-    """
-    test = """
-        samples: 3
-        command: "{python} {test}/gated.py {sample}"
-        metrics: {x: {measure: mean, column: x, better: lower}}
-    """
-    project.add_test(test, "target x\n* 3", files={"gated.py": program})
-    project.commit()
-    arguments = ("--id", "killed", "--jobs", "1")
-    wine.send("run", *arguments, "--out", windows_path(project.out), cwd=project.root)
-    with wine.driver as first:
-        try:
-            wait_until(lambda: "2" in lines_of(calls), PATIENCE)
-        finally:
-            first.kill()
-    wait_until(lambda: not wine.processes("gated.py"), PATIENCE)
-    gate.touch()
-
-    code, printed = run(wine, project, *arguments)
-
-    assert code == 0, printed
-    assert lines_of(calls) == ["1", "2", "2", "3"]
-    assert [row["x"] for row in project.samples()] == ["1", "2", "3"]
 
 
 def test_ending_a_command_ends_its_detached_children_and_their_memory_counts(wine, tmp_path):
