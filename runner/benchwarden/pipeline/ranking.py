@@ -50,6 +50,8 @@ def rank_results(results: Mapping[Path, Result]) -> tuple[Ranking, list[str]]:
     ranking = rank(contests, FALSE_ALARM)
     if not any(each.targets for each in ranking.tests):
         raise UserError("no target has a value for every variant. Fix the failed runs first.")
+    if not ranking.standings[1:] and not ranking.standings[0].wins:
+        raise UserError("no two variants have values from the same code. Run them on one commit.")
     return ranking, list(dict.fromkeys(notes))
 
 
