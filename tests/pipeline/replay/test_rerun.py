@@ -66,6 +66,19 @@ def test_a_replayed_comparison_shows_no_cutoff_that_was_not_judged(project):
     assert ("m of a" in said, "not needed" in said, "at least" in said) == (True, False, False)
 
 
+def test_a_replayed_regression_makes_no_second_draw_that_the_comparison_did_not(project):
+    noisy = TEST.replace("samples: 3", "samples: 12").replace("x}", "x, better: higher}")
+    project.add_test(noisy, "min_m\n4000", files={"input": "1"})
+    project.write("offset", "5000")
+    project.commit()
+    project.write("offset", "0")
+    project.commit()
+    assert project.run("--base", "HEAD~1", "--full").returncode == 1
+    said = project.benchwarden("replay", project.out).stdout
+    assert "second draw" not in said
+    assert "What differs" not in said
+
+
 def test_elsewhere_a_replay_uses_the_captured_test_and_says_what_differs(project):
     original(project)
     shutil.rmtree(project.root / ".git")

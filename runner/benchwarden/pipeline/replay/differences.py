@@ -97,11 +97,17 @@ def _fingerprint(folder: Path, result: Result) -> Fingerprint:
 
 def _versions(then: EnvironmentInfo, now: EnvironmentInfo, was_asked: bool) -> Iterator[str]:
     """The versions that are known only once the test's environment is installed."""
+    added = []
     for each in version_changes(then, now):
         name = each.name if each.name in ("python", IMAGE) else PACKAGE + each.name
+        if name != each.name and not each.base:
+            added.append(each.name)
+            continue
         could_not = ": the recorded version could not be installed" if was_asked else ""
         said = f"{name} was {each.base or 'absent'} and is {each.head or 'absent'}"
         yield said + (could_not if each.base else "")
+    if added:
+        yield f"these packages were absent, and are there: {listing(added, limit=_SHOWN)}"
 
 
 def _changed(before: Mapping[str, object], after: Mapping[str, object]) -> Iterator[str]:

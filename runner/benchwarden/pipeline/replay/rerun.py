@@ -3,7 +3,6 @@
 import tempfile
 from collections import Counter
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 from benchwarden.definitions.definition import Definition
@@ -23,7 +22,7 @@ from benchwarden.pipeline.output.capture import find_uncommitted, restore_test
 from benchwarden.pipeline.planners.plain import PlainPlanner
 from benchwarden.pipeline.planners.sampling import SAMPLED, SamplingPlanner, is_sampled_by_count
 from benchwarden.pipeline.planners.stages import BUILT_IN_SUBMIT, Batch, Move, Planner, Quota
-from benchwarden.pipeline.records.journal_state import Cell, JournalState, Origin
+from benchwarden.pipeline.records.journal_state import Cell, JournalState, Origin, SecondDraw
 from benchwarden.pipeline.replay.differences import rows_of
 from benchwarden.pipeline.verdicts.decision import BaseEvidence, judge
 from benchwarden.pipeline.verdicts.failures import Strict
@@ -132,9 +131,14 @@ class Replay:
         if sampled is not SAMPLED:
             return sampled
         short = {cell for cell, count in counts.items() if count < test.keys.samples}
-        judging = partial(
-            judge, test, rate=commit_runs.false_alarm, against=BaseEvidence(short=short)
-        )
+        # A comparison that found a regression made no second draw, whatever cutoff was missed.
+        drew_again = any(draw > 1 for _, _, draw, _ in self._seeds)
+
+        def judging(journal: JournalState) -> tuple[Verdict, SecondDraw | None]:
+            against = BaseEvidence(short=short)
+            verdict, second_draw = judge(test, journal, commit_runs.false_alarm, against=against)
+            return verdict, second_draw if drew_again else None
+
         verdict = yield from head.follow(PlainPlanner(test, judging))
         if verdict.state.is_technical:
             return verdict
