@@ -21,7 +21,7 @@ LEGS = {"vina": "10s", "lj": "3s"}
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("example", nargs="?", choices=LEGS, default="vina")
+    parser.add_argument("example", nargs="?", choices=LEGS, default="lj")
     example = parser.parse_args().example
     # SIGTERM must stop the trial's servers too.
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -124,8 +124,10 @@ class Trial:
         command = re.search(r"benchwarden (replay .*)", body)[1]
         replayed = project.benchwarden(*shlex.split(command))
         differences = replayed.stdout.partition("What differs:")[2].strip()
-        expected = "the platform was hpc and is none\n  the executor was slurm and is local"
-        assert differences == expected, replayed.stdout
+        # Here the test's Python is that of the trial, and there it was the action's.
+        lines = [each.strip() for each in differences.splitlines() if " package" not in each]
+        expected = ["the platform was hpc and is none", "the executor was slurm and is local"]
+        assert lines == expected, replayed.stdout
         self._say("The mail's command replays the failure off the cluster, to the same values.")
 
     def fix(self, culprit):
