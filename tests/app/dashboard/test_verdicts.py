@@ -163,3 +163,20 @@ def test_a_pass_with_a_miss_that_the_base_shares_is_not_green(watched):
     assert "inconclusive" in ada.get(f"{LAB}/badge.svg").text
     assert "passed" not in ada.json(f"{API}/commits")[0]["states"]
     assert "No worse" in ada.page(f"{LAB}/tests/lj").text
+
+
+def test_meeting_the_cutoffs_during_a_regression_is_no_pass(watched):
+    push(watched, {"benchwarden.yml": "branches: {main: {rolling: [lj], on_push: [lj]}}"})
+    push(watched, {"code/lj": "0.7"})
+    ada, head = Visitor(watched, "ada"), watched.push()
+    watched.wait(minutes=1)
+    [run] = [each for each in watched.waiting if not each.job["base"]]
+    watched.finish({"lj": outcome(watched.repo, run.job, "lj")})
+
+    listed = ada.json(f"{API}/commits")
+    assert (listed[0]["sha"], listed[0]["states"]) == (head, {"queued": 1})
+    assert listed[2]["states"] == {"passed": 1}
+
+    run_all(watched)
+    push(watched, {"code/lj": None})
+    assert ada.json(f"{API}/commits")[0]["states"] == {"passed": 1}

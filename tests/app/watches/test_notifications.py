@@ -62,6 +62,18 @@ def test_where_commits_take_no_comments_the_pull_request_gets_the_mention(lab, s
     assert "@olga" in mention
 
 
+def test_an_issue_gets_the_mention_that_a_locked_pull_request_refuses(lab, story):
+    lab.watch("rolling: [lj], bisect: false", observers="@olga")
+    story.merge(pull := story.open_pull(WORSE))
+    for path in ("commits/.*", f"issues/{pull.number}"):
+        story.github.fail(f"POST .*/{path}/comments", status=403, times=100)
+    lab.run_all()
+
+    [issue] = story.repo.issues.values()
+    assert "@olga" in issue["body"]
+    assert not story.replies(pull)
+
+
 def test_after_a_direct_push_one_issue_gets_the_mentions_that_the_commit_refuses(lab, story):
     lab.watch("rolling: [lj]", observers="@olga")
     story.github.fail("POST .*/commits/.*/comments", status=403, times=100)

@@ -8,24 +8,35 @@ from collections.abc import Collection
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import and_, or_, select
+from sqlalchemy import and_, exists, or_, select
 
 from benchwarden.result.state import State
 from benchwarden_app.context import Work
 from benchwarden_app.store.runs import RunKind, StoredResult, StoredRun
+from benchwarden_app.store.watches import Breakage
 
+_IS_DURING_A_REGRESSION = exists().where(
+    Breakage.repository_id == StoredResult.repository_id,
+    Breakage.branch == StoredResult.branch,
+    Breakage.test == StoredResult.test,
+    Breakage.platform == StoredResult.platform,
+    Breakage.regression_id < StoredResult.id,
+    or_(Breakage.ended_at.is_(None), Breakage.ended_at > StoredResult.finished_at),
+)
+_IS_NOT_A_PASS = StoredResult.state.not_in([State.PASSED, State.MEASURED])
 _SAYS_IT_OF_THE_COMMIT = or_(
-    and_(StoredRun.base.is_(None), StoredRun.kind != RunKind.BISECT),
+    and_(
+        StoredRun.base.is_(None),
+        StoredRun.kind != RunKind.BISECT,
+        or_(_IS_NOT_A_PASS, ~_IS_DURING_A_REGRESSION),
+    ),
     # The base of a rolling run is the last good commit.
     and_(
         StoredRun.kind == RunKind.ROLLING,
         or_(~StoredResult.has_bad_base, StoredResult.state.in_([s for s in State if s.exit_code])),
     ),
     # The base of a pull request may be broken, so only its pass is relative.
-    and_(
-        StoredRun.kind.in_([RunKind.PULL_REQUEST, RunKind.MERGE_QUEUE]),
-        StoredResult.state.not_in([State.PASSED, State.MEASURED]),
-    ),
+    and_(StoredRun.kind.in_([RunKind.PULL_REQUEST, RunKind.MERGE_QUEUE]), _IS_NOT_A_PASS),
 )
 
 

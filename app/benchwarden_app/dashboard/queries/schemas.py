@@ -162,7 +162,7 @@ class WatchStatus(ApiModel):
     accepted: bool = False
     """Whether its latest result did not pass but was accepted."""
     activity: RunStatus | None = None
-    """The status of its unfinished run, if it has one."""
+    """The status of its unfinished run, if it has one: `queued` until a runner takes the job."""
     result: ApiResult | None
     """The verdict on the newest commit that has one."""
     owners: list[str]

@@ -115,9 +115,13 @@ def _owners(watch: Watch | None) -> list[str]:
 
 def _activities(work: Work, branch: str) -> dict[tuple[str, str], RunStatus]:
     live = [run for run in _unfinished(work) if run.branch == branch and run.kind != RunKind.BISECT]
-    running_last = sorted(live, key=lambda run: run.status is RunStatus.RUNNING)
+    running_last = sorted(live, key=lambda run: _activity(run) is RunStatus.RUNNING)
     results = (each for run in running_last for each in run.results if each.state.is_unfinished)
-    return {(each.test, each.platform): each.run.status for each in results}
+    return {(each.test, each.platform): _activity(each.run) for each in results}
+
+
+def _activity(run: StoredRun) -> RunStatus:
+    return RunStatus.QUEUED if run.awaits_runner_since else run.status
 
 
 def _unfinished(work: Work) -> list[StoredRun]:

@@ -44,7 +44,11 @@ def test_what_has_not_run_is_never_green_and_a_deleted_test_goes(watched, ada):
     watched.settle()
 
     grid = ada.page(LAB).text
-    assert "new … Not run yet … running" in grid and "lj" not in grid
+    assert "new … Not run yet … queued" in grid and "lj" not in grid
+    for run in watched.waiting:
+        run.status = "in_progress"
+    watched.wait(minutes=10)
+    assert "new … Not run yet … running" in ada.page(LAB).text
     assert "1 of 2 not run yet" in ada.get(f"{LAB}/badge.svg").text
     for query in ({"branch": "other"}, {"test": "other"}):
         assert "not watched" in ada.get(f"{LAB}/badge.svg", **query).text
