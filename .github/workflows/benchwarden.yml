@@ -21,9 +21,11 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 90
     permissions:
+      actions: read
       contents: read
       checks: write
       statuses: write
+      pull-requests: read
     outputs:
       wanted: ${{ steps.plan.outputs.wanted }}
       platforms: ${{ steps.plan.outputs.platforms }}

@@ -13,9 +13,8 @@ jobs:
   publish:
     # A fork's run cannot mark its own tests as running.
     if: >-
-      github.event.workflow_run.conclusion != 'skipped' &&
-      (github.event.action == 'completed' ||
-      github.event.workflow_run.head_repository.id != github.event.repository.id)
+      github.event.workflow_run.head_repository.id != github.event.repository.id ||
+      (github.event.action == 'completed' && github.event.workflow_run.conclusion != 'skipped')
     runs-on: ubuntu-latest
     timeout-minutes: 90
     concurrency: benchwarden-publish-${{ github.event.workflow_run.id }}

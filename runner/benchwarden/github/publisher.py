@@ -12,7 +12,7 @@ from benchwarden.github.checks import NAME_PREFIX, Check, allows_merging, check_
 from benchwarden.github.client import Client, PostedCheck, parse_settings
 from benchwarden.github.context import WorkflowContext, add_to_summary
 from benchwarden.github.outcome import CommitOutcome
-from benchwarden.github.status import RollUpStatus, is_superseded
+from benchwarden.github.status import RollUpStatus, deferring, is_superseded
 from benchwarden.github.transport import Refused
 from benchwarden.github.verdict_rules import check_update, foreign_bases, may_notify
 from benchwarden.report.markup import text
@@ -64,6 +64,13 @@ def announce(outcome: CommitOutcome, context: WorkflowContext, client: Client) -
     _require_roll_up(status, context)
 
 
+def await_label(context: WorkflowContext, client: Client) -> None:
+    """For a run that tests nothing though a label asks for tests. Another run's verdict stays."""
+    waiting = "Waiting for the label's run. If none starts, remove the label and add it again."
+    outcome = CommitOutcome(context.commit, run_url=context.run_url, progress=waiting, request="")
+    announce(outcome, context, client)
+
+
 def _post_verdicts(status: PostingStatus, context: WorkflowContext, client: Client) -> None:
     with _needing("statuses", status):
         status.superseded = _is_anothers_commit(status.outcome, context, client)
@@ -113,7 +120,8 @@ def _post_checks(status: PostingStatus, context: WorkflowContext, client: Client
 
 def _post_roll_up(status: PostingStatus, context: WorkflowContext, client: Client) -> None:
     outcome, path = status.outcome, f"/statuses/{status.outcome.commit}"
-    new, posted = RollUpStatus.of(outcome, context), _roll_ups(outcome.commit, client)
+    posted, is_running = _roll_ups(outcome.commit, client), partial(_is_running, client)
+    new = deferring(RollUpStatus.of(outcome, context), posted, is_running)
     rest = rollup.roll_up(replace(outcome, missing=(), earlier_failures=()))
     # A third job in a concurrency group cancels the one that waits. And of a fork's runs, GitHub
     # does not say which label started each, so one that is announced may never test.
@@ -121,9 +129,7 @@ def _post_roll_up(status: PostingStatus, context: WorkflowContext, client: Clien
         (outcome.missing and allows_merging(rest.conclusion))
         or (outcome.awaited and context.from_fork)
     )
-    yields_to = partial(
-        is_superseded, new, has_no_verdict=has_no_verdict, is_running=partial(_is_running, client)
-    )
+    yields_to = partial(is_superseded, new, has_no_verdict=has_no_verdict, is_running=is_running)
     status.superseded = yields_to(posted)
     if status.superseded or posted[-1:] == [new]:
         return

@@ -6,7 +6,7 @@ merge box shows only the newest.
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 from urllib.parse import urldefrag
 
@@ -21,6 +21,8 @@ _DESCRIPTION_BYTES = 140
 _REFUSED_CHARACTERS = re.compile("[\U00010000-\U0010ffff]")
 # A status has no field for our own data, so that goes into its address's fragment.
 _TAG = re.compile(r"benchwarden-(\d+)-(\d+)-(\w*)")
+_DEFERRED = "deferred"
+"""In place of a request: the run has ended, and leaves the verdict to one that has not."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,27 @@ class RollUpStatus:
         return {"context": ROLL_UP, "state": self.state, "description": self.description} | link
 
 
+def deferring(
+    new: RollUpStatus, posted: Sequence[RollUpStatus], is_running: Callable[[int], bool]
+) -> RollUpStatus:
+    """The status to post, since a run speaks only for its own tests and its own pull request."""
+    of_pulls = [each for each in posted if each.pull_request]
+    is_by_hand = new.state == "success" and new.request and not new.pull_request
+    if is_by_hand and of_pulls and of_pulls[-1].state == "failure":
+        return of_pulls[-1]
+    others = _unfinished(posted)
+    was_announced = others.pop(new.workflow_run, None) is not None
+    if new.request and new.state == "success":
+        # Within a pull request, a later request takes the place of an earlier one.
+        awaited = [run for run, each in others.items() if each.pull_request != new.pull_request]
+    else:
+        awaited = list(others) if was_announced and not new.request else []
+    if not any(map(is_running, awaited)):
+        return new
+    description = "Waiting for another run of this commit"
+    return replace(new, state="pending", description=description, request=_DEFERRED)
+
+
 def is_superseded(
     new: RollUpStatus,
     posted: Sequence[RollUpStatus],
@@ -79,17 +102,40 @@ def is_superseded(
     if not posted:
         return False
     last = posted[-1]
+    if new.request == _DEFERRED:
+        return last.state != "pending" and last.workflow_run != new.workflow_run
     if not new.request and new.state == "success":
-        return any(each.request or each.state != "success" for each in posted)
+        standing = (each for each in posted if not _is_planned_anew(each, new))
+        return any(each.request or each.state != "success" for each in standing)
     if not new.request:
-        return bool(last.request) and (last.state != "pending" or is_running(last.workflow_run))
-    others = [each for each in posted if each.request not in ("", new.request)]
+        if last.state != "pending":
+            return bool(last.request)
+        return any(map(is_running, _unfinished(posted)))
+    # A fork's run is judged by the labels of the moment, so its request can change.
+    requests = {each.workflow_run: each.request for each in posted}
+    current = (each for each in posted if each.request == requests[each.workflow_run])
+    others = [each for each in current if each.request not in ("", _DEFERRED, new.request)]
     later = [each for each in others if each.workflow_run > new.workflow_run > 0]
     is_outdated = any(each.pull_request == new.pull_request for each in later)
     if has_no_verdict and (is_outdated or _has_a_twin(new, posted, is_running)):
         return True
     newest = {each.request: each.state for each in others}
     return new.state != "failure" and any(newest[each.request] != "success" for each in later)
+
+
+def _unfinished(posted: Sequence[RollUpStatus]) -> dict[int, RollUpStatus]:
+    """The runs that have announced tests and posted nothing since."""
+    newest = {each.workflow_run: each for each in posted}
+    pending = (each for each in newest.values() if each.state == "pending")
+    return {each.workflow_run: each for each in pending if each.request not in ("", _DEFERRED)}
+
+
+def _is_planned_anew(old: RollUpStatus, new: RollUpStatus) -> bool:
+    """Whether `new` is of a re-run, or of a later run where the old one could not pick tests."""
+    if old.workflow_run == new.workflow_run:
+        return new.workflow_run > 0
+    is_earlier = old.pull_request == new.pull_request > 0 and old.workflow_run < new.workflow_run
+    return is_earlier and old.request == f"run{old.workflow_run}"
 
 
 def _has_a_twin(
@@ -100,7 +146,9 @@ def _has_a_twin(
     twins.pop(new.workflow_run, None)
     if posted[-1] in twins.values() and posted[-1].state != "pending":
         return True
-    return any(each.state == "pending" and is_running(run) for run, each in twins.items())
+    # An announcement is posted even so, since a fork's twin may turn out to test nothing.
+    waiting = (run for run, each in twins.items() if each.state == "pending")
+    return new.state != "pending" and any(map(is_running, waiting))
 
 
 def _request(outcome: CommitOutcome, context: WorkflowContext) -> str:

@@ -227,3 +227,30 @@ def test_a_run_that_waits_for_githubs_own_approval_is_not_red(fork):
     fork.publish(run)
 
     assert fork.required == "pending"
+
+
+def test_a_label_that_is_taken_back_leaves_the_verdict_to_the_first(fork):
+    fork.people.push({"benchwarden.yml": "labels: {quick: [lj], scientific tests: ['*']}"})
+    first = fork.begin(fork.label("quick"))
+    fork.wait(3600)
+    second = fork.begin(fork.label())
+    fork.people.unlabel(fork.pull)
+
+    fork.finish(second)
+    assert fork.required == "pending"
+    fork.finish(first, PASSED, patterns=["lj"])
+
+    assert fork.required == "success"
+
+
+@pytest.mark.parametrize("is_skipped", [False, True])
+def test_a_run_that_tests_nothing_does_not_stay_running(fork, is_skipped):
+    fork.people.label(fork.pull)
+    run = fork.event("edited", "grace") if is_skipped else fork.label("bug")
+    fork.begin(run)
+    assert fork.status["description"] == "Running"
+
+    run.end("skipped" if is_skipped else "success")
+    fork.publish(run)
+
+    assert (fork.required, "add it again" in fork.status["description"]) == ("pending", True)

@@ -138,3 +138,94 @@ def test_a_workflow_without_the_permission_fails_with_the_line_to_add(runs, file
 
     with pytest.raises(PlatformError, match="`statuses: write` under `permissions:`"):
         runs.complete(runs.label(), PASSED)
+
+
+def test_a_re_run_clears_the_red_of_a_plan_that_failed(runs):
+    opened = runs.open()
+    runs.finish(opened)
+    assert runs.required == "failure"
+
+    runs.complete(opened)
+
+    assert runs.required == "success"
+
+
+def test_corrected_settings_clear_the_red_of_a_pull_request_without_tests(runs):
+    runs.people.push({"benchwarden.yml": "labels: 3"})
+    runs.open()
+    runs.complete(runs.label("bug"))
+    assert runs.required == "failure"
+
+    runs.people.push(TWO_LABELS)
+    runs.complete(runs.label("docs"))
+
+    assert runs.required == "success"
+
+
+def test_a_pull_request_that_is_labelled_before_its_first_job_is_never_green(runs):
+    opened, labelled = runs.open(), runs.label()
+
+    runs.complete(opened)
+    assert {each["state"] for each in runs.repo.statuses[runs.pull.head]} == {"pending"}
+
+    runs.complete(labelled, PASSED)
+    assert runs.required == "success"
+
+
+def test_a_slow_first_run_leaves_the_labels_run_shown(runs):
+    opened = runs.open()
+    runs.begin(runs.label())
+
+    runs.complete(opened)
+
+    assert runs.status["description"] == "Running"
+
+
+def test_the_next_run_notices_a_label_that_started_none(runs):
+    runs.complete(runs.open())
+    runs.people.label(runs.pull)
+
+    runs.complete(runs.label("bug"))
+
+    assert runs.required == "pending"
+    assert "add it again" in runs.status["description"]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(("states", "verdict"), [(PASSED, "success"), (FAILED, "failure")])
+def test_two_pull_requests_of_one_commit_wait_for_each_other(runs, order, states, verdict):
+    runs.open()
+    both = [runs.begin(runs.label())]
+    runs.open()
+    runs.push(back_to=both[0].head_sha)
+    both.append(runs.begin(runs.label()))
+    quick, slow = both[::order]
+
+    runs.finish(quick, PASSED)
+    assert runs.required == "pending"
+
+    runs.finish(slow, states)
+    assert runs.required == verdict
+    assert all(run.pull.comments for run in both)
+
+
+def test_a_run_by_hand_does_not_stand_in_for_a_pull_requests_tests(runs, github):
+    runs.open()
+    runs.complete(runs.label())
+    head = runs.pull.head
+    run = add_run(github, "ada", "By hand", head_sha=head, payload={"after": head})
+
+    runs.finish(runs.begin(run, tests="lj"), PASSED, patterns=["lj"])
+
+    assert runs.required == "failure"
+
+
+def test_without_the_second_workflow_a_label_says_what_to_merge(runs):
+    runs.people.push({PUBLISH_FILE: None})
+    runs.begin(runs.open())
+    assert runs.required == "success"
+
+    runs.begin(runs.label())
+
+    assert runs.required == "failure"
+    assert runs.status["description"].endswith("has had no label.")

@@ -16,6 +16,7 @@ from benchwarden.github.context import WorkflowContext, picked_by
 from benchwarden.github.job_request import TITLE
 from benchwarden.github.outcome import CommitOutcome
 from benchwarden.github.payloads import ActionsRun, Event, PullRequest
+from benchwarden.github.rollup import ROLL_UP
 from benchwarden.result.next_steps import FULL_LABEL
 
 _NO_PLAN = (
@@ -32,13 +33,14 @@ def follow(plan: JobPlan, context: WorkflowContext, client: Client) -> JobPlan |
     plan.commit, plan.workflow_run, plan.event = run.head_sha, run.id, Event()
     plan.untrusted = run.head_repository != run.repository
     # Events such as pull_request_review run a fork's workflow in the reviewer's name.
-    if run.event.startswith("pull_request_") or run.conclusion == "skipped":
+    if run.event.startswith("pull_request_"):
         return None
+    is_skipped = run.conclusion == "skipped"
     if run.event == "workflow_dispatch" and TITLE.fullmatch(run.display_title):
         print("The App posts its own runs, so this workflow can be deleted.")
         return None
     if not plan.untrusted:
-        return plan if run.has_ended else None
+        return plan if run.has_ended and not is_skipped else None
     pulls = forks.pulls_of(run, client) if run.event == "pull_request" else []
     if not pulls:
         print("No pull request has this run's commit as its head, so nothing is posted.")
@@ -50,7 +52,17 @@ def follow(plan: JobPlan, context: WorkflowContext, client: Client) -> JobPlan |
         publisher.publish(outcome, plan.context(context), client)
     elif not run.has_ended:
         publisher.announce(outcome, plan.context(context), client)
-    return plan if plan.wants_run and run.has_ended else None
+    elif is_skipped:
+        end_without_tests(plan.context(context), client)
+    else:
+        return plan
+    return None
+
+
+def end_without_tests(context: WorkflowContext, client: Client) -> None:
+    """A labelled commit must keep neither this run's "Running" nor "No tests were asked for"."""
+    if client.statuses(context.commit, ROLL_UP):
+        publisher.await_label(context, client)
 
 
 def with_uploaded_plan(plan: JobPlan, folder: Path) -> JobPlan:

@@ -6,6 +6,7 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
@@ -19,14 +20,21 @@ from benchwarden.github.action.artifact import JobRecord, JobResults, StopCause
 from benchwarden.github.action.gather import gather
 from benchwarden.github.action.plan import NO_BASE, JobPlan
 from benchwarden.github.checks import allows_merging
-from benchwarden.github.client import Client
-from benchwarden.github.context import WorkflowContext, set_outputs
+from benchwarden.github.client import Client, parse_settings
+from benchwarden.github.context import WorkflowContext, picked_by, set_outputs
 from benchwarden.github.outcome import CommitOutcome
 from benchwarden.github.placement import placed_elsewhere
+from benchwarden.github.templates import PUBLISH_FILE, WORKFLOW_FILE
+from benchwarden.github.transport import Refused
 from benchwarden.result.state import State, gravest
 
 _DAYS_BETWEEN_LEGS = 3
 _SETTINGS_FILE = "default-branch/benchwarden.yml"
+_PUBLISHER = Path(PUBLISH_FILE).name
+_NO_PUBLISHER = (
+    f"No results can be posted until {_PUBLISHER} is on the default branch. "
+    "Merge it from a commit that has had no label."
+)
 
 
 class ActionSteps:
@@ -160,7 +168,9 @@ class ActionSteps:
             plan = other_run.with_uploaded_plan(plan, self.folder / "plan")
         context = plan.context(self.context)
         if plan.unrelated:
-            print("This event asks for no tests, so the commit's checks stay as they are.")
+            print("This event asks for no tests, so the commit keeps its verdict.")
+            if plan.mode == "publish-run":
+                other_run.end_without_tests(context, client)
             return True
         try:
             deliveries = artifact.unpack(self.artifacts)
@@ -170,6 +180,9 @@ class ActionSteps:
         url = next((report.url for report in outcome.own_reports if report.url), "")
         results = self.artifacts if deliveries else ""
         set_outputs({"state": _state(outcome), "results": results, "report-url": url})
+        if outcome.nothing_asked and _has_been_labelled(context, client):
+            publisher.await_label(context, client)
+            return True
         status = publisher.publish(outcome, context, client)
         allowed = allows_merging(rollup.roll_up(status.outcome).conclusion)
         return allowed or not status.is_unposted
@@ -179,10 +192,35 @@ def _announce(plan: JobPlan, context: WorkflowContext, client: Client) -> None:
     if context.is_read_only or plan.unrelated:
         return
     if plan.wants_run and plan.mode in ("plan", "all"):
-        publisher.announce(plan.announcement(context), context, client)
+        outcome = plan.announcement(context)
+        if plan.mode == "plan" and _lacks_publisher(plan.commit, client):
+            outcome = replace(outcome, problems=(_NO_PUBLISHER,))
+        publisher.announce(outcome, context, client)
     elif plan.mode == "plan":
         # The second workflow does not run before it is on the default branch.
-        publisher.announce(gather(plan, [], context), context, client)
+        outcome = gather(plan, [], context)
+        if outcome.nothing_asked and _has_been_labelled(context, client):
+            publisher.await_label(context, client)
+        else:
+            publisher.announce(outcome, context, client)
+
+
+def _lacks_publisher(commit: str, client: Client) -> bool:
+    """Whether the workflow names a second one, as `init` writes it, that GitHub cannot start."""
+    if client.file(PUBLISH_FILE) is not None:
+        return False
+    return _PUBLISHER.encode() in (client.file(WORKFLOW_FILE, commit) or b"")
+
+
+def _has_been_labelled(context: WorkflowContext, client: Client) -> bool:
+    """Whether a label asks for tests by now. The event has only the labels of its own moment."""
+    if not context.pull_request or context.is_read_only:
+        return False
+    # A workflow of the user's own may not read pull requests. Bad settings fail the label's run.
+    with suppress(Refused, UserError):
+        labels = client.labels_of(context.pull_request)
+        return bool(labels and picked_by(labels, parse_settings(client.settings()).labels))
+    return False
 
 
 def _pick_tests(plan: JobPlan, context: WorkflowContext, client: Client, settings: Path) -> None:
