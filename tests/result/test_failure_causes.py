@@ -1,6 +1,6 @@
 import pytest
 
-from benchwarden.result.failure_causes import MAX_CAUSES, failure_causes
+from benchwarden.result.failure_causes import MAX_CAUSES, failure_causes, first_of_commonest
 from tests.support.pages import failed_sample
 
 EXIT = "exit code 1"
@@ -53,3 +53,10 @@ def test_output_that_differs_in_every_sample_hides_no_rare_crash_and_loses_no_co
     assert found[1].reason == "killed by SIGSEGV"
     assert (found[-1].reason, found[-1].failed) == ("150 other causes", 150)
     assert sum(each.failed for each in found) == 200
+
+
+def test_the_verdict_quotes_the_cause_that_is_listed_first():
+    failures = [("a", EXIT, "bad grid"), ("b", EXIT, "lost 3 atoms"), ("c", EXIT, "lost 9 atoms")]
+    ends = [(("default", target), reason, log) for target, reason, log in failures]
+
+    assert first_of_commonest(ends, []) == causes(*failures)[0].first.seed == 1

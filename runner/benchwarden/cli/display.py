@@ -156,7 +156,7 @@ class Display:
             fixed = counted(len(result.unexpected_passes), "target")
             self._say(f"  {fixed} in expected_failures passed: {listing(result.unexpected_passes)}")
         self._show_causes(failures.causes(result), result.reason)
-        sample = next((each for each in result.failed_samples if not each.expected), None)
+        sample = result.typical_failure
         if sample:
             name = sample_name(sample.sample, sample.target)
             self._say(f"  {name} failed, with seed {sample.seed}:")

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -53,12 +53,8 @@ def failure_causes(failed: Iterable[FailedSample], ended: Mapping[Cell, int]) ->
     groups: dict[_Signature, _Group] = {}
     names = {name for cell in ended for name in cell}
     for sample in failed:
-        message, cell = _message(sample), (sample.variant, sample.target)
-        # Advice follows the first sentence of a reason, and only the first samples get it.
-        reason = sample.reason.partition(". ")[0].removesuffix(".")
-        signature = _Signature(
-            sample.expected, *(_general(e, cell, names) for e in (reason, message))
-        )
+        message, cell = _message(sample.reason, sample.log), (sample.variant, sample.target)
+        signature = _Signature(sample.expected, *_in_general(sample.reason, message, cell, names))
         group = groups.setdefault(signature, _Group(sample, sample.reason, message))
         group.counts[cell] += 1
         group.seeds.setdefault(cell, sample.seed)
@@ -71,16 +67,29 @@ def failure_causes(failed: Iterable[FailedSample], ended: Mapping[Cell, int]) ->
     return [_cause(group, ended) for group in sorted(kept, key=lambda g: g.first.expected)]
 
 
-def _message(sample: FailedSample) -> str:
+def first_of_commonest(failed: Sequence[tuple[Cell, str, str]], cells: Iterable[Cell]) -> int:
+    """The place of the commonest cause's first sample. Each is given as cell, reason and log."""
+    names = {name for cell in cells for name in cell}
+    causes = [_in_general(why, _message(why, log), cell, names) for cell, why, log in failed]
+    return causes.index(Counter(causes).most_common(1)[0][0])
+
+
+def _in_general(reason: str, message: str, own: Cell, names: Container[str]) -> tuple[str, str]:
+    # Advice follows the first sentence of a reason, and only the first samples get it.
+    reason = reason.partition(". ")[0].removesuffix(".")
+    return _general(reason, own, names), _general(message, own, names)
+
+
+def _message(reason: str, log: str) -> str:
     """The last line that reads like an error. A program that chose to exit may say why without."""
     last = ""
-    for printed in reversed(legible(sample.log).splitlines()):
+    for printed in reversed(legible(log).splitlines()):
         line = " ".join(printed.split())[:_LONGEST_LINE]
         if any(map(str.isalpha, line)) and not _FOLLOWS_ANY_ERROR.search(line):
             if _TELLS_WHY.search(line):
                 return line
             last = last or line
-    return last if _PLAIN_EXIT.match(sample.reason) else ""
+    return last if _PLAIN_EXIT.match(reason) else ""
 
 
 def _general(text: str, own: Cell, names: Container[str]) -> str:

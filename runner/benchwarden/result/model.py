@@ -375,6 +375,12 @@ class Result(Model):
     wall_seconds: float = 0.0
     environment: EnvironmentInfo = EnvironmentInfo()
 
+    @property
+    def typical_failure(self) -> FailedSample | None:
+        """The first sample of the commonest cause that was not expected."""
+        samples = [*(cause.first for cause in self.failure_causes), *self.failed_samples]
+        return next((each for each in samples if not each.expected), None)
+
     def command(self, verb: Literal["run", "calibrate", "bisect"]) -> str:
         """How a command for this test begins. Without its platform, it would use the login node."""
         platform = ["--platform", self.run.platform] if self.run.platform else []

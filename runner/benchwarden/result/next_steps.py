@@ -195,5 +195,5 @@ def _step_to_reproduce(result: Result, out: str) -> Step:
     if result.state is State.ERROR and not result.bisection:
         return "Once that is fixed", _whole_run(result)
     replay = _replay(result, out)
-    sample = next((each for each in result.failed_samples if not each.expected), None)
+    sample = result.typical_failure
     return "To see it again", f"{replay} --seed {sample.seed}" if sample else replay

@@ -11,6 +11,7 @@ from benchwarden.execution.worker.tasks import SampleKey
 from benchwarden.pipeline.records.journal_state import Cell, JournalState
 from benchwarden.pipeline.verdicts.verdict import Verdict
 from benchwarden.result.comparison import FailureCount
+from benchwarden.result.failure_causes import first_of_commonest
 from benchwarden.result.state import State
 from benchwarden.words import counted, listing, sample_name, sentence
 
@@ -112,7 +113,9 @@ def _beyond(allowed: int, test: Definition, journal: JournalState) -> Verdict | 
     if (failed := journal.failed.total()) <= allowed:
         return None
     keys = [key for key in failed_keys(test, journal) if key.target not in test.expected_failures]
-    cause = f"{sample_name(keys[0].number, keys[0].target)}: {journal.outcomes[keys[0]].problem}"
+    ends = [(Cell.of(e), str(journal.outcomes[e].problem), journal.outcomes[e].log) for e in keys]
+    told = keys[first_of_commonest(ends, map(Cell.of, journal.outcomes))]
+    cause = f"{sample_name(told.number, told.target)}: {journal.outcomes[told].problem}"
     is_new_crash = test.keys.expected_failures is not None
     if journal.has_pending:
         which = f" of {listing(_never_worked(journal))}" if len(test.variants) > 1 else ""
