@@ -149,3 +149,11 @@ def test_an_isomer_or_another_ligand_gets_no_rmsd(tmp_path):
 
     assert problem("COC").endswith("its atoms are bonded otherwise than the reference's")
     assert problem("CCN").endswith("its heavy atoms are C2 N1, and the reference's are C2 O1")
+
+
+def test_a_mismatch_says_which_of_the_references_models_was_used(tmp_path):
+    frames = xyz(POINTS[:2], ["Ar"] * 2) + xyz(POINTS[:3], ["Ar"] * 3)
+
+    found = overlaid(tmp_path, xyz(POINTS[:3], ["Ar"] * 3), frames, "xyz xyz")
+
+    assert "cannot be matched with the first of the reference's 2 models" in found.problem

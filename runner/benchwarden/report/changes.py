@@ -105,6 +105,9 @@ def without_repeats(changes: Iterable[Change]) -> list[Change]:
     """The changes, without the means over targets that only repeat what single targets show."""
     found = list(changes)
     shown = {(each.metric, change_style(each)) for each in found if not each.averaged}
+    # A target's proven loss says more than a probable one of the mean.
+    proven = (each for each in found if each.verdict == "regressed" and not each.averaged)
+    shown |= {(each.metric, PROBABLY_WORSE) for each in proven}
     return [e for e in found if not (e.averaged and (e.metric, change_style(e)) in shown)]
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from benchwarden.report.behaviour import marked_changes
-from benchwarden.report.changes import place, worth_counting
+from benchwarden.report.changes import place, without_repeats, worth_counting
 from benchwarden.report.text import beginning, cpu_time, percent
 from benchwarden.result.comparison import Change, Comparison, DefinitionEdits, Spending
 from benchwarden.result.model import ALL
@@ -38,7 +38,7 @@ def remarks(comparison: Comparison) -> list[str]:
     if comparison.stopped_early:
         found.append("Sampling stopped early, once a regression was certain. There may be more.")
     changes = marked_changes(comparison)
-    identical = [each for each in worth_counting(changes) if each.identical]
+    identical = [each for each in without_repeats(worth_counting(changes)) if each.identical]
     if identical and comparison.behaviour != "identical":
         values = counted(len(identical), "value")
         found.append(f"Identical on both sides: {values}, of {_places(identical)}.")

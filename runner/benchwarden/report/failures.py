@@ -12,6 +12,7 @@ from benchwarden.result.model import (
     Result,
 )
 from benchwarden.result.next_steps import WITH_ARTIFACT
+from benchwarden.result.structures import BestStructure
 from benchwarden.words import counted
 
 _NAMED_CELLS = 3
@@ -40,7 +41,7 @@ def title(found: Sequence[FailureCause]) -> str:
     return counted(sum(each.failed for each in found), "failed sample") + several
 
 
-def cell_name(cell: FailedCell) -> str:
+def cell_name(cell: FailedCell | BestStructure) -> str:
     """The target, and the variant if it has a name. It is empty in a test with neither."""
     target = "" if cell.target == DEFAULT_TARGET else beginning(cell.target, 60)
     variant = "" if cell.variant == DEFAULT_VARIANT else beginning(cell.variant, 60)

@@ -1,7 +1,9 @@
 """A result's best-scoring structures in the order in which to look at them, and their captions."""
 
+from itertools import starmap
 from typing import NamedTuple
 
+from benchwarden.report.failures import cell_name
 from benchwarden.result.model import DEFAULT_TARGET, DEFAULT_VARIANT, Result
 from benchwarden.result.state import State
 from benchwarden.result.structures import BestStructure
@@ -54,13 +56,19 @@ def rows(result: Result) -> list[VariantRow]:
 
 def problems(result: Result) -> list[str]:
     """One sentence for each reason why a structure is not drawn."""
-    places: dict[str, dict[str, None]] = {}
+    places: dict[str, dict[str, list[str]]] = {}
     for each in result.structures:
         if each.problem:
-            name = _name(each.target, each.variant) or "the structure"
-            side = f" on the {each.side}" if result.run.base else ""
-            places.setdefault(each.problem, {})[name + side] = None
-    notes = [sentence(f"not drawn for {listing(at, 3)}: {why}") for why, at in places.items()]
+            name = cell_name(each) or "the structure"
+            places.setdefault(each.problem, {}).setdefault(name, []).append(each.side)
+
+    def named(name: str, sides: list[str]) -> str:
+        return f"{name} on the {sides[0]}" if result.run.base and len(sides) == 1 else name
+
+    notes = [
+        sentence(f"not drawn for {listing(starmap(named, at.items()), 3)}: {why}")
+        for why, at in places.items()
+    ]
     more = [f"result.json has {counted(len(notes) - _MOST_NOTES, 'more such note')}."]
     return notes[:_MOST_NOTES] + (more if notes[_MOST_NOTES:] else [])
 

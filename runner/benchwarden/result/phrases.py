@@ -62,7 +62,9 @@ def movement(change: Change) -> str:
         of_most = subject(change.model_copy(update={"target": "most targets", "averaged": False}))
         return f"{of_most} {'rose' if head < base else 'fell'}"
     if change.is_distance:
-        return f"the distance of {subject(change)} from its reference {_from_to(base, head)}"
+        now, was = short(head, base), short(base, head)
+        before = "as before" if base == head else f"{'down' if head < base else 'up'} from {was}"
+        return f"{subject(change)} is {now} from its reference, {before}"
     return f"{subject(change)} {_from_to(base, head)}"
 
 

@@ -54,12 +54,14 @@ def overlay_files(request: OverlayRequest) -> OverlayReply:
         from benchwarden.structures.read import models_in
 
         with _explained(f"the reference {theirs.name} cannot be read"):
-            reference = models_in(*theirs)[0]()
+            references = models_in(*theirs)
+            reference = references[0]()
         with _explained(f"{own.name} cannot be read"):
             models = models_in(*own)
             at = _place_of_best(len(models), request.row, request.rows)
             model = models[at]()
-        with _explained(f"{own.name} cannot be matched"):
+        first = f" with the first of the reference's {len(references):,} models"
+        with _explained(f"{own.name} cannot be matched{first if references[1:] else ''}"):
             return OverlayReply(overlay=lay_over(model, reference, request.align, at + 1))
     except ModuleNotFoundError:
         return OverlayReply(problem="to draw structures, install benchwarden's extra `structures`")
