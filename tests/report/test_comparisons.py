@@ -4,6 +4,7 @@ import re
 from html import unescape
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 from markdown_it import MarkdownIt
 
@@ -21,6 +22,7 @@ from tests.support.pages import (
     definition_edits,
     evidence,
     funnel,
+    metric,
     report,
     result,
     value,
@@ -244,6 +246,21 @@ def test_the_bases_samples_stand_beside_the_heads_with_the_regressed_target_firs
     plots = page.text.partition("Plots")[2]
     assert in_order(plots, "b ✗ regressed", "pnear 0.8", "pnear 0.2")
     assert in_order(page.plotted, "b · base", "30 rows", "b · head", "40 rows")
+
+
+def test_plots_show_the_compared_samples_where_the_cutoff_judged_others(tmp_path):
+    mean = metric("pnear", column="x")
+    made = result([value("a", 7)], [mean], comparison=comparison(change("a", 20, 50, "regressed")))
+    own, base, head = ({"x": x} for x in (np.arange(90.0), np.full(30, 20.0), np.arange(35.0, 65)))
+    rows = evidence(tmp_path, own, base=lambda *_: base, head=lambda *_: head)
+
+    page = report(tmp_path, made, rows)
+
+    assert in_order(page.plotted, "pnear = 20", "30 rows", "mean 20", "pnear = 50", "mean 50")
+    assert "90 rows" not in page.plotted
+    assert "the comparison used other samples" in page.text
+    *_, of_base, of_head = page.ticks()
+    assert of_base == of_head
 
 
 def test_base_and_head_share_a_scale_however_far_apart_they_lie(tmp_path):

@@ -66,6 +66,8 @@ class Evidence:
     sections: Sequence[MarkdownSection] = ()
     base: Callable[[str, str, str], Columns | None] = lambda metric, variant, target: None
     """The same for the base of a comparison, which has one draw. It returns None without rows."""
+    head: Callable[[str, str, str], Columns | None] = lambda metric, variant, target: None
+    """The head's rows that were compared with those, if it may have others too."""
     root: Path | None = None
     """The project's root. A readme may be a link only to a file inside it."""
     file_plots: Sequence[tuple[FileCheck, Plot]] = ()

@@ -98,6 +98,12 @@ class Values:
     def change(self, value: MetricValue) -> Change | None:
         return self._changes.get((value.metric, value.variant, value.target))
 
+    @property
+    def rest_on_other_samples(self) -> bool:
+        """Whether some value differs from the head's number in its change."""
+        pairs = ((each, self.change(each)) for each in self.result.metrics if not each.draws)
+        return any(change and change.has_other_head(each.value) for each, change in pairs)
+
     @cached_property
     def worst_first(self) -> list[Assessment]:
         """Every number: those of the findings in their order, then those nearest their cutoffs."""

@@ -1,5 +1,6 @@
 """The part of a result that compares the head with its base."""
 
+import math
 from typing import Literal
 
 from benchwarden.result.base import Model
@@ -110,6 +111,12 @@ class Change(Model):
     @property
     def unnoticed_size(self) -> float:
         return self._size_of(self.unnoticed or 0)
+
+    def has_other_head(self, value: float | None) -> bool:
+        """Whether the head's `value` against its cutoff is from other samples than this change."""
+        if self.head is None or value is None:
+            return False
+        return not math.isclose(self.head, value, rel_tol=1e-6, abs_tol=1e-12)
 
     def _size_of(self, difference: float) -> float:
         """Shares are not scaled, so that 0.02 falling to 0 ranks below 0.8 falling to 0.1."""

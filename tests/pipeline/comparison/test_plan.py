@@ -62,6 +62,12 @@ def test_a_base_is_measured_once_and_a_red_against_it_is_confirmed_afresh(lab):
     assert lab.run("--base", harmless).returncode == 1
     assert lab.result()["comparison"]["recheck"] == "confirmed"
     assert lab.calls() == 2 * 16 + 20
+    # The head has twice as many samples as were compared, and another value from all of them.
+    worst = lab.result()["comparison"]["changes"][0]
+    for side in ("base", "head"):
+        plot = next(lab.out.glob(f"t/plots/a-{side}_*")).read_text()
+        assert f">{worst['samples']} rows<" in plot
+        assert f"mean {worst[side]:.4g}<" in plot
     stored = lab.state.glob("bases/*/journal.jsonl")
     assert [file.read_text().count('"kind": "sample"') for file in stored] == [40, 40]
 

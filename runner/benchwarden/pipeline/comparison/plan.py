@@ -191,7 +191,7 @@ class _ComparisonPlan:
 
     def _compare_with(self, base: BaseRuns) -> Attempt:
         runs, test, setup = self._runs, self._test, base.setup
-        self._staged, runs.base = None, base.open(setup.value)
+        self._staged, runs.compared, runs.base = None, None, base.open(setup.value)
         if problem := (yield from base.unfit(self._changed)):
             return problem
         sampler = RunSampler(runs, base.open, test, base.holds)
@@ -205,6 +205,10 @@ class _ComparisonPlan:
                 raise
             return failure.verdict.reason
         runs.base = base.open(staged.base)
+        runs.compared = (
+            sampler.samples(staged.base, staged.counts),
+            sampler.samples(base.names.head, staged.counts),
+        )
         cost = spending(runs, runs.base, base.rerun_of(staged.base))
         with sampler.analysing():
             found = staged.summary(test, self.edits.false_alarm, cost)

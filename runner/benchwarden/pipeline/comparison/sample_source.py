@@ -11,7 +11,7 @@ from benchwarden.pipeline.comparison.analysis.sides import JournalSide
 from benchwarden.pipeline.comparison.heartbeat import heartbeat
 from benchwarden.pipeline.comparison.stages import CannotRun, Waits, Wanted
 from benchwarden.pipeline.engine.commit_run import CommitRun
-from benchwarden.pipeline.engine.commit_runs import CommitRuns
+from benchwarden.pipeline.engine.commit_runs import CommitRuns, SideSamples
 from benchwarden.pipeline.engine.seeds import CommitSeeds, SharedSeeds
 from benchwarden.pipeline.planners.sampling import (
     SAMPLED,
@@ -64,6 +64,12 @@ class RunSampler:
         journal, skipped = self.run_of(name).journal, self._skipped[name]
         reach = {c: max(count, journal.reused[c] - skipped[c]) for c, count in counts.items()}
         return JournalSide(self._test, journal, reach if self._by_count else None, skipped)
+
+    def samples(self, name: str, counts: Counts) -> SideSamples:
+        """The side's first `counts` samples that were not set aside."""
+        first = {cell: self._skipped[name][cell] + 1 for cell in counts}
+        numbers = {cell: range(first[cell], first[cell] + n) for cell, n in counts.items()}
+        return SideSamples(self.run_of(name).journal, numbers if self._by_count else None)
 
     def analysing(self) -> AbstractContextManager[None]:
         return heartbeat(partial(self._runs.progress.step, self._test.name))

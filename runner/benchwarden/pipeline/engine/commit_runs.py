@@ -4,6 +4,7 @@ from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import cache, partial
+from typing import NamedTuple
 
 from benchwarden.definitions.definition import Definition
 from benchwarden.execution.environments.declaration import Declaration
@@ -14,10 +15,17 @@ from benchwarden.pipeline.engine.overlay import overlay_test
 from benchwarden.pipeline.engine.seeds import CommitSeeds, SeedRange
 from benchwarden.pipeline.engine.turns import Turns
 from benchwarden.pipeline.engine.workspace import Workspace
+from benchwarden.pipeline.records.cell_rows import SampleNumbers
 from benchwarden.pipeline.records.journal_state import JournalState, all_counts
 from benchwarden.pipeline.runs.settings import Progress, RunContext
 from benchwarden.pipeline.verdicts.verdict import Verdict
 from benchwarden.result.model import Bisection, SampleCounts
+
+
+class SideSamples(NamedTuple):
+    journal: JournalState
+    numbers: SampleNumbers | None = None
+    """None stands for all samples."""
 
 
 class CommitRuns:
@@ -30,6 +38,8 @@ class CommitRuns:
         self.others: dict[str, CommitRun] = {}
         self.base: CommitRun | None = None
         """The commit run that the head is compared with."""
+        self.compared: tuple[SideSamples, SideSamples] | None = None
+        """The samples of the base and the head that the changes rest on. Either may have more."""
         self.interim: Callable[[], Bisection | None] = lambda: None
         """It returns the partial bisection to report if the leg ends now."""
 

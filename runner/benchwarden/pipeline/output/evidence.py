@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
@@ -10,8 +11,8 @@ from benchwarden.definitions.files.scripts import Stage
 from benchwarden.definitions.metrics import Metric
 from benchwarden.errors import UserError
 from benchwarden.pipeline.engine.commit_run import CommitRun
-from benchwarden.pipeline.engine.commit_runs import CommitRuns
-from benchwarden.pipeline.records.journal_state import Cell, JournalState, Origin
+from benchwarden.pipeline.engine.commit_runs import CommitRuns, SideSamples
+from benchwarden.pipeline.records.journal_state import Cell, Origin
 from benchwarden.pipeline.records.requests import ShowFigure, ShowSection
 from benchwarden.pipeline.verdicts.metric_values import Measurer
 from benchwarden.report.evidence import (
@@ -49,24 +50,27 @@ def gather_evidence(commit_runs: CommitRuns) -> Evidence:
         return Evidence(
             test.folder, lambda *_: [], figures, sections, root=root, declared_plots=plots
         )
-    of_base = _MetricColumns(test, commit_runs.base.journal) if commit_runs.base else None
-    return Evidence(
-        test.folder,
-        _MetricColumns(test, journal),
-        figures,
-        sections,
-        lambda *about: next(iter(of_base(*about)), None) if of_base else None,
-        root,
-        declared_plots=plots,
-    )
+    draws = _MetricColumns(test, SideSamples(journal))
+    found = Evidence(test.folder, draws, figures, sections, root=root, declared_plots=plots)
+    if not (sides := _sides(commit_runs)):
+        return found
+    base, head = (_MetricColumns(test, each).first_draw for each in sides)
+    return replace(found, base=base, head=head)
+
+
+def _sides(runs: CommitRuns) -> tuple[SideSamples, SideSamples] | None:
+    if runs.compared or not runs.base:
+        return runs.compared
+    return SideSamples(runs.base.journal), SideSamples(runs.head.journal)
 
 
 def _declared_plots(test: Definition, commit_runs: CommitRuns) -> Iterator[DeclaredPlot]:
-    head, base = commit_runs.head, commit_runs.base
+    head = commit_runs.head
     if not (test.keys.plots and (head.journal.succeeded or head.journal.scripts)):
         return
     with suppress(UserError):  # the verdict says what is wrong with the scripts' records
-        measurers = [Measurer(test, each.journal, 1) for each in (head, base) if each]
+        samples = reversed(_sides(commit_runs) or [SideSamples(head.journal)])
+        measurers = [Measurer(test, each.journal, 1, only=each.numbers) for each in samples]
         for title, keys in test.keys.plots.items():
             # A plot reads the rows that a metric of its two columns would.
             pair = bind("pearson", {"x": keys.x, "y": keys.y})
@@ -91,10 +95,13 @@ def _plotted(
 class _MetricColumns:
     """The columns that a metric was measured on, in each draw."""
 
-    def __init__(self, test: Definition, journal: JournalState):
-        self._test, self._journal = test, journal
-        self._measurer = cache(partial(Measurer, test, journal))
+    def __init__(self, test: Definition, samples: SideSamples):
+        self._test, self._journal = test, samples.journal
+        self._measurer = cache(partial(Measurer, test, samples.journal, only=samples.numbers))
         self._members = cache(lambda name: dict(self._measurer(1).cells(test.metrics[name])))
+
+    def first_draw(self, name: str, variant: str, target: str) -> Columns | None:
+        return next(iter(self(name, variant, target)), None)
 
     def __call__(self, name: str, variant: str, target: str) -> Sequence[Columns]:
         if not (metric := self._test.metrics.get(name)) or not (measure := metric.measure):

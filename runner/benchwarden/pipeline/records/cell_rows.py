@@ -22,6 +22,8 @@ from benchwarden.tables.table import Table, table_of
 
 PrintedUnits = Mapping[Cell, ColumnUnits]
 """It has only the cells in which some column has a unit."""
+SampleNumbers = Mapping[Cell, range]
+"""A cell that is not named keeps all its samples."""
 
 ADDED = " of the added rows"
 """The suffix for a column of added rows, whose unit may differ from that of the samples."""
@@ -100,13 +102,20 @@ def with_added(sampled: ColumnUnits, added: ColumnUnits) -> ColumnUnits:
 
 class CellRows:
     def __init__(
-        self, test: Definition, journal: JournalState, draw: int, as_declared: bool = False
+        self,
+        test: Definition,
+        journal: JournalState,
+        draw: int,
+        as_declared: bool = False,
+        only: SampleNumbers | None = None,
     ):
         """`as_declared` leaves out the samples that a comparison took beyond `samples`."""
         self._test, self._selection = test, RowSelection(test.derived)
         samples = of_draw(finished_samples(journal), journal, draw)
         if as_declared and not test.scripts_may_give_numbers:
             samples = (each for each in samples if each.key.number <= test.keys.samples)
+        if only:
+            samples = (e for e in samples if _is_among(e.key, only))
         self._sampled = _by_cell(samples)
         self._added = _by_cell(_added_in_draw(journal, draw))
         planned = (Cell.of(key) for key in journal.planned)
@@ -237,6 +246,10 @@ def _analysed_cells(test: Definition, journal: JournalState, draw: int) -> set[C
     requests = journal.requests(AddRows)
     added = ((origin, Cell.of(each)) for origin, each in requests if origin.stage in scripts)
     return {cell for origin, cell in added if journal.draw_of(cell, draw) == origin.draw}
+
+
+def _is_among(key: SampleKey, numbers: SampleNumbers) -> bool:
+    return Cell.of(key) not in numbers or key.number in numbers[Cell.of(key)]
 
 
 def _by_cell(samples: Iterable[Sample]) -> dict[Cell, list[Sample]]:

@@ -12,7 +12,7 @@ from benchwarden.definitions.metrics import Metric
 from benchwarden.errors import UserError
 from benchwarden.execution.worker.tasks import SampleKey
 from benchwarden.pipeline.records.batches import Batches, Batching, Number
-from benchwarden.pipeline.records.cell_rows import CellRows
+from benchwarden.pipeline.records.cell_rows import CellRows, SampleNumbers
 from benchwarden.pipeline.records.journal_state import Cell, JournalState, Origin
 from benchwarden.pipeline.records.requests import RecordValue
 from benchwarden.pipeline.records.rows import NotFinite, Part, Rows
@@ -66,9 +66,14 @@ class Measurer:
     """Measures one draw."""
 
     def __init__(
-        self, test: Definition, journal: JournalState, draw: int, as_declared: bool = False
+        self,
+        test: Definition,
+        journal: JournalState,
+        draw: int,
+        as_declared: bool = False,
+        only: SampleNumbers | None = None,
     ):
-        self.cell_rows = CellRows(test, journal, draw, as_declared)
+        self.cell_rows = CellRows(test, journal, draw, as_declared, only)
         self.metrics = dict(test.metrics)
         """The declared metrics, then those that only scripts name."""
         self._test, self._journal = test, journal

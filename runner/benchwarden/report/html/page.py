@@ -92,6 +92,7 @@ def chapter(result: Result, evidence: Evidence | None) -> Chapter:
         "plain_table": "",
         "anchor": anchor,
         "has_cutoffs": has_cutoffs,
+        "rest_on_other_samples": values.rest_on_other_samples,
         "tally": tally_values(result.metrics)
         if has_cutoffs or not behaviour.is_identical(result)
         else [],

@@ -111,6 +111,8 @@ class _PlotData:
     draws: list[Points]
     lines: list[ReferenceLine]
     failures: FailureCount | None = None
+    number: str | None = None
+    """The first metric's value on these rows, if its cell's is from other samples."""
 
 
 def galleries(values: Values, evidence: Evidence, room: int) -> list[Gallery]:
@@ -196,8 +198,15 @@ def _target_plots(choice: PanelChoice, values: Values, evidence: Evidence) -> li
             head = replace(head, failures=asked.failures)
             if (rows := evidence.base(asked.metric, variant, target)) is None:
                 data.append(head)
-            else:
-                data += _sides(head, points(view, rows), [*map(values.change, own)])
+                continue
+            changes = [*map(values.change, own)]
+            # A second draw is about a cutoff, so its plot shows what the cutoff judged.
+            compared = evidence.head(asked.metric, variant, target) if len(draws) == 1 else None
+            if compared is not None:
+                head = _as_compared(
+                    view, replace(head, draws=[points(view, compared)]), own, changes
+                )
+            data += _sides(view, head, points(view, rows), own, changes)
     except Exception as error:  # A failed plot must not cost the user the result.
         return [Plot("", [], notes=[_failure_note(error)])]
     # A single number needs no plot, since the table shows it.
@@ -206,8 +215,29 @@ def _target_plots(choice: PanelChoice, values: Values, evidence: Evidence) -> li
     return _plots(view, data, _caption(target, view.title, values))
 
 
-def _sides(head: _PlotData, base: Points, changes: Sequence[Change | None]) -> list[_PlotData]:
-    """The base beside the head, under the same cutoffs. `changes` go with the head's cells."""
+def _as_compared(
+    view: View, head: _PlotData, own: Sequence[MetricValue], changes: Sequence[Change | None]
+) -> _PlotData:
+    """The head with the numbers of its changes, which may rest on other samples than its values."""
+    pairs = list(zip(own, changes, strict=True))
+    moved = [_with_number(v, c.head) if c and c.has_other_head(v.value) else v for v, c in pairs]
+    number = change_row(changes[0]).head if changes[0] and moved[0] is not own[0] else None
+    return replace(head, lines=lines(view, moved), number=number)
+
+
+def _with_number(value: MetricValue, number: float | None) -> MetricValue:
+    """A change holds only the distance from a reference, and not what was measured."""
+    return value.model_copy(update={"value": number, "measured": None})
+
+
+def _sides(
+    view: View,
+    head: _PlotData,
+    base: Points,
+    own: Sequence[MetricValue],
+    changes: Sequence[Change | None],
+) -> list[_PlotData]:
+    """The base beside the head, under the same cutoffs. `changes` go with the head's values."""
     name = f"{head.variant}: " if head.variant else ""
     rows = [change_row(change) if change else None for change in changes]
     before = [
@@ -219,9 +249,11 @@ def _sides(head: _PlotData, base: Points, changes: Sequence[Change | None]) -> l
         replace(each, notes=[*each.notes, row.finding]) if row and row.style is _REGRESSED else each
         for each, row in zip(head.cells, rows, strict=True)
     ]
-    shared = [line for line in head.lines if line.role != "value"]
+    of_base = (_with_number(v, c.base if c else None) for v, c in zip(own, changes, strict=True))
+    marks = [line for line in head.lines if line.role != "value"]
+    marks += [line for line in lines(view, of_base) if line.role == "value"]
     return [
-        _PlotData(f"{name}base", before, [replace(base, of_base=True)], shared),
+        _PlotData(f"{name}base", before, [replace(base, of_base=True)], marks),
         replace(head, variant=f"{name}head", cells=after),
     ]
 
@@ -338,16 +370,18 @@ def _drawn(view: View, data: Sequence[_PlotData]) -> Iterator[tuple[Body, Key, l
     scales = windows(view, [(each.draws, each.lines) for each in data])
     for each, window in zip(data, scales, strict=True):
         notes = captions.omissions(view, each.draws, window)
-        notes += ["The variants' scales differ."] * (len(set(scales)) > 1)
+        notes += ["Each variant has its own scale."] * (len(set(scales)) > 1)
         key = captions.key(view, each.draws, each.lines, window)
-        yield svg.draw(view, each.draws, each.lines, window), key, notes
+        alike = (other for other, scale in zip(data, scales, strict=True) if scale == window)
+        peers = [draw for other in alike for draw in other.draws]
+        yield svg.draw(view, each.draws, each.lines, window, peers), key, notes
 
 
 def _value(view: View, data: _PlotData) -> str:
     """The value of the plot's first metric."""
     if not data.cells:
         return ""
-    metric, number = data.cells[0].metric, data.cells[0].value.partition(" ± ")[0]
+    metric, number = data.cells[0].metric, data.number or data.cells[0].value.partition(" ± ")[0]
     is_distance = any(info.has_reference for info in view.metrics if info.name == metric)
     return f"{metric}: {number} from its reference" if is_distance else f"{metric} = {number}"
 

@@ -28,15 +28,20 @@ _Marks = tuple[Axes, list[Markup]]
 
 
 def draw(
-    view: View, draws: Sequence[Points], lines: Sequence[ReferenceLine], window: Window
+    view: View,
+    draws: Sequence[Points],
+    lines: Sequence[ReferenceLine],
+    window: Window,
+    peers: Sequence[Points],
 ) -> Body:
+    """`peers` are the draws of all plots with this window, whose bins and heights must agree."""
     if view.y is not None:
         axes = Axes(Axis(view.x, window.x), Axis(view.y, window.y))
         marks = list(_scatter(axes, view, draws, window))
-    elif max(len(each.x) for each in draws) <= MAX_LABELS:
+    elif max(len(each.x) for each in peers) <= MAX_LABELS:
         axes, marks = _dots(view, draws, window)
     else:
-        axes, marks = _histogram(view, draws, lines, window)
+        axes, marks = _histogram(view, draws, lines, window, peers)
     shown = list(filter(window.holds, lines))
     behind = [_rule(axes, line) for line in shown if line.role == "parameter"]
     in_front = [_rule(axes, line) for line in shown if line.role != "parameter"]
@@ -124,16 +129,21 @@ def _dots(view: View, draws: Sequence[Points], window: Window) -> _Marks:
 
 
 def _histogram(
-    view: View, draws: Sequence[Points], lines: Sequence[ReferenceLine], window: Window
+    view: View,
+    draws: Sequence[Points],
+    lines: Sequence[ReferenceLine],
+    window: Window,
+    peers: Sequence[Points],
 ) -> _Marks:
-    edges = _edges(draws, lines, window)
+    edges = _edges(peers, lines, window)
     # A value on the bound counts as within it, so it must fall into the bin on that side.
     above = any(info.options.get("above") is not None for info in view.metrics)
-    counts = [
-        np.diff(np.searchsorted(np.sort(each.x), edges, "left" if above else "right"))
-        for each in draws
-    ]
-    span = (0, 1.05 * max(1, *(int(each.max()) for each in counts)))
+
+    def counts_of(points: Points) -> np.ndarray:
+        return np.diff(np.searchsorted(np.sort(points.x), edges, "left" if above else "right"))
+
+    counts = map(counts_of, draws)
+    span = (0, 1.05 * max(1, *(int(counts_of(each).max()) for each in peers)))
     noun = "targets" if view.over == "targets" else "rows"
     axes = Axes(Axis(view.x, window.x), Axis(noun, span, is_count=True))
     *earlier, last = (axes.spots(edges.repeat(2), np.pad(each.repeat(2), 1)) for each in counts)
@@ -144,7 +154,7 @@ def _histogram(
 def _edges(draws: Sequence[Points], lines: Sequence[ReferenceLine], window: Window) -> np.ndarray:
     """Equal bins, of which none straddles the first bound."""
     low, high = window.x
-    width = (high - low) / np.clip(2 * np.sqrt(len(draws[-1].x)), 22, 50)
+    width = (high - low) / np.clip(2 * np.sqrt(max(len(each.x) for each in draws)), 22, 50)
     anchor = next((each.at for each in lines if each.role != "value" and window.holds(each)), low)
     if width > 0.2 and all((each.x == each.x.round()).all() for each in draws):
         width, anchor = np.ceil(width), np.floor(anchor) + 0.5
