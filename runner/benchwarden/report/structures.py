@@ -54,6 +54,11 @@ def rows(result: Result) -> list[VariantRow]:
     return [row for of_target in by_target(result) for row in of_target]
 
 
+def are_chosen_alike(rows: list[VariantRow]) -> bool:
+    """Whether both sides had as many samples to choose from. Failed ones leave a side fewer."""
+    return all(row.base.among == row.head.among for row in rows if row.base and row.head)
+
+
 def problems(result: Result) -> list[str]:
     """One sentence for each reason why a structure is not drawn."""
     places: dict[str, dict[str, list[str]]] = {}

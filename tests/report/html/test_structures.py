@@ -55,6 +55,15 @@ def test_a_result_alone_gives_a_table(overlays):
     assert page.all("script") == []
 
 
+def test_the_page_claims_equally_many_samples_only_if_it_is_so(overlays):
+    even, _ = compared(overlays, ["a"], harmed="a")
+    base, head = even.structures
+    uneven = even.model_copy(update={"structures": [base, head.model_copy(update={"among": 7})]})
+
+    said = ["equally many samples" in Page(framed(None, each)).text for each in (even, uneven)]
+    assert said == [True, False]
+
+
 def test_names_are_only_data_in_the_script_for_pymol(overlays):
     models = [ScriptedModel(f"head-{ODD}", f"{ODD}{at}.pdb", overlays[0]) for at in range(2)]
 
