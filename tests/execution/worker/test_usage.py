@@ -1,7 +1,9 @@
 """What the worker measures of a sample, and its limit of memory."""
 
+import os
 import shlex
 import shutil
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -9,6 +11,7 @@ from dataclasses import replace
 
 import pytest
 
+from benchwarden.execution.worker import memory
 from benchwarden.execution.worker.journal import JournalWriter
 from benchwarden.execution.worker.launcher import Launcher
 from benchwarden.execution.worker.session import WorkerSession
@@ -76,6 +79,17 @@ def test_processes_count_together_and_are_ended_while_they_run(run):
     record = run(f"{one} & (setsid {one} &); {one}")
     assert record["problem"] == OVERRAN
     assert record["peak_memory_mb"] >= 100 and record["seconds"] < 120
+
+
+def test_a_child_of_the_very_same_size_as_its_parent_counts(monkeypatch):
+    same = dict.fromkeys((b"RssAnon", b"Pss"), 60 * MB)
+    monkeypatch.setattr(memory, "_sizes", lambda *_: same)
+    peak = memory.MemoryPeak()
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
+        os.write(child.stdin.fileno(), b"x")
+        assert child.stdout.read(1) == b"x"
+        peak.measure({os.getpid(): 0, child.pid: os.getpid()})
+    assert peak.held == 120 * MB
 
 
 @pytest.mark.parametrize(

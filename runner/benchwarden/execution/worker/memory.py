@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 _SIZE = re.compile(rb"(?m)^(Rss(?:Anon|Shmem|File)|Pss(?:_File)?):\s+(\d+) kB")
+_PF_FORKNOEXEC = 0x40
 
 
 class MemoryPeak:
@@ -34,7 +35,8 @@ class MemoryPeak:
         resident = {
             pid: own.get(b"RssAnon", 0) + own.get(b"RssShmem", 0)
             for pid, own in sizes.items()
-            if own != sizes.get(parents[pid])  # after vfork, both show the same memory
+            # After vfork, both show the same memory. So may two starts of one program.
+            if own != sizes.get(parents[pid]) or _runs_its_own_program(pid)
         }
         largest = max(resident.values(), default=0)
         # Each process's share of the pages is slow to read, so it is read only where it matters.
@@ -45,6 +47,14 @@ class MemoryPeak:
             min(s.get(b"Pss", 0) - s.get(b"Pss_File", 0), resident[p]) for p, s in shares.items()
         )
         return max(largest, sum(own))
+
+
+def _runs_its_own_program(pid: int) -> bool:
+    try:
+        flags = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[6]
+    except (OSError, IndexError):
+        return False
+    return not int(flags) & _PF_FORKNOEXEC
 
 
 def _sizes(pid: int, file: str) -> dict[bytes, int]:
