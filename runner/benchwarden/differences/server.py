@@ -3,13 +3,12 @@
 The libraries of the array formats are written in C, and a damaged file can crash or hang them.
 """
 
-import pickle
-from io import BufferedRWPair
 from pathlib import Path
 from typing import NamedTuple
 
 from benchwarden.arrays.hangs import ending_on_hang
-from benchwarden.differences.compare import compare_files
+from benchwarden.arrays.reader_server import ReaderServer
+from benchwarden.differences.compare import Compared, compare_files
 from benchwarden.differences.rule import Rule
 
 _LEAST_SECONDS = 600
@@ -29,14 +28,7 @@ class Request(NamedTuple):
         return _LEAST_SECONDS + size / _BYTES_A_SECOND
 
 
-class ComparingServer:
-    def __init__(self, channel: BufferedRWPair):
-        self._channel = channel
-
-    def serve(self) -> None:
-        while self._channel.peek(1):
-            request: Request = pickle.load(self._channel)
-            with ending_on_hang(request.base, request.head):
-                found = compare_files(*request)
-            self._channel.write(found.model_dump_json().encode() + b"\n")
-            self._channel.flush()
+class ComparingServer(ReaderServer[Request]):
+    def answer(self, request: Request) -> Compared:
+        with ending_on_hang(request.base, request.head):
+            return compare_files(*request)

@@ -1,13 +1,12 @@
 """The process in which structures are read, since a damaged file can crash a library in C++."""
 
-import pickle
 from collections.abc import Iterator
 from contextlib import contextmanager
-from io import BufferedRWPair
 from pathlib import Path
 from typing import NamedTuple
 
 from benchwarden.arrays.hangs import ending_on_hang
+from benchwarden.arrays.reader_server import ReaderServer
 from benchwarden.result.base import Model
 from benchwarden.structures.compare import lay_over
 from benchwarden.structures.overlay import Overlay
@@ -35,17 +34,10 @@ class OverlayReply(Model):
     problem: str | None = None
 
 
-class OverlayServer:
-    def __init__(self, channel: BufferedRWPair):
-        self._channel = channel
-
-    def serve(self) -> None:
-        while self._channel.peek(1):
-            request: OverlayRequest = pickle.load(self._channel)
-            with ending_on_hang(request.model.path, request.reference.path):
-                reply = overlay_files(request)
-            self._channel.write(reply.model_dump_json().encode() + b"\n")
-            self._channel.flush()
+class OverlayServer(ReaderServer[OverlayRequest]):
+    def answer(self, request: OverlayRequest) -> OverlayReply:
+        with ending_on_hang(request.model.path, request.reference.path):
+            return overlay_files(request)
 
 
 def overlay_files(request: OverlayRequest) -> OverlayReply:

@@ -1,8 +1,6 @@
 """What runs inside the process: it opens a file, and hands its table over in pieces."""
 
-import pickle
 from collections.abc import Iterator
-from io import BufferedRWPair
 from itertools import islice
 from pathlib import Path
 from typing import Annotated
@@ -10,6 +8,7 @@ from typing import Annotated
 from pydantic import BaseModel, Field
 
 from benchwarden.arrays.hangs import ending_on_hang
+from benchwarden.arrays.reader_server import ReaderServer
 from benchwarden.errors import UserError
 from benchwarden.tables.builder import JOINER, storable
 from benchwarden.tables.formats.array_columns import table_in
@@ -27,18 +26,17 @@ class TablePiece(BaseModel):
     """Each row's line, and its cells joined. The last piece has none."""
 
 
-class TableServer:
-    def __init__(self, channel: BufferedRWPair):
-        self._channel = channel
+_Request = tuple[Path, str, ReadOptions] | None
+"""A new file, or None for the next piece of the last one."""
 
-    def serve(self) -> None:
-        """A request names a new file, or is None for the next piece of the last one."""
-        pieces: Iterator[TablePiece] = iter(())
-        while self._channel.peek(1):
-            if request := pickle.load(self._channel):
-                pieces = _pieces(*request)
-            self._channel.write(next(pieces).model_dump_json().encode() + b"\n")
-            self._channel.flush()
+
+class TableServer(ReaderServer[_Request]):
+    _left: Iterator[TablePiece]
+
+    def answer(self, request: _Request) -> TablePiece:
+        if request:
+            self._left = _pieces(*request)
+        return next(self._left)
 
 
 def _pieces(file: Path, source: str, options: ReadOptions) -> Iterator[TablePiece]:
